@@ -1,0 +1,123 @@
+# make            build build/amqtop
+# make demo       install what is missing, start a real broker pair, open the console on it
+# make test       install what is missing, run the tests under ASan and UBSan
+# make test-long  the slow tests, and the console under TSan
+# make bench      measure against the aims in docs/performance.md
+# make lint       check format, includes, C, shell and Python; `make format` mends the format
+
+BUILD    ?= build
+PYTHON   ?= /usr/bin/python3
+SCENARIO ?= healthy
+CFLAGS   ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+JOBS     := $(shell nproc)
+
+PACKAGES := ncursesw libssh2 libcurl libcjson inih expat zlib sqlite3
+WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wcast-qual \
+            -Wwrite-strings -Wstrict-prototypes -Wmissing-prototypes -Werror
+# Asked for only when something is compiled, so that `make test` can install them first.
+C_FLAGS   = -std=c11 -D_GNU_SOURCE -pthread -I. -I$(BUILD)/embedded $(WARNINGS) \
+            $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(PACKAGES))) $(CPPFLAGS)
+LIBS      = -pthread -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -lm
+
+# The same sources are built once more for each set of sanitizers.
+FLAGS_release = $(CFLAGS)
+FLAGS_san     = -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined,float-cast-overflow \
+                -fno-sanitize-recover=all
+FLAGS_tsan    = -O1 -g -fsanitize=thread
+
+SOURCES  := $(wildcard tui/*.c views/*.c actions/*.c probes/*/*.c)
+LIBRARY  := $(filter-out tui/main.c,$(SOURCES))
+UNITS    := $(wildcard tests/unit/test_*.c)
+SUPPORT  := $(filter-out $(UNITS),$(wildcard tests/unit/*.c))
+C_FILES  := $(SOURCES) $(UNITS) $(SUPPORT)
+HEADERS  := $(wildcard tui/*.h views/*.h actions/*.h probes/*/*.h tests/unit/*.h)
+SCRIPTS  := $(wildcard probes/*/*.sh)
+EMBEDDED := $(patsubst %,$(BUILD)/embedded/%.inc,$(SCRIPTS) $(wildcard themes/*.ini))
+UNIT_PROGRAMS := $(UNITS:%.c=$(BUILD)/san/%)
+
+PYTEST = PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini tests/e2e
+
+.PHONY: all demo test test-unit test-e2e test-long bench lint lint-all format clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/amqtop
+
+$(BUILD)/amqtop: $(BUILD)/release/amqtop
+	cp -f $< $@
+
+# A file becomes the initialiser of a char array: `{ #include "themes/dark.ini.inc" }`.
+$(BUILD)/embedded/%.inc: %
+	@mkdir -p $(@D)
+	@{ od -An -v -to1 $< | sed "s/[0-7][0-7]*/'\\\\&',/g"; echo 0; } >$@
+
+define variant
+$(BUILD)/$(1)/%.o: %.c | $(EMBEDDED)
+	@mkdir -p $$(@D)
+	@echo "CC $$@"
+	@$$(CC) $$(C_FLAGS) $$(FLAGS_$(1)) -MMD -MP -c $$< -o $$@
+
+$(BUILD)/$(1)/libamqtop.a: $(LIBRARY:%.c=$(BUILD)/$(1)/%.o)
+	@rm -f $$@ && $$(AR) qcs $$@ $$^
+
+$(BUILD)/$(1)/amqtop: $(BUILD)/$(1)/tui/main.o $(BUILD)/$(1)/libamqtop.a
+	@echo "LD $$@"
+	@$$(CC) $$(FLAGS_$(1)) $$(LDFLAGS) $$^ $$(LIBS) -o $$@
+
+-include $(C_FILES:%.c=$(BUILD)/$(1)/%.d)
+endef
+$(foreach name,release san tsan,$(eval $(call variant,$(name))))
+
+$(UNIT_PROGRAMS): %: %.o $(SUPPORT:%.c=$(BUILD)/san/%.o) $(BUILD)/san/libamqtop.a
+	@$(CC) $(FLAGS_san) $^ $(LIBS) -lcmocka -o $@
+
+demo:
+	@tests/setup.sh test
+	@$(MAKE) -s -j$(JOBS) all
+	@PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests $(PYTHON) -m lab.demo --scenario $(SCENARIO) $(BUILD)/amqtop
+
+test:
+	@tests/setup.sh test
+	@$(MAKE) -s -j$(JOBS) $(BUILD)/san/amqtop $(UNIT_PROGRAMS)
+	@$(MAKE) -s test-unit test-e2e
+
+test-unit: $(UNIT_PROGRAMS)
+	@for program in $^; do $$program || exit; done
+
+test-e2e: $(BUILD)/san/amqtop
+	AMQTOP=$< $(PYTEST) -m 'not long'
+
+test-long:
+	@tests/setup.sh test
+	@$(MAKE) -s -j$(JOBS) $(BUILD)/san/amqtop $(BUILD)/tsan/amqtop
+	AMQTOP=$(BUILD)/san/amqtop $(PYTEST) -m long
+	AMQTOP=$(BUILD)/tsan/amqtop $(PYTEST) -m 'not long' -k console
+
+bench:
+	@tests/setup.sh test
+	@$(MAKE) -s -j$(JOBS) all
+	@PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests $(PYTHON) -m bench $(BUILD)/amqtop
+
+lint:
+	@tests/setup.sh lint
+	@$(MAKE) -s -j$(JOBS) lint-all
+
+# Compiling is a check too: warnings are errors.
+lint-all: all $(C_FILES:%=$(BUILD)/tidy/%.ok)
+	clang-format --dry-run -Werror $(C_FILES) $(HEADERS)
+	$(PYTHON) tests/include_rule.py
+	shellcheck .ci/run $(SCRIPTS) $(shell find tests -name '*.sh')
+	$(PYTHON) -m flake8 tests
+	$(PYTHON) -m mypy
+	@echo "lint: clean"
+
+$(BUILD)/tidy/%.ok: % $(HEADERS) .clang-tidy | $(EMBEDDED)
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(C_FLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@touch $@
+
+format:
+	clang-format -i $(C_FILES) $(HEADERS)
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,127 @@
+#include "probes/base/arena.h"
+
+#include <stdalign.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FIRST_BLOCK_BYTES = 2048, LARGEST_BLOCK_BYTES = 256 * 1024, FIRST_CAPACITY = 4 };
+
+/* Under ASan a poisoned gap follows each allocation, so that overruns show as on the heap. */
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+enum { GAP_BYTES = 16 };
+#else
+#define ASAN_POISON_MEMORY_REGION(memory, bytes)
+#define ASAN_UNPOISON_MEMORY_REGION(memory, bytes)
+enum { GAP_BYTES = 0 };
+#endif
+
+typedef struct Block {
+    struct Block *next;
+    alignas(max_align_t) unsigned char bytes[];
+} Block;
+
+struct Arena {
+    Block *blocks;
+    unsigned char *spare; /* the unused end of the block being filled */
+    size_t spare_bytes;
+    size_t block_bytes; /* doubles, so that small arenas stay small */
+};
+
+Arena *arena_new(void)
+{
+    Arena *arena = xcalloc(1, sizeof *arena);
+    arena->block_bytes = FIRST_BLOCK_BYTES;
+    return arena;
+}
+
+void arena_free(Arena *arena)
+{
+    if (!arena)
+        return;
+    for (Block *block = arena->blocks, *next; block; block = next) {
+        next = block->next;
+        free(block);
+    }
+    free(arena);
+}
+
+static unsigned char *add_block(Arena *arena, size_t bytes)
+{
+    Block *block = xcalloc(1, sizeof *block + bytes);
+    block->next = arena->blocks;
+    arena->blocks = block;
+    return block->bytes;
+}
+
+static void refill(Arena *arena)
+{
+    arena->spare = add_block(arena, arena->block_bytes);
+    arena->spare_bytes = arena->block_bytes;
+    ASAN_POISON_MEMORY_REGION(arena->spare, arena->spare_bytes);
+    if (arena->block_bytes < LARGEST_BLOCK_BYTES)
+        arena->block_bytes *= 2;
+}
+
+void *arena_alloc(Arena *arena, size_t count, size_t size)
+{
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > (size_t)-1 / 2)
+        fatal("out of memory");
+    if (bytes > arena->block_bytes / 4)
+        return add_block(arena, bytes);
+
+    size_t padded = (bytes + GAP_BYTES + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    if (!arena->spare || padded > arena->spare_bytes)
+        refill(arena);
+    unsigned char *memory = arena->spare;
+    arena->spare += padded;
+    arena->spare_bytes -= padded;
+    ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
+    return memory;
+}
+
+char *arena_strndup(Arena *arena, const char *bytes, size_t length)
+{
+    char *copy = arena_alloc(arena, length + 1, 1);
+    return length ? memcpy(copy, bytes, length) : copy;
+}
+
+char *arena_strdup(Arena *arena, const char *text)
+{
+    return text ? arena_strndup(arena, text, strlen(text)) : NULL;
+}
+
+char *arena_vprintf(Arena *arena, const char *format, va_list args)
+{
+    va_list measured;
+    va_copy(measured, args);
+    int length = vsnprintf(NULL, 0, format, measured);
+    va_end(measured);
+    if (length < 0)
+        fatal("cannot format \"%s\"", format);
+    char *text = arena_alloc(arena, (size_t)length + 1, 1);
+    vsnprintf(text, (size_t)length + 1, format, args);
+    return text;
+}
+
+char *arena_printf(Arena *arena, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = arena_vprintf(arena, format, args);
+    va_end(args);
+    return text;
+}
+
+void *arena_make_room(Arena *arena, void *items, size_t count, size_t size)
+{
+    if (count == 0)
+        return arena_alloc(arena, FIRST_CAPACITY, size);
+    if (count < FIRST_CAPACITY || (count & (count - 1)) != 0) {
+        memset((unsigned char *)items + count * size, 0, size);
+        return items;
+    }
+    return memcpy(arena_alloc(arena, count * 2, size), items, count * size);
+}

@@ -1,0 +1,36 @@
+/* An expected failure: a kind for the program, and a sentence for the operator. */
+#ifndef AMQTOP_BASE_ERROR_H
+#define AMQTOP_BASE_ERROR_H
+
+#include <stdbool.h>
+
+#include "probes/base/alloc.h"
+
+typedef enum {
+    ERROR_NONE,
+    ERROR_FAILED,      /* none of the below */
+    ERROR_UNREACHABLE, /* the host, or the SSH link that leads to it, is not there */
+    ERROR_CLOSED,      /* the host is there, and nothing listens on the port */
+    ERROR_TIMEOUT,     /* connected, and no answer by the deadline */
+    ERROR_LOGIN,       /* the credentials were refused or are missing; never retried unchanged */
+    ERROR_UNTRUSTED,   /* a host key or certificate did not verify */
+    ERROR_FORBIDDEN,   /* the site's policy says no */
+    ERROR_MALFORMED,   /* an answer or a file that cannot be understood */
+    ERROR_TOO_LARGE,   /* past a stated limit */
+    ERROR_CANCELLED,
+} ErrorKind;
+
+/* A zeroed Error is no error. `text` names the object, the cause and the mend, and no secret. It
+ * may quote a broker or a user, so it is cleaned before it reaches a terminal. */
+typedef struct {
+    ErrorKind kind;
+    char text[1024];
+} Error;
+
+void error_set(Error *error, ErrorKind kind, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* For `return FAIL(error, ...)` in a function that gives false on failure. The arguments may
+ * quote `error->text` itself. */
+#define FAIL(error, ...) (error_set((error), __VA_ARGS__), false)
+
+#endif

@@ -1,0 +1,58 @@
+/* What the operator said about a pair. Immutable once loaded; a NULL string was not set. */
+#ifndef AMQTOP_CONFIG_PAIR_H
+#define AMQTOP_CONFIG_PAIR_H
+
+#include <stdbool.h>
+
+#include "probes/base/arena.h"
+
+enum { PAIR_SIZE = 2 };
+
+typedef enum { SSH_CLIENT_LIBSSH2, SSH_CLIENT_OPENSSH } SshClient;
+typedef enum { JOLOKIA_VIA_SSH, JOLOKIA_VIA_DIRECT } JolokiaVia;
+
+typedef struct {
+    const char *user;
+    const char *password; /* at most one of these three is set */
+    const char *password_env;
+    const char *password_command;
+} LoginConfig;
+
+typedef struct {
+    const char *name;
+
+    const char *ssh; /* [USER@]HOST[:PORT], an IPv6 HOST in brackets; NULL for Jolokia only */
+    const char *ssh_key;
+    const char *ssh_config; /* for `ssh -F` */
+    const char *known_hosts;
+    SshClient ssh_client;
+    bool sudo;
+    const char *sudo_user;
+
+    const char *jolokia;    /* the URL; NULL for SSH only */
+    JolokiaVia jolokia_via; /* never SSH when `ssh` is NULL */
+    const char *ca_file;
+    LoginConfig login;        /* for Jolokia */
+    LoginConfig broker_login; /* for the transport port; `login` unless set */
+
+    /* Paths on the broker's host, which override discovery. */
+    const char *base;
+    const char *store;
+    const char *log;
+    const char *backup_dir;
+
+    /* Shell commands on the broker's host, which override discovery. */
+    const char *start;
+    const char *stop;
+    const char *hold;
+    const char *release;
+} BrokerConfig;
+
+typedef struct {
+    const char *name;
+    BrokerConfig brokers[PAIR_SIZE];
+    Strings allow;     /* the actions that may run, with `all` spelled out; empty for none */
+    const char *theme; /* a shipped theme's name, or a file */
+} PairConfig;
+
+#endif

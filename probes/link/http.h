@@ -1,0 +1,37 @@
+/* JSON POSTs to one URL, direct or through a host's SSH session. One thread uses an Http. */
+#ifndef AMQTOP_LINK_HTTP_H
+#define AMQTOP_LINK_HTTP_H
+
+#include "probes/base/buf.h"
+#include "probes/link/ssh.h"
+
+typedef struct Http Http;
+
+typedef struct {
+    const char *body;
+    const char *user; /* NULL sends no login */
+    const char *password;
+    size_t reply_limit; /* bytes; more is ERROR_TOO_LARGE */
+} HttpRequest;
+
+typedef struct {
+    long status;
+    Buf body; /* the caller's to free, whatever the outcome */
+} HttpReply;
+
+/* Does no I/O. Copies the strings; borrows `tunnel`, which is NULL for a direct connection.
+ * `ca_file` may be NULL. TLS is always verified. */
+Http *http_new(const char *url, const char *ca_file, Ssh *tunnel);
+void http_free(Http *http); /* takes NULL */
+
+/* True for a whole reply with any status; redirects are not followed. The request may be sent
+ * twice, so it must change nothing. Failures that callers tell apart:
+ *   ERROR_UNREACHABLE  the host or the tunnel's session is down or frozen, for whatever cause
+ *   ERROR_CLOSED       nothing listens on the port
+ *   ERROR_TIMEOUT      the port took the connection, and the reply did not come in time
+ *   ERROR_MALFORMED    the reply was cut, or is not HTTP
+ *   ERROR_FORBIDDEN    sshd does not allow forwarding */
+bool http_post(Http *http, const HttpRequest *request, HttpReply *reply, Deadline deadline,
+               Error *error);
+
+#endif

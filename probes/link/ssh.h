@@ -1,0 +1,35 @@
+/* One kept SSH session to a host, shared by every thread that needs that host.
+ *
+ * It connects on first use and again, with back-off, after it breaks. While it is down, whatever
+ * needs it fails at once with the last cause. A refused login is not tried again. */
+#ifndef AMQTOP_LINK_SSH_H
+#define AMQTOP_LINK_SSH_H
+
+#include "probes/base/ask.h"
+#include "probes/base/error.h"
+#include "probes/base/wait.h"
+#include "probes/config/pair.h"
+
+typedef struct Ssh Ssh;
+
+/* Once, from main, before any thread starts, and once after the last has ended. */
+void link_init(void);
+void link_done(void);
+
+/* Does no I/O. Borrows `config`, whose `ssh` is set, until ssh_free(). */
+Ssh *ssh_new(const BrokerConfig *config, Asker asker);
+
+/* Returns promptly, also from a frozen host. Everything opened on it must be closed first. */
+void ssh_free(Ssh *ssh);
+
+/* Whether logging in is likely to ask the operator something. Looks only at this machine. */
+bool ssh_expects_prompt(Ssh *ssh, Deadline deadline);
+
+/* Waits for the session; at once if it is up. Time that the operator spends at a prompt does not
+ * count against the deadline. */
+bool ssh_connect(Ssh *ssh, Deadline deadline, Error *error);
+
+/* Drops a session that has stopped answering, so that the next use connects anew. */
+void ssh_drop(Ssh *ssh);
+
+#endif

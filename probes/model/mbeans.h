@@ -1,0 +1,113 @@
+/* What a broker says about itself over Jolokia. Pulse, Inventory and Browse are shared values.
+ * A Number that the broker did not give is UNKNOWN, a string NULL. */
+#ifndef AMQTOP_MODEL_MBEANS_H
+#define AMQTOP_MODEL_MBEANS_H
+
+#include "probes/base/arena.h"
+#include "probes/base/number.h"
+#include "probes/model/reading.h"
+#include "probes/model/trend.h"
+
+typedef enum { PRODUCT_NONE, PRODUCT_CLASSIC, PRODUCT_ARTEMIS } Product;
+
+/* The small request of each second: the Broker MBean and the JVM. */
+typedef struct {
+    Reading reading;
+    Product product;       /* NONE: Jolokia answers, and has no broker MBean */
+    const char *mbean;     /* the Broker MBean's name, as the agent gave it */
+    const char *name;      /* the brokerName; known on a standby too */
+    const char *broker_id; /* new at each start; NULL until the broker has started */
+    const char *version;
+    Seen slave;      /* YES while it waits, recovers or shuts down */
+    bool store_open; /* a PersistenceAdapter MBean exists: it is past the lock */
+    const char *jvm; /* the Runtime MBean's name, PID@HOST */
+    Number jvm_pid;
+    WallTime jvm_started_at; /* or UNKNOWN */
+    Number uptime_ms;        /* of the broker, waiting included */
+    Strings transports;      /* the URIs as configured, listening or not */
+    Number connections;
+    Number enqueued, dequeued; /* since the start, advisories included */
+    Number store_percent, memory_percent, temp_percent;
+    Number store_limit, memory_limit, temp_limit; /* bytes */
+    Number heap_used, heap_max;                   /* bytes; some policies deny these */
+
+    /* This JVM has been serving in every pulse since the one answered then; 0 if it is not. */
+    Millis serving_since;
+} Pulse;
+
+typedef enum { DESTINATION_QUEUE, DESTINATION_TOPIC } DestinationKind;
+
+typedef struct {
+    DestinationKind kind;
+    const char *name;  /* the real one, never NULL */
+    const char *mbean; /* as the agent gave it */
+    Number depth;      /* UNKNOWN for a topic: the broker does not keep it */
+    Number enqueued, dequeued, in_flight, expired;
+    Number consumers, producers;
+    Number memory_percent;
+    Seen paused;
+    bool dlq_flag; /* lost at every restart, so dlq_name counts too */
+    bool dlq_name;
+    bool advisory;
+    Trend in, out, growth; /* messages */
+} Destination;
+
+typedef struct {
+    const char *client_id, *name; /* the real ones, never NULL */
+    const char *topic;
+    const char *selector;
+    Seen online;
+    Number pending, in_flight, enqueued, dequeued;
+    Trend growth; /* of `pending` */
+} Subscription;
+
+/* One PersistenceAdapter MBean of a KahaDB. */
+typedef struct {
+    const char *path; /* the store's folder on the broker's host */
+    Number journal_files;
+    Number bytes; /* journal and index together */
+} StoreBean;
+
+/* The larger request of every few seconds. Only a broker that serves has one. */
+typedef struct {
+    Reading reading;
+    const char *broker_id;
+    ARRAY(Destination) destinations;   /* sorted by kind, then strcmp of the name */
+    ARRAY(Subscription) subscriptions; /* durable ones, sorted by client id, then name */
+    ARRAY(StoreBean) stores;
+    bool has_destinations, has_subscriptions, has_stores; /* false: that list could not be read */
+    const char *caveat; /* why a list is missing or may be incomplete, or NULL */
+    Trend in, out;      /* messages, over all destinations but advisories */
+} Inventory;
+
+typedef struct {
+    const char *name, *value;
+} Header;
+
+typedef struct {
+    const char *id;
+    WallTime sent_at;      /* or UNKNOWN */
+    const char *origin;    /* such as queue://orders; NULL if it was never dead-lettered */
+    const char *cause;     /* as the broker wrote it, or NULL */
+    ARRAY(Header) headers; /* the JMS headers, then the properties by name */
+    const char *body_kind; /* text, bytes, map, or "object or stream" */
+    const char *body;      /* as text; NULL if JMX gives none */
+    bool body_cut;
+} Message;
+
+/* The messages that share an origin and a cause, once ids and numbers are taken out of it. */
+typedef struct {
+    const char *origin, *cause; /* never NULL */
+    ARRAY(const Message *) messages;
+    WallTime oldest, newest; /* or UNKNOWN */
+} MessageGroup;
+
+/* The head of a queue, as far as JMX shows it. */
+typedef struct {
+    Reading reading;
+    Number depth; /* a sample, if this is more than `messages.count` */
+    ARRAY(Message) messages;
+    ARRAY(MessageGroup) groups; /* largest first */
+} Browse;
+
+#endif

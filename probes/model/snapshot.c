@@ -1,0 +1,60 @@
+#include "probes/model/snapshot.h"
+
+static const struct {
+    const char *name;
+    Tone tone;
+} ROLES[] = {
+    [ROLE_UNKNOWN] = {"unknown", TONE_UNKNOWN},   [ROLE_ACTIVE] = {"active", TONE_GOOD},
+    [ROLE_STANDBY] = {"standby", TONE_PLAIN},     [ROLE_RECOVERING] = {"recovering", TONE_WARNING},
+    [ROLE_STARTING] = {"starting", TONE_WARNING}, [ROLE_STOPPING] = {"stopping", TONE_WARNING},
+    [ROLE_HUNG] = {"hung", TONE_CRITICAL},        [ROLE_DOWN] = {"down", TONE_CRITICAL},
+};
+
+static const struct {
+    const char *name;
+    Tone tone;
+    int exit_code;
+} VERDICTS[] = {
+    [VERDICT_UNKNOWN] = {"unknown", TONE_UNKNOWN, EXIT_UNSEEN},
+    [VERDICT_SPLIT_BRAIN] = {"split-brain", TONE_CRITICAL, EXIT_CRITICAL},
+    [VERDICT_HEALTHY] = {"healthy", TONE_GOOD, EXIT_FINE},
+    [VERDICT_NO_STANDBY] = {"no-standby", TONE_WARNING, EXIT_WARNING},
+    [VERDICT_RECOVERING] = {"recovering", TONE_WARNING, EXIT_WARNING},
+    [VERDICT_NO_ACTIVE] = {"no-active", TONE_CRITICAL, EXIT_CRITICAL},
+};
+
+static const char *const EVIDENCE_NAMES[EVIDENCE_SOURCES] = {
+    [EVIDENCE_SSH] = "ssh",   [EVIDENCE_PROCESS] = "process", [EVIDENCE_LOCK] = "lock",
+    [EVIDENCE_PORT] = "port", [EVIDENCE_JOLOKIA] = "jolokia", [EVIDENCE_STORE] = "store",
+    [EVIDENCE_LOG] = "log",
+};
+
+const char *role_name(Role role)
+{
+    return ROLES[role].name;
+}
+
+Tone role_tone(Role role)
+{
+    return ROLES[role].tone;
+}
+
+const char *verdict_name(Verdict verdict)
+{
+    return VERDICTS[verdict].name;
+}
+
+Tone verdict_tone(Verdict verdict)
+{
+    return VERDICTS[verdict].tone;
+}
+
+const char *evidence_source_name(EvidenceSource source)
+{
+    return EVIDENCE_NAMES[source];
+}
+
+int snapshot_exit_code(const Snapshot *snapshot)
+{
+    return snapshot->contested == YES ? EXIT_CRITICAL : VERDICTS[snapshot->verdict].exit_code;
+}

@@ -1,0 +1,112 @@
+/* The judged state of a pair at one instant: all that a view needs. A shared value. */
+#ifndef AMQTOP_MODEL_SNAPSHOT_H
+#define AMQTOP_MODEL_SNAPSHOT_H
+
+#include "probes/config/pair.h"
+#include "probes/model/catalog.h"
+#include "probes/model/mbeans.h"
+
+/* How a fact should strike the operator. */
+typedef enum { TONE_PLAIN, TONE_GOOD, TONE_WARNING, TONE_CRITICAL, TONE_UNKNOWN } Tone;
+
+typedef enum {
+    ROLE_UNKNOWN,
+    ROLE_ACTIVE,
+    ROLE_STANDBY,
+    ROLE_RECOVERING,
+    ROLE_STARTING,
+    ROLE_STOPPING,
+    ROLE_HUNG,
+    ROLE_DOWN,
+} Role;
+
+typedef enum {
+    VERDICT_UNKNOWN,
+    VERDICT_SPLIT_BRAIN,
+    VERDICT_HEALTHY,
+    VERDICT_NO_STANDBY,
+    VERDICT_RECOVERING,
+    VERDICT_NO_ACTIVE,
+} Verdict;
+
+/* The exit codes of the commands that only look. */
+enum { EXIT_FINE = 0, EXIT_WARNING = 1, EXIT_CRITICAL = 2, EXIT_UNSEEN = 3 };
+
+/* One observation behind a role, in words. A broker has at most one for each source. */
+typedef enum {
+    EVIDENCE_SSH, /* only when that link is missing or failing */
+    EVIDENCE_PROCESS,
+    EVIDENCE_LOCK,
+    EVIDENCE_PORT,
+    EVIDENCE_JOLOKIA,
+    EVIDENCE_STORE,
+    EVIDENCE_LOG,
+    EVIDENCE_SOURCES,
+} EvidenceSource;
+
+typedef struct {
+    const char *text; /* NULL if the source has nothing to say; may be a long sentence */
+    Tone tone;
+} Evidence;
+
+/* The filesystem under the store, as one host sees it. */
+typedef struct {
+    const char *type;   /* such as nfs4; NULL if unknown, as are the next three */
+    const char *source; /* such as filer:/export/amq */
+    const char *point;
+    const char *options;
+    Number total_bytes, free_bytes;
+} Filesystem;
+
+/* Where a broker lives on its host. Each is NULL if unknown. */
+typedef struct {
+    const char *base, *config, *store, *log;
+    const char *start;  /* the command that starts it */
+    const char *origin; /* how these were found: "the process", "the unit activemq.service"... */
+} Whereabouts;
+
+typedef struct {
+    const char *name;
+    Role role;
+    const char *why; /* the role's reason as a clause that starts with the name: "mq-a serves" */
+    Number pid;
+    bool holder; /* it holds the lock, the store's files or its transport port */
+    bool owns_lock;
+    Number clients;
+    Evidence evidence[EVIDENCE_SOURCES];
+    Whereabouts whereabouts;
+    Filesystem filesystem;
+    const Pulse *pulse; /* NULL unless Jolokia has answered within the last seconds */
+} Broker;
+
+typedef struct {
+    bool known;           /* false: `owns_lock` could be seen on neither broker */
+    bool inferred;        /* from who serves, since no lock could be seen */
+    WallTime acquired_at; /* the latest acquisition, by its winner's clock; or UNKNOWN */
+} LockState;
+
+typedef struct {
+    const char *pair;
+    Millis at;        /* when it was judged: ages are measured from here */
+    WallTime wall_at; /* the same instant, as a date */
+    Verdict verdict;
+    const char *reason;
+    Seen contested; /* two brokers write, or wrote, to the one store */
+    LockState lock;
+    Broker brokers[PAIR_SIZE];
+    const Catalog *catalog; /* never NULL */
+    bool settled;           /* each link has answered or failed: waiting would add nothing */
+} Snapshot;
+
+/* The words of the contract: "active", "split-brain". */
+const char *role_name(Role role);
+const char *verdict_name(Verdict verdict);
+const char *evidence_source_name(EvidenceSource source);
+
+Tone role_tone(Role role);
+Tone verdict_tone(Verdict verdict);
+
+/* By the verdict, or critical while the store is contested. */
+int snapshot_exit_code(const Snapshot *snapshot);
+
+#endif

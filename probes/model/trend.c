@@ -1,0 +1,61 @@
+#include "probes/model/trend.h"
+
+#include <math.h>
+
+/* An idle trend keeps no samples, so its own are taken to be equally long. */
+static TrendSample sample_at(Trend trend, size_t index)
+{
+    return trend.samples ? trend.samples[index]
+                         : (TrendSample){0, trend.seconds / (float)trend.count};
+}
+
+Trend trend_of_level(Arena *arena, Trend before, Number from, Number to, Millis elapsed)
+{
+    if (!known(from) || !known(to) || elapsed <= 0)
+        return (Trend){0};
+    TrendSample samples[TREND_SAMPLES];
+    Trend trend = {0};
+    for (size_t i = before.count == TREND_SAMPLES; i < before.count; i++)
+        samples[trend.count++] = sample_at(before, i);
+    double seconds = (double)elapsed / SECOND;
+    samples[trend.count++] =
+        (TrendSample){(float)(((double)to - (double)from) / seconds), (float)seconds};
+
+    bool idle = true;
+    for (size_t i = 0; i < trend.count; i++) {
+        trend.seconds += samples[i].seconds;
+        idle = idle && samples[i].per_second == 0;
+    }
+    if (idle)
+        return trend;
+    TrendSample *kept = arena_alloc(arena, trend.count, sizeof *kept);
+    for (size_t i = 0; i < trend.count; i++)
+        kept[i] = samples[i];
+    trend.samples = kept;
+    return trend;
+}
+
+Trend trend_of_counter(Arena *arena, Trend before, Number from, Number to, Millis elapsed)
+{
+    return to < from ? (Trend){0} : trend_of_level(arena, before, from, to, elapsed);
+}
+
+double trend_at(Trend trend, size_t index)
+{
+    return index < trend.count ? sample_at(trend, index).per_second : NAN;
+}
+
+double trend_latest(Trend trend)
+{
+    return trend.count ? trend_at(trend, trend.count - 1) : NAN;
+}
+
+double trend_mean(Trend trend)
+{
+    if (!trend.count)
+        return NAN;
+    double change = 0;
+    for (size_t i = 0; trend.samples && i < trend.count; i++)
+        change += (double)trend.samples[i].per_second * trend.samples[i].seconds;
+    return change / trend.seconds;
+}

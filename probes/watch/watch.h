@@ -1,0 +1,47 @@
+/* Watches a pair on background threads. One thread calls these; none waits for the network. */
+#ifndef AMQTOP_WATCH_WATCH_H
+#define AMQTOP_WATCH_WATCH_H
+
+#include "probes/base/wait.h"
+#include "probes/config/pair.h"
+#include "probes/model/snapshot.h"
+
+typedef struct Watch Watch;
+
+typedef struct {
+    bool once;        /* for a command: read the lists once */
+    bool ask_ssh;     /* somebody can answer a prompt for a passphrase or password */
+    bool ask_jolokia; /* and for a login, after a 401 */
+} WatchOptions;
+
+/* Borrows `pair` until watch_stop(), which returns promptly, cancels every job and frees it. */
+Watch *watch_start(const PairConfig *pair, WatchOptions options);
+void watch_stop(Watch *watch);
+
+/* Rung when there is a new observation, question or job result. The caller clears it, and then
+ * looks. Evidence ages without any ring, so the console also looks each second. */
+Bell watch_bell(const Watch *watch);
+
+/* The pair as of now. Cheap; never NULL; the caller releases it. */
+const Snapshot *watch_snapshot(Watch *watch);
+
+/* Polls everything now. */
+void watch_refresh(Watch *watch);
+
+/* False while an SSH login that is expected to prompt has not ended. Until then the console stays
+ * on the plain terminal. */
+bool watch_prompts_done(Watch *watch);
+
+/* A shared value. The prompt may quote a server. */
+typedef struct {
+    const char *prompt;
+    bool secret;
+} Question;
+
+/* The question that waits for an answer, or NULL. The caller releases it. */
+const Question *watch_question(Watch *watch);
+
+/* Copies `answer`; NULL declines. Does nothing if the question has been withdrawn. */
+void watch_answer(Watch *watch, const Question *question, const char *answer);
+
+#endif
