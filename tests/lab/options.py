@@ -1,0 +1,35 @@
+"""What a broker can be configured with."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+CATCH_ALL = "everything else"
+PER_DESTINATION = "per destination"
+
+Attributes = Mapping[str, str | None]
+
+
+@dataclass(frozen=True)
+class Options:
+    # mKahaDB filters: "queue Q.>", "topic prices", "queue A,B", CATCH_ALL or PER_DESTINATION.
+    # None of them means plain KahaDB.
+    filters: Sequence[str] = ()
+    # "lease" is KahaDB under a lease locker; it and "jdbc" bring a Derby server with them.
+    locker: Literal["file", "lease", "jdbc"] = "file"
+    scheduler: bool = False
+    keep_alive_ms: int = 0
+    acquire_interval_ms: int = 500
+    # "stock" is down until the broker serves; "agent" is up throughout.
+    jolokia: Literal["stock", "agent", "absent"] = "stock"
+    jmx: bool = True
+    individual_dlqs: bool = False
+    policy_entries: str = ""  # <policyEntry> elements
+    broker_xml: str = ""  # further children of <broker>
+    # Added to <broker>, and to each <kahaDB>; None removes one of the lab's own.
+    broker_attributes: Attributes = field(default_factory=dict)
+    kahadb_attributes: Attributes = field(default_factory=dict)
+    use_lock: bool = True
+    timezone: str = "UTC"
+    heap_mb: int = 512
+    store_limit_mb: int = 2048

@@ -1,0 +1,101 @@
+"""A loopback TCP relay, to stand for a network that fails."""
+
+import socket
+import threading
+from contextlib import suppress
+
+from .ports import LOOPBACK, reserve_port
+
+
+class Relay:
+    """`with Relay(sshd.port) as relay` forwards `relay.port` to that port."""
+
+    def __init__(self, target_port: int) -> None:
+        self.port, self._reservation = reserve_port()
+        self.accepted = 0
+        self._target_port = target_port
+        self._flowing = threading.Event()
+        self._flowing.set()
+        self._lock = threading.Lock()
+        self._open: set[socket.socket] = set()
+        self._budget: int | None = None
+        self.open()
+
+    def __enter__(self) -> "Relay":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+        self._reservation.close()
+
+    def open(self) -> None:
+        """Listen again after `close`."""
+        self._listener = socket.create_server((LOOPBACK, self.port))
+        self._acceptor = threading.Thread(target=self._accept, daemon=True)
+        self._acceptor.start()
+
+    def freeze(self) -> None:
+        """Keep connections open and accept new ones, but pass nothing on."""
+        self._flowing.clear()
+
+    def thaw(self) -> None:
+        self._flowing.set()
+
+    def cut(self) -> None:
+        """Drop the open connections. New ones work."""
+        with self._lock:
+            for connection in self._open:
+                _shut(connection)
+
+    def cut_after(self, reply_bytes: int | None) -> None:
+        """Drop each new connection once the server has sent this much; None ends that."""
+        self._budget = reply_bytes
+
+    def close(self) -> None:
+        """Drop the open connections and refuse new ones."""
+        _shut(self._listener)
+        self._acceptor.join()
+        self._listener.close()
+        self.cut()
+        self.thaw()
+
+    def _accept(self) -> None:
+        with suppress(OSError):
+            while True:
+                client, _ = self._listener.accept()
+                self.accepted += 1
+                with self._lock:
+                    self._open.add(client)
+                threading.Thread(target=self._serve, args=[client, self._budget],
+                                 daemon=True).start()
+
+    def _serve(self, client: socket.socket, budget: int | None) -> None:
+        with client, socket.socket() as server:
+            with self._lock:
+                self._open.add(server)
+            with suppress(OSError):
+                server.connect((LOOPBACK, self._target_port))
+                requests = threading.Thread(target=self._pump, args=[client, server], daemon=True)
+                requests.start()
+                self._pump(server, client, budget)
+                _shut(client)
+                _shut(server)
+                requests.join()
+            with self._lock:
+                self._open -= {client, server}
+
+    def _pump(self, source: socket.socket, sink: socket.socket, budget: int | None = None) -> None:
+        with suppress(OSError):
+            sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            while budget != 0 and (data := source.recv(min(budget or 65536, 65536))):
+                self._flowing.wait()
+                sink.sendall(data)
+                if budget:
+                    budget -= len(data)
+        self._flowing.wait()
+        _shut(sink, socket.SHUT_WR)
+
+
+def _shut(connection: socket.socket, how: int = socket.SHUT_RDWR) -> None:
+    with suppress(OSError):
+        connection.shutdown(how)

@@ -1,0 +1,5 @@
+<restrict>
+    <cors>
+        <strict-checking/>
+    </cors>
+</restrict>

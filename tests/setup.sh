@@ -1,0 +1,102 @@
+#!/bin/sh
+# Installs the Debian 12 packages that building, testing or linting needs and the machine lacks.
+# No package here brings a system service, which is why sshd is only unpacked, under build/.
+set -eu
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+sshd_dir=$root/build/sshd
+
+build_packages='gcc libc6-dev make pkg-config libssh2-1-dev libcurl4-openssl-dev libcjson-dev
+    libinih-dev libexpat1-dev libncurses-dev zlib1g-dev libsqlite3-dev openssh-client'
+python_packages='python3-pytest python3-pytest-xdist python3-stomp'
+lab_packages='default-jre-headless libactivemq-java libgeronimo-jacc-1.1-spec-java
+    liblog4j1.2-java libjolokia-core-java libjetty9-java libderby-java libderbyclient-java
+    libnss-wrapper bindfs'
+test_packages="libcmocka-dev tmux openssl procps $python_packages $lab_packages"
+lint_packages="clang-format clang-tidy shellcheck flake8 mypy libcmocka-dev $python_packages"
+sshd_libraries='libaudit1 libcom-err2 libcrypt1 libgssapi-krb5-2 libkrb5-3 libpam0g libselinux1
+    libssl3 libsystemd0 libwrap0'
+
+die() {
+    printf 'setup: %s\n' "$*" >&2
+    exit 1
+}
+
+# Prints those of the given packages that are not installed, on one line.
+missing() {
+    states=$(dpkg-query -W -f ' ${db:Status-Status}:${Package} ' "$@" 2>/dev/null || true)
+    for package in "$@"; do
+        case $states in
+        *" installed:$package "*) ;;
+        *) printf '%s ' "$package" ;;
+        esac
+    done
+}
+
+as_root() {
+    if [ "$(id -u)" -eq 0 ]; then
+        "$@"
+    else
+        sudo "$@"
+    fi
+}
+
+can_be_root() {
+    [ "$(id -u)" -eq 0 ] && return
+    command -v sudo >/dev/null || return
+    sudo -n true 2>/dev/null || { [ -t 0 ] && sudo -v; }
+}
+
+apt_get() {
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 "$@"
+}
+
+install_packages() {
+    can_be_root || die "packages are missing. As root, run:
+    apt-get update && apt-get install --no-install-recommends $*"
+    echo "setup: installing $*"
+    apt_get update
+    apt_get install -y --no-install-recommends "$@"
+}
+
+download() {
+    # apt's own unprivileged user may not be able to write into the checkout.
+    (cd "$staging" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$@")
+}
+
+unpack_sshd() {
+    echo "setup: unpacking $* into build/sshd"
+    mkdir -p "$root/build"
+    staging=$(mktemp -d "$root/build/sshd.XXXXXX")
+    trap 'rm -rf "$staging"' EXIT
+    if ! download "$@"; then
+        can_be_root || die "cannot download $*. As root, run: apt-get update"
+        apt_get update
+        download "$@"
+    fi
+    for archive in "$staging"/*.deb; do
+        dpkg-deb -x "$archive" "$staging/tree"
+    done
+    rm -rf "$sshd_dir"
+    mv "$staging/tree" "$sshd_dir"
+}
+
+goal=${1:-test}
+case $goal in
+build) wanted=$build_packages ;;
+test) wanted="$build_packages $test_packages" ;;
+lint) wanted="$build_packages $lint_packages" ;;
+*) die "usage: tests/setup.sh [build|test|lint]" ;;
+esac
+
+command -v dpkg-query >/dev/null ||
+    die "this is not Debian. Install the equivalents of: $wanted"
+
+# shellcheck disable=SC2046,SC2086 # the lists are meant to split into words
+set -- $(missing $wanted)
+[ $# -eq 0 ] || install_packages "$@"
+
+if [ "$goal" = test ] && [ ! -x /usr/sbin/sshd ] && [ ! -x "$sshd_dir/usr/sbin/sshd" ]; then
+    # shellcheck disable=SC2046,SC2086
+    unpack_sshd openssh-server $(missing $sshd_libraries)
+fi
