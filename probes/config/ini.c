@@ -1,0 +1,179 @@
+#include "probes/config/ini.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <ini.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "probes/base/str.h"
+
+static const char BLANKS[] = " \t";
+static const char BOM[] = "\xef\xbb\xbf";
+
+typedef struct {
+    Arena *arena;
+    Ini *ini;
+    int line;
+} Reader;
+
+static const char *skip_blanks(const char *text)
+{
+    return text + strspn(text, BLANKS);
+}
+
+static char *trimmed(Arena *arena, const char *text, size_t length)
+{
+    while (length && isblank((unsigned char)text[length - 1]))
+        length--;
+    size_t indent = length ? strspn(text, BLANKS) : 0;
+    return arena_strndup(arena, text + indent, length - indent);
+}
+
+static bool is_comment_or_end(const char *text)
+{
+    return strchr("#;", *skip_blanks(text)) != NULL;
+}
+
+/* What is inside the quotes, if they hold all of `text`: `"a b" c` is a command, and keeps them. */
+static const char *unquoted(Arena *arena, const char *text)
+{
+    static const char *const QUOTES[][2] = {
+        {"\"", "\""}, {"'", "'"}, {"\u201c", "\u201d"}, {"\u2018", "\u2019"}};
+    for (size_t i = 0; i < COUNT_OF(QUOTES); i++) {
+        const char *inside = str_after(text, QUOTES[i][0]);
+        const char *close = inside ? strstr(inside, QUOTES[i][1]) : NULL;
+        const char *rest = close ? close + strlen(QUOTES[i][1]) : NULL;
+        if (rest && (!*rest || (isblank((unsigned char)*rest) && is_comment_or_end(rest))))
+            return arena_strndup(arena, inside, (size_t)(close - inside));
+    }
+    return NULL;
+}
+
+/* A value may start with a mark, as #rrggbb does, unless a blank follows it. */
+static const char *find_comment(const char *value)
+{
+    for (const char *mark = value; (mark = strpbrk(mark, "#;")); mark++)
+        if (isblank((unsigned char)(mark == value ? mark[1] : mark[-1])))
+            return mark;
+    return NULL;
+}
+
+char *ini_key(Arena *arena, const char *typed)
+{
+    char *key = arena_strdup(arena, typed);
+    for (char *letter = key; *letter; letter++)
+        if (*letter == '-')
+            *letter = '_';
+        else if (*letter >= 'A' && *letter <= 'Z')
+            *letter = (char)(*letter - 'A' + 'a');
+    return key;
+}
+
+static IniSection *current_section(Reader *reader)
+{
+    Ini *ini = reader->ini;
+    if (!ini->sections.count)
+        *ARRAY_PUSH(reader->arena, ini->sections) =
+            (IniSection){.line = reader->line, .kind = "", .name = ""};
+    return &ini->sections.items[ini->sections.count - 1];
+}
+
+static int add_entry(void *context, const char *heading, const char *key, const char *value)
+{
+    (void)heading;
+    Reader *reader = context;
+    Arena *arena = reader->arena;
+    IniEntry entry = {reader->line, ini_key(arena, key), unquoted(arena, value), NULL};
+    if (!entry.value) {
+        const char *comment = find_comment(value);
+        entry.value = trimmed(arena, value, comment ? (size_t)(comment - value) : strlen(value));
+        entry.uncut = comment ? arena_strdup(arena, value) : NULL;
+    }
+    IniSection *section = current_section(reader);
+    *ARRAY_PUSH(arena, section->entries) = entry;
+    return *key != '\0';
+}
+
+/* inih would cut a long heading short, and say nothing of one that has no keys. */
+static bool add_section(Reader *reader, const char *line)
+{
+    Arena *arena = reader->arena;
+    const char *close = strrchr(line, ']');
+    for (const char *early = line; (early = strchr(early + 1, ']')) && early < close;)
+        if (is_comment_or_end(early + 1))
+            close = early;
+    if (!close || !is_comment_or_end(close + 1))
+        return false;
+    const char *heading = trimmed(arena, line + 1, (size_t)(close - line - 1));
+    size_t kind_length = strcspn(heading, BLANKS);
+    const char *name = skip_blanks(heading + kind_length), *bare = unquoted(arena, name);
+    *ARRAY_PUSH(arena, reader->ini->sections) =
+        (IniSection){.line = reader->line,
+                     .kind = ini_key(arena, arena_strndup(arena, heading, kind_length)),
+                     .name = bare ? bare : name};
+    return kind_length > 0;
+}
+
+static bool read_line(Reader *reader, const char *text, size_t length, Error *error)
+{
+    const char *origin = reader->ini->origin;
+    if (length > INI_LINE_LIMIT)
+        return FAIL(error, ERROR_TOO_LARGE, "%s:%d: the line is longer than %d bytes; shorten it",
+                    origin, reader->line, INI_LINE_LIMIT);
+    const char *line = trimmed(reader->arena, text, length);
+    if (*line == '[')
+        return add_section(reader, line) ||
+               FAIL(error, ERROR_MALFORMED,
+                    "%s:%d: write a heading as [KIND NAME], alone on its line", origin,
+                    reader->line);
+    return ini_parse_string(line, add_entry, reader) == 0 ||
+           FAIL(error, ERROR_MALFORMED, "%s:%d: write KEY = VALUE, or start a comment with #",
+                origin, reader->line);
+}
+
+bool ini_read_text(Arena *arena, const char *origin, const char *text, Ini *ini, Error *error)
+{
+    ini_max_line = INI_LINE_LIMIT + 3; /* it wants room for CR, LF and NUL */
+    ini_allow_inline_comments = false; /* it would look for them inside quotes too */
+    *ini = (Ini){.origin = arena_strdup(arena, origin)};
+    Reader reader = {arena, ini, 1};
+    for (; *text; reader.line++) {
+        text += str_starts(text, BOM) ? strlen(BOM) : 0;
+        size_t length = strcspn(text, "\r\n");
+        if (!read_line(&reader, text, length, error))
+            return false;
+        text += length;
+        text += str_starts(text, "\r\n") ? 2 : *text != '\0';
+    }
+    return true;
+}
+
+/* `text` has room for one byte more than the limit. */
+static bool load(const char *path, char *text, Error *error)
+{
+    FILE *file = fopen(path, "re");
+    size_t length = file ? fread(text, 1, INI_FILE_LIMIT + 1, file) : 0;
+    int cause = !file || ferror(file) ? errno : 0;
+    if (file)
+        fclose(file);
+    if (cause == EISDIR)
+        return FAIL(error, ERROR_FAILED, "%s: this is a folder; name a file in it", path);
+    if (cause)
+        return FAIL(error, ERROR_FAILED, "%s: cannot be read: %s", path, strerror(cause));
+    if (length > INI_FILE_LIMIT)
+        return FAIL(error, ERROR_TOO_LARGE, "%s: larger than 1 MiB; is it the right file?", path);
+    if (strlen(text) < length)
+        return FAIL(error, ERROR_MALFORMED, "%s: this is UTF-16 or not text; save it as UTF-8",
+                    path);
+    return true;
+}
+
+bool ini_read_file(Arena *arena, const char *path, Ini *ini, Error *error)
+{
+    char *text = xcalloc(INI_FILE_LIMIT + 2, 1);
+    bool read = load(path, text, error) && ini_read_text(arena, path, text, ini, error);
+    secret_free(text);
+    return read;
+}
