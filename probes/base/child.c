@@ -1,0 +1,211 @@
+#include "probes/base/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { REPORT_FD = 3, ERRORS_LIMIT = 4096, EXIT_CHECK_INTERVAL = 20 };
+
+static void open_pipe(int ends[2])
+{
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        fatal("cannot make a pipe: %s; raise `ulimit -n`", strerror(errno));
+}
+
+static char **copy_vector(Arena *arena, Strings strings, size_t spare)
+{
+    char **vector = arena_alloc(arena, strings.count + spare + 1, sizeof *vector);
+    for (size_t i = 0; i < strings.count; i++)
+        vector[i] = arena_strdup(arena, strings.items[i]);
+    return vector;
+}
+
+static bool is_overridden(const char *variable, Strings overrides)
+{
+    for (size_t i = 0; i < overrides.count; i++)
+        if (strncmp(variable, overrides.items[i], strcspn(variable, "=") + 1) == 0)
+            return true;
+    return false;
+}
+
+static char **environment_with(Arena *arena, Strings overrides)
+{
+    size_t inherited = 0, count = overrides.count;
+    while (environ[inherited])
+        inherited++;
+    char **vector = copy_vector(arena, overrides, inherited);
+    for (size_t i = 0; i < inherited; i++)
+        if (!is_overridden(environ[i], overrides))
+            vector[count++] = environ[i];
+    return vector;
+}
+
+static void reset_signals(void)
+{
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+/* Each goes out of the way first, since it may stand where another belongs. */
+static void arrange_descriptors(const int streams[3], int report)
+{
+    int nothing = open("/dev/null", O_RDWR), moved[REPORT_FD];
+    report = fcntl(report, F_DUPFD, REPORT_FD + 1);
+    for (int i = 0; i < REPORT_FD; i++)
+        moved[i] = fcntl(streams[i] < 0 ? nothing : streams[i], F_DUPFD, REPORT_FD + 1);
+    for (int i = 0; i < REPORT_FD; i++)
+        dup2(moved[i], i);
+    dup3(report, REPORT_FD, O_CLOEXEC);
+    closefrom(REPORT_FD + 1);
+}
+
+/* Runs after fork() in a threaded program, so it may not allocate or lock. */
+static _Noreturn void become(char **argv, char **envp, const int streams[3], int report,
+                             pid_t parent)
+{
+    setsid();
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent)
+        _exit(127);
+    arrange_descriptors(streams, report);
+    reset_signals();
+    execvpe(argv[0], argv, envp);
+    int cause = errno;
+    _exit(write(REPORT_FD, &cause, sizeof cause) < 0 ? 126 : 127);
+}
+
+/* Gives 0, or the errno of fork() or exec(). */
+static int spawn(char **argv, char **envp, const int streams[3], pid_t *pid)
+{
+    int report[2];
+    open_pipe(report);
+    pid_t parent = getpid();
+    *pid = fork();
+    if (*pid == 0)
+        become(argv, envp, streams, report[1], parent);
+    int cause = *pid < 0 ? errno : 0;
+    close(report[1]);
+    if (TEMP_FAILURE_RETRY(read(report[0], &cause, sizeof cause)) > 0)
+        child_end(*pid);
+    close(report[0]);
+    return cause;
+}
+
+bool child_start(const ChildPlan *plan, pid_t *pid, Error *error)
+{
+    Arena *arena = arena_new();
+    int cause = spawn(copy_vector(arena, plan->arguments, 0),
+                      environment_with(arena, plan->environment), plan->streams, pid);
+    arena_free(arena);
+    if (!cause)
+        return true;
+    *pid = 0;
+    return FAIL(error, ERROR_FAILED, "cannot run %s: %s", plan->arguments.items[0],
+                strerror(cause));
+}
+
+static int status_code(int status)
+{
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+int child_end(pid_t pid)
+{
+    int status = 0;
+    kill(-pid, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+    return status_code(status);
+}
+
+/* Takes what is waiting in the pipe, and keeps up to `limit` bytes. */
+static void drain(struct pollfd *source, Buf *into, size_t limit)
+{
+    char bytes[65536];
+    ssize_t length = source->revents ? read(source->fd, bytes, sizeof bytes) : -1;
+    if (length == 0)
+        source->fd = -1;
+    if (length <= 0)
+        return;
+    size_t room = limit - into->length;
+    buf_add(into, bytes, (size_t)length < room ? (size_t)length : room);
+    explicit_bzero(bytes, (size_t)length);
+}
+
+/* Waits for the exit and not for the end of the pipes, which a daemon that it started may hold. */
+static ErrorKind collect(pid_t pid, const int pipes[2], size_t limit, ChildResult *result,
+                         Deadline deadline)
+{
+    struct pollfd fds[] = {{pipes[0], POLLIN, 0},
+                           {pipes[1], POLLIN, 0},
+                           {deadline.cancel ? deadline.cancel->fd : -1, POLLIN, 0}};
+    for (;;) {
+        siginfo_t ending = {0};
+        waitid(P_PID, (id_t)pid, &ending, WEXITED | WNOHANG | WNOWAIT);
+        int patience = ending.si_pid ? 0 : fds[0].fd < 0 ? 1 : EXIT_CHECK_INTERVAL;
+        int ready = poll(fds, COUNT_OF(fds), patience);
+        if (ready == 0 && ending.si_pid)
+            return ERROR_NONE;
+        drain(&fds[0], &result->output, limit + 1);
+        drain(&fds[1], &result->errors, ERRORS_LIMIT);
+        if (fds[2].revents)
+            return ERROR_CANCELLED;
+        if (result->output.length > limit)
+            return ERROR_TOO_LARGE;
+        if (!deadline_left(deadline))
+            return ERROR_TIMEOUT;
+    }
+}
+
+static bool finish(pid_t pid, ErrorKind outcome, const char *program, size_t limit,
+                   ChildResult *result, Error *error)
+{
+    if (outcome == ERROR_NONE) {
+        int status = 0; /* not child_end(): an agent that it started may live on */
+        waitpid(pid, &status, 0);
+        result->status = status_code(status);
+        return true;
+    }
+    result->status = child_end(pid);
+    if (outcome == ERROR_TOO_LARGE)
+        return FAIL(error, outcome, "%s printed more than %zu bytes", program, limit);
+    return FAIL(error, outcome, "%s %s", program,
+                outcome == ERROR_TIMEOUT ? "did not finish in time" : "was cancelled");
+}
+
+bool child_run(Strings arguments, size_t output_limit, ChildResult *result, Deadline deadline,
+               Error *error)
+{
+    *result = (ChildResult){0};
+    int output[2], errors[2];
+    open_pipe(output);
+    open_pipe(errors);
+    ChildPlan plan = {.arguments = arguments, .streams = {CHILD_NO_STREAM, output[1], errors[1]}};
+    pid_t pid;
+    bool ran = child_start(&plan, &pid, error);
+    close(output[1]);
+    close(errors[1]);
+    if (ran) {
+        int pipes[] = {output[0], errors[0]};
+        ErrorKind outcome = collect(pid, pipes, output_limit, result, deadline);
+        ran = finish(pid, outcome, arguments.items[0], output_limit, result, error);
+    }
+    close(output[0]);
+    close(errors[0]);
+    return ran;
+}
+
+void child_result_free(ChildResult *result)
+{
+    if (result->output.data)
+        explicit_bzero(result->output.data, result->output.length);
+    buf_free(&result->output);
+    buf_free(&result->errors);
+}
