@@ -1,0 +1,183 @@
+#include "probes/base/json.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "probes/base/str.h"
+
+enum { ESCAPE_LENGTH = 6 }; /* of \uXXXX */
+static const char BLANKS[] = " \t\r\n";
+
+static Number escaped_unit(const char *text)
+{
+    char digits[5] = "";
+    if (!str_starts(text, "\\u") || strnlen(text, ESCAPE_LENGTH) < ESCAPE_LENGTH)
+        return UNKNOWN;
+    return number_parse(memcpy(digits, text + 2, 4), 16);
+}
+
+static bool in_range(Number unit, Number first, Number last)
+{
+    return unit >= first && unit <= last;
+}
+
+static void overwrite(char *text, const char *with)
+{
+    while (*with)
+        *text++ = *with++;
+}
+
+/* Gives the length of the escape, or of the two that make a pair. */
+static size_t repair_escape(char *escape)
+{
+    Number unit = escaped_unit(escape);
+    if (in_range(unit, 0xd800, 0xdbff) &&
+        in_range(escaped_unit(escape + ESCAPE_LENGTH), 0xdc00, 0xdfff))
+        return 2 * ESCAPE_LENGTH;
+    if (unit == 0 || in_range(unit, 0xd800, 0xdfff))
+        overwrite(escape, "\\ufffd");
+    return escape[1] ? 2 : 1;
+}
+
+static char *repair_string(char *inside)
+{
+    while (*(inside += strcspn(inside, "\"\\")) == '\\')
+        inside += repair_escape(inside);
+    return inside + (*inside == '"');
+}
+
+static char *repair_word(char *word)
+{
+    static const char *const WORDS[] = {"NaN", "Infinity", "-Infinity"};
+    for (size_t i = 0; i < COUNT_OF(WORDS); i++)
+        if (str_starts(word, WORDS[i])) {
+            overwrite(memset(word, ' ', strlen(WORDS[i])), "\"\"");
+            return word + strlen(WORDS[i]);
+        }
+    return word + 1;
+}
+
+void json_repair(char *text)
+{
+    while ((text = strpbrk(text, "\"NI-")))
+        text = *text == '"' ? repair_string(text + 1) : repair_word(text);
+}
+
+static const char *skip_blanks(const char *text)
+{
+    return text + strspn(text, BLANKS);
+}
+
+/* These two give the end of what starts at `text`, or NULL if the text ends first. */
+static const char *skip_string(const char *text)
+{
+    for (text++; (text = strpbrk(text, "\"\\")); text += 2)
+        if (*text == '"' || !text[1])
+            return *text == '"' ? text + 1 : NULL;
+    return NULL;
+}
+
+static const char *skip_brackets(const char *text)
+{
+    size_t depth = 0;
+    while (text && (text = strpbrk(text, "\"[]{}"))) {
+        if (*text == '"')
+            text = skip_string(text);
+        else if (strchr("[{", *text++))
+            depth++;
+        else if (--depth == 0)
+            return text;
+    }
+    return NULL;
+}
+
+JsonSpan json_span(const char *text)
+{
+    const char *start = skip_blanks(text), *end = NULL;
+    if (*start == '"')
+        end = skip_string(start);
+    else if (*start == '[' || *start == '{')
+        end = skip_brackets(start);
+    else
+        end = start + strcspn(start, ",:\"[]{} \t\r\n");
+    return end && end > start ? (JsonSpan){start, end} : (JsonSpan){0};
+}
+
+bool json_span_is_array(JsonSpan span)
+{
+    return span.start && *span.start == '[';
+}
+
+bool json_span_is_object(JsonSpan span)
+{
+    return span.start && *span.start == '{';
+}
+
+cJSON *json_parse(JsonSpan span)
+{
+    if (!span.start)
+        return NULL;
+    const char *end = NULL;
+    cJSON *tree =
+        cJSON_ParseWithLengthOpts(span.start, (size_t)(span.end - span.start), &end, false);
+    if (end == span.end)
+        return tree;
+    cJSON_Delete(tree);
+    return NULL;
+}
+
+static bool read_member(JsonWalk *walk, const char *text)
+{
+    if (json_span_is_object(walk->over)) {
+        walk->key = json_span(text);
+        if (!walk->key.start || *walk->key.start != '"' || *skip_blanks(walk->key.end) != ':')
+            return false;
+        text = skip_blanks(walk->key.end) + 1;
+    }
+    walk->value = json_span(text);
+    return walk->value.start != NULL;
+}
+
+bool json_next(JsonWalk *walk)
+{
+    walk->broken = !json_span_is_array(walk->over) && !json_span_is_object(walk->over);
+    if (walk->broken)
+        return false;
+    bool first = !walk->value.start;
+    const char *next = skip_blanks(first ? walk->over.start + 1 : walk->value.end);
+    if (next == walk->over.end - 1)
+        return false;
+    walk->broken = !(first || *next++ == ',') || !read_member(walk, next);
+    return !walk->broken;
+}
+
+bool json_key_is(const JsonWalk *walk, const char *plain_name)
+{
+    const char *rest = walk->key.start ? str_after(walk->key.start + 1, plain_name) : NULL;
+    return rest && rest + 1 == walk->key.end;
+}
+
+const cJSON *json_get(const cJSON *object, const char *name)
+{
+    return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, name) : NULL;
+}
+
+const char *json_get_text(const cJSON *object, const char *name)
+{
+    return cJSON_GetStringValue(json_get(object, name));
+}
+
+Seen json_get_flag(const cJSON *object, const char *name)
+{
+    const cJSON *member = json_get(object, name);
+    return cJSON_IsBool(member) ? seen(cJSON_IsTrue(member)) : UNSEEN;
+}
+
+Number json_get_number(const cJSON *object, const char *name)
+{
+    const cJSON *member = json_get(object, name);
+    if (!cJSON_IsNumber(member))
+        return UNKNOWN;
+    double value = member->valuedouble;
+    return fabs(value) < 0x1p63 && value == trunc(value) ? (Number)value : UNKNOWN;
+}

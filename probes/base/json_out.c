@@ -1,0 +1,133 @@
+#include "probes/base/json_out.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+enum { REPLACEMENT = 0xfffd };
+
+/* Not mbrtowc(): JSON is UTF-8 in every locale. */
+static uint32_t take_character(const char **text)
+{
+    static const uint32_t LEAST[] = {0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)(*text)++;
+    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
+        return bytes[0] < 0x80 ? bytes[0] : REPLACEMENT;
+    int more = 1 + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
+    uint32_t code = bytes[0] & (0x3fU >> more);
+    for (int i = 1; i <= more; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return REPLACEMENT;
+        code = code << 6 | (bytes[i] & 0x3fU);
+    }
+    if (code < LEAST[more] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
+        return REPLACEMENT;
+    *text += more;
+    return code;
+}
+
+static void add_string(Buf *json, const char *text)
+{
+    buf_add_text(json, "\"");
+    while (*text) {
+        uint32_t code = take_character(&text);
+        if (code == '"' || code == '\\')
+            buf_printf(json, "\\%c", text[-1]);
+        else if (code >= ' ' && code <= '~')
+            buf_add(json, text - 1, 1);
+        else if (code <= 0xffff)
+            buf_printf(json, "\\u%04" PRIx32, code);
+        else
+            buf_printf(json, "\\u%04" PRIx32 "\\u%04" PRIx32, 0xd800 + ((code - 0x10000) >> 10),
+                       0xdc00 + (code & 0x3ff));
+    }
+    buf_add_text(json, "\"");
+}
+
+static void start_member(JsonOut *out, const char *key)
+{
+    bool lined = out->depth > 0 && out->depth <= out->lined_depth;
+    if (out->has_member)
+        buf_add_text(&out->text, lined ? "," : ", ");
+    if (lined)
+        buf_printf(&out->text, "\n%*s", 2 * out->depth, "");
+    if (key) {
+        add_string(&out->text, key);
+        buf_add_text(&out->text, ": ");
+    }
+    out->has_member = true;
+}
+
+static void put_word(JsonOut *out, const char *key, const char *word)
+{
+    start_member(out, key);
+    buf_add_text(&out->text, word);
+}
+
+void json_put_null(JsonOut *out, const char *key)
+{
+    put_word(out, key, "null");
+}
+
+void json_put_text(JsonOut *out, const char *key, const char *text)
+{
+    put_word(out, key, text ? "" : "null");
+    if (text)
+        add_string(&out->text, text);
+}
+
+void json_put_number(JsonOut *out, const char *key, Number number)
+{
+    put_word(out, key, known(number) ? "" : "null");
+    if (known(number))
+        buf_printf(&out->text, "%" PRId64, number);
+}
+
+void json_put_flag(JsonOut *out, const char *key, Seen flag)
+{
+    static const char *const WORDS[] = {[UNSEEN] = "null", [NO] = "false", [YES] = "true"};
+    put_word(out, key, WORDS[flag]);
+}
+
+void json_put_time(JsonOut *out, const char *key, WallTime time)
+{
+    char text[64];
+    struct tm utc;
+    bool valid = known(time) && gmtime_r(&(time_t){time / SECOND}, &utc) &&
+                 strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &utc);
+    json_put_text(out, key, valid ? text : NULL);
+}
+
+static void begin(JsonOut *out, const char *key, const char *bracket)
+{
+    put_word(out, key, bracket);
+    out->depth++;
+    out->has_member = false;
+}
+
+static void end(JsonOut *out, const char *bracket)
+{
+    if (out->depth-- <= out->lined_depth && out->has_member)
+        buf_printf(&out->text, "\n%*s", 2 * out->depth, "");
+    buf_add_text(&out->text, bracket);
+    out->has_member = true;
+}
+
+void json_begin_object(JsonOut *out, const char *key)
+{
+    begin(out, key, "{");
+}
+
+void json_end_object(JsonOut *out)
+{
+    end(out, "}");
+}
+
+void json_begin_array(JsonOut *out, const char *key)
+{
+    begin(out, key, "[");
+}
+
+void json_end_array(JsonOut *out)
+{
+    end(out, "]");
+}

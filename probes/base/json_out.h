@@ -1,0 +1,30 @@
+/* Writes JSON as it goes, with no tree. The text is plain ASCII, so it is valid and safe for a
+ * terminal whatever the strings hold; a byte that is no UTF-8 becomes U+FFFD. */
+#ifndef AMQTOP_BASE_JSON_OUT_H
+#define AMQTOP_BASE_JSON_OUT_H
+
+#include "probes/base/buf.h"
+#include "probes/base/clock.h"
+#include "probes/base/number.h"
+
+/* Starts zeroed. The caller frees `text`, and may empty it at any time. */
+typedef struct {
+    Buf text;
+    int lined_depth; /* members down to this depth get a line each */
+    int depth;
+    bool has_member;
+} JsonOut;
+
+/* `key` is NULL at the top and within an array. NULL, UNKNOWN and UNSEEN are written as null. */
+void json_put_text(JsonOut *out, const char *key, const char *text);
+void json_put_number(JsonOut *out, const char *key, Number number);
+void json_put_flag(JsonOut *out, const char *key, Seen flag);
+void json_put_time(JsonOut *out, const char *key, WallTime time); /* 2026-03-02T09:12:40Z */
+void json_put_null(JsonOut *out, const char *key);
+
+void json_begin_object(JsonOut *out, const char *key);
+void json_end_object(JsonOut *out);
+void json_begin_array(JsonOut *out, const char *key);
+void json_end_array(JsonOut *out);
+
+#endif

@@ -1,0 +1,94 @@
+#include "probes/config/address.h"
+
+#include <ctype.h>
+#include <curl/curl.h>
+#include <string.h>
+
+#include "probes/base/number.h"
+#include "probes/base/str.h"
+
+/* ssh may put the user and the host into a ProxyCommand, where a shell reads them. */
+static bool is_plain(const char *text, const char *marks)
+{
+    if (!*text || *text == '-')
+        return false;
+    for (; *text; text++)
+        if (!isalnum((unsigned char)*text) && (unsigned char)*text < 0x80 && !strchr(marks, *text))
+            return false;
+    return true;
+}
+
+static bool is_port(const char *text)
+{
+    Number port = isdigit((unsigned char)*text) ? number_parse(text, 10) : UNKNOWN;
+    return port >= 1 && port <= 65535;
+}
+
+static bool is_host_and_port(Arena *arena, const char *text)
+{
+    bool bracketed = *text == '[';
+    const char *host = text + bracketed, *end = strchrnul(host, bracketed ? ']' : ':');
+    if (bracketed && !*end)
+        return false;
+    const char *rest = end + bracketed;
+    return is_plain(arena_strndup(arena, host, (size_t)(end - host)),
+                    bracketed ? ".:%-_" : ".-_+") &&
+           (!*rest || (*rest == ':' && is_port(rest + 1)));
+}
+
+bool address_holds_password(const char *text)
+{
+    const char *at = strrchr(text, '@');
+    return at && memchr(text, ':', (size_t)(at - text));
+}
+
+const char *address_without_user(const char *destination)
+{
+    const char *at = strrchr(destination, '@');
+    return at ? at + 1 : destination;
+}
+
+const char *address_check_ssh(Arena *arena, const char *text, Error *error)
+{
+    text += strncasecmp(text, "ssh://", 6) == 0 ? 6 : 0;
+    if (address_holds_password(text)) {
+        error_set(error, ERROR_MALFORMED, "cannot hold a password; write USER@HOST, and use a key");
+        return NULL;
+    }
+    const char *host = address_without_user(text);
+    const char *user = arena_strndup(arena, text, (size_t)(host - text));
+    if (*host != '[' && strchr(host, ':') != strrchr(host, ':'))
+        host = arena_printf(arena, "[%s]", host);
+    if ((!*user || (*user != '@' && is_plain(user, ".-_@+\\"))) && is_host_and_port(arena, host))
+        return arena_printf(arena, "%s%s", user, host);
+    error_set(error, ERROR_MALFORMED, "must be [USER@]HOST[:PORT], not \"%.80s\"", text);
+    return NULL;
+}
+
+static char *url_part(Arena *arena, CURLU *url, CURLUPart part)
+{
+    char *text = NULL;
+    curl_url_get(url, part, &text, 0);
+    char *copy = arena_strdup(arena, text);
+    curl_free(text);
+    return copy;
+}
+
+const char *address_check_url(Arena *arena, const char *text, Error *error)
+{
+    if (strchr(text, '@')) {
+        error_set(error, ERROR_MALFORMED,
+                  "cannot hold a login; take it out of the URL, and set user and password_env");
+        return NULL;
+    }
+    CURLU *url = curl_url();
+    bool parsed = url && curl_url_set(url, CURLUPART_URL, text, 0) == CURLUE_OK;
+    const char *whole = parsed ? url_part(arena, url, CURLUPART_URL) : NULL;
+    curl_url_cleanup(url);
+    if (whole && (str_starts(whole, "http://") || str_starts(whole, "https://")))
+        return whole;
+    error_set(error, ERROR_MALFORMED,
+              "must be a URL such as http://127.0.0.1:8161/api/jolokia, or none; not \"%.80s\"",
+              text);
+    return NULL;
+}

@@ -1,0 +1,21 @@
+/* Makes one pair's settings out of the config file and the command line. */
+#ifndef AMQTOP_CONFIG_CONFIG_H
+#define AMQTOP_CONFIG_CONFIG_H
+
+#include "probes/base/error.h"
+#include "probes/config/pair.h"
+
+/* What the command line said; zeroed for nothing. */
+typedef struct {
+    const char *file;
+    const char *pair;
+    const char *hosts; /* HOST,HOST; no file is read then */
+    Strings overrides; /* KEY=VALUE or BROKER.KEY=VALUE */
+    bool read_only;
+} ConfigRequest;
+
+/* The result belongs to the arena. An error names the file and line, or the option, and the mend.
+ */
+bool config_load(Arena *arena, const ConfigRequest *request, PairConfig *pair, Error *error);
+
+#endif

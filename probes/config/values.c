@@ -1,0 +1,241 @@
+#include "probes/config/values.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "probes/base/path.h"
+#include "probes/base/spelling.h"
+#include "probes/base/str.h"
+#include "probes/config/address.h"
+#include "probes/config/pair.h"
+
+#define REFUSE(error, ...) (error_set((error), ERROR_MALFORMED, __VA_ARGS__), NULL)
+
+static const struct {
+    const char *word;
+    bool in_all; /* the others destroy data with no copy, so they must be named */
+} ACTIONS[] = {
+    {"purge", true},         {"retry", true},   {"restore", true}, {"unsubscribe", true},
+    {"canary", true},        {"stop", true},    {"start", true},   {"failover", true},
+    {"rebuild-index", true}, {"contain", true}, {"repair", true},  {"discard-store", false},
+    {"no-backup", false},
+};
+
+static char *lower_case(Arena *arena, const char *text)
+{
+    char *lower = arena_strdup(arena, text);
+    for (char *letter = lower; *letter; letter++)
+        if ((unsigned char)*letter < 0x80)
+            *letter = (char)tolower(*letter);
+    return lower;
+}
+
+Strings value_items(Arena *arena, const char *list)
+{
+    return str_split(arena, list, ",; \t\"'");
+}
+
+static void store_text(Arena *arena, const char *value, void *field)
+{
+    (void)arena;
+    *(const char **)field = value;
+}
+
+static void store_unless_none(Arena *arena, const char *value, void *field)
+{
+    store_text(arena, str_equal(value, "none") ? NULL : value, field);
+}
+
+static const char *check_destination(const Typed *typed, Error *error)
+{
+    bool none = strcasecmp(typed->text, "none") == 0;
+    return none ? "none" : address_check_ssh(typed->arena, typed->text, error);
+}
+
+static const char *check_url(const Typed *typed, Error *error)
+{
+    bool none = strcasecmp(typed->text, "none") == 0;
+    return none ? "none" : address_check_url(typed->arena, typed->text, error);
+}
+
+static const char *check_local_path(const Typed *typed, Error *error)
+{
+    static const char *const HOMES[] = {"~/", "$HOME/", "${HOME}/"};
+    const char *path = typed->text, *folder = typed->folder;
+    for (size_t i = 0; i < COUNT_OF(HOMES); i++) {
+        if (!str_starts(typed->text, HOMES[i]))
+            continue;
+        path += strlen(HOMES[i]);
+        folder = getenv("HOME");
+        if (!folder || !*folder)
+            return REFUSE(error, "starts with %s, and HOME is not set; give the full path",
+                          HOMES[i]);
+    }
+    if (strchr("~$", *typed->text) && path == typed->text)
+        return REFUSE(error, "can start with ~/ but no other shorthand; give the full path");
+    return folder && *typed->text != '/' ? arena_printf(typed->arena, "%s/%s", folder, path) : path;
+}
+
+static const char *check_remote_path(const Typed *typed, Error *error)
+{
+    if (*typed->text != '/')
+        return REFUSE(error, "is a path on the broker's host, and must start with /");
+    return path_resolve(typed->arena, NULL, typed->text);
+}
+
+/* To a shell too, # starts a comment unless it is quoted; but ; starts another command. */
+static const char *check_command(const Typed *typed, Error *error)
+{
+    const char *cut = typed->uncut ? typed->uncut + strlen(typed->text) : "";
+    if (cut[strspn(cut, " \t")] == ';')
+        return REFUSE(error, "has a ; that may start a comment; put the whole command in quotes, "
+                             "or the comment on its own line");
+    return strpbrk(typed->text, "\"'") && typed->uncut ? typed->uncut : typed->text;
+}
+
+static const char *check_secret(const Typed *typed, Error *error)
+{
+    if (typed->uncut)
+        return REFUSE(error, "has a # or ; that may start a comment; put the password in quotes");
+    return typed->text;
+}
+
+static const char *check_variable(const Typed *typed, Error *error)
+{
+    static const char LETTERS[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789";
+    const char *name = typed->text + (*typed->text == '$');
+    if (!*name || isdigit((unsigned char)*name) || name[strspn(name, LETTERS)])
+        return REFUSE(error, "must be the name of an environment variable, such as AMQ_PASSWORD");
+    return name;
+}
+
+static const char *check_user(const Typed *typed, Error *error)
+{
+    if (strchr(typed->text, ':') || *typed->text == '-')
+        return REFUSE(error, "must be a user's name alone, with no : in it and no - before it");
+    return typed->text;
+}
+
+static const char *check_theme(const Typed *typed, Error *error)
+{
+    bool is_file = strpbrk(typed->text, "/.") != NULL;
+    return is_file ? check_local_path(typed, error) : lower_case(typed->arena, typed->text);
+}
+
+static const char *check_either(const Typed *typed, const char *one, const char *other,
+                                Error *error)
+{
+    const char *word = lower_case(typed->arena, typed->text);
+    if (!str_equal(word, one) && !str_equal(word, other))
+        return REFUSE(error, "must be %s or %s, not \"%.80s\"", one, other, typed->text);
+    return word;
+}
+
+static const char *check_switch(const Typed *typed, Error *error)
+{
+    static const char *const SPELLINGS[][2] = {{"true", "yes"}, {"on", "yes"}, {"1", "yes"},
+                                               {"false", "no"}, {"off", "no"}, {"0", "no"}};
+    for (size_t i = 0; i < COUNT_OF(SPELLINGS); i++)
+        if (strcasecmp(typed->text, SPELLINGS[i][0]) == 0)
+            return SPELLINGS[i][1];
+    return check_either(typed, "yes", "no", error);
+}
+
+static void store_switch(Arena *arena, const char *value, void *field)
+{
+    (void)arena;
+    *(bool *)field = str_equal(value, "yes");
+}
+
+static const char *check_ssh_client(const Typed *typed, Error *error)
+{
+    return check_either(typed, "libssh2", "openssh", error);
+}
+
+static void store_ssh_client(Arena *arena, const char *value, void *field)
+{
+    (void)arena;
+    *(SshClient *)field = str_equal(value, "openssh") ? SSH_CLIENT_OPENSSH : SSH_CLIENT_LIBSSH2;
+}
+
+static const char *check_jolokia_via(const Typed *typed, Error *error)
+{
+    return check_either(typed, "ssh", "direct", error);
+}
+
+static void store_jolokia_via(Arena *arena, const char *value, void *field)
+{
+    (void)arena;
+    *(JolokiaVia *)field = str_equal(value, "direct") ? JOLOKIA_VIA_DIRECT : JOLOKIA_VIA_SSH;
+}
+
+bool value_is_action(const char *word)
+{
+    for (size_t i = 0; i < COUNT_OF(ACTIONS); i++)
+        if (str_equal(word, ACTIONS[i].word))
+            return true;
+    return false;
+}
+
+static const char *check_allow(const Typed *typed, Error *error)
+{
+    Arena *arena = typed->arena;
+    Strings words = value_items(arena, lower_case(arena, typed->text)), choices = {0},
+            allowed = {0};
+    *ARRAY_PUSH(arena, choices) = "none";
+    *ARRAY_PUSH(arena, choices) = "all";
+    for (size_t i = 0; i < COUNT_OF(ACTIONS); i++) {
+        const char *action = *ARRAY_PUSH(arena, choices) = ACTIONS[i].word;
+        if (strings_contain(words, action) || (ACTIONS[i].in_all && strings_contain(words, "all")))
+            *ARRAY_PUSH(arena, allowed) = action;
+    }
+    const char *list = arena_printf(arena, "choose from %s", str_join(arena, choices, ", "));
+    FOR_EACH (const char *, word, words)
+        if (!strings_contain(choices, *word))
+            return REFUSE(error, "has the unknown word \"%.40s\"; %s", *word,
+                          spelling_advice(arena, *word, choices, list));
+    if (allowed.count && strings_contain(words, "none"))
+        return REFUSE(error, "has none beside other words; keep one or the other");
+    return str_join(arena, allowed, ", ");
+}
+
+static void store_allow(Arena *arena, const char *value, void *field)
+{
+    *(Strings *)field = value_items(arena, value);
+}
+
+static const char *check_brokers(const Typed *typed, Error *error)
+{
+    Strings names = value_items(typed->arena, typed->text);
+    if (names.count != PAIR_SIZE)
+        return REFUSE(error, "must name two brokers, as in mq-a,mq-b; it has %zu", names.count);
+    FOR_EACH (const char *, name, names)
+        if (address_holds_password(*name + (str_starts(*name, "ssh://") ? 6 : 0)))
+            return REFUSE(error, "cannot hold a password; write USER@HOST, and use a key");
+    if (strcasecmp(names.items[0], names.items[1]) == 0)
+        return REFUSE(error, "names %.80s twice; name both brokers of the pair", names.items[0]);
+    return str_join(typed->arena, names, ", ");
+}
+
+static void store_brokers(Arena *arena, const char *value, void *field)
+{
+    Strings names = value_items(arena, value);
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        ((BrokerConfig *)field)[i].name = names.items[i];
+}
+
+const ValueKind VALUE_DESTINATION = {check_destination, store_unless_none};
+const ValueKind VALUE_URL = {check_url, store_unless_none};
+const ValueKind VALUE_LOCAL_PATH = {check_local_path, store_text};
+const ValueKind VALUE_REMOTE_PATH = {check_remote_path, store_text};
+const ValueKind VALUE_COMMAND = {check_command, store_text};
+const ValueKind VALUE_SECRET = {check_secret, store_text};
+const ValueKind VALUE_VARIABLE = {check_variable, store_text};
+const ValueKind VALUE_USER = {check_user, store_text};
+const ValueKind VALUE_THEME = {check_theme, store_text};
+const ValueKind VALUE_SWITCH = {check_switch, store_switch};
+const ValueKind VALUE_SSH_CLIENT = {check_ssh_client, store_ssh_client};
+const ValueKind VALUE_JOLOKIA_VIA = {check_jolokia_via, store_jolokia_via};
+const ValueKind VALUE_ALLOW = {check_allow, store_allow};
+const ValueKind VALUE_BROKERS = {check_brokers, store_brokers};

@@ -1,0 +1,40 @@
+/* The kinds of value that config keys take: how each is checked, and how it is kept. */
+#ifndef AMQTOP_CONFIG_VALUES_H
+#define AMQTOP_CONFIG_VALUES_H
+
+#include "probes/base/arena.h"
+#include "probes/base/error.h"
+
+typedef struct {
+    Arena *arena;
+    const char *text;
+    const char *uncut;  /* as in IniEntry */
+    const char *folder; /* that a relative path starts from; NULL for the working folder */
+} Typed;
+
+typedef struct {
+    /* Gives the value in its one spelling, in the arena. Else NULL, with the cause and the mend in
+     * words that follow the key's name. */
+    const char *(*check)(const Typed *typed, Error *error);
+
+    /* Puts a checked value into a field of the kind's type. */
+    void (*store)(Arena *arena, const char *value, void *field);
+} ValueKind;
+
+/* Kept as `const char *`; `none` makes a destination or a URL NULL. */
+extern const ValueKind VALUE_DESTINATION, VALUE_URL, VALUE_LOCAL_PATH, VALUE_REMOTE_PATH,
+    VALUE_COMMAND, VALUE_SECRET, VALUE_VARIABLE, VALUE_USER, VALUE_THEME;
+
+extern const ValueKind VALUE_SWITCH;      /* bool */
+extern const ValueKind VALUE_SSH_CLIENT;  /* SshClient */
+extern const ValueKind VALUE_JOLOKIA_VIA; /* JolokiaVia */
+extern const ValueKind VALUE_ALLOW;       /* Strings */
+extern const ValueKind VALUE_BROKERS;     /* the names of BrokerConfig[PAIR_SIZE] */
+
+/* The items of a list as people type one. */
+Strings value_items(Arena *arena, const char *list);
+
+/* Whether `word` is one that `allow` can hold. */
+bool value_is_action(const char *word);
+
+#endif

@@ -1,0 +1,26 @@
+/* The command line: a table of commands and a table of options. */
+#ifndef AMQTOP_TUI_ARGS_H
+#define AMQTOP_TUI_ARGS_H
+
+#include <stdio.h>
+
+#include "probes/config/config.h"
+
+typedef struct Args Args;
+
+/* Gives the exit code. */
+typedef int CommandRun(const Args *args, const PairConfig *pair);
+
+struct Args {
+    CommandRun *run;
+    ConfigRequest config;
+    const char *theme;
+    bool json, help, version;
+};
+
+/* `words` are the arguments after the program's name. The result borrows them and the arena. */
+bool args_parse(Arena *arena, Strings words, Args *args, Error *error);
+
+void args_print_help(FILE *out);
+
+#endif

@@ -1,0 +1,57 @@
+#include <errno.h>
+#include <locale.h>
+#include <malloc.h>
+#include <signal.h>
+#include <string.h>
+
+#include "probes/link/ssh.h"
+#include "tui/commands.h"
+
+static const char VERSION[] = "0.1.0";
+
+static void prepare_process(void)
+{
+    /* Only LC_CTYPE: numbers, dates and messages stay as scripts expect them. */
+    setlocale(LC_CTYPE, "");
+    signal(SIGPIPE, SIG_IGN);
+
+    /* Left alone, glibc gives each thread a heap that keeps the largest reply it has ever read. */
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_THRESHOLD, 128 * 1024);
+}
+
+static int run(Arena *arena, Strings words)
+{
+    Args args;
+    PairConfig pair;
+    Error error = {0};
+    if (!args_parse(arena, words, &args, &error))
+        return command_refuse(error.text);
+    if (args.help)
+        args_print_help(stdout);
+    else if (args.version)
+        printf("amqtop %s\n", VERSION);
+    else if (config_load(arena, &args.config, &pair, &error))
+        return args.run(&args, &pair);
+    else
+        return command_refuse(error.text);
+    return 0;
+}
+
+int main(int count, char **arguments)
+{
+    link_init(); /* first: it does not return if ssh ran this program to ask for a passphrase */
+    prepare_process();
+    Arena *arena = arena_new();
+    Strings words = {0};
+    for (int i = 1; i < count; i++)
+        *ARRAY_PUSH(arena, words) = arguments[i];
+
+    int code = run(arena, words);
+    errno = EIO;
+    if (fflush(stdout) != 0 || ferror(stdout))
+        code = command_refuse(arena_printf(arena, "cannot write the output: %s", strerror(errno)));
+    arena_free(arena);
+    link_done();
+    return code;
+}
