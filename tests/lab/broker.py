@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Literal
 
 from .accounts import service_account
-from .brokerxml import Site
+from .brokerxml import Ports, Site
 from .errors import LabError
-from .install import write_xml
+from .install import write_env, write_xml
 from .jolokia import Jolokia
 from .keeper import Keeper
 from .load import Load
@@ -22,7 +22,7 @@ State = Literal["down", "starting", "standby", "active", "stopping"]
 MILESTONES: list[tuple[re.Pattern[str], State]] = [
     (re.compile(r"Apache ActiveMQ .* started$"), "active"),
     (re.compile(r"is shutting down$"), "stopping"),
-    (re.compile(r"kahadb/lock is locked by another|attempting to acquire exclusive"), "standby"),
+    (re.compile(r"kahadb/lock is locked by another|Lease held by"), "standby"),
     (re.compile(r"Using Persistence Adapter|Recovering from the journal|KahaDB is version"
                 r"|becoming master| is starting$"), "starting"),
 ]
@@ -48,9 +48,10 @@ class Broker:
         self.configure(options)
 
     def configure(self, options: Options) -> None:
-        """Rewrite the XML, for the next start."""
+        """Rewrite the XML and bin/env, for the next start."""
         self.options = options
         write_xml(self.xml, self.site, options)
+        write_env(self.dir, options, self.site.java)
 
     @property
     def pid(self) -> int | None:
@@ -80,13 +81,18 @@ class Broker:
 
     def launch(self) -> None:
         """Start the JVM without waiting for it."""
-        custom = self._instance != "activemq"
-        self._script("start", *[f"xbean:file:{self.base}/conf/{self.xml.name}"] * custom)
+        if self._instance == "activemq":
+            self._script("start")
+        else:
+            self._script("start", f"xbean:file:{self.base}/conf/{self.xml.name}")
 
     def start(self, expect: State | None = None) -> None:
         """Start, and wait for `expect`, or else until the broker serves or waits."""
         self.launch()
-        self.wait_for(*[expect] if expect else ["active", "standby"])
+        if expect:
+            self.wait_for(expect)
+        else:
+            self.wait_for("active", "standby")
 
     def stop(self) -> None:
         self._script("stop")
@@ -106,19 +112,19 @@ class Broker:
         def reached() -> bool:
             state = self.state
             if state == "down" and "down" not in states:
-                raise LabError(f"{self.name} is down:\n{self.output[-4000:]}")
+                raise LabError(f"{self.name} is down:\n{self._last_words()}")
             serves = state == "active" and self.options.jolokia != "absent"
             return state in states and (not serves or is_listening(self.ports.jolokia))
 
         try:
             wait_until(reached, f"{self.name} to be {' or '.join(states)}", timeout=120)
         except TimeoutError as error:
-            raise TimeoutError(f"{error}:\n{self.output[-4000:]}") from None
+            raise TimeoutError(f"{error}:\n{self._last_words()}") from None
 
     def wait_for_output(self, text: str) -> None:
         def printed() -> bool:
             if self.pid is None and text not in self.output:
-                raise LabError(f"{self.name} is down:\n{self.output[-4000:]}")
+                raise LabError(f"{self.name} is down:\n{self._last_words()}")
             return text in self.output
 
         wait_until(printed, f"{self.name} to log {text!r}", timeout=120)
@@ -127,11 +133,13 @@ class Broker:
         """A second process from this installation, not yet started."""
         site = replace(self.site, jetty_xml="second-jetty.xml")
         if own_ports:
-            port = self._workspace.port
-            site = replace(site, ports=replace(site.ports, openwire=port(), stomp=port(),
-                                               jolokia=port()))
+            site = replace(site, ports=Ports.reserve(self._workspace))
         return Broker(self._workspace, self._keeper, site, replace(self.options, use_lock=use_lock),
                       self.dir, self.base, "second")
+
+    def _last_words(self) -> str:
+        lines = [line[:400] for line in self.output.splitlines() if not line.startswith("\t")]
+        return "\n".join(lines[-15:])
 
     def _running_pid(self) -> int:
         if (pid := self.pid) is None:

@@ -7,6 +7,7 @@ from textwrap import indent
 from xml.sax.saxutils import quoteattr
 
 from .options import CATCH_ALL, PER_DESTINATION, Attributes, Options
+from .workspace import Workspace
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -28,6 +29,10 @@ class Ports:
     stomp: int
     jolokia: int
 
+    @staticmethod
+    def reserve(workspace: Workspace) -> "Ports":
+        return Ports(workspace.port(), workspace.port(), workspace.port())
+
 
 @dataclass(frozen=True)
 class Site:
@@ -36,6 +41,7 @@ class Site:
     ports: Ports
     storage: str  # the folder that holds the store and the scheduler, as the XML spells it
     database_port: int | None
+    java: Path
     jetty_xml: str = "jetty.xml"
 
 
@@ -104,7 +110,8 @@ def _locker(site: Site, options: Options) -> str:
              "leaseHolderId": site.name}
     if options.locker == "jdbc":
         return _element("lease-database-locker", lease)
-    return _element("lease-database-locker", {**lease, "dataSource": "#database"},
+    return _element("lease-database-locker",
+                    {**lease, "dataSource": "#database", "createTablesOnStartup": "true"},
                     _element("statements", {}, "<statements/>"))
 
 

@@ -2,29 +2,91 @@
 
 from pathlib import Path
 
-from .accounts import service_account
+from .accounts import Account, is_root, service_account
+from .artemis import start_artemis
 from .broker import Broker
 from .brokerxml import Ports, Site
-from .install import install, write_env
+from .errors import LabError
+from .install import install
+from .isolation import PrivateFiles, hide_other_users, unshare_command
+from .java import JAVA, secretive_java
 from .keeper import Keeper
 from .keys import Key
-from .options import Options
+from .mount import Mount
+from .options import HostOptions, Options
 from .sshd import Sshd
+from .storage import Storage
 from .workspace import Workspace, make_dir
+
+DATA = "${activemq.data}"
 
 
 class Host:
-    def __init__(self, workspace: Workspace, name: str, options: Options, key: Key,
-                 storage: Path) -> None:
+    """`store` is the KahaDB folder as this host reaches it, for tests to open."""
+
+    def __init__(self, workspace: Workspace, name: str, setup: HostOptions, options: Options,
+                 storage: Storage, key: Key, database_port: int | None) -> None:
         self.name = name
         self.dir = make_dir(workspace.dir / name)
-        self.store = storage / "kahadb"
-        keeper = Keeper(workspace)
-        self.sshd = Sshd(name, key=key, workspace=workspace, keeper=keeper)
-        base = self.dir / "activemq"
-        install(base)
-        write_env(base, options)
-        ports = Ports(workspace.port(), workspace.port(), workspace.port())
-        self.broker = Broker(workspace, keeper, Site(name, ports, str(storage), None), options,
-                             base, base)
-        service_account().take(base)
+        self._mount = storage.mount
+        self._keeper = Keeper(workspace, unshare_command() if setup.isolated else ())
+        self._files = PrivateFiles(self._keeper, self.dir / "private") if setup.isolated else None
+        if setup.hidepid:
+            hide_other_users(self._keeper)
+
+        # Root has a second account to log in as. Anyone else can only make the JVM secretive.
+        login = Account.named("daemon") if setup.restricted_ssh and is_root() else None
+        java = secretive_java(self.dir / "jre") if setup.restricted_ssh and not login else JAVA
+        self.sshd = Sshd(name, key=key, account=login, workspace=workspace, keeper=self._keeper)
+
+        folder = self.dir / "activemq"
+        install(folder)
+        if setup.base:
+            self._private_files().attach(folder, Path(setup.base))
+        self.store = (storage.path or folder / "data") / "kahadb"
+        if storage.linked:
+            _link_into(folder / "data", self.store.parent)
+        spelling = str(storage.path) if storage.path and not storage.linked else DATA
+        site = Site(name, Ports.reserve(workspace), spelling, database_port, java)
+        self.broker = Broker(workspace, self._keeper, site, options, folder,
+                             Path(setup.base or folder))
+        service_account().take(folder)
+
+    @property
+    def mount(self) -> Mount:
+        if not self._mount:
+            raise LabError('this needs Lab(storage="mounted") or Lab(storage="lying")')
+        return self._mount
+
+    def run(self, command: str) -> str:
+        """Run a shell command here as the broker's account, without SSH; return its output."""
+        return self._keeper.run(["sh", "-c", command], service_account())
+
+    def place(self, path: str | Path, content: str, mode: int = 0o644) -> Path:
+        """Make a file that only this host sees at `path`; return where tests can reach it."""
+        return self._private_files().place(Path(path), content, mode)
+
+    def second_broker(self, holder: bool = False) -> Broker:
+        """Start another process from the same installation.
+
+        It waits for the lock, or as a `holder` opens the store without one, on other ports.
+        """
+        own_ports = holder or self.broker.options.jolokia == "agent"
+        second = self.broker.twin(own_ports, use_lock=not holder)
+        second.start()
+        return second
+
+    def start_artemis(self) -> int:
+        """Start a JVM that looks like Artemis, and return its pid."""
+        return start_artemis(self._keeper, self.dir / "artemis")
+
+    def _private_files(self) -> PrivateFiles:
+        if not self._files:
+            raise LabError("this needs Lab(isolated=True)")
+        return self._files
+
+
+def _link_into(data: Path, shared: Path) -> None:
+    for name in ("kahadb", "scheduler"):
+        (data / name).symlink_to(make_dir(shared / name))
+    service_account().take(shared)

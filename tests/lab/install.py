@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from .brokerxml import TEMPLATES, Site, activemq_xml, render
-from .java import CHEAP_JVM, JAVA, jar
+from .java import CHEAP_JVM, jar
 from .jolokia import PASSWORD, USER
 from .options import Options
 from .workspace import make_dir, write_file
@@ -35,7 +35,7 @@ def install(base: Path) -> None:
     write_file(base / "conf/credentials.properties", "activemq.username=system\n")
 
 
-def write_env(base: Path, options: Options, java: Path = JAVA) -> None:
+def write_env(base: Path, options: Options, java: Path) -> None:
     write_file(base / "bin/env", render("env", java=java, heap=options.heap_mb,
                                         flags=" ".join(CHEAP_JVM), timezone=options.timezone))
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from .errors import LabError
+from .workspace import write_file
 
 JAVA = Path("/usr/bin/java")
 
@@ -15,3 +16,14 @@ def jar(name: str) -> Path:
     if not path.exists():
         raise LabError(f"{path} is missing: run tests/setup.sh test")
     return path
+
+
+def secretive_java(folder: Path) -> Path:
+    """A launcher whose /proc/PID/fd is closed even to its own user.
+
+    The kernel does that for a program that may be run but not read.
+    """
+    home = JAVA.resolve().parents[1]
+    launcher = write_file(folder / "bin/java", JAVA.read_bytes(), 0o111)
+    (folder / "lib").symlink_to(home / "lib")
+    return launcher

@@ -1,4 +1,4 @@
-"""What a broker can be configured with."""
+"""What a broker and its host can be configured with."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -33,3 +33,15 @@ class Options:
     timezone: str = "UTC"
     heap_mb: int = 512
     store_limit_mb: int = 2048
+
+
+@dataclass(frozen=True)
+class HostOptions:
+    # Its own pids, /proc and mounts.
+    isolated: bool = False
+    # Where an isolated host sees the installation, such as /opt/activemq.
+    base: str | None = None
+    # The SSH user can read the broker's files, but not its /proc/PID/fd.
+    restricted_ssh: bool = False
+    # The SSH user cannot see the broker's process at all.
+    hidepid: bool = False

@@ -1,0 +1,70 @@
+"""Start a busy broker pair and open amqtop on it."""
+
+import argparse
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from .errors import LabError
+from .options import CATCH_ALL, Options
+from .pair import Lab
+from .traffic import live_traffic, seed
+
+OPTIONS = Options(filters=["queue orders.>", "queue invoices.>", "topic prices", CATCH_ALL],
+                  scheduler=True, store_limit_mb=512)
+
+# What is done to the pair once its traffic flows.
+SCENARIOS: dict[str, Callable[[Lab], object]] = {
+    "healthy": lambda lab: None,
+    "no-standby": lambda lab: lab.b.broker.stop(),
+    "split-brain": Lab.delete_lock,
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="lab.demo", description=__doc__)
+    parser.add_argument("amqtop", nargs="?", type=Path, default=Path("build/amqtop"))
+    parser.add_argument("--scenario", choices=SCENARIOS, default="healthy")
+    parser.add_argument("--serve", action="store_true",
+                        help="only print the config's path, and run until signalled")
+    arguments = parser.parse_args()
+    if not arguments.serve and not os.access(arguments.amqtop, os.X_OK):
+        parser.error(f"{arguments.amqtop} is not a program: run make")
+    return arguments
+
+
+def run_amqtop(program: Path, lab: Lab) -> int:
+    command = [] if sys.stdin.isatty() and sys.stdout.isatty() else ["status"]
+    env = {**os.environ, "XDG_STATE_HOME": str(lab.dir / "state")}
+    with subprocess.Popen([program.resolve(), "--config", lab.config(), *command],
+                          env=env) as amqtop:
+        # amqtop decides what a signal means, and has the terminal to restore before we go.
+        for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda received, _: amqtop.send_signal(received))
+    return amqtop.returncode if amqtop.returncode >= 0 else 128 - amqtop.returncode
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    print("demo: starting two brokers on loopback", file=sys.stderr)
+    with Lab(OPTIONS) as lab:
+        seed(lab.a.broker)
+        with live_traffic(lab):
+            SCENARIOS[arguments.scenario](lab)
+            if not arguments.serve:
+                return run_amqtop(arguments.amqtop, lab)
+            print(lab.config(), flush=True)
+            while True:
+                signal.pause()
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except (LabError, TimeoutError) as error:
+        sys.exit(f"demo: {error}")

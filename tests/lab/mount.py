@@ -1,0 +1,42 @@
+"""A bindfs mount, standing for a network filesystem."""
+
+import os
+import shutil
+from pathlib import Path
+
+from .accounts import is_root
+from .errors import Unavailable
+from .keeper import Keeper
+from .waiting import wait_until
+from .workspace import Workspace, make_dir
+
+
+class Mount:
+    """Locks stay within one mount, so two mounts of a folder both grant the same lock."""
+
+    def __init__(self, workspace: Workspace, source: Path, path: Path) -> None:
+        if not shutil.which("bindfs"):
+            raise Unavailable("needs FUSE (bindfs is not installed)")
+        if not os.access("/dev/fuse", os.R_OK | os.W_OK):
+            raise Unavailable("needs FUSE (/dev/fuse is missing, or closed to this user)")
+        self.path = make_dir(path)
+        self._log = path.with_suffix(".log")
+        self._keeper = Keeper(workspace)
+        self._keeper.at_exit(["fusermount", "-uz", path])
+        private = [] if is_root() else ["--no-allow-other"]
+        self._pid = self._keeper.spawn(
+            ["bindfs", "-f", *private, "-o", "attr_timeout=0,entry_timeout=0", source, path],
+            self._log, account=None)
+        wait_until(self._is_mounted, f"bindfs to mount {path}", interval=0.01)
+
+    def freeze(self) -> None:
+        """Block every access to the mount, the test's own included."""
+        self._keeper.freeze(self._pid)
+
+    def thaw(self) -> None:
+        self._keeper.thaw(self._pid)
+
+    def _is_mounted(self) -> bool:
+        if not self._keeper.state(self._pid):
+            raise Unavailable(f"needs FUSE ({self._log.read_text().strip()})")
+        return self.path.is_mount()
