@@ -1,0 +1,178 @@
+#include "tui/body.h"
+
+#include <sys/param.h>
+
+#include "tui/box.h"
+#include "tui/keys.h"
+#include "tui/rows.h"
+
+enum {
+    LEAST_TABLE_HEIGHT = 6,   /* what the panels above a table must leave it */
+    MOST_LEAD_LINES = 4,      /* the evidence page has the rest */
+    PREVIEW_FROM_HEIGHT = 32, /* with this much room, the details are shown under the table */
+    PREVIEW_COLUMN_WIDTH = 60,
+};
+
+static int inner_width(const Scene *scene)
+{
+    return scene->width - BOX_MARGIN_WIDTH;
+}
+
+static Line scroll_status(Arena *arena, size_t first, int shown, size_t total)
+{
+    Line status = {0};
+    if ((size_t)shown < total)
+        line_printf(arena, &status, STYLE_LABEL, "lines %zu-%zu of %zu", first + 1,
+                    first + (size_t)shown, total);
+    return status;
+}
+
+static Lines scrolled(Session *session, const Scene *scene, Box box, size_t *scroll, int height)
+{
+    int shown = MAX(height - BOX_MARGIN_HEIGHT, 1);
+    size_t total = box.content.count;
+    *scroll = MIN(*scroll, total - MIN(total, (size_t)shown));
+    session->page_size = shown;
+    box.status = scroll_status(scene->arena, *scroll, shown, total);
+    box.content = lines_slice(box.content, *scroll, shown);
+    return box_draw(scene->arena, box, scene->width, height);
+}
+
+/* Adds a panel under its title, as a section of a longer text. */
+static void add_section(const Scene *scene, Lines *lines, const Panel *panel)
+{
+    if (lines->count)
+        lines_add(scene->arena, lines, (Line){0});
+    lines_add(scene->arena, lines, panel->title);
+    lines_append(scene->arena, lines, panel_lines(panel, inner_width(scene)));
+}
+
+static Lines help(Session *session, const Scene *scene, int height)
+{
+    Arena *arena = scene->arena;
+    const View *view = scene->view;
+    Panel about = panel_new(arena, view->name), keys = keys_help(arena);
+    panel_paragraphs(&about, STYLE_TEXT, view->help);
+    for (size_t i = 0; i < view->column_count; i++)
+        if (view->columns[i].help)
+            panel_text(&about, "", STYLE_TEXT, view->columns[i].help)->label =
+                line_of(arena, STYLE_HEADING, view->columns[i].title);
+    if (view->column_count)
+        panel_paragraphs(&about, STYLE_LABEL,
+                         "? is a value that could not be read, and - one that does not apply. "
+                         "A wider screen shows more columns; the details have them all.");
+    Box box = {line_of(arena, STYLE_TITLE, "Help"), .border = STYLE_BORDER};
+    add_section(scene, &box.content, &keys);
+    add_section(scene, &box.content, &about);
+    return scrolled(session, scene, box, &session->help_scroll, height);
+}
+
+static Lines detail(Session *session, const Scene *scene, const Page *page, int height)
+{
+    Place *place = session_place(session);
+    const void *row = place_row(place);
+    Panel panel =
+        row ? view_detail(scene, row) : panel_new(scene->arena, place->selected.identity.name);
+    if (!row)
+        panel_paragraphs(&panel, STYLE_WARNING, "It is not listed now.");
+    Lines content = rows_notes(scene, page, inner_width(scene));
+    lines_append(scene->arena, &content, panel_lines(&panel, inner_width(scene)));
+    return scrolled(session, scene, box_of_panel(&panel, content), &place->scroll, height);
+}
+
+static Lines sections(Session *session, const Scene *scene, const Page *page, int height)
+{
+    Box box = {line_of(scene->arena, STYLE_TITLE, scene->view->name), page->summary,
+               .border = STYLE_BORDER, .content = rows_notes(scene, page, inner_width(scene))};
+    FOR_EACH (const Panel, panel, page->panels)
+        add_section(scene, &box.content, panel);
+    return scrolled(session, scene, box, &session_place(session)->scroll, height);
+}
+
+static Line more_hint(Arena *arena, const char *key)
+{
+    Line hint = line_of(arena, STYLE_ACCENT, key);
+    line_add(arena, &hint, STYLE_LABEL, " in full");
+    return hint;
+}
+
+/* The details of the row under the cursor, in as many columns as the screen has room for. */
+static Lines preview(const Scene *scene, const void *row, int height)
+{
+    enum { GUTTER = 3 };
+    Arena *arena = scene->arena;
+    Panel panel = view_detail(scene, row);
+    int shown = height - BOX_MARGIN_HEIGHT, columns = 1;
+    Lines all = panel_lines(&panel, inner_width(scene));
+    if (all.count > (size_t)shown && inner_width(scene) >= 2 * PREVIEW_COLUMN_WIDTH)
+        all = panel_lines(&panel, inner_width(scene) / (columns = 2) - GUTTER);
+    Box box = box_of_panel(&panel, (Lines){0});
+    for (int i = 0; i < columns; i++) {
+        FOR_EACH (Line, line, box.content)
+            line_pad(arena, line, i * inner_width(scene) / columns);
+        box.content =
+            lines_beside(arena, box.content, lines_slice(all, (size_t)i * (size_t)shown, shown));
+    }
+    if (all.count > (size_t)columns * (size_t)shown)
+        box.status = more_hint(arena, "d");
+    return box_draw(arena, box, scene->width, height);
+}
+
+static int width_of_panel(const Scene *scene, size_t index, size_t count)
+{
+    return scene->width * (int)(index + 1) / (int)count - scene->width * (int)index / (int)count;
+}
+
+static Lines panels(const Scene *scene, const Page *page, int most_height)
+{
+    Arena *arena = scene->arena;
+    size_t count = page->panels.count;
+    Box *boxes = arena_alloc(arena, count, sizeof *boxes);
+    int height = 0;
+    for (size_t i = 0; i < count; i++) {
+        const Panel *panel = &page->panels.items[i];
+        bool cut = false;
+        int width = width_of_panel(scene, i, count) - BOX_MARGIN_WIDTH;
+        boxes[i] = box_of_panel(
+            panel, panel_lines_within(panel, width, most_height - BOX_MARGIN_HEIGHT, &cut));
+        if (cut)
+            boxes[i].status = more_hint(arena, "e");
+        height = MAX(height, (int)boxes[i].content.count + BOX_MARGIN_HEIGHT);
+    }
+    Lines row = {0};
+    for (size_t i = 0; i < count; i++)
+        row = lines_beside(arena, row,
+                           box_draw(arena, boxes[i], width_of_panel(scene, i, count), height));
+    return row;
+}
+
+static Lines table_page(Session *session, const Scene *scene, const Page *page, int height)
+{
+    Arena *arena = scene->arena;
+    Lines lines = {0};
+    if (page->lead.count)
+        lines_append(arena, &lines,
+                     panel_sentence(arena, page->lead, scene->width, MOST_LEAD_LINES));
+    lines_append(arena, &lines,
+                 panels(scene, page, height - (int)lines.count - LEAST_TABLE_HEIGHT));
+    height -= (int)lines.count;
+    const void *row = place_row(session_place(session));
+    int preview_height =
+        row && !page->panels.count && height >= PREVIEW_FROM_HEIGHT ? height * 3 / 10 : 0;
+    lines_append(arena, &lines, rows_box(session, scene, page, height - preview_height));
+    if (preview_height)
+        lines_append(arena, &lines, preview(scene, row, preview_height));
+    return lines;
+}
+
+Lines body_lines(Session *session, const Scene *scene, int height)
+{
+    if (session->in_help)
+        return help(session, scene, height);
+    Page page = view_page(scene);
+    if (session_place(session)->in_detail)
+        return detail(session, scene, &page, height);
+    if (!scene->view->rows)
+        return sections(session, scene, &page, height);
+    return lines_slice(table_page(session, scene, &page, height), 0, height);
+}

@@ -1,0 +1,158 @@
+#include "tui/console.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "probes/base/shared.h"
+#include "tui/keys.h"
+#include "tui/prompt.h"
+#include "tui/screen.h"
+#include "tui/terminal.h"
+#include "views/text.h"
+
+enum {
+    QUIET_BEFORE_QUESTION = SECOND,
+    KEYS_PER_FRAME = 256, /* so that a flood of input cannot keep the verdict off the screen */
+};
+
+typedef struct {
+    Watch *watch;
+    Session session;
+    Millis last_key_at; /* of those that were not part of an answer */
+} Console;
+
+static void answer_first_prompts(Watch *watch)
+{
+    for (;;) {
+        bell_clear(watch_bell(watch));
+        if (watch_prompts_done(watch))
+            return;
+        prompt_answer_on_terminal(watch);
+        wait_for(watch_bell(watch).fd, POLLIN, deadline_in(SECOND, NULL));
+    }
+}
+
+static void close_question(Session *session)
+{
+    shared_release(session->question);
+    session->question = NULL;
+    input_clear(&session->answer);
+    terminal_drop_keys();
+}
+
+/* A question waits until the hands are off the keyboard, or keys that were meant for the console
+ * would be sent as a password. */
+static void tend_question(Console *console)
+{
+    Session *session = &console->session;
+    const Question *pending = watch_question(console->watch);
+    if (session->question && session->question != pending)
+        close_question(session);
+    bool typing = session->in_filter || clock_now() - console->last_key_at < QUIET_BEFORE_QUESTION;
+    if (pending && !session->question && !typing) {
+        session->question = shared_retain(pending);
+        terminal_drop_keys();
+    }
+    shared_release(pending);
+}
+
+static void answer_key(Console *console, Key key)
+{
+    Session *session = &console->session;
+    if (key == PRESS_ESCAPE || (key == PRESS_ENTER && *session->answer.text)) {
+        watch_answer(console->watch, session->question,
+                     key == PRESS_ENTER ? session->answer.text : NULL);
+        close_question(session);
+    } else {
+        input_edit(&session->answer, key);
+    }
+}
+
+static void carry_out_wishes(Console *console)
+{
+    Session *session = &console->session;
+    if (session->wants_refresh) {
+        watch_refresh(console->watch);
+        place_forget_job(session_place(session));
+    }
+    if (session->wants_repaint)
+        terminal_repaint();
+    session->wants_refresh = session->wants_repaint = false;
+}
+
+static void read_keys(Console *console)
+{
+    Session *session = &console->session;
+    Key key = 0;
+    for (int i = 0; i < KEYS_PER_FRAME && !session->wants_quit && terminal_read_key(&key); i++) {
+        if (session->question) {
+            answer_key(console, key);
+            continue;
+        }
+        console->last_key_at = clock_now();
+        keys_press(session, key);
+        carry_out_wishes(console);
+    }
+}
+
+static void draw(Console *console)
+{
+    Session *session = &console->session;
+    Arena *arena = arena_new();
+    bell_clear(watch_bell(console->watch));
+    session_set_snapshot(session, watch_snapshot(console->watch));
+    session->width = terminal_width();
+    session->height = terminal_height();
+    tend_question(console);
+    place_tend_job(session_place(session), session_scene(session, arena), console->watch);
+    terminal_show(screen_lines(session, arena));
+    arena_free(arena);
+}
+
+/* Gives the signal that ended it, or 0. */
+static int run(Console *console)
+{
+    int ending = 0;
+    while (!ending && !console->session.wants_quit) {
+        draw(console);
+        ending = terminal_wait(watch_bell(console->watch), SECOND - clock_wall() % SECOND);
+        if (!ending)
+            read_keys(console);
+    }
+    return ending;
+}
+
+static int report(const Error *error)
+{
+    fputs("amqtop: ", stderr);
+    text_print(stderr, error->text);
+    fputc('\n', stderr);
+    return EXIT_UNSEEN;
+}
+
+static int run_on_screen(Watch *watch, const Theme *theme)
+{
+    Error error = {0};
+    if (!terminal_open(theme, &error))
+        return report(&error);
+    Console console = {.watch = watch};
+    session_init(&console.session);
+    int ending = run(&console);
+    terminal_close();
+    session_free(&console.session);
+    return ending && ending != SIGINT ? 128 + ending : EXIT_FINE;
+}
+
+int console_run(const PairConfig *pair)
+{
+    Error error = {0};
+    Theme theme;
+    if (!theme_load(pair->theme, &theme, &error))
+        return report(&error);
+    Watch *watch = watch_start(pair, (WatchOptions){.ask_ssh = true, .ask_jolokia = true});
+    answer_first_prompts(watch);
+    int exit_code = run_on_screen(watch, &theme);
+    watch_stop(watch);
+    return exit_code;
+}

@@ -1,0 +1,299 @@
+#include "tui/keys.h"
+
+#include <limits.h>
+
+#include "probes/base/shared.h"
+#include "views/tabs.h"
+
+/* When a key applies. */
+
+static bool always(const Session *session)
+{
+    (void)session;
+    return true;
+}
+
+static bool on_table(const Session *session)
+{
+    const Place *place = session_place(session);
+    return !session->in_help && !place->in_detail && place->view->rows;
+}
+
+static bool on_text(const Session *session)
+{
+    return !on_table(session);
+}
+
+static bool on_row(const Session *session)
+{
+    return on_table(session) && place_row(session_place(session));
+}
+
+static bool on_row_with_child(const Session *session)
+{
+    return on_row(session) && session_place(session)->view->child;
+}
+
+static bool on_last_row_level(const Session *session)
+{
+    return on_row(session) && !session_place(session)->view->child;
+}
+
+static bool can_toggle(const Session *session)
+{
+    return on_table(session) && session_place(session)->view->toggle;
+}
+
+static bool can_go_back(const Session *session)
+{
+    const Place *place = session_place(session);
+    return on_text(session) ? session->in_help || place->in_detail || place->parent
+                            : place->parent || *place->filter.text || place->mark_count;
+}
+
+static bool off_evidence(const Session *session)
+{
+    return session_place(session)->view != &VIEW_EVIDENCE;
+}
+
+/* What it does. Each is given the key's argument. */
+
+static void show_tab(Session *session, int index)
+{
+    if ((size_t)index >= TAB_COUNT)
+        return;
+    Place **place = &session->tabs[session->tab];
+    while ((*place)->parent)
+        *place = place_close(*place);
+    (*place)->in_detail = session->in_help = false;
+    place_forget_job(*place);
+    session->tab = (size_t)index;
+}
+
+static void next_tab(Session *session, int step)
+{
+    show_tab(session, ((int)(session->tab + TAB_COUNT) + step) % (int)TAB_COUNT);
+}
+
+static void move(Session *session, int lines)
+{
+    Place *place = session_place(session);
+    if (on_table(session)) {
+        place_move(place, lines);
+        return;
+    }
+    size_t *scroll = session->in_help ? &session->help_scroll : &place->scroll;
+    long wanted = (long)*scroll + lines; /* the next frame knows where the text ends */
+    *scroll = wanted < 0 ? 0 : (size_t)wanted;
+}
+
+static void turn_page(Session *session, int pages)
+{
+    move(session, pages * session->page_size);
+}
+
+static void show_detail(Session *session, int unused)
+{
+    (void)unused;
+    session_place(session)->in_detail = true;
+    session_place(session)->scroll = 0;
+}
+
+static void open_child(Session *session, int unused)
+{
+    (void)unused;
+    Place *place = session_place(session);
+    session->tabs[session->tab] = place_open(place->view->child, place, place->selected.identity);
+}
+
+static void show_evidence(Session *session, int unused)
+{
+    (void)unused;
+    session->in_help = false;
+    session->tabs[session->tab] = place_open(&VIEW_EVIDENCE, session_place(session), (Identity){0});
+}
+
+static void go_back(Session *session, int unused)
+{
+    (void)unused;
+    Place *place = session_place(session);
+    if (session->in_help)
+        session->in_help = false;
+    else if (place->in_detail)
+        place->in_detail = false;
+    else if (*place->filter.text)
+        input_clear(&place->filter);
+    else if (place->mark_count)
+        place_clear_marks(place);
+    else
+        session->tabs[session->tab] = place_close(place);
+}
+
+static void start_filter(Session *session, int unused)
+{
+    (void)unused;
+    input_clear(&session_place(session)->filter);
+    session->in_filter = true;
+}
+
+static void sort_by_next(Session *session, int step)
+{
+    Place *place = session_place(session);
+    place_sort(place, listing_next_sort(&place->listing, step), false);
+}
+
+static void reverse_sort(Session *session, int unused)
+{
+    (void)unused;
+    Place *place = session_place(session);
+    place_sort(place, place->sort, !place->reversed);
+}
+
+static void mark(Session *session, int step)
+{
+    place_toggle_mark(session_place(session));
+    move(session, step);
+}
+
+static void toggle_pause(Session *session, int unused)
+{
+    (void)unused;
+    const Snapshot *was = session->paused;
+    session->paused = was ? NULL : shared_retain(session->live);
+    shared_release(was);
+}
+
+typedef enum { FLAG_HELP, FLAG_TOGGLE, FLAG_REFRESH, FLAG_REPAINT, FLAG_QUIT } Flag;
+
+static void flip(Session *session, int flag)
+{
+    bool *const flags[] = {
+        [FLAG_HELP] = &session->in_help,          [FLAG_TOGGLE] = &session_place(session)->toggled,
+        [FLAG_REFRESH] = &session->wants_refresh, [FLAG_REPAINT] = &session->wants_repaint,
+        [FLAG_QUIT] = &session->wants_quit,
+    };
+    *flags[flag] = !*flags[flag];
+    session->help_scroll = 0;
+}
+
+enum { FAR = INT_MAX / 2, MOST_KEYS = 9 };
+
+typedef struct {
+    const char *name; /* of the keys, for people */
+    const char *hint; /* for the key bar; "" for the view's word for its toggle; NULL for none */
+    const char *help; /* NULL if an earlier row has said it */
+    bool (*applies)(const Session *session);
+    void (*run)(Session *session, int argument);
+    struct {
+        Key key;
+        int argument;
+    } keys[MOST_KEYS];
+} Binding;
+
+/* In the order of the key bar, which leaves out the last ones first, but never help and quit. */
+/* clang-format off */
+static const Binding BINDINGS[] = {
+    {"?", "help", "This help", always, flip, {{'?', FLAG_HELP}, {'h', FLAG_HELP}}},
+    {"Esc", "back", "Go back; on a table, first clear the filter and then the marks",
+     can_go_back, go_back, {{PRESS_ESCAPE, 0}}},
+    {"Enter", "open", "Open the row: a DLQ's messages, or else its details",
+     on_row_with_child, open_child, {{PRESS_ENTER, 0}}},
+    {"Enter", "details", NULL, on_last_row_level, show_detail, {{PRESS_ENTER, 0}, {'d', 0}}},
+    {"d", "details", "The row's details", on_row_with_child, show_detail, {{'d', 0}}},
+    {"j k", "scroll", NULL, on_text, move, {{0}}},
+    {"/", "filter", "Keep the rows whose text contains what is typed, in any letter case",
+     on_table, start_filter, {{'/', 0}}},
+    {"< >", "sort", "Sort by the column to the left or the right", on_table, sort_by_next,
+     {{'<', -1}, {'>', 1}, {',', -1}, {'.', 1}}},
+    {"v", "", "Show or hide the rows that are hidden at first: advisory topics",
+     can_toggle, flip, {{'v', FLAG_TOGGLE}}},
+    {"e", "evidence", "The verdict's reason and each broker's evidence, in full",
+     off_evidence, show_evidence, {{'e', 0}}},
+    {"p", "pause", "Hold the lists still, or let them go; roles and verdict stay live",
+     always, toggle_pause, {{'p', 0}}},
+    {"r", "refresh", "Read everything again now", always, flip, {{'r', FLAG_REFRESH}}},
+    {"I", "reverse", "Reverse the sort", on_table, reverse_sort, {{'I', 0}}},
+    {"Space", "mark", "Mark or unmark the row", on_row, mark, {{' ', 1}}},
+    {"1-9", NULL, "Go to that view", always, show_tab,
+     {{'1', 0}, {'2', 1}, {'3', 2}, {'4', 3}, {'5', 4}, {'6', 5}, {'7', 6}, {'8', 7}, {'9', 8}}},
+    {"Tab", NULL, "The next view; with Shift, the one before. Right and Left do the same",
+     always, next_tab, {{PRESS_TAB, 1}, {PRESS_BACK_TAB, -1}, {PRESS_RIGHT, 1}, {PRESS_LEFT, -1}}},
+    {"j k", NULL, "Down and up, as the arrows do", always, move,
+     {{'j', 1}, {'k', -1}, {PRESS_DOWN, 1}, {PRESS_UP, -1}}},
+    {"PgDn PgUp", NULL, "Down and up a page", always, turn_page,
+     {{PRESS_PAGE_DOWN, 1}, {PRESS_PAGE_UP, -1}, {CONTROL('F'), 1}, {CONTROL('B'), -1}}},
+    {"g G", NULL, "To the top and the bottom, as Home and End do", always, move,
+     {{'g', -FAR}, {'G', FAR}, {PRESS_HOME, -FAR}, {PRESS_END, FAR}}},
+    {"Ctrl-L", NULL, "Paint the screen again", always, flip, {{CONTROL('L'), FLAG_REPAINT}}},
+    {"q", "quit", "Quit, as Ctrl-C does", always, flip, {{'q', FLAG_QUIT}}},
+};
+/* clang-format on */
+
+static const Binding *const QUIT = &BINDINGS[COUNT_OF(BINDINGS) - 1];
+
+static void edit_filter(Session *session, Key key)
+{
+    Input *filter = &session_place(session)->filter;
+    session->in_filter = key != PRESS_ENTER && key != PRESS_ESCAPE;
+    input_edit(filter, key == PRESS_ESCAPE ? CONTROL('U') : key);
+}
+
+static void run_binding(Session *session, Key key)
+{
+    for (const Binding *binding = BINDINGS; binding <= QUIT; binding++)
+        for (size_t i = 0; i < MOST_KEYS && binding->keys[i].key; i++)
+            if (binding->keys[i].key == key && binding->applies(session)) {
+                binding->run(session, binding->keys[i].argument);
+                return;
+            }
+}
+
+void keys_press(Session *session, Key key)
+{
+    if (session->in_filter && key != PRESS_UP && key != PRESS_DOWN) {
+        edit_filter(session, key);
+        return;
+    }
+    Arena *arena = arena_new();
+    session_scene(session, arena); /* the key before this one may have changed the rows */
+    run_binding(session, key);
+    arena_free(arena);
+}
+
+void keys_add_hint(Arena *arena, Line *bar, const char *keys, const char *effect)
+{
+    line_printf(arena, bar, STYLE_ACCENT, " %s", keys);
+    line_printf(arena, bar, STYLE_LABEL, " %s ", effect);
+}
+
+static Line hint_of(const Session *session, Arena *arena, const Binding *binding)
+{
+    Line hint = {0};
+    if (binding->hint && binding->applies(session))
+        keys_add_hint(arena, &hint, binding->name,
+                      *binding->hint ? binding->hint : session_place(session)->view->toggle);
+    return hint;
+}
+
+Line keys_bar(const Session *session, Arena *arena)
+{
+    Line bar = {0}, quit = hint_of(session, arena, QUIT);
+    for (const Binding *binding = BINDINGS; binding < QUIT; binding++) {
+        Line hint = hint_of(session, arena, binding);
+        if (line_width(bar) + line_width(hint) + line_width(quit) > session->width)
+            break;
+        line_append(arena, &bar, hint);
+    }
+    line_append(arena, &bar, quit);
+    return bar;
+}
+
+Panel keys_help(Arena *arena)
+{
+    Panel panel = panel_new(arena, "Keys");
+    for (const Binding *binding = BINDINGS; binding <= QUIT; binding++)
+        if (binding->help)
+            panel_text(&panel, "", STYLE_TEXT, binding->help)->label =
+                line_of(arena, STYLE_ACCENT, binding->name);
+    return panel;
+}

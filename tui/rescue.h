@@ -1,0 +1,23 @@
+/* Signals, for as long as the terminal is in a mode that it must not be left in. One that asks the
+ * program to end is held until rescue_poll() reports it. A crash or fatal() first restores the
+ * terminal, and then takes its course. Main thread only. */
+#ifndef AMQTOP_TUI_RESCUE_H
+#define AMQTOP_TUI_RESCUE_H
+
+#include <poll.h>
+
+#include "probes/base/clock.h"
+
+/* Remembers the modes of the terminal `fd`, which stays open until rescue_end(). */
+void rescue_begin(int fd);
+
+/* Also writes this to the terminal on a crash. Copied. */
+void rescue_set_farewell(const char *sequence);
+
+/* Puts back the modes and the signal handlers. */
+void rescue_end(void);
+
+/* As poll(2), and a resize ends it too. Gives the signal that asks the program to end, or 0. */
+int rescue_poll(struct pollfd *fds, nfds_t count, Millis timeout);
+
+#endif

@@ -1,0 +1,137 @@
+#include "tui/rows.h"
+
+#include <sys/param.h>
+
+#include "tui/box.h"
+#include "views/glyph.h"
+#include "views/table.h"
+
+Lines rows_notes(const Scene *scene, const Page *page, int width)
+{
+    Lines lines = {0};
+    FOR_EACH (const Line, note, page->notes)
+        lines_append(scene->arena, &lines, line_wrap(scene->arena, *note, width));
+    return lines;
+}
+
+static const char *name_of(const Place *place)
+{
+    if (place->parent)
+        return place->subject.identity.name;
+    return place->view->title ? place->view->title : place->view->name;
+}
+
+/* The way here: DLQs > ActiveMQ.DLQ > queue://orders. */
+static Line crumbs(Arena *arena, const Place *place, int width)
+{
+    Line line = line_of(arena, STYLE_TITLE, name_of(place));
+    for (place = place->parent; place; place = place->parent) {
+        Line longer =
+            line_clip_middle(arena, line_of(arena, STYLE_LABEL, name_of(place)), width / 4);
+        line_printf(arena, &longer, STYLE_LABEL, " %s ", glyph(GLYPH_CRUMB));
+        line_append(arena, &longer, line);
+        line = longer;
+    }
+    return line;
+}
+
+static Line choices(Arena *arena, const Place *place)
+{
+    Line line = {0};
+    if (place->mark_count)
+        line_printf(arena, &line, STYLE_MARK, "%zu marked%s", place->mark_count,
+                    *place->filter.text ? "  " : "");
+    if (*place->filter.text)
+        line_printf(arena, &line, STYLE_WARNING, "%s of %s match /%s",
+                    format_count(arena, (double)place->listing.rows.count),
+                    format_count(arena, (double)place->listing.unfiltered), place->filter.text);
+    return line;
+}
+
+static Line position(Arena *arena, const Place *place)
+{
+    Line line = {0};
+    if (place->listing.rows.count)
+        line_printf(arena, &line, STYLE_LABEL, "%s of %s",
+                    format_count(arena, (double)place->cursor + 1),
+                    format_count(arena, (double)place->listing.rows.count));
+    return line;
+}
+
+/* Between the borders: a cell for the mark, the content, and a cell of padding. */
+static Line after_gutter(Arena *arena, Line content, bool marked, int width)
+{
+    Line line = line_of(arena, STYLE_MARK, marked ? glyph(GLYPH_MARK) : " ");
+    line_append(arena, &line, line_clip(arena, content, width));
+    line_pad(arena, &line, width + 2);
+    return line;
+}
+
+static Line row_line(const Place *place, const Table *table, size_t index, int width)
+{
+    bool marked = place_is_marked(place, place->listing.rows.items[index]);
+    Line line = after_gutter(table->scene->arena, table_row(table, index), marked, width);
+    FOR_EACH (Span, span, line) {
+        span->under_cursor = index == place->cursor;
+        if (marked && span->style == STYLE_TEXT)
+            span->style = STYLE_MARK;
+    }
+    return line;
+}
+
+static void scroll_to_cursor(Place *place, size_t shown)
+{
+    size_t count = place->listing.rows.count;
+    place->top = MIN(place->top, MIN(place->cursor, count - MIN(count, shown)));
+    if (place->cursor >= place->top + shown)
+        place->top = place->cursor + 1 - shown;
+}
+
+static void add_rows(Session *session, const Scene *scene, Lines *lines, int height)
+{
+    Place *place = session_place(session);
+    int width = scene->width - BOX_MARGIN_WIDTH;
+    Table table = table_fit(scene, &place->listing, width);
+    lines_add(scene->arena, lines, after_gutter(scene->arena, table_heading(&table), false, width));
+    session->page_size = MAX(height - (int)lines->count, 1);
+    scroll_to_cursor(place, (size_t)session->page_size);
+    size_t end = MIN(place->top + (size_t)session->page_size, place->listing.rows.count);
+    for (size_t i = place->top; i < end; i++)
+        lines_add(scene->arena, lines, row_line(place, &table, i, width));
+}
+
+/* Where there are rows, the notes leave room for some of them. */
+static Lines notes_within(const Scene *scene, const Page *page, int height)
+{
+    Lines lines = {0};
+    int each = MAX(height / MAX((int)page->notes.count, 1), 1);
+    FOR_EACH (const Line, note, page->notes)
+        lines_append(scene->arena, &lines,
+                     panel_sentence(scene->arena, *note, scene->width - 2, each));
+    return lines;
+}
+
+Lines rows_box(Session *session, const Scene *scene, const Page *page, int height)
+{
+    Arena *arena = scene->arena;
+    const Place *place = session_place(session);
+    int inside = height - BOX_MARGIN_HEIGHT;
+    bool has_rows = place->listing.rows.count > 0;
+    Box box = {
+        .title = crumbs(arena, place, scene->width),
+        .corner = page->summary,
+        .note = choices(arena, place),
+        .status = position(arena, place),
+        .border = STYLE_BORDER,
+        .content = notes_within(scene, page, has_rows ? inside / 3 : inside),
+        .unpadded = true,
+    };
+    const char *empty = place->listing.unfiltered ? "No row matches the filter." : page->empty;
+    if (has_rows)
+        add_rows(session, scene, &box.content, inside);
+    else if (empty)
+        lines_append(
+            arena, &box.content,
+            panel_sentence(arena, line_of(arena, STYLE_LABEL, empty), scene->width - 2, 1));
+    return box_draw(arena, box, scene->width, height);
+}

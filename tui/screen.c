@@ -1,0 +1,116 @@
+#include "tui/screen.h"
+
+#include <sys/param.h>
+
+#include "tui/body.h"
+#include "tui/box.h"
+#include "tui/keys.h"
+#include "views/banner.h"
+#include "views/tabs.h"
+
+enum { LEAST_WIDTH = 30, LEAST_HEIGHT = 8, QUESTION_WIDTH = 72, MOST_PROMPT_LINES = 6 };
+
+static Line tabs_named(const Session *session, Arena *arena, bool all_named)
+{
+    Line line = line_of(arena, STYLE_TEXT, " ");
+    for (size_t i = 0; i < TAB_COUNT; i++) {
+        bool current = i == session->tab;
+        line_printf(arena, &line, current ? STYLE_TAB : STYLE_ACCENT, " %zu ", i + 1);
+        if (current || all_named)
+            line_printf(arena, &line, current ? STYLE_TAB : STYLE_LABEL, "%s ", TABS[i]->name);
+    }
+    return line;
+}
+
+static Line tabs(const Session *session, Arena *arena)
+{
+    Line line = tabs_named(session, arena, true);
+    return line_width(line) <= session->width ? line : tabs_named(session, arena, false);
+}
+
+static Line pause_band(const Session *session, Arena *arena)
+{
+    Line line = {0};
+    const Snapshot *paused = session->paused;
+    line_printf(arena, &line, STYLE_BADGE_WARNING,
+                " PAUSED for %s: lists are as at %s, the verdict is live. p resumes",
+                format_duration(arena, (double)(session->live->at - paused->at)),
+                format_clock(arena, paused->wall_at));
+    line_repeat(arena, &line, STYLE_BADGE_WARNING, " ", session->width - line_width(line));
+    return line;
+}
+
+static Line bottom_line(const Session *session, Arena *arena)
+{
+    if (!session->in_filter && !session->question)
+        return keys_bar(session, arena);
+    Line hints = {0};
+    keys_add_hint(arena, &hints, "Enter", session->question ? "send" : "keep");
+    keys_add_hint(arena, &hints, "Esc", session->question ? "decline" : "clear");
+    if (session->question)
+        return hints;
+    Line line = line_of(arena, STYLE_ACCENT, " filter: ");
+    int room = session->width - line_width(line) - line_width(hints);
+    line_append(arena, &line, input_line(arena, &session_place(session)->filter, false, room));
+    return line_spread(arena, line, hints, session->width);
+}
+
+/* It takes the place of the page, so that nobody could take it for part of one. */
+static Lines question(const Session *session, Arena *arena, int height)
+{
+    int width = MIN(session->width, QUESTION_WIDTH);
+    Line prompt = line_of(arena, STYLE_TEXT, input_prompt(arena, session->question->prompt));
+    Box box = {line_of(arena, STYLE_WARNING, "Login"), .border = STYLE_WARNING, .unpadded = true};
+    int prompt_height = MAX(MIN(height - BOX_MARGIN_HEIGHT - 2, MOST_PROMPT_LINES), 1);
+    lines_append(arena, &box.content, panel_sentence(arena, prompt, width - 2, prompt_height));
+    lines_add(arena, &box.content, (Line){0});
+    Line field = line_of(arena, STYLE_ACCENT, " > ");
+    line_append(arena, &field,
+                input_line(arena, &session->answer, session->question->secret, width - 6));
+    lines_add(arena, &box.content, field);
+
+    Lines drawn = box_draw(arena, box, width, (int)box.content.count + BOX_MARGIN_HEIGHT);
+    Lines margin = {0}, lines = {0};
+    while (margin.count < drawn.count)
+        lines_add(arena, &margin, line_fit(arena, (Line){0}, (session->width - width) / 2));
+    while ((int)lines.count < (height - (int)drawn.count) / 3)
+        lines_add(arena, &lines, (Line){0});
+    lines_append(arena, &lines, lines_beside(arena, margin, drawn));
+    return lines_slice(lines, 0, height);
+}
+
+static Lines whole_screen(Session *session, const Scene *scene)
+{
+    Arena *arena = scene->arena;
+    Lines lines = banner_lines(scene);
+    lines_add(arena, &lines, tabs(session, arena));
+    if (session->paused)
+        lines_add(arena, &lines, pause_band(session, arena));
+    int height = session->height - (int)lines.count - 1;
+    lines_append(arena, &lines,
+                 session->question ? question(session, arena, height)
+                                   : body_lines(session, scene, height));
+    while ((int)lines.count < session->height - 1)
+        lines_add(arena, &lines, (Line){0});
+    lines_add(arena, &lines, bottom_line(session, arena));
+    return lines;
+}
+
+static Lines verdict_only(const Scene *scene)
+{
+    Lines lines = {0};
+    lines_add(scene->arena, &lines, banner_verdict(scene->arena, scene->live));
+    lines_add(scene->arena, &lines, line_of(scene->arena, STYLE_LABEL, " window too small"));
+    return lines;
+}
+
+Lines screen_lines(Session *session, Arena *arena)
+{
+    Scene scene = session_scene(session, arena);
+    bool has_room = session->width >= LEAST_WIDTH && session->height >= LEAST_HEIGHT;
+    Lines lines = has_room ? whole_screen(session, &scene) : verdict_only(&scene), fitted = {0};
+    for (size_t y = 0; (int)y < session->height; y++)
+        lines_add(arena, &fitted,
+                  line_fit(arena, y < lines.count ? lines.items[y] : (Line){0}, session->width));
+    return fitted;
+}

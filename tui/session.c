@@ -1,0 +1,48 @@
+#include "tui/session.h"
+
+#include "probes/base/shared.h"
+#include "views/tabs.h"
+
+void session_init(Session *session)
+{
+    *session = (Session){0};
+    for (size_t i = 0; i < TAB_COUNT; i++)
+        session->tabs[i] = place_open(TABS[i], NULL, (Identity){0});
+}
+
+void session_free(Session *session)
+{
+    for (size_t i = 0; i < TAB_COUNT; i++)
+        while (session->tabs[i])
+            session->tabs[i] = place_close(session->tabs[i]);
+    shared_release(session->live);
+    shared_release(session->paused);
+    shared_release(session->question);
+    input_clear(&session->answer);
+}
+
+void session_set_snapshot(Session *session, const Snapshot *snapshot)
+{
+    shared_release(session->live);
+    session->live = snapshot;
+}
+
+Place *session_place(const Session *session)
+{
+    return session->tabs[session->tab];
+}
+
+Scene session_scene(Session *session, Arena *arena)
+{
+    Place *place = session_place(session);
+    Scene scene =
+        place_scene(place, (Scene){
+                               .arena = arena,
+                               .snapshot = session->paused ? session->paused : session->live,
+                               .live = session->live,
+                               .width = session->width,
+                               .height = session->height,
+                           });
+    place_sync(place, &scene);
+    return scene;
+}

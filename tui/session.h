@@ -1,0 +1,40 @@
+/* All that the console remembers between two frames. It has no terminal and no network. */
+#ifndef AMQTOP_TUI_SESSION_H
+#define AMQTOP_TUI_SESSION_H
+
+#include "tui/place.h"
+
+enum { MOST_TABS = 9 };
+
+typedef struct {
+    Place *tabs[MOST_TABS]; /* the innermost open place of each */
+    size_t tab;
+
+    const Snapshot *live;
+    const Snapshot *paused; /* what the lists stand still at, or NULL */
+
+    int width, height;
+    int page_size; /* the rows or lines that the last frame showed */
+
+    bool in_filter, in_help;
+    size_t help_scroll;
+
+    const Question *question; /* on the screen, or NULL */
+    Input answer;
+
+    /* What a key asked of the event loop. */
+    bool wants_refresh, wants_repaint, wants_quit;
+} Session;
+
+void session_init(Session *session);
+void session_free(Session *session);
+
+/* Takes over the caller's reference. */
+void session_set_snapshot(Session *session, const Snapshot *snapshot);
+
+Place *session_place(const Session *session);
+
+/* The scene of the current place, whose rows it brings up to date. */
+Scene session_scene(Session *session, Arena *arena);
+
+#endif

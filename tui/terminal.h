@@ -1,0 +1,27 @@
+/* The screen and the keyboard: the only user of curses. While it is open, every way out of the
+ * program puts the terminal back as it was, a crash and fatal() included. */
+#ifndef AMQTOP_TUI_TERMINAL_H
+#define AMQTOP_TUI_TERMINAL_H
+
+#include "probes/base/wait.h"
+#include "tui/key.h"
+#include "tui/theme.h"
+
+bool terminal_open(const Theme *theme, Error *error);
+void terminal_close(void);
+
+int terminal_width(void);
+int terminal_height(void);
+
+/* One line for each row, from the top. Only what changed is sent. */
+void terminal_show(Lines rows);
+void terminal_repaint(void); /* sends it all again the next time */
+
+/* Waits for a key, a resize or the bell. Gives the signal that asks the program to end (SIGHUP for
+ * a terminal that has vanished), or 0. */
+int terminal_wait(Bell bell, Millis timeout);
+
+bool terminal_read_key(Key *key); /* false if none is waiting */
+void terminal_drop_keys(void);
+
+#endif

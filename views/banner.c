@@ -1,0 +1,83 @@
+#include "views/banner.h"
+
+enum { MOST_ALARM_LINES = 4, ROOMY_WIDTH = 100, NARROW_WIDTH = 60 };
+
+static bool is_alarming(const Snapshot *snapshot)
+{
+    return snapshot->verdict == VERDICT_SPLIT_BRAIN || snapshot->contested == YES;
+}
+
+Line banner_verdict(Arena *arena, const Snapshot *snapshot)
+{
+    Line badge = {0};
+    Tone tone = is_alarming(snapshot) ? TONE_CRITICAL : verdict_tone(snapshot->verdict);
+    line_printf(arena, &badge, style_of_badge(tone), " %s%s ",
+                format_upper(arena, verdict_name(snapshot->verdict)),
+                snapshot->contested == YES ? ", STORE CONTESTED" : "");
+    return badge;
+}
+
+/* All that comes before the reason. On a narrow screen the verdict is the last thing to go. */
+static Line opening(const Scene *scene)
+{
+    Arena *arena = scene->arena;
+    Line line = line_of(arena, STYLE_ACCENT, scene->width >= ROOMY_WIDTH ? " amqtop  " : " ");
+    line_append(
+        arena, &line,
+        line_clip_middle(arena, line_of(arena, STYLE_TITLE, scene->live->pair), scene->width / 5));
+    line_add(arena, &line, STYLE_TEXT, " ");
+    line_append(arena, &line, banner_verdict(arena, scene->live));
+    line_add(arena, &line, STYLE_TEXT, " ");
+    return line;
+}
+
+static Line closing(const Scene *scene)
+{
+    Line line = {0};
+    if (scene->width >= NARROW_WIDTH)
+        line_printf(scene->arena, &line, STYLE_LABEL, " read-only  %s ",
+                    format_clock(scene->arena, scene->live->wall_at));
+    return line;
+}
+
+static Line reason(const Scene *scene)
+{
+    return line_of(scene->arena, STYLE_TEXT, scene->live->reason);
+}
+
+static bool reason_fits_beside(const Scene *scene)
+{
+    return line_width(opening(scene)) + line_width(reason(scene)) + line_width(closing(scene)) <=
+           scene->width;
+}
+
+bool banner_clips_reason(const Scene *scene)
+{
+    return !is_alarming(scene->live) && !reason_fits_beside(scene);
+}
+
+static void sound_alarm(Lines lines)
+{
+    FOR_EACH (Line, line, lines)
+        FOR_EACH (Span, span, *line)
+            span->style = STYLE_ALARM;
+}
+
+Lines banner_lines(const Scene *scene)
+{
+    Arena *arena = scene->arena;
+    bool alarming = is_alarming(scene->live), below = alarming && !reason_fits_beside(scene);
+    Line first = opening(scene);
+    if (!below)
+        line_append(arena, &first, reason(scene));
+    Lines lines = {0};
+    lines_add(arena, &lines, line_spread(arena, first, closing(scene), scene->width));
+    if (below) {
+        Lines more = panel_sentence(arena, reason(scene), scene->width, MOST_ALARM_LINES);
+        FOR_EACH (const Line, line, more)
+            lines_add(arena, &lines, line_fit(arena, *line, scene->width));
+    }
+    if (alarming)
+        sound_alarm(lines);
+    return lines;
+}

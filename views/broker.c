@@ -1,0 +1,216 @@
+#include "views/broker.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "views/figures.h"
+
+/* What a panel's border, padding and labels take of its width. */
+enum { FRAME_WIDTH = 4 + 9 };
+enum { TALL_SCREEN = 36, TALL_CHART = 3, WIDEST_GAUGE = 40 };
+
+static Panel role_panel(const Scene *scene, const Broker *broker)
+{
+    Arena *arena = scene->arena;
+    Panel panel = panel_new(arena, broker->name);
+    Tone tone = scene->live->verdict == VERDICT_SPLIT_BRAIN && broker->holder
+                    ? TONE_CRITICAL
+                    : role_tone(broker->role);
+    line_add(arena, &panel.title, STYLE_TEXT, " ");
+    line_printf(arena, &panel.title, style_of_badge(tone), " %s ",
+                format_upper(arena, role_name(broker->role)));
+    if (tone == TONE_CRITICAL)
+        panel.border = STYLE_CRITICAL;
+    if (broker->owns_lock)
+        panel.corner = line_of(arena, style_of_tone(tone),
+                               scene->live->lock.inferred ? "lock, inferred" : "has the lock");
+    for (EvidenceSource source = 0; source < EVIDENCE_SOURCES; source++) {
+        Evidence evidence = broker->evidence[source];
+        if (evidence.text)
+            panel_text(&panel, evidence_source_name(source), style_of_tone(evidence.tone),
+                       evidence.text)
+                ->urgent = evidence.tone > TONE_GOOD;
+    }
+    return panel;
+}
+
+typedef struct {
+    const char *label;
+    double percent;
+    Number limit; /* bytes */
+} Usage;
+
+enum { USAGE_COUNT = 4 };
+
+static double percent_of(Number part, Number whole)
+{
+    return whole > 0 ? 100 * figure_of(part) / (double)whole : NAN;
+}
+
+static void list_usages(const Pulse *pulse, Usage usages[USAGE_COUNT])
+{
+    usages[0] = (Usage){"stored", figure_of(pulse->store_percent), pulse->store_limit};
+    usages[1] = (Usage){"temp", figure_of(pulse->temp_percent), pulse->temp_limit};
+    usages[2] = (Usage){"memory", figure_of(pulse->memory_percent), pulse->memory_limit};
+    usages[3] = (Usage){"heap", percent_of(pulse->heap_used, pulse->heap_max), pulse->heap_max};
+}
+
+static void add_usage(Panel *panel, Usage usage, int gauge_width)
+{
+    Line line = gauge_width ? figures_usage(panel->arena, usage.percent, gauge_width)
+                            : line_of(panel->arena, STYLE_TEXT,
+                                      format_percent(panel->arena, usage.percent));
+    if (usage.limit > 0)
+        line_printf(panel->arena, &line, STYLE_LABEL, " of %s",
+                    format_bytes(panel->arena, (double)usage.limit));
+    panel_add(panel, usage.label, line);
+}
+
+static void add_two_usages(Panel *panel, const Usage two[2], int width)
+{
+    enum { SECOND_LABEL_WIDTH = 7 };
+    int gauge_width = MAX((width - SECOND_LABEL_WIDTH) / 2 - FIGURES_PERCENT_WIDTH, 1);
+    Line line = figures_usage(panel->arena, two[0].percent, gauge_width);
+    line_printf(panel->arena, &line, STYLE_LABEL, "  %s ", two[1].label);
+    line_append(panel->arena, &line, figures_usage(panel->arena, two[1].percent, gauge_width));
+    panel_add(panel, two[0].label, line);
+}
+
+static int gauge_width_within(int width)
+{
+    enum { WORDS_WIDTH = 16 };
+    return MAX(MIN(width - FIGURES_PERCENT_WIDTH - WORDS_WIDTH, WIDEST_GAUGE), 1);
+}
+
+static void add_usages(Panel *panel, const Pulse *pulse, int width, bool tall)
+{
+    Usage usages[USAGE_COUNT];
+    list_usages(pulse, usages);
+    for (size_t i = 0; i < USAGE_COUNT; i += tall ? 1 : 2)
+        if (tall)
+            add_usage(panel, usages[i], gauge_width_within(width));
+        else
+            add_two_usages(panel, &usages[i], width);
+}
+
+static void add_chart(Panel *panel, const char *label, Chart chart, int width, int height)
+{
+    enum { RATE_WIDTH = 7 };
+    Arena *arena = panel->arena;
+    Lines bars = chart_draw(arena, chart, MIN(width - RATE_WIDTH, 3 * TREND_SAMPLES), height);
+    double rate = trend_latest(chart.trend);
+    for (size_t i = 0; i < bars.count; i++) {
+        bool last = i + 1 == bars.count;
+        Line line = line_of(arena, isnan(rate) ? STYLE_UNKNOWN : chart.style,
+                            last ? format_rate(arena, rate) : "");
+        line_pad(arena, &line, RATE_WIDTH);
+        line_append(arena, &line, bars.items[i]);
+        panel_add(panel, last ? label : "", line);
+    }
+}
+
+static bool is_current(const Snapshot *snapshot, const ListState *state)
+{
+    return state->known && snapshot->at < state->stale_at;
+}
+
+static void add_traffic(const Scene *scene, Panel *panel, size_t index, int width, int height)
+{
+    const Catalog *catalog = scene->live->catalog;
+    const Inventory *inventory = catalog->inventories[index];
+    if (!inventory || !is_current(scene->live, &catalog->destinations_state))
+        return;
+    double peak = fmax(chart_peak(inventory->in), chart_peak(inventory->out));
+    add_chart(panel, "in", (Chart){inventory->in, STYLE_INFLOW, .peak = peak}, width, height);
+    add_chart(panel, "out", (Chart){inventory->out, STYLE_OUTFLOW, .peak = peak}, width, height);
+}
+
+static void add_disk(Panel *panel, const Filesystem *filesystem, int gauge_width)
+{
+    Arena *arena = panel->arena;
+    if (!filesystem->type && !known(filesystem->free_bytes))
+        return;
+    double used = 100 - percent_of(filesystem->free_bytes, filesystem->total_bytes);
+    Style style = chart_style_of_usage(used);
+    Line line = gauge_width ? figures_usage(arena, used, gauge_width) : (Line){0};
+    line_printf(arena, &line, style == STYLE_GOOD ? STYLE_TEXT : style, "%s%s free",
+                gauge_width ? " " : "", format_bytes(arena, figure_of(filesystem->free_bytes)));
+    if (!gauge_width)
+        line_printf(arena, &line, STYLE_LABEL, " of %s",
+                    format_bytes(arena, figure_of(filesystem->total_bytes)));
+    panel_add(panel, "disk", line);
+}
+
+static void add_mount(Panel *panel, const Filesystem *filesystem)
+{
+    if (!filesystem->type)
+        return;
+    Line *line = &panel_text(panel, "mount", STYLE_TEXT, filesystem->type)->value;
+    if (filesystem->source)
+        line_printf(panel->arena, line, STYLE_LABEL, " %s", filesystem->source);
+    if (filesystem->point)
+        line_printf(panel->arena, line, STYLE_LABEL, " on %s", filesystem->point);
+}
+
+/* A broker that is not serving has a Pulse too, but its usages are only zeros. */
+static bool has_usages(const Broker *broker)
+{
+    return broker->pulse && broker->pulse->slave == NO;
+}
+
+static void add_clients(Panel *panel, const Broker *broker)
+{
+    if (broker->role == ROLE_ACTIVE || broker->clients > 0)
+        panel_count(panel, "clients", broker->clients);
+}
+
+Panel broker_overview(const Scene *scene, size_t index)
+{
+    const Broker *broker = &scene->live->brokers[index];
+    int width = scene->width / PAIR_SIZE - FRAME_WIDTH;
+    bool tall = scene->height >= TALL_SCREEN;
+    Panel panel = role_panel(scene, broker);
+    add_clients(&panel, broker);
+    add_traffic(scene, &panel, index, width, tall ? TALL_CHART : 1);
+    if (has_usages(broker))
+        add_usages(&panel, broker->pulse, width, tall);
+    add_disk(&panel, &broker->filesystem, gauge_width_within(width));
+    if (tall)
+        add_mount(&panel, &broker->filesystem);
+    return panel;
+}
+
+static void add_if_known(Panel *panel, const char *label, const char *text)
+{
+    if (text)
+        panel_text(panel, label, STYLE_TEXT, text);
+}
+
+static void add_whereabouts(Panel *panel, const Whereabouts *where)
+{
+    add_if_known(panel, "base", where->base);
+    add_if_known(panel, "config", where->config);
+    add_if_known(panel, "store dir", where->store);
+    add_if_known(panel, "log file", where->log);
+    add_if_known(panel, "start with", where->start);
+    add_if_known(panel, "found from", where->origin);
+}
+
+Panel broker_in_full(const Scene *scene, size_t index)
+{
+    const Broker *broker = &scene->live->brokers[index];
+    Panel panel = role_panel(scene, broker);
+    add_clients(&panel, broker);
+    if (has_usages(broker)) {
+        Usage usages[USAGE_COUNT];
+        list_usages(broker->pulse, usages);
+        for (size_t i = 0; i < USAGE_COUNT; i++)
+            add_usage(&panel, usages[i], 0);
+    }
+    add_disk(&panel, &broker->filesystem, 0);
+    add_mount(&panel, &broker->filesystem);
+    add_if_known(&panel, "options", broker->filesystem.options);
+    add_if_known(&panel, "version", broker->pulse ? broker->pulse->version : NULL);
+    add_whereabouts(&panel, &broker->whereabouts);
+    return panel;
+}

@@ -1,0 +1,10 @@
+/* The inside of a queue: its messages by origin and cause, then one group's messages. */
+#ifndef AMQTOP_VIEWS_BROWSE_H
+#define AMQTOP_VIEWS_BROWSE_H
+
+#include "views/view.h"
+
+/* The child of a view whose rows are queues. */
+extern const View VIEW_CAUSES;
+
+#endif

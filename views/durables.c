@@ -1,0 +1,123 @@
+/* Durable subscriptions. */
+#include "views/figures.h"
+#include "views/tabs.h"
+
+static const Subscription *subscription_of(const void *row)
+{
+    return ((const SubscriptionRow *)row)->subscription;
+}
+
+static Value client(const Scene *scene, const void *row)
+{
+    (void)scene;
+    return value_text(subscription_of(row)->client_id, STYLE_TEXT);
+}
+
+static Value name(const Scene *scene, const void *row)
+{
+    (void)scene;
+    return value_text(subscription_of(row)->name, STYLE_TEXT);
+}
+
+static Value topic(const Scene *scene, const void *row)
+{
+    (void)scene;
+    return value_text(subscription_of(row)->topic, STYLE_LABEL);
+}
+
+static Value state(const Scene *scene, const void *row)
+{
+    (void)scene;
+    Seen online = subscription_of(row)->online;
+    return online == YES ? value_text("online", STYLE_GOOD)
+                         : value_text(online == NO ? "offline" : NULL, STYLE_WARNING);
+}
+
+static Value pending(const Scene *scene, const void *row)
+{
+    (void)scene;
+    return value_count(subscription_of(row)->pending);
+}
+
+static Value growth(const Scene *scene, const void *row)
+{
+    (void)scene;
+    return value_growth(subscription_of(row)->growth);
+}
+
+static Value level(const Scene *scene, const void *row)
+{
+    (void)scene;
+    return value_level(subscription_of(row)->growth);
+}
+
+static Value in_flight(const Scene *scene, const void *row)
+{
+    (void)scene;
+    return value_count(subscription_of(row)->in_flight);
+}
+
+static const Column COLUMNS[] = {
+    {"CLIENT", COLUMN_NAME, 16, 0, client, NULL, "The subscriber's client id"},
+    {"NAME", COLUMN_NAME, 16, 0, name, NULL, "The subscription's name"},
+    {"TOPIC", COLUMN_NAME, 14, 2, topic, NULL, "What it subscribes to"},
+    {"STATE", COLUMN_TEXT, 8, 0, state, NULL,
+     "Online or offline; the store keeps every message for an offline one"},
+    {"PENDING", COLUMN_FIGURE, 9, 0, pending, format_count, "Messages that wait for it"},
+    {"GROWTH", COLUMN_FIGURE, 9, 1, growth, format_growth,
+     "The change in pending, over the last 24 readings; beside it, the number pending"},
+    {NULL, COLUMN_SPARKLINE, 10, 3, level, NULL, NULL},
+    {"INFLIGHT", COLUMN_FIGURE, 7, 4, in_flight, format_count,
+     "Messages given to it and not yet acknowledged"},
+};
+
+static Rows rows(const Scene *scene)
+{
+    Rows found = {0};
+    FOR_EACH (const SubscriptionRow, row, scene->snapshot->catalog->subscriptions)
+        *ARRAY_PUSH(scene->arena, found) = row;
+    return found;
+}
+
+static Identity identity(const void *row)
+{
+    const SubscriptionRow *self = row;
+    return (Identity){self->subscription->client_id, self->subscription->name,
+                      .broker = self->broker};
+}
+
+static void detail(const Scene *scene, const void *row, Panel *panel)
+{
+    const Subscription *subscription = subscription_of(row);
+    line_printf(scene->arena, &panel->title, STYLE_TITLE, ":%s", subscription->name);
+    panel_text(panel, "client", STYLE_TEXT, subscription->client_id);
+    panel_text(panel, "name", STYLE_TEXT, subscription->name);
+    panel_text(panel, "topic", STYLE_TEXT, subscription->topic);
+    if (subscription->selector)
+        panel_text(panel, "selector", STYLE_TEXT, subscription->selector);
+    figures_add_seen(panel, "state", subscription->online, value_text("online", STYLE_GOOD),
+                     value_text("offline: the store keeps its messages", STYLE_WARNING));
+    panel_count(panel, "pending", subscription->pending);
+    figures_add_growth(panel, subscription->growth, format_growth);
+    panel_count(panel, "in flight", subscription->in_flight);
+    panel_count(panel, "enqueued", subscription->enqueued);
+    panel_count(panel, "dequeued", subscription->dequeued);
+}
+
+static void page(const Scene *scene, Page *page)
+{
+    page_list_state(scene, page, &scene->snapshot->catalog->subscriptions_state,
+                    "There are no durable subscriptions.");
+}
+
+const View VIEW_DURABLES = {
+    .name = "Durables",
+    .help = "Durable topic subscriptions, the most pending first.",
+    .page = page,
+    VIEW_COLUMNS(COLUMNS),
+    .sort = 4,
+    .per_broker = true,
+    .rows = rows,
+    .identity = identity,
+    .detail = detail,
+};

@@ -1,0 +1,56 @@
+/* The verdict and all that it rests on, with nothing clipped. */
+#include "views/banner.h"
+#include "views/broker.h"
+#include "views/tabs.h"
+
+static Line lock_owners(Arena *arena, const Snapshot *snapshot)
+{
+    if (!snapshot->lock.known)
+        return line_of(arena, STYLE_UNKNOWN, "not known");
+    Line line = {0};
+    bool all_seen = true;
+    for (const Broker *broker = snapshot->brokers; broker < snapshot->brokers + PAIR_SIZE;
+         broker++) {
+        all_seen = all_seen && broker->role != ROLE_UNKNOWN;
+        if (broker->owns_lock)
+            line_printf(arena, &line, STYLE_TEXT, "%s %s", line.count ? " and" : "held by",
+                        broker->name);
+    }
+    if (!line.count)
+        return line_of(arena, STYLE_WARNING,
+                       all_seen ? "held by neither broker" : "no holder seen");
+    if (known(snapshot->lock.acquired_at))
+        line_printf(arena, &line, STYLE_TEXT, ", taken %s",
+                    format_date(arena, snapshot->lock.acquired_at));
+    if (snapshot->lock.inferred)
+        line_add(arena, &line, STYLE_LABEL, " (inferred from who serves)");
+    return line;
+}
+
+static Panel verdict_panel(const Scene *scene)
+{
+    Arena *arena = scene->arena;
+    const Snapshot *snapshot = scene->live;
+    Panel panel = panel_new(arena, snapshot->pair);
+    line_add(arena, &panel.title, STYLE_TEXT, " ");
+    line_append(arena, &panel.title, banner_verdict(arena, snapshot));
+    panel_text(&panel, "reason", STYLE_TEXT, snapshot->reason);
+    if (snapshot->contested == YES)
+        panel_text(&panel, "store", STYLE_CRITICAL,
+                   "contested: both brokers write, or wrote, to it, so it may be damaged");
+    panel_add(&panel, "lock", lock_owners(arena, snapshot));
+    return panel;
+}
+
+static void page(const Scene *scene, Page *page)
+{
+    *ARRAY_PUSH(scene->arena, page->panels) = verdict_panel(scene);
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        *ARRAY_PUSH(scene->arena, page->panels) = broker_in_full(scene, i);
+}
+
+const View VIEW_EVIDENCE = {
+    .name = "Evidence",
+    .help = "The verdict, all that was seen of each broker, and where it lives on its host.",
+    .page = page,
+};

@@ -1,0 +1,226 @@
+#include "views/listing.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "probes/base/shared.h"
+#include "probes/base/str.h"
+#include "views/text.h"
+
+static Value broker_name(const Scene *scene, const void *row)
+{
+    return value_text(scene->snapshot->brokers[scene->view->identity(row).broker].name,
+                      STYLE_ACCENT);
+}
+
+static const Column BROKER = {
+    "BROKER", COLUMN_NAME, 10, 0, broker_name, NULL, "Whose figures these are, while both serve",
+};
+
+static int compare_objects(Identity a, Identity b)
+{
+    int order = strcmp(a.name, b.name);
+    if (!order)
+        order = strcmp(a.qualifier ? a.qualifier : "", b.qualifier ? b.qualifier : "");
+    return order ? order : a.kind - b.kind;
+}
+
+int identity_compare(Identity a, Identity b)
+{
+    int order = compare_objects(a, b);
+    return order ? order : (int)a.broker - (int)b.broker;
+}
+
+static bool is_textual(const Column *column)
+{
+    return column->kind == COLUMN_NAME || column->kind == COLUMN_TEXT;
+}
+
+bool listing_is_descending(const Listing *listing)
+{
+    return is_textual(listing->order.sort) == listing->order.reversed;
+}
+
+typedef struct {
+    const char *text;
+    double figure;
+} Key;
+
+typedef struct {
+    const void *row;
+    Identity identity;
+    Key key;
+} Entry;
+
+/* What is unknown goes last, whichever way the rest runs. */
+static int compare_keys(Key a, Key b, const Listing *listing)
+{
+    bool textual = is_textual(listing->order.sort);
+    bool a_unknown = textual ? !a.text : isnan(a.figure);
+    bool b_unknown = textual ? !b.text : isnan(b.figure);
+    if (a_unknown || b_unknown)
+        return a_unknown - b_unknown;
+    int order =
+        textual ? strcasecmp(a.text, b.text) : (a.figure > b.figure) - (a.figure < b.figure);
+    return listing_is_descending(listing) ? -order : order;
+}
+
+static int by_identity(const void *a, const void *b)
+{
+    return identity_compare(((const Entry *)a)->identity, ((const Entry *)b)->identity);
+}
+
+static int by_key(const void *a, const void *b, void *listing)
+{
+    int order = compare_keys(((const Entry *)a)->key, ((const Entry *)b)->key, listing);
+    return order ? order : by_identity(a, b);
+}
+
+/* Gives both brokers' rows of an object the key that comes first, so that they stay together. */
+static void pair_up(const Listing *listing, Entry *entries, size_t count)
+{
+    qsort(entries, count, sizeof *entries, by_identity);
+    for (size_t i = 1; i < count; i++) {
+        Entry *a = &entries[i - 1], *b = &entries[i];
+        if (compare_objects(a->identity, b->identity) == 0)
+            a->key = b->key = compare_keys(a->key, b->key, listing) <= 0 ? a->key : b->key;
+    }
+}
+
+static void sort_rows(Listing *listing, const Scene *scene, bool both_brokers)
+{
+    Rows rows = listing->rows;
+    Entry *entries = xcalloc(rows.count, sizeof *entries);
+    for (size_t i = 0; i < rows.count; i++) {
+        Value value = listing->order.sort->value(scene, rows.items[i]);
+        entries[i] = (Entry){
+            rows.items[i], scene->view->identity(rows.items[i]), {value.text, value.figure}};
+    }
+    if (both_brokers && listing->order.sort != &BROKER)
+        pair_up(listing, entries, rows.count);
+    qsort_r(entries, rows.count, sizeof *entries, by_key, listing);
+    for (size_t i = 0; i < rows.count; i++)
+        rows.items[i] = entries[i].row;
+    free(entries);
+}
+
+/* Nearly every name is plain ASCII, which need not be cleaned to be measured. */
+static void measure(Arena *arena, ListedColumn *listed, const char *text)
+{
+    int plain = 0;
+    while (text[plain] >= ' ' && text[plain] <= '~')
+        plain++;
+    int width = text[plain] ? text_width(text_clean(arena, text)) : plain;
+    if (width > listed->longest)
+        listed->longest = width;
+}
+
+/* Measures the row's texts too, kept or not: columns do not jump while a filter is typed. */
+static bool passes_filter(Listing *listing, const Scene *scene, const void *row)
+{
+    bool passes = !*listing->order.filter;
+    FOR_EACH (ListedColumn, listed, listing->columns) {
+        const char *text =
+            is_textual(listed->column) ? listed->column->value(scene, row).text : NULL;
+        if (text) {
+            measure(scene->arena, listed, text);
+            passes = passes || strcasestr(text, listing->order.filter);
+        }
+    }
+    return passes;
+}
+
+static void list_columns(Listing *listing, const View *view, bool both_brokers)
+{
+    for (size_t i = 0; i < view->column_count; i++) {
+        ARRAY_PUSH(listing->arena, listing->columns)->column = &view->columns[i];
+        if (i == 0 && both_brokers)
+            ARRAY_PUSH(listing->arena, listing->columns)->column = &BROKER;
+    }
+}
+
+static void list_rows(Listing *listing, Scene scene, bool both_brokers)
+{
+    scene.arena = listing->arena;
+    Rows all = scene.view->rows(&scene);
+    listing->unfiltered = all.count;
+    listing->rows.items = all.items;
+    scene.arena = arena_new();
+    for (size_t i = 0; i < all.count; i++)
+        if (passes_filter(listing, &scene, all.items[i]))
+            all.items[listing->rows.count++] = all.items[i];
+    sort_rows(listing, &scene, both_brokers);
+    arena_free(scene.arena);
+}
+
+static bool is_current(const Listing *listing, const Listing *wanted)
+{
+    return listing->source == wanted->source && listing->job_value == wanted->job_value &&
+           listing->job_done == wanted->job_done && listing->toggled == wanted->toggled &&
+           listing->order.sort == wanted->order.sort &&
+           listing->order.reversed == wanted->order.reversed &&
+           str_equal(listing->order.filter, wanted->order.filter);
+}
+
+bool listing_update(Listing *listing, const Scene *scene, Order order)
+{
+    const View *view = scene->view;
+    bool both_brokers = view->per_broker && scene->snapshot->catalog->both_brokers;
+    if (!order.sort || (order.sort == &BROKER && !both_brokers))
+        order.sort = &view->columns[view->sort];
+    Listing fresh = {
+        .order = {order.sort, order.reversed, order.filter ? order.filter : ""},
+        .source = view->source ? view->source(scene->snapshot) : scene->snapshot->catalog,
+        .job_value = scene->job_value,
+        .job_done = scene->job_done,
+        .toggled = scene->toggled,
+    };
+    if (is_current(listing, &fresh))
+        return false;
+    fresh.arena = arena_new();
+    fresh.order.filter = arena_strdup(fresh.arena, fresh.order.filter);
+    shared_retain(fresh.source);
+    shared_retain(fresh.job_value);
+    list_columns(&fresh, view, both_brokers);
+    list_rows(&fresh, *scene, both_brokers);
+    listing_free(listing);
+    *listing = fresh;
+    return true;
+}
+
+void listing_free(Listing *listing)
+{
+    shared_release(listing->source);
+    shared_release(listing->job_value);
+    arena_free(listing->arena);
+    *listing = (Listing){0};
+}
+
+const Column *listing_next_sort(const Listing *listing, int step)
+{
+    const ListedColumn *columns = listing->columns.items;
+    size_t count = listing->columns.count, at = 0;
+    while (columns[at].column != listing->order.sort)
+        at++;
+    do
+        at = (step > 0 ? at + 1 : at + count - 1) % count;
+    while (columns[at].column->kind == COLUMN_SPARKLINE);
+    return columns[at].column;
+}
+
+bool listing_find(const Listing *listing, const View *view, Identity wanted, size_t *index)
+{
+    bool found = false;
+    for (size_t i = 0; i < listing->rows.count; i++) {
+        Identity identity = view->identity(listing->rows.items[i]);
+        if (compare_objects(identity, wanted) != 0)
+            continue;
+        *index = i;
+        found = true;
+        if (identity.broker == wanted.broker)
+            break;
+    }
+    return found;
+}

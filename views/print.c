@@ -1,0 +1,122 @@
+#include "views/print.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+
+#include "probes/base/str.h"
+#include "views/table.h"
+
+enum { INDENT = 2, NARROWEST = 40 };
+
+static const char *const SGR[STYLE_COUNT] = {
+    [STYLE_FAINT] = "2",
+    [STYLE_TITLE] = "1",
+    [STYLE_HEADING] = "1",
+    [STYLE_GOOD] = "32",
+    [STYLE_WARNING] = "33",
+    [STYLE_CRITICAL] = "1;31",
+    [STYLE_UNKNOWN] = "35",
+    [STYLE_BADGE] = "1;7",
+    [STYLE_BADGE_GOOD] = "1;7;32",
+    [STYLE_BADGE_WARNING] = "1;7;33",
+    [STYLE_BADGE_CRITICAL] = "1;7;31",
+    [STYLE_BADGE_UNKNOWN] = "1;7;35",
+};
+
+Printer printer_on(FILE *out)
+{
+    struct winsize size;
+    if (ioctl(fileno(out), TIOCGWINSZ, &size) != 0)
+        return (Printer){.out = out};
+    const char *no_colour = getenv("NO_COLOR");
+    return (Printer){out, size.ws_col >= NARROWEST ? size.ws_col : 0,
+                     .colour = !(no_colour && *no_colour) && !str_equal(getenv("TERM"), "dumb")};
+}
+
+static int room(const Printer *printer)
+{
+    return printer->width ? printer->width - INDENT : INT_MAX;
+}
+
+static void print_line(const Printer *printer, int indent, Line line)
+{
+    fprintf(printer->out, "%*s", line.count ? indent : 0, "");
+    FOR_EACH (const Span, span, line)
+        if (printer->colour && SGR[span->style])
+            fprintf(printer->out, "\033[%sm%s\033[m", SGR[span->style], span->text);
+        else
+            fputs(span->text, printer->out);
+    fputc('\n', printer->out);
+}
+
+static void print_lines(const Printer *printer, Lines lines)
+{
+    FOR_EACH (const Line, line, lines)
+        print_line(printer, INDENT, *line);
+}
+
+static void print_title(Printer *printer, Line title)
+{
+    fputs(printer->begun ? "\n" : "", printer->out);
+    printer->begun = true;
+    print_line(printer, 0, title);
+}
+
+void print_panel(Printer *printer, const Panel *panel)
+{
+    print_title(printer, panel->title);
+    print_lines(printer, panel_lines(panel, room(printer)));
+}
+
+static bool says_something(const Scene *scene, const Listing *listing, const Column *column)
+{
+    for (size_t i = 0; column->kind != COLUMN_SPARKLINE && i < listing->rows.count; i++) {
+        Value value = column->value(scene, listing->rows.items[i]);
+        if (column->kind == COLUMN_FIGURE ? !isnan(value.figure) : value.text != NULL)
+            return true;
+    }
+    return column->drop == 0;
+}
+
+/* One reading gives no rates, and a column of question marks would only be in the way. */
+static void drop_silent_columns(const Scene *scene, Listing *listing)
+{
+    size_t kept = 0;
+    FOR_EACH (const ListedColumn, listed, listing->columns)
+        if (says_something(scene, listing, listed->column))
+            listing->columns.items[kept++] = *listed;
+    listing->columns.count = kept;
+}
+
+static void print_rows(const Printer *printer, const Scene *scene, const Listing *listing,
+                       size_t most)
+{
+    Table table =
+        printer->width ? table_fit(scene, listing, room(printer)) : table_in_full(scene, listing);
+    print_line(printer, INDENT, table_heading(&table));
+    for (size_t i = 0; i < listing->rows.count && i < most; i++)
+        print_line(printer, INDENT, table_row(&table, i));
+    if (listing->rows.count > most)
+        fprintf(printer->out, "%*sand %s more\n", INDENT, "",
+                format_count(scene->arena, (double)(listing->rows.count - most)));
+}
+
+void print_table(Printer *printer, const Scene *scene, size_t most)
+{
+    Arena *arena = scene->arena;
+    const View *view = scene->view;
+    Page page = view_page(scene);
+    print_title(printer, line_of(arena, STYLE_TITLE, view->title ? view->title : view->name));
+    FOR_EACH (const Line, note, page.notes)
+        print_lines(printer, line_wrap(arena, *note, room(printer)));
+    Listing listing = {0};
+    listing_update(&listing, scene, (Order){0});
+    drop_silent_columns(scene, &listing);
+    if (listing.rows.count)
+        print_rows(printer, scene, &listing, most);
+    else if (page.empty)
+        print_line(printer, INDENT, line_of(arena, STYLE_TEXT, page.empty));
+    listing_free(&listing);
+}

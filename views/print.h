@@ -1,0 +1,24 @@
+/* Pages as plain output, for the commands that print and leave. */
+#ifndef AMQTOP_VIEWS_PRINT_H
+#define AMQTOP_VIEWS_PRINT_H
+
+#include <stdio.h>
+
+#include "views/view.h"
+
+typedef struct {
+    FILE *out;
+    int width;   /* of the terminal; 0 if it is none, and then nothing is wrapped or clipped */
+    bool colour; /* the terminal's own eight: a theme is for the console */
+    bool begun;
+} Printer;
+
+Printer printer_on(FILE *out);
+
+/* Each is a paragraph of the output. */
+void print_panel(Printer *printer, const Panel *panel);
+
+/* The table of the scene's view: its first `most` rows, and how many more there are. */
+void print_table(Printer *printer, const Scene *scene, size_t most);
+
+#endif
