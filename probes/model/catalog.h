@@ -26,9 +26,11 @@ typedef struct {
     Number used_bytes;     /* written to the journals */
     Number apparent_bytes; /* of the journals, as `ls` shows them: they are preallocated */
     Number index_bytes;
-    Trend growth;        /* of used_bytes */
-    Number destinations; /* that live in it, advisories aside */
-    Number messages;     /* in its queues */
+    Millis measured_at;      /* of used_bytes */
+    bool measured_by_broker; /* else by the blocks on disk, which preallocation may inflate */
+    Trend growth;            /* of used_bytes */
+    Number destinations;     /* that live in it, advisories aside */
+    Number messages;         /* in its queues */
 } Store;
 
 typedef struct {

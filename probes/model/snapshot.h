@@ -95,6 +95,7 @@ typedef struct {
     LockState lock;
     Broker brokers[PAIR_SIZE];
     const Catalog *catalog; /* never NULL */
+    bool wants_resample;    /* a suspicion that another look at both brokers would decide */
     bool settled;           /* each link has answered or failed: waiting would add nothing */
 } Snapshot;
 

@@ -1,6 +1,7 @@
 #include "probes/model/trend.h"
 
 #include <math.h>
+#include <string.h>
 
 /* An idle trend keeps no samples, so its own are taken to be equally long. */
 static TrendSample sample_at(Trend trend, size_t index)
@@ -26,12 +27,15 @@ Trend trend_of_level(Arena *arena, Trend before, Number from, Number to, Millis 
         trend.seconds += samples[i].seconds;
         idle = idle && samples[i].per_second == 0;
     }
-    if (idle)
-        return trend;
-    TrendSample *kept = arena_alloc(arena, trend.count, sizeof *kept);
-    for (size_t i = 0; i < trend.count; i++)
-        kept[i] = samples[i];
-    trend.samples = kept;
+    trend.samples = idle ? NULL : samples;
+    return trend_copy(arena, trend);
+}
+
+Trend trend_copy(Arena *arena, Trend trend)
+{
+    size_t bytes = trend.count * sizeof(TrendSample);
+    if (trend.samples)
+        trend.samples = memcpy(arena_alloc(arena, 1, bytes), trend.samples, bytes);
     return trend;
 }
 

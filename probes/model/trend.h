@@ -26,6 +26,8 @@ Trend trend_of_level(Arena *arena, Trend before, Number from, Number to, Millis 
 /* The same for a counter, which also starts afresh if it went down: it was reset. */
 Trend trend_of_counter(Arena *arena, Trend before, Number from, Number to, Millis elapsed);
 
+Trend trend_copy(Arena *arena, Trend trend);
+
 /* Per second; NAN while unknown. */
 double trend_at(Trend trend, size_t index);
 double trend_latest(Trend trend);

@@ -1,0 +1,83 @@
+#include "probes/base/state.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "probes/base/buf.h"
+
+static void add_file_name(Buf *path, const char *name)
+{
+    buf_add_text(path, "/");
+    for (const unsigned char *at = (const unsigned char *)name; *at; at++) {
+        bool plain = (isascii(*at) && isalnum(*at)) || strchr("+-_@", *at) ||
+                     (*at == '.' && (const char *)at != name);
+        buf_printf(path, plain ? "%c" : "%%%02X", *at);
+    }
+}
+
+static bool make_folders_above(char *path, Error *error)
+{
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        if (mkdir(path, S_IRWXU) != 0 && errno != EEXIST)
+            return FAIL(error, ERROR_FAILED, "cannot make %s: %s; set XDG_STATE_HOME elsewhere",
+                        path, strerror(errno));
+        *slash = '/';
+    }
+    return true;
+}
+
+char *state_path(Arena *arena, const char *pair, const char *name, Error *error)
+{
+    const char *state = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
+    Buf path = {0};
+    if (state && *state == '/') {
+        buf_printf(&path, "%s/amqtop", state);
+    } else if (home && *home) {
+        buf_printf(&path, "%s/.local/state/amqtop", home);
+    } else {
+        error_set(error, ERROR_FAILED, "there is no folder for amqtop's state; set XDG_STATE_HOME");
+        return NULL;
+    }
+    add_file_name(&path, pair);
+    add_file_name(&path, name);
+    char *result = buf_finish(&path, arena);
+    return make_folders_above(result, error) ? result : NULL;
+}
+
+bool state_write(const char *path, const char *text, Error *error)
+{
+    char *draft = xasprintf("%s.XXXXXX", path);
+    int fd = mkostemp(draft, O_CLOEXEC);
+    bool written = fd >= 0 && dprintf(fd, "%s", text) >= 0;
+    written = fd >= 0 && close(fd) == 0 && written && rename(draft, path) == 0;
+    if (!written) {
+        error_set(error, ERROR_FAILED, "cannot write %s: %s; make room or set XDG_STATE_HOME", path,
+                  strerror(errno));
+        unlink(draft);
+    }
+    free(draft);
+    return written;
+}
+
+char *state_read(Arena *arena, const char *path, size_t limit)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return NULL;
+    struct stat status;
+    char *text = NULL;
+    if (fstat(fileno(file), &status) == 0 && (size_t)status.st_size <= limit) {
+        size_t size = (size_t)status.st_size;
+        text = arena_alloc(arena, size + 1, 1);
+        text = fread(text, 1, size, file) == size ? text : NULL;
+    }
+    fclose(file);
+    return text;
+}

@@ -1,0 +1,172 @@
+#include "probes/checks/case.h"
+
+#include "probes/base/str.h"
+#include "probes/checks/holding.h"
+
+static bool is_fresh(const Reading *reading, Millis now)
+{
+    return !reading->error.kind && now - reading->asked <= EVIDENCE_LIMIT;
+}
+
+const char *observed_store(const Observations *seen)
+{
+    if (!seen->table || seen->table->reading.error.kind)
+        return NULL;
+    return seen->table->store ? seen->table->store : seen->log ? seen->log->lock_dir : NULL;
+}
+
+static bool is_jvm_of(const Pulse *pulse, const Process *process)
+{
+    return process_is_broker(process) && pulse->jvm_pid == process->id->inner_pid;
+}
+
+/* An agent that does not give its pid is taken at its word. */
+static bool is_foreign(const Pulse *pulse, const ProcessTable *table)
+{
+    if (!known(pulse->jvm_pid))
+        return false;
+    bool another = table->own != NULL;
+    FOR_EACH (const Process, process, table->processes) {
+        if (is_jvm_of(pulse, process) && process->own)
+            return false;
+        another = another || is_jvm_of(pulse, process);
+    }
+    return another;
+}
+
+static void sift_pulse(Case *c)
+{
+    const Pulse *pulse = c->seen->pulse;
+    if (!pulse || !is_fresh(&pulse->reading, c->now))
+        return;
+    bool foreign = c->table && is_foreign(pulse, c->table);
+    /* It may be the last word of a process that has gone since. */
+    if (c->table && (foreign || !c->table->own) && pulse->reading.asked < c->table->changed_at)
+        return;
+    *(foreign ? &c->foreign_pulse : &c->pulse) = pulse;
+}
+
+/* Clocks get stepped, so the older a process is, the less its start time is trusted. */
+static bool is_since_start(const Case *c, WallTime logged_at)
+{
+    WallTime started = c->main.process->id->started_at;
+    if (!known(started) || !known(logged_at) || !known(c->table->clock))
+        return false;
+    return logged_at >= started - (c->table->clock - started) / 100;
+}
+
+static LogPhase sift_phase(const Case *c)
+{
+    const LogTail *log = c->log;
+    if (!log || !c->main.process || !is_since_start(c, log->at))
+        return LOG_SILENT;
+    /* A broker logs its stop before it lets go, so these lines are another's in a shared log. */
+    bool claims_lock = log->phase >= LOG_OPENING && log->phase <= LOG_STARTED;
+    if (claims_lock && c->locker == LOCKER_FILE && !c->main.since &&
+        log->reading.asked >= c->table->changed_at && c->table->reading.asked >= log->since)
+        return is_since_start(c, log->waited_at) ? LOG_WAITING : LOG_SILENT;
+    return log->phase;
+}
+
+const FileLock *case_store_lock(const Case *c)
+{
+    if (c->table && c->store && c->store->lock_inode)
+        FOR_EACH (const FileLock, lock, c->table->locks)
+            if (str_equal(lock->inode, c->store->lock_inode) &&
+                str_equal(lock->device, c->store->device))
+                return lock;
+    return NULL;
+}
+
+/* Paths alone would not do: two containers may use one path for two stores. */
+static bool shares_store(const Case *c, const Holding *other)
+{
+    const FileLock *lock = case_store_lock(c);
+    if (lock && lock->pid == other->process->pid)
+        return true;
+    bool locks_another =
+        other->has_lock && !other->lock_deleted && c->store && c->store->lock_inode;
+    return !locks_another && c->table->store &&
+           str_equal(process_store(other->process), c->table->store);
+}
+
+static int weight(const Case *c, const Holding *holding)
+{
+    return (holding->listening.count ? 4 : 0) + (holding->since ? 2 : 0) +
+           (holding->process == c->table->own);
+}
+
+static void sift_processes(Case *c)
+{
+    FOR_EACH (const Process, process, c->table->processes) {
+        if (!process_is_broker(process))
+            continue;
+        Holding holding = holding_of(c, process);
+        if (process->own && (!c->main.process || weight(c, &holding) > weight(c, &c->main))) {
+            Holding displaced = c->main;
+            c->main = holding;
+            holding = displaced;
+        }
+        if (holding.process && (holding.process->own || shares_store(c, &holding)))
+            *ARRAY_PUSH(c->arena, c->others) = holding;
+    }
+}
+
+void case_open(Case *c)
+{
+    const Observations *seen = c->seen;
+    c->main.clients = UNKNOWN;
+    if (seen->table && is_fresh(&seen->table->reading, c->now)) {
+        c->table = seen->table;
+        if (seen->store && is_fresh(&seen->store->reading, c->now))
+            c->store = seen->store;
+        if (seen->log && is_fresh(&seen->log->reading, c->now))
+            c->log = seen->log;
+        if (c->table->installation)
+            c->locker = c->table->installation->xml.locker;
+    }
+    sift_pulse(c);
+    if (c->table)
+        sift_processes(c);
+    c->phase = sift_phase(c);
+    holding_add_hearsay(c, &c->main);
+}
+
+static bool is_same_process(const Case *a, const Process *in_a, const Case *b, const Process *in_b)
+{
+    return in_a && in_b && str_equal(a->table->boot_id, b->table->boot_id) &&
+           in_a->start_ticks == in_b->start_ticks && in_a->id->inner_pid == in_b->id->inner_pid &&
+           str_equal(in_a->id->installation->where.base, in_b->id->installation->where.base);
+}
+
+static bool belongs_to(const Case *peer, const Case *c, const Process *process)
+{
+    if (!peer->table)
+        return peer->pulse && is_jvm_of(peer->pulse, process) && !process->own;
+    FOR_EACH (const Process, theirs, peer->table->processes)
+        if (theirs->own && !process->own && is_same_process(c, process, peer, theirs))
+            return true;
+    return false;
+}
+
+void case_exclude_peer(Case *c, const Case *peer)
+{
+    size_t kept = 0;
+    FOR_EACH (const Holding, other, c->others)
+        if (!belongs_to(peer, c, other->process))
+            c->others.items[kept++] = *other;
+    c->others.count = kept;
+}
+
+bool holdings_coincide(const Case *a, const Holding *in_a, const Case *b, const Holding *in_b)
+{
+    if (in_a->process && in_b->process)
+        return is_same_process(a, in_a->process, b, in_b->process) &&
+               str_equal(in_a->process->id->pid_namespace, in_b->process->id->pid_namespace);
+    if (in_a != &a->main || in_b != &b->main || !a->pulse || !b->pulse)
+        return false;
+    if (a->pulse->jvm && b->pulse->jvm)
+        return str_equal(a->pulse->jvm, b->pulse->jvm) &&
+               a->pulse->jvm_started_at == b->pulse->jvm_started_at;
+    return a->pulse->broker_id && str_equal(a->pulse->broker_id, b->pulse->broker_id);
+}

@@ -1,0 +1,60 @@
+/* One broker's observations, sifted down to those that are fresh and are really about it. */
+#ifndef AMQTOP_CHECKS_CASE_H
+#define AMQTOP_CHECKS_CASE_H
+
+#include "probes/model/observations.h"
+
+/* What one process has of the lock, the store and the transport ports. */
+typedef struct {
+    const Process *process; /* NULL for a broker that only Jolokia shows */
+    bool has_lock;
+    bool lock_deleted;
+    Ports ports;     /* that it serves on, when it does; empty if unknown */
+    Ports listening; /* those of them that are open */
+    Number clients;
+
+    /* It is proved to have been a holder from `since` to `until`. 0 if it is none. */
+    Millis since, until;
+} Holding;
+
+typedef struct {
+    Arena *arena; /* the snapshot's */
+    Millis now;
+    WallTime wall_now;
+    const BrokerConfig *config;
+    const Observations *seen; /* unsifted */
+
+    /* Each is NULL if it failed, is missing or is too old. */
+    const ProcessTable *table;
+    const StoreSample *store;
+    const LogTail *log;
+    const Pulse *pulse;
+
+    const Pulse *foreign_pulse; /* Jolokia answers, but for another JVM */
+    Locker locker;
+    LogPhase phase;        /* of this process: LOG_SILENT if the log tells of an earlier one */
+    Holding main;          /* the process that the role describes */
+    ARRAY(Holding) others; /* further processes on its host with the same store */
+
+    /* Set with the role. */
+    Role role;
+    const char *why;
+    bool waiting_seen; /* a standby was seen to wait, not merely to hold nothing */
+    bool awaited;      /* its role is unknown only until a first answer arrives */
+} Case;
+
+void case_open(Case *c);
+
+/* After both are open: whatever belongs to `peer` is not counted for `c` too. */
+void case_exclude_peer(Case *c, const Case *peer);
+
+/* One process, reached under both names. */
+bool holdings_coincide(const Case *a, const Holding *in_a, const Case *b, const Holding *in_b);
+
+/* The file lock on this host that is the store's present `lock`, whoever holds it; or NULL. */
+const FileLock *case_store_lock(const Case *c);
+
+/* The folder to probe: as the host shows it, else where the log says that it waits. Or NULL. */
+const char *observed_store(const Observations *seen);
+
+#endif

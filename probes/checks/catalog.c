@@ -1,0 +1,217 @@
+#include "probes/checks/catalog.h"
+
+#include <string.h>
+
+#include "probes/base/shared.h"
+#include "probes/base/str.h"
+#include "probes/checks/case.h"
+#include "probes/checks/stores.h"
+
+/* All that a catalog is built from. */
+typedef struct {
+    BrokerSources brokers[PAIR_SIZE];
+    ListState destinations, subscriptions, stores;
+} Sources;
+
+/* A catalog is allocated with its sources behind it, to tell whether it is still current. */
+typedef struct {
+    Catalog catalog;
+    Sources sources;
+} Built;
+
+static bool serves(const Broker *broker)
+{
+    return broker->pulse && broker->pulse->serving_since;
+}
+
+/* A broker that cannot be seen keeps its last figures until the other has better ones. */
+static const Inventory *choose_inventory(const Snapshot *snapshot, const Observations *seen,
+                                         size_t i)
+{
+    const Broker *broker = &snapshot->brokers[i];
+    bool unseen = broker->role == ROLE_UNKNOWN || broker->role == ROLE_HUNG;
+    if (serves(broker) || (broker->holder && (unseen || broker->role == ROLE_ACTIVE)))
+        return seen[i].inventory;
+    return unseen && !snapshot->brokers[!i].holder ? seen[i].inventory : NULL;
+}
+
+/* Both hosts list one store, so it shows once, unless both brokers give rows or hold one. */
+static void choose_listings(Sources *sources, const Snapshot *snapshot, const Observations *seen)
+{
+    int merit[PAIR_SIZE];
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        merit[i] = sources->brokers[i].inventory || snapshot->brokers[i].holder ? 2
+                   : seen[i].listing && !seen[i].listing_attempt.error.kind     ? 1
+                                                                                : 0;
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        bool other_gives = merit[!i] == 2 && (seen[!i].listing || sources->brokers[!i].inventory);
+        bool other_is_better = merit[!i] == 1 && (merit[i] == 0 || i == 1);
+        if (merit[i] < 2 && (other_gives || other_is_better))
+            continue;
+        sources->brokers[i].listing = seen[i].listing;
+        sources->brokers[i].installation = seen[i].table ? seen[i].table->installation : NULL;
+    }
+}
+
+static void add_reading(ListState *state, const Reading *reading, const ListAttempt *attempt)
+{
+    /* After a failure the figures are old at once. */
+    Millis stale_at = attempt->error.kind ? attempt->tried_at : attempt->due_at;
+    if (!state->known || reading->answered < state->read_at)
+        state->read_at = reading->answered;
+    if (!state->known || stale_at < state->stale_at)
+        state->stale_at = stale_at;
+    state->known = true;
+}
+
+static void add_note(Arena *arena, ListState *state, const char *broker, const char *text)
+{
+    if (text && *text)
+        state->note = arena_printf(arena, "%s%s%s: %s", state->note ? state->note : "",
+                                   state->note ? "; " : "", broker, text);
+}
+
+static const char *why_no_inventory(const Broker *broker, const Observations *seen)
+{
+    if (serves(broker))
+        return seen->inventory_attempt.error.kind ? seen->inventory_attempt.error.text
+               : seen->inventory                  ? seen->inventory->caveat
+                                                  : "reading";
+    if (broker->role != ROLE_ACTIVE && broker->role != ROLE_UNKNOWN && broker->role != ROLE_HUNG)
+        return NULL;
+    return broker->evidence[EVIDENCE_JOLOKIA].text;
+}
+
+static ListState inventory_state(Snapshot *snapshot, const Observations *seen,
+                                 const Sources *sources, bool subscriptions)
+{
+    Arena *arena = shared_arena(snapshot);
+    ListState state = {0};
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        const Broker *broker = &snapshot->brokers[i];
+        const Inventory *inventory = sources->brokers[i].inventory;
+        if (inventory &&
+            (subscriptions ? inventory->has_subscriptions : inventory->has_destinations))
+            add_reading(&state, &inventory->reading, &seen[i].inventory_attempt);
+        const char *why = why_no_inventory(broker, &seen[i]);
+        if (why && (broker->holder || !snapshot->brokers[!i].holder))
+            add_note(arena, &state, broker->name,
+                     serves(broker) ? why : arena_printf(arena, "Jolokia: %s", why));
+    }
+    if (!state.known && !state.note)
+        state.note = "no broker serves, and only one that serves can tell";
+    return state;
+}
+
+static ListState stores_state(Snapshot *snapshot, const Observations *seen, const Sources *sources)
+{
+    Arena *arena = shared_arena(snapshot);
+    ListState state = {0}, excuses = {0};
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        const BrokerSources *from = &sources->brokers[i];
+        const Broker *broker = &snapshot->brokers[i];
+        const char *failure = seen[i].listing_attempt.error.text;
+        if (from->listing) {
+            add_reading(&state, &from->listing->reading, &seen[i].listing_attempt);
+            add_note(arena, &state, broker->name, failure);
+        } else if (from->inventory && from->inventory->stores.count) {
+            add_reading(&state, &from->inventory->reading, &seen[i].inventory_attempt);
+            add_note(arena, &state, broker->name,
+                     *failure ? failure : "by Jolokia alone, whose sizes include the index");
+        }
+        const Evidence *evidence = broker->evidence;
+        add_note(arena, &excuses, broker->name,
+                 *failure                        ? failure
+                 : evidence[EVIDENCE_STORE].text ? evidence[EVIDENCE_STORE].text
+                 : evidence[EVIDENCE_SSH].text
+                     ? arena_printf(arena, "SSH: %s", evidence[EVIDENCE_SSH].text)
+                     : evidence[EVIDENCE_PROCESS].text);
+    }
+    return state.known ? state : excuses;
+}
+
+static Sources choose_sources(Snapshot *snapshot, const Observations *seen)
+{
+    Sources sources = {0};
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        sources.brokers[i].inventory = choose_inventory(snapshot, seen, i);
+    choose_listings(&sources, snapshot, seen);
+    sources.destinations = inventory_state(snapshot, seen, &sources, false);
+    sources.subscriptions = inventory_state(snapshot, seen, &sources, true);
+    sources.stores = stores_state(snapshot, seen, &sources);
+    return sources;
+}
+
+static bool same_state(ListState a, ListState b)
+{
+    return a.known == b.known && a.stale_at == b.stale_at && str_equal(a.note, b.note);
+}
+
+static bool same_sources(const Sources *a, const Sources *b)
+{
+    return memcmp(a->brokers, b->brokers, sizeof a->brokers) == 0 &&
+           same_state(a->destinations, b->destinations) &&
+           same_state(a->subscriptions, b->subscriptions) && same_state(a->stores, b->stores);
+}
+
+static void add_rows(Catalog *catalog, size_t broker, const Inventory *inventory)
+{
+    Arena *arena = shared_arena(catalog);
+    FOR_EACH (const Destination, destination, inventory->destinations)
+        *ARRAY_PUSH(arena, catalog->destinations) =
+            (DestinationRow){broker, destination,
+                             .dlq = destination->kind == DESTINATION_QUEUE &&
+                                    (destination->dlq_flag || destination->dlq_name)};
+    FOR_EACH (const Subscription, subscription, inventory->subscriptions)
+        *ARRAY_PUSH(arena, catalog->subscriptions) = (SubscriptionRow){broker, subscription};
+}
+
+static ListState keep_state(Built *built, ListState *state)
+{
+    state->note = arena_strdup(shared_arena(built), state->note);
+    return *state;
+}
+
+static const Catalog *build(Sources sources, const Catalog *previous)
+{
+    Built *built = SHARED_NEW(Built);
+    Catalog *catalog = &built->catalog;
+    built->sources = sources;
+    catalog->destinations_state = keep_state(built, &built->sources.destinations);
+    catalog->subscriptions_state = keep_state(built, &built->sources.subscriptions);
+    catalog->stores_state = keep_state(built, &built->sources.stores);
+    catalog->both_brokers = true;
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        BrokerSources from = sources.brokers[i];
+        shared_keep(built, from.listing);
+        shared_keep(built, from.installation);
+        catalog->inventories[i] = shared_keep(built, from.inventory);
+        catalog->both_brokers = catalog->both_brokers && (from.inventory || from.listing);
+        if (from.inventory)
+            add_rows(catalog, i, from.inventory);
+        stores_add(catalog, i, from, previous);
+    }
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        stores_assign(catalog, i, sources.brokers[i]);
+    return catalog;
+}
+
+static bool is_list_awaited(const Broker *broker, const Observations *seen)
+{
+    bool store_answers = seen->store && !seen->store->reading.error.kind &&
+                         broker->evidence[EVIDENCE_STORE].tone != TONE_CRITICAL;
+    return (serves(broker) && !seen->inventory_attempt.tried_at) ||
+           (observed_store(seen) && store_answers && !seen->listing_attempt.tried_at);
+}
+
+void catalog_attach(Snapshot *snapshot, const Observations seen[PAIR_SIZE], const Catalog *previous)
+{
+    Sources sources = choose_sources(snapshot, seen);
+    bool current = previous && same_sources(&sources, &((const Built *)previous)->sources);
+    const Catalog *catalog = current ? shared_retain(previous) : build(sources, previous);
+    snapshot->catalog = shared_keep(snapshot, catalog);
+    shared_release(catalog);
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (is_list_awaited(&snapshot->brokers[i], &seen[i]))
+            snapshot->settled = false;
+}

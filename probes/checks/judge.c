@@ -1,0 +1,113 @@
+#include "probes/checks/judge.h"
+
+#include "probes/base/shared.h"
+#include "probes/checks/evidence.h"
+#include "probes/checks/role.h"
+#include "probes/checks/verdict.h"
+
+static bool is_lock_inferred(const Case *c)
+{
+    return (c->locker == LOCKER_DATABASE || !c->main.process) &&
+           (c->main.since || c->role == ROLE_RECOVERING);
+}
+
+static bool owns_lock(const Case *c)
+{
+    bool owns = c->main.has_lock || is_lock_inferred(c);
+    FOR_EACH (const Holding, other, c->others)
+        owns = owns || other->has_lock;
+    return owns;
+}
+
+static LockState judge_lock(const Case *cases)
+{
+    LockState lock = {.acquired_at = UNKNOWN};
+    bool both_seen = true;
+    for (const Case *c = cases; c < cases + PAIR_SIZE; c++) {
+        both_seen = both_seen && c->role != ROLE_UNKNOWN && (c->table || c->role == ROLE_STANDBY);
+        if (!owns_lock(c))
+            continue;
+        lock.known = true;
+        lock.inferred = lock.inferred || is_lock_inferred(c);
+        if (c->store && !c->main.lock_deleted && c->store->lock_taken_at > lock.acquired_at)
+            lock.acquired_at = c->store->lock_taken_at;
+    }
+    lock.known = lock.known || both_seen;
+    return lock;
+}
+
+static Whereabouts whereabouts_of(const Case *c)
+{
+    const ProcessTable *table = c->seen->table;
+    Whereabouts where =
+        table && table->installation ? table->installation->where : (Whereabouts){0};
+    where.store = observed_store(c->seen);
+    where.log = table ? table->log : NULL;
+    if (c->config->start)
+        where.start = c->config->start;
+    return where;
+}
+
+static Broker broker_of(const Case *c)
+{
+    return (Broker){
+        .name = c->config->name,
+        .role = c->role,
+        .why = c->why,
+        .pid = c->main.process ? c->main.process->pid
+               : c->pulse      ? c->pulse->jvm_pid
+                               : UNKNOWN,
+        .holder = c->main.since != 0,
+        .owns_lock = owns_lock(c),
+        .clients = c->main.clients,
+        .whereabouts = whereabouts_of(c),
+        .filesystem = c->store ? c->store->filesystem
+                               : (Filesystem){.total_bytes = UNKNOWN, .free_bytes = UNKNOWN},
+        .pulse = c->pulse,
+    };
+}
+
+/* Whether a probe that is under way would still add to what is said of the broker. */
+static bool is_settled(const Case *c)
+{
+    const Observations *seen = c->seen;
+    if (c->awaited || (c->config->ssh && !seen->table) || (c->config->jolokia && !seen->pulse))
+        return false;
+    if (!c->table || store_is_silent(c))
+        return true;
+    return (seen->log || !c->table->log) && (seen->store || !observed_store(seen));
+}
+
+static void keep_parts(Snapshot *snapshot, const Observations *seen)
+{
+    const void *parts[] = {seen->table, seen->store, seen->log, seen->pulse};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        shared_keep(snapshot, parts[i]);
+}
+
+Snapshot *judge_pair(const PairConfig *pair, const Observations seen[PAIR_SIZE], Millis now,
+                     WallTime wall_now)
+{
+    Snapshot *snapshot = SHARED_NEW(Snapshot);
+    *snapshot = (Snapshot){.pair = pair->name, .at = now, .wall_at = wall_now};
+    Case cases[PAIR_SIZE];
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        keep_parts(snapshot, &seen[i]);
+        cases[i] =
+            (Case){shared_arena(snapshot), now, wall_now, &pair->brokers[i], .seen = &seen[i]};
+        case_open(&cases[i]);
+    }
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        case_exclude_peer(&cases[i], &cases[!i]);
+        role_judge(&cases[i], &cases[!i]);
+    }
+    verdict_judge(snapshot, cases);
+    snapshot->lock = judge_lock(cases);
+    snapshot->settled = !snapshot->wants_resample;
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        snapshot->brokers[i] = broker_of(&cases[i]);
+        evidence_describe(snapshot->brokers[i].evidence, snapshot, &cases[i], &cases[!i]);
+        snapshot->settled = snapshot->settled && is_settled(&cases[i]);
+    }
+    return snapshot;
+}

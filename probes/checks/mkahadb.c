@@ -1,0 +1,155 @@
+#include "probes/checks/mkahadb.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "probes/base/buf.h"
+#include "probes/base/str.h"
+
+static const char *const SCHEMES[] = {
+    [DESTINATION_QUEUE] = "queue://", [DESTINATION_TOPIC] = "topic://"};
+static const char PLAIN[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.#";
+
+/* Takes one UTF-8 character off `*text`. The locale's functions will not do: it may be C. */
+static unsigned take_character(const unsigned char **text)
+{
+    unsigned code = *(*text)++;
+    int more = code >= 0xF0 ? 3 : code >= 0xE0 ? 2 : code >= 0xC0;
+    code &= more ? 0x3FU >> more : 0xFF;
+    for (; more > 0 && (**text & 0xC0) == 0x80; more--)
+        code = code << 6 | (*(*text)++ & 0x3FU);
+    return code;
+}
+
+/* Java escapes each UTF-16 unit, in two digits or in four. */
+static void add_encoded(Buf *name, const char *text)
+{
+    for (const unsigned char *at = (const unsigned char *)text; *at;) {
+        size_t plain = strspn((const char *)at, PLAIN);
+        buf_add(name, at, plain);
+        at += plain;
+        if (!*at)
+            break;
+        unsigned code = take_character(&at);
+        if (code > 0xFFFF)
+            buf_printf(name, "#%04x#%04x", 0xD7C0 + (code >> 10), 0xDC00 + (code & 0x3FF));
+        else
+            buf_printf(name, "#%0*x", code > 0xFF ? 4 : 2, code);
+    }
+}
+
+StoreName mkahadb_name(DestinationKind kind, const char *pattern)
+{
+    Buf whole = {0};
+    if (!pattern)
+        buf_add_text(&whole, MKAHADB_CATCH_ALL);
+    else if (!strchr(pattern, ','))
+        add_encoded(&whole, SCHEMES[kind]);
+    add_encoded(&whole, pattern ? pattern : "");
+
+    StoreName name;
+    size_t cut = whole.length > MKAHADB_NAME_LIMIT ? whole.length - MKAHADB_NAME_LIMIT : 0;
+    snprintf(name.text, sizeof name.text, "%s", buf_text(&whole) + cut);
+    buf_free(&whole);
+    return name;
+}
+
+char *mkahadb_decode(Arena *arena, const char *directory)
+{
+    Buf text = {0};
+    for (const char *at = directory; *at; at++) {
+        char digits[3] = {0};
+        if (*at == '#' && strspn(at + 1, "0123456789abcdef") >= 2)
+            memcpy(digits, at + 1, 2);
+        Number code = number_parse(digits, 16);
+        /* What needs no escape was not one, and what is not ASCII may have had four digits. */
+        bool escape = code >= ' ' && code < 0x7F && !strchr(PLAIN, (int)code);
+        buf_printf(&text, "%c", escape ? (int)code : *at);
+        at += escape ? 2 : 0;
+    }
+    return buf_finish(&text, arena);
+}
+
+bool mkahadb_read_name(Arena *arena, const char *directory, StoreFilter *filter)
+{
+    *filter = (StoreFilter){0};
+    if (str_equal(directory, MKAHADB_CATCH_ALL))
+        return true;
+    const char *text = mkahadb_decode(arena, directory);
+    for (size_t kind = 0; kind < COUNT_OF(SCHEMES); kind++)
+        if (str_starts(text, SCHEMES[kind]))
+            *filter =
+                (StoreFilter){(DestinationKind)kind, .pattern = str_after(text, SCHEMES[kind])};
+    /* A composite has no scheme; one of queues is the commoner. */
+    if (!filter->pattern && strchr(text, ',') && strlen(directory) < MKAHADB_NAME_LIMIT)
+        filter->pattern = text;
+    return filter->pattern != NULL;
+}
+
+/* Both end at a NUL or a comma. */
+static bool segments_match(const char *pattern, const char *name)
+{
+    for (bool name_ended = false;;) {
+        size_t pattern_length = strcspn(pattern, ".,"), name_length = strcspn(name, ".,");
+        if (pattern_length == 1 && *pattern == '>')
+            return true;
+        bool any = pattern_length == 1 && *pattern == '*';
+        if (name_ended ||
+            (!any && (pattern_length != name_length || memcmp(pattern, name, name_length) != 0)))
+            return false;
+        name_ended = name[name_length] != '.';
+        if (pattern[pattern_length] != '.')
+            return name_ended;
+        pattern += pattern_length + 1;
+        name += name_length + !name_ended;
+    }
+}
+
+bool mkahadb_matches(const char *pattern, const char *name)
+{
+    for (const char *part = pattern; part; part = strchr(part, ',')) {
+        part += strspn(part, ", ");
+        if (segments_match(part, name))
+            return true;
+    }
+    return false;
+}
+
+static bool is_wildcard(const char *pattern)
+{
+    return strpbrk(pattern, "*>") != NULL;
+}
+
+/* Below 0 if `a` wins, as ActiveMQDestination.compare has it; 0 if each yields to the other. */
+static int compare(const StoreFilter *a, const StoreFilter *b, const char *name)
+{
+    if (str_equal(a->pattern, name) || !b->pattern)
+        return -1;
+    if (str_equal(b->pattern, name) || !a->pattern)
+        return 1;
+    bool a_covers = is_wildcard(a->pattern) && mkahadb_matches(a->pattern, b->pattern);
+    bool b_covers = is_wildcard(b->pattern) && mkahadb_matches(b->pattern, a->pattern);
+    return a_covers || b_covers ? a_covers - b_covers : strcmp(a->pattern, b->pattern);
+}
+
+static bool covers(const StoreFilter *filter, DestinationKind kind, const char *name)
+{
+    return !filter->pattern || (filter->kind == kind && mkahadb_matches(filter->pattern, name));
+}
+
+const StoreFilter *mkahadb_choose(StoreFilters filters, DestinationKind kind, const char *name,
+                                  bool *ambiguous)
+{
+    const StoreFilter *best = NULL;
+    *ambiguous = false;
+    FOR_EACH (const StoreFilter, filter, filters) {
+        if (!covers(filter, kind, name))
+            continue;
+        int order = best ? compare(filter, best, name) : -1;
+        if (order <= 0)
+            *ambiguous = order == 0;
+        if (order < 0)
+            best = filter;
+    }
+    return best;
+}

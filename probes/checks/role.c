@@ -1,0 +1,263 @@
+/* Each rule gives a role and true, or false to leave the case to the next. */
+#include "probes/checks/role.h"
+
+#include <inttypes.h>
+
+#include "probes/base/str.h"
+
+enum {
+    START_LIMIT = 30 * SECOND, /* by then a JVM has reached the lock */
+    FIRST_PULSE_LIMIT = ANSWER_LIMIT + SECOND,
+};
+
+#define ARTEMIS "is ActiveMQ Artemis, which is unsupported: amqtop knows only ActiveMQ Classic"
+
+static bool rule(Case *c, Role role, const char *format, ...) PRINTF_LIKE(3, 4);
+static bool rule(Case *c, Role role, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    c->role = role;
+    c->why =
+        arena_printf(c->arena, "%s %s", c->config->name, arena_vprintf(c->arena, format, args));
+    va_end(args);
+    return true;
+}
+
+static bool await(Case *c, const char *source)
+{
+    c->awaited = true;
+    return rule(c, ROLE_UNKNOWN, "is being looked at: no answer from %s yet", source);
+}
+
+/* A frozen host is silent too, and that says nothing about its broker. */
+static bool host_answered_during(const Case *c, Millis asked)
+{
+    return c->table && c->table->reading.asked >= asked + ANSWER_LIMIT / 2;
+}
+
+bool store_is_silent(const Case *c)
+{
+    Millis asked = c->seen->store_asked;
+    return asked && c->now - asked >= ANSWER_LIMIT && host_answered_during(c, asked);
+}
+
+bool jolokia_is_silent(const Case *c)
+{
+    const Pulse *pulse = c->seen->pulse;
+    if (!pulse || pulse->reading.error.kind != ERROR_TIMEOUT ||
+        c->now - pulse->reading.answered > EVIDENCE_LIMIT)
+        return false;
+    if (c->table)
+        return host_answered_during(c, pulse->reading.asked);
+    return c->config->jolokia_via == JOLOKIA_VIA_DIRECT;
+}
+
+/* A prompt for a password can hold a pulse up for ever, and must not hold up the verdict. */
+static bool is_pulse_awaited(const Case *c)
+{
+    const Pulse *pulse = c->seen->pulse;
+    if (!c->config->jolokia)
+        return false;
+    if (pulse && pulse->reading.error.kind == ERROR_TIMEOUT)
+        return !jolokia_is_silent(c) && c->table &&
+               c->now - pulse->reading.answered <= EVIDENCE_LIMIT;
+    if (pulse)
+        return !pulse->reading.error.kind && !c->pulse && !c->foreign_pulse &&
+               (!c->seen->pulse_asked || c->now - c->seen->pulse_asked < FIRST_PULSE_LIMIT);
+    return !c->seen->pulse_asked || c->now - c->seen->pulse_asked < FIRST_PULSE_LIMIT;
+}
+
+static bool is_store_awaited(const Case *c)
+{
+    const StoreSample *store = c->seen->store;
+    if (!observed_store(c->seen))
+        return false;
+    return !store || store->pid != c->table->own->pid ||
+           c->now - store->reading.asked > EVIDENCE_LIMIT;
+}
+
+static bool is_log_awaited(const Case *c)
+{
+    return c->table->log && (!c->seen->log || !str_equal(c->seen->log->path, c->table->log));
+}
+
+static bool by_vital_signs(Case *c)
+{
+    const Process *process = c->main.process;
+    const char *keeping = c->main.has_lock ? " and keeps the lock" : "";
+    if (process->id->installation->product == PRODUCT_ARTEMIS)
+        return rule(c, ROLE_UNKNOWN, ARTEMIS);
+    if (process->stopped)
+        return rule(c, ROLE_HUNG, "is stopped by a signal%s; `kill -CONT %" PRId64 "` resumes it",
+                    keeping, process->pid);
+    if (store_is_silent(c))
+        return rule(c, ROLE_HUNG, "gets no answer from its store%s; check the mount", keeping);
+    if (process->exiting)
+        return rule(c, ROLE_STOPPING, "is exiting%s", keeping);
+    if (jolokia_is_silent(c))
+        return rule(c, ROLE_HUNG, "does not answer on its open Jolokia port%s", keeping);
+    if (is_log_awaited(c))
+        return await(c, "its log");
+    return false;
+}
+
+/* A role that reassures is given only once nothing is left that could contradict it. */
+static bool reassure(Case *c, Role role, const char *why)
+{
+    if (is_store_awaited(c))
+        return await(c, "its store");
+    if (is_pulse_awaited(c))
+        return await(c, "Jolokia");
+    return rule(c, role, "%s", why);
+}
+
+static bool has_said_it_started(const Case *c)
+{
+    Millis looked = c->table->reading.asked;
+    return (c->phase == LOG_STARTED && looked >= c->log->since) ||
+           (c->pulse && c->pulse->serving_since && looked >= c->pulse->serving_since);
+}
+
+static bool has_said_it_stops(const Case *c)
+{
+    return c->phase == LOG_STOPPING || c->phase == LOG_STOPPED || c->phase == LOG_FAILED;
+}
+
+static bool by_open_port(Case *c)
+{
+    if (!c->main.listening.count)
+        return false;
+    bool says_slave = c->pulse && c->pulse->slave == YES;
+    if (says_slave && c->pulse->reading.asked >= c->table->changed_at)
+        return has_said_it_stops(c) ? rule(c, ROLE_STOPPING, "is shutting down")
+                                    : rule(c, ROLE_STARTING, "listens, and does not serve yet");
+    return reassure(c, ROLE_ACTIVE, "serves");
+}
+
+static bool by_holding(Case *c)
+{
+    bool won_in_database = c->locker == LOCKER_DATABASE && c->phase == LOG_OPENING;
+    if (!c->main.since && !won_in_database)
+        return false;
+    if (has_said_it_stops(c) && !(c->pulse && c->pulse->serving_since))
+        return rule(c, ROLE_STOPPING, "is shutting down");
+    if (has_said_it_started(c))
+        return c->main.ports.count
+                   ? rule(c, ROLE_STOPPING, "has closed its port but keeps the store")
+                   : reassure(c, ROLE_ACTIVE, "serves");
+    if (c->phase == LOG_STARTING || c->phase == LOG_STARTED)
+        return rule(c, ROLE_STARTING, "has opened the store and is starting");
+    if (!c->main.ports.count && c->phase == LOG_SILENT && !c->pulse)
+        return rule(c, ROLE_UNKNOWN, "holds the store, and its port is not known: %s",
+                    "let this user read its activemq.xml or log, or set `sudo = yes`");
+    return rule(c, ROLE_RECOVERING, "holds the lock and is opening the store");
+}
+
+static bool is_young(const Case *c)
+{
+    WallTime started = c->main.process->id->started_at;
+    return known(started) && known(c->table->clock) && c->table->clock - started < START_LIMIT;
+}
+
+static bool by_own_word(Case *c)
+{
+    if (c->phase == LOG_FAILED)
+        return rule(c, ROLE_STOPPING, "failed to start; see its log");
+    if (has_said_it_stops(c) || has_said_it_started(c))
+        return rule(c, ROLE_STOPPING, "has stopped serving, and its JVM still runs");
+    c->waiting_seen = c->phase == LOG_WAITING || c->phase == LOG_DATABASE_FAILING ||
+                      (c->pulse && c->pulse->slave == YES && !c->pulse->store_open);
+    if (c->waiting_seen)
+        return reassure(c, ROLE_STANDBY, "waits for the lock");
+    if (c->phase != LOG_SILENT || is_young(c))
+        return rule(c, ROLE_STARTING, "is starting");
+    return reassure(c, ROLE_STANDBY, "runs and holds nothing");
+}
+
+static bool by_jolokia(Case *c, const Case *peer)
+{
+    const Pulse *pulse = c->pulse;
+    if (!pulse || pulse->product == PRODUCT_NONE)
+        return false;
+    if (pulse->product == PRODUCT_ARTEMIS)
+        return rule(c, ROLE_UNKNOWN, ARTEMIS);
+    if (pulse->serving_since)
+        return rule(c, ROLE_ACTIVE, "serves");
+    if (pulse->store_open)
+        return rule(c, ROLE_STARTING, "has the store open, and does not serve");
+    /* Slave=true also covers recovering with the lock, unless the other has that. */
+    c->waiting_seen = pulse->slave == YES && peer->main.since;
+    if (c->waiting_seen)
+        return rule(c, ROLE_STANDBY, "waits for the lock");
+    return rule(c, ROLE_UNKNOWN,
+                "waits or recovers, which Jolokia cannot tell; SSH would settle it");
+}
+
+static bool host_runs_brokers(const ProcessTable *table)
+{
+    FOR_EACH (const Process, process, table->processes)
+        if (process_is_broker(process))
+            return true;
+    return false;
+}
+
+static bool is_broker_pid(const ProcessTable *table, Number pid)
+{
+    FOR_EACH (const Process, process, table->processes)
+        if (process->pid == pid && process_is_broker(process))
+            return true;
+    return false;
+}
+
+static bool by_absence(Case *c)
+{
+    const ProcessTable *table = c->table;
+    const Installation *installation = table->installation;
+    const FileLock *lock = case_store_lock(c);
+    if (installation && installation->product == PRODUCT_ARTEMIS)
+        return rule(c, ROLE_UNKNOWN, ARTEMIS);
+    if (table->doubt && host_runs_brokers(table))
+        return rule(c, ROLE_UNKNOWN, "is unclear: %s", table->doubt);
+    if (table->others_hidden && !(installation && str_equal(installation->account, table->user)))
+        return rule(c, ROLE_UNKNOWN, "may be hidden from user %s by hidepid; %s", table->user,
+                    "set `sudo = yes` and `sudo_user`, or log in as the broker's user");
+    if (lock && !is_broker_pid(table, lock->pid))
+        return rule(c, ROLE_UNKNOWN, "has no process that looks like a broker, %s %" PRId64 " %s",
+                    "yet pid", lock->pid, "holds the store lock; see what that is");
+    if (is_pulse_awaited(c))
+        return await(c, "Jolokia");
+    return rule(c, ROLE_DOWN, "is not running");
+}
+
+static bool by_failed_links(Case *c)
+{
+    const ProcessTable *table = c->seen->table;
+    const Pulse *pulse = c->seen->pulse;
+    if (jolokia_is_silent(c))
+        return rule(c, ROLE_HUNG, "does not answer on its open Jolokia port");
+    if (c->config->ssh && !table)
+        return await(c, "SSH");
+    if (table && table->reading.error.kind)
+        return rule(c, ROLE_UNKNOWN, "cannot be seen: %s", table->reading.error.text);
+    if (table || (pulse && !pulse->reading.error.kind && !c->pulse))
+        return rule(c, ROLE_UNKNOWN, "has not answered for %" PRId64 " s",
+                    (c->now - (table ? table->reading.answered : pulse->reading.answered)) /
+                        SECOND);
+    if (!pulse)
+        return await(c, "Jolokia");
+    if (pulse->reading.error.kind == ERROR_CLOSED)
+        return rule(c, ROLE_UNKNOWN,
+                    "has no Jolokia: it is a standby, or down; SSH would settle it");
+    if (pulse->reading.error.kind)
+        return rule(c, ROLE_UNKNOWN, "cannot be seen: %s", pulse->reading.error.text);
+    return rule(c, ROLE_UNKNOWN, "has Jolokia, but no broker in it yet; SSH would settle it");
+}
+
+void role_judge(Case *c, const Case *peer)
+{
+    if (c->main.process)
+        (void)(by_vital_signs(c) || by_open_port(c) || by_holding(c) || by_own_word(c));
+    else if (!by_jolokia(c, peer))
+        (void)(c->table ? by_absence(c) : by_failed_links(c));
+}

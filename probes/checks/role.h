@@ -1,0 +1,14 @@
+/* A broker's role, and the reason for it. */
+#ifndef AMQTOP_CHECKS_ROLE_H
+#define AMQTOP_CHECKS_ROLE_H
+
+#include "probes/checks/case.h"
+
+/* Sets the last part of `c`. The peer is open, and may not have its role yet. */
+void role_judge(Case *c, const Case *peer);
+
+/* The request has gone unanswered for too long, while the host itself kept answering. */
+bool store_is_silent(const Case *c);
+bool jolokia_is_silent(const Case *c);
+
+#endif

@@ -1,0 +1,288 @@
+#include "probes/checks/stores.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "probes/base/path.h"
+#include "probes/base/shared.h"
+#include "probes/base/str.h"
+#include "probes/checks/mkahadb.h"
+
+typedef ARRAY(Store) Stores;
+
+static const BrokerXml NO_XML;
+
+static const BrokerXml *xml_of(BrokerSources sources)
+{
+    return sources.installation ? &sources.installation->xml : &NO_XML;
+}
+
+static int by_directory(const void *a, const void *b)
+{
+    const Store *one = a, *other = b;
+    return one->broker != other->broker
+               ? (one->broker > other->broker) - (one->broker < other->broker)
+               : strcmp(one->directory, other->directory);
+}
+
+static Store *find(Store *stores, size_t count, size_t broker, const char *directory)
+{
+    Store key = {.broker = broker, .directory = directory};
+    return count ? bsearch(&key, stores, count, sizeof key, by_directory) : NULL;
+}
+
+static void name_by_filter(Arena *arena, Store *store, const StoreFilter *filter)
+{
+    const char *kind = filter->kind == DESTINATION_TOPIC ? "topic" : "queue";
+    if (!filter->pattern) {
+        store->kind = STORE_CATCH_ALL;
+        store->label = "everything else";
+        return;
+    }
+    store->filter = arena_printf(arena, "%s://%s", kind, filter->pattern);
+    store->label = arena_printf(arena, "%s %s", kind, filter->pattern);
+}
+
+static void name_child(Arena *arena, Store *store, const BrokerXml *xml)
+{
+    store->kind = STORE_FILTERED;
+    bool per_destination = false;
+    FOR_EACH (const StoreFilter, filter, xml->filters) {
+        per_destination = per_destination || filter->per_destination;
+        if (!filter->per_destination &&
+            str_equal(mkahadb_name(filter->kind, filter->pattern).text, store->directory)) {
+            name_by_filter(arena, store, filter);
+            return;
+        }
+    }
+    StoreFilter filter;
+    if (per_destination)
+        store->kind = STORE_PER_DESTINATION;
+    if (mkahadb_read_name(arena, store->directory, &filter))
+        name_by_filter(arena, store, &filter);
+    else
+        store->label =
+            arena_printf(arena, "...%s (name cut)", mkahadb_decode(arena, store->directory));
+}
+
+/* mKahaDB's folders are known by their names; anything else below a store, such as a copy that
+ * someone left there, is none. */
+static bool is_child_name(const char *name)
+{
+    return strchr(name, '#') || strlen(name) == MKAHADB_NAME_LIMIT;
+}
+
+static bool name_store(Arena *arena, Store *store, const BrokerXml *xml, bool may_be_plain)
+{
+    store->directory = path_name(store->path);
+    if (str_equal(store->path, xml->scheduler)) {
+        store->kind = STORE_SCHEDULER;
+        store->directory = store->label = "scheduler";
+    } else if (xml->adapter != ADAPTER_KAHADB && str_equal(store->directory, "txStore")) {
+        store->kind = STORE_TRANSACTIONS;
+        store->label = "txStore";
+    } else if (xml->adapter != ADAPTER_KAHADB && is_child_name(store->directory)) {
+        name_child(arena, store, xml);
+    } else if (may_be_plain) {
+        store->kind = STORE_KAHADB;
+        store->directory = ".";
+        store->label = "KahaDB";
+    }
+    return store->label != NULL;
+}
+
+static Store blank_store(size_t broker, const char *path)
+{
+    return (Store){.broker = broker,
+                   .path = path,
+                   .journal_files = UNKNOWN,
+                   .used_bytes = UNKNOWN,
+                   .apparent_bytes = UNKNOWN,
+                   .index_bytes = UNKNOWN,
+                   .destinations = UNKNOWN,
+                   .messages = UNKNOWN};
+}
+
+static Number index_bytes_at(const StoreListing *listing, const char *path)
+{
+    FOR_EACH (const StoreFolder, folder, listing->folders)
+        if (str_equal(folder->path, path))
+            return folder->index_bytes;
+    return UNKNOWN;
+}
+
+static void add_folders(Arena *arena, Stores *stores, size_t broker, BrokerSources sources)
+{
+    const StoreListing *listing = sources.listing;
+    const BrokerXml *xml = xml_of(sources);
+    FOR_EACH (const StoreFolder, folder, listing->folders) {
+        Store store = blank_store(broker, folder->path);
+        if (!name_store(arena, &store, xml, str_equal(folder->path, listing->path)))
+            continue;
+        store.journal_files = folder->journal_files;
+        store.used_bytes = folder->allocated_bytes;
+        store.apparent_bytes = folder->apparent_bytes;
+        store.index_bytes = store.kind == STORE_KAHADB && xml->index
+                                ? index_bytes_at(listing, xml->index)
+                                : folder->index_bytes;
+        store.measured_at = listing->reading.answered;
+        *ARRAY_PUSH(arena, *stores) = store;
+    }
+}
+
+static void sort(Stores stores)
+{
+    if (stores.count)
+        qsort(stores.items, stores.count, sizeof(Store), by_directory);
+}
+
+/* Journals preallocated with zeros fill their blocks, and then only the broker knows what is used.
+ */
+static void prefer_brokers_figure(Store *store, const StoreBean *bean, Millis read_at)
+{
+    Number used = number_add(bean->bytes, number_multiply(store->index_bytes, -1));
+    if (used < 0 || store->used_bytes < store->apparent_bytes || used > store->apparent_bytes)
+        return;
+    store->used_bytes = used;
+    store->measured_at = read_at;
+    store->measured_by_broker = true;
+}
+
+static void add_beans(Arena *arena, Stores *stores, size_t broker, BrokerSources sources)
+{
+    const Inventory *inventory = sources.inventory;
+    size_t listed = stores->count;
+    FOR_EACH (const StoreBean, bean, inventory->stores) {
+        Store store = blank_store(broker, bean->path);
+        name_store(arena, &store, xml_of(sources), true);
+        Store *known_store = find(stores->items, listed, broker, store.directory);
+        if (known_store) {
+            prefer_brokers_figure(known_store, bean, inventory->reading.answered);
+            continue;
+        }
+        store.journal_files = bean->journal_files;
+        store.used_bytes = bean->bytes;
+        store.measured_at = inventory->reading.answered;
+        store.measured_by_broker = true;
+        *ARRAY_PUSH(arena, *stores) = store;
+    }
+}
+
+static void carry_growth(Arena *arena, Store *store, const Catalog *previous)
+{
+    const Store *before =
+        find(previous->stores.items, previous->stores.count, store->broker, store->directory);
+    if (!before || before->measured_by_broker != store->measured_by_broker ||
+        known(before->index_bytes) != known(store->index_bytes))
+        return;
+    Millis elapsed = store->measured_at - before->measured_at;
+    store->growth = elapsed ? trend_of_level(arena, before->growth, before->used_bytes,
+                                             store->used_bytes, elapsed)
+                            : trend_copy(arena, before->growth);
+}
+
+void stores_add(Catalog *catalog, size_t broker, BrokerSources sources, const Catalog *previous)
+{
+    Arena *arena = shared_arena(catalog);
+    Stores stores = {0};
+    if (sources.listing)
+        add_folders(arena, &stores, broker, sources);
+    sort(stores);
+    if (sources.inventory)
+        add_beans(arena, &stores, broker, sources);
+    sort(stores);
+    FOR_EACH (Store, store, stores) {
+        if (previous)
+            carry_growth(arena, store, previous);
+        *ARRAY_PUSH(arena, catalog->stores) = *store;
+    }
+}
+
+static bool holds_destinations(const Store *store)
+{
+    return store->kind != STORE_TRANSACTIONS && store->kind != STORE_SCHEDULER;
+}
+
+/* Without activemq.xml the folders' names stand in for the filters. A name without a wildcard or
+ * a comma needs none: a destination's own folder is looked for first. */
+static StoreFilters filters_by_name(Catalog *catalog, size_t broker)
+{
+    Arena *arena = shared_arena(catalog);
+    StoreFilters filters = {0};
+    FOR_EACH (const Store, store, catalog->stores) {
+        StoreFilter filter;
+        if (store->broker == broker && mkahadb_read_name(arena, store->directory, &filter) &&
+            (!filter.pattern || strpbrk(filter.pattern, "*>,")))
+            *ARRAY_PUSH(arena, filters) = filter;
+    }
+    return filters;
+}
+
+typedef struct {
+    Catalog *catalog;
+    size_t broker;
+    StoreFilters filters;
+    Store **of_filter; /* in step with `filters` */
+    bool guessed;      /* the filters come from the folders' names */
+} Router;
+
+static Store *store_named(const Router *router, const char *directory)
+{
+    return find(router->catalog->stores.items, router->catalog->stores.count, router->broker,
+                directory);
+}
+
+static Store *route(const Router *router, DestinationRow *row)
+{
+    const Destination *destination = row->destination;
+    const StoreFilter *filter = mkahadb_choose(router->filters, destination->kind,
+                                               destination->name, &row->store_ambiguous);
+    Store *own = NULL;
+    if (router->guessed || (filter && filter->per_destination))
+        own = store_named(router, mkahadb_name(destination->kind, destination->name).text);
+    if (!own)
+        return filter ? router->of_filter[filter - router->filters.items] : NULL;
+    row->store_ambiguous = false;
+    /* The destination has the whole name, which its folder may have lost. */
+    name_by_filter(shared_arena(router->catalog), own,
+                   &(StoreFilter){destination->kind, .pattern = destination->name});
+    return own;
+}
+
+static Router router_for(Catalog *catalog, size_t broker, const BrokerXml *xml)
+{
+    Router router = {catalog, broker, xml->filters, .guessed = !xml->filters.count};
+    if (router.guessed)
+        router.filters = filters_by_name(catalog, broker);
+    router.of_filter = arena_alloc(shared_arena(catalog), router.filters.count, sizeof(Store *));
+    for (size_t i = 0; i < router.filters.count; i++) {
+        const StoreFilter *filter = &router.filters.items[i];
+        if (!filter->per_destination)
+            router.of_filter[i] =
+                store_named(&router, mkahadb_name(filter->kind, filter->pattern).text);
+    }
+    return router;
+}
+
+void stores_assign(Catalog *catalog, size_t broker, BrokerSources sources)
+{
+    if (!sources.inventory || !sources.inventory->has_destinations)
+        return;
+    FOR_EACH (Store, store, catalog->stores)
+        if (store->broker == broker && holds_destinations(store))
+            store->destinations = store->messages = 0;
+
+    Router router = router_for(catalog, broker, xml_of(sources));
+    Store *plain = store_named(&router, ".");
+    FOR_EACH (DestinationRow, row, catalog->destinations) {
+        if (row->broker != broker || row->destination->advisory)
+            continue;
+        Store *store = plain ? plain : route(&router, row);
+        row->store = store;
+        if (!store)
+            continue;
+        store->destinations++;
+        if (row->destination->kind == DESTINATION_QUEUE)
+            store->messages = number_add(store->messages, row->destination->depth);
+    }
+}

@@ -1,0 +1,163 @@
+/* Each rule gives a verdict and true, or false to leave the pair to the next. */
+#include "probes/checks/verdict.h"
+
+#include <inttypes.h>
+
+#include "probes/base/shared.h"
+#include "probes/checks/takeover.h"
+
+typedef struct {
+    const Case *c;
+    const Holding *holding;
+} Holder;
+
+typedef ARRAY(Holder) Holders;
+
+static bool rule(Snapshot *snapshot, Verdict verdict, const char *format, ...) PRINTF_LIKE(3, 4);
+static bool rule(Snapshot *snapshot, Verdict verdict, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    snapshot->verdict = verdict;
+    snapshot->reason = arena_vprintf(shared_arena(snapshot), format, args);
+    va_end(args);
+    return true;
+}
+
+static void add_holder(Holders *holders, const Case *c, const Holding *holding)
+{
+    if (!holding->since)
+        return;
+    FOR_EACH (const Holder, other, *holders)
+        if (other->c != c && holdings_coincide(c, holding, other->c, other->holding))
+            return;
+    *ARRAY_PUSH(c->arena, *holders) = (Holder){c, holding};
+}
+
+static Holders find_holders(const Case *cases)
+{
+    Holders holders = {0};
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        add_holder(&holders, &cases[i], &cases[i].main);
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        FOR_EACH (const Holding, other, cases[i].others)
+            add_holder(&holders, &cases[i], other);
+    return holders;
+}
+
+/* In a failover one sample may show the old holder and a later one the new. Only an instant that
+ * lies within both runs proves two. */
+static bool overlap(const Holding *a, const Holding *b)
+{
+    return a->since <= b->until && b->since <= a->until;
+}
+
+static const char *holder_name(const Holder *holder)
+{
+    const Case *c = holder->c;
+    if (holder->holding == &c->main)
+        return c->config->name;
+    return arena_printf(c->arena, "a second process on %s (pid %" PRId64 ")", c->config->name,
+                        holder->holding->process->pid);
+}
+
+static bool serves(const Holder *holder)
+{
+    return holder->holding->listening.count || !holder->holding->process;
+}
+
+static bool split_brain(Snapshot *snapshot, const Holder *a, const Holder *b)
+{
+    static const struct {
+        const char *remark;
+        Seen contested;
+    } OUTCOMES[] = {
+        [STORES_SAME] = {" the same store", YES},
+        [STORES_DIFFER] = {", but their stores differ: they do not share one", NO},
+        [STORES_UNSEEN] = {"; whether their stores differ cannot be seen", UNSEEN},
+        [STORES_IN_DOUBT] = {"; their stores are being compared", UNSEEN},
+    };
+    StoreMatch match = a->c == b->c ? STORES_SAME : stores_match(a->c, b->c);
+    snapshot->wants_resample = match == STORES_IN_DOUBT;
+    if (snapshot->contested != YES && (match != STORES_DIFFER || snapshot->contested == UNSEEN))
+        snapshot->contested = OUTCOMES[match].contested;
+    const char *verb = serves(a) && serves(b) ? (match == STORES_SAME ? "serve from" : "serve")
+                                              : (match == STORES_SAME ? "hold" : "hold a store");
+    return rule(snapshot, VERDICT_SPLIT_BRAIN, "%s and %s both %s%s", holder_name(a),
+                holder_name(b), verb, OUTCOMES[match].remark);
+}
+
+static bool by_holders(Snapshot *snapshot, const Case *cases)
+{
+    Holders holders = find_holders(cases);
+    for (size_t i = 0; i < holders.count; i++)
+        for (size_t j = i + 1; j < holders.count; j++)
+            if (overlap(holders.items[i].holding, holders.items[j].holding))
+                return split_brain(snapshot, &holders.items[i], &holders.items[j]);
+    if (holders.count < 2)
+        return false;
+    snapshot->wants_resample = true;
+    return rule(snapshot, VERDICT_UNKNOWN, "%s and %s each held a store just now; looking again",
+                holder_name(&holders.items[0]), holder_name(&holders.items[1]));
+}
+
+static bool by_roles(Snapshot *snapshot, Verdict verdict, const Case *first, const Case *second)
+{
+    return rule(snapshot, verdict, "%s, %s", first->why, second->why);
+}
+
+static bool by_takeover(Snapshot *snapshot, const Case *active, const Case *standby)
+{
+    const char *obstacle = takeover_obstacle(active, standby);
+    if (!obstacle)
+        return by_roles(snapshot, VERDICT_HEALTHY, active, standby);
+    if (!active->main.lock_deleted && stores_match(active, standby) == STORES_IN_DOUBT) {
+        snapshot->wants_resample = true;
+        return rule(snapshot, VERDICT_UNKNOWN, "%s; the two stores are being compared",
+                    active->why);
+    }
+    return rule(snapshot, VERDICT_NO_STANDBY, "%s, but %s", active->why, obstacle);
+}
+
+/* The reason leads with the broker that matters more, and ends with the one that has a mend. */
+static int precedence(Role role)
+{
+    return role == ROLE_ACTIVE       ? 3
+           : role == ROLE_RECOVERING ? 2
+                                     : role != ROLE_UNKNOWN && role != ROLE_HUNG;
+}
+
+static bool by_both_roles(Snapshot *snapshot, const Case *cases)
+{
+    bool swap = precedence(cases[1].role) > precedence(cases[0].role);
+    const Case *first = &cases[swap], *second = &cases[!swap];
+    if (holdings_coincide(first, &first->main, second, &second->main))
+        return rule(snapshot, VERDICT_UNKNOWN, "%s and %s lead to the same process; %s",
+                    cases[0].config->name, cases[1].config->name,
+                    "give each its own `ssh` or `base`, and its own `jolokia`");
+    if (first->role == ROLE_UNKNOWN || second->role == ROLE_UNKNOWN)
+        return by_roles(snapshot, VERDICT_UNKNOWN, first, second);
+    if (first->role == ROLE_ACTIVE && second->role == ROLE_STANDBY)
+        return by_takeover(snapshot, first, second);
+    if (first->role == ROLE_ACTIVE)
+        return by_roles(snapshot, VERDICT_NO_STANDBY, first, second);
+    return by_roles(snapshot,
+                    first->role == ROLE_RECOVERING ? VERDICT_RECOVERING : VERDICT_NO_ACTIVE, first,
+                    second);
+}
+
+static Seen contested_mark(const Case *cases)
+{
+    Seen mark = UNSEEN;
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (cases[i].store && cases[i].store->contested_mark > mark)
+            mark = cases[i].store->contested_mark;
+    return mark;
+}
+
+void verdict_judge(Snapshot *snapshot, const Case cases[PAIR_SIZE])
+{
+    snapshot->contested = contested_mark(cases);
+    if (!by_holders(snapshot, cases))
+        by_both_roles(snapshot, cases);
+}

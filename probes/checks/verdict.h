@@ -1,0 +1,10 @@
+/* The verdict on a pair whose brokers have their roles. */
+#ifndef AMQTOP_CHECKS_VERDICT_H
+#define AMQTOP_CHECKS_VERDICT_H
+
+#include "probes/checks/case.h"
+
+/* Sets `verdict`, `reason`, `contested` and `wants_resample`. */
+void verdict_judge(Snapshot *snapshot, const Case cases[PAIR_SIZE]);
+
+#endif

@@ -1,0 +1,211 @@
+#include "probes/host/host.h"
+
+#include <stdlib.h>
+
+#include "probes/base/shared.h"
+#include "probes/base/str.h"
+#include "probes/host/choose.h"
+#include "probes/host/identity.h"
+#include "probes/host/memory.h"
+#include "probes/host/processes.h"
+
+enum {
+    CONNECT_LIMIT = 10 * SECOND,
+    POLL_LIMIT = 4 * SECOND,
+    INQUIRY_LIMIT = 3 * SECOND,
+    LOOK_AGAIN_AFTER = 30 * SECOND, /* for what could not be found or read */
+    FEWEST_JVM_THREADS = 5,         /* fewer is a shell or a sudo that quotes the command line */
+};
+
+struct Host {
+    const char *pair;
+    const BrokerConfig *config;
+    Ssh *ssh;
+    Remote *proc, *files;
+    const ProcessTable *last; /* the last that could be read, with the JVMs that are no brokers */
+
+    const Installation *installation; /* while the broker does not run */
+    Error not_found;
+    Millis searched_at;
+    Millis saved_at; /* the `changed_at` of the table last remembered */
+
+    char *sudo_user;
+    Error sudo_refusal;
+};
+
+Host *host_new(const char *pair, const BrokerConfig *config, Ssh *ssh)
+{
+    Host *host = xcalloc(1, sizeof *host);
+    *host = (Host){pair, config, ssh, .proc = remote_new(ssh), .files = remote_new(ssh)};
+    return host;
+}
+
+void host_free(Host *host)
+{
+    if (!host)
+        return;
+    remote_free(host->proc);
+    remote_free(host->files);
+    shared_release(host->last);
+    shared_release(host->installation);
+    free(host->sudo_user);
+    free(host);
+}
+
+/* Another user sees other things, so nothing carries over. */
+static void become(Host *host, const char *user)
+{
+    free(host->sudo_user);
+    host->sudo_user = user ? xstrdup(user) : NULL;
+    remote_become(host->proc, user);
+    remote_become(host->files, user);
+    shared_release(host->last);
+    host->last = NULL;
+    host->searched_at = 0;
+}
+
+static bool is_worth_another_look(const Identity *id)
+{
+    return id->installation && id->installation->xml.error.kind &&
+           clock_now() - id->read_at > LOOK_AGAIN_AFTER;
+}
+
+static bool identify(Host *host, const Inquiry *inquiry, ProcessTable *table, Process *process)
+{
+    const Process *before = processes_find(host->last, process);
+    const Identity *id = before ? before->id : NULL;
+    if (process->threads >= FEWEST_JVM_THREADS && (!id || is_worth_another_look(id))) {
+        Inquiry in_time = *inquiry;
+        in_time.deadline.at = clock_now() + INQUIRY_LIMIT;
+        const Identity *fresh = identity_read(host->proc, &in_time, process, &table->reading.error);
+        process->id = shared_keep(table, fresh ? fresh : id);
+        shared_release(fresh);
+    } else if (!process->exiting || process->threads > 1) {
+        process->id = shared_keep(table, id);
+    }
+    return !table->reading.error.kind;
+}
+
+static const Installation *recall(Host *host, const Inquiry *inquiry)
+{
+    Launch launch;
+    if (!memory_load(inquiry->scratch, host->pair, host->config, &launch))
+        return NULL;
+    const Installation *installation = installation_read(inquiry, &launch);
+    if (installation->xml.error.kind != ERROR_CLOSED &&
+        (installation->chosen || !host->config->base))
+        return installation;
+    shared_release(installation);
+    return NULL;
+}
+
+static void set_installation(Host *host, const Installation *installation)
+{
+    shared_release(host->installation);
+    host->installation = installation;
+    host->searched_at = clock_now();
+}
+
+/* With no process to go by: what was remembered, else what is installed. */
+static void locate(Host *host, Inquiry *inquiry, ProcessTable *table)
+{
+    bool found = host->installation && !host->installation->xml.error.kind;
+    if (!found && (!host->searched_at || clock_now() - host->searched_at > LOOK_AGAIN_AFTER)) {
+        inquiry->deadline.at = clock_now() + INQUIRY_LIMIT;
+        const Installation *installation = recall(host, inquiry);
+        set_installation(host, installation ? installation
+                                            : installation_search(inquiry, &host->not_found));
+    }
+    table->installation = shared_keep(table, host->installation);
+    if (!table->installation)
+        table->doubt = arena_strdup(shared_arena(table), host->not_found.text);
+}
+
+static void remember(Host *host, const ProcessTable *table)
+{
+    if (host->saved_at == table->changed_at)
+        return;
+    host->saved_at = table->changed_at;
+    memory_save(host->pair, host->config, table);
+    /* If it stops, it is found again from what was just saved, or still from this. */
+    set_installation(host, shared_retain(table->installation));
+}
+
+static void interpret(Host *host, ProcessTable *table, const Bell *cancel)
+{
+    Inquiry inquiry = {host->files, host->config, arena_new(), {.cancel = cancel}};
+    bool whole = true;
+    FOR_EACH (Process, process, table->processes)
+        whole = whole && identify(host, &inquiry, table, process);
+    if (whole) {
+        choose_broker(table, host->config, host->last);
+        if (table->own)
+            remember(host, table);
+        else if (!table->doubt)
+            locate(host, &inquiry, table);
+        choose_paths(table, host->config);
+    } else {
+        *table = (ProcessTable){.reading = table->reading};
+    }
+    arena_free(inquiry.scratch);
+}
+
+static ProcessTable *poll_host(Host *host, const Bell *cancel)
+{
+    ProcessTable *table = processes_read(host->proc, host->last, deadline_in(POLL_LIMIT, cancel));
+    if (!table->reading.error.kind)
+        interpret(host, table, cancel);
+    if (table->reading.error.kind == ERROR_TIMEOUT) {
+        error_set(&table->reading.error, ERROR_UNREACHABLE,
+                  "%s has stopped answering; connecting again", host->config->ssh);
+        remote_reset(host->proc);
+        ssh_drop(host->ssh);
+    }
+    /* After a gap, nothing is known to have held all along. */
+    shared_release(host->last);
+    host->last = table->reading.error.kind ? NULL : shared_retain(table);
+    return table;
+}
+
+/* The user that sudo should become, if that changes with what `table` shows. */
+static bool sudo_changes(Host *host, const ProcessTable *table, const char **user)
+{
+    if (host->sudo_user && table->reading.error.kind == ERROR_FORBIDDEN) {
+        host->sudo_refusal = table->reading.error;
+        *user = NULL;
+        return true;
+    }
+    if (!host->config->sudo || host->sudo_user || host->sudo_refusal.kind || !table->installation)
+        return false;
+    *user = table->installation->account;
+    return *user && !(table->own && table->own->id->uid == table->uid);
+}
+
+static ProcessTable *failed(Reading reading)
+{
+    ProcessTable *table = SHARED_NEW(ProcessTable);
+    table->reading = reading;
+    table->reading.answered = clock_now();
+    return table;
+}
+
+const ProcessTable *host_read(Host *host, const Bell *cancel)
+{
+    Reading login = {.asked = clock_now()};
+    if (!ssh_connect(host->ssh, deadline_in(CONNECT_LIMIT, cancel), &login.error))
+        return failed(login);
+
+    const BrokerConfig *config = host->config;
+    if (config->sudo && config->sudo_user && !host->sudo_user && !host->sudo_refusal.kind)
+        become(host, config->sudo_user);
+    ProcessTable *table = poll_host(host, cancel);
+    for (const char *user; sudo_changes(host, table, &user);) {
+        become(host, user);
+        shared_release(table);
+        table = poll_host(host, cancel);
+    }
+    table->sudo_user = arena_strdup(shared_arena(table), host->sudo_user);
+    if (host->sudo_refusal.kind)
+        table->sudo_problem = arena_strdup(shared_arena(table), host->sudo_refusal.text);
+    return table;
+}

@@ -1,0 +1,159 @@
+#include "probes/host/identity.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "probes/base/shared.h"
+
+static const char IDENTITY_TEXT[] = {
+#include "probes/host/identity.sh.inc"
+};
+static const Script IDENTITY = {"identity", IDENTITY_TEXT, 4 << 20};
+
+enum {
+    TICK = 10, /* milliseconds: USER_HZ is 100 on every architecture that has a JVM */
+    CAP_DAC_OVERRIDE_BIT = 1 << 1,
+};
+
+typedef struct {
+    Identity *identity;
+    Arena *arena, *scratch;
+    Number start_ticks;
+    Launch launch;
+} Reader;
+
+static void on_clock(void *target, char *rest)
+{
+    Reader *reader = target;
+    WallTime now = take_time(&rest);
+    WallTime booted = number_add(now, number_multiply(take_time(&rest), -1));
+    reader->identity->started_at = number_add(booted, number_multiply(reader->start_ticks, TICK));
+}
+
+/* The last is the one that counts: the filesystem's uid and gid, the innermost namespace's pid. */
+static Number last_number(char *rest)
+{
+    Number last = UNKNOWN;
+    for (Number number; known(number = take_number(&rest));)
+        last = number;
+    return last;
+}
+
+static void on_uid(void *target, char *rest)
+{
+    ((Reader *)target)->identity->uid = last_number(rest);
+}
+
+static void on_gid(void *target, char *rest)
+{
+    Reader *reader = target;
+    *ARRAY_PUSH(reader->arena, reader->identity->gids) = last_number(rest);
+}
+
+static void on_groups(void *target, char *rest)
+{
+    Reader *reader = target;
+    for (Number gid; known(gid = take_number(&rest));)
+        *ARRAY_PUSH(reader->arena, reader->identity->gids) = gid;
+}
+
+static void on_inner_pid(void *target, char *rest)
+{
+    ((Reader *)target)->identity->inner_pid = last_number(rest);
+}
+
+static void on_capabilities(void *target, char *rest)
+{
+    ((Reader *)target)->identity->ignores_modes = strtoull(rest, NULL, 16) & CAP_DAC_OVERRIDE_BIT;
+}
+
+static void on_namespace(void *target, char *name)
+{
+    Reader *reader = target;
+    reader->identity->pid_namespace = arena_strdup(reader->arena, name);
+}
+
+static void on_account(void *target, char *name)
+{
+    Reader *reader = target;
+    /* sudo takes #UID for a user who has no name. */
+    reader->launch.account =
+        strcmp(name, "UNKNOWN") == 0
+            ? arena_printf(reader->scratch, "#%lld", (long long)reader->identity->uid)
+            : arena_strdup(reader->scratch, name);
+}
+
+static void on_cwd(void *target, char *path)
+{
+    Reader *reader = target;
+    reader->launch.cwd = *path == '/' ? arena_strdup(reader->scratch, path) : NULL;
+}
+
+static void on_unit(void *target, char *name)
+{
+    Reader *reader = target;
+    reader->launch.unit = arena_strdup(reader->scratch, name);
+}
+
+static const RecordKind RECORDS[] = {
+    {"clock", on_clock},
+    {"Uid:", on_uid},
+    {"Gid:", on_gid},
+    {"Groups:", on_groups},
+    {"NSpid:", on_inner_pid},
+    {"CapEff:", on_capabilities},
+    {"namespace", on_namespace},
+    {"account", on_account},
+    {"cwd", on_cwd},
+    {"unit", on_unit},
+    {0},
+};
+
+static Strings split_command_line(Arena *arena, const char *at, const char *end)
+{
+    Strings arguments = {0};
+    for (; at && at < end; at += strlen(at) + 1)
+        *ARRAY_PUSH(arena, arguments) = arena_strdup(arena, at);
+    return arguments;
+}
+
+/* Karaf runs much besides brokers. */
+static bool is_broker(const Installation *installation)
+{
+    return !installation->karaf || installation->xml.error.kind != ERROR_CLOSED ||
+           installation->chosen;
+}
+
+const Identity *identity_read(Remote *proc, const Inquiry *inquiry, const Process *process,
+                              Error *error)
+{
+    Reading reading;
+    Buf *output =
+        remote_run(proc, &IDENTITY, ARGUMENTS(argument_of(inquiry->scratch, process->pid)),
+                   inquiry->deadline, &reading);
+    *error = reading.error;
+    if (!output)
+        return NULL;
+
+    Identity *identity = SHARED_NEW(Identity);
+    *identity = (Identity){.read_at = reading.answered,
+                           .inner_pid = process->pid,
+                           .started_at = UNKNOWN,
+                           .uid = UNKNOWN};
+    Reader reader = {identity, shared_arena(identity), inquiry->scratch, process->start_ticks,
+                     .launch = {.pid = process->pid, .where.origin = "the process"}};
+    const char *command_line = records_read(inquiry->scratch, output->data, RECORDS, &reader).data;
+    Strings arguments =
+        split_command_line(inquiry->scratch, command_line, output->data + output->length);
+    if (!arguments.count) {
+        shared_release(identity);
+        return NULL;
+    }
+    if (launch_from_arguments(inquiry->scratch, arguments, &reader.launch)) {
+        const Installation *installation = installation_read(inquiry, &reader.launch);
+        if (is_broker(installation))
+            identity->installation = shared_keep(identity, installation);
+        shared_release(installation);
+    }
+    return identity;
+}

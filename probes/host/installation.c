@@ -1,0 +1,150 @@
+#include "probes/host/installation.h"
+
+#include <string.h>
+
+#include "probes/base/path.h"
+#include "probes/base/shared.h"
+#include "probes/base/str.h"
+#include "probes/host/broker_xml.h"
+
+static const char CONFIGURATION_TEXT[] = {
+#include "probes/host/configuration.sh.inc"
+};
+static const char PROPERTY_TEXT[] = {
+#include "probes/host/property.sh.inc"
+};
+static const Script CONFIGURATION = {"configuration", CONFIGURATION_TEXT, 4 << 20};
+static const Script PROPERTY = {"property", PROPERTY_TEXT, 64 << 10};
+
+typedef struct {
+    const Inquiry *inquiry;
+    const Launch *launch;
+    Installation *installation;
+    Arena *arena; /* the installation's */
+} Reader;
+
+static void on_script(void *target, char *path)
+{
+    Reader *reader = target;
+    if (reader->installation->where.start)
+        return;
+    Buf command = {0};
+    if (path[strcspn(path, " \t\n'\"\\$`&|;<>()*?[]{}!#~")])
+        buf_add_shell_word(&command, path);
+    else
+        buf_add_text(&command, path);
+    buf_add_text(&command, str_ends(path, "/start") ? "" : " start");
+    reader->installation->where.start = buf_finish(&command, reader->arena);
+}
+
+static void on_log(void *target, char *path)
+{
+    Reader *reader = target;
+    if (!reader->installation->where.log)
+        reader->installation->where.log = arena_strdup(reader->arena, path);
+}
+
+static void on_found(void *target, char *path)
+{
+    Reader *reader = target;
+    reader->installation->where.config = arena_strdup(reader->arena, path);
+}
+
+static const RecordKind RECORDS[] = {
+    {"script", on_script}, {"log", on_log}, {"found", on_found}, {0}};
+
+static const char *find_property(void *context, const char *name, Strings files)
+{
+    const Reader *reader = context;
+    const Inquiry *inquiry = reader->inquiry;
+    Strings arguments = {0};
+    *ARRAY_PUSH(inquiry->scratch, arguments) = argument_of(inquiry->scratch, reader->launch->pid);
+    *ARRAY_PUSH(inquiry->scratch, arguments) = name;
+    *ARRAY_PUSH(inquiry->scratch, arguments) = launch_property(reader->launch, "karaf.etc");
+    FOR_EACH (const char *, file, files)
+        *ARRAY_PUSH(inquiry->scratch, arguments) = *file;
+
+    Reading reading;
+    Buf *output = remote_run(inquiry->remote, &PROPERTY, arguments, inquiry->deadline, &reading);
+    return output ? arena_strdup(inquiry->scratch, str_after(output->data, "data\n")) : NULL;
+}
+
+static Strings configuration_arguments(const Inquiry *inquiry, const Launch *launch)
+{
+    const char *first[] = {
+        argument_of(inquiry->scratch, launch->pid),
+        launch_base(launch),
+        launch_property(launch, "activemq.home"),
+        inquiry->config->base,
+        launch->unit,
+        launch_data(launch),
+    };
+    Strings arguments = {0};
+    for (size_t i = 0; i < COUNT_OF(first); i++)
+        *ARRAY_PUSH(inquiry->scratch, arguments) = first[i];
+    Strings paths = launch_config_paths(inquiry->scratch, launch);
+    FOR_EACH (const char *, path, paths)
+        *ARRAY_PUSH(inquiry->scratch, arguments) = *path;
+    return arguments;
+}
+
+static BrokerXml read_configuration(Reader *reader)
+{
+    const Inquiry *inquiry = reader->inquiry;
+    Whereabouts *where = &reader->installation->where;
+    Reading reading;
+    Buf *output =
+        remote_run(inquiry->remote, &CONFIGURATION,
+                   configuration_arguments(inquiry, reader->launch), inquiry->deadline, &reading);
+    BrokerXml xml = {.error = reading.error};
+    if (!output) {
+        error_set(&xml.error, xml.error.kind, "cannot read activemq.xml: %s", xml.error.text);
+        return xml;
+    }
+    Records records = records_read(inquiry->scratch, output->data, RECORDS, reader);
+    reader->installation->chosen |= inquiry->config->base && records_have(records, "chosen");
+    if (records_have(records, "unit"))
+        where->start = arena_printf(reader->arena, "systemctl start %s", reader->launch->unit);
+    const char *text = records.data;
+    if (!where->config) {
+        error_set(&xml.error, ERROR_CLOSED, "no activemq.xml is to be seen for %s",
+                  where->base ? where->base : "this broker");
+    } else if (!text) {
+        error_set(&xml.error, ERROR_FORBIDDEN, "this user may not read %s", where->config);
+    } else {
+        /* Looking a placeholder up runs another script, which reuses the output. */
+        size_t length = output->length - (size_t)(text - output->data);
+        xml = broker_xml_read(reader->arena, inquiry->scratch,
+                              arena_strndup(inquiry->scratch, text, length), length, reader->launch,
+                              (PropertySource){find_property, reader});
+        if (xml.error.kind)
+            error_set(&xml.error, xml.error.kind, "%s: %s", where->config, xml.error.text);
+    }
+    return xml;
+}
+
+const Installation *installation_read(const Inquiry *inquiry, Launch *launch)
+{
+    launch_complete(inquiry->scratch, launch);
+    Installation *installation = SHARED_NEW(Installation);
+    Arena *arena = shared_arena(installation);
+    const char *base = launch_base(launch);
+    *installation = (Installation){
+        .product = launch_product(launch),
+        .karaf = launch_is_karaf(launch),
+        .chosen = base && str_equal(base, path_resolve(arena, NULL, inquiry->config->base)),
+        .account = arena_strdup(arena, launch->account),
+        .where = {.base = arena_strdup(arena, base),
+                  .store = arena_strdup(arena, launch->where.store),
+                  .log = arena_strdup(arena, launch->where.log),
+                  .start = arena_strdup(arena, launch->where.start),
+                  .origin = arena_strdup(arena, launch->where.origin)},
+        .properties = launch_folders(arena, launch),
+    };
+    installation->xml = read_configuration(&(Reader){inquiry, launch, installation, arena});
+    if (installation->xml.store)
+        installation->where.store = installation->xml.store;
+    if (!installation->where.log && !installation->karaf)
+        installation->where.log = path_resolve(arena, launch_data(launch), "activemq.log");
+    return installation;
+}

@@ -1,0 +1,143 @@
+#include "probes/host/launch.h"
+
+#include <string.h>
+
+#include "probes/base/path.h"
+#include "probes/base/str.h"
+
+/* Each folder defaults to a path below one in an earlier row. */
+static const struct {
+    const char *name, *from, *below;
+} FOLDERS[] = {
+    {"artemis.instance", NULL, NULL},           {"karaf.home", NULL, NULL},
+    {"karaf.base", "karaf.home", "."},          {"karaf.etc", "karaf.base", "etc"},
+    {"karaf.data", "karaf.base", "data"},       {"activemq.home", "activemq.base", "."},
+    {"activemq.base", "activemq.home", "."},    {"activemq.conf", "activemq.base", "conf"},
+    {"activemq.data", "activemq.base", "data"},
+};
+
+static const char *value_in(const char *property, const char *name)
+{
+    const char *rest = str_after(property, name);
+    return rest && *rest == '=' && rest[1] ? rest + 1 : NULL;
+}
+
+const char *launch_property(const Launch *launch, const char *name)
+{
+    for (size_t i = launch->properties.count; i-- > 0;) {
+        const char *value = value_in(launch->properties.items[i], name);
+        if (value)
+            return value;
+    }
+    return NULL;
+}
+
+static void set_property(Arena *arena, Strings *properties, const char *name, const char *value)
+{
+    if (value)
+        *ARRAY_PUSH(arena, *properties) = arena_printf(arena, "%s=%s", name, value);
+}
+
+bool launch_is_karaf(const Launch *launch)
+{
+    return launch_property(launch, "karaf.base") || launch_property(launch, "karaf.home");
+}
+
+Product launch_product(const Launch *launch)
+{
+    return launch_property(launch, "artemis.instance") ? PRODUCT_ARTEMIS : PRODUCT_CLASSIC;
+}
+
+static bool is_launcher_jar(const char *argument)
+{
+    return str_ends(argument, "/activemq.jar") || str_ends(argument, "activemq-run.jar");
+}
+
+bool launch_from_arguments(Arena *arena, Strings arguments, Launch *launch)
+{
+    const char *jar = NULL;
+    FOR_EACH (const char *, argument, arguments) {
+        if (str_starts(*argument, "-D"))
+            *ARRAY_PUSH(arena, launch->properties) = *argument + 2;
+        else if (str_starts(*argument, "xbean:") || str_starts(*argument, "broker:"))
+            launch->uri = *argument;
+        else if (is_launcher_jar(*argument))
+            jar = *argument;
+    }
+    bool artemis = strings_contain(arguments, "org.apache.activemq.artemis.boot.Artemis");
+    if (artemis && launch_product(launch) != PRODUCT_ARTEMIS)
+        set_property(arena, &launch->properties, "artemis.instance", "/");
+    if (launch_product(launch) == PRODUCT_ARTEMIS)
+        return true;
+    if (launch_is_karaf(launch))
+        return !strings_contain(arguments, "org.apache.karaf.client.Main");
+    if (jar && !launch_property(launch, "activemq.home"))
+        set_property(arena, &launch->properties, "activemq.home",
+                     arena_printf(arena, "%s/../..", jar));
+    /* Without the launcher there is no task word: the program embeds a broker. */
+    bool launcher = jar || strings_contain(arguments, "org.apache.activemq.console.Main") ||
+                    strings_contain(arguments, "-jar");
+    return strings_contain(arguments, "start") || (!launcher && launch_base(launch));
+}
+
+void launch_complete(Arena *arena, Launch *launch)
+{
+    for (size_t i = 0; i < COUNT_OF(FOLDERS); i++) {
+        const char *folder = launch_property(launch, FOLDERS[i].name);
+        const char *from = FOLDERS[i].from ? launch_property(launch, FOLDERS[i].from) : NULL;
+        if (!folder && from)
+            folder = arena_printf(arena, "%s/%s", from, FOLDERS[i].below);
+        set_property(arena, &launch->properties, FOLDERS[i].name,
+                     path_resolve(arena, launch->cwd, folder));
+    }
+    set_property(arena, &launch->properties, "user.dir", launch->cwd);
+}
+
+static const char *folder_of(const Launch *launch, const char *in_karaf, const char *in_classic)
+{
+    return launch_property(launch, launch_is_karaf(launch) ? in_karaf : in_classic);
+}
+
+const char *launch_base(const Launch *launch)
+{
+    const char *instance = launch_property(launch, "artemis.instance");
+    return instance ? instance : folder_of(launch, "karaf.base", "activemq.base");
+}
+
+const char *launch_conf(const Launch *launch)
+{
+    return folder_of(launch, "karaf.etc", "activemq.conf");
+}
+
+const char *launch_data(const Launch *launch)
+{
+    return folder_of(launch, "karaf.data", "activemq.data");
+}
+
+Strings launch_config_paths(Arena *arena, const Launch *launch)
+{
+    Strings paths = {0};
+    const char *name = launch->uri ? str_after(launch->uri, "xbean:") : "activemq.xml";
+    if (!name)
+        return paths;
+    if (str_starts(name, "file:"))
+        name += strlen("file:");
+    name = arena_strndup(arena, name, strcspn(name, "?"));
+
+    /* The broker tries it as a file, and then on its class path. */
+    const char *folders[] = {launch->cwd, launch_conf(launch), launch_base(launch)};
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        const char *path = path_resolve(arena, folders[i], name);
+        if (path && !strings_contain(paths, path))
+            *ARRAY_PUSH(arena, paths) = path;
+    }
+    return paths;
+}
+
+Strings launch_folders(Arena *arena, const Launch *launch)
+{
+    Strings folders = {0};
+    for (size_t i = 0; i < COUNT_OF(FOLDERS); i++)
+        set_property(arena, &folders, FOLDERS[i].name, launch_property(launch, FOLDERS[i].name));
+    return folders;
+}

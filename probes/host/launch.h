@@ -1,0 +1,41 @@
+/* How a broker was launched, or would be: the starting point for reading its installation. */
+#ifndef AMQTOP_HOST_LAUNCH_H
+#define AMQTOP_HOST_LAUNCH_H
+
+#include "probes/model/installation.h"
+
+/* Strings are borrowed from the arena that it was built in; NULL is unknown. */
+typedef struct {
+    Strings properties; /* NAME=VALUE, as in -D; the last of a name wins. May hold secrets. */
+    const char *uri;    /* of the configuration, such as xbean:activemq.xml */
+    const char *cwd;
+    Number pid; /* UNKNOWN if it does not run */
+    const char *account;
+    const char *unit;  /* the systemd unit that it runs in, which may not be its own */
+    Whereabouts where; /* what is known already: `origin`, and what only its finder can tell */
+} Launch;
+
+/* Fills in `properties` and `uri` from a JVM's arguments. False if they are not a broker's: the
+ * command line tools run from the same jar. */
+bool launch_from_arguments(Arena *arena, Strings arguments, Launch *launch);
+
+Product launch_product(const Launch *launch);
+bool launch_is_karaf(const Launch *launch);
+
+/* Adds the folders that the launcher would default, and makes those that are given absolute. */
+void launch_complete(Arena *arena, Launch *launch);
+
+const char *launch_property(const Launch *launch, const char *name); /* NULL if unset or empty */
+
+/* These are for a completed launch, and NULL if unknown. */
+const char *launch_base(const Launch *launch);
+const char *launch_conf(const Launch *launch);
+const char *launch_data(const Launch *launch);
+
+/* Where activemq.xml may be, most likely first. */
+Strings launch_config_paths(Arena *arena, const Launch *launch);
+
+/* Only the properties that name folders: these may be kept and shown. */
+Strings launch_folders(Arena *arena, const Launch *launch);
+
+#endif

@@ -1,0 +1,35 @@
+# shellcheck shell=sh
+# Sums the journals and the index in each store.
+# Arguments: the broker's pid or "", then folders that are a store or have stores right below.
+
+root=/proc/$1/root
+[ -n "$1" ] && [ -d "$root/" ] || root=
+shift
+
+for top; do
+    for folder in "$root$top" "$root$top"/*/; do
+        [ ! -d "$folder" ] || { [ -r "$folder" ] && [ -x "$folder" ]; } ||
+            printf 'unreadable %s\n' "${folder#"$root"}"
+    done
+done
+[ -d "$root$1" ] || printf 'unreadable %s\n' "$1"
+
+for top; do
+    printf '%s\0' "$root$top"/db-*.log "$root$top"/*[dD][bB].data \
+        "$root$top"/*/db-*.log "$root$top"/*/db.data
+done | xargs -0 stat -L -c '%s %b %B %n' | ROOT=$root awk '
+!counted[$0]++ {
+    folder = substr($0, length($1 " " $2 " " $3 " " ENVIRON["ROOT"]) + 1)
+    sub(/\/[^\/]*$/, "", folder)
+    if (!(folder in index_bytes)) index_bytes[folder] = "none"
+    if (/[.]data$/) { index_bytes[folder] = $1; next }
+    files[folder]++
+    apparent[folder] += $1
+    allocated[folder] += $2 * $3 < $1 ? $2 * $3 : $1
+}
+END {
+    for (folder in index_bytes)
+        printf "folder %d %.0f %.0f %s %s\n", files[folder], allocated[folder], apparent[folder],
+            index_bytes[folder], folder
+    print "end"
+}'

@@ -1,0 +1,219 @@
+#include "probes/host/processes.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "probes/base/path.h"
+#include "probes/base/shared.h"
+#include "probes/base/str.h"
+
+static const char PROCESSES_TEXT[] = {
+#include "probes/host/processes.sh.inc"
+};
+static const Script PROCESSES = {"processes", PROCESSES_TEXT, 16 << 20};
+
+/* Counted from the state, which follows the name in /proc/PID/stat. */
+enum { FIELDS_TO_THREADS = 17, FIELDS_TO_START = 19 };
+
+typedef struct {
+    ProcessTable *table;
+    Arena *arena;
+    const ProcessTable *previous;
+    Process *process;      /* that the records are about; a spare one before the first */
+    const Process *before; /* the same in `previous`, or NULL */
+} Parser;
+
+const Process *processes_find(const ProcessTable *table, const Process *process)
+{
+    if (table)
+        FOR_EACH (const Process, other, table->processes)
+            if (other->pid == process->pid && other->start_ticks == process->start_ticks)
+                return other;
+    return NULL;
+}
+
+static void on_boot(void *target, char *id)
+{
+    Parser *parser = target;
+    parser->table->boot_id = arena_strdup(parser->arena, id);
+    if (parser->previous && !str_equal(parser->previous->boot_id, id))
+        parser->previous = NULL;
+}
+
+static void on_clock(void *target, char *rest)
+{
+    ((Parser *)target)->table->clock = take_time(&rest);
+}
+
+static void on_uid(void *target, char *rest)
+{
+    ((Parser *)target)->table->uid = take_number(&rest);
+}
+
+static void on_user(void *target, char *name)
+{
+    Parser *parser = target;
+    parser->table->user = arena_strdup(parser->arena, name);
+}
+
+static void on_lock(void *target, char *rest)
+{
+    Parser *parser = target;
+    FileLock lock = {.pid = take_number(&rest), .since = parser->table->reading.answered};
+    const char *colon = strrchr(rest, ':');
+    if (!colon)
+        return;
+    lock.device = arena_strndup(parser->arena, rest, (size_t)(colon - rest));
+    lock.inode = arena_strdup(parser->arena, colon + 1);
+    *ARRAY_PUSH(parser->arena, parser->table->locks) = lock;
+}
+
+static void on_process(void *target, char *stat)
+{
+    Parser *parser = target;
+    Process process = {.pid = take_number(&stat)};
+    /* The name is in brackets, and may hold anything. */
+    char *fields = strrchr(stat, ')');
+    fields = fields ? fields + 1 : stat;
+    char state = *take_word(&fields);
+    for (int i = 1; i <= FIELDS_TO_START; i++) {
+        process.start_ticks = take_number(&fields);
+        if (i == FIELDS_TO_THREADS)
+            process.threads = process.start_ticks;
+    }
+    process.stopped = state == 'T' || state == 't';
+    process.exiting = state == 'Z' || state == 'X';
+    parser->process = ARRAY_PUSH(parser->arena, parser->table->processes);
+    *parser->process = process;
+    parser->before = processes_find(parser->previous, &process);
+}
+
+static void on_listener(void *target, char *rest)
+{
+    Parser *parser = target;
+    Number port = take_number(&rest);
+    if (port <= 0 || port > UINT16_MAX)
+        return;
+    Listener listener = {.port = (int)port, .since = parser->table->reading.answered};
+    listener.uid = take_number(&rest);
+    listener.owned = take_number(&rest) == 1;
+    listener.clients = take_number(&rest);
+    if (parser->before)
+        FOR_EACH (const Listener, old, parser->before->listeners)
+            if (old->port == listener.port && old->owned == listener.owned)
+                listener.since = old->since;
+    *ARRAY_PUSH(parser->arena, parser->process->listeners) = listener;
+}
+
+static bool is_named(const char *path, const char *pattern)
+{
+    return fnmatch(pattern, path_name(path), 0) == 0;
+}
+
+/* The scheduler's and the temporary store's locks are taken later, and decide nothing. */
+static bool is_side_store(const char *path)
+{
+    return strstr(path, "/scheduler/") || strstr(path, "/tmp_storage/");
+}
+
+static void note_lock(Parser *parser, const char *path, LockName name)
+{
+    *ARRAY_PUSH(parser->arena, parser->process->open_locks) =
+        (OpenLock){path_parent(parser->arena, path), name};
+}
+
+static void note_store_file(Parser *parser, const char *path)
+{
+    const Process *before = parser->before;
+    if (parser->process->store_file && !is_named(path, "db-*.log"))
+        return;
+    parser->process->store_file = arena_strdup(parser->arena, path);
+    parser->process->store_file_since =
+        before && before->store_file ? before->store_file_since : parser->table->reading.answered;
+}
+
+static bool is_broker_log(const char *path)
+{
+    static const char *const NAMES[] = {"activemq*.log", "amq.log", "fuse.log", "karaf.log"};
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++)
+        if (is_named(path, NAMES[i]))
+            return !is_named(path, "*gc*") && !is_named(path, "*audit*");
+    return false;
+}
+
+static void on_file(void *target, char *path)
+{
+    Parser *parser = target;
+    bool deleted = str_ends(path, " (deleted)");
+    if (deleted)
+        path[strlen(path) - strlen(" (deleted)")] = '\0';
+    if (*path != '/' || is_side_store(path))
+        return;
+    if (is_named(path, "lock"))
+        note_lock(parser, path, deleted ? LOCK_DELETED : LOCK_IN_PLACE);
+    else if (is_named(path, ".nfs*") || is_named(path, ".fuse_hidden*"))
+        note_lock(parser, path, LOCK_RENAMED);
+    else if (is_named(path, "db.data") || is_named(path, "db-[0-9]*.log"))
+        note_store_file(parser, path);
+    else if (is_broker_log(path) && !deleted)
+        parser->process->log = arena_strdup(parser->arena, path);
+}
+
+static void on_files(void *target, char *rest)
+{
+    ((Parser *)target)->process->files_visible = str_equal(take_word(&rest), "visible");
+}
+
+static const RecordKind RECORDS[] = {
+    {"boot", on_boot},       {"clock", on_clock},
+    {"uid", on_uid},         {"lock", on_lock},
+    {"file", on_file},       {"listener", on_listener},
+    {"process", on_process}, {"files", on_files},
+    {"user", on_user},       {0},
+};
+
+/* A busy host has thousands of locks, and only a JVM's need a history. */
+static void carry_lock_times(ProcessTable *table, const ProcessTable *previous)
+{
+    FOR_EACH (const Process, process, table->processes) {
+        if (!processes_find(previous, process))
+            continue;
+        FOR_EACH (FileLock, lock, table->locks) {
+            if (lock->pid != process->pid)
+                continue;
+            FOR_EACH (const FileLock, old, previous->locks)
+                if (old->pid == lock->pid && str_equal(old->inode, lock->inode))
+                    lock->since = old->since;
+        }
+    }
+}
+
+void processes_parse(ProcessTable *table, char *output, const ProcessTable *previous)
+{
+    table->clock = table->uid = UNKNOWN;
+    Process spare = {0};
+    Parser parser = {table, shared_arena(table), previous, .process = &spare};
+    Records records = records_read(parser.arena, output, RECORDS, &parser);
+    carry_lock_times(table, parser.previous);
+    table->others_hidden = records_have(records, "hidepid") && table->uid != 0 &&
+                           !records_have(records, "sees-others");
+    if (records_have(records, "end") && table->boot_id && *table->boot_id)
+        return;
+    *table = (ProcessTable){.reading = table->reading};
+    error_set(&table->reading.error, ERROR_MALFORMED,
+              "the host did not list its processes; it needs Linux's /proc, grep, ls and awk");
+}
+
+ProcessTable *processes_read(Remote *remote, const ProcessTable *previous, Deadline deadline)
+{
+    ProcessTable *table = SHARED_NEW(ProcessTable);
+    Arena *arena = shared_arena(table);
+    Strings pids = {0};
+    if (previous)
+        FOR_EACH (const Process, process, previous->processes)
+            *ARRAY_PUSH(arena, pids) = argument_of(arena, process->pid);
+    Buf *output = remote_run(remote, &PROCESSES, pids, deadline, &table->reading);
+    if (output)
+        processes_parse(table, output->data, previous);
+    return table;
+}

@@ -1,0 +1,66 @@
+# shellcheck shell=sh
+# Broker processes and what they hold. Reads only /proc, so a hung mount cannot stop it.
+# Arguments: the pids already known to be brokers.
+
+read -r boot </proc/sys/kernel/random/boot_id
+echo "boot $boot"
+echo "user $LOGNAME"
+printf 'clock '
+date +%s.%N
+
+# The brackets keep the pattern from finding a colleague's grep.
+found=$(grep -slE -e '-D(activemq|karaf)[.](base|home|conf)=|activemq(-run)?[.]jar' \
+    -e 'activemq[.]console[.]Main|artemis[.]boot[.]Artemis|-Dartemis[.]instance=' \
+    /proc/[0-9]*/cmdline)
+# A process that is being killed has lost its command line, but may still hold the lock.
+pids=" $* "
+for path in $found; do
+    path=${path%/*}
+    case $pids in *" ${path##*/} "*) ;; *) pids="$pids${path##*/} " ;; esac
+done
+
+for pid in $pids; do
+    read -r stat <"/proc/$pid/stat" || continue
+    printf 'process %s\n' "$stat"
+    ls -ln "/proc/$pid/fd" && echo files visible
+done | awk '
+function decimal(hex,    i, n) {
+    for (i = 1; i <= length(hex); i++) n = n * 16 + index("0123456789ABCDEF", substr(hex, i, 1)) - 1
+    return n
+}
+function sockets(file,    line, field, port) {
+    while ((getline line <file) > 0) {
+        split(line, field, " ")
+        port = substr(field[2], length(field[2]) - 3)
+        if (field[4] == "0A") listener[field[10]] = port " " field[8]
+        else if (field[4] == "01") clients[port]++
+    }
+    close(file)
+}
+function finish(    inode, part) {
+    for (inode in listener) {
+        split(listener[inode], part, " ")
+        print "listener", decimal(part[1]), part[2], (inode in held), clients[part[1]] + 0
+    }
+    split("", listener); split("", clients); split("", held)
+}
+BEGIN {
+    while ((getline <"/proc/self/status") > 0) if ($1 == "Uid:") print "uid", $3
+    while ((getline <"/proc/self/mounts") > 0) if ($2 == "/proc") options = $4
+    if (options ~ /hidepid=[^0o]/) print "hidepid"
+    while ((getline <"/proc/locks") > 0) if ($2 == "POSIX" && $4 == "WRITE") print "lock", $5, $6
+}
+$1 == "process" {
+    finish()
+    print
+    sockets("/proc/" $2 "/net/tcp")
+    sockets("/proc/" $2 "/net/tcp6")
+}
+$1 == "files" { print }
+$NF ~ /^socket:/ { held[substr($NF, 9, length($NF) - 9)]; next }
+/ -> \// && !/[.]jar$/ { print "file", substr($0, index($0, " -> ") + 4) }
+END { finish(); print "end" }'
+
+# Under hidepid, root and one group still see everyone.
+# shellcheck disable=SC3067
+if [ -r /proc/1/stat ] && [ ! -O /proc/1 ]; then echo sees-others; fi

@@ -1,0 +1,20 @@
+# shellcheck shell=sh
+# The value of one placeholder, so that the passwords beside it stay on the host.
+# Arguments: the broker's pid or "", the name, Karaf's etc folder or "", then properties files.
+
+root=/proc/$1/root
+[ -n "$1" ] && [ -d "$root/" ] || root=
+pid=$1 name=$2 etc=$3
+shift 3
+
+{
+    for file; do cat "$root$file" && echo; done
+    [ -z "$etc" ] || for file in "$root$etc"/*activemq*.cfg "$root$etc"/io.fabric8.mq*.cfg \
+        "$root$etc/system.properties" "$root$etc/custom.properties"; do cat "$file" && echo; done
+    [ -z "$pid" ] || tr '\0' '\n' <"/proc/$pid/environ"
+} | NAME=$name awk '
+{ sub(/^[ \t]+/, ""); sub(/[ \t\r]+$/, "") }
+match($0, /[ \t]*[=:][ \t]*/) && substr($0, 1, RSTART - 1) == ENVIRON["NAME"] {
+    printf "data\n%s", substr($0, RSTART + RLENGTH)
+    exit
+}'

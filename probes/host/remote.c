@@ -1,0 +1,134 @@
+#include "probes/host/remote.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "probes/base/str.h"
+
+struct Remote {
+    Ssh *ssh;
+    Shell *shell;
+    char *user;
+    bool stuck;
+    Buf output;
+};
+
+Remote *remote_new(Ssh *ssh)
+{
+    Remote *remote = xcalloc(1, sizeof *remote);
+    remote->ssh = ssh;
+    remote->shell = shell_new(ssh, NULL);
+    return remote;
+}
+
+void remote_free(Remote *remote)
+{
+    if (!remote)
+        return;
+    shell_free(remote->shell);
+    buf_free(&remote->output);
+    free(remote->user);
+    free(remote);
+}
+
+void remote_become(Remote *remote, const char *user)
+{
+    if (str_equal(user, remote->user))
+        return;
+    shell_free(remote->shell);
+    free(remote->user);
+    remote->user = user ? xstrdup(user) : NULL;
+    remote->shell = shell_new(remote->ssh, user);
+    remote->stuck = false;
+}
+
+void remote_reset(Remote *remote)
+{
+    shell_reset(remote->shell);
+    remote->stuck = false;
+}
+
+static bool receive(Remote *remote, Deadline deadline, Error *error)
+{
+    bool done = shell_receive(remote->shell, &remote->output, deadline, error);
+    remote->stuck = !done && error->kind == ERROR_TIMEOUT;
+    return done;
+}
+
+static bool send_script(Remote *remote, const Script *script, Strings arguments, Deadline deadline,
+                        Error *error)
+{
+    FOR_EACH (const char *, argument, arguments)
+        if (!*argument)
+            *argument = "";
+    return shell_send(remote->shell, script, arguments, deadline, error);
+}
+
+Buf *remote_run(Remote *remote, const Script *script, Strings arguments, Deadline deadline,
+                Reading *reading)
+{
+    Error *error = &reading->error;
+    *error = (Error){0};
+    /* What a stuck script prints in the end is of no known age, so it is dropped. */
+    bool done = !remote->stuck || receive(remote, deadline, error);
+    reading->asked = clock_now();
+    done = done && send_script(remote, script, arguments, deadline, error) &&
+           receive(remote, deadline, error);
+    reading->answered = clock_now();
+    if (!done)
+        return NULL;
+    buf_add_text(&remote->output, "");
+    return &remote->output;
+}
+
+const char *argument_of(Arena *arena, Number number)
+{
+    return known(number) ? arena_printf(arena, "%" PRId64, number) : NULL;
+}
+
+Records records_read(Arena *arena, char *output, const RecordKind *kinds, void *target)
+{
+    Records records = {0};
+    for (char *line; (line = strsep(&output, "\n"));) {
+        if (str_equal(line, "data")) {
+            records.data = output;
+            break;
+        }
+        const char *keyword = take_word(&line);
+        const RecordKind *kind = kinds;
+        while (kind->keyword && !str_equal(kind->keyword, keyword))
+            kind++;
+        if (kind->keyword)
+            kind->read(target, line);
+        else if (!*line)
+            *ARRAY_PUSH(arena, records.flags) = keyword;
+    }
+    return records;
+}
+
+bool records_have(Records records, const char *flag)
+{
+    return strings_contain(records.flags, flag);
+}
+
+char *take_word(char **rest)
+{
+    char *word = *rest + strspn(*rest, " \t");
+    *rest = word + strcspn(word, " \t");
+    if (**rest)
+        *(*rest)++ = '\0';
+    return word;
+}
+
+Number take_number(char **rest)
+{
+    return number_parse(take_word(rest), 10);
+}
+
+WallTime take_time(char **rest)
+{
+    char *word = take_word(rest), *end = NULL;
+    double seconds = strtod(word, &end);
+    return end != word && seconds >= 0 && seconds < 1e11 ? (WallTime)(seconds * SECOND) : UNKNOWN;
+}

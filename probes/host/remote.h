@@ -1,0 +1,56 @@
+/* Runs this folder's scripts on a host, never starting one while another is stuck, and takes
+ * their output apart. One thread uses a Remote. */
+#ifndef AMQTOP_HOST_REMOTE_H
+#define AMQTOP_HOST_REMOTE_H
+
+#include "probes/base/number.h"
+#include "probes/link/shell.h"
+#include "probes/model/reading.h"
+
+typedef struct Remote Remote;
+
+Remote *remote_new(Ssh *ssh);     /* borrows `ssh`; does no I/O */
+void remote_free(Remote *remote); /* takes NULL */
+
+/* From now on scripts run under sudo as `user`, or with NULL as the SSH user. */
+void remote_become(Remote *remote, const char *user);
+
+/* Gives the script's output, which the caller may change and which lasts until the next run; or
+ * NULL. It fills in `reading` either way. After ERROR_TIMEOUT the script is left running, and later
+ * runs wait for it first. A NULL argument is passed as "". */
+Buf *remote_run(Remote *remote, const Script *script, Strings arguments, Deadline deadline,
+                Reading *reading);
+
+/* Gives up a stuck script. */
+void remote_reset(Remote *remote);
+
+#define ARGUMENTS(...)                        \
+    ((Strings){(const char *[]){__VA_ARGS__}, \
+               sizeof((const char *[]){__VA_ARGS__}) / sizeof(const char *)})
+
+/* A number as an argument; NULL for UNKNOWN. */
+const char *argument_of(Arena *arena, Number number);
+
+/* Scripts print records: lines of a keyword, a space and the rest. */
+typedef struct {
+    const char *keyword;
+    void (*read)(void *target, char *rest);
+} RecordKind;
+
+typedef struct {
+    Strings flags; /* the records that are a keyword alone; borrowed from the output */
+    char *data;    /* what follows a line of just "data", which ends the records; else NULL */
+} Records;
+
+/* Hands each record of `output` to its kind; `kinds` ends with a NULL keyword. */
+Records records_read(Arena *arena, char *output, const RecordKind *kinds, void *target);
+bool records_have(Records records, const char *flag);
+
+/* Each takes the next word off `rest`: "" or UNKNOWN if there is none. */
+char *take_word(char **rest);
+Number take_number(char **rest);
+
+/* Takes a time written as seconds since 1970, perhaps with a fraction. */
+WallTime take_time(char **rest);
+
+#endif

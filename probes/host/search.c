@@ -1,0 +1,139 @@
+/* Finds the installation of a broker that does not run. */
+#include "probes/host/installation.h"
+
+#include "probes/base/path.h"
+#include "probes/base/str.h"
+
+static const char INSTALLATIONS_TEXT[] = {
+#include "probes/host/installations.sh.inc"
+};
+static const Script INSTALLATIONS = {"installations", INSTALLATIONS_TEXT, 1 << 20};
+
+typedef struct {
+    const char *base;
+    const char *real; /* the base with its links followed */
+    Launch launch;
+} Candidate;
+
+typedef struct {
+    Arena *arena;
+    ARRAY(Candidate) candidates; /* after a blank one, which takes records that come too early */
+} Search;
+
+static Candidate *latest(Search *search)
+{
+    return &search->candidates.items[search->candidates.count - 1];
+}
+
+static const char *copy(Search *search, const char *text)
+{
+    return *text ? arena_strdup(search->arena, text) : NULL;
+}
+
+static void on_base(void *target, char *path)
+{
+    Search *search = target;
+    const char *base = path_resolve(search->arena, "/", path);
+    *ARRAY_PUSH(search->arena, search->candidates) = (Candidate){base, base, {.pid = UNKNOWN}};
+}
+
+static void on_real(void *search, char *path)
+{
+    latest(search)->real = copy(search, path);
+}
+
+static void on_origin(void *search, char *text)
+{
+    latest(search)->launch.where.origin = copy(search, text);
+}
+
+static void on_start(void *search, char *command)
+{
+    latest(search)->launch.where.start = copy(search, command);
+}
+
+static void on_account(void *search, char *name)
+{
+    latest(search)->launch.account = copy(search, name);
+}
+
+static void on_uri(void *search, char *uri)
+{
+    latest(search)->launch.uri = copy(search, uri);
+}
+
+static void on_property(void *target, char *property)
+{
+    Search *search = target;
+    *ARRAY_PUSH(search->arena, latest(search)->launch.properties) =
+        arena_strdup(search->arena, property);
+}
+
+static const RecordKind RECORDS[] = {
+    {"base", on_base},       {"real", on_real}, {"origin", on_origin},     {"start", on_start},
+    {"account", on_account}, {"uri", on_uri},   {"property", on_property}, {0},
+};
+
+/* The best source for the installation at `base`, by whatever path that source reaches it. */
+static Candidate *find_named(Search *search, const char *base)
+{
+    const char *real = NULL;
+    FOR_EACH (Candidate, candidate, search->candidates)
+        if (candidate->base && str_equal(candidate->base, base))
+            real = candidate->real;
+    FOR_EACH (Candidate, candidate, search->candidates)
+        if (real && str_equal(candidate->real, real))
+            return candidate;
+    return NULL;
+}
+
+/* A service outranks a folder, which may be an old version left behind; Classic outranks Artemis.
+ */
+static int rank(const Candidate *candidate)
+{
+    return (candidate->launch.where.start ? 2 : 0) +
+           (launch_product(&candidate->launch) == PRODUCT_CLASSIC);
+}
+
+static Candidate *find_best(Search *search, Error *error)
+{
+    Candidate *best = NULL;
+    FOR_EACH (Candidate, candidate, search->candidates)
+        if (candidate->real && (!best || rank(candidate) > rank(best)))
+            best = candidate;
+    if (!best) {
+        error_set(error, ERROR_CLOSED, "no installation was found; set `base` to its folder");
+        return NULL;
+    }
+    Strings rivals = {0};
+    FOR_EACH (Candidate, candidate, search->candidates)
+        if (candidate->real && rank(candidate) == rank(best) &&
+            !strings_contain(rivals, candidate->real))
+            *ARRAY_PUSH(search->arena, rivals) = candidate->real;
+    if (rivals.count == 1)
+        return best;
+    error_set(error, ERROR_CLOSED, "several brokers are installed; set `base` to one of %s",
+              str_join(search->arena, rivals, ", "));
+    return NULL;
+}
+
+const Installation *installation_search(const Inquiry *inquiry, Error *error)
+{
+    const char *base = path_resolve(inquiry->scratch, "/", inquiry->config->base);
+    Reading reading;
+    Buf *output =
+        remote_run(inquiry->remote, &INSTALLATIONS, ARGUMENTS(base), inquiry->deadline, &reading);
+    if (!output) {
+        error_set(error, reading.error.kind, "cannot look for the installation: %s",
+                  reading.error.text);
+        return NULL;
+    }
+    Search search = {.arena = inquiry->scratch};
+    *ARRAY_PUSH(search.arena, search.candidates) = (Candidate){0};
+    records_read(search.arena, output->data, RECORDS, &search);
+
+    Candidate *found = base ? find_named(&search, base) : find_best(&search, error);
+    if (base && !found)
+        error_set(error, ERROR_CLOSED, "no broker is installed at %s; correct `base`", base);
+    return found ? installation_read(inquiry, &found->launch) : NULL;
+}

@@ -1,0 +1,59 @@
+# shellcheck shell=sh
+# The small request to the store's mount. It reads `lock`, and never locks or touches it.
+# Arguments: the broker's pid or "", the store's folder, and "index" if no file lock is in use.
+
+root=/proc/$1/root
+[ -n "$1" ] && [ -d "$root/" ] || root=
+store=$root$2
+
+# Every folder on the way to the lock, since the broker's user must get through each.
+mounts=/proc/${1:-self}/mountinfo real=$2 path=$2 identify_by=$3
+set --
+while [ -n "$path" ]; do
+    if [ -d "$root$path" ]; then
+        set -- "$@" "$root$path"
+    else
+        # Missing, or behind a folder that this user may not enter.
+        [ ! -d "$root${path%/*}/" ] || [ ! -x "$root${path%/*}/" ] || echo no-folder
+    fi
+    [ ! -L "$root$path" ] || linked=yes
+    path=${path%/*}
+done
+[ -d "$store" ] || exit
+echo folder
+[ -z "$linked" ] || real=$(readlink -f "$real")
+
+printf 'filesystem '
+stat -f -c '%S %b %a' "$store" || echo
+PLACE=$real/ awk '
+{ point = $5; gsub(/\\040/, " ", point); sub(/\/?$/, "/", point) }
+index(ENVIRON["PLACE"], point) == 1 && length(point) >= longest {
+    longest = length(point)
+    for (i = 7; $i != "-" && i < NF; i++);
+    split($3, number, ":")
+    mount = sprintf("%02x:%02x ", number[1], number[2]) $(i + 1) " " $(i + 2) " " $6 "," $(i + 3) " " $5
+}
+END { if (longest) print "mount", mount }' "$mounts"
+
+[ -x "$store" ] || exit
+if [ -e "$store/.amqtop/contested" ]; then
+    echo contested
+elif [ ! -e "$store/.amqtop" ] || [ -x "$store/.amqtop" ]; then
+    echo uncontested
+fi
+
+if [ "$identify_by" = index ]; then
+    for index in "$store/db.data" "$store"/*/db.data; do
+        [ -r "$index" ] && echo "index $(head -c 4096 "$index" | cksum)" && break
+    done
+elif [ -e "$store/lock" ]; then
+    stat -L -c 'lock %i %Y' "$store/lock"
+    printf 'content '
+    od -An -tx1 -N8 "$store/lock"
+    echo
+    [ ! -w "$store/lock" ] || echo writable
+    echo data
+    ls -Lldn "$@" "$store/lock"
+else
+    echo no-lock
+fi

@@ -1,0 +1,180 @@
+#include "probes/host/store.h"
+
+#include <string.h>
+
+#include "probes/base/shared.h"
+#include "probes/base/str.h"
+
+static const char STORE_TEXT[] = {
+#include "probes/host/store.sh.inc"
+};
+static const Script STORE = {"store", STORE_TEXT, 1 << 20};
+
+enum { LOCK_CONTENT_DIGITS = 16 };
+
+static const char *take_copy(StoreSample *sample, char **rest)
+{
+    return arena_strdup(shared_arena(sample), take_word(rest));
+}
+
+static void on_filesystem(void *target, char *rest)
+{
+    Filesystem *filesystem = &((StoreSample *)target)->filesystem;
+    Number block = take_number(&rest);
+    filesystem->total_bytes = number_multiply(block, take_number(&rest));
+    filesystem->free_bytes = number_multiply(block, take_number(&rest));
+}
+
+static void on_mount(void *target, char *rest)
+{
+    StoreSample *sample = target;
+    sample->device = take_copy(sample, &rest);
+    sample->filesystem.type = take_copy(sample, &rest);
+    sample->filesystem.source = take_copy(sample, &rest);
+    sample->filesystem.options = take_copy(sample, &rest);
+    sample->filesystem.point = take_copy(sample, &rest);
+}
+
+static void on_index(void *target, char *checksum)
+{
+    StoreSample *sample = target;
+    sample->content_stamp = arena_strdup(shared_arena(sample), checksum);
+}
+
+static void on_lock(void *target, char *rest)
+{
+    StoreSample *sample = target;
+    sample->lock_exists = YES;
+    sample->inode_stamp = arena_strdup(shared_arena(sample), rest);
+    sample->lock_inode = take_copy(sample, &rest);
+    sample->lock_taken_at = take_time(&rest);
+}
+
+/* The winner writes the time into the lock, as 8 bytes, most significant first. */
+static void on_content(void *target, char *bytes)
+{
+    StoreSample *sample = target;
+    Arena *arena = shared_arena(sample);
+    const char *digits = str_join(arena, str_split(arena, bytes, " "), "");
+    if (strlen(digits) != LOCK_CONTENT_DIGITS)
+        return;
+    sample->content_stamp = digits;
+    Number taken_at = number_parse(digits, 16);
+    if (taken_at > 0 && taken_at < 100000 * (Number)DAY)
+        sample->lock_taken_at = taken_at;
+}
+
+static const RecordKind RECORDS[] = {
+    {"filesystem", on_filesystem}, {"mount", on_mount},
+    {"index", on_index},           {"lock", on_lock},
+    {"content", on_content},       {0},
+};
+
+static bool is_in_group(const Identity *id, Number gid)
+{
+    FOR_EACH (const Number, own, id->gids)
+        if (*own == gid)
+            return true;
+    return false;
+}
+
+/* By one line of `ls -ln`: may the broker enter this folder, or read and write this file? */
+static Seen mode_allows(const Identity *id, char *line)
+{
+    const char *mode = take_word(&line);
+    take_word(&line);
+    Number uid = take_number(&line), gid = take_number(&line);
+    if (strlen(mode) < strlen("drwxrwxrwx"))
+        return UNSEEN;
+    if (id->ignores_modes)
+        return YES;
+    const char *bits = mode + (uid == id->uid ? 1 : is_in_group(id, gid) ? 4 : 7);
+    bool allowed = *mode == 'd' ? strchr("xst", bits[2]) != NULL : str_starts(bits, "rw");
+    /* An access list can grant what the mode refuses, but never more than its group bits. */
+    if (mode[10] == '+' && uid != id->uid)
+        return *mode == 'd' && allowed ? YES : UNSEEN;
+    return seen(allowed);
+}
+
+static Seen modes_allow(const Identity *id, char *listing)
+{
+    Seen allowed = *listing ? YES : UNSEEN;
+    for (char *line; allowed != NO && (line = strsep(&listing, "\n")) && *line;) {
+        Seen step = mode_allows(id, line);
+        allowed = step == YES ? allowed : step;
+    }
+    return allowed;
+}
+
+static bool is_read_only(StoreSample *sample)
+{
+    const char *options = sample->filesystem.options;
+    return options && strings_contain(str_split(shared_arena(sample), options, ","), "ro");
+}
+
+/* The question is what the broker's user may do, and the one who looks is often another. */
+static void judge_writable(StoreSample *sample, Records records, const ProcessTable *table)
+{
+    const Identity *id = table->own->id;
+    const char *type = sample->filesystem.type ? sample->filesystem.type : "nfs";
+    bool root_is_root = table->uid == 0 && !str_starts(type, "nfs") && !str_starts(type, "fuse");
+    bool same_rights = id->uid == table->uid && (id->uid != 0 || id->ignores_modes);
+    bool looker_may = records_have(records, "writable");
+
+    if (same_rights || (root_is_root && !looker_may))
+        sample->lock_writable = seen(looker_may);
+    else
+        sample->lock_writable = modes_allow(id, records.data);
+    if (is_read_only(sample)) {
+        sample->lock_writable = NO;
+        sample->why_not_writable = "the store is mounted read-only for it; mount it read-write";
+    } else if (sample->lock_writable == NO) {
+        sample->why_not_writable = arena_printf(
+            shared_arena(sample), "user %s lacks the permission; correct its owner or mode",
+            id->installation->account ? id->installation->account : "?");
+    }
+}
+
+static Seen either(Records records, const char *yes, const char *no)
+{
+    return records_have(records, yes) ? YES : records_have(records, no) ? NO : UNSEEN;
+}
+
+void store_sample_parse(StoreSample *sample, char *output, const ProcessTable *table)
+{
+    Records records = records_read(shared_arena(sample), output, RECORDS, sample);
+    sample->folder_exists = either(records, "folder", "no-folder");
+    sample->contested_mark = either(records, "contested", "uncontested");
+    if (records_have(records, "no-lock"))
+        sample->lock_exists = NO;
+    if (table->own && records.data)
+        judge_writable(sample, records, table);
+}
+
+static bool same_stamps(const StoreSample *a, const StoreSample *b)
+{
+    return str_equal(a->content_stamp, b->content_stamp) &&
+           str_equal(a->inode_stamp, b->inode_stamp);
+}
+
+const StoreSample *store_sample(Remote *remote, const ProcessTable *table, const char *path,
+                                const StoreSample *previous, Deadline deadline)
+{
+    StoreSample *sample = SHARED_NEW(StoreSample);
+    Arena *arena = shared_arena(sample);
+    sample->path = arena_strdup(arena, path);
+    sample->pid = table->own ? table->own->pid : UNKNOWN;
+    sample->lock_taken_at = UNKNOWN;
+    sample->filesystem.total_bytes = sample->filesystem.free_bytes = UNKNOWN;
+
+    bool file_lock = !table->installation || table->installation->xml.locker == LOCKER_FILE;
+    remote_become(remote, table->sudo_user);
+    Buf *output = remote_run(
+        remote, &STORE, ARGUMENTS(argument_of(arena, sample->pid), path, file_lock ? "" : "index"),
+        deadline, &sample->reading);
+    if (output)
+        store_sample_parse(sample, output->data, table);
+    sample->stamp_since = previous && same_stamps(sample, previous) ? previous->stamp_since
+                                                                    : sample->reading.answered;
+    return sample;
+}

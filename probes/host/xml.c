@@ -1,0 +1,103 @@
+#include "probes/host/xml.h"
+
+#include <expat.h>
+#include <string.h>
+
+#include "probes/base/buf.h"
+#include "probes/base/str.h"
+
+typedef struct {
+    Arena *arena;
+    XmlElement *root, *open;
+    XmlElement *closed; /* the last child of `open` so far */
+    Buf text;
+} Builder;
+
+static void on_start(void *data, const char *name, const char **attributes)
+{
+    Builder *builder = data;
+    XmlElement *element = ARENA_NEW(builder->arena, XmlElement);
+    const char *colon = strchr(name, ':');
+    element->name = arena_strdup(builder->arena, colon ? colon + 1 : name);
+    for (; *attributes; attributes++)
+        *ARRAY_PUSH(builder->arena, element->attributes) =
+            arena_strdup(builder->arena, *attributes);
+
+    element->parent = builder->open;
+    if (builder->closed)
+        builder->closed->next = element;
+    else if (builder->open)
+        builder->open->child = element;
+    else
+        builder->root = element;
+    builder->open = element;
+    builder->closed = NULL;
+    buf_clear(&builder->text);
+}
+
+static void on_end(void *data, const char *name)
+{
+    (void)name;
+    Builder *builder = data;
+    if (!builder->open->child)
+        builder->open->text = arena_strdup(builder->arena, buf_text(&builder->text));
+    builder->closed = builder->open;
+    builder->open = builder->open->parent;
+}
+
+static void on_text(void *data, const char *text, int length)
+{
+    buf_add(&((Builder *)data)->text, text, (size_t)length);
+}
+
+const XmlElement *xml_parse(Arena *arena, const char *bytes, size_t length, Error *error)
+{
+    Builder builder = {.arena = arena};
+    XML_Parser parser = XML_ParserCreate(NULL);
+    if (!parser)
+        fatal("out of memory");
+    XML_SetUserData(parser, &builder);
+    XML_SetElementHandler(parser, on_start, on_end);
+    XML_SetCharacterDataHandler(parser, on_text);
+    if (XML_Parse(parser, bytes, (int)length, XML_TRUE) != XML_STATUS_OK) {
+        error_set(error, ERROR_MALFORMED, "line %lu: %s", XML_GetCurrentLineNumber(parser),
+                  XML_ErrorString(XML_GetErrorCode(parser)));
+        builder.root = NULL;
+    }
+    XML_ParserFree(parser);
+    buf_free(&builder.text);
+    return builder.root;
+}
+
+const char *xml_attribute(const XmlElement *element, const char *name)
+{
+    for (size_t i = 0; element && i + 1 < element->attributes.count; i += 2)
+        if (str_equal(element->attributes.items[i], name))
+            return element->attributes.items[i + 1];
+    return NULL;
+}
+
+const XmlElement *xml_child(const XmlElement *element, const char *name)
+{
+    const XmlElement *child = element ? element->child : NULL;
+    while (child && !str_equal(child->name, name))
+        child = child->next;
+    return child;
+}
+
+static const XmlElement *following(const XmlElement *top, const XmlElement *element)
+{
+    if (element->child)
+        return element->child;
+    while (element != top && !element->next)
+        element = element->parent;
+    return element == top ? NULL : element->next;
+}
+
+const XmlElement *xml_find(const XmlElement *top, const XmlElement *after, const char *name)
+{
+    const XmlElement *element = top ? following(top, after ? after : top) : NULL;
+    while (element && !str_equal(element->name, name))
+        element = following(top, element);
+    return element;
+}

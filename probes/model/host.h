@@ -1,0 +1,127 @@
+/* What SSH shows of a broker's host. ProcessTable, StoreSample and StoreListing are shared values.
+ *
+ * A `since` is when the first reading in an unbroken run that showed the fact was answered. The
+ * fact was true from then until the latest reading was asked. */
+#ifndef AMQTOP_MODEL_HOST_H
+#define AMQTOP_MODEL_HOST_H
+
+#include "probes/model/installation.h"
+
+/* A POSIX write lock, from /proc/locks. */
+typedef struct {
+    Number pid;
+    const char *device, *inode; /* as text: an inode may need all 64 bits */
+    Millis since;
+} FileLock;
+
+typedef ARRAY(FileLock) FileLocks;
+
+typedef enum {
+    LOCK_IN_PLACE,
+    LOCK_DELETED,
+    LOCK_RENAMED, /* NFS and FUSE hide a deleted file that is still open; it may have been any */
+} LockName;
+
+/* An open file called `lock`. */
+typedef struct {
+    const char *folder;
+    LockName name;
+} OpenLock;
+
+/* A listening TCP port in the process's network namespace. */
+typedef struct {
+    int port;
+    Number uid;
+    bool owned; /* by this process, as its open files show */
+    Number clients;
+    Millis since;
+} Listener;
+
+/* What does not change while a process lives. A shared value. */
+typedef struct {
+    Millis read_at;
+    Number inner_pid;          /* as the JVM knows it: another, in a container */
+    const char *pid_namespace; /* in which its pid was read */
+    WallTime started_at;       /* by the host's clock */
+    Number uid;
+    ARRAY(Number) gids;
+    bool ignores_modes;               /* it has CAP_DAC_OVERRIDE, as root does */
+    const Installation *installation; /* NULL: it is no broker */
+} Identity;
+
+typedef struct {
+    const Identity *id;      /* NULL if it is no JVM */
+    Number pid, start_ticks; /* together they name one process, even if the pid is used again */
+    Number threads;
+    bool own;     /* it is this broker, not another on the same host */
+    bool stopped; /* by a signal or a debugger */
+    bool exiting; /* killed, with threads that have yet to let go of their files */
+    ARRAY(Listener) listeners;
+
+    bool files_visible; /* this user may read /proc/PID/fd; if not, the rest is empty */
+    ARRAY(OpenLock) open_locks;
+    const OpenLock *store_lock; /* the one of those that is the store's, if it is locked */
+    const char *store_file;     /* an open index or journal file, or NULL */
+    Millis store_file_since;
+    const char *log; /* the log that it has open, or NULL */
+} Process;
+
+bool process_is_broker(const Process *process);
+
+/* A broker's store: where it holds the lock, else where its installation says. May be NULL. */
+const char *process_store(const Process *process);
+
+/* Each second, from /proc alone: it answers even while the store's mount hangs. */
+typedef struct {
+    Reading reading;
+    const char *boot_id;
+    WallTime clock; /* the host's own */
+    Number uid;
+    const char *user;         /* that looked */
+    const char *sudo_user;    /* through whom it looked, or NULL */
+    const char *sudo_problem; /* why sudo, though configured, is not used; or NULL */
+    bool others_hidden;       /* hidepid keeps other users' processes from this one */
+    ARRAY(Process) processes; /* whose command line looks like a broker's */
+    FileLocks locks;          /* of every process, broker or not */
+
+    const Process *own;               /* the oldest that is this broker, or NULL */
+    const Installation *installation; /* this broker's, running or not; NULL if none was found */
+    const char *doubt;                /* why it is unclear which broker is meant, and the mend */
+    const char *store, *log;          /* by the config, else the process, else the installation */
+    Millis changed_at; /* when this broker's process, or what it holds, last came or went */
+} ProcessTable;
+
+/* Each second, the one small request to the store's mount. */
+typedef struct {
+    Reading reading;
+    const char *path;
+    Number pid;                      /* whose view of the mounts this is, or UNKNOWN */
+    Seen folder_exists, lock_exists; /* UNSEEN: this user may not look */
+    const char *device, *lock_inode; /* as in a FileLock; they mean nothing on another host */
+    WallTime lock_taken_at;          /* the file's content, else its mtime; or UNKNOWN */
+    Seen lock_writable;              /* by the broker's user */
+    const char *why_not_writable;
+    Seen contested_mark;
+    Filesystem filesystem;
+
+    /* Two hosts see one store if they read the same here at the same time. Either may be NULL. */
+    const char *content_stamp; /* the lock's content; with no file locker, the index's header */
+    const char *inode_stamp;   /* the lock's inode and mtime */
+    Millis stamp_since;
+} StoreSample;
+
+typedef struct {
+    const char *path;
+    Number journal_files;
+    Number allocated_bytes, apparent_bytes; /* of the journals */
+    Number index_bytes;                     /* UNKNOWN if it has no index */
+} StoreFolder;
+
+/* Every few seconds: each folder with a journal or an index in it. */
+typedef struct {
+    Reading reading;
+    const char *path;
+    ARRAY(StoreFolder) folders; /* sorted by path */
+} StoreListing;
+
+#endif

@@ -1,0 +1,32 @@
+#include "probes/model/installation.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool ports_contain(Ports ports, int port)
+{
+    FOR_EACH (const int, other, ports)
+        if (*other == port)
+            return true;
+    return false;
+}
+
+void ports_add(Arena *arena, Ports *ports, int port)
+{
+    if (!ports_contain(*ports, port))
+        *ARRAY_PUSH(arena, *ports) = port;
+}
+
+void ports_add_uri(Arena *arena, Ports *ports, const char *uri)
+{
+    const char *authority = strstr(uri, "://");
+    if (!authority)
+        return;
+    authority += strlen("://");
+    const char *end = authority + strcspn(authority, "/? ");
+    const char *colon = memrchr(authority, ':', (size_t)(end - authority));
+    char *digits_end = NULL;
+    long port = colon ? strtol(colon + 1, &digits_end, 10) : 0;
+    if (digits_end == end && port > 0 && port <= UINT16_MAX)
+        ports_add(arena, ports, (int)port);
+}

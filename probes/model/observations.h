@@ -1,0 +1,35 @@
+/* The latest of everything seen about one broker, before it is judged. */
+#ifndef AMQTOP_MODEL_OBSERVATIONS_H
+#define AMQTOP_MODEL_OBSERVATIONS_H
+
+#include "probes/model/host.h"
+#include "probes/model/log.h"
+#include "probes/model/mbeans.h"
+
+enum {
+    ANSWER_LIMIT = 3 * SECOND,   /* a small request unanswered for this long means `hung` */
+    EVIDENCE_LIMIT = 5 * SECOND, /* older evidence proves no role */
+};
+
+/* A list keeps its last good value while reading it fails. */
+typedef struct {
+    Millis tried_at; /* when the last attempt ended; 0 before the first */
+    Millis due_at;   /* when the next should have ended */
+    Error error;     /* of the last attempt */
+} ListAttempt;
+
+/* Each part is a shared value, and NULL until its first reading. */
+typedef struct {
+    const ProcessTable *table;
+    const StoreSample *store;
+    const LogTail *log;
+    const StoreListing *listing;
+    const Pulse *pulse;
+    const Inventory *inventory;
+
+    Millis store_asked; /* when the request that the store has yet to answer left; else 0 */
+    Millis pulse_asked; /* the same for Jolokia */
+    ListAttempt listing_attempt, inventory_attempt;
+} Observations;
+
+#endif

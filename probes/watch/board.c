@@ -1,0 +1,99 @@
+#include "probes/watch/board.h"
+
+#include "probes/base/shared.h"
+#include "probes/base/str.h"
+#include "probes/checks/judge.h"
+
+void board_init(Board *board, const PairConfig *pair)
+{
+    *board = (Board){.pair = pair, .news = bell_open()};
+    pthread_mutex_init(&board->mutex, NULL);
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        for (size_t probe = 0; probe < PROBES; probe++)
+            board->wake[i][probe] = bell_open();
+}
+
+void board_done(Board *board)
+{
+    observations_release(board->seen);
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        for (size_t probe = 0; probe < PROBES; probe++)
+            bell_close(board->wake[i][probe]);
+    bell_close(board->news);
+    pthread_mutex_destroy(&board->mutex);
+}
+
+static void for_each_part(const Observations *seen, void (*visit)(const void *part))
+{
+    for (const Observations *one = seen; one < seen + PAIR_SIZE; one++) {
+        const void *parts[] = {one->table,   one->store, one->log,
+                               one->listing, one->pulse, one->inventory};
+        for (size_t i = 0; i < COUNT_OF(parts); i++)
+            visit(parts[i]);
+    }
+}
+
+static void retain(const void *part)
+{
+    shared_retain(part);
+}
+
+void board_copy(Board *board, Observations seen[PAIR_SIZE])
+{
+    pthread_mutex_lock(&board->mutex);
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        seen[i] = board->seen[i];
+    for_each_part(seen, retain);
+    pthread_mutex_unlock(&board->mutex);
+}
+
+void observations_release(const Observations seen[PAIR_SIZE])
+{
+    for_each_part(seen, shared_release);
+}
+
+Observations *board_begin(Board *board, size_t broker)
+{
+    pthread_mutex_lock(&board->mutex);
+    return &board->seen[broker];
+}
+
+/* Figures outlive a silence, but not the word that the broker which gave them no longer serves. */
+static bool is_inventory_void(const Observations *seen, const Broker *broker, Millis now)
+{
+    const Pulse *pulse = seen->pulse;
+    if (!pulse || now - pulse->reading.asked > EVIDENCE_LIMIT)
+        return false;
+    if (pulse->reading.error.kind)
+        return pulse->reading.error.kind == ERROR_CLOSED;
+    return !broker->pulse || !pulse->serving_since ||
+           (seen->inventory && !str_equal(seen->inventory->broker_id, pulse->broker_id));
+}
+
+static void follow_up(Board *board, const Snapshot *snapshot, size_t i)
+{
+    Observations *seen = &board->seen[i];
+    const Broker *broker = &snapshot->brokers[i];
+    if (is_inventory_void(seen, broker, snapshot->at)) {
+        BOARD_PUT(seen->inventory, NULL);
+        seen->inventory_attempt = (ListAttempt){0};
+    }
+    if (broker->pulse && broker->pulse->serving_since && !seen->inventory_attempt.tried_at)
+        bell_ring(board->wake[i][PROBE_INVENTORY]);
+    if (snapshot->wants_resample) {
+        bell_ring(board->wake[i][PROBE_HOST]);
+        bell_ring(board->wake[i][PROBE_STORE]);
+        if (!seen->table || seen->table->reading.error.kind || !seen->table->own)
+            bell_ring(board->wake[i][PROBE_PULSE]);
+    }
+}
+
+void board_end(Board *board)
+{
+    Snapshot *snapshot = judge_pair(board->pair, board->seen, clock_now(), clock_wall());
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        follow_up(board, snapshot, i);
+    shared_release(snapshot);
+    pthread_mutex_unlock(&board->mutex);
+    bell_ring(board->news);
+}

@@ -1,0 +1,35 @@
+/* Where the workers pin up what they see, and learn when to look again. Thread-safe. */
+#ifndef AMQTOP_WATCH_BOARD_H
+#define AMQTOP_WATCH_BOARD_H
+
+#include "probes/base/wait.h"
+#include "probes/model/observations.h"
+
+/* Each broker has one worker for each, so that a stuck probe holds up no other. */
+typedef enum { PROBE_HOST, PROBE_STORE, PROBE_LISTING, PROBE_PULSE, PROBE_INVENTORY, PROBES } Probe;
+
+typedef struct {
+    const PairConfig *pair;
+    Bell news;                    /* rung after each change */
+    Bell wake[PAIR_SIZE][PROBES]; /* rung when that probe should run early */
+    pthread_mutex_t mutex;
+    Observations seen[PAIR_SIZE];
+} Board;
+
+void board_init(Board *board, const PairConfig *pair);
+void board_done(Board *board);
+
+/* A copy that keeps its parts until it is passed to observations_release(). */
+void board_copy(Board *board, Observations seen[PAIR_SIZE]);
+void observations_release(const Observations seen[PAIR_SIZE]);
+
+/* Locks the board for a change to one broker's observations. */
+Observations *board_begin(Board *board, size_t broker);
+
+/* Unlocks it, after waking the probes that the change gives work. */
+void board_end(Board *board);
+
+/* Between the two: puts a shared value, whose reference it takes over, in a part's place. */
+#define BOARD_PUT(part, value) (shared_release(part), (part) = (value))
+
+#endif

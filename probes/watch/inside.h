@@ -1,0 +1,24 @@
+/* A Watch, for the files of this folder. */
+#ifndef AMQTOP_WATCH_INSIDE_H
+#define AMQTOP_WATCH_INSIDE_H
+
+#include "probes/watch/job.h"
+#include "probes/watch/questions.h"
+#include "probes/watch/worker.h"
+
+struct Watch {
+    Board board;
+    Bell stop;
+    Questions *questions;
+    Links links[PAIR_SIZE];
+    Worker *workers[PAIR_SIZE][PROBES];
+
+    /* Only the thread that started the watch touches these. */
+    const Catalog *catalog; /* the latest, or NULL */
+    Job *jobs;
+};
+
+/* Cancels and frees every job. */
+void jobs_stop(Watch *watch);
+
+#endif

@@ -1,0 +1,23 @@
+/* What the code of a job is given, on the job's own thread. */
+#ifndef AMQTOP_WATCH_JOB_KIND_H
+#define AMQTOP_WATCH_JOB_KIND_H
+
+#include "probes/watch/job.h"
+#include "probes/watch/worker.h"
+
+typedef struct {
+    JobRequest request;
+    const Snapshot *snapshot; /* as of the job's start */
+    const Links *links;       /* one for each broker */
+    Bell cancel;
+    Job *job;
+} JobContext;
+
+struct JobKind {
+    void (*run)(const JobContext *context);
+};
+
+/* Takes over the reference to `value`, a shared value. */
+void job_publish(const JobContext *context, const void *value);
+
+#endif

@@ -1,0 +1,97 @@
+#include "probes/watch/watch.h"
+
+#include <stdlib.h>
+
+#include "probes/base/shared.h"
+#include "probes/checks/catalog.h"
+#include "probes/checks/judge.h"
+#include "probes/watch/inside.h"
+
+static void open_links(Watch *watch, size_t index, WatchOptions options)
+{
+    const BrokerConfig *config = &watch->board.pair->brokers[index];
+    Asker asker = questions_asker(watch->questions), nobody = {0};
+    Links *links = &watch->links[index];
+    links->config = config;
+    links->index = index;
+    links->may_prompt = config->ssh && options.ask_ssh;
+    if (config->ssh)
+        links->ssh = ssh_new(config, options.ask_ssh ? asker : nobody);
+    if (config->jolokia)
+        links->login = login_new(&config->login, options.ask_jolokia ? asker : nobody);
+}
+
+Watch *watch_start(const PairConfig *pair, WatchOptions options)
+{
+    Watch *watch = xcalloc(1, sizeof *watch);
+    board_init(&watch->board, pair);
+    watch->stop = bell_open();
+    watch->questions = questions_new(watch->board.news);
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        open_links(watch, i, options);
+        for (Probe probe = 0; probe < PROBES; probe++)
+            watch->workers[i][probe] =
+                worker_start(probe, &watch->links[i], &watch->board, &watch->stop, options.once);
+    }
+    return watch;
+}
+
+void watch_stop(Watch *watch)
+{
+    bell_ring(watch->stop);
+    questions_close(watch->questions);
+    jobs_stop(watch);
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        for (size_t probe = 0; probe < PROBES; probe++)
+            worker_join(watch->workers[i][probe]);
+        if (watch->links[i].login)
+            login_free(watch->links[i].login);
+        if (watch->links[i].ssh)
+            ssh_free(watch->links[i].ssh);
+    }
+    questions_free(watch->questions);
+    shared_release(watch->catalog);
+    board_done(&watch->board);
+    bell_close(watch->stop);
+    free(watch);
+}
+
+Bell watch_bell(const Watch *watch)
+{
+    return watch->board.news;
+}
+
+/* Judged here and now, so that a snapshot is never older than the screen that shows it. */
+const Snapshot *watch_snapshot(Watch *watch)
+{
+    Observations seen[PAIR_SIZE];
+    board_copy(&watch->board, seen);
+    Snapshot *snapshot = judge_pair(watch->board.pair, seen, clock_now(), clock_wall());
+    catalog_attach(snapshot, seen, watch->catalog);
+    observations_release(seen);
+    shared_release(watch->catalog);
+    watch->catalog = shared_retain(snapshot->catalog);
+    return snapshot;
+}
+
+void watch_refresh(Watch *watch)
+{
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        for (size_t probe = 0; probe < PROBES; probe++)
+            bell_ring(watch->board.wake[i][probe]);
+}
+
+bool watch_prompts_done(Watch *watch)
+{
+    return !watch->links[0].may_prompt && !watch->links[1].may_prompt;
+}
+
+const Question *watch_question(Watch *watch)
+{
+    return questions_first(watch->questions);
+}
+
+void watch_answer(Watch *watch, const Question *question, const char *answer)
+{
+    questions_answer(watch->questions, question, answer);
+}

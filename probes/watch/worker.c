@@ -1,0 +1,277 @@
+#include "probes/watch/worker.h"
+
+#include <poll.h>
+#include <stdlib.h>
+
+#include "probes/base/shared.h"
+#include "probes/base/str.h"
+#include "probes/checks/case.h"
+#include "probes/host/host.h"
+#include "probes/host/log.h"
+#include "probes/host/store.h"
+
+enum {
+    ROLE_INTERVAL = SECOND,
+    LIST_INTERVAL = 5 * SECOND,
+    LIST_SHARE = 10, /* a slow list is read so seldom that it takes one part in this many */
+    LIST_LIMIT = 60 * SECOND,
+    LOGIN_LIMIT = 10 * SECOND,
+    CLOSED_PORT_INTERVAL = MINUTE,
+    SHORTEST_GAP = 30, /* between two runs, however often a worker is woken */
+    UNTIL_WOKEN = DAY,
+};
+
+struct Worker {
+    Probe probe;
+    Links *links;
+    Board *board;
+    const Bell *stop;
+    bool once;
+    pthread_t thread;
+
+    /* Each probe makes the one that it needs. */
+    Host *host;
+    Remote *remote;
+    Jolokia *jolokia;
+};
+
+static Deadline within(const Worker *worker, Millis limit)
+{
+    return deadline_in(limit, worker->stop);
+}
+
+static Observations *begin(const Worker *worker)
+{
+    return board_begin(worker->board, worker->links->index);
+}
+
+static void wake(const Worker *worker, Probe probe)
+{
+    bell_ring(worker->board->wake[worker->links->index][probe]);
+}
+
+static bool is_good(const ProcessTable *table)
+{
+    return table && !table->reading.error.kind;
+}
+
+static void log_in(const Worker *worker)
+{
+    Error seen_by_the_host_probe;
+    ssh_connect(worker->links->ssh, within(worker, LOGIN_LIMIT), &seen_by_the_host_probe);
+}
+
+static void open_host(Worker *worker)
+{
+    Links *links = worker->links;
+    worker->host = host_new(worker->board->pair->name, links->config, links->ssh);
+    if (links->may_prompt && ssh_expects_prompt(links->ssh, within(worker, LOGIN_LIMIT)))
+        log_in(worker);
+    links->may_prompt = false;
+    bell_ring(worker->board->news);
+}
+
+static Millis probe_host(Worker *worker, const Observations *seen)
+{
+    if (!worker->host)
+        open_host(worker);
+    const ProcessTable *table = host_read(worker->host, worker->stop);
+    bool changed = !seen->table || seen->table->changed_at != table->changed_at ||
+                   !str_equal(seen->table->store, table->store);
+    Observations *board = begin(worker);
+    BOARD_PUT(board->table, table);
+    board_end(worker->board);
+    if (changed) {
+        wake(worker, PROBE_STORE);
+        wake(worker, PROBE_PULSE);
+    }
+    return ROLE_INTERVAL;
+}
+
+static void note_store_asked(const Worker *worker)
+{
+    Observations *board = begin(worker);
+    if (!board->store_asked)
+        board->store_asked = clock_now();
+    board_end(worker->board);
+}
+
+/* A request that timed out is still stuck on the host, and stays on the board as unanswered. */
+static bool is_answered(const Reading *reading, const void *value)
+{
+    if (reading->error.kind != ERROR_TIMEOUT)
+        return true;
+    shared_release(value);
+    return false;
+}
+
+static bool sample_store(Worker *worker, const Observations *seen)
+{
+    const char *path = observed_store(seen);
+    const StoreSample *sample = NULL;
+    if (path) {
+        note_store_asked(worker);
+        sample = store_sample(worker->remote, seen->table, path, seen->store,
+                              within(worker, LIST_LIMIT));
+        if (!is_answered(&sample->reading, sample))
+            return false;
+    }
+    Observations *board = begin(worker);
+    BOARD_PUT(board->store, sample);
+    board->store_asked = path ? 0 : board->store_asked;
+    board_end(worker->board);
+    if (sample && !seen->listing_attempt.tried_at)
+        wake(worker, PROBE_LISTING);
+    return true;
+}
+
+static void read_log(Worker *worker, const Observations *seen)
+{
+    const LogTail *log = NULL;
+    if (seen->table->log) {
+        note_store_asked(worker);
+        log = log_read(worker->remote, seen->table, seen->log, within(worker, LIST_LIMIT));
+        if (!is_answered(&log->reading, log))
+            return;
+    }
+    if (log && log->lock_dir && !observed_store(seen))
+        wake(worker, PROBE_STORE);
+    Observations *board = begin(worker);
+    BOARD_PUT(board->log, log);
+    board->store_asked = 0;
+    board_end(worker->board);
+}
+
+/* The log goes with the store, since it is often on the same mount. */
+static Millis probe_store(Worker *worker, const Observations *seen)
+{
+    if (!worker->remote)
+        worker->remote = remote_new(worker->links->ssh);
+    if (is_good(seen->table) && sample_store(worker, seen))
+        read_log(worker, seen);
+    return ROLE_INTERVAL;
+}
+
+/* Gives the time from this reading's start to the next. */
+static Millis note_attempt(const Worker *worker, ListAttempt *attempt, const Reading *reading)
+{
+    Millis took = reading->answered - reading->asked;
+    Millis interval = took * LIST_SHARE > LIST_INTERVAL ? took * LIST_SHARE : LIST_INTERVAL;
+    interval = interval < LIST_LIMIT + took ? interval : LIST_LIMIT + took;
+    *attempt = (ListAttempt){clock_now(), clock_now() + interval + LIST_INTERVAL, reading->error};
+    return worker->once ? UNTIL_WOKEN : interval;
+}
+
+static Millis probe_listing(Worker *worker, const Observations *seen)
+{
+    const char *path = observed_store(seen);
+    if (!path || !seen->store || (worker->once && seen->listing_attempt.tried_at))
+        return LIST_INTERVAL;
+    if (!worker->remote)
+        worker->remote = remote_new(worker->links->ssh);
+    const StoreListing *listing =
+        store_list(worker->remote, seen->table, path, within(worker, LIST_LIMIT));
+
+    Observations *board = begin(worker);
+    Millis interval = note_attempt(worker, &board->listing_attempt, &listing->reading);
+    if (!listing->reading.error.kind)
+        BOARD_PUT(board->listing, shared_retain(listing));
+    board_end(worker->board);
+    shared_release(listing);
+    return interval;
+}
+
+static Jolokia *jolokia_of(Worker *worker)
+{
+    const Links *links = worker->links;
+    if (!worker->jolokia)
+        worker->jolokia = jolokia_new(links->config, links->login, links->ssh);
+    return worker->jolokia;
+}
+
+static Millis probe_pulse(Worker *worker, const Observations *seen)
+{
+    /* The login must not use up the time that the broker has to answer. */
+    if (worker->links->config->jolokia_via == JOLOKIA_VIA_SSH)
+        log_in(worker);
+    begin(worker)->pulse_asked = clock_now();
+    board_end(worker->board);
+    const Pulse *pulse =
+        jolokia_read_pulse(jolokia_of(worker), seen->pulse, within(worker, ANSWER_LIMIT));
+
+    Observations *board = begin(worker);
+    BOARD_PUT(board->pulse, pulse);
+    board->pulse_asked = 0;
+    /* sshd logs each refused forward, and the host probe sees the port open. */
+    bool watched = pulse->reading.error.kind == ERROR_CLOSED && is_good(board->table);
+    board_end(worker->board);
+    return watched ? CLOSED_PORT_INTERVAL : ROLE_INTERVAL;
+}
+
+static Millis probe_inventory(Worker *worker, const Observations *seen)
+{
+    const Pulse *pulse = seen->pulse;
+    if (!pulse || !pulse->serving_since || (worker->once && seen->inventory_attempt.tried_at))
+        return ROLE_INTERVAL;
+    const Inventory *inventory = jolokia_read_inventory(jolokia_of(worker), pulse, seen->inventory,
+                                                        within(worker, LIST_LIMIT));
+    Observations *board = begin(worker);
+    Millis interval = note_attempt(worker, &board->inventory_attempt, &inventory->reading);
+    if (!inventory->reading.error.kind)
+        BOARD_PUT(board->inventory, shared_retain(inventory));
+    /* It was asked for all the while that it was being read. */
+    bell_clear(worker->board->wake[worker->links->index][PROBE_INVENTORY]);
+    board_end(worker->board);
+    shared_release(inventory);
+    return interval;
+}
+
+/* Each takes what is known of its broker, and gives the time from its start to its next. */
+static const struct {
+    Millis (*run)(Worker *worker, const Observations *seen);
+    bool over_ssh;
+} PROBE_TABLE[PROBES] = {
+    [PROBE_HOST] = {probe_host, true},
+    [PROBE_STORE] = {probe_store, true},
+    [PROBE_LISTING] = {probe_listing, true},
+    [PROBE_PULSE] = {probe_pulse, false},
+    [PROBE_INVENTORY] = {probe_inventory, false},
+};
+
+static void *work(void *argument)
+{
+    Worker *worker = argument;
+    Bell bell = worker->board->wake[worker->links->index][worker->probe];
+    for (Deadline next = within(worker, 0); wait_for(bell.fd, POLLIN, next) != WAIT_CANCELLED;) {
+        bell_clear(bell);
+        Deadline gap = within(worker, SHORTEST_GAP);
+        Observations seen[PAIR_SIZE];
+        board_copy(worker->board, seen);
+        next.at = clock_now();
+        next.at += PROBE_TABLE[worker->probe].run(worker, &seen[worker->links->index]);
+        observations_release(seen);
+        wait_for(-1, 0, gap);
+    }
+    return NULL;
+}
+
+Worker *worker_start(Probe probe, Links *links, Board *board, const Bell *stop, bool once)
+{
+    if (PROBE_TABLE[probe].over_ssh ? !links->ssh : !links->login)
+        return NULL;
+    Worker *worker = xcalloc(1, sizeof *worker);
+    *worker = (Worker){probe, links, board, stop, .once = once};
+    worker->thread = thread_start(work, worker);
+    return worker;
+}
+
+void worker_join(Worker *worker)
+{
+    if (!worker)
+        return;
+    pthread_join(worker->thread, NULL);
+    host_free(worker->host);
+    remote_free(worker->remote);
+    jolokia_free(worker->jolokia);
+    free(worker);
+}

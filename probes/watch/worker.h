@@ -1,0 +1,28 @@
+/* One thread that runs one probe of one broker, again and again. */
+#ifndef AMQTOP_WATCH_WORKER_H
+#define AMQTOP_WATCH_WORKER_H
+
+#include <stdatomic.h>
+
+#include "probes/jolokia/jolokia.h"
+#include "probes/watch/board.h"
+
+/* What the workers and jobs of one broker share. */
+typedef struct {
+    const BrokerConfig *config;
+    size_t index;
+    Ssh *ssh;     /* NULL for Jolokia only */
+    Login *login; /* NULL for SSH only */
+    atomic_bool may_prompt;
+} Links;
+
+typedef struct Worker Worker;
+
+/* NULL if the broker lacks the link for this probe. Borrows the pointers. With `once`, lists are
+ * read only once. */
+Worker *worker_start(Probe probe, Links *links, Board *board, const Bell *stop, bool once);
+
+/* After `stop` has been rung. Takes NULL. */
+void worker_join(Worker *worker);
+
+#endif
