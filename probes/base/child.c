@@ -72,7 +72,7 @@ static _Noreturn void become(char **argv, char **envp, const int streams[3], int
                              pid_t parent)
 {
     setsid();
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
     if (getppid() != parent)
         _exit(127);
     arrange_descriptors(streams, report);

@@ -1,5 +1,5 @@
 /* Programs on this machine. A child has no terminal, none of our descriptors and none of our signal
- * settings, and is killed if the thread that started it ends, however that happens. */
+ * settings, and gets SIGTERM if the thread that started it ends, however that happens. */
 #ifndef AMQTOP_BASE_CHILD_H
 #define AMQTOP_BASE_CHILD_H
 

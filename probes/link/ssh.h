@@ -9,10 +9,12 @@
 #include "probes/base/error.h"
 #include "probes/base/wait.h"
 #include "probes/config/pair.h"
+#include "probes/link/stream.h"
 
 typedef struct Ssh Ssh;
 
-/* Once, from main, before any thread starts, and once after the last has ended. */
+/* Once, first thing in main, and once after the last thread has ended. Where an `ssh` of ours has
+ * run this program to ask a question, link_init() passes that on and does not return. */
 void link_init(void);
 void link_done(void);
 
@@ -28,6 +30,13 @@ bool ssh_expects_prompt(Ssh *ssh, Deadline deadline);
 /* Waits for the session; at once if it is up. Time that the operator spends at a prompt does not
  * count against the deadline. */
 bool ssh_connect(Ssh *ssh, Deadline deadline, Error *error);
+
+/* Joins `fd`, a local socket that it takes, to a command or a port on the host. It waits only for
+ * the session. The caller passes the result, which is NULL on failure, to stream_release(). */
+Stream *ssh_open(Ssh *ssh, StreamGoal goal, int fd, Deadline deadline, Error *error);
+
+/* When the host last answered on any stream, on clock_now(). */
+Millis ssh_last_heard(const Ssh *ssh);
 
 /* Drops a session that has stopped answering, so that the next use connects anew. */
 void ssh_drop(Ssh *ssh);

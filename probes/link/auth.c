@@ -1,0 +1,228 @@
+#include "probes/link/auth.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "probes/base/str.h"
+#include "probes/link/agent.h"
+#include "probes/link/identity.h"
+
+enum { TRIES = 3 };
+
+typedef struct {
+    Carrier *carrier;
+    Login *login;
+    const Target *target;
+    Strings methods; /* that the server takes */
+    const Identity *identity;
+    bool key_accepted;       /* the server would take `identity` */
+    const char *obstacle;    /* see Identity */
+    const char *stayed_shut; /* a key file that the server would take */
+    int keys_offered;
+    int questions;
+} Auth;
+
+static bool goes_on(const Auth *auth)
+{
+    return !libssh2_userauth_authenticated(auth->carrier->session) && !auth->carrier->error.kind;
+}
+
+static void list_methods(Auth *auth)
+{
+    const char *user = auth->target->user;
+    const char *list = libssh2_userauth_list(auth->carrier->session, user, (unsigned)strlen(user));
+    auth->methods = str_split(auth->login->arena, list ? list : "", ",");
+}
+
+static bool may_use(const Auth *auth, const char *method, const char *keyword)
+{
+    const char *preferred = target_setting(auth->target, "preferredauthentications");
+    return goes_on(auth) && strings_contain(auth->methods, method) &&
+           target_enables(auth->target, keyword) && (!preferred || strstr(preferred, method));
+}
+
+/* libssh2 calls this once the server has said that it would take the key. */
+static LIBSSH2_USERAUTH_PUBLICKEY_SIGN_FUNC(sign)
+{
+    (void)session;
+    Auth *auth = *abstract;
+    auth->key_accepted = true;
+    if (auth->identity->file)
+        return -1;
+    Wire signature = agent_sign(auth->login->arena, auth->target->agent, auth->identity->public_key,
+                                (Wire){data, data_len}, auth->login->deadline);
+    if (!signature.length)
+        return -1;
+    *sig = memcpy(xcalloc(signature.length, 1), signature.data, signature.length);
+    *sig_len = signature.length;
+    return 0;
+}
+
+/* Logs in with a key in the agent. For a file it only learns whether the server would take it. */
+static int offer_public_key(Auth *auth)
+{
+    Wire key = auth->identity->public_key;
+    void *context = auth;
+    auth->key_accepted = false;
+    return libssh2_userauth_publickey(auth->carrier->session, auth->target->user, key.data,
+                                      key.length, sign, &context);
+}
+
+static int offer_file(const Auth *auth, const char *passphrase)
+{
+    const char *user = auth->target->user;
+    return libssh2_userauth_publickey_fromfile_ex(auth->carrier->session, user,
+                                                  (unsigned)strlen(user), NULL,
+                                                  auth->identity->file, passphrase);
+}
+
+static int offer_locked_file(Auth *auth)
+{
+    if (auth->identity->public_key.length) {
+        int outcome = offer_public_key(auth);
+        if (!auth->key_accepted)
+            return outcome;
+    }
+    Question question = {.text = passphrase_question(auth->login->arena, auth->identity->file)};
+    int outcome = LIBSSH2_ERROR_FILE;
+    char *passphrase = NULL;
+    for (int i = 0; i < TRIES && outcome == LIBSSH2_ERROR_FILE &&
+                    (passphrase = login_ask(auth->login, question));
+         i++) {
+        outcome = offer_file(auth, passphrase);
+        secret_free(passphrase);
+    }
+    if (outcome == LIBSSH2_ERROR_FILE)
+        auth->stayed_shut = auth->identity->file;
+    return outcome;
+}
+
+static void offer(Auth *auth, const Identity *identity)
+{
+    auth->identity = identity;
+    auth->keys_offered++;
+    int outcome = !identity->file    ? offer_public_key(auth)
+                  : identity->locked ? offer_locked_file(auth)
+                                     : offer_file(auth, "");
+    /* libssh2 reports a key that passed as the first of two steps like this too. */
+    if (outcome == LIBSSH2_ERROR_PUBLICKEY_UNVERIFIED && goes_on(auth))
+        list_methods(auth);
+}
+
+static void try_keys(Auth *auth)
+{
+    Identities all = identities_find(auth->login->arena, auth->target, auth->login->deadline);
+    FOR_EACH (const Identity, identity, all) {
+        if (!may_use(auth, "publickey", "pubkeyauthentication"))
+            return;
+        if (identity->obstacle)
+            auth->obstacle = identity->obstacle;
+        if (identity->usable)
+            offer(auth, identity);
+    }
+}
+
+/* Without an answer it breaks the carrier, so that libssh2 cannot send an empty one. */
+static char *ask(Auth *auth, const char *text, bool echo)
+{
+    Question question = {.text = text, .echo = echo};
+    if (auth->obstacle)
+        question.remark = arena_printf(auth->login->arena,
+                                       "(To use %s, set `ssh_client = openssh`.) ", auth->obstacle);
+    char *answer = login_ask(auth->login, question);
+    if (answer)
+        auth->questions++;
+    else
+        error_set(&auth->carrier->error, ERROR_LOGIN, "%s", "");
+    return answer;
+}
+
+static LIBSSH2_USERAUTH_KBDINT_RESPONSE_FUNC(converse)
+{
+    (void)name, (void)name_len, (void)instruction, (void)instruction_len;
+    Auth *auth = ((Carrier *)*abstract)->auth;
+    for (int i = 0; i < num_prompts && goes_on(auth); i++) {
+        /* The prefix keeps a server from passing its question off as ours. */
+        const char *text = arena_printf(auth->login->arena, "(%s@%s) %.*s", auth->target->user,
+                                        auth->target->alias, (int)prompts[i].length,
+                                        prompts[i].text ? (const char *)prompts[i].text : "");
+        responses[i].text = ask(auth, text, prompts[i].echo);
+        responses[i].length = responses[i].text ? (unsigned)strlen(responses[i].text) : 0;
+    }
+}
+
+static void try_conversation(Auth *auth)
+{
+    const char *user = auth->target->user;
+    auth->carrier->auth = auth;
+    for (int i = 0; i < TRIES && (i == 0 || auth->questions) &&
+                    may_use(auth, "keyboard-interactive", "kbdinteractiveauthentication");
+         i++)
+        libssh2_userauth_keyboard_interactive_ex(auth->carrier->session, user,
+                                                 (unsigned)strlen(user), converse);
+    auth->carrier->auth = NULL;
+}
+
+static void try_password(Auth *auth)
+{
+    const char *user = auth->target->user;
+    const char *text =
+        arena_printf(auth->login->arena, "%s@%s's password: ", user, auth->target->alias);
+    for (int i = 0; i < TRIES && may_use(auth, "password", "passwordauthentication"); i++) {
+        char *password = ask(auth, text, false);
+        if (password)
+            libssh2_userauth_password_ex(auth->carrier->session, user, (unsigned)strlen(user),
+                                         password, (unsigned)strlen(password), NULL);
+        secret_free(password);
+    }
+}
+
+static const char *likely_cause(const Auth *auth)
+{
+    Arena *arena = auth->login->arena;
+    const Target *target = auth->target;
+    if (auth->stayed_shut)
+        return arena_printf(arena, "%s needs its passphrase; give it, or use `ssh-add`",
+                            auth->stayed_shut);
+    if (auth->questions)
+        return "the password was not accepted";
+    if (target->overridden_key && access(target->identity_files.items[0], R_OK) != 0)
+        return arena_printf(arena, "cannot read `ssh_key` %s: %s", target->identity_files.items[0],
+                            strerror(errno));
+    if (auth->carrier->error.kind)
+        return "it wants a password, and none was given; use a key, or run amqtop at a terminal";
+    return auth->keys_offered ? "it takes none of your keys; set `ssh_key`"
+                              : "you have no key for it; set `ssh_key`, or use `ssh-add`";
+}
+
+static void explain_refusal(const Auth *auth, Error *error)
+{
+    const Target *target = auth->target;
+    if (auth->obstacle && !auth->stayed_shut && !auth->questions)
+        error_set(error, ERROR_LOGIN,
+                  "set `ssh_client = openssh`: libssh2 cannot log in to %s@%s with %s",
+                  target->user, target->alias, auth->obstacle);
+    else
+        error_set(error, ERROR_LOGIN,
+                  "login refused for %s@%s: %s. If `%s` works, set `ssh_client = openssh`",
+                  target->user, target->alias, likely_cause(auth),
+                  target_ssh_command(auth->login->arena, target));
+}
+
+bool authenticate(Carrier *carrier, Error *error)
+{
+    Auth auth = {.carrier = carrier, .login = carrier->login, .target = carrier->login->target};
+    list_methods(&auth);
+    try_keys(&auth);
+    try_conversation(&auth);
+    if (!auth.questions) /* else it would be the same password again */
+        try_password(&auth);
+    if (libssh2_userauth_authenticated(carrier->session))
+        return true;
+    if (carrier->error.text[0])
+        *error = carrier->error;
+    else
+        explain_refusal(&auth, error);
+    return false;
+}

@@ -1,0 +1,190 @@
+#include "probes/link/hostkey.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "probes/base/child.h"
+#include "probes/base/str.h"
+
+enum { MATCHES_LIMIT = 4 * 1024 * 1024 };
+
+typedef struct {
+    Arena *arena;
+    KnownKeys *keys;
+    Deadline deadline;
+    Error *error;
+} Search;
+
+/* A line is `[@MARKER] HOSTS TYPE KEY [COMMENT]`. */
+static void add_line(const Search *search, const char *line, KnownKey known)
+{
+    Strings words = str_split(search->arena, line, " \t\r");
+    size_t type_at = words.count && words.items[0][0] == '@' ? 2 : 1;
+    if (words.count < type_at + 2 || words.items[0][0] == '#')
+        return;
+    if (type_at == 2)
+        known.kind = str_equal(words.items[0], "@revoked") ? KNOWN_REVOKED : KNOWN_AUTHORITY;
+    known.type = words.items[type_at];
+    known.key = wire_from_base64(search->arena, words.items[type_at + 1]);
+    *ARRAY_PUSH(search->arena, *search->keys) = known;
+}
+
+/* ssh-keygen does the matching: hashed names, wildcards and negations. */
+static bool search_file(const Search *search, const char *name, KnownKey origin)
+{
+    if (access(origin.file, R_OK) != 0)
+        return true;
+    const char *command[] = {"ssh-keygen", "-F", name, "-f", origin.file};
+    ChildResult result;
+    bool ran = child_run((Strings){command, COUNT_OF(command)}, MATCHES_LIMIT, &result,
+                         search->deadline, search->error);
+    if (ran && result.status > 1)
+        ran = FAIL(search->error, ERROR_UNTRUSTED, "cannot read the host keys in %s: %s",
+                   origin.file, buf_text(&result.errors));
+    Strings lines = str_split(search->arena, buf_text(&result.output), "\n");
+    FOR_EACH (const char *, line, lines)
+        add_line(search, *line, origin);
+    child_result_free(&result);
+    return ran;
+}
+
+static bool search_files(const Search *search, const Target *target, const char *name)
+{
+    const Strings lists[] = {target->known_hosts, target->global_known_hosts};
+    bool any_port = name != target->key_name;
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        FOR_EACH (const char *, file, lists[i])
+            if (!search_file(search, name, (KnownKey){.file = *file, .any_port = any_port}))
+                return false;
+    return true;
+}
+
+/* RevokedHostKeys: `TYPE KEY` on each line, or a binary list that only OpenSSH reads. */
+static bool load_revoked(const Search *search, const char *path)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return FAIL(search->error, ERROR_UNTRUSTED,
+                    "cannot read RevokedHostKeys %s: %s; no host is trusted without it", path,
+                    strerror(errno));
+    char *line = NULL;
+    bool binary = false;
+    for (size_t size = 0; !binary && getline(&line, &size, file) > 0;) {
+        binary = str_starts(line, "SSHKRL");
+        add_line(search, arena_printf(search->arena, "@revoked * %s", line),
+                 (KnownKey){.file = path});
+    }
+    free(line);
+    fclose(file);
+    return !binary ||
+           FAIL(search->error, ERROR_UNTRUSTED,
+                "set `ssh_client = openssh`: libssh2 cannot read the revocation list %s", path);
+}
+
+static bool vouch_for_any(KnownKeys keys)
+{
+    FOR_EACH (const KnownKey, known, keys)
+        if (known->kind == KNOWN_KEY)
+            return true;
+    return false;
+}
+
+bool hostkeys_load(Arena *arena, const Target *target, KnownKeys *keys, Deadline deadline,
+                   Error *error)
+{
+    *keys = (KnownKeys){0};
+    Search search = {arena, keys, deadline, error};
+    if (!search_files(&search, target, target->key_name))
+        return false;
+    /* As for ssh, the bare name counts only where the name with its port is not on file. */
+    bool has_port = target->key_name != target->host && !target_setting(target, "hostkeyalias");
+    if (has_port && !vouch_for_any(*keys) && !search_files(&search, target, target->host))
+        return false;
+    return !target->revoked_keys || load_revoked(&search, target->revoked_keys);
+}
+
+static bool has_type(Wire key, const char *type)
+{
+    return wire_equal(wire_take_string(&key), (Wire){(const unsigned char *)type, strlen(type)});
+}
+
+/* What one line says about `key`, and how much that counts: the weightiest line decides. */
+typedef struct {
+    int weight;
+    HostKeyStanding standing;
+} Opinion;
+
+static Opinion opinion_of(const KnownKey *known, Wire key)
+{
+    static const Opinion none = {0, HOSTKEY_UNKNOWN};
+    bool same = wire_equal(known->key, key);
+    if (known->kind == KNOWN_REVOKED)
+        return same ? (Opinion){5, HOSTKEY_REVOKED} : none;
+    if (known->kind == KNOWN_AUTHORITY)
+        return (Opinion){2, HOSTKEY_NEEDS_OPENSSH};
+    if (same)
+        return (Opinion){4, HOSTKEY_TRUSTED};
+    if (known->any_port)
+        return none;
+    if (has_type(key, known->type))
+        return (Opinion){3, HOSTKEY_CHANGED};
+    return str_equal(known->type, "ssh-rsa") ? (Opinion){2, HOSTKEY_NEEDS_OPENSSH}
+                                             : (Opinion){1, HOSTKEY_CHANGED};
+}
+
+HostKeyStanding hostkey_judge(KnownKeys keys, Wire key, const char **file)
+{
+    Opinion best = {0, HOSTKEY_UNKNOWN};
+    *file = NULL;
+    FOR_EACH (const KnownKey, known, keys) {
+        Opinion opinion = opinion_of(known, key);
+        if (opinion.weight > best.weight) {
+            best = opinion;
+            *file = known->file;
+        }
+    }
+    return best.standing;
+}
+
+static void explain_unknown(Arena *arena, const Target *target, Error *error)
+{
+    const char *file = target->known_hosts.count ? target->known_hosts.items[0] : "/dev/null";
+    if (str_equal(file, "/dev/null")) {
+        error_set(error, ERROR_UNTRUSTED,
+                  "unknown host key for %s: your ssh config keeps no host keys; set `known_hosts` "
+                  "to a file that has it",
+                  target->key_name);
+        return;
+    }
+    error_set(error, ERROR_UNTRUSTED,
+              "unknown host key for %s: check it and add it to %s, as `%s` offers to",
+              target->key_name, file, target_ssh_command(arena, target));
+}
+
+void hostkey_explain(const Target *target, HostKeyStanding standing, const char *file, Error *error)
+{
+    Arena *arena = arena_new();
+    const char *name = target->key_name;
+    if (!file)
+        file = "known_hosts";
+    if (standing == HOSTKEY_REVOKED)
+        error_set(error, ERROR_UNTRUSTED,
+                  "revoked host key for %s: the host needs a new key; ask its administrator (%s)",
+                  name, file);
+    else if (standing == HOSTKEY_CHANGED)
+        error_set(error, ERROR_UNTRUSTED,
+                  "changed host key for %s: it may be an impostor; if the change is expected, run "
+                  "`ssh-keygen -R %s -f %s` and add the new key",
+                  name, typed_word(arena, name), typed_word(arena, file));
+    else if (standing == HOSTKEY_NEEDS_OPENSSH)
+        error_set(error, ERROR_UNTRUSTED,
+                  "set `ssh_client = openssh`: libssh2 cannot verify %s by the RSA key or the "
+                  "@cert-authority in %s",
+                  name, file);
+    else
+        explain_unknown(arena, target, error);
+    arena_free(arena);
+}

@@ -1,0 +1,37 @@
+/* Whether a host's key is the one on file. libssh2's own check misses revocations and wildcards. */
+#ifndef AMQTOP_LINK_HOSTKEY_H
+#define AMQTOP_LINK_HOSTKEY_H
+
+#include "probes/link/target.h"
+#include "probes/link/wire.h"
+
+typedef enum {
+    HOSTKEY_TRUSTED,
+    HOSTKEY_UNKNOWN,
+    HOSTKEY_CHANGED,
+    HOSTKEY_REVOKED,
+    HOSTKEY_NEEDS_OPENSSH, /* what is on file is an authority, or a key that libssh2 cannot use */
+} HostKeyStanding;
+
+typedef struct {
+    enum { KNOWN_KEY, KNOWN_REVOKED, KNOWN_AUTHORITY } kind;
+    const char *type;
+    Wire key;
+    const char *file;
+    bool any_port; /* filed without the port, so it may be another server's */
+} KnownKey;
+
+typedef ARRAY(KnownKey) KnownKeys;
+
+/* All that the target's files say about it. Never writes to them. */
+bool hostkeys_load(Arena *arena, const Target *target, KnownKeys *keys, Deadline deadline,
+                   Error *error);
+
+/* `*file` becomes the file that decided it, or NULL. */
+HostKeyStanding hostkey_judge(KnownKeys keys, Wire key, const char **file);
+
+/* Sets ERROR_UNTRUSTED, with the mend. `file` may be NULL. */
+void hostkey_explain(const Target *target, HostKeyStanding standing, const char *file,
+                     Error *error);
+
+#endif

@@ -1,0 +1,216 @@
+/* `ssh_client = openssh`: a session that the system's `ssh` keeps as a ControlMaster. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "probes/link/client.h"
+#include "probes/link/helper.h"
+#include "probes/link/mux.h"
+#include "probes/link/openssh.h"
+
+enum { READY_CHECK = 5, LONGEST_TMPDIR = 64 };
+
+/* The master reads the stream's socket itself. Output comes through us, since the master would
+ * only close its copy of that socket, which tells the reader nothing. */
+typedef struct Relay {
+    Stream *stream;
+    int control, output, errors;
+    bool opened;
+    struct Relay *next;
+} Relay;
+
+typedef struct {
+    Helper helper;
+    const Bell *cancel;
+    char *folder;
+    const char *control_path;
+    Relay *relays;
+    bool broken;
+} Master;
+
+/* A socket's path is short, and ssh expands % and $ in it. */
+static const char *temporary_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    bool fits =
+        folder && *folder == '/' && strlen(folder) <= LONGEST_TMPDIR && !strpbrk(folder, "%$");
+    return fits ? folder : "/tmp";
+}
+
+static bool make_folder(Master *master, Arena *arena, Error *error)
+{
+    master->folder = mkdtemp(arena_printf(arena, "%s/amqtop-ssh-XXXXXX", temporary_folder()));
+    if (!master->folder)
+        return FAIL(error, ERROR_FAILED, "cannot make a folder in %s: %s; set TMPDIR",
+                    temporary_folder(), strerror(errno));
+    master->control_path = arena_printf(arena, "%s/mux", master->folder);
+    return true;
+}
+
+static bool answers(const Master *master)
+{
+    int control = mux_connect(master->control_path, master->cancel);
+    bool answered = control >= 0;
+    socket_close(&control);
+    return answered;
+}
+
+/* The master opens its socket once it has logged in. */
+static bool await_login(Master *master, Error *error)
+{
+    while (!answers(master)) {
+        if (!helper_wait(&master->helper, -1, 0, READY_CHECK, error))
+            return false;
+        if (!helper_listen(&master->helper)) {
+            helper_explain(&master->helper, error);
+            return false;
+        }
+    }
+    helper_logged_in(&master->helper);
+    return true;
+}
+
+static void remove_relay(Relay **link)
+{
+    Relay *relay = *link;
+    *link = relay->next;
+    socket_close(&relay->control);
+    socket_close(&relay->output);
+    socket_close(&relay->errors);
+    free(relay);
+}
+
+static void master_close(void *session, const Error *cause)
+{
+    Master *master = session;
+    while (master->relays) {
+        stream_end(master->relays->stream, cause);
+        remove_relay(&master->relays);
+    }
+    helper_end(&master->helper);
+    if (master->folder) {
+        unlink(master->control_path);
+        rmdir(master->folder);
+    }
+}
+
+static void *master_connect(Login *login, Error *error)
+{
+    Master *master = ARENA_NEW(login->arena, Master);
+    *master = (Master){.helper = NO_HELPER(login), .cancel = login->deadline.cancel};
+    if (make_folder(master, login->arena, error) &&
+        helper_start(&master->helper, openssh_master_command(login, master->control_path),
+                     CHILD_NO_STREAM, master->folder, error) &&
+        await_login(master, error))
+        return master;
+    master_close(master, error);
+    return NULL;
+}
+
+static void master_add(void *session, Stream *stream)
+{
+    Master *master = session;
+    int output[2], errors[2];
+    socket_pair(output);
+    socket_pair(errors);
+    int control = master->broken ? -1 : mux_connect(master->control_path, master->cancel);
+    int streams[] = {stream_fd(stream), output[1], errors[1]};
+    if (control < 0 || !mux_request(control, stream_goal(stream), streams, master->cancel))
+        master->broken = true;
+    close(output[1]);
+    close(errors[1]);
+    Relay *relay = xcalloc(1, sizeof *relay);
+    *relay = (Relay){stream, control, output[0], errors[0], .next = master->relays};
+    master->relays = relay;
+}
+
+/* Each of the next three is false once it has ended the stream. */
+
+static bool take_outcome(Master *master, Relay *relay)
+{
+    if (wait_for(relay->control, POLLIN, deadline_in(0, NULL)) != WAIT_READY)
+        return true;
+    MuxOutcome outcome = mux_outcome(relay->control, master->cancel);
+    master->broken = outcome == MUX_BROKEN;
+    relay->opened = outcome == MUX_OPENED;
+    if (relay->opened)
+        stream_mark_open(relay->stream);
+    if (outcome != MUX_REFUSED)
+        return true;
+    /* The reason is only in the master's log, where it is written first. */
+    helper_listen(&master->helper);
+    stream_refuse(relay->stream, buf_text(&master->helper.said));
+    buf_clear(&master->helper.said);
+    return false;
+}
+
+static bool relay_output(Master *master, Relay *relay)
+{
+    char bytes[SOCKET_CHUNK];
+    ssize_t length = -1;
+    if (stream_flush(relay->stream))
+        length = recv(relay->output, bytes, sizeof bytes, MSG_DONTWAIT);
+    if (length > 0)
+        stream_deliver(relay->stream, bytes, (size_t)length);
+    bool finished = length == 0;
+    length = relay->errors < 0 ? -1 : recv(relay->errors, bytes, sizeof bytes, MSG_DONTWAIT);
+    if (length > 0)
+        stream_complain(relay->stream, bytes, (size_t)length);
+    if (length == 0)
+        socket_close(&relay->errors);
+    if (!finished || length > 0)
+        return true;
+    master->broken = !answers(master); /* a master that is ending closes every output too */
+    if (!master->broken)
+        stream_end(relay->stream, NULL);
+    return master->broken;
+}
+
+static bool advance(Master *master, Relay *relay)
+{
+    if (!relay->opened)
+        return take_outcome(master, relay);
+    if (!stream_is_abandoned(relay->stream))
+        return relay_output(master, relay);
+    stream_end(relay->stream, NULL);
+    return false;
+}
+
+static void await_work(const Master *master, Bell wake)
+{
+    Watchlist list = {0};
+    watchlist_add(&list, wake.fd, POLLIN);
+    watchlist_add(&list, master->helper.errors, POLLIN);
+    for (const Relay *relay = master->relays; relay; relay = relay->next) {
+        if (!relay->opened) {
+            watchlist_add(&list, relay->control, POLLIN);
+            continue;
+        }
+        bool backed_up = stream_is_backed_up(relay->stream);
+        watchlist_add(&list, stream_fd(relay->stream), backed_up ? POLLOUT : 0);
+        watchlist_add(&list, backed_up ? -1 : relay->output, POLLIN);
+        watchlist_add(&list, relay->errors, POLLIN);
+    }
+    watchlist_wait(&list, MINUTE);
+    watchlist_free(&list);
+}
+
+static bool master_serve(void *session, Bell wake, Error *error)
+{
+    Master *master = session;
+    for (Relay **link = &master->relays; *link && !master->broken;)
+        if (advance(master, *link))
+            link = &(*link)->next;
+        else
+            remove_relay(link);
+    if (master->broken || !helper_listen(&master->helper)) {
+        error_set(error, ERROR_UNREACHABLE, "the connection to %s was lost",
+                  master->helper.login->target->alias);
+        return false;
+    }
+    await_work(master, wake);
+    return true;
+}
+
+const Client OPENSSH_CLIENT = {master_connect, master_add, master_serve, master_close};

@@ -1,0 +1,286 @@
+#include "probes/link/shell.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "probes/base/str.h"
+
+enum {
+    GREETING_LIMIT = 1024 * 1024, /* what a login's profile may print */
+    OPEN_PATIENCE = 5 * SECOND,   /* for sshd to take the command */
+    START_PATIENCE = 30 * SECOND, /* for the profile and sudo */
+    RESTART_PAUSE = 5 * SECOND,
+    TRAILER_LENGTH = TOKEN_SIZE - 1 + 4, /* the marker, an exit status of three digits, a newline */
+    KILLED = 128,
+};
+
+#define SUDO_COMMAND "/bin/sh"
+
+typedef enum { STOPPED, AWAITING_LOGIN, AWAITING_SUDO, READY } Stage;
+
+struct Shell {
+    Ssh *ssh;
+    char *sudo_user;
+    Error refusal; /* why it did not start, which holds until `refused_until` */
+    Millis refused_until;
+
+    Stage stage;
+    Millis started;
+    Stream *stream;
+    int fd;
+    Arena *arena; /* for this start */
+    char marker[TOKEN_SIZE];
+    const char *login_user;
+    Strings defined;
+    const char *running; /* a script's name */
+    size_t limit;
+    Buf received;
+    size_t searched; /* no trailer starts before this */
+};
+
+Shell *shell_new(Ssh *ssh, const char *sudo_user)
+{
+    Shell *shell = xcalloc(1, sizeof *shell);
+    *shell = (Shell){.ssh = ssh, .sudo_user = sudo_user ? xstrdup(sudo_user) : NULL, .fd = -1};
+    return shell;
+}
+
+void shell_reset(Shell *shell)
+{
+    socket_close(&shell->fd);
+    stream_release(shell->stream);
+    arena_free(shell->arena);
+    buf_free(&shell->received);
+    *shell = (Shell){shell->ssh, shell->sudo_user, shell->refusal, shell->refused_until, .fd = -1};
+}
+
+void shell_free(Shell *shell)
+{
+    if (!shell)
+        return;
+    shell_reset(shell);
+    free(shell->sudo_user);
+    free(shell);
+}
+
+/* The marker travels only on the shell's input, where no other process sees it, and in two halves,
+ * so that an echo of the command is not taken for it. */
+static void add_trailer(const Shell *shell, Buf *command)
+{
+    buf_printf(command, "printf '%.8s''%s%%03d\\n' \"$?\"", shell->marker, shell->marker + 8);
+}
+
+/* Frees `command`. If the shell has ended, the next read finds that out, and why. */
+static bool send_line(Shell *shell, Buf *command, Deadline deadline, Error *error)
+{
+    buf_add_text(command, "\n");
+    bool sent = socket_send_all(shell->fd, command->data, command->length, deadline) ||
+                wait_for(shell->fd, 0, deadline_in(0, NULL)) == WAIT_READY;
+    buf_free(command);
+    if (sent)
+        return true;
+    shell_reset(shell);
+    if (deadline_left(deadline))
+        return FAIL(error, ERROR_CANCELLED, "cancelled");
+    return FAIL(error, ERROR_UNREACHABLE, "the host does not take the command");
+}
+
+/* Cuts a whole trailer off what was received, and gives its status; or -1. */
+static int take_trailer(Shell *shell)
+{
+    Buf *received = &shell->received;
+    if (received->length < TRAILER_LENGTH)
+        return -1;
+    size_t last_start = received->length - TRAILER_LENGTH, length = strlen(shell->marker);
+    char *marker = memmem(received->data + shell->searched, last_start + length - shell->searched,
+                          shell->marker, length);
+    shell->searched = marker ? 0 : last_start;
+    if (!marker)
+        return -1;
+    int status = (int)strtol(marker + length, NULL, 10);
+    received->length = (size_t)(marker - received->data);
+    *marker = '\0';
+    return status;
+}
+
+static bool explain_end(const Shell *shell, Error *error)
+{
+    StreamReport report = stream_report(shell->stream);
+    const char *said = *report.complaint ? report.complaint : "it gave no reason";
+    if (report.error.kind)
+        *error = report.error;
+    else if (shell->stage == AWAITING_SUDO)
+        error_set(error, ERROR_FORBIDDEN,
+                  "sudo refuses; add `%s ALL=(%s) NOPASSWD: " SUDO_COMMAND "` to sudoers (%s)",
+                  shell->login_user, shell->sudo_user, said);
+    else if (shell->stage == AWAITING_LOGIN)
+        error_set(
+            error, ERROR_FAILED,
+            "the login does not run `sh`; check the account's shell and ForceCommand (%.200s)",
+            *report.complaint || !shell->received.length ? said : shell->received.data);
+    else
+        error_set(error, ERROR_FAILED, "the remote shell ended (%s)", said);
+    return false;
+}
+
+/* Leaves in `received` what came before the next trailer. */
+static bool read_to_trailer(Shell *shell, Deadline deadline, Error *error)
+{
+    int status;
+    while ((status = take_trailer(shell)) < 0 &&
+           shell->received.length < shell->limit + TRAILER_LENGTH) {
+        WaitResult waited = wait_for(shell->fd, POLLIN, deadline);
+        if (waited == WAIT_CANCELLED)
+            return FAIL(error, ERROR_CANCELLED, "cancelled");
+        if (waited == WAIT_TIMEOUT)
+            return FAIL(error, ERROR_TIMEOUT, "no answer from the %s script", shell->running);
+        if (!socket_receive(shell->fd, &shell->received, SOCKET_CHUNK))
+            return explain_end(shell, error);
+    }
+    if (shell->received.length > shell->limit)
+        return FAIL(error, ERROR_TOO_LARGE, "the %s script printed more than %zu bytes",
+                    shell->running, shell->limit);
+    if (status > KILLED)
+        return FAIL(error, ERROR_FAILED, "the %s script was killed by signal %d", shell->running,
+                    status - KILLED);
+    return true;
+}
+
+/* The login shell, which may be csh or fish, sees only two words. Nothing follows the first line
+ * until it is answered, since a shell reads ahead and sudo's would miss it. */
+static bool launch(Shell *shell, Deadline deadline, Error *error)
+{
+    int ends[2];
+    socket_pair(ends);
+    shell->fd = ends[0];
+    shell->stream =
+        ssh_open(shell->ssh, (StreamGoal){.command = "exec sh"}, ends[1], deadline, error);
+    if (!shell->stream) {
+        shell_reset(shell);
+        return false;
+    }
+    shell->stage = AWAITING_LOGIN;
+    shell->started = clock_now();
+    shell->arena = arena_new();
+    shell->running = "login";
+    shell->limit = GREETING_LIMIT;
+    token_make(shell->marker);
+
+    Buf command = {0};
+    buf_add_text(&command, shell->sudo_user ? "echo; id -un; " : "");
+    buf_add_text(&command, "export LC_ALL=C; cd /; ");
+    add_trailer(shell, &command);
+    if (shell->sudo_user) {
+        buf_add_text(&command, "; exec sudo -n -u ");
+        buf_add_shell_word(&command, shell->sudo_user);
+        buf_add_text(&command, " " SUDO_COMMAND);
+    }
+    return send_line(shell, &command, deadline, error);
+}
+
+static bool greet_sudo(Shell *shell, Deadline deadline, Error *error)
+{
+    Strings lines = str_split(shell->arena, buf_text(&shell->received), "\n");
+    shell->login_user = lines.count ? lines.items[lines.count - 1] : "USER";
+    shell->stage = AWAITING_SUDO;
+    buf_clear(&shell->received);
+    Buf command = {0};
+    buf_add_text(&command, "export LC_ALL=C; ");
+    add_trailer(shell, &command);
+    return send_line(shell, &command, deadline, error);
+}
+
+/* A slow start goes on into the next call. It is not ERROR_TIMEOUT: no script is to blame. */
+static bool note_slow_start(Shell *shell, Error *error)
+{
+    Millis taken = clock_now() - shell->started;
+    bool opened = stream_report(shell->stream).opened;
+    if (!opened && taken > OPEN_PATIENCE)
+        ssh_drop(shell->ssh);
+    if (taken > (opened ? START_PATIENCE : OPEN_PATIENCE))
+        shell_reset(shell);
+    return FAIL(error, ERROR_UNREACHABLE, "%s",
+                opened ? "the login's shell is slow to start; check its profile and home folder"
+                       : "the host does not answer");
+}
+
+static bool note_failed_start(Shell *shell, Error *error)
+{
+    if (error->kind == ERROR_TIMEOUT)
+        return note_slow_start(shell, error);
+    if (error->kind != ERROR_UNREACHABLE && error->kind != ERROR_CANCELLED) {
+        bool by_sudo = shell->stage == AWAITING_SUDO && error->kind == ERROR_FORBIDDEN;
+        shell->refusal = *error;
+        shell->refused_until = by_sudo ? INT64_MAX : clock_now() + RESTART_PAUSE;
+    }
+    shell_reset(shell);
+    return false;
+}
+
+static bool make_ready(Shell *shell, Deadline deadline, Error *error)
+{
+    if (clock_now() < shell->refused_until) {
+        *error = shell->refusal;
+        return false;
+    }
+    /* An idle shell says nothing, unless it has ended. */
+    if (shell->stage == READY && wait_for(shell->fd, POLLIN, deadline_in(0, NULL)) == WAIT_READY)
+        shell_reset(shell);
+    if (shell->stage == STOPPED && !launch(shell, deadline, error))
+        return false;
+    while (shell->stage != READY) {
+        if (!read_to_trailer(shell, deadline, error))
+            return note_failed_start(shell, error);
+        if (shell->stage == AWAITING_SUDO || !shell->sudo_user)
+            shell->stage = READY;
+        else if (!greet_sudo(shell, deadline, error))
+            return false;
+    }
+    return true;
+}
+
+/* A function whose body is a subshell: each run costs one fork. The last `:` keeps the status of
+ * the script's last command from looking like the death of the script. */
+static void define(Shell *shell, const Script *script, Buf *command)
+{
+    if (strings_contain(shell->defined, script->name))
+        return;
+    *ARRAY_PUSH(shell->arena, shell->defined) = arena_strdup(shell->arena, script->name);
+    buf_printf(command, "amqtop_%s() (\n%s\n:\n)\n", script->name, script->text);
+}
+
+bool shell_send(Shell *shell, const Script *script, Strings arguments, Deadline deadline,
+                Error *error)
+{
+    if (!make_ready(shell, deadline, error))
+        return false;
+    Buf command = {0};
+    define(shell, script, &command);
+    buf_printf(&command, "amqtop_%s", script->name);
+    FOR_EACH (const char *, argument, arguments) {
+        buf_add_text(&command, " ");
+        buf_add_shell_word(&command, *argument);
+    }
+    buf_add_text(&command, " </dev/null 2>/dev/null; ");
+    add_trailer(shell, &command);
+    buf_clear(&shell->received);
+    shell->running = script->name;
+    shell->limit = script->output_limit;
+    return send_line(shell, &command, deadline, error);
+}
+
+bool shell_receive(Shell *shell, Buf *output, Deadline deadline, Error *error)
+{
+    if (shell->stage != READY)
+        return FAIL(error, ERROR_FAILED, "no script is running");
+    if (!read_to_trailer(shell, deadline, error)) {
+        if (error->kind != ERROR_TIMEOUT)
+            shell_reset(shell);
+        return false;
+    }
+    Buf spare = *output;
+    *output = shell->received;
+    shell->received = spare;
+    buf_clear(&shell->received);
+    return true;
+}

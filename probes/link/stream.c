@@ -1,0 +1,140 @@
+#include "probes/link/stream.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { ERRORS_KEPT = 1024 };
+
+struct Stream {
+    Arena *arena;
+    StreamGoal goal;
+    atomic_int owners;
+
+    int fd;
+    Buf undelivered;
+    _Atomic Millis *heard;
+
+    pthread_mutex_t lock; /* for the rest */
+    bool opened;
+    Error error;
+    Buf errors;
+};
+
+Stream *stream_new(StreamGoal goal, int fd, _Atomic Millis *heard)
+{
+    Arena *arena = arena_new();
+    Stream *stream = ARENA_NEW(arena, Stream);
+    goal.command = arena_strdup(arena, goal.command);
+    goal.host = arena_strdup(arena, goal.host);
+    *stream = (Stream){arena, goal, .owners = 2, .fd = fd, .lock = PTHREAD_MUTEX_INITIALIZER};
+    stream->heard = heard;
+    return stream;
+}
+
+void stream_release(Stream *stream)
+{
+    if (!stream || --stream->owners)
+        return;
+    buf_free(&stream->undelivered);
+    buf_free(&stream->errors);
+    arena_free(stream->arena);
+}
+
+static void copy_last_line(const Buf *lines, char *line, size_t size)
+{
+    const char *text = buf_text(lines);
+    size_t end = lines->length;
+    while (end && strchr("\r\n", text[end - 1]))
+        end--;
+    const char *newline = memrchr(text, '\n', end), *start = newline ? newline + 1 : text;
+    snprintf(line, size, "%.*s", (int)(text + end - start), start);
+}
+
+StreamReport stream_report(Stream *stream)
+{
+    pthread_mutex_lock(&stream->lock);
+    StreamReport report = {.opened = stream->opened, .error = stream->error};
+    copy_last_line(&stream->errors, report.complaint, sizeof report.complaint);
+    pthread_mutex_unlock(&stream->lock);
+    return report;
+}
+
+const StreamGoal *stream_goal(const Stream *stream)
+{
+    return &stream->goal;
+}
+
+int stream_fd(const Stream *stream)
+{
+    return stream->fd;
+}
+
+bool stream_is_abandoned(const Stream *stream)
+{
+    return wait_for(stream->fd, 0, deadline_in(0, NULL)) == WAIT_READY;
+}
+
+void stream_mark_open(Stream *stream)
+{
+    *stream->heard = clock_now();
+    pthread_mutex_lock(&stream->lock);
+    stream->opened = true;
+    pthread_mutex_unlock(&stream->lock);
+}
+
+void stream_complain(Stream *stream, const char *bytes, size_t length)
+{
+    pthread_mutex_lock(&stream->lock);
+    buf_add(&stream->errors, bytes, length);
+    if (stream->errors.length > ERRORS_KEPT)
+        buf_drop_front(&stream->errors, stream->errors.length - ERRORS_KEPT);
+    pthread_mutex_unlock(&stream->lock);
+}
+
+void stream_deliver(Stream *stream, const char *bytes, size_t length)
+{
+    *stream->heard = clock_now();
+    buf_add(&stream->undelivered, bytes, length);
+    stream_flush(stream);
+}
+
+bool stream_flush(Stream *stream)
+{
+    socket_send(stream->fd, &stream->undelivered);
+    return !stream_is_backed_up(stream);
+}
+
+bool stream_is_backed_up(const Stream *stream)
+{
+    return stream->undelivered.length > 0;
+}
+
+void stream_refuse(Stream *stream, const char *reason)
+{
+    const StreamGoal *goal = &stream->goal;
+    Error error;
+    if (goal->command)
+        error_set(&error, ERROR_FORBIDDEN,
+                  "sshd refuses to run a command; check that its MaxSessions is 3 or more");
+    else if (strstr(reason, "administratively prohibited"))
+        error_set(&error, ERROR_FORBIDDEN,
+                  "sshd does not allow forwarding to %s:%d; set `AllowTcpForwarding local` there "
+                  "(see also PermitOpen), or `jolokia_via = direct` here",
+                  goal->host, goal->port);
+    else
+        error_set(&error, ERROR_CLOSED, "nothing listens on %s:%d, as the SSH host sees it",
+                  goal->host, goal->port);
+    *stream->heard = clock_now();
+    stream_end(stream, &error);
+}
+
+void stream_end(Stream *stream, const Error *cause)
+{
+    pthread_mutex_lock(&stream->lock);
+    if (cause)
+        stream->error = *cause;
+    pthread_mutex_unlock(&stream->lock);
+    shutdown(stream->fd, SHUT_RDWR); /* OpenSSH's master may still have a copy */
+    socket_close(&stream->fd);
+    stream_release(stream);
+}

@@ -1,0 +1,78 @@
+#include "probes/link/tunnel.h"
+
+#include <unistd.h>
+
+void tunnel_open(Tunnel *tunnel, Ssh *ssh, StreamGoal goal)
+{
+    *tunnel = (Tunnel){.ssh = ssh, .goal = goal, .ping = -1};
+    tunnel->listener = socket_listen(tunnel->name);
+}
+
+void tunnel_close(Tunnel *tunnel)
+{
+    stream_release(tunnel->stream);
+    socket_close(&tunnel->listener);
+    socket_close(&tunnel->ping);
+}
+
+/* A stopped JVM and a frozen host both leave a request unanswered. The host has to be heard well
+ * into the wait: other streams usually see to that, and otherwise a ping does. */
+void tunnel_begin(Tunnel *tunnel, Deadline deadline)
+{
+    Millis third = deadline_left(deadline) / 3;
+    tunnel->proof_from = clock_now() + third;
+    tunnel->ping_at = tunnel->proof_from + third;
+    tunnel->failure = (Error){0};
+    socket_close(&tunnel->ping);
+}
+
+static bool host_answers(const Tunnel *tunnel)
+{
+    return ssh_last_heard(tunnel->ssh) >= tunnel->proof_from;
+}
+
+static void ping(Tunnel *tunnel)
+{
+    int ends[2];
+    socket_pair(ends);
+    tunnel->ping = ends[0];
+    stream_release(ssh_open(tunnel->ssh, (StreamGoal){.command = "exit"}, ends[1],
+                            deadline_in(0, NULL), &(Error){0}));
+}
+
+static void take_connection(Tunnel *tunnel, Deadline deadline)
+{
+    struct ucred peer;
+    int fd = socket_accept(tunnel->listener, &peer);
+    if (fd < 0 || peer.pid != getpid()) {
+        socket_close(&fd);
+        return;
+    }
+    stream_release(tunnel->stream);
+    tunnel->stream = ssh_open(tunnel->ssh, tunnel->goal, fd, deadline, &tunnel->failure);
+}
+
+Millis tunnel_tend(Tunnel *tunnel, Deadline deadline)
+{
+    take_connection(tunnel, deadline);
+    Millis until_ping = tunnel->ping_at - clock_now();
+    if (until_ping > 0)
+        return until_ping;
+    if (tunnel->ping < 0 && !host_answers(tunnel))
+        ping(tunnel);
+    return deadline_left(deadline);
+}
+
+bool tunnel_is_to_blame(const Tunnel *tunnel, bool timed_out, Error *error)
+{
+    Error cause = tunnel->stream ? stream_report(tunnel->stream).error : tunnel->failure;
+    if (!tunnel->stream && cause.kind && cause.kind != ERROR_CANCELLED)
+        error_set(error, ERROR_UNREACHABLE, "no SSH tunnel: %s", cause.text);
+    else if (cause.kind)
+        *error = cause;
+    else if (timed_out && !host_answers(tunnel))
+        error_set(error, ERROR_UNREACHABLE, "no SSH tunnel: the host does not answer");
+    else
+        return false;
+    return true;
+}
