@@ -2,14 +2,13 @@
 
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
 
 #include "probes/base/shared.h"
+#include "tui/commands.h"
 #include "tui/keys.h"
 #include "tui/prompt.h"
 #include "tui/screen.h"
 #include "tui/terminal.h"
-#include "views/text.h"
 
 enum {
     QUIET_BEFORE_QUESTION = SECOND,
@@ -123,19 +122,11 @@ static int run(Console *console)
     return ending;
 }
 
-static int report(const Error *error)
-{
-    fputs("amqtop: ", stderr);
-    text_print(stderr, error->text);
-    fputc('\n', stderr);
-    return EXIT_UNSEEN;
-}
-
 static int run_on_screen(Watch *watch, const Theme *theme)
 {
     Error error = {0};
     if (!terminal_open(theme, &error))
-        return report(&error);
+        return command_refuse(error.text);
     Console console = {.watch = watch};
     session_init(&console.session);
     int ending = run(&console);
@@ -149,7 +140,7 @@ int console_run(const PairConfig *pair)
     Error error = {0};
     Theme theme;
     if (!theme_load(pair->theme, &theme, &error))
-        return report(&error);
+        return command_refuse(error.text);
     Watch *watch = watch_start(pair, (WatchOptions){.ask_ssh = true, .ask_jolokia = true});
     answer_first_prompts(watch);
     int exit_code = run_on_screen(watch, &theme);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "probes/base/shared.h"
+#include "probes/base/str.h"
 
 static Kept keep(Identity identity)
 {
@@ -100,6 +101,8 @@ void place_sync(Place *place, const Scene *scene)
     if (!place->view->rows)
         return;
     Order order = {place->sort, place->reversed, place->filter.text};
+    if (!str_equal(order.filter, place->listing.order.filter))
+        place->cursor = 0; /* unless its object is among the matches */
     if (listing_update(&place->listing, scene, order))
         place->selected_gone =
             !place->selected.arena ||

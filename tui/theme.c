@@ -40,7 +40,6 @@ static const char *const ROLES[STYLE_COUNT + 1] = {
     [STYLE_MARK] = "mark",
     [STYLE_CURSOR] = "cursor",
     [STYLE_TAB] = "tab",
-    [STYLE_BADGE] = "badge",
     [STYLE_BADGE_GOOD] = "badge_good",
     [STYLE_BADGE_WARNING] = "badge_warning",
     [STYLE_BADGE_CRITICAL] = "badge_critical",

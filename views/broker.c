@@ -49,7 +49,7 @@ static double percent_of(Number part, Number whole)
 
 static void list_usages(const Pulse *pulse, Usage usages[USAGE_COUNT])
 {
-    usages[0] = (Usage){"stored", figure_of(pulse->store_percent), pulse->store_limit};
+    usages[0] = (Usage){"store", figure_of(pulse->store_percent), pulse->store_limit};
     usages[1] = (Usage){"temp", figure_of(pulse->temp_percent), pulse->temp_limit};
     usages[2] = (Usage){"memory", figure_of(pulse->memory_percent), pulse->memory_limit};
     usages[3] = (Usage){"heap", percent_of(pulse->heap_used, pulse->heap_max), pulse->heap_max};
@@ -158,19 +158,12 @@ static bool has_usages(const Broker *broker)
     return broker->pulse && broker->pulse->slave == NO;
 }
 
-static void add_clients(Panel *panel, const Broker *broker)
-{
-    if (broker->role == ROLE_ACTIVE || broker->clients > 0)
-        panel_count(panel, "clients", broker->clients);
-}
-
 Panel broker_overview(const Scene *scene, size_t index)
 {
     const Broker *broker = &scene->live->brokers[index];
     int width = scene->width / PAIR_SIZE - FRAME_WIDTH;
     bool tall = scene->height >= TALL_SCREEN;
     Panel panel = role_panel(scene, broker);
-    add_clients(&panel, broker);
     add_traffic(scene, &panel, index, width, tall ? TALL_CHART : 1);
     if (has_usages(broker))
         add_usages(&panel, broker->pulse, width, tall);
@@ -200,7 +193,6 @@ Panel broker_in_full(const Scene *scene, size_t index)
 {
     const Broker *broker = &scene->live->brokers[index];
     Panel panel = role_panel(scene, broker);
-    add_clients(&panel, broker);
     if (has_usages(broker)) {
         Usage usages[USAGE_COUNT];
         list_usages(broker->pulse, usages);

@@ -136,7 +136,7 @@ static void page(const Scene *scene, Page *page)
 const View VIEW_PAIR = {
     .name = "Pair",
     .help = "Both brokers, with the evidence for each role; under them, where messages wait. The "
-            "gauges stored, temp and memory are the broker's own limits; disk is the filesystem.",
+            "gauges store, temp and memory are the broker's own limits; disk is the filesystem.",
     .page = page,
     .title = "Backlog",
     VIEW_COLUMNS(COLUMNS),

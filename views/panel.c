@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "views/glyph.h"
 
@@ -82,9 +83,11 @@ static Lines field_lines(Arena *arena, const Field *field, int indent, int width
     return lines;
 }
 
-/* The first `count` lines, the last of them filled from the next and ending in an ellipsis. */
+/* At most `count` lines. If there were more, the last is filled up and ends in an ellipsis. */
 static Lines shortened(Arena *arena, Lines lines, size_t count, int width)
 {
+    if (lines.count <= count || count == 0)
+        return (Lines){lines.items, MIN(lines.count, count)};
     Line *last = &lines.items[count - 1];
     line_add(arena, last, STYLE_TEXT, " ");
     FOR_EACH (const Span, span, lines.items[count])
@@ -130,12 +133,8 @@ Lines panel_lines_within(const Panel *panel, int width, int height, bool *cut)
 
     Lines lines = {0};
     for (const Share *share = shares; share < shares + panel->fields.count; share++) {
-        bool whole = share->granted == share->wanted.count;
-        *cut = *cut || !whole;
-        if (share->granted)
-            lines_append(arena, &lines,
-                         whole ? share->wanted
-                               : shortened(arena, share->wanted, share->granted, width));
+        *cut = *cut || share->granted < share->wanted.count;
+        lines_append(arena, &lines, shortened(arena, share->wanted, share->granted, width));
     }
     return lines;
 }
@@ -152,6 +151,5 @@ Lines panel_lines(const Panel *panel, int width)
 Lines panel_sentence(Arena *arena, Line sentence, int width, int height)
 {
     Lines lines = field_lines(arena, &(Field){.value = sentence}, 1, width - 1);
-    return lines.count > (size_t)height ? shortened(arena, lines, (size_t)height, width - 1)
-                                        : lines;
+    return shortened(arena, lines, (size_t)height, width - 1);
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 
+#include "probes/base/buf.h"
 #include "probes/base/str.h"
 #include "views/table.h"
 
@@ -18,7 +19,6 @@ static const char *const SGR[STYLE_COUNT] = {
     [STYLE_WARNING] = "33",
     [STYLE_CRITICAL] = "1;31",
     [STYLE_UNKNOWN] = "35",
-    [STYLE_BADGE] = "1;7",
     [STYLE_BADGE_GOOD] = "1;7;32",
     [STYLE_BADGE_WARNING] = "1;7;33",
     [STYLE_BADGE_CRITICAL] = "1;7;31",
@@ -42,13 +42,18 @@ static int room(const Printer *printer)
 
 static void print_line(const Printer *printer, int indent, Line line)
 {
-    fprintf(printer->out, "%*s", line.count ? indent : 0, "");
+    Buf text = {0};
+    buf_printf(&text, "%*s", indent, "");
     FOR_EACH (const Span, span, line)
         if (printer->colour && SGR[span->style])
-            fprintf(printer->out, "\033[%sm%s\033[m", SGR[span->style], span->text);
+            buf_printf(&text, "\033[%sm%s\033[m", SGR[span->style], span->text);
         else
-            fputs(span->text, printer->out);
-    fputc('\n', printer->out);
+            buf_add_text(&text, span->text);
+    size_t length = text.length;
+    while (length > 0 && text.data[length - 1] == ' ')
+        length--;
+    fprintf(printer->out, "%.*s\n", (int)length, buf_text(&text));
+    buf_free(&text);
 }
 
 static void print_lines(const Printer *printer, Lines lines)

@@ -1,6 +1,5 @@
 /* KahaDB, the stores of mKahaDB, and the scheduler's. */
-#include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 
 #include "views/figures.h"
 #include "views/tabs.h"
@@ -117,12 +116,19 @@ static Identity identity(const void *row)
     return (Identity){store->label, store->directory, .broker = store->broker};
 }
 
-static int deepest_first(const void *a, const void *b)
+typedef struct {
+    const Destination *items[MOST_DESTINATIONS + 1]; /* the last is room to fall off into */
+    size_t offered;
+} Deepest;
+
+/* This runs on every frame, so it does not sort what will not be shown. */
+static void offer(Deepest *deepest, const Destination *destination)
 {
-    const Destination *first = *(const Destination *const *)a;
-    const Destination *second = *(const Destination *const *)b;
-    int order = (first->depth < second->depth) - (first->depth > second->depth);
-    return order ? order : strcmp(first->name, second->name);
+    size_t at = MIN(deepest->offered, MOST_DESTINATIONS);
+    for (; at > 0 && deepest->items[at - 1]->depth < destination->depth; at--)
+        deepest->items[at] = deepest->items[at - 1];
+    deepest->items[at] = destination;
+    deepest->offered++;
 }
 
 static void add_destination(Panel *panel, const Destination *destination)
@@ -138,24 +144,22 @@ static void add_destination(Panel *panel, const Destination *destination)
 
 static void add_destinations(const Scene *scene, const Store *store, Panel *panel)
 {
-    const Catalog *catalog = scene->snapshot->catalog;
-    Rows inside = {0};
-    FOR_EACH (const DestinationRow, row, catalog->destinations)
+    Deepest inside = {0};
+    FOR_EACH (const DestinationRow, row, scene->snapshot->catalog->destinations)
         if (row->store == store && !row->destination->advisory)
-            *ARRAY_PUSH(scene->arena, inside) = row->destination;
+            offer(&inside, row->destination);
     panel_heading(panel, "Destinations, by depth");
-    if (!inside.count) {
+    if (!inside.offered) {
         bool none = store->destinations == 0;
         panel_paragraphs(panel, none ? STYLE_FAINT : STYLE_UNKNOWN, none ? "None." : "Not known.");
         return;
     }
-    qsort(inside.items, inside.count, sizeof *inside.items, deepest_first);
-    for (size_t i = 0; i < inside.count && i < MOST_DESTINATIONS; i++)
+    for (size_t i = 0; i < inside.offered && i < MOST_DESTINATIONS; i++)
         add_destination(panel, inside.items[i]);
-    if (inside.count > MOST_DESTINATIONS)
+    if (inside.offered > MOST_DESTINATIONS)
         panel_paragraphs(panel, STYLE_LABEL,
                          arena_printf(scene->arena, "and %zu more: filter Queues by this store",
-                                      inside.count - MOST_DESTINATIONS));
+                                      inside.offered - MOST_DESTINATIONS));
 }
 
 static void detail(const Scene *scene, const void *row, Panel *panel)
