@@ -7,9 +7,11 @@
 #include "tui/rows.h"
 
 enum {
-    LEAST_TABLE_HEIGHT = 6,   /* what the panels above a table must leave it */
-    MOST_LEAD_LINES = 4,      /* the evidence page has the rest */
-    PREVIEW_FROM_HEIGHT = 32, /* with this much room, the details are shown under the table */
+    LEAST_TABLE_HEIGHT = 6, /* what the panels above a table must leave it */
+    MOST_LEAD_LINES = 4,    /* the evidence page has the rest */
+    TALL_TABLE_HEIGHT = 32,
+    LEAST_PREVIEW_HEIGHT = 8,
+    MOST_PREVIEW_HEIGHT = 13,
     PREVIEW_COLUMN_WIDTH = 60,
 };
 
@@ -102,10 +104,9 @@ static Lines preview(const Scene *scene, const void *row, int height)
     enum { GUTTER = 3 };
     Arena *arena = scene->arena;
     Panel panel = view_detail(scene, row);
-    int shown = height - BOX_MARGIN_HEIGHT, columns = 1;
-    Lines all = panel_lines(&panel, inner_width(scene));
-    if (all.count > (size_t)shown && inner_width(scene) >= 2 * PREVIEW_COLUMN_WIDTH)
-        all = panel_lines(&panel, inner_width(scene) / (columns = 2) - GUTTER);
+    int shown = height - BOX_MARGIN_HEIGHT;
+    int columns = inner_width(scene) >= 2 * PREVIEW_COLUMN_WIDTH ? 2 : 1;
+    Lines all = panel_lines(&panel, inner_width(scene) / columns - GUTTER * (columns - 1));
     Box box = box_of_panel(&panel, (Lines){0});
     for (int i = 0; i < columns; i++) {
         FOR_EACH (Line, line, box.content)
@@ -146,6 +147,17 @@ static Lines panels(const Scene *scene, const Page *page, int most_height)
     return row;
 }
 
+/* The details get the room that the rows do not need, and on a tall screen always some. */
+static int height_of_preview(const Place *place, const Page *page, int height)
+{
+    /* With the heading, and a line more for each note, since most wrap. */
+    long needed = (long)(place->listing.rows.count + 1 + 2 * page->notes.count) + BOX_MARGIN_HEIGHT;
+    long spare = height - needed;
+    if (height >= TALL_TABLE_HEIGHT)
+        return MOST_PREVIEW_HEIGHT;
+    return spare >= LEAST_PREVIEW_HEIGHT ? (int)MIN(spare, MOST_PREVIEW_HEIGHT) : 0;
+}
+
 static Lines table_page(Session *session, const Scene *scene, const Page *page, int height)
 {
     Arena *arena = scene->arena;
@@ -156,12 +168,11 @@ static Lines table_page(Session *session, const Scene *scene, const Page *page, 
     lines_append(arena, &lines,
                  panels(scene, page, height - (int)lines.count - LEAST_TABLE_HEIGHT));
     height -= (int)lines.count;
-    const void *row = place_row(session_place(session));
-    int preview_height =
-        row && !page->panels.count && height >= PREVIEW_FROM_HEIGHT ? height * 3 / 10 : 0;
+    const Place *place = session_place(session);
+    int preview_height = place_row(place) ? height_of_preview(place, page, height) : 0;
     lines_append(arena, &lines, rows_box(session, scene, page, height - preview_height));
     if (preview_height)
-        lines_append(arena, &lines, preview(scene, row, preview_height));
+        lines_append(arena, &lines, preview(scene, place_row(place), preview_height));
     return lines;
 }
 

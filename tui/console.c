@@ -101,8 +101,7 @@ static void draw(Console *console)
     Arena *arena = arena_new();
     bell_clear(watch_bell(console->watch));
     session_set_snapshot(session, watch_snapshot(console->watch));
-    session->width = terminal_width();
-    session->height = terminal_height();
+    terminal_measure(&session->width, &session->height);
     tend_question(console);
     place_tend_job(session_place(session), session_scene(session, arena), console->watch);
     terminal_show(screen_lines(session, arena));

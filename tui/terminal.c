@@ -4,6 +4,8 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
+#include <term.h>
 #include <unistd.h>
 
 #include "probes/base/buf.h"
@@ -64,15 +66,22 @@ static void prepare_farewell(void)
     buf_free(&farewell);
 }
 
+static bool can_move_cursor(void)
+{
+    if (setupterm(NULL, STDOUT_FILENO, &(int){0}) != OK)
+        return false;
+    bool can = tigetstr("cup") != NULL;
+    del_curterm(cur_term);
+    return can;
+}
+
 bool terminal_open(const Theme *theme, Error *error)
 {
     rescue_begin(
         STDOUT_FILENO); /* first, or curses would put in its own handlers, which are not safe */
-    use_env(FALSE);     /* an exported LINES or COLUMNS is stale after a resize */
-    use_tioctl(TRUE);
-    screen = newterm(NULL, stdout, stdin);
-    if (!screen || !tigetstr("cup")) {
-        terminal_close();
+    screen = can_move_cursor() ? newterm(NULL, stdout, stdin) : NULL;
+    if (!screen) {
+        rescue_end();
         const char *type = getenv("TERM");
         return FAIL(error, ERROR_FAILED,
                     "cannot draw on a terminal of type \"%s\"; set TERM=xterm-256color, or use "
@@ -93,23 +102,21 @@ bool terminal_open(const Theme *theme, Error *error)
 
 void terminal_close(void)
 {
-    if (screen) {
-        flushinp(); /* the rest of a password must not reach the shell */
-        endwin();
-        delscreen(screen);
-    }
-    screen = NULL;
+    flushinp(); /* the rest of a password must not reach the shell */
+    endwin();
+    delscreen(screen);
     rescue_end();
 }
 
-int terminal_width(void)
+/* Left to itself, curses would believe an exported LINES or COLUMNS over the terminal. */
+void terminal_measure(int *width, int *height)
 {
-    return COLS;
-}
-
-int terminal_height(void)
-{
-    return LINES;
+    struct winsize size;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && is_term_resized(size.ws_row, size.ws_col)) {
+        resize_term(size.ws_row, size.ws_col);
+        terminal_repaint();
+    }
+    getmaxyx(stdscr, *height, *width);
 }
 
 void terminal_show(Lines rows)

@@ -10,8 +10,7 @@
 bool terminal_open(const Theme *theme, Error *error);
 void terminal_close(void);
 
-int terminal_width(void);
-int terminal_height(void);
+void terminal_measure(int *width, int *height);
 
 /* One line for each row, from the top. Only what changed is sent. */
 void terminal_show(Lines rows);

@@ -16,9 +16,13 @@ static Panel role_panel(const Scene *scene, const Broker *broker)
     Tone tone = scene->live->verdict == VERDICT_SPLIT_BRAIN && broker->holder
                     ? TONE_CRITICAL
                     : role_tone(broker->role);
+    const char *role = format_upper(arena, role_name(broker->role));
     line_add(arena, &panel.title, STYLE_TEXT, " ");
-    line_printf(arena, &panel.title, style_of_badge(tone), " %s ",
-                format_upper(arena, role_name(broker->role)));
+    if (tone > TONE_GOOD) /* only trouble shouts */
+        line_printf(arena, &panel.title, style_of_badge(tone), " %s ", role);
+    else
+        line_printf(arena, &panel.title, tone == TONE_GOOD ? STYLE_GOOD : STYLE_ACCENT, " %s",
+                    role);
     if (tone == TONE_CRITICAL)
         panel.border = STYLE_CRITICAL;
     if (broker->owns_lock)
@@ -61,7 +65,7 @@ static void add_usage(Panel *panel, Usage usage, int gauge_width)
                             : line_of(panel->arena, STYLE_TEXT,
                                       format_percent(panel->arena, usage.percent));
     if (usage.limit > 0)
-        line_printf(panel->arena, &line, STYLE_LABEL, " of %s",
+        line_printf(panel->arena, &line, STYLE_LABEL, "%sof %s", gauge_width ? "  " : " ",
                     format_bytes(panel->arena, (double)usage.limit));
     panel_add(panel, usage.label, line);
 }
@@ -97,11 +101,11 @@ static void add_chart(Panel *panel, const char *label, Chart chart, int width, i
 {
     enum { RATE_WIDTH = 7 };
     Arena *arena = panel->arena;
-    Lines bars = chart_draw(arena, chart, MIN(width - RATE_WIDTH, 3 * TREND_SAMPLES), height);
+    Lines bars = chart_draw(arena, chart, width - RATE_WIDTH, height);
     double rate = trend_latest(chart.trend);
     for (size_t i = 0; i < bars.count; i++) {
         bool last = i + 1 == bars.count;
-        Line line = line_of(arena, isnan(rate) ? STYLE_UNKNOWN : chart.style,
+        Line line = line_of(arena, isnan(rate) ? STYLE_UNKNOWN : STYLE_TEXT,
                             last ? format_rate(arena, rate) : "");
         line_pad(arena, &line, RATE_WIDTH);
         line_append(arena, &line, bars.items[i]);
@@ -134,7 +138,7 @@ static void add_disk(Panel *panel, const Filesystem *filesystem, int gauge_width
     Style style = chart_style_of_usage(used);
     Line line = gauge_width ? figures_usage(arena, used, gauge_width) : (Line){0};
     line_printf(arena, &line, style == STYLE_GOOD ? STYLE_TEXT : style, "%s%s free",
-                gauge_width ? " " : "", format_bytes(arena, figure_of(filesystem->free_bytes)));
+                gauge_width ? "  " : "", format_bytes(arena, figure_of(filesystem->free_bytes)));
     if (!gauge_width)
         line_printf(arena, &line, STYLE_LABEL, " of %s",
                     format_bytes(arena, figure_of(filesystem->total_bytes)));
@@ -165,6 +169,8 @@ Panel broker_overview(const Scene *scene, size_t index)
     bool tall = scene->height >= TALL_SCREEN;
     Panel panel = role_panel(scene, broker);
     add_traffic(scene, &panel, index, width, tall ? TALL_CHART : 1);
+    if (tall)
+        panel_add(&panel, "", (Line){0});
     if (has_usages(broker))
         add_usages(&panel, broker->pulse, width, tall);
     add_disk(&panel, &broker->filesystem, gauge_width_within(width));

@@ -18,7 +18,7 @@ Style chart_style_of_usage(double percent)
 /* Of `steps`, for a fraction that may be NAN or out of range. */
 static int steps_of(double fraction, int steps)
 {
-    return (int)ceil(fmin(fmax(fraction, 0), 1) * steps);
+    return (int)round(fmin(fmax(fraction, 0), 1) * steps);
 }
 
 Line chart_gauge(Arena *arena, double percent, int width)
@@ -56,24 +56,25 @@ static void scale(Chart chart, size_t first, double heights[TREND_SAMPLES])
 
 Lines chart_draw(Arena *arena, Chart chart, int width, int height)
 {
-    int bar_width = width > TREND_SAMPLES ? (width + TREND_SAMPLES - 1) / TREND_SAMPLES : 1;
+    int bar_width = width > TREND_SAMPLES ? 1 + (width - 1) / TREND_SAMPLES : 1;
     size_t room = width > 0 ? (size_t)(width / bar_width) : 0;
     size_t first = chart.trend.count > room ? chart.trend.count - room : 0;
     double heights[TREND_SAMPLES];
     scale(chart, first, heights);
 
     /* A sparkline stops short of the row above, so that a column of them does not run together. */
-    int tallest = height * BAR_STEPS - 1;
+    int tallest = height * BAR_STEPS - 2;
     Lines lines = {0};
     for (int row = height - 1; row >= 0; row--) {
         Line line = {0};
-        line_pad(arena, &line, width - bar_width * (int)(chart.trend.count - first));
         for (size_t i = first; i < chart.trend.count; i++) {
             int steps = 1 + steps_of(heights[i], tallest - 1) - row * BAR_STEPS;
             steps = steps < 0 ? 0 : steps > BAR_STEPS ? BAR_STEPS : steps;
             line_repeat(arena, &line, heights[i] > 0 ? chart.style : STYLE_BORDER, glyph_bar(steps),
                         bar_width);
         }
+        line_repeat(arena, &line, STYLE_BORDER, row ? " " : glyph(GLYPH_GAUGE_EMPTY),
+                    width - line_width(line));
         lines_add(arena, &lines, line);
     }
     return lines;

@@ -18,7 +18,7 @@ typedef struct {
 
 double chart_peak(Trend trend);
 
-/* The newest sample is on the right; time that was not watched stays blank. */
+/* The newest samples that fit, oldest first; dots where there are none yet. */
 Lines chart_draw(Arena *arena, Chart chart, int width, int height);
 Line chart_sparkline(Arena *arena, Chart chart, int width);
 

@@ -10,7 +10,7 @@ static const Destination *destination_of(const void *row)
 static Value rate_in(const Scene *scene, const void *row)
 {
     (void)scene;
-    Value value = value_figure(trend_latest(destination_of(row)->in), STYLE_INFLOW);
+    Value value = value_figure(trend_latest(destination_of(row)->in), STYLE_TEXT);
     value.chart = (Chart){.trend = destination_of(row)->in, .style = STYLE_INFLOW};
     return value;
 }
@@ -18,7 +18,7 @@ static Value rate_in(const Scene *scene, const void *row)
 static Value rate_out(const Scene *scene, const void *row)
 {
     (void)scene;
-    Value value = value_figure(trend_latest(destination_of(row)->out), STYLE_OUTFLOW);
+    Value value = value_figure(trend_latest(destination_of(row)->out), STYLE_TEXT);
     value.chart = (Chart){.trend = destination_of(row)->out, .style = STYLE_OUTFLOW};
     return value;
 }
@@ -45,7 +45,8 @@ static Value memory(const Scene *scene, const void *row)
 {
     (void)scene;
     double percent = figure_of(destination_of(row)->memory_percent);
-    return value_figure(percent, chart_style_of_usage(percent));
+    Style style = chart_style_of_usage(percent);
+    return value_figure(percent, style == STYLE_GOOD ? STYLE_TEXT : style);
 }
 
 static const Column COLUMNS[] = {

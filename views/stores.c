@@ -94,7 +94,7 @@ static const Column COLUMNS[] = {
     {"FILES", COLUMN_FIGURE, 8, 7, apparent, format_bytes,
      "Their size as ls shows it: journal files are preallocated"},
     {"INDEX", COLUMN_FIGURE, 8, 2, index_size, format_bytes, "The size of db.data"},
-    {"GROWTH", COLUMN_FIGURE, 12, 3, growth, format_byte_growth,
+    {"GROWTH", COLUMN_FIGURE, 13, 3, growth, format_byte_growth,
      "The change in bytes used, over the last 24 readings; beside it, the bytes used"},
     {NULL, COLUMN_SPARKLINE, 10, 6, level, NULL, NULL},
     {"DESTS", COLUMN_FIGURE, 6, 4, destinations, format_count, "Queues and topics that live in it"},

@@ -5,16 +5,16 @@
 
 #include "views/glyph.h"
 
-enum { LEAST_GAP = 1, WIDEST_GAP = 4, NARROWEST_TEXT = 8, WIDEST_ALIGNED_TEXT = 48 };
+enum { LEAST_GAP = 1, WIDEST_GAP = 5, NARROWEST_TEXT = 8, WIDEST_ALIGNED_TEXT = 48 };
 
 /* The width at which nothing is clipped. A title has the sort arrow beside it. */
 static int wanted_width(const ListedColumn *listed)
 {
     const Column *column = listed->column;
     if (column->kind == COLUMN_SPARKLINE)
-        return column->width;
+        return TREND_SAMPLES;
     return MAX((int)strlen(column->title) + 1,
-               column->kind == COLUMN_FIGURE ? column->width : listed->longest + 1);
+               column->kind == COLUMN_FIGURE ? column->width : listed->longest);
 }
 
 static int usual_width(const ListedColumn *listed)
@@ -23,11 +23,20 @@ static int usual_width(const ListedColumn *listed)
     return listed->column->kind == COLUMN_FIGURE ? wanted : MIN(wanted, listed->column->width);
 }
 
+/* A figure has its own slack on the left. A text has none, and a chart belongs to its figure. */
+static int gap_before(const Table *table, size_t index)
+{
+    ColumnKind kind = table->listing->columns.items[index].column->kind;
+    if (index == 0 || kind == COLUMN_SPARKLINE)
+        return index > 0;
+    return kind == COLUMN_FIGURE ? table->gap : table->gap + 1;
+}
+
 static int total_width(const Table *table)
 {
-    int total = -table->gap;
+    int total = 0;
     for (size_t i = 0; i < table->listing->columns.count; i++)
-        total += table->widths[i] ? table->widths[i] + table->gap : 0;
+        total += table->widths[i] ? gap_before(table, i) + table->widths[i] : 0;
     return total;
 }
 
@@ -46,8 +55,8 @@ static bool drop_one(Table *table)
     return chosen;
 }
 
-/* Moves the texts' widths a cell at a time, in turns, until the table is `width` wide. */
-static void stretch_texts(Table *table, int width)
+/* Widens or narrows the texts, or else the charts, in turns until the table is `width` wide. */
+static void stretch(Table *table, bool charts, int width)
 {
     int spare = width - total_width(table), step = spare > 0 ? 1 : -1;
     for (int before = 0; spare != before;) {
@@ -55,7 +64,7 @@ static void stretch_texts(Table *table, int width)
         for (size_t i = 0; i < table->listing->columns.count && spare; i++) {
             const ListedColumn *listed = &table->listing->columns.items[i];
             int now = table->widths[i];
-            if (now && listed->longest &&
+            if (now && (charts ? listed->column->kind == COLUMN_SPARKLINE : listed->longest > 0) &&
                 (step > 0 ? now < wanted_width(listed) : now > NARROWEST_TEXT)) {
                 table->widths[i] += step;
                 spare -= step;
@@ -77,7 +86,8 @@ Table table_fit(const Scene *scene, const Listing *listing, int width)
         table.widths[i] = usual_width(&listing->columns.items[i]);
     while (total_width(&table) > width && drop_one(&table))
         continue;
-    stretch_texts(&table, width);
+    stretch(&table, false, width);
+    stretch(&table, true, MAX(width - (int)listing->columns.count, total_width(&table)));
     while (table.gap <= WIDEST_GAP && total_width(&table) <= width)
         table.gap++;
     table.gap = MAX(table.gap - 1, LEAST_GAP);
@@ -142,12 +152,13 @@ static Line join_cells(const Table *table, const void *row)
         Line content = row ? cell(table, column, row, width) : title(table, column);
         int slack = MAX(width - line_width(content), 0);
         int before = column->kind == COLUMN_FIGURE ? slack : 0;
+        owed += gap_before(table, i);
         if (content.count) {
             line_repeat(arena, &line, STYLE_TEXT, " ", owed + before);
             line_append(arena, &line, content);
             owed = -before;
         }
-        owed += slack + table->gap;
+        owed += slack;
     }
     return line;
 }

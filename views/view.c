@@ -30,7 +30,7 @@ Value value_growth(Trend trend)
 
 Value value_level(Trend trend)
 {
-    return (Value){.chart = {trend, STYLE_ACCENT, .level = true}};
+    return (Value){.chart = {trend, STYLE_INFLOW, .level = true}};
 }
 
 Value value_none(void)
