@@ -19,7 +19,7 @@ typedef struct {
     const char *broker_id; /* new at each start; NULL until the broker has started */
     const char *version;
     Seen slave;      /* YES while it waits, recovers or shuts down */
-    bool store_open; /* a PersistenceAdapter MBean exists: it is past the lock */
+    bool store_open; /* it serves, or has a PersistenceAdapter MBean: it is past the lock */
     const char *jvm; /* the Runtime MBean's name, PID@HOST */
     Number jvm_pid;
     WallTime jvm_started_at; /* or UNKNOWN */
@@ -78,6 +78,9 @@ typedef struct {
     bool has_destinations, has_subscriptions, has_stores; /* false: that list could not be read */
     const char *caveat; /* why a list is missing or may be incomplete, or NULL */
     Trend in, out;      /* messages, over all destinations but advisories */
+    Number
+        hidden_queues; /* that have no MBean, as counted at `census_at`; `caveat` tells of them */
+    Millis census_at;
 } Inventory;
 
 typedef struct {
@@ -90,7 +93,7 @@ typedef struct {
     const char *origin;    /* such as queue://orders; NULL if it was never dead-lettered */
     const char *cause;     /* as the broker wrote it, or NULL */
     ARRAY(Header) headers; /* the JMS headers, then the properties by name */
-    const char *body_kind; /* text, bytes, map, or "object or stream" */
+    const char *body_kind; /* text, bytes, map, blob, "object or stream", "not fetched" */
     const char *body;      /* as text; NULL if JMX gives none */
     bool body_cut;
 } Message;
@@ -108,6 +111,7 @@ typedef struct {
     Number depth; /* a sample, if this is more than `messages.count` */
     ARRAY(Message) messages;
     ARRAY(MessageGroup) groups; /* largest first */
+    const char *caveat;         /* why the messages have no bodies, or NULL */
 } Browse;
 
 #endif

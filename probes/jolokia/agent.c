@@ -1,0 +1,86 @@
+#include "probes/jolokia/agent.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "probes/base/str.h"
+#include "probes/jolokia/login.h"
+
+enum { HTTP_UNAUTHORIZED = 401 };
+
+Jolokia *jolokia_new(const BrokerConfig *config, Login *login, Ssh *ssh)
+{
+    /* The JVM agent answers 404 without the last slash; the servlet does not mind it. */
+    bool whole = str_ends(config->jolokia, "/") || strchr(config->jolokia, '?');
+    char *url = xasprintf("%s%s", config->jolokia, whole ? "" : "/");
+    Ssh *tunnel = config->jolokia_via == JOLOKIA_VIA_SSH ? ssh : NULL;
+    Jolokia *jolokia = xcalloc(1, sizeof *jolokia);
+    *jolokia = (Jolokia){config, login, http_new(url, config->ca_file, tunnel)};
+    free(url);
+    return jolokia;
+}
+
+void jolokia_free(Jolokia *jolokia)
+{
+    if (jolokia)
+        http_free(jolokia->http);
+    free(jolokia);
+}
+
+Call call_begin(Jolokia *jolokia, Deadline deadline, Reading *reading)
+{
+    *reading = (Reading){.asked = clock_now()};
+    return (Call){jolokia, deadline, reading};
+}
+
+bool call_end(const Call *call)
+{
+    call->reading->answered = clock_now();
+    return !call->reading->error.kind;
+}
+
+/* The time since `from` went on the login, and was not the broker's. */
+static void excuse(Call *call, Millis from)
+{
+    Millis spent = clock_now() - from;
+    call->deadline.at += spent;
+    call->reading->asked += spent;
+}
+
+static Credential current_login(Call *call)
+{
+    Millis from = clock_now();
+    Credential credential =
+        login_current(call->jolokia->login, call->jolokia->config, call->deadline.cancel);
+    excuse(call, from);
+    return credential;
+}
+
+static bool find_other_login(Call *call, Credential refused)
+{
+    Millis from = clock_now();
+    bool found = login_refused(call->jolokia->login, call->jolokia->config, refused,
+                               call->deadline.cancel, &call->reading->error);
+    excuse(call, from);
+    return found;
+}
+
+bool call_post(Call *call, Bulk *bulk, size_t reply_limit)
+{
+    Error *error = &call->reading->error;
+    const char *body = bulk_finish(bulk);
+    for (;;) {
+        Credential login = current_login(call);
+        HttpRequest request = {.body = body,
+                               .user = login.user,
+                               .password = login.password,
+                               .reply_limit = reply_limit};
+        HttpReply reply = {0};
+        bool replied = http_post(call->jolokia->http, &request, &reply, call->deadline, error);
+        if (replied && reply.status != HTTP_UNAUTHORIZED)
+            return bulk_take_reply(bulk, reply.status, &reply.body, error);
+        buf_free(&reply.body);
+        if (!replied || !find_other_login(call, login))
+            return false;
+    }
+}

@@ -1,0 +1,157 @@
+/* Looking at the head of a queue. Nothing is consumed. */
+#include <stdlib.h>
+
+#include "probes/base/shared.h"
+#include "probes/base/str.h"
+#include "probes/jolokia/agent.h"
+#include "probes/jolokia/groups.h"
+#include "probes/jolokia/jmx.h"
+#include "probes/jolokia/message.h"
+
+enum {
+    REPLY_LIMIT = 32 * MIB,
+    BODIES_LIMIT = 16 * MIB, /* the broker builds them all on its heap */
+    STOCK_PAGE = 400,        /* messages, unless maxBrowsePageSize says otherwise */
+};
+
+static const char FACTS[] = "Name QueueSize StoreMessageSize MemoryUsageByteCount";
+
+typedef struct {
+    Number depth;
+    Number bytes; /* of all its messages, roughly */
+} Facts;
+
+/* `a:b` and `a_b` share one MBean name, and either may have taken it since the list was read. */
+static bool take_facts(const Answer *answer, const Destination *queue, Facts *facts, Error *error)
+{
+    if (answer_no_mbean(answer))
+        return FAIL(error, ERROR_FAILED, "the queue is no longer on this broker: %s", queue->name);
+    if (!answer_check(answer, "the queue", error))
+        return false;
+    cJSON *tree = answer_parse(answer);
+    const char *name = jmx_text(tree, "Name");
+    Number stored = json_get_number(tree, "StoreMessageSize");
+    Number in_memory = json_get_number(tree, "MemoryUsageByteCount");
+    facts->depth = queue->kind == DESTINATION_QUEUE ? json_get_number(tree, "QueueSize") : UNKNOWN;
+    facts->bytes = stored > in_memory ? stored : in_memory;
+    bool same = str_equal(name, queue->name);
+    if (!same)
+        error_set(error, ERROR_FAILED, "the queue's MBean %s%.200s, so JMX cannot show %s",
+                  name ? "now belongs to " : "gave no name", name ? name : "", queue->name);
+    cJSON_Delete(tree);
+    return same;
+}
+
+static bool read_facts(Call *call, const Destination *queue, Facts *facts)
+{
+    Bulk bulk = {0};
+    const Answer *answer = bulk_read(&bulk, queue->mbean, FACTS);
+    bool read = call_post(call, &bulk, REPLY_LIMIT) &&
+                take_facts(answer, queue, facts, &call->reading->error);
+    bulk_free(&bulk);
+    return read;
+}
+
+static bool bodies_fit(Facts facts)
+{
+    bool more_than_a_page = facts.depth > STOCK_PAGE && known(facts.bytes);
+    return (more_than_a_page ? facts.bytes / facts.depth * STOCK_PAGE : facts.bytes) <=
+           BODIES_LIMIT;
+}
+
+static bool take_messages(Browse *browse, JsonSpan list, bool with_bodies)
+{
+    Arena *arena = shared_arena(browse);
+    JsonWalk walk = {.over = list};
+    bool whole = true;
+    while (whole && json_next(&walk)) {
+        cJSON *fields = json_parse(walk.value);
+        whole = message_read(arena, fields, with_bodies, ARRAY_PUSH(arena, browse->messages));
+        cJSON_Delete(fields);
+    }
+    return (whole && !walk.broken) || jmx_fail_cut("the messages", &browse->reading.error);
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    const Message *a = left, *b = right;
+    return (a->sent_at > b->sent_at) - (a->sent_at < b->sent_at);
+}
+
+static bool read_messages(Call *call, const Destination *queue, bool with_bodies, Browse *browse)
+{
+    Bulk bulk = {0};
+    const Answer *messages = bulk_query(
+        &bulk, queue->mbean, with_bodies ? "browse()" : "browseAsTable()", (Strings){0}, NULL);
+    const Answer *after = bulk_read(&bulk, queue->mbean, FACTS);
+    Error *error = &browse->reading.error;
+    Facts facts = {UNKNOWN, UNKNOWN};
+    bool read = call_post(call, &bulk, REPLY_LIMIT) && take_facts(after, queue, &facts, error) &&
+                answer_check(messages, "the messages", error) &&
+                take_messages(browse, messages->value, with_bodies);
+    browse->depth = facts.depth;
+    bulk_free(&bulk);
+    if (read && !with_bodies && browse->messages.count) /* a table has no order */
+        qsort(browse->messages.items, browse->messages.count, sizeof(Message), compare_times);
+    return read;
+}
+
+static void read_browse(Call *call, const Destination *queue, Browse *browse)
+{
+    Facts facts;
+    if (!read_facts(call, queue, &facts))
+        return;
+    if (bodies_fit(facts) &&
+        (read_messages(call, queue, true, browse) || browse->reading.error.kind != ERROR_TOO_LARGE))
+        return;
+    browse->reading.error = (Error){0};
+    browse->caveat = "the bodies come to more than 16 MiB, so only the headers were fetched";
+    read_messages(call, queue, false, browse);
+}
+
+const Browse *jolokia_browse(Jolokia *jolokia, const Destination *queue, Deadline deadline)
+{
+    Browse *browse = SHARED_NEW(Browse);
+    Call call = call_begin(jolokia, deadline, &browse->reading);
+    read_browse(&call, queue, browse);
+    if (call_end(&call))
+        groups_make(shared_arena(browse), browse);
+    else
+        *browse = (Browse){.reading = browse->reading, .depth = UNKNOWN};
+    return browse;
+}
+
+static bool read_head(Call *call, const Destination *queue, WallTime *sent_at)
+{
+    Facts facts;
+    if (!read_facts(call, queue, &facts))
+        return false;
+    if (facts.depth == 0)
+        return true;
+    /* The broker makes up the whole page, bodies and all, to give one field of it. */
+    if (!bodies_fit(facts))
+        return FAIL(&call->reading->error, ERROR_TOO_LARGE,
+                    "the messages are too large to look at unasked; open the queue");
+    Bulk bulk = {0};
+    const Answer *head =
+        bulk_query(&bulk, queue->mbean, "browse()", (Strings){0}, "0/JMSTimestamp");
+    bool read = call_post(call, &bulk, REPLY_LIMIT) &&
+                answer_check(head, "the first message", &call->reading->error);
+    cJSON *time = answer_parse(head);
+    *sent_at = jmx_time(time);
+    cJSON_Delete(time);
+    bulk_free(&bulk);
+    return read;
+}
+
+bool jolokia_read_head(Jolokia *jolokia, const Destination *queue, WallTime *sent_at,
+                       Deadline deadline, Error *error)
+{
+    Reading reading;
+    Call call = call_begin(jolokia, deadline, &reading);
+    *sent_at = UNKNOWN;
+    if (read_head(&call, queue, sent_at))
+        return true;
+    *error = reading.error;
+    return false;
+}

@@ -1,0 +1,223 @@
+#include "probes/jolokia/bulk.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "probes/base/str.h"
+
+enum { STATUS_OK = 200, STATUS_FORBIDDEN = 403, STATUS_NOT_FOUND = 404 };
+
+static JsonOut *begin_request(Bulk *bulk, const char *type, const char *mbean)
+{
+    JsonOut *json = &bulk->request;
+    if (bulk->count == BULK_CAPACITY)
+        fatal("too many Jolokia requests in one bulk");
+    if (!bulk->count)
+        json_begin_array(json, NULL);
+    json_begin_object(json, NULL);
+    json_put_text(json, "type", type);
+    if (mbean)
+        json_put_text(json, "mbean", mbean);
+    return json;
+}
+
+static const Answer *end_request(Bulk *bulk)
+{
+    json_end_object(&bulk->request);
+    return &bulk->answers[bulk->count++];
+}
+
+static void put_list(JsonOut *json, const char *key, Strings items)
+{
+    json_begin_array(json, key);
+    FOR_EACH (const char *, item, items)
+        json_put_text(json, NULL, *item);
+    json_end_array(json);
+}
+
+static void put_option(JsonOut *json, const char *name, const char *value)
+{
+    json_begin_object(json, "config");
+    json_put_text(json, name, value);
+    json_end_object(json);
+}
+
+const Answer *bulk_read(Bulk *bulk, const char *mbean, const char *attributes)
+{
+    JsonOut *json = begin_request(bulk, "read", mbean);
+    Arena *scratch = arena_new();
+    put_list(json, "attribute", str_split(scratch, attributes, " "));
+    arena_free(scratch);
+    put_option(json, "ignoreErrors", "true");
+    return end_request(bulk);
+}
+
+const Answer *bulk_read_one(Bulk *bulk, const char *mbean, const char *attribute)
+{
+    json_put_text(begin_request(bulk, "read", mbean), "attribute", attribute);
+    return end_request(bulk);
+}
+
+const Answer *bulk_query(Bulk *bulk, const char *mbean, const char *operation, Strings arguments,
+                         const char *path)
+{
+    JsonOut *json = begin_request(bulk, "exec", mbean);
+    json_put_text(json, "operation", operation);
+    put_list(json, "arguments", arguments);
+    if (path)
+        json_put_text(json, "path", path);
+    return end_request(bulk);
+}
+
+const Answer *bulk_search(Bulk *bulk, const char *pattern)
+{
+    put_option(begin_request(bulk, "search", pattern), "maxCollectionSize", "1");
+    return end_request(bulk);
+}
+
+const Answer *bulk_version(Bulk *bulk)
+{
+    begin_request(bulk, "version", NULL);
+    return end_request(bulk);
+}
+
+const char *bulk_finish(Bulk *bulk)
+{
+    json_end_array(&bulk->request);
+    return buf_text(&bulk->request.text);
+}
+
+void bulk_free(Bulk *bulk)
+{
+    buf_free(&bulk->request.text);
+    buf_free(&bulk->reply);
+}
+
+static bool read_answer(JsonSpan span, Answer *answer)
+{
+    *answer = (Answer){.status = UNKNOWN};
+    cJSON *members = cJSON_CreateObject();
+    JsonWalk walk = {.over = span};
+    while (json_next(&walk))
+        if (json_key_is(&walk, "value"))
+            answer->value = walk.value;
+        else if (json_key_is(&walk, "status"))
+            cJSON_AddItemToObject(members, "status", json_parse(walk.value));
+        else if (json_key_is(&walk, "error"))
+            cJSON_AddItemToObject(members, "error", json_parse(walk.value));
+    const char *words = json_get_text(members, "error");
+    snprintf(answer->error, sizeof answer->error, "%s", words ? words : "no cause given");
+    answer->status = json_get_number(members, "status");
+    cJSON_Delete(members);
+    return !walk.broken && known(answer->status);
+}
+
+/* The body of an error page is never quoted: it may repeat the request's headers. */
+static bool check_http_status(long status, Error *error)
+{
+    static const struct {
+        long first, last;
+        ErrorKind kind;
+        const char *cause, *mend;
+    } FAULTS[] = {
+        {300, 399, ERROR_FAILED, "the jolokia URL redirects",
+         "set it to the agent's own address, such as https://HOST:PORT/api/jolokia"},
+        {403, 403, ERROR_FORBIDDEN, "the web server forbids access to Jolokia",
+         "the user needs the admin role, and jetty.xml must let this address in"},
+        {404, 405, ERROR_FAILED, "no Jolokia agent at this path",
+         "the jolokia URL usually ends in /api/jolokia, or /jolokia for a JVM agent"},
+        {429, 429, ERROR_FAILED, "Jolokia is getting too many requests",
+         "run fewer monitors, or raise the rate limit in Jetty"},
+        {500, 599, ERROR_FAILED, "the web server in front of Jolokia failed", "see its log"},
+        {0, 999, ERROR_FAILED, "Jolokia rejected the request", "check the jolokia URL"},
+    };
+    size_t i = 0;
+    while (i + 1 < COUNT_OF(FAULTS) && (status < FAULTS[i].first || status > FAULTS[i].last))
+        i++;
+    return status == STATUS_OK || FAIL(error, FAULTS[i].kind, "%s (HTTP %ld); %s", FAULTS[i].cause,
+                                       status, FAULTS[i].mend);
+}
+
+/* The agent refuses a whole bulk with one object in place of the array. */
+static bool explain_refusal(const Answer *refusal, Error *error)
+{
+    if (refusal->status != STATUS_FORBIDDEN)
+        return FAIL(error, ERROR_FAILED, "Jolokia rejected the request: %s", refusal->error);
+    if (strstr(refusal->error, "Origin"))
+        return FAIL(
+            error, ERROR_FORBIDDEN,
+            "Jolokia refuses our Origin; add an <allow-origin> for it to jolokia-access.xml (%s)",
+            strstr(refusal->error, "Origin"));
+    return FAIL(error, ERROR_FORBIDDEN,
+                "Jolokia refuses this client; allow it in jolokia-access.xml (%s)", refusal->error);
+}
+
+static bool check_is_json(const char *text, JsonSpan span, Error *error)
+{
+    char first = text[strspn(text, " \t\r\n")];
+    if (first == '<')
+        return FAIL(error, ERROR_MALFORMED,
+                    "the jolokia URL gave an HTML page, not JSON; it usually ends in /api/jolokia");
+    if (!first)
+        return FAIL(error, ERROR_MALFORMED, "Jolokia's reply was empty; see the broker's log");
+    if (first != '[' && first != '{')
+        return FAIL(error, ERROR_MALFORMED,
+                    "the jolokia URL gave text that is not JSON; it usually ends in /api/jolokia");
+    return span.start ||
+           FAIL(error, ERROR_MALFORMED,
+                "Jolokia's JSON was cut short; see the broker's log, and any proxy's limits");
+}
+
+static bool read_answers(Bulk *bulk, JsonSpan span, Error *error)
+{
+    JsonWalk walk = {.over = span};
+    bool good = json_span_is_array(span);
+    for (size_t i = 0; good && i < bulk->count; i++)
+        good = json_next(&walk) && read_answer(walk.value, &bulk->answers[i]);
+    return (good && !json_next(&walk) && !walk.broken) ||
+           FAIL(error, ERROR_MALFORMED,
+                "the jolokia URL gave JSON that is not Jolokia's answer; check the URL");
+}
+
+bool bulk_take_reply(Bulk *bulk, long http_status, Buf *body, Error *error)
+{
+    bulk->reply = *body;
+    *body = (Buf){0};
+    if (bulk->reply.data)
+        json_repair(bulk->reply.data);
+    const char *text = buf_text(&bulk->reply);
+    JsonSpan span = json_span(text);
+    Answer refusal;
+    if (json_span_is_object(span) && read_answer(span, &refusal) && refusal.status != STATUS_OK &&
+        (http_status == STATUS_OK || strstr(refusal.error, "Exception")))
+        return explain_refusal(&refusal, error);
+    return check_http_status(http_status, error) && check_is_json(text, span, error) &&
+           read_answers(bulk, span, error);
+}
+
+bool answer_check(const Answer *answer, const char *what, Error *error)
+{
+    if (answer->status == STATUS_FORBIDDEN)
+        return FAIL(error, ERROR_FORBIDDEN,
+                    "Jolokia's policy denies %s; allow it in jolokia-access.xml", what);
+    return answer->status == STATUS_OK ||
+           FAIL(error, ERROR_FAILED, "Jolokia could not read %s: %s", what, answer->error);
+}
+
+cJSON *answer_parse(const Answer *answer)
+{
+    return answer->status == STATUS_OK ? json_parse(answer->value) : NULL;
+}
+
+/* From Jolokia 2.5 a missing attribute is a 404 too. */
+bool answer_no_mbean(const Answer *answer)
+{
+    return answer->status == STATUS_NOT_FOUND && strstr(answer->error, "InstanceNotFoundException");
+}
+
+Seen answer_found_mbean(const Answer *answer)
+{
+    if (answer->status != STATUS_OK || !json_span_is_array(answer->value))
+        return UNSEEN;
+    return seen(json_next(&(JsonWalk){.over = answer->value}));
+}

@@ -1,0 +1,56 @@
+/* Jolokia's protocol: several requests in one POST, and an answer to each. No I/O. */
+#ifndef AMQTOP_JOLOKIA_BULK_H
+#define AMQTOP_JOLOKIA_BULK_H
+
+#include "probes/base/error.h"
+#include "probes/base/json.h"
+#include "probes/base/json_out.h"
+
+enum { BULK_CAPACITY = 8 };
+
+typedef struct {
+    Number status;   /* as in HTTP */
+    JsonSpan value;  /* within the Bulk's reply */
+    char error[320]; /* the agent's words */
+} Answer;
+
+/* Starts zeroed, and ends with bulk_free(). */
+typedef struct {
+    JsonOut request;
+    Buf reply;
+    Answer answers[BULK_CAPACITY];
+    size_t count;
+} Bulk;
+
+/* Each adds a request, and gives the place where its answer will be. */
+
+/* `attributes` are two or more names, with blanks between: the answer to one has another shape. An
+ * attribute that fails leaves the rest standing. `mbean` may be a pattern. */
+const Answer *bulk_read(Bulk *bulk, const char *mbean, const char *attributes);
+const Answer *bulk_read_one(Bulk *bulk, const char *mbean, const char *attribute);
+
+/* For operations that change nothing. `path` picks a part of the result, or is NULL. */
+const Answer *bulk_query(Bulk *bulk, const char *mbean, const char *operation, Strings arguments,
+                         const char *path);
+
+const Answer *bulk_search(Bulk *bulk, const char *pattern); /* lists at most one match */
+const Answer *bulk_version(Bulk *bulk);
+
+/* Ends the request, and gives its text, which is borrowed. */
+const char *bulk_finish(Bulk *bulk);
+
+/* Takes over `body`, and fills the answers. False if it does not answer the requests. */
+bool bulk_take_reply(Bulk *bulk, long http_status, Buf *body, Error *error);
+
+void bulk_free(Bulk *bulk);
+
+/* `what` is the thing asked for, such as "the queues". */
+bool answer_check(const Answer *answer, const char *what, Error *error);
+
+/* The value of a good answer, for cJSON_Delete(); else NULL. */
+cJSON *answer_parse(const Answer *answer);
+
+bool answer_no_mbean(const Answer *answer);    /* a read found none by that name or pattern */
+Seen answer_found_mbean(const Answer *answer); /* of a search */
+
+#endif

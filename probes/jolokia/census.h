@@ -1,0 +1,16 @@
+/* Finds the queues that suppressMBean hides. They are in no list and no pattern, and only the
+ * broker's own queryQueues() counts them. */
+#ifndef AMQTOP_JOLOKIA_CENSUS_H
+#define AMQTOP_JOLOKIA_CENSUS_H
+
+#include "probes/jolokia/agent.h"
+
+/* Sets `hidden_queues` and `census_at`. A site may log every operation, so the count is carried on
+ * from `previous` (or NULL) for some minutes. A failure leaves it UNKNOWN, and is not the call's.
+ */
+void census_take(const Call *call, const char *broker, Inventory *inventory,
+                 const Inventory *previous);
+
+size_t census_visible_queues(const Inventory *inventory);
+
+#endif

@@ -1,0 +1,111 @@
+#include "probes/jolokia/groups.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "probes/base/buf.h"
+#include "probes/base/str.h"
+
+static const char DIGITS[] = "0123456789";
+
+/* The length of the id or number that `text` starts with, or 0. The 2 of `api.v2` is neither. */
+static size_t varying_length(const char *text, bool starts_word)
+{
+    size_t digits = strspn(text, DIGITS);
+    if (!starts_word)
+        return digits > 2 ? digits : 0;
+    if (str_starts(text, "ID:"))
+        return strcspn(text, " ,;)]}\r\n");
+    size_t hex = isxdigit((unsigned char)*text) ? strspn(text, "0123456789abcdefABCDEF-") : 0;
+    bool is_id = hex >= 8 && strcspn(text, DIGITS) < hex && !isalnum((unsigned char)text[hex]);
+    return is_id ? hex : digits;
+}
+
+/* What a client adds when it gives up: the whole of its settings. */
+static size_t policy_length(const char *text)
+{
+    const char *close = str_starts(text, "RedeliveryPolicy {") ? strchr(text, '}') : NULL;
+    return close ? (size_t)(close + 1 - text) + strspn(close + 1, ",") : 0;
+}
+
+const char *groups_plain_cause(Arena *arena, const char *cause)
+{
+    static const char WRAPPER[] = "java.lang.Throwable: ";
+    const char *start = cause + (str_starts(cause, WRAPPER) ? strlen(WRAPPER) : 0);
+    Buf plain = {0};
+    for (const char *at = start; !strchr("\r\n", *at);) {
+        size_t varying = varying_length(at, at == start || !isalnum((unsigned char)at[-1]));
+        size_t skipped = varying ? varying : policy_length(at);
+        if (varying || !skipped)
+            buf_add(&plain, varying ? "#" : at, 1);
+        at += skipped ? skipped : 1;
+    }
+    return buf_finish(&plain, arena);
+}
+
+typedef struct {
+    const char *origin, *cause;
+    const Message *message;
+} Member;
+
+static int compare_keys(const char *origin, const char *cause, const char *other_origin,
+                        const char *other_cause)
+{
+    int order = strcmp(origin, other_origin);
+    return order ? order : strcmp(cause, other_cause);
+}
+
+static int compare_members(const void *left, const void *right)
+{
+    const Member *a = left, *b = right;
+    int order = compare_keys(a->origin, a->cause, b->origin, b->cause);
+    return order ? order : (a->message > b->message) - (a->message < b->message);
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+    const MessageGroup *a = left, *b = right;
+    if (a->messages.count != b->messages.count)
+        return a->messages.count > b->messages.count ? -1 : 1;
+    return compare_keys(a->origin, a->cause, b->origin, b->cause);
+}
+
+static void join(Arena *arena, MessageGroup *group, const Message *message)
+{
+    *ARRAY_PUSH(arena, group->messages) = message;
+    if (!known(message->sent_at))
+        return;
+    if (!known(group->oldest) || message->sent_at < group->oldest)
+        group->oldest = message->sent_at;
+    if (message->sent_at > group->newest)
+        group->newest = message->sent_at;
+}
+
+void groups_make(Arena *arena, Browse *browse)
+{
+    size_t count = browse->messages.count;
+    if (!count)
+        return;
+    Member *members = xcalloc(count, sizeof *members);
+    for (size_t i = 0; i < count; i++) {
+        const Message *message = &browse->messages.items[i];
+        members[i] = (Member){message->origin ? message->origin : "sent here directly",
+                              message->cause ? groups_plain_cause(arena, message->cause)
+                                             : "no cause recorded",
+                              message};
+    }
+    qsort(members, count, sizeof *members, compare_members);
+    MessageGroup *group = NULL;
+    for (const Member *member = members; member < members + count; member++) {
+        if (!group ||
+            compare_keys(group->origin, group->cause, member->origin, member->cause) != 0) {
+            group = ARRAY_PUSH(arena, browse->groups);
+            *group =
+                (MessageGroup){member->origin, member->cause, .oldest = UNKNOWN, .newest = UNKNOWN};
+        }
+        join(arena, group, member->message);
+    }
+    free(members);
+    qsort(browse->groups.items, browse->groups.count, sizeof *group, compare_groups);
+}

@@ -1,0 +1,13 @@
+/* Dead letters that failed in the same way. */
+#ifndef AMQTOP_JOLOKIA_GROUPS_H
+#define AMQTOP_JOLOKIA_GROUPS_H
+
+#include "probes/model/mbeans.h"
+
+/* The first line of a failure cause, with # for what differs from message to message. */
+const char *groups_plain_cause(Arena *arena, const char *cause);
+
+/* Fills `groups` from `messages`, which must not move afterwards. */
+void groups_make(Arena *arena, Browse *browse);
+
+#endif

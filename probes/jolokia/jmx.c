@@ -1,0 +1,94 @@
+#include "probes/jolokia/jmx.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <time.h>
+
+#include "probes/base/str.h"
+
+/* ActiveMQ never quotes a value: it replaces the commas and colons in it. */
+char *jmx_name_part(Arena *arena, const char *mbean, const char *key)
+{
+    for (const char *mark = strchr(mbean, ':'); mark; mark = strchr(mark + 1, ',')) {
+        const char *rest = str_after(mark + 1, key);
+        if (rest && *rest == '=')
+            return arena_strndup(arena, rest + 1, strcspn(rest + 1, ","));
+    }
+    return NULL;
+}
+
+const char *jmx_text(const cJSON *attributes, const char *name)
+{
+    const char *text = json_get_text(attributes, name);
+    if (!text || str_equal(text, "[Object limit exceeded]"))
+        return NULL;
+    bool failed =
+        str_starts(text, "ERROR: ") && strstr(text, " (class java") && str_ends(text, ")");
+    return failed ? NULL : text;
+}
+
+static WallTime parse_iso_time(const char *text)
+{
+    struct tm date = {0}, zone = {0};
+    const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &date);
+    Millis fraction = 0;
+    if (rest && *rest == '.')
+        for (Millis unit = SECOND / 10; isdigit((unsigned char)*++rest); unit /= 10)
+            fraction += unit * (*rest - '0');
+    if (!rest || !strptime(rest, "%z", &zone))
+        return UNKNOWN;
+    return ((WallTime)timegm(&date) - zone.tm_gmtoff) * SECOND + fraction;
+}
+
+WallTime jmx_time(const cJSON *value)
+{
+    WallTime time = cJSON_IsString(value) ? parse_iso_time(value->valuestring) : UNKNOWN;
+    return time > 0 ? time : UNKNOWN;
+}
+
+bool jmx_fail_cut(const char *what, Error *error)
+{
+    return FAIL(error, ERROR_MALFORMED,
+                "Jolokia left out part of %s; set the agent's maxObjects, maxCollectionSize and "
+                "maxDepth to 0",
+                what);
+}
+
+bool jmx_went_away(JsonSpan attributes)
+{
+    static const char MARK[] = "InstanceNotFoundException";
+    return memmem(attributes.start, (size_t)(attributes.end - attributes.start), MARK,
+                  strlen(MARK));
+}
+
+static bool visit_member(const JsonWalk *walk, JmxVisit *visit, void *context)
+{
+    cJSON *name = json_parse(walk->key), *attributes = json_parse(walk->value);
+    bool taken = cJSON_IsString(name) && cJSON_IsObject(attributes) &&
+                 visit(context, name->valuestring, attributes);
+    cJSON_Delete(name);
+    cJSON_Delete(attributes);
+    return taken;
+}
+
+bool jmx_each(const Answer *answer, const char *what, JmxVisit *visit, void *context,
+              JmxTally *tally, Error *error)
+{
+    *tally = (JmxTally){0};
+    if (answer_no_mbean(answer) && strstr(answer->error, "No MBean with pattern"))
+        return true;
+    if (!answer_check(answer, what, error))
+        return false;
+    if (!json_span_is_object(answer->value))
+        return jmx_fail_cut(what, error);
+    JsonWalk walk = {.over = answer->value};
+    while (json_next(&walk))
+        if (visit_member(&walk, visit, context))
+            tally->taken++;
+        else if (!jmx_went_away(walk.value))
+            tally->unreadable++;
+    if (walk.broken)
+        return FAIL(error, ERROR_MALFORMED, "Jolokia's JSON for %s is damaged; check any proxy",
+                    what);
+    return tally->taken || !tally->unreadable || jmx_fail_cut(what, error);
+}

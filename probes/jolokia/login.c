@@ -1,0 +1,246 @@
+#include "probes/jolokia/login.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "probes/base/child.h"
+#include "probes/base/str.h"
+
+enum {
+    MOST_PROMPTS = 3,
+    COMMAND_TIME = 30 * SECOND,
+    COMMAND_OUTPUT_LIMIT = 64 * 1024,
+    TURN_POLL = 20
+};
+
+/* The two brokers may have different passwords, so each goes through the credentials by itself. */
+typedef struct {
+    const char *broker;
+    size_t refused; /* it has refused this many, from the first on */
+    int prompts;
+} Standing;
+
+struct Login {
+    const LoginConfig *config;
+    Asker asker;
+
+    /* Held while the password is fetched or asked for, so that it happens once for both brokers. */
+    pthread_mutex_t turn;
+    bool fetched, declined;
+    Error fetch_error;
+
+    /* Never held for long, so a broker that is logged in does not wait for the other's prompt. */
+    pthread_mutex_t mutex;
+    Arena *arena;
+    ARRAY(Credential) credentials; /* the configured one, then those typed */
+    ARRAY(char *) passwords;       /* to wipe */
+    ARRAY(Standing) standings;
+};
+
+Login *login_new(const LoginConfig *config, Asker asker)
+{
+    Login *login = xcalloc(1, sizeof *login);
+    *login = (Login){.config = config, .asker = asker, .arena = arena_new()};
+    pthread_mutex_init(&login->turn, NULL);
+    pthread_mutex_init(&login->mutex, NULL);
+    return login;
+}
+
+void login_free(Login *login)
+{
+    if (!login)
+        return;
+    FOR_EACH (char *, password, login->passwords)
+        explicit_bzero(*password, strlen(*password));
+    pthread_mutex_destroy(&login->turn);
+    pthread_mutex_destroy(&login->mutex);
+    arena_free(login->arena);
+    free(login);
+}
+
+static bool same_credential(Credential a, Credential b)
+{
+    return str_equal(a.user, b.user) && str_equal(a.password, b.password);
+}
+
+static void add_credential(Login *login, Credential fresh)
+{
+    pthread_mutex_lock(&login->mutex);
+    bool is_new = true;
+    FOR_EACH (const Credential, old, login->credentials)
+        is_new = is_new && !same_credential(*old, fresh);
+    if (is_new) {
+        char *password = *ARRAY_PUSH(login->arena, login->passwords) =
+            arena_strdup(login->arena, fresh.password);
+        *ARRAY_PUSH(login->arena, login->credentials) =
+            (Credential){arena_strdup(login->arena, fresh.user), password};
+    }
+    pthread_mutex_unlock(&login->mutex);
+}
+
+/* With the mutex held. */
+static Standing *standing_of(Login *login, const BrokerConfig *broker)
+{
+    FOR_EACH (Standing, standing, login->standings)
+        if (str_equal(standing->broker, broker->name))
+            return standing;
+    Standing *standing = ARRAY_PUSH(login->arena, login->standings);
+    standing->broker = arena_strdup(login->arena, broker->name);
+    return standing;
+}
+
+typedef struct {
+    Credential next, last_refused;
+    int prompts;
+    bool started; /* there is some credential, for this broker or not */
+} Position;
+
+/* Where `broker` stands, once it is past `refused` and has had `prompts` more prompts. */
+static Position advance(Login *login, const BrokerConfig *broker, Credential refused, int prompts)
+{
+    pthread_mutex_lock(&login->mutex);
+    Standing *standing = standing_of(login, broker);
+    const Credential *all = login->credentials.items;
+    size_t count = login->credentials.count;
+    if (standing->refused < count && same_credential(all[standing->refused], refused))
+        standing->refused++;
+    Position position = {.prompts = standing->prompts += prompts, .started = count > 0};
+    if (standing->refused < count)
+        position.next = all[standing->refused];
+    if (standing->refused > 0)
+        position.last_refused = all[standing->refused - 1];
+    pthread_mutex_unlock(&login->mutex);
+    return position;
+}
+
+static Position position_of(Login *login, const BrokerConfig *broker)
+{
+    return advance(login, broker, (Credential){0}, 0);
+}
+
+static bool take_turn(Login *login, const Bell *cancel)
+{
+    while (pthread_mutex_trylock(&login->turn) != 0)
+        if (wait_for(-1, 0, deadline_in(TURN_POLL, cancel)) == WAIT_CANCELLED)
+            return false;
+    return true;
+}
+
+/* What the command prints on stderr is not quoted: it may be the password. */
+static void fetch_from_command(Login *login, const Bell *cancel)
+{
+    const char *words[] = {"sh", "-c", login->config->password_command};
+    Error *error = &login->fetch_error;
+    ChildResult result;
+    bool ran = child_run((Strings){words, COUNT_OF(words)}, COMMAND_OUTPUT_LIMIT, &result,
+                         deadline_in(COMMAND_TIME, cancel), error);
+    size_t length = strcspn(buf_text(&result.output), "\r\n");
+    if (!ran) {
+        login->fetched = error->kind != ERROR_CANCELLED;
+        error_set(error, ERROR_LOGIN, "password_command gave no password: %s", error->text);
+    } else if (result.status != 0 || !length) {
+        error_set(error, ERROR_LOGIN, "password_command %s (exit %d); run it by hand to see why",
+                  result.status ? "failed" : "printed no password", result.status);
+    } else {
+        char *password = xasprintf("%.*s", (int)length, result.output.data);
+        add_credential(login, (Credential){login->config->user, password});
+        secret_free(password);
+    }
+    child_result_free(&result);
+}
+
+static void fetch(Login *login, const Bell *cancel)
+{
+    const LoginConfig *config = login->config;
+    const char *password = config->password_env ? getenv(config->password_env) : config->password;
+    login->fetched = true;
+    login->fetch_error = (Error){0};
+    if (config->password_command)
+        fetch_from_command(login, cancel);
+    else if (password && *password)
+        add_credential(login, (Credential){config->user, password});
+    else if (config->password_env)
+        error_set(&login->fetch_error, ERROR_LOGIN,
+                  "password_env names %s, which is %s; export the Jolokia password in it",
+                  config->password_env, password ? "empty" : "not set");
+}
+
+Credential login_current(Login *login, const BrokerConfig *broker, const Bell *cancel)
+{
+    if (!position_of(login, broker).started && take_turn(login, cancel)) {
+        if (!login->fetched)
+            fetch(login, cancel);
+        pthread_mutex_unlock(&login->turn);
+    }
+    return position_of(login, broker).next;
+}
+
+static void explain(const Login *login, Position position, Error *error)
+{
+    const LoginConfig *config = login->config;
+    const char *source = config->password_env       ? "what password_env names"
+                         : config->password_command ? "what password_command prints"
+                         : config->password         ? "password in the config"
+                                                    : "the password";
+    if (position.last_refused.user)
+        error_set(error, ERROR_LOGIN, "Jolokia refused the password of %s; check user and %s",
+                  position.last_refused.user, source);
+    else if (login->fetch_error.kind)
+        *error = login->fetch_error;
+    else
+        error_set(error, ERROR_LOGIN,
+                  "Jolokia needs a login; set %spassword_env or password_command",
+                  config->user ? "" : "user, and ");
+}
+
+static char *ask(const Login *login, const char *prompt, bool secret, const Bell *cancel)
+{
+    char *answer = login->asker.ask(login->asker.context, prompt, secret, cancel);
+    if (answer && *answer)
+        return answer;
+    secret_free(answer);
+    return NULL;
+}
+
+static bool ask_operator(Login *login, const BrokerConfig *broker, bool again, const Bell *cancel)
+{
+    const char *preface = again ? "The login was refused. " : "";
+    char *prompt = xasprintf("%sJolokia user for %s: ", preface, broker->name);
+    char *typed_user = login->config->user ? NULL : ask(login, prompt, false, cancel);
+    const char *user = typed_user ? typed_user : login->config->user;
+    char *password = NULL;
+    free(prompt);
+    if (user) {
+        prompt = xasprintf("%sJolokia password of %s for %s: ", typed_user ? "" : preface, user,
+                           broker->name);
+        password = ask(login, prompt, true, cancel);
+        free(prompt);
+    }
+    bool answered = password != NULL;
+    if (answered)
+        add_credential(login, (Credential){user, password});
+    secret_free(password);
+    secret_free(typed_user);
+    return answered;
+}
+
+bool login_refused(Login *login, const BrokerConfig *broker, Credential sent, const Bell *cancel,
+                   Error *error)
+{
+    advance(login, broker, sent, 0);
+    if (!take_turn(login, cancel))
+        return FAIL(error, ERROR_CANCELLED, "the Jolokia login was cancelled");
+    Position position = position_of(login, broker);
+    while (!position.next.user && login->asker.ask && !login->declined &&
+           position.prompts < MOST_PROMPTS) {
+        bool answered = ask_operator(login, broker, position.last_refused.user != NULL, cancel);
+        if (!answered && cancel && bell_is_rung(*cancel))
+            break;
+        login->declined = !answered;
+        position = advance(login, broker, (Credential){0}, 1);
+    }
+    if (!position.next.user)
+        explain(login, position, error);
+    pthread_mutex_unlock(&login->turn);
+    return position.next.user != NULL;
+}

@@ -1,0 +1,21 @@
+/* Which login to send to which broker. jolokia.h has login_new() and login_free(). */
+#ifndef AMQTOP_JOLOKIA_LOGIN_H
+#define AMQTOP_JOLOKIA_LOGIN_H
+
+#include "probes/jolokia/jolokia.h"
+
+/* The strings last as long as the Login. */
+typedef struct {
+    const char *user, *password; /* both NULL for no login */
+} Credential;
+
+/* What to send next. Once the broker has refused them all it is no login, which locks no account
+ * and still shows whether the agent is up. May run the password command. */
+Credential login_current(Login *login, const BrokerConfig *broker, const Bell *cancel);
+
+/* After a 401 to `sent`. True if there is something new to send, for which the operator may have
+ * been asked; else the error says what is missing. */
+bool login_refused(Login *login, const BrokerConfig *broker, Credential sent, const Bell *cancel,
+                   Error *error);
+
+#endif

@@ -1,0 +1,25 @@
+/* The rows of an Inventory: which attributes each needs, and what is made of them. */
+#ifndef AMQTOP_JOLOKIA_ROWS_H
+#define AMQTOP_JOLOKIA_ROWS_H
+
+#include "probes/jolokia/jmx.h"
+#include "probes/model/mbeans.h"
+
+typedef struct {
+    const char *what;    /* for messages */
+    const char *pattern; /* follows the Broker MBean's name */
+    const char *attributes;
+    JmxVisit *take; /* its context is a Rows */
+} RowKind;
+
+extern const RowKind ROWS_QUEUES, ROWS_TOPICS, ROWS_DURABLES, ROWS_STORES;
+
+typedef struct {
+    Inventory *inventory; /* its arrays must have room for every row */
+    bool counting;        /* false: the broker's statistics are off, and its counters stand still */
+} Rows;
+
+/* Sorts the rows, drops repeats, and carries the trends on from `previous`, which may be NULL. */
+void rows_finish(Inventory *inventory, const Inventory *previous);
+
+#endif
