@@ -19,6 +19,7 @@ typedef struct {
     Watch *watch;
     Session session;
     Millis last_key_at; /* of those that were not part of an answer */
+    bool changed;       /* since the last frame */
 } Console;
 
 static void answer_first_prompts(Watch *watch)
@@ -45,7 +46,7 @@ static void close_question(Session *session)
 static void tend_question(Console *console)
 {
     Session *session = &console->session;
-    const Question *pending = watch_question(console->watch);
+    const Question *shown = session->question, *pending = watch_question(console->watch);
     if (session->question && session->question != pending)
         close_question(session);
     bool typing = session->in_filter || clock_now() - console->last_key_at < QUIET_BEFORE_QUESTION;
@@ -53,6 +54,7 @@ static void tend_question(Console *console)
         session->question = shared_retain(pending);
         terminal_drop_keys();
     }
+    console->changed |= session->question != shown;
     shared_release(pending);
 }
 
@@ -85,6 +87,7 @@ static void read_keys(Console *console)
     Session *session = &console->session;
     Key key = 0;
     for (int i = 0; i < KEYS_PER_FRAME && !session->wants_quit && terminal_read_key(&key); i++) {
+        console->changed = true;
         if (session->question) {
             answer_key(console, key);
             continue;
@@ -95,16 +98,38 @@ static void read_keys(Console *console)
     }
 }
 
-static void draw(Console *console)
+/* The bell rings at every poll, and most polls change nothing that cannot wait for the clock. */
+static bool is_news(const Snapshot *before, const Snapshot *now)
+{
+    if (!before || before->wall_at / SECOND != now->wall_at / SECOND)
+        return true;
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (before->brokers[i].role != now->brokers[i].role)
+            return true;
+    return before->verdict != now->verdict || before->contested != now->contested ||
+           before->settled != now->settled || before->catalog != now->catalog;
+}
+
+static void look(Console *console, Arena *arena)
 {
     Session *session = &console->session;
-    Arena *arena = arena_new();
     bell_clear(watch_bell(console->watch));
-    session_set_snapshot(session, watch_snapshot(console->watch));
-    terminal_measure(&session->width, &session->height);
+    const Snapshot *snapshot = watch_snapshot(console->watch);
+    console->changed |= is_news(session->live, snapshot);
+    session_set_snapshot(session, snapshot);
+    console->changed |= terminal_measure(&session->width, &session->height);
     tend_question(console);
-    place_tend_job(session_place(session), session_scene(session, arena), console->watch);
-    terminal_show(screen_lines(session, arena));
+    console->changed |=
+        place_tend_job(session_place(session), session_scene(session, arena), console->watch);
+}
+
+static void draw(Console *console)
+{
+    Arena *arena = arena_new();
+    look(console, arena);
+    if (console->changed)
+        terminal_show(screen_lines(&console->session, arena));
+    console->changed = false;
     arena_free(arena);
 }
 

@@ -58,7 +58,20 @@ Scene place_scene(const Place *place, Scene scene)
     return scene;
 }
 
-void place_tend_job(Place *place, Scene scene, Watch *watch)
+static bool take_job_value(Place *place)
+{
+    bool done = job_is_done(place->job); /* asked first, so that the value is the last */
+    const void *value = job_value(place->job);
+    bool news = done != place->job_done || (value && value != place->job_value);
+    place->job_done = done;
+    if (value) { /* until then the one before stays, and shows its age */
+        shared_release(place->job_value);
+        place->job_value = value;
+    }
+    return news;
+}
+
+bool place_tend_job(Place *place, Scene scene, Watch *watch)
 {
     while (borrows_job(place))
         place = place->parent;
@@ -67,14 +80,7 @@ void place_tend_job(Place *place, Scene scene, Watch *watch)
         JobRequest request = place->view->job(&scene);
         place->job = request.kind ? job_start(watch, request) : NULL;
     }
-    if (!place->job)
-        return;
-    place->job_done = job_is_done(place->job); /* asked first, so that the value is the last */
-    const void *value = job_value(place->job);
-    if (value) { /* until then the one before stays, and shows its age */
-        shared_release(place->job_value);
-        place->job_value = value;
-    }
+    return place->job && take_job_value(place);
 }
 
 void place_forget_job(Place *place)

@@ -45,8 +45,8 @@ Scene place_scene(const Place *place, Scene scene);
 /* Brings the rows up to date, and keeps the cursor on its object. */
 void place_sync(Place *place, const Scene *scene);
 
-/* Starts the view's job if it is due, and takes its latest value. */
-void place_tend_job(Place *place, Scene scene, Watch *watch);
+/* Starts the view's job if it is due, and takes its latest value. True if that is news. */
+bool place_tend_job(Place *place, Scene scene, Watch *watch);
 void place_forget_job(Place *place); /* so that it is started again */
 
 const void *place_row(const Place *place); /* under the cursor; NULL if there is none */

@@ -109,14 +109,17 @@ void terminal_close(void)
 }
 
 /* Left to itself, curses would believe an exported LINES or COLUMNS over the terminal. */
-void terminal_measure(int *width, int *height)
+bool terminal_measure(int *width, int *height)
 {
     struct winsize size;
     if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && is_term_resized(size.ws_row, size.ws_col)) {
         resize_term(size.ws_row, size.ws_col);
         terminal_repaint();
     }
-    getmaxyx(stdscr, *height, *width);
+    bool changed = *width != COLS || *height != LINES;
+    *width = COLS;
+    *height = LINES;
+    return changed;
 }
 
 void terminal_show(Lines rows)
@@ -138,10 +141,10 @@ void terminal_repaint(void)
     clearok(stdscr, TRUE);
 }
 
-int terminal_wait(Bell bell, Millis timeout)
+int terminal_wait(Bell news, Millis timeout)
 {
     struct pollfd fds[] = {{.fd = STDIN_FILENO, .events = POLLIN},
-                           {.fd = bell.fd, .events = POLLIN}};
+                           {.fd = news.fd, .events = POLLIN}};
     int ending = rescue_poll(fds, COUNT_OF(fds), timeout);
     return !ending && fds[0].revents & (POLLHUP | POLLERR | POLLNVAL) ? SIGHUP : ending;
 }

@@ -10,15 +10,16 @@
 bool terminal_open(const Theme *theme, Error *error);
 void terminal_close(void);
 
-void terminal_measure(int *width, int *height);
+/* True if that is not the size that they held. */
+bool terminal_measure(int *width, int *height);
 
 /* One line for each row, from the top. Only what changed is sent. */
 void terminal_show(Lines rows);
 void terminal_repaint(void); /* sends it all again the next time */
 
-/* Waits for a key, a resize or the bell. Gives the signal that asks the program to end (SIGHUP for
+/* Waits for a key, a resize or `news`. Gives the signal that asks the program to end (SIGHUP for
  * a terminal that has vanished), or 0. */
-int terminal_wait(Bell bell, Millis timeout);
+int terminal_wait(Bell news, Millis timeout);
 
 bool terminal_read_key(Key *key); /* false if none is waiting */
 void terminal_drop_keys(void);

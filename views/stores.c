@@ -84,7 +84,7 @@ static Value messages(const Scene *scene, const void *row)
 static Value directory(const Scene *scene, const void *row)
 {
     (void)scene;
-    return value_text(store_of(row)->directory, STYLE_FAINT);
+    return value_text(store_of(row)->directory, STYLE_LABEL);
 }
 
 static const Column COLUMNS[] = {
