@@ -17,7 +17,6 @@ def amqtop(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Amqtop]:
     program.check_sanitizers()
 
 
-@pytest.hookimpl(tryfirst=True)
 def pytest_runtest_makereport(item: pytest.Item, call: "pytest.CallInfo[Any]") -> Any:
     """Turn Unavailable, from a test or its fixtures, into a skip that gives the reason."""
     if call.excinfo is None or not isinstance(call.excinfo.value, Unavailable):

@@ -158,7 +158,7 @@ def test_relay() -> None:
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=long),
-                                    signal.SIGKILL], ids=lambda ending: ending.name)
+                                    signal.SIGKILL], ids=["ctrl-c", "term", "kill"])
 def test_nothing_outlives_the_lab(ending: signal.Signals) -> None:
     script = """if True:
         import lab, signal

@@ -12,8 +12,8 @@ from .workspace import Workspace
 TEMPLATES = Path(__file__).with_name("templates")
 
 # Small journals and prompt checkpoints, so that tests see files come and go.
-QUICK_KAHADB = {"journalMaxFileLength": "1mb", "cleanupInterval": "2000",
-                "checkpointInterval": "1000", "journalDiskSyncStrategy": "never"}
+QUICK_KAHADB: Attributes = {"journalMaxFileLength": "1mb", "cleanupInterval": "2000",
+                            "checkpointInterval": "1000", "journalDiskSyncStrategy": "never"}
 
 INDIVIDUAL_DLQS = """\
 <policyEntry queue=">">
@@ -71,7 +71,8 @@ def activemq_xml(site: Site, options: Options) -> str:
 
 
 def _broker_attributes(site: Site, options: Options) -> Attributes:
-    attributes = {"brokerName": site.name, "dataDirectory": "${activemq.data}"}
+    attributes: dict[str, str | None] = {"brokerName": site.name,
+                                         "dataDirectory": "${activemq.data}"}
     if not options.jmx:
         attributes["useJmx"] = "false"
     if options.scheduler:
@@ -81,12 +82,12 @@ def _broker_attributes(site: Site, options: Options) -> Attributes:
 
 
 def _adapter(site: Site, options: Options) -> str:
-    locking = {"lockKeepAlivePeriod": _keep_alive(options),
-               "useLock": None if options.use_lock else "false"}
+    locking: Attributes = {"lockKeepAlivePeriod": _keep_alive(options),
+                           "useLock": None if options.use_lock else "false"}
     locker = _element("locker", {}, _locker(site, options))
     if options.locker == "jdbc":
         return _element("jdbcPersistenceAdapter", {"dataSource": "#database", **locking}, locker)
-    outer = {"directory": f"{site.storage}/kahadb", **locking}
+    outer: Attributes = {"directory": f"{site.storage}/kahadb", **locking}
     tuning = {**QUICK_KAHADB, **options.kahadb_attributes}
     if not options.filters:
         return _element("kahaDB", {**outer, **tuning}, locker)

@@ -4,6 +4,7 @@ import itertools
 import logging
 import queue
 import socket
+import struct
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from .errors import LabError
 from .ports import LOOPBACK
 
 TIMEOUT = 120
+SEND_TIMEOUT = 30
 
 # Faults drop connections on purpose, and the library would log each one.
 logging.getLogger("stomp.py").setLevel(logging.CRITICAL)
@@ -45,7 +47,10 @@ class Client:
             self._stomp.connect(headers={"client-id": client_id} if client_id else {})
         except stomp.exception.StompException as error:
             raise LabError(f"no broker serves STOMP on port {port}") from error
-        self._stomp.transport.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        link = self._stomp.transport.socket
+        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        # A broker that is out of memory or store stops reading, which must not hang a test.
+        link.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", SEND_TIMEOUT, 0))
         self._await_outcome()
 
     def __enter__(self) -> "Client":
@@ -116,7 +121,7 @@ class Client:
         try:
             self._stomp.send_frame(command, headers, body)
         except (stomp.exception.StompException, OSError) as error:
-            raise LabError("STOMP: the connection closed") from error
+            raise LabError("STOMP: the broker closed the connection or stopped reading") from error
         if wait:
             self._await_outcome()
 

@@ -18,7 +18,7 @@ running() {
 
 exec_java() {
     cd "$ACTIVEMQ_BASE"
-    # shellcheck disable=SC2086 # the options are meant to split into words
+    # shellcheck disable=SC2086,SC2153 # bin/env sets the options, which are meant to split
     exec "$JAVACMD" $ACTIVEMQ_OPTS -Djava.awt.headless=true -Djava.io.tmpdir="$ACTIVEMQ_BASE/tmp" \
         -Dactivemq.classpath="$ACTIVEMQ_CONF:" -Dactivemq.home="$ACTIVEMQ_HOME" \
         -Dactivemq.base="$ACTIVEMQ_BASE" -Dactivemq.conf="$ACTIVEMQ_CONF" \
