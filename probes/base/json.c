@@ -173,11 +173,23 @@ Seen json_get_flag(const cJSON *object, const char *name)
     return cJSON_IsBool(member) ? seen(cJSON_IsTrue(member)) : UNSEEN;
 }
 
+static Number whole_number(const cJSON *item)
+{
+    if (!cJSON_IsNumber(item))
+        return UNKNOWN;
+    double value = item->valuedouble;
+    return fabs(value) < 0x1p63 && value == trunc(value) ? (Number)value : UNKNOWN;
+}
+
 Number json_get_number(const cJSON *object, const char *name)
 {
-    const cJSON *member = json_get(object, name);
-    if (!cJSON_IsNumber(member))
-        return UNKNOWN;
-    double value = member->valuedouble;
-    return fabs(value) < 0x1p63 && value == trunc(value) ? (Number)value : UNKNOWN;
+    return whole_number(json_get(object, name));
+}
+
+Number json_span_number(JsonSpan span)
+{
+    cJSON *item = json_parse(span);
+    Number number = whole_number(item);
+    cJSON_Delete(item);
+    return number;
 }

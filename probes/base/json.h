@@ -44,5 +44,6 @@ Seen json_get_flag(const cJSON *object, const char *name);
 
 /* Also UNKNOWN for a fraction and past 64 bits. Past 2^53 it is rounded. */
 Number json_get_number(const cJSON *object, const char *name);
+Number json_span_number(JsonSpan span);
 
 #endif

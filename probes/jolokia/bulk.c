@@ -93,22 +93,27 @@ void bulk_free(Bulk *bulk)
     buf_free(&bulk->reply);
 }
 
+static void copy_text(JsonSpan span, char *text, size_t size)
+{
+    cJSON *string = json_parse(span);
+    if (cJSON_IsString(string))
+        snprintf(text, size, "%s", string->valuestring);
+    cJSON_Delete(string);
+}
+
 static bool read_answer(JsonSpan span, Answer *answer)
 {
-    *answer = (Answer){.status = UNKNOWN};
-    cJSON *members = cJSON_CreateObject();
+    *answer = (Answer){.status = UNKNOWN, .error = "no cause given"};
     JsonWalk walk = {.over = span};
     while (json_next(&walk))
         if (json_key_is(&walk, "value"))
             answer->value = walk.value;
         else if (json_key_is(&walk, "status"))
-            cJSON_AddItemToObject(members, "status", json_parse(walk.value));
+            answer->status = json_span_number(walk.value);
         else if (json_key_is(&walk, "error"))
-            cJSON_AddItemToObject(members, "error", json_parse(walk.value));
-    const char *words = json_get_text(members, "error");
-    snprintf(answer->error, sizeof answer->error, "%s", words ? words : "no cause given");
-    answer->status = json_get_number(members, "status");
-    cJSON_Delete(members);
+            copy_text(walk.value, answer->error, sizeof answer->error);
+        else if (json_key_is(&walk, "error_type"))
+            copy_text(walk.value, answer->error_type, sizeof answer->error_type);
     return !walk.broken && known(answer->status);
 }
 
@@ -189,7 +194,7 @@ bool bulk_take_reply(Bulk *bulk, long http_status, Buf *body, Error *error)
     JsonSpan span = json_span(text);
     Answer refusal;
     if (json_span_is_object(span) && read_answer(span, &refusal) && refusal.status != STATUS_OK &&
-        (http_status == STATUS_OK || strstr(refusal.error, "Exception")))
+        (http_status == STATUS_OK || *refusal.error_type))
         return explain_refusal(&refusal, error);
     return check_http_status(http_status, error) && check_is_json(text, span, error) &&
            read_answers(bulk, span, error);
@@ -212,7 +217,8 @@ cJSON *answer_parse(const Answer *answer)
 /* From Jolokia 2.5 a missing attribute is a 404 too. */
 bool answer_no_mbean(const Answer *answer)
 {
-    return answer->status == STATUS_NOT_FOUND && strstr(answer->error, "InstanceNotFoundException");
+    return answer->status == STATUS_NOT_FOUND &&
+           str_ends(answer->error_type, ".InstanceNotFoundException");
 }
 
 Seen answer_found_mbean(const Answer *answer)

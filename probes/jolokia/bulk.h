@@ -9,9 +9,10 @@
 enum { BULK_CAPACITY = 8 };
 
 typedef struct {
-    Number status;   /* as in HTTP */
-    JsonSpan value;  /* within the Bulk's reply */
-    char error[320]; /* the agent's words */
+    Number status;       /* as in HTTP */
+    JsonSpan value;      /* within the Bulk's reply */
+    char error[320];     /* the agent's words */
+    char error_type[80]; /* a Java class, or empty */
 } Answer;
 
 /* Starts zeroed, and ends with bulk_free(). */

@@ -14,7 +14,9 @@ size_t census_visible_queues(const Inventory *inventory)
 
 static const Answer *ask_count(Bulk *bulk, const char *broker)
 {
-    const char *filter_page_size[] = {"{}", "1", "1"};
+    /* The broker trips over a filter that leaves a field out. An empty page still has the count. */
+    const char *filter_page_size[] = {
+        "{\"name\":\"\",\"filter\":\"\",\"sortColumn\":\"name\",\"sortOrder\":\"asc\"}", "1", "0"};
     return bulk_query(bulk, broker, "queryQueues(java.lang.String,int,int)",
                       (Strings){filter_page_size, COUNT_OF(filter_page_size)}, NULL);
 }
@@ -39,7 +41,8 @@ static Number count_all(Call *call, const char *broker)
     return count;
 }
 
-/* Queues come and go, so only those that were there both before and after the list count. */
+/* Queues come and go, so the list is held against the lower of two counts, one on each side of it.
+ */
 static Number count_hidden(Call *call, const char *broker)
 {
     Bulk bulk = {0};
