@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     Rows rows;
     Number collection_limit; /* the agent's maxCollectionSize, or UNKNOWN */
+    bool cut;
     Strings caveats;
 } Reader;
 
@@ -99,8 +100,10 @@ static bool take_list(Reader *reader, const Answer *answer, const RowKind *kind)
     bool read = jmx_each(answer, kind->what, kind->take, &reader->rows, &tally, &error);
     bool at_limit =
         known(reader->collection_limit) && tally.taken >= (size_t)reader->collection_limit;
-    if (read && (tally.unreadable || at_limit))
+    if (read && (tally.unreadable || at_limit)) {
+        reader->cut = true;
         jmx_fail_cut(kind->what, &error);
+    }
     if (error.kind)
         add_caveat(reader, error.text);
     return read;
@@ -180,7 +183,7 @@ const Inventory *jolokia_read_inventory(Jolokia *jolokia, const Pulse *pulse,
     Reader reader = {.rows.inventory = inventory};
     Call call = call_begin(jolokia, deadline, &inventory->reading);
     inventory->hidden_queues = UNKNOWN;
-    if (read_lists(&reader, &call, pulse) && !reader.caveats.count)
+    if (read_lists(&reader, &call, pulse) && inventory->has_destinations && !reader.cut)
         note_hidden_queues(&reader, &call, pulse, previous);
     if (!call_end(&call)) {
         *inventory = (Inventory){.reading = inventory->reading, .hidden_queues = UNKNOWN};
