@@ -53,7 +53,7 @@ int askpass_listen(Arena *arena, Strings *environment)
     return listener;
 }
 
-static bool answer_question(int fd, Question question, Login *login, Error *error)
+static bool answer_question(int fd, LoginQuestion question, Login *login, Error *error)
 {
     /* Only the ssh of a user's own ProxyCommand can still ask this. */
     if (strstr(question.text, "continue connecting (yes/no"))
@@ -79,7 +79,7 @@ bool askpass_answer(int listener, pid_t leader, Login *login, Error *error)
     if (fd >= 0 && peer.uid == geteuid() && getsid(peer.pid) == leader &&
         wire_receive(fd, &message, login->deadline)) {
         Wire wire = wire_of(&message);
-        Question question = {.source = (int)wire_take_number(&wire)};
+        LoginQuestion question = {.source = (int)wire_take_number(&wire)};
         question.text = wire_take_text(&wire, login->arena);
         go_on = answer_question(fd, question, login, error);
     }

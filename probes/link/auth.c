@@ -84,7 +84,8 @@ static int offer_locked_file(Auth *auth)
         if (!auth->key_accepted)
             return outcome;
     }
-    Question question = {.text = passphrase_question(auth->login->arena, auth->identity->file)};
+    LoginQuestion question = {.text =
+                                  passphrase_question(auth->login->arena, auth->identity->file)};
     int outcome = LIBSSH2_ERROR_FILE;
     char *passphrase = NULL;
     for (int i = 0; i < TRIES && outcome == LIBSSH2_ERROR_FILE &&
@@ -126,7 +127,7 @@ static void try_keys(Auth *auth)
 /* Without an answer it breaks the carrier, so that libssh2 cannot send an empty one. */
 static char *ask(Auth *auth, const char *text, bool echo)
 {
-    Question question = {.text = text, .echo = echo};
+    LoginQuestion question = {.text = text, .echo = echo};
     if (auth->obstacle)
         question.remark = arena_printf(auth->login->arena,
                                        "(To use %s, set `ssh_client = openssh`.) ", auth->obstacle);

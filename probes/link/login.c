@@ -55,7 +55,7 @@ static bool is_lasting_password(const char *text)
     return strcasestr(text, "password") && !strcasestr(text, "one-time") && !strstr(text, "OTP");
 }
 
-static char *ask_operator(const Login *login, Question question)
+static char *ask_operator(const Login *login, LoginQuestion question)
 {
     const Asker *asker = &login->prompter->asker;
     const char *prompt =
@@ -74,12 +74,12 @@ static Answer *answer_to(Answer **answers, const char *question)
     return *answers;
 }
 
-static const char *use_of(const Login *login, Question question, const Answer *answer)
+static const char *use_of(const Login *login, LoginQuestion question, const Answer *answer)
 {
     return arena_printf(login->arena, "%d %d %s", question.source, answer->serial, question.text);
 }
 
-static char *recall_or_ask(Login *login, Answer **answers, Question question)
+static char *recall_or_ask(Login *login, Answer **answers, LoginQuestion question)
 {
     Answer *answer = answer_to(answers, question.text);
     bool refused = answer->text && strings_contain(login->asked, use_of(login, question, answer));
@@ -95,7 +95,7 @@ static char *recall_or_ask(Login *login, Answer **answers, Question question)
 }
 
 /* The other host may be asking for the same key just now; its answer will do. */
-static char *ask_passphrase(Login *login, Question question)
+static char *ask_passphrase(Login *login, LoginQuestion question)
 {
     while (atomic_flag_test_and_set(&passphrases_busy))
         if (wait_for(-1, 0, deadline_in(TURN_CHECK, login->deadline.cancel)) == WAIT_CANCELLED)
@@ -105,7 +105,7 @@ static char *ask_passphrase(Login *login, Question question)
     return answer;
 }
 
-char *login_ask(Login *login, Question question)
+char *login_ask(Login *login, LoginQuestion question)
 {
     Prompter *prompter = login->prompter;
     if (!prompter->asker.ask || target_enables(login->target, "batchmode"))

@@ -34,10 +34,10 @@ typedef struct {
     const char *remark; /* shown before it, or NULL */
     bool echo;
     int source; /* who wants to know: if the same one asks again, the answer was refused */
-} Question;
+} LoginQuestion;
 
 /* A remembered answer or else the operator's, for secret_free(); NULL if there is none. */
-char *login_ask(Login *login, Question question);
+char *login_ask(Login *login, LoginQuestion question);
 
 /* In OpenSSH's words, so that both clients find the same answer. */
 const char *passphrase_question(Arena *arena, const char *key_file);
