@@ -54,18 +54,50 @@ StoreName mkahadb_name(DestinationKind kind, const char *pattern)
     return name;
 }
 
+static Number escaped_unit(const char *at, size_t digits)
+{
+    char text[5] = {0};
+    if (*at == '#' && strspn(at + 1, "0123456789abcdef") >= digits)
+        memcpy(text, at + 1, digits);
+    return number_parse(text, 16);
+}
+
+/* The length of the escape at `at`, or 0. Two digits are the likelier reading, unless they give
+ * what would not have been escaped, or a control character. */
+static size_t read_escape(const char *at, unsigned *code)
+{
+    Number narrow = escaped_unit(at, 2), wide = escaped_unit(at, 4);
+    Number low = wide >= 0xD800 && wide < 0xDC00 ? escaped_unit(at + 5, 4) : UNKNOWN;
+    bool pair = low >= 0xDC00 && low < 0xE000;
+    bool printable =
+        narrow >= 0xA0 || (narrow >= ' ' && narrow < 0x7F && !strchr(PLAIN, (int)narrow));
+    if (pair)
+        *code = (unsigned)((wide - 0xD7C0) << 10 | (low & 0x3FF));
+    else if (printable || wide > 0xFF)
+        *code = (unsigned)(printable ? narrow : wide);
+    return pair ? 10 : printable ? 3 : wide > 0xFF ? 5 : 0;
+}
+
+static void add_character(Buf *text, unsigned code)
+{
+    static const unsigned LEAD[] = {0x00, 0xC0, 0xE0, 0xF0};
+    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    buf_printf(text, "%c", (int)(LEAD[more] | code >> 6 * more));
+    while (more-- > 0)
+        buf_printf(text, "%c", (int)(0x80 | (code >> 6 * more & 0x3F)));
+}
+
 char *mkahadb_decode(Arena *arena, const char *directory)
 {
     Buf text = {0};
     for (const char *at = directory; *at; at++) {
-        char digits[3] = {0};
-        if (*at == '#' && strspn(at + 1, "0123456789abcdef") >= 2)
-            memcpy(digits, at + 1, 2);
-        Number code = number_parse(digits, 16);
-        /* What needs no escape was not one, and what is not ASCII may have had four digits. */
-        bool escape = code >= ' ' && code < 0x7F && !strchr(PLAIN, (int)code);
-        buf_printf(&text, "%c", escape ? (int)code : *at);
-        at += escape ? 2 : 0;
+        unsigned code = 0;
+        size_t length = read_escape(at, &code);
+        if (length)
+            add_character(&text, code);
+        else
+            buf_add(&text, at, 1);
+        at += length ? length - 1 : 0;
     }
     return buf_finish(&text, arena);
 }

@@ -3,7 +3,7 @@
 #ifndef AMQTOP_CHECKS_STORES_H
 #define AMQTOP_CHECKS_STORES_H
 
-#include "probes/model/host.h"
+#include "probes/model/store.h"
 
 /* What one broker gives to a catalog. Each may be NULL. */
 typedef struct {

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "probes/base/arena.h"
+#include "probes/config/thresholds.h"
 
 enum { PAIR_SIZE = 2 };
 
@@ -53,6 +54,8 @@ typedef struct {
     BrokerConfig brokers[PAIR_SIZE];
     Strings allow;     /* the actions that may run, with `all` spelled out; empty for none */
     const char *theme; /* a shipped theme's name, or a file */
+    Thresholds limits;
+    Mutes mutes;
 } PairConfig;
 
 #endif

@@ -64,7 +64,7 @@ static void become(Host *host, const char *user)
     host->searched_at = 0;
 }
 
-static bool is_worth_another_look(const Identity *id)
+static bool is_worth_another_look(const ProcessIdentity *id)
 {
     return id->installation && id->installation->xml.error.kind &&
            clock_now() - id->read_at > LOOK_AGAIN_AFTER;
@@ -73,11 +73,12 @@ static bool is_worth_another_look(const Identity *id)
 static bool identify(Host *host, const Inquiry *inquiry, ProcessTable *table, Process *process)
 {
     const Process *before = processes_find(host->last, process);
-    const Identity *id = before ? before->id : NULL;
+    const ProcessIdentity *id = before ? before->id : NULL;
     if (process->threads >= FEWEST_JVM_THREADS && (!id || is_worth_another_look(id))) {
         Inquiry in_time = *inquiry;
         in_time.deadline.at = clock_now() + INQUIRY_LIMIT;
-        const Identity *fresh = identity_read(host->proc, &in_time, process, &table->reading.error);
+        const ProcessIdentity *fresh =
+            identity_read(host->proc, &in_time, process, &table->reading.error);
         process->id = shared_keep(table, fresh ? fresh : id);
         shared_release(fresh);
     } else if (!process->exiting || process->threads > 1) {

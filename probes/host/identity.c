@@ -16,7 +16,7 @@ enum {
 };
 
 typedef struct {
-    Identity *identity;
+    ProcessIdentity *identity;
     Arena *arena, *scratch;
     Number start_ticks;
     Launch launch;
@@ -124,8 +124,8 @@ static bool is_broker(const Installation *installation)
            installation->chosen;
 }
 
-const Identity *identity_read(Remote *proc, const Inquiry *inquiry, const Process *process,
-                              Error *error)
+const ProcessIdentity *identity_read(Remote *proc, const Inquiry *inquiry, const Process *process,
+                                     Error *error)
 {
     Reading reading;
     Buf *output =
@@ -135,11 +135,11 @@ const Identity *identity_read(Remote *proc, const Inquiry *inquiry, const Proces
     if (!output)
         return NULL;
 
-    Identity *identity = SHARED_NEW(Identity);
-    *identity = (Identity){.read_at = reading.answered,
-                           .inner_pid = process->pid,
-                           .started_at = UNKNOWN,
-                           .uid = UNKNOWN};
+    ProcessIdentity *identity = SHARED_NEW(ProcessIdentity);
+    *identity = (ProcessIdentity){.read_at = reading.answered,
+                                  .inner_pid = process->pid,
+                                  .started_at = UNKNOWN,
+                                  .uid = UNKNOWN};
     Reader reader = {identity, shared_arena(identity), inquiry->scratch, process->start_ticks,
                      .launch = {.pid = process->pid, .where.origin = "the process"}};
     const char *command_line = records_read(inquiry->scratch, output->data, RECORDS, &reader).data;

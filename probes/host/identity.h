@@ -7,7 +7,7 @@
 
 /* A shared value for the caller. NULL if the process has gone, or with `error` set. `proc` reads
  * /proc, and the inquiry the installation. */
-const Identity *identity_read(Remote *proc, const Inquiry *inquiry, const Process *process,
-                              Error *error);
+const ProcessIdentity *identity_read(Remote *proc, const Inquiry *inquiry, const Process *process,
+                                     Error *error);
 
 #endif

@@ -4,7 +4,7 @@
 #define AMQTOP_HOST_STORE_H
 
 #include "probes/host/remote.h"
-#include "probes/model/host.h"
+#include "probes/model/store.h"
 
 const StoreSample *store_sample(Remote *remote, const ProcessTable *table, const char *path,
                                 const StoreSample *previous, Deadline deadline);

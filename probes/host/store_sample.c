@@ -70,7 +70,7 @@ static const RecordKind RECORDS[] = {
     {"content", on_content},       {0},
 };
 
-static bool is_in_group(const Identity *id, Number gid)
+static bool is_in_group(const ProcessIdentity *id, Number gid)
 {
     FOR_EACH (const Number, own, id->gids)
         if (*own == gid)
@@ -79,7 +79,7 @@ static bool is_in_group(const Identity *id, Number gid)
 }
 
 /* By one line of `ls -ln`: may the broker enter this folder, or read and write this file? */
-static Seen mode_allows(const Identity *id, char *line)
+static Seen mode_allows(const ProcessIdentity *id, char *line)
 {
     const char *mode = take_word(&line);
     take_word(&line);
@@ -96,7 +96,7 @@ static Seen mode_allows(const Identity *id, char *line)
     return seen(allowed);
 }
 
-static Seen modes_allow(const Identity *id, char *listing)
+static Seen modes_allow(const ProcessIdentity *id, char *listing)
 {
     Seen allowed = *listing ? YES : UNSEEN;
     for (char *line; allowed != NO && (line = strsep(&listing, "\n")) && *line;) {
@@ -115,7 +115,7 @@ static bool is_read_only(StoreSample *sample)
 /* The question is what the broker's user may do, and the one who looks is often another. */
 static void judge_writable(StoreSample *sample, Records records, const ProcessTable *table)
 {
-    const Identity *id = table->own->id;
+    const ProcessIdentity *id = table->own->id;
     const char *type = sample->filesystem.type ? sample->filesystem.type : "nfs";
     bool root_is_root = table->uid == 0 && !str_starts(type, "nfs") && !str_starts(type, "fuse");
     bool same_rights = id->uid == table->uid && (id->uid != 0 || id->ignores_modes);

@@ -1,4 +1,4 @@
-/* What SSH shows of a broker's host. ProcessTable, StoreSample and StoreListing are shared values.
+/* What /proc shows of a broker's host. A ProcessTable is a shared value.
  *
  * A `since` is when the first reading in an unbroken run that showed the fact was answered. The
  * fact was true from then until the latest reading was asked. */
@@ -47,11 +47,11 @@ typedef struct {
     ARRAY(Number) gids;
     bool ignores_modes;               /* it has CAP_DAC_OVERRIDE, as root does */
     const Installation *installation; /* NULL: it is no broker */
-} Identity;
+} ProcessIdentity;
 
 typedef struct {
-    const Identity *id;      /* NULL if it is no JVM */
-    Number pid, start_ticks; /* together they name one process, even if the pid is used again */
+    const ProcessIdentity *id; /* NULL if it is no JVM */
+    Number pid, start_ticks;   /* together they name one process, even if the pid is used again */
     Number threads;
     bool own;     /* it is this broker, not another on the same host */
     bool stopped; /* by a signal or a debugger */
@@ -90,38 +90,5 @@ typedef struct {
     const char *store, *log;          /* by the config, else the process, else the installation */
     Millis changed_at; /* when this broker's process, or what it holds, last came or went */
 } ProcessTable;
-
-/* Each second, the one small request to the store's mount. */
-typedef struct {
-    Reading reading;
-    const char *path;
-    Number pid;                      /* whose view of the mounts this is, or UNKNOWN */
-    Seen folder_exists, lock_exists; /* UNSEEN: this user may not look */
-    const char *device, *lock_inode; /* as in a FileLock; they mean nothing on another host */
-    WallTime lock_taken_at;          /* the file's content, else its mtime; or UNKNOWN */
-    Seen lock_writable;              /* by the broker's user */
-    const char *why_not_writable;
-    Seen contested_mark;
-    Filesystem filesystem;
-
-    /* Two hosts see one store if they read the same here at the same time. Either may be NULL. */
-    const char *content_stamp; /* the lock's content; with no file locker, the index's header */
-    const char *inode_stamp;   /* the lock's inode and mtime */
-    Millis stamp_since;
-} StoreSample;
-
-typedef struct {
-    const char *path;
-    Number journal_files;
-    Number allocated_bytes, apparent_bytes; /* of the journals */
-    Number index_bytes;                     /* UNKNOWN if it has no index */
-} StoreFolder;
-
-/* Every few seconds: each folder with a journal or an index in it. */
-typedef struct {
-    Reading reading;
-    const char *path;
-    ARRAY(StoreFolder) folders; /* sorted by path */
-} StoreListing;
 
 #endif

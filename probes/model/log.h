@@ -28,6 +28,7 @@ typedef struct {
     WallTime waited_at;   /* of the last line that said it waits; or UNKNOWN */
     const char *lock_dir; /* where it last said that it waits, or NULL */
     Ports ports;          /* where it last said that it listens */
+    const HostEvents *events; /* kept by this value; NULL if nothing could be read */
 } LogTail;
 
 #endif

@@ -5,6 +5,7 @@
 #include "probes/model/host.h"
 #include "probes/model/log.h"
 #include "probes/model/mbeans.h"
+#include "probes/model/store.h"
 
 enum {
     ANSWER_LIMIT = 3 * SECOND,   /* a small request unanswered for this long means `hung` */

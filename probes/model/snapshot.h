@@ -4,10 +4,10 @@
 
 #include "probes/config/pair.h"
 #include "probes/model/catalog.h"
+#include "probes/model/event.h"
 #include "probes/model/mbeans.h"
-
-/* How a fact should strike the operator. */
-typedef enum { TONE_PLAIN, TONE_GOOD, TONE_WARNING, TONE_CRITICAL, TONE_UNKNOWN } Tone;
+#include "probes/model/recovery.h"
+#include "probes/model/review.h"
 
 typedef enum {
     ROLE_UNKNOWN,
@@ -76,7 +76,10 @@ typedef struct {
     Evidence evidence[EVIDENCE_SOURCES];
     Whereabouts whereabouts;
     Filesystem filesystem;
-    const Pulse *pulse; /* NULL unless Jolokia has answered within the last seconds */
+    const Pulse *pulse;         /* NULL unless Jolokia has answered within the last seconds */
+    const Recovery *recovery;   /* NULL unless it is opening the store, or failed to */
+    const Diagnosis *diagnosis; /* why it is down or started again; NULL if it is neither */
+    StoreIo io;
 } Broker;
 
 typedef struct {
@@ -94,9 +97,12 @@ typedef struct {
     Seen contested; /* two brokers write, or wrote, to the one store */
     LockState lock;
     Broker brokers[PAIR_SIZE];
-    const Catalog *catalog; /* never NULL */
-    bool wants_resample;    /* a suspicion that another look at both brokers would decide */
-    bool settled;           /* each link has answered or failed: waiting would add nothing */
+    const Catalog *catalog;   /* never NULL */
+    const Timeline *timeline; /* NULL until the first has been made, as is the review */
+    const Review *review;
+    const char *history_problem; /* why history is not being kept, and the mend; or NULL */
+    bool wants_resample;         /* a suspicion that another look at both brokers would decide */
+    bool settled;                /* each link has answered or failed: waiting would add nothing */
 } Snapshot;
 
 /* The words of the contract: "active", "split-brain". */

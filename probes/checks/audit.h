@@ -1,0 +1,67 @@
+/* What a check is, and how it reports. A check is pure: it reads the facts and nothing else. */
+#ifndef AMQTOP_CHECKS_AUDIT_H
+#define AMQTOP_CHECKS_AUDIT_H
+
+#include "probes/model/observations.h"
+#include "probes/model/past.h"
+
+typedef struct {
+    const PairConfig *pair;
+    const Snapshot *snapshot; /* with its catalog and timeline; its `wall_at` is now */
+    const Observations *seen; /* one for each broker; unsifted, so mind errors and age */
+    const Past *past;         /* never NULL */
+} Facts;
+
+typedef struct Check Check;
+
+/* One check's run. */
+typedef struct {
+    const Facts *facts;
+    const Thresholds *limits;
+    Arena *arena; /* the review's. What a finding quotes is copied into it. */
+    Review *review;
+    const Check *check;
+    CheckResult *result;
+} Audit;
+
+/* It has passed unless it raises something or reports a gap; it may do both. */
+struct Check {
+    const char *id;
+    void (*run)(Audit *audit);
+    const char *cause, *advice; /* of its findings, unless one sets its own */
+};
+
+typedef struct {
+    const Check *checks;
+    size_t count;
+} CheckGroup;
+
+#define CHECK_GROUP(array)       \
+    {                            \
+        (array), COUNT_OF(array) \
+    }
+
+/* The format gives the summary. The finding may be filled in further until the next is raised. */
+Finding *audit_raise(Audit *audit, Severity severity, const char *subject, const char *format, ...)
+    PRINTF_LIKE(4, 5);
+void audit_evidence(Audit *audit, Finding *finding, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* Not checked, or not in full, for want of a link or a permission: a review cannot exit 0. */
+void audit_blind(Audit *audit, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* The same for a cause that is nobody's fault, such as a history that is still too short. */
+void audit_skip(Audit *audit, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* True if the list is known and current; otherwise it reports the gap. */
+bool audit_has_list(Audit *audit, const ListState *state);
+
+/* The broker's installation, if its activemq.xml was read; otherwise it reports the gap. */
+const Installation *audit_installation(Audit *audit, size_t broker);
+
+/* For sentences: "81,204", "1.2 GiB", "12 days". They belong to the audit's arena. */
+const char *audit_count(Audit *audit, Number count);
+const char *audit_bytes(Audit *audit, Number bytes);
+const char *audit_duration(Audit *audit, Millis duration);
+const char *audit_date(Audit *audit, WallTime at);
+
+#endif

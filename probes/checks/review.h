@@ -1,0 +1,16 @@
+/* Runs the checks, and compares what they find with the last review. Pure. */
+#ifndef AMQTOP_CHECKS_REVIEW_H
+#define AMQTOP_CHECKS_REVIEW_H
+
+#include "probes/checks/audit.h"
+
+/* A shared value for the caller. It keeps nothing of the facts. */
+const Review *review_run(const Facts *facts);
+
+/* The same with one group of checks. */
+const Review *review_run_group(const Facts *facts, const CheckGroup *group);
+
+/* False if a mute names no check; `error` then says where, and what may have been meant. */
+bool review_accepts_mutes(const PairConfig *pair, Error *error);
+
+#endif

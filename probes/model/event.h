@@ -1,0 +1,103 @@
+/* Things that happened to a pair, from its logs, its kernels and amqtop's own eyes. */
+#ifndef AMQTOP_MODEL_EVENT_H
+#define AMQTOP_MODEL_EVENT_H
+
+#include "probes/base/arena.h"
+#include "probes/base/clock.h"
+#include "probes/base/number.h"
+#include "probes/config/pair.h"
+#include "probes/model/tone.h"
+
+typedef enum {
+    /* A broker's life. */
+    EVENT_BOOT, /* it begins to start, in a new JVM or again in the same */
+    EVENT_WAITING,
+    EVENT_OPENING,         /* past the lock; one for each store that says so */
+    EVENT_REPLAY_BEGAN,    /* at `file`:`offset` */
+    EVENT_REPLAY_PROGRESS, /* at `file`:`offset`, after `count` records */
+    EVENT_REPLAY_ENDED,    /* `count` records in `took` */
+    EVENT_STARTED,
+    EVENT_LOCK_LOST,
+    EVENT_STOPPING,
+    EVENT_STOPPED,
+    EVENT_START_FAILED,
+    EVENT_UNCLEAN_INDEX, /* the last to use the index did not close it */
+
+    /* Its troubles. */
+    EVENT_INDEX_DAMAGED,
+    EVENT_JOURNAL_DAMAGED,
+    EVENT_JOURNAL_MISSING,
+    EVENT_STORE_DAMAGED, /* a stale index or a bad journal: the line does not tell which */
+    EVENT_STORE_IO_ERROR,
+    EVENT_STORE_FULL, /* a usage limit blocks producers */
+    EVENT_STORE_SLOW, /* for `took` */
+    EVENT_DISK_FULL,
+    EVENT_JAVA_OUT_OF_MEMORY,
+    EVENT_PORT_IN_USE,
+    EVENT_BAD_XML,
+    EVENT_PERMISSION_DENIED,
+    EVENT_MBEAN_COLLISION,
+    EVENT_DEPTH_DOUBT, /* duplicates from the store or the cursor */
+
+    /* The kernel's. */
+    EVENT_OOM_KILL,        /* of the pid `count` */
+    EVENT_CGROUP_OOM_KILL, /* the same, for a cgroup's limit */
+    EVENT_NFS_TROUBLE,
+    EVENT_KERNEL_IO_ERROR,
+
+    /* Concluded from the others. */
+    EVENT_UNCLEAN_STOP,
+    EVENT_TAKEOVER,
+    EVENT_UNCLEAN_TAKEOVER,
+    EVENT_BOTH_ACTIVE, /* for `took`, which is UNKNOWN while it lasts */
+
+    /* Seen by amqtop. */
+    EVENT_ROLE,    /* `count` is the new Role */
+    EVENT_VERDICT, /* `count` is the new Verdict */
+    EVENT_FINDING, /* one came, grew worse or went */
+
+    EVENT_KINDS,
+} EventKind;
+
+typedef enum { FROM_LOG, FROM_KERNEL, FROM_AMQTOP } EventSource;
+
+enum { WHOLE_PAIR = PAIR_SIZE };
+
+typedef struct {
+    WallTime at;
+    EventKind kind;
+    EventSource source;
+    size_t broker;              /* an index into the pair, or WHOLE_PAIR */
+    const char *text;           /* the line's message, or amqtop's words */
+    const char *cause;          /* the innermost "Caused by:" of its stack trace, or NULL */
+    Number file, offset, count; /* as the kind says; else UNKNOWN */
+    Millis took;
+} Event;
+
+typedef ARRAY(Event) Events;
+
+/* What one host's logs say, by that host's clock. A shared value, replaced only when it grows. */
+typedef struct {
+    Events events;             /* oldest first; `broker` is not set */
+    WallTime reaches_back;     /* the first line of the oldest log that was read; or UNKNOWN */
+    const char *kernel_unread; /* why the kernel's log could not be read, and the mend; or NULL */
+} HostEvents;
+
+/* Everything in one order, by this machine's clock. A shared value. */
+typedef struct {
+    Events events; /* oldest first */
+    struct {
+        WallTime reaches_back; /* UNKNOWN if its log could not be read */
+        Millis skew;           /* what its clock is ahead of this machine's; or UNKNOWN */
+        const char *note;      /* what is missing of it, and the mend; or NULL */
+    } hosts[PAIR_SIZE];
+} Timeline;
+
+/* A word such as "lock-lost". History stores these, so they never change. */
+const char *event_kind_name(EventKind kind);
+Tone event_kind_tone(EventKind kind);
+
+/* An event with every figure UNKNOWN. */
+Event event_new(EventKind kind, EventSource source, size_t broker, WallTime at, const char *text);
+
+#endif

@@ -1,0 +1,71 @@
+#include "probes/model/review.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "probes/model/snapshot.h"
+
+static const struct {
+    const char *name;
+    Tone tone;
+    int exit_code;
+} SEVERITIES[] = {
+    [SEVERITY_INFO] = {"info", TONE_PLAIN, EXIT_FINE},
+    [SEVERITY_WARNING] = {"warning", TONE_WARNING, EXIT_WARNING},
+    [SEVERITY_CRITICAL] = {"critical", TONE_CRITICAL, EXIT_CRITICAL},
+};
+
+const char *severity_name(Severity severity)
+{
+    return SEVERITIES[severity].name;
+}
+
+Tone severity_tone(Severity severity)
+{
+    return SEVERITIES[severity].tone;
+}
+
+const char *change_name(Change change)
+{
+    static const char *const NAMES[] = {[CHANGE_SAME] = "same",
+                                        [CHANGE_NEW] = "new",
+                                        [CHANGE_WORSE] = "worse",
+                                        [CHANGE_GONE] = "gone"};
+    return NAMES[change];
+}
+
+const char *outcome_name(Outcome outcome)
+{
+    static const char *const NAMES[] = {[OUTCOME_PASSED] = "passed",
+                                        [OUTCOME_RAISED] = "raised",
+                                        [OUTCOME_NOT_CHECKED] = "not-checked"};
+    return NAMES[outcome];
+}
+
+int review_exit_code(const Review *review)
+{
+    Severity worst = SEVERITY_INFO;
+    FOR_EACH (const Finding, finding, review->findings)
+        if (!finding->muted_because && finding->severity > worst)
+            worst = finding->severity;
+    FOR_EACH (const CheckResult, check, review->checks)
+        if (check->blind && worst != SEVERITY_CRITICAL)
+            return EXIT_UNSEEN;
+    return SEVERITIES[worst].exit_code;
+}
+
+static int by_name(const void *a, const void *b)
+{
+    const Idleness *one = a, *other = b;
+    int order = strcmp(one->client_id, other->client_id);
+    return order ? order : strcmp(one->name, other->name);
+}
+
+const Idleness *review_idleness(const Review *review, const char *client_id, const char *name)
+{
+    Idleness key = {.client_id = client_id, .name = name};
+    if (!review || !review->subscriptions.count)
+        return NULL;
+    return bsearch(&key, review->subscriptions.items, review->subscriptions.count, sizeof key,
+                   by_name);
+}

@@ -1,0 +1,40 @@
+/* What a host shows of the store's folder. StoreSample and StoreListing are shared values. */
+#ifndef AMQTOP_MODEL_STORE_H
+#define AMQTOP_MODEL_STORE_H
+
+#include "probes/model/host.h"
+
+/* Each second, the one small request to the store's mount. */
+typedef struct {
+    Reading reading;
+    const char *path;
+    Number pid;                      /* whose view of the mounts this is, or UNKNOWN */
+    Seen folder_exists, lock_exists; /* UNSEEN: this user may not look */
+    const char *device, *lock_inode; /* as in a FileLock; they mean nothing on another host */
+    WallTime lock_taken_at;          /* the file's content, else its mtime; or UNKNOWN */
+    Seen lock_writable;              /* by the broker's user */
+    const char *why_not_writable;
+    Seen contested_mark;
+    Filesystem filesystem;
+
+    /* Two hosts see one store if they read the same here at the same time. Either may be NULL. */
+    const char *content_stamp; /* the lock's content; with no file locker, the index's header */
+    const char *inode_stamp;   /* the lock's inode and mtime */
+    Millis stamp_since;
+} StoreSample;
+
+typedef struct {
+    const char *path;
+    Number journal_files;
+    Number allocated_bytes, apparent_bytes; /* of the journals */
+    Number index_bytes;                     /* UNKNOWN if it has no index */
+} StoreFolder;
+
+/* Every few seconds: each folder with a journal or an index in it. */
+typedef struct {
+    Reading reading;
+    const char *path;
+    ARRAY(StoreFolder) folders; /* sorted by path */
+} StoreListing;
+
+#endif

@@ -1,0 +1,86 @@
+#include "tests/unit/unit.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "probes/base/buf.h"
+#include "probes/base/path.h"
+#include "probes/model/trend.h"
+
+static void any_text_survives_a_real_shell(void **state)
+{
+    (void)state;
+    Random random = {7};
+    Buf command = {0}, expected = {0};
+    buf_add_text(&command, "printf '<%s>'");
+    for (int round = 0; round < 500; round++) {
+        const char *text = random_text(&random, test_arena(), 12);
+        buf_add_text(&command, " ");
+        buf_add_shell_word(&command, text);
+        buf_printf(&expected, "<%s>", text);
+    }
+    FILE *shell = popen(command.data, "r"); /* NOLINT(cert-env33-c): the shell is under test */
+    char *echo = arena_alloc(test_arena(), expected.length + 2, 1);
+    assert_int_equal(fread(echo, 1, expected.length + 1, shell), expected.length);
+    assert_int_equal(pclose(shell), 0);
+    assert_string_equal(echo, expected.data);
+    buf_free(&command);
+    buf_free(&expected);
+}
+
+static void arrays_keep_their_items_as_they_grow(void **state)
+{
+    (void)state;
+    Arena *arena = arena_new();
+    ARRAY(size_t) odd = {0}, even = {0};
+    for (size_t i = 0; i < 50000; i++) {
+        *ARRAY_PUSH(arena, even) = 2 * i;
+        *ARRAY_PUSH(arena, odd) = 2 * i + 1;
+    }
+    for (size_t i = 0; i < even.count; i++)
+        assert_true(even.items[i] == 2 * i && odd.items[i] == 2 * i + 1);
+    arena_free(arena);
+}
+
+static void a_resolved_path_is_final(void **state)
+{
+    (void)state;
+    assert_string_equal(path_resolve(test_arena(), "/a/b/", "..//c/./d/"), "/a/c/d");
+    assert_null(path_resolve(test_arena(), NULL, "c"));
+    assert_null(path_below("/ab/c", "/a"));
+    Random random = {8};
+    for (int round = 0; round < 3000; round++) {
+        const char *path = path_resolve(test_arena(), "/", random_text(&random, test_arena(), 30));
+        assert_string_equal(path_resolve(test_arena(), NULL, path), path);
+        assert_string_equal(path_below(path, path_parent(test_arena(), path)), path_name(path));
+    }
+}
+
+static void a_trend_gives_the_change_over_its_window(void **state)
+{
+    (void)state;
+    Random random = {9};
+    Number levels[200] = {0};
+    Trend trend = {0};
+    assert_true(isnan(trend_mean(trend)));
+    for (size_t i = 1; i < COUNT_OF(levels); i++) {
+        levels[i] = levels[i - 1] + (i / 40 % 2 ? (Number)random_below(&random, 2001) - 1000 : 0);
+        trend = trend_of_level(test_arena(), trend, levels[i - 1], levels[i], 5 * SECOND);
+        size_t window = i < TREND_SAMPLES ? i : TREND_SAMPLES;
+        assert_int_equal(trend.count, window);
+        assert_int_equal(lround(trend_mean(trend) * trend.seconds), levels[i] - levels[i - window]);
+    }
+    assert_int_equal(trend_of_counter(test_arena(), trend, 9, 3, SECOND).count, 0);
+    assert_int_equal(trend_of_level(test_arena(), trend, UNKNOWN, 3, SECOND).count, 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(any_text_survives_a_real_shell),
+        cmocka_unit_test(arrays_keep_their_items_as_they_grow),
+        cmocka_unit_test(a_resolved_path_is_final),
+        cmocka_unit_test(a_trend_gives_the_change_over_its_window),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,157 @@
+#include "tests/unit/unit.h"
+
+#include "tests/unit/pair_fixture.h"
+
+static void a_healthy_pair_turns_unknown_as_its_evidence_ages(void **state)
+{
+    (void)state;
+    Fixture *pair = fixture_healthy();
+    assert_int_equal(fixture_judge(pair, FIXTURE_START + EVIDENCE_LIMIT)->verdict, VERDICT_HEALTHY);
+    const Snapshot *snapshot = fixture_judge(pair, FIXTURE_START + EVIDENCE_LIMIT + 1);
+    assert_int_equal(snapshot->verdict, VERDICT_UNKNOWN);
+    assert_false(snapshot->lock.known);
+    fixture_free(pair);
+}
+
+enum { SPOILS = 14 };
+
+static void spoil(Fixture *pair, size_t which)
+{
+    size_t either = which / SPOILS % PAIR_SIZE;
+    switch (which % SPOILS) {
+    case 0:
+        pair->tables[either]->reading.asked -= 2 * EVIDENCE_LIMIT;
+        break;
+    case 1:
+        pair->tables[either]->reading.error.kind = ERROR_UNREACHABLE;
+        break;
+    case 2:
+        pair->stores[either]->reading.asked -= 2 * EVIDENCE_LIMIT;
+        break;
+    case 3:
+        pair->stores[either]->reading.error.kind = ERROR_FAILED;
+        break;
+    case 4:
+        pair->stores[either]->content_stamp = either ? "one" : "another";
+        break;
+    case 5:
+        pair->seen[either].store = NULL;
+        break;
+    case 6:
+        pair->seen[either].store_asked = FIXTURE_START - ANSWER_LIMIT;
+        break;
+    case 7:
+        pair->tables[either]->processes.items[0].stopped = true;
+        break;
+    case 8:
+        pair->stores[1]->lock_writable = UNSEEN;
+        break;
+    case 9:
+        pair->logs[1]->reading.error.kind = ERROR_FORBIDDEN;
+        break;
+    case 10:
+        pair->ids[1]->started_at = FIXTURE_WALL - MINUTE;
+        break; /* the line is older */
+    case 11:
+        pair->tables[0]->processes.items[0].open_locks.items[0].name = LOCK_DELETED;
+        break;
+    case 12:
+        pair->tables[0]->processes.items[0].store_lock = NULL;
+        break;
+    default:
+        pair->tables[0]->processes.items[0].listeners.items[0].owned = false;
+        break;
+    }
+}
+
+static void no_spoilt_pair_is_healthy(void **state)
+{
+    (void)state;
+    Random random = {1};
+    for (size_t round = 0; round < 3000; round++) {
+        Fixture *pair = fixture_healthy();
+        spoil(pair, round);
+        for (size_t more = round < SPOILS * PAIR_SIZE ? 0 : random_below(&random, 4); more; more--)
+            spoil(pair, random_next(&random));
+        const Snapshot *snapshot = fixture_judge(pair, FIXTURE_START);
+        assert_int_not_equal(snapshot->verdict, VERDICT_HEALTHY);
+        assert_int_not_equal(snapshot->verdict, VERDICT_SPLIT_BRAIN);
+        fixture_free(pair);
+    }
+}
+
+/* Samples both hosts at random, each sample showing some instant while it was under way. mq-a holds
+ * the store until `released`, and mq-b from `taken`. Gives when split-brain was first said, or 0.
+ */
+static Millis first_alarm(Random *random, Millis released, Millis taken)
+{
+    Fixture *pair = fixture_healthy();
+    Millis asked[PAIR_SIZE] = {FIXTURE_START, FIXTURE_START}, alarm = 0;
+    for (Millis now = FIXTURE_START; now < FIXTURE_START + 20 * SECOND && !alarm;) {
+        now += 1 + (Millis)random_below(random, 400);
+        size_t i = random_below(random, PAIR_SIZE);
+        i = now - asked[!i] > SECOND ? !i : i;
+        Millis instant = asked[i] + (Millis)random_below(random, (size_t)(now - asked[i]));
+        bool holds = i ? instant >= taken : instant < released;
+        fixture_sample(pair, i, holds ? LOOKS_ACTIVE : LOOKS_STANDBY, asked[i], now);
+        asked[i] = now;
+        alarm = fixture_judge(pair, now)->verdict == VERDICT_SPLIT_BRAIN ? now : 0;
+    }
+    fixture_free(pair);
+    return alarm;
+}
+
+static void a_failover_is_never_a_split_brain_and_an_overlap_always_is(void **state)
+{
+    (void)state;
+    Random random = {2};
+    for (int round = 0; round < 200; round++) {
+        Millis taken = FIXTURE_START + SECOND + (Millis)random_below(&random, 5 * SECOND);
+        assert_int_equal(first_alarm(&random, taken, taken), 0);
+        assert_in_range(first_alarm(&random, taken + MINUTE, taken), taken, taken + 6 * SECOND);
+    }
+}
+
+static void a_frozen_host_is_not_a_hung_broker(void **state)
+{
+    (void)state;
+    Fixture *pair = fixture_healthy();
+    pair->seen[0].store_asked = FIXTURE_START;
+    assert_int_not_equal(fixture_judge(pair, FIXTURE_START + 4 * SECOND)->brokers[0].role,
+                         ROLE_HUNG);
+    assert_int_equal(fixture_judge(pair, FIXTURE_START + 6 * SECOND)->brokers[0].role,
+                     ROLE_UNKNOWN);
+    fixture_free(pair);
+}
+
+static void the_first_row_of_the_verdict_table_that_fits_wins(void **state)
+{
+    (void)state;
+    static const Verdict VERDICTS[4][4] = {
+        {VERDICT_NO_ACTIVE, VERDICT_NO_ACTIVE, VERDICT_RECOVERING, VERDICT_NO_STANDBY},
+        {VERDICT_NO_ACTIVE, VERDICT_NO_ACTIVE, VERDICT_RECOVERING, VERDICT_HEALTHY},
+        {VERDICT_RECOVERING, VERDICT_RECOVERING, VERDICT_SPLIT_BRAIN, VERDICT_SPLIT_BRAIN},
+        {VERDICT_NO_STANDBY, VERDICT_HEALTHY, VERDICT_SPLIT_BRAIN, VERDICT_SPLIT_BRAIN},
+    };
+    for (Looks a = LOOKS_DOWN; a <= LOOKS_ACTIVE; a++) {
+        for (Looks b = LOOKS_DOWN; b <= LOOKS_ACTIVE; b++) {
+            Fixture *pair = fixture_healthy();
+            fixture_sample(pair, 0, a, FIXTURE_START, FIXTURE_START);
+            fixture_sample(pair, 1, b, FIXTURE_START, FIXTURE_START);
+            assert_int_equal(fixture_judge(pair, FIXTURE_START)->verdict, VERDICTS[a][b]);
+            fixture_free(pair);
+        }
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_healthy_pair_turns_unknown_as_its_evidence_ages),
+        cmocka_unit_test(no_spoilt_pair_is_healthy),
+        cmocka_unit_test(a_failover_is_never_a_split_brain_and_an_overlap_always_is),
+        cmocka_unit_test(a_frozen_host_is_not_a_hung_broker),
+        cmocka_unit_test(the_first_row_of_the_verdict_table_that_fits_wins),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
