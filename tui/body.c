@@ -148,11 +148,9 @@ static Lines panels(const Scene *scene, const Page *page, int most_height)
 }
 
 /* The details get the room that the rows do not need, and on a tall screen always some. */
-static int height_of_preview(const Place *place, const Page *page, int height)
+static int height_of_preview(const Place *place, size_t note_lines, int height)
 {
-    /* With the heading, and a line more for each note, since most wrap. */
-    long needed = (long)(place->listing.rows.count + 1 + 2 * page->notes.count) + BOX_MARGIN_HEIGHT;
-    long spare = height - needed;
+    long spare = height - BOX_MARGIN_HEIGHT - (long)(note_lines + 1 + place->listing.rows.count);
     if (height >= TALL_TABLE_HEIGHT)
         return MOST_PREVIEW_HEIGHT;
     return spare >= LEAST_PREVIEW_HEIGHT ? (int)MIN(spare, MOST_PREVIEW_HEIGHT) : 0;
@@ -169,7 +167,8 @@ static Lines table_page(Session *session, const Scene *scene, const Page *page, 
                  panels(scene, page, height - (int)lines.count - LEAST_TABLE_HEIGHT));
     height -= (int)lines.count;
     const Place *place = session_place(session);
-    int preview_height = place_row(place) ? height_of_preview(place, page, height) : 0;
+    size_t note_lines = rows_notes(scene, page, inner_width(scene)).count;
+    int preview_height = place_row(place) ? height_of_preview(place, note_lines, height) : 0;
     lines_append(arena, &lines, rows_box(session, scene, page, height - preview_height));
     if (preview_height)
         lines_append(arena, &lines, preview(scene, place_row(place), preview_height));

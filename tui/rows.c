@@ -117,13 +117,14 @@ Lines rows_box(Session *session, const Scene *scene, const Page *page, int heigh
     const Place *place = session_place(session);
     int inside = height - BOX_MARGIN_HEIGHT;
     bool has_rows = place->listing.rows.count > 0;
+    long unused = inside - 1 - (long)place->listing.rows.count;
     Box box = {
         .title = crumbs(arena, place, scene->width),
         .corner = page->summary,
         .note = choices(arena, place),
         .status = position(arena, place),
         .border = STYLE_BORDER,
-        .content = notes_within(scene, page, has_rows ? inside / 3 : inside),
+        .content = notes_within(scene, page, has_rows ? (int)MAX(inside / 3, unused) : inside),
         .unpadded = true,
     };
     const char *empty = place->listing.unfiltered ? "No row matches the filter." : page->empty;

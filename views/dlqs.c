@@ -80,9 +80,8 @@ static void page(const Scene *scene, Page *page)
                     "There are no dead letter queues.");
     const DlqHeads *heads = scene->job_value;
     if (heads && heads->reading.error.kind)
-        page_note(
-            scene, page, STYLE_WARNING,
-            arena_printf(arena, "OLDEST is not known for all: %s", heads->reading.error.text));
+        page_note(scene, page, STYLE_WARNING,
+                  arena_printf(arena, "Oldest messages: %s", heads->reading.error.text));
     else if (heads && scene->job_done)
         line_printf(arena, &page->summary, STYLE_LABEL, "oldest read %s ago",
                     format_duration(arena, (double)(scene->live->at - heads->reading.answered)));

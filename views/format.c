@@ -77,7 +77,7 @@ static const char *growth(Arena *arena, double per_second, Formatter *amount)
     if (!isfinite(per_second))
         return NOT_KNOWN;
     double per_minute = fabs(per_second) * 60;
-    if (per_minute < 0.05)
+    if (fabs(per_second) < FORMAT_FLAT)
         return "flat";
     return arena_printf(arena, "%c%s/min", per_second < 0 ? '-' : '+',
                         per_minute < 1 ? "<1" : amount(arena, per_minute));

@@ -9,6 +9,8 @@
 
 double figure_of(Number number);
 
+#define FORMAT_FLAT 0.001 /* a smaller change a second is no growth */
+
 typedef const char *Formatter(Arena *arena, double figure);
 
 Formatter format_count;       /* 81,204 */

@@ -10,7 +10,7 @@ static const View *const TABLES[] = {&VIEW_QUEUES, &VIEW_DLQS, &VIEW_DURABLES, &
 void status_print_text(FILE *out, const Snapshot *snapshot)
 {
     Printer printer = printer_on(out);
-    Scene scene = {arena_new(), &VIEW_EVIDENCE, snapshot, snapshot, .job_done = true};
+    Scene scene = {arena_new(), &VIEW_EVIDENCE, .snapshot = snapshot, .live = snapshot};
     Page evidence = view_page(&scene);
     FOR_EACH (const Panel, panel, evidence.panels)
         print_panel(&printer, panel);

@@ -40,19 +40,21 @@ static int total_width(const Table *table)
     return total;
 }
 
-static bool drop_one(Table *table)
+/* Columns of one rank go together: a chart of what goes out is odd without that of what comes in.
+ */
+static bool drop_highest(Table *table)
 {
-    int *chosen = NULL, highest = 0;
-    for (size_t i = 0; i < table->listing->columns.count; i++) {
-        const Column *column = table->listing->columns.items[i].column;
-        if (table->widths[i] && column->drop > highest && column != table->listing->order.sort) {
-            chosen = &table->widths[i];
-            highest = column->drop;
-        }
+    const Listing *listing = table->listing;
+    int highest = 0;
+    for (size_t i = 0; i < listing->columns.count; i++)
+        if (table->widths[i] && listing->columns.items[i].column != listing->order.sort)
+            highest = MAX(highest, listing->columns.items[i].column->drop);
+    for (size_t i = 0; highest && i < listing->columns.count; i++) {
+        const Column *column = listing->columns.items[i].column;
+        if (column->drop == highest && column != listing->order.sort)
+            table->widths[i] = 0;
     }
-    if (chosen)
-        *chosen = 0;
-    return chosen;
+    return highest > 0;
 }
 
 /* Widens or narrows the texts, or else the charts, in turns until the table is `width` wide. */
@@ -84,7 +86,7 @@ Table table_fit(const Scene *scene, const Listing *listing, int width)
     Table table = table_new(scene, listing);
     for (size_t i = 0; i < listing->columns.count; i++)
         table.widths[i] = usual_width(&listing->columns.items[i]);
-    while (total_width(&table) > width && drop_one(&table))
+    while (total_width(&table) > width && drop_highest(&table))
         continue;
     stretch(&table, false, width);
     stretch(&table, true, MAX(width - (int)listing->columns.count, total_width(&table)));

@@ -25,7 +25,7 @@ Value value_count(Number count)
 Value value_growth(Trend trend)
 {
     double mean = trend_mean(trend);
-    return value_figure(mean, mean > 0 ? STYLE_WARNING : STYLE_GOOD);
+    return value_figure(fabs(mean) < FORMAT_FLAT ? 0 : mean, mean > 0 ? STYLE_WARNING : STYLE_GOOD);
 }
 
 Value value_level(Trend trend)

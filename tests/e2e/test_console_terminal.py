@@ -1,0 +1,178 @@
+"""What the console does to a terminal. It needs no broker for that."""
+
+import os
+import re
+import signal
+import subprocess
+
+import pytest
+
+from lab import Sshd, wait_until
+from screen import PROMPT, Screen
+
+SSH_PASSWORD = "ssh-Pw-2m8x4"
+COLOUR = re.compile(r"\x1b\[(?:\d+;)*[34][0-8][;m]")
+
+
+@pytest.fixture(scope="module")
+def sshd():
+    with Sshd(password=SSH_PASSWORD) as sshd:
+        yield sshd
+
+
+@pytest.fixture
+def screen(amqtop):
+    with Screen(amqtop) as screen:
+        yield screen
+
+
+@pytest.fixture
+def config(sshd, tmp_path):
+    def write(key=True):
+        path = tmp_path / "config.ini"
+        path.write_text(
+            f"[pair bare]\nbrokers = a, b\nssh = {sshd.destination}\njolokia = none\n"
+            f"known_hosts = {sshd.known_hosts}\n"
+            + (f"ssh_key = {sshd.key.path}\n" if key else "")
+            + f"[broker a]\nbase = {tmp_path}/a\n[broker b]\nbase = {tmp_path}/b\n")
+        return path
+    return write
+
+
+@pytest.fixture
+def start(screen, config):
+    def start(*arguments, key=True, **env):
+        screen.start("--config", config(key), *arguments, env=env)
+    return start
+
+
+@pytest.fixture
+def console(screen, start):
+    start()
+    screen.wait_for("q quit")
+    assert not screen.restored
+    return screen
+
+
+@pytest.mark.parametrize("key", ["q", "C-c"])
+def test_quitting_restores_the_terminal(console, key):
+    console.press(key)
+    assert console.exit_code() == 0
+    assert console.restored
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP", "SIGQUIT", "SIGSEGV", "SIGABRT"])
+def test_a_signal_restores_the_terminal(screen, start, name):
+    start(ASAN_OPTIONS="handle_segv=0", TSAN_OPTIONS="handle_segv=0")
+    screen.wait_for("q quit")
+    os.kill(screen.pid, signal.Signals[name])
+    assert screen.exit_code() == 128 + signal.Signals[name]
+    assert screen.restored
+
+
+def test_it_leaves_when_the_terminal_vanishes(console):
+    console.hang_up()
+    assert not console.running
+
+
+def test_it_leaves_even_if_no_hangup_signal_comes(amqtop, config):
+    ours, theirs = os.openpty()
+    with subprocess.Popen([amqtop.binary, "--config", config()], stdin=theirs, stdout=theirs,
+                          env={**amqtop.env, "TERM": "xterm"}, start_new_session=True) as console:
+        try:
+            os.close(theirs)
+            seen = b""
+            while b"quit" not in seen:
+                seen += os.read(ours, 4096)
+            os.close(ours)
+            assert console.wait(timeout=30) != 0
+        finally:
+            console.kill()
+
+
+def test_suspending_gives_the_terminal_back_for_a_while(console):
+    console.press("C-z")
+    console.wait_for(PROMPT)
+    assert console.restored
+    console.type("fg\n")
+    console.wait_for("q quit")
+    console.press("4")
+    console.wait_for("─ Durables ─")
+    console.press("q")
+    assert console.exit_code() == 0
+    assert console.restored
+
+
+def test_ssh_prompts_come_first_and_are_not_echoed(screen, start):
+    recording = screen.record()
+    start(key=False)
+
+    def answer():
+        text = screen.wait_until(lambda text: re.search(r"q quit|assword.*:\s*\Z", text))
+        if "q quit" in text:
+            return True
+        screen.type(SSH_PASSWORD + "\n")
+        screen.wait_until(lambda now: now != text)
+
+    screen.wait_for("assword")
+    wait_until(answer, "the console")
+    wait_until(lambda: b"quit" in recording.read_bytes(), "the recording")
+    assert SSH_PASSWORD.encode() not in recording.read_bytes()
+
+
+def test_ctrl_c_at_a_prompt_brings_the_echo_back(screen, start):
+    start(key=False)
+    screen.wait_for("assword")
+    assert not screen.restored
+    screen.press("x", "C-c")
+    assert screen.exit_code() == 130
+    assert screen.restored
+
+
+@pytest.mark.parametrize("theme, sign", [
+    ("dark", "48;5;110m"), ("light", "48;5;231m"), ("high-contrast", "48;5;16m")])
+def test_shipped_themes(screen, start, theme, sign):
+    start("-o", f"theme={theme}")
+    screen.wait_for("q quit")
+    assert sign in screen.capture(colour=True)
+
+
+@pytest.mark.parametrize("arguments, env", [
+    (["-o", "theme=mono"], {}), ([], {"NO_COLOR": "1"}), ([], {"TERM": "vt100"})])
+def test_without_colour(screen, start, arguments, env):
+    start(*arguments, **env)
+    screen.wait_for("q quit")
+    capture = screen.capture(colour=True)
+    assert "7m" in capture and not COLOUR.search(capture)
+
+
+def test_eight_colours_and_ascii(screen, start):
+    start(TERM="screen", LANG="C")
+    screen.wait_for(r"\+- a ", r"\+- Backlog -", "q quit")
+    capture = screen.capture(colour=True)
+    assert capture.isascii() and "\x1b[46m" in capture and ";5;" not in capture
+
+
+def test_a_theme_of_ones_own(screen, start, tmp_path):
+    theme = tmp_path / "mine.ini"
+    theme.write_text("[theme]\nborder = 201\n")
+    start("-o", f"theme={theme}")
+    screen.wait_for("q quit")
+    assert "38;5;201m" in screen.capture(colour=True)
+
+
+def test_a_bad_theme_is_refused_before_the_screen_opens(screen, start, tmp_path):
+    screen.resize(300, 24)
+    theme = tmp_path / "mine.ini"
+    theme.write_text("[theme]\nborder = pink\n")
+    start("-o", f"theme={theme}")
+    assert screen.exit_code() == 3
+    screen.wait_for('mine.ini:2: "pink" is no colour; use 0 to 255')
+
+
+@pytest.mark.parametrize("term", ["no-such-terminal", "dumb"])
+def test_an_unusable_terminal_is_named(screen, start, term):
+    start(TERM=term)
+    assert screen.exit_code() == 3
+    screen.wait_for(f'type "{term}"; set TERM')
+    assert screen.restored

@@ -1,0 +1,339 @@
+/* Whole screens, from keys and snapshots that are built by hand. */
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "probes/base/buf.h"
+#include "probes/base/shared.h"
+#include "tests/unit/sample_pair.h"
+#include "tests/unit/unit.h"
+#include "tui/keys.h"
+#include "tui/screen.h"
+#include "views/status_text.h"
+#include "views/tabs.h"
+#include "views/text.h"
+
+static Session session;
+
+static int open_session(void **state)
+{
+    (void)state;
+    setenv("TZ", "UTC", 1);
+    session_init(&session);
+    session.width = 80;
+    session.height = 24;
+    session_set_snapshot(&session, sample_snapshot(sample_busy_catalog()));
+    return setlocale(LC_CTYPE, "C.UTF-8") ? 0 : -1;
+}
+
+static int close_session(void **state)
+{
+    (void)state;
+    session_free(&session);
+    return 0;
+}
+
+/* The screen's text, checked for its size; or only the row that the cursor is on. */
+static const char *capture(bool cursor_only)
+{
+    Arena *arena = arena_new();
+    Buf text = {0};
+    Lines lines = screen_lines(&session, arena);
+    assert_int_equal(lines.count, session.height);
+    FOR_EACH (const Line, line, lines) {
+        assert_int_equal(line_width(*line), session.width);
+        FOR_EACH (const Span, span, *line)
+            buf_add_text(&text, !cursor_only || span->under_cursor ? span->text : "");
+        buf_add_text(&text, cursor_only ? "" : "\n");
+    }
+    arena_free(arena);
+    return buf_finish(&text, test_arena());
+}
+
+static const char *after(const char *keys)
+{
+    for (; *keys; keys++)
+        keys_press(&session, *keys);
+    return capture(false);
+}
+
+static const char *cursor_after(const char *keys)
+{
+    after(keys);
+    return capture(true);
+}
+
+static Snapshot *show(Catalog *catalog)
+{
+    Snapshot *snapshot = sample_snapshot(catalog);
+    session_set_snapshot(&session, snapshot);
+    return snapshot;
+}
+
+static Snapshot *show_depths(Number a, Number b, Number c)
+{
+    Catalog *catalog = sample_catalog();
+    const Number depths[] = {a, b, c};
+    for (size_t i = 0; i < COUNT_OF(depths); i++)
+        if (depths[i] != -1)
+            sample_queue(catalog, 0, (const char *[]){"q.a", "q.b", "q.c"}[i], depths[i]);
+    return show(catalog);
+}
+
+static void assert_in_order(const char *text, const char *first, const char *second)
+{
+    assert_contains(text, first);
+    assert_contains(strstr(text, first), second);
+}
+
+static void the_pair_view(void **state)
+{
+    (void)state;
+    session.height = 18;
+    static const char EXPECTED[] =
+        " prod  HEALTHY  mq-a serves, mq-b waits for the lock        read-only  14:02:11 \n"
+        "  1 Pair  2 Queues  3 DLQs  4 Durables  5 Stores                                \n"
+        "╭─ mq-a  ACTIVE ──────── has the lock ─╮╭─ mq-b  STANDBY ──────────────────────╮\n"
+        "│ lock    held by pid 2143             ││ lock  waiting                        │\n"
+        "│ in      240/s  ▂▂▂▃▃▃▃▄▄▄▄▄▅▅▅▅▅▆▆▆  ││ disk  ■■····  40%  600 MiB free      │\n"
+        "│ out     0/s    ▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁▁  ││                                      │\n"
+        "│ store   ■■■··  61%  temp ·····   0%  ││                                      │\n"
+        "│ memory  ■····  12%  heap          ?  ││                                      │\n"
+        "│ disk    ■■····  40%  600 MiB free    ││                                      │\n"
+        "╰──────────────────────────────────────╯╰──────────────────────────────────────╯\n"
+        "╭─ Backlog ────────────────────────────────────────────────────────────────────╮\n"
+        "│ NAME             KIND     ▼MESSAGES     GROWTH                READ BY        │\n"
+        "│ orders.new       queue       81,204  +7.5k/min ▁▂▂▂▃▃▄▄▄▅▅▆   no consumer    │\n"
+        "│ billing:prices   durable        700          ? ············   offline        │\n"
+        "│ ActiveMQ.DLQ     DLQ             12          ? ············   no consumer    │\n"
+        "│                                                                              │\n"
+        "╰───────────────────────────────────────────────────────────────────── 1 of 3 ─╯\n"
+        " ? help  Enter details  / filter  < > sort  e evidence  p pause  q quit         \n";
+    assert_string_equal(after(""), EXPECTED);
+}
+
+static void the_cursor_and_marks_follow_their_objects(void **state)
+{
+    (void)state;
+    show_depths(3, 2, 1);
+    assert_contains(cursor_after("2 "), "q.b");
+    show_depths(1, 9, 5);
+    assert_contains(cursor_after(""), "q.b");
+    assert_in_order(after(""), "q.c", "●q.a");
+    show_depths(-1, -1, -1);
+    assert_contains(after(""), "There are no queues");
+    show_depths(9, 1, 5);
+    assert_contains(cursor_after(""), "q.b");
+    assert_contains(cursor_after("I"), "q.b");
+    assert_null(strstr(after("\033"), "●"));
+}
+
+static void details_never_turn_into_those_of_another_row(void **state)
+{
+    (void)state;
+    show_depths(3, 2, 1);
+    assert_contains(after("2\n"), "name       q.a");
+    show_depths(-1, 2, 1);
+    assert_in_order(after(""), "q.a", "It is not listed now.");
+    assert_contains(cursor_after("\033"), "q.b");
+}
+
+static void unknown_sorts_last_either_way(void **state)
+{
+    (void)state;
+    show_depths(UNKNOWN, 0, 7);
+    assert_in_order(after("2"), "q.c", "q.b");
+    assert_in_order(after(""), "q.b", "q.a");
+    assert_in_order(after("I"), "q.b", "q.c");
+    assert_in_order(after(""), "q.c", "q.a");
+}
+
+static void a_filter_with_no_match_leaves_no_row_to_act_on(void **state)
+{
+    (void)state;
+    assert_contains(after("2/ORDERS\n"), "1 of 3 match /ORDERS");
+    assert_contains(after("/nothing\n\n "), "No row matches the filter.");
+    assert_null(place_row(session_place(&session)));
+    assert_contains(after("\033"), "idle");
+}
+
+static void rows_are_sorted_again_only_when_something_changed(void **state)
+{
+    (void)state;
+    after("2");
+    const Listing *listing = &session_place(&session)->listing;
+    const void *before = listing->rows.items;
+    Snapshot *later = show(sample_catalog());
+    later->catalog = shared_keep(later, listing->source);
+    after("jk");
+    assert_ptr_equal(listing->rows.items, before);
+    assert_contains(after("v"), "ActiveMQ.Advisory.Queue");
+    assert_ptr_not_equal(listing->rows.items, before);
+}
+
+static void a_pause_holds_the_lists_but_not_the_verdict(void **state)
+{
+    (void)state;
+    after("p");
+    Snapshot *later = show_depths(1, 2, 3);
+    later->at += 75 * SECOND;
+    later->verdict = VERDICT_NO_ACTIVE;
+    later->brokers[0].role = ROLE_DOWN;
+    const char *screen = after("");
+    assert_in_order(screen, "NO-ACTIVE", "PAUSED for 1m 15s");
+    assert_in_order(screen, "DOWN", "orders.new");
+    assert_null(strstr(screen, "HEALTHY"));
+    assert_in_order(after("p"), "OLD, read 1m 15s ago", "q.c");
+}
+
+static void a_list_that_could_not_be_read_does_not_look_empty(void **state)
+{
+    (void)state;
+    Catalog *catalog = sample_catalog();
+    catalog->destinations_state = catalog->subscriptions_state = catalog->stores_state =
+        (ListState){.note = "Jolokia said no"};
+    show(catalog);
+    for (const char *key = "12345"; *key; key++) {
+        const char *screen = after((char[]){*key, 0});
+        assert_contains(screen, "Not known: Jolokia said no");
+        assert_true(!strstr(screen, "There ") && !strstr(screen, "No messages"));
+    }
+}
+
+static void a_split_brain_puts_both_figures_together(void **state)
+{
+    (void)state;
+    Catalog *catalog = sample_catalog();
+    sample_queue(catalog, 0, "orders", 1);
+    sample_queue(catalog, 0, "between", 50);
+    sample_queue(catalog, 1, "orders", 99);
+    show(catalog)->verdict = VERDICT_SPLIT_BRAIN;
+    assert_in_order(after("2"), "SPLIT-BRAIN", "BROKER");
+    assert_in_order(cursor_after("g"), "orders", "mq-a");
+    assert_in_order(cursor_after("j"), "orders", "mq-b");
+    after("<<"); /* by broker, a column that is about to go */
+    show_depths(1, 2, 3);
+    assert_null(strstr(after(">"), "BROKER"));
+}
+
+static void long_sentences_are_one_key_away(void **state)
+{
+    (void)state;
+    Snapshot *snapshot = show(sample_busy_catalog());
+    snapshot->reason = arena_printf(test_arena(), "%0150d reason-end", 0);
+    snapshot->brokers[1].evidence[EVIDENCE_SSH] =
+        (Evidence){arena_printf(test_arena(), "%0600d the-mend", 0), TONE_CRITICAL};
+    assert_in_order(after(""), "reason-end", "e in full");
+    assert_in_order(after("eG"), "the-mend", "/opt/activemq");
+}
+
+static Browse *browse_of(const Message *message, Number depth)
+{
+    Browse *browse = SHARED_NEW(Browse);
+    Arena *arena = shared_arena(browse);
+    browse->depth = depth;
+    *ARRAY_PUSH(arena, browse->messages) = *message;
+    MessageGroup *group = ARRAY_PUSH(arena, browse->groups);
+    *group = (MessageGroup){"queue://orders", "poison", .oldest = UNKNOWN, .newest = UNKNOWN};
+    *ARRAY_PUSH(arena, group->messages) = browse->messages.items;
+    return browse;
+}
+
+static void a_sample_says_so_at_every_level(void **state)
+{
+    (void)state;
+    assert_contains(after("3\n"), "Reading the messages");
+    Message message = {"ID:1", UNKNOWN, .body_kind = "text", .body = "one\r\ntwo\033"};
+    session_place(&session)->job_value = browse_of(&message, 12);
+    assert_in_order(after(""), "Only a sample: the first 1 of 12 messages", "poison");
+    assert_in_order(after("\n"), "Only a sample", "one\\r\\ntwo\\x1b");
+    assert_in_order(after("\n"), "Only a sample", "│ two\\x1b ");
+}
+
+static void show_random_pair(Random *random)
+{
+    Arena *arena = test_arena();
+    Catalog *catalog = sample_busy_catalog();
+    for (size_t i = random_below(random, 40); i > 0; i--)
+        sample_queue(catalog, random_below(random, 20) == 0, random_text(random, arena, 30),
+                     (Number)(random_next(random) >> random_below(random, 64)));
+    sample_durable(catalog, random_text(random, arena, 30), random_text(random, arena, 30),
+                   UNKNOWN);
+    catalog->stores_state.note = random_text(random, arena, 200);
+    Snapshot *snapshot = show(catalog);
+    snapshot->verdict = (Verdict)random_below(random, VERDICT_NO_ACTIVE + 1);
+    snapshot->pair = random_text(random, arena, 20);
+    snapshot->reason = random_text(random, arena, 200);
+    snapshot->brokers[0].evidence[EVIDENCE_LOG].text = random_text(random, arena, 200);
+}
+
+static void any_keys_at_any_size_give_a_whole_and_clean_screen(void **state)
+{
+    (void)state;
+    static const char KEYS[] = "12345\t\n\n\033\033jkgG<>I/ vepd?\006\002";
+    Random random = {3};
+    for (int round = 0; round < 1500; round++) {
+        if (round % 10 == 0) {
+            show_random_pair(&random);
+            session.width = 1 + (int)random_below(&random, 170);
+            session.height = 1 + (int)random_below(&random, 52);
+        }
+        const char *screen = after((char[]){KEYS[random_below(&random, sizeof KEYS - 1)], 0});
+        const char *first = arena_strndup(test_arena(), screen, strcspn(screen, "\n"));
+        assert_int_equal(text_width(first), session.width);
+        assert_null(strpbrk(screen, "\033\r\t\a"));
+    }
+}
+
+static void the_help_explains_every_column(void **state)
+{
+    (void)state;
+    session.width = 200;
+    session.height = 60;
+    for (size_t i = 0; i < TAB_COUNT; i++) {
+        const char *help = after((char[]){(char)('1' + i), '?', 0});
+        for (size_t c = 0; c < TABS[i]->column_count; c++)
+            if (TABS[i]->columns[c].kind != COLUMN_SPARKLINE)
+                assert_in_order(help, TABS[i]->columns[c].title, TABS[i]->columns[c].help);
+    }
+}
+
+static void status_gives_the_verdict_first_and_the_top_rows(void **state)
+{
+    (void)state;
+    Catalog *catalog = sample_busy_catalog();
+    for (int i = 0; i < 20; i++)
+        sample_queue(catalog, 0, arena_printf(test_arena(), "q\033%0100d", i), 100 + i);
+    char *text = NULL;
+    FILE *out = open_memstream(&text, &(size_t){0});
+    status_print_text(out, show(catalog));
+    fclose(out);
+    assert_in_order(text, "HEALTHY", "lock    held by mq-a, taken 2026-03-02 09:12:40");
+    assert_in_order(text, "81,204", arena_printf(test_arena(), "q\\x1b%0100d", 19));
+    assert_in_order(text, "and 13 more", "billing");
+    assert_true(!strchr(text, '\033') && !strstr(text, " \n"));
+    free(text);
+}
+
+#define SCREEN_TEST(name) cmocka_unit_test_setup_teardown(name, open_session, close_session)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCREEN_TEST(the_pair_view),
+        SCREEN_TEST(the_cursor_and_marks_follow_their_objects),
+        SCREEN_TEST(details_never_turn_into_those_of_another_row),
+        SCREEN_TEST(unknown_sorts_last_either_way),
+        SCREEN_TEST(a_filter_with_no_match_leaves_no_row_to_act_on),
+        SCREEN_TEST(rows_are_sorted_again_only_when_something_changed),
+        SCREEN_TEST(a_pause_holds_the_lists_but_not_the_verdict),
+        SCREEN_TEST(a_list_that_could_not_be_read_does_not_look_empty),
+        SCREEN_TEST(a_split_brain_puts_both_figures_together),
+        SCREEN_TEST(long_sentences_are_one_key_away),
+        SCREEN_TEST(a_sample_says_so_at_every_level),
+        SCREEN_TEST(any_keys_at_any_size_give_a_whole_and_clean_screen),
+        SCREEN_TEST(the_help_explains_every_column),
+        SCREEN_TEST(status_gives_the_verdict_first_and_the_top_rows),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

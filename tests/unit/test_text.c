@@ -1,0 +1,148 @@
+/* Cleaning, clipping and wrapping; figures and charts. */
+#include <locale.h>
+#include <math.h>
+
+#include "probes/base/buf.h"
+#include "tests/unit/unit.h"
+#include "views/chart.h"
+#include "views/format.h"
+#include "views/text.h"
+
+static const char *words_of(Line line)
+{
+    Buf words = {0};
+    FOR_EACH (const Span, span, line)
+        buf_add_text(&words, span->text);
+    return buf_finish(&words, test_arena());
+}
+
+static Line plain(const char *text)
+{
+    return line_of(test_arena(), STYLE_TEXT, text);
+}
+
+static int use_utf8(void **state)
+{
+    (void)state;
+    return setlocale(LC_CTYPE, "C.UTF-8") ? 0 : -1;
+}
+
+static void what_could_harm_or_hide_becomes_an_escape(void **state)
+{
+    (void)state;
+    static const char *const CASES[][2] = {
+        {"a\033[31m\a\177", "a\\x1b[31m\\x07\\x7f"},
+        {"a\r\n\tb", "a\\r\\n\\tb"},
+        {"\xff\xe6\xb3", "\\xff\\xe6\\xb3"},
+        {"\xc2\x9b", "\\u009b"},
+        {"a\xe2\x80\xae\xe2\x80\xac\xe2\x80\x8b", "a\\u202e\\u202c\\u200b"},
+        {"\xcc\x81-e\xcc\x81", "\\u0301-e\xcc\x81"},
+        {"注文 $(x) %n", "注文 $(x) %n"},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++)
+        assert_string_equal(text_clean(test_arena(), CASES[i][0]), CASES[i][1]);
+}
+
+static void the_c_locale_gets_only_ascii(void **state)
+{
+    (void)state;
+    setlocale(LC_CTYPE, "C");
+    assert_string_equal(text_clean(test_arena(), "注"), "\\xe6\\xb3\\xa8");
+    assert_string_equal(words_of(line_clip(test_arena(), plain("abcdef"), 4)), "abc~");
+}
+
+static void clipping_counts_cells(void **state)
+{
+    (void)state;
+    assert_string_equal(words_of(line_fit(test_arena(), plain("注文キュー"), 6)), "注文… ");
+    assert_string_equal(words_of(line_clip_middle(test_arena(), plain("orders.eu.west.42"), 10)),
+                        "order….42");
+}
+
+static const char *without_spaces(const char *text)
+{
+    char *packed = arena_strdup(test_arena(), text), *end = packed;
+    for (; *text; text++)
+        if (*text != ' ')
+            *end++ = *text;
+    *end = '\0';
+    return packed;
+}
+
+static void any_text_fits_and_wrapping_loses_none(void **state)
+{
+    (void)state;
+    Arena *arena = test_arena();
+    Random random = {1};
+    for (int round = 0; round < 2000; round++) {
+        Line line = plain(random_text(&random, arena, 12));
+        line_add(arena, &line, STYLE_GOOD, random_text(&random, arena, 12));
+        int width = 2 + (int)random_below(&random, 30);
+        assert_string_equal(text_clean(arena, words_of(line)), words_of(line));
+        assert_int_equal(text_width(words_of(line_fit(arena, line, width))), width);
+        assert_in_range(text_width(words_of(line_clip_middle(arena, line, width))), 0, width);
+
+        Line joined = {0};
+        Lines wrapped = line_wrap(arena, line, width);
+        FOR_EACH (const Line, part, wrapped) {
+            assert_in_range(line_width(*part), 0, width);
+            line_append(arena, &joined, *part);
+        }
+        assert_string_equal(without_spaces(words_of(joined)), without_spaces(words_of(line)));
+    }
+}
+
+static void figures_read_well_and_unknown_is_never_zero(void **state)
+{
+    (void)state;
+    static const struct {
+        Formatter *format;
+        double figure;
+        const char *text;
+    } CASES[] = {
+        {format_count, -1234567, "-1,234,567"},
+        {format_count, 999, "999"},
+        {format_short, 999999, "1.0M"},
+        {format_bytes, 1023, "1.0 KiB"},
+        {format_bytes, 96 << 20, "96 MiB"},
+        {format_percent, 61, "61%"},
+        {format_rate, 0.01, "<0.1/s"},
+        {format_rate, 0, "0/s"},
+        {format_growth, -0.2, "-12/min"},
+        {format_growth, 0, "flat"},
+        {format_byte_growth, 1024, "+60 KiB/min"},
+        {format_duration, 3 * HOUR + 5 * MINUTE, "3h 05m"},
+        {format_duration, -5, "0s"},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        assert_string_equal(CASES[i].format(test_arena(), CASES[i].figure), CASES[i].text);
+        assert_string_equal(CASES[i].format(test_arena(), figure_of(UNKNOWN)), "?");
+    }
+}
+
+static void charts_draw_only_what_was_seen(void **state)
+{
+    (void)state;
+    Arena *arena = test_arena();
+    static const TrendSample SAMPLES[] = {{0, 5}, {6, 5}, {-3, 5}};
+    Chart chart = {.trend = {SAMPLES, 2, 10}};
+    assert_string_equal(words_of(chart_sparkline(arena, chart, 4)), "▁▆··");
+    chart = (Chart){{SAMPLES, 3, 15}, .level = true};
+    assert_string_equal(words_of(chart_sparkline(arena, chart, 4)), "▁▆▄·");
+    assert_string_equal(words_of(chart_gauge(arena, 50, 4)), "■■··");
+    assert_string_equal(words_of(chart_gauge(arena, 250, 4)), "■■■■");
+    assert_string_equal(words_of(chart_gauge(arena, NAN, 4)), "    ");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(what_could_harm_or_hide_becomes_an_escape, use_utf8),
+        cmocka_unit_test_setup(the_c_locale_gets_only_ascii, use_utf8),
+        cmocka_unit_test_setup(clipping_counts_cells, use_utf8),
+        cmocka_unit_test_setup(any_text_fits_and_wrapping_loses_none, use_utf8),
+        cmocka_unit_test_setup(figures_read_well_and_unknown_is_never_zero, use_utf8),
+        cmocka_unit_test_setup(charts_draw_only_what_was_seen, use_utf8),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
