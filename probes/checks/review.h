@@ -10,7 +10,7 @@ const Review *review_run(const Facts *facts);
 /* The same with one group of checks. */
 const Review *review_run_group(const Facts *facts, const CheckGroup *group);
 
-/* False if a mute names no check; `error` then says where, and what may have been meant. */
+/* False if a mute names no check. */
 bool review_accepts_mutes(const PairConfig *pair, Error *error);
 
 #endif

@@ -1,0 +1,182 @@
+#include "probes/checks/review.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "probes/base/shared.h"
+#include "probes/base/str.h"
+#include "probes/checks/groups.h"
+
+/* Figures wander, so a finding is worse only once its measure has grown by this factor. */
+static const double WORSE_FROM = 1.1;
+
+static const CheckGroup *const GROUPS[] = {
+    NULL,
+};
+
+static void run_checks(Review *review, const Facts *facts, const CheckGroup *group)
+{
+    Arena *arena = shared_arena(review);
+    for (const Check *check = group->checks; check < group->checks + group->count; check++) {
+        CheckResult *result = ARRAY_PUSH(arena, review->checks);
+        result->id = check->id;
+        check->run(&(Audit){facts, &facts->pair->limits, arena, review, check, result});
+    }
+}
+
+static int by_identity(const void *a, const void *b)
+{
+    const Finding *one = a, *other = b;
+    int order = strcmp(one->id, other->id);
+    return order ? order : strcmp(one->subject, other->subject);
+}
+
+static int by_urgency(const void *a, const void *b)
+{
+    const Finding *one = a, *other = b;
+    if (!one->muted_because != !other->muted_because)
+        return one->muted_because ? 1 : -1;
+    if (one->severity != other->severity)
+        return one->severity > other->severity ? -1 : 1;
+    double mine = fmax(one->measure, -INFINITY), theirs = fmax(other->measure, -INFINITY);
+    if (str_equal(one->id, other->id) && mine != theirs)
+        return mine > theirs ? -1 : 1;
+    return by_identity(a, b);
+}
+
+static void sort(Findings findings, int (*compare)(const void *, const void *))
+{
+    if (findings.count)
+        qsort(findings.items, findings.count, sizeof(Finding), compare);
+}
+
+static const Finding *find(Findings sorted, const Finding *finding)
+{
+    return sorted.count ? bsearch(finding, sorted.items, sorted.count, sizeof *finding, by_identity)
+                        : NULL;
+}
+
+/* What the last review left open, whether or not it could look at it. */
+static Findings left_open(Arena *scratch, const Review *last)
+{
+    Findings open = {0};
+    FOR_EACH (const Finding, finding, last->findings)
+        *ARRAY_PUSH(scratch, open) = *finding;
+    FOR_EACH (const Finding, finding, last->unseen)
+        *ARRAY_PUSH(scratch, open) = *finding;
+    sort(open, by_identity);
+    return open;
+}
+
+static Change change_since(const Finding *before, const Finding *now)
+{
+    if (!before)
+        return CHANGE_NEW;
+    bool grew = now->severity == before->severity && now->measure > 0 &&
+                now->measure > before->measure * WORSE_FROM;
+    return now->severity > before->severity || grew ? CHANGE_WORSE : CHANGE_SAME;
+}
+
+static bool ran_in_full(const Review *review, const char *id)
+{
+    FOR_EACH (const CheckResult, check, review->checks)
+        if (str_equal(check->id, id))
+            return !check->gap;
+    return false;
+}
+
+static Finding copy_of(Arena *arena, const Finding *finding, Change change)
+{
+    Finding copy = {
+        .id = arena_strdup(arena, finding->id),
+        .subject = arena_strdup(arena, finding->subject),
+        .severity = finding->severity,
+        .summary = arena_strdup(arena, finding->summary),
+        .cause = arena_strdup(arena, finding->cause),
+        .advice = arena_strdup(arena, finding->advice),
+        .measure = finding->measure,
+        .change = change,
+        .muted_until = UNKNOWN,
+    };
+    FOR_EACH (const char *, line, finding->evidence)
+        *ARRAY_PUSH(arena, copy.evidence) = arena_strdup(arena, *line);
+    return copy;
+}
+
+static void compare_with(Review *review, const Review *last)
+{
+    Arena *arena = shared_arena(review), *scratch = arena_new();
+    Findings open = left_open(scratch, last);
+    review->compared_with = last->at;
+    sort(review->findings, by_identity);
+    FOR_EACH (Finding, finding, review->findings)
+        finding->change = change_since(find(open, finding), finding);
+    FOR_EACH (const Finding, old, open) {
+        if (find(review->findings, old))
+            continue;
+        if (ran_in_full(review, old->id))
+            *ARRAY_PUSH(arena, review->gone) = copy_of(arena, old, CHANGE_GONE);
+        else
+            *ARRAY_PUSH(arena, review->unseen) = copy_of(arena, old, CHANGE_UNKNOWN);
+    }
+    arena_free(scratch);
+}
+
+static void apply_mutes(Review *review, Mutes mutes)
+{
+    FOR_EACH (const Mute, mute, mutes) {
+        const char *reason = arena_strdup(shared_arena(review), mute->reason);
+        FOR_EACH (Finding, finding, review->findings) {
+            if (review->at >= mute->until || !str_equal(finding->id, mute->id) ||
+                (mute->subject && !str_equal(finding->subject, mute->subject)))
+                continue;
+            finding->muted_because = reason;
+            finding->muted_until = mute->until;
+        }
+    }
+}
+
+/* `groups` ends with NULL. */
+static const Review *run_groups(const Facts *facts, const CheckGroup *const *groups)
+{
+    Review *review = SHARED_NEW(Review);
+    review->at = facts->snapshot->wall_at;
+    review->compared_with = review->subscriptions_at = UNKNOWN;
+    for (; *groups; groups++)
+        run_checks(review, facts, *groups);
+    if (facts->past->last_review)
+        compare_with(review, facts->past->last_review);
+    apply_mutes(review, facts->pair->mutes);
+    sort(review->findings, by_urgency);
+    return review;
+}
+
+const Review *review_run(const Facts *facts)
+{
+    return run_groups(facts, GROUPS);
+}
+
+const Review *review_run_group(const Facts *facts, const CheckGroup *group)
+{
+    return run_groups(facts, (const CheckGroup *[]){group, NULL});
+}
+
+static bool is_check(const char *id)
+{
+    for (const CheckGroup *const *group = GROUPS; *group; group++)
+        for (size_t i = 0; i < (*group)->count; i++)
+            if (str_equal((*group)->checks[i].id, id))
+                return true;
+    return false;
+}
+
+bool review_accepts_mutes(const PairConfig *pair, Error *error)
+{
+    FOR_EACH (const Mute, mute, pair->mutes)
+        if (!is_check(mute->id))
+            return FAIL(error, ERROR_MALFORMED,
+                        "%s: no finding is called \"%.80s\"; write its id as `amqtop review` does",
+                        mute->place, mute->id);
+    return true;
+}
