@@ -159,9 +159,11 @@ static void explain_unknown(Arena *arena, const Target *target, Error *error)
                   target->key_name);
         return;
     }
+    const char *option = typed_word(arena, arena_printf(arena, "UserKnownHostsFile=%s", file));
     error_set(error, ERROR_UNTRUSTED,
-              "unknown host key for %s: check it and add it to %s, as `%s` offers to",
-              target->key_name, file, target_ssh_command(arena, target));
+              "unknown host key for %s: check and accept it with `%s%s` (it is not in %s)",
+              target->key_name, target_ssh_command(arena, target),
+              target->overridden_known_hosts ? arena_printf(arena, " -o %s", option) : "", file);
 }
 
 void hostkey_explain(const Target *target, HostKeyStanding standing, const char *file, Error *error)

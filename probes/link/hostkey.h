@@ -14,10 +14,10 @@ typedef enum {
 } HostKeyStanding;
 
 typedef struct {
-    enum { KNOWN_KEY, KNOWN_REVOKED, KNOWN_AUTHORITY } kind;
     const char *type;
     Wire key;
     const char *file;
+    enum { KNOWN_KEY, KNOWN_REVOKED, KNOWN_AUTHORITY } kind;
     bool any_port; /* filed without the port, so it may be another server's */
 } KnownKey;
 

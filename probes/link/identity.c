@@ -10,8 +10,6 @@
 
 enum { KEY_FILE_LIMIT = 32 * 1024, RSA_SHA2_SINCE = 0x010b00 };
 
-static const char KEY_MAGIC[] = "openssh-key-v1";
-
 /* Leaves `text` empty if the file cannot be read. */
 static void read_key_file(const char *path, char text[KEY_FILE_LIMIT])
 {
@@ -62,7 +60,7 @@ static void read_openssh_header(Arena *arena, char *body, Identity *identity)
 {
     body[strcspn(body, "-")] = '\0';
     Wire whole = wire_from_base64(arena, body), header = whole;
-    wire_take(&header, sizeof KEY_MAGIC);
+    wire_take(&header, sizeof "openssh-key-v1");
     const char *cipher = wire_take_text(&header, arena);
     wire_take_string(&header); /* the key derivation, and its options */
     wire_take_string(&header);

@@ -161,16 +161,10 @@ static void open_next(Pump *pump)
         open_connection(pump);
 }
 
-/* One at a time: libssh2 1.10 takes the answer to another channel's request for a failure. */
-static void start_next(Pump *pump)
+static void start_command(Pump *pump, Channel *channel)
 {
-    Channel *channel = first(pump, STARTING, true);
-    if (!channel && pump->spare_count && (channel = first(pump, QUEUED, true))) {
+    if (!channel->remote)
         channel->remote = pump->spares[--pump->spare_count];
-        move_to(pump, channel, STARTING);
-    }
-    if (!channel)
-        return;
     const char *command = stream_goal(channel->stream)->command;
     int failure = libssh2_channel_process_startup(channel->remote, "exec", sizeof "exec" - 1,
                                                   command, (unsigned)strlen(command));
@@ -178,6 +172,28 @@ static void start_next(Pump *pump)
         move_to(pump, channel, OPEN);
     else if (failure != LIBSSH2_ERROR_EAGAIN && !pump->carrier.error.kind)
         refuse(pump, channel);
+}
+
+/* A request that sshd answers, usually with no, and that does not use the spare up. */
+static void ping(Pump *pump, Channel *channel)
+{
+    int failure = libssh2_channel_setenv(pump->spares[0], "AMQTOP_PING", "");
+    if (!failure || failure == LIBSSH2_ERROR_CHANNEL_REQUEST_DENIED)
+        stream_mark_open(channel->stream);
+    if (failure != LIBSSH2_ERROR_EAGAIN)
+        finish(pump, channel);
+}
+
+/* One at a time: libssh2 1.10 takes the answer to another channel's request for a failure. */
+static void start_next(Pump *pump)
+{
+    Channel *channel = first(pump, STARTING, true);
+    if (!channel && pump->spare_count && (channel = first(pump, QUEUED, true)))
+        move_to(pump, channel, STARTING);
+    if (channel && stream_goal(channel->stream)->is_ping)
+        ping(pump, channel);
+    else if (channel)
+        start_command(pump, channel);
 }
 
 /* Gives the length read, or 0. Any failure but having to wait is the whole session's. */
@@ -199,7 +215,8 @@ static void tend_spares(Pump *pump)
     for (size_t i = 0; i < pump->spare_count; i++) {
         LIBSSH2_CHANNEL *spare = pump->spares[i];
         read_remote(pump, spare, 0, bytes);
-        if (libssh2_channel_eof(spare) && libssh2_channel_free(spare) == 0) {
+        if (libssh2_channel_eof(spare) && !first(pump, STARTING, true) &&
+            libssh2_channel_free(spare) == 0) {
             pump->spares[i] = pump->spares[--pump->spare_count]; /* sshd found it idle */
             pump->moved = true;
         }

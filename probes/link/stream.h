@@ -16,6 +16,7 @@ typedef struct {
     const char *command; /* for the login shell; NULL to connect to `host` and `port` */
     const char *host;    /* as the SSH host sees it */
     int port;
+    bool is_ping; /* the command need not run, if the host can be heard from more cheaply */
 } StreamGoal;
 
 typedef struct {

@@ -24,6 +24,13 @@ void tunnel_begin(Tunnel *tunnel, Deadline deadline)
     tunnel->ping_at = tunnel->proof_from + third;
     tunnel->failure = (Error){0};
     socket_close(&tunnel->ping);
+    /* What is left of earlier requests must not be taken for this one's. */
+    for (int fd; (fd = socket_accept(tunnel->listener, &(struct ucred){0})) >= 0;)
+        close(fd);
+    if (tunnel->stream && stream_report(tunnel->stream).error.kind) {
+        stream_release(tunnel->stream);
+        tunnel->stream = NULL;
+    }
 }
 
 static bool host_answers(const Tunnel *tunnel)
@@ -36,7 +43,7 @@ static void ping(Tunnel *tunnel)
     int ends[2];
     socket_pair(ends);
     tunnel->ping = ends[0];
-    stream_release(ssh_open(tunnel->ssh, (StreamGoal){.command = "exit"}, ends[1],
+    stream_release(ssh_open(tunnel->ssh, (StreamGoal){.command = "exit", .is_ping = true}, ends[1],
                             deadline_in(0, NULL), &(Error){0}));
 }
 

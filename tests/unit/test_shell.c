@@ -18,7 +18,7 @@ static pid_t login_pid;
 static Stream *login_stream;
 static Shell *shell;
 static Buf output;
-static Error error;
+static Error trouble;
 
 static void end_login(void)
 {
@@ -29,14 +29,14 @@ static void end_login(void)
     login_stream = NULL;
 }
 
-Stream *ssh_open(Ssh *ssh, StreamGoal goal, int fd, Deadline deadline, Error *failure)
+Stream *ssh_open(Ssh *ssh, StreamGoal goal, int fd, Deadline deadline, Error *error)
 {
     (void)ssh, (void)deadline;
     static _Atomic Millis heard;
     end_login();
     const char *command[] = {"sh", "-c", arena_printf(test_arena(), "%s%s", profile, goal.command)};
     ChildPlan plan = {{command, COUNT_OF(command)}, .streams = {fd, fd, CHILD_NO_STREAM}};
-    assert_true(child_start(&plan, &login_pid, failure));
+    assert_true(child_start(&plan, &login_pid, error));
     close(fd);
     logins++;
     login_stream = stream_new(goal, -1, &heard);
@@ -75,12 +75,12 @@ static Deadline ample(void)
 
 static bool start(const char *command)
 {
-    return shell_send(shell, &RUN, (Strings){&command, 1}, ample(), &error);
+    return shell_send(shell, &RUN, (Strings){&command, 1}, ample(), &trouble);
 }
 
 static bool run(const char *command)
 {
-    return start(command) && shell_receive(shell, &output, ample(), &error);
+    return start(command) && shell_receive(shell, &output, ample(), &trouble);
 }
 
 static void any_bytes_come_back_exactly(void **state)
@@ -95,8 +95,8 @@ static void any_bytes_come_back_exactly(void **state)
             *ARRAY_PUSH(test_arena(), arguments) = text;
             buf_add(&expected, text, strlen(text) + 1);
         }
-        assert_true(shell_send(shell, &ECHO, arguments, ample(), &error));
-        assert_true(shell_receive(shell, &output, ample(), &error));
+        assert_true(shell_send(shell, &ECHO, arguments, ample(), &trouble));
+        assert_true(shell_receive(shell, &output, ample(), &trouble));
         assert_int_equal(output.length, expected.length);
         assert_memory_equal(buf_text(&output), buf_text(&expected), expected.length);
         buf_free(&expected);
@@ -120,9 +120,9 @@ static void the_limit_is_exact(void **state)
     assert_true(run("head -c 100000 /dev/zero"));
     assert_int_equal(output.length, 100000);
     assert_false(run("head -c 100001 /dev/zero"));
-    assert_int_equal(error.kind, ERROR_TOO_LARGE);
+    assert_int_equal(trouble.kind, ERROR_TOO_LARGE);
     assert_false(run("yes"));
-    assert_int_equal(error.kind, ERROR_TOO_LARGE);
+    assert_int_equal(trouble.kind, ERROR_TOO_LARGE);
     assert_true(run("echo again"));
     assert_string_equal(output.data, "again\n");
 }
@@ -131,9 +131,9 @@ static void a_killed_script_is_not_a_short_answer(void **state)
 {
     (void)state;
     assert_false(run("echo half; read -r pid rest </proc/self/stat; kill -s KILL $pid"));
-    assert_contains(error.text, "killed by signal 9");
+    assert_contains(trouble.text, "killed by signal 9");
     assert_false(run("echo half; kill -s KILL $$"));
-    assert_contains(error.text, "the remote shell ended");
+    assert_contains(trouble.text, "the remote shell ended");
 }
 
 static void a_slow_script_can_be_waited_for_again(void **state)
@@ -143,10 +143,10 @@ static void a_slow_script_can_be_waited_for_again(void **state)
     const char *gate = arena_printf(test_arena(), "%s/gate", mkdtemp(folder));
     assert_int_equal(mkfifo(gate, 0600), 0);
     assert_true(start(arena_printf(test_arena(), "echo before; cat %s; echo after", gate)));
-    assert_false(shell_receive(shell, &output, deadline_in(20, NULL), &error));
-    assert_int_equal(error.kind, ERROR_TIMEOUT);
+    assert_false(shell_receive(shell, &output, deadline_in(20, NULL), &trouble));
+    assert_int_equal(trouble.kind, ERROR_TIMEOUT);
     fclose(fopen(gate, "w"));
-    assert_true(shell_receive(shell, &output, ample(), &error));
+    assert_true(shell_receive(shell, &output, ample(), &trouble));
     assert_string_equal(output.data, "before\nafter\n");
     unlink(gate);
     rmdir(folder);
@@ -161,8 +161,8 @@ static void sudo_is_asked_once(void **state)
     profile = "exec sh -c 'id() { echo ops; }; PATH=/nonexistent; read -r line; eval \"$line\"'; ";
     for (int i = 0; i < 3; i++) {
         assert_false(run("true"));
-        assert_int_equal(error.kind, ERROR_FORBIDDEN);
-        assert_contains(error.text, "`ops ALL=(active mq) NOPASSWD: /bin/sh`");
+        assert_int_equal(trouble.kind, ERROR_FORBIDDEN);
+        assert_contains(trouble.text, "`ops ALL=(active mq) NOPASSWD: /bin/sh`");
     }
     assert_int_equal(logins, 1);
 }
