@@ -28,7 +28,6 @@ bool prompt_possible(void)
     return foreground;
 }
 
-/* Also after Ctrl-Z and back, when the shell has turned the echo on again. */
 static void set_echo(int fd, bool echo)
 {
     struct termios modes;
@@ -60,7 +59,10 @@ static int wait_for_line(int fd, Watch *watch, const Question *question, bool *r
         struct pollfd keyboard = {.fd = fd, .events = POLLIN};
         ending = rescue_poll(&keyboard, 1, LOOK_AGAIN_MS);
         *ready = keyboard.revents && !ending;
-        set_echo(fd, !question->secret);
+        if (ending == SIGTSTP)
+            ending = rescue_suspend();
+        if (!ending)
+            set_echo(fd, !question->secret);
     }
     return ending;
 }

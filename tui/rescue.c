@@ -16,9 +16,11 @@ static struct {
     void (*handler)(int);
     struct sigaction before;
 } signals[] = {
-    {SIGINT, .handler = on_ending}, {SIGTERM, .handler = on_ending}, {SIGHUP, .handler = on_ending},
-    {SIGQUIT, .handler = on_crash}, {SIGSEGV, .handler = on_crash},  {SIGBUS, .handler = on_crash},
-    {SIGFPE, .handler = on_crash},  {SIGILL, .handler = on_crash},   {SIGABRT, .handler = on_crash},
+    {SIGINT, .handler = on_ending}, {SIGTERM, .handler = on_ending},
+    {SIGHUP, .handler = on_ending}, {SIGTSTP, .handler = on_ending},
+    {SIGQUIT, .handler = on_crash}, {SIGSEGV, .handler = on_crash},
+    {SIGBUS, .handler = on_crash},  {SIGFPE, .handler = on_crash},
+    {SIGILL, .handler = on_crash},  {SIGABRT, .handler = on_crash},
 };
 
 static int terminal;
@@ -31,7 +33,9 @@ static void restore_terminal(void)
 {
     if (write(terminal, farewell, strlen(farewell)) >= 0)
         farewell[0] = '\0'; /* fatal() aborts next, and a second farewell would hide its message */
-    tcsetattr(terminal, TCSANOW, &modes);
+    pid_t owner = tcgetpgrp(terminal);
+    if (owner < 0 || owner == getpgrp()) /* in the background, the modes are the shell's */
+        tcsetattr(terminal, TCSANOW, &modes);
 }
 
 static void restore_handlers(void)
@@ -42,7 +46,8 @@ static void restore_handlers(void)
 
 static void on_ending(int number)
 {
-    ending = number;
+    if (!ending || ending == SIGTSTP)
+        ending = number;
 }
 
 static void on_crash(int number)
@@ -92,4 +97,15 @@ int rescue_poll(struct pollfd *fds, nfds_t count, Millis timeout)
     if (ppoll(fds, count, &wait, &usual_mask) > 0) /* it lets no signal in if a file is ready */
         ppoll(NULL, 0, &(struct timespec){0}, &usual_mask);
     return ending;
+}
+
+int rescue_suspend(void)
+{
+    ending = 0;
+    tcsetattr(terminal, TCSANOW, &modes);
+    signal(SIGTSTP, SIG_DFL);
+    raise(SIGTSTP); /* it is held, so the program stops in the wait below */
+    rescue_poll(NULL, 0, 0);
+    sigaction(SIGTSTP, &(struct sigaction){.sa_handler = on_ending}, NULL);
+    return rescue_poll(NULL, 0, 0);
 }

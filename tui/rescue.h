@@ -17,7 +17,11 @@ void rescue_set_farewell(const char *sequence);
 /* Puts back the modes and the signal handlers. */
 void rescue_end(void);
 
-/* As poll(2), and a resize ends it too. Gives the signal that asks the program to end, or 0. */
+/* As poll(2), and a resize ends it too. Gives the signal that asks the program to end,
+ * SIGTSTP for Ctrl-Z, or 0. */
 int rescue_poll(struct pollfd *fds, nfds_t count, Millis timeout);
+
+/* Puts back the modes and stops the program. Once it goes on, it is as rescue_poll(). */
+int rescue_suspend(void);
 
 #endif

@@ -102,8 +102,10 @@ bool terminal_open(const Theme *theme, Error *error)
 
 void terminal_close(void)
 {
-    flushinp(); /* the rest of a password must not reach the shell */
-    endwin();
+    if (!isendwin()) {
+        flushinp(); /* the rest of a password must not reach the shell */
+        endwin();
+    }
     delscreen(screen);
     rescue_end();
 }
@@ -116,7 +118,7 @@ bool terminal_measure(int *width, int *height)
         resize_term(size.ws_row, size.ws_col);
         terminal_repaint();
     }
-    bool changed = *width != COLS || *height != LINES;
+    bool changed = *width != COLS || *height != LINES || isendwin();
     *width = COLS;
     *height = LINES;
     return changed;
@@ -124,6 +126,8 @@ bool terminal_measure(int *width, int *height)
 
 void terminal_show(Lines rows)
 {
+    if (isendwin())
+        keypad(stdscr, TRUE); /* curses would wait for the next key, and then misread it */
     erase();
     for (size_t y = 0; y < rows.count; y++) {
         move((int)y, 0);
@@ -146,6 +150,10 @@ int terminal_wait(Bell news, Millis timeout)
     struct pollfd fds[] = {{.fd = STDIN_FILENO, .events = POLLIN},
                            {.fd = news.fd, .events = POLLIN}};
     int ending = rescue_poll(fds, COUNT_OF(fds), timeout);
+    if (ending == SIGTSTP) {
+        endwin(); /* until the next frame, which is made from fresh evidence */
+        ending = rescue_suspend();
+    }
     return !ending && fds[0].revents & (POLLHUP | POLLERR | POLLNVAL) ? SIGHUP : ending;
 }
 
@@ -175,6 +183,8 @@ static Key named_key(wint_t code)
 
 bool terminal_read_key(Key *key)
 {
+    if (isendwin())
+        return false;
     wint_t code = 0;
     int kind = get_wch(&code);
     *key = kind == KEY_CODE_YES ? named_key(code) : (Key)code;

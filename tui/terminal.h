@@ -10,7 +10,7 @@
 bool terminal_open(const Theme *theme, Error *error);
 void terminal_close(void);
 
-/* True if that is not the size that they held. */
+/* True if a new frame is needed: that is not the size they held, or the program was suspended. */
 bool terminal_measure(int *width, int *height);
 
 /* One line for each row, from the top. Only what changed is sent. */

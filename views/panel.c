@@ -86,7 +86,7 @@ static Lines field_lines(Arena *arena, const Field *field, int indent, int width
 /* At most `count` lines. If there were more, the last is filled up and ends in an ellipsis. */
 static Lines shortened(Arena *arena, Lines lines, size_t count, int width)
 {
-    if (lines.count <= count || count == 0)
+    if (!lines.items || lines.count <= count || count == 0)
         return (Lines){lines.items, MIN(lines.count, count)};
     Line *last = &lines.items[count - 1];
     line_add(arena, last, STYLE_TEXT, " ");

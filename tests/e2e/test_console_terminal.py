@@ -91,15 +91,26 @@ def test_it_leaves_even_if_no_hangup_signal_comes(amqtop, config):
 
 
 def test_suspending_gives_the_terminal_back_for_a_while(console):
+    in_console = console.modes
     console.press("C-z")
     console.wait_for(PROMPT)
     assert console.restored
     console.type("fg\n")
     console.wait_for("q quit")
-    console.press("4")
-    console.wait_for("─ Durables ─")
+    assert console.modes == in_console
+    console.press("Right")
+    console.wait_for("─ Queues ─")
     console.press("q")
     assert console.exit_code() == 0
+    assert console.restored
+
+
+def test_it_can_be_ended_while_suspended(console):
+    console.press("C-z")
+    console.wait_for(PROMPT)
+    os.kill(console.pid, signal.SIGTERM)
+    os.kill(console.pid, signal.SIGCONT)
+    wait_until(lambda: not console.running, "amqtop to end")
     assert console.restored
 
 
