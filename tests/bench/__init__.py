@@ -1,0 +1,1 @@
+"""Benchmarks: each module measures the release build against its aims, on a real pair."""

@@ -1,0 +1,12 @@
+"""python3 -m bench BINARY [NAME...] runs the benchmarks named, or all of them."""
+
+import sys
+from pathlib import Path
+
+from . import console
+
+BENCHMARKS = {"console": console.run}
+
+for name in sys.argv[2:] or BENCHMARKS:
+    print(f"{name}:", flush=True)
+    BENCHMARKS[name](Path(sys.argv[1]).resolve())

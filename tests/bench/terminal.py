@@ -1,0 +1,65 @@
+"""The console on a bare pseudo-terminal, where its output can be timed to the millisecond."""
+
+import fcntl
+import os
+import select
+import struct
+import subprocess
+import termios
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+PATIENCE = 60
+
+
+class Terminal:
+    def __init__(self, command: Sequence[str | Path], env: Mapping[str, str]) -> None:
+        self._master, slave = os.openpty()
+        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 50, 160, 0, 0))
+        self.started = time.monotonic()
+        self._process = subprocess.Popen(
+            command, env={**env, "TERM": "xterm-256color"}, stdin=slave, stdout=slave,
+            stderr=slave, start_new_session=True)
+        os.close(slave)
+        self._unread = b""
+
+    def __enter__(self) -> "Terminal":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.terminate()
+        os.close(self._master)
+        self._process.wait()
+
+    def await_text(self, text: str) -> float:
+        """Read up to `text`, and return the time at which it was there."""
+        deadline = time.monotonic() + PATIENCE
+        while text.encode() not in self._unread:
+            if not self._read(deadline - time.monotonic()):
+                raise TimeoutError(f"{text!r} never showed")
+        self._unread = self._unread.partition(text.encode())[2]
+        return time.monotonic()
+
+    def discard(self, seconds: float = 0) -> None:
+        """Throw away what has been drawn, and what is drawn for that much longer."""
+        deadline = time.monotonic() + seconds
+        while self._read(deadline - time.monotonic()):
+            pass
+        self._unread = b""
+
+    def time_key(self, key: str, shows: str) -> float:
+        self.discard()
+        pressed = time.monotonic()
+        os.write(self._master, key.encode())
+        return self.await_text(shows) - pressed
+
+    def peak_megabytes(self) -> float:
+        status = Path(f"/proc/{self._process.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) / 1000
+
+    def _read(self, seconds: float) -> bool:
+        if not select.select([self._master], [], [], max(seconds, 0))[0]:
+            return False
+        self._unread += os.read(self._master, 1 << 16)
+        return True
