@@ -12,7 +12,7 @@ static const struct {
     CommandRun *run;
     const char *help;
 } COMMANDS[] = {
-    {"status", command_status, "print the state of the pair once, and exit by the verdict"},
+    {"status", command_status, "print the state once, and exit by the verdict"},
 };
 
 typedef enum { OPTION_FLAG, OPTION_TEXT, OPTION_LIST } OptionKind; /* bool, const char *, Strings */

@@ -13,7 +13,7 @@ const ConfigKey CONFIG_KEYS[] = {
     {"theme", &VALUE_THEME, PAIR(theme), .help = "dark, light, high-contrast, mono, or a file"},
 
     {"ssh", &VALUE_DESTINATION, BROKER(ssh),
-     .help = "[USER@]HOST[:PORT], or none; default: the broker's name"},
+     .help = "[USER@]HOST[:PORT], or none; default: its name"},
     {"ssh_key", &VALUE_LOCAL_PATH, BROKER(ssh_key), .help = "a private key file"},
     {"ssh_config", &VALUE_LOCAL_PATH, BROKER(ssh_config), .help = "a file to use for ~/.ssh/config"},
     {"known_hosts", &VALUE_LOCAL_PATH, BROKER(known_hosts), .help = "a file of trusted host keys"},
@@ -23,7 +23,7 @@ const ConfigKey CONFIG_KEYS[] = {
     {"sudo_user", &VALUE_USER, BROKER(sudo_user), .help = "that account, if it is not found"},
 
     {"jolokia", &VALUE_URL, BROKER(jolokia),
-     .help = "a URL, or none; default: port 8161 of the broker's host"},
+     .help = "a URL, or none; default: port 8161 on its host"},
     {"jolokia_via", &VALUE_JOLOKIA_VIA, BROKER(jolokia_via), .help = "ssh (the default), or direct"},
     {"ca_file", &VALUE_LOCAL_PATH, BROKER(ca_file), .help = "the certificates to trust for https"},
     {"user", &VALUE_USER, BROKER(login.user), .help = "the Jolokia login"},

@@ -1,0 +1,380 @@
+/* The readers, on replies in the shapes that Jolokia 1.7.1 and 2.6.0 give for ActiveMQ 5.17.2. This
+ * file stands in for link/http.c. In its JSON, ' is written for ". */
+#include "tests/unit/unit.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "probes/base/shared.h"
+#include "probes/base/str.h"
+#include "probes/jolokia/groups.h"
+#include "probes/jolokia/jolokia.h"
+#include "probes/link/http.h"
+
+/* clang-format off */
+#define OK(value) "{'request':{'type':'read'},'value':" value ",'timestamp':1,'status':200}"
+#define FAULT(status, type, words) "{'error_type':'" type "','error':'" words "','status':" #status "}"
+#define NOT_FOUND(words) FAULT(404, "javax.management.InstanceNotFoundException", words)
+#define NO_MATCH NOT_FOUND("No MBean with pattern x found for READ request")
+#define DENIED FAULT(403, "java.lang.Exception", "Reading attribute is forbidden")
+#define NOT_STARTED_1                                                       \
+    "'ERROR: java.lang.IllegalStateException: Broker is not yet started. " \
+    "(class javax.management.RuntimeMBeanException)'"
+#define NOT_STARTED_2 "{'.error':true,'error':'Broker is not yet started.'}"
+
+#define BROKER(name) "'org.apache.activemq:brokerName=" name ",type=Broker':{'BrokerVersion':'5.17.2'}"
+#define FOUND "[" OK("{" BROKER("mq-a") "}") "," OK("[]") "]"
+#define SERVING(id)                                                                              \
+    "[" OK("{'Slave':false,'BrokerId':'" id "','UptimeMillis':5,'StoreLimit':2147483648,"        \
+           "'TransportConnectors':{'o':'tcp:\\/\\/h:1'}}") "," OK("{'Name':'42@h','StartTime':9}") \
+    "," OK("{'max':-1,'used':7}") "]"
+#define WAITING(failure) \
+    "[" OK("{'Slave':true,'BrokerId':" failure ",'TotalEnqueueCount':" failure "}") "," DENIED "," DENIED "]"
+
+#define STATE(id) OK("{'Slave':false,'BrokerId':'" id "','UptimeMillis':5,'StatisticsEnabled':true}")
+#define QUEUE(name, depth, in) \
+    "'d:destinationName=" name "':{'Name':'" name "','QueueSize':" #depth ",'EnqueueCount':" #in ",'DequeueCount':0}"
+#define DURABLE(key, online) \
+    "'d:k=" key "':{'ClientId':'c:1','SubscriptionName':'s','Active':" #online ",'PendingQueueSize':7}"
+#define STORE "'d:s=1':{'Name':'KahaDBPersistenceAdapter[/k/#210,Index:/k/#210]','Size':9,'Data':'[1, 2, 7]'}"
+#define LISTS(queues, limit, after)                                                                  \
+    "[" STATE("1") "," queues "," OK("{" QUEUE("ActiveMQ.Advisory.Queue.DLQ", 0, 50) "}") ","        \
+    OK("{" DURABLE("1", false) "," DURABLE("2", true) "}") "," OK("['c']") "," OK("{" STORE "}") "," \
+    OK("{'config':{'maxCollectionSize':'" #limit "'}}") "," after "]"
+#define CENSUS(count) "[" OK("'{\\'count\\':" #count "}'") "]"
+
+#define FACTS(name, bytes) OK("{'Name':'" name "','QueueSize':3,'StoreMessageSize':" #bytes "}")
+#define LETTER(time, cause, body)                                                               \
+    "{'JMSMessageID':'ID:1','JMSTimestamp':'" time "','OriginalDestination':'queue://orders',"  \
+    "'LongProperties':{'id':9007199254740993},'PropertiesText':'{a=1, id=9007199254740993}',"   \
+    "'StringProperties':{'dlqDeliveryFailureCause':'" cause "'}" body "}"
+#define LETTERS                                                                               \
+    LETTER("1970-01-01T01:00:09+01:00", "other", ",'BodyLength':300,'BodyPreview':[0,-1]") "," \
+    LETTER("1970-01-01T00:00:05.250000000Z", "order 17 failed", ",'Text':'cut \\ud83d'") ","  \
+    LETTER("1970-01-01T00:00:07Z", "order 2300 failed", "")
+/* clang-format on */
+
+static struct {
+    const char *const *replies; /* ends with NULL */
+    Random *damage;
+    const char *accepted; /* the one password that is, or NULL for no login */
+    Buf sent;             /* the passwords, "-" for none */
+    const char *const *answers;
+    int questions;
+} agent;
+
+#define REPLY_WITH(...) (agent.replies = (const char *const[]){__VA_ARGS__, NULL})
+
+Http *http_new(const char *url, const char *ca_file, Ssh *tunnel)
+{
+    (void)url, (void)ca_file, (void)tunnel;
+    return NULL;
+}
+
+void http_free(Http *http)
+{
+    (void)http;
+}
+
+bool http_post(Http *http, const HttpRequest *request, HttpReply *reply, Deadline deadline,
+               Error *error)
+{
+    (void)http, (void)deadline;
+    buf_printf(&agent.sent, "%s ", request->password ? request->password : "-");
+    reply->status = !agent.accepted || str_equal(request->password, agent.accepted) ? 200 : 401;
+    if (reply->status == 401)
+        return true;
+    if (!*agent.replies)
+        return FAIL(error, ERROR_CLOSED, "no more replies");
+    Arena *arena = arena_new();
+    char *text = arena_strdup(arena, *agent.replies++);
+    for (char *quote = text; (quote = strchr(quote, '\''));)
+        *quote = '"';
+    bool damaged = agent.damage && random_below(agent.damage, 2);
+    buf_add_text(&reply->body, damaged ? random_damage(agent.damage, arena, text) : text);
+    arena_free(arena);
+    return true;
+}
+
+static char *answer(void *context, const char *prompt, bool secret, const Bell *cancel)
+{
+    (void)context, (void)prompt, (void)secret, (void)cancel;
+    agent.questions++;
+    return *agent.answers ? xstrdup(*agent.answers++) : NULL;
+}
+
+static BrokerConfig configs[PAIR_SIZE];
+static Login *login;
+static Jolokia *agents[PAIR_SIZE];
+static void *keeper; /* holds every value that a test reads */
+
+static void connect_with(LoginConfig config, Asker asker)
+{
+    login_free(login);
+    configs[0].login = config;
+    login = login_new(&configs[0].login, asker);
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        configs[i].name = i ? "mq-b" : "mq-a";
+        configs[i].jolokia = "unused";
+        jolokia_free(agents[i]);
+        agents[i] = jolokia_new(&configs[i], login, NULL);
+    }
+    buf_free(&agent.sent);
+}
+
+static int set_up(void **state)
+{
+    (void)state;
+    connect_with((LoginConfig){0}, (Asker){0});
+    memset(&agent, 0, sizeof agent);
+    shared_release(keeper);
+    keeper = shared_new(1);
+    return 0;
+}
+
+static const void *kept(const void *value)
+{
+    shared_keep(keeper, value);
+    shared_release(value);
+    return value;
+}
+
+static const Pulse *pulse_of(size_t broker, const Pulse *previous)
+{
+    return kept(jolokia_read_pulse(agents[broker], previous, deadline_in(MINUTE, NULL)));
+}
+
+static const Inventory *inventory_after(const Inventory *previous)
+{
+    return kept(jolokia_read_inventory(agents[0], &(Pulse){.mbean = "b"}, previous,
+                                       deadline_in(MINUTE, NULL)));
+}
+
+static const Browse *browse_queue(void)
+{
+    Destination queue = {.name = "a_b", .mbean = "m"};
+    return kept(jolokia_browse(agents[0], &queue, deadline_in(MINUTE, NULL)));
+}
+
+static void a_serving_broker_is_found_once(void **state)
+{
+    (void)state;
+    REPLY_WITH(FOUND, SERVING("1"), SERVING("1"), SERVING("2"));
+    const Pulse *first = pulse_of(0, NULL), *second = pulse_of(0, first);
+    assert_true(first->product == PRODUCT_CLASSIC && first->slave == NO && first->store_open);
+    assert_string_equal(first->name, "mq-a");
+    assert_string_equal(first->transports.items[0], "tcp://h:1");
+    assert_true(first->jvm_pid == 42 && first->store_limit == 2147483648 && first->heap_used == 7);
+    assert_false(known(first->heap_max) || known(first->connections));
+    assert_int_equal(second->serving_since, first->reading.answered);
+
+    Pulse long_ago = *second;
+    long_ago.serving_since = 1;
+    assert_int_not_equal(pulse_of(0, &long_ago)->serving_since, 1);
+}
+
+static void a_standby_gives_what_it_can(void **state)
+{
+    (void)state;
+    REPLY_WITH(FOUND, WAITING(NOT_STARTED_1), "[" OK("[]") "]", WAITING(NOT_STARTED_2),
+               "[" OK("['s']") "]");
+    const Pulse *pulse = NULL;
+    for (int version = 1; version <= 2; version++) {
+        pulse = pulse_of(0, pulse);
+        assert_true(pulse->slave == YES && !pulse->broker_id && !pulse->serving_since);
+        assert_false(known(pulse->enqueued) || known(pulse->heap_used) || known(pulse->jvm_pid));
+        assert_int_equal(pulse->store_open, version == 2);
+    }
+}
+
+static void other_jvms_are_told_apart(void **state)
+{
+    (void)state;
+    REPLY_WITH("[" NO_MATCH "," OK("['a']") "]", "[" NOT_FOUND("b") "," DENIED "," DENIED "]",
+               "[" NO_MATCH "," OK("[]") "]",
+               "[" OK("{" BROKER("x") "," BROKER("mq-a") "}") "," OK("[]") "]",
+               "[" OK("{" BROKER("x") "," BROKER("mq-a") "}") "," OK("[]") "]", SERVING("1"),
+               "[" DENIED "," OK("[]") "]");
+    assert_int_equal(pulse_of(0, NULL)->product, PRODUCT_ARTEMIS);
+    const Pulse *gone = pulse_of(0, &(Pulse){.mbean = "b"});
+    assert_true(gone->product == PRODUCT_NONE && !gone->reading.error.kind &&
+                gone->slave == UNSEEN);
+    assert_contains(pulse_of(1, NULL)->reading.error.text, "several brokers (x, mq-a)");
+    assert_string_equal(pulse_of(0, NULL)->name, "mq-a");
+    assert_int_equal(pulse_of(0, NULL)->reading.error.kind, ERROR_FORBIDDEN);
+}
+
+static void lists_are_sorted_and_trends_follow_the_name(void **state)
+{
+    (void)state;
+    REPLY_WITH(LISTS(OK("{" QUEUE("z", 5, 10) "," QUEUE("DLQ.a", 1, 1) "}"), 0, STATE("1")),
+               CENSUS(2),
+               LISTS(OK("{" QUEUE("new", 0, 100) "," QUEUE("z", 3005, 4010) "}"), 0, STATE("1")),
+               LISTS(OK("{" QUEUE("z", 5, 10) "}"), 0, STATE("1")));
+    Inventory first = *inventory_after(NULL);
+    const Destination *rows = first.destinations.items;
+    assert_true(first.destinations.count == 3 && !first.caveat && first.hidden_queues == 0);
+    assert_true(rows[0].dlq_name && !rows[1].dlq_name && !rows[2].dlq_name && rows[2].advisory);
+    assert_true(rows[1].depth == 5 && !known(rows[2].depth) && isnan(trend_latest(first.in)));
+    assert_true(first.subscriptions.count == 1 && first.subscriptions.items[0].online == YES);
+    assert_string_equal(first.stores.items[0].path, "/k/#210");
+    assert_int_equal(first.stores.items[0].journal_files, 3);
+
+    first.reading.asked -= 1000 * SECOND;
+    const Inventory *second = inventory_after(&first);
+    assert_float_equal(trend_latest(second->destinations.items[1].in), 4, 0.05);
+    assert_float_equal(trend_latest(second->destinations.items[1].growth), 3, 0.05);
+    assert_float_equal(trend_latest(second->in), 4.1, 0.05);
+
+    first.broker_id = "before a restart";
+    assert_true(isnan(trend_latest(inventory_after(&first)->destinations.items[0].in)));
+}
+
+static void a_short_list_never_passes_for_a_whole_one(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *reply, *words;
+        bool has_queues;
+    } CASES[] = {
+        {LISTS(NO_MATCH, 0, STATE("2")), "stopped serving", false},
+        {LISTS(NO_MATCH, 0, NOT_FOUND("b")), "stopped serving", false},
+        {LISTS(DENIED, 0, STATE("1")), "policy denies the queues", false},
+        {LISTS(NOT_FOUND("one queue"), 0, STATE("1")), "could not read the queues", false},
+        {LISTS(OK("{'d:a':'{Name=a}'}"), 0, STATE("1")), "left out part of the queues", false},
+        {LISTS(OK("{" QUEUE("a", 1, 1) ",'d:b':'[Object limit exceeded]'}"), 0, STATE("1")),
+         "left out part of the queues", true},
+        {LISTS(OK("{" QUEUE("a", 1, 1) "," QUEUE("b", 1, 1) "," QUEUE("c", 1, 1) "}"), 3,
+               STATE("1")),
+         "left out part of the queues", true},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        REPLY_WITH(CASES[i].reply);
+        const Inventory *inventory = inventory_after(NULL);
+        assert_contains(inventory->caveat ? inventory->caveat : inventory->reading.error.text,
+                        CASES[i].words);
+        assert_int_equal(inventory->has_destinations, CASES[i].has_queues);
+    }
+    REPLY_WITH(LISTS(NO_MATCH, 0, STATE("1")), CENSUS(0));
+    const Inventory *empty = inventory_after(NULL);
+    assert_true(empty->has_destinations && !empty->caveat);
+}
+
+static void dead_letters_are_grouped(void **state)
+{
+    (void)state;
+    REPLY_WITH("[" FACTS("a_b", 9) "]", "[" OK("[" LETTERS "]") "," FACTS("a_b", 9) "]");
+    const Browse *browse = browse_queue();
+    const Message *messages = browse->messages.items;
+    const MessageGroup *largest = browse->groups.items;
+    assert_true(browse->depth == 3 && browse->groups.count == 2 && largest->messages.count == 2);
+    assert_string_equal(largest->cause, "order # failed");
+    assert_true(largest->oldest == 5250 && largest->newest == 7000 && messages[0].sent_at == 9000);
+    assert_true(str_equal(messages[0].body, "00 ff") && messages[0].body_cut);
+    assert_string_equal(messages[1].body, "cut \ufffd");
+    assert_string_equal(messages[2].body_kind, "object or stream");
+    assert_string_equal(messages[0].headers.items[messages[0].headers.count - 1].value,
+                        "9007199254740993");
+}
+
+static void a_browse_minds_the_name_and_the_size(void **state)
+{
+    (void)state;
+    REPLY_WITH("[" FACTS("a:b", 9) "]", "[" FACTS("a_b", 90000000) "]",
+               "[" OK("{'ID:1':" LETTER("", "x", "") "}") "," FACTS("a_b", 9) "]");
+    assert_contains(browse_queue()->reading.error.text, "now belongs to a:b");
+    const Browse *large = browse_queue();
+    assert_contains(large->caveat, "only the headers");
+    assert_string_equal(large->messages.items[0].body_kind, "not fetched");
+}
+
+static void causes_lose_only_what_varies(void **state)
+{
+    (void)state;
+    static const char *const CASES[][2] = {
+        {"java.lang.Throwable: Message Expired. Expiration:1798", "Message Expired. Expiration:#"},
+        {"Delivery[7] exceeds redelivery policy limit:RedeliveryPolicy {a = 1}, cause:api.v2.Bad\n "
+         "at x",
+         "Delivery[#] exceeds redelivery policy limit: cause:api.v2.Bad"},
+        {"no ID:host-41-1:2:1, 0a8f3c1e-dead-beef-abcd-0123456789ab or INV20031 faced",
+         "no #, # or INV# faced"},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++)
+        assert_string_equal(groups_plain_cause(test_arena(), CASES[i][0]), CASES[i][1]);
+}
+
+static void damaged_replies_give_an_error_or_whole_rows(void **state)
+{
+    (void)state;
+    Random random = {1};
+    agent.damage = &random;
+    for (int round = 0; round < 3000; round++) {
+        REPLY_WITH(FOUND, SERVING("1"));
+        const Pulse *pulse = pulse_of(0, NULL);
+        assert_true(!pulse->reading.error.kind ||
+                    (pulse->slave == UNSEEN && !known(pulse->jvm_pid)));
+        REPLY_WITH(LISTS(OK("{" QUEUE("a", 1, 1) "," QUEUE("b", 1, 1) "}"), 0, STATE("1")),
+                   CENSUS(2));
+        const Inventory *inventory = inventory_after(NULL);
+        assert_true(inventory->has_destinations || inventory->caveat ||
+                    inventory->reading.error.kind);
+        FOR_EACH (const Destination, row, inventory->destinations)
+            assert_true(row->name && row->mbean);
+        REPLY_WITH("[" FACTS("a_b", 9) "]", "[" OK("[" LETTERS "]") "," FACTS("a_b", 9) "]");
+        const Browse *browse = browse_queue();
+        assert_int_equal(browse->groups.count > 0, browse->messages.count > 0);
+    }
+    agent.damage = NULL;
+}
+
+static void a_refused_password_is_sent_once(void **state)
+{
+    (void)state;
+    agent.accepted = "right";
+    connect_with((LoginConfig){.user = "u", .password = "wrong"}, (Asker){0});
+    for (int poll = 0; poll < 3; poll++)
+        assert_contains(pulse_of(0, NULL)->reading.error.text, "refused the password of u");
+    assert_string_equal(buf_text(&agent.sent), "wrong - - ");
+
+    agent.accepted = "wrong"; /* the other broker may well take it */
+    REPLY_WITH(FOUND, SERVING("1"));
+    assert_int_equal(pulse_of(1, NULL)->slave, NO);
+}
+
+static void one_answer_serves_both_brokers(void **state)
+{
+    (void)state;
+    agent.accepted = "right";
+    agent.answers = (const char *const[]){"wrong", "right", NULL};
+    connect_with((LoginConfig){.user = "u", .password = "wrong"}, (Asker){answer, NULL});
+    REPLY_WITH(FOUND, SERVING("1"), FOUND, SERVING("1"));
+    assert_true(pulse_of(0, NULL)->slave == NO && pulse_of(1, NULL)->slave == NO);
+    assert_string_equal(buf_text(&agent.sent), "wrong right right wrong right right ");
+    assert_int_equal(agent.questions, 2);
+
+    connect_with((LoginConfig){0}, (Asker){answer, NULL});
+    for (size_t broker = 0; broker < PAIR_SIZE; broker++)
+        assert_contains(pulse_of(broker, NULL)->reading.error.text, "needs a login");
+    assert_string_equal(buf_text(&agent.sent), "- - ");
+    assert_int_equal(agent.questions, 3);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(a_serving_broker_is_found_once, set_up),
+        cmocka_unit_test_setup(a_standby_gives_what_it_can, set_up),
+        cmocka_unit_test_setup(other_jvms_are_told_apart, set_up),
+        cmocka_unit_test_setup(lists_are_sorted_and_trends_follow_the_name, set_up),
+        cmocka_unit_test_setup(a_short_list_never_passes_for_a_whole_one, set_up),
+        cmocka_unit_test_setup(dead_letters_are_grouped, set_up),
+        cmocka_unit_test_setup(a_browse_minds_the_name_and_the_size, set_up),
+        cmocka_unit_test_setup(causes_lose_only_what_varies, set_up),
+        cmocka_unit_test_setup(damaged_replies_give_an_error_or_whole_rows, set_up),
+        cmocka_unit_test_setup(a_refused_password_is_sent_once, set_up),
+        cmocka_unit_test_setup(one_answer_serves_both_brokers, set_up),
+    };
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    shared_release(keeper);
+    return failed;
+}
