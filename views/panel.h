@@ -2,7 +2,7 @@
 #ifndef AMQTOP_VIEWS_PANEL_H
 #define AMQTOP_VIEWS_PANEL_H
 
-#include "views/format.h"
+#include "probes/base/format.h"
 #include "views/line.h"
 
 typedef struct {

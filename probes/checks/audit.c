@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "views/format.h"
+#include "probes/base/format.h"
 
 Finding *audit_raise(Audit *audit, Severity severity, const char *subject, const char *format, ...)
 {

@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "probes/base/buf.h"
+#include "probes/base/format.h"
 #include "tests/unit/unit.h"
 #include "views/chart.h"
-#include "views/format.h"
 #include "views/text.h"
 
 static const char *words_of(Line line)

@@ -1,4 +1,4 @@
-#include "views/format.h"
+#include "probes/base/format.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 /* Figures in words. A figure is a double, NAN while unknown, and then shows as "?". Each result
  * is a constant or belongs to the arena. */
-#ifndef AMQTOP_VIEWS_FORMAT_H
-#define AMQTOP_VIEWS_FORMAT_H
+#ifndef AMQTOP_BASE_FORMAT_H
+#define AMQTOP_BASE_FORMAT_H
 
 #include "probes/base/arena.h"
 #include "probes/base/clock.h"
