@@ -10,6 +10,7 @@
 #include "probes/base/str.h"
 
 static const char BLANKS[] = " \t";
+static const char NO_BREAK_SPACE[] = "\u00a0";
 static const char BOM[] = "\xef\xbb\xbf";
 
 typedef struct {
@@ -116,13 +117,29 @@ static bool add_section(Reader *reader, const char *line)
     return kind_length > 0;
 }
 
+/* Text pasted from a web page has no-break spaces. Within quotes they are taken to be meant. */
+static char *with_plain_blanks(Arena *arena, const char *text, size_t length)
+{
+    char *line = arena_strndup(arena, text, length), *to = line;
+    const char *from = line;
+    while (*from && *from != '"' && *from != '\'')
+        if (str_starts(from, NO_BREAK_SPACE)) {
+            *to++ = ' ';
+            from += strlen(NO_BREAK_SPACE);
+        } else {
+            *to++ = *from++;
+        }
+    memmove(to, from, strlen(from) + 1);
+    return trimmed(arena, line, strlen(line));
+}
+
 static bool read_line(Reader *reader, const char *text, size_t length, Error *error)
 {
     const char *origin = reader->ini->origin;
     if (length > INI_LINE_LIMIT)
         return FAIL(error, ERROR_TOO_LARGE, "%s:%d: the line is longer than %d bytes; shorten it",
                     origin, reader->line, INI_LINE_LIMIT);
-    const char *line = trimmed(reader->arena, text, length);
+    const char *line = with_plain_blanks(reader->arena, text, length);
     if (*line == '[')
         return add_section(reader, line) ||
                FAIL(error, ERROR_MALFORMED,

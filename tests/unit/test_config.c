@@ -37,7 +37,8 @@ static const PairConfig *load(const char *text, const char *command)
 static const PairConfig *loaded(const char *text, const char *command)
 {
     const PairConfig *pair = load(text, command);
-    assert_string_equal(error.text, "");
+    if (!pair)
+        fatal("%s", error.text);
     return pair;
 }
 
@@ -89,7 +90,7 @@ static const char *sample_as_saved(Random *random)
     for (size_t i = 0; i < COUNT_OF(SAMPLE); i++) {
         const char *value =
             SAMPLE[i].any_case ? in_any_case(random, SAMPLE[i].value) : SAMPLE[i].value;
-        const char *quote = one_of(random, "0|\"|'"), *blank = one_of(random, "0| |\t|   ");
+        const char *quote = one_of(random, "0|\"|'"), *blank = one_of(random, "0| |\t|   |\u00a0");
         if (SAMPLE[i].key)
             buf_printf(&text, "%s%s%s%s%s%s%s%s", blank, in_any_case(random, SAMPLE[i].key), blank,
                        one_of(random, "=|:"), blank, quote, value, quote);

@@ -82,11 +82,11 @@ static void values_are_written_exactly(void **state)
     json_put_number(&out, NULL, INT64_MAX);
     json_put_number(&out, NULL, UNKNOWN);
     json_put_time(&out, NULL, 1772442760999);
-    json_put_text(&out, NULL, "\"\\\033\u202e\U0001f4e6\xff\xed\xa0\x80\xc0\xaf");
+    json_put_text(&out, NULL, "\"\\\033\u2028\U0001f4e6\xff\xed\xa0\x80\xc0\xaf");
     json_end_array(&out);
     assert_string_equal(buf_text(&out.text),
                         "[9223372036854775807, null, \"2026-03-02T09:12:40Z\", \"\\\"\\\\\\u001b"
-                        "\\u202e\\ud83d\\udce6\\ufffd\\ufffd\\ufffd\\ufffd\\ufffd\\ufffd\"]");
+                        "\\u2028\\ud83d\\udce6\\ufffd\\ufffd\\ufffd\\ufffd\\ufffd\\ufffd\"]");
     buf_free(&out.text);
 }
 
