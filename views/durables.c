@@ -25,9 +25,29 @@ static Value topic(const Scene *scene, const void *row)
     return value_text(subscription_of(row)->topic, STYLE_LABEL);
 }
 
+/* What the last review made of it, if it was offline then and still is; else NULL. */
+static const Idleness *absence_of(const Scene *scene, const void *row)
+{
+    const Subscription *subscription = subscription_of(row);
+    const Idleness *idleness =
+        review_idleness(scene->snapshot->review, subscription->client_id, subscription->name);
+    return subscription->online == NO && idleness && known(idleness->offline_since) ? idleness
+                                                                                    : NULL;
+}
+
+static Value offline_for(const Scene *scene, const void *row)
+{
+    const Idleness *absence = absence_of(scene, row);
+    if (subscription_of(row)->online == YES)
+        return value_none();
+    return value_figure(figures_age(scene, absence ? absence->offline_since : UNKNOWN), STYLE_TEXT);
+}
+
 static Value state(const Scene *scene, const void *row)
 {
-    (void)scene;
+    const Idleness *absence = absence_of(scene, row);
+    if (absence && absence->orphaned == YES)
+        return value_text("orphaned", STYLE_CRITICAL);
     Seen online = subscription_of(row)->online;
     return online == YES ? value_text("online", STYLE_GOOD)
                          : value_text(online == NO ? "offline" : NULL, STYLE_WARNING);
@@ -62,7 +82,9 @@ static const Column COLUMNS[] = {
     {"NAME", COLUMN_NAME, 16, 0, name, NULL, "The subscription's name"},
     {"TOPIC", COLUMN_NAME, 14, 2, topic, NULL, "What it subscribes to"},
     {"STATE", COLUMN_TEXT, 8, 0, state, NULL,
-     "Online or offline; the store keeps every message for an offline one"},
+     "Online, offline, or orphaned: offline with messages for longer than orphan_after"},
+    {"OFFLINE", COLUMN_FIGURE, 8, 1, offline_for, format_duration,
+     "How long it has shown no sign of life, at least: the broker keeps no such time"},
     {"PENDING", COLUMN_FIGURE, 9, 0, pending, format_count, "Messages that wait for it"},
     {"GROWTH", COLUMN_FIGURE, 9, 1, growth, format_growth,
      "The change in pending, over the last 24 readings; beside it, the number pending"},
@@ -97,6 +119,15 @@ static void detail(const Scene *scene, const void *row, Panel *panel)
         panel_text(panel, "selector", STYLE_TEXT, subscription->selector);
     figures_add_seen(panel, "state", subscription->online, value_text("online", STYLE_GOOD),
                      value_text("offline: the store keeps its messages", STYLE_WARNING));
+    const Idleness *absence = absence_of(scene, row);
+    if (absence) {
+        panel_text(panel, "since", STYLE_TEXT,
+                   arena_printf(scene->arena, "%s or earlier",
+                                format_date(scene->arena, absence->offline_since)));
+        figures_add_seen(panel, "orphaned", absence->orphaned,
+                         value_text("yes: see Findings", STYLE_CRITICAL),
+                         value_text("no", STYLE_TEXT));
+    }
     panel_count(panel, "pending", subscription->pending);
     figures_add_growth(panel, subscription->growth, format_growth);
     panel_count(panel, "in flight", subscription->in_flight);
@@ -115,7 +146,7 @@ const View VIEW_DURABLES = {
     .help = "Durable topic subscriptions, the most pending first.",
     .page = page,
     VIEW_COLUMNS(COLUMNS),
-    .sort = 4,
+    .sort = 5,
     .per_broker = true,
     .rows = rows,
     .identity = identity,

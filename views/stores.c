@@ -1,4 +1,5 @@
 /* KahaDB, the stores of mKahaDB, and the scheduler's. */
+#include <math.h>
 #include <sys/param.h>
 
 #include "views/figures.h"
@@ -61,6 +62,26 @@ static Value growth(const Scene *scene, const void *row)
     return value_figure(trend_mean(store_of(row)->growth), STYLE_TEXT);
 }
 
+/* What the stores may still take: the less of the disk's free space and the broker's limit. */
+static double room_for(const Broker *broker)
+{
+    const Pulse *pulse = broker->pulse;
+    double allowed = pulse && pulse->store_limit > 0
+                         ? (double)pulse->store_limit * (1 - figure_of(pulse->store_percent) / 100)
+                         : NAN;
+    return fmin(allowed, figure_of(broker->filesystem.free_bytes));
+}
+
+static Value full_in(const Scene *scene, const void *row)
+{
+    const Store *store = row;
+    double room = room_for(&scene->snapshot->brokers[store->broker]);
+    double time = (room < 0 ? 0 : room) / trend_mean(store->growth) * SECOND;
+    if (trend_mean(store->growth) <= 0 || time > 365.0 * DAY)
+        return value_none();
+    return value_figure(time, STYLE_TEXT);
+}
+
 static Value level(const Scene *scene, const void *row)
 {
     (void)scene;
@@ -97,6 +118,8 @@ static const Column COLUMNS[] = {
     {"GROWTH", COLUMN_FIGURE, 13, 3, growth, format_byte_growth,
      "The change in bytes used, over the last 24 readings; beside it, the bytes used"},
     {NULL, COLUMN_SPARKLINE, 10, 6, level, NULL, NULL},
+    {"FULL IN", COLUMN_FIGURE, 8, 6, full_in, format_duration,
+     "When this growth alone would fill the disk or the storeUsage limit, if within a year"},
     {"DESTS", COLUMN_FIGURE, 6, 4, destinations, format_count, "Queues and topics that live in it"},
     {"MESSAGES", COLUMN_FIGURE, 9, 5, messages, format_count, "Messages in its queues"},
     {"FOLDER", COLUMN_NAME, 20, 8, directory, NULL, "Its folder, within the store's"},

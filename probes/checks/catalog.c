@@ -96,7 +96,9 @@ static ListState inventory_state(Snapshot *snapshot, const Observations *seen,
         const char *why = why_no_inventory(broker, &seen[i]);
         if (why && (broker->holder || !snapshot->brokers[!i].holder))
             add_note(arena, &state, broker->name,
-                     serves(broker) ? why : arena_printf(arena, "Jolokia: %s", why));
+                     serves(broker) || str_starts(why, "Jolokia")
+                         ? why
+                         : arena_printf(arena, "Jolokia: %s", why));
     }
     if (!state.known && !state.note)
         state.note = "no broker serves, and only one that serves can tell";

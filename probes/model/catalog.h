@@ -56,11 +56,16 @@ typedef struct {
 typedef struct {
     ARRAY(DestinationRow) destinations; /* by broker, then as in its Inventory */
     ARRAY(SubscriptionRow) subscriptions;
-    ARRAY(Store) stores;
+    ARRAY(Store) stores; /* by broker, then directory */
     ListState destinations_state, subscriptions_state, stores_state;
     const Inventory *inventories[PAIR_SIZE]; /* NULL for a broker that gives no rows */
     bool both_brokers;                       /* rows come from two brokers: a split-brain */
 } Catalog;
+
+/* Each is a binary search, and gives NULL if `broker` has no such thing. */
+const DestinationRow *catalog_destination(const Catalog *catalog, size_t broker,
+                                          DestinationKind kind, const char *name);
+const Store *catalog_store(const Catalog *catalog, size_t broker, const char *directory);
 
 /* When the message at the head of each dead letter queue was sent. A shared value. */
 typedef struct {

@@ -50,6 +50,9 @@ typedef struct {
     bool dlq_name;
     bool advisory;
     Trend in, out, growth; /* messages */
+    Number stored_bytes;   /* of its messages that the store still holds */
+    Number blocked_sends;  /* that had to wait for room */
+    Number duplicates;     /* that the store gave twice; from 5.16.4 */
 } Destination;
 
 typedef struct {
@@ -58,7 +61,8 @@ typedef struct {
     const char *selector;
     Seen online;
     Number pending, in_flight, enqueued, dequeued;
-    Trend growth; /* of `pending` */
+    Trend growth;      /* of `pending`, which leaves out those in flight */
+    Number dispatched; /* like `dequeued`, it outlasts a disconnect but not the broker */
 } Subscription;
 
 /* One PersistenceAdapter MBean of a KahaDB. */
@@ -67,6 +71,12 @@ typedef struct {
     Number journal_files;
     Number bytes; /* journal and index together */
 } StoreBean;
+
+/* An XA transaction that is neither committed nor rolled back. */
+typedef struct {
+    const char *xid;
+    bool recovered; /* the broker found it prepared when it started */
+} Transaction;
 
 /* The larger request of every few seconds. Only a broker that serves has one. */
 typedef struct {
@@ -81,6 +91,9 @@ typedef struct {
     Number
         hidden_queues; /* that have no MBean, as counted at `census_at`; `caveat` tells of them */
     Millis census_at;
+    ARRAY(Transaction) transactions; /* sorted by xid */
+    bool has_transactions;
+    Number gc_ms; /* for which the JVM has paused to collect garbage, since it started */
 } Inventory;
 
 typedef struct {

@@ -42,9 +42,10 @@ typedef struct {
 typedef struct {
     const char *client_id, *name;
     WallTime offline_since; /* it has been offline at least since; UNKNOWN while online */
-    WallTime unacked_since; /* online with messages, and no acknowledgement since; or UNKNOWN */
+    WallTime unacked_since; /* messages have waited since, with no acknowledgement; or UNKNOWN */
     Number dequeued, pending;
     Seen orphaned;
+    Number dispatched;
 } Idleness;
 
 typedef struct {

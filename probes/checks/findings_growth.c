@@ -1,0 +1,449 @@
+/* Stores that grow or stay large, what keeps them so, and what that will cost. */
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "probes/base/buf.h"
+#include "probes/checks/backlog.h"
+#include "probes/checks/groups.h"
+#include "probes/checks/survey.h"
+
+enum {
+    LEAST_FILES = 2,            /* a store that keeps up gains and loses one file all day */
+    LEAST_INDEX_GAIN = 1 << 20, /* bytes */
+    LITTLE_PARTS = 10,          /* a tenth of something is little of it */
+    INDEX_ENTRY = 2048,         /* bytes, well above what one pending message takes of an index */
+    DEFAULT_PACE = 10 << 20,    /* bytes of journal that a rebuild reads in a second */
+    LEAST_REPLAY = 10000,       /* records, for a replay to show a pace */
+    LARGEST_RECORD =
+        64 << 10, /* bytes on average; with more, only the journal's end was replayed */
+    CREEP_RUNS = 3,
+};
+
+static const char REBUILD[] =
+    "An index never shrinks by itself. Rebuild it: stop both brokers, move db.data, db.redo and "
+    "db.free aside, and start one. long-recovery tells if that will be slow.";
+static const char CLEAN_UP[] =
+    "The broker deletes unused journal files every 30 seconds, or on its gc operation. If they "
+    "stay, TRACE logging of org.apache.activemq.store.kahadb.MessageDatabase tells why.";
+
+static const Catalog *catalog_of(const Audit *audit)
+{
+    return audit->facts->snapshot->catalog;
+}
+
+static Finding *explain(Audit *audit, Finding *finding, const Backlog *backlog, Number measure,
+                        const char *if_nothing)
+{
+    finding->measure = (double)measure;
+    backlog_explain(audit, finding, backlog, if_nothing);
+    return finding;
+}
+
+typedef void StoreJudge(Audit *audit, const Store *store, const Backlog *backlog);
+
+static void each_store(Audit *audit, StoreJudge *judge)
+{
+    const Catalog *catalog = catalog_of(audit);
+    if (!audit_has_list(audit, &catalog->stores_state))
+        return;
+    Backlog *backlogs = backlog_of_stores(catalog);
+    FOR_EACH (const Store, store, catalog->stores) {
+        if (store->broker && catalog_store(catalog, 0, store->directory))
+            continue; /* in a split-brain both brokers show the one store */
+        if (known(store->journal_files) && known(store->used_bytes))
+            judge(audit, store, &backlogs[store - catalog->stores.items]);
+        else
+            audit_blind(audit, "the journals of store %s were not seen", store->label);
+    }
+    free(backlogs);
+}
+
+/* A store at the start of a span, and what it has gained since. A gain may be UNKNOWN. */
+typedef struct {
+    Millis length;
+    Number files, bytes, index;
+} Gain;
+
+static Number difference(Number from, Number to)
+{
+    return number_add(to, number_multiply(from, -1));
+}
+
+static Gain gain_of(Audit *audit, const Store *store, SpanChoice choice)
+{
+    static const Store UNBORN = {0};
+    Span span = survey_need_span(audit, store->broker, choice);
+    const Store *old = span.then ? catalog_store(span.then, store->broker, store->directory) : NULL;
+    if (!old && span.then && span.then->stores_state.known)
+        old = &UNBORN;
+    if (!old && span.then)
+        audit_skip(audit, "the stores could not be read earlier");
+    if (!old)
+        return (Gain){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+    return (Gain){span.length, difference(old->journal_files, store->journal_files),
+                  difference(old->used_bytes, store->used_bytes),
+                  difference(old->index_bytes, store->index_bytes)};
+}
+
+/* Over all of the history, and still of late. */
+static bool is_growing(Gain overall, Gain lately)
+{
+    return overall.files >= LEAST_FILES && overall.bytes > 0 && lately.bytes > 0 &&
+           lately.files >= 0;
+}
+
+static void judge_journal_growth(Audit *audit, const Store *store, const Backlog *backlog)
+{
+    if (store->journal_files < LEAST_FILES)
+        return;
+    Gain overall = gain_of(audit, store, SPAN_LONGEST);
+    Gain lately = gain_of(audit, store, SPAN_SHORTEST);
+    if (!is_growing(overall, lately))
+        return;
+    bool large = store->journal_files >= audit->limits->pinned_files;
+    Finding *finding =
+        audit_raise(audit, large ? SEVERITY_WARNING : SEVERITY_INFO, store->label,
+                    "Store %s grew by %s journal files (%s) in the last %s.", store->label,
+                    audit_count(audit, overall.files), audit_bytes(audit, overall.bytes),
+                    audit_duration(audit, overall.length));
+    audit_evidence(audit, finding, "now %s files with %s; %s of that came in the last %s",
+                   audit_count(audit, store->journal_files), audit_bytes(audit, store->used_bytes),
+                   audit_bytes(audit, lately.bytes), audit_duration(audit, lately.length));
+    explain(audit, finding, backlog, store->used_bytes, CLEAN_UP);
+}
+
+static void check_journal_growth(Audit *audit)
+{
+    each_store(audit, judge_journal_growth);
+}
+
+static void report_unseen_backlog(Audit *audit, const Store *store)
+{
+    if (audit_has_list(audit, &catalog_of(audit)->destinations_state))
+        audit_blind(audit, "the broker did not tell what is pending in store %s", store->label);
+}
+
+static void judge_pinned(Audit *audit, const Store *store, const Backlog *backlog)
+{
+    if (store->journal_files < audit->limits->pinned_files || backlog->driver == DRIVER_OWN_RECORDS)
+        return;
+    if (!known(backlog->bytes)) {
+        report_unseen_backlog(audit, store);
+        return;
+    }
+    if (backlog->bytes >= store->used_bytes / LITTLE_PARTS)
+        return;
+    Finding *finding =
+        audit_raise(audit, SEVERITY_WARNING, store->label,
+                    "Store %s keeps %s journal files (%s) for only %s of pending messages.",
+                    store->label, audit_count(audit, store->journal_files),
+                    audit_bytes(audit, store->used_bytes), audit_bytes(audit, backlog->bytes));
+    explain(audit, finding, backlog, store->journal_files, CLEAN_UP);
+    audit_evidence(audit, finding, "one old message keeps its whole file, and may keep later ones");
+}
+
+static void check_pinned(Audit *audit)
+{
+    each_store(audit, judge_pinned);
+}
+
+static bool has_index_size(Audit *audit, const Store *store)
+{
+    if (!known(store->index_bytes) && store->kind != STORE_TRANSACTIONS && !audit->result->blind)
+        audit_blind(audit, "the index of store %s was not seen; only SSH shows its size",
+                    store->label);
+    return known(store->index_bytes);
+}
+
+/* A few messages do not account for a large index. */
+static Backlog index_backlog(const Store *store, const Backlog *backlog)
+{
+    Backlog fitting = *backlog;
+    if (backlog->holder && known(backlog->messages) &&
+        backlog->messages < store->index_bytes / INDEX_ENTRY / LITTLE_PARTS)
+        fitting.driver = DRIVER_NOTHING;
+    return fitting;
+}
+
+static void judge_index_growth(Audit *audit, const Store *store, const Backlog *backlog)
+{
+    if (!has_index_size(audit, store) || store->index_bytes < LEAST_INDEX_GAIN)
+        return;
+    Gain overall = gain_of(audit, store, SPAN_LONGEST);
+    Gain lately = gain_of(audit, store, SPAN_SHORTEST);
+    if (lately.index <= 0 ||
+        overall.index < MAX(LEAST_INDEX_GAIN, store->index_bytes / LITTLE_PARTS))
+        return;
+    bool large = store->index_bytes > audit->limits->index_note;
+    Finding *finding =
+        audit_raise(audit, large ? SEVERITY_WARNING : SEVERITY_INFO, store->label,
+                    "The index of store %s grew by %s to %s in the last %s.", store->label,
+                    audit_bytes(audit, overall.index), audit_bytes(audit, store->index_bytes),
+                    audit_duration(audit, overall.length));
+    Backlog fitting = index_backlog(store, backlog);
+    explain(audit, finding, &fitting, store->index_bytes, REBUILD);
+}
+
+static void check_index_growth(Audit *audit)
+{
+    each_store(audit, judge_index_growth);
+}
+
+static void judge_index_size(Audit *audit, const Store *store, const Backlog *backlog)
+{
+    if (!has_index_size(audit, store))
+        return;
+    bool huge = store->index_bytes > audit->limits->index_warning;
+    if (!huge && store->index_bytes <= audit->limits->index_note)
+        return;
+    Finding *finding = audit_raise(audit, huge ? SEVERITY_WARNING : SEVERITY_INFO, store->label,
+                                   "The index of store %s is %s.", store->label,
+                                   audit_bytes(audit, store->index_bytes));
+    audit_evidence(audit, finding, "a large index slows each start after a crash, and each backup");
+    Backlog fitting = index_backlog(store, backlog);
+    explain(audit, finding, &fitting, store->index_bytes, REBUILD);
+}
+
+static void check_index_size(Audit *audit)
+{
+    each_store(audit, judge_index_size);
+}
+
+/* The journals' bytes, each store counted once. */
+static Number journal_bytes(const Catalog *catalog)
+{
+    Number bytes = 0;
+    FOR_EACH (const Store, store, catalog->stores)
+        if (store->broker == catalog->stores.items[0].broker)
+            bytes = number_add(bytes, store->used_bytes);
+    return bytes;
+}
+
+static const PastRecovery *last_rebuild(const Past *past)
+{
+    const PastRecovery *last = NULL;
+    FOR_EACH (const PastRecovery, it, past->recoveries)
+        if (it->took > 0 && it->bytes > 0 && it->records >= LEAST_REPLAY &&
+            it->bytes / it->records <= LARGEST_RECORD)
+            last = it;
+    return last;
+}
+
+/* The first of the last few, if each took longer than the one before and it begins to matter. */
+static const PastRecovery *creeping(const Past *past, Millis limit)
+{
+    if (past->recoveries.count < CREEP_RUNS)
+        return NULL;
+    const PastRecovery *last = &past->recoveries.items[past->recoveries.count - 1];
+    const PastRecovery *first = last - (CREEP_RUNS - 1);
+    for (const PastRecovery *it = first; it < last; it++)
+        if (it->took < 0 || it->took >= it[1].took)
+            return NULL;
+    return last->took > first->took + first->took / 2 && last->took > limit / LITTLE_PARTS ? first
+                                                                                           : NULL;
+}
+
+static void add_recoveries(Audit *audit, Finding *finding)
+{
+    const Past *past = audit->facts->past;
+    size_t count = past->recoveries.count;
+    for (size_t i = count - MIN(count, CREEP_RUNS); i < count; i++) {
+        const PastRecovery *it = &past->recoveries.items[i];
+        audit_evidence(audit, finding, "%s: %s records were replayed in %s",
+                       audit_date(audit, it->at), audit_count(audit, it->records),
+                       audit_duration(audit, it->took));
+    }
+}
+
+static void check_recovery(Audit *audit)
+{
+    if (!audit_has_list(audit, &catalog_of(audit)->stores_state))
+        return;
+    Number bytes = journal_bytes(catalog_of(audit));
+    if (!known(bytes)) {
+        audit_blind(audit, "the size of the journals was not seen");
+        return;
+    }
+    const PastRecovery *sample = last_rebuild(audit->facts->past);
+    double pace = sample ? (double)sample->bytes * SECOND / (double)sample->took : DEFAULT_PACE;
+    Millis expected = (Millis)fmin((double)bytes * SECOND / pace, 1000.0 * DAY);
+    bool slow = expected > audit->limits->rebuild_over;
+    bool creeps = creeping(audit->facts->past, audit->limits->rebuild_over);
+    if (!slow && !creeps)
+        return;
+    Finding *finding = audit_raise(audit, slow ? SEVERITY_WARNING : SEVERITY_INFO, NULL,
+                                   "An index rebuild would keep the pair down for about %s%s.",
+                                   audit_duration(audit, expected),
+                                   creeps ? ", and recoveries are taking longer each time" : "");
+    finding->measure = (double)expected;
+    audit_evidence(audit, finding, "%s of journals at %s/s, %s", audit_bytes(audit, bytes),
+                   audit_bytes(audit, (Number)fmin(pace, 1e15)),
+                   sample ? "the pace of the last long replay"
+                          : "an assumed pace: no long replay is on record");
+    add_recoveries(audit, finding);
+}
+
+static const char *xml_escaped(Arena *arena, const char *text)
+{
+    static const char *const ENTITIES[] = {
+        ['"'] = "&quot;", ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;"};
+    Buf escaped = {0};
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+        if (*at < COUNT_OF(ENTITIES) && ENTITIES[*at])
+            buf_add_text(&escaped, ENTITIES[*at]);
+        else if (*at < ' ')
+            buf_printf(&escaped, "&#%d;", *at);
+        else
+            buf_add(&escaped, at, 1);
+    return buf_finish(&escaped, arena);
+}
+
+static const char *parting_advice(Audit *audit, const DestinationRow *row)
+{
+    static const char ADAPTER[] = "  <persistenceAdapter><kahaDB/></persistenceAdapter>\n";
+    const Destination *it = row->destination;
+    const char *filter =
+        arena_printf(audit->arena, "<filteredKahaDB %s=\"%s\">\n%s</filteredKahaDB>\n",
+                     it->kind == DESTINATION_TOPIC ? "topic" : "queue",
+                     xml_escaped(audit->arena, it->name), ADAPTER);
+    const char *how =
+        row->store->kind != STORE_KAHADB
+            ? arena_printf(audit->arena, "add to <filteredPersistenceAdapters>:\n%s", filter)
+            : arena_printf(
+                  audit->arena,
+                  "replace <kahaDB> with:\n<mKahaDB directory=\"A NEW SHARED FOLDER\">"
+                  "<filteredPersistenceAdapters>\n%s<filteredKahaDB>\n%s</filteredKahaDB>\n"
+                  "</filteredPersistenceAdapters></mKahaDB>\n",
+                  filter, ADAPTER);
+    return arena_printf(audit->arena,
+                        "Give it a store of its own. On both brokers, %sChanging filters does not "
+                        "move stored messages: drain %s first, or they are left behind.",
+                        how, row->store->kind == STORE_KAHADB ? "every destination" : "it");
+}
+
+/* `held` and `taken` are the messages that wait in it, and those taken since the broker started. */
+static bool judge_neighbour(Audit *audit, const Backlog *backlogs, const DestinationRow *row,
+                            Number held, Number taken)
+{
+    const Store *store = row->store;
+    if (!store || store->journal_files <= LEAST_FILES || held <= 0 || taken >= held)
+        return false;
+    const Backlog *backlog = &backlogs[store - catalog_of(audit)->stores.items];
+    const Destination *fast = backlog->busiest;
+    if (!fast || fast == row->destination ||
+        backlog->busiest_taken <= audit->limits->backlog_over ||
+        fast->depth > backlog->busiest_taken / LITTLE_PARTS)
+        return false;
+    bool costly = store->journal_files >= audit->limits->pinned_files;
+    Finding *finding = audit_raise(
+        audit, costly ? SEVERITY_WARNING : SEVERITY_INFO, survey_subject(audit, row->destination),
+        "The slow %s shares store %s with the fast %s.", survey_title(audit, row->destination),
+        store->label, survey_title(audit, fast));
+    finding->measure = (double)held;
+    finding->advice = parting_advice(audit, row);
+    audit_evidence(audit, finding, "it holds %s; %s were taken since the broker started",
+                   survey_messages(audit, held), audit_count(audit, taken));
+    audit_evidence(audit, finding, "%s were taken from %s; the store has %s journal files",
+                   audit_count(audit, backlog->busiest_taken), fast->name,
+                   audit_count(audit, store->journal_files));
+    return true;
+}
+
+/* A consumer that works makes no slow queue, however new it is. */
+static bool is_unattended(const DestinationRow *row)
+{
+    return row->dlq || row->destination->consumers == 0 || !(trend_mean(row->destination->out) > 0);
+}
+
+static void check_neighbours(Audit *audit)
+{
+    const Catalog *catalog = catalog_of(audit);
+    size_t broker = survey_broker(audit);
+    if (broker == PAIR_SIZE || !audit_has_list(audit, &catalog->stores_state) ||
+        !audit_has_list(audit, &catalog->subscriptions_state))
+        return;
+    Backlog *backlogs = backlog_of_stores(catalog);
+    FOR_EACH (const DestinationRow, row, catalog->destinations)
+        if (row->broker == broker && is_unattended(row))
+            judge_neighbour(audit, backlogs, row, row->destination->depth,
+                            row->destination->dequeued);
+    bool *raised = xcalloc(catalog->destinations.count + 1, sizeof *raised);
+    FOR_EACH (const SubscriptionRow, row, catalog->subscriptions) {
+        const DestinationRow *topic = row->broker == broker ? backlog_topic(catalog, row) : NULL;
+        bool *done = topic ? &raised[topic - catalog->destinations.items] : NULL;
+        if (done && !*done)
+            *done = judge_neighbour(audit, backlogs, topic, row->subscription->pending,
+                                    row->subscription->dequeued);
+    }
+    free(raised);
+    free(backlogs);
+}
+
+/* What the stores that keep growing gain together, in bytes over `length`. */
+static Gain steady_gain(Audit *audit, size_t broker)
+{
+    Gain all = {0};
+    FOR_EACH (const Store, store, catalog_of(audit)->stores) {
+        if (store->broker != broker || store->journal_files < LEAST_FILES)
+            continue;
+        Gain overall = gain_of(audit, store, SPAN_LONGEST);
+        if (is_growing(overall, gain_of(audit, store, SPAN_SHORTEST)))
+            all = (Gain){overall.length, .bytes = number_add(all.bytes, overall.bytes)};
+    }
+    return all;
+}
+
+static void judge_filling(Audit *audit, const Pulse *pulse, Gain gain)
+{
+    const Thresholds *limits = audit->limits;
+    Number free_percent = 100 - MIN(pulse->store_percent, 100);
+    double room = (double)pulse->store_limit * (double)free_percent / 100;
+    double left = gain.bytes > 0 ? room / (double)gain.bytes * (double)gain.length : INFINITY;
+    if (free_percent >= limits->disk_warning && left >= (double)limits->full_within)
+        return;
+    bool dated = free_percent > 0 && left < 1000.0 * DAY;
+    Finding *finding = audit_raise(
+        audit, free_percent < limits->disk_critical ? SEVERITY_CRITICAL : SEVERITY_WARNING, NULL,
+        "The store is at %s%% of its limit%s%s.", audit_count(audit, pulse->store_percent),
+        dated ? ", and will be full in about " : "",
+        dated ? audit_duration(audit, (Millis)left) : "");
+    finding->measure = (double)pulse->store_percent;
+    audit_evidence(audit, finding, "the storeUsage limit is %s; at 100%% producers are blocked",
+                   audit_bytes(audit, pulse->store_limit));
+    if (gain.bytes > 0)
+        audit_evidence(audit, finding, "it grew by %s in the last %s",
+                       audit_bytes(audit, gain.bytes), audit_duration(audit, gain.length));
+    else
+        audit_evidence(audit, finding, "history shows no steady growth to tell when it is full");
+}
+
+static void check_filling(Audit *audit)
+{
+    size_t broker = survey_broker(audit);
+    if (broker == PAIR_SIZE)
+        return;
+    const Pulse *pulse = audit->facts->snapshot->brokers[broker].pulse;
+    if (!pulse || pulse->store_percent < 0 || !known(pulse->store_limit))
+        audit_blind(audit, "Jolokia did not give the store's usage");
+    else if (pulse->store_limit > 0)
+        judge_filling(audit, pulse, steady_gain(audit, broker));
+}
+
+static const Check CHECKS[] = {
+    {"journal-growth", check_journal_growth, NULL, NULL},
+    {"journals-pinned", check_pinned, NULL, NULL},
+    {"index-growing", check_index_growth, NULL, NULL},
+    {"index-bloat", check_index_size, NULL, NULL},
+    {"long-recovery", check_recovery,
+     "A lost or damaged index is rebuilt from every journal file, and no broker serves meanwhile.",
+     "Shrink the journals: clear dead letters, orphaned subscriptions and backlogs."},
+    {"slow-neighbour", check_neighbours,
+     "Each message that waits keeps a whole journal file, filled with its neighbours' traffic.",
+     NULL},
+    {"store-filling", check_filling, "Messages come faster than they go, or old ones pin files.",
+     "See journal-growth and journals-pinned for what holds the space, or raise storeUsage if the "
+     "disk has room."},
+};
+
+const CheckGroup GROWTH_CHECKS = CHECK_GROUP(CHECKS);

@@ -1,0 +1,414 @@
+/* Messages that do not move, and figures of the broker's that cannot be trusted. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "probes/base/str.h"
+#include "probes/checks/groups.h"
+#include "probes/checks/survey.h"
+
+enum { FULL = 100 }; /* percent */
+
+static bool has_backlog(Audit *audit, const Destination *it)
+{
+    if (it->kind == DESTINATION_QUEUE && (!known(it->depth) || !known(it->consumers)) &&
+        !audit->result->blind)
+        audit_blind(audit, "the broker gave no counts for queue %s", it->name);
+    return it->depth > 0;
+}
+
+static void describe(Audit *audit, Finding *finding, const DestinationRow *row)
+{
+    const Destination *it = row->destination;
+    finding->measure = (double)it->depth;
+    audit_evidence(audit, finding, "%s in and %s out since the broker started",
+                   audit_count(audit, it->enqueued), audit_count(audit, it->dequeued));
+    if (row->store && it->stored_bytes > 0)
+        audit_evidence(audit, finding, "they take %s of the store %s",
+                       audit_bytes(audit, it->stored_bytes), row->store->label);
+}
+
+static void judge_dead_letters(Audit *audit, const DestinationRow *row)
+{
+    const Destination *it = row->destination;
+    if (!row->dlq || !has_backlog(audit, it))
+        return;
+    Finding *finding =
+        audit_raise(audit, SEVERITY_WARNING, it->name, "Dead letter queue %s holds %s.", it->name,
+                    survey_messages(audit, it->depth));
+    describe(audit, finding, row);
+}
+
+static void check_dead_letters(Audit *audit)
+{
+    survey_destinations(audit, judge_dead_letters);
+}
+
+static void judge_dlq_growth(Audit *audit, const DestinationRow *row)
+{
+    const Destination *it = row->destination;
+    if (!row->dlq || !has_backlog(audit, it))
+        return;
+    Span span = survey_need_span(audit, row->broker, SPAN_SHORTEST);
+    const Destination *old = survey_earlier(audit, row, span);
+    if (!old || old->depth < 0 || it->depth <= old->depth)
+        return;
+    Finding *finding = audit_raise(audit, SEVERITY_WARNING, it->name,
+                                   "Dead letter queue %s grew by %s in the last %s.", it->name,
+                                   survey_messages(audit, it->depth - old->depth),
+                                   audit_duration(audit, span.length));
+    audit_evidence(audit, finding, "from %s to %s", audit_count(audit, old->depth),
+                   audit_count(audit, it->depth));
+    describe(audit, finding, row);
+}
+
+static void check_dlq_growth(Audit *audit)
+{
+    survey_destinations(audit, judge_dlq_growth);
+}
+
+static void judge_unread(Audit *audit, const DestinationRow *row)
+{
+    const Destination *it = row->destination;
+    if (row->dlq || !has_backlog(audit, it) || it->consumers != 0)
+        return;
+    Severity severity = it->depth > audit->limits->backlog_over ? SEVERITY_WARNING : SEVERITY_INFO;
+    Finding *finding =
+        audit_raise(audit, severity, it->name, "Queue %s holds %s and has no consumer.", it->name,
+                    survey_messages(audit, it->depth));
+    describe(audit, finding, row);
+}
+
+static void check_unread(Audit *audit)
+{
+    survey_destinations(audit, judge_unread);
+}
+
+static void judge_lag(Audit *audit, const DestinationRow *row)
+{
+    const Destination *it = row->destination;
+    if (row->dlq || !has_backlog(audit, it) || it->consumers <= 0 ||
+        it->depth <= audit->limits->backlog_over)
+        return;
+    Span span = survey_need_span(audit, row->broker, SPAN_SHORTEST);
+    const Destination *old = survey_earlier(audit, row, span);
+    if (!old)
+        return;
+    Number taken = it->dequeued - old->dequeued;
+    /* Consumers that had nothing to do for most of the window are faster than it shows. */
+    double pace = fmax((double)taken / (double)span.length, trend_mean(it->out) / SECOND);
+    double needs = pace > 0 ? (double)it->depth / pace : INFINITY;
+    if (needs <= (double)audit->limits->lag_over)
+        return;
+    const char *outlook = needs > 1000.0 * DAY
+                              ? "its consumers take next to none"
+                              : arena_printf(audit->arena, "its consumers need %s for them",
+                                             audit_duration(audit, (Millis)needs));
+    Finding *finding = audit_raise(audit, old->depth > 0 ? SEVERITY_WARNING : SEVERITY_INFO,
+                                   it->name, "Queue %s holds %s, and %s.", it->name,
+                                   survey_messages(audit, it->depth), outlook);
+    finding->measure = (double)it->depth;
+    audit_evidence(audit, finding, "in the last %s: %s in, %s out, from a depth of %s",
+                   audit_duration(audit, span.length),
+                   audit_count(audit, it->enqueued - old->enqueued), audit_count(audit, taken),
+                   audit_count(audit, old->depth));
+    audit_evidence(audit, finding, "consumers: %s, with %s in flight",
+                   audit_count(audit, it->consumers), survey_messages(audit, it->in_flight));
+    if (it->paused == YES) {
+        finding->cause = "The queue is paused.";
+        finding->advice = "Resume it, once you know why it was paused.";
+    }
+}
+
+static void check_lag(Audit *audit)
+{
+    survey_destinations(audit, judge_lag);
+}
+
+static Finding *raise_past_blocks(Audit *audit, const DestinationRow *row)
+{
+    const Destination *it = row->destination;
+    Span span = survey_span(audit, row->broker, SPAN_SHORTEST);
+    const Destination *old = survey_earlier(audit, row, span);
+    if (!old || !known(old->blocked_sends))
+        return audit_raise(audit, SEVERITY_INFO, survey_subject(audit, it),
+                           "Producers to %s have been blocked since the broker started.",
+                           survey_title(audit, it));
+    if (it->blocked_sends <= old->blocked_sends)
+        return NULL;
+    return audit_raise(audit, SEVERITY_WARNING, survey_subject(audit, it),
+                       "Producers to %s were blocked in the last %s.", survey_title(audit, it),
+                       audit_duration(audit, span.length));
+}
+
+static void judge_blocks(Audit *audit, const DestinationRow *row)
+{
+    const Destination *it = row->destination;
+    Finding *finding = NULL;
+    if (it->memory_percent >= FULL)
+        finding = audit_raise(audit, SEVERITY_CRITICAL, survey_subject(audit, it),
+                              "Producers to %s are blocked: its memory limit is reached.",
+                              survey_title(audit, it));
+    else if (it->blocked_sends > 0)
+        finding = raise_past_blocks(audit, row);
+    if (!finding)
+        return;
+    finding->measure = it->blocked_sends > 0 ? (double)it->blocked_sends : NAN;
+    audit_evidence(audit, finding, "its memory is %s%% used; blocked sends since the start: %s",
+                   audit_count(audit, it->memory_percent), audit_count(audit, it->blocked_sends));
+}
+
+static void judge_limit(Audit *audit, const char *usage, Number percent, Number limit)
+{
+    if (percent < FULL)
+        return;
+    Finding *finding = audit_raise(audit, SEVERITY_CRITICAL, usage,
+                                   "Producers are blocked: the broker's %s is reached.", usage);
+    audit_evidence(audit, finding, "%s%% of %s is used", audit_count(audit, percent),
+                   audit_bytes(audit, limit));
+}
+
+static void check_blocks(Audit *audit)
+{
+    size_t broker = survey_broker(audit);
+    const Pulse *pulse = broker < PAIR_SIZE ? audit->facts->snapshot->brokers[broker].pulse : NULL;
+    if (pulse) {
+        judge_limit(audit, "storeUsage limit", pulse->store_percent, pulse->store_limit);
+        judge_limit(audit, "memoryUsage limit", pulse->memory_percent, pulse->memory_limit);
+        judge_limit(audit, "tempUsage limit", pulse->temp_percent, pulse->temp_limit);
+    }
+    survey_destinations(audit, judge_blocks);
+}
+
+/* What the logs have said since each serving broker started. */
+static Events logged(Audit *audit, EventKind kind)
+{
+    const Snapshot *snapshot = audit->facts->snapshot;
+    const Timeline *timeline = snapshot->timeline;
+    Events found = {0};
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        if (!snapshot->catalog->inventories[i])
+            continue;
+        if (!timeline || !known(timeline->hosts[i].reaches_back)) {
+            const char *note = timeline ? timeline->hosts[i].note : NULL;
+            audit_blind(audit, "%s: %s", snapshot->brokers[i].name,
+                        note ? note : "its log has not been read");
+            continue;
+        }
+        size_t first = found.count;
+        FOR_EACH (const Event, event, timeline->events)
+            if (event->broker == i && event->kind == EVENT_BOOT)
+                found.count = first;
+            else if (event->broker == i && event->kind == kind)
+                *ARRAY_PUSH(audit->arena, found) = *event;
+    }
+    return found;
+}
+
+static void judge_depth(Audit *audit, const DestinationRow *row)
+{
+    const Destination *it = row->destination;
+    bool negative = known(it->depth) && it->depth < 0;
+    if (it->kind != DESTINATION_QUEUE || !(negative || it->duplicates > 0))
+        return;
+    Finding *finding =
+        audit_raise(audit, SEVERITY_WARNING, it->name, "The depth of queue %s is in doubt: %s.",
+                    it->name, negative ? "it is below zero" : "the store gave it duplicates");
+    finding->measure = negative ? -(double)it->depth : (double)it->duplicates;
+    audit_evidence(audit, finding, "depth %s; duplicates from the store since the start: %s",
+                   audit_count(audit, it->depth), audit_count(audit, it->duplicates));
+}
+
+static void judge_all_depths(Audit *audit, size_t broker)
+{
+    const Snapshot *snapshot = audit->facts->snapshot;
+    const Pulse *pulse = snapshot->brokers[broker].pulse;
+    Events doubts = logged(audit, EVENT_DEPTH_DOUBT);
+    const char *why = snapshot->contested == YES         ? "two brokers have written to the store"
+                      : pulse && !known(pulse->enqueued) ? "the broker keeps no statistics"
+                      : doubts.count                     ? "the broker has logged duplicates"
+                                                         : NULL;
+    if (!why)
+        return;
+    Finding *finding =
+        audit_raise(audit, SEVERITY_WARNING, NULL, "Queue depths are in doubt: %s.", why);
+    audit_evidence(audit, finding, "a depth is a counter that is set from the index at the start");
+    if (doubts.count)
+        audit_evidence(audit, finding, "%s: %s",
+                       audit_date(audit, doubts.items[doubts.count - 1].at),
+                       doubts.items[doubts.count - 1].text);
+}
+
+static void check_depths(Audit *audit)
+{
+    size_t broker = survey_broker(audit);
+    if (broker < PAIR_SIZE)
+        judge_all_depths(audit, broker);
+    survey_destinations(audit, judge_depth);
+}
+
+static int by_xid(const void *a, const void *b)
+{
+    return strcmp(((const Transaction *)a)->xid, ((const Transaction *)b)->xid);
+}
+
+static void judge_transaction(Audit *audit, size_t broker, const Transaction *transaction)
+{
+    Span span = transaction->recovered ? (Span){0} : survey_need_span(audit, broker, SPAN_SHORTEST);
+    const Inventory *old = span.then ? span.then->inventories[broker] : NULL;
+    bool lingers = old && old->transactions.count &&
+                   bsearch(transaction, old->transactions.items, old->transactions.count,
+                           sizeof *transaction, by_xid);
+    if (!transaction->recovered && !lingers)
+        return;
+    Finding *finding = audit_raise(
+        audit, SEVERITY_WARNING, transaction->xid, "An XA transaction has awaited its outcome %s.",
+        lingers ? arena_printf(audit->arena, "for at least %s", audit_duration(audit, span.length))
+                : "since before the broker started");
+    audit_evidence(audit, finding, "%s", transaction->xid);
+    audit_evidence(audit, finding, "its messages are withheld, and its journal files are kept");
+}
+
+static void check_transactions(Audit *audit)
+{
+    size_t broker = survey_broker(audit);
+    if (broker == PAIR_SIZE)
+        return;
+    const Inventory *inventory = audit->facts->snapshot->catalog->inventories[broker];
+    if (!inventory->has_transactions)
+        audit_blind(audit, "Jolokia did not give the transactions; see jolokia-access.xml");
+    FOR_EACH (const Transaction, transaction, inventory->transactions)
+        judge_transaction(audit, broker, transaction);
+}
+
+/* The subject for a line that ends "destinationType=Queue,destinationName=a_b"; NULL if it is about
+ * some other MBean, such as a consumer's. */
+static const char *collided(Audit *audit, const char *line)
+{
+    static const char KEY[] = ",destinationName=";
+    const char *name = strstr(line, KEY);
+    if (!name || strchr(name + 1, ',') || strstr(name, "=ActiveMQ.Advisory."))
+        return NULL;
+    bool topic = strstr(line, "destinationType=Topic,") != NULL;
+    return arena_printf(audit->arena, "%s%s", topic ? "topic://" : "", name + strlen(KEY));
+}
+
+static int by_text_then_time(const void *a, const void *b)
+{
+    const Event *one = a, *other = b;
+    const char *name = strstr(one->text, ",destinationType=");
+    const char *other_name = strstr(other->text, ",destinationType=");
+    int order = strcmp(name ? name : "", other_name ? other_name : "");
+    return order ? order : (one->at < other->at) - (one->at > other->at);
+}
+
+static void judge_collisions(Audit *audit)
+{
+    Events events = logged(audit, EVENT_MBEAN_COLLISION);
+    if (events.count)
+        qsort(events.items, events.count, sizeof(Event), by_text_then_time);
+    const char *last = NULL;
+    FOR_EACH (const Event, event, events) {
+        const char *subject = collided(audit, event->text);
+        if (!subject || str_equal(subject, last))
+            continue;
+        last = subject;
+        Finding *finding = audit_raise(
+            audit, SEVERITY_WARNING, subject,
+            "Two destinations share the MBean name %s, so one cannot be seen.", subject);
+        audit_evidence(audit, finding, "%s: %s", audit_date(audit, event->at), event->text);
+    }
+}
+
+static void check_hidden(Audit *audit)
+{
+    size_t broker = survey_broker(audit);
+    if (broker == PAIR_SIZE)
+        return;
+    judge_collisions(audit);
+    Number hidden = audit->facts->snapshot->catalog->inventories[broker]->hidden_queues;
+    if (hidden <= 0)
+        return;
+    Finding *finding = audit_raise(audit, SEVERITY_WARNING, NULL,
+                                   "The broker has queues with no MBean, which cannot be seen.");
+    finding->measure = (double)hidden;
+    finding->cause = "suppressMBean hides them, or a queue with the same MBean name was deleted.";
+    finding->advice = "See suppressMBean in activemq.xml. A failover registers every MBean afresh.";
+    audit_evidence(audit, finding, "it counts %s more than JMX lists", audit_count(audit, hidden));
+}
+
+static void judge_pauses(Audit *audit, size_t broker, Number paused, Millis window)
+{
+    const Broker *judged = &audit->facts->snapshot->brokers[broker];
+    double percent = FULL * (double)paused / (double)window;
+    if (percent <= (double)audit->limits->gc_over)
+        return;
+    Finding *finding = audit_raise(audit, SEVERITY_WARNING, judged->name,
+                                   "%s spent %.0f%% of the last %s collecting garbage.",
+                                   judged->name, percent, audit_duration(audit, window));
+    finding->measure = percent;
+    audit_evidence(audit, finding, "paused for %s in all", audit_duration(audit, paused));
+    if (judged->pulse)
+        audit_evidence(audit, finding, "heap: %s of %s used",
+                       audit_bytes(audit, judged->pulse->heap_used),
+                       audit_bytes(audit, judged->pulse->heap_max));
+}
+
+static void check_garbage(Audit *audit)
+{
+    size_t broker = survey_broker(audit);
+    if (broker == PAIR_SIZE)
+        return;
+    Number now = audit->facts->snapshot->catalog->inventories[broker]->gc_ms;
+    if (!known(now)) {
+        audit_blind(audit, "Jolokia did not give java.lang:type=GarbageCollector; allow it in "
+                           "jolokia-access.xml");
+        return;
+    }
+    Span span = survey_need_span(audit, broker, SPAN_SHORTEST);
+    Number then = span.then ? span.then->inventories[broker]->gc_ms : UNKNOWN;
+    if (then >= 0 && then <= now)
+        judge_pauses(audit, broker, now - then, span.length);
+    else if (span.then)
+        audit_skip(audit, "history has no earlier figure for garbage collection");
+}
+
+static const Check CHECKS[] = {
+    {"dlq-not-empty", check_dead_letters,
+     "Consumers gave up on these messages, or they expired. Each keeps its journal file.",
+     "Browse the queue in the DLQs view for origins and causes. Mend the cause, then retry the "
+     "messages, or export and purge them."},
+    {"dlq-growing", check_dlq_growth,
+     "A consumer is failing now, or messages expire before they are read.",
+     "Browse the queue in the DLQs view for origins and causes, and mend that consumer."},
+    {"no-consumers", check_unread,
+     "Its consumer is down, reads another name or was retired while its producers were not.",
+     "Start the consumer. If none is meant to exist, stop the producers and delete the queue."},
+    {"consumer-lag", check_lag,
+     "Its consumers are too few, slow or hung, or their selectors match "
+     "too little.",
+     "Take a thread dump of a consumer. If it works, add more of them or slow the producers."},
+    {"producers-blocked", check_blocks,
+     "A usage limit was reached, so flow control makes each send wait for room.",
+     "Drain what fills it. If the backlog is normal, raise the limit in <systemUsage> or the "
+     "destination's memoryLimit."},
+    {"depth-unreliable", check_depths,
+     "The broker's counter has parted from what the store holds, or is switched off.",
+     "Browse a queue before you trust its depth. Keep enableStatistics on; a failover counts "
+     "afresh, and if the depth is still wrong, rebuild the index."},
+    {"prepared-transaction", check_transactions,
+     "Its transaction manager stopped before it told the outcome, and has not recovered it.",
+     "Let the transaction manager run its recovery. If it never will, learn what the other "
+     "resources did, then call heuristicCommit or heuristicRollback on the RecoveredXaTransaction "
+     "MBean, which exists from the broker's next start."},
+    {"hidden-destination", check_hidden,
+     "JMX writes : , ' and \" in a name as _, so a:b and a_b get one MBean. It shows and acts on "
+     "the first; the second's messages are in no figure here.",
+     "Rename one of them in its clients, drain and delete the old one, then fail over."},
+    {"gc-pressure", check_garbage,
+     "The heap is too small for the messages, destinations and connections in it.",
+     "Raise -Xmx, or lower memoryUsage and the prefetch sizes. A long pause also delays the "
+     "lock's keep-alive."},
+};
+
+const CheckGroup QUEUE_CHECKS = CHECK_GROUP(CHECKS);
