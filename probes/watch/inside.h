@@ -4,6 +4,7 @@
 
 #include "probes/watch/job.h"
 #include "probes/watch/questions.h"
+#include "probes/watch/scribe.h"
 #include "probes/watch/worker.h"
 
 struct Watch {
@@ -12,10 +13,8 @@ struct Watch {
     Questions *questions;
     Links links[PAIR_SIZE];
     Worker *workers[PAIR_SIZE][PROBES];
-
-    /* Only the thread that started the watch touches these. */
-    const Catalog *catalog; /* the latest, or NULL */
-    Job *jobs;
+    Scribe *scribe;
+    Job *jobs; /* only the thread that started the watch touches them */
 };
 
 /* Cancels and frees every job. */

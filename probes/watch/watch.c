@@ -2,9 +2,6 @@
 
 #include <stdlib.h>
 
-#include "probes/base/shared.h"
-#include "probes/checks/catalog.h"
-#include "probes/checks/judge.h"
 #include "probes/watch/inside.h"
 
 static void open_links(Watch *watch, size_t index, WatchOptions options)
@@ -33,6 +30,7 @@ Watch *watch_start(const PairConfig *pair, WatchOptions options)
             watch->workers[i][probe] =
                 worker_start(probe, &watch->links[i], &watch->board, &watch->stop, options.once);
     }
+    watch->scribe = scribe_start(&watch->board, &watch->stop, options);
     return watch;
 }
 
@@ -50,7 +48,7 @@ void watch_stop(Watch *watch)
             ssh_free(watch->links[i].ssh);
     }
     questions_free(watch->questions);
-    shared_release(watch->catalog);
+    scribe_join(watch->scribe);
     board_done(&watch->board);
     bell_close(watch->stop);
     free(watch);
@@ -61,17 +59,9 @@ Bell watch_bell(const Watch *watch)
     return watch->board.news;
 }
 
-/* Judged here and now, so that a snapshot is never older than the screen that shows it. */
 const Snapshot *watch_snapshot(Watch *watch)
 {
-    Observations seen[PAIR_SIZE];
-    board_copy(&watch->board, seen);
-    Snapshot *snapshot = judge_pair(watch->board.pair, seen, clock_now(), clock_wall());
-    catalog_attach(snapshot, seen, watch->catalog);
-    observations_release(seen);
-    shared_release(watch->catalog);
-    watch->catalog = shared_retain(snapshot->catalog);
-    return snapshot;
+    return scribe_snapshot(watch->scribe);
 }
 
 void watch_refresh(Watch *watch)

@@ -9,7 +9,8 @@
 typedef struct Watch Watch;
 
 typedef struct {
-    bool once;        /* for a command: read the lists once */
+    bool once;        /* for a command: read the lists once; the first settled snapshot is final */
+    bool reviewing;   /* this is `amqtop review`: the next compares its findings with this one's */
     bool ask_ssh;     /* somebody can answer a prompt for a passphrase or password */
     bool ask_jolokia; /* and for a login, after a 401 */
 } WatchOptions;
@@ -22,7 +23,8 @@ void watch_stop(Watch *watch);
  * looks. Evidence ages without any ring, so the console also looks each second. */
 Bell watch_bell(const Watch *watch);
 
-/* The pair as of now. Cheap; never NULL; the caller releases it. */
+/* The pair as of now. Cheap; never NULL; the caller releases it. Its timeline and review may be
+ * a moment older; with `once`, it is settled only when it has its own and is in the history. */
 const Snapshot *watch_snapshot(Watch *watch);
 
 /* Polls everything now. */

@@ -1,0 +1,20 @@
+/* The thread that keeps a watch's timeline, review and history, so that no screen waits for them.
+ */
+#ifndef AMQTOP_WATCH_SCRIBE_H
+#define AMQTOP_WATCH_SCRIBE_H
+
+#include "probes/watch/board.h"
+#include "probes/watch/watch.h"
+
+typedef struct Scribe Scribe;
+
+/* Borrows the pointers. */
+Scribe *scribe_start(Board *board, const Bell *stop, WatchOptions options);
+
+/* After `stop` has been rung. */
+void scribe_join(Scribe *scribe);
+
+/* As watch_snapshot(). Thread-safe. */
+const Snapshot *scribe_snapshot(Scribe *scribe);
+
+#endif
