@@ -1,5 +1,6 @@
 #include "tui/args.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "probes/base/spelling.h"
@@ -7,12 +8,16 @@
 #include "probes/config/keys.h"
 #include "tui/commands.h"
 
-static const struct {
+typedef struct {
     const char *name;
+    const char *operand; /* what the help calls the one word that it may take; else "" */
     CommandRun *run;
     const char *help;
-} COMMANDS[] = {
-    {"status", command_status, "print the state once, and exit by the verdict"},
+} Command;
+
+static const Command COMMANDS[] = {
+    {"status", "", command_status, "print the state once, and exit by the verdict"},
+    {"review", "", command_review, "run every check, and exit by the worst finding"},
 };
 
 typedef enum { OPTION_FLAG, OPTION_TEXT, OPTION_LIST } OptionKind; /* bool, const char *, Strings */
@@ -23,29 +28,41 @@ typedef struct {
     OptionKind kind;
     size_t offset; /* of its field in Args */
     const char *help;
+    const char *command; /* the only one that takes it, or NULL */
 } Option;
 
 static const Option OPTIONS[] = {
     {"--config", NULL, "FILE", OPTION_TEXT, offsetof(Args, config.file),
-     "the config file; default: ~/.config/amqtop/config.ini"},
+     .help = "the config file; default: ~/.config/amqtop/config.ini"},
     {"--pair", NULL, "NAME", OPTION_TEXT, offsetof(Args, config.pair),
-     "which pair, if the file has several"},
+     .help = "which pair, if the file has several"},
     {"--hosts", NULL, "HOST,HOST", OPTION_TEXT, offsetof(Args, config.hosts),
-     "two SSH destinations, in place of a file"},
+     .help = "two SSH destinations, in place of a file"},
     {"-o", NULL, "[BROKER.]KEY=VALUE", OPTION_LIST, offsetof(Args, config.overrides),
-     "set a key for this run"},
+     .help = "set a key for this run"},
     {"--read-only", NULL, "", OPTION_FLAG, offsetof(Args, config.read_only),
-     "allow nothing, whatever the file says"},
-    {"--theme", NULL, "NAME", OPTION_TEXT, offsetof(Args, theme), "the same as -o theme=NAME"},
-    {"--json", NULL, "", OPTION_FLAG, offsetof(Args, json), "print JSON"},
-    {"--help", "-h", "", OPTION_FLAG, offsetof(Args, help), "print this"},
-    {"--version", "-V", "", OPTION_FLAG, offsetof(Args, version), "print the version"},
+     .help = "allow nothing, whatever the file says"},
+    {"--theme", NULL, "NAME", OPTION_TEXT, offsetof(Args, theme),
+     .help = "the same as -o theme=NAME"},
+    {"--json", NULL, "", OPTION_FLAG, offsetof(Args, json), .help = "print JSON"},
+    {"--markdown", NULL, "", OPTION_FLAG, offsetof(Args, markdown), .help = "print Markdown",
+     .command = "review"},
+    {"--output", NULL, "FILE", OPTION_TEXT, offsetof(Args, output), .help = "where to save it",
+     .command = "bundle"},
+    {"--at", NULL, "TIME", OPTION_TEXT, offsetof(Args, at), .help = "where to begin",
+     .command = "replay"},
+    {"--show", NULL, "NAME", OPTION_TEXT, offsetof(Args, show),
+     .help = "print a text that a bundle holds", .command = "replay"},
+    {"--help", "-h", "", OPTION_FLAG, offsetof(Args, help), .help = "print this"},
+    {"--version", "-V", "", OPTION_FLAG, offsetof(Args, version), .help = "print the version"},
 };
 
 typedef struct {
     Arena *arena;
     Strings words;
     size_t next;
+    const Command *command; /* NULL for the console */
+    ARRAY(const Option *) given;
     Strings operands;
 } Parser;
 
@@ -78,6 +95,7 @@ static bool take_option(Parser *parser, const char *word, Args *args, Error *err
     const Option *option = find_option(parser->arena, word, error);
     if (!option)
         return false;
+    *ARRAY_PUSH(parser->arena, parser->given) = option;
     void *field = (char *)args + option->offset;
     const char *value = word + strlen(option_name(parser->arena, word));
     if (option->kind == OPTION_FLAG) {
@@ -101,6 +119,7 @@ static void take_operand(Parser *parser, const char *word, Args *args)
 {
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
         if (!args->run && strcasecmp(word, COMMANDS[i].name) == 0) {
+            parser->command = &COMMANDS[i];
             args->run = COMMANDS[i].run;
             return;
         }
@@ -140,6 +159,16 @@ static bool take_hosts(const Parser *parser, Args *args, Error *error)
     return true;
 }
 
+static bool check_options_fit(const Parser *parser, Error *error)
+{
+    FOR_EACH (const Option *, given, parser->given) {
+        const char *only = (*given)->command;
+        if (only && !(parser->command && str_equal(parser->command->name, only)))
+            return FAIL(error, ERROR_MALFORMED, "%s goes with amqtop %s", (*given)->name, only);
+    }
+    return true;
+}
+
 bool args_parse(Arena *arena, Strings words, Args *args, Error *error)
 {
     *args = (Args){0};
@@ -155,11 +184,13 @@ bool args_parse(Arena *arena, Strings words, Args *args, Error *error)
     }
     if (args->theme)
         *ARRAY_PUSH(arena, args->config.overrides) = arena_printf(arena, "theme=%s", args->theme);
-    if (parser.operands.count && !args->help && !take_hosts(&parser, args, error))
+    if (parser.command && *parser.command->operand && parser.operands.count == 1)
+        args->operand = parser.operands.items[0];
+    else if (parser.operands.count && !args->help && !take_hosts(&parser, args, error))
         return false;
     if (!args->run)
         args->run = command_console;
-    return true;
+    return args->help || check_options_fit(&parser, error);
 }
 
 static void print_row(FILE *out, const char *name, const char *value, const char *help)
@@ -167,6 +198,14 @@ static void print_row(FILE *out, const char *name, const char *value, const char
     enum { HELP_COLUMN = 25 };
     int used = fprintf(out, "  %s%s%s", name, *value ? " " : "", value);
     fprintf(out, "%*s%s\n", used < HELP_COLUMN ? HELP_COLUMN - used : 1, "", help);
+}
+
+static void print_option(FILE *out, const Option *option)
+{
+    char *help = option->command ? xasprintf("%s: %s", option->command, option->help)
+                                 : xstrdup(option->help);
+    print_row(out, option->name, option->value, help);
+    free(help);
 }
 
 void args_print_help(FILE *out)
@@ -177,10 +216,10 @@ void args_print_help(FILE *out)
           out);
     print_row(out, "(none)", "", "open the live console");
     for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
-        print_row(out, COMMANDS[i].name, "", COMMANDS[i].help);
+        print_row(out, COMMANDS[i].name, COMMANDS[i].operand, COMMANDS[i].help);
     fputs("\nOptions:\n", out);
     for (size_t i = 0; i < COUNT_OF(OPTIONS); i++)
-        print_row(out, OPTIONS[i].name, OPTIONS[i].value, OPTIONS[i].help);
+        print_option(out, &OPTIONS[i]);
     fputs("\nKeys, for -o and the config file:\n", out);
     for (size_t i = 0; i < CONFIG_KEY_COUNT; i++)
         print_row(out, CONFIG_KEYS[i].name, "", CONFIG_KEYS[i].help);

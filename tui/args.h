@@ -8,14 +8,16 @@
 
 typedef struct Args Args;
 
-/* Gives the exit code. */
+/* Gives the exit code. `pair` is NULL if there is an operand. */
 typedef int CommandRun(const Args *args, const PairConfig *pair);
 
 struct Args {
     CommandRun *run;
     ConfigRequest config;
     const char *theme;
-    bool json, help, version;
+    const char *operand; /* what a command takes in place of a pair, or NULL */
+    const char *output, *at, *show;
+    bool json, markdown, help, version;
 };
 
 /* `words` are the arguments after the program's name. The result borrows them and the arena. */

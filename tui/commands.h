@@ -2,11 +2,17 @@
 #ifndef AMQTOP_TUI_COMMANDS_H
 #define AMQTOP_TUI_COMMANDS_H
 
+#include "probes/watch/watch.h"
 #include "tui/args.h"
 
 enum { EXIT_USAGE = 3 };
 
-CommandRun command_console, command_status;
+CommandRun command_console, command_status, command_review, command_doctor, command_replay,
+    command_bundle;
+
+/* Looks at the pair once, with any prompts on the terminal, until the snapshot has settled. The
+ * caller releases the snapshot and stops the watch. */
+Watch *command_look(const PairConfig *pair, WatchOptions options, const Snapshot **settled);
 
 /* Prints "amqtop: MESSAGE" on stderr, and gives EXIT_USAGE. */
 int command_refuse(const char *message);

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "probes/checks/review.h"
 #include "probes/link/ssh.h"
 #include "tui/commands.h"
 
@@ -31,7 +32,9 @@ static int run(Arena *arena, Strings words)
         args_print_help(stdout);
     else if (args.version)
         printf("amqtop %s\n", VERSION);
-    else if (config_load(arena, &args.config, &pair, &error))
+    else if (args.operand)
+        return args.run(&args, NULL);
+    else if (config_load(arena, &args.config, &pair, &error) && review_accepts_mutes(&pair, &error))
         return args.run(&args, &pair);
     else
         return command_refuse(error.text);

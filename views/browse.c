@@ -29,6 +29,8 @@ static void page(const Scene *scene, Page *page)
         page_note(scene, page, STYLE_WARNING, warning);
     else
         page->empty = "There are no such messages.";
+    if (browse->caveat)
+        page_note(scene, page, STYLE_WARNING, browse->caveat);
     line_printf(arena, &page->summary, STYLE_LABEL, "read from %s %s ago",
                 scene->live->brokers[scene->subject.broker].name,
                 format_duration(arena, (double)(scene->live->at - browse->reading.answered)));

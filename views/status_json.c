@@ -1,7 +1,9 @@
 #include "views/status_json.h"
 
+#include <math.h>
 #include <stdlib.h>
 
+#include "probes/base/format.h"
 #include "probes/base/json_out.h"
 
 enum { SCHEMA = 1 };
@@ -14,6 +16,10 @@ static const char *const STORE_KINDS[] = {
     [STORE_TRANSACTIONS] = "transactions",
     [STORE_SCHEDULER] = "scheduler",
 };
+
+static const char *const RECOVERY_STATES[] = {[RECOVERY_ADVANCING] = "advancing",
+                                              [RECOVERY_STALLED] = "stalled",
+                                              [RECOVERY_FAILED] = "failed"};
 
 typedef struct {
     JsonOut json;
@@ -31,6 +37,12 @@ static bool begin_list(JsonOut *json, const char *key, bool is_known)
 {
     (is_known ? json_begin_array : json_put_null)(json, key);
     return is_known;
+}
+
+static bool begin_object(JsonOut *json, const char *key, bool is_there)
+{
+    (is_there ? json_begin_object : json_put_null)(json, key);
+    return is_there;
 }
 
 static void begin_row(Report *report, size_t broker)
@@ -68,7 +80,49 @@ static void put_evidence(JsonOut *json, const Broker *broker)
     json_end_array(json);
 }
 
-static void put_broker(JsonOut *json, const Broker *broker)
+static Number whole(double figure)
+{
+    return fabs(figure) < 0x1p62 ? llround(figure) : UNKNOWN;
+}
+
+static void put_recovery(JsonOut *json, const Recovery *recovery)
+{
+    if (!begin_object(json, "recovery", recovery))
+        return;
+    json_put_text(json, "state", RECOVERY_STATES[recovery->state]);
+    json_put_decimal(json, "percent", recovery->percent);
+    json_put_number(json, "eta_seconds", whole(figure_of(recovery->eta) / SECOND));
+    json_put_text(json, "phase", recovery->phase);
+    json_put_text(json, "store", recovery->store);
+    json_put_number(json, "store_number", recovery->store_number);
+    json_put_number(json, "stores", recovery->stores);
+    json_put_number(json, "bytes_per_second", whole(trend_mean(recovery->rate)));
+    json_put_texts(json, "evidence", recovery->evidence);
+    json_end_object(json);
+}
+
+static void put_diagnosis(JsonOut *json, const Diagnosis *diagnosis)
+{
+    if (!begin_object(json, "diagnosis", diagnosis))
+        return;
+    json_put_text(json, "cause", diagnosis->cause);
+    json_put_text(json, "summary", diagnosis->summary);
+    json_put_text(json, "quote", diagnosis->quote);
+    json_put_time(json, "at", diagnosis->at);
+    json_put_flag(json, "crash_loop", seen(diagnosis->crash_loop));
+    json_begin_array(json, "ways_out");
+    FOR_EACH (const WayOut, way, diagnosis->ways_out) {
+        json_begin_object(json, NULL);
+        json_put_text(json, "title", way->title);
+        json_put_text(json, "loss", way->loss);
+        json_put_text(json, "how", way->how);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_end_object(json);
+}
+
+static void put_broker(JsonOut *json, const Broker *broker, WallTime log_reaches_back)
 {
     json_begin_object(json, NULL);
     json_put_text(json, "name", broker->name);
@@ -76,12 +130,14 @@ static void put_broker(JsonOut *json, const Broker *broker)
     json_put_number(json, "pid", broker->pid);
     json_put_text(json, "why", broker->why);
     put_evidence(json, broker);
-    json_put_null(json, "recovery");
+    put_recovery(json, broker->recovery);
+    put_diagnosis(json, broker->diagnosis);
     json_put_number(json, "clients", broker->clients);
     json_put_text(json, "base", broker->whereabouts.base);
     json_put_text(json, "store", broker->whereabouts.store);
     json_put_text(json, "log", broker->whereabouts.log);
     json_put_text(json, "start", broker->whereabouts.start);
+    json_put_time(json, "log_reaches_back", log_reaches_back);
     json_end_object(json);
 }
 
@@ -130,7 +186,10 @@ static void put_subscriptions(Report *report)
         json_put_text(json, "topic", row->subscription->topic);
         json_put_flag(json, "active", row->subscription->online);
         json_put_number(json, "pending", row->subscription->pending);
-        json_put_null(json, "orphaned");
+        const Idleness *idle = review_idleness(
+            report->snapshot->review, row->subscription->client_id, row->subscription->name);
+        json_put_flag(json, "orphaned", idle ? idle->orphaned : UNSEEN);
+        json_put_time(json, "offline_since", idle ? idle->offline_since : UNKNOWN);
         json_end_object(json);
     }
     json_end_array(json);
@@ -156,12 +215,58 @@ static void put_stores(Report *report)
     json_end_array(json);
 }
 
-static void put_notes(JsonOut *json, const Catalog *catalog)
+static void put_findings(Report *report, const char *key, Findings findings)
 {
+    JsonOut *json = &report->json;
+    json_begin_array(json, key);
+    FOR_EACH (const Finding, finding, findings) {
+        flush(report);
+        json_begin_object(json, NULL);
+        json_put_text(json, "id", finding->id);
+        json_put_text(json, "severity", severity_name(finding->severity));
+        json_put_text(json, "subject", finding->subject);
+        json_put_text(json, "summary", finding->summary);
+        json_put_texts(json, "evidence", finding->evidence);
+        json_put_text(json, "cause", finding->cause);
+        json_put_text(json, "advice", finding->advice);
+        json_put_text(json, "change", change_name(finding->change));
+        if (begin_object(json, "muted", finding->muted_because)) {
+            json_put_text(json, "reason", finding->muted_because);
+            json_put_time(json, "until", finding->muted_until);
+            json_end_object(json);
+        }
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void put_review(Report *report, const Review *review)
+{
+    JsonOut *json = &report->json;
+    put_findings(report, "findings", review->findings);
+    put_findings(report, "gone", review->gone);
+    put_findings(report, "unchecked", review->unseen);
+    json_put_time(json, "last_review", review->compared_with);
+    json_begin_array(json, "checks");
+    FOR_EACH (const CheckResult, check, review->checks) {
+        json_begin_object(json, NULL);
+        json_put_text(json, "id", check->id);
+        json_put_text(json, "outcome", outcome_name(check->outcome));
+        json_put_text(json, "reason", check->gap);
+        json_put_flag(json, "blind", seen(check->blind));
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void put_notes(JsonOut *json, const Snapshot *snapshot)
+{
+    const Catalog *catalog = snapshot->catalog;
     json_begin_object(json, "notes");
     json_put_text(json, "queues", catalog->destinations_state.note);
     json_put_text(json, "subscriptions", catalog->subscriptions_state.note);
     json_put_text(json, "stores", catalog->stores_state.note);
+    json_put_text(json, "history", snapshot->history_problem);
     json_end_object(json);
 }
 
@@ -175,7 +280,8 @@ static void put_pair(JsonOut *json, const Snapshot *snapshot)
     put_lock(json, snapshot);
     json_begin_array(json, "brokers");
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        put_broker(json, &snapshot->brokers[i]);
+        put_broker(json, &snapshot->brokers[i],
+                   snapshot->timeline ? snapshot->timeline->hosts[i].reaches_back : UNKNOWN);
     json_end_array(json);
 }
 
@@ -188,8 +294,11 @@ void status_print_json(FILE *out, const Snapshot *snapshot)
     put_destinations(&report, "topics", DESTINATION_TOPIC);
     put_subscriptions(&report);
     put_stores(&report);
-    json_put_null(&report.json, "findings");
-    put_notes(&report.json, snapshot->catalog);
+    if (snapshot->review)
+        put_review(&report, snapshot->review);
+    else
+        json_put_null(&report.json, "findings");
+    put_notes(&report.json, snapshot);
     json_end_object(&report.json);
     flush(&report);
     fputc('\n', out);

@@ -4,7 +4,8 @@
 
 #include "views/view.h"
 
-extern const View VIEW_PAIR, VIEW_QUEUES, VIEW_DLQS, VIEW_DURABLES, VIEW_STORES;
+extern const View VIEW_PAIR, VIEW_QUEUES, VIEW_DLQS, VIEW_DURABLES, VIEW_STORES, VIEW_RECOVERY,
+    VIEW_FINDINGS, VIEW_TIMELINE;
 
 /* In the order of their digits, so nine at most. */
 extern const View *const TABS[];

@@ -1,6 +1,7 @@
 #include "probes/base/json_out.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <time.h>
 
 enum { REPLACEMENT = 0xfffd };
@@ -80,6 +81,21 @@ void json_put_number(JsonOut *out, const char *key, Number number)
     put_word(out, key, known(number) ? "" : "null");
     if (known(number))
         buf_printf(&out->text, "%" PRId64, number);
+}
+
+void json_put_decimal(JsonOut *out, const char *key, double figure)
+{
+    put_word(out, key, isfinite(figure) ? "" : "null");
+    if (isfinite(figure))
+        buf_printf(&out->text, "%.1f", figure);
+}
+
+void json_put_texts(JsonOut *out, const char *key, Strings texts)
+{
+    json_begin_array(out, key);
+    FOR_EACH (const char *, text, texts)
+        json_put_text(out, NULL, *text);
+    json_end_array(out);
 }
 
 void json_put_flag(JsonOut *out, const char *key, Seen flag)

@@ -18,6 +18,8 @@ typedef struct {
 /* `key` is NULL at the top and within an array. NULL, UNKNOWN and UNSEEN are written as null. */
 void json_put_text(JsonOut *out, const char *key, const char *text);
 void json_put_number(JsonOut *out, const char *key, Number number);
+void json_put_decimal(JsonOut *out, const char *key, double figure); /* to a tenth; NAN is null */
+void json_put_texts(JsonOut *out, const char *key, Strings texts);
 void json_put_flag(JsonOut *out, const char *key, Seen flag);
 void json_put_time(JsonOut *out, const char *key, WallTime time); /* 2026-03-02T09:12:40Z */
 void json_put_null(JsonOut *out, const char *key);

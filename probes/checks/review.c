@@ -12,6 +12,9 @@
 static const double WORSE_FROM = 1.1;
 
 static const CheckGroup *const GROUPS[] = {
+    &SUBSCRIPTION_CHECKS,
+    &QUEUE_CHECKS,
+    &GROWTH_CHECKS,
     NULL,
 };
 

@@ -6,6 +6,7 @@
 #include "probes/config/address.h"
 #include "probes/config/file.h"
 #include "probes/config/ini.h"
+#include "probes/config/mute.h"
 
 static const char DEFAULT_JOLOKIA[] = "http://127.0.0.1:8161/api/jolokia";
 
@@ -193,6 +194,15 @@ static bool check_override_names(const Sources *sources, const PairConfig *pair,
     return true;
 }
 
+/* Which findings there are is known only further up, and an error there must name the line. */
+static void place_mutes(Settings settings, Mutes mutes)
+{
+    size_t next = 0;
+    FOR_EACH (const Setting, setting, settings)
+        if (setting->key->kind == &VALUE_MUTE && next < mutes.count)
+            mutes.items[next++].place = setting->where;
+}
+
 bool config_load(Arena *arena, const ConfigRequest *request, PairConfig *pair, Error *error)
 {
     Sources sources = {.arena = arena};
@@ -202,8 +212,10 @@ bool config_load(Arena *arena, const ConfigRequest *request, PairConfig *pair, E
         if (!take_override(&sources, *text, error))
             return false;
 
-    *pair = (PairConfig){.name = sources.pair.name};
-    settings_store(arena, settings_for(&sources, NULL), SCOPE_PAIR, pair);
+    *pair = (PairConfig){.name = sources.pair.name, .limits = DEFAULT_THRESHOLDS};
+    Settings settings = settings_for(&sources, NULL);
+    settings_store(arena, settings, SCOPE_PAIR, pair);
+    place_mutes(settings, pair->mutes);
     if (request->read_only)
         pair->allow = (Strings){0};
     return check_override_names(&sources, pair, error) &&

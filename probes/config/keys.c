@@ -1,9 +1,12 @@
 #include "probes/config/keys.h"
 
 #include "probes/base/str.h"
+#include "probes/config/mute.h"
 #include "probes/config/pair.h"
+#include "probes/config/quantities.h"
 
 #define PAIR(field) SCOPE_PAIR, offsetof(PairConfig, field)
+#define LIMIT(field) PAIR(limits.field)
 #define BROKER(field) SCOPE_BROKER, offsetof(BrokerConfig, field)
 
 /* clang-format off */
@@ -44,12 +47,55 @@ const ConfigKey CONFIG_KEYS[] = {
 
     {"base", &VALUE_REMOTE_PATH, BROKER(base), .help = "activemq.base; picks one of several brokers"},
     {"store", &VALUE_REMOTE_PATH, BROKER(store), .help = "the store's folder, if it is not found"},
-    {"log", &VALUE_REMOTE_PATH, BROKER(log), .help = "the log file, if it is not found"},
+    {"log", &VALUE_LOG, BROKER(log), .help = "the log file or journald:UNIT, if it is not found"},
     {"backup_dir", &VALUE_REMOTE_PATH, BROKER(backup_dir), .help = "a folder for copies of the store"},
     {"start", &VALUE_COMMAND, BROKER(start), .help = "the command that starts the broker"},
     {"stop", &VALUE_COMMAND, BROKER(stop), .help = "the command that stops it"},
     {"hold", &VALUE_COMMAND, BROKER(hold), .help = "the command that keeps it from restarting"},
     {"release", &VALUE_COMMAND, BROKER(release), .help = "the command that ends a hold"},
+
+    {"mute", &VALUE_MUTE, PAIR(mutes),
+     .help = "FINDING [SUBJECT] until YYYY-MM-DD: REASON; may be repeated"},
+    {"stall_after", &VALUE_DURATION, LIMIT(stall_after),
+     .help = "a recovery that reads and computes nothing has stalled"},
+    {"trend_window", &VALUE_DURATION, LIMIT(trend_window),
+     .help = "the shortest span that a trend is judged over"},
+    {"orphan_after", &VALUE_DURATION, LIMIT(orphan_after),
+     .help = "an offline durable subscription is orphaned"},
+    {"unacked_after", &VALUE_DURATION, LIMIT(unacked_after),
+     .help = "an online one that acknowledges nothing has stalled"},
+    {"backlog_over", &VALUE_COUNT, LIMIT(backlog_over),
+     .help = "messages that make a queue's backlog worth a word"},
+    {"lag_over", &VALUE_DURATION, LIMIT(lag_over),
+     .help = "a backlog, in time at its consumers' pace"},
+    {"full_within", &VALUE_DURATION, LIMIT(full_within),
+     .help = "a store or disk, at its present growth"},
+    {"pinned_files", &VALUE_COUNT, LIMIT(pinned_files),
+     .help = "journal files with little pending in them"},
+    {"index_note", &VALUE_SIZE, LIMIT(index_note),
+     .help = "an index that is worth a note"},
+    {"index_warning", &VALUE_SIZE, LIMIT(index_warning),
+     .help = "an index that is worth a warning"},
+    {"rebuild_over", &VALUE_DURATION, LIMIT(rebuild_over),
+     .help = "the expected time of an index rebuild"},
+    {"disk_warning", &VALUE_PERCENT, LIMIT(disk_warning),
+     .help = "free space that is worth a warning"},
+    {"disk_critical", &VALUE_PERCENT, LIMIT(disk_critical),
+     .help = "free space that is critical"},
+    {"slow_store_over", &VALUE_DURATION, LIMIT(slow_store_over),
+     .help = "one store operation"},
+    {"gc_over", &VALUE_PERCENT, LIMIT(gc_over),
+     .help = "of the time spent collecting garbage"},
+    {"skew_over", &VALUE_DURATION, LIMIT(skew_over),
+     .help = "between the hosts' clocks"},
+    {"stop_within", &VALUE_DURATION, LIMIT(stop_within),
+     .help = "the least time that a stop should have before SIGKILL"},
+    {"failover_every", &VALUE_DURATION, LIMIT(failover_every),
+     .help = "the longest that a takeover should go untried"},
+    {"incidents_within", &VALUE_DURATION, LIMIT(incidents_within),
+     .help = "how far back an incident in the logs still counts"},
+    {"crashes_over", &VALUE_COUNT, LIMIT(crashes_over),
+     .help = "crashes within that time"},
 };
 /* clang-format on */
 
@@ -65,5 +111,5 @@ const ConfigKey *key_find(const char *name)
 
 bool key_rivals(const ConfigKey *a, const ConfigKey *b)
 {
-    return a == b || (a->choice && str_equal(a->choice, b->choice));
+    return (a == b && a->kind != &VALUE_MUTE) || (a->choice && str_equal(a->choice, b->choice));
 }

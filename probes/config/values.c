@@ -225,6 +225,18 @@ static void store_brokers(Arena *arena, const char *value, void *field)
         ((BrokerConfig *)field)[i].name = names.items[i];
 }
 
+static const char *check_log(const Typed *typed, Error *error)
+{
+    static const char JOURNALD[] = "journald:";
+    if (strncasecmp(typed->text, JOURNALD, strlen(JOURNALD)) != 0)
+        return check_remote_path(typed, error);
+    Strings unit = value_items(typed->arena, typed->text + strlen(JOURNALD));
+    if (unit.count != 1)
+        return REFUSE(error, "must name one unit, as in journald:activemq.service");
+    return arena_printf(typed->arena, "%s%s", JOURNALD, unit.items[0]);
+}
+
+const ValueKind VALUE_LOG = {check_log, store_text};
 const ValueKind VALUE_DESTINATION = {check_destination, store_unless_none};
 const ValueKind VALUE_URL = {check_url, store_unless_none};
 const ValueKind VALUE_LOCAL_PATH = {check_local_path, store_text};

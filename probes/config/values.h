@@ -22,7 +22,7 @@ typedef struct {
 } ValueKind;
 
 /* Kept as `const char *`; `none` makes a destination or a URL NULL. */
-extern const ValueKind VALUE_DESTINATION, VALUE_URL, VALUE_LOCAL_PATH, VALUE_REMOTE_PATH,
+extern const ValueKind VALUE_DESTINATION, VALUE_URL, VALUE_LOCAL_PATH, VALUE_REMOTE_PATH, VALUE_LOG,
     VALUE_COMMAND, VALUE_SECRET, VALUE_VARIABLE, VALUE_USER, VALUE_THEME;
 
 extern const ValueKind VALUE_SWITCH;      /* bool */

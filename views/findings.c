@@ -1,0 +1,152 @@
+/* What the checks found, what has gone since the last review, and what could not be checked. */
+#include "views/finding.h"
+#include "views/tabs.h"
+
+typedef enum { ROW_PASSED, ROW_GONE, ROW_GAP, ROW_FINDING } RowKind;
+
+typedef struct {
+    RowKind kind;
+    const Finding *finding; /* for ROW_FINDING and ROW_GONE */
+    const CheckResult *check;
+    double urgency;
+} Row;
+
+static Value grade(const Scene *scene, const void *row)
+{
+    const Row *self = row;
+    Value value = value_text("passed", STYLE_GOOD);
+    if (self->kind == ROW_FINDING)
+        value =
+            value_text(finding_grade(scene->arena, self->finding), finding_style(self->finding));
+    else if (self->kind == ROW_GONE)
+        value = value_text("gone", STYLE_GOOD);
+    else if (self->kind == ROW_GAP)
+        value = value_text("unchecked", self->check->blind ? STYLE_UNKNOWN : STYLE_FAINT);
+    value.figure = self->urgency;
+    return value;
+}
+
+static const char *id_of(const Row *row)
+{
+    return row->finding ? row->finding->id : row->check->id;
+}
+
+static Value id(const Scene *scene, const void *row)
+{
+    (void)scene;
+    return value_text(id_of(row), STYLE_LABEL);
+}
+
+static Value change(const Scene *scene, const void *row)
+{
+    (void)scene;
+    const Row *self = row;
+    Change since = self->finding ? self->finding->change : CHANGE_UNKNOWN;
+    return since == CHANGE_NEW || since == CHANGE_WORSE
+               ? value_text(change_name(since), STYLE_WARNING)
+               : value_none();
+}
+
+static Value summary(const Scene *scene, const void *row)
+{
+    (void)scene;
+    const Row *self = row;
+    bool counts = self->kind == ROW_FINDING && !self->finding->muted_because;
+    if (self->kind == ROW_PASSED)
+        return value_none();
+    return value_text(self->finding ? self->finding->summary : self->check->gap,
+                      counts ? STYLE_TEXT : STYLE_FAINT);
+}
+
+static const Column COLUMNS[] = {
+    {"SEVERITY", COLUMN_FIGURE, 9, 0, grade, format_count,
+     "Critical, warning or info; or muted, unchecked, or gone since the last `amqtop review`"},
+    {"FINDING", COLUMN_NAME, 20, 0, id, NULL, "The check's id, by which it is muted"},
+    {"SINCE", COLUMN_TEXT, 5, 1, change, NULL, "New or worse since the last `amqtop review`"},
+    {"WHAT", COLUMN_TEXT, 36, 0, summary, NULL, "What was found, or why it could not be checked"},
+};
+
+static void add_row(const Scene *scene, Rows *rows, Row row)
+{
+    Row *copy = ARENA_NEW(scene->arena, Row);
+    *copy = row;
+    copy->urgency = -(double)(rows->count + 1);
+    *ARRAY_PUSH(scene->arena, *rows) = copy;
+}
+
+/* In the order of their urgency. */
+static Rows rows(const Scene *scene)
+{
+    const Review *review = scene->snapshot->review;
+    Rows found = {0};
+    if (!review)
+        return found;
+    FOR_EACH (const Finding, finding, review->findings)
+        add_row(scene, &found, (Row){ROW_FINDING, .finding = finding});
+    FOR_EACH (const Finding, finding, review->gone)
+        add_row(scene, &found, (Row){ROW_GONE, .finding = finding});
+    FOR_EACH (const CheckResult, check, review->checks)
+        if (check->gap && (check->blind || scene->toggled))
+            add_row(scene, &found, (Row){ROW_GAP, .check = check});
+    FOR_EACH (const CheckResult, check, review->checks)
+        if (check->outcome == OUTCOME_PASSED && scene->toggled)
+            add_row(scene, &found, (Row){ROW_PASSED, .check = check});
+    return found;
+}
+
+static Identity identity(const void *row)
+{
+    const Row *self = row;
+    return (Identity){id_of(self), self->finding ? self->finding->subject : NULL,
+                      .kind = !self->finding};
+}
+
+static void detail(const Scene *scene, const void *row, Panel *panel)
+{
+    const Row *self = row;
+    Value value = grade(scene, row);
+    panel_text(panel, "severity", value.style, value.text);
+    if (self->kind == ROW_GAP)
+        panel_text(panel, "because", STYLE_TEXT, self->check->gap);
+    if (!self->finding)
+        return;
+    finding_add_facts(panel, self->finding);
+    if (self->kind == ROW_GONE)
+        return;
+    finding_add_advice(panel, self->finding);
+    if (!self->finding->muted_because)
+        panel_text(panel, "to mute it", STYLE_FAINT,
+                   arena_printf(scene->arena, "mute = %s %s until YYYY-MM-DD: REASON",
+                                self->finding->id, self->finding->subject));
+}
+
+static void page(const Scene *scene, Page *page)
+{
+    const Review *review = scene->snapshot->review;
+    if (scene->snapshot->history_problem)
+        page_note(scene, page, STYLE_WARNING, scene->snapshot->history_problem);
+    if (!review) {
+        page_note(scene, page, STYLE_UNKNOWN, "The checks run once both hosts have answered.");
+        return;
+    }
+    page->lead = review_tally(scene->arena, review);
+    page->empty = "Nothing was found.";
+}
+
+static const void *source(const Snapshot *snapshot)
+{
+    return snapshot->review;
+}
+
+const View VIEW_FINDINGS = {
+    .name = "Findings",
+    .help =
+        "What will hurt next, worst first. Enter gives the evidence, the cause and the next step.",
+    .page = page,
+    VIEW_COLUMNS(COLUMNS),
+    .rows = rows,
+    .identity = identity,
+    .detail = detail,
+    .source = source,
+    .toggle = "all checks",
+};
