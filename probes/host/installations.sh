@@ -40,7 +40,9 @@ offer() {
 $settings"
     conf=$(folder 'ACTIVEMQ_CONF|-Dactivemq[.]conf')
     is_base "$base" || [ -f "$conf/activemq.xml" ] || return
-    printf 'base %s\nreal %s\norigin %s\nstart %s\n' "$base" "$(readlink -f "$base")" "$1" "$2"
+    # Debian makes an instance's base only when it first starts.
+    real=$(readlink -f "$base") || real=$base
+    printf 'base %s\nreal %s\norigin %s\nstart %s\n' "$base" "$real" "$1" "$2"
     printf 'account %s\n' "$(setting 'User|ACTIVEMQ_USER|RUN_AS_USER')"
     printf 'uri %s\n' "$(printf '%s\n' "$settings" | sed -nE '/^[[:space:]]*#/d
         s/.*(xbean:[^" ]*).*/\1/p' | tail -n 1)"
