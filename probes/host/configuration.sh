@@ -28,6 +28,7 @@ done
 for path; do
     if [ -f "$root$path" ]; then
         printf 'found %s\n' "$path"
+        stat -L -c 'edited %Y' "$root$path"
         [ -r "$root$path" ] && echo data && cat "$root$path"
         break
     fi

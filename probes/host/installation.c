@@ -6,6 +6,7 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/host/broker_xml.h"
+#include "probes/host/limits.h"
 
 static const char CONFIGURATION_TEXT[] = {
 #include "probes/host/configuration.sh.inc"
@@ -50,8 +51,13 @@ static void on_found(void *target, char *path)
     reader->installation->where.config = arena_strdup(reader->arena, path);
 }
 
+static void on_edited(void *target, char *time)
+{
+    ((Reader *)target)->installation->edited_at = take_time(&time);
+}
+
 static const RecordKind RECORDS[] = {
-    {"script", on_script}, {"log", on_log}, {"found", on_found}, {0}};
+    {"script", on_script}, {"log", on_log}, {"found", on_found}, {"edited", on_edited}, {0}};
 
 static const char *find_property(void *context, const char *name, Strings files)
 {
@@ -140,11 +146,14 @@ const Installation *installation_read(const Inquiry *inquiry, Launch *launch)
                   .start = arena_strdup(arena, launch->where.start),
                   .origin = arena_strdup(arena, launch->where.origin)},
         .properties = launch_folders(arena, launch),
+        .read_at = clock_wall(),
+        .edited_at = UNKNOWN,
     };
     installation->xml = read_configuration(&(Reader){inquiry, launch, installation, arena});
     if (installation->xml.store)
         installation->where.store = installation->xml.store;
     if (!installation->where.log && !installation->karaf)
         installation->where.log = path_resolve(arena, launch_data(launch), "activemq.log");
+    limits_read(inquiry, launch, installation);
     return installation;
 }

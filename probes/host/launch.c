@@ -61,6 +61,8 @@ bool launch_from_arguments(Arena *arena, Strings arguments, Launch *launch)
             *ARRAY_PUSH(arena, launch->properties) = *argument + 2;
         else if (str_starts(*argument, "xbean:") || str_starts(*argument, "broker:"))
             launch->uri = *argument;
+        else if (str_starts(*argument, "-Xmx"))
+            launch->heap = *argument + strlen("-Xmx");
         else if (is_launcher_jar(*argument))
             jar = *argument;
     }

@@ -9,14 +9,15 @@ typedef struct {
     Strings properties; /* NAME=VALUE, as in -D; the last of a name wins. May hold secrets. */
     const char *uri;    /* of the configuration, such as xbean:activemq.xml */
     const char *cwd;
-    Number pid; /* UNKNOWN if it does not run */
+    const char *heap; /* what follows -Xmx */
+    Number pid;       /* UNKNOWN if it does not run */
     const char *account;
     const char *unit;  /* the systemd unit that it runs in, which may not be its own */
     Whereabouts where; /* what is known already: `origin`, and what only its finder can tell */
 } Launch;
 
-/* Fills in `properties` and `uri` from a JVM's arguments. False if they are not a broker's: the
- * command line tools run from the same jar. */
+/* Fills in `properties`, `uri` and `heap` from a JVM's arguments. False if they are not a broker's:
+ * the command line tools run from the same jar. */
 bool launch_from_arguments(Arena *arena, Strings arguments, Launch *launch);
 
 Product launch_product(const Launch *launch);

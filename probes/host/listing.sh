@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Sums the journals and the index in each store.
+# Sums the journals and the index in each store, and lists its temporary files.
 # Arguments: the broker's pid or "", then folders that are a store or have stores right below.
 
 root=/proc/$1/root
@@ -13,6 +13,12 @@ for top; do
     done
 done
 [ -d "$root$1" ] || printf 'unreadable %s\n' "$1"
+
+for top; do
+    for file in "$root$top"/*.tmp "$root$top"/*/*.tmp; do
+        [ -f "$file" ] && printf 'temp %s %s\n' "$(stat -L -c '%s %Y' "$file")" "${file#"$root"}"
+    done
+done | sort -u
 
 for top; do
     printf '%s\0' "$root$top"/db-*.log "$root$top"/*[dD][bB].data \

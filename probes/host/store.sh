@@ -24,7 +24,7 @@ echo folder
 [ -z "$linked" ] || real=$(readlink -f "$real")
 
 printf 'filesystem '
-stat -f -c '%S %b %a' "$store" || echo
+stat -f -c '%S %b %a %f' "$store" || echo
 PLACE=$real/ awk '
 { point = $5; gsub(/\\040/, " ", point); sub(/\/?$/, "/", point) }
 index(ENVIRON["PLACE"], point) == 1 && length(point) >= longest {

@@ -24,6 +24,16 @@ static void on_folder(void *target, char *rest)
     *ARRAY_PUSH(arena, listing->folders) = folder;
 }
 
+static void on_temp(void *target, char *rest)
+{
+    StoreListing *listing = target;
+    Arena *arena = shared_arena(listing);
+    TempFile file = {.bytes = take_number(&rest)};
+    file.written_at = take_time(&rest);
+    file.path = path_resolve(arena, "/", rest);
+    *ARRAY_PUSH(arena, listing->temp_files) = file;
+}
+
 static void on_unreadable(void *target, char *path)
 {
     /* Root's, and on top of a filesystem that may be the store. */
@@ -33,7 +43,8 @@ static void on_unreadable(void *target, char *path)
                   path);
 }
 
-static const RecordKind RECORDS[] = {{"folder", on_folder}, {"unreadable", on_unreadable}, {0}};
+static const RecordKind RECORDS[] = {
+    {"folder", on_folder}, {"temp", on_temp}, {"unreadable", on_unreadable}, {0}};
 
 static int by_path(const void *a, const void *b)
 {

@@ -21,8 +21,14 @@ static void on_filesystem(void *target, char *rest)
 {
     Filesystem *filesystem = &((StoreSample *)target)->filesystem;
     Number block = take_number(&rest);
-    filesystem->total_bytes = number_multiply(block, take_number(&rest));
-    filesystem->free_bytes = number_multiply(block, take_number(&rest));
+    Number total = take_number(&rest);
+    Number available = take_number(&rest);
+    Number unused = take_number(&rest);
+    /* As df counts: what is reserved for root is neither used nor free. */
+    if (available >= 0 && unused > available && total >= unused)
+        total -= unused - available;
+    filesystem->total_bytes = number_multiply(block, total);
+    filesystem->free_bytes = number_multiply(block, available);
 }
 
 static void on_mount(void *target, char *rest)

@@ -85,7 +85,7 @@ const XmlElement *xml_child(const XmlElement *element, const char *name)
     return child;
 }
 
-static const XmlElement *following(const XmlElement *top, const XmlElement *element)
+const XmlElement *xml_next(const XmlElement *top, const XmlElement *element)
 {
     if (element->child)
         return element->child;
@@ -96,8 +96,8 @@ static const XmlElement *following(const XmlElement *top, const XmlElement *elem
 
 const XmlElement *xml_find(const XmlElement *top, const XmlElement *after, const char *name)
 {
-    const XmlElement *element = top ? following(top, after ? after : top) : NULL;
+    const XmlElement *element = top ? xml_next(top, after ? after : top) : NULL;
     while (element && !str_equal(element->name, name))
-        element = following(top, element);
+        element = xml_next(top, element);
     return element;
 }

@@ -19,6 +19,9 @@ const XmlElement *xml_parse(Arena *arena, const char *bytes, size_t length, Erro
 const char *xml_attribute(const XmlElement *element, const char *name);
 const XmlElement *xml_child(const XmlElement *element, const char *name);
 
+/* The element that follows `element` below `top`, in document order. */
+const XmlElement *xml_next(const XmlElement *top, const XmlElement *element);
+
 /* The next element called `name` below `top`, in document order; `after` is NULL for the first. */
 const XmlElement *xml_find(const XmlElement *top, const XmlElement *after, const char *name);
 

@@ -30,3 +30,10 @@ void ports_add_uri(Arena *arena, Ports *ports, const char *uri)
     if (digits_end == end && port > 0 && port <= UINT16_MAX)
         ports_add(arena, ports, (int)port);
 }
+
+int setting_compare(const void *a, const void *b)
+{
+    const Setting *one = a, *other = b;
+    int order = strcmp(one->name, other->name);
+    return order ? order : (one->checksum > other->checksum) - (one->checksum < other->checksum);
+}

@@ -30,6 +30,37 @@ typedef struct {
 typedef ARRAY(StoreFilter) StoreFilters;
 typedef ARRAY(int) Ports;
 
+/* In these, the broker's defaults are filled in. UNKNOWN and UNSEEN stand for a placeholder whose
+ * value was not found. */
+typedef struct {
+    Millis keep_alive;        /* lockKeepAlivePeriod; 0 is off */
+    Millis acquire_interval;  /* lockAcquireSleepInterval, which is also a lease's length */
+    bool lease;               /* the locker is a lease-database-locker */
+    const char *lease_holder; /* the name under which it holds that */
+} Locking;
+
+/* One <kahaDB>. */
+typedef struct {
+    const char *filter; /* under mKahaDB, such as "queue Q.>"; else NULL */
+    Seen checksums, checks_for_damage, ignores_missing, rebuilds_index;
+} JournalFlags;
+
+/* Where the dead letters of some destinations go. Those that are discarded have no rule. */
+typedef struct {
+    const char *destinations; /* such as "queue Q.>" */
+    bool shared;
+    Millis expiration; /* 0 is never */
+} DeadLetterRule;
+
+/* An element or attribute within <broker> that should be the same on both hosts, as written. */
+typedef struct {
+    const char *name;  /* such as "policyEntry[Q.>] memoryLimit" */
+    const char *value; /* NULL unless it is certainly no secret */
+    uint32_t checksum; /* of the value, for comparing. Never show or save it. */
+} Setting;
+
+typedef ARRAY(Setting) Settings;
+
 /* What activemq.xml says, with its placeholders filled in. */
 typedef struct {
     Error error; /* if set, the rest is empty */
@@ -41,7 +72,18 @@ typedef struct {
     StoreFilters filters;
     Ports ports;       /* of the transport connectors */
     uint32_t database; /* a checksum of the JDBC URL, which may hold a password; 0 if none */
+    Locking locking;
+    ARRAY(JournalFlags) journals;
+    Seen deletes_all; /* deleteAllMessagesOnStartup */
+    ARRAY(DeadLetterRule) dead_letters;
+    Settings settings; /* in the order of setting_compare() */
 } BrokerXml;
+
+/* How long something lets a stop take before it sends SIGKILL. */
+typedef struct {
+    const char *setting, *place; /* such as TimeoutStopSec, and activemq.service */
+    Millis limit;                /* INT64_MAX if it waits for ever */
+} StopLimit;
 
 typedef struct {
     Product product;
@@ -51,7 +93,18 @@ typedef struct {
     Whereabouts where;
     Strings properties; /* NAME=VALUE: the folders that the JVM is given, and nothing secret */
     BrokerXml xml;
+
+    /* It is read once for each process, so a console may show it long after. */
+    WallTime read_at;    /* by this machine's clock */
+    WallTime edited_at;  /* activemq.xml's mtime, by the host's clock; or UNKNOWN */
+    const char *version; /* of its jars */
+    ARRAY(StopLimit) stop_limits;
+    Number heap_limit;         /* bytes, from -Xmx; or UNKNOWN */
+    Number memory_limit;       /* bytes: the least of its cgroups' and its host's; or UNKNOWN */
+    const char *memory_source; /* the file that gives that */
 } Installation;
+
+int setting_compare(const void *a, const void *b); /* by name, then checksum */
 
 /* Adds the port of a transport URI such as tcp://0.0.0.0:61616?a=b, if it has a new one. */
 void ports_add_uri(Arena *arena, Ports *ports, const char *uri);

@@ -30,11 +30,19 @@ typedef struct {
     Number index_bytes;                     /* UNKNOWN if it has no index */
 } StoreFolder;
 
+/* A `*.tmp` file: the spill of a large index transaction. */
+typedef struct {
+    const char *path;
+    Number bytes;
+    WallTime written_at; /* its mtime */
+} TempFile;
+
 /* Every few seconds: each folder with a journal or an index in it. */
 typedef struct {
     Reading reading;
     const char *path;
     ARRAY(StoreFolder) folders; /* sorted by path */
+    ARRAY(TempFile) temp_files;
 } StoreListing;
 
 #endif

@@ -1,0 +1,127 @@
+#include "probes/checks/filesystem.h"
+
+#include <fnmatch.h>
+
+#include "probes/base/str.h"
+#include "probes/checks/setup.h"
+
+static const char USE_NFS4[] =
+    "Move the store to NFSv4.1 or later, or to GFS2, with both brokers stopped.";
+static const char USE_SERVER_LOCKS[] =
+    "Stop the standby now. Mount the store with `vers=4.1,local_lock=none` and without `nolock`.";
+static const char STAYS_LOCAL[] =
+    "The lock never reaches the file server, so both brokers can hold it at once.";
+
+/* The first row that fits a mount speaks for it. */
+static const struct {
+    const char *type, *option; /* patterns; a NULL option fits any mount */
+    Severity severity;
+    const char *what, *cause, *advice;
+} HAZARDS[] = {
+    {"nfs*", "nolock", SEVERITY_CRITICAL, "NFS with nolock", STAYS_LOCAL, USE_SERVER_LOCKS},
+    {"nfs*", "local_lock=all", SEVERITY_CRITICAL, "NFS with local_lock", STAYS_LOCAL,
+     USE_SERVER_LOCKS},
+    {"nfs*", "local_lock=posix", SEVERITY_CRITICAL, "NFS with local_lock", STAYS_LOCAL,
+     USE_SERVER_LOCKS},
+    {"nfs*", "vers=[23]", SEVERITY_WARNING, "NFSv3 or older",
+     "Its locks have no lease: when the active's host dies the lock stays, and the standby waits "
+     "for ever.",
+     USE_NFS4},
+    {"nfs*", "soft*", SEVERITY_INFO, "NFS, mounted soft",
+     "A trade-off: when the server is away a soft mount fails the broker's writes, so it stops "
+     "instead of hanging, but a write that timed out may be half done.",
+     "Keep `soft` only if a quick failover matters more than that risk, and keep checksums on."},
+    {"nfs*", NULL, SEVERITY_INFO, "NFS, mounted hard",
+     "When the server is away the broker hangs until it is back. The standby takes over from a "
+     "dead host only after the server's lease time, often 90 s.",
+     "Nothing to mend. Keep lockKeepAlivePeriod on, and try a failover now and then."},
+    {"cifs", "nobrl", SEVERITY_CRITICAL, "CIFS with nobrl", STAYS_LOCAL, USE_NFS4},
+    {"smb3", "nobrl", SEVERITY_CRITICAL, "CIFS with nobrl", STAYS_LOCAL, USE_NFS4},
+    {"cifs", NULL, SEVERITY_WARNING, "CIFS", "A reconnect can drop the lock unnoticed.", USE_NFS4},
+    {"smb3", NULL, SEVERITY_WARNING, "CIFS", "A reconnect can drop the lock unnoticed.", USE_NFS4},
+    {"ocfs2", NULL, SEVERITY_WARNING, "OCFS2",
+     "With its own cluster stack, OCFS2 keeps the kind of lock that Java takes within one host.",
+     USE_NFS4},
+    {"fuse*", NULL, SEVERITY_INFO, "a FUSE filesystem",
+     "Whether its locks reach the other host depends on the program behind it.",
+     "Check in its manual that POSIX (fcntl) locks hold across hosts."},
+};
+
+static const char *const LOCAL_TYPES[] = {"ext[234]", "xfs", "btrfs", "zfs", "f2fs", "jfs"};
+
+static bool has_option(Strings options, const char *pattern)
+{
+    FOR_EACH (const char *, option, options)
+        if (fnmatch(pattern, *option, 0) == 0)
+            return true;
+    return false;
+}
+
+static void add_mount(Audit *audit, Finding *finding, const Case *c)
+{
+    const Filesystem *mount = &c->store->filesystem;
+    audit_evidence(audit, finding, "%s mounts %s at %s as %s (%s)", c->config->name, mount->source,
+                   mount->point, mount->type, mount->options);
+}
+
+static void judge_mount(Audit *audit, const Case *c)
+{
+    const Filesystem *mount = &c->store->filesystem;
+    Strings options = str_split(audit->arena, mount->options, ",");
+    for (size_t i = 0; i < COUNT_OF(HAZARDS); i++) {
+        if (fnmatch(HAZARDS[i].type, mount->type, 0) != 0 ||
+            (HAZARDS[i].option && !has_option(options, HAZARDS[i].option)))
+            continue;
+        /* Under a database's lock the filesystem's own do not matter. */
+        Severity severity = c->locker == LOCKER_DATABASE ? SEVERITY_INFO : HAZARDS[i].severity;
+        Finding *finding = audit_raise(audit, severity, c->config->name, "The store of %s is on %s",
+                                       c->config->name, HAZARDS[i].what);
+        finding->cause = HAZARDS[i].cause;
+        finding->advice = severity == HAZARDS[i].severity
+                              ? HAZARDS[i].advice
+                              : "Nothing to mend while the lock is kept in a database.";
+        add_mount(audit, finding, c);
+        return;
+    }
+}
+
+static bool is_local(const Case *c)
+{
+    for (size_t i = 0; i < COUNT_OF(LOCAL_TYPES); i++)
+        if (fnmatch(LOCAL_TYPES[i], c->store->filesystem.type, 0) == 0)
+            return true;
+    return false;
+}
+
+/* Two brokers under one kernel may well share a local filesystem. */
+static void judge_local(Audit *audit, const Case *a, const Case *b)
+{
+    if (!is_local(a) || !is_local(b) || str_equal(a->table->boot_id, b->table->boot_id))
+        return;
+    Finding *finding = audit_raise(audit, SEVERITY_CRITICAL, NULL,
+                                   "Both hosts have the store on a local filesystem (%s)",
+                                   a->store->filesystem.type);
+    add_mount(audit, finding, a);
+    add_mount(audit, finding, b);
+}
+
+void filesystem_check(Audit *audit)
+{
+    Case cases[PAIR_SIZE];
+    size_t in_sight = 0;
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        const Case *c = &cases[i];
+        cases[i] = setup_case(audit, i);
+        if (!setup_sees_store(audit, c))
+            continue;
+        if (!c->store->filesystem.type) {
+            audit_blind(audit, "%s: the mount of %s was not found", c->config->name,
+                        c->store->path);
+            continue;
+        }
+        judge_mount(audit, c);
+        in_sight++;
+    }
+    if (in_sight == PAIR_SIZE)
+        judge_local(audit, &cases[0], &cases[1]);
+}

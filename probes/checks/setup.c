@@ -1,0 +1,89 @@
+#include "probes/checks/setup.h"
+
+#include "probes/checks/role.h"
+
+static bool is_edited_since_start(const ProcessTable *table)
+{
+    WallTime started = table->own ? table->own->id->started_at : UNKNOWN;
+    return known(started) && table->installation->edited_at > started + SECOND;
+}
+
+bool setup_open(Audit *audit, size_t broker, Setup *setup)
+{
+    const Installation *installation = audit_installation(audit, broker);
+    if (!installation)
+        return false;
+    const char *name = audit->facts->pair->brokers[broker].name;
+    *setup = (Setup){audit, broker, name, installation, &installation->xml};
+    if (installation->xml.adapter == ADAPTER_UNKNOWN) {
+        audit_skip(audit, "%s has a persistence adapter that amqtop does not know", name);
+        return false;
+    }
+    if (is_edited_since_start(audit->facts->seen[broker].table))
+        audit_skip(audit, "%s started before its activemq.xml was last edited; %s", name,
+                   "restart it to be sure that it runs with those settings");
+    return true;
+}
+
+void setup_check_each(Audit *audit, void (*check)(const Setup *setup))
+{
+    Setup setup;
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (setup_open(audit, i, &setup))
+            check(&setup);
+}
+
+void setup_cite(const Setup *setup, Finding *finding)
+{
+    const Installation *installation = setup->installation;
+    audit_evidence(setup->audit, finding, "%s on %s, as read at %s",
+                   installation->where.config ? installation->where.config : "activemq.xml",
+                   setup->name, audit_date(setup->audit, installation->read_at));
+}
+
+void setup_unresolved(const Setup *setup, const char *attribute)
+{
+    audit_skip(setup->audit, "%s: the value of %s was not found or not understood", setup->name,
+               attribute);
+}
+
+Case setup_case(Audit *audit, size_t broker)
+{
+    const Facts *facts = audit->facts;
+    Case c = {.arena = audit->arena,
+              .now = facts->snapshot->at,
+              .wall_now = facts->snapshot->wall_at,
+              .config = &facts->pair->brokers[broker],
+              .seen = &facts->seen[broker]};
+    case_open(&c);
+    return c;
+}
+
+static void report_unseen(Audit *audit, const Case *c, EvidenceSource source)
+{
+    const Broker *broker = &audit->facts->snapshot->brokers[c->seen - audit->facts->seen];
+    const char *why = broker->evidence[source].text;
+    audit_blind(audit, "%s: %s: %s", broker->name, source == EVIDENCE_SSH ? "SSH" : "the store",
+                why ? why : "not found; set `store` or `base`");
+}
+
+bool setup_sees_host(Audit *audit, const Case *c)
+{
+    if (!c->table)
+        report_unseen(audit, c, EVIDENCE_SSH);
+    return c->table;
+}
+
+bool setup_sees_store(Audit *audit, const Case *c)
+{
+    if (!setup_sees_host(audit, c))
+        return false;
+    const Installation *installation = c->table->installation;
+    Adapter adapter = installation ? installation->xml.adapter : ADAPTER_UNKNOWN;
+    if (adapter == ADAPTER_JDBC || adapter == ADAPTER_MEMORY)
+        return false;
+    if (c->store && c->store->folder_exists == YES && !store_is_silent(c))
+        return true;
+    report_unseen(audit, c, EVIDENCE_STORE);
+    return false;
+}

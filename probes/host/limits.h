@@ -1,0 +1,13 @@
+/* Reads what a broker runs under: its version, its memory and the time it is given to stop. */
+#ifndef AMQTOP_HOST_LIMITS_H
+#define AMQTOP_HOST_LIMITS_H
+
+#include "probes/host/installation.h"
+
+/* Fills those in for an installation that is being built; what cannot be read stays unknown. */
+void limits_read(const Inquiry *inquiry, const Launch *launch, Installation *installation);
+
+/* The same from the script's output. */
+void limits_parse(Installation *installation, const Launch *launch, char *output);
+
+#endif
