@@ -12,6 +12,9 @@
 static const double WORSE_FROM = 1.1;
 
 static const CheckGroup *const GROUPS[] = {
+    &FAILOVER_CHECKS,
+    &CAPACITY_CHECKS,
+    &SETTING_CHECKS,
     &SUBSCRIPTION_CHECKS,
     &QUEUE_CHECKS,
     &GROWTH_CHECKS,

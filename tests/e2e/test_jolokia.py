@@ -5,6 +5,7 @@ import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
@@ -54,8 +55,9 @@ def test_the_figures_are_the_brokers_own(amqtop, lab):
     assert list(by_name(report["topics"])) == ["prices"]
     assert report["subscriptions"] == [{
         "broker": "mq-a", "client_id": "bill:ing", "name": "it's", "topic": "prices",
-        "active": False, "pending": 7, "orphaned": None}]
-    assert report["findings"] is None and set(report["notes"].values()) == {None}
+        "active": False, "pending": 7, "orphaned": False,
+        "offline_since": ANY}]
+    assert set(report["notes"].values()) == {None}
 
 
 def test_a_durable_is_one_row_online_and_offline(amqtop, lab):
