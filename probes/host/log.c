@@ -1,165 +1,107 @@
 #include "probes/host/log.h"
 
+#include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
-#include "probes/base/path.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
+#include "probes/host/log_lines.h"
+#include "probes/host/log_story.h"
+#include "probes/host/log_system.h"
 
 static const char LOG_TEXT[] = {
 #include "probes/host/log.sh.inc"
 };
-static const Script LOG = {"log", LOG_TEXT, 4 << 20};
+const Script LOG_SCRIPT = {"log", LOG_TEXT, 32 << 20};
 
-enum { ZONE_STEP = 15 * MINUTE, WIDEST_ZONE = 14 * HOUR };
+#define JOURNALD "journald:"
 
-/* A line fits if it holds `opening` and, at or after that, `phrase`. The first row that fits wins.
- * Layouts differ, so the message is found by its words and not by its column. */
-static const struct {
-    const char *opening, *phrase;
-    LogPhase phase;
-} LINES[] = {
-    {"Refreshing", "Refreshing org.apache.activemq.xbean", LOG_BOOTING},
-    {"Using", "Using Persistence Adapter: ", LOG_BOOTING},
-    {"Database ", " is locked by another server", LOG_WAITING},
-    {"Database ", "/lock is locked... waiting", LOG_WAITING},
-    {"attempting", "attempting to acquire exclusive lease", LOG_WAITING},
-    {"Attempting", "Attempting to acquire the exclusive lock", LOG_WAITING},
-    {"lease", "lease acquire failure", LOG_DATABASE_FAILING},
-    {"becoming", "becoming master with lease expiry", LOG_OPENING},
-    {"Becoming", "Becoming the master on dataSource", LOG_OPENING},
-    {"Starting", "Starting KahaDBStore", LOG_OPENING},
-    {"KahaDB", "KahaDB is version ", LOG_OPENING},
-    {"Recovering", "Recovering from the journal", LOG_OPENING},
-    {"Failed to start", "Failed to start Apache ActiveMQ", LOG_FAILED},
-    {"Apache ActiveMQ ", ") is starting", LOG_STARTING},
-    {"Listening", "Listening for connections at", LOG_STARTING},
-    {"Apache ActiveMQ ", ") started", LOG_STARTED},
-    {"no longer", "no longer able to keep the exclusive lock", LOG_STOPPING},
-    {"Apache ActiveMQ ", ") is shutting down", LOG_STOPPING},
-    {"Apache ActiveMQ ", ") is shutdown", LOG_STOPPED},
+enum {
+    SAME_FAILURE = 15 * SECOND, /* from a line in the log to the JVM's last words */
+    DISORDER = 10 * MINUTE,
 };
 
-typedef struct {
-    LogTail *log;
-    Arena *arena;
-    WallTime modified; /* of the file that the lines come from */
-    Millis zone;       /* what its times are ahead of UTC; or UNKNOWN */
-} Parser;
-
-/* The line's date and time, read as if they were UTC; or UNKNOWN. */
-static WallTime line_time(const char *line)
+Strings log_arguments(Arena *arena, const LogTail *log, const char *pid, const char *unit)
 {
-    static const char *const FORMATS[] = {"%Y-%m-%d %T", "%Y-%m-%dT%T", "%Y/%m/%d %T"};
-    /* A wrapper puts its own columns first. */
-    for (const char *at = line; (at = strstr(at, "20")) && at - line < 40; at++) {
-        for (size_t i = 0; i < COUNT_OF(FORMATS); i++) {
-            struct tm date = {0};
-            const char *rest = strptime(at, FORMATS[i], &date);
-            if (!rest)
-                continue;
-            Millis millis = 0;
-            if ((*rest == ',' || *rest == '.') && strspn(rest + 1, "0123456789") >= 3)
-                millis = (rest[1] - '0') * 100 + (rest[2] - '0') * 10 + (rest[3] - '0');
-            return (WallTime)timegm(&date) * SECOND + millis;
-        }
+    const LogStory *story = log->story;
+    const char *all[] = {pid,
+                         log->path,
+                         unit,
+                         log_patterns(arena),
+                         log->version,
+                         story ? story->place : NULL,
+                         story ? story->mark : NULL};
+    return (Strings){memcpy(arena_alloc(arena, 1, sizeof all), all, sizeof all), COUNT_OF(all)};
+}
+
+static bool is_logged(const LogStory *story, const Event *said)
+{
+    if (story && said->source == FROM_LOG)
+        FOR_EACH (const Event, event, story->events)
+            if (event->kind == said->kind && llabs(event->at - said->at) <= SAME_FAILURE)
+                return true;
+    return false;
+}
+
+/* As when the clock was set back, or brokers in two zones share the log. */
+static bool goes_backwards(Events events)
+{
+    for (size_t i = 1; i < events.count; i++)
+        if (events.items[i].at < events.items[i - 1].at - DISORDER)
+            return true;
+    return false;
+}
+
+/* It keeps the parts that it borrows from. */
+static HostEvents *gather(const LogStory *story, const SystemLog *system)
+{
+    HostEvents *all = SHARED_NEW(HostEvents);
+    Arena *arena = shared_arena(all);
+    all->reaches_back = story ? story->reaches_back : UNKNOWN;
+    if (shared_keep(all, story)) {
+        all->times_doubtful = story->dateless || goes_backwards(story->events);
+        FOR_EACH (const Event, event, story->events)
+            *ARRAY_PUSH(arena, all->events) = *event;
     }
-    return UNKNOWN;
+    if (shared_keep(all, system)) {
+        all->kernel_unread = system->kernel_unread;
+        FOR_EACH (const Event, event, system->events)
+            if (!is_logged(story, event))
+                *ARRAY_PUSH(arena, all->events) = *event;
+    }
+    events_sort(all->events);
+    return all;
 }
 
-static void on_version(void *target, char *version)
+static bool tell_the_same(const HostEvents *a, const HostEvents *b)
 {
-    Parser *parser = target;
-    parser->log->version = arena_strdup(parser->arena, version);
+    return a->reaches_back == b->reaches_back && a->times_doubtful == b->times_doubtful &&
+           str_equal(a->kernel_unread, b->kernel_unread) && events_equal(a->events, b->events);
 }
 
-static void on_modified(void *target, char *rest)
+static void set_events(LogTail *log, const LogTail *previous)
 {
-    Parser *parser = target;
-    parser->modified = take_time(&rest);
-    parser->zone = UNKNOWN;
-}
-
-static void on_last(void *target, char *line)
-{
-    Parser *parser = target;
-    WallTime written = line_time(line);
-    if (!known(written) || !known(parser->modified))
-        return;
-    Millis ahead = written - parser->modified;
-    Millis zone = (ahead + (ahead < 0 ? -ZONE_STEP : ZONE_STEP) / 2) / ZONE_STEP * ZONE_STEP;
-    if (zone >= -WIDEST_ZONE && zone <= WIDEST_ZONE)
-        parser->zone = zone;
-}
-
-static void note_details(Parser *parser, const char *message, const char *phrase)
-{
-    LogTail *log = parser->log;
-    const char *path = str_after(message, "Database ");
-    if (log->phase == LOG_BOOTING)
-        log->ports = (Ports){0};
-    else if (str_starts(message, "Listening"))
-        ports_add_uri(parser->arena, &log->ports, message);
-    else if (path && phrase >= path && !log->lock_dir)
-        log->lock_dir =
-            path_parent(parser->arena, arena_printf(parser->arena, "%.*s%s", (int)(phrase - path),
-                                                    path, *phrase == '/' ? "/lock" : ""));
-}
-
-static void note_line(Parser *parser, const char *line, const char *message, LogPhase phase)
-{
-    LogTail *log = parser->log;
-    WallTime written = line_time(line);
-    const char *end = strstr(message, " | ");
-    log->phase = phase;
-    log->message = arena_strndup(parser->arena, message,
-                                 end ? (size_t)(end - message) : strcspn(message, "\r"));
-    /* The mtime is in whole seconds, cut down. */
-    log->at = known(written) && known(parser->zone) ? written - parser->zone
-                                                    : number_add(parser->modified, SECOND - 1);
-    if (phase == LOG_WAITING)
-        log->waited_at = log->at;
-}
-
-static void on_line(void *target, char *line)
-{
-    Parser *parser = target;
-    for (size_t i = 0; i < COUNT_OF(LINES); i++) {
-        const char *message = strstr(line, LINES[i].opening);
-        const char *phrase = message ? strstr(message, LINES[i].phrase) : NULL;
-        if (!phrase)
-            continue;
-        if (LINES[i].phase == LOG_BOOTING)
-            parser->log->lock_dir = NULL;
-        note_line(parser, line, message, LINES[i].phase);
-        note_details(parser, message, phrase);
-        return;
+    const HostEvents *before = previous ? previous->events : NULL;
+    if (before && previous->story == log->story && previous->system == log->system) {
+        log->events = shared_keep(log, before);
+    } else if (log->story || log->system) {
+        const HostEvents *now = gather(log->story, log->system);
+        log->events = shared_keep(log, before && tell_the_same(before, now) ? before : now);
+        shared_release(now);
     }
 }
-
-static const RecordKind RECORDS[] = {
-    {"version", on_version}, {"modified", on_modified}, {"last", on_last}, {"line", on_line}, {0},
-};
 
 void log_parse(LogTail *log, char *output)
 {
-    Parser parser = {log, shared_arena(log), UNKNOWN, UNKNOWN};
-    records_read(parser.arena, output, RECORDS, &parser);
-}
-
-static const char *phrases(Arena *arena)
-{
-    Strings all = {0};
-    for (size_t i = 0; i < COUNT_OF(LINES); i++)
-        *ARRAY_PUSH(arena, all) = LINES[i].phrase;
-    return str_join(arena, all, "\n");
+    log_story_continue(log, output);
+    set_events(log, NULL);
 }
 
 /* What was read before stands until a newer line replaces it, also across a rotation. */
 static void carry_over(LogTail *log, const LogTail *previous)
 {
     Arena *arena = shared_arena(log);
+    log->version = arena_strdup(arena, previous->version);
     log->phase = previous->phase;
     log->message = arena_strdup(arena, previous->message);
     log->at = previous->at;
@@ -167,34 +109,61 @@ static void carry_over(LogTail *log, const LogTail *previous)
     log->lock_dir = arena_strdup(arena, previous->lock_dir);
     FOR_EACH (const int, port, previous->ports)
         ports_add(arena, &log->ports, *port);
+    log->story = shared_keep(log, previous->story);
+}
+
+static const char *unit_of(const ProcessTable *table)
+{
+    const char *start = table->installation ? table->installation->where.start : NULL;
+    if (str_starts(table->log, JOURNALD))
+        return str_after(table->log, JOURNALD);
+    return start ? str_after(start, "systemctl start ") : NULL;
+}
+
+static void explain_silence(LogTail *log, const char *unit)
+{
+    if (str_starts(log->path, JOURNALD))
+        error_set(&log->reading.error, ERROR_FORBIDDEN,
+                  "journald shows no log of %s; check `log`, or add this user to systemd-journal",
+                  unit);
+    else
+        error_set(&log->reading.error, ERROR_FORBIDDEN,
+                  "cannot read %s; set `log`, or `sudo = yes`", log->path);
+}
+
+static void read_on(LogTail *log, Remote *remote, const ProcessTable *table,
+                    const LogTail *previous, Deadline deadline)
+{
+    Arena *arena = shared_arena(log);
+    const char *pid = argument_of(arena, table->own ? table->own->pid : UNKNOWN);
+    Strings arguments = log_arguments(arena, previous ? previous : log, pid, unit_of(table));
+    Buf *output = remote_run(remote, &LOG_SCRIPT, arguments, deadline, &log->reading);
+    if (output && !output->length)
+        explain_silence(log, unit_of(table));
+    if (!output || !output->length)
+        return;
+
+    if (previous)
+        carry_over(log, previous);
+    log_story_continue(log, output->data);
+    bool same_line = previous && previous->at == log->at && previous->phase == log->phase;
+    log->since = same_line ? previous->since : log->reading.answered;
 }
 
 const LogTail *log_read(Remote *remote, const ProcessTable *table, const LogTail *previous,
                         Deadline deadline)
 {
     LogTail *log = SHARED_NEW(LogTail);
-    Arena *arena = shared_arena(log);
-    log->path = arena_strdup(arena, table->log);
+    log->path = arena_strdup(shared_arena(log), table->log);
     log->at = log->waited_at = UNKNOWN;
-    if (previous && (previous->reading.error.kind || !str_equal(previous->path, log->path)))
-        previous = NULL;
+    bool goes_on =
+        previous && !previous->reading.error.kind && str_equal(previous->path, log->path);
 
-    const char *pid = argument_of(arena, table->own ? table->own->pid : UNKNOWN);
     remote_become(remote, table->sudo_user);
-    Buf *output =
-        remote_run(remote, &LOG,
-                   ARGUMENTS(pid, log->path, previous ? previous->version : NULL, phrases(arena)),
-                   deadline, &log->reading);
-    if (output && !output->length)
-        error_set(&log->reading.error, ERROR_FORBIDDEN,
-                  "cannot read %s; set `log`, or `sudo = yes`", log->path);
-    if (!output || !output->length)
-        return log;
-
-    if (previous)
-        carry_over(log, previous);
-    log_parse(log, output->data);
-    bool same_line = previous && previous->at == log->at && previous->phase == log->phase;
-    log->since = same_line ? previous->since : log->reading.answered;
+    log->system = shared_keep(log, system_log_read(remote, table, unit_of(table),
+                                                   previous ? previous->system : NULL, deadline));
+    shared_release(log->system);
+    read_on(log, remote, table, goes_on ? previous : NULL, deadline);
+    set_events(log, previous);
     return log;
 }

@@ -1,5 +1,9 @@
 #include "probes/model/event.h"
 
+#include <stdlib.h>
+
+#include "probes/base/str.h"
+
 static const struct {
     const char *name;
     Tone tone;
@@ -56,4 +60,69 @@ Tone event_kind_tone(EventKind kind)
 Event event_new(EventKind kind, EventSource source, size_t broker, WallTime at, const char *text)
 {
     return (Event){at, kind, source, broker, text, NULL, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+}
+
+Event event_copy(Arena *arena, const Event *event)
+{
+    Event copy = *event;
+    copy.text = arena_strdup(arena, event->text);
+    copy.cause = arena_strdup(arena, event->cause);
+    return copy;
+}
+
+bool event_is_step(EventKind kind)
+{
+    return kind <= EVENT_UNCLEAN_INDEX;
+}
+
+bool event_is_conclusion(EventKind kind)
+{
+    return kind >= EVENT_UNCLEAN_STOP && kind <= EVENT_BOTH_ACTIVE;
+}
+
+bool event_same(const Event *a, const Event *b)
+{
+    return a->kind == b->kind && a->source == b->source && a->broker == b->broker &&
+           llabs(a->at - b->at) <= EVENT_SLACK &&
+           (event_is_conclusion(a->kind) || a->kind == EVENT_STORE_SLOW ||
+            str_equal(a->text, b->text));
+}
+
+static bool is_equal(const Event *a, const Event *b)
+{
+    return a->at == b->at && event_same(a, b) && str_equal(a->text, b->text) &&
+           str_equal(a->cause, b->cause) && a->file == b->file && a->offset == b->offset &&
+           a->count == b->count && a->took == b->took;
+}
+
+bool events_equal(Events a, Events b)
+{
+    for (size_t i = 0; i < a.count && a.count == b.count; i++)
+        if (!is_equal(&a.items[i], &b.items[i]))
+            return false;
+    return a.count == b.count;
+}
+
+typedef struct {
+    Event event;
+    size_t rank;
+} Ranked;
+
+static int by_time(const void *left, const void *right)
+{
+    const Ranked *a = left, *b = right;
+    if (a->event.at != b->event.at)
+        return a->event.at < b->event.at ? -1 : 1;
+    return (a->rank > b->rank) - (a->rank < b->rank);
+}
+
+void events_sort(Events events)
+{
+    Ranked *ranked = xcalloc(events.count + 1, sizeof *ranked);
+    for (size_t i = 0; i < events.count; i++)
+        ranked[i] = (Ranked){events.items[i], i};
+    qsort(ranked, events.count, sizeof *ranked, by_time);
+    for (size_t i = 0; i < events.count; i++)
+        events.items[i] = ranked[i].event;
+    free(ranked);
 }

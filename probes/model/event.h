@@ -79,7 +79,8 @@ typedef ARRAY(Event) Events;
 /* What one host's logs say, by that host's clock. A shared value, replaced only when it grows. */
 typedef struct {
     Events events;             /* oldest first; `broker` is not set */
-    WallTime reaches_back;     /* the first line of the oldest log that was read; or UNKNOWN */
+    WallTime reaches_back;     /* no line of the log has been missed since; or UNKNOWN */
+    bool times_doubtful;       /* its lines have no dates, or their times go backwards */
     const char *kernel_unread; /* why the kernel's log could not be read, and the mend; or NULL */
 } HostEvents;
 
@@ -91,6 +92,7 @@ typedef struct {
         Millis skew;           /* what its clock is ahead of this machine's; or UNKNOWN */
         const char *note;      /* what is missing of it, and the mend; or NULL */
     } hosts[PAIR_SIZE];
+    bool comparable; /* the logs' times are sure enough to show that both were active */
 } Timeline;
 
 /* A word such as "lock-lost". History stores these, so they never change. */
@@ -99,5 +101,20 @@ Tone event_kind_tone(EventKind kind);
 
 /* An event with every figure UNKNOWN. */
 Event event_new(EventKind kind, EventSource source, size_t broker, WallTime at, const char *text);
+
+/* With its text in `arena`. */
+Event event_copy(Arena *arena, const Event *event);
+
+bool event_is_step(EventKind kind); /* of a broker's life */
+bool event_is_conclusion(EventKind kind);
+
+/* Two runs may date one event this far apart, since each measures the hosts' clocks anew. */
+enum { EVENT_SLACK = 3 * SECOND };
+
+/* Whether they tell of one happening, though one may know more of it. */
+bool event_same(const Event *a, const Event *b);
+
+bool events_equal(Events a, Events b); /* in every field */
+void events_sort(Events events);       /* oldest first; those of one instant keep their order */
 
 #endif

@@ -17,6 +17,10 @@ typedef enum {
     LOG_FAILED,
 } LogPhase;
 
+/* The reader's own notes. Both are shared values. */
+typedef struct LogStory LogStory;
+typedef struct SystemLog SystemLog;
+
 typedef struct {
     Reading reading;
     const char *path;
@@ -28,7 +32,12 @@ typedef struct {
     WallTime waited_at;   /* of the last line that said it waits; or UNKNOWN */
     const char *lock_dir; /* where it last said that it waits, or NULL */
     Ports ports;          /* where it last said that it listens */
-    const HostEvents *events; /* kept by this value; NULL if nothing could be read */
+
+    /* Kept by this value, and NULL if nothing could be read. The kernel's events are here even if
+     * `reading` has an error. */
+    const HostEvents *events;
+    const LogStory *story;
+    const SystemLog *system;
 } LogTail;
 
 #endif

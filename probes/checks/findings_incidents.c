@@ -1,0 +1,266 @@
+/* What happened, from the timeline: it tells of the time in which amqtop was not running too. */
+#include "probes/base/format.h"
+#include "probes/checks/groups.h"
+
+enum { QUOTED = 5 };
+
+typedef ARRAY(const Event *) Incidents; /* newest first */
+
+static const char *name_of(const Audit *audit, size_t broker)
+{
+    return broker < PAIR_SIZE ? audit->facts->snapshot->brokers[broker].name : "the pair";
+}
+
+/* Those of the last `window` that `fits` takes. */
+static Incidents find(const Audit *audit, Millis window, bool (*fits)(const Event *event))
+{
+    const Snapshot *snapshot = audit->facts->snapshot;
+    Incidents found = {0};
+    for (size_t i = snapshot->timeline ? snapshot->timeline->events.count : 0; i--;) {
+        const Event *event = &snapshot->timeline->events.items[i];
+        bool span = event->kind == EVENT_BOTH_ACTIVE;
+        if (fits(event) && ((span && !known(event->took)) ||
+                            snapshot->wall_at - event->at - (span ? event->took : 0) <= window))
+            *ARRAY_PUSH(audit->arena, found) = event;
+    }
+    return found;
+}
+
+static Incidents of_broker(const Audit *audit, Incidents all, size_t broker)
+{
+    Incidents own = {0};
+    FOR_EACH (const Event *, event, all)
+        if ((*event)->broker == broker)
+            *ARRAY_PUSH(audit->arena, own) = *event;
+    return own;
+}
+
+/* True if both logs were read; otherwise it reports the gap. */
+static bool has_logs(Audit *audit)
+{
+    const Timeline *timeline = audit->facts->snapshot->timeline;
+    if (!timeline) {
+        audit_blind(audit, "the logs have not been read yet");
+        return false;
+    }
+    bool both = true;
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        if (known(timeline->hosts[i].reaches_back))
+            continue;
+        const char *note = timeline->hosts[i].note;
+        audit_blind(audit, "%s: %s", name_of(audit, i), note ? note : "its log was not read");
+        both = false;
+    }
+    return both;
+}
+
+static void tell_reach(Audit *audit, Finding *finding)
+{
+    const Timeline *timeline = audit->facts->snapshot->timeline;
+    for (size_t i = 0; timeline && i < PAIR_SIZE; i++)
+        if (known(timeline->hosts[i].reaches_back))
+            audit_evidence(audit, finding, "the log of %s reaches back to %s", name_of(audit, i),
+                           audit_date(audit, timeline->hosts[i].reaches_back));
+        else
+            audit_evidence(audit, finding, "the log of %s was not read", name_of(audit, i));
+}
+
+static const char *length_of(Audit *audit, const Event *event)
+{
+    if (event->kind != EVENT_BOTH_ACTIVE || !known(event->took) || event->took < SECOND)
+        return "";
+    return arena_printf(audit->arena, ", for %s or more", audit_duration(audit, event->took));
+}
+
+static void quote(Audit *audit, Finding *finding, Incidents incidents)
+{
+    for (size_t i = 0; i < incidents.count && i < QUOTED; i++) {
+        const Event *event = incidents.items[i];
+        audit_evidence(audit, finding, "%s, %s: %.300s%s", audit_date(audit, event->at),
+                       name_of(audit, event->broker), event->text, length_of(audit, event));
+    }
+    if (incidents.count > QUOTED)
+        audit_evidence(audit, finding, "and %zu earlier", incidents.count - QUOTED);
+    tell_reach(audit, finding);
+}
+
+static const char *times(const Audit *audit, Incidents incidents)
+{
+    return incidents.count == 1 ? "once"
+                                : format_plural(audit->arena, (Number)incidents.count, "time");
+}
+
+static const char *window_of(Audit *audit)
+{
+    return audit_duration(audit, audit->limits->incidents_within);
+}
+
+static bool is_present_span(const Event *event)
+{
+    return event->kind == EVENT_BOTH_ACTIVE && !known(event->took);
+}
+
+static void split_brain(Audit *audit)
+{
+    const Snapshot *snapshot = audit->facts->snapshot;
+    if (snapshot->verdict == VERDICT_SPLIT_BRAIN) {
+        Finding *finding = audit_raise(audit, SEVERITY_CRITICAL, snapshot->pair,
+                                       "Both brokers are active at once.");
+        audit_evidence(audit, finding, "%s", snapshot->reason);
+        quote(audit, finding, find(audit, 0, is_present_span));
+        return;
+    }
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (snapshot->brokers[i].role == ROLE_UNKNOWN)
+            audit_blind(audit, "the role of %s is unknown", name_of(audit, i));
+    if (snapshot->wants_resample)
+        audit_skip(audit, "the roles are changing; look again");
+}
+
+static bool is_past_span(const Event *event)
+{
+    return event->kind == EVENT_BOTH_ACTIVE && known(event->took);
+}
+
+static void was_split_brain(Audit *audit)
+{
+    const Snapshot *snapshot = audit->facts->snapshot;
+    if (has_logs(audit) && !snapshot->timeline->comparable)
+        audit_skip(audit, "the two logs' times cannot be compared; see Timeline");
+    Incidents spans = find(audit, audit->limits->incidents_within, is_past_span);
+    if (!spans.count)
+        return;
+    Finding *finding =
+        audit_raise(audit, SEVERITY_CRITICAL, snapshot->pair,
+                    "Both brokers were active at once on %s%s, so the store may be damaged.",
+                    audit_date(audit, spans.items[0]->at), length_of(audit, spans.items[0]));
+    finding->measure = (double)spans.count;
+    quote(audit, finding, spans);
+}
+
+static bool is_unclean_takeover(const Event *event)
+{
+    return event->kind == EVENT_UNCLEAN_TAKEOVER;
+}
+
+static void unclean_takeover(Audit *audit)
+{
+    has_logs(audit);
+    Incidents found = find(audit, audit->limits->incidents_within, is_unclean_takeover);
+    if (!found.count)
+        return;
+    Finding *finding =
+        audit_raise(audit, SEVERITY_WARNING, audit->facts->snapshot->pair,
+                    "A broker took over with no clean stop before it, %s in %s, last on %s.",
+                    times(audit, found), window_of(audit), audit_date(audit, found.items[0]->at));
+    finding->measure = (double)found.count;
+    quote(audit, finding, found);
+}
+
+static bool is_crash(const Event *event)
+{
+    return event->kind == EVENT_UNCLEAN_STOP || event->kind == EVENT_START_FAILED ||
+           event->kind == EVENT_LOCK_LOST;
+}
+
+static bool is_crash_cause(const Event *event)
+{
+    return event_kind_tone(event->kind) == TONE_CRITICAL && !is_crash(event) &&
+           event->source != FROM_AMQTOP && event->kind != EVENT_STORE_FULL;
+}
+
+static void repeated_crashes(Audit *audit)
+{
+    has_logs(audit);
+    Incidents all = find(audit, audit->limits->incidents_within, is_crash);
+    Incidents troubles = find(audit, audit->limits->incidents_within, is_crash_cause);
+    for (size_t i = 0; i <= WHOLE_PAIR; i++) {
+        Incidents crashes = of_broker(audit, all, i), causes = of_broker(audit, troubles, i);
+        if ((Number)crashes.count <= audit->limits->crashes_over)
+            continue;
+        Finding *finding = audit_raise(audit, SEVERITY_WARNING, name_of(audit, i),
+                                       "%s crashed or failed to start %s in %s.", name_of(audit, i),
+                                       times(audit, crashes), window_of(audit));
+        finding->measure = (double)crashes.count;
+        if (causes.count)
+            finding->cause =
+                arena_printf(audit->arena, "Its latest trouble, on %s: %.300s",
+                             audit_date(audit, causes.items[0]->at), causes.items[0]->text);
+        quote(audit, finding, crashes);
+    }
+}
+
+static bool is_takeover(const Event *event)
+{
+    return event->kind == EVENT_TAKEOVER || event->kind == EVENT_UNCLEAN_TAKEOVER;
+}
+
+static void failover_untested(Audit *audit)
+{
+    const Snapshot *snapshot = audit->facts->snapshot;
+    Millis every = audit->limits->failover_every;
+    if (find(audit, every, is_takeover).count || !has_logs(audit))
+        return;
+    WallTime a = snapshot->timeline->hosts[0].reaches_back;
+    WallTime b = snapshot->timeline->hosts[1].reaches_back;
+    Millis seen = snapshot->wall_at - (a > b ? a : b);
+    Finding *finding = audit_raise(audit, SEVERITY_INFO, snapshot->pair,
+                                   "No takeover is on record in the last %s%s.",
+                                   audit_duration(audit, seen < every ? seen : every),
+                                   seen < every ? ", which is as far as both logs reach" : "");
+    Incidents earlier = find(audit, INT64_MAX, is_takeover);
+    earlier.count = earlier.count ? 1 : 0;
+    quote(audit, finding, earlier);
+}
+
+static bool is_slowness(const Event *event)
+{
+    return event->kind == EVENT_STORE_SLOW && known(event->took);
+}
+
+static void store_slow(Audit *audit)
+{
+    has_logs(audit);
+    Incidents all = find(audit, audit->limits->incidents_within, is_slowness);
+    for (size_t i = 0; i <= WHOLE_PAIR; i++) {
+        Incidents own = of_broker(audit, all, i), slow = {0};
+        Millis worst = 0;
+        FOR_EACH (const Event *, event, own) {
+            worst = (*event)->took > worst ? (*event)->took : worst;
+            if ((*event)->took > audit->limits->slow_store_over)
+                *ARRAY_PUSH(audit->arena, slow) = *event;
+        }
+        if (!slow.count)
+            continue;
+        Finding *finding = audit_raise(
+            audit, SEVERITY_WARNING, name_of(audit, i),
+            "The store of %s took up to %s ms for one operation, last slow on %s.",
+            name_of(audit, i), audit_count(audit, worst), audit_date(audit, slow.items[0]->at));
+        finding->measure = (double)worst;
+        quote(audit, finding, slow);
+    }
+}
+
+static const Check CHECKS[] = {
+    {"split-brain", split_brain,
+     "The lock file was deleted or replaced, or the filesystem gives the lock to both hosts.",
+     "Stop the producers and copy the store before you stop either broker: a normal stop writes "
+     "to it.\nDo not delete the lock file."},
+    {"was-split-brain", was_split_brain,
+     "The lock file was deleted or replaced, or the filesystem gave the lock to both hosts.",
+     "Copy the store now: damage may show only at the next start. Check with the applications "
+     "for lost or doubled messages.\nSet lockKeepAlivePeriod, and mute this once the store is "
+     "known to be sound."},
+    {"unclean-takeover", unclean_takeover,
+     "The active broker was killed or crashed, or its host went down.",
+     "Look in Timeline at what came before it. If a stop script killed it, give it longer."},
+    {"repeated-crashes", repeated_crashes, "Something kills it, or keeps it from starting.",
+     "Look in Timeline at what came before each, and in Recovery for the ways out."},
+    {"failover-untested", failover_untested,
+     "The standby has not had to take over, so nothing shows that it can.",
+     "At a quiet time, stop the active broker and see that the standby serves the clients."},
+    {"store-slow", store_slow, "The disk or the file server is slow or busy.",
+     "Compare the times with backups and snapshots, and with the kernel's lines in Timeline."},
+};
+
+const CheckGroup INCIDENT_CHECKS = CHECK_GROUP(CHECKS);

@@ -1,0 +1,132 @@
+#include "probes/host/log_system.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "probes/base/shared.h"
+#include "probes/base/str.h"
+#include "probes/host/log_lines.h"
+
+static const char SYSTEM_TEXT[] = {
+#include "probes/host/log_system.sh.inc"
+};
+static const Script SYSTEM = {"log_system", SYSTEM_TEXT, 1 << 20};
+
+enum { INTERVAL = 30 * SECOND, EVENT_LIMIT = 500 };
+
+static const char KERNEL_TROUBLES[] =
+    "Killed process [0-9]+ [(](java|jsvc)[)]\n"
+    "^(nfs|lockd): server .* (not responding|OK)|^CIFS.* has not responded\n"
+    "^NFS: .*([Ll]ock reclaim failed|lost [0-9]+ locks|state manager|error)|^lockd: (cannot|fail)\n"
+    "I/O error|(EXT4-fs|BTRFS) error|XFS .*([Cc]orruption|Shutting down)|"
+    "Remounting filesystem read-only";
+
+typedef struct {
+    SystemLog *log;
+    Arena *scratch;
+    Events events;
+    ARRAY(LogRecord) said;
+} Parser;
+
+static void on_kernel(void *target, char *rest)
+{
+    Parser *parser = target;
+    Event event = event_new(EVENT_KERNEL_IO_ERROR, FROM_KERNEL, 0, take_time(&rest), NULL);
+    event.text = rest;
+    const char *killed = strstr(rest, "Killed process ");
+    if (killed) {
+        event.kind = strstr(rest, "cgroup") ? EVENT_CGROUP_OOM_KILL : EVENT_OOM_KILL;
+        event.count = strtoll(killed + strlen("Killed process "), NULL, 10);
+    } else if (strcasestr(rest, "nfs") == rest || str_starts(rest, "lockd") ||
+               str_starts(rest, "CIFS")) {
+        event.kind = EVENT_NFS_TROUBLE;
+    }
+    if (known(event.at))
+        *ARRAY_PUSH(parser->scratch, parser->events) = event;
+}
+
+static void on_output(void *target, char *path)
+{
+    SystemLog *log = ((Parser *)target)->log;
+    log->output = arena_strdup(shared_arena(log), path);
+}
+
+static void on_said(void *target, char *rest)
+{
+    Parser *parser = target;
+    WallTime at = take_time(&rest);
+    *ARRAY_PUSH(parser->scratch, parser->said) = (LogRecord){at, rest, {0}};
+}
+
+static void on_cause(void *target, char *exception)
+{
+    Parser *parser = target;
+    if (parser->said.count)
+        *ARRAY_PUSH(parser->scratch, parser->said.items[parser->said.count - 1].causes) = exception;
+}
+
+static const RecordKind RECORDS[] = {
+    {"kernel", on_kernel}, {"output", on_output}, {"said", on_said}, {"cause", on_cause}, {0},
+};
+
+static void add_unless_there(Arena *arena, Events *events, const Event *event)
+{
+    FOR_EACH (const Event, other, *events)
+        if (event_same(event, other))
+            return;
+    *ARRAY_PUSH(arena, *events) = *event;
+}
+
+/* The script tells all that it still finds, so most is known already, and some only here. */
+static void merge(Parser *parser, const SystemLog *previous)
+{
+    Events all = {0};
+    if (previous)
+        FOR_EACH (const Event, event, previous->events)
+            *ARRAY_PUSH(parser->scratch, all) = *event;
+    FOR_EACH (const Event, event, parser->events)
+        add_unless_there(parser->scratch, &all, event);
+    events_sort(all);
+    Arena *arena = shared_arena(parser->log);
+    for (size_t i = all.count > EVENT_LIMIT ? all.count - EVENT_LIMIT : 0; i < all.count; i++)
+        *ARRAY_PUSH(arena, parser->log->events) = event_copy(arena, &all.items[i]);
+}
+
+void system_log_parse(SystemLog *log, char *output, const SystemLog *previous, const char *user)
+{
+    Parser parser = {log, .scratch = arena_new()};
+    if (!records_have(records_read(parser.scratch, output, RECORDS, &parser), "kernel-read"))
+        log->kernel_unread = arena_printf(
+            shared_arena(log),
+            "%s may not read the kernel's log; run `usermod -aG systemd-journal %s`", user, user);
+    FOR_EACH (const LogRecord, record, parser.said)
+        if (known(record->at))
+            log_add_events(parser.scratch, &parser.events, record);
+    merge(&parser, previous);
+    arena_free(parser.scratch);
+}
+
+const SystemLog *system_log_read(Remote *remote, const ProcessTable *table, const char *unit,
+                                 const SystemLog *previous, Deadline deadline)
+{
+    if (previous && previous->changed_at == table->changed_at &&
+        clock_now() - previous->read_at < INTERVAL)
+        return shared_retain(previous);
+
+    SystemLog *log = SHARED_NEW(SystemLog);
+    const char *pid = argument_of(shared_arena(log), table->own ? table->own->pid : UNKNOWN);
+    Reading reading;
+    Buf *output = remote_run(
+        remote, &SYSTEM,
+        ARGUMENTS(pid, table->log, unit, previous ? previous->output : NULL, KERNEL_TROUBLES),
+        deadline, &reading);
+    if (!output) {
+        shared_release(log);
+        return shared_retain(previous);
+    }
+    log->read_at = reading.answered;
+    log->changed_at = table->changed_at;
+    const char *user = table->sudo_user ? table->sudo_user : table->user;
+    system_log_parse(log, output->data, previous, user && *user ? user : "USER");
+    return log;
+}

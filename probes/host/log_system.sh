@@ -1,0 +1,64 @@
+# shellcheck shell=sh
+# The kernel's troubles, and the last words on a broker's standard output.
+# Arguments: the broker's pid, its log, its systemd unit, the file of its output, and the kernel's
+# troubles as an ERE on each line. All but the last may be "".
+
+export PATTERNS="$5"
+
+journal() {
+    timeout 0.7 journalctl -q --no-pager -o short-unix "$@"
+}
+
+# Of each trouble, the first line in each minute, and the last 100 of those.
+troubles() {
+    awk -v boot="$1" '
+BEGIN { patterns = split(ENVIRON["PATTERNS"], pattern, "\n") }
+match($0, /^[0-9]+[.][0-9]+ [^ ]+ kernel: /) { time = $1 }
+!RSTART && match($0, /^\[ *[0-9]+[.][0-9]+\] /) { time = boot + substr($0, 2, RLENGTH - 3) }
+RSTART {
+    readable = 1
+    text = substr($0, RLENGTH + 1, 600)
+    for (i = 1; i <= patterns && text !~ pattern[i]; i++) continue
+    if (i > patterns || (text !~ /Killed process/ && minute[i] == int(time / 60))) next
+    minute[i] = int(time / 60)
+    kept[i, count[i]++ % 100] = sprintf("kernel %.3f %s", time, text)
+}
+END { for (key in kept) print kept[key]; exit !readable }'
+}
+
+boot=$(awk '$1 == "btime" { print $2 }' /proc/stat)
+if journal --lines=3000 _TRANSPORT=kernel | troubles "$boot"; then
+    echo kernel-read
+elif ring=$(dmesg); then
+    printf '%s\n' "$ring" | troubles "$boot"
+    echo kernel-read
+fi
+
+# What the JVM and the launcher print goes to no log. With no time of its own, a line is dated by
+# the mtime, so it counts only if nothing was logged after it.
+last_words() {
+    awk -v time="$1" -v dated="$2" '
+{ sub(/\r$/, ""); sub(/^[A-Z]+ *[|] jvm [0-9]+ *[|] [^|]*[|] /, "") }
+dated { time = $1; sub(/^[^ ]+ [^ ]+ [^ ]+: /, "") }
+/^(ERROR: |Exception in thread |Error occurred d|Terminating due )/ {
+    said = said "\nsaid " time " " substr($0, 1, 1000)
+    open = 1
+}
+open && /^(Caused by: )?[a-z]+[.][A-Za-z0-9.$]*(Exception|Error)(:|$)/ {
+    sub(/^Caused by: /, "")
+    said = said "\ncause " substr($0, 1, 600)
+}
+/(^| )(INFO|WARN|ERROR) +[|] / { open = 0; if (!dated) said = "" }
+END { print said }'
+}
+
+[ -z "$3" ] || journal --lines=300 "--unit=$3" | last_words "" 1
+root=/proc/$1/root
+[ -n "$1" ] && [ -d "$root/" ] || root=
+for file in "$(readlink "/proc/$1/fd/2")" "$4" "${2%/*}/activemq.out" "${2%/*}/wrapper.log" \
+    "${2%/*/*}/karaf.out"; do
+    if [ ! -f "$root$file" ] || [ ! -r "$root$file" ]; then continue; fi
+    printf 'output %s\n' "$file"
+    tail -c 65536 "$root$file" | last_words "$(stat -L -c %Y "$root$file").999" ""
+    break
+done
