@@ -195,6 +195,10 @@ static Events logged(Audit *audit, EventKind kind)
                         note ? note : "its log has not been read");
             continue;
         }
+        WallTime reach = timeline->hosts[i].reaches_back, since = survey_service(audit, i).since;
+        if (known(since) && reach > since + MINUTE)
+            audit_skip(audit, "the log of %s reaches back only to %s, not to its start",
+                       snapshot->brokers[i].name, audit_date(audit, reach));
         size_t first = found.count;
         FOR_EACH (const Event, event, timeline->events)
             if (event->broker == i && event->kind == EVENT_BOOT)
@@ -293,30 +297,50 @@ static const char *collided(Audit *audit, const char *line)
     return arena_printf(audit->arena, "%s%s", topic ? "topic://" : "", name + strlen(KEY));
 }
 
-static int by_text_then_time(const void *a, const void *b)
+typedef struct {
+    const char *subject, *evidence;
+} Clue;
+
+typedef ARRAY(Clue) Clues;
+
+static int by_subject(const void *a, const void *b)
 {
-    const Event *one = a, *other = b;
-    const char *name = strstr(one->text, ",destinationType=");
-    const char *other_name = strstr(other->text, ",destinationType=");
-    int order = strcmp(name ? name : "", other_name ? other_name : "");
-    return order ? order : (one->at < other->at) - (one->at > other->at);
+    const Clue *one = a, *other = b;
+    int order = strcmp(one->subject, other->subject);
+    return order ? order : strcmp(one->evidence, other->evidence);
 }
 
-static void judge_collisions(Audit *audit)
+static Clues collision_clues(Audit *audit, const Inventory *inventory)
 {
+    Arena *arena = audit->arena;
+    Clues clues = {0};
+    FOR_EACH (const Collision, it, inventory->collisions)
+        *ARRAY_PUSH(arena, clues) =
+            (Clue){it->shared_name, arena_printf(arena, "the hidden one is queue %s", it->hidden)};
     Events events = logged(audit, EVENT_MBEAN_COLLISION);
-    if (events.count)
-        qsort(events.items, events.count, sizeof(Event), by_text_then_time);
-    const char *last = NULL;
     FOR_EACH (const Event, event, events) {
         const char *subject = collided(audit, event->text);
-        if (!subject || str_equal(subject, last))
+        if (subject)
+            *ARRAY_PUSH(arena, clues) =
+                (Clue){subject, arena_printf(arena, "the log says: %s", event->text)};
+    }
+    if (clues.count)
+        qsort(clues.items, clues.count, sizeof(Clue), by_subject);
+    return clues;
+}
+
+static void judge_collisions(Audit *audit, const Inventory *inventory)
+{
+    Clues clues = collision_clues(audit, inventory);
+    Finding *finding = NULL;
+    FOR_EACH (const Clue, clue, clues) {
+        if (finding && by_subject(clue - 1, clue) == 0)
             continue;
-        last = subject;
-        Finding *finding = audit_raise(
-            audit, SEVERITY_WARNING, subject,
-            "Two destinations share the MBean name %s, so one cannot be seen.", subject);
-        audit_evidence(audit, finding, "%s: %s", audit_date(audit, event->at), event->text);
+        if (!finding || !str_equal(finding->subject, clue->subject))
+            finding = audit_raise(
+                audit, SEVERITY_WARNING, clue->subject,
+                "Two destinations share the MBean name %s, so one cannot be seen.", clue->subject);
+        audit_evidence(audit, finding, "%s", clue->evidence);
     }
 }
 
@@ -325,8 +349,9 @@ static void check_hidden(Audit *audit)
     size_t broker = survey_broker(audit);
     if (broker == PAIR_SIZE)
         return;
-    judge_collisions(audit);
-    Number hidden = audit->facts->snapshot->catalog->inventories[broker]->hidden_queues;
+    const Inventory *inventory = audit->facts->snapshot->catalog->inventories[broker];
+    judge_collisions(audit, inventory);
+    Number hidden = inventory->hidden_queues;
     if (hidden <= 0)
         return;
     Finding *finding = audit_raise(audit, SEVERITY_WARNING, NULL,

@@ -1,6 +1,7 @@
 #include "probes/checks/idleness.h"
 
 #include "probes/base/str.h"
+#include "probes/checks/backlog.h"
 #include "probes/checks/survey.h"
 
 /* A takeover that hides no more than this part of `orphan_after` does not break a watch. */
@@ -46,26 +47,30 @@ static void carry_times(Idleness *idleness, const Idleness *old)
         idleness->unacked_since = old->unacked_since;
 }
 
-/* One that has had fewer messages than its topic may have been made since the broker started. */
-static bool had_every_message(const Look *look, const Subscription *subscription)
+/* How many more messages it has had than its topic, or UNKNOWN. More: it had a backlog when the
+ * broker started. Fewer: it has a selector, or was made since. */
+static Number surplus(const Look *look, const Subscription *subscription)
 {
-    const DestinationRow *topic = subscription->topic
-                                      ? catalog_destination(look->catalog, look->broker,
-                                                            DESTINATION_TOPIC, subscription->topic)
-                                      : NULL;
-    return topic && known(topic->destination->enqueued) &&
-           subscription->enqueued >= topic->destination->enqueued;
+    const DestinationRow *topic =
+        backlog_topic(look->catalog, &(SubscriptionRow){look->broker, subscription});
+    Number published = topic ? topic->destination->enqueued : UNKNOWN;
+    return number_add(subscription->enqueued, number_multiply(published, -1));
 }
 
 /* What this run of the broker shows of an offline one. `existed` if an earlier run had it. */
 static void date_by_counters(const Look *look, const Subscription *subscription, bool existed,
                              Idleness *idleness)
 {
-    bool had_all = had_every_message(look, subscription);
-    if (!look->service.proved || !is_untouched(subscription) || !(existed || had_all))
+    Number extra = surplus(look, subscription);
+    bool young =
+        known(look->service.since) && look->now - look->service.since <= look->orphan_after;
+    bool began_empty = known(extra) && extra <= 0 && !subscription->selector;
+    if (young && (began_empty || subscription->dispatched > 0))
+        idleness->orphaned = NO;
+    if (!look->service.proved || !is_untouched(subscription) || !(existed || extra >= 0))
         return;
     idleness->offline_since = look->service.since;
-    if (has_waiting(subscription) && had_all)
+    if (has_waiting(subscription) && extra >= 0)
         idleness->unacked_since = look->service.since;
 }
 

@@ -6,7 +6,7 @@
 #include "probes/base/json.h"
 #include "probes/base/json_out.h"
 
-enum { BULK_CAPACITY = 8 };
+enum { BULK_CAPACITY = 10 };
 
 typedef struct {
     Number status;       /* as in HTTP */

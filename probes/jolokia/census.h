@@ -1,12 +1,14 @@
 /* Finds the queues that suppressMBean hides. They are in no list and no pattern, and only the
- * broker's own queryQueues() counts them. */
+ * broker's own queryQueues() counts them. It also names those that lost their MBean name to
+ * another. */
 #ifndef AMQTOP_JOLOKIA_CENSUS_H
 #define AMQTOP_JOLOKIA_CENSUS_H
 
 #include "probes/jolokia/agent.h"
 
-/* Sets `hidden_queues` and `census_at`. A site may log every operation, so the count is carried on
- * from `previous` (or NULL) for some minutes. A failure leaves it UNKNOWN, and is not the call's.
+/* Sets `hidden_queues`, `collisions` and `census_at`, once the rows are sorted. A site may log
+ * every operation, so the count is carried on from `previous` (or NULL) for some minutes. A failure
+ * leaves it UNKNOWN, and is not the call's.
  */
 void census_take(const Call *call, const char *broker, Inventory *inventory,
                  const Inventory *previous);

@@ -6,6 +6,7 @@
 #include "probes/jolokia/agent.h"
 #include "probes/jolokia/census.h"
 #include "probes/jolokia/rows.h"
+#include "probes/jolokia/upkeep.h"
 
 enum { REPLY_LIMIT = 128 * MIB };
 
@@ -13,6 +14,7 @@ static const char STATE_ATTRIBUTES[] = "Slave BrokerId UptimeMillis StatisticsEn
 
 typedef struct {
     const Answer *before, *queues, *topics, *durables, *consumers, *stores, *version, *after;
+    UpkeepAnswers upkeep;
 } Answers;
 
 typedef struct {
@@ -36,6 +38,7 @@ static Answers ask(Bulk *bulk, Arena *arena, const char *broker)
     answers.durables = ask_for(bulk, arena, broker, &ROWS_DURABLES);
     answers.consumers = bulk_search(bulk, arena_printf(arena, "%s,endpoint=Consumer,*", broker));
     answers.stores = ask_for(bulk, arena, broker, &ROWS_STORES);
+    answers.upkeep = upkeep_ask(bulk, arena, broker);
     answers.version = bulk_version(bulk);
     answers.after = bulk_read(bulk, broker, STATE_ATTRIBUTES);
     return answers;
@@ -129,6 +132,8 @@ static void take_lists(Reader *reader, const Answers *answers)
                                   take_list(reader, answers->topics, &ROWS_TOPICS);
     inventory->has_subscriptions = take_list(reader, answers->durables, &ROWS_DURABLES);
     inventory->has_stores = take_list(reader, answers->stores, &ROWS_STORES);
+    rows_sort(inventory);
+    upkeep_take(inventory, answers->upkeep);
     if (inventory->has_subscriptions && consumers_are_hidden(inventory, answers->consumers)) {
         inventory->has_subscriptions = false;
         add_caveat(reader, "the broker hides its consumers from JMX; take endpoint=Consumer out of "
@@ -186,11 +191,12 @@ const Inventory *jolokia_read_inventory(Jolokia *jolokia, const Pulse *pulse,
     if (read_lists(&reader, &call, pulse) && inventory->has_destinations && !reader.cut)
         note_hidden_queues(&reader, &call, pulse, previous);
     if (!call_end(&call)) {
-        *inventory = (Inventory){.reading = inventory->reading, .hidden_queues = UNKNOWN};
+        *inventory =
+            (Inventory){.reading = inventory->reading, .hidden_queues = UNKNOWN, .gc_ms = UNKNOWN};
         return inventory;
     }
     drop_unread_rows(inventory);
-    rows_finish(inventory, previous);
+    rows_follow(inventory, previous);
     if (reader.caveats.count)
         inventory->caveat = str_join(shared_arena(inventory), reader.caveats, ". Also, ");
     return inventory;

@@ -6,6 +6,7 @@
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
+#include "probes/jolokia/upkeep.h"
 
 /* DLQ as a word of its own: the stock name, and the usual prefixes and suffixes. */
 static bool is_dlq_name(const char *name)
@@ -41,6 +42,9 @@ static bool take_destination(const Rows *rows, DestinationKind kind, const char 
         .dlq_flag = json_get_flag(attributes, "DLQ") == YES,
         .dlq_name = !advisory && is_dlq_name(name),
         .advisory = advisory,
+        .stored_bytes = json_get_number(attributes, "StoreMessageSize"),
+        .blocked_sends = json_get_number(counters, "BlockedSends"),
+        .duplicates = json_get_number(counters, "DuplicateFromStoreCount"),
     };
     return true;
 }
@@ -74,6 +78,7 @@ static bool take_durable(void *rows, const char *mbean, const cJSON *attributes)
         .in_flight = json_get_number(attributes, "DispatchedQueueSize"),
         .enqueued = json_get_number(attributes, "EnqueueCounter"),
         .dequeued = json_get_number(attributes, "DequeueCounter"),
+        .dispatched = json_get_number(attributes, "DispatchedCounter"),
     };
     return true;
 }
@@ -98,6 +103,7 @@ static bool take_store(void *rows, const char *mbean, const cJSON *attributes)
     const char *path = name ? str_after(name, "KahaDBPersistenceAdapter[") : NULL;
     if (!path || !str_ends(path, "]"))
         return name != NULL; /* some other kind of store */
+    upkeep_add_open(inventory, jmx_text(attributes, "Transactions"));
     const char *index = strstr(path, ",Index:");
     inventory->stores.items[inventory->stores.count++] = (StoreBean){
         .path = arena_strndup(shared_arena(inventory), path,
@@ -110,20 +116,22 @@ static bool take_store(void *rows, const char *mbean, const cJSON *attributes)
 
 #define DESTINATION_ATTRIBUTES                                                 \
     "Name EnqueueCount DequeueCount InFlightCount ExpiredCount ConsumerCount " \
-    "ProducerCount MemoryPercentUsage DLQ"
+    "ProducerCount MemoryPercentUsage DLQ StoreMessageSize BlockedSends"
 
 const RowKind ROWS_QUEUES = {"the queues", "destinationType=Queue,destinationName=*",
-                             DESTINATION_ATTRIBUTES " QueueSize Paused", take_queue};
+                             DESTINATION_ATTRIBUTES " QueueSize Paused DuplicateFromStoreCount",
+                             take_queue};
 const RowKind ROWS_TOPICS = {"the topics", "destinationType=Topic,destinationName=*",
                              DESTINATION_ATTRIBUTES, take_topic};
 /* By name, since an offline one says Durable=false. */
 const RowKind ROWS_DURABLES = {"the durable subscriptions",
                                "endpoint=Consumer,consumerId=Durable*,*",
                                "ClientId SubscriptionName DestinationName Selector Active "
-                               "PendingQueueSize DispatchedQueueSize EnqueueCounter DequeueCounter",
+                               "PendingQueueSize DispatchedQueueSize EnqueueCounter DequeueCounter "
+                               "DispatchedCounter",
                                take_durable};
 const RowKind ROWS_STORES = {"the stores", "service=PersistenceAdapter,instanceName=*",
-                             "Name Size Data", take_store};
+                             "Name Size Data Transactions", take_store};
 
 static int compare_destinations(const void *left, const void *right)
 {
@@ -197,12 +205,22 @@ static void follow_subscriptions(Inventory *inventory, const Inventory *previous
     }
 }
 
-void rows_finish(Inventory *inventory, const Inventory *previous)
+void rows_sort(Inventory *inventory)
 {
     SORT(inventory->destinations, compare_destinations);
     SORT(inventory->subscriptions, compare_subscriptions);
     SORT(inventory->stores, compare_stores);
     drop_repeats(inventory);
+}
+
+const Destination *rows_find_queue(const Inventory *inventory, const char *name)
+{
+    Destination key = {DESTINATION_QUEUE, .name = name};
+    return FIND(&key, inventory->destinations, compare_destinations);
+}
+
+void rows_follow(Inventory *inventory, const Inventory *previous)
+{
     if (!previous || !str_equal(previous->broker_id, inventory->broker_id))
         return;
     Millis elapsed = inventory->reading.asked - previous->reading.asked;

@@ -19,7 +19,12 @@ typedef struct {
     bool counting;        /* false: the broker's statistics are off, and its counters stand still */
 } Rows;
 
-/* Sorts the rows, drops repeats, and carries the trends on from `previous`, which may be NULL. */
-void rows_finish(Inventory *inventory, const Inventory *previous);
+/* Sorts the rows and drops repeats, as the two below need. */
+void rows_sort(Inventory *inventory);
+
+const Destination *rows_find_queue(const Inventory *inventory, const char *name); /* or NULL */
+
+/* Carries the trends on from `previous`, which may be NULL. */
+void rows_follow(Inventory *inventory, const Inventory *previous);
 
 #endif

@@ -78,6 +78,12 @@ typedef struct {
     bool recovered; /* the broker found it prepared when it started */
 } Transaction;
 
+/* A queue whose MBean name another has taken. */
+typedef struct {
+    const char *hidden;
+    const char *shared_name; /* as in the MBean's name */
+} Collision;
+
 /* The larger request of every few seconds. Only a broker that serves has one. */
 typedef struct {
     Reading reading;
@@ -90,6 +96,7 @@ typedef struct {
     Trend in, out;      /* messages, over all destinations but advisories */
     Number
         hidden_queues; /* that have no MBean, as counted at `census_at`; `caveat` tells of them */
+    ARRAY(Collision) collisions; /* as found then; it may not be all of them */
     Millis census_at;
     ARRAY(Transaction) transactions; /* sorted by xid */
     bool has_transactions;

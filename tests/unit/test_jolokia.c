@@ -37,9 +37,11 @@
 #define DURABLE(key, online) \
     "'d:k=" key "':{'ClientId':'c:1','SubscriptionName':'s','Active':" #online ",'PendingQueueSize':7}"
 #define STORE "'d:s=1':{'Name':'KahaDBPersistenceAdapter[/k/#210,Index:/k/#210]','Size':9,'Data':'[1, 2, 7]'}"
+#define COLLECTOR(name, ms) "'j:name=" name "':{'Name':'" name "','CollectionTime':" #ms "}"
 #define LISTS(queues, limit, after)                                                                  \
     "[" STATE("1") "," queues "," OK("{" QUEUE("ActiveMQ.Advisory.Queue.DLQ", 0, 50) "}") ","        \
     OK("{" DURABLE("1", false) "," DURABLE("2", true) "}") "," OK("['c']") "," OK("{" STORE "}") "," \
+    NO_MATCH "," OK("{" COLLECTOR("ZGC Pauses", 7) "," COLLECTOR("ZGC Cycles", 900) "}") ","         \
     OK("{'config':{'maxCollectionSize':'" #limit "'}}") "," after "]"
 #define CENSUS(count) "[" OK("'{\\'count\\':" #count "}'") "]"
 
@@ -219,6 +221,7 @@ static void lists_are_sorted_and_trends_follow_the_name(void **state)
     assert_true(first.subscriptions.count == 1 && first.subscriptions.items[0].online == YES);
     assert_string_equal(first.stores.items[0].path, "/k/#210");
     assert_int_equal(first.stores.items[0].journal_files, 3);
+    assert_true(first.gc_ms == 7 && first.has_transactions && !first.transactions.count);
 
     first.reading.asked -= 1000 * SECOND;
     const Inventory *second = inventory_after(&first);
