@@ -1,10 +1,10 @@
 #!/bin/sh
 # Installs the Debian 12 packages that building, testing or linting needs and the machine lacks.
-# No package here brings a system service, which is why sshd is only unpacked, under build/.
+# No package here brings a system service or grants a right: sshd and sudo are only unpacked, under
+# build/.
 set -eu
 
 root=$(cd "$(dirname "$0")/.." && pwd)
-sshd_dir=$root/build/sshd
 
 build_packages='gcc libc6-dev make pkg-config libssh2-1-dev libcurl4-openssl-dev libcjson-dev
     libinih-dev libexpat1-dev libncurses-dev zlib1g-dev libsqlite3-dev openssh-client'
@@ -64,10 +64,13 @@ download() {
     (cd "$staging" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$@")
 }
 
-unpack_sshd() {
-    echo "setup: unpacking $* into build/sshd"
+# Unpacks packages into the folder $1 of build/.
+unpack() {
+    folder=build/$1
+    shift
+    echo "setup: unpacking $* into $folder"
     mkdir -p "$root/build"
-    staging=$(mktemp -d "$root/build/sshd.XXXXXX")
+    staging=$(mktemp -d "$root/$folder.XXXXXX")
     trap 'rm -rf "$staging"' EXIT
     if ! download "$@"; then
         can_be_root || die "cannot download $*. As root, run: apt-get update"
@@ -77,8 +80,9 @@ unpack_sshd() {
     for archive in "$staging"/*.deb; do
         dpkg-deb -x "$archive" "$staging/tree"
     done
-    rm -rf "$sshd_dir"
-    mv "$staging/tree" "$sshd_dir"
+    rm -rf "${root:?}/$folder"
+    mv "$staging/tree" "$root/$folder"
+    rm -rf "$staging"
 }
 
 goal=${1:-test}
@@ -96,7 +100,12 @@ command -v dpkg-query >/dev/null ||
 set -- $(missing $wanted)
 [ $# -eq 0 ] || install_packages "$@"
 
-if [ "$goal" = test ] && [ ! -x /usr/sbin/sshd ] && [ ! -x "$sshd_dir/usr/sbin/sshd" ]; then
+if [ "$goal" = test ] && [ ! -x /usr/sbin/sshd ] && [ ! -x "$root/build/sshd/usr/sbin/sshd" ]; then
     # shellcheck disable=SC2046,SC2086
-    unpack_sshd openssh-server $(missing $sshd_libraries)
+    unpack sshd openssh-server $(missing $sshd_libraries)
+fi
+
+# Only root can make a lab host's sudo work.
+if [ "$goal" = test ] && [ "$(id -u)" -eq 0 ] && [ ! -x "$root/build/sudo/usr/bin/sudo" ]; then
+    unpack sudo sudo
 fi

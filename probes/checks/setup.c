@@ -47,16 +47,23 @@ void setup_unresolved(const Setup *setup, const char *attribute)
                attribute);
 }
 
+Case setup_sift(Arena *arena, const Snapshot *snapshot, const BrokerConfig *config,
+                const Observations *seen)
+{
+    Case c = {.arena = arena,
+              .now = snapshot->at,
+              .wall_now = snapshot->wall_at,
+              .config = config,
+              .seen = seen};
+    case_open(&c);
+    return c;
+}
+
 Case setup_case(Audit *audit, size_t broker)
 {
     const Facts *facts = audit->facts;
-    Case c = {.arena = audit->arena,
-              .now = facts->snapshot->at,
-              .wall_now = facts->snapshot->wall_at,
-              .config = &facts->pair->brokers[broker],
-              .seen = &facts->seen[broker]};
-    case_open(&c);
-    return c;
+    return setup_sift(audit->arena, facts->snapshot, &facts->pair->brokers[broker],
+                      &facts->seen[broker]);
 }
 
 static void report_unseen(Audit *audit, const Case *c, EvidenceSource source)

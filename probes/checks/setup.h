@@ -28,6 +28,8 @@ void setup_cite(const Setup *setup, Finding *finding);
 void setup_unresolved(const Setup *setup, const char *attribute);
 
 /* The broker's observations, sifted; without its role. */
+Case setup_sift(Arena *arena, const Snapshot *snapshot, const BrokerConfig *config,
+                const Observations *seen);
 Case setup_case(Audit *audit, size_t broker);
 
 /* True if the host is in sight; otherwise it reports the gap. */

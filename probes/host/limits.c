@@ -97,7 +97,9 @@ void limits_parse(Installation *installation, const Launch *launch, char *output
     Reader reader = {installation, .arena = shared_arena(installation)};
     installation->heap_limit = parse_heap(launch->heap);
     installation->memory_limit = UNKNOWN;
-    records_read(reader.arena, output, RECORDS, &reader);
+    Records records = records_read(reader.arena, output, RECORDS, &reader);
+    if (records_have(records, "io-readable") || records_have(records, "io-closed"))
+        installation->io_readable = seen(records_have(records, "io-readable"));
     /* With jars of two versions, there is no telling which is loaded. */
     installation->version = reader.versions.count == 1 ? reader.versions.items[0] : NULL;
 }

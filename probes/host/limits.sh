@@ -1,5 +1,6 @@
 # shellcheck shell=sh
-# A broker's version, the memory that it may use, and the time that it is given to stop.
+# A broker's version, the memory that it may use, and the time that it is given to stop; and
+# whether its reads can be counted.
 # Arguments: its pid or "", its base, its home, its systemd unit or "".
 
 root=/proc/$1/root
@@ -10,11 +11,17 @@ pid=$1 base=$root$2 home=$root${3:-$2} unit=$4
 plain=$(readlink -f "$home/lib/activemq-broker.jar")
 for jar in "$home"/lib/activemq-broker-[0-9]*.jar "$home"/lib/activemq-core-[0-9]*.jar \
     "$root${plain%.jar}"-[0-9]*.jar "$base"/system/org/apache/activemq/activemq-osgi/*/*.jar; do
-    jar=${jar%.jar}
-    [ -f "$jar.jar" ] && printf 'version %s\n' "${jar##*/activemq-*[a-z]-}"
+    name=${jar##*/activemq-}
+    name=${name%.jar}
+    [ -f "$jar" ] && printf 'version %s\n' "${name#*-}"
 done
 
 if [ -n "$pid" ]; then
+    if read -r _ <"/proc/$pid/io"; then
+        echo io-readable
+    elif [ -e "/proc/$pid/io" ]; then
+        echo io-closed
+    fi
     awk '$1 == "MemTotal:" { printf "memory %.0f /proc/meminfo\n", $2 * 1024 }' /proc/meminfo
     while IFS=: read -r _ controllers group; do
         case ,$controllers, in

@@ -102,6 +102,7 @@ typedef struct {
     Number heap_limit;         /* bytes, from -Xmx; or UNKNOWN */
     Number memory_limit;       /* bytes: the least of its cgroups' and its host's; or UNKNOWN */
     const char *memory_source; /* the file that gives that */
+    Seen io_readable;          /* its /proc/PID/io, by the user who looked */
 } Installation;
 
 int setting_compare(const void *a, const void *b); /* by name, then checksum */

@@ -66,6 +66,10 @@ class Host:
         """Make a file that only this host sees at `path`; return where tests can reach it."""
         return self._private_files().place(Path(path), content, mode)
 
+    def attach(self, folder: Path, path: str) -> None:
+        """Show `folder` at `path`, to this host only."""
+        self._private_files().attach(folder, Path(path))
+
     def second_broker(self, holder: bool = False) -> Broker:
         """Start another process from the same installation.
 

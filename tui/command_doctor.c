@@ -1,0 +1,18 @@
+/* `amqtop doctor`: looks once, and says what works and how to mend what does not. */
+#include "probes/base/shared.h"
+#include "probes/watch/checkup.h"
+#include "tui/commands.h"
+#include "views/doctor.h"
+
+int command_doctor(const Args *args, const PairConfig *pair)
+{
+    const Snapshot *snapshot = NULL;
+    Watch *watch = command_look(pair, (WatchOptions){0}, &snapshot);
+    const Checkup *checkup = watch_checkup(watch, snapshot);
+    (args->json ? doctor_print_json : doctor_print_text)(stdout, checkup);
+    int code = checkup_exit_code(checkup);
+    shared_release(checkup);
+    shared_release(snapshot);
+    watch_stop(watch);
+    return code;
+}

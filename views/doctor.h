@@ -1,0 +1,12 @@
+/* What `amqtop doctor` prints. */
+#ifndef AMQTOP_VIEWS_DOCTOR_H
+#define AMQTOP_VIEWS_DOCTOR_H
+
+#include <stdio.h>
+
+#include "probes/model/checkup.h"
+
+void doctor_print_text(FILE *out, const Checkup *checkup);
+void doctor_print_json(FILE *out, const Checkup *checkup);
+
+#endif
