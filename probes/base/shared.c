@@ -31,12 +31,17 @@ Arena *shared_arena(void *value)
     return header_of(value)->arena;
 }
 
-const void *shared_keep(void *value, const void *part)
+const void *shared_adopt(void *value, const void *part)
 {
     Header *header = header_of(value);
     if (part)
-        *ARRAY_PUSH(header->arena, header->parts) = shared_retain(part);
+        *ARRAY_PUSH(header->arena, header->parts) = part;
     return part;
+}
+
+const void *shared_keep(void *value, const void *part)
+{
+    return shared_adopt(value, shared_retain(part));
 }
 
 const void *shared_retain(const void *value)

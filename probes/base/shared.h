@@ -16,6 +16,9 @@ Arena *shared_arena(void *value) __attribute__((returns_nonnull));
 /* Keeps `part`, another shared value or NULL, alive as long as `value`. Returns `part`. */
 const void *shared_keep(void *value, const void *part);
 
+/* The same, taking over the caller's reference to `part`. */
+const void *shared_adopt(void *value, const void *part);
+
 /* Both take NULL. */
 const void *shared_retain(const void *value);
 void shared_release(const void *value);

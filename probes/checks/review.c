@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
@@ -12,13 +11,8 @@
 static const double WORSE_FROM = 1.1;
 
 static const CheckGroup *const GROUPS[] = {
-    &FAILOVER_CHECKS,
-    &CAPACITY_CHECKS,
-    &SETTING_CHECKS,
-    &SUBSCRIPTION_CHECKS,
-    &QUEUE_CHECKS,
-    &GROWTH_CHECKS,
-    NULL,
+    &INCIDENT_CHECKS,     &FAILOVER_CHECKS, &CAPACITY_CHECKS, &SETTING_CHECKS,
+    &SUBSCRIPTION_CHECKS, &QUEUE_CHECKS,    &GROWTH_CHECKS,   NULL,
 };
 
 static void run_checks(Review *review, const Facts *facts, const CheckGroup *group)
@@ -31,13 +25,6 @@ static void run_checks(Review *review, const Facts *facts, const CheckGroup *gro
     }
 }
 
-static int by_identity(const void *a, const void *b)
-{
-    const Finding *one = a, *other = b;
-    int order = strcmp(one->id, other->id);
-    return order ? order : strcmp(one->subject, other->subject);
-}
-
 static int by_urgency(const void *a, const void *b)
 {
     const Finding *one = a, *other = b;
@@ -48,19 +35,7 @@ static int by_urgency(const void *a, const void *b)
     double mine = fmax(one->measure, -INFINITY), theirs = fmax(other->measure, -INFINITY);
     if (str_equal(one->id, other->id) && mine != theirs)
         return mine > theirs ? -1 : 1;
-    return by_identity(a, b);
-}
-
-static void sort(Findings findings, int (*compare)(const void *, const void *))
-{
-    if (findings.count)
-        qsort(findings.items, findings.count, sizeof(Finding), compare);
-}
-
-static const Finding *find(Findings sorted, const Finding *finding)
-{
-    return sorted.count ? bsearch(finding, sorted.items, sorted.count, sizeof *finding, by_identity)
-                        : NULL;
+    return finding_compare(a, b);
 }
 
 /* What the last review left open, whether or not it could look at it. */
@@ -71,7 +46,7 @@ static Findings left_open(Arena *scratch, const Review *last)
         *ARRAY_PUSH(scratch, open) = *finding;
     FOR_EACH (const Finding, finding, last->unseen)
         *ARRAY_PUSH(scratch, open) = *finding;
-    sort(open, by_identity);
+    findings_sort(open);
     return open;
 }
 
@@ -82,14 +57,6 @@ static Change change_since(const Finding *before, const Finding *now)
     bool grew = now->severity == before->severity && now->measure > 0 &&
                 now->measure > before->measure * WORSE_FROM;
     return now->severity > before->severity || grew ? CHANGE_WORSE : CHANGE_SAME;
-}
-
-static bool ran_in_full(const Review *review, const char *id)
-{
-    FOR_EACH (const CheckResult, check, review->checks)
-        if (str_equal(check->id, id))
-            return !check->gap;
-    return false;
 }
 
 static Finding copy_of(Arena *arena, const Finding *finding, Change change)
@@ -115,13 +82,13 @@ static void compare_with(Review *review, const Review *last)
     Arena *arena = shared_arena(review), *scratch = arena_new();
     Findings open = left_open(scratch, last);
     review->compared_with = last->at;
-    sort(review->findings, by_identity);
+    findings_sort(review->findings);
     FOR_EACH (Finding, finding, review->findings)
-        finding->change = change_since(find(open, finding), finding);
+        finding->change = change_since(findings_find(open, finding), finding);
     FOR_EACH (const Finding, old, open) {
-        if (find(review->findings, old))
+        if (findings_find(review->findings, old))
             continue;
-        if (ran_in_full(review, old->id))
+        if (review_ran_in_full(review, old->id))
             *ARRAY_PUSH(arena, review->gone) = copy_of(arena, old, CHANGE_GONE);
         else
             *ARRAY_PUSH(arena, review->unseen) = copy_of(arena, old, CHANGE_UNKNOWN);
@@ -154,7 +121,8 @@ static const Review *run_groups(const Facts *facts, const CheckGroup *const *gro
     if (facts->past->last_review)
         compare_with(review, facts->past->last_review);
     apply_mutes(review, facts->pair->mutes);
-    sort(review->findings, by_urgency);
+    if (review->findings.count)
+        qsort(review->findings.items, review->findings.count, sizeof(Finding), by_urgency);
     return review;
 }
 

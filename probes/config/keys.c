@@ -55,7 +55,7 @@ const ConfigKey CONFIG_KEYS[] = {
     {"release", &VALUE_COMMAND, BROKER(release), .help = "the command that ends a hold"},
 
     {"mute", &VALUE_MUTE, PAIR(mutes),
-     .help = "FINDING [SUBJECT] until YYYY-MM-DD: REASON; may be repeated"},
+     .help = "FINDING [SUBJECT] until YYYY-MM-DD: REASON"},
     {"stall_after", &VALUE_DURATION, LIMIT(stall_after),
      .help = "a recovery that reads and computes nothing has stalled"},
     {"trend_window", &VALUE_DURATION, LIMIT(trend_window),

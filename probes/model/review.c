@@ -54,6 +54,33 @@ int review_exit_code(const Review *review)
     return SEVERITIES[worst].exit_code;
 }
 
+int finding_compare(const void *a, const void *b)
+{
+    const Finding *one = a, *other = b;
+    int order = strcmp(one->id, other->id);
+    return order ? order : strcmp(one->subject, other->subject);
+}
+
+void findings_sort(Findings findings)
+{
+    if (findings.count)
+        qsort(findings.items, findings.count, sizeof(Finding), finding_compare);
+}
+
+const Finding *findings_find(Findings sorted, const Finding *like)
+{
+    return sorted.count ? bsearch(like, sorted.items, sorted.count, sizeof *like, finding_compare)
+                        : NULL;
+}
+
+bool review_ran_in_full(const Review *review, const char *id)
+{
+    FOR_EACH (const CheckResult, check, review->checks)
+        if (strcmp(check->id, id) == 0)
+            return !check->gap;
+    return false;
+}
+
 static int by_name(const void *a, const void *b)
 {
     const Idleness *one = a, *other = b;

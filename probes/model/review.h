@@ -66,6 +66,13 @@ Tone severity_tone(Severity severity);
 const char *change_name(Change change); /* NULL for CHANGE_UNKNOWN */
 const char *outcome_name(Outcome outcome);
 
+/* These go by id, then subject. */
+int finding_compare(const void *a, const void *b);
+void findings_sort(Findings findings);
+const Finding *findings_find(Findings sorted, const Finding *like); /* or NULL */
+
+bool review_ran_in_full(const Review *review, const char *id);
+
 /* By the worst finding that is not muted; with nothing critical, 3 if any check was blind. */
 int review_exit_code(const Review *review);
 

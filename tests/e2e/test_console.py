@@ -93,7 +93,7 @@ def test_dead_letters_open_down_to_a_body(console):
 
 def test_durables_and_stores(console):
     console.press("4")
-    console.wait_for("billing +nightly +prices +offline +55", "web +live +news +online +0")
+    console.wait_for("billing +nightly +prices +offline .* 55", "web +live +news +online +- +0")
     console.press("Tab")
     for store in ("queue Q.>", "everything else", "txStore", "scheduler"):
         console.wait_for("JOURNALS", store)
