@@ -81,5 +81,5 @@ def test_the_manual_has_all_that_the_help_has(amqtop):
     names = re.findall(r"(?m)^  ([-a-z_]+)", result.stdout)
     assert result.returncode == 0 and {"status", "--pair", "ssh_key"} <= set(names)
     assert max(map(len, result.stdout.splitlines())) <= 80
-    manual = "".join((ROOT / "docs" / page).read_text() for page in ("config.md", "status.md"))
+    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
     assert [name for name in names if not re.search(f"`{name}[` ]", manual)] == []
