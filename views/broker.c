@@ -4,10 +4,11 @@
 #include <sys/param.h>
 
 #include "views/figures.h"
+#include "views/glyph.h"
 
 /* What a panel's border, padding and labels take of its width. */
 enum { FRAME_WIDTH = 4 + 9 };
-enum { TALL_SCREEN = 36, TALL_CHART = 3, WIDEST_GAUGE = 40 };
+enum { TALL_SCREEN = 36, TALL_CHART = 3, WIDEST_GAUGE = 40, WIDE_IO = 60 };
 
 static Panel role_panel(const Scene *scene, const Broker *broker)
 {
@@ -156,6 +157,63 @@ static void add_mount(Panel *panel, const Filesystem *filesystem)
         line_printf(panel->arena, line, STYLE_LABEL, " on %s", filesystem->point);
 }
 
+Line broker_progress_bar(Arena *arena, const Recovery *recovery, int width)
+{
+    if (isnan(recovery->percent))
+        return line_of(arena, STYLE_UNKNOWN, "not known yet");
+    Line line = {0};
+    int cells = MAX(width - FIGURES_PERCENT_WIDTH, 1);
+    int full = (int)(fmin(fmax(recovery->percent, 0), 100) * cells / 100);
+    line_repeat(arena, &line, recovery->state == RECOVERY_ADVANCING ? STYLE_ACCENT : STYLE_CRITICAL,
+                glyph(GLYPH_GAUGE_FULL), full);
+    line_repeat(arena, &line, STYLE_BORDER, glyph(GLYPH_GAUGE_EMPTY), cells - full);
+    line_printf(arena, &line, STYLE_TITLE, "%*s", FIGURES_PERCENT_WIDTH,
+                format_percent(arena, floor(recovery->percent)));
+    return line;
+}
+
+static void add_latency(Arena *arena, Line *line, double millis)
+{
+    if (!isnan(millis))
+        line_printf(arena, line, STYLE_TEXT, millis < 9.95 ? " %.1f ms" : " %.0f ms", millis);
+}
+
+static Line io_line(Arena *arena, const char *verb, Trend rate, double millis)
+{
+    Line line = line_of(arena, STYLE_LABEL, verb);
+    line_printf(arena, &line, rate.count ? STYLE_TEXT : STYLE_UNKNOWN, " %s/s",
+                format_bytes(arena, trend_latest(rate)));
+    add_latency(arena, &line, millis);
+    return line;
+}
+
+void broker_add_io(Panel *panel, const StoreIo *io, bool wide)
+{
+    Arena *arena = panel->arena;
+    if (!io->source)
+        return;
+    Line reads = io_line(arena, "read", io->read_rate, io->read_ms);
+    Line writes = io_line(arena, "write", io->write_rate, io->write_ms);
+    if (!wide) {
+        panel_add(panel, "i/o",
+                  trend_latest(io->read_rate) > trend_latest(io->write_rate) ? reads : writes);
+        return;
+    }
+    line_add(arena, &reads, STYLE_LABEL, ", ");
+    line_append(arena, &reads, writes);
+    line_printf(arena, &reads, STYLE_LABEL, " on %s", io->source);
+    panel_add(panel, "i/o", reads);
+}
+
+static void add_recovery(Panel *panel, const Broker *broker, int width)
+{
+    if (broker->recovery && broker->recovery->state != RECOVERY_FAILED)
+        panel_add(panel, "replay", broker_progress_bar(panel->arena, broker->recovery, width));
+    if (broker->diagnosis && broker->role == ROLE_DOWN)
+        panel_text(panel, "why", broker->diagnosis->attempts > 0 ? STYLE_CRITICAL : STYLE_TEXT,
+                   broker->diagnosis->summary);
+}
+
 /* A broker that is not serving has a Pulse too, but its usages are only zeros. */
 static bool has_usages(const Broker *broker)
 {
@@ -168,12 +226,14 @@ Panel broker_overview(const Scene *scene, size_t index)
     int width = scene->width / PAIR_SIZE - FRAME_WIDTH;
     bool tall = scene->height >= TALL_SCREEN;
     Panel panel = role_panel(scene, broker);
+    add_recovery(&panel, broker, width);
     add_traffic(scene, &panel, index, width, tall ? TALL_CHART : 1);
     if (tall)
         panel_add(&panel, "", (Line){0});
     if (has_usages(broker))
         add_usages(&panel, broker->pulse, width, tall);
     add_disk(&panel, &broker->filesystem, gauge_width_within(width));
+    broker_add_io(&panel, &broker->io, width >= WIDE_IO);
     if (tall)
         add_mount(&panel, &broker->filesystem);
     return panel;
@@ -207,6 +267,7 @@ Panel broker_in_full(const Scene *scene, size_t index)
     }
     add_disk(&panel, &broker->filesystem, 0);
     add_mount(&panel, &broker->filesystem);
+    broker_add_io(&panel, &broker->io, true);
     add_if_known(&panel, "options", broker->filesystem.options);
     add_if_known(&panel, "version", broker->pulse ? broker->pulse->version : NULL);
     add_whereabouts(&panel, &broker->whereabouts);

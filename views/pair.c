@@ -2,7 +2,10 @@
 #include "views/banner.h"
 #include "views/broker.h"
 #include "views/destination.h"
+#include "views/finding.h"
 #include "views/tabs.h"
+
+enum { FRAME_WIDTH = 4 }; /* of the border and padding around the table */
 
 /* A row of Queues or of Durables. */
 typedef struct {
@@ -120,6 +123,21 @@ static void detail(const Scene *scene, const void *row, Panel *panel)
         VIEW_DURABLES.detail(scene, backlog->durable, panel);
 }
 
+static void note_worst_finding(const Scene *scene, Page *page)
+{
+    const Review *review = scene->live->review;
+    const Finding *worst = review && review->findings.count ? review->findings.items : NULL;
+    if (!worst || worst->muted_because || worst->severity < SEVERITY_WARNING)
+        return;
+    Arena *arena = scene->arena;
+    Line line = line_of(arena, finding_style(worst), finding_grade(arena, worst));
+    line_printf(arena, &line, STYLE_TEXT, " %s", worst->summary);
+    Line hint = line_of(arena, STYLE_LABEL, " (see Findings)");
+    line = line_clip(arena, line, scene->width - FRAME_WIDTH - line_width(hint));
+    line_append(arena, &line, hint);
+    lines_add(arena, &page->notes, line);
+}
+
 static void page(const Scene *scene, Page *page)
 {
     const Catalog *catalog = scene->snapshot->catalog;
@@ -128,6 +146,7 @@ static void page(const Scene *scene, Page *page)
                              scene->live->reason);
     for (size_t i = 0; i < PAIR_SIZE; i++)
         *ARRAY_PUSH(scene->arena, page->panels) = broker_overview(scene, i);
+    note_worst_finding(scene, page);
     page_list_state(scene, page, &catalog->destinations_state, NULL);
     page_list_state(scene, page, &catalog->subscriptions_state,
                     catalog->destinations_state.known ? "No messages are waiting." : NULL);

@@ -15,6 +15,13 @@ const char *observed_store(const Observations *seen)
     return seen->table->store ? seen->table->store : seen->log ? seen->log->lock_dir : NULL;
 }
 
+const Journals *observed_journals(const Observations *seen)
+{
+    Millis since = seen->table ? seen->table->opening_since : 0;
+    return since && seen->journals && seen->journals->reading.asked >= since ? seen->journals
+                                                                             : NULL;
+}
+
 static bool is_jvm_of(const Pulse *pulse, const Process *process)
 {
     return process_is_broker(process) && pulse->jvm_pid == process->id->inner_pid;
@@ -47,7 +54,7 @@ static void sift_pulse(Case *c)
 }
 
 /* Clocks get stepped, so the older a process is, the less its start time is trusted. */
-static bool is_since_start(const Case *c, WallTime logged_at)
+bool case_is_since_start(const Case *c, WallTime logged_at)
 {
     WallTime started = c->main.process->id->started_at;
     if (!known(started) || !known(logged_at) || !known(c->table->clock))
@@ -58,13 +65,13 @@ static bool is_since_start(const Case *c, WallTime logged_at)
 static LogPhase sift_phase(const Case *c)
 {
     const LogTail *log = c->log;
-    if (!log || !c->main.process || !is_since_start(c, log->at))
+    if (!log || !c->main.process || !case_is_since_start(c, log->at))
         return LOG_SILENT;
     /* A broker logs its stop before it lets go, so these lines are another's in a shared log. */
     bool claims_lock = log->phase >= LOG_OPENING && log->phase <= LOG_STARTED;
     if (claims_lock && c->locker == LOCKER_FILE && !c->main.since &&
         log->reading.asked >= c->table->changed_at && c->table->reading.asked >= log->since)
-        return is_since_start(c, log->waited_at) ? LOG_WAITING : LOG_SILENT;
+        return case_is_since_start(c, log->waited_at) ? LOG_WAITING : LOG_SILENT;
     return log->phase;
 }
 

@@ -41,12 +41,19 @@ typedef struct {
     const char *why;
     bool waiting_seen; /* a standby was seen to wait, not merely to hold nothing */
     bool awaited;      /* its role is unknown only until a first answer arrives */
+
+    /* Set after the role; either may be NULL. */
+    const Recovery *recovery;
+    const Diagnosis *diagnosis;
 } Case;
 
 void case_open(Case *c);
 
 /* After both are open: whatever belongs to `peer` is not counted for `c` too. */
 void case_exclude_peer(Case *c, const Case *peer);
+
+/* Whether a line was logged in the life of the main process, which there must be. */
+bool case_is_since_start(const Case *c, WallTime logged_at);
 
 /* One process, reached under both names. */
 bool holdings_coincide(const Case *a, const Holding *in_a, const Case *b, const Holding *in_b);
@@ -56,5 +63,8 @@ const FileLock *case_store_lock(const Case *c);
 
 /* The folder to probe: as the host shows it, else where the log says that it waits. Or NULL. */
 const char *observed_store(const Observations *seen);
+
+/* The journals as they were listed during the present opening of the store, or NULL. */
+const Journals *observed_journals(const Observations *seen);
 
 #endif

@@ -154,9 +154,7 @@ static Evidence port_evidence(const Witness *w)
     if (!main->ports.count)
         return say(w, TONE_UNKNOWN, "not known: %s",
                    unread->kind ? unread->text : "activemq.xml names none that is fixed");
-    bool expected = c->role == ROLE_STANDBY || c->role == ROLE_RECOVERING;
-    return say(w, TONE_PLAIN, "%s closed%s", port_list(c->arena, main->ports),
-               expected ? ", as expected" : "");
+    return say(w, TONE_PLAIN, "%s closed", port_list(c->arena, main->ports));
 }
 
 static Evidence answer_evidence(const Witness *w, const Pulse *pulse)

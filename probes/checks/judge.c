@@ -1,7 +1,10 @@
 #include "probes/checks/judge.h"
 
+#include <math.h>
+
 #include "probes/base/shared.h"
 #include "probes/checks/evidence.h"
+#include "probes/checks/recovery.h"
 #include "probes/checks/role.h"
 #include "probes/checks/verdict.h"
 
@@ -64,6 +67,9 @@ static Broker broker_of(const Case *c)
         .filesystem = c->store ? c->store->filesystem
                                : (Filesystem){.total_bytes = UNKNOWN, .free_bytes = UNKNOWN},
         .pulse = c->pulse,
+        .recovery = c->recovery,
+        .diagnosis = c->diagnosis,
+        .io = c->table ? c->table->io : (StoreIo){.read_ms = NAN, .write_ms = NAN},
     };
 }
 
@@ -75,6 +81,8 @@ static bool is_settled(const Case *c)
         return false;
     if (!c->table || store_is_silent(c))
         return true;
+    if (c->recovery && c->table->opening_since && observed_store(seen) && !observed_journals(seen))
+        return false;
     return (seen->log || !c->table->log) && (seen->store || !observed_store(seen));
 }
 
@@ -100,6 +108,7 @@ Snapshot *judge_pair(const PairConfig *pair, const Observations seen[PAIR_SIZE],
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         case_exclude_peer(&cases[i], &cases[!i]);
         role_judge(&cases[i], &cases[!i]);
+        recovery_judge(&cases[i], pair->limits.stall_after);
     }
     verdict_judge(snapshot, cases);
     snapshot->lock = judge_lock(cases);

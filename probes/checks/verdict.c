@@ -127,6 +127,13 @@ static int precedence(Role role)
                                      : role != ROLE_UNKNOWN && role != ROLE_HUNG;
 }
 
+/* One more try in a crash loop is no reason to expect a broker. */
+static bool is_recovering(const Case *c)
+{
+    return c->role == ROLE_RECOVERING && c->recovery->state == RECOVERY_ADVANCING &&
+           !(c->diagnosis && c->diagnosis->crash_loop);
+}
+
 static bool by_both_roles(Snapshot *snapshot, const Case *cases)
 {
     bool swap = precedence(cases[1].role) > precedence(cases[0].role);
@@ -141,8 +148,7 @@ static bool by_both_roles(Snapshot *snapshot, const Case *cases)
         return by_takeover(snapshot, first, second);
     if (first->role == ROLE_ACTIVE)
         return by_roles(snapshot, VERDICT_NO_STANDBY, first, second);
-    return by_roles(snapshot,
-                    first->role == ROLE_RECOVERING ? VERDICT_RECOVERING : VERDICT_NO_ACTIVE, first,
+    return by_roles(snapshot, is_recovering(first) ? VERDICT_RECOVERING : VERDICT_NO_ACTIVE, first,
                     second);
 }
 

@@ -111,6 +111,30 @@ static bool has_changed(const ProcessTable *table, const ProcessTable *previous)
     return false;
 }
 
+static bool listens_for_clients(const Process *process)
+{
+    Ports ports = process->id->installation->xml.ports;
+    FOR_EACH (const Listener, listener, process->listeners)
+        if (ports.count ? ports_contain(ports, listener->port) &&
+                              (listener->owned || !process->files_visible)
+                        : listener->owned)
+            return true;
+    return false;
+}
+
+static Millis opening_since(const ProcessTable *table, const ProcessTable *previous)
+{
+    const Process *own = table->own;
+    if (!own || listens_for_clients(own))
+        return 0;
+    if (!own->store_file &&
+        !(own->files_visible ? own->store_lock != NULL : has_posix_lock(table, own)))
+        return 0;
+    bool continues =
+        previous && previous->opening_since && processes_find(previous, own) == previous->own;
+    return continues ? previous->opening_since : table->reading.answered;
+}
+
 void choose_broker(ProcessTable *table, const BrokerConfig *config, const ProcessTable *previous)
 {
     FOR_EACH (Process, process, table->processes) {
@@ -126,6 +150,7 @@ void choose_broker(ProcessTable *table, const BrokerConfig *config, const Proces
     table->installation = table->own ? table->own->id->installation : NULL;
     table->changed_at =
         has_changed(table, previous) ? table->reading.answered : previous->changed_at;
+    table->opening_since = opening_since(table, previous);
 }
 
 void choose_paths(ProcessTable *table, const BrokerConfig *config)
@@ -134,7 +159,9 @@ void choose_paths(ProcessTable *table, const BrokerConfig *config)
     Arena *arena = shared_arena(table);
     const char *base = where && where->base ? where->base : "/";
     table->store = path_resolve(arena, base, config->store);
-    table->log = path_resolve(arena, base, config->log);
+    bool in_journald = config->log && str_starts(config->log, "journald:");
+    table->log =
+        in_journald ? arena_strdup(arena, config->log) : path_resolve(arena, base, config->log);
     if (!table->store && where)
         table->store = table->own ? process_store(table->own) : where->store;
     if (!table->log && where)

@@ -4,8 +4,10 @@
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
+#include "probes/host/activity.h"
 #include "probes/host/choose.h"
 #include "probes/host/identity.h"
+#include "probes/host/lineage.h"
 #include "probes/host/memory.h"
 #include "probes/host/processes.h"
 
@@ -29,6 +31,9 @@ struct Host {
     Millis searched_at;
     Millis saved_at; /* the `changed_at` of the table last remembered */
 
+    Lineage lineage;
+    char *mount_point; /* under the store, once that has answered */
+
     char *sudo_user;
     Error sudo_refusal;
 };
@@ -48,8 +53,15 @@ void host_free(Host *host)
     remote_free(host->files);
     shared_release(host->last);
     shared_release(host->installation);
+    free(host->mount_point);
     free(host->sudo_user);
     free(host);
+}
+
+void host_note_mount(Host *host, const char *point)
+{
+    free(host->mount_point);
+    host->mount_point = point ? xstrdup(point) : NULL;
 }
 
 /* Another user sees other things, so nothing carries over. */
@@ -132,6 +144,24 @@ static void remember(Host *host, const ProcessTable *table)
     set_installation(host, shared_retain(table->installation));
 }
 
+static void follow(Host *host, const Inquiry *inquiry, ProcessTable *table)
+{
+    lineage_follow(&host->lineage, host->pair, host->config, table);
+    if (!table->opening_since || !table->own->files_visible)
+        return;
+    const ActivitySample *sample = activity_sample(
+        host->proc, table->own, deadline_in(INQUIRY_LIMIT, inquiry->deadline.cancel));
+    if (!sample)
+        return;
+    bool continues = host->last && host->last->opening_since == table->opening_since &&
+                     host->last->activity.samples.count;
+    if (continues)
+        activity_continue(table, sample, &host->last->activity);
+    else
+        activity_resume(table, sample, host->pair, host->config);
+    shared_release(sample);
+}
+
 static void interpret(Host *host, ProcessTable *table, const Bell *cancel)
 {
     Inquiry inquiry = {host->files, host->config, arena_new(), {.cancel = cancel}};
@@ -145,6 +175,7 @@ static void interpret(Host *host, ProcessTable *table, const Bell *cancel)
         else if (!table->doubt)
             locate(host, &inquiry, table);
         choose_paths(table, host->config);
+        follow(host, &inquiry, table);
     } else {
         *table = (ProcessTable){.reading = table->reading};
     }
@@ -153,7 +184,11 @@ static void interpret(Host *host, ProcessTable *table, const Bell *cancel)
 
 static ProcessTable *poll_host(Host *host, const Bell *cancel)
 {
-    ProcessTable *table = processes_read(host->proc, host->last, deadline_in(POLL_LIMIT, cancel));
+    const char *place = host->mount_point ? host->mount_point
+                        : host->last      ? host->last->store
+                                          : NULL;
+    ProcessTable *table =
+        processes_read(host->proc, host->last, place, deadline_in(POLL_LIMIT, cancel));
     if (!table->reading.error.kind)
         interpret(host, table, cancel);
     if (table->reading.error.kind == ERROR_TIMEOUT) {

@@ -11,6 +11,9 @@ typedef struct Host Host;
 Host *host_new(const char *pair, const BrokerConfig *config, Ssh *ssh);
 void host_free(Host *host); /* takes NULL */
 
+/* Where the store's filesystem is mounted, or NULL: /proc alone cannot follow a symbolic link. */
+void host_note_mount(Host *host, const char *point);
+
 /* A shared value for the caller, never NULL. */
 const ProcessTable *host_read(Host *host, const Bell *cancel);
 

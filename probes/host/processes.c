@@ -6,6 +6,7 @@
 #include "probes/base/path.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
+#include "probes/host/store_io.h"
 
 static const char PROCESSES_TEXT[] = {
 #include "probes/host/processes.sh.inc"
@@ -164,12 +165,35 @@ static void on_files(void *target, char *rest)
     ((Parser *)target)->process->files_visible = str_equal(take_word(&rest), "visible");
 }
 
+static void on_disk(void *target, char *rest)
+{
+    store_io_read_disk(((Parser *)target)->table, rest);
+}
+
+static void on_nfs(void *target, char *source)
+{
+    store_io_read_nfs(((Parser *)target)->table, source);
+}
+
+static void on_nfs_operation(void *target, char *rest)
+{
+    store_io_read_nfs_operation(((Parser *)target)->table, rest);
+}
+
 static const RecordKind RECORDS[] = {
-    {"boot", on_boot},       {"clock", on_clock},
-    {"uid", on_uid},         {"lock", on_lock},
-    {"file", on_file},       {"listener", on_listener},
-    {"process", on_process}, {"files", on_files},
-    {"user", on_user},       {0},
+    {"boot", on_boot},
+    {"clock", on_clock},
+    {"uid", on_uid},
+    {"lock", on_lock},
+    {"file", on_file},
+    {"listener", on_listener},
+    {"process", on_process},
+    {"files", on_files},
+    {"user", on_user},
+    {"disk", on_disk},
+    {"nfs", on_nfs},
+    {"nfs-op", on_nfs_operation},
+    {0},
 };
 
 /* A busy host has thousands of locks, and only a JVM's need a history. */
@@ -195,6 +219,7 @@ void processes_parse(ProcessTable *table, char *output, const ProcessTable *prev
     Parser parser = {table, shared_arena(table), previous, .process = &spare};
     Records records = records_read(parser.arena, output, RECORDS, &parser);
     carry_lock_times(table, parser.previous);
+    store_io_compare(table, parser.previous);
     table->others_hidden = records_have(records, "hidepid") && table->uid != 0 &&
                            !records_have(records, "sees-others");
     if (records_have(records, "end") && table->boot_id && *table->boot_id)
@@ -204,15 +229,19 @@ void processes_parse(ProcessTable *table, char *output, const ProcessTable *prev
               "the host did not list its processes; it needs Linux's /proc, grep, ls and awk");
 }
 
-ProcessTable *processes_read(Remote *remote, const ProcessTable *previous, Deadline deadline)
+ProcessTable *processes_read(Remote *remote, const ProcessTable *previous, const char *place,
+                             Deadline deadline)
 {
     ProcessTable *table = SHARED_NEW(ProcessTable);
     Arena *arena = shared_arena(table);
-    Strings pids = {0};
+    Strings arguments = {0};
+    *ARRAY_PUSH(arena, arguments) = place;
+    *ARRAY_PUSH(arena, arguments) =
+        argument_of(arena, previous && previous->own ? previous->own->pid : UNKNOWN);
     if (previous)
         FOR_EACH (const Process, process, previous->processes)
-            *ARRAY_PUSH(arena, pids) = argument_of(arena, process->pid);
-    Buf *output = remote_run(remote, &PROCESSES, pids, deadline, &table->reading);
+            *ARRAY_PUSH(arena, arguments) = argument_of(arena, process->pid);
+    Buf *output = remote_run(remote, &PROCESSES, arguments, deadline, &table->reading);
     if (output)
         processes_parse(table, output->data, previous);
     return table;

@@ -6,8 +6,9 @@
 #include "probes/model/host.h"
 
 /* A new shared value, which the caller finishes: no process has its `id` yet. `previous` is the
- * last table, or NULL. */
-ProcessTable *processes_read(Remote *remote, const ProcessTable *previous, Deadline deadline);
+ * last table, and `place` a path on the filesystem whose I/O is counted; either may be NULL. */
+ProcessTable *processes_read(Remote *remote, const ProcessTable *previous, const char *place,
+                             Deadline deadline);
 
 /* The same, from the script's output. */
 void processes_parse(ProcessTable *table, char *output, const ProcessTable *previous);

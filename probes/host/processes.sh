@@ -1,6 +1,10 @@
 # shellcheck shell=sh
 # Broker processes and what they hold. Reads only /proc, so a hung mount cannot stop it.
-# Arguments: the pids already known to be brokers.
+# Arguments: a path on the store's filesystem or "", the broker's pid or "", then the pids already
+# known to be brokers.
+
+place=$1 own=${2:-self}
+shift 2
 
 read -r boot </proc/sys/kernel/random/boot_id
 echo "boot $boot"
@@ -23,7 +27,7 @@ for pid in $pids; do
     read -r stat <"/proc/$pid/stat" || continue
     printf 'process %s\n' "$stat"
     ls -ln "/proc/$pid/fd" && echo files visible
-done | awk '
+done | PLACE=$place OWN=/proc/$own awk '
 function decimal(hex,    i, n) {
     for (i = 1; i <= length(hex); i++) n = n * 16 + index("0123456789ABCDEF", substr(hex, i, 1)) - 1
     return n
@@ -44,7 +48,33 @@ function finish(    inode, part) {
     }
     split("", listener); split("", clients); split("", held)
 }
+function find_mount(file,    point, longest, i) {
+    while ((getline <file) > 0) {
+        point = $5; gsub(/\\040/, " ", point); sub(/\/?$/, "/", point)
+        if (index(ENVIRON["PLACE"] "/", point) != 1 || length(point) < longest) continue
+        longest = length(point)
+        for (i = 7; $i != "-" && i < NF; i++);
+        device = $3; type = $(i + 1); source = $(i + 2)
+    }
+    return longest
+}
+function nfs_counters(file,    inside, found) {
+    while ((getline <file) > 0)
+        if ($1 == "device") {
+            inside = !found && $2 == source
+            if (inside) { found = 1; print "nfs", source }
+        } else if (inside && $1 ~ /^(READ|WRITE|COMMIT):$/) print "nfs-op", $0
+    return found
+}
+function store_counters() {
+    if (!find_mount(ENVIRON["OWN"] "/mountinfo") && !find_mount("/proc/self/mountinfo")) return
+    if (type ~ /^nfs/)
+        return nfs_counters(ENVIRON["OWN"] "/mountstats") || nfs_counters("/proc/self/mountstats")
+    while ((getline <"/proc/diskstats") > 0)
+        if ($1 ":" $2 == device || "/dev/" $3 == source) print "disk", $0
+}
 BEGIN {
+    if (ENVIRON["PLACE"] != "") store_counters()
     while ((getline <"/proc/self/status") > 0) if ($1 == "Uid:") print "uid", $3
     while ((getline <"/proc/self/mounts") > 0) if ($2 == "/proc") options = $4
     if (options ~ /hidepid=[^0o]/) print "hidepid"

@@ -5,6 +5,7 @@
 #ifndef AMQTOP_MODEL_HOST_H
 #define AMQTOP_MODEL_HOST_H
 
+#include "probes/model/activity.h"
 #include "probes/model/installation.h"
 
 /* A POSIX write lock, from /proc/locks. */
@@ -71,6 +72,18 @@ bool process_is_broker(const Process *process);
 /* A broker's store: where it holds the lock, else where its installation says. May be NULL. */
 const char *process_store(const Process *process);
 
+/* A process that was this broker. */
+typedef struct {
+    Number pid;          /* 0 if none is remembered */
+    WallTime started_at; /* by the host's clock */
+} Incarnation;
+
+/* Running totals of the requests in one direction. */
+typedef struct {
+    Number requests, bytes;
+    Millis spent;
+} IoTotals;
+
 /* Each second, from /proc alone: it answers even while the store's mount hangs. */
 typedef struct {
     Reading reading;
@@ -89,6 +102,12 @@ typedef struct {
     const char *doubt;                /* why it is unclear which broker is meant, and the mend */
     const char *store, *log;          /* by the config, else the process, else the installation */
     Millis changed_at; /* when this broker's process, or what it holds, last came or went */
+
+    Incarnation former;   /* the last that was seen before `own`, perhaps by an earlier run */
+    Millis opening_since; /* 0 unless `own` holds the store and has yet to open a port */
+    Activity activity;    /* of `own`, while it is opening */
+    IoTotals reads, writes;
+    StoreIo io;
 } ProcessTable;
 
 #endif

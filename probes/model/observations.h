@@ -25,6 +25,7 @@ typedef struct {
     const StoreSample *store;
     const LogTail *log;
     const StoreListing *listing;
+    const Journals *journals; /* read only while the broker opens its store */
     const Pulse *pulse;
     const Inventory *inventory;
 

@@ -26,8 +26,8 @@ void board_done(Board *board)
 static void for_each_part(const Observations *seen, void (*visit)(const void *part))
 {
     for (const Observations *one = seen; one < seen + PAIR_SIZE; one++) {
-        const void *parts[] = {one->table,   one->store, one->log,
-                               one->listing, one->pulse, one->inventory};
+        const void *parts[] = {one->table,    one->store, one->log,      one->listing,
+                               one->journals, one->pulse, one->inventory};
         for (size_t i = 0; i < COUNT_OF(parts); i++)
             visit(parts[i]);
     }

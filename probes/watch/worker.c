@@ -7,6 +7,7 @@
 #include "probes/base/str.h"
 #include "probes/checks/case.h"
 #include "probes/host/host.h"
+#include "probes/host/journals.h"
 #include "probes/host/log.h"
 #include "probes/host/store.h"
 
@@ -75,7 +76,9 @@ static Millis probe_host(Worker *worker, const Observations *seen)
 {
     if (!worker->host)
         open_host(worker);
+    host_note_mount(worker->host, seen->store ? seen->store->filesystem.point : NULL);
     const ProcessTable *table = host_read(worker->host, worker->stop);
+    bool opens = table->opening_since == table->reading.answered;
     bool changed = !seen->table || seen->table->changed_at != table->changed_at ||
                    !str_equal(seen->table->store, table->store);
     Observations *board = begin(worker);
@@ -85,6 +88,8 @@ static Millis probe_host(Worker *worker, const Observations *seen)
         wake(worker, PROBE_STORE);
         wake(worker, PROBE_PULSE);
     }
+    if (opens)
+        wake(worker, PROBE_LISTING);
     return ROLE_INTERVAL;
 }
 
@@ -162,13 +167,24 @@ static Millis note_attempt(const Worker *worker, ListAttempt *attempt, const Rea
     return worker->once ? UNTIL_WOKEN : interval;
 }
 
+static void list_journals(Worker *worker, const Observations *seen, const char *path)
+{
+    const Journals *journals =
+        journals_read(worker->remote, seen->table, path, within(worker, LIST_LIMIT));
+    Observations *board = begin(worker);
+    BOARD_PUT(board->journals, journals);
+    board_end(worker->board);
+}
+
 static Millis probe_listing(Worker *worker, const Observations *seen)
 {
     const char *path = observed_store(seen);
-    if (!path || !seen->store || (worker->once && seen->listing_attempt.tried_at))
-        return LIST_INTERVAL;
     if (!worker->remote)
         worker->remote = remote_new(worker->links->ssh);
+    if (path && seen->table->opening_since && !observed_journals(seen))
+        list_journals(worker, seen, path);
+    if (!path || !seen->store || (worker->once && seen->listing_attempt.tried_at))
+        return LIST_INTERVAL;
     const StoreListing *listing =
         store_list(worker->remote, seen->table, path, within(worker, LIST_LIMIT));
 

@@ -11,16 +11,31 @@ from pathlib import Path
 from .errors import LabError
 from .options import CATCH_ALL, Options
 from .pair import Lab
+from .recovery import REPLAY_LINE
 from .traffic import live_traffic, seed
 
 OPTIONS = Options(filters=["queue orders.>", "queue invoices.>", "topic prices", CATCH_ALL],
                   scheduler=True, store_limit_mb=512)
+
+BACKLOG = 150_000  # messages: enough for a replay that can be watched
+
+
+def rebuild_indexes(lab: Lab) -> None:
+    print(f"demo: sending {BACKLOG:,} messages, then removing the index", file=sys.stderr)
+    for queue in ("orders.archive", "invoices.archive", "audit.archive"):
+        lab.a.broker.load.send(queue, BACKLOG // 3, size=1000)
+    lab.remove_indexes()
+    lab.a.broker.launch()
+    lab.a.broker.wait_for_output(REPLAY_LINE)
+    lab.b.broker.launch()
+
 
 # What is done to the pair once its traffic flows.
 SCENARIOS: dict[str, Callable[[Lab], object]] = {
     "healthy": lambda lab: None,
     "no-standby": lambda lab: lab.b.broker.stop(),
     "split-brain": Lab.delete_lock,
+    "recovery": rebuild_indexes,
 }
 
 

@@ -122,9 +122,10 @@ class Lab:
             for path in list(self.store.rglob(name)):
                 path.unlink()
 
-    def hold_recovery(self) -> HeldRecovery:
+    def hold_recovery(self, remove_indexes: bool = True) -> HeldRecovery:
         """Leave mq-a rebuilding its index until `finish()` is called, and mq-b waiting."""
-        self.remove_indexes()
+        if remove_indexes:
+            self.remove_indexes()
         recovery = HeldRecovery(self._workspace, self.a.broker)
         self.b.broker.start("standby")
         return recovery

@@ -1,0 +1,205 @@
+#include "probes/checks/diagnosis.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "probes/checks/ending.h"
+#include "probes/checks/ways_out.h"
+
+enum {
+    LOOP_ATTEMPTS = 3,
+    LOOP_GAP = 10 * MINUTE, /* a broker that lasts this long has left the loop */
+    NEWS_LASTS = HOUR,      /* for which a broker that is up again says why it was not */
+    MOST_ATTEMPTS = 1000,   /* that are counted */
+};
+
+static const struct {
+    const char *word;
+    const char *what; /* follows "stopped:", unless it is a clause of its own */
+    bool whole, of_store;
+} WORDS[CAUSES] = {
+    [CAUSE_CGROUP_LIMIT] =
+        {"cgroup-limit",
+         .what = "killed by the kernel at its cgroup's memory limit; raise the limit or lower -Xmx",
+         .whole = true},
+    [CAUSE_OOM_KILLER] =
+        {"oom-killer",
+         .what = "killed by the kernel's OOM killer; free memory on its host or lower -Xmx",
+         .whole = true},
+    [CAUSE_DISK_FULL] = {"disk-full",
+                         .what = "its disk is full; make room, but delete no journal file"},
+    [CAUSE_PERMISSIONS] = {"permissions", .what = "it was denied a file; give its user access"},
+    [CAUSE_PORT_IN_USE] = {"port-in-use", .what = "its port is in use; `ss -ltnp` shows by what"},
+    [CAUSE_BAD_XML] = {"bad-xml", .what = "its XML configuration does not load; correct it"},
+    [CAUSE_JOURNAL_MISSING] = {"journal-missing", .what = "a journal file is missing",
+                               .of_store = true},
+    [CAUSE_JOURNAL_DAMAGED] = {"journal-damaged", .what = "a journal file is damaged",
+                               .of_store = true},
+    [CAUSE_JAVA_OUT_OF_MEMORY] = {"java-out-of-memory",
+                                  .what = "Java ran out of memory; raise -Xmx"},
+    [CAUSE_INDEX_DAMAGED] = {"index-damaged", .what = "its index is damaged", .of_store = true},
+    [CAUSE_STORE_DAMAGED] = {"store-damaged",
+                             .what =
+                                 "its index does not fit its journal, and either may be damaged",
+                             .of_store = true},
+    [CAUSE_LOCK_LOST] = {"lock-lost", .what = "it lost the lock"},
+    [CAUSE_STORE_IO_ERROR] = {"store-io-error",
+                              .what = "its store gave an I/O error; check the mount"},
+    [CAUSE_START_FAILED] = {"start-failed", .what = "its log has the error"},
+    [CAUSE_STOPPED_CLEANLY] = {"stopped-cleanly", .what = "stopped cleanly", .whole = true},
+    [CAUSE_KILLED] = {"killed", .what = "killed or crashed, with no cause seen", .whole = true},
+};
+
+static const char *summary_of(const Case *c, Run run, Ending ending)
+{
+    const char *what = WORDS[ending.cause].what, *unread = c->seen->log->events->kernel_unread;
+    if (ending.cause == CAUSE_STOPPED_CLEANLY)
+        return what;
+    if (ending.cause == CAUSE_KILLED && unread)
+        return arena_printf(c->arena, "was %s; %s", what, unread);
+    if (WORDS[ending.cause].whole)
+        return arena_printf(c->arena, "was %s%s", ending.by_time_alone ? "probably " : "", what);
+    bool started = run_first(run, EVENT_STARTED) || run.items[0].kind != EVENT_BOOT;
+    return arena_printf(
+        c->arena, "%s: %s",
+        started && !run_first(run, EVENT_START_FAILED) ? "stopped" : "failed to start", what);
+}
+
+static Diagnosis *diagnosis_new(Arena *arena, const char *cause, const char *summary,
+                                const Event *line)
+{
+    Diagnosis *diagnosis = ARENA_NEW(arena, Diagnosis);
+    *diagnosis = (Diagnosis){cause, summary, .at = line ? line->at : UNKNOWN};
+    if (line)
+        diagnosis->quote = line->cause && !strstr(line->text, line->cause)
+                               ? arena_printf(arena, "%s; caused by %s", line->text, line->cause)
+                               : line->text;
+    return diagnosis;
+}
+
+static bool is_recent(WallTime then, WallTime now, Millis limit)
+{
+    return known(then) && known(now) && now - then <= limit;
+}
+
+/* `run` ended badly. Those before it count while each did too, soon before the next. */
+static Number count_attempts(Run earlier, Run run)
+{
+    Number attempts = 1;
+    for (; attempts < MOST_ATTEMPTS; attempts++) {
+        Run before = runs_take_last(&earlier);
+        WallTime booted = run.items[0].at;
+        bool lasted =
+            run_first(run, EVENT_STARTED) && !is_recent(booted, run_last_line(run)->at, LOOP_GAP);
+        if (!before.count || lasted || !is_recent(run_last_line(before)->at, booted, LOOP_GAP) ||
+            ending_of(before, booted, (Incarnation){0}).cause == CAUSE_STOPPED_CLEANLY)
+            break;
+        run = before;
+    }
+    return attempts;
+}
+
+/* Gives the cause. */
+static Cause diagnose(Case *c, Run earlier, Run run, WallTime over_by)
+{
+    Ending ending = ending_of(run, over_by, c->table->former);
+    Diagnosis *diagnosis = diagnosis_new(c->arena, WORDS[ending.cause].word,
+                                         summary_of(c, run, ending), ending.shown_by);
+    if (ending.cause != CAUSE_STOPPED_CLEANLY)
+        diagnosis->attempts = count_attempts(earlier, run);
+    diagnosis->crash_loop = diagnosis->attempts >= LOOP_ATTEMPTS &&
+                            is_recent(run_last_line(run)->at, c->table->clock, LOOP_GAP);
+    if (c->role != ROLE_ACTIVE || diagnosis->crash_loop)
+        ways_out_list(diagnosis, c, ending.cause);
+    c->diagnosis = diagnosis;
+    return ending.cause;
+}
+
+static void tell_of_loop(Case *c)
+{
+    c->why = arena_printf(c->arena, "%s (crash-looping, %" PRId64 " times in a row: it %s)", c->why,
+                          c->diagnosis->attempts, c->diagnosis->summary);
+}
+
+static void judge_ended(Case *c, Run earlier, Run run, Run *failed_opening)
+{
+    Cause cause = diagnose(c, earlier, run, c->table->clock);
+    if (cause == CAUSE_STOPPED_CLEANLY)
+        return;
+    if (!run_first(run, EVENT_STARTED) && (WORDS[cause].of_store || run_open_replay(run)))
+        *failed_opening = run;
+    if (c->diagnosis->crash_loop)
+        tell_of_loop(c);
+    else if (cause != CAUSE_KILLED || failed_opening->count)
+        c->why = arena_printf(c->arena, "%s %s", c->config->name, c->diagnosis->summary);
+}
+
+static void judge_self_repair(Case *c, const Event *line)
+{
+    bool done = c->role == ROLE_ACTIVE;
+    Diagnosis *diagnosis = diagnosis_new(c->arena, WORDS[CAUSE_INDEX_DAMAGED].word,
+                                         done ? "could not load its index, and rebuilt it"
+                                              : "could not load its index, and is rebuilding it",
+                                         line);
+    if (!done)
+        ways_out_list(diagnosis, c, CAUSE_INDEX_DAMAGED);
+    c->diagnosis = diagnosis;
+}
+
+/* `current` is empty while the new process has logged nothing. */
+static void judge_restarted(Case *c, Run earlier, Run current)
+{
+    WallTime booted = current.count ? current.items[0].at : c->main.process->id->started_at;
+    bool is_up = c->role == ROLE_ACTIVE || c->role == ROLE_STANDBY;
+    const Event *repair = ending_averted(current);
+    Run before = runs_take_last(&earlier);
+    if (before.count &&
+        (c->role == ROLE_RECOVERING || is_recent(booted, c->table->clock, NEWS_LASTS)))
+        diagnose(c, earlier, before, booted);
+    if (c->diagnosis && c->diagnosis->crash_loop)
+        tell_of_loop(c);
+    else if (repair && (!is_up || is_recent(repair->at, c->table->clock, NEWS_LASTS)))
+        judge_self_repair(c, repair);
+}
+
+/* A JVM may fail before it can log, and the run before it is then not to blame. */
+static bool has_died_unlogged(const Case *c, Run run)
+{
+    Incarnation former = c->table->former;
+    return former.pid && known(former.started_at) && former.started_at > run_last_line(run)->at;
+}
+
+static void judge_down(Case *c, Run earlier, Run run, Run *failed_opening)
+{
+    if (run.count && !has_died_unlogged(c, run)) {
+        judge_ended(c, earlier, run, failed_opening);
+        return;
+    }
+    const LogTail *log = c->seen->log;
+    const char *why = log && log->reading.error.kind ? log->reading.error.text
+                      : log ? "its log does not tell of its last start; see the JVM's own output"
+                            : "its log was not found; set `log`";
+    c->diagnosis =
+        diagnosis_new(c->arena, "unknown", arena_printf(c->arena, "left no word: %s", why), NULL);
+}
+
+static bool has_failed(const Case *c, Run current)
+{
+    return c->role != ROLE_ACTIVE && ending_announced(current) &&
+           ending_of(current, c->table->clock, (Incarnation){0}).cause < CAUSE_STOPPED_CLEANLY;
+}
+
+void diagnosis_judge(Case *c, Run *failed_opening)
+{
+    if (!c->table || c->role == ROLE_UNKNOWN)
+        return;
+    Run all = runs_all(c), earlier = all, last = runs_take_last(&earlier),
+        current = runs_current(c);
+    if (c->role == ROLE_DOWN)
+        judge_down(c, earlier, last, failed_opening);
+    else if (has_failed(c, current))
+        judge_ended(c, earlier, current, failed_opening);
+    else if (c->main.process && !ending_announced(current) &&
+             (current.count || c->role == ROLE_STARTING))
+        judge_restarted(c, current.count ? earlier : all, current);
+}

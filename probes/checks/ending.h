@@ -1,0 +1,44 @@
+/* How one run of a broker ended. */
+#ifndef AMQTOP_CHECKS_ENDING_H
+#define AMQTOP_CHECKS_ENDING_H
+
+#include "probes/checks/runs.h"
+
+/* Where a run has signs of several, the first here is to blame. */
+typedef enum {
+    CAUSE_CGROUP_LIMIT,
+    CAUSE_OOM_KILLER,
+    CAUSE_DISK_FULL,
+    CAUSE_PERMISSIONS,
+    CAUSE_PORT_IN_USE,
+    CAUSE_BAD_XML,
+    CAUSE_JOURNAL_MISSING,
+    CAUSE_JOURNAL_DAMAGED,
+    CAUSE_JAVA_OUT_OF_MEMORY,
+    CAUSE_INDEX_DAMAGED,
+    CAUSE_STORE_DAMAGED,
+    CAUSE_LOCK_LOST,
+    CAUSE_STORE_IO_ERROR,
+    CAUSE_START_FAILED,
+    CAUSE_STOPPED_CLEANLY,
+    CAUSE_KILLED,
+    CAUSES,
+} Cause;
+
+typedef struct {
+    Cause cause;
+    const Event *shown_by; /* NULL for CAUSE_KILLED */
+    bool by_time_alone;    /* the kernel killed a JVM then, and the broker's pid is not known */
+} Ending;
+
+/* The line with which the run first said that it stops or has failed, or NULL. */
+const Event *ending_announced(Run run);
+
+/* Of a run that is over, by `over_by` at the latest. `process` is the last that is known to be
+ * gone, which need not be this run's. */
+Ending ending_of(Run run, WallTime over_by, Incarnation process);
+
+/* The line with which the run threw a damaged index away, to rebuild it; or NULL. */
+const Event *ending_averted(Run run);
+
+#endif

@@ -1,0 +1,11 @@
+/* How far a broker has come in opening its store: its open files and its log, against the sizes of
+ * the journal files. */
+#ifndef AMQTOP_CHECKS_PROGRESS_H
+#define AMQTOP_CHECKS_PROGRESS_H
+
+#include "probes/checks/runs.h"
+
+/* Fills in all of a blank `recovery` but its state. `run` is the broker's current one. */
+void progress_measure(Recovery *recovery, const Case *c, Run run);
+
+#endif

@@ -1,0 +1,10 @@
+/* Whether a broker's opening of the store advances, has stalled or has failed. */
+#ifndef AMQTOP_CHECKS_RECOVERY_H
+#define AMQTOP_CHECKS_RECOVERY_H
+
+#include "probes/checks/case.h"
+
+/* Once the role is judged: sets the recovery and the diagnosis, and adds to the role's reason. */
+void recovery_judge(Case *c, Millis stall_after);
+
+#endif

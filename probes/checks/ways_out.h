@@ -1,0 +1,10 @@
+/* What an operator can do about a damaged store. */
+#ifndef AMQTOP_CHECKS_WAYS_OUT_H
+#define AMQTOP_CHECKS_WAYS_OUT_H
+
+#include "probes/checks/ending.h"
+
+/* Adds those that fit the cause, from least loss to most: none, unless the store is to blame. */
+void ways_out_list(Diagnosis *diagnosis, const Case *c, Cause cause);
+
+#endif

@@ -1,0 +1,178 @@
+#include "probes/host/activity.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "probes/base/path.h"
+#include "probes/base/shared.h"
+#include "probes/base/state.h"
+#include "probes/base/str.h"
+#include "probes/host/journals.h"
+
+static const char ACTIVITY_TEXT[] = {
+#include "probes/host/activity.sh.inc"
+};
+static const Script ACTIVITY = {"activity", ACTIVITY_TEXT, 16 << 20};
+
+enum {
+    TICK = 10,              /* milliseconds */
+    FIELDS_BEFORE_CPU = 11, /* in /proc/PID/stat, from the state on */
+    FORMAT_VERSION = 1,
+    FILE_LIMIT = 4096,
+
+    /* What a JVM does while its main thread is stuck: timers, a collection, an agent's answers. */
+    IDLE_CPU = SECOND / 2,
+    IDLE_CPU_PERCENT = 3,
+    IDLE_BYTES = 64 << 10,
+    IDLE_BYTES_A_SECOND = 8 << 10,
+};
+
+static void on_uptime(void *target, char *rest)
+{
+    ((ActivitySample *)target)->effort.uptime = take_time(&rest);
+}
+
+static void on_stat(void *target, char *rest)
+{
+    for (int i = 0; i < FIELDS_BEFORE_CPU; i++)
+        take_word(&rest);
+    Number user = take_number(&rest), system = take_number(&rest);
+    ((ActivitySample *)target)->effort.cpu = number_multiply(number_add(user, system), TICK);
+}
+
+static void on_read(void *target, char *rest)
+{
+    ((ActivitySample *)target)->effort.bytes_read = take_number(&rest);
+}
+
+static OpenStore *store_at(ActivitySample *sample, const char *path)
+{
+    Arena *arena = shared_arena(sample);
+    const char *folder = path_parent(arena, path);
+    /* A store's files are mostly listed together, so the search starts from the last. */
+    for (size_t i = sample->stores.count; i--;)
+        if (str_equal(sample->stores.items[i].folder, folder))
+            return &sample->stores.items[i];
+    OpenStore *store = ARRAY_PUSH(arena, sample->stores);
+    *store = (OpenStore){folder, .index_fd = UNKNOWN};
+    return store;
+}
+
+static void add_location(OpenStore *store, Location at)
+{
+    bool first = !store->journals;
+    store->journals += first || (at.file != store->lowest.file && at.file != store->highest.file);
+    if (first || location_precedes(at, store->lowest))
+        store->lowest = at;
+    if (first || location_precedes(store->highest, at))
+        store->highest = at;
+}
+
+static void on_open(void *target, char *rest)
+{
+    ActivitySample *sample = target;
+    Number fd = take_number(&rest), offset = take_number(&rest);
+    if (fd < 0 || offset < 0 || *rest != '/')
+        return;
+    OpenStore *store = store_at(sample, rest);
+    Number file = journal_file_id(rest);
+    if (known(file))
+        add_location(store, (Location){file, offset});
+    else if (fd > store->index_fd)
+        store->index_fd = fd;
+    sample->effort.positions =
+        number_add(sample->effort.positions, number_add(offset, known(file) ? file : 0));
+}
+
+static const RecordKind RECORDS[] = {
+    {"uptime", on_uptime}, {"stat", on_stat}, {"read", on_read}, {"open", on_open}, {0},
+};
+
+static bool is_whole(Effort effort)
+{
+    return effort.uptime >= 0 && effort.cpu >= 0 && effort.bytes_read >= 0;
+}
+
+const ActivitySample *activity_parse(char *output)
+{
+    ActivitySample *sample = SHARED_NEW(ActivitySample);
+    sample->effort = (Effort){UNKNOWN, UNKNOWN, UNKNOWN, 0};
+    records_read(shared_arena(sample), output, RECORDS, sample);
+    if (known(sample->effort.uptime))
+        return sample;
+    shared_release(sample);
+    return NULL;
+}
+
+const ActivitySample *activity_sample(Remote *remote, const Process *process, Deadline deadline)
+{
+    Arena *scratch = arena_new();
+    Reading reading;
+    Buf *output = remote_run(remote, &ACTIVITY, ARGUMENTS(argument_of(scratch, process->pid)),
+                             deadline, &reading);
+    arena_free(scratch);
+    return output ? activity_parse(output->data) : NULL;
+}
+
+static bool has_rested(Effort from, Effort to)
+{
+    if (!is_whole(from) || !is_whole(to) || to.uptime < from.uptime)
+        return false;
+    Millis elapsed = to.uptime - from.uptime;
+    return to.positions == from.positions &&
+           to.cpu - from.cpu <= IDLE_CPU + elapsed * IDLE_CPU_PERCENT / 100 &&
+           to.bytes_read - from.bytes_read <= IDLE_BYTES + elapsed * IDLE_BYTES_A_SECOND / SECOND;
+}
+
+static void add_sample(ProcessTable *table, const ActivitySample *sample)
+{
+    *ARRAY_PUSH(shared_arena(table), table->activity.samples) = shared_keep(table, sample);
+}
+
+void activity_continue(ProcessTable *table, const ActivitySample *sample, const Activity *before)
+{
+    size_t count = before->samples.count;
+    for (size_t i = count > TREND_SAMPLES; i < count; i++)
+        add_sample(table, before->samples.items[i]);
+    add_sample(table, sample);
+    /* The allowance grows with a long rest, and must not hide its end. */
+    bool rests = has_rested(before->resting_since, sample->effort) &&
+                 has_rested(before->samples.items[count - 1]->effort, sample->effort);
+    table->activity.resting_since = rests ? before->resting_since : sample->effort;
+}
+
+static Effort saved_effort(Arena *arena, const char *path, const char *heading)
+{
+    char *text = state_read(arena, path, FILE_LIMIT);
+    if (!text || !str_starts(text, heading))
+        return (Effort){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+    text += strlen(heading);
+    Effort effort = {.uptime = take_number(&text)};
+    effort.cpu = take_number(&text);
+    effort.bytes_read = take_number(&text);
+    effort.positions = take_number(&text);
+    return effort;
+}
+
+void activity_resume(ProcessTable *table, const ActivitySample *sample, const char *pair,
+                     const BrokerConfig *broker)
+{
+    Arena *arena = shared_arena(table);
+    Effort now = table->activity.resting_since = sample->effort;
+    add_sample(table, sample);
+    Error ignored; /* without the file, a rest counts from this look */
+    const char *path =
+        state_path(arena, pair, arena_printf(arena, "%s.activity", broker->name), &ignored);
+    if (!path)
+        return;
+    const char *heading = arena_printf(arena, "%d %s %" PRId64 " %" PRId64 " ", FORMAT_VERSION,
+                                       table->boot_id, table->own->pid, table->own->start_ticks);
+    Effort saved = saved_effort(arena, path, heading);
+    if (has_rested(saved, now))
+        table->activity.resting_since = saved;
+    else
+        state_write(path,
+                    arena_printf(arena, "%s%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64, heading,
+                                 now.uptime, now.cpu, now.bytes_read, now.positions),
+                    &ignored);
+}

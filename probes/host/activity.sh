@@ -1,0 +1,19 @@
+# shellcheck shell=sh
+# How much process $1 has read and computed, and where it is in the store's files. Reads only /proc.
+
+cd "/proc/$1" || exit
+read -r uptime _ </proc/uptime
+read -r stat <stat
+echo "uptime $uptime"
+echo "stat ${stat##*) }"
+# shellcheck disable=SC2012
+ls -ln fd | awk '
+BEGIN { while ((getline <"io") > 0) if ($1 == "rchar:") print "read", $2 }
+/ -> \/.*\/db(-[0-9]+[.]log|[.]data)$/ {
+    arrow = index($0, " -> ")
+    path = substr($0, arrow + 4)
+    $0 = substr($0, 1, arrow)
+    fd = $NF
+    if ((getline <("fdinfo/" fd)) > 0) print "open", fd, $2, path
+    close("fdinfo/" fd)
+}'

@@ -1,0 +1,61 @@
+#include "probes/host/lineage.h"
+
+#include <inttypes.h>
+
+#include "probes/base/shared.h"
+#include "probes/base/state.h"
+#include "probes/host/remote.h"
+
+enum { FORMAT_VERSION = 1, FILE_LIMIT = 4096 };
+
+static const char *file_of(Arena *arena, const char *pair, const BrokerConfig *broker)
+{
+    Error ignored;
+    return state_path(arena, pair, arena_printf(arena, "%s.pids", broker->name), &ignored);
+}
+
+static Incarnation take_incarnation(char **rest)
+{
+    Number pid = take_number(rest);
+    WallTime started_at = take_number(rest);
+    return pid > 0 && started_at > 0 ? (Incarnation){pid, started_at} : (Incarnation){0};
+}
+
+static void load(Lineage *lineage, Arena *arena, const char *path)
+{
+    lineage->loaded = true;
+    char *text = path ? state_read(arena, path, FILE_LIMIT) : NULL;
+    if (!text || take_number(&text) != FORMAT_VERSION)
+        return;
+    lineage->start_ticks = take_number(&text);
+    lineage->latest = take_incarnation(&text);
+    lineage->before = take_incarnation(&text);
+}
+
+static void save(const Lineage *lineage, Arena *arena, const char *path)
+{
+    Error ignored; /* without the file, a kill is matched by its time */
+    if (path)
+        state_write(path,
+                    arena_printf(arena,
+                                 "%d %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64,
+                                 FORMAT_VERSION, lineage->start_ticks, lineage->latest.pid,
+                                 lineage->latest.started_at, lineage->before.pid,
+                                 lineage->before.started_at),
+                    &ignored);
+}
+
+void lineage_follow(Lineage *lineage, const char *pair, const BrokerConfig *broker,
+                    ProcessTable *table)
+{
+    Arena *arena = shared_arena(table);
+    const Process *own = table->own;
+    if (!lineage->loaded)
+        load(lineage, arena, file_of(arena, pair, broker));
+    if (own && (own->pid != lineage->latest.pid || own->start_ticks != lineage->start_ticks)) {
+        *lineage =
+            (Lineage){true, own->start_ticks, {own->pid, own->id->started_at}, lineage->latest};
+        save(lineage, arena, file_of(arena, pair, broker));
+    }
+    table->former = own ? lineage->before : lineage->latest;
+}
