@@ -109,6 +109,7 @@ static void put_diagnosis(JsonOut *json, const Diagnosis *diagnosis)
     json_put_text(json, "summary", diagnosis->summary);
     json_put_text(json, "quote", diagnosis->quote);
     json_put_time(json, "at", diagnosis->at);
+    json_put_number(json, "attempts", diagnosis->attempts);
     json_put_flag(json, "crash_loop", seen(diagnosis->crash_loop));
     json_begin_array(json, "ways_out");
     FOR_EACH (const WayOut, way, diagnosis->ways_out) {

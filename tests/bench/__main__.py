@@ -3,9 +3,9 @@
 import sys
 from pathlib import Path
 
-from . import console
+from . import console, recovery
 
-BENCHMARKS = {"console": console.run}
+BENCHMARKS = {"console": console.run, "recovery": recovery.run}
 
 for name in sys.argv[2:] or BENCHMARKS:
     print(f"{name}:", flush=True)
