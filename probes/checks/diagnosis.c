@@ -99,15 +99,15 @@ static Number count_attempts(Run earlier, Run run)
     return attempts;
 }
 
-/* Gives the cause. */
-static Cause diagnose(Case *c, Run earlier, Run run, WallTime over_by)
+/* Gives the cause. `loop_left` says that a later run has shown a crash loop to be over. */
+static Cause diagnose(Case *c, Run earlier, Run run, WallTime over_by, bool loop_left)
 {
     Ending ending = ending_of(run, over_by, c->table->former);
     Diagnosis *diagnosis = diagnosis_new(c->arena, WORDS[ending.cause].word,
                                          summary_of(c, run, ending), ending.shown_by);
     if (ending.cause != CAUSE_STOPPED_CLEANLY)
         diagnosis->attempts = count_attempts(earlier, run);
-    diagnosis->crash_loop = diagnosis->attempts >= LOOP_ATTEMPTS &&
+    diagnosis->crash_loop = !loop_left && diagnosis->attempts >= LOOP_ATTEMPTS &&
                             is_recent(run_last_line(run)->at, c->table->clock, LOOP_GAP);
     if (c->role != ROLE_ACTIVE || diagnosis->crash_loop)
         ways_out_list(diagnosis, c, ending.cause);
@@ -123,7 +123,7 @@ static void tell_of_loop(Case *c)
 
 static void judge_ended(Case *c, Run earlier, Run run, Run *failed_opening)
 {
-    Cause cause = diagnose(c, earlier, run, c->table->clock);
+    Cause cause = diagnose(c, earlier, run, c->table->clock, false);
     if (cause == CAUSE_STOPPED_CLEANLY)
         return;
     if (!run_first(run, EVENT_STARTED) && (WORDS[cause].of_store || run_open_replay(run)))
@@ -146,6 +146,16 @@ static void judge_self_repair(Case *c, const Event *line)
     c->diagnosis = diagnosis;
 }
 
+/* Whether this try has been at the store for longer than the last one lived, by a good margin. */
+static bool has_got_further(const Case *c, Run before, WallTime booted)
+{
+    WallTime last_booted = before.items[0].at;
+    return c->role == ROLE_RECOVERING && ending_announced(before) &&
+           !run_first(before, EVENT_STARTED) && known(last_booted) &&
+           !is_recent(booted, c->table->clock,
+                      2 * (run_last_line(before)->at - last_booted) + MINUTE);
+}
+
 /* `current` is empty while the new process has logged nothing. */
 static void judge_restarted(Case *c, Run earlier, Run current)
 {
@@ -155,7 +165,7 @@ static void judge_restarted(Case *c, Run earlier, Run current)
     Run before = runs_take_last(&earlier);
     if (before.count &&
         (c->role == ROLE_RECOVERING || is_recent(booted, c->table->clock, NEWS_LASTS)))
-        diagnose(c, earlier, before, booted);
+        diagnose(c, earlier, before, booted, has_got_further(c, before, booted));
     if (c->diagnosis && c->diagnosis->crash_loop)
         tell_of_loop(c);
     else if (repair && (!is_up || is_recent(repair->at, c->table->clock, NEWS_LASTS)))

@@ -181,7 +181,8 @@ static Millis probe_listing(Worker *worker, const Observations *seen)
     const char *path = observed_store(seen);
     if (!worker->remote)
         worker->remote = remote_new(worker->links->ssh);
-    if (path && seen->table->opening_since && !observed_journals(seen))
+    const Journals *journals = observed_journals(seen);
+    if (path && seen->table->opening_since && !(journals && journals->stores.count))
         list_journals(worker, seen, path);
     if (!path || !seen->store || (worker->once && seen->listing_attempt.tried_at))
         return LIST_INTERVAL;
