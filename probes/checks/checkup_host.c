@@ -186,10 +186,10 @@ void exam_log(const Exam *exam)
 void exam_kernel_log(const Exam *exam)
 {
     const LogTail *log = exam->c->seen->log;
-    if (!log || !log->events) {
+    if (!log || !log->system) {
         exam_report(exam, CONDITION_UNTRIED, "it is read together with the broker's log");
     } else if (log->events && log->events->kernel_unread) {
-        exam_report(exam, CONDITION_NOTE, "%s", log->events->kernel_unread);
+        exam_report(exam, CONDITION_NOTE, "%s may not read it", exam->c->table->user);
         exam_mend(exam, "as root on %s, run `usermod -aG systemd-journal %s`", exam->broker->name,
                   exam->c->table->user);
     } else {

@@ -134,11 +134,10 @@ static const char *shown(const Setting *setting)
 }
 
 /* Either setting may be NULL. */
-static const char *difference(const Setup *a, const Setting *in_a, const Setup *b,
+static const char *difference(const char *name, const Setup *a, const Setting *in_a, const Setup *b,
                               const Setting *in_b)
 {
     Arena *arena = a->audit->arena;
-    const char *name = in_a ? in_a->name : in_b->name;
     if (in_a && in_b && (!in_a->value || !in_b->value))
         return arena_printf(arena, "%s: has another value on each", name);
     return arena_printf(arena, "%s: %s on %s, %s on %s", name, shown(in_a), a->name, shown(in_b),
@@ -153,10 +152,11 @@ static Strings differences(const Setup *a, const Setup *b)
         int order = i == one.count     ? 1
                     : j == other.count ? -1
                                        : strcmp(one.items[i].name, other.items[j].name);
+        const char *name = order <= 0 ? one.items[i].name : other.items[j].name;
         const Setting *in_a = order <= 0 ? &one.items[i++] : NULL;
         const Setting *in_b = order >= 0 ? &other.items[j++] : NULL;
         if (!in_a || !in_b || in_a->checksum != in_b->checksum)
-            *ARRAY_PUSH(a->audit->arena, lines) = difference(a, in_a, b, in_b);
+            *ARRAY_PUSH(a->audit->arena, lines) = difference(name, a, in_a, b, in_b);
     }
     return lines;
 }

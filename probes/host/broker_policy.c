@@ -4,14 +4,12 @@
 
 #include "probes/base/str.h"
 
-static const char THE_REST[] = "everything else";
-
 const char *broker_policy_destinations(const Spring *spring, const XmlElement *entry)
 {
     const char *kind = xml_attribute(entry, "topic") ? "topic" : "queue";
     const char *pattern = xml_attribute(entry, kind), *expanded = spring_expand(spring, pattern);
     return pattern ? arena_printf(spring->keep, "%s %s", kind, expanded ? expanded : pattern)
-                   : THE_REST;
+                   : "everything else";
 }
 
 static void add_rule(const Spring *spring, const XmlElement *entry, BrokerXml *xml)
@@ -20,7 +18,7 @@ static void add_rule(const Spring *spring, const XmlElement *entry, BrokerXml *x
     if (spring_is_a(strategy, "discarding"))
         return;
     *ARRAY_PUSH(spring->keep, xml->dead_letters) = (DeadLetterRule){
-        .destinations = broker_policy_destinations(spring, entry),
+        .destinations = entry ? broker_policy_destinations(spring, entry) : "queues with no entry",
         .shared = !strategy || spring_is_a(strategy, "shared"),
         .expiration = spring_number(spring, strategy, "expiration", 0),
     };

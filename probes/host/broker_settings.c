@@ -14,9 +14,19 @@ static const char *const NAMING[] = {"queue", "topic", "name", "username", "phys
 
 /* Attributes that are each host's own, or are no setting. */
 static const char *const PER_HOST[] = {
-    "brokerName", "brokerId",  "leaseHolderId", "*directory*", "connectorHost",
-    "*Port",      "keyStore*", "trustStore*",   "id",          "xmlns*",
-    "xsi:*",      NULL,
+    "brokerName",
+    "brokerId",
+    "leaseHolderId",
+    "*directory*",
+    "connectorHost",
+    "connectorPort",
+    "rmiServerPort",
+    "keyStore*",
+    "trustStore*",
+    "id",
+    "xmlns*",
+    "xsi:*",
+    NULL,
 };
 
 static const char *const SECRET[] = {"*pass*", "*secret*", "*token*", "*credential*",
