@@ -66,7 +66,7 @@ static const char *note_on(Arena *arena, const Observations *seen)
                                     : seen->table->log ? "its log has yet to answer"
                                                        : "its log was not found; set `log`";
     else if (!events || !known(events->reaches_back))
-        *ARRAY_PUSH(arena, notes) = "its log has no lines with a level; check `log`";
+        *ARRAY_PUSH(arena, notes) = "its log is empty, or in a layout that is not understood";
     else if (events->times_doubtful)
         *ARRAY_PUSH(arena, notes) = "its log has no dates, or they go backwards; log with %d";
     if (events && events->kernel_unread)

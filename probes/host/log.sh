@@ -10,13 +10,12 @@ root=/proc/$pid/root
 log=$root$2
 file_limit=8388608 total_limit=16777216
 
-# A record is a line with a level, and the lines after it. The last may yet grow, so the next run
-# begins with it. Its input must end with a line to throw away, which is any half-written one.
+# A record is a line with a level or a date, and the lines after it. The last may yet grow, so the next run
+# begins with it. A half-written line at the end is left for then too.
 sift() {
     { tr '\000' '\n' && echo; } | awk -v place="$1" -v journal="$2" '
 function stamp_of(text,    time, second) {
-    if (match(text, "20[0-9][0-9][-/][0-9][0-9][-/][0-9][0-9][ T]" TIME))
-        return substr(text, RSTART, RLENGTH)
+    if (match(text, DATE)) return substr(text, RSTART, RLENGTH)
     if (!match(text, TIME)) return ""
     time = substr(text, RSTART, RLENGTH)
     second = substr(time, 1, 2) * 3600 + substr(time, 4, 2) * 60
@@ -76,10 +75,16 @@ function begin(line, time, text) {
     finish()
     stamp = time; message = text; causes = ""; depth = blamed = 0
     row = message ~ ANY ? row_of(message, 1, rows) : 0
+    if (time != "") stamped = 1
     mark = place " " substr(line, 1, 200)
     if (!heads++) print "first", stamp "\nopening", substr(line, 1, 200)
 }
-function take(line,    text, time, level, end) {
+function begin_at_date(line, text,    time) {
+    time = stamp_of(text)
+    sub(DATE_FIRST, "", text)
+    begin(line, time, message_of(text))
+}
+function take(line,    text, time, level, end, rest) {
     text = line
     sub(/\r$/, "", text)
     if (journal && match(text, /^[0-9]+[.][0-9]+ [^ ]+ [^ ]+: /)) {
@@ -91,7 +96,7 @@ function take(line,    text, time, level, end) {
         text = substr(text, end + 1)
     }
     if (text ~ /^[ \t]+(at|[.][.][.]) /) return
-    if (text ~ /^(Caused by: )?[a-z]+[.][A-Za-z0-9.$]*(Exception|Error)(:|$)/) {
+    if (text ~ /^(Caused by: )?[a-z]+[.][A-Za-z0-9.$]*(Exception|Error)([:;]|$)/) {
         sub(/^Caused by: /, "", text)
         if (++depth > 12) sub(/^\n[^\n]*/, "", causes)
         causes = causes "\ncause " substr(text, 1, 600)
@@ -99,15 +104,20 @@ function take(line,    text, time, level, end) {
     } else if ((time != "" || !stamped) && text ~ /^(ERROR: |Exception in thread |Error occurred d|Terminating due )/) {
         begin(line, time, text)
     } else if (match(substr(text, 1, 120), /(INFO|WARN|ERROR|DEBUG|TRACE|FATAL)[] ]/)) {
-        level = RSTART; end = RSTART + RLENGTH - 1
+        level = RSTART
+        rest = substr(text, RSTART + RLENGTH - 1)
+        sub(/^ *[]]/, "", rest)
         if (time == "" && text ~ /^[[0-9]/) time = stamp_of(substr(text, 1, level))
-        if (time == "" && (stamped || level > 2)) return
-        if (time != "") stamped = 1
-        begin(line, time, message_of(substr(text, end + (substr(text, end, 1) == "]"))))
+        if (time == "" && level <= 2 && rest ~ DATE_FIRST) begin_at_date(line, rest)
+        else if (time != "" || (!stamped && level <= 2)) begin(line, time, message_of(rest))
+    } else if (time == "" && text ~ DATE_FIRST) {
+        begin_at_date(line, text)
     }
 }
 BEGIN {
     TIME = "[0-9][0-9]:[0-9][0-9]:[0-9][0-9]([.,][0-9]+)?"
+    DATE = "20[0-9][0-9][-/][0-9][0-9][-/][0-9][0-9][ T]" TIME
+    DATE_FIRST = "^[[ |]*" DATE "[]]?"
     patterns = split(ENVIRON["PATTERNS"], pattern, "\n")
     for (i = 1; i <= patterns; i++) {
         class[i] = substr(pattern[i], 1, index(pattern[i], " ") - 1)
@@ -171,8 +181,9 @@ rotated() {
 
 # The log's lines name no zone. This is the JVM's, as far as it shows, with a year's changes.
 zones() {
-    zone=$(cat "/proc/$pid/environ" "/proc/$pid/cmdline" | tr '\000' '\n' |
-        sed -n 's/^TZ=//p; s/^-Duser[.]timezone=//p' | tail -n 1 | sed 'y/+-/-+/; /^GMT[-+]/!y/+-/-+/')
+    # To Java, GMT+2 is east of Greenwich; to `date`, west.
+    zone=$(cat "/proc/${pid:-0}/environ" "/proc/${pid:-0}/cmdline" | tr '\000' '\n' |
+        sed -n '/^-Duser[.]timezone=GMT/y/+-/-+/; s/^TZ=//p; s/^[-+]Duser[.]timezone=//p' | tail -n 1)
     [ -z "$zone" ] || export TZ="$zone"
     awk -v now="$(date +%s)" 'BEGIN { for (h = -9000; h < 1; h++) printf "@%.0f\n", now - now % 3600 + h * 3600 }' |
         date -f - '+zone %s %z' | uniq -f 2
@@ -191,6 +202,8 @@ version=$(stat -L -c '%i %s %Y' "$log")
 echo "version $version"
 [ "$version" != "$before" ] || exit
 [ -n "$before" ] || (zones)
+# A layout that gives no records must not cost a whole reading each time.
+[ -z "$before" ] || [ -n "$MARK" ] || file_limit=262144
 
 holder='' older=''
 if holds_mark "$log"; then
@@ -209,7 +222,7 @@ printf '%s\n' "$log" "$older" | while read -r file && [ -n "$file" ]; do
     if [ "$file" != "$log" ]; then
         if [ $total_limit -le 0 ] || [ "$(date +%s)" -ge "$give_up" ] || [ ! -r "$file" ]; then break; fi
         facts=$(stat -L -c '%s %Y' "$file")
-        [ -n "$holder" ] || [ -z "$MARK" ] || [ "${facts#* }" -gt "${before##* }" ] || break
+        [ -n "$holder" ] || [ -z "$before" ] || [ "${facts#* }" -gt "${before##* }" ] || break
     fi
     [ "$file" != "$holder" ] || offset=$place
     excerpt "$file" "${facts% *}" "${facts#* }" "$offset" || break

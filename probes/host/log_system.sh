@@ -44,7 +44,7 @@ dated { time = $1; sub(/^[^ ]+ [^ ]+ [^ ]+: /, "") }
     said = said "\nsaid " time " " substr($0, 1, 1000)
     open = 1
 }
-open && /^(Caused by: )?[a-z]+[.][A-Za-z0-9.$]*(Exception|Error)(:|$)/ {
+open && /^(Caused by: )?[a-z]+[.][A-Za-z0-9.$]*(Exception|Error)([:;]|$)/ {
     sub(/^Caused by: /, "")
     said = said "\ncause " substr($0, 1, 600)
 }

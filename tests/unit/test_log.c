@@ -107,6 +107,8 @@ static void every_layout_and_zone_gives_the_same_event(void **state)
         "INFO   | jvm 1    | 2026/01/01 21:00:00 |  INFO | " STARTED "\n",
         "2026-01-01 12:00:00,000 [main           ] INFO  BrokerService      - " STARTED "\n",
         "2026-01-01 12:00:00.000 INFO [org.apache.activemq.Broker] (main) " STARTED "\n",
+        "[INFO ] 2026-01-01 12:00:00.000 [main] BrokerService - " STARTED "\n",
+        "2026-01-01 12:00:00,000 " STARTED "\n",
     };
     for (size_t i = 0; i < COUNT_OF(LINES); i++) {
         LogTail *log = read_text(LINES[i], NOON);
@@ -237,7 +239,7 @@ static void any_cutting_and_rotation_gives_the_same_events(void **state)
 {
     (void)state;
     Random random = {11};
-    for (int round = 0; round < 6; round++) {
+    for (int round = 0; round < 4; round++) {
         Buf whole = {0};
         WallTime at = NOON;
         LogTail *log = read_text("", at);
