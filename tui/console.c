@@ -16,7 +16,10 @@ enum {
 };
 
 typedef struct {
-    Watch *watch;
+    Watch *watch; /* or, in a replay, */
+    Reel *reel;
+    size_t frame_shown;
+    Bell news;
     Session session;
     Millis last_key_at; /* of those that were not part of an answer */
     bool changed;       /* since the last frame */
@@ -107,7 +110,8 @@ static bool is_news(const Snapshot *before, const Snapshot *now)
         if (before->brokers[i].role != now->brokers[i].role)
             return true;
     return before->verdict != now->verdict || before->contested != now->contested ||
-           before->settled != now->settled || before->catalog != now->catalog;
+           before->settled != now->settled || before->catalog != now->catalog ||
+           before->review != now->review || before->timeline != now->timeline;
 }
 
 static void look(Console *console, Arena *arena)
@@ -123,10 +127,24 @@ static void look(Console *console, Arena *arena)
         place_tend_job(session_place(session), session_scene(session, arena), console->watch);
 }
 
+/* No job is ever started here. */
+static void look_back(Console *console)
+{
+    Session *session = &console->session;
+    if (!session->live || console->frame_shown != session->frame)
+        session_set_snapshot(session,
+                             reel_snapshot(console->reel, session->frames.items[session->frame]));
+    console->frame_shown = session->frame;
+    console->changed |= terminal_measure(&session->width, &session->height);
+}
+
 static void draw(Console *console)
 {
     Arena *arena = arena_new();
-    look(console, arena);
+    if (console->reel)
+        look_back(console);
+    else
+        look(console, arena);
     if (console->changed)
         terminal_show(screen_lines(&console->session, arena));
     console->changed = false;
@@ -139,23 +157,26 @@ static int run(Console *console)
     int ending = 0;
     while (!ending && !console->session.wants_quit) {
         draw(console);
-        ending = terminal_wait(watch_bell(console->watch), SECOND - clock_wall() % SECOND);
+        ending = terminal_wait(console->news, SECOND - clock_wall() % SECOND);
         if (!ending)
             read_keys(console);
     }
     return ending;
 }
 
-static int run_on_screen(Watch *watch, const Theme *theme)
+static int run_on_screen(Console *console, const Theme *theme)
 {
     Error error = {0};
     if (!terminal_open(theme, &error))
         return command_refuse(error.text);
-    Console console = {.watch = watch};
-    session_init(&console.session);
-    int ending = run(&console);
+    session_init(&console->session);
+    if (console->reel) {
+        console->session.frames = reel_frames(console->reel);
+        console->session.frame = console->frame_shown;
+    }
+    int ending = run(console);
     terminal_close();
-    session_free(&console.session);
+    session_free(&console->session);
     return ending && ending != SIGINT ? 128 + ending : EXIT_FINE;
 }
 
@@ -167,7 +188,19 @@ int console_run(const PairConfig *pair)
         return command_refuse(error.text);
     Watch *watch = watch_start(pair, (WatchOptions){.ask_ssh = true, .ask_jolokia = true});
     answer_first_prompts(watch);
-    int exit_code = run_on_screen(watch, &theme);
+    int exit_code = run_on_screen(&(Console){watch, .news = watch_bell(watch)}, &theme);
     watch_stop(watch);
+    return exit_code;
+}
+
+int console_replay(Reel *reel, size_t frame, const char *theme_name)
+{
+    Error error = {0};
+    Theme theme;
+    if (!theme_load(theme_name, &theme, &error))
+        return command_refuse(error.text);
+    Console console = {.reel = reel, .frame_shown = frame, .news = bell_open()};
+    int exit_code = run_on_screen(&console, &theme);
+    bell_close(console.news);
     return exit_code;
 }

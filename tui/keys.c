@@ -13,6 +13,16 @@ static bool always(const Session *session)
     return true;
 }
 
+static bool in_replay(const Session *session)
+{
+    return session->frames.count;
+}
+
+static bool when_live(const Session *session)
+{
+    return !in_replay(session);
+}
+
 static bool on_table(const Session *session)
 {
     const Place *place = session_place(session);
@@ -103,7 +113,11 @@ static void open_child(Session *session, int unused)
 {
     (void)unused;
     Place *place = session_place(session);
-    session->tabs[session->tab] = place_open(place->view->child, place, place->selected.identity);
+    if (in_replay(session) && place->view->child->job)
+        session->notice = "Messages are not recorded, so a replay cannot browse them; d: details";
+    else
+        session->tabs[session->tab] =
+            place_open(place->view->child, place, place->selected.identity);
 }
 
 static void show_evidence(Session *session, int unused)
@@ -163,6 +177,25 @@ static void toggle_pause(Session *session, int unused)
     shared_release(was);
 }
 
+static void step_records(Session *session, int records)
+{
+    long last = (long)session->frames.count - 1, wanted = (long)session->frame + records;
+    size_t frame = (size_t)(wanted < 0 ? 0 : wanted > last ? last : wanted);
+    if (frame == session->frame)
+        session->notice = records < 0 ? "This is the first record" : "This is the last record";
+    session->frame = frame;
+}
+
+static void step_change(Session *session, int direction)
+{
+    for (size_t i = session->frame; (i += (size_t)direction) < session->frames.count;)
+        if (session->frames.items[i].changed) {
+            session->frame = i;
+            return;
+        }
+    session->notice = direction < 0 ? "There is no earlier change" : "There is no later change";
+}
+
 typedef enum { FLAG_HELP, FLAG_TOGGLE, FLAG_REFRESH, FLAG_REPAINT, FLAG_QUIT } Flag;
 
 static void flip(Session *session, int flag)
@@ -196,6 +229,12 @@ static const Binding BINDINGS[] = {
     {"?", "help", "This help", always, flip, {{'?', FLAG_HELP}, {'h', FLAG_HELP}}},
     {"Esc", "back", "Go back; on a table, first clear the filter and then the marks",
      can_go_back, go_back, {{PRESS_ESCAPE, 0}}},
+    {"[ ]", "record", "In a replay: the record before, or after", in_replay, step_records,
+     {{'[', -1}, {']', 1}}},
+    {"{ }", "change", "In a replay: the last or next change of role, verdict or finding",
+     in_replay, step_change, {{'{', -1}, {'}', 1}}},
+    {"( )", "ends", "In a replay: the first record, or the last", in_replay, step_records,
+     {{'(', -FAR}, {')', FAR}}},
     {"Enter", "open", "Open the row: a DLQ's messages, or else its details",
      on_row_with_child, open_child, {{PRESS_ENTER, 0}}},
     {"Enter", "details", NULL, on_last_row_level, show_detail, {{PRESS_ENTER, 0}, {'d', 0}}},
@@ -210,8 +249,8 @@ static const Binding BINDINGS[] = {
     {"e", "evidence", "The verdict's reason and each broker's evidence, in full",
      off_evidence, show_evidence, {{'e', 0}}},
     {"p", "pause", "Pause or resume the lists; roles and verdict stay live",
-     always, toggle_pause, {{'p', 0}}},
-    {"r", "refresh", "Read everything again now", always, flip, {{'r', FLAG_REFRESH}}},
+     when_live, toggle_pause, {{'p', 0}}},
+    {"r", "refresh", "Read everything again now", when_live, flip, {{'r', FLAG_REFRESH}}},
     {"I", "reverse", "Reverse the sort", on_table, reverse_sort, {{'I', 0}}},
     {"Space", "mark", "Mark or unmark the row", on_row, mark, {{' ', 1}}},
     {"1-9", NULL, "Go to that view", always, show_tab,
@@ -250,6 +289,7 @@ static void run_binding(Session *session, Key key)
 
 void keys_press(Session *session, Key key)
 {
+    session->notice = NULL;
     if (session->in_filter && key != PRESS_UP && key != PRESS_DOWN) {
         edit_filter(session, key);
         return;

@@ -40,8 +40,30 @@ static Line pause_band(const Session *session, Arena *arena)
     return line;
 }
 
+static Line replay_band(const Session *session, Arena *arena)
+{
+    Line line = {0};
+    WallTime at = session->frames.items[session->frame].at;
+    line_printf(arena, &line, STYLE_BADGE_WARNING, " REPLAY, NOT LIVE  %s  record %zu of %zu%s",
+                format_date(arena, at), session->frame + 1, session->frames.count,
+                session->frames.items[session->frame].changed ? ", a change" : "");
+    line_repeat(arena, &line, STYLE_BADGE_WARNING, " ", session->width - line_width(line));
+    return line;
+}
+
+/* Above everything, in a window of any size. */
+static Lines top_lines(const Session *session, Arena *arena)
+{
+    Lines lines = {0};
+    if (session->frames.count)
+        lines_add(arena, &lines, replay_band(session, arena));
+    return lines;
+}
+
 static Line bottom_line(const Session *session, Arena *arena)
 {
+    if (session->notice)
+        return line_of(arena, STYLE_WARNING, arena_printf(arena, " %s", session->notice));
     if (!session->in_filter && !session->question)
         return keys_bar(session, arena);
     Line hints = {0};
@@ -82,7 +104,8 @@ static Lines question(const Session *session, Arena *arena, int height)
 static Lines whole_screen(Session *session, const Scene *scene)
 {
     Arena *arena = scene->arena;
-    Lines lines = banner_lines(scene);
+    Lines lines = top_lines(session, arena);
+    lines_append(arena, &lines, banner_lines(scene));
     lines_add(arena, &lines, tabs(session, arena));
     if (session->paused)
         lines_add(arena, &lines, pause_band(session, arena));
@@ -96,9 +119,9 @@ static Lines whole_screen(Session *session, const Scene *scene)
     return lines;
 }
 
-static Lines verdict_only(const Scene *scene)
+static Lines verdict_only(const Session *session, const Scene *scene)
 {
-    Lines lines = {0};
+    Lines lines = top_lines(session, scene->arena);
     lines_add(scene->arena, &lines, banner_verdict(scene->arena, scene->live));
     lines_add(scene->arena, &lines, line_of(scene->arena, STYLE_LABEL, " window too small"));
     return lines;
@@ -108,7 +131,8 @@ Lines screen_lines(Session *session, Arena *arena)
 {
     Scene scene = session_scene(session, arena);
     bool has_room = session->width >= LEAST_WIDTH && session->height >= LEAST_HEIGHT;
-    Lines lines = has_room ? whole_screen(session, &scene) : verdict_only(&scene), fitted = {0};
+    Lines lines = has_room ? whole_screen(session, &scene) : verdict_only(session, &scene),
+          fitted = {0};
     for (size_t y = 0; (int)y < session->height; y++)
         lines_add(arena, &fitted,
                   line_fit(arena, y < lines.count ? lines.items[y] : (Line){0}, session->width));

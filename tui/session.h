@@ -2,6 +2,7 @@
 #ifndef AMQTOP_TUI_SESSION_H
 #define AMQTOP_TUI_SESSION_H
 
+#include "probes/history/reel.h"
 #include "tui/place.h"
 
 enum { MOST_TABS = 9 };
@@ -12,6 +13,12 @@ typedef struct {
 
     const Snapshot *live;
     const Snapshot *paused; /* what the lists stand still at, or NULL */
+
+    /* In a replay `live` is the record of one of these frames. Otherwise there are none. */
+    Frames frames;
+    size_t frame;
+
+    const char *notice; /* a constant: why the last key did nothing; or NULL */
 
     int width, height;
     int page_size; /* the rows or lines that the last frame showed */

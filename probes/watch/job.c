@@ -57,7 +57,8 @@ Job *job_start(Watch *watch, JobRequest request)
     reap(watch, false);
     Job *job = xcalloc(1, sizeof *job);
     request.subject = job->subject = request.subject ? xstrdup(request.subject) : NULL;
-    job->context = (JobContext){request, watch_snapshot(watch), watch->links, bell_open(), job};
+    job->context =
+        (JobContext){request, watch_snapshot(watch), watch->links, &watch->board, bell_open(), job};
     job->watch = watch;
     job->next = watch->jobs;
     watch->jobs = job;

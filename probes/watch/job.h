@@ -19,6 +19,9 @@ extern const JobKind JOB_BROWSE;
 /* Gives the DlqHeads of the current catalog, with more in each value until it is done. */
 extern const JobKind JOB_DLQ_HEADS;
 
+/* Gives the Exhibits of `broker`. */
+extern const JobKind JOB_EXHIBITS;
+
 /* The watch's bell rings at each new value. */
 Job *job_start(Watch *watch, JobRequest request);
 

@@ -9,6 +9,7 @@ typedef struct {
     JobRequest request;
     const Snapshot *snapshot; /* as of the job's start */
     const Links *links;       /* one for each broker */
+    Board *board;
     Bell cancel;
     Job *job;
 } JobContext;

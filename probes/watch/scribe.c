@@ -8,6 +8,8 @@
 #include "probes/checks/judge.h"
 #include "probes/checks/review.h"
 #include "probes/checks/timeline.h"
+#include "probes/history/changes.h"
+#include "probes/history/history.h"
 
 enum { LOOK_INTERVAL = SECOND, REVIEW_INTERVAL = 5 * SECOND, SHORTEST_GAP = 10 };
 
@@ -17,6 +19,7 @@ struct Scribe {
     WatchOptions options;
     Bell wake;
     pthread_t thread;
+    History *history;
     Millis reviewed_at; /* 0 until the first look has settled */
 
     /* Never held across I/O or a review. */
@@ -38,43 +41,43 @@ static Snapshot *judge(Scribe *scribe, Observations seen[PAIR_SIZE])
     return snapshot;
 }
 
-static bool same_standing(const Snapshot *a, const Snapshot *b)
-{
-    for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (a->brokers[i].role != b->brokers[i].role)
-            return false;
-    return a->verdict == b->verdict && a->contested == b->contested;
-}
-
-/* Hands the caller's reference to `part` over to the snapshot. */
-static const void *adopt(Snapshot *snapshot, const void *part)
-{
-    shared_keep(snapshot, part);
-    shared_release(part);
-    return part;
-}
-
 static bool is_review_due(const Scribe *scribe, const Snapshot *snapshot)
 {
     const Snapshot *before = scribe->posted;
-    if (!scribe->reviewed_at)
-        return snapshot->settled;
-    return snapshot->at - scribe->reviewed_at >= REVIEW_INTERVAL ||
-           !same_standing(before, snapshot) || before->catalog != snapshot->catalog ||
+    return !scribe->reviewed_at || snapshot->at - scribe->reviewed_at >= REVIEW_INTERVAL ||
+           !changes_none_in_standing(before, snapshot) || before->catalog != snapshot->catalog ||
            before->timeline != snapshot->timeline;
 }
 
-static void add_timeline_and_review(Scribe *scribe, Snapshot *snapshot, const Observations *seen)
+static void add_timeline(Scribe *scribe, Snapshot *snapshot, const Observations *seen)
 {
-    const Snapshot *before = scribe->posted;
-    const Past *past = &(Past){.reaches_back = UNKNOWN};
-    if (is_review_due(scribe, snapshot)) {
-        Facts facts = {scribe->board->pair, snapshot, seen, past};
-        snapshot->review = adopt(snapshot, review_run(&facts));
-        scribe->reviewed_at = snapshot->at;
-    } else if (before) {
-        snapshot->review = shared_keep(snapshot, before->review);
+    const Past *past = history_past(scribe->history, snapshot->wall_at);
+    const Timeline *before = scribe->posted ? scribe->posted->timeline : NULL;
+    snapshot->timeline =
+        shared_adopt(snapshot, timeline_build(snapshot, seen, &past->events, before));
+}
+
+static void add_review(Scribe *scribe, Snapshot *snapshot, const Observations *seen)
+{
+    if (!is_review_due(scribe, snapshot)) {
+        snapshot->review = shared_keep(snapshot, scribe->posted->review);
+        return;
     }
+    const Past *past = history_past(scribe->history, snapshot->wall_at);
+    snapshot->review =
+        shared_adopt(snapshot, review_run(&(Facts){scribe->board->pair, snapshot, seen, past}));
+    scribe->reviewed_at = snapshot->at;
+}
+
+static void review_and_record(Scribe *scribe, Snapshot *snapshot, const Observations *seen)
+{
+    History *history = scribe->history;
+    history_note_standing(history, snapshot);
+    add_timeline(scribe, snapshot, seen);
+    history_note_timeline(history, snapshot);
+    add_review(scribe, snapshot, seen);
+    history_note_review(history, snapshot, scribe->options.reviewing);
+    history_note_snapshot(history, snapshot);
 }
 
 static void post(Scribe *scribe, const Snapshot *snapshot)
@@ -91,7 +94,13 @@ static void look(Scribe *scribe)
 {
     Observations seen[PAIR_SIZE];
     Snapshot *snapshot = judge(scribe, seen);
-    add_timeline_and_review(scribe, snapshot, seen);
+    /* In a run's first moments all is unknown, which says nothing about the pair. */
+    if (snapshot->settled || scribe->reviewed_at)
+        review_and_record(scribe, snapshot, seen);
+    else if (!scribe->options.once)
+        add_timeline(scribe, snapshot, seen);
+    const char *problem = history_past(scribe->history, snapshot->wall_at)->problem;
+    snapshot->history_problem = arena_strdup(shared_arena(snapshot), problem);
     observations_release(seen);
     post(scribe, snapshot);
 }
@@ -104,6 +113,7 @@ static bool is_final(const Scribe *scribe, const Snapshot *posted)
 static void *run(void *argument)
 {
     Scribe *scribe = argument;
+    scribe->history = history_open(scribe->board->pair, clock_wall());
     Deadline next = deadline_in(0, scribe->stop);
     while (!is_final(scribe, scribe->posted) &&
            wait_for(scribe->wake.fd, POLLIN, next) != WAIT_CANCELLED) {
@@ -112,6 +122,7 @@ static void *run(void *argument)
         look(scribe);
         wait_for(-1, 0, deadline_in(SHORTEST_GAP, scribe->stop));
     }
+    history_close(scribe->history);
     return NULL;
 }
 
@@ -146,7 +157,7 @@ static bool is_news_to_scribe(const Snapshot *posted, const Snapshot *snapshot)
 {
     if (!posted || !posted->review)
         return snapshot->settled;
-    return !same_standing(posted, snapshot);
+    return !changes_none_in_standing(posted, snapshot);
 }
 
 const Snapshot *scribe_snapshot(Scribe *scribe)

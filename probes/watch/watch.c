@@ -2,7 +2,35 @@
 
 #include <stdlib.h>
 
+#include "probes/base/str.h"
 #include "probes/watch/inside.h"
+
+static bool same_login(const LoginConfig *a, const LoginConfig *b)
+{
+    return str_equal(a->user, b->user) && str_equal(a->password, b->password) &&
+           str_equal(a->password_env, b->password_env) &&
+           str_equal(a->password_command, b->password_command);
+}
+
+/* Brokers with the same login share it, so that the operator is asked once. */
+static Login *open_login(const Watch *watch, const BrokerConfig *config, Asker asker)
+{
+    const Links *first = &watch->links[0];
+    return first->login && same_login(&first->config->login, &config->login)
+               ? first->login
+               : login_new(&config->login, asker);
+}
+
+static void close_links(Watch *watch)
+{
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        const Links *links = &watch->links[i];
+        if (links->login && (i == 0 || links->login != watch->links[0].login))
+            login_free(links->login);
+        if (links->ssh)
+            ssh_free(links->ssh);
+    }
+}
 
 static void open_links(Watch *watch, size_t index, WatchOptions options)
 {
@@ -15,7 +43,7 @@ static void open_links(Watch *watch, size_t index, WatchOptions options)
     if (config->ssh)
         links->ssh = ssh_new(config, options.ask_ssh ? asker : nobody);
     if (config->jolokia)
-        links->login = login_new(&config->login, options.ask_jolokia ? asker : nobody);
+        links->login = open_login(watch, config, options.ask_jolokia ? asker : nobody);
 }
 
 Watch *watch_start(const PairConfig *pair, WatchOptions options)
@@ -39,14 +67,10 @@ void watch_stop(Watch *watch)
     bell_ring(watch->stop);
     questions_close(watch->questions);
     jobs_stop(watch);
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
+    for (size_t i = 0; i < PAIR_SIZE; i++)
         for (size_t probe = 0; probe < PROBES; probe++)
             worker_join(watch->workers[i][probe]);
-        if (watch->links[i].login)
-            login_free(watch->links[i].login);
-        if (watch->links[i].ssh)
-            ssh_free(watch->links[i].ssh);
-    }
+    close_links(watch);
     questions_free(watch->questions);
     scribe_join(watch->scribe);
     board_done(&watch->board);

@@ -1,0 +1,136 @@
+#include "probes/history/bundle.h"
+
+#include <string.h>
+
+#include "probes/base/shared.h"
+#include "probes/base/str.h"
+#include "probes/history/history.h"
+#include "probes/history/recall.h"
+#include "probes/history/redact.h"
+#include "probes/history/settings.h"
+
+enum { LATEST_RECORDS = 60, LATEST_CHANGES = 60, MOST_EARLIER_BYTES = 16 << 20 };
+
+typedef struct {
+    Arena *arena;
+    Database db;
+    Bundle *bundle;
+} Maker;
+
+static void note_missing(Maker *maker, const char *what, const char *why)
+{
+    *ARRAY_PUSH(maker->arena, maker->bundle->missing) =
+        arena_printf(maker->arena, "%s: %s", what, redact(maker->arena, why));
+}
+
+static void add_events(Maker *maker, BrokerNames names, Events events)
+{
+    Events clean = {0};
+    FOR_EACH (const Event, event, events) {
+        Event *copy = ARRAY_PUSH(maker->arena, clean);
+        *copy = *event;
+        copy->text = redact(maker->arena, event->text);
+        copy->cause = redact(maker->arena, event->cause);
+    }
+    events_merge(&maker->db, names, clean, events_read(&maker->db, maker->arena, names, INT64_MAX));
+}
+
+static void add_record(Maker *maker, const Snapshot *snapshot)
+{
+    Arena *scratch = arena_new();
+    records_add(&maker->db, snapshot, record_of_snapshot(scratch, snapshot, redact));
+    arena_free(scratch);
+}
+
+/* The latest records and the latest changes, as far back as they fit; oldest first. */
+static const char RECENT[] =
+    "SELECT id FROM (SELECT id, at, sum(size) OVER (ORDER BY at DESC) AS total FROM records"
+    " WHERE id IN (SELECT id FROM records WHERE at < ?1 ORDER BY at DESC LIMIT ?2)"
+    " OR id IN (SELECT id FROM records WHERE at < ?1 AND changed ORDER BY at DESC LIMIT ?3))"
+    " WHERE total <= ?4 ORDER BY at";
+
+static void add_recent(Maker *maker, Database *history, WallTime now)
+{
+    size_t damaged = 0;
+    for (Query row = QUERY(history, RECENT, db_number(now), db_number(LATEST_RECORDS),
+                           db_number(LATEST_CHANGES), db_number(MOST_EARLIER_BYTES));
+         query_next(&row);) {
+        const Snapshot *snapshot = records_load(history, query_number(&row, 0), true);
+        if (snapshot)
+            add_record(maker, snapshot);
+        damaged += !snapshot;
+        shared_release(snapshot);
+    }
+    if (damaged)
+        note_missing(maker, "history",
+                     arena_printf(maker->arena, "%zu of its records are damaged", damaged));
+}
+
+static void add_history(Maker *maker, const PairConfig *pair, const Snapshot *now)
+{
+    Database history = {0};
+    const char *path = history_path(maker->arena, pair->name, &history.error);
+    if (path && db_open_to_read(&history, path)) {
+        BrokerNames names = recall_names(pair);
+        add_events(maker, names, events_read(&history, maker->arena, names, INT64_MAX));
+        add_recent(maker, &history, now->wall_at);
+    }
+    if (now->history_problem || history.error.kind)
+        note_missing(maker, "history",
+                     now->history_problem ? now->history_problem : history.error.text);
+    db_close(&history);
+}
+
+static void add_text(Maker *maker, const char *name, const char *text)
+{
+    RUN(&maker->db, "INSERT INTO texts (name, body) VALUES (?, ?)", db_text(name),
+        db_text(redact(maker->arena, text)));
+    *ARRAY_PUSH(maker->arena, maker->bundle->texts) = name;
+}
+
+static void add_exhibits(Maker *maker, const char *broker, const Exhibits *exhibits)
+{
+    FOR_EACH (const Exhibit, exhibit, exhibits->list) {
+        const char *name = arena_printf(maker->arena, "%s/%s", broker, exhibit->name);
+        if (exhibit->text)
+            add_text(maker, name, exhibit->text);
+        else
+            note_missing(maker, name, exhibit->missing);
+    }
+}
+
+static Bytes image_of(Arena *arena, const Database *db)
+{
+    sqlite3_int64 size = 0;
+    unsigned char *image = sqlite3_serialize(db->handle, "main", &size, 0);
+    if (!image)
+        fatal("out of memory");
+    Bytes bytes = {memcpy(arena_alloc(arena, 1, (size_t)size), image, (size_t)size), (size_t)size};
+    sqlite3_free(image);
+    return bytes;
+}
+
+bool bundle_make(Arena *arena, const PairConfig *pair, const Snapshot *now,
+                 const Exhibits *const exhibits[PAIR_SIZE], Bundle *bundle, Error *error)
+{
+    *bundle = (Bundle){0};
+    Maker maker = {arena, .bundle = bundle};
+    db_open_to_write(&maker.db, NULL);
+    add_history(&maker, pair, now);
+    if (now->timeline)
+        add_events(&maker, recall_names(pair), now->timeline->events);
+    add_record(&maker, now);
+    add_text(&maker, "settings", settings_text(arena, pair));
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        add_exhibits(&maker, pair->brokers[i].name, exhibits[i]);
+    if (bundle->missing.count)
+        add_text(&maker, "missing", str_join(arena, bundle->missing, "\n"));
+    bundle->records = db_run(&maker.db, "SELECT count(*) FROM records");
+    bundle->events = db_run(&maker.db, "SELECT count(*) FROM events");
+
+    *error = maker.db.error;
+    if (!error->kind)
+        bundle->file = image_of(arena, &maker.db);
+    db_close(&maker.db);
+    return !error->kind;
+}

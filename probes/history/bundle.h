@@ -1,0 +1,19 @@
+/* An incident's evidence as one file: a small history, with texts, and without secrets. */
+#ifndef AMQTOP_HISTORY_BUNDLE_H
+#define AMQTOP_HISTORY_BUNDLE_H
+
+#include "probes/history/record.h"
+#include "probes/model/exhibit.h"
+
+typedef struct {
+    Bytes file;
+    Number records, events;
+    Strings texts;   /* their names */
+    Strings missing; /* each says what, and why */
+} Bundle;
+
+/* Of `now`, the pair's recent history, its settings and the exhibits. All of it is in the arena. */
+bool bundle_make(Arena *arena, const PairConfig *pair, const Snapshot *now,
+                 const Exhibits *const exhibits[PAIR_SIZE], Bundle *bundle, Error *error);
+
+#endif

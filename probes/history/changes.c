@@ -1,0 +1,119 @@
+#include "probes/history/changes.h"
+
+#include <math.h>
+
+static Number last_state(Events stored, EventKind kind, size_t broker, WallTime now)
+{
+    for (size_t i = stored.count; i-- > 0;) {
+        const Event *event = &stored.items[i];
+        if (event->kind == kind && event->broker == broker && event->at <= now + EVENT_SLACK)
+            return event->count;
+    }
+    return UNKNOWN;
+}
+
+static void add_event(Arena *arena, Events *events, Event event, Number state)
+{
+    event.count = state;
+    *ARRAY_PUSH(arena, *events) = event;
+}
+
+static const char *change_text(Arena *arena, const char *was, const char *is, const char *why)
+{
+    return was ? arena_printf(arena, "%s, was %s: %s", is, was, why)
+               : arena_printf(arena, "%s: %s", is, why);
+}
+
+bool changes_none_in_standing(const Snapshot *a, const Snapshot *b)
+{
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (a->brokers[i].role != b->brokers[i].role)
+            return false;
+    return a->verdict == b->verdict && a->contested == b->contested;
+}
+
+Events changes_of_standing(Arena *arena, const Snapshot *snapshot, const Snapshot *before,
+                           Events stored)
+{
+    Events events = {0};
+    WallTime now = snapshot->wall_at;
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        const Broker *broker = &snapshot->brokers[i];
+        Number was = last_state(stored, EVENT_ROLE, i, now);
+        if (was == broker->role || (before && before->brokers[i].role == broker->role))
+            continue;
+        const char *text = change_text(arena, known(was) ? role_name((Role)was) : NULL,
+                                       role_name(broker->role), broker->why);
+        add_event(arena, &events, event_new(EVENT_ROLE, FROM_AMQTOP, i, now, text), broker->role);
+    }
+    Number was = last_state(stored, EVENT_VERDICT, WHOLE_PAIR, now);
+    if (was != snapshot->verdict && !(before && before->verdict == snapshot->verdict)) {
+        const char *text = change_text(arena, known(was) ? verdict_name((Verdict)was) : NULL,
+                                       verdict_name(snapshot->verdict), snapshot->reason);
+        add_event(arena, &events, event_new(EVENT_VERDICT, FROM_AMQTOP, WHOLE_PAIR, now, text),
+                  snapshot->verdict);
+    }
+    return events;
+}
+
+static Finding outline_of(const Finding *finding)
+{
+    return (Finding){finding->id,   finding->subject, finding->severity,
+                     .summary = "", .measure = NAN,   .muted_until = UNKNOWN};
+}
+
+static Findings outlines_of(Arena *arena, Findings findings)
+{
+    Findings outlines = {0};
+    FOR_EACH (const Finding, finding, findings)
+        *ARRAY_PUSH(arena, outlines) = outline_of(finding);
+    findings_sort(outlines);
+    return outlines;
+}
+
+static void tell(Arena *arena, FindingChanges *changes, const char *text)
+{
+    *ARRAY_PUSH(arena, changes->events) =
+        event_new(EVENT_FINDING, FROM_AMQTOP, WHOLE_PAIR, changes->open.at, text);
+}
+
+FindingChanges changes_of_findings(Arena *arena, const Review *review, const Review *open)
+{
+    FindingChanges changes = {.open = {review->at, outlines_of(arena, review->findings),
+                                       .compared_with = UNKNOWN, .subscriptions_at = UNKNOWN}};
+    Findings before = open ? open->findings : (Findings){0}, raised = changes.open.findings;
+    FOR_EACH (const Finding, finding, review->findings) {
+        const Finding *old = findings_find(before, finding);
+        if (!old || old->severity != finding->severity)
+            tell(arena, &changes,
+                 arena_printf(arena, "%s %s %s: %s", finding->id, old ? "is now" : "came as",
+                              severity_name(finding->severity), finding->summary));
+    }
+    FOR_EACH (const Finding, old, before) {
+        if (findings_find(raised, old))
+            continue;
+        if (review_ran_in_full(review, old->id))
+            tell(arena, &changes, arena_printf(arena, "%s is gone: %s", old->id, old->subject));
+        else
+            *ARRAY_PUSH(arena, changes.open.findings) = *old;
+    }
+    findings_sort(changes.open.findings);
+    return changes;
+}
+
+bool changes_none_in_findings(const Review *a, const Review *b)
+{
+    if (a->findings.count != b->findings.count || a->checks.count != b->checks.count)
+        return false;
+    Arena *scratch = arena_new();
+    Findings sorted = outlines_of(scratch, a->findings);
+    bool same = true;
+    FOR_EACH (const Finding, finding, b->findings) {
+        const Finding *twin = findings_find(sorted, finding);
+        same = same && twin && twin->severity == finding->severity;
+    }
+    for (size_t i = 0; i < a->checks.count; i++)
+        same = same && !a->checks.items[i].gap == !b->checks.items[i].gap;
+    arena_free(scratch);
+    return same;
+}

@@ -1,0 +1,191 @@
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "probes/base/str.h"
+#include "probes/config/pair.h"
+#include "probes/history/shapes.h"
+#include "probes/model/trend.h"
+
+enum { MOST_COLUMNS = 4096, MOST_BYTES = 128 << 20 };
+static const Number LARGEST = (Number)1 << 60; /* so that sums and differences of a few fit */
+static const Number LATEST = (Number)1 << 46;  /* in the year 4199 */
+static const double LARGEST_REAL = 1e18;
+
+typedef ARRAY(char *) Rows; /* the addresses of structs of one shape */
+
+typedef struct {
+    const char *path;
+    char *cells; /* those not yet taken; NULL after the last */
+} Column;
+
+typedef struct {
+    ARRAY(Column) columns;
+    Arena *arena, *scratch;
+    bool details;
+    size_t bytes_left;
+    bool too_large;
+} Decoder;
+
+static char *take_cell(Column *column)
+{
+    char *cell = strsep(&column->cells, "\t");
+    return cell && *cell ? cell : NULL;
+}
+
+static Column column_at(const Decoder *decoder, const char *path)
+{
+    FOR_EACH (const Column, column, decoder->columns)
+        if (str_equal(column->path, path))
+            return *column;
+    return (Column){0};
+}
+
+static const char *text_of(Arena *arena, char *cell)
+{
+    char *to = cell;
+    for (const char *from = cell; *from; from++) {
+        if (*from != '\\' || !from[1])
+            *to++ = *from;
+        else if (*++from != 'e')
+            *to++ = (char)(*from == 't' ? '\t' : *from == 'n' ? '\n' : *from);
+    }
+    return arena_strndup(arena, cell, (size_t)(to - cell));
+}
+
+static Number number_within(const char *cell, Number least, Number most, Number otherwise)
+{
+    Number number = number_parse(cell, 10);
+    return number >= least && number <= most ? number : otherwise;
+}
+
+static double real_of(const char *cell)
+{
+    char *end = NULL;
+    double real = cell ? strtod(cell, &end) : NAN;
+    return end && end != cell && !*end && fabs(real) <= LARGEST_REAL ? real : NAN;
+}
+
+static Trend spans_of(Arena *arena, char *cell)
+{
+    TrendSample samples[TREND_SAMPLES] = {0};
+    Trend trend = {.samples = cell ? samples : NULL};
+    for (const char *word; trend.count < TREND_SAMPLES && (word = strsep(&cell, " "));) {
+        samples[trend.count].seconds = (float)number_within(word, 1, LATEST, 1) / SECOND;
+        trend.seconds += samples[trend.count++].seconds;
+    }
+    return trend_copy(arena, trend);
+}
+
+static Trend with_rates(Arena *arena, Trend trend, char *cell)
+{
+    TrendSample samples[TREND_SAMPLES];
+    for (size_t i = 0; cell && i < trend.count; i++) {
+        samples[i] = (TrendSample){(float)real_of(strsep(&cell, " ")), trend.samples[i].seconds};
+        if (isnan(samples[i].per_second) || !cell != (i + 1 == trend.count))
+            return (Trend){0};
+        if (!cell) {
+            trend.samples = samples;
+            return trend_copy(arena, trend);
+        }
+    }
+    trend.samples = NULL;
+    return trend;
+}
+
+static void read_cell(const Decoder *decoder, const Field *field, void *member, char *cell)
+{
+    switch (field->kind) {
+    case FIELD_NUMBER:
+        *(Number *)member = number_within(cell, -LARGEST, LARGEST, UNKNOWN);
+        break;
+    case FIELD_INSTANT:
+        *(Number *)member = number_within(cell, 0, LATEST, 0);
+        break;
+    case FIELD_BROKER:
+        *(size_t *)member = (size_t)number_within(cell, 0, PAIR_SIZE - 1, 0);
+        break;
+    case FIELD_REAL:
+        *(double *)member = real_of(cell);
+        break;
+    case FIELD_FLAG:
+        *(bool *)member = str_equal(cell, "1");
+        break;
+    case FIELD_WORD:
+        *(unsigned *)member = words_value(field->words, cell);
+        break;
+    case FIELD_SPANS:
+        *(Trend *)member = spans_of(decoder->scratch, cell);
+        break;
+    case FIELD_RATES:
+        *(Trend *)member = with_rates(decoder->arena, *(Trend *)member, cell);
+        break;
+    default:
+        *(const char **)member = cell                        ? text_of(decoder->arena, cell)
+                                 : field->kind == FIELD_NAME ? "?"
+                                                             : NULL;
+    }
+}
+
+static size_t count_children(const Field *field, Column *column)
+{
+    if (field->kind == FIELD_INLINE || field->kind == FIELD_POINTER)
+        return field->count;
+    Number most = field->kind == FIELD_ARRAY ? MOST_BYTES : 1;
+    return (size_t)number_within(take_cell(column), 0, most, 0);
+}
+
+/* The children of all the rows lie in one block, in order. */
+static Rows make_children(Decoder *decoder, const Field *field, Rows rows, Column column)
+{
+    size_t *counts = arena_alloc(decoder->scratch, rows.count, sizeof *counts), total = 0;
+    size_t size = field->shape->size;
+    for (size_t i = 0; i < rows.count; i++)
+        total += counts[i] = count_children(field, &column);
+    decoder->too_large |= total > decoder->bytes_left / size;
+    if (decoder->too_large)
+        return (Rows){0};
+    decoder->bytes_left -= total * size;
+
+    Rows children = {arena_alloc(decoder->scratch, total, sizeof(char *)), 0};
+    char *block = field->kind == FIELD_INLINE ? NULL : arena_alloc(decoder->arena, total, size);
+    for (size_t i = 0; i < rows.count; i++) {
+        char *member = rows.items[i] + field->offset;
+        AnyArray own = {block ? block + children.count * size : member, counts[i]};
+        if (block && own.count)
+            memcpy(member, &own, field->kind == FIELD_ARRAY ? sizeof own : sizeof own.items);
+        for (size_t child = 0; child < own.count; child++)
+            children.items[children.count++] = own.items + child * size;
+    }
+    return children;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the shapes nest */
+static void read_columns(Decoder *decoder, const char *prefix, const Shape *shape, Rows rows)
+{
+    for (const Field *field = shape->fields; rows.count && field < shape->fields + shape->count;
+         field++) {
+        const char *path =
+            arena_printf(decoder->scratch, "%s%s%s", prefix, *prefix ? "." : "", field->name);
+        Column column = decoder->details || !field->detail ? column_at(decoder, path) : (Column){0};
+        if (field->shape)
+            read_columns(decoder, path, field->shape, make_children(decoder, field, rows, column));
+        else
+            FOR_EACH (char *, row, rows)
+                read_cell(decoder, field, *row + field->offset, take_cell(&column));
+    }
+}
+
+bool shape_decode(char *text, const Shape *shape, void *value, Arena *arena, bool details)
+{
+    Decoder decoder = {
+        .arena = arena, .scratch = arena_new(), .details = details, .bytes_left = MOST_BYTES};
+    for (char *line; decoder.columns.count < MOST_COLUMNS && (line = strsep(&text, "\n"));) {
+        const char *path = strsep(&line, "\t");
+        *ARRAY_PUSH(decoder.scratch, decoder.columns) = (Column){path, line};
+    }
+    char *row = value;
+    read_columns(&decoder, "", shape, (Rows){&row, 1});
+    arena_free(decoder.scratch);
+    return !decoder.too_large;
+}

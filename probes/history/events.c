@@ -1,0 +1,156 @@
+#include "probes/history/events.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "probes/base/str.h"
+#include "probes/history/shapes.h"
+
+enum { LONGEST_TEXT = 800 };
+
+/* The words for an event whose `count` is an enum; else NULL. */
+static const Words *states_of(EventKind kind)
+{
+    return kind == EVENT_ROLE ? &ROLE_WORDS : kind == EVENT_VERDICT ? &VERDICT_WORDS : NULL;
+}
+
+static const char *broker_name(BrokerNames names, const Event *event)
+{
+    return event->broker < PAIR_SIZE ? names.of[event->broker] : NULL;
+}
+
+static bool find_broker(BrokerNames names, const char *name, size_t *broker)
+{
+    for (*broker = 0; *broker < PAIR_SIZE; ++*broker)
+        if (str_equal(names.of[*broker], name))
+            return true;
+    return !name;
+}
+
+static bool read_event(const Query *row, Arena *arena, BrokerNames names, Event *event)
+{
+    *event = (Event){
+        .at = query_number(row, 0),
+        .kind = words_value(&EVENT_WORDS, query_text(row, 1)),
+        .source = words_value(&SOURCE_WORDS, query_text(row, 2)),
+        .text = arena_strdup(arena, query_text(row, 4)),
+        .cause = arena_strdup(arena, query_text(row, 5)),
+        .file = query_number(row, 7),
+        .offset = query_number(row, 8),
+        .count = query_number(row, 9),
+        .took = query_number(row, 10),
+    };
+    if (states_of(event->kind))
+        event->count = words_value(states_of(event->kind), query_text(row, 6));
+    return known(event->at) && event->kind != EVENT_KINDS && event->text &&
+           find_broker(names, query_text(row, 3), &event->broker) &&
+           (event->kind != EVENT_ROLE || event->broker != WHOLE_PAIR);
+}
+
+Events events_read(Database *db, Arena *arena, BrokerNames names, WallTime until)
+{
+    Events events = {0};
+    for (Query row = QUERY(db,
+                           "SELECT at, kind, source, broker, text, cause, state, file, position,"
+                           " count, took FROM events WHERE at <= ? ORDER BY at, id LIMIT ?",
+                           db_number(until), db_number(MOST_EVENTS));
+         query_next(&row);) {
+        Event event;
+        if (read_event(&row, arena, names, &event))
+            *ARRAY_PUSH(arena, events) = event;
+    }
+    return events;
+}
+
+Number events_edition(Database *db)
+{
+    return db_run(db, "SELECT coalesce(max(id), 0) FROM events");
+}
+
+static const char *cut(Arena *scratch, const char *text)
+{
+    return text && strlen(text) > LONGEST_TEXT ? arena_strndup(scratch, text, LONGEST_TEXT) : text;
+}
+
+static Event as_stored(Arena *scratch, Event event)
+{
+    event.text = cut(scratch, event.text);
+    event.cause = cut(scratch, event.cause);
+    return event;
+}
+
+static void insert(Database *db, BrokerNames names, const Event *event)
+{
+    const Words *states = states_of(event->kind);
+    RUN(db,
+        "INSERT INTO events (at, kind, source, broker, text, cause, state, file, position, count,"
+        " took) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        db_number(event->at), db_text(event_kind_name(event->kind)),
+        db_text(SOURCE_WORDS.name(event->source)), db_text(broker_name(names, event)),
+        db_text(event->text), db_text(event->cause),
+        db_text(states ? states->name((unsigned)event->count) : NULL), db_number(event->file),
+        db_number(event->offset), db_number(states ? UNKNOWN : event->count),
+        db_number(event->took));
+}
+
+static void prune(Database *db)
+{
+    for (Number count; (count = db_run(db, "SELECT count(*) FROM events")) > MOST_EVENTS;)
+        RUN(db,
+            "DELETE FROM events WHERE id IN (SELECT id FROM events WHERE kind ="
+            " (SELECT kind FROM events GROUP BY kind ORDER BY count(*) DESC LIMIT 1)"
+            " ORDER BY at LIMIT min(?, 100))",
+            db_number(count - MOST_EVENTS));
+}
+
+void events_add(Database *db, BrokerNames names, Events events)
+{
+    Arena *scratch = arena_new();
+    FOR_EACH (const Event, event, events) {
+        Event stored = as_stored(scratch, *event);
+        insert(db, names, &stored);
+    }
+    if (events.count)
+        prune(db);
+    arena_free(scratch);
+}
+
+/* The nearest in time of those that are the same event, looking from `*from`, which it moves on. */
+static const Event *find_same(Events stored, size_t *from, const Event *event)
+{
+    while (*from < stored.count && stored.items[*from].at < event->at - EVENT_SLACK)
+        ++*from;
+    const Event *best = NULL;
+    for (size_t i = *from; i < stored.count && stored.items[i].at <= event->at + EVENT_SLACK; i++) {
+        const Event *other = &stored.items[i];
+        if (event_same(other, event) &&
+            (!best || llabs(other->at - event->at) < llabs(best->at - event->at)))
+            best = other;
+    }
+    return best;
+}
+
+static void erase(Database *db, BrokerNames names, const Event *event)
+{
+    RUN(db, "DELETE FROM events WHERE kind = ? AND at = ? AND broker IS ? AND text = ?",
+        db_text(event_kind_name(event->kind)), db_number(event->at),
+        db_text(broker_name(names, event)), db_text(event->text));
+}
+
+void events_merge(Database *db, BrokerNames names, Events events, Events stored)
+{
+    Arena *scratch = arena_new();
+    Events news = {0};
+    size_t from = 0;
+    FOR_EACH (const Event, given, events) {
+        Event event = as_stored(scratch, *given);
+        const Event *old = find_same(stored, &from, &event);
+        if (old && event.took <= old->took && (old->cause || !event.cause))
+            continue;
+        if (old)
+            erase(db, names, old);
+        *ARRAY_PUSH(scratch, news) = event;
+    }
+    events_add(db, names, news);
+    arena_free(scratch);
+}

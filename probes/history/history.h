@@ -1,0 +1,31 @@
+/* A pair's history, which any number of runs read and write at once. Nothing here fails: while the
+ * file cannot be used, it is kept in memory and the Past says why. One thread at a time. */
+#ifndef AMQTOP_HISTORY_HISTORY_H
+#define AMQTOP_HISTORY_HISTORY_H
+
+#include "probes/base/error.h"
+#include "probes/model/past.h"
+
+typedef struct History History;
+
+/* The file's path in the arena, or NULL. */
+char *history_path(Arena *arena, const char *pair, Error *error);
+
+/* Borrows `pair`. `now` and the snapshots' dates are its only clock. */
+History *history_open(const PairConfig *pair, WallTime now);
+void history_close(History *history);
+
+/* Borrowed until the next call on the history. */
+const Past *history_past(History *history, WallTime now);
+
+/* The steps of one look, in this order, as the snapshot gains its timeline and then its review.
+ * Each is cheap if it has nothing to store. With `reviewing`, the review becomes the last review.
+ */
+void history_note_standing(History *history, const Snapshot *snapshot);
+void history_note_timeline(History *history, const Snapshot *snapshot);
+void history_note_review(History *history, const Snapshot *snapshot, bool reviewing);
+
+/* It keeps the snapshot, which must be complete. */
+void history_note_snapshot(History *history, const Snapshot *snapshot);
+
+#endif

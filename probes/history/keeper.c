@@ -1,0 +1,178 @@
+#include "probes/history/keeper.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "probes/base/shared.h"
+#include "probes/history/history.h"
+
+enum { RETRY_AFTER = MINUTE, LEAST_BUDGET = 4 << 20 };
+
+static const char ASIDE[] = ".damaged";
+
+static struct stat status_of(const char *path, const char *suffix)
+{
+    char *name = xasprintf("%s%s", path, suffix);
+    struct stat status;
+    if (stat(name, &status) != 0)
+        status = (struct stat){0};
+    free(name);
+    return status;
+}
+
+/* False if the database failed, which leaves `recall` as it was. */
+static bool recall(Keeper *keeper, Database *db, WallTime now)
+{
+    Recall *fresh = recall_read(db, keeper->pair, now, db == &keeper->db ? keeper->recall : NULL);
+    if (db->error.kind) {
+        shared_release(fresh);
+        return false;
+    }
+    if (keeper->problem.kind)
+        fresh->past.problem = arena_strdup(shared_arena(fresh), keeper->problem.text);
+    shared_release(keeper->recall);
+    keeper->recall = fresh;
+    return true;
+}
+
+static void carry_reviews(Database *db, const Recall *from)
+{
+    for (KeptReview i = 0; i < KEPT_REVIEWS; i++) {
+        const Review *there = reviews_read(db, i, NULL), *ours = from->reviews[i];
+        if (ours && (!there || there->at < ours->at))
+            reviews_put(db, i, ours);
+        shared_release(there);
+    }
+}
+
+/* Only into memory: these records lack the details that a replay shows. */
+static void carry_records(Database *db, Arena *scratch, const Past *from)
+{
+    FOR_EACH (const Snapshot *, earlier, from->earlier)
+        records_add(db, *earlier, record_of_snapshot(scratch, *earlier, NULL));
+}
+
+/* Goes on in `db`, with what the run knows so far. */
+static bool move_to(Keeper *keeper, Database *db, WallTime now)
+{
+    if (keeper->recall) {
+        Arena *scratch = arena_new();
+        BrokerNames names = recall_names(keeper->pair);
+        db_begin(db);
+        events_merge(db, names, keeper->recall->past.events,
+                     events_read(db, scratch, names, INT64_MAX));
+        carry_reviews(db, keeper->recall);
+        if (!db->path)
+            carry_records(db, scratch, &keeper->recall->past);
+        db_commit(db);
+        arena_free(scratch);
+    }
+    if (!recall(keeper, db, now))
+        return false;
+    db_close(&keeper->db);
+    keeper->db = *db;
+    return true;
+}
+
+static bool try_file(Keeper *keeper, WallTime now, Error *error)
+{
+    if (!keeper->path && !(keeper->path = history_path(keeper->arena, keeper->pair->name, error)))
+        return false;
+    Database db;
+    keeper->inode = status_of(keeper->path, "").st_ino;
+    if (db_open_to_write(&db, keeper->path) && move_to(keeper, &db, now)) {
+        keeper->inode = status_of(keeper->path, "").st_ino;
+        keeper->budget = MAX(RECORDS_BUDGET - status_of(keeper->path, ASIDE).st_size, LEAST_BUDGET);
+        return true;
+    }
+    *error = db.error;
+    db_close(&db);
+    return false;
+}
+
+/* Unless another run has done so already. Its log must go too, or the new file would inherit it. */
+static void set_aside(const Keeper *keeper)
+{
+    if (status_of(keeper->path, "").st_ino != keeper->inode)
+        return;
+    Arena *scratch = arena_new();
+    const char *path = keeper->path;
+    remove(arena_printf(scratch, "%s-shm", path));
+    remove(arena_printf(scratch, "%s%s-wal", path, ASIDE));
+    rename(arena_printf(scratch, "%s-wal", path), arena_printf(scratch, "%s%s-wal", path, ASIDE));
+    rename(path, arena_printf(scratch, "%s%s", path, ASIDE));
+    arena_free(scratch);
+}
+
+static bool begin_anew(Keeper *keeper, WallTime now, Error *error)
+{
+    error_set(&keeper->problem, error->kind,
+              "the history was damaged and has begun anew; the old file is %s%s", keeper->path,
+              ASIDE);
+    set_aside(keeper);
+    return try_file(keeper, now, error);
+}
+
+static void fall_back(Keeper *keeper, WallTime now, Error error)
+{
+    if (keeper->db.path)
+        db_close(&keeper->db);
+    if (error.kind == ERROR_MALFORMED && keeper->path && begin_anew(keeper, now, &error))
+        return;
+    keeper->failed_at = now;
+    error_set(&keeper->problem, error.kind, "history is not being saved: %s%s%s%s", error.text,
+              keeper->path ? " (" : "", keeper->path ? keeper->path : "", keeper->path ? ")" : "");
+    if (keeper->db.handle && !keeper->db.error.kind)
+        return;
+    Database memory;
+    keeper->budget = LEAST_BUDGET;
+    if (!db_open_to_write(&memory, NULL) || !move_to(keeper, &memory, now))
+        fatal("cannot keep history in memory: %s", memory.error.text);
+}
+
+static void use_file(Keeper *keeper, WallTime now)
+{
+    Error error = {0};
+    keeper->problem = error;
+    if (keeper->db.path)
+        db_close(&keeper->db);
+    if (!try_file(keeper, now, &error))
+        fall_back(keeper, now, error);
+}
+
+void keeper_open(Keeper *keeper, const PairConfig *pair, WallTime now)
+{
+    *keeper = (Keeper){.pair = pair, .arena = arena_new()};
+    use_file(keeper, now);
+}
+
+void keeper_close(Keeper *keeper)
+{
+    db_close(&keeper->db);
+    shared_release(keeper->recall);
+    arena_free(keeper->arena);
+}
+
+void keeper_refresh(Keeper *keeper, WallTime now)
+{
+    if (keeper->db.path ? status_of(keeper->path, "").st_ino != keeper->inode
+                        : llabs(now - keeper->failed_at) >= RETRY_AFTER)
+        use_file(keeper, now);
+    if (!recall(keeper, &keeper->db, now))
+        fall_back(keeper, now, keeper->db.error);
+}
+
+void keeper_write(Keeper *keeper, WallTime now, KeeperWrite *write, const void *argument)
+{
+    /* The file, perhaps a new one, and memory. */
+    for (int attempt = 0; attempt < 3; attempt++) {
+        db_begin(&keeper->db);
+        if (recall(keeper, &keeper->db, now))
+            write(keeper, argument);
+        if (db_commit(&keeper->db))
+            return;
+        fall_back(keeper, now, keeper->db.error);
+    }
+}

@@ -1,0 +1,33 @@
+/* Keeps one database usable at all times: the pair's file, a new one if that is damaged, or one in
+ * memory until the file works again. */
+#ifndef AMQTOP_HISTORY_KEEPER_H
+#define AMQTOP_HISTORY_KEEPER_H
+
+#include <sys/types.h>
+
+#include "probes/history/recall.h"
+
+typedef struct {
+    const PairConfig *pair;
+    Database db;
+    const Recall *recall; /* never NULL */
+    Number budget;        /* for the records, in bytes */
+
+    Arena *arena;
+    const char *path; /* NULL while there is no folder for it */
+    ino_t inode;      /* of the file that was opened */
+    WallTime failed_at;
+    Error problem;
+} Keeper;
+
+void keeper_open(Keeper *keeper, const PairConfig *pair, WallTime now);
+void keeper_close(Keeper *keeper);
+
+/* Brings `recall` up to date, and returns to the file if it is time to try. */
+void keeper_refresh(Keeper *keeper, WallTime now);
+
+/* Runs `write` in a transaction in which `recall` is up to date; again elsewhere if that fails. */
+typedef void KeeperWrite(Keeper *keeper, const void *argument);
+void keeper_write(Keeper *keeper, WallTime now, KeeperWrite *write, const void *argument);
+
+#endif

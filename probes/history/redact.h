@@ -1,0 +1,12 @@
+/* Takes secrets out of text that is to leave this machine. */
+#ifndef AMQTOP_HISTORY_REDACT_H
+#define AMQTOP_HISTORY_REDACT_H
+
+#include "probes/base/arena.h"
+
+/* Puts *** for the value of whatever is named like a password, in XML, properties, JSON, command
+ * lines and prose, and for the password in a URL. Where a value's end is unclear it takes too much.
+ * Gives `text` itself, or a copy in the arena; NULL for NULL. */
+const char *redact(Arena *arena, const char *text);
+
+#endif

@@ -1,0 +1,120 @@
+#include "probes/history/reel.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "probes/base/shared.h"
+#include "probes/history/events.h"
+#include "probes/history/records.h"
+#include "probes/history/shapes.h"
+#include "probes/history/thinning.h"
+
+enum { MOST_MEGABYTES = 200, MOST_TEXTS = 100 };
+
+struct Reel {
+    Arena *arena;
+    Database db;
+    Frames frames;
+};
+
+static bool is_fit_to_open(const char *path, Error *error)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || access(path, R_OK) != 0)
+        return FAIL(error, ERROR_FAILED, "%s", strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        return FAIL(error, ERROR_FAILED, "it is not a file");
+    return status.st_size <= (off_t)MOST_MEGABYTES * 1000 * 1000 ||
+           FAIL(error, ERROR_TOO_LARGE, "it is over %d MB, which no bundle is", MOST_MEGABYTES);
+}
+
+static bool read_frames(Reel *reel)
+{
+    for (Query row = QUERY(&reel->db,
+                           "SELECT id, at, verdict, changed FROM records"
+                           " WHERE at BETWEEN 0 AND 1 << 46 ORDER BY at, id LIMIT ?",
+                           db_number(MOST_RECORDS));
+         query_next(&row);) {
+        Frame frame = {query_number(&row, 0), query_number(&row, 1),
+                       words_value(&VERDICT_WORDS, query_text(&row, 2)),
+                       query_number(&row, 3) == 1};
+        if (known(frame.at))
+            *ARRAY_PUSH(reel->arena, reel->frames) = frame;
+    }
+    return !reel->db.error.kind &&
+           (reel->frames.count || FAIL(&reel->db.error, ERROR_FAILED, "it holds no records"));
+}
+
+Reel *reel_open(const char *path, Error *error)
+{
+    Reel *reel = xcalloc(1, sizeof *reel);
+    reel->arena = arena_new();
+    /* So that SQLite takes no name for a URI. */
+    const char *plain = arena_printf(reel->arena, "%s%s", *path == '/' ? "" : "./", path);
+    if (is_fit_to_open(plain, &reel->db.error) && db_open_to_read(&reel->db, plain) &&
+        read_frames(reel))
+        return reel;
+    error_set(error, reel->db.error.kind, "cannot replay %s: %s", path, reel->db.error.text);
+    reel_close(reel);
+    return NULL;
+}
+
+void reel_close(Reel *reel)
+{
+    db_close(&reel->db);
+    arena_free(reel->arena);
+    free(reel);
+}
+
+Frames reel_frames(const Reel *reel)
+{
+    return reel->frames;
+}
+
+Strings reel_text_names(Reel *reel)
+{
+    Strings names = {0};
+    for (Query row =
+             QUERY(&reel->db, "SELECT name FROM texts WHERE name NOT NULL ORDER BY 1 LIMIT ?",
+                   db_number(MOST_TEXTS));
+         query_next(&row);)
+        *ARRAY_PUSH(reel->arena, names) = arena_strdup(reel->arena, query_text(&row, 0));
+    return names;
+}
+
+const char *reel_text(Reel *reel, const char *name)
+{
+    const char *text = NULL;
+    for (Query row =
+             QUERY(&reel->db, "SELECT body FROM texts WHERE name = ? LIMIT 1", db_text(name));
+         query_next(&row);)
+        text = arena_strdup(reel->arena, query_text(&row, 0));
+    return text;
+}
+
+static void add_events(Reel *reel, Snapshot *snapshot)
+{
+    Timeline *timeline = SHARED_NEW(Timeline);
+    *timeline = *snapshot->timeline;
+    shared_keep(timeline, snapshot->timeline);
+    BrokerNames names = {{snapshot->brokers[0].name, snapshot->brokers[1].name}};
+    timeline->events = events_read(&reel->db, shared_arena(timeline), names, snapshot->wall_at);
+    snapshot->timeline = shared_adopt(snapshot, timeline);
+}
+
+const Snapshot *reel_snapshot(Reel *reel, Frame frame)
+{
+    reel->db.error = (Error){0}; /* one damaged page need not end the replay */
+    Snapshot *snapshot = records_load(&reel->db, frame.id, true);
+    if (snapshot && snapshot->timeline)
+        add_events(reel, snapshot);
+    if (snapshot)
+        return snapshot;
+    snapshot = record_blank();
+    snapshot->wall_at = frame.at;
+    snapshot->reason = "this record is damaged, thinned away, or from a later release";
+    return snapshot;
+}

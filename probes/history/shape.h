@@ -1,0 +1,71 @@
+/* How a struct is stored: one table of its fields, which drives both writing and reading.
+ *
+ * The text has a line for each field: its path, and then a cell for each struct that has it, all
+ * parted by tabs. An empty or missing cell is unknown. docs/history.md has the details. */
+#ifndef AMQTOP_HISTORY_SHAPE_H
+#define AMQTOP_HISTORY_SHAPE_H
+
+#include <stdbool.h>
+
+#include "probes/base/buf.h"
+
+typedef enum {
+    FIELD_NUMBER,
+    FIELD_INSTANT, /* a time that is always known, and safe to subtract */
+    FIELD_BROKER,  /* an index into the pair */
+    FIELD_REAL,
+    FIELD_FLAG,
+    FIELD_WORD, /* an enum, by its name */
+    FIELD_TEXT,
+    FIELD_NAME,  /* text that is never NULL */
+    FIELD_SPANS, /* a Trend's times */
+    FIELD_RATES, /* its samples, after its times */
+
+    /* These hold structs of another shape. */
+    FIELD_INLINE,   /* `count` of them, in place */
+    FIELD_POINTER,  /* never NULL */
+    FIELD_OPTIONAL, /* a pointer or NULL */
+    FIELD_ARRAY,
+} FieldKind;
+
+typedef struct {
+    const char *(*name)(unsigned value); /* may give NULL */
+    unsigned count;
+    unsigned otherwise; /* for a name that this release does not know */
+} Words;
+
+typedef struct Shape Shape;
+
+typedef struct {
+    const char *name;
+    size_t offset;
+    FieldKind kind;
+    const Words *words;
+    const Shape *shape;
+    size_t count;
+    bool detail; /* trends do not need it */
+} Field;
+
+struct Shape {
+    size_t size;
+    const Field *fields;
+    size_t count;
+};
+
+/* The layout of every ARRAY. */
+typedef struct {
+    char *items;
+    size_t count;
+} AnyArray;
+
+/* Gives the text to store in place of `text`: itself, or another in the arena. */
+typedef const char *TextFilter(Arena *arena, const char *text);
+
+/* `filter` may be NULL. */
+void shape_encode(Buf *out, const Shape *shape, const void *value, TextFilter *filter);
+
+/* Fills `value`, a zeroed struct, and cuts `text` up in doing so. False if it asks for too much
+ * memory. Without `details`, those fields are left unknown. */
+bool shape_decode(char *text, const Shape *shape, void *value, Arena *arena, bool details);
+
+#endif

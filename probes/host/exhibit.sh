@@ -1,0 +1,26 @@
+# shellcheck shell=sh
+# One text for a bundle. Arguments: the broker's pid or "", what to show, its path or journald:UNIT.
+
+root=/proc/$1/root
+[ -n "$1" ] && [ -d "$root/" ] || root=
+path=$root$3
+most=1048576
+
+# A line that the limit cuts may be the second half of a secret.
+last_lines() {
+    { echo && tail -c "$most"; } | tail -c "$most" | tail -n +2 | tr -d '\000'
+}
+
+case $2:$3 in
+log:journald:*)
+    lines=$(journalctl -q --no-pager -o short-iso -n 10000 -u "${3#journald:}") &&
+        [ -n "$lines" ] && echo data && printf '%s\n' "$lines" | last_lines
+    ;;
+log:*) [ -f "$path" ] && [ -r "$path" ] && echo data && last_lines <"$path" ;;
+file:*) [ -f "$path" ] && [ -r "$path" ] && echo data && head -c "$most" "$path" | tr -d '\000' ;;
+folder:*)
+    # shellcheck disable=SC2012
+    cd "$path" && [ -r . ] && echo data && printf '%s\n' "$3" &&
+        TZ=UTC ls -lARi --full-time . 2>&1 | head -c $((4 * most))
+    ;;
+esac
