@@ -19,6 +19,8 @@ static const Command COMMANDS[] = {
     {"status", "", command_status, "print the state once, and exit by the verdict"},
     {"review", "", command_review, "run every check, and exit by the worst finding"},
     {"doctor", "", command_doctor, "say what works, and how to mend what does not"},
+    {"replay", "[BUNDLE]", command_replay, "step through the history, or a bundle"},
+    {"bundle", "", command_bundle, "save an incident's evidence as one file"},
 };
 
 typedef enum { OPTION_FLAG, OPTION_TEXT, OPTION_LIST } OptionKind; /* bool, const char *, Strings */
