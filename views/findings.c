@@ -62,8 +62,8 @@ static const Column COLUMNS[] = {
     {"SEVERITY", COLUMN_FIGURE, 9, 0, grade, format_count,
      "Critical, warning or info; or muted, unchecked, or gone since the last `amqtop review`"},
     {"FINDING", COLUMN_NAME, 20, 0, id, NULL, "The check's id, by which it is muted"},
-    {"SINCE", COLUMN_TEXT, 5, 1, change, NULL, "New or worse since the last `amqtop review`"},
-    {"WHAT", COLUMN_TEXT, 36, 0, summary, NULL, "What was found, or why it could not be checked"},
+    {"CHANGE", COLUMN_TEXT, 6, 1, change, NULL, "New or worse since the last `amqtop review`"},
+    {"WHAT", COLUMN_TEXT, 42, 0, summary, NULL, "What was found, or why it could not be checked"},
 };
 
 static void add_row(const Scene *scene, Rows *rows, Row row)
