@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "probes/base/str.h"
 #include "views/figures.h"
 #include "views/glyph.h"
 
@@ -175,7 +176,7 @@ Line broker_progress_bar(Arena *arena, const Recovery *recovery, int width)
 static void add_latency(Arena *arena, Line *line, double millis)
 {
     if (!isnan(millis))
-        line_printf(arena, line, STYLE_TEXT, millis < 9.95 ? " %.1f ms" : " %.0f ms", millis);
+        line_printf(arena, line, STYLE_TEXT, millis < 9.95 ? " (%.1f ms)" : " (%.0f ms)", millis);
 }
 
 static Line io_line(Arena *arena, const char *verb, Trend rate, double millis)
@@ -209,7 +210,8 @@ static void add_recovery(Panel *panel, const Broker *broker, int width)
 {
     if (broker->recovery && broker->recovery->state != RECOVERY_FAILED)
         panel_add(panel, "replay", broker_progress_bar(panel->arena, broker->recovery, width));
-    if (broker->diagnosis && broker->role == ROLE_DOWN)
+    if (broker->diagnosis && broker->role == ROLE_DOWN &&
+        !str_equal(broker->diagnosis->cause, "unknown"))
         panel_text(panel, "why", broker->diagnosis->attempts > 0 ? STYLE_CRITICAL : STYLE_TEXT,
                    broker->diagnosis->summary);
 }

@@ -44,7 +44,7 @@ typedef struct {
 
     /* Set after the role; either may be NULL. */
     const Recovery *recovery;
-    const Diagnosis *diagnosis;
+    Diagnosis *diagnosis;
 } Case;
 
 void case_open(Case *c);

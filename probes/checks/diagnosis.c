@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "probes/base/str.h"
 #include "probes/checks/ending.h"
 #include "probes/checks/ways_out.h"
 
@@ -109,8 +110,7 @@ static Cause diagnose(Case *c, Run earlier, Run run, WallTime over_by, bool loop
         diagnosis->attempts = count_attempts(earlier, run);
     diagnosis->crash_loop = !loop_left && diagnosis->attempts >= LOOP_ATTEMPTS &&
                             is_recent(run_last_line(run)->at, c->table->clock, LOOP_GAP);
-    if (c->role != ROLE_ACTIVE || diagnosis->crash_loop)
-        ways_out_list(diagnosis, c, ending.cause);
+
     c->diagnosis = diagnosis;
     return ending.cause;
 }
@@ -137,13 +137,10 @@ static void judge_ended(Case *c, Run earlier, Run run, Run *failed_opening)
 static void judge_self_repair(Case *c, const Event *line)
 {
     bool done = c->role == ROLE_ACTIVE;
-    Diagnosis *diagnosis = diagnosis_new(c->arena, WORDS[CAUSE_INDEX_DAMAGED].word,
-                                         done ? "could not load its index, and rebuilt it"
-                                              : "could not load its index, and is rebuilding it",
-                                         line);
-    if (!done)
-        ways_out_list(diagnosis, c, CAUSE_INDEX_DAMAGED);
-    c->diagnosis = diagnosis;
+    c->diagnosis = diagnosis_new(c->arena, WORDS[CAUSE_INDEX_DAMAGED].word,
+                                 done ? "could not load its index, and rebuilt it"
+                                      : "could not load its index, and is rebuilding it",
+                                 line);
 }
 
 /* Whether this try has been at the store for longer than the last one lived, by a good margin. */
@@ -189,8 +186,8 @@ static void judge_down(Case *c, Run earlier, Run run, Run *failed_opening)
     const char *why = log && log->reading.error.kind ? log->reading.error.text
                       : log ? "its log does not tell of its last start; see the JVM's own output"
                             : "its log was not found; set `log`";
-    c->diagnosis =
-        diagnosis_new(c->arena, "unknown", arena_printf(c->arena, "left no word: %s", why), NULL);
+    c->diagnosis = diagnosis_new(
+        c->arena, "unknown", arena_printf(c->arena, "is down for no known reason: %s", why), NULL);
 }
 
 static bool has_failed(const Case *c, Run current)
@@ -199,7 +196,18 @@ static bool has_failed(const Case *c, Run current)
            ending_of(current, c->table->clock, (Incarnation){0}).cause < CAUSE_STOPPED_CLEANLY;
 }
 
-void diagnosis_judge(Case *c, Run *failed_opening)
+/* Nobody should be sent to operate on a store that a broker is serving from. */
+static void offer_ways_out(Case *c, const Case *peer)
+{
+    if (!c->diagnosis || peer->role == ROLE_ACTIVE ||
+        (c->role == ROLE_ACTIVE && !c->diagnosis->crash_loop))
+        return;
+    for (Cause cause = 0; cause < CAUSES; cause++)
+        if (WORDS[cause].of_store && str_equal(WORDS[cause].word, c->diagnosis->cause))
+            ways_out_list(c->diagnosis, c, cause);
+}
+
+void diagnosis_judge(Case *c, const Case *peer, Run *failed_opening)
 {
     if (!c->table || c->role == ROLE_UNKNOWN)
         return;
@@ -212,4 +220,5 @@ void diagnosis_judge(Case *c, Run *failed_opening)
     else if (c->main.process && !ending_announced(current) &&
              (current.count || c->role == ROLE_STARTING))
         judge_restarted(c, current.count ? earlier : all, current);
+    offer_ways_out(c, peer);
 }

@@ -6,6 +6,6 @@
 
 /* Sets the diagnosis, and adds to the role's reason. If the last run ended for its store's sake or
  * in a replay, before it served, `failed_opening` is set to it. */
-void diagnosis_judge(Case *c, Run *failed_opening);
+void diagnosis_judge(Case *c, const Case *peer, Run *failed_opening);
 
 #endif

@@ -7,7 +7,11 @@ enum {
     CLOCK_SLACK = 2 * SECOND,
 };
 
-#define SELF_REPAIR "Recovering the index through journal replay"
+static bool is_self_repair(const Event *event)
+{
+    return event->kind == EVENT_INDEX_DAMAGED &&
+           event_says(event, "Recovering the index through journal replay");
+}
 
 const Event *ending_announced(Run run)
 {
@@ -21,7 +25,7 @@ const Event *ending_announced(Run run)
 const Event *ending_averted(Run run)
 {
     FOR_EACH (const Event, event, run)
-        if (event_says(event, SELF_REPAIR))
+        if (is_self_repair(event))
             return event;
     return NULL;
 }
@@ -52,7 +56,7 @@ static Cause cause_in(Run run, const Event *event)
         {EVENT_STORE_IO_ERROR, CAUSE_STORE_IO_ERROR},
         {EVENT_START_FAILED, CAUSE_START_FAILED},
     };
-    if (event_says(event, SELF_REPAIR))
+    if (is_self_repair(event))
         return CAUSES;
     /* A rebuild has no old index that could be at fault. */
     if (event->kind == EVENT_STORE_DAMAGED && has_rebuilt(run))

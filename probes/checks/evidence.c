@@ -102,7 +102,7 @@ static Evidence held_lock_evidence(const Witness *w)
     if (w->snapshot->verdict == VERDICT_SPLIT_BRAIN)
         return say(w, TONE_CRITICAL, "held by pid %" PRId64 "%s%s", pid, known(taken_at) ? "," : "",
                    when(w, "last taken", taken_at));
-    return say(w, TONE_GOOD, "held by pid %" PRId64 "%s", pid, when(w, "since", taken_at));
+    return say(w, TONE_GOOD, "held%s", when(w, "since", taken_at));
 }
 
 static Evidence lock_evidence(const Witness *w)

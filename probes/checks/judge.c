@@ -108,8 +108,9 @@ Snapshot *judge_pair(const PairConfig *pair, const Observations seen[PAIR_SIZE],
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         case_exclude_peer(&cases[i], &cases[!i]);
         role_judge(&cases[i], &cases[!i]);
-        recovery_judge(&cases[i], pair->limits.stall_after);
     }
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        recovery_judge(&cases[i], &cases[!i], pair->limits.stall_after);
     verdict_judge(snapshot, cases);
     snapshot->lock = judge_lock(cases);
     snapshot->settled = !snapshot->wants_resample;

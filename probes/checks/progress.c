@@ -106,23 +106,18 @@ static void find_open_store(Gauge *gauge)
     gauge->checking = gauge->open && is_checking(gauge->open);
 }
 
-static Number count_lines(Run run, const char *words)
-{
-    Number count = 0;
-    FOR_EACH (const Event, event, run)
-        count += event->source == FROM_LOG && event_says(event, words);
-    return count;
-}
-
 /* A store that has an index says its version. One that has none replays from its first record. */
 static Number stores_with_an_index(Run run)
 {
-    return count_lines(run, "KahaDB is version");
+    Number count = 0;
+    FOR_EACH (const Event, event, run)
+        count += event->kind == EVENT_OPENING && event_says(event, "KahaDB is version");
+    return count;
 }
 
-static Number stores_rebuilt(Run run)
+Number progress_stores_begun(Run run)
 {
-    Number count = 0;
+    Number count = stores_with_an_index(run);
     FOR_EACH (const Event, event, run)
         count += event->kind == EVENT_REPLAY_BEGAN && replay_is_rebuild(event);
     return count;
@@ -174,8 +169,7 @@ static void name_store(const Gauge *gauge)
     if (!gauge->journals || !gauge->journals->stores.count)
         return;
     recovery->stores = (Number)gauge->journals->stores.count;
-    Number number = gauge->open ? other_stores(gauge).open + 1
-                                : stores_with_an_index(gauge->run) + stores_rebuilt(gauge->run);
+    Number number = gauge->open ? other_stores(gauge).open + 1 : progress_stores_begun(gauge->run);
     if (number || recovery->stores == 1)
         recovery->store_number = MAX(MIN(number, recovery->stores), 1);
     if (gauge->journal && gauge->c->table->installation->xml.adapter == ADAPTER_MKAHADB)

@@ -8,4 +8,7 @@
 /* Fills in all of a blank `recovery` but its state. `run` is the broker's current one. */
 void progress_measure(Recovery *recovery, const Case *c, Run run);
 
+/* How many stores the run has begun to open, by its log. */
+Number progress_stores_begun(Run run);
+
 #endif

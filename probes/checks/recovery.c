@@ -1,5 +1,6 @@
 #include "probes/checks/recovery.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "probes/base/format.h"
@@ -80,23 +81,24 @@ static Millis judge_effort(Recovery *recovery, const Case *c, Millis stall_after
     return rest;
 }
 
+/* The figures come first, since the banner clips. */
 static const char *why_it_recovers(const Case *c, const Recovery *recovery, Millis rest)
 {
     Arena *arena = c->arena;
-    const char *name = c->config->name;
-    const char *at =
-        isnan(recovery->percent)
-            ? ""
-            : arena_printf(arena, " at %s", format_percent(arena, floor(recovery->percent)));
+    const char *name = c->config->name, *percent = format_percent(arena, floor(recovery->percent));
     if (recovery->state == RECOVERY_STALLED)
-        return arena_printf(arena, "%s has stalled%s while %s: no reads or CPU for %s", name, at,
-                            recovery->phase, format_duration(arena, (double)rest));
-    if (!*at)
+        return arena_printf(arena, "%s has stalled for %s%s while %s", name,
+                            format_duration(arena, (double)rest),
+                            isnan(recovery->percent) ? "" : arena_printf(arena, " at %s", percent),
+                            recovery->phase);
+    if (isnan(recovery->percent))
         return arena_printf(arena, "%s holds the lock and is %s", name, recovery->phase);
-    if (!known(recovery->eta))
-        return arena_printf(arena, "%s is %s,%s", name, recovery->phase, at);
-    return arena_printf(arena, "%s is %s,%s with about %s left", name, recovery->phase, at,
-                        format_duration(arena, fmax((double)recovery->eta, SECOND)));
+    const char *left =
+        known(recovery->eta)
+            ? arena_printf(arena, ", %s left",
+                           format_duration(arena, fmax((double)recovery->eta, SECOND)))
+            : "";
+    return arena_printf(arena, "%s is at %s%s (%s)", name, percent, left, recovery->phase);
 }
 
 static void judge_opening(Case *c, Millis stall_after)
@@ -124,14 +126,19 @@ static void judge_failure(Case *c, Run run)
     const Event *progress = run_last(run, EVENT_REPLAY_PROGRESS);
     *ARRAY_PUSH(c->arena, recovery->evidence) =
         arena_printf(c->arena, "log: %s", (progress && progress > began ? progress : began)->text);
+    if (c->table->installation && c->table->installation->xml.adapter == ADAPTER_MKAHADB)
+        *ARRAY_PUSH(c->arena, recovery->evidence) = arena_printf(
+            c->arena,
+            "store: probably number %" PRId64 " in the log's `Using Persistence Adapter` line",
+            progress_stores_begun(run));
 }
 
-void recovery_judge(Case *c, Millis stall_after)
+void recovery_judge(Case *c, const Case *peer, Millis stall_after)
 {
     Run failed = {0};
     if (is_opening(c))
         judge_opening(c, stall_after);
-    diagnosis_judge(c, &failed);
+    diagnosis_judge(c, peer, &failed);
     if (failed.count && !c->recovery)
         judge_failure(c, failed);
 }

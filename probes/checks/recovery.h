@@ -4,7 +4,8 @@
 
 #include "probes/checks/case.h"
 
-/* Once the role is judged: sets the recovery and the diagnosis, and adds to the role's reason. */
-void recovery_judge(Case *c, Millis stall_after);
+/* Once both roles are judged: sets the recovery and the diagnosis, and adds to the role's reason.
+ */
+void recovery_judge(Case *c, const Case *peer, Millis stall_after);
 
 #endif

@@ -38,8 +38,7 @@ static const struct {
 
 void ways_out_list(Diagnosis *diagnosis, const Case *c, Cause cause)
 {
-    if (!(FOR(cause) & (INDEX | EITHER | DAMAGED | MISSING)))
-        return;
+
     if (c->recovery && c->recovery->state == RECOVERY_ADVANCING && !diagnosis->crash_loop)
         *ARRAY_PUSH(c->arena, diagnosis->ways_out) = WAIT;
     const char *store = observed_store(c->seen);

@@ -4,7 +4,7 @@
 
 #include "probes/checks/ending.h"
 
-/* Adds those that fit the cause, from least loss to most: none, unless the store is to blame. */
+/* Adds those that fit the cause, which is the store, from least loss to most. */
 void ways_out_list(Diagnosis *diagnosis, const Case *c, Cause cause);
 
 #endif

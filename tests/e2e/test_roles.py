@@ -43,7 +43,7 @@ class TestFaultsThatPass:
         assert status.json["lock"] == {
             "owners": ["mq-a"], "inferred": False,
             "acquired_at": f"{datetime.fromtimestamp(taken, timezone.utc):%Y-%m-%dT%H:%M:%SZ}"}
-        assert f"held by pid {lab.a.broker.pid} since" in evidence(status, "mq-a", "lock")
+        assert "held since" in evidence(status, "mq-a", "lock")
         assert re.search(rf"1 client on .*:{lab.a.broker.ports.stomp}",
                          evidence(status, "mq-a", "port"))
         assert "Slave=false" in evidence(status, "mq-a", "jolokia")

@@ -1,10 +1,12 @@
 """Start a busy broker pair and open amqtop on it."""
 
 import argparse
+import json
 import os
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -17,7 +19,7 @@ from .traffic import live_traffic, seed
 OPTIONS = Options(filters=["queue orders.>", "queue invoices.>", "topic prices", CATCH_ALL],
                   scheduler=True, store_limit_mb=512)
 
-BACKLOG = 150_000  # messages: enough for a replay that can be watched
+BACKLOG = 240_000  # messages: enough for a replay that can be watched
 
 
 def rebuild_indexes(lab: Lab) -> None:
@@ -51,15 +53,32 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
+def environment(lab: Lab) -> dict[str, str]:
+    return {**os.environ, "XDG_STATE_HOME": str(lab.dir / "state")}
+
+
+def has_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
 def run_amqtop(program: Path, lab: Lab) -> int:
-    command = [] if sys.stdin.isatty() and sys.stdout.isatty() else ["status"]
-    env = {**os.environ, "XDG_STATE_HOME": str(lab.dir / "state")}
+    command = [] if has_terminal() else ["status"]
     with subprocess.Popen([program.resolve(), "--config", lab.config(), *command],
-                          env=env) as amqtop:
+                          env=environment(lab)) as amqtop:
         # amqtop decides what a signal means, and has the terminal to restore before we go.
         for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda received, _: amqtop.send_signal(received))
     return amqtop.returncode if amqtop.returncode >= 0 else 128 - amqtop.returncode
+
+
+def narrate_recovery(program: Path, lab: Lab) -> None:
+    """For when there is no terminal to draw the console on."""
+    while lab.a.broker.state == "starting":
+        status = subprocess.run([program.resolve(), "--config", lab.config(), "status", "--json"],
+                                env=environment(lab), capture_output=True, check=False)
+        print(json.loads(status.stdout)["reason"], flush=True)
+        time.sleep(1)
+    lab.a.broker.wait_for("active")
 
 
 def main() -> int:
@@ -72,6 +91,8 @@ def main() -> int:
         with live_traffic(lab):
             SCENARIOS[arguments.scenario](lab)
             if not arguments.serve:
+                if arguments.scenario == "recovery" and not has_terminal():
+                    narrate_recovery(arguments.amqtop, lab)
                 return run_amqtop(arguments.amqtop, lab)
             print(lab.config(), flush=True)
             while True:

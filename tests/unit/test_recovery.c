@@ -129,7 +129,7 @@ static void one_look_gives_a_percentage_and_an_eta(void **state)
     assert_near(recovery_of(stage)->percent, 40);
     assert_in_range(recovery_of(stage)->eta, 14900, 15100);
     assert_int_equal(recovery_of(stage)->stores, 1);
-    assert_contains(judge(stage)->reason, "mq-a is replaying the journal, at 39% with about 15s");
+    assert_contains(judge(stage)->reason, "mq-a is at 39%, 15s left");
     fixture_free(stage->pair);
 }
 
@@ -302,6 +302,20 @@ static void an_error_is_blamed_only_if_the_end_follows_it(void **state)
     }
 }
 
+static void no_way_out_is_offered_while_the_other_serves_from_the_store(void **state)
+{
+    (void)state;
+    Stage *stage = stage_new(LOOKS_DOWN);
+    logs(stage, MINUTE, EVENT_BOOT, "Using");
+    logs(stage, MINUTE, EVENT_START_FAILED, "Failed to start");
+    logs(stage, MINUTE, EVENT_INDEX_DAMAGED, "Page id is not valid");
+    assert_string_equal(judge(stage)->brokers[0].diagnosis->ways_out.items[0].title,
+                        "rebuild the index");
+    fixture_sample(stage->pair, 1, LOOKS_ACTIVE, stage->now, stage->now);
+    assert_int_equal(judge(stage)->brokers[0].diagnosis->ways_out.count, 0);
+    fixture_free(stage->pair);
+}
+
 static void a_try_in_a_crash_loop_is_no_recovery_to_wait_for(void **state)
 {
     (void)state;
@@ -405,6 +419,7 @@ int main(void)
         cmocka_unit_test(only_readable_and_flat_figures_are_a_stall),
         cmocka_unit_test(the_kernels_victim_is_matched_by_pid),
         cmocka_unit_test(an_error_is_blamed_only_if_the_end_follows_it),
+        cmocka_unit_test(no_way_out_is_offered_while_the_other_serves_from_the_store),
         cmocka_unit_test(a_try_in_a_crash_loop_is_no_recovery_to_wait_for),
         cmocka_unit_test(any_log_and_any_output_give_figures_in_range),
         cmocka_unit_test(the_kernels_counters_give_latency_and_throughput),
