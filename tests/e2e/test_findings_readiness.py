@@ -223,5 +223,5 @@ def test_a_hung_mount(amqtop):
         assert review.raised("store-unresponsive") == {"mq-a": "critical", "mq-b": "critical"}
         assert review.checks["disk-low"]["outcome"] == "not-checked"
         assert doctor.returncode == 2 and "kahadb does not answer" in doctor.stdout
-        amqtop.status_when(lab.config(), "healthy")
-        Review(amqtop, lab.config()).assert_passed("store-unresponsive")
+        wait_until(lambda: Review(amqtop, lab.config()).checks["store-unresponsive"]["outcome"]
+                   == "passed", "the store to answer again", interval=0.5)
