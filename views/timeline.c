@@ -1,6 +1,8 @@
 /* What happened to the pair, newest first. */
 #include <stdlib.h>
+#include <string.h>
 
+#include "probes/base/str.h"
 #include "views/tabs.h"
 
 typedef struct {
@@ -21,7 +23,8 @@ static Value when(const Scene *scene, const void *row)
 {
     (void)scene;
     const Row *self = row;
-    return (Value){.text = self->date,
+    const char *after_year = strchr(self->date, '-');
+    return (Value){.text = after_year ? after_year + 1 : self->date,
                    .figure = (double)self->rank,
                    .style = self->within_span ? STYLE_CRITICAL : STYLE_LABEL};
 }
@@ -81,7 +84,7 @@ static Value text(const Scene *scene, const void *row)
 }
 
 static const Column COLUMNS[] = {
-    {"TIME", COLUMN_FIGURE, 19, 0, when, NULL, "By this machine's clock and time zone"},
+    {"TIME", COLUMN_FIGURE, 14, 0, when, NULL, "By this machine's clock and time zone"},
     {"!", COLUMN_TEXT, 2, 0, span_mark, NULL,
      "!! while both brokers were active; ! for a takeover with no clean stop before it"},
     {"BROKER", COLUMN_NAME, 6, 0, broker, NULL, "Whose event it is"},
@@ -111,6 +114,15 @@ static const Event *close_span(Arena *arena, Rows *rows, const Event *span, Wall
     return NULL;
 }
 
+/* A failover has a dozen of these, which would bury the few lines that tell of it. */
+static bool is_minor(const Event *event)
+{
+    if (event->kind == EVENT_ROLE)
+        return event->count == ROLE_STARTING || event->count == ROLE_STOPPING;
+    return event->kind == EVENT_OPENING || event->kind == EVENT_REPLAY_PROGRESS ||
+           event->kind == EVENT_VERDICT || event->kind == EVENT_FINDING;
+}
+
 static Rows rows(const Scene *scene)
 {
     Rows found = {0};
@@ -120,7 +132,8 @@ static Rows rows(const Scene *scene)
     FOR_EACH (const Event, event, scene->snapshot->timeline->events) {
         span = close_span(scene->arena, &found, span, event->at);
         span = event->kind == EVENT_BOTH_ACTIVE ? event : span;
-        add_row(scene->arena, &found, (Row){event, event->at, .within_span = span});
+        if (scene->toggled || !is_minor(event))
+            add_row(scene->arena, &found, (Row){event, event->at, .within_span = span});
     }
     close_span(scene->arena, &found, span, INT64_MAX);
     return found;
@@ -147,6 +160,12 @@ static void detail(const Scene *scene, const void *row, Panel *panel)
     panel_text(panel, "from", STYLE_TEXT, source(scene, row).text);
 }
 
+static const char *common_note(const Timeline *timeline)
+{
+    const char *note = timeline->hosts[0].note;
+    return str_equal(note, timeline->hosts[1].note) ? note : NULL;
+}
+
 static Line reach_of(const Scene *scene, size_t host)
 {
     Arena *arena = scene->arena;
@@ -161,7 +180,7 @@ static Line reach_of(const Scene *scene, size_t host)
     if (known(skew) && llabs(skew) >= SECOND)
         line_printf(arena, &line, STYLE_LABEL, "; corrected for a clock %s %s",
                     format_duration(arena, (double)llabs(skew)), skew > 0 ? "ahead" : "behind");
-    if (timeline->hosts[host].note)
+    if (timeline->hosts[host].note && !common_note(timeline))
         line_printf(arena, &line, STYLE_UNKNOWN, "; %s", timeline->hosts[host].note);
     return line;
 }
@@ -189,6 +208,9 @@ static void page(const Scene *scene, Page *page)
         if (known(timeline->hosts[i].reaches_back))
             page->empty = "Nothing of note is in the logs.";
     }
+    if (common_note(timeline))
+        page_note(scene, page, STYLE_UNKNOWN,
+                  arena_printf(scene->arena, "both: %s", common_note(timeline)));
     add_count(scene, page, EVENT_BOTH_ACTIVE, "both-active span");
     add_count(scene, page, EVENT_UNCLEAN_TAKEOVER, "unclean takeover");
 }
@@ -207,4 +229,5 @@ const View VIEW_TIMELINE = {
     .identity = identity,
     .detail = detail,
     .source = timeline_of,
+    .toggle = "minor events",
 };

@@ -73,7 +73,7 @@ static Term *term_stopped_by(Reader *reader, const Event *event)
         return current_term(reader);
     }
     Term *term = current_term(reader);
-    return term && !term->served && !reader->shared ? term : NULL;
+    return term && !term->served ? term : NULL;
 }
 
 static void on_boot(Reader *reader, const Event *event)
@@ -88,15 +88,17 @@ static void on_boot(Reader *reader, const Event *event)
     reader->waited = false;
 }
 
+/* Under mKahaDB a broker also opens stores while it serves, and a shared log does not say who. */
 static void on_opening(Reader *reader, const Event *event)
 {
     Term *term = current_term(reader);
-    if (!term || term->served || term->ending)
+    if (reader->shared && event->kind != EVENT_STARTED)
+        return;
+    if (!term || term->ending || (term->served && event->kind == EVENT_STARTED))
         term = begin_term(reader, event->broker, event->at);
     term->alive_until = event->at;
     if (event->kind == EVENT_STARTED) {
         term->served = true;
-        term->broker = event->broker;
         term->identity = identity_in(reader->arena, event->text);
     }
 }

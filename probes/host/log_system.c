@@ -97,8 +97,7 @@ void system_log_parse(SystemLog *log, char *output, const SystemLog *previous, c
     Parser parser = {log, .scratch = arena_new()};
     if (!records_have(records_read(parser.scratch, output, RECORDS, &parser), "kernel-read"))
         log->kernel_unread = arena_printf(
-            shared_arena(log),
-            "%s may not read the kernel's log; run `usermod -aG systemd-journal %s`", user, user);
+            shared_arena(log), "no kernel log without `usermod -aG systemd-journal %s`", user);
     FOR_EACH (const LogRecord, record, parser.said)
         if (known(record->at))
             log_add_events(parser.scratch, &parser.events, record);

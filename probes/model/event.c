@@ -1,6 +1,7 @@
 #include "probes/model/event.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "probes/base/str.h"
 
@@ -80,12 +81,19 @@ bool event_is_conclusion(EventKind kind)
     return kind >= EVENT_UNCLEAN_STOP && kind <= EVENT_BOTH_ACTIVE;
 }
 
+/* History keeps only the beginning of a long line. */
+static bool open_alike(const char *a, const char *b)
+{
+    enum { OPENING = 200 };
+    return a && b ? strncmp(a, b, OPENING) == 0 : a == b;
+}
+
 bool event_same(const Event *a, const Event *b)
 {
     return a->kind == b->kind && a->source == b->source && a->broker == b->broker &&
            llabs(a->at - b->at) <= EVENT_SLACK &&
            (event_is_conclusion(a->kind) || a->kind == EVENT_STORE_SLOW ||
-            str_equal(a->text, b->text));
+            open_alike(a->text, b->text));
 }
 
 static bool is_equal(const Event *a, const Event *b)

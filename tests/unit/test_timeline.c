@@ -75,7 +75,7 @@ static void waits(size_t host, int ago)
 static void starts(size_t host, int ago, int run)
 {
     logs(host, EVENT_OPENING, ago, run);
-    logs(host, EVENT_STARTED, ago - 1, run);
+    logs(host, EVENT_STARTED, world.shared ? ago : ago - 1, run);
 }
 
 static void stops(size_t host, int ago, int run)
@@ -175,6 +175,18 @@ static void a_second_process_in_the_log_is_no_crash(void **state)
     assert_string_equal(conclusions(), "");
     fails_over(true);
     assert_string_equal(conclusions(), "takeover b 1000");
+}
+
+static void a_store_opened_while_serving_is_no_new_start(void **state)
+{
+    (void)state;
+    for (int shared = 0; shared < 2; shared++) {
+        begin_healthy(0, shared);
+        logs(A, EVENT_OPENING, 2000, 1);
+        assert_string_equal(conclusions(), "");
+        fails_over(true);
+        assert_string_equal(conclusions(), "takeover b 1000");
+    }
 }
 
 static void a_past_split_brain_is_found_in_the_logs(void **state)
@@ -315,6 +327,7 @@ int main(void)
         cmocka_unit_test(a_killed_broker_that_is_back_was_not_active_meanwhile),
         cmocka_unit_test(a_start_that_has_rotated_away_is_inferred),
         cmocka_unit_test(a_second_process_in_the_log_is_no_crash),
+        cmocka_unit_test(a_store_opened_while_serving_is_no_new_start),
         cmocka_unit_test(a_past_split_brain_is_found_in_the_logs),
         cmocka_unit_test(a_span_that_was_watched_outlives_a_kill),
         cmocka_unit_test(nothing_moves_or_doubles_between_looks_and_runs),
