@@ -109,9 +109,10 @@ void place_sync(Place *place, const Scene *scene)
     Order order = {place->sort, place->reversed, place->filter.text};
     if (!str_equal(order.filter, place->listing.order.filter))
         place->cursor = 0; /* unless its object is among the matches */
+    bool stays_on_top = place->view->newest_first && !place->cursor && !place->in_detail;
     if (listing_update(&place->listing, scene, order))
         place->selected_gone =
-            !place->selected.arena ||
+            stays_on_top || !place->selected.arena ||
             !listing_find(&place->listing, place->view, place->selected.identity, &place->cursor);
     /* Open details never turn into those of another object. */
     if (place->selected_gone && !place->in_detail)
