@@ -9,9 +9,16 @@
 
 /* What a panel's border, padding and labels take of its width. */
 enum { FRAME_WIDTH = 4 + 9 };
-enum { TALL_SCREEN = 36, TALL_CHART = 3, WIDEST_GAUGE = 40, WIDE_IO = 60 };
+enum { SHORT_SCREEN = 28, TALL_SCREEN = 36, TALL_CHART = 3, WIDEST_GAUGE = 40, WIDE_IO = 60 };
 
-static Panel role_panel(const Scene *scene, const Broker *broker)
+/* While all is well, these only repeat the role. */
+static bool says_little(const Broker *broker, EvidenceSource source)
+{
+    return (source == EVIDENCE_LOG || source == EVIDENCE_JOLOKIA) &&
+           broker->evidence[source].tone <= TONE_GOOD;
+}
+
+static Panel role_panel(const Scene *scene, const Broker *broker, bool brief)
 {
     Arena *arena = scene->arena;
     Panel panel = panel_new(arena, broker->name);
@@ -32,7 +39,7 @@ static Panel role_panel(const Scene *scene, const Broker *broker)
                                scene->live->lock.inferred ? "lock, inferred" : "has the lock");
     for (EvidenceSource source = 0; source < EVIDENCE_SOURCES; source++) {
         Evidence evidence = broker->evidence[source];
-        if (evidence.text)
+        if (evidence.text && !(brief && says_little(broker, source)))
             panel_text(&panel, evidence_source_name(source), style_of_tone(evidence.tone),
                        evidence.text)
                 ->urgent = evidence.tone > TONE_GOOD;
@@ -227,7 +234,7 @@ Panel broker_overview(const Scene *scene, size_t index)
     const Broker *broker = &scene->live->brokers[index];
     int width = scene->width / PAIR_SIZE - FRAME_WIDTH;
     bool tall = scene->height >= TALL_SCREEN;
-    Panel panel = role_panel(scene, broker);
+    Panel panel = role_panel(scene, broker, scene->height < SHORT_SCREEN);
     add_recovery(&panel, broker, width);
     add_traffic(scene, &panel, index, width, tall ? TALL_CHART : 1);
     if (tall)
@@ -260,7 +267,7 @@ static void add_whereabouts(Panel *panel, const Whereabouts *where)
 Panel broker_in_full(const Scene *scene, size_t index)
 {
     const Broker *broker = &scene->live->brokers[index];
-    Panel panel = role_panel(scene, broker);
+    Panel panel = role_panel(scene, broker, false);
     if (has_usages(broker)) {
         Usage usages[USAGE_COUNT];
         list_usages(broker->pulse, usages);

@@ -141,6 +141,10 @@ static void add_diagnosis(Panel *panel, const Broker *broker)
     if (diagnosis->attempts > 1)
         line_printf(arena, line, STYLE_LABEL, " (%" PRId64 " bad ends in a row)",
                     diagnosis->attempts);
+    if (str_equal(diagnosis->cause, "stopped-cleanly")) {
+        line_printf(arena, line, STYLE_LABEL, " at %s", format_date(arena, diagnosis->at));
+        return;
+    }
     if (known(diagnosis->at))
         panel_text(panel, "logged", STYLE_LABEL, format_date(arena, diagnosis->at));
     if (diagnosis->quote)
@@ -167,10 +171,9 @@ static void add_broker(const Scene *scene, Page *page, const Broker *broker)
     bool failed = !broker->recovery || broker->recovery->state == RECOVERY_FAILED;
     if (broker->diagnosis && failed)
         add_diagnosis(&panel, broker);
-    if (broker->recovery) {
+    if (broker->recovery)
         add_progress(scene, &panel, broker);
-        broker_add_io(&panel, &broker->io, true);
-    }
+    broker_add_io(&panel, &broker->io, true);
     if (broker->diagnosis && !failed)
         add_diagnosis(&panel, broker);
     *ARRAY_PUSH(scene->arena, page->panels) = panel;

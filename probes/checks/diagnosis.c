@@ -49,13 +49,19 @@ static const struct {
     [CAUSE_START_FAILED] = {"start-failed", .what = "its log has the error"},
     [CAUSE_STOPPED_CLEANLY] = {"stopped-cleanly", .what = "stopped cleanly", .whole = true},
     [CAUSE_KILLED] = {"killed", .what = "killed or crashed, with no cause seen", .whole = true},
+    [CAUSE_ENDED_WAITING] = {"ended-waiting", .what = "ended as a standby, which logs no stop",
+                             .whole = true},
 };
 
 static const char *summary_of(const Case *c, Run run, Ending ending)
 {
     const char *what = WORDS[ending.cause].what, *unread = c->seen->log->events->kernel_unread;
-    if (ending.cause == CAUSE_STOPPED_CLEANLY)
+    if (cause_is_harmless(ending.cause))
         return what;
+    /* The hook that logs a stop is set only once the store is open. */
+    if (ending.cause == CAUSE_KILLED && run.items[0].kind == EVENT_BOOT &&
+        !run_first(run, EVENT_STARTED))
+        what = "stopped or killed before it served, with no cause seen";
     if (ending.cause == CAUSE_KILLED && unread)
         return arena_printf(c->arena, "was %s; %s", what, unread);
     if (WORDS[ending.cause].whole)
@@ -93,7 +99,7 @@ static Number count_attempts(Run earlier, Run run)
         bool lasted =
             run_first(run, EVENT_STARTED) && !is_recent(booted, run_last_line(run)->at, LOOP_GAP);
         if (!before.count || lasted || !is_recent(run_last_line(before)->at, booted, LOOP_GAP) ||
-            ending_of(before, booted, (Incarnation){0}).cause == CAUSE_STOPPED_CLEANLY)
+            cause_is_harmless(ending_of(before, booted, (Incarnation){0}).cause))
             break;
         run = before;
     }
@@ -106,7 +112,7 @@ static Cause diagnose(Case *c, Run earlier, Run run, WallTime over_by, bool loop
     Ending ending = ending_of(run, over_by, c->table->former);
     Diagnosis *diagnosis = diagnosis_new(c->arena, WORDS[ending.cause].word,
                                          summary_of(c, run, ending), ending.shown_by);
-    if (ending.cause != CAUSE_STOPPED_CLEANLY)
+    if (!cause_is_harmless(ending.cause))
         diagnosis->attempts = count_attempts(earlier, run);
     diagnosis->crash_loop = !loop_left && diagnosis->attempts >= LOOP_ATTEMPTS &&
                             is_recent(run_last_line(run)->at, c->table->clock, LOOP_GAP);
@@ -124,7 +130,7 @@ static void tell_of_loop(Case *c)
 static void judge_ended(Case *c, Run earlier, Run run, Run *failed_opening)
 {
     Cause cause = diagnose(c, earlier, run, c->table->clock, false);
-    if (cause == CAUSE_STOPPED_CLEANLY)
+    if (cause_is_harmless(cause))
         return;
     if (!run_first(run, EVENT_STARTED) && (WORDS[cause].of_store || run_open_replay(run)))
         *failed_opening = run;

@@ -93,6 +93,8 @@ static Ending by_own_log(Run run, const Event *end, WallTime over_by)
 {
     const Event *stopped = run_last(run, EVENT_STOPPED);
     Ending ending = {stopped ? CAUSE_STOPPED_CLEANLY : CAUSE_KILLED, .shown_by = stopped};
+    if (run_last_line(run)->kind == EVENT_WAITING)
+        ending.cause = CAUSE_ENDED_WAITING;
     FOR_EACH (const Event, event, run) {
         Cause cause = event->source == FROM_LOG ? cause_in(run, event) : CAUSES;
         if (cause < ending.cause && could_have_ended(run, event, end, over_by))
@@ -134,5 +136,5 @@ Ending ending_of(Run run, WallTime over_by, Incarnation process)
     if (run_last(run, EVENT_STOPPED))
         return ending;
     Ending kill = by_kernel(run, process);
-    return kill.shown_by && (!kill.by_time_alone || ending.cause == CAUSE_KILLED) ? kill : ending;
+    return kill.shown_by && (!kill.by_time_alone || !ending.shown_by) ? kill : ending;
 }

@@ -22,14 +22,20 @@ typedef enum {
     CAUSE_START_FAILED,
     CAUSE_STOPPED_CLEANLY,
     CAUSE_KILLED,
+    CAUSE_ENDED_WAITING, /* a standby logs no stop, so this may be either of the last two */
     CAUSES,
 } Cause;
 
 typedef struct {
     Cause cause;
-    const Event *shown_by; /* NULL for CAUSE_KILLED */
+    const Event *shown_by; /* NULL if the end was not logged */
     bool by_time_alone;    /* the kernel killed a JVM then, and the broker's pid is not known */
 } Ending;
+
+static inline bool cause_is_harmless(Cause cause)
+{
+    return cause == CAUSE_STOPPED_CLEANLY || cause == CAUSE_ENDED_WAITING;
+}
 
 /* The line with which the run first said that it stops or has failed, or NULL. */
 const Event *ending_announced(Run run);

@@ -184,7 +184,7 @@ static Evidence jolokia_evidence(const Witness *w)
         return say(w, TONE_WARNING, "answers for another JVM (pid %" PRId64 "); correct `jolokia`",
                    c->foreign_pulse->jvm_pid);
     if (!pulse || !pulse->reading.error.kind)
-        return say(w, TONE_UNKNOWN, "no answer yet");
+        return say(w, TONE_UNKNOWN, c->seen->login_asked ? "waits for a login" : "no answer yet");
     const Error *error = &pulse->reading.error;
     if (error->kind == ERROR_UNREACHABLE && !c->table && c->config->jolokia_via == JOLOKIA_VIA_SSH)
         return say(w, TONE_UNKNOWN, "unseen: it is reached through SSH");

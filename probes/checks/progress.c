@@ -270,8 +270,8 @@ static void note_open_file(const Gauge *gauge)
 {
     const Journal *journal = gauge->journal;
     Location at = gauge->checking ? gauge->open->highest : gauge->open->lowest;
-    note(gauge, "journal: at db-%" PRId64 ".log:%" PRId64 " of %s, the last db-%" PRId64 ".log",
-         at.file, at.offset, format_plural(gauge->c->arena, (Number)journal->files.count, "file"),
+    note(gauge, "journal: at db-%" PRId64 ".log:%" PRId64 "; %s, up to db-%" PRId64 ".log", at.file,
+         at.offset, format_plural(gauge->c->arena, (Number)journal->files.count, "file"),
          journal->files.items[journal->files.count - 1].id);
 }
 

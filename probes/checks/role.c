@@ -57,7 +57,7 @@ bool jolokia_is_silent(const Case *c)
 static bool is_pulse_awaited(const Case *c)
 {
     const Pulse *pulse = c->seen->pulse;
-    if (!c->config->jolokia)
+    if (!c->config->jolokia || c->seen->login_asked)
         return false;
     if (pulse && pulse->reading.error.kind == ERROR_TIMEOUT)
         return !jolokia_is_silent(c) && c->table &&

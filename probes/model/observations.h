@@ -31,6 +31,7 @@ typedef struct {
 
     Millis store_asked; /* when the request that the store has yet to answer left; else 0 */
     Millis pulse_asked; /* the same for Jolokia */
+    bool login_asked;   /* the operator is being asked for Jolokia's login */
     ListAttempt listing_attempt, inventory_attempt;
 } Observations;
 

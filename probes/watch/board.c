@@ -97,3 +97,30 @@ void board_end(Board *board)
     pthread_mutex_unlock(&board->mutex);
     bell_ring(board->news);
 }
+
+/* The two brokers may share one login, and then both wait for it. */
+static void note_login_asked(Board *board, bool asked)
+{
+    Observations *seen = board_begin(board, 0);
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        seen[i].login_asked = asked;
+    board_end(board);
+}
+
+static char *ask_for_login(void *context, const char *prompt, bool secret, const Bell *cancel)
+{
+    Board *board = context;
+    note_login_asked(board, true);
+    char *answer = board->login_asker.ask(board->login_asker.context, prompt, secret, cancel);
+    note_login_asked(board, false);
+    return answer;
+}
+
+Asker board_login_asker(Board *board, Asker asker)
+{
+    if (!asker.ask)
+        return asker;
+    if (!board->login_asker.ask) /* by a second call, a worker may be reading it */
+        board->login_asker = asker;
+    return (Asker){ask_for_login, board};
+}

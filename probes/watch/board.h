@@ -2,7 +2,7 @@
 #ifndef AMQTOP_WATCH_BOARD_H
 #define AMQTOP_WATCH_BOARD_H
 
-#include "probes/base/wait.h"
+#include "probes/base/ask.h"
 #include "probes/model/observations.h"
 
 /* Each broker has one worker for each, so that a stuck probe holds up no other. */
@@ -14,6 +14,7 @@ typedef struct {
     Bell wake[PAIR_SIZE][PROBES]; /* rung when that probe should run early */
     pthread_mutex_t mutex;
     Observations seen[PAIR_SIZE];
+    Asker login_asker;
 } Board;
 
 void board_init(Board *board, const PairConfig *pair);
@@ -28,6 +29,9 @@ Observations *board_begin(Board *board, size_t broker);
 
 /* Unlocks it, after waking the probes that the change gives work. */
 void board_end(Board *board);
+
+/* Wraps the asker of Jolokia's logins, so that the verdict does not wait for the operator. */
+Asker board_login_asker(Board *board, Asker asker);
 
 /* Between the two: puts a shared value, whose reference it takes over, in a part's place. */
 #define BOARD_PUT(part, value) (shared_release(part), (part) = (value))

@@ -150,6 +150,10 @@ class TestReplay:
         held.finish()
         assert mq_a(amqtop.status_when(lab.config(), "healthy"))["recovery"] is None
 
+        lab.b.broker.stop()
+        stopped = amqtop.status_when(lab.config(), "no-standby").json["brokers"][1]
+        assert stopped["diagnosis"]["cause"] == "ended-waiting"
+
 
 def test_the_percentage_covers_all_stores_of_mkahadb(amqtop):
     with Lab(Options(filters=["queue z.>", "queue a.>", CATCH_ALL]), start=False) as lab:

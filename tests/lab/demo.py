@@ -53,6 +53,11 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
+def demo_config(lab: Lab) -> Path:
+    """With limits so short that the orphan and the trends show within a minute."""
+    return lab.config(orphan_after="20s", trend_window="20s")
+
+
 def environment(lab: Lab) -> dict[str, str]:
     return {**os.environ, "XDG_STATE_HOME": str(lab.dir / "state")}
 
@@ -63,7 +68,7 @@ def has_terminal() -> bool:
 
 def run_amqtop(program: Path, lab: Lab) -> int:
     command = [] if has_terminal() else ["status"]
-    with subprocess.Popen([program.resolve(), "--config", lab.config(), *command],
+    with subprocess.Popen([program.resolve(), "--config", demo_config(lab), *command],
                           env=environment(lab)) as amqtop:
         # amqtop decides what a signal means, and has the terminal to restore before we go.
         for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
@@ -73,9 +78,9 @@ def run_amqtop(program: Path, lab: Lab) -> int:
 
 def narrate_recovery(program: Path, lab: Lab) -> None:
     """For when there is no terminal to draw the console on."""
+    command = [str(program.resolve()), "--config", str(demo_config(lab)), "status", "--json"]
     while lab.a.broker.state == "starting":
-        status = subprocess.run([program.resolve(), "--config", lab.config(), "status", "--json"],
-                                env=environment(lab), capture_output=True, check=False)
+        status = subprocess.run(command, env=environment(lab), capture_output=True, check=False)
         print(json.loads(status.stdout)["reason"], flush=True)
         time.sleep(1)
     lab.a.broker.wait_for("active")
@@ -94,7 +99,7 @@ def main() -> int:
                 if arguments.scenario == "recovery" and not has_terminal():
                     narrate_recovery(arguments.amqtop, lab)
                 return run_amqtop(arguments.amqtop, lab)
-            print(lab.config(), flush=True)
+            print(demo_config(lab), flush=True)
             while True:
                 signal.pause()
 

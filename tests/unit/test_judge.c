@@ -124,6 +124,18 @@ static void a_frozen_host_is_not_a_hung_broker(void **state)
     fixture_free(pair);
 }
 
+static void a_prompt_for_a_login_does_not_hold_up_the_verdict(void **state)
+{
+    (void)state;
+    Fixture *pair = fixture_healthy();
+    pair->config.brokers[0].jolokia = "http://127.0.0.1:8161/api/jolokia";
+    pair->seen[0].pulse_asked = FIXTURE_START;
+    assert_int_equal(fixture_judge(pair, FIXTURE_START)->verdict, VERDICT_UNKNOWN);
+    pair->seen[0].login_asked = true;
+    assert_int_equal(fixture_judge(pair, FIXTURE_START)->verdict, VERDICT_HEALTHY);
+    fixture_free(pair);
+}
+
 static void the_first_row_of_the_verdict_table_that_fits_wins(void **state)
 {
     (void)state;
@@ -151,6 +163,7 @@ int main(void)
         cmocka_unit_test(no_spoilt_pair_is_healthy),
         cmocka_unit_test(a_failover_is_never_a_split_brain_and_an_overlap_always_is),
         cmocka_unit_test(a_frozen_host_is_not_a_hung_broker),
+        cmocka_unit_test(a_prompt_for_a_login_does_not_hold_up_the_verdict),
         cmocka_unit_test(the_first_row_of_the_verdict_table_that_fits_wins),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
