@@ -93,7 +93,7 @@ static Trend with_rates(Arena *arena, Trend trend, char *cell)
     return trend;
 }
 
-static void read_cell(const Decoder *decoder, const Field *field, void *member, char *cell)
+static void read_cell(const Decoder *decoder, const Member *field, void *member, char *cell)
 {
     switch (field->kind) {
     case FIELD_NUMBER:
@@ -127,7 +127,7 @@ static void read_cell(const Decoder *decoder, const Field *field, void *member, 
     }
 }
 
-static size_t count_children(const Field *field, Column *column)
+static size_t count_children(const Member *field, Column *column)
 {
     if (field->kind == FIELD_INLINE || field->kind == FIELD_POINTER)
         return field->count;
@@ -136,7 +136,7 @@ static size_t count_children(const Field *field, Column *column)
 }
 
 /* The children of all the rows lie in one block, in order. */
-static Rows make_children(Decoder *decoder, const Field *field, Rows rows, Column column)
+static Rows make_children(Decoder *decoder, const Member *field, Rows rows, Column column)
 {
     size_t *counts = arena_alloc(decoder->scratch, rows.count, sizeof *counts), total = 0;
     size_t size = field->shape->size;
@@ -163,7 +163,7 @@ static Rows make_children(Decoder *decoder, const Field *field, Rows rows, Colum
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the shapes nest */
 static void read_columns(Decoder *decoder, const char *prefix, const Shape *shape, Rows rows)
 {
-    for (const Field *field = shape->fields; rows.count && field < shape->fields + shape->count;
+    for (const Member *field = shape->fields; rows.count && field < shape->fields + shape->count;
          field++) {
         const char *path =
             arena_printf(decoder->scratch, "%s%s%s", prefix, *prefix ? "." : "", field->name);

@@ -66,7 +66,7 @@ static void add_rates(Buf *out, const Trend *trend)
     }
 }
 
-static AnyArray children_of(const Field *field, const void *member)
+static AnyArray children_of(const Member *field, const void *member)
 {
     AnyArray children = {0};
     memcpy(&children, member, field->kind == FIELD_ARRAY ? sizeof children : sizeof(char *));
@@ -75,7 +75,7 @@ static AnyArray children_of(const Field *field, const void *member)
     return children;
 }
 
-static void add_cell(const Encoder *encoder, const Field *field, const void *member)
+static void add_cell(const Encoder *encoder, const Member *field, const void *member)
 {
     Buf *out = encoder->out;
     switch (field->kind) {
@@ -111,7 +111,7 @@ static void add_cell(const Encoder *encoder, const Field *field, const void *mem
     }
 }
 
-static void add_column(const Encoder *encoder, const char *path, const Field *field, Rows rows)
+static void add_column(const Encoder *encoder, const char *path, const Member *field, Rows rows)
 {
     buf_add_text(encoder->out, path);
     FOR_EACH (const char *, row, rows) {
@@ -121,7 +121,7 @@ static void add_column(const Encoder *encoder, const char *path, const Field *fi
     buf_add_text(encoder->out, "\n");
 }
 
-static Rows rows_within(Arena *scratch, const Field *field, Rows rows)
+static Rows rows_within(Arena *scratch, const Member *field, Rows rows)
 {
     Rows within = {0};
     FOR_EACH (const char *, row, rows) {
@@ -141,7 +141,7 @@ static Rows rows_within(Arena *scratch, const Field *field, Rows rows)
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the shapes nest */
 static void add_columns(const Encoder *encoder, const char *prefix, const Shape *shape, Rows rows)
 {
-    for (const Field *field = shape->fields; rows.count && field < shape->fields + shape->count;
+    for (const Member *field = shape->fields; rows.count && field < shape->fields + shape->count;
          field++) {
         const char *path =
             arena_printf(encoder->scratch, "%s%s%s", prefix, *prefix ? "." : "", field->name);

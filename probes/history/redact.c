@@ -18,7 +18,9 @@ typedef struct {
 typedef struct {
     Buf out;
     const char *copied; /* up to here */
-    bool in_quotes;     /* an odd number of " lie behind on this line */
+    const char *line;   /* the start of this one */
+    bool in_quotes;     /* an odd number of " lie behind on it */
+    bool in_tag;        /* after a < that is not closed */
     bool in_secret_tag; /* within a tag such as <property name="password" ...> */
     bool secret_body;   /* after one, or after <password>, and before the next end tag */
 } Redactor;
@@ -82,23 +84,35 @@ static const char *mask(Redactor *redactor, Stretch value)
     return value.end;
 }
 
-/* `text` is at the opening quote. A backslash may hide the closing one in JSON, but not in XML. */
+/* `text` is at the opening quote. A backslash may hide the closing one in JSON, but not in XML. If
+ * the next line does not close it, it ends with its own. */
 static Stretch quoted_at(const char *text, bool escapes)
 {
-    Stretch value = {text + 1, text + 1};
-    while (*value.end && *value.end != *text && *value.end != '\n')
-        value.end += escapes && *value.end == '\\' && value.end[1] ? 2 : 1;
-    return value;
+    const char *end = text + 1, *first_break = NULL;
+    for (; *end && *end != *text && !(*end == '\n' && first_break); end++) {
+        first_break = *end == '\n' ? end : first_break;
+        end += escapes && *end == '\\' && end[1] && end[1] != '\n';
+    }
+    bool closes = *end == *text && (!first_break || end[-1] != '=');
+    return (Stretch){text + 1, closes || !first_break ? end : first_break};
 }
 
 static const char *mask_value(Redactor *redactor, const char *text, bool escapes)
 {
-    bool quoted = *text == '\'' || (*text == '"' && !redactor->in_quotes);
-    if (!quoted)
+    bool in_attribute = redactor->in_tag && redactor->in_quotes;
+    if (*text != '\'' && (*text != '"' || in_attribute))
         return mask(redactor,
-                    (Stretch){text, text + strcspn(text, redactor->in_quotes ? "\"\r\n" : "\r\n")});
+                    (Stretch){text, text + strcspn(text, in_attribute ? "\"\r\n" : "\r\n")});
     const char *end = mask(redactor, quoted_at(text, escapes));
     return end + (*end == *text);
+}
+
+/* `--password VALUE`, or a property at the start of a line. */
+static bool takes_next_word(const Redactor *redactor, Stretch name)
+{
+    bool is_property =
+        name.start == redactor->line && memchr(name.start, '.', (size_t)(name.end - name.start));
+    return isblank((unsigned char)*name.end) && (*name.start == '-' || is_property);
 }
 
 /* These three give where to go on. */
@@ -107,11 +121,11 @@ static const char *after_name(Redactor *redactor, Stretch name)
 {
     bool was_quoted = *name.end == '"' && name.end[1 + strspn(name.end + 1, " ")] == ':';
     const char *sign = name.end + was_quoted + strspn(name.end + was_quoted, " \t");
-    bool is_option = *name.start == '-' && sign > name.end && *sign != '=';
+    bool is_option = *sign != '=' && *sign != ':' && takes_next_word(redactor, name);
     if (*sign != '=' && *sign != ':' && !is_option)
         return name.end;
     bool is_value = redactor->in_secret_tag && has_word(name, "value", true);
-    if (!is_value && !is_secret(name, *sign == ':' && !was_quoted))
+    if (!is_value && !is_secret(name, *sign != '=' && !was_quoted && *name.start != '-'))
         return name.end;
     redactor->in_quotes ^= was_quoted;
     const char *value = is_option ? sign : sign + 1 + strspn(sign + 1, " \t");
@@ -127,7 +141,7 @@ static const char *after_scheme(Redactor *redactor, const char *text, char separ
     if (*password++ != separator)
         return text;
     size_t digits = strspn(password, "0123456789");
-    if (digits && strchr(BLANKS "/?,)\"", password[digits]))
+    if (digits && strchr(BLANKS "?,)\"", password[digits]))
         return text; /* a port */
     const char *at = password + strcspn(password, BLANKS "\"<>@");
     for (const char *next = at; *next == '@'; next += 1 + strcspn(next + 1, BLANKS "\"<>@/"))
@@ -138,8 +152,10 @@ static const char *after_scheme(Redactor *redactor, const char *text, char separ
 /* Whether the tag's name, or its `name` or `key`, is that of a secret. */
 static bool is_secret_tag(const char *tag)
 {
-    const char *end = tag + strcspn(tag, "<>");
-    bool secret = is_secret(name_at(tag), true) || has_word(name_at(tag), "secret", true);
+    const char *end = tag + strcspn(tag, "<"); /* a value may hold a > */
+    Stretch name = name_at(tag);
+    name = *name.end == ':' ? name_at(name.end + 1) : name;
+    bool secret = is_secret(name, true) || has_word(name, "secret", true);
     for (const char *at = tag; at < end; at++) {
         const char *rest = str_starts(at, "name") ? at + 4 : str_starts(at, "key") ? at + 3 : NULL;
         if (rest && isspace((unsigned char)at[-1]))
@@ -150,6 +166,9 @@ static bool is_secret_tag(const char *tag)
 
 static const char *after_bracket(Redactor *redactor, const char *text)
 {
+    if (*text == '>' && redactor->in_quotes && redactor->in_tag)
+        return text + 1;
+    redactor->in_tag = *text == '<';
     if (*text == '<') {
         redactor->secret_body &= text[1] != '/';
         redactor->in_secret_tag = is_secret_tag(text + 1);
@@ -177,13 +196,14 @@ static const char *step(Redactor *redactor, const char *at)
         return after_scheme(redactor, at + strlen("://"), ':');
     if (str_starts(at, ":thin:"))
         return after_scheme(redactor, at + strlen(":thin:"), '/');
+    redactor->line = *at == '\n' ? at + 1 : redactor->line;
     redactor->in_quotes = *at != '\n' && redactor->in_quotes != (*at == '"');
     return at + 1;
 }
 
 const char *redact(Arena *arena, const char *text)
 {
-    Redactor redactor = {.copied = text};
+    Redactor redactor = {.copied = text, .line = text};
     for (const char *at = text; at && *at;)
         at = step(&redactor, at);
     if (redactor.copied == text)

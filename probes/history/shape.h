@@ -44,11 +44,11 @@ typedef struct {
     const Shape *shape;
     size_t count;
     bool detail; /* trends do not need it */
-} Field;
+} Member;
 
 struct Shape {
     size_t size;
-    const Field *fields;
+    const Member *fields;
     size_t count;
 };
 

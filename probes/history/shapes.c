@@ -69,9 +69,9 @@ unsigned words_value(const Words *words, const char *name)
 #define SAYS(name, source)   NAMED(name, evidence[source], FIELD_INLINE, .shape = &EVIDENCE, .count = 1)
 /* clang-format on */
 
-#define SHAPE(shape, ...)                                          \
-    const Shape shape = {sizeof(OF), (const Field[]){__VA_ARGS__}, \
-                         COUNT_OF(((const Field[]){__VA_ARGS__}))}
+#define SHAPE(shape, ...)                                           \
+    const Shape shape = {sizeof(OF), (const Member[]){__VA_ARGS__}, \
+                         COUNT_OF(((const Member[]){__VA_ARGS__}))}
 
 typedef struct {
     const char *text;
@@ -165,7 +165,7 @@ static SHAPE(CATALOG, LIST(destinations, DESTINATION_ROW), LIST(subscriptions, S
 #define OF Finding
 static SHAPE(FINDING, NAME(id), NAME(subject), WORD(severity, SEVERITY_WORDS), NAME(summary),
              LIST(evidence, STRING), VALUE(cause), VALUE(advice), VALUE(measure),
-             WORD(change, CHANGE_WORDS), VALUE(muted_because), VALUE(muted_until));
+             WORD(change, CHANGE_WORDS), VALUE(muted_because), INSTANT(muted_until));
 #undef OF
 
 #define OF CheckResult

@@ -5,7 +5,6 @@
 #include <string.h>
 
 static const double FINEST = 1.0 / 120; /* the gap worth closing, as a share of its age */
-static const double CHANGE_WORTH = 1000;
 static const Millis OLDEST = 400LL * DAY;
 
 /* The gap that its loss would leave, as a share of its age. */
@@ -13,15 +12,15 @@ static double worth(Entries entries, size_t i, WallTime now)
 {
     const Entry *entry = &entries.items[i];
     double gap = (double)(entry[1].at - entry[-1].at);
-    return gap / (double)(llabs(now - entry->at) + 1) * (entry->changed ? CHANGE_WORTH : 1);
+    return gap / (double)(llabs(now - entry->at) + 1);
 }
 
-/* Never the first or the last; 0 if there is no other. */
-static size_t least_worth(Entries entries, WallTime now, bool changes_too, double below)
+/* Among the changes, or among the rest. Never the first or the last; 0 if there is no other. */
+static size_t least_worth(Entries entries, WallTime now, bool changed, double below)
 {
     size_t least = 0;
     for (size_t i = 1; i + 1 < entries.count; i++) {
-        if ((changes_too || !entries.items[i].changed) && worth(entries, i, now) < below) {
+        if (entries.items[i].changed == changed && worth(entries, i, now) < below) {
             below = worth(entries, i, now);
             least = i;
         }
@@ -34,6 +33,15 @@ static bool is_over(Entries entries, Number budget)
     FOR_EACH (const Entry, entry, entries)
         budget -= entry->size + RECORD_OVERHEAD;
     return budget < 0 || entries.count > MOST_RECORDS;
+}
+
+/* Changes may take half of the room, so that flapping cannot push out the calm past. */
+static bool is_mostly_changes(Entries entries)
+{
+    size_t changes = 0;
+    for (size_t i = 1; i + 1 < entries.count; i++)
+        changes += entries.items[i].changed;
+    return 2 * changes > entries.count - 2;
 }
 
 static Number take(Entries *entries, size_t i)
@@ -52,7 +60,7 @@ Number thinning_next(Entries *entries, WallTime now, Number budget)
     if (entries->items[entries->count - 2].at - entries->items[0].at > OLDEST)
         return take(entries, 0);
     if (is_over(*entries, budget))
-        return take(entries, least_worth(*entries, now, true, INFINITY));
+        return take(entries, least_worth(*entries, now, is_mostly_changes(*entries), INFINITY));
     size_t spare = least_worth(*entries, now, false, FINEST);
     return spare ? take(entries, spare) : UNKNOWN;
 }

@@ -1,0 +1,109 @@
+#include "tests/unit/random_record.h"
+
+#include <math.h>
+#include <sys/param.h>
+#include <zlib.h>
+
+#include "probes/base/shared.h"
+#include "probes/history/shapes.h"
+
+typedef struct {
+    Random *random;
+    Arena *arena;
+    size_t least;
+} Filler;
+
+static Trend random_trend(const Filler *filler)
+{
+    Trend trend = {0};
+    size_t pace = 1 + 999 * random_below(filler->random, 2);
+    for (size_t i = random_below(filler->random, TREND_SAMPLES); i > 0; i--)
+        trend = trend_of_level(filler->arena, trend, 0, (Number)random_below(filler->random, pace),
+                               5 * SECOND);
+    return trend;
+}
+
+static void fill_cell(const Filler *filler, const Member *field, void *member)
+{
+    Number number =
+        (Number)(random_next(filler->random) >> (20 + random_below(filler->random, 44)));
+    bool unknown = random_below(filler->random, 5) == 0;
+    if (field->kind == FIELD_NUMBER)
+        *(Number *)member = unknown ? UNKNOWN : number - 3;
+    else if (field->kind == FIELD_INSTANT)
+        *(Number *)member = number;
+    else if (field->kind == FIELD_BROKER)
+        *(size_t *)member = (size_t)number % PAIR_SIZE;
+    else if (field->kind == FIELD_REAL)
+        *(double *)member = unknown ? NAN : (double)number / 7;
+    else if (field->kind == FIELD_FLAG)
+        *(bool *)member = number % 2;
+    else if (field->kind == FIELD_WORD)
+        *(unsigned *)member = (unsigned)random_below(filler->random, field->words->count);
+    else if (field->kind == FIELD_SPANS)
+        *(Trend *)member = random_trend(filler);
+    else if (field->kind == FIELD_NAME || (field->kind == FIELD_TEXT && !unknown))
+        *(const char **)member = random_text(filler->random, filler->arena, 4);
+}
+
+static AnyArray make_children(const Filler *filler, const Member *field, char *member)
+{
+    if (field->kind == FIELD_INLINE)
+        return (AnyArray){member, field->count};
+    size_t count =
+        field->kind == FIELD_POINTER ? 1 : filler->least + random_below(filler->random, 3);
+    count = field->kind == FIELD_ARRAY ? count : MIN(count, 1);
+    AnyArray own = {count ? arena_alloc(filler->arena, count, field->shape->size) : NULL, count};
+    memcpy(member, &own, field->kind == FIELD_ARRAY ? sizeof own : sizeof own.items);
+    return own;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the shapes nest */
+static void fill(const Filler *filler, const Shape *shape, char *value)
+{
+    for (const Member *field = shape->fields; field < shape->fields + shape->count; field++) {
+        if (!field->shape) {
+            fill_cell(filler, field, value + field->offset);
+            continue;
+        }
+        AnyArray own = make_children(filler, field, value + field->offset);
+        for (size_t i = 0; i < own.count; i++)
+            fill(filler, field->shape, own.items + i * field->shape->size);
+    }
+}
+
+Snapshot *random_snapshot(Random *random, size_t least)
+{
+    Snapshot *snapshot = SHARED_NEW(Snapshot);
+    Arena *arena = shared_arena(snapshot);
+    fill(&(Filler){random, arena, least}, &SNAPSHOT_SHAPE, (char *)snapshot);
+
+    /* Stores are sorted, and a row's is one of them. */
+    const Catalog *catalog = snapshot->catalog;
+    FOR_EACH (Store, store, catalog->stores) {
+        store->broker = store != catalog->stores.items;
+        store->directory =
+            arena_printf(arena, "%td%s", store - catalog->stores.items, store->label);
+    }
+    FOR_EACH (DestinationRow, row, catalog->destinations)
+        row->store = row->store && catalog->stores.count
+                         ? &catalog->stores.items[random_below(random, catalog->stores.count)]
+                         : NULL;
+    return snapshot;
+}
+
+char *record_text(Arena *arena, Bytes record)
+{
+    uLongf length = 1 << 18;
+    char *text = arena_alloc(arena, length + 1, 1);
+    assert_int_equal(uncompress((Bytef *)text, &length, record.data, record.length), Z_OK);
+    return text;
+}
+
+Bytes record_from_text(Arena *arena, const char *text)
+{
+    uLongf length = compressBound(strlen(text));
+    Bytef *packed = arena_alloc(arena, length, 1);
+    assert_int_equal(compress2(packed, &length, (const Bytef *)text, strlen(text), 1), Z_OK);
+    return (Bytes){packed, length};
+}

@@ -1,0 +1,15 @@
+/* Snapshots in which every stored field has a random value. */
+#ifndef AMQTOP_TESTS_RANDOM_RECORD_H
+#define AMQTOP_TESTS_RANDOM_RECORD_H
+
+#include "probes/history/record.h"
+#include "tests/unit/unit.h"
+
+/* A shared value. Each list has `least` items, or up to two more. */
+Snapshot *random_snapshot(Random *random, size_t least);
+
+/* A record's text, and the record of any text. Both are in the arena. */
+char *record_text(Arena *arena, Bytes record);
+Bytes record_from_text(Arena *arena, const char *text);
+
+#endif

@@ -1,0 +1,317 @@
+/* The history file, on a simulated clock. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "probes/base/shared.h"
+#include "probes/base/state.h"
+#include "probes/history/history.h"
+#include "probes/history/recall.h"
+#include "probes/history/thinning.h"
+#include "tests/unit/sample_pair.h"
+#include "tests/unit/unit.h"
+
+static const WallTime START = 1772460000000;
+
+static PairConfig pair;
+static char folder[64];
+static const char *path;
+
+static int make_folder(void **state)
+{
+    (void)state;
+    pair = (PairConfig){"prod", {{.name = "mq-a"}, {.name = "mq-b"}}, .limits = DEFAULT_THRESHOLDS};
+    snprintf(folder, sizeof folder, "/tmp/amqtop-history-XXXXXX");
+    setenv("XDG_STATE_HOME", mkdtemp(folder), 1);
+    path = history_path(test_arena(), pair.name, &(Error){0});
+    return 0;
+}
+
+static int remove_folder(void **state)
+{
+    (void)state;
+    const char *const names[] = {"/amqtop/prod/history.db", "/amqtop/prod/history.db.damaged",
+                                 "/amqtop/prod/history.db.damaged-wal", "/amqtop/prod", "/amqtop"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        remove(arena_printf(test_arena(), "%s%s", folder, names[i]));
+    return remove(folder);
+}
+
+typedef struct {
+    Millis after;
+    bool b_down, reviewing, blind;
+    const char *finding; /* the subject of one */
+    Severity severity;
+    Events logged;
+} Look;
+
+static const Review *review_of(Look look)
+{
+    Review *review = SHARED_NEW(Review);
+    review->at = START + look.after;
+    *ARRAY_PUSH(shared_arena(review), review->checks) =
+        (CheckResult){"dlq-not-empty", .gap = look.blind ? "no Jolokia" : NULL};
+    if (look.finding)
+        *ARRAY_PUSH(shared_arena(review), review->findings) =
+            (Finding){"dlq-not-empty", look.finding, look.severity, "it has 3", .measure = NAN};
+    return review;
+}
+
+static const Past *note(History *history, Look look)
+{
+    Snapshot *snapshot = sample_snapshot(sample_busy_catalog());
+    Timeline *timeline = SHARED_NEW(Timeline);
+    timeline->events = look.logged;
+    snapshot->wall_at = START + look.after;
+    snapshot->brokers[0].why = snapshot->brokers[1].why = "so it seems";
+    snapshot->brokers[1].role = look.b_down ? ROLE_DOWN : ROLE_STANDBY;
+    snapshot->timeline = shared_adopt(snapshot, timeline);
+    snapshot->review = shared_adopt(snapshot, review_of(look));
+    history_note_standing(history, snapshot);
+    history_note_timeline(history, snapshot);
+    history_note_review(history, snapshot, look.reviewing);
+    history_note_snapshot(history, snapshot);
+    shared_release(snapshot);
+    return history_past(history, START + look.after);
+}
+
+static Number sql(const char *statement)
+{
+    Database db;
+    assert_true(db_open_to_write(&db, path));
+    Number result = db_run(&db, statement);
+    assert_string_equal(db.error.text, "");
+    db_close(&db);
+    return result;
+}
+
+static const char *told(const Past *past, EventKind kind)
+{
+    Buf text = {0};
+    FOR_EACH (const Event, event, past->events)
+        if (event->kind == kind)
+            buf_printf(&text, "%.*s; ", (int)strcspn(event->text, ":"), event->text);
+    return buf_finish(&text, test_arena());
+}
+
+static void two_runs_tell_of_a_change_once(void **state)
+{
+    (void)state;
+    History *one = history_open(&pair, START), *other = history_open(&pair, START);
+    for (int i = 0; i < 8; i++)
+        note(i % 2 ? one : other, (Look){i * 100, .b_down = i / 2 == 1});
+    assert_string_equal(told(history_past(one, START), EVENT_ROLE),
+                        "active; standby; down, was standby; standby, was down; ");
+    assert_int_equal(sql("SELECT count(*) FROM records"), 3);
+    history_close(one);
+    history_close(other);
+}
+
+static void runs_that_disagree_do_not_fill_it(void **state)
+{
+    (void)state;
+    History *one = history_open(&pair, START), *other = history_open(&pair, START);
+    for (int i = 0; i < 20; i++)
+        note(i % 2 ? one : other,
+             (Look){i * SECOND, .b_down = i % 2, .finding = i % 2 ? "DLQ" : NULL});
+    assert_int_equal(history_past(one, START)->events.count, 5);
+    history_close(one);
+    history_close(other);
+}
+
+static void a_finding_is_gone_only_if_its_check_ran(void **state)
+{
+    (void)state;
+    History *history = history_open(&pair, START);
+    note(history, (Look){1, .finding = "DLQ", .reviewing = true});
+    note(history, (Look){2, .blind = true});
+    note(history, (Look){3, .finding = "DLQ"});
+    note(history, (Look){4, .finding = "DLQ", .severity = SEVERITY_WARNING});
+    note(history, (Look){5, .blind = true});
+    const Past *past = note(history, (Look){.after = 6});
+    assert_string_equal(told(past, EVENT_FINDING),
+                        "dlq-not-empty came as info; dlq-not-empty is now warning; "
+                        "dlq-not-empty is gone; ");
+    assert_int_equal(past->last_review->at, START + 1);
+    assert_int_equal(past->last_look->at, START + 6);
+    history_close(history);
+}
+
+static void logged_events_are_kept_once_and_give_recoveries(void **state)
+{
+    (void)state;
+    Event log[] = {event_new(EVENT_REPLAY_ENDED, FROM_LOG, 1, START - 9, "replayed one"),
+                   event_new(EVENT_REPLAY_ENDED, FROM_LOG, 1, START - 8, "replayed another"),
+                   event_new(EVENT_STARTED, FROM_LOG, 1, START - 7, "started"),
+                   event_new(EVENT_BOTH_ACTIVE, FROM_LOG, WHOLE_PAIR, START - 7, "both")};
+    log[0].took = log[1].took = 2 * SECOND;
+    History *history = history_open(&pair, START);
+    note(history, (Look){.logged = {log, COUNT_OF(log)}});
+    for (size_t i = 0; i < COUNT_OF(log); i++)
+        log[i].at += 40;
+    log[3].took = MINUTE;
+    const Past *past = note(history, (Look){SECOND, .logged = {log, COUNT_OF(log)}});
+    assert_string_equal(told(past, EVENT_STARTED), "started; ");
+    assert_int_equal(sql("SELECT sum(took) FROM events WHERE kind = 'both-active'"), MINUTE);
+    assert_int_equal(past->recoveries.count, 1);
+    assert_int_equal(past->recoveries.items[0].took, 4 * SECOND);
+    assert_int_equal(past->recoveries.items[0].bytes, 70 << 20);
+    history_close(history);
+
+    pair.brokers[0].name = "mq-b";
+    pair.brokers[1].name = "mq-a";
+    history = history_open(&pair, START);
+    assert_int_equal(history_past(history, START)->events.items[0].broker, 0);
+    history_close(history);
+}
+
+static void trends_get_the_oldest_and_the_youngest_that_is_old_enough(void **state)
+{
+    (void)state;
+    History *history = history_open(&pair, START);
+    const Past *past = NULL;
+    for (Millis after = 0; after <= 30 * MINUTE; after += 20 * SECOND)
+        past = note(history, (Look){.after = after});
+    assert_int_equal(sql("SELECT count(*) FROM records"), 31);
+    assert_int_equal(past->earlier.count, 2);
+    assert_int_equal(past->earlier.items[0]->wall_at, START);
+    assert_int_equal(past->earlier.items[1]->wall_at, START + 20 * MINUTE);
+    assert_int_equal(past->earlier.items[1]->catalog->destinations.items[2].destination->depth,
+                     81204);
+    history_close(history);
+}
+
+static void it_goes_on_in_memory_and_returns_to_the_file(void **state)
+{
+    (void)state;
+    assert_int_equal(mkdir(path, S_IRWXU), 0);
+    History *history = history_open(&pair, START);
+    note(history, (Look){0});
+    note(history, (Look){MINUTE, .b_down = true});
+    const Past *past = note(history, (Look){12 * MINUTE, .b_down = true});
+    assert_contains(past->problem, "history is not being saved");
+    assert_int_equal(past->earlier.count, 2);
+
+    assert_int_equal(remove(path), 0);
+    assert_null(history_past(history, START + 14 * MINUTE)->problem);
+    assert_int_equal(sql("SELECT count(*) FROM events WHERE state = 'down'"), 1);
+    history_close(history);
+}
+
+static void a_damaged_file_is_kept_aside(void **state)
+{
+    (void)state;
+    assert_true(state_write(path, "this is no database, and never was one", &(Error){0}));
+    History *history = history_open(&pair, START);
+    assert_contains(note(history, (Look){0})->problem, "history.db.damaged");
+    assert_contains(state_read(test_arena(), arena_printf(test_arena(), "%s.damaged", path), 99),
+                    "never was");
+    assert_int_equal(sql("SELECT count(*) FROM records"), 1);
+    history_close(history);
+}
+
+static void a_flood_of_one_kind_spares_the_others(void **state)
+{
+    (void)state;
+    Events events = {0};
+    for (Number i = 0; i < MOST_EVENTS + 250; i++)
+        *ARRAY_PUSH(test_arena(), events) =
+            event_new(i ? EVENT_ROLE : EVENT_BOTH_ACTIVE, FROM_AMQTOP, 0, START + i, "text");
+    FOR_EACH (Event, event, events)
+        event->count = ROLE_DOWN;
+    Database db;
+    db_open_to_write(&db, NULL);
+    events_add(&db, recall_names(&pair), events);
+    Events kept = events_read(&db, test_arena(), recall_names(&pair), INT64_MAX);
+    assert_int_equal(db_run(&db, "SELECT count(*) FROM events"), MOST_EVENTS);
+    assert_int_equal(kept.items[0].kind, EVENT_BOTH_ACTIVE);
+    assert_int_equal(kept.items[MOST_EVENTS - 1].at, START + MOST_EVENTS + 249);
+    db_close(&db);
+}
+
+/* Adds a record every `step` until `end`, checking the budget each time. */
+static WallTime simulate(Entries *entries, WallTime now, WallTime end, Millis step, Entry like)
+{
+    for (; now < end; now += step) {
+        entries->items[entries->count++] = (Entry){now, now, like.size, like.changed};
+        while (known(thinning_next(entries, now, RECORDS_BUDGET))) {
+        }
+        assert_true((Number)entries->count * (like.size + RECORD_OVERHEAD) <= RECORDS_BUDGET);
+    }
+    return now;
+}
+
+static void assert_gaps_within(Entries entries, WallTime now, Millis from_age, Number share)
+{
+    for (size_t i = 1; i < entries.count && now - entries.items[i].at > from_age; i++)
+        assert_true(entries.items[i].at - entries.items[i - 1].at <=
+                    (now - entries.items[i - 1].at) / share);
+}
+
+static void records_thin_with_age_and_outlast_flapping(void **state)
+{
+    (void)state;
+    Entries entries = {arena_alloc(test_arena(), MOST_RECORDS + 1, sizeof(Entry)), 0};
+    Entry calm = {.size = 1 << 20}, flap = {.size = 1 << 20, .changed = true};
+    WallTime now = simulate(&entries, 0, 500LL * DAY, 6 * HOUR, calm);
+    now = simulate(&entries, now, now + 7 * DAY, MINUTE, calm);
+    assert_in_range(now - entries.items[0].at, 300LL * DAY, 401LL * DAY);
+    assert_gaps_within(entries, now, HOUR, 3);
+    now = simulate(&entries, now, now + 2 * HOUR, SECOND, flap);
+    assert_true(now - entries.items[0].at > 300LL * DAY);
+    assert_gaps_within(entries, now, HOUR, 2);
+}
+
+static void small_records_stay_whole_for_hours_and_changes_for_good(void **state)
+{
+    (void)state;
+    Entries entries = {arena_alloc(test_arena(), MOST_RECORDS + 1, sizeof(Entry)), 0};
+    WallTime now = simulate(&entries, 0, 5 * SECOND, SECOND, (Entry){.size = 9, .changed = true});
+    now = simulate(&entries, now, 2 * DAY, MINUTE, (Entry){.size = 9});
+    assert_int_equal(entries.items[4].at, 4 * SECOND);
+    assert_int_equal(entries.items[entries.count - 200].at, now - 200 * MINUTE);
+    assert_in_range(entries.count, 500, 1000);
+}
+
+static void the_file_keeps_to_its_budget(void **state)
+{
+    (void)state;
+    enum { BUDGET = 2 << 20, SIZE = 100000 };
+    Database db;
+    db_open_to_write(&db, path);
+    Snapshot *snapshot = sample_snapshot(sample_catalog());
+    Bytes body = {arena_alloc(test_arena(), SIZE, 1), SIZE};
+    for (int i = 0; i < 200; i++) {
+        snapshot->wall_at += SECOND;
+        snapshot->verdict = i % 2 ? VERDICT_HEALTHY : VERDICT_NO_ACTIVE;
+        db_begin(&db);
+        records_add(&db, snapshot, body);
+        records_thin(&db, snapshot->wall_at, BUDGET);
+        assert_true(db_commit(&db));
+    }
+    assert_in_range(db_run(&db, "PRAGMA page_count") * 4096, BUDGET / 2, BUDGET + 2 * SIZE);
+    shared_release(snapshot);
+    db_close(&db);
+}
+
+#define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, make_folder, remove_folder)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        IN_FOLDER(two_runs_tell_of_a_change_once),
+        IN_FOLDER(runs_that_disagree_do_not_fill_it),
+        IN_FOLDER(a_finding_is_gone_only_if_its_check_ran),
+        IN_FOLDER(logged_events_are_kept_once_and_give_recoveries),
+        IN_FOLDER(trends_get_the_oldest_and_the_youngest_that_is_old_enough),
+        IN_FOLDER(it_goes_on_in_memory_and_returns_to_the_file),
+        IN_FOLDER(a_damaged_file_is_kept_aside),
+        IN_FOLDER(a_flood_of_one_kind_spares_the_others),
+        IN_FOLDER(the_file_keeps_to_its_budget),
+        cmocka_unit_test(records_thin_with_age_and_outlast_flapping),
+        cmocka_unit_test(small_records_stay_whole_for_hours_and_changes_for_good),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,216 @@
+/* Records: what is written comes back, in this release and from the first. */
+#include <locale.h>
+#include <math.h>
+
+#include "probes/base/shared.h"
+#include "probes/base/str.h"
+#include "probes/history/database.h"
+#include "probes/history/reel.h"
+#include "probes/history/shapes.h"
+#include "tests/unit/random_record.h"
+#include "tests/unit/sample_pair.h"
+#include "tui/keys.h"
+#include "tui/screen.h"
+#include "views/tabs.h"
+
+static const char GOLDEN[] = "tests/unit/version-1.amqtop";
+
+static char *text_of(Arena *arena, const Snapshot *snapshot)
+{
+    return record_text(arena, record_of_snapshot(arena, snapshot, NULL));
+}
+
+static Snapshot *snapshot_of(const char *text)
+{
+    return record_to_snapshot(record_from_text(test_arena(), text), true);
+}
+
+/* Every view, a row's details and the evidence. It takes over the reference. */
+static const char *all_screens(Arena *arena, const Snapshot *snapshot)
+{
+    Session session;
+    session_init(&session);
+    session.width = 120;
+    session.height = 40;
+    session_set_snapshot(&session, snapshot);
+    Buf text = {0};
+    for (size_t i = 0; i < 2 * TAB_COUNT + 1; i++) {
+        keys_press(&session, i == 2 * TAB_COUNT ? 'e' : i % 2 ? 'd' : (Key)('1' + i / 2));
+        Lines lines = screen_lines(&session, arena);
+        FOR_EACH (const Line, line, lines)
+            FOR_EACH (const Span, span, *line)
+                buf_add_text(&text, span->text);
+    }
+    session_free(&session);
+    return buf_finish(&text, arena);
+}
+
+static void random_snapshots_come_back(void **state)
+{
+    (void)state;
+    Random random = {1};
+    for (int i = 0; i < 100; i++) {
+        Arena *arena = arena_new();
+        const Snapshot *written = random_snapshot(&random, 0);
+        const Snapshot *read = record_to_snapshot(record_of_snapshot(arena, written, NULL), true);
+        assert_string_equal(read->reason, written->reason);
+        assert_int_equal(read->brokers[1].pid, written->brokers[1].pid);
+        assert_string_equal(text_of(arena, read), text_of(arena, written));
+        shared_release(written);
+        shared_release(read);
+        arena_free(arena);
+    }
+}
+
+static void views_show_a_record_as_they_did_the_snapshot(void **state)
+{
+    (void)state;
+    Arena *arena = test_arena();
+    Catalog *catalog = sample_busy_catalog();
+    catalog->stores.items[0].path = "/store/dir";
+    const Snapshot *live = sample_snapshot(catalog);
+    const Snapshot *read = record_to_snapshot(record_of_snapshot(arena, live, NULL), true);
+    assert_ptr_equal(read->catalog->destinations.items[2].store, read->catalog->stores.items);
+    assert_string_equal(read->catalog->inventories[0]->destinations.items[2].name, "orders.new");
+    const char *screens = all_screens(arena, read);
+    assert_contains(screens, "81,204");
+    assert_string_equal(screens, all_screens(arena, live));
+}
+
+static void missing_fields_are_unknown_and_strange_ones_skipped(void **state)
+{
+    (void)state;
+    const Snapshot *read = snapshot_of("amqtop record 1\nmood\tfine\nverdict\tsplendid\n"
+                                       "brokers.role\tactive\tdozing\nbrokers.pid\t7\n"
+                                       "catalog.destinations\t1\n");
+    assert_int_equal(read->verdict, VERDICT_UNKNOWN);
+    assert_int_equal(read->brokers[0].role, ROLE_ACTIVE);
+    assert_int_equal(read->brokers[1].role, ROLE_UNKNOWN);
+    assert_int_equal(read->brokers[0].pid, 7);
+    assert_false(known(read->brokers[1].pid));
+    assert_true(isnan(read->brokers[0].io.read_ms));
+    assert_false(known(read->catalog->destinations.items[0].destination->depth));
+    assert_false(read->catalog->destinations_state.known);
+    shared_release(read);
+}
+
+static void unreadable_records_are_refused(void **state)
+{
+    (void)state;
+    assert_null(snapshot_of("amqtop record 2\npair\tprod\n"));
+    assert_null(snapshot_of("amqtop record 1\ncatalog.destinations\t100000000\n"));
+    assert_null(record_to_snapshot((Bytes){0}, true));
+    Bytes whole = record_from_text(test_arena(), "amqtop record 1\npair\tprod\n");
+    assert_null(record_to_snapshot((Bytes){whole.data, whole.length - 1}, true));
+}
+
+static void views_survive_any_record(void **state)
+{
+    (void)state;
+    Random random = {2};
+    int shown = 0;
+    assert_contains(all_screens(test_arena(), record_blank()), "UNKNOWN");
+    for (int i = 0; i < 100; i++) {
+        Arena *arena = arena_new();
+        const Snapshot *written = random_snapshot(&random, 0);
+        const char *text = random_damage(&random, arena, text_of(arena, written));
+        const Snapshot *read = record_to_snapshot(record_from_text(arena, text), true);
+        shown += read && *all_screens(arena, read);
+        shared_release(written);
+        arena_free(arena);
+    }
+    assert_true(shown > 50);
+}
+
+static size_t size_of(const Member *field)
+{
+    return field->kind == FIELD_INLINE  ? field->count * field->shape->size
+           : field->kind == FIELD_ARRAY ? sizeof(AnyArray)
+           : field->kind == FIELD_SPANS ? sizeof(Trend)
+                                        : 1;
+}
+
+/* Names each struct that has eight bytes in a row which no field begins in. */
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the shapes nest */
+static void find_gaps(Buf *found, const char *name, const Shape *shape)
+{
+    size_t gaps = 0;
+    for (size_t word = 0; word < shape->size; word += 8) {
+        bool stored = false;
+        for (const Member *field = shape->fields; field < shape->fields + shape->count; field++)
+            stored |= field->offset < word + 8 && field->offset + size_of(field) > word;
+        gaps += !stored;
+    }
+    if (gaps && !str_equal(name, "reading") && !str_equal(name, "store"))
+        buf_printf(found, "%s:%zu ", name, gaps);
+    for (const Member *field = shape->fields; field < shape->fields + shape->count; field++)
+        if (field->shape)
+            find_gaps(found, field->name, field->shape);
+}
+
+/* If this fails, a new member needs its row in shapes.c. Left out on purpose: `history_problem`,
+ * the lists of an inventory and the events of a timeline. */
+static void every_member_is_stored(void **state)
+{
+    (void)state;
+    Buf found = {0};
+    find_gaps(&found, "snapshot", &SNAPSHOT_SHAPE);
+    assert_string_equal(buf_text(&found),
+                        "snapshot:1 inventories[0]:4 inventories[1]:4 timeline:2 ");
+    buf_free(&found);
+}
+
+/* Never make this file again: it stands for what users have. Add another for a new version. */
+static void the_first_version_opens_whole(void **state)
+{
+    (void)state;
+    Arena *arena = test_arena();
+    Database db;
+    assert_true(db_open_to_read(&db, GOLDEN));
+    size_t compared = 0;
+    for (Query row = db_query(&db, "SELECT body FROM records", NULL, 0); query_next(&row);) {
+        const Snapshot *read = record_to_snapshot(query_bytes(&row, 0), true);
+        Strings now = str_split(arena, text_of(arena, read), "\n");
+        Strings then = str_split(arena, record_text(arena, query_bytes(&row, 0)), "\n");
+        FOR_EACH (const char *, line, then)
+            if (!strings_contain(now, *line))
+                fail_msg("lost: %s", *line);
+        compared += then.count;
+        shared_release(read);
+    }
+    db_close(&db);
+    assert_true(compared > 500);
+}
+
+static void the_first_version_replays(void **state)
+{
+    (void)state;
+    Error error = {0};
+    Reel *reel = reel_open(GOLDEN, &error);
+    Frames frames = reel_frames(reel);
+    const Snapshot *last = reel_snapshot(reel, frames.items[frames.count - 1]);
+    assert_int_equal(last->verdict, VERDICT_HEALTHY);
+    assert_int_equal(last->catalog->destinations.items[2].destination->depth, 81204);
+    assert_int_equal(last->timeline->events.count, 37); /* one of each kind that it had */
+    FOR_EACH (const Event, event, last->timeline->events)
+        assert_string_equal(event_kind_name(event->kind), event->text);
+    assert_string_equal(reel_text(reel, "mq-a/log"), "INFO | started\n");
+    shared_release(last);
+    reel_close(reel);
+}
+
+int main(void)
+{
+    setlocale(LC_CTYPE, "C.UTF-8");
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_snapshots_come_back),
+        cmocka_unit_test(views_show_a_record_as_they_did_the_snapshot),
+        cmocka_unit_test(missing_fields_are_unknown_and_strange_ones_skipped),
+        cmocka_unit_test(unreadable_records_are_refused),
+        cmocka_unit_test(views_survive_any_record),
+        cmocka_unit_test(every_member_is_stored),
+        cmocka_unit_test(the_first_version_opens_whole),
+        cmocka_unit_test(the_first_version_replays),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
