@@ -1,4 +1,6 @@
 /* What happened, from the timeline: it tells of the time in which amqtop was not running too. */
+#include <math.h>
+
 #include "probes/base/format.h"
 #include "probes/checks/groups.h"
 
@@ -218,27 +220,48 @@ static bool is_slowness(const Event *event)
     return event->kind == EVENT_STORE_SLOW && known(event->took);
 }
 
+/* The kernel's mean for one request, lately; 0 if it counted none. */
+static Millis latency_of(const Audit *audit, size_t broker)
+{
+    if (broker == WHOLE_PAIR || !audit->facts->snapshot->brokers[broker].io.source)
+        return 0;
+    const StoreIo *io = &audit->facts->snapshot->brokers[broker].io;
+    return (Millis)fmin(fmax(fmax(io->read_ms, io->write_ms), 0), DAY);
+}
+
+static void judge_speed(Audit *audit, size_t broker, Incidents logged)
+{
+    Millis limit = audit->limits->slow_store_over, latency = latency_of(audit, broker);
+    Millis worst = latency;
+    Incidents slow = {0};
+    FOR_EACH (const Event *, event, logged) {
+        worst = (*event)->took > worst ? (*event)->took : worst;
+        if ((*event)->took > limit)
+            *ARRAY_PUSH(audit->arena, slow) = *event;
+    }
+    if (worst <= limit)
+        return;
+    Finding *finding = audit_raise(audit, SEVERITY_WARNING, name_of(audit, broker),
+                                   "The store of %s has taken up to %s ms for one operation.",
+                                   name_of(audit, broker), audit_count(audit, worst));
+    finding->measure = (double)worst;
+    if (latency > limit)
+        audit_evidence(audit, finding, "a request to %s now takes %s ms",
+                       audit->facts->snapshot->brokers[broker].io.source,
+                       audit_count(audit, latency));
+    quote(audit, finding, slow);
+}
+
 static void store_slow(Audit *audit)
 {
-    has_logs(audit);
+    const Broker *brokers = audit->facts->snapshot->brokers;
+    if (has_logs(audit) && !brokers[0].io.source && !brokers[1].io.source &&
+        !find(audit, INT64_MAX, is_slowness).count)
+        audit_skip(audit, "the kernel does not time this store, and KahaDB does so only with "
+                          "-Dorg.apache.activemq.store.kahadb.LOG_SLOW_ACCESS_TIME=500");
     Incidents all = find(audit, audit->limits->incidents_within, is_slowness);
-    for (size_t i = 0; i <= WHOLE_PAIR; i++) {
-        Incidents own = of_broker(audit, all, i), slow = {0};
-        Millis worst = 0;
-        FOR_EACH (const Event *, event, own) {
-            worst = (*event)->took > worst ? (*event)->took : worst;
-            if ((*event)->took > audit->limits->slow_store_over)
-                *ARRAY_PUSH(audit->arena, slow) = *event;
-        }
-        if (!slow.count)
-            continue;
-        Finding *finding = audit_raise(
-            audit, SEVERITY_WARNING, name_of(audit, i),
-            "The store of %s took up to %s ms for one operation, last slow on %s.",
-            name_of(audit, i), audit_count(audit, worst), audit_date(audit, slow.items[0]->at));
-        finding->measure = (double)worst;
-        quote(audit, finding, slow);
-    }
+    for (size_t i = 0; i <= WHOLE_PAIR; i++)
+        judge_speed(audit, i, of_broker(audit, all, i));
 }
 
 static const Check CHECKS[] = {

@@ -58,12 +58,14 @@ static HostEvents *gather(const LogStory *story, const SystemLog *system)
     HostEvents *all = SHARED_NEW(HostEvents);
     Arena *arena = shared_arena(all);
     all->reaches_back = story ? story->reaches_back : UNKNOWN;
-    if (shared_keep(all, story)) {
+    shared_keep(all, story);
+    shared_keep(all, system);
+    if (story) {
         all->times_doubtful = story->dateless || goes_backwards(story->events);
         FOR_EACH (const Event, event, story->events)
             *ARRAY_PUSH(arena, all->events) = *event;
     }
-    if (shared_keep(all, system)) {
+    if (system) {
         all->kernel_unread = system->kernel_unread;
         FOR_EACH (const Event, event, system->events)
             if (!is_logged(story, event))

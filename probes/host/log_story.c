@@ -26,7 +26,6 @@ typedef struct {
     LogClock clock;
 } Excerpt;
 
-/* Borrows from the output. */
 typedef struct {
     Arena *arena;
     const char *version, *stamp;
@@ -34,9 +33,14 @@ typedef struct {
     ARRAY(Excerpt) files; /* newest first */
 } Output;
 
+static const char *copy(void *output, const char *text)
+{
+    return arena_strdup(((Output *)output)->arena, text);
+}
+
 static void on_version(void *target, char *version)
 {
-    ((Output *)target)->version = version;
+    ((Output *)target)->version = copy(target, version);
 }
 
 /* "1767225600 +0530" */
@@ -74,17 +78,17 @@ static void on_file(void *target, char *rest)
 
 static void on_first(void *target, char *stamp)
 {
-    file_of(target)->first = stamp;
+    file_of(target)->first = copy(target, stamp);
 }
 
 static void on_opening(void *target, char *line)
 {
-    file_of(target)->opening = line;
+    file_of(target)->opening = copy(target, line);
 }
 
 static void on_last(void *target, char *stamp)
 {
-    file_of(target)->last = stamp;
+    file_of(target)->last = copy(target, stamp);
 }
 
 static void on_mark(void *target, char *rest)
@@ -97,14 +101,15 @@ static void on_mark(void *target, char *rest)
 
 static void on_at(void *target, char *stamp)
 {
-    ((Output *)target)->stamp = stamp;
+    ((Output *)target)->stamp = copy(target, stamp);
 }
 
 static void on_line(void *target, char *message)
 {
     Output *output = target;
     Excerpt *file = file_of(output);
-    *ARRAY_PUSH(output->arena, file->entries) = (Entry){output->stamp, {.message = message}};
+    *ARRAY_PUSH(output->arena, file->entries) =
+        (Entry){output->stamp, {.message = copy(target, message)}};
 }
 
 static void on_cause(void *target, char *exception)
@@ -114,7 +119,7 @@ static void on_cause(void *target, char *exception)
     if (!file->entries.count)
         return;
     LogRecord *record = &file->entries.items[file->entries.count - 1].record;
-    *ARRAY_PUSH(output->arena, record->causes) = exception;
+    *ARRAY_PUSH(output->arena, record->causes) = copy(target, exception);
 }
 
 static const RecordKind RECORDS[] = {

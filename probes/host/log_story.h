@@ -22,6 +22,6 @@ struct LogStory {
 };
 
 /* Brings a new LogTail, its story included, up to date with the output of log.sh. */
-void log_story_continue(LogTail *log, char *output);
+void log_story_continue(LogTail *log, char *text);
 
 #endif

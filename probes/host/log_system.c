@@ -62,7 +62,8 @@ static void on_cause(void *target, char *exception)
 {
     Parser *parser = target;
     if (parser->said.count)
-        *ARRAY_PUSH(parser->scratch, parser->said.items[parser->said.count - 1].causes) = exception;
+        *ARRAY_PUSH(parser->scratch, parser->said.items[parser->said.count - 1].causes) =
+            arena_strdup(parser->scratch, exception);
 }
 
 static const RecordKind RECORDS[] = {

@@ -285,6 +285,10 @@ static void a_check_without_its_evidence_does_not_pass(void **state)
     (void)state;
     begin_healthy(0, false);
     fails_over(true);
+    assert_string_equal(outcomes(DAY), "store-slow?");
+    world.snapshot.brokers[B].io = (StoreIo){"sdb", .write_ms = 1500};
+    assert_string_equal(outcomes(DAY), "store-slow!");
+    world.snapshot.brokers[B].io.write_ms = 3;
     assert_string_equal(outcomes(DAY), "");
     world.events[A].times_doubtful = true;
     assert_string_equal(outcomes(DAY), "was-split-brain?");
