@@ -57,7 +57,7 @@ static void sift_pulse(Case *c)
 bool case_is_since_start(const Case *c, WallTime logged_at)
 {
     WallTime started = c->main.process->id->started_at;
-    if (!known(started) || !known(logged_at) || !known(c->table->clock))
+    if (!c->table || !known(started) || !known(logged_at) || !known(c->table->clock))
         return false;
     return logged_at >= started - (c->table->clock - started) / 100;
 }

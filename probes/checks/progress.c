@@ -91,13 +91,14 @@ static Number bytes_reached(const Journal *journal, const OpenStore *store)
 /* A store that is done stays open at its end, so the one with the most left is the one in hand. */
 static void find_open_store(Gauge *gauge)
 {
-    Number most = -1;
+    Number most = 0;
     FOR_EACH (const OpenStore, store, gauge->sample->stores) {
         const Journal *journal = journal_in(gauge->journals, store->folder);
         if (!journal)
             continue;
         Number left = (journal->bytes - bytes_reached(journal, store)) / BLOCK;
-        if (left > most || (left == most && store->index_fd > gauge->open->index_fd)) {
+        if (!gauge->open || left > most ||
+            (left == most && store->index_fd > gauge->open->index_fd)) {
             most = left;
             gauge->open = store;
             gauge->journal = journal;

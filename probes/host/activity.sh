@@ -3,9 +3,9 @@
 
 cd "/proc/$1" || exit
 read -r uptime _ </proc/uptime
-read -r stat <stat
+read -r figures <stat
 echo "uptime $uptime"
-echo "stat ${stat##*) }"
+echo "stat ${figures##*) }"
 # shellcheck disable=SC2012
 ls -ln fd | awk '
 BEGIN { while ((getline <"io") > 0) if ($1 == "rchar:") print "read", $2 }

@@ -19,7 +19,7 @@ def mq_a(status):
 
 
 def progress_when(amqtop, config, wanted):
-    status = amqtop.status_when(config, lambda s: mq_a(s)["recovery"] and wanted(mq_a(s)["recovery"]))
+    status = amqtop.status_when(config, lambda s: (seen := mq_a(s)["recovery"]) and wanted(seen))
     return status, mq_a(status)["recovery"]
 
 
@@ -115,7 +115,8 @@ class TestFailedStarts:
         assert diagnosis["cause"] == "journal-damaged" and " 2:3" in diagnosis["quote"]
         assert "rebuild the index" not in titles(diagnosis)
         assert 'ignoreMissingJournalfiles="true"' in diagnosis["ways_out"][1]["how"]
-        assert (status.json["verdict"], mq_a(status)["recovery"]["state"]) == ("no-active", "failed")
+        assert status.json["verdict"] == "no-active"
+        assert mq_a(status)["recovery"]["state"] == "failed"
 
     def test_old_errors_are_not_blamed_for_a_stop_or_a_kill(self, amqtop, lab):
         lab.a.broker.start()
@@ -199,7 +200,8 @@ def test_java_out_of_memory(amqtop):
 
 @pytest.mark.long
 def test_a_crash_loop_within_one_pid(amqtop):
-    with Lab(Options(keep_alive_ms=200), start=False) as lab:
+    # Jetty starts after the broker, and a lock that is lost meanwhile would race with it.
+    with Lab(Options(keep_alive_ms=200, jolokia="absent"), start=False) as lab:
         broker = lab.a.broker
         broker.start()
         pid = broker.pid

@@ -193,7 +193,7 @@ static void the_percentage_is_the_true_one_for_any_journal(void **state)
     (void)state;
     Random random = {3};
     for (int round = 0; round < 100; round++) {
-        Number ids[20], sizes[20], total = 0, done = 0;
+        Number ids[20] = {0}, sizes[20] = {0}, total = 0, done = 0;
         size_t count = 1 + random_below(&random, COUNT_OF(ids));
         Buf listing = {0};
         for (size_t i = 0; i < count; i++) {
