@@ -10,22 +10,31 @@
 
 enum { LEAST_WIDTH = 30, LEAST_HEIGHT = 8, QUESTION_WIDTH = 72, MOST_PROMPT_LINES = 6 };
 
-static Line tabs_named(const Session *session, Arena *arena, bool all_named)
+typedef enum { TABS_ROOMY, TABS_TIGHT, TABS_DIGITS } TabsForm;
+
+static Line tabs_as(const Session *session, Arena *arena, TabsForm form)
 {
-    Line line = line_of(arena, STYLE_TEXT, " ");
+    const char *pad = form == TABS_TIGHT ? "" : " ";
+    Line line = line_of(arena, STYLE_TEXT, pad);
     for (size_t i = 0; i < TAB_COUNT; i++) {
         bool current = i == session->tab;
-        line_printf(arena, &line, current ? STYLE_TAB : STYLE_ACCENT, " %zu ", i + 1);
-        if (current || all_named)
-            line_printf(arena, &line, current ? STYLE_TAB : STYLE_LABEL, "%s ", TABS[i]->name);
+        if (form == TABS_TIGHT)
+            line_add(arena, &line, STYLE_TEXT, " ");
+        line_printf(arena, &line, current ? STYLE_TAB : STYLE_ACCENT, "%s%zu ", pad, i + 1);
+        if (current || form != TABS_DIGITS)
+            line_printf(arena, &line, current ? STYLE_TAB : STYLE_LABEL, "%s%s", TABS[i]->name,
+                        pad);
     }
     return line;
 }
 
 static Line tabs(const Session *session, Arena *arena)
 {
-    Line line = tabs_named(session, arena, true);
-    return line_width(line) <= session->width ? line : tabs_named(session, arena, false);
+    for (TabsForm form = TABS_ROOMY;; form++) {
+        Line line = tabs_as(session, arena, form);
+        if (form == TABS_DIGITS || line_width(line) <= session->width)
+            return line;
+    }
 }
 
 static Line pause_band(const Session *session, Arena *arena)

@@ -20,9 +20,9 @@ enum {
 
 static const Number LARGEST = (Number)1 << 60;
 
-/* 40,000 pages of 4 KiB are the hard limit of a file. Zeroing what is deleted would fill the log.
+/* 36,000 pages of 4 KiB are the hard limit of a file. Zeroing what is deleted would fill the log.
  */
-static const char SETTINGS[] = "PRAGMA page_size = 4096; PRAGMA max_page_count = 40000;"
+static const char SETTINGS[] = "PRAGMA page_size = 4096; PRAGMA max_page_count = 36000;"
                                "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF;"
                                "PRAGMA journal_size_limit = 4194304; PRAGMA cache_size = -512;"
                                "PRAGMA temp_store = MEMORY";

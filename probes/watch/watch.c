@@ -43,7 +43,8 @@ static void open_links(Watch *watch, size_t index, WatchOptions options)
     if (config->ssh)
         links->ssh = ssh_new(config, options.ask_ssh ? asker : nobody);
     if (config->jolokia)
-        links->login = open_login(watch, config, options.ask_jolokia ? asker : nobody);
+        links->login = open_login(
+            watch, config, options.ask_jolokia ? board_login_asker(&watch->board, asker) : nobody);
 }
 
 Watch *watch_start(const PairConfig *pair, WatchOptions options)

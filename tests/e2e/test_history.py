@@ -42,21 +42,18 @@ def query(path, sql):
 
 
 def problem(amqtop, lab, inside=()):
-    """What a review says of its history, which must cost neither it nor a status anything else."""
-    review, status = [
-        subprocess.run([*inside, amqtop.binary, "--config", lab.config(), command, "--json"],
-                       env=amqtop.env, capture_output=True, timeout=60, check=False)
-        for command in ("review", "status")]
-    assert (review.returncode, status.returncode) == (1, 0)  # there are dead letters
-    return json.loads(review.stdout)["history"]
+    """What a status says of its history, which must cost it nothing else."""
+    status = subprocess.run([*inside, amqtop.binary, "--config", lab.config(), "status", "--json"],
+                            env=amqtop.env, capture_output=True, timeout=60, check=True)
+    return json.loads(status.stdout)["notes"]["history"]
 
 
 def test_runs_at_once_share_one_private_file(amqtop, lab):
     config = lab.config()
     with Screen(amqtop) as screen, ThreadPoolExecutor() as pool:
         screen.start("--config", config)
-        runs = [pool.submit(amqtop.run, "--config", config, "review", "--json") for _ in range(4)]
-        problems = [json.loads(run.result().stdout)["history"] for run in runs]
+        runs = [pool.submit(amqtop.status, config) for _ in range(4)]
+        problems = [run.result().json["notes"]["history"] for run in runs]
         screen.wait_for("HEALTHY")
         modes = {path.stat().st_mode & 0o77 for path in history(amqtop).parent.glob("history*")}
     assert problems == [None] * 4
