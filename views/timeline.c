@@ -229,5 +229,6 @@ const View VIEW_TIMELINE = {
     .identity = identity,
     .detail = detail,
     .source = timeline_of,
+    .newest_first = true,
     .toggle = "minor events",
 };

@@ -66,6 +66,8 @@ function finish(    key, minute) {
     }
     key = row " " blamed
     minute = journal ? int(stamp / 60) : match(stamp, /:[0-9]+:/) ? substr(stamp, 1, RSTART + 2) : "-"
+    # Each destination whose name collides is news; a consumer, which has an endpoint, is not.
+    if (message ~ /^Failed to register MBean / && message !~ /endpoint=/) minute = minute message
     if (minute_of[key] == minute && weight(message) <= worst[key]) return
     minute_of[key] = minute
     worst[key] = weight(message)

@@ -212,6 +212,12 @@ static bool is_echo(Events events, const Event *step)
     return false;
 }
 
+/* Each destination whose name collides is news; a consumer, which has an endpoint, is not. */
+static bool names_destination(const Event *trouble)
+{
+    return trouble->kind == EVENT_MBEAN_COLLISION && !strstr(trouble->text, "endpoint=");
+}
+
 /* A trouble counts once in a minute, unless the broker's life has moved on. */
 static Event *same_trouble(Events events, const Event *trouble)
 {
@@ -219,7 +225,8 @@ static Event *same_trouble(Events events, const Event *trouble)
         Event *last = &events.items[i];
         if (event_is_step(last->kind) || last->at / MINUTE != trouble->at / MINUTE)
             break;
-        if (last->kind == trouble->kind)
+        if (last->kind == trouble->kind &&
+            (!names_destination(trouble) || str_equal(last->text, trouble->text)))
             return last;
     }
     return NULL;

@@ -84,7 +84,7 @@ bool event_is_conclusion(EventKind kind)
 /* History keeps only the beginning of a long line. */
 static bool open_alike(const char *a, const char *b)
 {
-    enum { OPENING = 200 };
+    enum { OPENING = 600 };
     return a && b ? strncmp(a, b, OPENING) == 0 : a == b;
 }
 

@@ -11,7 +11,7 @@ from lab import Lab, Options, wait_until
 from screen import Screen
 
 INCIDENTS = {"split-brain", "was-split-brain", "unclean-takeover", "repeated-crashes",
-             "failover-untested", "store-slow"}
+             "failover-untested"}
 ZONES = Options(timezone="Asia/Kolkata"), Options(timezone="America/Los_Angeles")
 
 # Real journalctl's arguments and output, over files in place of a journal.
@@ -107,6 +107,20 @@ def test_failed_starts_are_counted_once_each_and_explained(amqtop):
         finding = incidents(amqtop, lab.config())["repeated-crashes"]
         assert "mq-b crashed or failed to start 3 times" in finding["summary"]
         assert "SAXParseException" in finding["cause"]
+
+
+@pytest.mark.long
+def test_two_brokers_that_share_a_log(amqtop):
+    with Lab(start=False) as lab:
+        lab.b.broker.log.symlink_to(lab.a.broker.log)
+        lab.start()
+        lab.failover(kill=True)
+        lab.a.broker.start("standby")
+        lab.failover()
+        found = incidents(amqtop, lab.config())
+        assert list(found) == ["unclean-takeover"]
+        assert "once" in found["unclean-takeover"]["summary"]
+        assert "mq-b: took over from mq-a" in found["unclean-takeover"]["evidence"][0]
 
 
 def test_journald_the_kernel_and_standard_output(amqtop):

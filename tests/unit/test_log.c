@@ -176,6 +176,17 @@ static void a_failure_is_named_by_its_innermost_known_cause(void **state)
             CASES[i][1]);
 }
 
+static void each_colliding_destination_is_kept(void **state)
+{
+    (void)state;
+    Buf text = {0};
+    for (const char *name = "abab"; *name; name++)
+        buf_printf(&text, STOCK("12:00:00,000", "WARN ", "Failed to register MBean x:name=%c"),
+                   *name);
+    expect_kinds(text.data, "mbean-collision mbean-collision");
+    buf_free(&text);
+}
+
 static void figures_are_read(void **state)
 {
     (void)state;
@@ -333,6 +344,7 @@ int main(void)
         cmocka_unit_test(a_change_to_summer_time_is_followed),
         cmocka_unit_test(a_quoted_message_is_no_event),
         cmocka_unit_test(a_failure_is_named_by_its_innermost_known_cause),
+        cmocka_unit_test(each_colliding_destination_is_kept),
         cmocka_unit_test(figures_are_read),
         cmocka_unit_test(a_storm_pushes_out_only_itself),
         cmocka_unit_test(any_cutting_and_rotation_gives_the_same_events),
