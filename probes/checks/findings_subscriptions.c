@@ -7,7 +7,7 @@ typedef struct {
     const Subscription *subscription;
     const Idleness *idleness;
     const char *subject;
-    size_t broker;
+    Service service; /* of its broker */
 } Subscriber;
 
 /* The broker whose subscriptions can be judged; else PAIR_SIZE, and the gap is reported. */
@@ -28,10 +28,11 @@ static size_t choose_broker(Audit *audit)
 static void each_subscriber(Audit *audit, size_t broker, void (*judge)(Audit *, const Subscriber *))
 {
     const Inventory *inventory = audit->facts->snapshot->catalog->inventories[broker];
+    Service service = survey_service(audit, broker);
     Arena *scratch = arena_new();
     FOR_EACH (const Subscription, it, inventory->subscriptions) {
         Subscriber subscriber = {it, review_idleness(audit->review, it->client_id, it->name),
-                                 arena_printf(scratch, "%s:%s", it->client_id, it->name), broker};
+                                 arena_printf(scratch, "%s:%s", it->client_id, it->name), service};
         if (it->online == UNSEEN || !known(it->dequeued) || !known(it->pending))
             audit_blind(audit, "Jolokia gave no figures for %s", subscriber.subject);
         else
@@ -68,7 +69,7 @@ static void raise_orphan(Audit *audit, const Subscriber *subscriber)
     describe(audit, finding, subscriber);
     audit_evidence(audit, finding, "never seen online, nor given a message, since %s",
                    audit_date(audit, since));
-    if (since <= survey_service(audit, subscriber->broker).since + SECOND)
+    if (since <= subscriber->service.since + SECOND)
         audit_evidence(audit, finding,
                        "it has been given nothing since this broker began to serve; JMX does not "
                        "tell when it was made or last connected");
@@ -92,7 +93,7 @@ static void judge_offline(Audit *audit, const Subscriber *subscriber)
     if (idleness->orphaned == NO)
         return;
     Millis limit = audit->limits->orphan_after;
-    Service service = survey_service(audit, subscriber->broker);
+    Service service = subscriber->service;
     if (idleness->orphaned == YES)
         raise_orphan(audit, subscriber);
     else if (age(audit, idleness->offline_since) > limit)

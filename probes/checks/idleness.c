@@ -94,8 +94,10 @@ static void date_offline(const Look *look, const Subscription *subscription, con
         else if (!look->same_run)
             date_by_counters(look, subscription, false, idleness);
     } else if (look->same_run) {
-        bool still = known(old->offline_since) && old->dequeued == subscription->dequeued &&
-                     old->dispatched == subscription->dispatched;
+        bool still =
+            known(old->offline_since) && old->dequeued == subscription->dequeued &&
+            old->dispatched == subscription->dispatched &&
+            old->pending <= subscription->enqueued; /* else it was deleted and made again */
         if (still)
             carry_times(idleness, old);
         idleness->orphaned = still ? old->orphaned : NO;
@@ -120,7 +122,9 @@ static Seen judge_orphan(const Look *look, const Idleness *idleness)
 
 static Idleness follow(const Look *look, const Subscription *subscription)
 {
-    const Idleness *old = review_idleness(look->last, subscription->client_id, subscription->name);
+    const Idleness *old =
+        look->last ? review_idleness(look->last, subscription->client_id, subscription->name)
+                   : NULL;
     Idleness idleness = begin(look, subscription);
     if (!known(subscription->dequeued))
         return idleness;

@@ -17,18 +17,10 @@ static const BrokerXml *xml_of(BrokerSources sources)
     return sources.installation ? &sources.installation->xml : &NO_XML;
 }
 
-static int by_directory(const void *a, const void *b)
-{
-    const Store *one = a, *other = b;
-    return one->broker != other->broker
-               ? (one->broker > other->broker) - (one->broker < other->broker)
-               : strcmp(one->directory, other->directory);
-}
-
 static Store *find(Store *stores, size_t count, size_t broker, const char *directory)
 {
     Store key = {.broker = broker, .directory = directory};
-    return count ? bsearch(&key, stores, count, sizeof key, by_directory) : NULL;
+    return count ? bsearch(&key, stores, count, sizeof key, catalog_compare_stores) : NULL;
 }
 
 static void name_by_filter(Arena *arena, Store *store, const StoreFilter *filter)
@@ -133,7 +125,7 @@ static void add_folders(Arena *arena, Stores *stores, size_t broker, BrokerSourc
 static void sort(Stores stores)
 {
     if (stores.count)
-        qsort(stores.items, stores.count, sizeof(Store), by_directory);
+        qsort(stores.items, stores.count, sizeof(Store), catalog_compare_stores);
 }
 
 /* Journals preallocated with zeros fill their blocks, and then only the broker knows what is used.

@@ -21,7 +21,7 @@ const DestinationRow *catalog_destination(const Catalog *catalog, size_t broker,
     return count ? bsearch(&key, catalog->destinations.items, count, sizeof key, by_name) : NULL;
 }
 
-static int by_directory(const void *a, const void *b)
+int catalog_compare_stores(const void *a, const void *b)
 {
     const Store *one = a, *other = b;
     if (one->broker != other->broker)
@@ -33,5 +33,6 @@ const Store *catalog_store(const Catalog *catalog, size_t broker, const char *di
 {
     Store key = {.broker = broker, .directory = directory};
     size_t count = catalog->stores.count;
-    return count ? bsearch(&key, catalog->stores.items, count, sizeof key, by_directory) : NULL;
+    return count ? bsearch(&key, catalog->stores.items, count, sizeof key, catalog_compare_stores)
+                 : NULL;
 }

@@ -67,6 +67,8 @@ const DestinationRow *catalog_destination(const Catalog *catalog, size_t broker,
                                           DestinationKind kind, const char *name);
 const Store *catalog_store(const Catalog *catalog, size_t broker, const char *directory);
 
+int catalog_compare_stores(const void *a, const void *b); /* their order, for qsort() */
+
 /* When the message at the head of each dead letter queue was sent. A shared value. */
 typedef struct {
     size_t broker;
