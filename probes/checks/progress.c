@@ -321,8 +321,10 @@ void progress_measure(Recovery *recovery, const Case *c, Run run)
     Gauge gauge = gauge_of(recovery, c, run);
     recovery->phase = phase_of(&gauge);
     name_store(&gauge);
-    bool between = gauge.open && run_last(run, EVENT_REPLAY_ENDED);
-    if (gauge.journal && (gauge.checking || is_replaying(&gauge) || between)) {
+    bool has_replayed = gauge.open && run_last(run, EVENT_REPLAY_ENDED);
+    /* For an instant between two journal files, neither is open. */
+    bool placed = gauge.journal && !(gauge.open && !gauge.open->journals);
+    if (placed && (gauge.checking || is_replaying(&gauge) || has_replayed)) {
         count_bytes(&gauge);
         estimate(&gauge);
     }

@@ -26,7 +26,7 @@ done
 for pid in $pids; do
     read -r stat <"/proc/$pid/stat" || continue
     printf 'process %s\n' "$stat"
-    ls -ln "/proc/$pid/fd" && echo files visible
+    ls -ln "/proc/$pid/fd"
 done | PLACE=$place OWN=/proc/$own awk '
 function decimal(hex,    i, n) {
     for (i = 1; i <= length(hex); i++) n = n * 16 + index("0123456789ABCDEF", substr(hex, i, 1)) - 1
@@ -82,11 +82,13 @@ BEGIN {
 }
 $1 == "process" {
     finish()
+    visible = 0
     print
     sockets("/proc/" $2 "/net/tcp")
     sockets("/proc/" $2 "/net/tcp6")
 }
-$1 == "files" { print }
+# The exit code of ls would not do: it also fails if a file is closed while it lists them.
+/ -> / && $1 != "process" && !visible++ { print "files visible" }
 $NF ~ /^socket:/ { held[substr($NF, 9, length($NF) - 9)]; next }
 / -> \// && !/[.]jar$/ { print "file", substr($0, index($0, " -> ") + 4) }
 END { finish(); print "end" }'
