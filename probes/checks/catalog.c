@@ -206,6 +206,13 @@ static bool is_list_awaited(const Broker *broker, const Observations *seen)
            (observed_store(seen) && store_answers && !seen->listing_attempt.tried_at);
 }
 
+/* A monitor must hear of a split-brain, even from a broker whose lists never come. */
+static bool is_too_urgent_to_wait(const Snapshot *snapshot, const Broker *broker)
+{
+    return snapshot->verdict == VERDICT_SPLIT_BRAIN && serves(broker) &&
+           snapshot->at - broker->pulse->serving_since > EVIDENCE_LIMIT;
+}
+
 void catalog_attach(Snapshot *snapshot, const Observations seen[PAIR_SIZE], const Catalog *previous)
 {
     Sources sources = choose_sources(snapshot, seen);
@@ -214,6 +221,7 @@ void catalog_attach(Snapshot *snapshot, const Observations seen[PAIR_SIZE], cons
     snapshot->catalog = shared_keep(snapshot, catalog);
     shared_release(catalog);
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (is_list_awaited(&snapshot->brokers[i], &seen[i]))
+        if (is_list_awaited(&snapshot->brokers[i], &seen[i]) &&
+            !is_too_urgent_to_wait(snapshot, &snapshot->brokers[i]))
             snapshot->settled = false;
 }

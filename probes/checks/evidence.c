@@ -250,12 +250,11 @@ static Evidence log_evidence(const Witness *w)
         [LOG_FAILED] = {"failed to start", TONE_CRITICAL},
     };
     const Case *c = w->c;
-    if (!c->table || !c->table->log || !c->seen->log)
+    if (!c->table || !c->table->log)
         return NOTHING;
+    const Error *error = c->seen->log ? &c->seen->log->reading.error : NULL;
     if (!c->log)
-        return say(w, TONE_UNKNOWN, "%s",
-                   c->seen->log->reading.error.kind ? c->seen->log->reading.error.text
-                                                    : "no answer");
+        return say(w, TONE_UNKNOWN, "%s", error && error->kind ? error->text : "no answer yet");
     LogPhase phase = c->main.process ? c->phase : c->log->phase;
     if (phase == LOG_SILENT)
         return say(w, TONE_PLAIN, "no start, wait or stop%s",

@@ -112,6 +112,12 @@ static void split_brain(Audit *audit)
         quote(audit, finding, find(audit, 0, is_present_span));
         return;
     }
+    if (snapshot->contested == YES) {
+        Finding *finding =
+            audit_raise(audit, SEVERITY_CRITICAL, snapshot->pair,
+                        "The store is marked as contested: two brokers wrote to it.");
+        audit_evidence(audit, finding, ".amqtop/contested exists in the store's folder");
+    }
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (snapshot->brokers[i].role == ROLE_UNKNOWN)
             audit_blind(audit, "the role of %s is unknown", name_of(audit, i));

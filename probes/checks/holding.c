@@ -14,13 +14,13 @@ static bool is_present_lock(const Case *c, const FileLock *lock)
     return c->store && str_equal(lock->inode, c->store->lock_inode);
 }
 
-/* Any lock will do for plain ActiveMQ, which takes no other before the store's. */
+/* Any of its kind will do for plain ActiveMQ, which takes no other before the store's. */
 static const FileLock *find_lock(const Case *c, const Process *process)
 {
     const FileLock *found = NULL;
     bool any_will_do = !process->id->installation->karaf || process->store_lock;
     FOR_EACH (const FileLock, lock, c->table->locks) {
-        if (lock->pid != process->pid)
+        if (lock->pid != process->pid || lock->whole_file)
             continue;
         if (is_present_lock(c, lock))
             return lock;

@@ -83,7 +83,7 @@ static bool is_settled(const Case *c)
         return true;
     if (c->recovery && c->table->opening_since && observed_store(seen) && !observed_journals(seen))
         return false;
-    return (seen->log || !c->table->log) && (seen->store || !observed_store(seen));
+    return !log_is_awaited(c) && (seen->store || !observed_store(seen));
 }
 
 static void keep_parts(Snapshot *snapshot, const Observations *seen)

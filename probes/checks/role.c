@@ -2,11 +2,13 @@
 #include "probes/checks/role.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "probes/base/str.h"
 
 enum {
     START_LIMIT = 30 * SECOND, /* by then a JVM has reached the lock */
+    LOG_LIMIT = 15 * SECOND,   /* a first reading goes through the rotated files too */
     FIRST_PULSE_LIMIT = ANSWER_LIMIT + SECOND,
 };
 
@@ -77,9 +79,15 @@ static bool is_store_awaited(const Case *c)
            c->now - store->reading.asked > EVIDENCE_LIMIT;
 }
 
-static bool is_log_awaited(const Case *c)
+bool log_is_awaited(const Case *c)
 {
-    return c->table->log && (!c->seen->log || !str_equal(c->seen->log->path, c->table->log));
+    const LogTail *log = c->seen->log;
+    Millis asked = c->seen->log_asked;
+    if (!c->table->log || (asked && c->now - asked > LOG_LIMIT))
+        return false;
+    /* An open port speaks for itself; the other roles rest on the log. */
+    bool is_old = log && !log->reading.error.kind && !c->log && !c->main.listening.count;
+    return !log || is_old || !str_equal(log->path, c->table->log);
 }
 
 static bool by_vital_signs(Case *c)
@@ -97,7 +105,7 @@ static bool by_vital_signs(Case *c)
         return rule(c, ROLE_STOPPING, "is exiting%s", keeping);
     if (jolokia_is_silent(c))
         return rule(c, ROLE_HUNG, "does not answer on its open Jolokia port%s", keeping);
-    if (is_log_awaited(c))
+    if (log_is_awaited(c))
         return await(c, "its log");
     return false;
 }
@@ -124,10 +132,20 @@ static bool has_said_it_stops(const Case *c)
     return c->phase == LOG_STOPPING || c->phase == LOG_STOPPED || c->phase == LOG_FAILED;
 }
 
+/* A stop can hang before it closes the port, refusing every client. A standby that writes to the
+ * same log has no id. */
+static bool is_stopping_with_port_open(const Case *c)
+{
+    return c->phase == LOG_STOPPING && c->table->reading.asked >= c->log->since &&
+           !strstr(c->log->message, ", null)");
+}
+
 static bool by_open_port(Case *c)
 {
     if (!c->main.listening.count)
         return false;
+    if (is_stopping_with_port_open(c))
+        return rule(c, ROLE_STOPPING, "is shutting down");
     bool says_slave = c->pulse && c->pulse->slave == YES;
     if (says_slave && c->pulse->reading.asked >= c->table->changed_at)
         return has_said_it_stops(c) ? rule(c, ROLE_STOPPING, "is shutting down")
@@ -194,10 +212,11 @@ static bool by_jolokia(Case *c, const Case *peer)
                 "waits or recovers, which Jolokia cannot tell; SSH would settle it");
 }
 
-static bool host_runs_brokers(const ProcessTable *table)
+/* Even one that was not taken for a broker: its files may have been closed to this user. */
+static bool host_runs_suspects(const ProcessTable *table)
 {
     FOR_EACH (const Process, process, table->processes)
-        if (process_is_broker(process))
+        if (process->id)
             return true;
     return false;
 }
@@ -217,7 +236,7 @@ static bool by_absence(Case *c)
     const FileLock *lock = case_store_lock(c);
     if (installation && installation->product == PRODUCT_ARTEMIS)
         return rule(c, ROLE_UNKNOWN, ARTEMIS);
-    if (table->doubt && host_runs_brokers(table))
+    if (table->doubt && host_runs_suspects(table))
         return rule(c, ROLE_UNKNOWN, "is unclear: %s", table->doubt);
     if (table->others_hidden && !(installation && str_equal(installation->account, table->user)))
         return rule(c, ROLE_UNKNOWN, "may be hidden from user %s by hidepid; %s", table->user,
@@ -225,6 +244,10 @@ static bool by_absence(Case *c)
     if (lock && !is_broker_pid(table, lock->pid))
         return rule(c, ROLE_UNKNOWN, "has no process that looks like a broker, %s %" PRId64 " %s",
                     "yet pid", lock->pid, "holds the store lock; see what that is");
+    FOR_EACH (const Holding, other, c->others)
+        if (other->since)
+            return rule(c, ROLE_UNKNOWN, "does not run at its `base`, yet pid %" PRId64 " %s",
+                        other->process->pid, "holds its store from another; correct `base`");
     if (is_pulse_awaited(c))
         return await(c, "Jolokia");
     return rule(c, ROLE_DOWN, "is not running");

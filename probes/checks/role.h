@@ -11,4 +11,7 @@ void role_judge(Case *c, const Case *peer);
 bool store_is_silent(const Case *c);
 bool jolokia_is_silent(const Case *c);
 
+/* The log has yet to answer, and may still. There must be a table. */
+bool log_is_awaited(const Case *c);
+
 #endif

@@ -2,11 +2,11 @@
 
 #include <string.h>
 
+#include "probes/base/redact.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/history/history.h"
 #include "probes/history/recall.h"
-#include "probes/history/redact.h"
 #include "probes/history/settings.h"
 
 enum { LATEST_RECORDS = 60, LATEST_CHANGES = 60, MOST_EARLIER_BYTES = 16 << 20 };

@@ -10,8 +10,19 @@
 static bool has_posix_lock(const ProcessTable *table, const Process *process)
 {
     FOR_EACH (const FileLock, lock, table->locks)
-        if (lock->pid == process->pid)
+        if (lock->pid == process->pid && !lock->whole_file)
             return true;
+    return false;
+}
+
+/* One file, locked twice through two mounts that lie. */
+static bool lock_one_inode(const ProcessTable *table, const Process *a, const Process *b)
+{
+    FOR_EACH (const FileLock, one, table->locks)
+        if (one->pid == a->pid)
+            FOR_EACH (const FileLock, other, table->locks)
+                if (other->pid == b->pid && str_equal(one->inode, other->inode))
+                    return true;
     return false;
 }
 
@@ -57,12 +68,37 @@ static bool could_be_meant(const ProcessTable *table, const Process *process,
     return true;
 }
 
-/* Two processes are one broker, started twice, if they share a base or a store. */
-static bool are_twins(const Process *a, const Process *b)
+static bool has_lock_in_place(const Process *process)
 {
-    const char *store = process_store(a);
-    return str_equal(a->id->installation->where.base, b->id->installation->where.base) ||
-           (store && str_equal(store, process_store(b)));
+    return process->store_lock && process->store_lock->name == LOCK_IN_PLACE;
+}
+
+/* Two processes are one broker, started twice, if they share a store. One base can serve several
+ * stores, and containers of one image use the same paths for theirs. */
+static bool are_twins(const ProcessTable *table, const Process *a, const Process *b)
+{
+    const Whereabouts *one = &a->id->installation->where, *other = &b->id->installation->where;
+    if (has_lock_in_place(a) && has_lock_in_place(b))
+        return a == b || lock_one_inode(table, a, b);
+    if (!one->store || !other->store)
+        return str_equal(one->base, other->base);
+    return str_equal(one->store, other->store) || str_equal(process_store(a), process_store(b));
+}
+
+static bool uses_store(const Process *process, const char *store)
+{
+    return store && (str_equal(process_store(process), store) ||
+                     str_equal(process->id->installation->where.store, store));
+}
+
+/* A `store` in the config picks among them, if it fits any. */
+static void narrow_by_store(ProcessTable *table, const char *store)
+{
+    bool fits = false;
+    FOR_EACH (const Process, process, table->processes)
+        fits = fits || (process->own && uses_store(process, store));
+    FOR_EACH (Process, process, table->processes)
+        process->own = process->own && (!fits || uses_store(process, store));
 }
 
 static void doubt_between_bases(ProcessTable *table)
@@ -76,8 +112,11 @@ static void doubt_between_bases(ProcessTable *table)
         process->own = false;
     }
     table->own = NULL;
-    table->doubt = arena_printf(arena, "several brokers run on its host; set `base` to one of %s",
-                                str_join(arena, bases, ", "));
+    table->doubt = arena_printf(
+        arena,
+        bases.count > 1 ? "several brokers run on its host; set `base` to one of %s"
+                        : "several brokers run from the `base` %s; set `store` to pick one",
+        str_join(arena, bases, ", "));
 }
 
 static bool holds_the_same(const Process *now, const Process *before)
@@ -141,11 +180,13 @@ void choose_broker(ProcessTable *table, const BrokerConfig *config, const Proces
         if (process_is_broker(process))
             process->store_lock = find_store_lock(table, process);
         process->own = could_be_meant(table, process, config);
+    }
+    narrow_by_store(table, config->store);
+    FOR_EACH (const Process, process, table->processes)
         if (process->own && (!table->own || process->start_ticks < table->own->start_ticks))
             table->own = process;
-    }
     FOR_EACH (const Process, process, table->processes)
-        if (!config->base && table->own && process->own && !are_twins(process, table->own))
+        if (table->own && process->own && !are_twins(table, process, table->own))
             doubt_between_bases(table);
     table->installation = table->own ? table->own->id->installation : NULL;
     table->changed_at =

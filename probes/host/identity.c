@@ -26,8 +26,8 @@ static void on_clock(void *target, char *rest)
 {
     Reader *reader = target;
     WallTime now = take_time(&rest);
-    WallTime booted = number_add(now, number_multiply(take_time(&rest), -1));
-    reader->identity->started_at = number_add(booted, number_multiply(reader->start_ticks, TICK));
+    Number age = number_add(take_number(&rest), number_multiply(reader->start_ticks, -1));
+    reader->identity->started_at = number_add(now, number_multiply(age, -TICK));
 }
 
 /* The last is the one that counts: the filesystem's uid and gid, the innermost namespace's pid. */

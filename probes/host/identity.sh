@@ -2,8 +2,8 @@
 # Who process $1 is, and how it was launched. Reads only /proc.
 
 cd "/proc/$1" || exit
-read -r uptime _ </proc/uptime
-echo "clock $(date +%s.%N) $uptime"
+# A process started now gives the ticks of now; /proc/uptime may be a container's own.
+echo "clock $(date +%s.%N) $(cut -d ' ' -f 22 /proc/self/stat)"
 grep -E '^(Uid|Gid|Groups|NSpid|CapEff):' status
 echo "account $(stat -c %U .)"
 echo "namespace $(readlink /proc/self/ns/pid)"

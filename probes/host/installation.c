@@ -17,11 +17,14 @@ static const char PROPERTY_TEXT[] = {
 static const Script CONFIGURATION = {"configuration", CONFIGURATION_TEXT, 4 << 20};
 static const Script PROPERTY = {"property", PROPERTY_TEXT, 64 << 10};
 
+enum { LOOKUP_LIMIT = 3 * SECOND };
+
 typedef struct {
     const Inquiry *inquiry;
     const Launch *launch;
     Installation *installation;
-    Arena *arena; /* the installation's */
+    Arena *arena;   /* the installation's */
+    Reading lookup; /* the last of a placeholder; none follows one that failed */
 } Reader;
 
 static void on_script(void *target, char *path)
@@ -61,8 +64,10 @@ static const RecordKind RECORDS[] = {
 
 static const char *find_property(void *context, const char *name, Strings files)
 {
-    const Reader *reader = context;
+    Reader *reader = context;
     const Inquiry *inquiry = reader->inquiry;
+    if (reader->lookup.error.kind)
+        return NULL;
     Strings arguments = {0};
     *ARRAY_PUSH(inquiry->scratch, arguments) = argument_of(inquiry->scratch, reader->launch->pid);
     *ARRAY_PUSH(inquiry->scratch, arguments) = name;
@@ -70,8 +75,8 @@ static const char *find_property(void *context, const char *name, Strings files)
     FOR_EACH (const char *, file, files)
         *ARRAY_PUSH(inquiry->scratch, arguments) = *file;
 
-    Reading reading;
-    Buf *output = remote_run(inquiry->remote, &PROPERTY, arguments, inquiry->deadline, &reading);
+    Buf *output = remote_run(inquiry->remote, &PROPERTY, arguments,
+                             deadline_in(LOOKUP_LIMIT, inquiry->deadline.cancel), &reader->lookup);
     return output ? arena_strdup(inquiry->scratch, str_after(output->data, "data\n")) : NULL;
 }
 
@@ -123,6 +128,8 @@ static BrokerXml read_configuration(Reader *reader)
         xml = broker_xml_read(reader->arena, inquiry->scratch,
                               arena_strndup(inquiry->scratch, text, length), length, reader->launch,
                               (PropertySource){find_property, reader});
+        if (reader->lookup.error.kind)
+            xml = (BrokerXml){.error = reader->lookup.error};
         if (xml.error.kind)
             error_set(&xml.error, xml.error.kind, "%s: %s", where->config, xml.error.text);
     }
@@ -149,7 +156,8 @@ const Installation *installation_read(const Inquiry *inquiry, Launch *launch)
         .read_at = clock_wall(),
         .edited_at = UNKNOWN,
     };
-    installation->xml = read_configuration(&(Reader){inquiry, launch, installation, arena});
+    installation->xml =
+        read_configuration(&(Reader){inquiry, launch, installation, .arena = arena});
     if (installation->xml.store)
         installation->where.store = installation->xml.store;
     if (!installation->where.log && !installation->karaf)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "probes/base/path.h"
+#include "probes/base/redact.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/host/log_lines.h"
@@ -109,7 +110,7 @@ static void on_line(void *target, char *message)
     Output *output = target;
     Excerpt *file = file_of(output);
     *ARRAY_PUSH(output->arena, file->entries) =
-        (Entry){output->stamp, {.message = copy(target, message)}};
+        (Entry){output->stamp, {.message = redact(output->arena, copy(target, message))}};
 }
 
 static void on_cause(void *target, char *exception)
@@ -119,7 +120,7 @@ static void on_cause(void *target, char *exception)
     if (!file->entries.count)
         return;
     LogRecord *record = &file->entries.items[file->entries.count - 1].record;
-    *ARRAY_PUSH(output->arena, record->causes) = copy(target, exception);
+    *ARRAY_PUSH(output->arena, record->causes) = redact(output->arena, copy(target, exception));
 }
 
 static const RecordKind RECORDS[] = {

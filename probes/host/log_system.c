@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "probes/base/redact.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/host/log_lines.h"
@@ -55,7 +56,8 @@ static void on_said(void *target, char *rest)
 {
     Parser *parser = target;
     WallTime at = take_time(&rest);
-    *ARRAY_PUSH(parser->scratch, parser->said) = (LogRecord){at, rest, {0}};
+    *ARRAY_PUSH(parser->scratch, parser->said) =
+        (LogRecord){at, redact(parser->scratch, rest), {0}};
 }
 
 static void on_cause(void *target, char *exception)
@@ -63,7 +65,7 @@ static void on_cause(void *target, char *exception)
     Parser *parser = target;
     if (parser->said.count)
         *ARRAY_PUSH(parser->scratch, parser->said.items[parser->said.count - 1].causes) =
-            arena_strdup(parser->scratch, exception);
+            redact(parser->scratch, exception);
 }
 
 static const RecordKind RECORDS[] = {

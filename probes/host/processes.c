@@ -61,10 +61,11 @@ static void on_lock(void *target, char *rest)
 {
     Parser *parser = target;
     FileLock lock = {.pid = take_number(&rest), .since = parser->table->reading.answered};
-    const char *colon = strrchr(rest, ':');
+    const char *file = take_word(&rest), *colon = strrchr(file, ':');
+    lock.whole_file = str_equal(rest, "EOF");
     if (!colon)
         return;
-    lock.device = arena_strndup(parser->arena, rest, (size_t)(colon - rest));
+    lock.device = arena_strndup(parser->arena, file, (size_t)(colon - file));
     lock.inode = arena_strdup(parser->arena, colon + 1);
     *ARRAY_PUSH(parser->arena, parser->table->locks) = lock;
 }

@@ -46,6 +46,7 @@ function finish(    inode, part) {
         split(listener[inode], part, " ")
         print "listener", decimal(part[1]), part[2], (inode in held), clients[part[1]] + 0
     }
+    visible = 0
     split("", listener); split("", clients); split("", held)
 }
 function find_mount(file,    point, longest, i) {
@@ -78,11 +79,10 @@ BEGIN {
     while ((getline <"/proc/self/status") > 0) if ($1 == "Uid:") print "uid", $3
     while ((getline <"/proc/self/mounts") > 0) if ($2 == "/proc") options = $4
     if (options ~ /hidepid=[^0o]/) print "hidepid"
-    while ((getline <"/proc/locks") > 0) if ($2 == "POSIX" && $4 == "WRITE") print "lock", $5, $6
+    while ((getline <"/proc/locks") > 0) if ($2 == "POSIX" && $4 == "WRITE") print "lock", $5, $6, $8
 }
 $1 == "process" {
     finish()
-    visible = 0
     print
     sockets("/proc/" $2 "/net/tcp")
     sockets("/proc/" $2 "/net/tcp6")

@@ -7,14 +7,15 @@ root=/proc/$1/root
 pid=$1 name=$2 etc=$3
 shift 3
 
+# The last definition wins.
 {
-    for file; do cat "$root$file" && echo; done
-    [ -z "$etc" ] || for file in "$root$etc"/*activemq*.cfg "$root$etc"/io.fabric8.mq*.cfg \
-        "$root$etc/system.properties" "$root$etc/custom.properties"; do cat "$file" && echo; done
     [ -z "$pid" ] || tr '\0' '\n' <"/proc/$pid/environ"
+    [ -z "$etc" ] || for file in "$root$etc/custom.properties" "$root$etc/system.properties" \
+        "$root$etc"/io.fabric8.mq*.cfg "$root$etc"/*activemq*.cfg; do cat "$file" && echo; done
+    for file; do cat "$root$file" && echo; done
 } | NAME=$name awk '
 { sub(/^[ \t]+/, ""); sub(/[ \t\r]+$/, "") }
 match($0, /[ \t]*[=:][ \t]*/) && substr($0, 1, RSTART - 1) == ENVIRON["NAME"] {
-    printf "data\n%s", substr($0, RSTART + RLENGTH)
-    exit
-}'
+    answer = "data\n" substr($0, RSTART + RLENGTH)
+}
+END { printf "%s", answer }'

@@ -15,6 +15,9 @@ void remote_free(Remote *remote); /* takes NULL */
 /* From now on scripts run under sudo as `user`, or with NULL as the SSH user. */
 void remote_become(Remote *remote, const char *user);
 
+/* remote_become(), and then waits until the shell has started. At once if it has. */
+bool remote_prepare(Remote *remote, const char *user, Deadline deadline);
+
 /* Gives the script's output, which the caller may change and which lasts until the next run; or
  * NULL. It fills in `reading` either way. After ERROR_TIMEOUT the script is left running, and later
  * runs wait for it first. A NULL argument is passed as "". */

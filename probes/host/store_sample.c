@@ -85,28 +85,29 @@ static bool is_in_group(const ProcessIdentity *id, Number gid)
 }
 
 /* By one line of `ls -ln`: may the broker enter this folder, or read and write this file? */
-static Seen mode_allows(const ProcessIdentity *id, char *line)
+static Seen mode_allows(const ProcessIdentity *id, char *line, bool local)
 {
     const char *mode = take_word(&line);
     take_word(&line);
     Number uid = take_number(&line), gid = take_number(&line);
     if (strlen(mode) < strlen("drwxrwxrwx"))
         return UNSEEN;
-    if (id->ignores_modes)
+    if (id->ignores_modes && local)
         return YES;
     const char *bits = mode + (uid == id->uid ? 1 : is_in_group(id, gid) ? 4 : 7);
     bool allowed = *mode == 'd' ? strchr("xst", bits[2]) != NULL : str_starts(bits, "rw");
     /* An access list can grant what the mode refuses, but never more than its group bits. */
     if (mode[10] == '+' && uid != id->uid)
         return *mode == 'd' && allowed ? YES : UNSEEN;
-    return seen(allowed);
+    /* A file server may take root for nobody, or may not. */
+    return !allowed && id->ignores_modes ? UNSEEN : seen(allowed);
 }
 
-static Seen modes_allow(const ProcessIdentity *id, char *listing)
+static Seen modes_allow(const ProcessIdentity *id, char *listing, bool local)
 {
     Seen allowed = *listing ? YES : UNSEEN;
     for (char *line; allowed != NO && (line = strsep(&listing, "\n")) && *line;) {
-        Seen step = mode_allows(id, line);
+        Seen step = mode_allows(id, line, local);
         allowed = step == YES ? allowed : step;
     }
     return allowed;
@@ -123,14 +124,15 @@ static void judge_writable(StoreSample *sample, Records records, const ProcessTa
 {
     const ProcessIdentity *id = table->own->id;
     const char *type = sample->filesystem.type ? sample->filesystem.type : "nfs";
-    bool root_is_root = table->uid == 0 && !str_starts(type, "nfs") && !str_starts(type, "fuse");
+    bool local = !str_starts(type, "nfs") && !str_starts(type, "fuse") && !str_equal(type, "cifs");
+    bool root_is_root = table->uid == 0 && local;
     bool same_rights = id->uid == table->uid && (id->uid != 0 || id->ignores_modes);
     bool looker_may = records_have(records, "writable");
 
     if (same_rights || (root_is_root && !looker_may))
         sample->lock_writable = seen(looker_may);
     else
-        sample->lock_writable = modes_allow(id, records.data);
+        sample->lock_writable = modes_allow(id, records.data, local);
     if (is_read_only(sample)) {
         sample->lock_writable = NO;
         sample->why_not_writable = "the store is mounted read-only for it; mount it read-write";

@@ -12,6 +12,7 @@
 typedef struct {
     Number pid;
     const char *device, *inode; /* as text: an inode may need all 64 bits */
+    bool whole_file;            /* as loggers and agents take them; ActiveMQ locks a few bytes */
     Millis since;
 } FileLock;
 

@@ -30,6 +30,7 @@ typedef struct {
     const Inventory *inventory;
 
     Millis store_asked; /* when the request that the store has yet to answer left; else 0 */
+    Millis log_asked;   /* the same for the log */
     Millis pulse_asked; /* the same for Jolokia */
     bool login_asked;   /* the operator is being asked for Jolokia's login */
     ListAttempt listing_attempt, inventory_attempt;

@@ -83,6 +83,7 @@ static void follow_up(Board *board, const Snapshot *snapshot, size_t i)
     if (snapshot->wants_resample) {
         bell_ring(board->wake[i][PROBE_HOST]);
         bell_ring(board->wake[i][PROBE_STORE]);
+        bell_ring(board->wake[i][PROBE_LOG]);
         if (!seen->table || seen->table->reading.error.kind || !seen->table->own)
             bell_ring(board->wake[i][PROBE_PULSE]);
     }

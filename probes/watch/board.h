@@ -6,7 +6,15 @@
 #include "probes/model/observations.h"
 
 /* Each broker has one worker for each, so that a stuck probe holds up no other. */
-typedef enum { PROBE_HOST, PROBE_STORE, PROBE_LISTING, PROBE_PULSE, PROBE_INVENTORY, PROBES } Probe;
+typedef enum {
+    PROBE_HOST,
+    PROBE_STORE,
+    PROBE_LOG,
+    PROBE_LISTING,
+    PROBE_PULSE,
+    PROBE_INVENTORY,
+    PROBES
+} Probe;
 
 typedef struct {
     const PairConfig *pair;

@@ -3,6 +3,7 @@
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
+#include "probes/checks/judge.h"
 
 enum {
     BROWSE_LIMIT = 30 * SECOND,
@@ -16,10 +17,16 @@ static Jolokia *connect_to(const JobContext *context, size_t broker)
 }
 
 /* With two writers a read from the store can fail, and the broker stops itself when one does. */
-static bool may_browse(const Snapshot *snapshot, Error *error)
+static bool may_browse(const JobContext *context, Error *error)
 {
-    bool split = snapshot->verdict == VERDICT_SPLIT_BRAIN;
-    if (snapshot->contested == NO || (snapshot->contested == UNSEEN && !split))
+    Observations seen[PAIR_SIZE];
+    board_copy(context->board, seen);
+    Snapshot *now = judge_pair(context->board->pair, seen, clock_now(), clock_wall());
+    bool suspect = now->verdict == VERDICT_SPLIT_BRAIN ? now->contested != NO : now->wants_resample;
+    bool safe = now->contested != YES && !suspect;
+    shared_release(now);
+    observations_release(seen);
+    if (safe)
         return true;
     return FAIL(error, ERROR_FORBIDDEN, "messages are not browsed while the store is contested: %s",
                 "a failed read would stop the broker, and lose what only its memory holds");
@@ -40,7 +47,7 @@ static void browse(const JobContext *context)
 {
     Reading refusal = {clock_now(), clock_now(), {0}};
     const Destination *queue = find_queue(context, &refusal.error);
-    if (!queue || !may_browse(context->snapshot, &refusal.error)) {
+    if (!queue || !may_browse(context, &refusal.error)) {
         Browse *nothing = SHARED_NEW(Browse);
         *nothing = (Browse){.reading = refusal, .depth = UNKNOWN};
         job_publish(context, nothing);
@@ -76,7 +83,8 @@ static void read_heads_of(const JobContext *context, size_t broker, DlqHeads *fo
         if (found->heads.count == MOST_HEADS)
             error_set(error, ERROR_TOO_LARGE, "only %d DLQs are looked into at once; %s",
                       MOST_HEADS, "open another to see its oldest message");
-        else if (jolokia_read_head(jolokia, row->destination, &head.sent_at,
+        else if (may_browse(context, error) &&
+                 jolokia_read_head(jolokia, row->destination, &head.sent_at,
                                    deadline_in(BROWSE_LIMIT, &context->cancel), error))
             *ARRAY_PUSH(shared_arena(found), found->heads) = head;
         publish_heads(context, found);
@@ -88,10 +96,9 @@ static void read_heads(const JobContext *context)
 {
     DlqHeads *found = SHARED_NEW(DlqHeads);
     found->reading.asked = clock_now();
-    if (may_browse(context->snapshot, &found->reading.error))
-        for (size_t i = 0; i < PAIR_SIZE; i++)
-            if (context->snapshot->catalog->inventories[i])
-                read_heads_of(context, i, found);
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (context->snapshot->catalog->inventories[i])
+            read_heads_of(context, i, found);
     publish_heads(context, found);
     shared_release(found);
 }

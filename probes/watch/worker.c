@@ -86,6 +86,7 @@ static Millis probe_host(Worker *worker, const Observations *seen)
     board_end(worker->board);
     if (changed) {
         wake(worker, PROBE_STORE);
+        wake(worker, PROBE_LOG);
         wake(worker, PROBE_PULSE);
     }
     if (opens)
@@ -93,12 +94,25 @@ static Millis probe_host(Worker *worker, const Observations *seen)
     return ROLE_INTERVAL;
 }
 
-static void note_store_asked(const Worker *worker)
+static Remote *remote_of(Worker *worker)
 {
+    if (!worker->remote)
+        worker->remote = remote_new(worker->links->ssh);
+    return worker->remote;
+}
+
+/* Dates a request, unless an earlier one is still stuck, and gives its deadline. A slow login or
+ * sudo is not the fault of what is asked, so it is waited for first. */
+static Deadline note_asked(Worker *worker, const Observations *seen, Probe probe)
+{
+    if (!remote_prepare(remote_of(worker), seen->table->sudo_user, within(worker, LOGIN_LIMIT)))
+        return within(worker, 0);
     Observations *board = begin(worker);
-    if (!board->store_asked)
-        board->store_asked = clock_now();
+    Millis *asked = probe == PROBE_LOG ? &board->log_asked : &board->store_asked;
+    if (!*asked)
+        *asked = clock_now();
     board_end(worker->board);
+    return within(worker, LIST_LIMIT);
 }
 
 /* A request that timed out is still stuck on the host, and stays on the board as unanswered. */
@@ -110,50 +124,45 @@ static bool is_answered(const Reading *reading, const void *value)
     return false;
 }
 
-static bool sample_store(Worker *worker, const Observations *seen)
+static Millis probe_store(Worker *worker, const Observations *seen)
 {
+    if (!is_good(seen->table))
+        return ROLE_INTERVAL;
     const char *path = observed_store(seen);
     const StoreSample *sample = NULL;
     if (path) {
-        note_store_asked(worker);
-        sample = store_sample(worker->remote, seen->table, path, seen->store,
-                              within(worker, LIST_LIMIT));
+        Deadline deadline = note_asked(worker, seen, PROBE_STORE);
+        sample = store_sample(worker->remote, seen->table, path, seen->store, deadline);
         if (!is_answered(&sample->reading, sample))
-            return false;
+            return ROLE_INTERVAL;
     }
     Observations *board = begin(worker);
     BOARD_PUT(board->store, sample);
-    board->store_asked = path ? 0 : board->store_asked;
+    board->store_asked = 0;
     board_end(worker->board);
     if (sample && !seen->listing_attempt.tried_at)
         wake(worker, PROBE_LISTING);
-    return true;
+    return ROLE_INTERVAL;
 }
 
-static void read_log(Worker *worker, const Observations *seen)
+static Millis probe_log(Worker *worker, const Observations *seen)
 {
+    if (!is_good(seen->table))
+        return ROLE_INTERVAL;
     const LogTail *log = NULL;
     if (seen->table->log) {
-        note_store_asked(worker);
-        log = log_read(worker->remote, seen->table, seen->log, within(worker, LIST_LIMIT));
+        Deadline deadline = note_asked(worker, seen, PROBE_LOG);
+        log = log_read(worker->remote, seen->table, seen->log, deadline);
         if (!is_answered(&log->reading, log))
-            return;
+            return ROLE_INTERVAL;
     }
-    if (log && log->lock_dir && !observed_store(seen))
-        wake(worker, PROBE_STORE);
+    bool names_store = log && log->lock_dir && !observed_store(seen);
     Observations *board = begin(worker);
     BOARD_PUT(board->log, log);
-    board->store_asked = 0;
+    board->log_asked = 0;
     board_end(worker->board);
-}
-
-/* The log goes with the store, since it is often on the same mount. */
-static Millis probe_store(Worker *worker, const Observations *seen)
-{
-    if (!worker->remote)
-        worker->remote = remote_new(worker->links->ssh);
-    if (is_good(seen->table) && sample_store(worker, seen))
-        read_log(worker, seen);
+    if (names_store)
+        wake(worker, PROBE_STORE);
     return ROLE_INTERVAL;
 }
 
@@ -163,14 +172,15 @@ static Millis note_attempt(const Worker *worker, ListAttempt *attempt, const Rea
     Millis took = reading->answered - reading->asked;
     Millis interval = took * LIST_SHARE > LIST_INTERVAL ? took * LIST_SHARE : LIST_INTERVAL;
     interval = interval < LIST_LIMIT + took ? interval : LIST_LIMIT + took;
+    interval = worker->once ? UNTIL_WOKEN : interval;
     *attempt = (ListAttempt){clock_now(), clock_now() + interval + LIST_INTERVAL, reading->error};
-    return worker->once ? UNTIL_WOKEN : interval;
+    return interval;
 }
 
 static void list_journals(Worker *worker, const Observations *seen, const char *path)
 {
     const Journals *journals =
-        journals_read(worker->remote, seen->table, path, within(worker, LIST_LIMIT));
+        journals_read(remote_of(worker), seen->table, path, within(worker, LIST_LIMIT));
     Observations *board = begin(worker);
     BOARD_PUT(board->journals, journals);
     board_end(worker->board);
@@ -179,15 +189,13 @@ static void list_journals(Worker *worker, const Observations *seen, const char *
 static Millis probe_listing(Worker *worker, const Observations *seen)
 {
     const char *path = observed_store(seen);
-    if (!worker->remote)
-        worker->remote = remote_new(worker->links->ssh);
     const Journals *journals = observed_journals(seen);
     if (path && seen->table->opening_since && !(journals && journals->stores.count))
         list_journals(worker, seen, path);
     if (!path || !seen->store || (worker->once && seen->listing_attempt.tried_at))
         return LIST_INTERVAL;
     const StoreListing *listing =
-        store_list(worker->remote, seen->table, path, within(worker, LIST_LIMIT));
+        store_list(remote_of(worker), seen->table, path, within(worker, LIST_LIMIT));
 
     Observations *board = begin(worker);
     Millis interval = note_attempt(worker, &board->listing_attempt, &listing->reading);
@@ -248,11 +256,9 @@ static const struct {
     Millis (*run)(Worker *worker, const Observations *seen);
     bool over_ssh;
 } PROBE_TABLE[PROBES] = {
-    [PROBE_HOST] = {probe_host, true},
-    [PROBE_STORE] = {probe_store, true},
-    [PROBE_LISTING] = {probe_listing, true},
-    [PROBE_PULSE] = {probe_pulse, false},
-    [PROBE_INVENTORY] = {probe_inventory, false},
+    [PROBE_HOST] = {probe_host, true},    [PROBE_STORE] = {probe_store, true},
+    [PROBE_LOG] = {probe_log, true},      [PROBE_LISTING] = {probe_listing, true},
+    [PROBE_PULSE] = {probe_pulse, false}, [PROBE_INVENTORY] = {probe_inventory, false},
 };
 
 static void *work(void *argument)

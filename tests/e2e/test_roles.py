@@ -147,6 +147,7 @@ class TestFaultsThatPass:
         mark.touch()
         try:
             status = amqtop.status(lab.config())
+            assert amqtop.run("--config", lab.config(disk_critical=0), "review").returncode == 2
         finally:
             mark.unlink()
             mark.parent.rmdir()
@@ -248,6 +249,26 @@ def test_second_process_on_one_host(amqtop):
         assert outcome(status) == (2, "split-brain", "active", "standby")
         assert f"a second process on mq-a (pid {holder.pid})" in status.json["reason"]
         assert status.json["contested"] is True
+
+
+def test_two_brokers_of_one_base_with_a_store_each(amqtop):
+    with Lab() as lab:
+        other = lab.a.broker.twin(own_ports=True, use_lock=True)
+        own_store = lab.a.broker.dir / "data/other"
+        other.xml.write_text(other.xml.read_text().replace(str(lab.store), str(own_store)))
+        other.start("active")
+        status = amqtop.status(lab.config())
+        assert outcome(status) == (3, "unknown", "unknown", "standby")
+        assert "set `store` to pick one" in status.json["reason"]
+        assert outcome(amqtop.status(lab.config(store=lab.store))) == HEALTHY
+
+        # The installation that `base` names does not run, and another serves its store.
+        other.kill()
+        lab.b.sshd.stop()
+        lab.b.broker.kill()
+        status = amqtop.status(lab.config(a={"base": lab.b.broker.base}, b={"jolokia": "none"}))
+        assert status.roles["mq-a"] == "unknown"
+        assert f"pid {lab.a.broker.pid} holds its store" in status.json["reason"]
 
 
 def test_hung_mount(amqtop):

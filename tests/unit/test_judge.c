@@ -13,7 +13,7 @@ static void a_healthy_pair_turns_unknown_as_its_evidence_ages(void **state)
     fixture_free(pair);
 }
 
-enum { SPOILS = 14 };
+enum { SPOILS = 15 };
 
 static void spoil(Fixture *pair, size_t which)
 {
@@ -54,6 +54,9 @@ static void spoil(Fixture *pair, size_t which)
         break; /* the line is older */
     case 11:
         pair->tables[0]->processes.items[0].open_locks.items[0].name = LOCK_DELETED;
+        break;
+    case 13:
+        pair->logs[0]->phase = LOG_STOPPING; /* with its port still open */
         break;
     case 12:
         pair->tables[0]->processes.items[0].store_lock = NULL;
@@ -112,6 +115,33 @@ static void a_failover_is_never_a_split_brain_and_an_overlap_always_is(void **st
     }
 }
 
+static void a_lock_of_another_library_makes_no_holder(void **state)
+{
+    (void)state;
+    Fixture *pair = fixture_healthy();
+    ProcessTable *table = pair->tables[1];
+    table->processes.items[0].files_visible = false;
+    FileLock lock = {100, "08:01", "5", .whole_file = true, .since = FIXTURE_START};
+    table->locks = (FileLocks){&lock, 1};
+    assert_int_equal(fixture_judge(pair, FIXTURE_START)->verdict, VERDICT_HEALTHY);
+    lock.whole_file = false;
+    assert_int_equal(fixture_judge(pair, FIXTURE_START)->verdict, VERDICT_SPLIT_BRAIN);
+    fixture_free(pair);
+}
+
+static void a_slow_log_is_not_a_hung_store(void **state)
+{
+    (void)state;
+    Fixture *pair = fixture_healthy();
+    pair->seen[0].log = NULL;
+    pair->seen[0].log_asked = FIXTURE_START - 2 * ANSWER_LIMIT;
+    assert_false(fixture_judge(pair, FIXTURE_START)->settled);
+    assert_int_equal(pair->snapshot->brokers[0].role, ROLE_UNKNOWN);
+    pair->seen[0].log_asked = FIXTURE_START - MINUTE;
+    assert_int_equal(fixture_judge(pair, FIXTURE_START)->verdict, VERDICT_HEALTHY);
+    fixture_free(pair);
+}
+
 static void a_frozen_host_is_not_a_hung_broker(void **state)
 {
     (void)state;
@@ -162,6 +192,8 @@ int main(void)
         cmocka_unit_test(a_healthy_pair_turns_unknown_as_its_evidence_ages),
         cmocka_unit_test(no_spoilt_pair_is_healthy),
         cmocka_unit_test(a_failover_is_never_a_split_brain_and_an_overlap_always_is),
+        cmocka_unit_test(a_lock_of_another_library_makes_no_holder),
+        cmocka_unit_test(a_slow_log_is_not_a_hung_store),
         cmocka_unit_test(a_frozen_host_is_not_a_hung_broker),
         cmocka_unit_test(a_prompt_for_a_login_does_not_hold_up_the_verdict),
         cmocka_unit_test(the_first_row_of_the_verdict_table_that_fits_wins),

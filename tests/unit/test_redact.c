@@ -1,5 +1,5 @@
 /* Secrets are taken out of a bundle's texts, and little else is. */
-#include "probes/history/redact.h"
+#include "probes/base/redact.h"
 #include "tests/unit/unit.h"
 
 static const struct {

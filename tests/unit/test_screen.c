@@ -92,7 +92,7 @@ static void the_pair_view(void **state)
     session.height = 18;
     static const char EXPECTED[] =
         " prod  HEALTHY  mq-a serves, mq-b waits for the lock        read-only  14:02:11 \n"
-        "  1 Pair  2 Queues  3 DLQs  4 Durables  5 Stores                                \n"
+        " 1 Pair 2 Queues 3 DLQs 4 Durables 5 Stores 6 Recovery 7 Findings 8 Timeline    \n"
         "╭─ mq-a  ACTIVE ──────── has the lock ─╮╭─ mq-b  STANDBY ──────────────────────╮\n"
         "│ lock    held by pid 2143             ││ lock  waiting                        │\n"
         "│ in      240/s  ▂▂▂▃▃▃▃▄▄▄▄▄▅▅▅▅▅▆▆▆  ││ disk  ■■····  40%  600 MiB free      │\n"

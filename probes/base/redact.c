@@ -1,4 +1,4 @@
-#include "probes/history/redact.h"
+#include "probes/base/redact.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,6 +1,6 @@
-/* Takes secrets out of text that is to leave this machine. */
-#ifndef AMQTOP_HISTORY_REDACT_H
-#define AMQTOP_HISTORY_REDACT_H
+/* Takes secrets out of text from a broker's host, before it is shown or saved. */
+#ifndef AMQTOP_BASE_REDACT_H
+#define AMQTOP_BASE_REDACT_H
 
 #include "probes/base/arena.h"
 
