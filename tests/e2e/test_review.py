@@ -1,12 +1,14 @@
 """`amqtop review` and the Findings view, from one day to the next."""
 
 import json
+import re
 from datetime import date, timedelta
 
 import pytest
 from screen import Screen
 
 from lab import Lab, Options
+from lab.amqtop import ROOT
 
 QUEUE = "in*voices [x](y) <b>"
 
@@ -100,3 +102,9 @@ def test_findings_in_the_console(amqtop, lab):
         screen.wait_for("evidence", "likely cause", "next step")
         screen.press("Escape", "v", "G")
         screen.wait_for("passed")
+
+
+def test_the_manual_explains_every_finding(amqtop, lab):
+    manual = (ROOT / "docs/findings.md").read_text().partition("## Messages")[2]
+    checks = {check["id"] for check in review(amqtop, config_for(lab))[1]["checks"]}
+    assert checks == set(re.findall(r"(?m)^\| `([a-z-]+)` \|", manual))
