@@ -35,7 +35,7 @@ SCRIPTS  := $(wildcard probes/*/*.sh)
 EMBEDDED := $(patsubst %,$(BUILD)/embedded/%.inc,$(SCRIPTS) $(wildcard themes/*.ini))
 UNIT_PROGRAMS := $(UNITS:%.c=$(BUILD)/san/%)
 
-PYTEST = PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini tests/e2e
+PYTEST = PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini tests/e2e -n 2 --dist loadfile
 
 .PHONY: all demo test test-unit test-e2e test-long bench lint lint-all format clean
 .DELETE_ON_ERROR:

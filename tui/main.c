@@ -52,7 +52,8 @@ int main(int count, char **arguments)
 
     int code = run(arena, words);
     errno = EIO;
-    if (fflush(stdout) != 0 || ferror(stdout))
+    /* A reader that has had enough, such as head, is no failure. */
+    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
         code = command_refuse(arena_printf(arena, "cannot write the output: %s", strerror(errno)));
     arena_free(arena);
     link_done();

@@ -198,7 +198,7 @@ static Line io_line(Arena *arena, const char *verb, Trend rate, double millis)
 void broker_add_io(Panel *panel, const StoreIo *io, bool wide)
 {
     Arena *arena = panel->arena;
-    if (!io->source)
+    if (!io->source || !io->write_rate.count)
         return;
     Line reads = io_line(arena, "read", io->read_rate, io->read_ms);
     Line writes = io_line(arena, "write", io->write_rate, io->write_ms);

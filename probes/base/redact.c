@@ -33,6 +33,7 @@ static const struct {
     {"password", true}, {"passwd", true},     {"passphrase", true}, {"authorization", true},
     {"passcode", true}, {"pwd", false},       {"secret", false},    {"credential", false},
     {"token", false},   {"storepass", false}, {"keypass", false},   {"apikey", false},
+    {"pass", true},
 };
 
 static bool has_word(Stretch name, const char *word, bool at_end)

@@ -87,7 +87,12 @@ static void report_silence(const Exam *exam)
         /* With no role to go by, a closed port may be a standby's. */
         exam_report(exam, role == ROLE_UNKNOWN ? CONDITION_UNSEEN : CONDITION_CRITICAL, "%s",
                     kind ? c->seen->pulse->reading.error.text : "no answer");
-        exam_mend(exam, "%s under [broker %s]", jolokia_mend(kind), c->config->name);
+        bool may_wait = kind == ERROR_CLOSED && !c->config->ssh;
+        exam_mend(exam, "%s%s under [broker %s]",
+                  may_wait
+                      ? "a stock standby has no Jolokia, and `ssh` would show it; if it serves, "
+                      : "",
+                  jolokia_mend(kind), c->config->name);
     }
 }
 

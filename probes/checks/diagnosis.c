@@ -143,10 +143,14 @@ static void judge_ended(Case *c, Run earlier, Run run, Run *failed_opening)
 static void judge_self_repair(Case *c, const Event *line)
 {
     bool done = c->role == ROLE_ACTIVE;
-    c->diagnosis = diagnosis_new(c->arena, WORDS[CAUSE_INDEX_DAMAGED].word,
-                                 done ? "could not load its index, and rebuilt it"
-                                      : "could not load its index, and is rebuilding it",
-                                 line);
+    /* The broker calls an index that it may not write corrupted. */
+    bool denied = event_says(line, "Permission denied");
+    const char *summary =
+        arena_printf(c->arena, "%s its index, and %s%s", denied ? "was denied" : "could not load",
+                     done ? "rebuilt it" : "is rebuilding it",
+                     denied ? "; check who owns the store's files" : "");
+    c->diagnosis = diagnosis_new(
+        c->arena, WORDS[denied ? CAUSE_PERMISSIONS : CAUSE_INDEX_DAMAGED].word, summary, line);
 }
 
 /* Whether this try has been at the store for longer than the last one lived, by a good margin. */

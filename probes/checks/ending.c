@@ -132,7 +132,9 @@ static Ending by_kernel(Run run, Incarnation process)
 
 Ending ending_of(Run run, WallTime over_by, Incarnation process)
 {
-    Ending ending = by_own_log(run, ending_announced(run), over_by);
+    /* If a later bean fails, such as Jetty, the broker first stops cleanly and then says why. */
+    const Event *failure = run_first(run, EVENT_START_FAILED);
+    Ending ending = by_own_log(run, failure ? failure : ending_announced(run), over_by);
     if (run_last(run, EVENT_STOPPED))
         return ending;
     Ending kill = by_kernel(run, process);

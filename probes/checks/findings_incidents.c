@@ -165,6 +165,27 @@ static void unclean_takeover(Audit *audit)
     quote(audit, finding, found);
 }
 
+static bool is_damage(const Event *event)
+{
+    return event->kind == EVENT_JOURNAL_DAMAGED || event->kind == EVENT_JOURNAL_MISSING ||
+           event->kind == EVENT_STORE_DAMAGED;
+}
+
+/* A broker can skip a damaged stretch and serve, with nothing but a line in its log to show. */
+static void store_damaged(Audit *audit)
+{
+    has_logs(audit);
+    Incidents found = find(audit, audit->limits->incidents_within, is_damage);
+    if (!found.count)
+        return;
+    quote(audit,
+          audit_raise(
+              audit, SEVERITY_CRITICAL, audit->facts->snapshot->pair,
+              "A broker found its journal damaged or incomplete on %s, so messages may be lost.",
+              audit_date(audit, found.items[0]->at)),
+          found);
+}
+
 static bool is_crash(const Event *event)
 {
     return event->kind == EVENT_UNCLEAN_STOP || event->kind == EVENT_START_FAILED ||
@@ -258,12 +279,19 @@ static void judge_speed(Audit *audit, size_t broker, Incidents logged)
     quote(audit, finding, slow);
 }
 
+/* It takes two polls. */
+static bool is_timed(const StoreIo *io)
+{
+    return io->source && (io->write_rate.count || !isnan(io->write_ms));
+}
+
 static void store_slow(Audit *audit)
 {
     const Broker *brokers = audit->facts->snapshot->brokers;
-    if (has_logs(audit) && !brokers[0].io.source && !brokers[1].io.source &&
-        !find(audit, INT64_MAX, is_slowness).count)
-        audit_skip(audit, "the kernel does not time this store, and KahaDB does so only with "
+    bool timed = is_timed(&brokers[0].io) || is_timed(&brokers[1].io);
+    if (has_logs(audit) && !timed && !find(audit, INT64_MAX, is_slowness).count)
+        audit_skip(audit, "the kernel's timings take a running console and a disk or NFS, and "
+                          "KahaDB logs its own only with "
                           "-Dorg.apache.activemq.store.kahadb.LOG_SLOW_ACCESS_TIME=500");
     Incidents all = find(audit, audit->limits->incidents_within, is_slowness);
     for (size_t i = 0; i <= WHOLE_PAIR; i++)
@@ -283,6 +311,10 @@ static const Check CHECKS[] = {
     {"unclean-takeover", unclean_takeover,
      "The active broker was killed or crashed, or its host went down.",
      "Look in Timeline at what came before it. If a stop script killed it, give it longer."},
+    {"store-damaged", store_damaged,
+     "Two writers, a storage fault, or a journal file that was removed by hand.",
+     "Copy the store, and check with the applications for lost messages. Recovery lists the ways "
+     "out if no broker starts. Mute this once the store is known to be sound."},
     {"repeated-crashes", repeated_crashes, "Something kills it, or keeps it from starting.",
      "Look in Timeline at what came before each, and in Recovery for the ways out."},
     {"failover-untested", failover_untested,

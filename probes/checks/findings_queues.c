@@ -145,7 +145,7 @@ static void judge_blocks(Audit *audit, const DestinationRow *row)
 {
     const Destination *it = row->destination;
     Finding *finding = NULL;
-    if (it->memory_percent >= FULL)
+    if (it->memory_percent >= FULL && it->flow_control != NO)
         finding = audit_raise(audit, SEVERITY_CRITICAL, survey_subject(audit, it),
                               "Producers to %s are blocked: its memory limit is reached.",
                               survey_title(audit, it));
@@ -223,12 +223,24 @@ static void judge_depth(Audit *audit, const DestinationRow *row)
                    audit_count(audit, it->depth), audit_count(audit, it->duplicates));
 }
 
+static bool had_a_second_writer(Audit *audit, size_t broker)
+{
+    const Snapshot *snapshot = audit->facts->snapshot;
+    WallTime since = survey_service(audit, broker).since;
+    if (snapshot->timeline && known(since))
+        FOR_EACH (const Event, event, snapshot->timeline->events)
+            if (event->kind == EVENT_BOTH_ACTIVE && known(event->took) &&
+                event->at + event->took >= since)
+                return true;
+    return snapshot->contested == YES;
+}
+
 static void judge_all_depths(Audit *audit, size_t broker)
 {
     const Snapshot *snapshot = audit->facts->snapshot;
     const Pulse *pulse = snapshot->brokers[broker].pulse;
     Events doubts = logged(audit, EVENT_DEPTH_DOUBT);
-    const char *why = snapshot->contested == YES         ? "two brokers have written to the store"
+    const char *why = had_a_second_writer(audit, broker) ? "two brokers have written to the store"
                       : pulse && !known(pulse->enqueued) ? "the broker keeps no statistics"
                       : doubts.count                     ? "the broker has logged duplicates"
                                                          : NULL;

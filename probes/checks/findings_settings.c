@@ -300,9 +300,39 @@ static void judge_filters(const Setup *setup)
         setup_cite(setup, finding);
 }
 
+/* Until 5.18.5 and 6.1.3, a perDestination catch-all opens each store that it finds in its folder,
+ * also one that a filter has open. */
+static void judge_per_destination(const Setup *setup)
+{
+    const StoreFilter *catch_all = NULL, *twice = NULL;
+    FOR_EACH (const StoreFilter, filter, setup->xml->filters)
+        catch_all = filter->per_destination ? filter : catch_all;
+    FOR_EACH (const StoreFilter, filter, setup->xml->filters)
+        if (catch_all && filter->pattern && !strchr(filter->pattern, ',') &&
+            str_equal(filter->parent, catch_all->parent))
+            twice = filter;
+    Audit *audit = setup->audit;
+    const char *version = twice ? version_of(audit, setup->index).text : NULL;
+    Number release = version ? release_of(audit->arena, version) : UNKNOWN;
+    if (!known(release) ||
+        release >= (release < RELEASE(6, 0, 0) ? RELEASE(5, 18, 5) : RELEASE(6, 1, 3)))
+        return;
+    Finding *finding = audit_raise(audit, SEVERITY_CRITICAL,
+                                   arena_printf(audit->arena, "%s:perDestination", setup->name),
+                                   "%s will fail at its next start or takeover", setup->name);
+    audit_evidence(audit, finding, "the filter %s stands beside a perDestination catch-all",
+                   twice->pattern);
+    setup_cite(setup, finding);
+    finding->cause =
+        "Before 5.18.5 and 6.1.3, such a catch-all opens the filter's store a second time.";
+    finding->advice =
+        "Upgrade; or drain the destinations, and use a plain catch-all or perDestination alone.";
+}
+
 static void check_filters(Audit *audit)
 {
     setup_check_each(audit, judge_filters);
+    setup_check_each(audit, judge_per_destination);
 }
 
 static const Check CHECKS[] = {

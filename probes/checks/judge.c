@@ -79,7 +79,10 @@ static bool is_settled(const Case *c)
     const Observations *seen = c->seen;
     if (c->awaited || (c->config->ssh && !seen->table) || (c->config->jolokia && !seen->pulse))
         return false;
-    if (!c->table || store_is_silent(c))
+    /* A first look can be stale on arrival, if finding the broker took long. */
+    if (!c->table)
+        return !seen->table || seen->table->reading.error.kind;
+    if (store_is_silent(c))
         return true;
     if (c->recovery && c->table->opening_since && observed_store(seen) && !observed_journals(seen))
         return false;

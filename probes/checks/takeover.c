@@ -117,6 +117,9 @@ static const char *write_obstacle(const Case *standby)
 static const char *waiting_obstacle(const Case *standby)
 {
     const char *name = standby->config->name;
+    if (!standby->waiting_seen && standby->log)
+        return arena_printf(standby->arena, "the log of %s does not show it waiting; %s", name,
+                            "if that line was rotated away, restart it to have it written again");
     if (!standby->waiting_seen)
         return arena_printf(standby->arena, "neither a log nor Jolokia shows %s waiting; %s", name,
                             "set `log`, or turn its logging on");

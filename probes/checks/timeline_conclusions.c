@@ -99,6 +99,17 @@ static void add_overlap(Inquest *inquest, const Term *first, const Term *second)
         lasts ? UNKNOWN : end - second->from;
 }
 
+/* The logs of a broker that was killed later do not show that it lived on beside the other. */
+static bool was_seen_beside(const Inquest *inquest, const Term *before, const Term *term)
+{
+    FOR_EACH (const Event, event, inquest->testimony->background)
+        if (event->kind == EVENT_BOTH_ACTIVE && event->at >= term->from - EVENT_SLACK &&
+            event->at <= term->alive_until + EVENT_SLACK &&
+            !(known(before->next_boot) && before->next_boot < event->at))
+            return before->ending == ENDING_UNCLEAN;
+    return false;
+}
+
 static void add_takeover(Inquest *inquest, const Term *before, const Term *term)
 {
     static const char *const HOW[] = {
@@ -108,6 +119,7 @@ static void add_takeover(Inquest *inquest, const Term *before, const Term *term)
         [ENDING_UNCLEAN] = "had not stopped cleanly",
     };
     if (!HOW[before->ending] || !are_rivals(before, term) ||
+        was_seen_beside(inquest, before, term) ||
         (inquest->comparison.possible && outlasts(inquest, before, term)))
         return;
     conclude(inquest, before->ending == ENDING_UNCLEAN ? EVENT_UNCLEAN_TAKEOVER : EVENT_TAKEOVER,

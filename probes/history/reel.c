@@ -14,6 +14,8 @@
 
 enum { MOST_MEGABYTES = 200, MOST_TEXTS = 100 };
 
+enum { SMALLEST_PAGE = 512 };
+
 struct Reel {
     Arena *arena;
     Database db;
@@ -27,6 +29,9 @@ static bool is_fit_to_open(const char *path, Error *error)
         return FAIL(error, ERROR_FAILED, "%s", strerror(errno));
     if (!S_ISREG(status.st_mode))
         return FAIL(error, ERROR_FAILED, "it is not a file");
+    /* SQLite would take the missing end of a page for zeros. */
+    if (status.st_size % SMALLEST_PAGE)
+        return FAIL(error, ERROR_MALFORMED, "it is cut short, or no bundle; copy it again");
     return status.st_size <= (off_t)MOST_MEGABYTES * 1000 * 1000 ||
            FAIL(error, ERROR_TOO_LARGE, "it is over %d MB, which no bundle is", MOST_MEGABYTES);
 }

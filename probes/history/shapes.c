@@ -99,9 +99,9 @@ static SHAPE(PULSE, PART(reading, READING), WORD(product, PRODUCT_WORDS), VALUE(
 static SHAPE(DESTINATION, WORD(kind, DESTINATION_WORDS), NAME(name),
              NAMED("mbean", mbean, FIELD_TEXT, .detail = true), VALUE(depth), VALUE(enqueued),
              VALUE(dequeued), VALUE(in_flight), VALUE(expired), VALUE(consumers), VALUE(producers),
-             VALUE(memory_percent), WORD(paused, SEEN_WORDS), VALUE(dlq_flag), VALUE(dlq_name),
-             VALUE(advisory), VALUE(stored_bytes), VALUE(blocked_sends), VALUE(duplicates),
-             TREND(in), TREND(out), TREND(growth));
+             VALUE(memory_percent), WORD(paused, SEEN_WORDS), WORD(flow_control, SEEN_WORDS),
+             VALUE(dlq_flag), VALUE(dlq_name), VALUE(advisory), VALUE(stored_bytes),
+             VALUE(blocked_sends), VALUE(duplicates), TREND(in), TREND(out), TREND(growth));
 #undef OF
 
 #define OF Subscription

@@ -39,6 +39,7 @@ static bool take_destination(const Rows *rows, DestinationKind kind, const char 
         .producers = json_get_number(counters, "ProducerCount"),
         .memory_percent = json_get_number(attributes, "MemoryPercentUsage"),
         .paused = json_get_flag(attributes, "Paused"),
+        .flow_control = json_get_flag(attributes, "ProducerFlowControl"),
         .dlq_flag = json_get_flag(attributes, "DLQ") == YES,
         .dlq_name = !advisory && is_dlq_name(name),
         .advisory = advisory,
@@ -116,7 +117,7 @@ static bool take_store(void *rows, const char *mbean, const cJSON *attributes)
 
 #define DESTINATION_ATTRIBUTES                                                 \
     "Name EnqueueCount DequeueCount InFlightCount ExpiredCount ConsumerCount " \
-    "ProducerCount MemoryPercentUsage DLQ StoreMessageSize BlockedSends"
+    "ProducerCount MemoryPercentUsage DLQ StoreMessageSize BlockedSends ProducerFlowControl"
 
 const RowKind ROWS_QUEUES = {"the queues", "destinationType=Queue,destinationName=*",
                              DESTINATION_ATTRIBUTES " QueueSize Paused DuplicateFromStoreCount",

@@ -46,7 +46,8 @@ typedef struct {
     Number consumers, producers;
     Number memory_percent;
     Seen paused;
-    bool dlq_flag; /* lost at every restart, so dlq_name counts too */
+    Seen flow_control; /* without it, the memory limit blocks no producer */
+    bool dlq_flag;     /* lost at every restart, so dlq_name counts too */
     bool dlq_name;
     bool advisory;
     Trend in, out, growth; /* messages */

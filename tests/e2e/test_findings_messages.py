@@ -12,6 +12,8 @@ from lab.java import CHEAP_JVM, JAVA, jar
 from lab.options import CATCH_ALL
 
 TIGHT = """<policyEntry queue="tight" memoryLimit="100kb">
+    <pendingQueuePolicy><vmQueueCursor/></pendingQueuePolicy></policyEntry>
+    <policyEntry queue="loose" memoryLimit="100kb" producerFlowControl="false">
     <pendingQueuePolicy><vmQueueCursor/></pendingQueuePolicy></policyEntry>"""
 QUICK = {"trend_window": "1s", "orphan_after": "2s", "unacked_after": "1s"}
 
@@ -108,8 +110,10 @@ def test_queues(amqtop, lab):
     producer = broker.load.client()
     for _ in range(12):
         producer.send("tight", "x" * 10_000, wait=False)
+    broker.load.send("loose", 20, size=10_000)
 
     reviewer.raises("producers-blocked", "tight", "critical")
+    assert not reviewer.finding("producers-blocked", "loose")
     assert reviewer.finding("no-consumers", "unread")["severity"] == "warning"
     assert "2 messages" in reviewer.finding("dlq-not-empty", "ActiveMQ.DLQ")["summary"]
     assert not reviewer.finding("no-consumers", "ActiveMQ.DLQ")
@@ -122,6 +126,7 @@ def test_queues(amqtop, lab):
     take(consumer, 150)
     broker.load.consume("tight", 12)
     purge(broker, "unread")
+    purge(broker, "loose")
     purge(broker, "ActiveMQ.DLQ")
     reviewer.clears("producers-blocked")
     for name in ("no-consumers", "dlq-not-empty", "consumer-lag", "depth-unreliable"):

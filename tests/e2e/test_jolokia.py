@@ -55,7 +55,7 @@ def test_the_figures_are_the_brokers_own(amqtop, lab):
     assert list(by_name(report["topics"])) == ["prices"]
     assert report["subscriptions"] == [{
         "broker": "mq-a", "client_id": "bill:ing", "name": "it's", "topic": "prices",
-        "active": False, "pending": 7, "orphaned": None,
+        "active": False, "pending": 7, "orphaned": False,
         "offline_since": ANY}]
     assert set(report["notes"].values()) == {None}
 

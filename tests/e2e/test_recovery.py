@@ -86,6 +86,12 @@ class TestFailedStarts:
             status, diagnosis = failed_start(amqtop, lab)
         assert diagnosis["crash_loop"] and "3 times in a row" in status.json["reason"]
 
+    def test_the_web_consoles_port_in_use(self, amqtop, lab):
+        with socket.create_server(("127.0.0.1", lab.a.broker.ports.jolokia)):
+            lab.a.broker.launch()
+            lab.a.broker.wait_for("down")
+        assert mq_a(amqtop.status(lab.config()))["diagnosis"]["cause"] == "port-in-use"
+
     def test_bad_xml(self, amqtop, lab):
         with spoilt(lab.a.broker.xml, 1, b"<"):
             _, diagnosis = failed_start(amqtop, lab)
@@ -117,6 +123,7 @@ class TestFailedStarts:
         assert 'ignoreMissingJournalfiles="true"' in diagnosis["ways_out"][1]["how"]
         assert status.json["verdict"] == "no-active"
         assert mq_a(status)["recovery"]["state"] == "failed"
+        assert "store-damaged" in [finding["id"] for finding in status.json["findings"]]
 
     def test_old_errors_are_not_blamed_for_a_stop_or_a_kill(self, amqtop, lab):
         lab.a.broker.start()

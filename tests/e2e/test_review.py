@@ -59,7 +59,7 @@ def test_a_blind_run_never_exits_0(amqtop, lab):
     quiet = {"backlog_over": 1000}
     assert review(amqtop, config_for(lab, **quiet))[0] == 0
     for blindfold in ({"jolokia": "none"}, {"ssh": "none"}, {"password": "wrong"},
-                      {"b": {"ssh": "127.0.0.1:1"}}, {"log": "/nonexistent"}):
+                      {"b": {"known_hosts": "/dev/null"}}, {"log": "/nonexistent"}):
         code, report = review(amqtop, config_for(lab, **quiet, **blindfold))
         assert code == 3, blindfold
         assert any(check["blind"] and check["reason"] for check in report["checks"])
@@ -97,7 +97,7 @@ def test_findings_in_the_console(amqtop, lab):
         screen.start("--config", config_for(lab))
         screen.wait_for("HEALTHY")
         screen.press("7")
-        screen.wait_for("1 warning", r"WARNING +no-consumers +in\*voices")
+        screen.wait_for("1 warning", r"WARNING +no-consumers +Queue in\*voices")
         screen.press("Enter")
         screen.wait_for("evidence", "likely cause", "next step")
         screen.press("Escape", "v", "G")

@@ -228,6 +228,10 @@ def test_split_brain_by_a_deleted_lock(amqtop):
         status = amqtop.status(lab.config(jolokia="none"))
         assert outcome(status) == (2, "split-brain", "hung", "active")
 
+        lab.a.broker.kill()
+        found = {finding["id"] for finding in amqtop.status(lab.config()).json["findings"]}
+        assert {"was-split-brain", "depth-unreliable"} <= found and "unclean-takeover" not in found
+
 
 def test_split_brain_by_lying_locks(amqtop):
     with Lab(storage="lying") as lab:

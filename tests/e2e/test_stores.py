@@ -57,7 +57,11 @@ def test_a_store_for_each_destination(amqtop):
         assert labels[truth[LONG]] == f"queue {LONG}"
         assert labels[truth["odd $(name) 📦#3e"]] == "queue odd $(name) 📦#3e"
 
-        lab.kill()
+        # The finding is true: this release cannot open such a store a second time.
+        critical = {f["subject"] for f in status.json["findings"] if f["id"] == "ambiguous-filters"}
+        assert critical == {"mq-a:perDestination", "mq-b:perDestination"}
+        lab.a.broker.kill()
+        lab.b.broker.wait_for("down")
         labels = {s["directory"]: s["label"] for s in amqtop.status(lab.config()).json["stores"]}
         assert labels[truth["orders"]] == "queue orders"
         assert labels[truth[LONG]].endswith("xxx.end (name cut)")

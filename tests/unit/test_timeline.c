@@ -277,6 +277,8 @@ static void findings_come_and_go(void **state)
     assert_string_equal(outcomes(DAY), "unclean-takeover! store-slow!");
     logs(A, EVENT_START_FAILED, 800, 0);
     assert_string_equal(outcomes(DAY), "unclean-takeover! repeated-crashes! store-slow!");
+    logs(A, EVENT_JOURNAL_DAMAGED, 700, 0);
+    assert_contains(outcomes(DAY), "store-damaged!");
     assert_string_equal(outcomes(MINUTE), "failover-untested!");
 }
 
@@ -295,7 +297,7 @@ static void a_check_without_its_evidence_does_not_pass(void **state)
     world.seen[A] = (Observations){0};
     runs(A, ROLE_UNKNOWN, 0);
     assert_string_equal(outcomes(DAY), "split-brain? was-split-brain? unclean-takeover? "
-                                       "repeated-crashes? store-slow?");
+                                       "store-damaged? repeated-crashes? store-slow?");
 }
 
 /* Brokers that take turns, however each turn ends, were never both active. */
