@@ -22,9 +22,9 @@ typedef enum {
 /* One <filteredKahaDB>. */
 typedef struct {
     DestinationKind kind;
-    const char *pattern; /* such as Q.> or A,B; NULL for the catch-all */
     bool per_destination;
-    const char *parent; /* the folder above its store, if that is not the mKahaDB folder */
+    const char *pattern; /* such as Q.> or A,B; NULL for the catch-all */
+    const char *parent;  /* the folder above its store, if that is not the mKahaDB folder */
 } StoreFilter;
 
 typedef ARRAY(StoreFilter) StoreFilters;

@@ -191,13 +191,15 @@ def test_a_bundle_says_what_is_missing(amqtop, lab):
 def test_replay_refuses_what_is_no_bundle(amqtop, lab, tmp_path):
     amqtop.run("--config", lab.config(), "bundle", "--output", tmp_path / "good")
     good = (tmp_path / "good").read_bytes()
-    (tmp_path / "cut").write_bytes(good[:9000])
-    (tmp_path / "text").write_text("hello\n")
+    (tmp_path / "cut").write_bytes(good[:8192])
+    (tmp_path / "nipped").write_bytes(good[:-100])
+    (tmp_path / "text").write_text("hello, \n" * 64)
     query(tmp_path / "foreign", "CREATE TABLE records (at)")
     with (tmp_path / "huge").open("w") as huge:
         huge.truncate(1 << 32)
     for name, words in [("cut", "damaged"), ("text", "not amqtop's"), ("foreign", "not amqtop's"),
-                        ("huge", "over 200 MB"), ("absent", "No such file"), (".", "not a file")]:
+                        ("nipped", "cut short"), ("huge", "over 200 MB"),
+                        ("absent", "No such file"), (".", "not a file")]:
         result = amqtop.run("replay", tmp_path / name, "--json")
         assert result.returncode == 3 and words in result.stderr
 

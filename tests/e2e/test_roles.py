@@ -78,8 +78,9 @@ class TestFaultsThatPass:
 
     def test_one_broker_under_both_names_is_no_split_brain(self, amqtop, lab):
         url = lab.a.broker.jolokia.url
+        alias = url.replace("127.0.0.1", "localhost")
         for config in (lab.config(b={"base": lab.a.broker.base, "jolokia": url}),
-                       lab.config(ssh="none", b={"jolokia": url.replace("127.0.0.1", "localhost")})):
+                       lab.config(ssh="none", b={"jolokia": alias})):
             status = amqtop.status(config)
             assert (status.code, status.json["verdict"]) == (3, "unknown")
             assert "lead to the same process" in status.json["reason"]
@@ -151,7 +152,8 @@ class TestFaultsThatPass:
         finally:
             mark.unlink()
             mark.parent.rmdir()
-        assert (status.code, status.json["verdict"], status.json["contested"]) == (2, "healthy", True)
+        assert (status.code, status.json["verdict"]) == (2, "healthy")
+        assert status.json["contested"] is True
 
 
 def test_failover_and_back_to_healthy(amqtop):
@@ -342,7 +344,8 @@ def test_lock_in_a_database(amqtop, locker):
         for config in (lab.config(), lab.config(jolokia="none")):
             status = amqtop.status(config)
             assert outcome(status) == HEALTHY
-            assert status.json["lock"] == {"owners": ["mq-a"], "acquired_at": None, "inferred": True}
+            assert status.json["lock"] == {
+                "owners": ["mq-a"], "acquired_at": None, "inferred": True}
         lab.failover()
         status = amqtop.status(lab.config())
         assert outcome(status) == (1, "no-standby", "down", "active")

@@ -58,6 +58,10 @@ static void a_mute_lasts_through_the_day_that_it_names(void **state)
     Mutes mutes = {0};
     assert_true(take(&VALUE_MUTE, MUTE, &mutes));
     assert_true(take(&VALUE_MUTE, "shared-dlq until 2026-12-31 by design", &mutes));
+    if (mutes.count != 2) {
+        fail();
+        return;
+    }
     assert_string_equal(mutes.items[0].id, "orphaned-subscription");
     assert_string_equal(mutes.items[0].subject, "billing:all prices");
     assert_string_equal(mutes.items[0].reason, "see #12");
