@@ -25,6 +25,7 @@ typedef struct {
     bool details;
     size_t bytes_left;
     bool too_large;
+    const char *last_text;
 } Decoder;
 
 static char *take_cell(Column *column)
@@ -41,7 +42,8 @@ static Column column_at(const Decoder *decoder, const char *path)
     return (Column){0};
 }
 
-static const char *text_of(Arena *arena, char *cell)
+/* Thousands of findings in a row have the same cause and advice, and share one copy. */
+static const char *text_of(Decoder *decoder, char *cell)
 {
     char *to = cell;
     for (const char *from = cell; *from; from++) {
@@ -50,7 +52,10 @@ static const char *text_of(Arena *arena, char *cell)
         else if (*++from != 'e')
             *to++ = (char)(*from == 't' ? '\t' : *from == 'n' ? '\n' : *from);
     }
-    return arena_strndup(arena, cell, (size_t)(to - cell));
+    *to = '\0';
+    if (!str_equal(decoder->last_text, cell))
+        decoder->last_text = arena_strdup(decoder->arena, cell);
+    return decoder->last_text;
 }
 
 static Number number_within(const char *cell, Number least, Number most, Number otherwise)
@@ -93,7 +98,7 @@ static Trend with_rates(Arena *arena, Trend trend, char *cell)
     return trend;
 }
 
-static void read_cell(const Decoder *decoder, const Member *field, void *member, char *cell)
+static void read_cell(Decoder *decoder, const Member *field, void *member, char *cell)
 {
     switch (field->kind) {
     case FIELD_NUMBER:
@@ -121,7 +126,7 @@ static void read_cell(const Decoder *decoder, const Member *field, void *member,
         *(Trend *)member = with_rates(decoder->arena, *(Trend *)member, cell);
         break;
     default:
-        *(const char **)member = cell                        ? text_of(decoder->arena, cell)
+        *(const char **)member = cell                        ? text_of(decoder, cell)
                                  : field->kind == FIELD_NAME ? "?"
                                                              : NULL;
     }
