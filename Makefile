@@ -2,7 +2,7 @@
 # make demo       install what is missing, start a real broker pair, open the console on it
 # make test       install what is missing, run the tests under ASan and UBSan
 # make test-long  the slow tests, and the console under TSan
-# make bench      measure against the aims in docs/performance.md
+# make bench      measure against the aims in docs/development.md
 # make lint       check format, includes, C, shell and Python; `make format` mends the format
 
 BUILD    ?= build
