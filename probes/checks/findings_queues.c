@@ -226,11 +226,12 @@ static void judge_depth(Audit *audit, const DestinationRow *row)
 static bool had_a_second_writer(Audit *audit, size_t broker)
 {
     const Snapshot *snapshot = audit->facts->snapshot;
-    WallTime since = survey_service(audit, broker).since;
-    if (snapshot->timeline && known(since))
+    const Pulse *pulse = snapshot->brokers[broker].pulse;
+    /* From its launch, since a span begins while the store is still being opened. */
+    if (snapshot->timeline && pulse && pulse->uptime_ms >= 0)
         FOR_EACH (const Event, event, snapshot->timeline->events)
             if (event->kind == EVENT_BOTH_ACTIVE && known(event->took) &&
-                event->at + event->took >= since)
+                event->at + event->took >= snapshot->wall_at - pulse->uptime_ms)
                 return true;
     return snapshot->contested == YES;
 }
