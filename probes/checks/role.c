@@ -236,6 +236,8 @@ static bool by_absence(Case *c)
     const FileLock *lock = case_store_lock(c);
     if (installation && installation->product == PRODUCT_ARTEMIS)
         return rule(c, ROLE_UNKNOWN, ARTEMIS);
+    if (is_pulse_awaited(c))
+        return await(c, "Jolokia");
     if (table->doubt && host_runs_suspects(table))
         return rule(c, ROLE_UNKNOWN, "is unclear: %s", table->doubt);
     if (table->others_hidden && !(installation && str_equal(installation->account, table->user)))
@@ -248,8 +250,6 @@ static bool by_absence(Case *c)
         if (other->since)
             return rule(c, ROLE_UNKNOWN, "does not run at its `base`, yet pid %" PRId64 " %s",
                         other->process->pid, "holds its store from another; correct `base`");
-    if (is_pulse_awaited(c))
-        return await(c, "Jolokia");
     return rule(c, ROLE_DOWN, "is not running");
 }
 
