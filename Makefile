@@ -31,7 +31,7 @@ UNITS    := $(wildcard tests/unit/test_*.c)
 SUPPORT  := $(filter-out $(UNITS),$(wildcard tests/unit/*.c))
 C_FILES  := $(SOURCES) $(UNITS) $(SUPPORT)
 HEADERS  := $(wildcard tui/*.h views/*.h actions/*.h probes/*/*.h tests/unit/*.h)
-SCRIPTS  := $(wildcard probes/*/*.sh)
+SCRIPTS  := $(wildcard actions/*.sh probes/*/*.sh)
 EMBEDDED := $(patsubst %,$(BUILD)/embedded/%.inc,$(SCRIPTS) $(wildcard themes/*.ini))
 UNIT_PROGRAMS := $(UNITS:%.c=$(BUILD)/san/%)
 

@@ -13,14 +13,15 @@ LAYERS = [
     ["probes/watch"],
     ["probes/history"],
     ["probes/checks"],
-    ["probes/host", "probes/jolokia", "probes/kahadb", "probes/openwire"],
+    ["probes/kahadb"],  # its records hold OpenWire
+    ["probes/host", "probes/jolokia", "probes/openwire"],
     ["probes/link"],
     ["probes/model"],
     ["probes/config"],
     ["probes/base"],
 ]
 RANK = {folder: rank for rank, row in enumerate(LAYERS) for folder in row}
-REACH_A_BROKER = {"probes/link", *LAYERS[RANK["probes/host"]]}
+REACH_A_BROKER = {"probes/link", "probes/kahadb", *LAYERS[RANK["probes/host"]]}
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])(.+?)[>"]')
 
 

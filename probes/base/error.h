@@ -18,6 +18,7 @@ typedef enum {
     ERROR_MALFORMED,   /* an answer or a file that cannot be understood */
     ERROR_TOO_LARGE,   /* past a stated limit */
     ERROR_CANCELLED,
+    ERROR_UNCERTAIN, /* a change was sent, and no answer came: it may or may not have been made */
 } ErrorKind;
 
 /* A zeroed Error is no error. `text` names the object, the cause and the mend, and no secret. It

@@ -1,0 +1,99 @@
+/* One run of an action, as its own code sees it. All of this is for the task's own thread. */
+#ifndef AMQTOP_ACTIONS_TASK_H
+#define AMQTOP_ACTIONS_TASK_H
+
+#include "actions/request.h"
+#include "probes/base/json_out.h"
+#include "probes/model/observations.h"
+#include "probes/model/snapshot.h"
+#include "probes/watch/watch.h"
+#include "probes/watch/worker.h"
+
+/* The pair at one instant, judged and raw. It lasts as long as the task if it is `planned`, and
+ * else until the next look. */
+typedef struct {
+    const Snapshot *snapshot;
+    Observations seen[PAIR_SIZE];
+} Sight;
+
+struct Task {
+    Arena *arena; /* lasts as long as the task, so not for the body of a long loop */
+    const Request *request;
+    void *state;     /* the action's own */
+    void *procedure; /* the bookmark's own */
+
+    /* These are NULL or empty with an option that replaces the pair. */
+    const PairConfig *pair;
+    Watch *watch;       /* only for its thread-safe calls */
+    const Links *links; /* one for each broker */
+    Sight planned;      /* the first look, on which the plan is made */
+    Sight now;          /* the latest */
+
+    const Bell *cancel; /* the operator's; NULL during `report` */
+    const char *word;   /* to confirm with. `plan` may change it; NULL needs none */
+    WallTime confirmed_at;
+
+    Error error;          /* ERROR_UNCERTAIN from a step makes the outcome unknown */
+    bool changed_nothing; /* set by a step that fails, it makes the outcome a refusal */
+    JsonOut json;         /* an open object: what is put here joins `--json` and the audit log */
+
+    struct Engine *engine;
+};
+
+/* `return TASK_FAIL(task, "...")` in whatever gives false and sets the task's error. */
+#define TASK_FAIL(task, ...) FAIL(&(task)->error, ERROR_FAILED, __VA_ARGS__)
+
+/* Looking */
+
+typedef enum {
+    LOOK_ROLES, /* processes, locks, ports, logs and Jolokia's pulse */
+    LOOK_LISTS, /* and destinations, subscriptions and stores */
+} LookDepth;
+
+/* Replaces `now` with what was asked for after this call began. What could not be seen is unknown
+ * in it. False only if the task was cancelled. */
+bool task_look(Task *task, LookDepth depth);
+
+/* Looks at the roles until `condition` holds. Otherwise the error is ERROR_CANCELLED, or
+ * ERROR_TIMEOUT with a text for the caller to replace. */
+bool task_wait_until(Task *task, bool (*condition)(Task *task, void *argument), void *argument,
+                     Millis limit);
+
+Deadline task_deadline(const Task *task, Millis limit); /* which cancelling cuts short */
+bool task_is_cancelled(Task *task);                     /* if so, it sets the error */
+
+/* Calls `release(thing)` when the task ends, last first, and gives `thing`. */
+void *task_defer(Task *task, void (*release)(void *thing), void *thing);
+
+/* Whether the pair's `allow` has a further word, such as "no-backup". If not, it sets the error. */
+bool task_allows(Task *task, const char *word);
+
+/* Telling. Labels are a word or two in lower case, or "" to go on under the last. Texts may have
+ * several lines, and are cleaned before they are shown. */
+
+void plan_say(Task *task, Tone tone, const char *label, const char *format, ...) PRINTF_LIKE(4, 5);
+void plan_step(Task *task, Step step);
+
+/* Under the running step: how far it is, which replaces the last word of that, and is cheap enough
+ * to call for each message. `total` may be UNKNOWN; `unit` is a constant such as "messages". */
+void step_progress(Task *task, Number done, Number total, const char *unit);
+/* What it is waiting for or busy with. It replaces the last. */
+void step_status(Task *task, const char *format, ...) PRINTF_LIKE(2, 3);
+/* What it found or did. These stay. */
+void step_say(Task *task, Tone tone, const char *format, ...) PRINTF_LIKE(3, 4);
+
+void report_say(Task *task, Tone tone, const char *label, const char *format, ...)
+    PRINTF_LIKE(4, 5);
+
+/* Asking. Each names the option that answers it beforehand, and on false or NULL sets the error. */
+
+/* A second confirmation: the flag `option`, or else `word` typed. `risk` is one sentence on what
+ * is at stake. From `plan` it is put off until the first word has been given, and gives true. */
+bool task_confirm(Task *task, const char *option, const char *word, const char *risk);
+
+/* One of `choices`: the value of `option`, else the operator's answer. `usual` is taken on Enter,
+ * in a dry run, and if the word was given beforehand; if it is NULL there has to be an answer. */
+const char *task_choose(Task *task, const char *option, const char *question, Strings choices,
+                        const char *usual);
+
+#endif
