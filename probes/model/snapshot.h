@@ -5,6 +5,7 @@
 #include "probes/config/pair.h"
 #include "probes/model/catalog.h"
 #include "probes/model/event.h"
+#include "probes/model/marks.h"
 #include "probes/model/mbeans.h"
 #include "probes/model/recovery.h"
 #include "probes/model/review.h"
@@ -95,6 +96,7 @@ typedef struct {
     Verdict verdict;
     const char *reason;
     Seen contested; /* two brokers write, or wrote, to the one store */
+    Marks marks;
     LockState lock;
     Broker brokers[PAIR_SIZE];
     const Catalog *catalog;   /* never NULL */

@@ -1,0 +1,50 @@
+/* Ready steps that hold, stop and start brokers, and the guards of the procedures that use them. */
+#ifndef AMQTOP_ACTIONS_CONTROL_H
+#define AMQTOP_ACTIONS_CONTROL_H
+
+#include "actions/guards.h"
+
+/* Rows for an action's options: the first for any that stops a broker. */
+#define KILL_OPTION                                                                \
+    {                                                                              \
+        "--kill", NULL, "allow SIGKILL if a broker will not stop", .answers = true \
+    }
+#define FENCED_OPTION                                                         \
+    {                                                                         \
+        "--fenced", "BROKER", "its unseen host is off, or cut from the store" \
+    }
+
+extern const Guard GUARD_SSH;     /* "ssh": at least one host is seen over SSH */
+extern const Guard GUARD_CONTROL; /* "control": each seen broker can be stopped and started */
+extern const Guard GUARD_NO_SPLIT_BRAIN; /* "split-brain"; overridable */
+extern const Guard GUARD_FENCED;         /* "fenced": each host is seen, or named by --fenced */
+extern const Guard GUARD_SAME_PROCESSES; /* "same-processes": who runs and holds is as planned */
+
+/* Whether --fenced names it and its host is unseen. The calls below add no step for such a one. */
+bool control_is_fenced(const Task *task, size_t broker);
+
+/* Each adds steps to the plan, at most once for a broker, and checks every permission that they
+ * need: false sets the task's error. A step that finds its work done says so and succeeds. */
+
+/* "hold:NAME" applies the hold, if there is any to apply, and marks it. */
+bool control_plan_hold(Task *task, size_t broker);
+
+/* "stop:NAME" stops every process of the broker, waits for the lock's release, and watches that it
+ * stays down. It asks, with --kill, before any SIGKILL. */
+bool control_plan_stop(Task *task, size_t broker);
+
+/* "stop:NAME:PID" does so for one process on that host, by signals, and leaves the others. */
+bool control_plan_stop_process(Task *task, size_t broker, Number pid);
+
+/* "vacant": neither broker runs, and nothing holds the lock or the store's files. */
+void control_plan_vacant(Task *task);
+
+/* "release:NAME", then "start:NAME", which waits for ROLE_ACTIVE or ROLE_STANDBY, or with
+ * ROLE_UNKNOWN for either. It shows a replay's progress, and waits for as long as that advances. It
+ * fails on a failed start, a crash loop or a stall. */
+bool control_plan_start(Task *task, size_t broker, Role wanted);
+
+/* What "vacant" does, with a fresh look: call it right before touching the store's files. */
+bool control_check_vacant(Task *task);
+
+#endif
