@@ -1,0 +1,58 @@
+/* One OpenWire connection to one broker; it never reconnects or fails over. One thread uses it, and
+ * may leave it idle: it keeps itself alive. It has one browser or consumer at a time.
+ *
+ * After a broken link or a reply that did not come in time, every call fails. */
+#ifndef AMQTOP_OPENWIRE_CLIENT_H
+#define AMQTOP_OPENWIRE_CLIENT_H
+
+#include "probes/link/ssh.h"
+#include "probes/openwire/jms.h"
+
+typedef struct OpenWire OpenWire;
+
+typedef struct {
+    const char *host;
+    int port;
+    Ssh *tunnel;                 /* NULL for a direct connection; else it outlives the connection */
+    bool tls;                    /* always verified */
+    Strings tls_names;           /* the certificate has to be for one of these */
+    const char *ca_file;         /* NULL for the system's */
+    const char *user, *password; /* NULL for none */
+    const char *client_id;       /* NULL for a new one */
+} OpenWireTarget;
+
+/* Connects and logs in; NULL on failure. Failures that callers tell apart:
+ *   ERROR_CLOSED   nothing listens on the port
+ *   ERROR_TIMEOUT  the port took the connection, and the broker did not answer
+ *   ERROR_LOGIN    the login was refused */
+OpenWire *openwire_connect(const OpenWireTarget *target, Deadline deadline, Error *error);
+
+/* Says goodbye, within two seconds. The broker rolls back what is open, and takes back what was not
+ * acknowledged without counting a redelivery. It may be called twice. */
+void openwire_hang_up(OpenWire *client);
+void openwire_free(OpenWire *client); /* hangs up first; takes NULL */
+
+const char *openwire_address(const OpenWire *client); /* tcp://127.0.0.1:61616 */
+
+/* Starts to browse. `selector` may be NULL. The broker creates a queue that does not exist, and
+ * ends early without a word at a policy's cap or when short of memory. */
+bool openwire_browse(OpenWire *client, const char *queue, const char *selector, Deadline deadline,
+                     Error *error);
+
+typedef enum {
+    RECEIVE_MESSAGE,
+    RECEIVE_END,   /* of a browse; a consumer has none */
+    RECEIVE_QUIET, /* nothing by the deadline; the connection is still good */
+    RECEIVE_FAILED,
+} ReceiveResult;
+
+/* The next message, which lasts until the next receive or the end of the browser or consumer. One
+ * that has already arrived is given even past the deadline, though not once that is cancelled. */
+ReceiveResult openwire_receive(OpenWire *client, JmsMessage *message, Deadline deadline,
+                               Error *error);
+
+/* Ends the browser or consumer, if there is one; starting another does so too. What it has not
+ * acknowledged goes back without counting as a redelivery. End its transaction first. */
+bool openwire_stop(OpenWire *client, Deadline deadline, Error *error);
+
+#endif

@@ -1,0 +1,21 @@
+/* Messages and subscriptions in OpenWire's loose encoding without the cache, as KahaDB stores them.
+ * A frame starts with its length. Decoding is safe on any bytes, takes memory in proportion to
+ * them, and tells the versions from 1 to 12 apart by itself. */
+#ifndef AMQTOP_OPENWIRE_CODEC_H
+#define AMQTOP_OPENWIRE_CODEC_H
+
+#include "probes/openwire/jms.h"
+
+enum { OPENWIRE_FRAME_LIMIT = 256 * 1024 * 1024 }; /* a stock broker takes 100 MiB */
+
+/* Strings go into the arena; each Wire borrows from `frame`. False unless all of it is valid. */
+bool codec_read_message(Arena *arena, Wire frame, JmsMessage *message);
+bool codec_read_subscription(Arena *arena, Wire frame, JmsSubscription *subscription);
+
+/* Reads no further than it must and allocates nothing, so the frame may be cut short after that. */
+bool codec_peek_times(Wire frame, WallTime *timestamp, WallTime *expiration);
+
+/* Adds a frame of versions 10 to 12, in no transaction. */
+void codec_add_message(Buf *frames, const JmsMessage *message);
+
+#endif
