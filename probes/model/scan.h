@@ -1,0 +1,123 @@
+/* What a scan of a store's journals found. A StoreScan is a shared value. */
+#ifndef AMQTOP_MODEL_SCAN_H
+#define AMQTOP_MODEL_SCAN_H
+
+#include "probes/base/arena.h"
+#include "probes/base/clock.h"
+#include "probes/base/error.h"
+#include "probes/base/number.h"
+
+typedef enum { TENANT_QUEUE, TENANT_TOPIC, TENANT_SUBSCRIPTION } TenantKind;
+
+/* A destination or a durable subscription. */
+typedef struct {
+    TenantKind kind;
+    const char *name;   /* queue://orders, topic://prices, or CLIENT:NAME */
+    const char *topic;  /* of a subscription: topic://prices, or the first if it has several */
+    Number pending;     /* for a topic, the messages that any subscription has yet to take */
+    Number bytes;       /* of their records */
+    WallTime oldest;    /* when the oldest was sent; or UNKNOWN */
+    Number files_held;  /* by its messages or its record, or by acks that these keep */
+    Number frees_files; /* if it alone were emptied; a subscription, removed */
+    Number ack_bytes;   /* that this would write */
+} Tenant;
+
+typedef enum {
+    HOLDER_MESSAGE,
+    HOLDER_SUBSCRIPTION,
+    HOLDER_TRANSACTION,
+    HOLDER_ACK,
+    HOLDER_METADATA,
+    HOLDER_CURRENT,
+} HolderKind;
+
+/* One reason why the broker's clean-up keeps a file. */
+typedef struct {
+    HolderKind kind;
+    const char *name; /* a tenant's, a transaction's, or words; for acks, that of their cause */
+    Number count;     /* of messages, or of a transaction's operations; else UNKNOWN */
+    WallTime oldest;  /* or UNKNOWN */
+    Number acks_for;  /* HOLDER_ACK: the kept file that its acks or commits refer to */
+    Number cause;     /* HOLDER_ACK: the file at the end of that chain, which `name` holds */
+} FileHolder;
+
+typedef struct {
+    Number id;                 /* the N of db-N.log */
+    Number bytes, used_bytes;  /* its length, and where its last batch ends */
+    Number compacted_from;     /* the file whose acks were copied into it, or UNKNOWN */
+    ARRAY(FileHolder) holders; /* the weightiest first; none if the clean-up will delete it */
+    bool damaged;
+} ScannedFile;
+
+typedef enum {
+    FLAW_CHECKSUM,    /* a whole batch whose checksum is wrong */
+    FLAW_UNREADABLE,  /* bytes that are no batch, or a record that is no command */
+    FLAW_OVERWRITTEN, /* another write ended in here, and intact batches follow */
+    FLAW_CUT,         /* a file that ends too soon */
+    FLAW_MISSING,     /* a file that the index or the acks refer to */
+    FLAW_TAIL,        /* no damage: the current file's last batch is half written */
+    FLAW_LEFTOVER,    /* no damage: stray bytes after the end marker, which no broker reads */
+} FlawKind;
+
+typedef struct {
+    FlawKind kind;
+    Number file;
+    Number offset, length; /* UNKNOWN for a missing file */
+    const char *text;      /* a whole sentence, which names the file */
+} Flaw;
+
+typedef ARRAY(Flaw) Flaws;
+
+/* Each time a broker opens a store, it writes the date. */
+typedef struct {
+    Number file, offset;
+    const char *date; /* as that broker wrote it, in its own time zone */
+} StoreOpening;
+
+typedef struct {
+    const char *name;
+    bool prepared;
+    Number adds, acks;
+    Number first_file, last_file;
+} OpenTransaction;
+
+/* A tenant that an index rebuild would change. */
+typedef struct {
+    TenantKind kind;
+    const char *name;
+    Number now, rebuilt; /* messages; UNKNOWN where the tenant does not exist */
+    const char *text;    /* the same as a sentence */
+} RebuildChange;
+
+typedef struct {
+    const char *directory; /* as in a Store */
+    const char *path;
+    WallTime scanned_at;
+    Number bytes_read, files_cached; /* what the scan cost, and what it was spared */
+    int openwire_version;            /* of the stored messages */
+
+    ARRAY(ScannedFile) files; /* by id */
+    ARRAY(Tenant) tenants;    /* those that hold most first */
+    ARRAY(OpenTransaction) transactions;
+    ARRAY(StoreOpening) openings; /* oldest first */
+    Flaws damage;
+    Flaws remarks;       /* the flaws that are no damage */
+    Strings two_writers; /* the signs of them, as sentences */
+
+    /* Why the index was not compared with the journals; else NULL. Without it, the tenants are
+     * those of a replay, and may include some that were deleted. */
+    const char *index_problem;
+    const char *rebuild_problem; /* why a rebuild would fail or load damaged records; or NULL */
+    bool rebuild_known;          /* false with no index, or if the store was being written to */
+    ARRAY(RebuildChange) rebuild_changes;
+} StoreScan;
+
+/* The words of the contract: "message", "ack". */
+const char *holder_kind_name(HolderKind kind);
+const char *tenant_kind_name(TenantKind kind);
+const char *flaw_kind_name(FlawKind kind);
+
+const Tenant *scan_tenant(const StoreScan *scan, const char *name); /* or NULL */
+const ScannedFile *scan_file(const StoreScan *scan, Number id);     /* or NULL */
+
+#endif
