@@ -8,6 +8,8 @@
 #ifndef AMQTOP_ACTIONS_ACTION_H
 #define AMQTOP_ACTIONS_ACTION_H
 
+#include <stdbool.h>
+
 #include "probes/base/arena.h"
 
 typedef struct Action Action;

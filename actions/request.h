@@ -21,7 +21,8 @@ typedef struct {
     Strings overrides;   /* names of guards */
     const char *confirm; /* the word, if it was given beforehand */
     bool dry_run;
-    bool attended; /* somebody can answer questions */
+    bool attended;      /* somebody can answer questions */
+    bool waits_at_plan; /* even if the action needs no word */
 } Request;
 
 /* Results are borrowed from the request. */
@@ -31,6 +32,9 @@ Strings request_values(Arena *arena, const Request *request, const char *option)
 
 void request_add_option(Arena *arena, Request *request, const char *name, const char *value);
 void request_add_operand(Arena *arena, Request *request, Operand operand); /* unless it is there */
+/* "orders", "billing:prices". */
+const char *operand_name(Arena *arena, const Operand *operand);
+
 Request request_copy(Arena *arena, const Request *request);
 
 /* The same as a shell command, from the action's name on, without the word. */

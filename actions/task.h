@@ -4,17 +4,7 @@
 
 #include "actions/request.h"
 #include "probes/base/json_out.h"
-#include "probes/model/observations.h"
-#include "probes/model/snapshot.h"
-#include "probes/watch/watch.h"
-#include "probes/watch/worker.h"
-
-/* The pair at one instant, judged and raw. It lasts as long as the task if it is `planned`, and
- * else until the next look. */
-typedef struct {
-    const Snapshot *snapshot;
-    Observations seen[PAIR_SIZE];
-} Sight;
+#include "probes/watch/sight.h"
 
 struct Task {
     Arena *arena; /* lasts as long as the task, so not for the body of a long loop */
@@ -27,11 +17,11 @@ struct Task {
     Watch *watch;       /* only for its thread-safe calls */
     const Links *links; /* one for each broker */
     Sight planned;      /* the first look, on which the plan is made */
-    Sight now;          /* the latest */
+    Sight now;          /* the latest, which lasts until the next */
 
-    const Bell *cancel; /* the operator's; NULL during `report` */
-    const char *word;   /* to confirm with. `plan` may change it; NULL needs none */
-    WallTime confirmed_at;
+    const Bell *cancel;    /* the operator's; NULL during `report` */
+    const char *word;      /* to confirm with. `plan` may change it; NULL needs none */
+    WallTime confirmed_at; /* 0 until then */
 
     Error error;          /* ERROR_UNCERTAIN from a step makes the outcome unknown */
     bool changed_nothing; /* set by a step that fails, it makes the outcome a refusal */
@@ -45,13 +35,7 @@ struct Task {
 
 /* Looking */
 
-typedef enum {
-    LOOK_ROLES, /* processes, locks, ports, logs and Jolokia's pulse */
-    LOOK_LISTS, /* and destinations, subscriptions and stores */
-} LookDepth;
-
-/* Replaces `now` with what was asked for after this call began. What could not be seen is unknown
- * in it. False only if the task was cancelled. */
+/* Replaces `now`, as sight_take() does. False only if the task was cancelled. */
 bool task_look(Task *task, LookDepth depth);
 
 /* Looks at the roles until `condition` holds. Otherwise the error is ERROR_CANCELLED, or

@@ -1,70 +1,17 @@
 #include "tui/args.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "probes/base/spelling.h"
 #include "probes/base/str.h"
 #include "probes/config/keys.h"
 #include "tui/commands.h"
-
-typedef struct {
-    const char *name;
-    const char *operand; /* what the help calls the one word that it may take; else "" */
-    CommandRun *run;
-    const char *help;
-} Command;
-
-static const Command COMMANDS[] = {
-    {"status", "", command_status, "print the state once, and exit by the verdict"},
-    {"review", "", command_review, "run every check, and exit by the worst finding"},
-    {"doctor", "", command_doctor, "say what works, and how to mend what does not"},
-    {"replay", "[BUNDLE]", command_replay, "step through the history, or a bundle"},
-    {"bundle", "", command_bundle, "save an incident's evidence as one file"},
-};
-
-typedef enum { OPTION_FLAG, OPTION_TEXT, OPTION_LIST } OptionKind; /* bool, const char *, Strings */
-
-typedef struct {
-    const char *name, *letter; /* `letter` is a second, short name, or NULL */
-    const char *value;         /* what the help calls it; "" for a flag */
-    OptionKind kind;
-    size_t offset; /* of its field in Args */
-    const char *help;
-    const char *command; /* the only one that takes it, or NULL */
-} Option;
-
-static const Option OPTIONS[] = {
-    {"--config", NULL, "FILE", OPTION_TEXT, offsetof(Args, config.file),
-     .help = "the config file; default: ~/.config/amqtop/config.ini"},
-    {"--pair", NULL, "NAME", OPTION_TEXT, offsetof(Args, config.pair),
-     .help = "which pair, if the file has several"},
-    {"--hosts", NULL, "HOST,HOST", OPTION_TEXT, offsetof(Args, config.hosts),
-     .help = "two SSH destinations, in place of a file"},
-    {"-o", NULL, "[BROKER.]KEY=VALUE", OPTION_LIST, offsetof(Args, config.overrides),
-     .help = "set a key for this run"},
-    {"--read-only", NULL, "", OPTION_FLAG, offsetof(Args, config.read_only),
-     .help = "allow nothing, whatever the file says"},
-    {"--theme", NULL, "NAME", OPTION_TEXT, offsetof(Args, theme),
-     .help = "the same as -o theme=NAME"},
-    {"--json", NULL, "", OPTION_FLAG, offsetof(Args, json), .help = "print JSON"},
-    {"--markdown", NULL, "", OPTION_FLAG, offsetof(Args, markdown), .help = "print Markdown",
-     .command = "review"},
-    {"--output", NULL, "FILE", OPTION_TEXT, offsetof(Args, output), .help = "where to save it",
-     .command = "bundle"},
-    {"--at", NULL, "TIME", OPTION_TEXT, offsetof(Args, at), .help = "where to begin",
-     .command = "replay"},
-    {"--show", NULL, "NAME", OPTION_TEXT, offsetof(Args, show),
-     .help = "print a text that a bundle holds", .command = "replay"},
-    {"--help", "-h", "", OPTION_FLAG, offsetof(Args, help), .help = "print this"},
-    {"--version", "-V", "", OPTION_FLAG, offsetof(Args, version), .help = "print the version"},
-};
+#include "tui/grammar.h"
 
 typedef struct {
     Arena *arena;
     Strings words;
     size_t next;
-    const Command *command; /* NULL for the console */
     ARRAY(const Option *) given;
     Strings operands;
 } Parser;
@@ -75,57 +22,109 @@ static char *option_name(Arena *arena, const char *word)
     return arena_strndup(arena, word, word[1] == '-' ? strcspn(word, "=") : 2);
 }
 
-static const Option *find_option(Arena *arena, const char *word, Error *error)
+/* Those that have an option of this name, as "amqtop purge or retry"; else NULL. */
+static const char *actions_with(Arena *arena, const char *option)
+{
+    Strings names = {0};
+    for (const Action *const *action = ACTIONS; *action; action++)
+        if (action_option(*action, option))
+            *ARRAY_PUSH(arena, names) = (*action)->name;
+    return names.count
+               ? arena_printf(arena, "it goes after amqtop %s", str_join(arena, names, " or "))
+               : NULL;
+}
+
+static const Option *find_option(Arena *arena, const Action *action, const char *word, Error *error)
 {
     const char *name = option_name(arena, word);
     Strings names = {0};
-    for (const Option *option = OPTIONS; option < OPTIONS + COUNT_OF(OPTIONS); option++) {
+    for (const Option *option = OPTIONS; option->name; option++) {
         if (str_equal(name, option->name) || str_equal(word, option->letter))
             return option;
         if (option->name[1] == '-')
             *ARRAY_PUSH(arena, names) = option->name;
     }
+    for (const ActionOption *own = action ? action->options : NULL; own && own->name; own++)
+        *ARRAY_PUSH(arena, names) = own->name;
     const char *typed = arena_strndup(arena, word, strcspn(word, "="));
-    const char *advice = key_find(name + 2)
-                             ? "it is a key, for -o or the config file"
-                             : spelling_advice(arena, typed, names, "see amqtop --help");
+    const char *advice =
+        key_find(name + 2) ? "it is a key, for -o or the config file" : actions_with(arena, name);
+    advice = advice ? advice : spelling_advice(arena, typed, names, "see amqtop --help");
     error_set(error, ERROR_MALFORMED, "unknown option %.40s; %s", name, advice);
     return NULL;
 }
 
-static bool take_option(Parser *parser, const char *word, Args *args, Error *error)
+/* `wanted` is what the help calls the value, or NULL for a flag, whose value is "". */
+static const char *take_value(Parser *parser, const char *word, const char *wanted, Error *error)
 {
-    const Option *option = find_option(parser->arena, word, error);
-    if (!option)
-        return false;
-    *ARRAY_PUSH(parser->arena, parser->given) = option;
-    void *field = (char *)args + option->offset;
-    const char *value = word + strlen(option_name(parser->arena, word));
-    if (option->kind == OPTION_FLAG) {
-        *(bool *)field = true;
-        return !*value || FAIL(error, ERROR_MALFORMED, "%s takes no value", option->name);
-    }
-    if (*value)
-        value += *value == '=';
+    const char *name = option_name(parser->arena, word), *rest = word + strlen(name);
+    if (!wanted && *rest)
+        error_set(error, ERROR_MALFORMED, "%s takes no value", name);
+    else if (!wanted || *rest)
+        return rest + (*rest == '=');
     else if (parser->next < parser->words.count &&
              !str_starts(parser->words.items[parser->next], "--"))
-        value = parser->words.items[parser->next++];
-    if (!*value)
-        return FAIL(error, ERROR_MALFORMED, "%s needs a value: %s %s", option->name, option->name,
-                    option->value);
-    *(option->kind == OPTION_LIST ? ARRAY_PUSH(parser->arena, *(Strings *)field)
-                                  : (const char **)field) = value;
+        return parser->words.items[parser->next++];
+    else
+        error_set(error, ERROR_MALFORMED, "%s needs a value: %s %s", name, name, wanted);
+    return NULL;
+}
+
+static bool take_action_option(Parser *parser, const ActionOption *option, const char *word,
+                               Args *args, Error *error)
+{
+    const char *value = take_value(parser, word, option->value, error);
+    if (!value)
+        return false;
+    if (option->value && !option->repeats && request_has(&args->request, option->name))
+        return FAIL(error, ERROR_MALFORMED, "%s is given twice; keep one", option->name);
+    request_add_option(parser->arena, &args->request, option->name, value);
+    args->pairless |= option->replaces_pair;
     return true;
+}
+
+static bool take_option(Parser *parser, const char *word, Args *args, Error *error)
+{
+    const Action *action = args->request.action;
+    const ActionOption *own =
+        action ? action_option(action, option_name(parser->arena, word)) : NULL;
+    if (own)
+        return take_action_option(parser, own, word, args, error);
+    const Option *option = find_option(parser->arena, action, word, error);
+    const char *value = option ? take_value(parser, word, option->value, error) : NULL;
+    if (!value)
+        return false;
+    *ARRAY_PUSH(parser->arena, parser->given) = option;
+    args->pairless |= option->replaces_pair;
+    void *field = (char *)args + option->offset;
+    if (option->kind == OPTION_FLAG)
+        *(bool *)field = true;
+    else if (option->kind == OPTION_LIST)
+        *ARRAY_PUSH(parser->arena, *(Strings *)field) = value;
+    else
+        *(const char **)field = value;
+    return *value || option->kind == OPTION_FLAG || option->kind == OPTION_WORD ||
+           FAIL(error, ERROR_MALFORMED, "%s needs a value: %s %s", option->name, option->name,
+                option->value);
+}
+
+static bool take_command(const char *word, Args *args)
+{
+    for (const Command *command = COMMANDS; command->name; command++)
+        if (strcasecmp(word, command->name) == 0) {
+            args->command = command;
+            args->run = command->run;
+        }
+    args->request.action = action_find(word);
+    if (args->request.action)
+        args->run = command_action;
+    return args->run;
 }
 
 static void take_operand(Parser *parser, const char *word, Args *args)
 {
-    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
-        if (!args->run && strcasecmp(word, COMMANDS[i].name) == 0) {
-            parser->command = &COMMANDS[i];
-            args->run = COMMANDS[i].run;
-            return;
-        }
+    if (!args->run && take_command(word, args))
+        return;
     if (!args->run && !parser->operands.count && str_equal(word, "help"))
         args->help = true;
     else
@@ -137,8 +136,10 @@ static void take_operand(Parser *parser, const char *word, Args *args)
 static bool check_not_a_command(Arena *arena, const char *word, Error *error)
 {
     Strings names = {0};
-    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
-        *ARRAY_PUSH(arena, names) = COMMANDS[i].name;
+    for (const Command *command = COMMANDS; command->name; command++)
+        *ARRAY_PUSH(arena, names) = command->name;
+    for (const Action *const *action = ACTIONS; *action; action++)
+        *ARRAY_PUSH(arena, names) = (*action)->name;
     if (!value_is_action(word) &&
         (strpbrk(word, "0123456789.@:") || !spelling_nearest(word, names)))
         return true;
@@ -162,12 +163,49 @@ static bool take_hosts(const Parser *parser, Args *args, Error *error)
     return true;
 }
 
-static bool check_options_fit(const Parser *parser, Error *error)
+static bool take_action_operands(const Parser *parser, Args *args, Error *error)
+{
+    const Action *action = args->request.action;
+    size_t each = action->operand == OPERAND_SUBSCRIPTION ? 2 : 1, count = parser->operands.count;
+    bool fits = count ? count == each || (action->several && count % each == 0)
+                      : action->operand == OPERAND_STORE;
+    if (!fits)
+        return FAIL(error, ERROR_MALFORMED, "expected amqtop %s %s%s", action->name,
+                    action_operand_help(action),
+                    count > each ? "; quote a name that has spaces, and give hosts with --hosts"
+                                 : "");
+    for (const char **word = parser->operands.items; count; count -= each, word += each)
+        request_add_operand(parser->arena, &args->request,
+                            (Operand){word[0], each == 2 ? word[1] : NULL});
+    return true;
+}
+
+static bool take_operands(const Parser *parser, Args *args, Error *error)
+{
+    const Action *action = args->request.action;
+    if (action && action->operand != OPERAND_NONE)
+        return take_action_operands(parser, args, error);
+    if (!args->command || !args->command->operand || parser->operands.count != 1)
+        return !parser->operands.count || take_hosts(parser, args, error);
+    args->operand = parser->operands.items[0];
+    args->pairless |= args->command->operand_replaces_pair;
+    return true;
+}
+
+static bool check_options_fit(const Parser *parser, const Args *args, Error *error)
 {
     FOR_EACH (const Option *, given, parser->given) {
-        const char *only = (*given)->command;
-        if (only && !(parser->command && str_equal(parser->command->name, only)))
-            return FAIL(error, ERROR_MALFORMED, "%s goes with amqtop %s", (*given)->name, only);
+        const Option *option = *given;
+        if (option->of_actions && !args->request.action)
+            return FAIL(error, ERROR_MALFORMED, "%s goes with an action, such as amqtop purge",
+                        option->name);
+        if (option->command && !(args->command && str_equal(args->command->name, option->command)))
+            return FAIL(error, ERROR_MALFORMED, "%s goes with amqtop %s%s", option->name,
+                        option->command,
+                        actions_with(parser->arena, option->name)
+                            ? arena_printf(parser->arena, "; or %s",
+                                           actions_with(parser->arena, option->name))
+                            : "");
     }
     return true;
 }
@@ -187,44 +225,11 @@ bool args_parse(Arena *arena, Strings words, Args *args, Error *error)
     }
     if (args->theme)
         *ARRAY_PUSH(arena, args->config.overrides) = arena_printf(arena, "theme=%s", args->theme);
-    if (parser.command && *parser.command->operand && parser.operands.count == 1)
-        args->operand = parser.operands.items[0];
-    else if (parser.operands.count && !args->help && !take_hosts(&parser, args, error))
+    if (args->help || args->version)
+        return true;
+    if (!take_operands(&parser, args, error))
         return false;
     if (!args->run)
         args->run = command_console;
-    return args->help || check_options_fit(&parser, error);
-}
-
-static void print_row(FILE *out, const char *name, const char *value, const char *help)
-{
-    enum { HELP_COLUMN = 25 };
-    int used = fprintf(out, "  %s%s%s", name, *value ? " " : "", value);
-    fprintf(out, "%*s%s\n", used < HELP_COLUMN ? HELP_COLUMN - used : 1, "", help);
-}
-
-static void print_option(FILE *out, const Option *option)
-{
-    char *help = option->command ? xasprintf("%s: %s", option->command, option->help)
-                                 : xstrdup(option->help);
-    print_row(out, option->name, option->value, help);
-    free(help);
-}
-
-void args_print_help(FILE *out)
-{
-    fputs("Usage: amqtop [COMMAND] [HOST HOST] [OPTION...]\n"
-          "Watches both brokers of an ActiveMQ Classic shared-storage pair.\n"
-          "\nCommands:\n",
-          out);
-    print_row(out, "(none)", "", "open the live console");
-    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
-        print_row(out, COMMANDS[i].name, COMMANDS[i].operand, COMMANDS[i].help);
-    fputs("\nOptions:\n", out);
-    for (size_t i = 0; i < COUNT_OF(OPTIONS); i++)
-        print_option(out, &OPTIONS[i]);
-    fputs("\nKeys, for -o and the config file:\n", out);
-    for (size_t i = 0; i < CONFIG_KEY_COUNT; i++)
-        print_row(out, CONFIG_KEYS[i].name, "", CONFIG_KEYS[i].help);
-    fputs("\nExit codes: 0 fine, 1 warning, 2 critical, 3 could not see or bad usage.\n", out);
+    return check_options_fit(&parser, args, error);
 }

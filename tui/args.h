@@ -1,28 +1,28 @@
-/* The command line: a table of commands and a table of options. */
+/* The command line, read by the tables of grammar.c and of the actions. */
 #ifndef AMQTOP_TUI_ARGS_H
 #define AMQTOP_TUI_ARGS_H
 
-#include <stdio.h>
-
+#include "actions/request.h"
 #include "probes/config/config.h"
 
 typedef struct Args Args;
 
-/* Gives the exit code. `pair` is NULL if there is an operand. */
+/* Gives the exit code. `pair` is NULL if the arguments are `pairless`. */
 typedef int CommandRun(const Args *args, const PairConfig *pair);
 
 struct Args {
     CommandRun *run;
+    const struct Command *command; /* NULL for the console or an action */
+    Request request;               /* its action is NULL unless one was named */
     ConfigRequest config;
+    bool pairless; /* a file or a folder stands in for the pair */
     const char *theme;
-    const char *operand; /* what a command takes in place of a pair, or NULL */
-    const char *output, *at, *show;
+    const char *operand; /* of a command, or NULL */
+    const char *output, *at, *show, *dir, *rate;
     bool json, markdown, help, version;
 };
 
 /* `words` are the arguments after the program's name. The result borrows them and the arena. */
 bool args_parse(Arena *arena, Strings words, Args *args, Error *error);
-
-void args_print_help(FILE *out);
 
 #endif

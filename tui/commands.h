@@ -1,4 +1,4 @@
-/* One function for each row of the command table in args.c. */
+/* One function for each row of the command table in grammar.c, and one for all actions. */
 #ifndef AMQTOP_TUI_COMMANDS_H
 #define AMQTOP_TUI_COMMANDS_H
 
@@ -8,7 +8,7 @@
 enum { EXIT_USAGE = 3 };
 
 CommandRun command_console, command_status, command_review, command_doctor, command_replay,
-    command_bundle;
+    command_bundle, command_journal, command_action;
 
 /* Looks at the pair once, with any prompts on the terminal, until the snapshot has settled. The
  * caller releases the snapshot and stops the watch. */

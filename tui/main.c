@@ -7,6 +7,7 @@
 #include "probes/checks/review.h"
 #include "probes/link/ssh.h"
 #include "tui/commands.h"
+#include "tui/help.h"
 
 static const char VERSION[] = "0.1.0";
 
@@ -29,10 +30,10 @@ static int run(Arena *arena, Strings words)
     if (!args_parse(arena, words, &args, &error))
         return command_refuse(error.text);
     if (args.help)
-        args_print_help(stdout);
+        help_print(stdout, &args);
     else if (args.version)
         printf("amqtop %s\n", VERSION);
-    else if (args.operand)
+    else if (args.pairless)
         return args.run(&args, NULL);
     else if (config_load(arena, &args.config, &pair, &error) && review_accepts_mutes(&pair, &error))
         return args.run(&args, &pair);

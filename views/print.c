@@ -69,10 +69,20 @@ static void print_title(Printer *printer, Line title)
     print_line(printer, 0, title);
 }
 
+void print_sentence(const Printer *printer, Line line)
+{
+    print_line(printer, 0, line);
+}
+
+void print_fields(const Printer *printer, const Panel *panel)
+{
+    print_lines(printer, panel_lines(panel, room(printer)));
+}
+
 void print_panel(Printer *printer, const Panel *panel)
 {
     print_title(printer, panel->title);
-    print_lines(printer, panel_lines(panel, room(printer)));
+    print_fields(printer, panel);
 }
 
 static bool says_something(const Scene *scene, const Listing *listing, const Column *column)

@@ -15,6 +15,10 @@ typedef struct {
 
 Printer printer_on(FILE *out);
 
+/* Each goes on with the last paragraph. */
+void print_sentence(const Printer *printer, Line line);
+void print_fields(const Printer *printer, const Panel *panel);
+
 /* Each is a paragraph of the output. */
 void print_panel(Printer *printer, const Panel *panel);
 

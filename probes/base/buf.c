@@ -51,6 +51,16 @@ void buf_add_shell_word(Buf *buf, const char *text)
     buf_add_text(buf, "'");
 }
 
+void buf_add_typed_word(Buf *buf, const char *word)
+{
+    static const char PLAIN[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789_-+./:@,";
+    if (*word && !word[strspn(word, PLAIN)])
+        buf_add_text(buf, word);
+    else
+        buf_add_shell_word(buf, word);
+}
+
 const char *buf_text(const Buf *buf)
 {
     return buf->data ? buf->data : "";

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <time.h>
 
+#include "probes/base/json.h"
+
 enum { REPLACEMENT = 0xfffd };
 
 /* Not mbrtowc(): JSON is UTF-8 in every locale. */
@@ -111,6 +113,14 @@ void json_put_time(JsonOut *out, const char *key, WallTime time)
     bool valid = known(time) && gmtime_r(&(time_t){time / SECOND}, &utc) &&
                  strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &utc);
     json_put_text(out, key, valid ? text : NULL);
+}
+
+void json_put_members(JsonOut *out, const char *object)
+{
+    for (JsonWalk walk = {.over = json_span(object)}; json_next(&walk);) {
+        start_member(out, NULL);
+        buf_add(&out->text, walk.key.start, (size_t)(walk.value.end - walk.key.start));
+    }
 }
 
 static void begin(JsonOut *out, const char *key, const char *bracket)

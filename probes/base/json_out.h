@@ -24,6 +24,9 @@ void json_put_flag(JsonOut *out, const char *key, Seen flag);
 void json_put_time(JsonOut *out, const char *key, WallTime time); /* 2026-03-02T09:12:40Z */
 void json_put_null(JsonOut *out, const char *key);
 
+/* Each member of `object`, which a JsonOut wrote, as it stands. */
+void json_put_members(JsonOut *out, const char *object);
+
 void json_begin_object(JsonOut *out, const char *key);
 void json_end_object(JsonOut *out);
 void json_begin_array(JsonOut *out, const char *key);

@@ -12,6 +12,9 @@ char *state_path(Arena *arena, const char *pair, const char *name, Error *error)
 /* Replaces the file in one step, so that a reader never sees half of it. */
 bool state_write(const char *path, const char *text, Error *error);
 
+/* Makes the name of the file at `path` outlast a crash. If false, errno says why. */
+bool state_sync_folder(const char *path);
+
 /* NULL if the file cannot be read, or is longer than `limit` bytes. */
 char *state_read(Arena *arena, const char *path, size_t limit);
 

@@ -87,6 +87,16 @@ void history_note_timeline(History *history, const Snapshot *snapshot)
         write_note(history, write_timeline, (Note){.snapshot = snapshot});
 }
 
+static void write_events(Keeper *keeper, const void *events)
+{
+    events_add(&keeper->db, recall_names(keeper->pair), *(const Events *)events);
+}
+
+void history_note_events(History *history, Events events)
+{
+    keeper_write(&history->keeper, events.items[0].at, write_events, &events);
+}
+
 static void write_review(Keeper *keeper, const void *argument)
 {
     const Note *note = argument;

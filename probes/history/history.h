@@ -25,6 +25,9 @@ void history_note_standing(History *history, const Snapshot *snapshot);
 void history_note_timeline(History *history, const Snapshot *snapshot);
 void history_note_review(History *history, const Snapshot *snapshot, bool reviewing);
 
+/* Those that no look would find: what an action did. There is at least one. */
+void history_note_events(History *history, Events events);
+
 /* It keeps the snapshot, which must be complete. */
 void history_note_snapshot(History *history, const Snapshot *snapshot);
 

@@ -46,6 +46,7 @@ static const struct {
     [EVENT_ROLE] = {"role", TONE_PLAIN},
     [EVENT_VERDICT] = {"verdict", TONE_PLAIN},
     [EVENT_FINDING] = {"finding", TONE_PLAIN},
+    [EVENT_ACTION] = {"action", TONE_WARNING},
 };
 
 const char *event_kind_name(EventKind kind)

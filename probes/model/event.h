@@ -56,6 +56,7 @@ typedef enum {
     EVENT_VERDICT, /* `count` is the new Verdict */
     EVENT_FINDING, /* one came, grew worse or went */
 
+    EVENT_ACTION, /* one began or ended */
     EVENT_KINDS,
 } EventKind;
 

@@ -13,6 +13,11 @@
 
 enum { LOOK_INTERVAL = SECOND, REVIEW_INTERVAL = 5 * SECOND, SHORTEST_GAP = 10 };
 
+/* A shared value. */
+typedef struct {
+    Events events;
+} Notes;
+
 struct Scribe {
     Board *board;
     const Bell *stop;
@@ -26,6 +31,7 @@ struct Scribe {
     pthread_mutex_t mutex;
     const Catalog *catalog; /* the latest, or NULL */
     const Snapshot *posted; /* the thread's latest, or NULL; only the thread replaces it */
+    Notes *notes;           /* that have yet to be stored, or NULL */
 };
 
 /* Judged here and now, so that a snapshot is never older than the screen that shows it. */
@@ -90,8 +96,20 @@ static void post(Scribe *scribe, const Snapshot *snapshot)
     bell_ring(scribe->board->news);
 }
 
+static void store_notes(Scribe *scribe)
+{
+    pthread_mutex_lock(&scribe->mutex);
+    const Notes *notes = scribe->notes;
+    scribe->notes = NULL;
+    pthread_mutex_unlock(&scribe->mutex);
+    if (notes)
+        history_note_events(scribe->history, notes->events);
+    shared_release(notes);
+}
+
 static void look(Scribe *scribe)
 {
+    store_notes(scribe);
     Observations seen[PAIR_SIZE];
     Snapshot *snapshot = judge(scribe, seen);
     /* In a run's first moments all is unknown, which says nothing about the pair. */
@@ -122,6 +140,7 @@ static void *run(void *argument)
         look(scribe);
         wait_for(-1, 0, deadline_in(SHORTEST_GAP, scribe->stop));
     }
+    store_notes(scribe);
     history_close(scribe->history);
     return NULL;
 }
@@ -143,6 +162,17 @@ void scribe_join(Scribe *scribe)
     pthread_mutex_destroy(&scribe->mutex);
     bell_close(scribe->wake);
     free(scribe);
+}
+
+void scribe_note(Scribe *scribe, Event event)
+{
+    pthread_mutex_lock(&scribe->mutex);
+    if (!scribe->notes)
+        scribe->notes = SHARED_NEW(Notes);
+    Arena *arena = shared_arena(scribe->notes);
+    *ARRAY_PUSH(arena, scribe->notes->events) = event_copy(arena, &event);
+    pthread_mutex_unlock(&scribe->mutex);
+    bell_ring(scribe->wake);
 }
 
 static const Snapshot *latest_posted(Scribe *scribe)

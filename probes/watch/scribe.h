@@ -14,6 +14,9 @@ Scribe *scribe_start(Board *board, const Bell *stop, WatchOptions options);
 /* After `stop` has been rung. */
 void scribe_join(Scribe *scribe);
 
+/* Copies `event` for the history. Thread-safe. */
+void scribe_note(Scribe *scribe, Event event);
+
 /* As watch_snapshot(). Thread-safe. */
 const Snapshot *scribe_snapshot(Scribe *scribe);
 

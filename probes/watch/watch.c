@@ -96,6 +96,12 @@ void watch_refresh(Watch *watch)
             bell_ring(watch->board.wake[i][probe]);
 }
 
+void watch_note_action(Watch *watch, const char *text)
+{
+    scribe_note(watch->scribe,
+                event_new(EVENT_ACTION, FROM_AMQTOP, WHOLE_PAIR, clock_wall(), text));
+}
+
 bool watch_prompts_done(Watch *watch)
 {
     return !watch->links[0].may_prompt && !watch->links[1].may_prompt;

@@ -30,6 +30,9 @@ const Snapshot *watch_snapshot(Watch *watch);
 /* Polls everything now. */
 void watch_refresh(Watch *watch);
 
+/* Puts a line about an action in the timeline and the history. Copies `text`. Thread-safe. */
+void watch_note_action(Watch *watch, const char *text);
+
 /* False while an SSH login that is expected to prompt has not ended. Until then the console stays
  * on the plain terminal. */
 bool watch_prompts_done(Watch *watch);

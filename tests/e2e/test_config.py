@@ -77,9 +77,13 @@ def test_output_that_cannot_be_written_is_a_failure(amqtop):
 
 
 def test_the_manual_has_all_that_the_help_has(amqtop):
-    result = amqtop.run("status", "--help")
-    names = re.findall(r"(?m)^  ([-a-z_]+)", result.stdout)
-    assert result.returncode == 0 and {"status", "--pair", "ssh_key"} <= set(names)
-    assert max(map(len, result.stdout.splitlines())) <= 80
+    overview = amqtop.run("--help").stdout
+    commands = re.findall(r"(?m)^  ([a-z][-a-z]+)", overview.partition("Options")[0])
+    helps = {command: amqtop.run(command, "--help").stdout for command in commands}
+    assert [name for name, text in helps.items() if f"\n  amqtop {name}" not in text] == []
+    text = "".join([overview, *helps.values()])
+    names = set(re.findall(r"(?m)^  (?!amqtop)([-a-z_]+)", text))
+    assert {"status", "--pair", "--markdown", "--dry-run", "ssh_key"} <= names
+    assert [line for line in text.splitlines() if len(line) > 80] == []
     manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
     assert [name for name in names if not re.search(f"`{name}[` ]", manual)] == []

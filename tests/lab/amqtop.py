@@ -23,6 +23,18 @@ class Status(NamedTuple):
         return {broker["name"]: broker["role"] for broker in self.json["brokers"]}
 
 
+class Outcome(NamedTuple):
+    code: int
+    json: Any
+
+    def __repr__(self) -> str:
+        return f"exit {self.code}: {json.dumps(self.json, indent=1)}"
+
+    def said(self, part: str) -> str:
+        """The "plan" or the "report", as lines of "label: text"."""
+        return "\n".join(f"{line['label']}: {line['text']}" for line in self.json[part])
+
+
 class Amqtop:
     """Start `binary` with `env` to run it some other way, such as in tmux."""
 
@@ -58,6 +70,14 @@ class Amqtop:
             return Status(result.returncode, json.loads(result.stdout))
         except ValueError:
             raise AssertionError(f"status printed no JSON: {result}") from None
+
+    def act(self, config: Path, *arguments: str | Path, timeout: float = 180) -> Outcome:
+        """Run an action with --json."""
+        result = self.run("--config", config, "--json", *arguments, timeout=timeout)
+        try:
+            return Outcome(result.returncode, json.loads(result.stdout))
+        except ValueError:
+            raise AssertionError(f"the action printed no JSON: {result}") from None
 
     def status_when(self, config: Path, wanted: str | Callable[[Status], object],
                     timeout: float = 30) -> Status:

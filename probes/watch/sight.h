@@ -1,0 +1,28 @@
+/* A look at the pair that is newer than the wish for it. Thread-safe; it waits for the network. */
+#ifndef AMQTOP_WATCH_SIGHT_H
+#define AMQTOP_WATCH_SIGHT_H
+
+#include "probes/model/observations.h"
+#include "probes/watch/watch.h"
+#include "probes/watch/worker.h"
+
+/* The pair at one instant, judged and raw. */
+typedef struct {
+    const Snapshot *snapshot;
+    Observations seen[PAIR_SIZE];
+} Sight;
+
+typedef enum {
+    LOOK_ROLES, /* processes, locks, ports, logs and Jolokia's pulse */
+    LOOK_LISTS, /* and destinations, subscriptions and stores */
+} LookDepth;
+
+/* Replaces `sight`, which may be zeroed, with what was asked for after this call began. What could
+ * not be seen is unknown in it. If `cancel` (which may be NULL) rings, it gives false instead. */
+bool sight_take(Watch *watch, LookDepth depth, const Bell *cancel, Sight *sight);
+
+void sight_release(Sight *sight); /* takes a zeroed one, and leaves it so */
+
+const Links *watch_links(const Watch *watch); /* one for each broker */
+
+#endif

@@ -1,0 +1,135 @@
+/* Any action from the command line: the engine, with its account printed as it grows. */
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "actions/engine.h"
+#include "probes/base/shared.h"
+#include "tui/commands.h"
+#include "tui/input.h"
+#include "tui/prompt.h"
+#include "views/account.h"
+#include "views/account_text.h"
+
+static Bell news;
+static volatile sig_atomic_t interrupted;
+
+static void on_interrupt(int number)
+{
+    (void)number;
+    interrupted = true;
+    bell_ring(news);
+}
+
+/* The first signal cancels, so that the task can say what state things are in; a second kills. */
+static void catch_interrupts(void (*handler)(int))
+{
+    static const int SIGNALS[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < COUNT_OF(SIGNALS); i++) {
+        struct sigaction before, once = {.sa_handler = handler, .sa_flags = (int)SA_RESETHAND};
+        if (sigaction(SIGNALS[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN) /* nohup */
+            sigaction(SIGNALS[i], &once, NULL);
+    }
+}
+
+static bool read_line(char line[INPUT_LIMIT + 1])
+{
+    while (!interrupted)
+        if (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, SECOND) > 0)
+            return read(STDIN_FILENO, line, INPUT_LIMIT) > 0;
+    return false;
+}
+
+static void ask(Engine *engine, const Prompt *prompt)
+{
+    Arena *arena = arena_new();
+    Printer printer = printer_on(stderr);
+    print_sentence(&printer, (Line){0});
+    if (*prompt->text)
+        print_sentence(&printer, line_of(arena, STYLE_WARNING, prompt->text));
+    print_sentence(&printer, account_demand(arena, prompt));
+    fputs("> ", stderr);
+    char line[INPUT_LIMIT + 1] = "";
+    bool answered = read_line(line);
+    if (!answered)
+        fputc('\n', stderr);
+    line[strcspn(line, "\n")] = '\0';
+    engine_answer(engine, prompt, answered ? account_answer(arena, prompt, line) : NULL);
+    arena_free(arena);
+}
+
+/* Gives the last account. */
+static const Account *follow(Engine *engine, Watch *watch, Teller *teller)
+{
+    for (;;) {
+        bell_clear(news);
+        const Account *account = engine_account(engine);
+        teller_tell(teller, account);
+        if (account->stage == STAGE_ENDED)
+            return account;
+        if (interrupted && !account->cancelling)
+            engine_cancel(engine);
+        else if (account->prompt.text && !account->cancelling)
+            ask(engine, &account->prompt);
+        else if (watch)
+            prompt_answer_on_terminal(watch);
+        shared_release(account);
+        wait_for(news.fd, POLLIN, deadline_in(SECOND, NULL));
+    }
+}
+
+static void print_ending(const Account *account, bool json)
+{
+    Arena *arena = arena_new();
+    Printer printer = printer_on(account->error ? stderr : stdout);
+    if (account->result == RESULT_USAGE)
+        command_refuse(account->error);
+    else if (account->error || !json)
+        print_sentence(&printer, account_ending(arena, account));
+    if (json && account->result != RESULT_USAGE)
+        account_print_json(stdout, account);
+    arena_free(arena);
+}
+
+static Watch *watch_unless_ended(Engine *engine, const PairConfig *pair)
+{
+    const Account *account = engine_account(engine);
+    bool needed = pair && account->stage != STAGE_ENDED, can_ask = prompt_possible();
+    shared_release(account);
+    return needed ? watch_start(pair, (WatchOptions){.ask_ssh = can_ask, .ask_jolokia = can_ask})
+                  : NULL;
+}
+
+int command_action(const Args *args, const PairConfig *pair)
+{
+    Request request = args->request;
+    request.attended = isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
+    /* Whoever is asked has to see the plan, wherever the output goes. */
+    bool aside = args->json || (request.attended && !isatty(STDOUT_FILENO) && !request.confirm &&
+                                !request.dry_run);
+    Teller teller = {printer_on(aside ? stderr : stdout), .terse = args->json && !request.attended};
+
+    Engine *engine = engine_new(pair, &request);
+    Watch *watch = watch_unless_ended(engine, pair);
+    news = watch ? watch_bell(watch) : bell_open();
+    catch_interrupts(on_interrupt);
+    engine_start(engine, watch, news);
+    const Account *account = follow(engine, watch, &teller);
+    catch_interrupts(SIG_DFL);
+
+    if (teller.printer.begun)
+        print_sentence(&teller.printer, (Line){0});
+    fflush(stdout);
+    print_ending(account, args->json);
+    fflush(stdout);
+    clearerr(stdout); /* the exit code tells what happened to the pair, whatever became of this */
+    int code = account_exit_code(account);
+    shared_release(account);
+    engine_free(engine);
+    if (watch)
+        watch_stop(watch);
+    else
+        bell_close(news);
+    return code;
+}

@@ -1,0 +1,38 @@
+/* The commands that only look, and the options that belong to no one action. Each table ends with
+ * a NULL name. */
+#ifndef AMQTOP_TUI_GRAMMAR_H
+#define AMQTOP_TUI_GRAMMAR_H
+
+#include "tui/args.h"
+
+typedef struct Command {
+    const char *name;
+    CommandRun *run;
+    const char *help;
+    const char *example; /* what follows "amqtop " */
+    const char *operand; /* what the help calls the one word that it may take, or NULL */
+    bool operand_replaces_pair;
+} Command;
+
+typedef enum {
+    OPTION_FLAG, /* a bool */
+    OPTION_TEXT, /* a const char *, never empty */
+    OPTION_WORD, /* the same, and may be */
+    OPTION_LIST, /* Strings */
+} OptionKind;
+
+typedef struct {
+    const char *name, *letter; /* `letter` is a second, short name, or NULL */
+    const char *value;         /* what the help calls it; NULL for a flag */
+    OptionKind kind;
+    size_t offset; /* of its field in Args */
+    const char *help;
+    const char *command; /* the only one that takes it, or NULL */
+    bool of_actions;     /* every action takes it, and nothing else */
+    bool replaces_pair;
+} Option;
+
+extern const Command COMMANDS[];
+extern const Option OPTIONS[];
+
+#endif

@@ -1,0 +1,25 @@
+/* An action's account as plain output, printed as it grows; and as JSON once it has ended. */
+#ifndef AMQTOP_VIEWS_ACCOUNT_TEXT_H
+#define AMQTOP_VIEWS_ACCOUNT_TEXT_H
+
+#include "actions/account.h"
+#include "views/print.h"
+
+/* What has been printed so far. All but the first two start zeroed. */
+typedef struct {
+    Printer printer;
+    bool terse; /* only a line as each step begins */
+    size_t plan_told;
+    bool steps_listed;
+    size_t step, step_remarks_told;
+    bool step_announced;
+    bool headway_shown; /* on a terminal's last line, to be wiped */
+    Millis headway_told_at;
+} Teller;
+
+/* Prints what is new, all but the ending. */
+void teller_tell(Teller *teller, const Account *account);
+
+void account_print_json(FILE *out, const Account *account);
+
+#endif
