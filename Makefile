@@ -11,7 +11,7 @@ SCENARIO ?= healthy
 CFLAGS   ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 JOBS     := $(shell nproc)
 
-PACKAGES := ncursesw libssh2 libcurl libcjson inih expat zlib sqlite3
+PACKAGES := ncursesw libssh2 libcurl libcjson inih expat zlib sqlite3 openssl
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wcast-qual \
             -Wwrite-strings -Wstrict-prototypes -Wmissing-prototypes -Werror
 # Asked for only when something is compiled, so that `make test` can install them first.

@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <pwd.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
@@ -14,16 +12,6 @@
 #include "probes/base/state.h"
 
 enum { AUDIT_VERSION = 1 };
-
-const char *audit_log_operator(Arena *arena)
-{
-    char host[HOST_NAME_MAX + 1] = "", space[1024];
-    struct passwd entry, *found = NULL;
-    gethostname(host, sizeof host - 1);
-    getpwuid_r(getuid(), &entry, space, sizeof space, &found);
-    return found ? arena_printf(arena, "%s@%s", found->pw_name, host)
-                 : arena_printf(arena, "%u@%s", getuid(), host);
-}
 
 static const char *locate(Task *task)
 {
@@ -80,7 +68,7 @@ static bool record(Task *task, const Account *account, const AuditEntry *entry, 
     json_put_text(&out, "event", ended ? "outcome" : "intent");
     json_put_text(&out, "id", entry->id);
     json_put_time(&out, "at", clock_wall());
-    json_put_text(&out, "operator", audit_log_operator(task->arena));
+    json_put_text(&out, "operator", task_operator(task));
     json_put_text(&out, "command", request_command(task->arena, task->request));
     json_put_text(&out, "verdict", verdict_name(task->now.snapshot->verdict));
     account_put_intent(&out, account);
@@ -99,7 +87,7 @@ bool audit_log_intent(Task *task, const Account *account, AuditEntry *entry)
         return false;
     watch_note_action(task->watch, arena_printf(task->arena, "%s: begun by %s",
                                                 request_command(task->arena, task->request),
-                                                audit_log_operator(task->arena)));
+                                                task_operator(task)));
     return true;
 }
 

@@ -16,7 +16,4 @@ bool audit_log_check(Task *task); /* whether it looks writable; writes nothing *
 bool audit_log_intent(Task *task, const Account *account, AuditEntry *entry);
 bool audit_log_outcome(Task *task, const Account *account, const AuditEntry *entry);
 
-/* USER@HOST of this process. */
-const char *audit_log_operator(Arena *arena);
-
 #endif

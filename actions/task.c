@@ -1,5 +1,8 @@
 /* What a task may do besides asking: look, wait, and tell. */
+#include <limits.h>
+#include <pwd.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "actions/inside.h"
 
@@ -60,6 +63,26 @@ bool task_allows(Task *task, const char *word)
         return true;
     task->engine->guard = "allow";
     return FAIL(&task->error, ERROR_FORBIDDEN, "%s", why_not);
+}
+
+const char *task_operator(Task *task)
+{
+    char host[HOST_NAME_MAX + 1] = "", space[1024];
+    struct passwd entry, *found = NULL;
+    gethostname(host, sizeof host - 1);
+    getpwuid_r(getuid(), &entry, space, sizeof space, &found);
+    return found ? arena_printf(task->arena, "%s@%s", found->pw_name, host)
+                 : arena_printf(task->arena, "%u@%s", getuid(), host);
+}
+
+size_t task_step_number(const Task *task, const Step *step)
+{
+    return (size_t)((const ListedStep *)step - task->engine->account.steps.items) + 1;
+}
+
+size_t task_step_count(const Task *task)
+{
+    return task->engine->account.steps.count;
 }
 
 PRINTF_LIKE(5, 0)

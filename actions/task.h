@@ -11,6 +11,7 @@ struct Task {
     const Request *request;
     void *state;     /* the action's own */
     void *procedure; /* the bookmark's own */
+    void *transport; /* transport.c's own */
 
     /* These are NULL or empty with an option that replaces the pair. */
     const PairConfig *pair;
@@ -51,6 +52,12 @@ void *task_defer(Task *task, void (*release)(void *thing), void *thing);
 
 /* Whether the pair's `allow` has a further word, such as "no-backup". If not, it sets the error. */
 bool task_allows(Task *task, const char *word);
+
+const char *task_operator(Task *task); /* USER@HOST of this process */
+
+/* Of a step that the engine has handed to the bookmark; from 1. */
+size_t task_step_number(const Task *task, const Step *step);
+size_t task_step_count(const Task *task);
 
 /* Telling. Labels are a word or two in lower case, or "" to go on under the last. Texts may have
  * several lines, and are cleaned before they are shown. */

@@ -7,12 +7,12 @@ set -eu
 root=$(cd "$(dirname "$0")/.." && pwd)
 
 build_packages='gcc libc6-dev make pkg-config libssh2-1-dev libcurl4-openssl-dev libcjson-dev
-    libinih-dev libexpat1-dev libncurses-dev zlib1g-dev libsqlite3-dev openssh-client'
+    libinih-dev libexpat1-dev libncurses-dev zlib1g-dev libsqlite3-dev libssl-dev openssh-client'
 python_packages='python3-pytest python3-pytest-xdist python3-stomp'
-lab_packages='default-jre-headless libactivemq-java libgeronimo-jacc-1.1-spec-java
+lab_packages='default-jdk-headless libactivemq-java libgeronimo-jacc-1.1-spec-java
     liblog4j1.2-java libjolokia-core-java libjetty9-java libderby-java libderbyclient-java
     libnss-wrapper bindfs'
-test_packages="libcmocka-dev tmux openssl procps $python_packages $lab_packages"
+test_packages="libcmocka-dev tmux openssl procps jq $python_packages $lab_packages"
 lint_packages="clang-format clang-tidy shellcheck flake8 mypy libcmocka-dev $python_packages"
 sshd_libraries='libaudit1 libcom-err2 libcrypt1 libgssapi-krb5-2 libkrb5-3 libpam0g libselinux1
     libssl3 libsystemd0 libwrap0'

@@ -28,15 +28,25 @@ static uint32_t take_character(const char **text)
     return code;
 }
 
+/* Gives the length of what needed no escape. */
+static size_t add_plain_run(Buf *json, const char *text)
+{
+    const char *end = text;
+    while (*end >= ' ' && *end <= '~' && *end != '"' && *end != '\\')
+        end++;
+    buf_add(json, text, (size_t)(end - text));
+    return (size_t)(end - text);
+}
+
 static void add_string(Buf *json, const char *text)
 {
     buf_add_text(json, "\"");
-    while (*text) {
+    while (*(text += add_plain_run(json, text))) {
         uint32_t code = take_character(&text);
         if (code == '"' || code == '\\')
             buf_printf(json, "\\%c", text[-1]);
-        else if (code >= ' ' && code <= '~')
-            buf_add(json, text - 1, 1);
+        else if (code == '\n')
+            buf_add_text(json, "\\n");
         else if (code <= 0xffff)
             buf_printf(json, "\\u%04" PRIx32, code);
         else
@@ -60,7 +70,7 @@ static void start_member(JsonOut *out, const char *key)
     out->has_member = true;
 }
 
-static void put_word(JsonOut *out, const char *key, const char *word)
+void json_put_literal(JsonOut *out, const char *key, const char *word)
 {
     start_member(out, key);
     buf_add_text(&out->text, word);
@@ -68,26 +78,26 @@ static void put_word(JsonOut *out, const char *key, const char *word)
 
 void json_put_null(JsonOut *out, const char *key)
 {
-    put_word(out, key, "null");
+    json_put_literal(out, key, "null");
 }
 
 void json_put_text(JsonOut *out, const char *key, const char *text)
 {
-    put_word(out, key, text ? "" : "null");
+    json_put_literal(out, key, text ? "" : "null");
     if (text)
         add_string(&out->text, text);
 }
 
 void json_put_number(JsonOut *out, const char *key, Number number)
 {
-    put_word(out, key, known(number) ? "" : "null");
+    json_put_literal(out, key, known(number) ? "" : "null");
     if (known(number))
         buf_printf(&out->text, "%" PRId64, number);
 }
 
 void json_put_decimal(JsonOut *out, const char *key, double figure)
 {
-    put_word(out, key, isfinite(figure) ? "" : "null");
+    json_put_literal(out, key, isfinite(figure) ? "" : "null");
     if (isfinite(figure))
         buf_printf(&out->text, "%.1f", figure);
 }
@@ -103,7 +113,7 @@ void json_put_texts(JsonOut *out, const char *key, Strings texts)
 void json_put_flag(JsonOut *out, const char *key, Seen flag)
 {
     static const char *const WORDS[] = {[UNSEEN] = "null", [NO] = "false", [YES] = "true"};
-    put_word(out, key, WORDS[flag]);
+    json_put_literal(out, key, WORDS[flag]);
 }
 
 void json_put_time(JsonOut *out, const char *key, WallTime time)
@@ -125,7 +135,7 @@ void json_put_members(JsonOut *out, const char *object)
 
 static void begin(JsonOut *out, const char *key, const char *bracket)
 {
-    put_word(out, key, bracket);
+    json_put_literal(out, key, bracket);
     out->depth++;
     out->has_member = false;
 }

@@ -23,6 +23,7 @@ void json_put_texts(JsonOut *out, const char *key, Strings texts);
 void json_put_flag(JsonOut *out, const char *key, Seen flag);
 void json_put_time(JsonOut *out, const char *key, WallTime time); /* 2026-03-02T09:12:40Z */
 void json_put_null(JsonOut *out, const char *key);
+void json_put_literal(JsonOut *out, const char *key, const char *word); /* as it is */
 
 /* Each member of `object`, which a JsonOut wrote, as it stands. */
 void json_put_members(JsonOut *out, const char *object);
