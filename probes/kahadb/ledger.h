@@ -22,8 +22,8 @@ void ledger_free(Ledger *ledger); /* takes NULL */
 /* Borrowed; shared_retain() keeps it beyond the ledger. */
 const StoreScan *ledger_result(const Ledger *ledger);
 
-/* Gets the KAHA_ADD or KAHA_UPDATE of one message, whose `payload` is OpenWire in the scan's
- * `openwire_version`. The record lasts until the call returns; false ends the visit. */
+/* Gets the KAHA_ADD or KAHA_UPDATE of one message, whose `payload` is OpenWire.
+ * The record lasts until the call returns; false ends the visit. */
 typedef bool LedgerVisitor(void *context, const KahaRecord *record, Error *error);
 
 /* Reads the tenant's pending messages in the order in which the broker took them. `*gone` counts

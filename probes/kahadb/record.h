@@ -1,18 +1,12 @@
-/* The records in a batch. Nothing is allocated: every slice points into the batch. */
+/* The records in a batch. Nothing is allocated: every Wire points into the batch, and has no
+ * `data` if its field is absent. Text has no NUL at its end. */
 #ifndef AMQTOP_KAHADB_RECORD_H
 #define AMQTOP_KAHADB_RECORD_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "probes/link/wire.h"
 
-/* `data` is NULL for a field that is absent. Text has no NUL at its end. */
-typedef struct {
-    const uint8_t *data;
-    size_t length;
-} KahaSlice;
-
-enum { KAHA_RECORD_HEAD = 5, KAHA_USER_RECORD = 1 }; /* a record's size, and this type byte */
+/* A record is its size (4 bytes), this type, a command (1), a varint length and a protobuf. */
+enum { KAHA_USER_RECORD = 1, KAHA_RECORD_HEAD = 5, KAHA_RECORD_PEEK = 11 };
 
 /* As numbered in the journal. */
 typedef enum {
@@ -37,33 +31,40 @@ typedef enum { KAHA_QUEUE, KAHA_TOPIC, KAHA_TEMP_QUEUE, KAHA_TEMP_TOPIC } KahaDe
 enum { KAHA_LOCAL_XA_FORMAT = 61616 };
 
 typedef struct {
-    KahaSlice key; /* the same bytes in each record of a transaction; absent outside one */
+    Wire key; /* the same bytes in each record of a transaction; absent outside one */
     bool xa;
-    int64_t number;   /* XA: the format; local: its number on the connection */
-    KahaSlice global; /* XA: the global id; local: the connection's id */
-    KahaSlice branch;
+    int64_t number; /* XA: the format; local: its number on the connection */
+    Wire global;    /* XA: the global id; local: the connection's id */
+    Wire branch;
 } KahaTransaction;
 
 /* An update has the fields of the add that it wraps. */
 typedef struct {
     KahaCommand command;
-    KahaSlice whole; /* the record, from its size field on */
+    Wire whole; /* the record, from its size field on */
     KahaTransaction transaction;
     KahaDestinationType destination_type;
-    KahaSlice destination;
-    KahaSlice message_id;
-    KahaSlice subscription; /* CLIENT:NAME, also on a topic's acks */
+    Wire destination;
+    Wire message_id;
+    Wire subscription; /* CLIENT:NAME, also on a topic's acks */
     /* OpenWire: the message, the ack, or the SubscriptionInfo, which an unsubscribe lacks. Else a
      * trace's text, or the Java serialization of an audit or an ack map. */
-    KahaSlice payload;
+    Wire payload;
     bool retroactive;
+    bool priority_supported;
+    int64_t priority;
     int64_t rewritten_from; /* KAHA_REWRITTEN: the file whose acks follow */
 } KahaRecord;
 
 /* Takes the first record off `rest`, which is not empty. False if it is no command that a broker
  * could load; it is then passed over, or all of `rest` is if its size is wrong. */
-bool kaha_next_record(KahaSlice *rest, KahaRecord *record);
+bool kaha_next_record(Wire *rest, KahaRecord *record);
 
-uint64_t kaha_big_endian(const uint8_t *bytes, size_t length);
+/* The size of the record that starts with `head`, or 0 if its two length fields disagree. It needs
+ * KAHA_RECORD_PEEK bytes, or all of a shorter record. */
+size_t kaha_record_size(Wire head);
+
+/* Takes a big-endian number of up to 8 bytes. */
+uint64_t kaha_take(Wire *wire, size_t length);
 
 #endif

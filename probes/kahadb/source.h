@@ -34,8 +34,8 @@ typedef struct {
 
 typedef ARRAY(KahaStore) KahaStores;
 
-/* `folder` itself if it has journal files, else its children that have, by name. It is an error
- * if there is none. */
+/* `folder` itself if it is a store, and the stores right below it, by name. It is an error if there
+ * is none. A scheduler's store is left out. */
 bool kaha_find_stores(KahaSource *source, Arena *arena, const char *folder, KahaStores *stores,
                       Error *error);
 
@@ -43,8 +43,9 @@ typedef struct {
     Number id;
     const char *path;
     Number bytes, allocated_bytes;
-    const char *stamp; /* its inode, size and times */
-    bool settled;      /* any later write is sure to change the stamp */
+    WallTime written_at; /* its mtime */
+    const char *stamp;   /* its inode, size and times */
+    bool settled;        /* any later write is sure to change the stamp */
 } KahaFile;
 
 typedef ARRAY(KahaFile) KahaFiles;
@@ -57,6 +58,11 @@ bool kaha_list_files(KahaSource *source, Arena *arena, const char *folder, KahaF
  * does not exist is ERROR_CLOSED. */
 bool kaha_read(KahaSource *source, const char *path, Number offset, size_t length, Buf *bytes,
                Error *error);
+
+/* Appends the next piece of a file that is read from end to end, and fetches ahead: at its end, the
+ * start of `next`, unless that is NULL. `*ended` is set at the end. */
+bool kaha_read_on(KahaSource *source, const KahaFile *file, const KahaFile *next, Number offset,
+                  Buf *bytes, bool *ended, Error *error);
 
 Number kaha_bytes_read(const KahaSource *source); /* so far */
 

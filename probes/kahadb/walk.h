@@ -18,9 +18,9 @@ enum {
 
 /* An intact batch: the sizes of its records add up, and its checksum, if it has one, is right. */
 typedef struct {
-    Number offset;     /* of its head; the first record is KAHA_BATCH_HEAD further on */
-    KahaSlice whole;   /* head and records; it lasts until the call returns */
-    KahaSlice records; /* for kaha_next_record() */
+    Number offset; /* of its head; the first record is KAHA_BATCH_HEAD further on */
+    Wire whole;    /* head and records; it lasts until the call returns */
+    Wire records;  /* for kaha_next_record() */
     bool checksummed;
 } KahaBatch;
 
@@ -30,6 +30,7 @@ typedef struct {
     /* FLAW_TAIL is any half-written last batch: outside the current file, that is a cut. */
     void (*flaw)(void *context, FlawKind kind, Number offset, Number length);
     void *context;
+    const KahaFile *next; /* the file that will be walked after this one, or NULL */
 } KahaWalker;
 
 /* Memory is a few MB, or the largest batch whose records add up. A broker may be appending. If the

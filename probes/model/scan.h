@@ -94,7 +94,6 @@ typedef struct {
     const char *path;
     WallTime scanned_at;
     Number bytes_read, files_cached; /* what the scan cost, and what it was spared */
-    int openwire_version;            /* of the stored messages */
 
     ARRAY(ScannedFile) files; /* by id */
     ARRAY(Tenant) tenants;    /* those that hold most first */

@@ -1,0 +1,43 @@
+/* What a source needs of the machine that has the files. For the files of this folder. */
+#ifndef AMQTOP_KAHADB_MEDIUM_H
+#define AMQTOP_KAHADB_MEDIUM_H
+
+#include <sys/stat.h>
+
+#include "probes/kahadb/source.h"
+
+typedef struct {
+    const char *name;
+    const char *inode;
+    Number bytes, allocated_bytes;
+    struct timespec written, changed; /* its mtime and ctime */
+} FolderEntry;
+
+typedef struct {
+    ARRAY(FolderEntry) journals; /* regular files named db-*.log */
+    Strings others;              /* which of db.data and scheduleDB.data are there */
+    Strings folders;             /* that are not hidden */
+    time_t now;                  /* by that machine's clock, before the files were looked at */
+} FolderContents;
+
+typedef struct {
+    const char *path;
+    Number offset;
+    size_t length;
+} Stretch;
+
+typedef struct {
+    size_t piece; /* the most that is worth reading at once */
+    bool (*list)(void *self, Arena *arena, const char *folder, FolderContents *contents,
+                 Error *error);
+    bool (*read)(void *self, Stretch stretch, Buf *bytes, Error *error);
+    void (*expect)(void *self, Stretch stretch); /* the next read; may be NULL */
+    void (*free)(void *self);
+} Medium;
+
+KahaSource *source_on(const Medium *medium, void *self, KahaPace pace);
+
+/* Sets the error for an errno value, and gives false. */
+bool medium_fail(const char *path, int cause, Error *error);
+
+#endif

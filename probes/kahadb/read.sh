@@ -1,0 +1,18 @@
+# shellcheck shell=sh
+# Prints a stretch of a file, then one letter: done, missing, forbidden or error.
+# Arguments: the broker's pid or "", the file, the offset and the length.
+
+root=/proc/$1/root
+[ -n "$1" ] && [ -d "$root/" ] || root=
+
+if dd if="$root$2" bs=262144 iflag=skip_bytes,count_bytes,fullblock skip="$3" count="$4"; then
+    printf d
+elif [ ! -x "$root${2%/*}/" ] && [ -e "$root${2%/*}" ]; then
+    printf f
+elif [ ! -e "$root$2" ]; then
+    printf m
+elif [ ! -r "$root$2" ]; then
+    printf f
+else
+    printf e
+fi

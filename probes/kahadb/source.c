@@ -1,0 +1,254 @@
+#include "probes/kahadb/source.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "probes/base/path.h"
+#include "probes/base/str.h"
+#include "probes/host/journals.h"
+#include "probes/kahadb/medium.h"
+
+enum {
+    SMALLEST_PIECE = 4096,
+    PIECES_A_SECOND = 8,         /* under a rate limit */
+    PAST_THE_BLOCKS = 64 * 1024, /* enough of a sparse file's hole to see that it is one */
+    COARSEST_TICK = 2,           /* seconds, of a filesystem's times */
+    CUT_NAME = 64,               /* mKahaDB cuts longer names to this */
+};
+
+struct KahaSource {
+    const Medium *medium;
+    void *self;
+    KahaPace pace;
+    size_t piece;
+    double due; /* on clock_now(): when what has been read is paid for */
+    Number read, done, total;
+};
+
+KahaSource *source_on(const Medium *medium, void *self, KahaPace pace)
+{
+    KahaSource *source = xcalloc(1, sizeof *source);
+    *source = (KahaSource){medium, self, pace, .piece = medium->piece};
+    size_t paced = (size_t)pace.rate / PIECES_A_SECOND + SMALLEST_PIECE;
+    if (pace.rate > 0 && paced < source->piece)
+        source->piece = paced;
+    return source;
+}
+
+void kaha_source_free(KahaSource *source)
+{
+    if (source)
+        source->medium->free(source->self);
+    free(source);
+}
+
+bool medium_fail(const char *path, int cause, Error *error)
+{
+    if (cause == ENOENT || cause == ESTALE)
+        return FAIL(error, ERROR_CLOSED, "%s does not exist; check the path", path);
+    if (cause == EACCES)
+        return FAIL(error, ERROR_FORBIDDEN, "this user may not read %s; %s", path,
+                    "use the broker's account, or over SSH set sudo = yes");
+    if (cause == ENOTDIR)
+        return FAIL(error, ERROR_FAILED, "%s is not a folder; give the one that has db-N.log",
+                    path);
+    return FAIL(error, ERROR_FAILED, "cannot read %s: %s; check its mount", path, strerror(cause));
+}
+
+/* Listing */
+
+static int compare_times(struct timespec a, struct timespec b)
+{
+    return a.tv_sec != b.tv_sec ? (a.tv_sec > b.tv_sec) - (a.tv_sec < b.tv_sec)
+                                : (a.tv_nsec > b.tv_nsec) - (a.tv_nsec < b.tv_nsec);
+}
+
+static int compare_files(const void *a, const void *b)
+{
+    Number left = ((const KahaFile *)a)->id, right = ((const KahaFile *)b)->id;
+    return (left > right) - (left < right);
+}
+
+static const char *stamp_of(Arena *arena, const FolderEntry *entry)
+{
+    return arena_printf(arena, "%s %lld %lld.%09ld %lld.%09ld", entry->inode,
+                        (long long)entry->bytes, (long long)entry->written.tv_sec,
+                        entry->written.tv_nsec, (long long)entry->changed.tv_sec,
+                        entry->changed.tv_nsec);
+}
+
+/* Two writes within one tick of the filesystem's clock leave the same times. That clock is past a
+ * file's tick once another file has a later one. */
+static KahaFiles files_of(Arena *arena, const char *folder, const FolderContents *contents)
+{
+    struct timespec latest = {contents->now - COARSEST_TICK, 0};
+    FOR_EACH (const FolderEntry, entry, contents->journals)
+        if (compare_times(entry->changed, latest) > 0)
+            latest = entry->changed;
+    KahaFiles files = {0};
+    FOR_EACH (const FolderEntry, entry, contents->journals)
+        if (known(journal_file_id(entry->name)))
+            *ARRAY_PUSH(arena, files) = (KahaFile){
+                .id = journal_file_id(entry->name),
+                .path = arena_printf(arena, "%s/%s", folder, entry->name),
+                .bytes = entry->bytes,
+                .allocated_bytes = entry->allocated_bytes,
+                .written_at = number_multiply(entry->written.tv_sec, SECOND),
+                .stamp = stamp_of(arena, entry),
+                .settled = compare_times(entry->changed, latest) < 0,
+            };
+    if (files.count)
+        qsort(files.items, files.count, sizeof *files.items, compare_files);
+    return files;
+}
+
+bool kaha_list_files(KahaSource *source, Arena *arena, const char *folder, KahaFiles *files,
+                     Error *error)
+{
+    FolderContents contents = {0};
+    if (!source->medium->list(source->self, arena, folder, &contents, error))
+        return false;
+    *files = files_of(arena, folder, &contents);
+    return true;
+}
+
+static bool is_store(const FolderContents *contents)
+{
+    return (contents->journals.count || strings_contain(contents->others, "db.data")) &&
+           !strings_contain(contents->others, "scheduleDB.data");
+}
+
+static bool is_mkahadb_name(const char *name)
+{
+    return strchr(name, '#') || strlen(name) == CUT_NAME || str_equal(name, "txStore");
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* What is not mKahaDB's, such as lost+found, may well be unreadable. */
+static bool add_children(KahaSource *source, Arena *arena, const char *folder, FolderContents *top,
+                         KahaStores *stores, Error *error)
+{
+    if (top->folders.count)
+        qsort(top->folders.items, top->folders.count, sizeof *top->folders.items, compare_names);
+    FOR_EACH (const char *, name, top->folders) {
+        if (is_store(top) && !is_mkahadb_name(*name))
+            continue;
+        KahaStore store = {.directory = *name, .path = path_resolve(arena, folder, *name)};
+        FolderContents child = {0};
+        if (!source->medium->list(source->self, arena, store.path, &child, error) &&
+            error->kind != ERROR_CLOSED &&
+            (error->kind != ERROR_FORBIDDEN || is_mkahadb_name(*name)))
+            return false;
+        *error = (Error){0};
+        if (is_store(&child))
+            *ARRAY_PUSH(arena, *stores) = store;
+    }
+    return true;
+}
+
+bool kaha_find_stores(KahaSource *source, Arena *arena, const char *folder, KahaStores *stores,
+                      Error *error)
+{
+    FolderContents top = {0};
+    *stores = (KahaStores){0};
+    if (!source->medium->list(source->self, arena, folder, &top, error))
+        return false;
+    if (is_store(&top))
+        *ARRAY_PUSH(arena, *stores) = (KahaStore){.directory = ".", .path = folder};
+    if (!add_children(source, arena, folder, &top, stores, error))
+        return false;
+    FOR_EACH (KahaStore, store, *stores)
+        if (is_mkahadb_name(path_name(store->path)))
+            store->tx_store = path_resolve(arena, store->path, "../txStore");
+    if (stores->count)
+        return true;
+    if (top.journals.count)
+        return FAIL(error, ERROR_FAILED, "%s is a scheduler's store; give a KahaDB folder", folder);
+    return FAIL(error, ERROR_FAILED, "%s has no db-N.log, nor has a folder in it; %s", folder,
+                "give a KahaDB folder, or the parent of mKahaDB's");
+}
+
+/* Reading */
+
+Number kaha_bytes_read(const KahaSource *source)
+{
+    return source->read;
+}
+
+void kaha_set_progress(KahaSource *source, Number done, Number total)
+{
+    source->done = done < total ? done : total;
+    source->total = total;
+    if (source->pace.progress && total)
+        source->pace.progress(source->pace.context, source->done, total);
+}
+
+/* Waits until what has been read is within the rate. */
+static bool keep_pace(KahaSource *source, Error *error)
+{
+    double now = (double)clock_now();
+    source->due = source->due > now ? source->due : now;
+    if (wait_for(-1, 0, (Deadline){(Millis)source->due, source->pace.cancel}) == WAIT_CANCELLED)
+        return FAIL(error, ERROR_CANCELLED, "cancelled");
+    return true;
+}
+
+static bool read_piece(KahaSource *source, Stretch piece, Buf *bytes, bool *ended, Error *error)
+{
+    size_t before = bytes->length;
+    if (!keep_pace(source, error) || !source->medium->read(source->self, piece, bytes, error))
+        return false;
+    Number got = (Number)(bytes->length - before);
+    *ended = got < (Number)piece.length;
+    source->read += got;
+    if (source->pace.rate > 0)
+        source->due += (double)got * SECOND / (double)source->pace.rate;
+    kaha_set_progress(source, source->done + got, source->total);
+    return true;
+}
+
+bool kaha_read(KahaSource *source, const char *path, Number offset, size_t length, Buf *bytes,
+               Error *error)
+{
+    bool ended = false;
+    for (size_t done = 0; done < length && !ended; done += source->piece) {
+        size_t rest = length - done;
+        Stretch piece = {path, offset + (Number)done, rest < source->piece ? rest : source->piece};
+        if (!read_piece(source, piece, bytes, &ended, error))
+            return false;
+    }
+    return true;
+}
+
+/* A piece stops just past the blocks of a sparse file, where the reader may lose interest. The last
+ * asks for a byte too many, and so finds the end. */
+static Stretch piece_at(const KahaSource *source, const KahaFile *file, Number offset)
+{
+    Number blocks_end = file->allocated_bytes + PAST_THE_BLOCKS, length = (Number)source->piece;
+    if (offset < blocks_end && blocks_end < offset + length && blocks_end < file->bytes)
+        length = blocks_end - offset;
+    else if (offset + length == file->bytes)
+        length++;
+    return (Stretch){file->path, offset, (size_t)length};
+}
+
+bool kaha_read_on(KahaSource *source, const KahaFile *file, const KahaFile *next, Number offset,
+                  Buf *bytes, bool *ended, Error *error)
+{
+    Stretch piece = piece_at(source, file, offset);
+    if (!read_piece(source, piece, bytes, ended, error))
+        return false;
+    if (!source->medium->expect || source->pace.rate > 0)
+        return true;
+    offset += (Number)piece.length;
+    if (!*ended && offset != file->allocated_bytes + PAST_THE_BLOCKS)
+        source->medium->expect(source->self, piece_at(source, file, offset));
+    else if (*ended && next)
+        source->medium->expect(source->self, piece_at(source, next, 0));
+    return true;
+}

@@ -1,0 +1,76 @@
+/* A store's files on this machine. */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "probes/base/str.h"
+#include "probes/kahadb/medium.h"
+
+enum { PIECE = 256 * 1024, BLOCK_BYTES = 512 };
+
+/* Opening a file makes NFS ask the server for its times. */
+static void add_journal(Arena *arena, int folder, const char *name, FolderContents *contents)
+{
+    struct stat status;
+    int fd = openat(folder, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd >= 0)
+        close(fd);
+    if (fstatat(folder, name, &status, 0) == 0 && S_ISREG(status.st_mode))
+        *ARRAY_PUSH(arena, contents->journals) =
+            (FolderEntry){arena_strdup(arena, name),
+                          arena_printf(arena, "%llu", (unsigned long long)status.st_ino),
+                          status.st_size,
+                          status.st_blocks * BLOCK_BYTES,
+                          status.st_mtim,
+                          status.st_ctim};
+}
+
+static void add_entry(Arena *arena, int folder, const char *name, FolderContents *contents)
+{
+    struct stat status;
+    if (str_starts(name, "db-") && str_ends(name, ".log"))
+        add_journal(arena, folder, name, contents);
+    else if (*name != '.' && fstatat(folder, name, &status, 0) == 0) {
+        Strings *names = S_ISDIR(status.st_mode) ? &contents->folders : &contents->others;
+        *ARRAY_PUSH(arena, *names) = arena_strdup(arena, name);
+    }
+}
+
+static bool list(void *self, Arena *arena, const char *path, FolderContents *contents, Error *error)
+{
+    (void)self;
+    DIR *folder = opendir(arena_printf(arena, "%s/.", path));
+    if (!folder)
+        return medium_fail(path, errno, error);
+    contents->now = clock_wall() / SECOND;
+    for (const struct dirent *entry; errno = 0, (entry = readdir(folder));)
+        add_entry(arena, dirfd(folder), entry->d_name, contents);
+    int cause = errno;
+    closedir(folder);
+    return !cause || medium_fail(path, cause, error);
+}
+
+static bool read_stretch(void *piece, Stretch stretch, Buf *bytes, Error *error)
+{
+    int fd = open(stretch.path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return medium_fail(stretch.path, errno, error);
+    size_t done = 0;
+    ssize_t got = 1;
+    while (done < stretch.length && got > 0) {
+        got = pread(fd, (char *)piece + done, stretch.length - done, stretch.offset + (off_t)done);
+        done += got > 0 ? (size_t)got : 0;
+    }
+    int cause = errno;
+    close(fd);
+    buf_add(bytes, piece, done);
+    return got >= 0 || medium_fail(stretch.path, cause, error);
+}
+
+KahaSource *kaha_source_local(KahaPace pace)
+{
+    static const Medium LOCAL = {PIECE, list, read_stretch, NULL, free};
+    return source_on(&LOCAL, xcalloc(PIECE + 1, 1), pace);
+}

@@ -1,0 +1,46 @@
+#include "probes/model/scan.h"
+
+#include <stdlib.h>
+
+#include "probes/base/str.h"
+
+const char *holder_kind_name(HolderKind kind)
+{
+    static const char *const NAMES[] = {"message", "subscription", "transaction",
+                                        "ack",     "metadata",     "current"};
+    return NAMES[kind];
+}
+
+const char *tenant_kind_name(TenantKind kind)
+{
+    static const char *const NAMES[] = {"queue", "topic", "subscription"};
+    return NAMES[kind];
+}
+
+const char *flaw_kind_name(FlawKind kind)
+{
+    static const char *const NAMES[] = {"checksum", "unreadable",   "overwritten", "cut",
+                                        "missing",  "half-written", "leftover"};
+    return NAMES[kind];
+}
+
+const Tenant *scan_tenant(const StoreScan *scan, const char *name)
+{
+    FOR_EACH (const Tenant, tenant, scan->tenants)
+        if (str_equal(tenant->name, name))
+            return tenant;
+    return NULL;
+}
+
+static int compare_id(const void *id, const void *file)
+{
+    Number left = *(const Number *)id, right = ((const ScannedFile *)file)->id;
+    return (left > right) - (left < right);
+}
+
+const ScannedFile *scan_file(const StoreScan *scan, Number id)
+{
+    if (!scan->files.count)
+        return NULL;
+    return bsearch(&id, scan->files.items, scan->files.count, sizeof(ScannedFile), compare_id);
+}
