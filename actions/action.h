@@ -66,6 +66,7 @@ typedef enum {
     OPERAND_FILE,
     OPERAND_BROKER,
     OPERAND_STORE, /* may be left out */
+    OPERAND_KINDS,
 } OperandKind;
 
 struct Action {

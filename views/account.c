@@ -111,3 +111,87 @@ Line account_ending(Arena *arena, const Account *account)
         line_printf(arena, &line, STYLE_TEXT, ": %s", account->error);
     return line;
 }
+
+Line account_stage(Arena *arena, const Account *account)
+{
+    static const char *const WORDS[] = {[STAGE_PLANNING] = "planning",
+                                        [STAGE_PLANNED] = "plan: nothing is changed yet",
+                                        [STAGE_RUNNING] = "running"};
+    if (account->stage == STAGE_ENDED)
+        return line_of(arena, style_of_tone(result_tone(account->result)),
+                       result_name(account->result));
+    return line_of(arena, STYLE_LABEL, account->cancelling ? "cancelling" : WORDS[account->stage]);
+}
+
+static void add_section(Lines *lines, const Panel *panel, int width)
+{
+    if (!panel->fields.count)
+        return;
+    if (lines->count)
+        lines_add(panel->arena, lines, (Line){0});
+    lines_add(panel->arena, lines, panel->title);
+    lines_append(panel->arena, lines, panel_lines(panel, width));
+}
+
+static void add_remarks_as(Arena *arena, Lines *lines, const char *title, Remarks remarks, int width)
+{
+    Panel panel = panel_new(arena, title);
+    account_add_remarks(&panel, remarks, 0);
+    add_section(lines, &panel, width);
+}
+
+static Lines step_lines(Arena *arena, const Account *account, const ListedStep *listed, int width)
+{
+    static const struct {
+        const char *box;
+        Style style;
+    } STATES[] = {
+        [STEP_TO_DO] = {"[ ]", STYLE_TITLE},     [STEP_RUNNING] = {"[>]", STYLE_ACCENT},
+        [STEP_DONE] = {"[x]", STYLE_GOOD},       [STEP_DONE_BEFORE] = {"[x]", STYLE_FAINT},
+        [STEP_FAILED] = {"[!]", STYLE_CRITICAL},
+    };
+    Panel panel = panel_new(arena, "");
+    panel_paragraphs(&panel, STATES[listed->state].style,
+                     arena_printf(arena, "%s %s%s", STATES[listed->state].box, listed->step.title,
+                                  listed->state == STEP_DONE_BEFORE ? " (done before)" : ""));
+    if (listed->state == STEP_RUNNING || listed->state == STEP_FAILED ||
+        (listed->state == STEP_TO_DO && account->stage != STAGE_RUNNING))
+        account_add_step_details(&panel, &listed->step);
+    FOR_EACH (const Remark, remark, listed->remarks)
+        add_text(&panel, "   ", style_of_tone(remark->tone), remark->text);
+    return panel_lines(&panel, width);
+}
+
+static size_t add_steps(Arena *arena, Lines *lines, const Account *account, int width)
+{
+    size_t live_end = 0;
+    if (lines->count && account->steps.count)
+        lines_add(arena, lines, (Line){0});
+    FOR_EACH (const ListedStep, listed, account->steps) {
+        lines_append(arena, lines, step_lines(arena, account, listed, width));
+        live_end = listed->state == STEP_TO_DO ? live_end : lines->count;
+    }
+    return live_end;
+}
+
+static bool has_run(const Account *account)
+{
+    FOR_EACH (const ListedStep, listed, account->steps)
+        if (listed->state != STEP_TO_DO && listed->state != STEP_DONE_BEFORE)
+            return true;
+    return false;
+}
+
+Lines account_lines(Arena *arena, const Account *account, int width, size_t *live_end)
+{
+    Lines lines = {0};
+    if (account->stage == STAGE_ENDED)
+        lines = line_wrap(arena, account_ending(arena, account), width);
+    add_remarks_as(arena, &lines, "Report", account->report, width);
+    if (!has_run(account))
+        add_remarks_as(arena, &lines, "Plan", account->plan, width);
+    *live_end = add_steps(arena, &lines, account, width);
+    if (has_run(account))
+        add_remarks_as(arena, &lines, "Plan", account->plan, width);
+    return lines;
+}

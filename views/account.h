@@ -23,6 +23,12 @@ Line account_demand(Arena *arena, const Prompt *prompt);
 /* What `typed` answers to the prompt. A word may be typed as it is shown, escapes and all. */
 const char *account_answer(Arena *arena, const Prompt *prompt, const char *typed);
 
+Line account_stage(Arena *arena, const Account *account); /* "running", or its result */
+
+/* All of it, with what matters most just now at the top. `live_end` gets the number of lines up to
+ * the end of the last step that has begun. */
+Lines account_lines(Arena *arena, const Account *account, int width, size_t *live_end);
+
 /* How it ended, in one sentence. */
 Line account_ending(Arena *arena, const Account *account);
 

@@ -139,7 +139,7 @@ static void message_detail(const Scene *scene, const void *row, Panel *panel)
         panel_text(panel, header->name, STYLE_TEXT, header->value);
 }
 
-static const View VIEW_MESSAGES = {
+const View VIEW_MESSAGES = {
     .name = "Messages",
     .help = "The messages of one origin and cause. Enter shows the body and the headers.",
     .page = page,

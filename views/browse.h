@@ -5,6 +5,6 @@
 #include "views/view.h"
 
 /* The child of a view whose rows are queues. */
-extern const View VIEW_CAUSES;
+extern const View VIEW_CAUSES, VIEW_MESSAGES;
 
 #endif

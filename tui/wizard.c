@@ -1,0 +1,257 @@
+#include "tui/wizard.h"
+
+#include <stdio.h>
+
+#include "actions/audit_log.h"
+#include "probes/base/shared.h"
+#include "views/account.h"
+#include "views/browse.h"
+
+bool wizard_is_running(const Wizard *wizard)
+{
+    return wizard->account && wizard->account->stage == STAGE_RUNNING;
+}
+
+static void give_up_task(Wizard *wizard)
+{
+    if (wizard->engine)
+        engine_cancel(wizard->engine);
+    shared_release(wizard->account);
+    wizard->account = NULL;
+    wizard->wants_task = false;
+}
+
+static void reset(Wizard *wizard, WizardPage page)
+{
+    give_up_task(wizard);
+    arena_free(wizard->arena);
+    *wizard = (Wizard){page, page ? arena_new() : NULL, .engine = wizard->engine};
+}
+
+static Chosen chosen_in(const Place *place, Arena *arena)
+{
+    Chosen chosen = {0};
+    for (size_t i = 0; i < place->mark_count; i++)
+        *ARRAY_PUSH(arena, chosen.rows) = place->marks[i].identity;
+    if (!place->mark_count && place_row(place))
+        *ARRAY_PUSH(arena, chosen.rows) = place->selected.identity;
+    for (; place; place = place->parent)
+        if (place->view == &VIEW_CAUSES)
+            chosen.dlq = place->subject.identity.name;
+    return chosen;
+}
+
+void wizard_open(Wizard *wizard, const Place *place, const Scene *scene)
+{
+    if (wizard->account) {
+        wizard->page = WIZARD_TASK;
+        return;
+    }
+    reset(wizard, WIZARD_MENU);
+    Scene lasting = *scene;
+    lasting.arena = wizard->arena;
+    wizard->offers = offers_for(&lasting, chosen_in(place, wizard->arena));
+}
+
+static void ask_for_plan(Wizard *wizard)
+{
+    wizard->page = WIZARD_TASK;
+    wizard->wants_task = true;
+    wizard->complaint = NULL;
+    wizard->scroll = 0;
+}
+
+void wizard_begin(Wizard *wizard, const Action *action)
+{
+    if (wizard_is_running(wizard)) {
+        wizard->page = WIZARD_TASK;
+        return;
+    }
+    reset(wizard, WIZARD_TASK);
+    wizard->form = form_of(wizard->arena, (Request){.action = action});
+    ask_for_plan(wizard);
+}
+
+static void press_in_menu(Wizard *wizard, Key key)
+{
+    size_t count = wizard->offers.count;
+    const Offer *offer = &wizard->offers.items[wizard->cursor];
+    if (key == 'j' || key == PRESS_DOWN) {
+        wizard->cursor = (wizard->cursor + 1) % count;
+    } else if (key == 'k' || key == PRESS_UP) {
+        wizard->cursor = (wizard->cursor + count - 1) % count;
+    } else if (key == PRESS_ESCAPE || key == 'a' || key == 'q') {
+        reset(wizard, WIZARD_CLOSED);
+    } else if (key == PRESS_ENTER && !offer->why_not) {
+        wizard->form = form_of(wizard->arena, offer->request);
+        ask_for_plan(wizard);
+    }
+}
+
+static void press_in_options(Wizard *wizard, Key key)
+{
+    if (key == PRESS_ESCAPE)
+        reset(wizard, WIZARD_CLOSED);
+    else if (key == PRESS_ENTER)
+        ask_for_plan(wizard);
+    else
+        form_press(&wizard->form, key);
+}
+
+static bool scroll(Wizard *wizard, Key key, int page_size, bool with_letters)
+{
+    int lines = (key == PRESS_DOWN || (with_letters && key == 'j')) -
+                (key == PRESS_UP || (with_letters && key == 'k')) +
+                page_size * ((key == PRESS_PAGE_DOWN) - (key == PRESS_PAGE_UP));
+    long wanted = (long)wizard->scroll + lines; /* the next frame knows where the text ends */
+    wizard->scroll = wanted < 0 ? 0 : (size_t)wanted;
+    wizard->follows &= !lines;
+    return lines;
+}
+
+static void press_at_prompt(Wizard *wizard, Key key)
+{
+    const Prompt *prompt = &wizard->account->prompt;
+    if (key != PRESS_ENTER && key != PRESS_ESCAPE) {
+        input_edit(&wizard->answer, key);
+        return;
+    }
+    const char *answer = account_answer(wizard->arena, prompt, wizard->answer.text);
+    engine_answer(wizard->engine, prompt, key == PRESS_ENTER ? answer : NULL);
+    wizard->prompt_shown = false;
+}
+
+static bool is_for_views(Key key)
+{
+    return key >= '1' && key <= '9';
+}
+
+/* A procedure that is cancelled may leave both brokers down, so one stray key does not do it. */
+static void press_while_running(Wizard *wizard, Key key)
+{
+    if (wizard->asked_to_cancel && key == 'y')
+        engine_cancel(wizard->engine);
+    wizard->asked_to_cancel = !wizard->asked_to_cancel && (key == PRESS_ESCAPE || key == 'q');
+    if (is_for_views(key))
+        wizard->page = WIZARD_CLOSED;
+}
+
+static void press_in_task(Wizard *wizard, Key key, int page_size)
+{
+    const Account *account = wizard->account;
+    bool asked = account && account->prompt.text && wizard->prompt_shown;
+    bool ended = account && account->stage == STAGE_ENDED;
+    if (scroll(wizard, key, page_size, !asked))
+        return;
+    if (wizard_is_running(wizard)) {
+        (asked ? press_at_prompt : press_while_running)(wizard, key);
+    } else if (key == PRESS_TAB && wizard->form.fields.count) {
+        give_up_task(wizard);
+        wizard->page = WIZARD_OPTIONS;
+    } else if (key == PRESS_ESCAPE || (ended && (key == 'q' || is_for_views(key)))) {
+        reset(wizard, WIZARD_CLOSED);
+    } else if (asked) {
+        press_at_prompt(wizard, key);
+    }
+}
+
+static void take_account(Wizard *wizard, const Account *account);
+
+bool wizard_press(Wizard *wizard, Key key, int page_size)
+{
+    if (wizard->page == WIZARD_CLOSED || key == CONTROL('L'))
+        return false;
+    /* A task that has begun since the last frame must not be given up as a mere plan. */
+    if (wizard->account)
+        take_account(wizard, engine_account(wizard->engine));
+    if (wizard->page == WIZARD_MENU)
+        press_in_menu(wizard, key);
+    else if (wizard->page == WIZARD_OPTIONS)
+        press_in_options(wizard, key);
+    else
+        press_in_task(wizard, key, page_size);
+    return wizard->page != WIZARD_CLOSED || !is_for_views(key);
+}
+
+static void take_account(Wizard *wizard, const Account *account)
+{
+    const Account *before = wizard->account;
+    if (!before || before->prompt.text != account->prompt.text) {
+        input_clear(&wizard->answer);
+        wizard->prompt_shown = false;
+    }
+    if (!before || before->stage != account->stage) {
+        wizard->scroll = 0;
+        wizard->follows = account->stage == STAGE_RUNNING;
+        wizard->asked_to_cancel = false;
+    }
+    shared_release(before);
+    wizard->account = account;
+}
+
+/* Taking a purge back is the usual reason to restore. */
+static void suggest_file(Wizard *wizard, const PairConfig *pair)
+{
+    Input *input = &wizard->form.fields.items[0].input;
+    const char *backup = audit_log_last_backup(wizard->arena, pair->name);
+    snprintf(input->text, sizeof input->text, "%s", backup ? backup : "");
+    wizard->page = WIZARD_OPTIONS;
+}
+
+static void start_task(Wizard *wizard, const PairConfig *pair, Watch *watch)
+{
+    Request request;
+    wizard->wants_task = false;
+    if (!form_request(&wizard->form, wizard->arena, &request)) {
+        suggest_file(wizard, pair);
+        return;
+    }
+    request.attended = request.waits_at_plan = true;
+    wizard->engine = engine_new(pair, &request);
+    engine_start(wizard->engine, watch, watch_bell(watch));
+    take_account(wizard, engine_account(wizard->engine));
+    if (wizard->account->result == RESULT_USAGE && wizard->form.fields.count) {
+        wizard->complaint = arena_strdup(wizard->arena, wizard->account->error);
+        wizard->page = WIZARD_OPTIONS;
+        give_up_task(wizard);
+    }
+}
+
+static void reap(Wizard *wizard)
+{
+    const Account *account = engine_account(wizard->engine);
+    if (account->stage == STAGE_ENDED) {
+        engine_free(wizard->engine);
+        wizard->engine = NULL;
+    }
+    shared_release(account);
+}
+
+bool wizard_tend(Wizard *wizard, const PairConfig *pair, Watch *watch)
+{
+    if (wizard->engine && !wizard->account)
+        reap(wizard);
+    if (wizard->wants_task && !wizard->engine) {
+        start_task(wizard, pair, watch);
+        return true;
+    }
+    if (!wizard->account)
+        return false;
+    const Account *account = engine_account(wizard->engine);
+    bool news = account != wizard->account;
+    take_account(wizard, account);
+    return news;
+}
+
+const Account *wizard_free(Wizard *wizard)
+{
+    bool was_running = wizard_is_running(wizard);
+    reset(wizard, WIZARD_CLOSED);
+    if (!wizard->engine)
+        return NULL;
+    engine_wait(wizard->engine);
+    const Account *account = was_running ? engine_account(wizard->engine) : NULL;
+    engine_free(wizard->engine);
+    wizard->engine = NULL;
+    return account;
+}
