@@ -3,19 +3,24 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "probes/base/json.h"
 #include "probes/base/path.h"
 #include "probes/base/state.h"
+#include "probes/base/str.h"
 
-enum { AUDIT_VERSION = 1 };
+enum { AUDIT_VERSION = 1, RECENT_BYTES = 1024 * 1024 };
+
+static const char FILE_NAME[] = "audit.jsonl";
 
 static const char *locate(Task *task)
 {
-    const char *path = state_path(task->arena, task->pair->name, "audit.jsonl", &task->error);
+    const char *path = state_path(task->arena, task->pair->name, FILE_NAME, &task->error);
     if (!path)
         error_set(&task->error, ERROR_FAILED, "no action runs without the audit log: %s",
                   task->error.text);
@@ -85,7 +90,7 @@ bool audit_log_intent(Task *task, const Account *account, AuditEntry *entry)
     token_make(entry->id);
     if (!record(task, account, entry, false))
         return false;
-    watch_note_action(task->watch, arena_printf(task->arena, "%s: begun by %s",
+    watch_note_action(task->watch, arena_printf(task->arena, "begun: %s, by %s",
                                                 request_command(task->arena, task->request),
                                                 task_operator(task)));
     return true;
@@ -94,9 +99,28 @@ bool audit_log_intent(Task *task, const Account *account, AuditEntry *entry)
 bool audit_log_outcome(Task *task, const Account *account, const AuditEntry *entry)
 {
     watch_note_action(task->watch,
-                      arena_printf(task->arena, "%s: %s%s%s",
+                      arena_printf(task->arena, "%s: %s%s%s", result_name(account->result),
                                    request_command(task->arena, task->request),
-                                   result_name(account->result), account->error ? ": " : "",
+                                   account->error ? ": " : "",
                                    account->error ? account->error : ""));
     return record(task, account, entry, true);
+}
+
+const char *audit_log_last_backup(Arena *arena, const char *pair)
+{
+    const char *path = state_path(arena, pair, FILE_NAME, &(Error){0}), *backup = NULL;
+    FILE *file = path ? fopen(path, "re") : NULL;
+    if (!file)
+        return NULL;
+    fseek(file, -RECENT_BYTES, SEEK_END); /* a shorter one is read from its start */
+    char *line = NULL;
+    for (size_t size = 0; getline(&line, &size, file) > 0;) {
+        cJSON *entry = json_parse(json_span(line));
+        if (str_equal(json_get_text(entry, "action"), "purge") && json_get_text(entry, "backup"))
+            backup = arena_strdup(arena, json_get_text(entry, "backup"));
+        cJSON_Delete(entry);
+    }
+    free(line);
+    fclose(file);
+    return backup;
 }

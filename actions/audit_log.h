@@ -16,4 +16,7 @@ bool audit_log_check(Task *task); /* whether it looks writable; writes nothing *
 bool audit_log_intent(Task *task, const Account *account, AuditEntry *entry);
 bool audit_log_outcome(Task *task, const Account *account, const AuditEntry *entry);
 
+/* The backup of the latest purge, if that was not long ago; else NULL. */
+const char *audit_log_last_backup(Arena *arena, const char *pair);
+
 #endif

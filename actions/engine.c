@@ -148,13 +148,19 @@ void engine_cancel(Engine *engine)
     engine_end_change(engine);
 }
 
+void engine_wait(Engine *engine)
+{
+    if (engine->started)
+        pthread_join(engine->thread, NULL);
+    engine->started = false;
+}
+
 void engine_free(Engine *engine)
 {
     if (!engine)
         return;
     bell_ring(engine->cancel);
-    if (engine->started)
-        pthread_join(engine->thread, NULL);
+    engine_wait(engine);
     shared_release(engine->copy);
     bell_close(engine->cancel);
     bell_close(engine->answered);

@@ -1,5 +1,5 @@
 /* Plans, guards, confirms, runs and audits one request, on a thread of its own. One other thread
- * calls these; only engine_free() waits. */
+ * calls these; only engine_wait() and engine_free() wait. */
 #ifndef AMQTOP_ACTIONS_ENGINE_H
 #define AMQTOP_ACTIONS_ENGINE_H
 
@@ -22,6 +22,8 @@ void engine_answer(Engine *engine, const Prompt *prompt, const char *answer);
 
 /* The task ends as soon as that is safe, and says what state things are in. */
 void engine_cancel(Engine *engine);
+
+void engine_wait(Engine *engine); /* for its end */
 
 /* Cancels, and waits for the end. Before the watch stops. Takes NULL. */
 void engine_free(Engine *engine);

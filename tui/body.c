@@ -2,7 +2,6 @@
 
 #include <sys/param.h>
 
-#include "tui/box.h"
 #include "tui/keys.h"
 #include "tui/rows.h"
 
@@ -29,15 +28,15 @@ static Line scroll_status(Arena *arena, size_t first, int shown, size_t total)
     return status;
 }
 
-static Lines scrolled(Session *session, const Scene *scene, Box box, size_t *scroll, int height)
+Lines body_scrolled(Session *session, Arena *arena, Box box, size_t *scroll, int height)
 {
     int shown = MAX(height - BOX_MARGIN_HEIGHT, 1);
     size_t total = box.content.count;
     *scroll = MIN(*scroll, total - MIN(total, (size_t)shown));
     session->page_size = shown;
-    box.status = scroll_status(scene->arena, *scroll, shown, total);
+    box.status = scroll_status(arena, *scroll, shown, total);
     box.content = lines_slice(box.content, *scroll, shown);
-    return box_draw(scene->arena, box, scene->width, height);
+    return box_draw(arena, box, session->width, height);
 }
 
 /* Adds a panel under its title, as a section of a longer text. */
@@ -66,7 +65,7 @@ static Lines help(Session *session, const Scene *scene, int height)
     Box box = {line_of(arena, STYLE_TITLE, "Help"), .border = STYLE_BORDER};
     add_section(scene, &box.content, &keys);
     add_section(scene, &box.content, &about);
-    return scrolled(session, scene, box, &session->help_scroll, height);
+    return body_scrolled(session, scene->arena, box, &session->help_scroll, height);
 }
 
 static Lines detail(Session *session, const Scene *scene, const Page *page, int height)
@@ -79,7 +78,8 @@ static Lines detail(Session *session, const Scene *scene, const Page *page, int 
         panel_paragraphs(&panel, STYLE_WARNING, "It is not listed now.");
     Lines content = rows_notes(scene, page, inner_width(scene));
     lines_append(scene->arena, &content, panel_lines(&panel, inner_width(scene)));
-    return scrolled(session, scene, box_of_panel(&panel, content), &place->scroll, height);
+    return body_scrolled(session, scene->arena, box_of_panel(&panel, content), &place->scroll,
+                         height);
 }
 
 static Lines sections(Session *session, const Scene *scene, const Page *page, int height)
@@ -88,7 +88,7 @@ static Lines sections(Session *session, const Scene *scene, const Page *page, in
                .border = STYLE_BORDER, .content = rows_notes(scene, page, inner_width(scene))};
     FOR_EACH (const Panel, panel, page->panels)
         add_section(scene, &box.content, panel);
-    return scrolled(session, scene, box, &session_place(session)->scroll, height);
+    return body_scrolled(session, scene->arena, box, &session_place(session)->scroll, height);
 }
 
 static Line more_hint(Arena *arena, const char *key)

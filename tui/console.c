@@ -9,6 +9,8 @@
 #include "tui/prompt.h"
 #include "tui/screen.h"
 #include "tui/terminal.h"
+#include "views/account.h"
+#include "views/account_text.h"
 
 enum {
     QUIET_BEFORE_QUESTION = SECOND,
@@ -16,6 +18,7 @@ enum {
 };
 
 typedef struct {
+    const PairConfig *pair;
     Watch *watch; /* or, in a replay, */
     Reel *reel;
     size_t frame_shown;
@@ -123,6 +126,7 @@ static void look(Console *console, Arena *arena)
     session_set_snapshot(session, snapshot);
     console->changed |= terminal_measure(&session->width, &session->height);
     tend_question(console);
+    console->changed |= wizard_tend(&session->wizard, console->pair, console->watch);
     console->changed |=
         place_tend_job(session_place(session), session_scene(session, arena), console->watch);
 }
@@ -164,20 +168,41 @@ static int run(Console *console)
     return ending;
 }
 
+/* Whoever leaves in mid-action has to hear what state things are in. Gives the exit code. */
+static int end_action(Wizard *wizard)
+{
+    if (wizard_is_running(wizard))
+        fputs("amqtop: cancelling the action; Ctrl-C again leaves at once\n", stderr);
+    const Account *account = wizard_free(wizard);
+    if (!account)
+        return EXIT_FINE;
+    Arena *arena = arena_new();
+    Teller teller = {
+        .printer = printer_on(stderr), .plan_told = account->plan.count, .steps_listed = true};
+    teller_tell(&teller, account);
+    print_sentence(&teller.printer, account_ending(arena, account));
+    arena_free(arena);
+    int code = account_exit_code(account);
+    shared_release(account);
+    return code;
+}
+
 static int run_on_screen(Console *console, const Theme *theme)
 {
     Error error = {0};
     if (!terminal_open(theme, &error))
         return command_refuse(error.text);
     session_init(&console->session);
+    console->session.pair = console->pair;
     if (console->reel) {
         console->session.frames = reel_frames(console->reel);
         console->session.frame = console->frame_shown;
     }
     int ending = run(console);
     terminal_close();
+    int code = end_action(&console->session.wizard);
     session_free(&console->session);
-    return ending && ending != SIGINT ? 128 + ending : EXIT_FINE;
+    return ending && ending != SIGINT ? 128 + ending : code;
 }
 
 int console_run(const PairConfig *pair)
@@ -188,7 +213,7 @@ int console_run(const PairConfig *pair)
         return command_refuse(error.text);
     Watch *watch = watch_start(pair, (WatchOptions){.ask_ssh = true, .ask_jolokia = true});
     answer_first_prompts(watch);
-    int exit_code = run_on_screen(&(Console){watch, .news = watch_bell(watch)}, &theme);
+    int exit_code = run_on_screen(&(Console){pair, watch, .news = watch_bell(watch)}, &theme);
     watch_stop(watch);
     return exit_code;
 }

@@ -21,7 +21,8 @@ Form form_of(Arena *arena, Request fixed)
     const Action *action = fixed.action;
     Form form = {.fixed = fixed};
     if (action->operand == OPERAND_FILE)
-        add_field(arena, &form, SETS_OPERAND, "FILE", "an export or a backup on this machine", false);
+        add_field(arena, &form, SETS_OPERAND, "FILE", "an export or a backup on this machine",
+                  false);
     for (const ActionOption *option = action->options; option && option->name; option++)
         if (!option->answers && !option->replaces_pair && !request_has(&fixed, option->name))
             add_field(arena, &form, SETS_OPTION, option->name, option->help, !option->value);
@@ -74,7 +75,8 @@ static Line field_line(Arena *arena, const FormField *field, bool current, int w
     else
         line_append(arena, &line,
                     current ? input_line(arena, &field->input, false, room)
-                            : line_clip_middle(arena, line_of(arena, STYLE_TITLE, field->input.text), room));
+                            : line_clip_middle(
+                                  arena, line_of(arena, STYLE_TITLE, field->input.text), room));
     return line;
 }
 
@@ -82,9 +84,12 @@ Lines form_lines(const Form *form, Arena *arena, int width)
 {
     Lines lines = {0};
     for (size_t i = 0; i < form->fields.count; i++)
-        lines_add(arena, &lines, field_line(arena, &form->fields.items[i], i == form->cursor, width));
+        lines_add(arena, &lines,
+                  field_line(arena, &form->fields.items[i], i == form->cursor, width));
     lines_add(arena, &lines, (Line){0});
     lines_append(arena, &lines,
-                 line_wrap(arena, line_of(arena, STYLE_LABEL, form->fields.items[form->cursor].help), width));
+                 line_wrap(arena,
+                           line_of(arena, STYLE_LABEL, form->fields.items[form->cursor].help),
+                           width));
     return lines;
 }

@@ -23,6 +23,16 @@ static bool when_live(const Session *session)
     return !in_replay(session);
 }
 
+static bool can_act(const Session *session)
+{
+    return session->pair;
+}
+
+static bool can_contain(const Session *session)
+{
+    return can_act(session) && session->live->verdict == VERDICT_SPLIT_BRAIN;
+}
+
 static bool on_table(const Session *session)
 {
     const Place *place = session_place(session);
@@ -143,6 +153,31 @@ static void go_back(Session *session, int unused)
         session->tabs[session->tab] = place_close(place);
 }
 
+static void show_actions(Session *session, int unused)
+{
+    (void)unused;
+    Arena *arena = arena_new();
+    Scene scene = session_scene(session, arena);
+    session->in_help = false;
+    wizard_open(&session->wizard, session_place(session), &scene);
+    arena_free(arena);
+}
+
+static void contain(Session *session, int unused)
+{
+    (void)unused;
+    session->in_help = false;
+    wizard_begin(&session->wizard, action_find("contain"));
+}
+
+static void quit(Session *session, int unused)
+{
+    (void)unused;
+    session->wants_quit = !wizard_is_running(&session->wizard);
+    if (!session->wants_quit)
+        session->notice = "An action is running; a shows it, and Esc there cancels it";
+}
+
 static void start_filter(Session *session, int unused)
 {
     (void)unused;
@@ -196,14 +231,15 @@ static void step_change(Session *session, int direction)
     session->notice = direction < 0 ? "There is no earlier change" : "There is no later change";
 }
 
-typedef enum { FLAG_HELP, FLAG_TOGGLE, FLAG_REFRESH, FLAG_REPAINT, FLAG_QUIT } Flag;
+typedef enum { FLAG_HELP, FLAG_TOGGLE, FLAG_REFRESH, FLAG_REPAINT } Flag;
 
 static void flip(Session *session, int flag)
 {
     bool *const flags[] = {
-        [FLAG_HELP] = &session->in_help,          [FLAG_TOGGLE] = &session_place(session)->toggled,
-        [FLAG_REFRESH] = &session->wants_refresh, [FLAG_REPAINT] = &session->wants_repaint,
-        [FLAG_QUIT] = &session->wants_quit,
+        [FLAG_HELP] = &session->in_help,
+        [FLAG_TOGGLE] = &session_place(session)->toggled,
+        [FLAG_REFRESH] = &session->wants_refresh,
+        [FLAG_REPAINT] = &session->wants_repaint,
     };
     *flags[flag] = !*flags[flag];
     session->help_scroll = 0;
@@ -229,6 +265,7 @@ static const Binding BINDINGS[] = {
     {"?", "help", "This help", always, flip, {{'?', FLAG_HELP}, {'h', FLAG_HELP}}},
     {"Esc", "back", "Go back; on a table, first clear the filter and then the marks",
      can_go_back, go_back, {{PRESS_ESCAPE, 0}}},
+    {"C", "contain", "In a split-brain: plan its containment", can_contain, contain, {{'C', 0}}},
     {"[ ]", "record", "In a replay: the record before, or after", in_replay, step_records,
      {{'[', -1}, {']', 1}}},
     {"{ }", "change", "In a replay: the last or next change of role, verdict or finding",
@@ -240,6 +277,8 @@ static const Binding BINDINGS[] = {
     {"Enter", "details", NULL, on_last_row_level, show_detail, {{PRESS_ENTER, 0}, {'d', 0}}},
     {"d", "details", "The row's details", on_row_with_child, show_detail, {{'d', 0}}},
     {"j k", "scroll", NULL, on_text, move, {{0}}},
+    {"a", "actions", "Actions, on the marked rows or the one under the cursor", can_act,
+     show_actions, {{'a', 0}}},
     {"/", "filter", "Filter: keep the rows that contain what is typed",
      on_table, start_filter, {{'/', 0}}},
     {"< >", "sort", "Sort by the column to the left or the right", on_table, sort_by_next,
@@ -264,7 +303,7 @@ static const Binding BINDINGS[] = {
     {"g G", NULL, "To the top and the bottom, as Home and End do", always, move,
      {{'g', -FAR}, {'G', FAR}, {PRESS_HOME, -FAR}, {PRESS_END, FAR}}},
     {"Ctrl-L", NULL, "Paint the screen again", always, flip, {{CONTROL('L'), FLAG_REPAINT}}},
-    {"q", "quit", "Quit, as Ctrl-C does", always, flip, {{'q', FLAG_QUIT}}},
+    {"q", "quit", "Quit, as Ctrl-C does", always, quit, {{'q', 0}}},
 };
 /* clang-format on */
 
@@ -290,6 +329,8 @@ static void run_binding(Session *session, Key key)
 void keys_press(Session *session, Key key)
 {
     session->notice = NULL;
+    if (wizard_press(&session->wizard, key, session->page_size))
+        return;
     if (session->in_filter && key != PRESS_UP && key != PRESS_DOWN) {
         edit_filter(session, key);
         return;

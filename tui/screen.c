@@ -5,6 +5,7 @@
 #include "tui/body.h"
 #include "tui/box.h"
 #include "tui/keys.h"
+#include "tui/wizard_page.h"
 #include "views/banner.h"
 #include "views/tabs.h"
 
@@ -37,27 +38,31 @@ static Line tabs(const Session *session, Arena *arena)
     }
 }
 
-static Line pause_band(const Session *session, Arena *arena)
+static Line band(const Session *session, Arena *arena, const char *text)
 {
     Line line = {0};
-    const Snapshot *paused = session->paused;
-    line_printf(arena, &line, STYLE_BADGE_WARNING,
-                " PAUSED for %s: lists are as at %s, the verdict is live. p resumes",
-                format_duration(arena, (double)(session->live->at - paused->at)),
-                format_clock(arena, paused->wall_at));
+    line_printf(arena, &line, STYLE_BADGE_WARNING, " %s", text);
     line_repeat(arena, &line, STYLE_BADGE_WARNING, " ", session->width - line_width(line));
     return line;
 }
 
+static Line pause_band(const Session *session, Arena *arena)
+{
+    const Snapshot *paused = session->paused;
+    return band(session, arena,
+                arena_printf(arena,
+                             "PAUSED for %s: lists are as at %s, the verdict is live. p resumes",
+                             format_duration(arena, (double)(session->live->at - paused->at)),
+                             format_clock(arena, paused->wall_at)));
+}
+
 static Line replay_band(const Session *session, Arena *arena)
 {
-    Line line = {0};
     WallTime at = session->frames.items[session->frame].at;
-    line_printf(arena, &line, STYLE_BADGE_WARNING, " REPLAY, NOT LIVE  %s  record %zu of %zu%s",
-                format_date(arena, at), session->frame + 1, session->frames.count,
-                session->frames.items[session->frame].changed ? ", a change" : "");
-    line_repeat(arena, &line, STYLE_BADGE_WARNING, " ", session->width - line_width(line));
-    return line;
+    return band(session, arena,
+                arena_printf(arena, "REPLAY, NOT LIVE  %s  record %zu of %zu%s",
+                             format_date(arena, at), session->frame + 1, session->frames.count,
+                             session->frames.items[session->frame].changed ? ", a change" : ""));
 }
 
 /* Above everything, in a window of any size. */
@@ -73,6 +78,8 @@ static Line bottom_line(const Session *session, Arena *arena)
 {
     if (session->notice)
         return line_of(arena, STYLE_WARNING, arena_printf(arena, " %s", session->notice));
+    if (session->wizard.page && !session->question)
+        return wizard_keys(&session->wizard, arena);
     if (!session->in_filter && !session->question)
         return keys_bar(session, arena);
     Line hints = {0};
@@ -118,10 +125,14 @@ static Lines whole_screen(Session *session, const Scene *scene)
     lines_add(arena, &lines, tabs(session, arena));
     if (session->paused)
         lines_add(arena, &lines, pause_band(session, arena));
+    const char *reminder = wizard_reminder(&session->wizard, arena);
+    if (reminder)
+        lines_add(arena, &lines, band(session, arena, reminder));
     int height = session->height - (int)lines.count - 1;
     lines_append(arena, &lines,
-                 session->question ? question(session, arena, height)
-                                   : body_lines(session, scene, height));
+                 session->question      ? question(session, arena, height)
+                 : session->wizard.page ? wizard_lines(session, arena, height)
+                                        : body_lines(session, scene, height));
     while ((int)lines.count < session->height - 1)
         lines_add(arena, &lines, (Line){0});
     lines_add(arena, &lines, bottom_line(session, arena));

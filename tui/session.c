@@ -38,6 +38,7 @@ Scene session_scene(Session *session, Arena *arena)
     Scene scene =
         place_scene(place, (Scene){
                                .arena = arena,
+                               .pair = session->pair,
                                .snapshot = session->paused ? session->paused : session->live,
                                .live = session->live,
                                .width = session->width,

@@ -3,7 +3,7 @@
 #define AMQTOP_TUI_SESSION_H
 
 #include "probes/history/reel.h"
-#include "tui/place.h"
+#include "tui/wizard.h"
 
 enum { MOST_TABS = 9 };
 
@@ -11,6 +11,7 @@ typedef struct {
     Place *tabs[MOST_TABS]; /* the innermost open place of each */
     size_t tab;
 
+    const PairConfig *pair; /* NULL in a replay */
     const Snapshot *live;
     const Snapshot *paused; /* what the lists stand still at, or NULL */
 
@@ -28,6 +29,8 @@ typedef struct {
 
     const Question *question; /* on the screen, or NULL */
     Input answer;
+
+    Wizard wizard; /* the console ends it, since its task uses the watch */
 
     /* What a key asked of the event loop. */
     bool wants_refresh, wants_repaint, wants_quit;

@@ -155,7 +155,21 @@ static void press_in_task(Wizard *wizard, Key key, int page_size)
     }
 }
 
-static void take_account(Wizard *wizard, const Account *account);
+static void take_account(Wizard *wizard, const Account *account)
+{
+    const Account *before = wizard->account;
+    if (!before || before->prompt.text != account->prompt.text) {
+        input_clear(&wizard->answer);
+        wizard->prompt_shown = false;
+    }
+    if (!before || before->stage != account->stage) {
+        wizard->scroll = 0;
+        wizard->follows = account->stage == STAGE_RUNNING;
+        wizard->asked_to_cancel = false;
+    }
+    shared_release(before);
+    wizard->account = account;
+}
 
 bool wizard_press(Wizard *wizard, Key key, int page_size)
 {
@@ -171,22 +185,6 @@ bool wizard_press(Wizard *wizard, Key key, int page_size)
     else
         press_in_task(wizard, key, page_size);
     return wizard->page != WIZARD_CLOSED || !is_for_views(key);
-}
-
-static void take_account(Wizard *wizard, const Account *account)
-{
-    const Account *before = wizard->account;
-    if (!before || before->prompt.text != account->prompt.text) {
-        input_clear(&wizard->answer);
-        wizard->prompt_shown = false;
-    }
-    if (!before || before->stage != account->stage) {
-        wizard->scroll = 0;
-        wizard->follows = account->stage == STAGE_RUNNING;
-        wizard->asked_to_cancel = false;
-    }
-    shared_release(before);
-    wizard->account = account;
 }
 
 /* Taking a purge back is the usual reason to restore. */

@@ -72,8 +72,9 @@ static Lines foot(Session *session, Arena *arena)
     if (*prompt->text)
         lines = panel_sentence(arena, line_of(arena, STYLE_WARNING, prompt->text), session->width,
                                MOST_PROMPT_LINES);
-    lines_append(arena, &lines,
-                 panel_sentence(arena, account_demand(arena, prompt), session->width, MOST_REASON_LINES));
+    lines_append(
+        arena, &lines,
+        panel_sentence(arena, account_demand(arena, prompt), session->width, MOST_REASON_LINES));
     Line field = line_of(arena, STYLE_ACCENT, " > ");
     line_append(arena, &field, input_line(arena, &wizard->answer, false, session->width - 4));
     lines_add(arena, &lines, field);
@@ -92,7 +93,8 @@ static Lines task(Session *session, Arena *arena, int height)
     size_t live_end = 0;
     Box box = {line_of(arena, STYLE_TITLE, account_title(arena, account)),
                account_stage(arena, account), .border = STYLE_ACCENT,
-               .content = account_lines(arena, account, session->width - BOX_MARGIN_WIDTH, &live_end)};
+               .content =
+                   account_lines(arena, account, session->width - BOX_MARGIN_WIDTH, &live_end)};
     size_t shown = (size_t)(height - BOX_MARGIN_HEIGHT);
     if (wizard->follows)
         wizard->scroll = live_end > shown ? live_end - shown : 0;

@@ -133,7 +133,8 @@ static void add_section(Lines *lines, const Panel *panel, int width)
     lines_append(panel->arena, lines, panel_lines(panel, width));
 }
 
-static void add_remarks_as(Arena *arena, Lines *lines, const char *title, Remarks remarks, int width)
+static void add_remarks_as(Arena *arena, Lines *lines, const char *title, Remarks remarks,
+                           int width)
 {
     Panel panel = panel_new(arena, title);
     account_add_remarks(&panel, remarks, 0);

@@ -42,6 +42,7 @@ static void announce_step(Teller *teller, Arena *arena, const Account *account)
                                      account->steps.items[teller->step].step.title);
     if (!teller->headway_told_at && !teller->terse)
         print_sentence(&teller->printer, (Line){0});
+    teller->printer.begun = !teller->terse;
     print_sentence(&teller->printer, line_of(arena, STYLE_TITLE, title));
     teller->step_announced = true;
     teller->headway_told_at = clock_now();

@@ -1,5 +1,7 @@
 #include "views/banner.h"
 
+#include "probes/base/str.h"
+
 enum { MOST_ALARM_LINES = 4, ROOMY_WIDTH = 100, NARROW_WIDTH = 60 };
 
 static bool is_alarming(const Snapshot *snapshot)
@@ -34,15 +36,24 @@ static Line opening(const Scene *scene)
 static Line closing(const Scene *scene)
 {
     Line line = {0};
-    if (scene->width >= NARROW_WIDTH)
-        line_printf(scene->arena, &line, STYLE_LABEL, " read-only  %s ",
-                    format_clock(scene->arena, scene->live->wall_at));
+    bool armed = scene->pair && scene->pair->allow.count;
+    if (scene->width < NARROW_WIDTH)
+        return line;
+    line_add(scene->arena, &line, armed ? STYLE_WARNING : STYLE_LABEL,
+             armed ? " actions on" : " read-only");
+    line_printf(scene->arena, &line, STYLE_LABEL, "  %s ",
+                format_clock(scene->arena, scene->live->wall_at));
     return line;
 }
 
 static Line reason(const Scene *scene)
 {
-    return line_of(scene->arena, STYLE_TEXT, scene->live->reason);
+    Line line = line_of(scene->arena, STYLE_TEXT, scene->live->reason);
+    if (scene->pair && scene->live->verdict == VERDICT_SPLIT_BRAIN)
+        line_add(scene->arena, &line, STYLE_TEXT, ". Press C to contain it");
+    else if (scene->live->contested == YES && scene->live->verdict != VERDICT_SPLIT_BRAIN)
+        line_add(scene->arena, &line, STYLE_TEXT, ". A plain restart is unsafe: run repair");
+    return line;
 }
 
 static bool reason_fits_beside(const Scene *scene)
@@ -63,6 +74,29 @@ static void sound_alarm(Lines lines)
             span->style = STYLE_ALARM;
 }
 
+static void add_notice(const Scene *scene, Lines *lines, const char *text)
+{
+    Line sentence = line_of(scene->arena, STYLE_WARNING, text);
+    lines_append(scene->arena, lines, panel_sentence(scene->arena, sentence, scene->width, 1));
+}
+
+/* What a colleague has under way. The evidence page has it in full. */
+static void add_marks(const Scene *scene, Lines *lines)
+{
+    Arena *arena = scene->arena;
+    const Marks *marks = &scene->live->marks;
+    FOR_EACH (const ProcedureMark, mark, marks->procedures)
+        add_notice(scene, lines, procedure_mark_describe(arena, mark));
+    Strings held = {0};
+    FOR_EACH (const HoldMark, hold, marks->holds)
+        *ARRAY_PUSH(arena, held) = hold->broker;
+    if (held.count && !marks->procedures.count)
+        add_notice(scene, lines,
+                   held.count == 1
+                       ? hold_mark_describe(arena, marks->holds.items)
+                       : arena_printf(arena, "%s are held down", str_join(arena, held, " and ")));
+}
+
 Lines banner_lines(const Scene *scene)
 {
     Arena *arena = scene->arena;
@@ -79,5 +113,6 @@ Lines banner_lines(const Scene *scene)
     }
     if (alarming)
         sound_alarm(lines);
+    add_marks(scene, &lines);
     return lines;
 }

@@ -85,11 +85,10 @@ static const char *title_of(const Scene *scene, const Request *request, size_t r
 static Offer offer_of(const Scene *scene, Request request, size_t rows)
 {
     const Action *action = request.action;
-    return (Offer){request, title_of(scene, &request, rows),
-                   action->only_looks
-                       ? NULL
-                       : engine_why_not_allowed(scene->arena, scene->pair, action->name),
-                   rows > 0};
+    return (Offer){
+        request, title_of(scene, &request, rows),
+        action->only_looks ? NULL : engine_why_not_allowed(scene->arena, scene->pair, action->name),
+        rows > 0};
 }
 
 static bool aim_at_all(const Scene *scene, Chosen chosen, Request *request)

@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     Arena *arena;
     const View *view;
+    const PairConfig *pair;   /* NULL where no action can be taken, as in a replay */
     const Snapshot *snapshot; /* for lists: it stands still while the console is paused */
     const Snapshot *live;     /* for roles and the verdict, which are never paused */
     const void *job_value;    /* the latest value of the view's job, or NULL */

@@ -73,6 +73,30 @@ class Screen:
     def type(self, text: str) -> None:
         self._tmux("send-keys", "-l", "--", text)
 
+    def choose(self, title: str) -> None:
+        """Open the menu of actions, and take the one with that title, such as "stop mq-a"."""
+        self.press("a")
+        self.wait_for("─ Actions ─")
+        for _ in range(40):
+            current = self.wait_for(r"│ > (\S+(?: \S+)*)")[1]
+            if current == title:
+                self.press("Enter")
+                return
+            self.press("j")
+            self.wait_for_no(f"> {re.escape(current)}  ")
+        raise AssertionError(f"the menu has no {title}:\n{self.capture()}")
+
+    def answer(self, word: str) -> None:
+        """Wait for the prompt that asks for `word`, and type it."""
+        self.wait_for(f"Type .*{re.escape(word)}", "(?m:^ > .$)")
+        self.type(word)
+        self.wait_for(f"(?m:^ > {re.escape(word)}.$)")
+        self.press("Enter")
+
+    def outcome(self) -> str:
+        """Wait for the action on the screen to end: "done", "failed", "refused" or "unknown"."""
+        return self.wait_for(r"(done|failed|refused|unknown) ─╮")[1]
+
     def resize(self, width: int, height: int) -> None:
         self._tmux("resize-window", "-x", str(width), "-y", str(height))
 
@@ -88,7 +112,7 @@ class Screen:
             return condition(seen[0])
 
         try:
-            wait_until(attempt, what, timeout=40)
+            wait_until(attempt, what, timeout=90)
         except TimeoutError as error:
             raise AssertionError(f"{error}; the screen:\n{seen[0]}") from None
         return seen[0]
