@@ -74,7 +74,8 @@ bool call_post(Call *call, Bulk *bulk, size_t reply_limit)
         HttpRequest request = {.body = body,
                                .user = login.user,
                                .password = login.password,
-                               .reply_limit = reply_limit};
+                               .reply_limit = reply_limit,
+                               .once = bulk->changes};
         HttpReply reply = {0};
         bool replied = http_post(call->jolokia->http, &request, &reply, call->deadline, error);
         if (replied && reply.status != HTTP_UNAUTHORIZED)

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "probes/base/shared.h"
-#include "probes/base/str.h"
 #include "probes/jolokia/agent.h"
 #include "probes/jolokia/groups.h"
 #include "probes/jolokia/jmx.h"
@@ -21,25 +20,17 @@ typedef struct {
     Number bytes; /* of all its messages, roughly */
 } Facts;
 
-/* `a:b` and `a_b` share one MBean name, and either may have taken it since the list was read. */
 static bool take_facts(const Answer *answer, const Destination *queue, Facts *facts, Error *error)
 {
-    if (answer_no_mbean(answer))
-        return FAIL(error, ERROR_FAILED, "the queue is no longer on this broker: %s", queue->name);
-    if (!answer_check(answer, "the queue", error))
+    cJSON *tree = jmx_queue_attributes(answer, queue->name, error);
+    if (!tree)
         return false;
-    cJSON *tree = answer_parse(answer);
-    const char *name = jmx_text(tree, "Name");
     Number stored = json_get_number(tree, "StoreMessageSize");
     Number in_memory = json_get_number(tree, "MemoryUsageByteCount");
     facts->depth = queue->kind == DESTINATION_QUEUE ? json_get_number(tree, "QueueSize") : UNKNOWN;
     facts->bytes = stored > in_memory ? stored : in_memory;
-    bool same = str_equal(name, queue->name);
-    if (!same)
-        error_set(error, ERROR_FAILED, "the queue's MBean %s%.200s, so JMX cannot show %s",
-                  name ? "now belongs to " : "gave no name", name ? name : "", queue->name);
     cJSON_Delete(tree);
-    return same;
+    return true;
 }
 
 static bool read_facts(Call *call, const Destination *queue, Facts *facts)

@@ -69,6 +69,21 @@ const Answer *bulk_query(Bulk *bulk, const char *mbean, const char *operation, S
     return end_request(bulk);
 }
 
+const Answer *bulk_operate(Bulk *bulk, const char *mbean, const char *operation, Strings arguments)
+{
+    bulk->changes = true;
+    return bulk_query(bulk, mbean, operation, arguments, NULL);
+}
+
+const Answer *bulk_write(Bulk *bulk, const char *mbean, const char *attribute, const char *value)
+{
+    bulk->changes = true;
+    JsonOut *json = begin_request(bulk, "write", mbean);
+    json_put_text(json, "attribute", attribute);
+    json_put_text(json, "value", value);
+    return end_request(bulk);
+}
+
 const Answer *bulk_search(Bulk *bulk, const char *pattern)
 {
     put_option(begin_request(bulk, "search", pattern), "maxCollectionSize", "1");
@@ -186,6 +201,7 @@ static bool read_answers(Bulk *bulk, JsonSpan span, Error *error)
 
 bool bulk_take_reply(Bulk *bulk, long http_status, Buf *body, Error *error)
 {
+    bulk->http_status = http_status;
     bulk->reply = *body;
     *body = (Buf){0};
     if (bulk->reply.data)

@@ -21,6 +21,8 @@ typedef struct {
     Buf reply;
     Answer answers[BULK_CAPACITY];
     size_t count;
+    bool changes;     /* one of its requests does, so it is sent only once */
+    long http_status; /* of the reply; 0 until there is one */
 } Bulk;
 
 /* Each adds a request, and gives the place where its answer will be. */
@@ -33,6 +35,10 @@ const Answer *bulk_read_one(Bulk *bulk, const char *mbean, const char *attribute
 /* For operations that change nothing. `path` picks a part of the result, or is NULL. */
 const Answer *bulk_query(Bulk *bulk, const char *mbean, const char *operation, Strings arguments,
                          const char *path);
+
+/* These two are for jolokia_write.h alone. */
+const Answer *bulk_operate(Bulk *bulk, const char *mbean, const char *operation, Strings arguments);
+const Answer *bulk_write(Bulk *bulk, const char *mbean, const char *attribute, const char *value);
 
 const Answer *bulk_search(Bulk *bulk, const char *pattern); /* lists at most one match */
 const Answer *bulk_version(Bulk *bulk);

@@ -88,7 +88,7 @@ static Number count_hidden(Call *call, const char *broker)
     return hidden;
 }
 
-static bool shares_name(const char *name, const char *other)
+bool census_shares_name(const char *name, const char *other)
 {
     for (; *name && *other; name++, other++)
         if (*name != *other && !(strchr(ALIKE, *name) && strchr(ALIKE, *other)))
@@ -113,7 +113,7 @@ static void take_collision(Inventory *inventory, const cJSON *queue)
     if (!name || !shared_name || rows_find_queue(inventory, name))
         return;
     FOR_EACH (const Destination, visible, inventory->destinations)
-        if (visible->kind == DESTINATION_QUEUE && shares_name(name, visible->name)) {
+        if (visible->kind == DESTINATION_QUEUE && census_shares_name(name, visible->name)) {
             add_collision(inventory, name, shared_name);
             return;
         }

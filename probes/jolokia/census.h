@@ -15,4 +15,7 @@ void census_take(const Call *call, const char *broker, Inventory *inventory,
 
 size_t census_visible_queues(const Inventory *inventory);
 
+/* Whether two queues would have one MBean name. */
+bool census_shares_name(const char *name, const char *other);
+
 #endif

@@ -61,6 +61,24 @@ bool jmx_went_away(JsonSpan attributes)
                   strlen(MARK));
 }
 
+cJSON *jmx_queue_attributes(const Answer *answer, const char *queue, Error *error)
+{
+    if (answer_no_mbean(answer)) {
+        error_set(error, ERROR_FAILED, "the queue is no longer on this broker: %s", queue);
+        return NULL;
+    }
+    if (!answer_check(answer, "the queue", error))
+        return NULL;
+    cJSON *tree = answer_parse(answer);
+    const char *name = jmx_text(tree, "Name");
+    if (str_equal(name, queue))
+        return tree;
+    error_set(error, ERROR_FAILED, "the queue's MBean %s%.200s, so JMX cannot show %s",
+              name ? "now belongs to " : "gave no name", name ? name : "", queue);
+    cJSON_Delete(tree);
+    return NULL;
+}
+
 static bool visit_member(const JsonWalk *walk, JmxVisit *visit, void *context)
 {
     cJSON *name = json_parse(walk->key), *attributes = json_parse(walk->value);

@@ -20,6 +20,10 @@ bool jmx_fail_cut(const char *what, Error *error);
 /* Whether the MBean was unregistered while these attributes of it were being read. */
 bool jmx_went_away(JsonSpan attributes);
 
+/* The attributes of a read of a queue's MBean, Name among them, for cJSON_Delete(). NULL if it is
+ * gone or is now another queue's: `a:b` and `a_b` share one MBean name, and either may have it. */
+cJSON *jmx_queue_attributes(const Answer *answer, const char *queue, Error *error);
+
 /* Takes one MBean of a pattern read; false if its attributes do not say what it is. */
 typedef bool JmxVisit(void *context, const char *mbean, const cJSON *attributes);
 

@@ -197,6 +197,9 @@ static void start_sending(Http *http, const HttpRequest *request, Buf *body)
     curl_easy_setopt(http->curl, CURLOPT_COPYPOSTFIELDS, request->body);
     curl_easy_setopt(http->curl, CURLOPT_USERNAME, request->user);
     curl_easy_setopt(http->curl, CURLOPT_PASSWORD, request->user ? request->password : NULL);
+    /* libcurl repeats a request, unasked, when a connection that it reused closes with no reply. */
+    curl_easy_setopt(http->curl, CURLOPT_FRESH_CONNECT, (long)request->once);
+    curl_easy_setopt(http->curl, CURLOPT_FORBID_REUSE, (long)request->once);
     http->body = body;
     http->limit = request->reply_limit;
     http->too_large = http->has_headers = false;
@@ -279,6 +282,12 @@ static void explain(const Http *http, CURLcode result, Error *error)
         explain_by_table(http, result, error);
 }
 
+static bool may_have_arrived(const Http *http)
+{
+    return number_from(http, CURLINFO_REQUEST_SIZE) > 0 &&
+           (!http->tunnel || tunnel_may_have_carried(http->tunnel));
+}
+
 static void hold_or_stop(Http *http, ErrorKind outcome)
 {
     http->body = NULL;
@@ -322,6 +331,8 @@ bool http_post(Http *http, const HttpRequest *request, HttpReply *reply, Deadlin
         reply->status = number_from(http, CURLINFO_RESPONSE_CODE);
     else
         explain(http, result, error);
+    if (result != CURLE_OK && request->once && may_have_arrived(http))
+        error->kind = ERROR_UNCERTAIN;
     hold_or_stop(http, result == CURLE_OK ? ERROR_NONE : error->kind);
     if (result != CURLE_OK && !http->sending)
         forget_addresses(http);

@@ -12,6 +12,7 @@ typedef struct {
     const char *user; /* NULL sends no login */
     const char *password;
     size_t reply_limit; /* bytes; more is ERROR_TOO_LARGE */
+    bool once;          /* it changes something, so it is never sent twice */
 } HttpRequest;
 
 typedef struct {
@@ -24,8 +25,9 @@ typedef struct {
 Http *http_new(const char *url, const char *ca_file, Ssh *tunnel);
 void http_free(Http *http); /* takes NULL */
 
-/* True for a whole reply with any status; redirects are not followed. The request may be sent
- * twice, so it must change nothing. Failures that callers tell apart:
+/* True for a whole reply with any status; redirects are not followed. Without `once` the request
+ * may be sent twice, so it must change nothing. Failures that callers tell apart:
+ *   ERROR_UNCERTAIN    with `once`, any failure after the request may have reached the server
  *   ERROR_UNREACHABLE  the host or the tunnel's session is down or frozen, for whatever cause
  *   ERROR_CLOSED       nothing listens on the port
  *   ERROR_TIMEOUT      the port took the connection, and the reply did not come in time

@@ -83,3 +83,11 @@ bool tunnel_is_to_blame(const Tunnel *tunnel, bool timed_out, Error *error)
         return false;
     return true;
 }
+
+bool tunnel_may_have_carried(const Tunnel *tunnel)
+{
+    if (!tunnel->stream)
+        return false;
+    ErrorKind cause = stream_report(tunnel->stream).error.kind;
+    return cause != ERROR_CLOSED && cause != ERROR_FORBIDDEN;
+}

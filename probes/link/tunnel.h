@@ -30,4 +30,7 @@ Millis tunnel_tend(Tunnel *tunnel, Deadline deadline);
 /* Whether the request failed, or `timed_out`, because of the tunnel; if so, sets `error`. */
 bool tunnel_is_to_blame(const Tunnel *tunnel, bool timed_out, Error *error);
 
+/* False only if the latest connection is known never to have reached the port. */
+bool tunnel_may_have_carried(const Tunnel *tunnel);
+
 #endif

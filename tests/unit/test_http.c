@@ -15,6 +15,7 @@ static Http *http;
 static Buf request;
 static HttpReply reply;
 static Error error;
+static bool once;
 
 static Deadline ample(void)
 {
@@ -39,6 +40,7 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
     (void)state;
+    once = false;
     http_free(http);
     close(listener);
     buf_free(&request);
@@ -61,7 +63,7 @@ static bool post(Deadline deadline)
 {
     buf_free(&reply.body);
     bool whole =
-        http_post(http, &(HttpRequest){BODY, "admin", "a:b", 10}, &reply, deadline, &error);
+        http_post(http, &(HttpRequest){BODY, "admin", "a:b", 10, once}, &reply, deadline, &error);
     assert_null(strstr(error.text, "hush"));
     return whole;
 }
@@ -139,6 +141,38 @@ static void timeouts_do_not_fill_a_stopped_servers_backlog(void **state)
     assert_string_equal(reply.body.data, "back");
 }
 
+/* Answers one request and keeps its connection; then reads one on a new one, and hangs up. */
+static void *keep_one_then_hang_up(void *unused)
+{
+    static const char ANSWER[] = HEAD "Content-Length: 0\r\n\r\n";
+    int kept = accept(listener, NULL, NULL);
+    while (!str_ends(buf_text(&request), BODY) && socket_receive_all(kept, &request, 1, ample()))
+        continue;
+    socket_send_all(kept, ANSWER, strlen(ANSWER), ample());
+    serve_one(arena_strdup(test_arena(), ""));
+    bool reused = wait_for(kept, POLLIN, deadline_in(0, NULL)) == WAIT_READY;
+    close(kept);
+    return reused ? &request : unused;
+}
+
+static void a_change_is_sent_once_and_a_lost_reply_is_uncertain(void **state)
+{
+    (void)state;
+    pthread_t server = thread_start(keep_one_then_hang_up, NULL);
+    assert_true(post(ample()));
+    once = true;
+    assert_false(post(ample()));
+    assert_int_equal(error.kind, ERROR_UNCERTAIN);
+    void *reused = NULL;
+    pthread_join(server, &reused);
+    assert_null(reused);
+    assert_int_equal(wait_for(listener, POLLIN, deadline_in(0, NULL)), WAIT_TIMEOUT);
+
+    shutdown(listener, SHUT_RDWR);
+    assert_false(post(ample()));
+    assert_int_equal(error.kind, ERROR_CLOSED);
+}
+
 #define HTTP_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -147,6 +181,7 @@ int main(void)
         HTTP_TEST(the_request_is_what_jolokia_wants),
         HTTP_TEST(a_cut_reply_never_passes_for_a_short_one),
         HTTP_TEST(the_limit_holds_for_a_reply_of_no_stated_length),
+        HTTP_TEST(a_change_is_sent_once_and_a_lost_reply_is_uncertain),
         HTTP_TEST(a_closed_port_and_a_cancel),
         HTTP_TEST(timeouts_do_not_fill_a_stopped_servers_backlog),
     };

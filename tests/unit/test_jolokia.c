@@ -7,8 +7,9 @@
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
+#include "probes/jolokia/gauge.h"
 #include "probes/jolokia/groups.h"
-#include "probes/jolokia/jolokia.h"
+#include "probes/jolokia/jolokia_write.h"
 #include "probes/link/http.h"
 
 /* clang-format off */
@@ -63,6 +64,8 @@ static struct {
     Buf sent;             /* the passwords, "-" for none */
     const char *const *answers;
     int questions;
+    long status; /* in place of 200 */
+    bool once;   /* of the last request */
 } agent;
 
 #define REPLY_WITH(...) (agent.replies = (const char *const[]){__VA_ARGS__, NULL})
@@ -86,6 +89,8 @@ bool http_post(Http *http, const HttpRequest *request, HttpReply *reply, Deadlin
     reply->status = !agent.accepted || str_equal(request->password, agent.accepted) ? 200 : 401;
     if (reply->status == 401)
         return true;
+    reply->status = agent.status ? agent.status : reply->status;
+    agent.once = request->once;
     if (!*agent.replies)
         return FAIL(error, ERROR_CLOSED, "no more replies");
     Arena *arena = arena_new();
@@ -362,6 +367,63 @@ static void one_answer_serves_both_brokers(void **state)
     assert_int_equal(agent.questions, 3);
 }
 
+static void a_failed_change_says_whether_it_may_have_been_made(void **state)
+{
+    (void)state;
+    static const struct {
+        long status;
+        const char *argument, *reply;
+        ErrorKind kind;
+        bool untouched;
+    } CASES[] = {
+        {200, "a", "[" OK("7") "]", ERROR_NONE, false},
+        {200, "a", "[" DENIED "]", ERROR_FORBIDDEN, true},
+        {200, "a", DENIED, ERROR_FORBIDDEN, true},
+        {403, "a", "<html>", ERROR_FORBIDDEN, true},
+        {200, "a", "[" NOT_FOUND("gone") "]", ERROR_FAILED, true},
+        {200, "a", "[" FAULT(500, "java.io.IOException", "disk") "]", ERROR_FAILED, false},
+        {400, "a", "No such operation", ERROR_FAILED, false},
+        {504, "a", "<html>", ERROR_UNCERTAIN, false},
+        {200, "a", "[{'status':2", ERROR_UNCERTAIN, false},
+        {200, "[null]", "[" OK("7") "]", ERROR_FAILED, true},
+        {200, "\"\"", "[" OK("7") "]", ERROR_FAILED, true},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        REPLY_WITH(CASES[i].reply);
+        agent.status = CASES[i].status;
+        const char *argument = CASES[i].argument;
+        JmxChange change = {"m", "remove(java.lang.String)", .arguments = {&argument, 1}};
+        JmxResult result;
+        Error error = {0};
+        bool done = jolokia_change(agents[0], &change, &result, deadline_in(MINUTE, NULL), &error);
+        assert_int_equal(error.kind, CASES[i].kind);
+        assert_int_equal(result.untouched, CASES[i].untouched);
+        assert_int_equal(result.count, done ? 7 : UNKNOWN);
+        assert_true(agent.once);
+    }
+}
+
+static void a_gauge_minds_the_name_and_the_start(void **state)
+{
+    (void)state;
+    REPLY_WITH("[" OK("2") "," DENIED "," FACTS("a_b", 9) "," STATE("1") "]",
+               "[" FACTS("a:b", 9) "," STATE("1") "]", "[" FACTS("a_b", 9) "," STATE("2") "]");
+    Pulse pulse = {.mbean = "b", .broker_id = "1"};
+    Destination queue = {.name = "a_b", .mbean = "m"};
+    Deadline deadline = deadline_in(MINUTE, NULL);
+    QueueGauge gauge;
+    Error error;
+    assert_true(
+        jolokia_read_gauge(agents[0], &pulse, &queue, GAUGE_CURSOR, &gauge, deadline, &error));
+    assert_true(gauge.depth == 3 && gauge.unpaged == 2 && gauge.room_to_page == UNSEEN);
+    const char *causes[] = {"now belongs to a:b", "restarted"};
+    for (size_t i = 0; i < COUNT_OF(causes); i++) {
+        assert_false(
+            jolokia_read_gauge(agents[0], &pulse, &queue, GAUGE_PLAIN, &gauge, deadline, &error));
+        assert_contains(error.text, causes[i]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -376,6 +438,8 @@ int main(void)
         cmocka_unit_test_setup(damaged_replies_give_an_error_or_whole_rows, set_up),
         cmocka_unit_test_setup(a_refused_password_is_sent_once, set_up),
         cmocka_unit_test_setup(one_answer_serves_both_brokers, set_up),
+        cmocka_unit_test_setup(a_failed_change_says_whether_it_may_have_been_made, set_up),
+        cmocka_unit_test_setup(a_gauge_minds_the_name_and_the_start, set_up),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
     shared_release(keeper);

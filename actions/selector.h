@@ -1,0 +1,20 @@
+/* Builds JMS selectors, which the broker evaluates. Results are in the arena, or are an argument.
+ */
+#ifndef AMQTOP_ACTIONS_SELECTOR_H
+#define AMQTOP_ACTIONS_SELECTOR_H
+
+#include "probes/base/arena.h"
+
+/* A string literal. All text in a selector passes through here. */
+const char *selector_text(Arena *arena, const char *text);
+
+/* `field` is one of `texts`, of which there is at least one. */
+const char *selector_in(Arena *arena, const char *field, Strings texts);
+
+/* Each must be a whole selector by itself, or NULL for everything. */
+const char *selector_and(Arena *arena, const char *first, const char *second);
+
+/* Whatever `selector` does not match, as when a message lacks the property. */
+const char *selector_rest(Arena *arena, const char *selector);
+
+#endif

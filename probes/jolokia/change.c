@@ -1,0 +1,88 @@
+#include "probes/jolokia/jolokia_write.h"
+
+#include <string.h>
+
+#include "probes/base/str.h"
+#include "probes/jolokia/agent.h"
+
+enum { OK = 200, BAD_REQUEST = 400, FORBIDDEN = 403, NOT_FOUND = 404, SERVER_ERROR = 500 };
+
+static const char *name_of(const JmxChange *change)
+{
+    return change->operation ? change->operation : change->attribute;
+}
+
+/* Jolokia turns the last two into null and an empty string, and as a selector each means "all". */
+bool jolokia_check_change(const JmxChange *change, Error *error)
+{
+    FOR_EACH (const char *, argument, change->arguments)
+        if (!**argument || str_equal(*argument, "[null]") || str_equal(*argument, "\"\""))
+            return FAIL(error, ERROR_FAILED,
+                        "Jolokia would read '%s' as no value, so %s is not sent; use a JMX client",
+                        *argument, name_of(change));
+    return true;
+}
+
+const char *jolokia_describe(Arena *arena, const JmxChange *change)
+{
+    const char *name = name_of(change), *arguments = str_join(arena, change->arguments, ", ");
+    return change->operation
+               ? arena_printf(arena, "Jolokia exec %.*s(%s) on %s", (int)strcspn(name, "("), name,
+                              arguments, change->mbean)
+               : arena_printf(arena, "Jolokia write %s=%s on %s", name, arguments, change->mbean);
+}
+
+static bool take_answer(const JmxChange *change, const Answer *answer, JmxResult *result,
+                        Error *error)
+{
+    if (answer->status == OK) {
+        result->count = json_span_number(answer->value);
+        return true;
+    }
+    result->untouched = answer->status == FORBIDDEN || answer->status == NOT_FOUND;
+    if (answer->status == FORBIDDEN)
+        return FAIL(error, ERROR_FORBIDDEN,
+                    "the site's Jolokia policy denies %s (403), and amqtop tries no other way; "
+                    "its owner can allow it in jolokia-access.xml",
+                    name_of(change));
+    return FAIL(error, ERROR_FAILED, "the broker failed %s: %s", name_of(change), answer->error);
+}
+
+/* A proxy's 5xx, or a 200 that cannot be read, says nothing of what the broker did. From Jolokia
+ * 2.5 a bad argument is a real 400, with no JSON. */
+static bool explain_failure(const JmxChange *change, long http_status, JmxResult *result,
+                            Error *error)
+{
+    bool garbled = http_status == OK && error->kind == ERROR_MALFORMED;
+    if (error->kind == ERROR_UNCERTAIN || garbled || http_status >= SERVER_ERROR)
+        return FAIL(error, ERROR_UNCERTAIN, "%s was sent, and may or may not have been done: %s",
+                    name_of(change), error->text);
+    result->untouched = http_status != BAD_REQUEST; /* which an operation can cause as it runs */
+    if (http_status == BAD_REQUEST)
+        return FAIL(error, ERROR_FAILED, "Jolokia rejected %s (HTTP 400); see the broker's log",
+                    name_of(change));
+    return FAIL(error, error->kind, "%s was not done: %s", name_of(change), error->text);
+}
+
+bool jolokia_change(Jolokia *jolokia, const JmxChange *change, JmxResult *result, Deadline deadline,
+                    Error *error)
+{
+    bool sound = jolokia_check_change(change, error);
+    *result = (JmxResult){.untouched = !sound, .count = UNKNOWN};
+    if (!sound)
+        return false;
+    Bulk bulk = {0};
+    const Answer *answer =
+        change->operation
+            ? bulk_operate(&bulk, change->mbean, change->operation, change->arguments)
+            : bulk_write(&bulk, change->mbean, change->attribute, change->arguments.items[0]);
+    Reading reading;
+    Call call = call_begin(jolokia, deadline, &reading);
+    bool done = call_post(&call, &bulk, MIB)
+                    ? take_answer(change, answer, result, &reading.error)
+                    : explain_failure(change, bulk.http_status, result, &reading.error);
+    bulk_free(&bulk);
+    if (!done)
+        *error = reading.error;
+    return done;
+}

@@ -1,0 +1,89 @@
+#include "probes/jolokia/gauge.h"
+
+#include "probes/base/str.h"
+#include "probes/jolokia/agent.h"
+#include "probes/jolokia/jmx.h"
+
+static const char OF_QUEUE[] =
+    "Name QueueSize EnqueueCount DequeueCount ExpiredCount InFlightCount ConsumerCount "
+    "StoreMessageSize MemoryUsageByteCount MemoryLimit MaxPageSize Paused ProducerFlowControl "
+    "CacheEnabled PrioritizedMessages";
+static const char OF_BROKER[] =
+    "BrokerId StatisticsEnabled MemoryPercentUsage MemoryLimit StorePercentUsage";
+
+static QueueGauge gauge_of(const cJSON *queue, const cJSON *broker)
+{
+    const cJSON *counters = json_get_flag(broker, "StatisticsEnabled") == NO ? NULL : queue;
+    return (QueueGauge){
+        .depth = json_get_number(counters, "QueueSize"),
+        .enqueued = json_get_number(counters, "EnqueueCount"),
+        .dequeued = json_get_number(counters, "DequeueCount"),
+        .expired = json_get_number(counters, "ExpiredCount"),
+        .in_flight = json_get_number(counters, "InFlightCount"),
+        .consumers = json_get_number(counters, "ConsumerCount"),
+        .stored_bytes = json_get_number(queue, "StoreMessageSize"),
+        .memory_bytes = json_get_number(queue, "MemoryUsageByteCount"),
+        .memory_limit = json_get_number(queue, "MemoryLimit"),
+        .page_size = json_get_number(queue, "MaxPageSize"),
+        .paused = json_get_flag(queue, "Paused"),
+        .flow_control = json_get_flag(queue, "ProducerFlowControl"),
+        .cache_enabled = json_get_flag(queue, "CacheEnabled"),
+        .prioritized = json_get_flag(queue, "PrioritizedMessages"),
+        .unpaged = UNKNOWN,
+        .broker_memory_percent = json_get_number(broker, "MemoryPercentUsage"),
+        .broker_memory_limit = json_get_number(broker, "MemoryLimit"),
+        .broker_store_percent = json_get_number(broker, "StorePercentUsage"),
+    };
+}
+
+static void take_cursor(const Answer *size, const Answer *space, QueueGauge *gauge)
+{
+    Error error = {0};
+    if (answer_check(size, "the cursor", &error))
+        gauge->unpaged = json_span_number(size->value);
+    gauge->cursor_denied = error.kind == ERROR_FORBIDDEN;
+    cJSON *room = answer_parse(space);
+    gauge->room_to_page = cJSON_IsBool(room) ? seen(cJSON_IsTrue(room)) : UNSEEN;
+    cJSON_Delete(room);
+}
+
+static bool take_gauge(const Answer *of_queue, const Answer *of_broker, const Pulse *pulse,
+                       const char *name, QueueGauge *gauge, Error *error)
+{
+    if (!answer_check(of_broker, "the broker", error))
+        return false;
+    cJSON *broker = answer_parse(of_broker), *queue = NULL;
+    if (str_equal(jmx_text(broker, "BrokerId"), pulse->broker_id))
+        queue = jmx_queue_attributes(of_queue, name, error);
+    else
+        error_set(error, ERROR_FAILED, "the broker has stopped or restarted; look at the pair");
+    bool taken = queue != NULL;
+    if (taken)
+        *gauge = gauge_of(queue, broker);
+    cJSON_Delete(queue);
+    cJSON_Delete(broker);
+    return taken;
+}
+
+bool jolokia_read_gauge(Jolokia *jolokia, const Pulse *pulse, const Destination *queue,
+                        GaugeDepth depth, QueueGauge *gauge, Deadline deadline, Error *error)
+{
+    Bulk bulk = {0};
+    const Answer *size = NULL, *space = NULL;
+    if (depth == GAUGE_CURSOR) {
+        size = bulk_query(&bulk, queue->mbean, "cursorSize()", (Strings){0}, NULL);
+        space = bulk_query(&bulk, queue->mbean, "doesCursorHaveSpace()", (Strings){0}, NULL);
+    }
+    const Answer *of_queue = bulk_read(&bulk, queue->mbean, OF_QUEUE);
+    const Answer *of_broker = bulk_read(&bulk, pulse->mbean, OF_BROKER);
+    Reading reading;
+    Call call = call_begin(jolokia, deadline, &reading);
+    bool read = call_post(&call, &bulk, MIB) &&
+                take_gauge(of_queue, of_broker, pulse, queue->name, gauge, &reading.error);
+    if (!read)
+        *error = reading.error;
+    else if (size)
+        take_cursor(size, space, gauge);
+    bulk_free(&bulk);
+    return read;
+}
