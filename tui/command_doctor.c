@@ -9,7 +9,10 @@ int command_doctor(const Args *args, const PairConfig *pair)
     const Snapshot *snapshot = NULL;
     Watch *watch = command_look(pair, (WatchOptions){0}, &snapshot);
     const Checkup *checkup = watch_checkup(watch, snapshot);
-    (args->json ? doctor_print_json : doctor_print_text)(stdout, checkup);
+    Arena *arena = arena_new();
+    Readinesses actions = readiness_of_actions(arena, pair, watch);
+    (args->json ? doctor_print_json : doctor_print_text)(stdout, checkup, actions);
+    arena_free(arena);
     int code = checkup_exit_code(checkup);
     shared_release(checkup);
     shared_release(snapshot);

@@ -50,7 +50,35 @@ static Panel summary(Arena *arena, const Checkup *checkup)
                                          checkup->pair, counts[YES], counts[NO], counts[UNSEEN]));
 }
 
-void doctor_print_text(FILE *out, const Checkup *checkup)
+static bool stand_alike(const Readiness *a, const Readiness *b)
+{
+    return !a->forbidden == !b->forbidden && str_equal(a->unable, b->unable);
+}
+
+/* Names all that stand as `first` does, unless an earlier one has done that. */
+static void add_actions(Panel *panel, Readinesses actions, const Readiness *first)
+{
+    Strings names = {0};
+    FOR_EACH (const Readiness, other, actions) {
+        if (!stand_alike(other, first))
+            continue;
+        if (other < first)
+            return;
+        *ARRAY_PUSH(panel->arena, names) = other->action->name;
+    }
+    panel_text(panel,
+               first->unable      ? "cannot run"
+               : first->forbidden ? "not allowed"
+                                  : "can run",
+               first->unable      ? STYLE_WARNING
+               : first->forbidden ? STYLE_TEXT
+                                  : STYLE_GOOD,
+               str_join(panel->arena, names, ", "));
+    add_remark(panel, "because: ", first->unable);
+    add_remark(panel, first->unable ? "and: " : "as in: ", first->forbidden);
+}
+
+void doctor_print_text(FILE *out, const Checkup *checkup, Readinesses actions)
 {
     Arena *arena = arena_new();
     Printer printer = printer_on(out);
@@ -62,6 +90,10 @@ void doctor_print_text(FILE *out, const Checkup *checkup)
             add_item(&panel, checkup, item);
         print_panel(&printer, &panel);
     }
+    Panel could = panel_new(arena, "Actions");
+    FOR_EACH (const Readiness, readiness, actions)
+        add_actions(&could, actions, readiness);
+    print_panel(&printer, &could);
     Panel last = summary(arena, checkup);
     print_panel(&printer, &last);
     arena_free(arena);
@@ -81,7 +113,17 @@ static void put_item(JsonOut *json, const CheckupItem *item)
     json_end_object(json);
 }
 
-void doctor_print_json(FILE *out, const Checkup *checkup)
+static void put_action(JsonOut *json, const Readiness *readiness)
+{
+    json_begin_object(json, NULL);
+    json_put_text(json, "name", readiness->action->name);
+    json_put_flag(json, "allowed", seen(!readiness->forbidden));
+    json_put_flag(json, "can_run", seen(!readiness->forbidden && !readiness->unable));
+    json_put_text(json, "why_not", readiness->unable ? readiness->unable : readiness->forbidden);
+    json_end_object(json);
+}
+
+void doctor_print_json(FILE *out, const Checkup *checkup, Readinesses actions)
 {
     JsonOut json = {.lined_depth = 2};
     json_begin_object(&json, NULL);
@@ -90,6 +132,10 @@ void doctor_print_json(FILE *out, const Checkup *checkup)
     json_begin_array(&json, "checks");
     FOR_EACH (const CheckupItem, item, checkup->items)
         put_item(&json, item);
+    json_end_array(&json);
+    json_begin_array(&json, "actions");
+    FOR_EACH (const Readiness, readiness, actions)
+        put_action(&json, readiness);
     json_end_array(&json);
     json_end_object(&json);
     fprintf(out, "%s\n", buf_text(&json.text));

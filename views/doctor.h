@@ -4,9 +4,10 @@
 
 #include <stdio.h>
 
+#include "actions/readiness.h"
 #include "probes/model/checkup.h"
 
-void doctor_print_text(FILE *out, const Checkup *checkup);
-void doctor_print_json(FILE *out, const Checkup *checkup);
+void doctor_print_text(FILE *out, const Checkup *checkup, Readinesses actions);
+void doctor_print_json(FILE *out, const Checkup *checkup, Readinesses actions);
 
 #endif
