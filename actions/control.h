@@ -32,6 +32,8 @@ bool control_plan_hold(Task *task, size_t broker);
 /* "stop:NAME" stops every process of the broker, waits for the lock's release, and watches that it
  * stays down. It asks, with --kill, before any SIGKILL. */
 bool control_plan_stop(Task *task, size_t broker);
+enum { CONTROL_WATCH = 3 * SECOND };
+bool control_plan_stop_watched(Task *task, size_t broker, Millis watch); /* 0 does not watch */
 
 /* "stop:NAME:PID" does so for one process on that host, by signals, and leaves the others. */
 bool control_plan_stop_process(Task *task, size_t broker, Number pid);
@@ -39,10 +41,34 @@ bool control_plan_stop_process(Task *task, size_t broker, Number pid);
 /* "vacant": neither broker runs, and nothing holds the lock or the store's files. */
 void control_plan_vacant(Task *task);
 
+/* "release:NAME" undoes the hold, and removes its mark. */
+bool control_plan_release(Task *task, size_t broker);
+
 /* "release:NAME", then "start:NAME", which waits for ROLE_ACTIVE or ROLE_STANDBY, or with
  * ROLE_UNKNOWN for either. It shows a replay's progress, and waits for as long as that advances. It
  * fails on a failed start, a crash loop or a stall. */
 bool control_plan_start(Task *task, size_t broker, Role wanted);
+
+/* The same steps, for an action that also runs them outside its plan. */
+bool control_release_step(Task *task, size_t broker, Step *step);
+bool control_start_step(Task *task, size_t broker, Role wanted, Step *step);
+
+/* The rest is for steps. Unless it says otherwise, false sets the task's error. */
+
+/* As task_wait_until(), but running out of time is no failure. */
+bool control_wait_a_while(Task *task, bool (*condition)(Task *task, void *argument), void *argument,
+                          Millis limit);
+
+bool control_watch_down(Task *task, size_t broker, Millis watch);
+
+/* A stock Jolokia opens a little after its broker serves. That it never does is no failure. */
+bool control_await_jolokia(Task *task, size_t broker);
+
+/* Shows what it is doing under the running step. True if that is a recovery which advances. */
+bool control_show_progress(Task *task, const Broker *broker);
+
+/* For `report`: the verdict, and the broker's hold; in the JSON, `verdict`, `role` and `held`. */
+void control_report(Task *task, size_t broker);
 
 /* What "vacant" does, with a fresh look: call it right before touching the store's files. */
 bool control_check_vacant(Task *task);

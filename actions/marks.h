@@ -9,6 +9,13 @@
 /* "marks": `.amqtop/` can be written. For every procedure but `stop` and `contain`. */
 extern const Guard GUARD_MARKS;
 
+/* The first broker whose host can reach the store; else NO_BROKER, with the task's error set. */
+size_t marks_host(Task *task);
+
+/* `means` is the command that keeps it down, or NULL. */
+bool marks_set_hold(Task *task, size_t broker, const char *means, Seen outlasts_reboot);
+bool marks_clear_hold(Task *task, size_t broker);
+
 /* `notes` are for `repair`; keep them to a few kilobytes, since every watcher reads them. */
 bool marks_set_contested(Task *task, const char *survivor, const char *loser, MarkNotes notes);
 bool marks_clear_contested(Task *task); /* and the records whose names start with "contested" */

@@ -28,6 +28,9 @@ extern const Bookmark PROCEDURE_BRIEF;
 /* "procedure": no other is unfinished. Overriding it discards those that nobody runs. */
 extern const Guard GUARD_NO_PROCEDURE;
 
+/* The id of a first step that frees a full disk, and so runs before any mark is written. */
+#define STEP_MAKE_ROOM "make-room"
+
 /* These are for the guards, `plan`, the steps and `report`. */
 
 bool procedure_is_resumed(const Task *task);
@@ -39,7 +42,7 @@ bool procedure_has_done(const Task *task, const char *step_id);
 /* From `plan`: has a step that was done run again. */
 void procedure_repeat(Task *task, const char *step_id);
 
-/* Small facts, a few kilobytes in all. They are copied, and saved when a step next begins or ends,
+/* Small facts, a few kilobytes in all. They are copied, and saved when a step next begins,
  * so `plan` may set them too. Results last as long as the task; NULL or UNKNOWN if unset. */
 void procedure_set(Task *task, const char *key, const char *value);
 void procedure_set_number(Task *task, const char *key, Number value);

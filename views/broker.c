@@ -37,6 +37,9 @@ static Panel role_panel(const Scene *scene, const Broker *broker, bool brief)
     if (broker->owns_lock)
         panel.corner = line_of(arena, style_of_tone(tone),
                                scene->live->lock.inferred ? "lock, inferred" : "has the lock");
+    const HoldMark *hold = marks_hold(&scene->live->marks, broker->name);
+    if (hold)
+        panel_text(&panel, "hold", STYLE_WARNING, hold_mark_describe(arena, hold))->urgent = true;
     for (EvidenceSource source = 0; source < EVIDENCE_SOURCES; source++) {
         Evidence evidence = broker->evidence[source];
         if (evidence.text && !(brief && says_little(broker, source)))

@@ -27,6 +27,15 @@ static Line lock_owners(Arena *arena, const Snapshot *snapshot)
     return line;
 }
 
+static void add_procedure(Panel *panel, const ProcedureMark *mark)
+{
+    panel_text(panel, "procedure", STYLE_WARNING, procedure_mark_describe(panel->arena, mark));
+    if (mark->problem)
+        panel_text(panel, "", STYLE_TEXT, mark->problem);
+    if (!mark->running)
+        panel_text(panel, "", STYLE_TEXT, procedure_mark_advice(panel->arena, mark));
+}
+
 static Panel verdict_panel(const Scene *scene)
 {
     Arena *arena = scene->arena;
@@ -39,13 +48,8 @@ static Panel verdict_panel(const Scene *scene)
         panel_text(&panel, "store", STYLE_CRITICAL,
                    "contested: both brokers write, or wrote, to it, so it may be damaged");
     panel_add(&panel, "lock", lock_owners(arena, snapshot));
-    FOR_EACH (const ProcedureMark, mark, snapshot->marks.procedures) {
-        panel_text(&panel, "procedure", STYLE_WARNING, procedure_mark_describe(arena, mark));
-        if (!mark->running)
-            panel_text(&panel, "", STYLE_TEXT, procedure_mark_advice(arena, mark));
-    }
-    FOR_EACH (const HoldMark, hold, snapshot->marks.holds)
-        panel_text(&panel, "hold", STYLE_WARNING, hold_mark_describe(arena, hold));
+    FOR_EACH (const ProcedureMark, mark, snapshot->marks.procedures)
+        add_procedure(&panel, mark);
     return panel;
 }
 

@@ -138,6 +138,17 @@ static void note_worst_finding(const Scene *scene, Page *page)
     lines_add(arena, &page->notes, line);
 }
 
+static void note_procedures(const Scene *scene, Page *page)
+{
+    Arena *arena = scene->arena;
+    FOR_EACH (const ProcedureMark, mark, scene->live->marks.procedures) {
+        Line line = line_of(arena, STYLE_WARNING, procedure_mark_describe(arena, mark));
+        if (!mark->running)
+            line_printf(arena, &line, STYLE_TEXT, "; %s", procedure_mark_advice(arena, mark));
+        lines_add(arena, &page->notes, line);
+    }
+}
+
 static void page(const Scene *scene, Page *page)
 {
     const Catalog *catalog = scene->snapshot->catalog;
@@ -146,6 +157,7 @@ static void page(const Scene *scene, Page *page)
                              scene->live->reason);
     for (size_t i = 0; i < PAIR_SIZE; i++)
         *ARRAY_PUSH(scene->arena, page->panels) = broker_overview(scene, i);
+    note_procedures(scene, page);
     note_worst_finding(scene, page);
     page_list_state(scene, page, &catalog->destinations_state, NULL);
     page_list_state(scene, page, &catalog->subscriptions_state,

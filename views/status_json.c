@@ -123,6 +123,56 @@ static void put_diagnosis(JsonOut *json, const Diagnosis *diagnosis)
     json_end_object(json);
 }
 
+static void put_procedure(JsonOut *json, const ProcedureMark *mark)
+{
+    json_begin_object(json, NULL);
+    json_put_text(json, "name", mark->name);
+    json_put_flag(json, "running", seen(mark->running));
+    json_put_text(json, "by", mark->by);
+    json_put_time(json, "started_at", mark->started_at);
+    json_put_time(json, "updated_at", mark->updated_at);
+    json_put_number(json, "step", mark->step);
+    json_put_number(json, "steps", mark->steps);
+    json_put_text(json, "title", mark->title);
+    json_put_text(json, "problem", mark->problem);
+    json_put_text(json, "command", mark->command);
+    json_put_text(json, "rollback", mark->rollback);
+    json_end_object(json);
+}
+
+static void put_hold(JsonOut *json, const HoldMark *mark)
+{
+    json_begin_object(json, NULL);
+    json_put_text(json, "broker", mark->broker);
+    json_put_text(json, "by", mark->by);
+    json_put_time(json, "since", mark->since);
+    json_put_text(json, "reason", mark->reason);
+    json_put_text(json, "means", mark->means);
+    json_put_flag(json, "outlasts_reboot", mark->outlasts_reboot);
+    json_end_object(json);
+}
+
+static void put_marks(JsonOut *json, const Marks *marks)
+{
+    if (begin_list(json, "procedures", marks->known)) {
+        FOR_EACH (const ProcedureMark, mark, marks->procedures)
+            put_procedure(json, mark);
+        json_end_array(json);
+    }
+    if (begin_list(json, "holds", marks->known)) {
+        FOR_EACH (const HoldMark, mark, marks->holds)
+            put_hold(json, mark);
+        json_end_array(json);
+    }
+    if (!begin_object(json, "containment", marks->contested))
+        return;
+    json_put_text(json, "by", marks->contested->by);
+    json_put_time(json, "since", marks->contested->since);
+    json_put_text(json, "survivor", marks->contested->survivor);
+    json_put_text(json, "loser", marks->contested->loser);
+    json_end_object(json);
+}
+
 static void put_broker(JsonOut *json, const Broker *broker, WallTime log_reaches_back)
 {
     json_begin_object(json, NULL);
@@ -278,6 +328,7 @@ static void put_pair(JsonOut *json, const Snapshot *snapshot)
     json_put_text(json, "verdict", verdict_name(snapshot->verdict));
     json_put_text(json, "reason", snapshot->reason);
     json_put_flag(json, "contested", snapshot->contested);
+    put_marks(json, &snapshot->marks);
     put_lock(json, snapshot);
     json_begin_array(json, "brokers");
     for (size_t i = 0; i < PAIR_SIZE; i++)

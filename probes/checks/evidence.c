@@ -91,6 +91,15 @@ static Evidence process_evidence(const Witness *w)
     return (Evidence){buf_finish(&text, c->arena), tone};
 }
 
+/* The note is the time in the lock, as `contain` found it when the loser was its latest taker. */
+static bool has_lost_lock_to_loser(const Witness *w, WallTime taken_at)
+{
+    const ContestedMark *mark = w->snapshot->marks.contested;
+    return mark && mark->loser && str_equal(mark->survivor, w->c->config->name) &&
+           known(taken_at) &&
+           number_parse(notes_get(mark->notes, "lockless_since"), 10) == taken_at;
+}
+
 static Evidence held_lock_evidence(const Witness *w)
 {
     const Case *c = w->c;
@@ -98,6 +107,10 @@ static Evidence held_lock_evidence(const Witness *w)
     WallTime taken_at = c->store ? c->store->lock_taken_at : UNKNOWN;
     if (c->main.lock_deleted)
         return say(w, TONE_CRITICAL, "held by pid %" PRId64 " on a deleted file", pid);
+    if (has_lost_lock_to_loser(w, taken_at))
+        return say(w, TONE_CRITICAL,
+                   "serves without a lock: %s took it later, whatever /proc/locks says",
+                   w->snapshot->marks.contested->loser);
     /* The file records only the latest taker, without saying which that was. */
     if (w->snapshot->verdict == VERDICT_SPLIT_BRAIN)
         return say(w, TONE_CRITICAL, "held by pid %" PRId64 "%s%s", pid, known(taken_at) ? "," : "",

@@ -4,6 +4,7 @@
 
 #include "probes/base/shared.h"
 #include "probes/checks/evidence.h"
+#include "probes/checks/marks.h"
 #include "probes/checks/recovery.h"
 #include "probes/checks/role.h"
 #include "probes/checks/verdict.h"
@@ -116,6 +117,7 @@ Snapshot *judge_pair(const PairConfig *pair, const Observations seen[PAIR_SIZE],
         recovery_judge(&cases[i], &cases[!i], pair->limits.stall_after);
     verdict_judge(snapshot, cases);
     snapshot->lock = judge_lock(cases);
+    snapshot->marks = marks_join(cases);
     snapshot->settled = !snapshot->wants_resample;
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         snapshot->brokers[i] = broker_of(&cases[i]);

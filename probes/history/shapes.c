@@ -231,6 +231,26 @@ static SHAPE(BROKER, NAME(name), WORD(role, ROLE_WORDS), NAME(why), VALUE(pid), 
 static SHAPE(LOCK, VALUE(known), VALUE(inferred), VALUE(acquired_at));
 #undef OF
 
+#define OF ProcedureMark
+static SHAPE(PROCEDURE_MARK, NAME(name), VALUE(command), VALUE(rollback), VALUE(by),
+             VALUE(started_at), VALUE(updated_at), VALUE(step), VALUE(steps), VALUE(title),
+             VALUE(problem), VALUE(running));
+#undef OF
+
+#define OF HoldMark
+static SHAPE(HOLD_MARK, NAME(broker), VALUE(by), VALUE(reason), VALUE(since), VALUE(means),
+             WORD(outlasts_reboot, SEEN_WORDS));
+#undef OF
+
+#define OF ContestedMark
+static SHAPE(CONTESTED_MARK, VALUE(by), VALUE(since), VALUE(survivor), VALUE(loser));
+#undef OF
+
+#define OF Marks
+static SHAPE(MARKS, VALUE(known), LIST(procedures, PROCEDURE_MARK), LIST(holds, HOLD_MARK),
+             OPTIONAL(contested, CONTESTED_MARK));
+#undef OF
+
 #define OF Timeline
 static SHAPE(TIMELINE, VALUE(hosts[0].reaches_back), VALUE(hosts[0].skew), VALUE(hosts[0].note),
              VALUE(hosts[1].reaches_back), VALUE(hosts[1].skew), VALUE(hosts[1].note),
@@ -239,7 +259,7 @@ static SHAPE(TIMELINE, VALUE(hosts[0].reaches_back), VALUE(hosts[0].skew), VALUE
 
 #define OF Snapshot
 SHAPE(SNAPSHOT_SHAPE, NAME(pair), INSTANT(at), INSTANT(wall_at), WORD(verdict, VERDICT_WORDS),
-      NAME(reason), WORD(contested, SEEN_WORDS), PART(lock, LOCK),
+      NAME(reason), WORD(contested, SEEN_WORDS), PART(marks, MARKS), PART(lock, LOCK),
       NAMED("brokers", brokers, FIELD_INLINE, .shape = &BROKER, .count = PAIR_SIZE),
       POINTER(catalog, CATALOG), OPTIONAL(timeline, TIMELINE),
       NAMED("review", review, FIELD_OPTIONAL, .shape = &REVIEW_SHAPE, .detail = true),

@@ -82,6 +82,7 @@ static void read_filter(const Spring *reader, const XmlElement *element, BrokerX
         .pattern = arena_strdup(reader->keep, expanded ? expanded : pattern),
         .per_destination = spring_flag(reader, element, "perDestination", UNSEEN) == YES,
         .parent = folder(reader, xml_find(element, NULL, "kahaDB"), "directory", NULL),
+        .index = folder(reader, xml_find(element, NULL, "kahaDB"), "indexDirectory", NULL),
     };
     read_journal(reader, xml_find(element, NULL, "kahaDB"),
                  broker_policy_destinations(reader, element), xml);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "probes/base/redact.h"
 #include "probes/base/shared.h"
 
 static const char IDENTITY_TEXT[] = {
@@ -117,6 +118,24 @@ static Strings split_command_line(Arena *arena, const char *at, const char *end)
     return arguments;
 }
 
+static const char *command_of(Arena *arena, const char *cwd, Strings arguments)
+{
+    if (!cwd)
+        return NULL;
+    Buf command = {0};
+    buf_add_text(&command, "cd ");
+    buf_add_shell_word(&command, cwd);
+    buf_add_text(&command, " && exec");
+    bool secret = false;
+    FOR_EACH (const char *, argument, arguments) {
+        secret = secret || redact(arena, *argument) != *argument;
+        buf_add_text(&command, " ");
+        buf_add_shell_word(&command, *argument);
+    }
+    const char *text = buf_finish(&command, arena);
+    return secret || redact(arena, text) != text ? NULL : text;
+}
+
 /* Karaf runs much besides brokers. */
 static bool is_broker(const Installation *installation)
 {
@@ -150,6 +169,7 @@ const ProcessIdentity *identity_read(Remote *proc, const Inquiry *inquiry, const
         return NULL;
     }
     if (launch_from_arguments(inquiry->scratch, arguments, &reader.launch)) {
+        reader.launch.command = command_of(inquiry->scratch, reader.launch.cwd, arguments);
         const Installation *installation = installation_read(inquiry, &reader.launch);
         if (is_broker(installation))
             identity->installation = shared_keep(identity, installation);

@@ -152,6 +152,7 @@ const Installation *installation_read(const Inquiry *inquiry, Launch *launch)
                   .log = arena_strdup(arena, launch->where.log),
                   .start = arena_strdup(arena, launch->where.start),
                   .origin = arena_strdup(arena, launch->where.origin)},
+        .command = arena_strdup(arena, launch->command),
         .properties = launch_folders(arena, launch),
         .read_at = clock_wall(),
         .edited_at = UNKNOWN,

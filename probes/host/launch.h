@@ -9,8 +9,9 @@ typedef struct {
     Strings properties; /* NAME=VALUE, as in -D; the last of a name wins. May hold secrets. */
     const char *uri;    /* of the configuration, such as xbean:activemq.xml */
     const char *cwd;
-    const char *heap; /* what follows -Xmx */
-    Number pid;       /* UNKNOWN if it does not run */
+    const char *command; /* as in an Installation */
+    const char *heap;    /* what follows -Xmx */
+    Number pid;          /* UNKNOWN if it does not run */
     const char *account;
     const char *unit;  /* the systemd unit that it runs in, which may not be its own */
     Whereabouts where; /* what is known already: `origin`, and what only its finder can tell */

@@ -33,6 +33,7 @@ void memory_save(const char *pair, const BrokerConfig *broker, const ProcessTabl
              table->own->store_lock ? table->own->store_lock->folder : installation->where.store);
     add_text(json, "log", table->own->log ? table->own->log : installation->where.log);
     add_text(json, "start", installation->where.start);
+    add_text(json, "command", installation->command);
     cJSON *properties = cJSON_AddArrayToObject(json, "properties");
     FOR_EACH (const char *, property, installation->properties)
         cJSON_AddItemToArray(properties, cJSON_CreateString(*property));
@@ -59,6 +60,7 @@ static Launch launch_of(Arena *arena, const cJSON *json)
     Launch launch = {
         .pid = UNKNOWN,
         .uri = config ? arena_printf(arena, "xbean:%s", config) : NULL,
+        .command = text_of(arena, json, "command"),
         .account = text_of(arena, json, "account"),
         .where = {.store = text_of(arena, json, "store"),
                   .log = text_of(arena, json, "log"),

@@ -41,6 +41,16 @@ if [ -e "$store/.amqtop/contested" ]; then
 elif [ ! -e "$store/.amqtop" ] || [ -x "$store/.amqtop" ]; then
     echo uncontested
 fi
+if [ ! -d "$store/.amqtop" ] || [ -r "$store/.amqtop/." ]; then echo marks; fi
+# A beat is there before its procedure's mark is, so it is read after it.
+for mark in "$store/.amqtop"/contested "$store/.amqtop"/hold.* "$store/.amqtop"/procedure.* \
+    "$store/.amqtop"/beat.*; do
+    text=
+    IFS= read -r text <"$mark" || [ -e "$mark" ] || continue
+    printf 'mark %s %.65536s\n' "${mark##*/}" "$text"
+done
+read -r name </proc/sys/kernel/hostname && printf 'host %s\n' "$name"
+stat -L -c 'owner %u %U' "$store" "$store/lock"
 
 if [ "$identify_by" = index ]; then
     for index in "$store/db.data" "$store"/*/db.data; do

@@ -4,6 +4,7 @@
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
+#include "probes/host/marks.h"
 
 static const char STORE_TEXT[] = {
 #include "probes/host/store.sh.inc"
@@ -70,10 +71,38 @@ static void on_content(void *target, char *bytes)
         sample->lock_taken_at = taken_at;
 }
 
+static void on_mark(void *target, char *rest)
+{
+    StoreSample *sample = target;
+    const char *name = take_word(&rest);
+    marks_read_file(shared_arena(sample), &sample->marks, name, rest, sample->clock);
+}
+
+static void on_host(void *target, char *rest)
+{
+    StoreSample *sample = target;
+    sample->host_name = take_copy(sample, &rest);
+}
+
+static void on_owner(void *target, char *rest)
+{
+    StoreSample *sample = target;
+    const char *uid = take_word(&rest);
+    bool named = !str_equal(rest, "UNKNOWN");
+    sample->owner =
+        arena_printf(shared_arena(sample), "%s%s", named ? "" : "#", named ? rest : uid);
+}
+
 static const RecordKind RECORDS[] = {
-    {"filesystem", on_filesystem}, {"mount", on_mount},
-    {"index", on_index},           {"lock", on_lock},
-    {"content", on_content},       {0},
+    {"mark", on_mark},
+    {"host", on_host},
+    {"owner", on_owner},
+    {"filesystem", on_filesystem},
+    {"mount", on_mount},
+    {"index", on_index},
+    {"lock", on_lock},
+    {"content", on_content},
+    {0},
 };
 
 static bool is_in_group(const ProcessIdentity *id, Number gid)
@@ -150,7 +179,9 @@ static Seen either(Records records, const char *yes, const char *no)
 
 void store_sample_parse(StoreSample *sample, char *output, const ProcessTable *table)
 {
+    sample->clock = table->clock;
     Records records = records_read(shared_arena(sample), output, RECORDS, sample);
+    sample->marks.known = records_have(records, "marks");
     sample->folder_exists = either(records, "folder", "no-folder");
     sample->contested_mark = either(records, "contested", "uncontested");
     if (records_have(records, "no-lock"))

@@ -25,6 +25,7 @@ typedef struct {
     bool per_destination;
     const char *pattern; /* such as Q.> or A,B; NULL for the catch-all */
     const char *parent;  /* the folder above its store, if that is not the mKahaDB folder */
+    const char *index;   /* its indexDirectory, or NULL; per destination, the folder above those */
 } StoreFilter;
 
 typedef ARRAY(StoreFilter) StoreFilters;
@@ -91,6 +92,8 @@ typedef struct {
     bool chosen;         /* it is at the `base` that the config names */
     const char *account; /* the user that runs it */
     Whereabouts where;
+    const char
+        *command; /* for sh: what its JVM was last seen to be run by, unless that has a secret */
     Strings properties; /* NAME=VALUE: the folders that the JVM is given, and nothing secret */
     BrokerXml xml;
 

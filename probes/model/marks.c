@@ -69,6 +69,8 @@ const char *procedure_mark_advice(Arena *arena, const ProcedureMark *mark)
 {
     if (!mark->command)
         return "`--override procedure` on the next procedure discards it";
+    if (str_equal(mark->command, mark->rollback))
+        return arena_printf(arena, "`amqtop %s` finishes undoing it", mark->command);
     if (!mark->rollback)
         return arena_printf(arena, "`amqtop %s` carries it on", mark->command);
     return arena_printf(arena, "`amqtop %s` carries it on; `amqtop %s` undoes it", mark->command,
@@ -84,4 +86,14 @@ const char *hold_mark_describe(Arena *arena, const HoldMark *mark)
     if (mark->reason)
         buf_printf(&text, " (%s)", mark->reason);
     return buf_finish(&text, arena);
+}
+
+const char *hold_reboot_clause(Seen outlasts_reboot)
+{
+    static const char *const CLAUSES[] = {
+        [YES] = "outlasts a reboot",
+        [NO] = "does not outlast a reboot",
+        [UNSEEN] = "may not outlast a reboot: that is up to the `hold` command",
+    };
+    return CLAUSES[outlasts_reboot];
 }

@@ -13,7 +13,7 @@ enum {
 };
 
 typedef struct {
-    const char *key, *value; /* never NULL */
+    const char *key, *value; /* a NULL value is unset */
 } MarkNote;
 
 typedef ARRAY(MarkNote) MarkNotes;
@@ -47,6 +47,7 @@ typedef struct {
     WallTime since;
     const char *means; /* "systemctl mask activemq.service"; NULL if only this mark holds it */
     Seen outlasts_reboot;
+    const char *file;        /* its name in `.amqtop/`; history keeps neither this nor the next */
     const char *host, *base; /* for a colleague who calls the broker by another name */
 } HoldMark;
 
@@ -79,5 +80,7 @@ const char *procedure_mark_describe(Arena *arena, const ProcedureMark *mark);
 const char *procedure_mark_advice(Arena *arena, const ProcedureMark *mark);
 /* "mq-b is held down by ann@laptop since ..." */
 const char *hold_mark_describe(Arena *arena, const HoldMark *mark);
+/* "outlasts a reboot", and so on. */
+const char *hold_reboot_clause(Seen outlasts_reboot);
 
 #endif

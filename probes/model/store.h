@@ -8,6 +8,7 @@
 typedef struct {
     Reading reading;
     const char *path;
+    WallTime clock;                  /* the host's, a moment before */
     Number pid;                      /* whose view of the mounts this is, or UNKNOWN */
     Seen folder_exists, lock_exists; /* UNSEEN: this user may not look */
     const char *device, *lock_inode; /* as in a FileLock; they mean nothing on another host */
@@ -15,6 +16,9 @@ typedef struct {
     Seen lock_writable;              /* by the broker's user */
     const char *why_not_writable;
     Seen contested_mark;
+    Marks marks;
+    const char *owner;     /* of the lock, else of the folder: a name, or #UID */
+    const char *host_name; /* as the host calls itself */
     Filesystem filesystem;
 
     /* Two hosts see one store if they read the same here at the same time. Either may be NULL. */

@@ -1,0 +1,361 @@
+/* The step that stops a broker. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "actions/control.h"
+#include "actions/service.h"
+#include "probes/base/format.h"
+#include "probes/base/path.h"
+#include "probes/base/redact.h"
+#include "probes/base/str.h"
+
+enum {
+    STOP_PATIENCE = 45 * SECOND,
+    LONGEST_PATIENCE = 10 * MINUTE,
+    HUNG_PATIENCE = 10 * SECOND, /* with --kill, for a broker that already does not answer */
+    KILL_PATIENCE = 20 * SECOND,
+    TIDY_PATIENCE = 10 * SECOND, /* for the command to end, once the process has */
+};
+
+typedef struct {
+    Number pid, start_ticks;
+    const char *boot;
+    bool frozen;
+} Victim;
+
+typedef struct {
+    size_t broker;
+    const char *name;
+    Number only_pid; /* 0 for every process of the broker */
+    ServiceOrder order;
+    Millis patience, watch;
+    bool may_kill;
+
+    ARRAY(Victim) victims; /* the first is the one that the command stops */
+    Errand *errand;
+    Millis began;
+} Stopping;
+
+static bool is_alive(const Process *process)
+{
+    return !process->exiting || process->threads > 1;
+}
+
+static bool is_meant(const Stopping *stopping, const Process *process)
+{
+    return is_alive(process) &&
+           (stopping->only_pid ? process->pid == stopping->only_pid && process_is_broker(process)
+                               : process->own);
+}
+
+static void find_victims(Task *task, Stopping *stopping)
+{
+    const ProcessTable *table = task_host(task, stopping->broker);
+    stopping->victims.count = 0;
+    FOR_EACH (const Process, process, table->processes)
+        if (is_meant(stopping, process))
+            *ARRAY_PUSH(task->arena, stopping->victims) =
+                (Victim){process->pid, process->start_ticks,
+                         arena_strdup(task->arena, table->boot_id), process->stopped};
+}
+
+static bool lives(const Task *task, const Stopping *stopping, const Victim *victim)
+{
+    const ProcessTable *table = task_host(task, stopping->broker);
+    if (!table)
+        return true;
+    FOR_EACH (const Process, process, table->processes)
+        if (process->pid == victim->pid && process->start_ticks == victim->start_ticks)
+            return is_alive(process) && str_equal(table->boot_id, victim->boot);
+    return false;
+}
+
+static bool all_are_gone(const Task *task, const Stopping *stopping)
+{
+    FOR_EACH (const Victim, victim, stopping->victims)
+        if (lives(task, stopping, victim))
+            return false;
+    return true;
+}
+
+static bool send_signal(Task *task, const Stopping *stopping, const Victim *victim,
+                        const char *signal)
+{
+    ServiceOrder order;
+    Arena *arena = task->arena;
+    return service_signal_order(task, stopping->broker, &order) &&
+           script_run(task, (ScriptCall){stopping->broker, &SERVICE_SCRIPT,
+                                         ARGUMENTS("signal", signal, victim->boot,
+                                                   argument_of(arena, victim->pid),
+                                                   argument_of(arena, victim->start_ticks)),
+                                         .as = order.as});
+}
+
+static bool confirm_kill(Task *task, Stopping *stopping, const char *reason)
+{
+    const char *risk = arena_printf(
+        task->arena, "%s %s. SIGKILL ends it uncleanly: what it holds only in memory is lost",
+        stopping->name, reason);
+    stopping->may_kill = stopping->may_kill || task_confirm(task, "--kill", "kill", risk);
+    return stopping->may_kill;
+}
+
+/* Waking it to stop cleanly would let it write to a store that may no longer be its own. */
+static bool confirm_kill_of_frozen(Task *task, Stopping *stopping)
+{
+    FOR_EACH (const Victim, victim, stopping->victims)
+        if (victim->frozen &&
+            !confirm_kill(task, stopping, "is stopped by a signal, and so cannot shut down"))
+            return false;
+    return true;
+}
+
+static bool kill_victim(Task *task, const Stopping *stopping, const Victim *victim)
+{
+    step_say(task, TONE_WARNING, "Sending SIGKILL to pid %" PRId64, victim->pid);
+    return send_signal(task, stopping, victim, "KILL");
+}
+
+static const char *pid_file(Task *task, size_t broker)
+{
+    const Installation *installation = task_host(task, broker)->installation;
+    FOR_EACH (const char *, property, installation->properties)
+        if (str_starts(*property, "activemq.data="))
+            return path_resolve(task->arena, str_after(*property, "activemq.data="),
+                                "activemq.pid");
+    return NULL;
+}
+
+/* A service is told to stop even with no process, since it may be between two tries. */
+static bool start_command(Task *task, Stopping *stopping)
+{
+    const ServiceOrder *order = &stopping->order;
+    const Victim *first = stopping->victims.count ? stopping->victims.items : NULL;
+    if (order->by == BY_SIGNAL || (order->by == BY_SCRIPT && !first))
+        return true;
+    ScriptCall call = service_call(task, order);
+    if (order->by == BY_SCRIPT) {
+        call.arguments.items[0] = "stop-by-script";
+        *ARRAY_PUSH(task->arena, call.arguments) = pid_file(task, stopping->broker);
+        *ARRAY_PUSH(task->arena, call.arguments) = first->boot;
+        *ARRAY_PUSH(task->arena, call.arguments) = argument_of(task->arena, first->pid);
+        *ARRAY_PUSH(task->arena, call.arguments) = argument_of(task->arena, first->start_ticks);
+    }
+    stopping->errand = script_start(task, call);
+    return stopping->errand;
+}
+
+/* A command knows of one process, and a second that was started by hand gets the signal. */
+static bool ask_to_stop(Task *task, Stopping *stopping)
+{
+    FOR_EACH (const Victim, victim, stopping->victims) {
+        bool by_command = stopping->order.by != BY_SIGNAL && victim == stopping->victims.items;
+        if (victim->frozen ? !kill_victim(task, stopping, victim)
+                           : !by_command && !send_signal(task, stopping, victim, "TERM"))
+            return false;
+    }
+    return start_command(task, stopping);
+}
+
+static bool command_has_failed(const Stopping *stopping)
+{
+    return stopping->errand && errand_await(stopping->errand, deadline_in(0, NULL)) &&
+           errand_status(stopping->errand) > 0;
+}
+
+static bool have_exited(Task *task, void *argument)
+{
+    const Stopping *stopping = argument;
+    step_status(task, "Waiting for it to exit: %s",
+                task->now.snapshot->brokers[stopping->broker].why);
+    return all_are_gone(task, stopping);
+}
+
+static bool fail_to_see(Task *task, const Stopping *stopping)
+{
+    return FAIL(&task->error, ERROR_UNCERTAIN,
+                "%s was told to stop, and may or may not have: %s. Run this again", stopping->name,
+                task->error.text);
+}
+
+static bool resort_to_kill(Task *task, Stopping *stopping, const char *reason)
+{
+    if (!task_sees_host(task, stopping->broker))
+        return fail_to_see(task, stopping);
+    if (!confirm_kill(task, stopping, reason))
+        return false;
+    FOR_EACH (const Victim, victim, stopping->victims)
+        if (!kill_victim(task, stopping, victim))
+            return false;
+    return task_wait_until(task, have_exited, stopping, KILL_PATIENCE) ||
+           (task->error.kind == ERROR_TIMEOUT &&
+            TASK_FAIL(task,
+                      "%s outlives SIGKILL, as a process does that waits for a hung mount. "
+                      "Mend the mount, or fence its host",
+                      stopping->name));
+}
+
+static bool has_ended_or_is_lost(Task *task, void *argument)
+{
+    const Stopping *stopping = argument;
+    const ProcessTable *table = task->now.seen[stopping->broker].table;
+    bool lost = table && table->reading.error.kind &&
+                clock_now() - stopping->began > 3 * (Millis)EVIDENCE_LIMIT;
+    return have_exited(task, argument) || command_has_failed(stopping) || lost;
+}
+
+static bool await_exit(Task *task, Stopping *stopping)
+{
+    bool hurried = task->now.snapshot->brokers[stopping->broker].role == ROLE_HUNG &&
+                   request_has(task->request, "--kill");
+    Millis patience = hurried ? HUNG_PATIENCE : stopping->patience;
+    if (!task_wait_until(task, has_ended_or_is_lost, stopping, patience) &&
+        task->error.kind != ERROR_TIMEOUT)
+        return FAIL(&task->error, ERROR_UNCERTAIN, "cancelled while %s was stopping",
+                    stopping->name);
+    task->error = (Error){0};
+    if (all_are_gone(task, stopping))
+        return true;
+    if (!command_has_failed(stopping))
+        return resort_to_kill(task, stopping,
+                              arena_printf(task->arena, "has not stopped in %s",
+                                           format_duration(task->arena, (double)patience)));
+    Error error;
+    errand_finish(stopping->errand, deadline_in(0, NULL), &error);
+    return resort_to_kill(task, stopping,
+                          arena_printf(task->arena, "still runs, since `%s` failed (%s)",
+                                       redact(task->arena, stopping->order.command), error.text));
+}
+
+static void say_how_it_ended(Task *task, Stopping *stopping)
+{
+    Millis took = clock_now() - stopping->began;
+    if (stopping->errand && errand_await(stopping->errand, task_deadline(task, TIDY_PATIENCE)) &&
+        strstr(buf_text(errand_output(stopping->errand)), "signalled"))
+        step_say(task, TONE_WARNING, "Its script did not know this process, so it got SIGTERM");
+    FOR_EACH (const Victim, victim, stopping->victims)
+        step_say(task, TONE_GOOD, "Pid %" PRId64 " exited within %s", victim->pid,
+                 format_duration(task->arena, (double)(took + SECOND - 1)));
+    if (!stopping->victims.count)
+        step_say(task, TONE_PLAIN, "It was not running");
+}
+
+static bool end_processes(Task *task, Stopping *stopping)
+{
+    stopping->began = clock_now();
+    bool ended = ask_to_stop(task, stopping) && await_exit(task, stopping);
+    if (ended)
+        say_how_it_ended(task, stopping);
+    errand_free(stopping->errand);
+    stopping->errand = NULL;
+    return ended;
+}
+
+static bool stop(Task *task, void *argument)
+{
+    Stopping *stopping = argument;
+    if (!task_look(task, LOOK_ROLES) || !task_sees_host(task, stopping->broker))
+        return false;
+    find_victims(task, stopping);
+    if (!confirm_kill_of_frozen(task, stopping))
+        return false;
+    if (stopping->victims.count)
+        service_keep_command_line(task, stopping->broker);
+    return end_processes(task, stopping) &&
+           (stopping->only_pid || !stopping->watch ||
+            control_watch_down(task, stopping->broker, stopping->watch));
+}
+
+static bool applies(const StopLimit *limit, ServiceMeans by)
+{
+    return known(limit->limit) && limit->limit != INT64_MAX && by != BY_SIGNAL &&
+           (by == BY_UNIT || by == BY_CONFIG || !str_equal(limit->setting, "TimeoutStopSec"));
+}
+
+static void weigh_limits(Task *task, Stopping *stopping)
+{
+    const Installation *installation = task_host(task, stopping->broker)->installation;
+    ServiceMeans by = stopping->order.by;
+    bool told = by == BY_SIGNAL;
+    for (size_t i = 0; installation && i < installation->stop_limits.count; i++) {
+        const StopLimit *limit = &installation->stop_limits.items[i];
+        if (!applies(limit, by))
+            continue;
+        told = told || by != BY_CONFIG;
+        plan_say(task, TONE_WARNING, "SIGKILL",
+                 "Stopping %s %s SIGKILL by itself after %s (%s in %s)", stopping->name,
+                 by == BY_CONFIG ? "may send" : "sends",
+                 format_duration(task->arena, (double)limit->limit), limit->setting, limit->place);
+        if (limit->limit + TIDY_PATIENCE > stopping->patience && limit->limit < LONGEST_PATIENCE)
+            stopping->patience = limit->limit + TIDY_PATIENCE;
+    }
+    if (!told)
+        plan_say(task, TONE_WARNING, "SIGKILL",
+                 "Whether the command that stops %s sends SIGKILL by itself cannot be seen. "
+                 "Debian's init script does after 2 s, and the stock bin/activemq after 30 s",
+                 stopping->name);
+}
+
+static const char *commands_of(Task *task, const Stopping *stopping)
+{
+    Strings lines = {0};
+    if (stopping->order.command)
+        *ARRAY_PUSH(task->arena, lines) =
+            service_show(task, &stopping->order, stopping->order.command);
+    FOR_EACH (const Victim, victim, stopping->victims)
+        if (victim->frozen || !stopping->order.command || victim != stopping->victims.items)
+            *ARRAY_PUSH(task->arena, lines) = service_show(
+                task, &stopping->order,
+                arena_printf(task->arena,
+                             "kill -s %s %" PRId64 "  # if it is still the same process",
+                             victim->frozen ? "KILL" : "TERM", victim->pid));
+    return lines.count ? str_join(task->arena, lines, "\n") : NULL;
+}
+
+static bool plan_stop(Task *task, Stopping *stopping)
+{
+    const Broker *broker = &task->now.snapshot->brokers[stopping->broker];
+    const char *name = stopping->name = task->pair->brokers[stopping->broker].name;
+    stopping->patience = STOP_PATIENCE;
+    find_victims(task, stopping);
+    if (!stopping->victims.count && !stopping->only_pid && broker->role != ROLE_DOWN)
+        return TASK_FAIL(task, "cannot stop %s, since its process is not seen: %s", name,
+                         broker->why);
+    if (!confirm_kill_of_frozen(task, stopping))
+        return false;
+    if (stopping->victims.count)
+        weigh_limits(task, stopping);
+    const char *pid = stopping->only_pid ? argument_of(task->arena, stopping->only_pid) : NULL;
+    plan_step(task,
+              (Step){pid ? arena_printf(task->arena, "stop:%s:%s", name, pid)
+                         : arena_printf(task->arena, "stop:%s", name),
+                     pid ? arena_printf(task->arena, "Stop pid %s on %s", pid, name)
+                         : arena_printf(task->arena, "Stop %s", name),
+                     "A clean stop writes the index, so the next start need not recover.",
+                     commands_of(task, stopping),
+                     stopping->watch ? "Its process is gone, it holds no lock, and it stays down."
+                                     : "Its process is gone, and with it its lock.",
+                     stop, stopping});
+    return true;
+}
+
+bool control_plan_stop_watched(Task *task, size_t broker, Millis watch)
+{
+    if (control_is_fenced(task, broker))
+        return true;
+    Stopping *stopping = ARENA_NEW(task->arena, Stopping);
+    *stopping = (Stopping){broker, .watch = watch};
+    return service_order(task, broker, VERB_STOP, &stopping->order) && plan_stop(task, stopping);
+}
+
+bool control_plan_stop(Task *task, size_t broker)
+{
+    return control_plan_stop_watched(task, broker, CONTROL_WATCH);
+}
+
+bool control_plan_stop_process(Task *task, size_t broker, Number pid)
+{
+    Stopping *stopping = ARENA_NEW(task->arena, Stopping);
+    *stopping = (Stopping){broker, .only_pid = pid};
+    return service_signal_order(task, broker, &stopping->order) && plan_stop(task, stopping);
+}

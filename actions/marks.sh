@@ -1,0 +1,107 @@
+# shellcheck shell=sh
+# Works on .amqtop in the store's folder. Arguments: that folder, a verb below, and the verb's own.
+# Exits with 75 if another run is in the way.
+
+store=$1 verb=$2
+shift 2
+umask 022
+
+fail() {
+    printf '%s\n' "$1" >&2
+    exit "${2:-1}"
+}
+
+[ -d "$store" ] || fail "$store is not there; check the mount"
+cd "$store" || fail "$(id -un) may not enter $store"
+
+if [ "$verb" = check ]; then
+    [ ! -e .amqtop ] || cd .amqtop 2>/dev/null || fail "$PWD/.amqtop is no folder for $(id -un)"
+    [ -w . ] || fail "$(id -un) may not write in $PWD"
+    exit
+fi
+if [ ! -e .amqtop ]; then
+    case $verb in get | remove) exit ;; esac
+    # Whoever may change the store may change its marks.
+    mkdir -m "$(stat -c %a .)" .amqtop || [ -d .amqtop ] || exit
+fi
+cd .amqtop 2>/dev/null || fail "$PWD/.amqtop is no folder for $(id -un)"
+
+read -r unique </proc/sys/kernel/random/uuid
+new=new.$unique
+locked=
+trap 'rm -f "$new"; [ -z "$locked" ] || rmdir busy' EXIT
+
+# Puts the $1 bytes of the input on disk.
+receive() {
+    dd of="$new" bs=64k conv=fsync status=none || exit
+    [ "$(wc -c <"$new")" -eq "$1" ] || fail "the link dropped while a mark was being written"
+}
+
+# Nobody keeps this for more than an instant, unless they died with it.
+lock() {
+    for _ in $(seq 30); do
+        mkdir busy 2>/dev/null && break
+        sleep 0.1
+    done
+    locked=yes
+}
+
+is_run() {
+    grep -sqF "\"run\": \"$2\"" "procedure.$1"
+}
+
+discard() {
+    rm -f "procedure.$1" "record.$1."* || exit
+}
+
+own() {
+    is_run "$1" "$2" || fail "somebody else has taken $1 over, or discarded it" 75
+}
+
+case $verb in
+get) # FILE
+    [ ! -e "$1" ] || cat "$1"
+    ;;
+put) # LENGTH FILE
+    receive "$1"
+    mv -f "$new" "$2"
+    ;;
+remove) # PATTERN...
+    for pattern; do
+        # shellcheck disable=SC2086
+        rm -f -- $pattern || exit
+    done
+    ;;
+beat) # RUN: a sign of life for each line of the input
+    while date +%s >"$new" && mv -f "$new" "beat.$1" && echo && read -r _; do :; done
+    rm -f "beat.$1"
+    ;;
+claim) # LENGTH NAME EARLIER_RUN ALONE NAME=RUN...: the last are those to discard
+    receive "$1"
+    name=$2 earlier=$3 alone=$4
+    shift 4
+    lock
+    for stale; do
+        if [ -z "${stale#*=}" ] || is_run "${stale%%=*}" "${stale#*=}"; then
+            discard "${stale%%=*}"
+        fi
+    done
+    [ -z "$earlier" ] || own "$name" "$earlier"
+    for other in procedure.*; do
+        if [ "$other" = "procedure.$name" ]; then clash=${earlier:+no}; else clash=$alone; fi
+        [ ! -e "$other" ] || [ "$clash" = no ] || fail "somebody has just begun ${other#*.}" 75
+    done
+    find . -maxdepth 1 \( -name 'beat.*' -o -name 'new.*' \) -mtime +0 -delete
+    mv -f "$new" "procedure.$name"
+    ;;
+update) # LENGTH NAME RUN
+    receive "$1"
+    lock
+    own "$2" "$3"
+    mv -f "$new" "procedure.$2"
+    ;;
+finish) # NAME RUN
+    lock
+    if is_run "$1" "$2"; then discard "$1"; fi
+    ;;
+esac
