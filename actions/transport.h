@@ -13,9 +13,9 @@ extern const Guard GUARD_TRANSPORT;
 /* A new connection, by the latest look, which is freed with the task; openwire_hang_up() ends it
  * sooner. NULL sets the task's error, of the kinds that openwire_connect() gives. */
 OpenWire *transport_open(Task *task, size_t broker);
+OpenWire *transport_open_as(Task *task, size_t broker, const char *client_id);
 
-/* For openwire_connect() with another deadline, client id or thread. It lasts as long as the task.
- */
+/* For openwire_connect() with another deadline, port or thread. It lasts as long as the task. */
 bool transport_find(Task *task, size_t broker, OpenWireTarget *target);
 
 #endif

@@ -92,3 +92,27 @@ const char *address_check_url(Arena *arena, const char *text, Error *error)
               text);
     return NULL;
 }
+
+static bool speaks_openwire(const char *scheme)
+{
+    const char *schemes[] = {"tcp", "nio",     "auto",     "auto+nio",
+                             "ssl", "nio+ssl", "auto+ssl", "auto+nio+ssl"};
+    return strings_contain((Strings){schemes, COUNT_OF(schemes)}, scheme);
+}
+
+bool address_parse_transport(Arena *arena, const char *uri, TransportAddress *address)
+{
+    CURLU *url = curl_url();
+    curl_url_set(url, CURLUPART_URL, arena_strndup(arena, uri, strcspn(uri, "?")),
+                 CURLU_NON_SUPPORT_SCHEME);
+    const char *scheme = url_part(arena, url, CURLUPART_SCHEME);
+    const char *host = url_part(arena, url, CURLUPART_HOST);
+    const char *port = url_part(arena, url, CURLUPART_PORT);
+    curl_url_cleanup(url);
+    if (!scheme || !host || !port || !speaks_openwire(scheme) || !is_port(port))
+        return false;
+    *address =
+        (TransportAddress){*host == '[' ? arena_strndup(arena, host + 1, strlen(host) - 2) : host,
+                           (int)number_parse(port, 10), str_ends(scheme, "ssl")};
+    return true;
+}

@@ -9,6 +9,15 @@
 const char *address_check_ssh(Arena *arena, const char *text, Error *error);
 const char *address_check_url(Arena *arena, const char *text, Error *error);
 
+typedef struct {
+    const char *host; /* an IPv6 address without its brackets */
+    int port;
+    bool tls;
+} TransportAddress;
+
+/* False unless it is the URI of a connector that speaks OpenWire. Options are ignored. */
+bool address_parse_transport(Arena *arena, const char *uri, TransportAddress *address);
+
 /* Whether `text` starts as USER:PASSWORD@HOST does. */
 bool address_holds_password(const char *text);
 

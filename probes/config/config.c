@@ -140,7 +140,8 @@ static bool settle_logins(const Sources *sources, BrokerConfig *broker, Error *e
     if (has_password(&broker->login) && !broker->login.user)
         return FAIL(error, ERROR_MALFORMED, "%s: %s has a password and no user; set user",
                     where_set(sources, broker->name, "password"), broker->name);
-    if (!broker->broker_login.user && !has_password(&broker->broker_login))
+    broker->shares_login = !broker->broker_login.user && !has_password(&broker->broker_login);
+    if (broker->shares_login)
         broker->broker_login = broker->login;
     else if (!broker->broker_login.user)
         broker->broker_login.user = broker->login.user;
@@ -158,6 +159,8 @@ static bool build_broker(const Sources *sources, BrokerConfig *broker, Error *er
     settings_store(sources->arena, settings, SCOPE_BROKER, broker);
     if (!broker->ssh)
         broker->jolokia_via = JOLOKIA_VIA_DIRECT;
+    if (!broker->ssh || !settings_find(settings, key_find("transport_via")))
+        broker->transport_via = broker->jolokia_via;
     if (!broker->ssh && !broker->jolokia)
         return FAIL(error, ERROR_MALFORMED,
                     "%s: %s has both ssh and jolokia set to none; it needs one",
@@ -216,7 +219,8 @@ bool config_load(Arena *arena, const ConfigRequest *request, PairConfig *pair, E
     Settings settings = settings_for(&sources, NULL);
     settings_store(arena, settings, SCOPE_PAIR, pair);
     place_mutes(settings, pair->mutes);
-    if (request->read_only)
+    pair->read_only = request->read_only;
+    if (pair->read_only)
         pair->allow = (Strings){0};
     return check_override_names(&sources, pair, error) &&
            build_broker(&sources, &pair->brokers[0], error) &&

@@ -13,6 +13,7 @@
 const ConfigKey CONFIG_KEYS[] = {
     {"brokers", &VALUE_BROKERS, PAIR(brokers), .help = "the two brokers' names"},
     {"allow", &VALUE_ALLOW, PAIR(allow), .help = "none (the default), all, or a list of actions"},
+    {"canary_queue", &VALUE_QUEUE, PAIR(canary_queue), .help = "default: amqtop.canary"},
     {"theme", &VALUE_THEME, PAIR(theme), .help = "dark, light, high-contrast, mono, or a file"},
 
     {"ssh", &VALUE_DESTINATION, BROKER(ssh),
@@ -28,7 +29,7 @@ const ConfigKey CONFIG_KEYS[] = {
     {"jolokia", &VALUE_URL, BROKER(jolokia),
      .help = "a URL, or none; default: port 8161 on its host"},
     {"jolokia_via", &VALUE_JOLOKIA_VIA, BROKER(jolokia_via), .help = "ssh (the default), or direct"},
-    {"ca_file", &VALUE_LOCAL_PATH, BROKER(ca_file), .help = "the certificates to trust for https"},
+    {"ca_file", &VALUE_LOCAL_PATH, BROKER(ca_file), .help = "the certificates to trust for https and ssl"},
     {"user", &VALUE_USER, BROKER(login.user), .help = "the Jolokia login"},
     {"password", &VALUE_SECRET, BROKER(login.password),
      .help = "its password; only in a file", .choice = "login"},
@@ -36,6 +37,10 @@ const ConfigKey CONFIG_KEYS[] = {
      .help = "or the environment variable that holds it", .choice = "login"},
     {"password_command", &VALUE_COMMAND, BROKER(login.password_command),
      .help = "or a command that prints it", .choice = "login"},
+    {"transport", &VALUE_TRANSPORT, BROKER(transport),
+     .help = "tcp://HOST:PORT or ssl://HOST:PORT, if not found"},
+    {"transport_via", &VALUE_JOLOKIA_VIA, BROKER(transport_via),
+     .help = "ssh or direct; default: as jolokia_via"},
     {"broker_user", &VALUE_USER, BROKER(broker_login.user),
      .help = "the login for the transport port, if it differs"},
     {"broker_password", &VALUE_SECRET, BROKER(broker_login.password),
@@ -96,6 +101,8 @@ const ConfigKey CONFIG_KEYS[] = {
      .help = "how far back an incident in the logs still counts"},
     {"crashes_over", &VALUE_COUNT, LIMIT(crashes_over),
      .help = "crashes within that time"},
+    {"journal_rate", &VALUE_SIZE, LIMIT(journal_rate),
+     .help = "a second, that a scan of the journals may read"},
 };
 /* clang-format on */
 

@@ -35,6 +35,9 @@ typedef struct {
     const char *ca_file;
     LoginConfig login;        /* for Jolokia */
     LoginConfig broker_login; /* for the transport port; `login` unless set */
+    bool shares_login;        /* it was not set */
+    const char *transport;    /* its URI, which overrides discovery */
+    JolokiaVia transport_via; /* `jolokia_via` unless set */
 
     /* Paths on the broker's host, which override discovery. */
     const char *base;
@@ -52,8 +55,10 @@ typedef struct {
 typedef struct {
     const char *name;
     BrokerConfig brokers[PAIR_SIZE];
-    Strings allow;     /* the actions that may run, with `all` spelled out; empty for none */
-    const char *theme; /* a shipped theme's name, or a file */
+    Strings allow;            /* the actions that may run, with `all` spelled out; empty for none */
+    bool read_only;           /* --read-only was given, so `allow` is empty */
+    const char *canary_queue; /* NULL for the default */
+    const char *theme;        /* a shipped theme's name, or a file */
     Thresholds limits;
     Mutes mutes;
 } PairConfig;

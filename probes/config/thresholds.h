@@ -25,6 +25,7 @@ typedef struct {
     Number index_note, index_warning;   /* bytes */
     Number disk_warning, disk_critical; /* percent free */
     Number gc_over;                     /* percent of the time */
+    Number journal_rate; /* bytes a second that a scan of the journals may read; 0 for no limit */
 } Thresholds;
 
 extern const Thresholds DEFAULT_THRESHOLDS;

@@ -59,6 +59,24 @@ static const char *check_url(const Typed *typed, Error *error)
     return none ? "none" : address_check_url(typed->arena, typed->text, error);
 }
 
+static const char *check_transport(const Typed *typed, Error *error)
+{
+    if (strchr(typed->text, '@'))
+        return REFUSE(error, "cannot hold a login; set broker_user and broker_password_env");
+    if (!address_parse_transport(typed->arena, typed->text, &(TransportAddress){0}))
+        return REFUSE(error, "must be one broker's tcp://HOST:PORT or ssl://HOST:PORT");
+    return typed->text;
+}
+
+static const char *check_queue(const Typed *typed, Error *error)
+{
+    const char *name = str_after(typed->text, "queue://");
+    name = name ? name : typed->text;
+    if (!*name || strpbrk(name, ",*>?") || strstr(name, "://"))
+        return REFUSE(error, "must be the name of one queue, with none of , * > ?");
+    return name;
+}
+
 static const char *check_local_path(const Typed *typed, Error *error)
 {
     static const char *const HOMES[] = {"~/", "$HOME/", "${HOME}/"};
@@ -246,6 +264,8 @@ const ValueKind VALUE_SECRET = {check_secret, store_text};
 const ValueKind VALUE_VARIABLE = {check_variable, store_text};
 const ValueKind VALUE_USER = {check_user, store_text};
 const ValueKind VALUE_THEME = {check_theme, store_text};
+const ValueKind VALUE_TRANSPORT = {check_transport, store_text};
+const ValueKind VALUE_QUEUE = {check_queue, store_text};
 const ValueKind VALUE_SWITCH = {check_switch, store_switch};
 const ValueKind VALUE_SSH_CLIENT = {check_ssh_client, store_ssh_client};
 const ValueKind VALUE_JOLOKIA_VIA = {check_jolokia_via, store_jolokia_via};

@@ -23,7 +23,8 @@ typedef struct {
 
 /* Kept as `const char *`; `none` makes a destination or a URL NULL. */
 extern const ValueKind VALUE_DESTINATION, VALUE_URL, VALUE_LOCAL_PATH, VALUE_REMOTE_PATH, VALUE_LOG,
-    VALUE_COMMAND, VALUE_SECRET, VALUE_VARIABLE, VALUE_USER, VALUE_THEME;
+    VALUE_COMMAND, VALUE_SECRET, VALUE_VARIABLE, VALUE_USER, VALUE_THEME, VALUE_TRANSPORT,
+    VALUE_QUEUE;
 
 extern const ValueKind VALUE_SWITCH;      /* bool */
 extern const ValueKind VALUE_SSH_CLIENT;  /* SshClient */

@@ -174,8 +174,10 @@ static void read_ports(const Spring *reader, BrokerXml *xml)
         /* A placeholder among the options must not cost the port. */
         uri = uri ? spring_expand(reader, arena_strndup(reader->scratch, uri, strcspn(uri, "?")))
                   : NULL;
-        if (uri)
-            ports_add_uri(reader->keep, &xml->ports, uri);
+        if (!uri)
+            continue;
+        ports_add_uri(reader->keep, &xml->ports, uri);
+        *ARRAY_PUSH(reader->keep, xml->transports) = arena_strdup(reader->keep, uri);
     }
 }
 

@@ -161,7 +161,7 @@ static void fetch(Login *login, const Bell *cancel)
         add_credential(login, (Credential){config->user, password});
     else if (config->password_env)
         error_set(&login->fetch_error, ERROR_LOGIN,
-                  "password_env names %s, which is %s; export the Jolokia password in it",
+                  "password_env names %s, which is %s; export the password in it",
                   config->password_env, password ? "empty" : "not set");
 }
 
@@ -173,6 +173,21 @@ Credential login_current(Login *login, const BrokerConfig *broker, const Bell *c
         pthread_mutex_unlock(&login->turn);
     }
     return position_of(login, broker).next;
+}
+
+bool login_for_broker(Login *login, const BrokerConfig *broker, const Bell *cancel,
+                      Credential *credential, Error *error)
+{
+    *credential = login_current(login, broker, cancel);
+    if (!credential->user)
+        *credential = position_of(login, broker).last_refused;
+    if (credential->user)
+        return true;
+    if (!take_turn(login, cancel))
+        return FAIL(error, ERROR_CANCELLED, "the login was cancelled");
+    Error cause = login->fetch_error;
+    pthread_mutex_unlock(&login->turn);
+    return !cause.kind || FAIL(error, cause.kind, "%s", cause.text);
 }
 
 static void explain(const Login *login, Position position, Error *error)

@@ -71,8 +71,9 @@ typedef struct {
     const char *index;     /* the indexDirectory of a plain KahaDB */
     const char *scheduler; /* the scheduler store's folder, if there is a scheduler */
     StoreFilters filters;
-    Ports ports;       /* of the transport connectors */
-    uint32_t database; /* a checksum of the JDBC URL, which may hold a password; 0 if none */
+    Ports ports;        /* of the transport connectors */
+    Strings transports; /* their URIs, without options */
+    uint32_t database;  /* a checksum of the JDBC URL, which may hold a password; 0 if none */
     Locking locking;
     ARRAY(JournalFlags) journals;
     Seen deletes_all; /* deleteAllMessagesOnStartup */

@@ -19,10 +19,11 @@ typedef struct {
     const char *ca_file;         /* NULL for the system's */
     const char *user, *password; /* NULL for none */
     const char *client_id;       /* NULL for a new one */
+    const char *broker_id;       /* any other broker is refused before the login; NULL for any */
 } OpenWireTarget;
 
 /* Connects and logs in; NULL on failure. Failures that callers tell apart:
- *   ERROR_CLOSED   nothing listens on the port
+ *   ERROR_CLOSED   nothing listens on the port, as a tunnel says; directly it is ERROR_UNREACHABLE
  *   ERROR_TIMEOUT  the port took the connection, and the broker did not answer
  *   ERROR_LOGIN    the login was refused */
 OpenWire *openwire_connect(const OpenWireTarget *target, Deadline deadline, Error *error);
@@ -32,7 +33,12 @@ OpenWire *openwire_connect(const OpenWireTarget *target, Deadline deadline, Erro
 void openwire_hang_up(OpenWire *client);
 void openwire_free(OpenWire *client); /* hangs up first; takes NULL */
 
-const char *openwire_address(const OpenWire *client); /* tcp://127.0.0.1:61616 */
+const char *openwire_address(const OpenWire *client);   /* tcp://127.0.0.1:61616 */
+const char *openwire_broker_id(const OpenWire *client); /* new at each start; NULL if not given */
+
+/* The names of the broker's queues, from its advisories: none if it has those turned off. */
+bool openwire_list_queues(OpenWire *client, Arena *arena, Strings *queues, Deadline deadline,
+                          Error *error);
 
 /* Starts to browse. `selector` may be NULL. The broker creates a queue that does not exist, and
  * ends early without a word at a policy's cap or when short of memory. */

@@ -14,6 +14,10 @@
 bool openwire_consume(OpenWire *client, const char *queue, const char *selector, int prefetch,
                       Deadline deadline, Error *error);
 
+/* The same, and the queue forgets each id as it is acknowledged, so that it may be put back. */
+bool openwire_borrow(OpenWire *client, const char *queue, const char *selector, int prefetch,
+                     Deadline deadline, Error *error);
+
 /* The values are OpenWire's. */
 typedef enum {
     ACK_DELIVERED = 0,  /* removes nothing and never waits: it lets `count` more come */
@@ -32,6 +36,10 @@ bool openwire_ack(OpenWire *client, Acknowledgement ack, Deadline deadline, Erro
 
 /* Sends it to its `destination` as it is, but under a new id, which is put into `message`. */
 bool openwire_send(OpenWire *client, JmsMessage *message, Deadline deadline, Error *error);
+
+/* Sends a borrowed message under its own id, later in the transaction that acknowledges it. */
+bool openwire_put_back(OpenWire *client, const JmsMessage *message, Deadline deadline,
+                       Error *error);
 
 /* A local transaction. The broker holds what is sent in memory until the commit, and blocks at its
  * limit: keep within these. Commit and rollback end it, whatever they give. */

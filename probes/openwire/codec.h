@@ -15,7 +15,14 @@ bool codec_read_subscription(Arena *arena, Wire frame, JmsSubscription *subscrip
 /* Reads no further than it must and allocates nothing, so the frame may be cut short after that. */
 bool codec_peek_times(Wire frame, WallTime *timestamp, WallTime *expiration);
 
-/* Adds a frame of versions 10 to 12, in no transaction. */
+/* Each adds a frame of version 11, which 12 reads too. The message is in no transaction. */
 void codec_add_message(Buf *frames, const JmsMessage *message);
+void codec_add_subscription(Buf *frames, const JmsSubscription *subscription,
+                            const char *topic); /* one that it covers */
+
+/* For the client: what follows a message's type; and what follows the head of its command. */
+void codec_take_message(Wire *wire, Arena *arena, int type, JmsMessage *message);
+void codec_add_fields(Buf *command, const JmsMessage *message, const JmsId *producer,
+                      Wire transaction);
 
 #endif

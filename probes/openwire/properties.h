@@ -52,6 +52,7 @@ Number properties_number(Wire map, const char *name);
 /* Each gives a map in the arena, or `map` itself. */
 Wire properties_without(Arena *arena, Wire map, const char *name);
 Wire properties_with_text(Arena *arena, Wire map, const char *name, const char *text);
+Wire properties_with_true(Arena *arena, Wire map, const char *name);
 Wire properties_with_long(Arena *arena, Wire map, const char *name, int64_t number);
 
 #endif

@@ -1,0 +1,157 @@
+#include "probes/openwire/dialogue.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "probes/base/str.h"
+#include "probes/openwire/properties.h"
+
+enum {
+    OUR_VERSION = 12,
+    OLDEST_VERSION = 10,      /* ActiveMQ 5.9 */
+    INACTIVITY = 30 * SECOND, /* after which the broker lets go of what a dead amqtop held */
+    SHORTEST_BEAT = 50,
+    GOODBYE_LIMIT = 2 * SECOND,
+};
+
+/* An option that is left out is off: tight encoding, the cache and stack traces. */
+static void greet(OpenWire *client)
+{
+    Wire options =
+        properties_with_long(client->arena, (Wire){0}, "MaxInactivityDuration", INACTIVITY);
+    options = properties_with_long(client->arena, options, "MaxInactivityDurationInitalDelay",
+                                   INACTIVITY);
+    options = properties_with_true(client->arena, options, "TcpNoDelayEnabled");
+    Buf *frame = &client->command;
+    loose_begin_length(frame, 4);
+    loose_add_integer(frame, TYPE_WIRE_FORMAT_INFO, 1);
+    buf_add_text(frame, "ActiveMQ");
+    loose_add_integer(frame, OUR_VERSION, 4);
+    loose_add_bytes(frame, options);
+    dialogue_post(client);
+}
+
+static bool await_introduction(OpenWire *client, Deadline deadline, Error *error)
+{
+    while (!client->introduced && deadline_left(deadline))
+        if (!dialogue_listen(client, deadline, error) && error->kind != ERROR_TIMEOUT)
+            return false;
+    if (!client->introduced)
+        return FAIL(error, ERROR_TIMEOUT, "%s is open, and no broker answers on it",
+                    client->address);
+    return client->version >= OLDEST_VERSION ||
+           FAIL(error, ERROR_MALFORMED, "%s speaks OpenWire %d, and amqtop needs %d or later",
+                client->address, client->version, OLDEST_VERSION);
+}
+
+static bool check_identity(const OpenWire *client, const char *expected, Error *error)
+{
+    return !expected || str_equal(expected, client->broker_id) ||
+           FAIL(error, ERROR_FAILED,
+                "%s leads to another broker than Jolokia does, or it has just restarted; check "
+                "`transport` and `transport_via`",
+                client->address);
+}
+
+static void keep_alive(OpenWire *client)
+{
+    Millis limit = client->inactivity;
+    limit = limit > 0 && limit < INACTIVITY ? limit : INACTIVITY;
+    circuit_keep_alive(client->circuit, limit / 3 > SHORTEST_BEAT ? limit / 3 : SHORTEST_BEAT);
+}
+
+static bool explain_login(const OpenWire *client, const char *user, Error *error)
+{
+    if (!user)
+        return FAIL(error, ERROR_LOGIN, "%s needs a login; set broker_user and broker_password_env",
+                    client->address);
+    return FAIL(error, ERROR_LOGIN,
+                "%s refused the login of %s; set broker_user and broker_password_env",
+                client->address, user);
+}
+
+static bool log_in(OpenWire *client, const OpenWireTarget *target, Deadline deadline, Error *error)
+{
+    Buf *command = dialogue_begin(client, TYPE_CONNECTION_INFO);
+    dialogue_add_id(client, TYPE_CONNECTION_ID);
+    loose_add_text(command, target->client_id ? target->client_id : client->id);
+    loose_add_text(command, target->password);
+    loose_add_text(command, target->user);
+    loose_add_nulls(command, 7); /* no broker path, no flag, no address */
+    if (!dialogue_ask(client, deadline, error))
+        return error->kind == ERROR_FORBIDDEN && explain_login(client, target->user, error);
+    dialogue_begin(client, TYPE_SESSION_INFO);
+    dialogue_add_id(client, TYPE_SESSION_ID);
+    dialogue_post(client);
+    return true;
+}
+
+static bool start(OpenWire *client, const OpenWireTarget *target, Deadline deadline, Error *error)
+{
+    client->circuit = circuit_open(target, deadline, error);
+    if (!client->circuit)
+        return FAIL(error, error->kind, "%s: %s", client->address, error->text);
+    greet(client);
+    if (!await_introduction(client, deadline, error) ||
+        !check_identity(client, target->broker_id, error))
+        return false;
+    keep_alive(client);
+    return log_in(client, target, deadline, error);
+}
+
+OpenWire *openwire_connect(const OpenWireTarget *target, Deadline deadline, Error *error)
+{
+    char token[TOKEN_SIZE];
+    token_make(token);
+    Arena *arena = arena_new();
+    OpenWire *client = ARENA_NEW(arena, OpenWire);
+    *client = (OpenWire){.arena = arena, .id = arena_printf(arena, "ID:%s", token)};
+    client->address = arena_printf(arena, strchr(target->host, ':') ? "%s://[%s]:%d" : "%s://%s:%d",
+                                   target->tls ? "ssl" : "tcp", target->host, target->port);
+    if (start(client, target, deadline, error))
+        return client;
+    circuit_close(client->circuit);
+    client->circuit = NULL;
+    openwire_free(client);
+    return NULL;
+}
+
+const char *openwire_address(const OpenWire *client)
+{
+    return client->address;
+}
+
+const char *openwire_broker_id(const OpenWire *client)
+{
+    return client->broker_id;
+}
+
+void openwire_hang_up(OpenWire *client)
+{
+    client->consumer = 0;
+    dialogue_drop_parcels(client);
+    if (!client->circuit)
+        return;
+    client->fault.kind = ERROR_NONE;
+    dialogue_begin_removal(client, TYPE_CONNECTION_ID);
+    if (dialogue_ask(client, deadline_in(GOODBYE_LIMIT, NULL), &(Error){0})) {
+        dialogue_begin(client, TYPE_SHUTDOWN);
+        dialogue_post(client);
+        circuit_push(client->circuit);
+    }
+    circuit_close(client->circuit);
+    client->circuit = NULL;
+    error_set(&client->fault, ERROR_UNREACHABLE, "the connection was ended");
+}
+
+void openwire_free(OpenWire *client)
+{
+    if (!client)
+        return;
+    openwire_hang_up(client);
+    free(client->given);
+    arena_free(client->given_arena);
+    buf_free(&client->command);
+    buf_free(&client->transaction);
+    arena_free(client->arena);
+}

@@ -1,0 +1,166 @@
+#include "probes/openwire/client_write.h"
+
+#include <inttypes.h>
+
+#include "probes/openwire/codec.h"
+#include "probes/openwire/dialogue.h"
+
+enum { TRANSACTION_BEGIN = 0, TRANSACTION_COMMIT = 2, TRANSACTION_ROLLBACK = 4 };
+enum { DESTINATION_REMOVE = 1 };
+
+bool openwire_consume(OpenWire *client, const char *queue, const char *selector, int prefetch,
+                      Deadline deadline, Error *error)
+{
+    ConsumerPlan plan = {jms_queue(queue), selector, .prefetch = prefetch};
+    return jms_check_name(queue, error) && consumer_start(client, plan, deadline, error);
+}
+
+bool openwire_borrow(OpenWire *client, const char *queue, const char *selector, int prefetch,
+                     Deadline deadline, Error *error)
+{
+    ConsumerPlan plan = {jms_queue(queue), selector, .prefetch = prefetch, .as_bridge = true};
+    return jms_check_name(queue, error) && consumer_start(client, plan, deadline, error);
+}
+
+static bool post_or_change(OpenWire *client, Deadline deadline, Error *error)
+{
+    if (!client->transaction.length)
+        return dialogue_change(client, deadline, error);
+    dialogue_post(client);
+    return dialogue_keep_pace(client, deadline, error);
+}
+
+bool openwire_ack(OpenWire *client, Acknowledgement ack, Deadline deadline, Error *error)
+{
+    bool single = ack.kind == ACK_INDIVIDUAL;
+    consumer_begin_ack(client, (int)ack.kind, single ? ack.last : ack.first, ack.last,
+                       single ? 1 : ack.count);
+    if (ack.kind != ACK_DELIVERED)
+        return post_or_change(client, deadline, error);
+    dialogue_post(client);
+    if (client->circuit)
+        circuit_push(client->circuit);
+    return dialogue_is_sound(client, error);
+}
+
+/* It names no destination, so it serves for all. */
+static void add_producer(OpenWire *client, const JmsId *producer)
+{
+    Buf *command = dialogue_begin(client, TYPE_PRODUCER_INFO);
+    loose_add_producer(command, producer);
+    loose_add_nulls(command, 7); /* no destination, path, asynchrony or window */
+    dialogue_post(client);
+    client->producing = true;
+}
+
+static JmsId own_id(const OpenWire *client)
+{
+    return (JmsId){client->id, ONLY_SESSION, ONLY_PRODUCER, .sequence = client->sends};
+}
+
+bool openwire_put_back(OpenWire *client, const JmsMessage *message, Deadline deadline, Error *error)
+{
+    if (!jms_check_name(message->destination.name, error))
+        return false;
+    JmsId producer = own_id(client);
+    if (!client->producing)
+        add_producer(client, &producer);
+    Buf *command = dialogue_begin(client, (int)message->kind);
+    codec_add_fields(command, message, &producer, dialogue_transaction(client));
+    if (client->frame_limit > 0 && (int64_t)command->length - 4 > client->frame_limit)
+        return FAIL(error, ERROR_TOO_LARGE,
+                    "a message of %zu bytes is over the %" PRId64
+                    " that %s takes; raise its wireFormat.maxFrameSize",
+                    command->length, client->frame_limit, client->address);
+    return post_or_change(client, deadline, error);
+}
+
+bool openwire_send(OpenWire *client, JmsMessage *message, Deadline deadline, Error *error)
+{
+    client->sends++;
+    message->id = own_id(client);
+    return openwire_put_back(client, message, deadline, error);
+}
+
+static void begin_transaction_command(OpenWire *client, int operation)
+{
+    Buf *command = dialogue_begin(client, TYPE_TRANSACTION_INFO);
+    dialogue_add_id(client, TYPE_CONNECTION_ID);
+    buf_add(command, client->transaction.data, client->transaction.length);
+    loose_add_integer(command, operation, 1);
+    if (operation != TRANSACTION_BEGIN)
+        buf_clear(&client->transaction);
+}
+
+void openwire_begin(OpenWire *client)
+{
+    Buf *id = &client->transaction;
+    buf_clear(id);
+    loose_add_type(id, TYPE_LOCAL_TRANSACTION_ID);
+    loose_add_integer(id, ++client->transactions, 8);
+    loose_add_type(id, TYPE_CONNECTION_ID);
+    loose_add_text(id, client->id);
+    begin_transaction_command(client, TRANSACTION_BEGIN);
+    dialogue_post(client);
+}
+
+/* The flush comes back once the broker has taken all before it. So a broker that is blocked or has
+ * refused something gets no commit, and the outcome is known. */
+bool openwire_commit(OpenWire *client, Deadline deadline, Error *error)
+{
+    dialogue_begin(client, TYPE_FLUSH);
+    bool taken = dialogue_ask(client, deadline, error);
+    if (taken && deadline.cancel && bell_is_rung(*deadline.cancel))
+        taken = FAIL(error, ERROR_CANCELLED, "cancelled");
+    begin_transaction_command(client, taken ? TRANSACTION_COMMIT : TRANSACTION_ROLLBACK);
+    if (taken)
+        return dialogue_change(client, (Deadline){.at = deadline.at}, error);
+    dialogue_post(client);
+    return false;
+}
+
+bool openwire_rollback(OpenWire *client, Deadline deadline, Error *error)
+{
+    begin_transaction_command(client, TRANSACTION_ROLLBACK);
+    return dialogue_ask(client, deadline, error);
+}
+
+bool openwire_remove_queue(OpenWire *client, const char *queue, Deadline deadline, Error *error)
+{
+    if (!jms_check_name(queue, error))
+        return false;
+    Buf *command = dialogue_begin(client, TYPE_DESTINATION_INFO);
+    dialogue_add_id(client, TYPE_CONNECTION_ID);
+    loose_add_destination(command, jms_queue(queue));
+    loose_add_integer(command, DESTINATION_REMOVE, 1);
+    loose_add_integer(command, 0, 8); /* with no timeout, it refuses if the queue has consumers */
+    loose_add_nulls(command, 1);
+    return dialogue_change(client, deadline, error);
+}
+
+bool openwire_subscribe(OpenWire *client, const JmsSubscription *subscription, Deadline deadline,
+                        Error *error)
+{
+    ConsumerPlan plan = {{JMS_TOPIC, subscription->topic},
+                         subscription->selector,
+                         subscription->name,
+                         .prefetch = 1,
+                         .no_local = subscription->no_local};
+    if (!consumer_start(client, plan, deadline, error)) {
+        if (error->kind == ERROR_CANCELLED || !client->circuit)
+            error->kind = ERROR_UNCERTAIN;
+        return false;
+    }
+    openwire_stop(client, deadline, &(Error){0}); /* if not now, it goes offline with the link */
+    return true;
+}
+
+bool openwire_unsubscribe(OpenWire *client, const char *client_id, const char *name,
+                          Deadline deadline, Error *error)
+{
+    Buf *command = dialogue_begin(client, TYPE_REMOVE_SUBSCRIPTION);
+    dialogue_add_id(client, TYPE_CONNECTION_ID);
+    loose_add_text(command, name);
+    loose_add_text(command, client_id);
+    return dialogue_change(client, deadline, error);
+}

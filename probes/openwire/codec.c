@@ -1,0 +1,191 @@
+#include "probes/openwire/codec.h"
+
+#include "probes/openwire/loose.h"
+
+/* Leaves `frame` after the type, which it gives. */
+static int take_frame_start(Wire *frame, bool whole)
+{
+    size_t length = wire_take_number(frame);
+    loose_expect(frame, !whole || length == frame->length);
+    return (int)loose_take_integer(frame, 1);
+}
+
+/* Gives whether it is of version 10 or later, where the alias comes first. Before that the producer
+ * does, whose first bytes would start an alias of over 31,000. */
+static bool take_id(Wire *wire, Arena *arena, JmsId *id)
+{
+    loose_expect(wire, loose_take_type(wire) == TYPE_MESSAGE_ID);
+    Wire ahead = *wire;
+    bool recent = loose_take_type(&ahead) != TYPE_PRODUCER_ID;
+    if (recent)
+        id->alias = loose_take_text(wire, arena);
+    loose_expect(wire, loose_take_type(wire) == TYPE_PRODUCER_ID);
+    id->connection = loose_take_text(wire, arena);
+    id->producer = loose_take_integer(wire, 8);
+    id->session = loose_take_integer(wire, 8);
+    id->sequence = loose_take_integer(wire, 8);
+    id->broker_sequence = loose_take_integer(wire, 8);
+    return recent;
+}
+
+/* As far as the timestamp. Gives what take_id() does. */
+static bool take_head(Wire *wire, Arena *arena, int type, JmsMessage *message)
+{
+    loose_expect(wire, type >= JMS_PLAIN && type <= JMS_BLOB);
+    *message = (JmsMessage){.kind = wire->data ? (JmsBodyKind)type : JMS_PLAIN};
+    wire_take(wire, LOOSE_COMMAND_HEAD);
+    loose_take_object(wire); /* the producer, which the id names too */
+    message->destination = loose_take_destination(wire, arena);
+    loose_take_object(wire); /* the transaction */
+    message->original_destination = loose_take_destination(wire, arena);
+    bool recent = take_id(wire, arena, &message->id);
+    loose_take_object(wire); /* the original transaction */
+    message->group_id = loose_take_text(wire, arena);
+    message->group_sequence = (int32_t)loose_take_integer(wire, 4);
+    message->correlation_id = loose_take_text(wire, arena);
+    message->persistent = loose_take_flag(wire);
+    message->expiration = loose_take_integer(wire, 8);
+    message->priority = (uint8_t)loose_take_integer(wire, 1);
+    message->reply_to = loose_take_destination(wire, arena);
+    message->timestamp = loose_take_integer(wire, 8);
+    return recent;
+}
+
+/* What versions 2, 3 and 10 added. An old message ends where its frame does. */
+static void take_additions(Wire *wire, Arena *arena, bool recent, JmsMessage *message)
+{
+    if (recent || wire->length)
+        message->droppable = loose_take_flag(wire);
+    if (recent || wire->length) {
+        message->cluster = loose_take_array(wire);
+        message->broker_in = loose_take_integer(wire, 8);
+        message->broker_out = loose_take_integer(wire, 8);
+    }
+    if (recent)
+        message->first_of_group = loose_take_flag(wire);
+    if (message->kind == JMS_BLOB) {
+        message->blob_url = loose_take_text(wire, arena);
+        message->blob_type = loose_take_text(wire, arena);
+        message->blob_deleted_by_broker = loose_take_flag(wire);
+    }
+}
+
+void codec_take_message(Wire *wire, Arena *arena, int type, JmsMessage *message)
+{
+    bool recent = take_head(wire, arena, type, message);
+    message->type = loose_take_text(wire, arena);
+    message->body = loose_take_bytes(wire);
+    message->properties = loose_take_bytes(wire);
+    message->attachment = loose_take_object(wire);
+    loose_take_object(wire); /* the one consumer that an advisory was for */
+    message->compressed = loose_take_flag(wire);
+    message->redeliveries = (int32_t)loose_take_integer(wire, 4);
+    message->broker_path = loose_take_array(wire);
+    message->arrival = loose_take_integer(wire, 8);
+    message->user_id = loose_take_text(wire, arena);
+    message->bridged = loose_take_flag(wire);
+    take_additions(wire, arena, recent, message);
+}
+
+bool codec_read_message(Arena *arena, Wire frame, JmsMessage *message)
+{
+    int type = take_frame_start(&frame, true);
+    codec_take_message(&frame, arena, type, message);
+    return frame.data && !frame.length;
+}
+
+bool codec_peek_times(Wire frame, WallTime *timestamp, WallTime *expiration)
+{
+    JmsMessage message;
+    int type = take_frame_start(&frame, false);
+    take_head(&frame, NULL, type, &message);
+    *timestamp = message.timestamp;
+    *expiration = message.expiration;
+    return frame.data != NULL;
+}
+
+bool codec_read_subscription(Arena *arena, Wire frame, JmsSubscription *subscription)
+{
+    loose_expect(&frame, take_frame_start(&frame, true) == TYPE_SUBSCRIPTION_INFO);
+    subscription->client_id = loose_take_text(&frame, arena);
+    subscription->topic = loose_take_destination(&frame, arena).name;
+    subscription->selector = loose_take_text(&frame, arena);
+    subscription->name = loose_take_text(&frame, arena);
+    const char *subscribed = frame.length ? loose_take_destination(&frame, arena).name : NULL;
+    if (subscribed)
+        subscription->topic = subscribed;
+    subscription->no_local = frame.length && loose_take_flag(&frame);
+    return frame.data && !frame.length;
+}
+
+static void add_head(Buf *command, const JmsMessage *message, Wire transaction)
+{
+    loose_add_destination(command, message->destination);
+    loose_add_taken(command, transaction);
+    loose_add_destination(command, message->original_destination);
+    loose_add_id(command, &message->id);
+    loose_add_nulls(command, 1);
+    loose_add_text(command, message->group_id);
+    loose_add_integer(command, message->group_sequence, 4);
+    loose_add_text(command, message->correlation_id);
+    loose_add_flag(command, message->persistent);
+    loose_add_integer(command, message->expiration, 8);
+    loose_add_integer(command, message->priority, 1);
+    loose_add_destination(command, message->reply_to);
+    loose_add_integer(command, message->timestamp, 8);
+}
+
+static void add_additions(Buf *command, const JmsMessage *message)
+{
+    loose_add_flag(command, message->droppable);
+    loose_add_taken(command, message->cluster);
+    loose_add_integer(command, message->broker_in, 8);
+    loose_add_integer(command, message->broker_out, 8);
+    loose_add_flag(command, message->first_of_group);
+    if (message->kind == JMS_BLOB) {
+        loose_add_text(command, message->blob_url);
+        loose_add_text(command, message->blob_type);
+        loose_add_flag(command, message->blob_deleted_by_broker);
+    }
+}
+
+void codec_add_fields(Buf *command, const JmsMessage *message, const JmsId *producer,
+                      Wire transaction)
+{
+    loose_add_producer(command, producer);
+    add_head(command, message, transaction);
+    loose_add_text(command, message->type);
+    loose_add_bytes(command, message->body);
+    loose_add_bytes(command, message->properties);
+    loose_add_taken(command, message->attachment);
+    loose_add_nulls(command, 1);
+    loose_add_flag(command, message->compressed);
+    loose_add_integer(command, message->redeliveries, 4);
+    loose_add_taken(command, message->broker_path);
+    loose_add_integer(command, message->arrival, 8);
+    loose_add_text(command, message->user_id);
+    loose_add_flag(command, message->bridged);
+    add_additions(command, message);
+}
+
+void codec_add_message(Buf *frames, const JmsMessage *message)
+{
+    size_t begun = loose_begin_length(frames, 4);
+    loose_add_integer(frames, message->kind, 1);
+    loose_add_nulls(frames, LOOSE_COMMAND_HEAD);
+    codec_add_fields(frames, message, &message->id, (Wire){0});
+    loose_end_length(frames, begun, 4);
+}
+
+void codec_add_subscription(Buf *frames, const JmsSubscription *subscription, const char *topic)
+{
+    size_t begun = loose_begin_length(frames, 4);
+    loose_add_integer(frames, TYPE_SUBSCRIPTION_INFO, 1);
+    loose_add_text(frames, subscription->client_id);
+    loose_add_destination(frames, (JmsDestination){JMS_TOPIC, topic});
+    loose_add_text(frames, subscription->selector);
+    loose_add_text(frames, subscription->name);
+    loose_add_destination(frames, (JmsDestination){JMS_TOPIC, subscription->topic});
+    loose_add_flag(frames, subscription->no_local);
+    loose_end_length(frames, begun, 4);
+}

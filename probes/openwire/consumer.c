@@ -1,0 +1,168 @@
+#include "probes/openwire/dialogue.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "probes/openwire/client_write.h"
+#include "probes/openwire/codec.h"
+
+enum { BROWSE_PREFETCH = 200, LARGEST_PREFETCH = INT16_MAX - 1 };
+
+#define QUEUE_ADVISORIES "ActiveMQ.Advisory.Queue"
+
+static void begin_consumer(OpenWire *client, const ConsumerPlan *plan)
+{
+    Buf *command = dialogue_begin(client, TYPE_CONSUMER_INFO);
+    dialogue_add_id(client, TYPE_CONSUMER_ID);
+    loose_add_flag(command, plan->browsing);
+    loose_add_destination(command, plan->source);
+    loose_add_integer(command, plan->prefetch, 4);
+    loose_add_integer(command, 0, 4); /* no limit of its own on what is pending */
+    loose_add_flag(command, !plan->at_once);
+    loose_add_text(command, plan->selector);
+    loose_add_text(command, NULL); /* the client id is the connection's */
+    loose_add_text(command, plan->subscription);
+    loose_add_flag(command, plan->no_local);
+    loose_add_nulls(command, 5); /* not exclusive or retroactive; no priority, path or predicate */
+    loose_add_flag(command, plan->as_bridge);
+    loose_add_nulls(command, 3); /* acknowledgements as usual; no path of consumers */
+}
+
+bool consumer_start(OpenWire *client, ConsumerPlan plan, Deadline deadline, Error *error)
+{
+    if (plan.selector && strlen(plan.selector) > LOOSE_TEXT_LIMIT / 2)
+        return FAIL(error, ERROR_TOO_LARGE, "a selector may have %d bytes at most",
+                    LOOSE_TEXT_LIMIT / 2);
+    if (!openwire_stop(client, deadline, error))
+        return false;
+    client->consumer = ++client->consumers;
+    client->source =
+        (JmsDestination){plan.source.kind, arena_strdup(client->arena, plan.source.name)};
+    client->browsing = plan.browsing;
+    client->browsed = false;
+    client->unacknowledged = 0;
+    begin_consumer(client, &plan);
+    if (dialogue_ask(client, deadline, error))
+        return true;
+    if (error->kind != ERROR_CANCELLED) /* then the broker may have started it all the same */
+        client->consumer = 0;
+    return false;
+}
+
+bool openwire_stop(OpenWire *client, Deadline deadline, Error *error)
+{
+    if (!client->consumer)
+        return true;
+    dialogue_begin_removal(client, TYPE_CONSUMER_ID);
+    client->consumer = 0;
+    dialogue_drop_parcels(client);
+    return dialogue_ask(client, deadline, error);
+}
+
+bool openwire_browse(OpenWire *client, const char *queue, const char *selector, Deadline deadline,
+                     Error *error)
+{
+    ConsumerPlan plan = {jms_queue(queue), selector, .prefetch = BROWSE_PREFETCH, .browsing = true};
+    return jms_check_name(queue, error) && consumer_start(client, plan, deadline, error);
+}
+
+void consumer_begin_ack(OpenWire *client, int kind, const JmsId *first, const JmsId *last,
+                        int count)
+{
+    bool transacted = kind != ACK_DELIVERED && !client->browsing;
+    Buf *command = dialogue_begin(client, TYPE_ACK);
+    loose_add_destination(command, client->source);
+    loose_add_taken(command, transacted ? dialogue_transaction(client) : (Wire){0});
+    dialogue_add_id(client, TYPE_CONSUMER_ID);
+    loose_add_integer(command, kind, 1);
+    loose_add_id(command, first);
+    loose_add_id(command, last);
+    loose_add_integer(command, count, 4);
+    loose_add_nulls(command, 1); /* no cause */
+}
+
+/* A browser's acknowledgement removes nothing. */
+static void ask_for_more(OpenWire *client, const JmsId *last)
+{
+    if (++client->unacknowledged < BROWSE_PREFETCH / 2)
+        return;
+    consumer_begin_ack(client, ACK_RANGE, NULL, last, client->unacknowledged);
+    dialogue_post(client);
+    client->unacknowledged = 0;
+}
+
+static ReceiveResult open_parcel(OpenWire *client, JmsMessage *message, Error *error)
+{
+    free(client->given);
+    arena_free(client->given_arena);
+    client->given_arena = arena_new();
+    client->given = client->first;
+    client->first = client->first->next;
+
+    Wire wire = {client->given->bytes, client->given->length};
+    int type = loose_take_type(&wire);
+    if (wire.data && type == TYPE_NULL) {
+        client->browsed = client->browsing;
+        return client->browsed ? RECEIVE_END : RECEIVE_QUIET;
+    }
+    codec_take_message(&wire, client->given_arena, type, message);
+    if (!wire.data) {
+        error_set(error, ERROR_MALFORMED, "%s sent a message of %s that amqtop cannot read",
+                  client->address, client->source.name);
+        return RECEIVE_FAILED;
+    }
+    if (client->browsing)
+        ask_for_more(client, &message->id);
+    return RECEIVE_MESSAGE;
+}
+
+ReceiveResult openwire_receive(OpenWire *client, JmsMessage *message, Deadline deadline,
+                               Error *error)
+{
+    if (client->browsed)
+        return RECEIVE_END;
+    if (deadline.cancel && bell_is_rung(*deadline.cancel)) {
+        error_set(error, ERROR_CANCELLED, "cancelled");
+        return RECEIVE_FAILED;
+    }
+    while (!client->first) {
+        Error cause;
+        if (!dialogue_is_sound(client, error))
+            return RECEIVE_FAILED;
+        if (dialogue_listen(client, deadline, &cause))
+            continue;
+        if (cause.kind == ERROR_TIMEOUT)
+            return RECEIVE_QUIET;
+        *error = cause;
+        return RECEIVE_FAILED;
+    }
+    return open_parcel(client, message, error);
+}
+
+/* An advisory's attachment is a DestinationInfo, whose operation is 0 for an addition. */
+static const char *queue_announced(Arena *arena, Wire info)
+{
+    loose_expect(&info, loose_take_type(&info) == TYPE_DESTINATION_INFO);
+    wire_take(&info, LOOSE_COMMAND_HEAD);
+    loose_take_object(&info);
+    JmsDestination destination = loose_take_destination(&info, arena);
+    return !loose_take_flag(&info) && destination.kind == JMS_QUEUE ? destination.name : NULL;
+}
+
+bool openwire_list_queues(OpenWire *client, Arena *arena, Strings *queues, Deadline deadline,
+                          Error *error)
+{
+    ConsumerPlan plan = {
+        {JMS_TOPIC, QUEUE_ADVISORIES}, .prefetch = LARGEST_PREFETCH, .at_once = true};
+    *queues = (Strings){0};
+    if (!consumer_start(client, plan, deadline, error))
+        return false;
+    for (JmsMessage advisory; client->first;) {
+        ReceiveResult result = open_parcel(client, &advisory, error);
+        const char *name =
+            result == RECEIVE_MESSAGE ? queue_announced(arena, advisory.attachment) : NULL;
+        if (name)
+            *ARRAY_PUSH(arena, *queues) = name;
+    }
+    return openwire_stop(client, deadline, error);
+}

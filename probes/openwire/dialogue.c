@@ -1,0 +1,247 @@
+#include "probes/openwire/dialogue.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "probes/base/str.h"
+#include "probes/openwire/properties.h"
+
+enum { WANTS_REPLY_AT = 9, MAGIC_LENGTH = 8, BACKLOG_LIMIT = 64 * 1024 };
+enum { NOTHING_DELIVERED = -1 }; /* so nothing counts as redelivered */
+
+Buf *dialogue_begin(OpenWire *client, int type)
+{
+    Buf *command = &client->command;
+    buf_clear(command);
+    loose_begin_length(command, 4);
+    loose_add_integer(command, type, 1);
+    loose_add_integer(command, ++client->commands, 4);
+    loose_add_flag(command, false);
+    return command;
+}
+
+void dialogue_add_id(OpenWire *client, LooseType type)
+{
+    loose_add_type(&client->command, (int)type);
+    loose_add_text(&client->command, client->id);
+    if (type != TYPE_CONNECTION_ID)
+        loose_add_integer(&client->command, ONLY_SESSION, 8);
+    if (type == TYPE_CONSUMER_ID)
+        loose_add_integer(&client->command, client->consumer, 8);
+}
+
+void dialogue_begin_removal(OpenWire *client, LooseType type)
+{
+    Buf *command = dialogue_begin(client, TYPE_REMOVE_INFO);
+    dialogue_add_id(client, type);
+    loose_add_integer(command, NOTHING_DELIVERED, 8);
+}
+
+Wire dialogue_transaction(const OpenWire *client)
+{
+    return client->transaction.length ? wire_of(&client->transaction) : (Wire){0};
+}
+
+void dialogue_post(OpenWire *client)
+{
+    loose_end_length(&client->command, 4, 4);
+    if (client->circuit)
+        circuit_post(client->circuit, &client->command);
+}
+
+/* JMS's own exceptions are thrown before anything is changed. Others, such as the store's, may come
+ * at any point. */
+static ErrorKind kind_of(const char *class, const char *text)
+{
+    if (str_ends(class, "SecurityException"))
+        return ERROR_FORBIDDEN;
+    return strstr(class, ".jms.") || strstr(text, "marked rollback only") ? ERROR_FAILED
+                                                                          : ERROR_UNCERTAIN;
+}
+
+static void take_exception(Wire *frame, Error *error)
+{
+    Arena *arena = arena_new();
+    bool present = loose_take_flag(frame);
+    const char *class = present ? loose_take_text(frame, arena) : NULL;
+    const char *text = present ? loose_take_text(frame, arena) : NULL;
+    class = class ? class : "an unnamed exception";
+    text = text ? text : class;
+    error_set(error, kind_of(class, text), "the broker says: %.600s", text);
+    arena_free(arena);
+}
+
+static void take_greeting(OpenWire *client, Wire *frame)
+{
+    Wire magic = {(const unsigned char *)"ActiveMQ", MAGIC_LENGTH};
+    loose_expect(frame, wire_equal(wire_take(frame, MAGIC_LENGTH), magic));
+    client->version = (int)loose_take_integer(frame, 4);
+    Wire options = loose_take_bytes(frame);
+    client->inactivity = properties_number(options, "MaxInactivityDuration");
+    client->frame_limit = properties_number(options, "MaxFrameSize");
+}
+
+static void take_introduction(OpenWire *client, Wire *frame)
+{
+    if (!client->introduced && loose_take_type(frame) == TYPE_BROKER_ID)
+        client->broker_id = loose_take_text(frame, client->arena);
+    client->introduced = true;
+}
+
+/* A reply that was no longer waited for is dropped. */
+static void take_reply(OpenWire *client, Wire *frame, bool refused)
+{
+    if (loose_take_integer(frame, 4) != client->commands)
+        return;
+    client->answered = client->commands;
+    client->refusal.kind = ERROR_NONE;
+    if (refused)
+        take_exception(frame, &client->refusal);
+}
+
+static void take_complaint(OpenWire *client, Wire *frame)
+{
+    if (client->fault.kind)
+        return;
+    take_exception(frame, &client->fault);
+    if (client->fault.kind == ERROR_UNCERTAIN)
+        client->fault.kind = ERROR_FAILED;
+}
+
+static void take_dispatch(OpenWire *client, Wire *frame)
+{
+    loose_expect(frame, loose_take_type(frame) == TYPE_CONSUMER_ID);
+    loose_take_text(frame, NULL);
+    loose_take_integer(frame, 8);
+    int64_t consumer = loose_take_integer(frame, 8);
+    loose_take_object(frame);
+    if (!frame->data || !consumer || consumer != client->consumer)
+        return;
+    Parcel *parcel = xreallocarray(NULL, sizeof *parcel + frame->length, 1);
+    *parcel = (Parcel){.length = frame->length};
+    memcpy(parcel->bytes, frame->data, frame->length);
+    *(client->first ? &client->last->next : &client->first) = parcel;
+    client->last = parcel;
+}
+
+/* Keep-alives, and advice meant for clients that fail over, need nothing done. */
+static bool take_frame(OpenWire *client, Wire frame)
+{
+    int64_t type = loose_take_integer(&frame, 1);
+    if (!client->version) {
+        loose_expect(&frame, type == TYPE_WIRE_FORMAT_INFO);
+        take_greeting(client, &frame);
+        return frame.data != NULL;
+    }
+    wire_take(&frame, LOOSE_COMMAND_HEAD);
+    if (type == TYPE_DISPATCH)
+        take_dispatch(client, &frame);
+    else if (type == TYPE_RESPONSE || type == TYPE_EXCEPTION_RESPONSE)
+        take_reply(client, &frame, type == TYPE_EXCEPTION_RESPONSE);
+    else if (type == TYPE_CONNECTION_ERROR)
+        take_complaint(client, &frame);
+    else if (type == TYPE_BROKER_INFO)
+        take_introduction(client, &frame);
+    return frame.data != NULL;
+}
+
+void dialogue_drop_parcels(OpenWire *client)
+{
+    for (Parcel *parcel; (parcel = client->first); free(parcel))
+        client->first = parcel->next;
+}
+
+bool dialogue_is_sound(const OpenWire *client, Error *error)
+{
+    return !client->fault.kind ||
+           FAIL(error, client->fault.kind, "%s: %s", client->address, client->fault.text);
+}
+
+/* For the cause in `error`, unless the broker gave one. Gives false. */
+static bool end(OpenWire *client, Error *error)
+{
+    if (!client->fault.kind)
+        client->fault = *error;
+    circuit_close(client->circuit);
+    client->circuit = NULL;
+    dialogue_is_sound(client, error);
+    return false;
+}
+
+bool dialogue_listen(OpenWire *client, Deadline deadline, Error *error)
+{
+    if (!circuit_exchange(client->circuit, deadline, error))
+        return error->kind != ERROR_TIMEOUT && error->kind != ERROR_CANCELLED && end(client, error);
+    for (Wire frame; (frame = circuit_take(client->circuit)).data;)
+        if (!take_frame(client, frame)) {
+            error_set(error, ERROR_MALFORMED, "what it sent is not OpenWire");
+            return end(client, error);
+        }
+    return true;
+}
+
+/* The deadline holds though keep-alives or messages go on coming. */
+static bool listen_until(OpenWire *client, bool (*done)(OpenWire *client), Deadline deadline,
+                         Error *error)
+{
+    while (!done(client)) {
+        if (!dialogue_listen(client, deadline, error))
+            return error->kind == ERROR_TIMEOUT && client->circuit && end(client, error);
+        if (!done(client) && !deadline_left(deadline)) {
+            error_set(error, ERROR_TIMEOUT, "the broker did not answer in time");
+            return end(client, error);
+        }
+    }
+    return true;
+}
+
+static bool is_answered(OpenWire *client)
+{
+    return client->answered == client->commands;
+}
+
+static bool has_caught_up(OpenWire *client)
+{
+    return circuit_backlog(client->circuit) < BACKLOG_LIMIT;
+}
+
+bool dialogue_keep_pace(OpenWire *client, Deadline deadline, Error *error)
+{
+    return dialogue_is_sound(client, error) && listen_until(client, has_caught_up, deadline, error);
+}
+
+static bool await_reply(OpenWire *client, Deadline deadline, Error *error)
+{
+    client->command.data[WANTS_REPLY_AT] = true;
+    dialogue_post(client);
+    return listen_until(client, is_answered, deadline, error);
+}
+
+static bool was_accepted(const OpenWire *client, Error *error)
+{
+    return !client->refusal.kind || FAIL(error, client->refusal.kind, "%s", client->refusal.text);
+}
+
+bool dialogue_ask(OpenWire *client, Deadline deadline, Error *error)
+{
+    if (dialogue_is_sound(client, error) && await_reply(client, deadline, error) &&
+        was_accepted(client, error))
+        return dialogue_is_sound(client, error);
+    if (error->kind == ERROR_UNCERTAIN)
+        error->kind = ERROR_FAILED;
+    return false;
+}
+
+bool dialogue_change(OpenWire *client, Deadline deadline, Error *error)
+{
+    if (deadline.cancel && bell_is_rung(*deadline.cancel))
+        return FAIL(error, ERROR_CANCELLED, "cancelled");
+    if (client->circuit) /* a link that is already broken must not look like a lost reply */
+        dialogue_listen(client, deadline_in(0, NULL), &(Error){0});
+    if (!dialogue_is_sound(client, error))
+        return false;
+    if (!await_reply(client, (Deadline){.at = deadline.at}, error))
+        return FAIL(error, ERROR_UNCERTAIN, "no reply came, so the outcome is unknown (%s)",
+                    error->text);
+    return was_accepted(client, error);
+}

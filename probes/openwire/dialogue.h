@@ -1,0 +1,78 @@
+/* The inside of a connection: commands, their replies, and the messages that arrive meanwhile. */
+#ifndef AMQTOP_OPENWIRE_DIALOGUE_H
+#define AMQTOP_OPENWIRE_DIALOGUE_H
+
+#include "probes/openwire/circuit.h"
+#include "probes/openwire/loose.h"
+
+enum { ONLY_SESSION = 1, ONLY_PRODUCER = 1 };
+
+/* A dispatch, from its message on. */
+typedef struct Parcel {
+    struct Parcel *next;
+    size_t length;
+    unsigned char bytes[];
+} Parcel;
+
+struct OpenWire {
+    Arena *arena;
+    Circuit *circuit; /* NULL once it has ended */
+    Error fault;      /* why it ended, or what the broker refused of that which did not wait */
+    const char *address, *id;
+
+    /* What the broker said of itself. */
+    int version;
+    Millis inactivity;
+    int64_t frame_limit;
+    bool introduced;
+    const char *broker_id;
+
+    Buf command; /* being built */
+    int32_t commands, answered;
+    Error refusal; /* in the last answer */
+
+    int64_t consumers, consumer; /* how many there have been; the present one, or 0 */
+    JmsDestination source;
+    bool browsing, browsed;
+    int unacknowledged; /* of a browse */
+    Parcel *first, *last, *given;
+    Arena *given_arena;
+
+    bool producing;
+    int64_t sends, transactions;
+    Buf transaction; /* its id; empty outside one */
+};
+
+/* Starts a command, whose fields the caller adds. One of the next three then sends it. */
+Buf *dialogue_begin(OpenWire *client, int type);
+void dialogue_post(OpenWire *client);
+bool dialogue_ask(OpenWire *client, Deadline deadline, Error *error);
+bool dialogue_change(OpenWire *client, Deadline deadline, Error *error); /* see client_write.h */
+
+/* After posting: waits while too much has yet to leave. */
+bool dialogue_keep_pace(OpenWire *client, Deadline deadline, Error *error);
+
+/* Deals with what has come, waiting for some if need be. A timeout does not end the connection. */
+bool dialogue_listen(OpenWire *client, Deadline deadline, Error *error);
+
+bool dialogue_is_sound(const OpenWire *client, Error *error);
+void dialogue_add_id(OpenWire *client, LooseType type); /* of the connection, session or consumer */
+void dialogue_begin_removal(OpenWire *client, LooseType type); /* of one of those */
+Wire dialogue_transaction(const OpenWire *client);             /* no bytes outside one */
+void dialogue_drop_parcels(OpenWire *client);
+
+typedef struct {
+    JmsDestination source;
+    const char *selector, *subscription;
+    int prefetch;
+    bool browsing, no_local;
+    bool as_bridge; /* as a network of brokers would */
+    bool at_once;   /* what the broker has for it comes before the reply */
+} ConsumerPlan;
+
+/* These two are in consumer.c. */
+bool consumer_start(OpenWire *client, ConsumerPlan plan, Deadline deadline, Error *error);
+void consumer_begin_ack(OpenWire *client, int kind, const JmsId *first, const JmsId *last,
+                        int count);
+
+#endif

@@ -1,0 +1,13 @@
+/* Between Java's modified UTF-8 and the strings that jms.h describes. */
+#ifndef AMQTOP_OPENWIRE_JAVA_TEXT_H
+#define AMQTOP_OPENWIRE_JAVA_TEXT_H
+
+#include "probes/link/wire.h"
+
+char *java_text_read(Arena *arena, Wire bytes);
+void java_text_add(Buf *bytes, const char *text);
+
+/* Whether reading gives valid UTF-8 with no U+0000, from which adding gives these very bytes. */
+bool java_text_is_plain(Wire bytes);
+
+#endif

@@ -1,0 +1,83 @@
+#include "probes/openwire/jms.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "probes/base/str.h"
+#include "probes/openwire/loose.h"
+
+static const char *const KINDS[] = {"plain", "bytes", "map", "object", "stream", "text", "blob"};
+static const char *const SCHEMES[] = {"queue://", "topic://", "temp-queue://", "temp-topic://"};
+
+const char *jms_kind_name(JmsBodyKind kind)
+{
+    return KINDS[kind - JMS_PLAIN];
+}
+
+JmsDestination jms_queue(const char *name)
+{
+    return (JmsDestination){JMS_QUEUE, name};
+}
+
+bool jms_same_destination(JmsDestination a, JmsDestination b)
+{
+    return a.kind == b.kind && str_equal(a.name, b.name);
+}
+
+const char *jms_destination_text(Arena *arena, JmsDestination destination)
+{
+    if (!destination.name)
+        return NULL;
+    return arena_printf(arena, "%s%s", SCHEMES[destination.kind - JMS_QUEUE], destination.name);
+}
+
+/* As in ActiveMQDestination.setPhysicalName(). A scheme means something only within a list. */
+static const char *misreading_of(const char *name)
+{
+    if (strchr(name, ','))
+        return "takes a name with a comma for a list of destinations";
+    if (strpbrk(name, "*>"))
+        return "takes * and > in a name for wildcards, which reach other destinations";
+    if (strchr(name, '?'))
+        return "cuts a name at ?, and would reach another destination";
+    if ((unsigned char)name[0] <= ' ' || (unsigned char)name[strlen(name) - 1] <= ' ')
+        return "drops the blanks round a name, and would reach another destination";
+    return NULL;
+}
+
+bool jms_check_name(const char *name, Error *error)
+{
+    if (!name || !*name || strlen(name) > LOOSE_TEXT_LIMIT / 2)
+        return FAIL(error, ERROR_FAILED, "a destination's name must have 1 to %d bytes",
+                    LOOSE_TEXT_LIMIT / 2);
+    const char *misreading = misreading_of(name);
+    return !misreading || FAIL(error, ERROR_FAILED, "\"%.200s\" is not safe to use: the broker %s",
+                               name, misreading);
+}
+
+const char *jms_id_key(Arena *arena, const JmsId *id)
+{
+    return arena_printf(arena, "%s:%" PRId64 ":%" PRId64 ":%" PRId64,
+                        id->connection ? id->connection : "null", id->session, id->producer,
+                        id->sequence);
+}
+
+const char *jms_id_text(Arena *arena, const JmsId *id)
+{
+    if (!id->alias)
+        return jms_id_key(arena, id);
+    return arena_printf(arena, "%s%s", str_starts(id->alias, "ID:") ? "" : "ID:", id->alias);
+}
+
+JmsId jms_id_copy(Arena *arena, const JmsId *id)
+{
+    JmsId copy = *id;
+    copy.connection = arena_strdup(arena, id->connection);
+    copy.alias = arena_strdup(arena, id->alias);
+    return copy;
+}
+
+bool jms_has_expired(const JmsMessage *message, WallTime now)
+{
+    return message->expiration > 0 && now > message->expiration;
+}

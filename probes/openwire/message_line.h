@@ -1,0 +1,27 @@
+/* What the writer and the reader of a message file share. */
+#ifndef AMQTOP_OPENWIRE_MESSAGE_LINE_H
+#define AMQTOP_OPENWIRE_MESSAGE_LINE_H
+
+#include "probes/base/json.h"
+#include "probes/base/json_out.h"
+#include "probes/openwire/jms.h"
+
+#define MESSAGE_FORMAT "amqtop-messages"
+enum { MESSAGE_FORMAT_VERSION = 1 };
+
+/* Each line starts with its seal: {"crc": "0123abcd", and a blank. */
+enum { SEAL_LENGTH = sizeof "{\"crc\": \"0123abcd\", " - 1 };
+
+typedef struct {
+    char text[SEAL_LENGTH + 1];
+} Seal;
+
+/* The seal of a line without its ending, whatever is now in that place. `id` is the file's; it is
+ * "" for the header. */
+Seal message_line_seal(const char *id, const char *line, size_t length);
+
+/* The members of a message's line. */
+void message_line_put(JsonOut *line, const JmsMessage *message);
+bool message_line_get(Arena *arena, const cJSON *line, JmsMessage *message);
+
+#endif

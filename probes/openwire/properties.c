@@ -1,0 +1,146 @@
+#include "probes/openwire/properties.h"
+
+#include <string.h>
+
+#include "probes/openwire/java_text.h"
+#include "probes/openwire/loose.h"
+
+enum { DEEPEST_VALUE = 64 };
+
+static const uint8_t FIXED_SIZES[] = {
+    [PROPERTY_NULL] = 0, [PROPERTY_BOOLEAN] = 1, [PROPERTY_BYTE] = 1,
+    [PROPERTY_CHAR] = 2, [PROPERTY_SHORT] = 2,   [PROPERTY_INT] = 4,
+    [PROPERTY_LONG] = 8, [PROPERTY_DOUBLE] = 8,  [PROPERTY_FLOAT] = 4,
+};
+
+/* NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it */
+static Wire take_value(Wire *wire, uint8_t type, int depth)
+{
+    if (type < COUNT_OF(FIXED_SIZES))
+        return wire_take(wire, FIXED_SIZES[type]);
+    if (type == PROPERTY_STRING)
+        return loose_take_utf(wire);
+    if (type == PROPERTY_BYTES || type == PROPERTY_BIG_STRING)
+        return wire_take_string(wire);
+
+    Wire start = *wire;
+    loose_expect(wire, type <= PROPERTY_LIST && depth < DEEPEST_VALUE);
+    for (int64_t left = loose_take_integer(wire, 4); left > 0 && wire->data; left--) {
+        if (type == PROPERTY_MAP)
+            loose_take_utf(wire);
+        take_value(wire, (uint8_t)loose_take_integer(wire, 1), depth + 1);
+    }
+    return wire->data ? (Wire){start.data, start.length - wire->length} : (Wire){0};
+}
+
+PropertyWalk properties_walk(Wire map)
+{
+    int64_t count = loose_take_integer(&map, 4);
+    return (PropertyWalk){.rest = map, .left = count > 0 ? (uint32_t)count : 0};
+}
+
+bool properties_next(PropertyWalk *walk)
+{
+    Wire rest = walk->rest, name = loose_take_utf(&rest);
+    uint8_t type = (uint8_t)loose_take_integer(&rest, 1);
+    Wire value = take_value(&rest, type, 0);
+    if (!walk->left || !rest.data)
+        return false;
+    walk->at = (JmsProperty){name, (PropertyType)type, value,
+                             wire_take(&walk->rest, walk->rest.length - rest.length)};
+    walk->left--;
+    return true;
+}
+
+const char *property_text(Arena *arena, const JmsProperty *property)
+{
+    bool is_text = property->type == PROPERTY_STRING || property->type == PROPERTY_BIG_STRING;
+    return is_text ? java_text_read(arena, property->value) : NULL;
+}
+
+Number property_number(const JmsProperty *property)
+{
+    Wire value = property->value;
+    if (property->type == PROPERTY_NULL || property->type > PROPERTY_LONG)
+        return UNKNOWN;
+    Number number = loose_take_integer(&value, value.length);
+    return property->type == PROPERTY_CHAR ? (uint16_t)number : number;
+}
+
+/* One that is missing has no bytes, and is null. */
+static JmsProperty find(Wire map, const char *name)
+{
+    Wire wanted = {(const unsigned char *)name, strlen(name)};
+    for (PropertyWalk walk = properties_walk(map); properties_next(&walk);)
+        if (wire_equal(walk.at.name, wanted))
+            return walk.at;
+    return (JmsProperty){0};
+}
+
+const char *properties_text(Arena *arena, Wire map, const char *name)
+{
+    JmsProperty property = find(map, name);
+    return property_text(arena, &property);
+}
+
+Number properties_number(Wire map, const char *name)
+{
+    JmsProperty property = find(map, name);
+    return property_number(&property);
+}
+
+/* Puts `entry`, which it frees, where any of that name was, or else first. */
+static Wire splice(Arena *arena, Wire map, const char *name, Buf *entry)
+{
+    PropertyWalk all = properties_walk(map);
+    Wire old = find(map, name).whole;
+    Wire before = wire_take(&all.rest, old.data ? (size_t)(old.data - all.rest.data) : 0);
+    wire_take(&all.rest, old.length);
+
+    Buf bytes = {0};
+    loose_add_integer(&bytes, (int64_t)all.left + (entry->length > 0) - (old.length > 0), 4);
+    buf_add(&bytes, before.data, before.length);
+    buf_add(&bytes, entry->data, entry->length);
+    buf_add(&bytes, all.rest.data, all.rest.length);
+    map = wire_copy(arena, wire_of(&bytes));
+    buf_free(&bytes);
+    buf_free(entry);
+    return map;
+}
+
+static Buf begin_entry(const char *name, PropertyType type)
+{
+    Buf entry = {0};
+    loose_add_utf(&entry, name);
+    loose_add_integer(&entry, type, 1);
+    return entry;
+}
+
+Wire properties_without(Arena *arena, Wire map, const char *name)
+{
+    return find(map, name).whole.data ? splice(arena, map, name, &(Buf){0}) : map;
+}
+
+Wire properties_with_text(Arena *arena, Wire map, const char *name, const char *text)
+{
+    bool big = strlen(text) > LOOSE_TEXT_LIMIT / 2;
+    Buf entry = begin_entry(name, big ? PROPERTY_BIG_STRING : PROPERTY_STRING);
+    size_t begun = loose_begin_length(&entry, big ? 4 : 2);
+    java_text_add(&entry, text);
+    loose_end_length(&entry, begun, big ? 4 : 2);
+    return splice(arena, map, name, &entry);
+}
+
+Wire properties_with_true(Arena *arena, Wire map, const char *name)
+{
+    Buf entry = begin_entry(name, PROPERTY_BOOLEAN);
+    loose_add_flag(&entry, true);
+    return splice(arena, map, name, &entry);
+}
+
+Wire properties_with_long(Arena *arena, Wire map, const char *name, int64_t number)
+{
+    Buf entry = begin_entry(name, PROPERTY_LONG);
+    loose_add_integer(&entry, number, 8);
+    return splice(arena, map, name, &entry);
+}
