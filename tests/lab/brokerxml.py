@@ -1,15 +1,17 @@
 """Writes activemq.xml, in the shape of the stock file."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 from textwrap import indent
-from xml.sax.saxutils import quoteattr
+from xml.sax.saxutils import escape, quoteattr
 
 from .options import CATCH_ALL, PER_DESTINATION, Attributes, Options
 from .workspace import Workspace
 
 TEMPLATES = Path(__file__).with_name("templates")
+KEY_STORE_PASSWORD = "lab-keys"
 
 # Small journals and prompt checkpoints, so that tests see files come and go.
 QUICK_KAHADB: Attributes = {"journalMaxFileLength": "1mb", "cleanupInterval": "2000",
@@ -65,9 +67,26 @@ def activemq_xml(site: Site, options: Options) -> str:
         attributes=_attributes(_broker_attributes(site, options)),
         policies=indent("\n".join([*policies, options.policy_entries]), " " * 20),
         adapter=indent(_adapter(site, options), " " * 12),
-        extra=indent(options.broker_xml, " " * 8),
+        extra=indent("\n".join([options.broker_xml, *_security(options)]), " " * 8),
+        memory_limit=(f'limit="{options.memory_limit_mb} mb"' if options.memory_limit_mb
+                      else 'percentOfJvmHeap="40"'),
+        scheme=options.openwire_scheme, openwire_options=escape(options.openwire_options),
         store_limit=options.store_limit_mb, openwire=site.ports.openwire, stomp=site.ports.stomp)
     return "".join(line for line in text.splitlines(keepends=True) if line.strip())
+
+
+def _security(options: Options) -> Iterator[str]:
+    if options.broker_login:
+        user, password = options.broker_login
+        account = _element("authenticationUser",
+                           {"username": user, "password": password, "groups": "users"})
+        yield _element("plugins", {}, _element(
+            "simpleAuthenticationPlugin", {"anonymousAccessAllowed": "true"},
+            _element("users", {}, account)))
+    if "ssl" in options.openwire_scheme:
+        yield _element("sslContext", {}, _element("sslContext", {
+            "keyStore": "file:${activemq.conf}/broker.p12", "keyStoreType": "PKCS12",
+            "keyStorePassword": KEY_STORE_PASSWORD}))
 
 
 def _broker_attributes(site: Site, options: Options) -> Attributes:

@@ -1,8 +1,9 @@
 """Lays out a folder like an unpacked ActiveMQ distribution, from Debian's jars."""
 
+import subprocess
 from pathlib import Path
 
-from .brokerxml import TEMPLATES, Site, activemq_xml, render
+from .brokerxml import KEY_STORE_PASSWORD, TEMPLATES, Site, activemq_xml, render
 from .java import CHEAP_JVM, jar
 from .jolokia import PASSWORD, USER
 from .options import Options
@@ -40,7 +41,22 @@ def write_env(base: Path, options: Options, java: Path) -> None:
                                         flags=" ".join(CHEAP_JVM), timezone=options.timezone))
 
 
+def write_certificate(conf: Path) -> None:
+    def openssl(words: str, given: bytes = b"") -> bytes:
+        return subprocess.run(["openssl", *words.split()], input=given, capture_output=True,
+                              check=True).stdout
+
+    both = openssl("req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout - -days 2 "
+                   "-subj /CN=lab -addext subjectAltName=IP:127.0.0.1")
+    write_file(conf / "broker.pem", openssl("x509", both))
+    key_store = openssl(f"pkcs12 -export -passout pass:{KEY_STORE_PASSWORD} "
+                        f"-in {conf}/broker.pem -inkey /dev/stdin", both)
+    write_file(conf / "broker.p12", key_store)
+
+
 def write_xml(path: Path, site: Site, options: Options) -> None:
+    if "ssl" in options.openwire_scheme and not path.with_name("broker.pem").exists():
+        write_certificate(path.parent)
     write_file(path, activemq_xml(site, options))
     jetty = path.with_name(site.jetty_xml)
     if options.jolokia == "absent":

@@ -33,6 +33,12 @@ class Options:
     timezone: str = "UTC"
     heap_mb: int = 512
     store_limit_mb: int = 2048
+    memory_limit_mb: int | None = None  # for messages; None is 40% of the heap
+    # The user and password of the transport port. The lab's own clients get in with no login.
+    broker_login: tuple[str, str] | None = None
+    # Of the OpenWire connector. One with "ssl" in it shows conf/broker.pem, made out to 127.0.0.1.
+    openwire_scheme: str = "tcp"
+    openwire_options: str = ""  # such as "&wireFormat.maxInactivityDuration=1000"
 
 
 @dataclass(frozen=True)

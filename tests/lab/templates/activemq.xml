@@ -31,7 +31,7 @@
         <systemUsage>
             <systemUsage>
                 <memoryUsage>
-                    <memoryUsage percentOfJvmHeap="40"/>
+                    <memoryUsage @memory_limit/>
                 </memoryUsage>
                 <storeUsage>
                     <storeUsage limit="@store_limit mb"/>
@@ -42,7 +42,7 @@
             </systemUsage>
         </systemUsage>
         <transportConnectors>
-            <transportConnector name="openwire" uri="tcp://127.0.0.1:@openwire?maximumConnections=1000&amp;wireFormat.maxFrameSize=104857600"/>
+            <transportConnector name="openwire" uri="@scheme://127.0.0.1:@openwire?maximumConnections=1000&amp;wireFormat.maxFrameSize=104857600@openwire_options"/>
             <transportConnector name="stomp" uri="stomp://127.0.0.1:@stomp?maximumConnections=1000&amp;wireFormat.maxFrameSize=104857600"/>
         </transportConnectors>
         <shutdownHooks>
