@@ -5,6 +5,8 @@
 
 #include "actions/task.h"
 
+enum { PARTS_IN_A_CALL = 50 }; /* of a script, whose arguments have a limit */
+
 typedef struct {
     Number id;
     Number length, bytes; /* as `ls` shows it, and as it fills the disk */

@@ -1,0 +1,162 @@
+# shellcheck shell=sh
+# Keeps a store's files, moves them aside, or puts them back. It may be cut off and run again.
+# Arguments: the job; the kinds of file, as words; the store's `lock`; then for each store the
+# folders of its journals, of its index and of its backup, and its first writable journal.
+
+job=$1 kinds=$2 lock=$3
+shift 3
+
+fail() {
+    printf '%s\n' "$1" >&2
+    exit 1
+}
+
+wants() {
+    case " $kinds " in *" $1 "*) ;; *) return 1 ;; esac
+}
+
+# Makes a folder that is no easier to read than the store's.
+make_folder() {
+    [ -d "$1" ] || mkdir -p "$1" || exit
+    chmod "$(stat -L -c %a "$journals")" "$1" 2>/dev/null
+    rm -f "$1"/.partial.*
+}
+
+# A file has its name only once it is whole. One that a running broker has deleted is passed over.
+copy() {
+    partial=${2%/*}/.partial.$$
+    if { cp -p --reflink=auto "$1" "$partial" 2>/dev/null || cp -p "$1" "$partial"; } &&
+        sync "$partial"; then
+        mv "$partial" "$2" || exit
+    else
+        rm -f "$partial"
+        [ ! -e "$1" ] || exit 1
+    fi
+}
+
+volume() {
+    stat -L -c %d "$1" && df -P "$1" | sed '1d; s/^[^%]*% *//'
+}
+
+# Into the folder $2, where a different file of that name makes it NAME.1, if $3 allows that.
+move() {
+    target=$2/${1##*/} serial=0
+    while [ -e "$target" ] && ! cmp -s "$1" "$target"; do
+        [ "$3" = renaming ] || fail "$target is in the way of $1; move it elsewhere"
+        serial=$((serial + 1))
+        target=$2/${1##*/}.$serial
+    done
+    if [ "$route" != "${1%/*} to $2" ]; then
+        route="${1%/*} to $2" way=copy
+        [ "$(volume "${1%/*}")" != "$(volume "$2")" ] || way=rename
+    fi
+    if [ ! -e "$target" ] && [ "$way" = rename ]; then
+        mv "$1" "$target" || exit
+    else
+        [ -e "$target" ] || copy "$1" "$target"
+        sync "$2" && rm -f "$1" || exit
+    fi
+}
+
+# Each calls $2 with every such file in the folder $1, and the remaining arguments.
+
+each_journal() {
+    wants journal || return 0
+    folder=$1 call=$2
+    shift 2
+    for file in "$folder"/db-*.log; do
+        id=${file##*/db-}
+        id=${id%.log}
+        case $id in '' | *[!0-9]*) ;; *) "$call" "$file" "$@" ;; esac
+    done
+}
+
+each_temp() {
+    wants temp || return 0
+    folder=$1 call=$2
+    shift 2
+    for file in "$folder"/*.tmp; do
+        [ ! -f "$file" ] || "$call" "$file" "$@"
+    done
+}
+
+each_index() {
+    wants index || return 0
+    folder=$1 call=$2
+    shift 2
+    for file in "$folder/db.data" "$folder/db.redo" "$folder/db.free"; do
+        [ ! -e "$file" ] || "$call" "$file" "$@"
+    done
+}
+
+each_file() {
+    each_index "$index" "$@"
+    each_temp "$index" "$@"
+    each_temp "$journals" "$@"
+    each_journal "$journals" "$@"
+}
+
+link_finished() {
+    [ "$id" -ge "$writable" ] || [ -e "$backup/${1##*/}" ] || ln "$1" "$backup/" 2>/dev/null
+}
+
+copy_missing() {
+    [ -e "$2/${1##*/}" ] || copy "$1" "$2/${1##*/}"
+}
+
+copy_writable() {
+    [ "$id" -lt "$writable" ] || copy_missing "$@"
+}
+
+move_if_stale() {
+    if [ -n "$(find "$1" -mmin +10)" ] || [ -n "$(find "$lock" -newer "$1" 2>/dev/null)" ]; then
+        move "$1" "$backup" renaming
+    fi
+}
+
+# What a broker could delete or overwrite soonest goes first.
+keep() {
+    make_folder "$backup"
+    each_journal "$journals" link_finished
+    each_journal "$journals" copy_writable "$backup"
+    each_file copy_missing "$backup"
+}
+
+# The mark says that whatever is in the store's folder has come since.
+aside() {
+    make_folder "$backup"
+    [ ! -e "$backup/.moved" ] || return 0
+    each_file move "$backup" renaming
+    sync "$backup" "$journals" && : >"$backup/.moved" || exit
+}
+
+back() {
+    [ -d "$backup" ] || return 0
+    mkdir -p "$journals" "$index" || exit
+    # This also ends a copy that an interrupted run has left going.
+    rm -f "$backup"/.partial.* "$journals"/.partial.* "$index"/.partial.*
+    if [ -e "$backup/.moved" ]; then
+        make_folder "$backup/displaced"
+        each_file move "$backup/displaced" renaming
+        sync "$backup/displaced" "$journals" "$index" && rm "$backup/.moved" &&
+            sync "$backup" || exit
+    fi
+    each_journal "$backup" move "$journals"
+    each_temp "$backup" move "$index"
+    each_index "$backup" move "$index"
+}
+
+while [ $# -gt 0 ]; do
+    journals=$1 index=$2 backup=$3 writable=$4
+    shift 4
+    case $job in
+    keep) keep ;;
+    aside) aside ;;
+    back) back ;;
+    return) each_journal "$backup" copy_missing "$journals" ;;
+    stale) make_folder "$backup" && each_file move_if_stale ;;
+    esac
+    for folder in "$journals" "$index" "$backup" "${backup%/*}"; do
+        [ ! -d "$folder" ] || sync "$folder" || exit
+    done
+done

@@ -1,0 +1,29 @@
+# shellcheck shell=sh
+# Finds the way to a store, and the folders that may be its children.
+# Arguments: the broker's pid or "", the store's folder, then other folders that hold children.
+
+root=/proc/$1/root
+# Only in a container does the broker see another folder than the host does.
+if [ -z "$1" ] || [ ! -d "$root$2" ] ||
+    [ "$(stat -L -c '%d %i' "$root$2")" = "$(stat -L -c '%d %i' "$2" 2>/dev/null)" ]; then
+    root=
+else
+    echo through-process
+fi
+shift
+
+ls "$root$1/" >/dev/null || exit
+[ ! -e "$root$1/lock" ] || stat -L -c 'lock %Y' "$root$1/lock"
+
+number=0
+for top; do
+    for folder in "$root$top"/*/; do
+        name=${folder%/}
+        name=${name##*/}
+        case $name in
+        *[!A-Za-z0-9_.#-]*) ;;
+        *) echo "child $number $name" ;;
+        esac
+    done
+    number=$((number + 1))
+done

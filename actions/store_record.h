@@ -1,0 +1,79 @@
+/* The queues and durable subscriptions that a broker must have once it has opened a changed store,
+ * and the comparison with what it has. Results belong to the arena. */
+#ifndef AMQTOP_ACTIONS_STORE_RECORD_H
+#define AMQTOP_ACTIONS_STORE_RECORD_H
+
+#include "probes/model/mbeans.h"
+#include "probes/model/scan.h"
+
+typedef struct {
+    TenantKind kind;  /* a queue or a subscription */
+    const char *name; /* queue://orders, or CLIENT:NAME */
+    Number before;    /* its messages; UNKNOWN if it did not exist, and is brought back */
+    Number expected;  /* after a replay; UNKNOWN if that will not make it */
+    bool exact;       /* counted in the files of a stopped store, so no traffic has changed it */
+} RecordEntry;
+
+/* How far a store had been written. */
+typedef struct {
+    const char *directory;
+    Number last_file;
+    Number opened_file, opened_offset; /* of its latest opening; 0 if none is left */
+} RecordedStore;
+
+/* Empty when zeroed. */
+typedef struct {
+    bool complete; /* it lists all that the changed stores had; without that nothing is verified */
+    ARRAY(RecordEntry) entries;
+    ARRAY(RecordedStore) stores;
+} StoreRecord;
+
+/* What a replay of the store will give. `stopped`: no broker ran during the scan. */
+void record_add_scan(Arena *arena, StoreRecord *record, const StoreScan *scan, bool stopped);
+
+/* What a running broker says. It makes the record complete if the broker gave both lists. */
+void record_add_inventory(Arena *arena, StoreRecord *record, const Inventory *inventory);
+
+/* After adding: sorts the entries, and of two with one name keeps the better informed. */
+void record_settle(StoreRecord *record);
+
+/* In a settled record; or NULL. */
+const RecordEntry *record_find(const StoreRecord *record, TenantKind kind, const char *name);
+const char *record_queue_name(Arena *arena, const char *queue); /* queue://orders */
+
+/* Whether a broker has finished opening that store since it was recorded; UNSEEN if it was not. */
+Seen record_opened_since(const StoreRecord *record, const StoreScan *scan);
+
+/* JSON, with a version. Parsing gives false for another version, or for damage. */
+char *record_text(Arena *arena, const StoreRecord *record);
+bool record_parse(Arena *arena, const char *text, StoreRecord *record);
+
+/* From the most harmless to the worst. */
+typedef enum {
+    FATE_SAME,
+    FATE_DIFFERS,   /* in depth, which traffic may explain */
+    FATE_BACK,      /* it had been deleted */
+    FATE_FORGOTTEN, /* an empty queue, which no journal named */
+    FATE_UNSEEN,    /* the broker hides it from JMX, or gives no count */
+    FATE_SHORT,     /* it has fewer messages than traffic can explain */
+    FATE_MISSING,
+    FATES,
+} Fate;
+
+typedef struct {
+    const RecordEntry *entry;
+    Fate fate;
+    Number now;     /* its messages; UNKNOWN if it is missing, as the next two may be anyway */
+    Number in, out; /* since the broker started */
+} EntryFate;
+
+typedef struct {
+    ARRAY(EntryFate) fates; /* the worst first */
+    size_t counts[FATES];
+} RecordComparison;
+
+/* The record is settled, and the inventory has both lists. */
+RecordComparison record_compare(Arena *arena, const StoreRecord *record,
+                                const Inventory *inventory);
+
+#endif

@@ -1,0 +1,165 @@
+#include "tests/unit/unit.h"
+
+#include "actions/store_backup.h"
+#include "actions/store_record.h"
+
+enum { FULL = 32 << 20, OVERLAP = 1000 * SECOND };
+
+static Destination queue(const char *name, Number depth, Number in, Number out)
+{
+    return (Destination){DESTINATION_QUEUE, name, .depth = depth, .enqueued = in, .dequeued = out};
+}
+
+/* `now` is NULL if the broker has no such queue. */
+static Fate fate_of(Number before, Number expected, bool exact, Destination *now)
+{
+    RecordEntry entry = {TENANT_QUEUE, "queue://q", before, expected, exact};
+    StoreRecord record = {true, .entries = {&entry, 1}};
+    Inventory inventory = {.destinations = {now, now != NULL}};
+    RecordComparison result = record_compare(test_arena(), &record, &inventory);
+    return result.fates.count ? result.fates.items->fate : FATE_SAME;
+}
+
+static void only_what_was_harmless_may_be_missing(void **state)
+{
+    (void)state;
+    assert_int_equal(fate_of(0, UNKNOWN, true, NULL), FATE_FORGOTTEN);
+    assert_int_equal(fate_of(0, 0, false, NULL), FATE_FORGOTTEN);
+    assert_int_equal(fate_of(UNKNOWN, 4, true, NULL), FATE_SAME);
+    assert_int_equal(fate_of(0, 0, true, NULL), FATE_MISSING);
+    assert_int_equal(fate_of(3, 3, false, NULL), FATE_MISSING);
+    assert_int_equal(fate_of(3, UNKNOWN, true, NULL), FATE_MISSING);
+
+    Destination four = queue("q", 4, 0, 0), refilled = queue("q", 9, 5, 0);
+    assert_int_equal(fate_of(UNKNOWN, 4, true, &four), FATE_BACK);
+    assert_int_equal(fate_of(9, 9, false, &four), FATE_DIFFERS);
+    assert_int_equal(fate_of(9, 4, true, &refilled), FATE_SHORT);
+}
+
+static void traffic_explains_a_difference_and_never_a_loss(void **state)
+{
+    (void)state;
+    Random random = {1};
+    for (int round = 0; round < 2000; round++) {
+        Number before = 1 + (Number)random_below(&random, 50),
+               in = (Number)random_below(&random, 20);
+        Number out = (Number)random_below(&random, (size_t)(before + in));
+        Destination busy = queue("q", before + in - out, in, out);
+        assert_int_equal(fate_of(before, before, true, &busy),
+                         in == out ? FATE_SAME : FATE_DIFFERS);
+
+        out = (Number)random_below(&random, (size_t)before);
+        Destination robbed = queue("q", before - out - 1, 0, out);
+        assert_int_equal(fate_of(before, before, true, &robbed), FATE_SHORT);
+    }
+}
+
+static void subscriptions_and_hidden_queues(void **state)
+{
+    (void)state;
+    Subscription durable = {"a:b", "c", .pending = 5, .in_flight = 2};
+    Destination clashing[] = {queue("x:y", 2, 0, 0), queue("x_y", 1, 0, 0)};
+    Inventory before = {.subscriptions = {&durable, 1}, .destinations = {clashing, 2}};
+    StoreRecord record = {0};
+    record_add_inventory(test_arena(), &record, &before);
+    record_settle(&record);
+    assert_false(record.complete);
+    assert_int_equal(record_find(&record, TENANT_SUBSCRIPTION, "a:b:c")->before, 7);
+
+    Inventory after = {.destinations = {&clashing[1], 1},
+                       .collisions = {&(Collision){"x:y", "x_y"}, 1}};
+    RecordComparison result = record_compare(test_arena(), &record, &after);
+    assert_string_equal(result.fates.items[0].entry->name, "a:b:c");
+    assert_int_equal(result.fates.items[0].fate, FATE_MISSING);
+    assert_int_equal(result.fates.items[1].fate, FATE_UNSEEN);
+    assert_int_equal(result.fates.items[2].fate, FATE_SAME);
+}
+
+static StoreScan scan_at(Number last_file, Number opened_file, Number opened_offset)
+{
+    StoreScan scan = {.directory = "."};
+    *ARRAY_PUSH(test_arena(), scan.files) = (ScannedFile){last_file, .used_bytes = 100};
+    *ARRAY_PUSH(test_arena(), scan.files) = (ScannedFile){last_file + 1, .used_bytes = 0};
+    if (opened_file)
+        *ARRAY_PUSH(test_arena(), scan.openings) = (StoreOpening){opened_file, opened_offset, ""};
+    return scan;
+}
+
+static void an_opening_shows_even_once_its_file_is_gone(void **state)
+{
+    (void)state;
+    StoreScan scans[] = {scan_at(5, 4, 28), scan_at(5, 0, 0), scan_at(5, 5, 28), scan_at(6, 0, 0)};
+    StoreRecord record = {0};
+    assert_int_equal(record_opened_since(&record, scans), UNSEEN);
+    record_add_scan(test_arena(), &record, scans, true);
+    for (size_t i = 0; i < COUNT_OF(scans); i++)
+        assert_int_equal(record_opened_since(&record, &scans[i]), seen(i >= 2));
+}
+
+static void a_record_survives_saving_and_damage_is_no_crash(void **state)
+{
+    (void)state;
+    Arena *arena = test_arena();
+    StoreScan scan = scan_at(5, 4, 28);
+    *ARRAY_PUSH(arena, scan.tenants) = (Tenant){TENANT_QUEUE, "queue://\"注文\"\n", .pending = 3};
+    *ARRAY_PUSH(arena, scan.tenants) = (Tenant){TENANT_TOPIC, "topic://t", .pending = 9};
+    *ARRAY_PUSH(arena, scan.tenants) = (Tenant){TENANT_SUBSCRIPTION, "c:s", .pending = 9};
+    *ARRAY_PUSH(arena, scan.rebuild_changes) =
+        (RebuildChange){TENANT_SUBSCRIPTION, "c:s", 9, UNKNOWN, ""};
+    StoreRecord record = {.complete = true}, loaded;
+    record_add_scan(arena, &record, &scan, true);
+    record_settle(&record);
+    assert_int_equal(record.entries.count, 2);
+    assert_int_equal(record_find(&record, TENANT_SUBSCRIPTION, "c:s")->expected, UNKNOWN);
+
+    const char *text = record_text(arena, &record);
+    assert_true(record_parse(arena, text, &loaded));
+    assert_string_equal(record_text(arena, &loaded), text);
+    assert_false(record_parse(arena, "{\"version\":2,\"entries\":[],\"stores\":[]}", &loaded));
+    Random random = {2};
+    for (int round = 0; round < 2000; round++)
+        if (record_parse(arena, random_damage(&random, arena, text), &loaded))
+            record_compare(arena, &loaded, &(Inventory){0});
+        else
+            assert_false(loaded.complete);
+}
+
+static void add_journal(StorePart *part, Number length, WallTime written_at)
+{
+    Number id = (Number)part->journals.count + 1;
+    *ARRAY_PUSH(test_arena(), part->journals) = (JournalEntry){id, length, length, written_at};
+}
+
+/* An idle writer sits below a spare and compaction files, while the other writes on above. */
+static void no_write_file_is_ever_linked(void **state)
+{
+    (void)state;
+    Random random = {3};
+    for (int round = 0; round < 2000; round++) {
+        StorePart part = {0};
+        size_t write_file = 1 + random_below(&random, 30);
+        while (part.journals.count < write_file)
+            add_journal(&part, FULL, OVERLAP - MINUTE);
+        for (size_t n = random_below(&random, 40); n; n--)
+            add_journal(&part, 4000, OVERLAP - MINUTE);
+        if (random_below(&random, 2))
+            add_journal(&part, FULL, OVERLAP - MINUTE);
+        for (size_t n = random_below(&random, 5); n; n--)
+            add_journal(&part, FULL, OVERLAP + (Number)random_below(&random, 3) * SECOND);
+        assert_in_range(store_first_writable(&part, OVERLAP), write_file - 1, write_file);
+        assert_int_equal(store_first_writable(&part, UNKNOWN), 1);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(only_what_was_harmless_may_be_missing),
+        cmocka_unit_test(traffic_explains_a_difference_and_never_a_loss),
+        cmocka_unit_test(subscriptions_and_hidden_queues),
+        cmocka_unit_test(an_opening_shows_even_once_its_file_is_gone),
+        cmocka_unit_test(a_record_survives_saving_and_damage_is_no_crash),
+        cmocka_unit_test(no_write_file_is_ever_linked),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
