@@ -7,7 +7,8 @@ const char *engine_why_not_allowed(Arena *arena, const PairConfig *pair, const c
 {
     if (strings_contain(pair->allow, word))
         return NULL;
-    /*RO*/
+    if (pair->read_only)
+        return arena_printf(arena, "%s is not allowed under --read-only; leave that out", word);
     return arena_printf(
         arena, "%s is not allowed on %s; add it to `allow` in the config file%s", word, pair->name,
         pair->allow.count ? "" : arena_printf(arena, ", or give -o allow=%s", word));
