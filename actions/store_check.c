@@ -46,7 +46,7 @@ const Inventory *store_check_inventory(const Task *task)
 
 bool store_check_save(Task *task, const char *name, const StoreRecord *record)
 {
-    return procedure_save_record(task, name, record_text(task->arena, record));
+    return procedure_save_record(task, name, store_record_text(task->arena, record));
 }
 
 bool store_check_load(Task *task, const char *name, StoreRecord *record)
@@ -55,7 +55,7 @@ bool store_check_load(Task *task, const char *name, StoreRecord *record)
     if (!procedure_load_record(task, name, &text))
         return false;
     /* One that cannot be read verifies nothing, and must not keep the brokers down. */
-    if (!text || !record_parse(task->arena, text, record))
+    if (!text || !store_record_parse(task->arena, text, record))
         *record = (StoreRecord){0};
     return true;
 }
@@ -90,7 +90,7 @@ static size_t losses(const RecordComparison *comparison)
 static bool compare(Task *task, const StoreRecord *record, RecordComparison *comparison)
 {
     for (int look = 1; store_check_inventory(task); look++) {
-        *comparison = record_compare(task->arena, record, store_check_inventory(task));
+        *comparison = store_record_compare(task->arena, record, store_check_inventory(task));
         if (!losses(comparison) || look == LOOKS)
             break;
         if (!pause_and_look(task))

@@ -29,7 +29,7 @@ static void add_entry(Arena *arena, StoreRecord *record, RecordEntry entry)
         *ARRAY_PUSH(arena, record->entries) = entry;
 }
 
-void record_add_scan(Arena *arena, StoreRecord *record, const StoreScan *scan, bool stopped)
+void store_record_add_scan(Arena *arena, StoreRecord *record, const StoreScan *scan, bool stopped)
 {
     /* A broker counts what prepared transactions hold in ways that differ by version. */
     bool exact = stopped;
@@ -47,7 +47,7 @@ void record_add_scan(Arena *arena, StoreRecord *record, const StoreScan *scan, b
     *ARRAY_PUSH(arena, record->stores) = position;
 }
 
-const char *record_queue_name(Arena *arena, const char *name)
+const char *store_record_queue_name(Arena *arena, const char *name)
 {
     return arena_printf(arena, "queue://%s", name);
 }
@@ -71,11 +71,11 @@ static void add_counted(Arena *arena, StoreRecord *record, TenantKind kind, cons
     *ARRAY_PUSH(arena, record->entries) = (RecordEntry){kind, name, count, count, false};
 }
 
-void record_add_inventory(Arena *arena, StoreRecord *record, const Inventory *inventory)
+void store_record_add_inventory(Arena *arena, StoreRecord *record, const Inventory *inventory)
 {
     FOR_EACH (const Destination, queue, inventory->destinations)
         if (queue->kind == DESTINATION_QUEUE)
-            add_counted(arena, record, TENANT_QUEUE, record_queue_name(arena, queue->name),
+            add_counted(arena, record, TENANT_QUEUE, store_record_queue_name(arena, queue->name),
                         queue->depth);
     FOR_EACH (const Subscription, subscription, inventory->subscriptions)
         add_counted(arena, record, TENANT_SUBSCRIPTION, subscription_tenant(arena, subscription),
@@ -103,7 +103,7 @@ static int by_name_and_merit(const void *a, const void *b)
     return order ? order : (second->before > first->before) - (second->before < first->before);
 }
 
-void record_settle(StoreRecord *record)
+void store_record_settle(StoreRecord *record)
 {
     RecordEntry *entries = record->entries.items;
     if (!record->entries.count)
@@ -116,7 +116,7 @@ void record_settle(StoreRecord *record)
     record->entries.count = kept;
 }
 
-const RecordEntry *record_find(const StoreRecord *record, TenantKind kind, const char *name)
+const RecordEntry *store_record_find(const StoreRecord *record, TenantKind kind, const char *name)
 {
     RecordEntry key = {kind, .name = name};
     size_t count = record->entries.count;
@@ -125,7 +125,7 @@ const RecordEntry *record_find(const StoreRecord *record, TenantKind kind, const
 
 /* A start that fails writes to the journal too, but only one that succeeds writes an opening. The
  * file with that may be gone again, and then there is a newer. */
-Seen record_opened_since(const StoreRecord *record, const StoreScan *scan)
+Seen store_record_opened_since(const StoreRecord *record, const StoreScan *scan)
 {
     RecordedStore now = position_of(scan);
     FOR_EACH (const RecordedStore, then, record->stores)
@@ -136,7 +136,7 @@ Seen record_opened_since(const StoreRecord *record, const StoreScan *scan)
     return UNSEEN;
 }
 
-char *record_text(Arena *arena, const StoreRecord *record)
+char *store_record_text(Arena *arena, const StoreRecord *record)
 {
     JsonOut out = {0};
     json_begin_object(&out, NULL);
@@ -186,7 +186,7 @@ static bool parse_store(Arena *arena, const cJSON *item, StoreRecord *record)
     return store.directory != NULL;
 }
 
-bool record_parse(Arena *arena, const char *text, StoreRecord *record)
+bool store_record_parse(Arena *arena, const char *text, StoreRecord *record)
 {
     cJSON *root = json_parse(json_span(text));
     const cJSON *entries = json_get(root, "entries"), *stores = json_get(root, "stores"), *item;
@@ -214,7 +214,7 @@ typedef struct {
 
 static void sight(Sightings all, TenantKind kind, const char *name, Sighting sighting)
 {
-    const RecordEntry *entry = record_find(all.record, kind, name);
+    const RecordEntry *entry = store_record_find(all.record, kind, name);
     if (entry)
         all.sightings[entry - all.record->entries.items] = sighting;
 }
@@ -232,13 +232,13 @@ static Number expired_in_topics(const Inventory *inventory)
 static void sight_all(Arena *arena, Sightings all, const Inventory *inventory)
 {
     FOR_EACH (const Collision, collision, inventory->collisions)
-        sight(all, TENANT_QUEUE, record_queue_name(arena, collision->hidden),
+        sight(all, TENANT_QUEUE, store_record_queue_name(arena, collision->hidden),
               (Sighting){true, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN});
     /* What expires in a queue counts as dequeued. */
     FOR_EACH (const Destination, queue, inventory->destinations)
         if (queue->kind == DESTINATION_QUEUE)
             sight(
-                all, TENANT_QUEUE, record_queue_name(arena, queue->name),
+                all, TENANT_QUEUE, store_record_queue_name(arena, queue->name),
                 (Sighting){true, queue->depth, queue->enqueued, queue->dequeued, queue->dequeued});
     Number expired = expired_in_topics(inventory);
     FOR_EACH (const Subscription, durable, inventory->subscriptions)
@@ -281,7 +281,8 @@ static int worst_first(const void *a, const void *b)
     return order ? order : by_name(first->entry, second->entry);
 }
 
-RecordComparison record_compare(Arena *arena, const StoreRecord *record, const Inventory *inventory)
+RecordComparison store_record_compare(Arena *arena, const StoreRecord *record,
+                                      const Inventory *inventory)
 {
     Sightings all = {record, arena_alloc(arena, record->entries.count, sizeof(Sighting))};
     sight_all(arena, all, inventory);

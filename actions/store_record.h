@@ -29,24 +29,24 @@ typedef struct {
 } StoreRecord;
 
 /* What a replay of the store will give. `stopped`: no broker ran during the scan. */
-void record_add_scan(Arena *arena, StoreRecord *record, const StoreScan *scan, bool stopped);
+void store_record_add_scan(Arena *arena, StoreRecord *record, const StoreScan *scan, bool stopped);
 
 /* What a running broker says. It makes the record complete if the broker gave both lists. */
-void record_add_inventory(Arena *arena, StoreRecord *record, const Inventory *inventory);
+void store_record_add_inventory(Arena *arena, StoreRecord *record, const Inventory *inventory);
 
 /* After adding: sorts the entries, and of two with one name keeps the better informed. */
-void record_settle(StoreRecord *record);
+void store_record_settle(StoreRecord *record);
 
 /* In a settled record; or NULL. */
-const RecordEntry *record_find(const StoreRecord *record, TenantKind kind, const char *name);
-const char *record_queue_name(Arena *arena, const char *queue); /* queue://orders */
+const RecordEntry *store_record_find(const StoreRecord *record, TenantKind kind, const char *name);
+const char *store_record_queue_name(Arena *arena, const char *queue); /* queue://orders */
 
 /* Whether a broker has finished opening that store since it was recorded; UNSEEN if it was not. */
-Seen record_opened_since(const StoreRecord *record, const StoreScan *scan);
+Seen store_record_opened_since(const StoreRecord *record, const StoreScan *scan);
 
 /* JSON, with a version. Parsing gives false for another version, or for damage. */
-char *record_text(Arena *arena, const StoreRecord *record);
-bool record_parse(Arena *arena, const char *text, StoreRecord *record);
+char *store_record_text(Arena *arena, const StoreRecord *record);
+bool store_record_parse(Arena *arena, const char *text, StoreRecord *record);
 
 /* From the most harmless to the worst. */
 typedef enum {
@@ -73,7 +73,7 @@ typedef struct {
 } RecordComparison;
 
 /* The record is settled, and the inventory has both lists. */
-RecordComparison record_compare(Arena *arena, const StoreRecord *record,
-                                const Inventory *inventory);
+RecordComparison store_record_compare(Arena *arena, const StoreRecord *record,
+                                      const Inventory *inventory);
 
 #endif

@@ -16,7 +16,7 @@ static Fate fate_of(Number before, Number expected, bool exact, Destination *now
     RecordEntry entry = {TENANT_QUEUE, "queue://q", before, expected, exact};
     StoreRecord record = {true, .entries = {&entry, 1}};
     Inventory inventory = {.destinations = {now, now != NULL}};
-    RecordComparison result = record_compare(test_arena(), &record, &inventory);
+    RecordComparison result = store_record_compare(test_arena(), &record, &inventory);
     return result.fates.count ? result.fates.items->fate : FATE_SAME;
 }
 
@@ -61,14 +61,14 @@ static void subscriptions_and_hidden_queues(void **state)
     Destination clashing[] = {queue("x:y", 2, 0, 0), queue("x_y", 1, 0, 0)};
     Inventory before = {.subscriptions = {&durable, 1}, .destinations = {clashing, 2}};
     StoreRecord record = {0};
-    record_add_inventory(test_arena(), &record, &before);
-    record_settle(&record);
+    store_record_add_inventory(test_arena(), &record, &before);
+    store_record_settle(&record);
     assert_false(record.complete);
-    assert_int_equal(record_find(&record, TENANT_SUBSCRIPTION, "a:b:c")->before, 7);
+    assert_int_equal(store_record_find(&record, TENANT_SUBSCRIPTION, "a:b:c")->before, 7);
 
     Inventory after = {.destinations = {&clashing[1], 1},
                        .collisions = {&(Collision){"x:y", "x_y"}, 1}};
-    RecordComparison result = record_compare(test_arena(), &record, &after);
+    RecordComparison result = store_record_compare(test_arena(), &record, &after);
     assert_string_equal(result.fates.items[0].entry->name, "a:b:c");
     assert_int_equal(result.fates.items[0].fate, FATE_MISSING);
     assert_int_equal(result.fates.items[1].fate, FATE_UNSEEN);
@@ -90,10 +90,10 @@ static void an_opening_shows_even_once_its_file_is_gone(void **state)
     (void)state;
     StoreScan scans[] = {scan_at(5, 4, 28), scan_at(5, 0, 0), scan_at(5, 5, 28), scan_at(6, 0, 0)};
     StoreRecord record = {0};
-    assert_int_equal(record_opened_since(&record, scans), UNSEEN);
-    record_add_scan(test_arena(), &record, scans, true);
+    assert_int_equal(store_record_opened_since(&record, scans), UNSEEN);
+    store_record_add_scan(test_arena(), &record, scans, true);
     for (size_t i = 0; i < COUNT_OF(scans); i++)
-        assert_int_equal(record_opened_since(&record, &scans[i]), seen(i >= 2));
+        assert_int_equal(store_record_opened_since(&record, &scans[i]), seen(i >= 2));
 }
 
 static void a_record_survives_saving_and_damage_is_no_crash(void **state)
@@ -107,19 +107,20 @@ static void a_record_survives_saving_and_damage_is_no_crash(void **state)
     *ARRAY_PUSH(arena, scan.rebuild_changes) =
         (RebuildChange){TENANT_SUBSCRIPTION, "c:s", 9, UNKNOWN, ""};
     StoreRecord record = {.complete = true}, loaded;
-    record_add_scan(arena, &record, &scan, true);
-    record_settle(&record);
+    store_record_add_scan(arena, &record, &scan, true);
+    store_record_settle(&record);
     assert_int_equal(record.entries.count, 2);
-    assert_int_equal(record_find(&record, TENANT_SUBSCRIPTION, "c:s")->expected, UNKNOWN);
+    assert_int_equal(store_record_find(&record, TENANT_SUBSCRIPTION, "c:s")->expected, UNKNOWN);
 
-    const char *text = record_text(arena, &record);
-    assert_true(record_parse(arena, text, &loaded));
-    assert_string_equal(record_text(arena, &loaded), text);
-    assert_false(record_parse(arena, "{\"version\":2,\"entries\":[],\"stores\":[]}", &loaded));
+    const char *text = store_record_text(arena, &record);
+    assert_true(store_record_parse(arena, text, &loaded));
+    assert_string_equal(store_record_text(arena, &loaded), text);
+    assert_false(
+        store_record_parse(arena, "{\"version\":2,\"entries\":[],\"stores\":[]}", &loaded));
     Random random = {2};
     for (int round = 0; round < 2000; round++)
-        if (record_parse(arena, random_damage(&random, arena, text), &loaded))
-            record_compare(arena, &loaded, &(Inventory){0});
+        if (store_record_parse(arena, random_damage(&random, arena, text), &loaded))
+            store_record_compare(arena, &loaded, &(Inventory){0});
         else
             assert_false(loaded.complete);
 }
