@@ -9,9 +9,9 @@
     {                                                                              \
         "--kill", NULL, "allow SIGKILL if a broker will not stop", .answers = true \
     }
-#define FENCED_OPTION                                                         \
-    {                                                                         \
-        "--fenced", "BROKER", "its unseen host is off, or cut from the store" \
+#define FENCED_OPTION                                                                 \
+    {                                                                                 \
+        "--fenced", "BROKER", .help = "its unseen host is off, or cut from the store" \
     }
 
 extern const Guard GUARD_SSH;     /* "ssh": at least one host is seen over SSH */
@@ -58,6 +58,9 @@ bool control_start_step(Task *task, size_t broker, Role wanted, Step *step);
 /* As task_wait_until(), but running out of time is no failure. */
 bool control_wait_a_while(Task *task, bool (*condition)(Task *task, void *argument), void *argument,
                           Millis limit);
+
+/* When the stop step last told a running process of the broker to stop; or UNKNOWN. */
+WallTime control_stopped_at(Task *task, size_t broker);
 
 bool control_watch_down(Task *task, size_t broker, Millis watch);
 

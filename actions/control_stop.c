@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "actions/control.h"
+#include "actions/procedure.h"
 #include "actions/service.h"
 #include "probes/base/format.h"
 #include "probes/base/path.h"
@@ -240,9 +241,21 @@ static void say_how_it_ended(Task *task, Stopping *stopping)
         step_say(task, TONE_PLAIN, "It was not running");
 }
 
+static const char *stop_note(Task *task, size_t broker)
+{
+    return arena_printf(task->arena, "stopped:%s", task->pair->brokers[broker].name);
+}
+
+WallTime control_stopped_at(Task *task, size_t broker)
+{
+    return procedure_get_number(task, stop_note(task, broker));
+}
+
 static bool end_processes(Task *task, Stopping *stopping)
 {
     stopping->began = clock_now();
+    if (stopping->victims.count)
+        procedure_set_number(task, stop_note(task, stopping->broker), clock_wall());
     bool ended = ask_to_stop(task, stopping) && await_exit(task, stopping);
     if (ended)
         say_how_it_ended(task, stopping);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "probes/base/str.h"
+
 static Number last_state(Events stored, EventKind kind, size_t broker, WallTime now)
 {
     for (size_t i = stored.count; i-- > 0;) {
@@ -24,12 +26,23 @@ static const char *change_text(Arena *arena, const char *was, const char *is, co
                : arena_printf(arena, "%s: %s", is, why);
 }
 
+static bool have_same_marks(const Snapshot *a, const Snapshot *b)
+{
+    Buf one = {0}, other = {0};
+    marks_add_standing(&one, &a->marks);
+    marks_add_standing(&other, &b->marks);
+    bool same = str_equal(buf_text(&one), buf_text(&other));
+    buf_free(&one);
+    buf_free(&other);
+    return same;
+}
+
 bool changes_none_in_standing(const Snapshot *a, const Snapshot *b)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (a->brokers[i].role != b->brokers[i].role)
             return false;
-    return a->verdict == b->verdict && a->contested == b->contested;
+    return a->verdict == b->verdict && a->contested == b->contested && have_same_marks(a, b);
 }
 
 Events changes_of_standing(Arena *arena, const Snapshot *snapshot, const Snapshot *before,

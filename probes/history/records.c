@@ -12,9 +12,12 @@ static const char *const REVIEW_NAMES[KEPT_REVIEWS] = {
 static char *standing_of(const Snapshot *snapshot)
 {
     const Broker *a = &snapshot->brokers[0], *b = &snapshot->brokers[1];
-    return xasprintf("%s%s %s=%s %s=%s", verdict_name(snapshot->verdict),
-                     snapshot->contested == YES ? " contested" : "", a->name, role_name(a->role),
-                     b->name, role_name(b->role));
+    Buf text = {0};
+    buf_printf(&text, "%s%s %s=%s %s=%s", verdict_name(snapshot->verdict),
+               snapshot->contested == YES ? " contested" : "", a->name, role_name(a->role), b->name,
+               role_name(b->role));
+    marks_add_standing(&text, &snapshot->marks);
+    return text.data;
 }
 
 static bool stands_as_before(Database *db, const Snapshot *snapshot)

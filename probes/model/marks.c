@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "probes/base/buf.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 
@@ -20,6 +19,14 @@ const HoldMark *marks_hold(const Marks *marks, const char *broker)
         if (str_equal(mark->broker, broker))
             return mark;
     return NULL;
+}
+
+void marks_add_standing(Buf *text, const Marks *marks)
+{
+    FOR_EACH (const ProcedureMark, mark, marks->procedures)
+        buf_printf(text, " %s=%s", mark->name, mark->running ? "running" : "stopped");
+    FOR_EACH (const HoldMark, mark, marks->holds)
+        buf_printf(text, " held=%s", mark->broker);
 }
 
 static MarkNote *find_note(MarkNotes notes, const char *key)

@@ -3,7 +3,7 @@
 #ifndef AMQTOP_MODEL_MARKS_H
 #define AMQTOP_MODEL_MARKS_H
 
-#include "probes/base/arena.h"
+#include "probes/base/buf.h"
 #include "probes/base/clock.h"
 #include "probes/base/number.h"
 
@@ -70,6 +70,9 @@ typedef struct {
 const ProcedureMark *marks_procedure(const Marks *marks, const char *name);
 const HoldMark *marks_hold(const Marks *marks, const char *broker);
 const char *notes_get(MarkNotes notes, const char *key);
+
+/* Adds what history keeps each change of, such as " failover=running held=mq-a". */
+void marks_add_standing(Buf *text, const Marks *marks);
 
 /* Copies both into `arena`, in place of any earlier value. */
 void notes_set(Arena *arena, MarkNotes *notes, const char *key, const char *value);

@@ -62,6 +62,14 @@ class Host:
         """Run a shell command here as the broker's account, without SSH; return its output."""
         return self._keeper.run(["sh", "-c", command], service_account())
 
+    def spawn(self, argv: list[str | Path], privileged: bool = False) -> int:
+        """Start a program here as the broker's account, or with the lab's own privileges."""
+        account = None if privileged else service_account()
+        return self._keeper.spawn(argv, self.dir / "spawned.log", account)
+
+    def kill(self, pid: int) -> None:
+        self._keeper.kill(pid)
+
     def place(self, path: str | Path, content: str, mode: int = 0o644) -> Path:
         """Make a file that only this host sees at `path`; return where tests can reach it."""
         return self._private_files().place(Path(path), content, mode)
