@@ -26,7 +26,7 @@ typedef struct {
 } Contender;
 
 typedef struct {
-    const char *id; /* such as 20260302T091240Z; never NULL */
+    const char *id; /* such as 20260302T091240Z-4211; never NULL */
     const char *by;
     const char *cause; /* a word, such as "lock-deleted" */
     WallTime overlap_began_at, began_at;
@@ -37,6 +37,12 @@ typedef struct {
 
 typedef ARRAY(Containment) Containments;
 
+Containment *containments_find(Containments all, const char *id); /* or NULL */
+
+/* The stored form. */
+char *containments_to_text(Arena *arena, Containments all);
+bool containments_from_text(Arena *arena, const char *text, Containments *all, Error *error);
+
 /* Results are in the task's arena. Those that give false or NULL set the task's error. */
 
 /* Each one since the store was last repaired, oldest first; there may be none. */
@@ -45,10 +51,23 @@ bool containments_load(Task *task, Containments *all);
 /* Adds it, or replaces the one with its id. */
 bool containment_save(Task *task, const Containment *containment);
 
+/* One that begins now, of which nothing else is known yet. */
+Containment containment_new(Task *task, const char *cause);
+
+/* Saves the memory of a contender, which is one of the containment's two, into a new `local`. */
+bool containment_salvage(Task *task, const Containment *containment, Contender *contender,
+                         SalvageOrder order);
+
+/* Copies `local` into the store's folder and sets `export`, unless there is nothing to copy. */
+bool containment_put_export(Task *task, Contender *contender, Millis limit);
+
 /* A message file on this machine with the contender's `memory.saved` messages, which must not be 0.
  * It is fetched from the store unless it is here. */
 const char *containment_fetch_export(Task *task, const Containment *containment,
                                      const Contender *contender);
+
+/* Adds a folder that store_keep() has filled, on that broker's host, to `kept`. */
+void containment_add_kept(Task *task, Containment *containment, size_t broker, const char *folder);
 
 /* The absolute path of a kept store, and in `*broker` a host on which it can be read. */
 const char *containment_find_kept(Task *task, const KeptStore *kept, size_t *broker);

@@ -32,12 +32,13 @@ typedef struct {
 
 typedef struct {
     size_t broker;
-    Number pid;       /* of a second process on that host; 0 for the broker's own */
+    Number pid;       /* which process, if the host has several; else 0 or UNKNOWN will do */
     const char *path; /* of a new message file on this machine, for all the queues */
     Millis limit;
     /* It is about to be stopped. So at the end, take also the queues that it would read from the
      * journals, where one overwritten record stops it and loses what is in its memory. */
     bool expendable;
+    bool journals_kept; /* so leave those of which it holds nothing in memory */
 } SalvageOrder;
 
 /* From `plan` or a step, after a look with LOOK_LISTS. The result is in the task's arena. What the

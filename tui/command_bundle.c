@@ -1,14 +1,9 @@
 /* `amqtop bundle`: saves an incident's evidence as one file. */
-#include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "probes/base/format.h"
 #include "probes/base/json_out.h"
+#include "probes/base/output.h"
 #include "probes/base/shared.h"
 #include "probes/history/bundle.h"
 #include "probes/watch/job.h"
@@ -17,17 +12,6 @@
 #include "views/text.h"
 
 enum { EXIT_INCOMPLETE = 1 };
-
-static const char *default_name(Arena *arena, const char *pair)
-{
-    char date[32];
-    struct tm utc;
-    strftime(date, sizeof date, "%Y%m%dT%H%M%SZ", gmtime_r(&(time_t){clock_wall() / SECOND}, &utc));
-    char *name = arena_printf(arena, "%s-%s.amqtop", pair, date);
-    for (char *slash = name; (slash = strchr(slash, '/'));)
-        *slash = '_';
-    return name;
-}
 
 static const Exhibits *wait_for_exhibits(Watch *watch, Job *job)
 {
@@ -57,41 +41,15 @@ static bool gather(Arena *arena, const PairConfig *pair, Bundle *bundle, Error *
     return made;
 }
 
-static bool refuse_path(const char *path, Error *error)
+static bool refuse_path(Error *error)
 {
-    return FAIL(error, ERROR_FAILED, "cannot save %s: %s; name another file with --output", path,
-                strerror(errno));
+    return FAIL(error, ERROR_FAILED, "%s; name another file with --output", error->text);
 }
 
 /* Asked before the pair is looked at, and made only afterwards: Ctrl-C leaves no empty file. */
 static bool is_free(const char *path, Error *error)
 {
-    struct stat status;
-    if (lstat(path, &status) == 0)
-        errno = EEXIST;
-    return errno == ENOENT || refuse_path(path, error);
-}
-
-static bool save(const char *path, Bytes bytes, Error *error)
-{
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    FILE *file = fd >= 0 ? fdopen(fd, "w") : NULL;
-    if (!file)
-        return refuse_path(path, error);
-    bool written = fwrite(bytes.data, bytes.length, 1, file) == 1;
-    if (fclose(file) == 0 && written)
-        return true;
-    refuse_path(path, error);
-    unlink(path);
-    return false;
-}
-
-static void put_texts(JsonOut *out, const char *key, Strings texts)
-{
-    json_begin_array(out, key);
-    FOR_EACH (const char *, text, texts)
-        json_put_text(out, NULL, *text);
-    json_end_array(out);
+    return output_is_free(path, error) || refuse_path(error);
 }
 
 static void print_json(const char *path, const Bundle *bundle)
@@ -103,8 +61,8 @@ static void print_json(const char *path, const Bundle *bundle)
     json_put_number(&out, "bytes", (Number)bundle->file.length);
     json_put_number(&out, "records", bundle->records);
     json_put_number(&out, "events", bundle->events);
-    put_texts(&out, "texts", bundle->texts);
-    put_texts(&out, "missing", bundle->missing);
+    json_put_texts(&out, "texts", bundle->texts);
+    json_put_texts(&out, "missing", bundle->missing);
     json_end_object(&out);
     puts(buf_text(&out.text));
     buf_free(&out.text);
@@ -126,11 +84,11 @@ static void print_text(Arena *arena, const char *path, const Bundle *bundle)
 int command_bundle(const Args *args, const PairConfig *pair)
 {
     Arena *arena = arena_new();
-    const char *path = args->output ? args->output : default_name(arena, pair->name);
+    const char *path = args->output ? args->output : bundle_name(arena, pair->name);
     Bundle bundle = {0};
     Error error = {0};
     bool saved = is_free(path, &error) && gather(arena, pair, &bundle, &error) &&
-                 save(path, bundle.file, &error);
+                 (bundle_save(&bundle, path, &error) || refuse_path(&error));
     if (saved && args->json)
         print_json(path, &bundle);
     else if (saved)

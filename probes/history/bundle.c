@@ -1,7 +1,12 @@
 #include "probes/history/bundle.h"
 
+#include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
+#include "probes/base/output.h"
 #include "probes/base/redact.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
@@ -133,4 +138,26 @@ bool bundle_make(Arena *arena, const PairConfig *pair, const Snapshot *now,
         bundle->file = image_of(arena, &maker.db);
     db_close(&maker.db);
     return !error->kind;
+}
+
+const char *bundle_name(Arena *arena, const char *pair)
+{
+    char *name = arena_printf(arena, "%s-%s.amqtop", pair, output_stamp(arena, clock_wall()));
+    for (char *slash = name; (slash = strchr(slash, '/'));)
+        *slash = '_';
+    return name;
+}
+
+bool bundle_save(const Bundle *bundle, const char *path, Error *error)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    FILE *file = fd >= 0 ? fdopen(fd, "w") : NULL;
+    if (!file)
+        return output_fail(path, error);
+    bool written = fwrite(bundle->file.data, bundle->file.length, 1, file) == 1;
+    if (fclose(file) == 0 && written)
+        return true;
+    output_fail(path, error);
+    unlink(path);
+    return false;
 }

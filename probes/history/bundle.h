@@ -16,4 +16,9 @@ typedef struct {
 bool bundle_make(Arena *arena, const PairConfig *pair, const Snapshot *now,
                  const Exhibits *const exhibits[PAIR_SIZE], Bundle *bundle, Error *error);
 
+const char *bundle_name(Arena *arena, const char *pair); /* PAIR-20260302T091240Z.amqtop */
+
+/* As a new file, private to the user. A failure leaves none. */
+bool bundle_save(const Bundle *bundle, const char *path, Error *error);
+
 #endif

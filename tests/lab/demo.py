@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from .errors import LabError
@@ -18,6 +19,11 @@ from .traffic import live_traffic, seed
 
 OPTIONS = Options(filters=["queue orders.>", "queue invoices.>", "topic prices", CATCH_ALL],
                   scheduler=True, store_limit_mb=512)
+
+# The sweep for expired messages reads the journals, so the second broker would soon stop on an
+# overwritten record, and end the split-brain before a newcomer has read the screen.
+SPLIT_OPTIONS = replace(OPTIONS,
+                        policy_entries='<policyEntry queue=">" expireMessagesPeriod="0"/>')
 
 BACKLOG = 240_000  # messages: enough for a replay that can be watched
 
@@ -32,11 +38,17 @@ def rebuild_indexes(lab: Lab) -> None:
     lab.b.broker.launch()
 
 
+def split_brain(lab: Lab) -> None:
+    print("demo: deleting the lock. Press C to contain, then choose repair under a",
+          file=sys.stderr)
+    lab.delete_lock()
+
+
 # What is done to the pair once its traffic flows.
 SCENARIOS: dict[str, Callable[[Lab], object]] = {
     "healthy": lambda lab: None,
     "no-standby": lambda lab: lab.b.broker.stop(),
-    "split-brain": Lab.delete_lock,
+    "split-brain": split_brain,
     "recovery": rebuild_indexes,
 }
 
@@ -55,7 +67,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def demo_config(lab: Lab) -> Path:
     """With limits so short that the orphan and the trends show within a minute."""
-    return lab.config(orphan_after="20s", trend_window="20s")
+    return lab.config(allow="all", orphan_after="20s", trend_window="20s")
 
 
 def environment(lab: Lab) -> dict[str, str]:
@@ -91,7 +103,7 @@ def main() -> int:
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: sys.exit(128 + received))
     print("demo: starting two brokers on loopback", file=sys.stderr)
-    with Lab(OPTIONS) as lab:
+    with Lab(SPLIT_OPTIONS if arguments.scenario == "split-brain" else OPTIONS) as lab:
         seed(lab.a.broker)
         with live_traffic(lab):
             SCENARIOS[arguments.scenario](lab)

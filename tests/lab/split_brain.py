@@ -1,8 +1,10 @@
 """Split-brains with messages at stake, and the test's own record of them."""
 
 import itertools
+import json
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from pathlib import Path
 
 from .broker import Broker
 from .client import Client
@@ -69,6 +71,12 @@ class Ledger:
 
 def label(body: str) -> str:
     return body.partition(" ")[0]
+
+
+def exported_labels(path: Path) -> list[str]:
+    """Of the text messages in a message file, in its order."""
+    lines = map(json.loads, path.read_text().splitlines())
+    return [label(line["text"]) for line in lines if "text" in line]
 
 
 def split(lab: Lab) -> None:

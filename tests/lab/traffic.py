@@ -5,9 +5,10 @@ import math
 import random
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from http.client import HTTPException
 
 from .broker import Broker
@@ -43,6 +44,7 @@ FLOWS = [
     Flow("topic://prices", 6, 45, consumers=0),
     Flow("topic://stock.levels", 3, 30, consumers=2),
 ]
+STRAY_FLOW = Flow("orders.mobile", 6, 40)
 
 
 def payload() -> str:
@@ -68,26 +70,39 @@ def seed(broker: Broker) -> None:
 
 @contextmanager
 def live_traffic(lab: Lab) -> Iterator[None]:
-    """Keep messages moving, through whichever broker serves, as failover clients would."""
+    """Keep messages moving, through whichever broker serves, as failover clients would.
+
+    In a split-brain, one stray producer finds the second broker.
+    """
     done, flowing = threading.Event(), threading.Event()
 
-    def follow() -> None:
+    def follow(place: int, drive: Callable[[Broker], None]) -> None:
         while not done.is_set():
             serving = [host.broker for host in lab.hosts if host.broker.state == "active"]
             with suppress(LabError, OSError, HTTPException):
-                if serving:
-                    _drive(serving[0], flowing, done)
+                if len(serving) > place:
+                    drive(serving[place])
             done.wait(1)
 
-    thread = threading.Thread(target=follow, daemon=True)
-    thread.start()
+    drivers = [partial(_drive, flowing=flowing, done=done), partial(_stray, done=done)]
+    threads = [threading.Thread(target=follow, args=each, daemon=True)
+               for each in enumerate(drivers)]
+    for thread in threads:
+        thread.start()
     try:
         if not flowing.wait(60):
             raise LabError("the demo's traffic did not start")
         yield
     finally:
         done.set()
-        thread.join(3)
+        for thread in threads:
+            thread.join(3)
+
+
+def _stray(broker: Broker, done: threading.Event) -> None:
+    with Client(broker.ports.stomp, "mobile") as producer:
+        while not done.wait(TICK):
+            _produce(producer, STRAY_FLOW)
 
 
 def _drive(broker: Broker, flowing: threading.Event, done: threading.Event) -> None:

@@ -1,0 +1,27 @@
+/* What a browse does to a broker, and what it proves, judged from gauges read with GAUGE_CURSOR.
+ *
+ * A broker pages a queue in for a browser as fast as it can, however slowly the browser reads, and
+ * keeps it in memory afterwards. So a browse has to be judged before it begins. */
+#ifndef AMQTOP_ACTIONS_BROWSING_H
+#define AMQTOP_ACTIONS_BROWSING_H
+
+#include "probes/jolokia/gauge.h"
+
+enum { BROWSE_USUAL_CAP = 400 }; /* under any <policyEntry> that sets no maxBrowsePageSize */
+
+/* Whether it would read no journal. On a contested store, one overwritten record stops it. */
+bool browse_stays_in_memory(const QueueGauge *gauge);
+
+/* How it would bring producers near to being blocked, as a clause; or NULL. */
+const char *browse_overload(Arena *arena, const QueueGauge *gauge);
+
+typedef struct {
+    QueueGauge before, after;
+    Number count;  /* of distinct messages given */
+    bool past_cap; /* no cap can have cut it short */
+} Browsed;
+
+/* Why something that was pending throughout may have been missed; or NULL. */
+const char *browse_shortfall(Arena *arena, const Browsed *browsed);
+
+#endif

@@ -1,0 +1,277 @@
+/* `contain`: leaves one of a split-brain's two writers running, after saving what both have. */
+#include "actions/contain.h"
+
+#include <inttypes.h>
+
+#include "actions/control.h"
+#include "actions/marks.h"
+#include "actions/procedure.h"
+#include "actions/script.h"
+#include "probes/base/format.h"
+
+enum {
+    LOSER_SECONDS = 10,
+    SURVIVOR_SECONDS = 60,
+    MOST_SECONDS = 3600,
+    STEADY_FOR = 2 * SECOND,
+    RETURN_LIMIT = 2 * MINUTE, /* for a survivor that has given up the store to serve again */
+    MOST_RESTARTS = 3,
+};
+
+static bool parse_seconds(Task *task, const char *option, Number usual, Millis *limit)
+{
+    const char *text = request_value(task->request, option);
+    Number seconds = text                                        ? number_parse(text, 10)
+                     : request_has(task->request, "--no-backup") ? 0
+                                                                 : usual;
+    if (seconds < 0 || seconds > MOST_SECONDS)
+        return TASK_FAIL(task, "%s takes whole seconds from 0 to %d, not \"%.80s\"", option,
+                         MOST_SECONDS, text);
+    *limit = seconds * SECOND;
+    return true;
+}
+
+static bool parse(Task *task)
+{
+    Containing *state = task->state;
+    return parse_seconds(task, "--loser-seconds", LOSER_SECONDS, &state->loser.memory_limit) &&
+           parse_seconds(task, "--survivor-seconds", SURVIVOR_SECONDS,
+                         &state->survivor.memory_limit);
+}
+
+const char *contain_fencing(Task *task, size_t broker)
+{
+    const BrokerConfig *config = &task->pair->brokers[broker];
+    Buf name = {0};
+    buf_add_typed_word(&name, config->name);
+    return arena_printf(task->arena,
+                        "fence %s by hand: power off its host%s%s, or cut that from the store's "
+                        "file server, or end the broker there and keep it from restarting. Then "
+                        "run amqtop contain --fenced %s",
+                        config->name, config->ssh ? " " : "", config->ssh ? config->ssh : "",
+                        buf_finish(&name, task->arena));
+}
+
+static bool is_split(Task *task)
+{
+    const Snapshot *snapshot = task->now.snapshot;
+    if (snapshot->verdict == VERDICT_SPLIT_BRAIN)
+        return snapshot->contested != NO ||
+               TASK_FAIL(task,
+                         "%s. There is nothing to contain: stop one with amqtop stop BROKER, "
+                         "and mend its mount",
+                         snapshot->reason);
+    if (procedure_is_resumed(task))
+        return true;
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (snapshot->brokers[i].role == ROLE_UNKNOWN && !task_host(task, i) &&
+            snapshot->brokers[!i].holder)
+            return control_is_fenced(task, i) ||
+                   TASK_FAIL(task,
+                             "%s cannot be seen, so a split-brain is neither confirmed nor "
+                             "ruled out. If it may be writing, %s. (%s)",
+                             snapshot->brokers[i].name, contain_fencing(task, i), snapshot->reason);
+    return TASK_FAIL(task, "no split-brain is seen: %s%s", snapshot->reason,
+                     snapshot->contested == YES ? ". The store is contested: run amqtop repair"
+                                                : "");
+}
+
+static const Guard GUARD_SPLIT = {"split-brain", GUARD_STATE, is_split, false};
+
+static bool mark_contested(Task *task, void *unused)
+{
+    (void)unused;
+    Containing *state = task->state;
+    MarkNotes notes = {0};
+    WallTime taken_at = task->now.snapshot->lock.acquired_at;
+    if (state->lockless == YES && known(taken_at))
+        notes_set(task->arena, &notes, "lockless_since", argument_of(task->arena, taken_at));
+    state->marked =
+        marks_set_contested(task, state->record.survivor.broker, state->record.loser.broker, notes);
+    if (!state->marked && !task_is_cancelled(task))
+        step_say(task, TONE_CRITICAL, "not marked, so tell your colleagues: %s", task->error.text);
+    return contain_save_record(task);
+}
+
+static bool is_running(const Task *task, const Side *side)
+{
+    const ProcessTable *table = task_host(task, side->broker);
+    if (!table)
+        return task->now.snapshot->brokers[side->broker].holder;
+    FOR_EACH (const Process, process, table->processes)
+        if (process->pid == side->contender->pid && !process->exiting)
+            return true;
+    return false;
+}
+
+static bool check_survivor(Task *task, void *unused)
+{
+    (void)unused;
+    const Containing *state = task->state;
+    if (!task_look(task, LOOK_LISTS))
+        return false;
+    contain_note_traffic(task);
+    if (is_running(task, &state->survivor) || !is_running(task, &state->loser))
+        return true;
+    procedure_end(task);
+    return TASK_FAIL(task, "%s has gone, or is no longer seen, so %s was left running: %s",
+                     state->survivor.name, state->loser.name, task->now.snapshot->reason);
+}
+
+static bool ask_for_fencing(Task *task, void *unused)
+{
+    (void)unused;
+    const Side *loser = &((Containing *)task->state)->loser;
+    return TASK_FAIL(task,
+                     "%s was not stopped and may still be writing, since its host cannot be "
+                     "reached. Now %s",
+                     loser->name, contain_fencing(task, loser->broker));
+}
+
+/* Its stop frees the lock that it holds, and a standby would be the next second writer. */
+static bool has_no_heir(Task *task)
+{
+    const Containing *state = task->state;
+    const Broker *other = &task->now.snapshot->brokers[!state->survivor.broker];
+    if (!state->by_pid || state->lockless != YES || other->role != ROLE_STANDBY)
+        return true;
+    return TASK_FAIL(task,
+                     "%s waits for the lock that %s holds, and would open the store too. "
+                     "First run amqtop stop %s --hold",
+                     other->name, state->loser.name, other->name);
+}
+
+static bool plan_stop(Task *task)
+{
+    const Containing *state = task->state;
+    const Side *loser = &state->loser;
+    if (control_is_fenced(task, loser->broker)) {
+        plan_say(task, TONE_WARNING, "fenced", "%s is taken to be off, on your word", loser->name);
+        return true;
+    }
+    if (!task_host(task, loser->broker)) {
+        plan_say(task, TONE_CRITICAL, "unreachable",
+                 "amqtop can save things, but cannot stop %s: %s", loser->name,
+                 contain_fencing(task, loser->broker));
+        plan_step(task, (Step){"fence", arena_printf(task->arena, "Fence %s by hand", loser->name),
+                               .run = ask_for_fencing});
+        return true;
+    }
+    if (state->by_pid)
+        return has_no_heir(task) &&
+               control_plan_stop_process(task, loser->broker, loser->contender->pid);
+    return control_plan_hold(task, loser->broker) && control_plan_stop(task, loser->broker);
+}
+
+static bool serves_alone(Task *task, void *unused)
+{
+    (void)unused;
+    const Containing *state = task->state;
+    const Snapshot *snapshot = task->now.snapshot;
+    return snapshot->verdict != VERDICT_SPLIT_BRAIN && !snapshot->wants_resample &&
+           sight_active(&task->now) == state->survivor.broker &&
+           !snapshot->brokers[!state->survivor.broker].holder;
+}
+
+static bool is_unsettled(Task *task, void *unused)
+{
+    return !serves_alone(task, unused);
+}
+
+static bool is_decided(Task *task, void *unused)
+{
+    const Containing *state = task->state;
+    const Snapshot *snapshot = task->now.snapshot;
+    return serves_alone(task, unused) || snapshot->verdict == VERDICT_SPLIT_BRAIN ||
+           snapshot->brokers[state->survivor.broker].role == ROLE_DOWN;
+}
+
+/* Keep-alive stops a broker at its first check after its lock was touched. */
+static Millis time_to_watch(const Containing *state)
+{
+    WallTime check_at = state->lockless != NO && state->keep_alive > 0
+                            ? number_add(state->record.overlap_began_at, state->keep_alive)
+                            : UNKNOWN;
+    Millis left = check_at > clock_wall() ? check_at - clock_wall() : 0;
+    return STEADY_FOR + (left < RETURN_LIMIT ? left : RETURN_LIMIT);
+}
+
+static bool verify(Task *task, void *unused)
+{
+    Containing *state = task->state;
+    const char *name = state->survivor.name;
+    for (int restarts = 0; restarts < MOST_RESTARTS && !state->verified; restarts++) {
+        step_status(task, "waiting for %s to serve alone", name);
+        if (!task_wait_until(task, is_decided, NULL, RETURN_LIMIT) || !serves_alone(task, unused))
+            break;
+        step_status(task, "watching that %s goes on serving", name);
+        state->verified = !task_wait_until(task, is_unsettled, NULL, time_to_watch(state)) &&
+                          task->error.kind == ERROR_TIMEOUT;
+    }
+    if (state->verified || task_is_cancelled(task))
+        return state->verified;
+    /* What is left is work for another containment, or for a repair. */
+    procedure_end(task);
+    return TASK_FAIL(task, "%s does not serve alone and steadily: %s. Run amqtop %s", name,
+                     task->now.snapshot->reason,
+                     task->now.snapshot->verdict == VERDICT_SPLIT_BRAIN ? "contain again"
+                                                                        : "repair");
+}
+
+static void plan_always(Task *task, Step step)
+{
+    plan_step(task, step);
+    procedure_repeat(task, step.id);
+}
+
+static bool plan(Task *task)
+{
+    const Containing *state = task->state;
+    if (!contain_plan_sides(task))
+        return false;
+    contain_plan_cause(task);
+    const char *survivor = state->survivor.name;
+    plan_always(task,
+                (Step){"mark", "Mark the store as contested",
+                       "A plain restart is unsafe from now on, and every operator must see it.",
+                       "write .amqtop/contested in the store's folder", .run = mark_contested});
+    if (!contain_plan_saving(task))
+        return false;
+    plan_always(task,
+                (Step){"survivor", arena_printf(task->arena, "Check that %s still runs", survivor),
+                       "If it has gone, the loser is all that serves.",
+                       .check = "its process is there", .run = check_survivor});
+    if (!plan_stop(task))
+        return false;
+    contain_plan_saving_again(task);
+    plan_always(task,
+                (Step){"verify", arena_printf(task->arena, "Verify that only %s serves", survivor),
+                       "It may yet notice that it has no lock, and start again.",
+                       .check = "one active broker and no other holder, for 2 s and past "
+                                "its next keep-alive check",
+                       .run = verify});
+    return true;
+}
+
+static const ActionOption OPTIONS[] = {
+    {"--keep", "BROKER", "the survivor, if not the recommended one", .answers = true},
+    {"--loser-seconds", "N", .help = "time to save the loser's memory (10; 0 skips it)"},
+    {"--survivor-seconds", "N", .help = "the same for the survivor's (60)"},
+    {"--no-backup", .help = "save neither the store nor, unless timed, memory"},
+    KILL_OPTION,
+    FENCED_OPTION,
+    {0},
+};
+
+const Action ACTION_CONTAIN = {
+    .name = "contain",
+    .help = "end a split-brain: save all, then stop the loser",
+    .example = "contain --keep mq-a --confirm mq-b",
+    .options = OPTIONS,
+    .guards = (const Guard *const[]){&GUARD_SPLIT, &GUARD_SAME_PROCESSES, NULL},
+    .bookmark = &PROCEDURE_URGENT,
+    .state_size = sizeof(Containing),
+    .parse = parse,
+    .plan = plan,
+    .report = contain_report,
+};

@@ -1,0 +1,305 @@
+#include "actions/salvage.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "actions/browsing.h"
+#include "actions/salvage_sweep.h"
+#include "actions/script.h"
+#include "actions/transport.h"
+#include "probes/base/shared.h"
+#include "probes/base/str.h"
+#include "probes/checks/rivals.h"
+#include "probes/jolokia/rows.h"
+#include "probes/openwire/message_file.h"
+
+static const char OUT_OF_TIME[] = "the time ran out";
+static const char FROM_JOURNALS[] =
+    "the broker would read it from the journals, where one overwritten record stops it";
+static const char UNJUDGED[] = "whether browsing it would stop the broker cannot be seen";
+static const char NOT_IN_MEMORY[] = "none of it is in memory; the kept store has what there is";
+
+typedef struct {
+    Task *task;
+    SalvageOrder order;
+    Salvage *result;
+    Deadline deadline;
+    const Process *process; /* NULL if its host is not seen */
+    OpenWire *client;
+    MessageWriter *writer;
+    bool write_failed;
+
+    /* These are NULL unless Jolokia answers for the process. */
+    const Pulse *pulse;
+    Jolokia *jolokia;
+    const Inventory *inventory;
+} Salvor;
+
+static Deadline soon(const Salvor *salvor)
+{
+    Deadline answer = task_deadline(salvor->task, ANSWER_LIMIT);
+    return answer.at < salvor->deadline.at ? answer : salvor->deadline;
+}
+
+static bool give_up(Salvor *salvor, const char *problem)
+{
+    salvor->result->problem =
+        deadline_left(salvor->deadline) ? arena_strdup(salvor->task->arena, problem) : OUT_OF_TIME;
+    return false;
+}
+
+static const Process *find_process(const Task *task, SalvageOrder order)
+{
+    const ProcessTable *table = task_host(task, order.broker);
+    if (!table)
+        return NULL;
+    FOR_EACH (const Process, process, table->processes)
+        if (process_is_broker(process) &&
+            process->pid ==
+                (order.pid > 0 ? order.pid : task->now.snapshot->brokers[order.broker].pid))
+            return process;
+    return NULL;
+}
+
+/* A second process has ports of its own, of which OpenWire's comes first by custom. */
+static void aim_at_process(const Salvor *salvor, OpenWireTarget *target)
+{
+    const Process *process = salvor->process;
+    const ProcessTable *table = task_host(salvor->task, salvor->order.broker);
+    if (!process || !table)
+        return;
+    if (!rival_has_jolokia(&salvor->task->now.snapshot->brokers[salvor->order.broker], process))
+        target->broker_id = NULL;
+    Ports own = process->id->installation->xml.ports;
+    FOR_EACH (const Process, other, table->processes)
+        if (other != process && process_is_broker(other) && own.count &&
+            ports_contain(other->id->installation->xml.ports, target->port) &&
+            !ports_contain(own, target->port))
+            target->port = own.items[0];
+}
+
+static bool connect_to_broker(Salvor *salvor)
+{
+    Task *task = salvor->task;
+    OpenWireTarget target;
+    if (salvor->process ? salvor->process->stopped : task_host(task, salvor->order.broker) != NULL)
+        return give_up(salvor, salvor->process ? "its process is stopped, and answers nothing"
+                                               : "its process has ended");
+    if (!transport_find(task, salvor->order.broker, &target))
+        return give_up(salvor, task->error.text);
+    aim_at_process(salvor, &target);
+    Error error = {0};
+    salvor->client = openwire_connect(&target, soon(salvor), &error);
+    if (!salvor->client)
+        return give_up(salvor, error.text);
+    salvor->result->broker_id = arena_strdup(task->arena, openwire_broker_id(salvor->client));
+    return true;
+}
+
+static void read_inventory(Salvor *salvor)
+{
+    Task *task = salvor->task;
+    const Broker *broker = &task->now.snapshot->brokers[salvor->order.broker];
+    const Links *links = &task->links[salvor->order.broker];
+    if (!rival_has_jolokia(broker, salvor->process))
+        return;
+    salvor->pulse = broker->pulse;
+    salvor->jolokia = jolokia_new(links->config, links->login, links->ssh);
+    salvor->inventory = jolokia_read_inventory(salvor->jolokia, salvor->pulse, NULL, soon(salvor));
+    salvor->result->has_durables = salvor->inventory->has_subscriptions;
+    FOR_EACH (const Subscription, durable, salvor->inventory->subscriptions)
+        *ARRAY_PUSH(task->arena, salvor->result->durables) = (SalvagedDurable){
+            arena_strdup(task->arena, durable->topic),
+            arena_strdup(task->arena, durable->client_id), arena_strdup(task->arena, durable->name),
+            arena_strdup(task->arena, durable->selector)};
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* Advisories show the queues that have no MBean, and the journals those that have no advisory. */
+static Strings find_names(Salvor *salvor)
+{
+    Arena *arena = salvor->task->arena;
+    Strings names = {0};
+    Error error = {0};
+    if (!openwire_list_queues(salvor->client, arena, &names, soon(salvor), &error))
+        names = (Strings){0};
+    if (salvor->inventory && salvor->inventory->has_destinations) {
+        FOR_EACH (const Destination, queue, salvor->inventory->destinations)
+            if (queue->kind == DESTINATION_QUEUE)
+                *ARRAY_PUSH(arena, names) = arena_strdup(arena, queue->name);
+    } else if (!names.count) {
+        give_up(salvor, "neither Jolokia nor its advisories list its queues");
+    }
+    return names;
+}
+
+static void list_queues(Salvor *salvor)
+{
+    Strings names = find_names(salvor);
+    if (names.count)
+        qsort(names.items, names.count, sizeof *names.items, compare_names);
+    FOR_EACH (const char *, name, names)
+        if (name == names.items || !str_equal(name[0], name[-1]))
+            *ARRAY_PUSH(salvor->task->arena, salvor->result->queues) =
+                (SalvagedQueue){*name, UNKNOWN, UNKNOWN, .consumers = UNKNOWN};
+}
+
+static const Destination *mbean_of(const Salvor *salvor, const char *name)
+{
+    return salvor->inventory ? rows_find_queue(salvor->inventory, name) : NULL;
+}
+
+static bool read_gauge(Salvor *salvor, const Destination *mbean, QueueGauge *gauge)
+{
+    Error error = {0};
+    if (!mbean || !salvor->pulse)
+        return false;
+    if (jolokia_read_gauge(salvor->jolokia, salvor->pulse, mbean, GAUGE_CURSOR, gauge, soon(salvor),
+                           &error))
+        return true;
+    /* Each further wait would come out of the time for saving. */
+    if (error.kind == ERROR_TIMEOUT)
+        salvor->pulse = NULL;
+    return false;
+}
+
+static bool save_message(void *context, const JmsMessage *message, Error *error)
+{
+    Salvor *salvor = context;
+    salvor->write_failed = !message_writer_add(salvor->writer, message, error);
+    step_progress(salvor->task, message_writer_count(salvor->writer), UNKNOWN, "messages");
+    return !salvor->write_failed;
+}
+
+/* False if nothing more can be saved. `before` is NULL without a gauge. */
+static bool sweep(Salvor *salvor, SalvagedQueue *queue, const QueueGauge *before)
+{
+    Task *task = salvor->task;
+    Sweep sweep = {salvor->client,   queue->name,  queue->depth < 0 ? UNKNOWN : queue->depth,
+                   salvor->deadline, save_message, .context = salvor};
+    bool swept = sweep_queue(&sweep, &task->error);
+    queue->saved = sweep.taken;
+    if (!swept) {
+        queue->shortfall = arena_strdup(task->arena, task->error.text);
+        return task->error.kind == ERROR_TOO_LARGE || give_up(salvor, task->error.text);
+    }
+    Browsed browsed = {.count = sweep.taken, .past_cap = true};
+    queue->shortfall = "without its depth from Jolokia, that may not be all";
+    if (before && read_gauge(salvor, mbean_of(salvor, queue->name), &browsed.after)) {
+        browsed.before = *before;
+        queue->shortfall = browse_shortfall(task->arena, &browsed);
+    }
+    queue->complete = !queue->shortfall;
+    return true;
+}
+
+/* Why a queue is not to be browsed while the broker still has others to give; or NULL. */
+static const char *hazard_of(Salvor *salvor, const QueueGauge *gauge)
+{
+    if (!gauge)
+        return UNJUDGED;
+    if (browse_stays_in_memory(gauge))
+        return NULL;
+    return salvor->order.journals_kept && gauge->memory_bytes == 0 ? NOT_IN_MEMORY : FROM_JOURNALS;
+}
+
+static bool salvage_one(Salvor *salvor, SalvagedQueue *queue, bool recklessly)
+{
+    const Destination *mbean = mbean_of(salvor, queue->name);
+    QueueGauge gauge;
+    Error error = {0};
+    if (mbean && mbean->depth == 0) {
+        *queue =
+            (SalvagedQueue){queue->name, 0, mbean->dequeued, mbean->consumers, .complete = true};
+        return true;
+    }
+    const QueueGauge *before = read_gauge(salvor, mbean, &gauge) ? &gauge : NULL;
+    if (before)
+        *queue =
+            (SalvagedQueue){queue->name, gauge.depth, gauge.dequeued, .consumers = gauge.consumers};
+    if (!jms_check_name(queue->name, &error))
+        queue->shortfall = arena_strdup(salvor->task->arena, error.text);
+    else
+        queue->shortfall = recklessly ? NULL : hazard_of(salvor, before);
+    return queue->shortfall || sweep(salvor, queue, before);
+}
+
+static bool may_go_on(Salvor *salvor)
+{
+    return !task_is_cancelled(salvor->task) &&
+           (deadline_left(salvor->deadline) || give_up(salvor, OUT_OF_TIME));
+}
+
+static void salvage_queues(Salvor *salvor)
+{
+    bool going = true;
+    FOR_EACH (SalvagedQueue, queue, salvor->result->queues)
+        going = going && may_go_on(salvor) && salvage_one(salvor, queue, false);
+    FOR_EACH (SalvagedQueue, queue, salvor->result->queues) {
+        bool put_off = queue->shortfall == FROM_JOURNALS || queue->shortfall == UNJUDGED;
+        if (put_off && salvor->order.expendable)
+            going = going && may_go_on(salvor) && salvage_one(salvor, queue, true);
+        if (!queue->complete && !queue->shortfall)
+            queue->shortfall = salvor->result->problem;
+    }
+}
+
+static bool open_file(Salvor *salvor)
+{
+    Task *task = salvor->task;
+    MessageOrigin origin = {task->request->action->name, task->pair->name,
+                            task->pair->brokers[salvor->order.broker].name,
+                            .source = "the broker's memory"};
+    salvor->writer = message_writer_open(salvor->order.path, &origin, &task->error);
+    return salvor->writer;
+}
+
+static bool close_file(Salvor *salvor)
+{
+    Salvage *result = salvor->result;
+    const char *shortfall = result->problem;
+    FOR_EACH (const SalvagedQueue, queue, result->queues)
+        if (!shortfall && !queue->complete)
+            shortfall = "some queues could not be saved whole";
+    Error later = {0};
+    bool written = message_writer_finish(salvor->writer, shortfall,
+                                         salvor->write_failed ? &later : &salvor->task->error);
+    result->saved = message_writer_count(salvor->writer);
+    message_writer_free(salvor->writer);
+    if (!result->saved)
+        unlink(salvor->order.path);
+    return written && !salvor->write_failed;
+}
+
+bool salvage_memory(Task *task, SalvageOrder order, Salvage *salvage)
+{
+    *salvage = (Salvage){.began_at = clock_wall(), .ended_at = UNKNOWN};
+    Salvor salvor = {task, order, salvage, task_deadline(task, order.limit),
+                     .process = find_process(task, order)};
+    if (!open_file(&salvor))
+        return false;
+    if (connect_to_broker(&salvor)) {
+        read_inventory(&salvor);
+        list_queues(&salvor);
+        salvage_queues(&salvor);
+    }
+    salvage->ended_at = clock_wall();
+    bool written = close_file(&salvor);
+    openwire_free(salvor.client);
+    shared_release(salvor.inventory);
+    jolokia_free(salvor.jolokia);
+    return !task_is_cancelled(task) && written;
+}
+
+const SalvagedQueue *salvage_queue(const Salvage *salvage, const char *name)
+{
+    /* A queue starts with its name. */
+    return salvage->queues.count ? bsearch(&name, salvage->queues.items, salvage->queues.count,
+                                           sizeof(SalvagedQueue), compare_names)
+                                 : NULL;
+}

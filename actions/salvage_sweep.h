@@ -1,0 +1,26 @@
+/* Browses all that a broker will page in of a queue, past any cap on browsing.
+ *
+ * A cap counts only the messages that match a browser's selector. So the sweep selects by the time
+ * at which the broker took each message, and splits every span that fills the cap. */
+#ifndef AMQTOP_ACTIONS_SALVAGE_SWEEP_H
+#define AMQTOP_ACTIONS_SALVAGE_SWEEP_H
+
+#include "probes/base/number.h"
+#include "probes/openwire/client.h"
+
+typedef struct {
+    OpenWire *client;
+    const char *queue;
+    Number depth; /* it looks no further if a plain browse gives that many; may be UNKNOWN */
+    Deadline deadline;
+    /* Gets each message once. If false it sets the error, and the sweep ends. */
+    bool (*take)(void *context, const JmsMessage *message, Error *error);
+    void *context;
+
+    Number taken; /* the result, also after a failure */
+} Sweep;
+
+/* After ERROR_TIMEOUT the broker is stuck, or the deadline has passed. */
+bool sweep_queue(Sweep *sweep, Error *error);
+
+#endif

@@ -1,0 +1,35 @@
+#include "probes/base/output.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+const char *output_stamp(Arena *arena, WallTime time)
+{
+    char stamp[32] = "";
+    struct tm utc;
+    strftime(stamp, sizeof stamp, "%Y%m%dT%H%M%SZ", gmtime_r(&(time_t){time / SECOND}, &utc));
+    return arena_strdup(arena, stamp);
+}
+
+bool output_fail(const char *path, Error *error)
+{
+    return FAIL(error, ERROR_FAILED, "cannot save %s: %s", path, strerror(errno));
+}
+
+bool output_is_free(const char *path, Error *error)
+{
+    struct stat status;
+    if (lstat(path, &status) == 0)
+        errno = EEXIST;
+    if (errno != ENOENT)
+        return output_fail(path, error);
+    char *copy = xstrdup(path);
+    bool writable = access(dirname(copy), W_OK | X_OK) == 0 || output_fail(path, error);
+    free(copy);
+    return writable;
+}

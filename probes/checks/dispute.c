@@ -1,0 +1,197 @@
+#include "probes/checks/dispute.h"
+
+#include "probes/base/str.h"
+
+enum { OUTAGE_REACH = 10 * MINUTE }; /* a file server gives a silent client's lock away by then */
+
+static const BrokerXml *xml_of(const Rival *rival)
+{
+    const BrokerXml *xml = rival->process ? &rival->process->id->installation->xml : NULL;
+    return xml && !xml->error.kind ? xml : NULL;
+}
+
+static bool has_locker(const Rival *rival, Locker locker)
+{
+    return xml_of(rival) && xml_of(rival)->locker == locker;
+}
+
+Millis rival_keep_alive(const Rival *rival)
+{
+    return xml_of(rival) ? xml_of(rival)->locking.keep_alive : UNKNOWN;
+}
+
+/* A lock that was deleted is older than the one in its place, whatever the clocks say. */
+static Seen opened_before(const Rival *a, const Rival *b)
+{
+    if (a->has_lock && b->has_lock && a->lock_deleted != b->lock_deleted)
+        return seen(a->lock_deleted);
+    if (!known(a->opened_at) || !known(b->opened_at) || a->opened_at == b->opened_at)
+        return UNSEEN;
+    return seen(a->opened_at < b->opened_at);
+}
+
+static int fitness(const Rival *rival)
+{
+    return rival->handicap ? 0 : rival->process ? 2 : 1;
+}
+
+static bool is_better(const Rival *a, const Rival *b)
+{
+    if (fitness(a) != fitness(b))
+        return fitness(a) > fitness(b);
+    Seen earlier = opened_before(a, b);
+    return earlier == UNSEEN ? a->clients > b->clients : earlier == YES;
+}
+
+const Rival *dispute_loser(Rivals rivals, const Rival *survivor)
+{
+    const Rival *worst = NULL;
+    FOR_EACH (const Rival, rival, rivals)
+        if (rival != survivor && (!worst || !is_better(rival, worst)))
+            worst = rival;
+    return worst;
+}
+
+static const char *why_better(Arena *arena, const Rival *best, const Rival *other)
+{
+    if (fitness(best) > fitness(other))
+        return other->handicap
+                   ? arena_printf(arena, "%s %s", other->name, other->handicap)
+                   : arena_printf(arena, "whether %s can use the store is not seen", other->name);
+    const char *both = best->handicap  ? "both have trouble with the store"
+                       : best->process ? "neither shows trouble writing or reading the store"
+                                       : "neither host is seen";
+    if (opened_before(best, other) == YES)
+        return arena_printf(arena, "%s, and %s opened it first", both, best->name);
+    return arena_printf(arena, "%s, which opened it first is not seen, and %s has %s clients", both,
+                        best->name, best->clients > other->clients ? "more" : "no fewer");
+}
+
+Favourite dispute_favourite(Arena *arena, Rivals rivals)
+{
+    const Rival *best = rivals.items;
+    FOR_EACH (const Rival, rival, rivals)
+        if (is_better(rival, best))
+            best = rival;
+    return (Favourite){best, why_better(arena, best, dispute_loser(rivals, best))};
+}
+
+/* The latest opening is too late if one of them has restarted itself since it all began. */
+WallTime dispute_began(const Snapshot *snapshot, const Rival *a, const Rival *b)
+{
+    if (!known(a->opened_at) || !known(b->opened_at))
+        return UNKNOWN;
+    WallTime first = a->opened_at < b->opened_at ? a->opened_at : b->opened_at;
+    WallTime second = a->opened_at + b->opened_at - first;
+    if (snapshot->timeline)
+        FOR_EACH (const Event, event, snapshot->timeline->events)
+            if (event->kind == EVENT_BOTH_ACTIVE && event->at > first && event->at < second)
+                return event->at;
+    return second;
+}
+
+Seen dispute_is_lockless(const Rival *rival, const Rival *other)
+{
+    if (!rival->process || has_locker(rival, LOCKER_DATABASE))
+        return UNSEEN;
+    if (!rival->has_lock || rival->lock_deleted)
+        return YES;
+    return has_locker(other, LOCKER_NONE) ? NO : opened_before(rival, other);
+}
+
+typedef struct {
+    const Snapshot *snapshot;
+    const Rival *first, *second; /* to open the store */
+} Inquiry;
+
+static bool is_second_process(const Inquiry *inquiry)
+{
+    return inquiry->first->broker == inquiry->second->broker ||
+           (inquiry->second->process && !inquiry->second->process->own);
+}
+
+static bool is_lock_deleted(const Inquiry *inquiry)
+{
+    return inquiry->first->lock_deleted || inquiry->second->lock_deleted;
+}
+
+static bool is_locking_off(const Inquiry *inquiry)
+{
+    return has_locker(inquiry->first, LOCKER_NONE) || has_locker(inquiry->second, LOCKER_NONE);
+}
+
+static bool is_lease_shared(const Inquiry *inquiry)
+{
+    return has_locker(inquiry->first, LOCKER_DATABASE);
+}
+
+static bool is_lock_lost(const Inquiry *inquiry)
+{
+    const Rival *first = inquiry->first;
+    WallTime taken = inquiry->second->opened_at;
+    if (inquiry->snapshot->timeline && known(taken))
+        FOR_EACH (const Event, event, inquiry->snapshot->timeline->events)
+            if ((event->kind == EVENT_NFS_TROUBLE || event->kind == EVENT_KERNEL_IO_ERROR) &&
+                event->broker == first->broker && event->at > taken - OUTAGE_REACH &&
+                event->at < taken + OUTAGE_REACH)
+                return true;
+    return first->process && !first->has_lock && inquiry->second->has_lock;
+}
+
+static bool is_lock_shared(const Inquiry *inquiry)
+{
+    return inquiry->first->has_lock && inquiry->second->has_lock;
+}
+
+static bool is_keep_alive_off(const Inquiry *inquiry)
+{
+    return rival_keep_alive(inquiry->first) == 0;
+}
+
+/* The first row that fits is the likeliest. */
+static const struct {
+    bool (*fits)(const Inquiry *inquiry);
+    SplitCause cause;
+} CAUSES[] = {
+    {is_lock_deleted,
+     {"lock-deleted", "the lock file was deleted, so the second broker locked a new one",
+      "Find what deleted `lock`: a clean-up job, a restore, a runbook. Nothing may touch it."}},
+    {is_second_process,
+     {"second-process", "a second process on one host opened the store",
+      "Find what started it. Start brokers in one way only, and never with useLock=\"false\"."}},
+    {is_locking_off,
+     {"locking-off", "a broker takes no lock", "Remove useLock=\"false\" from its activemq.xml."}},
+    {is_lease_shared,
+     {"lease", "the database's lease was not renewed, or both brokers hold it under one name",
+      "Give each its own leaseHolderId, and a lockKeepAlivePeriod shorter than the lease."}},
+    {is_lock_lost,
+     {"lock-lost", "the first broker lost its lock in a storage outage, and did not notice",
+      "Look at the file server and the network at that time, and in Timeline."}},
+    {is_lock_shared,
+     {"lying-filesystem", "a lying filesystem: it gave the one lock to both hosts",
+      "Mount the store so that locks reach the server: NFSv4.1, without nolock or local_lock."}},
+    {is_keep_alive_off,
+     {"keep-alive-off", "the first broker lost its lock, and keep-alive is off",
+      "Find out how it lost the lock; Timeline may show it."}},
+    {NULL,
+     {"unknown", "what can be seen does not show one",
+      "Look in Timeline and at the file server, around when the second broker opened the store."}},
+};
+
+const SplitCause *dispute_cause(const Snapshot *snapshot, const Rival *a, const Rival *b)
+{
+    bool swap = opened_before(a, b) == NO;
+    Inquiry inquiry = {snapshot, swap ? b : a, swap ? a : b};
+    size_t row = 0;
+    while (CAUSES[row].fits && !CAUSES[row].fits(&inquiry))
+        row++;
+    return &CAUSES[row].cause;
+}
+
+const SplitCause *dispute_cause_named(const char *word)
+{
+    size_t row = 0;
+    while (CAUSES[row].fits && !str_equal(CAUSES[row].cause.word, word))
+        row++;
+    return &CAUSES[row].cause;
+}

@@ -1,0 +1,148 @@
+#include "probes/checks/rivals.h"
+
+#include <inttypes.h>
+
+#include "probes/base/str.h"
+#include "probes/checks/setup.h"
+
+static Events events_of(const Snapshot *snapshot)
+{
+    return snapshot->timeline ? snapshot->timeline->events : (Events){0};
+}
+
+static WallTime process_start(const Snapshot *snapshot, size_t broker, const Process *process)
+{
+    Millis skew = snapshot->timeline ? snapshot->timeline->hosts[broker].skew : UNKNOWN;
+    return process ? number_add(process->id->started_at, known(skew) ? -skew : 0) : UNKNOWN;
+}
+
+/* A process may wait for days before it opens the store, and may open it again. */
+WallTime rival_opening(const Snapshot *snapshot, size_t broker, const Process *process)
+{
+    WallTime started = process_start(snapshot, broker, process), opened = UNKNOWN;
+    bool is_open = false;
+    FOR_EACH (const Event, event, events_of(snapshot)) {
+        if (event->broker != broker || event->source != FROM_LOG || !event_is_step(event->kind))
+            continue;
+        bool opens = event->kind == EVENT_OPENING || event->kind == EVENT_REPLAY_BEGAN ||
+                     event->kind == EVENT_STARTED;
+        if (opens && !is_open)
+            opened = event->at;
+        is_open = event->kind != EVENT_STARTED && event->kind != EVENT_BOOT &&
+                  event->kind != EVENT_WAITING && (is_open || opens);
+    }
+    return opened > started ? opened : started;
+}
+
+bool rival_has_jolokia(const Broker *broker, const Process *process)
+{
+    const Pulse *pulse = broker->pulse;
+    return pulse && (!process || (known(pulse->jvm_pid) ? pulse->jvm_pid == process->id->inner_pid
+                                                        : broker->pid == process->pid));
+}
+
+static const char *handicap_in(EventKind kind)
+{
+    switch (kind) {
+    case EVENT_STORE_IO_ERROR:
+    case EVENT_PERMISSION_DENIED:
+        return "has failed to write to the store";
+    case EVENT_INDEX_DAMAGED:
+    case EVENT_JOURNAL_DAMAGED:
+    case EVENT_JOURNAL_MISSING:
+    case EVENT_STORE_DAMAGED:
+        return "has failed to read the store";
+    default:
+        return NULL;
+    }
+}
+
+static void count_errors(const Snapshot *snapshot, Rival *rival)
+{
+    if (!snapshot->timeline || !known(snapshot->timeline->hosts[rival->broker].reaches_back))
+        return;
+    rival->errors = 0;
+    FOR_EACH (const Event, event, snapshot->timeline->events) {
+        if (event->broker != rival->broker || event->at < rival->opened_at ||
+            !handicap_in(event->kind))
+            continue;
+        rival->errors++;
+        rival->last_error = event->text;
+        rival->handicap = handicap_in(event->kind);
+    }
+}
+
+static const char *present_handicap(const Case *c, const Holding *holding, const Broker *broker)
+{
+    const char *options = broker->filesystem.options;
+    if ((holding->process && holding->process->stopped) ||
+        (holding == &c->main && broker->role == ROLE_HUNG))
+        return "is hung";
+    if (options && strings_contain(str_split(c->arena, options, ","), "ro"))
+        return "has the store mounted read-only";
+    if (holding->process && holding->ports.count && !holding->listening.count)
+        return "does not serve";
+    return NULL;
+}
+
+Rival rival_unseen(const Snapshot *snapshot, size_t broker)
+{
+    return (Rival){broker,
+                   snapshot->brokers[broker].name,
+                   .pid = UNKNOWN,
+                   .opened_at = UNKNOWN,
+                   .clients = UNKNOWN,
+                   .errors = UNKNOWN};
+}
+
+static Rival rival_of(const Snapshot *snapshot, size_t index, const Case *c, const Holding *holding)
+{
+    const Broker *broker = &snapshot->brokers[index];
+    Rival rival = rival_unseen(snapshot, index);
+    rival.process = holding->process;
+    rival.pid = holding->process ? holding->process->pid : broker->pid;
+    rival.has_lock = holding->has_lock;
+    rival.lock_deleted = holding->lock_deleted;
+    rival.clients = holding->clients;
+    if (rival_has_jolokia(broker, holding->process))
+        rival.inventory = snapshot->catalog->inventories[index];
+    /* Two processes of one installation write to one log, which does not tell them apart. */
+    bool log_is_its_own = holding == &c->main && !c->others.count;
+    rival.opened_at =
+        (log_is_its_own ? rival_opening : process_start)(snapshot, index, holding->process);
+    if (log_is_its_own)
+        count_errors(snapshot, &rival);
+    const char *handicap = present_handicap(c, holding, broker);
+    rival.handicap = handicap ? handicap : rival.handicap;
+    return rival;
+}
+
+static void tell_apart(Arena *arena, Rivals rivals)
+{
+    size_t counts[PAIR_SIZE] = {0};
+    FOR_EACH (const Rival, rival, rivals)
+        counts[rival->broker]++;
+    FOR_EACH (Rival, rival, rivals)
+        if (counts[rival->broker] > 1)
+            rival->name = arena_printf(arena, "%s:%" PRId64, rival->name, rival->pid);
+}
+
+Rivals rivals_find(Arena *arena, const PairConfig *pair, const Snapshot *snapshot,
+                   const Observations seen[PAIR_SIZE])
+{
+    Case cases[PAIR_SIZE];
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        cases[i] = setup_sift(arena, snapshot, &pair->brokers[i], &seen[i]);
+    Rivals rivals = {0};
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        Case *c = &cases[i];
+        case_exclude_peer(c, &cases[!i]);
+        if (c->main.since)
+            *ARRAY_PUSH(arena, rivals) = rival_of(snapshot, i, c, &c->main);
+        FOR_EACH (const Holding, other, c->others)
+            if (other->since)
+                *ARRAY_PUSH(arena, rivals) = rival_of(snapshot, i, c, other);
+    }
+    tell_apart(arena, rivals);
+    return rivals;
+}

@@ -1,0 +1,223 @@
+"""`contain`, on real split-brains."""
+
+import random
+from pathlib import Path
+
+import pytest
+
+from lab import CATCH_ALL, Lab, Options
+from lab.amqtop import Amqtop, Outcome
+from lab.interrupt import count_steps, interrupt
+from lab.split_brain import QUEUE, Ledger, exported_labels, split, take_turns, the_case
+
+from screen import Screen
+
+CONTAIN = ("contain", "--confirm", "mq-b")
+STEPS = 10
+
+
+def saved_from(lab: Lab, side: str) -> list[str]:
+    """What the latest containment has put in the store's folder, as a colleague finds it."""
+    return exported_labels(max((lab.store / ".amqtop/contained").glob(f"*-{side}.jsonl")))
+
+
+def own_of(ledger: Ledger, broker: str, name: str = QUEUE) -> list[str]:
+    return [label for label in ledger.sent[name] if f"/{broker}/" in label]
+
+
+def assert_contained(amqtop: Amqtop, lab: Lab, outcome: Outcome | None = None) -> None:
+    assert outcome is None or (outcome.code, outcome.json["verified"]) == (0, True), outcome
+    assert [host.broker.state for host in lab.hosts] == ["active", "down"]
+    assert "Failed to load" not in lab.a.broker.output
+    status = amqtop.status(lab.config())
+    assert (status.code, status.json["contested"]) == (2, True)
+    assert status.roles == {"mq-a": "active", "mq-b": "down"}
+
+
+def on_disk(folder: Path, labels: list[str]) -> set[str]:
+    journals = b"".join(path.read_bytes() for path in folder.rglob("db-*.log")
+                        if ".amqtop" not in path.relative_to(folder).parts)
+    return {label for label in labels if f"{label} ".encode() in journals}
+
+
+def test_the_case(amqtop: Amqtop) -> None:
+    with Lab(storage="lying", start=False) as lab:
+        config = lab.config(allow="contain")
+        lab.a.broker.start()
+        refusal = amqtop.act(config, *CONTAIN)
+        assert refusal.code == 2 and "no split-brain" in refusal.json["error"], refusal
+
+        ledger = the_case(lab)
+        ledger.send(lab.b.broker, "new", 30)
+        ledger.consume(lab.b.broker, "new", 7)
+        plan = amqtop.act(config, "contain", "--dry-run")
+        assert (plan.code, plan.json["recommended"]) == (0, "mq-a"), plan
+        assert "mq-a opened it first" in plan.said("plan") and "judgement" in plan.said("plan")
+        assert [rival["enqueued"] for rival in plan.json["rivals"]] == [1300, 330]
+        refusal = amqtop.act(config, "contain", "--confirm", "mq-a")
+        assert refusal.code == 2 and "--keep mq-b --confirm mq-a" in refusal.json["error"], refusal
+        assert not (lab.store / ".amqtop").exists()
+
+        intact = on_disk(lab.store, ledger.sent[QUEUE])
+        outcome = amqtop.act(config, *CONTAIN)
+        assert_contained(amqtop, lab, outcome)
+        assert saved_from(lab, "survivor") == own_of(ledger, "mq-a")
+        assert saved_from(lab, "loser")[:23] == ledger.sent["new"][7:]
+        assert outcome.json["cause"] == "lying-filesystem"
+        assert (outcome.json["survivor_lockless"], outcome.json["duplicates_at_most"]) == (True, 7)
+        assert "amqtop repair" in outcome.json["report"][-1]["text"]
+        assert amqtop.run("replay", outcome.json["bundle"], "--json").stdout.count("split-brain")
+        assert (lab.store / ".amqtop/contained").stat().st_mode & 0o777 == 0o700
+
+        # The survivor writes on, over the loser's records, and the kept store does not change.
+        ledger.send(lab.a.broker, QUEUE, 400)
+        for kept in outcome.json["kept"]:
+            assert on_disk(Path(kept), ledger.sent[QUEUE]) >= intact
+        left = lab.a.broker.load.consume(QUEUE, 1700)
+        assert not any("redelivered" in message.headers for message in left)
+
+
+def test_from_the_console_on_mkahadb_past_a_cap(amqtop: Amqtop) -> None:
+    policy = '<policyEntry queue=">" prioritizedMessages="true"/>'
+    with Lab(Options(filters=[f"queue {QUEUE}", CATCH_ALL], policy_entries=policy)) as lab:
+        ledger = Ledger()
+        for priority in "49194":
+            ledger.send(lab.a.broker, QUEUE, 250, size=100, headers={"priority": priority})
+        lab.a.broker.load.consumer(QUEUE, prefetch=500)
+        split(lab)
+        take_turns(lab, ledger, "other", turns=1, each=20)
+        with Screen(amqtop) as screen:
+            screen.start("--config", lab.config(allow="contain"))
+            screen.wait_for("SPLIT-BRAIN")
+            screen.press("C")
+            screen.wait_for("Which one survives")
+            screen.press("Enter")
+            screen.answer("mq-b")
+            assert screen.outcome() == "done"
+            screen.wait_for("STORE CONTESTED", "only mq-a serves", "without a lock")
+        assert_contained(amqtop, lab)
+        assert sorted(saved_from(lab, "survivor")) == sorted(
+            ledger.sent[QUEUE] + own_of(ledger, "mq-a", "other"))
+        assert saved_from(lab, "loser")[-20:] == own_of(ledger, "mq-b", "other")
+
+
+def interrupt_and_carry_on(amqtop: Amqtop, colleague: Amqtop, steps: list[int]) -> None:
+    with Lab() as lab:
+        ledger = the_case(lab, backlog=100, turns=1, each=50)
+        config = lab.config(allow="contain")
+        intact = on_disk(lab.store, ledger.sent[QUEUE])
+        assert count_steps(amqtop, config, *CONTAIN) == STEPS
+        for step in steps:
+            interrupt(amqtop, config, *CONTAIN, step=step)
+        outcome = colleague.act(config, *CONTAIN)
+        assert_contained(colleague, lab, outcome)
+        assert saved_from(lab, "survivor") == own_of(ledger, "mq-a")
+        assert on_disk(Path(outcome.json["kept"][0]), ledger.sent[QUEUE]) >= intact
+
+
+def test_a_colleague_carries_on(amqtop: Amqtop, tmp_path: Path) -> None:
+    interrupt_and_carry_on(amqtop, Amqtop(tmp_path), [random.Random(5).randint(1, STEPS)])
+
+
+@pytest.mark.long
+def test_interrupted_at_every_step(amqtop: Amqtop, tmp_path: Path) -> None:
+    interrupt_and_carry_on(amqtop, Amqtop(tmp_path), list(range(1, STEPS + 1)))
+
+
+@pytest.mark.long
+def test_without_jolokia_it_leaves_a_backlog_that_would_stop_the_survivor(amqtop: Amqtop) -> None:
+    options = Options(jolokia="absent", policy_entries='<policyEntry queue=">"/>')
+    with Lab(options, start=False) as lab:
+        ledger = Ledger()
+        lab.a.broker.start()
+        ledger.send(lab.a.broker, "old", 5)
+        lab.a.broker.stop()
+        lab.start()
+        split(lab)
+        ledger.send(lab.a.broker, "old", 700, size=300)
+        take_turns(lab, ledger, turns=1, each=500, size=1111)
+        outcome = amqtop.act(lab.config(allow="contain"), *CONTAIN)
+        assert_contained(amqtop, lab, outcome)
+        assert saved_from(lab, "survivor") == own_of(ledger, "mq-a")
+        assert outcome.json["cause"] == "lock-deleted" and outcome.json["duplicates_at_most"] is None
+        assert not any(export["complete"] for export in outcome.json["exports"])
+
+
+@pytest.mark.long
+def test_a_loser_that_fails_as_it_is_browsed(amqtop: Amqtop) -> None:
+    with Lab(storage="lying", start=False) as lab:
+        ledger = the_case(lab, backlog=900, turns=0)
+        ledger.send(lab.b.broker, QUEUE, 100, size=777)
+        ledger.send(lab.a.broker, QUEUE, 100)
+        lab.b.broker.load.consumer(QUEUE).receive()
+        assert_contained(amqtop, lab, amqtop.act(lab.config(allow="contain"), *CONTAIN))
+        assert "Failed to load" in lab.b.broker.output
+        assert ledger.consume(lab.a.broker, count=1000) == own_of(ledger, "mq-a")
+
+
+@pytest.mark.long
+def test_a_hung_broker_loses_though_it_was_first(amqtop: Amqtop) -> None:
+    with Lab() as lab:
+        the_case(lab, backlog=10, turns=1, each=5)
+        lab.a.broker.freeze()
+        config = lab.config(allow="contain")
+        refusal = amqtop.act(config, "contain", "--confirm", "mq-a")
+        assert refusal.code == 2 and "--kill" in refusal.json["error"], refusal
+        outcome = amqtop.act(config, "contain", "--confirm", "mq-a", "--kill")
+        assert (outcome.code, outcome.json["survivor"]) == (0, "mq-b"), outcome
+        assert "mq-a is hung" in outcome.said("plan") and not outcome.json["survivor_lockless"]
+        assert [host.broker.state for host in lab.hosts] == ["down", "active"]
+
+
+@pytest.mark.long
+def test_two_processes_on_one_host(amqtop: Amqtop) -> None:
+    with Lab() as lab:
+        ledger, pid = Ledger(), lab.a.broker.pid
+        second = lab.a.second_broker(holder=True)
+        theirs = ledger.send(second, QUEUE, 5)
+        ours = ledger.send(lab.a.broker, QUEUE, 8)
+        outcome = amqtop.act(lab.config(allow="contain"), "contain", "--confirm", "mq-a")
+        assert (outcome.code, outcome.json["survivor"]) == (0, f"mq-a:{pid}"), outcome
+        assert (lab.a.broker.pid, second.pid, outcome.json["cause"]) == (pid, None, "second-process")
+        assert (saved_from(lab, "survivor"), saved_from(lab, "loser")) == (ours, theirs)
+
+
+@pytest.mark.long
+def test_an_unreachable_loser_is_left_to_be_fenced(amqtop: Amqtop) -> None:
+    with Lab(isolated=True) as lab:
+        ledger = the_case(lab, backlog=10, turns=1, each=5)
+        lab.b.sshd.stop()
+        refusal = amqtop.act(lab.config(allow="contain"), *CONTAIN)
+        assert refusal.code == 2 and "fence mq-b by hand" in refusal.json["error"], refusal
+
+        config = lab.config(allow="contain", b={"jolokia_via": "direct"})
+        outcome = amqtop.act(config, *CONTAIN)
+        assert outcome.code == 1 and "fence mq-b by hand" in outcome.json["error"], outcome
+        assert not outcome.json["verified"] and lab.b.broker.state == "active"
+        assert saved_from(lab, "survivor") == own_of(ledger, "mq-a")
+
+        lab.b.broker.kill()
+        outcome = amqtop.act(config, *CONTAIN, "--fenced", "mq-b")
+        assert (outcome.code, outcome.json["verified"]) == (0, False), outcome
+        assert "your word" in outcome.said("report")
+
+
+@pytest.mark.long
+def test_the_other_may_be_kept_and_saving_skipped(amqtop: Amqtop) -> None:
+    with Lab() as lab:
+        split(lab)
+        arguments = ("contain", "--keep", "mq-b", "--confirm", "mq-a", "--no-backup")
+        assert amqtop.act(lab.config(allow="contain"), *arguments).code == 2
+        outcome = amqtop.act(lab.config(allow="contain, no-backup"), *arguments)
+        assert (outcome.code, outcome.json["kept"], outcome.json["exports"]) == (0, [], []), outcome
+        assert [host.broker.state for host in lab.hosts] == ["down", "active"]
+
+
+@pytest.mark.long
+def test_a_survivor_that_demotes_itself_is_waited_for(amqtop: Amqtop) -> None:
+    with Lab(Options(keep_alive_ms=25_000), b=Options()) as lab:
+        split(lab)
+        outcome = amqtop.act(lab.config(allow="contain"), *CONTAIN)
+        assert "giving up being a master" in lab.a.broker.output, outcome
+        assert_contained(amqtop, lab, outcome)
+        assert (outcome.json["survivor_restarted"], outcome.json["survivor_lockless"]) == (True, False)
