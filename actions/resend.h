@@ -11,31 +11,38 @@
  * journey go. Headers, body and the other properties stay. */
 void resend_prepare(Arena *arena, JmsMessage *message, JmsDestination to);
 
+typedef enum {
+    RESEND_SEND,
+    RESEND_OMIT,
+    RESEND_HOLD, /* omit it, and count it */
+} ResendChoice;
+
 typedef struct {
     const MessageFile *file; /* as a reading of all of it left it */
     size_t broker;
-    const char *name; /* tells this sending of the file from any other; may be NULL */
+    const char *name; /* tells this sending of the file from others */
+    Number round;     /* with another than the one recalled, it starts afresh */
 
-    /* Sees each message that has yet to be sent, and may change it. False leaves it out. If this
-     * is NULL, all go to their own destinations. */
-    bool (*choose)(void *context, JmsMessage *message, Number number);
+    /* Sees each message that has yet to be sent, and may change it, using `scratch`. */
+    ResendChoice (*choose)(void *context, Arena *scratch, JmsMessage *message, Number number);
     void *context;
 } Resending;
 
 typedef struct {
-    bool begun, finished;
-    Number through;     /* the messages up to this one have been dealt with */
-    Number sent;        /* by all runs together */
-    Number maybe_twice; /* of those, as it was not known whether an interrupted commit was made */
-    WallTime at;        /* of the latest change */
+    Number round;
+    Number through;    /* the messages up to this one have been dealt with */
+    Number sent, held; /* of those */
+    bool finished;
+    bool in_doubt; /* the broker may have one transaction more */
+    WallTime at;   /* when this was so; 0 if nothing has been begun */
 } ResendProgress;
 
-/* How far this user's earlier runs got; zeroed if there were none. It changes nothing. */
+/* How far this user's earlier runs got. It changes nothing. */
 bool resend_recall(Task *task, const Resending *resending, ResendProgress *progress);
 
-/* For a step: sends the file in order, from where an earlier run ended, and nothing if that had
- * finished. `progress` is set whatever the outcome. */
-bool resend_file(Task *task, const Resending *resending, ResendProgress *progress);
+/* For a step: sends the file in order, from where an earlier run ended. Whatever the outcome,
+ * `progress` is set, and `sent` is how many this run is known to have sent. */
+bool resend_file(Task *task, const Resending *resending, ResendProgress *progress, Number *sent);
 
 /* The calls that it makes, for the step's `command`. */
 const char *resend_command(Task *task, const Resending *resending);

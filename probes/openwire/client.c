@@ -116,6 +116,11 @@ OpenWire *openwire_connect(const OpenWireTarget *target, Deadline deadline, Erro
     return NULL;
 }
 
+bool openwire_is_open(const OpenWire *client)
+{
+    return !client->fault.kind;
+}
+
 const char *openwire_address(const OpenWire *client)
 {
     return client->address;

@@ -33,6 +33,7 @@ OpenWire *openwire_connect(const OpenWireTarget *target, Deadline deadline, Erro
 void openwire_hang_up(OpenWire *client);
 void openwire_free(OpenWire *client); /* hangs up first; takes NULL */
 
+bool openwire_is_open(const OpenWire *client);          /* false once every call would fail */
 const char *openwire_address(const OpenWire *client);   /* tcp://127.0.0.1:61616 */
 const char *openwire_broker_id(const OpenWire *client); /* new at each start; NULL if not given */
 

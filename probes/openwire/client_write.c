@@ -121,6 +121,8 @@ bool openwire_commit(OpenWire *client, Deadline deadline, Error *error)
 
 bool openwire_rollback(OpenWire *client, Deadline deadline, Error *error)
 {
+    if (!client->transaction.length)
+        return true;
     begin_transaction_command(client, TRANSACTION_ROLLBACK);
     return dialogue_ask(client, deadline, error);
 }

@@ -42,7 +42,8 @@ bool openwire_put_back(OpenWire *client, const JmsMessage *message, Deadline dea
                        Error *error);
 
 /* A local transaction. The broker holds what is sent in memory until the commit, and blocks at its
- * limit: keep within these. Commit and rollback end it, whatever they give. */
+ * limit: keep within these. Commit and rollback end it, whatever they give; rolling back when
+ * none is open does nothing. */
 enum { TRANSACTION_MESSAGES = 100, TRANSACTION_BYTES = 128 * 1024 };
 void openwire_begin(OpenWire *client);
 bool openwire_commit(OpenWire *client, Deadline deadline, Error *error);

@@ -28,8 +28,8 @@ static bool take_id(Wire *wire, Arena *arena, JmsId *id)
     return recent;
 }
 
-/* As far as the timestamp. Gives what take_id() does. */
-static bool take_head(Wire *wire, Arena *arena, int type, JmsMessage *message)
+/* As far as the timestamp. */
+static void take_head(Wire *wire, Arena *arena, int type, JmsMessage *message)
 {
     loose_expect(wire, type >= JMS_PLAIN && type <= JMS_BLOB);
     *message = (JmsMessage){.kind = wire->data ? (JmsBodyKind)type : JMS_PLAIN};
@@ -38,7 +38,7 @@ static bool take_head(Wire *wire, Arena *arena, int type, JmsMessage *message)
     message->destination = loose_take_destination(wire, arena);
     loose_take_object(wire); /* the transaction */
     message->original_destination = loose_take_destination(wire, arena);
-    bool recent = take_id(wire, arena, &message->id);
+    message->old_layout = !take_id(wire, arena, &message->id);
     loose_take_object(wire); /* the original transaction */
     message->group_id = loose_take_text(wire, arena);
     message->group_sequence = (int32_t)loose_take_integer(wire, 4);
@@ -48,12 +48,12 @@ static bool take_head(Wire *wire, Arena *arena, int type, JmsMessage *message)
     message->priority = (uint8_t)loose_take_integer(wire, 1);
     message->reply_to = loose_take_destination(wire, arena);
     message->timestamp = loose_take_integer(wire, 8);
-    return recent;
 }
 
 /* What versions 2, 3 and 10 added. An old message ends where its frame does. */
-static void take_additions(Wire *wire, Arena *arena, bool recent, JmsMessage *message)
+static void take_additions(Wire *wire, Arena *arena, JmsMessage *message)
 {
+    bool recent = !message->old_layout;
     if (recent || wire->length)
         message->droppable = loose_take_flag(wire);
     if (recent || wire->length) {
@@ -72,7 +72,7 @@ static void take_additions(Wire *wire, Arena *arena, bool recent, JmsMessage *me
 
 void codec_take_message(Wire *wire, Arena *arena, int type, JmsMessage *message)
 {
-    bool recent = take_head(wire, arena, type, message);
+    take_head(wire, arena, type, message);
     message->type = loose_take_text(wire, arena);
     message->body = loose_take_bytes(wire);
     message->properties = loose_take_bytes(wire);
@@ -84,7 +84,7 @@ void codec_take_message(Wire *wire, Arena *arena, int type, JmsMessage *message)
     message->arrival = loose_take_integer(wire, 8);
     message->user_id = loose_take_text(wire, arena);
     message->bridged = loose_take_flag(wire);
-    take_additions(wire, arena, recent, message);
+    take_additions(wire, arena, message);
 }
 
 bool codec_read_message(Arena *arena, Wire frame, JmsMessage *message)

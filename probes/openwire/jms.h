@@ -53,6 +53,8 @@ typedef struct {
 
     const char *blob_url, *blob_type;
     bool blob_deleted_by_broker;
+
+    bool old_layout; /* it was decoded from a version before 10 */
 } JmsMessage;
 
 /* All that is needed to create a durable subscription. */

@@ -51,6 +51,7 @@ typedef struct {
     MessageOrigin origin;
     WallTime made_at;
     bool finished; /* if not, its writer was killed or is still at work */
+    bool busy;     /* the latter */
     Number count, settled;
     /* These two are known once all of it has been read. */
     ARRAY(MessageRun) stayed; /* sorted */

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -144,6 +145,8 @@ static bool take_header(LineReader *reader, const cJSON *header)
     file->origin = origin_of(reader, header);
     file->made_at = parse_time(json_get_text(header, "made_at"));
     file->finished = json_get_flag(header, "finished") == YES;
+    file->busy =
+        !file->finished && flock(reader->fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
     file->count = json_get_number(header, "messages");
     file->settled = json_get_number(header, "settled");
     reader->lines = json_get_number(header, "lines");

@@ -3,11 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "probes/base/state.h"
 #include "probes/base/str.h"
 #include "probes/link/socket.h"
 #include "probes/openwire/message_line.h"
@@ -103,15 +104,6 @@ static bool explain(const char *path, Error *error)
     return FAIL(error, ERROR_FAILED, "cannot write %s: %s%s", path, strerror(errno), mend);
 }
 
-/* Some filesystems cannot sync a folder, and say so with EINVAL. */
-static bool sync_folder_of(Arena *arena, const char *path)
-{
-    int fd = open(dirname(arena_strdup(arena, path)), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool synced = fd >= 0 && (fsync(fd) == 0 || errno == EINVAL);
-    socket_close(&fd);
-    return synced;
-}
-
 MessageWriter *message_writer_open(const char *path, const MessageOrigin *origin, Error *error)
 {
     char token[TOKEN_SIZE];
@@ -122,7 +114,8 @@ MessageWriter *message_writer_open(const char *path, const MessageOrigin *origin
                               arena_strdup(arena, str_after(token, "amqtop-")), .added.lines = 1};
     writer->origin = describe_origin(writer->id, origin);
     writer->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (writer->fd >= 0 && write_header(writer, 0, false) && sync_folder_of(arena, path)) {
+    if (writer->fd >= 0 && write_header(writer, 0, false) && state_sync_folder(path)) {
+        flock(writer->fd, LOCK_EX | LOCK_NB); /* tells a reader that it is alive */
         writer->synced = writer->added;
         return writer;
     }

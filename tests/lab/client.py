@@ -66,14 +66,14 @@ class Client:
         # ActiveMQ takes a frame with a length for a bytes message.
         if isinstance(body, bytes):
             all_headers["content-length"] = str(len(body))
-        self._frame("SEND", all_headers, body, wait)
+        self.frame("SEND", all_headers, body, wait)
 
     def subscribe(self, name: str, durable_name: str | None = None, prefetch: int = 100) -> None:
         headers = {"id": next(self._ids), "destination": destination(name),
                    "ack": "client-individual", "activemq.prefetchSize": str(prefetch)}
         if durable_name:
             headers["activemq.subscriptionName"] = durable_name
-        self._frame("SUBSCRIBE", headers)
+        self.frame("SUBSCRIBE", headers)
 
     def receive(self, timeout: float = TIMEOUT) -> Message:
         try:
@@ -85,16 +85,16 @@ class Client:
         return not self._messages.empty()
 
     def ack(self, message: Message, wait: bool = True) -> None:
-        self._frame("ACK", {"id": message.headers["ack"]}, wait=wait)
+        self.frame("ACK", {"id": message.headers["ack"]}, wait=wait)
 
     def reject(self, message: Message, wait: bool = True) -> None:
         """The broker dead-letters a rejected message at once."""
-        self._frame("NACK", {"id": message.headers["ack"]}, wait=wait)
+        self.frame("NACK", {"id": message.headers["ack"]}, wait=wait)
 
     def close(self) -> None:
         # The short wait is for a frozen broker.
         with suppress(LabError):
-            self._frame("DISCONNECT", {"receipt": "bye"}, wait=False)
+            self.frame("DISCONNECT", {"receipt": "bye"}, wait=False)
             self._await_outcome(timeout=2)
         with suppress(AttributeError, OSError):
             self._stomp.transport.disconnect_socket()
@@ -114,8 +114,8 @@ class Client:
     def on_message(self, frame: Any) -> None:
         self._messages.put(Message(frame.headers, frame.body))
 
-    def _frame(self, command: str, headers: dict[str, str], body: str | bytes = "",
-               wait: bool = True) -> None:
+    def frame(self, command: str, headers: dict[str, str], body: str | bytes = "",
+              wait: bool = True) -> None:
         if wait:
             headers["receipt"] = next(self._ids)
         try:
