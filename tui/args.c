@@ -199,9 +199,9 @@ static bool check_options_fit(const Parser *parser, const Args *args, Error *err
         if (option->of_actions && !args->request.action)
             return FAIL(error, ERROR_MALFORMED, "%s goes with an action, such as amqtop purge",
                         option->name);
-        if (option->command && !(args->command && str_equal(args->command->name, option->command)))
+        if (option->commands && !option_is_of(option, args->command))
             return FAIL(error, ERROR_MALFORMED, "%s goes with amqtop %s%s", option->name,
-                        option->command,
+                        option->commands,
                         actions_with(parser->arena, option->name)
                             ? arena_printf(parser->arena, "; or %s",
                                            actions_with(parser->arena, option->name))

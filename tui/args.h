@@ -7,7 +7,8 @@
 
 typedef struct Args Args;
 
-/* Gives the exit code. `pair` is NULL if the arguments are `pairless`. */
+/* Gives the exit code. `pair` is the first of the pairs, or NULL if the arguments are `pairless`.
+ */
 typedef int CommandRun(const Args *args, const PairConfig *pair);
 
 struct Args {
@@ -15,11 +16,12 @@ struct Args {
     const struct Command *command; /* NULL for the console or an action */
     Request request;               /* its action is NULL unless one was named */
     ConfigRequest config;
-    bool pairless; /* a file or a folder stands in for the pair */
+    PairConfigs pairs; /* main() loads them: one, unless the command can take all */
+    bool pairless;     /* a file or a folder stands in for the pair */
     const char *theme;
     const char *operand; /* of a command, or NULL */
     const char *output, *at, *show, *dir, *rate;
-    bool json, markdown, help, version;
+    bool all, json, markdown, prometheus, help, version;
 };
 
 /* `words` are the arguments after the program's name. The result borrows them and the arena. */

@@ -1,21 +1,39 @@
 /* `amqtop review`: runs every check once, prints the findings, and exits by the worst. */
 #include "probes/base/shared.h"
 #include "tui/commands.h"
+#include "views/pairs.h"
 #include "views/report.h"
 #include "views/status_json.h"
 
+static int exit_code_of(const Snapshot *snapshot)
+{
+    return review_exit_code(snapshot->review);
+}
+
+static void print_reports(const Args *args, const Fleet *fleet)
+{
+    bool with_list = args->all && !args->markdown;
+    if (with_list)
+        pairs_print_text(stdout, fleet);
+    for (size_t i = 0; i < fleet->pairs.count; i++) {
+        fputs(i || with_list ? "\n" : "", stdout);
+        (args->markdown ? report_print_markdown : report_print_text)(stdout, fleet->pairs.items[i]);
+    }
+}
+
 int command_review(const Args *args, const PairConfig *pair)
 {
+    (void)pair;
     if (args->json && args->markdown)
         return command_refuse("give --json or --markdown, not both");
-    const Snapshot *snapshot = NULL;
-    Watch *watch = command_look(pair, (WatchOptions){.reviewing = true}, &snapshot);
-    if (args->json)
-        status_print_json(stdout, snapshot);
+    const Fleet *fleet = command_look_at_each(args->pairs, (WatchOptions){.reviewing = true});
+    if (!args->json)
+        print_reports(args, fleet);
+    else if (args->all)
+        pairs_print_json(stdout, fleet);
     else
-        (args->markdown ? report_print_markdown : report_print_text)(stdout, snapshot);
-    int code = review_exit_code(snapshot->review);
-    shared_release(snapshot);
-    watch_stop(watch);
+        status_print_json(stdout, fleet->pairs.items[0]);
+    int code = fleet_exit_code(fleet, exit_code_of);
+    shared_release(fleet);
     return code;
 }

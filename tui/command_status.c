@@ -1,16 +1,24 @@
 /* `amqtop status`: looks once, prints, and exits by the verdict. */
 #include "probes/base/shared.h"
 #include "tui/commands.h"
+#include "views/pairs.h"
+#include "views/prometheus.h"
 #include "views/status_json.h"
 #include "views/status_text.h"
 
 int command_status(const Args *args, const PairConfig *pair)
 {
-    const Snapshot *snapshot = NULL;
-    Watch *watch = command_look(pair, (WatchOptions){0}, &snapshot);
-    (args->json ? status_print_json : status_print_text)(stdout, snapshot);
-    int code = snapshot_exit_code(snapshot);
-    shared_release(snapshot);
-    watch_stop(watch);
+    (void)pair;
+    if (args->json && args->prometheus)
+        return command_refuse("give --json or --prometheus, not both");
+    const Fleet *fleet = command_look_at_each(args->pairs, (WatchOptions){0});
+    if (args->prometheus)
+        prometheus_print(stdout, fleet);
+    else if (args->all)
+        (args->json ? pairs_print_json : pairs_print_text)(stdout, fleet);
+    else
+        (args->json ? status_print_json : status_print_text)(stdout, fleet->pairs.items[0]);
+    int code = fleet_exit_code(fleet, snapshot_exit_code);
+    shared_release(fleet);
     return code;
 }

@@ -1,6 +1,8 @@
 #include "tui/commands.h"
 
 #include <poll.h>
+#include <sys/param.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "probes/base/shared.h"
@@ -9,29 +11,78 @@
 #include "views/text.h"
 
 /* A snapshot can settle by time alone, which rings no bell. */
-enum { LOOK_AGAIN_AFTER = 100 };
+enum { LOOK_AGAIN_AFTER = 100, LOOK_AT_EACH_AFTER = 50 };
 
-static const Snapshot *wait_until_settled(Watch *watch)
+enum { MOST_PAIRS = 200, FILES_PER_PAIR = 128 };
+
+static Watch *start_look(const PairConfig *pair, WatchOptions options)
 {
-    Bell bell = watch_bell(watch);
-    for (;;) {
-        bell_clear(bell);
-        prompt_answer_on_terminal(watch);
-        const Snapshot *snapshot = watch_snapshot(watch);
-        if (snapshot->settled)
-            return snapshot;
-        shared_release(snapshot);
-        wait_for(bell.fd, POLLIN, deadline_in(LOOK_AGAIN_AFTER, NULL));
-    }
+    options.once = true;
+    options.ask_ssh = options.ask_jolokia = prompt_possible();
+    return watch_start(pair, options);
+}
+
+/* NULL until it has settled. */
+static const Snapshot *settled_snapshot(Watch *watch)
+{
+    bell_clear(watch_bell(watch));
+    prompt_answer_on_terminal(watch);
+    const Snapshot *snapshot = watch_snapshot(watch);
+    if (snapshot->settled)
+        return snapshot;
+    shared_release(snapshot);
+    return NULL;
 }
 
 Watch *command_look(const PairConfig *pair, WatchOptions options, const Snapshot **settled)
 {
-    options.once = true;
-    options.ask_ssh = options.ask_jolokia = prompt_possible();
-    Watch *watch = watch_start(pair, options);
-    *settled = wait_until_settled(watch);
+    Watch *watch = start_look(pair, options);
+    while (!(*settled = settled_snapshot(watch)))
+        wait_for(watch_bell(watch).fd, POLLIN, deadline_in(LOOK_AGAIN_AFTER, NULL));
     return watch;
+}
+
+/* How many pairs can be watched at once. It raises the limit on open files as far as it may. */
+static size_t room_for_pairs(void)
+{
+    struct rlimit files = {0};
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = MAX(files.rlim_cur, MIN(files.rlim_max, (rlim_t)MOST_PAIRS * FILES_PER_PAIR));
+    setrlimit(RLIMIT_NOFILE, &files);
+    return MAX(MIN(files.rlim_cur / FILES_PER_PAIR, MOST_PAIRS), 1);
+}
+
+/* Ends each look that has settled, and gives how many are left. Many go by the clock, since the
+ * work at each one's bell would grow with the square of their number. */
+static size_t collect(Watch **watches, size_t count, Fleet *fleet)
+{
+    wait_for(count == 1 ? watch_bell(watches[0]).fd : -1, POLLIN,
+             deadline_in(count == 1 ? LOOK_AGAIN_AFTER : LOOK_AT_EACH_AFTER, NULL));
+    size_t left = 0;
+    for (size_t i = 0; i < count; i++) {
+        const Snapshot *snapshot = settled_snapshot(watches[i]);
+        if (snapshot) {
+            fleet_add(fleet, snapshot);
+            watch_stop(watches[i]);
+        } else {
+            watches[left++] = watches[i];
+        }
+    }
+    return left;
+}
+
+const Fleet *command_look_at_each(PairConfigs pairs, WatchOptions options)
+{
+    Fleet *fleet = SHARED_NEW(Fleet);
+    Watch *watches[MOST_PAIRS];
+    size_t room = room_for_pairs(), next = 0, busy = 0;
+    while (fleet->pairs.count < pairs.count) {
+        while (busy < room && next < pairs.count)
+            watches[busy++] = start_look(&pairs.items[next++], options);
+        busy = collect(watches, busy, fleet);
+    }
+    fleet_sort(fleet);
+    return fleet;
 }
 
 int command_refuse(const char *message)
@@ -44,9 +95,17 @@ int command_refuse(const char *message)
 
 int command_console(const Args *args, const PairConfig *pair)
 {
+    (void)pair;
     if (args->json)
         return command_refuse("the console has no JSON; use amqtop status --json");
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
         return command_refuse("the console needs a terminal; without one, use amqtop status");
-    return console_run(pair);
+    size_t room = room_for_pairs();
+    if (args->pairs.count <= room)
+        return console_run(args->pairs);
+    Error error;
+    error_set(&error, ERROR_TOO_LARGE, "the console can watch %zu pairs here, not %zu; %s", room,
+              args->pairs.count,
+              room < MOST_PAIRS ? "raise ulimit -Hn, or use --pair" : "use --pair");
+    return command_refuse(error.text);
 }

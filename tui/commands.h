@@ -2,6 +2,7 @@
 #ifndef AMQTOP_TUI_COMMANDS_H
 #define AMQTOP_TUI_COMMANDS_H
 
+#include "probes/model/fleet.h"
 #include "probes/watch/watch.h"
 #include "tui/args.h"
 
@@ -13,6 +14,9 @@ CommandRun command_console, command_status, command_review, command_doctor, comm
 /* Looks at the pair once, with any prompts on the terminal, until the snapshot has settled. The
  * caller releases the snapshot and stops the watch. */
 Watch *command_look(const PairConfig *pair, WatchOptions options, const Snapshot **settled);
+
+/* The same for many side by side, with the watches stopped. The caller releases the fleet. */
+const Fleet *command_look_at_each(PairConfigs pairs, WatchOptions options);
 
 /* Prints "amqtop: MESSAGE" on stderr, and gives EXIT_USAGE. */
 int command_refuse(const char *message);

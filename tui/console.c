@@ -1,12 +1,11 @@
 #include "tui/console.h"
 
-#include <poll.h>
 #include <signal.h>
 
 #include "probes/base/shared.h"
 #include "tui/commands.h"
 #include "tui/keys.h"
-#include "tui/prompt.h"
+#include "tui/lobby.h"
 #include "tui/screen.h"
 #include "tui/terminal.h"
 #include "views/account.h"
@@ -18,26 +17,18 @@ enum {
 };
 
 typedef struct {
-    const PairConfig *pair;
-    Watch *watch; /* or, in a replay, */
+    Lobby *lobby; /* or, in a replay, */
     Reel *reel;
     size_t frame_shown;
-    Bell news;
-    Session session;
+
+    Session own;      /* of the one pair that is open, or of the replay */
+    Session *session; /* on the screen: that, or the lobby's */
+    Watch *watch;     /* of that pair; NULL in the lobby and in a replay */
+    Watch *asker;     /* whose question is on the screen, if one is */
+
     Millis last_key_at; /* of those that were not part of an answer */
     bool changed;       /* since the last frame */
 } Console;
-
-static void answer_first_prompts(Watch *watch)
-{
-    for (;;) {
-        bell_clear(watch_bell(watch));
-        if (watch_prompts_done(watch))
-            return;
-        prompt_answer_on_terminal(watch);
-        wait_for(watch_bell(watch).fd, POLLIN, deadline_in(SECOND, NULL));
-    }
-}
 
 static void close_question(Session *session)
 {
@@ -51,8 +42,10 @@ static void close_question(Session *session)
  * would be sent as a password. */
 static void tend_question(Console *console)
 {
-    Session *session = &console->session;
-    const Question *shown = session->question, *pending = watch_question(console->watch);
+    Session *session = console->session;
+    if (!session->question)
+        console->asker = console->watch ? console->watch : lobby_asker(console->lobby);
+    const Question *shown = session->question, *pending = watch_question(console->asker);
     if (session->question && session->question != pending)
         close_question(session);
     bool typing = session->in_filter || clock_now() - console->last_key_at < QUIET_BEFORE_QUESTION;
@@ -66,9 +59,9 @@ static void tend_question(Console *console)
 
 static void answer_key(Console *console, Key key)
 {
-    Session *session = &console->session;
+    Session *session = console->session;
     if (key == PRESS_ESCAPE || (key == PRESS_ENTER && *session->answer.text)) {
-        watch_answer(console->watch, session->question,
+        watch_answer(console->asker, session->question,
                      key == PRESS_ENTER ? session->answer.text : NULL);
         close_question(session);
     } else {
@@ -76,96 +69,14 @@ static void answer_key(Console *console, Key key)
     }
 }
 
-static void carry_out_wishes(Console *console)
+static void open_pair(Console *console, size_t index)
 {
-    Session *session = &console->session;
-    if (session->wants_refresh) {
-        watch_refresh(console->watch);
-        place_forget_job(session_place(session));
-    }
-    if (session->wants_repaint)
-        terminal_repaint();
-    session->wants_refresh = session->wants_repaint = false;
-}
-
-static void read_keys(Console *console)
-{
-    Session *session = &console->session;
-    Key key = 0;
-    for (int i = 0; i < KEYS_PER_FRAME && !session->wants_quit && terminal_read_key(&key); i++) {
-        console->changed = true;
-        if (session->question) {
-            answer_key(console, key);
-            continue;
-        }
-        console->last_key_at = clock_now();
-        keys_press(session, key);
-        carry_out_wishes(console);
-    }
-}
-
-/* The bell rings at every poll, and most polls change nothing that cannot wait for the clock. */
-static bool is_news(const Snapshot *before, const Snapshot *now)
-{
-    if (!before || before->wall_at / SECOND != now->wall_at / SECOND)
-        return true;
-    for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (before->brokers[i].role != now->brokers[i].role)
-            return true;
-    return before->verdict != now->verdict || before->contested != now->contested ||
-           before->settled != now->settled || before->catalog != now->catalog ||
-           before->review != now->review || before->timeline != now->timeline;
-}
-
-static void look(Console *console, Arena *arena)
-{
-    Session *session = &console->session;
-    bell_clear(watch_bell(console->watch));
-    const Snapshot *snapshot = watch_snapshot(console->watch);
-    console->changed |= is_news(session->live, snapshot);
-    session_set_snapshot(session, snapshot);
-    console->changed |= terminal_measure(&session->width, &session->height);
-    tend_question(console);
-    console->changed |= wizard_tend(&session->wizard, console->pair, console->watch);
-    console->changed |=
-        place_tend_job(session_place(session), session_scene(session, arena), console->watch);
-}
-
-/* No job is ever started here. */
-static void look_back(Console *console)
-{
-    Session *session = &console->session;
-    if (!session->live || console->frame_shown != session->frame)
-        session_set_snapshot(session,
-                             reel_snapshot(console->reel, session->frames.items[session->frame]));
-    console->frame_shown = session->frame;
-    console->changed |= terminal_measure(&session->width, &session->height);
-}
-
-static void draw(Console *console)
-{
-    Arena *arena = arena_new();
-    if (console->reel)
-        look_back(console);
-    else
-        look(console, arena);
-    if (console->changed)
-        terminal_show(screen_lines(&console->session, arena));
-    console->changed = false;
-    arena_free(arena);
-}
-
-/* Gives the signal that ended it, or 0. */
-static int run(Console *console)
-{
-    int ending = 0;
-    while (!ending && !console->session.wants_quit) {
-        draw(console);
-        ending = terminal_wait(console->news, SECOND - clock_wall() % SECOND);
-        if (!ending)
-            read_keys(console);
-    }
-    return ending;
+    Session *session = console->session = &console->own;
+    console->watch = console->lobby->watches[index];
+    session_init(session);
+    session->pair = &console->lobby->pairs.items[index];
+    session->fleet = console->lobby->session.fleet;
+    session_set_snapshot(session, watch_snapshot(console->watch));
 }
 
 /* Whoever leaves in mid-action has to hear what state things are in. Gives the exit code. */
@@ -187,34 +98,151 @@ static int end_action(Wizard *wizard)
     return code;
 }
 
+static int close_pair(Console *console)
+{
+    if (console->session != &console->own)
+        return EXIT_FINE;
+    int code = end_action(&console->own.wizard);
+    session_free(&console->own);
+    console->watch = NULL;
+    console->session = console->lobby ? &console->lobby->session : NULL;
+    return code;
+}
+
+static void carry_out_wishes(Console *console)
+{
+    Session *session = console->session;
+    if (session->wants_refresh && console->watch) {
+        watch_refresh(console->watch);
+        place_forget_job(session_place(session));
+    } else if (session->wants_refresh) {
+        lobby_refresh(console->lobby);
+    }
+    if (session->wants_repaint)
+        terminal_repaint();
+    bool moves = session->wants_other_level;
+    session->wants_refresh = session->wants_repaint = session->wants_other_level = false;
+    if (moves && console->watch)
+        close_pair(console);
+    else if (moves)
+        open_pair(console, lobby_chosen(console->lobby));
+}
+
+static void read_keys(Console *console)
+{
+    Key key = 0;
+    for (int i = 0; i < KEYS_PER_FRAME && !console->session->wants_quit && terminal_read_key(&key);
+         i++) {
+        console->changed = true;
+        if (console->session->question) {
+            answer_key(console, key);
+            continue;
+        }
+        console->last_key_at = clock_now();
+        keys_press(console->session, key);
+        carry_out_wishes(console);
+    }
+}
+
+/* The bell rings at every poll, and most polls change nothing that cannot wait for the clock. */
+static bool is_news(const Snapshot *before, const Snapshot *now)
+{
+    if (!before || before->wall_at / SECOND != now->wall_at / SECOND)
+        return true;
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (before->brokers[i].role != now->brokers[i].role)
+            return true;
+    return before->verdict != now->verdict || before->contested != now->contested ||
+           before->settled != now->settled || before->catalog != now->catalog ||
+           before->review != now->review || before->timeline != now->timeline;
+}
+
+static void look_at_pair(Console *console, Arena *arena)
+{
+    Session *session = console->session;
+    bell_clear(watch_bell(console->watch));
+    const Snapshot *snapshot = watch_snapshot(console->watch);
+    console->changed |= is_news(session->live, snapshot);
+    session_set_snapshot(session, snapshot);
+    session->fleet = console->lobby->session.fleet;
+    console->changed |= wizard_tend(&session->wizard, session->pair, console->watch);
+    console->changed |=
+        place_tend_job(session_place(session), session_scene(session, arena), console->watch);
+}
+
+static void look(Console *console, Arena *arena)
+{
+    console->changed |= lobby_look(console->lobby) && !console->watch;
+    tend_question(console);
+    if (console->watch)
+        look_at_pair(console, arena);
+}
+
+/* No job is ever started here. */
+static void look_back(Console *console)
+{
+    Session *session = console->session;
+    if (!session->live || console->frame_shown != session->frame)
+        session_set_snapshot(session,
+                             reel_snapshot(console->reel, session->frames.items[session->frame]));
+    console->frame_shown = session->frame;
+}
+
+static void draw(Console *console)
+{
+    Arena *arena = arena_new();
+    console->changed |= terminal_measure(&console->session->width, &console->session->height);
+    if (console->reel)
+        look_back(console);
+    else
+        look(console, arena);
+    if (console->changed)
+        terminal_show(screen_lines(console->session, arena));
+    console->changed = false;
+    arena_free(arena);
+}
+
+/* Gives the signal that ended it, or 0. */
+static int run(Console *console)
+{
+    int ending = 0;
+    while (!ending && !console->session->wants_quit) {
+        draw(console);
+        ending = terminal_wait(console->watch ? watch_bell(console->watch) : (Bell){-1},
+                               console->session->fleet ? LOBBY_INTERVAL
+                                                       : SECOND - clock_wall() % SECOND);
+        if (!ending)
+            read_keys(console);
+    }
+    return ending;
+}
+
 static int run_on_screen(Console *console, const Theme *theme)
 {
     Error error = {0};
-    if (!terminal_open(theme, &error))
+    if (!terminal_open(theme, &error)) {
+        close_pair(console);
         return command_refuse(error.text);
-    session_init(&console->session);
-    console->session.pair = console->pair;
-    if (console->reel) {
-        console->session.frames = reel_frames(console->reel);
-        console->session.frame = console->frame_shown;
     }
     int ending = run(console);
     terminal_close();
-    int code = end_action(&console->session.wizard);
-    session_free(&console->session);
+    int code = close_pair(console);
     return ending && ending != SIGINT ? 128 + ending : code;
 }
 
-int console_run(const PairConfig *pair)
+int console_run(PairConfigs pairs)
 {
     Error error = {0};
     Theme theme;
-    if (!theme_load(pair->theme, &theme, &error))
+    if (!theme_load(pairs.items[0].theme, &theme, &error))
         return command_refuse(error.text);
-    Watch *watch = watch_start(pair, (WatchOptions){.ask_ssh = true, .ask_jolokia = true});
-    answer_first_prompts(watch);
-    int exit_code = run_on_screen(&(Console){pair, watch, .news = watch_bell(watch)}, &theme);
-    watch_stop(watch);
+    Lobby lobby;
+    lobby_open(&lobby, pairs);
+    Console console = {&lobby, .session = &lobby.session};
+    if (pairs.count == 1)
+        open_pair(&console, 0);
+    int exit_code = run_on_screen(&console, &theme);
+    lobby_close(&lobby);
     return exit_code;
 }
 
@@ -224,8 +252,9 @@ int console_replay(Reel *reel, size_t frame, const char *theme_name)
     Theme theme;
     if (!theme_load(theme_name, &theme, &error))
         return command_refuse(error.text);
-    Console console = {.reel = reel, .frame_shown = frame, .news = bell_open()};
-    int exit_code = run_on_screen(&console, &theme);
-    bell_close(console.news);
-    return exit_code;
+    Console console = {.reel = reel, .frame_shown = frame, .session = &console.own};
+    session_init(&console.own);
+    console.own.frames = reel_frames(reel);
+    console.own.frame = frame;
+    return run_on_screen(&console, &theme);
 }

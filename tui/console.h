@@ -2,12 +2,12 @@
 #ifndef AMQTOP_TUI_CONSOLE_H
 #define AMQTOP_TUI_CONSOLE_H
 
-#include "probes/config/pair.h"
+#include "probes/config/config.h"
 #include "probes/history/reel.h"
 
 /* Runs until the operator leaves, and gives the exit code. Standard input and output must be a
  * terminal, and LC_CTYPE set from the environment. It prints its own errors. */
-int console_run(const PairConfig *pair);
+int console_run(PairConfigs pairs);
 
 /* The same for a reel, from one of its frames. `theme_name` may be NULL. */
 int console_replay(Reel *reel, size_t frame, const char *theme_name);

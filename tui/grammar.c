@@ -1,5 +1,7 @@
 #include "tui/grammar.h"
 
+#include <string.h>
+
 #include "tui/commands.h"
 
 const Command COMMANDS[] = {
@@ -45,17 +47,26 @@ const Option OPTIONS[] = {
     {"--override", NULL, "GUARD", FIELD(LIST, request.overrides),
      .help = "go on although that guard fails; it is audited", .of_actions = true},
 
+    {"--all", NULL, NULL, FIELD(FLAG, all),
+     .help = "every pair in the config file, the worst first", .commands = "status or review"},
+    {"--prometheus", NULL, NULL, FIELD(FLAG, prometheus),
+     .help = "print metrics in Prometheus's text format", .commands = "status"},
     {"--markdown", NULL, NULL, FIELD(FLAG, markdown), .help = "print Markdown",
-     .command = "review"},
+     .commands = "review"},
     {"--dir", NULL, "PATH", FIELD(TEXT, dir),
-     .help = "read a store on this machine, not the pair's", .command = "journal",
+     .help = "read a store on this machine, not the pair's", .commands = "journal",
      .replaces_pair = true},
     {"--rate", NULL, "SIZE", FIELD(TEXT, rate), .help = "the most to read each second",
-     .command = "journal"},
-    {"--at", NULL, "TIME", FIELD(TEXT, at), .help = "where to begin", .command = "replay"},
+     .commands = "journal"},
+    {"--at", NULL, "TIME", FIELD(TEXT, at), .help = "where to begin", .commands = "replay"},
     {"--show", NULL, "NAME", FIELD(TEXT, show), .help = "print a text that a bundle holds",
-     .command = "replay"},
+     .commands = "replay"},
     {"--output", NULL, "FILE", FIELD(TEXT, output), .help = "where to save it",
-     .command = "bundle"},
+     .commands = "bundle"},
     {0},
 };
+
+bool option_is_of(const Option *option, const Command *command)
+{
+    return command && option->commands && strstr(option->commands, command->name);
+}

@@ -27,12 +27,15 @@ typedef struct {
     OptionKind kind;
     size_t offset; /* of its field in Args */
     const char *help;
-    const char *command; /* the only one that takes it, or NULL */
-    bool of_actions;     /* every action takes it, and nothing else */
+    const char *commands; /* the only ones that take it, as "status or review"; or NULL */
+    bool of_actions;      /* every action takes it, and nothing else */
     bool replaces_pair;
 } Option;
 
 extern const Command COMMANDS[];
 extern const Option OPTIONS[];
+
+/* Whether its `commands` name this one, which may be NULL. */
+bool option_is_of(const Option *option, const Command *command);
 
 #endif

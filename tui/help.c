@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 
-#include "probes/base/str.h"
 #include "probes/config/keys.h"
 #include "tui/grammar.h"
 
@@ -15,10 +14,11 @@ static void print_row(FILE *out, const char *name, const char *value, const char
     fprintf(out, "%*s%s\n", HELP_COLUMN - used, "", help);
 }
 
-static void print_options(FILE *out, const char *command, bool of_actions)
+static void print_options(FILE *out, const Command *command, bool of_actions)
 {
     for (const Option *option = OPTIONS; option->name; option++)
-        if (str_equal(option->command, command) && option->of_actions == of_actions)
+        if (command ? option_is_of(option, command)
+                    : !option->commands && option->of_actions == of_actions)
             print_row(out, option->name, option->value, option->help);
 }
 
@@ -37,7 +37,7 @@ static void print_closing(FILE *out, const char *example)
 static void print_command(FILE *out, const Command *command)
 {
     print_opening(out, command->name, command->operand ? command->operand : "", command->help);
-    print_options(out, command->name, false);
+    print_options(out, command, false);
     print_closing(out, command->example);
 }
 

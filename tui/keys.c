@@ -18,6 +18,21 @@ static bool in_replay(const Session *session)
     return session->frames.count;
 }
 
+static bool in_pair(const Session *session)
+{
+    return !session_lists_pairs(session);
+}
+
+static bool in_one_of_many(const Session *session)
+{
+    return session->fleet && session->pair;
+}
+
+static bool can_pause(const Session *session)
+{
+    return !in_replay(session) && in_pair(session);
+}
+
 static bool when_live(const Session *session)
 {
     return !in_replay(session);
@@ -49,6 +64,11 @@ static bool on_row(const Session *session)
     return on_table(session) && place_row(session_place(session));
 }
 
+static bool on_pair_row(const Session *session)
+{
+    return on_row(session) && !in_pair(session);
+}
+
 static bool on_row_with_child(const Session *session)
 {
     return on_row(session) && session_place(session)->view->child;
@@ -56,7 +76,7 @@ static bool on_row_with_child(const Session *session)
 
 static bool on_last_row_level(const Session *session)
 {
-    return on_row(session) && !session_place(session)->view->child;
+    return on_row(session) && in_pair(session) && !session_place(session)->view->child;
 }
 
 static bool can_toggle(const Session *session)
@@ -73,7 +93,7 @@ static bool can_go_back(const Session *session)
 
 static bool off_evidence(const Session *session)
 {
-    return session_place(session)->view != &VIEW_EVIDENCE;
+    return in_pair(session) && session_place(session)->view != &VIEW_EVIDENCE;
 }
 
 /* What it does. Each is given the key's argument. */
@@ -170,14 +190,6 @@ static void contain(Session *session, int unused)
     wizard_begin(&session->wizard, action_find("contain"));
 }
 
-static void quit(Session *session, int unused)
-{
-    (void)unused;
-    session->wants_quit = !wizard_is_running(&session->wizard);
-    if (!session->wants_quit)
-        session->notice = "An action is running; a shows it, and Esc there cancels it";
-}
-
 static void start_filter(Session *session, int unused)
 {
     (void)unused;
@@ -231,7 +243,7 @@ static void step_change(Session *session, int direction)
     session->notice = direction < 0 ? "There is no earlier change" : "There is no later change";
 }
 
-typedef enum { FLAG_HELP, FLAG_TOGGLE, FLAG_REFRESH, FLAG_REPAINT } Flag;
+typedef enum { FLAG_HELP, FLAG_TOGGLE, FLAG_REFRESH, FLAG_REPAINT, FLAG_LEVEL, FLAG_QUIT } Flag;
 
 static void flip(Session *session, int flag)
 {
@@ -240,9 +252,19 @@ static void flip(Session *session, int flag)
         [FLAG_TOGGLE] = &session_place(session)->toggled,
         [FLAG_REFRESH] = &session->wants_refresh,
         [FLAG_REPAINT] = &session->wants_repaint,
+        [FLAG_LEVEL] = &session->wants_other_level,
+        [FLAG_QUIT] = &session->wants_quit,
     };
     *flags[flag] = !*flags[flag];
     session->help_scroll = 0;
+}
+
+static void leave(Session *session, int flag)
+{
+    if (wizard_is_running(&session->wizard))
+        session->notice = "An action is running; a shows it, and Esc there cancels it";
+    else
+        flip(session, flag);
 }
 
 enum { FAR = INT_MAX / 2, MOST_KEYS = 9 };
@@ -272,13 +294,17 @@ static const Binding BINDINGS[] = {
      in_replay, step_change, {{'{', -1}, {'}', 1}}},
     {"( )", "ends", "In a replay: the first record, or the last", in_replay, step_records,
      {{'(', -FAR}, {')', FAR}}},
-    {"Enter", "open", "Open the row: a DLQ's messages, or else its details",
+    {"Enter", "open", "Open the row: a pair, a DLQ's messages, a store's files, or else its details",
      on_row_with_child, open_child, {{PRESS_ENTER, 0}}},
+    {"Enter", "open", NULL, on_pair_row, flip, {{PRESS_ENTER, FLAG_LEVEL}}},
+    {"d", "details", NULL, on_pair_row, show_detail, {{'d', 0}}},
     {"Enter", "details", NULL, on_last_row_level, show_detail, {{PRESS_ENTER, 0}, {'d', 0}}},
     {"d", "details", "The row's details", on_row_with_child, show_detail, {{'d', 0}}},
     {"j k", "scroll", NULL, on_text, move, {{0}}},
     {"a", "actions", "Actions, on the marked rows or the one under the cursor", can_act,
      show_actions, {{'a', 0}}},
+    {"0", "pairs", "With several pairs: back to their list", in_one_of_many, leave,
+     {{'0', FLAG_LEVEL}, {PRESS_ESCAPE, FLAG_LEVEL}}},
     {"/", "filter", "Filter: keep the rows that contain what is typed",
      on_table, start_filter, {{'/', 0}}},
     {"< >", "sort", "Sort by the column to the left or the right", on_table, sort_by_next,
@@ -288,14 +314,14 @@ static const Binding BINDINGS[] = {
     {"e", "evidence", "The verdict's reason and each broker's evidence, in full",
      off_evidence, show_evidence, {{'e', 0}}},
     {"p", "pause", "Pause or resume the lists; roles and verdict stay live",
-     when_live, toggle_pause, {{'p', 0}}},
+     can_pause, toggle_pause, {{'p', 0}}},
     {"r", "refresh", "Read everything again now", when_live, flip, {{'r', FLAG_REFRESH}}},
     {"I", "reverse", "Reverse the sort", on_table, reverse_sort, {{'I', 0}}},
     {"Space", "mark", "Mark or unmark the row", on_row, mark, {{' ', 1}}},
-    {"1-9", NULL, "Go to that view", always, show_tab,
+    {"1-9", NULL, "Go to that view", in_pair, show_tab,
      {{'1', 0}, {'2', 1}, {'3', 2}, {'4', 3}, {'5', 4}, {'6', 5}, {'7', 6}, {'8', 7}, {'9', 8}}},
     {"Tab", NULL, "The next view, as Right does; Shift-Tab or Left goes back one",
-     always, next_tab, {{PRESS_TAB, 1}, {PRESS_BACK_TAB, -1}, {PRESS_RIGHT, 1}, {PRESS_LEFT, -1}}},
+     in_pair, next_tab, {{PRESS_TAB, 1}, {PRESS_BACK_TAB, -1}, {PRESS_RIGHT, 1}, {PRESS_LEFT, -1}}},
     {"j k", NULL, "Down and up, as the arrows do", always, move,
      {{'j', 1}, {'k', -1}, {PRESS_DOWN, 1}, {PRESS_UP, -1}}},
     {"PgDn PgUp", NULL, "Down and up a page", always, turn_page,
@@ -303,7 +329,7 @@ static const Binding BINDINGS[] = {
     {"g G", NULL, "To the top and the bottom, as Home and End do", always, move,
      {{'g', -FAR}, {'G', FAR}, {PRESS_HOME, -FAR}, {PRESS_END, FAR}}},
     {"Ctrl-L", NULL, "Paint the screen again", always, flip, {{CONTROL('L'), FLAG_REPAINT}}},
-    {"q", "quit", "Quit, as Ctrl-C does", always, quit, {{'q', 0}}},
+    {"q", "quit", "Quit, as Ctrl-C does", always, leave, {{'q', FLAG_QUIT}}},
 };
 /* clang-format on */
 

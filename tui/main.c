@@ -22,10 +22,23 @@ static void prepare_process(void)
     mallopt(M_MMAP_THRESHOLD, 128 * 1024);
 }
 
+static bool load_pairs(Arena *arena, Args *args, Error *error)
+{
+    if (args->all && (args->config.pair || args->config.hosts))
+        return FAIL(error, ERROR_MALFORMED, "give --all or one pair, not both");
+    if (args->all || args->run == command_console
+            ? !config_load_all(arena, &args->config, &args->pairs, error)
+            : !config_load(arena, &args->config, ARRAY_PUSH(arena, args->pairs), error))
+        return false;
+    FOR_EACH (const PairConfig, pair, args->pairs)
+        if (!review_accepts_mutes(pair, error))
+            return false;
+    return true;
+}
+
 static int run(Arena *arena, Strings words)
 {
     Args args;
-    PairConfig pair;
     Error error = {0};
     if (!args_parse(arena, words, &args, &error))
         return command_refuse(error.text);
@@ -35,8 +48,8 @@ static int run(Arena *arena, Strings words)
         printf("amqtop %s\n", VERSION);
     else if (args.pairless)
         return args.run(&args, NULL);
-    else if (config_load(arena, &args.config, &pair, &error) && review_accepts_mutes(&pair, &error))
-        return args.run(&args, &pair);
+    else if (load_pairs(arena, &args, &error))
+        return args.run(&args, args.pairs.items);
     else
         return command_refuse(error.text);
     return 0;

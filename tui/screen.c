@@ -7,6 +7,7 @@
 #include "tui/keys.h"
 #include "tui/wizard_page.h"
 #include "views/banner.h"
+#include "views/pairs.h"
 #include "views/tabs.h"
 
 enum { LEAST_WIDTH = 30, LEAST_HEIGHT = 8, QUESTION_WIDTH = 72, MOST_PROMPT_LINES = 6 };
@@ -117,17 +118,52 @@ static Lines question(const Session *session, Arena *arena, int height)
     return lines_slice(lines, 0, height);
 }
 
-static Lines whole_screen(Session *session, const Scene *scene)
+/* The fleet has the worst first. */
+static const Snapshot *other_in_trouble(const Session *session)
+{
+    for (size_t i = 0; session->fleet && i < MIN(session->fleet->pairs.count, 2); i++) {
+        const Snapshot *other = session->fleet->pairs.items[i];
+        if (other->pair != session->live->pair && snapshot_exit_code(other) == EXIT_CRITICAL)
+            return other;
+    }
+    return NULL;
+}
+
+static Lines head_of_list(const Session *session, Arena *arena)
+{
+    Line left = line_of(arena, STYLE_ACCENT, " amqtop  "), right = {0};
+    line_append(arena, &left, pairs_tally(arena, session->fleet));
+    line_printf(arena, &right, STYLE_LABEL, " %s ", format_clock(arena, session->live->wall_at));
+    Lines lines = {0};
+    lines_add(arena, &lines, line_spread(arena, left, right, session->width));
+    return lines;
+}
+
+static Lines head_of_pair(const Session *session, const Scene *scene)
 {
     Arena *arena = scene->arena;
     Lines lines = top_lines(session, arena);
     lines_append(arena, &lines, banner_lines(scene));
     lines_add(arena, &lines, tabs(session, arena));
+    const Snapshot *other = other_in_trouble(session);
+    if (other)
+        lines_add(
+            arena, &lines,
+            band(session, arena,
+                 arena_printf(arena, "Another pair needs you: %s. 0 lists them all", other->pair)));
     if (session->paused)
         lines_add(arena, &lines, pause_band(session, arena));
     const char *reminder = wizard_reminder(&session->wizard, arena);
     if (reminder)
         lines_add(arena, &lines, band(session, arena, reminder));
+    return lines;
+}
+
+static Lines whole_screen(Session *session, const Scene *scene)
+{
+    Arena *arena = scene->arena;
+    Lines lines =
+        session_lists_pairs(session) ? head_of_list(session, arena) : head_of_pair(session, scene);
     int height = session->height - (int)lines.count - 1;
     lines_append(arena, &lines,
                  session->question      ? question(session, arena, height)

@@ -10,6 +10,16 @@ void session_init(Session *session)
         session->tabs[i] = place_open(TABS[i], NULL, (Identity){0});
 }
 
+void session_init_on(Session *session, const View *view)
+{
+    *session = (Session){.tabs = {place_open(view, NULL, (Identity){0})}};
+}
+
+bool session_lists_pairs(const Session *session)
+{
+    return session->fleet && !session->pair;
+}
+
 void session_free(Session *session)
 {
     for (size_t i = 0; i < TAB_COUNT; i++)

@@ -3,6 +3,7 @@
 #define AMQTOP_TUI_SESSION_H
 
 #include "probes/history/reel.h"
+#include "probes/model/fleet.h"
 #include "tui/wizard.h"
 
 enum { MOST_TABS = 9 };
@@ -11,7 +12,8 @@ typedef struct {
     Place *tabs[MOST_TABS]; /* the innermost open place of each */
     size_t tab;
 
-    const PairConfig *pair; /* NULL in a replay */
+    const PairConfig *pair; /* NULL in a replay, and in the list of pairs */
+    const Fleet *fleet;     /* borrowed; NULL unless the console watches several pairs */
     const Snapshot *live;
     const Snapshot *paused; /* what the lists stand still at, or NULL */
 
@@ -34,13 +36,17 @@ typedef struct {
 
     /* What a key asked of the event loop. */
     bool wants_refresh, wants_repaint, wants_quit;
+    bool wants_other_level; /* from the list of pairs into one, or back */
 } Session;
 
 void session_init(Session *session);
+void session_init_on(Session *session, const View *view); /* with that view alone, and no tabs */
 void session_free(Session *session);
 
 /* Takes over the caller's reference. */
 void session_set_snapshot(Session *session, const Snapshot *snapshot);
+
+bool session_lists_pairs(const Session *session);
 
 Place *session_place(const Session *session);
 

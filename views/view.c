@@ -41,7 +41,8 @@ Value value_none(void)
 Page view_page(const Scene *scene)
 {
     Page page = {0};
-    scene->view->page(scene, &page);
+    if (scene->view->page)
+        scene->view->page(scene, &page);
     return page;
 }
 

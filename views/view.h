@@ -79,7 +79,7 @@ typedef struct {
 struct View {
     const char *name;
     const char *help;
-    void (*page)(const Scene *scene, Page *page);
+    void (*page)(const Scene *scene, Page *page); /* NULL if it has only rows */
 
     /* The table, if it has one. */
     const char *title; /* if it is not the view's name */

@@ -5,28 +5,7 @@
 #include <time.h>
 
 #include "probes/base/json.h"
-
-enum { REPLACEMENT = 0xfffd };
-
-/* Not mbrtowc(): JSON is UTF-8 in every locale. */
-static uint32_t take_character(const char **text)
-{
-    static const uint32_t LEAST[] = {0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)(*text)++;
-    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
-        return bytes[0] < 0x80 ? bytes[0] : REPLACEMENT;
-    int more = 1 + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
-    uint32_t code = bytes[0] & (0x3fU >> more);
-    for (int i = 1; i <= more; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return REPLACEMENT;
-        code = code << 6 | (bytes[i] & 0x3fU);
-    }
-    if (code < LEAST[more] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
-        return REPLACEMENT;
-    *text += more;
-    return code;
-}
+#include "probes/base/utf8.h"
 
 /* Gives the length of what needed no escape. */
 static size_t add_plain_run(Buf *json, const char *text)
@@ -42,7 +21,7 @@ static void add_string(Buf *json, const char *text)
 {
     buf_add_text(json, "\"");
     while (*(text += add_plain_run(json, text))) {
-        uint32_t code = take_character(&text);
+        uint32_t code = utf8_take(&text);
         if (code == '"' || code == '\\')
             buf_printf(json, "\\%c", text[-1]);
         else if (code == '\n')

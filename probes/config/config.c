@@ -206,24 +206,50 @@ static void place_mutes(Settings settings, Mutes mutes)
             mutes.items[next++].place = setting->where;
 }
 
-bool config_load(Arena *arena, const ConfigRequest *request, PairConfig *pair, Error *error)
+static bool take_overrides(Sources *sources, const ConfigRequest *request, Error *error)
 {
-    Sources sources = {.arena = arena};
-    if (!(request->hosts ? take_hosts : take_file)(&sources, request, error))
-        return false;
     FOR_EACH (const char *, text, request->overrides)
-        if (!take_override(&sources, *text, error))
+        if (!take_override(sources, *text, error))
             return false;
+    return true;
+}
 
-    *pair = (PairConfig){.name = sources.pair.name, .limits = DEFAULT_THRESHOLDS};
-    Settings settings = settings_for(&sources, NULL);
-    settings_store(arena, settings, SCOPE_PAIR, pair);
+static bool build_pair(const Sources *sources, const ConfigRequest *request, PairConfig *pair,
+                       Error *error)
+{
+    *pair = (PairConfig){.name = sources->pair.name, .limits = DEFAULT_THRESHOLDS};
+    Settings settings = settings_for(sources, NULL);
+    settings_store(sources->arena, settings, SCOPE_PAIR, pair);
     place_mutes(settings, pair->mutes);
     pair->read_only = request->read_only;
     if (pair->read_only)
         pair->allow = (Strings){0};
-    return check_override_names(&sources, pair, error) &&
-           build_broker(&sources, &pair->brokers[0], error) &&
-           build_broker(&sources, &pair->brokers[1], error) &&
-           check_distinct(&sources, pair, error);
+    return check_override_names(sources, pair, error) &&
+           build_broker(sources, &pair->brokers[0], error) &&
+           build_broker(sources, &pair->brokers[1], error) && check_distinct(sources, pair, error);
+}
+
+bool config_load(Arena *arena, const ConfigRequest *request, PairConfig *pair, Error *error)
+{
+    Sources sources = {.arena = arena};
+    return (request->hosts ? take_hosts : take_file)(&sources, request, error) &&
+           take_overrides(&sources, request, error) && build_pair(&sources, request, pair, error);
+}
+
+bool config_load_all(Arena *arena, const ConfigRequest *request, PairConfigs *pairs, Error *error)
+{
+    *pairs = (PairConfigs){0};
+    if (request->hosts || request->pair)
+        return config_load(arena, request, ARRAY_PUSH(arena, *pairs), error);
+    ConfigFile file;
+    if (!config_file_read(arena, request->file, &file, error))
+        return false;
+    FOR_EACH (const Section, section, file.pairs) {
+        Sources sources = {arena, file, .pair = *section};
+        if (!take_overrides(&sources, request, error) ||
+            !build_pair(&sources, request, ARRAY_PUSH(arena, *pairs), error))
+            return file.pairs.count > 1 && str_starts(error->text, "-o") &&
+                   FAIL(error, error->kind, "%s; choose a pair with --pair", error->text);
+    }
+    return true;
 }

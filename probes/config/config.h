@@ -18,4 +18,9 @@ typedef struct {
  */
 bool config_load(Arena *arena, const ConfigRequest *request, PairConfig *pair, Error *error);
 
+typedef ARRAY(PairConfig) PairConfigs;
+
+/* The same for every pair in the file, unless the request names one. */
+bool config_load_all(Arena *arena, const ConfigRequest *request, PairConfigs *pairs, Error *error);
+
 #endif
