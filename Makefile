@@ -1,4 +1,5 @@
 # make            build build/amqtop
+# make install    install it under PREFIX, with its man page and completions; also `make deb`
 # make demo       install what is missing, start a real broker pair, open the console on it
 # make test       install what is missing, run the tests under ASan and UBSan
 # make test-long  the slow tests, and the console under TSan
@@ -6,6 +7,7 @@
 # make lint       check format, includes, C, shell and Python; `make format` mends the format
 
 BUILD    ?= build
+PREFIX   ?= /usr/local
 PYTHON   ?= /usr/bin/python3
 SCENARIO ?= healthy
 CFLAGS   ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
@@ -29,19 +31,21 @@ SOURCES  := $(wildcard tui/*.c views/*.c actions/*.c probes/*/*.c)
 LIBRARY  := $(filter-out tui/main.c,$(SOURCES))
 UNITS    := $(wildcard tests/unit/test_*.c)
 SUPPORT  := $(filter-out $(UNITS),$(wildcard tests/unit/*.c))
-C_FILES  := $(SOURCES) $(UNITS) $(SUPPORT)
-HEADERS  := $(wildcard tui/*.h views/*.h actions/*.h probes/*/*.h tests/unit/*.h)
+PACKAGER := $(wildcard tui/packaging/*.c)
+C_FILES  := $(SOURCES) $(PACKAGER) $(UNITS) $(SUPPORT)
+HEADERS  := $(wildcard tui/*.h tui/*/*.h views/*.h actions/*.h probes/*/*.h tests/unit/*.h)
 SCRIPTS  := $(wildcard actions/*.sh probes/*/*.sh)
-EMBEDDED := $(patsubst %,$(BUILD)/embedded/%.inc,$(SCRIPTS) $(wildcard themes/*.ini))
+EMBEDDED := $(patsubst %,$(BUILD)/embedded/%.inc,$(SCRIPTS) $(wildcard themes/*.ini tui/packaging/*.in))
+SHIPPED  := $(addprefix $(BUILD)/,amqtop.1 amqtop.bash _amqtop)
 UNIT_PROGRAMS := $(UNITS:%.c=$(BUILD)/san/%)
 
 PYTEST = PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini tests/e2e -n 2 --dist loadfile
 
-.PHONY: all demo test test-unit test-e2e test-long bench lint lint-all format clean
+.PHONY: all install uninstall deb demo test test-unit test-e2e test-long bench lint lint-all format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(BUILD)/amqtop
+all: $(BUILD)/amqtop $(SHIPPED)
 
 $(BUILD)/amqtop: $(BUILD)/release/amqtop
 	cp -f $< $@
@@ -71,6 +75,33 @@ $(foreach name,release san tsan,$(eval $(call variant,$(name))))
 $(UNIT_PROGRAMS): %: %.o $(SUPPORT:%.c=$(BUILD)/san/%.o) $(BUILD)/san/libamqtop.a
 	@$(CC) $(FLAGS_san) $^ $(LIBS) -lcmocka -o $@
 
+$(BUILD)/packaging: $(PACKAGER:%.c=$(BUILD)/release/%.o) $(BUILD)/release/libamqtop.a
+	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+
+$(SHIPPED): $(BUILD)/packaging
+	@$< $(@F) >$@
+
+SHARE = $(DESTDIR)$(PREFIX)/share
+
+install: all
+	install -D -m 755 $(BUILD)/amqtop "$(DESTDIR)$(PREFIX)/bin/amqtop"
+	install -D -m 644 $(BUILD)/amqtop.1 "$(SHARE)/man/man1/amqtop.1"
+	install -D -m 644 $(BUILD)/amqtop.bash "$(SHARE)/bash-completion/completions/amqtop"
+	install -D -m 644 $(BUILD)/_amqtop "$(SHARE)/zsh/site-functions/_amqtop"
+	install -D -m 644 -t "$(SHARE)/doc/amqtop" README.md
+	install -D -m 644 -t "$(SHARE)/doc/amqtop/docs" docs/*
+	install -D -m 644 -t "$(SHARE)/doc/amqtop/themes" themes/*
+
+uninstall:
+	rm -f "$(DESTDIR)$(PREFIX)/bin/amqtop" "$(SHARE)/man/man1/amqtop.1" \
+	    "$(SHARE)/bash-completion/completions/amqtop" "$(SHARE)/zsh/site-functions/_amqtop"
+	rm -rf "$(SHARE)/doc/amqtop"
+
+deb: all
+	@rm -rf $(BUILD)/deb $(BUILD)/amqtop_*.deb
+	@$(MAKE) -s install DESTDIR=$(BUILD)/deb PREFIX=/usr
+	@tui/packaging/deb.sh $(BUILD)/deb $(BUILD)
+
 demo:
 	@tests/setup.sh test
 	@$(MAKE) -s -j$(JOBS) all
@@ -78,7 +109,7 @@ demo:
 
 test:
 	@tests/setup.sh test
-	@$(MAKE) -s -j$(JOBS) $(BUILD)/san/amqtop $(UNIT_PROGRAMS)
+	@$(MAKE) -s -j$(JOBS) all $(BUILD)/san/amqtop $(UNIT_PROGRAMS)
 	@$(MAKE) -s test-unit test-e2e
 
 test-unit: $(UNIT_PROGRAMS)
@@ -106,7 +137,8 @@ lint:
 lint-all: all $(C_FILES:%=$(BUILD)/tidy/%.ok)
 	clang-format --dry-run -Werror $(C_FILES) $(HEADERS)
 	$(PYTHON) tests/include_rule.py
-	shellcheck .ci/run $(SCRIPTS) $(shell find tests -name '*.sh')
+	shellcheck .ci/run $(SCRIPTS) $(shell find tests tui -name '*.sh')
+	shellcheck --shell=bash $(BUILD)/amqtop.bash
 	$(PYTHON) -m flake8 tests
 	$(PYTHON) -m mypy
 	@echo "lint: clean"

@@ -10,7 +10,8 @@ static bool lift(Engine *engine, const Guard *guard)
         return false;
     if (!strings_contain(engine->account.lifted, guard->name)) {
         plan_say(task, TONE_CRITICAL, "overridden", "%s", task->error.text);
-        *ARRAY_PUSH(task->arena, engine_begin_change(engine)->lifted) = guard->name;
+        Account *account = engine_begin_change(engine);
+        *ARRAY_PUSH(task->arena, account->lifted) = guard->name;
         engine_end_change(engine);
     }
     task->error = (Error){0};

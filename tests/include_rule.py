@@ -7,6 +7,7 @@ from pathlib import Path
 
 # A folder may include itself and the rows below its own.
 LAYERS = [
+    ["tui/packaging"],
     ["tui"],
     ["views"],
     ["actions"],

@@ -1,12 +1,10 @@
-/* `--help`, from the tables of commands, actions, options and keys. */
+/* `--help`. */
 #ifndef AMQTOP_TUI_HELP_H
 #define AMQTOP_TUI_HELP_H
 
-#include <stdio.h>
+#include "tui/usage.h"
 
-#include "tui/args.h"
-
-/* Of the command or action in `args`, or of the whole program if it has none. */
-void help_print(FILE *out, const Args *args);
+/* On standard output: of the command or action `name`, or of the whole program if that is NULL. */
+void help_print(const Usage *usage, const char *name);
 
 #endif

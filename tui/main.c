@@ -7,19 +7,26 @@
 #include "probes/checks/review.h"
 #include "probes/link/ssh.h"
 #include "tui/commands.h"
+#include "tui/grammar.h"
 #include "tui/help.h"
-
-static const char VERSION[] = "0.1.0";
 
 static void prepare_process(void)
 {
     /* Only LC_CTYPE: numbers, dates and messages stay as scripts expect them. */
     setlocale(LC_CTYPE, "");
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* a limit on a backup's size is a full disk like any other */
 
     /* Left alone, glibc gives each thread a heap that keeps the largest reply it has ever read. */
     mallopt(M_ARENA_MAX, 1);
     mallopt(M_MMAP_THRESHOLD, 128 * 1024);
+}
+
+static void print_help(Arena *arena, const Args *args)
+{
+    Usage usage = usage_gather(arena);
+    const Action *action = args->request.action;
+    help_print(&usage, action ? action->name : args->command ? args->command->name : NULL);
 }
 
 static bool load_pairs(Arena *arena, Args *args, Error *error)
@@ -43,7 +50,7 @@ static int run(Arena *arena, Strings words)
     if (!args_parse(arena, words, &args, &error))
         return command_refuse(error.text);
     if (args.help)
-        help_print(stdout, &args);
+        print_help(arena, &args);
     else if (args.version)
         printf("amqtop %s\n", VERSION);
     else if (args.pairless)

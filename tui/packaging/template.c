@@ -1,0 +1,20 @@
+#include "tui/packaging/template.h"
+
+#include <stdio.h>
+
+#include "probes/base/str.h"
+
+void template_print(const char *text, const Filler *fillers, const Usage *usage)
+{
+    while (*text) {
+        const Filler *filler = fillers;
+        while (filler->mark && !str_starts(text, filler->mark))
+            filler++;
+        if (filler->mark) {
+            filler->print(usage);
+            text = str_after(text, filler->mark);
+        } else {
+            putchar(*text++);
+        }
+    }
+}

@@ -1,0 +1,15 @@
+/* A text with @MARKS@, each of which a function fills in. */
+#ifndef AMQTOP_PACKAGING_TEMPLATE_H
+#define AMQTOP_PACKAGING_TEMPLATE_H
+
+#include "tui/usage.h"
+
+typedef struct {
+    const char *mark; /* with its line's end, if the function prints whole lines */
+    void (*print)(const Usage *usage);
+} Filler;
+
+/* `fillers` ends with a NULL mark. */
+void template_print(const char *text, const Filler *fillers, const Usage *usage);
+
+#endif
