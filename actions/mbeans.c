@@ -1,5 +1,7 @@
 #include "actions/mbeans.h"
 
+#include "actions/guards.h"
+#include "probes/base/format.h"
 #include "probes/base/shared.h"
 #include "probes/base/spelling.h"
 #include "probes/base/str.h"
@@ -94,4 +96,27 @@ bool mbeans_gauge(Task *task, const ManagedQueue *queue, GaugeDepth depth, Queue
 {
     return jolokia_read_gauge(queue->broker->jolokia, queue->broker->pulse, queue->row, depth,
                               gauge, task_deadline(task, MBEAN_LIMIT), &task->error);
+}
+
+void mbeans_plan_queue(Task *task, const ManagedQueue *queue)
+{
+    plan_say(task, TONE_PLAIN, "queue", "%s on %s: %s, %s", queue->name, queue->broker->name,
+             format_plural(task->arena, queue->row->depth, "message"),
+             format_plural(task->arena, queue->row->consumers, "consumer"));
+}
+
+void mbeans_report_queue(Task *task, const char *queue, Number before, Number count,
+                         const char *verb)
+{
+    const Inventory *lists = mbeans_lists(&task->now, sight_active(&task->now));
+    const Destination *row = lists ? rows_find_queue(lists, queue) : NULL;
+    Number after = row ? row->depth : UNKNOWN;
+    report_say(task, TONE_PLAIN, "queue", "%s: %s before, %s %s, %s now", queue,
+               format_plural(task->arena, before, "message"),
+               format_count(task->arena, figure_of(count)), verb,
+               format_count(task->arena, figure_of(after)));
+    json_put_text(&task->json, "name", queue);
+    json_put_number(&task->json, "before", before);
+    json_put_number(&task->json, "after", after);
+    json_put_number(&task->json, verb, count);
 }

@@ -40,4 +40,11 @@ const Destination *mbeans_find_queue(Task *task, const Inventory *lists, const c
 bool mbeans_open_queue(Task *task, const Managed *broker, const char *name, ManagedQueue *queue);
 bool mbeans_gauge(Task *task, const ManagedQueue *queue, GaugeDepth depth, QueueGauge *gauge);
 
+void mbeans_plan_queue(Task *task, const ManagedQueue *queue); /* says where it is, and how full */
+
+/* From `report`: says a queue's depth before, and on whichever broker serves now, and puts the same
+ * into the open JSON object. `verb` is what became of `count` messages. Either may be UNKNOWN. */
+void mbeans_report_queue(Task *task, const char *queue, Number before, Number count,
+                         const char *verb);
+
 #endif

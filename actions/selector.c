@@ -1,5 +1,6 @@
 #include "actions/selector.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "probes/base/buf.h"
@@ -24,6 +25,11 @@ const char *selector_in(Arena *arena, const char *field, Strings texts)
     FOR_EACH (const char *, text, texts)
         *ARRAY_PUSH(arena, literals) = selector_text(arena, *text);
     return arena_printf(arena, "%s IN (%s)", field, str_join(arena, literals, ", "));
+}
+
+const char *selector_taken_in_by(Arena *arena, WallTime time)
+{
+    return arena_printf(arena, "JMSActiveMQBrokerInTime <= %" PRId64, time);
 }
 
 /* A comment runs to the end of its line, and must not take the bracket with it. */

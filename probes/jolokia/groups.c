@@ -90,10 +90,9 @@ void groups_make(Arena *arena, Browse *browse)
     Member *members = xcalloc(count, sizeof *members);
     for (size_t i = 0; i < count; i++) {
         const Message *message = &browse->messages.items[i];
-        members[i] = (Member){message->origin ? message->origin : "sent here directly",
-                              message->cause ? groups_plain_cause(arena, message->cause)
-                                             : "no cause recorded",
-                              message};
+        members[i] = (Member){
+            message->origin ? message->origin : GROUPS_NO_ORIGIN,
+            message->cause ? groups_plain_cause(arena, message->cause) : GROUPS_NO_CAUSE, message};
     }
     qsort(members, count, sizeof *members, compare_members);
     MessageGroup *group = NULL;

@@ -4,6 +4,10 @@
 
 #include "probes/model/mbeans.h"
 
+/* What a group has in place of an origin or a cause. */
+#define GROUPS_NO_ORIGIN "sent here directly"
+#define GROUPS_NO_CAUSE "no cause recorded"
+
 /* The first line of a failure cause, with # for what differs from message to message. */
 const char *groups_plain_cause(Arena *arena, const char *cause);
 

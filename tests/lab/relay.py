@@ -1,7 +1,9 @@
 """A loopback TCP relay, to stand for a network that fails."""
 
+import re
 import socket
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 
 from .ports import LOOPBACK, reserve_port
@@ -19,6 +21,11 @@ class Relay:
         self._lock = threading.Lock()
         self._open: set[socket.socket] = set()
         self._budget: int | None = None
+        self._tripwire: tuple[bytes, int] | None = None
+        self._trip: Callable[[socket.socket], object] = lambda _: None
+        self.tripped = threading.Event()
+        self.matches = 0
+        self._deaf: set[socket.socket] = set()
         self.open()
 
     def __enter__(self) -> "Relay":
@@ -51,6 +58,14 @@ class Relay:
         """Drop each new connection once the server has sent this much; None ends that."""
         self._budget = reply_bytes
 
+    def lose_reply_to(self, request: bytes, nth: int = 1) -> None:
+        """Pass on the nth request that matches this pattern, and hang up in place of its reply."""
+        self._watch(request, nth, self._deaf.add)
+
+    def freeze_at(self, request: bytes, nth: int = 1) -> None:
+        """Freeze before passing on the nth request that matches; then `tripped` is set."""
+        self._watch(request, nth, lambda _: self.freeze())
+
     def close(self) -> None:
         """Drop the open connections and refuse new ones."""
         _shut(self._listener)
@@ -58,6 +73,18 @@ class Relay:
         self._listener.close()
         self.cut()
         self.thaw()
+
+    def _watch(self, request: bytes, nth: int, trip: Callable[[socket.socket], object]) -> None:
+        self.matches = 0
+        self.tripped.clear()
+        self._tripwire, self._trip = (request, nth), trip
+
+    def _inspect(self, client: socket.socket, data: bytes) -> None:
+        if self._tripwire and re.search(self._tripwire[0], data, re.DOTALL):
+            self.matches += 1
+            if self.matches == self._tripwire[1]:
+                self._trip(client)
+                self.tripped.set()
 
     def _accept(self) -> None:
         with suppress(OSError):
@@ -75,7 +102,8 @@ class Relay:
                 self._open.add(server)
             with suppress(OSError):
                 server.connect((LOOPBACK, self._target_port))
-                requests = threading.Thread(target=self._pump, args=[client, server], daemon=True)
+                requests = threading.Thread(target=self._pump, args=[client, server],
+                                            kwargs={"requests": True}, daemon=True)
                 requests.start()
                 self._pump(server, client, budget)
                 _shut(client)
@@ -84,10 +112,15 @@ class Relay:
             with self._lock:
                 self._open -= {client, server}
 
-    def _pump(self, source: socket.socket, sink: socket.socket, budget: int | None = None) -> None:
+    def _pump(self, source: socket.socket, sink: socket.socket, budget: int | None = None,
+              requests: bool = False) -> None:
         with suppress(OSError):
             sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while budget != 0 and (data := source.recv(min(budget or 65536, 65536))):
+                if sink in self._deaf:
+                    break
+                if requests:
+                    self._inspect(source, data)
                 self._flowing.wait()
                 sink.sendall(data)
                 if budget:
