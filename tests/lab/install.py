@@ -1,15 +1,18 @@
-"""Lays out a folder like an unpacked ActiveMQ distribution, from Debian's jars."""
+"""Lays out a folder like an unpacked ActiveMQ distribution."""
 
+import shutil
 import subprocess
 from pathlib import Path
 
 from .brokerxml import KEY_STORE_PASSWORD, TEMPLATES, Site, activemq_xml, render
+from .errors import LabError
 from .java import CHEAP_JVM, jar
 from .jolokia import PASSWORD, USER
 from .options import Options
+from .release import RELEASE
 from .workspace import make_dir, write_file
 
-JARS = """
+DEBIAN_JARS = """
     activemq-broker activemq-client activemq-console activemq-jaas activemq-jdbc-store
     activemq-kahadb-store activemq-openwire-legacy activemq-protobuf activemq-spring activemq-stomp
     geronimo-j2ee-connector-1.5-spec geronimo-j2ee-management-1.1-spec geronimo-jacc_1.1_spec
@@ -18,7 +21,7 @@ JARS = """
     slf4j-api slf4j-log4j12 jcl-over-slf4j log4j-1.2
     spring3-aop spring3-beans spring3-context spring3-core spring3-expression xbean-spring
     jetty9-http jetty9-io jetty9-security jetty9-server jetty9-servlet jetty9-util
-    jetty9-util-ajax servlet-api jolokia-core json-simple derbyclient
+    jetty9-util-ajax servlet-api jolokia-core json-simple
 """.split()
 
 
@@ -26,14 +29,29 @@ def install(base: Path) -> None:
     """Write the parts that no option changes."""
     for folder in ("bin", "data", "lib", "tmp"):
         make_dir(base / folder)
-    for name in JARS:
-        (base / f"lib/{name}.jar").symlink_to(jar(name))
-    (base / "bin/activemq.jar").symlink_to(jar("activemq-run"))
+    if RELEASE.fetched:
+        _copy_jars(RELEASE.fetched, base)
+    else:
+        _link_debian_jars(base)
+    (base / "lib/derbyclient.jar").symlink_to(jar("derbyclient"))
     write_file(base / "bin/activemq", (TEMPLATES / "activemq.sh").read_text(), 0o755)
-    for name in ("log4j.properties", "jolokia-access.xml"):
-        write_file(base / "conf" / name, (TEMPLATES / name).read_text())
+    write_file(base / "conf" / RELEASE.log_settings, render(RELEASE.log_settings))
     write_file(base / "conf/jetty-realm.properties", f"{USER}: {PASSWORD}, admin\n")
     write_file(base / "conf/credentials.properties", "activemq.username=system\n")
+
+
+def _link_debian_jars(base: Path) -> None:
+    for name in DEBIAN_JARS:
+        (base / f"lib/{name}.jar").symlink_to(jar(name))
+    (base / "bin/activemq.jar").symlink_to(jar("activemq-run"))
+
+
+def _copy_jars(home: Path, base: Path) -> None:
+    """Links would not do: the service account may have no way into the checkout."""
+    if not (home / "recipe").exists():
+        raise LabError(f"{home} is missing: run tests/compat/fetch.sh {home.name}")
+    for source in home.glob("*/*.jar"):
+        shutil.copyfile(source, base / source.relative_to(home)).chmod(0o644)
 
 
 def write_env(base: Path, options: Options, java: Path) -> None:
@@ -58,8 +76,12 @@ def write_xml(path: Path, site: Site, options: Options) -> None:
     if "ssl" in options.openwire_scheme and not path.with_name("broker.pem").exists():
         write_certificate(path.parent)
     write_file(path, activemq_xml(site, options))
+    write_file(path.with_name("jolokia-access.xml"),
+               render(f"policies/{options.policy or RELEASE.policy}.xml"))
     jetty = path.with_name(site.jetty_xml)
     if options.jolokia == "absent":
         jetty.unlink(missing_ok=True)
     else:
-        write_file(jetty, render("jetty.xml", port=site.ports.jolokia, name=site.name))
+        server = RELEASE.agent_xml if options.jolokia == "agent" else RELEASE.jetty_xml
+        write_file(jetty, render(server, port=site.ports.jolokia, name=site.name, user=USER,
+                                 password=PASSWORD))

@@ -8,6 +8,7 @@ CATCH_ALL = "everything else"
 PER_DESTINATION = "per destination"
 
 Attributes = Mapping[str, str | None]
+Policy = Literal["any-origin", "post-only", "read-only"]
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Options:
     acquire_interval_ms: int = 500
     # "stock" is down until the broker serves; "agent" is up throughout.
     jolokia: Literal["stock", "agent", "absent"] = "stock"
+    # Jolokia's access policy, a file of templates/policies; None is the release's own.
+    policy: Policy | None = None
     jmx: bool = True
     individual_dlqs: bool = False
     policy_entries: str = ""  # <policyEntry> elements

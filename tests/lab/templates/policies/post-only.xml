@@ -1,0 +1,33 @@
+<!-- What 5.19.7 and 6.2.6 brought. As there, denying operations has no effect, because `exec` is
+     not among the commands and so only <allow> is consulted. Denying attributes does. -->
+<restrict>
+    <http><method>post</method></http>
+    <cors><strict-checking/></cors>
+    <commands>
+        <command>read</command><command>search</command><command>list</command><command>version</command>
+    </commands>
+    <allow>
+        <mbean><name>org.apache.activemq:*</name><attribute>*</attribute><operation>*</operation></mbean>
+    </allow>
+    <deny>
+        <mbean>
+            <name>org.apache.activemq:type=Broker,brokerName=*</name>
+            <operation>stop</operation><operation>gc</operation><operation>addQueue</operation>
+            <operation>removeQueue</operation><operation>destroyDurableSubscriber</operation>
+        </mbean>
+        <mbean>
+            <name>org.apache.activemq:type=Broker,brokerName=*,destinationType=*,destinationName=*</name>
+            <operation>purge</operation><operation>removeMessage</operation>
+            <operation>retryMessage</operation><operation>retryMessages</operation>
+            <operation>moveMessageTo</operation>
+        </mbean>
+        <mbean><name>java.lang:type=Memory</name><attribute>*</attribute></mbean>
+        <mbean><name>java.lang:type=ClassLoading</name><attribute>*</attribute></mbean>
+        <mbean>
+            <name>java.lang:type=Runtime</name>
+            <attribute>InputArguments</attribute><attribute>SystemProperties</attribute>
+        </mbean>
+        <mbean><name>JMImplementation:*</name><attribute>*</attribute></mbean>
+        <mbean><name>com.sun.management:*</name><attribute>*</attribute></mbean>
+    </deny>
+</restrict>
