@@ -10,6 +10,7 @@ from contextlib import suppress
 from .accounts import service_account
 from .broker import Broker
 from .brokerxml import render
+from .release import RELEASE
 from .workspace import Workspace
 
 REPLAY_LINE = "Recovering from the journal @"
@@ -30,9 +31,9 @@ class HeldRecovery:
             while True:
                 os.write(self._pipe, bytes(4096))
 
-        settings = broker.dir / "conf/log4j.properties"
+        settings = broker.dir / "conf" / RELEASE.log_settings
         usual = settings.read_text()
-        settings.write_text(usual + render("gate.properties", pipe=pipe, line=REPLAY_LINE))
+        settings.write_text(usual + render(RELEASE.log_gate, pipe=pipe, line=REPLAY_LINE))
         try:
             broker.launch()
             broker.wait_for_output(REPLAY_LINE)
