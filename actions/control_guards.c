@@ -55,11 +55,9 @@ static bool are_seen_or_fenced(Task *task)
 /* One that is failing to start has a new pid at every look, and serves nobody. */
 static bool is_unchanged(const Broker *before, const Broker *now)
 {
-    bool served = before->role == ROLE_ACTIVE, serves = now->role == ROLE_ACTIVE;
     bool loops = before->diagnosis && before->diagnosis->attempts > 0 &&
-                 (before->diagnosis->crash_loop || !served);
-    return loops || (before->holder == now->holder && (!now->holder || before->pid == now->pid) &&
-                     (served || !serves));
+                 (before->diagnosis->crash_loop || before->role != ROLE_ACTIVE);
+    return loops || (before->holder == now->holder && (!now->holder || before->pid == now->pid));
 }
 
 static bool are_unchanged(Task *task)

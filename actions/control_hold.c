@@ -14,6 +14,12 @@ static const char *name_of(const Task *task, const ServiceOrder *order)
     return task->pair->brokers[order->broker].name;
 }
 
+/* While two brokers write, stopping one matters more than holding it. */
+static bool is_urgent(const Task *task)
+{
+    return task->request->action->bookmark == &PROCEDURE_URGENT;
+}
+
 /* For `stop`, `start` and `contain`, a mark that cannot be written is only worth a word. */
 static bool go_on_unmarked(Task *task, const char *what)
 {
@@ -56,25 +62,28 @@ static bool give(Task *task, const ServiceOrder *order)
                 redact(task->arena, order->command), task->error.text);
 }
 
+static bool mark_held(Task *task, const ServiceOrder *order)
+{
+    return marks_set_hold(task, order->broker, redact(task->arena, order->command),
+                          outlasts_reboot(order)) ||
+           go_on_unmarked(task, "Colleagues will not see the hold");
+}
+
 static bool hold(Task *task, void *argument)
 {
     const ServiceOrder *order = argument;
     if (!task_look(task, LOOK_ROLES))
         return false;
+    if (give(task, order))
+        return mark_held(task, order);
+    /* A command that has done its work may fail the second time. */
     const HoldMark *mark = marks_hold(&task->now.snapshot->marks, name_of(task, order));
-    if (!give(task, order)) {
-        /* A command that has done its work may fail the second time. */
-        bool was_held = mark && mark->means;
-        if (task->error.kind != ERROR_FAILED ||
-            (!was_held && task->request->action->bookmark != &PROCEDURE_URGENT))
-            return false;
-        step_say(task, TONE_WARNING, "%s", task->error.text);
-        task->error = (Error){0};
-        return true;
-    }
-    return marks_set_hold(task, order->broker, redact(task->arena, order->command),
-                          outlasts_reboot(order)) ||
-           go_on_unmarked(task, "Colleagues will not see the hold");
+    bool was_held = mark && mark->means;
+    if (task->error.kind != ERROR_FAILED || !(was_held || is_urgent(task)))
+        return false;
+    step_say(task, TONE_WARNING, "%s", task->error.text);
+    task->error = (Error){0};
+    return was_held || mark_held(task, &(ServiceOrder){.broker = order->broker});
 }
 
 static const char *commands_of(Task *task, const ServiceOrder *order, const char *on_mark)
@@ -92,8 +101,7 @@ bool control_plan_hold(Task *task, size_t broker)
         return true;
     ServiceOrder *order = ARENA_NEW(task->arena, ServiceOrder);
     if (!service_order(task, broker, VERB_HOLD, order)) {
-        /* Two brokers write meanwhile, and stopping one matters more. */
-        if (task->request->action->bookmark != &PROCEDURE_URGENT)
+        if (!is_urgent(task))
             return false;
         *order = (ServiceOrder){broker, .remark = arena_strdup(task->arena, task->error.text)};
         task->error = (Error){0};

@@ -12,6 +12,7 @@ enum {
     APPEAR_PATIENCE = 20 * SECOND, /* for a process, once the command has ended */
     STEP_PATIENCE = 3 * MINUTE,    /* for anything but a recovery that advances */
     EXIT_PATIENCE = MINUTE,        /* for a process that is still on its way out */
+    UNSEEN_PATIENCE = 20 * SECOND, /* for a link to come back */
     JOLOKIA_PATIENCE = 15 * SECOND,
 };
 
@@ -22,7 +23,7 @@ typedef struct {
     Errand *errand;
     WallTime since; /* by the host's clock: what its log says of an earlier time is old news */
     Number pid;     /* 0 until it is seen */
-    Millis commanded_at, advanced_at;
+    Millis commanded_at, advanced_at, seen_at;
     bool was_split;
     bool failed;
 } Starting;
@@ -45,7 +46,7 @@ static bool launch(Task *task, Starting *starting)
     const ProcessTable *table = task_host(task, index);
     const Broker *broker = broker_of(task, starting);
     starting->was_split = task->now.snapshot->verdict == VERDICT_SPLIT_BRAIN;
-    starting->commanded_at = starting->advanced_at = clock_now();
+    starting->commanded_at = starting->advanced_at = starting->seen_at = clock_now();
     starting->since = table->own ? table->own->id->started_at : table->clock;
     if (table->own) {
         step_say(task, TONE_PLAIN, "It already runs, as pid %" PRId64, table->own->pid);
@@ -122,12 +123,12 @@ static bool pair_is_fine(Task *task, const Starting *starting)
 
 static bool is_patient(Task *task, const Starting *starting)
 {
-    if (clock_now() - starting->advanced_at < STEP_PATIENCE)
-        return true;
-    return FAIL(&task->error,
-                task_host(task, starting->order.broker) ? ERROR_FAILED : ERROR_UNCERTAIN,
-                "gave up waiting after %s: %s", format_duration(task->arena, STEP_PATIENCE),
-                broker_of(task, starting)->why);
+    const char *why = broker_of(task, starting)->why;
+    if (clock_now() - starting->seen_at > UNSEEN_PATIENCE)
+        return FAIL(&task->error, ERROR_UNCERTAIN, "it may or may not have started: %s", why);
+    return clock_now() - starting->advanced_at < STEP_PATIENCE ||
+           TASK_FAIL(task, "gave up waiting after %s: %s",
+                     format_duration(task->arena, STEP_PATIENCE), why);
 }
 
 bool control_show_progress(Task *task, const Broker *broker)
@@ -157,6 +158,8 @@ static bool has_ended(Task *task, void *argument)
     const ProcessTable *table = task_host(task, starting->order.broker);
     if (control_show_progress(task, broker_of(task, starting)))
         starting->advanced_at = clock_now();
+    if (table)
+        starting->seen_at = clock_now();
     starting->failed = !pair_is_fine(task, starting);
     if (!starting->failed && has_arrived(task, starting))
         return true;

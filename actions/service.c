@@ -124,6 +124,17 @@ static bool is_own_script(const Installation *installation)
     return start && base && path_below(start + (*start == '\''), base);
 }
 
+static const char *unit_of(const Installation *installation)
+{
+    const char *start = installation->where.start;
+    return start ? str_after(start, "systemctl start ") : NULL;
+}
+
+static bool has_init_script(const Installation *installation)
+{
+    return installation->where.start && str_starts(installation->where.start, "/etc/init.d/");
+}
+
 static bool by_script(const Search *search)
 {
     const Installation *installation = search->installation;
@@ -171,14 +182,14 @@ static bool find_order(const Search *search)
 {
     Task *task = search->task;
     const char *start = search->installation->where.start;
-    const char *unit = start ? str_after(start, "systemctl start ") : NULL;
+    const char *unit = unit_of(search->installation);
     if (configured(search))
         return by_config(search);
     if (unit)
         return by_unit(search, unit);
     if (search->verb >= VERB_HOLD)
         return true;
-    if (start && str_starts(start, "/etc/init.d/"))
+    if (has_init_script(search->installation))
         return as_root(search, BY_INIT_SCRIPT,
                        ARGUMENTS(first_word(task->arena, start), VERBS[search->verb].key));
     if (by_script(search))
@@ -225,7 +236,7 @@ void service_keep_command_line(Task *task, size_t broker)
 {
     const Installation *installation = task_host(task, broker)->installation;
     if (task->pair->brokers[broker].start || !installation || !installation->command ||
-        is_own_script(installation) ||
+        unit_of(installation) || has_init_script(installation) || is_own_script(installation) ||
         marks_save_record(task, launch_record(task, broker), installation->command))
         return;
     step_say(task, TONE_WARNING, "Its command line is remembered only on this machine: %s",

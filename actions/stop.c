@@ -42,9 +42,8 @@ static bool is_survivor(const Snapshot *snapshot, const Broker *broker, const Br
            (!peer->holder || (mark && str_equal(mark->survivor, broker->name)));
 }
 
-static const char *grave_risk(Task *task, size_t index)
+static const char *grave_risk(Task *task, const Snapshot *snapshot, size_t index)
 {
-    const Snapshot *snapshot = task->now.snapshot;
     const Broker *broker = &snapshot->brokers[index];
     if (is_survivor(snapshot, broker, &snapshot->brokers[!index]))
         return arena_printf(task->arena,
@@ -71,12 +70,24 @@ static bool plan(Task *task)
     say_what_clients_lose(task, broker, &snapshot->brokers[!index]);
     FOR_EACH (const ProcedureMark, mark, snapshot->marks.procedures)
         plan_say(task, TONE_WARNING, "procedure", "%s", procedure_mark_describe(task->arena, mark));
-    const char *risk = grave_risk(task, index);
+    const char *risk = grave_risk(task, snapshot, index);
     bool holds = request_has(task->request, "--hold");
     return (!risk || task_confirm(task, "--force", "force", risk)) &&
            (!holds || control_plan_hold(task, index)) &&
            control_plan_stop_watched(task, index, holds ? HOLD_WATCH : CONTROL_WATCH);
 }
+
+/* Whoever gave the word beforehand has read no plan, and needs only the second confirmation. */
+static bool is_as_confirmed(Task *task)
+{
+    const char *risk = grave_risk(task, task->now.snapshot, *(const size_t *)task->state);
+    if (risk && !request_has(task->request, "--force") &&
+        !grave_risk(task, task->planned.snapshot, *(const size_t *)task->state))
+        return TASK_FAIL(task, "%s. That is new since the plan; run it again", risk);
+    return task->request->confirm || GUARD_SAME_PROCESSES.holds(task);
+}
+
+static const Guard GUARD_AS_CONFIRMED = {"same-processes", GUARD_PLAN, is_as_confirmed, false};
 
 static void report(Task *task)
 {
@@ -89,7 +100,7 @@ const Action ACTION_STOP = {
     .example = "stop mq-b --hold",
     .operand = OPERAND_BROKER,
     .options = OPTIONS,
-    .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_SAME_PROCESSES, NULL},
+    .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_AS_CONFIRMED, NULL},
     .bookmark = &PROCEDURE_BRIEF,
     .state_size = sizeof(size_t),
     .plan = plan,
