@@ -21,12 +21,13 @@ Ledger *journals_scan_folder_for(Task *task, const char *folder, const char *ten
 /* The forecast of a plan, and its comparison with what happened. */
 typedef struct JournalsForecast JournalsForecast;
 
-/* From `plan`: says what the emptying frees and writes, or why that is not known. `ledger` may be
- * NULL, and it then scans; it never fails the task. */
+/* From `plan`: says what the emptying frees and writes; or why that is not known, and gives NULL.
+ * `ledger` may be NULL, and it then scans. It never fails the task. */
 JournalsForecast *journals_plan(Task *task, Ledger *ledger, Emptying emptying);
 
-/* From `report`: says which files have gone by now, and puts `journal` into the JSON. The broker
- * deletes them at its next clean-up, so call its gc() first. */
-void journals_report(Task *task, const JournalsForecast *forecast);
+/* From `report`: scans again, compares, and puts the array `journal` into the JSON. NULLs are
+ * skipped. The broker deletes files at its next clean-up, so call its gc() first: twice, since one
+ * may only move a record forward. */
+void journals_report(Task *task, JournalsForecast *const *forecasts, size_t count);
 
 #endif

@@ -2,7 +2,9 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "probes/base/str.h"
 #include "views/figures.h"
+#include "views/journal.h"
 #include "views/tabs.h"
 
 enum { MOST_DESTINATIONS = 200 };
@@ -108,6 +110,24 @@ static Value directory(const Scene *scene, const void *row)
     return value_text(store_of(row)->directory, STYLE_LABEL);
 }
 
+/* A scan is made only on request, so what it found is shown with its age. */
+static Value held_by(const Scene *scene, const void *row)
+{
+    const ScanNote *scan = store_of(row)->scan;
+    if (store_of(row)->kind == STORE_SCHEDULER)
+        return value_none();
+    if (!scan)
+        return value_text("not scanned", STYLE_FAINT);
+    const char *queue = scan->holder ? str_after(scan->holder, "queue://") : NULL;
+    return value_text(
+        arena_printf(scene->arena, "%s (%s ago)",
+                     queue          ? queue
+                     : scan->holder ? scan->holder
+                                    : "nothing",
+                     format_duration(scene->arena, fmax(figures_age(scene, scan->scanned_at), 0))),
+        STYLE_TEXT);
+}
+
 static const Column COLUMNS[] = {
     {"STORE", COLUMN_NAME, 22, 0, label, NULL, "The store, by the filter that fills it"},
     {"JOURNALS", COLUMN_FIGURE, 6, 1, journals, format_count, "Journal files"},
@@ -122,6 +142,8 @@ static const Column COLUMNS[] = {
      "When this growth alone would fill the disk or the storeUsage limit, if within a year"},
     {"DESTS", COLUMN_FIGURE, 6, 4, destinations, format_count, "Queues and topics that live in it"},
     {"MESSAGES", COLUMN_FIGURE, 9, 5, messages, format_count, "Messages in its queues"},
+    {"HELD BY", COLUMN_TEXT, 16, 2, held_by, NULL,
+     "What holds the most journal files, by the latest scan. Enter scans."},
     {"FOLDER", COLUMN_NAME, 20, 8, directory, NULL, "Its folder, within the store's"},
 };
 
@@ -199,6 +221,8 @@ static void detail(const Scene *scene, const void *row, Panel *panel)
     if (store->kind != STORE_TRANSACTIONS)
         panel_figure(panel, "index", format_bytes, figure_of(store->index_bytes));
     figures_add_growth(panel, store->growth, format_byte_growth);
+    if (store->scan)
+        panel_text(panel, "held by", STYLE_TEXT, held_by(scene, row).text);
     if (KINDS[store->kind].has_destinations)
         add_destinations(scene, store, panel);
 }
@@ -211,7 +235,8 @@ static void page(const Scene *scene, Page *page)
 
 const View VIEW_STORES = {
     .name = "Stores",
-    .help = "The message stores on the shared filesystem. Enter lists a store's destinations.",
+    .help = "The message stores on the shared filesystem. Enter scans a store's journals and says "
+            "what holds each; d lists its destinations.",
     .page = page,
     VIEW_COLUMNS(COLUMNS),
     .sort = 2,
@@ -219,4 +244,5 @@ const View VIEW_STORES = {
     .rows = rows,
     .identity = identity,
     .detail = detail,
+    .child = &VIEW_JOURNAL,
 };

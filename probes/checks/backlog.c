@@ -1,5 +1,7 @@
 #include "probes/checks/backlog.h"
 
+#include <sys/param.h>
+
 #include "probes/checks/survey.h"
 
 static const struct {
@@ -104,4 +106,42 @@ void backlog_explain(Audit *audit, Finding *finding, const Backlog *backlog, con
     else if (backlog->holder)
         audit_evidence(audit, finding, "queue %s holds the most: %s", backlog->holder,
                        survey_messages(audit, backlog->held));
+}
+
+static const char *age_of(Audit *audit, const ScanNote *scan)
+{
+    return audit_duration(audit, MAX(audit->facts->snapshot->wall_at - scan->scanned_at, 0));
+}
+
+void backlog_name_file_holder(Audit *audit, Finding *finding, const Store *store)
+{
+    const ScanNote *scan = store->scan;
+    if (!scan) {
+        audit_evidence(audit, finding,
+                       "one old message keeps its whole file, and may keep later ones");
+        audit_evidence(audit, finding, "amqtop journal, or Enter in Stores, says what holds each");
+    } else if (!scan->holder) {
+        audit_evidence(audit, finding, "a scan %s ago found no message that holds a file",
+                       age_of(audit, scan));
+    } else if (!known(scan->frees_files)) {
+        audit_evidence(audit, finding, "held by transaction %s: %s of %s files, by a scan %s ago",
+                       scan->holder, audit_count(audit, scan->files_held),
+                       audit_count(audit, scan->files), age_of(audit, scan));
+    } else {
+        audit_evidence(audit, finding, "held by %s: %s of %s files, by a scan %s ago", scan->holder,
+                       audit_count(audit, scan->files_held), audit_count(audit, scan->files),
+                       age_of(audit, scan));
+        audit_evidence(audit, finding, "it had %s; without them, %s of the files would go",
+                       survey_messages(audit, scan->pending),
+                       audit_count(audit, scan->frees_files));
+    }
+}
+
+void backlog_name_index_holder(Audit *audit, Finding *finding, const Store *store)
+{
+    const ScanNote *scan = store->scan;
+    if (scan && scan->deepest)
+        audit_evidence(audit, finding, "%s has the most in the index: %s, by a scan %s ago",
+                       scan->deepest, survey_messages(audit, scan->deepest_pending),
+                       age_of(audit, scan));
 }

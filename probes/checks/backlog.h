@@ -32,6 +32,10 @@ Backlog *backlog_of_stores(const Catalog *catalog);
 void backlog_explain(Audit *audit, Finding *finding, const Backlog *backlog,
                      const char *if_nothing);
 
+/* Each adds what the latest scan of the store's journals found, and its age. */
+void backlog_name_file_holder(Audit *audit, Finding *finding, const Store *store);
+void backlog_name_index_holder(Audit *audit, Finding *finding, const Store *store);
+
 /* NULL if that is not known. */
 const DestinationRow *backlog_topic(const Catalog *catalog, const SubscriptionRow *row);
 

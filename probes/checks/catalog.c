@@ -135,8 +135,10 @@ static ListState stores_state(Snapshot *snapshot, const Observations *seen, cons
 static Sources choose_sources(Snapshot *snapshot, const Observations *seen)
 {
     Sources sources = {0};
-    for (size_t i = 0; i < PAIR_SIZE; i++)
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
         sources.brokers[i].inventory = choose_inventory(snapshot, seen, i);
+        sources.brokers[i].scans = seen[i].scans;
+    }
     choose_listings(&sources, snapshot, seen);
     sources.destinations = inventory_state(snapshot, seen, &sources, false);
     sources.subscriptions = inventory_state(snapshot, seen, &sources, true);
@@ -186,6 +188,7 @@ static const Catalog *build(Sources sources, const Catalog *previous)
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         BrokerSources from = sources.brokers[i];
         shared_keep(built, from.listing);
+        shared_keep(built, from.scans);
         shared_keep(built, from.installation);
         catalog->inventories[i] = shared_keep(built, from.inventory);
         catalog->both_brokers = catalog->both_brokers && (from.inventory || from.listing);

@@ -25,7 +25,7 @@ static const char REBUILD[] =
     "db.free aside, and start one. long-recovery tells if that will be slow.";
 static const char CLEAN_UP[] =
     "The broker deletes unused journal files every 30 seconds, or on its gc operation. If they "
-    "stay, TRACE logging of org.apache.activemq.store.kahadb.MessageDatabase tells why.";
+    "stay, amqtop journal tells why.";
 
 static const Catalog *catalog_of(const Audit *audit)
 {
@@ -140,7 +140,7 @@ static void judge_pinned(Audit *audit, const Store *store, const Backlog *backlo
                     store->label, audit_count(audit, store->journal_files),
                     audit_bytes(audit, store->used_bytes), audit_bytes(audit, backlog->bytes));
     explain(audit, finding, backlog, store->journal_files, CLEAN_UP);
-    audit_evidence(audit, finding, "one old message keeps its whole file, and may keep later ones");
+    backlog_name_file_holder(audit, finding, store);
 }
 
 static void check_pinned(Audit *audit)
@@ -203,6 +203,7 @@ static void judge_index_size(Audit *audit, const Store *store, const Backlog *ba
     audit_evidence(audit, finding, "a large index slows each start after a crash, and each backup");
     Backlog fitting = index_backlog(store, backlog);
     explain(audit, finding, &fitting, store->index_bytes, REBUILD);
+    backlog_name_index_holder(audit, finding, store);
 }
 
 static void check_index_size(Audit *audit)

@@ -173,6 +173,14 @@ static void carry_growth(Arena *arena, Store *store, const Catalog *previous)
                             : trend_copy(arena, before->growth);
 }
 
+static const ScanNote *latest_scan(const ScanNotes *scans, const Store *store)
+{
+    FOR_EACH (const ScanNote, note, scans->stores)
+        if (str_equal(note->path, store->path))
+            return note;
+    return NULL;
+}
+
 void stores_add(Catalog *catalog, size_t broker, BrokerSources sources, const Catalog *previous)
 {
     Arena *arena = shared_arena(catalog);
@@ -184,6 +192,7 @@ void stores_add(Catalog *catalog, size_t broker, BrokerSources sources, const Ca
         add_beans(arena, &stores, broker, sources);
     sort(stores);
     FOR_EACH (Store, store, stores) {
+        store->scan = sources.scans ? latest_scan(sources.scans, store) : NULL;
         if (previous)
             carry_growth(arena, store, previous);
         *ARRAY_PUSH(arena, catalog->stores) = *store;

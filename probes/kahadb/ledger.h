@@ -31,11 +31,17 @@ typedef bool LedgerVisitor(void *context, const KahaRecord *record, Error *error
 bool ledger_visit(Ledger *ledger, const char *tenant, LedgerVisitor *visit, void *context,
                   Number *gone, Error *error);
 
+/* The subscription's SubscriptionInfo, in OpenWire, which lasts as long as the ledger. It has no
+ * data if the record cannot be read. */
+Wire ledger_subscription(Ledger *ledger, const char *tenant);
+
 /* What is taken away: a queue's messages are acknowledged, and a subscription is removed. */
 typedef struct {
     const char *tenant;
-    Number first;       /* if above 0, only this many from the head */
-    const Strings *ids; /* if not NULL, only the messages with these ids */
+    Number first;         /* if above 0, only this many from the head */
+    const Strings *ids;   /* if not NULL, only the messages with these ids */
+    WallTime sent_before; /* if above 0, only those sent before then */
+    bool at_most;         /* a selector may leave some of these; it changes only the wording */
 } Emptying;
 
 typedef struct {

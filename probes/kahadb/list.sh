@@ -3,7 +3,7 @@
 # Arguments: the broker's pid or "", and the folder.
 
 root=/proc/$1/root
-[ -n "$1" ] && [ -d "$root/" ] || root=
+[ -n "$1" ] && [ -d "$root/" ] && [ "${2#/proc/}" = "$2" ] || root=
 
 if ! cd "$root$2" || [ ! -r . ]; then
     # It is missing only if the nearest folder above it can be entered.

@@ -32,6 +32,7 @@ typedef struct {
                  Error *error);
     bool (*read)(void *self, Stretch stretch, Buf *bytes, Error *error);
     void (*expect)(void *self, Stretch stretch); /* the next read; may be NULL */
+    void (*rest)(void *self);                    /* may be NULL */
     void (*free)(void *self);
 } Medium;
 

@@ -3,7 +3,7 @@
 # Arguments: the broker's pid or "", the file, the offset and the length.
 
 root=/proc/$1/root
-[ -n "$1" ] && [ -d "$root/" ] || root=
+[ -n "$1" ] && [ -d "$root/" ] && [ "${2#/proc/}" = "$2" ] || root=
 
 if dd if="$root$2" bs=262144 iflag=skip_bytes,count_bytes,fullblock skip="$3" count="$4"; then
     printf d

@@ -8,6 +8,7 @@
 #include "probes/base/str.h"
 #include "probes/host/journals.h"
 #include "probes/kahadb/medium.h"
+#include "probes/kahadb/tools.h"
 
 enum {
     SMALLEST_PIECE = 4096,
@@ -43,6 +44,12 @@ void kaha_source_free(KahaSource *source)
     free(source);
 }
 
+void kaha_source_rest(KahaSource *source)
+{
+    if (source->medium->rest)
+        source->medium->rest(source->self);
+}
+
 bool medium_fail(const char *path, int cause, Error *error)
 {
     if (cause == ENOENT || cause == ESTALE)
@@ -60,14 +67,7 @@ bool medium_fail(const char *path, int cause, Error *error)
 
 static int compare_times(struct timespec a, struct timespec b)
 {
-    return a.tv_sec != b.tv_sec ? (a.tv_sec > b.tv_sec) - (a.tv_sec < b.tv_sec)
-                                : (a.tv_nsec > b.tv_nsec) - (a.tv_nsec < b.tv_nsec);
-}
-
-static int compare_files(const void *a, const void *b)
-{
-    Number left = ((const KahaFile *)a)->id, right = ((const KahaFile *)b)->id;
-    return (left > right) - (left < right);
+    return a.tv_sec != b.tv_sec ? ORDER(a.tv_sec, b.tv_sec) : ORDER(a.tv_nsec, b.tv_nsec);
 }
 
 static const char *stamp_of(Arena *arena, const FolderEntry *entry)
@@ -98,8 +98,7 @@ static KahaFiles files_of(Arena *arena, const char *folder, const FolderContents
                 .stamp = stamp_of(arena, entry),
                 .settled = compare_times(entry->changed, latest) < 0,
             };
-    if (files.count)
-        qsort(files.items, files.count, sizeof *files.items, compare_files);
+    SORT(files, spot_compare);
     return files;
 }
 
@@ -124,17 +123,11 @@ static bool is_mkahadb_name(const char *name)
     return strchr(name, '#') || strlen(name) == CUT_NAME || str_equal(name, "txStore");
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* What is not mKahaDB's, such as lost+found, may well be unreadable. */
 static bool add_children(KahaSource *source, Arena *arena, const char *folder, FolderContents *top,
                          KahaStores *stores, Error *error)
 {
-    if (top->folders.count)
-        qsort(top->folders.items, top->folders.count, sizeof *top->folders.items, compare_names);
+    SORT(top->folders, name_compare);
     FOR_EACH (const char *, name, top->folders) {
         if (is_store(top) && !is_mkahadb_name(*name))
             continue;

@@ -24,6 +24,12 @@ KahaSource *kaha_source_local(KahaPace pace);
 KahaSource *kaha_source_ssh(Ssh *ssh, Number pid, const char *sudo_user, KahaPace pace);
 void kaha_source_free(KahaSource *source); /* takes NULL */
 
+/* Gives up its stream, of which sshd allows few. The next read opens another. */
+void kaha_source_rest(KahaSource *source);
+
+/* A folder on this machine as the operator typed it, made absolute if it exists. */
+const char *kaha_local_path(Arena *arena, const char *typed);
+
 /* A folder with journal files in it. */
 typedef struct {
     const char *directory; /* "." for a plain KahaDB, else the folder's name; txStore is one */

@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -41,7 +42,7 @@ static void add_entry(Arena *arena, int folder, const char *name, FolderContents
 static bool list(void *self, Arena *arena, const char *path, FolderContents *contents, Error *error)
 {
     (void)self;
-    DIR *folder = opendir(arena_printf(arena, "%s/.", path));
+    DIR *folder = opendir(*path ? arena_printf(arena, "%s/.", path) : path);
     if (!folder)
         return medium_fail(path, errno, error);
     contents->now = clock_wall() / SECOND;
@@ -69,8 +70,14 @@ static bool read_stretch(void *piece, Stretch stretch, Buf *bytes, Error *error)
     return got >= 0 || medium_fail(stretch.path, cause, error);
 }
 
+const char *kaha_local_path(Arena *arena, const char *typed)
+{
+    char real[PATH_MAX];
+    return realpath(typed, real) ? arena_strdup(arena, real) : typed;
+}
+
 KahaSource *kaha_source_local(KahaPace pace)
 {
-    static const Medium LOCAL = {PIECE, list, read_stretch, NULL, free};
+    static const Medium LOCAL = {PIECE, list, read_stretch, NULL, NULL, free};
     return source_on(&LOCAL, xcalloc(PIECE + 1, 1), pace);
 }

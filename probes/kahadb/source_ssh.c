@@ -154,19 +154,27 @@ static bool list(void *self, Arena *arena, const char *path, FolderContents *con
                        error);
 }
 
+static void hang_up(void *self)
+{
+    Far *far = self;
+    shell_reset(far->shell);
+    buf_free(&far->output);
+    free(far->asked_path);
+    far->asked_path = NULL;
+}
+
 static void far_free(void *self)
 {
     Far *far = self;
+    hang_up(far);
     shell_free(far->shell);
-    buf_free(&far->output);
-    free(far->asked_path);
     free(far->pid);
     free(far);
 }
 
 KahaSource *kaha_source_ssh(Ssh *ssh, Number pid, const char *sudo_user, KahaPace pace)
 {
-    static const Medium OVER_SSH = {PIECE, list, read_stretch, expect, far_free};
+    static const Medium OVER_SSH = {PIECE, list, read_stretch, expect, hang_up, far_free};
     Far *far = xcalloc(1, sizeof *far);
     far->shell = shell_new(ssh, sudo_user);
     far->cancel = pace.cancel;

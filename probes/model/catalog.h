@@ -5,6 +5,7 @@
 
 #include "probes/config/pair.h"
 #include "probes/model/mbeans.h"
+#include "probes/model/scan.h"
 
 typedef enum {
     STORE_KAHADB,          /* a plain KahaDB */
@@ -31,6 +32,7 @@ typedef struct {
     Trend growth;            /* of used_bytes */
     Number destinations;     /* that live in it, advisories aside */
     Number messages;         /* in its queues */
+    const ScanNote *scan;    /* of the latest scan of its journals; NULL if there has been none */
 } Store;
 
 typedef struct {

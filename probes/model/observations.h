@@ -28,6 +28,7 @@ typedef struct {
     const Journals *journals; /* read only while the broker opens its store */
     const Pulse *pulse;
     const Inventory *inventory;
+    const ScanNotes *scans; /* of the pair's stores, so the same for both brokers */
 
     Millis store_asked; /* when the request that the store has yet to answer left; else 0 */
     Millis log_asked;   /* the same for the log */

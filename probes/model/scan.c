@@ -44,3 +44,39 @@ const ScannedFile *scan_file(const StoreScan *scan, Number id)
         return NULL;
     return bsearch(&id, scan->files.items, scan->files.count, sizeof(ScannedFile), compare_id);
 }
+
+static void note_tenant(ScanNote *note, const Tenant *tenant)
+{
+    if (tenant->pending > note->deepest_pending) {
+        note->deepest = tenant->name;
+        note->deepest_pending = tenant->pending;
+    }
+    if (tenant->files_held <= note->files_held)
+        return;
+    note->holder = tenant->name;
+    note->files_held = tenant->files_held;
+    note->frees_files = tenant->frees_files;
+    note->pending = tenant->pending;
+    note->oldest = tenant->oldest;
+}
+
+static void note_transaction(ScanNote *note, const OpenTransaction *transaction)
+{
+    Number files = transaction->last_file - transaction->first_file + 1;
+    if (files <= note->files_held)
+        return;
+    note->holder = transaction->name;
+    note->files_held = files;
+    note->frees_files = note->pending = note->oldest = UNKNOWN;
+}
+
+ScanNote scan_note(const StoreScan *scan)
+{
+    ScanNote note = {scan->path, scan->scanned_at, (Number)scan->files.count, .oldest = UNKNOWN};
+    FOR_EACH (const Tenant, tenant, scan->tenants)
+        if (tenant->kind != TENANT_TOPIC)
+            note_tenant(&note, tenant);
+    FOR_EACH (const OpenTransaction, transaction, scan->transactions)
+        note_transaction(&note, transaction);
+    return note;
+}

@@ -111,6 +111,33 @@ typedef struct {
     ARRAY(RebuildChange) rebuild_changes;
 } StoreScan;
 
+/* A scan that is under way, or has ended. A shared value. */
+typedef struct {
+    Number done, total;    /* bytes; `total` is 0 until the files have been listed */
+    Error error;           /* why it failed */
+    const StoreScan *scan; /* once it has succeeded */
+} ScanProgress;
+
+/* What is remembered of a store's latest scan. */
+typedef struct {
+    const char *path;
+    WallTime scanned_at;
+    Number files;
+    const char *holder; /* of the most files: a tenant or a transaction; NULL if there is none */
+    Number files_held;
+    Number frees_files, pending; /* UNKNOWN for a transaction */
+    WallTime oldest;             /* or UNKNOWN */
+    const char *deepest;         /* the queue or subscription with the most messages, or NULL */
+    Number deepest_pending;
+} ScanNote;
+
+/* A shared value. */
+typedef struct {
+    ARRAY(ScanNote) stores;
+} ScanNotes;
+
+ScanNote scan_note(const StoreScan *scan); /* it borrows from the scan */
+
 /* The words of the contract: "message", "ack". */
 const char *holder_kind_name(HolderKind kind);
 const char *tenant_kind_name(TenantKind kind);

@@ -3,11 +3,21 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/checks/judge.h"
+#include "probes/history/scan_notes.h"
+
+/* Takes over the reference. */
+static void put_scans(Board *board, const ScanNotes *scans)
+{
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        BOARD_PUT(board->seen[i].scans, shared_retain(scans));
+    shared_release(scans);
+}
 
 void board_init(Board *board, const PairConfig *pair)
 {
     *board = (Board){.pair = pair, .news = bell_open()};
     pthread_mutex_init(&board->mutex, NULL);
+    put_scans(board, scan_notes_read(pair->name));
     for (size_t i = 0; i < PAIR_SIZE; i++)
         for (size_t probe = 0; probe < PROBES; probe++)
             board->wake[i][probe] = bell_open();
@@ -26,8 +36,8 @@ void board_done(Board *board)
 static void for_each_part(const Observations *seen, void (*visit)(const void *part))
 {
     for (const Observations *one = seen; one < seen + PAIR_SIZE; one++) {
-        const void *parts[] = {one->table,    one->store, one->log,      one->listing,
-                               one->journals, one->pulse, one->inventory};
+        const void *parts[] = {one->table,    one->store, one->log,       one->listing,
+                               one->journals, one->pulse, one->inventory, one->scans};
         for (size_t i = 0; i < COUNT_OF(parts); i++)
             visit(parts[i]);
     }
@@ -97,6 +107,13 @@ void board_end(Board *board)
     shared_release(snapshot);
     pthread_mutex_unlock(&board->mutex);
     bell_ring(board->news);
+}
+
+void board_note_scans(Board *board, const ScanNotes *scans)
+{
+    board_begin(board, 0);
+    put_scans(board, scans);
+    board_end(board);
 }
 
 /* The two brokers may share one login, and then both wait for it. */

@@ -38,6 +38,9 @@ Observations *board_begin(Board *board, size_t broker);
 /* Unlocks it, after waking the probes that the change gives work. */
 void board_end(Board *board);
 
+/* Takes over the reference. */
+void board_note_scans(Board *board, const ScanNotes *scans);
+
 /* Wraps the asker of Jolokia's logins, so that the verdict does not wait for the operator. */
 Asker board_login_asker(Board *board, Asker asker);
 

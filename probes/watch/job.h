@@ -22,6 +22,9 @@ extern const JobKind JOB_DLQ_HEADS;
 /* Gives the Exhibits of `broker`. */
 extern const JobKind JOB_EXHIBITS;
 
+/* Gives the ScanProgress of the store whose directory is `subject`, as `broker` sees it. */
+extern const JobKind JOB_SCAN;
+
 /* The watch's bell rings at each new value. */
 Job *job_start(Watch *watch, JobRequest request);
 

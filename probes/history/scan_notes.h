@@ -1,0 +1,12 @@
+/* Remembers what the latest scan of each store found, for later runs. The notes are hints: a file
+ * that is missing, damaged or of another version is ignored. */
+#ifndef AMQTOP_HISTORY_SCAN_NOTES_H
+#define AMQTOP_HISTORY_SCAN_NOTES_H
+
+#include "probes/model/scan.h"
+
+/* Both give a shared value for the caller, never NULL. */
+const ScanNotes *scan_notes_read(const char *pair);
+const ScanNotes *scan_notes_add(const char *pair, const StoreScan *scan);
+
+#endif

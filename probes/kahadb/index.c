@@ -1,0 +1,312 @@
+/* The layouts are those of the marshallers in MessageDatabase, BTreeNode and ListNode. */
+#include "probes/kahadb/index.h"
+
+#include "probes/base/path.h"
+#include "probes/kahadb/digest.h"
+#include "probes/openwire/java_text.h"
+
+enum {
+    PAGE_BYTES = 4096, /* the file's own head takes as much */
+    PAGE_HEAD = 21,
+    PAGE_CONTINUED = 1,
+    PAGE_LAST = 2,
+    BLOCK_BYTES = 256 * 1024,
+    LARGEST_NODE = 16 * 1024 * 1024,
+    DEEPEST_TREE = 32,
+    OLDEST_VERSION = 5, /* ActiveMQ 5.9 */
+    SIZED_LOCATIONS = 6,
+    COUNTED_MESSAGES = 7,
+};
+
+#define NO_PAGE UINT64_MAX
+
+typedef struct {
+    KahaIndex *index;
+    LocationSearch search;
+    uint64_t next_leaf; /* by the last leaf's word, unless a part was passed over since */
+    bool in_a_row;
+    Error *error;
+} LocationWalk;
+
+static bool nonsense(const KahaIndex *index, uint64_t page, Error *error)
+{
+    return FAIL(error, ERROR_MALFORMED, "page %llu of %s is damaged, or was being written",
+                (unsigned long long)page, index->path);
+}
+
+/* No page is needed twice, so reading more than there are means that they form a circle. */
+static bool read_page(KahaIndex *index, uint64_t page, Wire *bytes, Error *error)
+{
+    if (page > UINT32_MAX)
+        return nonsense(index, page, error);
+    if (!blocks_read(&index->blocks, index->path, (Number)(page + 1) * PAGE_BYTES, PAGE_BYTES,
+                     bytes, error))
+        return false;
+    index->highest_page = page > index->highest_page ? page : index->highest_page;
+    return (bytes->length == PAGE_BYTES && index->pages_read++ <= index->highest_page) ||
+           nonsense(index, page, error);
+}
+
+/* What a chain of pages holds. The caller frees `node`, whatever the outcome. */
+static bool read_node(KahaIndex *index, uint64_t page, Buf *node, Error *error)
+{
+    for (Wire bytes; read_page(index, page, &bytes, error);) {
+        uint64_t type = kaha_take(&bytes, 1);
+        wire_take(&bytes, 8);
+        uint64_t next = kaha_take(&bytes, 8);
+        wire_take(&bytes, 4);
+        if (type == PAGE_LAST && next >= PAGE_HEAD && next <= PAGE_BYTES) {
+            buf_add(node, bytes.data, next - PAGE_HEAD);
+            return true;
+        }
+        if (type != PAGE_CONTINUED || node->length > LARGEST_NODE)
+            return nonsense(index, page, error);
+        buf_add(node, bytes.data, bytes.length);
+        page = next;
+    }
+    return false;
+}
+
+static bool is_used_up(const KahaIndex *index, Wire rest, uint64_t page, Error *error)
+{
+    return (rest.data && !rest.length) || nonsense(index, page, error);
+}
+
+static Spot take_optional_spot(Wire *rest)
+{
+    return kaha_take(rest, 1) ? kaha_take(rest, 8) : 0;
+}
+
+static Wire take_utf(Wire *rest)
+{
+    return wire_take(rest, kaha_take(rest, 2));
+}
+
+/* Subscriptions */
+
+typedef void ListReader(KahaIndex *index, IndexedDestination *topic, const char *key, Wire *rest);
+
+static bool read_list(KahaIndex *index, uint64_t page, IndexedDestination *topic, ListReader *read,
+                      Error *error)
+{
+    Buf node = {0};
+    bool sound = true;
+    for (uint64_t next = NO_PAGE; sound && page != NO_PAGE; page = next) {
+        buf_clear(&node);
+        sound = read_node(index, page, &node, error);
+        Wire rest = wire_of(&node);
+        next = kaha_take(&rest, 8);
+        for (uint64_t left = kaha_take(&rest, 2); sound && left && rest.data; left--) {
+            Wire key = take_utf(&rest);
+            if (key.data)
+                read(index, topic, java_text_read(index->arena, key), &rest);
+        }
+        sound = sound && is_used_up(index, rest, page, error);
+    }
+    buf_free(&node);
+    return sound;
+}
+
+static void read_record(KahaIndex *index, IndexedDestination *topic, const char *key, Wire *rest)
+{
+    *ARRAY_PUSH(index->arena, topic->subscriptions) =
+        (IndexedSubscription){key, .record = kaha_take(rest, 8)};
+}
+
+static void read_runs(KahaIndex *index, IndexedDestination *topic, const char *key, Wire *rest)
+{
+    IndexedSubscription stray = {0}, *found = FIND(&key, topic->subscriptions, name_compare);
+    IndexedSubscription *subscription = found ? found : &stray;
+    uint64_t sequences = 0;
+    for (uint64_t left = kaha_take(rest, 4); left && rest->data; left--) {
+        bool is_range = kaha_take(rest, 1);
+        SequenceRun *run = ARRAY_PUSH(index->arena, subscription->runs);
+        run->first = kaha_take(rest, 8);
+        run->last = is_range ? kaha_take(rest, 8) : run->first;
+        sequences += run->last - run->first + 1;
+    }
+    subscription->pending = sequences ? (Number)(sequences - 1) : 0;
+}
+
+static int compare_to_run(const void *sequence, const void *item)
+{
+    const SequenceRun *run = item;
+    return (*(const uint64_t *)sequence > run->last) - (*(const uint64_t *)sequence < run->first);
+}
+
+bool indexed_subscription_has(const IndexedSubscription *subscription, uint64_t sequence)
+{
+    return FIND(&sequence, subscription->runs, compare_to_run) != NULL;
+}
+
+/* Destinations */
+
+/* The key is the type's digit, a colon and the name. */
+static const char *name_of(Arena *arena, Wire key)
+{
+    uint64_t type = kaha_take(&key, 1) - '0';
+    if (type > KAHA_TEMP_TOPIC || kaha_take(&key, 1) != ':')
+        return NULL;
+    return arena_printf(arena, "%s%s", kaha_scheme((KahaDestinationType)type),
+                        java_text_read(arena, key));
+}
+
+static bool read_destination(KahaIndex *index, Wire key, Wire *rest, uint64_t page, Error *error)
+{
+    IndexedDestination destination = {.name = name_of(index->arena, key)};
+    wire_take(rest, 8);
+    destination.locations_page = kaha_take(rest, 8);
+    wire_take(rest, 8);
+    uint64_t runs_page = NO_PAGE, records_page = NO_PAGE;
+    if (kaha_take(rest, 1)) {
+        wire_take(rest, 16);
+        runs_page = kaha_take(rest, 8);
+        records_page = kaha_take(rest, 8);
+    }
+    wire_take(rest, 16);
+    destination.count_page = index->version >= COUNTED_MESSAGES ? kaha_take(rest, 8) : 0;
+    if (!destination.name || !rest->data)
+        return nonsense(index, page, error);
+    if (!read_list(index, records_page, &destination, read_record, error))
+        return false;
+    SORT(destination.subscriptions, name_compare);
+    if (!read_list(index, runs_page, &destination, read_runs, error))
+        return false;
+    *ARRAY_PUSH(index->arena, index->destinations) = destination;
+    return true;
+}
+
+/* A node of a tree is a count, the keys, a flag, and then its children or its values. */
+/* NOLINTNEXTLINE(misc-no-recursion): the depth is limited */
+static bool read_destinations(KahaIndex *index, uint64_t page, int depth, Error *error)
+{
+    Buf node = {0};
+    bool sound =
+        depth < DEEPEST_TREE ? read_node(index, page, &node, error) : nonsense(index, page, error);
+    Wire rest = wire_of(&node);
+    uint64_t count = kaha_take(&rest, 2);
+    Wire keys = rest;
+    for (uint64_t i = 0; i < count; i++)
+        take_utf(&rest);
+    bool is_branch = kaha_take(&rest, 1);
+    for (uint64_t i = 0; sound && rest.data && i < count + is_branch; i++)
+        sound = is_branch ? read_destinations(index, kaha_take(&rest, 8), depth + 1, error)
+                          : read_destination(index, take_utf(&keys), &rest, page, error);
+    wire_take(&rest, is_branch ? 0 : 8);
+    sound = sound && is_used_up(index, rest, page, error);
+    buf_free(&node);
+    return sound;
+}
+
+static bool read_metadata(KahaIndex *index, Wire rest, Error *error)
+{
+    wire_take(&rest, 4);
+    uint64_t destinations_page = kaha_take(&rest, 8);
+    index->checkpoint = take_optional_spot(&rest);
+    index->first_open_transaction = take_optional_spot(&rest);
+    take_optional_spot(&rest); /* the producer audit */
+    index->version = (int)(kaha_take(&rest, 4) & INT32_MAX);
+    if (index->version < OLDEST_VERSION || index->version > COUNTED_MESSAGES)
+        return FAIL(error, ERROR_MALFORMED, "%s is of version %d, and only %d to %d are read",
+                    index->path, index->version, OLDEST_VERSION, COUNTED_MESSAGES);
+    index->ack_map = take_optional_spot(&rest);
+    return rest.data ? read_destinations(index, destinations_page, 0, error)
+                     : nonsense(index, 0, error);
+}
+
+bool index_open(KahaIndex *index, KahaSource *source, const char *folder, Error *error)
+{
+    *index = (KahaIndex){.arena = arena_new(), .blocks = {source, .block_bytes = BLOCK_BYTES}};
+    index->path = path_resolve(index->arena, folder, "db.data");
+    Buf node = {0};
+    bool sound = read_node(index, 0, &node, error) && read_metadata(index, wire_of(&node), error);
+    buf_free(&node);
+    SORT(index->destinations, spot_compare);
+    return sound;
+}
+
+void index_close(KahaIndex *index)
+{
+    blocks_free(&index->blocks);
+    arena_free(index->arena);
+    *index = (KahaIndex){0};
+}
+
+/* Messages */
+
+bool index_count(KahaIndex *index, const IndexedDestination *destination, Number *count,
+                 Error *error)
+{
+    Buf node = {0};
+    bool sound =
+        !destination->count_page || read_node(index, destination->count_page, &node, error);
+    Wire rest = wire_of(&node);
+    *count = kaha_take(&rest, 1) ? (Number)kaha_take(&rest, 8) : UNKNOWN;
+    buf_free(&node);
+    return sound;
+}
+
+static size_t key_bytes(const KahaIndex *index)
+{
+    return index->version >= SIZED_LOCATIONS ? 12 : 8;
+}
+
+static Spot take_key(const KahaIndex *index, Wire *keys)
+{
+    Wire key = wire_take(keys, key_bytes(index));
+    return kaha_take(&key, 8);
+}
+
+/* A leaf that has split since its parent was read points to a page that the parent lacks. */
+static bool read_leaf(LocationWalk *walk, uint64_t page, Wire keys, Wire values, Spot low,
+                      Spot high)
+{
+    if (walk->in_a_row && walk->next_leaf != page)
+        return nonsense(walk->index, page, walk->error);
+    while (keys.length) {
+        Spot spot = take_key(walk->index, &keys);
+        if (spot < low || spot > high)
+            return nonsense(walk->index, page, walk->error);
+        walk->search.found(walk->search.context, spot, kaha_take(&values, 8));
+        low = spot + 1;
+    }
+    walk->next_leaf = kaha_take(&values, 8);
+    walk->in_a_row = true;
+    return true;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): the depth is limited */
+static bool read_locations(LocationWalk *walk, uint64_t page, Spot low, Spot high, int depth)
+{
+    if (!walk->search.wants(walk->search.context, spot_file(low), spot_file(high))) {
+        walk->in_a_row = false;
+        return true;
+    }
+    KahaIndex *index = walk->index;
+    Buf node = {0};
+    bool sound = read_node(index, page, &node, walk->error);
+    Wire rest = wire_of(&node);
+    size_t count = kaha_take(&rest, 2);
+    Wire keys = wire_take(&rest, count * key_bytes(index));
+    bool is_branch = kaha_take(&rest, 1);
+    if (sound && (rest.length != (count + 1) * 8 || depth == DEEPEST_TREE))
+        sound = nonsense(index, page, walk->error);
+    if (sound && !is_branch)
+        sound = read_leaf(walk, page, keys, rest, low, high);
+    while (sound && is_branch && rest.length) {
+        Spot next = keys.length ? take_key(index, &keys) : high;
+        sound = read_locations(walk, kaha_take(&rest, 8), low, next, depth + 1);
+        low = next;
+    }
+    buf_free(&node);
+    return sound;
+}
+
+bool index_locations(KahaIndex *index, const IndexedDestination *destination, LocationSearch search,
+                     Error *error)
+{
+    LocationWalk walk = {index, search, .error = error};
+    uint64_t root = destination->locations_page;
+    return read_locations(&walk, root, 0, spot_at(INT32_MAX, INT32_MAX), 0) &&
+           (!walk.in_a_row || walk.next_leaf == NO_PAGE || nonsense(index, root, error));
+}

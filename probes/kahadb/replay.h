@@ -1,0 +1,49 @@
+/* Plays a store's records into books. */
+#ifndef AMQTOP_KAHADB_REPLAY_H
+#define AMQTOP_KAHADB_REPLAY_H
+
+#include "probes/kahadb/books.h"
+#include "probes/kahadb/index.h"
+#include "probes/kahadb/shelf.h"
+
+typedef enum {
+    REPLAY_HISTORY,  /* as it happened: acks that compaction moved take effect in their old place */
+    REPLAY_REBUILD,  /* as a broker does without an index: file by file */
+    REPLAY_TX_STORE, /* mKahaDB's txStore, where a prepare is a decision to commit */
+} ReplayMode;
+
+typedef struct {
+    Deed deed;
+    Spot spot;
+    Home *home;
+    Seat *seat;
+} Operation;
+
+typedef struct {
+    const char *name;
+    bool prepared;
+    bool copied; /* compaction moved its first operation, which it does to no open one's */
+    Spot first, last;
+    ARRAY(Operation) operations;
+} Unfinished;
+
+typedef struct {
+    Books books;
+    ARRAY(Unfinished *) unfinished; /* oldest first */
+    ARRAY(AckLink) links;           /* those that the last ack map lacks; some twice */
+    size_t checkpointed;            /* so many postings took effect before the index's checkpoint */
+} Replay;
+
+/* `index` may be NULL. Whatever the outcome, the caller passes `replay` to replay_free(). */
+bool replay_run(Replay *replay, const Shelf *shelf, const KahaIndex *index, ReplayMode mode,
+                Error *error);
+void replay_free(Replay *replay);
+
+/* Commits the unfinished transactions that `tx_store` shows to have been decided, as the broker
+ * does at its next start. */
+bool replay_decide(Replay *replay, const Shelf *tx_store, Error *error);
+
+/* Whether there is any for that to decide. */
+bool replay_awaits_decision(const Replay *replay);
+
+#endif

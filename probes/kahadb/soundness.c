@@ -1,0 +1,150 @@
+#include "probes/kahadb/soundness.h"
+
+#include <inttypes.h>
+
+#include "probes/base/format.h"
+#include "probes/base/shared.h"
+
+enum { PRUNES_ACK_MAP = 6 }; /* from this version of the index on, it names no deleted file */
+
+static const char *const CAUSES[] = {
+    [FLAW_CHECKSUM] = "a batch has the wrong checksum",
+    [FLAW_UNREADABLE] = "these bytes are no journal records",
+    [FLAW_OVERWRITTEN] = "another write cuts into the batches, and intact ones follow",
+    [FLAW_CUT] = "the file has been cut short",
+    [FLAW_TAIL] = "the last batch is half written, as after a crash; a broker leaves it out",
+    [FLAW_LEFTOVER] = "stray bytes lie after the end marker; no broker reads them",
+};
+
+static void add_flaw(StoreScan *scan, FlawKind kind, Number file, Number offset, Number length)
+{
+    Arena *arena = shared_arena(scan);
+    const char *place =
+        length ? arena_printf(arena, "bytes %" PRId64 "..%" PRId64, offset, offset + length - 1)
+               : arena_printf(arena, "at %" PRId64, offset);
+    Flaws *flaws = kind == FLAW_TAIL || kind == FLAW_LEFTOVER ? &scan->remarks : &scan->damage;
+    *ARRAY_PUSH(arena, *flaws) =
+        (Flaw){kind, file, offset, length,
+               arena_printf(arena, "db-%" PRId64 ".log, %s: %s", file, place, CAUSES[kind])};
+}
+
+/* Old brokers wrote no end markers, so one is expected only once an earlier file has had one. */
+static void assess_volume(StoreScan *scan, const Volume *volume, bool is_finished,
+                          bool expects_marker)
+{
+    Number id = volume->file.id;
+    FlawKind unfinished = is_finished ? FLAW_CUT : FLAW_TAIL;
+    FOR_EACH (const DigestFlaw, flaw, volume->flaws)
+        add_flaw(scan, flaw->kind == FLAW_TAIL ? unfinished : (FlawKind)flaw->kind, id,
+                 flaw->offset, flaw->length);
+    if (volume->flaws.count || volume->facts.marked)
+        return;
+    if (volume->facts.used_bytes && expects_marker)
+        add_flaw(scan, unfinished, id, volume->facts.used_bytes, 0);
+    else if (!volume->facts.used_bytes && (is_finished || (expects_marker && volume->file.bytes)))
+        add_flaw(scan, volume->file.bytes ? FLAW_UNREADABLE : FLAW_CUT, id, 0, volume->file.bytes);
+}
+
+static size_t count_of(Flaws flaws, FlawKind kind, const Flaw **first)
+{
+    size_t count = 0;
+    FOR_EACH (const Flaw, flaw, flaws)
+        if (flaw->kind == kind && !count++)
+            *first = flaw;
+    return count;
+}
+
+/* One torn write can leave stray bytes too, so by themselves they must be in several files. */
+static void find_two_writers(StoreScan *scan)
+{
+    Arena *arena = shared_arena(scan);
+    const Flaw *first = NULL;
+    size_t overwritten = count_of(scan->damage, FLAW_OVERWRITTEN, &first);
+    if (overwritten)
+        *ARRAY_PUSH(arena, scan->two_writers) = arena_printf(
+            arena, "writes overlap in %s, the first in db-%" PRId64 ".log at %" PRId64,
+            format_plural(arena, (Number)overwritten, "place"), first->file, first->offset);
+    size_t leftovers = count_of(scan->remarks, FLAW_LEFTOVER, &first);
+    if (leftovers > (overwritten ? 0 : 1))
+        *ARRAY_PUSH(arena, scan->two_writers) = arena_printf(
+            arena, "a longer write shows behind the end marker of %s, the first db-%" PRId64 ".log",
+            format_plural(arena, (Number)leftovers, "file"), first->file);
+}
+
+void soundness_assess(StoreScan *scan, const Shelf *shelf, const KahaIndex *index)
+{
+    Arena *arena = shared_arena(scan);
+    size_t head = shelf_head(shelf);
+    bool marked = false;
+    for (size_t i = 0; i < shelf->volumes.count; i++) {
+        const Volume *volume = &shelf->volumes.items[i];
+        bool was_written =
+            index && index->checkpoint && volume->file.id <= spot_file(index->checkpoint);
+        assess_volume(scan, volume,
+                      i < head ||
+                          (was_written && !volume->facts.used_bytes && !volume->flaws.count),
+                      marked || shelf->volumes.count == 1);
+        marked |= volume->facts.marked;
+        FOR_EACH (const StoreOpening, opening, volume->openings)
+            *ARRAY_PUSH(arena, scan->openings) =
+                (StoreOpening){opening->file, opening->offset, arena_strdup(arena, opening->date)};
+    }
+    find_two_writers(scan);
+    if (scan->damage.count)
+        scan->rebuild_problem =
+            arena_printf(arena, "a replay stops at damage, or loads it unchecked (%s)",
+                         scan->damage.items[0].text);
+}
+
+static int compare_to_flaw(const void *key, const void *item)
+{
+    const Flaw *flaw = item;
+    Spot spot = *(const Spot *)key, start = spot_at(flaw->file, flaw->offset);
+    Spot end = flaw->kind == FLAW_CUT ? spot_at(flaw->file + 1, 0) : start + (Spot)flaw->length;
+    return (spot >= end) - (spot < start);
+}
+
+bool soundness_is_damaged(const StoreScan *scan, Spot spot)
+{
+    return FIND(&spot, scan->damage, compare_to_flaw) != NULL;
+}
+
+bool soundness_trusts_ack_map(const Shelf *shelf, const KahaIndex *index)
+{
+    const Volume *map = shelf_ack_map(shelf);
+    if (!map)
+        return false;
+    if (index)
+        return index->version >= PRUNES_ACK_MAP &&
+               index->ack_map <= spot_at(map->file.id, map->facts.last_ack_map);
+    for (const Volume *later = map; later < shelf->volumes.items + shelf->volumes.count; later++)
+        if (later->flaws.count || !later->facts.marked)
+            return false;
+    return true;
+}
+
+static const char *describe_missing(Arena *arena, const MissingFile *file)
+{
+    const char *witness = file->messages
+                              ? arena_printf(arena, "the index has %s in it",
+                                             format_plural(arena, file->messages, "message"))
+                          : file->by_index ? "the index refers to it"
+                                           : "the broker's map of acks refers to it";
+    return arena_printf(arena, "db-%" PRId64 ".log is missing: %s", file->id, witness);
+}
+
+void soundness_add_missing(StoreScan *scan, const Shelf *shelf, MissingFiles missing)
+{
+    Arena *arena = shared_arena(scan);
+    SORT(missing, spot_compare);
+    FOR_EACH (MissingFile, file, missing) {
+        MissingFile *next = file + 1;
+        if (next < missing.items + missing.count && next->id == file->id) {
+            next->messages += file->messages;
+            next->by_index |= file->by_index;
+        } else if (!shelf_saw(shelf, file->id)) {
+            *ARRAY_PUSH(arena, scan->damage) =
+                (Flaw){FLAW_MISSING, file->id, UNKNOWN, UNKNOWN, describe_missing(arena, file)};
+        }
+    }
+}

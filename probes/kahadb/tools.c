@@ -1,0 +1,42 @@
+#include "probes/kahadb/tools.h"
+
+#include <search.h>
+#include <string.h>
+
+int name_compare(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void *tree_find(const NameTree *tree, const char *name)
+{
+    void **node = tfind(&name, &tree->root, name_compare);
+    return node ? *node : NULL;
+}
+
+void tree_add(NameTree *tree, void *thing)
+{
+    if (!tsearch(thing, &tree->root, name_compare))
+        fatal("out of memory");
+}
+
+void tree_remove(NameTree *tree, const void *thing)
+{
+    tdelete(thing, &tree->root, name_compare);
+}
+
+void *tree_any(const NameTree *tree)
+{
+    return tree->root ? *(void **)tree->root : NULL;
+}
+
+static void keep(void *thing)
+{
+    (void)thing;
+}
+
+void tree_forget(NameTree *tree)
+{
+    tdestroy(tree->root, keep);
+    tree->root = NULL;
+}

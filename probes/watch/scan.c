@@ -1,0 +1,112 @@
+#include "probes/watch/scan.h"
+
+#include "probes/base/path.h"
+#include "probes/base/shared.h"
+#include "probes/base/str.h"
+#include "probes/checks/case.h"
+#include "probes/checks/mkahadb.h"
+#include "probes/history/scan_notes.h"
+#include "probes/watch/job_kind.h"
+
+enum { TELL_EVERY = 100 };
+
+typedef struct {
+    const JobContext *context;
+    Millis told_at;
+} Teller;
+
+KahaSource *scan_source(const Links *links, const Observations *seen, KahaPace pace, Error *error)
+{
+    const ProcessTable *table = seen->table;
+    const char *broker = links->config->name;
+    if (!links->ssh)
+        error_set(error, ERROR_FAILED, "the journals are read over SSH; set `ssh` for %s", broker);
+    else if (!table || table->reading.error.kind)
+        error_set(error, ERROR_UNREACHABLE, "the host of %s cannot be seen: %s", broker,
+                  table ? table->reading.error.text : "it has not answered yet");
+    else
+        return kaha_source_ssh(links->ssh, table->own ? table->own->pid : UNKNOWN, table->sudo_user,
+                               pace);
+    return NULL;
+}
+
+static const char *index_folder_of(Arena *arena, const BrokerXml *xml, const Store *store)
+{
+    if (store->kind == STORE_KAHADB)
+        return xml->index;
+    FOR_EACH (const StoreFilter, filter, xml->filters) {
+        if (filter->per_destination && store->kind == STORE_PER_DESTINATION && filter->index)
+            return path_resolve(arena, filter->index, store->directory);
+        if (str_equal(mkahadb_name(filter->kind, filter->pattern).text, store->directory))
+            return filter->index;
+    }
+    return NULL;
+}
+
+Ledger *scan_store(KahaSource *source, const Snapshot *snapshot, const Observations *seen,
+                   const Store *store, Error *error)
+{
+    if (store->kind == STORE_SCHEDULER) {
+        error_set(error, ERROR_FAILED,
+                  "the scheduler's store has jobs, which amqtop does not read");
+        return NULL;
+    }
+    Arena *arena = arena_new();
+    const Installation *installation = seen->table ? seen->table->installation : NULL;
+    KahaStore place = {store->directory, .path = store->path};
+    if (installation)
+        place.index_folder = index_folder_of(arena, &installation->xml, store);
+    if (store->kind != STORE_KAHADB)
+        place.tx_store = path_resolve(arena, observed_store(seen), "txStore");
+    LedgerOptions options = {snapshot->pair, snapshot->contested == YES};
+    Ledger *ledger = ledger_scan(source, &place, options, error);
+    arena_free(arena);
+    return ledger;
+}
+
+static void tell(void *context, Number done, Number total)
+{
+    Teller *teller = context;
+    if (clock_now() - teller->told_at < TELL_EVERY)
+        return;
+    teller->told_at = clock_now();
+    ScanProgress *progress = SHARED_NEW(ScanProgress);
+    progress->done = done;
+    progress->total = total;
+    job_publish(teller->context, progress);
+}
+
+static const StoreScan *scan_requested(const JobContext *context, const Observations *seen,
+                                       Error *error)
+{
+    JobRequest request = context->request;
+    const Store *store = catalog_store(context->snapshot->catalog, request.broker, request.subject);
+    if (!store) {
+        error_set(error, ERROR_FAILED, "the store is no longer listed; open it again from Stores");
+        return NULL;
+    }
+    KahaPace pace = {&context->cancel, context->board->pair->limits.journal_rate, tell,
+                     &(Teller){context, 0}};
+    KahaSource *source = scan_source(&context->links[request.broker], seen, pace, error);
+    Ledger *ledger = source ? scan_store(source, context->snapshot, seen, store, error) : NULL;
+    const StoreScan *scan = ledger ? shared_retain(ledger_result(ledger)) : NULL;
+    ledger_free(ledger);
+    kaha_source_free(source);
+    return scan;
+}
+
+static void run(const JobContext *context)
+{
+    job_publish(context, SHARED_NEW(ScanProgress));
+    Observations seen[PAIR_SIZE];
+    board_copy(context->board, seen);
+    ScanProgress *end = SHARED_NEW(ScanProgress);
+    end->scan =
+        shared_adopt(end, scan_requested(context, &seen[context->request.broker], &end->error));
+    observations_release(seen);
+    if (end->scan)
+        board_note_scans(context->board, scan_notes_add(context->snapshot->pair, end->scan));
+    job_publish(context, end);
+}
+
+const JobKind JOB_SCAN = {run};

@@ -1,0 +1,16 @@
+/* Scans a store of the pair, for a job or an action. */
+#ifndef AMQTOP_WATCH_SCAN_H
+#define AMQTOP_WATCH_SCAN_H
+
+#include "probes/kahadb/ledger.h"
+#include "probes/model/snapshot.h"
+#include "probes/watch/worker.h"
+
+/* The files of a broker's host, as its process sees them; or NULL. The caller frees it. */
+KahaSource *scan_source(const Links *links, const Observations *seen, KahaPace pace, Error *error);
+
+/* `seen` is of the store's broker. The caller frees the ledger, which is NULL on failure. */
+Ledger *scan_store(KahaSource *source, const Snapshot *snapshot, const Observations *seen,
+                   const Store *store, Error *error);
+
+#endif

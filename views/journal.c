@@ -1,0 +1,284 @@
+/* A store's destinations and subscriptions, by the journal files that they hold. */
+#include "views/journal.h"
+
+#include <math.h>
+
+#include "probes/base/str.h"
+#include "views/figures.h"
+
+enum { MOST_LISTED = 20, GAUGE_WIDTH = 30, LINES_A_MAP_LINE = 8, EVERY_FILE = -1 };
+
+/* The first row stands for the whole store, and has no tenant. */
+typedef struct {
+    const StoreScan *scan;
+    const Tenant *tenant;
+} TenantRow;
+
+const StoreScan *journal_scan_of(const Scene *scene)
+{
+    const ScanProgress *progress = scene->job_value;
+    return progress ? progress->scan : NULL;
+}
+
+static const Tenant *tenant_of(const void *row)
+{
+    return ((const TenantRow *)row)->tenant;
+}
+
+static const StoreScan *scan_of(const void *row)
+{
+    return ((const TenantRow *)row)->scan;
+}
+
+static Value letter(const Scene *scene, const void *row)
+{
+    const Tenant *tenant = tenant_of(row);
+    if (!tenant || !tenant->files_held || tenant->kind == TENANT_TOPIC)
+        return value_text("", STYLE_TEXT);
+    char sign = journal_letter(scan_of(row), tenant->name);
+    return value_text(arena_printf(scene->arena, "%c", sign), journal_letter_style(sign));
+}
+
+static Value name(const Scene *scene, const void *row)
+{
+    (void)scene;
+    const Tenant *tenant = tenant_of(row);
+    return tenant ? value_text(tenant->name, STYLE_TEXT) : value_text("every file", STYLE_LABEL);
+}
+
+static Value pending(const Scene *scene, const void *row)
+{
+    (void)scene;
+    return tenant_of(row) ? value_count(tenant_of(row)->pending) : value_none();
+}
+
+static Value oldest(const Scene *scene, const void *row)
+{
+    const Tenant *tenant = tenant_of(row);
+    if (!tenant || !tenant->pending)
+        return value_none();
+    return value_figure(figures_age(scene, tenant->oldest), STYLE_TEXT);
+}
+
+static Value holds(const Scene *scene, const void *row)
+{
+    (void)scene;
+    return value_count(tenant_of(row) ? tenant_of(row)->files_held
+                                      : (Number)scan_of(row)->files.count);
+}
+
+static Value frees(const Scene *scene, const void *row)
+{
+    (void)scene;
+    return tenant_of(row) ? value_figure((double)tenant_of(row)->frees_files, STYLE_GOOD)
+                          : value_none();
+}
+
+static Value size(const Scene *scene, const void *row)
+{
+    (void)scene;
+    return tenant_of(row) ? value_count(tenant_of(row)->bytes) : value_none();
+}
+
+static Value acks(const Scene *scene, const void *row)
+{
+    (void)scene;
+    return tenant_of(row) ? value_count(tenant_of(row)->ack_bytes) : value_none();
+}
+
+static const Column COLUMNS[] = {
+    {"MAP", COLUMN_TEXT, 3, 0, letter, NULL,
+     "Its letter in the map; in lower case, acks that it keeps"},
+    {"HOLDER", COLUMN_NAME, 28, 0, name, NULL, "A queue, a topic, or a durable subscription"},
+    {"PENDING", COLUMN_FIGURE, 9, 1, pending, format_count, "Its messages in the store"},
+    {"OLDEST", COLUMN_FIGURE, 8, 2, oldest, format_duration, "The age of the oldest"},
+    {"HOLDS", COLUMN_FIGURE, 6, 0, holds, format_count,
+     "Files with its messages or its record, and those whose acks they keep"},
+    {"FREES", COLUMN_FIGURE, 6, 0, frees, format_count,
+     "Files that would go if it alone were emptied, or the subscription removed"},
+    {"SIZE", COLUMN_FIGURE, 8, 4, size, format_bytes, "Bytes of its messages"},
+    {"ACKS", COLUMN_FIGURE, 8, 3, acks, format_bytes, "Bytes that emptying it would write"},
+};
+
+static void add_row(const Scene *scene, Rows *rows, const Tenant *tenant)
+{
+    TenantRow *row = ARENA_NEW(scene->arena, TenantRow);
+    *row = (TenantRow){journal_scan_of(scene), tenant};
+    *ARRAY_PUSH(scene->arena, *rows) = row;
+}
+
+static Rows rows(const Scene *scene)
+{
+    Rows found = {0};
+    const StoreScan *scan = journal_scan_of(scene);
+    if (!scan)
+        return found;
+    add_row(scene, &found, NULL);
+    FOR_EACH (const Tenant, tenant, scan->tenants)
+        add_row(scene, &found, tenant);
+    return found;
+}
+
+static Identity identity(const void *row)
+{
+    const Tenant *tenant = tenant_of(row);
+    return tenant ? (Identity){tenant->name, tenant->name, .kind = (int)tenant->kind}
+                  : (Identity){"every file", .kind = EVERY_FILE};
+}
+
+/* The label goes beside the first of a list. */
+static void add_listed(Panel *panel, const char *label, bool first, Style style, const char *text)
+{
+    panel_text(panel, first ? label : "", style, text);
+}
+
+static void add_flaws(Panel *panel, const char *label, Style style, Flaws flaws)
+{
+    FOR_EACH (const Flaw, flaw, flaws)
+        add_listed(panel, label, flaw == flaws.items, style, flaw->text);
+}
+
+static void add_transactions(Panel *panel, const StoreScan *scan)
+{
+    Arena *arena = panel->arena;
+    FOR_EACH (const OpenTransaction, it, scan->transactions)
+        add_listed(panel, "transactions", it == scan->transactions.items, STYLE_WARNING,
+                   arena_printf(arena, "%s, %s with %s and %s, in db-%lld to db-%lld", it->name,
+                                it->prepared ? "prepared" : "open",
+                                format_plural(arena, it->adds, "message"),
+                                format_plural(arena, it->acks, "ack"), (long long)it->first_file,
+                                (long long)it->last_file));
+}
+
+static void add_openings(Panel *panel, const StoreScan *scan)
+{
+    size_t count = scan->openings.count;
+    for (size_t i = 0; i < count && i < MOST_LISTED; i++) {
+        const StoreOpening *opening = &scan->openings.items[count - 1 - i];
+        add_listed(
+            panel, "opened", !i, STYLE_TEXT,
+            arena_printf(panel->arena, "%s, in db-%lld", opening->date, (long long)opening->file));
+    }
+    if (count > MOST_LISTED)
+        panel_text(panel, "", STYLE_LABEL,
+                   arena_printf(panel->arena, "and %zu times before", count - MOST_LISTED));
+}
+
+void journal_add_facts(Panel *panel, const StoreScan *scan)
+{
+    panel_text(panel, "path", STYLE_TEXT, scan->path);
+    if (!scan->damage.count)
+        panel_text(panel, "damage", STYLE_GOOD, "none");
+    add_flaws(panel, "damage", STYLE_CRITICAL, scan->damage);
+    FOR_EACH (const char *, sign, scan->two_writers)
+        add_listed(panel, "two writers?", sign == scan->two_writers.items, STYLE_CRITICAL, *sign);
+    add_flaws(panel, "remarks", STYLE_WARNING, scan->remarks);
+    if (scan->index_problem)
+        panel_text(
+            panel, "index", STYLE_UNKNOWN,
+            arena_printf(panel->arena,
+                         "not compared, so deleted queues may show and missing files not: %s",
+                         scan->index_problem));
+    add_transactions(panel, scan);
+    FOR_EACH (const RebuildChange, change, scan->rebuild_changes)
+        add_listed(panel, "on a rebuild", change == scan->rebuild_changes.items, STYLE_LABEL,
+                   change->text);
+    add_openings(panel, scan);
+    panel_text(panel, "scan", STYLE_LABEL,
+               arena_printf(panel->arena, "read %s; %s from the cache",
+                            format_bytes(panel->arena, (double)scan->bytes_read),
+                            format_plural(panel->arena, scan->files_cached, "file")));
+}
+
+static void detail(const Scene *scene, const void *row, Panel *panel)
+{
+    const Tenant *tenant = tenant_of(row);
+    if (!tenant) {
+        journal_add_facts(panel, scan_of(row));
+        return;
+    }
+    Arena *arena = scene->arena;
+    if (tenant->topic)
+        panel_text(panel, "topic", STYLE_TEXT, tenant->topic);
+    panel_count(panel, "pending", tenant->pending);
+    panel_figure(panel, "size", format_bytes, (double)tenant->bytes);
+    if (tenant->pending)
+        panel_text(panel, "oldest", STYLE_TEXT,
+                   known(tenant->oldest) ? format_date(arena, tenant->oldest) : NULL);
+    panel_text(panel, "holds", STYLE_TEXT, format_plural(arena, tenant->files_held, "file"));
+    panel_text(panel, "frees", STYLE_TEXT,
+               arena_printf(arena, "%s if it alone is %s",
+                            format_plural(arena, tenant->frees_files, "file"),
+                            tenant->kind == TENANT_SUBSCRIPTION ? "removed" : "emptied"));
+    if (tenant->ack_bytes)
+        panel_text(panel, "writes", STYLE_TEXT,
+                   arena_printf(arena, "about %s of acks in doing so",
+                                format_bytes(arena, (double)tenant->ack_bytes)));
+}
+
+static void note_progress(const Scene *scene, Page *page, const ScanProgress *progress)
+{
+    Arena *arena = scene->arena;
+    Line line = line_of(arena, STYLE_LABEL, "Reading the journals; Esc cancels. ");
+    if (progress && progress->total) {
+        line_append(arena, &line,
+                    figures_usage(arena, 100.0 * (double)progress->done / (double)progress->total,
+                                  GAUGE_WIDTH));
+        FOR_EACH (Span, span, line) /* a gauge of usage turns red as it fills */
+            span->style =
+                span->style == STYLE_FAINT || span == line.items ? span->style : STYLE_ACCENT;
+        line_printf(arena, &line, STYLE_LABEL, " of %s",
+                    format_bytes(arena, (double)progress->total));
+    }
+    lines_add(arena, &page->notes, line);
+}
+
+void journal_note_state(const Scene *scene, Page *page)
+{
+    Arena *arena = scene->arena;
+    const ScanProgress *progress = scene->job_value;
+    const StoreScan *scan = journal_scan_of(scene);
+    if (progress && progress->error.kind)
+        page_note(scene, page, STYLE_UNKNOWN, progress->error.text);
+    else if (!scan)
+        note_progress(scene, page, progress);
+    if (!scan || !scene->height)
+        return;
+    line_printf(arena, &page->summary, STYLE_LABEL, "scanned %s ago",
+                format_duration(arena, fmax(figures_age(scene, scan->scanned_at), 0)));
+    if (scan->damage.count)
+        page_note(scene, page, STYLE_CRITICAL,
+                  arena_printf(arena, "Damaged in %s%s; %s",
+                               format_plural(arena, (Number)scan->damage.count, "place"),
+                               scan->two_writers.count ? ", as by two writers" : "",
+                               scan->damage.items[0].text));
+}
+
+static void page(const Scene *scene, Page *page)
+{
+    const StoreScan *scan = journal_scan_of(scene);
+    journal_note_state(scene, page);
+    if (scan && scene->height)
+        *ARRAY_PUSH(scene->arena, page->panels) =
+            journal_map(scene, scan, scene->height / LINES_A_MAP_LINE + 1);
+}
+
+static JobRequest job(const Scene *scene)
+{
+    return (JobRequest){&JOB_SCAN, scene->subject.broker, scene->subject.qualifier};
+}
+
+const View VIEW_JOURNAL = {
+    .name = "Journal",
+    .title = "Holders",
+    .help = "What keeps the store's journal files, one character each in the map. Enter lists a "
+            "holder's files; d on every file has the damage and the openings; r scans again.",
+    .page = page,
+    VIEW_COLUMNS(COLUMNS),
+    .sort = 4,
+    .rows = rows,
+    .identity = identity,
+    .detail = detail,
+    .job = job,
+    .child = &VIEW_JOURNAL_FILES,
+};
