@@ -26,15 +26,15 @@ Number grip_unpaged(const QueueGrip *grip)
     return gauge->in_flight > 0 ? number_add(gauge->depth, -gauge->in_flight) : gauge->depth;
 }
 
-static Number beyond_arrivals(const QueueGrip *grip, Number count)
+static Number beyond_arrivals(const QueueGrip *grip, Number mark, Number count)
 {
-    Number arrivals = grip_arrivals(grip, grip->mark);
+    Number arrivals = grip_arrivals(grip, mark);
     return !known(count) ? UNKNOWN : count > arrivals ? count - arrivals : 0;
 }
 
 Number grip_unseen(const QueueGrip *grip)
 {
-    return beyond_arrivals(grip, grip_unpaged(grip));
+    return beyond_arrivals(grip, grip->mark, grip_unpaged(grip));
 }
 
 /* Newcomers overtake by priority, and where persistent and other messages take turns. That matters
@@ -49,8 +49,9 @@ bool grip_bound_unseen(QueueGrip *grip, Number *unseen)
     if (!grip_count(grip, "JMSDeliveryMode = 'NON_PERSISTENT'", 1, &fleeting))
         return false;
     if (gauge->prioritized == YES || (fleeting && gauge->stored_bytes > 0)) {
-        Number old = beyond_arrivals(grip, gauge->depth);
-        *unseen = old < gauge->unpaged ? old : gauge->unpaged;
+        Number old = beyond_arrivals(grip, grip->early_mark, gauge->depth);
+        if (old > *unseen)
+            *unseen = old < gauge->unpaged ? old : gauge->unpaged;
     }
     return true;
 }

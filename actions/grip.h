@@ -12,7 +12,9 @@ typedef struct {
     OpenWire *client;
     const char *fence; /* see queue_fence() */
     QueueGauge gauge;  /* the latest */
-    Number mark;       /* its count of enqueued messages, after which all are newcomers */
+    /* Its count of enqueued messages shortly before and after the instant from which they are
+     * newcomers. */
+    Number early_mark, mark;
 } QueueGrip;
 
 /* Reads the gauge again, and what follows goes by it. */

@@ -5,6 +5,7 @@
 #include "actions/guards.h"
 #include "actions/purge_outright.h"
 #include "actions/queue_guards.h"
+#include "actions/reclaim.h"
 #include "actions/sift.h"
 #include "actions/transport.h"
 #include "probes/base/format.h"
@@ -21,6 +22,7 @@ typedef struct {
     Backup backup;
     Taker taker;
     Outrights outright; /* in place of the three above */
+    Reclaim reclaim;
 } Purge;
 
 static bool is_outright(const Task *task)
@@ -122,6 +124,21 @@ static bool plan_with_backup(Task *task, Purge *purge)
     return backup_plan(task, subject, bytes, &purge->backup);
 }
 
+static void plan_reclaim(Task *task, Purge *purge, const Managed *broker)
+{
+    const SiftFilter *filter = &purge->filter;
+    Emptying emptying = {
+        .first = known(filter->most) && !filter->selector ? filter->most : 0,
+        .sent_before = known(filter->older_than) ? clock_wall() - filter->older_than : 0,
+        .at_most = filter->selector != NULL,
+    };
+    FOR_EACH (const Operand, queue, task->request->operands) {
+        emptying.tenant = jms_destination_text(task->arena, jms_queue(queue->name));
+        reclaim_forecast(task, &purge->reclaim, NULL, emptying);
+    }
+    reclaim_plan(task, &purge->reclaim, broker);
+}
+
 static bool plan(Task *task)
 {
     Purge *purge = task->state;
@@ -129,6 +146,7 @@ static bool plan(Task *task)
     if (!broker || !(is_outright(task) ? outright_plan(task, broker, &purge->outright)
                                        : plan_with_backup(task, purge)))
         return false;
+    plan_reclaim(task, purge, broker);
     if (!is_outright(task))
         sifts_plan_check(task, &purge->sifts);
     return true;
@@ -142,6 +160,7 @@ static void report(Task *task)
     else
         sifts_report(task, &purge->sifts, "removed");
     backup_report(task, &purge->backup);
+    reclaim_report(task, &purge->reclaim);
 }
 
 /* The broker's own purge needs no client. */

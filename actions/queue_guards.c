@@ -9,7 +9,7 @@
 #include "probes/checks/mkahadb.h"
 #include "probes/openwire/jms.h"
 
-enum { SMALL_GROWTH = 50, SAME_MOMENT = 3 * SECOND };
+enum { SMALL_GROWTH = 50, SAME_MOMENT = 10 * SECOND };
 
 static const Destination *row_in(Task *task, const Sight *sight, const Operand *queue)
 {

@@ -1,7 +1,6 @@
 #include "actions/selector.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "probes/base/buf.h"
 #include "probes/base/str.h"
@@ -32,14 +31,12 @@ const char *selector_taken_in_by(Arena *arena, WallTime time)
     return arena_printf(arena, "JMSActiveMQBrokerInTime <= %" PRId64, time);
 }
 
-/* A comment runs to the end of its line, and must not take the bracket with it. */
 static const char *bracketed(Arena *arena, const char *selector, const char **prefix)
 {
     const char *rest = str_after(selector, CONVERT);
     if (rest)
         *prefix = CONVERT;
-    return arena_printf(arena, "(%s%s)", rest ? rest : selector,
-                        strstr(selector, "--") ? "\n" : "");
+    return arena_printf(arena, "(%s)", rest ? rest : selector);
 }
 
 const char *selector_and(Arena *arena, const char *first, const char *second)

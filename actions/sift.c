@@ -183,6 +183,7 @@ bool sift_run(Sift *sift, const Taker *taker)
     WallTime cutoff = UNKNOWN;
     if (!grip_measure(grip) || !grip_read_clock(grip, grip->task->confirmed_at, &cutoff))
         return false;
+    grip->early_mark = grip->queue.row->enqueued;
     grip->mark = grip->gauge.enqueued;
     sift->before = grip->gauge.depth;
     Number all = is_choosy(sift) ? UNKNOWN : sift->before;

@@ -41,6 +41,8 @@ const char *turn_obstacle(const QueueGauge *gauge)
         return "the site's Jolokia policy denies cursorSize() (403); its owner can allow it";
     if (!known(gauge->unpaged) || !known(gauge->enqueued))
         return "the broker keeps no count of it; turn its statistics on";
+    if (gauge->flow_control == UNSEEN)
+        return "its ProducerFlowControl cannot be read; allow that in jolokia-access.xml";
     if (gauge->paused == YES)
         return "it is paused; resume it";
     if (gauge->consumers > 0)
@@ -194,6 +196,7 @@ static bool turn_to(QueueGrip *grip, Sweep *matches, Seam seam, bool in_order, T
 bool turn_queue(QueueGrip *grip, Sweep *matches, TurnTally *tally)
 {
     Seam seam = {.flow_control = grip->gauge.flow_control == YES};
+    Number early_mark = grip->gauge.enqueued;
     if (!grip_read_clock(grip, clock_wall(), &seam.horizon))
         return false;
     if (!known(seam.horizon))
@@ -201,6 +204,7 @@ bool turn_queue(QueueGrip *grip, Sweep *matches, TurnTally *tally)
     wait_for(-1, 0, deadline_in(TICK, NULL));
     if (!grip_measure(grip) || !write_seam(grip->task, grip->queue.name, seam))
         return false;
+    grip->early_mark = early_mark;
     grip->mark = grip->gauge.enqueued;
     return turn_to(grip, matches, seam, true, tally);
 }

@@ -6,7 +6,8 @@
 #include "probes/base/str.h"
 #include "probes/jolokia/login.h"
 
-enum { HTTP_UNAUTHORIZED = 401 };
+enum { HTTP_UNAUTHORIZED = 401, HTTP_TOO_MANY_REQUESTS = 429 };
+enum { PAUSE_FIRST = 20, PAUSE_MOST = 640 }; /* ms */
 
 Jolokia *jolokia_new(const BrokerConfig *config, Login *login, Ssh *ssh)
 {
@@ -65,11 +66,20 @@ static bool find_other_login(Call *call, Credential refused)
     return found;
 }
 
+/* Jetty's rate limit, which every tunnel shares, turns a request away before Jolokia sees it. So
+ * even a change may be sent again. */
+static bool wait_for_turn(const Call *call, Millis *pause)
+{
+    *pause = *pause ? *pause * 2 : PAUSE_FIRST;
+    return *pause <= PAUSE_MOST && *pause * 2 < deadline_left(call->deadline) &&
+           wait_for(-1, 0, deadline_in(*pause, call->deadline.cancel)) == WAIT_TIMEOUT;
+}
+
 bool call_post(Call *call, Bulk *bulk, size_t reply_limit)
 {
     Error *error = &call->reading->error;
     const char *body = bulk_finish(bulk);
-    for (;;) {
+    for (Millis pause = 0;;) {
         Credential login = current_login(call);
         HttpRequest request = {.body = body,
                                .user = login.user,
@@ -78,6 +88,10 @@ bool call_post(Call *call, Bulk *bulk, size_t reply_limit)
                                .once = bulk->changes};
         HttpReply reply = {0};
         bool replied = http_post(call->jolokia->http, &request, &reply, call->deadline, error);
+        if (replied && reply.status == HTTP_TOO_MANY_REQUESTS && wait_for_turn(call, &pause)) {
+            buf_free(&reply.body);
+            continue;
+        }
         if (replied && reply.status != HTTP_UNAUTHORIZED)
             return bulk_take_reply(bulk, reply.status, &reply.body, error);
         buf_free(&reply.body);

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from contextlib import closing
 from http.client import HTTPConnection
 from typing import Any
@@ -15,6 +16,13 @@ PATH = "/api/jolokia"
 
 MBEAN_ESCAPES = str.maketrans({**dict.fromkeys(":,'\"", "_"), "?": "&qe;", "=": "&amp;",
                                "*": "&ast;"})
+
+# Jolokia 2.6 writes the hex digits a to f as : to ?, which is not JSON.
+ESCAPE = re.compile(r"\\(?:u00([01])([:-?])|.)")
+
+
+def _mend_escape(match: re.Match[str]) -> str:
+    return f"\\u00{match[1]}{ord(match[2]) - ord('0'):x}" if match[1] else match[0]
 
 
 class Jolokia:
@@ -61,7 +69,7 @@ class Jolokia:
             response = connection.getresponse()
             if response.status != 200:
                 raise LabError(f"Jolokia answered HTTP {response.status}")
-            return json.load(response)
+            return json.loads(ESCAPE.sub(_mend_escape, response.read().decode()))
 
     def _destination(self, kind: str, name: str) -> str:
         escaped = name.translate(MBEAN_ESCAPES)
