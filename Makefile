@@ -3,6 +3,7 @@
 # make demo       install what is missing, start a real broker pair, open the console on it
 # make test       install what is missing, run the tests under ASan and UBSan
 # make test-long  the slow tests, and the console under TSan
+# make test-compat  the end-to-end tests on newer ActiveMQs, fetched with Maven
 # make bench      measure against the aims in docs/development.md
 # make lint       check format, includes, C, shell and Python; `make format` mends the format
 
@@ -41,7 +42,7 @@ UNIT_PROGRAMS := $(UNITS:%.c=$(BUILD)/san/%)
 
 PYTEST = PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini tests/e2e -n 2 --dist loadfile
 
-.PHONY: all install uninstall deb demo test test-unit test-e2e test-long bench lint lint-all format clean
+.PHONY: all install uninstall deb demo test test-unit test-e2e test-long test-compat bench lint lint-all format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -123,6 +124,11 @@ test-long:
 	@$(MAKE) -s -j$(JOBS) $(BUILD)/san/amqtop $(BUILD)/tsan/amqtop
 	AMQTOP=$(BUILD)/san/amqtop $(PYTEST) -m long
 	AMQTOP=$(BUILD)/tsan/amqtop $(PYTEST) -m 'not long' -k console
+
+test-compat:
+	@tests/setup.sh compat
+	@$(MAKE) -s -j$(JOBS) $(BUILD)/san/amqtop
+	AMQTOP=$(BUILD)/san/amqtop tests/compat/run.sh env $(PYTEST) -m 'not long'
 
 bench:
 	@tests/setup.sh test

@@ -89,8 +89,12 @@ goal=${1:-test}
 case $goal in
 build) wanted=$build_packages ;;
 test) wanted="$build_packages $test_packages" ;;
+compat)
+    goal="test" wanted="$build_packages $test_packages"
+    command -v mvn >/dev/null || wanted="$wanted maven"
+    ;;
 lint) wanted="$build_packages $lint_packages" ;;
-*) die "usage: tests/setup.sh [build|test|lint]" ;;
+*) die "usage: tests/setup.sh [build|test|compat|lint]" ;;
 esac
 
 command -v dpkg-query >/dev/null ||

@@ -27,9 +27,17 @@ static void overwrite(char *text, const char *with)
         *text++ = *with++;
 }
 
+/* Jolokia 2.6 counts on from '9', so ESC is \u001; and cJSON would end the text there. */
+static void repair_last_digit(char *escape)
+{
+    if (str_starts(escape, "\\u00") && escape[4] && in_range(escape[5], ':', '?'))
+        escape[5] = "abcdef"[escape[5] - ':'];
+}
+
 /* Gives the length of the escape, or of the two that make a pair. */
 static size_t repair_escape(char *escape)
 {
+    repair_last_digit(escape);
     Number unit = escaped_unit(escape);
     if (in_range(unit, 0xd800, 0xdbff) &&
         in_range(escaped_unit(escape + ESCAPE_LENGTH), 0xdc00, 0xdfff))

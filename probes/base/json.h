@@ -8,7 +8,7 @@
 #include "probes/base/number.h"
 
 /* Mends, in place, what Java writes and cJSON cannot hold: \u0000 and half a surrogate pair become
- * U+FFFD, and a bare NaN or Infinity an empty string. */
+ * U+FFFD, a bare NaN or Infinity an empty string, and Jolokia 2.6's \u001; the \u001b it means. */
 void json_repair(char *text);
 
 /* One value, not yet parsed, within a longer NUL-terminated text; `start` is NULL for none. A tree

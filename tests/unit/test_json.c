@@ -22,6 +22,14 @@ static void assert_plain_ascii(const char *text)
         assert_true(*text == '\n' || (*text >= ' ' && *text <= '~'));
 }
 
+static void jolokias_hex_digits_are_repaired(void **state)
+{
+    (void)state;
+    cJSON *tree = repaired("{\"k\\u001;z\":\"a\\u001:\\u000?\\u0019:\\\\u001;\"}");
+    assert_string_equal(json_get_text(tree, "k\033z"), "a\032\017\031:\\u001;");
+    cJSON_Delete(tree);
+}
+
 static void what_java_writes_is_repaired(void **state)
 {
     (void)state;
@@ -141,6 +149,7 @@ static void status_tells_unread_from_empty(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(jolokias_hex_digits_are_repaired),
         cmocka_unit_test(what_java_writes_is_repaired),
         cmocka_unit_test(a_number_that_does_not_fit_is_unknown),
         cmocka_unit_test(a_walk_agrees_with_a_whole_parse),
