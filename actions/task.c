@@ -2,11 +2,12 @@
 #include <limits.h>
 #include <pwd.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "actions/inside.h"
 
-enum { LOOK_EVERY = 200, PROGRESS_EVERY = 100 };
+enum { SHORTEST_PAUSE = 300, LONGEST_PAUSE = SECOND, PROGRESS_EVERY = 100 };
 
 bool task_is_cancelled(Task *task)
 {
@@ -37,7 +38,6 @@ bool task_wait_until(Task *task, bool (*condition)(Task *task, void *argument), 
 {
     for (Millis began = clock_now(); !task_is_cancelled(task);) {
         bool last = clock_now() - began >= limit;
-        Deadline pause = task_deadline(task, LOOK_EVERY);
         if (!task_look(task, LOOK_ROLES))
             return false;
         if (condition(task, argument))
@@ -45,7 +45,9 @@ bool task_wait_until(Task *task, bool (*condition)(Task *task, void *argument), 
         if (last)
             return FAIL(&task->error, ERROR_TIMEOUT, "gave up waiting: %s",
                         task->now.snapshot->reason);
-        wait_for(-1, 0, pause);
+        /* Each look costs both hosts some processes, and what has taken long is in no hurry. */
+        Millis pause = MIN(SHORTEST_PAUSE + (clock_now() - began) / 8, LONGEST_PAUSE);
+        wait_for(-1, 0, task_deadline(task, pause));
     }
     return false;
 }

@@ -6,7 +6,7 @@
 #include "probes/checks/judge.h"
 #include "probes/watch/inside.h"
 
-enum { CHECK_EVERY = 15 };
+enum { CHECK_EVERY = 15, HURRY_EVERY = 300 };
 
 /* Each is past EVIDENCE_LIMIT, so what has not come by then no longer counts for a role. */
 static const Millis PATIENCE[] = {[LOOK_ROLES] = 15 * SECOND, [LOOK_LISTS] = 75 * SECOND};
@@ -93,18 +93,23 @@ static const struct {
     [PROBE_LISTING] = {has_listing, LOOK_LISTS}, [PROBE_INVENTORY] = {has_inventory, LOOK_LISTS},
 };
 
-/* Wakes each probe that is behind. True if none is. */
+/* True if no probe is behind. Waking one that is already at work would make it run twice, so each
+ * is woken only now and then. */
 static bool hurry(Board *board, const Observations *seen, const Snapshot *snapshot, LookDepth depth,
-                  Millis since)
+                  Millis since, Millis woken_at[PAIR_SIZE][PROBES])
 {
     bool fresh = true;
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         Wish wish = {&seen[i], &board->pair->brokers[i], snapshot->brokers[i].role, since};
-        for (Probe probe = 0; probe < PROBES; probe++)
-            if (PARTS[probe].depth <= depth && !PARTS[probe].is_fresh(&wish)) {
+        for (Probe probe = 0; probe < PROBES; probe++) {
+            if (PARTS[probe].depth > depth || PARTS[probe].is_fresh(&wish))
+                continue;
+            fresh = false;
+            if (snapshot->at - woken_at[i][probe] >= HURRY_EVERY) {
+                woken_at[i][probe] = snapshot->at;
                 bell_ring(board->wake[i][probe]);
-                fresh = false;
             }
+        }
     }
     return fresh;
 }
@@ -146,7 +151,7 @@ static bool is_operator_asked(Watch *watch)
 
 bool sight_take(Watch *watch, LookDepth depth, const Bell *cancel, Sight *sight)
 {
-    Millis since = clock_now(), waiting_since = since;
+    Millis since = clock_now(), waiting_since = since, woken_at[PAIR_SIZE][PROBES] = {0};
     do {
         Sight next;
         board_copy(&watch->board, next.seen);
@@ -154,8 +159,8 @@ bool sight_take(Watch *watch, LookDepth depth, const Bell *cancel, Sight *sight)
         next.snapshot = snapshot;
         if (is_operator_asked(watch))
             waiting_since = snapshot->at;
-        if ((hurry(&watch->board, next.seen, snapshot, depth, since) && snapshot->settled &&
-             has_timeline(watch)) ||
+        if ((hurry(&watch->board, next.seen, snapshot, depth, since, woken_at) &&
+             snapshot->settled && has_timeline(watch)) ||
             snapshot->at - waiting_since > PATIENCE[depth]) {
             if (depth == LOOK_LISTS)
                 drop_old_lists(next.seen, since);
