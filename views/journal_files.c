@@ -28,9 +28,9 @@ static const char *describe(Arena *arena, const FileHolder *holder)
         return arena_printf(arena, "transaction %s", holder->name);
     case HOLDER_ACK:
         return holder->cause == holder->acks_for
-                   ? arena_printf(arena, "acks for db-%lld, held by %s", (long long)holder->cause,
+                   ? arena_printf(arena, "acks for db-%lld: %s", (long long)holder->cause,
                                   holder->name)
-                   : arena_printf(arena, "acks for db-%lld, and so back to db-%lld, held by %s",
+                   : arena_printf(arena, "acks for db-%lld, back to db-%lld: %s",
                                   (long long)holder->acks_for, (long long)holder->cause,
                                   holder->name);
     case HOLDER_METADATA:

@@ -1,5 +1,6 @@
 /* `amqtop journal`, as text and as JSON. */
 #include "probes/base/json_out.h"
+#include "probes/base/shared.h"
 #include "views/journal.h"
 #include "views/print.h"
 
@@ -7,8 +8,8 @@ enum { MAP_LINES = 20 };
 
 static void print_store(Printer *printer, const ScanProgress *progress)
 {
-    Catalog nothing = {0};
-    Snapshot then = {.wall_at = progress->scan->scanned_at, .catalog = &nothing};
+    const Catalog *nothing = SHARED_NEW(Catalog);
+    Snapshot then = {.wall_at = progress->scan->scanned_at, .catalog = nothing};
     Scene scene = {arena_new(),           &VIEW_JOURNAL,    .snapshot = &then,      .live = &then,
                    .job_value = progress, .job_done = true, .width = printer->width};
     Panel map = journal_map(&scene, progress->scan, MAP_LINES),
@@ -23,6 +24,7 @@ static void print_store(Printer *printer, const ScanProgress *progress)
     print_table(printer, &scene, SIZE_MAX);
     print_panel(printer, &facts);
     arena_free(scene.arena);
+    shared_release(nothing);
 }
 
 void journal_print_text(FILE *out, const ScanProgress *const *stores, size_t count)

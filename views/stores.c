@@ -120,7 +120,7 @@ static Value held_by(const Scene *scene, const void *row)
         return value_text("not scanned", STYLE_FAINT);
     const char *queue = scan->holder ? str_after(scan->holder, "queue://") : NULL;
     return value_text(
-        arena_printf(scene->arena, "%s (%s ago)",
+        arena_printf(scene->arena, "%s (%s)",
                      queue          ? queue
                      : scan->holder ? scan->holder
                                     : "nothing",
@@ -143,7 +143,7 @@ static const Column COLUMNS[] = {
     {"DESTS", COLUMN_FIGURE, 6, 4, destinations, format_count, "Queues and topics that live in it"},
     {"MESSAGES", COLUMN_FIGURE, 9, 5, messages, format_count, "Messages in its queues"},
     {"HELD BY", COLUMN_TEXT, 16, 2, held_by, NULL,
-     "What holds the most journal files, by the latest scan. Enter scans."},
+     "What holds the most journal files, by the latest scan, and that scan's age"},
     {"FOLDER", COLUMN_NAME, 20, 8, directory, NULL, "Its folder, within the store's"},
 };
 

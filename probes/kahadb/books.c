@@ -7,11 +7,12 @@
 
 enum { FIRST_SLOTS = 1024 };
 
-void books_open(Books *books)
+void books_open(Books *books, size_t expected_postings)
 {
-    *books = (Books){.arena = arena_new(),
-                     .slots = xcalloc(FIRST_SLOTS, sizeof *books->slots),
-                     .slot_count = FIRST_SLOTS};
+    *books = (Books){.arena = arena_new(), .slot_count = FIRST_SLOTS};
+    while (books->slot_count / 2 <= expected_postings)
+        books->slot_count *= 2;
+    books->slots = xcalloc(books->slot_count, sizeof *books->slots);
 }
 
 void books_close(Books *books)

@@ -60,7 +60,7 @@ typedef struct {
     size_t slot_count;
 } Books;
 
-void books_open(Books *books);
+void books_open(Books *books, size_t expected_postings);
 void books_close(Books *books);
 
 /* Both make what is not there yet, as neither existing nor active. */

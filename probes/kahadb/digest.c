@@ -194,9 +194,11 @@ static bool describe(Digester *digester, const KahaRecord *record, Deed *deed)
     case KAHA_ADD:
     case KAHA_UPDATE:
         facts->last_add = deed->offset;
+        facts->adds++;
         deed->sent_at = sent_at(record->payload);
         return true;
     case KAHA_SUBSCRIPTION:
+        facts->retroactive_subscriptions += record->retroactive;
         deed->marks |= (record->payload.data ? DEED_SUBSCRIBES : 0) |
                        (record->retroactive ? DEED_RETROACTIVE : 0);
         return true;

@@ -45,7 +45,7 @@ typedef struct {
     uint32_t ack_map_read;    /* that one could be understood */
     uint32_t compacted_from;  /* a file's id, or 0 */
     uint32_t compacted_deeds; /* the first so many are copies from that file */
-    uint32_t names;
+    uint32_t names, adds, retroactive_subscriptions; /* how many it has */
 } DigestFacts;
 
 typedef enum {

@@ -113,12 +113,13 @@ static void add_ack_holder(const Reporter *reporter, size_t file)
             continue;
         if (!files[file].holders.count)
             reporter->cause[file] = cause;
-        const char *name =
-            files[cause].holders.count ? files[cause].holders.items[0].name : "other acks";
-        FileHolder *holder = add_holder(reporter, file, HOLDER_ACK, name);
+        FileHolder root = {.name = "other acks", .oldest = UNKNOWN};
+        if (files[cause].holders.count)
+            root = files[cause].holders.items[0];
+        FileHolder *holder = add_holder(reporter, file, HOLDER_ACK, root.name);
         holder->acks_for = files[*other].id;
         holder->cause = files[cause].id;
-        holder->oldest = files[cause].holders.items[0].oldest;
+        holder->oldest = root.oldest;
         return;
     }
 }

@@ -98,21 +98,31 @@ static bool is_marked_contested(const Scanner *scanner)
     return marked;
 }
 
-static bool keep_books(Scanner *scanner)
+static bool consult_index(Scanner *scanner)
 {
     Ledger *ledger = scanner->ledger;
-    if (is_tx_store(scanner->store))
-        return replay_run(&ledger->replay, &ledger->shelf, NULL, REPLAY_TX_STORE, scanner->error);
-    if (!rehearse_rebuild(scanner) || !replay_run(&ledger->replay, &ledger->shelf, scanner->index,
-                                                  REPLAY_HISTORY, scanner->error))
-        return false;
-    StoreScan *scan = ledger->scan;
+    const StoreScan *scan = ledger->scan;
     bool believed = !scanner->options.contested && !scan->damage.count &&
                     !scan->two_writers.count && !is_marked_contested(scanner);
     Reconciliation work = {&ledger->replay, &ledger->shelf,   scanner->index, scan,
                            believed,        &scanner->missing};
-    return (!scanner->index || reconcile(&work, scanner->error) || do_without_index(scanner)) &&
-           decide(scanner, &ledger->replay);
+    return reconcile(&work, scanner->error) || do_without_index(scanner);
+}
+
+static bool keep_books(Scanner *scanner)
+{
+    Replay *replay = &scanner->ledger->replay;
+    Shelf *shelf = &scanner->ledger->shelf;
+    if (is_tx_store(scanner->store))
+        return replay_run(replay, shelf, NULL, REPLAY_TX_STORE, scanner->error);
+    bool once = replay_modes_agree(shelf, scanner->index);
+    if ((!once && !rehearse_rebuild(scanner)) ||
+        !replay_run(replay, shelf, scanner->index, REPLAY_HISTORY, scanner->error) ||
+        !decide(scanner, replay))
+        return false;
+    if (once)
+        rebuild_note_replayed(&scanner->rebuild, shelf->arena, &replay->books);
+    return !scanner->index || consult_index(scanner);
 }
 
 static void note_ack_files(Scanner *scanner, const Digest *digest)

@@ -273,11 +273,32 @@ static void seat_unrecorded(Books *books, const Shelf *shelf, const KahaIndex *i
                     subscription->record, false);
 }
 
+static size_t count_adds(const Shelf *shelf)
+{
+    size_t adds = 0;
+    FOR_EACH (const Volume, volume, shelf->volumes)
+        adds += volume->facts.adds;
+    return adds;
+}
+
+bool replay_modes_agree(const Shelf *shelf, const KahaIndex *index)
+{
+    FOR_EACH (const Volume, volume, shelf->volumes)
+        if (volume->facts.compacted_from || volume->facts.retroactive_subscriptions)
+            return false;
+    for (size_t i = 0; index && i < index->destinations.count; i++)
+        FOR_EACH (const IndexedSubscription, subscription,
+                  index->destinations.items[i].subscriptions)
+            if (!shelf_saw(shelf, spot_file(subscription->record)))
+                return false;
+    return true;
+}
+
 bool replay_run(Replay *replay, const Shelf *shelf, const KahaIndex *index, ReplayMode mode,
                 Error *error)
 {
     *replay = (Replay){0};
-    books_open(&replay->books);
+    books_open(&replay->books, count_adds(shelf));
     Player player = {replay, mode, .checkpoint = index ? index->checkpoint : 0};
     const Volume *map = shelf_ack_map(shelf);
     if (map && map->facts.ack_map_read)

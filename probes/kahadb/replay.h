@@ -39,6 +39,9 @@ bool replay_run(Replay *replay, const Shelf *shelf, const KahaIndex *index, Repl
                 Error *error);
 void replay_free(Replay *replay);
 
+/* Whether the history and a rebuild are sure to leave the same messages. */
+bool replay_modes_agree(const Shelf *shelf, const KahaIndex *index);
+
 /* Commits the unfinished transactions that `tx_store` shows to have been decided, as the broker
  * does at its next start. */
 bool replay_decide(Replay *replay, const Shelf *tx_store, Error *error);

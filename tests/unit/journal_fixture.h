@@ -1,0 +1,31 @@
+/* Makes journal files in a folder of the test's own, apart from the product's writer. */
+#ifndef AMQTOP_TESTS_JOURNAL_FIXTURE_H
+#define AMQTOP_TESTS_JOURNAL_FIXTURE_H
+
+#include "probes/kahadb/record.h"
+
+/* What is NULL or 0 is left out. */
+typedef struct {
+    KahaCommand command;
+    const char *queue, *topic;
+    const char *id, *subscription, *payload;
+    int transaction;
+    bool spans_stores; /* the transaction is as mKahaDB writes it */
+    int rewritten_from;
+} Sketch;
+
+/* Adds a batch of one record, with a checksum. */
+void fixture_batch(Buf *file, Sketch sketch);
+
+/* For cmocka's groups: they make and remove the folder, and point XDG_STATE_HOME into it. */
+int fixture_begin(void **state);
+int fixture_end(void **state);
+
+const char *fixture_folder(const char *name); /* made if need be */
+const char *fixture_path(const char *folder, int id);
+void fixture_write(const char *folder, int id, const void *bytes, size_t length);
+
+/* Writes the batches and an end marker, and empties `file`. */
+void fixture_finish(const char *folder, int id, Buf *file);
+
+#endif
