@@ -1,0 +1,73 @@
+/* What the files of `repair` share. Those calls that give false set the task's error. */
+#ifndef AMQTOP_ACTIONS_REPAIR_H
+#define AMQTOP_ACTIONS_REPAIR_H
+
+#include "actions/containment.h"
+#include "actions/repair_ruling.h"
+#include "actions/store_files.h"
+
+/* The cause of the Containment in which a repair keeps its own browse and copy. */
+#define REPAIR_CAUSE "repair"
+
+typedef struct {
+    size_t survivor; /* the broker that is stopped last, and started */
+    StoreFiles files;
+    const char *folder; /* has before-stop/, new/ and old/ */
+    bool contested;
+    Strings disused; /* the stores that no filter leads to, which `files` leaves out */
+
+    /* The latest gathering. */
+    Docket *docket; /* NULL before the first */
+    Ruling ruling;
+    Strings sources; /* a sentence for each */
+    Strings unread;  /* those that could not be read, with the cause */
+    Strings kept;    /* the folders of the copies */
+    KahaSource *readers[PAIR_SIZE];
+
+    bool built;             /* `ruling` is what the new store was made from */
+    const char *unverified; /* why not, or NULL once it is verified */
+} Repair;
+
+/* Within the repair's folder. */
+const char *repair_path(Task *task, const char *name);
+
+/* Lists the store's files again, after anything that may have changed them. */
+bool repair_list_files(Task *task);
+
+/* repair_gather.c */
+
+typedef enum {
+    GATHER_FOR_PLAN,   /* with a browse of its own, which is not kept */
+    GATHER_STOPPED,    /* both brokers are down */
+    GATHER_AFTER_SWAP, /* the same again, from where the old files have gone */
+} Gathering;
+
+/* Reads every source, and makes the ruling. */
+bool repair_gather(Task *task, Gathering gathering);
+
+/* Saves the survivor's memory into a new record, if it serves. */
+bool repair_browse(Task *task, Containment *fresh);
+
+KahaSource *repair_reader(Task *task, size_t broker); /* or NULL */
+
+/* repair_build.c */
+
+bool repair_build(Task *task, void *unused);
+const char *repair_build_command(Task *task);
+
+/* Whether a broker has finished opening a store since the new one was built, by the latest listing.
+ */
+bool repair_was_opened(const Task *task);
+
+/* repair_check.c */
+
+/* Compares the broker's queues and subscriptions with the ruling, and sets `unverified`. */
+bool repair_compare(Task *task);
+
+/* repair_tell.c */
+
+void repair_tell_plan(Task *task);
+bool repair_save_report(Task *task);
+void repair_tell_result(Task *task);
+
+#endif

@@ -1,0 +1,248 @@
+/* All that the sources of a repair say about each message, without the messages themselves: ids,
+ * places and times. Nothing here does I/O, and the order in which sources are added is free. */
+#ifndef AMQTOP_ACTIONS_REPAIR_DOCKET_H
+#define AMQTOP_ACTIONS_REPAIR_DOCKET_H
+
+#include <stdlib.h>
+
+#include "probes/base/clock.h"
+#include "probes/kahadb/record.h"
+#include "probes/kahadb/source.h"
+#include "probes/model/mbeans.h"
+
+#define ORDER_OF(a, b) (((a) > (b)) - ((a) < (b)))
+#define SORT(array, compare) \
+    ((array).count ? qsort((array).items, (array).count, sizeof *(array).items, compare) : (void)0)
+
+/* A set of these says where something was found. */
+enum {
+    IN_STORE = 1 << 0,      /* as it is now */
+    IN_LAST_COPY = 1 << 1,  /* kept just before the repair stopped the survivor */
+    IN_FIRST_COPY = 1 << 2, /* kept by `contain`, before it saved either broker's memory */
+    IN_LATER_COPY = 1 << 3, /* kept by `contain` after that */
+    IN_SURVIVOR = 1 << 4,   /* its export, if it has served without a restart ever since */
+    IN_EXPORT = 1 << 5,     /* any export of a containment */
+    IN_FRESH = 1 << 6,      /* the fresh browse */
+    IN_CONTAINMENT = IN_FIRST_COPY | IN_LATER_COPY | IN_EXPORT,
+    IN_MEMORY = IN_EXPORT | IN_FRESH,
+};
+
+/* A journal file's number and an offset in it, as one number that sorts as a replay reads. */
+typedef uint64_t Spot;
+
+static inline Spot spot_at(uint32_t file, uint32_t offset)
+{
+    return (Spot)file << 32 | offset;
+}
+
+static inline uint32_t spot_file(Spot spot)
+{
+    return (uint32_t)(spot >> 32);
+}
+
+static inline uint32_t spot_offset(Spot spot)
+{
+    return (uint32_t)spot;
+}
+
+/* What interrupts the story that a store's journal tells. */
+typedef enum {
+    BREAK_DAMAGE,  /* bytes that are no intact batch, or a file that is missed */
+    BREAK_CLEANED, /* files that the broker's clean-up deleted */
+    BREAK_OPENING, /* a broker opened the store */
+} BreakKind;
+
+typedef struct {
+    BreakKind kind;
+    Spot spot;
+    Number bytes;       /* of damage; UNKNOWN for a whole file */
+    const char *reason; /* of damage */
+    unsigned found_in;
+} Break;
+
+/* One KahaDB, with every copy of it. */
+typedef struct {
+    const char *directory; /* "." for a plain KahaDB */
+    bool holds_outcomes;   /* it is mKahaDB's txStore */
+    ARRAY(Break) breaks;   /* sorted once the docket is closed */
+    ARRAY(uint32_t) files; /* the same, and then each is there once */
+    Number file_length;    /* of its longest journal file */
+} Volume;
+
+/* One journal file or one export. */
+typedef struct {
+    KahaFile file;  /* of an export, only the path, which is on this machine */
+    Volume *volume; /* NULL for an export */
+    size_t broker;  /* on whose host a journal file is */
+    unsigned found_in;
+    /* If ack compaction wrote it, its records count as the last of this older file; else 0. */
+    uint32_t rewrites;
+} Witness;
+
+typedef struct Lane Lane;
+typedef struct Mention Mention;
+
+/* How a queue or a subscription compares with the plan, once a broker has opened the new store. */
+typedef enum {
+    MATCH_UNCHECKED,
+    MATCH_DIFFERS,
+    MATCH_ABSENT,
+    MATCH_IN_USE, /* a subscription that is there, and whose count its traffic has blurred */
+    MATCH_EXACT,
+} MatchKind;
+
+typedef struct {
+    MatchKind kind;
+    Number opened_with; /* if it differs or is exact */
+} Match;
+
+/* A durable subscription to one topic. */
+typedef struct {
+    Lane *lane;
+    const char *key; /* CLIENT:NAME */
+    Wire info;       /* the SubscriptionInfo of its latest intact record, if there is one */
+    Spot info_spot;
+    ARRAY(Spot) subscribed; /* every such record */
+    Spot unsubscribed;      /* the last record that ends it, or 0 */
+    Spot first_ack;         /* or 0 */
+    bool retroactive;
+    Subscription listed; /* as a broker last listed it; `name` is NULL if none did */
+    unsigned listed_in;
+    unsigned exports_listing; /* 2 if both brokers had it */
+
+    /* The judgement. */
+    bool lives;
+    bool recreated;     /* no record says when it began */
+    bool may_be_older;  /* than its first record that is left */
+    Spot ended, begins; /* its last life but one, and this one; either may be 0 */
+    Number pending;
+    bool written; /* to the new journal */
+    Match match;
+} Durable;
+
+/* What becomes of one destination's messages. */
+typedef struct {
+    Number intact, from_copy, from_memory; /* these three are delivered */
+    Number doubtful;                       /* of those delivered */
+    Number acknowledged;
+    Number uncommitted, prepared;
+    Number lost, missing; /* named by a damaged record; and an estimate of the rest */
+} LaneCounts;
+
+/* A queue or a topic. */
+struct Lane {
+    DestinationKind kind;
+    const char *name;
+    Volume *volume; /* NULL while only memory has shown it */
+    bool prioritized;
+    bool maybe_deleted; /* the index lacks it, and no record that deletes it is left */
+    Spot removed;       /* the last record that deletes it, or 0 */
+    Spot last_used;     /* the last add or ack */
+    ARRAY(Durable *) durables;
+
+    unsigned listed_in;
+    unsigned partial_in;     /* the kinds of export that miss some of it, or may */
+    Number loser_depth;      /* at the containment; 0 if unknown */
+    bool loser_gave_some;    /* to consumers, or may have */
+    bool survivor_gave_some; /* the same */
+
+    /* The judgement. */
+    LaneCounts counts;
+    Match match;
+    /* While it is being made. */
+    const Mention *acked_later;
+    Number loser_may_have_had;
+};
+
+typedef enum {
+    ENDING_UNSEEN,
+    ENDING_PREPARED,
+    ENDING_ROLLED_BACK,
+    ENDING_COMMITTED, /* the greatest that any source shows stands */
+} DealEnding;
+
+/* A transaction, over all the stores that it wrote to. */
+typedef struct {
+    const char *name;
+    Wire prepare; /* that record, if it is real XA, whose outcome is its manager's to choose */
+    DealEnding ending;
+    Spot ended_at; /* in `ended_in` */
+    const Volume *ended_in;
+
+    /* The judgement. */
+    bool may_have_committed; /* no ending was seen, and one may have been overwritten */
+    bool disproved;
+    bool may_be_partial;
+    Number delivered;
+} Deal;
+
+typedef enum {
+    MENTION_ADD,
+    MENTION_UPDATE,
+    MENTION_ACK,
+    MENTION_HELD, /* in a broker's memory */
+    MENTION_TORN, /* an add that can still be named, in a damaged range */
+} MentionKind;
+
+/* One source's word on one message. There is one for each record, so it is kept small. */
+struct Mention {
+    const char *producer; /* with `sequence`, the id. Equal names have one address */
+    Number sequence;      /* UNKNOWN if the id has none: then `producer` is all of it */
+    Lane *lane;
+    const Witness *witness;
+    Deal *deal;         /* or NULL */
+    Durable *durable;   /* of a topic's ack */
+    WallTime sent_at;   /* or UNKNOWN */
+    uint32_t offset;    /* in a journal file; in an export, the message's number */
+    unsigned size : 28; /* about that of its record */
+    unsigned kind : 3;  /* a MentionKind */
+    bool moved : 1;     /* the broker moved it here under its old id, as to or from a DLQ */
+};
+
+typedef struct {
+    Arena *arena; /* holds all but `mentions` */
+    bool contested;
+    bool has_old_layout;  /* of a message, from before OpenWire 10 */
+    WallTime split_at;    /* when two brokers began to write, or UNKNOWN */
+    bool exported;        /* there was one containment, so each lane says how its exports went */
+    bool browsed;         /* the same for a fresh browse */
+    bool durables_listed; /* with that browse */
+
+    ARRAY(Volume *) volumes;
+    ARRAY(Witness *) witnesses;
+    ARRAY(Lane *) lanes;
+    ARRAY(Deal *) deals;
+    ARRAY(Mention) mentions;
+    size_t capacity;
+    void *index; /* of all that has a name */
+} Docket;
+
+Docket *docket_new(void);
+void docket_free(Docket *docket); /* takes NULL */
+
+/* Each finds the thing, or adds it. Texts are copied. */
+Volume *docket_volume(Docket *docket, const char *directory);
+Lane *docket_lane(Docket *docket, DestinationKind kind, const char *name);
+Durable *docket_durable(Docket *docket, Lane *lane, const char *key);
+Deal *docket_deal(Docket *docket, const char *name);
+
+Witness *docket_witness(Docket *docket, Witness witness);
+void docket_break(Docket *docket, Volume *volume, Break found);
+void docket_end_deal(Deal *deal, DealEnding ending, const Volume *volume, Spot spot);
+
+/* Fills in `producer` and `sequence` from the id. */
+void docket_mention(Docket *docket, const char *id, Mention mention);
+
+/* Once all is added. Sorts the mentions by producer, sequence, destination and place. */
+void docket_close(Docket *docket);
+
+Spot mention_spot(const Mention *mention); /* 0 for one from memory */
+char *mention_id(Arena *arena, const Mention *mention);
+char *lane_address(Arena *arena, const Lane *lane); /* queue://orders */
+int lane_compare(const Lane *a, const Lane *b);
+
+/* Of a closed docket: the first break past `spot` whose kind is in the set `kinds`, or NULL. */
+const Break *volume_next_break(const Volume *volume, Spot spot, unsigned kinds);
+bool volume_damaged_between(const Volume *volume, Spot after, Spot before);
+
+#endif

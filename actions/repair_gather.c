@@ -1,0 +1,358 @@
+/* Finds a repair's sources, and reads them all into a docket. */
+#include <string.h>
+#include <unistd.h>
+
+#include "actions/guards.h"
+#include "actions/journals.h"
+#include "actions/procedure.h"
+#include "actions/repair.h"
+#include "actions/repair_read.h"
+#include "actions/script.h"
+#include "probes/base/format.h"
+#include "probes/base/str.h"
+#include "probes/checks/mkahadb.h"
+
+enum { BROWSE_LIMIT = 2 * MINUTE };
+
+KahaSource *repair_reader(Task *task, size_t broker)
+{
+    Repair *repair = task->state;
+    if (!repair->readers[broker])
+        repair->readers[broker] = journals_source(task, broker, &task->error);
+    return repair->readers[broker];
+}
+
+/* Takes the task's error as a source that is missing. A guard decides whether that matters. */
+static void note_unread(Task *task, const char *what)
+{
+    Repair *repair = task->state;
+    const char *text =
+        arena_printf(task->arena, "%s could not be read: %s", what, task->error.text);
+    *ARRAY_PUSH(task->arena, repair->unread) = text;
+    *ARRAY_PUSH(task->arena, repair->sources) = text;
+    task->error = (Error){0};
+}
+
+/* Journals */
+
+/* Only the index can tell a missing file from one that was cleaned up, or knows of a deletion whose
+ * record was. */
+static bool consult_index(Task *task, const KahaStore *store, KahaSource *source)
+{
+    Repair *repair = task->state;
+    LedgerOptions options = {.pair = task->pair->name};
+    Ledger *ledger = ledger_scan(source, store, options, &task->error);
+    if (!ledger)
+        return false;
+    const StoreScan *scan = ledger_result(ledger);
+
+    FOR_EACH (const Flaw, flaw, scan->damage)
+        if (flaw->kind == FLAW_MISSING)
+            docket_break(repair->docket, docket_volume(repair->docket, store->directory),
+                         (Break){BREAK_DAMAGE, spot_at((uint32_t)flaw->file, 0), UNKNOWN,
+                                 "the file is missing", IN_STORE});
+    FOR_EACH (const RebuildChange, change, scan->rebuild_changes)
+        if (change->kind == TENANT_QUEUE && !known(change->now))
+            docket_lane(repair->docket, DESTINATION_QUEUE, str_after(change->name, "queue://"))
+                ->maybe_deleted = true;
+    ledger_free(ledger);
+    return true;
+}
+
+static bool read_part(Task *task, const StorePart *part, Gathering gathering)
+{
+    Repair *repair = task->state;
+    size_t broker = repair->files.broker;
+    KahaSource *source = repair_reader(task, broker);
+    KahaStore store = {part->directory, part->path, part->index_path, NULL};
+    if (gathering == GATHER_AFTER_SWAP)
+        store.path = store.index_folder =
+            store_part_in(task->arena, part, repair_path(task, "old"));
+    JournalFolder folder = {
+        source,     broker,
+        store.path, part->directory,
+        IN_STORE,   gathering == GATHER_FOR_PLAN && sight_active(&task->now) != NO_BROKER};
+    size_t before = repair->docket->witnesses.count;
+    const Volume *volume = docket_volume(repair->docket, part->directory);
+    if (!source)
+        return false;
+    /* A part that the new store brought has no old folder. */
+    if (!docket_read_journals(repair->docket, folder, &task->error))
+        return gathering == GATHER_AFTER_SWAP && task->error.kind == ERROR_CLOSED;
+    bool has_files = repair->docket->witnesses.count > before;
+    return !has_files || volume->holds_outcomes || repair->contested ||
+           consult_index(task, &store, source);
+}
+
+static bool read_copy(Task *task, const char *path, size_t broker, unsigned found_in)
+{
+    Repair *repair = task->state;
+    KahaSource *source = repair_reader(task, broker);
+    KahaStores stores = {0};
+    if (!source || !kaha_find_stores(source, task->arena, path, &stores, &task->error))
+        return false;
+    FOR_EACH (const KahaStore, store, stores) {
+        JournalFolder folder = {source, broker, store->path, store->directory, found_in, false};
+        if (!strings_contain(repair->disused, store->directory) &&
+            !docket_read_journals(repair->docket, folder, &task->error))
+            return false;
+    }
+    return true;
+}
+
+static void read_kept(Task *task, const KeptStore *kept, unsigned found_in)
+{
+    Repair *repair = task->state;
+    const char *what =
+        arena_printf(task->arena, "the store as kept at %s", format_date(task->arena, kept->at));
+    size_t broker;
+    step_status(task, "Reading %s", what);
+    const char *path = containment_find_kept(task, kept, &broker);
+    if (!path || !read_copy(task, path, broker, found_in)) {
+        note_unread(task, what);
+        return;
+    }
+    *ARRAY_PUSH(task->arena, repair->sources) = what;
+    *ARRAY_PUSH(task->arena, repair->kept) = path;
+}
+
+/* Memory */
+
+static bool lists_all(const Salvage *memory)
+{
+    return known(memory->began_at) && memory->broker_id && !memory->problem;
+}
+
+static const char *describe_memory(Arena *arena, const Contender *contender)
+{
+    const Salvage *memory = &contender->memory;
+    if (!known(memory->began_at))
+        return arena_printf(arena, "the memory of %s was not saved", contender->broker);
+    Number partial = 0;
+    FOR_EACH (const SalvagedQueue, queue, memory->queues)
+        partial += !queue->complete;
+    return arena_printf(
+        arena, "the memory of %s at %s: %s%s", contender->broker,
+        format_date(arena, memory->began_at), format_plural(arena, memory->saved, "message"),
+        memory->problem ? arena_printf(arena, "; %s", memory->problem)
+        : partial ? arena_printf(arena, "; %s incomplete", format_plural(arena, partial, "queue"))
+                  : "");
+}
+
+static void note_durable(Docket *docket, Lane *topic, const SalvagedDurable *listed,
+                         unsigned found_in)
+{
+    const char *key = arena_printf(docket->arena, "%s:%s", listed->client_id, listed->name);
+    Durable *durable = docket_durable(docket, topic, key);
+    durable->listed = (Subscription){listed->client_id, listed->name, listed->topic,
+                                     .selector = listed->selector};
+    durable->listed_in |= found_in;
+    durable->exports_listing += found_in != IN_FRESH;
+}
+
+static void note_listing(Docket *docket, const Salvage *memory, unsigned found_in)
+{
+    FOR_EACH (const SalvagedQueue, queue, memory->queues)
+        docket_lane(docket, DESTINATION_QUEUE, queue->name)->listed_in |= found_in;
+    FOR_EACH (const SalvagedDurable, listed, memory->durables) {
+        if (!listed->topic)
+            continue;
+        Lane *own = docket_lane(docket, DESTINATION_TOPIC, listed->topic);
+        note_durable(docket, own, listed, found_in);
+        /* The store has a wildcard's subscription under each topic that it covers, too. */
+        if (strpbrk(listed->topic, "*>,"))
+            FOR_EACH (Lane *const, lane, docket->lanes)
+                if (*lane != own && (*lane)->kind == DESTINATION_TOPIC &&
+                    mkahadb_matches(listed->topic, (*lane)->name))
+                    note_durable(docket, *lane, listed, found_in);
+    }
+}
+
+/* False if not all that was saved could be read. */
+static bool read_memory(Task *task, const Containment *record, const Contender *contender,
+                        unsigned found_in)
+{
+    Repair *repair = task->state;
+    if (!contender->broker)
+        return true;
+    const char *what = describe_memory(task->arena, contender);
+    note_listing(repair->docket, &contender->memory, found_in);
+    if (contender->memory.saved > 0) {
+        step_status(task, "Reading %s", what);
+        const char *path = containment_fetch_export(task, record, contender);
+        if (!path || !docket_read_export(repair->docket, path, found_in, &task->error)) {
+            note_unread(task, arena_printf(task->arena, "the export of %s", contender->broker));
+            return false;
+        }
+    }
+    *ARRAY_PUSH(task->arena, repair->sources) = what;
+    return true;
+}
+
+/* What the broker's own figures say of each queue. It takes every lane to be in the docket. */
+static void note_figures(Docket *docket, const Salvage *memory, unsigned found_in, bool is_loser)
+{
+    FOR_EACH (Lane *const, each, docket->lanes) {
+        Lane *lane = *each;
+        const SalvagedQueue *queue = salvage_queue(memory, lane->name);
+        if (queue && is_loser && lane->kind == DESTINATION_QUEUE && known(queue->depth))
+            lane->loser_depth = queue->depth;
+        if (queue ? !queue->complete : !lists_all(memory))
+            lane->partial_in |= found_in;
+        if (queue ? queue->dequeued != 0 || queue->consumers != 0 : !lists_all(memory))
+            *(is_loser ? &lane->loser_gave_some : &lane->survivor_gave_some) = true;
+    }
+}
+
+/* Containments */
+
+static bool is_own(const Containment *record)
+{
+    return str_equal(record->cause, REPAIR_CAUSE);
+}
+
+/* Only within one run of a broker does a message that has left its memory count as consumed. */
+static unsigned export_kind(const Contender *contender, const Containment *fresh)
+{
+    const char *run = contender->memory.broker_id;
+    bool same_run = fresh && run && str_equal(run, fresh->survivor.memory.broker_id);
+    return IN_EXPORT | (same_run ? IN_SURVIVOR : 0);
+}
+
+static bool read_containment(Task *task, const Containment *record, const Containment *fresh)
+{
+    Docket *docket = ((Repair *)task->state)->docket;
+    if (known(record->overlap_began_at) && !known(docket->split_at))
+        docket->split_at = record->overlap_began_at;
+    FOR_EACH (const KeptStore, kept, record->kept)
+        read_kept(task, kept,
+                  is_own(record) ? IN_LAST_COPY
+                  : kept->at <= record->loser.memory.began_at &&
+                          kept->at <= record->survivor.memory.began_at
+                      ? IN_FIRST_COPY
+                      : IN_LATER_COPY);
+    if (record == fresh)
+        return true;
+    bool read = read_memory(task, record, &record->survivor, export_kind(&record->survivor, fresh));
+    return read_memory(task, record, &record->loser, export_kind(&record->loser, fresh)) && read;
+}
+
+static void read_records(Task *task, Containments all, const Containment *fresh)
+{
+    Docket *docket = ((Repair *)task->state)->docket;
+    const Containment *contained = NULL;
+    size_t containments = 0;
+    bool whole = true;
+    FOR_EACH (const Containment, record, all) {
+        whole &= read_containment(task, record, fresh);
+        containments += !is_own(record);
+        contained = is_own(record) ? contained : record;
+    }
+    docket->browsed = fresh && read_memory(task, fresh, &fresh->survivor, IN_FRESH);
+    docket->exported = containments == 1 && whole;
+    if (fresh && docket->browsed) {
+        note_figures(docket, &fresh->survivor.memory, IN_FRESH, false);
+        docket->durables_listed = fresh->survivor.memory.has_durables;
+    }
+    if (contained && docket->exported) {
+        note_figures(docket, &contained->survivor.memory, IN_EXPORT, false);
+        note_figures(docket, &contained->loser.memory, IN_EXPORT, true);
+    }
+}
+
+bool repair_browse(Task *task, Containment *fresh)
+{
+    Repair *repair = task->state;
+    *fresh = containment_new(task, REPAIR_CAUSE);
+    if (sight_active(&task->now) != repair->survivor)
+        return true;
+    fresh->survivor.broker = task->pair->brokers[repair->survivor].name;
+    /* Never what it would read from the journals: that may stop it, or give another's message in
+     * the place of its own, which would then pass for consumed. */
+    SalvageOrder order = {repair->survivor, .limit = BROWSE_LIMIT, .expendable = false};
+    return containment_salvage(task, fresh, &fresh->survivor, order);
+}
+
+/* Stores */
+
+/* The folder that the broker will look in, or NULL if its filters do not say. */
+static const char *directory_for(Task *task, const Lane *lane)
+{
+    const Repair *repair = task->state;
+    if (repair->files.parts.count == 1 && repair->files.parts.items[0].kind == STORE_KAHADB)
+        return repair->files.parts.items[0].directory;
+    const ProcessTable *host = task_host(task, repair->survivor);
+    bool ambiguous = false;
+    const StoreFilter *filter =
+        host && host->installation
+            ? mkahadb_choose(host->installation->xml.filters, lane->kind, lane->name, &ambiguous)
+            : NULL;
+    if (!filter || (ambiguous && lane->volume))
+        return NULL;
+    StoreName name = filter->per_destination ? mkahadb_name(lane->kind, lane->name)
+                                             : mkahadb_name(filter->kind, filter->pattern);
+    return arena_strdup(task->arena, name.text);
+}
+
+static void place_lanes(Task *task, Docket *docket)
+{
+    FOR_EACH (Lane *const, lane, docket->lanes) {
+        const char *directory = directory_for(task, *lane);
+        if (directory)
+            (*lane)->volume = docket_volume(docket, directory);
+    }
+}
+
+static bool check_placed(Task *task, const Docket *docket)
+{
+    FOR_EACH (Lane *const, lane, docket->lanes)
+        if (!(*lane)->volume && lane_delivers(*lane))
+            return TASK_FAIL(task,
+                             "no filter of activemq.xml says which store takes %s, which only "
+                             "a broker's memory had. Make that file readable, or add the filter",
+                             lane_address(task->arena, *lane));
+    return true;
+}
+
+static bool read_all(Task *task, Gathering gathering, Containments records,
+                     const Containment *fresh)
+{
+    Repair *repair = task->state;
+    docket_free(repair->docket);
+    repair->docket = docket_new();
+    repair->docket->contested = repair->contested;
+    repair->sources = repair->unread = repair->kept = (Strings){0};
+    *ARRAY_PUSH(task->arena, repair->sources) = "the store's own journals";
+    step_status(task, "Reading the store's journals");
+    FOR_EACH (const StorePart, part, repair->files.parts)
+        if (!read_part(task, part, gathering))
+            return false;
+    if (repair->docket->has_old_layout)
+        return TASK_FAIL(task, "the store has messages of an OpenWire version before 10, which a "
+                               "broker reads only with their index. Save them with `amqtop export "
+                               "--store`, and restore them to a new store");
+    read_records(task, records, fresh);
+    place_lanes(task, repair->docket);
+    repair->ruling = ruling_make(repair->docket);
+    return !task_is_cancelled(task) && check_placed(task, repair->docket);
+}
+
+/* The browse that came last before the survivor stopped, if this repair took one. */
+static const Containment *saved_browse(Task *task, Containments records)
+{
+    const char *id = procedure_get(task, "browse");
+    return id ? containments_find(records, id) : NULL;
+}
+
+bool repair_gather(Task *task, Gathering gathering)
+{
+    Containments records = {0};
+    Containment browse = {0};
+    bool read = containments_load(task, &records) && repair_list_files(task) &&
+                (gathering != GATHER_FOR_PLAN || repair_browse(task, &browse)) &&
+                read_all(task, gathering, records,
+                         browse.survivor.memory.broker_id ? &browse : saved_browse(task, records));
+    if (browse.survivor.local)
+        unlink(browse.survivor.local);
+    return read;
+}

@@ -1,0 +1,63 @@
+#include "probes/kahadb/torn.h"
+
+#include "probes/openwire/jms.h"
+
+/* Protocol buffers' tags: a field's number, and how it is written. */
+enum {
+    TAG_TYPE = 0x08,
+    TAG_NAME = 0x12,
+    TAG_DESTINATION = 0x12,
+    TAG_ID = 0x1a,
+    TAG_PAYLOAD = 0x22
+};
+
+static int take_byte(Wire *wire)
+{
+    Wire byte = wire_take(wire, 1);
+    return byte.data ? byte.data[0] : -1;
+}
+
+/* A field whose length fits in one byte. */
+static Wire take_short(Wire *wire, int tag)
+{
+    int length = take_byte(wire) == tag ? take_byte(wire) : -1;
+    return length > 0 && length < 0x80 ? wire_take(wire, (size_t)length) : (Wire){0};
+}
+
+/* An ack has the same fields as an add, up to what its payload is. */
+static bool starts_message(Wire wire)
+{
+    if (take_byte(&wire) != TAG_PAYLOAD)
+        return false;
+    while (take_byte(&wire) >= 0x80)
+        continue;
+    wire_take_number(&wire);
+    int type = take_byte(&wire);
+    return type >= JMS_PLAIN && type <= JMS_BLOB;
+}
+
+static bool take_add(Wire *wire, KahaRecord *record)
+{
+    Wire destination = take_short(wire, TAG_DESTINATION);
+    int type = take_byte(&destination) == TAG_TYPE ? take_byte(&destination) : -1;
+    Wire name = take_short(&destination, TAG_NAME), id = take_short(wire, TAG_ID);
+    if ((type != KAHA_QUEUE && type != KAHA_TOPIC) || !name.data || destination.length || !id.data)
+        return false;
+    *record = (KahaRecord){.command = KAHA_ADD,
+                           .destination_type = (KahaDestinationType)type,
+                           .destination = name,
+                           .message_id = id};
+    return starts_message(*wire);
+}
+
+bool kaha_next_torn_add(Wire *rest, KahaRecord *record)
+{
+    for (; rest->length; rest->data++, rest->length--) {
+        Wire wire = *rest;
+        if (*rest->data == TAG_DESTINATION && take_add(&wire, record)) {
+            *rest = wire;
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,91 @@
+#include "probes/kahadb/writer.h"
+
+#include <string.h>
+#include <zlib.h>
+
+#include "probes/kahadb/walk.h"
+
+Wire kaha_text(const char *text)
+{
+    return (Wire){(const unsigned char *)text, strlen(text)};
+}
+
+/* Protocol buffers. The numbers of the fields are those of journal-data.proto. */
+
+static void put_varint(Buf *buf, uint64_t value)
+{
+    do {
+        uint8_t byte = (uint8_t)((value & 0x7f) | (value > 0x7f ? 0x80 : 0));
+        buf_add(buf, &byte, 1);
+    } while (value >>= 7);
+}
+
+static void put_number(Buf *buf, unsigned field, uint64_t value)
+{
+    put_varint(buf, field << 3);
+    put_varint(buf, value);
+}
+
+static void put_bytes(Buf *buf, unsigned field, Wire bytes)
+{
+    if (!bytes.data)
+        return;
+    put_varint(buf, field << 3 | 2);
+    put_varint(buf, bytes.length);
+    buf_add(buf, bytes.data, bytes.length);
+}
+
+static void put_destination(Buf *buf, unsigned field, const KahaRecord *record)
+{
+    Buf inner = {0};
+    put_number(&inner, 1, record->destination_type);
+    put_bytes(&inner, 2, record->destination);
+    put_bytes(buf, field, wire_of(&inner));
+    buf_free(&inner);
+}
+
+static void put_fields(Buf *buf, const KahaRecord *record)
+{
+    if (record->command == KAHA_SUBSCRIPTION) {
+        put_destination(buf, 1, record);
+        put_bytes(buf, 2, record->subscription);
+        put_bytes(buf, 4, record->payload);
+        return;
+    }
+    put_destination(buf, 2, record);
+    put_bytes(buf, 3, record->message_id);
+    put_bytes(buf, 4, record->payload);
+    if (record->command == KAHA_REMOVE) {
+        put_bytes(buf, 5, record->subscription);
+    } else {
+        put_number(buf, 5, (uint64_t)record->priority);
+        put_number(buf, 6, record->priority_supported);
+    }
+}
+
+void kaha_put_record(Buf *records, const KahaRecord *record)
+{
+    Buf fields = {0}, head = {0};
+    put_fields(&fields, record);
+    buf_add(&head, (uint8_t[]){KAHA_USER_RECORD, (uint8_t)record->command}, 2);
+    put_varint(&head, fields.length);
+    wire_add_number(records, (uint32_t)(sizeof(uint32_t) + head.length + fields.length));
+    buf_add(records, head.data, head.length);
+    buf_add(records, fields.data, fields.length);
+    buf_free(&head);
+    buf_free(&fields);
+}
+
+void kaha_put_batch(Buf *file, Wire records)
+{
+    buf_add(file, KAHA_BATCH_MAGIC, KAHA_MAGIC_BYTES);
+    wire_add_number(file, (uint32_t)records.length);
+    wire_add_number(file, 0); /* the high half of the checksum's eight bytes */
+    wire_add_number(file, (uint32_t)adler32_z(1, records.data, records.length));
+    buf_add(file, records.data, records.length);
+}
+
+void kaha_put_end(Buf *file)
+{
+    buf_add(file, KAHA_END_MARKER, KAHA_MARKER_BYTES);
+}

@@ -1,0 +1,121 @@
+"""Runs `repair`, and judges it by the test's own record and by what the files still hold."""
+
+import json
+import shutil
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Any
+
+from .amqtop import Amqtop, Outcome
+from .broker import Broker
+from .client import Client
+from .pair import Lab
+from .remains import Batch, batches, remains_in
+from .split_brain import QUEUE, Ledger, label
+
+REPAIR = ("repair", "--confirm", "lab")
+END = "the end"
+
+
+def contain(amqtop: Amqtop, config: Path) -> None:
+    result = amqtop.act(config, "contain", "--keep", "mq-a", "--confirm", "mq-b")
+    assert result.code == 0, result
+
+
+def repair(amqtop: Amqtop, config: Path, *options: str) -> Outcome:
+    result = amqtop.act(config, *REPAIR, *options, timeout=300)
+    assert result.code == 0 and result.json["verified"], result
+    return result
+
+
+def report_of(result: Outcome) -> Any:
+    return json.loads(Path(result.json["report_json"]).read_text())
+
+
+def drain(broker: Broker, name: str = QUEUE,
+          durable: tuple[str, str] | None = None) -> list[tuple[str, str]]:
+    """The label and id of each pending message, up to one that is sent to mark the end."""
+    client_id, subscription = durable or (None, None)
+    taken = []
+    with Client(broker.ports.stomp, client_id) as client:
+        client.subscribe(name, subscription)
+        end = f"{END} {client_id}"
+        broker.load.send(name, body=end)
+        while True:
+            message = client.receive(60)
+            text = message.body.decode()
+            client.ack(message, wait=text == end)
+            if text == end:
+                return taken
+            if not text.startswith(END):
+                taken.append((label(text), message.headers["message-id"]))
+
+
+class Judge:
+    """Make it once the repair has ended, and before anything more is consumed."""
+
+    def __init__(self, lab: Lab, ledger: Ledger, result: Outcome) -> None:
+        self._broker = lab.a.broker
+        self._ledger = ledger
+        self.report = report_of(result)
+        # The new store is the work under test, and so no evidence.
+        self.remains = remains_in(lab.store / ".amqtop")
+
+    def queue(self, name: str = QUEUE) -> set[str]:
+        consumed = set(self._ledger.acknowledged[name])
+        delivered = self._check(f"queue://{name}", drain(self._broker, name),
+                                set(self._ledger.sent[name]), consumed)
+        assert not delivered & self.remains.acknowledged
+        return delivered
+
+    def subscription(self, topic: str, durable: tuple[str, str], sent: set[str],
+                     consumed: set[str]) -> set[str]:
+        return self._check(topic, drain(self._broker, topic, durable), sent, consumed)
+
+    def _check(self, address: str, taken: list[tuple[str, str]], sent: set[str],
+               consumed: set[str]) -> set[str]:
+        ids = dict(taken)
+        assert not [name for name, times in Counter(name for name, _ in taken).items() if times > 1]
+        assert not (sent - consumed) & self.remains.present - set(ids), "these still existed"
+        assert not {ids[name] for name in consumed & set(ids)} - self._listed(
+            "possible_duplicates", address), "these came twice, unannounced"
+        assert not {ids[name] for name in set(ids) - set(self._ledger.sent[
+            address.removeprefix("queue://")])} - self._listed("unconfirmed", address)
+        sequences = defaultdict(list)
+        for _, message_id in taken:
+            producer, _, sequence = message_id.rpartition(":")
+            sequences[producer].append(int(sequence))
+        assert all(numbers == sorted(numbers) for numbers in sequences.values())
+        return set(ids)
+
+    def _listed(self, key: str, address: str) -> set[str]:
+        return set(self.report[key].get(address, []))
+
+
+def journals(store: Path) -> dict[str, bytes]:
+    """Of a plain KahaDB."""
+    return {path.name: path.read_bytes() for path in store.glob("db-*.log")}
+
+
+def batch_of(store: Path, name: str) -> tuple[Path, Batch]:
+    return next((path, batch) for path in store.glob("db-*.log") for batch in batches(path)
+                if f"{name} ".encode() in batch.records)
+
+
+def overwrite(path: Path, offset: int, data: bytes) -> None:
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(data)
+
+
+def forget_state(amqtop: Amqtop) -> None:
+    """From here on it is a colleague, who has only what the store's folder holds."""
+    for path in amqtop.state_home.iterdir():
+        shutil.rmtree(path)
+
+
+def restarts_cleanly(broker: Broker) -> None:
+    broker.stop()
+    broker.start("active")
+    assert not [line for line in broker.output.splitlines()
+                if "ERROR" in line or "orrupt" in line or "Exception" in line]

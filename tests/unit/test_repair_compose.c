@@ -1,0 +1,242 @@
+/* From torn journal files and an export to a new store, which the journal reader then replays. */
+#include <ftw.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "actions/repair_compose.h"
+#include "actions/repair_read.h"
+#include "probes/kahadb/ledger.h"
+#include "probes/kahadb/torn.h"
+#include "probes/kahadb/walk.h"
+#include "probes/kahadb/writer.h"
+#include "probes/openwire/codec.h"
+#include "probes/openwire/message_file.h"
+#include "tests/unit/unit.h"
+
+enum { MESSAGES = 40 };
+
+static const char *const TENANTS[] = {"queue://orders", "billing:one", "billing:two"};
+enum { QUEUE, TENANT_COUNT = COUNT_OF(TENANTS) };
+
+typedef struct {
+    Arena *arena;
+    Random random;
+    const char *folder;
+    Buf journal;
+    bool owed[TENANT_COUNT][MESSAGES + 1];
+    Number torn;
+} World;
+
+static const char *in_folder(const World *world, const char *name)
+{
+    return arena_printf(world->arena, "%s/%s", world->folder, name);
+}
+
+static void write_file(const char *path, const Buf *bytes)
+{
+    FILE *file = fopen(path, "w");
+    assert_non_null(file);
+    assert_int_equal(fwrite(bytes->data, bytes->length, 1, file), 1);
+    assert_int_equal(fclose(file), 0);
+}
+
+static KahaRecord record_for(size_t tenant, KahaCommand command)
+{
+    return (KahaRecord){.command = command,
+                        .destination_type = tenant == QUEUE ? KAHA_QUEUE : KAHA_TOPIC,
+                        .destination = kaha_text(tenant == QUEUE ? "orders" : "prices"),
+                        .subscription = tenant == QUEUE ? (Wire){0} : kaha_text(TENANTS[tenant])};
+}
+
+static void append(World *world, KahaRecord record)
+{
+    Buf bytes = {0};
+    kaha_put_record(&bytes, &record);
+    kaha_put_batch(&world->journal, wire_of(&bytes));
+    buf_free(&bytes);
+}
+
+static void subscribe(World *world, size_t tenant)
+{
+    Buf frame = {0};
+    JmsSubscription subscription = {"billing", strchr(TENANTS[tenant], ':') + 1, .topic = "prices"};
+    codec_add_subscription(&frame, &subscription, "prices");
+    KahaRecord record = record_for(tenant, KAHA_SUBSCRIPTION);
+    record.payload = wire_of(&frame);
+    append(world, record);
+    buf_free(&frame);
+}
+
+static JmsMessage message_numbered(World *world, size_t number)
+{
+    size_t length = 100 + random_below(&world->random, 200000);
+    return (JmsMessage){JMS_BYTES,
+                        {"ID:host-1", 1, 1, (int64_t)number, 0, NULL},
+                        jms_queue("orders"),
+                        .timestamp = 1000 + (WallTime)number,
+                        .body = {arena_alloc(world->arena, length, 1), length}};
+}
+
+static void send_one(World *world, size_t number, MessageWriter *export)
+{
+    bool on_topic = random_below(&world->random, 2), torn = !random_below(&world->random, 5);
+    bool in_memory = !on_topic && random_below(&world->random, 2), acked = false;
+    JmsMessage message = message_numbered(world, number);
+    Buf frame = {0};
+    codec_add_message(&frame, &message);
+    KahaRecord add = record_for(on_topic, KAHA_ADD);
+    add.message_id = kaha_text(jms_id_key(world->arena, &message.id));
+    add.payload = wire_of(&frame);
+    append(world, add);
+    buf_free(&frame);
+    if (torn)
+        world->journal.data[world->journal.length - 50] ^= 1;
+    if (in_memory)
+        assert_true(message_writer_add(export, &message, &(Error){0}));
+    for (size_t tenant = on_topic; tenant < (on_topic ? TENANT_COUNT : 1); tenant++) {
+        KahaRecord ack = record_for(tenant, KAHA_REMOVE);
+        ack.message_id = add.message_id;
+        bool acks = !random_below(&world->random, 3);
+        if (acks)
+            append(world, ack);
+        acked |= acks;
+        world->owed[tenant][number] = !acks && (!torn || in_memory);
+    }
+    world->torn += torn && !in_memory && !acked;
+}
+
+static void make_sources(World *world)
+{
+    Error error = {0};
+    MessageWriter *export =
+        message_writer_open(in_folder(world, "export"), &(MessageOrigin){0}, &error);
+    assert_non_null(export);
+    subscribe(world, 1);
+    subscribe(world, 2);
+    for (size_t number = 1; number <= MESSAGES; number++)
+        send_one(world, number, export);
+    assert_true(message_writer_finish(export, NULL, &error));
+    message_writer_free(export);
+    kaha_put_end(&world->journal);
+    write_file(in_folder(world, "db-7.log"), &world->journal);
+    buf_free(&world->journal);
+}
+
+static bool put_file(void *context, const Volume *volume, Number id, const Buf *bytes, Error *error)
+{
+    (void)volume, (void)error;
+    const World *world = context;
+    assert_true(id > 7);
+    write_file(in_folder(world, arena_printf(world->arena, "new/db-%d.log", (int)id)), bytes);
+    return true;
+}
+
+static void repair(World *world, KahaSource *source)
+{
+    Error error = {0};
+    Docket *docket = docket_new();
+    JournalFolder folder = {source, 0, world->folder, ".", IN_STORE, false};
+    assert_true(docket_read_journals(docket, folder, &error));
+    assert_true(docket_read_export(docket, in_folder(world, "export"), IN_EXPORT, &error));
+    Lane *queue = docket_lane(docket, DESTINATION_QUEUE, "orders");
+    queue->volume = docket_volume(docket, ".");
+    queue->volume->file_length = 0; /* so that there are several new files */
+    Ruling ruling = ruling_make(docket);
+    assert_int_equal(queue->counts.lost +
+                         docket_lane(docket, DESTINATION_TOPIC, "prices")->counts.lost,
+                     world->torn);
+
+    FILE *spool = tmpfile();
+    assert_int_equal(mkdir(in_folder(world, "new"), 0700), 0);
+    assert_true(
+        repair_compose(docket, &ruling, (Composer){&source, spool, put_file, world}, &error));
+    fclose(spool);
+    docket_free(docket);
+}
+
+typedef struct {
+    bool *owed;
+    int64_t last;
+} Taker;
+
+static bool take(void *context, const KahaRecord *record, Error *error)
+{
+    (void)error;
+    Taker *taker = context;
+    JmsMessage message;
+    assert_true(codec_read_message(test_arena(), record->payload, &message));
+    assert_true(message.id.sequence > taker->last && taker->owed[message.id.sequence]);
+    taker->last = message.id.sequence;
+    taker->owed[taker->last] = false;
+    return true;
+}
+
+static void check_replay(World *world, KahaSource *source)
+{
+    Error error = {0};
+    KahaStore store = {".", .path = in_folder(world, "new")};
+    Ledger *ledger = ledger_scan(source, &store, (LedgerOptions){0}, &error);
+    assert_non_null(ledger);
+    assert_int_equal(ledger_result(ledger)->damage.count, 0);
+    for (size_t tenant = 0; tenant < TENANT_COUNT; tenant++) {
+        Number gone;
+        assert_non_null(scan_tenant(ledger_result(ledger), TENANTS[tenant]));
+        assert_true(ledger_visit(ledger, TENANTS[tenant], take, &(Taker){world->owed[tenant], 0},
+                                 &gone, &error));
+        for (size_t number = 1; number <= MESSAGES; number++)
+            assert_false(world->owed[tenant][number]);
+    }
+    ledger_free(ledger);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
+static void the_new_store_replays_to_what_each_taker_is_owed(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 1; seed <= 12; seed++) {
+        char folder[] = "/tmp/amqtop-repair-XXXXXX";
+        World world = {arena_new(), {seed}, .folder = mkdtemp(folder)};
+        KahaSource *source = kaha_source_local((KahaPace){0});
+        make_sources(&world);
+        repair(&world, source);
+        check_replay(&world, source);
+        kaha_source_free(source);
+        arena_free(world.arena);
+        assert_int_equal(nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS), 0);
+    }
+}
+
+static void a_torn_add_is_named_if_its_start_is_left_and_an_ack_never(void **state)
+{
+    (void)state;
+    World world = {test_arena(), .random = {1}};
+    KahaRecord record = record_for(QUEUE, KAHA_REMOVE), found;
+    record.message_id = kaha_text("ID:host-1:1:1:9");
+    record.payload = (Wire){(const unsigned char *)"\0\0\0\x09\x16 an ack", 12};
+    append(&world, record);
+    record.command = KAHA_ADD;
+    record.payload = (Wire){(const unsigned char *)"\0\0\0\x09\x1c a text", 12};
+    append(&world, record);
+    size_t type_at = (size_t)((char *)memrchr(world.journal.data, 0x1c, world.journal.length) -
+                              world.journal.data);
+    for (size_t length = 1; length <= world.journal.length; length++) {
+        Wire rest = wire_copy(world.arena, (Wire){wire_of(&world.journal).data, length});
+        assert_int_equal(kaha_next_torn_add(&rest, &found), length > type_at);
+        assert_true(length <= type_at || wire_equal(found.message_id, record.message_id));
+    }
+    buf_free(&world.journal);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_new_store_replays_to_what_each_taker_is_owed),
+        cmocka_unit_test(a_torn_add_is_named_if_its_start_is_left_and_an_ack_never),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,436 @@
+#include "actions/repair_report.h"
+#include "probes/base/json.h"
+#include "tests/unit/unit.h"
+
+enum { SPLIT = 10 * HOUR, BEFORE = HOUR, AFTER = SPLIT + SECOND };
+
+/* One store of three files, each seen by every source. */
+typedef struct {
+    Docket *docket;
+    Volume *volume;
+    Lane *queue, *topic;
+    Ruling ruling;
+} Scene;
+
+static Scene scene_new(bool contested)
+{
+    Scene scene = {.docket = docket_new()};
+    scene.docket->contested = contested;
+    scene.docket->split_at = contested ? SPLIT : UNKNOWN;
+    scene.volume = docket_volume(scene.docket, ".");
+    scene.queue = docket_lane(scene.docket, DESTINATION_QUEUE, "orders");
+    scene.topic = docket_lane(scene.docket, DESTINATION_TOPIC, "prices");
+    scene.queue->volume = scene.topic->volume = scene.volume;
+    return scene;
+}
+
+static void on_disk(Scene *scene, unsigned found_in, uint32_t file, const char *id, Mention mention)
+{
+    Witness witness = {.file.id = file, .volume = scene->volume, .found_in = found_in};
+    mention.witness = docket_witness(scene->docket, witness);
+    mention.lane = mention.lane ? mention.lane : scene->queue;
+    mention.sent_at = mention.sent_at ? mention.sent_at : BEFORE;
+    docket_mention(scene->docket, id, mention);
+}
+
+static void stored(Scene *scene, const char *id, Mention mention)
+{
+    on_disk(scene, IN_STORE, 1, id, mention);
+}
+
+static void held(Scene *scene, unsigned found_in, const char *id, WallTime sent_at)
+{
+    const Witness *witness = docket_witness(scene->docket, (Witness){.found_in = found_in});
+    docket_mention(
+        scene->docket, id,
+        (Mention){
+            .lane = scene->queue, .witness = witness, .sent_at = sent_at, .kind = MENTION_HELD});
+}
+
+static void damage(Scene *scene, uint32_t file, uint32_t offset)
+{
+    docket_break(scene->docket, scene->volume,
+                 (Break){BREAK_DAMAGE, spot_at(file, offset), 5, "torn", IN_STORE});
+}
+
+static Deal *deal(Scene *scene, const char *name, DealEnding ending, uint32_t offset)
+{
+    Deal *made = docket_deal(scene->docket, name);
+    docket_end_deal(made, ending, scene->volume, spot_at(1, offset));
+    return made;
+}
+
+static Durable *durable(Scene *scene, const char *key, uint32_t offset)
+{
+    Durable *made = docket_durable(scene->docket, scene->topic, key);
+    if (offset)
+        *ARRAY_PUSH(scene->docket->arena, made->subscribed) = spot_at(1, offset);
+    return made;
+}
+
+/* The ids in their new order, each with `?` if it is in doubt and `>KEY` for each taker. */
+static void assert_delivers(Scene *scene, const char *expected)
+{
+    scene->ruling = ruling_make(scene->docket);
+    Buf text = {0};
+    FOR_EACH (const Parcel, parcel, scene->ruling.parcels) {
+        buf_printf(&text, "%s%s%s", text.length ? " " : "", mention_id(test_arena(), parcel->copy),
+                   parcel->doubtful ? "?" : "");
+        FOR_EACH (Durable *const, taker, parcel->owed_to)
+            buf_printf(&text, ">%s", (*taker)->key);
+    }
+    assert_string_equal(buf_finish(&text, test_arena()), expected);
+}
+
+/* The rule */
+
+enum { MESSAGES = 60, PRODUCERS = 3 };
+
+/* Puts a message in some of the sources, and says whether the rule delivers it. */
+static bool scatter(Scene *scene, Random *random, const char *id, uint32_t offset)
+{
+    static const unsigned DISKS[] = {IN_STORE, IN_FIRST_COPY, IN_LATER_COPY, IN_LAST_COPY};
+    WallTime sent_at = AFTER + (WallTime)random_below(random, 1000);
+    bool exists = false, acked = false;
+    for (size_t i = 0; i < COUNT_OF(DISKS); i++) {
+        bool has_add = !random_below(random, 3), has_ack = !random_below(random, 12);
+        if (has_add)
+            on_disk(scene, DISKS[i], 1, id, (Mention){.offset = offset, .sent_at = sent_at});
+        if (has_ack)
+            on_disk(
+                scene, DISKS[i], 1, id,
+                (Mention){.kind = MENTION_ACK, .offset = 1 + (uint32_t)random_below(random, 999)});
+        exists |= has_add;
+        acked |= has_ack;
+    }
+    bool survivor = !random_below(random, 3), loser = !random_below(random, 3),
+         fresh = !random_below(random, 3);
+    if (survivor)
+        held(scene, IN_EXPORT | IN_SURVIVOR, id, sent_at);
+    if (loser)
+        held(scene, IN_EXPORT, id, sent_at);
+    if (fresh)
+        held(scene, IN_FRESH, id, sent_at);
+    bool complete = !scene->queue->partial_in;
+    return (exists || survivor || loser || fresh) && !acked && !(survivor && complete && !fresh);
+}
+
+static void check_order(Parcels parcels)
+{
+    Number last[PRODUCERS] = {0};
+    FOR_EACH (const Parcel, parcel, parcels) {
+        Number *before = &last[parcel->copy->producer[0] - 'a'];
+        assert_true(parcel->copy->sequence > *before);
+        *before = parcel->copy->sequence;
+    }
+}
+
+static void delivers_what_the_rule_says_once_and_in_each_producers_order(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 1; seed <= 300; seed++) {
+        Random random = {seed};
+        Scene scene = scene_new(true);
+        scene.docket->browsed = true;
+        scene.queue->partial_in = seed % 2 ? IN_FRESH : 0;
+        bool owed[MESSAGES + 1];
+        for (uint32_t number = 1; number <= MESSAGES; number++) {
+            const char *id = arena_printf(scene.docket->arena, "%c:%u",
+                                          (int)('a' + random_below(&random, PRODUCERS)), number);
+            owed[number] = scatter(&scene, &random, id, number * 10);
+        }
+        Ruling ruling = ruling_make(scene.docket);
+        FOR_EACH (const Parcel, parcel, ruling.parcels) {
+            assert_true(owed[parcel->copy->sequence]);
+            owed[parcel->copy->sequence] = false;
+        }
+        for (size_t number = 1; number <= MESSAGES; number++)
+            assert_false(owed[number]);
+        assert_int_equal(lane_delivers(scene.queue), ruling.parcels.count);
+        check_order(ruling.parcels);
+        docket_free(scene.docket);
+    }
+}
+
+static void a_rescued_message_goes_in_by_its_time_and_the_rest_keep_their_order(void **state)
+{
+    (void)state;
+    Scene scene = scene_new(false);
+    stored(&scene, "a:2", (Mention){.offset = 10, .sent_at = 500});
+    stored(&scene, "a:1", (Mention){.offset = 20, .sent_at = 100});
+    stored(&scene, "b:1", (Mention){.offset = 30, .sent_at = 900});
+    held(&scene, IN_FRESH, "c:1", 700);
+    assert_delivers(&scene, "a:2 a:1 c:1 b:1");
+    docket_free(scene.docket);
+}
+
+static void a_message_that_the_broker_moved_back_outlives_its_ack(void **state)
+{
+    (void)state;
+    Scene scene = scene_new(true);
+    Lane *dlq = docket_lane(scene.docket, DESTINATION_QUEUE, "DLQ");
+    for (int i = 1; i <= 3; i++) {
+        stored(&scene, arena_printf(test_arena(), "a:%d", i), (Mention){.offset = 10});
+        stored(&scene, arena_printf(test_arena(), "a:%d", i),
+               (Mention){.offset = 20, .kind = MENTION_ACK});
+    }
+    stored(&scene, "a:1", (Mention){.lane = dlq, .offset = 15, .moved = true});
+    stored(&scene, "a:2", (Mention){.offset = 30, .moved = true});
+    stored(&scene, "a:3", (Mention){.offset = 40}); /* sent to both brokers */
+    assert_delivers(&scene, "a:1? a:2?");
+    assert_int_equal(lane_delivers(dlq), 1);
+    docket_free(scene.docket);
+}
+
+static void deleting_a_queue_spares_what_only_the_other_broker_had(void **state)
+{
+    (void)state;
+    Scene scene = scene_new(true);
+    stored(&scene, "old:1", (Mention){.offset = 10});
+    on_disk(&scene, IN_FIRST_COPY, 1, "loser:1", (Mention){.offset = 20, .sent_at = AFTER});
+    stored(&scene, "survivor:1", (Mention){.offset = 30, .sent_at = AFTER});
+    scene.queue->removed = spot_at(1, 40);
+    assert_delivers(&scene, "loser:1?");
+    docket_free(scene.docket);
+}
+
+static void nothing_is_in_doubt_on_a_queue_that_nobody_consumed_from(void **state)
+{
+    (void)state;
+    for (int consumed = 0; consumed <= 1; consumed++) {
+        Scene scene = scene_new(true);
+        scene.docket->exported = scene.docket->browsed = true;
+        scene.queue->listed_in = IN_EXPORT | IN_FRESH;
+        scene.queue->loser_gave_some = consumed;
+        on_disk(&scene, IN_STORE | IN_FIRST_COPY, 1, "a:1", (Mention){.offset = 10});
+        stored(&scene, "a:2", (Mention){.offset = 20});
+        held(&scene, IN_FRESH, "a:1", BEFORE);
+        held(&scene, IN_FRESH, "a:2", BEFORE);
+        assert_delivers(&scene, consumed ? "a:1? a:2" : "a:1 a:2");
+        docket_free(scene.docket);
+    }
+}
+
+/* Transactions */
+
+static void interleaved_transactions_end_each_in_its_own_way(void **state)
+{
+    (void)state;
+    Scene scene = scene_new(false);
+    Deal *late = deal(&scene, "late", ENDING_COMMITTED, 90),
+         *early = deal(&scene, "early", ENDING_COMMITTED, 80);
+    Deal *undone = deal(&scene, "undone", ENDING_ROLLED_BACK, 85),
+         *open = deal(&scene, "open", ENDING_UNSEEN, 0);
+    stored(&scene, "x:1", (Mention){.offset = 1});
+    stored(&scene, "x:2", (Mention){.offset = 2});
+    stored(&scene, "a:1", (Mention){.offset = 10, .deal = late});
+    stored(&scene, "b:1", (Mention){.offset = 20, .deal = early});
+    stored(&scene, "c:1", (Mention){.offset = 30, .deal = undone});
+    stored(&scene, "d:1", (Mention){.offset = 40, .deal = open});
+    stored(&scene, "a:2", (Mention){.offset = 50, .deal = late});
+    stored(&scene, "x:1", (Mention){.offset = 60, .deal = undone, .kind = MENTION_ACK});
+    stored(&scene, "x:2", (Mention){.offset = 70, .deal = early, .kind = MENTION_ACK});
+    assert_delivers(&scene, "x:1 b:1 a:1 a:2");
+    assert_int_equal(scene.queue->counts.uncommitted, 2);
+    docket_free(scene.docket);
+}
+
+static void one_message_in_memory_proves_a_lost_commit(void **state)
+{
+    (void)state;
+    Scene scene = scene_new(true);
+    Deal *proved = deal(&scene, "proved", ENDING_UNSEEN, 0);
+    stored(&scene, "x:1", (Mention){.offset = 1});
+    stored(&scene, "a:1", (Mention){.offset = 10, .deal = proved});
+    stored(&scene, "a:2", (Mention){.offset = 20, .deal = proved});
+    stored(&scene, "x:1", (Mention){.offset = 30, .deal = proved, .kind = MENTION_ACK});
+    held(&scene, IN_EXPORT, "a:2", BEFORE);
+    assert_delivers(&scene, "a:1? a:2?");
+    assert_false(proved->may_have_committed);
+    docket_free(scene.docket);
+}
+
+static void a_transaction_with_no_end_is_delivered_only_if_damage_may_hide_its_commit(void **state)
+{
+    (void)state;
+    Scene scene = scene_new(false);
+    Deal *cleaned = deal(&scene, "its rollback was cleaned up", ENDING_UNSEEN, 0);
+    Deal *torn = deal(&scene, "torn", ENDING_UNSEEN, 0),
+         *open = deal(&scene, "open", ENDING_UNSEEN, 0);
+    stored(&scene, "a:1", (Mention){.offset = 10, .deal = cleaned});
+    on_disk(&scene, IN_STORE, 3, "b:1", (Mention){.offset = 10, .deal = torn});
+    damage(&scene, 3, 20);
+    on_disk(&scene, IN_STORE, 3, "c:1", (Mention){.offset = 30, .deal = open});
+    assert_delivers(&scene, "b:1?");
+    assert_string_equal(deal_note(torn)->key, "unconfirmed");
+    docket_free(scene.docket);
+}
+
+static void two_complete_exports_disprove_a_commit(void **state)
+{
+    (void)state;
+    for (int complete = 0; complete <= 1; complete++) {
+        Scene scene = scene_new(true);
+        scene.docket->exported = true;
+        scene.queue->partial_in = complete ? 0 : IN_EXPORT;
+        on_disk(&scene, IN_FIRST_COPY, 1, "a:1",
+                (Mention){.offset = 10, .deal = deal(&scene, "open", ENDING_UNSEEN, 0)});
+        damage(&scene, 1, 20);
+        assert_delivers(&scene, complete ? "" : "a:1?");
+        docket_free(scene.docket);
+    }
+}
+
+static void prepared_xa_stays_prepared(void **state)
+{
+    (void)state;
+    Scene scene = scene_new(false);
+    Deal *xa = deal(&scene, "xa", ENDING_PREPARED, 40),
+         *local = deal(&scene, "local", ENDING_PREPARED, 60);
+    xa->prepare = (Wire){(const unsigned char *)"record", 6};
+    stored(&scene, "x:1", (Mention){.offset = 1});
+    stored(&scene, "a:1", (Mention){.offset = 10, .deal = xa});
+    on_disk(&scene, IN_LAST_COPY, 1, "a:1", (Mention){.offset = 10, .deal = xa});
+    stored(&scene, "x:1", (Mention){.offset = 20, .deal = xa, .kind = MENTION_ACK});
+    stored(&scene, "b:1", (Mention){.offset = 50, .deal = local});
+    assert_delivers(&scene, "x:1");
+    assert_int_equal(scene.ruling.prepared.count, 2);
+    docket_free(scene.docket);
+}
+
+/* Topics */
+
+static void a_topics_message_goes_to_the_subscriptions_that_lack_it(void **state)
+{
+    (void)state;
+    Scene scene = scene_new(false);
+    Durable *first = durable(&scene, "first", 1), *gone = durable(&scene, "gone", 2);
+    durable(&scene, "second", 25);
+    gone->unsubscribed = spot_at(1, 99);
+    for (uint32_t i = 1; i <= 4; i++)
+        stored(&scene, arena_printf(test_arena(), "a:%u", i),
+               (Mention){.lane = scene.topic, .offset = i * 10});
+    stored(&scene, "a:1",
+           (Mention){.lane = scene.topic, .offset = 50, .kind = MENTION_ACK, .durable = first});
+    stored(&scene, "a:3",
+           (Mention){.lane = scene.topic, .offset = 60, .kind = MENTION_ACK, .durable = first});
+    assert_delivers(&scene, "a:2>first a:3>second a:4>first>second");
+    assert_false(gone->lives);
+    docket_free(scene.docket);
+}
+
+static void a_subscription_whose_record_was_overwritten_is_made_anew(void **state)
+{
+    (void)state;
+    Scene scene = scene_new(true);
+    scene.docket->durables_listed = true;
+    durable(&scene, "listed", 0)->listed_in = IN_EXPORT;
+    durable(&scene, "removed since", 1)->listed_in = IN_EXPORT | IN_SURVIVOR;
+    Durable *acking = durable(&scene, "acking", 0), *ancient = durable(&scene, "ancient", 0);
+    stored(&scene, "a:1", (Mention){.lane = scene.topic, .offset = 10});
+    stored(&scene, "a:1",
+           (Mention){.lane = scene.topic, .offset = 15, .kind = MENTION_ACK, .durable = ancient});
+    damage(&scene, 1, 20);
+    stored(&scene, "a:2", (Mention){.lane = scene.topic, .offset = 30, .sent_at = AFTER});
+    stored(&scene, "a:3", (Mention){.lane = scene.topic, .offset = 40, .sent_at = AFTER});
+    stored(&scene, "a:2",
+           (Mention){.lane = scene.topic, .offset = 50, .kind = MENTION_ACK, .durable = acking});
+    assert_delivers(&scene, "a:2?>listed a:3?>listed>acking");
+    assert_true(acking->recreated);
+    docket_free(scene.docket);
+}
+
+static void a_subscription_that_both_brokers_had_may_be_older_than_its_record(void **state)
+{
+    (void)state;
+    Scene scene = scene_new(true);
+    durable(&scene, "both", 40)->exports_listing = 2;
+    durable(&scene, "one", 40)->exports_listing = 1;
+    stored(&scene, "a:1", (Mention){.lane = scene.topic, .offset = 10});
+    damage(&scene, 1, 20);
+    stored(&scene, "a:2", (Mention){.lane = scene.topic, .offset = 30});
+    stored(&scene, "a:3", (Mention){.lane = scene.topic, .offset = 50});
+    assert_delivers(&scene, "a:2?>both a:3?>both>one");
+    docket_free(scene.docket);
+}
+
+/* Losses and the report */
+
+static void gaps_count_as_losses_only_across_damage(void **state)
+{
+    (void)state;
+    Scene scene = scene_new(false);
+    stored(&scene, "a:5", (Mention){.offset = 10});
+    stored(&scene, "a:7", (Mention){.offset = 20});
+    damage(&scene, 1, 30);
+    stored(&scene, "a:8", (Mention){.offset = 30, .kind = MENTION_TORN});
+    stored(&scene, "a:12", (Mention){.offset = 40});
+    on_disk(&scene, IN_STORE, 5, "a:900", (Mention){.offset = 10});
+    assert_delivers(&scene, "a:5? a:7? a:12 a:900");
+    assert_int_equal(scene.queue->counts.lost, 1);
+    assert_int_equal(scene.queue->counts.missing, 3);
+    docket_free(scene.docket);
+}
+
+static void the_losers_depth_shows_losses_that_left_no_gap(void **state)
+{
+    (void)state;
+    Scene scene = scene_new(true);
+    scene.queue->loser_depth = 10;
+    held(&scene, IN_EXPORT | IN_SURVIVOR, "both:1", BEFORE);
+    held(&scene, IN_EXPORT | IN_SURVIVOR, "survivor:1", AFTER);
+    on_disk(&scene, IN_FIRST_COPY, 1, "loser:1", (Mention){.offset = 10, .sent_at = AFTER + 1});
+    assert_delivers(&scene, "both:1? survivor:1? loser:1?");
+    assert_int_equal(scene.queue->counts.missing, 8);
+    docket_free(scene.docket);
+}
+
+static void any_id_comes_back_whole_and_stays_text_in_a_report(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 1; seed <= 200; seed++) {
+        static const char *const ENDS[] = {
+            "", ":7", ":007", ":-1", ":", ":0", ":99999999999999999999"};
+        Random random = {seed};
+        Scene scene = scene_new(true);
+        Arena *arena = scene.docket->arena;
+        scene.queue = docket_lane(scene.docket, DESTINATION_QUEUE, random_text(&random, arena, 6));
+        const char *id = arena_printf(arena, "%s%s", random_text(&random, arena, 6),
+                                      ENDS[seed % COUNT_OF(ENDS)]);
+        held(&scene, IN_EXPORT, id, AFTER);
+        assert_delivers(&scene, arena_printf(arena, "%s?", id));
+
+        RepairReport report = {"prod", .docket = scene.docket, .ruling = &scene.ruling};
+        cJSON *json =
+            json_parse(json_span(buf_finish((Buf[]){repair_report_json(&report)}, arena)));
+        assert_int_equal(cJSON_GetArraySize(json_get(json, "resent")), 1);
+        cJSON_Delete(json);
+        for (const char *at = buf_finish((Buf[]){repair_report_markdown(&report)}, arena); *at;
+             at++)
+            assert_true(*at == '\n' || (unsigned char)*at >= ' ');
+        docket_free(scene.docket);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(delivers_what_the_rule_says_once_and_in_each_producers_order),
+        cmocka_unit_test(a_rescued_message_goes_in_by_its_time_and_the_rest_keep_their_order),
+        cmocka_unit_test(a_message_that_the_broker_moved_back_outlives_its_ack),
+        cmocka_unit_test(deleting_a_queue_spares_what_only_the_other_broker_had),
+        cmocka_unit_test(nothing_is_in_doubt_on_a_queue_that_nobody_consumed_from),
+        cmocka_unit_test(interleaved_transactions_end_each_in_its_own_way),
+        cmocka_unit_test(one_message_in_memory_proves_a_lost_commit),
+        cmocka_unit_test(a_transaction_with_no_end_is_delivered_only_if_damage_may_hide_its_commit),
+        cmocka_unit_test(two_complete_exports_disprove_a_commit),
+        cmocka_unit_test(prepared_xa_stays_prepared),
+        cmocka_unit_test(a_topics_message_goes_to_the_subscriptions_that_lack_it),
+        cmocka_unit_test(a_subscription_whose_record_was_overwritten_is_made_anew),
+        cmocka_unit_test(a_subscription_that_both_brokers_had_may_be_older_than_its_record),
+        cmocka_unit_test(gaps_count_as_losses_only_across_damage),
+        cmocka_unit_test(the_losers_depth_shows_losses_that_left_no_gap),
+        cmocka_unit_test(any_id_comes_back_whole_and_stays_text_in_a_report),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
