@@ -13,7 +13,7 @@ enum {
     LOSER_SECONDS = 10,
     SURVIVOR_SECONDS = 60,
     MOST_SECONDS = 3600,
-    STEADY_FOR = 2 * SECOND,
+    STEADY_FOR = SECOND,
     RETURN_LIMIT = 2 * MINUTE, /* for a survivor that has given up the store to serve again */
     MOST_RESTARTS = 3,
 };
@@ -160,7 +160,9 @@ static bool plan_stop(Task *task)
     if (state->by_pid)
         return has_no_heir(task) &&
                control_plan_stop_process(task, loser->broker, loser->contender->pid);
-    return control_plan_hold(task, loser->broker) && control_plan_stop(task, loser->broker);
+    /* Watching that it stays down can wait until its last records have been kept. */
+    return control_plan_hold(task, loser->broker) &&
+           control_plan_stop_watched(task, loser->broker, 0);
 }
 
 static bool serves_alone(Task *task, void *unused)
@@ -200,6 +202,9 @@ static bool verify(Task *task, void *unused)
 {
     Containing *state = task->state;
     const char *name = state->survivor.name;
+    if (!state->by_pid && task_host(task, state->loser.broker) &&
+        !control_watch_down(task, state->loser.broker, CONTROL_WATCH))
+        return false;
     for (int restarts = 0; restarts < MOST_RESTARTS && !state->verified; restarts++) {
         step_status(task, "waiting for %s to serve alone", name);
         if (!task_wait_until(task, is_decided, NULL, RETURN_LIMIT) || !serves_alone(task, unused))
@@ -247,8 +252,8 @@ static bool plan(Task *task)
     plan_always(task,
                 (Step){"verify", arena_printf(task->arena, "Verify that only %s serves", survivor),
                        "It may yet notice that it has no lock, and start again.",
-                       .check = "one active broker and no other holder, for 2 s and past "
-                                "its next keep-alive check",
+                       .check = "the loser stays down, and the survivor is the only holder, also "
+                                "past its next keep-alive check",
                        .run = verify});
     return true;
 }

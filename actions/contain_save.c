@@ -10,6 +10,7 @@
 #include "probes/base/path.h"
 #include "probes/base/shared.h"
 #include "probes/base/state.h"
+#include "probes/base/str.h"
 #include "probes/history/bundle.h"
 #include "probes/host/exhibit.h"
 
@@ -146,6 +147,36 @@ static bool save_memory(Task *task, void *argument)
     return contain_save_record(task);
 }
 
+static bool put_exports(Task *task, Containment *record)
+{
+    Contender *both[] = {&record->survivor, &record->loser};
+    for (size_t i = 0; i < COUNT_OF(both); i++)
+        if (!containment_put_export(task, both[i], PUT_LIMIT) &&
+            !go_on_without(task, "repair must run where this file is"))
+            return false;
+    return true;
+}
+
+static bool is_put_off(const Contender *contender)
+{
+    return contender->local && !contender->export;
+}
+
+/* Those of runs that were interrupted while both brokers still wrote. */
+static bool put_earlier_exports(Task *task)
+{
+    const Containing *state = task->state;
+    Containments all;
+    if (!containments_load(task, &all))
+        return !task_is_cancelled(task);
+    FOR_EACH (Containment, earlier, all)
+        if (!str_equal(earlier->id, state->record.id) &&
+            (is_put_off(&earlier->survivor) || is_put_off(&earlier->loser)) &&
+            put_exports(task, earlier))
+            containment_save(task, earlier);
+    return !task_is_cancelled(task);
+}
+
 static bool save_again(Task *task, void *unused)
 {
     (void)unused;
@@ -155,12 +186,9 @@ static bool save_again(Task *task, void *unused)
         record->loser_stopped_at = clock_wall();
     if (record->kept.count && !keep_store(task, "after") && !go_on_without(task, "not kept again"))
         return false;
-    Contender *both[] = {&record->survivor, &record->loser};
-    for (size_t i = 0; i < COUNT_OF(both) && state->marked; i++)
-        if (!containment_put_export(task, both[i], PUT_LIMIT) &&
-            !go_on_without(task, "repair must run where this file is"))
-            return false;
-    return contain_save_record(task);
+    if (!state->marked)
+        return true;
+    return put_exports(task, record) && contain_save_record(task) && put_earlier_exports(task);
 }
 
 static void plan_saving_step(Task *task, Step step)

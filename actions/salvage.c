@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "actions/browsing.h"
+#include "actions/salvage_guess.h"
 #include "actions/salvage_sweep.h"
 #include "actions/script.h"
 #include "actions/transport.h"
@@ -34,6 +35,9 @@ typedef struct {
     const Pulse *pulse;
     Jolokia *jolokia;
     const Inventory *inventory;
+
+    bool guessed;
+    Backlogs backlogs;
 } Salvor;
 
 static Deadline soon(const Salvor *salvor)
@@ -115,6 +119,17 @@ static void read_inventory(Salvor *salvor)
             arena_strdup(task->arena, durable->selector)};
 }
 
+static const Backlogs *backlogs_of(Salvor *salvor)
+{
+    Task *task = salvor->task;
+    if (!salvor->guessed)
+        salvor->backlogs = salvage_guess_backlogs(
+            task, rival_opening(task->now.snapshot, salvor->order.broker, salvor->process),
+            deadline_left(salvor->deadline) / 2);
+    salvor->guessed = true;
+    return &salvor->backlogs;
+}
+
 static int compare_names(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
@@ -133,7 +148,9 @@ static Strings find_names(Salvor *salvor)
             if (queue->kind == DESTINATION_QUEUE)
                 *ARRAY_PUSH(arena, names) = arena_strdup(arena, queue->name);
     } else if (!names.count) {
-        give_up(salvor, "neither Jolokia nor its advisories list its queues");
+        names = backlogs_of(salvor)->queues;
+        if (!salvor->backlogs.known)
+            give_up(salvor, "neither Jolokia, its advisories nor the journals list its queues");
     }
     return names;
 }
@@ -199,10 +216,14 @@ static bool sweep(Salvor *salvor, SalvagedQueue *queue, const QueueGauge *before
 }
 
 /* Why a queue is not to be browsed while the broker still has others to give; or NULL. */
-static const char *hazard_of(Salvor *salvor, const QueueGauge *gauge)
+static const char *hazard_of(Salvor *salvor, const char *name, const QueueGauge *gauge)
 {
-    if (!gauge)
-        return UNJUDGED;
+    if (!gauge) {
+        const Backlogs *backlogs = backlogs_of(salvor);
+        return !backlogs->known                             ? UNJUDGED
+               : strings_contain(backlogs->inherited, name) ? FROM_JOURNALS
+                                                            : NULL;
+    }
     if (browse_stays_in_memory(gauge))
         return NULL;
     return salvor->order.journals_kept && gauge->memory_bytes == 0 ? NOT_IN_MEMORY : FROM_JOURNALS;
@@ -213,7 +234,8 @@ static bool salvage_one(Salvor *salvor, SalvagedQueue *queue, bool recklessly)
     const Destination *mbean = mbean_of(salvor, queue->name);
     QueueGauge gauge;
     Error error = {0};
-    if (mbean && mbean->depth == 0) {
+    /* With statistics off, the depth alone may be a 0 that never moves. */
+    if (mbean && mbean->depth == 0 && mbean->stored_bytes <= 0) {
         *queue =
             (SalvagedQueue){queue->name, 0, mbean->dequeued, mbean->consumers, .complete = true};
         return true;
@@ -225,7 +247,7 @@ static bool salvage_one(Salvor *salvor, SalvagedQueue *queue, bool recklessly)
     if (!jms_check_name(queue->name, &error))
         queue->shortfall = arena_strdup(salvor->task->arena, error.text);
     else
-        queue->shortfall = recklessly ? NULL : hazard_of(salvor, before);
+        queue->shortfall = recklessly ? NULL : hazard_of(salvor, queue->name, before);
     return queue->shortfall || sweep(salvor, queue, before);
 }
 

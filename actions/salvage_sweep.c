@@ -133,14 +133,18 @@ static bool browse_span(Sweeper *sweeper, Span span)
     return true;
 }
 
+static bool may_lack(const Sweep *sweep, Number count)
+{
+    return !known(sweep->depth) || count < sweep->depth;
+}
+
 /* Whatever a plain browse gives may be the cap. */
 static bool sweep_once(Sweeper *sweeper)
 {
-    Number depth = sweeper->sweep->depth;
     if (!browse(sweeper, NULL))
         return false;
     sweeper->cap = sweeper->count;
-    if (sweeper->count && (!known(depth) || sweeper->count < depth))
+    if (sweeper->count && may_lack(sweeper->sweep, sweeper->count))
         split(sweeper, (Span){0, INT64_MAX});
     while (sweeper->spans.count)
         if (!browse_span(sweeper, sweeper->spans.items[--sweeper->spans.count]))
@@ -156,7 +160,7 @@ static bool sweep_rounds(Sweeper *sweeper)
         Number before = sweep->taken;
         if (!sweep_once(sweeper))
             return false;
-        if (sweep->taken - before <= (round ? 0 : sweeper->cap) || sweep->taken >= sweep->depth)
+        if (sweep->taken - before <= (round ? 0 : sweeper->cap) || !may_lack(sweep, sweep->taken))
             break;
     }
     return true;

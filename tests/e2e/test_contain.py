@@ -78,12 +78,14 @@ def test_the_case(amqtop: Amqtop) -> None:
 
 
 def test_from_the_console_on_mkahadb_past_a_cap(amqtop: Amqtop) -> None:
-    policy = '<policyEntry queue=">" prioritizedMessages="true"/>'
+    policy = ('<policyEntry queue=">" prioritizedMessages="true"/>'
+              '<policyEntry queue="burst" maxBrowsePageSize="2"/>')
     with Lab(Options(filters=[f"queue {QUEUE}", CATCH_ALL], policy_entries=policy)) as lab:
         ledger = Ledger()
         for priority in "49194":
             ledger.send(lab.a.broker, QUEUE, 250, size=100, headers={"priority": priority})
         lab.a.broker.load.consumer(QUEUE, prefetch=500)
+        lab.a.broker.load.send("burst", 60, body="burst")  # several in each millisecond
         split(lab)
         take_turns(lab, ledger, "other", turns=1, each=20)
         with Screen(amqtop) as screen:
@@ -97,8 +99,8 @@ def test_from_the_console_on_mkahadb_past_a_cap(amqtop: Amqtop) -> None:
             screen.wait_for("STORE CONTESTED", "only mq-a serves", "without a lock")
         assert_contained(amqtop, lab)
         assert sorted(saved_from(lab, "survivor")) == sorted(
-            ledger.sent[QUEUE] + own_of(ledger, "mq-a", "other"))
-        assert saved_from(lab, "loser")[-20:] == own_of(ledger, "mq-b", "other")
+            ledger.sent[QUEUE] + own_of(ledger, "mq-a", "other") + 60 * ["burst"])
+        assert set(saved_from(lab, "loser")) >= set(own_of(ledger, "mq-b", "other"))
 
 
 def interrupt_and_carry_on(amqtop: Amqtop, colleague: Amqtop, steps: list[int]) -> None:
@@ -221,3 +223,17 @@ def test_a_survivor_that_demotes_itself_is_waited_for(amqtop: Amqtop) -> None:
         assert "giving up being a master" in lab.a.broker.output, outcome
         assert_contained(amqtop, lab, outcome)
         assert (outcome.json["survivor_restarted"], outcome.json["survivor_lockless"]) == (True, False)
+
+
+@pytest.mark.long
+def test_a_backlog_too_large_for_memory_gives_what_is_there(amqtop: Amqtop) -> None:
+    with Lab(Options(memory_limit_mb=4)) as lab:
+        ledger = Ledger()
+        split(lab)
+        ledger.send(lab.a.broker, QUEUE, 1200)
+        ledger.send(lab.b.broker, QUEUE, 1200, size=2500)
+        outcome = amqtop.act(lab.config(allow="contain"), *CONTAIN)
+        assert_contained(amqtop, lab, outcome)
+        saved = saved_from(lab, "survivor")
+        assert 900 < len(saved) < 1200 and saved == ledger.sent[QUEUE][:len(saved)]
+        assert not outcome.json["exports"][0]["complete"]

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from .errors import LabError
 from .options import CATCH_ALL, Options
@@ -39,17 +40,26 @@ def rebuild_indexes(lab: Lab) -> None:
 
 
 def split_brain(lab: Lab) -> None:
-    print("demo: deleting the lock. Press C to contain, then choose repair under a",
+    print("demo: deleting the lock. Press C to contain the split-brain, then a to repair the store",
           file=sys.stderr)
+    # A broker cannot open an index that the other is just writing.
+    jolokia = lab.a.broker.jolokia
+    jolokia.execute(jolokia.broker, "gc")
     lab.delete_lock()
 
 
-# What is done to the pair once its traffic flows.
-SCENARIOS: dict[str, Callable[[Lab], object]] = {
-    "healthy": lambda lab: None,
-    "no-standby": lambda lab: lab.b.broker.stop(),
-    "split-brain": split_brain,
-    "recovery": rebuild_indexes,
+class Scenario(NamedTuple):
+    """What is done to the pair before its traffic flows, and after."""
+    before: Callable[[Lab], object] = lambda lab: None
+    after: Callable[[Lab], object] = lambda lab: None
+    options: Options = OPTIONS
+
+
+SCENARIOS = {
+    "healthy": Scenario(),
+    "no-standby": Scenario(after=lambda lab: lab.b.broker.stop()),
+    "split-brain": Scenario(before=split_brain, options=SPLIT_OPTIONS),
+    "recovery": Scenario(after=rebuild_indexes),
 }
 
 
@@ -103,10 +113,12 @@ def main() -> int:
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: sys.exit(128 + received))
     print("demo: starting two brokers on loopback", file=sys.stderr)
-    with Lab(SPLIT_OPTIONS if arguments.scenario == "split-brain" else OPTIONS) as lab:
+    scenario = SCENARIOS[arguments.scenario]
+    with Lab(scenario.options) as lab:
         seed(lab.a.broker)
+        scenario.before(lab)
         with live_traffic(lab):
-            SCENARIOS[arguments.scenario](lab)
+            scenario.after(lab)
             if not arguments.serve:
                 if arguments.scenario == "recovery" and not has_terminal():
                     narrate_recovery(arguments.amqtop, lab)

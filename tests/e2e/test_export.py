@@ -1,0 +1,147 @@
+"""`export`, by browsing and from the journals."""
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from lab import CATCH_ALL, Lab, Options
+from lab.amqtop import Amqtop, Outcome
+from lab.split_brain import QUEUE, Ledger, exported_labels, label, the_case
+
+from screen import Screen
+
+POLICIES = '<policyEntry queue="capped.>"/><policyEntry queue="tight.>" memoryLimit="1mb"/>'
+
+
+@pytest.fixture(scope="module")
+def lab() -> Iterator[Lab]:
+    with Lab(Options(filters=["queue capped.>", CATCH_ALL], policy_entries=POLICIES)) as pair:
+        yield pair
+
+
+def export(amqtop: Amqtop, lab: Lab, queue: str, *options: str) -> tuple[Outcome, list[str]]:
+    path = amqtop.home / f"{len(list(amqtop.home.iterdir()))}.jsonl"
+    outcome = amqtop.act(lab.config(), "export", queue, "--output", path, *options)
+    return outcome, exported_labels(path) if path.exists() else []
+
+
+def test_saves_a_queue_in_order_and_leaves_it_as_it_was(amqtop: Amqtop, lab: Lab) -> None:
+    broker = lab.a.broker
+    sent = Ledger().send(broker, "plain", 1100, size=100)
+    outcome, saved = export(amqtop, lab, "plain")
+    assert (outcome.code, saved) == (0, sent), outcome
+    assert (outcome.json["exported"], outcome.json["depth"]) == (1100, 1100)
+    assert Path(outcome.json["file"]).stat().st_mode & 0o777 == 0o600
+    left = broker.load.consume("plain", 1100)
+    assert [label(message.body.decode()) for message in left] == sent
+    assert not any("redelivered" in message.headers for message in left)
+
+
+def test_saves_what_is_in_flight_or_paused_and_no_other_queue(amqtop: Amqtop, lab: Lab) -> None:
+    broker = lab.a.broker
+    sent = Ledger().send(broker, "w.one", 20, size=100)
+    with broker.load.consumer("w.one", prefetch=5):
+        broker.jolokia.execute(broker.jolokia.queue("w.one"), "pause")
+        broker.load.send("w.*", 3)
+        outcome, saved = export(amqtop, lab, "w.one")
+    assert outcome.code == 0 and saved[:20] == sent, outcome
+    assert len(saved) == broker.jolokia.depths()["w.one"]
+    assert export(amqtop, lab, "w.*")[0].code == 3
+
+
+@pytest.mark.parametrize("queue, store, cause", [
+    ("capped.q", "queue#3a#2f#2fcapped.#3e", "maxBrowsePageSize"),
+    ("tight.q", "#210", "memory limit")])
+def test_a_short_browse_says_why_and_the_journals_give_all(amqtop: Amqtop, lab: Lab, queue: str,
+                                                           store: str, cause: str) -> None:
+    ledger = Ledger()
+    ledger.send(lab.a.broker, queue, 700)
+    ledger.consume(lab.a.broker, queue, 10)
+    pending = ledger.sent[queue][10:]
+    outcome, saved = export(amqtop, lab, queue)
+    assert outcome.code == 1 and outcome.json["complete"] is False, outcome
+    assert 0 < len(saved) < 690 and saved == pending[:len(saved)]
+    assert cause in outcome.json["error"] and f"--store '{store}'" in outcome.json["error"]
+
+    outcome, saved = export(amqtop, lab, queue, "--store", store)
+    assert (outcome.code, saved) == (0, pending), outcome
+
+
+def test_reads_a_local_folder_with_no_pair_and_tells_of_damage(amqtop: Amqtop, lab: Lab) -> None:
+    sent = Ledger().send(lab.a.broker, "local", 30)
+    copy = shutil.copytree(lab.store, amqtop.home / "copy", ignore=shutil.ignore_patterns("lock"))
+    result = amqtop.run("export", "local", "--dir", copy, "--output", "whole.jsonl")
+    assert (result.returncode, exported_labels(amqtop.home / "whole.jsonl")) == (0, sent), result
+
+    mark = f"{sent[7]} ".encode()
+    journal = next(path for path in copy.glob("#210/db-*.log") if mark in path.read_bytes())
+    journal.write_bytes(journal.read_bytes().replace(mark, mark.upper()))
+    result = amqtop.run("export", "local", "--dir", copy, "--output", "damaged.jsonl")
+    assert result.returncode == 1 and "damaged" in result.stderr, result
+    assert exported_labels(amqtop.home / "damaged.jsonl") == sent[:7] + sent[8:]
+
+
+def test_what_cannot_begin_exits_3_and_makes_nothing(amqtop: Amqtop, lab: Lab) -> None:
+    lab.a.broker.load.send("there", 1)
+    (amqtop.home / "mine").write_text("precious")
+    for arguments, words in [
+            (["there", "--output", "mine"], "File exists"),
+            (["there", "--output", "no/folder"], "No such file"),
+            (["there"], "--output FILE"),
+            (["thare", "--output", "new"], "no queue named thare"),
+            (["there", "--output", "new", "--store", "nosuch"], "#210"),
+            (["there", "--output", "new", "--store", "queue://capped.>"], "no queue named there")]:
+        result = amqtop.run("--config", lab.config(), "export", *arguments)
+        assert result.returncode == 3 and words in " ".join(result.stderr.split()), result
+    assert [(path.name, path.read_text()) for path in amqtop.home.iterdir()] == [("mine", "precious")]
+    assert "thare" not in lab.a.broker.jolokia.depths()
+
+
+def test_from_the_console(amqtop: Amqtop, lab: Lab) -> None:
+    sent = Ledger().send(lab.a.broker, "onscreen", 5)
+    with Screen(amqtop) as screen:
+        screen.start("--config", lab.config())
+        screen.wait_for("HEALTHY")
+        screen.type("2/onscreen\n")
+        screen.wait_for(r"onscreen +5")
+        screen.choose("export onscreen")
+        screen.wait_for("--output")
+        screen.type("seen.jsonl\n")
+        screen.wait_for("Browse the queue")
+        screen.press("Enter")
+        assert screen.outcome() == "done"
+    assert exported_labels(amqtop.home / "seen.jsonl") == sent
+
+
+@pytest.mark.long
+def test_stops_short_of_flow_control(amqtop: Amqtop) -> None:
+    policy = '<policyEntry queue=">" maxBrowsePageSize="5000"/>'
+    with Lab(Options(memory_limit_mb=8, policy_entries=policy)) as lab:
+        lab.a.broker.load.send("first", 3000, size=2000)
+        broker = lab.failover().broker
+        broker.load.send("second", 3000, size=2000)
+        used = broker.jolokia.read(broker.jolokia.broker, "MemoryPercentUsage")
+        path = amqtop.home / "first.jsonl"
+        outcome = amqtop.act(lab.config(), "export", "first", "--output", path)
+        assert outcome.code == 1 and "flow control" in outcome.json["error"], outcome
+        assert broker.jolokia.read(broker.jolokia.broker, "MemoryPercentUsage") < min(used + 20, 100)
+        broker.load.send("unrelated", 10)
+
+        lab.stop()
+        assert export(amqtop, lab, "first")[0].code == 3
+        outcome, saved = export(amqtop, lab, "first", "--store", ".")
+        assert (outcome.code, len(saved)) == (0, 3000), outcome
+
+
+@pytest.mark.long
+def test_on_a_contested_store_it_reads_only_memory(amqtop: Amqtop) -> None:
+    with Lab() as lab:
+        ledger = the_case(lab, backlog=300, turns=1)
+        outcome, saved = export(amqtop, lab, QUEUE)
+        assert (outcome.code, saved) == (0, ledger.sent[QUEUE][:400]), outcome
+        outcome, saved = export(amqtop, lab, QUEUE, "--broker", "mq-b")
+        assert (outcome.code, saved) == (1, []) and "contested" in outcome.json["error"], outcome
+        assert export(amqtop, lab, QUEUE, "--store", ".")[0].code == 1
+        assert [host.broker.state for host in lab.hosts] == ["active", "active"]

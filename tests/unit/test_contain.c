@@ -1,0 +1,204 @@
+#include "tests/unit/unit.h"
+
+#include "actions/browsing.h"
+#include "actions/containment.h"
+#include "probes/checks/dispute.h"
+
+enum { ROUNDS = 2000, MEBIBYTE = 1 << 20 };
+
+static Rival rival_with(size_t broker, WallTime opened_at, Locker locker)
+{
+    Installation *installation = ARENA_NEW(test_arena(), Installation);
+    ProcessIdentity *id = ARENA_NEW(test_arena(), ProcessIdentity);
+    Process *process = ARENA_NEW(test_arena(), Process);
+    installation->xml.locker = locker;
+    id->installation = installation;
+    *process = (Process){id, .own = true};
+    return (Rival){broker, broker ? "mq-b" : "mq-a", process, .opened_at = opened_at,
+                   .has_lock = locker == LOCKER_FILE};
+}
+
+static void the_fit_survive_and_then_the_first(void **state)
+{
+    (void)state;
+    Random random = {1};
+    for (int round = 0; round < ROUNDS; round++) {
+        Rival two[2];
+        size_t first = random_below(&random, 2);
+        for (size_t i = 0; i < 2; i++) {
+            two[i] = rival_with(i, i == first ? 1000 : 2000, LOCKER_FILE);
+            two[i].clients = (Number)random_below(&random, 100);
+            two[i].handicap = random_below(&random, 3) ? NULL : "is hung";
+        }
+        size_t expected = two[first].handicap && !two[!first].handicap ? !first : first;
+        Rivals rivals = {two, 2};
+        Favourite favourite = dispute_favourite(test_arena(), rivals);
+        assert_ptr_equal(favourite.rival, &two[expected]);
+        assert_ptr_equal(dispute_loser(rivals, favourite.rival), &two[!expected]);
+        assert_contains(favourite.reason,
+                        two[0].handicap == two[1].handicap ? "opened it first" : "is hung");
+        assert_int_equal(dispute_is_lockless(&two[first], &two[!first]), YES);
+        assert_int_equal(dispute_is_lockless(&two[!first], &two[first]), NO);
+    }
+}
+
+static const char *cause_of(Timeline timeline, Rival a, Rival b)
+{
+    Snapshot snapshot = {.timeline = &timeline};
+    const SplitCause *cause = dispute_cause(&snapshot, &a, &b);
+    assert_ptr_equal(dispute_cause(&snapshot, &b, &a), cause);
+    assert_ptr_equal(dispute_cause_named(cause->word), cause);
+    return cause->word;
+}
+
+static void each_cause_is_told_from_the_others(void **state)
+{
+    (void)state;
+    Rival a = rival_with(0, HOUR, LOCKER_FILE), b = rival_with(1, DAY, LOCKER_FILE), changed = a;
+    Timeline quiet = {0};
+    assert_string_equal(cause_of(quiet, a, b), "lying-filesystem");
+    Event outage = event_new(EVENT_NFS_TROUBLE, FROM_KERNEL, 0, DAY - MINUTE, "not responding");
+    assert_string_equal(cause_of((Timeline){.events = {&outage, 1}}, a, b), "lock-lost");
+    changed.has_lock = false;
+    assert_string_equal(cause_of(quiet, changed, b), "lock-lost");
+    changed = a;
+    changed.lock_deleted = true;
+    assert_string_equal(cause_of(quiet, changed, b), "lock-deleted");
+    assert_string_equal(cause_of(quiet, a, rival_with(0, DAY, LOCKER_NONE)), "second-process");
+    assert_string_equal(cause_of(quiet, a, rival_with(1, DAY, LOCKER_NONE)), "locking-off");
+    assert_string_equal(cause_of(quiet, rival_with(0, HOUR, LOCKER_DATABASE), b), "lease");
+    changed = b;
+    changed.has_lock = false;
+    assert_string_equal(cause_of(quiet, a, changed), "keep-alive-off");
+}
+
+static QueueGauge backlog_of(Number depth, Number each)
+{
+    return (QueueGauge){.depth = depth,
+                        .stored_bytes = depth * each,
+                        .memory_limit = 64 * (Number)MEBIBYTE,
+                        .broker_memory_limit = 64 * (Number)MEBIBYTE,
+                        .page_size = 200,
+                        .unpaged = depth,
+                        .cache_enabled = NO,
+                        .room_to_page = YES};
+}
+
+/* The broker's own rule: a page at a time, while the queue is under 70% of its limit. */
+static void no_browse_that_is_let_through_fills_the_broker(void **state)
+{
+    (void)state;
+    Random random = {2};
+    int allowed = 0;
+    for (int round = 0; round < ROUNDS; round++) {
+        Number each = 1 + (Number)random_below(&random, 100000), loaded = 0;
+        QueueGauge gauge = backlog_of(1 + (Number)random_below(&random, 3000), each);
+        gauge.broker_memory_percent = (Number)random_below(&random, 100);
+        gauge.memory_limit = MEBIBYTE * (1 + (Number)random_below(&random, 64));
+        if (browse_overload(test_arena(), &gauge))
+            continue;
+        allowed++;
+        for (Number left = gauge.depth; left > 0 && 10 * loaded < 7 * gauge.memory_limit;
+             left -= 200)
+            loaded += (left < 200 ? left : 200) * (each + 1024);
+        assert_true(loaded < gauge.memory_limit);
+        assert_true(gauge.broker_memory_percent + 100 * loaded / gauge.broker_memory_limit < 90);
+    }
+    assert_in_range(allowed, ROUNDS / 20, ROUNDS / 2);
+}
+
+static void a_lone_backlog_may_be_browsed_but_not_on_a_contested_store(void **state)
+{
+    (void)state;
+    QueueGauge gauge = backlog_of(1000000, 1024);
+    assert_null(browse_overload(test_arena(), &gauge));
+    assert_false(browse_stays_in_memory(&gauge));
+    gauge.room_to_page = NO;
+    assert_true(browse_stays_in_memory(&gauge));
+    gauge.consumers = 1;
+    assert_false(browse_stays_in_memory(&gauge));
+}
+
+static void traffic_excuses_only_what_was_consumed(void **state)
+{
+    (void)state;
+    Browsed browsed = {backlog_of(1000, 1), backlog_of(1000, 1), .count = 990};
+    browsed.after.unpaged = 0;
+    assert_contains(browse_shortfall(test_arena(), &browsed), "990 of 1,000");
+    browsed.after.dequeued = 10;
+    assert_null(browse_shortfall(test_arena(), &browsed));
+    browsed.after.unpaged = 5;
+    assert_non_null(browse_shortfall(test_arena(), &browsed));
+    browsed.after.enqueued = 5;
+    assert_null(browse_shortfall(test_arena(), &browsed));
+    browsed.count = BROWSE_USUAL_CAP;
+    browsed.after.dequeued = 700;
+    assert_contains(browse_shortfall(test_arena(), &browsed), "caps browsing");
+    browsed.before.depth = UNKNOWN;
+    assert_contains(browse_shortfall(test_arena(), &browsed), "unknown");
+}
+
+static const char VERSION_1[] =
+    "{\"version\": 1, \"containments\": [{\"id\": \"20260302T091240Z-7\", \"by\": \"ann@laptop\","
+    " \"cause\": \"lock-deleted\", \"overlap_began_at\": 1, \"began_at\": 2,"
+    " \"loser_stopped_at\": null, \"survivor\": {\"broker\": \"mq-a\", \"pid\": 9,"
+    " \"started_at\": 0, \"export\": \".amqtop/contained/a\", \"local\": \"/a\", \"memory\":"
+    " {\"began_at\": 3, \"ended_at\": 4, \"broker_id\": \"ID:a\", \"saved\": 5, \"problem\": null,"
+    " \"queues\": [{\"name\": \"it's\", \"depth\": 6, \"dequeued\": null, \"consumers\": 0,"
+    " \"saved\": 5, \"complete\": false, \"shortfall\": \"cut\"}], \"has_durables\": true,"
+    " \"durables\": [{\"topic\": \"t\", \"client_id\": \"c\", \"name\": \"n\", \"selector\": "
+    "null}]}},"
+    " \"loser\": {\"broker\": \"mq-b\"},"
+    " \"kept\": [{\"path\": \".amqtop/backups/k\", \"broker\": \"mq-a\", \"at\": 8}]}]}";
+
+static void a_record_of_version_1_is_read_and_written_whole(void **state)
+{
+    (void)state;
+    Arena *arena = test_arena();
+    Containments first, all;
+    Error error = {0};
+    assert_true(containments_from_text(arena, VERSION_1, &first, &error));
+    assert_true(containments_from_text(arena, containments_to_text(arena, first), &all, &error));
+    const Containment *one = containments_find(all, "20260302T091240Z-7");
+    assert_non_null(one);
+    assert_false(known(one->loser_stopped_at) || known(one->loser.memory.began_at));
+    assert_string_equal(one->survivor.export, ".amqtop/contained/a");
+    assert_string_equal(one->survivor.memory.broker_id, "ID:a");
+    assert_string_equal(one->survivor.memory.durables.items[0].client_id, "c");
+    assert_string_equal(one->kept.items[0].path, ".amqtop/backups/k");
+    const SalvagedQueue *queue = salvage_queue(&one->survivor.memory, "it's");
+    assert_true(queue && queue->depth == 6 && !known(queue->dequeued) && !queue->complete);
+    assert_null(salvage_queue(&one->survivor.memory, "other"));
+}
+
+static void a_damaged_or_newer_record_is_refused(void **state)
+{
+    (void)state;
+    Arena *arena = test_arena();
+    Random random = {3};
+    Containments all;
+    Error error = {0};
+    assert_false(containments_from_text(arena, "{\"version\": 2}", &all, &error));
+    assert_contains(error.text, "newer amqtop");
+    for (int round = 0; round < ROUNDS; round++) {
+        if (containments_from_text(arena, random_damage(&random, arena, VERSION_1), &all, &error))
+            assert_true(
+                containments_from_text(arena, containments_to_text(arena, all), &all, &error));
+        else
+            assert_int_equal(error.kind, ERROR_MALFORMED);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_fit_survive_and_then_the_first),
+        cmocka_unit_test(each_cause_is_told_from_the_others),
+        cmocka_unit_test(no_browse_that_is_let_through_fills_the_broker),
+        cmocka_unit_test(a_lone_backlog_may_be_browsed_but_not_on_a_contested_store),
+        cmocka_unit_test(traffic_excuses_only_what_was_consumed),
+        cmocka_unit_test(a_record_of_version_1_is_read_and_written_whole),
+        cmocka_unit_test(a_damaged_or_newer_record_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
