@@ -16,6 +16,8 @@
 #define OLDER_THAN "--older-than"
 #define COUNT "--count"
 
+enum { SELECTOR_MOST = 15000 }; /* bytes; a turn sends it twice in one request */
+
 typedef struct {
     SiftFilter filter;
     Sifts sifts;
@@ -50,6 +52,9 @@ static bool parse(Task *task)
     const char *selector = filter->selector = request_value(task->request, SELECTOR);
     if (selector && !selector[strspn(selector, " \t\r\n\f")])
         return TASK_FAIL(task, SELECTOR " is empty; to purge every message, leave it out");
+    if (selector && strlen(selector) > SELECTOR_MOST)
+        return TASK_FAIL(task, SELECTOR " may have %d bytes at most; purge in parts",
+                         SELECTOR_MOST);
     if (!read_quantity(task, OLDER_THAN, &VALUE_DURATION, &filter->older_than) ||
         !read_quantity(task, COUNT, &VALUE_COUNT, &filter->most))
         return false;

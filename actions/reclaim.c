@@ -1,9 +1,43 @@
 #include "actions/reclaim.h"
 
+#include "actions/guards.h"
+#include "probes/base/format.h"
+#include "probes/base/str.h"
+
+enum { SCAN_SECONDS = 30, USUAL_RATE = 64 * 1024 * 1024 }; /* bytes a second */
 enum { ROUNDS = 3 }; /* a file of acks can go only in the round after the files that they are for */
+
+/* What a scan for the tenant may have to read. One that was made before has left a cache. */
+static Number bytes_to_scan(const Task *task, const char *tenant)
+{
+    const Catalog *catalog = task->now.snapshot->catalog;
+    const char *queue = str_after(tenant, "queue://");
+    const DestinationRow *row =
+        queue ? catalog_destination(catalog, sight_active(&task->now), DESTINATION_QUEUE, queue)
+              : NULL;
+    Number bytes = 0;
+    FOR_EACH (const Store, store, catalog->stores)
+        if ((!row || !row->store || row->store == store) && !store->scan && store->used_bytes > 0)
+            bytes += store->used_bytes;
+    return bytes;
+}
+
+static bool is_quick_to_scan(Task *task, const char *tenant)
+{
+    Number bytes = bytes_to_scan(task, tenant), rate = task->pair->limits.journal_rate;
+    if (bytes / SCAN_SECONDS <= (rate > 0 && rate < USUAL_RATE ? rate : USUAL_RATE))
+        return true;
+    plan_say(task, TONE_UNKNOWN, "journal",
+             "no forecast of the files freed: %s would take too long to read; for one, run amqtop "
+             "journal first",
+             format_bytes(task->arena, figure_of(bytes)));
+    return false;
+}
 
 void reclaim_forecast(Task *task, Reclaim *reclaim, Ledger *ledger, Emptying emptying)
 {
+    if (!ledger && !is_quick_to_scan(task, emptying.tenant))
+        return;
     JournalsForecast *forecast = journals_plan(task, ledger, emptying);
     if (forecast)
         *ARRAY_PUSH(task->arena, reclaim->forecasts) = forecast;

@@ -164,7 +164,7 @@ static bool count_left(Sift *sift)
         sift->unseen = 0;
         return true;
     }
-    if (sift->sweep.selector && !grip_count(grip, sift->sweep.selector, COUNT_MOST, &sift->left))
+    if (!grip_count(grip, sift->sweep.selector, COUNT_MOST, &sift->left))
         return false;
     if (is_choosy(sift) || !known(sift->unseen))
         return true;
@@ -183,17 +183,17 @@ bool sift_run(Sift *sift, const Taker *taker)
     WallTime cutoff = UNKNOWN;
     if (!grip_measure(grip) || !grip_read_clock(grip, grip->task->confirmed_at, &cutoff))
         return false;
+    if (!known(cutoff)) /* it showed no message, and may well have none */
+        cutoff = grip->task->confirmed_at;
     grip->early_mark = grip->queue.row->enqueued;
     grip->mark = grip->gauge.enqueued;
     sift->before = grip->gauge.depth;
     Number all = is_choosy(sift) ? UNKNOWN : sift->before;
-    sift->sweep = (Sweep){.selector = known(cutoff) ? selector_at(sift, cutoff) : NULL,
+    sift->sweep = (Sweep){.selector = selector_at(sift, cutoff),
                           .taker = taker,
                           .most = filter->most,
                           .surplus = known(filter->most) && is_choosy(sift) && !filter->no_surplus,
                           .total = known(filter->most) ? filter->most : all};
-    bool swept = known(cutoff) ? take_all(sift)
-                               : grip_measure(grip) && grip_bound_unseen(grip, &sift->unseen);
-    sift->finished = swept && count_left(sift);
+    sift->finished = take_all(sift) && count_left(sift);
     return sift->finished;
 }

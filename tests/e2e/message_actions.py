@@ -1,0 +1,107 @@
+"""What the tests of purge, retry and unsubscribe share."""
+
+import json
+import os
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from lab import Broker, Lab, Options, Relay
+from lab.amqtop import Amqtop, Outcome
+
+# Any policy entry caps a browse at 400. A tight queue pages in about 400 messages of 1 KB.
+POLICIES = """\
+<policyEntry queue=">"/>
+<policyEntry queue="tight.>" memoryLimit="1mb"/>
+<policyEntry queue="fixed" memoryLimit="1mb"/>
+<policyEntry queue="ranked.>" memoryLimit="1mb" prioritizedMessages="true"/>"""
+
+# The site's policy: no operation on one queue, no setting without a dot in the queue's name, and
+# mq-b keeps its durables.
+ACCESS = """\
+<restrict><cors><strict-checking/></cors>
+<commands>
+  <command>read</command><command>exec</command><command>search</command><command>version</command>
+</commands><allow>
+  <mbean><name>org.apache.activemq:destinationName=*.*,*</name><attribute>*</attribute></mbean>
+</allow><deny>
+  <mbean><name>org.apache.activemq:destinationName=denied,*</name><operation>*</operation></mbean>
+  <mbean><name>org.apache.activemq:type=Broker,brokerName=mq-b</name>
+    <operation>destroy*</operation></mbean>
+</deny></restrict>"""
+
+# An OpenWire commit: a TransactionInfo, with any command id, that wants a reply.
+COMMIT = rb"\x07....\x01\x01\x78"
+
+
+@contextmanager
+def tight_lab() -> Iterator[Lab]:
+    with Lab(Options(policy_entries=POLICIES, memory_limit_mb=64), start=False) as lab:
+        for host in lab.hosts:
+            (host.broker.dir / "conf/jolokia-access.xml").write_text(ACCESS)
+        lab.start()
+        yield lab
+
+
+def saved(path: str | Path) -> list[dict[str, Any]]:
+    """The messages that a backup's header vouches for."""
+    header, *lines = Path(path).read_text().splitlines()
+    entries = [json.loads(line) for line in lines[:json.loads(header)["lines"] - 1]]
+    return [entry for entry in entries if "id" in entry]
+
+
+def drain(broker: Broker, queue: str) -> list[tuple[int, str, bool]]:
+    """Consume all of a queue: each message's number and id, and whether it was redelivered."""
+    return [(int(message.body.split()[1]), message.headers["message-id"].replace("\\c", ":"),
+             "redelivered" in message.headers)
+            for message in broker.load.consume(queue, broker.jolokia.depths()[queue])]
+
+
+def numbers(broker: Broker, queue: str) -> list[int]:
+    return [number for number, _, _ in drain(broker, queue)]
+
+
+def config_through(lab: Lab, relay: Relay) -> Path:
+    """The active broker's transport port is reached by way of `relay`."""
+    keys = {"transport": f"tcp://127.0.0.1:{relay.port}", "transport_via": "direct"}
+    return lab.config(**{"a" if lab.active is lab.a else "b": keys}, allow="all")
+
+
+@contextmanager
+def at_the_prompt(amqtop: Amqtop, config: Path, *arguments: str) -> Iterator[Callable[[str], int]]:
+    """Run an action on a terminal up to its question; gives a call that answers, for the exit."""
+    ours, theirs = os.openpty()
+    with subprocess.Popen(["setsid", "--ctty", "--wait", amqtop.binary, "--config", config,
+                           *arguments], env=amqtop.env, stdin=theirs, stdout=theirs,
+                          stderr=theirs) as process, open(ours, "r+b", buffering=0) as terminal:
+        os.close(theirs)
+        shown = b""
+        while b"Type " not in shown:
+            shown += terminal.read(4096)
+
+        def answer(word: str) -> int:
+            terminal.write(f"{word}\n".encode())
+            with suppress(OSError):
+                while terminal.read(4096):
+                    pass
+            return process.wait()
+
+        yield answer
+
+
+@contextmanager
+def started(amqtop: Amqtop, config: Path, *arguments: str) -> Iterator["subprocess.Popen[str]"]:
+    with subprocess.Popen([amqtop.binary, "--config", config, "--json", *arguments],
+                          env=amqtop.env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                          encoding="utf-8", start_new_session=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def outcome_of(process: "subprocess.Popen[str]") -> Outcome:
+    printed, _ = process.communicate(timeout=180)
+    return Outcome(process.returncode, json.loads(printed))

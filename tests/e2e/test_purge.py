@@ -1,0 +1,358 @@
+"""purge, on one pair with a policy entry for every queue and tight memory limits."""
+
+import signal
+import subprocess
+import threading
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from lab import PER_DESTINATION, Lab, Options, Relay, wait_until
+from lab.jms import SAMPLE_COUNT, Jms, essence
+from message_actions import (COMMIT, at_the_prompt, config_through, drain, numbers, outcome_of,
+                             saved, started, tight_lab)
+
+long = pytest.mark.long
+
+
+@pytest.fixture(scope="module")
+def lab():
+    with tight_lab() as lab:
+        yield lab
+
+
+@pytest.fixture
+def broker(lab):
+    return lab.active.broker
+
+
+@pytest.fixture
+def purge(amqtop, lab):
+    config = lab.config(allow="purge, no-backup")
+    return lambda queue, *options: amqtop.act(config, "purge", queue, "--confirm", queue, *options)
+
+
+def fill(broker, queue, count, size=1000, **headers):
+    """Message N has `m`, which is the last digit of N, and `far` if it is among the last 50."""
+    with broker.load.client() as client:
+        for n in range(1, count + 1):
+            marks = {"m": str(n % 10), **({"far": "yes"} if n > count - 50 else {})}
+            # The broker itself may reorder what is sent without waiting, as its cache fills up.
+            client.send(queue, f"message {n}".ljust(size), {**marks, **headers},
+                        wait=n < 400 or n == count)
+
+
+def saved_numbers(path):
+    return [int(message["text"].split()[1]) for message in saved(path)]
+
+
+def backups(amqtop):
+    return sorted(amqtop.state_home.glob("amqtop/lab/purge-*"))
+
+
+def setting(broker, queue, attribute):
+    return broker.jolokia.read(broker.jolokia.queue(queue), attribute)
+
+
+@contextmanager
+def traffic(broker, queue, **headers):
+    """Gives the numbers sent so far, from 100,001 on."""
+    sent, stop = [], threading.Event()
+
+    def produce():
+        with broker.load.client() as client:
+            while not stop.wait(0.005):
+                client.send(queue, f"message {100_001 + len(sent)}", headers)
+                sent.append(100_001 + len(sent))
+
+    producer = threading.Thread(target=produce)
+    producer.start()
+    try:
+        wait_until(lambda: sent)
+        yield sent
+    finally:
+        stop.set()
+        producer.join()
+
+
+def test_purge_then_restore_gives_every_kind_of_message_back(amqtop, lab, broker, purge):
+    java = Jms(broker)
+    java.samples("tight.kinds")
+    before = java.browse("tight.kinds")
+    done = purge("tight.kinds")
+    assert (done.code, done.json["removed"]) == (0, SAMPLE_COUNT), done
+    assert broker.jolokia.depths()["tight.kinds"] == 0
+    assert Path(done.json["backup"]).stat().st_mode & 0o077 == 0
+
+    config = lab.config(allow="restore")
+    back = amqtop.act(config, "restore", done.json["backup"], "--confirm", "lab")
+    assert back.code == 0, back
+    after = java.consume("tight.kinds", SAMPLE_COUNT)
+    assert list(map(essence, after)) == list(map(essence, before))
+
+
+def test_a_selector_reaches_past_the_cap_and_delivers_nothing_else(broker, purge):
+    fill(broker, "deep", 1500)
+    done = purge("deep", "--selector", "far = 'yes'")
+    assert (done.code, saved_numbers(done.json["backup"])) == (0, list(range(1451, 1501))), done
+    assert done.json["queues"][0]["turned"] == 0
+
+    some = purge("deep", "--selector", "convert_string_expressions:m > 7", "--count", "3")
+    assert (some.code, saved_numbers(some.json["backup"])) == (0, [8, 9, 18]), some
+    left = drain(broker, "deep")
+    assert [n for n, _, _ in left] == [n for n in range(1, 1451) if n not in (8, 9, 18)]
+    assert not any(redelivered for _, _, redelivered in left)
+
+
+@pytest.mark.parametrize("queue, count, size", [
+    ("tight.far", 1500, 1000), pytest.param("tight.large", 450, 20_000, marks=long),
+    pytest.param("ranked.alike", 1500, 1000, marks=long)])
+def test_a_selector_reaches_past_the_brokers_memory(broker, purge, queue, count, size):
+    fill(broker, queue, count, size)
+    done = purge(queue, "--selector", "far = 'yes' OR m = '3'")
+    gone = [n for n in range(1, count + 1) if n > count - 50 or n % 10 == 3]
+    assert (done.code, saved_numbers(done.json["backup"])) == (0, gone), done
+    assert "may be turned" in done.said("plan")
+    assert setting(broker, queue, "ProducerFlowControl")
+
+    producer = saved(done.json["backup"])[0]["id"].rpartition(":")[0]
+    assert drain(broker, queue) == [(n, f"{producer}:{n}", False)
+                                    for n in range(1, count + 1) if n not in gone]
+
+
+def test_an_age_goes_by_the_timestamp_and_a_count_takes_the_head(broker, purge):
+    for hours in (3, 0, 5, -5):
+        stamp = str(int(time.time() - hours * 3600) * 1000)
+        broker.load.send("aged", body=f"message {hours}", headers={"timestamp": stamp})
+    broker.load.send("aged", body="message 7", headers={"timestamp": "0"})
+    old = purge("aged", "--older-than", "2h")
+    assert (old.code, saved_numbers(old.json["backup"])) == (0, [3, 5]), old
+    head = purge("aged", "--count", "2")
+    assert (head.code, saved_numbers(head.json["backup"])) == (0, [0, -5]), head
+    assert [(n, again) for n, _, again in drain(broker, "aged")] == [(7, False)]
+
+
+def test_the_forecast_of_files_freed_comes_true(broker, purge):
+    broker.load.send("tight.bulky", 100, size=50_000)
+    done = purge("tight.bulky")
+    journal, = done.json["journal"]
+    assert done.code == 0 and journal["forecast_files"] >= 3, done
+    assert journal["freed_files"] >= 3 and "freed (forecast" in done.said("report"), done
+
+
+def test_it_ends_under_traffic_and_leaves_what_came_later(amqtop, lab, broker):
+    fill(broker, "tight.busy", 1500)
+    relay = Relay(broker.ports.openwire)
+    with relay, traffic(broker, "tight.busy", timestamp="1") as sent:
+        relay.freeze_at(COMMIT)
+        with started(amqtop, config_through(lab, relay), "purge", "tight.busy", "--confirm",
+                     "tight.busy") as process:
+            wait_until(relay.tripped.is_set, timeout=60)
+            later = len(sent) + 1
+            wait_until(lambda: len(sent) > later + 20)
+            relay.thaw()
+            done = outcome_of(process)
+    assert done.code == 0, done
+    left = numbers(broker, "tight.busy")
+    assert saved_numbers(done.json["backup"]) + left == [*range(1, 1501), *sent]
+    assert set(left) >= set(sent[later:])
+
+
+@long
+@pytest.mark.parametrize("persistent", ["true", "false"])
+def test_a_turn_under_traffic_loses_and_repeats_nothing(broker, purge, persistent):
+    queue = f"tight.both.{persistent}"
+    fill(broker, queue, 700)
+    with traffic(broker, queue, persistent=persistent) as sent:
+        done = purge(queue, "--selector", "far = 'yes'")
+    assert (done.code, saved_numbers(done.json["backup"])) == (0, list(range(651, 701))), done
+    left = numbers(broker, queue)
+    assert sorted(left) == [*range(1, 651), *sent]
+    assert [n for n in left if n <= 650] == list(range(1, 651))
+
+
+def test_what_a_consumer_holds_is_left_and_reported(broker, purge):
+    fill(broker, "held", 600)
+    with broker.load.consumer("held", prefetch=5):
+        wait_until(lambda: setting(broker, "held", "InFlightCount") == 5)
+        done = purge("held")
+    assert (done.code, done.json["removed"], done.json["left"]) == (1, 595, 5), done
+    assert "in flight" in done.json["error"]
+    assert sorted(numbers(broker, "held")) == [1, 2, 3, 4, 5]
+
+
+@long
+def test_it_never_says_done_while_matches_may_lie_unseen(broker, purge):
+    fill(broker, "tight.watched", 1200)
+    with broker.load.consumer("tight.watched"):
+        watched = purge("tight.watched", "--selector", "far = 'yes'")
+    assert (watched.code, watched.json["removed"]) == (1, 0), watched
+    assert watched.json["queues"][0]["unseen"] >= 50
+
+    fill(broker, "ranked.two", 1000, priority="9")
+    broker.load.send("ranked.two", headers={"priority": "1", "low": "yes"})
+    ranked = purge("ranked.two", "--selector", "low = 'yes'")
+    assert (ranked.code, ranked.json["removed"]) == (1, 0), ranked
+    assert "higher priority" in ranked.json["error"]
+    assert numbers(broker, "ranked.two") == [*range(1, 1001), 1]
+
+
+def test_a_paused_queue_is_purged_and_stays_paused(broker, purge):
+    fill(broker, "tight.paused", 700)
+    broker.jolokia.execute(broker.jolokia.queue("tight.paused"), "pause()")
+    done = purge("tight.paused")
+    assert (done.code, saved_numbers(done.json["backup"])) == (0, list(range(1, 701))), done
+    assert setting(broker, "tight.paused", ["Paused", "QueueSize"]) == {"Paused": True,
+                                                                        "QueueSize": 0}
+
+
+def test_odd_names_never_reach_another_queue(amqtop, lab, broker, purge):
+    names = {"odd_name": 1, "odd:name": 2, "w.one": 3, "w.two": 4, "w.*": 5, "w.>": 6}
+    for name, count in names.items():
+        broker.load.send(name, count)
+    before = broker.jolokia.depths()
+    for name, options, guard in [("odd:name", [], "real-name"), ("w.*", [], "plain-name"),
+                                 ("odd:name", ["--no-backup"], "real-name"),
+                                 ("w.one,w.two", ["--no-backup"], "real-name")]:
+        refused = purge(name, *options)
+        assert (refused.code, refused.json["guard"]) == (2, guard), refused
+    assert broker.jolokia.depths() == before
+
+    both = amqtop.act(lab.config(allow="purge"), "purge", "w.one", "odd_name", "--confirm", "2")
+    assert (both.code, both.json["removed"]) == (0, 4), both
+    assert [message["destination"] for message in saved(both.json["backup"])] == [
+        *["queue://w.one"] * 3, "queue://odd_name"]
+    outright = purge("w.>", "--no-backup")
+    assert (outright.code, outright.json["removed"], outright.json["backup"]) == (0, 6, None)
+    assert broker.jolokia.depths() == {**before, "w.one": 0, "odd_name": 0, "w.>": 0}
+    assert len(broker.load.consume("odd:name", 2)) == 2
+
+
+def test_bad_requests_and_guards_change_nothing(amqtop, lab, broker, purge):
+    broker.load.send("kept", 10)
+    config = lab.config(allow="purge")
+    for options in (["--selector", ""], ["--selector", " "], ["--count", "0"], ["--count", "-1"],
+                    ["--older-than", "7"], ["--no-backup", "--count", "1"],
+                    ["--no-backup", "--selector", "a = 1"], ["--no-backup", "--older-than", "1h"]):
+        result = amqtop.run("--config", config, "purge", "kept", "--confirm", "kept", *options)
+        assert result.returncode == 3, (options, result)
+    assert purge("kept", "--selector", "a = 1) OR (TRUE").code == 2
+    assert "did you mean kept" in purge("kepd").json["error"]
+    assert amqtop.act(config, "purge", "kept", "--no-backup", "--confirm", "kept").code == 2
+    with at_the_prompt(amqtop, config, "purge", "kept") as answer:
+        broker.load.send("kept", 200)
+        assert answer("kept") == 2
+    depths = broker.jolokia.depths()
+    assert depths["kept"] == 210 and "kepd" not in depths and not backups(amqtop)
+
+
+def test_a_403_is_final(amqtop, broker, purge):
+    broker.load.send("denied", 3)
+    refused = purge("denied", "--no-backup")
+    assert refused.code == 2 and "jolokia-access.xml" in refused.json["error"], refused
+    fill(broker, "fixed", 900)
+    refused = purge("fixed", "--selector", "far = 'yes'")
+    assert refused.code == 2 and "ProducerFlowControl" in refused.json["error"], refused
+    depths = broker.jolokia.depths()
+    assert (depths["denied"], depths["fixed"], backups(amqtop)) == (3, 900, [])
+
+
+def test_a_lost_reply_is_unknown_and_nothing_is_sent_again(amqtop, lab, broker):
+    broker.load.send("lost", 3)
+    with Relay(broker.ports.jolokia) as relay:
+        relay.lose_reply_to(rb"purge\(\)")
+        keys = {"jolokia": f"http://127.0.0.1:{relay.port}/api/jolokia"}
+        config = lab.config(a=keys, allow="purge, no-backup")
+        lost = amqtop.act(config, "purge", "lost", "--no-backup", "--confirm", "lost")
+        assert (lost.code, relay.matches, lost.json["removed"]) == (4, 1, None), lost
+        assert lost.json["queues"][0]["after"] == 0
+
+    broker.load.send("lost", 1)
+    with Relay(broker.ports.openwire) as relay:
+        relay.lose_reply_to(COMMIT)
+        lost = amqtop.act(config_through(lab, relay), "purge", "lost", "--confirm", "lost")
+    assert (lost.code, lost.json["in_doubt"], saved_numbers(lost.json["backup"])) == (4, 1, [1])
+
+
+def test_a_full_disk_stops_it_with_nothing_lost(amqtop, lab, broker):
+    fill(broker, "tight.full", 2000)
+    command = ["prlimit", "--fsize=1000000", amqtop.binary, "--config", lab.config(allow="purge"),
+               "--json", "purge", "tight.full", "--confirm", "tight.full"]
+    with subprocess.Popen(command, env=amqtop.env, stdout=subprocess.PIPE, text=True) as process:
+        stopped = outcome_of(process)
+    assert stopped.code == 1 and "cannot write" in stopped.json["error"], stopped
+    kept = saved_numbers(stopped.json["backup"])
+    assert 0 < len(kept) == stopped.json["removed"] < 2000
+    assert kept + numbers(broker, "tight.full") == list(range(1, 2001))
+
+
+@contextmanager
+def stopped_midway(amqtop, lab, queue, *options):
+    """A purge whose third commit is held up on its way."""
+    with Relay(lab.active.broker.ports.openwire) as relay:
+        relay.freeze_at(COMMIT, nth=3)
+        with started(amqtop, config_through(lab, relay), "purge", queue, "--confirm", queue,
+                     *options) as process:
+            wait_until(relay.tripped.is_set, timeout=120)
+            yield process, relay
+
+
+def test_kill_9_loses_nothing_and_restore_repeats_nothing(amqtop, lab, broker):
+    fill(broker, "tight.killed", 2000)
+    with stopped_midway(amqtop, lab, "tight.killed") as (process, relay):
+        process.kill()
+        relay.cut()
+    wait_until(lambda: setting(broker, "tight.killed", "ConsumerCount") == 0)
+    assert 0 < broker.jolokia.depths()["tight.killed"] < 2000
+    back = amqtop.act(lab.config(allow="restore"), "restore", *backups(amqtop), "--confirm", "lab")
+    assert back.code == 0, back
+    assert sorted(numbers(broker, "tight.killed")) == list(range(1, 2001))
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, pytest.param(signal.SIGTERM, marks=long)])
+def test_a_turn_that_was_cut_short_is_finished_by_the_next_run(amqtop, lab, broker, purge, how):
+    queue = f"tight.cut.{how}"
+    fill(broker, queue, 1200)
+    with stopped_midway(amqtop, lab, queue, "--selector", "far = 'yes'") as (process, relay):
+        process.send_signal(how)
+        if how == signal.SIGTERM:
+            relay.thaw()
+            assert "cut short" in outcome_of(process).said("report")
+        relay.cut()
+    wait_until(lambda: setting(broker, queue, "ConsumerCount") == 0)
+    assert setting(broker, queue, "ProducerFlowControl") == (how == signal.SIGTERM)
+    assert broker.jolokia.depths()[queue] == 1200
+
+    done = purge(queue, "--selector", "far = 'yes'")
+    assert (done.code, done.json["removed"]) == (0, 50), done
+    assert "cut short" in done.said("plan")
+    assert setting(broker, queue, "ProducerFlowControl")
+    assert numbers(broker, queue) == list(range(1, 1151))
+
+
+@long
+def test_a_failover_in_mid_purge_loses_nothing(amqtop):
+    with tight_lab() as lab:
+        fill(lab.a.broker, "tight.over", 2000)
+        with stopped_midway(amqtop, lab, "tight.over") as (process, relay):
+            survivor = lab.failover(kill=True).broker
+            relay.thaw()
+            cut = outcome_of(process)
+        assert cut.code == 4 and 0 < cut.json["removed"] < 2000, cut
+        left = numbers(survivor, "tight.over")
+        assert cut.json["queues"][0]["after"] == len(left)
+        assert {*saved_numbers(cut.json["backup"]), *left} == set(range(1, 2001))
+
+
+@long
+def test_a_limit_on_the_whole_broker_and_a_turn_that_outlasts_a_failover(amqtop):
+    options = Options(policy_entries='<policyEntry queue=">"/>', memory_limit_mb=3,
+                      filters=[PER_DESTINATION])
+    with Lab(options) as lab:
+        Jms(lab.a.broker).load("long", 4000, 1000)
+        done = amqtop.act(lab.config(allow="purge"), "purge", "long", "--confirm", "long",
+                          "--selector", "n > 3990")
+        assert (done.code, done.json["removed"]) == (0, 10), done
+        assert numbers(lab.failover().broker, "long") == list(range(1, 3991))

@@ -1,0 +1,139 @@
+"""retry and unsubscribe, on one pair. The last test fails it over."""
+
+import pytest
+
+from lab import wait_until
+from lab.jms import ORIGINAL_ID, Jms
+from message_actions import at_the_prompt, drain, saved, tight_lab
+
+DLQ = "ActiveMQ.DLQ"
+
+
+@pytest.fixture(scope="module")
+def lab():
+    with tight_lab() as lab:
+        yield lab
+
+
+@pytest.fixture
+def broker(lab):
+    broker = lab.active.broker
+    if DLQ in broker.jolokia.depths():
+        broker.jolokia.execute(broker.jolokia.queue(DLQ), "purge()")
+    return broker
+
+
+@pytest.fixture
+def retry(amqtop, lab):
+    config = lab.config(allow="retry")
+    return lambda *options: amqtop.act(config, "retry", DLQ, "--confirm", DLQ, *options)
+
+
+@pytest.fixture
+def unsubscribe(amqtop, lab):
+    def run(client, name, *options, **keys):
+        config = lab.config(**{"allow": "unsubscribe, no-backup", **keys})
+        return amqtop.act(config, "unsubscribe", client, name, "--confirm", name, *options)
+    return run
+
+
+def depths(broker, *queues):
+    return [broker.jolokia.depths()[queue] for queue in queues]
+
+
+def test_one_origin_cause_or_id_and_a_second_failure(broker, retry):
+    java = Jms(broker)
+    for queue, cause in [("short", "order 17 failed"), ("longer", "order 18 failed twice")]:
+        broker.load.send(queue, 2)
+        java.reject(queue, 2, cause)
+    broker.load.dead_letters("it's", 3)
+    broker.load.dead_letters("nacked", 2)
+    letters = java.browse(DLQ)
+
+    assert retry("--origin", "it's").json["retried"] == 3
+    group = ("Delivery[#] exceeds redelivery policy limit: cause:java.lang.RuntimeException: "
+             "order # failed")
+    assert retry("--cause", group).json["retried"] == 2
+    assert depths(broker, "short", "longer") == [2, 0]
+    assert retry("--cause", "18 failed").json["retried"] == 2
+    marked = retry("--id", letters[-1]["id"], "--id", "ID:gone:1")
+    assert (marked.code, marked.json["retried"]) == (1, 1), marked
+    assert retry("--cause", "no cause recorded").json["retried"] == 1
+    assert depths(broker, "it's", "longer", "nacked", "short", DLQ) == [3, 2, 2, 2, 0]
+
+    java.reject("longer", 2, "again")
+    again = java.browse(DLQ)
+    assert [each["properties"][ORIGINAL_ID] for each in again] == [
+        f"String:{each['id']}" for each in letters[2:4]]
+
+
+def test_topics_wait_to_be_asked_and_a_paused_origin_stays_paused(broker, retry):
+    with broker.load.durable("news", "reader", "news") as reader:
+        broker.load.send("topic://news")
+        reader.reject(reader.receive())
+    broker.load.dead_letters("resting", 2)
+    broker.load.send(DLQ)
+    resting = broker.jolokia.queue("resting")
+    broker.jolokia.execute(resting, "pause()")
+
+    done = retry()
+    assert (done.code, done.json["retried"]) == (0, 2), done
+    assert "--topics" in done.said("report")
+    assert broker.jolokia.read(resting, ["Paused", "QueueSize"]) == {"Paused": True, "QueueSize": 2}
+    assert retry("--topics").json["retried"] == 1
+    assert broker.jolokia.durables()["reader", "news"]["PendingQueueSize"] == 1
+
+    broker.jolokia.execute(broker.jolokia.queue(DLQ), "pause()")
+    assert retry().json["guard"] == "paused"
+    broker.jolokia.execute(broker.jolokia.queue(DLQ), "resume()")
+
+
+def test_unsubscribe_saves_every_pending_message_and_how_to_subscribe(amqtop, lab, broker,
+                                                                      unsubscribe):
+    broker.load.offline_durable("prices", "billing", "prices")
+    broker.load.send("topic://prices", 1500, size=2000)
+    done = unsubscribe("billing", "prices")
+    assert (done.code, done.json["saved"]) == (0, 1500), done
+    assert [int(each["text"].split()[1]) for each in saved(done.json["backup"])] == list(
+        range(1, 1501))
+    assert ("billing", "prices") not in broker.jolokia.durables()
+    assert done.json["journal"][0]["freed_files"] >= 2, done
+
+    config = lab.config(allow="restore")
+    back = amqtop.act(config, "restore", done.json["backup"], "--confirm", "lab")
+    assert back.code == 0, back
+    assert ("billing", "prices") in broker.jolokia.durables()
+
+
+def test_unsubscribe_refuses_what_is_online_or_cannot_be_saved(amqtop, lab, broker, unsubscribe):
+    with broker.load.durable("stock", "shop", "stock"):
+        assert unsubscribe("shop", "stock").json["guard"] == "offline"
+    wait_until(lambda: not broker.jolokia.durables()["shop", "stock"]["Active"])
+    with at_the_prompt(amqtop, lab.config(allow="all"), "unsubscribe", "shop", "stock") as answer:
+        broker.load.send("topic://stock", 100)
+        assert answer("stock") == 2
+
+    keys = {"ssh": "none", "jolokia_via": "direct"}
+    blind = unsubscribe("shop", "stock", "--override", "unknown", a=keys, b=keys)
+    assert blind.code == 2 and "--no-backup" in blind.json["error"], blind
+    assert unsubscribe("shop", "stock", "--no-backup", allow="unsubscribe").code == 2
+    assert broker.jolokia.durables()["shop", "stock"]["PendingQueueSize"] == 100
+
+    done = unsubscribe("shop", "stock", "--no-backup", "--override", "unknown", a=keys, b=keys)
+    assert (done.code, done.json["subscriptions"][0]["topic"]) == (0, "stock"), done
+    assert saved(done.json["backup"]) == []
+
+
+def test_after_a_failover_retry_works_and_a_403_is_final(lab, broker, retry, unsubscribe):
+    broker.load.dead_letters("tight.back", 600, body="message 1".ljust(1000))
+    broker.load.offline_durable("old", "old", "old")
+    broker = lab.failover().broker
+    assert not broker.jolokia.read(broker.jolokia.queue(DLQ), "DLQ")
+    done = retry()
+    assert (done.code, done.json["retried"], depths(broker, DLQ)) == (0, 600, [0]), done
+    assert len(drain(broker, "tight.back")) == 600
+
+    denied = unsubscribe("old", "old")
+    assert (denied.code, denied.json["backup"]) == (2, None), denied
+    assert "jolokia-access.xml" in denied.json["error"]
+    assert ("old", "old") in broker.jolokia.durables()
