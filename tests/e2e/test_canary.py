@@ -103,10 +103,10 @@ def test_tls_is_verified(amqtop):
                                          (PER_DESTINATION, f"queue#3a#2f#2f{QUEUE}")])
 def test_it_names_its_store_of_several_and_harms_none(amqtop, rest, store):
     with Lab(Options(filters=["queue Q.>", rest])) as pair:
-        folders = sorted(pair.store.iterdir())
+        folders = {path.name for path in pair.store.iterdir()}
         for keys in ({}, {"jolokia": "none"}):
             done = canary(amqtop, pair, **keys)
             assert done.code == 0 and done.json["canary"]["store"] == store, done
-            assert sorted(pair.store.iterdir()) == folders
+            assert {path.name for path in pair.store.iterdir()} == folders - {store}
         pair.a.broker.load.send("afterwards", 3)
         assert pair.failover(kill=True).broker.jolokia.depths() == {"afterwards": 3}

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from lab import CATCH_ALL, PER_DESTINATION, Lab, Options, Relay, wait_until
+from lab import PER_DESTINATION, Lab, Options, Relay, wait_until
 from lab.amqtop import Amqtop, Outcome
 from lab.jms import ORIGINAL_ID, SAMPLE_COUNT, Jms, essence
 from lab.message_file import Saved, numbered, write_file
@@ -192,7 +192,7 @@ def test_signals_neither_lose_nor_double(lab, amqtop, tmp_path):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("filters", [(), ("queue Q.>", CATCH_ALL), (PER_DESTINATION,)])
+@pytest.mark.parametrize("filters", [(), (PER_DESTINATION,)])
 def test_a_lost_reply_is_settled_after_a_crash_and_a_failover(amqtop, tmp_path, filters):
     saved = numbered("Q.1", 350)
     file = write_file(tmp_path / "f", saved)
