@@ -1,10 +1,10 @@
 #include "actions/store_backup.h"
 
-#include <time.h>
 #include <unistd.h>
 
 #include "actions/control.h"
 #include "actions/script.h"
+#include "probes/base/output.h"
 #include "probes/base/path.h"
 #include "probes/base/str.h"
 
@@ -25,13 +25,11 @@ enum {
 const char *store_backup_name(Task *task, const StoreFiles *files)
 {
     const char *above = task->pair->brokers[files->broker].backup_dir;
-    time_t now = (time_t)(clock_wall() / SECOND);
-    char stamp[sizeof "20260302T091240Z"] = "";
-    strftime(stamp, sizeof stamp, "%Y%m%dT%H%M%SZ", gmtime_r(&now, &(struct tm){0}));
     /* With the pid, since several pairs may share a `backup_dir`. */
     return path_resolve(task->arena, files->root,
                         arena_printf(task->arena, "%s/%s-%s-%d", above ? above : ".amqtop/backups",
-                                     task->request->action->name, stamp, getpid()));
+                                     task->request->action->name,
+                                     output_stamp(task->arena, clock_wall()), getpid()));
 }
 
 static bool takes(const StorePart *part, unsigned kinds)

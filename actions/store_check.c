@@ -182,7 +182,7 @@ static const char *verdict_of(const StoreCheck *check)
 
 bool store_check_run(Task *task, const StoreRecord *record, bool restarted, StoreCheck *check)
 {
-    *check = (StoreCheck){UNSEEN};
+    *check = (StoreCheck){.verified = UNSEEN};
     if (!store_check_await(task) || !compare(task, record, &check->comparison))
         return false;
     if (store_check_inventory(task))

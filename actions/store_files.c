@@ -209,8 +209,7 @@ static StorePart *current_part(void *target)
 static void on_part(void *target, char *rest)
 {
     Finder *finder = target;
-    (void)rest;
-    if (finder->parts_begun < finder->files->parts.count)
+    if (take_number(&rest) > 0 && finder->parts_begun < finder->files->parts.count)
         finder->parts_begun++;
 }
 

@@ -10,7 +10,7 @@ describe() {
 }
 
 while [ $# -gt 0 ]; do
-    echo "part of"
+    echo "part $#"
     (
         cd "$1" && ls >/dev/null || exit
         for file in db-*.log; do

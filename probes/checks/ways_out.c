@@ -1,5 +1,7 @@
 #include "probes/checks/ways_out.h"
 
+#include "probes/base/str.h"
+
 #define FOR(cause) (1U << (cause))
 #define INDEX FOR(CAUSE_INDEX_DAMAGED)
 #define EITHER FOR(CAUSE_STORE_DAMAGED)
@@ -20,8 +22,14 @@ static const struct {
     {INDEX | EITHER,
      {"rebuild the index",
       "no message, if the journal is whole; deleted queues and subscriptions may come back",
-      "Move db.data, db.redo and db.free of the damaged store aside, then start one broker.\n"
-      "This does not mend a torn journal."}},
+      "amqtop rebuild-index [STORE]\n"
+      "It checks the journals first, and keeps the old index. It does not mend a torn journal."}},
+    {EITHER | DAMAGED | MISSING,
+     {"repair the journal",
+      "the messages in damaged or missing ranges, which it names; those acknowledged there come "
+      "again",
+      "amqtop repair\n"
+      "It makes a new store from every intact batch, and keeps the old one."}},
     {INDEX | EITHER | DAMAGED | MISSING,
      {"restore a backup", "all that was sent since; what was consumed since comes again",
       "Move the journal and index files aside, and copy in the backup's as one set."}},
@@ -33,12 +41,12 @@ static const struct {
       "Left on, the first hides later losses and the second slows every start."}},
     {INDEX | EITHER | DAMAGED | MISSING,
      {"discard the store", "every message and durable subscription in it",
-      "Move the db-*.log, db.data, db.redo and db.free of the damaged store aside, then start."}},
+      "amqtop stop BROKER --hold, for each broker, and then amqtop discard-store [STORE]\n"
+      "It shows what is at stake, and moves the files aside."}},
 };
 
 void ways_out_list(Diagnosis *diagnosis, const Case *c, Cause cause)
 {
-
     if (c->recovery && c->recovery->state == RECOVERY_ADVANCING && !diagnosis->crash_loop)
         *ARRAY_PUSH(c->arena, diagnosis->ways_out) = WAIT;
     const char *store = observed_store(c->seen);
@@ -46,9 +54,10 @@ void ways_out_list(Diagnosis *diagnosis, const Case *c, Cause cause)
         if (!(WAYS[i].causes & FOR(cause)))
             continue;
         WayOut way = WAYS[i].way;
-        way.how = arena_printf(
-            c->arena, "Stop both brokers, the standby first. Copy %s; never touch `lock`.\n%s",
-            store ? store : "the store", way.how);
+        if (!str_starts(way.how, "amqtop "))
+            way.how = arena_printf(
+                c->arena, "Stop both brokers, the standby first. Copy %s; never touch `lock`.\n%s",
+                store ? store : "the store", way.how);
         *ARRAY_PUSH(c->arena, diagnosis->ways_out) = way;
     }
 }

@@ -109,7 +109,7 @@ class TestFailedStarts:
         status, diagnosis = failed_start(amqtop, lab)
         aside.rename(lab.store / "db-2.log")
         assert diagnosis["cause"] == "journal-missing" and "[2]" in diagnosis["quote"]
-        assert titles(diagnosis) == ["put the file back", "restore a backup",
+        assert titles(diagnosis) == ["put the file back", "repair the journal", "restore a backup",
                                      "set the two recovery flags", "discard the store"]
         assert (status.code, mq_a(status)["recovery"]["state"]) == (2, "failed")
 
@@ -120,7 +120,8 @@ class TestFailedStarts:
         lab.remove_indexes()
         assert diagnosis["cause"] == "journal-damaged" and " 2:3" in diagnosis["quote"]
         assert "rebuild the index" not in titles(diagnosis)
-        assert 'ignoreMissingJournalfiles="true"' in diagnosis["ways_out"][1]["how"]
+        assert diagnosis["ways_out"][0]["how"].startswith("amqtop repair")
+        assert 'ignoreMissingJournalfiles="true"' in diagnosis["ways_out"][2]["how"]
         assert status.json["verdict"] == "no-active"
         assert mq_a(status)["recovery"]["state"] == "failed"
         assert "store-damaged" in [finding["id"] for finding in status.json["findings"]]
@@ -148,6 +149,7 @@ class TestReplay:
         diagnosis = mq_a(status)["diagnosis"]
         assert diagnosis["cause"] == "index-damaged" and "Index corrupted" in diagnosis["quote"]
         assert titles(diagnosis)[:2] == ["wait", "rebuild the index"]
+        assert diagnosis["ways_out"][1]["how"].startswith("amqtop rebuild-index")
 
         status, recovery = progress_when(amqtop, lab.config(stall_after="2s"),
                                          lambda r: r["state"] == "stalled")

@@ -84,7 +84,7 @@ def test_keeping_links_only_finished_journals(stores):
         assert store.run("keep") and store.state() == before
         assert contents(store.backup) == JOURNALS | INDEX
         assert store.backup.stat().st_mode == store.journals.stat().st_mode
-        linked = [name for name in JOURNALS if (store.backup / name).samefile(store.journals / name)]
+        linked = [name for name in JOURNALS if (store.backup / name).stat().st_nlink > 1]
         assert linked == ["db-1.log"] * (store.backup.stat().st_dev == store.home.stat().st_dev)
         if whole:
             break

@@ -1,0 +1,84 @@
+"""`discard-store`, on real pairs."""
+
+import pytest
+
+from lab import Lab, Options
+from lab.interrupt import count_steps, interrupt
+from lab.options import CATCH_ALL
+from screen import Screen
+
+DISCARD = "discard-store", "--confirm", "lab"
+MKAHADB = Options(filters=["queue Q.>", CATCH_ALL])
+
+
+def fill(lab):
+    lab.a.broker.start()
+    lab.a.broker.load.send("Q.orders", 150, size=10_000)
+    lab.a.broker.load.send("invoices", 7)
+    lab.a.broker.load.offline_durable("prices", "billing", "prices", pending=5)
+
+
+def files(folder):
+    """What is below it, but for amqtop's own."""
+    names = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    return {str(name): (folder / name).read_bytes() for name in names
+            if name.parts[0] != ".amqtop" and name.name != ".moved"}
+
+
+def stays(name):
+    return name == "lock" or name.startswith("txStore/")
+
+
+def discard_in_the_console(amqtop, config):
+    with Screen(amqtop) as screen:
+        screen.start("--config", config)
+        screen.wait_for("NO.ACTIVE")
+        screen.choose("discard-store")
+        screen.wait_for("7 messages")
+        screen.answer("lab")
+        assert screen.outcome() == "done"
+
+
+def test_one_store_and_then_the_rest(amqtop):
+    with Lab(MKAHADB, start=False) as lab:
+        fill(lab)
+        config = lab.config(allow="discard-store, start")
+        assert amqtop.act(config, *DISCARD).json["guard"] == "running"
+        lab.stop()
+        assert amqtop.act(lab.config(allow="all"), *DISCARD).json["guard"] == "allow"
+        before = files(lab.store)
+
+        interrupt(amqtop, config, *DISCARD, "queue://Q.>", step="Move the journals")
+        done = amqtop.act(config, *DISCARD, "queue://Q.>")
+        assert done.code == 0, done
+        moved = {name: content for name, content in before.items() if name.startswith("queue#")}
+        assert files(lab.store / done.json["backup"]) == moved
+        assert files(lab.store).keys() == before.keys() - moved.keys()
+
+        discard_in_the_console(amqtop, config)
+        assert files(lab.store) == {name: before[name] for name in before if stays(name)}
+        started = amqtop.act(config, "start", "mq-a", "--confirm", "mq-a")
+        assert started.code == 0, started
+        assert not any(lab.a.broker.jolokia.depths().values())
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("options", [Options(), MKAHADB], ids=["KahaDB", "mKahaDB"])
+def test_every_step_is_interrupted(amqtop, options):
+    with Lab(options, start=False) as lab:
+        fill(lab)
+        lab.stop()
+        config, before = lab.config(allow="discard-store"), files(lab.store)
+        plan = amqtop.act(config, *DISCARD, "--dry-run")
+        assert "162 messages, 2 queues and 1 durable subscription" in plan.said("plan"), plan
+        assert {"name": "billing:prices", "pending": 5} in plan.json["at_stake"]
+
+        for step in range(1, count_steps(amqtop, config, *DISCARD) + 1):
+            interrupt(amqtop, config, *DISCARD, step=step)
+        undone = amqtop.act(config, *DISCARD, "--rollback")
+        assert undone.code == 0 and files(lab.store) == before, undone
+
+        discard_in_the_console(amqtop, config)
+        kept = [files(backup) for backup in lab.store.glob(".amqtop/backups/*")]
+        assert {name: before[name] for name in before if not stays(name)} in kept
+        assert all(map(stays, files(lab.store)))
