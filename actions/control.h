@@ -62,7 +62,7 @@ bool control_wait_a_while(Task *task, bool (*condition)(Task *task, void *argume
 /* When the stop step last told a running process of the broker to stop; or UNKNOWN. */
 WallTime control_stopped_at(Task *task, size_t broker);
 
-bool control_watch_down(Task *task, size_t broker, Millis watch);
+bool control_watch_down(Task *task, size_t index, Millis watch);
 
 /* A stock Jolokia opens a little after its broker serves. That it never does is no failure. */
 bool control_await_jolokia(Task *task, size_t broker);
@@ -71,7 +71,7 @@ bool control_await_jolokia(Task *task, size_t broker);
 bool control_show_progress(Task *task, const Broker *broker);
 
 /* For `report`: the verdict, and the broker's hold; in the JSON, `verdict`, `role` and `held`. */
-void control_report(Task *task, size_t broker);
+void control_report(Task *task, size_t index);
 
 /* What "vacant" does, with a fresh look: call it right before touching the store's files. */
 bool control_check_vacant(Task *task);

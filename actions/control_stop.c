@@ -233,7 +233,7 @@ static void say_how_it_ended(Task *task, Stopping *stopping)
     Millis took = clock_now() - stopping->began;
     if (stopping->errand && errand_await(stopping->errand, task_deadline(task, TIDY_PATIENCE)) &&
         strstr(buf_text(errand_output(stopping->errand)), "signalled"))
-        step_say(task, TONE_WARNING, "Its script did not know this process, so it got SIGTERM");
+        step_say(task, TONE_WARNING, "Its script left it running, so it got SIGTERM");
     FOR_EACH (const Victim, victim, stopping->victims)
         step_say(task, TONE_GOOD, "Pid %" PRId64 " exited within %s", victim->pid,
                  format_duration(task->arena, (double)(took + SECOND - 1)));

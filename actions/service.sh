@@ -18,10 +18,11 @@ lives() {
 # In a session of its own, with no tie to SSH, so that neither it nor what it starts ends with the
 # link. A broker must not inherit this script's locale either.
 detached() {
-    said=$(mktemp) || exit
+    # A full /tmp must not keep a broker from being stopped.
+    said=$(mktemp) || said=/dev/null
     # shellcheck disable=SC2094
     exec 4>"$said" 5<"$said"
-    rm -f "$said"
+    [ "$said" = /dev/null ] || rm -f "$said"
     (unset LC_ALL && exec setsid sh -c "$1") </dev/null >&4 2>&4 4>&- 5<&-
     status=$?
     [ "$status" -eq 0 ] || fail "it exited with $status: $(grep . <&5 | tail -n 1)"

@@ -95,6 +95,7 @@ class TestOnOnePair:
             assert (started.code, started.json["verdict"]) == (0, "healthy"), started
             assert (supervisor.held, marks(lab)) == (False, [])
 
+    @pytest.mark.long
     def test_a_frozen_broker_is_killed_only_on_a_second_confirmation(self, amqtop, lab):
         config, host = lab.config(allow="all"), lab.active
         host.broker.freeze()

@@ -50,7 +50,8 @@ class TestOnOnePair:
             drill = amqtop.act(lab.config(a=supervisor.keys, allow="failover"), *FAILOVER)
         assert drill.code == 0, drill
         assert (drill.json["from"], drill.json["to"]) == ("mq-a", "mq-b")
-        assert drill.json["takeover_seconds"] > 0 and drill.json["verified"] and drill.json["canary"]
+        assert drill.json["takeover_seconds"] > 0
+        assert drill.json["verified"] and drill.json["canary"]
         assert_swapped_with_nothing_lost(lab, lab.a)
 
     def test_a_colleague_sees_an_interrupted_drill_and_carries_it_on(self, amqtop, colleague, lab):
@@ -61,7 +62,8 @@ class TestOnOnePair:
         mark, = status.json["procedures"]
         assert (mark["command"], mark["rollback"]) == ("failover", "failover --rollback")
         assert mark["step"] in (step - 1, step, step + 1) and "@" in mark["by"]
-        assert "`amqtop failover` carries it on" in colleague.run("--config", config, "status").stdout
+        text = colleague.run("--config", config, "status").stdout
+        assert "`amqtop failover` carries it on" in text
 
         refused = colleague.act(config, "start", old.name, "--confirm", old.name)
         assert (refused.code, refused.json["guard"]) == (2, "procedure"), refused
