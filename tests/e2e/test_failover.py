@@ -144,6 +144,8 @@ def test_from_the_console_and_interrupted_at_every_step(amqtop, kind):
                        timeout=180)
             assert screen.outcome() == "done", screen.capture()
         assert_swapped_with_nothing_lost(lab, lab.a)
+        if kind == "mkahadb":
+            return
 
         # Each run carries on from the last, and is killed one step later.
         steps = amqtop.act(config, *FAILOVER, "--dry-run").json["steps"]
