@@ -5,8 +5,9 @@
 
 #include "probes/base/str.h"
 #include "views/figures.h"
+#include "views/glyph.h"
 
-enum { MOST_LISTED = 20, GAUGE_WIDTH = 30, LINES_A_MAP_LINE = 8, EVERY_FILE = -1 };
+enum { MOST_LISTED = 20, GAUGE_WIDTH = 20, LINES_A_MAP_LINE = 8, EVERY_FILE = -1 };
 
 /* The first row stands for the whole store, and has no tenant. */
 typedef struct {
@@ -221,13 +222,11 @@ static void note_progress(const Scene *scene, Page *page, const ScanProgress *pr
     Arena *arena = scene->arena;
     Line line = line_of(arena, STYLE_LABEL, "Reading the journals; Esc cancels. ");
     if (progress && progress->total) {
-        line_append(arena, &line,
-                    figures_usage(arena, 100.0 * (double)progress->done / (double)progress->total,
-                                  GAUGE_WIDTH));
-        FOR_EACH (Span, span, line) /* a gauge of usage turns red as it fills */
-            span->style =
-                span->style == STYLE_FAINT || span == line.items ? span->style : STYLE_ACCENT;
-        line_printf(arena, &line, STYLE_LABEL, " of %s",
+        int full = (int)(GAUGE_WIDTH * progress->done / progress->total);
+        line_repeat(arena, &line, STYLE_ACCENT, glyph(GLYPH_GAUGE_FULL), full);
+        line_repeat(arena, &line, STYLE_FAINT, glyph(GLYPH_GAUGE_EMPTY), GAUGE_WIDTH - full);
+        line_printf(arena, &line, STYLE_LABEL, " %s of %s",
+                    format_bytes(arena, (double)progress->done),
                     format_bytes(arena, (double)progress->total));
     }
     lines_add(arena, &page->notes, line);

@@ -117,15 +117,12 @@ static Value held_by(const Scene *scene, const void *row)
     if (store_of(row)->kind == STORE_SCHEDULER)
         return value_none();
     if (!scan)
-        return value_text("not scanned", STYLE_FAINT);
-    const char *queue = scan->holder ? str_after(scan->holder, "queue://") : NULL;
-    return value_text(
-        arena_printf(scene->arena, "%s (%s)",
-                     queue          ? queue
-                     : scan->holder ? scan->holder
-                                    : "nothing",
-                     format_duration(scene->arena, fmax(figures_age(scene, scan->scanned_at), 0))),
-        STYLE_TEXT);
+        return value_text(scene->pair ? "not scanned" : NULL, STYLE_FAINT);
+    const char *holder = scan->holder ? scan->holder : "nothing",
+               *queue = str_after(holder, "queue://");
+    const char *age = format_duration(scene->arena, fmax(figures_age(scene, scan->scanned_at), 0));
+    return value_text(arena_printf(scene->arena, "%s (%s)", queue ? queue : holder, age),
+                      STYLE_TEXT);
 }
 
 static const Column COLUMNS[] = {

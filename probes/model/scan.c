@@ -60,9 +60,12 @@ static void note_tenant(ScanNote *note, const Tenant *tenant)
     note->oldest = tenant->oldest;
 }
 
-static void note_transaction(ScanNote *note, const OpenTransaction *transaction)
+static void note_transaction(ScanNote *note, const StoreScan *scan,
+                             const OpenTransaction *transaction)
 {
-    Number files = transaction->last_file - transaction->first_file + 1;
+    Number files = 0;
+    FOR_EACH (const ScannedFile, file, scan->files)
+        files += file->id >= transaction->first_file && file->id <= transaction->last_file;
     if (files <= note->files_held)
         return;
     note->holder = transaction->name;
@@ -77,6 +80,6 @@ ScanNote scan_note(const StoreScan *scan)
         if (tenant->kind != TENANT_TOPIC)
             note_tenant(&note, tenant);
     FOR_EACH (const OpenTransaction, transaction, scan->transactions)
-        note_transaction(&note, transaction);
+        note_transaction(&note, scan, transaction);
     return note;
 }

@@ -81,6 +81,7 @@ def measure(binary: Path, messages: int) -> None:
         fill(lab, messages - tenth)
         local, cached = scan(binary, ["--dir", lab.store], messages)
         remote, remote_cached = scan(binary, ["--config", lab.config()], messages)
+        system, _ = scan(binary, ["--config", lab.config(ssh_client="openssh")], messages)
         cat, broker = ssh_cat(lab), replay(lab)
     allowed = 32 + messages * 100 / 1e6
     print(f"  {messages:,} messages of 1 KB; medians of {RUNS}")
@@ -88,6 +89,7 @@ def measure(binary: Path, messages: int) -> None:
           f"broker's {broker:.1f} s (aim: 30); again, {cached.seconds:.2f} s")
     print(f"  over SSH: {remote.seconds:.2f} s, {remote.seconds / cat:.2f} times ssh cat's "
           f"{cat:.2f} s (aim: 1.25); again, {remote_cached.seconds:.2f} s")
+    print(f"  with ssh_client = openssh: {system.seconds:.2f} s, {system.seconds / cat:.2f} times")
     print(f"  memory: {local.peak_mb:.0f} MB locally, {remote.peak_mb:.0f} MB over SSH "
           f"(aim: {allowed:.0f})")
     print(f"  ten times the messages take {local.seconds / small.seconds:.1f} times as long "

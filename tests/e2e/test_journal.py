@@ -28,14 +28,18 @@ def lab():
         broker = lab.a.broker
         load = broker.load
         load.dead_letters("orders")
-        load.send("deleted", 5)
+        load.offline_durable("news", "old", "news", pending=5)
         load.send("busy", 600, body=BODY)
         load.consume("busy", 600)
         load.send("passing", 300, body=BODY)
-        broker.jolokia.execute(broker.jolokia.broker, "removeQueue", "deleted")
+        broker.jolokia.execute(broker.jolokia.broker, "destroyDurableSubscriber", "old", "news")
         load.send("passing", 300, body=BODY)
         broker.jolokia.execute(broker.jolokia.broker, "removeQueue", "passing")
-        load.send("orders", 400, body=BODY)
+        load.send("orders", 60)
+        for _ in range(2):
+            load.send("busy", 120, body=BODY)
+            load.send("orders", 5, body=BODY)
+        load.consume("busy", 240)
         load.offline_durable("prices", "billing", "prices", pending=7)
         clean_up(broker)
         yield lab
@@ -45,7 +49,8 @@ def lab():
 def copy(lab, tmp_path):
     lab.a.broker.freeze()
     try:
-        return shutil.copytree(lab.store, tmp_path / "a copy", ignore=shutil.ignore_patterns("lock"))
+        return shutil.copytree(lab.store, tmp_path / "a copy",
+                               ignore=shutil.ignore_patterns("lock"))
     finally:
         lab.a.broker.thaw()
 
@@ -77,7 +82,7 @@ def test_the_pair_and_its_folder_give_one_answer(amqtop, lab):
     assert remote["files"][:-1] == local["files"][:-1]
     assert (remote["directory"], remote["damage"], len(remote["openings"])) == (".", [], 1)
     assert {name: row["pending"] for name, row in named(remote).items() if row["pending"]} == {
-        DLQ: 1, "queue://orders": 400, "topic://prices": 7, "billing:prices": 7}
+        DLQ: 1, "queue://orders": 70, "topic://prices": 7, "billing:prices": 7}
     assert named(remote)[DLQ]["oldest"] and named(remote)[DLQ]["frees_files"] > 1
     assert {(holder["name"], holder["cause"]) for file in remote["files"][:9]
             for holder in file["holders"] if holder["kind"] == "ack"} == {(DLQ, 1)}
@@ -86,13 +91,13 @@ def test_the_pair_and_its_folder_give_one_answer(amqtop, lab):
     assert f"1 message of {DLQ}" in text and f"acks for db-1: {DLQ}" in text
 
 
-def test_a_deleted_queue_would_come_back(amqtop, copy):
+def test_a_removed_subscription_would_come_back(amqtop, copy):
     store = scan(amqtop, "--dir", copy)
-    assert "queue://deleted" not in named(store)
-    assert {"name": "queue://deleted", "now": None, "rebuilt": 5} in store["rebuild"]["changes"]
+    assert "old:news" not in named(store)
+    assert {"name": "old:news", "now": None, "rebuilt": 5} in store["rebuild"]["changes"]
     (copy / "db.data").unlink()
     store = scan(amqtop, "--dir", copy)
-    assert named(store)["queue://deleted"]["pending"] == 5 and store["index_problem"]
+    assert named(store)["old:news"]["pending"] == 5 and store["index_problem"]
 
 
 def test_a_missing_file_is_named(amqtop, copy):
@@ -159,8 +164,9 @@ def test_a_scan_names_the_holder_in_later_findings(amqtop, lab):
     scan(amqtop, "--config", config)
     findings = json.loads(amqtop.run("--config", config, "review", "--json").stdout)["findings"]
     evidence = {finding["id"]: " ".join(finding["evidence"]) for finding in findings}
-    assert "queue://orders has the most in the index: 400 messages, by a scan" in \
+    assert "queue://orders has the most in the index: 70 messages, by a scan" in \
         evidence["index-bloat"]
+    assert f"held by {DLQ}: " in evidence["journals-pinned"]
 
 
 def test_the_console_scans_on_request(amqtop, lab):
@@ -181,7 +187,7 @@ def test_the_console_scans_on_request(amqtop, lab):
         screen.press("5")
         screen.wait_for("not scanned")
         screen.press("Enter")
-        screen.wait_for(r"db-1 +Aa+.*B+.*>", f"A={DLQ}", "every file", f"A +{DLQ} +1 ")
+        screen.wait_for(r"db-1 +Aa+.*B.*>", f"A={DLQ}", "every file", f"A +{DLQ} +1 ")
         screen.press("j", "Enter")
         screen.wait_for(f"db-1.log .* 1 message of {DLQ}", "acks for db-1")
         screen.press("Escape")

@@ -138,7 +138,8 @@ def most_freeing(rows):
 
 
 def oracle_on(attributes, **options):
-    return Lab(Options(kahadb_attributes=attributes, policy_entries=UPDATES, **options), start=False)
+    return Lab(Options(kahadb_attributes=attributes, policy_entries=UPDATES, **options),
+               start=False)
 
 
 def forecast_rounds(oracle, seed, rounds, steps):
