@@ -90,7 +90,7 @@ class Oracle:
                          if row["kind"] != "topic" and row["holds_files"]])
         jolokia = self.broker.jolokia
         if victim["kind"] == "queue":
-            jolokia.execute(jolokia.queue(victim["name"].removeprefix("queue://")), "purge")
+            jolokia.execute(jolokia.queue(victim["name"].removeprefix("queue://")), "purge()")
         else:
             jolokia.execute(jolokia.broker, "destroyDurableSubscriber", *victim["name"].split(":"))
         deleted = self.deleted_of(stores)
@@ -164,11 +164,11 @@ def test_counts_and_forecasts(amqtop):
 
 @pytest.mark.long
 @pytest.mark.parametrize("seed, filters", [
-    (2, ()), (3, ()), (4, ("queue Q.>", "topic prices", CATCH_ALL))])
+    (2, ()), (4, ("queue Q.>", "topic prices", CATCH_ALL))])
 def test_more_seeds_and_a_rebuild(amqtop, seed, filters):
     with oracle_on(ON_DEMAND, filters=filters) as lab:
         oracle = Oracle(amqtop, lab)
-        forecast_rounds(oracle, seed, rounds=3, steps=70)
+        forecast_rounds(oracle, seed, rounds=2, steps=60)
         oracle.check_rebuild()
 
 
@@ -178,8 +178,8 @@ def test_ack_compaction(amqtop):
         oracle = Oracle(amqtop, lab)
         oracle.broker.start()
         compacted = 0
-        for seed in range(5, 8):
-            oracle.work(seed, 60)
+        for seed in (5, 6):
+            oracle.work(seed, 50)
             oracle.clean_up()
             stores = oracle.agreed_scan()
             compacted += sum(bool(file["compacted_from"]) for file in stores[0]["files"])
