@@ -28,7 +28,7 @@ static void add_flaw(StoreScan *scan, FlawKind kind, Number file, Number offset,
                arena_printf(arena, "db-%" PRId64 ".log, %s: %s", file, place, CAUSES[kind])};
 }
 
-/* Old brokers wrote no end markers, so one is expected only once an earlier file has had one. */
+/* Old brokers wrote no end markers, so one is expected only if a file nearby has one. */
 static void assess_volume(StoreScan *scan, const Volume *volume, bool is_finished,
                           bool expects_marker)
 {
@@ -71,6 +71,13 @@ static void find_two_writers(StoreScan *scan)
             format_plural(arena, (Number)leftovers, "file"), first->file);
 }
 
+/* With no opening in the next file, the broker that ended that one with a marker wrote this too. */
+static bool precedes_marked(const Shelf *shelf, const Volume *volume)
+{
+    const Volume *next = shelf_volume(shelf, volume->file.id + 1);
+    return next && next->facts.marked && !next->openings.count;
+}
+
 void soundness_assess(StoreScan *scan, const Shelf *shelf, const KahaIndex *index)
 {
     Arena *arena = shared_arena(scan);
@@ -83,7 +90,7 @@ void soundness_assess(StoreScan *scan, const Shelf *shelf, const KahaIndex *inde
         assess_volume(scan, volume,
                       i < head ||
                           (was_written && !volume->facts.used_bytes && !volume->flaws.count),
-                      marked || shelf->volumes.count == 1);
+                      marked || shelf->volumes.count == 1 || precedes_marked(shelf, volume));
         marked |= volume->facts.marked;
         FOR_EACH (const StoreOpening, opening, volume->openings)
             *ARRAY_PUSH(arena, scan->openings) =

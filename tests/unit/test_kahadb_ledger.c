@@ -236,10 +236,10 @@ static void only_the_current_file_may_end_too_soon(void **state)
     assert_int_equal(truncate(fixture_path(folder, 6), 40), 0);
     const StoreScan *result = scan(folder);
     assert_true(!result->damage.count && result->remarks.items->kind == FLAW_TAIL);
-    for (off_t length = scan_file(result, 2)->bytes - 1; length >= 0; length--) {
-        assert_int_equal(truncate(fixture_path(folder, 2), length), 0);
+    for (off_t length = scan_file(result, 1)->bytes - 1; length >= 0; length--) {
+        assert_int_equal(truncate(fixture_path(folder, 1), length), 0);
         result = scan(folder);
-        assert_true(result->damage.count == 1 && result->damage.items->file == 2);
+        assert_true(result->damage.count == 1 && result->damage.items->file == 1);
         assert_non_null(result->rebuild_problem);
     }
 }
