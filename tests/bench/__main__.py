@@ -3,9 +3,9 @@
 import sys
 from pathlib import Path
 
-from . import console, recovery
+from . import console, many_pairs, recovery
 
-BENCHMARKS = {"console": console.run, "recovery": recovery.run}
+BENCHMARKS = {"console": console.run, "recovery": recovery.run, "many-pairs": many_pairs.run}
 
 for name in sys.argv[2:] or BENCHMARKS:
     print(f"{name}:", flush=True)

@@ -5,6 +5,7 @@
 
 #include "probes/base/buf.h"
 #include "probes/base/shared.h"
+#include "probes/base/str.h"
 #include "tests/unit/sample_pair.h"
 #include "tests/unit/unit.h"
 #include "tui/keys.h"
@@ -29,6 +30,7 @@ static int open_session(void **state)
 static int close_session(void **state)
 {
     (void)state;
+    wizard_free(&session.wizard);
     session_free(&session);
     return 0;
 }
@@ -285,6 +287,83 @@ static void any_keys_at_any_size_give_a_whole_and_clean_screen(void **state)
     }
 }
 
+static const PairConfig *pair_allowing(const char *words)
+{
+    static PairConfig pair = {.name = "prod", .brokers = {{.name = "mq-a"}, {.name = "mq-b"}}};
+    pair.allow = str_split(test_arena(), words, " ");
+    return &pair;
+}
+
+static const char *chosen_command(const char *keys)
+{
+    after(keys);
+    return session.wizard.wants_task ? request_command(test_arena(), &session.wizard.form.fixed)
+                                     : "";
+}
+
+static void an_action_stays_aimed_at_the_rows_that_were_chosen(void **state)
+{
+    (void)state;
+    session.pair = pair_allowing("purge");
+    show_depths(3, 2, 1);
+    assert_in_order(after("2ja"), "export q.b", "purge q.b");
+    show_depths(1, 9, 5);
+    assert_string_equal(chosen_command("j\n"), "purge q.b");
+    assert_in_order(after("\033g  /q.a\na"), "off: export takes one queue", "purge 2 queues");
+    assert_string_equal(chosen_command("\n"), "");
+    assert_string_equal(chosen_command("j\n"), "purge q.b q.c");
+}
+
+static void an_action_that_is_off_says_why(void **state)
+{
+    (void)state;
+    session.pair = pair_allowing("purge");
+    const char *menu = after("2/nothing\na");
+    assert_in_order(menu, "off: stop is not allowed on prod", "off: choose a queue");
+    assert_string_equal(chosen_command("\nj\nj\n\033"), "");
+}
+
+static const Account *random_account(Random *random)
+{
+    Account *account = SHARED_NEW(Account);
+    Arena *arena = shared_arena(account);
+    static Request request;
+    request.action = action_find("canary");
+    *account = (Account){&request, "prod", (Stage)random_below(random, STAGE_ENDED + 1),
+                         .result = RESULT_FAILED, .error = random_text(random, arena, 99)};
+    Remark remark = {TONE_WARNING, random_text(random, arena, 4), random_text(random, arena, 99)};
+    *ARRAY_PUSH(arena, account->plan) = *ARRAY_PUSH(arena, account->report) = remark;
+    for (size_t left = random_below(random, 12); left; left--)
+        *ARRAY_PUSH(arena, account->steps) =
+            (ListedStep){{.title = remark.label, .command = remark.text},
+                         (StepState)random_below(random, STEP_FAILED + 1),
+                         account->plan};
+    account->headway = (Headway){"busy", "bytes", (Number)random_below(random, 99),
+                                 (Number)random_below(random, 9)};
+    if (random_below(random, 2))
+        account->prompt = (Prompt){.text = remark.text, .word = remark.label};
+    return account;
+}
+
+static void the_wizard_fits_any_screen(void **state)
+{
+    (void)state;
+    static const char KEYS[] = "aaa124\t\n\033jk x";
+    Random random = {5};
+    session.pair = pair_allowing("purge retry stop restore");
+    for (int round = 0; round < 600; round++) {
+        show_random_pair(&random);
+        session.width = 1 + (int)random_below(&random, 170);
+        session.height = 1 + (int)random_below(&random, 52);
+        assert_null(strpbrk(after((char[]){KEYS[random_below(&random, sizeof KEYS - 1)], 0}),
+                            "\033\r\t\a"));
+        session.wizard.account = random_account(&random);
+        assert_null(strpbrk(after(""), "\033\r\t\a"));
+        shared_release(session.wizard.account);
+        session.wizard.account = NULL;
+    }
+}
+
 static void the_help_explains_every_column(void **state)
 {
     (void)state;
@@ -332,6 +411,9 @@ int main(void)
         SCREEN_TEST(long_sentences_are_one_key_away),
         SCREEN_TEST(a_sample_says_so_at_every_level),
         SCREEN_TEST(any_keys_at_any_size_give_a_whole_and_clean_screen),
+        SCREEN_TEST(an_action_stays_aimed_at_the_rows_that_were_chosen),
+        SCREEN_TEST(an_action_that_is_off_says_why),
+        SCREEN_TEST(the_wizard_fits_any_screen),
         SCREEN_TEST(the_help_explains_every_column),
         SCREEN_TEST(status_gives_the_verdict_first_and_the_top_rows),
     };

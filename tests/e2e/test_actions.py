@@ -1,0 +1,252 @@
+"""What every action shares: `allow`, the word, the guards, the audit log, the console's wizard."""
+
+import json
+from collections.abc import Iterator
+
+import pytest
+from lab import Lab, wait_until
+from screen import Screen
+
+
+@pytest.fixture(scope="module")
+def lab() -> Iterator[Lab]:
+    with Lab() as pair:
+        yield pair
+
+
+def active(lab):
+    return lab.a.broker if lab.a.broker.state == "active" else lab.b.broker
+
+
+def fill(lab, queue, count=5):
+    active(lab).load.send(queue, count)
+    wait_until(lambda: depth(lab, queue) == count)
+
+
+def depth(lab, queue):
+    return active(lab).jolokia.depths().get(queue)
+
+
+def audit_log(amqtop):
+    return amqtop.state_home / "amqtop/lab/audit.jsonl"
+
+
+def audited(amqtop):
+    path = audit_log(amqtop)
+    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
+
+
+@pytest.mark.parametrize("allow, arguments, guard, words", [
+    (None, ["--confirm", "kept"], "allow", "add it to `allow`"),
+    ("retry", ["--confirm", "kept"], "allow", "add it to `allow`"),
+    ("all", ["--confirm", "kept", "--read-only"], "allow", "--read-only"),
+    ("all", ["--confirm", "kept", "--no-backup"], "no-backup", "no-backup is not allowed"),
+    ("all", [], "confirmation", "give --confirm kept"),
+    ("all", ["--confirm", "Kept"], "confirmation", 'the word is "kept"'),
+    ("all", ["--confirm", ""], "confirmation", 'the word is "kept"'),
+    (None, ["--dry-run"], "allow", "add it to `allow`"),
+])
+def test_a_refusal_changes_nothing(amqtop, lab, allow, arguments, guard, words):
+    if not depth(lab, "kept"):
+        fill(lab, "kept")
+    outcome = amqtop.act(lab.config(allow=allow), "purge", "kept", *arguments)
+    assert (outcome.code, outcome.json["guard"]) == (2, guard), outcome
+    assert words in outcome.json["error"]
+    assert depth(lab, "kept") == 5 and audited(amqtop) == []
+
+
+def test_a_dry_run_shows_the_plan_and_stops(amqtop, lab):
+    fill(lab, "planned")
+    result = amqtop.run("--config", lab.config(allow="purge"), "purge", "planned", "--dry-run")
+    assert result.returncode == 0, result
+    assert "Plan: purge planned on lab" in result.stdout and "nothing was changed" in result.stdout
+    assert depth(lab, "planned") == 5 and audited(amqtop) == []
+
+
+def test_the_audit_log_has_the_intent_and_the_outcome(amqtop, lab):
+    fill(lab, "one"), fill(lab, "two words")
+    audit_log(amqtop).parent.mkdir(parents=True)
+    audit_log(amqtop).write_text('{"version": 1, "event": "int')  # as a full disk leaves it
+    outcome = amqtop.act(lab.config(allow="purge"), "purge", "one", "two words", "--confirm", "2")
+    assert (outcome.code, outcome.json["removed"]) == (0, 10), outcome
+    _, intent, end = audit_log(amqtop).read_text().splitlines()
+    intent, end = json.loads(intent), json.loads(end)
+    assert (intent["event"], intent["command"]) == ("intent", "purge one 'two words'")
+    assert (end["id"], end["outcome"], end["backup"]) == (intent["id"], "done",
+                                                          outcome.json["backup"])
+
+
+def test_nothing_is_done_without_the_audit_log(amqtop, lab):
+    fill(lab, "unaudited")
+    audit_log(amqtop).parent.mkdir(parents=True)
+    audit_log(amqtop).symlink_to("/dev/full")
+    outcome = amqtop.act(lab.config(allow="purge"), "purge", "unaudited", "--confirm", "unaudited")
+    assert outcome.code == 2 and "audit log" in outcome.json["error"], outcome
+    assert depth(lab, "unaudited") == 5
+
+
+def test_an_unseen_standby_needs_an_override_which_is_audited(amqtop, lab):
+    fill(lab, "blind")
+    standby = "b" if active(lab) is lab.a.broker else "a"
+    config = lab.config(allow="purge", **{standby: {"ssh": "none", "jolokia_via": "direct"}})
+    purge = ["purge", "blind", "--confirm", "blind"]
+    refused = amqtop.act(config, *purge)
+    assert (refused.code, refused.json["guard"], depth(lab, "blind")) == (2, "unknown", 5), refused
+    assert amqtop.run("--config", config, *purge, "--override", "verdict").returncode == 3
+    assert amqtop.act(config, *purge, "--override", "unknown").code == 0
+    assert depth(lab, "blind") == 0 and audited(amqtop)[0]["overrides"] == ["unknown"]
+
+
+def test_a_mark_made_after_the_plan_still_refuses(amqtop, lab):
+    fill(lab, "late")
+    mark = lab.store / ".amqtop/contested"
+    with Screen(amqtop, 120, 60) as screen:
+        screen.start("--config", lab.config(allow="purge"), "purge", "late")
+        screen.wait_for("Type late to go ahead")
+        mark.parent.mkdir(mode=0o755, exist_ok=True)
+        mark.touch(0o644)
+        try:
+            screen.type("late\n")
+            screen.wait_for("Refused.*the store is contested")
+            assert screen.exit_code() == 2
+        finally:
+            mark.unlink()
+            mark.parent.rmdir()
+    assert depth(lab, "late") == 5
+
+
+@pytest.mark.parametrize("key", ["Enter", "C-c", "C-d"])
+def test_the_default_is_to_cancel(amqtop, lab, key):
+    fill(lab, f"spared.{key}")
+    with Screen(amqtop, 120, 60) as screen:
+        screen.start("--config", lab.config(allow="purge"), "purge", f"spared.{key}")
+        screen.wait_for("to go ahead")
+        screen.press(key)
+        assert screen.exit_code() == 2
+    assert depth(lab, f"spared.{key}") == 5
+
+
+def test_doctor_says_which_actions_could_run(amqtop, lab):
+    config = lab.config(allow="purge, stop", jolokia="none", user=None, password=None)
+    actions = {each["name"]: each for each in amqtop.act(config, "doctor").json["actions"]}
+    assert actions["stop"]["can_run"], actions["stop"]
+    assert actions["purge"]["allowed"] and "Jolokia" in actions["purge"]["why_not"]
+    assert not actions["start"]["can_run"] and "`allow`" in actions["start"]["why_not"]
+
+
+def choose_rows(screen, view, text):
+    screen.press(view, "/")
+    screen.type(f"{text}\n")
+    screen.wait_for(f"│ .*{text}")
+
+
+def test_console_says_why_an_action_is_off(amqtop, lab):
+    fill(lab, "untouched")
+    with Screen(amqtop) as screen:
+        screen.start("--config", lab.config())
+        screen.wait_for("HEALTHY.*read-only")
+        choose_rows(screen, "2", "untouched")
+        screen.choose("purge untouched")
+        screen.wait_for("Actions", "purge is not allowed on lab; add it to `allow`")
+
+
+def test_console_purges_marked_rows_and_takes_that_back(amqtop, lab):
+    fill(lab, "marked.a"), fill(lab, "marked.b", 4), fill(lab, "marked.c", 3)
+    depths = lambda: [depth(lab, f"marked.{name}") for name in "abc"]  # noqa: E731
+    with Screen(amqtop) as screen:
+        screen.start("--config", lab.config(allow="all"))
+        screen.wait_for("HEALTHY.*actions on")
+        choose_rows(screen, "2", "marked.")
+        screen.press("Space", "Space")
+        screen.choose("purge 2 queues")
+        screen.answer("2")
+        assert (screen.outcome(), depths()) == ("done", [0, 0, 3]), screen.capture()
+        screen.press("8")
+        screen.wait_for("action .*done: purge", "action .*begun: purge")
+        screen.choose("restore")
+        screen.wait_for(r"FILE .*\.jsonl")
+        screen.press("Enter")
+        screen.answer("lab")
+        assert (screen.outcome(), depths()) == ("done", [5, 4, 3]), screen.capture()
+
+
+def test_console_takes_options_and_a_wrong_word_cancels(amqtop, lab):
+    fill(lab, "counted")
+    with Screen(amqtop) as screen:
+        screen.start("--config", lab.config(allow="all"))
+        choose_rows(screen, "2", "counted")
+        screen.choose("purge counted")
+        screen.wait_for("Type counted")
+        screen.type("count\n")
+        assert (screen.outcome(), depth(lab, "counted")) == ("refused", 5)
+        screen.press("Tab")
+        while "> --count" not in (shown := screen.wait_for(r"> --\S+")[0]):
+            screen.press("Tab")
+            screen.wait_for_no(shown)
+        screen.type("two\n")
+        screen.wait_for("options", "--count", "--count.*")
+        screen.press("C-u", "2", "Enter")
+        screen.answer("counted")
+        assert (screen.outcome(), depth(lab, "counted")) == ("done", 3), screen.capture()
+
+
+def test_console_retries_the_chosen_dead_letters(amqtop, lab):
+    for origin, count in ("failed.x", 3), ("failed.y", 2):
+        active(lab).load.dead_letters(origin, count)
+    depths = lambda: [depth(lab, f"failed.{name}") for name in "xy"]  # noqa: E731
+    with Screen(amqtop) as screen:
+        screen.start("--config", lab.config(allow="all"))
+        choose_rows(screen, "3", "ActiveMQ.DLQ")
+        screen.press("Enter")
+        screen.wait_for("failed.x", "failed.y")
+        screen.press("j")
+        screen.choose("retry this cause")
+        screen.answer("ActiveMQ.DLQ")
+        assert (screen.outcome(), depths()) == ("done", [0, 2]), screen.capture()
+        screen.press("Escape")
+        screen.wait_for("ORIGIN")
+        screen.press("g", "Enter", "Space", "Space")
+        screen.choose("retry 2 messages")
+        screen.answer("ActiveMQ.DLQ")
+        assert (screen.outcome(), depths()) == ("done", [2, 2]), screen.capture()
+
+
+def test_console_unsubscribes_and_runs_the_canary(amqtop, lab):
+    active(lab).load.offline_durable("prices", "billing", "prices", 3)
+    with Screen(amqtop) as screen:
+        screen.start("--config", lab.config(allow="all"))
+        choose_rows(screen, "4", "billing")
+        screen.choose("unsubscribe billing:prices")
+        screen.answer("prices")
+        assert (screen.outcome(), len(active(lab).jolokia.durables())) == ("done", 0)
+        screen.press("1")
+        screen.choose("canary")
+        screen.wait_for("Press Enter to go ahead")
+        screen.press("Enter")
+        assert screen.outcome() == "done", screen.capture()
+
+
+def test_a_failover_after_the_plan_refuses(amqtop, lab):
+    fill(lab, "moved")
+    with Screen(amqtop, 120, 60) as screen:
+        screen.start("--config", lab.config(allow="purge"), "purge", "moved")
+        screen.wait_for("Type moved to go ahead")
+        lab.failover()
+        screen.type("moved\n")
+        screen.wait_for("Refused.*failover since the plan")
+        assert screen.exit_code() == 2
+    assert depth(lab, "moved") == 5
+
+
+def test_no_message_action_runs_without_exactly_one_active(amqtop):
+    with Lab() as lab:
+        lab.a.broker.load.send("split", 5)
+        config, purge = lab.config(allow="all"), ["purge", "split", "--confirm", "split"]
+        lab.a.broker.freeze()
+        hung = amqtop.act(config, *purge)
+        lab.a.broker.thaw()
+        assert (hung.code, hung.json["guard"]) == (2, "verdict"), hung
+        lab.delete_lock()
+        split = amqtop.act(config, *purge, "--override", "contested", "--override", "unknown")
+        assert split.code == 2 and "amqtop contain" in split.json["error"], split
+        assert lab.a.broker.jolokia.depths()["split"] == 5
