@@ -144,7 +144,7 @@ static void open_child(Session *session, int unused)
     (void)unused;
     Place *place = session_place(session);
     if (in_replay(session) && place->view->child->job)
-        session->notice = "Messages are not recorded, so a replay cannot browse them; d: details";
+        session->notice = "A replay cannot browse messages or scan journals; d: details";
     else
         session->tabs[session->tab] =
             place_open(place->view->child, place, place->selected.identity);

@@ -3,9 +3,10 @@
 import sys
 from pathlib import Path
 
-from . import console, many_pairs, recovery
+from . import console, journal, many_pairs, messages, recovery, repair
 
-BENCHMARKS = {"console": console.run, "recovery": recovery.run, "many-pairs": many_pairs.run}
+BENCHMARKS = {"console": console.run, "recovery": recovery.run, "messages": messages.run,
+              "journal": journal.run, "repair": repair.run, "many-pairs": many_pairs.run}
 
 for name in sys.argv[2:] or BENCHMARKS:
     print(f"{name}:", flush=True)

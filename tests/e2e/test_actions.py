@@ -81,6 +81,7 @@ def test_nothing_is_done_without_the_audit_log(amqtop, lab):
     audit_log(amqtop).parent.mkdir(parents=True)
     audit_log(amqtop).symlink_to("/dev/full")
     outcome = amqtop.act(lab.config(allow="purge"), "purge", "unaudited", "--confirm", "unaudited")
+    audit_log(amqtop).unlink()
     assert outcome.code == 2 and "audit log" in outcome.json["error"], outcome
     assert depth(lab, "unaudited") == 5
 
