@@ -49,6 +49,7 @@ bool repair_gather(Task *task, Gathering gathering);
 bool repair_browse(Task *task, Containment *fresh);
 
 KahaSource *repair_reader(Task *task, size_t broker); /* or NULL */
+void repair_rest_readers(Task *task);
 
 /* repair_build.c */
 

@@ -147,6 +147,7 @@ static bool build(Task *task, Staging *staging)
     Docket *docket = docket_new();
     bool built = stage(task, staging) && read_back(task, staging, docket);
     docket_free(docket);
+    repair_rest_readers(task);
     return built;
 }
 

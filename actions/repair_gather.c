@@ -22,6 +22,16 @@ KahaSource *repair_reader(Task *task, size_t broker)
     return repair->readers[broker];
 }
 
+/* A host allows few SSH sessions. */
+void repair_rest_readers(Task *task)
+{
+    Repair *repair = task->state;
+    for (size_t broker = 0; broker < PAIR_SIZE; broker++) {
+        if (repair->readers[broker])
+            kaha_source_rest(repair->readers[broker]);
+    }
+}
+
 /* Takes the task's error as a source that is missing. A guard decides whether that matters. */
 static void note_unread(Task *task, const char *what)
 {
@@ -319,6 +329,8 @@ static bool read_all(Task *task, Gathering gathering, Containments records,
 {
     Repair *repair = task->state;
     docket_free(repair->docket);
+    memset(repair->readers, 0,
+           sizeof repair->readers); /* they look through a process of the time */
     repair->docket = docket_new();
     repair->docket->contested = repair->contested;
     repair->sources = repair->unread = repair->kept = (Strings){0};
@@ -352,6 +364,7 @@ bool repair_gather(Task *task, Gathering gathering)
                 (gathering != GATHER_FOR_PLAN || repair_browse(task, &browse)) &&
                 read_all(task, gathering, records,
                          browse.survivor.memory.broker_id ? &browse : saved_browse(task, records));
+    repair_rest_readers(task);
     if (browse.survivor.local)
         unlink(browse.survivor.local);
     return read;

@@ -121,6 +121,11 @@ static bool outlives_removal(const Docket *docket, const Dossier *dossier, const
 
 static bool was_consumed_since(const Docket *docket, const Dossier *dossier)
 {
+    /* A browse also leaves out what a transaction has acknowledged and not yet committed. */
+    FOR_EACH (const Mention, mention, *dossier)
+        if (mention->kind == MENTION_ACK && !took_effect(mention) &&
+            mention->witness->found_in & IN_STORE)
+            return false;
     return dossier->found_in & IN_SURVIVOR && !(dossier->found_in & IN_FRESH) && docket->browsed &&
            !(dossier->items->lane->partial_in & IN_FRESH);
 }

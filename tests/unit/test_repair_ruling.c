@@ -281,6 +281,21 @@ static void two_complete_exports_disprove_a_commit(void **state)
     }
 }
 
+static void an_uncommitted_ack_hides_a_message_from_the_browse_and_loses_nothing(void **state)
+{
+    (void)state;
+    Scene scene = scene_new(true);
+    scene.docket->browsed = true;
+    held(&scene, IN_EXPORT | IN_SURVIVOR, "a:1", BEFORE);
+    held(&scene, IN_EXPORT | IN_SURVIVOR, "a:2", BEFORE);
+    stored(&scene, "a:2",
+           (Mention){.offset = 10,
+                     .kind = MENTION_ACK,
+                     .deal = deal(&scene, "undone", ENDING_ROLLED_BACK, 20)});
+    assert_delivers(&scene, "a:2?");
+    docket_free(scene.docket);
+}
+
 static void prepared_xa_stays_prepared(void **state)
 {
     (void)state;
@@ -424,6 +439,7 @@ int main(void)
         cmocka_unit_test(one_message_in_memory_proves_a_lost_commit),
         cmocka_unit_test(a_transaction_with_no_end_is_delivered_only_if_damage_may_hide_its_commit),
         cmocka_unit_test(two_complete_exports_disprove_a_commit),
+        cmocka_unit_test(an_uncommitted_ack_hides_a_message_from_the_browse_and_loses_nothing),
         cmocka_unit_test(prepared_xa_stays_prepared),
         cmocka_unit_test(a_topics_message_goes_to_the_subscriptions_that_lack_it),
         cmocka_unit_test(a_subscription_whose_record_was_overwritten_is_made_anew),
