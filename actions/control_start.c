@@ -170,10 +170,12 @@ static bool has_ended(Task *task, void *argument)
     return starting->failed;
 }
 
+/* Between opening its port and answering, Jolokia makes the broker look hung. */
 static bool has_jolokia(Task *task, void *argument)
 {
     const Broker *broker = &task->now.snapshot->brokers[*(size_t *)argument];
-    return broker->role != ROLE_ACTIVE || (broker->pulse && broker->pulse->serving_since);
+    return (broker->role != ROLE_ACTIVE && broker->role != ROLE_HUNG) ||
+           (broker->pulse && broker->pulse->serving_since);
 }
 
 bool control_await_jolokia(Task *task, size_t broker)

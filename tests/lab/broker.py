@@ -1,7 +1,9 @@
 """One broker process, driven through its bin/activemq."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
+from http.client import HTTPException
 from pathlib import Path
 from typing import Literal
 
@@ -13,7 +15,6 @@ from .jolokia import Jolokia
 from .keeper import Keeper
 from .load import Load
 from .options import Options
-from .ports import is_listening
 from .waiting import wait_until
 from .workspace import Workspace
 
@@ -114,7 +115,7 @@ class Broker:
             if state == "down" and "down" not in states:
                 raise LabError(f"{self.name} is down:\n{self._last_words()}")
             serves = state == "active" and self.options.jolokia != "absent"
-            return state in states and (not serves or is_listening(self.ports.jolokia))
+            return state in states and (not serves or self._jolokia_answers())
 
         try:
             wait_until(reached, f"{self.name} to be {' or '.join(states)}", timeout=120)
@@ -136,6 +137,15 @@ class Broker:
             site = replace(site, ports=Ports.reserve(self._workspace))
         return Broker(self._workspace, self._keeper, site, replace(self.options, use_lock=use_lock),
                       self.dir, self.base, "second")
+
+    def _jolokia_answers(self) -> bool:
+        """Jetty opens its port well before it has loaded Jolokia. A refusal is an answer too."""
+        try:
+            with suppress(LabError):
+                self.jolokia.post({"type": "version"}, timeout=5)
+        except (OSError, HTTPException):
+            return False
+        return True
 
     def _last_words(self) -> str:
         lines = [line[:400] for line in self.output.splitlines() if not line.startswith("\t")]
