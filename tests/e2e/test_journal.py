@@ -29,8 +29,9 @@ def lab():
         load = broker.load
         load.dead_letters("orders")
         load.offline_durable("news", "old", "news", pending=5)
-        load.send("busy", 600, body=BODY)
-        load.consume("busy", 600)
+        for _ in range(8):  # so that each file has acks for the one before
+            load.send("busy", 80, body=BODY)
+            load.consume("busy", 80)
         load.send("passing", 300, body=BODY)
         broker.jolokia.execute(broker.jolokia.broker, "destroyDurableSubscriber", "old", "news")
         load.send("passing", 300, body=BODY)
@@ -84,7 +85,7 @@ def test_the_pair_and_its_folder_give_one_answer(amqtop, lab):
     assert {name: row["pending"] for name, row in named(remote).items() if row["pending"]} == {
         DLQ: 1, "queue://orders": 70, "topic://prices": 7, "billing:prices": 7}
     assert named(remote)[DLQ]["oldest"] and named(remote)[DLQ]["frees_files"] > 1
-    assert {(holder["name"], holder["cause"]) for file in remote["files"][:9]
+    assert {(holder["name"], holder["cause"]) for file in remote["files"][:5]
             for holder in file["holders"] if holder["kind"] == "ack"} == {(DLQ, 1)}
 
     text = amqtop.run("--config", lab.config(), "journal", ".").stdout
