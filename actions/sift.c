@@ -1,6 +1,7 @@
 #include "actions/sift.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "actions/guards.h"
 #include "actions/queue_guards.h"
@@ -37,8 +38,7 @@ static bool is_choosy(const Sift *sift)
     return sift->filter.selector || known(sift->filter.older_than);
 }
 
-/* `now` is by the broker's clock. A message that was sent without a time has that of its arrival.
- */
+/* `now` is by the broker's clock. A message sent without a time goes by its arrival. */
 static const char *selector_at(const Sift *sift, WallTime now)
 {
     Arena *arena = sift->grip.task->arena;
@@ -60,6 +60,10 @@ static bool plan_matches(Sift *sift)
     Task *task = grip->task;
     Number count = 0;
     WallTime now = UNKNOWN;
+    if (grip->gauge.cursor_denied)
+        return TASK_FAIL(task, "the site's Jolokia policy denies cursorSize() (403), without which "
+                               "matches could be missed, and amqtop tries no other way; its owner "
+                               "can allow it in jolokia-access.xml");
     Deadline deadline = task_deadline(task, TRANSPORT_LIMIT);
     if (sift->filter.selector && !openwire_browse(grip->client, grip->queue.name,
                                                   sift->filter.selector, deadline, &task->error))
@@ -73,12 +77,15 @@ static bool plan_matches(Sift *sift)
     return true;
 }
 
+/* It errs towards yes: in memory a message may take twice its stored size. */
 static bool exceeds_memory(const QueueGauge *gauge)
 {
-    Number wanted =
-        number_add(gauge->stored_bytes, number_multiply(gauge->depth, MESSAGE_OVERHEAD));
-    return gauge->unpaged != 0 &&
-           (gauge->room_to_page == NO || wanted > gauge->memory_limit / 100 * PAGING_PERCENT);
+    double wanted = 2 * figure_of(gauge->stored_bytes) + MESSAGE_OVERHEAD * figure_of(gauge->depth);
+    double shared = figure_of(gauge->broker_memory_limit) / 100 *
+                    (PAGING_PERCENT - figure_of(gauge->broker_memory_percent));
+    double room = fmin(figure_of(gauge->memory_limit) / 100 * PAGING_PERCENT,
+                       shared + figure_of(gauge->memory_bytes));
+    return gauge->unpaged != 0 && (gauge->room_to_page == NO || !(wanted <= room));
 }
 
 static void plan_turn(const Sift *sift)
@@ -90,7 +97,7 @@ static void plan_turn(const Sift *sift)
         return;
     if (obstacle)
         plan_say(task, TONE_WARNING, "too long",
-                 "matches past the broker's memory will be left, since the queue cannot be "
+                 "matches past the broker's memory may be left, since the queue cannot be "
                  "turned: %s",
                  obstacle);
     else
@@ -131,16 +138,15 @@ const char *sift_command(const Sift *sift)
                      known(sift->filter.older_than) ? "JMSTimestamp < CONFIRMATION - AGE AND "
                                                     : ""));
     bool paused = grip->gauge.paused == YES;
-    return arena_printf(
-        arena, "OpenWire %s queue://%s at %s where %s%s%s", paused ? "browse" : "consume",
-        grip->queue.name, openwire_address(grip->client), selector,
-        paused ? "\nJolokia exec removeMatchingMessages(JMSMessageID IN (...)), for each batch"
-               : "",
-        is_choosy(sift) && !turn_obstacle(&grip->gauge)
-            ? "\nOnly if memory runs out: Jolokia write ProducerFlowControl=false, OpenWire "
-              "consume "
-              "and send back the rest, ProducerFlowControl=true"
-            : "");
+    Buf calls = {0};
+    buf_printf(&calls, "OpenWire %s queue://%s at %s where %s", paused ? "browse" : "consume",
+               grip->queue.name, openwire_address(grip->client), selector);
+    if (paused)
+        buf_add_text(&calls, "\nJolokia exec removeMatchingMessages(JMSMessageID IN (...))");
+    if (is_choosy(sift) && !turn_obstacle(&grip->gauge))
+        buf_add_text(&calls, "\nOnly if memory runs out: Jolokia write ProducerFlowControl=false, "
+                             "OpenWire consume and send back the rest, ProducerFlowControl=true");
+    return buf_finish(&calls, arena);
 }
 
 static bool take_all(Sift *sift)

@@ -2,6 +2,7 @@
 #include "actions/sweep.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "actions/selector.h"
 #include "actions/transport.h"
@@ -25,15 +26,10 @@ typedef struct {
     bool failed;
 } Round;
 
-static Number least(Number a, Number b)
-{
-    return a < b ? a : b;
-}
-
 static bool has_room(const Round *round)
 {
     const Taker *taker = round->sweep->taker;
-    return round->count < least(round->wanted, taker->batch_messages) &&
+    return round->count < MIN(round->wanted, taker->batch_messages) &&
            round->bytes < taker->batch_bytes;
 }
 
@@ -78,11 +74,13 @@ static bool gather(Round *round, JmsMessage *message)
         arena_free(ids);
         ids = arena_new();
         last = jms_id_copy(ids, &message->id);
-        result =
-            !add(round, message) ? RECEIVE_FAILED
-            : !has_room(round)
-                ? RECEIVE_QUIET
-                : openwire_receive(client, message, task_deadline(task, NEXT_WAIT), &task->error);
+        if (!add(round, message))
+            result = RECEIVE_FAILED;
+        else if (!has_room(round))
+            break;
+        else
+            result =
+                openwire_receive(client, message, task_deadline(task, NEXT_WAIT), &task->error);
     }
     bool gathered =
         result != RECEIVE_FAILED &&
@@ -128,11 +126,10 @@ static int prefetch_for(const Round *round)
 {
     const QueueGauge *gauge = &round->grip->gauge;
     const Taker *taker = round->sweep->taker;
-    Number bytes =
-        gauge->stored_bytes > gauge->memory_bytes ? gauge->stored_bytes : gauge->memory_bytes;
+    Number bytes = MAX(gauge->stored_bytes, gauge->memory_bytes);
     Number each = gauge->depth > 0 && bytes > 0 ? bytes / gauge->depth + 1 : 1;
-    Number batch = least(taker->batch_messages, taker->batch_bytes / each);
-    return (int)least(2 * batch, round->wanted) | 1;
+    Number batch = MIN(taker->batch_messages, taker->batch_bytes / each);
+    return (int)MIN(2 * batch, round->wanted) | 1;
 }
 
 static bool consume(Round *round, const char *selector)
@@ -154,7 +151,7 @@ static bool pick(void *context, JmsMessage *message)
 {
     Round *round = context;
     *ARRAY_PUSH(round->arena, round->ids) = jms_id_text(round->arena, &message->id);
-    return (Number)round->ids.count < least(round->wanted, PICK_MOST);
+    return (Number)round->ids.count < MIN(round->wanted, PICK_MOST);
 }
 
 static const char *picked(const Round *round)

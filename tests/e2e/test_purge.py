@@ -250,8 +250,9 @@ def test_bad_requests_and_guards_change_nothing(amqtop, lab, broker, purge):
 
 def test_a_403_is_final(amqtop, broker, purge):
     broker.load.send("denied", 3)
-    refused = purge("denied", "--no-backup")
-    assert refused.code == 2 and "jolokia-access.xml" in refused.json["error"], refused
+    for options in (["--no-backup"], ["--selector", "TRUE"]):
+        refused = purge("denied", *options)
+        assert refused.code == 2 and "jolokia-access.xml" in refused.json["error"], refused
     fill(broker, "fixed", 900)
     refused = purge("fixed", "--selector", "far = 'yes'")
     assert refused.code == 2 and "ProducerFlowControl" in refused.json["error"], refused
