@@ -5,10 +5,8 @@
 #include "probes/base/format.h"
 
 enum {
-    MESSAGE_OVERHEAD = 1024, /* bytes that a broker counts for each message in memory */
     USUAL_PAGE = 200,
-    HIGH_WATER_PERCENT = 70, /* of a queue's limit: from there on it begins no new page */
-    CEILING_PERCENT = 90,    /* of the broker's limit, at which every producer is blocked */
+    CEILING_PERCENT = 90, /* of the broker's limit, at which every producer is blocked */
 };
 
 static bool is_all_loaded(const QueueGauge *gauge)
@@ -28,10 +26,10 @@ bool browse_stays_in_memory(const QueueGauge *gauge)
 static double growth_of(const QueueGauge *gauge)
 {
     double held = figure_of(gauge->memory_bytes), depth = figure_of(gauge->depth);
-    double room = figure_of(gauge->memory_limit) * HIGH_WATER_PERCENT / 100 - held;
+    double room = figure_of(gauge->memory_limit) * BROWSE_HIGH_WATER_PERCENT / 100 - held;
     if (is_all_loaded(gauge) || gauge->room_to_page == NO || depth <= 0 || room <= 0)
         return 0;
-    double each = figure_of(gauge->stored_bytes) / depth + MESSAGE_OVERHEAD;
+    double each = figure_of(gauge->stored_bytes) / depth + BROWSE_MESSAGE_OVERHEAD;
     double page = each * (double)(gauge->page_size > 0 ? gauge->page_size : USUAL_PAGE);
     /* fmin() passes over a NAN: with no sizes, it is taken to fill all of its room. */
     double most = isnan(page) ? room : ceil(room / page) * page;

@@ -7,7 +7,11 @@
 
 #include "probes/jolokia/gauge.h"
 
-enum { BROWSE_USUAL_CAP = 400 }; /* under any <policyEntry> that sets no maxBrowsePageSize */
+enum {
+    BROWSE_USUAL_CAP = 400,         /* under any <policyEntry> that sets no maxBrowsePageSize */
+    BROWSE_HIGH_WATER_PERCENT = 70, /* of a queue's limit: from there on it begins no new page */
+    BROWSE_MESSAGE_OVERHEAD = 1024, /* bytes that a broker adds for each message in memory */
+};
 
 /* Whether it would read no journal. On a contested store, one overwritten record stops it. */
 bool browse_stays_in_memory(const QueueGauge *gauge);

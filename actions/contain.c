@@ -96,12 +96,8 @@ static bool mark_contested(Task *task, void *unused)
 static bool is_running(const Task *task, const Side *side)
 {
     const ProcessTable *table = task_host(task, side->broker);
-    if (!table)
-        return task->now.snapshot->brokers[side->broker].holder;
-    FOR_EACH (const Process, process, table->processes)
-        if (process->pid == side->contender->pid && !process->exiting)
-            return true;
-    return false;
+    const Process *process = rival_process(table, side->contender->pid);
+    return table ? process && !process->exiting : task->now.snapshot->brokers[side->broker].holder;
 }
 
 static bool check_survivor(Task *task, void *unused)

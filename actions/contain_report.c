@@ -36,12 +36,7 @@ void contain_plan_cause(Task *task)
 
 static const Process *process_of(const Task *task, const Side *side)
 {
-    const ProcessTable *table = task_host(task, side->broker);
-    if (table)
-        FOR_EACH (const Process, process, table->processes)
-            if (process->pid == side->contender->pid && process->id)
-                return process;
-    return NULL;
+    return rival_process(task_host(task, side->broker), side->contender->pid);
 }
 
 void contain_note_traffic(Task *task)

@@ -2,9 +2,11 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "actions/browsing.h"
+#include "actions/salvage_ballast.h"
 #include "actions/salvage_guess.h"
 #include "actions/salvage_sweep.h"
 #include "actions/script.h"
@@ -17,7 +19,7 @@
 
 static const char OUT_OF_TIME[] = "the time ran out";
 static const char FROM_JOURNALS[] =
-    "the broker would read it from the journals, where one overwritten record stops it";
+    "a browse would go on into the journals, where one overwritten record stops the broker";
 static const char UNJUDGED[] = "whether browsing it would stop the broker cannot be seen";
 static const char NOT_IN_MEMORY[] = "none of it is in memory; the kept store has what there is";
 
@@ -27,6 +29,7 @@ typedef struct {
     Salvage *result;
     Deadline deadline;
     const Process *process; /* NULL if its host is not seen */
+    OpenWireTarget target;
     OpenWire *client;
     MessageWriter *writer;
     bool write_failed;
@@ -40,9 +43,10 @@ typedef struct {
     Backlogs backlogs;
 } Salvor;
 
+/* For one answer: a busy broker is worth waiting for, but not with all of the time. */
 static Deadline soon(const Salvor *salvor)
 {
-    Deadline answer = task_deadline(salvor->task, ANSWER_LIMIT);
+    Deadline answer = task_deadline(salvor->task, MAX(ANSWER_LIMIT, salvor->order.limit / 4));
     return answer.at < salvor->deadline.at ? answer : salvor->deadline;
 }
 
@@ -55,15 +59,8 @@ static bool give_up(Salvor *salvor, const char *problem)
 
 static const Process *find_process(const Task *task, SalvageOrder order)
 {
-    const ProcessTable *table = task_host(task, order.broker);
-    if (!table)
-        return NULL;
-    FOR_EACH (const Process, process, table->processes)
-        if (process_is_broker(process) &&
-            process->pid ==
-                (order.pid > 0 ? order.pid : task->now.snapshot->brokers[order.broker].pid))
-            return process;
-    return NULL;
+    Number pid = order.pid > 0 ? order.pid : task->now.snapshot->brokers[order.broker].pid;
+    return rival_process(task_host(task, order.broker), pid);
 }
 
 /* A second process has ports of its own, of which OpenWire's comes first by custom. */
@@ -86,15 +83,15 @@ static void aim_at_process(const Salvor *salvor, OpenWireTarget *target)
 static bool connect_to_broker(Salvor *salvor)
 {
     Task *task = salvor->task;
-    OpenWireTarget target;
-    if (salvor->process ? salvor->process->stopped : task_host(task, salvor->order.broker) != NULL)
-        return give_up(salvor, salvor->process ? "its process is stopped, and answers nothing"
-                                               : "its process has ended");
-    if (!transport_find(task, salvor->order.broker, &target))
+    if (!salvor->process && task_host(task, salvor->order.broker))
+        return give_up(salvor, "its process has ended");
+    if (salvor->process && salvor->process->stopped)
+        return give_up(salvor, "its process is stopped, and answers nothing");
+    if (!transport_find(task, salvor->order.broker, &salvor->target))
         return give_up(salvor, task->error.text);
-    aim_at_process(salvor, &target);
+    aim_at_process(salvor, &salvor->target);
     Error error = {0};
-    salvor->client = openwire_connect(&target, soon(salvor), &error);
+    salvor->client = openwire_connect(&salvor->target, soon(salvor), &error);
     if (!salvor->client)
         return give_up(salvor, error.text);
     salvor->result->broker_id = arena_strdup(task->arena, openwire_broker_id(salvor->client));
@@ -121,11 +118,10 @@ static void read_inventory(Salvor *salvor)
 
 static const Backlogs *backlogs_of(Salvor *salvor)
 {
-    Task *task = salvor->task;
     if (!salvor->guessed)
-        salvor->backlogs = salvage_guess_backlogs(
-            task, rival_opening(task->now.snapshot, salvor->order.broker, salvor->process),
-            deadline_left(salvor->deadline) / 2);
+        salvor->backlogs =
+            salvage_guess_backlogs(salvor->task, salvor->order.broker, salvor->process,
+                                   deadline_left(salvor->deadline) / 2);
     salvor->guessed = true;
     return &salvor->backlogs;
 }
@@ -201,9 +197,11 @@ static bool sweep(Salvor *salvor, SalvagedQueue *queue, const QueueGauge *before
                    salvor->deadline, save_message, .context = salvor};
     bool swept = sweep_queue(&sweep, &task->error);
     queue->saved = sweep.taken;
+    if (!swept && task->error.kind != ERROR_TOO_LARGE)
+        return give_up(salvor, task->error.text);
     if (!swept) {
         queue->shortfall = arena_strdup(task->arena, task->error.text);
-        return task->error.kind == ERROR_TOO_LARGE || give_up(salvor, task->error.text);
+        return true;
     }
     Browsed browsed = {.count = sweep.taken, .past_cap = true};
     queue->shortfall = "without its depth from Jolokia, that may not be all";
@@ -220,13 +218,25 @@ static const char *hazard_of(Salvor *salvor, const char *name, const QueueGauge 
 {
     if (!gauge) {
         const Backlogs *backlogs = backlogs_of(salvor);
-        return !backlogs->known                             ? UNJUDGED
-               : strings_contain(backlogs->inherited, name) ? FROM_JOURNALS
-                                                            : NULL;
+        return !backlogs->known                            ? UNJUDGED
+               : strings_contain(backlogs->uncached, name) ? FROM_JOURNALS
+                                                           : NULL;
     }
     if (browse_stays_in_memory(gauge))
         return NULL;
     return salvor->order.journals_kept && gauge->memory_bytes == 0 ? NOT_IN_MEMORY : FROM_JOURNALS;
+}
+
+/* Its rollback writes a record to the journal, so it is not for a plan. */
+static OpenWire *weigh_down(Salvor *salvor, const Destination *mbean, QueueGauge *gauge)
+{
+    if (!salvor->task->confirmed_at || browse_stays_in_memory(gauge))
+        return NULL;
+    OpenWire *ballast = ballast_load(&salvor->target, mbean->name, gauge, soon(salvor));
+    QueueGauge weighed;
+    if (ballast && read_gauge(salvor, mbean, &weighed))
+        *gauge = weighed;
+    return ballast;
 }
 
 static bool salvage_one(Salvor *salvor, SalvagedQueue *queue, bool recklessly)
@@ -244,11 +254,18 @@ static bool salvage_one(Salvor *salvor, SalvagedQueue *queue, bool recklessly)
     if (before)
         *queue =
             (SalvagedQueue){queue->name, gauge.depth, gauge.dequeued, .consumers = gauge.consumers};
-    if (!jms_check_name(queue->name, &error))
+    if (!jms_check_name(queue->name, &error)) {
         queue->shortfall = arena_strdup(salvor->task->arena, error.text);
-    else
-        queue->shortfall = recklessly ? NULL : hazard_of(salvor, queue->name, before);
-    return queue->shortfall || sweep(salvor, queue, before);
+        return true;
+    }
+    OpenWire *ballast = before && !recklessly ? weigh_down(salvor, mbean, &gauge) : NULL;
+    queue->shortfall = recklessly ? NULL : hazard_of(salvor, queue->name, before);
+    bool going = queue->shortfall || sweep(salvor, queue, before);
+    /* A browser that was left open would page in as soon as the ballast has gone. */
+    if (!going)
+        openwire_hang_up(salvor->client);
+    openwire_free(ballast);
+    return going;
 }
 
 static bool may_go_on(Salvor *salvor)

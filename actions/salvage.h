@@ -1,4 +1,4 @@
-/* Saving what a broker on a contested store can give from its memory. It only browses, so nothing
+/* Saving what a broker on a contested store can give from its memory. It browses, so nothing
  * is consumed, acknowledged or counted as redelivered. */
 #ifndef AMQTOP_ACTIONS_SALVAGE_H
 #define AMQTOP_ACTIONS_SALVAGE_H

@@ -3,12 +3,12 @@
 #include <inttypes.h>
 #include <search.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "actions/selector.h"
 
 enum {
     STALL_LIMIT = 5 * SECOND,
-    SELECTOR_LIMIT = 60000, /* OpenWire's strings end at 64 KiB */
     MOST_ROUNDS = 4,
 };
 
@@ -66,7 +66,8 @@ static bool take(Sweeper *sweeper, const JmsMessage *message)
 
 static Deadline next_wait(const Sweep *sweep)
 {
-    Deadline stall = deadline_in(STALL_LIMIT, sweep->deadline.cancel);
+    Millis patience = MAX(STALL_LIMIT, deadline_left(sweep->deadline) / 4);
+    Deadline stall = deadline_in(patience, sweep->deadline.cancel);
     return stall.at < sweep->deadline.at ? stall : sweep->deadline;
 }
 
@@ -102,14 +103,9 @@ static bool browse_instant(Sweeper *sweeper, Span span)
     sweeper->ids = &ids;
     const char *instant = selector_of(arena, span);
     bool going = browse(sweeper, instant);
-    while (going && sweeper->count == sweeper->cap) {
-        const char *rest = arena_printf(arena, "%s AND NOT (%s)", instant,
-                                        selector_in(arena, "JMSMessageID", ids));
-        going = strlen(rest) < SELECTOR_LIMIT
-                    ? browse(sweeper, rest)
-                    : FAIL(sweeper->error, ERROR_TOO_LARGE,
-                           "too many of its messages came in one millisecond to get past the cap");
-    }
+    while (going && sweeper->count == sweeper->cap)
+        going = browse(sweeper, arena_printf(arena, "%s AND NOT (%s)", instant,
+                                             selector_in(arena, "JMSMessageID", ids)));
     sweeper->ids = NULL;
     return going;
 }

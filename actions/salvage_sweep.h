@@ -20,7 +20,7 @@ typedef struct {
     Number taken; /* the result, also after a failure */
 } Sweep;
 
-/* After ERROR_TIMEOUT the broker is stuck, or the deadline has passed. */
+/* The connection is still good after ERROR_TOO_LARGE: too many came in one millisecond. */
 bool sweep_queue(Sweep *sweep, Error *error);
 
 #endif

@@ -10,6 +10,15 @@ static Events events_of(const Snapshot *snapshot)
     return snapshot->timeline ? snapshot->timeline->events : (Events){0};
 }
 
+const Process *rival_process(const ProcessTable *table, Number pid)
+{
+    if (table)
+        FOR_EACH (const Process, process, table->processes)
+            if (process->pid == pid && process_is_broker(process))
+                return process;
+    return NULL;
+}
+
 static WallTime process_start(const Snapshot *snapshot, size_t broker, const Process *process)
 {
     Millis skew = snapshot->timeline ? snapshot->timeline->hosts[broker].skew : UNKNOWN;

@@ -28,6 +28,9 @@ Rivals rivals_find(Arena *arena, const PairConfig *pair, const Snapshot *snapsho
 /* A broker of which nothing is seen. */
 Rival rival_unseen(const Snapshot *snapshot, size_t broker);
 
+/* The broker process with that pid, or NULL. `table` may be NULL. */
+const Process *rival_process(const ProcessTable *table, Number pid);
+
 /* When a broker's process last opened the store, by this machine's clock; or UNKNOWN. */
 WallTime rival_opening(const Snapshot *snapshot, size_t broker, const Process *process);
 

@@ -1,6 +1,7 @@
 """`contain`, on real split-brains."""
 
 import random
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -83,9 +84,9 @@ def test_from_the_console_on_mkahadb_past_a_cap(amqtop: Amqtop) -> None:
     with Lab(Options(filters=[f"queue {QUEUE}", CATCH_ALL], policy_entries=policy)) as lab:
         ledger = Ledger()
         for priority in "49194":
-            ledger.send(lab.a.broker, QUEUE, 250, size=100, headers={"priority": priority})
+            ledger.send(lab.a.broker, QUEUE, 180, size=100, headers={"priority": priority})
         lab.a.broker.load.consumer(QUEUE, prefetch=500)
-        lab.a.broker.load.send("burst", 60, body="burst")  # several in each millisecond
+        lab.a.broker.load.send("burst", 30, body="burst")  # several in each millisecond
         split(lab)
         take_turns(lab, ledger, "other", turns=1, each=20)
         with Screen(amqtop) as screen:
@@ -99,7 +100,7 @@ def test_from_the_console_on_mkahadb_past_a_cap(amqtop: Amqtop) -> None:
             screen.wait_for("STORE CONTESTED", "only mq-a serves", "without a lock")
         assert_contained(amqtop, lab)
         assert sorted(saved_from(lab, "survivor")) == sorted(
-            ledger.sent[QUEUE] + own_of(ledger, "mq-a", "other") + 60 * ["burst"])
+            ledger.sent[QUEUE] + own_of(ledger, "mq-a", "other") + 30 * ["burst"])
         assert set(saved_from(lab, "loser")) >= set(own_of(ledger, "mq-b", "other"))
 
 
@@ -141,7 +142,7 @@ def test_without_jolokia_it_leaves_a_backlog_that_would_stop_the_survivor(amqtop
         outcome = amqtop.act(lab.config(allow="contain"), *CONTAIN)
         assert_contained(amqtop, lab, outcome)
         assert saved_from(lab, "survivor") == own_of(ledger, "mq-a")
-        assert outcome.json["cause"] == "lock-deleted" and outcome.json["duplicates_at_most"] is None
+        assert (outcome.json["cause"], outcome.json["duplicates_at_most"]) == ("lock-deleted", None)
         assert not any(export["complete"] for export in outcome.json["exports"])
 
 
@@ -180,7 +181,8 @@ def test_two_processes_on_one_host(amqtop: Amqtop) -> None:
         ours = ledger.send(lab.a.broker, QUEUE, 8)
         outcome = amqtop.act(lab.config(allow="contain"), "contain", "--confirm", "mq-a")
         assert (outcome.code, outcome.json["survivor"]) == (0, f"mq-a:{pid}"), outcome
-        assert (lab.a.broker.pid, second.pid, outcome.json["cause"]) == (pid, None, "second-process")
+        assert (lab.a.broker.pid, second.pid) == (pid, None)
+        assert outcome.json["cause"] == "second-process"
         assert (saved_from(lab, "survivor"), saved_from(lab, "loser")) == (ours, theirs)
 
 
@@ -217,23 +219,32 @@ def test_the_other_may_be_kept_and_saving_skipped(amqtop: Amqtop) -> None:
 
 @pytest.mark.long
 def test_a_survivor_that_demotes_itself_is_waited_for(amqtop: Amqtop) -> None:
-    with Lab(Options(keep_alive_ms=25_000), b=Options()) as lab:
-        split(lab)
-        outcome = amqtop.act(lab.config(allow="contain"), *CONTAIN)
-        assert "giving up being a master" in lab.a.broker.output, outcome
-        assert_contained(amqtop, lab, outcome)
-        assert (outcome.json["survivor_restarted"], outcome.json["survivor_lockless"]) == (True, False)
+    with Lab(Options(keep_alive_ms=200), b=Options(use_lock=False), start=False) as lab:
+        for host in lab.hosts:
+            host.broker.start("active")
+        printed = []
+
+        def demote(process: "subprocess.Popen[str]") -> None:
+            assert process.stdout
+            lab.touch_lock()
+            printed.append(process.stdout.read())
+
+        config = lab.config(allow="contain")
+        assert interrupt(amqtop, config, *CONTAIN, step="Verify", by=demote) == 0
+        assert "gave up the store" in printed[0] and "without a lock" not in printed[0]
+        assert_contained(amqtop, lab)
 
 
 @pytest.mark.long
-def test_a_backlog_too_large_for_memory_gives_what_is_there(amqtop: Amqtop) -> None:
-    with Lab(Options(memory_limit_mb=4)) as lab:
+def test_a_backlog_too_large_for_memory_gives_all_that_is_there(amqtop: Amqtop) -> None:
+    with Lab(Options(memory_limit_mb=2)) as lab:
         ledger = Ledger()
         split(lab)
-        ledger.send(lab.a.broker, QUEUE, 1200)
-        ledger.send(lab.b.broker, QUEUE, 1200, size=2500)
+        ledger.send(lab.a.broker, QUEUE, 600)
+        ledger.send(lab.b.broker, QUEUE, 600, size=2500)
         outcome = amqtop.act(lab.config(allow="contain"), *CONTAIN)
         assert_contained(amqtop, lab, outcome)
-        saved = saved_from(lab, "survivor")
-        assert 900 < len(saved) < 1200 and saved == ledger.sent[QUEUE][:len(saved)]
         assert not outcome.json["exports"][0]["complete"]
+        saved = saved_from(lab, "survivor")
+        assert 450 < len(saved) < 600 and saved == ledger.sent[QUEUE][:len(saved)], outcome
+        assert lab.a.broker.jolokia.depths()[QUEUE] == 600

@@ -12,7 +12,8 @@ from lab.split_brain import QUEUE, Ledger, exported_labels, label, the_case
 
 from screen import Screen
 
-POLICIES = '<policyEntry queue="capped.>"/><policyEntry queue="tight.>" memoryLimit="1mb"/>'
+POLICIES = ('<policyEntry queue="capped.>"/>'
+            '<policyEntry queue="tight.>" memoryLimit="1mb" expireMessagesPeriod="0"/>')
 
 
 @pytest.fixture(scope="module")
@@ -51,18 +52,19 @@ def test_saves_what_is_in_flight_or_paused_and_no_other_queue(amqtop: Amqtop, la
     assert export(amqtop, lab, "w.*")[0].code == 3
 
 
-@pytest.mark.parametrize("queue, store, cause", [
-    ("capped.q", "queue#3a#2f#2fcapped.#3e", "maxBrowsePageSize"),
-    ("tight.q", "#210", "memory limit")])
-def test_a_short_browse_says_why_and_the_journals_give_all(amqtop: Amqtop, lab: Lab, queue: str,
-                                                           store: str, cause: str) -> None:
+@pytest.mark.parametrize("queue, store, given, cause", [
+    ("capped.q", "queue#3a#2f#2fcapped.#3e", 400, "maxBrowsePageSize"),
+    ("tight.q", "#210", 0, "memory limit")])
+def test_a_short_browse_says_why_and_the_journals_give_all(
+        amqtop: Amqtop, lab: Lab, queue: str, store: str, given: int, cause: str) -> None:
     ledger = Ledger()
     ledger.send(lab.a.broker, queue, 700)
     ledger.consume(lab.a.broker, queue, 10)
     pending = ledger.sent[queue][10:]
     outcome, saved = export(amqtop, lab, queue)
     assert outcome.code == 1 and outcome.json["complete"] is False, outcome
-    assert 0 < len(saved) < 690 and saved == pending[:len(saved)]
+    assert saved == pending[:given]
+    assert lab.a.broker.jolokia.read(lab.a.broker.jolokia.queue(queue), "MemoryPercentUsage") < 100
     assert cause in outcome.json["error"] and f"--store '{store}'" in outcome.json["error"]
 
     outcome, saved = export(amqtop, lab, queue, "--store", store)
@@ -95,7 +97,7 @@ def test_what_cannot_begin_exits_3_and_makes_nothing(amqtop: Amqtop, lab: Lab) -
             (["there", "--output", "new", "--store", "queue://capped.>"], "no queue named there")]:
         result = amqtop.run("--config", lab.config(), "export", *arguments)
         assert result.returncode == 3 and words in " ".join(result.stderr.split()), result
-    assert [(path.name, path.read_text()) for path in amqtop.home.iterdir()] == [("mine", "precious")]
+    assert {path.name: path.read_text() for path in amqtop.home.iterdir()} == {"mine": "precious"}
     assert "thare" not in lab.a.broker.jolokia.depths()
 
 
@@ -126,7 +128,7 @@ def test_stops_short_of_flow_control(amqtop: Amqtop) -> None:
         path = amqtop.home / "first.jsonl"
         outcome = amqtop.act(lab.config(), "export", "first", "--output", path)
         assert outcome.code == 1 and "flow control" in outcome.json["error"], outcome
-        assert broker.jolokia.read(broker.jolokia.broker, "MemoryPercentUsage") < min(used + 20, 100)
+        assert broker.jolokia.read(broker.jolokia.broker, "MemoryPercentUsage") <= used < 100
         broker.load.send("unrelated", 10)
 
         lab.stop()
