@@ -101,3 +101,10 @@ const char *browse_shortfall(Arena *arena, const Browsed *browsed)
         arena, "the broker gave %s of %s: %s", format_count(arena, (double)browsed->count),
         format_plural(arena, browsed->before.depth, "message"), likely_cause(browsed));
 }
+
+JmsMessage browse_as_held(const JmsMessage *message, const char *queue)
+{
+    JmsMessage held = *message;
+    held.destination = jms_queue(queue);
+    return held;
+}

@@ -6,6 +6,7 @@
 #define AMQTOP_ACTIONS_BROWSING_H
 
 #include "probes/jolokia/gauge.h"
+#include "probes/openwire/jms.h"
 
 enum {
     BROWSE_USUAL_CAP = 400,         /* under any <policyEntry> that sets no maxBrowsePageSize */
@@ -27,5 +28,8 @@ typedef struct {
 
 /* Why something that was pending throughout may have been missed; or NULL. */
 const char *browse_shortfall(Arena *arena, const Browsed *browsed);
+
+/* Addressed to the queue that holds it: a virtual topic may leave its own name on its copies. */
+JmsMessage browse_as_held(const JmsMessage *message, const char *queue);
 
 #endif

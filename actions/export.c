@@ -1,6 +1,7 @@
 /* `export`: saves a queue's messages to a file, and takes none of them off the broker. */
 #include "actions/export.h"
 
+#include "actions/browsing.h"
 #include "probes/base/format.h"
 #include "probes/base/output.h"
 
@@ -23,7 +24,8 @@ bool export_add(Task *task, const JmsMessage *message, Error *error)
 {
     const Export *export = task->state;
     step_progress(task, message_writer_count(export->writer), export->expected, "messages");
-    return message_writer_add(export->writer, message, error);
+    JmsMessage held = browse_as_held(message, export->queue);
+    return message_writer_add(export->writer, &held, error);
 }
 
 bool export_end(Task *task, bool whole)

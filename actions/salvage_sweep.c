@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "actions/browsing.h"
 #include "actions/selector.h"
 
 enum {
@@ -59,7 +60,8 @@ static bool take(Sweeper *sweeper, const JmsMessage *message)
         fatal("out of memory");
     if (*found != key || is_stray(message))
         return true;
-    bool taken = sweep->take(sweep->context, message, sweeper->error);
+    JmsMessage held = browse_as_held(message, sweep->queue);
+    bool taken = sweep->take(sweep->context, &held, sweeper->error);
     sweep->taken += taken;
     return taken;
 }

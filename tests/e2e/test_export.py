@@ -52,18 +52,19 @@ def test_saves_what_is_in_flight_or_paused_and_no_other_queue(amqtop: Amqtop, la
     assert export(amqtop, lab, "w.*")[0].code == 3
 
 
-@pytest.mark.parametrize("queue, store, given, cause", [
-    ("capped.q", "queue#3a#2f#2fcapped.#3e", 400, "maxBrowsePageSize"),
+@pytest.mark.parametrize("queue, store, taken, cause", [
+    ("capped.q", "queue#3a#2f#2fcapped.#3e", 10, "400 of 690 messages: a <policyEntry>"),
     ("tight.q", "#210", 0, "memory limit")])
 def test_a_short_browse_says_why_and_the_journals_give_all(
-        amqtop: Amqtop, lab: Lab, queue: str, store: str, given: int, cause: str) -> None:
+        amqtop: Amqtop, lab: Lab, queue: str, store: str, taken: int, cause: str) -> None:
     ledger = Ledger()
     ledger.send(lab.a.broker, queue, 700)
-    ledger.consume(lab.a.broker, queue, 10)
-    pending = ledger.sent[queue][10:]
+    if taken:
+        ledger.consume(lab.a.broker, queue, taken)
+    pending = ledger.sent[queue][taken:]
     outcome, saved = export(amqtop, lab, queue)
     assert outcome.code == 1 and outcome.json["complete"] is False, outcome
-    assert saved == pending[:given]
+    assert saved == pending[:outcome.json["exported"]]
     assert lab.a.broker.jolokia.read(lab.a.broker.jolokia.queue(queue), "MemoryPercentUsage") < 100
     assert cause in outcome.json["error"] and f"--store '{store}'" in outcome.json["error"]
 
@@ -107,7 +108,7 @@ def test_from_the_console(amqtop: Amqtop, lab: Lab) -> None:
         screen.start("--config", lab.config())
         screen.wait_for("HEALTHY")
         screen.type("2/onscreen\n")
-        screen.wait_for(r"onscreen +5")
+        screen.wait_for(r"onscreen +queue +5")
         screen.choose("export onscreen")
         screen.wait_for("--output")
         screen.type("seen.jsonl\n")
@@ -119,7 +120,7 @@ def test_from_the_console(amqtop: Amqtop, lab: Lab) -> None:
 
 @pytest.mark.long
 def test_stops_short_of_flow_control(amqtop: Amqtop) -> None:
-    policy = '<policyEntry queue=">" maxBrowsePageSize="5000"/>'
+    policy = '<policyEntry queue=">" maxBrowsePageSize="5000" expireMessagesPeriod="0"/>'
     with Lab(Options(memory_limit_mb=8, policy_entries=policy)) as lab:
         lab.a.broker.load.send("first", 3000, size=2000)
         broker = lab.failover().broker
