@@ -35,12 +35,7 @@ bool openwire_ack(OpenWire *client, Acknowledgement ack, Deadline deadline, Erro
     bool single = ack.kind == ACK_INDIVIDUAL;
     consumer_begin_ack(client, (int)ack.kind, single ? ack.last : ack.first, ack.last,
                        single ? 1 : ack.count);
-    if (ack.kind != ACK_DELIVERED)
-        return post_or_change(client, deadline, error);
-    dialogue_post(client);
-    if (client->circuit)
-        circuit_push(client->circuit);
-    return dialogue_is_sound(client, error);
+    return post_or_change(client, deadline, error);
 }
 
 /* It names no destination, so it serves for all. */
@@ -155,14 +150,4 @@ bool openwire_subscribe(OpenWire *client, const JmsSubscription *subscription, D
     }
     openwire_stop(client, deadline, &(Error){0}); /* if not now, it goes offline with the link */
     return true;
-}
-
-bool openwire_unsubscribe(OpenWire *client, const char *client_id, const char *name,
-                          Deadline deadline, Error *error)
-{
-    Buf *command = dialogue_begin(client, TYPE_REMOVE_SUBSCRIPTION);
-    dialogue_add_id(client, TYPE_CONNECTION_ID);
-    loose_add_text(command, name);
-    loose_add_text(command, client_id);
-    return dialogue_change(client, deadline, error);
 }

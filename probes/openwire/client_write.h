@@ -20,7 +20,6 @@ bool openwire_borrow(OpenWire *client, const char *queue, const char *selector, 
 
 /* The values are OpenWire's. */
 typedef enum {
-    ACK_DELIVERED = 0,  /* removes nothing and never waits: it lets `count` more come */
     ACK_RANGE = 2,      /* removes all `count` that were received from `first` to `last` */
     ACK_INDIVIDUAL = 4, /* removes `last` */
 } AckKind;
@@ -56,8 +55,5 @@ bool openwire_remove_queue(OpenWire *client, const char *queue, Deadline deadlin
  * with another topic or selector is replaced, and its messages are lost. */
 bool openwire_subscribe(OpenWire *client, const JmsSubscription *subscription, Deadline deadline,
                         Error *error);
-/* From any connection. The broker refuses one that is online. */
-bool openwire_unsubscribe(OpenWire *client, const char *client_id, const char *name,
-                          Deadline deadline, Error *error);
 
 #endif

@@ -69,10 +69,9 @@ bool openwire_browse(OpenWire *client, const char *queue, const char *selector, 
 void consumer_begin_ack(OpenWire *client, int kind, const JmsId *first, const JmsId *last,
                         int count)
 {
-    bool transacted = kind != ACK_DELIVERED && !client->browsing;
     Buf *command = dialogue_begin(client, TYPE_ACK);
     loose_add_destination(command, client->source);
-    loose_add_taken(command, transacted ? dialogue_transaction(client) : (Wire){0});
+    loose_add_taken(command, client->browsing ? (Wire){0} : dialogue_transaction(client));
     dialogue_add_id(client, TYPE_CONSUMER_ID);
     loose_add_integer(command, kind, 1);
     loose_add_id(command, first);

@@ -68,6 +68,11 @@ static bool find_newline(LineReader *reader, size_t limit, char **newline)
     }
 }
 
+static bool is_blank(char byte)
+{
+    return byte == ' ' || byte == '\t' || byte == '\r';
+}
+
 static void take_line(LineReader *reader, const char *newline)
 {
     size_t left = reader->bytes.length - reader->taken;
@@ -75,10 +80,11 @@ static void take_line(LineReader *reader, const char *newline)
     reader->ended = newline != NULL;
     reader->length = newline ? (size_t)(newline - reader->line) : left;
     reader->taken += reader->length + reader->ended;
-    while (reader->length && memchr(" \t\r", reader->line[reader->length - 1], 3))
+    if (!reader->line)
+        return;
+    while (reader->length && is_blank(reader->line[reader->length - 1]))
         reader->length--;
-    if (reader->line)
-        reader->line[reader->length] = '\0';
+    reader->line[reader->length] = '\0';
 }
 
 static bool next_line(LineReader *reader, size_t limit)
