@@ -65,7 +65,7 @@ def lab():
 
 
 def purge(broker, name):
-    broker.jolokia.execute(broker.jolokia.queue(name), "purge")
+    broker.jolokia.execute(broker.jolokia.queue(name), "purge()")
 
 
 def collect_journals(broker):

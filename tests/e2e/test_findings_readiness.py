@@ -10,6 +10,7 @@ import pytest
 
 from lab import Lab
 from lab.options import CATCH_ALL, Options
+from lab.release import RELEASE
 from lab.waiting import wait_until
 
 KEPT = Options(keep_alive_ms=250)
@@ -124,6 +125,9 @@ class TestFiles:
                 jar.unlink()
             (host.broker.dir / f"lib/activemq-broker-{version}.jar").touch()
 
+        assert Review(amqtop, lab.config()).raised("old-version") == (
+            {RELEASE.version: "info"} if RELEASE.version == "5.17.2" else {})
+        install(lab.a, "5.17.2")
         install(lab.b, "5.11.0.redhat-630187")
         review = Review(amqtop, lab.config())
         assert review.raised("version-differs") == {"lab": "warning"}

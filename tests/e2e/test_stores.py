@@ -2,6 +2,7 @@
 
 from lab import Lab, Options
 from lab.options import CATCH_ALL, PER_DESTINATION
+from lab.release import RELEASE
 
 LONG = "a.very.long.name." + "x" * 60 + ".end"
 
@@ -57,11 +58,16 @@ def test_a_store_for_each_destination(amqtop):
         assert labels[truth[LONG]] == f"queue {LONG}"
         assert labels[truth["odd $(name) 📦#3e"]] == "queue odd $(name) 📦#3e"
 
-        # The finding is true: this release cannot open such a store a second time.
+        # The finding is true: 5.17 cannot open such a store a second time, and later ones can.
         critical = {f["subject"] for f in status.json["findings"] if f["id"] == "ambiguous-filters"}
-        assert critical == {"mq-a:perDestination", "mq-b:perDestination"}
         lab.a.broker.kill()
-        lab.b.broker.wait_for("down")
+        if RELEASE.version == "5.17.2":
+            assert critical == {"mq-a:perDestination", "mq-b:perDestination"}
+            lab.b.broker.wait_for("down")
+        else:
+            assert critical == set()
+            lab.b.broker.wait_for("active")
+            lab.b.broker.kill()
         labels = {s["directory"]: s["label"] for s in amqtop.status(lab.config()).json["stores"]}
         assert labels[truth["orders"]] == "queue orders"
         assert labels[truth[LONG]].endswith("xxx.end (name cut)")
