@@ -36,7 +36,7 @@ def drain(broker: Broker, name: str = QUEUE,
           durable: tuple[str, str] | None = None) -> list[tuple[str, str]]:
     """The label and id of each pending message, up to one that is sent to mark the end."""
     client_id, subscription = durable or (None, None)
-    taken = []
+    taken: list[tuple[str, str]] = []
     with Client(broker.ports.stomp, client_id) as client:
         client.subscribe(name, subscription)
         end = f"{END} {client_id}"
