@@ -128,7 +128,8 @@ static void take_from(Home *home, Posting *posting, Seat *seat)
     if (seat_awaits(seat, posting)) {
         flip(seat, posting);
         seat->pending--;
-        home->pending -= --posting->takers == 0;
+        posting->takers--;
+        home->pending -= posting->takers ? 0 : 1;
     }
 }
 

@@ -2,6 +2,7 @@
 #ifndef AMQTOP_KAHADB_TOOLS_H
 #define AMQTOP_KAHADB_TOOLS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 
@@ -15,7 +16,8 @@
 
 static inline void *heap_make_room(void *items, size_t count, size_t size)
 {
-    return count & (count - 1) ? items : xreallocarray(items, count ? count * 2 : 1, size);
+    bool has_room = items && (count & (count - 1)) != 0;
+    return has_room ? items : xreallocarray(items, count ? count * 2 : 1, size);
 }
 
 #define SORT(array, compare) \
