@@ -24,7 +24,8 @@ PEAK = re.compile(r"VmHWM:\s*(\d+)")
 def run_amqtop(binary: Path, lab: Lab, *arguments: str | Path) -> float:
     """Gives its peak memory in MB. A child's rusage would include Python's own."""
     direct = {"transport_via": "direct"}  # as the Java client connects
-    command = [binary, "--config", lab.config(a=direct, allow="purge"), *arguments]
+    config = lab.config(a=direct, allow="purge")
+    command: list[str | Path] = [binary, "--config", config, *arguments]
     peak = 0
     with subprocess.Popen(command, env={**os.environ, "XDG_STATE_HOME": str(lab.dir / "state")},
                           stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as process:
