@@ -143,7 +143,7 @@ static bool check_http_status(long status, Error *error)
         {300, 399, ERROR_FAILED, "the jolokia URL redirects",
          "set it to the agent's own address, such as https://HOST:PORT/api/jolokia"},
         {403, 403, ERROR_FORBIDDEN, "the web server forbids access to Jolokia",
-         "the user needs the admin role, and jetty.xml must let this address in"},
+         "the user needs the admin role, and Jetty's config must let this address in"},
         {404, 405, ERROR_FAILED, "no Jolokia agent at this path",
          "the jolokia URL usually ends in /api/jolokia, or /jolokia for a JVM agent"},
         {429, 429, ERROR_FAILED, "Jolokia is getting too many requests",

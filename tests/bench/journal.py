@@ -41,7 +41,7 @@ def typical(costs: list[Cost]) -> Cost:
 
 def scan(binary: Path, place: Sequence[str | Path], messages: int) -> tuple[Cost, Cost]:
     """With an empty cache, and then with a full one."""
-    command = [binary, "journal", "--json", *place]
+    command: list[str | Path] = [binary, "journal", "--json", *place]
     first, second = [], []
     for _ in range(RUNS):
         with tempfile.TemporaryDirectory() as state:

@@ -76,6 +76,6 @@ def measure(binary: Path, lab: Lab, messages: int, rounds: int) -> None:
         report(action, times[f"ours {action}"], times[f"java {action}"], peak)
 
 
-def run(binary: Path, messages: int = MESSAGES, rounds: int = ROUNDS) -> None:
+def run(binary: Path) -> None:
     with Lab(OPTIONS) as lab:
-        measure(binary, lab, messages, rounds)
+        measure(binary, lab, MESSAGES, ROUNDS)

@@ -78,7 +78,8 @@ def test_promtool_accepts_the_metrics(amqtop, lab, dark, tmp_path, locale):
     depths = [name for name in samples if name.startswith("amqtop_queue_messages")]
     assert len(depths) == len(lab.a.broker.jolokia.depths()) and "\x1b" not in text
     page = (ROOT / "docs/many-pairs.md").read_text()
-    assert [name for name in re.findall(r"TYPE amqtop_(\w+)", text) if f"`{name}`" not in page] == []
+    names = re.findall(r"TYPE amqtop_(\w+)", text)
+    assert [name for name in names if f"`{name}`" not in page] == []
 
 
 def test_console_lists_the_pairs_and_the_alert_fires(amqtop, lab, dark, tmp_path):
