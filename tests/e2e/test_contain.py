@@ -219,9 +219,12 @@ def test_the_other_may_be_kept_and_saving_skipped(amqtop: Amqtop) -> None:
 
 @pytest.mark.long
 def test_a_survivor_that_demotes_itself_is_waited_for(amqtop: Amqtop) -> None:
-    with Lab(Options(keep_alive_ms=200), b=Options(use_lock=False), start=False) as lab:
+    with Lab(Options(keep_alive_ms=200), b=Options(), storage="lying", start=False) as lab:
         for host in lab.hosts:
             host.broker.start("active")
+        # It notices that mq-b has taken the lock, and takes it again.
+        lab.a.broker.wait_for_output("Restarting broker")
+        lab.a.broker.wait_for("active")
         printed = []
 
         def demote(process: "subprocess.Popen[str]") -> None:
@@ -229,8 +232,8 @@ def test_a_survivor_that_demotes_itself_is_waited_for(amqtop: Amqtop) -> None:
             lab.touch_lock()
             printed.append(process.stdout.read())
 
-        config = lab.config(allow="contain")
-        assert interrupt(amqtop, config, *CONTAIN, step="Verify", by=demote) == 0
+        config, arguments = lab.config(allow="contain"), (*CONTAIN, "--keep", "mq-a")
+        assert interrupt(amqtop, config, *arguments, step="Verify", by=demote) == 0
         assert "gave up the store" in printed[0] and "without a lock" not in printed[0]
         assert_contained(amqtop, lab)
 
