@@ -92,7 +92,8 @@ static void say_backlog(Task *task, Totals totals)
     if (!rebuild->record.complete)
         plan_say(task, TONE_UNKNOWN, "backlog", "not known; a rebuild does not cure a backlog");
     else if (!totals.messages)
-        plan_say(task, TONE_PLAIN, "backlog", "none");
+        plan_say(task, TONE_PLAIN, "backlog",
+                 "none, and a rebuild would not cure one: it fills the new index too");
     else
         plan_say(task, TONE_PLAIN, "backlog",
                  "%s. A rebuild does not cure a backlog: they stay, and fill the new index too",
@@ -115,17 +116,26 @@ static const char *backup_mend(Task *task, Room room)
                         room.keep_bytes > 0 ? ", or keep only the index with --index-only" : "");
 }
 
+/* An index never shrinks, and a replay also passes through the backlogs that have been drained. */
+static Number new_index_bytes(Totals totals)
+{
+    Number at_end = totals.messages * INDEX_BYTES_A_MESSAGE;
+    Number at_peak =
+        totals.index_bytes < totals.journal_bytes ? totals.index_bytes : totals.journal_bytes;
+    return at_peak > at_end ? at_peak : at_end;
+}
+
 static void judge_room(Task *task, Totals totals, Room room)
 {
     Arena *arena = task->arena;
     Rebuild *rebuild = task->state;
     const char *root = rebuild->work.files.root;
     Number moved = number_add(totals.index_bytes, totals.temp_bytes);
-    Number fresh = totals.messages * INDEX_BYTES_A_MESSAGE + SPARE_BYTES;
+    Number fresh = new_index_bytes(totals) + SPARE_BYTES;
     Number kept = room.same_filesystem ? room.keep_bytes : number_add(room.keep_bytes, moved);
     plan_say(task, TONE_PLAIN, "free space",
              "%s in the store%s. The backup takes %s, the new "
-             "index about %s",
+             "index up to about %s",
              format_bytes(arena, figure_of(room.store_free)),
              room.same_filesystem ? ""
                                   : arena_printf(arena, ", %s at the backup",
@@ -155,6 +165,8 @@ bool rebuild_say_costs(Task *task)
         return false;
     say_time(task, totals);
     say_backlog(task, totals);
+    plan_say(task, TONE_PLAIN, "",
+             "A drained backlog fills it as well, until its journal files have been cleaned up");
     judge_room(task, totals, room);
     if (totals.temp_files)
         plan_say(task, TONE_PLAIN, "temp files", "%s of %s in all go to the backup%s",

@@ -39,6 +39,10 @@ static void say_sizes(Task *task, Rebuild *rebuild)
     report_say(task, TONE_PLAIN, "index", "%s before, %s after",
                known(before) ? format_bytes(arena, (double)before) : "none",
                format_bytes(arena, figure_of(after)));
+    if (known(before) && after >= before)
+        report_say(task, TONE_PLAIN, "",
+                   "it shrinks only once a backlog's journal files have gone; `amqtop journal` "
+                   "says what holds them");
     put_pair(task, "index_bytes", before, after);
 }
 

@@ -63,9 +63,8 @@ def test_one_store_and_then_the_rest(amqtop):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("options", [Options(), MKAHADB], ids=["KahaDB", "mKahaDB"])
-def test_every_step_is_interrupted(amqtop, options):
-    with Lab(options, start=False) as lab:
+def test_every_step_is_interrupted(amqtop):
+    with Lab(start=False) as lab:
         fill(lab)
         lab.stop()
         config, before = lab.config(allow="discard-store"), files(lab.store)

@@ -9,6 +9,7 @@ import pytest
 from lab import Lab, Options
 from lab.interrupt import count_steps, interrupt
 from lab.options import CATCH_ALL, PER_DESTINATION
+from lab.supervisor import Supervisor
 from lab.waiting import wait_until
 from screen import Screen
 
@@ -55,9 +56,28 @@ def spoil(path, offset, length):
         file.write(b"\x01" * length)
 
 
+def journals(lab):
+    return sorted(lab.store.glob("db-*.log"), key=lambda path: int(path.stem[3:]))
+
+
 def filled(options):
     with Lab(options) as pair:
         fill(pair.a.broker)
+        yield pair
+
+
+@pytest.fixture(scope="class")
+def bloated():
+    """A replay grows the index again for a drained backlog, until its journals have gone."""
+    with Lab() as pair:
+        broker = pair.a.broker
+        broker.load.send("burst", 4000)
+        broker.jolokia.execute(broker.jolokia.queue("burst"), "purge()")
+        broker.load.send("burst", 1, size=1_100_000)
+        broker.load.consume("burst", 1)
+        spent = journals(pair)[:2]
+        fill(broker)
+        wait_until(lambda: not any(path.exists() for path in spent), "the clean-up")
         yield pair
 
 
@@ -71,23 +91,16 @@ def mkahadb():
     yield from filled(MKAHADB)
 
 
-@pytest.fixture(scope="class", params=[Options(), MKAHADB], ids=["KahaDB", "mKahaDB"])
-def either(request):
-    yield from filled(request.param)
-
-
 class TestKahaDB:
-    def test_a_bloated_index_shrinks(self, amqtop, kahadb):
-        lab, broker = kahadb, kahadb.a.broker
-        broker.load.send("burst", 4000)
-        broker.jolokia.execute(broker.jolokia.queue("burst"), "purge()")
+    def test_a_bloated_index_shrinks(self, amqtop, bloated):
+        lab, broker = bloated, bloated.a.broker
         broker.jolokia.execute(broker.jolokia.broker, "addQueue", "never.used")
         (lab.store / "tx-1-2.tmp").write_text("a spill")
-        pids, lock, index = broker.pid, inode(lab.store / "lock"), inode(lab.store / "db.data")
+        pid, lock, index = broker.pid, inode(lab.store / "lock"), inode(lab.store / "db.data")
 
         assert amqtop.act(lab.config(), *REBUILD).json["guard"] == "allow"
         plan = amqtop.act(allowed(lab), "rebuild-index", "--dry-run")
-        assert plan.code == 0 and broker.pid == pids, plan
+        assert plan.code == 0 and broker.pid == pid, plan
         assert "does not cure a backlog" in plan.said("plan")
         assert "queue://never.used" in plan.json["replay"]["forgets"]
         steps = [step["id"] for step in plan.json["steps"]]
@@ -99,12 +112,12 @@ class TestKahaDB:
         backup = lab.store / done.json["backup"]
         assert (inode(backup / "db.data"), inode(lab.store / "lock")) == (index, lock)
         assert (backup / "tx-1-2.tmp").exists() and not list(lab.store.glob("*.tmp"))
-        assert inode(backup / "db-1.log") == inode(lab.store / "db-1.log")
+        assert any(path.stat().st_nlink > 1 for path in backup.glob("db-*.log"))
         assert lab.a.broker.jolokia.depths()["never.used"] == 0
         assert_settled(amqtop, lab)
 
-    def test_a_damaged_or_missing_journal_is_refused(self, amqtop, kahadb):
-        lab, journal = kahadb, kahadb.store / "db-2.log"
+    def test_a_damaged_or_missing_journal_is_refused(self, amqtop, bloated):
+        lab, journal = bloated, journals(bloated)[-2]
         lab.stop()
         whole = journal.read_bytes()
         spoil(journal, 300_000, 30_000)
@@ -117,12 +130,14 @@ class TestKahaDB:
         aside = journal.rename(lab.store / "aside")
         gone = amqtop.act(allowed(lab), *REBUILD)
         aside.rename(journal)
-        assert gone.code == 2 and "db-2.log" in gone.said("plan") + gone.json["error"], gone
+        assert gone.code == 2 and journal.name in gone.said("plan") + gone.json["error"], gone
 
-    def test_a_corrupt_index_is_mended(self, amqtop, kahadb):
-        lab, index = kahadb, kahadb.store / "db.data"
+    def test_a_corrupt_index_is_mended_despite_an_interruption(self, amqtop, bloated):
+        lab, index = bloated, bloated.store / "db.data"
         lab.stop()
         spoil(index, 8192, index.stat().st_size - 8192)
+        steps = count_steps(amqtop, allowed(lab), *REBUILD)
+        interrupt(amqtop, allowed(lab), *REBUILD, step=random.Random(SEED).randint(2, steps - 1))
         done = amqtop.act(allowed(lab), *REBUILD)
         assert (done.code, done.json["verified"]) == (0, True), done
         assert_settled(amqtop, lab)
@@ -131,6 +146,7 @@ class TestKahaDB:
         assert bodies == [b"message %d" % number for number in range(1, 251)]
 
 
+@pytest.mark.long
 class TestMKahaDB:
     def test_one_store_from_the_console(self, amqtop, mkahadb):
         lab = mkahadb
@@ -154,28 +170,24 @@ class TestMKahaDB:
         assert list(map(inode, lab.store.glob(".amqtop/backups/*/*/db.data"))) == [old[Q_STORE]]
         assert_settled(amqtop, lab)
 
-    def test_a_seeded_step_is_interrupted(self, amqtop, mkahadb):
-        config = allowed(mkahadb)
-        step = random.Random(SEED).randint(2, count_steps(amqtop, config, *REBUILD) - 1)
-        interrupt(amqtop, config, *REBUILD, step=step)
+    def test_every_step_is_interrupted(self, amqtop, mkahadb):
+        """One rebuild, which is killed at each step in turn and carried on."""
+        lab, config = mkahadb, allowed(mkahadb)
+        for step in range(1, count_steps(amqtop, config, *REBUILD)):
+            interrupt(amqtop, config, *REBUILD, step=step)
+        for _ in "serving", "stopped":
+            late = amqtop.act(config, *REBUILD, "--rollback")
+            assert late.code == 2 and "finished opening" in late.json["error"], late
+            lab.stop()
         done = amqtop.act(config, *REBUILD)
         assert (done.code, done.json["verified"]) == (0, True), done
-        assert_settled(amqtop, mkahadb)
+        assert_settled(amqtop, lab)
 
 
 @pytest.mark.long
-class TestEitherStore:
-    def test_every_step_is_interrupted(self, amqtop, either):
-        """One rebuild, which is killed at each step in turn and carried on."""
-        config = allowed(either)
-        for step in range(1, count_steps(amqtop, config, *REBUILD)):
-            interrupt(amqtop, config, *REBUILD, step=step)
-        done = amqtop.act(config, *REBUILD)
-        assert (done.code, done.json["verified"]) == (0, True), done
-        assert_settled(amqtop, either)
-
-    def test_rollback_after_a_start_that_failed(self, amqtop, either):
-        lab, config = either, allowed(either)
+class TestPairsInTrouble:
+    def test_rollback_after_a_start_that_failed(self, amqtop, kahadb):
+        lab, config = kahadb, allowed(kahadb)
         indexes = {path: inode(path) for path in lab.store.rglob("db.data")
                    if ".amqtop" not in path.parts}
         xml = lab.active.broker.xml
@@ -189,20 +201,6 @@ class TestEitherStore:
         assert {path: inode(path) for path in indexes} == indexes
         assert_settled(amqtop, lab)
 
-    def test_no_rollback_once_the_new_index_was_opened(self, amqtop, either):
-        lab, config = either, allowed(either)
-        interrupt(amqtop, config, *REBUILD, step="Compare")
-        for _ in "serving", "stopped":
-            late = amqtop.act(config, *REBUILD, "--rollback")
-            assert late.code == 2 and "finished opening" in late.json["error"], late
-            lab.stop()
-        done = amqtop.act(config, *REBUILD)
-        assert done.code == 0, done
-        assert_settled(amqtop, lab)
-
-
-@pytest.mark.long
-class TestOtherPairs:
     def test_from_the_console_with_a_standby_that_is_held(self, amqtop, kahadb):
         lab = kahadb
         assert amqtop.act(allowed(lab), "stop", "mq-b", "--hold", "--confirm", "mq-b").code == 0
@@ -227,11 +225,13 @@ class TestOtherPairs:
         lab.b.sshd.start()
         assert_whole(lab)
 
-    def test_a_loss_that_was_overridden_still_fails_the_check(self, amqtop, kahadb):
+    def test_a_crash_loop_and_a_loss_that_was_overridden(self, amqtop, kahadb):
         lab = kahadb
         lab.stop()
         (lab.store / "db-2.log").unlink()
-        done = amqtop.act(allowed(lab), *REBUILD, "--override", "loss")
+        with Supervisor(lab.a) as supervisor:
+            wait_until(lambda: "missing journal" in lab.a.broker.log.read_text(), timeout=120)
+            done = amqtop.act(allowed(lab, a=supervisor.keys), *REBUILD, "--override", "loss")
         assert done.code == 1 and "Q.orders has lost messages" in done.json["error"], done
 
 
