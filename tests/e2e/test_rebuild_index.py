@@ -230,7 +230,7 @@ class TestPairsInTrouble:
         lab.stop()
         (lab.store / "db-2.log").unlink()
         with Supervisor(lab.a) as supervisor:
-            wait_until(lambda: "missing journal" in lab.a.broker.log.read_text(), timeout=120)
+            wait_until(lambda: "files are missing" in lab.a.broker.log.read_text(), timeout=120)
             done = amqtop.act(allowed(lab, a=supervisor.keys), *REBUILD, "--override", "loss")
         assert done.code == 1 and "Q.orders has lost messages" in done.json["error"], done
 
