@@ -65,7 +65,7 @@ Engine *engine_new(const PairConfig *pair, const Request *request)
                  .cancel = &engine->cancel, .engine = engine},
         .cancel = bell_open(),
         .answered = bell_open(),
-        .account = {own, pair ? pair->name : NULL},
+        .account = {.request = own, .pair = pair ? pair->name : NULL},
     };
     pthread_mutex_init(&engine->mutex, NULL);
     json_begin_object(&engine->task.json, NULL);

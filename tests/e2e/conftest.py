@@ -17,6 +17,14 @@ def amqtop(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Amqtop]:
     program.check_sanitizers()
 
 
+@pytest.fixture
+def colleague(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Amqtop]:
+    """Another operator, with an empty state folder."""
+    program = Amqtop(tmp_path_factory.mktemp("colleague"))
+    yield program
+    program.check_sanitizers()
+
+
 def pytest_runtest_makereport(item: pytest.Item, call: "pytest.CallInfo[Any]") -> Any:
     """Turn Unavailable, from a test or its fixtures, into a skip that gives the reason."""
     if call.excinfo is None or not isinstance(call.excinfo.value, Unavailable):

@@ -67,7 +67,7 @@ def test_post_only_hides_just_the_heap(amqtop, lab):
 def test_post_only_does_not_really_deny_a_purge(amqtop, lab):
     broker = serving(lab, lab.a)
     broker.load.send("orders", 5)
-    done = amqtop.act(lab.config(allow="all"), "purge", "orders", "--no-backup",
+    done = amqtop.act(lab.config(allow="all, no-backup"), "purge", "orders", "--no-backup",
                       "--confirm", "orders")
     assert (done.code, broker.jolokia.depths()["orders"]) == (0, 0), done
 
@@ -78,7 +78,8 @@ def test_a_control_character_does_not_cut_a_name(amqtop, lab):
     broker.load.send("cut", 1)
     broker.load.send(name, 2)
     assert_the_lists_are_whole(amqtop, lab.config(), broker.jolokia.depths())
-    done = amqtop.act(lab.config(allow="all"), "purge", name, "--no-backup", "--confirm", name)
+    done = amqtop.act(lab.config(allow="all, no-backup"), "purge", name, "--no-backup",
+                      "--confirm", name)
     depths = broker.jolokia.depths()
     assert (done.code, depths["cut"], depths[name]) == (0, 1, 0), done
 
@@ -103,7 +104,7 @@ def test_read_only_still_shows_the_pair_and_says_why_not_the_messages(amqtop, la
 def test_read_only_refuses_and_nothing_changes(amqtop, lab, words, confirm):
     jolokia = serving(lab, lab.b).jolokia
     before = jolokia.depths(), jolokia.durables()
-    refused = amqtop.act(lab.config(allow="all"), *words, "--confirm", confirm)
+    refused = amqtop.act(lab.config(allow="all, no-backup"), *words, "--confirm", confirm)
     assert refused.code == 2 and "jolokia-access.xml" in refused.json["error"], refused
     assert (jolokia.depths(), jolokia.durables()) == before
 
@@ -112,7 +113,7 @@ def test_a_rate_limit_slows_amqtop_and_loses_nothing(amqtop):
     if RELEASE.jetty_xml != "jetty12.xml":
         pytest.skip(f"the Jetty of ActiveMQ {RELEASE.version} has no rate limit")
     with Lab(start=False) as lab:
-        broker, config = lab.a.broker, lab.config(allow="all")
+        broker, config = lab.a.broker, lab.config(allow="all, no-backup")
         jetty = broker.dir / "conf/jetty.xml"
         jetty.write_text(jetty.read_text().replace(RATE_LIMIT, RATE_LIMIT.replace("100", "2")))
         lab.start()

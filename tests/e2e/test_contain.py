@@ -118,13 +118,13 @@ def interrupt_and_carry_on(amqtop: Amqtop, colleague: Amqtop, steps: list[int]) 
         assert on_disk(Path(outcome.json["kept"][0]), ledger.sent[QUEUE]) >= intact
 
 
-def test_a_colleague_carries_on(amqtop: Amqtop, tmp_path: Path) -> None:
-    interrupt_and_carry_on(amqtop, Amqtop(tmp_path), [random.Random(5).randint(1, STEPS)])
+def test_a_colleague_carries_on(amqtop: Amqtop, colleague: Amqtop) -> None:
+    interrupt_and_carry_on(amqtop, colleague, [random.Random(5).randint(1, STEPS)])
 
 
 @pytest.mark.long
-def test_interrupted_at_every_step(amqtop: Amqtop, tmp_path: Path) -> None:
-    interrupt_and_carry_on(amqtop, Amqtop(tmp_path), list(range(1, STEPS + 1)))
+def test_interrupted_at_every_step(amqtop: Amqtop, colleague: Amqtop) -> None:
+    interrupt_and_carry_on(amqtop, colleague, list(range(1, STEPS + 1)))
 
 
 @pytest.mark.long

@@ -8,7 +8,6 @@ import pytest
 
 from lab import Lab, Options, wait_until
 from lab.accounts import service_account
-from lab.amqtop import Amqtop
 from lab.interrupt import interrupt
 from lab.relay import Relay
 from lab.sudo import Sudo
@@ -41,14 +40,6 @@ def restore(lab):
         if not host.broker.pid:
             host.broker.start()
     wait_until(lambda: sorted(host.broker.state for host in lab.hosts) == ["active", "standby"])
-
-
-@pytest.fixture
-def colleague(tmp_path):
-    """Another operator, with an empty state folder."""
-    program = Amqtop(tmp_path)
-    yield program
-    program.check_sanitizers()
 
 
 class TestOnOnePair:

@@ -6,7 +6,6 @@ import signal
 import pytest
 
 from lab import Lab, Options, wait_until
-from lab.amqtop import Amqtop
 from lab.interrupt import interrupt
 from lab.supervisor import Supervisor
 from screen import Screen
@@ -28,14 +27,6 @@ def assert_swapped_with_nothing_lost(lab, old):
     assert {name: depth for name, depth in jolokia.depths().items() if depth} == DEPTHS
     assert jolokia.durables()["billing", "all"]["PendingQueueSize"] == 3
     assert not list(lab.store.glob(".amqtop/*"))
-
-
-@pytest.fixture
-def colleague(tmp_path):
-    """Another operator, with an empty state folder."""
-    program = Amqtop(tmp_path)
-    yield program
-    program.check_sanitizers()
 
 
 class TestOnOnePair:
