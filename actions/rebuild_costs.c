@@ -110,10 +110,11 @@ static const char *lack(Task *task, const char *place, Number free_bytes, Number
                         format_bytes(task->arena, (double)needed), mend);
 }
 
-static const char *backup_mend(Task *task, Room room)
+static const char *backup_mend(Task *task, Room room, Number needed)
 {
+    bool fits_without_journals = number_add(room.backup_free, room.keep_bytes) >= needed;
     return arena_printf(task->arena, "back up to another disk with `-o backup_dir=DIR`%s",
-                        room.keep_bytes > 0 ? ", or keep only the index with --index-only" : "");
+                        fits_without_journals ? ", or keep only the index with --index-only" : "");
 }
 
 /* An index never shrinks, and a replay also passes through the backlogs that have been drained. */
@@ -143,11 +144,12 @@ static void judge_room(Task *task, Totals totals, Room room)
              format_bytes(arena, figure_of(kept)), format_bytes(arena, (double)fresh));
     const char **objection = &rebuild->objections.room;
     if (room.same_filesystem) {
-        *objection =
-            lack(task, root, room.store_free, number_add(kept, fresh), backup_mend(task, room));
+        Number needed = number_add(kept, fresh);
+        *objection = lack(task, root, room.store_free, needed, backup_mend(task, room, needed));
         return;
     }
-    *objection = lack(task, rebuild->work.backup, room.backup_free, kept, backup_mend(task, room));
+    *objection =
+        lack(task, rebuild->work.backup, room.backup_free, kept, backup_mend(task, room, kept));
     if (!*objection)
         *objection =
             lack(task, "without its old index, the store", number_add(room.store_free, moved),
