@@ -188,6 +188,10 @@ static bool plan_starts(Task *task, Rebuild *rebuild)
                  name_of(task, rebuild->first));
     if (!control_plan_start(task, rebuild->first, ROLE_UNKNOWN))
         return false;
+    /* It may have gone down again since an earlier run started it. */
+    if (sight_active(&task->now) == NO_BROKER)
+        procedure_repeat(task,
+                         arena_printf(task->arena, "start:%s", name_of(task, rebuild->first)));
     plan_step(task, rebuild_queues_step(task));
     plan_step(task, canary_step(task, NO_BROKER));
     plan_step(task,
