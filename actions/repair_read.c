@@ -308,7 +308,8 @@ static bool read_journal(Docket *docket, JournalFolder folder, const KahaFile *f
                   error) &&
         search_damage(&intake, folder.source, first_break, error))
         return true;
-    return error->kind == ERROR_CLOSED;
+    /* Only a running broker's clean-up explains a file that was listed and is gone. */
+    return folder.live && error->kind == ERROR_CLOSED;
 }
 
 bool docket_read_journals(Docket *docket, JournalFolder folder, Error *error)
