@@ -253,8 +253,12 @@ static void read_records(Task *task, Containments all, const Containment *fresh)
     const Containment *contained = NULL;
     size_t containments = 0;
     bool whole = true;
+    const Containment *later_browse = fresh;
     FOR_EACH (const Containment, record, all) {
-        whole &= read_containment(task, record, fresh);
+        whole &= read_containment(task, record, later_browse);
+        /* A browse says nothing of the messages that an export found after it. */
+        if (record == fresh)
+            later_browse = NULL;
         containments += !is_own(record);
         contained = is_own(record) ? contained : record;
     }
