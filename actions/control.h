@@ -18,6 +18,7 @@ extern const Guard GUARD_SSH;     /* "ssh": at least one host is seen over SSH *
 extern const Guard GUARD_CONTROL; /* "control": each seen broker can be stopped and started */
 extern const Guard GUARD_NO_SPLIT_BRAIN; /* "split-brain"; overridable */
 extern const Guard GUARD_FENCED;         /* "fenced": each host is seen, or named by --fenced */
+extern const Guard GUARD_DELETES_ALL;    /* "deletes-all": no start would empty the store */
 extern const Guard GUARD_SAME_PROCESSES; /* "same-processes": who runs and holds is as planned */
 
 /* Whether --fenced names it and its host is unseen. The calls below add no step for such a one. */

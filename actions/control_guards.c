@@ -69,8 +69,22 @@ static bool are_unchanged(Task *task)
                      now->reason);
 }
 
+static bool start_keeps_messages(Task *task)
+{
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        const ProcessTable *host = task_host(task, i);
+        if (host && host->installation && host->installation->xml.deletes_all == YES)
+            return TASK_FAIL(task,
+                             "starting %s would empty the store; take "
+                             "deleteAllMessagesOnStartup out of its activemq.xml",
+                             task->pair->brokers[i].name);
+    }
+    return true;
+}
+
 const Guard GUARD_SSH = {"ssh", GUARD_ABILITY, sees_a_host, false};
 const Guard GUARD_CONTROL = {"control", GUARD_ABILITY, can_control, false};
 const Guard GUARD_NO_SPLIT_BRAIN = {"split-brain", GUARD_STATE, is_not_split, true};
 const Guard GUARD_FENCED = {"fenced", GUARD_STATE, are_seen_or_fenced, false};
+const Guard GUARD_DELETES_ALL = {"deletes-all", GUARD_STATE, start_keeps_messages, false};
 const Guard GUARD_SAME_PROCESSES = {"same-processes", GUARD_PLAN, are_unchanged, false};

@@ -1,7 +1,6 @@
 /* The guards that only `rebuild-index` has. */
 #include "actions/rebuild_index.h"
 
-#include "actions/script.h"
 #include "probes/base/str.h"
 
 static bool has_no(Task *task, const char *objection)
@@ -34,20 +33,6 @@ static bool has_room(Task *task)
     return has_no(task, objections_of(task)->room);
 }
 
-static bool start_keeps_messages(Task *task)
-{
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
-        const ProcessTable *host = task_host(task, i);
-        if (host && host->installation && host->installation->xml.deletes_all == YES)
-            return TASK_FAIL(task,
-                             "starting %s would empty the store; take "
-                             "deleteAllMessagesOnStartup out of its activemq.xml",
-                             task->pair->brokers[i].name);
-    }
-    return true;
-}
-
-const Guard GUARD_REBUILD_DELETES_ALL = {"deletes-all", GUARD_STATE, start_keeps_messages, false};
 const Guard GUARD_REBUILD_UNSCANNED = {"unscanned", GUARD_PLAN, journals_were_read, true};
 const Guard GUARD_REBUILD_JOURNAL = {"journal", GUARD_PLAN, replay_would_work, false};
 const Guard GUARD_REBUILD_LOSS = {"loss", GUARD_PLAN, loses_nothing, true};

@@ -317,7 +317,7 @@ const Action ACTION_REBUILD_INDEX = {
     .guards =
         (const Guard *const[]){&GUARD_SSH, &GUARD_KAHADB, &GUARD_NO_SPLIT_BRAIN, &GUARD_UNCONTESTED,
                                &GUARD_FENCED, &GUARD_MARKS, &GUARD_NO_PROCEDURE, &GUARD_CONTROL,
-                               &GUARD_TRANSPORT, &GUARD_REBUILD_DELETES_ALL, &GUARD_REBUILD_JOURNAL,
+                               &GUARD_TRANSPORT, &GUARD_DELETES_ALL, &GUARD_REBUILD_JOURNAL,
                                &GUARD_REBUILD_UNSCANNED, &GUARD_REBUILD_LOSS, &GUARD_REBUILD_ROOM,
                                &GUARD_SAME_PROCESSES, NULL},
     .bookmark = &PROCEDURE,

@@ -52,7 +52,6 @@ Millis rebuild_opening_time(const Task *task, size_t broker);
 
 /* rebuild_guards.c */
 
-extern const Guard GUARD_REBUILD_DELETES_ALL; /* no start would empty the store */
 extern const Guard GUARD_REBUILD_UNSCANNED, GUARD_REBUILD_JOURNAL, GUARD_REBUILD_LOSS,
     GUARD_REBUILD_ROOM; /* there is no such objection */
 

@@ -406,9 +406,10 @@ const Action ACTION_REPAIR = {
             FENCED_OPTION,
             KILL_OPTION,
             {0}},
-    .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_KAHADB, &GUARD_MARKS, &GUARD_NO_PROCEDURE,
-                                     &GUARD_NO_SPLIT_BRAIN, &GUARD_FENCED, &GUARD_CONTROL,
-                                     &GUARD_CAUSE, &GUARD_SOURCES, &GUARD_ROOM, NULL},
+    .guards =
+        (const Guard *const[]){&GUARD_SSH, &GUARD_KAHADB, &GUARD_MARKS, &GUARD_NO_PROCEDURE,
+                               &GUARD_NO_SPLIT_BRAIN, &GUARD_FENCED, &GUARD_CONTROL,
+                               &GUARD_DELETES_ALL, &GUARD_CAUSE, &GUARD_SOURCES, &GUARD_ROOM, NULL},
     .bookmark = &PROCEDURE,
     .state_size = sizeof(Repair),
     .plan = plan,
