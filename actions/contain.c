@@ -107,7 +107,10 @@ static bool check_survivor(Task *task, void *unused)
     if (!task_look(task, LOOK_LISTS))
         return false;
     contain_note_traffic(task);
-    if (is_running(task, &state->survivor) || !is_running(task, &state->loser))
+    /* The stop is of the broker, under whatever pid it runs by now. */
+    bool loser_runs = is_running(task, &state->loser) ||
+                      (!state->by_pid && task->now.snapshot->brokers[state->loser.broker].holder);
+    if (is_running(task, &state->survivor) || !loser_runs)
         return true;
     procedure_end(task);
     return TASK_FAIL(task, "%s has gone, or is no longer seen, so %s was left running: %s",
