@@ -3,6 +3,7 @@
 
 #include "actions/control.h"
 #include "actions/procedure.h"
+#include "probes/base/str.h"
 
 static const char TOO_LATE[] = "a broker has finished opening the new index, and the old one no "
                                "longer fits the journals; carry on without --rollback";
@@ -31,13 +32,23 @@ static bool find_unopened(Task *task, StoreFiles *unopened)
     return unopened->parts.count || TASK_FAIL(task, "%s", TOO_LATE);
 }
 
+/* Only --rollback may carry on a rollback that has begun, and it would be refused from now on. */
+static bool end_too_late(Task *task)
+{
+    procedure_end(task);
+    return TASK_FAIL(task, "a broker finished opening the new index before it stopped, so that "
+                           "stays, not verified. Run `amqtop start BROKER` for each");
+}
+
 /* A failed start may have cleaned up journal files that the old index still refers to. */
 static bool put_back(Task *task, void *argument)
 {
     Rebuild *rebuild = argument;
     const char *backup = rebuild->work.backup;
     StoreFiles unopened;
-    if (!find_unopened(task, &unopened) || !store_return_journals(task, &unopened, backup) ||
+    if (!find_unopened(task, &unopened))
+        return str_equal(task->error.text, TOO_LATE) && end_too_late(task);
+    if (!store_return_journals(task, &unopened, backup) ||
         !store_put_back(task, &unopened, backup, REBUILD_MOVES))
         return false;
     FOR_EACH (const StorePart, part, unopened.parts)
