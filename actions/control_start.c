@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "actions/control.h"
+#include "actions/procedure.h"
 #include "actions/service.h"
 #include "probes/base/format.h"
 #include "probes/base/redact.h"
@@ -251,5 +252,10 @@ bool control_plan_start(Task *task, size_t broker, Role wanted)
     if (!control_plan_release(task, broker) || !control_start_step(task, broker, wanted, &step))
         return false;
     plan_step(task, step);
+    /* It may have died since an earlier run started it, and the steps that follow need it. */
+    const Snapshot *snapshot = task->now.snapshot;
+    if (snapshot->brokers[broker].role == ROLE_DOWN &&
+        !marks_hold(&snapshot->marks, snapshot->brokers[broker].name))
+        procedure_repeat(task, step.id);
     return true;
 }
