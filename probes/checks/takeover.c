@@ -25,10 +25,19 @@ static bool has_no_stamp(const StoreSample *store)
     return store->folder_exists == NO || store->lock_exists == NO;
 }
 
+static Seen locks_equal(const StoreSample *locking, const StoreSample *ignoring)
+{
+    return locking->content_stamp && ignoring->unused_lock
+               ? seen(str_equal(locking->content_stamp, ignoring->unused_lock))
+               : UNSEEN;
+}
+
 /* Device numbers differ from host to host, and inode numbers recur on other filesystems, so the
  * lock's content is the best witness: the instant at which it was last taken. */
 static Seen stamps_equal(const StoreSample *a, const StoreSample *b)
 {
+    if (a->ignores_lock != b->ignores_lock && a->folder_exists == YES && b->folder_exists == YES)
+        return a->ignores_lock ? locks_equal(b, a) : locks_equal(a, b);
     if (a->content_stamp && b->content_stamp)
         return seen(str_equal(a->content_stamp, b->content_stamp));
     if (a->inode_stamp && b->inode_stamp)
@@ -73,6 +82,8 @@ static const char *store_obstacle(const Case *active, const Case *standby)
     const char *name = standby->config->name;
     StoreMatch match = stores_match(active, standby);
     bool jdbc = adapter_of(active) == ADAPTER_JDBC && adapter_of(standby) == ADAPTER_JDBC;
+    if (match == STORES_SAME && active->locker != standby->locker)
+        return arena_printf(arena, "%s has another locker; compare their activemq.xml", name);
     /* It waits on a database, so somebody has the lock there: the active is taken to be that one.
      */
     if (match == STORES_SAME || (jdbc && match == STORES_UNSEEN))

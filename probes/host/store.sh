@@ -56,6 +56,12 @@ if [ "$identify_by" = index ]; then
     for index in "$store/db.data" "$store"/*/db.data; do
         [ -r "$index" ] && echo "index $(head -c 4096 "$index" | cksum)" && break
     done
+    # The other broker may use the lock, and then has only this to compare.
+    if [ -e "$store/lock" ]; then
+        echo "unused-lock $(od -An -tx1 -N8 "$store/lock")"
+    else
+        echo unused-lock none
+    fi
 elif [ -e "$store/lock" ]; then
     stat -L -c 'lock %i %Y' "$store/lock"
     printf 'content '

@@ -57,12 +57,24 @@ static void on_lock(void *target, char *rest)
     sample->lock_taken_at = take_time(&rest);
 }
 
+static const char *without_blanks(StoreSample *sample, const char *text)
+{
+    Arena *arena = shared_arena(sample);
+    return str_join(arena, str_split(arena, text, " "), "");
+}
+
+static void on_unused_lock(void *target, char *bytes)
+{
+    StoreSample *sample = target;
+    const char *content = without_blanks(sample, bytes);
+    sample->unused_lock = *content ? content : NULL;
+}
+
 /* The winner writes the time into the lock, as 8 bytes, most significant first. */
 static void on_content(void *target, char *bytes)
 {
     StoreSample *sample = target;
-    Arena *arena = shared_arena(sample);
-    const char *digits = str_join(arena, str_split(arena, bytes, " "), "");
+    const char *digits = without_blanks(sample, bytes);
     if (strlen(digits) != LOCK_CONTENT_DIGITS)
         return;
     sample->content_stamp = digits;
@@ -102,6 +114,7 @@ static const RecordKind RECORDS[] = {
     {"index", on_index},
     {"lock", on_lock},
     {"content", on_content},
+    {"unused-lock", on_unused_lock},
     {0},
 };
 
@@ -193,7 +206,7 @@ void store_sample_parse(StoreSample *sample, char *output, const ProcessTable *t
 static bool same_stamps(const StoreSample *a, const StoreSample *b)
 {
     return str_equal(a->content_stamp, b->content_stamp) &&
-           str_equal(a->inode_stamp, b->inode_stamp);
+           str_equal(a->inode_stamp, b->inode_stamp) && str_equal(a->unused_lock, b->unused_lock);
 }
 
 const StoreSample *store_sample(Remote *remote, const ProcessTable *table, const char *path,
@@ -207,6 +220,7 @@ const StoreSample *store_sample(Remote *remote, const ProcessTable *table, const
     sample->filesystem.total_bytes = sample->filesystem.free_bytes = UNKNOWN;
 
     bool file_lock = !table->installation || table->installation->xml.locker == LOCKER_FILE;
+    sample->ignores_lock = !file_lock;
     remote_become(remote, table->sudo_user);
     Buf *output = remote_run(
         remote, &STORE, ARGUMENTS(argument_of(arena, sample->pid), path, file_lock ? "" : "index"),

@@ -24,6 +24,8 @@ typedef struct {
     /* Two hosts see one store if they read the same here at the same time. Either may be NULL. */
     const char *content_stamp; /* the lock's content; with no file locker, the index's header */
     const char *inode_stamp;   /* the lock's inode and mtime */
+    bool ignores_lock;         /* it has no file locker */
+    const char *unused_lock;   /* then the lock's content, or "none" with no such file; or NULL */
     Millis stamp_since;
 } StoreSample;
 

@@ -277,6 +277,17 @@ def test_two_brokers_of_one_base_with_a_store_each(amqtop):
         assert f"pid {lab.a.broker.pid} holds its store" in status.json["reason"]
 
 
+def test_one_store_served_with_and_without_the_lock(amqtop):
+    with Lab(Options(), b=Options(use_lock=False), start=False) as lab:
+        lab.a.broker.start("active")
+        lab.b.broker.start("active")
+        status = amqtop.status_when(lab.config(), "split-brain")
+        assert "both serve from the same store" in status.json["reason"]
+        assert status.json["contested"] is True
+        plan = amqtop.act(lab.config(allow="contain"), "contain", "--dry-run")
+        assert plan.code == 0, plan
+
+
 def test_hung_mount(amqtop):
     with Lab(storage="mounted") as lab:
         assert outcome(amqtop.status(lab.config())) == HEALTHY

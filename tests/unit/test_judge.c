@@ -13,7 +13,7 @@ static void a_healthy_pair_turns_unknown_as_its_evidence_ages(void **state)
     fixture_free(pair);
 }
 
-enum { SPOILS = 15 };
+enum { SPOILS = 16 };
 
 static void spoil(Fixture *pair, size_t which)
 {
@@ -54,6 +54,10 @@ static void spoil(Fixture *pair, size_t which)
         break; /* the line is older */
     case 11:
         pair->tables[0]->processes.items[0].open_locks.items[0].name = LOCK_DELETED;
+        break;
+    case 14:
+        pair->stores[either]->ignores_lock = true;
+        pair->stores[either]->unused_lock = "none";
         break;
     case 13:
         pair->logs[0]->phase = LOG_STOPPING; /* with its port still open */
