@@ -110,12 +110,20 @@ static bool outlives_ack(const Docket *docket, const Mention *mention, Spot ack)
                     (mention->moved || !docket->contested));
 }
 
-/* A broker that deletes a queue does not know what the other has put in it. */
+static bool is_browsed_whole(const Docket *docket, const Lane *lane)
+{
+    return docket->browsed && !(lane->partial_in & IN_FRESH);
+}
+
+/* A broker that deletes a queue does not know what the other has put in it, or still holds. The
+ * record does not say which of them wrote it. */
 static bool outlives_removal(const Docket *docket, const Dossier *dossier, const Mention *mention)
 {
     Spot removed = mention->lane->removed;
-    return !removed || mention_spot(mention) > removed || dossier->found_in & IN_FRESH ||
-           (dossier->found_in & IN_CONTAINMENT && !(dossier->found_in & IN_SURVIVOR) &&
+    return !removed || mention_spot(mention) > removed ||
+           dossier->found_in & (IN_FRESH | IN_SURVIVOR) ||
+           (dossier->found_in & IN_EXPORT && !is_browsed_whole(docket, mention->lane)) ||
+           (dossier->found_in & IN_CONTAINMENT &&
             ruling_is_surely_since_split(docket, mention->sent_at));
 }
 
@@ -126,8 +134,8 @@ static bool was_consumed_since(const Docket *docket, const Dossier *dossier)
         if (mention->kind == MENTION_ACK && !took_effect(mention) &&
             mention->witness->found_in & IN_STORE)
             return false;
-    return dossier->found_in & IN_SURVIVOR && !(dossier->found_in & IN_FRESH) && docket->browsed &&
-           !(dossier->items->lane->partial_in & IN_FRESH);
+    return dossier->found_in & IN_SURVIVOR && !(dossier->found_in & IN_FRESH) &&
+           is_browsed_whole(docket, dossier->items->lane);
 }
 
 static Spot rank_of(const Mention *mention)
@@ -199,7 +207,7 @@ static bool may_be_repeated(const Docket *docket, const Dossier *dossier, const 
         if (mention->deal && mention->deal->may_have_committed)
             return true;
     const Lane *lane = parcel->copy->lane;
-    if (lane->maybe_deleted)
+    if (lane->maybe_deleted || (parcel->rank < lane->removed && !(dossier->found_in & IN_FRESH)))
         return true;
     if (!docket->contested && !parcel->rank)
         return lane->survivor_gave_some;

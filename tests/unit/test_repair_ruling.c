@@ -194,6 +194,24 @@ static void deleting_a_queue_spares_what_only_the_other_broker_had(void **state)
     docket_free(scene.docket);
 }
 
+static void an_exported_message_outlives_a_deletion_unless_a_whole_browse_lacks_it(void **state)
+{
+    (void)state;
+    for (int partial = 0; partial <= 1; partial++) {
+        Scene scene = scene_new(true);
+        scene.docket->exported = scene.docket->browsed = true;
+        scene.queue->listed_in = IN_EXPORT | IN_FRESH;
+        scene.queue->partial_in = partial ? IN_FRESH : 0;
+        stored(&scene, "a:1", (Mention){.offset = 10});
+        stored(&scene, "a:2", (Mention){.offset = 20});
+        held(&scene, IN_EXPORT | IN_SURVIVOR, "a:1", BEFORE);
+        held(&scene, IN_EXPORT, "a:2", BEFORE);
+        scene.queue->removed = spot_at(1, 40);
+        assert_delivers(&scene, partial ? "a:1? a:2?" : "");
+        docket_free(scene.docket);
+    }
+}
+
 static void nothing_is_in_doubt_on_a_queue_that_nobody_consumed_from(void **state)
 {
     (void)state;
@@ -434,6 +452,7 @@ int main(void)
         cmocka_unit_test(a_rescued_message_goes_in_by_its_time_and_the_rest_keep_their_order),
         cmocka_unit_test(a_message_that_the_broker_moved_back_outlives_its_ack),
         cmocka_unit_test(deleting_a_queue_spares_what_only_the_other_broker_had),
+        cmocka_unit_test(an_exported_message_outlives_a_deletion_unless_a_whole_browse_lacks_it),
         cmocka_unit_test(nothing_is_in_doubt_on_a_queue_that_nobody_consumed_from),
         cmocka_unit_test(interleaved_transactions_end_each_in_its_own_way),
         cmocka_unit_test(one_message_in_memory_proves_a_lost_commit),
