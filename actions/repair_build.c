@@ -70,8 +70,9 @@ static bool put_file(void *context, const Volume *volume, Number id, const Buf *
     const Repair *repair = task->state;
     const char *path =
         arena_printf(task->arena, "%s/db-%" PRId64 ".log", staged_folder(task, volume), id);
-    Strings arguments = ARGUMENTS("put", path, argument_of(task->arena, (Number)bytes->length),
-                                  store_folder(task, volume));
+    Strings arguments =
+        ARGUMENTS(repair->files.root, "put", path, argument_of(task->arena, (Number)bytes->length),
+                  store_folder(task, volume));
     step_status(task, "Writing %s", path);
     Errand *errand =
         script_start(task, (ScriptCall){repair->files.broker, &STAGE, .arguments = arguments});
@@ -105,7 +106,8 @@ static bool stage(Task *task, Staging *staging)
     Repair *repair = task->state;
     char *printed =
         script_run(task, (ScriptCall){repair->files.broker, &STAGE,
-                                      .arguments = ARGUMENTS("clear", repair_path(task, "new"))});
+                                      .arguments = ARGUMENTS(repair->files.root, "clear",
+                                                             repair_path(task, "new"))});
     FILE *spool = printed ? open_spool(task) : NULL;
     if (!spool)
         return false;
