@@ -224,8 +224,11 @@ static bool plan_keep(Task *task)
         plan_say(task, TONE_CRITICAL, "no copy", "what the loser's stop deletes is gone for good");
         return task_allows(task, "no-backup");
     }
-    if (!find_files(task, &files) ||
-        !store_room(task, &files, keeping = keeping_of(task, &files, "before"), &room)) {
+    bool found = find_files(task, &files);
+    if (!found || !store_room(task, &files, keeping = keeping_of(task, &files, "before"), &room)) {
+        if (found && task->pair->brokers[files.broker].backup_dir)
+            return !task_is_cancelled(task) &&
+                   TASK_FAIL(task, "%s, or give --no-backup", task->error.text);
         plan_say(task, TONE_CRITICAL, "no copy", "the store cannot be kept: %s", task->error.text);
         return !task_is_cancelled(task);
     }
