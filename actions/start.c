@@ -109,9 +109,9 @@ const Action ACTION_START = {
     .help = "release a broker's hold, and start it",
     .example = "start mq-b",
     .operand = OPERAND_BROKER,
-    .guards =
-        (const Guard *const[]){&GUARD_SSH, &GUARD_NO_SPLIT_BRAIN, &GUARD_UNCONTESTED,
-                               &GUARD_MARKS_IF_STORE, &GUARD_NO_PROCEDURE, &GUARD_SAME_STORE, NULL},
+    .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_NO_SPLIT_BRAIN, &GUARD_UNCONTESTED,
+                                     &GUARD_MARKS_IF_STORE, &GUARD_NO_PROCEDURE, &GUARD_DELETES_ALL,
+                                     &GUARD_SAME_STORE, NULL},
     .bookmark = &PROCEDURE_BRIEF,
     .state_size = sizeof(size_t),
     .plan = plan,
