@@ -17,10 +17,32 @@ echo "now $(date +%s)"
 for name in db.data scheduleDB.data; do [ ! -e "$name" ] || echo "other $name"; done
 for name in */; do [ ! -d "$name" ] || printf 'folder %s\n' "${name%/}"; done
 
+format='journal %i %s %b %B %Y %y %Z %z %n'
+
+# A name that cannot be examined may still be a journal's.
+may_be_file() {
+    [ -f "$1" ] || { [ ! -e "$1" ] && [ "$1" != 'db-*.log' ]; }
+}
+
 # Opening a file makes NFS ask the server for its times.
-for name in db-*.log; do
-    [ -f "$name" ] || continue
-    true <"$name"
-    printf '%s\0' "$name"
-done | xargs -0 -r stat -L -c 'journal %i %s %b %B %Y %y %Z %z %n'
+describe_all() {
+    for name in db-*.log; do
+        may_be_file "$name" || continue
+        true <"$name"
+        printf '%s\0' "$name"
+    done | xargs -0 -r stat -L -c "$format"
+}
+
+is_gone() {
+    for other in db-*.log; do [ "$other" != "$1" ] || return 1; done
+}
+
+if journals=$(describe_all); then
+    [ -z "$journals" ] || printf '%s\n' "$journals"
+else
+    # Only a file that a broker has just deleted may be left out.
+    for name in db-*.log; do
+        ! may_be_file "$name" || stat -L -c "$format" "$name" || is_gone "$name" || exit
+    done
+fi
 echo listed
