@@ -128,6 +128,14 @@ static bool clear_mark(Task *task, void *unused)
 {
     (void)unused;
     const Repair *repair = task->state;
+    Containments records;
+    if (!containments_load(task, &records))
+        return false;
+    if (records.count && (Number)records.count != procedure_get_number(task, NOTE_RECORDS_USED)) {
+        procedure_end(task);
+        return TASK_FAIL(task, "the new store lacks what has been saved since it was built, so no "
+                               "mark was cleared. Run `amqtop repair` again");
+    }
     if (!marks_clear_contested(task))
         return false;
     if (!repair->unverified)

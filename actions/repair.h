@@ -9,6 +9,9 @@
 /* The cause of the Containment in which a repair keeps its own browse and copy. */
 #define REPAIR_CAUSE "repair"
 
+/* The note of how many containments there were when the new store was built. */
+#define NOTE_RECORDS_USED "records_used"
+
 typedef struct {
     size_t survivor; /* the broker that is stopped last, and started */
     StoreFiles files;

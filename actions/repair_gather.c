@@ -360,11 +360,24 @@ static const Containment *saved_browse(Task *task, Containments records)
     return id ? containments_find(records, id) : NULL;
 }
 
+/* Records are only ever added, at the end, so a count tells which the new store was made from. */
+static bool load_records(Task *task, Gathering gathering, Containments *records)
+{
+    if (!containments_load(task, records))
+        return false;
+    Number used = procedure_get_number(task, NOTE_RECORDS_USED);
+    if (gathering == GATHER_STOPPED)
+        procedure_set_number(task, NOTE_RECORDS_USED, (Number)records->count);
+    else if (gathering == GATHER_AFTER_SWAP && known(used) && used < (Number)records->count)
+        records->count = (size_t)used;
+    return true;
+}
+
 bool repair_gather(Task *task, Gathering gathering)
 {
     Containments records = {0};
     Containment browse = {0};
-    bool read = containments_load(task, &records) && repair_list_files(task) &&
+    bool read = load_records(task, gathering, &records) && repair_list_files(task) &&
                 (gathering != GATHER_FOR_PLAN || repair_browse(task, &browse)) &&
                 read_all(task, gathering, records,
                          browse.survivor.memory.broker_id ? &browse : saved_browse(task, records));
