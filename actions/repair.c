@@ -81,7 +81,9 @@ static bool save_survivor(Task *task, void *unused)
         return false;
     containment_add_kept(task, &record, repair->files.broker, keeping.folder);
     if (record.survivor.memory.broker_id) {
-        procedure_set(task, "browse", record.id);
+        /* A later browse is of another store than the one that the new was built from. */
+        if (!procedure_has_begun(task, "aside"))
+            procedure_set(task, "browse", record.id);
         step_say(task, TONE_PLAIN, "%s saved",
                  format_plural(task->arena, record.survivor.memory.saved, "message"));
     }
@@ -243,6 +245,20 @@ static bool plan_holds(Task *task, size_t survivor)
            control_plan_stop(task, other_than(survivor)) && control_plan_hold(task, survivor);
 }
 
+static void plan_save(Task *task)
+{
+    const Repair *repair = task->state;
+    Arena *arena = task->arena;
+    const char *survivor = name_of(task, repair->survivor);
+    plan_step(task,
+              (Step){"save", arena_printf(arena, "Browse %s, and keep its journals", survivor),
+                     "its memory goes when it stops, and its stop writes and deletes files",
+                     store_keep_command(arena, &repair->files, last_copy(task)),
+                     .run = save_survivor});
+    if (!procedure_has_done(task, "swap"))
+        procedure_repeat(task, "save");
+}
+
 static bool plan_rollback(Task *task)
 {
     Repair *repair = task->state;
@@ -255,8 +271,11 @@ static bool plan_rollback(Task *task)
         plan_step(task, (Step){"give-up", "End the repair", .run = give_up});
         return true;
     }
-    if (!check_unopened(task) || !plan_holds(task, repair->survivor) ||
-        !control_plan_stop(task, repair->survivor))
+    if (!check_unopened(task) || !plan_holds(task, repair->survivor))
+        return false;
+    if (!procedure_has_begun(task, "swap"))
+        plan_save(task);
+    if (!control_plan_stop(task, repair->survivor))
         return false;
     control_plan_vacant(task);
     plan_step(task,
@@ -271,14 +290,9 @@ static bool plan_swap(Task *task)
 {
     Repair *repair = task->state;
     Arena *arena = task->arena;
-    const char *survivor = name_of(task, repair->survivor);
     if (!plan_holds(task, repair->survivor))
         return false;
-    plan_step(task,
-              (Step){"save", arena_printf(arena, "Browse %s, and keep its journals", survivor),
-                     "its memory goes when it stops, and its stop writes and deletes files",
-                     store_keep_command(arena, &repair->files, last_copy(task)),
-                     .run = save_survivor});
+    plan_save(task);
     if (!control_plan_stop(task, repair->survivor))
         return false;
     control_plan_vacant(task);
@@ -323,12 +337,14 @@ static bool plan(Task *task)
         return plan_rollback(task);
     /* Until the files move, a broker may have changed them since an earlier run. */
     if (!procedure_has_begun(task, "aside")) {
-        procedure_repeat(task, "save");
         procedure_repeat(task, "build");
         if (!repair_gather(task, GATHER_FOR_PLAN))
             return false;
         repair_tell_plan(task);
     }
+    /* It refuses if a broker has made a store of its own in the emptied folder. */
+    if (!procedure_has_begun(task, "swap"))
+        procedure_repeat(task, "aside");
     plan_say(task, TONE_PLAIN, "old store", "goes to %s", repair_path(task, "old"));
     plan_say(task, TONE_WARNING, "service",
              "no broker serves until %s has replayed the new store; %s stays held",
