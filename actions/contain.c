@@ -97,7 +97,8 @@ static bool is_running(const Task *task, const Side *side)
 {
     const ProcessTable *table = task_host(task, side->broker);
     const Process *process = rival_process(table, side->contender->pid);
-    return table ? process && !process->exiting : task->now.snapshot->brokers[side->broker].holder;
+    return table ? process && !process->exiting && !side->replaced
+                 : task->now.snapshot->brokers[side->broker].holder;
 }
 
 static bool check_survivor(Task *task, void *unused)
@@ -154,6 +155,11 @@ static bool plan_stop(Task *task)
                  contain_fencing(task, loser->broker));
         plan_step(task, (Step){"fence", arena_printf(task->arena, "Fence %s by hand", loser->name),
                                .run = ask_for_fencing});
+        return true;
+    }
+    if (state->by_pid && loser->replaced) {
+        plan_say(task, TONE_PLAIN, "gone", "%s has ended; another process has its pid",
+                 loser->name);
         return true;
     }
     if (state->by_pid)

@@ -10,6 +10,7 @@ typedef struct {
     size_t broker;
     const char *name;     /* as a Rival's */
     Contender *contender; /* within the record */
+    bool replaced;        /* since an interruption, its pid has gone to another process */
     Millis memory_limit;  /* 0 skips its memory */
 } Side;
 

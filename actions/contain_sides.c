@@ -5,6 +5,7 @@
 #include "actions/contain.h"
 #include "actions/control.h"
 #include "actions/procedure.h"
+#include "actions/script.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 
@@ -156,11 +157,22 @@ static void take_sides(Task *task, const Rival *survivor, const Rival *loser)
     state->keep_alive = rival_keep_alive(survivor);
 }
 
+/* What tells the process that has its pid now from any other that has had it; or NULL. */
+static const char *birth_of(Task *task, const Side *side)
+{
+    const ProcessTable *table = task_host(task, side->broker);
+    const Process *process = rival_process(table, side->contender->pid);
+    return process ? arena_printf(task->arena, "%" PRId64 " %s", process->start_ticks,
+                                  table->boot_id ? table->boot_id : "")
+                   : NULL;
+}
+
 static void note_side(Task *task, const char *role, const Side *side)
 {
     procedure_set(task, role, side->contender->broker);
     procedure_set(task, arena_printf(task->arena, "%s_name", role), side->name);
     procedure_set_number(task, arena_printf(task->arena, "%s_pid", role), side->contender->pid);
+    procedure_set(task, arena_printf(task->arena, "%s_birth", role), birth_of(task, side));
 }
 
 static bool recall_side(Task *task, const char *role, Side *side)
@@ -175,7 +187,14 @@ static bool recall_side(Task *task, const char *role, Side *side)
     side->contender->broker = broker;
     side->contender->pid = procedure_get_number(task, arena_printf(task->arena, "%s_pid", role));
     side->broker = task_broker_named(task, broker);
-    return side->broker != NO_BROKER;
+    if (side->broker == NO_BROKER)
+        return false;
+    const char *noted = procedure_get(task, arena_printf(task->arena, "%s_birth", role));
+    const char *birth = birth_of(task, side);
+    side->replaced = noted && birth && !str_equal(noted, birth);
+    if (side->replaced)
+        side->memory_limit = 0;
+    return true;
 }
 
 static void note_sides(Task *task)
