@@ -10,6 +10,7 @@
 #include "probes/host/marks.h"
 
 #define ROLLBACK "--rollback"
+#define ROLLBACK_STEP "rollback/"
 
 enum { MARK_LIMIT = 60000 }; /* the watch reads no more of one */
 
@@ -97,7 +98,7 @@ static bool load(Task *task)
 
 static const char *stored_id(Task *task, const char *id)
 {
-    return rolls_back(task) ? arena_printf(task->arena, "rollback/%s", id) : id;
+    return rolls_back(task) ? arena_printf(task->arena, ROLLBACK_STEP "%s", id) : id;
 }
 
 static bool has_begun_a_start(Task *task)
@@ -227,6 +228,14 @@ const Bookmark PROCEDURE_BRIEF = {load, was_done, note_start, note_done, close_m
 bool procedure_is_resumed(const Task *task)
 {
     return task->procedure && progress_of(task)->earlier_run;
+}
+
+bool procedure_has_begun_rollback(const Task *task)
+{
+    FOR_EACH (const char *, id, progress_of(task)->mark.begun)
+        if (str_starts(*id, ROLLBACK_STEP))
+            return true;
+    return false;
 }
 
 bool procedure_has_begun(const Task *task, const char *step_id)

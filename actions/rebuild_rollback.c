@@ -24,8 +24,11 @@ static bool find_unopened(Task *task, StoreFiles *unopened)
         if (opened == UNSEEN && procedure_has_done(task, "move"))
             return TASK_FAIL(task,
                              "it is not known whether a broker has opened the new index of "
-                             "%s (%s); carry on without --rollback",
-                             part->path, scan ? "its journals were not recorded" : error.text);
+                             "%s (%s); %s",
+                             part->path, scan ? "its journals were not recorded" : error.text,
+                             procedure_has_begun_rollback(task)
+                                 ? "run this again once that is mended"
+                                 : "carry on without --rollback");
         if (opened != YES)
             *ARRAY_PUSH(task->arena, unopened->parts) = *part;
     }
@@ -33,11 +36,12 @@ static bool find_unopened(Task *task, StoreFiles *unopened)
 }
 
 /* Only --rollback may carry on a rollback that has begun, and it would be refused from now on. */
-static bool end_too_late(Task *task)
+static bool end_too_late(Task *task, void *unused)
 {
+    (void)unused;
     procedure_end(task);
-    return TASK_FAIL(task, "a broker finished opening the new index before it stopped, so that "
-                           "stays, not verified. Run `amqtop start BROKER` for each");
+    return TASK_FAIL(task, "a broker has finished opening the new index, so that stays, not "
+                           "verified. Run `amqtop start BROKER` for each that is down");
 }
 
 /* A failed start may have cleaned up journal files that the old index still refers to. */
@@ -47,7 +51,7 @@ static bool put_back(Task *task, void *argument)
     const char *backup = rebuild->work.backup;
     StoreFiles unopened;
     if (!find_unopened(task, &unopened))
-        return str_equal(task->error.text, TOO_LATE) && end_too_late(task);
+        return str_equal(task->error.text, TOO_LATE) && end_too_late(task, NULL);
     if (!store_return_journals(task, &unopened, backup) ||
         !store_put_back(task, &unopened, backup, REBUILD_MOVES))
         return false;
@@ -76,6 +80,18 @@ static bool plan_put_back(Task *task)
                            "The files are in place and synced; a half-made index is in the "
                            "backup's displaced/.",
                            put_back, rebuild});
+    return true;
+}
+
+/* In place of a refusal that would leave no way to carry on. */
+static bool plan_late_end(Task *task)
+{
+    if (!str_equal(task->error.text, TOO_LATE) || !procedure_has_begun_rollback(task))
+        return false;
+    task->error = (Error){0};
+    plan_step(task,
+              (Step){"too-late", "End the rebuild, with the new index",
+                     "A broker has opened it since the rollback began.", .run = end_too_late});
     return true;
 }
 
@@ -113,6 +129,6 @@ bool rebuild_plan_rollback(Task *task)
                                "The rebuild stopped before it moved any file.",
                                .run = confirm_nothing_moved});
     else if (!plan_put_back(task))
-        return false;
+        return plan_late_end(task);
     return plan_as_found(task, rebuild->first) && plan_as_found(task, !rebuild->first);
 }
