@@ -28,7 +28,7 @@ typedef struct {
     Millis timeout; /* 0 until it is chosen */
     Millis advanced_at;
     Step release, restart; /* of the old active, should the drill fail */
-    StoreCheck check;      /* not made if there was nothing to compare with */
+    StoreCheck check;
 } Drill;
 
 static const ActionOption OPTIONS[] = {
@@ -214,7 +214,8 @@ static bool compare(Task *task, void *argument)
         return false;
     if (record.complete)
         return store_check_run(task, &record, false, &drill->check);
-    step_say(task, TONE_WARNING, "Not compared: Jolokia gave no depths before the stop");
+    drill->check = (StoreCheck){UNSEEN, .why = "Jolokia gave no depths before the stop"};
+    step_say(task, TONE_WARNING, "Not compared: %s", drill->check.why);
     return true;
 }
 
@@ -230,11 +231,11 @@ static bool conclude(Task *task, void *argument)
     if (!control_wait_a_while(task, is_healthy, NULL, HEALTH_PATIENCE))
         return false;
     procedure_end(task);
-    if (drill->check.why && !store_check_conclude(task, &drill->check, "the failover is done"))
-        return false;
-    return is_healthy(task, NULL) ||
-           TASK_FAIL(task, "the failover is done, but the pair is %s: %s",
-                     verdict_name(task->now.snapshot->verdict), task->now.snapshot->reason);
+    /* Lost messages matter most, and a known fault more than what was not verified. */
+    if (drill->check.verified != NO && !is_healthy(task, NULL))
+        return TASK_FAIL(task, "the failover is done, but the pair is %s: %s",
+                         verdict_name(task->now.snapshot->verdict), task->now.snapshot->reason);
+    return store_check_conclude(task, &drill->check, "the failover is done");
 }
 
 /* A standby tries the lock at intervals, and having won waits out one keep-alive period. */
