@@ -78,6 +78,7 @@ def test_the_case(amqtop: Amqtop) -> None:
         assert not any("redelivered" in message.headers for message in left)
 
 
+@pytest.mark.long
 def test_from_the_console_on_mkahadb_past_a_cap(amqtop: Amqtop) -> None:
     policy = ('<policyEntry queue=">" prioritizedMessages="true"/>'
               '<policyEntry queue="burst" maxBrowsePageSize="2"/>')
