@@ -149,8 +149,8 @@ static const char *clear_away(Flight *flight)
 {
     Deadline deadline = deadline_in(FLIGHT_LIMIT, NULL);
     Error error;
-    if (flight->existed == YES && !str_equal(flight->queue, USUAL_QUEUE))
-        return "it was there before";
+    if (flight->existed != NO && !str_equal(flight->queue, USUAL_QUEUE))
+        return flight->existed == YES ? "it was there before" : "it may have been there before";
     if (flight->sent ? !flight->only_canaries : flight->existed != NO)
         return "it may hold messages that are not canaries";
     if (openwire_stop(flight->receiver, deadline, &error) &&
