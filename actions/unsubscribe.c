@@ -91,11 +91,34 @@ static bool have_not_grown(Task *task)
     return true;
 }
 
+/* By the latest look. NULL for a wildcard, which has no one topic. */
+static const DestinationRow *topic_of(const Task *task, const Removal *removal)
+{
+    const char *name = removal->definition.topic;
+    return name ? catalog_destination(task->now.snapshot->catalog, sight_active(&task->now),
+                                      DESTINATION_TOPIC, name)
+                : NULL;
+}
+
+/* With keepDurableSubsActive="false" an offline subscription counts 0 whatever it holds. The
+ * topic's size is the store's own figure, which KahaDB keeps and JDBC does not. */
+static bool topic_is_empty(const Task *task, const Removal *removal)
+{
+    const DestinationRow *topic = topic_of(task, removal);
+    return topic && topic->store && topic->destination->stored_bytes == 0;
+}
+
 /* `problem` is why the journals were not read, or NULL. */
 static bool can_save(Task *task, const Removal *removal, Number stored, const char *problem)
 {
-    if (request_has(task->request, NO_BACKUP) ||
-        (known(removal->pending) ? stored >= removal->pending : !problem))
+    if (request_has(task->request, NO_BACKUP))
+        return true;
+    if (problem && removal->pending == 0 && !topic_is_empty(task, removal))
+        return TASK_FAIL(task,
+                         "%.200s may hold messages though it counts 0, as its topic is not seen to "
+                         "be empty; " NO_BACKUP " gives them up. None can be saved: %s",
+                         removal->name, problem);
+    if (known(removal->pending) ? stored >= removal->pending : !problem)
         return true;
     return TASK_FAIL(task,
                      "%.200s has %s pending, and only %s can be saved; " NO_BACKUP
@@ -182,8 +205,10 @@ static bool destroy(Task *task, void *argument)
 
 static void say_what_is_lost(Task *task, const Removal *removal, const char *problem)
 {
-    if (request_has(task->request, NO_BACKUP) && removal->pending != 0)
-        plan_say(task, TONE_CRITICAL, "lost", "its pending messages, for good");
+    if (request_has(task->request, NO_BACKUP) &&
+        (removal->pending != 0 || !topic_is_empty(task, removal)))
+        plan_say(task, TONE_CRITICAL, "lost", "its pending messages, for good%s",
+                 removal->pending == 0 ? "; a count of 0 does not prove that it has none" : "");
     else if (removal->scans)
         plan_say(task, TONE_PLAIN, "lost", "only what is published after its messages are saved");
     else
