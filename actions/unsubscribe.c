@@ -14,7 +14,7 @@ typedef struct {
     JmsSubscription definition;
     bool scans;
     Backup backup;
-    Number pending, saved;
+    Number pending, saved, unsaved;
     Seen removed;
 } Removal;
 
@@ -129,6 +129,28 @@ static bool can_save(Task *task, const Removal *removal, Number stored, const ch
                              : "the rest are in no journal, as when they are not persistent");
 }
 
+static Number published_to(const Task *task, const Removal *removal)
+{
+    const DestinationRow *topic = topic_of(task, removal);
+    return topic ? topic->destination->enqueued : UNKNOWN;
+}
+
+/* Saving can take minutes, so the count is read again. `published` is the topic's from before. */
+static bool count_unsaved(Task *task, Removal *removal, Number published)
+{
+    const Subscription *row =
+        task_look(task, LOOK_LISTS) ? row_in(task, &task->now, removal->operand) : NULL;
+    if (!row)
+        return false;
+    bool quiet = known(published) && published == published_to(task, removal);
+    removal->pending = row->pending;
+    if (row->pending > 0)
+        removal->unsaved = row->pending > removal->saved ? row->pending - removal->saved : 0;
+    else
+        removal->unsaved = (removal->scans && quiet) || topic_is_empty(task, removal) ? 0 : UNKNOWN;
+    return true;
+}
+
 /* The broker's count comes first, so that all it counts had been written when the scan began. */
 static bool write_backup(Task *task, Removal *removal)
 {
@@ -137,6 +159,7 @@ static bool write_backup(Task *task, Removal *removal)
     if (!row)
         return false;
     removal->pending = row->pending;
+    Number published = published_to(task, removal);
     Ledger *ledger = removal->scans ? journals_scan_for(task, removal->name, &task->error) : NULL;
     MessageOrigin origin = {.broker = all->broker->name,
                             .source =
@@ -147,7 +170,8 @@ static bool write_backup(Task *task, Removal *removal)
         return false;
     removal->saved = message_writer_count(removal->backup.writer);
     return can_save(task, removal, removal->saved, ledger ? NULL : "the journals were not read") &&
-           message_writer_sync(removal->backup.writer, &task->error);
+           message_writer_sync(removal->backup.writer, &task->error) &&
+           count_unsaved(task, removal, published);
 }
 
 static bool save(Task *task, void *argument)
@@ -188,7 +212,7 @@ static bool destroy(Task *task, void *argument)
     removal->removed = result.untouched ? NO : UNSEEN;
     if (result.untouched) {
         backup_discard(&removal->backup);
-        removal->saved = 0;
+        removal->saved = removal->unsaved = 0;
     }
     if (!done)
         return false;
@@ -210,9 +234,12 @@ static void say_what_is_lost(Task *task, const Removal *removal, const char *pro
         plan_say(task, TONE_CRITICAL, "lost", "its pending messages, for good%s",
                  removal->pending == 0 ? "; a count of 0 does not prove that it has none" : "");
     else if (removal->scans)
-        plan_say(task, TONE_PLAIN, "lost", "only what is published after its messages are saved");
+        plan_say(task, TONE_PLAIN, "lost",
+                 "what is published from the start of the last scan until the removal, which can "
+                 "be minutes");
     else
-        plan_say(task, TONE_PLAIN, "lost", "nothing by the broker's count%s%s",
+        plan_say(task, TONE_PLAIN, "lost",
+                 "what is published until the removal; it holds nothing by the broker's count%s%s",
                  problem ? ", which the journals cannot confirm: " : "", problem ? problem : "");
 }
 
@@ -289,6 +316,11 @@ static void report_removal(Task *task, Removal *removal)
                "%s %s; it had %s, %s saved", removal->name, STATES[gone],
                format_plural(task->arena, removal->pending, "message"),
                format_count(task->arena, figure_of(removal->saved)));
+    if (gone != NO && removal->unsaved > 0)
+        report_say(task, TONE_WARNING, "not saved", "%s, by its count just before the removal",
+                   format_plural(task->arena, removal->unsaved, "message"));
+    else if (gone != NO && !known(removal->unsaved))
+        report_say(task, TONE_UNKNOWN, "not saved", "unknown: the broker's count does not tell");
     JsonOut *json = &task->json;
     json_begin_object(json, NULL);
     json_put_text(json, "client_id", removal->operand->name);
@@ -298,6 +330,7 @@ static void report_removal(Task *task, Removal *removal)
     json_put_flag(json, "gone", gone);
     json_put_number(json, "pending", removal->pending);
     json_put_number(json, "saved", removal->saved);
+    json_put_number(json, "unsaved", removal->unsaved);
     backup_report(task, &removal->backup);
     json_end_object(json);
 }

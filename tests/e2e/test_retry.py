@@ -94,6 +94,7 @@ def test_unsubscribe_saves_every_pending_message_and_how_to_subscribe(amqtop, la
     broker.load.send("topic://prices", 1500, size=2000)
     done = unsubscribe("billing", "prices")
     assert (done.code, done.json["saved"]) == (0, 1500), done
+    assert done.json["subscriptions"][0]["unsaved"] == 0, done
     assert [int(each["text"].split()[1]) for each in saved(done.json["backup"])] == list(
         range(1, 1501))
     assert ("billing", "prices") not in broker.jolokia.durables()
@@ -121,6 +122,7 @@ def test_unsubscribe_refuses_what_is_online_or_cannot_be_saved(amqtop, lab, brok
 
     done = unsubscribe("shop", "stock", "--no-backup", "--override", "unknown", a=keys, b=keys)
     assert (done.code, done.json["subscriptions"][0]["topic"]) == (0, "stock"), done
+    assert done.json["subscriptions"][0]["unsaved"] == 100, done
     assert saved(done.json["backup"]) == []
 
 
