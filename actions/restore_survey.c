@@ -125,7 +125,7 @@ static bool settle_doubts(Task *task, void *argument)
 {
     Restoration *restore = argument;
     size_t broker = restore->resending.broker;
-    Number before = restore->stayed;
+    Number before = restore->stayed, unsure = 0;
     OpenWire *client = transport_open(task, broker);
     if (!client)
         return false;
@@ -133,12 +133,21 @@ static bool settle_doubts(Task *task, void *argument)
     for (RestoreDoubt *from = restore->doubts.items, *to = from; from < end; from = to) {
         while (to < end && to - from < IDS_A_BROWSE && to->queue == from->queue)
             to++;
-        if (catalog_destination(task->now.snapshot->catalog, broker, DESTINATION_QUEUE,
-                                from->queue))
+        const DestinationRow *row = catalog_destination(task->now.snapshot->catalog, broker,
+                                                        DESTINATION_QUEUE, from->queue);
+        /* A browse also shows what the purge still holds, whose commit may be on a stalled link. */
+        if (row && row->destination->in_flight != 0)
+            unsure += to - from;
+        else if (row)
             look_for(restore, client, from, (size_t)(to - from));
     }
     openwire_hang_up(client);
-    Number found = restore->stayed - before, missing = (Number)restore->doubts.count - found;
+    Number found = restore->stayed - before,
+           missing = (Number)restore->doubts.count - found - unsure;
+    if (unsure)
+        step_say(task, TONE_WARNING,
+                 "Sent, perhaps twice, as the purge may still have them in flight: %s",
+                 format_plural(task->arena, unsure, "message"));
     if (found)
         step_say(task, TONE_PLAIN, "Left out, as the purge did not remove them: %s",
                  format_plural(task->arena, found, "message"));
@@ -155,7 +164,7 @@ Step restore_doubt_step(Restoration *restore)
         .id = "doubts",
         .title = arena_printf(arena, "Look for %s that may not have left",
                               format_plural(arena, (Number)restore->doubts.count, "message")),
-        .why = "The purge was cut short; what is still in its queue is not sent again",
+        .why = "The purge was cut short; what is safely in its queue is not sent again",
         .command = "OpenWire: browse with JMSMessageID IN (...)",
         .run = settle_doubts,
         .argument = restore,
