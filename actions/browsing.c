@@ -76,8 +76,11 @@ static bool is_whole(const Browsed *browsed)
     /* The oldest come first, unless an urgent newcomer goes ahead of them. */
     if (browsed->count >= before->depth + (before->prioritized == YES ? arrived : 0))
         return true;
+    /* Those that left may be the very ones that were given, so they cannot rule out a cap. */
+    if (!browsed->past_cap)
+        return after->depth == 0;
     return browsed->count + left >= before->depth && known(after->unpaged) &&
-           after->unpaged <= arrived && !looks_capped(browsed);
+           after->unpaged <= arrived;
 }
 
 static const char *likely_cause(const Browsed *browsed)
@@ -86,6 +89,9 @@ static const char *likely_cause(const Browsed *browsed)
         return "its memory limit holds no more";
     if (browsed->past_cap)
         return "it did not page the rest in, or an open transaction has taken them";
+    if (!looks_capped(browsed) && rise(browsed->before.dequeued, browsed->after.dequeued))
+        return "consumers took the rest meanwhile, or a <policyEntry>'s maxBrowsePageSize cut the "
+               "browse short";
     return looks_capped(browsed) ? "a <policyEntry> caps browsing (maxBrowsePageSize)"
                                  : "a <policyEntry>'s maxBrowsePageSize or a memory limit cut the "
                                    "browse short, or an open transaction has taken them";

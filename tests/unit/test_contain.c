@@ -122,7 +122,7 @@ static void a_lone_backlog_may_be_browsed_but_not_on_a_contested_store(void **st
 static void traffic_excuses_only_what_was_consumed(void **state)
 {
     (void)state;
-    Browsed browsed = {backlog_of(1000, 1), backlog_of(1000, 1), .count = 990};
+    Browsed browsed = {backlog_of(1000, 1), backlog_of(1000, 1), .count = 990, .past_cap = true};
     browsed.after.unpaged = 0;
     assert_contains(browse_shortfall(test_arena(), &browsed), "990 of 1,000");
     browsed.after.dequeued = 10;
@@ -131,6 +131,11 @@ static void traffic_excuses_only_what_was_consumed(void **state)
     assert_non_null(browse_shortfall(test_arena(), &browsed));
     browsed.after.enqueued = 5;
     assert_null(browse_shortfall(test_arena(), &browsed));
+    browsed.past_cap = false;
+    assert_contains(browse_shortfall(test_arena(), &browsed), "maxBrowsePageSize");
+    browsed.after.depth = 0;
+    assert_null(browse_shortfall(test_arena(), &browsed));
+    browsed.after.depth = 300;
     browsed.count = BROWSE_USUAL_CAP;
     browsed.after.dequeued = 700;
     assert_contains(browse_shortfall(test_arena(), &browsed), "caps browsing");
