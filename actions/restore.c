@@ -239,6 +239,14 @@ static const RestoreTarget *find_short_target(const Restoration *restore)
     return NULL;
 }
 
+/* The broker that took the messages has been restarted, or no longer answers. */
+static bool broker_is_lost(const Restoration *restore)
+{
+    const Inventory *then = mbeans_lists(&restore->task->planned, restore->resending.broker);
+    const Inventory *now = mbeans_lists(&restore->task->now, restore->resending.broker);
+    return then && !(now && str_equal(then->broker_id, now->broker_id));
+}
+
 static bool read_back(Task *task, void *argument)
 {
     Restoration *restore = argument;
@@ -250,6 +258,11 @@ static bool read_back(Task *task, void *argument)
         target = find_short_target(restore);
     } while (target && deadline_left(patience) &&
              wait_for(-1, 0, task_deadline(task, COUNTING_POLL)) == WAIT_TIMEOUT);
+    if (restore->sent && broker_is_lost(restore))
+        return FAIL(&task->error, ERROR_UNCERTAIN,
+                    "the broker committed %s, then stopped or could not be read; check the "
+                    "depths, as only persistent messages outlast a restart",
+                    messages(task, restore->sent));
     return !target ||
            TASK_FAIL(task,
                      "%s counts only %s of the %s that the broker took; look for the rest among "
@@ -272,8 +285,8 @@ static void plan_sending(Restoration *restore)
                      .argument = restore});
     plan_step(task,
               (Step){"verify", "Read back", .command = "Jolokia: read EnqueueCount and QueueSize",
-                     .check = "Each destination has counted what it was sent", .run = read_back,
-                     .argument = restore});
+                     .check = "Each destination that keeps a count has counted what it was sent",
+                     .run = read_back, .argument = restore});
 }
 
 static bool plan(Task *task)
@@ -298,8 +311,8 @@ static void report_target(Restoration *restore, const RestoreTarget *target)
     const char *name = jms_destination_text(task->arena, target->destination);
     const Destination *row = row_of(restore, &task->now, target);
     if (target->sent && restore->progress.finished && !known(arrivals_at(restore, target)))
-        report_say(task, TONE_UNKNOWN, "unverified",
-                   "%s: the broker committed its messages, and its count could not be read", name);
+        report_say(task, TONE_UNKNOWN, "committed",
+                   "%s: the broker confirmed each commit; it gave no count to compare", name);
     else if (row && known(row->depth) && target < restore->targets.items + TARGETS_SHOWN)
         report_say(task, TONE_PLAIN, "depth", "%s: %s before, %s now", name,
                    format_count(task->arena, figure_of(target->depth)),
