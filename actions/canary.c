@@ -256,6 +256,9 @@ bool canary_run(Task *task, size_t broker)
                   (flight.sender = transport_open(task, flight.broker)) && fly_and_tidy(&flight);
     if (flight.receiver)
         openwire_hang_up(flight.receiver);
+    if (!proved && task->error.kind == ERROR_UNCERTAIN)
+        return FAIL(&task->error, ERROR_UNCERTAIN, "the canary proved nothing on %s: %s",
+                    task->pair->brokers[flight.broker].name, task->error.text);
     return proved ||
            FAIL(&task->error, task->error.kind == ERROR_CANCELLED ? ERROR_CANCELLED : ERROR_FAILED,
                 "the canary failed on %s: %s", task->pair->brokers[flight.broker].name,
