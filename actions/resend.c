@@ -6,6 +6,7 @@
 #include "actions/resend_progress.h"
 #include "actions/transport.h"
 #include "probes/base/format.h"
+#include "probes/base/state.h"
 #include "probes/base/str.h"
 #include "probes/openwire/client_write.h"
 #include "probes/openwire/properties.h"
@@ -80,7 +81,8 @@ static bool send_receipt(Sender *sender, const ResendProgress *progress)
 static bool clear_receipts(Sender *sender, Error *error)
 {
     sender->receipts = 0;
-    return openwire_remove_queue(sender->client, sender->queue, deadline_in(TRANSPORT_LIMIT, NULL),
+    return state_sync(sender->path, error) &&
+           openwire_remove_queue(sender->client, sender->queue, deadline_in(TRANSPORT_LIMIT, NULL),
                                  error);
 }
 

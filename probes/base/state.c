@@ -78,6 +78,16 @@ bool state_sync_folder(const char *path)
     return synced;
 }
 
+bool state_sync(const char *path, Error *error)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    bool synced = (fd >= 0 && fsync(fd) == 0 && state_sync_folder(path)) ||
+                  FAIL(error, ERROR_FAILED, "cannot sync %s: %s", path, strerror(errno));
+    if (fd >= 0)
+        close(fd);
+    return synced;
+}
+
 char *state_read(Arena *arena, const char *path, size_t limit)
 {
     FILE *file = fopen(path, "re");

@@ -15,6 +15,9 @@ bool state_write(const char *path, const char *text, Error *error);
 /* Makes the name of the file at `path` outlast a crash. If false, errno says why. */
 bool state_sync_folder(const char *path);
 
+/* Makes what state_write() put there outlast a power cut. */
+bool state_sync(const char *path, Error *error);
+
 /* NULL if the file cannot be read, or is longer than `limit` bytes. */
 char *state_read(Arena *arena, const char *path, size_t limit);
 
