@@ -146,4 +146,4 @@ def test_a_takeover_is_found_in_logs_that_the_broker_rotated(amqtop):
         assert ") started" not in broker.log.read_text()
         review = json.loads(amqtop.run("--config", lab.config(), "review", "--json").stdout)
         assert [each["subject"] for each in review["findings"]
-                if each["id"] == "unclean-takeover"] == ["mq-b"]
+                if each["id"] == "unclean-takeover"] == ["lab"]
