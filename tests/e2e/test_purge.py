@@ -143,19 +143,20 @@ def test_the_forecast_of_files_freed_comes_true(broker, purge):
 
 
 def test_it_ends_under_traffic_and_leaves_what_came_later(amqtop, lab, broker):
-    fill(broker, "tight.busy", 1500)
+    """Not a tight queue: there a frozen consumer's prefetch would block the producer."""
+    fill(broker, "busy", 1500)
     relay = Relay(broker.ports.openwire)
-    with relay, traffic(broker, "tight.busy", timestamp="1") as sent:
+    with relay, traffic(broker, "busy", timestamp="1") as sent:
         relay.freeze_at(COMMIT)
-        with started(amqtop, config_through(lab, relay), "purge", "tight.busy", "--confirm",
-                     "tight.busy") as process:
+        with started(amqtop, config_through(lab, relay), "purge", "busy", "--confirm",
+                     "busy") as process:
             wait_until(relay.tripped.is_set, timeout=60)
             later = len(sent) + 1
             wait_until(lambda: len(sent) > later + 20)
             relay.thaw()
             done = outcome_of(process)
     assert done.code == 0, done
-    left = numbers(broker, "tight.busy")
+    left = numbers(broker, "busy")
     assert saved_numbers(done.json["backup"]) + left == [*range(1, 1501), *sent]
     assert set(left) >= set(sent[later:])
 
