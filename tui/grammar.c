@@ -11,10 +11,8 @@ const Command COMMANDS[] = {
      .example = "review --pair prod --markdown"},
     {"doctor", command_doctor, "say what works, and how to mend what does not",
      .example = "doctor mq-a mq-b"},
-#if __has_include("tui/command_journal.c")
     {"journal", command_journal, "say what holds each journal file",
      .example = "journal --dir /srv/copy/kahadb", .operand = "[STORE]"},
-#endif
     {"replay", command_replay, "step through the history, or a bundle",
      .example = "replay --at 03:10", .operand = "[BUNDLE]", .operand_replaces_pair = true},
     {"bundle", command_bundle, "save an incident's evidence as one file",
