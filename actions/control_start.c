@@ -27,6 +27,7 @@ typedef struct {
     Millis commanded_at, advanced_at, seen_at;
     bool was_split;
     bool failed;
+    bool seen_gone; /* at the last look */
 } Starting;
 
 static const Broker *broker_of(const Task *task, const Starting *starting)
@@ -97,7 +98,10 @@ static bool process_is_fine(Task *task, Starting *starting, const Process *own)
                          "%s exited, and was restarted as pid %" PRId64 ": a crash loop; "
                          "see its log",
                          broker->name, own->pid);
-    if (starting->pid && broker->role == ROLE_DOWN)
+    /* This look may have read its log before its last words, which the next will have. */
+    bool gone = starting->pid && broker->role == ROLE_DOWN, was_gone = starting->seen_gone;
+    starting->seen_gone = gone;
+    if (gone && was_gone)
         return TASK_FAIL(task, "%s exited again: %s", broker->name,
                          broker->diagnosis ? broker->diagnosis->summary : "see its log");
     return starting->pid || clock_now() - starting->commanded_at < APPEAR_PATIENCE ||

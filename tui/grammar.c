@@ -20,7 +20,7 @@ const Command COMMANDS[] = {
     {0},
 };
 
-#define FIELD(kind, field) OPTION_##kind, offsetof(Args, field)
+#define FIELD(kind, field) offsetof(Args, field), OPTION_##kind
 
 const Option OPTIONS[] = {
     {"--config", NULL, "FILE", FIELD(TEXT, config.file),

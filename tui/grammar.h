@@ -24,12 +24,12 @@ typedef enum {
 typedef struct {
     const char *name, *letter; /* `letter` is a second, short name, or NULL */
     const char *value;         /* what the help calls it; NULL for a flag */
+    size_t offset;             /* of its field in Args */
     OptionKind kind;
-    size_t offset; /* of its field in Args */
+    bool of_actions; /* every action takes it, and nothing else */
+    bool replaces_pair;
     const char *help;
     const char *commands; /* the only ones that take it, as "status or review"; or NULL */
-    bool of_actions;      /* every action takes it, and nothing else */
-    bool replaces_pair;
 } Option;
 
 extern const Command COMMANDS[];

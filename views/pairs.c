@@ -1,7 +1,5 @@
 #include "views/pairs.h"
 
-#include <math.h>
-
 #include "probes/base/str.h"
 #include "views/finding.h"
 #include "views/print.h"
@@ -35,11 +33,11 @@ static Value findings_of(const Snapshot *snapshot, Severity severity)
 {
     if (!snapshot->review)
         return value_count(UNKNOWN);
-    double count = 0;
+    Number count = 0;
     FOR_EACH (const Finding, finding, snapshot->review->findings)
         count += finding->severity == severity && !finding->muted_because;
     bool blind = !count && review_exit_code(snapshot->review) == EXIT_UNSEEN;
-    return value_figure(blind ? NAN : count, style_of_tone(severity_tone(severity)));
+    return value_figure(figure_of(blind ? UNKNOWN : count), style_of_tone(severity_tone(severity)));
 }
 
 static Value critical(const Scene *scene, const void *row)

@@ -28,15 +28,15 @@ typedef struct {
     const char *known_hosts;
     SshClient ssh_client;
     bool sudo;
+    bool shares_login; /* `broker_login` was not set */
     const char *sudo_user;
 
-    const char *jolokia;    /* the URL; NULL for SSH only */
-    JolokiaVia jolokia_via; /* never SSH when `ssh` is NULL */
+    const char *jolokia; /* the URL; NULL for SSH only */
     const char *ca_file;
     LoginConfig login;        /* for Jolokia */
     LoginConfig broker_login; /* for the transport port; `login` unless set */
-    bool shares_login;        /* it was not set */
     const char *transport;    /* its URI, which overrides discovery */
+    JolokiaVia jolokia_via;   /* never SSH when `ssh` is NULL */
     JolokiaVia transport_via; /* `jolokia_via` unless set */
 
     /* Paths on the broker's host, which override discovery. */
