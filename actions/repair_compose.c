@@ -113,7 +113,8 @@ static bool spool_witness(Spooler *spooler, KahaSource *const *sources, Error *e
     bool marked;
     if (witness->volume)
         kaha_walk(sources[witness->broker], &witness->file,
-                  (KahaWalker){spool_batch, ignore_flaw, spooler, NULL}, &marked, &failure);
+                  (KahaWalker){spool_batch, ignore_flaw, spooler, .thorough = true}, &marked,
+                  &failure);
     else
         message_file_read(arena, witness->file.path, &file, spool_held, spooler, &failure);
     arena_free(arena);

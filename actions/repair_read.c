@@ -304,8 +304,8 @@ static bool read_journal(Docket *docket, JournalFolder folder, const KahaFile *f
     Intake intake = {docket, .witness = docket_witness(docket, witness), .live = folder.live};
     size_t first_break = volume->breaks.count;
     bool marked;
-    if (kaha_walk(folder.source, file, (KahaWalker){take_batch, take_flaw, &intake, NULL}, &marked,
-                  error) &&
+    if (kaha_walk(folder.source, file,
+                  (KahaWalker){take_batch, take_flaw, &intake, .thorough = true}, &marked, error) &&
         search_damage(&intake, folder.source, first_break, error))
         return true;
     /* Only a running broker's clean-up explains a file that was listed and is gone. */

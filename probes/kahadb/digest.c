@@ -257,8 +257,8 @@ bool digest_read(KahaSource *source, const KahaFile *file, const KahaFile *next,
 {
     Digester digester = {digest, .arena = arena_new()};
     bool marked = false;
-    bool read =
-        kaha_walk(source, file, (KahaWalker){add_batch, add_flaw, &digester, next}, &marked, error);
+    bool read = kaha_walk(source, file, (KahaWalker){add_batch, add_flaw, &digester, .next = next},
+                          &marked, error);
     digest->facts.marked = marked;
     tree_forget(&digester.names);
     buf_free(&digester.name);

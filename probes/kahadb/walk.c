@@ -149,7 +149,7 @@ static bool pass_over(Walk *walk, Number *at, Gap *gap)
 /* Whether the file has no blocks but those up to `ink_end`, and that of its last end marker. */
 static bool is_hole(const Walk *walk, Number ink_end, Number zeros_end)
 {
-    return zeros_end >= ink_end + HOLE_PROOF &&
+    return !walk->walker.thorough && zeros_end >= ink_end + HOLE_PROOF &&
            walk->file->allocated_bytes <= ink_end + SPARE_BLOCKS;
 }
 

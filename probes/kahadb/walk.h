@@ -31,6 +31,9 @@ typedef struct {
     void (*flaw)(void *context, FlawKind kind, Number offset, Number length);
     void *context;
     const KahaFile *next; /* the file that will be walked after this one, or NULL */
+    /* Read on where the rest of a file seems a hole. A second writer that has just preallocated a
+     * file may put a batch at its far end, which no broker would read. */
+    bool thorough;
 } KahaWalker;
 
 /* Memory is a few MB, or the largest batch whose records add up. A broker may be appending. If the

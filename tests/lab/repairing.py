@@ -76,7 +76,8 @@ class Judge:
                consumed: set[str]) -> set[str]:
         ids = dict(taken)
         assert not [name for name, times in Counter(name for name, _ in taken).items() if times > 1]
-        assert not (sent - consumed) & self.remains.present - set(ids), "these still existed"
+        lost = (sent - consumed) & self.remains.present - set(ids)
+        assert not lost, f"these still existed: {sorted(lost)}"
         assert not {ids[name] for name in consumed & set(ids)} - self._listed(
             "possible_duplicates", address), "these came twice, unannounced"
         assert not {ids[name] for name in set(ids) - set(self._ledger.sent[

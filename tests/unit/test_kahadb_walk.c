@@ -68,7 +68,7 @@ static Tally walk_while(const char *bytes, size_t length, const Buf *grown)
     KahaSource *source = kaha_source_local((KahaPace){0});
     Tally tally = {.grown = grown};
     Error error = {0};
-    assert_true(kaha_walk(source, &file, (KahaWalker){count_batch, count_flaw, &tally, NULL},
+    assert_true(kaha_walk(source, &file, (KahaWalker){count_batch, count_flaw, &tally, .thorough = false},
                           &tally.marked, &error));
     kaha_source_free(source);
     return tally;
