@@ -40,7 +40,7 @@ EMBEDDED := $(patsubst %,$(BUILD)/embedded/%.inc,$(SCRIPTS) $(wildcard themes/*.
 SHIPPED  := $(addprefix $(BUILD)/,amqtop.1 amqtop.bash _amqtop)
 UNIT_PROGRAMS := $(UNITS:%.c=$(BUILD)/san/%)
 
-PYTEST = PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini tests/e2e -n 2 --dist loadfile
+PYTEST = PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini tests/e2e -n 3 --dist loadfile
 
 .PHONY: all install uninstall deb demo test test-unit test-e2e test-long test-compat bench lint lint-all format clean
 .DELETE_ON_ERROR:

@@ -68,7 +68,8 @@ static Tally walk_while(const char *bytes, size_t length, const Buf *grown)
     KahaSource *source = kaha_source_local((KahaPace){0});
     Tally tally = {.grown = grown};
     Error error = {0};
-    assert_true(kaha_walk(source, &file, (KahaWalker){count_batch, count_flaw, &tally, .thorough = false},
+    assert_true(kaha_walk(source, &file,
+                          (KahaWalker){count_batch, count_flaw, &tally, .thorough = false},
                           &tally.marked, &error));
     kaha_source_free(source);
     return tally;
@@ -168,6 +169,29 @@ static void the_batches_behind_a_second_writers_end_marker_are_found(void **stat
                 tally.flaw.kind == FLAW_OVERWRITTEN);
     buf_free(&other);
     buf_free(&sample.bytes);
+}
+
+static void a_thorough_walk_finds_a_batch_beyond_a_hole(void **state)
+{
+    (void)state;
+    enum { HOLE = 4 * 1024 * 1024 };
+    Sample sample = sample_of(&(Random){9}, 100), far = sample_of(&(Random){10}, 100);
+    Number allocated = (Number)(sample.bytes.length + far.bytes.length);
+    buf_add(&sample.bytes, arena_alloc(test_arena(), HOLE, 1), HOLE);
+    buf_add(&sample.bytes, far.bytes.data, far.bytes.length);
+    fixture_write(fixture_folder("walk"), 1, sample.bytes.data, sample.bytes.length);
+    KahaFile file = {1, fixture_path(fixture_folder("walk"), 1), (Number)sample.bytes.length,
+                     .allocated_bytes = allocated};
+    KahaSource *source = kaha_source_local((KahaPace){0});
+    for (size_t thorough = 0; thorough <= 1; thorough++) {
+        Tally tally = {0};
+        KahaWalker walker = {count_batch, count_flaw, &tally, .thorough = thorough};
+        assert_true(kaha_walk(source, &file, walker, &tally.marked, &(Error){0}));
+        assert_int_equal(tally.batches, BATCHES * (1 + thorough));
+    }
+    kaha_source_free(source);
+    buf_free(&sample.bytes);
+    buf_free(&far.bytes);
 }
 
 static void a_broker_that_appends_between_two_reads_causes_no_flaw(void **state)
@@ -272,6 +296,7 @@ int main(void)
         cmocka_unit_test(a_write_that_stops_anywhere_in_a_preallocated_file_is_a_tail),
         cmocka_unit_test(any_altered_byte_costs_its_own_batch_and_no_other),
         cmocka_unit_test(the_batches_behind_a_second_writers_end_marker_are_found),
+        cmocka_unit_test(a_thorough_walk_finds_a_batch_beyond_a_hole),
         cmocka_unit_test(a_broker_that_appends_between_two_reads_causes_no_flaw),
         cmocka_unit_test(a_file_of_false_heads_is_one_bad_range),
         cmocka_unit_test(any_bytes_decode_to_slices_of_themselves_or_not_at_all),
