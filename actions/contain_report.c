@@ -39,6 +39,13 @@ static const Process *process_of(const Task *task, const Side *side)
     return rival_process(task_host(task, side->broker), side->contender->pid);
 }
 
+/* A loser that fails as it is browsed has no counters any more, or new ones. */
+static void keep_highest(Task *task, const char *key, Number count)
+{
+    if (count > procedure_get_number(task, key))
+        procedure_set_number(task, key, count);
+}
+
 void contain_note_traffic(Task *task)
 {
     const Side *loser = &((Containing *)task->state)->loser;
@@ -48,8 +55,8 @@ void contain_note_traffic(Task *task)
         !rival_has_jolokia(&snapshot->brokers[loser->broker], process))
         return;
     TrafficTotals totals = contain_traffic(snapshot->catalog->inventories[loser->broker]);
-    procedure_set_number(task, "loser_accepted", totals.accepted);
-    procedure_set_number(task, "loser_delivered", number_add(totals.taken, totals.in_flight));
+    keep_highest(task, "loser_accepted", totals.accepted);
+    keep_highest(task, "loser_delivered", number_add(totals.taken, totals.in_flight));
 }
 
 static bool survivor_restarted(const Task *task)

@@ -97,7 +97,7 @@ def test_durables_and_stores(console):
     console.press("Tab")
     for store in ("queue Q.>", "everything else", "txStore", "scheduler"):
         console.wait_for("JOURNALS", store)
-    console.type("/Q.>\n\n")
+    console.type("/Q.>\nd")
     console.wait_for("filter +queue://Q.>", r"used +[\d.]+ KiB", "1,200 +Q.deep", "30 +Q.busy")
     console.type("?G")
     console.wait_for("Help", "USED +Bytes written")

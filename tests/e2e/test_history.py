@@ -137,7 +137,7 @@ def test_replay_steps_through_the_ordinary_views(amqtop, lab):
         screen.type("1}")
         screen.wait_for("a change", "NO-STANDBY", "mq-b +DOWN")
         screen.type("[3\n")
-        screen.wait_for("HEALTHY", "ActiveMQ.DLQ", "a replay cannot browse")
+        screen.wait_for("HEALTHY", "ActiveMQ.DLQ", "A replay cannot browse")
         screen.type("q")
         assert screen.exit_code() == 0
         screen.start("--config", config, "replay", "--at", "2001-01-01 03:15")

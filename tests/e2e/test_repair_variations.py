@@ -105,7 +105,8 @@ def test_durable_topics(amqtop: Amqtop, dice: random.Random) -> None:
 
 
 @pytest.mark.parametrize("policy", ['<policyEntry queue=">" maxBrowsePageSize="50"/>',
-                                    '<policyEntry queue=">" memoryLimit="512kb"/>'],
+                                    '<policyEntry queue=">" memoryLimit="512kb" '
+                                    'producerFlowControl="false"/>'],
                          ids=["capped-browse", "backlog-past-memory"])
 def test_a_queue_policy(amqtop: Amqtop, dice: random.Random, policy: str) -> None:
     with Lab(Options(policy_entries=policy), storage="lying", start=False) as lab:

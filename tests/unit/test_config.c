@@ -247,7 +247,7 @@ static void each_mistake_is_named_and_no_password_is(void **state)
         {PAIR, "a b", "give two hosts or --config, not both"},
         {NULL, "stauts", "unknown command \"stauts\"; did you mean status?"},
         {NULL, "stauts prod", "did you mean status?"},
-        {NULL, "purge orders", "unknown command \"purge\""},
+        {NULL, "purg orders", "unknown command \"purg\""},
         {NULL, "status prod", "use --pair NAME"},
         {NULL, "a A", "names a twice"},
         {NULL, "a me@a", "are the same broker"},
