@@ -240,6 +240,7 @@ static bool plan(Task *task)
     if (!contain_plan_sides(task))
         return false;
     contain_plan_cause(task);
+    contain_note_traffic(task);
     const char *survivor = state->survivor.name;
     plan_always(task,
                 (Step){"mark", "Mark the store as contested",

@@ -239,6 +239,7 @@ def test_a_failover_after_the_plan_refuses(amqtop, lab):
     assert depth(lab, "moved") == 5
 
 
+@pytest.mark.long
 def test_no_message_action_runs_without_exactly_one_active(amqtop):
     with Lab() as lab:
         lab.a.broker.load.send("split", 5)

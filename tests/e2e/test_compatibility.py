@@ -84,6 +84,7 @@ def test_a_control_character_does_not_cut_a_name(amqtop, lab):
     assert (done.code, depths["cut"], depths[name]) == (0, 1, 0), done
 
 
+@pytest.mark.long
 def test_read_only_still_shows_the_pair_and_says_why_not_the_messages(amqtop, lab):
     broker, config = serving(lab, lab.b), lab.config()
     with pytest.raises(LabError, match="not allowed|forbidden"):
@@ -128,6 +129,7 @@ def test_a_rate_limit_slows_amqtop_and_loses_nothing(amqtop):
         assert broker.output.count("queue://orders purge of") == 1
 
 
+@pytest.mark.long
 def test_a_takeover_is_found_in_logs_that_the_broker_rotated(amqtop):
     """log4j numbers the newest file .1, and log4j2 the oldest."""
     with Lab(start=False) as lab:

@@ -106,6 +106,7 @@ class TestOnOnePair:
         assert_swapped_with_nothing_lost(lab, old)
 
 
+@pytest.mark.long
 def test_the_old_active_comes_back_if_the_standby_does_not_take_over(amqtop):
     with Lab(b=Options(acquire_interval_ms=600_000)) as lab:
         config = lab.config(allow="all")

@@ -197,6 +197,7 @@ def test_the_console_scans_on_request(amqtop, lab):
         screen.wait_for(r"HELD BY", "KahaDB .* ActiveMQ.DLQ")
 
 
+@pytest.mark.long
 def test_mkahadb_and_two_writers(amqtop):
     with Lab(Options(filters=["queue Q.>", CATCH_ALL])) as lab:
         lab.a.broker.load.send("other", 3)

@@ -93,6 +93,7 @@ def test_purge_then_restore_gives_every_kind_of_message_back(amqtop, lab, broker
     assert list(map(essence, after)) == list(map(essence, before))
 
 
+@pytest.mark.long
 def test_a_selector_reaches_past_the_cap_and_delivers_nothing_else(broker, purge):
     fill(broker, "deep", 1500)
     done = purge("deep", "--selector", "far = 'yes'")

@@ -60,6 +60,7 @@ def tear(lab: Lab, ledger: Ledger) -> list[tuple[str, int]]:
     return places
 
 
+@pytest.mark.long
 def test_a_torn_store_is_rolled_back_and_then_repaired(amqtop: Amqtop) -> None:
     with Lab(CHECKS, start=False) as lab:
         ledger, broker, config = Ledger(), lab.a.broker, lab.config(allow="all")

@@ -78,6 +78,7 @@ def test_every_kind_of_message_comes_back_as_java_sent_it(lab, amqtop):
         assert new["properties"][ORIGINAL_ID] == f"String:{old['id']}" != f"String:{new['id']}"
 
 
+@pytest.mark.long
 def test_each_goes_to_its_own_queue_and_only_once(lab, amqtop, tmp_path):
     first, second = numbered("one", 250, 1024), numbered("odd:name", 3)
     file = write_file(tmp_path / "f", first + second)
