@@ -177,12 +177,12 @@ def test_signals_neither_lose_nor_double(lab, amqtop, tmp_path):
     file = write_file(tmp_path / "f", numbered("killed", count, 200))
     command = [amqtop.binary, "--config", lab.config(allow="all"), "restore", file,
                "--confirm", "lab"]
-    for ending in (signal.SIGKILL, signal.SIGINT, signal.SIGKILL, signal.SIGKILL):
+    for ending in (signal.SIGKILL, signal.SIGTERM, signal.SIGKILL, signal.SIGKILL):
         before = depths(lab).get("killed", 0)
         with subprocess.Popen(command, env=amqtop.env, stdout=subprocess.DEVNULL) as process:
             wait_until(lambda: depths(lab).get("killed", 0) > before, timeout=120)
             process.send_signal(ending)
-        if ending == signal.SIGINT:
+        if ending == signal.SIGTERM:
             assert process.returncode == 1
             assert_no_receipts(lab)
     assert restore(amqtop, lab, file).code == 0
