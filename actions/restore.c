@@ -356,8 +356,15 @@ static bool have_not_grown(Task *task)
 }
 
 static const Guard GUARD_TARGETS_NOT_GROWN = {"grown", GUARD_PLAN, have_not_grown, false};
+static bool file_is_unchanged(Task *task)
+{
+    return !task->confirmed_at || restore_check_again(task->state);
+}
+
+static const Guard GUARD_SAME_FILE = {"same-file", GUARD_PLAN, file_is_unchanged, false};
+
 static const Guard *const GUARDS[] = {MESSAGE_GUARDS, &GUARD_TRANSPORT, &GUARD_TARGETS_NOT_GROWN,
-                                      NULL};
+                                      &GUARD_SAME_FILE, NULL};
 
 const Action ACTION_RESTORE = {
     .name = "restore",

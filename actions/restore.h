@@ -38,6 +38,9 @@ typedef struct {
 bool restore_check_file(Restoration *restore, const char *path);
 bool restore_survey(Restoration *restore);
 
+/* That the file is still whole, and the one that was planned. */
+bool restore_check_again(Restoration *restore);
+
 RestoreTarget *restore_target_of(Restoration *restore, const JmsMessage *message);
 bool restore_wants(const Restoration *restore, const JmsMessage *message, Number number);
 Step restore_doubt_step(Restoration *restore);

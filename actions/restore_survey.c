@@ -28,6 +28,18 @@ bool restore_check_file(Restoration *restore, const char *path)
             TASK_FAIL(task, "%s is still being written; wait until that has ended", path));
 }
 
+bool restore_check_again(Restoration *restore)
+{
+    Task *task = restore->task;
+    const MessageFile *planned = &restore->file;
+    MessageFile now;
+    step_status(task, "Checking the file again");
+    if (!message_file_read(task->arena, planned->path, &now, count_read, restore, &task->error))
+        return false;
+    return (str_equal(now.id, planned->id) && now.count == planned->count) ||
+           TASK_FAIL(task, "%s has changed since the plan; run this again", planned->path);
+}
+
 /* A file keeps a destination's messages together, so the search starts at the last. */
 RestoreTarget *restore_target_of(Restoration *restore, const JmsMessage *message)
 {

@@ -13,6 +13,7 @@ from lab import PER_DESTINATION, Lab, Options, Relay, wait_until
 from lab.amqtop import Amqtop, Outcome
 from lab.jms import ORIGINAL_ID, SAMPLE_COUNT, Jms, essence
 from lab.message_file import Saved, numbered, write_file
+from message_actions import at_the_prompt
 
 COMMIT = rb"\A\x00\x00..\x07.*\x02\Z"
 TIGHT = Options(policy_entries='<policyEntry queue=">" memoryLimit="1mb"/>', memory_limit_mb=16)
@@ -157,6 +158,14 @@ def test_a_subscription_is_created_again_and_others_are_not_surprised(lab, amqto
     assert restore(amqtop, lab, other).code == 2
     assert restore(amqtop, lab, file, "--again", "--publish").code == 0
     assert sorted(row["PendingQueueSize"] for row in broker.jolokia.durables().values()) == [2, 4]
+
+
+def test_a_file_that_is_edited_after_the_plan_sends_nothing(lab, amqtop, tmp_path):
+    file = write_file(tmp_path / "f", numbered("edited.late", 350))
+    with at_the_prompt(amqtop, lab.config(allow="all"), "restore", str(file)) as answer:
+        file.write_text(file.read_text().replace("message 350", "message 999"))
+        assert answer("lab") == 2
+    assert "edited.late" not in depths(lab)
 
 
 @pytest.mark.parametrize("delivered", [True, False])
