@@ -58,9 +58,21 @@ static bool has_one_active(Task *task)
                      verdict_name(snapshot->verdict), snapshot->reason);
 }
 
+/* Whether a host is let into the store's folder, so that the mark should have been seen. */
+static bool should_see_mark(const Task *task)
+{
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (task->now.seen[i].store && task->now.seen[i].store->lock_exists != UNSEEN)
+            return true;
+    return task->planned.snapshot->contested != UNSEEN;
+}
+
 static bool is_uncontested(Task *task)
 {
     Seen contested = task->now.snapshot->contested;
+    if (contested == UNSEEN && should_see_mark(task))
+        return TASK_FAIL(task, "the store may be contested, since .amqtop/ in its folder cannot be "
+                               "read; check its modes and the mount, or set `sudo = yes`");
     if (contested == UNSEEN && !task->confirmed_at)
         plan_say(task, TONE_WARNING, "unseen",
                  "whether the store is marked contested: its folder was not read");

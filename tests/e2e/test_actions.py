@@ -116,6 +116,18 @@ def test_a_mark_made_after_the_plan_still_refuses(amqtop, lab):
     assert depth(lab, "late") == 5
 
 
+def test_a_mark_that_cannot_be_read_refuses(amqtop, lab):
+    fill(lab, "hidden")
+    marks = lab.store / ".amqtop"
+    marks.mkdir(mode=0)
+    try:
+        outcome = amqtop.act(lab.config(allow="purge"), "purge", "hidden", "--confirm", "hidden")
+    finally:
+        marks.rmdir()
+    assert (outcome.code, outcome.json["guard"]) == (2, "contested"), outcome
+    assert depth(lab, "hidden") == 5
+
+
 @pytest.mark.parametrize("key", ["Enter", "C-c", "C-d"])
 def test_the_default_is_to_cancel(amqtop, lab, key):
     fill(lab, f"spared.{key}")
