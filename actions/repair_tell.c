@@ -33,31 +33,55 @@ static void end_paragraph(const Paragraph *paragraph)
             format_count(paragraph->task->arena, figure_of(paragraph->lines - MOST_LINES)));
 }
 
-static const char *lane_text(Arena *arena, const Lane *lane)
+/* In the order of the sentence, which leaves out those that are 0. */
+static const struct {
+    size_t offset; /* in LaneCounts */
+    const char *words;
+} FIGURES[] = {
+    {offsetof(LaneCounts, intact), "intact on disk"},
+    {offsetof(LaneCounts, from_memory), "only in memory"},
+    {offsetof(LaneCounts, from_copy), "only in a kept copy"},
+    {offsetof(LaneCounts, doubtful), "may be delivered twice"},
+    {offsetof(LaneCounts, acknowledged), "acknowledged"},
+    {offsetof(LaneCounts, uncommitted), "never committed"},
+    {offsetof(LaneCounts, prepared), "prepared"},
+    {offsetof(LaneCounts, lost), "known lost"},
+    {offsetof(LaneCounts, missing), "estimated lost"},
+};
+
+/* Of any number of lanes. */
+typedef struct {
+    Number delivers, figures[COUNT_OF(FIGURES)];
+    bool has_trouble;
+} Sum;
+
+static void add_lane(Sum *sum, const Lane *lane)
 {
     const LaneCounts *counts = &lane->counts;
-    const struct {
-        Number count;
-        const char *words;
-        bool always;
-    } figures[] = {
-        {lane_delivers(lane), "to deliver:", true},
-        {counts->intact, "intact on disk,", true},
-        {counts->from_memory, "only in memory,", true},
-        {counts->from_copy, "only in a kept copy\n ", true},
-        {counts->acknowledged, "acknowledged,", true},
-        {counts->uncommitted, "never committed,", false},
-        {counts->prepared, "prepared,", false},
-        {counts->doubtful, "may be delivered twice,", true},
-        {counts->lost, "known lost,", true},
-        {counts->missing, "more estimated lost", true},
-    };
+    sum->delivers += lane_delivers(lane);
+    sum->has_trouble |= counts->lost || counts->missing || counts->doubtful;
+    for (size_t i = 0; i < COUNT_OF(FIGURES); i++)
+        sum->figures[i] += *(const Number *)((const char *)counts + FIGURES[i].offset);
+}
+
+static const char *sum_text(Arena *arena, const Sum *sum)
+{
     Buf text = {0};
-    buf_printf(&text, "%s:", lane_address(arena, lane));
-    for (size_t i = 0; i < COUNT_OF(figures); i++)
-        if (figures[i].always || figures[i].count)
-            buf_printf(&text, " %s %s", format_count(arena, figure_of(figures[i].count)),
-                       figures[i].words);
+    buf_printf(&text, "%s to deliver", format_count(arena, figure_of(sum->delivers)));
+    const char *separator = ";";
+    for (size_t i = 0; i < COUNT_OF(FIGURES); i++)
+        if (sum->figures[i]) {
+            buf_printf(&text, "%s %s %s", separator,
+                       format_count(arena, figure_of(sum->figures[i])), FIGURES[i].words);
+            separator = ",";
+        }
+    return buf_finish(&text, arena);
+}
+
+static const char *lane_text(Arena *arena, const Lane *lane, const Sum *sum)
+{
+    Buf text = {0};
+    buf_printf(&text, "%s: %s", lane_address(arena, lane), sum_text(arena, sum));
     FOR_EACH (Durable *const, durable, lane->durables)
         if ((*durable)->lives)
             buf_printf(&text, "\n  %s: %s pending%s", (*durable)->key,
@@ -66,16 +90,27 @@ static const char *lane_text(Arena *arena, const Lane *lane)
     return buf_finish(&text, arena);
 }
 
+static void tell_total(Task *task, Say *say, const Docket *docket)
+{
+    Sum sum = {0};
+    FOR_EACH (Lane *const, each, docket->lanes)
+        if (lane_is_reported(docket, *each))
+            add_lane(&sum, *each);
+    say(task, sum.has_trouble ? TONE_WARNING : TONE_GOOD, "in all", "%s",
+        sum_text(task->arena, &sum));
+}
+
 static void tell_lanes(Task *task, Say *say, const Docket *docket)
 {
     Paragraph paragraph = {task, say, "messages", 0};
     FOR_EACH (Lane *const, each, docket->lanes) {
-        const LaneCounts *counts = &(*each)->counts;
-        bool has_trouble = counts->lost || counts->missing || counts->doubtful;
-        if (lane_is_reported(docket, *each) && (has_trouble || lane_delivers(*each) ||
-                                                counts->acknowledged || (*each)->durables.count))
-            add_line(&paragraph, has_trouble ? TONE_WARNING : TONE_PLAIN,
-                     lane_text(task->arena, *each));
+        Sum sum = {0};
+        add_lane(&sum, *each);
+        if (lane_is_reported(docket, *each) &&
+            (sum.has_trouble || sum.delivers || (*each)->counts.acknowledged ||
+             (*each)->durables.count))
+            add_line(&paragraph, sum.has_trouble ? TONE_WARNING : TONE_PLAIN,
+                     lane_text(task->arena, *each, &sum));
     }
     end_paragraph(&paragraph);
 }
@@ -106,6 +141,7 @@ static void tell_dropped(Task *task, Say *say, const Repair *repair)
 static void tell_ruling(Task *task, Say *say, const char *key)
 {
     const Repair *repair = task->state;
+    tell_total(task, say, repair->docket);
     tell_lanes(task, say, repair->docket);
     tell_losses(task, say, &repair->ruling);
     tell_dropped(task, say, repair);
