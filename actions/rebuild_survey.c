@@ -174,7 +174,10 @@ bool rebuild_survey(Task *task, bool saying)
     rebuild->record.complete = !rebuild->objections.unscanned;
     if (changes.lost.count)
         rebuild->objections.loss = arena_printf(
-            arena, "a rebuild would lose what the old index has: %s%s", changes.lost.items[0],
+            arena,
+            "a rebuild would lose what the old index has: %s%s. `amqtop repair --override "
+            "undamaged` keeps all that the journals still hold",
+            changes.lost.items[0],
             changes.lost.count > 1 ? arena_printf(arena, " (and %zu more)", changes.lost.count - 1)
                                    : "");
     if (saying)
