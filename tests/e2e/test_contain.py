@@ -59,7 +59,6 @@ def test_the_case(amqtop: Amqtop) -> None:
         assert refusal.code == 2 and "--keep mq-b --confirm mq-a" in refusal.json["error"], refusal
         assert not (lab.store / ".amqtop").exists()
 
-        intact = on_disk(lab.store, ledger.sent[QUEUE])
         outcome = amqtop.act(config, *CONTAIN)
         assert_contained(amqtop, lab, outcome)
         assert saved_from(lab, "survivor") == own_of(ledger, "mq-a")
@@ -71,6 +70,7 @@ def test_the_case(amqtop: Amqtop) -> None:
         assert (lab.store / ".amqtop/contained").stat().st_mode & 0o777 == 0o700
 
         # The survivor writes on, over the loser's records, and the kept store does not change.
+        intact = on_disk(lab.store, ledger.sent[QUEUE])
         ledger.send(lab.a.broker, QUEUE, 400)
         for kept in outcome.json["kept"]:
             assert on_disk(Path(kept), ledger.sent[QUEUE]) >= intact
@@ -109,13 +109,14 @@ def interrupt_and_carry_on(amqtop: Amqtop, colleague: Amqtop, steps: list[int]) 
     with Lab() as lab:
         ledger = the_case(lab, backlog=100, turns=1, each=50)
         config = lab.config(allow="contain")
-        intact = on_disk(lab.store, ledger.sent[QUEUE])
         assert count_steps(amqtop, config, *CONTAIN) == STEPS
         for step in steps:
             interrupt(amqtop, config, *CONTAIN, step=step)
         outcome = colleague.act(config, *CONTAIN)
         assert_contained(colleague, lab, outcome)
         assert saved_from(lab, "survivor") == own_of(ledger, "mq-a")
+        intact = on_disk(lab.store, ledger.sent[QUEUE])
+        assert len(intact) >= 100
         assert on_disk(Path(outcome.json["kept"][0]), ledger.sent[QUEUE]) >= intact
 
 

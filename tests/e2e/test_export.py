@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from lab import CATCH_ALL, Lab, Options
+from lab import CATCH_ALL, Lab, Options, wait_until
 from lab.amqtop import Amqtop, Outcome
+from lab.remains import remains_in
+from lab.repairing import batch_of
 from lab.split_brain import QUEUE, Ledger, exported_labels, label, the_case
 
 from screen import Screen
@@ -74,16 +76,18 @@ def test_a_short_browse_says_why_and_the_journals_give_all(
 
 def test_reads_a_local_folder_with_no_pair_and_tells_of_damage(amqtop: Amqtop, lab: Lab) -> None:
     sent = Ledger().send(lab.a.broker, "local", 30)
+    wait_until(lambda: sent[-1] in remains_in(lab.store).present, "the last write")
     copy = shutil.copytree(lab.store, amqtop.home / "copy", ignore=shutil.ignore_patterns("lock"))
     result = amqtop.run("export", "local", "--dir", copy, "--output", "whole.jsonl")
     assert (result.returncode, exported_labels(amqtop.home / "whole.jsonl")) == (0, sent), result
 
     mark = f"{sent[7]} ".encode()
-    journal = next(path for path in copy.glob("#210/db-*.log") if mark in path.read_bytes())
+    journal, batch = batch_of(copy / "#210", sent[7])
     journal.write_bytes(journal.read_bytes().replace(mark, mark.upper()))
     result = amqtop.run("export", "local", "--dir", copy, "--output", "damaged.jsonl")
     assert result.returncode == 1 and "damaged" in result.stderr, result
-    assert exported_labels(amqtop.home / "damaged.jsonl") == sent[:7] + sent[8:]
+    assert exported_labels(amqtop.home / "damaged.jsonl") == [
+        name for name in sent if f"{name} ".encode() not in batch.records]
 
 
 def test_what_cannot_begin_exits_3_and_makes_nothing(amqtop: Amqtop, lab: Lab) -> None:

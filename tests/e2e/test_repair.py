@@ -14,7 +14,9 @@ from lab.repairing import (REPAIR, Judge, batch_of, contain, drain, forget_state
 from lab.split_brain import QUEUE, Ledger, the_case
 from test_findings_messages import prepare_transaction
 
-CHECKS = Options(kahadb_attributes={"checkForCorruptJournalFiles": "true"})
+# Synced, so that each message has a batch of its own.
+CHECKS = Options(kahadb_attributes={"checkForCorruptJournalFiles": "true",
+                                    "journalDiskSyncStrategy": "always"})
 
 
 def test_the_case(amqtop: Amqtop) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .broker import Broker
 from .client import Client
+from .errors import LabError, TornIndex
 from .host import Host
 from .pair import Lab
 
@@ -33,7 +34,8 @@ class Ledger:
 
     def send(self, broker: Broker, name: str = QUEUE, count: int = 1, *, size: int = SIZE,
              headers: Mapping[str, str] | None = None) -> list[str]:
-        """Each send waits for its receipt, so it is a journal batch of its own."""
+        """Each send waits for its receipt. Unless the journal is synced, that precedes the write,
+        so neighbours may share a batch."""
         with Client(broker.ports.stomp) as client:
             for _ in range(count):
                 body = self.body(broker, name, size)
@@ -91,9 +93,11 @@ def take_turns(lab: Lab, ledger: Ledger, name: str = QUEUE, *, turns: int = 3, e
                size: int = SIZE, first: Host | None = None) -> None:
     """Both brokers accept messages, and so overwrite each other's records."""
     first = first or lab.a
-    for _ in range(turns):
-        for host in (first, lab.other(first)):
+    try:
+        for host in turns * [first, lab.other(first)]:
             ledger.send(host.broker, name, each, size=size)
+    except LabError as error:
+        raise TornIndex(f"a broker of the split pair refused a message: {error}") from error
 
 
 def the_case(lab: Lab, *, backlog: int = 1000, turns: int = 3, each: int = 100) -> Ledger:
