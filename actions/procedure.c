@@ -18,6 +18,7 @@ typedef struct {
     ProcedureMark mark;
     const char *earlier_run; /* that this one carries on, or NULL */
     Strings repeated;
+    const char *no_return; /* the step that only begins when it is too late to roll back */
     Beacon *beacon;
     bool claimed; /* the mark is this run's */
     bool unsaved; /* it has been given up on */
@@ -140,6 +141,8 @@ static bool write_mark(Task *task, Progress *progress)
 {
     ProcedureMark *mark = &progress->mark;
     mark->updated_at = clock_wall();
+    if (progress->no_return && procedure_has_begun(task, progress->no_return))
+        mark->rollback = NULL;
     const char *text = procedure_mark_text(task->arena, mark);
     if (strlen(text) > MARK_LIMIT)
         return FAIL(&task->error, ERROR_TOO_LARGE, "the mark of %s would be over %d bytes",
@@ -251,6 +254,11 @@ bool procedure_has_done(const Task *task, const char *step_id)
 void procedure_repeat(Task *task, const char *step_id)
 {
     add_once(task->arena, &progress_of(task)->repeated, step_id);
+}
+
+void procedure_no_return_from(Task *task, const char *step_id)
+{
+    progress_of(task)->no_return = step_id;
 }
 
 void procedure_set(Task *task, const char *key, const char *value)

@@ -43,6 +43,9 @@ bool procedure_has_done(const Task *task, const char *step_id);
 /* From `plan`: has a step that was done run again. */
 void procedure_repeat(Task *task, const char *step_id);
 
+/* From `plan`: once that step has begun, the mark no longer offers --rollback. */
+void procedure_no_return_from(Task *task, const char *step_id);
+
 /* Small facts, a few kilobytes in all. They are copied, and saved when a step next begins,
  * so `plan` may set them too. Results last as long as the task; NULL or UNKNOWN if unset. */
 void procedure_set(Task *task, const char *key, const char *value);

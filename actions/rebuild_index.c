@@ -194,6 +194,7 @@ static bool plan_starts(Task *task, Rebuild *rebuild)
                          arena_printf(task->arena, "start:%s", name_of(task, rebuild->first)));
     plan_step(task, rebuild_queues_step(task));
     plan_step(task, canary_step(task, NO_BROKER));
+    procedure_no_return_from(task, "canary");
     plan_step(task,
               (Step){"compare", "Compare with the record",
                      "Clients reconnect at once, so depths are set beside their traffic.",

@@ -318,6 +318,7 @@ static bool plan_start(Task *task)
     if (!control_plan_start(task, repair->survivor, ROLE_ACTIVE))
         return false;
     plan_step(task, canary_step(task, repair->survivor));
+    procedure_no_return_from(task, "canary");
     plan_step(task,
               (Step){"compare", "Compare with the plan, and write the report",
                      .check = "each queue and subscription was opened with what was put in it",

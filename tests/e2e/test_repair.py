@@ -111,6 +111,9 @@ def test_an_interruption_at_every_step(amqtop: Amqtop) -> None:
         steps = amqtop.act(config, "repair", "--dry-run").json["steps"]
         for step in itertools.takewhile(lambda step: step["id"] != "clear", steps):
             interrupt(amqtop, config, *REPAIR, step=step["title"])
+            if step["id"] in ("swap", "compare"):
+                [mark] = amqtop.status(config).json["procedures"]
+                assert bool(mark["rollback"]) == (step["id"] == "swap"), mark
             if step["id"] == "canary":
                 assert "has opened the new store" in amqtop.act(
                     config, *REPAIR, "--rollback").json["error"]
