@@ -1,6 +1,5 @@
 #include "actions/backup.h"
 
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "probes/base/format.h"
@@ -26,10 +25,7 @@ static const char *file_name(Task *task, const char *subject)
 
 static void mind_the_room(Task *task, const char *path, Number bytes)
 {
-    struct statvfs disk;
-    if (!known(bytes) || statvfs(path_parent(task->arena, path), &disk) != 0)
-        return;
-    double room = (double)disk.f_bavail * (double)disk.f_frsize;
+    double room = figure_of(output_room(path_parent(task->arena, path)));
     double needed = figure_of(bytes) * 4 / 3; /* in base64 */
     if (room < needed)
         plan_say(task, TONE_WARNING, "",

@@ -209,7 +209,7 @@ static ProvedStore find_store(const Flight *flight)
 static void tell(const Flight *flight, ProvedStore store, const char *why_kept)
 {
     Task *task = flight->task;
-    const char *name = task->pair->brokers[flight->broker].name;
+    const char *name = task_name_of(task, flight->broker);
     step_say(task, TONE_GOOD, "%s serves on %s: latency %" PRId64 " ms, stored in %" PRId64 " ms",
              name, openwire_address(flight->sender), flight->back_in, flight->stored_in);
     step_say(task, TONE_PLAIN, "That proves %s", store.words);
@@ -258,11 +258,10 @@ bool canary_run(Task *task, size_t broker)
         openwire_hang_up(flight.receiver);
     if (!proved && task->error.kind == ERROR_UNCERTAIN)
         return FAIL(&task->error, ERROR_UNCERTAIN, "the canary proved nothing on %s: %s",
-                    task->pair->brokers[flight.broker].name, task->error.text);
+                    task_name_of(task, flight.broker), task->error.text);
     return proved ||
            FAIL(&task->error, task->error.kind == ERROR_CANCELLED ? ERROR_CANCELLED : ERROR_FAILED,
-                "the canary failed on %s: %s", task->pair->brokers[flight.broker].name,
-                task->error.text);
+                "the canary failed on %s: %s", task_name_of(task, flight.broker), task->error.text);
 }
 
 static bool run_step(Task *task, void *broker)
@@ -291,7 +290,7 @@ static bool plan(Task *task)
 {
     size_t broker = sight_active(&task->planned);
     task->word = NULL;
-    plan_say(task, TONE_PLAIN, "target", "%s, the queue %s", task->pair->brokers[broker].name,
+    plan_say(task, TONE_PLAIN, "target", "%s, the queue %s", task_name_of(task, broker),
              queue_of(task));
     plan_say(task, TONE_PLAIN, "lost", "nothing: it takes only its own message");
     plan_step(task, canary_step(task, broker));

@@ -10,36 +10,28 @@
 #include "probes/base/format.h"
 
 enum {
-    LOSER_SECONDS = 10,
-    SURVIVOR_SECONDS = 60,
+    LOSER_MEMORY_LIMIT = 10 * SECOND,
+    SURVIVOR_MEMORY_LIMIT = MINUTE,
     MOST_SECONDS = 3600,
     STEADY_FOR = SECOND,
     RETURN_LIMIT = 2 * MINUTE, /* for a survivor that has given up the store to serve again */
     MOST_RESTARTS = 3,
 };
 
-static bool parse_seconds(Task *task, const char *option, Number usual, Millis *limit)
-{
-    const char *text = request_value(task->request, option);
-    Number seconds = text                                        ? number_parse(text, 10)
-                     : request_has(task->request, "--no-backup") ? 0
-                                                                 : usual;
-    if (seconds < 0 || seconds > MOST_SECONDS)
-        return TASK_FAIL(task, "%s takes whole seconds from 0 to %d, not \"%.80s\"", option,
-                         MOST_SECONDS, text);
-    *limit = seconds * SECOND;
-    return true;
-}
-
 static bool parse(Task *task)
 {
     Containing *state = task->state;
-    return parse_seconds(task, "--loser-seconds", LOSER_SECONDS, &state->loser.memory_limit) &&
-           parse_seconds(task, "--survivor-seconds", SURVIVOR_SECONDS,
-                         &state->survivor.memory_limit);
+    Millis *loser = &state->loser.memory_limit, *survivor = &state->survivor.memory_limit;
+    if (!request_has(task->request, "--no-backup")) {
+        *loser = LOSER_MEMORY_LIMIT;
+        *survivor = SURVIVOR_MEMORY_LIMIT;
+    }
+    return task_parse_seconds(task, "--loser-seconds", 0, MOST_SECONDS, loser) &&
+           task_parse_seconds(task, "--survivor-seconds", 0, MOST_SECONDS, survivor);
 }
 
-const char *contain_fencing(Task *task, size_t broker)
+/* What to do by hand about a broker whose host is not seen, and the command that follows it. */
+static const char *how_to_fence(Task *task, size_t broker)
 {
     const BrokerConfig *config = &task->pair->brokers[broker];
     Buf name = {0};
@@ -70,7 +62,7 @@ static bool is_split(Task *task)
                    TASK_FAIL(task,
                              "%s cannot be seen, so a split-brain is neither confirmed nor "
                              "ruled out. If it may be writing, %s. (%s)",
-                             snapshot->brokers[i].name, contain_fencing(task, i), snapshot->reason);
+                             snapshot->brokers[i].name, how_to_fence(task, i), snapshot->reason);
     return TASK_FAIL(task, "no split-brain is seen: %s%s", snapshot->reason,
                      snapshot->contested == YES ? ". The store is contested: run amqtop repair"
                                                 : "");
@@ -98,7 +90,7 @@ static bool is_running(const Task *task, const Side *side)
     const ProcessTable *table = task_host(task, side->broker);
     const Process *process = rival_process(table, side->contender->pid);
     return table ? process && !process->exiting && !side->replaced
-                 : task->now.snapshot->brokers[side->broker].holder;
+                 : task_broker(task, side->broker)->holder;
 }
 
 static bool check_survivor(Task *task, void *unused)
@@ -110,7 +102,7 @@ static bool check_survivor(Task *task, void *unused)
     contain_note_traffic(task);
     /* The stop is of the broker, under whatever pid it runs by now. */
     bool loser_runs = is_running(task, &state->loser) ||
-                      (!state->by_pid && task->now.snapshot->brokers[state->loser.broker].holder);
+                      (!state->by_pid && task_broker(task, state->loser.broker)->holder);
     if (is_running(task, &state->survivor) || !loser_runs)
         return true;
     procedure_end(task);
@@ -125,14 +117,14 @@ static bool ask_for_fencing(Task *task, void *unused)
     return TASK_FAIL(task,
                      "%s was not stopped and may still be writing, since its host cannot be "
                      "reached. Now %s",
-                     loser->name, contain_fencing(task, loser->broker));
+                     loser->name, how_to_fence(task, loser->broker));
 }
 
 /* Its stop frees the lock that it holds, and a standby would be the next second writer. */
 static bool has_no_heir(Task *task)
 {
     const Containing *state = task->state;
-    const Broker *other = &task->now.snapshot->brokers[!state->survivor.broker];
+    const Broker *other = task_broker(task, !state->survivor.broker);
     if (!state->by_pid || state->lockless != YES || other->role != ROLE_STANDBY)
         return true;
     return TASK_FAIL(task,
@@ -152,7 +144,7 @@ static bool plan_stop(Task *task)
     if (!task_host(task, loser->broker)) {
         plan_say(task, TONE_CRITICAL, "unreachable",
                  "amqtop can save things, but cannot stop %s: %s", loser->name,
-                 contain_fencing(task, loser->broker));
+                 how_to_fence(task, loser->broker));
         plan_step(task, (Step){"fence", arena_printf(task->arena, "Fence %s by hand", loser->name),
                                .run = ask_for_fencing});
         return true;

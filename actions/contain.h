@@ -36,9 +36,6 @@ void contain_plan_saving_again(Task *task);
 /* Says so, and goes on, if it cannot. False only if the task was cancelled. */
 bool contain_save_record(Task *task);
 
-/* What to do by hand about a broker whose host is not seen, and the command that follows it. */
-const char *contain_fencing(Task *task, size_t broker);
-
 /* Notes what the loser's clients have sent and taken, as of the latest look. */
 void contain_note_traffic(Task *task);
 void contain_report(Task *task);

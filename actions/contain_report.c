@@ -103,8 +103,8 @@ static void report_survivor(Task *task)
 {
     const Containing *state = task->state;
     bool restarted = survivor_restarted(task);
-    Seen lockless = restarted ? seen(!task->now.snapshot->brokers[state->survivor.broker].owns_lock)
-                              : state->lockless;
+    Seen lockless =
+        restarted ? seen(!task_broker(task, state->survivor.broker)->owns_lock) : state->lockless;
     if (restarted)
         report_say(
             task, TONE_CRITICAL, "restarted",

@@ -1,5 +1,4 @@
 /* The steps of `contain` that save things: a bundle, the store, and both brokers' memory. */
-#include <sys/statvfs.h>
 
 #include "actions/contain.h"
 #include "actions/control.h"
@@ -7,6 +6,7 @@
 #include "actions/script.h"
 #include "actions/store_backup.h"
 #include "probes/base/format.h"
+#include "probes/base/output.h"
 #include "probes/base/path.h"
 #include "probes/base/shared.h"
 #include "probes/base/state.h"
@@ -43,7 +43,7 @@ static bool write_bundle(Task *task, const char *path, Bundle *bundle)
     const Exhibits *exhibits[PAIR_SIZE];
     for (size_t i = 0; i < PAIR_SIZE; i++)
         exhibits[i] = exhibits_read(task->links[i].ssh, task->now.seen[i].table,
-                                    task->now.snapshot->brokers[i].whereabouts, task->cancel);
+                                    task_broker(task, i)->whereabouts, task->cancel);
     bool made =
         bundle_make(task->arena, task->pair, task->now.snapshot, exhibits, bundle, &task->error);
     for (size_t i = 0; i < PAIR_SIZE; i++)
@@ -71,7 +71,7 @@ static bool find_files(Task *task, StoreFiles *files)
 {
     const Containing *state = task->state;
     size_t broker = state->survivor.broker;
-    if (!task_host(task, broker) || task->now.snapshot->brokers[broker].role == ROLE_HUNG)
+    if (!task_host(task, broker) || task_broker(task, broker)->role == ROLE_HUNG)
         broker = store_files_host(task);
     if (broker == NO_BROKER)
         return TASK_FAIL(task, "no host shows the store");
@@ -201,7 +201,7 @@ static void plan_saving_step(Task *task, Step step)
 /* In bytes, about: a message file has in base64 what a broker has in memory. */
 static Number export_size(const Task *task, const Side *side)
 {
-    const Pulse *pulse = task->now.snapshot->brokers[side->broker].pulse;
+    const Pulse *pulse = task_broker(task, side->broker)->pulse;
     Number size = pulse && side->memory_limit
                       ? number_multiply(pulse->memory_limit / 100, pulse->memory_percent)
                       : 0;
@@ -243,7 +243,7 @@ static bool plan_keep(Task *task)
                          "or --no-backup",
                          sizes);
     plan_say(task, TONE_PLAIN, "copy", "in %s on %s: %s", path_parent(arena, keeping.folder),
-             task->pair->brokers[files.broker].name, sizes);
+             task_name_of(task, files.broker), sizes);
     plan_saving_step(task,
                      (Step){"keep", "Keep the store as it stands",
                             "A clean stop writes the index, and can delete journal files.",
@@ -254,15 +254,13 @@ static bool plan_keep(Task *task)
 
 static bool has_local_room(Task *task, const char *folder)
 {
-    struct statvfs volume;
-    double needed = (double)exports_size(task);
-    if (statvfs(folder, &volume) != 0 ||
-        needed <= (double)volume.f_bavail * (double)volume.f_frsize)
+    Number needed = exports_size(task), room = output_room(folder);
+    if (!known(room) || needed <= room)
         return true;
     return TASK_FAIL(task,
                      "the brokers' memory takes about %s, more than is free in %s. Make room, "
                      "set XDG_STATE_HOME, or give --loser-seconds 0 --survivor-seconds 0",
-                     format_bytes(task->arena, needed), folder);
+                     format_bytes(task->arena, (double)needed), folder);
 }
 
 static void plan_memory(Task *task, const char *id, Side *side, const char *folder)

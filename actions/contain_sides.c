@@ -102,7 +102,7 @@ static const Rival *rival_named(Rivals rivals, const char *name)
 
 static const char *broker_name(const Task *task, const Rival *rival)
 {
-    return task->pair->brokers[rival->broker].name;
+    return task_name_of(task, rival->broker);
 }
 
 static const Rival *choose(Task *task, Rivals rivals, const Rival *favourite)
@@ -276,7 +276,7 @@ bool contain_plan_sides(Task *task)
     bool is_over = procedure_is_resumed(task) && task->now.snapshot->verdict != VERDICT_SPLIT_BRAIN;
     if (!(is_over ? recall_sides(task) : decide(task)))
         return false;
-    task->word = task->pair->brokers[state->loser.broker].name;
+    task->word = task_name_of(task, state->loser.broker);
     plan_say(task, TONE_GOOD, "survivor", "%s goes on serving", state->survivor.name);
     plan_say(task, TONE_CRITICAL, "loser",
              "%s is to be stopped%s. Its clients are cut off, and what only it accepted is not "

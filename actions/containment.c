@@ -9,6 +9,11 @@
 
 static const char RECORD[] = "contested-containments";
 
+static const char *text_in(Arena *arena, const cJSON *json, const char *key)
+{
+    return arena_strdup(arena, json_get_text(json, key));
+}
+
 static void put_queue(JsonOut *out, const SalvagedQueue *queue)
 {
     json_begin_object(out, NULL);
@@ -25,13 +30,13 @@ static void put_queue(JsonOut *out, const SalvagedQueue *queue)
 static SalvagedQueue read_queue(Arena *arena, const cJSON *json)
 {
     return (SalvagedQueue){
-        .name = arena_strdup(arena, json_get_text(json, "name")),
+        .name = text_in(arena, json, "name"),
         .depth = json_get_number(json, "depth"),
         .dequeued = json_get_number(json, "dequeued"),
         .consumers = json_get_number(json, "consumers"),
         .saved = json_get_number(json, "saved"),
         .complete = json_get_flag(json, "complete") == YES,
-        .shortfall = arena_strdup(arena, json_get_text(json, "shortfall")),
+        .shortfall = text_in(arena, json, "shortfall"),
     };
 }
 
@@ -48,10 +53,10 @@ static void put_durable(JsonOut *out, const SalvagedDurable *durable)
 static SalvagedDurable read_durable(Arena *arena, const cJSON *json)
 {
     return (SalvagedDurable){
-        .topic = arena_strdup(arena, json_get_text(json, "topic")),
-        .client_id = arena_strdup(arena, json_get_text(json, "client_id")),
-        .name = arena_strdup(arena, json_get_text(json, "name")),
-        .selector = arena_strdup(arena, json_get_text(json, "selector")),
+        .topic = text_in(arena, json, "topic"),
+        .client_id = text_in(arena, json, "client_id"),
+        .name = text_in(arena, json, "name"),
+        .selector = text_in(arena, json, "selector"),
     };
 }
 
@@ -81,10 +86,10 @@ static Salvage read_salvage(Arena *arena, const cJSON *json)
     Salvage salvage = {
         .began_at = json_get_number(json, "began_at"),
         .ended_at = json_get_number(json, "ended_at"),
-        .broker_id = arena_strdup(arena, json_get_text(json, "broker_id")),
+        .broker_id = text_in(arena, json, "broker_id"),
         .has_durables = json_get_flag(json, "has_durables") == YES,
         .saved = saved > 0 ? saved : 0,
-        .problem = arena_strdup(arena, json_get_text(json, "problem")),
+        .problem = text_in(arena, json, "problem"),
     };
     const cJSON *item = NULL, *queues = json_get(json, "queues"),
                 *durables = json_get(json, "durables");
@@ -116,12 +121,12 @@ static void put_contender(JsonOut *out, const char *key, const Contender *conten
 static Contender read_contender(Arena *arena, const cJSON *json)
 {
     return (Contender){
-        .broker = arena_strdup(arena, json_get_text(json, "broker")),
+        .broker = text_in(arena, json, "broker"),
         .pid = json_get_number(json, "pid"),
         .started_at = json_get_number(json, "started_at"),
         .memory = read_salvage(arena, json_get(json, "memory")),
-        .export = arena_strdup(arena, json_get_text(json, "export")),
-        .local = arena_strdup(arena, json_get_text(json, "local")),
+        .export = text_in(arena, json, "export"),
+        .local = text_in(arena, json, "local"),
     };
 }
 
@@ -137,8 +142,8 @@ static void put_kept(JsonOut *out, const KeptStore *kept)
 static KeptStore read_kept(Arena *arena, const cJSON *json)
 {
     return (KeptStore){
-        .path = arena_strdup(arena, json_get_text(json, "path")),
-        .broker = arena_strdup(arena, json_get_text(json, "broker")),
+        .path = text_in(arena, json, "path"),
+        .broker = text_in(arena, json, "broker"),
         .at = json_get_number(json, "at"),
     };
 }
@@ -164,9 +169,9 @@ static void put_containment(JsonOut *out, const Containment *containment)
 static Containment read_containment(Arena *arena, const cJSON *json)
 {
     Containment containment = {
-        .id = arena_strdup(arena, json_get_text(json, "id")),
-        .by = arena_strdup(arena, json_get_text(json, "by")),
-        .cause = arena_strdup(arena, json_get_text(json, "cause")),
+        .id = text_in(arena, json, "id"),
+        .by = text_in(arena, json, "by"),
+        .cause = text_in(arena, json, "cause"),
         .overlap_began_at = json_get_number(json, "overlap_began_at"),
         .began_at = json_get_number(json, "began_at"),
         .loser_stopped_at = json_get_number(json, "loser_stopped_at"),

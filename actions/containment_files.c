@@ -199,7 +199,7 @@ void containment_add_kept(Task *task, Containment *containment, size_t broker, c
 {
     const char *store = task_store(task, broker), *below = store ? path_below(folder, store) : NULL;
     *ARRAY_PUSH(task->arena, containment->kept) =
-        (KeptStore){below ? below : folder, task->pair->brokers[broker].name, clock_wall()};
+        (KeptStore){below ? below : folder, task_name_of(task, broker), clock_wall()};
 }
 
 const char *containment_find_kept(Task *task, const KeptStore *kept, size_t *broker)
@@ -207,7 +207,7 @@ const char *containment_find_kept(Task *task, const KeptStore *kept, size_t *bro
     if (*kept->path != '/')
         return in_store(task, kept->path, broker);
     for (*broker = 0; *broker < PAIR_SIZE; ++*broker)
-        if (str_equal(task->pair->brokers[*broker].name, kept->broker) && task_host(task, *broker))
+        if (str_equal(task_name_of(task, *broker), kept->broker) && task_host(task, *broker))
             return kept->path;
     return in_store(task, kept->path, broker);
 }

@@ -14,11 +14,10 @@
         "--fenced", "BROKER", .help = "its unseen host is off, or cut from the store" \
     }
 
-extern const Guard GUARD_SSH;     /* "ssh": at least one host is seen over SSH */
-extern const Guard GUARD_CONTROL; /* "control": each seen broker can be stopped and started */
-extern const Guard GUARD_NO_SPLIT_BRAIN; /* "split-brain"; overridable */
-extern const Guard GUARD_FENCED;         /* "fenced": each host is seen, or named by --fenced */
-extern const Guard GUARD_DELETES_ALL;    /* "deletes-all": no start would empty the store */
+extern const Guard GUARD_SSH;         /* "ssh": at least one host is seen over SSH */
+extern const Guard GUARD_CONTROL;     /* "control": each seen broker can be stopped and started */
+extern const Guard GUARD_FENCED;      /* "fenced": each host is seen, or named by --fenced */
+extern const Guard GUARD_DELETES_ALL; /* "deletes-all": no start would empty the store */
 extern const Guard GUARD_SAME_PROCESSES; /* "same-processes": who runs and holds is as planned */
 
 /* Whether --fenced names it and its host is unseen. The calls below add no step for such a one. */
@@ -65,14 +64,12 @@ WallTime control_stopped_at(Task *task, size_t broker);
 
 bool control_watch_down(Task *task, size_t index, Millis watch);
 
-/* A stock Jolokia opens a little after its broker serves. That it never does is no failure. */
-bool control_await_jolokia(Task *task, size_t broker);
-
 /* Shows what it is doing under the running step. True if that is a recovery which advances. */
 bool control_show_progress(Task *task, const Broker *broker);
 
 /* For `report`: the verdict, and the broker's hold; in the JSON, `verdict`, `role` and `held`. */
 void control_report(Task *task, size_t index);
+void control_report_verdict(Task *task); /* only that line, and no JSON */
 
 /* What "vacant" does, with a fresh look: call it right before touching the store's files. */
 bool control_check_vacant(Task *task);

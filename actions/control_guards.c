@@ -19,22 +19,15 @@ static bool can_control(Task *task)
     return true;
 }
 
-static bool is_not_split(Task *task)
-{
-    const Snapshot *snapshot = task->now.snapshot;
-    return snapshot->verdict != VERDICT_SPLIT_BRAIN ||
-           TASK_FAIL(task, "this is a split-brain: %s. Run amqtop contain first", snapshot->reason);
-}
-
 bool control_is_fenced(const Task *task, size_t broker)
 {
-    return str_equal(request_value(task->request, "--fenced"), task->pair->brokers[broker].name) &&
+    return str_equal(request_value(task->request, "--fenced"), task_name_of(task, broker)) &&
            !task_host(task, broker);
 }
 
 static bool is_seen_or_fenced(Task *task, size_t index)
 {
-    const Broker *broker = &task->now.snapshot->brokers[index];
+    const Broker *broker = task_broker(task, index);
     if (control_is_fenced(task, index))
         return !broker->pulse ||
                TASK_FAIL(task, "%s is not fenced: its Jolokia answers", broker->name);
@@ -71,20 +64,17 @@ static bool are_unchanged(Task *task)
 
 static bool start_keeps_messages(Task *task)
 {
-    for (size_t i = 0; i < PAIR_SIZE; i++) {
-        const ProcessTable *host = task_host(task, i);
-        if (host && host->installation && host->installation->xml.deletes_all == YES)
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (task_installation(task, i)->xml.deletes_all == YES)
             return TASK_FAIL(task,
                              "starting %s would empty the store; take "
                              "deleteAllMessagesOnStartup out of its activemq.xml",
-                             task->pair->brokers[i].name);
-    }
+                             task_name_of(task, i));
     return true;
 }
 
 const Guard GUARD_SSH = {"ssh", GUARD_ABILITY, sees_a_host, false};
 const Guard GUARD_CONTROL = {"control", GUARD_ABILITY, can_control, false};
-const Guard GUARD_NO_SPLIT_BRAIN = {"split-brain", GUARD_STATE, is_not_split, true};
 const Guard GUARD_FENCED = {"fenced", GUARD_STATE, are_seen_or_fenced, false};
 const Guard GUARD_DELETES_ALL = {"deletes-all", GUARD_STATE, start_keeps_messages, false};
 const Guard GUARD_SAME_PROCESSES = {"same-processes", GUARD_PLAN, are_unchanged, false};

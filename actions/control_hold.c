@@ -9,11 +9,6 @@
 
 enum { RETURN_PATIENCE = 3 * SECOND };
 
-static const char *name_of(const Task *task, const ServiceOrder *order)
-{
-    return task->pair->brokers[order->broker].name;
-}
-
 /* While two brokers write, stopping one matters more than holding it. */
 static bool is_urgent(const Task *task)
 {
@@ -39,7 +34,7 @@ static Seen outlasts_reboot(const ServiceOrder *order)
 
 static void say_what_holds(Task *task, const ServiceOrder *order)
 {
-    const char *name = name_of(task, order);
+    const char *name = task_name_of(task, order->broker);
     if (order->by == BY_NOTHING)
         plan_say(task, TONE_WARNING, "hold",
                  "No hold is available for %s: %s. It is only marked as held, and watched; a "
@@ -77,7 +72,7 @@ static bool hold(Task *task, void *argument)
     if (give(task, order))
         return mark_held(task, order);
     /* A command that has done its work may fail the second time. */
-    const HoldMark *mark = marks_hold(&task->now.snapshot->marks, name_of(task, order));
+    const HoldMark *mark = task_hold(task, order->broker);
     bool was_held = mark && mark->means;
     if (task->error.kind != ERROR_FAILED || !(was_held || is_urgent(task)))
         return false;
@@ -89,7 +84,7 @@ static bool hold(Task *task, void *argument)
 static const char *commands_of(Task *task, const ServiceOrder *order, const char *on_mark)
 {
     const char *mark =
-        arena_printf(task->arena, "%s .amqtop/hold.%s", on_mark, name_of(task, order));
+        arena_printf(task->arena, "%s .amqtop/hold.%s", on_mark, task_name_of(task, order->broker));
     return order->command ? arena_printf(task->arena, "%s\n%s",
                                          service_show(task, order, order->command), mark)
                           : mark;
@@ -107,7 +102,7 @@ bool control_plan_hold(Task *task, size_t broker)
         task->error = (Error){0};
     }
     say_what_holds(task, order);
-    const char *name = name_of(task, order);
+    const char *name = task_name_of(task, order->broker);
     plan_step(task, (Step){arena_printf(task->arena, "hold:%s", name),
                            arena_printf(task->arena, "Hold %s down", name),
                            "So that no supervisor, and no colleague, starts it again.",
@@ -126,7 +121,8 @@ static bool keep_held(Task *task, const ServiceOrder *order, const HoldMark *mar
 {
     Error cause = task->error;
     marks_set_hold(task, order->broker, mark->means, mark->outlasts_reboot);
-    return FAIL(&task->error, cause.kind, "%s is still held: %s", name_of(task, order), cause.text);
+    return FAIL(&task->error, cause.kind, "%s is still held: %s", task_name_of(task, order->broker),
+                cause.text);
 }
 
 /* The mark goes first: a command that fails without one is taken to have had nothing to undo. */
@@ -135,7 +131,7 @@ static bool release(Task *task, void *argument)
     ServiceOrder *order = argument;
     if (!task_look(task, LOOK_ROLES))
         return false;
-    const HoldMark *mark = marks_hold(&task->now.snapshot->marks, name_of(task, order));
+    const HoldMark *mark = task_hold(task, order->broker);
     if (mark && !marks_clear_hold(task, order->broker))
         return false;
     if (mark && mark->means && order->by == BY_NOTHING)
@@ -161,7 +157,7 @@ bool control_release_step(Task *task, size_t broker, Step *step)
     ServiceOrder *order = ARENA_NEW(task->arena, ServiceOrder);
     if (!service_order(task, broker, VERB_RELEASE, order))
         return false;
-    const char *name = name_of(task, order);
+    const char *name = task_name_of(task, order->broker);
     *step = (Step){arena_printf(task->arena, "release:%s", name),
                    arena_printf(task->arena, "Release %s", name),
                    "A hold would keep it from starting, or from coming back after a crash.",

@@ -1,13 +1,19 @@
 /* How the pair stands after a broker has been stopped or started. */
 #include "actions/control.h"
 
+void control_report_verdict(Task *task)
+{
+    const Snapshot *snapshot = task->now.snapshot;
+    report_say(task, verdict_tone(snapshot->verdict), "pair", "%s: %s",
+               verdict_name(snapshot->verdict), snapshot->reason);
+}
+
 void control_report(Task *task, size_t index)
 {
     const Snapshot *snapshot = task->now.snapshot;
     const Broker *broker = &snapshot->brokers[index];
-    const HoldMark *hold = marks_hold(&snapshot->marks, broker->name);
-    report_say(task, verdict_tone(snapshot->verdict), "pair", "%s: %s",
-               verdict_name(snapshot->verdict), snapshot->reason);
+    const HoldMark *hold = task_hold(task, index);
+    control_report_verdict(task);
     if (hold)
         report_say(task, TONE_WARNING, "hold", "%s is %s %s. `amqtop start %s` releases it",
                    broker->name, hold->means ? "held, and the hold" : "only marked as held, which",

@@ -32,7 +32,7 @@ typedef struct {
 
 static const Broker *broker_of(const Task *task, const Starting *starting)
 {
-    return &task->now.snapshot->brokers[starting->order.broker];
+    return task_broker(task, starting->order.broker);
 }
 
 static bool has_left(Task *task, void *starting)
@@ -151,7 +151,7 @@ bool control_show_progress(Task *task, const Broker *broker)
 static bool has_arrived(const Task *task, const Starting *starting)
 {
     Role role = broker_of(task, starting)->role;
-    const Broker *peer = &task->now.snapshot->brokers[!starting->order.broker];
+    const Broker *peer = task_broker(task, !starting->order.broker);
     if (role == ROLE_STANDBY && starting->wanted == ROLE_UNKNOWN)
         return peer->holder || peer->role == ROLE_UNKNOWN;
     return role == (starting->wanted == ROLE_UNKNOWN ? ROLE_ACTIVE : starting->wanted);
@@ -178,12 +178,13 @@ static bool has_ended(Task *task, void *argument)
 /* Between opening its port and answering, Jolokia makes the broker look hung. */
 static bool has_jolokia(Task *task, void *argument)
 {
-    const Broker *broker = &task->now.snapshot->brokers[*(size_t *)argument];
+    const Broker *broker = task_broker(task, *(size_t *)argument);
     return (broker->role != ROLE_ACTIVE && broker->role != ROLE_HUNG) ||
            (broker->pulse && broker->pulse->serving_since);
 }
 
-bool control_await_jolokia(Task *task, size_t broker)
+/* A stock Jolokia opens a little after its broker serves. That it never does is no failure. */
+static bool await_jolokia(Task *task, size_t broker)
 {
     step_status(task, "Waiting for its Jolokia");
     return !task->pair->brokers[broker].jolokia ||
@@ -217,7 +218,7 @@ static bool start(Task *task, void *argument)
     if (!started)
         return false;
     step_say(task, TONE_GOOD, "%s", broker_of(task, starting)->why);
-    return starting->wanted != ROLE_ACTIVE || control_await_jolokia(task, index);
+    return starting->wanted != ROLE_ACTIVE || await_jolokia(task, index);
 }
 
 bool control_start_step(Task *task, size_t broker, Role wanted, Step *step)
@@ -231,7 +232,7 @@ bool control_start_step(Task *task, size_t broker, Role wanted, Step *step)
     starting->wanted = wanted;
     if (!service_order(task, broker, VERB_START, &starting->order))
         return false;
-    const char *name = task->pair->brokers[broker].name;
+    const char *name = task_name_of(task, broker);
     if (starting->order.by == BY_COMMAND_LINE)
         plan_say(task, TONE_WARNING, "start",
                  "%s has no unit or script, so its last command line is run, without the "
@@ -257,9 +258,7 @@ bool control_plan_start(Task *task, size_t broker, Role wanted)
         return false;
     plan_step(task, step);
     /* It may have died since an earlier run started it, and the steps that follow need it. */
-    const Snapshot *snapshot = task->now.snapshot;
-    if (snapshot->brokers[broker].role == ROLE_DOWN &&
-        !marks_hold(&snapshot->marks, snapshot->brokers[broker].name))
+    if (task_broker(task, broker)->role == ROLE_DOWN && !task_hold(task, broker))
         procedure_repeat(task, step.id);
     return true;
 }

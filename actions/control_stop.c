@@ -119,7 +119,7 @@ static bool kill_victim(Task *task, const Stopping *stopping, const Victim *vict
 
 static const char *pid_file(Task *task, size_t broker)
 {
-    const Installation *installation = task_host(task, broker)->installation;
+    const Installation *installation = task_installation(task, broker);
     FOR_EACH (const char *, property, installation->properties)
         if (str_starts(*property, "activemq.data="))
             return path_resolve(task->arena, str_after(*property, "activemq.data="),
@@ -167,8 +167,7 @@ static bool command_has_failed(const Stopping *stopping)
 static bool have_exited(Task *task, void *argument)
 {
     const Stopping *stopping = argument;
-    step_status(task, "Waiting for it to exit: %s",
-                task->now.snapshot->brokers[stopping->broker].why);
+    step_status(task, "Waiting for it to exit: %s", task_broker(task, stopping->broker)->why);
     return all_are_gone(task, stopping);
 }
 
@@ -207,7 +206,7 @@ static bool has_ended_or_is_lost(Task *task, void *argument)
 
 static bool await_exit(Task *task, Stopping *stopping)
 {
-    bool hurried = task->now.snapshot->brokers[stopping->broker].role == ROLE_HUNG &&
+    bool hurried = task_broker(task, stopping->broker)->role == ROLE_HUNG &&
                    request_has(task->request, "--kill");
     Millis patience = hurried ? HUNG_PATIENCE : stopping->patience;
     if (!task_wait_until(task, has_ended_or_is_lost, stopping, patience) &&
@@ -243,7 +242,7 @@ static void say_how_it_ended(Task *task, Stopping *stopping)
 
 static const char *stop_note(Task *task, size_t broker)
 {
-    return arena_printf(task->arena, "stopped:%s", task->pair->brokers[broker].name);
+    return arena_printf(task->arena, "stopped:%s", task_name_of(task, broker));
 }
 
 WallTime control_stopped_at(Task *task, size_t broker)
@@ -287,11 +286,10 @@ static bool applies(const StopLimit *limit, ServiceMeans by)
 
 static void weigh_limits(Task *task, Stopping *stopping)
 {
-    const Installation *installation = task_host(task, stopping->broker)->installation;
+    const Installation *installation = task_installation(task, stopping->broker);
     ServiceMeans by = stopping->order.by;
     bool told = by == BY_SIGNAL;
-    for (size_t i = 0; installation && i < installation->stop_limits.count; i++) {
-        const StopLimit *limit = &installation->stop_limits.items[i];
+    FOR_EACH (const StopLimit, limit, installation->stop_limits) {
         if (!applies(limit, by))
             continue;
         told = told || by != BY_CONFIG;
@@ -327,8 +325,8 @@ static const char *commands_of(Task *task, const Stopping *stopping)
 
 static bool plan_stop(Task *task, Stopping *stopping)
 {
-    const Broker *broker = &task->now.snapshot->brokers[stopping->broker];
-    const char *name = stopping->name = task->pair->brokers[stopping->broker].name;
+    const Broker *broker = task_broker(task, stopping->broker);
+    const char *name = stopping->name = task_name_of(task, stopping->broker);
     stopping->patience = STOP_PATIENCE;
     find_victims(task, stopping);
     if (!stopping->victims.count && !stopping->only_pid && broker->role != ROLE_DOWN)

@@ -10,7 +10,7 @@ enum { SETTLE_PATIENCE = 10 * SECOND };
 
 static bool is_down(const Task *task, size_t index)
 {
-    const Broker *broker = &task->now.snapshot->brokers[index];
+    const Broker *broker = task_broker(task, index);
     return broker->role == ROLE_DOWN && !broker->holder && !broker->owns_lock;
 }
 
@@ -46,7 +46,7 @@ bool control_watch_down(Task *task, size_t index, Millis watch)
     if (!control_wait_a_while(task, is_back, &index, watch) ||
         !control_wait_a_while(task, is_decided, &index, SETTLE_PATIENCE))
         return false;
-    const Broker *broker = &task->now.snapshot->brokers[index];
+    const Broker *broker = task_broker(task, index);
     if (is_back(task, &index))
         return TASK_FAIL(task,
                          "%s stopped, and something restarted it as pid %" PRId64
@@ -78,7 +78,7 @@ static bool is_vacant(Task *task, void *unused)
 {
     (void)unused;
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        const Broker *broker = &task->now.snapshot->brokers[i];
+        const Broker *broker = task_broker(task, i);
         if (control_is_fenced(task, i) && !broker->pulse)
             continue;
         if (!is_down(task, i) || !task_host(task, i))
@@ -109,7 +109,7 @@ void control_plan_vacant(Task *task)
         if (control_is_fenced(task, i))
             plan_say(task, TONE_CRITICAL, "fenced",
                      "%s is not seen. That it cannot reach the store is your word, not a finding",
-                     task->pair->brokers[i].name);
+                     task_name_of(task, i));
     plan_step(task, (Step){"vacant", "Make sure that nobody holds the lock",
                            "A broker that opened the store now would find it half changed.",
                            "on each host: read /proc/locks and each broker's /proc/PID/fd",

@@ -44,7 +44,7 @@ static Number bytes_on_disk(const StoreFiles *files)
 static bool are_both_down(Task *task)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        const Broker *broker = &task->now.snapshot->brokers[i];
+        const Broker *broker = task_broker(task, i);
         if (broker->role != ROLE_DOWN && !control_is_fenced(task, i))
             return TASK_FAIL(task,
                              "both brokers must be down, and %s is %s. Run `amqtop stop BROKER "
@@ -169,7 +169,7 @@ static bool plan_discard(Task *task, Discard *discard)
              format_plural(arena, journals, "journal file"), format_bytes(arena, figure_of(bytes)));
     say_stakes(task, &work->files);
     plan_say(task, TONE_PLAIN, "files go to", "%s on %s; nothing is deleted", work->backup,
-             task->pair->brokers[work->files.broker].name);
+             task_name_of(task, work->files.broker));
     if (is_all_contested(task))
         plan_say(task, TONE_WARNING, "contested", "that mark is cleared, which gives up a repair");
     plan_step(task, (Step){"move", "Move the journals and the index aside",
@@ -192,8 +192,8 @@ static void plan_rollback(Task *task, Discard *discard)
 /* A hold that was there before stays as it is. */
 static bool needs_hold(Task *task, size_t broker)
 {
-    const char *step = arena_printf(task->arena, "hold:%s", task->pair->brokers[broker].name);
-    return !store_work_hold(task, broker) || procedure_has_begun(task, step);
+    const char *step = arena_printf(task->arena, "hold:%s", task_name_of(task, broker));
+    return !task_hold(task, broker) || procedure_has_begun(task, step);
 }
 
 static bool plan(Task *task)
@@ -215,7 +215,7 @@ static void report(Task *task)
 {
     const Discard *discard = task->state;
     const StoreWork *work = &discard->work;
-    const char *host = task->pair->brokers[work->files.broker].name;
+    const char *host = task_name_of(task, work->files.broker);
     bool aside = procedure_has_begun(task, "move") && !(rolls_back(task) && discard->done);
     json_put_text(&task->json, "backup", aside ? work->backup : NULL);
     if (!aside)

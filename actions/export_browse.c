@@ -7,6 +7,7 @@
 #include "actions/transport.h"
 #include "probes/base/format.h"
 #include "probes/checks/dispute.h"
+#include "probes/model/names.h"
 
 enum { WATCH_EVERY = 500 };
 
@@ -151,7 +152,7 @@ bool export_plan_browse(Task *task)
         !mbeans_open_queue(task, managed, export->queue, &browser->queue))
         return point_to_journals(task, browser);
     export->broker = managed->name;
-    export->source = jms_destination_text(task->arena, jms_queue(export->queue));
+    export->source = queue_address(task->arena, export->queue);
     plan_say(task, TONE_PLAIN, "queue", "%s on %s, with %s", export->queue, managed->name,
              format_plural(task->arena, browser->queue.row->depth, "message"));
     plan_step(task, (Step){"browse", "Browse the queue", NULL,

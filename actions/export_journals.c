@@ -4,6 +4,8 @@
 #include "probes/base/format.h"
 #include "probes/base/spelling.h"
 #include "probes/base/str.h"
+#include "probes/checks/stores.h"
+#include "probes/model/names.h"
 #include "probes/openwire/codec.h"
 
 typedef struct {
@@ -13,7 +15,7 @@ typedef struct {
 
 static const char *tenant_of(Task *task)
 {
-    return jms_destination_text(task->arena, jms_queue(((Export *)task->state)->queue));
+    return queue_address(task->arena, ((Export *)task->state)->queue);
 }
 
 static bool add_record(void *context, const KahaRecord *record, Error *error)
@@ -64,7 +66,7 @@ static bool explain_absence(Task *task, const StoreScan *scan)
     Strings names = {0};
     FOR_EACH (const Tenant, tenant, scan->tenants)
         if (tenant->kind == TENANT_QUEUE)
-            *ARRAY_PUSH(task->arena, names) = str_after(tenant->name, "queue://");
+            *ARRAY_PUSH(task->arena, names) = queue_in_address(tenant->name);
     return TASK_FAIL(task, "the journals in %s have no queue named %.200s; %s", scan->path,
                      export->queue,
                      spelling_advice(task->arena, export->queue, names,
@@ -92,7 +94,7 @@ static Store *find_store(Task *task, const char *name)
     const Catalog *catalog = task->planned.snapshot->catalog;
     Strings names = {0};
     FOR_EACH (Store, store, catalog->stores) {
-        if (store->kind == STORE_TRANSACTIONS || store->kind == STORE_SCHEDULER)
+        if (!store_holds_destinations(store))
             continue;
         if (str_equal(store->directory, name) || str_equal(store->filter, name))
             return store;

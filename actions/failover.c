@@ -10,6 +10,7 @@
 #include "actions/transport.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
+#include "probes/model/names.h"
 
 #define NOTE_OLD "old-active"
 #define NOTE_TAKEOVER "takeover-ms"
@@ -38,29 +39,19 @@ static const ActionOption OPTIONS[] = {
     {0},
 };
 
-static const Broker *broker_at(const Task *task, size_t index)
-{
-    return &task->now.snapshot->brokers[index];
-}
-
 static bool parse(Task *task)
 {
-    const char *text = request_value(task->request, "--timeout");
-    Number seconds = number_parse(text, 10);
-    if (text && (seconds < 1 || seconds > LONGEST_TIMEOUT))
-        return TASK_FAIL(task, "--timeout takes whole seconds from 1 to %d, not \"%.40s\"",
-                         LONGEST_TIMEOUT, text);
-    ((Drill *)task->state)->timeout = text ? seconds * SECOND : 0;
-    return true;
+    Drill *drill = task->state;
+    return task_parse_seconds(task, "--timeout", 1, LONGEST_TIMEOUT, &drill->timeout);
 }
 
 static size_t find_old_active(Task *task)
 {
+    const char *noted = procedure_get(task, NOTE_OLD);
     if (procedure_is_resumed(task))
-        return task_broker_named(task, procedure_get(task, NOTE_OLD) ? procedure_get(task, NOTE_OLD)
-                                                                     : "");
+        return task_broker_named(task, noted ? noted : "");
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (broker_at(task, i)->role == ROLE_ACTIVE)
+        if (task_broker(task, i)->role == ROLE_ACTIVE)
             return i;
     error_set(&task->error, ERROR_FAILED, "no broker serves: %s", task->now.snapshot->reason);
     return NO_BROKER;
@@ -80,7 +71,8 @@ static bool is_ready(Task *task)
         return true;
     if (procedure_is_resumed(task)) {
         size_t old = find_old_active(task);
-        if (old == NO_BROKER || is_past_takeover(task) || broker_at(task, old)->role != ROLE_ACTIVE)
+        if (old == NO_BROKER || is_past_takeover(task) ||
+            task_broker(task, old)->role != ROLE_ACTIVE)
             return true;
     }
     return snapshot->verdict == VERDICT_HEALTHY ||
@@ -105,7 +97,7 @@ static StoreRecord record_of(Task *task, const Inventory *inventory, size_t brok
     store_record_add_inventory(task->arena, &record, inventory);
     store_record_settle(&record);
     FOR_EACH (RecordEntry, entry, record.entries) {
-        const char *name = entry->kind == TENANT_QUEUE ? str_after(entry->name, "queue://") : NULL;
+        const char *name = entry->kind == TENANT_QUEUE ? queue_in_address(entry->name) : NULL;
         const DestinationRow *row =
             name ? catalog_destination(task->now.snapshot->catalog, broker, DESTINATION_QUEUE, name)
                  : NULL;
@@ -131,7 +123,7 @@ static bool end_in_failure(Task *task, void *argument)
     const Drill *drill = argument;
     procedure_end(task);
     return TASK_FAIL(task, "%s. %s was started again: %s", procedure_get(task, NOTE_FAILURE),
-                     broker_at(task, drill->old)->name, task->now.snapshot->reason);
+                     task_broker(task, drill->old)->name, task->now.snapshot->reason);
 }
 
 /* A drill must not leave the pair worse than it found it. With no link, that has to wait. */
@@ -141,7 +133,7 @@ static bool give_up(Task *task, Drill *drill)
         return false;
     procedure_set(task, NOTE_FAILURE, task->error.text);
     step_say(task, TONE_CRITICAL, "%s. Starting %s again", task->error.text,
-             broker_at(task, drill->old)->name);
+             task_broker(task, drill->old)->name);
     procedure_save(task);
     task->error = (Error){0};
     if (drill->release.run(task, drill->release.argument) &&
@@ -154,18 +146,18 @@ static bool give_up(Task *task, Drill *drill)
 static bool is_takeover_decided(Task *task, void *argument)
 {
     Drill *drill = argument;
-    const Broker *heir = broker_at(task, drill->heir);
+    const Broker *heir = task_broker(task, drill->heir);
     if (control_show_progress(task, heir))
         drill->advanced_at = clock_now();
     return heir->role == ROLE_ACTIVE || heir->role == ROLE_DOWN ||
-           broker_at(task, drill->old)->role == ROLE_ACTIVE ||
+           task_broker(task, drill->old)->role == ROLE_ACTIVE ||
            clock_now() - drill->advanced_at > drill->timeout;
 }
 
 /* A run that only carries on has not seen the takeover happen. */
 static void time_takeover(Task *task, const Drill *drill)
 {
-    const char *heir = broker_at(task, drill->heir)->name;
+    const char *heir = task_broker(task, drill->heir)->name;
     WallTime stopped_at = control_stopped_at(task, drill->old);
     if (stopped_at < task->confirmed_at) {
         step_say(task, TONE_WARNING, "%s serves; how long it took was not seen", heir);
@@ -183,7 +175,7 @@ static bool await_takeover(Task *task, void *argument)
     drill->advanced_at = clock_now();
     if (!task_wait_until(task, is_takeover_decided, drill, INT64_MAX))
         return false;
-    const Broker *heir = broker_at(task, drill->heir), *old = broker_at(task, drill->old);
+    const Broker *heir = task_broker(task, drill->heir), *old = task_broker(task, drill->old);
     if (heir->role == ROLE_ACTIVE && !old->holder) {
         time_takeover(task, drill);
         return true;
@@ -241,27 +233,26 @@ static bool conclude(Task *task, void *argument)
 /* A standby tries the lock at intervals, and having won waits out one keep-alive period. */
 static void choose_timeout(Task *task, Drill *drill)
 {
-    const ProcessTable *table = task_host(task, drill->heir);
-    Locking locking =
-        table && table->installation ? table->installation->xml.locking : (Locking){0};
+    Locking locking = task_installation(task, drill->heir)->xml.locking;
     Millis wait = MAX(locking.acquire_interval, 0) + MAX(locking.keep_alive, 0);
     if (!drill->timeout)
         drill->timeout =
             MIN(wait ? wait : LONGEST_LOCK_WAIT, LONGEST_LOCK_WAIT) + OPENING_ALLOWANCE;
     if (wait > drill->timeout)
         plan_say(task, TONE_WARNING, "time", "%s may wait %s for the lock; raise --timeout",
-                 broker_at(task, drill->heir)->name, format_duration(task->arena, (double)wait));
+                 task_broker(task, drill->heir)->name, format_duration(task->arena, (double)wait));
 }
 
 static bool plan_stop(Task *task, Drill *drill)
 {
-    const char *old = broker_at(task, drill->old)->name, *heir = broker_at(task, drill->heir)->name;
+    const char *old = task_broker(task, drill->old)->name,
+               *heir = task_broker(task, drill->heir)->name;
     choose_timeout(task, drill);
     plan_say(task, TONE_WARNING, "outage",
              "Clients of %s are cut off until %s serves, and non-persistent messages are lost. If "
              "that takes over %s, with no recovery advancing, %s is started again",
              old, heir, format_duration(task->arena, (double)drill->timeout), old);
-    if (broker_at(task, drill->old)->role == ROLE_ACTIVE)
+    if (task_broker(task, drill->old)->role == ROLE_ACTIVE)
         procedure_repeat(task, "ready");
     if (!store_check_inventory(task) && !procedure_is_resumed(task))
         plan_say(task, TONE_WARNING, "depths", "They will not be compared: Jolokia gives none");
@@ -307,7 +298,7 @@ static bool plan(Task *task)
     if (drill->old == NO_BROKER)
         return false;
     drill->heir = !drill->old;
-    procedure_set(task, NOTE_OLD, broker_at(task, drill->old)->name);
+    procedure_set(task, NOTE_OLD, task_broker(task, drill->old)->name);
     if (!control_release_step(task, drill->old, &drill->release) ||
         !control_start_step(task, drill->old, ROLE_UNKNOWN, &drill->restart))
         return false;
@@ -326,10 +317,10 @@ static void report(Task *task)
     Millis took = procedure_get_number(task, NOTE_TAKEOVER);
     if (known(took))
         report_say(task, TONE_PLAIN, "takeover", "%s took over from %s within %.1f s",
-                   broker_at(task, drill->heir)->name, broker_at(task, drill->old)->name,
+                   task_broker(task, drill->heir)->name, task_broker(task, drill->old)->name,
                    (double)took / SECOND);
-    json_put_text(&task->json, "from", broker_at(task, drill->old)->name);
-    json_put_text(&task->json, "to", broker_at(task, drill->heir)->name);
+    json_put_text(&task->json, "from", task_broker(task, drill->old)->name);
+    json_put_text(&task->json, "to", task_broker(task, drill->heir)->name);
     json_put_decimal(&task->json, "takeover_seconds", figure_of(took) / SECOND);
     store_check_report(task, &drill->check);
     control_report(task, drill->old);

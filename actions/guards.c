@@ -2,30 +2,11 @@
 
 #include "probes/base/str.h"
 
-size_t sight_active(const Sight *sight)
-{
-    const Broker *brokers = sight->snapshot->brokers;
-    if ((brokers[0].role == ROLE_ACTIVE) == (brokers[1].role == ROLE_ACTIVE))
-        return NO_BROKER;
-    return brokers[1].role == ROLE_ACTIVE;
-}
-
-size_t task_broker_named(Task *task, const char *name)
-{
-    const BrokerConfig *brokers = task->pair->brokers;
-    for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (str_equal(brokers[i].name, name))
-            return i;
-    error_set(&task->error, ERROR_FAILED, "%s has no broker \"%.80s\"; name %s or %s",
-              task->pair->name, name, brokers[0].name, brokers[1].name);
-    return NO_BROKER;
-}
-
 /* With no active broker there is nothing to ask, which another guard says better. */
 static bool jolokia_answers(Task *task)
 {
     size_t active = sight_active(&task->now);
-    if (active == NO_BROKER || task->now.snapshot->brokers[active].pulse)
+    if (active == NO_BROKER || task_broker(task, active)->pulse)
         return true;
     const BrokerConfig *config = &task->pair->brokers[active];
     const Pulse *pulse = task->now.seen[active].pulse;
@@ -45,13 +26,19 @@ static bool is_seen(Task *task)
                      snapshot->reason);
 }
 
+static bool is_not_split(Task *task)
+{
+    const Snapshot *snapshot = task->now.snapshot;
+    return snapshot->verdict != VERDICT_SPLIT_BRAIN ||
+           TASK_FAIL(task, "this is a split-brain: %s. Run amqtop contain first", snapshot->reason);
+}
+
 static bool has_one_active(Task *task)
 {
     const Snapshot *snapshot = task->now.snapshot;
     size_t active = sight_active(&task->now);
-    if (snapshot->verdict == VERDICT_SPLIT_BRAIN)
-        return TASK_FAIL(task, "this is a split-brain: %s. Run amqtop contain first",
-                         snapshot->reason);
+    if (!is_not_split(task))
+        return false;
     if (active != NO_BROKER && !snapshot->brokers[!active].holder && !snapshot->wants_resample)
         return true;
     return TASK_FAIL(task, "this needs one broker that serves, and the verdict is %s: %s",
@@ -92,7 +79,7 @@ static bool is_same_broker(Task *task)
 {
     size_t before = sight_active(&task->planned), now = sight_active(&task->now);
     if (before == now && (now == NO_BROKER || is_same_start(&task->planned.snapshot->brokers[now],
-                                                            &task->now.snapshot->brokers[now])))
+                                                            task_broker(task, now))))
         return true;
     return TASK_FAIL(task, "there has been a %s since the plan was made: %s. Run it again",
                      before == now ? "restart" : "failover", task->now.snapshot->reason);
@@ -100,6 +87,7 @@ static bool is_same_broker(Task *task)
 
 const Guard GUARD_JOLOKIA = {"jolokia", GUARD_ABILITY, jolokia_answers, false};
 const Guard GUARD_SEEN = {"unknown", GUARD_STATE, is_seen, true};
+const Guard GUARD_NO_SPLIT_BRAIN = {"split-brain", GUARD_STATE, is_not_split, true};
 const Guard GUARD_ONE_ACTIVE = {"verdict", GUARD_STATE, has_one_active, false};
 const Guard GUARD_UNCONTESTED = {"contested", GUARD_STATE, is_uncontested, true};
 const Guard GUARD_SAME_BROKER = {"same-broker", GUARD_PLAN, is_same_broker, false};

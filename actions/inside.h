@@ -41,9 +41,6 @@ void engine_end_change(Engine *engine);
 /* The word, and then any second confirmations. */
 bool engine_confirm(Engine *engine);
 
-/* Those of the action's guards that are of the kinds from `first` to `last`. */
-bool engine_check_guards(Engine *engine, GuardKind first, GuardKind last);
-
 /* The whole task, on its thread. */
 void engine_perform(Engine *engine);
 void engine_end(Engine *engine, Result result);

@@ -3,7 +3,9 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/checks/backlog.h"
+#include "probes/checks/stores.h"
 #include "probes/history/scan_notes.h"
+#include "probes/model/names.h"
 #include "probes/watch/scan.h"
 
 enum { MEBIBYTE = 1 << 20 };
@@ -56,14 +58,12 @@ static const Store *expected_store(const Task *task, const char *tenant)
 {
     const Catalog *catalog = task->planned.snapshot->catalog;
     const DestinationRow *row = NULL;
-    const char *queue = str_after(tenant, "queue://");
+    const char *queue = queue_in_address(tenant);
     for (size_t broker = 0; queue && !row && broker < PAIR_SIZE; broker++)
         row = catalog_destination(catalog, broker, DESTINATION_QUEUE, queue);
-    FOR_EACH (const SubscriptionRow, each, catalog->subscriptions) {
-        const char *rest = str_after(tenant, each->subscription->client_id);
-        if (!queue && rest && *rest == ':' && str_equal(rest + 1, each->subscription->name))
+    FOR_EACH (const SubscriptionRow, each, catalog->subscriptions)
+        if (!queue && subscription_has_key(each->subscription, tenant))
             row = backlog_topic(catalog, each);
-    }
     return row && !row->store_ambiguous ? row->store : NULL;
 }
 
@@ -107,8 +107,7 @@ Ledger *journals_scan_for(Task *task, const char *tenant, Error *error)
     const Catalog *catalog = task->planned.snapshot->catalog;
     Search search = {.tenant = tenant};
     FOR_EACH (const Store, store, catalog->stores)
-        if (store->kind != STORE_SCHEDULER && store->kind != STORE_TRANSACTIONS &&
-            store->broker == catalog->stores.items[0].broker &&
+        if (store_holds_destinations(store) && store->broker == catalog->stores.items[0].broker &&
             !consider(&search, journals_scan(task, store, error), error))
             return NULL;
     return conclude(&search, error);

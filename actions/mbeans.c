@@ -26,10 +26,10 @@ static void close_managed(void *thing)
 
 Managed *mbeans_open(Task *task, size_t broker)
 {
-    const Pulse *pulse = broker < PAIR_SIZE ? task->now.snapshot->brokers[broker].pulse : NULL;
+    const Pulse *pulse = broker < PAIR_SIZE ? task_broker(task, broker)->pulse : NULL;
     if (!pulse || !pulse->mbean) {
         error_set(&task->error, ERROR_FAILED, "Jolokia does not answer for %s; see amqtop doctor",
-                  broker < PAIR_SIZE ? task->pair->brokers[broker].name : "an active broker");
+                  broker < PAIR_SIZE ? task_name_of(task, broker) : "an active broker");
         return NULL;
     }
     const Links *links = &task->links[broker];

@@ -11,6 +11,7 @@
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 #include "probes/config/quantities.h"
+#include "probes/model/names.h"
 
 #define SELECTOR "--selector"
 #define OLDER_THAN "--older-than"
@@ -68,8 +69,7 @@ static bool open_backup(Task *task, Purge *purge)
 {
     Strings sources = {0};
     FOR_EACH (const Operand, queue, task->request->operands)
-        *ARRAY_PUSH(task->arena, sources) =
-            jms_destination_text(task->arena, jms_queue(queue->name));
+        *ARRAY_PUSH(task->arena, sources) = queue_address(task->arena, queue->name);
     return backup_open(&purge->backup,
                        (MessageOrigin){.broker = purge->sifts.items->grip.queue.broker->name,
                                        .source = str_join(task->arena, sources, ", ")});
@@ -138,7 +138,7 @@ static void plan_reclaim(Task *task, Purge *purge, const Managed *broker)
         .at_most = filter->selector != NULL,
     };
     FOR_EACH (const Operand, queue, task->request->operands) {
-        emptying.tenant = jms_destination_text(task->arena, jms_queue(queue->name));
+        emptying.tenant = queue_address(task->arena, queue->name);
         reclaim_forecast(task, &purge->reclaim, NULL, emptying);
     }
     reclaim_plan(task, &purge->reclaim, broker);

@@ -7,6 +7,7 @@
 #include "actions/selector.h"
 #include "probes/base/format.h"
 #include "probes/checks/mkahadb.h"
+#include "probes/model/names.h"
 #include "probes/openwire/jms.h"
 
 enum { SMALL_GROWTH = 50, SAME_MOMENT = 10 * SECOND };
@@ -63,7 +64,7 @@ const char *queue_fence(Arena *arena, const Inventory *lists, const char *name)
         if (other->kind != DESTINATION_QUEUE || !strpbrk(other->name, "*>") ||
             !mkahadb_matches(other->name, name))
             continue;
-        const char *address = selector_text(arena, arena_printf(arena, "queue://%s", other->name));
+        const char *address = selector_text(arena, queue_address(arena, other->name));
         fence = selector_and(arena, fence, arena_printf(arena, "JMSDestination <> %s", address));
     }
     return fence;

@@ -16,25 +16,20 @@ static const char *const FOUND_WORDS[] = {[FOUND_WELL] = "well",
                                           [FOUND_RESTING] = "resting",
                                           [FOUND_HELD] = "held"};
 
-static const char *name_of(const Task *task, size_t broker)
-{
-    return task->pair->brokers[broker].name;
-}
-
 static Found find_broker(const Task *task, size_t broker)
 {
-    Role role = task->now.snapshot->brokers[broker].role;
+    Role role = task_broker(task, broker)->role;
     bool other_serves = sight_active(&task->now) == !broker;
     if (role == ROLE_ACTIVE || (other_serves && role != ROLE_DOWN))
         return FOUND_WELL;
-    if (store_work_hold(task, broker))
+    if (task_hold(task, broker))
         return FOUND_HELD;
     return other_serves ? FOUND_RESTING : FOUND_AILING;
 }
 
 static Found recall_broker(Task *task, size_t broker)
 {
-    const char *key = arena_printf(task->arena, "found %s", name_of(task, broker));
+    const char *key = arena_printf(task->arena, "found %s", task_name_of(task, broker));
     for (Found found = 0; found < COUNT_OF(FOUND_WORDS); found++)
         if (str_equal(procedure_get(task, key), FOUND_WORDS[found]))
             return found;
@@ -50,7 +45,7 @@ static size_t choose_first(Task *task)
     size_t host = store_files_host(task);
     if (host == NO_BROKER || brokers[host].holder || !task_host(task, !host))
         return host;
-    return store_work_hold(task, host) && !store_work_hold(task, !host) ? !host : host;
+    return task_hold(task, host) && !task_hold(task, !host) ? !host : host;
 }
 
 static bool make_room(Task *task, void *argument)
@@ -125,15 +120,14 @@ static bool conclude(Task *task, void *argument)
 bool rebuild_plan_halt(Task *task, size_t broker)
 {
     const Rebuild *rebuild = task->state;
-    bool held = rebuild->found[broker] == FOUND_HELD && store_work_hold(task, broker);
+    bool held = rebuild->found[broker] == FOUND_HELD && task_hold(task, broker);
     return (held || control_plan_hold(task, broker)) && control_plan_stop(task, broker);
 }
 
 static bool plan_stops(Task *task, Rebuild *rebuild)
 {
     /* Who serves may have changed since an interruption, and a standby must not outlast it. */
-    size_t last =
-        task->now.snapshot->brokers[!rebuild->first].holder ? !rebuild->first : rebuild->first;
+    size_t last = task_broker(task, !rebuild->first)->holder ? !rebuild->first : rebuild->first;
     if (!rebuild_plan_halt(task, !last))
         return false;
     plan_step(task, (Step){"record", "Record the queues and subscriptions",
@@ -167,7 +161,7 @@ static void plan_files(Task *task, Rebuild *rebuild)
 static bool plan_second(Task *task, const Rebuild *rebuild)
 {
     size_t second = !rebuild->first;
-    const char *name = name_of(task, second);
+    const char *name = task_name_of(task, second);
     Found found = rebuild->found[second];
     if (control_is_fenced(task, second))
         plan_say(task, TONE_WARNING, "no standby", "%s is fenced, and is left alone", name);
@@ -185,13 +179,13 @@ static bool plan_starts(Task *task, Rebuild *rebuild)
 {
     if (rebuild->found[rebuild->first] == FOUND_HELD)
         plan_say(task, TONE_WARNING, "hold", "%s was held down before, and is released to replay",
-                 name_of(task, rebuild->first));
+                 task_name_of(task, rebuild->first));
     if (!control_plan_start(task, rebuild->first, ROLE_UNKNOWN))
         return false;
     /* It may have gone down again since an earlier run started it. */
     if (sight_active(&task->now) == NO_BROKER)
         procedure_repeat(task,
-                         arena_printf(task->arena, "start:%s", name_of(task, rebuild->first)));
+                         arena_printf(task->arena, "start:%s", task_name_of(task, rebuild->first)));
     plan_step(task, rebuild_queues_step(task));
     plan_step(task, canary_step(task, NO_BROKER));
     procedure_no_return_from(task, "canary");
@@ -220,9 +214,9 @@ static void say_target(Task *task, const Rebuild *rebuild)
                  ? arena_printf(arena, "the old one has %s", format_bytes(arena, (double)bytes))
                  : "there is no old one");
     plan_say(task, TONE_PLAIN, "backup", "%s on %s: %s", work->backup,
-             name_of(task, rebuild->first),
+             task_name_of(task, rebuild->first),
              rebuild_keeping(task).kinds ? "the journals and the old index" : "only the old index");
-    const Broker *first = &task->now.snapshot->brokers[rebuild->first];
+    const Broker *first = task_broker(task, rebuild->first);
     if (!rebuild->moved_before && first->role == ROLE_RECOVERING)
         plan_say(task, TONE_WARNING, "recovery", "%s. Stopping it throws that work away",
                  first->why);
@@ -231,8 +225,7 @@ static void say_target(Task *task, const Rebuild *rebuild)
 /* Without activemq.xml, an index that is not beside its journals may be anywhere. */
 static bool can_be_rebuilt(Task *task, const Rebuild *rebuild)
 {
-    const ProcessTable *host = task_host(task, rebuild->first);
-    bool configured = host && host->installation && host->installation->xml.adapter;
+    bool configured = task_installation(task, rebuild->first)->xml.adapter != ADAPTER_UNKNOWN;
     FOR_EACH_STORE(part, rebuild->work.files)
     {
         if (part->disused)

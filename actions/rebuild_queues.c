@@ -7,6 +7,7 @@
 #include "actions/procedure.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
+#include "probes/model/names.h"
 
 static const char ADD_QUEUE[] = "addQueue(java.lang.String)";
 
@@ -17,7 +18,7 @@ static void make_queues(Task *task, const Managed *broker, RecordComparison foun
     FOR_EACH (const EntryFate, queue, found.fates) {
         if (queue->fate != FATE_FORGOTTEN)
             continue;
-        const char *name = str_after(queue->entry->name, "queue://");
+        const char *name = queue_in_address(queue->entry->name);
         JmxChange change = {broker->pulse->mbean, ADD_QUEUE, .arguments = {&name, 1}};
         if (!jolokia_check_change(&change, &(Error){0}))
             continue;

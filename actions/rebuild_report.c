@@ -11,7 +11,7 @@ static void say_backup(Task *task, const Rebuild *rebuild)
     json_put_text(&task->json, "backup", made ? work->backup : NULL);
     if (made)
         report_say(task, TONE_PLAIN, "backup", "%s on %s. It holds its room until you delete it",
-                   work->backup, task->pair->brokers[work->files.broker].name);
+                   work->backup, task_name_of(task, work->files.broker));
 }
 
 static void say_rollback(Task *task, const Rebuild *rebuild)

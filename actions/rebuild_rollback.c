@@ -98,7 +98,7 @@ static bool plan_late_end(Task *task)
 static bool plan_as_found(Task *task, size_t broker)
 {
     const Rebuild *rebuild = task->state;
-    const char *name = task->pair->brokers[broker].name;
+    const char *name = task_name_of(task, broker);
     if (rebuild->found[broker] == FOUND_WELL)
         return control_plan_start(task, broker, ROLE_UNKNOWN);
     if (rebuild->found[broker] == FOUND_RESTING)

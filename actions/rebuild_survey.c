@@ -3,6 +3,7 @@
 
 #include "probes/base/format.h"
 #include "probes/base/str.h"
+#include "probes/model/names.h"
 
 enum { NAMES_SHOWN = 10 };
 
@@ -64,7 +65,7 @@ static void add_changes_from_broker(Task *task, const Inventory *inventory, Chan
     Arena *arena = task->arena;
     const Rebuild *rebuild = task->state;
     FOR_EACH (const DestinationRow, row, task->now.snapshot->catalog->destinations) {
-        const char *name = store_record_queue_name(arena, row->destination->name);
+        const char *name = queue_address(arena, row->destination->name);
         if (row->destination->kind == DESTINATION_QUEUE && row->destination->depth == 0 &&
             is_rebuilt(rebuild, row->store) &&
             !store_record_find(&rebuild->record, TENANT_QUEUE, name))
@@ -88,8 +89,8 @@ static void say_unstored(Task *task, const Inventory *inventory)
     const Rebuild *rebuild = task->state;
     size_t count = 0;
     FOR_EACH (const Destination, queue, inventory->destinations) {
-        const RecordEntry *entry = store_record_find(&rebuild->record, TENANT_QUEUE,
-                                                     store_record_queue_name(arena, queue->name));
+        const RecordEntry *entry =
+            store_record_find(&rebuild->record, TENANT_QUEUE, queue_address(arena, queue->name));
         if (queue->kind == DESTINATION_QUEUE && entry && known(entry->before) &&
             queue->consumers == 0 && queue->depth > entry->before && count++ < NAMES_SHOWN)
             plan_say(task, TONE_WARNING, count == 1 ? "not stored" : "",

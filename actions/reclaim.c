@@ -3,6 +3,7 @@
 #include "actions/guards.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
+#include "probes/model/names.h"
 
 enum { SCAN_SECONDS = 30, USUAL_RATE = 64 * 1024 * 1024 }; /* bytes a second */
 enum { ROUNDS = 3 }; /* a file of acks can go only in the round after the files that they are for */
@@ -11,7 +12,7 @@ enum { ROUNDS = 3 }; /* a file of acks can go only in the round after the files 
 static Number bytes_to_scan(const Task *task, const char *tenant)
 {
     const Catalog *catalog = task->now.snapshot->catalog;
-    const char *queue = str_after(tenant, "queue://");
+    const char *queue = queue_in_address(tenant);
     const DestinationRow *row =
         queue ? catalog_destination(catalog, sight_active(&task->now), DESTINATION_QUEUE, queue)
               : NULL;

@@ -2,6 +2,7 @@
 
 #include "probes/base/buf.h"
 #include "probes/base/str.h"
+#include "probes/model/names.h"
 
 const char *request_value(const Request *request, const char *option)
 {
@@ -14,15 +15,6 @@ const char *request_value(const Request *request, const char *option)
 bool request_has(const Request *request, const char *option)
 {
     return request_value(request, option);
-}
-
-Strings request_values(Arena *arena, const Request *request, const char *option)
-{
-    Strings values = {0};
-    FOR_EACH (const Given, given, request->options)
-        if (str_equal(given->name, option))
-            *ARRAY_PUSH(arena, values) = given->value;
-    return values;
 }
 
 void request_add_option(Arena *arena, Request *request, const char *name, const char *value)
@@ -42,7 +34,7 @@ void request_add_operand(Arena *arena, Request *request, Operand operand)
 
 const char *operand_name(Arena *arena, const Operand *operand)
 {
-    return operand->qualifier ? arena_printf(arena, "%s:%s", operand->name, operand->qualifier)
+    return operand->qualifier ? subscription_key(arena, operand->name, operand->qualifier)
                               : operand->name;
 }
 

@@ -28,7 +28,6 @@ typedef struct {
 /* Results are borrowed from the request. */
 bool request_has(const Request *request, const char *option);
 const char *request_value(const Request *request, const char *option); /* or NULL */
-Strings request_values(Arena *arena, const Request *request, const char *option);
 
 void request_add_option(Arena *arena, Request *request, const char *name, const char *value);
 void request_add_operand(Arena *arena, Request *request, Operand operand); /* unless it is there */

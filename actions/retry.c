@@ -15,6 +15,7 @@
 #include "probes/base/str.h"
 #include "probes/jolokia/groups.h"
 #include "probes/jolokia/rows.h"
+#include "probes/model/names.h"
 #include "probes/openwire/client_write.h"
 #include "probes/openwire/properties.h"
 
@@ -42,9 +43,7 @@ static bool parse_origin(Task *task, Retry *retry)
     if (origin && str_starts(origin, "topic://") && !retry->topics)
         return TASK_FAIL(task, "a topic's dead letters go to every subscriber again; if that is "
                                "wanted, add " TOPICS);
-    retry->origin = !origin || strstr(origin, "://")
-                        ? origin
-                        : jms_destination_text(task->arena, jms_queue(origin));
+    retry->origin = !origin || strstr(origin, "://") ? origin : queue_address(task->arena, origin);
     return true;
 }
 
@@ -151,7 +150,7 @@ static bool plan_origins(Task *task, Sift *sift)
     if (!grip_browse(&sift->grip, sift->filter.selector, note_origin, &sample))
         return false;
     FOR_EACH (const char *, origin, sample.origins) {
-        const char *name = str_after(*origin, "queue://");
+        const char *name = queue_in_address(*origin);
         const Destination *queue =
             name ? rows_find_queue(sift->grip.queue.broker->inventory, name) : NULL;
         if (queue && queue->paused == YES)

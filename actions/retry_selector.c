@@ -6,6 +6,7 @@
 #include "probes/base/buf.h"
 #include "probes/base/str.h"
 #include "probes/jolokia/groups.h"
+#include "probes/model/names.h"
 
 /* What groups_plain_cause() leaves out, as Java's regular expressions. */
 static const char WRAPPER[] = "^(?:java\\.lang\\.Throwable: )?";
@@ -18,7 +19,7 @@ static const char LINE_END[] = "(?![^\\r\\n])";
 const char *retry_selector_returnable(Arena *arena, const char *dlq, bool topics)
 {
     return arena_printf(arena, "JMSDestination <> %s AND REGEX('^%s://[^,*>?]+$', JMSDestination)",
-                        selector_text(arena, arena_printf(arena, "queue://%s", dlq)),
+                        selector_text(arena, queue_address(arena, dlq)),
                         topics ? "(queue|topic)" : "queue");
 }
 

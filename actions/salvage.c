@@ -1,7 +1,5 @@
 #include "actions/salvage.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -12,6 +10,7 @@
 #include "actions/script.h"
 #include "actions/transport.h"
 #include "probes/base/shared.h"
+#include "probes/base/sort.h"
 #include "probes/base/str.h"
 #include "probes/checks/rivals.h"
 #include "probes/jolokia/rows.h"
@@ -59,7 +58,7 @@ static bool give_up(Salvor *salvor, const char *problem)
 
 static const Process *find_process(const Task *task, SalvageOrder order)
 {
-    Number pid = order.pid > 0 ? order.pid : task->now.snapshot->brokers[order.broker].pid;
+    Number pid = order.pid > 0 ? order.pid : task_broker(task, order.broker)->pid;
     return rival_process(task_host(task, order.broker), pid);
 }
 
@@ -101,7 +100,7 @@ static bool connect_to_broker(Salvor *salvor)
 static void read_inventory(Salvor *salvor)
 {
     Task *task = salvor->task;
-    const Broker *broker = &task->now.snapshot->brokers[salvor->order.broker];
+    const Broker *broker = task_broker(task, salvor->order.broker);
     const Links *links = &task->links[salvor->order.broker];
     if (!rival_has_jolokia(broker, salvor->process))
         return;
@@ -124,11 +123,6 @@ static const Backlogs *backlogs_of(Salvor *salvor)
                                    deadline_left(salvor->deadline) / 2);
     salvor->guessed = true;
     return &salvor->backlogs;
-}
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
 /* Advisories show the queues that have no MBean, and the journals those that have no advisory. */
@@ -154,8 +148,7 @@ static Strings find_names(Salvor *salvor)
 static void list_queues(Salvor *salvor)
 {
     Strings names = find_names(salvor);
-    if (names.count)
-        qsort(names.items, names.count, sizeof *names.items, compare_names);
+    SORT(names, name_compare);
     FOR_EACH (const char *, name, names)
         if (name == names.items || !str_equal(name[0], name[-1]))
             *ARRAY_PUSH(salvor->task->arena, salvor->result->queues) =
@@ -292,7 +285,7 @@ static bool open_file(Salvor *salvor)
 {
     Task *task = salvor->task;
     MessageOrigin origin = {task->request->action->name, task->pair->name,
-                            task->pair->brokers[salvor->order.broker].name,
+                            task_name_of(task, salvor->order.broker),
                             .source = "the broker's memory"};
     salvor->writer = message_writer_open(salvor->order.path, &origin, &task->error);
     return salvor->writer;
@@ -338,7 +331,5 @@ bool salvage_memory(Task *task, SalvageOrder order, Salvage *salvage)
 const SalvagedQueue *salvage_queue(const Salvage *salvage, const char *name)
 {
     /* A queue starts with its name. */
-    return salvage->queues.count ? bsearch(&name, salvage->queues.items, salvage->queues.count,
-                                           sizeof(SalvagedQueue), compare_names)
-                                 : NULL;
+    return FIND(&name, salvage->queues, name_compare);
 }

@@ -6,7 +6,9 @@
 #include "actions/journals.h"
 #include "probes/base/str.h"
 #include "probes/checks/rivals.h"
+#include "probes/checks/stores.h"
 #include "probes/config/quantities.h"
+#include "probes/model/names.h"
 
 enum {
     BYTES_A_MILLISECOND = 20000, /* that a scan can be expected to read */
@@ -62,7 +64,7 @@ static void add_backlogs(Guess *guess, const StoreScan *scan)
     FOR_EACH (const Tenant, tenant, scan->tenants) {
         if (tenant->kind != TENANT_QUEUE || !tenant->pending)
             continue;
-        const char *name = arena_strdup(guess->arena, str_after(tenant->name, "queue://"));
+        const char *name = arena_strdup(guess->arena, queue_in_address(tenant->name));
         *ARRAY_PUSH(guess->arena, guess->found.queues) = name;
         bool inherited =
             !known(guess->opened_at) || tenant->oldest < guess->opened_at - CLOCK_SLACK;
@@ -75,8 +77,7 @@ static void add_backlogs(Guess *guess, const StoreScan *scan)
 /* Both hosts list each store. */
 static bool holds_queues(const Catalog *catalog, const Store *store)
 {
-    return store->broker == catalog->stores.items[0].broker && store->kind != STORE_TRANSACTIONS &&
-           store->kind != STORE_SCHEDULER;
+    return store->broker == catalog->stores.items[0].broker && store_holds_destinations(store);
 }
 
 Backlogs salvage_guess_backlogs(Task *task, size_t broker, const Process *process, Millis limit)

@@ -4,35 +4,8 @@
 #include <string.h>
 
 #include "probes/base/str.h"
-#include "probes/checks/case.h"
 
 enum { START_LIMIT = 30 * SECOND };
-
-const ProcessTable *task_host(const Task *task, size_t broker)
-{
-    const ProcessTable *table = task->now.seen[broker].table;
-    bool good = table && !table->reading.error.kind &&
-                task->now.snapshot->at - table->reading.asked <= EVIDENCE_LIMIT;
-    return good ? table : NULL;
-}
-
-const char *task_store(Task *task, size_t broker)
-{
-    return arena_strdup(task->arena, observed_store(&task->now.seen[broker]));
-}
-
-bool task_sees_host(Task *task, size_t broker)
-{
-    const BrokerConfig *config = &task->pair->brokers[broker];
-    const ProcessTable *table = task->now.seen[broker].table;
-    if (task_host(task, broker))
-        return true;
-    if (!config->ssh)
-        return TASK_FAIL(task, "this needs SSH to the host of %s; set `ssh`", config->name);
-    return FAIL(&task->error, ERROR_UNREACHABLE, "the host of %s cannot be seen: %s", config->name,
-                table && table->reading.error.kind ? table->reading.error.text
-                                                   : "it does not answer");
-}
 
 const char *script_owner_name(Task *task, size_t broker)
 {
@@ -77,7 +50,7 @@ bool script_owner(Task *task, size_t broker, Persona *persona)
 
 static void name_host(Task *task, size_t broker)
 {
-    error_set(&task->error, task->error.kind, "on %s: %s", task->pair->brokers[broker].name,
+    error_set(&task->error, task->error.kind, "on %s: %s", task_name_of(task, broker),
               task->error.text);
 }
 

@@ -35,11 +35,4 @@ Errand *script_start(Task *task, ScriptCall call);
 bool script_owner(Task *task, size_t broker, Persona *persona);
 const char *script_owner_name(Task *task, size_t broker); /* or NULL; lasts as long as the task */
 
-/* The host as of the latest look, or NULL if it is not seen over SSH. It lasts until the next. */
-const ProcessTable *task_host(const Task *task, size_t broker);
-bool task_sees_host(Task *task, size_t broker); /* if not, it sets the error */
-
-/* The store's folder on that host, or NULL. It lasts as long as the task. */
-const char *task_store(Task *task, size_t broker);
-
 #endif

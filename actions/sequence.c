@@ -18,7 +18,8 @@ static bool lift(Engine *engine, const Guard *guard)
     return true;
 }
 
-bool engine_check_guards(Engine *engine, GuardKind first, GuardKind last)
+/* Those of the action's guards that are of the kinds from `first` to `last`. */
+static bool check_guards(Engine *engine, GuardKind first, GuardKind last)
 {
     Task *task = &engine->task;
     for (const Guard *const *next = task->request->action->guards; next && *next; next++) {
@@ -65,13 +66,13 @@ static bool plan(Engine *engine)
     task->planned = task->now;
     step_status(task, "Making the plan");
     if ((action->bookmark && !action->bookmark->load(task)) ||
-        !engine_check_guards(engine, GUARD_ABILITY, GUARD_STATE) || !action->plan(task))
+        !check_guards(engine, GUARD_ABILITY, GUARD_STATE) || !action->plan(task))
         return false;
     FOR_EACH (ListedStep, listed, engine->account.steps)
         if (action->bookmark && action->bookmark->was_done(task, &listed->step))
             set_state(engine, listed, STEP_DONE_BEFORE);
     enter(engine, STAGE_PLANNED);
-    return engine_check_guards(engine, GUARD_PLAN, GUARD_PLAN) &&
+    return check_guards(engine, GUARD_PLAN, GUARD_PLAN) &&
            (action->only_looks || (task_allows(task, action->name) && audit_log_check(task)));
 }
 
@@ -80,7 +81,7 @@ static bool check_again(Engine *engine)
     Task *task = &engine->task;
     return task->request->action->only_looks ||
            (look(task, "Checking the guards on fresh data") &&
-            engine_check_guards(engine, GUARD_ABILITY, GUARD_PLAN) && !task_is_cancelled(task));
+            check_guards(engine, GUARD_ABILITY, GUARD_PLAN) && !task_is_cancelled(task));
 }
 
 static bool run_step(Engine *engine, ListedStep *listed)

@@ -101,7 +101,7 @@ static bool by_unit(const Search *search, const char *unit)
                          "systemd cannot mask %s, whose file is in /etc/systemd/system", unit);
         return true;
     }
-    const HoldMark *hold = marks_hold(&search->task->now.snapshot->marks, search->config->name);
+    const HoldMark *hold = task_hold(search->task, search->order->broker);
     if (search->verb == VERB_RELEASE && !strstr(state, "masked") && !(hold && hold->means))
         return true;
     return as_root(search, BY_UNIT, ARGUMENTS("systemctl", VERBS[search->verb].of_unit, unit));
@@ -146,7 +146,7 @@ static bool by_script(const Search *search)
 
 static const char *launch_record(Task *task, size_t broker)
 {
-    return arena_printf(task->arena, "launch.%s", task->pair->brokers[broker].name);
+    return arena_printf(task->arena, "launch.%s", task_name_of(task, broker));
 }
 
 static bool by_command_line(const Search *search)
@@ -205,14 +205,12 @@ static bool find_order(const Search *search)
 
 bool service_order(Task *task, size_t broker, ServiceVerb verb, ServiceOrder *order)
 {
-    static const Installation NONE;
     *order = (ServiceOrder){.broker = broker};
     if (!task_sees_host(task, broker))
         return false;
-    const Installation *installation = task_host(task, broker)->installation;
     const BrokerConfig *config = &task->pair->brokers[broker];
     task->error = (Error){0};
-    return find_order(&(Search){task, verb, config, installation ? installation : &NONE, order}) ||
+    return find_order(&(Search){task, verb, config, task_installation(task, broker), order}) ||
            FAIL(&task->error, task->error.kind, "cannot %s %s: %s", VERBS[verb].key, config->name,
                 task->error.text);
 }
@@ -220,7 +218,7 @@ bool service_order(Task *task, size_t broker, ServiceVerb verb, ServiceOrder *or
 const char *service_show(Task *task, const ServiceOrder *order, const char *command)
 {
     const char *owner = order->as == AS_OWNER ? script_owner_name(task, order->broker) : NULL;
-    return arena_printf(task->arena, "on %s%s%s: %s", task->pair->brokers[order->broker].name,
+    return arena_printf(task->arena, "on %s%s%s: %s", task_name_of(task, order->broker),
                         owner ? ", as " : "", owner ? owner : "", redact(task->arena, command));
 }
 
@@ -234,9 +232,9 @@ ScriptCall service_call(Task *task, const ServiceOrder *order)
 
 void service_keep_command_line(Task *task, size_t broker)
 {
-    const Installation *installation = task_host(task, broker)->installation;
-    if (task->pair->brokers[broker].start || !installation || !installation->command ||
-        unit_of(installation) || has_init_script(installation) || is_own_script(installation) ||
+    const Installation *installation = task_installation(task, broker);
+    if (task->pair->brokers[broker].start || !installation->command || unit_of(installation) ||
+        has_init_script(installation) || is_own_script(installation) ||
         marks_save_record(task, launch_record(task, broker), installation->command))
         return;
     step_say(task, TONE_WARNING, "Its command line is remembered only on this machine: %s",

@@ -3,17 +3,14 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "actions/browsing.h"
 #include "actions/guards.h"
 #include "actions/queue_guards.h"
 #include "actions/selector.h"
 #include "actions/transport.h"
 #include "probes/base/format.h"
 
-enum {
-    COUNT_MOST = 2000,       /* matches that a browse counts */
-    MESSAGE_OVERHEAD = 1024, /* bytes of memory that the broker reckons for each */
-    PAGING_PERCENT = 70,     /* of its memory limit, a queue pages in */
-};
+enum { COUNT_MOST = 2000 }; /* matches that a browse counts */
 
 bool sifts_open(Task *task, SiftFilter filter, Sifts *sifts)
 {
@@ -80,10 +77,11 @@ static bool plan_matches(Sift *sift)
 /* It errs towards yes: in memory a message may take twice its stored size. */
 static bool exceeds_memory(const QueueGauge *gauge)
 {
-    double wanted = 2 * figure_of(gauge->stored_bytes) + MESSAGE_OVERHEAD * figure_of(gauge->depth);
+    double wanted =
+        2 * figure_of(gauge->stored_bytes) + BROWSE_MESSAGE_OVERHEAD * figure_of(gauge->depth);
     double shared = figure_of(gauge->broker_memory_limit) / 100 *
-                    (PAGING_PERCENT - figure_of(gauge->broker_memory_percent));
-    double room = fmin(figure_of(gauge->memory_limit) / 100 * PAGING_PERCENT,
+                    (BROWSE_HIGH_WATER_PERCENT - figure_of(gauge->broker_memory_percent));
+    double room = fmin(figure_of(gauge->memory_limit) / 100 * BROWSE_HIGH_WATER_PERCENT,
                        shared + figure_of(gauge->memory_bytes));
     return gauge->unpaged != 0 && (gauge->room_to_page == NO || !(wanted <= room));
 }

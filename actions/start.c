@@ -18,9 +18,7 @@ static Seen has_store_folder(const Task *task, size_t broker)
 
 static bool keeps_no_files(const Task *task, size_t broker)
 {
-    const ProcessTable *table = task_host(task, broker);
-    Adapter adapter =
-        table && table->installation ? table->installation->xml.adapter : ADAPTER_UNKNOWN;
+    Adapter adapter = task_installation(task, broker)->xml.adapter;
     return adapter == ADAPTER_JDBC || adapter == ADAPTER_MEMORY;
 }
 
@@ -46,14 +44,13 @@ static bool would_join_the_store(Task *task)
     if (index == NO_BROKER)
         return true;
     const StoreSample *store = task->now.seen[index].store;
-    const Broker *broker = &task->now.snapshot->brokers[index],
-                 *peer = &task->now.snapshot->brokers[!index];
+    const Broker *broker = task_broker(task, index), *peer = task_broker(task, !index);
     if (broker->role != ROLE_DOWN || !store ||
         (store->folder_exists != NO && store->lock_exists != NO))
         return true;
-    bool peer_locks = peer->holder && task_host(task, !index) &&
-                      task_host(task, !index)->installation &&
-                      task_host(task, !index)->installation->xml.locker == LOCKER_FILE;
+    const ProcessTable *host = task_host(task, !index);
+    bool peer_locks =
+        peer->holder && host && host->installation && host->installation->xml.locker == LOCKER_FILE;
     return !(peer_locks || has_lock_file(task, !index)) ||
            TASK_FAIL(task,
                      "%s sees no lock file in %s, though %s has one, so it would serve from a "
@@ -86,7 +83,7 @@ static bool plan(Task *task)
     plan_say(task, TONE_PLAIN, "now", "%s, %s", broker->why, peer->why);
     if (task_host(task, index) && broker->role == ROLE_UNKNOWN)
         return TASK_FAIL(task, "%s may be running already: %s", broker->name, broker->why);
-    const HoldMark *hold = marks_hold(&snapshot->marks, broker->name);
+    const HoldMark *hold = task_hold(task, index);
     if (hold)
         plan_say(task, TONE_WARNING, "hold", "This releases it: %s",
                  hold_mark_describe(task->arena, hold));

@@ -1,7 +1,6 @@
 #include "actions/store_check.h"
 
 #include "actions/guards.h"
-#include "actions/journals.h"
 #include "actions/procedure.h"
 #include "probes/base/format.h"
 
@@ -24,15 +23,6 @@ static const struct {
     [FATE_SHORT] = {"short", TONE_CRITICAL, "has lost messages"},
     [FATE_MISSING] = {"missing", TONE_CRITICAL, "is missing"},
 };
-
-const StoreScan *store_scan(Task *task, const StoreFiles *files, const StorePart *part,
-                            Error *error)
-{
-    Store store = {part->kind, files->broker, part->directory,
-                   part->path, part->filter,  .label = part->label};
-    Ledger *ledger = journals_scan(task, &store, error);
-    return ledger ? ledger_result(ledger) : NULL;
-}
 
 const Inventory *store_check_inventory(const Task *task)
 {

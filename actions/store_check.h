@@ -3,12 +3,8 @@
 #ifndef AMQTOP_ACTIONS_STORE_CHECK_H
 #define AMQTOP_ACTIONS_STORE_CHECK_H
 
-#include "actions/store_files.h"
 #include "actions/store_record.h"
-
-/* It lasts as long as the task. NULL sets `error`. */
-const StoreScan *store_scan(Task *task, const StoreFiles *files, const StorePart *part,
-                            Error *error);
+#include "actions/task.h"
 
 /* What the one active broker gave at the latest look, if it gave both lists; else NULL. */
 const Inventory *store_check_inventory(const Task *task);

@@ -1,12 +1,13 @@
 #include "actions/store_files.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "actions/guards.h"
+#include "actions/journals.h"
 #include "actions/script.h"
 #include "probes/base/path.h"
 #include "probes/base/shared.h"
+#include "probes/base/sort.h"
 #include "probes/base/str.h"
 #include "probes/checks/mkahadb.h"
 #include "probes/checks/stores.h"
@@ -31,12 +32,6 @@ typedef struct {
     size_t parts_begun;   /* by the script that lists their files */
 } Finder;
 
-static const BrokerXml *xml_on(const ProcessTable *host)
-{
-    static const BrokerXml unread;
-    return host && host->installation ? &host->installation->xml : &unread;
-}
-
 static int host_merit(const Task *task, size_t broker)
 {
     const ProcessTable *host = task_host(task, broker);
@@ -44,7 +39,7 @@ static int host_merit(const Task *task, size_t broker)
     if (!host || !host->store)
         return 0;
     bool answers = sample && sample->folder_exists == YES && !sample->reading.error.kind;
-    return 1 + 2 * answers + task->now.snapshot->brokers[broker].holder;
+    return 1 + 2 * answers + task_broker(task, broker)->holder;
 }
 
 size_t store_files_host(Task *task)
@@ -62,11 +57,10 @@ static bool is_kahadb(Task *task)
     size_t broker = store_files_host(task);
     if (broker == NO_BROKER)
         return false;
-    Adapter adapter = xml_on(task_host(task, broker))->adapter;
+    Adapter adapter = task_installation(task, broker)->xml.adapter;
     return (adapter != ADAPTER_JDBC && adapter != ADAPTER_MEMORY) ||
            TASK_FAIL(task, "%s keeps its messages in %s, so it has no KahaDB files",
-                     task->pair->brokers[broker].name,
-                     adapter == ADAPTER_JDBC ? "a database" : "memory");
+                     task_name_of(task, broker), adapter == ADAPTER_JDBC ? "a database" : "memory");
 }
 
 const Guard GUARD_KAHADB = {"kahadb", GUARD_ABILITY, is_kahadb, false};
@@ -255,8 +249,7 @@ static void on_temp(void *target, char *rest)
 
 static int by_id(const void *a, const void *b)
 {
-    Number first = ((const JournalEntry *)a)->id, second = ((const JournalEntry *)b)->id;
-    return (first > second) - (first < second);
+    return ORDER(((const JournalEntry *)a)->id, ((const JournalEntry *)b)->id);
 }
 
 static bool list_batch(Finder *finder)
@@ -288,8 +281,7 @@ static bool list_files(Finder *finder)
         if (!list_batch(finder))
             return false;
     FOR_EACH (StorePart, part, finder->files->parts)
-        if (part->journals.count)
-            qsort(part->journals.items, part->journals.count, sizeof(JournalEntry), by_id);
+        SORT(part->journals, by_id);
     return true;
 }
 
@@ -299,9 +291,10 @@ bool store_files_find(Task *task, size_t broker, const char *name, StoreFiles *f
     const char *root = task_store(task, broker);
     if (!host || !root)
         return TASK_FAIL(task, "the store cannot be seen from %s; `amqtop doctor` says why",
-                         task->pair->brokers[broker].name);
+                         task_name_of(task, broker));
     *files = (StoreFiles){broker, .locked_at = UNKNOWN};
-    Finder finder = {task, files, host->installation, xml_on(host), .folders.path = root};
+    Finder finder = {task, files, host->installation, &task_installation(task, broker)->xml,
+                     .folders.path = root};
     if (!find_folders(&finder, host))
         return false;
     files->root = arena_printf(task->arena, "%s%s", finder.prefix, root);
@@ -312,4 +305,13 @@ bool store_files_find(Task *task, size_t broker, const char *name, StoreFiles *f
 const char *store_part_in(Arena *arena, const StorePart *part, const char *folder)
 {
     return path_resolve(arena, folder, part->directory);
+}
+
+const StoreScan *store_scan(Task *task, const StoreFiles *files, const StorePart *part,
+                            Error *error)
+{
+    Store store = {part->kind, files->broker, part->directory,
+                   part->path, part->filter,  .label = part->label};
+    Ledger *ledger = journals_scan(task, &store, error);
+    return ledger ? ledger_result(ledger) : NULL;
 }

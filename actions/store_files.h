@@ -48,4 +48,8 @@ bool store_files_find(Task *task, size_t broker, const char *name, StoreFiles *f
  * a plain KahaDB. So a backup looks like a store, and can be read as one. */
 const char *store_part_in(Arena *arena, const StorePart *part, const char *folder);
 
+/* Scans the part's journals. NULL sets `error`, and not the task's. */
+const StoreScan *store_scan(Task *task, const StoreFiles *files, const StorePart *part,
+                            Error *error);
+
 #endif

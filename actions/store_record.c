@@ -1,11 +1,12 @@
 #include "actions/store_record.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "probes/base/json.h"
 #include "probes/base/json_out.h"
+#include "probes/base/sort.h"
 #include "probes/base/str.h"
+#include "probes/model/names.h"
 
 enum { RECORD_VERSION = 1 };
 
@@ -47,14 +48,9 @@ void store_record_add_scan(Arena *arena, StoreRecord *record, const StoreScan *s
     *ARRAY_PUSH(arena, record->stores) = position;
 }
 
-const char *store_record_queue_name(Arena *arena, const char *name)
-{
-    return arena_printf(arena, "queue://%s", name);
-}
-
 static const char *subscription_tenant(Arena *arena, const Subscription *subscription)
 {
-    return arena_printf(arena, "%s:%s", subscription->client_id, subscription->name);
+    return subscription_key(arena, subscription->client_id, subscription->name);
 }
 
 static Number backlog_of(const Subscription *subscription)
@@ -75,7 +71,7 @@ void store_record_add_inventory(Arena *arena, StoreRecord *record, const Invento
 {
     FOR_EACH (const Destination, queue, inventory->destinations)
         if (queue->kind == DESTINATION_QUEUE)
-            add_counted(arena, record, TENANT_QUEUE, store_record_queue_name(arena, queue->name),
+            add_counted(arena, record, TENANT_QUEUE, queue_address(arena, queue->name),
                         queue->depth);
     FOR_EACH (const Subscription, subscription, inventory->subscriptions)
         add_counted(arena, record, TENANT_SUBSCRIPTION, subscription_tenant(arena, subscription),
@@ -100,7 +96,7 @@ static int by_name_and_merit(const void *a, const void *b)
         order = (second->before != second->expected) - (first->before != first->expected);
     if (!order)
         order = second->exact - first->exact;
-    return order ? order : (second->before > first->before) - (second->before < first->before);
+    return order ? order : ORDER(second->before, first->before);
 }
 
 void store_record_settle(StoreRecord *record)
@@ -108,7 +104,7 @@ void store_record_settle(StoreRecord *record)
     RecordEntry *entries = record->entries.items;
     if (!record->entries.count)
         return;
-    qsort(entries, record->entries.count, sizeof *entries, by_name_and_merit);
+    SORT(record->entries, by_name_and_merit);
     size_t kept = 1;
     for (size_t i = 1; i < record->entries.count; i++)
         if (by_name(&entries[i], &entries[kept - 1]))
@@ -119,8 +115,7 @@ void store_record_settle(StoreRecord *record)
 const RecordEntry *store_record_find(const StoreRecord *record, TenantKind kind, const char *name)
 {
     RecordEntry key = {kind, .name = name};
-    size_t count = record->entries.count;
-    return count ? bsearch(&key, record->entries.items, count, sizeof key, by_name) : NULL;
+    return FIND(&key, record->entries, by_name);
 }
 
 /* A start that fails writes to the journal too, but only one that succeeds writes an opening. The
@@ -232,13 +227,13 @@ static Number expired_in_topics(const Inventory *inventory)
 static void sight_all(Arena *arena, Sightings all, const Inventory *inventory)
 {
     FOR_EACH (const Collision, collision, inventory->collisions)
-        sight(all, TENANT_QUEUE, store_record_queue_name(arena, collision->hidden),
+        sight(all, TENANT_QUEUE, queue_address(arena, collision->hidden),
               (Sighting){true, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN});
     /* What expires in a queue counts as dequeued. */
     FOR_EACH (const Destination, queue, inventory->destinations)
         if (queue->kind == DESTINATION_QUEUE)
             sight(
-                all, TENANT_QUEUE, store_record_queue_name(arena, queue->name),
+                all, TENANT_QUEUE, queue_address(arena, queue->name),
                 (Sighting){true, queue->depth, queue->enqueued, queue->dequeued, queue->dequeued});
     Number expired = expired_in_topics(inventory);
     FOR_EACH (const Subscription, durable, inventory->subscriptions)
@@ -299,7 +294,6 @@ RecordComparison store_record_compare(Arena *arena, const StoreRecord *record,
         *ARRAY_PUSH(arena, result.fates) = found;
         result.counts[found.fate]++;
     }
-    if (result.fates.count)
-        qsort(result.fates.items, result.fates.count, sizeof(EntryFate), worst_first);
+    SORT(result.fates, worst_first);
     return result;
 }

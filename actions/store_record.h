@@ -39,7 +39,6 @@ void store_record_settle(StoreRecord *record);
 
 /* In a settled record; or NULL. */
 const RecordEntry *store_record_find(const StoreRecord *record, TenantKind kind, const char *name);
-const char *store_record_queue_name(Arena *arena, const char *name); /* queue://orders */
 
 /* Whether a broker has finished opening that store since it was recorded; UNSEEN if it was not. */
 Seen store_record_opened_since(const StoreRecord *record, const StoreScan *scan);

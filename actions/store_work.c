@@ -9,7 +9,7 @@
 static void note_backup(Task *task, const StoreWork *work)
 {
     const char *within = path_below(work->backup, work->files.root);
-    procedure_set(task, "host", task->pair->brokers[work->files.broker].name);
+    procedure_set(task, "host", task_name_of(task, work->files.broker));
     procedure_set(task, "backup", within ? within : work->backup);
 }
 
@@ -94,18 +94,11 @@ const char *store_work_name(Arena *arena, const StoreWork *work)
                                       : arena_printf(arena, "the store '%s'", last->label);
 }
 
-const HoldMark *store_work_hold(const Task *task, size_t broker)
-{
-    return marks_hold(&task->now.snapshot->marks, task->pair->brokers[broker].name);
-}
-
 void store_work_report_pair(Task *task)
 {
-    const Snapshot *snapshot = task->now.snapshot;
-    report_say(task, verdict_tone(snapshot->verdict), "pair", "%s: %s",
-               verdict_name(snapshot->verdict), snapshot->reason);
+    control_report_verdict(task);
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (store_work_hold(task, i))
+        if (task_hold(task, i))
             report_say(task, TONE_WARNING, "", "%s is held down until `amqtop start %s`",
-                       task->pair->brokers[i].name, task->pair->brokers[i].name);
+                       task_name_of(task, i), task_name_of(task, i));
 }

@@ -24,9 +24,6 @@ void store_work_take_new_backup(Task *task, StoreWork *work);
 /* "the store", "the store queue Q.>", "3 stores". */
 const char *store_work_name(Arena *arena, const StoreWork *work);
 
-/* The broker's hold, as of the latest look; or NULL. */
-const HoldMark *store_work_hold(const Task *task, size_t broker);
-
 /* From `report`: the verdict, and who is still held. */
 void store_work_report_pair(Task *task);
 

@@ -67,6 +67,19 @@ bool task_allows(Task *task, const char *word)
     return FAIL(&task->error, ERROR_FORBIDDEN, "%s", why_not);
 }
 
+bool task_parse_seconds(Task *task, const char *option, int least, int most, Millis *limit)
+{
+    const char *text = request_value(task->request, option);
+    if (!text)
+        return true;
+    Number seconds = number_parse(text, 10);
+    if (seconds < least || seconds > most)
+        return TASK_FAIL(task, "%s takes whole seconds from %d to %d, not \"%.80s\"", option, least,
+                         most, text);
+    *limit = seconds * SECOND;
+    return true;
+}
+
 const char *task_operator(Task *task)
 {
     char host[HOST_NAME_MAX + 1] = "", space[1024];

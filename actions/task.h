@@ -53,11 +53,34 @@ void *task_defer(Task *task, void (*release)(void *thing), void *thing);
 /* Whether the pair's `allow` has a further word, such as "no-backup". If not, it sets the error. */
 bool task_allows(Task *task, const char *word);
 
+/* For `parse`: the option's whole seconds, from `least` to `most`. Without it, `*limit` stays. */
+bool task_parse_seconds(Task *task, const char *option, int least, int most, Millis *limit);
+
 const char *task_operator(Task *task); /* USER@HOST of this process */
 
 /* Of a step that the engine has handed to the bookmark; from 1. */
 size_t task_step_number(const Task *task, const Step *step);
 size_t task_step_count(const Task *task);
+
+/* The pair. A broker is an index into it, or NO_BROKER. */
+
+enum { NO_BROKER = PAIR_SIZE };
+
+size_t sight_active(const Sight *sight);                /* if exactly one is active */
+size_t task_broker_named(Task *task, const char *name); /* sets the error if there is none */
+const char *task_name_of(const Task *task, size_t broker);
+
+/* These are as of the latest look, and last until the next. */
+const Broker *task_broker(const Task *task, size_t broker);
+const HoldMark *task_hold(const Task *task, size_t broker); /* or NULL */
+/* If the host is not seen over SSH, the first is NULL and the second all zeros. */
+const ProcessTable *task_host(const Task *task, size_t broker);
+const Installation *task_installation(const Task *task, size_t broker);
+
+bool task_sees_host(Task *task, size_t broker); /* if not, it sets the error */
+
+/* The store's folder on that host, or NULL. It lasts as long as the task. */
+const char *task_store(Task *task, size_t broker);
 
 /* Telling. Labels are a word or two in lower case, or "" to go on under the last. Texts may have
  * several lines, and are cleaned before they are shown. */

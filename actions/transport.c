@@ -151,7 +151,7 @@ static Login *login_of(Task *task, size_t broker)
 bool transport_find(Task *task, size_t broker, OpenWireTarget *target)
 {
     const BrokerConfig *config = &task->pair->brokers[broker];
-    const Pulse *pulse = task->now.snapshot->brokers[broker].pulse;
+    const Pulse *pulse = task_broker(task, broker)->pulse;
     Credential credential;
     if (!login_for_broker(login_of(task, broker), config, task->cancel, &credential, &task->error))
         return false;
@@ -179,7 +179,7 @@ OpenWire *transport_open_as(Task *task, size_t broker, const char *client_id)
     OpenWire *client = openwire_connect(&target, task_deadline(task, LOGIN_LIMIT), &task->error);
     if (client)
         return task_defer(task, free_connection, client);
-    error_set(&task->error, task->error.kind, "%s at %s", task->pair->brokers[broker].name,
+    error_set(&task->error, task->error.kind, "%s at %s", task_name_of(task, broker),
               task->error.text);
     return NULL;
 }

@@ -7,6 +7,7 @@
 #include "probes/base/format.h"
 #include "probes/base/spelling.h"
 #include "probes/base/str.h"
+#include "probes/model/names.h"
 
 typedef struct {
     const Operand *operand;
@@ -25,11 +26,6 @@ typedef struct {
     bool changed;
 } Unsubscribe;
 
-static const char *name_of(Task *task, const char *client_id, const char *name)
-{
-    return arena_printf(task->arena, "%s:%s", client_id, name);
-}
-
 /* NULL if the list could not be read, which sets the error. */
 static const Inventory *lists_in(Task *task, const Sight *sight)
 {
@@ -41,25 +37,18 @@ static const Inventory *lists_in(Task *task, const Sight *sight)
     return NULL;
 }
 
-static const Subscription *find_in(const Inventory *lists, const Operand *operand)
-{
-    FOR_EACH (const Subscription, row, lists->subscriptions)
-        if (str_equal(row->client_id, operand->name) && str_equal(row->name, operand->qualifier))
-            return row;
-    return NULL;
-}
-
 /* NULL sets the error. */
 static const Subscription *row_in(Task *task, const Sight *sight, const Operand *operand)
 {
     const Inventory *lists = lists_in(task, sight);
-    const Subscription *found = lists ? find_in(lists, operand) : NULL;
+    const Subscription *found =
+        lists ? subscription_find(lists, operand->name, operand->qualifier) : NULL;
     if (!lists || found)
         return found;
     Strings names = {0};
     FOR_EACH (const Subscription, row, lists->subscriptions)
-        *ARRAY_PUSH(task->arena, names) = name_of(task, row->client_id, row->name);
-    const char *name = name_of(task, operand->name, operand->qualifier);
+        *ARRAY_PUSH(task->arena, names) = subscription_key(task->arena, row->client_id, row->name);
+    const char *name = subscription_key(task->arena, operand->name, operand->qualifier);
     error_set(&task->error, ERROR_FAILED, "the broker shows no subscription %.200s; %s", name,
               spelling_advice(task->arena, name, names, "amqtop status --json lists them"));
     return NULL;
@@ -73,7 +62,7 @@ static bool are_offline(Task *task)
             return false;
         if (row->online != NO)
             return TASK_FAIL(task, "%.200s %s online; stop its subscriber first",
-                             name_of(task, row->client_id, row->name),
+                             subscription_key(task->arena, row->client_id, row->name),
                              row->online == YES ? "is" : "may be");
     }
     return true;
@@ -84,8 +73,9 @@ static bool have_not_grown(Task *task)
     FOR_EACH (const Operand, operand, task->request->operands) {
         const Subscription *planned = row_in(task, &task->planned, operand);
         const Subscription *now = planned ? row_in(task, &task->now, operand) : NULL;
-        if (!now || !queue_has_not_grown(task, name_of(task, now->client_id, now->name),
-                                         planned->pending, now->pending))
+        if (!now ||
+            !queue_has_not_grown(task, subscription_key(task->arena, now->client_id, now->name),
+                                 planned->pending, now->pending))
             return false;
     }
     return true;
@@ -199,7 +189,9 @@ static JmxChange destruction(Task *task, const Removal *removal)
 static Seen is_gone(Task *task, const Removal *removal)
 {
     const Inventory *lists = mbeans_lists(&task->now, sight_active(&task->now));
-    return lists && lists->has_subscriptions ? seen(!find_in(lists, removal->operand)) : UNSEEN;
+    if (!lists || !lists->has_subscriptions)
+        return UNSEEN;
+    return seen(!subscription_find(lists, removal->operand->name, removal->operand->qualifier));
 }
 
 static bool destroy(Task *task, void *argument)
@@ -299,7 +291,8 @@ static bool plan(Task *task)
         return false;
     FOR_EACH (const Operand, operand, task->request->operands)
         *ARRAY_PUSH(task->arena, all->removals) =
-            (Removal){operand, name_of(task, operand->name, operand->qualifier), .removed = NO};
+            (Removal){operand, subscription_key(task->arena, operand->name, operand->qualifier),
+                      .removed = NO};
     FOR_EACH (Removal, removal, all->removals)
         if (!plan_removal(task, all, removal))
             return false;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -32,4 +33,11 @@ bool output_is_free(const char *path, Error *error)
     bool writable = access(dirname(copy), W_OK | X_OK) == 0 || output_fail(path, error);
     free(copy);
     return writable;
+}
+
+Number output_room(const char *folder)
+{
+    struct statvfs disk;
+    return statvfs(folder, &disk) ? UNKNOWN
+                                  : number_multiply((Number)disk.f_bavail, (Number)disk.f_frsize);
 }

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "probes/checks/stores.h"
 #include "probes/checks/survey.h"
 
 static const struct {
@@ -31,7 +32,7 @@ const DestinationRow *backlog_topic(const Catalog *catalog, const SubscriptionRo
 static Backlog begin(const Catalog *catalog, const Store *store)
 {
     const Inventory *inventory = catalog->inventories[store->broker];
-    if (store->kind == STORE_SCHEDULER || store->kind == STORE_TRANSACTIONS)
+    if (!store_holds_destinations(store))
         return (Backlog){UNKNOWN, UNKNOWN, .driver = DRIVER_OWN_RECORDS};
     if (!inventory || !inventory->has_subscriptions || !known(store->messages))
         return (Backlog){UNKNOWN, UNKNOWN, .driver = DRIVER_UNSEEN};

@@ -61,7 +61,7 @@ static const char *find_comment(const char *value)
     return NULL;
 }
 
-char *ini_key(Arena *arena, const char *typed)
+static char *spelt_as_key(Arena *arena, const char *typed)
 {
     char *key = arena_strdup(arena, typed);
     for (char *letter = key; *letter; letter++)
@@ -86,7 +86,7 @@ static int add_entry(void *context, const char *heading, const char *key, const 
     (void)heading;
     Reader *reader = context;
     Arena *arena = reader->arena;
-    IniEntry entry = {reader->line, ini_key(arena, key), unquoted(arena, value), NULL};
+    IniEntry entry = {reader->line, spelt_as_key(arena, key), unquoted(arena, value), NULL};
     if (!entry.value) {
         const char *comment = find_comment(value);
         entry.value = trimmed(arena, value, comment ? (size_t)(comment - value) : strlen(value));
@@ -112,7 +112,7 @@ static bool add_section(Reader *reader, const char *line)
     const char *name = skip_blanks(heading + kind_length), *bare = unquoted(arena, name);
     *ARRAY_PUSH(arena, reader->ini->sections) =
         (IniSection){.line = reader->line,
-                     .kind = ini_key(arena, arena_strndup(arena, heading, kind_length)),
+                     .kind = spelt_as_key(arena, arena_strndup(arena, heading, kind_length)),
                      .name = bare ? bare : name};
     return kind_length > 0;
 }

@@ -36,7 +36,4 @@ typedef struct {
 bool ini_read_file(Arena *arena, const char *path, Ini *ini, Error *error);
 bool ini_read_text(Arena *arena, const char *origin, const char *text, Ini *ini, Error *error);
 
-/* A key as IniEntry spells it. */
-char *ini_key(Arena *arena, const char *typed);
-
 #endif

@@ -13,7 +13,7 @@ typedef struct {
 /* No two are rivals. */
 typedef ARRAY(Setting) Settings;
 
-/* `name` is spelt as ini_key() gives it. The error starts with `where`. */
+/* `name` is spelt as an IniEntry's key is. The error starts with `where`. */
 bool setting_check(const char *where, const char *name, const Typed *typed, Setting *setting,
                    Error *error);
 

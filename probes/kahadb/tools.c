@@ -1,12 +1,6 @@
 #include "probes/kahadb/tools.h"
 
 #include <search.h>
-#include <string.h>
-
-int name_compare(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
 
 void *tree_find(const NameTree *tree, const char *name)
 {

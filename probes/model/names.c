@@ -1,0 +1,35 @@
+#include "probes/model/names.h"
+
+#include "probes/base/str.h"
+
+#define QUEUE_SCHEME "queue://"
+
+const char *queue_address(Arena *arena, const char *name)
+{
+    return arena_printf(arena, QUEUE_SCHEME "%s", name);
+}
+
+const char *queue_in_address(const char *address)
+{
+    return str_after(address, QUEUE_SCHEME);
+}
+
+const char *subscription_key(Arena *arena, const char *client_id, const char *name)
+{
+    return arena_printf(arena, "%s:%s", client_id, name);
+}
+
+bool subscription_has_key(const Subscription *subscription, const char *key)
+{
+    const char *rest = str_after(key, subscription->client_id);
+    return rest && *rest == ':' && str_equal(rest + 1, subscription->name);
+}
+
+const Subscription *subscription_find(const Inventory *inventory, const char *client_id,
+                                      const char *name)
+{
+    FOR_EACH (const Subscription, subscription, inventory->subscriptions)
+        if (str_equal(subscription->client_id, client_id) && str_equal(subscription->name, name))
+            return subscription;
+    return NULL;
+}
