@@ -1,6 +1,5 @@
 #include "actions/beacon.h"
 
-#include "actions/guards.h"
 #include "actions/marks.h"
 #include "actions/marks_folder.h"
 

@@ -7,7 +7,6 @@
 #include "actions/marks.h"
 #include "actions/procedure.h"
 #include "actions/script.h"
-#include "probes/base/format.h"
 
 enum {
     LOSER_MEMORY_LIMIT = 10 * SECOND,

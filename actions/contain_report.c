@@ -1,8 +1,6 @@
 /* What `contain` tells of the split-brain, and of the state that it leaves. */
 #include "actions/contain.h"
-#include "actions/control.h"
 #include "actions/procedure.h"
-#include "actions/script.h"
 #include "probes/base/format.h"
 
 static const char *cause_text(Task *task)

@@ -3,7 +3,6 @@
 #include "actions/contain.h"
 #include "actions/control.h"
 #include "actions/procedure.h"
-#include "actions/script.h"
 #include "actions/store_backup.h"
 #include "probes/base/format.h"
 #include "probes/base/output.h"
@@ -214,9 +213,27 @@ static Number exports_size(const Task *task)
     return export_size(task, &state->survivor) + export_size(task, &state->loser);
 }
 
-static bool plan_keep(Task *task)
+/* The store is kept twice: before the stop, and after it. */
+static bool plan_room(Task *task, const StoreFiles *files, Keeping keeping, Room room)
 {
     Arena *arena = task->arena;
+    Number needed = number_add(number_multiply(room.keep_bytes, 2),
+                               room.same_filesystem ? exports_size(task) : 0);
+    const char *sizes = arena_printf(arena, "up to %s, and %s is free there",
+                                     format_bytes(arena, figure_of(needed)),
+                                     format_bytes(arena, figure_of(room.backup_free)));
+    if (known(room.backup_free) && needed > room.backup_free)
+        return TASK_FAIL(task,
+                         "keeping the store takes %s. Make room, or give -o backup_dir=FOLDER "
+                         "or --no-backup",
+                         sizes);
+    plan_say(task, TONE_PLAIN, "copy", "in %s on %s: %s", path_parent(arena, keeping.folder),
+             task_name_of(task, files->broker), sizes);
+    return true;
+}
+
+static bool plan_keep(Task *task)
+{
     StoreFiles files;
     Room room;
     Keeping keeping;
@@ -232,22 +249,12 @@ static bool plan_keep(Task *task)
         plan_say(task, TONE_CRITICAL, "no copy", "the store cannot be kept: %s", task->error.text);
         return !task_is_cancelled(task);
     }
-    Number needed = number_add(number_multiply(room.keep_bytes, 2),
-                               room.same_filesystem ? exports_size(task) : 0);
-    const char *sizes = arena_printf(arena, "up to %s, and %s is free there",
-                                     format_bytes(arena, figure_of(needed)),
-                                     format_bytes(arena, figure_of(room.backup_free)));
-    if (known(room.backup_free) && needed > room.backup_free)
-        return TASK_FAIL(task,
-                         "keeping the store takes %s. Make room, or give -o backup_dir=FOLDER "
-                         "or --no-backup",
-                         sizes);
-    plan_say(task, TONE_PLAIN, "copy", "in %s on %s: %s", path_parent(arena, keeping.folder),
-             task_name_of(task, files.broker), sizes);
+    if (!plan_room(task, &files, keeping, room))
+        return false;
     plan_saving_step(task,
                      (Step){"keep", "Keep the store as it stands",
                             "A clean stop writes the index, and can delete journal files.",
-                            store_keep_command(arena, &files, keeping),
+                            store_keep_command(task->arena, &files, keeping),
                             "every file is linked or copied, and synced", .run = keep_before});
     return true;
 }

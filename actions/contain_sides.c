@@ -5,7 +5,6 @@
 #include "actions/contain.h"
 #include "actions/control.h"
 #include "actions/procedure.h"
-#include "actions/script.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "actions/containment.h"
-#include "actions/guards.h"
 #include "actions/script.h"
 #include "actions/store_files.h"
 #include "probes/base/output.h"

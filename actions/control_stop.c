@@ -1,41 +1,18 @@
-/* The step that stops a broker. */
+#include "actions/control_stop.h"
+
 #include <inttypes.h>
 #include <string.h>
 
-#include "actions/control.h"
 #include "actions/procedure.h"
-#include "actions/service.h"
 #include "probes/base/format.h"
 #include "probes/base/path.h"
 #include "probes/base/redact.h"
 #include "probes/base/str.h"
 
 enum {
-    STOP_PATIENCE = 45 * SECOND,
-    LONGEST_PATIENCE = 10 * MINUTE,
     HUNG_PATIENCE = 10 * SECOND, /* with --kill, for a broker that already does not answer */
     KILL_PATIENCE = 20 * SECOND,
-    TIDY_PATIENCE = 10 * SECOND, /* for the command to end, once the process has */
 };
-
-typedef struct {
-    Number pid, start_ticks;
-    const char *boot;
-    bool frozen;
-} Victim;
-
-typedef struct {
-    size_t broker;
-    const char *name;
-    Number only_pid; /* 0 for every process of the broker */
-    ServiceOrder order;
-    Millis patience, watch;
-    bool may_kill;
-
-    ARRAY(Victim) victims; /* the first is the one that the command stops */
-    Errand *errand;
-    Millis began;
-} Stopping;
 
 static bool is_alive(const Process *process)
 {
@@ -49,7 +26,7 @@ static bool is_meant(const Stopping *stopping, const Process *process)
                                : process->own);
 }
 
-static void find_victims(Task *task, Stopping *stopping)
+void stopping_find_victims(Task *task, Stopping *stopping)
 {
     const ProcessTable *table = task_host(task, stopping->broker);
     stopping->victims.count = 0;
@@ -102,7 +79,7 @@ static bool confirm_kill(Task *task, Stopping *stopping, const char *reason)
 }
 
 /* Waking it to stop cleanly would let it write to a store that may no longer be its own. */
-static bool confirm_kill_of_frozen(Task *task, Stopping *stopping)
+bool stopping_confirm_frozen(Task *task, Stopping *stopping)
 {
     FOR_EACH (const Victim, victim, stopping->victims)
         if (victim->frozen &&
@@ -263,110 +240,17 @@ static bool end_processes(Task *task, Stopping *stopping)
     return ended;
 }
 
-static bool stop(Task *task, void *argument)
+bool stopping_run(Task *task, void *argument)
 {
     Stopping *stopping = argument;
     if (!task_look(task, LOOK_ROLES) || !task_sees_host(task, stopping->broker))
         return false;
-    find_victims(task, stopping);
-    if (!confirm_kill_of_frozen(task, stopping))
+    stopping_find_victims(task, stopping);
+    if (!stopping_confirm_frozen(task, stopping))
         return false;
     if (stopping->victims.count)
         service_keep_command_line(task, stopping->broker);
     return end_processes(task, stopping) &&
            (stopping->only_pid || !stopping->watch ||
             control_watch_down(task, stopping->broker, stopping->watch));
-}
-
-static bool applies(const StopLimit *limit, ServiceMeans by)
-{
-    return known(limit->limit) && limit->limit != INT64_MAX && by != BY_SIGNAL &&
-           (by == BY_UNIT || by == BY_CONFIG || !str_equal(limit->setting, "TimeoutStopSec"));
-}
-
-static void weigh_limits(Task *task, Stopping *stopping)
-{
-    const Installation *installation = task_installation(task, stopping->broker);
-    ServiceMeans by = stopping->order.by;
-    bool told = by == BY_SIGNAL;
-    FOR_EACH (const StopLimit, limit, installation->stop_limits) {
-        if (!applies(limit, by))
-            continue;
-        told = told || by != BY_CONFIG;
-        plan_say(task, TONE_WARNING, "SIGKILL",
-                 "Stopping %s %s SIGKILL by itself after %s (%s in %s)", stopping->name,
-                 by == BY_CONFIG ? "may send" : "sends",
-                 format_duration(task->arena, (double)limit->limit), limit->setting, limit->place);
-        if (limit->limit + TIDY_PATIENCE > stopping->patience && limit->limit < LONGEST_PATIENCE)
-            stopping->patience = limit->limit + TIDY_PATIENCE;
-    }
-    if (!told)
-        plan_say(task, TONE_WARNING, "SIGKILL",
-                 "Whether the command that stops %s sends SIGKILL by itself cannot be seen. "
-                 "Debian's init script does after 2 s, and the stock bin/activemq after 30 s",
-                 stopping->name);
-}
-
-static const char *commands_of(Task *task, const Stopping *stopping)
-{
-    Strings lines = {0};
-    if (stopping->order.command)
-        *ARRAY_PUSH(task->arena, lines) =
-            service_show(task, &stopping->order, stopping->order.command);
-    FOR_EACH (const Victim, victim, stopping->victims)
-        if (victim->frozen || !stopping->order.command || victim != stopping->victims.items)
-            *ARRAY_PUSH(task->arena, lines) = service_show(
-                task, &stopping->order,
-                arena_printf(task->arena,
-                             "kill -s %s %" PRId64 "  # if it is still the same process",
-                             victim->frozen ? "KILL" : "TERM", victim->pid));
-    return lines.count ? str_join(task->arena, lines, "\n") : NULL;
-}
-
-static bool plan_stop(Task *task, Stopping *stopping)
-{
-    const Broker *broker = task_broker(task, stopping->broker);
-    const char *name = stopping->name = task_name_of(task, stopping->broker);
-    stopping->patience = STOP_PATIENCE;
-    find_victims(task, stopping);
-    if (!stopping->victims.count && !stopping->only_pid && broker->role != ROLE_DOWN)
-        return TASK_FAIL(task, "cannot stop %s, since its process is not seen: %s", name,
-                         broker->why);
-    if (!confirm_kill_of_frozen(task, stopping))
-        return false;
-    if (stopping->victims.count)
-        weigh_limits(task, stopping);
-    const char *pid = stopping->only_pid ? argument_of(task->arena, stopping->only_pid) : NULL;
-    plan_step(task,
-              (Step){pid ? arena_printf(task->arena, "stop:%s:%s", name, pid)
-                         : arena_printf(task->arena, "stop:%s", name),
-                     pid ? arena_printf(task->arena, "Stop pid %s on %s", pid, name)
-                         : arena_printf(task->arena, "Stop %s", name),
-                     "A clean stop writes the index, so the next start need not recover.",
-                     commands_of(task, stopping),
-                     stopping->watch ? "Its process is gone, it holds no lock, and it stays down."
-                                     : "Its process is gone, and with it its lock.",
-                     stop, stopping});
-    return true;
-}
-
-bool control_plan_stop_watched(Task *task, size_t broker, Millis watch)
-{
-    if (control_is_fenced(task, broker))
-        return true;
-    Stopping *stopping = ARENA_NEW(task->arena, Stopping);
-    *stopping = (Stopping){broker, .watch = watch};
-    return service_order(task, broker, VERB_STOP, &stopping->order) && plan_stop(task, stopping);
-}
-
-bool control_plan_stop(Task *task, size_t broker)
-{
-    return control_plan_stop_watched(task, broker, CONTROL_WATCH);
-}
-
-bool control_plan_stop_process(Task *task, size_t broker, Number pid)
-{
-    Stopping *stopping = ARENA_NEW(task->arena, Stopping);
-    *stopping = (Stopping){broker, .only_pid = pid};
-    return service_signal_order(task, broker, &stopping->order) && plan_stop(task, stopping);
 }

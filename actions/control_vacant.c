@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "actions/control.h"
-#include "actions/script.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 

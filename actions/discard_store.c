@@ -2,7 +2,6 @@
 #include "actions/control.h"
 #include "actions/marks.h"
 #include "actions/procedure.h"
-#include "actions/store_check.h"
 #include "actions/store_work.h"
 #include "probes/base/format.h"
 

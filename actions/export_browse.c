@@ -1,7 +1,6 @@
 /* `export` from a running broker, by one browse. */
 #include "actions/browsing.h"
 #include "actions/export.h"
-#include "actions/guards.h"
 #include "actions/mbeans.h"
 #include "actions/queue_guards.h"
 #include "actions/transport.h"

@@ -5,11 +5,9 @@
 #include "actions/control.h"
 #include "actions/marks.h"
 #include "actions/procedure.h"
-#include "actions/script.h"
 #include "actions/store_check.h"
 #include "actions/transport.h"
 #include "probes/base/format.h"
-#include "probes/base/str.h"
 #include "probes/model/names.h"
 
 #define NOTE_OLD "old-active"

@@ -1,7 +1,6 @@
 #include "actions/journals.h"
 
 #include "probes/base/shared.h"
-#include "probes/base/str.h"
 #include "probes/checks/backlog.h"
 #include "probes/checks/stores.h"
 #include "probes/history/scan_notes.h"

@@ -1,6 +1,5 @@
 #include "actions/mbeans.h"
 
-#include "actions/guards.h"
 #include "probes/base/format.h"
 #include "probes/base/shared.h"
 #include "probes/base/spelling.h"

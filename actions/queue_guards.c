@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "actions/guards.h"
 #include "actions/mbeans.h"
 #include "actions/selector.h"
 #include "probes/base/format.h"

@@ -126,14 +126,9 @@ static Number new_index_bytes(Totals totals)
     return at_peak > at_end ? at_peak : at_end;
 }
 
-static void judge_room(Task *task, Totals totals, Room room)
+static void say_room(Task *task, Room room, Number kept, Number fresh)
 {
     Arena *arena = task->arena;
-    Rebuild *rebuild = task->state;
-    const char *root = rebuild->work.files.root;
-    Number moved = number_add(totals.index_bytes, totals.temp_bytes);
-    Number fresh = new_index_bytes(totals) + SPARE_BYTES;
-    Number kept = room.same_filesystem ? room.keep_bytes : number_add(room.keep_bytes, moved);
     plan_say(task, TONE_PLAIN, "free space",
              "%s in the store%s. The backup takes %s, the new "
              "index up to about %s",
@@ -142,6 +137,16 @@ static void judge_room(Task *task, Totals totals, Room room)
                                   : arena_printf(arena, ", %s at the backup",
                                                  format_bytes(arena, figure_of(room.backup_free))),
              format_bytes(arena, figure_of(kept)), format_bytes(arena, (double)fresh));
+}
+
+static void judge_room(Task *task, Totals totals, Room room)
+{
+    Rebuild *rebuild = task->state;
+    const char *root = rebuild->work.files.root;
+    Number moved = number_add(totals.index_bytes, totals.temp_bytes);
+    Number fresh = new_index_bytes(totals) + SPARE_BYTES;
+    Number kept = room.same_filesystem ? room.keep_bytes : number_add(room.keep_bytes, moved);
+    say_room(task, room, kept, fresh);
     const char **objection = &rebuild->objections.room;
     if (room.same_filesystem) {
         Number needed = number_add(kept, fresh);

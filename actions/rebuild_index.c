@@ -6,7 +6,6 @@
 #include "actions/control.h"
 #include "actions/marks.h"
 #include "actions/procedure.h"
-#include "actions/script.h"
 #include "actions/transport.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"

@@ -2,11 +2,9 @@
  * Where clients may not make queues, that would stop them. */
 #include "actions/rebuild_index.h"
 
-#include "actions/guards.h"
 #include "actions/mbeans.h"
 #include "actions/procedure.h"
 #include "probes/base/format.h"
-#include "probes/base/str.h"
 #include "probes/model/names.h"
 
 static const char ADD_QUEUE[] = "addQueue(java.lang.String)";

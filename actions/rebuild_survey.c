@@ -150,6 +150,18 @@ static void say_survey(Task *task, Changes *changes)
     say_changes(task, changes);
 }
 
+static const char *loss_objection(Arena *arena, Strings lost)
+{
+    if (!lost.count)
+        return NULL;
+    return arena_printf(
+        arena,
+        "a rebuild would lose what the old index has: %s%s. `amqtop repair --override "
+        "undamaged` keeps all that the journals still hold",
+        lost.items[0],
+        lost.count > 1 ? arena_printf(arena, " (and %zu more)", lost.count - 1) : "");
+}
+
 bool rebuild_survey(Task *task, bool saying)
 {
     Arena *arena = task->arena;
@@ -173,14 +185,7 @@ bool rebuild_survey(Task *task, bool saying)
     }
     store_record_settle(&rebuild->record);
     rebuild->record.complete = !rebuild->objections.unscanned;
-    if (changes.lost.count)
-        rebuild->objections.loss = arena_printf(
-            arena,
-            "a rebuild would lose what the old index has: %s%s. `amqtop repair --override "
-            "undamaged` keeps all that the journals still hold",
-            changes.lost.items[0],
-            changes.lost.count > 1 ? arena_printf(arena, " (and %zu more)", changes.lost.count - 1)
-                                   : "");
+    rebuild->objections.loss = loss_objection(arena, changes.lost);
     if (saying)
         say_survey(task, &changes);
     return true;

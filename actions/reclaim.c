@@ -1,8 +1,6 @@
 #include "actions/reclaim.h"
 
-#include "actions/guards.h"
 #include "probes/base/format.h"
-#include "probes/base/str.h"
 #include "probes/model/names.h"
 
 enum { SCAN_SECONDS = 30, USUAL_RATE = 64 * 1024 * 1024 }; /* bytes a second */

@@ -5,7 +5,6 @@
 
 #include "actions/resend_progress.h"
 #include "actions/transport.h"
-#include "probes/base/format.h"
 #include "probes/base/state.h"
 #include "probes/base/str.h"
 #include "probes/openwire/client_write.h"

@@ -6,8 +6,7 @@
 #include "actions/browsing.h"
 #include "actions/salvage_ballast.h"
 #include "actions/salvage_guess.h"
-#include "actions/salvage_sweep.h"
-#include "actions/script.h"
+#include "actions/salvage_trawl.h"
 #include "actions/transport.h"
 #include "probes/base/shared.h"
 #include "probes/base/sort.h"
@@ -183,20 +182,20 @@ static bool save_message(void *context, const JmsMessage *message, Error *error)
 }
 
 /* False if nothing more can be saved. `before` is NULL without a gauge. */
-static bool sweep(Salvor *salvor, SalvagedQueue *queue, const QueueGauge *before)
+static bool trawl(Salvor *salvor, SalvagedQueue *queue, const QueueGauge *before)
 {
     Task *task = salvor->task;
-    Sweep sweep = {salvor->client,   queue->name,  queue->depth < 0 ? UNKNOWN : queue->depth,
+    Trawl trawl = {salvor->client,   queue->name,  queue->depth < 0 ? UNKNOWN : queue->depth,
                    salvor->deadline, save_message, .context = salvor};
-    bool swept = sweep_queue(&sweep, &task->error);
-    queue->saved = sweep.taken;
-    if (!swept && task->error.kind != ERROR_TOO_LARGE)
+    bool trawled = trawl_queue(&trawl, &task->error);
+    queue->saved = trawl.taken;
+    if (!trawled && task->error.kind != ERROR_TOO_LARGE)
         return give_up(salvor, task->error.text);
-    if (!swept) {
+    if (!trawled) {
         queue->shortfall = arena_strdup(task->arena, task->error.text);
         return true;
     }
-    Browsed browsed = {.count = sweep.taken, .past_cap = true};
+    Browsed browsed = {.count = trawl.taken, .past_cap = true};
     queue->shortfall = "without its depth from Jolokia, that may not be all";
     if (before && read_gauge(salvor, mbean_of(salvor, queue->name), &browsed.after)) {
         browsed.before = *before;
@@ -253,7 +252,7 @@ static bool salvage_one(Salvor *salvor, SalvagedQueue *queue, bool recklessly)
     }
     OpenWire *ballast = before && !recklessly ? weigh_down(salvor, mbean, &gauge) : NULL;
     queue->shortfall = recklessly ? NULL : hazard_of(salvor, queue->name, before);
-    bool going = queue->shortfall || sweep(salvor, queue, before);
+    bool going = queue->shortfall || trawl(salvor, queue, before);
     /* A browser that was left open would page in as soon as the ballast has gone. */
     if (!going)
         openwire_hang_up(salvor->client);

@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "actions/browsing.h"
-#include "actions/guards.h"
 #include "actions/queue_guards.h"
 #include "actions/selector.h"
 #include "actions/transport.h"

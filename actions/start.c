@@ -3,7 +3,6 @@
 #include "actions/control.h"
 #include "actions/marks.h"
 #include "actions/procedure.h"
-#include "actions/script.h"
 
 static size_t *broker_of(Task *task)
 {

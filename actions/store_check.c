@@ -1,6 +1,5 @@
 #include "actions/store_check.h"
 
-#include "actions/guards.h"
 #include "actions/procedure.h"
 #include "probes/base/format.h"
 

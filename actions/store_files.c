@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "actions/guards.h"
 #include "actions/journals.h"
 #include "actions/script.h"
 #include "probes/base/path.h"

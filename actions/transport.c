@@ -2,7 +2,6 @@
 
 #include <arpa/inet.h>
 
-#include "actions/guards.h"
 #include "probes/base/str.h"
 #include "probes/config/address.h"
 #include "probes/jolokia/login.h"

@@ -1,12 +1,10 @@
 /* Removes offline durable subscriptions, once a file says how to create each again and has its
  * pending messages. Only the journals have all of those. */
+#include "actions/unsubscribe.h"
+
 #include "actions/guards.h"
-#include "actions/queue_guards.h"
 #include "actions/reclaim.h"
-#include "actions/unsubscribe_save.h"
 #include "probes/base/format.h"
-#include "probes/base/spelling.h"
-#include "probes/base/str.h"
 #include "probes/model/names.h"
 
 typedef struct {
@@ -25,61 +23,6 @@ typedef struct {
     Reclaim reclaim;
     bool changed;
 } Unsubscribe;
-
-/* NULL if the list could not be read, which sets the error. */
-static const Inventory *lists_in(Task *task, const Sight *sight)
-{
-    const Inventory *lists = mbeans_lists(sight, sight_active(sight));
-    if (lists && lists->has_subscriptions)
-        return lists;
-    error_set(&task->error, ERROR_FAILED, "the broker's subscriptions could not be read; %s",
-              lists && lists->caveat ? lists->caveat : "see amqtop doctor");
-    return NULL;
-}
-
-/* NULL sets the error. */
-static const Subscription *row_in(Task *task, const Sight *sight, const Operand *operand)
-{
-    const Inventory *lists = lists_in(task, sight);
-    const Subscription *found =
-        lists ? subscription_find(lists, operand->name, operand->qualifier) : NULL;
-    if (!lists || found)
-        return found;
-    Strings names = {0};
-    FOR_EACH (const Subscription, row, lists->subscriptions)
-        *ARRAY_PUSH(task->arena, names) = subscription_key(task->arena, row->client_id, row->name);
-    const char *name = subscription_key(task->arena, operand->name, operand->qualifier);
-    error_set(&task->error, ERROR_FAILED, "the broker shows no subscription %.200s; %s", name,
-              spelling_advice(task->arena, name, names, "amqtop status --json lists them"));
-    return NULL;
-}
-
-static bool are_offline(Task *task)
-{
-    FOR_EACH (const Operand, operand, task->request->operands) {
-        const Subscription *row = row_in(task, &task->now, operand);
-        if (!row)
-            return false;
-        if (row->online != NO)
-            return TASK_FAIL(task, "%.200s %s online; stop its subscriber first",
-                             subscription_key(task->arena, row->client_id, row->name),
-                             row->online == YES ? "is" : "may be");
-    }
-    return true;
-}
-
-static bool have_not_grown(Task *task)
-{
-    FOR_EACH (const Operand, operand, task->request->operands) {
-        const Subscription *planned = row_in(task, &task->planned, operand);
-        const Subscription *now = planned ? row_in(task, &task->now, operand) : NULL;
-        if (!now ||
-            !queue_has_not_grown(task, subscription_key(task->arena, now->client_id, now->name),
-                                 planned->pending, now->pending))
-            return false;
-    }
-    return true;
-}
 
 /* By the latest look. NULL for a wildcard, which has no one topic. */
 static const DestinationRow *topic_of(const Task *task, const Removal *removal)
@@ -129,7 +72,7 @@ static Number published_to(const Task *task, const Removal *removal)
 static bool count_unsaved(Task *task, Removal *removal, Number published)
 {
     const Subscription *row =
-        task_look(task, LOOK_LISTS) ? row_in(task, &task->now, removal->operand) : NULL;
+        task_look(task, LOOK_LISTS) ? unsubscribe_row(task, &task->now, removal->operand) : NULL;
     if (!row)
         return false;
     bool quiet = known(published) && published == published_to(task, removal);
@@ -145,7 +88,7 @@ static bool count_unsaved(Task *task, Removal *removal, Number published)
 static bool write_backup(Task *task, Removal *removal)
 {
     const Unsubscribe *all = task->state;
-    const Subscription *row = row_in(task, &task->now, removal->operand);
+    const Subscription *row = unsubscribe_row(task, &task->now, removal->operand);
     if (!row)
         return false;
     removal->pending = row->pending;
@@ -219,6 +162,15 @@ static bool destroy(Task *task, void *argument)
                                             : "that could not be read back; look at the pair");
 }
 
+static void say_what_it_is(Task *task, const Managed *broker, const Removal *removal)
+{
+    const JmsSubscription *it = &removal->definition;
+    plan_say(task, TONE_PLAIN, "durable", "%s on %s: offline, %s pending from topic://%s%s%s",
+             removal->name, broker->name, format_plural(task->arena, removal->pending, "message"),
+             it->topic ? it->topic : "?", it->selector ? " where " : "",
+             it->selector ? it->selector : "");
+}
+
 static void say_what_is_lost(Task *task, const Removal *removal, const char *problem)
 {
     if (request_has(task->request, NO_BACKUP) &&
@@ -252,21 +204,17 @@ static void plan_steps(Task *task, Removal *removal, const JmxChange *change)
 
 static bool plan_removal(Task *task, Unsubscribe *all, Removal *removal)
 {
-    const Subscription *row = row_in(task, &task->now, removal->operand);
+    const Subscription *row = unsubscribe_row(task, &task->now, removal->operand);
     JmxChange change = destruction(task, removal);
     if (!row || !jolokia_check_change(&change, &task->error))
         return false;
     bool saves = !request_has(task->request, NO_BACKUP);
     Error problem = {0};
     Ledger *ledger = saves ? journals_scan_for(task, removal->name, &problem) : NULL;
-    const JmsSubscription *it = &removal->definition;
     removal->definition = unsubscribe_definition(task->arena, row, ledger, removal->name);
     removal->pending = row->pending;
     removal->scans = ledger != NULL;
-    plan_say(task, TONE_PLAIN, "durable", "%s on %s: offline, %s pending from topic://%s%s%s",
-             removal->name, all->broker->name, format_plural(task->arena, row->pending, "message"),
-             it->topic ? it->topic : "?", it->selector ? " where " : "",
-             it->selector ? it->selector : "");
+    say_what_it_is(task, all->broker, removal);
     const char *why = problem.kind ? problem.text : NULL;
     if (!can_save(task, removal, ledger ? unsubscribe_count_stored(ledger, removal->name) : 0, why))
         return false;
@@ -344,9 +292,6 @@ static void report(Task *task)
     reclaim_report(task, &all->reclaim);
 }
 
-static const Guard OFFLINE = {"offline", GUARD_STATE, are_offline, false};
-static const Guard NOT_GROWN = {"grown", GUARD_PLAN, have_not_grown, false};
-
 const Action ACTION_UNSUBSCRIBE = {
     .name = "unsubscribe",
     .help = "remove an offline durable, saving its messages",
@@ -358,7 +303,8 @@ const Action ACTION_UNSUBSCRIBE = {
             {NO_BACKUP, NULL, .help = "give up its pending messages"},
             {0},
         },
-    .guards = (const Guard *const[]){MESSAGE_GUARDS, &OFFLINE, &GUARD_NO_BACKUP, &NOT_GROWN, NULL},
+    .guards = (const Guard *const[]){MESSAGE_GUARDS, &GUARD_OFFLINE, &GUARD_NO_BACKUP,
+                                     &GUARD_PENDING_NOT_GROWN, NULL},
     .state_size = sizeof(Unsubscribe),
     .plan = plan,
     .report = report,

@@ -1,5 +1,5 @@
-#include "actions/unsubscribe_save.h"
-
+/* What is kept of a durable subscription that is about to be removed. */
+#include "actions/unsubscribe.h"
 #include "probes/openwire/codec.h"
 
 JmsSubscription unsubscribe_definition(Arena *arena, const Subscription *row, Ledger *ledger,

@@ -1,9 +1,19 @@
-/* What is kept of a durable subscription that is about to be removed. */
-#ifndef AMQTOP_ACTIONS_UNSUBSCRIBE_SAVE_H
-#define AMQTOP_ACTIONS_UNSUBSCRIBE_SAVE_H
+/* What the files of `unsubscribe` share. */
+#ifndef AMQTOP_ACTIONS_UNSUBSCRIBE_H
+#define AMQTOP_ACTIONS_UNSUBSCRIBE_H
 
 #include "actions/backup.h"
 #include "actions/journals.h"
+
+/* unsubscribe_guards.c */
+
+extern const Guard GUARD_OFFLINE; /* "offline": each subscription exists, and is offline */
+extern const Guard GUARD_PENDING_NOT_GROWN; /* "grown" */
+
+/* As the active broker listed it in that look. NULL sets the task's error. */
+const Subscription *unsubscribe_row(Task *task, const Sight *sight, const Operand *operand);
+
+/* unsubscribe_save.c */
 
 /* How to create it again: from the journals if `ledger` has it, since JMX hides noLocal. */
 JmsSubscription unsubscribe_definition(Arena *arena, const Subscription *row, Ledger *ledger,

@@ -1,9 +1,9 @@
 /* Browses all that a broker will page in of a queue, past any cap on browsing.
  *
- * A cap counts only the messages that match a browser's selector. So the sweep selects by the time
+ * A cap counts only the messages that match a browser's selector. So the trawl selects by the time
  * at which the broker took each message, and splits every span that fills the cap. */
-#ifndef AMQTOP_ACTIONS_SALVAGE_SWEEP_H
-#define AMQTOP_ACTIONS_SALVAGE_SWEEP_H
+#ifndef AMQTOP_ACTIONS_SALVAGE_TRAWL_H
+#define AMQTOP_ACTIONS_SALVAGE_TRAWL_H
 
 #include "probes/base/number.h"
 #include "probes/openwire/client.h"
@@ -13,14 +13,14 @@ typedef struct {
     const char *queue;
     Number depth; /* it looks no further if a plain browse gives that many; may be UNKNOWN */
     Deadline deadline;
-    /* Gets each message once. If false it sets the error, and the sweep ends. */
+    /* Gets each message once. If false it sets the error, and the trawl ends. */
     bool (*take)(void *context, const JmsMessage *message, Error *error);
     void *context;
 
     Number taken; /* the result, also after a failure */
-} Sweep;
+} Trawl;
 
 /* The connection is still good after ERROR_TOO_LARGE: too many came in one millisecond. */
-bool sweep_queue(Sweep *sweep, Error *error);
+bool trawl_queue(Trawl *trawl, Error *error);
 
 #endif
