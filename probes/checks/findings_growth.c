@@ -104,7 +104,7 @@ static void judge_journal_growth(Audit *audit, const Store *store, const Backlog
     bool large = store->journal_files >= audit->limits->pinned_files;
     Finding *finding =
         audit_raise(audit, large ? SEVERITY_WARNING : SEVERITY_INFO, store->label,
-                    "Store %s grew by %s journal files (%s) in the last %s.", store->label,
+                    "Store %s grew by %s journal files (%s) in the last %s", store->label,
                     audit_count(audit, overall.files), audit_bytes(audit, overall.bytes),
                     audit_duration(audit, overall.length));
     audit_evidence(audit, finding, "now %s files with %s; %s of that came in the last %s",
@@ -136,7 +136,7 @@ static void judge_pinned(Audit *audit, const Store *store, const Backlog *backlo
         return;
     Finding *finding =
         audit_raise(audit, SEVERITY_WARNING, store->label,
-                    "Store %s keeps %s journal files (%s) for only %s of pending messages.",
+                    "Store %s keeps %s journal files (%s) for only %s of pending messages",
                     store->label, audit_count(audit, store->journal_files),
                     audit_bytes(audit, store->used_bytes), audit_bytes(audit, backlog->bytes));
     explain(audit, finding, backlog, store->journal_files, CLEAN_UP);
@@ -178,7 +178,7 @@ static void judge_index_growth(Audit *audit, const Store *store, const Backlog *
     bool large = store->index_bytes > audit->limits->index_note;
     Finding *finding =
         audit_raise(audit, large ? SEVERITY_WARNING : SEVERITY_INFO, store->label,
-                    "The index of store %s grew by %s to %s in the last %s.", store->label,
+                    "The index of store %s grew by %s to %s in the last %s", store->label,
                     audit_bytes(audit, overall.index), audit_bytes(audit, store->index_bytes),
                     audit_duration(audit, overall.length));
     Backlog fitting = index_backlog(store, backlog);
@@ -198,7 +198,7 @@ static void judge_index_size(Audit *audit, const Store *store, const Backlog *ba
     if (!huge && store->index_bytes <= audit->limits->index_note)
         return;
     Finding *finding = audit_raise(audit, huge ? SEVERITY_WARNING : SEVERITY_INFO, store->label,
-                                   "The index of store %s is %s.", store->label,
+                                   "The index of store %s is %s", store->label,
                                    audit_bytes(audit, store->index_bytes));
     audit_evidence(audit, finding, "a large index slows each start after a crash, and each backup");
     Backlog fitting = index_backlog(store, backlog);
@@ -274,7 +274,7 @@ static void check_recovery(Audit *audit)
     if (!slow && !creeps)
         return;
     Finding *finding = audit_raise(audit, slow ? SEVERITY_WARNING : SEVERITY_INFO, NULL,
-                                   "An index rebuild would keep the pair down for about %s%s.",
+                                   "An index rebuild would keep the pair down for about %s%s",
                                    audit_duration(audit, expected),
                                    creeps ? ", and recoveries are taking longer each time" : "");
     finding->measure = (double)expected;
@@ -339,7 +339,7 @@ static bool judge_neighbour(Audit *audit, const Backlog *backlogs, const Destina
     bool costly = store->journal_files >= audit->limits->pinned_files;
     Finding *finding = audit_raise(
         audit, costly ? SEVERITY_WARNING : SEVERITY_INFO, survey_subject(audit, row->destination),
-        "The slow %s shares store %s with the fast %s.", survey_title(audit, row->destination),
+        "The slow %s shares store %s with the fast %s", survey_title(audit, row->destination),
         store->label, survey_title(audit, fast));
     finding->measure = (double)held;
     finding->advice = parting_advice(audit, row);
@@ -406,7 +406,7 @@ static void judge_filling(Audit *audit, const Pulse *pulse, Gain gain)
     bool dated = free_percent > 0 && left < 1000.0 * DAY;
     Finding *finding = audit_raise(
         audit, free_percent < limits->disk_critical ? SEVERITY_CRITICAL : SEVERITY_WARNING, NULL,
-        "The store is at %s%% of its limit%s%s.", audit_count(audit, pulse->store_percent),
+        "The store is at %s%% of its limit%s%s", audit_count(audit, pulse->store_percent),
         dated ? ", and will be full in about " : "",
         dated ? audit_duration(audit, (Millis)left) : "");
     finding->measure = (double)pulse->store_percent;

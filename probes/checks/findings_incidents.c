@@ -107,15 +107,14 @@ static void split_brain(Audit *audit)
     const Snapshot *snapshot = audit->facts->snapshot;
     if (snapshot->verdict == VERDICT_SPLIT_BRAIN) {
         Finding *finding = audit_raise(audit, SEVERITY_CRITICAL, snapshot->pair,
-                                       "Both brokers are active at once.");
+                                       "Both brokers are active at once");
         audit_evidence(audit, finding, "%s", snapshot->reason);
         quote(audit, finding, find(audit, 0, is_present_span));
         return;
     }
     if (snapshot->contested == YES) {
-        Finding *finding =
-            audit_raise(audit, SEVERITY_CRITICAL, snapshot->pair,
-                        "The store is marked as contested: two brokers wrote to it.");
+        Finding *finding = audit_raise(audit, SEVERITY_CRITICAL, snapshot->pair,
+                                       "The store is marked as contested: two brokers wrote to it");
         audit_evidence(audit, finding, ".amqtop/contested exists in the store's folder");
     }
     for (size_t i = 0; i < PAIR_SIZE; i++)
@@ -140,7 +139,7 @@ static void was_split_brain(Audit *audit)
         return;
     Finding *finding =
         audit_raise(audit, SEVERITY_CRITICAL, snapshot->pair,
-                    "Both brokers were active at once on %s%s, so the store may be damaged.",
+                    "Both brokers were active at once on %s%s, so the store may be damaged",
                     audit_date(audit, spans.items[0]->at), length_of(audit, spans.items[0]));
     finding->measure = (double)spans.count;
     quote(audit, finding, spans);
@@ -159,7 +158,7 @@ static void unclean_takeover(Audit *audit)
         return;
     Finding *finding =
         audit_raise(audit, SEVERITY_WARNING, audit->facts->snapshot->pair,
-                    "A broker took over with no clean stop before it, %s in %s, last on %s.",
+                    "A broker took over with no clean stop before it, %s in %s, last on %s",
                     times(audit, found), window_of(audit), audit_date(audit, found.items[0]->at));
     finding->measure = (double)found.count;
     quote(audit, finding, found);
@@ -181,7 +180,7 @@ static void store_damaged(Audit *audit)
     quote(audit,
           audit_raise(
               audit, SEVERITY_CRITICAL, audit->facts->snapshot->pair,
-              "A broker found its journal damaged or incomplete on %s, so messages may be lost.",
+              "A broker found its journal damaged or incomplete on %s, so messages may be lost",
               audit_date(audit, found.items[0]->at)),
           found);
 }
@@ -208,7 +207,7 @@ static void repeated_crashes(Audit *audit)
         if ((Number)crashes.count <= audit->limits->crashes_over)
             continue;
         Finding *finding = audit_raise(audit, SEVERITY_WARNING, name_of(audit, i),
-                                       "%s crashed or failed to start %s in %s.", name_of(audit, i),
+                                       "%s crashed or failed to start %s in %s", name_of(audit, i),
                                        times(audit, crashes), window_of(audit));
         finding->measure = (double)crashes.count;
         if (causes.count)
@@ -234,7 +233,7 @@ static void failover_untested(Audit *audit)
     WallTime b = snapshot->timeline->hosts[1].reaches_back;
     Millis seen = snapshot->wall_at - (a > b ? a : b);
     Finding *finding = audit_raise(audit, SEVERITY_INFO, snapshot->pair,
-                                   "No takeover is on record in the last %s%s.",
+                                   "No takeover is on record in the last %s%s",
                                    audit_duration(audit, seen < every ? seen : every),
                                    seen < every ? ", which is as far as both logs reach" : "");
     Incidents earlier = find(audit, INT64_MAX, is_takeover);
@@ -269,7 +268,7 @@ static void judge_speed(Audit *audit, size_t broker, Incidents logged)
     if (worst <= limit)
         return;
     Finding *finding = audit_raise(audit, SEVERITY_WARNING, name_of(audit, broker),
-                                   "The store of %s has taken up to %s ms for one operation.",
+                                   "The store of %s has taken up to %s ms for one operation",
                                    name_of(audit, broker), audit_count(audit, worst));
     finding->measure = (double)worst;
     if (latency > limit)

@@ -34,7 +34,7 @@ static void judge_dead_letters(Audit *audit, const DestinationRow *row)
     if (!row->dlq || !has_backlog(audit, it))
         return;
     Finding *finding =
-        audit_raise(audit, SEVERITY_WARNING, it->name, "Dead letter queue %s holds %s.", it->name,
+        audit_raise(audit, SEVERITY_WARNING, it->name, "Dead letter queue %s holds %s", it->name,
                     survey_messages(audit, it->depth));
     describe(audit, finding, row);
 }
@@ -54,7 +54,7 @@ static void judge_dlq_growth(Audit *audit, const DestinationRow *row)
     if (!old || old->depth < 0 || it->depth <= old->depth)
         return;
     Finding *finding = audit_raise(audit, SEVERITY_WARNING, it->name,
-                                   "Dead letter queue %s grew by %s in the last %s.", it->name,
+                                   "Dead letter queue %s grew by %s in the last %s", it->name,
                                    survey_messages(audit, it->depth - old->depth),
                                    audit_duration(audit, span.length));
     audit_evidence(audit, finding, "from %s to %s", audit_count(audit, old->depth),
@@ -74,7 +74,7 @@ static void judge_unread(Audit *audit, const DestinationRow *row)
         return;
     Severity severity = it->depth > audit->limits->backlog_over ? SEVERITY_WARNING : SEVERITY_INFO;
     Finding *finding =
-        audit_raise(audit, severity, it->name, "Queue %s holds %s and has no consumer.", it->name,
+        audit_raise(audit, severity, it->name, "Queue %s holds %s and has no consumer", it->name,
                     survey_messages(audit, it->depth));
     describe(audit, finding, row);
 }
@@ -105,7 +105,7 @@ static void judge_lag(Audit *audit, const DestinationRow *row)
                               : arena_printf(audit->arena, "its consumers need %s for them",
                                              audit_duration(audit, (Millis)needs));
     Finding *finding = audit_raise(audit, old->depth > 0 ? SEVERITY_WARNING : SEVERITY_INFO,
-                                   it->name, "Queue %s holds %s, and %s.", it->name,
+                                   it->name, "Queue %s holds %s, and %s", it->name,
                                    survey_messages(audit, it->depth), outlook);
     finding->measure = (double)it->depth;
     audit_evidence(audit, finding, "in the last %s: %s in, %s out, from a depth of %s",
@@ -132,12 +132,12 @@ static Finding *raise_past_blocks(Audit *audit, const DestinationRow *row)
     const Destination *old = survey_earlier(audit, row, span);
     if (!old || !known(old->blocked_sends))
         return audit_raise(audit, SEVERITY_INFO, survey_subject(audit, it),
-                           "Producers to %s have been blocked since the broker started.",
+                           "Producers to %s have been blocked since the broker started",
                            survey_title(audit, it));
     if (it->blocked_sends <= old->blocked_sends)
         return NULL;
     return audit_raise(audit, SEVERITY_WARNING, survey_subject(audit, it),
-                       "Producers to %s were blocked in the last %s.", survey_title(audit, it),
+                       "Producers to %s were blocked in the last %s", survey_title(audit, it),
                        audit_duration(audit, span.length));
 }
 
@@ -147,7 +147,7 @@ static void judge_blocks(Audit *audit, const DestinationRow *row)
     Finding *finding = NULL;
     if (it->memory_percent >= FULL && it->flow_control != NO)
         finding = audit_raise(audit, SEVERITY_CRITICAL, survey_subject(audit, it),
-                              "Producers to %s are blocked: its memory limit is reached.",
+                              "Producers to %s are blocked: its memory limit is reached",
                               survey_title(audit, it));
     else if (it->blocked_sends > 0)
         finding = raise_past_blocks(audit, row);
@@ -163,7 +163,7 @@ static void judge_limit(Audit *audit, const char *usage, Number percent, Number 
     if (percent < FULL)
         return;
     Finding *finding = audit_raise(audit, SEVERITY_CRITICAL, usage,
-                                   "Producers are blocked: the broker's %s is reached.", usage);
+                                   "Producers are blocked: the broker's %s is reached", usage);
     audit_evidence(audit, finding, "%s%% of %s is used", audit_count(audit, percent),
                    audit_bytes(audit, limit));
 }
@@ -216,7 +216,7 @@ static void judge_depth(Audit *audit, const DestinationRow *row)
     if (it->kind != DESTINATION_QUEUE || !(negative || it->duplicates > 0))
         return;
     Finding *finding =
-        audit_raise(audit, SEVERITY_WARNING, it->name, "The depth of queue %s is in doubt: %s.",
+        audit_raise(audit, SEVERITY_WARNING, it->name, "The depth of queue %s is in doubt: %s",
                     it->name, negative ? "it is below zero" : "the store gave it duplicates");
     finding->measure = negative ? -(double)it->depth : (double)it->duplicates;
     audit_evidence(audit, finding, "depth %s; duplicates from the store since the start: %s",
@@ -248,7 +248,7 @@ static void judge_all_depths(Audit *audit, size_t broker)
     if (!why)
         return;
     Finding *finding =
-        audit_raise(audit, SEVERITY_WARNING, NULL, "Queue depths are in doubt: %s.", why);
+        audit_raise(audit, SEVERITY_WARNING, NULL, "Queue depths are in doubt: %s", why);
     audit_evidence(audit, finding, "a depth is a counter that is set from the index at the start");
     if (doubts.count)
         audit_evidence(audit, finding, "%s: %s",
@@ -279,7 +279,7 @@ static void judge_transaction(Audit *audit, size_t broker, const Transaction *tr
     if (!transaction->recovered && !lingers)
         return;
     Finding *finding = audit_raise(
-        audit, SEVERITY_WARNING, transaction->xid, "An XA transaction has awaited its outcome %s.",
+        audit, SEVERITY_WARNING, transaction->xid, "An XA transaction has awaited its outcome %s",
         lingers ? arena_printf(audit->arena, "for at least %s", audit_duration(audit, span.length))
                 : "since before the broker started");
     audit_evidence(audit, finding, "%s", transaction->xid);
@@ -350,9 +350,9 @@ static void judge_collisions(Audit *audit, const Inventory *inventory)
         if (finding && by_subject(clue - 1, clue) == 0)
             continue;
         if (!finding || !str_equal(finding->subject, clue->subject))
-            finding = audit_raise(
-                audit, SEVERITY_WARNING, clue->subject,
-                "Two destinations share the MBean name %s, so one cannot be seen.", clue->subject);
+            finding = audit_raise(audit, SEVERITY_WARNING, clue->subject,
+                                  "Two destinations share the MBean name %s, so one cannot be seen",
+                                  clue->subject);
         audit_evidence(audit, finding, "%s", clue->evidence);
     }
 }
@@ -368,7 +368,7 @@ static void check_hidden(Audit *audit)
     if (hidden <= 0)
         return;
     Finding *finding = audit_raise(audit, SEVERITY_WARNING, NULL,
-                                   "The broker has queues with no MBean, which cannot be seen.");
+                                   "The broker has queues with no MBean, which cannot be seen");
     finding->measure = (double)hidden;
     finding->cause = "suppressMBean hides them, or a queue with the same MBean name was deleted.";
     finding->advice = "See suppressMBean in activemq.xml. A failover registers every MBean afresh.";
@@ -382,7 +382,7 @@ static void judge_pauses(Audit *audit, size_t broker, Number paused, Millis wind
     if (percent <= (double)audit->limits->gc_over)
         return;
     Finding *finding = audit_raise(audit, SEVERITY_WARNING, judged->name,
-                                   "%s spent %.0f%% of the last %s collecting garbage.",
+                                   "%s spent %.0f%% of the last %s collecting garbage",
                                    judged->name, percent, audit_duration(audit, window));
     finding->measure = percent;
     audit_evidence(audit, finding, "paused for %s in all", audit_duration(audit, paused));

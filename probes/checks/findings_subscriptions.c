@@ -63,7 +63,7 @@ static void raise_orphan(Audit *audit, const Subscriber *subscriber)
     WallTime since = subscriber->idleness->offline_since;
     Finding *finding =
         audit_raise(audit, SEVERITY_WARNING, subscriber->subject,
-                    "Subscription %s is offline with %s pending, and has taken none for %s.",
+                    "Subscription %s is offline with %s pending, and has taken none for %s",
                     subscriber->subject, survey_messages(audit, subscriber->subscription->pending),
                     audit_duration(audit, age(audit, since)));
     describe(audit, finding, subscriber);
@@ -80,7 +80,7 @@ static void raise_suspect(Audit *audit, const Subscriber *subscriber, WallTime s
 {
     Finding *finding =
         audit_raise(audit, SEVERITY_INFO, subscriber->subject,
-                    "Subscription %s may be an orphan: it is offline, with no sign of life for %s.",
+                    "Subscription %s may be an orphan: it is offline, with no sign of life for %s",
                     subscriber->subject, audit_duration(audit, age(audit, since)));
     describe(audit, finding, subscriber);
     audit_evidence(audit, finding, "not proved: %s", doubt);
@@ -129,7 +129,7 @@ static void judge_online(Audit *audit, const Subscriber *subscriber)
     if (waited > audit->limits->unacked_after) {
         Finding *finding = audit_raise(
             audit, SEVERITY_WARNING, subscriber->subject,
-            "Subscription %s is online, and has acknowledged none of its messages for %s.",
+            "Subscription %s is online, and has acknowledged none of its messages for %s",
             subscriber->subject, audit_duration(audit, waited));
         describe(audit, finding, subscriber);
     } else if (!audit->result->gap && (it->dequeued == 0 || !audit->facts->past->last_look)) {

@@ -12,6 +12,7 @@ static const Finding *raised(const Review *review, const char *id, Severity seve
     const Finding *finding = recorded_finding(review, id);
     assert_non_null(finding);
     assert_int_equal(finding->severity, severity);
+    assert_false(str_ends(finding->summary, "."));
     assert_true(finding->evidence.count && finding->cause && finding->advice);
     return finding;
 }
