@@ -9,6 +9,7 @@ import pytest
 
 from lab import TornIndex, Unavailable
 from lab.amqtop import Amqtop
+from screen import Screen
 
 STAGINGS = 3
 
@@ -27,6 +28,12 @@ def colleague(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Amqtop]:
     program = Amqtop(tmp_path_factory.mktemp("colleague"))
     yield program
     program.check_sanitizers()
+
+
+@pytest.fixture
+def screen(amqtop: Amqtop) -> Iterator[Screen]:
+    with Screen(amqtop) as terminal:
+        yield terminal
 
 
 def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool:

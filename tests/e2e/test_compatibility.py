@@ -1,7 +1,6 @@
 """What newer brokers do differently: Jolokia's policies, a rate limit, and log4j2's rotation."""
 
 import base64
-import json
 from contextlib import closing
 from http.client import HTTPConnection
 
@@ -53,7 +52,7 @@ def test_post_only_hides_just_the_heap(amqtop, lab):
     assert "method get is not allowed" in get_version(broker).lower()
     report = assert_the_lists_are_whole(amqtop, config, broker.jolokia.depths())
     assert [row["pending"] for row in report["subscriptions"]] == [7]
-    review = json.loads(amqtop.run("--config", config, "review", "--json").stdout)
+    review = amqtop.review(config).json
     assert [check for check in review["checks"] if "olokia" in (check["reason"] or "")] == []
     with Screen(amqtop, 160, 50) as screen:
         screen.start("--config", config)
@@ -141,11 +140,11 @@ def test_a_takeover_is_found_in_logs_that_the_broker_rotated(amqtop):
 
         def rotated_away():
             broker.jolokia.execute(broker.jolokia.broker, "addQueue", "filler")
-            broker.jolokia.execute(broker.jolokia.queue("filler"), "purge()")
+            broker.jolokia.purge("filler")
             return broker.log.with_suffix(".log.3").exists()
 
         wait_until(rotated_away, "three rotations")
         assert ") started" not in broker.log.read_text()
-        review = json.loads(amqtop.run("--config", lab.config(), "review", "--json").stdout)
+        review = amqtop.review(lab.config()).json
         assert [each["subject"] for each in review["findings"]
                 if each["id"] == "unclean-takeover"] == ["lab"]

@@ -6,7 +6,6 @@ from urllib.parse import urlsplit
 import pytest
 
 from lab import CATCH_ALL, PASSWORD, USER, Lab, Options, Relay, wait_until
-from screen import Screen
 
 
 @pytest.fixture(scope="module")
@@ -24,12 +23,6 @@ def lab():
         load.durable("news", "web", "live")
         load.odd_names()
         yield lab
-
-
-@pytest.fixture
-def screen(amqtop):
-    with Screen(amqtop) as screen:
-        yield screen
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from lab import Sshd, wait_until
-from screen import PROMPT, Screen
+from screen import PROMPT
 
 SSH_PASSWORD = "ssh-Pw-2m8x4"
 COLOUR = re.compile(r"\x1b\[(?:\d+;)*[34][0-8][;m]")
@@ -18,12 +18,6 @@ COLOUR = re.compile(r"\x1b\[(?:\d+;)*[34][0-8][;m]")
 def sshd():
     with Sshd(password=SSH_PASSWORD) as sshd:
         yield sshd
-
-
-@pytest.fixture
-def screen(amqtop):
-    with Screen(amqtop) as screen:
-        yield screen
 
 
 @pytest.fixture

@@ -1,14 +1,11 @@
 """Findings about subscriptions, queues and the growth of stores, each raised and then cleared."""
 
-import json
-import subprocess
 import time
 
 import pytest
 
 from lab import Lab, Options, wait_until
-from lab.brokerxml import TEMPLATES
-from lab.java import CHEAP_JVM, JAVA, jar
+from lab.jms import Jms
 from lab.options import CATCH_ALL
 
 TIGHT = """<policyEntry queue="tight" memoryLimit="100kb">
@@ -27,8 +24,7 @@ class Reviewer:
         self.json = {}
 
     def review(self):
-        result = self._amqtop.run("--config", self._config, "review", "--json")
-        self.json = json.loads(result.stdout)
+        self.json = self._amqtop.review(self._config).json
         return self
 
     def finding(self, name, subject=None):
@@ -62,14 +58,6 @@ class Reviewer:
 def lab():
     with Lab(Options(policy_entries=TIGHT, filters=["queue J.>", CATCH_ALL])) as shared:
         yield shared
-
-
-def purge(broker, name):
-    broker.jolokia.execute(broker.jolokia.queue(name), "purge()")
-
-
-def collect_journals(broker):
-    broker.jolokia.execute(broker.jolokia.broker, "gc")
 
 
 def take(client, count):
@@ -125,9 +113,9 @@ def test_queues(amqtop, lab):
 
     take(consumer, 150)
     broker.load.consume("tight", 12)
-    purge(broker, "unread")
-    purge(broker, "loose")
-    purge(broker, "ActiveMQ.DLQ")
+    broker.jolokia.purge("unread")
+    broker.jolokia.purge("loose")
+    broker.jolokia.purge("ActiveMQ.DLQ")
     reviewer.clears("producers-blocked")
     for name in ("no-consumers", "dlq-not-empty", "consumer-lag", "depth-unreliable"):
         assert reviewer.outcome(name) == "passed"
@@ -141,7 +129,7 @@ def test_journals(amqtop, lab):
         broker.load.send("J.slow")
         broker.load.send("J.fast", 10, size=100_000)
         broker.load.consume("J.fast", 10)
-    collect_journals(broker)
+    broker.jolokia.clean_up()
 
     assert "J.slow" in str(reviewer.raises("journal-growth", store, "warning")["evidence"])
     assert "J.slow" in str(reviewer.finding("journals-pinned", store)["evidence"])
@@ -149,8 +137,9 @@ def test_journals(amqtop, lab):
     assert "assumed pace" in str(reviewer.finding("long-recovery")["evidence"])
     assert "will be full in" in reviewer.finding("store-filling")["summary"]
 
-    purge(broker, "J.slow")
-    wait_until(lambda: collect_journals(broker) or len(list(lab.store.glob("queue*/db-*.log"))) < 3)
+    broker.jolokia.purge("J.slow")
+    wait_until(lambda: broker.jolokia.clean_up()
+               or len(list(lab.store.glob("queue*/db-*.log"))) < 3)
     reviewer.clears("journal-growth")
     for name in ("journals-pinned", "slow-neighbour", "long-recovery", "store-filling"):
         assert reviewer.outcome(name) == "passed"
@@ -173,14 +162,6 @@ def test_an_index_grows_and_is_rebuilt(amqtop):
         reviewer.clears("index-bloat")
 
 
-def prepare_transaction(broker):
-    jars = ["activemq-client", "geronimo-jms_1.1_spec", "geronimo-j2ee-management-1.1-spec",
-            "hawtbuf", "slf4j-api"]
-    subprocess.run([JAVA, *CHEAP_JVM, "-cp", ":".join(str(jar(name)) for name in jars),
-                    TEMPLATES / "Prepare.java", f"tcp://127.0.0.1:{broker.ports.openwire}", "xa"],
-                   check=True, capture_output=True, timeout=120)
-
-
 def test_what_a_failover_changes(amqtop, lab):
     xid = f"XID:[7,globalId={b'global'.hex()},branchId={b'branch'.hex()}]"
     broker = lab.active.broker
@@ -192,7 +173,7 @@ def test_what_a_failover_changes(amqtop, lab):
     assert hidden in str(reviewer.raises("hidden-destination", "clash_name")["evidence"])
     assert "hidden one is queue x_y" in str(reviewer.finding("hidden-destination", "x_y"))
     assert reviewer.finding("hidden-destination", "topic://t_1")
-    prepare_transaction(broker)
+    Jms(broker).prepare("xa")
     assert "at least" in reviewer.raises("prepared-transaction", xid)["summary"]
 
     for name in (hidden, "x_y"):

@@ -19,7 +19,7 @@ DLQ = "queue://ActiveMQ.DLQ"
 
 def clean_up(broker):
     for _ in range(3):
-        broker.jolokia.execute(broker.jolokia.broker, "gc")
+        broker.jolokia.clean_up()
 
 
 @pytest.fixture(scope="module")
@@ -163,7 +163,7 @@ def test_what_is_no_store_is_refused(amqtop, lab, copy, tmp_path):
 def test_a_scan_names_the_holder_in_later_findings(amqtop, lab):
     config = lab.config(pinned_files=2, index_note="1kb")
     scan(amqtop, "--config", config)
-    findings = json.loads(amqtop.run("--config", config, "review", "--json").stdout)["findings"]
+    findings = amqtop.review(config).json["findings"]
     evidence = {finding["id"]: " ".join(finding["evidence"]) for finding in findings}
     assert "queue://orders has the most in the index: 70 messages, by a scan" in \
         evidence["index-bloat"]

@@ -72,7 +72,7 @@ class Oracle:
         quiet = 0
         while quiet < QUIET_CLEAN_UPS:
             before = self.files()
-            self.broker.jolokia.execute(self.broker.jolokia.broker, "gc")
+            self.broker.jolokia.clean_up()
             quiet = quiet + 1 if self.files() == before else 0
 
     def deleted_of(self, stores):
@@ -90,7 +90,7 @@ class Oracle:
                          if row["kind"] != "topic" and row["holds_files"]])
         jolokia = self.broker.jolokia
         if victim["kind"] == "queue":
-            jolokia.execute(jolokia.queue(victim["name"].removeprefix("queue://")), "purge()")
+            jolokia.purge(victim["name"].removeprefix("queue://"))
         else:
             jolokia.execute(jolokia.broker, "destroyDurableSubscriber", *victim["name"].split(":"))
         deleted = self.deleted_of(stores)

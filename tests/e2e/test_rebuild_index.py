@@ -72,7 +72,7 @@ def bloated():
     with Lab() as pair:
         broker = pair.a.broker
         broker.load.send("burst", 4000)
-        broker.jolokia.execute(broker.jolokia.queue("burst"), "purge()")
+        broker.jolokia.purge("burst")
         broker.load.send("burst", 1, size=1_100_000)
         broker.load.consume("burst", 1)
         spent = journals(pair)[:2]

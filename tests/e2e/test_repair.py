@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 
 from lab import Lab, LabError, Options, wait_until
+from lab.jms import Jms
 from lab.amqtop import Amqtop
 from lab.interrupt import interrupt
 from lab.remains import HEAD
 from lab.repairing import (REPAIR, Judge, batch_of, contain, drain, forget_state, journals,
                            overwrite, repair, report_of, restarts_cleanly)
 from lab.split_brain import QUEUE, Ledger, the_case
-from test_findings_messages import prepare_transaction
 
 # Synced, so that each message has a batch of its own.
 CHECKS = Options(kahadb_attributes={"checkForCorruptJournalFiles": "true",
@@ -70,7 +70,7 @@ def test_a_torn_store_is_rolled_back_and_then_repaired(amqtop: Amqtop) -> None:
         broker.load.offline_durable("prices", "billing", "all", pending=3)
         broker.load.send("empty")
         broker.load.consume("empty", 1)
-        prepare_transaction(broker)
+        Jms(broker).prepare("xa")
         ledger.send(broker, count=700)
         ledger.consume(broker, count=50)
         assert amqtop.act(config, *REPAIR).json["guard"] == "undamaged"

@@ -19,7 +19,7 @@ def lab():
 def broker(lab):
     broker = lab.active.broker
     if DLQ in broker.jolokia.depths():
-        broker.jolokia.execute(broker.jolokia.queue(DLQ), "purge()")
+        broker.jolokia.purge(DLQ)
     return broker
 
 

@@ -1,6 +1,5 @@
 """`amqtop review` and the Findings view, from one day to the next."""
 
-import json
 import re
 from datetime import date, timedelta
 
@@ -25,42 +24,37 @@ def config_for(lab, **keys):
     return lab.config(disk_warning=0, disk_critical=0, **keys)
 
 
-def review(amqtop, config, *arguments):
-    result = amqtop.run("--config", config, "review", "--json", *arguments)
-    return result.returncode, json.loads(result.stdout)
-
-
 def changes(report, key="findings"):
     return {f["subject"]: f["change"] for f in report[key] if f["id"] == "no-consumers"}
 
 
 def test_findings_are_new_then_worse_then_gone(amqtop, lab):
     config = config_for(lab)
-    code, report = review(amqtop, config)
+    code, report = amqtop.review(config)
     assert (code, changes(report), report["last_review"]) == (1, {QUEUE: None}, None)
     assert all(f["evidence"] and f["cause"] and f["advice"] for f in report["findings"])
     assert all((c["outcome"] != "not-checked") or c["reason"] for c in report["checks"])
 
     lab.a.broker.load.send("orders", 120)
     assert changes(amqtop.status(config).json) == {QUEUE: "same", "orders": "new"}
-    assert changes(review(amqtop, config)[1]) == {QUEUE: "same", "orders": "new"}
+    assert changes(amqtop.review(config)[1]) == {QUEUE: "same", "orders": "new"}
     lab.a.broker.load.send("orders", 80)
-    assert changes(review(amqtop, config)[1]) == {QUEUE: "same", "orders": "worse"}
+    assert changes(amqtop.review(config)[1]) == {QUEUE: "same", "orders": "worse"}
 
     lab.a.broker.load.consume("orders", 200)
-    code, blind = review(amqtop, config, "-o", "jolokia=none")
+    code, blind = amqtop.review(config, "-o", "jolokia=none")
     assert (code, changes(blind, "gone")) == (3, {})
     assert set(changes(blind, "unchecked")) == {QUEUE, "orders"}
-    assert changes(review(amqtop, config)[1], "gone") == {"orders": "gone"}
-    assert changes(review(amqtop, config)[1], "gone") == {}
+    assert changes(amqtop.review(config)[1], "gone") == {"orders": "gone"}
+    assert changes(amqtop.review(config)[1], "gone") == {}
 
 
 def test_a_blind_run_never_exits_0(amqtop, lab):
     quiet = {"backlog_over": 1000}
-    assert review(amqtop, config_for(lab, **quiet))[0] == 0
+    assert amqtop.review(config_for(lab, **quiet))[0] == 0
     for blindfold in ({"jolokia": "none"}, {"ssh": "none"}, {"password": "wrong"},
                       {"b": {"known_hosts": "/dev/null"}}, {"log": "/nonexistent"}):
-        code, report = review(amqtop, config_for(lab, **quiet, **blindfold))
+        code, report = amqtop.review(config_for(lab, **quiet, **blindfold))
         assert code == 3, blindfold
         assert any(check["blind"] and check["reason"] for check in report["checks"])
 
@@ -70,10 +64,10 @@ def test_a_mute_needs_a_reason_and_ends(amqtop, lab):
         until = date.today() + timedelta(days=days)
         return config_for(lab, mute=f"no-consumers {QUEUE} until {until}: nightly job #7")
 
-    code, report = review(amqtop, muted(2))
+    code, report = amqtop.review(muted(2))
     assert code == 0
     assert report["findings"][-1]["muted"]["reason"] == "nightly job #7"
-    assert review(amqtop, muted(-2))[0] == 1
+    assert amqtop.review(muted(-2))[0] == 1
 
     config = config_for(lab, mute="no-consumer until 2999-01-01: typo")
     result = amqtop.run("--config", config, "review")
@@ -106,5 +100,5 @@ def test_findings_in_the_console(amqtop, lab):
 
 def test_the_manual_explains_every_finding(amqtop, lab):
     manual = (ROOT / "docs/findings.md").read_text().partition("## Messages")[2]
-    checks = {check["id"] for check in review(amqtop, config_for(lab))[1]["checks"]}
+    checks = {check["id"] for check in amqtop.review(config_for(lab))[1]["checks"]}
     assert checks == set(re.findall(r"(?m)^\| `([a-z-]+)` \|", manual))

@@ -1,15 +1,10 @@
 """The SSH and HTTP links, against real OpenSSH servers. No broker is needed."""
 
-import json
-import os
-import pty
-import select
 import signal
 import socket
 import ssl
 import subprocess
 import sys
-import tempfile
 import threading
 from contextlib import ExitStack, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -17,144 +12,17 @@ from pathlib import Path
 
 import pytest
 
-from lab import Key, Relay, Sshd, wait_until
+from lab import Key, Relay
+from ssh_site import SECRET, Site, Terminal, append, trouble_in
 
 both_clients = pytest.mark.parametrize("client", ["libssh2", "openssh"])
 USE_OPENSSH = "ssh_client = openssh"
-LOOKED = "process: none found"  # only a script that ran on the host can tell
-SECRET = "pä$$ 'w\"ord"
-
-
-class Site:
-    """Two brokers, `a` and `b`, that are reached as the ssh alias `mq`."""
-
-    def __init__(self, amqtop, folder, stack):
-        self.amqtop, self.dir, self.stack = amqtop, folder, stack
-        self.temp = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        self.public = Path(stack.enter_context(tempfile.TemporaryDirectory()))  # sshd can read it
-        self.public.chmod(0o755)
-        self.env = {"TMPDIR": str(self.temp)}
-        self.key = Key.generate(folder / "id")
-        self.known_hosts = folder / "known_hosts"
-        self.known_hosts.touch()
-        self.ssh_config = folder / "ssh_config"
-        self.ssh_config.touch()
-
-    def sshd(self, **options):
-        options.setdefault("authorized_keys", [self.key])
-        server = self.stack.enter_context(Sshd(**options))
-        append(self.known_hosts, server.known_hosts_lines())
-        return server
-
-    def alias(self, name, server, *lines, key=None):
-        append(self.ssh_config, "\n  ".join([
-            f"Host {name}", *lines, "HostName 127.0.0.1", f"Port {server.port}",
-            f"User {server.user}", f"IdentityFile {key or self.key.path}",
-            f"UserKnownHostsFile {self.known_hosts}", "GlobalKnownHostsFile /dev/null\n"]))
-
-    def agent(self, *keys):
-        path = self.public / "agent"
-        agent = self.stack.enter_context(
-            subprocess.Popen(["ssh-agent", "-D", "-a", path], stdout=subprocess.DEVNULL))
-        self.stack.callback(agent.terminate)
-        wait_until(path.exists)
-        self.env["SSH_AUTH_SOCK"] = str(path)
-        subprocess.run(["ssh-add", "-q", *(key.path for key in keys)],
-                       env={**os.environ, **self.env}, check=True)
-
-    def overlook_leak_of_ecdsa_key_files(self):
-        """libssh2 1.10 loses a number each time that it reads one."""
-        (self.dir / "leaks").write_text("leak:libcrypto.so\n")
-        self.env["LSAN_OPTIONS"] = f"suppressions={self.dir}/leaks:print_suppressions=0"
-
-    def config(self, client="libssh2", jolokia="none", **keys):
-        keys = {"ssh": "mq", "ssh_config": self.ssh_config, "ssh_client": client, **keys}
-        lines = "".join(f"{key} = {value}\n" for key, value in keys.items())
-        path = self.dir / "config.ini"
-        path.write_text("[pair p]\nbrokers = a, b\n" + "".join(
-            f"[broker {name}]\nbase = /nonexistent/{name}\njolokia = {url}\n{lines}"
-            for name, url in [("a", jolokia), ("b", "none")]))
-        return path
-
-    def status(self, client="libssh2", **keys):
-        return self.amqtop.status(self.config(client, **keys), env=self.env).json
-
-    def trouble(self, client="libssh2", **keys):
-        return trouble_in(self.status(client, **keys))
-
-    def processes(self):
-        """All that amqtop has started, known by the environment that they inherit."""
-        found = []
-        for environ in Path("/proc").glob("[0-9]*/environ"):
-            with suppress(OSError):
-                if b"XDG_STATE_HOME=%s\0" % bytes(self.amqtop.state_home) in environ.read_bytes():
-                    found.append(environ.parent)
-        return found
-
-    def assert_nothing_is_left(self):
-        wait_until(lambda: not self.processes() and not list(self.temp.iterdir()),
-                   "every child and temporary folder to go", timeout=10)
-
-
-class Terminal:
-    """amqtop with a terminal to ask on. What it prints for `status` goes to a pipe."""
-
-    ADOPT = "import os, sys; os.open(sys.argv[1], os.O_RDWR); os.execv(sys.argv[2], sys.argv[2:])"
-
-    def __init__(self, site, config, console=False):
-        self.fd, side = pty.openpty()
-        self.seen = ""
-        self._matched = 0
-        command = [site.amqtop.binary, "--config", config, *(() if console else
-                                                             ("status", "--json"))]
-        self.process = subprocess.Popen(
-            [sys.executable, "-c", self.ADOPT, os.ttyname(side), *command], stdin=side,
-            stdout=side if console else subprocess.PIPE, stderr=side, start_new_session=True,
-            env={**site.amqtop.env, **site.env, "TERM": "xterm", "LINES": "40", "COLUMNS": "200"})
-        for end in (self.fd, side):
-            site.stack.callback(os.close, end)
-        site.stack.enter_context(self.process)
-        site.stack.callback(self.process.kill)
-
-    def read(self):
-        while select.select([self.fd], [], [], 0)[0]:
-            self.seen += os.read(self.fd, 65536).decode(errors="replace")
-        return self.seen
-
-    def until(self, condition, what):
-        return wait_until(lambda: self.read() is not None and condition(), what, timeout=30)
-
-    def expect(self, text):
-        self.until(lambda: text in self.seen[self._matched:], f"{text!r} on the terminal")
-        self._matched = self.seen.index(text, self._matched) + len(text)
-
-    def answer(self, prompt, text):
-        self.expect(prompt)
-        os.write(self.fd, text.encode() + b"\n")
-
-    def trouble(self):
-        output, _ = self.process.communicate(timeout=30)
-        assert SECRET not in self.read()
-        return trouble_in(json.loads(output))
 
 
 @pytest.fixture
 def site(amqtop, tmp_path):
     with ExitStack() as stack:
         yield Site(amqtop, tmp_path, stack)
-
-
-def append(path, text):
-    with path.open("a") as file:
-        file.write(text)
-
-
-def trouble_in(status):
-    """What broker `a` says of its SSH link: nothing, if it works."""
-    broker = status["brokers"][0]
-    lines = [line for line in broker["evidence"] if line.startswith("ssh: ")]
-    assert lines or any(line.startswith(LOOKED) for line in broker["evidence"]), broker
-    return "\n".join(lines)
 
 
 def jolokia_trouble(status):

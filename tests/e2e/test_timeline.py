@@ -1,7 +1,6 @@
 """What happened to a pair, told from its logs: in the Timeline view and as findings."""
 
 import gzip
-import json
 import re
 import time
 
@@ -23,13 +22,9 @@ esac
 """
 
 
-def review(amqtop, config):
-    return json.loads(amqtop.run("--config", config, "review", "--json").stdout)
-
-
 def incidents(amqtop, config):
     """The findings by id, from a review in which every incident check ran."""
-    report = review(amqtop, config)
+    report = amqtop.review(config).json
     assert [c for c in report["checks"] if c["id"] in INCIDENTS and c["reason"]] == []
     return {f["id"]: f for f in report["findings"] if f["id"] in INCIDENTS}
 
@@ -77,11 +72,10 @@ def test_a_split_brain_that_nobody_watched(amqtop, tmp_path):
     with Lab(ZONES[0], b=ZONES[1]) as lab, Screen(amqtop, 100, 40) as screen:
         config = lab.config()
         lab.delete_lock()
-        elsewhere = amqtop.run("--config", config, "review", "--json",
-                               env={"XDG_STATE_HOME": str(tmp_path)})
+        elsewhere = amqtop.review(config, env={"XDG_STATE_HOME": str(tmp_path)})
         assert {"id": "split-brain", "severity": "critical"} in [
             {key: finding[key] for key in ("id", "severity")}
-            for finding in json.loads(elsewhere.stdout)["findings"]]
+            for finding in elsewhere.json["findings"]]
 
         lab.a.broker.stop()
         found = incidents(amqtop, config)
@@ -101,7 +95,7 @@ def test_failed_starts_are_counted_once_each_and_explained(amqtop):
         broker.xml.write_text(broker.xml.read_text().replace("</broker>", ""))
         for _ in range(3):
             assert "repeated-crashes" not in [
-                finding["id"] for finding in review(amqtop, lab.config())["findings"]]
+                finding["id"] for finding in amqtop.review(lab.config()).json["findings"]]
             broker.launch()
             wait_until(lambda: broker.pid is None, timeout=60)
         finding = incidents(amqtop, lab.config())["repeated-crashes"]
@@ -150,9 +144,9 @@ def test_journald_the_kernel_and_standard_output(amqtop):
         screen.wait_for(r"mq-a +boot")
         assert len(rows(screen, "mq-a +store-slow")) == 1
 
-        report = review(amqtop, config)
+        report = amqtop.review(config).json
         assert "store-slow" in [finding["id"] for finding in report["findings"]]
-        assert "store-slow" not in [finding["id"] for finding in review(
-            amqtop, lab.config(a={"log": "journald:mq"}, slow_store_over="5s"))["findings"]]
+        patient = amqtop.review(lab.config(a={"log": "journald:mq"}, slow_store_over="5s"))
+        assert "store-slow" not in [finding["id"] for finding in patient.json["findings"]]
         assert {"id": "was-split-brain", "outcome": "not-checked"} in [
             {key: check[key] for key in ("id", "outcome")} for check in report["checks"]]

@@ -65,19 +65,14 @@ class Amqtop:
         return result
 
     def status(self, config: Path, *arguments: str, env: Mapping[str, str] | None = None) -> Status:
-        result = self.run("--config", config, "status", "--json", *arguments, env=env)
-        try:
-            return Status(result.returncode, json.loads(result.stdout))
-        except ValueError:
-            raise AssertionError(f"status printed no JSON: {result}") from None
+        return Status(*self._json(config, "status", *arguments, env=env))
+
+    def review(self, config: Path, *arguments: str, env: Mapping[str, str] | None = None) -> Status:
+        return Status(*self._json(config, "review", *arguments, env=env))
 
     def act(self, config: Path, *arguments: str | Path, timeout: float = 180) -> Outcome:
         """Run an action with --json."""
-        result = self.run("--config", config, "--json", *arguments, timeout=timeout)
-        try:
-            return Outcome(result.returncode, json.loads(result.stdout))
-        except ValueError:
-            raise AssertionError(f"the action printed no JSON: {result}") from None
+        return Outcome(*self._json(config, *arguments, timeout=timeout))
 
     def status_when(self, config: Path, wanted: str | Callable[[Status], object],
                     timeout: float = 30) -> Status:
@@ -97,3 +92,11 @@ class Amqtop:
     def check_sanitizers(self) -> None:
         if reports := [path.read_text(errors="replace") for path in self._reports.iterdir()]:
             raise AssertionError("\n".join(["a sanitizer reported:", *reports]))
+
+    def _json(self, config: Path, *arguments: str | Path, env: Mapping[str, str] | None = None,
+              timeout: float = 60) -> tuple[int, Any]:
+        result = self.run("--config", config, "--json", *arguments, env=env, timeout=timeout)
+        try:
+            return result.returncode, json.loads(result.stdout)
+        except ValueError:
+            raise AssertionError(f"amqtop printed no JSON: {result}") from None

@@ -44,7 +44,7 @@ def split_brain(lab: Lab) -> None:
           file=sys.stderr)
     # A broker cannot open an index that the other is just writing.
     jolokia = lab.a.broker.jolokia
-    jolokia.execute(jolokia.broker, "gc")
+    jolokia.clean_up()
     lab.delete_lock()
 
 

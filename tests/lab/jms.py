@@ -45,6 +45,11 @@ class Jms:
         """Dead-letter all `count` messages of a queue, as a listener that throws `cause` does."""
         self.run("reject", name, count, cause)
 
+    def prepare(self, name: str) -> None:
+        """Send one message in an XA transaction, prepare that, and leave it with no outcome."""
+        _run([JAVA, *self._flags, "-cp", _class_path(), TEMPLATES / "Prepare.java", self._uri,
+              name])
+
     def browse(self, name: str) -> list[Dump]:
         return self._dump("browse", name)
 

@@ -45,6 +45,13 @@ class Jolokia:
         return self._value({"type": "exec", "mbean": mbean, "operation": operation,
                             "arguments": arguments})
 
+    def purge(self, queue: str) -> None:
+        self.execute(self.queue(queue), "purge()")
+
+    def clean_up(self) -> None:
+        """One round of the store's clean-up, which also writes the index."""
+        self.execute(self.broker, "gc")
+
     def search(self, pattern: str) -> list[str]:
         return list(self._value({"type": "search", "mbean": pattern}))
 
