@@ -176,8 +176,7 @@ static ProvedStore store_by_xml(Arena *arena, const BrokerXml *xml, const char *
     const StoreFilter *filter = mkahadb_choose(xml->filters, DESTINATION_QUEUE, queue, &ambiguous);
     if (!filter || ambiguous)
         return (ProvedStore){0};
-    StoreName name = filter->per_destination ? mkahadb_name(DESTINATION_QUEUE, queue)
-                                             : mkahadb_name(filter->kind, filter->pattern);
+    StoreName name = mkahadb_folder(filter, DESTINATION_QUEUE, queue);
     const char *label = filter->pattern           ? filter->pattern
                         : filter->per_destination ? "made for this queue"
                                                   : "everything else";

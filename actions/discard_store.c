@@ -18,11 +18,6 @@ typedef struct {
     bool counted; /* every store was read, and is whole */
 } Stakes;
 
-static bool rolls_back(const Task *task)
-{
-    return request_has(task->request, "--rollback");
-}
-
 static Number journal_files(const StoreFiles *files)
 {
     Number count = 0;
@@ -204,7 +199,7 @@ static bool plan(Task *task)
         if (needs_hold(task, i) && !control_plan_hold(task, i))
             return false;
     control_plan_vacant(task);
-    if (!rolls_back(task))
+    if (!procedure_rolls_back(task))
         return plan_discard(task, discard);
     plan_rollback(task, discard);
     return true;
@@ -215,7 +210,8 @@ static void report(Task *task)
     const Discard *discard = task->state;
     const StoreWork *work = &discard->work;
     const char *host = task_name_of(task, work->files.broker);
-    bool aside = procedure_has_begun(task, "move") && !(rolls_back(task) && discard->done);
+    bool aside =
+        procedure_has_begun(task, "move") && !(procedure_rolls_back(task) && discard->done);
     json_put_text(&task->json, "backup", aside ? work->backup : NULL);
     if (!aside)
         report_say(task, TONE_PLAIN, "files", "are all in the store");

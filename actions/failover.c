@@ -58,14 +58,14 @@ static size_t find_old_active(Task *task)
 static bool is_past_takeover(const Task *task)
 {
     return procedure_has_done(task, "takeover") || procedure_get(task, NOTE_FAILURE) ||
-           request_has(task->request, "--rollback");
+           procedure_rolls_back(task);
 }
 
 /* It matters for as long as the broker that is to be stopped still serves. */
 static bool is_ready(Task *task)
 {
     const Snapshot *snapshot = task->now.snapshot;
-    if (request_has(task->request, "--rollback"))
+    if (procedure_rolls_back(task))
         return true;
     if (procedure_is_resumed(task)) {
         size_t old = find_old_active(task);
@@ -289,7 +289,7 @@ static bool plan_checks(Task *task, Drill *drill)
 static bool plan(Task *task)
 {
     Drill *drill = task->state;
-    bool undoes = request_has(task->request, "--rollback");
+    bool undoes = procedure_rolls_back(task);
     if (undoes && !procedure_is_resumed(task))
         return TASK_FAIL(task, "no failover is unfinished, so there is nothing to roll back");
     drill->old = find_old_active(task);

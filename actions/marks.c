@@ -35,7 +35,7 @@ bool marks_persona(Task *task, size_t broker, Persona *persona)
 static bool reaches_store(Task *task, size_t broker)
 {
     const Observations *seen = &task->now.seen[broker];
-    const char *name = task->pair->brokers[broker].name;
+    const char *name = task_name_of(task, broker);
     if (!task_sees_host(task, broker))
         return false;
     if (seen->store_asked && task->now.snapshot->at - seen->store_asked >= ANSWER_LIMIT)
@@ -134,7 +134,7 @@ bool marks_clear_contested(Task *task)
 bool marks_set_hold(Task *task, size_t broker, const char *means, Seen outlasts_reboot)
 {
     const Observations *seen = &task->now.seen[broker];
-    const Broker *held = &task->now.snapshot->brokers[broker];
+    const Broker *held = task_broker(task, broker);
     HoldMark mark = {held->name,
                      task_operator(task),
                      request_command(task->arena, task->request),
@@ -149,8 +149,8 @@ bool marks_set_hold(Task *task, size_t broker, const char *means, Seen outlasts_
 
 bool marks_clear_hold(Task *task, size_t broker)
 {
-    const char *name = task->pair->brokers[broker].name;
-    const HoldMark *mark = marks_hold(&task->now.snapshot->marks, name);
+    const char *name = task_name_of(task, broker);
+    const HoldMark *mark = task_hold(task, broker);
     return call_from(task, broker, "remove",
                      ARGUMENTS(file_name(task, "hold", name), mark ? mark->file : NULL), NULL);
 }

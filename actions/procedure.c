@@ -35,7 +35,7 @@ static const Bookmark *kind_of(const Task *task)
     return task->request->action->bookmark;
 }
 
-static bool rolls_back(const Task *task)
+bool procedure_rolls_back(const Task *task)
 {
     return request_has(task->request, ROLLBACK);
 }
@@ -57,7 +57,7 @@ static void name_commands(Task *task, ProcedureMark *mark)
     mark->command = request_command(task->arena, &again);
     if (!action_option(again.action, ROLLBACK))
         return;
-    if (!rolls_back(task))
+    if (!procedure_rolls_back(task))
         request_add_option(task->arena, &again, ROLLBACK, "");
     mark->rollback = request_command(task->arena, &again);
 }
@@ -75,7 +75,7 @@ static void take_over(Task *task, Progress *progress, const ProcedureMark *earli
         add_once(arena, &mark->done, *id);
     FOR_EACH (const MarkNote, note, earlier->notes)
         notes_set(arena, &mark->notes, note->key, note->value);
-    plan_say(task, TONE_WARNING, rolls_back(task) ? "undoes" : "carries on", "%s%s%s",
+    plan_say(task, TONE_WARNING, procedure_rolls_back(task) ? "undoes" : "carries on", "%s%s%s",
              procedure_mark_describe(arena, earlier), earlier->problem ? ": " : "",
              earlier->problem ? earlier->problem : "");
 }
@@ -89,9 +89,9 @@ static bool load(Task *task)
         task->request->action->name, .by = task_operator(task), .started_at = clock_wall(),
         .run = arena_strdup(task->arena, run), .target = procedure_target(task)};
     name_commands(task, &progress->mark);
-    if (!rivals_are_idle(task))
+    if (!procedure_rivals_are_idle(task))
         return false;
-    const ProcedureMark *earlier = rivals_own_mark(task);
+    const ProcedureMark *earlier = procedure_own_mark(task);
     if (earlier)
         take_over(task, progress, earlier);
     return true;
@@ -99,7 +99,7 @@ static bool load(Task *task)
 
 static const char *stored_id(Task *task, const char *id)
 {
-    return rolls_back(task) ? arena_printf(task->arena, ROLLBACK_STEP "%s", id) : id;
+    return procedure_rolls_back(task) ? arena_printf(task->arena, ROLLBACK_STEP "%s", id) : id;
 }
 
 static bool has_begun_a_start(Task *task)
@@ -126,8 +126,8 @@ static bool claim(Task *task, Progress *progress, const char *text)
     Strings arguments = {0};
     *ARRAY_PUSH(task->arena, arguments) = progress->mark.name;
     *ARRAY_PUSH(task->arena, arguments) = progress->earlier_run;
-    *ARRAY_PUSH(task->arena, arguments) = rivals_are_excluded(task) ? "yes" : "no";
-    rivals_add_stale(task, &arguments);
+    *ARRAY_PUSH(task->arena, arguments) = procedure_excludes_rivals(task) ? "yes" : "no";
+    procedure_add_stale(task, &arguments);
     progress->beacon = beacon_start(task, progress->mark.run);
     progress->claimed = marks_call(task, "claim", arguments, text);
     if (!progress->claimed) {

@@ -5,15 +5,15 @@
 #include "actions/procedure.h"
 
 /* The mark that this task carries on, as of the latest look; or NULL. */
-const ProcedureMark *rivals_own_mark(Task *task);
+const ProcedureMark *procedure_own_mark(Task *task);
 
 /* False, with the task's error set, if somebody is running a procedure that stands in the way. */
-bool rivals_are_idle(Task *task);
+bool procedure_rivals_are_idle(Task *task);
 
-bool rivals_are_excluded(const Task *task); /* the action lists GUARD_NO_PROCEDURE */
+bool procedure_excludes_rivals(const Task *task); /* the action lists GUARD_NO_PROCEDURE */
 
 /* Adds NAME=RUN for each mark that is to be discarded as this procedure begins. */
-void rivals_add_stale(Task *task, Strings *arguments);
+void procedure_add_stale(Task *task, Strings *arguments);
 
 const char *procedure_target(Task *task);
 

@@ -21,20 +21,20 @@ static bool is_brief(const ProcedureMark *mark)
     return action && action->bookmark == &PROCEDURE_BRIEF;
 }
 
-const ProcedureMark *rivals_own_mark(Task *task)
+const ProcedureMark *procedure_own_mark(Task *task)
 {
     const Request *request = task->request;
     const ProcedureMark *mark = marks_procedure(&task->now.snapshot->marks, request->action->name);
     if (!mark || !mark->command || !mark->run || is_brief(mark))
         return NULL;
-    bool undoes = request_has(request, "--rollback");
+    bool undoes = procedure_rolls_back(task);
     if (str_equal(mark->command, mark->rollback) && !undoes)
         return NULL;
     bool same = str_equal(mark->target, procedure_target(task));
     return same || (undoes && !request->operands.count) ? mark : NULL;
 }
 
-bool rivals_are_excluded(const Task *task)
+bool procedure_excludes_rivals(const Task *task)
 {
     for (const Guard *const *guard = task->request->action->guards; guard && *guard; guard++)
         if (*guard == &GUARD_NO_PROCEDURE)
@@ -45,7 +45,7 @@ bool rivals_are_excluded(const Task *task)
 static bool is_in_the_way(const Task *task, const ProcedureMark *mark)
 {
     return mark->running &&
-           (rivals_are_excluded(task) ||
+           (procedure_excludes_rivals(task) ||
             (str_equal(mark->name, task->request->action->name) && !is_brief(mark)));
 }
 
@@ -71,7 +71,7 @@ static bool refuse_for_running(Task *task, const ProcedureMark *mark)
 }
 
 /* A link that went silent leaves its last beat behind, so only a new one proves that it runs. */
-bool rivals_are_idle(Task *task)
+bool procedure_rivals_are_idle(Task *task)
 {
     const ProcedureMark *mark = running_rival(task);
     if (!mark)
@@ -86,7 +86,7 @@ bool rivals_are_idle(Task *task)
 
 static bool has_no_rival(Task *task)
 {
-    const ProcedureMark *own = rivals_own_mark(task);
+    const ProcedureMark *own = procedure_own_mark(task);
     FOR_EACH (const ProcedureMark, mark, task->now.snapshot->marks.procedures) {
         if (mark->running)
             return refuse_for_running(task, mark);
@@ -99,13 +99,13 @@ static bool has_no_rival(Task *task)
 
 const Guard GUARD_NO_PROCEDURE = {"procedure", GUARD_STATE, has_no_rival, true};
 
-void rivals_add_stale(Task *task, Strings *arguments)
+void procedure_add_stale(Task *task, Strings *arguments)
 {
-    const ProcedureMark *own = procedure_is_resumed(task) ? rivals_own_mark(task) : NULL;
+    const ProcedureMark *own = procedure_is_resumed(task) ? procedure_own_mark(task) : NULL;
     bool overridden = strings_contain(task->request->overrides, GUARD_NO_PROCEDURE.name);
     FOR_EACH (const ProcedureMark, mark, task->now.snapshot->marks.procedures) {
         bool replaced =
-            !rivals_are_excluded(task) && str_equal(mark->name, task->request->action->name);
+            !procedure_excludes_rivals(task) && str_equal(mark->name, task->request->action->name);
         if (mark->running || mark == own || !(overridden || replaced || is_brief(mark)))
             continue;
         *ARRAY_PUSH(task->arena, *arguments) =

@@ -277,7 +277,7 @@ static bool plan(Task *task)
     rebuild->moved_before = procedure_has_begun(task, "move");
     for (size_t i = 0; i < PAIR_SIZE; i++)
         rebuild->found[i] = recall_broker(task, i);
-    if (request_has(task->request, "--rollback"))
+    if (procedure_rolls_back(task))
         return rebuild_plan_rollback(task);
     if (rebuild->moved_before)
         say_target(task, rebuild);

@@ -80,7 +80,7 @@ static void say_rebuild(Task *task, Rebuild *rebuild)
 void rebuild_say_outcome(Task *task)
 {
     Rebuild *rebuild = task->state;
-    if (request_has(task->request, "--rollback"))
+    if (procedure_rolls_back(task))
         say_rollback(task, rebuild);
     else
         say_rebuild(task, rebuild);

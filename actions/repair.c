@@ -1,35 +1,13 @@
 /* `repair`: a new store, from all that is left of a contested or a torn one. */
 #include "actions/repair.h"
 
-#include <sys/statvfs.h>
-
 #include "actions/canary.h"
 #include "actions/control.h"
 #include "actions/marks.h"
 #include "actions/procedure.h"
-#include "actions/repair_report.h"
-#include "actions/script.h"
 #include "actions/store_backup.h"
-#include "probes/base/format.h"
 #include "probes/base/path.h"
-#include "probes/base/state.h"
 #include "probes/base/str.h"
-
-/* The new stores have no transaction for txStore to decide, and two writers tear it like the rest.
- */
-enum { WHOLE_STORE = FILES_ALL | FILES_OF_TX_STORE };
-
-enum { UPLOAD_LIMIT = 10 * MINUTE };
-
-static const char *name_of(const Task *task, size_t broker)
-{
-    return task->pair->brokers[broker].name;
-}
-
-static size_t other_than(size_t broker)
-{
-    return PAIR_SIZE - 1 - broker;
-}
 
 const char *repair_path(Task *task, const char *name)
 {
@@ -52,64 +30,6 @@ bool repair_list_files(Task *task)
     return true;
 }
 
-static Keeping last_copy(Task *task)
-{
-    return (Keeping){repair_path(task, "before-stop"), FILES_JOURNAL | FILES_OF_TX_STORE,
-                     NEVER_SHARED};
-}
-
-/* Steps */
-
-static bool save_survivor(Task *task, void *unused)
-{
-    (void)unused;
-    Repair *repair = task->state;
-    Containment record;
-    if (!task_look(task, LOOK_LISTS))
-        return false;
-    if (!task->now.snapshot->brokers[repair->survivor].holder) {
-        step_say(task, TONE_PLAIN, "%s does not have the store open",
-                 name_of(task, repair->survivor));
-        return true;
-    }
-    if (!repair_browse(task, &record) ||
-        !containment_put_export(task, &record.survivor, UPLOAD_LIMIT))
-        return false;
-    Keeping keeping = last_copy(task);
-    keeping.folder = path_resolve(task->arena, keeping.folder, record.id);
-    if (!repair_list_files(task) || !store_keep(task, &repair->files, keeping))
-        return false;
-    containment_add_kept(task, &record, repair->files.broker, keeping.folder);
-    if (record.survivor.memory.broker_id) {
-        /* A later browse is of another store than the one that the new was built from. */
-        if (!procedure_has_begun(task, "aside"))
-            procedure_set(task, "browse", record.id);
-        step_say(task, TONE_PLAIN, "%s saved",
-                 format_plural(task->arena, record.survivor.memory.saved, "message"));
-    }
-    return containment_save(task, &record);
-}
-
-static bool move_old_aside(Task *task, void *unused)
-{
-    (void)unused;
-    Repair *repair = task->state;
-    if (!repair_list_files(task))
-        return false;
-    if (repair_was_opened(task))
-        return TASK_FAIL(task, "a broker has written to the store since the new one was built. Run "
-                               "`amqtop repair --rollback`, and then repair again");
-    return store_move_aside(task, &repair->files, repair_path(task, "old"), WHOLE_STORE);
-}
-
-static bool move_new_in(Task *task, void *unused)
-{
-    (void)unused;
-    Repair *repair = task->state;
-    return repair_list_files(task) &&
-           store_put_back(task, &repair->files, repair_path(task, "new"), FILES_JOURNAL);
-}
-
 static bool compare(Task *task, void *unused)
 {
     (void)unused;
@@ -123,7 +43,7 @@ static bool compare(Task *task, void *unused)
            TASK_FAIL(task,
                      "not verified: %s. %s serves from the new store; `amqtop repair` compares "
                      "again, and with --unverified ends the repair as it is",
-                     repair->unverified, name_of(task, repair->survivor));
+                     repair->unverified, task_name_of(task, repair->survivor));
 }
 
 static bool clear_mark(Task *task, void *unused)
@@ -146,37 +66,6 @@ static bool clear_mark(Task *task, void *unused)
     return TASK_FAIL(task, "the repair is ended, and not verified: %s", repair->unverified);
 }
 
-static bool check_unopened(Task *task)
-{
-    if (!repair_list_files(task))
-        return false;
-    return !procedure_has_begun(task, "swap") || !repair_was_opened(task) ||
-           TASK_FAIL(task,
-                     "a broker has opened the new store, so a rollback would lose what clients "
-                     "have done since. The old files stay in %s",
-                     repair_path(task, "old"));
-}
-
-static bool put_old_back(Task *task, void *unused)
-{
-    (void)unused;
-    Repair *repair = task->state;
-    if (check_unopened(task))
-        return store_put_back(task, &repair->files, repair_path(task, "old"), WHOLE_STORE);
-    if (procedure_has_begun(task, "swap") && repair_was_opened(task))
-        procedure_end(task);
-    return false;
-}
-
-static bool give_up(Task *task, void *unused)
-{
-    (void)unused;
-    step_say(task, TONE_PLAIN, "the store's files had not been moved");
-    return true;
-}
-
-/* The plan */
-
 static bool is_usable(const Task *task, size_t broker)
 {
     return broker != NO_BROKER && task_host(task, broker) && !control_is_fenced(task, broker);
@@ -185,7 +74,7 @@ static bool is_usable(const Task *task, size_t broker)
 static size_t broker_called(const Task *task, const char *name)
 {
     size_t broker = 0;
-    while (broker < PAIR_SIZE && !str_equal(name_of(task, broker), name))
+    while (broker < PAIR_SIZE && !str_equal(task_name_of(task, broker), name))
         broker++;
     return broker;
 }
@@ -232,83 +121,9 @@ static bool make_choices(Task *task)
                              ? "the repair has not come to its comparison"
                          : *unverified ? unverified
                                        : NULL;
-    procedure_set(task, "survivor", name_of(task, repair->survivor));
+    procedure_set(task, "survivor", task_name_of(task, repair->survivor));
     procedure_set(task, "folder", repair->folder);
     procedure_set_number(task, "contested", repair->contested);
-    return true;
-}
-
-/* The other goes first, or it would take over. */
-static bool plan_holds(Task *task, size_t survivor)
-{
-    return control_plan_hold(task, other_than(survivor)) &&
-           control_plan_stop(task, other_than(survivor)) && control_plan_hold(task, survivor);
-}
-
-static void plan_save(Task *task)
-{
-    const Repair *repair = task->state;
-    Arena *arena = task->arena;
-    const char *survivor = name_of(task, repair->survivor);
-    plan_step(task,
-              (Step){"save", arena_printf(arena, "Browse %s, and keep its journals", survivor),
-                     "its memory goes when it stops, and its stop writes and deletes files",
-                     store_keep_command(arena, &repair->files, last_copy(task)),
-                     .run = save_survivor});
-    if (!procedure_has_done(task, "swap"))
-        procedure_repeat(task, "save");
-}
-
-static bool plan_rollback(Task *task)
-{
-    Repair *repair = task->state;
-    if (!procedure_is_resumed(task))
-        return TASK_FAIL(task, "no repair is unfinished, so there is none to roll back");
-    plan_say(task, TONE_WARNING, "after",
-             "the store is as it was before the repair, and brokers that "
-             "were stopped or held stay so");
-    if (!procedure_has_begun(task, "aside")) {
-        plan_step(task, (Step){"give-up", "End the repair", .run = give_up});
-        return true;
-    }
-    if (!check_unopened(task) || !plan_holds(task, repair->survivor))
-        return false;
-    if (!procedure_has_begun(task, "swap"))
-        plan_save(task);
-    if (!control_plan_stop(task, repair->survivor))
-        return false;
-    control_plan_vacant(task);
-    plan_step(task,
-              (Step){"put-back", "Put the old store back",
-                     .command = store_put_back_command(task->arena, &repair->files,
-                                                       repair_path(task, "old"), WHOLE_STORE),
-                     .check = "no broker has finished opening the new one", .run = put_old_back});
-    return true;
-}
-
-static bool plan_swap(Task *task)
-{
-    Repair *repair = task->state;
-    Arena *arena = task->arena;
-    if (!plan_holds(task, repair->survivor))
-        return false;
-    plan_save(task);
-    if (!control_plan_stop(task, repair->survivor))
-        return false;
-    control_plan_vacant(task);
-    plan_step(task, (Step){"build", "Build the new store",
-                           "every source is read again, since clients have gone on since the plan",
-                           repair_build_command(task),
-                           "it reads back with the same messages, in the same order",
-                           .run = repair_build});
-    plan_step(task, (Step){"aside", "Move the old store aside",
-                           .command = store_move_command(arena, &repair->files,
-                                                         repair_path(task, "old"), WHOLE_STORE),
-                           .run = move_old_aside});
-    plan_step(task, (Step){"swap", "Move the new store in",
-                           .command = store_put_back_command(
-                               arena, &repair->files, repair_path(task, "new"), FILES_JOURNAL),
-                           .run = move_new_in});
     return true;
 }
 
@@ -333,9 +148,9 @@ static bool plan(Task *task)
     if (!make_choices(task))
         return false;
     plan_say(task, TONE_PLAIN, "store", "%s on %s", repair->files.root,
-             name_of(task, repair->survivor));
-    if (request_has(task->request, "--rollback"))
-        return plan_rollback(task);
+             task_name_of(task, repair->survivor));
+    if (procedure_rolls_back(task))
+        return repair_plan_rollback(task);
     /* Until the files move, a broker may have changed them since an earlier run. */
     if (!procedure_has_begun(task, "aside")) {
         procedure_repeat(task, "build");
@@ -349,76 +164,21 @@ static bool plan(Task *task)
     plan_say(task, TONE_PLAIN, "old store", "goes to %s", repair_path(task, "old"));
     plan_say(task, TONE_WARNING, "service",
              "no broker serves until %s has replayed the new store; %s stays held",
-             name_of(task, repair->survivor), name_of(task, other_than(repair->survivor)));
-    return plan_swap(task) && plan_start(task);
+             task_name_of(task, repair->survivor), task_name_of(task, !repair->survivor));
+    return repair_plan_swap(task) && plan_start(task);
 }
 
 static void report(Task *task)
 {
     const Repair *repair = task->state;
-    const char *other = name_of(task, other_than(repair->survivor));
-    if (request_has(task->request, "--rollback"))
+    const char *other = task_name_of(task, !repair->survivor);
+    if (procedure_rolls_back(task))
         return;
     repair_tell_result(task);
     if (procedure_has_done(task, "clear"))
         report_say(task, TONE_WARNING, "next", "%s is no standby until `amqtop start %s`%s", other,
                    other, repair->contested ? "; first mend what caused the split-brain" : "");
 }
-
-/* Guards. They judge the plan's gathering, so they hold if it needed none. */
-
-static bool has_cause(Task *task)
-{
-    const Repair *repair = task->state;
-    if (!repair->docket || repair->docket->contested || procedure_is_resumed(task))
-        return true;
-    FOR_EACH (Volume *const, volume, repair->docket->volumes)
-        if (volume_damaged_between(*volume, 0, UINT64_MAX))
-            return true;
-    return TASK_FAIL(task,
-                     "nothing to repair: the store is not contested, and its journals are whole. "
-                     "For a damaged index, use `amqtop rebuild-index`");
-}
-
-static bool has_sources(Task *task)
-{
-    const Repair *repair = task->state;
-    return !repair->unread.count ||
-           TASK_FAIL(task, "%s. What only it has would be lost", repair->unread.items[0]);
-}
-
-static bool fits(Task *task, Number bytes, Number free_bytes, const char *place)
-{
-    return !known(free_bytes) || bytes <= free_bytes ||
-           TASK_FAIL(task, "the repair needs about %s in %s, which has %s free. Make room there",
-                     format_bytes(task->arena, figure_of(bytes)), place,
-                     format_bytes(task->arena, figure_of(free_bytes)));
-}
-
-static bool has_room(Task *task)
-{
-    const Repair *repair = task->state;
-    Room room;
-    struct statvfs local;
-    if (!repair->docket)
-        return true;
-    const char *state =
-        path_parent(task->arena, state_path(task->arena, task->pair->name, "repair", &task->error));
-    if (!state || !store_room(task, &repair->files, last_copy(task), &room))
-        return false;
-    Number bytes = repair->ruling.bytes, old = 0;
-    FOR_EACH (const StorePart, part, repair->files.parts)
-        old += room.same_filesystem ? 0 : part->journal_bytes + part->index_files_bytes;
-    return fits(task, bytes + old + room.keep_bytes, room.backup_free,
-                path_parent(task->arena, repair->folder)) &&
-           fits(task, bytes,
-                statvfs(state, &local) ? UNKNOWN : (Number)(local.f_bavail * local.f_frsize),
-                state);
-}
-
-static const Guard GUARD_CAUSE = {"undamaged", GUARD_PLAN, has_cause, true};
-static const Guard GUARD_SOURCES = {"sources", GUARD_PLAN, has_sources, true};
-static const Guard GUARD_ROOM = {"room", GUARD_PLAN, has_room, true};
 
 const Action ACTION_REPAIR = {
     .name = "repair",
@@ -431,10 +191,10 @@ const Action ACTION_REPAIR = {
             FENCED_OPTION,
             KILL_OPTION,
             {0}},
-    .guards =
-        (const Guard *const[]){&GUARD_SSH, &GUARD_KAHADB, &GUARD_MARKS, &GUARD_NO_PROCEDURE,
-                               &GUARD_NO_SPLIT_BRAIN, &GUARD_FENCED, &GUARD_CONTROL,
-                               &GUARD_DELETES_ALL, &GUARD_CAUSE, &GUARD_SOURCES, &GUARD_ROOM, NULL},
+    .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_KAHADB, &GUARD_MARKS, &GUARD_NO_PROCEDURE,
+                                     &GUARD_NO_SPLIT_BRAIN, &GUARD_FENCED, &GUARD_CONTROL,
+                                     &GUARD_DELETES_ALL, &GUARD_REPAIR_CAUSE, &GUARD_REPAIR_SOURCES,
+                                     &GUARD_REPAIR_ROOM, NULL},
     .bookmark = &PROCEDURE,
     .state_size = sizeof(Repair),
     .plan = plan,

@@ -4,7 +4,7 @@
 
 #include "actions/containment.h"
 #include "actions/repair_ruling.h"
-#include "actions/store_files.h"
+#include "actions/store_backup.h"
 
 /* The cause of the Containment in which a repair keeps its own browse and copy. */
 #define REPAIR_CAUSE "repair"
@@ -37,6 +37,16 @@ const char *repair_path(Task *task, const char *name);
 /* Lists the store's files again, after anything that may have changed them. */
 bool repair_list_files(Task *task);
 
+/* repair_guards.c */
+
+extern const Guard GUARD_REPAIR_CAUSE, GUARD_REPAIR_SOURCES, GUARD_REPAIR_ROOM;
+
+/* repair_swap.c */
+
+bool repair_plan_swap(Task *task);
+bool repair_plan_rollback(Task *task);
+Keeping repair_last_copy(Task *task); /* of the journals, just before the survivor's stop */
+
 /* repair_gather.c */
 
 typedef enum {
@@ -51,16 +61,26 @@ bool repair_gather(Task *task, Gathering gathering);
 /* Saves the survivor's memory into a new record, if it serves. */
 bool repair_browse(Task *task, Containment *fresh);
 
-KahaSource *repair_reader(Task *task, size_t broker); /* or NULL */
 void repair_rest_readers(Task *task);
+
+/* Takes the task's error as a source that is missing. A guard decides whether that matters. */
+void repair_note_unread(Task *task, const char *what);
+
+/* repair_memory.c */
+
+/* False if not all that was saved could be read. */
+bool repair_read_memory(Task *task, const Containment *record, const Contender *contender,
+                        unsigned found_in);
+
+/* What the broker's own figures say of each queue. It takes every lane to be in the docket. */
+void repair_note_figures(Docket *docket, const Salvage *memory, unsigned found_in, bool is_loser);
 
 /* repair_build.c */
 
 bool repair_build(Task *task, void *unused);
 const char *repair_build_command(Task *task);
 
-/* Whether a broker has finished opening a store since the new one was built, by the latest listing.
- */
+/* Whether, by the latest listing, a broker has finished opening a store since the build. */
 bool repair_was_opened(const Task *task);
 
 /* repair_check.c */

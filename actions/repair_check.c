@@ -3,6 +3,7 @@
 #include "actions/store_check.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
+#include "probes/model/names.h"
 
 /* A queue's counters are not read at one instant, so under traffic one reading may be off. */
 enum { READINGS = 8 };
@@ -47,11 +48,9 @@ static Number pending_everywhere(const Docket *docket, const char *key)
 
 static const Subscription *find_subscription(const Inventory *inventory, const char *key)
 {
-    FOR_EACH (const Subscription, subscription, inventory->subscriptions) {
-        const char *rest = str_after(key, subscription->client_id);
-        if (rest && *rest == ':' && str_equal(rest + 1, subscription->name))
+    FOR_EACH (const Subscription, subscription, inventory->subscriptions)
+        if (subscription_has_key(subscription, key))
             return subscription;
-    }
     return NULL;
 }
 

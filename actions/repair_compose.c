@@ -126,8 +126,8 @@ static int compare_sources(const void *left, const void *right)
 {
     const Mention *a = (*(Parcel *const *)left)->copy, *b = (*(Parcel *const *)right)->copy;
     if (a->witness != b->witness)
-        return ORDER_OF((uintptr_t)a->witness, (uintptr_t)b->witness);
-    return ORDER_OF(a->offset, b->offset);
+        return ORDER((uintptr_t)a->witness, (uintptr_t)b->witness);
+    return ORDER(a->offset, b->offset);
 }
 
 static bool spool_all(Ruling *ruling, Composer composer, Error *error)

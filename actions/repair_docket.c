@@ -20,7 +20,7 @@ static int compare_entries(const void *left, const void *right)
 {
     const IndexEntry *a = left, *b = right;
     if (a->scope != b->scope)
-        return ORDER_OF((uintptr_t)a->scope, (uintptr_t)b->scope);
+        return ORDER((uintptr_t)a->scope, (uintptr_t)b->scope);
     return strcmp(a->name, b->name);
 }
 
@@ -165,7 +165,7 @@ int lane_compare(const Lane *a, const Lane *b)
 {
     if (a == b)
         return 0;
-    return a->kind != b->kind ? ORDER_OF(a->kind, b->kind) : strcmp(a->name, b->name);
+    return a->kind != b->kind ? ORDER(a->kind, b->kind) : strcmp(a->name, b->name);
 }
 
 static int compare_lane_pointers(const void *a, const void *b)
@@ -179,21 +179,21 @@ static int compare_mentions(const void *left, const void *right)
     if (a->producer != b->producer)
         return strcmp(a->producer, b->producer);
     if (a->sequence != b->sequence)
-        return ORDER_OF(a->sequence, b->sequence);
+        return ORDER(a->sequence, b->sequence);
     if (a->lane != b->lane)
         return lane_compare(a->lane, b->lane);
-    return ORDER_OF(mention_spot(a), mention_spot(b));
+    return ORDER(mention_spot(a), mention_spot(b));
 }
 
 static int compare_files(const void *a, const void *b)
 {
-    return ORDER_OF(*(const uint32_t *)a, *(const uint32_t *)b);
+    return ORDER(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
 static int compare_breaks(const void *left, const void *right)
 {
     const Break *a = left, *b = right;
-    return a->spot != b->spot ? ORDER_OF(a->spot, b->spot) : ORDER_OF(a->kind, b->kind);
+    return a->spot != b->spot ? ORDER(a->spot, b->spot) : ORDER(a->kind, b->kind);
 }
 
 static void close_volume(Docket *docket, Volume *volume)
@@ -228,7 +228,7 @@ Spot mention_spot(const Mention *mention)
     if (!witness->volume)
         return 0;
     return witness->rewrites ? spot_at(witness->rewrites, UINT32_MAX)
-                             : spot_at((uint32_t)witness->file.id, mention->offset);
+                             : spot_at(witness->file.id, mention->offset);
 }
 
 char *mention_id(Arena *arena, const Mention *mention)

@@ -3,16 +3,11 @@
 #ifndef AMQTOP_ACTIONS_REPAIR_DOCKET_H
 #define AMQTOP_ACTIONS_REPAIR_DOCKET_H
 
-#include <stdlib.h>
-
 #include "probes/base/clock.h"
 #include "probes/kahadb/record.h"
 #include "probes/kahadb/source.h"
+#include "probes/kahadb/spot.h"
 #include "probes/model/mbeans.h"
-
-#define ORDER_OF(a, b) (((a) > (b)) - ((a) < (b)))
-#define SORT(array, compare) \
-    ((array).count ? qsort((array).items, (array).count, sizeof *(array).items, compare) : (void)0)
 
 /* A set of these says where something was found. */
 enum {
@@ -26,24 +21,6 @@ enum {
     IN_CONTAINMENT = IN_FIRST_COPY | IN_LATER_COPY | IN_EXPORT,
     IN_MEMORY = IN_EXPORT | IN_FRESH,
 };
-
-/* A journal file's number and an offset in it, as one number that sorts as a replay reads. */
-typedef uint64_t Spot;
-
-static inline Spot spot_at(uint32_t file, uint32_t offset)
-{
-    return (Spot)file << 32 | offset;
-}
-
-static inline uint32_t spot_file(Spot spot)
-{
-    return (uint32_t)(spot >> 32);
-}
-
-static inline uint32_t spot_offset(Spot spot)
-{
-    return (uint32_t)spot;
-}
 
 /* What interrupts the story that a store's journal tells. */
 typedef enum {

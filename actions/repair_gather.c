@@ -2,19 +2,18 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "actions/guards.h"
 #include "actions/journals.h"
 #include "actions/procedure.h"
 #include "actions/repair.h"
 #include "actions/repair_read.h"
-#include "actions/script.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 #include "probes/checks/mkahadb.h"
+#include "probes/model/names.h"
 
 enum { BROWSE_LIMIT = 2 * MINUTE };
 
-KahaSource *repair_reader(Task *task, size_t broker)
+static KahaSource *reader_on(Task *task, size_t broker)
 {
     Repair *repair = task->state;
     if (!repair->readers[broker])
@@ -32,8 +31,7 @@ void repair_rest_readers(Task *task)
     }
 }
 
-/* Takes the task's error as a source that is missing. A guard decides whether that matters. */
-static void note_unread(Task *task, const char *what)
+void repair_note_unread(Task *task, const char *what)
 {
     Repair *repair = task->state;
     const char *text =
@@ -59,11 +57,11 @@ static bool consult_index(Task *task, const KahaStore *store, KahaSource *source
     FOR_EACH (const Flaw, flaw, scan->damage)
         if (flaw->kind == FLAW_MISSING)
             docket_break(repair->docket, docket_volume(repair->docket, store->directory),
-                         (Break){BREAK_DAMAGE, spot_at((uint32_t)flaw->file, 0), UNKNOWN,
+                         (Break){BREAK_DAMAGE, spot_at(flaw->file, 0), UNKNOWN,
                                  "the file is missing", IN_STORE});
     FOR_EACH (const RebuildChange, change, scan->rebuild_changes)
         if (change->kind == TENANT_QUEUE && !known(change->now))
-            docket_lane(repair->docket, DESTINATION_QUEUE, str_after(change->name, "queue://"))
+            docket_lane(repair->docket, DESTINATION_QUEUE, queue_in_address(change->name))
                 ->maybe_deleted = true;
     ledger_free(ledger);
     return true;
@@ -73,7 +71,7 @@ static bool read_part(Task *task, const StorePart *part, Gathering gathering)
 {
     Repair *repair = task->state;
     size_t broker = repair->files.broker;
-    KahaSource *source = repair_reader(task, broker);
+    KahaSource *source = reader_on(task, broker);
     KahaStore store = {part->directory, part->path, part->index_path, NULL};
     if (gathering == GATHER_AFTER_SWAP)
         store.path = store.index_folder =
@@ -97,7 +95,7 @@ static bool read_part(Task *task, const StorePart *part, Gathering gathering)
 static bool read_copy(Task *task, const char *path, size_t broker, unsigned found_in)
 {
     Repair *repair = task->state;
-    KahaSource *source = repair_reader(task, broker);
+    KahaSource *source = reader_on(task, broker);
     KahaStores stores = {0};
     if (!source || !kaha_find_stores(source, task->arena, path, &stores, &task->error))
         return false;
@@ -119,99 +117,11 @@ static void read_kept(Task *task, const KeptStore *kept, unsigned found_in)
     step_status(task, "Reading %s", what);
     const char *path = containment_find_kept(task, kept, &broker);
     if (!path || !read_copy(task, path, broker, found_in)) {
-        note_unread(task, what);
+        repair_note_unread(task, what);
         return;
     }
     *ARRAY_PUSH(task->arena, repair->sources) = what;
     *ARRAY_PUSH(task->arena, repair->kept) = path;
-}
-
-/* Memory */
-
-static bool lists_all(const Salvage *memory)
-{
-    return known(memory->began_at) && memory->broker_id && !memory->problem;
-}
-
-static const char *describe_memory(Arena *arena, const Contender *contender)
-{
-    const Salvage *memory = &contender->memory;
-    if (!known(memory->began_at))
-        return arena_printf(arena, "the memory of %s was not saved", contender->broker);
-    Number partial = 0;
-    FOR_EACH (const SalvagedQueue, queue, memory->queues)
-        partial += !queue->complete;
-    return arena_printf(
-        arena, "the memory of %s at %s: %s%s", contender->broker,
-        format_date(arena, memory->began_at), format_plural(arena, memory->saved, "message"),
-        memory->problem ? arena_printf(arena, "; %s", memory->problem)
-        : partial ? arena_printf(arena, "; %s incomplete", format_plural(arena, partial, "queue"))
-                  : "");
-}
-
-static void note_durable(Docket *docket, Lane *topic, const SalvagedDurable *listed,
-                         unsigned found_in)
-{
-    const char *key = arena_printf(docket->arena, "%s:%s", listed->client_id, listed->name);
-    Durable *durable = docket_durable(docket, topic, key);
-    durable->listed = (Subscription){listed->client_id, listed->name, listed->topic,
-                                     .selector = listed->selector};
-    durable->listed_in |= found_in;
-    durable->exports_listing += found_in != IN_FRESH;
-}
-
-static void note_listing(Docket *docket, const Salvage *memory, unsigned found_in)
-{
-    FOR_EACH (const SalvagedQueue, queue, memory->queues)
-        docket_lane(docket, DESTINATION_QUEUE, queue->name)->listed_in |= found_in;
-    FOR_EACH (const SalvagedDurable, listed, memory->durables) {
-        if (!listed->topic)
-            continue;
-        Lane *own = docket_lane(docket, DESTINATION_TOPIC, listed->topic);
-        note_durable(docket, own, listed, found_in);
-        /* The store has a wildcard's subscription under each topic that it covers, too. */
-        if (strpbrk(listed->topic, "*>,"))
-            FOR_EACH (Lane *const, lane, docket->lanes)
-                if (*lane != own && (*lane)->kind == DESTINATION_TOPIC &&
-                    mkahadb_matches(listed->topic, (*lane)->name))
-                    note_durable(docket, *lane, listed, found_in);
-    }
-}
-
-/* False if not all that was saved could be read. */
-static bool read_memory(Task *task, const Containment *record, const Contender *contender,
-                        unsigned found_in)
-{
-    Repair *repair = task->state;
-    if (!contender->broker)
-        return true;
-    const char *what = describe_memory(task->arena, contender);
-    note_listing(repair->docket, &contender->memory, found_in);
-    if (contender->memory.saved > 0) {
-        step_status(task, "Reading %s", what);
-        const char *path = containment_fetch_export(task, record, contender);
-        if (!path || !docket_read_export(repair->docket, path, found_in, &task->error)) {
-            note_unread(task, arena_printf(task->arena, "the export of %s", contender->broker));
-            return false;
-        }
-    }
-    *ARRAY_PUSH(task->arena, repair->sources) = what;
-    return true;
-}
-
-/* What the broker's own figures say of each queue. It takes every lane to be in the docket. */
-static void note_figures(Docket *docket, const Salvage *memory, unsigned found_in, bool is_loser)
-{
-    FOR_EACH (Lane *const, each, docket->lanes) {
-        Lane *lane = *each;
-        const SalvagedQueue *queue = salvage_queue(memory, lane->name);
-        if (queue && is_loser && lane->kind == DESTINATION_QUEUE && known(queue->depth))
-            lane->loser_depth = queue->depth;
-        if (queue ? !queue->complete : !lists_all(memory))
-            lane->partial_in |= found_in;
-        if (queue ? queue->dequeued != 0 || queue->consumers != 0 : !lists_all(memory))
-            *(is_loser ? &lane->loser_gave_some : &lane->survivor_gave_some) = true;
-    }
 }
 
 /* Containments */
@@ -243,8 +153,10 @@ static bool read_containment(Task *task, const Containment *record, const Contai
                       : IN_LATER_COPY);
     if (record == fresh)
         return true;
-    bool read = read_memory(task, record, &record->survivor, export_kind(&record->survivor, fresh));
-    return read_memory(task, record, &record->loser, export_kind(&record->loser, fresh)) && read;
+    bool read =
+        repair_read_memory(task, record, &record->survivor, export_kind(&record->survivor, fresh));
+    return repair_read_memory(task, record, &record->loser, export_kind(&record->loser, fresh)) &&
+           read;
 }
 
 static void read_records(Task *task, Containments all, const Containment *fresh)
@@ -262,15 +174,15 @@ static void read_records(Task *task, Containments all, const Containment *fresh)
         containments += !is_own(record);
         contained = is_own(record) ? contained : record;
     }
-    docket->browsed = fresh && read_memory(task, fresh, &fresh->survivor, IN_FRESH);
+    docket->browsed = fresh && repair_read_memory(task, fresh, &fresh->survivor, IN_FRESH);
     docket->exported = containments == 1 && whole;
     if (fresh && docket->browsed) {
-        note_figures(docket, &fresh->survivor.memory, IN_FRESH, false);
+        repair_note_figures(docket, &fresh->survivor.memory, IN_FRESH, false);
         docket->durables_listed = fresh->survivor.memory.has_durables;
     }
     if (contained && docket->exported) {
-        note_figures(docket, &contained->survivor.memory, IN_EXPORT, false);
-        note_figures(docket, &contained->loser.memory, IN_EXPORT, true);
+        repair_note_figures(docket, &contained->survivor.memory, IN_EXPORT, false);
+        repair_note_figures(docket, &contained->loser.memory, IN_EXPORT, true);
     }
 }
 
@@ -280,7 +192,7 @@ bool repair_browse(Task *task, Containment *fresh)
     *fresh = containment_new(task, REPAIR_CAUSE);
     if (sight_active(&task->now) != repair->survivor)
         return true;
-    fresh->survivor.broker = task->pair->brokers[repair->survivor].name;
+    fresh->survivor.broker = task_name_of(task, repair->survivor);
     /* Never what it would read from the journals: that may stop it, or give another's message in
      * the place of its own, which would then pass for consumed. */
     SalvageOrder order = {repair->survivor, .limit = BROWSE_LIMIT, .expendable = false};
@@ -295,16 +207,12 @@ static const char *directory_for(Task *task, const Lane *lane)
     const Repair *repair = task->state;
     if (repair->files.parts.count == 1 && repair->files.parts.items[0].kind == STORE_KAHADB)
         return repair->files.parts.items[0].directory;
-    const ProcessTable *host = task_host(task, repair->survivor);
+    StoreFilters filters = task_installation(task, repair->survivor)->xml.filters;
     bool ambiguous = false;
-    const StoreFilter *filter =
-        host && host->installation
-            ? mkahadb_choose(host->installation->xml.filters, lane->kind, lane->name, &ambiguous)
-            : NULL;
+    const StoreFilter *filter = mkahadb_choose(filters, lane->kind, lane->name, &ambiguous);
     if (!filter || (ambiguous && lane->volume))
         return NULL;
-    StoreName name = filter->per_destination ? mkahadb_name(lane->kind, lane->name)
-                                             : mkahadb_name(filter->kind, filter->pattern);
+    StoreName name = mkahadb_folder(filter, lane->kind, lane->name);
     return arena_strdup(task->arena, name.text);
 }
 

@@ -13,7 +13,7 @@ static int compare_lanes(const Parcel *a, const Parcel *b)
 static int compare_sequence(const void *left, const void *right)
 {
     const Parcel *a = left, *b = right;
-    return ORDER_OF(a->copy, b->copy);
+    return ORDER(a->copy, b->copy);
 }
 
 static int compare_rank(const void *left, const void *right)
@@ -22,9 +22,9 @@ static int compare_rank(const void *left, const void *right)
     if (a->copy->lane != b->copy->lane)
         return compare_lanes(a, b);
     if (a->rank != b->rank)
-        return ORDER_OF(a->rank, b->rank);
+        return ORDER(a->rank, b->rank);
     if (mention_spot(a->copy) != mention_spot(b->copy))
-        return ORDER_OF(mention_spot(a->copy), mention_spot(b->copy));
+        return ORDER(mention_spot(a->copy), mention_spot(b->copy));
     return compare_sequence(a, b);
 }
 
@@ -32,7 +32,7 @@ static int compare_time(const void *left, const void *right)
 {
     const Parcel *a = left, *b = right;
     if (a->copy->lane == b->copy->lane && a->sort_time != b->sort_time)
-        return ORDER_OF(a->sort_time, b->sort_time);
+        return ORDER(a->sort_time, b->sort_time);
     return compare_rank(a, b);
 }
 
@@ -59,7 +59,7 @@ static int compare_slots(const void *left, const void *right)
         return compare_lanes(a, b);
     if (a->copy->producer != b->copy->producer)
         return strcmp(a->copy->producer, b->copy->producer);
-    return ORDER_OF(a, b);
+    return ORDER(a, b);
 }
 
 /* Deals one producer's messages out again over the places that they have. */
@@ -99,7 +99,7 @@ static int compare_prepared(const void *left, const void *right)
 {
     const Parcel *a = left, *b = right;
     int order = strcmp(a->copy->deal->name, b->copy->deal->name);
-    return order ? order : ORDER_OF(a->rank, b->rank);
+    return order ? order : ORDER(a->rank, b->rank);
 }
 
 void ruling_order(Ruling *ruling)

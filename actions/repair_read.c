@@ -28,7 +28,7 @@ static char *text_of(const Intake *intake, Wire slice)
 
 static Spot spot_of(const Intake *intake, Number offset)
 {
-    return spot_at((uint32_t)intake->witness->file.id, (uint32_t)offset);
+    return spot_at(intake->witness->file.id, offset);
 }
 
 static void note_damage(const Intake *intake, Number offset, Number length, const char *reason)

@@ -71,7 +71,7 @@ bool break_is_dropped(const Break *found)
 
 static const char *file_name(Arena *arena, const Break *found)
 {
-    return arena_printf(arena, "db-%" PRIu32 ".log", spot_file(found->spot));
+    return arena_printf(arena, "db-%" PRId64 ".log", spot_file(found->spot));
 }
 
 const char *break_text(Arena *arena, const Volume *volume, const Break *found)

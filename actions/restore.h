@@ -4,6 +4,8 @@
 
 #include "actions/resend.h"
 
+enum { RESTORE_TARGETS_SHOWN = 8 };
+
 /* Where some of the file's messages go. */
 typedef struct {
     JmsDestination destination;
@@ -44,6 +46,15 @@ bool restore_check_again(Restoration *restore);
 RestoreTarget *restore_target_of(Restoration *restore, const JmsMessage *message);
 bool restore_wants(const Restoration *restore, const JmsMessage *message, Number number);
 Step restore_doubt_step(Restoration *restore);
+
+/* restore_send.c */
+void restore_plan_sending(Restoration *restore);
+void restore_report(Task *task);
+const char *restore_messages(Task *task, Number count); /* "12 messages" */
+
+/* The target as the broker listed it in that look; or NULL. */
+const Destination *restore_row(const Restoration *restore, const Sight *sight,
+                               const RestoreTarget *target);
 
 /* restore_topics.c. Plans for the file's subscription, and for messages that go to topics. */
 bool restore_plan_topics(Restoration *restore);

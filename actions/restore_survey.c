@@ -1,11 +1,10 @@
 /* What a file holds, and which of that is to be sent. */
 #include "actions/restore.h"
 
-#include <stdlib.h>
-
 #include "actions/selector.h"
 #include "actions/transport.h"
 #include "probes/base/format.h"
+#include "probes/base/sort.h"
 #include "probes/base/str.h"
 
 enum { IDS_A_BROWSE = 100 };
@@ -58,16 +57,12 @@ RestoreTarget *restore_target_of(Restoration *restore, const JmsMessage *message
 
 static int compare_with_doubt(const void *number, const void *item)
 {
-    Number wanted = *(const Number *)number, own = ((const RestoreDoubt *)item)->number;
-    return (wanted > own) - (wanted < own);
+    return ORDER(*(const Number *)number, ((const RestoreDoubt *)item)->number);
 }
 
 bool restore_wants(const Restoration *restore, const JmsMessage *message, Number number)
 {
-    const RestoreDoubt *doubt = restore->doubts.count
-                                    ? bsearch(&number, restore->doubts.items, restore->doubts.count,
-                                              sizeof *doubt, compare_with_doubt)
-                                    : NULL;
+    const RestoreDoubt *doubt = FIND(&number, restore->doubts, compare_with_doubt);
     return message_file_fate(&restore->file, number) != FATE_STAYED && !(doubt && doubt->stayed) &&
            (!restore->first.finished || jms_has_expired(message, restore->first.at));
 }
@@ -133,6 +128,20 @@ static void look_for(Restoration *restore, OpenWire *client, RestoreDoubt *doubt
     arena_free(arena);
 }
 
+static void say_doubts(Task *task, Number unsure, Number found, Number missing)
+{
+    if (unsure)
+        step_say(task, TONE_WARNING,
+                 "Sent, perhaps twice, as the purge may still have them in flight: %s",
+                 format_plural(task->arena, unsure, "message"));
+    if (found)
+        step_say(task, TONE_PLAIN, "Left out, as the purge did not remove them: %s",
+                 format_plural(task->arena, found, "message"));
+    if (missing)
+        step_say(task, TONE_WARNING, "Not found, so sent, though a consumer may have had them: %s",
+                 format_plural(task->arena, missing, "message"));
+}
+
 static bool settle_doubts(Task *task, void *argument)
 {
     Restoration *restore = argument;
@@ -156,16 +165,7 @@ static bool settle_doubts(Task *task, void *argument)
     openwire_hang_up(client);
     Number found = restore->stayed - before,
            missing = (Number)restore->doubts.count - found - unsure;
-    if (unsure)
-        step_say(task, TONE_WARNING,
-                 "Sent, perhaps twice, as the purge may still have them in flight: %s",
-                 format_plural(task->arena, unsure, "message"));
-    if (found)
-        step_say(task, TONE_PLAIN, "Left out, as the purge did not remove them: %s",
-                 format_plural(task->arena, found, "message"));
-    if (missing)
-        step_say(task, TONE_WARNING, "Not found, so sent, though a consumer may have had them: %s",
-                 format_plural(task->arena, missing, "message"));
+    say_doubts(task, unsure, found, missing);
     return !task_is_cancelled(task);
 }
 

@@ -5,16 +5,8 @@
 #include "actions/transport.h"
 #include "probes/base/str.h"
 #include "probes/checks/mkahadb.h"
+#include "probes/model/names.h"
 #include "probes/openwire/client_write.h"
-
-static const Subscription *find_own(const Inventory *lists, const JmsSubscription *saved)
-{
-    FOR_EACH (const Subscription, subscription, lists->subscriptions)
-        if (str_equal(subscription->client_id, saved->client_id) &&
-            str_equal(subscription->name, saved->name))
-            return subscription;
-    return NULL;
-}
 
 static const char *or_empty(const char *text)
 {
@@ -29,7 +21,7 @@ static bool check_own(Restoration *restore, const Subscription **own)
     const Inventory *lists = mbeans_lists(&task->now, restore->resending.broker);
     if (!lists || !lists->has_subscriptions)
         return TASK_FAIL(task, "the broker's subscriptions could not be read; see amqtop doctor");
-    *own = find_own(lists, saved);
+    *own = subscription_find(lists, saved->client_id, saved->name);
     return !*own ||
            (str_equal((*own)->topic, saved->topic) &&
             str_equal(or_empty((*own)->selector), or_empty(saved->selector))) ||

@@ -57,7 +57,7 @@ static bool list(Task *task, size_t broker, StoreFiles *files)
 bool store_work_choose(Task *task, size_t broker, StoreWork *work)
 {
     const char *host = procedure_get(task, "host"), *backup = procedure_get(task, "backup");
-    if (request_has(task->request, "--rollback") && !procedure_is_resumed(task))
+    if (procedure_rolls_back(task) && !procedure_is_resumed(task))
         return TASK_FAIL(task, "no %s is unfinished, so there is nothing to roll back",
                          task->request->action->name);
     if (host && backup)

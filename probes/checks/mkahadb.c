@@ -185,3 +185,9 @@ const StoreFilter *mkahadb_choose(StoreFilters filters, DestinationKind kind, co
     }
     return best;
 }
+
+StoreName mkahadb_folder(const StoreFilter *filter, DestinationKind kind, const char *name)
+{
+    return filter->per_destination ? mkahadb_name(kind, name)
+                                   : mkahadb_name(filter->kind, filter->pattern);
+}

@@ -29,4 +29,7 @@ bool mkahadb_matches(const char *pattern, const char *name);
 const StoreFilter *mkahadb_choose(StoreFilters filters, DestinationKind kind, const char *name,
                                   bool *ambiguous);
 
+/* The folder in which that filter keeps the destination. */
+StoreName mkahadb_folder(const StoreFilter *filter, DestinationKind kind, const char *name);
+
 #endif
