@@ -28,14 +28,14 @@ FLAGS_san     = -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined,floa
                 -fno-sanitize-recover=all
 FLAGS_tsan    = -O1 -g -fsanitize=thread
 
-SOURCES  := $(wildcard tui/*.c views/*.c actions/*.c probes/*/*.c)
+SOURCES  := $(wildcard tui/*.c views/*.c actions/*.c actions/*/*.c probes/*/*.c)
 LIBRARY  := $(filter-out tui/main.c,$(SOURCES))
 UNITS    := $(wildcard tests/unit/test_*.c)
 SUPPORT  := $(filter-out $(UNITS),$(wildcard tests/unit/*.c))
 PACKAGER := $(wildcard tui/packaging/*.c)
 C_FILES  := $(SOURCES) $(PACKAGER) $(UNITS) $(SUPPORT)
-HEADERS  := $(wildcard tui/*.h tui/*/*.h views/*.h actions/*.h probes/*/*.h tests/unit/*.h)
-SCRIPTS  := $(wildcard actions/*.sh probes/*/*.sh)
+HEADERS  := $(wildcard tui/*.h tui/*/*.h views/*.h actions/*/*.h probes/*/*.h tests/unit/*.h)
+SCRIPTS  := $(wildcard actions/*/*.sh probes/*/*.sh)
 EMBEDDED := $(patsubst %,$(BUILD)/embedded/%.inc,$(SCRIPTS) $(wildcard themes/*.ini tui/packaging/*.in))
 SHIPPED  := $(addprefix $(BUILD)/,amqtop.1 amqtop.bash _amqtop)
 UNIT_PROGRAMS := $(UNITS:%.c=$(BUILD)/san/%)

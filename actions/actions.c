@@ -1,6 +1,6 @@
 #include <strings.h>
 
-#include "actions/action.h"
+#include "actions/engine/action.h"
 #include "probes/base/str.h"
 
 extern const Action ACTION_EXPORT, ACTION_PURGE, ACTION_RETRY, ACTION_RESTORE, ACTION_UNSUBSCRIBE,

@@ -11,6 +11,12 @@ LAYERS = [
     ["tui"],
     ["views"],
     ["actions"],
+    ["actions/repair"],
+    ["actions/contain"],
+    ["actions/stores"],
+    ["actions/brokers", "actions/messages"],
+    ["actions/common"],
+    ["actions/engine"],
     ["probes/watch"],
     ["probes/history"],
     ["probes/checks"],
@@ -36,7 +42,7 @@ def objection(folder: str, header: str, quoted: bool) -> str | None:
         return None
     if target not in RANK:
         return "name headers by their path from the top of the project"
-    if header.endswith("_write.h") and folder not in ("actions", target):
+    if header.endswith("_write.h") and folder != target and not folder.startswith("actions/"):
         return "only actions/ may change a broker"
     if folder == "views" and target in REACH_A_BROKER:
         return "a view may not reach a broker"

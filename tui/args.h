@@ -2,7 +2,7 @@
 #ifndef AMQTOP_TUI_ARGS_H
 #define AMQTOP_TUI_ARGS_H
 
-#include "actions/request.h"
+#include "actions/engine/request.h"
 #include "probes/config/config.h"
 
 typedef struct Args Args;

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "actions/engine.h"
+#include "actions/engine/engine.h"
 #include "probes/base/shared.h"
 #include "tui/commands.h"
 #include "tui/input.h"

@@ -2,7 +2,7 @@
 #ifndef AMQTOP_TUI_FORM_H
 #define AMQTOP_TUI_FORM_H
 
-#include "actions/request.h"
+#include "actions/engine/request.h"
 #include "tui/input.h"
 
 typedef enum { SETS_OPERAND, SETS_OPTION, SETS_OVERRIDE } FormRole;

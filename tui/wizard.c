@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "actions/audit_log.h"
+#include "actions/engine/audit_log.h"
 #include "probes/base/shared.h"
 #include "views/account.h"
 #include "views/browse.h"

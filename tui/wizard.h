@@ -2,7 +2,7 @@
 #ifndef AMQTOP_TUI_WIZARD_H
 #define AMQTOP_TUI_WIZARD_H
 
-#include "actions/engine.h"
+#include "actions/engine/engine.h"
 #include "tui/form.h"
 #include "tui/place.h"
 #include "views/offers.h"

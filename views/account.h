@@ -2,7 +2,7 @@
 #ifndef AMQTOP_VIEWS_ACCOUNT_H
 #define AMQTOP_VIEWS_ACCOUNT_H
 
-#include "actions/account.h"
+#include "actions/engine/account.h"
 #include "views/panel.h"
 
 /* "purge orders on prod". */

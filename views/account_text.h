@@ -2,7 +2,7 @@
 #ifndef AMQTOP_VIEWS_ACCOUNT_TEXT_H
 #define AMQTOP_VIEWS_ACCOUNT_TEXT_H
 
-#include "actions/account.h"
+#include "actions/engine/account.h"
 #include "views/print.h"
 
 /* What has been printed so far. All but the first two start zeroed. */

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "actions/readiness.h"
+#include "actions/engine/readiness.h"
 #include "probes/model/checkup.h"
 
 void doctor_print_text(FILE *out, const Checkup *checkup, Readinesses actions);

@@ -1,6 +1,6 @@
 #include "views/offers.h"
 
-#include "actions/engine.h"
+#include "actions/engine/engine.h"
 #include "probes/base/format.h"
 #include "views/browse.h"
 #include "views/tabs.h"

@@ -2,7 +2,7 @@
 #ifndef AMQTOP_VIEWS_OFFERS_H
 #define AMQTOP_VIEWS_OFFERS_H
 
-#include "actions/request.h"
+#include "actions/engine/request.h"
 #include "views/view.h"
 
 typedef struct {

@@ -56,7 +56,7 @@ class Store:
         env = {"PATH": f"{self.home}/bin:{os.environ['PATH']}", "CALLS": f"{self.home}/calls",
                "CUT_AFTER": str(cut_after)}
         result = subprocess.run(
-            ["sh", ROOT / "actions/store_backup.sh", job, kinds, self.journals / "lock",
+            ["sh", ROOT / "actions/stores/store_backup.sh", job, kinds, self.journals / "lock",
              self.journals, self.index, self.backup, "2"],
             env=env, cwd=self.home, capture_output=True, text=True, check=False)
         assert result.returncode in (0, -9), result.stderr

@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
-#include "actions/browsing.h"
-#include "actions/containment.h"
+#include "actions/common/browsing.h"
+#include "actions/contain/containment.h"
 #include "probes/checks/dispute.h"
 
 enum { ROUNDS = 2000, MEBIBYTE = 1 << 20 };

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "actions/repair_compose.h"
-#include "actions/repair_read.h"
+#include "actions/repair/repair_compose.h"
+#include "actions/repair/repair_read.h"
 #include "probes/kahadb/ledger.h"
 #include "probes/kahadb/torn.h"
 #include "probes/kahadb/walk.h"

@@ -1,4 +1,4 @@
-#include "actions/repair_report.h"
+#include "actions/repair/repair_report.h"
 #include "probes/base/json.h"
 #include "tests/unit/unit.h"
 

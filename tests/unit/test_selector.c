@@ -1,9 +1,9 @@
 /* Text stays text in the selectors of purge and retry. */
 #include "tests/unit/unit.h"
 
-#include "actions/queue_guards.h"
-#include "actions/retry_selector.h"
-#include "actions/selector.h"
+#include "actions/common/queue_guards.h"
+#include "actions/common/selector.h"
+#include "actions/messages/retry_selector.h"
 #include "probes/base/buf.h"
 
 /* Splits a selector as the broker's lexer does: the literals' text, and all that is outside them.

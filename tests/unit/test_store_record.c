@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
-#include "actions/store_backup.h"
-#include "actions/store_record.h"
+#include "actions/common/store_record.h"
+#include "actions/stores/store_backup.h"
 
 enum { FULL = 32 << 20, OVERLAP = 1000 * SECOND };
 

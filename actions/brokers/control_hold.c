@@ -1,0 +1,180 @@
+/* The steps that hold a broker down, and release it. */
+#include <string.h>
+
+#include "actions/brokers/control.h"
+#include "actions/brokers/service.h"
+#include "actions/common/marks.h"
+#include "actions/common/procedure.h"
+#include "probes/base/redact.h"
+
+enum { RETURN_PATIENCE = 3 * SECOND };
+
+/* While two brokers write, stopping one matters more than holding it. */
+static bool is_urgent(const Task *task)
+{
+    return task->request->action->bookmark == &PROCEDURE_URGENT;
+}
+
+/* For `stop`, `start` and `contain`, a mark that cannot be written is only worth a word. */
+static bool go_on_unmarked(Task *task, const char *what)
+{
+    if (task->request->action->bookmark == &PROCEDURE || task->error.kind == ERROR_CANCELLED)
+        return false;
+    step_say(task, TONE_WARNING, "%s: %s", what, task->error.text);
+    task->error = (Error){0};
+    return true;
+}
+
+static Seen outlasts_reboot(const ServiceOrder *order)
+{
+    if (order->by == BY_NOTHING || strstr(order->command, "--runtime"))
+        return NO;
+    return strstr(order->command, "systemctl mask") ? YES : UNSEEN;
+}
+
+static void say_what_holds(Task *task, const ServiceOrder *order)
+{
+    const char *name = task_name_of(task, order->broker);
+    if (order->by == BY_NOTHING)
+        plan_say(task, TONE_WARNING, "hold",
+                 "No hold is available for %s: %s. It is only marked as held, and watched; a "
+                 "supervisor or a reboot may start it. Set `hold` and `release`",
+                 name, order->remark ? order->remark : "it has no systemd unit");
+    else if (strstr(order->command, "systemctl disable") && !strstr(order->command, "mask"))
+        plan_say(task, TONE_WARNING, "hold",
+                 "`systemctl disable` is no hold: it keeps %s from starting at a reboot, but "
+                 "anything may still start it. Use `systemctl mask`",
+                 name);
+    else
+        plan_say(task, outlasts_reboot(order) == YES ? TONE_PLAIN : TONE_WARNING, "hold",
+                 "The hold on %s %s", name, hold_reboot_clause(outlasts_reboot(order)));
+}
+
+static bool give(Task *task, const ServiceOrder *order)
+{
+    return order->by == BY_NOTHING || script_run(task, service_call(task, order)) ||
+           FAIL(&task->error, task->error.kind, "`%s` failed %s",
+                redact(task->arena, order->command), task->error.text);
+}
+
+static bool mark_held(Task *task, const ServiceOrder *order)
+{
+    return marks_set_hold(task, order->broker, redact(task->arena, order->command),
+                          outlasts_reboot(order)) ||
+           go_on_unmarked(task, "Colleagues will not see the hold");
+}
+
+static bool hold(Task *task, void *argument)
+{
+    const ServiceOrder *order = argument;
+    if (!task_look(task, LOOK_ROLES))
+        return false;
+    if (give(task, order))
+        return mark_held(task, order);
+    /* A command that has done its work may fail the second time. */
+    const HoldMark *mark = task_hold(task, order->broker);
+    bool was_held = mark && mark->means;
+    if (task->error.kind != ERROR_FAILED || !(was_held || is_urgent(task)))
+        return false;
+    step_say(task, TONE_WARNING, "%s", task->error.text);
+    task->error = (Error){0};
+    return was_held || mark_held(task, &(ServiceOrder){.broker = order->broker});
+}
+
+static const char *commands_of(Task *task, const ServiceOrder *order, const char *on_mark)
+{
+    const char *mark =
+        arena_printf(task->arena, "%s .amqtop/hold.%s", on_mark, task_name_of(task, order->broker));
+    return order->command ? arena_printf(task->arena, "%s\n%s",
+                                         service_show(task, order, order->command), mark)
+                          : mark;
+}
+
+bool control_plan_hold(Task *task, size_t broker)
+{
+    if (control_is_fenced(task, broker))
+        return true;
+    ServiceOrder *order = ARENA_NEW(task->arena, ServiceOrder);
+    if (!service_order(task, broker, VERB_HOLD, order)) {
+        if (!is_urgent(task))
+            return false;
+        *order = (ServiceOrder){broker, .remark = arena_strdup(task->arena, task->error.text)};
+        task->error = (Error){0};
+    }
+    say_what_holds(task, order);
+    const char *name = task_name_of(task, order->broker);
+    plan_step(task, (Step){arena_printf(task->arena, "hold:%s", name),
+                           arena_printf(task->arena, "Hold %s down", name),
+                           "So that no supervisor, and no colleague, starts it again.",
+                           commands_of(task, order, "write"), "It stays down once it is stopped.",
+                           hold, order});
+    return true;
+}
+
+static bool has_come_up(Task *task, void *argument)
+{
+    const ProcessTable *table = task_host(task, ((const ServiceOrder *)argument)->broker);
+    return table && table->own;
+}
+
+static bool keep_held(Task *task, const ServiceOrder *order, const HoldMark *mark)
+{
+    Error cause = task->error;
+    marks_set_hold(task, order->broker, mark->means, mark->outlasts_reboot);
+    return FAIL(&task->error, cause.kind, "%s is still held: %s", task_name_of(task, order->broker),
+                cause.text);
+}
+
+/* The mark goes first: a command that fails without one is taken to have had nothing to undo. */
+static bool release(Task *task, void *argument)
+{
+    ServiceOrder *order = argument;
+    if (!task_look(task, LOOK_ROLES))
+        return false;
+    const HoldMark *mark = task_hold(task, order->broker);
+    if (mark && !marks_clear_hold(task, order->broker))
+        return false;
+    if (mark && mark->means && order->by == BY_NOTHING)
+        step_say(task, TONE_WARNING, "Nothing undoes `%s`; set `release`", mark->means);
+    else if (!mark && order->by == BY_NOTHING)
+        step_say(task, TONE_PLAIN, "It was not held");
+    /* A supervisor that is let go may start the broker itself, and a second start would make two.
+     */
+    if (give(task, order))
+        return order->by != BY_CONFIG ||
+               control_wait_a_while(task, has_come_up, order, RETURN_PATIENCE);
+    if (mark && mark->means)
+        return keep_held(task, order, mark);
+    if (task->error.kind != ERROR_FAILED)
+        return false;
+    step_say(task, TONE_WARNING, "It was not marked as held, and %s", task->error.text);
+    task->error = (Error){0};
+    return true;
+}
+
+bool control_release_step(Task *task, size_t broker, Step *step)
+{
+    ServiceOrder *order = ARENA_NEW(task->arena, ServiceOrder);
+    if (!service_order(task, broker, VERB_RELEASE, order))
+        return false;
+    const char *name = task_name_of(task, order->broker);
+    *step = (Step){arena_printf(task->arena, "release:%s", name),
+                   arena_printf(task->arena, "Release %s", name),
+                   "A hold would keep it from starting, or from coming back after a crash.",
+                   commands_of(task, order, "remove"),
+                   "No hold is marked.",
+                   release,
+                   order};
+    return true;
+}
+
+bool control_plan_release(Task *task, size_t broker)
+{
+    Step step;
+    if (control_is_fenced(task, broker))
+        return true;
+    if (!control_release_step(task, broker, &step))
+        return false;
+    plan_step(task, step);
+    return true;
+}

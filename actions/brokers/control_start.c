@@ -1,0 +1,264 @@
+/* The step that starts a broker, and follows it until it serves or waits. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "actions/brokers/control.h"
+#include "actions/brokers/service.h"
+#include "actions/common/procedure.h"
+#include "probes/base/format.h"
+#include "probes/base/redact.h"
+#include "probes/base/str.h"
+
+enum {
+    APPEAR_PATIENCE = 20 * SECOND, /* for a process, once the command has ended */
+    STEP_PATIENCE = 3 * MINUTE,    /* for anything but a recovery that advances */
+    EXIT_PATIENCE = MINUTE,        /* for a process that is still on its way out */
+    UNSEEN_PATIENCE = 20 * SECOND, /* for a link to come back */
+    JOLOKIA_PATIENCE = 15 * SECOND,
+};
+
+typedef struct {
+    ServiceOrder order;
+    Role wanted;
+
+    Errand *errand;
+    WallTime since; /* by the host's clock: what its log says of an earlier time is old news */
+    Number pid;     /* 0 until it is seen */
+    Millis commanded_at, advanced_at, seen_at;
+    bool was_split;
+    bool failed;
+    bool seen_gone; /* at the last look */
+} Starting;
+
+static const Broker *broker_of(const Task *task, const Starting *starting)
+{
+    return task_broker(task, starting->order.broker);
+}
+
+static bool has_left(Task *task, void *starting)
+{
+    return broker_of(task, starting)->role != ROLE_STOPPING;
+}
+
+static bool launch(Task *task, Starting *starting)
+{
+    size_t index = starting->order.broker;
+    if (!task_wait_until(task, has_left, starting, EXIT_PATIENCE) || !task_sees_host(task, index))
+        return false;
+    const ProcessTable *table = task_host(task, index);
+    const Broker *broker = broker_of(task, starting);
+    starting->was_split = task->now.snapshot->verdict == VERDICT_SPLIT_BRAIN;
+    starting->commanded_at = starting->advanced_at = starting->seen_at = clock_now();
+    starting->since = table->own ? table->own->id->started_at : table->clock;
+    if (table->own) {
+        step_say(task, TONE_PLAIN, "It already runs, as pid %" PRId64, table->own->pid);
+        return true;
+    }
+    if (broker->role != ROLE_DOWN)
+        return TASK_FAIL(task, "%s was not started, since it may be running: %s", broker->name,
+                         broker->why);
+    starting->errand = script_start(task, service_call(task, &starting->order));
+    return starting->errand;
+}
+
+/* Each of these gives false, with the task's error set, if the start has failed. */
+
+static bool command_is_fine(Task *task, Starting *starting)
+{
+    if (!starting->errand)
+        return true;
+    if (!errand_await(starting->errand, deadline_in(0, NULL)))
+        starting->commanded_at = clock_now();
+    return errand_status(starting->errand) <= 0 ||
+           errand_finish(starting->errand, deadline_in(0, NULL), &task->error) ||
+           TASK_FAIL(task, "%s did not start: `%s` failed (%s)", broker_of(task, starting)->name,
+                     redact(task->arena, starting->order.command), task->error.text);
+}
+
+static bool log_is_fine(Task *task, const Starting *starting)
+{
+    const Broker *broker = broker_of(task, starting);
+    const Diagnosis *diagnosis = broker->diagnosis;
+    if (!diagnosis || diagnosis->attempts <= 0 || !known(diagnosis->at) ||
+        diagnosis->at < starting->since)
+        return true;
+    if (diagnosis->quote)
+        step_say(task, TONE_CRITICAL, "Its log: %s", diagnosis->quote);
+    return TASK_FAIL(task, "%s %s%s", broker->name, diagnosis->summary,
+                     diagnosis->crash_loop ? "; it is in a crash loop" : "");
+}
+
+static bool process_is_fine(Task *task, Starting *starting, const Process *own)
+{
+    const Broker *broker = broker_of(task, starting);
+    if (own && !starting->pid)
+        starting->pid = own->pid;
+    if (starting->pid && own && own->pid != starting->pid)
+        return TASK_FAIL(task,
+                         "%s exited, and was restarted as pid %" PRId64 ": a crash loop; "
+                         "see its log",
+                         broker->name, own->pid);
+    /* This look may have read its log before its last words, which the next will have. */
+    bool gone = starting->pid && broker->role == ROLE_DOWN, was_gone = starting->seen_gone;
+    starting->seen_gone = gone;
+    if (gone && was_gone)
+        return TASK_FAIL(task, "%s exited again: %s", broker->name,
+                         broker->diagnosis ? broker->diagnosis->summary : "see its log");
+    return starting->pid || clock_now() - starting->commanded_at < APPEAR_PATIENCE ||
+           TASK_FAIL(task, "%s did not start: `%s` ended, and no broker is seen; see its output",
+                     broker->name, redact(task->arena, starting->order.command));
+}
+
+static bool pair_is_fine(Task *task, const Starting *starting)
+{
+    const Snapshot *snapshot = task->now.snapshot;
+    const Broker *broker = broker_of(task, starting);
+    const Broker *peer = &snapshot->brokers[!starting->order.broker];
+    if (snapshot->verdict == VERDICT_SPLIT_BRAIN && !starting->was_split)
+        return TASK_FAIL(task, "this has made a split-brain: %s. Run amqtop contain now",
+                         snapshot->reason);
+    if (broker->recovery && broker->recovery->state == RECOVERY_STALLED)
+        return TASK_FAIL(task, "%s; it still runs", broker->why);
+    if (starting->wanted == ROLE_STANDBY && broker->role == ROLE_ACTIVE)
+        return TASK_FAIL(task, "%s was to wait, but serves, and %s", broker->name, peer->why);
+    if (starting->wanted == ROLE_ACTIVE && broker->role == ROLE_STANDBY && peer->holder)
+        return TASK_FAIL(task, "%s was to serve, but waits, since %s", broker->name, peer->why);
+    return true;
+}
+
+static bool is_patient(Task *task, const Starting *starting)
+{
+    const char *why = broker_of(task, starting)->why;
+    if (clock_now() - starting->seen_at > UNSEEN_PATIENCE)
+        return FAIL(&task->error, ERROR_UNCERTAIN, "it may or may not have started: %s", why);
+    return clock_now() - starting->advanced_at < STEP_PATIENCE ||
+           TASK_FAIL(task, "gave up waiting after %s: %s",
+                     format_duration(task->arena, STEP_PATIENCE), why);
+}
+
+bool control_show_progress(Task *task, const Broker *broker)
+{
+    const Recovery *recovery = broker->recovery;
+    step_status(task, "%s", broker->why);
+    if (!recovery || recovery->state != RECOVERY_ADVANCING)
+        return false;
+    if (!isnan(recovery->percent) && known(recovery->bytes_done))
+        step_progress(task, recovery->bytes_done, recovery->bytes_total, "bytes");
+    return true;
+}
+
+/* With the lock free, a standby is about to take it. */
+static bool has_arrived(const Task *task, const Starting *starting)
+{
+    Role role = broker_of(task, starting)->role;
+    const Broker *peer = task_broker(task, !starting->order.broker);
+    if (role == ROLE_STANDBY && starting->wanted == ROLE_UNKNOWN)
+        return peer->holder || peer->role == ROLE_UNKNOWN;
+    return role == (starting->wanted == ROLE_UNKNOWN ? ROLE_ACTIVE : starting->wanted);
+}
+
+static bool has_ended(Task *task, void *argument)
+{
+    Starting *starting = argument;
+    const ProcessTable *table = task_host(task, starting->order.broker);
+    if (control_show_progress(task, broker_of(task, starting)))
+        starting->advanced_at = clock_now();
+    if (table)
+        starting->seen_at = clock_now();
+    starting->failed = !pair_is_fine(task, starting);
+    if (!starting->failed && has_arrived(task, starting))
+        return true;
+    starting->failed = starting->failed || !log_is_fine(task, starting) ||
+                       (table && !table->own && !command_is_fine(task, starting)) ||
+                       (table && !process_is_fine(task, starting, table->own)) ||
+                       !is_patient(task, starting);
+    return starting->failed;
+}
+
+/* Between opening its port and answering, Jolokia makes the broker look hung. */
+static bool has_jolokia(Task *task, void *argument)
+{
+    const Broker *broker = task_broker(task, *(size_t *)argument);
+    return (broker->role != ROLE_ACTIVE && broker->role != ROLE_HUNG) ||
+           (broker->pulse && broker->pulse->serving_since);
+}
+
+/* A stock Jolokia opens a little after its broker serves. That it never does is no failure. */
+static bool await_jolokia(Task *task, size_t broker)
+{
+    step_status(task, "Waiting for its Jolokia");
+    return !task->pair->brokers[broker].jolokia ||
+           control_wait_a_while(task, has_jolokia, &broker, JOLOKIA_PATIENCE);
+}
+
+static bool runs_as_owner(Task *task, const Starting *starting, const char *owner)
+{
+    const ProcessTable *table = task_host(task, starting->order.broker);
+    if (!starting->errand || !table || !table->own || table->own->id->uid != 0 || !owner ||
+        str_equal(owner, "root"))
+        return true;
+    return TASK_FAIL(task,
+                     "%s runs as root, not as %s, and will leave files that %s cannot write. "
+                     "Stop it, and have `start` change user",
+                     broker_of(task, starting)->name, owner, owner);
+}
+
+static bool start(Task *task, void *argument)
+{
+    Starting *starting = argument;
+    size_t index = starting->order.broker;
+    const char *owner = script_owner_name(task, index);
+    bool started = launch(task, starting) &&
+                   task_wait_until(task, has_ended, starting, INT64_MAX) && !starting->failed &&
+                   runs_as_owner(task, starting, owner);
+    errand_free(starting->errand);
+    starting->errand = NULL;
+    if (task->error.kind == ERROR_CANCELLED)
+        error_set(&task->error, ERROR_CANCELLED, "cancelled; %s", broker_of(task, starting)->why);
+    if (!started)
+        return false;
+    step_say(task, TONE_GOOD, "%s", broker_of(task, starting)->why);
+    return starting->wanted != ROLE_ACTIVE || await_jolokia(task, index);
+}
+
+bool control_start_step(Task *task, size_t broker, Role wanted, Step *step)
+{
+    static const char *const CHECKS[] = {
+        [ROLE_UNKNOWN] = "It serves, or waits for the lock that the other holds.",
+        [ROLE_ACTIVE] = "It opens the store, and serves.",
+        [ROLE_STANDBY] = "It waits for the lock.",
+    };
+    Starting *starting = ARENA_NEW(task->arena, Starting);
+    starting->wanted = wanted;
+    if (!service_order(task, broker, VERB_START, &starting->order))
+        return false;
+    const char *name = task_name_of(task, broker);
+    if (starting->order.by == BY_COMMAND_LINE)
+        plan_say(task, TONE_WARNING, "start",
+                 "%s has no unit or script, so its last command line is run, without the "
+                 "environment variables that it had",
+                 name);
+    *step = (Step){
+        arena_printf(task->arena, "start:%s", name),
+        arena_printf(task->arena, "Start %s%s", name, wanted == ROLE_STANDBY ? " as standby" : ""),
+        "It is detached from this SSH session, and outlives it.",
+        service_show(task, &starting->order, starting->order.command),
+        CHECKS[wanted],
+        start,
+        starting};
+    return true;
+}
+
+bool control_plan_start(Task *task, size_t broker, Role wanted)
+{
+    if (control_is_fenced(task, broker))
+        return true;
+    Step step;
+    if (!control_plan_release(task, broker) || !control_start_step(task, broker, wanted, &step))
+        return false;
+    plan_step(task, step);
+    /* It may have died since an earlier run started it, and the steps that follow need it. */
+    if (task_broker(task, broker)->role == ROLE_DOWN && !task_hold(task, broker))
+        procedure_repeat(task, step.id);
+    return true;
+}

@@ -1,0 +1,116 @@
+/* The checks that brokers are down, and stay so. */
+#include <inttypes.h>
+
+#include "actions/brokers/control.h"
+#include "probes/base/format.h"
+#include "probes/base/str.h"
+
+enum { SETTLE_PATIENCE = 10 * SECOND };
+
+static bool is_down(const Task *task, size_t index)
+{
+    const Broker *broker = task_broker(task, index);
+    return broker->role == ROLE_DOWN && !broker->holder && !broker->owns_lock;
+}
+
+static bool is_back(Task *task, void *broker)
+{
+    const ProcessTable *table = task_host(task, *(size_t *)broker);
+    return table && table->own && !table->own->exiting;
+}
+
+static bool is_decided(Task *task, void *broker)
+{
+    return is_down(task, *(size_t *)broker) || is_back(task, broker);
+}
+
+bool control_wait_a_while(Task *task, bool (*condition)(Task *, void *), void *argument,
+                          Millis limit)
+{
+    if (!task_wait_until(task, condition, argument, limit) && task->error.kind != ERROR_TIMEOUT)
+        return false;
+    task->error = (Error){0};
+    return true;
+}
+
+static void say_if_unclean(Task *task, const Broker *broker)
+{
+    if (broker->diagnosis && broker->diagnosis->attempts > 0)
+        step_say(task, TONE_WARNING, "Its log shows no clean stop, so its next start may recover");
+}
+
+bool control_watch_down(Task *task, size_t index, Millis watch)
+{
+    step_status(task, "Watching that it stays down");
+    if (!control_wait_a_while(task, is_back, &index, watch) ||
+        !control_wait_a_while(task, is_decided, &index, SETTLE_PATIENCE))
+        return false;
+    const Broker *broker = task_broker(task, index);
+    if (is_back(task, &index))
+        return TASK_FAIL(task,
+                         "%s stopped, and something restarted it as pid %" PRId64
+                         ". Set `hold` and `release` to commands that keep its supervisor from "
+                         "that; `stop --hold` and the procedures use them",
+                         broker->name, task_host(task, index)->own->pid);
+    if (!is_down(task, index))
+        return FAIL(&task->error, task_host(task, index) ? ERROR_FAILED : ERROR_UNCERTAIN,
+                    "%s was stopped, but is not seen to be down and off the lock: %s", broker->name,
+                    broker->why);
+    say_if_unclean(task, broker);
+    step_say(task, TONE_GOOD, "It holds no lock, and has stayed down for %s",
+             format_duration(task->arena, (double)watch));
+    return true;
+}
+
+/* One that was started from another folder waits for the lock, and would take it. */
+static const Process *stray_on(const Task *task, size_t broker)
+{
+    const ProcessTable *table = task_host(task, broker);
+    FOR_EACH (const Process, process, table->processes)
+        if (process_is_broker(process) && table->store &&
+            str_equal(process_store(process), table->store))
+            return process;
+    return NULL;
+}
+
+static bool is_vacant(Task *task, void *unused)
+{
+    (void)unused;
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        const Broker *broker = task_broker(task, i);
+        if (control_is_fenced(task, i) && !broker->pulse)
+            continue;
+        if (!is_down(task, i) || !task_host(task, i))
+            return TASK_FAIL(task, "the store may be in use: %s", broker->why);
+        if (stray_on(task, i))
+            return TASK_FAIL(task,
+                             "the store may be in use: pid %" PRId64 " on the host of %s is a "
+                             "broker on it; stop that",
+                             stray_on(task, i)->pid, broker->name);
+    }
+    return true;
+}
+
+bool control_check_vacant(Task *task)
+{
+    return control_wait_a_while(task, is_vacant, NULL, EVIDENCE_LIMIT) && is_vacant(task, NULL);
+}
+
+static bool check_vacant(Task *task, void *unused)
+{
+    (void)unused;
+    return control_check_vacant(task);
+}
+
+void control_plan_vacant(Task *task)
+{
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (control_is_fenced(task, i))
+            plan_say(task, TONE_CRITICAL, "fenced",
+                     "%s is not seen. That it cannot reach the store is your word, not a finding",
+                     task_name_of(task, i));
+    plan_step(task, (Step){"vacant", "Make sure that nobody holds the lock",
+                           "A broker that opened the store now would find it half changed.",
+                           "on each host: read /proc/locks and each broker's /proc/PID/fd",
+                           "No broker runs, and no process holds the lock.", .run = check_vacant});
+}

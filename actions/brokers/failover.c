@@ -1,0 +1,340 @@
+/* `amqtop failover`: a drill, in which the standby takes over and the active becomes standby. */
+#include <sys/param.h>
+
+#include "actions/brokers/control.h"
+#include "actions/common/canary.h"
+#include "actions/common/marks.h"
+#include "actions/common/procedure.h"
+#include "actions/common/store_check.h"
+#include "actions/common/transport.h"
+#include "probes/base/format.h"
+#include "probes/model/names.h"
+
+#define NOTE_OLD "old-active"
+#define NOTE_TAKEOVER "takeover-ms"
+#define NOTE_FAILURE "failure"
+#define RECORD "depths"
+
+enum {
+    LONGEST_LOCK_WAIT = 30 * SECOND, /* that the default time-out allows for */
+    OPENING_ALLOWANCE = 20 * SECOND,
+    LONGEST_TIMEOUT = 24 * 3600,
+    HEALTH_PATIENCE = 15 * SECOND,
+};
+
+typedef struct {
+    size_t old, heir;
+    Millis timeout; /* 0 until it is chosen */
+    Millis advanced_at;
+    Step release, restart; /* of the old active, should the drill fail */
+    StoreCheck check;
+} Drill;
+
+static const ActionOption OPTIONS[] = {
+    {"--timeout", "SECONDS", .help = "how long the standby has to take over"},
+    {"--rollback", NULL, .help = "end an interrupted drill: start the old active"},
+    KILL_OPTION,
+    {0},
+};
+
+static bool parse(Task *task)
+{
+    Drill *drill = task->state;
+    return task_parse_seconds(task, "--timeout", 1, LONGEST_TIMEOUT, &drill->timeout);
+}
+
+static size_t find_old_active(Task *task)
+{
+    const char *noted = procedure_get(task, NOTE_OLD);
+    if (procedure_is_resumed(task))
+        return task_broker_named(task, noted ? noted : "");
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (task_broker(task, i)->role == ROLE_ACTIVE)
+            return i;
+    error_set(&task->error, ERROR_FAILED, "no broker serves: %s", task->now.snapshot->reason);
+    return NO_BROKER;
+}
+
+static bool is_past_takeover(const Task *task)
+{
+    return procedure_has_done(task, "takeover") || procedure_get(task, NOTE_FAILURE) ||
+           procedure_rolls_back(task);
+}
+
+/* It matters for as long as the broker that is to be stopped still serves. */
+static bool is_ready(Task *task)
+{
+    const Snapshot *snapshot = task->now.snapshot;
+    if (procedure_rolls_back(task))
+        return true;
+    if (procedure_is_resumed(task)) {
+        size_t old = find_old_active(task);
+        if (old == NO_BROKER || is_past_takeover(task) ||
+            task_broker(task, old)->role != ROLE_ACTIVE)
+            return true;
+    }
+    return snapshot->verdict == VERDICT_HEALTHY ||
+           TASK_FAIL(task, "the pair is not ready for a failover; it is %s: %s",
+                     verdict_name(snapshot->verdict), snapshot->reason);
+}
+
+static const Guard GUARD_READY = {"ready", GUARD_STATE, is_ready, true};
+
+/* The canary's login is tried before the outage, and must not keep anybody from ending one. */
+static bool takes_the_canary(Task *task)
+{
+    return procedure_is_resumed(task) || GUARD_TRANSPORT.holds(task);
+}
+
+static const Guard GUARD_CANARY = {"transport", GUARD_ABILITY, takes_the_canary, false};
+
+/* Nothing takes from a queue with no consumer before the stop, so a smaller depth is a loss. */
+static StoreRecord record_of(Task *task, const Inventory *inventory, size_t broker)
+{
+    StoreRecord record = {0};
+    store_record_add_inventory(task->arena, &record, inventory);
+    store_record_settle(&record);
+    FOR_EACH (RecordEntry, entry, record.entries) {
+        const char *name = entry->kind == TENANT_QUEUE ? queue_in_address(entry->name) : NULL;
+        const DestinationRow *row =
+            name ? catalog_destination(task->now.snapshot->catalog, broker, DESTINATION_QUEUE, name)
+                 : NULL;
+        entry->exact = row && entry->before > 0 && row->destination->consumers == 0 &&
+                       row->destination->expired == 0;
+    }
+    return record;
+}
+
+static bool check_readiness(Task *task, void *argument)
+{
+    const Drill *drill = argument;
+    step_say(task, verdict_tone(task->now.snapshot->verdict), "%s", task->now.snapshot->reason);
+    const Inventory *inventory = store_check_inventory(task);
+    if (!inventory)
+        return true;
+    StoreRecord record = record_of(task, inventory, drill->old);
+    return store_check_save(task, RECORD, &record);
+}
+
+static bool end_in_failure(Task *task, void *argument)
+{
+    const Drill *drill = argument;
+    procedure_end(task);
+    return TASK_FAIL(task, "%s. %s was started again: %s", procedure_get(task, NOTE_FAILURE),
+                     task_broker(task, drill->old)->name, task->now.snapshot->reason);
+}
+
+/* A drill must not leave the pair worse than it found it. With no link, that has to wait. */
+static bool give_up(Task *task, Drill *drill)
+{
+    if (task->error.kind == ERROR_CANCELLED || !task_host(task, drill->old))
+        return false;
+    procedure_set(task, NOTE_FAILURE, task->error.text);
+    step_say(task, TONE_CRITICAL, "%s. Starting %s again", task->error.text,
+             task_broker(task, drill->old)->name);
+    procedure_save(task);
+    task->error = (Error){0};
+    if (drill->release.run(task, drill->release.argument) &&
+        drill->restart.run(task, drill->restart.argument))
+        return end_in_failure(task, drill);
+    return FAIL(&task->error, task->error.kind, "%s. Then %s", procedure_get(task, NOTE_FAILURE),
+                task->error.text);
+}
+
+static bool is_takeover_decided(Task *task, void *argument)
+{
+    Drill *drill = argument;
+    const Broker *heir = task_broker(task, drill->heir);
+    if (control_show_progress(task, heir))
+        drill->advanced_at = clock_now();
+    return heir->role == ROLE_ACTIVE || heir->role == ROLE_DOWN ||
+           task_broker(task, drill->old)->role == ROLE_ACTIVE ||
+           clock_now() - drill->advanced_at > drill->timeout;
+}
+
+/* A run that only carries on has not seen the takeover happen. */
+static void time_takeover(Task *task, const Drill *drill)
+{
+    const char *heir = task_broker(task, drill->heir)->name;
+    WallTime stopped_at = control_stopped_at(task, drill->old);
+    if (stopped_at < task->confirmed_at) {
+        step_say(task, TONE_WARNING, "%s serves; how long it took was not seen", heir);
+        return;
+    }
+    Millis took = task->now.snapshot->wall_at - stopped_at;
+    procedure_set_number(task, NOTE_TAKEOVER, took);
+    step_say(task, TONE_GOOD, "%s was seen to serve %.1f s after the stop began", heir,
+             (double)took / SECOND);
+}
+
+static bool await_takeover(Task *task, void *argument)
+{
+    Drill *drill = argument;
+    drill->advanced_at = clock_now();
+    if (!task_wait_until(task, is_takeover_decided, drill, INT64_MAX))
+        return false;
+    const Broker *heir = task_broker(task, drill->heir), *old = task_broker(task, drill->old);
+    if (heir->role == ROLE_ACTIVE && !old->holder) {
+        time_takeover(task, drill);
+        return true;
+    }
+    if (old->holder)
+        error_set(&task->error, ERROR_FAILED,
+                  "something restarted %s before %s took over; set `hold` and `release`", old->name,
+                  heir->name);
+    else
+        error_set(&task->error, heir->role == ROLE_UNKNOWN ? ERROR_UNCERTAIN : ERROR_FAILED,
+                  "%s %s take over within %s: %s", heir->name,
+                  heir->role == ROLE_UNKNOWN ? "was not seen to" : "did not",
+                  format_duration(task->arena, (double)drill->timeout), heir->why);
+    return give_up(task, drill);
+}
+
+static bool run_canary(Task *task, void *argument)
+{
+    Drill *drill = argument;
+    return canary_run(task, drill->heir) || give_up(task, drill);
+}
+
+static bool compare(Task *task, void *argument)
+{
+    Drill *drill = argument;
+    StoreRecord record;
+    if (!store_check_load(task, RECORD, &record))
+        return false;
+    if (record.complete)
+        return store_check_run(task, &record, false, &drill->check);
+    drill->check = (StoreCheck){UNSEEN, .why = "Jolokia gave no depths before the stop"};
+    step_say(task, TONE_WARNING, "Not compared: %s", drill->check.why);
+    return true;
+}
+
+static bool is_healthy(Task *task, void *unused)
+{
+    (void)unused;
+    return task->now.snapshot->verdict == VERDICT_HEALTHY;
+}
+
+static bool conclude(Task *task, void *argument)
+{
+    const Drill *drill = argument;
+    if (!control_wait_a_while(task, is_healthy, NULL, HEALTH_PATIENCE))
+        return false;
+    procedure_end(task);
+    /* Lost messages matter most, and a known fault more than what was not verified. */
+    if (drill->check.verified != NO && !is_healthy(task, NULL))
+        return TASK_FAIL(task, "the failover is done, but the pair is %s: %s",
+                         verdict_name(task->now.snapshot->verdict), task->now.snapshot->reason);
+    return store_check_conclude(task, &drill->check, "the failover is done");
+}
+
+/* A standby tries the lock at intervals, and having won waits out one keep-alive period. */
+static void choose_timeout(Task *task, Drill *drill)
+{
+    Locking locking = task_installation(task, drill->heir)->xml.locking;
+    Millis wait = MAX(locking.acquire_interval, 0) + MAX(locking.keep_alive, 0);
+    if (!drill->timeout)
+        drill->timeout =
+            MIN(wait ? wait : LONGEST_LOCK_WAIT, LONGEST_LOCK_WAIT) + OPENING_ALLOWANCE;
+    if (wait > drill->timeout)
+        plan_say(task, TONE_WARNING, "time", "%s may wait %s for the lock; raise --timeout",
+                 task_broker(task, drill->heir)->name, format_duration(task->arena, (double)wait));
+}
+
+static bool plan_stop(Task *task, Drill *drill)
+{
+    const char *old = task_broker(task, drill->old)->name,
+               *heir = task_broker(task, drill->heir)->name;
+    choose_timeout(task, drill);
+    plan_say(task, TONE_WARNING, "outage",
+             "Clients of %s are cut off until %s serves, and non-persistent messages are lost. If "
+             "that takes over %s, with no recovery advancing, %s is started again",
+             old, heir, format_duration(task->arena, (double)drill->timeout), old);
+    if (task_broker(task, drill->old)->role == ROLE_ACTIVE)
+        procedure_repeat(task, "ready");
+    if (!store_check_inventory(task) && !procedure_is_resumed(task))
+        plan_say(task, TONE_WARNING, "depths", "They will not be compared: Jolokia gives none");
+    plan_step(task, (Step){"ready", "Check readiness, and record the depths",
+                           "A standby that cannot take over turns a drill into an outage.",
+                           "read each queue's and subscription's depth over Jolokia",
+                           "The standby waits, sees the same store, and can write the lock.",
+                           check_readiness, drill});
+    if (!control_plan_hold(task, drill->old) || !control_plan_stop_watched(task, drill->old, 0))
+        return false;
+    plan_step(task, (Step){"takeover", arena_printf(task->arena, "Time the takeover by %s", heir),
+                           "This is how long clients are without a broker.", NULL,
+                           "It holds the lock, and serves.", await_takeover, drill});
+    return true;
+}
+
+static bool plan_checks(Task *task, Drill *drill)
+{
+    Step canary = canary_step(task, drill->heir);
+    canary.run = run_canary;
+    canary.argument = drill;
+    plan_step(task, canary);
+    procedure_repeat(task, "compare");
+    plan_step(task,
+              (Step){"compare", "Compare the depths", "Every stored message must have come along.",
+                     "read each queue's and subscription's depth over Jolokia",
+                     "None is missing, and none has fewer messages than traffic explains.", compare,
+                     drill});
+    if (!control_plan_start(task, drill->old, ROLE_STANDBY))
+        return false;
+    plan_step(task, (Step){"healthy", "Check the pair", "The next failover must work too.", NULL,
+                           "The verdict is healthy, and the depths matched.", conclude, drill});
+    return true;
+}
+
+static bool plan(Task *task)
+{
+    Drill *drill = task->state;
+    bool undoes = procedure_rolls_back(task);
+    if (undoes && !procedure_is_resumed(task))
+        return TASK_FAIL(task, "no failover is unfinished, so there is nothing to roll back");
+    drill->old = find_old_active(task);
+    if (drill->old == NO_BROKER)
+        return false;
+    drill->heir = !drill->old;
+    procedure_set(task, NOTE_OLD, task_broker(task, drill->old)->name);
+    if (!control_release_step(task, drill->old, &drill->release) ||
+        !control_start_step(task, drill->old, ROLE_UNKNOWN, &drill->restart))
+        return false;
+    if (!undoes && !procedure_get(task, NOTE_FAILURE))
+        return (is_past_takeover(task) || plan_stop(task, drill)) && plan_checks(task, drill);
+    plan_step(task, drill->release);
+    plan_step(task, drill->restart);
+    if (!undoes)
+        plan_step(task, (Step){"failed", "End the failed drill", .run = end_in_failure, drill});
+    return true;
+}
+
+static void report(Task *task)
+{
+    const Drill *drill = task->state;
+    Millis took = procedure_get_number(task, NOTE_TAKEOVER);
+    if (known(took))
+        report_say(task, TONE_PLAIN, "takeover", "%s took over from %s within %.1f s",
+                   task_broker(task, drill->heir)->name, task_broker(task, drill->old)->name,
+                   (double)took / SECOND);
+    json_put_text(&task->json, "from", task_broker(task, drill->old)->name);
+    json_put_text(&task->json, "to", task_broker(task, drill->heir)->name);
+    json_put_decimal(&task->json, "takeover_seconds", figure_of(took) / SECOND);
+    store_check_report(task, &drill->check);
+    control_report(task, drill->old);
+}
+
+const Action ACTION_FAILOVER = {
+    .name = "failover",
+    .help = "a drill: the standby takes over, timed and checked",
+    .example = "failover",
+    .options = OPTIONS,
+    .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_NO_SPLIT_BRAIN, &GUARD_UNCONTESTED,
+                                     &GUARD_MARKS, &GUARD_NO_PROCEDURE, &GUARD_DELETES_ALL,
+                                     &GUARD_READY, &GUARD_CANARY, &GUARD_SAME_PROCESSES, NULL},
+    .bookmark = &PROCEDURE,
+    .state_size = sizeof(Drill),
+    .parse = parse,
+    .plan = plan,
+    .report = report,
+};

@@ -1,0 +1,115 @@
+/* `amqtop start BROKER` */
+#include "actions/brokers/control.h"
+#include "actions/common/canary.h"
+#include "actions/common/marks.h"
+#include "actions/common/procedure.h"
+
+static size_t *broker_of(Task *task)
+{
+    return task->state;
+}
+
+static Seen has_store_folder(const Task *task, size_t broker)
+{
+    const StoreSample *store = task->now.seen[broker].store;
+    return store ? store->folder_exists : UNSEEN;
+}
+
+static bool keeps_no_files(const Task *task, size_t broker)
+{
+    Adapter adapter = task_installation(task, broker)->xml.adapter;
+    return adapter == ADAPTER_JDBC || adapter == ADAPTER_MEMORY;
+}
+
+/* A pair that has never run has no folder for marks yet, and one on a database never will. */
+static bool can_mark_if_there_is_a_store(Task *task)
+{
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (has_store_folder(task, i) != NO && !keeps_no_files(task, i))
+            return GUARD_MARKS.holds(task);
+    return true;
+}
+
+static bool has_lock_file(const Task *task, size_t broker)
+{
+    const StoreSample *store = task->now.seen[broker].store;
+    return store && store->lock_exists == YES;
+}
+
+/* A broker that finds no store makes an empty one, locks it, and serves. */
+static bool would_join_the_store(Task *task)
+{
+    size_t index = task_broker_named(task, task->request->operands.items[0].name);
+    if (index == NO_BROKER)
+        return true;
+    const StoreSample *store = task->now.seen[index].store;
+    const Broker *broker = task_broker(task, index), *peer = task_broker(task, !index);
+    if (broker->role != ROLE_DOWN || !store ||
+        (store->folder_exists != NO && store->lock_exists != NO))
+        return true;
+    const ProcessTable *host = task_host(task, !index);
+    bool peer_locks =
+        peer->holder && host && host->installation && host->installation->xml.locker == LOCKER_FILE;
+    return !(peer_locks || has_lock_file(task, !index)) ||
+           TASK_FAIL(task,
+                     "%s sees no lock file in %s, though %s has one, so it would serve from a "
+                     "store, or under a lock, of its own. Check its mount",
+                     broker->name, store->path, peer->name);
+}
+
+static const Guard GUARD_MARKS_IF_STORE = {"marks", GUARD_ABILITY, can_mark_if_there_is_a_store,
+                                           false};
+static const Guard GUARD_SAME_STORE = {"same-store", GUARD_STATE, would_join_the_store, true};
+
+static bool canary_if_active(Task *task, void *unused)
+{
+    (void)unused;
+    const Snapshot *snapshot = task->now.snapshot;
+    if (snapshot->brokers[*broker_of(task)].role == ROLE_ACTIVE)
+        return canary_run(task, *broker_of(task));
+    step_say(task, TONE_PLAIN, "Not needed: a standby takes no messages");
+    return true;
+}
+
+static bool plan(Task *task)
+{
+    size_t index = *broker_of(task) =
+        task_broker_named(task, task->request->operands.items[0].name);
+    if (index == NO_BROKER)
+        return false;
+    const Snapshot *snapshot = task->now.snapshot;
+    const Broker *broker = &snapshot->brokers[index], *peer = &snapshot->brokers[!index];
+    plan_say(task, TONE_PLAIN, "now", "%s, %s", broker->why, peer->why);
+    if (task_host(task, index) && broker->role == ROLE_UNKNOWN)
+        return TASK_FAIL(task, "%s may be running already: %s", broker->name, broker->why);
+    const HoldMark *hold = task_hold(task, index);
+    if (hold)
+        plan_say(task, TONE_WARNING, "hold", "This releases it: %s",
+                 hold_mark_describe(task->arena, hold));
+    if (!control_plan_start(task, index, ROLE_UNKNOWN))
+        return false;
+    Step canary = canary_step(task, index);
+    canary.title = "Run the canary, if it serves";
+    canary.run = canary_if_active;
+    plan_step(task, canary);
+    return true;
+}
+
+static void report(Task *task)
+{
+    control_report(task, *broker_of(task));
+}
+
+const Action ACTION_START = {
+    .name = "start",
+    .help = "release a broker's hold, and start it",
+    .example = "start mq-b",
+    .operand = OPERAND_BROKER,
+    .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_NO_SPLIT_BRAIN, &GUARD_UNCONTESTED,
+                                     &GUARD_MARKS_IF_STORE, &GUARD_NO_PROCEDURE, &GUARD_DELETES_ALL,
+                                     &GUARD_SAME_STORE, NULL},
+    .bookmark = &PROCEDURE_BRIEF,
+    .state_size = sizeof(size_t),
+    .plan = plan,
+    .report = report,
+};

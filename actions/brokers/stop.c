@@ -1,0 +1,108 @@
+/* `amqtop stop BROKER` */
+#include "actions/brokers/control.h"
+#include "actions/common/procedure.h"
+#include "probes/base/str.h"
+
+enum { HOLD_WATCH = 5 * SECOND };
+
+static const ActionOption OPTIONS[] = {
+    {"--hold", NULL, .help = "keep it down until `start`"},
+    KILL_OPTION,
+    {"--force", NULL, "stop a recovery, or a contested store's survivor", .answers = true},
+    {0},
+};
+
+static void say_what_clients_lose(Task *task, const Broker *broker, const Broker *peer)
+{
+    const Snapshot *snapshot = task->now.snapshot;
+    if (snapshot->verdict == VERDICT_SPLIT_BRAIN)
+        plan_say(task, TONE_CRITICAL, "split-brain",
+                 "A stop loses what only this broker's memory still has, and may delete journal "
+                 "files. `amqtop contain` saves both first");
+    else if (broker->role == ROLE_ACTIVE && snapshot->verdict == VERDICT_HEALTHY)
+        plan_say(task, TONE_WARNING, "outage",
+                 "%s is the only serving broker: its clients are cut off until %s has taken over, "
+                 "and its non-persistent messages are lost",
+                 broker->name, peer->name);
+    else if (broker->role == ROLE_ACTIVE)
+        plan_say(task, TONE_CRITICAL, "outage",
+                 "%s is the only serving broker, and no standby is ready: clients will have no "
+                 "broker, and its non-persistent messages are lost. %s",
+                 broker->name, peer->why);
+    else if (broker->role == ROLE_STANDBY)
+        plan_say(task, TONE_WARNING, "standby", "Nothing will be there to take over from %s",
+                 peer->name);
+}
+
+/* In a split-brain that nobody has contained, neither is the survivor yet. */
+static bool is_survivor(const Snapshot *snapshot, const Broker *broker, const Broker *peer)
+{
+    const ContestedMark *mark = snapshot->marks.contested;
+    return snapshot->contested == YES && broker->holder &&
+           (!peer->holder || (mark && str_equal(mark->survivor, broker->name)));
+}
+
+static const char *grave_risk(Task *task, const Snapshot *snapshot, size_t index)
+{
+    const Broker *broker = &snapshot->brokers[index];
+    if (is_survivor(snapshot, broker, &snapshot->brokers[!index]))
+        return arena_printf(task->arena,
+                            "%s is the survivor on a contested store: some messages may exist only "
+                            "in its memory, and it may not start again. `amqtop repair` is safer",
+                            broker->name);
+    if (broker->recovery && broker->recovery->state == RECOVERY_ADVANCING)
+        return arena_printf(task->arena,
+                            "This ends a recovery that is advancing, and the next start begins it "
+                            "again: %s",
+                            broker->why);
+    return NULL;
+}
+
+static bool plan(Task *task)
+{
+    size_t index = task_broker_named(task, task->request->operands.items[0].name);
+    if (index == NO_BROKER)
+        return false;
+    const Snapshot *snapshot = task->now.snapshot;
+    const Broker *broker = &snapshot->brokers[index];
+    *(size_t *)task->state = index;
+    plan_say(task, TONE_PLAIN, "now", "%s", broker->why);
+    say_what_clients_lose(task, broker, &snapshot->brokers[!index]);
+    FOR_EACH (const ProcedureMark, mark, snapshot->marks.procedures)
+        plan_say(task, TONE_WARNING, "procedure", "%s", procedure_mark_describe(task->arena, mark));
+    const char *risk = grave_risk(task, snapshot, index);
+    bool holds = request_has(task->request, "--hold");
+    return (!risk || task_confirm(task, "--force", "force", risk)) &&
+           (!holds || control_plan_hold(task, index)) &&
+           control_plan_stop_watched(task, index, holds ? HOLD_WATCH : CONTROL_WATCH);
+}
+
+/* Whoever gave the word beforehand has read no plan, and needs only the second confirmation. */
+static bool is_as_confirmed(Task *task)
+{
+    const char *risk = grave_risk(task, task->now.snapshot, *(const size_t *)task->state);
+    if (risk && !request_has(task->request, "--force") &&
+        !grave_risk(task, task->planned.snapshot, *(const size_t *)task->state))
+        return TASK_FAIL(task, "%s. That is new since the plan; run it again", risk);
+    return task->request->confirm || GUARD_SAME_PROCESSES.holds(task);
+}
+
+static const Guard GUARD_AS_CONFIRMED = {"same-processes", GUARD_PLAN, is_as_confirmed, false};
+
+static void report(Task *task)
+{
+    control_report(task, *(const size_t *)task->state);
+}
+
+const Action ACTION_STOP = {
+    .name = "stop",
+    .help = "stop a broker cleanly, and perhaps hold it down",
+    .example = "stop mq-b --hold",
+    .operand = OPERAND_BROKER,
+    .options = OPTIONS,
+    .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_AS_CONFIRMED, NULL},
+    .bookmark = &PROCEDURE_BRIEF,
+    .state_size = sizeof(size_t),
+    .plan = plan,
+    .report = report,
+};

@@ -1,0 +1,116 @@
+#include "actions/common/browsing.h"
+
+#include <math.h>
+
+#include "probes/base/format.h"
+
+enum {
+    USUAL_PAGE = 200,
+    CEILING_PERCENT = 90, /* of the broker's limit, at which every producer is blocked */
+};
+
+static bool is_all_loaded(const QueueGauge *gauge)
+{
+    return gauge->cache_enabled == YES || gauge->unpaged == 0;
+}
+
+/* A consumer could make room at any moment; so could any other queue's, if the broker is full. */
+bool browse_stays_in_memory(const QueueGauge *gauge)
+{
+    return is_all_loaded(gauge) ||
+           (gauge->room_to_page == NO && gauge->consumers == 0 &&
+            known(gauge->broker_memory_percent) && gauge->broker_memory_percent < 100);
+}
+
+/* In bytes; NAN if unknown. */
+static double growth_of(const QueueGauge *gauge)
+{
+    double held = figure_of(gauge->memory_bytes), depth = figure_of(gauge->depth);
+    double room = figure_of(gauge->memory_limit) * BROWSE_HIGH_WATER_PERCENT / 100 - held;
+    if (is_all_loaded(gauge) || gauge->room_to_page == NO || depth <= 0 || room <= 0)
+        return 0;
+    double each = figure_of(gauge->stored_bytes) / depth + BROWSE_MESSAGE_OVERHEAD;
+    double page = each * (double)(gauge->page_size > 0 ? gauge->page_size : USUAL_PAGE);
+    /* fmin() passes over a NAN: with no sizes, it is taken to fill all of its room. */
+    double most = isnan(page) ? room : ceil(room / page) * page;
+    return isnan(most) ? NAN : fmax(fmin(depth * each - held, most), 0);
+}
+
+const char *browse_overload(Arena *arena, const QueueGauge *gauge)
+{
+    double growth = growth_of(gauge), now = figure_of(gauge->broker_memory_percent);
+    double then = now + 100 * growth / figure_of(gauge->broker_memory_limit);
+    if (growth == 0)
+        return NULL;
+    if (isnan(then))
+        return "the broker does not say how much memory it has left";
+    if (then >= CEILING_PERCENT)
+        return arena_printf(arena,
+                            "browsing would take the broker's memory from %s to about %s, "
+                            "and at 100%% flow control blocks every producer",
+                            format_percent(arena, now), format_percent(arena, fmin(then, 100)));
+    if (gauge->flow_control != NO &&
+        figure_of(gauge->memory_bytes) + growth >= figure_of(gauge->memory_limit))
+        return arena_printf(arena,
+                            "browsing would fill the queue's memory limit of %s, and flow "
+                            "control would block its producers",
+                            format_bytes(arena, figure_of(gauge->memory_limit)));
+    return NULL;
+}
+
+static Number rise(Number before, Number after)
+{
+    return known(before) && after >= before ? after - before : 0;
+}
+
+static bool looks_capped(const Browsed *browsed)
+{
+    return !browsed->past_cap && browsed->count == BROWSE_USUAL_CAP;
+}
+
+static bool is_whole(const Browsed *browsed)
+{
+    const QueueGauge *before = &browsed->before, *after = &browsed->after;
+    Number arrived = rise(before->enqueued, after->enqueued);
+    Number left = rise(before->dequeued, after->dequeued);
+    /* The oldest come first, unless an urgent newcomer goes ahead of them. */
+    if (browsed->count >= before->depth + (before->prioritized == YES ? arrived : 0))
+        return true;
+    /* Those that left may be the very ones that were given, so they cannot rule out a cap. */
+    if (!browsed->past_cap)
+        return after->depth == 0;
+    return browsed->count + left >= before->depth && known(after->unpaged) &&
+           after->unpaged <= arrived;
+}
+
+static const char *likely_cause(const Browsed *browsed)
+{
+    if (browsed->after.room_to_page == NO && !looks_capped(browsed))
+        return "its memory limit holds no more";
+    if (browsed->past_cap)
+        return "it did not page the rest in, or an open transaction has taken them";
+    if (!looks_capped(browsed) && rise(browsed->before.dequeued, browsed->after.dequeued))
+        return "consumers took the rest meanwhile, or a <policyEntry>'s maxBrowsePageSize cut the "
+               "browse short";
+    return looks_capped(browsed) ? "a <policyEntry> caps browsing (maxBrowsePageSize)"
+                                 : "a <policyEntry>'s maxBrowsePageSize or a memory limit cut the "
+                                   "browse short, or an open transaction has taken them";
+}
+
+const char *browse_shortfall(Arena *arena, const Browsed *browsed)
+{
+    if (browsed->before.depth < 0)
+        return "the queue's depth is unknown, so there may be more";
+    if (is_whole(browsed))
+        return NULL;
+    return arena_printf(
+        arena, "the broker gave %s of %s: %s", format_count(arena, (double)browsed->count),
+        format_plural(arena, browsed->before.depth, "message"), likely_cause(browsed));
+}
+
+JmsMessage browse_as_held(const JmsMessage *message, const char *queue)
+{
+    JmsMessage held = *message;
+    held.destination = jms_queue(queue);
+    return held;
+}

@@ -1,0 +1,129 @@
+#include "actions/common/journals.h"
+
+#include "probes/base/shared.h"
+#include "probes/checks/backlog.h"
+#include "probes/checks/stores.h"
+#include "probes/history/scan_notes.h"
+#include "probes/model/names.h"
+#include "probes/watch/scan.h"
+
+enum { MEBIBYTE = 1 << 20 };
+
+static void free_source(void *source)
+{
+    kaha_source_free(source);
+}
+
+static void free_ledger(void *ledger)
+{
+    ledger_free(ledger);
+}
+
+static void show_progress(void *task, Number done, Number total)
+{
+    if (total >= MEBIBYTE)
+        step_progress(task, done / MEBIBYTE, total / MEBIBYTE, "MiB of journals");
+}
+
+static KahaPace pace_of(Task *task)
+{
+    return (KahaPace){task->cancel, task->pair ? task->pair->limits.journal_rate : 0, show_progress,
+                      task};
+}
+
+KahaSource *journals_source(Task *task, size_t broker, Error *error)
+{
+    KahaSource *source =
+        scan_source(&task->links[broker], &task->now.seen[broker], pace_of(task), error);
+    return source ? task_defer(task, free_source, source) : NULL;
+}
+
+Ledger *journals_scan(Task *task, const Store *store, Error *error)
+{
+    KahaSource *source = journals_source(task, store->broker, error);
+    const Sight *now = &task->now;
+    Ledger *ledger =
+        source ? scan_store(source, now->snapshot, &now->seen[store->broker], store, error) : NULL;
+    if (source)
+        kaha_source_rest(source);
+    if (!ledger)
+        return NULL;
+    shared_release(scan_notes_add(task->pair->name, ledger_result(ledger)));
+    return task_defer(task, free_ledger, ledger);
+}
+
+/* Where the filters send the tenant's messages, if that is certain. */
+static const Store *expected_store(const Task *task, const char *tenant)
+{
+    const Catalog *catalog = task->planned.snapshot->catalog;
+    const DestinationRow *row = NULL;
+    const char *queue = queue_in_address(tenant);
+    for (size_t broker = 0; queue && !row && broker < PAIR_SIZE; broker++)
+        row = catalog_destination(catalog, broker, DESTINATION_QUEUE, queue);
+    FOR_EACH (const SubscriptionRow, each, catalog->subscriptions)
+        if (!queue && subscription_has_key(each->subscription, tenant))
+            row = backlog_topic(catalog, each);
+    return row && !row->store_ambiguous ? row->store : NULL;
+}
+
+typedef struct {
+    const char *tenant;
+    Ledger *found;
+    bool has_messages; /* in that one */
+} Search;
+
+/* A ledger without the tenant is kept only until a better one comes. Its messages can be in two
+ * stores after a change of filters, or with a wildcard; then no one ledger is the truth. */
+static bool consider(Search *search, Ledger *ledger, Error *error)
+{
+    if (!ledger)
+        return false;
+    const StoreScan *scan = ledger_result(ledger);
+    const Tenant *tenant = scan_tenant(scan, search->tenant);
+    if (tenant && tenant->pending && search->has_messages)
+        return FAIL(error, ERROR_FAILED,
+                    "%.200s has messages in two stores, %s and %s; read one at a time",
+                    search->tenant, ledger_result(search->found)->directory, scan->directory);
+    if (!search->found || (tenant && !search->has_messages)) {
+        search->found = ledger;
+        search->has_messages = tenant && tenant->pending;
+    }
+    return true;
+}
+
+static Ledger *conclude(const Search *search, Error *error)
+{
+    if (!search->found)
+        error_set(error, ERROR_FAILED, "no store of messages is seen; amqtop doctor says why");
+    return search->found;
+}
+
+Ledger *journals_scan_for(Task *task, const char *tenant, Error *error)
+{
+    const Store *expected = expected_store(task, tenant);
+    if (expected)
+        return journals_scan(task, expected, error);
+    const Catalog *catalog = task->planned.snapshot->catalog;
+    Search search = {.tenant = tenant};
+    FOR_EACH (const Store, store, catalog->stores)
+        if (store_holds_destinations(store) && store->broker == catalog->stores.items[0].broker &&
+            !consider(&search, journals_scan(task, store, error), error))
+            return NULL;
+    return conclude(&search, error);
+}
+
+Ledger *journals_scan_folder_for(Task *task, const char *folder, const char *tenant, Error *error)
+{
+    KahaSource *source = task_defer(task, free_source, kaha_source_local(pace_of(task)));
+    KahaStores stores;
+    if (!kaha_find_stores(source, task->arena, kaha_local_path(task->arena, folder), &stores,
+                          error))
+        return NULL;
+    Search search = {.tenant = tenant};
+    FOR_EACH (const KahaStore, store, stores) {
+        Ledger *ledger = ledger_scan(source, store, (LedgerOptions){0}, error);
+        if (!consider(&search, ledger ? task_defer(task, free_ledger, ledger) : NULL, error))
+            return NULL;
+    }
+    return conclude(&search, error);
+}

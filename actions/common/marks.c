@@ -1,0 +1,174 @@
+#include "actions/common/marks.h"
+
+#include <curl/curl.h>
+#include <string.h>
+
+#include "actions/common/marks_folder.h"
+#include "actions/engine/guards.h"
+#include "probes/base/str.h"
+#include "probes/host/marks.h"
+
+enum {
+    CALL_LIMIT = 10 * SECOND,
+    SLOWEST_LINK = 100, /* bytes a millisecond */
+    RECORD_LIMIT = 64 << 20,
+    IN_THE_WAY = 75, /* marks.sh's status */
+};
+
+static const char MARKS_TEXT[] = {
+#include "actions/common/marks.sh.inc"
+};
+const Script MARKS_SCRIPT = {"marks", MARKS_TEXT, RECORD_LIMIT + 64};
+
+static const char RECORD_HEADING[] = "amqtop record 1\n";
+
+bool marks_persona(Task *task, size_t broker, Persona *persona)
+{
+    if (script_owner(task, broker, persona))
+        return true;
+    *persona = (Persona){0};
+    const ProcessTable *table = task_host(task, broker);
+    return table && table->uid != 0;
+}
+
+/* A call to a mount that hangs would only get stuck too. */
+static bool reaches_store(Task *task, size_t broker)
+{
+    const Observations *seen = &task->now.seen[broker];
+    const char *name = task_name_of(task, broker);
+    if (!task_sees_host(task, broker))
+        return false;
+    if (seen->store_asked && task->now.snapshot->at - seen->store_asked >= ANSWER_LIMIT)
+        return TASK_FAIL(task, "the store does not answer on %s; check the mount", name);
+    if (!seen->store)
+        return TASK_FAIL(task, "the store of %s was not found; set `store`", name);
+    return seen->store->folder_exists != NO ||
+           TASK_FAIL(task, "%s is not there on %s; check the mount", seen->store->path, name);
+}
+
+size_t marks_host(Task *task)
+{
+    Error before = task->error;
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (reaches_store(task, i)) {
+            task->error = before;
+            return i;
+        }
+    return NO_BROKER;
+}
+
+static char *call_on(Task *task, size_t broker, const char *verb, Strings rest, const char *input,
+                     int *status)
+{
+    Persona persona;
+    if (!reaches_store(task, broker) || !marks_persona(task, broker, &persona))
+        return NULL;
+    Number length = input ? (Number)strlen(input) : 0;
+    Strings arguments = {0};
+    *ARRAY_PUSH(task->arena, arguments) = task->now.seen[broker].store->path;
+    *ARRAY_PUSH(task->arena, arguments) = verb;
+    if (input)
+        *ARRAY_PUSH(task->arena, arguments) = argument_of(task->arena, length);
+    FOR_EACH (const char *, argument, rest)
+        *ARRAY_PUSH(task->arena, arguments) = *argument;
+    Millis limit = str_equal(verb, "get") ? 10 * MINUTE : CALL_LIMIT + length / SLOWEST_LINK;
+    /* Each verb can be repeated, so no outcome is left in doubt. */
+    return script_run(task, (ScriptCall){broker, &MARKS_SCRIPT, arguments,
+                                         persona.user ? AS_OWNER : AS_LOGIN, input, limit,
+                                         .only_looks = true, .status = status});
+}
+
+/* A host that refused says more than one that was not reached. */
+static char *call_from(Task *task, size_t first, const char *verb, Strings arguments,
+                       const char *input)
+{
+    Error before = task->error, cause = {0};
+    int status = -1;
+    for (size_t i = 0; i < PAIR_SIZE && status != IN_THE_WAY; i++) {
+        char *output = call_on(task, (first + i) % PAIR_SIZE, verb, arguments, input, &status);
+        if (output) {
+            task->error = before;
+            return output;
+        }
+        if (!cause.kind || cause.kind == ERROR_UNREACHABLE || status == IN_THE_WAY)
+            cause = task->error;
+    }
+    error_set(&task->error, cause.kind, "%s%s",
+              status == IN_THE_WAY ? "" : "the marks in .amqtop/ are out of reach: ", cause.text);
+    return NULL;
+}
+
+char *marks_call(Task *task, const char *verb, Strings arguments, const char *input)
+{
+    return call_from(task, 0, verb, arguments, input);
+}
+
+static bool can_write(Task *task)
+{
+    return marks_call(task, "check", (Strings){0}, NULL);
+}
+
+const Guard GUARD_MARKS = {"marks", GUARD_ABILITY, can_write, false};
+
+static const char *file_name(Task *task, const char *kind, const char *name)
+{
+    char *escaped = curl_easy_escape(NULL, name, 0);
+    if (!escaped)
+        fatal("out of memory");
+    const char *file = arena_printf(task->arena, "%s.%s", kind, escaped);
+    curl_free(escaped);
+    return file;
+}
+
+bool marks_set_contested(Task *task, const char *survivor, const char *loser, MarkNotes notes)
+{
+    ContestedMark mark = {task_operator(task), clock_wall(), survivor, loser, notes};
+    return marks_call(task, "put", ARGUMENTS("contested"), contested_mark_text(task->arena, &mark));
+}
+
+bool marks_clear_contested(Task *task)
+{
+    return marks_call(task, "remove", ARGUMENTS("contested", "record.contested*"), NULL);
+}
+
+bool marks_set_hold(Task *task, size_t broker, const char *means, Seen outlasts_reboot)
+{
+    const Observations *seen = &task->now.seen[broker];
+    const Broker *held = task_broker(task, broker);
+    HoldMark mark = {held->name,
+                     task_operator(task),
+                     request_command(task->arena, task->request),
+                     clock_wall(),
+                     means,
+                     outlasts_reboot,
+                     .host = seen->store ? seen->store->host_name : NULL,
+                     .base = held->whereabouts.base};
+    return call_from(task, broker, "put", ARGUMENTS(file_name(task, "hold", held->name)),
+                     hold_mark_text(task->arena, &mark));
+}
+
+bool marks_clear_hold(Task *task, size_t broker)
+{
+    const char *name = task_name_of(task, broker);
+    const HoldMark *mark = task_hold(task, broker);
+    return call_from(task, broker, "remove",
+                     ARGUMENTS(file_name(task, "hold", name), mark ? mark->file : NULL), NULL);
+}
+
+bool marks_save_record(Task *task, const char *name, const char *text)
+{
+    if (strlen(text) > RECORD_LIMIT)
+        return FAIL(&task->error, ERROR_TOO_LARGE, "the record %s is over 64 MiB", name);
+    return marks_call(task, "put", ARGUMENTS(file_name(task, "record", name)),
+                      arena_printf(task->arena, "%s%s", RECORD_HEADING, text));
+}
+
+bool marks_load_record(Task *task, const char *name, char **text)
+{
+    const char *file = file_name(task, "record", name);
+    char *stored = marks_call(task, "get", ARGUMENTS(file), NULL);
+    *text = stored && str_starts(stored, RECORD_HEADING) ? stored + strlen(RECORD_HEADING) : NULL;
+    return stored && (*text || !*stored ||
+                      FAIL(&task->error, ERROR_MALFORMED,
+                           ".amqtop/%s is damaged, or of a later amqtop", file));
+}

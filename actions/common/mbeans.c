@@ -1,0 +1,121 @@
+#include "actions/common/mbeans.h"
+
+#include "probes/base/format.h"
+#include "probes/base/shared.h"
+#include "probes/base/spelling.h"
+#include "probes/base/str.h"
+#include "probes/jolokia/census.h"
+#include "probes/jolokia/rows.h"
+
+const Inventory *mbeans_lists(const Sight *sight, size_t broker)
+{
+    const Observations *seen = broker < PAIR_SIZE ? &sight->seen[broker] : NULL;
+    bool fresh = seen && seen->inventory && seen->pulse && !seen->inventory_attempt.error.kind &&
+                 str_equal(seen->inventory->broker_id, seen->pulse->broker_id);
+    return fresh ? seen->inventory : NULL;
+}
+
+static void close_managed(void *thing)
+{
+    Managed *broker = thing;
+    jolokia_free(broker->jolokia);
+    shared_release(broker->pulse);
+    shared_release(broker->inventory);
+}
+
+Managed *mbeans_open(Task *task, size_t broker)
+{
+    const Pulse *pulse = broker < PAIR_SIZE ? task_broker(task, broker)->pulse : NULL;
+    if (!pulse || !pulse->mbean) {
+        error_set(&task->error, ERROR_FAILED, "Jolokia does not answer for %s; see amqtop doctor",
+                  broker < PAIR_SIZE ? task_name_of(task, broker) : "an active broker");
+        return NULL;
+    }
+    const Links *links = &task->links[broker];
+    Managed *managed = ARENA_NEW(task->arena, Managed);
+    *managed = (Managed){broker, links->config->name, shared_retain(pulse),
+                         shared_retain(mbeans_lists(&task->now, broker)),
+                         jolokia_new(links->config, links->login, links->ssh)};
+    return task_defer(task, close_managed, managed);
+}
+
+bool mbeans_change(Task *task, const Managed *broker, const JmxChange *change, bool first,
+                   Millis limit, JmxResult *result)
+{
+    JmxResult own;
+    result = result ? result : &own;
+    if (jolokia_change(broker->jolokia, change, result, deadline_in(limit, NULL), &task->error))
+        return true;
+    task->changed_nothing = first && result->untouched;
+    return false;
+}
+
+static void explain_absence(Task *task, const Inventory *lists, const char *name)
+{
+    Strings names = {0};
+    FOR_EACH (const Destination, row, lists->destinations) {
+        if (row->kind != DESTINATION_QUEUE)
+            continue;
+        if (census_shares_name(name, row->name)) {
+            error_set(&task->error, ERROR_FAILED,
+                      "%.200s has no MBean of its own: JMX gives that name to another queue, "
+                      "%.200s, which stays untouched. Use a JMS client for it",
+                      name, row->name);
+            return;
+        }
+        *ARRAY_PUSH(task->arena, names) = row->name;
+    }
+    error_set(&task->error, ERROR_FAILED, "the broker shows no queue named %.200s; %s", name,
+              spelling_advice(task->arena, name, names,
+                              lists->caveat ? lists->caveat : "amqtop status --json lists them"));
+}
+
+const Destination *mbeans_find_queue(Task *task, const Inventory *lists, const char *name)
+{
+    if (!lists || !lists->has_destinations) {
+        error_set(&task->error, ERROR_FAILED, "the broker's queues could not be read; %s",
+                  lists && lists->caveat ? lists->caveat : "see amqtop doctor");
+        return NULL;
+    }
+    const Destination *row = rows_find_queue(lists, name);
+    if (!row)
+        explain_absence(task, lists, name);
+    return row;
+}
+
+bool mbeans_open_queue(Task *task, const Managed *broker, const char *name, ManagedQueue *queue)
+{
+    const Destination *row = mbeans_find_queue(task, broker->inventory, name);
+    if (row)
+        *queue = (ManagedQueue){row->name, broker, row};
+    return row != NULL;
+}
+
+bool mbeans_gauge(Task *task, const ManagedQueue *queue, GaugeDepth depth, QueueGauge *gauge)
+{
+    return jolokia_read_gauge(queue->broker->jolokia, queue->broker->pulse, queue->row, depth,
+                              gauge, task_deadline(task, MBEAN_LIMIT), &task->error);
+}
+
+void mbeans_plan_queue(Task *task, const ManagedQueue *queue)
+{
+    plan_say(task, TONE_PLAIN, "queue", "%s on %s: %s, %s", queue->name, queue->broker->name,
+             format_plural(task->arena, queue->row->depth, "message"),
+             format_plural(task->arena, queue->row->consumers, "consumer"));
+}
+
+void mbeans_report_queue(Task *task, const char *queue, Number before, Number count,
+                         const char *verb)
+{
+    const Inventory *lists = mbeans_lists(&task->now, sight_active(&task->now));
+    const Destination *row = lists ? rows_find_queue(lists, queue) : NULL;
+    Number after = row ? row->depth : UNKNOWN;
+    report_say(task, TONE_PLAIN, "queue", "%s: %s before, %s %s, %s now", queue,
+               format_plural(task->arena, before, "message"),
+               format_count(task->arena, figure_of(count)), verb,
+               format_count(task->arena, figure_of(after)));
+    json_put_text(&task->json, "name", queue);
+    json_put_number(&task->json, "before", before);
+    json_put_number(&task->json, "after", after);
+    json_put_number(&task->json, verb, count);
+}

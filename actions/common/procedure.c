@@ -1,0 +1,304 @@
+#include "actions/common/procedure.h"
+
+#include <string.h>
+
+#include "actions/common/beacon.h"
+#include "actions/common/marks.h"
+#include "actions/common/marks_folder.h"
+#include "actions/common/procedure_inside.h"
+#include "probes/base/str.h"
+#include "probes/host/marks.h"
+
+#define ROLLBACK "--rollback"
+#define ROLLBACK_STEP "rollback/"
+
+enum { MARK_LIMIT = 60000 }; /* the watch reads no more of one */
+
+typedef struct {
+    ProcedureMark mark;
+    const char *earlier_run; /* that this one carries on, or NULL */
+    Strings repeated;
+    const char *no_return; /* the step that only begins when it is too late to roll back */
+    Beacon *beacon;
+    bool claimed; /* the mark is this run's */
+    bool unsaved; /* it has been given up on */
+    bool ended;
+} Progress;
+
+static Progress *progress_of(const Task *task)
+{
+    return task->procedure;
+}
+
+static const Bookmark *kind_of(const Task *task)
+{
+    return task->request->action->bookmark;
+}
+
+bool procedure_rolls_back(const Task *task)
+{
+    return request_has(task->request, ROLLBACK);
+}
+
+static void add_once(Arena *arena, Strings *ids, const char *id)
+{
+    if (!strings_contain(*ids, id))
+        *ARRAY_PUSH(arena, *ids) = arena_strdup(arena, id);
+}
+
+/* Carrying on must not discard anything a second time. */
+static void name_commands(Task *task, ProcedureMark *mark)
+{
+    Request again = request_copy(task->arena, task->request);
+    again.overrides = (Strings){0};
+    FOR_EACH (const char *, name, task->request->overrides)
+        if (!str_equal(*name, GUARD_NO_PROCEDURE.name))
+            *ARRAY_PUSH(task->arena, again.overrides) = *name;
+    mark->command = request_command(task->arena, &again);
+    if (!action_option(again.action, ROLLBACK))
+        return;
+    if (!procedure_rolls_back(task))
+        request_add_option(task->arena, &again, ROLLBACK, "");
+    mark->rollback = request_command(task->arena, &again);
+}
+
+static void take_over(Task *task, Progress *progress, const ProcedureMark *earlier)
+{
+    Arena *arena = task->arena;
+    ProcedureMark *mark = &progress->mark;
+    progress->earlier_run = arena_strdup(arena, earlier->run);
+    mark->target = arena_strdup(arena, earlier->target);
+    mark->started_at = earlier->started_at;
+    FOR_EACH (const char *, id, earlier->begun)
+        add_once(arena, &mark->begun, *id);
+    FOR_EACH (const char *, id, earlier->done)
+        add_once(arena, &mark->done, *id);
+    FOR_EACH (const MarkNote, note, earlier->notes)
+        notes_set(arena, &mark->notes, note->key, note->value);
+    plan_say(task, TONE_WARNING, procedure_rolls_back(task) ? "undoes" : "carries on", "%s%s%s",
+             procedure_mark_describe(arena, earlier), earlier->problem ? ": " : "",
+             earlier->problem ? earlier->problem : "");
+}
+
+static bool load(Task *task)
+{
+    Progress *progress = task->procedure = ARENA_NEW(task->arena, Progress);
+    char run[TOKEN_SIZE];
+    token_make(run);
+    progress->mark = (ProcedureMark){
+        task->request->action->name, .by = task_operator(task), .started_at = clock_wall(),
+        .run = arena_strdup(task->arena, run), .target = procedure_target(task)};
+    name_commands(task, &progress->mark);
+    if (!procedure_rivals_are_idle(task))
+        return false;
+    const ProcedureMark *earlier = procedure_own_mark(task);
+    if (earlier)
+        take_over(task, progress, earlier);
+    return true;
+}
+
+static const char *stored_id(Task *task, const char *id)
+{
+    return procedure_rolls_back(task) ? arena_printf(task->arena, ROLLBACK_STEP "%s", id) : id;
+}
+
+static bool has_begun_a_start(Task *task)
+{
+    FOR_EACH (const char *, id, progress_of(task)->mark.begun)
+        if (str_starts(*id, stored_id(task, "release:")) ||
+            str_starts(*id, stored_id(task, "start:")))
+            return true;
+    return false;
+}
+
+/* A broker may have come back while nobody was watching. */
+static bool was_done(Task *task, const Step *step)
+{
+    const Progress *progress = progress_of(task);
+    bool lapses = str_starts(step->id, "hold:") || str_starts(step->id, "stop:") ||
+                  str_equal(step->id, "vacant");
+    return strings_contain(progress->mark.done, stored_id(task, step->id)) &&
+           !strings_contain(progress->repeated, step->id) && (!lapses || has_begun_a_start(task));
+}
+
+static bool claim(Task *task, Progress *progress, const char *text)
+{
+    Strings arguments = {0};
+    *ARRAY_PUSH(task->arena, arguments) = progress->mark.name;
+    *ARRAY_PUSH(task->arena, arguments) = progress->earlier_run;
+    *ARRAY_PUSH(task->arena, arguments) = procedure_excludes_rivals(task) ? "yes" : "no";
+    procedure_add_stale(task, &arguments);
+    progress->beacon = beacon_start(task, progress->mark.run);
+    progress->claimed = marks_call(task, "claim", arguments, text);
+    if (!progress->claimed) {
+        beacon_stop(progress->beacon);
+        progress->beacon = NULL;
+    }
+    return progress->claimed;
+}
+
+static bool write_mark(Task *task, Progress *progress)
+{
+    ProcedureMark *mark = &progress->mark;
+    mark->updated_at = clock_wall();
+    if (progress->no_return && procedure_has_begun(task, progress->no_return))
+        mark->rollback = NULL;
+    const char *text = procedure_mark_text(task->arena, mark);
+    if (strlen(text) > MARK_LIMIT)
+        return FAIL(&task->error, ERROR_TOO_LARGE, "the mark of %s would be over %d bytes",
+                    mark->name, MARK_LIMIT);
+    if (!progress->claimed)
+        return claim(task, progress, text);
+    return marks_call(task, "update", ARGUMENTS(mark->name, mark->run), text);
+}
+
+/* After a failure to save: whether the procedure goes on regardless. */
+static bool go_on_unsaved(Task *task)
+{
+    if (kind_of(task) == &PROCEDURE || task->error.kind == ERROR_CANCELLED)
+        return false;
+    step_say(task, TONE_WARNING, "Going on with no mark for colleagues to see: %s",
+             task->error.text);
+    task->error = (Error){0};
+    return progress_of(task)->unsaved = true;
+}
+
+bool procedure_save(Task *task)
+{
+    Progress *progress = progress_of(task);
+    return progress->unsaved || write_mark(task, progress) || go_on_unsaved(task);
+}
+
+static bool note_start(Task *task, const Step *step)
+{
+    Progress *progress = progress_of(task);
+    ProcedureMark *mark = &progress->mark;
+    mark->step = (Number)task_step_number(task, step);
+    mark->steps = (Number)task_step_count(task);
+    mark->title = step->title;
+    add_once(task->arena, &mark->begun, stored_id(task, step->id));
+    if (str_equal(step->id, STEP_MAKE_ROOM) || procedure_save(task))
+        return true;
+    task->changed_nothing = !progress->claimed;
+    return false;
+}
+
+/* The next step's start saves it, or else the closing does. */
+static bool note_done(Task *task, const Step *step)
+{
+    add_once(task->arena, &progress_of(task)->mark.done, stored_id(task, step->id));
+    return true;
+}
+
+static void remove_mark(Task *task, const ProcedureMark *mark)
+{
+    if (!marks_call(task, "finish", ARGUMENTS(mark->name, mark->run), NULL))
+        report_say(task, TONE_WARNING, "mark", "%s is still marked as unfinished: %s", mark->name,
+                   task->error.text);
+}
+
+static void leave_mark(Task *task, Progress *progress)
+{
+    progress->mark.problem = arena_strdup(task->arena, task->error.text);
+    if (!progress->unsaved)
+        write_mark(task, progress);
+    report_say(task, TONE_WARNING, "unfinished", "%s",
+               procedure_mark_advice(task->arena, &progress->mark));
+}
+
+static void close_mark(Task *task, bool finished)
+{
+    Progress *progress = progress_of(task);
+    Error error = task->error;
+    bool untouched = task->changed_nothing && !progress->earlier_run;
+    /* When every step was done before, none has begun, and the mark is still the earlier run's. */
+    if (finished && !progress->claimed && progress->earlier_run && !progress->unsaved)
+        write_mark(task, progress);
+    if (!progress->claimed)
+        return;
+    if (finished || untouched || progress->ended || kind_of(task) == &PROCEDURE_BRIEF)
+        remove_mark(task, &progress->mark);
+    else
+        leave_mark(task, progress);
+    beacon_stop(progress->beacon);
+    task->error = error;
+}
+
+const Bookmark PROCEDURE = {load, was_done, note_start, note_done, close_mark};
+const Bookmark PROCEDURE_URGENT = {load, was_done, note_start, note_done, close_mark};
+const Bookmark PROCEDURE_BRIEF = {load, was_done, note_start, note_done, close_mark};
+
+bool procedure_is_resumed(const Task *task)
+{
+    return task->procedure && progress_of(task)->earlier_run;
+}
+
+bool procedure_has_begun_rollback(const Task *task)
+{
+    FOR_EACH (const char *, id, progress_of(task)->mark.begun)
+        if (str_starts(*id, ROLLBACK_STEP))
+            return true;
+    return false;
+}
+
+bool procedure_has_begun(const Task *task, const char *step_id)
+{
+    return strings_contain(progress_of(task)->mark.begun, step_id);
+}
+
+bool procedure_has_done(const Task *task, const char *step_id)
+{
+    return strings_contain(progress_of(task)->mark.done, step_id);
+}
+
+void procedure_repeat(Task *task, const char *step_id)
+{
+    add_once(task->arena, &progress_of(task)->repeated, step_id);
+}
+
+void procedure_no_return_from(Task *task, const char *step_id)
+{
+    progress_of(task)->no_return = step_id;
+}
+
+void procedure_set(Task *task, const char *key, const char *value)
+{
+    notes_set(task->arena, &progress_of(task)->mark.notes, key, value);
+}
+
+void procedure_set_number(Task *task, const char *key, Number value)
+{
+    procedure_set(task, key, argument_of(task->arena, value));
+}
+
+const char *procedure_get(const Task *task, const char *key)
+{
+    return notes_get(progress_of(task)->mark.notes, key);
+}
+
+Number procedure_get_number(const Task *task, const char *key)
+{
+    return number_parse(procedure_get(task, key), 10);
+}
+
+static const char *record_name(Task *task, const char *name)
+{
+    return arena_printf(task->arena, "%s.%s", task->request->action->name, name);
+}
+
+bool procedure_save_record(Task *task, const char *name, const char *text)
+{
+    return progress_of(task)->unsaved || marks_save_record(task, record_name(task, name), text) ||
+           go_on_unsaved(task);
+}
+
+bool procedure_load_record(Task *task, const char *name, char **text)
+{
+    *text = NULL;
+    return progress_of(task)->unsaved || marks_load_record(task, record_name(task, name), text);
+}
+
+void procedure_end(Task *task)
+{
+    progress_of(task)->ended = true;
+}

@@ -1,0 +1,74 @@
+#include "actions/common/queue_guards.h"
+
+#include <string.h>
+
+#include "actions/common/mbeans.h"
+#include "actions/common/selector.h"
+#include "probes/base/format.h"
+#include "probes/checks/mkahadb.h"
+#include "probes/model/names.h"
+#include "probes/openwire/jms.h"
+
+enum { SMALL_GROWTH = 50, SAME_MOMENT = 10 * SECOND };
+
+static const Destination *row_in(Task *task, const Sight *sight, const Operand *queue)
+{
+    return mbeans_find_queue(task, mbeans_lists(sight, sight_active(sight)), queue->name);
+}
+
+static bool have_real_names(Task *task)
+{
+    FOR_EACH (const Operand, queue, task->request->operands)
+        if (!row_in(task, &task->now, queue))
+            return false;
+    return true;
+}
+
+static bool have_plain_names(Task *task)
+{
+    FOR_EACH (const Operand, queue, task->request->operands)
+        if (!jms_check_name(queue->name, &task->error))
+            return false;
+    return true;
+}
+
+/* With the word given beforehand the two looks come together, and only traffic lies between. */
+bool queue_has_not_grown(Task *task, const char *name, Number planned, Number now)
+{
+    bool at_once =
+        task->request->confirm && task->now.snapshot->at - task->planned.snapshot->at < SAME_MOMENT;
+    if (at_once || !known(planned) || !known(now) || now - planned <= SMALL_GROWTH ||
+        now - planned <= planned / 2)
+        return true;
+    return TASK_FAIL(task, "%.200s has grown from %s to %s since the plan; make a new one", name,
+                     format_count(task->arena, figure_of(planned)),
+                     format_plural(task->arena, now, "message"));
+}
+
+static bool have_not_grown(Task *task)
+{
+    FOR_EACH (const Operand, queue, task->request->operands) {
+        const Destination *planned = row_in(task, &task->planned, queue);
+        const Destination *now = planned ? row_in(task, &task->now, queue) : NULL;
+        if (!now || !queue_has_not_grown(task, queue->name, planned->depth, now->depth))
+            return false;
+    }
+    return true;
+}
+
+const char *queue_fence(Arena *arena, const Inventory *lists, const char *name)
+{
+    const char *fence = NULL;
+    FOR_EACH (const Destination, other, lists->destinations) {
+        if (other->kind != DESTINATION_QUEUE || !strpbrk(other->name, "*>") ||
+            !mkahadb_matches(other->name, name))
+            continue;
+        const char *address = selector_text(arena, queue_address(arena, other->name));
+        fence = selector_and(arena, fence, arena_printf(arena, "JMSDestination <> %s", address));
+    }
+    return fence;
+}
+
+const Guard GUARD_REAL_NAME = {"real-name", GUARD_STATE, have_real_names, false};
+const Guard GUARD_PLAIN_NAME = {"plain-name", GUARD_STATE, have_plain_names, false};
+const Guard GUARD_NOT_GROWN = {"grown", GUARD_PLAN, have_not_grown, false};

@@ -1,0 +1,225 @@
+#include "actions/common/store_check.h"
+
+#include "actions/common/procedure.h"
+#include "probes/base/format.h"
+
+enum {
+    LISTS_LIMIT = 30 * SECOND, /* the stock Jolokia comes up after the broker does */
+    LOOKS = 3,                 /* a depth and its counters are not read at one instant */
+    PAUSE = SECOND / 2,
+    DIFFERENCES_SHOWN = 20,
+};
+
+static const struct {
+    const char *name;
+    Tone tone;
+    const char *words;
+} FATE_TERMS[FATES] = {
+    [FATE_DIFFERS] = {"differs", TONE_PLAIN, "differs"},
+    [FATE_BACK] = {"back", TONE_WARNING, "had been deleted, and is back"},
+    [FATE_FORGOTTEN] = {"forgotten", TONE_WARNING, "was empty, and is gone until a client uses it"},
+    [FATE_UNSEEN] = {"unseen", TONE_WARNING, "cannot be counted over JMX"},
+    [FATE_SHORT] = {"short", TONE_CRITICAL, "has lost messages"},
+    [FATE_MISSING] = {"missing", TONE_CRITICAL, "is missing"},
+};
+
+const Inventory *store_check_inventory(const Task *task)
+{
+    size_t active = sight_active(&task->now);
+    if (active == NO_BROKER || task->now.seen[active].inventory_attempt.error.kind)
+        return NULL;
+    const Inventory *inventory = task->now.snapshot->catalog->inventories[active];
+    return inventory && inventory->has_destinations && inventory->has_subscriptions ? inventory
+                                                                                    : NULL;
+}
+
+bool store_check_save(Task *task, const char *name, const StoreRecord *record)
+{
+    return procedure_save_record(task, name, store_record_text(task->arena, record));
+}
+
+bool store_check_load(Task *task, const char *name, StoreRecord *record)
+{
+    char *text = NULL;
+    if (!procedure_load_record(task, name, &text))
+        return false;
+    /* One that cannot be read verifies nothing, and must not keep the brokers down. */
+    if (!text || !store_record_parse(task->arena, text, record))
+        *record = (StoreRecord){0};
+    return true;
+}
+
+static bool pause_and_look(Task *task)
+{
+    wait_for(-1, 0, task_deadline(task, PAUSE));
+    return task_look(task, LOOK_LISTS);
+}
+
+static bool has_jolokia(const Task *task)
+{
+    size_t active = sight_active(&task->now);
+    return active == NO_BROKER || task->pair->brokers[active].jolokia;
+}
+
+bool store_check_await(Task *task)
+{
+    Deadline deadline = task_deadline(task, LISTS_LIMIT);
+    step_status(task, "Reading the queues and subscriptions");
+    bool looked = task_look(task, LOOK_LISTS);
+    while (looked && !store_check_inventory(task) && has_jolokia(task) && deadline_left(deadline))
+        looked = pause_and_look(task);
+    return looked;
+}
+
+static size_t losses(const RecordComparison *comparison)
+{
+    return comparison->counts[FATE_MISSING] + comparison->counts[FATE_SHORT];
+}
+
+static bool compare(Task *task, const StoreRecord *record, RecordComparison *comparison)
+{
+    for (int look = 1; store_check_inventory(task); look++) {
+        *comparison = store_record_compare(task->arena, record, store_check_inventory(task));
+        if (!losses(comparison) || look == LOOKS)
+            break;
+        if (!pause_and_look(task))
+            return false;
+    }
+    return true;
+}
+
+static const char *describe(Arena *arena, const EntryFate *found)
+{
+    const RecordEntry *entry = found->entry;
+    Buf text = {0};
+    buf_printf(&text, "%s %s", entry->name, FATE_TERMS[found->fate].words);
+    if (entry->before <= 0 && found->now <= 0)
+        return buf_finish(&text, arena);
+    buf_add_text(&text, ":");
+    if (known(entry->before))
+        buf_printf(&text, " %s before%s", format_count(arena, figure_of(entry->before)),
+                   known(found->now) ? "," : "");
+    if (known(found->now))
+        buf_printf(&text, " %s now, with %s in and %s out since the start",
+                   format_count(arena, figure_of(found->now)),
+                   format_count(arena, figure_of(found->in)),
+                   format_count(arena, figure_of(found->out)));
+    return buf_finish(&text, arena);
+}
+
+static const char *worst_of(Arena *arena, const RecordComparison *comparison, size_t count)
+{
+    const char *first = describe(arena, comparison->fates.items);
+    return count == 1 ? first : arena_printf(arena, "%s (and %zu more)", first, count - 1);
+}
+
+static const char *tally(Arena *arena, const RecordComparison *comparison)
+{
+    Number counts[2] = {0}, messages = 0;
+    FOR_EACH (const EntryFate, found, comparison->fates) {
+        if (found->fate == FATE_BACK || found->fate == FATE_FORGOTTEN)
+            continue;
+        counts[found->entry->kind == TENANT_SUBSCRIPTION]++;
+        messages = number_add(messages, found->entry->before);
+    }
+    return arena_printf(arena, "%s and %s, which held %s, are there",
+                        format_plural(arena, counts[0], "queue"),
+                        format_plural(arena, counts[1], "durable subscription"),
+                        format_plural(arena, messages, "message"));
+}
+
+static void judge(Arena *arena, StoreCheck *check, bool complete, bool restarted)
+{
+    const RecordComparison *comparison = &check->comparison;
+    size_t lost = losses(comparison), unseen = comparison->counts[FATE_UNSEEN];
+    if (lost && restarted && !comparison->counts[FATE_MISSING]) {
+        check->why = arena_printf(arena, "%s, unless they were consumed during the interruption",
+                                  worst_of(arena, comparison, lost));
+    } else if (lost) {
+        check->verified = NO;
+        check->why = worst_of(arena, comparison, lost);
+    } else if (!complete) {
+        check->why = "there is no record of the queues and subscriptions to compare with";
+    } else if (unseen) {
+        check->why = worst_of(arena, comparison, unseen);
+    } else {
+        check->verified = YES;
+        check->why = tally(arena, comparison);
+    }
+}
+
+static const char *why_no_lists(Task *task)
+{
+    const Catalog *catalog = task->now.snapshot->catalog;
+    const char *note = catalog->destinations_state.note ? catalog->destinations_state.note
+                                                        : catalog->subscriptions_state.note;
+    return arena_printf(task->arena, "the broker's queues and subscriptions cannot be read (%s)",
+                        note ? note : "Jolokia does not answer");
+}
+
+static Tone tone_of(const StoreCheck *check)
+{
+    return check->verified == YES  ? TONE_GOOD
+           : check->verified == NO ? TONE_CRITICAL
+                                   : TONE_WARNING;
+}
+
+static const char *verdict_of(const StoreCheck *check)
+{
+    return check->verified == YES ? "verified" : check->verified == NO ? "failed" : "not verified";
+}
+
+bool store_check_run(Task *task, const StoreRecord *record, bool restarted, StoreCheck *check)
+{
+    *check = (StoreCheck){.verified = UNSEEN};
+    if (!store_check_await(task) || !compare(task, record, &check->comparison))
+        return false;
+    if (store_check_inventory(task))
+        judge(task->arena, check, record->complete, restarted);
+    else
+        check->why = why_no_lists(task);
+    step_say(task, tone_of(check), "%s: %s", verdict_of(check), check->why);
+    return true;
+}
+
+bool store_check_conclude(Task *task, const StoreCheck *check, const char *done)
+{
+    if (check->verified == YES)
+        return true;
+    procedure_end(task);
+    if (check->verified == NO)
+        return TASK_FAIL(task, "%s, but %s", done, check->why);
+    return FAIL(&task->error, ERROR_UNCERTAIN, "not verified: %s, but %s", done, check->why);
+}
+
+static void put_difference(JsonOut *json, const EntryFate *found)
+{
+    json_begin_object(json, NULL);
+    json_put_text(json, "name", found->entry->name);
+    json_put_text(json, "fate", FATE_TERMS[found->fate].name);
+    json_put_number(json, "before", found->entry->before);
+    json_put_number(json, "now", found->now);
+    json_put_number(json, "in", found->in);
+    json_put_number(json, "out", found->out);
+    json_end_object(json);
+}
+
+void store_check_report(Task *task, const StoreCheck *check)
+{
+    report_say(task, tone_of(check), "check", "%s: %s", verdict_of(check),
+               check->why ? check->why : "the comparison was not reached");
+    json_put_flag(&task->json, "verified", seen(check->verified == YES));
+    json_begin_array(&task->json, "differences");
+    size_t count = 0;
+    FOR_EACH (const EntryFate, found, check->comparison.fates) {
+        if (found->fate == FATE_SAME)
+            break;
+        put_difference(&task->json, found);
+        if (++count <= DIFFERENCES_SHOWN)
+            report_say(task, FATE_TERMS[found->fate].tone, "", "%s", describe(task->arena, found));
+    }
+    json_end_array(&task->json);
+    if (count > DIFFERENCES_SHOWN)
+        report_say(task, TONE_PLAIN, "", "and %zu more, which --json lists",
+                   count - DIFFERENCES_SHOWN);
+}

@@ -1,0 +1,299 @@
+#include "actions/common/store_record.h"
+
+#include <string.h>
+
+#include "probes/base/json.h"
+#include "probes/base/json_out.h"
+#include "probes/base/sort.h"
+#include "probes/base/str.h"
+#include "probes/model/names.h"
+
+enum { RECORD_VERSION = 1 };
+
+static RecordedStore position_of(const StoreScan *scan)
+{
+    RecordedStore position = {.directory = scan->directory};
+    FOR_EACH (const ScannedFile, file, scan->files)
+        if (file->used_bytes > 0)
+            position.last_file = file->id;
+    FOR_EACH (const StoreOpening, opening, scan->openings) {
+        position.opened_file = opening->file;
+        position.opened_offset = opening->offset;
+    }
+    return position;
+}
+
+static void add_entry(Arena *arena, StoreRecord *record, RecordEntry entry)
+{
+    entry.name = arena_strdup(arena, entry.name);
+    if (entry.kind != TENANT_TOPIC)
+        *ARRAY_PUSH(arena, record->entries) = entry;
+}
+
+void store_record_add_scan(Arena *arena, StoreRecord *record, const StoreScan *scan, bool stopped)
+{
+    /* A broker counts what prepared transactions hold in ways that differ by version. */
+    bool exact = stopped;
+    FOR_EACH (const OpenTransaction, transaction, scan->transactions)
+        exact = exact && !transaction->prepared;
+    FOR_EACH (const RebuildChange, change, scan->rebuild_changes)
+        add_entry(arena, record,
+                  (RecordEntry){change->kind, change->name, change->now, change->rebuilt, exact});
+    FOR_EACH (const Tenant, tenant, scan->tenants)
+        add_entry(
+            arena, record,
+            (RecordEntry){tenant->kind, tenant->name, tenant->pending, tenant->pending, exact});
+    RecordedStore position = position_of(scan);
+    position.directory = arena_strdup(arena, position.directory);
+    *ARRAY_PUSH(arena, record->stores) = position;
+}
+
+static const char *subscription_tenant(Arena *arena, const Subscription *subscription)
+{
+    return subscription_key(arena, subscription->client_id, subscription->name);
+}
+
+static Number backlog_of(const Subscription *subscription)
+{
+    return number_add(subscription->pending,
+                      known(subscription->in_flight) ? subscription->in_flight : 0);
+}
+
+/* One that gives no count still has to be there. */
+static void add_counted(Arena *arena, StoreRecord *record, TenantKind kind, const char *name,
+                        Number count)
+{
+    count = count > 0 ? count : 0;
+    *ARRAY_PUSH(arena, record->entries) = (RecordEntry){kind, name, count, count, false};
+}
+
+void store_record_add_inventory(Arena *arena, StoreRecord *record, const Inventory *inventory)
+{
+    FOR_EACH (const Destination, queue, inventory->destinations)
+        if (queue->kind == DESTINATION_QUEUE)
+            add_counted(arena, record, TENANT_QUEUE, queue_address(arena, queue->name),
+                        queue->depth);
+    FOR_EACH (const Subscription, subscription, inventory->subscriptions)
+        add_counted(arena, record, TENANT_SUBSCRIPTION, subscription_tenant(arena, subscription),
+                    backlog_of(subscription));
+    record->complete =
+        record->complete || (inventory->has_destinations && inventory->has_subscriptions);
+}
+
+static int by_name(const void *a, const void *b)
+{
+    const RecordEntry *first = a, *second = b;
+    int order = (int)first->kind - (int)second->kind;
+    return order ? order : strcmp(first->name, second->name);
+}
+
+/* Among namesakes, a foretold change comes first, then an exact count, then the highest. */
+static int by_name_and_merit(const void *a, const void *b)
+{
+    const RecordEntry *first = a, *second = b;
+    int order = by_name(a, b);
+    if (!order)
+        order = (second->before != second->expected) - (first->before != first->expected);
+    if (!order)
+        order = second->exact - first->exact;
+    return order ? order : ORDER(second->before, first->before);
+}
+
+void store_record_settle(StoreRecord *record)
+{
+    RecordEntry *entries = record->entries.items;
+    if (!record->entries.count)
+        return;
+    SORT(record->entries, by_name_and_merit);
+    size_t kept = 1;
+    for (size_t i = 1; i < record->entries.count; i++)
+        if (by_name(&entries[i], &entries[kept - 1]))
+            entries[kept++] = entries[i];
+    record->entries.count = kept;
+}
+
+const RecordEntry *store_record_find(const StoreRecord *record, TenantKind kind, const char *name)
+{
+    RecordEntry key = {kind, .name = name};
+    return FIND(&key, record->entries, by_name);
+}
+
+/* A start that fails writes to the journal too, but only one that succeeds writes an opening. The
+ * file with that may be gone again, and then there is a newer. */
+Seen store_record_opened_since(const StoreRecord *record, const StoreScan *scan)
+{
+    RecordedStore now = position_of(scan);
+    FOR_EACH (const RecordedStore, then, record->stores)
+        if (str_equal(then->directory, now.directory))
+            return seen(
+                now.last_file > then->last_file || now.opened_file > then->opened_file ||
+                (now.opened_file == then->opened_file && now.opened_offset > then->opened_offset));
+    return UNSEEN;
+}
+
+char *store_record_text(Arena *arena, const StoreRecord *record)
+{
+    JsonOut out = {0};
+    json_begin_object(&out, NULL);
+    json_put_number(&out, "version", RECORD_VERSION);
+    json_put_flag(&out, "complete", seen(record->complete));
+    json_begin_array(&out, "entries");
+    FOR_EACH (const RecordEntry, entry, record->entries) {
+        json_begin_object(&out, NULL);
+        json_put_text(&out, entry->kind == TENANT_QUEUE ? "queue" : "subscription", entry->name);
+        json_put_number(&out, "before", entry->before);
+        json_put_number(&out, "expected", entry->expected);
+        json_put_flag(&out, "exact", seen(entry->exact));
+        json_end_object(&out);
+    }
+    json_end_array(&out);
+    json_begin_array(&out, "stores");
+    FOR_EACH (const RecordedStore, store, record->stores) {
+        json_begin_object(&out, NULL);
+        json_put_text(&out, "directory", store->directory);
+        json_put_number(&out, "last_file", store->last_file);
+        json_put_number(&out, "opened_file", store->opened_file);
+        json_put_number(&out, "opened_offset", store->opened_offset);
+        json_end_object(&out);
+    }
+    json_end_array(&out);
+    json_end_object(&out);
+    return buf_finish(&out.text, arena);
+}
+
+static bool parse_entry(Arena *arena, const cJSON *item, StoreRecord *record)
+{
+    const char *queue = json_get_text(item, "queue");
+    const char *name = queue ? queue : json_get_text(item, "subscription");
+    add_entry(arena, record,
+              (RecordEntry){queue ? TENANT_QUEUE : TENANT_SUBSCRIPTION, name,
+                            json_get_number(item, "before"), json_get_number(item, "expected"),
+                            json_get_flag(item, "exact") == YES});
+    return name != NULL;
+}
+
+static bool parse_store(Arena *arena, const cJSON *item, StoreRecord *record)
+{
+    RecordedStore store = {arena_strdup(arena, json_get_text(item, "directory")),
+                           json_get_number(item, "last_file"), json_get_number(item, "opened_file"),
+                           json_get_number(item, "opened_offset")};
+    *ARRAY_PUSH(arena, record->stores) = store;
+    return store.directory != NULL;
+}
+
+bool store_record_parse(Arena *arena, const char *text, StoreRecord *record)
+{
+    cJSON *root = json_parse(json_span(text));
+    const cJSON *entries = json_get(root, "entries"), *stores = json_get(root, "stores"), *item;
+    *record = (StoreRecord){.complete = json_get_flag(root, "complete") == YES};
+    bool whole = json_get_number(root, "version") == RECORD_VERSION && cJSON_IsArray(entries) &&
+                 cJSON_IsArray(stores);
+    cJSON_ArrayForEach(item, entries) whole = whole && parse_entry(arena, item, record);
+    cJSON_ArrayForEach(item, stores) whole = whole && parse_store(arena, item, record);
+    cJSON_Delete(root);
+    if (!whole)
+        *record = (StoreRecord){0};
+    return whole;
+}
+
+typedef struct {
+    bool present;
+    Number count, in, out;
+    Number gone; /* the most that can have left it rightly */
+} Sighting;
+
+typedef struct {
+    const StoreRecord *record;
+    Sighting *sightings; /* in step with its entries */
+} Sightings;
+
+static void sight(Sightings all, TenantKind kind, const char *name, Sighting sighting)
+{
+    const RecordEntry *entry = store_record_find(all.record, kind, name);
+    if (entry)
+        all.sightings[entry - all.record->entries.items] = sighting;
+}
+
+/* A subscription has no count of its own for what expired. */
+static Number expired_in_topics(const Inventory *inventory)
+{
+    Number expired = 0;
+    FOR_EACH (const Destination, topic, inventory->destinations)
+        if (topic->kind == DESTINATION_TOPIC && topic->expired > 0)
+            expired = number_add(expired, topic->expired);
+    return expired;
+}
+
+static void sight_all(Arena *arena, Sightings all, const Inventory *inventory)
+{
+    FOR_EACH (const Collision, collision, inventory->collisions)
+        sight(all, TENANT_QUEUE, queue_address(arena, collision->hidden),
+              (Sighting){true, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN});
+    /* What expires in a queue counts as dequeued. */
+    FOR_EACH (const Destination, queue, inventory->destinations)
+        if (queue->kind == DESTINATION_QUEUE)
+            sight(
+                all, TENANT_QUEUE, queue_address(arena, queue->name),
+                (Sighting){true, queue->depth, queue->enqueued, queue->dequeued, queue->dequeued});
+    Number expired = expired_in_topics(inventory);
+    FOR_EACH (const Subscription, durable, inventory->subscriptions)
+        sight(all, TENANT_SUBSCRIPTION, subscription_tenant(arena, durable),
+              (Sighting){true, backlog_of(durable), durable->enqueued, durable->dequeued,
+                         number_add(durable->dequeued, expired)});
+}
+
+static Fate fate_of_absent(const RecordEntry *entry, const Inventory *inventory)
+{
+    bool queue = entry->kind == TENANT_QUEUE;
+    if (queue && inventory->hidden_queues > 0)
+        return FATE_UNSEEN;
+    bool in_journal = entry->exact && known(entry->expected);
+    return queue && !entry->before && !in_journal ? FATE_FORGOTTEN : FATE_MISSING;
+}
+
+static Fate fate_of_present(const RecordEntry *entry, Sighting now)
+{
+    if (!known(entry->before))
+        return FATE_BACK;
+    /* Also if a client has made it again, or has sent as many new ones. */
+    if (entry->before > 0 && entry->expected < entry->before)
+        return FATE_SHORT;
+    if (!known(now.count))
+        return entry->before ? FATE_UNSEEN : FATE_SAME;
+    if (now.count == entry->before)
+        return FATE_SAME;
+    if (!entry->exact || now.count > entry->before)
+        return FATE_DIFFERS;
+    if (!known(now.gone))
+        return FATE_UNSEEN;
+    return number_add(now.count, now.gone) < entry->before ? FATE_SHORT : FATE_DIFFERS;
+}
+
+static int worst_first(const void *a, const void *b)
+{
+    const EntryFate *first = a, *second = b;
+    int order = (int)second->fate - (int)first->fate;
+    return order ? order : by_name(first->entry, second->entry);
+}
+
+RecordComparison store_record_compare(Arena *arena, const StoreRecord *record,
+                                      const Inventory *inventory)
+{
+    Sightings all = {record, arena_alloc(arena, record->entries.count, sizeof(Sighting))};
+    sight_all(arena, all, inventory);
+    RecordComparison result = {0};
+    for (size_t i = 0; i < record->entries.count; i++) {
+        const RecordEntry *entry = &record->entries.items[i];
+        Sighting now = all.sightings[i];
+        if (!now.present && !known(entry->before))
+            continue;
+        EntryFate found =
+            now.present
+                ? (EntryFate){entry, fate_of_present(entry, now), now.count, now.in, now.out}
+                : (EntryFate){entry, fate_of_absent(entry, inventory), UNKNOWN, UNKNOWN, UNKNOWN};
+        *ARRAY_PUSH(arena, result.fates) = found;
+        result.counts[found.fate]++;
+    }
+    SORT(result.fates, worst_first);
+    return result;
+}

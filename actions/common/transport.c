@@ -1,0 +1,200 @@
+#include "actions/common/transport.h"
+
+#include <arpa/inet.h>
+
+#include "probes/base/str.h"
+#include "probes/config/address.h"
+#include "probes/jolokia/login.h"
+#include "probes/link/target.h"
+#include "probes/link/url.h"
+
+enum { LOGIN_LIMIT = 15 * SECOND };
+
+/* The URIs of activemq.xml come first, since Jolokia gives the host's name for 0.0.0.0. But the
+ * file may have been edited since the start, so Jolokia has the last word on ports. */
+static Strings connector_uris(Arena *arena, const Observations *seen)
+{
+    Strings running = seen->pulse ? seen->pulse->transports : (Strings){0}, uris = {0};
+    const Installation *installation = seen->table ? seen->table->installation : NULL;
+    Strings written = installation ? installation->xml.transports : (Strings){0};
+    Ports ports = {0};
+    FOR_EACH (const char *, uri, running)
+        ports_add_uri(arena, &ports, *uri);
+    TransportAddress address;
+    FOR_EACH (const char *, uri, written)
+        if (address_parse_transport(arena, *uri, &address) &&
+            (!ports.count || ports_contain(ports, address.port)))
+            *ARRAY_PUSH(arena, uris) = *uri;
+    FOR_EACH (const char *, uri, running)
+        *ARRAY_PUSH(arena, uris) = *uri;
+    return uris;
+}
+
+/* A tunnel needs no TLS, and a login that crosses the network should have it. */
+static bool choose_connector(Arena *arena, Strings uris, bool direct, TransportAddress *chosen)
+{
+    *chosen = (TransportAddress){0};
+    TransportAddress address;
+    FOR_EACH (const char *, uri, uris)
+        if (address_parse_transport(arena, *uri, &address) &&
+            (!chosen->host || (chosen->tls != direct && address.tls == direct)))
+            *chosen = address;
+    return chosen->host != NULL;
+}
+
+static bool is_any_address(const char *host)
+{
+    struct in6_addr bytes;
+    return str_equal(host, "0.0.0.0") ||
+           (inet_pton(AF_INET6, host, &bytes) == 1 && IN6_IS_ADDR_UNSPECIFIED(&bytes));
+}
+
+static bool is_loopback(const char *host)
+{
+    return str_starts(host, "127.") || str_equal(host, "::1") || str_equal(host, "localhost");
+}
+
+/* Whether it names one interface of the broker's host in a way that holds on any machine. */
+static bool is_outer_address(const char *host)
+{
+    struct in6_addr bytes;
+    return (inet_pton(AF_INET, host, &bytes) == 1 || inet_pton(AF_INET6, host, &bytes) == 1) &&
+           !is_any_address(host) && !is_loopback(host);
+}
+
+/* What the operator calls the broker's host; first, the name that this machine reaches it by. */
+static Strings host_names(Task *task, const BrokerConfig *config)
+{
+    Strings names = {0};
+    Url url;
+    if (config->jolokia && config->jolokia_via == JOLOKIA_VIA_DIRECT &&
+        url_parse(task->arena, config->jolokia, &url))
+        *ARRAY_PUSH(task->arena, names) = url.host;
+    const Target *host = config->ssh ? target_resolve(task->arena, config,
+                                                      task_deadline(task, LOGIN_LIMIT), &(Error){0})
+                                     : NULL;
+    if (host)
+        *ARRAY_PUSH(task->arena, names) = host->host;
+    *ARRAY_PUSH(task->arena, names) = config->name;
+    return names;
+}
+
+static void add_name(Arena *arena, Strings *names, const char *name)
+{
+    if (!is_any_address(name) && !strings_contain(*names, name))
+        *ARRAY_PUSH(arena, *names) = name;
+}
+
+/* Turns the address that a connector is bound to into one to connect to. */
+static void aim(Task *task, size_t broker, OpenWireTarget *target)
+{
+    const char *bound = target->host;
+    Strings names = {0};
+    if (target->tls || !target->tunnel)
+        names = host_names(task, &task->pair->brokers[broker]);
+    if (target->tunnel && is_any_address(bound))
+        target->host = "127.0.0.1";
+    if (!target->tunnel && !is_outer_address(bound))
+        target->host = names.items[0];
+    add_name(task->arena, &target->tls_names, target->host);
+    add_name(task->arena, &target->tls_names, bound);
+    FOR_EACH (const char *, name, names)
+        add_name(task->arena, &target->tls_names, *name);
+    if (is_loopback(target->host))
+        add_name(task->arena, &target->tls_names, "localhost");
+    const Pulse *pulse = task->now.seen[broker].pulse;
+    if (pulse && pulse->jvm && target->tunnel) /* PID@HOST, told over SSH */
+        add_name(task->arena, &target->tls_names, address_without_user(pulse->jvm));
+}
+
+static bool find_address(Task *task, size_t broker, OpenWireTarget *target)
+{
+    const BrokerConfig *config = &task->pair->brokers[broker];
+    const char *configured = config->transport;
+    Strings uris = configured ? (Strings){&configured, 1}
+                              : connector_uris(task->arena, &task->now.seen[broker]);
+    TransportAddress address;
+    if (!choose_connector(task->arena, uris, !target->tunnel, &address))
+        return TASK_FAIL(task,
+                         "no OpenWire connector of %s was found; set transport = tcp://HOST:PORT",
+                         config->name);
+    target->host = address.host;
+    target->port = address.port;
+    target->tls = address.tls;
+    if (!configured || is_any_address(address.host))
+        aim(task, broker, target);
+    else
+        add_name(task->arena, &target->tls_names, address.host);
+    return true;
+}
+
+static void free_login(void *login)
+{
+    login_free(login);
+}
+
+/* The task keeps its own, so that a password command runs once. */
+static Login *login_of(Task *task, size_t broker)
+{
+    const BrokerConfig *config = &task->pair->brokers[broker];
+    if (task->links[broker].login && config->shares_login)
+        return task->links[broker].login;
+    if (!task->transport)
+        task->transport = arena_alloc(task->arena, PAIR_SIZE, sizeof(Login *));
+    Login **logins = task->transport;
+    if (!logins[broker])
+        logins[broker] = task_defer(task, free_login, login_new(&config->broker_login, (Asker){0}));
+    return logins[broker];
+}
+
+bool transport_find(Task *task, size_t broker, OpenWireTarget *target)
+{
+    const BrokerConfig *config = &task->pair->brokers[broker];
+    const Pulse *pulse = task_broker(task, broker)->pulse;
+    Credential credential;
+    if (!login_for_broker(login_of(task, broker), config, task->cancel, &credential, &task->error))
+        return false;
+    *target = (OpenWireTarget){
+        .tunnel = config->transport_via == JOLOKIA_VIA_SSH ? task->links[broker].ssh : NULL,
+        .ca_file = config->ca_file,
+        .user = credential.user,
+        .password = credential.password,
+        .broker_id = pulse ? arena_strdup(task->arena, pulse->broker_id) : NULL,
+    };
+    return find_address(task, broker, target);
+}
+
+static void free_connection(void *client)
+{
+    openwire_free(client);
+}
+
+OpenWire *transport_open_as(Task *task, size_t broker, const char *client_id)
+{
+    OpenWireTarget target;
+    if (!transport_find(task, broker, &target))
+        return NULL;
+    target.client_id = client_id;
+    OpenWire *client = openwire_connect(&target, task_deadline(task, LOGIN_LIMIT), &task->error);
+    if (client)
+        return task_defer(task, free_connection, client);
+    error_set(&task->error, task->error.kind, "%s at %s", task_name_of(task, broker),
+              task->error.text);
+    return NULL;
+}
+
+OpenWire *transport_open(Task *task, size_t broker)
+{
+    return transport_open_as(task, broker, NULL);
+}
+
+static bool takes_a_login(Task *task)
+{
+    size_t active = sight_active(&task->now);
+    OpenWire *client = active == NO_BROKER ? NULL : transport_open(task, active);
+    if (client)
+        openwire_hang_up(client);
+    return client || active == NO_BROKER;
+}
+
+const Guard GUARD_TRANSPORT = {"transport", GUARD_ABILITY, takes_a_login, false};

@@ -1,0 +1,279 @@
+/* `contain`: leaves one of a split-brain's two writers running, after saving what both have. */
+#include "actions/contain/contain.h"
+
+#include <inttypes.h>
+
+#include "actions/brokers/control.h"
+#include "actions/common/marks.h"
+#include "actions/common/procedure.h"
+#include "actions/common/script.h"
+
+enum {
+    LOSER_MEMORY_LIMIT = 10 * SECOND,
+    SURVIVOR_MEMORY_LIMIT = MINUTE,
+    MOST_SECONDS = 3600,
+    STEADY_FOR = SECOND,
+    RETURN_LIMIT = 2 * MINUTE, /* for a survivor that has given up the store to serve again */
+    MOST_RESTARTS = 3,
+};
+
+static bool parse(Task *task)
+{
+    Containing *state = task->state;
+    Millis *loser = &state->loser.memory_limit, *survivor = &state->survivor.memory_limit;
+    if (!request_has(task->request, "--no-backup")) {
+        *loser = LOSER_MEMORY_LIMIT;
+        *survivor = SURVIVOR_MEMORY_LIMIT;
+    }
+    return task_parse_seconds(task, "--loser-seconds", 0, MOST_SECONDS, loser) &&
+           task_parse_seconds(task, "--survivor-seconds", 0, MOST_SECONDS, survivor);
+}
+
+/* What to do by hand about a broker whose host is not seen, and the command that follows it. */
+static const char *how_to_fence(Task *task, size_t broker)
+{
+    const BrokerConfig *config = &task->pair->brokers[broker];
+    Buf name = {0};
+    buf_add_typed_word(&name, config->name);
+    return arena_printf(task->arena,
+                        "fence %s by hand: power off its host%s%s, or cut that from the store's "
+                        "file server, or end the broker there and keep it from restarting. Then "
+                        "run amqtop contain --fenced %s",
+                        config->name, config->ssh ? " " : "", config->ssh ? config->ssh : "",
+                        buf_finish(&name, task->arena));
+}
+
+static bool is_split(Task *task)
+{
+    const Snapshot *snapshot = task->now.snapshot;
+    if (snapshot->verdict == VERDICT_SPLIT_BRAIN)
+        return snapshot->contested != NO ||
+               TASK_FAIL(task,
+                         "%s. There is nothing to contain: stop one with amqtop stop BROKER, "
+                         "and mend its mount",
+                         snapshot->reason);
+    if (procedure_is_resumed(task))
+        return true;
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (snapshot->brokers[i].role == ROLE_UNKNOWN && !task_host(task, i) &&
+            snapshot->brokers[!i].holder)
+            return control_is_fenced(task, i) ||
+                   TASK_FAIL(task,
+                             "%s cannot be seen, so a split-brain is neither confirmed nor "
+                             "ruled out. If it may be writing, %s. (%s)",
+                             snapshot->brokers[i].name, how_to_fence(task, i), snapshot->reason);
+    return TASK_FAIL(task, "no split-brain is seen: %s%s", snapshot->reason,
+                     snapshot->contested == YES ? ". The store is contested: run amqtop repair"
+                                                : "");
+}
+
+static const Guard GUARD_SPLIT = {"split-brain", GUARD_STATE, is_split, false};
+
+static bool mark_contested(Task *task, void *unused)
+{
+    (void)unused;
+    Containing *state = task->state;
+    MarkNotes notes = {0};
+    WallTime taken_at = task->now.snapshot->lock.acquired_at;
+    if (state->lockless == YES && known(taken_at))
+        notes_set(task->arena, &notes, "lockless_since", argument_of(task->arena, taken_at));
+    state->marked =
+        marks_set_contested(task, state->record.survivor.broker, state->record.loser.broker, notes);
+    if (!state->marked && !task_is_cancelled(task))
+        step_say(task, TONE_CRITICAL, "not marked, so tell your colleagues: %s", task->error.text);
+    return contain_save_record(task);
+}
+
+static bool is_running(const Task *task, const Side *side)
+{
+    const ProcessTable *table = task_host(task, side->broker);
+    const Process *process = rival_process(table, side->contender->pid);
+    return table ? process && !process->exiting && !side->replaced
+                 : task_broker(task, side->broker)->holder;
+}
+
+static bool check_survivor(Task *task, void *unused)
+{
+    (void)unused;
+    const Containing *state = task->state;
+    if (!task_look(task, LOOK_LISTS))
+        return false;
+    contain_note_traffic(task);
+    /* The stop is of the broker, under whatever pid it runs by now. */
+    bool loser_runs = is_running(task, &state->loser) ||
+                      (!state->by_pid && task_broker(task, state->loser.broker)->holder);
+    if (is_running(task, &state->survivor) || !loser_runs)
+        return true;
+    procedure_end(task);
+    return TASK_FAIL(task, "%s has gone, or is no longer seen, so %s was left running: %s",
+                     state->survivor.name, state->loser.name, task->now.snapshot->reason);
+}
+
+static bool ask_for_fencing(Task *task, void *unused)
+{
+    (void)unused;
+    const Side *loser = &((Containing *)task->state)->loser;
+    return TASK_FAIL(task,
+                     "%s was not stopped and may still be writing, since its host cannot be "
+                     "reached. Now %s",
+                     loser->name, how_to_fence(task, loser->broker));
+}
+
+/* Its stop frees the lock that it holds, and a standby would be the next second writer. */
+static bool has_no_heir(Task *task)
+{
+    const Containing *state = task->state;
+    const Broker *other = task_broker(task, !state->survivor.broker);
+    if (!state->by_pid || state->lockless != YES || other->role != ROLE_STANDBY)
+        return true;
+    return TASK_FAIL(task,
+                     "%s waits for the lock that %s holds, and would open the store too. "
+                     "First run amqtop stop %s --hold",
+                     other->name, state->loser.name, other->name);
+}
+
+static bool plan_stop(Task *task)
+{
+    const Containing *state = task->state;
+    const Side *loser = &state->loser;
+    if (control_is_fenced(task, loser->broker)) {
+        plan_say(task, TONE_WARNING, "fenced", "%s is taken to be off, on your word", loser->name);
+        return true;
+    }
+    if (!task_host(task, loser->broker)) {
+        plan_say(task, TONE_CRITICAL, "unreachable",
+                 "amqtop can save things, but cannot stop %s: %s", loser->name,
+                 how_to_fence(task, loser->broker));
+        plan_step(task, (Step){"fence", arena_printf(task->arena, "Fence %s by hand", loser->name),
+                               .run = ask_for_fencing});
+        return true;
+    }
+    if (state->by_pid && loser->replaced) {
+        plan_say(task, TONE_PLAIN, "gone", "%s has ended; another process has its pid",
+                 loser->name);
+        return true;
+    }
+    if (state->by_pid)
+        return has_no_heir(task) &&
+               control_plan_stop_process(task, loser->broker, loser->contender->pid);
+    /* Watching that it stays down can wait until its last records have been kept. */
+    return control_plan_hold(task, loser->broker) &&
+           control_plan_stop_watched(task, loser->broker, 0);
+}
+
+static bool serves_alone(Task *task, void *unused)
+{
+    (void)unused;
+    const Containing *state = task->state;
+    const Snapshot *snapshot = task->now.snapshot;
+    return snapshot->verdict != VERDICT_SPLIT_BRAIN && !snapshot->wants_resample &&
+           sight_active(&task->now) == state->survivor.broker &&
+           !snapshot->brokers[!state->survivor.broker].holder;
+}
+
+static bool is_unsettled(Task *task, void *unused)
+{
+    return !serves_alone(task, unused);
+}
+
+static bool is_decided(Task *task, void *unused)
+{
+    const Containing *state = task->state;
+    const Snapshot *snapshot = task->now.snapshot;
+    return serves_alone(task, unused) || snapshot->verdict == VERDICT_SPLIT_BRAIN ||
+           snapshot->brokers[state->survivor.broker].role == ROLE_DOWN;
+}
+
+/* Keep-alive stops a broker at its first check after its lock was touched. */
+static Millis time_to_watch(const Containing *state)
+{
+    WallTime check_at = state->lockless != NO && state->keep_alive > 0
+                            ? number_add(state->record.overlap_began_at, state->keep_alive)
+                            : UNKNOWN;
+    Millis left = check_at > clock_wall() ? check_at - clock_wall() : 0;
+    return STEADY_FOR + (left < RETURN_LIMIT ? left : RETURN_LIMIT);
+}
+
+static bool verify(Task *task, void *unused)
+{
+    Containing *state = task->state;
+    const char *name = state->survivor.name;
+    if (!state->by_pid && task_host(task, state->loser.broker) &&
+        !control_watch_down(task, state->loser.broker, CONTROL_WATCH))
+        return false;
+    for (int restarts = 0; restarts < MOST_RESTARTS && !state->verified; restarts++) {
+        step_status(task, "waiting for %s to serve alone", name);
+        if (!task_wait_until(task, is_decided, NULL, RETURN_LIMIT) || !serves_alone(task, unused))
+            break;
+        step_status(task, "watching that %s goes on serving", name);
+        state->verified = !task_wait_until(task, is_unsettled, NULL, time_to_watch(state)) &&
+                          task->error.kind == ERROR_TIMEOUT;
+    }
+    if (state->verified || task_is_cancelled(task))
+        return state->verified;
+    /* What is left is work for another containment, or for a repair. */
+    procedure_end(task);
+    return TASK_FAIL(task, "%s does not serve alone and steadily: %s. Run amqtop %s", name,
+                     task->now.snapshot->reason,
+                     task->now.snapshot->verdict == VERDICT_SPLIT_BRAIN ? "contain again"
+                                                                        : "repair");
+}
+
+static void plan_always(Task *task, Step step)
+{
+    plan_step(task, step);
+    procedure_repeat(task, step.id);
+}
+
+static bool plan(Task *task)
+{
+    const Containing *state = task->state;
+    if (!contain_plan_sides(task))
+        return false;
+    contain_plan_cause(task);
+    contain_note_traffic(task);
+    const char *survivor = state->survivor.name;
+    plan_always(task,
+                (Step){"mark", "Mark the store as contested",
+                       "A plain restart is unsafe from now on, and every operator must see it.",
+                       "write .amqtop/contested in the store's folder", .run = mark_contested});
+    if (!contain_plan_saving(task))
+        return false;
+    plan_always(task,
+                (Step){"survivor", arena_printf(task->arena, "Check that %s still runs", survivor),
+                       "If it has gone, the loser is all that serves.",
+                       .check = "its process is there", .run = check_survivor});
+    if (!plan_stop(task))
+        return false;
+    contain_plan_saving_again(task);
+    plan_always(task,
+                (Step){"verify", arena_printf(task->arena, "Verify that only %s serves", survivor),
+                       "It may yet notice that it has no lock, and start again.",
+                       .check = "the loser stays down, and the survivor is the only holder, also "
+                                "past its next keep-alive check",
+                       .run = verify});
+    return true;
+}
+
+static const ActionOption OPTIONS[] = {
+    {"--keep", "BROKER", "the survivor, if not the recommended one", .answers = true},
+    {"--loser-seconds", "N", .help = "time to save the loser's memory (10; 0 skips it)"},
+    {"--survivor-seconds", "N", .help = "the same for the survivor's (60)"},
+    {"--no-backup", .help = "save neither the store nor, unless timed, memory"},
+    KILL_OPTION,
+    FENCED_OPTION,
+    {0},
+};
+
+const Action ACTION_CONTAIN = {
+    .name = "contain",
+    .help = "end a split-brain: save all, then stop the loser",
+    .example = "contain --keep mq-a --confirm mq-b",
+    .options = OPTIONS,
+    .guards = (const Guard *const[]){&GUARD_SPLIT, &GUARD_SAME_PROCESSES, NULL},
+    .bookmark = &PROCEDURE_URGENT,
+    .state_size = sizeof(Containing),
+    .parse = parse,
+    .plan = plan,
+    .report = contain_report,
+};

@@ -1,0 +1,50 @@
+/* What the files of `contain` share. Those that give false set the task's error. */
+#ifndef AMQTOP_ACTIONS_CONTAIN_H
+#define AMQTOP_ACTIONS_CONTAIN_H
+
+#include "actions/contain/containment.h"
+#include "probes/checks/dispute.h"
+
+/* The survivor or the loser. */
+typedef struct {
+    size_t broker;
+    const char *name;     /* as a Rival's */
+    Contender *contender; /* within the record */
+    bool replaced;        /* since an interruption, its pid has gone to another process */
+    Millis memory_limit;  /* 0 skips its memory */
+} Side;
+
+/* The task's state. */
+typedef struct {
+    Containment record;
+    Side survivor, loser;
+    bool afresh;       /* the two still hold the store, so whatever was saved before is stale */
+    bool by_pid;       /* the loser is not all of a broker, so it is signalled and cannot be held */
+    Seen lockless;     /* the survivor */
+    Millis keep_alive; /* the survivor's; 0 is off */
+    bool marked, verified;
+} Containing;
+
+/* Chooses the sides, or takes them from an interrupted run. */
+bool contain_plan_sides(Task *task);
+void contain_plan_cause(Task *task);
+
+/* The steps that save things: before the loser's stop, and after it. */
+bool contain_plan_saving(Task *task);
+void contain_plan_saving_again(Task *task);
+
+/* Says so, and goes on, if it cannot. False only if the task was cancelled. */
+bool contain_save_record(Task *task);
+
+/* Notes what the loser's clients have sent and taken, as of the latest look. */
+void contain_note_traffic(Task *task);
+void contain_report(Task *task);
+
+/* Over its queues and topics, advisories aside, since the broker started; or UNKNOWN. */
+typedef struct {
+    Number accepted, taken, in_flight;
+} TrafficTotals;
+
+TrafficTotals contain_traffic(const Inventory *inventory);
+
+#endif

@@ -1,0 +1,219 @@
+/* What `contain` tells of the split-brain, and of the state that it leaves. */
+#include "actions/common/procedure.h"
+#include "actions/contain/contain.h"
+#include "probes/base/format.h"
+
+static const char *cause_text(Task *task)
+{
+    const Containing *state = task->state;
+    return arena_printf(task->arena, "%s%s", dispute_cause_named(state->record.cause)->story,
+                        state->keep_alive ? ""
+                                          : "\nkeep-alive is off, so no broker checks its lock");
+}
+
+static void report_cause(Task *task)
+{
+    const Containing *state = task->state;
+    report_say(task, TONE_PLAIN, "likely cause", "%s", cause_text(task));
+    report_say(task, TONE_PLAIN, "mend", "%s%s", dispute_cause_named(state->record.cause)->mend,
+               state->keep_alive ? "" : "\nSet lockKeepAlivePeriod on the persistence adapter.");
+}
+
+void contain_plan_cause(Task *task)
+{
+    const Containing *state = task->state;
+    plan_say(task, TONE_PLAIN, "likely cause", "%s", cause_text(task));
+    if (state->lockless == YES)
+        plan_say(task, TONE_WARNING, "lock",
+                 "%s is not the lock's latest taker, so it will serve "
+                 "without a lock",
+                 state->survivor.name);
+    json_put_text(&task->json, "cause", dispute_cause_named(state->record.cause)->word);
+    json_put_time(&task->json, "both_active_from", state->record.overlap_began_at);
+}
+
+static const Process *process_of(const Task *task, const Side *side)
+{
+    return rival_process(task_host(task, side->broker), side->contender->pid);
+}
+
+/* A loser that fails as it is browsed has no counters any more, or new ones. */
+static void keep_highest(Task *task, const char *key, Number count)
+{
+    if (count > procedure_get_number(task, key))
+        procedure_set_number(task, key, count);
+}
+
+void contain_note_traffic(Task *task)
+{
+    const Side *loser = &((Containing *)task->state)->loser;
+    const Snapshot *snapshot = task->now.snapshot;
+    const Process *process = process_of(task, loser);
+    if ((!process && task_host(task, loser->broker)) ||
+        !rival_has_jolokia(&snapshot->brokers[loser->broker], process))
+        return;
+    TrafficTotals totals = contain_traffic(snapshot->catalog->inventories[loser->broker]);
+    keep_highest(task, "loser_accepted", totals.accepted);
+    keep_highest(task, "loser_delivered", number_add(totals.taken, totals.in_flight));
+}
+
+static bool survivor_restarted(const Task *task)
+{
+    const Containing *state = task->state;
+    const Side *survivor = &state->survivor;
+    return !state->by_pid && rival_opening(task->now.snapshot, survivor->broker,
+                                           process_of(task, survivor)) > state->record.began_at;
+}
+
+static const char *hold_of(Task *task)
+{
+    const Containing *state = task->state;
+    const HoldMark *hold = marks_hold(&task->now.snapshot->marks, state->record.loser.broker);
+    if (state->by_pid || !hold)
+        return ", and amqtop shows no hold on it";
+    return hold->means ? " and held down" : " and marked as held, which binds only amqtop";
+}
+
+static void report_state(Task *task)
+{
+    const Containing *state = task->state;
+    const char *survivor = state->survivor.name, *loser = state->loser.name;
+    bool loser_seen = task_host(task, state->loser.broker);
+    if (!state->verified)
+        report_say(task, TONE_CRITICAL, "not contained", "%s", task->now.snapshot->reason);
+    else if (!loser_seen)
+        report_say(task, TONE_WARNING, "not verified",
+                   "%s serves. %s was not seen: that it is fenced rests on your word", survivor,
+                   loser);
+    else
+        report_say(task, TONE_GOOD, "contained", "only %s serves; %s is stopped%s", survivor, loser,
+                   hold_of(task));
+    report_say(task, TONE_CRITICAL, "contested",
+               "%s. Do not restart %s or start another broker before amqtop repair",
+               state->marked ? "the store is marked so"
+                             : "the store could not be marked, so tell your colleagues",
+               survivor);
+    json_put_flag(&task->json, "verified", seen(state->verified && loser_seen));
+    json_put_flag(&task->json, "contested_marked", seen(state->marked));
+}
+
+static void report_survivor(Task *task)
+{
+    const Containing *state = task->state;
+    bool restarted = survivor_restarted(task);
+    Seen lockless =
+        restarted ? seen(!task_broker(task, state->survivor.broker)->owns_lock) : state->lockless;
+    if (restarted)
+        report_say(
+            task, TONE_CRITICAL, "restarted",
+            "%s gave up the store and opened it again, so its memory is gone but for what was "
+            "saved, and it may stop on an overwritten record",
+            state->survivor.name);
+    if (lockless == YES)
+        report_say(task, TONE_CRITICAL, "no lock",
+                   "%s is serving without a lock, whatever /proc/locks says, since it is not the "
+                   "lock's latest taker. Any broker that starts now makes another split-brain",
+                   state->survivor.name);
+    json_put_flag(&task->json, "survivor_lockless", lockless);
+    json_put_flag(&task->json, "survivor_restarted", seen(restarted));
+}
+
+static void report_overlap(Task *task)
+{
+    Arena *arena = task->arena;
+    const Containment *record = &((Containing *)task->state)->record;
+    WallTime from = record->overlap_began_at, until = record->loser_stopped_at;
+    const char *start = known(from) ? format_date(arena, from) : "an unknown time";
+    if (known(from) && known(until))
+        report_say(task, TONE_PLAIN, "both active", "from %s to %s, for %s", start,
+                   format_date(arena, until), format_duration(arena, (double)(until - from)));
+    else
+        report_say(task, TONE_PLAIN, "both active", "from %s to %s", start,
+                   known(until) ? format_date(arena, until) : "an end that was not seen");
+    json_put_time(&task->json, "both_active_until", until);
+}
+
+static void report_duplicates(Task *task)
+{
+    Arena *arena = task->arena;
+    const Containing *state = task->state;
+    const char *survivor = state->survivor.name, *loser = state->loser.name;
+    Number delivered = procedure_get_number(task, "loser_delivered");
+    Number accepted = procedure_get_number(task, "loser_accepted");
+    if (delivered)
+        report_say(
+            task, TONE_WARNING, "duplicates",
+            "expect %s: %s does not know what %s delivered, and gives again whatever of that "
+            "was pending when both became active",
+            known(delivered)
+                ? arena_printf(arena, "up to %s", format_count(arena, (double)delivered))
+                : "some, in a number unknown without Jolokia",
+            survivor, loser);
+    else
+        report_say(task, TONE_PLAIN, "duplicates",
+                   "none expected: %s had delivered nothing when last seen", loser);
+    if (accepted)
+        report_say(task, TONE_WARNING, "stranded",
+                   "%s does not deliver what %s accepted meanwhile%s", survivor, loser,
+                   known(accepted) ? arena_printf(arena, ": up to %s",
+                                                  format_plural(arena, accepted, "message"))
+                                   : "");
+    json_put_number(&task->json, "duplicates_at_most", delivered);
+}
+
+static void report_memory(Task *task, const Side *side)
+{
+    const Contender *contender = side->contender;
+    const Salvage *memory = &contender->memory;
+    if (!known(memory->began_at))
+        return;
+    bool complete = !memory->problem;
+    FOR_EACH (const SalvagedQueue, queue, memory->queues)
+        complete = complete && queue->complete;
+    report_say(task, TONE_PLAIN, "memory", "%s of %s%s%s%s",
+               format_plural(task->arena, memory->saved, "message"), side->name,
+               complete ? ", all that its queues held" : ", perhaps not all that its queues held",
+               contender->local ? ", in " : "", contender->local ? contender->local : "");
+    json_begin_object(&task->json, NULL);
+    json_put_text(&task->json, "broker", side->name);
+    json_put_number(&task->json, "messages", memory->saved);
+    json_put_flag(&task->json, "complete", seen(complete));
+    json_put_text(&task->json, "file", contender->local);
+    json_put_text(&task->json, "in_store", contender->export);
+    json_end_object(&task->json);
+}
+
+static void report_saved(Task *task)
+{
+    const Containing *state = task->state;
+    const char *bundle = procedure_get(task, "bundle");
+    if (bundle)
+        report_say(task, TONE_PLAIN, "bundle", "%s", bundle);
+    json_put_text(&task->json, "bundle", bundle);
+    json_begin_array(&task->json, "kept");
+    FOR_EACH (const KeptStore, kept, state->record.kept) {
+        size_t broker;
+        const char *path = containment_find_kept(task, kept, &broker);
+        report_say(task, TONE_PLAIN, "store kept", "%s", path ? path : kept->path);
+        json_put_text(&task->json, NULL, path ? path : kept->path);
+    }
+    json_end_array(&task->json);
+    json_begin_array(&task->json, "exports");
+    report_memory(task, &state->survivor);
+    report_memory(task, &state->loser);
+    json_end_array(&task->json);
+}
+
+void contain_report(Task *task)
+{
+    const Containing *state = task->state;
+    report_state(task);
+    report_survivor(task);
+    report_overlap(task);
+    report_cause(task);
+    report_duplicates(task);
+    report_saved(task);
+    if (state->verified)
+        report_say(task, TONE_PLAIN, "next",
+                   "amqtop repair --dry-run shows what can be got back; amqtop repair does it");
+}

@@ -1,0 +1,311 @@
+/* The steps of `contain` that save things: a bundle, the store, and both brokers' memory. */
+
+#include "actions/brokers/control.h"
+#include "actions/common/procedure.h"
+#include "actions/contain/contain.h"
+#include "actions/stores/store_backup.h"
+#include "probes/base/format.h"
+#include "probes/base/output.h"
+#include "probes/base/path.h"
+#include "probes/base/shared.h"
+#include "probes/base/state.h"
+#include "probes/base/str.h"
+#include "probes/history/bundle.h"
+#include "probes/host/exhibit.h"
+
+enum {
+    HASTY_PUT_LIMIT = 3 * SECOND, /* while both still write */
+    PUT_LIMIT = HOUR,
+};
+
+/* What can be done without must not leave two brokers writing. */
+static bool go_on_without(Task *task, const char *what)
+{
+    Error error = task->error;
+    if (task_is_cancelled(task))
+        return false;
+    step_say(task, TONE_WARNING, "%s: %s", what, error.text);
+    return true;
+}
+
+bool contain_save_record(Task *task)
+{
+    const Containing *state = task->state;
+    if (!state->marked)
+        return !task_is_cancelled(task);
+    return containment_save(task, &state->record) ||
+           go_on_without(task, "repair will not find what was saved");
+}
+
+static bool write_bundle(Task *task, const char *path, Bundle *bundle)
+{
+    const Exhibits *exhibits[PAIR_SIZE];
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        exhibits[i] = exhibits_read(task->links[i].ssh, task->now.seen[i].table,
+                                    task_broker(task, i)->whereabouts, task->cancel);
+    bool made =
+        bundle_make(task->arena, task->pair, task->now.snapshot, exhibits, bundle, &task->error);
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        shared_release(exhibits[i]);
+    return made && !task_is_cancelled(task) && bundle_save(bundle, path, &task->error);
+}
+
+static bool save_bundle(Task *task, void *unused)
+{
+    (void)unused;
+    const char *pair = task->pair->name;
+    const char *path = state_path(task->arena, pair, bundle_name(task->arena, pair), &task->error);
+    Bundle bundle;
+    if (!path || !write_bundle(task, path, &bundle))
+        return go_on_without(task, "no bundle");
+    procedure_set(task, "bundle", path);
+    step_say(task, TONE_PLAIN, "%s", path);
+    FOR_EACH (const char *, missing, bundle.missing)
+        step_say(task, TONE_WARNING, "it lacks %s", *missing);
+    return true;
+}
+
+/* A hung broker's mount may be what hangs it, and a container's paths end with its process. */
+static bool find_files(Task *task, StoreFiles *files)
+{
+    const Containing *state = task->state;
+    size_t broker = state->survivor.broker;
+    if (!task_host(task, broker) || task_broker(task, broker)->role == ROLE_HUNG)
+        broker = store_files_host(task);
+    if (broker == NO_BROKER)
+        return TASK_FAIL(task, "no host shows the store");
+    return GUARD_KAHADB.holds(task) && store_files_find(task, broker, NULL, files);
+}
+
+static Keeping keeping_of(Task *task, const StoreFiles *files, const char *when)
+{
+    const Containing *state = task->state;
+    return (Keeping){arena_printf(task->arena, "%s-%s", store_backup_name(task, files), when),
+                     FILES_JOURNAL | FILES_INDEX | FILES_OF_TX_STORE,
+                     state->record.overlap_began_at};
+}
+
+static bool keep_store(Task *task, const char *when)
+{
+    Containing *state = task->state;
+    StoreFiles files;
+    if (!find_files(task, &files))
+        return false;
+    Keeping keeping = keeping_of(task, &files, when);
+    if (!store_keep(task, &files, keeping))
+        return false;
+    containment_add_kept(task, &state->record, files.broker, keeping.folder);
+    step_say(task, TONE_PLAIN, "%s", keeping.folder);
+    return true;
+}
+
+static bool keep_before(Task *task, void *unused)
+{
+    (void)unused;
+    if (keep_store(task, "before"))
+        return contain_save_record(task);
+    return !task_is_cancelled(task) &&
+           TASK_FAIL(task,
+                     "the store could not be kept, so nothing was stopped: %s. Set "
+                     "`backup_dir` elsewhere, or give --no-backup",
+                     task->error.text);
+}
+
+static void say_salvage(Task *task, const Contender *contender)
+{
+    enum { SHOWN = 5 };
+    const Salvage *memory = &contender->memory;
+    step_say(task, TONE_PLAIN, "%s saved", format_plural(task->arena, memory->saved, "message"));
+    if (memory->problem)
+        step_say(task, TONE_WARNING, "%s", memory->problem);
+    Number partial = 0;
+    FOR_EACH (const SalvagedQueue, queue, memory->queues)
+        if (!queue->complete && queue->shortfall != memory->problem && partial++ < SHOWN)
+            step_say(task, TONE_WARNING, "%s, %s saved: %s", queue->name,
+                     format_count(task->arena, (double)queue->saved), queue->shortfall);
+    if (partial > SHOWN)
+        step_say(task, TONE_WARNING, "and %s more",
+                 format_count(task->arena, (double)(partial - SHOWN)));
+}
+
+static bool save_memory(Task *task, void *argument)
+{
+    Containing *state = task->state;
+    const Side *side = argument;
+    SalvageOrder order = {side->broker, side->contender->pid, .limit = side->memory_limit,
+                          .expendable = side == &state->loser,
+                          .journals_kept = state->record.kept.count > 0};
+    if (!containment_salvage(task, &state->record, side->contender, order))
+        return !task_is_cancelled(task) &&
+               TASK_FAIL(task,
+                         "%s. Nothing was stopped; to go on without this, give --%s-seconds 0",
+                         task->error.text, order.expendable ? "loser" : "survivor");
+    say_salvage(task, side->contender);
+    if (state->marked && !containment_put_export(task, side->contender, HASTY_PUT_LIMIT))
+        step_say(task, TONE_PLAIN, "its copy in the store is put off until the loser has stopped");
+    return contain_save_record(task);
+}
+
+static bool put_exports(Task *task, Containment *record)
+{
+    Contender *both[] = {&record->survivor, &record->loser};
+    for (size_t i = 0; i < COUNT_OF(both); i++)
+        if (!containment_put_export(task, both[i], PUT_LIMIT) &&
+            !go_on_without(task, "repair must run where this file is"))
+            return false;
+    return true;
+}
+
+static bool is_put_off(const Contender *contender)
+{
+    return contender->local && !contender->export;
+}
+
+/* Those of runs that were interrupted while both brokers still wrote. */
+static bool put_earlier_exports(Task *task)
+{
+    const Containing *state = task->state;
+    Containments all;
+    if (!containments_load(task, &all))
+        return !task_is_cancelled(task);
+    FOR_EACH (Containment, earlier, all)
+        if (!str_equal(earlier->id, state->record.id) &&
+            (is_put_off(&earlier->survivor) || is_put_off(&earlier->loser)) &&
+            put_exports(task, earlier))
+            containment_save(task, earlier);
+    return !task_is_cancelled(task);
+}
+
+static bool save_again(Task *task, void *unused)
+{
+    (void)unused;
+    Containing *state = task->state;
+    Containment *record = &state->record;
+    if (!known(record->loser_stopped_at) && task_host(task, state->loser.broker))
+        record->loser_stopped_at = clock_wall();
+    if (record->kept.count && !keep_store(task, "after") && !go_on_without(task, "not kept again"))
+        return false;
+    if (!state->marked)
+        return true;
+    return put_exports(task, record) && contain_save_record(task) && put_earlier_exports(task);
+}
+
+static void plan_saving_step(Task *task, Step step)
+{
+    plan_step(task, step);
+    if (((Containing *)task->state)->afresh)
+        procedure_repeat(task, step.id);
+}
+
+/* In bytes, about: a message file has in base64 what a broker has in memory. */
+static Number export_size(const Task *task, const Side *side)
+{
+    const Pulse *pulse = task_broker(task, side->broker)->pulse;
+    Number size = pulse && side->memory_limit
+                      ? number_multiply(pulse->memory_limit / 100, pulse->memory_percent)
+                      : 0;
+    return size > 0 ? size + size / 3 : 0;
+}
+
+static Number exports_size(const Task *task)
+{
+    const Containing *state = task->state;
+    return export_size(task, &state->survivor) + export_size(task, &state->loser);
+}
+
+/* The store is kept twice: before the stop, and after it. */
+static bool plan_room(Task *task, const StoreFiles *files, Keeping keeping, Room room)
+{
+    Arena *arena = task->arena;
+    Number needed = number_add(number_multiply(room.keep_bytes, 2),
+                               room.same_filesystem ? exports_size(task) : 0);
+    const char *sizes = arena_printf(arena, "up to %s, and %s is free there",
+                                     format_bytes(arena, figure_of(needed)),
+                                     format_bytes(arena, figure_of(room.backup_free)));
+    if (known(room.backup_free) && needed > room.backup_free)
+        return TASK_FAIL(task,
+                         "keeping the store takes %s. Make room, or give -o backup_dir=FOLDER "
+                         "or --no-backup",
+                         sizes);
+    plan_say(task, TONE_PLAIN, "copy", "in %s on %s: %s", path_parent(arena, keeping.folder),
+             task_name_of(task, files->broker), sizes);
+    return true;
+}
+
+static bool plan_keep(Task *task)
+{
+    StoreFiles files;
+    Room room;
+    Keeping keeping;
+    if (request_has(task->request, "--no-backup")) {
+        plan_say(task, TONE_CRITICAL, "no copy", "what the loser's stop deletes is gone for good");
+        return task_allows(task, "no-backup");
+    }
+    bool found = find_files(task, &files);
+    if (!found || !store_room(task, &files, keeping = keeping_of(task, &files, "before"), &room)) {
+        if (found && task->pair->brokers[files.broker].backup_dir)
+            return !task_is_cancelled(task) &&
+                   TASK_FAIL(task, "%s, or give --no-backup", task->error.text);
+        plan_say(task, TONE_CRITICAL, "no copy", "the store cannot be kept: %s", task->error.text);
+        return !task_is_cancelled(task);
+    }
+    if (!plan_room(task, &files, keeping, room))
+        return false;
+    plan_saving_step(task,
+                     (Step){"keep", "Keep the store as it stands",
+                            "A clean stop writes the index, and can delete journal files.",
+                            store_keep_command(task->arena, &files, keeping),
+                            "every file is linked or copied, and synced", .run = keep_before});
+    return true;
+}
+
+static bool has_local_room(Task *task, const char *folder)
+{
+    Number needed = exports_size(task), room = output_room(folder);
+    if (!known(room) || needed <= room)
+        return true;
+    return TASK_FAIL(task,
+                     "the brokers' memory takes about %s, more than is free in %s. Make room, "
+                     "set XDG_STATE_HOME, or give --loser-seconds 0 --survivor-seconds 0",
+                     format_bytes(task->arena, (double)needed), folder);
+}
+
+static void plan_memory(Task *task, const char *id, Side *side, const char *folder)
+{
+    Arena *arena = task->arena;
+    if (!side->memory_limit || control_is_fenced(task, side->broker)) {
+        plan_say(task, TONE_WARNING, "skipped", "what only the memory of %s has", side->name);
+        return;
+    }
+    plan_saving_step(task,
+                     (Step){id,
+                            arena_printf(arena, "Save the memory of %s, for %s at most", side->name,
+                                         format_duration(arena, (double)side->memory_limit)),
+                            "It may be the only copy of messages whose records were overwritten.",
+                            arena_printf(arena, "browse each queue over OpenWire, into %s", folder),
+                            "each queue's count against its depth", save_memory, side});
+}
+
+bool contain_plan_saving(Task *task)
+{
+    Containing *state = task->state;
+    const char *file = state_path(task->arena, task->pair->name, "contained", &task->error);
+    const char *folder = path_parent(task->arena, file);
+    plan_saving_step(task, (Step){"bundle", "Save a bundle",
+                                  "The logs and the state of both, for the inquiry.",
+                                  "amqtop bundle", .run = save_bundle});
+    if (!folder || !plan_keep(task) || !has_local_room(task, folder))
+        return false;
+    plan_memory(task, "memory:survivor", &state->survivor, folder);
+    plan_memory(task, "memory:loser", &state->loser, folder);
+    return true;
+}
+
+void contain_plan_saving_again(Task *task)
+{
+    plan_saving_step(task,
+                     (Step){"save-again", "Save the rest for amqtop repair",
+                            "The survivor will write over the loser's last records too.",
+                            "keep the store again; copy the saved memory to .amqtop/contained/",
+                            .run = save_again});
+}

@@ -1,0 +1,287 @@
+/* Who survives a containment: shown and chosen in the plan, and noted for a later run. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "actions/brokers/control.h"
+#include "actions/common/procedure.h"
+#include "actions/contain/contain.h"
+#include "probes/base/format.h"
+#include "probes/base/str.h"
+
+enum { LOG_LIMIT = 3 * SECOND };
+
+TrafficTotals contain_traffic(const Inventory *inventory)
+{
+    if (!inventory || !inventory->has_destinations)
+        return (TrafficTotals){UNKNOWN, UNKNOWN, UNKNOWN};
+    TrafficTotals totals = {0};
+    FOR_EACH (const Destination, destination, inventory->destinations) {
+        if (destination->advisory)
+            continue;
+        totals.accepted = number_add(totals.accepted, destination->enqueued);
+        totals.taken = number_add(totals.taken, destination->dequeued);
+        totals.in_flight = number_add(totals.in_flight, destination->in_flight);
+    }
+    return totals;
+}
+
+static const char *traffic_of(Arena *arena, const Rival *rival)
+{
+    TrafficTotals totals = contain_traffic(rival->inventory);
+    if (!known(totals.accepted))
+        return "traffic unknown without Jolokia";
+    double in = trend_mean(rival->inventory->in), out = trend_mean(rival->inventory->out);
+    return arena_printf(arena, "%s messages in and %s out since its start%s",
+                        format_count(arena, figure_of(totals.accepted)),
+                        format_count(arena, figure_of(totals.taken)),
+                        isnan(in) ? ""
+                                  : arena_printf(arena, ", now %s and %s", format_rate(arena, in),
+                                                 format_rate(arena, out)));
+}
+
+static const char *errors_of(Arena *arena, const Rival *rival)
+{
+    if (!known(rival->errors))
+        return "its errors are unknown, with no log of its own";
+    if (!rival->errors)
+        return "no store errors in its log";
+    return arena_printf(arena, "%s, the last: %.200s",
+                        format_plural(arena, rival->errors, "store error"), rival->last_error);
+}
+
+static void show_rival(Task *task, const Rival *rival)
+{
+    Arena *arena = task->arena;
+    plan_say(task, rival->handicap ? TONE_WARNING : TONE_PLAIN, rival->name,
+             "pid %s, opened the store %s%s%s\n%s; %s\n%s",
+             known(rival->pid) ? arena_printf(arena, "%" PRId64, rival->pid) : "unknown",
+             known(rival->opened_at) ? format_date(arena, rival->opened_at) : "at an unknown time",
+             rival->handicap ? "; it " : "", rival->handicap ? rival->handicap : "",
+             known(rival->clients) ? format_plural(arena, rival->clients, "client")
+                                   : "clients unknown",
+             traffic_of(arena, rival), errors_of(arena, rival));
+}
+
+static void put_rival(JsonOut *out, const Rival *rival)
+{
+    TrafficTotals totals = contain_traffic(rival->inventory);
+    json_begin_object(out, NULL);
+    json_put_text(out, "name", rival->name);
+    json_put_number(out, "pid", rival->pid);
+    json_put_time(out, "opened_at", rival->opened_at);
+    json_put_number(out, "clients", rival->clients);
+    json_put_number(out, "enqueued", totals.accepted);
+    json_put_number(out, "dequeued", totals.taken);
+    json_put_number(out, "errors", rival->errors);
+    json_put_text(out, "handicap", rival->handicap);
+    json_end_object(out);
+}
+
+static void show_rivals(Task *task, Rivals rivals, Favourite favourite)
+{
+    json_begin_array(&task->json, "rivals");
+    FOR_EACH (const Rival, rival, rivals) {
+        show_rival(task, rival);
+        put_rival(&task->json, rival);
+    }
+    json_end_array(&task->json);
+    json_put_text(&task->json, "recommended", favourite.rival->name);
+    plan_say(task, TONE_PLAIN, "recommended",
+             "keep %s: %s. This is a judgement, not a proof: each has written over the other.",
+             favourite.rival->name, favourite.reason);
+}
+
+static const Rival *rival_named(Rivals rivals, const char *name)
+{
+    FOR_EACH (const Rival, rival, rivals)
+        if (str_equal(rival->name, name))
+            return rival;
+    return NULL;
+}
+
+static const char *broker_name(const Task *task, const Rival *rival)
+{
+    return task_name_of(task, rival->broker);
+}
+
+static const Rival *choose(Task *task, Rivals rivals, const Rival *favourite)
+{
+    const Rival *earlier = rival_named(rivals, procedure_get(task, "survivor_name"));
+    const Rival *usual = earlier ? earlier : favourite;
+    if (str_equal(request_value(task->request, "--keep"), broker_name(task, usual)))
+        return usual;
+    Strings names = {0};
+    FOR_EACH (const Rival, rival, rivals)
+        if (!control_is_fenced(task, rival->broker))
+            *ARRAY_PUSH(task->arena, names) = rival->name;
+    if (!strings_contain(names, usual->name) && names.count)
+        usual = rival_named(rivals, names.items[0]);
+    return rival_named(rivals,
+                       task_choose(task, "--keep", "Which one survives?", names, usual->name));
+}
+
+/* The word never chooses the survivor, since a slip of one letter would then stop the wrong one. */
+static bool fits_the_word(Task *task, const Rival *survivor, const Rival *loser)
+{
+    const char *word = task->request->confirm;
+    if (survivor->broker == loser->broker || !str_equal(word, broker_name(task, survivor)))
+        return true;
+    return TASK_FAIL(task,
+                     "%s would survive, and the word is the loser's name. To stop %s, give "
+                     "--confirm %s; to stop %s instead, --keep %s --confirm %s",
+                     survivor->name, loser->name, broker_name(task, loser), survivor->name,
+                     loser->name, word);
+}
+
+static void take_side(Task *task, Side *side, const Rival *rival)
+{
+    side->broker = rival->broker;
+    side->name = rival->name;
+    side->contender->broker = broker_name(task, rival);
+    side->contender->pid = rival->pid;
+    side->contender->started_at = rival->process ? rival->process->id->started_at : UNKNOWN;
+}
+
+static void take_sides(Task *task, const Rival *survivor, const Rival *loser)
+{
+    Containing *state = task->state;
+    const Snapshot *snapshot = task->now.snapshot;
+    state->record = containment_new(task, dispute_cause(snapshot, survivor, loser)->word);
+    state->record.overlap_began_at = dispute_began(snapshot, survivor, loser);
+    take_side(task, &state->survivor, survivor);
+    take_side(task, &state->loser, loser);
+    state->afresh = true;
+    state->by_pid = loser->process && (survivor->broker == loser->broker || !loser->process->own);
+    state->lockless = dispute_is_lockless(survivor, loser);
+    state->keep_alive = rival_keep_alive(survivor);
+}
+
+/* What tells the process that has its pid now from any other that has had it; or NULL. */
+static const char *birth_of(Task *task, const Side *side)
+{
+    const ProcessTable *table = task_host(task, side->broker);
+    const Process *process = rival_process(table, side->contender->pid);
+    return process ? arena_printf(task->arena, "%" PRId64 " %s", process->start_ticks,
+                                  table->boot_id ? table->boot_id : "")
+                   : NULL;
+}
+
+static void note_side(Task *task, const char *role, const Side *side)
+{
+    procedure_set(task, role, side->contender->broker);
+    procedure_set(task, arena_printf(task->arena, "%s_name", role), side->name);
+    procedure_set_number(task, arena_printf(task->arena, "%s_pid", role), side->contender->pid);
+    procedure_set(task, arena_printf(task->arena, "%s_birth", role), birth_of(task, side));
+}
+
+static bool recall_side(Task *task, const char *role, Side *side)
+{
+    const char *broker = procedure_get(task, role);
+    side->name = procedure_get(task, arena_printf(task->arena, "%s_name", role));
+    if (!broker || !side->name)
+        return TASK_FAIL(task,
+                         "the mark of the interrupted contain does not name the %s, and no "
+                         "split-brain is seen now; run amqtop repair",
+                         role);
+    side->contender->broker = broker;
+    side->contender->pid = procedure_get_number(task, arena_printf(task->arena, "%s_pid", role));
+    side->broker = task_broker_named(task, broker);
+    if (side->broker == NO_BROKER)
+        return false;
+    const char *noted = procedure_get(task, arena_printf(task->arena, "%s_birth", role));
+    const char *birth = birth_of(task, side);
+    side->replaced = noted && birth && !str_equal(noted, birth);
+    if (side->replaced)
+        side->memory_limit = 0;
+    return true;
+}
+
+static void note_sides(Task *task)
+{
+    const Containing *state = task->state;
+    procedure_set(task, "id", state->record.id);
+    note_side(task, "survivor", &state->survivor);
+    note_side(task, "loser", &state->loser);
+    procedure_set_number(task, "by_pid", state->by_pid);
+    procedure_set_number(task, "lockless", state->lockless);
+    procedure_set_number(task, "keep_alive", state->keep_alive);
+}
+
+static bool recall_sides(Task *task)
+{
+    Containing *state = task->state;
+    Containments all;
+    if (!containments_load(task, &all))
+        return false;
+    const Containment *saved = containments_find(all, procedure_get(task, "id"));
+    state->record = saved ? *saved : containment_new(task, NULL);
+    Number lockless = procedure_get_number(task, "lockless");
+    state->by_pid = procedure_get_number(task, "by_pid") == true;
+    state->lockless = lockless == YES ? YES : lockless == NO ? NO : UNSEEN;
+    state->keep_alive = procedure_get_number(task, "keep_alive");
+    if (!recall_side(task, "survivor", &state->survivor) ||
+        !recall_side(task, "loser", &state->loser))
+        return false;
+    const char *keep = request_value(task->request, "--keep");
+    return !keep || str_equal(keep, state->survivor.name) ||
+           str_equal(keep, state->record.survivor.broker) ||
+           TASK_FAIL(task, "the interrupted contain keeps %s; carry it on without --keep",
+                     state->survivor.name);
+}
+
+static bool has_timeline(Task *task, void *unused)
+{
+    (void)unused;
+    return task->now.snapshot->timeline;
+}
+
+static Rivals find_rivals(Task *task)
+{
+    const Snapshot *snapshot = task->now.snapshot;
+    Rivals rivals = rivals_find(task->arena, task->pair, snapshot, task->now.seen);
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (control_is_fenced(task, i) && !snapshot->brokers[i].holder)
+            *ARRAY_PUSH(task->arena, rivals) = rival_unseen(snapshot, i);
+    return rivals;
+}
+
+static bool decide(Task *task)
+{
+    if (!task->now.snapshot->timeline && !task_wait_until(task, has_timeline, NULL, LOG_LIMIT) &&
+        task_is_cancelled(task))
+        return false;
+    const Snapshot *snapshot = task->now.snapshot;
+    Rivals rivals = find_rivals(task);
+    if (rivals.count < 2)
+        return TASK_FAIL(task, "the roles are changing: %s. Run it again", snapshot->reason);
+    if (snapshot->verdict == VERDICT_SPLIT_BRAIN)
+        plan_say(task, TONE_CRITICAL, "split-brain", "%s", snapshot->reason);
+    Favourite favourite = dispute_favourite(task->arena, rivals);
+    show_rivals(task, rivals, favourite);
+    const Rival *survivor = choose(task, rivals, favourite.rival);
+    const Rival *loser = survivor ? dispute_loser(rivals, survivor) : NULL;
+    if (!loser || !fits_the_word(task, survivor, loser))
+        return false;
+    take_sides(task, survivor, loser);
+    note_sides(task);
+    return true;
+}
+
+bool contain_plan_sides(Task *task)
+{
+    Containing *state = task->state;
+    state->survivor.contender = &state->record.survivor;
+    state->loser.contender = &state->record.loser;
+    bool is_over = procedure_is_resumed(task) && task->now.snapshot->verdict != VERDICT_SPLIT_BRAIN;
+    if (!(is_over ? recall_sides(task) : decide(task)))
+        return false;
+    task->word = task_name_of(task, state->loser.broker);
+    plan_say(task, TONE_GOOD, "survivor", "%s goes on serving", state->survivor.name);
+    plan_say(task, TONE_CRITICAL, "loser",
+             "%s is to be stopped%s. Its clients are cut off, and what only it accepted is not "
+             "delivered until amqtop repair",
+             state->loser.name, state->by_pid ? "" : " and held down");
+    json_put_text(&task->json, "survivor", state->survivor.name);
+    json_put_text(&task->json, "loser", state->loser.name);
+    return true;
+}

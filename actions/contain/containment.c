@@ -1,0 +1,256 @@
+/* The record of containments, as JSON. */
+#include "actions/contain/containment.h"
+
+#include <inttypes.h>
+
+#include "actions/common/marks.h"
+#include "probes/base/json.h"
+#include "probes/base/str.h"
+
+static const char RECORD[] = "contested-containments";
+
+static const char *text_in(Arena *arena, const cJSON *json, const char *key)
+{
+    return arena_strdup(arena, json_get_text(json, key));
+}
+
+static void put_queue(JsonOut *out, const SalvagedQueue *queue)
+{
+    json_begin_object(out, NULL);
+    json_put_text(out, "name", queue->name);
+    json_put_number(out, "depth", queue->depth);
+    json_put_number(out, "dequeued", queue->dequeued);
+    json_put_number(out, "consumers", queue->consumers);
+    json_put_number(out, "saved", queue->saved);
+    json_put_flag(out, "complete", seen(queue->complete));
+    json_put_text(out, "shortfall", queue->shortfall);
+    json_end_object(out);
+}
+
+static SalvagedQueue read_queue(Arena *arena, const cJSON *json)
+{
+    return (SalvagedQueue){
+        .name = text_in(arena, json, "name"),
+        .depth = json_get_number(json, "depth"),
+        .dequeued = json_get_number(json, "dequeued"),
+        .consumers = json_get_number(json, "consumers"),
+        .saved = json_get_number(json, "saved"),
+        .complete = json_get_flag(json, "complete") == YES,
+        .shortfall = text_in(arena, json, "shortfall"),
+    };
+}
+
+static void put_durable(JsonOut *out, const SalvagedDurable *durable)
+{
+    json_begin_object(out, NULL);
+    json_put_text(out, "topic", durable->topic);
+    json_put_text(out, "client_id", durable->client_id);
+    json_put_text(out, "name", durable->name);
+    json_put_text(out, "selector", durable->selector);
+    json_end_object(out);
+}
+
+static SalvagedDurable read_durable(Arena *arena, const cJSON *json)
+{
+    return (SalvagedDurable){
+        .topic = text_in(arena, json, "topic"),
+        .client_id = text_in(arena, json, "client_id"),
+        .name = text_in(arena, json, "name"),
+        .selector = text_in(arena, json, "selector"),
+    };
+}
+
+static void put_salvage(JsonOut *out, const Salvage *salvage)
+{
+    json_begin_object(out, "memory");
+    json_put_number(out, "began_at", salvage->began_at);
+    json_put_number(out, "ended_at", salvage->ended_at);
+    json_put_text(out, "broker_id", salvage->broker_id);
+    json_put_number(out, "saved", salvage->saved);
+    json_put_text(out, "problem", salvage->problem);
+    json_begin_array(out, "queues");
+    FOR_EACH (const SalvagedQueue, queue, salvage->queues)
+        put_queue(out, queue);
+    json_end_array(out);
+    json_put_flag(out, "has_durables", seen(salvage->has_durables));
+    json_begin_array(out, "durables");
+    FOR_EACH (const SalvagedDurable, durable, salvage->durables)
+        put_durable(out, durable);
+    json_end_array(out);
+    json_end_object(out);
+}
+
+static Salvage read_salvage(Arena *arena, const cJSON *json)
+{
+    Number saved = json_get_number(json, "saved");
+    Salvage salvage = {
+        .began_at = json_get_number(json, "began_at"),
+        .ended_at = json_get_number(json, "ended_at"),
+        .broker_id = text_in(arena, json, "broker_id"),
+        .has_durables = json_get_flag(json, "has_durables") == YES,
+        .saved = saved > 0 ? saved : 0,
+        .problem = text_in(arena, json, "problem"),
+    };
+    const cJSON *item = NULL, *queues = json_get(json, "queues"),
+                *durables = json_get(json, "durables");
+    cJSON_ArrayForEach(item, queues)
+    {
+        if (json_get_text(item, "name"))
+            *ARRAY_PUSH(arena, salvage.queues) = read_queue(arena, item);
+    }
+    cJSON_ArrayForEach(item, durables)
+    {
+        if (json_get_text(item, "client_id") && json_get_text(item, "name"))
+            *ARRAY_PUSH(arena, salvage.durables) = read_durable(arena, item);
+    }
+    return salvage;
+}
+
+static void put_contender(JsonOut *out, const char *key, const Contender *contender)
+{
+    json_begin_object(out, key);
+    json_put_text(out, "broker", contender->broker);
+    json_put_number(out, "pid", contender->pid);
+    json_put_number(out, "started_at", contender->started_at);
+    json_put_text(out, "export", contender->export);
+    json_put_text(out, "local", contender->local);
+    put_salvage(out, &contender->memory);
+    json_end_object(out);
+}
+
+static Contender read_contender(Arena *arena, const cJSON *json)
+{
+    return (Contender){
+        .broker = text_in(arena, json, "broker"),
+        .pid = json_get_number(json, "pid"),
+        .started_at = json_get_number(json, "started_at"),
+        .memory = read_salvage(arena, json_get(json, "memory")),
+        .export = text_in(arena, json, "export"),
+        .local = text_in(arena, json, "local"),
+    };
+}
+
+static void put_kept(JsonOut *out, const KeptStore *kept)
+{
+    json_begin_object(out, NULL);
+    json_put_text(out, "path", kept->path);
+    json_put_text(out, "broker", kept->broker);
+    json_put_number(out, "at", kept->at);
+    json_end_object(out);
+}
+
+static KeptStore read_kept(Arena *arena, const cJSON *json)
+{
+    return (KeptStore){
+        .path = text_in(arena, json, "path"),
+        .broker = text_in(arena, json, "broker"),
+        .at = json_get_number(json, "at"),
+    };
+}
+
+static void put_containment(JsonOut *out, const Containment *containment)
+{
+    json_begin_object(out, NULL);
+    json_put_text(out, "id", containment->id);
+    json_put_text(out, "by", containment->by);
+    json_put_text(out, "cause", containment->cause);
+    json_put_number(out, "overlap_began_at", containment->overlap_began_at);
+    json_put_number(out, "began_at", containment->began_at);
+    json_put_number(out, "loser_stopped_at", containment->loser_stopped_at);
+    put_contender(out, "survivor", &containment->survivor);
+    put_contender(out, "loser", &containment->loser);
+    json_begin_array(out, "kept");
+    FOR_EACH (const KeptStore, kept, containment->kept)
+        put_kept(out, kept);
+    json_end_array(out);
+    json_end_object(out);
+}
+
+static Containment read_containment(Arena *arena, const cJSON *json)
+{
+    Containment containment = {
+        .id = text_in(arena, json, "id"),
+        .by = text_in(arena, json, "by"),
+        .cause = text_in(arena, json, "cause"),
+        .overlap_began_at = json_get_number(json, "overlap_began_at"),
+        .began_at = json_get_number(json, "began_at"),
+        .loser_stopped_at = json_get_number(json, "loser_stopped_at"),
+        .survivor = read_contender(arena, json_get(json, "survivor")),
+        .loser = read_contender(arena, json_get(json, "loser")),
+    };
+    const cJSON *item = NULL, *kept = json_get(json, "kept");
+    cJSON_ArrayForEach(item, kept)
+    {
+        if (json_get_text(item, "path"))
+            *ARRAY_PUSH(arena, containment.kept) = read_kept(arena, item);
+    }
+    return containment;
+}
+
+char *containments_to_text(Arena *arena, Containments all)
+{
+    JsonOut out = {.lined_depth = 3};
+    json_begin_object(&out, NULL);
+    json_put_number(&out, "version", CONTAINMENT_VERSION);
+    json_begin_array(&out, "containments");
+    FOR_EACH (const Containment, containment, all)
+        put_containment(&out, containment);
+    json_end_array(&out);
+    json_end_object(&out);
+    return buf_finish(&out.text, arena);
+}
+
+static bool read_all(Arena *arena, const cJSON *json, Containments *all, Error *error)
+{
+    Number version = json_get_number(json, "version");
+    const cJSON *item = NULL, *list = json_get(json, "containments");
+    if (version > CONTAINMENT_VERSION)
+        return FAIL(error, ERROR_MALFORMED,
+                    "the record of the containment has version %" PRId64 "; use a newer amqtop",
+                    version);
+    bool whole = version == CONTAINMENT_VERSION && cJSON_IsArray(list);
+    cJSON_ArrayForEach(item, list)
+    {
+        *ARRAY_PUSH(arena, *all) = read_containment(arena, item);
+        whole = whole && json_get_text(item, "id");
+    }
+    return whole || FAIL(error, ERROR_MALFORMED,
+                         "the record %s in the store's .amqtop/ is damaged; move it aside to go on "
+                         "without what `contain` saved",
+                         RECORD);
+}
+
+bool containments_from_text(Arena *arena, const char *text, Containments *all, Error *error)
+{
+    *all = (Containments){0};
+    cJSON *json = json_parse(json_span(text));
+    bool read = read_all(arena, json, all, error);
+    cJSON_Delete(json);
+    return read;
+}
+
+bool containments_load(Task *task, Containments *all)
+{
+    char *text = NULL;
+    *all = (Containments){0};
+    return marks_load_record(task, RECORD, &text) &&
+           (!text || containments_from_text(task->arena, text, all, &task->error));
+}
+
+Containment *containments_find(Containments all, const char *id)
+{
+    FOR_EACH (Containment, containment, all)
+        if (str_equal(containment->id, id))
+            return containment;
+    return NULL;
+}
+
+bool containment_save(Task *task, const Containment *containment)
+{
+    Containments all;
+    if (!containments_load(task, &all))
+        return false;
+    Containment *place = containments_find(all, containment->id);
+    *(place ? place : ARRAY_PUSH(task->arena, all)) = *containment;
+    return marks_save_record(task, RECORD, containments_to_text(task->arena, all));
+}

@@ -1,0 +1,75 @@
+/* What `contain` saved, for `repair`. The record and the files are in the store's `.amqtop/`, where
+ * any operator finds them, and only the store's owner can read the messages. A string may be NULL
+ * and a number UNKNOWN. */
+#ifndef AMQTOP_ACTIONS_CONTAINMENT_H
+#define AMQTOP_ACTIONS_CONTAINMENT_H
+
+#include "actions/contain/salvage.h"
+
+enum { CONTAINMENT_VERSION = 1 };
+
+/* The store at one instant, with the store's own layout. */
+typedef struct {
+    const char *path;   /* within the store's folder; or absolute, on the host of `broker` */
+    const char *broker; /* through whose host it was made */
+    WallTime at;
+} KeptStore;
+
+/* One of the two processes that wrote to the store. */
+typedef struct {
+    const char *broker;
+    Number pid;
+    WallTime started_at; /* of the process, by its host's clock */
+    Salvage memory;      /* `began_at` is UNKNOWN if it was skipped */
+    const char *export;  /* its messages, within the store's folder */
+    const char *local;   /* the same on the machine that ran `contain` */
+} Contender;
+
+typedef struct {
+    const char *id; /* such as 20260302T091240Z-4211; never NULL */
+    const char *by;
+    const char *cause; /* a word, such as "lock-deleted" */
+    WallTime overlap_began_at, began_at;
+    WallTime loser_stopped_at; /* UNKNOWN if `contain` did not get so far */
+    Contender survivor, loser;
+    ARRAY(KeptStore) kept; /* oldest first: before the loser's stop, and again after it */
+} Containment;
+
+typedef ARRAY(Containment) Containments;
+
+Containment *containments_find(Containments all, const char *id); /* or NULL */
+
+/* The stored form. */
+char *containments_to_text(Arena *arena, Containments all);
+bool containments_from_text(Arena *arena, const char *text, Containments *all, Error *error);
+
+/* Results are in the task's arena. Those that give false or NULL set the task's error. */
+
+/* Each one since the store was last repaired, oldest first; there may be none. */
+bool containments_load(Task *task, Containments *all);
+
+/* Adds it, or replaces the one with its id. */
+bool containment_save(Task *task, const Containment *containment);
+
+/* One that begins now, of which nothing else is known yet. */
+Containment containment_new(Task *task, const char *cause);
+
+/* Saves the memory of a contender, which is one of the containment's two, into a new `local`. */
+bool containment_salvage(Task *task, const Containment *containment, Contender *contender,
+                         SalvageOrder order);
+
+/* Copies `local` into the store's folder and sets `export`, unless there is nothing to copy. */
+bool containment_put_export(Task *task, Contender *contender, Millis limit);
+
+/* A message file on this machine with the contender's `memory.saved` messages, which must not be 0.
+ * It is fetched from the store unless it is here. */
+const char *containment_fetch_export(Task *task, const Containment *containment,
+                                     const Contender *contender);
+
+/* Adds a folder that store_keep() has filled, on that broker's host, to `kept`. */
+void containment_add_kept(Task *task, Containment *containment, size_t broker, const char *folder);
+
+/* The absolute path of a kept store, and in `*broker` a host on which it can be read. */
+const char *containment_find_kept(Task *task, const KeptStore *kept, size_t *broker);
+
+#endif

@@ -1,0 +1,212 @@
+/* The files of a containment, on this machine and in the store's folder. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "actions/common/script.h"
+#include "actions/contain/containment.h"
+#include "actions/stores/store_files.h"
+#include "probes/base/output.h"
+#include "probes/base/path.h"
+#include "probes/base/state.h"
+#include "probes/base/str.h"
+
+static const char PUT_TEXT[] = {
+#include "actions/contain/containment_put.sh.inc"
+};
+static const char GET_TEXT[] = {
+#include "actions/contain/containment_get.sh.inc"
+};
+
+enum {
+    CHUNK = 64 * 1024,
+    HELD_BACK = 1024, /* the end of an errand's output may be its trailer */
+    POLL = 20,
+    SILENCE_LIMIT = MINUTE,
+};
+
+static const Script PUT = {"containment_put", PUT_TEXT, 4096};
+static const Script GET = {"containment_get", GET_TEXT, 1 << 30};
+
+Containment containment_new(Task *task, const char *cause)
+{
+    WallTime now = clock_wall();
+    Contender nobody = {.pid = UNKNOWN,
+                        .started_at = UNKNOWN,
+                        .memory = {.began_at = UNKNOWN, .ended_at = UNKNOWN}};
+    return (Containment){
+        .id = arena_printf(task->arena, "%s-%d", output_stamp(task->arena, now), getpid()),
+        .by = task_operator(task),
+        .cause = cause,
+        .overlap_began_at = UNKNOWN,
+        .began_at = now,
+        .loser_stopped_at = UNKNOWN,
+        .survivor = nobody,
+        .loser = nobody,
+    };
+}
+
+static const char *local_path(Task *task, const Containment *containment,
+                              const Contender *contender)
+{
+    const char *name = arena_printf(task->arena, "contained-%s-%s.jsonl", containment->id,
+                                    contender == &containment->loser ? "loser" : "survivor");
+    return state_path(task->arena, task->pair->name, name, &task->error);
+}
+
+bool containment_salvage(Task *task, const Containment *containment, Contender *contender,
+                         SalvageOrder order)
+{
+    contender->export = contender->local = NULL;
+    order.path = local_path(task, containment, contender);
+    /* A run that was killed may have left part of it. */
+    if (order.path)
+        rename(order.path, arena_printf(task->arena, "%s.%d.cut", order.path, getpid()));
+    bool done = order.path && salvage_memory(task, order, &contender->memory);
+    if (contender->memory.saved)
+        contender->local = order.path;
+    return done;
+}
+
+/* The path of something within the store's folder, on a host that sees it. */
+static const char *in_store(Task *task, const char *path, size_t *broker)
+{
+    *broker = store_files_host(task);
+    const char *store = *broker == NO_BROKER ? NULL : task_store(task, *broker);
+    if (!store)
+        error_set(&task->error, ERROR_UNREACHABLE, "no host shows the store; see amqtop doctor");
+    return store ? path_resolve(task->arena, store, path) : NULL;
+}
+
+static bool cannot_read(Task *task, const char *path)
+{
+    return TASK_FAIL(task, "cannot read %s: %s", path, strerror(errno));
+}
+
+static bool feed(Task *task, Errand *errand, FILE *file, Number size, Deadline deadline)
+{
+    char chunk[CHUNK];
+    Number sent = 0;
+    for (size_t length; (length = fread(chunk, 1, sizeof chunk, file)); sent += (Number)length) {
+        step_progress(task, sent, size, "bytes");
+        if (!errand_feed(errand, chunk, length, deadline, &task->error))
+            return false;
+    }
+    return errand_finish(errand, deadline, &task->error);
+}
+
+static bool upload(Task *task, const char *from, const char *to, Millis limit)
+{
+    size_t broker;
+    const char *remote = in_store(task, to, &broker);
+    struct stat status;
+    FILE *file = remote && stat(from, &status) == 0 ? fopen(from, "re") : NULL;
+    if (!file)
+        return remote && cannot_read(task, from);
+    Strings arguments = ARGUMENTS(remote, argument_of(task->arena, status.st_size));
+    Errand *errand = script_start(task, (ScriptCall){broker, &PUT, .arguments = arguments});
+    bool done = errand && feed(task, errand, file, status.st_size, task_deadline(task, limit));
+    errand_free(errand);
+    fclose(file);
+    return done;
+}
+
+bool containment_put_export(Task *task, Contender *contender, Millis limit)
+{
+    if (!contender->local || contender->export)
+        return true;
+    const char *export =
+        arena_printf(task->arena, ".amqtop/contained/%s", path_name(contender->local));
+    if (upload(task, contender->local, export, limit))
+        contender->export = export;
+    else if (!task_is_cancelled(task))
+        error_set(&task->error, ERROR_FAILED, "%s was not copied to the store: %s",
+                  contender->local, task->error.text);
+    return contender->export;
+}
+
+static size_t spill(Buf *output, size_t held_back, FILE *file)
+{
+    size_t length = output->length > held_back ? output->length - held_back : 0;
+    if (length) {
+        fwrite(output->data, 1, length, file);
+        buf_drop_front(output, length);
+    }
+    return length;
+}
+
+static bool drain(Task *task, Errand *errand, FILE *file)
+{
+    Deadline silence = task_deadline(task, SILENCE_LIMIT);
+    while (!errand_await(errand, task_deadline(task, POLL)) && !task_is_cancelled(task) &&
+           deadline_left(silence)) {
+        if (spill(errand_output(errand), HELD_BACK, file))
+            silence = task_deadline(task, SILENCE_LIMIT);
+        step_progress(task, ftell(file), UNKNOWN, "bytes");
+    }
+    if (!errand_finish(errand, task_deadline(task, 0), &task->error))
+        return false;
+    spill(errand_output(errand), 0, file);
+    return true;
+}
+
+/* The file gets its name only when it is whole. */
+static bool download(Task *task, const char *from, const char *to)
+{
+    size_t broker;
+    const char *remote = in_store(task, from, &broker);
+    char *draft = arena_printf(task->arena, "%s.XXXXXX", to);
+    int fd = remote ? mkostemp(draft, O_CLOEXEC) : -1;
+    FILE *file = fd >= 0 ? fdopen(fd, "w") : NULL;
+    if (!file)
+        return remote && output_fail(to, &task->error);
+    Errand *errand = script_start(task, (ScriptCall){broker, &GET, .arguments = ARGUMENTS(remote)});
+    bool fetched = errand && drain(task, errand, file), written = !ferror(file);
+    errand_free(errand);
+    written = fclose(file) == 0 && written;
+    if (fetched && written && rename(draft, to) == 0)
+        return true;
+    if (fetched)
+        output_fail(to, &task->error);
+    else if (!task_is_cancelled(task))
+        error_set(&task->error, ERROR_FAILED, "cannot fetch %s: %s", remote, task->error.text);
+    unlink(draft);
+    return false;
+}
+
+const char *containment_fetch_export(Task *task, const Containment *containment,
+                                     const Contender *contender)
+{
+    const char *path = local_path(task, containment, contender);
+    if (!path || access(path, R_OK) == 0)
+        return path;
+    if (contender->export)
+        return download(task, contender->export, path) ? path : NULL;
+    if (contender->local && access(contender->local, R_OK) == 0)
+        return contender->local;
+    error_set(&task->error, ERROR_FAILED,
+              "only %s has the messages saved from %s; copy their %s to %s", containment->by,
+              contender->broker, contender->local, path);
+    return NULL;
+}
+
+void containment_add_kept(Task *task, Containment *containment, size_t broker, const char *folder)
+{
+    const char *store = task_store(task, broker), *below = store ? path_below(folder, store) : NULL;
+    *ARRAY_PUSH(task->arena, containment->kept) =
+        (KeptStore){below ? below : folder, task_name_of(task, broker), clock_wall()};
+}
+
+const char *containment_find_kept(Task *task, const KeptStore *kept, size_t *broker)
+{
+    if (*kept->path != '/')
+        return in_store(task, kept->path, broker);
+    for (*broker = 0; *broker < PAIR_SIZE; ++*broker)
+        if (str_equal(task_name_of(task, *broker), kept->broker) && task_host(task, *broker))
+            return kept->path;
+    return in_store(task, kept->path, broker);
+}

@@ -1,0 +1,51 @@
+/* Saving what a broker on a contested store can give from its memory. It browses, so nothing
+ * is consumed, acknowledged or counted as redelivered. */
+#ifndef AMQTOP_ACTIONS_SALVAGE_H
+#define AMQTOP_ACTIONS_SALVAGE_H
+
+#include "actions/engine/task.h"
+
+/* The broker's figures are from just before the browse, and UNKNOWN without Jolokia. */
+typedef struct {
+    const char *name;
+    Number depth, dequeued, consumers;
+    Number saved;
+    bool complete;         /* nothing that was pending throughout was missed */
+    const char *shortfall; /* why it is not complete; else NULL */
+} SalvagedQueue;
+
+/* Its backlog is not saved: a broker gives that only to the subscriber. */
+typedef struct {
+    const char *topic, *client_id, *name;
+    const char *selector; /* may be NULL */
+} SalvagedDurable;
+
+typedef struct {
+    WallTime began_at, ended_at;
+    const char *broker_id;       /* new at each start of a broker; NULL if it never answered */
+    ARRAY(SalvagedQueue) queues; /* by strcmp of the name; the empty ones too */
+    ARRAY(SalvagedDurable) durables;
+    bool has_durables;   /* false: they could not be listed */
+    Number saved;        /* messages in the file; with 0 there is no file */
+    const char *problem; /* what kept it from listing or reading the queues; else NULL */
+} Salvage;
+
+typedef struct {
+    size_t broker;
+    Number pid;       /* which process, if the host has several; else 0 or UNKNOWN will do */
+    const char *path; /* of a new message file on this machine, for all the queues */
+    Millis limit;
+    /* It is about to be stopped. So at the end, take also the queues that it would read from the
+     * journals, where one overwritten record stops it and loses what is in its memory. */
+    bool expendable;
+    bool journals_kept; /* so leave those of which it holds nothing in memory */
+} SalvageOrder;
+
+/* From `plan` or a step, after a look with LOOK_LISTS. The result is in the task's arena. What the
+ * broker would not give is told in it; false, with the task's error, is for a cancelled task or a
+ * file that cannot be written. */
+bool salvage_memory(Task *task, SalvageOrder order, Salvage *salvage);
+
+const SalvagedQueue *salvage_queue(const Salvage *salvage, const char *name); /* or NULL */
+
+#endif

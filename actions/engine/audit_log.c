@@ -1,0 +1,126 @@
+#include "actions/engine/audit_log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "probes/base/json.h"
+#include "probes/base/path.h"
+#include "probes/base/state.h"
+#include "probes/base/str.h"
+
+enum { AUDIT_VERSION = 1, RECENT_BYTES = 1024 * 1024 };
+
+static const char FILE_NAME[] = "audit.jsonl";
+
+static const char *locate(Task *task)
+{
+    const char *path = state_path(task->arena, task->pair->name, FILE_NAME, &task->error);
+    if (!path)
+        error_set(&task->error, ERROR_FAILED, "no action runs without the audit log: %s",
+                  task->error.text);
+    return path;
+}
+
+static bool blame(Task *task, const char *path)
+{
+    return TASK_FAIL(task, "cannot write the audit log %s: %s; mend that, or set XDG_STATE_HOME",
+                     path, strerror(errno));
+}
+
+bool audit_log_check(Task *task)
+{
+    const char *path = locate(task);
+    return path && (access(path, R_OK | W_OK) == 0 ||
+                    (errno == ENOENT && access(path_parent(task->arena, path), W_OK) == 0) ||
+                    blame(task, path));
+}
+
+/* A full disk or a crash may have left half a line, which must not swallow the next. */
+static bool ends_in_mid_line(int fd)
+{
+    char last = '\n';
+    off_t size = lseek(fd, 0, SEEK_END);
+    return size > 0 && pread(fd, &last, 1, size - 1) == 1 && last != '\n';
+}
+
+static bool append(Task *task, const char *line)
+{
+    const char *path = locate(task);
+    if (!path)
+        return false;
+    int fd = open(path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (fd < 0)
+        return blame(task, path);
+    flock(fd, LOCK_EX); /* a long line takes several writes, and another run may be at it too */
+    bool written = (dprintf(fd, "%s%s\n", ends_in_mid_line(fd) ? "\n" : "", line) > 0 &&
+                    fsync(fd) == 0 && state_sync_folder(path)) ||
+                   blame(task, path);
+    close(fd);
+    return written;
+}
+
+static bool record(Task *task, const Account *account, const AuditEntry *entry, bool ended)
+{
+    JsonOut out = {0};
+    json_begin_object(&out, NULL);
+    json_put_number(&out, "version", AUDIT_VERSION);
+    json_put_text(&out, "event", ended ? "outcome" : "intent");
+    json_put_text(&out, "id", entry->id);
+    json_put_time(&out, "at", clock_wall());
+    json_put_text(&out, "operator", task_operator(task));
+    json_put_text(&out, "command", request_command(task->arena, task->request));
+    json_put_text(&out, "verdict", verdict_name(task->now.snapshot->verdict));
+    account_put_intent(&out, account);
+    if (ended)
+        account_put_outcome(&out, account);
+    json_end_object(&out);
+    bool written = append(task, buf_text(&out.text));
+    buf_free(&out.text);
+    return written;
+}
+
+bool audit_log_intent(Task *task, const Account *account, AuditEntry *entry)
+{
+    token_make(entry->id);
+    if (!record(task, account, entry, false))
+        return false;
+    watch_note_action(task->watch, arena_printf(task->arena, "begun: %s, by %s",
+                                                request_command(task->arena, task->request),
+                                                task_operator(task)));
+    return true;
+}
+
+bool audit_log_outcome(Task *task, const Account *account, const AuditEntry *entry)
+{
+    watch_note_action(task->watch,
+                      arena_printf(task->arena, "%s: %s%s%s", result_name(account->result),
+                                   request_command(task->arena, task->request),
+                                   account->error ? ": " : "",
+                                   account->error ? account->error : ""));
+    return record(task, account, entry, true);
+}
+
+const char *audit_log_last_backup(Arena *arena, const char *pair)
+{
+    const char *path = state_path(arena, pair, FILE_NAME, &(Error){0}), *backup = NULL;
+    FILE *file = path ? fopen(path, "re") : NULL;
+    if (!file)
+        return NULL;
+    fseek(file, -RECENT_BYTES, SEEK_END); /* a shorter one is read from its start */
+    char *line = NULL;
+    for (size_t size = 0; getline(&line, &size, file) > 0;) {
+        cJSON *entry = json_parse(json_span(line));
+        if (str_equal(json_get_text(entry, "action"), "purge") && json_get_text(entry, "backup"))
+            backup = arena_strdup(arena, json_get_text(entry, "backup"));
+        cJSON_Delete(entry);
+    }
+    free(line);
+    fclose(file);
+    return backup;
+}

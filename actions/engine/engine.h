@@ -1,0 +1,34 @@
+/* Plans, guards, confirms, runs and audits one request, on a thread of its own. One other thread
+ * calls these; only engine_wait() and engine_free() wait. */
+#ifndef AMQTOP_ACTIONS_ENGINE_H
+#define AMQTOP_ACTIONS_ENGINE_H
+
+#include "actions/engine/account.h"
+#include "probes/watch/watch.h"
+
+typedef struct Engine Engine;
+
+/* Does no I/O, yet may have ended already: the request is bad, or not allowed. Copies `request`,
+ * and borrows `pair`, which is NULL if an option replaces it. */
+Engine *engine_new(const PairConfig *pair, const Request *request);
+
+/* Unless it has ended. Borrows `watch`, which is NULL with no pair; rings `news` at each change. */
+void engine_start(Engine *engine, Watch *watch, Bell news);
+
+const Account *engine_account(Engine *engine); /* never NULL; the caller releases it */
+
+/* Copies `answer`; NULL declines. Does nothing unless `prompt` is still being asked. */
+void engine_answer(Engine *engine, const Prompt *prompt, const char *answer);
+
+/* The task ends as soon as that is safe, and says what state things are in. */
+void engine_cancel(Engine *engine);
+
+void engine_wait(Engine *engine); /* for its end */
+
+/* Cancels, and waits for the end. Before the watch stops. Takes NULL. */
+void engine_free(Engine *engine);
+
+/* Why `allow` forbids the action, or its further `word`, and the mend; else NULL. */
+const char *engine_why_not_allowed(Arena *arena, const PairConfig *pair, const char *word);
+
+#endif

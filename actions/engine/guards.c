@@ -1,0 +1,93 @@
+#include "actions/engine/guards.h"
+
+#include "probes/base/str.h"
+
+/* With no active broker there is nothing to ask, which another guard says better. */
+static bool jolokia_answers(Task *task)
+{
+    size_t active = sight_active(&task->now);
+    if (active == NO_BROKER || task_broker(task, active)->pulse)
+        return true;
+    const BrokerConfig *config = &task->pair->brokers[active];
+    const Pulse *pulse = task->now.seen[active].pulse;
+    if (!config->jolokia)
+        return TASK_FAIL(task, "this needs Jolokia, which is off for %s; set `jolokia` to its URL",
+                         config->name);
+    return TASK_FAIL(task, "this needs Jolokia on %s: %s", config->name,
+                     pulse && pulse->reading.error.kind ? pulse->reading.error.text
+                                                        : "it did not answer; see amqtop doctor");
+}
+
+static bool is_seen(Task *task)
+{
+    const Snapshot *snapshot = task->now.snapshot;
+    return snapshot->verdict != VERDICT_UNKNOWN ||
+           TASK_FAIL(task, "the verdict is unknown, so a split-brain cannot be ruled out: %s",
+                     snapshot->reason);
+}
+
+static bool is_not_split(Task *task)
+{
+    const Snapshot *snapshot = task->now.snapshot;
+    return snapshot->verdict != VERDICT_SPLIT_BRAIN ||
+           TASK_FAIL(task, "this is a split-brain: %s. Run amqtop contain first", snapshot->reason);
+}
+
+static bool has_one_active(Task *task)
+{
+    const Snapshot *snapshot = task->now.snapshot;
+    size_t active = sight_active(&task->now);
+    if (!is_not_split(task))
+        return false;
+    if (active != NO_BROKER && !snapshot->brokers[!active].holder && !snapshot->wants_resample)
+        return true;
+    return TASK_FAIL(task, "this needs one broker that serves, and the verdict is %s: %s",
+                     verdict_name(snapshot->verdict), snapshot->reason);
+}
+
+/* Whether a host is let into the store's folder, so that the mark should have been seen. */
+static bool should_see_mark(const Task *task)
+{
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (task->now.seen[i].store && task->now.seen[i].store->lock_exists != UNSEEN)
+            return true;
+    return task->planned.snapshot->contested != UNSEEN;
+}
+
+static bool is_uncontested(Task *task)
+{
+    Seen contested = task->now.snapshot->contested;
+    if (contested == UNSEEN && should_see_mark(task))
+        return TASK_FAIL(task, "the store may be contested, since .amqtop/ in its folder cannot be "
+                               "read; check its modes and the mount, or set `sudo = yes`");
+    if (contested == UNSEEN && !task->confirmed_at)
+        plan_say(task, TONE_WARNING, "unseen",
+                 "whether the store is marked contested: its folder was not read");
+    return contested != YES ||
+           TASK_FAIL(task, "the store is contested: two brokers wrote to it, and each further "
+                           "write may destroy messages. Run amqtop repair first");
+}
+
+/* A broker that loses its lock starts again in the same process, under a new id. */
+static bool is_same_start(const Broker *before, const Broker *now)
+{
+    return before->pid == now->pid && (!before->pulse || !now->pulse ||
+                                       str_equal(before->pulse->broker_id, now->pulse->broker_id));
+}
+
+static bool is_same_broker(Task *task)
+{
+    size_t before = sight_active(&task->planned), now = sight_active(&task->now);
+    if (before == now && (now == NO_BROKER || is_same_start(&task->planned.snapshot->brokers[now],
+                                                            task_broker(task, now))))
+        return true;
+    return TASK_FAIL(task, "there has been a %s since the plan was made: %s. Run it again",
+                     before == now ? "restart" : "failover", task->now.snapshot->reason);
+}
+
+const Guard GUARD_JOLOKIA = {"jolokia", GUARD_ABILITY, jolokia_answers, false};
+const Guard GUARD_SEEN = {"unknown", GUARD_STATE, is_seen, true};
+const Guard GUARD_NO_SPLIT_BRAIN = {"split-brain", GUARD_STATE, is_not_split, true};
+const Guard GUARD_ONE_ACTIVE = {"verdict", GUARD_STATE, has_one_active, false};
+const Guard GUARD_UNCONTESTED = {"contested", GUARD_STATE, is_uncontested, true};
+const Guard GUARD_SAME_BROKER = {"same-broker", GUARD_PLAN, is_same_broker, false};

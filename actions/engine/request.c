@@ -1,0 +1,98 @@
+#include "actions/engine/request.h"
+
+#include "probes/base/buf.h"
+#include "probes/base/str.h"
+#include "probes/model/names.h"
+
+const char *request_value(const Request *request, const char *option)
+{
+    FOR_EACH (const Given, given, request->options)
+        if (str_equal(given->name, option))
+            return given->value;
+    return NULL;
+}
+
+bool request_has(const Request *request, const char *option)
+{
+    return request_value(request, option);
+}
+
+void request_add_option(Arena *arena, Request *request, const char *name, const char *value)
+{
+    Given given = {arena_strdup(arena, name), arena_strdup(arena, value)};
+    *ARRAY_PUSH(arena, request->options) = given;
+}
+
+void request_add_operand(Arena *arena, Request *request, Operand operand)
+{
+    FOR_EACH (const Operand, other, request->operands)
+        if (str_equal(other->name, operand.name) && str_equal(other->qualifier, operand.qualifier))
+            return;
+    operand = (Operand){arena_strdup(arena, operand.name), arena_strdup(arena, operand.qualifier)};
+    *ARRAY_PUSH(arena, request->operands) = operand;
+}
+
+const char *operand_name(Arena *arena, const Operand *operand)
+{
+    return operand->qualifier ? subscription_key(arena, operand->name, operand->qualifier)
+                              : operand->name;
+}
+
+Request request_copy(Arena *arena, const Request *request)
+{
+    Request copy = {request->action, .confirm = arena_strdup(arena, request->confirm),
+                    .dry_run = request->dry_run, .attended = request->attended,
+                    .waits_at_plan = request->waits_at_plan};
+    FOR_EACH (const Operand, operand, request->operands)
+        request_add_operand(arena, &copy, *operand);
+    FOR_EACH (const Given, given, request->options)
+        request_add_option(arena, &copy, given->name, given->value);
+    FOR_EACH (const char *, name, request->overrides)
+        *ARRAY_PUSH(arena, copy.overrides) = arena_strdup(arena, *name);
+    return copy;
+}
+
+static void add_after(Buf *command, const char *separator, const char *word)
+{
+    if (!word)
+        return;
+    buf_add_text(command, separator);
+    buf_add_typed_word(command, word);
+}
+
+static void add_operands(Buf *command, const Request *request)
+{
+    FOR_EACH (const Operand, operand, request->operands) {
+        add_after(command, " ", operand->name);
+        add_after(command, " ", operand->qualifier);
+    }
+}
+
+static bool looks_like_options(const Request *request)
+{
+    FOR_EACH (const Operand, operand, request->operands)
+        if (operand->name[0] == '-' || (operand->qualifier && operand->qualifier[0] == '-'))
+            return true;
+    return false;
+}
+
+char *request_command(Arena *arena, const Request *request)
+{
+    Buf command = {0};
+    bool operands_last = looks_like_options(request);
+    buf_add_text(&command, request->action->name);
+    if (!operands_last)
+        add_operands(&command, request);
+    FOR_EACH (const Given, given, request->options) {
+        add_after(&command, " ", given->name);
+        if (action_option(request->action, given->name)->value)
+            add_after(&command, str_starts(given->value, "--") ? "=" : " ", given->value);
+    }
+    FOR_EACH (const char *, name, request->overrides)
+        add_after(&command, " --override ", *name);
+    if (operands_last) {
+        buf_add_text(&command, " --");
+        add_operands(&command, request);
+    }
+    return buf_finish(&command, arena);
+}

@@ -1,0 +1,71 @@
+/* The pair, as a task sees it. */
+#include "actions/engine/task.h"
+#include "probes/base/str.h"
+#include "probes/checks/case.h"
+
+size_t sight_active(const Sight *sight)
+{
+    const Broker *brokers = sight->snapshot->brokers;
+    if ((brokers[0].role == ROLE_ACTIVE) == (brokers[1].role == ROLE_ACTIVE))
+        return NO_BROKER;
+    return brokers[1].role == ROLE_ACTIVE;
+}
+
+size_t task_broker_named(Task *task, const char *name)
+{
+    const BrokerConfig *brokers = task->pair->brokers;
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (str_equal(brokers[i].name, name))
+            return i;
+    error_set(&task->error, ERROR_FAILED, "%s has no broker \"%.80s\"; name %s or %s",
+              task->pair->name, name, brokers[0].name, brokers[1].name);
+    return NO_BROKER;
+}
+
+const char *task_name_of(const Task *task, size_t broker)
+{
+    return task->pair->brokers[broker].name;
+}
+
+const Broker *task_broker(const Task *task, size_t broker)
+{
+    return &task->now.snapshot->brokers[broker];
+}
+
+const HoldMark *task_hold(const Task *task, size_t broker)
+{
+    return marks_hold(&task->now.snapshot->marks, task_name_of(task, broker));
+}
+
+const ProcessTable *task_host(const Task *task, size_t broker)
+{
+    const ProcessTable *table = task->now.seen[broker].table;
+    bool good = table && !table->reading.error.kind &&
+                task->now.snapshot->at - table->reading.asked <= EVIDENCE_LIMIT;
+    return good ? table : NULL;
+}
+
+bool task_sees_host(Task *task, size_t broker)
+{
+    const BrokerConfig *config = &task->pair->brokers[broker];
+    const ProcessTable *table = task->now.seen[broker].table;
+    if (task_host(task, broker))
+        return true;
+    if (!config->ssh)
+        return TASK_FAIL(task, "this needs SSH to the host of %s; set `ssh`", config->name);
+    return FAIL(&task->error, ERROR_UNREACHABLE, "the host of %s cannot be seen: %s", config->name,
+                table && table->reading.error.kind ? table->reading.error.text
+                                                   : "it does not answer");
+}
+
+const char *task_store(Task *task, size_t broker)
+{
+    return arena_strdup(task->arena, observed_store(&task->now.seen[broker]));
+}
+
+const Installation *task_installation(const Task *task, size_t broker)
+{
+    static const Installation UNREAD;
+    const ProcessTable *table = task_host(task, broker);
+    return table && table->installation ? table->installation : &UNREAD;
+}

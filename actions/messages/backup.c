@@ -1,0 +1,125 @@
+#include "actions/messages/backup.h"
+
+#include <unistd.h>
+
+#include "probes/base/format.h"
+#include "probes/base/output.h"
+#include "probes/base/path.h"
+#include "probes/base/state.h"
+
+enum { BATCH_MESSAGES = 2000, BATCH_BYTES = 4 * 1024 * 1024, SUBJECT_LENGTH = 40 };
+
+static bool may_go_without(Task *task)
+{
+    return !request_has(task->request, NO_BACKUP) || task_allows(task, "no-backup");
+}
+
+const Guard GUARD_NO_BACKUP = {"no-backup", GUARD_PLAN, may_go_without, false};
+
+/* purge-orders-20260302T091240Z-PID.jsonl */
+static const char *file_name(Task *task, const char *subject)
+{
+    return arena_printf(task->arena, "%s-%.*s-%s-%d.jsonl", task->request->action->name,
+                        SUBJECT_LENGTH, subject, output_stamp(task->arena, clock_wall()), getpid());
+}
+
+static void mind_the_room(Task *task, const char *path, Number bytes)
+{
+    double room = figure_of(output_room(path_parent(task->arena, path)));
+    double needed = figure_of(bytes) * 4 / 3; /* in base64 */
+    if (room < needed)
+        plan_say(task, TONE_WARNING, "",
+                 "its disk has %s free, and it may need %s; a full disk "
+                 "stops the work with nothing lost",
+                 format_bytes(task->arena, room), format_bytes(task->arena, needed));
+}
+
+bool backup_plan(Task *task, const char *subject, Number bytes, Backup *backup)
+{
+    const char *name = file_name(task, subject);
+    *backup = (Backup){task, .path = state_path(task->arena, task->pair->name, name, &task->error)};
+    if (!backup->path)
+        return false;
+    plan_say(task, TONE_PLAIN, "backup", "%s", backup->path);
+    mind_the_room(task, backup->path, bytes);
+    return true;
+}
+
+static void free_writer(void *writer)
+{
+    message_writer_free(writer);
+}
+
+bool backup_open(Backup *backup, MessageOrigin origin)
+{
+    Task *task = backup->task;
+    origin.made_by = task->request->action->name;
+    origin.pair = task->pair->name;
+    origin.removes = true;
+    backup->writer =
+        task_defer(task, free_writer, message_writer_open(backup->path, &origin, &task->error));
+    return backup->writer != NULL;
+}
+
+/* Settling covers all up to a point, so none may follow a batch that is in doubt. */
+void backup_settle(Backup *backup, BatchFate fate)
+{
+    Number count = message_writer_count(backup->writer);
+    backup->doubtful |= fate == BATCH_IN_DOUBT;
+    if (backup->doubtful || count == backup->settled)
+        return;
+    if (fate == BATCH_STAYED)
+        message_writer_stayed(backup->writer, backup->settled + 1, count - backup->settled);
+    message_writer_settle(backup->writer, count);
+    backup->settled = count;
+}
+
+static bool add(void *context, JmsMessage *message)
+{
+    Backup *backup = context;
+    return message_writer_add(backup->writer, message, &backup->task->error);
+}
+
+static bool seal(void *context)
+{
+    Backup *backup = context;
+    return message_writer_sync(backup->writer, &backup->task->error);
+}
+
+static void end(void *backup, BatchFate fate)
+{
+    backup_settle(backup, fate);
+}
+
+Taker backup_taker(Backup *backup)
+{
+    return (Taker){backup, BATCH_MESSAGES, BATCH_BYTES, add, seal, end, .sends = false};
+}
+
+bool backup_close(Backup *backup)
+{
+    if (backup->writer && !backup->closed)
+        backup->closed = message_writer_finish(backup->writer, NULL, &backup->task->error);
+    return !backup->writer || backup->closed;
+}
+
+void backup_discard(Backup *backup)
+{
+    if (backup->writer)
+        unlink(backup->path);
+    backup->writer = NULL;
+}
+
+void backup_report(Task *task, Backup *backup)
+{
+    json_put_text(&task->json, "backup", backup->writer ? backup->path : NULL);
+    if (!backup->writer)
+        return;
+    Buf command = {0};
+    buf_add_text(&command, "amqtop restore ");
+    buf_add_shell_word(&command, backup->path);
+    report_say(task, TONE_PLAIN, "to undo", "%s", buf_finish(&command, task->arena));
+    if (!backup_close(backup))
+        report_say(task, TONE_WARNING, "backup", "it is usable, but not marked as finished: %s",
+                   task->error.text);
+}

@@ -1,0 +1,129 @@
+/* `export` from a store's journals, which needs no broker. */
+#include "actions/common/journals.h"
+#include "actions/messages/export.h"
+#include "probes/base/format.h"
+#include "probes/base/spelling.h"
+#include "probes/base/str.h"
+#include "probes/checks/stores.h"
+#include "probes/model/names.h"
+#include "probes/openwire/codec.h"
+
+typedef struct {
+    Task *task;
+    Number unreadable;
+} Reader;
+
+static const char *tenant_of(Task *task)
+{
+    return queue_address(task->arena, ((Export *)task->state)->queue);
+}
+
+static bool add_record(void *context, const KahaRecord *record, Error *error)
+{
+    Reader *reader = context;
+    Arena *arena = arena_new();
+    JmsMessage message;
+    bool readable = codec_read_message(arena, record->payload, &message);
+    bool added = !readable || export_add(reader->task, &message, error);
+    reader->unreadable += !readable;
+    arena_free(arena);
+    return added;
+}
+
+static bool is_sound(Task *task, const StoreScan *scan)
+{
+    if (scan->damage.count)
+        return TASK_FAIL(task,
+                         "the journals are damaged in %s, so messages may be missing, or be "
+                         "ones that were consumed. %s See amqtop journal",
+                         format_plural(task->arena, (Number)scan->damage.count, "place"),
+                         scan->damage.items[0].text);
+    return !(task->pair && task->now.snapshot->contested == YES) ||
+           TASK_FAIL(task,
+                     "two brokers wrote to this store, and an overwritten record may leave no "
+                     "trace. amqtop repair gathers every source");
+}
+
+static bool read_messages(Task *task, Ledger *ledger)
+{
+    Reader reader = {task, 0};
+    Number gone = 0;
+    if (!ledger_visit(ledger, tenant_of(task), add_record, &reader, &gone, &task->error) ||
+        !is_sound(task, ledger_result(ledger)))
+        return false;
+    if (reader.unreadable)
+        return TASK_FAIL(task, "%s could not be decoded",
+                         format_plural(task->arena, reader.unreadable, "message"));
+    return !gone || TASK_FAIL(task,
+                              "the records of %s went while they were being read, as when "
+                              "a consumer takes them; run it again",
+                              format_plural(task->arena, gone, "message"));
+}
+
+static bool explain_absence(Task *task, const StoreScan *scan)
+{
+    const Export *export = task->state;
+    Strings names = {0};
+    FOR_EACH (const Tenant, tenant, scan->tenants)
+        if (tenant->kind == TENANT_QUEUE)
+            *ARRAY_PUSH(task->arena, names) = queue_in_address(tenant->name);
+    return TASK_FAIL(task, "the journals in %s have no queue named %.200s; %s", scan->path,
+                     export->queue,
+                     spelling_advice(task->arena, export->queue, names,
+                                     "amqtop journal lists what each store has"));
+}
+
+static bool run(Task *task, void *store)
+{
+    Export *export = task->state;
+    const char *name = tenant_of(task), *folder = request_value(task->request, "--dir");
+    task->changed_nothing = true;
+    Ledger *ledger = folder ? journals_scan_folder_for(task, folder, name, &task->error)
+                            : journals_scan(task, store, &task->error);
+    if (!ledger)
+        return false;
+    const Tenant *tenant = scan_tenant(ledger_result(ledger), name);
+    if (!tenant)
+        return explain_absence(task, ledger_result(ledger));
+    export->expected = tenant->pending;
+    return export_begin(task) && export_end(task, read_messages(task, ledger));
+}
+
+static Store *find_store(Task *task, const char *name)
+{
+    const Catalog *catalog = task->planned.snapshot->catalog;
+    Strings names = {0};
+    FOR_EACH (Store, store, catalog->stores) {
+        if (!store_holds_destinations(store))
+            continue;
+        if (str_equal(store->directory, name) || str_equal(store->filter, name))
+            return store;
+        if (!strings_contain(names, store->directory))
+            *ARRAY_PUSH(task->arena, names) = store->directory;
+    }
+    const char *note = catalog->stores_state.note;
+    if (names.count)
+        error_set(&task->error, ERROR_FAILED, "there is no store \"%.200s\"; name one of: %s", name,
+                  str_join(task->arena, names, ", "));
+    else
+        error_set(&task->error, ERROR_FAILED, "no store is seen: %s",
+                  note ? note : "see amqtop doctor");
+    return NULL;
+}
+
+bool export_plan_journals(Task *task)
+{
+    Export *export = task->state;
+    const char *folder = request_value(task->request, "--dir");
+    Store *store = folder ? NULL : find_store(task, request_value(task->request, "--store"));
+    if (!folder && !store)
+        return false;
+    export->source = arena_printf(task->arena, "the journals in %s", store ? store->path : folder);
+    plan_say(task, TONE_PLAIN, "queue", "%s, as %s have it: its persistent messages", export->queue,
+             export->source);
+    plan_step(task, (Step){"read", "Read the journals", NULL,
+                           arena_printf(task->arena, "read db-*.log and db.data in %s",
+                                        store ? store->path : folder),
+                           "every batch's checksum", run, store});
+    return true;
+}

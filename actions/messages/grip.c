@@ -1,0 +1,124 @@
+#include "actions/messages/grip.h"
+
+#include "actions/common/selector.h"
+#include "actions/common/transport.h"
+
+bool grip_measure(QueueGrip *grip)
+{
+    /* A denial is final, so it is asked for only once. */
+    bool denied = grip->gauge.cursor_denied;
+    if (!mbeans_gauge(grip->task, &grip->queue, denied ? GAUGE_PLAIN : GAUGE_CURSOR, &grip->gauge))
+        return false;
+    grip->gauge.cursor_denied |= denied;
+    return true;
+}
+
+Number grip_arrivals(const QueueGrip *grip, Number mark)
+{
+    return known(mark) && grip->gauge.enqueued > mark ? grip->gauge.enqueued - mark : 0;
+}
+
+Number grip_unpaged(const QueueGrip *grip)
+{
+    const QueueGauge *gauge = &grip->gauge;
+    if (known(gauge->unpaged))
+        return gauge->unpaged;
+    return gauge->in_flight > 0 ? number_add(gauge->depth, -gauge->in_flight) : gauge->depth;
+}
+
+static Number beyond_arrivals(const QueueGrip *grip, Number mark, Number count)
+{
+    Number arrivals = grip_arrivals(grip, mark);
+    return !known(count) ? UNKNOWN : count > arrivals ? count - arrivals : 0;
+}
+
+Number grip_unseen(const QueueGrip *grip)
+{
+    return beyond_arrivals(grip, grip->mark, grip_unpaged(grip));
+}
+
+/* Newcomers overtake by priority, and where persistent and other messages take turns. That matters
+ * only if paging has stopped for want of memory. */
+bool grip_bound_unseen(QueueGrip *grip, Number *unseen)
+{
+    const QueueGauge *gauge = &grip->gauge;
+    *unseen = grip_unseen(grip);
+    if (gauge->room_to_page != NO || gauge->unpaged <= 0 || !grip_arrivals(grip, grip->mark))
+        return true;
+    Number fleeting = 0;
+    if (!grip_count(grip, "JMSDeliveryMode = 'NON_PERSISTENT'", 1, &fleeting))
+        return false;
+    if (gauge->prioritized == YES || (fleeting && gauge->stored_bytes > 0)) {
+        Number old = beyond_arrivals(grip, grip->early_mark, gauge->depth);
+        if (old > *unseen)
+            *unseen = old < gauge->unpaged ? old : gauge->unpaged;
+    }
+    return true;
+}
+
+static bool visit_all(QueueGrip *grip, GripVisitor *visit, void *context)
+{
+    Task *task = grip->task;
+    for (JmsMessage message;;) {
+        ReceiveResult result = openwire_receive(grip->client, &message,
+                                                task_deadline(task, TRANSPORT_LIMIT), &task->error);
+        if (result == RECEIVE_QUIET)
+            return FAIL(&task->error, ERROR_TIMEOUT,
+                        "%s stopped answering a browse of %.200s; see its log",
+                        grip->queue.broker->name, grip->queue.name);
+        if (result != RECEIVE_MESSAGE)
+            return result == RECEIVE_END;
+        if (!jms_has_expired(&message, message.broker_out) && !visit(context, &message))
+            return true;
+    }
+}
+
+bool grip_browse(QueueGrip *grip, const char *selector, GripVisitor *visit, void *context)
+{
+    Task *task = grip->task;
+    Arena *scratch = arena_new();
+    bool browsed = openwire_browse(grip->client, grip->queue.name,
+                                   selector_and(scratch, selector, grip->fence),
+                                   task_deadline(task, TRANSPORT_LIMIT), &task->error) &&
+                   visit_all(grip, visit, context) &&
+                   openwire_stop(grip->client, task_deadline(task, TRANSPORT_LIMIT), &task->error);
+    arena_free(scratch);
+    return browsed;
+}
+
+static bool count_down(void *left, JmsMessage *message)
+{
+    (void)message;
+    return --*(Number *)left > 0;
+}
+
+bool grip_count(QueueGrip *grip, const char *selector, Number most, Number *count)
+{
+    Number left = most;
+    bool browsed = grip_browse(grip, selector, count_down, &left);
+    *count = most - left;
+    return browsed;
+}
+
+typedef struct {
+    WallTime stamped, received;
+} ClockReading;
+
+static bool read_stamp(void *reading, JmsMessage *message)
+{
+    *(ClockReading *)reading = (ClockReading){message->broker_out, clock_wall()};
+    return false;
+}
+
+/* The broker stamps a message as it sends it. Clocks that may agree are taken to; otherwise the
+ * answer errs early, by the time that the message took to come. */
+bool grip_read_clock(QueueGrip *grip, WallTime ours, WallTime *theirs)
+{
+    WallTime asked = clock_wall();
+    ClockReading reading = {0};
+    if (!grip_browse(grip, NULL, read_stamp, &reading))
+        return false;
+    bool agree = asked <= reading.stamped && reading.stamped <= reading.received;
+    *theirs = !reading.received ? UNKNOWN : ours + (agree ? 0 : reading.stamped - reading.received);
+    return true;
+}

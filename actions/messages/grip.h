@@ -1,0 +1,41 @@
+/* Looks at one queue, and changes nothing. Whatever gives false sets the task's error. */
+#ifndef AMQTOP_ACTIONS_GRIP_H
+#define AMQTOP_ACTIONS_GRIP_H
+
+#include "actions/common/mbeans.h"
+#include "probes/openwire/client.h"
+
+/* A queue by both routes: OpenWire moves its messages, and Jolokia counts them. */
+typedef struct {
+    Task *task;
+    ManagedQueue queue;
+    OpenWire *client;
+    const char *fence; /* see queue_fence() */
+    QueueGauge gauge;  /* the latest */
+    /* Its count of enqueued messages shortly before and after the instant from which they are
+     * newcomers. */
+    Number early_mark, mark;
+} QueueGrip;
+
+/* Reads the gauge again, and what follows goes by it. */
+bool grip_measure(QueueGrip *grip);
+Number grip_arrivals(const QueueGrip *grip, Number mark); /* since then; 0 if not known */
+Number grip_unpaged(const QueueGrip *grip);               /* at most; or UNKNOWN */
+
+/* How many messages from before the mark have yet to be paged in, if the queue keeps the order of
+ * arrival; or UNKNOWN. */
+Number grip_unseen(const QueueGrip *grip);
+
+/* The same, and at most, in whatever order it pages. */
+bool grip_bound_unseen(QueueGrip *grip, Number *unseen);
+
+/* Visits the live matches that are paged in, in flight or not, until `visit` gives false or a
+ * policy's cap is reached. The broker first pages in one more page. */
+typedef bool GripVisitor(void *context, JmsMessage *message);
+bool grip_browse(QueueGrip *grip, const char *selector, GripVisitor *visit, void *context);
+bool grip_count(QueueGrip *grip, const char *selector, Number most, Number *count);
+
+/* What the broker's clock read when ours read `ours`; UNKNOWN if it shows no message. */
+bool grip_read_clock(QueueGrip *grip, WallTime ours, WallTime *theirs);
+
+#endif

@@ -1,0 +1,80 @@
+#include "actions/messages/purge_outright.h"
+
+#include "probes/base/format.h"
+
+enum { LIMIT_PER_MESSAGE = 20 }; /* milliseconds; a store on NFS can be that slow */
+
+static JmxChange purge_of(const Outright *purge)
+{
+    return (JmxChange){purge->queue.row->mbean, .operation = "purge()"};
+}
+
+static bool verify(Task *task, Outright *purge, const QueueGauge *before)
+{
+    QueueGauge after;
+    if (!mbeans_gauge(task, &purge->queue, GAUGE_PLAIN, &after))
+        return TASK_FAIL(task, "the broker purged %.200s, which could not be read back: %s",
+                         purge->queue.name, task->error.text);
+    if (!known(before->depth) || !known(after.depth))
+        return TASK_FAIL(task, "the broker purged %.200s, and keeps no count to verify that by",
+                         purge->queue.name);
+    Number arrivals = after.enqueued - before->enqueued;
+    purge->removed = after.dequeued - before->dequeued;
+    return after.depth <= arrivals ||
+           TASK_FAIL(task, "the broker's purge left %s in %.200s; see its log, and run this again",
+                     format_plural(task->arena, after.depth - arrivals, "message"),
+                     purge->queue.name);
+}
+
+static bool run(Task *task, void *argument)
+{
+    Outright *purge = argument;
+    QueueGauge before;
+    if (!mbeans_gauge(task, &purge->queue, GAUGE_PLAIN, &before)) {
+        task->changed_nothing = purge->first;
+        return false;
+    }
+    purge->before = before.depth;
+    JmxChange change = purge_of(purge);
+    JmxResult result;
+    Millis limit = MBEAN_LIMIT + (before.depth > 0 ? before.depth * LIMIT_PER_MESSAGE : 0);
+    bool done = mbeans_change(task, purge->queue.broker, &change, purge->first, limit, &result);
+    purge->removed = result.untouched ? 0 : UNKNOWN;
+    return done && verify(task, purge, &before);
+}
+
+bool outright_plan(Task *task, const Managed *broker, Outrights *purges)
+{
+    FOR_EACH (const Operand, operand, task->request->operands) {
+        Outright *purge = ARRAY_PUSH(task->arena, *purges);
+        *purge = (Outright){.first = purges->count == 1, .before = UNKNOWN};
+        if (!mbeans_open_queue(task, broker, operand->name, &purge->queue))
+            return false;
+        mbeans_plan_queue(task, &purge->queue);
+    }
+    plan_say(task, TONE_CRITICAL, "lost",
+             "every message, for good: those in flight to a consumer "
+             "and those that arrive until it runs too. Producers wait meanwhile");
+    FOR_EACH (Outright, purge, *purges) {
+        JmxChange change = purge_of(purge);
+        plan_step(task, (Step){arena_printf(task->arena, "purge %s", purge->queue.name),
+                               arena_printf(task->arena, "Purge %s", purge->queue.name),
+                               .command = jolokia_describe(task->arena, &change),
+                               .check = "it holds no more than has arrived since", run, purge});
+    }
+    return true;
+}
+
+void outright_report(Task *task, const Outrights *purges)
+{
+    Number removed = 0;
+    json_begin_array(&task->json, "queues");
+    FOR_EACH (const Outright, purge, *purges) {
+        json_begin_object(&task->json, NULL);
+        mbeans_report_queue(task, purge->queue.name, purge->before, purge->removed, "removed");
+        json_end_object(&task->json);
+        removed = number_add(removed, purge->removed);
+    }
+    json_end_array(&task->json);
+    json_put_number(&task->json, "removed", removed);
+}

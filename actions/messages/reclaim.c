@@ -1,0 +1,79 @@
+#include "actions/messages/reclaim.h"
+
+#include "probes/base/format.h"
+#include "probes/model/names.h"
+
+enum { SCAN_SECONDS = 30, USUAL_RATE = 64 * 1024 * 1024 }; /* bytes a second */
+enum { ROUNDS = 3 }; /* a file of acks can go only in the round after the files that they are for */
+
+/* What a scan for the tenant may have to read. One that was made before has left a cache. */
+static Number bytes_to_scan(const Task *task, const char *tenant)
+{
+    const Catalog *catalog = task->now.snapshot->catalog;
+    const char *queue = queue_in_address(tenant);
+    const DestinationRow *row =
+        queue ? catalog_destination(catalog, sight_active(&task->now), DESTINATION_QUEUE, queue)
+              : NULL;
+    Number bytes = 0;
+    FOR_EACH (const Store, store, catalog->stores)
+        if ((!row || !row->store || row->store == store) && !store->scan && store->used_bytes > 0)
+            bytes += store->used_bytes;
+    return bytes;
+}
+
+static bool is_quick_to_scan(Task *task, const char *tenant)
+{
+    Number bytes = bytes_to_scan(task, tenant), rate = task->pair->limits.journal_rate;
+    if (bytes / SCAN_SECONDS <= (rate > 0 && rate < USUAL_RATE ? rate : USUAL_RATE))
+        return true;
+    plan_say(task, TONE_UNKNOWN, "journal",
+             "no forecast of the files freed: %s would take too long to read; for one, run amqtop "
+             "journal first",
+             format_bytes(task->arena, figure_of(bytes)));
+    return false;
+}
+
+void reclaim_forecast(Task *task, Reclaim *reclaim, Ledger *ledger, Emptying emptying)
+{
+    if (!ledger && !is_quick_to_scan(task, emptying.tenant))
+        return;
+    JournalsForecast *forecast = journals_plan(task, ledger, emptying);
+    if (forecast)
+        *ARRAY_PUSH(task->arena, reclaim->forecasts) = forecast;
+}
+
+static JmxChange clean_up_of(const Reclaim *reclaim)
+{
+    return (JmxChange){reclaim->broker->pulse->mbean, .operation = "gc()"};
+}
+
+static bool clean_up(Task *task, void *argument)
+{
+    const Reclaim *reclaim = argument;
+    JmxChange change = clean_up_of(reclaim);
+    for (int round = 0; round < ROUNDS; round++)
+        if (!mbeans_change(task, reclaim->broker, &change, false, MBEAN_LIMIT, NULL)) {
+            step_say(task, TONE_WARNING, "The files go at its own next clean-up: %s",
+                     task->error.text);
+            break;
+        }
+    task->error = (Error){0};
+    return true;
+}
+
+void reclaim_plan(Task *task, Reclaim *reclaim, const Managed *broker)
+{
+    reclaim->broker = broker;
+    JmxChange change = clean_up_of(reclaim);
+    if (reclaim->forecasts.count && task->now.snapshot->contested != YES)
+        plan_step(task,
+                  (Step){"clean-up", "Have the broker delete the freed journal files",
+                         .command = arena_printf(task->arena, "%s, %d times",
+                                                 jolokia_describe(task->arena, &change), ROUNDS),
+                         .run = clean_up, .argument = reclaim});
+}
+
+void reclaim_report(Task *task, const Reclaim *reclaim)
+{
+    journals_report(task, reclaim->forecasts.items, reclaim->forecasts.count);
+}

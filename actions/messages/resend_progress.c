@@ -1,0 +1,125 @@
+#include "actions/messages/resend_progress.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "actions/common/selector.h"
+#include "probes/base/json.h"
+#include "probes/base/state.h"
+#include "probes/openwire/client_write.h"
+#include "probes/openwire/properties.h"
+
+enum { PROGRESS_VERSION = 1, PROGRESS_LIMIT = 4096 };
+
+static const char *key_of(Task *task, const Resending *resending)
+{
+    uLong sum = crc32_z(0, (const Bytef *)resending->name, strlen(resending->name));
+    return arena_printf(task->arena, "%.12s-%08lx", resending->file->id, sum);
+}
+
+const char *resend_progress_path(Task *task, const Resending *resending)
+{
+    const char *name = arena_printf(task->arena, "restore-%s.json", key_of(task, resending));
+    return state_path(task->arena, task->pair->name, name, &task->error);
+}
+
+bool resend_progress_save(const char *path, ResendProgress *progress, Error *error)
+{
+    progress->at = clock_wall();
+    JsonOut out = {0};
+    json_begin_object(&out, NULL);
+    json_put_number(&out, "version", PROGRESS_VERSION);
+    json_put_number(&out, "round", progress->round);
+    json_put_number(&out, "through", progress->through);
+    json_put_number(&out, "sent", progress->sent);
+    json_put_number(&out, "held", progress->held);
+    json_put_flag(&out, "finished", seen(progress->finished));
+    json_put_flag(&out, "in_doubt", seen(progress->in_doubt));
+    json_put_number(&out, "at", progress->at);
+    json_end_object(&out);
+    bool saved = state_write(path, out.text.data, error);
+    buf_free(&out.text);
+    return saved;
+}
+
+static bool parse_progress(const char *text, ResendProgress *progress)
+{
+    cJSON *saved = text ? json_parse(json_span(text)) : NULL;
+    *progress = (ResendProgress){
+        .round = json_get_number(saved, "round"),
+        .through = json_get_number(saved, "through"),
+        .sent = json_get_number(saved, "sent"),
+        .held = json_get_number(saved, "held"),
+        .finished = json_get_flag(saved, "finished") == YES,
+        .in_doubt = json_get_flag(saved, "in_doubt") != NO,
+        .at = json_get_number(saved, "at"),
+    };
+    bool valid = json_get_number(saved, "version") == PROGRESS_VERSION && progress->round >= 0 &&
+                 progress->through >= 0 && progress->sent >= 0 && progress->held >= 0;
+    cJSON_Delete(saved);
+    return valid;
+}
+
+bool resend_recall(Task *task, const Resending *resending, ResendProgress *progress)
+{
+    *progress = (ResendProgress){0};
+    const char *path = resend_progress_path(task, resending);
+    return path && (access(path, F_OK) != 0 ||
+                    parse_progress(state_read(task->arena, path, PROGRESS_LIMIT), progress) ||
+                    TASK_FAIL(task,
+                              "cannot tell how much was restored before: %s is damaged or of a "
+                              "newer amqtop. Remove it to go on, at the risk of duplicates",
+                              path));
+}
+
+const char *resend_receipt_queue(Task *task, const Resending *resending)
+{
+    return arena_printf(task->arena, "amqtop.restore.%s-%" PRId64, key_of(task, resending),
+                        resending->round);
+}
+
+bool resend_receipt_send(OpenWire *client, const char *queue, const ResendProgress *progress,
+                         Deadline deadline, Error *error)
+{
+    Arena *arena = arena_new();
+    Wire map = properties_with_text(arena, (Wire){0}, "amqtopReceipt", queue);
+    map = properties_with_long(arena, map, "version", PROGRESS_VERSION);
+    map = properties_with_long(arena, map, "through", progress->through);
+    map = properties_with_long(arena, map, "sent", progress->sent);
+    map = properties_with_long(arena, map, "held", progress->held);
+    JmsMessage receipt = {JMS_PLAIN, .destination = jms_queue(queue), .persistent = true,
+                          .timestamp = clock_wall(), .properties = map};
+    bool sent = openwire_send(client, &receipt, deadline, error);
+    arena_free(arena);
+    return sent;
+}
+
+static void heed_receipt(Wire map, ResendProgress *progress)
+{
+    Number through = properties_number(map, "through");
+    if (properties_number(map, "version") != PROGRESS_VERSION || through < progress->through)
+        return;
+    progress->through = through;
+    progress->sent = properties_number(map, "sent");
+    progress->held = properties_number(map, "held");
+    progress->in_doubt = false;
+}
+
+bool resend_receipts_read(OpenWire *client, const char *queue, ResendProgress *progress,
+                          Deadline deadline, Error *error)
+{
+    Arena *arena = arena_new();
+    const char *own = arena_printf(arena, "amqtopReceipt = %s", selector_text(arena, queue));
+    ReceiveResult result =
+        openwire_browse(client, queue, own, deadline, error) ? RECEIVE_MESSAGE : RECEIVE_FAILED;
+    arena_free(arena);
+    JmsMessage receipt;
+    while (result == RECEIVE_MESSAGE &&
+           (result = openwire_receive(client, &receipt, deadline, error)) == RECEIVE_MESSAGE)
+        heed_receipt(receipt.properties, progress);
+    if (result == RECEIVE_QUIET)
+        return FAIL(error, ERROR_TIMEOUT, "the broker did not show the receipts in %s", queue);
+    return result == RECEIVE_END && openwire_stop(client, deadline, error);
+}

@@ -1,0 +1,238 @@
+#include "actions/messages/restore.h"
+
+#include <inttypes.h>
+
+#include "actions/common/queue_guards.h"
+#include "actions/common/transport.h"
+#include "actions/engine/guards.h"
+#include "probes/base/format.h"
+#include "probes/base/str.h"
+#include "probes/model/names.h"
+#include "probes/openwire/properties.h"
+
+static const ActionOption OPTIONS[] = {
+    {"--to", "QUEUE", .help = "send all the messages to this queue"},
+    {"--expired", "skip|revive", "leave expired ones out, or send them with no expiry",
+     .answers = true},
+    {"--again", NULL, .help = "send a file that has been restored there before"},
+    {"--publish", NULL, "send a topic's messages to all its subscribers", .answers = true},
+    {0},
+};
+
+static bool parse(Task *task)
+{
+    Restoration *restore = task->state;
+    const char *to = request_value(task->request, "--to");
+    const char *expired = request_value(task->request, "--expired");
+    restore->task = task;
+    restore->to = to && queue_in_address(to) ? queue_in_address(to) : to;
+    if (to && (!*restore->to || str_starts(to, "topic://")))
+        return TASK_FAIL(task, "--to needs the name of a queue");
+    return !expired || str_equal(expired, "skip") || str_equal(expired, "revive") ||
+           TASK_FAIL(task, "--expired takes skip or revive, not \"%.40s\"", expired);
+}
+
+static ResendChoice choose(void *context, Arena *scratch, JmsMessage *message, Number number)
+{
+    Restoration *restore = context;
+    if (!restore_wants(restore, message, number))
+        return RESEND_OMIT;
+    if (jms_has_expired(message, clock_wall())) {
+        if (!restore->revives)
+            return RESEND_HOLD;
+        message->properties = properties_with_long(scratch, message->properties,
+                                                   "amqtopOriginalExpiration", message->expiration);
+        message->expiration = 0;
+    }
+    RestoreTarget *target = restore_target_of(restore, message);
+    message->destination = target->destination;
+    target->sent++;
+    return RESEND_SEND;
+}
+
+static bool refuse_repeat(Restoration *restore)
+{
+    Task *task = restore->task;
+    bool left_some = restore->progress.held > 0;
+    return TASK_FAIL(task,
+                     "this file was restored there on %s; --again sends all of it once more%s",
+                     format_date(task->arena, restore->progress.at),
+                     left_some ? ", and --expired revive what was left out as expired" : "");
+}
+
+/* The expired messages that a finished run left out are a sending of their own. */
+static bool recall_leftovers(Restoration *restore)
+{
+    Resending *resending = &restore->resending;
+    restore->first = restore->progress;
+    resending->name = arena_printf(restore->task->arena, "%s,expired,%" PRId64, resending->name,
+                                   restore->first.round);
+    resending->round = 0;
+    return resend_recall(restore->task, resending, &restore->progress) &&
+           (!restore->progress.finished || refuse_repeat(restore));
+}
+
+static bool recall(Restoration *restore)
+{
+    Task *task = restore->task;
+    Resending *resending = &restore->resending;
+    *resending = (Resending){&restore->file, sight_active(&task->planned),
+                             restore->to ? restore->to : "", .choose = choose, .context = restore};
+    if (!resend_recall(task, resending, &restore->progress))
+        return false;
+    resending->round = restore->progress.round;
+    if (!restore->progress.finished)
+        return true;
+    if (request_has(task->request, "--again")) {
+        restore->progress = (ResendProgress){.round = ++resending->round};
+        return true;
+    }
+    bool revives = str_equal(request_value(task->request, "--expired"), "revive");
+    return revives && restore->progress.held ? recall_leftovers(restore) : refuse_repeat(restore);
+}
+
+static bool check_targets(Restoration *restore)
+{
+    Task *task = restore->task;
+    FOR_EACH (const RestoreTarget, target, restore->targets) {
+        if (target->destination.kind > JMS_TOPIC)
+            return TASK_FAIL(task, "%s was temporary; restore --to QUEUE",
+                             jms_destination_text(task->arena, target->destination));
+        if (!jms_check_name(target->destination.name, &task->error))
+            return TASK_FAIL(task, "%s; restore --to another queue", task->error.text);
+    }
+    return true;
+}
+
+static void say_targets(Restoration *restore)
+{
+    Task *task = restore->task;
+    for (size_t i = 0; i < restore->targets.count && i < RESTORE_TARGETS_SHOWN; i++) {
+        const RestoreTarget *target = &restore->targets.items[i];
+        const Destination *row = restore_row(restore, &task->planned, target);
+        const char *state = !row ? ", which is not listed: it will be created" : "";
+        if (row && known(row->depth))
+            state = arena_printf(task->arena, ", behind the %s there",
+                                 format_count(task->arena, figure_of(row->depth)));
+        plan_say(task, TONE_PLAIN, i ? "" : "target", "%s to %s on %s%s",
+                 restore_messages(task, target->planned),
+                 jms_destination_text(task->arena, target->destination),
+                 task_name_of(task, restore->resending.broker), state);
+    }
+    if (restore->targets.count > RESTORE_TARGETS_SHOWN)
+        plan_say(task, TONE_PLAIN, "", "and %zu more destinations: %s in all",
+                 restore->targets.count - RESTORE_TARGETS_SHOWN,
+                 restore_messages(task, restore->planned));
+    if (!restore->targets.count)
+        plan_say(task, TONE_PLAIN, "target", "there is no message to send");
+}
+
+static const char *or_unknown(const char *text)
+{
+    return text ? text : "?";
+}
+
+static void say_file(Restoration *restore)
+{
+    Task *task = restore->task;
+    const MessageFile *file = &restore->file;
+    const MessageOrigin *origin = &file->origin;
+    plan_say(task, TONE_PLAIN, "file", "%s: %s, by %s of %s on %s", file->path,
+             restore_messages(task, file->count), or_unknown(origin->made_by),
+             or_unknown(origin->source), format_date(task->arena, file->made_at));
+    if (origin->pair && !str_equal(origin->pair, task->pair->name))
+        plan_say(task, TONE_WARNING, "", "It is from the pair %s, not %s", origin->pair,
+                 task->pair->name);
+    if (!origin->removes && (!file->finished || file->shortfall))
+        plan_say(task, TONE_WARNING, "", "It is incomplete: %s",
+                 file->shortfall ? file->shortfall : "its writer was interrupted");
+    if (!origin->removes && !restore->to)
+        plan_say(task, TONE_WARNING, "",
+                 "It is a copy: what is still in the queue will be there twice");
+    if (restore->stayed)
+        plan_say(task, TONE_PLAIN, "", "Left out, as they were never removed: %s",
+                 restore_messages(task, restore->stayed));
+    if (restore->progress.at)
+        plan_say(task, TONE_PLAIN, "resumes", "after the %s that an earlier run sent",
+                 restore_messages(task, restore->progress.sent));
+    if (restore->first.finished && restore->planned + restore->progress.sent > restore->first.held)
+        plan_say(task, TONE_WARNING, "twice", "%s, which expired while the file was being restored",
+                 restore_messages(task,
+                                  restore->planned + restore->progress.sent - restore->first.held));
+    plan_say(task, TONE_PLAIN, "lost", "nothing. Messages get new ids; %s keeps the old",
+             ORIGINAL_ID_PROPERTY);
+}
+
+static bool ask_about_expired(Restoration *restore)
+{
+    Task *task = restore->task;
+    const char *choices[] = {"skip", "revive"}, *answer = request_value(task->request, "--expired");
+    if (restore->expired) {
+        const char *question = arena_printf(
+            task->arena, "Since expired: %s. Skip them, or revive them with no expiry?",
+            restore_messages(task, restore->expired));
+        answer = task_choose(task, "--expired", question, (Strings){choices, 2}, "skip");
+        if (!answer)
+            return false;
+    }
+    restore->revives = str_equal(answer, "revive");
+    if (restore->expired)
+        plan_say(task, TONE_WARNING, "expired", "%s of them, which %s",
+                 format_count(task->arena, figure_of(restore->expired)),
+                 restore->revives ? "will be sent with no expiry"
+                                  : "will stay in the file; --expired revive sends them");
+    return true;
+}
+
+static bool plan(Task *task)
+{
+    Restoration *restore = task->state;
+    if ((restore->to && !jms_check_name(restore->to, &task->error)) ||
+        !restore_check_file(restore, task->request->operands.items->name) || !recall(restore) ||
+        !restore_survey(restore) || !check_targets(restore))
+        return false;
+    say_targets(restore);
+    say_file(restore);
+    if (!ask_about_expired(restore) || !restore_plan_topics(restore))
+        return false;
+    if (restore->file.count)
+        restore_plan_sending(restore);
+    return true;
+}
+
+/* As when a colleague has restored the file meanwhile. */
+static bool have_not_grown(Task *task)
+{
+    const Restoration *restore = task->state;
+    FOR_EACH (const RestoreTarget, target, restore->targets) {
+        const Destination *then = restore_row(restore, &task->planned, target);
+        const Destination *now = restore_row(restore, &task->now, target);
+        if (now && !queue_has_not_grown(task, now->name, then ? then->depth : 0, now->depth))
+            return false;
+    }
+    return true;
+}
+
+static bool file_is_unchanged(Task *task)
+{
+    return !task->confirmed_at || restore_check_again(task->state);
+}
+
+static const Guard GUARD_TARGETS_NOT_GROWN = {"grown", GUARD_PLAN, have_not_grown, false};
+static const Guard GUARD_SAME_FILE = {"same-file", GUARD_PLAN, file_is_unchanged, false};
+
+static const Guard *const GUARDS[] = {MESSAGE_GUARDS, &GUARD_TRANSPORT, &GUARD_TARGETS_NOT_GROWN,
+                                      &GUARD_SAME_FILE, NULL};
+
+const Action ACTION_RESTORE = {
+    .name = "restore",
+    .help = "put an export or a backup back, or into another queue",
+    .example = "restore orders.jsonl --to orders.replay",
+    .operand = OPERAND_FILE,
+    .options = OPTIONS,
+    .guards = GUARDS,
+    .state_size = sizeof(Restoration),
+    .parse = parse,
+    .plan = plan,
+    .report = restore_report,
+};

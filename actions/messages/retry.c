@@ -1,0 +1,276 @@
+/* Sends dead letters back to where they came from. The broker's own retry is not used: it refuses
+ * after a failover, un-pauses the origin, is not atomic, and keeps the id, under which a message
+ * that fails again is dropped as a duplicate. */
+#include <string.h>
+
+#include "actions/common/queue_guards.h"
+#include "actions/common/selector.h"
+#include "actions/common/transport.h"
+#include "actions/engine/guards.h"
+#include "actions/messages/forward.h"
+#include "actions/messages/resend.h"
+#include "actions/messages/retry_selector.h"
+#include "actions/messages/sift.h"
+#include "probes/base/format.h"
+#include "probes/base/str.h"
+#include "probes/jolokia/groups.h"
+#include "probes/jolokia/rows.h"
+#include "probes/model/names.h"
+#include "probes/openwire/client_write.h"
+#include "probes/openwire/properties.h"
+
+#define CAUSE "--cause"
+#define ORIGIN "--origin"
+#define ID "--id"
+#define TOPICS "--topics"
+
+enum { ORIGINS_SHOWN = 6, SAMPLE_SIZE = 400, IDS_MOST = 400 };
+
+typedef struct {
+    const char *cause, *origin; /* or NULL */
+    Strings ids;
+    bool topics;
+    Sifts sifts;
+    const Taker *taker;
+} Retry;
+
+static bool parse_origin(Task *task, Retry *retry)
+{
+    const char *origin = request_value(task->request, ORIGIN);
+    if (str_equal(origin, GROUPS_NO_ORIGIN))
+        return TASK_FAIL(task, "these were sent straight to the DLQ, and have no origin to go back "
+                               "to; purge them, and restore the backup into a queue");
+    if (origin && str_starts(origin, "topic://") && !retry->topics)
+        return TASK_FAIL(task, "a topic's dead letters go to every subscriber again; if that is "
+                               "wanted, add " TOPICS);
+    retry->origin = !origin || strstr(origin, "://") ? origin : queue_address(task->arena, origin);
+    return true;
+}
+
+static bool parse(Task *task)
+{
+    Retry *retry = task->state;
+    FOR_EACH (const Given, given, task->request->options) {
+        if (!*given->value && !str_equal(given->name, TOPICS))
+            return TASK_FAIL(task, "%s is empty; to retry every message, leave it out",
+                             given->name);
+        if (str_equal(given->name, ID) && !strings_contain(retry->ids, given->value))
+            *ARRAY_PUSH(task->arena, retry->ids) = given->value;
+    }
+    if (retry->ids.count > IDS_MOST)
+        return TASK_FAIL(task, ID " takes %d ids at most; retry them in parts", IDS_MOST);
+    retry->cause = request_value(task->request, CAUSE);
+    retry->topics = request_has(task->request, TOPICS);
+    return parse_origin(task, retry);
+}
+
+/* One of the console's groups means that group alone, not every cause that begins as it does. */
+static bool add_cause(Sift *sift, const char *cause)
+{
+    Arena *arena = sift->grip.task->arena;
+    const char *others = sift->filter.selector;
+    Number found = 0;
+    if (!grip_count(&sift->grip,
+                    selector_and(arena, others, retry_selector_cause(arena, cause, true)), 1,
+                    &found))
+        return false;
+    sift->filter.selector = selector_and(arena, others, retry_selector_cause(arena, cause, found));
+    return true;
+}
+
+static bool choose(const Retry *retry, Sift *sift)
+{
+    Arena *arena = sift->grip.task->arena;
+    const char *selector = retry_selector_returnable(arena, sift->grip.queue.name, retry->topics);
+    if (retry->origin)
+        selector = selector_and(arena, selector, retry_selector_origin(arena, retry->origin));
+    if (retry->ids.count)
+        selector = selector_and(arena, selector, selector_in(arena, "JMSMessageID", retry->ids));
+    sift->filter.selector = selector;
+    return !retry->cause || add_cause(sift, retry->cause);
+}
+
+static bool send_back(void *context, Arena *scratch, JmsMessage *message)
+{
+    Task *task = context;
+    const Retry *retry = task->state;
+    resend_prepare(scratch, message, message->original_destination);
+    message->original_destination = (JmsDestination){0};
+    message->redeliveries = 0;
+    message->properties = properties_without(scratch, message->properties, CAUSE_PROPERTY);
+    return openwire_send(retry->sifts.items->grip.client, message,
+                         task_deadline(task, TRANSPORT_LIMIT), &task->error);
+}
+
+static bool run(Task *task, void *sift)
+{
+    const Retry *retry = task->state;
+    if (sift_run(sift, retry->taker))
+        return true;
+    if (task->error.kind == ERROR_TIMEOUT)
+        error_set(&task->error, ERROR_TIMEOUT,
+                  "%s. An origin may be at its memory limit, or the "
+                  "store full; the rest are still in the DLQ",
+                  task->error.text);
+    return sifts_fail(task, &retry->sifts);
+}
+
+static bool find_every_id(Task *task, void *unused)
+{
+    (void)unused;
+    const Retry *retry = task->state;
+    Number missing = (Number)retry->ids.count;
+    FOR_EACH (const Sift, sift, retry->sifts)
+        missing -= sift->sweep.taken;
+    return missing <= 0 ||
+           TASK_FAIL(task,
+                     "%s of the ids given could not be retried: gone, without an origin, or "
+                     "a topic's, which needs " TOPICS,
+                     format_count(task->arena, figure_of(missing)));
+}
+
+typedef struct {
+    Arena *arena;
+    Strings origins;
+    Number left;
+} Sample;
+
+static bool note_origin(void *context, JmsMessage *message)
+{
+    Sample *sample = context;
+    const char *origin = jms_destination_text(sample->arena, message->original_destination);
+    if (origin && !strings_contain(sample->origins, origin))
+        *ARRAY_PUSH(sample->arena, sample->origins) = origin;
+    return --sample->left > 0 && sample->origins.count < ORIGINS_SHOWN;
+}
+
+static bool plan_origins(Task *task, Sift *sift)
+{
+    Sample sample = {task->arena, .left = SAMPLE_SIZE};
+    if (!grip_browse(&sift->grip, sift->filter.selector, note_origin, &sample))
+        return false;
+    FOR_EACH (const char *, origin, sample.origins) {
+        const char *name = queue_in_address(*origin);
+        const Destination *queue =
+            name ? rows_find_queue(sift->grip.queue.broker->inventory, name) : NULL;
+        if (queue && queue->paused == YES)
+            *origin = arena_printf(task->arena, "%s (which stays paused)", *origin);
+    }
+    if (sample.origins.count)
+        plan_say(task, TONE_PLAIN, "origins", "%s, and any further on",
+                 str_join(task->arena, sample.origins, ", "));
+    return true;
+}
+
+static bool plan_queue(Task *task, const Retry *retry, Sift *sift)
+{
+    const Destination *row = sift->grip.queue.row;
+    if (!choose(retry, sift) || !sift_plan(sift) || !plan_origins(task, sift))
+        return false;
+    if (!row->dlq_flag && !row->dlq_name)
+        plan_say(task, TONE_WARNING, "no DLQ?",
+                 "neither its name nor its flag says so; a message that was only forwarded to it "
+                 "would go back to where it was first sent");
+    plan_step(task, (Step){arena_printf(task->arena, "retry %s", row->name),
+                           arena_printf(task->arena, "Send back from %s", row->name),
+                           .command = arena_printf(task->arena,
+                                                   "%s\nOpenWire send each to its origin, in "
+                                                   "the transaction that removes it",
+                                                   sift_command(sift)),
+                           .run = run, .argument = sift});
+    return true;
+}
+
+static void say_what_goes(Task *task, const Retry *retry)
+{
+    Buf text = {0};
+    buf_add_text(&text, retry->ids.count
+                            ? format_plural(task->arena, (Number)retry->ids.count, "named message")
+                            : "every dead letter");
+    buf_printf(&text, " from %s",
+               retry->origin   ? retry->origin
+               : retry->topics ? "a queue or a topic"
+                               : "a queue");
+    if (retry->cause)
+        buf_printf(&text, " with the cause \"%s\"", retry->cause);
+    plan_say(task, TONE_WARNING, "retries", "%s", buf_finish(&text, task->arena));
+    if (retry->topics)
+        plan_say(task, TONE_WARNING, "topics",
+                 "a topic's go to every subscriber again, and with none they are lost");
+    plan_say(task, TONE_PLAIN, "lost",
+             "only the id, which moves to " ORIGINAL_ID_PROPERTY ", and the recorded cause");
+}
+
+static bool plan(Task *task)
+{
+    Retry *retry = task->state;
+    SiftFilter filter = {NULL, UNKNOWN, retry->ids.count ? (Number)retry->ids.count : UNKNOWN,
+                         true};
+    if (!sifts_open(task, filter, &retry->sifts))
+        return false;
+    FOR_EACH (Sift, sift, retry->sifts)
+        if (!plan_queue(task, retry, sift))
+            return false;
+    say_what_goes(task, retry);
+    retry->taker = forward_taker(task, (Forwarding){task, .send = send_back});
+    sifts_plan_check(task, &retry->sifts);
+    if (retry->ids.count)
+        plan_step(task, (Step){"ids", "Check that every id was found", .run = find_every_id});
+    return true;
+}
+
+static void report(Task *task)
+{
+    const Retry *retry = task->state;
+    sifts_report(task, &retry->sifts, "retried");
+    if (retry->cause || retry->origin || retry->ids.count)
+        return;
+    FOR_EACH (const Sift, sift, retry->sifts) {
+        Number others = number_add(sift->before, -sift->sweep.taken - sift->left);
+        if (sift->finished && !sift->unseen && others > 0)
+            report_say(task, TONE_WARNING, "not retried", "%s in %s with no one %s to go back to%s",
+                       format_plural(task->arena, others, "message"), sift->grip.queue.name,
+                       retry->topics ? "queue or topic" : "queue",
+                       retry->topics ? "" : "; a topic's need " TOPICS);
+    }
+}
+
+static bool is_not_paused(Task *task)
+{
+    const Inventory *lists = mbeans_lists(&task->now, sight_active(&task->now));
+    FOR_EACH (const Operand, operand, task->request->operands) {
+        const Destination *queue = mbeans_find_queue(task, lists, operand->name);
+        if (!queue)
+            return false;
+        if (queue->paused == YES)
+            return TASK_FAIL(task,
+                             "%.200s is paused and gives out nothing, and amqtop never "
+                             "un-pauses a queue; resume it first",
+                             queue->name);
+    }
+    return true;
+}
+
+static const Guard NOT_PAUSED = {"paused", GUARD_STATE, is_not_paused, false};
+
+const Action ACTION_RETRY = {
+    .name = "retry",
+    .help = "send dead letters back to their origin",
+    .example = "retry ActiveMQ.DLQ --origin orders",
+    .operand = OPERAND_DLQ,
+    .several = true,
+    .options =
+        (const ActionOption[]){
+            {CAUSE, "TEXT", .help = "only those whose failure cause has this text"},
+            {ORIGIN, "QUEUE", .help = "only those from this queue, or topic://NAME"},
+            {ID, "ID", .help = "only this message; may be repeated", .repeats = true},
+            {TOPICS, NULL, .help = "a topic's too, which go to every subscriber"},
+            {0},
+        },
+    .guards = (const Guard *const[]){MESSAGE_GUARDS, &GUARD_REAL_NAME, &GUARD_PLAIN_NAME,
+                                     &NOT_PAUSED, &GUARD_TRANSPORT, &GUARD_NOT_GROWN, NULL},
+    .state_size = sizeof(Retry),
+    .parse = parse,
+    .plan = plan,
+    .report = report,
+};

@@ -1,0 +1,46 @@
+#include "actions/messages/retry_selector.h"
+
+#include <ctype.h>
+
+#include "actions/common/selector.h"
+#include "probes/base/buf.h"
+#include "probes/base/str.h"
+#include "probes/jolokia/groups.h"
+#include "probes/model/names.h"
+
+/* What groups_plain_cause() leaves out, as Java's regular expressions. */
+static const char WRAPPER[] = "^(?:java\\.lang\\.Throwable: )?";
+static const char VARYING[] =
+    "(?:#|ID:[^ ,;)\\]}\\r\\n]*|[0-9]+|(?=[-a-fA-F]*[0-9])[-0-9a-fA-F]{8,})";
+static const char POLICY[] = "(?:RedeliveryPolicy \\{[^}]*\\},*)?";
+static const char LINE_END[] = "(?![^\\r\\n])";
+
+/* To a selector, JMSDestination is the original destination of a message that has one. */
+const char *retry_selector_returnable(Arena *arena, const char *dlq, bool topics)
+{
+    return arena_printf(arena, "JMSDestination <> %s AND REGEX('^%s://[^,*>?]+$', JMSDestination)",
+                        selector_text(arena, queue_address(arena, dlq)),
+                        topics ? "(queue|topic)" : "queue");
+}
+
+const char *retry_selector_origin(Arena *arena, const char *origin)
+{
+    return arena_printf(arena, "JMSDestination = %s", selector_text(arena, origin));
+}
+
+const char *retry_selector_cause(Arena *arena, const char *cause, bool whole)
+{
+    if (str_equal(cause, GROUPS_NO_CAUSE))
+        return CAUSE_PROPERTY " IS NULL";
+    Buf pattern = {0};
+    buf_add_text(&pattern, whole ? WRAPPER : "");
+    for (const char *at = cause; *at; at++)
+        if (*at == '#')
+            buf_add_text(&pattern, VARYING);
+        else
+            buf_printf(&pattern, "%s%c%s", isascii(*at) && ispunct(*at) ? "\\" : "", *at,
+                       *at == ':' ? POLICY : "");
+    buf_add_text(&pattern, whole ? LINE_END : "");
+    return arena_printf(arena, "REGEX(%s, " CAUSE_PROPERTY ")",
+                        selector_text(arena, buf_finish(&pattern, arena)));
+}

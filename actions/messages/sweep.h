@@ -1,0 +1,41 @@
+/* Takes what a selector matches off a queue, as far into it as the broker's memory reaches.
+ *
+ * A consumer is only given what has been paged in, and the broker stops paging once a page of
+ * messages waits unwanted. But each new browser makes it page in one more, and shows whether a
+ * match is there. So a sweep browses until it sees one, consumes until none comes, and starts over.
+ * What does not match is never delivered. Whatever gives false sets the task's error. */
+#ifndef AMQTOP_ACTIONS_SWEEP_H
+#define AMQTOP_ACTIONS_SWEEP_H
+
+#include "actions/messages/grip.h"
+
+typedef enum { BATCH_GONE, BATCH_STAYED, BATCH_IN_DOUBT } BatchFate;
+
+/* What becomes of the messages. They leave in batches, each in one transaction. */
+typedef struct {
+    void *context;
+    Number batch_messages, batch_bytes;
+    bool (*add)(void *context, JmsMessage *message);
+    bool (*seal)(void *context);                /* the last thing before the commit */
+    void (*end)(void *context, BatchFate fate); /* of every batch that was begun */
+    bool sends;     /* in that transaction, which a paused queue lacks */
+    bool puts_back; /* into the same queue */
+} Taker;
+
+typedef struct {
+    const char *selector;
+    const Taker *taker;
+    Number most;  /* or UNKNOWN */
+    bool surplus; /* it picks from among others, and more than `most` may match */
+    Number total; /* for the progress; may be UNKNOWN */
+    Number taken, in_doubt;
+} Sweep;
+
+bool sweep_run(QueueGrip *grip, Sweep *sweep);
+bool sweep_is_full(const Sweep *sweep);
+
+/* One round of a sweep: takes what the broker gives now, which may be nothing. With `blind`, some
+ * matches are known to be out of reach. */
+bool sweep_take(QueueGrip *grip, Sweep *sweep, bool blind);
+
+#endif

@@ -1,0 +1,213 @@
+/* One round of a sweep: by a consumer, or by id through Jolokia while the queue is paused. */
+#include "actions/messages/sweep.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "actions/common/selector.h"
+#include "actions/common/transport.h"
+#include "probes/openwire/client_write.h"
+
+enum {
+    FIRST_WAIT = 1500,     /* milliseconds, for a match that a browse has shown */
+    NEXT_BATCH_WAIT = 100, /* for what a commit lets the broker page in */
+    NEXT_WAIT = 10,        /* a broker that is short of memory sends no more until the commit */
+    COMMIT_LIMIT = 2 * MINUTE,
+    PICK_MOST = 150, /* ids in one selector */
+};
+
+typedef struct {
+    QueueGrip *grip;
+    Sweep *sweep;
+    Arena *arena;
+    Number wanted;       /* in this round */
+    Number count, bytes; /* of the batch */
+    Strings ids;
+    bool failed;
+} Round;
+
+static bool has_room(const Round *round)
+{
+    const Taker *taker = round->sweep->taker;
+    return round->count < MIN(round->wanted, taker->batch_messages) &&
+           round->bytes < taker->batch_bytes;
+}
+
+/* Behind a virtual topic a message may still name the topic; it is this queue's all the same. */
+static bool add(Round *round, JmsMessage *message)
+{
+    const ManagedQueue *queue = &round->grip->queue;
+    Task *task = round->grip->task;
+    if (message->destination.kind == JMS_QUEUE &&
+        !jms_check_name(message->destination.name, &task->error))
+        return TASK_FAIL(task,
+                         "the broker mixes the queue %.200s into %.200s; empty that one first",
+                         message->destination.name, queue->name);
+    message->destination = jms_queue(queue->name);
+    round->count++;
+    round->bytes += (Number)(message->body.length + message->properties.length);
+    return round->sweep->taker->add(round->sweep->taker->context, message);
+}
+
+static bool end_batch(Round *round, BatchFate fate)
+{
+    Sweep *sweep = round->sweep;
+    sweep->taker->end(sweep->taker->context, fate);
+    sweep->taken += fate == BATCH_GONE ? round->count : 0;
+    sweep->in_doubt += fate == BATCH_IN_DOUBT ? round->count : 0;
+    step_progress(round->grip->task, sweep->taken, sweep->total,
+                  sweep->taker->puts_back ? "messages put back" : "messages");
+    round->wanted -= round->count;
+    round->count = round->bytes = 0;
+    return fate == BATCH_GONE;
+}
+
+/* Adds `message` and those that follow it at once, and acknowledges them. */
+static bool gather(Round *round, JmsMessage *message)
+{
+    Task *task = round->grip->task;
+    OpenWire *client = round->grip->client;
+    Arena *ids = NULL;
+    JmsId last = {0};
+    ReceiveResult result = RECEIVE_MESSAGE;
+    while (result == RECEIVE_MESSAGE) {
+        arena_free(ids);
+        ids = arena_new();
+        last = jms_id_copy(ids, &message->id);
+        if (!add(round, message))
+            result = RECEIVE_FAILED;
+        else if (!has_room(round))
+            break;
+        else
+            result =
+                openwire_receive(client, message, task_deadline(task, NEXT_WAIT), &task->error);
+    }
+    bool gathered =
+        result != RECEIVE_FAILED &&
+        openwire_ack(client, (Acknowledgement){ACK_RANGE, NULL, &last, (int)round->count},
+                     task_deadline(task, TRANSPORT_LIMIT), &task->error);
+    arena_free(ids);
+    return gathered;
+}
+
+static bool take_batch(Round *round, JmsMessage *first)
+{
+    Task *task = round->grip->task;
+    OpenWire *client = round->grip->client;
+    const Taker *taker = round->sweep->taker;
+    openwire_begin(client);
+    if (!gather(round, first) || !taker->seal(taker->context)) {
+        openwire_rollback(client, deadline_in(TRANSPORT_LIMIT, NULL), &(Error){0});
+        return end_batch(round, BATCH_STAYED);
+    }
+    if (openwire_commit(client, task_deadline(task, COMMIT_LIMIT), &task->error))
+        return end_batch(round, BATCH_GONE);
+    return end_batch(round, task->error.kind == ERROR_UNCERTAIN ? BATCH_IN_DOUBT : BATCH_STAYED);
+}
+
+static bool take_batches(Round *round)
+{
+    Task *task = round->grip->task;
+    JmsMessage first;
+    for (Millis wait = FIRST_WAIT; round->wanted > 0; wait = NEXT_BATCH_WAIT) {
+        ReceiveResult result =
+            openwire_receive(round->grip->client, &first, task_deadline(task, wait), &task->error);
+        if (result != RECEIVE_MESSAGE)
+            return result != RECEIVE_FAILED;
+        if (!take_batch(round, &first))
+            return false;
+    }
+    return true;
+}
+
+/* Two batches, so that the next is on its way during a commit. It is odd, since a policy replaces
+ * the Java client's default of 1,000. */
+static int prefetch_for(const Round *round)
+{
+    const QueueGauge *gauge = &round->grip->gauge;
+    const Taker *taker = round->sweep->taker;
+    Number bytes = MAX(gauge->stored_bytes, gauge->memory_bytes);
+    Number each = gauge->depth > 0 && bytes > 0 ? bytes / gauge->depth + 1 : 1;
+    Number batch = MIN(taker->batch_messages, taker->batch_bytes / each);
+    return (int)MIN(2 * batch, round->wanted) | 1;
+}
+
+static bool consume(Round *round, const char *selector)
+{
+    QueueGrip *grip = round->grip;
+    Task *task = grip->task;
+    bool taken =
+        (round->sweep->taker->puts_back ? openwire_borrow : openwire_consume)(
+            grip->client, grip->queue.name, selector_and(round->arena, selector, grip->fence),
+            prefetch_for(round), task_deadline(task, TRANSPORT_LIMIT), &task->error) &&
+        take_batches(round);
+    Error ignored;
+    return openwire_stop(grip->client, deadline_in(TRANSPORT_LIMIT, NULL),
+                         taken ? &task->error : &ignored) &&
+           taken;
+}
+
+static bool pick(void *context, JmsMessage *message)
+{
+    Round *round = context;
+    *ARRAY_PUSH(round->arena, round->ids) = jms_id_text(round->arena, &message->id);
+    return (Number)round->ids.count < MIN(round->wanted, PICK_MOST);
+}
+
+static const char *picked(const Round *round)
+{
+    return selector_and(round->arena, round->sweep->selector,
+                        selector_in(round->arena, "JMSMessageID", round->ids));
+}
+
+/* A match that was delivered and not wanted would go back to the head of the queue. */
+static bool consume_picked(Round *round)
+{
+    if (!grip_browse(round->grip, round->sweep->selector, pick, round))
+        return false;
+    round->wanted = (Number)round->ids.count;
+    return !round->wanted || consume(round, picked(round));
+}
+
+static bool pick_and_add(void *context, JmsMessage *message)
+{
+    Round *round = context;
+    bool more = pick(round, message);
+    round->failed = !add(round, message);
+    return more && !round->failed && has_room(round);
+}
+
+/* Fewer are removed if a consumer has acknowledged some meanwhile. */
+static bool remove_picked(Round *round)
+{
+    QueueGrip *grip = round->grip;
+    const Taker *taker = round->sweep->taker;
+    bool browsed = grip_browse(grip, round->sweep->selector, pick_and_add, round) && !round->failed;
+    if (!round->count)
+        return browsed;
+    if (!browsed || !taker->seal(taker->context))
+        return end_batch(round, BATCH_STAYED);
+    const char *arguments[] = {picked(round), arena_printf(round->arena, "%" PRId64, round->count)};
+    JmxChange change = {grip->queue.row->mbean, "removeMatchingMessages(java.lang.String,int)",
+                        .arguments = {arguments, COUNT_OF(arguments)}};
+    JmxResult result;
+    if (!mbeans_change(grip->task, grip->queue.broker, &change, false, COMMIT_LIMIT, &result))
+        return end_batch(round, result.untouched ? BATCH_STAYED : BATCH_IN_DOUBT);
+    round->count = known(result.count) ? result.count : round->count;
+    return end_batch(round, BATCH_GONE);
+}
+
+bool sweep_take(QueueGrip *grip, Sweep *sweep, bool blind)
+{
+    bool paused = grip->gauge.paused == YES;
+    if (paused && sweep->taker->sends)
+        return TASK_FAIL(grip->task, "%.200s has been paused, so it gives out nothing; resume it",
+                         grip->queue.name);
+    Round round = {grip, sweep, arena_new(),
+                   .wanted = known(sweep->most) ? sweep->most - sweep->taken : INT64_MAX};
+    bool taken = paused                     ? remove_picked(&round)
+                 : sweep->surplus && !blind ? consume_picked(&round)
+                                            : consume(&round, sweep->selector);
+    arena_free(round.arena);
+    return taken;
+}

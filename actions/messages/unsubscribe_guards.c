@@ -1,0 +1,63 @@
+/* Finding the subscriptions that were named, and the guards on them. */
+#include "actions/common/mbeans.h"
+#include "actions/common/queue_guards.h"
+#include "actions/messages/unsubscribe.h"
+#include "probes/base/spelling.h"
+#include "probes/model/names.h"
+
+/* NULL if the list could not be read, which sets the error. */
+static const Inventory *lists_in(Task *task, const Sight *sight)
+{
+    const Inventory *lists = mbeans_lists(sight, sight_active(sight));
+    if (lists && lists->has_subscriptions)
+        return lists;
+    error_set(&task->error, ERROR_FAILED, "the broker's subscriptions could not be read; %s",
+              lists && lists->caveat ? lists->caveat : "see amqtop doctor");
+    return NULL;
+}
+
+const Subscription *unsubscribe_row(Task *task, const Sight *sight, const Operand *operand)
+{
+    const Inventory *lists = lists_in(task, sight);
+    const Subscription *found =
+        lists ? subscription_find(lists, operand->name, operand->qualifier) : NULL;
+    if (!lists || found)
+        return found;
+    Strings names = {0};
+    FOR_EACH (const Subscription, row, lists->subscriptions)
+        *ARRAY_PUSH(task->arena, names) = subscription_key(task->arena, row->client_id, row->name);
+    const char *name = subscription_key(task->arena, operand->name, operand->qualifier);
+    error_set(&task->error, ERROR_FAILED, "the broker shows no subscription %.200s; %s", name,
+              spelling_advice(task->arena, name, names, "amqtop status --json lists them"));
+    return NULL;
+}
+
+static bool are_offline(Task *task)
+{
+    FOR_EACH (const Operand, operand, task->request->operands) {
+        const Subscription *row = unsubscribe_row(task, &task->now, operand);
+        if (!row)
+            return false;
+        if (row->online != NO)
+            return TASK_FAIL(task, "%.200s %s online; stop its subscriber first",
+                             subscription_key(task->arena, row->client_id, row->name),
+                             row->online == YES ? "is" : "may be");
+    }
+    return true;
+}
+
+static bool have_not_grown(Task *task)
+{
+    FOR_EACH (const Operand, operand, task->request->operands) {
+        const Subscription *planned = unsubscribe_row(task, &task->planned, operand);
+        const Subscription *now = planned ? unsubscribe_row(task, &task->now, operand) : NULL;
+        if (!now ||
+            !queue_has_not_grown(task, subscription_key(task->arena, now->client_id, now->name),
+                                 planned->pending, now->pending))
+            return false;
+    }
+    return true;
+}
+
+const Guard GUARD_OFFLINE = {"offline", GUARD_STATE, are_offline, false};
+const Guard GUARD_PENDING_NOT_GROWN = {"grown", GUARD_PLAN, have_not_grown, false};

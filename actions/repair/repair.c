@@ -1,0 +1,202 @@
+/* `repair`: a new store, from all that is left of a contested or a torn one. */
+#include "actions/repair/repair.h"
+
+#include "actions/brokers/control.h"
+#include "actions/common/canary.h"
+#include "actions/common/marks.h"
+#include "actions/common/procedure.h"
+#include "actions/stores/store_backup.h"
+#include "probes/base/path.h"
+#include "probes/base/str.h"
+
+const char *repair_path(Task *task, const char *name)
+{
+    return path_resolve(task->arena, ((Repair *)task->state)->folder, name);
+}
+
+/* A store that no filter leads to is left as it is. */
+bool repair_list_files(Task *task)
+{
+    StoreFiles *files = &((Repair *)task->state)->files;
+    if (!store_files_find(task, files->broker, NULL, files))
+        return false;
+    size_t count = 0;
+    FOR_EACH (const StorePart, part, files->parts)
+        if (!part->disused)
+            files->parts.items[count++] = *part;
+        else
+            *ARRAY_PUSH(task->arena, ((Repair *)task->state)->disused) = part->directory;
+    files->parts.count = count;
+    return true;
+}
+
+static bool compare(Task *task, void *unused)
+{
+    (void)unused;
+    Repair *repair = task->state;
+    /* The same sources give the same ruling, so a resumed run needs none to be saved. */
+    repair->built = repair->built || repair_gather(task, GATHER_AFTER_SWAP);
+    if (!repair->built || !repair_compare(task) || !repair_save_report(task))
+        return false;
+    procedure_set(task, "unverified", repair->unverified ? repair->unverified : "");
+    return !repair->unverified || request_has(task->request, "--unverified") ||
+           TASK_FAIL(task,
+                     "not verified: %s. %s serves from the new store; `amqtop repair` compares "
+                     "again, and with --unverified ends the repair as it is",
+                     repair->unverified, task_name_of(task, repair->survivor));
+}
+
+static bool clear_mark(Task *task, void *unused)
+{
+    (void)unused;
+    const Repair *repair = task->state;
+    Containments records;
+    if (!containments_load(task, &records))
+        return false;
+    if (records.count && (Number)records.count != procedure_get_number(task, NOTE_RECORDS_USED)) {
+        procedure_end(task);
+        return TASK_FAIL(task, "the new store lacks what has been saved since it was built, so no "
+                               "mark was cleared. Run `amqtop repair` again");
+    }
+    if (!marks_clear_contested(task))
+        return false;
+    if (!repair->unverified)
+        return true;
+    procedure_end(task);
+    return TASK_FAIL(task, "the repair is ended, and not verified: %s", repair->unverified);
+}
+
+static bool is_usable(const Task *task, size_t broker)
+{
+    return broker != NO_BROKER && task_host(task, broker) && !control_is_fenced(task, broker);
+}
+
+static size_t broker_called(const Task *task, const char *name)
+{
+    size_t broker = 0;
+    while (broker < PAIR_SIZE && !str_equal(task_name_of(task, broker), name))
+        broker++;
+    return broker;
+}
+
+static size_t choose_survivor(Task *task)
+{
+    const ContestedMark *mark = task->now.snapshot->marks.contested;
+    const size_t choices[] = {
+        broker_called(task, procedure_get(task, "survivor")), sight_active(&task->now),
+        mark ? broker_called(task, mark->survivor) : NO_BROKER, store_files_host(task)};
+    for (size_t i = 0; i < COUNT_OF(choices); i++)
+        if (is_usable(task, choices[i]))
+            return choices[i];
+    return NO_BROKER;
+}
+
+static void release_docket(void *repair)
+{
+    docket_free(((Repair *)repair)->docket);
+}
+
+/* A resumed run takes the first one's choices. */
+static bool make_choices(Task *task)
+{
+    Repair *repair = task_defer(task, release_docket, task->state);
+    repair->files.broker = repair->survivor = choose_survivor(task);
+    if (repair->survivor == NO_BROKER)
+        return TASK_FAIL(task,
+                         "no host that sees the store can be reached; `amqtop doctor` says why");
+    if (!repair_list_files(task))
+        return false;
+    if (repair->files.through_process)
+        return TASK_FAIL(task,
+                         "%s is reached only through the broker's process, which a repair stops. "
+                         "Set `store` to its path on the host",
+                         repair->files.root);
+    repair->folder = procedure_get(task, "folder");
+    if (!repair->folder && !(repair->folder = store_backup_name(task, &repair->files)))
+        return false;
+    repair->contested =
+        task->now.snapshot->contested == YES || procedure_get_number(task, "contested") == 1;
+    const char *unverified = procedure_get(task, "unverified");
+    repair->unverified = !procedure_has_done(task, "compare") || !unverified
+                             ? "the repair has not come to its comparison"
+                         : *unverified ? unverified
+                                       : NULL;
+    procedure_set(task, "survivor", task_name_of(task, repair->survivor));
+    procedure_set(task, "folder", repair->folder);
+    procedure_set_number(task, "contested", repair->contested);
+    return true;
+}
+
+static bool plan_start(Task *task)
+{
+    const Repair *repair = task->state;
+    if (!control_plan_start(task, repair->survivor, ROLE_ACTIVE))
+        return false;
+    plan_step(task, canary_step(task, repair->survivor));
+    procedure_no_return_from(task, "canary");
+    plan_step(task,
+              (Step){"compare", "Compare with the plan, and write the report",
+                     .check = "each queue and subscription was opened with what was put in it",
+                     .run = compare});
+    plan_step(task, (Step){"clear", "Clear the contested mark", .run = clear_mark});
+    return true;
+}
+
+static bool plan(Task *task)
+{
+    Repair *repair = task->state;
+    if (!make_choices(task))
+        return false;
+    plan_say(task, TONE_PLAIN, "store", "%s on %s", repair->files.root,
+             task_name_of(task, repair->survivor));
+    if (procedure_rolls_back(task))
+        return repair_plan_rollback(task);
+    /* Until the files move, a broker may have changed them since an earlier run. */
+    if (!procedure_has_begun(task, "aside")) {
+        procedure_repeat(task, "build");
+        if (!repair_gather(task, GATHER_FOR_PLAN))
+            return false;
+        repair_tell_plan(task);
+    }
+    /* It refuses if a broker has made a store of its own in the emptied folder. */
+    if (!procedure_has_begun(task, "swap"))
+        procedure_repeat(task, "aside");
+    plan_say(task, TONE_PLAIN, "old store", "goes to %s", repair_path(task, "old"));
+    plan_say(task, TONE_WARNING, "service",
+             "no broker serves until %s has replayed the new store; %s stays held",
+             task_name_of(task, repair->survivor), task_name_of(task, !repair->survivor));
+    return repair_plan_swap(task) && plan_start(task);
+}
+
+static void report(Task *task)
+{
+    const Repair *repair = task->state;
+    const char *other = task_name_of(task, !repair->survivor);
+    if (procedure_rolls_back(task))
+        return;
+    repair_tell_result(task);
+    if (procedure_has_done(task, "clear"))
+        report_say(task, TONE_WARNING, "next", "%s is no standby until `amqtop start %s`%s", other,
+                   other, repair->contested ? "; first mend what caused the split-brain" : "");
+}
+
+const Action ACTION_REPAIR = {
+    .name = "repair",
+    .help = "mend a store after a split-brain or journal damage",
+    .example = "repair --dry-run",
+    .options =
+        (const ActionOption[]){
+            {"--rollback", .help = "put the old store back, unless the new was opened"},
+            {"--unverified", .help = "end the repair though its comparison fails"},
+            FENCED_OPTION,
+            KILL_OPTION,
+            {0}},
+    .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_KAHADB, &GUARD_MARKS, &GUARD_NO_PROCEDURE,
+                                     &GUARD_NO_SPLIT_BRAIN, &GUARD_FENCED, &GUARD_CONTROL,
+                                     &GUARD_DELETES_ALL, &GUARD_REPAIR_CAUSE, &GUARD_REPAIR_SOURCES,
+                                     &GUARD_REPAIR_ROOM, NULL},
+    .bookmark = &PROCEDURE,
+    .state_size = sizeof(Repair),
+    .plan = plan,
+    .report = report,
+};

@@ -1,0 +1,97 @@
+/* What the files of `repair` share. Those calls that give false set the task's error. */
+#ifndef AMQTOP_ACTIONS_REPAIR_H
+#define AMQTOP_ACTIONS_REPAIR_H
+
+#include "actions/contain/containment.h"
+#include "actions/repair/repair_ruling.h"
+#include "actions/stores/store_backup.h"
+
+/* The cause of the Containment in which a repair keeps its own browse and copy. */
+#define REPAIR_CAUSE "repair"
+
+/* The note of how many containments there were when the new store was built. */
+#define NOTE_RECORDS_USED "records_used"
+
+typedef struct {
+    size_t survivor; /* the broker that is stopped last, and started */
+    StoreFiles files;
+    const char *folder; /* has before-stop/, new/ and old/ */
+    bool contested;
+    Strings disused; /* the stores that no filter leads to, which `files` leaves out */
+
+    /* The latest gathering. */
+    Docket *docket; /* NULL before the first */
+    Ruling ruling;
+    Strings sources; /* a sentence for each */
+    Strings unread;  /* those that could not be read, with the cause */
+    Strings kept;    /* the folders of the copies */
+    KahaSource *readers[PAIR_SIZE];
+
+    bool built;             /* `ruling` is what the new store was made from */
+    const char *unverified; /* why not, or NULL once it is verified */
+} Repair;
+
+/* Within the repair's folder. */
+const char *repair_path(Task *task, const char *name);
+
+/* Lists the store's files again, after anything that may have changed them. */
+bool repair_list_files(Task *task);
+
+/* repair_guards.c */
+
+extern const Guard GUARD_REPAIR_CAUSE, GUARD_REPAIR_SOURCES, GUARD_REPAIR_ROOM;
+
+/* repair_swap.c */
+
+bool repair_plan_swap(Task *task);
+bool repair_plan_rollback(Task *task);
+Keeping repair_last_copy(Task *task); /* of the journals, just before the survivor's stop */
+
+/* repair_gather.c */
+
+typedef enum {
+    GATHER_FOR_PLAN,   /* with a browse of its own, which is not kept */
+    GATHER_STOPPED,    /* both brokers are down */
+    GATHER_AFTER_SWAP, /* the same again, from where the old files have gone */
+} Gathering;
+
+/* Reads every source, and makes the ruling. */
+bool repair_gather(Task *task, Gathering gathering);
+
+/* Saves the survivor's memory into a new record, if it serves. */
+bool repair_browse(Task *task, Containment *fresh);
+
+void repair_rest_readers(Task *task);
+
+/* Takes the task's error as a source that is missing. A guard decides whether that matters. */
+void repair_note_unread(Task *task, const char *what);
+
+/* repair_memory.c */
+
+/* False if not all that was saved could be read. */
+bool repair_read_memory(Task *task, const Containment *record, const Contender *contender,
+                        unsigned found_in);
+
+/* What the broker's own figures say of each queue. It takes every lane to be in the docket. */
+void repair_note_figures(Docket *docket, const Salvage *memory, unsigned found_in, bool is_loser);
+
+/* repair_build.c */
+
+bool repair_build(Task *task, void *unused);
+const char *repair_build_command(Task *task);
+
+/* Whether, by the latest listing, a broker has finished opening a store since the build. */
+bool repair_was_opened(const Task *task);
+
+/* repair_check.c */
+
+/* Compares the broker's queues and subscriptions with the ruling, and sets `unverified`. */
+bool repair_compare(Task *task);
+
+/* repair_tell.c */
+
+void repair_tell_plan(Task *task);
+bool repair_save_report(Task *task);
+void repair_tell_result(Task *task);
+
+#endif

@@ -1,0 +1,178 @@
+/* The step that builds the new store beside the old one, and reads it back. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "actions/brokers/control.h"
+#include "actions/common/procedure.h"
+#include "actions/common/script.h"
+#include "actions/repair/repair.h"
+#include "actions/repair/repair_compose.h"
+#include "actions/repair/repair_read.h"
+#include "probes/base/format.h"
+#include "probes/base/path.h"
+#include "probes/base/state.h"
+#include "probes/base/str.h"
+
+static const char STAGE_TEXT[] = {
+#include "actions/repair/repair_stage.sh.inc"
+};
+static const Script STAGE = {"repair_stage", STAGE_TEXT, 4096};
+
+enum { FILE_LIMIT = 10 * MINUTE };
+
+typedef struct {
+    Task *task;
+    ARRAY(const Volume *) volumes; /* that have new files */
+    Number files, bytes;
+} Staging;
+
+static const char *staged_folder(Task *task, const Volume *volume)
+{
+    return path_resolve(task->arena, repair_path(task, "new"), volume->directory);
+}
+
+static const char *store_folder(Task *task, const Volume *volume)
+{
+    const Repair *repair = task->state;
+    FOR_EACH (const StorePart, part, repair->files.parts)
+        if (str_equal(part->directory, volume->directory))
+            return part->path;
+    return path_resolve(task->arena, repair->files.root, volume->directory);
+}
+
+/* Whatever is in the store with a later time has been written by a broker. */
+static void note_time(Task *task, char *printed)
+{
+    printed[strcspn(printed, "\n")] = '\0';
+    procedure_set_number(task, "built_at", number_add(take_time(&printed), SECOND - 1));
+}
+
+bool repair_was_opened(const Task *task)
+{
+    const Repair *repair = task->state;
+    WallTime built_at = procedure_get_number(task, "built_at");
+    /* mKahaDB opens txStore last, and the swap has left that empty. */
+    FOR_EACH (const StorePart, part, repair->files.parts)
+        if (part->kind == STORE_KAHADB || part->kind == STORE_TRANSACTIONS)
+            FOR_EACH (const JournalEntry, journal, part->journals)
+                if (journal->written_at > built_at)
+                    return true;
+    return false;
+}
+
+static bool put_file(void *context, const Volume *volume, Number id, const Buf *bytes, Error *error)
+{
+    Staging *staging = context;
+    Task *task = staging->task;
+    const Repair *repair = task->state;
+    const char *path =
+        arena_printf(task->arena, "%s/db-%" PRId64 ".log", staged_folder(task, volume), id);
+    Strings arguments =
+        ARGUMENTS(repair->files.root, "put", path, argument_of(task->arena, (Number)bytes->length),
+                  store_folder(task, volume));
+    step_status(task, "Writing %s", path);
+    Errand *errand =
+        script_start(task, (ScriptCall){repair->files.broker, &STAGE, .arguments = arguments});
+    Deadline deadline = task_deadline(task, FILE_LIMIT);
+    bool put = errand && errand_feed(errand, bytes->data, bytes->length, deadline, error) &&
+               errand_finish(errand, deadline, error);
+    if (put)
+        note_time(task, arena_strdup(task->arena, buf_text(errand_output(errand))));
+    errand_free(errand);
+    if (!staging->volumes.count || staging->volumes.items[staging->volumes.count - 1] != volume)
+        *ARRAY_PUSH(task->arena, staging->volumes) = volume;
+    staging->files++;
+    staging->bytes += (Number)bytes->length;
+    return put;
+}
+
+static FILE *open_spool(Task *task)
+{
+    char *path = state_path(task->arena, task->pair->name, "repair-spool-XXXXXX", &task->error);
+    if (!path)
+        return NULL;
+    int fd = mkostemp(path, O_CLOEXEC);
+    FILE *spool = fd < 0 || unlink(path) ? NULL : fdopen(fd, "w+");
+    if (!spool)
+        error_set(&task->error, ERROR_FAILED, "cannot make %s: %s", path, strerror(errno));
+    return spool;
+}
+
+static bool stage(Task *task, Staging *staging)
+{
+    Repair *repair = task->state;
+    char *printed =
+        script_run(task, (ScriptCall){repair->files.broker, &STAGE,
+                                      .arguments = ARGUMENTS(repair->files.root, "clear",
+                                                             repair_path(task, "new"))});
+    FILE *spool = printed ? open_spool(task) : NULL;
+    if (!spool)
+        return false;
+    note_time(task, printed);
+    step_status(task, "Copying %s",
+                format_plural(task->arena, (Number)repair->ruling.parcels.count, "message"));
+    bool staged =
+        repair_compose(repair->docket, &repair->ruling,
+                       (Composer){repair->readers, spool, put_file, staging}, &task->error);
+    fclose(spool);
+    return staged;
+}
+
+static bool read_back(Task *task, const Staging *staging, Docket *docket)
+{
+    Repair *repair = task->state;
+    size_t broker = repair->files.broker;
+    step_status(task, "Reading the new store back");
+    FOR_EACH (const Volume *const, volume, staging->volumes) {
+        JournalFolder folder = {repair->readers[broker], broker,   staged_folder(task, *volume),
+                                (*volume)->directory,    IN_STORE, false};
+        if (!docket_read_journals(docket, folder, &task->error))
+            return false;
+    }
+    Ruling staged = ruling_make(docket);
+    return ruling_is_same(&repair->ruling, &staged) ||
+           TASK_FAIL(task,
+                     "what was read back from %s is not what was written there. Check that storage",
+                     repair_path(task, "new"));
+}
+
+static bool build(Task *task, Staging *staging)
+{
+    const Repair *repair = task->state;
+    if (!control_check_vacant(task) || !repair_gather(task, GATHER_STOPPED))
+        return false;
+    if (repair->unread.count && !strings_contain(task->request->overrides, "sources"))
+        return TASK_FAIL(task, "%s", repair->unread.items[0]);
+    Docket *docket = docket_new();
+    bool built = stage(task, staging) && read_back(task, staging, docket);
+    docket_free(docket);
+    repair_rest_readers(task);
+    return built;
+}
+
+bool repair_build(Task *task, void *unused)
+{
+    (void)unused;
+    Repair *repair = task->state;
+    Staging staging = {.task = task};
+    if (!build(task, &staging))
+        return TASK_FAIL(task, "%s. The store's own files are unchanged", task->error.text);
+    repair->built = true;
+    step_say(task, TONE_GOOD, "%s in %s, %s, read back whole",
+             format_plural(task->arena, (Number)repair->ruling.parcels.count, "message"),
+             format_plural(task->arena, staging.files, "journal file"),
+             format_bytes(task->arena, figure_of(staging.bytes)));
+    return true;
+}
+
+const char *repair_build_command(Task *task)
+{
+    Buf command = {0};
+    buf_add_text(&command, "cat >");
+    buf_add_typed_word(&command, repair_path(task, "new"));
+    buf_add_text(&command, "/db-N.log");
+    return buf_finish(&command, task->arena);
+}

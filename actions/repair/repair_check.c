@@ -1,0 +1,128 @@
+/* Compares what the broker found in the new store with what was put there. */
+#include "actions/common/store_check.h"
+#include "actions/repair/repair.h"
+#include "probes/base/format.h"
+#include "probes/base/str.h"
+#include "probes/model/names.h"
+
+/* A queue's counters are not read at one instant, so under traffic one reading may be off. */
+enum { READINGS = 8 };
+
+/* Clients reconnect as soon as it starts, so the depth is taken back to what it was then. */
+static Match match_queue(const Task *task, const Lane *lane, Number held_back)
+{
+    const Repair *repair = task->state;
+    const DestinationRow *row = catalog_destination(task->now.snapshot->catalog, repair->survivor,
+                                                    DESTINATION_QUEUE, lane->name);
+    if (!row)
+        return (Match){MATCH_ABSENT, UNKNOWN};
+    const Destination *queue = row->destination;
+    Number opened_with =
+        number_add(number_add(queue->depth, queue->dequeued), number_multiply(queue->enqueued, -1));
+    if (!known(opened_with))
+        return (Match){MATCH_UNCHECKED, UNKNOWN};
+    Number planned = lane_delivers(lane);
+    bool agrees =
+        opened_with >= planned - held_back && opened_with <= planned + lane->counts.prepared;
+    return (Match){agrees ? MATCH_EXACT : MATCH_DIFFERS, opened_with};
+}
+
+/* A prepared ack may hide its message until the transaction ends. */
+static Number prepared_acks(const Ruling *ruling, const Lane *lane)
+{
+    Number count = 0;
+    FOR_EACH (const Parcel, parcel, ruling->prepared)
+        count += parcel->copy->lane == lane && parcel->copy->kind == MENTION_ACK;
+    return count;
+}
+
+/* A wildcard's subscription has one count for all its topics. */
+static Number pending_everywhere(const Docket *docket, const char *key)
+{
+    Number pending = 0;
+    FOR_EACH (Lane *const, lane, docket->lanes)
+        FOR_EACH (Durable *const, durable, (*lane)->durables)
+            pending += str_equal((*durable)->key, key) ? (*durable)->pending : 0;
+    return pending;
+}
+
+static const Subscription *find_subscription(const Inventory *inventory, const char *key)
+{
+    FOR_EACH (const Subscription, subscription, inventory->subscriptions)
+        if (subscription_has_key(subscription, key))
+            return subscription;
+    return NULL;
+}
+
+static bool has_had_traffic(const Task *task, const Durable *durable, const Subscription *found)
+{
+    const Repair *repair = task->state;
+    const DestinationRow *row = catalog_destination(task->now.snapshot->catalog, repair->survivor,
+                                                    DESTINATION_TOPIC, durable->lane->name);
+    return found->online == YES || found->dispatched > 0 || found->enqueued > 0 ||
+           (row && (row->destination->enqueued > 0 || row->destination->expired > 0)) ||
+           prepared_acks(&repair->ruling, durable->lane);
+}
+
+static Match match_durable(const Task *task, const Inventory *inventory, const Durable *durable)
+{
+    const Repair *repair = task->state;
+    const Subscription *found = find_subscription(inventory, durable->key);
+    if (!found)
+        return (Match){MATCH_ABSENT, UNKNOWN};
+    if (found->pending == pending_everywhere(repair->docket, durable->key))
+        return (Match){MATCH_EXACT, found->pending};
+    return (Match){has_had_traffic(task, durable, found) ? MATCH_IN_USE : MATCH_DIFFERS,
+                   found->pending};
+}
+
+static const char *objection(Arena *arena, const char *name, Match match, Number planned)
+{
+    if (match.kind == MATCH_DIFFERS)
+        return arena_printf(arena, "%s was opened with %s, and the plan has %s", name,
+                            format_plural(arena, match.opened_with, "message"),
+                            format_count(arena, figure_of(planned)));
+    return arena_printf(arena, "the broker does not show %s", name);
+}
+
+/* The last thing that does not agree, or NULL. What has agreed once is not looked at again. */
+static const char *compare_once(Task *task, const Inventory *inventory)
+{
+    Repair *repair = task->state;
+    const char *problem = NULL;
+    FOR_EACH (Lane *const, each, repair->docket->lanes) {
+        Lane *lane = *each;
+        if (lane->kind == DESTINATION_QUEUE && lane_lives(repair->docket, lane) &&
+            lane->match.kind != MATCH_EXACT) {
+            lane->match = match_queue(task, lane, prepared_acks(&repair->ruling, lane));
+            /* The broker may delete an empty queue, as it does the canary's. */
+            if (lane->match.kind != MATCH_EXACT &&
+                (lane->match.kind == MATCH_DIFFERS || lane_delivers(lane)))
+                problem = objection(task->arena, lane_address(task->arena, lane), lane->match,
+                                    lane_delivers(lane));
+        }
+        FOR_EACH (Durable *const, entry, lane->durables) {
+            Durable *durable = *entry;
+            if (!durable->lives || durable->match.kind >= MATCH_IN_USE)
+                continue;
+            durable->match = match_durable(task, inventory, durable);
+            if (durable->match.kind < MATCH_IN_USE)
+                problem = objection(task->arena, durable->key, durable->match, durable->pending);
+        }
+    }
+    return problem;
+}
+
+bool repair_compare(Task *task)
+{
+    Repair *repair = task->state;
+    for (int reading = 0; repair->unverified && reading < READINGS; reading++) {
+        if (!store_check_await(task))
+            return false;
+        const Inventory *inventory = store_check_inventory(task);
+        repair->unverified = inventory
+                                 ? compare_once(task, inventory)
+                                 : "Jolokia does not give the broker's queues and subscriptions";
+    }
+    return true;
+}

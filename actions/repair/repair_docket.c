@@ -1,0 +1,267 @@
+#include "actions/repair/repair_docket.h"
+
+#include <inttypes.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "probes/base/str.h"
+
+/* Names */
+
+/* A name is unique within its scope, which is the address of whatever it belongs to. */
+typedef struct {
+    const void *scope;
+    const char *name;
+    void *thing;
+} IndexEntry;
+
+static int compare_entries(const void *left, const void *right)
+{
+    const IndexEntry *a = left, *b = right;
+    if (a->scope != b->scope)
+        return ORDER((uintptr_t)a->scope, (uintptr_t)b->scope);
+    return strcmp(a->name, b->name);
+}
+
+static IndexEntry *look_up(Docket *docket, const void *scope, const char *name)
+{
+    IndexEntry **found = tfind(&(IndexEntry){scope, name, NULL}, &docket->index, compare_entries);
+    if (found)
+        return *found;
+    IndexEntry *entry = ARENA_NEW(docket->arena, IndexEntry);
+    *entry = (IndexEntry){scope, arena_strdup(docket->arena, name), NULL};
+    if (!tsearch(entry, &docket->index, compare_entries))
+        fatal("out of memory");
+    return entry;
+}
+
+static void leave_to_arena(void *entry)
+{
+    (void)entry;
+}
+
+Docket *docket_new(void)
+{
+    Arena *arena = arena_new();
+    Docket *docket = ARENA_NEW(arena, Docket);
+    *docket = (Docket){.arena = arena, .split_at = UNKNOWN};
+    return docket;
+}
+
+void docket_free(Docket *docket)
+{
+    if (!docket)
+        return;
+    tdestroy(docket->index, leave_to_arena);
+    free(docket->mentions.items);
+    arena_free(docket->arena);
+}
+
+Volume *docket_volume(Docket *docket, const char *directory)
+{
+    IndexEntry *entry = look_up(docket, &docket->volumes, directory);
+    if (!entry->thing) {
+        Volume *volume = ARENA_NEW(docket->arena, Volume);
+        volume->directory = entry->name;
+        volume->holds_outcomes = str_equal(directory, "txStore");
+        entry->thing = *ARRAY_PUSH(docket->arena, docket->volumes) = volume;
+    }
+    return entry->thing;
+}
+
+Lane *docket_lane(Docket *docket, DestinationKind kind, const char *name)
+{
+    static const char SCOPES[DESTINATION_TOPIC + 1];
+    IndexEntry *entry = look_up(docket, &SCOPES[kind], name);
+    if (!entry->thing) {
+        Lane *lane = ARENA_NEW(docket->arena, Lane);
+        *lane = (Lane){.kind = kind, .name = entry->name};
+        entry->thing = *ARRAY_PUSH(docket->arena, docket->lanes) = lane;
+    }
+    return entry->thing;
+}
+
+Durable *docket_durable(Docket *docket, Lane *lane, const char *key)
+{
+    IndexEntry *entry = look_up(docket, lane, key);
+    if (!entry->thing) {
+        Durable *durable = ARENA_NEW(docket->arena, Durable);
+        *durable = (Durable){.lane = lane, .key = entry->name};
+        entry->thing = *ARRAY_PUSH(docket->arena, lane->durables) = durable;
+    }
+    return entry->thing;
+}
+
+Deal *docket_deal(Docket *docket, const char *name)
+{
+    IndexEntry *entry = look_up(docket, &docket->deals, name);
+    if (!entry->thing) {
+        Deal *deal = ARENA_NEW(docket->arena, Deal);
+        deal->name = entry->name;
+        entry->thing = *ARRAY_PUSH(docket->arena, docket->deals) = deal;
+    }
+    return entry->thing;
+}
+
+/* Adding */
+
+Witness *docket_witness(Docket *docket, Witness witness)
+{
+    Witness *kept = ARENA_NEW(docket->arena, Witness);
+    *kept = witness;
+    kept->file.path = arena_strdup(docket->arena, witness.file.path);
+    kept->file.stamp = arena_strdup(docket->arena, witness.file.stamp);
+    if (witness.volume)
+        *ARRAY_PUSH(docket->arena, witness.volume->files) = (uint32_t)witness.file.id;
+    return *ARRAY_PUSH(docket->arena, docket->witnesses) = kept;
+}
+
+void docket_break(Docket *docket, Volume *volume, Break found)
+{
+    found.reason = arena_strdup(docket->arena, found.reason);
+    *ARRAY_PUSH(docket->arena, volume->breaks) = found;
+}
+
+void docket_end_deal(Deal *deal, DealEnding ending, const Volume *volume, Spot spot)
+{
+    if (ending <= deal->ending)
+        return;
+    deal->ending = ending;
+    deal->ended_in = volume;
+    deal->ended_at = spot;
+}
+
+/* Only a number that prints back the same counts, so that the id can be put together again. */
+static Number sequence_in(const char *colon)
+{
+    if (!colon || colon[1] < '0' || colon[1] > '9' || (colon[1] == '0' && colon[2]))
+        return UNKNOWN;
+    return number_parse(colon + 1, 10);
+}
+
+void docket_mention(Docket *docket, const char *id, Mention mention)
+{
+    char *producer = xstrdup(id), *colon = strrchr(producer, ':');
+    mention.sequence = sequence_in(colon);
+    if (colon && known(mention.sequence))
+        *colon = '\0';
+    mention.producer = look_up(docket, &docket->mentions, producer)->name;
+    free(producer);
+
+    if (docket->mentions.count == docket->capacity) {
+        docket->capacity = docket->capacity * 3 / 2 + 1024;
+        docket->mentions.items =
+            xreallocarray(docket->mentions.items, docket->capacity, sizeof mention);
+    }
+    docket->mentions.items[docket->mentions.count++] = mention;
+    if (mention.kind != MENTION_TORN && mention_spot(&mention) > mention.lane->last_used)
+        mention.lane->last_used = mention_spot(&mention);
+}
+
+/* Closing */
+
+int lane_compare(const Lane *a, const Lane *b)
+{
+    if (a == b)
+        return 0;
+    return a->kind != b->kind ? ORDER(a->kind, b->kind) : strcmp(a->name, b->name);
+}
+
+static int compare_lane_pointers(const void *a, const void *b)
+{
+    return lane_compare(*(Lane *const *)a, *(Lane *const *)b);
+}
+
+static int compare_mentions(const void *left, const void *right)
+{
+    const Mention *a = left, *b = right;
+    if (a->producer != b->producer)
+        return strcmp(a->producer, b->producer);
+    if (a->sequence != b->sequence)
+        return ORDER(a->sequence, b->sequence);
+    if (a->lane != b->lane)
+        return lane_compare(a->lane, b->lane);
+    return ORDER(mention_spot(a), mention_spot(b));
+}
+
+static int compare_files(const void *a, const void *b)
+{
+    return ORDER(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+static int compare_breaks(const void *left, const void *right)
+{
+    const Break *a = left, *b = right;
+    return a->spot != b->spot ? ORDER(a->spot, b->spot) : ORDER(a->kind, b->kind);
+}
+
+static void close_volume(Docket *docket, Volume *volume)
+{
+    SORT(volume->files, compare_files);
+    size_t count = 0;
+    FOR_EACH (const uint32_t, file, volume->files) {
+        uint32_t before = count ? volume->files.items[count - 1] : 0;
+        if (count && *file > before + 1)
+            docket_break(docket, volume,
+                         (Break){.kind = BREAK_CLEANED, .spot = spot_at(before + 1, 0)});
+        if (!count || *file != before)
+            volume->files.items[count++] = *file;
+    }
+    volume->files.count = count;
+    SORT(volume->breaks, compare_breaks);
+}
+
+void docket_close(Docket *docket)
+{
+    SORT(docket->mentions, compare_mentions);
+    SORT(docket->lanes, compare_lane_pointers);
+    FOR_EACH (Volume *, volume, docket->volumes)
+        close_volume(docket, *volume);
+}
+
+/* Asking */
+
+Spot mention_spot(const Mention *mention)
+{
+    const Witness *witness = mention->witness;
+    if (!witness->volume)
+        return 0;
+    return witness->rewrites ? spot_at(witness->rewrites, UINT32_MAX)
+                             : spot_at(witness->file.id, mention->offset);
+}
+
+char *mention_id(Arena *arena, const Mention *mention)
+{
+    if (!known(mention->sequence))
+        return arena_strdup(arena, mention->producer);
+    return arena_printf(arena, "%s:%" PRId64, mention->producer, mention->sequence);
+}
+
+char *lane_address(Arena *arena, const Lane *lane)
+{
+    return arena_printf(arena, "%s://%s", lane->kind == DESTINATION_TOPIC ? "topic" : "queue",
+                        lane->name);
+}
+
+const Break *volume_next_break(const Volume *volume, Spot spot, unsigned kinds)
+{
+    size_t low = 0, high = volume->breaks.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (volume->breaks.items[middle].spot > spot)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    for (; low < volume->breaks.count; low++)
+        if (kinds & 1U << volume->breaks.items[low].kind)
+            return &volume->breaks.items[low];
+    return NULL;
+}
+
+bool volume_damaged_between(const Volume *volume, Spot after, Spot before)
+{
+    const Break *damage = volume_next_break(volume, after, 1U << BREAK_DAMAGE);
+    return damage && damage->spot < before;
+}

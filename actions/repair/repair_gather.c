@@ -1,0 +1,296 @@
+/* Finds a repair's sources, and reads them all into a docket. */
+#include <string.h>
+#include <unistd.h>
+
+#include "actions/common/journals.h"
+#include "actions/common/procedure.h"
+#include "actions/repair/repair.h"
+#include "actions/repair/repair_read.h"
+#include "probes/base/format.h"
+#include "probes/base/str.h"
+#include "probes/checks/mkahadb.h"
+#include "probes/model/names.h"
+
+enum { BROWSE_LIMIT = 2 * MINUTE };
+
+static KahaSource *reader_on(Task *task, size_t broker)
+{
+    Repair *repair = task->state;
+    if (!repair->readers[broker])
+        repair->readers[broker] = journals_source(task, broker, &task->error);
+    return repair->readers[broker];
+}
+
+/* A host allows few SSH sessions. */
+void repair_rest_readers(Task *task)
+{
+    Repair *repair = task->state;
+    for (size_t broker = 0; broker < PAIR_SIZE; broker++) {
+        if (repair->readers[broker])
+            kaha_source_rest(repair->readers[broker]);
+    }
+}
+
+void repair_note_unread(Task *task, const char *what)
+{
+    Repair *repair = task->state;
+    const char *text =
+        arena_printf(task->arena, "%s could not be read: %s", what, task->error.text);
+    *ARRAY_PUSH(task->arena, repair->unread) = text;
+    *ARRAY_PUSH(task->arena, repair->sources) = text;
+    task->error = (Error){0};
+}
+
+/* Journals */
+
+/* Only the index can tell a missing file from one that was cleaned up, or knows of a deletion whose
+ * record was. */
+static bool consult_index(Task *task, const KahaStore *store, KahaSource *source)
+{
+    Repair *repair = task->state;
+    LedgerOptions options = {.pair = task->pair->name};
+    Ledger *ledger = ledger_scan(source, store, options, &task->error);
+    if (!ledger)
+        return false;
+    const StoreScan *scan = ledger_result(ledger);
+
+    FOR_EACH (const Flaw, flaw, scan->damage)
+        if (flaw->kind == FLAW_MISSING)
+            docket_break(repair->docket, docket_volume(repair->docket, store->directory),
+                         (Break){BREAK_DAMAGE, spot_at(flaw->file, 0), UNKNOWN,
+                                 "the file is missing", IN_STORE});
+    FOR_EACH (const RebuildChange, change, scan->rebuild_changes)
+        if (change->kind == TENANT_QUEUE && !known(change->now))
+            docket_lane(repair->docket, DESTINATION_QUEUE, queue_in_address(change->name))
+                ->maybe_deleted = true;
+    ledger_free(ledger);
+    return true;
+}
+
+static bool read_part(Task *task, const StorePart *part, Gathering gathering)
+{
+    Repair *repair = task->state;
+    size_t broker = repair->files.broker;
+    KahaSource *source = reader_on(task, broker);
+    KahaStore store = {part->directory, part->path, part->index_path, NULL};
+    if (gathering == GATHER_AFTER_SWAP)
+        store.path = store.index_folder =
+            store_part_in(task->arena, part, repair_path(task, "old"));
+    JournalFolder folder = {
+        source,     broker,
+        store.path, part->directory,
+        IN_STORE,   gathering == GATHER_FOR_PLAN && sight_active(&task->now) != NO_BROKER};
+    size_t before = repair->docket->witnesses.count;
+    const Volume *volume = docket_volume(repair->docket, part->directory);
+    if (!source)
+        return false;
+    /* A part that the new store brought has no old folder. */
+    if (!docket_read_journals(repair->docket, folder, &task->error))
+        return gathering == GATHER_AFTER_SWAP && task->error.kind == ERROR_CLOSED;
+    bool has_files = repair->docket->witnesses.count > before;
+    return !has_files || volume->holds_outcomes || repair->contested ||
+           consult_index(task, &store, source);
+}
+
+static bool read_copy(Task *task, const char *path, size_t broker, unsigned found_in)
+{
+    Repair *repair = task->state;
+    KahaSource *source = reader_on(task, broker);
+    KahaStores stores = {0};
+    if (!source || !kaha_find_stores(source, task->arena, path, &stores, &task->error))
+        return false;
+    FOR_EACH (const KahaStore, store, stores) {
+        JournalFolder folder = {source, broker, store->path, store->directory, found_in, false};
+        if (!strings_contain(repair->disused, store->directory) &&
+            !docket_read_journals(repair->docket, folder, &task->error))
+            return false;
+    }
+    return true;
+}
+
+static void read_kept(Task *task, const KeptStore *kept, unsigned found_in)
+{
+    Repair *repair = task->state;
+    const char *what =
+        arena_printf(task->arena, "the store as kept at %s", format_date(task->arena, kept->at));
+    size_t broker;
+    step_status(task, "Reading %s", what);
+    const char *path = containment_find_kept(task, kept, &broker);
+    if (!path || !read_copy(task, path, broker, found_in)) {
+        repair_note_unread(task, what);
+        return;
+    }
+    *ARRAY_PUSH(task->arena, repair->sources) = what;
+    *ARRAY_PUSH(task->arena, repair->kept) = path;
+}
+
+/* Containments */
+
+static bool is_own(const Containment *record)
+{
+    return str_equal(record->cause, REPAIR_CAUSE);
+}
+
+/* Only within one run of a broker does a message that has left its memory count as consumed. */
+static unsigned export_kind(const Contender *contender, const Containment *fresh)
+{
+    const char *run = contender->memory.broker_id;
+    bool same_run = fresh && run && str_equal(run, fresh->survivor.memory.broker_id);
+    return IN_EXPORT | (same_run ? IN_SURVIVOR : 0);
+}
+
+static bool read_containment(Task *task, const Containment *record, const Containment *fresh)
+{
+    Docket *docket = ((Repair *)task->state)->docket;
+    if (known(record->overlap_began_at) && !known(docket->split_at))
+        docket->split_at = record->overlap_began_at;
+    FOR_EACH (const KeptStore, kept, record->kept)
+        read_kept(task, kept,
+                  is_own(record) ? IN_LAST_COPY
+                  : kept->at <= record->loser.memory.began_at &&
+                          kept->at <= record->survivor.memory.began_at
+                      ? IN_FIRST_COPY
+                      : IN_LATER_COPY);
+    if (record == fresh)
+        return true;
+    bool read =
+        repair_read_memory(task, record, &record->survivor, export_kind(&record->survivor, fresh));
+    return repair_read_memory(task, record, &record->loser, export_kind(&record->loser, fresh)) &&
+           read;
+}
+
+static void read_records(Task *task, Containments all, const Containment *fresh)
+{
+    Docket *docket = ((Repair *)task->state)->docket;
+    const Containment *contained = NULL;
+    size_t containments = 0;
+    bool whole = true;
+    const Containment *later_browse = fresh;
+    FOR_EACH (const Containment, record, all) {
+        whole &= read_containment(task, record, later_browse);
+        /* A browse says nothing of the messages that an export found after it. */
+        if (record == fresh)
+            later_browse = NULL;
+        containments += !is_own(record);
+        contained = is_own(record) ? contained : record;
+    }
+    docket->browsed = fresh && repair_read_memory(task, fresh, &fresh->survivor, IN_FRESH);
+    docket->exported = containments == 1 && whole;
+    if (fresh && docket->browsed) {
+        repair_note_figures(docket, &fresh->survivor.memory, IN_FRESH, false);
+        docket->durables_listed = fresh->survivor.memory.has_durables;
+    }
+    if (contained && docket->exported) {
+        repair_note_figures(docket, &contained->survivor.memory, IN_EXPORT, false);
+        repair_note_figures(docket, &contained->loser.memory, IN_EXPORT, true);
+    }
+}
+
+bool repair_browse(Task *task, Containment *fresh)
+{
+    Repair *repair = task->state;
+    *fresh = containment_new(task, REPAIR_CAUSE);
+    if (sight_active(&task->now) != repair->survivor)
+        return true;
+    fresh->survivor.broker = task_name_of(task, repair->survivor);
+    /* Never what it would read from the journals: that may stop it, or give another's message in
+     * the place of its own, which would then pass for consumed. */
+    SalvageOrder order = {repair->survivor, .limit = BROWSE_LIMIT, .expendable = false};
+    return containment_salvage(task, fresh, &fresh->survivor, order);
+}
+
+/* Stores */
+
+/* The folder that the broker will look in, or NULL if its filters do not say. */
+static const char *directory_for(Task *task, const Lane *lane)
+{
+    const Repair *repair = task->state;
+    if (repair->files.parts.count == 1 && repair->files.parts.items[0].kind == STORE_KAHADB)
+        return repair->files.parts.items[0].directory;
+    StoreFilters filters = task_installation(task, repair->survivor)->xml.filters;
+    bool ambiguous = false;
+    const StoreFilter *filter = mkahadb_choose(filters, lane->kind, lane->name, &ambiguous);
+    if (!filter || (ambiguous && lane->volume))
+        return NULL;
+    StoreName name = mkahadb_folder(filter, lane->kind, lane->name);
+    return arena_strdup(task->arena, name.text);
+}
+
+static void place_lanes(Task *task, Docket *docket)
+{
+    FOR_EACH (Lane *const, lane, docket->lanes) {
+        const char *directory = directory_for(task, *lane);
+        if (directory)
+            (*lane)->volume = docket_volume(docket, directory);
+    }
+}
+
+static bool check_placed(Task *task, const Docket *docket)
+{
+    FOR_EACH (Lane *const, lane, docket->lanes)
+        if (!(*lane)->volume && lane_delivers(*lane))
+            return TASK_FAIL(task,
+                             "no filter of activemq.xml says which store takes %s, which only "
+                             "a broker's memory had. Make that file readable, or add the filter",
+                             lane_address(task->arena, *lane));
+    return true;
+}
+
+static bool read_all(Task *task, Gathering gathering, Containments records,
+                     const Containment *fresh)
+{
+    Repair *repair = task->state;
+    docket_free(repair->docket);
+    memset(repair->readers, 0,
+           sizeof repair->readers); /* they look through a process of the time */
+    repair->docket = docket_new();
+    repair->docket->contested = repair->contested;
+    repair->sources = repair->unread = repair->kept = (Strings){0};
+    *ARRAY_PUSH(task->arena, repair->sources) = "the store's own journals";
+    step_status(task, "Reading the store's journals");
+    FOR_EACH (const StorePart, part, repair->files.parts)
+        if (!read_part(task, part, gathering))
+            return false;
+    if (repair->docket->has_old_layout)
+        return TASK_FAIL(task, "the store has messages of an OpenWire version before 10, which a "
+                               "broker reads only with their index. Save them with `amqtop export "
+                               "--store`, and restore them to a new store");
+    read_records(task, records, fresh);
+    place_lanes(task, repair->docket);
+    repair->ruling = ruling_make(repair->docket);
+    return !task_is_cancelled(task) && check_placed(task, repair->docket);
+}
+
+/* The browse that came last before the survivor stopped, if this repair took one. */
+static const Containment *saved_browse(Task *task, Containments records)
+{
+    const char *id = procedure_get(task, "browse");
+    return id ? containments_find(records, id) : NULL;
+}
+
+/* Records are only ever added, at the end, so a count tells which the new store was made from. */
+static bool load_records(Task *task, Gathering gathering, Containments *records)
+{
+    if (!containments_load(task, records))
+        return false;
+    Number used = procedure_get_number(task, NOTE_RECORDS_USED);
+    if (gathering == GATHER_STOPPED)
+        procedure_set_number(task, NOTE_RECORDS_USED, (Number)records->count);
+    else if (gathering == GATHER_AFTER_SWAP && known(used) && used < (Number)records->count)
+        records->count = (size_t)used;
+    return true;
+}
+
+bool repair_gather(Task *task, Gathering gathering)
+{
+    Containments records = {0};
+    Containment browse = {0};
+    bool read = load_records(task, gathering, &records) && repair_list_files(task) &&
+                (gathering != GATHER_FOR_PLAN || repair_browse(task, &browse)) &&
+                read_all(task, gathering, records,
+                         browse.survivor.memory.broker_id ? &browse : saved_browse(task, records));
+    repair_rest_readers(task);
+    if (browse.survivor.local)
+        unlink(browse.survivor.local);
+    return read;
+}

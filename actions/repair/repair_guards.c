@@ -1,0 +1,57 @@
+/* The guards that only `repair` has. They judge the plan's gathering, so hold if it needed none. */
+#include "actions/common/procedure.h"
+#include "actions/repair/repair.h"
+#include "probes/base/format.h"
+#include "probes/base/output.h"
+#include "probes/base/path.h"
+#include "probes/base/state.h"
+
+static bool has_cause(Task *task)
+{
+    const Repair *repair = task->state;
+    if (!repair->docket || repair->docket->contested || procedure_is_resumed(task))
+        return true;
+    FOR_EACH (Volume *const, volume, repair->docket->volumes)
+        if (volume_damaged_between(*volume, 0, UINT64_MAX))
+            return true;
+    return TASK_FAIL(task,
+                     "nothing to repair: the store is not contested, and its journals are whole. "
+                     "For a damaged index, use `amqtop rebuild-index`");
+}
+
+static bool has_sources(Task *task)
+{
+    const Repair *repair = task->state;
+    return !repair->unread.count ||
+           TASK_FAIL(task, "%s. What only it has would be lost", repair->unread.items[0]);
+}
+
+static bool fits(Task *task, Number bytes, Number free_bytes, const char *place)
+{
+    return !known(free_bytes) || bytes <= free_bytes ||
+           TASK_FAIL(task, "the repair needs about %s in %s, which has %s free. Make room there",
+                     format_bytes(task->arena, figure_of(bytes)), place,
+                     format_bytes(task->arena, figure_of(free_bytes)));
+}
+
+static bool has_room(Task *task)
+{
+    const Repair *repair = task->state;
+    Room room;
+    if (!repair->docket)
+        return true;
+    const char *state =
+        path_parent(task->arena, state_path(task->arena, task->pair->name, "repair", &task->error));
+    if (!state || !store_room(task, &repair->files, repair_last_copy(task), &room))
+        return false;
+    Number bytes = repair->ruling.bytes, old = 0;
+    FOR_EACH (const StorePart, part, repair->files.parts)
+        old += room.same_filesystem ? 0 : part->journal_bytes + part->index_files_bytes;
+    return fits(task, bytes + old + room.keep_bytes, room.backup_free,
+                path_parent(task->arena, repair->folder)) &&
+           fits(task, bytes, output_room(state), state);
+}
+
+const Guard GUARD_REPAIR_CAUSE = {"undamaged", GUARD_PLAN, has_cause, true};
+const Guard GUARD_REPAIR_SOURCES = {"sources", GUARD_PLAN, has_sources, true};
+const Guard GUARD_REPAIR_ROOM = {"room", GUARD_PLAN, has_room, true};

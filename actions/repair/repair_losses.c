@@ -1,0 +1,121 @@
+/* What is lost, as far as it has left a trace. A producer's last messages leave no gap. */
+#include "actions/repair/repair_ruling.h"
+
+static void add_loss(Docket *docket, Ruling *ruling, Loss loss)
+{
+    Loss *last = ruling->losses.count ? &ruling->losses.items[ruling->losses.count - 1] : NULL;
+    if (last && last->named && loss.named && last->lane == loss.lane &&
+        last->producer == loss.producer && known(last->last) && last->last == loss.first - 1) {
+        last->last = loss.last;
+        last->to = loss.to;
+    } else {
+        *ARRAY_PUSH(docket->arena, ruling->losses) = loss;
+    }
+}
+
+/* The mention that says most of when and where it was sent. */
+static const Mention *best_of(const Dossier *dossier)
+{
+    const Mention *best = dossier->items;
+    FOR_EACH (const Mention, mention, *dossier)
+        if (mention->kind == MENTION_ADD || (!known(best->sent_at) && known(mention->sent_at)))
+            best = mention;
+    return best;
+}
+
+static bool is_only_torn(const Dossier *dossier)
+{
+    FOR_EACH (const Mention, mention, *dossier)
+        if (mention->kind != MENTION_TORN)
+            return false;
+    return true;
+}
+
+/* Most gaps are innocent: clean-up has deleted the file. `before` is NULL for a producer's start.
+ */
+static bool gap_is_suspect(const Docket *docket, const Mention *before, const Dossier *next)
+{
+    const Mention *after = best_of(next);
+    if (next->found_in & IN_CONTAINMENT && ruling_is_since_split(docket, after->sent_at) &&
+        (!before || ruling_is_since_split(docket, before->sent_at)))
+        return true;
+    if (after->kind == MENTION_TORN || (before && before->kind == MENTION_TORN))
+        return before != NULL;
+    const Volume *volume = after->witness->volume;
+    if (!before || !volume || before->witness->volume != volume)
+        return false;
+    const Break *first =
+        volume_next_break(volume, mention_spot(before), 1U << BREAK_DAMAGE | 1U << BREAK_CLEANED);
+    return first && first->kind == BREAK_DAMAGE && first->spot < mention_spot(after);
+}
+
+static void note_gap(Docket *docket, Ruling *ruling, const Mention *before, const Dossier *next)
+{
+    const Mention *after = best_of(next);
+    Number previous = before && known(before->sequence) ? before->sequence : 0;
+    if (!known(after->sequence) || after->sequence - previous <= 1 ||
+        !gap_is_suspect(docket, before, next))
+        return;
+    Number *missing = &after->lane->counts.missing;
+    *missing = number_add(*missing, after->sequence - previous - 1);
+    add_loss(docket, ruling,
+             (Loss){after->lane, after->producer, previous + 1, after->sequence - 1,
+                    before ? before->sent_at : UNKNOWN, after->sent_at, false});
+}
+
+static void weigh_damage(const Docket *docket, Ruling *ruling)
+{
+    FOR_EACH (Volume *const, volume, docket->volumes)
+        FOR_EACH (const Break, found, (*volume)->breaks)
+            if (found->kind == BREAK_DAMAGE && found->found_in & IN_STORE &&
+                !(*volume)->holds_outcomes)
+                ruling->damaged_bytes +=
+                    known(found->bytes) ? found->bytes : (*volume)->file_length;
+    Number adds = 0, bytes = 0;
+    FOR_EACH (const Mention, mention, docket->mentions) {
+        adds += mention->kind == MENTION_ADD;
+        bytes += mention->kind == MENTION_ADD ? mention->size : 0;
+    }
+    Number average = adds ? bytes / adds : 0;
+    ruling->damaged_messages = average ? (ruling->damaged_bytes + average - 1) / average : UNKNOWN;
+}
+
+/* All but what the survivor accepted for itself. */
+static bool loser_may_have_had(const Docket *docket, const Dossier *dossier)
+{
+    return dossier->found_in & IN_CONTAINMENT &&
+           !(dossier->found_in & IN_SURVIVOR &&
+             ruling_is_surely_since_split(docket, best_of(dossier)->sent_at));
+}
+
+/* The loser's own count also covers messages that have left no trace. */
+static void weigh_depths(const Docket *docket)
+{
+    FOR_EACH (Lane *const, each, docket->lanes) {
+        Lane *lane = *each;
+        Number unseen = lane->loser_depth - lane->loser_may_have_had - lane->counts.lost;
+        if (unseen > lane->counts.missing)
+            lane->counts.missing = unseen;
+    }
+}
+
+void ruling_count_losses(Docket *docket, Ruling *ruling)
+{
+    const Mention *before = NULL;
+    for (Dossier dossier = {0}; dossier_next(docket, &dossier);) {
+        const Mention *mention = best_of(&dossier);
+        if (before && before->producer != mention->producer)
+            before = NULL;
+        note_gap(docket, ruling, before, &dossier);
+        if (is_only_torn(&dossier)) {
+            mention->lane->counts.lost++;
+            add_loss(docket, ruling,
+                     (Loss){mention->lane, mention->producer, mention->sequence, mention->sequence,
+                            before ? before->sent_at : UNKNOWN, UNKNOWN, true});
+        }
+        mention->lane->loser_may_have_had += loser_may_have_had(docket, &dossier);
+        before = mention;
+    }
+    weigh_depths(docket);
+    weigh_damage(docket, ruling);
+}

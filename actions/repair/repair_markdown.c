@@ -1,0 +1,180 @@
+/* A repair's report, as people read it. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "actions/repair/repair_report.h"
+#include "probes/base/format.h"
+
+typedef struct {
+    Buf text;
+    Arena *arena;
+    const RepairReport *report;
+} Sheet;
+
+/* As code, so that a name stays text and an id can be searched for. */
+static const char *code(const Sheet *sheet, const char *text)
+{
+    Buf span = {0};
+    buf_add_text(&span, "`");
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+        bool is_c1 = at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0;
+        at += is_c1;
+        if (is_c1 || *at < ' ' || strchr("`|\x7f", *at))
+            buf_printf(&span, "\\x%02x", *at);
+        else
+            buf_add(&span, at, 1);
+    }
+    buf_add_text(&span, "`");
+    return buf_finish(&span, sheet->arena);
+}
+
+static const char *lane_code(const Sheet *sheet, const Lane *lane)
+{
+    return code(sheet, lane_address(sheet->arena, lane));
+}
+
+static void heading(Sheet *sheet, const char *title, const char *meaning)
+{
+    buf_printf(&sheet->text, "\n## %s\n\n%s\n\n", title, meaning);
+}
+
+static void none_unless(Sheet *sheet, size_t length_before, const char *words)
+{
+    if (sheet->text.length == length_before)
+        buf_printf(&sheet->text, "%s\n", words);
+}
+
+static const char *match_text(const Sheet *sheet, Match match)
+{
+    if (match.kind != MATCH_DIFFERS)
+        return match_name(match.kind);
+    return arena_printf(sheet->arena, "%" PRId64 " instead", match.opened_with);
+}
+
+static void put_lanes(Sheet *sheet)
+{
+    const Docket *docket = sheet->report->docket;
+    heading(sheet, "Destinations", "Delivered is the sum of the next three columns.");
+    buf_add_text(&sheet->text,
+                 "| Destination | Delivered | Intact | From a copy | From memory | Possibly twice "
+                 "| Acknowledged | Uncommitted | Lost | Possibly lost | Broker's count |\n"
+                 "|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|---|\n");
+    FOR_EACH (Lane *const, each, docket->lanes) {
+        const Lane *lane = *each;
+        const LaneCounts *counts = &lane->counts;
+        if (!lane_is_reported(docket, lane))
+            continue;
+        const Number figures[] = {lane_delivers(lane), counts->intact,   counts->from_copy,
+                                  counts->from_memory, counts->doubtful, counts->acknowledged,
+                                  counts->uncommitted, counts->lost,     counts->missing};
+        buf_printf(&sheet->text, "| %s |", lane_code(sheet, lane));
+        for (size_t i = 0; i < COUNT_OF(figures); i++)
+            buf_printf(&sheet->text, " %s |", format_count(sheet->arena, figure_of(figures[i])));
+        buf_printf(&sheet->text, " %s |\n",
+                   lane->kind == DESTINATION_TOPIC ? "by subscription"
+                                                   : match_text(sheet, lane->match));
+    }
+}
+
+static void put_durables(Sheet *sheet)
+{
+    heading(sheet, "Durable subscriptions",
+            "One that was recreated had lost its record, and may be given messages from before it "
+            "began.");
+    size_t before = sheet->text.length;
+    FOR_EACH (Lane *const, lane, sheet->report->docket->lanes)
+        FOR_EACH (Durable *const, durable, (*lane)->durables)
+            if ((*durable)->lives)
+                buf_printf(&sheet->text, "- %s on %s: %" PRId64 " pending%s; broker's count: %s\n",
+                           code(sheet, (*durable)->key), lane_code(sheet, *lane),
+                           (*durable)->pending, (*durable)->recreated ? ", recreated" : "",
+                           match_text(sheet, (*durable)->match));
+    none_unless(sheet, before, "None.");
+}
+
+static void put_losses(Sheet *sheet)
+{
+    heading(sheet, "Losses",
+            "A lost message is named by what is left of its record; it may also have been consumed "
+            "or rolled back by a record that is gone. Those possibly lost are gaps in a producer's "
+            "sequence, which messages that were never stored leave too. A producer's last messages "
+            "leave no gap. The table's estimate also draws on the losing broker's own count, and "
+            "more may be lost than either shows: compare with the producers' records.");
+    size_t before = sheet->text.length;
+    FOR_EACH (const Loss, loss, sheet->report->ruling->losses)
+        buf_printf(&sheet->text, "- %s on %s: %s\n", loss->named ? "Lost" : "Possibly lost",
+                   lane_code(sheet, loss->lane), code(sheet, loss_text(sheet->arena, loss)));
+    none_unless(sheet, before, "No source names any.");
+}
+
+static void put_dropped(Sheet *sheet)
+{
+    heading(sheet, "Dropped ranges", dropped_text(sheet->arena, sheet->report->ruling));
+    FOR_EACH (Volume *const, volume, sheet->report->docket->volumes)
+        FOR_EACH (const Break, found, (*volume)->breaks)
+            if (break_is_dropped(found))
+                buf_printf(&sheet->text, "- %s\n",
+                           code(sheet, break_text(sheet->arena, *volume, found)));
+}
+
+static void put_deals(Sheet *sheet)
+{
+    heading(sheet, "Transactions", "Those that an application may have to look into.");
+    size_t before = sheet->text.length;
+    FOR_EACH (Deal *const, deal, sheet->report->docket->deals) {
+        const DealNote *note = deal_note(*deal);
+        if (note)
+            buf_printf(&sheet->text, "- %s %s\n", code(sheet, (*deal)->name), note->text);
+    }
+    none_unless(sheet, before, "None.");
+}
+
+static void put_ids(Sheet *sheet, const IdList *list)
+{
+    heading(sheet, list->title, list->meaning);
+    size_t before = sheet->text.length;
+    const Lane *lane = NULL;
+    FOR_EACH (const Parcel, parcel, sheet->report->ruling->parcels) {
+        if (!list->has(parcel))
+            continue;
+        if (lane != parcel->copy->lane)
+            buf_printf(&sheet->text, "- %s\n", lane_code(sheet, parcel->copy->lane));
+        lane = parcel->copy->lane;
+        buf_printf(&sheet->text, "  - %s\n", code(sheet, mention_id(sheet->arena, parcel->copy)));
+    }
+    none_unless(sheet, before, "None.");
+}
+
+static void put_list(Sheet *sheet, const char *title, const char *meaning, Strings lines)
+{
+    heading(sheet, title, meaning);
+    FOR_EACH (const char *const, line, lines)
+        buf_printf(&sheet->text, "- %s\n", code(sheet, *line));
+}
+
+Buf repair_report_markdown(const RepairReport *report)
+{
+    Sheet sheet = {.arena = arena_new(), .report = report};
+    buf_printf(&sheet.text, "# Repair of %s, %s\n\n", code(&sheet, report->pair),
+               format_date(sheet.arena, report->at));
+    if (report->unverified)
+        buf_printf(&sheet.text, "**Not verified:** %s. What follows is the plan.\n",
+                   code(&sheet, report->unverified));
+    else
+        buf_add_text(&sheet.text, "**Verified:** the new store was read back, a broker opened it "
+                                  "with the counts below, and a canary went through.\n");
+    if (known(report->docket->split_at))
+        buf_printf(&sheet.text, "\nTwo brokers wrote to the store from %s.\n",
+                   format_date(sheet.arena, report->docket->split_at));
+    put_lanes(&sheet);
+    put_durables(&sheet);
+    put_losses(&sheet);
+    put_dropped(&sheet);
+    put_deals(&sheet);
+    put_list(&sheet, "Sources", "What was read.", report->sources);
+    put_list(&sheet, "Kept files", "Nothing removes these.", report->folders);
+    for (size_t i = 0; i < ID_LIST_COUNT; i++)
+        put_ids(&sheet, &ID_LISTS[i]);
+    arena_free(sheet.arena);
+    return sheet.text;
+}

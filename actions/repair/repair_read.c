@@ -1,0 +1,359 @@
+#include "actions/repair/repair_read.h"
+
+#include <inttypes.h>
+
+#include "probes/base/str.h"
+#include "probes/kahadb/torn.h"
+#include "probes/kahadb/walk.h"
+#include "probes/openwire/codec.h"
+#include "probes/openwire/message_file.h"
+
+enum {
+    TORN_SEARCH_LIMIT = 32 << 20,
+    MENTION_SIZE_MASK = (1 << 28) - 1,
+    HEADERS_BYTES = 400, /* about what a record takes beside its body and properties */
+};
+
+typedef struct {
+    Docket *docket;
+    Witness *witness;
+    Arena *scratch; /* for one batch or message */
+    bool checksummed, live;
+} Intake;
+
+static char *text_of(const Intake *intake, Wire slice)
+{
+    return arena_strndup(intake->scratch, slice.data ? (const char *)slice.data : "", slice.length);
+}
+
+static Spot spot_of(const Intake *intake, Number offset)
+{
+    return spot_at(intake->witness->file.id, offset);
+}
+
+static void note_damage(const Intake *intake, Number offset, Number length, const char *reason)
+{
+    docket_break(
+        intake->docket, intake->witness->volume,
+        (Break){BREAK_DAMAGE, spot_of(intake, offset), length, reason, intake->witness->found_in});
+}
+
+/* Records */
+
+static Lane *lane_of(const Intake *intake, const KahaRecord *record)
+{
+    DestinationKind kind =
+        record->destination_type == KAHA_TOPIC ? DESTINATION_TOPIC : DESTINATION_QUEUE;
+    Lane *lane = docket_lane(intake->docket, kind, text_of(intake, record->destination));
+    if (!lane->volume)
+        lane->volume = intake->witness->volume;
+    return lane;
+}
+
+static Durable *durable_of(const Intake *intake, const KahaRecord *record)
+{
+    if (!record->subscription.data)
+        return NULL;
+    return docket_durable(intake->docket, lane_of(intake, record),
+                          text_of(intake, record->subscription));
+}
+
+static bool has_manager(const KahaTransaction *transaction)
+{
+    return transaction->xa && transaction->number != KAHA_LOCAL_XA_FORMAT;
+}
+
+static void add_hex(Buf *name, Wire bytes)
+{
+    buf_add_text(name, ":");
+    for (size_t i = 0; i < bytes.length; i++)
+        buf_printf(name, "%02x", bytes.data[i]);
+}
+
+static Deal *deal_of(const Intake *intake, const KahaRecord *record)
+{
+    const KahaTransaction *transaction = &record->transaction;
+    if (!transaction->key.data)
+        return NULL;
+    Buf name = {0};
+    if (has_manager(transaction)) {
+        buf_printf(&name, "XID:%" PRId64, transaction->number);
+        add_hex(&name, transaction->global);
+        add_hex(&name, transaction->branch);
+    } else if (transaction->xa) {
+        buf_printf(&name, "TX:%s:%s", text_of(intake, transaction->global),
+                   text_of(intake, transaction->branch));
+    } else {
+        buf_printf(&name, "TX:%s:%" PRId64, text_of(intake, transaction->global),
+                   transaction->number);
+    }
+    return docket_deal(intake->docket, buf_finish(&name, intake->scratch));
+}
+
+static Mention mention_of(const Intake *intake, const KahaRecord *record, Number offset)
+{
+    return (Mention){.lane = lane_of(intake, record),
+                     .witness = intake->witness,
+                     .deal = deal_of(intake, record),
+                     .sent_at = UNKNOWN,
+                     .offset = (uint32_t)offset};
+}
+
+static void describe(Mention *mention, const JmsMessage *message)
+{
+    WallTime sent_at = message->broker_in ? message->broker_in : message->timestamp;
+    mention->sent_at = sent_at > 0 ? sent_at : UNKNOWN;
+    mention->moved = message->original_destination.name != NULL;
+}
+
+static void take_add(const Intake *intake, const KahaRecord *record, Number offset)
+{
+    JmsMessage message;
+
+    bool readable = codec_read_message(intake->scratch, record->payload, &message);
+    if (!readable && !intake->checksummed) {
+        note_damage(intake, offset, (Number)record->whole.length, "a message that cannot be read");
+        return;
+    }
+    Mention mention = mention_of(intake, record, offset);
+    mention.kind = record->command == KAHA_ADD ? MENTION_ADD : MENTION_UPDATE;
+    if (readable)
+        describe(&mention, &message);
+    intake->docket->has_old_layout |= readable && message.old_layout;
+    mention.size = (record->whole.length + KAHA_BATCH_HEAD) & MENTION_SIZE_MASK;
+    mention.lane->prioritized |= record->priority_supported;
+    docket_mention(intake->docket, text_of(intake, record->message_id), mention);
+}
+
+static void take_ack(const Intake *intake, const KahaRecord *record, Number offset)
+{
+    Mention mention = mention_of(intake, record, offset);
+    mention.kind = MENTION_ACK;
+    mention.durable = durable_of(intake, record);
+    docket_mention(intake->docket, text_of(intake, record->message_id), mention);
+}
+
+static void take_ending(const Intake *intake, const KahaRecord *record, Number offset)
+{
+    Deal *deal = deal_of(intake, record);
+    const Witness *witness = intake->witness;
+    if (!deal)
+        return;
+    if (witness->volume->holds_outcomes) {
+        /* There a prepare is the decision to commit, and a commit only closes the entry. */
+        if (record->command == KAHA_PREPARE)
+            docket_end_deal(deal, ENDING_COMMITTED, witness->volume, 0);
+        return;
+    }
+    if (record->command == KAHA_PREPARE && has_manager(&record->transaction) && !deal->prepare.data)
+        deal->prepare = wire_copy(intake->docket->arena, record->whole);
+    DealEnding ending = record->command == KAHA_COMMIT    ? ENDING_COMMITTED
+                        : record->command == KAHA_PREPARE ? ENDING_PREPARED
+                                                          : ENDING_ROLLED_BACK;
+    docket_end_deal(deal, ending, witness->volume,
+                    mention_spot(&(Mention){.witness = witness, .offset = (uint32_t)offset}));
+}
+
+static void raise_to(Spot *latest, Spot spot)
+{
+    if (spot > *latest)
+        *latest = spot;
+}
+
+static void take_removal(const Intake *intake, const KahaRecord *record, Number offset)
+{
+    raise_to(&lane_of(intake, record)->removed, spot_of(intake, offset));
+}
+
+static void take_subscription(const Intake *intake, const KahaRecord *record, Number offset)
+{
+    Durable *durable = durable_of(intake, record);
+    Spot spot = spot_of(intake, offset);
+    if (!durable)
+        return;
+    if (!record->payload.data) {
+        raise_to(&durable->unsubscribed, spot);
+        return;
+    }
+    *ARRAY_PUSH(intake->docket->arena, durable->subscribed) = spot;
+    if (spot > durable->info_spot) {
+        durable->info = wire_copy(intake->docket->arena, record->payload);
+        durable->info_spot = spot;
+        durable->retroactive = record->retroactive;
+    }
+}
+
+static void take_trace(const Intake *intake, const KahaRecord *record, Number offset)
+{
+    if (str_starts(text_of(intake, record->payload), "LOADED "))
+        docket_break(intake->docket, intake->witness->volume,
+                     (Break){.kind = BREAK_OPENING, .spot = spot_of(intake, offset)});
+}
+
+static void take_rewritten(const Intake *intake, const KahaRecord *record, Number offset)
+{
+    (void)offset;
+    intake->witness->rewrites = (uint32_t)record->rewritten_from;
+}
+
+/* Producer audits and ack maps name places in the old files. A replay works both out anew. */
+static void (*const TAKERS[KAHA_REWRITTEN + 1])(const Intake *, const KahaRecord *, Number) = {
+    [KAHA_TRACE] = take_trace,
+    [KAHA_ADD] = take_add,
+    [KAHA_UPDATE] = take_add,
+    [KAHA_REMOVE] = take_ack,
+    [KAHA_PREPARE] = take_ending,
+    [KAHA_COMMIT] = take_ending,
+    [KAHA_ROLLBACK] = take_ending,
+    [KAHA_REMOVE_DESTINATION] = take_removal,
+    [KAHA_SUBSCRIPTION] = take_subscription,
+    [KAHA_REWRITTEN] = take_rewritten,
+};
+
+static bool take_batch(void *context, const KahaBatch *batch, Error *error)
+{
+    (void)error;
+    Intake *intake = context;
+    intake->scratch = arena_new();
+    intake->checksummed = batch->checksummed;
+    for (Wire rest = batch->records; rest.length;) {
+        Number offset = batch->offset + (rest.data - batch->whole.data), left = (Number)rest.length;
+        KahaRecord record;
+        if (!kaha_next_record(&rest, &record))
+            note_damage(intake, offset, left - (Number)rest.length, "a record that is no command");
+        else if (TAKERS[record.command] && record.destination_type <= KAHA_TOPIC)
+            TAKERS[record.command](intake, &record, offset);
+    }
+    arena_free(intake->scratch);
+    return true;
+}
+
+/* Damage */
+
+static void take_flaw(void *context, FlawKind kind, Number offset, Number length)
+{
+    static const char *const REASONS[] = {
+        [FLAW_CHECKSUM] = "a batch whose checksum is wrong",
+        [FLAW_UNREADABLE] = "bytes that are no batch",
+        [FLAW_OVERWRITTEN] = "overwritten by a second writer",
+        [FLAW_CUT] = "the file ends too soon",
+        [FLAW_TAIL] = "a half-written batch",
+        [FLAW_LEFTOVER] = "stray bytes after the end marker",
+    };
+    Intake *intake = context;
+    if ((kind == FLAW_LEFTOVER && !intake->docket->contested) ||
+        (kind == FLAW_TAIL && intake->live))
+        return;
+    intake->docket->contested |= kind == FLAW_OVERWRITTEN;
+    note_damage(intake, offset, length, REASONS[kind]);
+}
+
+static void note_torn_adds(Intake *intake, const Buf *bytes, Number offset)
+{
+    Wire rest = wire_of(bytes);
+    intake->scratch = arena_new();
+    for (KahaRecord record; kaha_next_torn_add(&rest, &record);) {
+        Mention mention = mention_of(intake, &record, offset);
+        mention.kind = MENTION_TORN;
+        docket_mention(intake->docket, text_of(intake, record.message_id), mention);
+    }
+    arena_free(intake->scratch);
+}
+
+static bool search_damage(Intake *intake, KahaSource *source, size_t first_break, Error *error)
+{
+    const Volume *volume = intake->witness->volume;
+    Buf bytes = {0};
+    bool read = true;
+    for (size_t i = first_break; read && i < volume->breaks.count; i++) {
+        const Break *found = &volume->breaks.items[i];
+        if (found->kind != BREAK_DAMAGE || found->bytes <= 0)
+            continue;
+        Number length = found->bytes < TORN_SEARCH_LIMIT ? found->bytes : TORN_SEARCH_LIMIT;
+        buf_clear(&bytes);
+        read = kaha_read(source, intake->witness->file.path, spot_offset(found->spot),
+                         (size_t)length, &bytes, error);
+        note_torn_adds(intake, &bytes, spot_offset(found->spot));
+    }
+    buf_free(&bytes);
+    return read;
+}
+
+/* Files */
+
+static Witness *same_file(const Docket *docket, const Volume *volume, const KahaFile *file)
+{
+    FOR_EACH (Witness *const, each, docket->witnesses)
+        if ((*each)->file.id == file->id && (*each)->volume == volume &&
+            str_equal((*each)->file.stamp, file->stamp))
+            return *each;
+    return NULL;
+}
+
+static bool read_journal(Docket *docket, JournalFolder folder, const KahaFile *file, Error *error)
+{
+    Volume *volume = docket_volume(docket, folder.directory);
+    Witness *linked = same_file(docket, volume, file);
+    if (linked) {
+        linked->found_in |= folder.found_in;
+        return true;
+    }
+    if (file->bytes > volume->file_length)
+        volume->file_length = file->bytes;
+    Witness witness = {*file, volume, folder.broker, .found_in = folder.found_in};
+    Intake intake = {docket, .witness = docket_witness(docket, witness), .live = folder.live};
+    size_t first_break = volume->breaks.count;
+    bool marked;
+    if (kaha_walk(folder.source, file,
+                  (KahaWalker){take_batch, take_flaw, &intake, .thorough = true}, &marked, error) &&
+        search_damage(&intake, folder.source, first_break, error))
+        return true;
+    /* Only a running broker's clean-up explains a file that was listed and is gone. */
+    return folder.live && error->kind == ERROR_CLOSED;
+}
+
+bool docket_read_journals(Docket *docket, JournalFolder folder, Error *error)
+{
+    KahaFiles files = {0};
+    if (!kaha_list_files(folder.source, docket->arena, folder.path, &files, error))
+        return false;
+    Number done = 0, total = 0;
+    FOR_EACH (const KahaFile, file, files)
+        total += file->bytes;
+    FOR_EACH (const KahaFile, file, files) {
+        Error failure = {0};
+        kaha_set_progress(folder.source, done, total);
+        if (!read_journal(docket, folder, file, &failure))
+            return FAIL(error, failure.kind, "%s", failure.text);
+        done += file->bytes;
+    }
+    return true;
+}
+
+static bool take_held(void *context, const JmsMessage *message, Number number, Error *error)
+{
+    (void)error;
+    Intake *intake = context;
+    if (message->destination.kind != JMS_QUEUE || !message->destination.name)
+        return true;
+    Mention mention = {
+        .lane = docket_lane(intake->docket, DESTINATION_QUEUE, message->destination.name),
+        .witness = intake->witness,
+        .offset = (uint32_t)number,
+        .size =
+            (message->body.length + message->properties.length + HEADERS_BYTES) & MENTION_SIZE_MASK,
+        .kind = MENTION_HELD};
+    describe(&mention, message);
+    Arena *scratch = arena_new();
+    docket_mention(intake->docket, jms_id_key(scratch, &message->id), mention);
+    arena_free(scratch);
+    return true;
+}
+
+bool docket_read_export(Docket *docket, const char *path, unsigned found_in, Error *error)
+{
+    Witness witness = {.file.path = path, .found_in = found_in};
+    Intake intake = {docket, .witness = docket_witness(docket, witness)};
+    MessageFile file;
+    return message_file_read(docket->arena, path, &file, take_held, &intake, error);
+}

@@ -1,0 +1,260 @@
+/* The terms that both formats share, and the JSON. */
+#include "actions/repair/repair_report.h"
+
+#include <inttypes.h>
+
+#include "probes/base/format.h"
+#include "probes/base/str.h"
+
+static bool is_doubtful(const Parcel *parcel)
+{
+    return parcel->doubtful;
+}
+
+static bool is_late(const Parcel *parcel)
+{
+    return parcel->late;
+}
+
+static bool is_unconfirmed(const Parcel *parcel)
+{
+    return parcel->copy->deal && parcel->copy->deal->may_have_committed;
+}
+
+const IdList ID_LISTS[ID_LIST_COUNT] = {
+    {"resent", "Re-sent",
+     "The store had lost these, and a kept copy or a broker's memory had them. Each is delivered "
+     "once, under its own id. It is placed by the time it was sent: each producer's order is kept, "
+     "and the order between producers may have changed.",
+     parcel_is_resent},
+    {"possible_duplicates", "Possibly delivered twice",
+     "No source shows these as acknowledged, but an acknowledgement may have been destroyed.",
+     is_doubtful},
+    {"out_of_order", "Out of order",
+     "These arrive after a later message of the same producer has been consumed.", is_late},
+    {"unconfirmed", "Possibly never committed",
+     "These were sent in a transaction whose commit or rollback may have been destroyed.",
+     is_unconfirmed},
+};
+
+const DealNote *deal_note(const Deal *deal)
+{
+    static const DealNote PREPARED = {"prepared", "is still prepared, for its manager to finish"};
+    static const DealNote UNSEEN_END = {"unconfirmed", "has no known outcome; it is delivered"};
+    static const DealNote PARTIAL = {"maybe-partial", "was committed, and may have lost messages"};
+    if (deal->ending == ENDING_PREPARED)
+        return &PREPARED;
+    if (!deal->delivered)
+        return NULL;
+    return deal->may_have_committed ? &UNSEEN_END : deal->may_be_partial ? &PARTIAL : NULL;
+}
+
+const char *match_name(MatchKind kind)
+{
+    static const char *const NAMES[] = {
+        [MATCH_UNCHECKED] = "unchecked", [MATCH_DIFFERS] = "differs",  [MATCH_ABSENT] = "missing",
+        [MATCH_IN_USE] = "in use",       [MATCH_EXACT] = "as planned",
+    };
+    return NAMES[kind];
+}
+
+bool lane_is_reported(const Docket *docket, const Lane *lane)
+{
+    return lane_lives(docket, lane) || lane->counts.lost || lane->counts.missing ||
+           lane->counts.prepared || (lane->counts.acknowledged && !lane->removed);
+}
+
+bool break_is_dropped(const Break *found)
+{
+    return found->kind == BREAK_DAMAGE && found->found_in & IN_STORE;
+}
+
+static const char *file_name(Arena *arena, const Break *found)
+{
+    return arena_printf(arena, "db-%" PRId64 ".log", spot_file(found->spot));
+}
+
+const char *break_text(Arena *arena, const Volume *volume, const Break *found)
+{
+    const char *name = file_name(arena, found);
+    if (!str_equal(volume->directory, "."))
+        name = arena_printf(arena, "%s/%s", volume->directory, name);
+    if (!known(found->bytes))
+        return arena_printf(arena, "%s: %s", name, found->reason);
+    Number from = spot_offset(found->spot);
+    return arena_printf(arena, "%s, offsets %" PRId64 "..%" PRId64 ": %s", name, from,
+                        from + found->bytes - 1, found->reason);
+}
+
+const char *loss_text(Arena *arena, const Loss *loss)
+{
+    Buf text = {0};
+    buf_add_text(&text, loss->producer);
+    if (known(loss->first))
+        buf_printf(&text, ":%" PRId64, loss->first);
+    if (loss->last != loss->first)
+        buf_printf(&text, " to :%" PRId64, loss->last);
+    if (known(loss->from))
+        buf_printf(&text, ", after %s", format_date(arena, loss->from));
+    if (known(loss->to))
+        buf_printf(&text, ", before %s", format_date(arena, loss->to));
+    return buf_finish(&text, arena);
+}
+
+const char *dropped_text(Arena *arena, const Ruling *ruling)
+{
+    if (!ruling->damaged_bytes)
+        return "No bytes of the stores' journals are dropped.";
+    return arena_printf(arena, "%s of the old journals, room for about %s of average size.",
+                        format_bytes(arena, figure_of(ruling->damaged_bytes)),
+                        format_plural(arena, ruling->damaged_messages, "message"));
+}
+
+/* JSON */
+
+static void put_match(JsonOut *out, Match match)
+{
+    bool counted = match.kind == MATCH_EXACT || match.kind == MATCH_DIFFERS;
+    json_put_text(out, "comparison", match_name(match.kind));
+    json_put_number(out, "opened_with", counted ? match.opened_with : UNKNOWN);
+}
+
+static void put_durables(JsonOut *out, const Lane *lane)
+{
+    json_begin_array(out, "subscriptions");
+    FOR_EACH (Durable *const, each, lane->durables) {
+        const Durable *durable = *each;
+        if (!durable->lives)
+            continue;
+        json_begin_object(out, NULL);
+        json_put_text(out, "name", durable->key);
+        json_put_number(out, "pending", durable->pending);
+        json_put_flag(out, "recreated", seen(durable->recreated));
+        put_match(out, durable->match);
+        json_end_object(out);
+    }
+    json_end_array(out);
+}
+
+static void put_lane(JsonOut *out, Arena *arena, const Lane *lane)
+{
+    const LaneCounts *counts = &lane->counts;
+    json_begin_object(out, NULL);
+    json_put_text(out, "name", lane_address(arena, lane));
+    json_put_number(out, "deliver", lane_delivers(lane));
+    json_put_number(out, "intact", counts->intact);
+    json_put_number(out, "only_in_copy", counts->from_copy);
+    json_put_number(out, "only_in_memory", counts->from_memory);
+    json_put_number(out, "maybe_twice", counts->doubtful);
+    json_put_number(out, "acknowledged", counts->acknowledged);
+    json_put_number(out, "uncommitted", counts->uncommitted);
+    json_put_number(out, "prepared", counts->prepared);
+    json_put_number(out, "lost_known", counts->lost);
+    json_put_number(out, "lost_estimated", counts->missing);
+    if (lane->kind == DESTINATION_TOPIC)
+        put_durables(out, lane);
+    else
+        put_match(out, lane->match);
+    json_end_object(out);
+}
+
+static void put_range(JsonOut *out, Arena *arena, const Volume *volume, const Break *found)
+{
+    json_begin_object(out, NULL);
+    json_put_text(out, "store", volume->directory);
+    json_put_text(out, "file", file_name(arena, found));
+    json_put_number(out, "offset", spot_offset(found->spot));
+    json_put_number(out, "bytes", found->bytes);
+    json_put_text(out, "reason", found->reason);
+    json_end_object(out);
+}
+
+static void put_loss(JsonOut *out, Arena *arena, const Loss *loss)
+{
+    json_begin_object(out, NULL);
+    json_put_text(out, "destination", lane_address(arena, loss->lane));
+    json_put_flag(out, "known", seen(loss->named));
+    json_put_text(out, "producer", loss->producer);
+    json_put_number(out, "first_sequence", loss->first);
+    json_put_number(out, "last_sequence", loss->last);
+    json_put_time(out, "after", loss->from);
+    json_put_time(out, "before", loss->to);
+    json_end_object(out);
+}
+
+void repair_put_summary(JsonOut *out, const Docket *docket, const Ruling *ruling)
+{
+    Arena *arena = arena_new();
+    json_begin_array(out, "destinations");
+    FOR_EACH (Lane *const, lane, docket->lanes)
+        if (lane_is_reported(docket, *lane))
+            put_lane(out, arena, *lane);
+    json_end_array(out);
+    json_begin_array(out, "dropped");
+    FOR_EACH (Volume *const, volume, docket->volumes)
+        FOR_EACH (const Break, found, (*volume)->breaks)
+            if (break_is_dropped(found))
+                put_range(out, arena, *volume, found);
+    json_end_array(out);
+    json_put_number(out, "dropped_bytes", ruling->damaged_bytes);
+    json_put_number(out, "dropped_messages_estimated", ruling->damaged_messages);
+    json_begin_array(out, "losses");
+    FOR_EACH (const Loss, loss, ruling->losses)
+        put_loss(out, arena, loss);
+    json_end_array(out);
+    arena_free(arena);
+}
+
+/* {"queue://orders": ["ID:...", ...], ...} */
+static void put_ids(JsonOut *out, Arena *arena, const IdList *list, Parcels parcels)
+{
+    const Lane *lane = NULL;
+    json_begin_object(out, list->key);
+    FOR_EACH (const Parcel, parcel, parcels) {
+        if (!list->has(parcel))
+            continue;
+        if (lane && lane != parcel->copy->lane)
+            json_end_array(out);
+        if (lane != parcel->copy->lane)
+            json_begin_array(out, lane_address(arena, parcel->copy->lane));
+        lane = parcel->copy->lane;
+        json_put_text(out, NULL, mention_id(arena, parcel->copy));
+    }
+    if (lane)
+        json_end_array(out);
+    json_end_object(out);
+}
+
+static void put_deals(JsonOut *out, const Docket *docket)
+{
+    json_begin_object(out, "transactions");
+    FOR_EACH (Deal *const, deal, docket->deals) {
+        const DealNote *note = deal_note(*deal);
+        if (note)
+            json_put_text(out, (*deal)->name, note->key);
+    }
+    json_end_object(out);
+}
+
+Buf repair_report_json(const RepairReport *report)
+{
+    Arena *arena = arena_new();
+    JsonOut out = {.lined_depth = 3};
+    json_begin_object(&out, NULL);
+    json_put_number(&out, "schema", REPAIR_REPORT_VERSION);
+    json_put_text(&out, "pair", report->pair);
+    json_put_time(&out, "at", report->at);
+    json_put_flag(&out, "verified", seen(!report->unverified));
+    json_put_text(&out, "not_verified_because", report->unverified);
+    json_put_time(&out, "split_at", report->docket->split_at);
+    json_put_texts(&out, "sources", report->sources);
+    json_put_texts(&out, "kept_in", report->folders);
+    repair_put_summary(&out, report->docket, report->ruling);
+    put_deals(&out, report->docket);
+    for (size_t i = 0; i < ID_LIST_COUNT; i++)
+        put_ids(&out, arena, &ID_LISTS[i], report->ruling->parcels);
+    json_end_object(&out);
+    buf_add_text(&out.text, "\n");
+    arena_free(arena);
+    return out.text;
+}

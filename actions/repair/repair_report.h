@@ -1,0 +1,51 @@
+/* A repair's report, for application teams. See docs/runbook-repair.md for its format. */
+#ifndef AMQTOP_ACTIONS_REPAIR_REPORT_H
+#define AMQTOP_ACTIONS_REPAIR_REPORT_H
+
+#include "actions/repair/repair_ruling.h"
+#include "probes/base/json_out.h"
+
+enum { REPAIR_REPORT_VERSION = 1 };
+
+typedef struct {
+    const char *pair;
+    WallTime at;
+    const char *unverified; /* why the result is not verified; NULL if it is */
+    Strings sources;        /* a sentence for each, with what it lacks */
+    Strings folders;        /* in which the old files are kept */
+    const Docket *docket;
+    const Ruling *ruling;
+} RepairReport;
+
+/* The caller frees each. */
+Buf repair_report_markdown(const RepairReport *report);
+Buf repair_report_json(const RepairReport *report);
+
+/* The part of the JSON that has no ids: destinations, subscriptions, ranges and losses. */
+void repair_put_summary(JsonOut *out, const Docket *docket, const Ruling *ruling);
+
+/* For both formats, and the plan. */
+bool lane_is_reported(const Docket *docket, const Lane *lane);
+bool break_is_dropped(const Break *found); /* a damaged range of the store as it is now */
+const char *break_text(Arena *arena, const Volume *volume, const Break *found);
+const char *loss_text(Arena *arena, const Loss *loss);
+const char *dropped_text(Arena *arena, const Ruling *ruling);
+const char *match_name(MatchKind kind);
+
+/* A list of ids that a report gives for each destination. */
+typedef struct {
+    const char *key, *title, *meaning;
+    bool (*has)(const Parcel *parcel);
+} IdList;
+
+enum { ID_LIST_COUNT = 4 };
+extern const IdList ID_LISTS[ID_LIST_COUNT];
+
+/* What an application has to know of a transaction, or NULL if nothing. */
+typedef struct {
+    const char *key, *text;
+} DealNote;
+
+const DealNote *deal_note(const Deal *deal);
+
+#endif

@@ -1,0 +1,311 @@
+#include "actions/repair/repair_ruling.h"
+
+#include <string.h>
+
+/* A message's time is its broker's or its producer's, and the split's is another clock's. */
+enum { CLOCK_SLACK = MINUTE };
+
+bool dossier_next(const Docket *docket, Dossier *dossier)
+{
+    size_t at =
+        dossier->items ? (size_t)(dossier->items - docket->mentions.items) + dossier->count : 0;
+    if (at == docket->mentions.count)
+        return false;
+    const Mention *first = &docket->mentions.items[at];
+    *dossier = (Dossier){.items = first};
+    for (const Mention *next = first; at < docket->mentions.count; next++, at++) {
+        if (next->producer != first->producer || next->sequence != first->sequence ||
+            next->lane != first->lane)
+            break;
+        dossier->count++;
+        if (next->kind != MENTION_ACK && next->kind != MENTION_TORN)
+            dossier->found_in |= next->witness->found_in;
+    }
+    return true;
+}
+
+bool ruling_is_since_split(const Docket *docket, WallTime sent_at)
+{
+    return docket->contested && known(docket->split_at) && known(sent_at) &&
+           sent_at >= docket->split_at - CLOCK_SLACK;
+}
+
+bool ruling_is_surely_since_split(const Docket *docket, WallTime sent_at)
+{
+    return ruling_is_since_split(docket, sent_at) && sent_at >= docket->split_at;
+}
+
+bool parcel_is_resent(const Parcel *parcel)
+{
+    return !(parcel->found_in & IN_STORE);
+}
+
+Number lane_delivers(const Lane *lane)
+{
+    return lane->counts.intact + lane->counts.from_copy + lane->counts.from_memory;
+}
+
+bool lane_lives(const Docket *docket, const Lane *lane)
+{
+    if (lane_delivers(lane))
+        return true;
+    if (lane->kind == DESTINATION_TOPIC)
+        return false; /* its subscriptions bring it back */
+    if (lane->listed_in & IN_FRESH || (docket->browsed && !(lane->partial_in & IN_FRESH)))
+        return lane->listed_in & IN_FRESH;
+    return lane->removed ? lane->last_used > lane->removed : lane->last_used || lane->listed_in;
+}
+
+static bool is_same_parcel(const Parcel *a, const Parcel *b)
+{
+    return !lane_compare(a->copy->lane, b->copy->lane) && a->copy->sequence == b->copy->sequence &&
+           !strcmp(a->copy->producer, b->copy->producer) && a->owed_to.count == b->owed_to.count;
+}
+
+bool ruling_is_same(const Ruling *ruling, const Ruling *copy)
+{
+    if (copy->damaged_bytes || copy->parcels.count != ruling->parcels.count ||
+        copy->prepared.count != ruling->prepared.count)
+        return false;
+    for (size_t i = 0; i < ruling->parcels.count; i++)
+        if (!is_same_parcel(&ruling->parcels.items[i], &copy->parcels.items[i]))
+            return false;
+    return true;
+}
+
+/* One message */
+
+static bool took_effect(const Mention *record)
+{
+    return !record->deal || record->deal->ending == ENDING_COMMITTED;
+}
+
+static bool is_prepared(const Mention *record)
+{
+    return record->deal && record->deal->ending == ENDING_PREPARED;
+}
+
+static bool can_be_delivered(const Mention *mention)
+{
+    if (mention->kind == MENTION_ACK || mention->kind == MENTION_TORN)
+        return false;
+    return took_effect(mention) || mention->deal->may_have_committed;
+}
+
+/* The last ack that took effect, by `durable` or on a queue; or 0. */
+static Spot last_ack(const Dossier *dossier, const Durable *durable)
+{
+    Spot last = 0;
+    FOR_EACH (const Mention, mention, *dossier)
+        if (mention->kind == MENTION_ACK && mention->durable == durable && took_effect(mention))
+            last = mention_spot(mention);
+    return last;
+}
+
+/* With two writers the order of records is not that of events, so an ack counts wherever it is.
+ * But a message that the broker moves keeps its id, and may rightly return to a queue. */
+static bool outlives_ack(const Docket *docket, const Mention *mention, Spot ack)
+{
+    return !ack || (mention->kind == MENTION_ADD && mention_spot(mention) > ack &&
+                    (mention->moved || !docket->contested));
+}
+
+static bool is_browsed_whole(const Docket *docket, const Lane *lane)
+{
+    return docket->browsed && !(lane->partial_in & IN_FRESH);
+}
+
+/* A broker that deletes a queue does not know what the other has put in it, or still holds. The
+ * record does not say which of them wrote it. */
+static bool outlives_removal(const Docket *docket, const Dossier *dossier, const Mention *mention)
+{
+    Spot removed = mention->lane->removed;
+    return !removed || mention_spot(mention) > removed ||
+           dossier->found_in & (IN_FRESH | IN_SURVIVOR) ||
+           (dossier->found_in & IN_EXPORT && !is_browsed_whole(docket, mention->lane)) ||
+           (dossier->found_in & IN_CONTAINMENT &&
+            ruling_is_surely_since_split(docket, mention->sent_at));
+}
+
+static bool was_consumed_since(const Docket *docket, const Dossier *dossier)
+{
+    /* A browse also leaves out what a transaction has acknowledged and not yet committed. */
+    FOR_EACH (const Mention, mention, *dossier)
+        if (mention->kind == MENTION_ACK && !took_effect(mention) &&
+            mention->witness->found_in & IN_STORE)
+            return false;
+    return dossier->found_in & IN_SURVIVOR && !(dossier->found_in & IN_FRESH) &&
+           is_browsed_whole(docket, dossier->items->lane);
+}
+
+static Spot rank_of(const Mention *mention)
+{
+    const Deal *deal = mention->deal;
+    bool at_commit =
+        deal && deal->ending == ENDING_COMMITTED && deal->ended_in == mention->witness->volume;
+    return at_commit ? deal->ended_at : mention_spot(mention);
+}
+
+/* Its `copy` is NULL if nothing is left of the message after `ack`. Mentions come in the order of
+ * their places, memory first, so the last that counts is the newest on disk. */
+static Parcel what_outlives(const Docket *docket, const Dossier *dossier, Spot ack)
+{
+    Parcel parcel = {0};
+    FOR_EACH (const Mention, mention, *dossier) {
+        bool updates = mention->kind == MENTION_UPDATE && parcel.copy;
+        if (!updates && !(can_be_delivered(mention) && outlives_ack(docket, mention, ack) &&
+                          outlives_removal(docket, dossier, mention)))
+            continue;
+        parcel.copy = mention;
+        parcel.found_in |= mention->witness->found_in;
+        if (!parcel.rank)
+            parcel.rank = rank_of(mention);
+    }
+    return parcel;
+}
+
+/* One whose record was destroyed cannot be older than the split, or than the first damage. */
+static bool is_for(const Docket *docket, const Durable *durable, const Parcel *parcel)
+{
+    if (!durable->lives || parcel->rank < durable->ended)
+        return false;
+    if (durable->begins && parcel->rank > durable->begins)
+        return true;
+    if (durable->may_be_older &&
+        volume_damaged_between(durable->lane->volume, durable->ended, parcel->rank))
+        return true;
+    return durable->recreated && (ruling_is_surely_since_split(docket, parcel->copy->sent_at) ||
+                                  (durable->first_ack && parcel->rank > durable->first_ack));
+}
+
+static Parcel topic_parcel(Docket *docket, const Dossier *dossier)
+{
+    Parcel parcel = what_outlives(docket, dossier, 0);
+    if (!parcel.copy)
+        return parcel;
+    FOR_EACH (Durable *, durable, parcel.copy->lane->durables) {
+        if (is_for(docket, *durable, &parcel) &&
+            outlives_ack(docket, parcel.copy, last_ack(dossier, *durable))) {
+            *ARRAY_PUSH(docket->arena, parcel.owed_to) = *durable;
+            (*durable)->pending++;
+        }
+    }
+    return parcel.owed_to.count ? parcel : (Parcel){0};
+}
+
+static Parcel queue_parcel(const Docket *docket, const Dossier *dossier)
+{
+    if (was_consumed_since(docket, dossier))
+        return (Parcel){0};
+    return what_outlives(docket, dossier, last_ack(dossier, NULL));
+}
+
+/* Whether an ack of it may have been destroyed. */
+static bool may_be_repeated(const Docket *docket, const Dossier *dossier, const Parcel *parcel)
+{
+    FOR_EACH (const Mention, mention, *dossier)
+        if (mention->deal && mention->deal->may_have_committed)
+            return true;
+    const Lane *lane = parcel->copy->lane;
+    if (lane->maybe_deleted || (parcel->rank < lane->removed && !(dossier->found_in & IN_FRESH)))
+        return true;
+    if (!docket->contested && !parcel->rank)
+        return lane->survivor_gave_some;
+    if (!docket->contested)
+        return volume_damaged_between(parcel->copy->witness->volume, parcel->rank, UINT64_MAX);
+    if (lane->kind == DESTINATION_TOPIC || !lane->listed_in)
+        return true;
+    bool browsed = dossier->found_in & IN_FRESH;
+    bool loser_cleared = docket->exported && (!lane->loser_gave_some ||
+                                              (browsed && !(dossier->found_in & IN_CONTAINMENT)));
+    bool survivor_cleared =
+        docket->browsed && (!lane->survivor_gave_some || (browsed && dossier->found_in & IN_STORE));
+    return !loser_cleared || !survivor_cleared;
+}
+
+static void count_delivered(const Parcel *parcel)
+{
+    LaneCounts *counts = &parcel->copy->lane->counts;
+    if (!parcel_is_resent(parcel))
+        counts->intact++;
+    else if (parcel->rank)
+        counts->from_copy++;
+    else
+        counts->from_memory++;
+    counts->doubtful += parcel->doubtful;
+    if (parcel->copy->deal)
+        parcel->copy->deal->delivered++;
+}
+
+static void count_left_out(const Dossier *dossier)
+{
+    bool accepted = false, prepared = false, written = false;
+    FOR_EACH (const Mention, mention, *dossier) {
+        accepted |= can_be_delivered(mention) || mention->kind == MENTION_ACK;
+        prepared |= is_prepared(mention);
+        written |= mention->kind == MENTION_ADD;
+    }
+    LaneCounts *counts = &dossier->items->lane->counts;
+    if (accepted)
+        counts->acknowledged++;
+    else if (prepared)
+        counts->prepared++;
+    else if (written)
+        counts->uncommitted++;
+}
+
+/* Copies of the store repeat each record, next to each other. */
+static void keep_prepared(Docket *docket, const Dossier *dossier, Ruling *ruling)
+{
+    Spot last = 0;
+    FOR_EACH (const Mention, mention, *dossier) {
+        if (!is_prepared(mention) || mention_spot(mention) == last)
+            continue;
+        last = mention_spot(mention);
+        *ARRAY_PUSH(docket->arena, ruling->prepared) = (Parcel){.copy = mention, .rank = last};
+    }
+}
+
+/* All of them */
+
+/* The parcels are still in the order of the mentions, so this walks both backwards. */
+static void mark_late(const Docket *docket, Ruling *ruling)
+{
+    size_t at = docket->mentions.count;
+    for (size_t left = ruling->parcels.count; left > 0; left--) {
+        Parcel *parcel = &ruling->parcels.items[left - 1];
+        const Mention *copy = parcel->copy, *later;
+        while ((later = &docket->mentions.items[--at]) != copy)
+            if (later->kind == MENTION_ACK && took_effect(later))
+                later->lane->acked_later = later;
+        const Mention *ack = copy->lane->acked_later;
+        parcel->late = ack && ack->producer == copy->producer && ack->sequence > copy->sequence &&
+                       (parcel_is_resent(parcel) || parcel->doubtful);
+    }
+}
+
+Ruling ruling_make(Docket *docket)
+{
+    docket_close(docket);
+    ruling_settle_deals(docket);
+    ruling_settle_durables(docket);
+
+    Ruling ruling = {0};
+    for (Dossier dossier = {0}; dossier_next(docket, &dossier);) {
+        bool on_topic = dossier.items->lane->kind == DESTINATION_TOPIC;
+        Parcel parcel = on_topic ? topic_parcel(docket, &dossier) : queue_parcel(docket, &dossier);
+        keep_prepared(docket, &dossier, &ruling);
+        if (!parcel.copy) {
+            count_left_out(&dossier);
+            continue;
+        }
+        parcel.doubtful = may_be_repeated(docket, &dossier, &parcel);
+        count_delivered(&parcel);
+        ruling.bytes += parcel.copy->size;
+        *ARRAY_PUSH(docket->arena, ruling.parcels) = parcel;
+    }
+    mark_late(docket, &ruling);
+    ruling_order(&ruling);
+    ruling_count_losses(docket, &ruling);
+    return ruling;
+}

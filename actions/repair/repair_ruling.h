@@ -1,0 +1,79 @@
+/* The judgement on a docket: what the new store is to hold, in what order, and what is lost.
+ *
+ * A message does not come back if any source shows it acknowledged, or if the survivor's export
+ * held it and a complete fresh browse does not. Any other is delivered. */
+#ifndef AMQTOP_ACTIONS_REPAIR_RULING_H
+#define AMQTOP_ACTIONS_REPAIR_RULING_H
+
+#include "actions/repair/repair_docket.h"
+
+/* A record to carry over. */
+typedef struct {
+    const Mention *copy;      /* the best one */
+    ARRAY(Durable *) owed_to; /* on a topic, the subscriptions that lack it */
+    Spot rank;                /* where it took effect in its journal; 0 if only memory had it */
+    WallTime sort_time;
+    Number spooled_at; /* while the new journal is being made */
+    uint32_t spooled_bytes;
+    unsigned found_in;
+    bool doubtful; /* it may have been delivered before */
+    bool late;     /* a later message of its producer has been consumed already */
+} Parcel;
+
+typedef ARRAY(Parcel) Parcels;
+
+/* A run of one producer's messages that no source has intact. */
+typedef struct {
+    const Lane *lane; /* for a gap, that of the message after it */
+    const char *producer;
+    Number first, last; /* sequence numbers */
+    WallTime from, to;  /* either may be UNKNOWN */
+    bool named;         /* by a damaged record, and so known; else only a gap in the sequence */
+} Loss;
+
+typedef struct {
+    Parcels parcels;  /* to deliver: by destination, then in their new order */
+    Parcels prepared; /* the adds and acks of prepared XA transactions, by transaction */
+    ARRAY(Loss) losses;
+    Number bytes;            /* about, of the new journals */
+    Number damaged_bytes;    /* in the store as it is now */
+    Number damaged_messages; /* of average size, that would fit in them; or UNKNOWN */
+} Ruling;
+
+/* Closes the docket, and fills in its judgements. The result lasts as long as the docket. */
+Ruling ruling_make(Docket *docket);
+
+/* Whether `copy` has no damage, and gives the same messages in the same order to the same takers.
+ */
+bool ruling_is_same(const Ruling *ruling, const Ruling *copy);
+
+/* Whether the store as it is now lacks it, so that it counts as re-sent. */
+bool parcel_is_resent(const Parcel *parcel);
+
+Number lane_delivers(const Lane *lane);
+
+/* Whether the new store is to have it, even if it is empty. */
+bool lane_lives(const Docket *docket, const Lane *lane);
+
+/* The parts of ruling_make(). */
+
+/* The mentions of one message on one destination. */
+typedef struct {
+    const Mention *items;
+    size_t count;
+    unsigned found_in; /* intact */
+} Dossier;
+
+/* Steps to the next message, from a zeroed dossier. */
+bool dossier_next(const Docket *docket, Dossier *dossier);
+
+/* Whether it may have been sent while, or since, two brokers wrote. */
+bool ruling_is_since_split(const Docket *docket, WallTime sent_at);
+bool ruling_is_surely_since_split(const Docket *docket, WallTime sent_at); /* if clocks agree */
+
+void ruling_settle_deals(Docket *docket);
+void ruling_settle_durables(Docket *docket);
+void ruling_order(Ruling *ruling);
+void ruling_count_losses(Docket *docket, Ruling *ruling);
+
+#endif

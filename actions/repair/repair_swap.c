@@ -1,0 +1,171 @@
+/* The steps that stop the brokers and change the old store for the new, and their rollback. */
+#include "actions/brokers/control.h"
+#include "actions/common/procedure.h"
+#include "actions/repair/repair.h"
+#include "probes/base/format.h"
+#include "probes/base/path.h"
+
+/* The new stores have no transaction for txStore to decide, and two writers tear it like the rest.
+ */
+enum { WHOLE_STORE = FILES_ALL | FILES_OF_TX_STORE };
+
+enum { UPLOAD_LIMIT = 10 * MINUTE };
+
+Keeping repair_last_copy(Task *task)
+{
+    return (Keeping){repair_path(task, "before-stop"), FILES_JOURNAL | FILES_OF_TX_STORE,
+                     NEVER_SHARED};
+}
+
+static bool save_survivor(Task *task, void *unused)
+{
+    (void)unused;
+    Repair *repair = task->state;
+    Containment record;
+    if (!task_look(task, LOOK_LISTS))
+        return false;
+    if (!task_broker(task, repair->survivor)->holder) {
+        step_say(task, TONE_PLAIN, "%s does not have the store open",
+                 task_name_of(task, repair->survivor));
+        return true;
+    }
+    if (!repair_browse(task, &record) ||
+        !containment_put_export(task, &record.survivor, UPLOAD_LIMIT))
+        return false;
+    Keeping keeping = repair_last_copy(task);
+    keeping.folder = path_resolve(task->arena, keeping.folder, record.id);
+    if (!repair_list_files(task) || !store_keep(task, &repair->files, keeping))
+        return false;
+    containment_add_kept(task, &record, repair->files.broker, keeping.folder);
+    if (record.survivor.memory.broker_id) {
+        /* A later browse is of another store than the one that the new was built from. */
+        if (!procedure_has_begun(task, "aside"))
+            procedure_set(task, "browse", record.id);
+        step_say(task, TONE_PLAIN, "%s saved",
+                 format_plural(task->arena, record.survivor.memory.saved, "message"));
+    }
+    return containment_save(task, &record);
+}
+
+static bool move_old_aside(Task *task, void *unused)
+{
+    (void)unused;
+    Repair *repair = task->state;
+    if (!repair_list_files(task))
+        return false;
+    if (repair_was_opened(task))
+        return TASK_FAIL(task, "a broker has written to the store since the new one was built. Run "
+                               "`amqtop repair --rollback`, and then repair again");
+    return store_move_aside(task, &repair->files, repair_path(task, "old"), WHOLE_STORE);
+}
+
+static bool move_new_in(Task *task, void *unused)
+{
+    (void)unused;
+    Repair *repair = task->state;
+    return repair_list_files(task) &&
+           store_put_back(task, &repair->files, repair_path(task, "new"), FILES_JOURNAL);
+}
+
+static bool check_unopened(Task *task)
+{
+    if (!repair_list_files(task))
+        return false;
+    return !procedure_has_begun(task, "swap") || !repair_was_opened(task) ||
+           TASK_FAIL(task,
+                     "a broker has opened the new store, so a rollback would lose what clients "
+                     "have done since. The old files stay in %s",
+                     repair_path(task, "old"));
+}
+
+static bool put_old_back(Task *task, void *unused)
+{
+    (void)unused;
+    Repair *repair = task->state;
+    if (check_unopened(task))
+        return store_put_back(task, &repair->files, repair_path(task, "old"), WHOLE_STORE);
+    if (procedure_has_begun(task, "swap") && repair_was_opened(task))
+        procedure_end(task);
+    return false;
+}
+
+static bool give_up(Task *task, void *unused)
+{
+    (void)unused;
+    step_say(task, TONE_PLAIN, "the store's files had not been moved");
+    return true;
+}
+
+/* The other goes first, or it would take over. */
+static bool plan_holds(Task *task, size_t survivor)
+{
+    return control_plan_hold(task, !survivor) && control_plan_stop(task, !survivor) &&
+           control_plan_hold(task, survivor);
+}
+
+static void plan_save(Task *task)
+{
+    const Repair *repair = task->state;
+    Arena *arena = task->arena;
+    const char *survivor = task_name_of(task, repair->survivor);
+    plan_step(task,
+              (Step){"save", arena_printf(arena, "Browse %s, and keep its journals", survivor),
+                     "its memory goes when it stops, and its stop writes and deletes files",
+                     store_keep_command(arena, &repair->files, repair_last_copy(task)),
+                     .run = save_survivor});
+    if (!procedure_has_done(task, "swap"))
+        procedure_repeat(task, "save");
+}
+
+bool repair_plan_rollback(Task *task)
+{
+    Repair *repair = task->state;
+    if (!procedure_is_resumed(task))
+        return TASK_FAIL(task, "no repair is unfinished, so there is none to roll back");
+    plan_say(task, TONE_WARNING, "after",
+             "the store is as it was before the repair, and brokers that "
+             "were stopped or held stay so");
+    if (!procedure_has_begun(task, "aside")) {
+        plan_step(task, (Step){"give-up", "End the repair", .run = give_up});
+        return true;
+    }
+    if (!check_unopened(task) || !plan_holds(task, repair->survivor))
+        return false;
+    if (!procedure_has_begun(task, "swap"))
+        plan_save(task);
+    if (!control_plan_stop(task, repair->survivor))
+        return false;
+    control_plan_vacant(task);
+    plan_step(task,
+              (Step){"put-back", "Put the old store back",
+                     .command = store_put_back_command(task->arena, &repair->files,
+                                                       repair_path(task, "old"), WHOLE_STORE),
+                     .check = "no broker has finished opening the new one", .run = put_old_back});
+    return true;
+}
+
+bool repair_plan_swap(Task *task)
+{
+    Repair *repair = task->state;
+    Arena *arena = task->arena;
+    if (!plan_holds(task, repair->survivor))
+        return false;
+    plan_save(task);
+    if (!control_plan_stop(task, repair->survivor))
+        return false;
+    control_plan_vacant(task);
+    plan_step(task, (Step){"build", "Build the new store",
+                           "every source is read again, since clients have gone on since the plan",
+                           repair_build_command(task),
+                           "it reads back with the same messages, in the same order",
+                           .run = repair_build});
+    plan_step(task, (Step){"aside", "Move the old store aside",
+                           .command = store_move_command(arena, &repair->files,
+                                                         repair_path(task, "old"), WHOLE_STORE),
+                           .run = move_old_aside});
+    plan_step(task, (Step){"swap", "Move the new store in",
+                           .command = store_put_back_command(
+                               arena, &repair->files, repair_path(task, "new"), FILES_JOURNAL),
+                           .run = move_new_in});
+    return true;
+}

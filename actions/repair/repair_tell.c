@@ -1,0 +1,219 @@
+/* What a repair says: its plan, its report's files, and its last lines. */
+#include "actions/common/procedure.h"
+#include "actions/repair/repair.h"
+#include "actions/repair/repair_report.h"
+#include "probes/base/format.h"
+#include "probes/base/path.h"
+#include "probes/base/state.h"
+
+/* Of one kind; the JSON and the report have them all. */
+enum { MOST_LINES = 40 };
+
+typedef void Say(Task *task, Tone tone, const char *label, const char *format, ...);
+
+typedef struct {
+    Task *task;
+    Say *say;
+    const char *label;
+    Number lines;
+} Paragraph;
+
+static void add_line(Paragraph *paragraph, Tone tone, const char *text)
+{
+    if (paragraph->lines++ < MOST_LINES)
+        paragraph->say(paragraph->task, tone, paragraph->lines > 1 ? "" : paragraph->label, "%s",
+                       text);
+}
+
+static void end_paragraph(const Paragraph *paragraph)
+{
+    if (paragraph->lines > MOST_LINES)
+        paragraph->say(
+            paragraph->task, TONE_PLAIN, "", "and %s more, which --json has",
+            format_count(paragraph->task->arena, figure_of(paragraph->lines - MOST_LINES)));
+}
+
+/* In the order of the sentence, which leaves out those that are 0. */
+static const struct {
+    size_t offset; /* in LaneCounts */
+    const char *words;
+} FIGURES[] = {
+    {offsetof(LaneCounts, intact), "intact on disk"},
+    {offsetof(LaneCounts, from_memory), "only in memory"},
+    {offsetof(LaneCounts, from_copy), "only in a kept copy"},
+    {offsetof(LaneCounts, doubtful), "may be delivered twice"},
+    {offsetof(LaneCounts, acknowledged), "acknowledged"},
+    {offsetof(LaneCounts, uncommitted), "never committed"},
+    {offsetof(LaneCounts, prepared), "prepared"},
+    {offsetof(LaneCounts, lost), "known lost"},
+    {offsetof(LaneCounts, missing), "estimated lost"},
+};
+
+/* Of any number of lanes. */
+typedef struct {
+    Number delivers, figures[COUNT_OF(FIGURES)];
+    bool has_trouble;
+} Sum;
+
+static void add_lane(Sum *sum, const Lane *lane)
+{
+    const LaneCounts *counts = &lane->counts;
+    sum->delivers += lane_delivers(lane);
+    sum->has_trouble |= counts->lost || counts->missing || counts->doubtful;
+    for (size_t i = 0; i < COUNT_OF(FIGURES); i++)
+        sum->figures[i] += *(const Number *)((const char *)counts + FIGURES[i].offset);
+}
+
+static const char *sum_text(Arena *arena, const Sum *sum)
+{
+    Buf text = {0};
+    buf_printf(&text, "%s to deliver", format_count(arena, figure_of(sum->delivers)));
+    const char *separator = ";";
+    for (size_t i = 0; i < COUNT_OF(FIGURES); i++)
+        if (sum->figures[i]) {
+            buf_printf(&text, "%s %s %s", separator,
+                       format_count(arena, figure_of(sum->figures[i])), FIGURES[i].words);
+            separator = ",";
+        }
+    return buf_finish(&text, arena);
+}
+
+static const char *lane_text(Arena *arena, const Lane *lane, const Sum *sum)
+{
+    Buf text = {0};
+    buf_printf(&text, "%s: %s", lane_address(arena, lane), sum_text(arena, sum));
+    FOR_EACH (Durable *const, durable, lane->durables)
+        if ((*durable)->lives)
+            buf_printf(&text, "\n  %s: %s pending%s", (*durable)->key,
+                       format_count(arena, figure_of((*durable)->pending)),
+                       (*durable)->recreated ? "; its record was lost, and is made anew" : "");
+    return buf_finish(&text, arena);
+}
+
+static void tell_total(Task *task, Say *say, const Docket *docket)
+{
+    Sum sum = {0};
+    FOR_EACH (Lane *const, each, docket->lanes)
+        if (lane_is_reported(docket, *each))
+            add_lane(&sum, *each);
+    say(task, sum.has_trouble ? TONE_WARNING : TONE_GOOD, "in all", "%s",
+        sum_text(task->arena, &sum));
+}
+
+static void tell_lanes(Task *task, Say *say, const Docket *docket)
+{
+    Paragraph paragraph = {task, say, "messages", 0};
+    FOR_EACH (Lane *const, each, docket->lanes) {
+        Sum sum = {0};
+        add_lane(&sum, *each);
+        if (lane_is_reported(docket, *each) &&
+            (sum.has_trouble || sum.delivers || (*each)->counts.acknowledged ||
+             (*each)->durables.count))
+            add_line(&paragraph, sum.has_trouble ? TONE_WARNING : TONE_PLAIN,
+                     lane_text(task->arena, *each, &sum));
+    }
+    end_paragraph(&paragraph);
+}
+
+static void tell_losses(Task *task, Say *say, const Ruling *ruling)
+{
+    Paragraph paragraph = {task, say, "lost", 0};
+    FOR_EACH (const Loss, loss, ruling->losses)
+        add_line(&paragraph, TONE_CRITICAL,
+                 arena_printf(task->arena, "%s%s: %s", loss->named ? "" : "perhaps, ",
+                              lane_address(task->arena, loss->lane), loss_text(task->arena, loss)));
+    end_paragraph(&paragraph);
+    say(task, TONE_WARNING, paragraph.lines ? "" : "lost",
+        "a message that was overwritten whole, and was its producer's last, leaves no trace");
+}
+
+static void tell_dropped(Task *task, Say *say, const Repair *repair)
+{
+    Paragraph paragraph = {task, say, "", 0};
+    say(task, TONE_PLAIN, "dropped", "%s", dropped_text(task->arena, &repair->ruling));
+    FOR_EACH (Volume *const, volume, repair->docket->volumes)
+        FOR_EACH (const Break, found, (*volume)->breaks)
+            if (break_is_dropped(found))
+                add_line(&paragraph, TONE_WARNING, break_text(task->arena, *volume, found));
+    end_paragraph(&paragraph);
+}
+
+static void tell_ruling(Task *task, Say *say, const char *key)
+{
+    const Repair *repair = task->state;
+    tell_total(task, say, repair->docket);
+    tell_lanes(task, say, repair->docket);
+    tell_losses(task, say, &repair->ruling);
+    tell_dropped(task, say, repair);
+    json_begin_object(&task->json, key);
+    repair_put_summary(&task->json, repair->docket, &repair->ruling);
+    json_end_object(&task->json);
+}
+
+void repair_tell_plan(Task *task)
+{
+    const Repair *repair = task->state;
+    Paragraph paragraph = {task, plan_say, "sources", 0};
+    FOR_EACH (const char *const, source, repair->sources)
+        add_line(&paragraph, TONE_PLAIN, *source);
+    tell_ruling(task, plan_say, "planned");
+}
+
+/* Named after the repair's folder, so that a resumed run replaces the files. */
+static const char *report_path(Task *task, const char *extension)
+{
+    const Repair *repair = task->state;
+    const char *name = arena_printf(task->arena, "%s.%s", path_name(repair->folder), extension);
+    return state_path(task->arena, task->pair->name, name, &task->error);
+}
+
+static bool save(Task *task, const char *extension, Buf text)
+{
+    const char *path = report_path(task, extension);
+    bool saved = path && state_write(path, buf_text(&text), &task->error);
+    buf_free(&text);
+    return saved;
+}
+
+bool repair_save_report(Task *task)
+{
+    const Repair *repair = task->state;
+    RepairReport report = {task->pair->name,         clock_wall(),
+                           repair->unverified,       repair->sources,
+                           .docket = repair->docket, .ruling = &repair->ruling};
+    *ARRAY_PUSH(task->arena, report.folders) = repair_path(task, "old");
+    FOR_EACH (const char *const, folder, repair->kept)
+        *ARRAY_PUSH(task->arena, report.folders) = *folder;
+    return save(task, "json", repair_report_json(&report)) &&
+           save(task, "md", repair_report_markdown(&report));
+}
+
+static void tell_files(Task *task)
+{
+    if (!repair_save_report(task)) {
+        report_say(task, TONE_CRITICAL, "report", "%s", task->error.text);
+        return;
+    }
+    const char *markdown = report_path(task, "md"), *json = report_path(task, "json");
+    report_say(task, TONE_PLAIN, "report", "%s\n%s", markdown, json);
+    json_put_text(&task->json, "report_markdown", markdown);
+    json_put_text(&task->json, "report_json", json);
+}
+
+void repair_tell_result(Task *task)
+{
+    const Repair *repair = task->state;
+    json_put_flag(&task->json, "verified", seen(!repair->unverified));
+    if (!procedure_has_done(task, "swap"))
+        return;
+    if (repair->built) {
+        tell_ruling(task, report_say, "result");
+        tell_files(task);
+    }
+    if (repair->unverified)
+        report_say(task, TONE_CRITICAL, "not verified", "%s", repair->unverified);
+    else
+        report_say(task, TONE_GOOD, "verified", "the broker opened the new store as planned");
+    report_say(task, TONE_PLAIN, "old store", "%s; nothing removes it", repair_path(task, "old"));
+    json_put_text(&task->json, "old_store", repair_path(task, "old"));
+}

@@ -1,0 +1,238 @@
+/* `discard-store [STORE]`: the last resort. The files go aside, and the next start is empty. */
+#include "actions/brokers/control.h"
+#include "actions/common/marks.h"
+#include "actions/common/procedure.h"
+#include "actions/stores/store_work.h"
+#include "probes/base/format.h"
+
+enum { TENANTS_SHOWN = 10 };
+
+typedef struct {
+    StoreWork work;
+    bool done; /* the files have been moved, either way */
+} Discard;
+
+typedef struct {
+    Number messages, queues, subscriptions;
+    size_t shown;
+    bool counted; /* every store was read, and is whole */
+} Stakes;
+
+static Number journal_files(const StoreFiles *files)
+{
+    Number count = 0;
+    FOR_EACH_STORE(part, *files)
+    count += (Number)part->journals.count;
+    return count;
+}
+
+static Number bytes_on_disk(const StoreFiles *files)
+{
+    Number bytes = 0;
+    FOR_EACH_STORE(part, *files)
+    bytes = number_add(number_add(bytes, part->journal_bytes),
+                       number_add(part->index_files_bytes, part->temp_bytes));
+    return bytes;
+}
+
+static bool are_both_down(Task *task)
+{
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        const Broker *broker = task_broker(task, i);
+        if (broker->role != ROLE_DOWN && !control_is_fenced(task, i))
+            return TASK_FAIL(task,
+                             "both brokers must be down, and %s is %s. Run `amqtop stop BROKER "
+                             "--hold` for each, the standby first",
+                             broker->name, role_name(broker->role));
+    }
+    return true;
+}
+
+static const Guard GUARD_BOTH_DOWN = {"running", GUARD_STATE, are_both_down, false};
+
+static void add_tenant(Task *task, Stakes *stakes, const Tenant *tenant)
+{
+    if (tenant->kind == TENANT_TOPIC)
+        return;
+    stakes->messages = number_add(stakes->messages, tenant->pending);
+    *(tenant->kind == TENANT_QUEUE ? &stakes->queues : &stakes->subscriptions) += 1;
+    json_begin_object(&task->json, NULL);
+    json_put_text(&task->json, "name", tenant->name);
+    json_put_number(&task->json, "pending", tenant->pending);
+    json_end_object(&task->json);
+    if ((tenant->pending || tenant->kind == TENANT_SUBSCRIPTION) &&
+        ++stakes->shown <= TENANTS_SHOWN)
+        plan_say(task, TONE_WARNING, stakes->shown == 1 ? "at stake" : "", "%s: %s", tenant->name,
+                 format_plural(task->arena, tenant->pending, "message"));
+}
+
+static void add_store(Task *task, Stakes *stakes, const StoreFiles *files, const StorePart *part)
+{
+    Error error = {0};
+    const StoreScan *scan = store_scan(task, files, part, &error);
+    stakes->counted = stakes->counted && scan && !scan->damage.count;
+    if (!scan) {
+        plan_say(task, TONE_CRITICAL, "not known", "what %s holds: %s", part->path, error.text);
+        return;
+    }
+    FOR_EACH (const Tenant, tenant, scan->tenants)
+        add_tenant(task, stakes, tenant);
+    FOR_EACH (const OpenTransaction, transaction, scan->transactions)
+        if (transaction->prepared)
+            plan_say(task, TONE_WARNING, "prepared", "the XA transaction %s", transaction->name);
+}
+
+static void say_stakes(Task *task, const StoreFiles *files)
+{
+    Arena *arena = task->arena;
+    Stakes stakes = {.counted = true};
+    json_begin_array(&task->json, "at_stake");
+    FOR_EACH_STORE(part, *files)
+    if (part->journals.count)
+        add_store(task, &stakes, files, part);
+    json_end_array(&task->json);
+    if (stakes.shown > TENANTS_SHOWN)
+        plan_say(task, TONE_WARNING, "", "and %zu more, which --json lists",
+                 stakes.shown - TENANTS_SHOWN);
+    plan_say(task, TONE_CRITICAL, "loses", "%s%s, %s and %s",
+             stakes.counted ? "" : "as far as the journals can be read, ",
+             format_plural(arena, stakes.messages, "message"),
+             format_plural(arena, stakes.queues, "queue"),
+             format_plural(arena, stakes.subscriptions, "durable subscription"));
+    plan_say(task, TONE_PLAIN, "instead",
+             "`amqtop rebuild-index` mends an index and `amqtop repair` a journal, and both keep "
+             "the messages");
+}
+
+static bool has_room(Task *task, const StoreWork *work)
+{
+    Room room;
+    if (!store_room(task, &work->files, (Keeping){work->backup, FILES_ALL, NEVER_SHARED}, &room))
+        return false;
+    if (room.same_filesystem || !known(room.backup_free) || room.backup_free >= room.keep_bytes)
+        return true;
+    return TASK_FAIL(task,
+                     "too little room: %s has %s free, and %s is needed; set `backup_dir` to "
+                     "a larger disk, or to the store's own",
+                     work->backup, format_bytes(task->arena, (double)room.backup_free),
+                     format_bytes(task->arena, figure_of(room.keep_bytes)));
+}
+
+/* The mark speaks of the old files, and would keep a broker from opening the empty store. */
+static bool is_all_contested(const Task *task)
+{
+    return task->now.snapshot->contested == YES && !task->request->operands.count;
+}
+
+static bool move_aside(Task *task, void *argument)
+{
+    Discard *discard = argument;
+    StoreWork *work = &discard->work;
+    if (!store_move_aside(task, &work->files, work->backup, FILES_ALL) ||
+        !store_work_list_again(task, work))
+        return false;
+    FOR_EACH_STORE(part, work->files)
+    if (part->journals.count || known(part->index_bytes)) {
+        procedure_end(task);
+        return TASK_FAIL(task,
+                         "the old files are in %s, but a broker has since made new ones in "
+                         "%s, which are left as they are",
+                         work->backup, part->path);
+    }
+    discard->done = true;
+    return !is_all_contested(task) || marks_clear_contested(task);
+}
+
+static bool put_back(Task *task, void *argument)
+{
+    Discard *discard = argument;
+    discard->done = store_put_back(task, &discard->work.files, discard->work.backup, FILES_ALL);
+    return discard->done;
+}
+
+static bool plan_discard(Task *task, Discard *discard)
+{
+    Arena *arena = task->arena;
+    const StoreWork *work = &discard->work;
+    Number journals = journal_files(&work->files), bytes = bytes_on_disk(&work->files);
+    if (!journals && !bytes && !procedure_is_resumed(task))
+        return TASK_FAIL(task, "there is nothing to discard: %s has no journal and no index",
+                         store_work_name(arena, work));
+    plan_say(task, TONE_CRITICAL, "discards", "%s in %s: %s, %s in all",
+             store_work_name(arena, work), work->files.root,
+             format_plural(arena, journals, "journal file"), format_bytes(arena, figure_of(bytes)));
+    say_stakes(task, &work->files);
+    plan_say(task, TONE_PLAIN, "files go to", "%s on %s; nothing is deleted", work->backup,
+             task_name_of(task, work->files.broker));
+    if (is_all_contested(task))
+        plan_say(task, TONE_WARNING, "contested", "that mark is cleared, which gives up a repair");
+    plan_step(task, (Step){"move", "Move the journals and the index aside",
+                           "A broker that finds neither starts with an empty store.",
+                           store_move_command(arena, &work->files, work->backup, FILES_ALL),
+                           "The store has no journal and no index left.", move_aside, discard});
+    return !task_is_cancelled(task) && has_room(task, work);
+}
+
+static void plan_rollback(Task *task, Discard *discard)
+{
+    const StoreWork *work = &discard->work;
+    plan_step(task,
+              (Step){"put-back", "Put the journals and the index back",
+                     "Any file that has come in their place goes to the backup's displaced/.",
+                     store_put_back_command(task->arena, &work->files, work->backup, FILES_ALL),
+                     "The files are in place, and synced.", put_back, discard});
+}
+
+/* A hold that was there before stays as it is. */
+static bool needs_hold(Task *task, size_t broker)
+{
+    const char *step = arena_printf(task->arena, "hold:%s", task_name_of(task, broker));
+    return !task_hold(task, broker) || procedure_has_begun(task, step);
+}
+
+static bool plan(Task *task)
+{
+    Discard *discard = task->state;
+    if (!store_work_choose(task, store_files_host(task), &discard->work))
+        return false;
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (needs_hold(task, i) && !control_plan_hold(task, i))
+            return false;
+    control_plan_vacant(task);
+    if (!procedure_rolls_back(task))
+        return plan_discard(task, discard);
+    plan_rollback(task, discard);
+    return true;
+}
+
+static void report(Task *task)
+{
+    const Discard *discard = task->state;
+    const StoreWork *work = &discard->work;
+    const char *host = task_name_of(task, work->files.broker);
+    bool aside =
+        procedure_has_begun(task, "move") && !(procedure_rolls_back(task) && discard->done);
+    json_put_text(&task->json, "backup", aside ? work->backup : NULL);
+    if (!aside)
+        report_say(task, TONE_PLAIN, "files", "are all in the store");
+    else
+        report_say(task, discard->done ? TONE_PLAIN : TONE_WARNING, "files", "%s in %s on %s",
+                   discard->done ? "are" : "some may be", work->backup, host);
+    if (aside && discard->done)
+        report_say(task, TONE_PLAIN, "", "`amqtop export QUEUE --dir` still reads their messages");
+    store_work_report_pair(task);
+}
+
+const Action ACTION_DISCARD_STORE = {
+    .name = "discard-store",
+    .help = "last resort: move a store aside, to start empty",
+    .example = "discard-store --dry-run",
+    .operand = OPERAND_STORE,
+    .options = (const ActionOption[]){ROLLBACK_OPTION, FENCED_OPTION, {0}},
+    .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_KAHADB, &GUARD_FENCED, &GUARD_BOTH_DOWN,
+                                     &GUARD_MARKS, &GUARD_NO_PROCEDURE, NULL},
+    .bookmark = &PROCEDURE,
+    .state_size = sizeof(Discard),
+    .plan = plan,
+    .report = report,
+};

@@ -1,0 +1,320 @@
+/* `rebuild-index [STORE]`: with both brokers stopped the index is moved aside, and one broker
+ * makes a new one from the journals. */
+#include "actions/stores/rebuild_index.h"
+
+#include "actions/brokers/control.h"
+#include "actions/common/canary.h"
+#include "actions/common/marks.h"
+#include "actions/common/procedure.h"
+#include "actions/common/transport.h"
+#include "probes/base/format.h"
+#include "probes/base/str.h"
+
+static const char *const FOUND_WORDS[] = {[FOUND_WELL] = "well",
+                                          [FOUND_AILING] = "ailing",
+                                          [FOUND_RESTING] = "resting",
+                                          [FOUND_HELD] = "held"};
+
+static Found find_broker(const Task *task, size_t broker)
+{
+    Role role = task_broker(task, broker)->role;
+    bool other_serves = sight_active(&task->now) == !broker;
+    if (role == ROLE_ACTIVE || (other_serves && role != ROLE_DOWN))
+        return FOUND_WELL;
+    if (task_hold(task, broker))
+        return FOUND_HELD;
+    return other_serves ? FOUND_RESTING : FOUND_AILING;
+}
+
+static Found recall_broker(Task *task, size_t broker)
+{
+    const char *key = arena_printf(task->arena, "found %s", task_name_of(task, broker));
+    for (Found found = 0; found < COUNT_OF(FOUND_WORDS); found++)
+        if (str_equal(procedure_get(task, key), FOUND_WORDS[found]))
+            return found;
+    Found found = find_broker(task, broker);
+    procedure_set(task, key, FOUND_WORDS[found]);
+    return found;
+}
+
+/* The one that has the store, else one that nobody has held down. */
+static size_t choose_first(Task *task)
+{
+    const Broker *brokers = task->now.snapshot->brokers;
+    size_t host = store_files_host(task);
+    if (host == NO_BROKER || brokers[host].holder || !task_host(task, !host))
+        return host;
+    return task_hold(task, host) && !task_hold(task, !host) ? !host : host;
+}
+
+static bool make_room(Task *task, void *argument)
+{
+    const Rebuild *rebuild = argument;
+    return store_move_stale(task, &rebuild->work.files, rebuild->work.backup);
+}
+
+static bool record_from_broker(Task *task, void *argument)
+{
+    (void)argument;
+    if (!task_look(task, LOOK_LISTS))
+        return false;
+    if (sight_active(&task->now) != NO_BROKER)
+        procedure_set_number(task, "down_at", clock_wall());
+    const Inventory *inventory = store_check_inventory(task);
+    if (!inventory) {
+        step_say(task, TONE_PLAIN,
+                 "no broker gives its lists, so the journals are the only record");
+        return true;
+    }
+    StoreRecord record = {0};
+    store_record_add_inventory(task->arena, &record, inventory);
+    step_say(task, TONE_PLAIN, "%zu queues and subscriptions are recorded", record.entries.count);
+    return store_check_save(task, "counted", &record);
+}
+
+static bool take_baseline(Task *task, void *argument)
+{
+    Rebuild *rebuild = argument;
+    StoreRecord counted;
+    if (!store_work_list_again(task, &rebuild->work) || !rebuild_survey(task, false) ||
+        !store_check_load(task, "counted", &counted))
+        return false;
+    const char *objection = rebuild_objection(task);
+    if (objection)
+        return TASK_FAIL(task, "both brokers are stopped, and --rollback starts them again: %s",
+                         objection);
+    StoreRecord *record = &rebuild->record;
+    FOR_EACH (const RecordEntry, entry, counted.entries)
+        *ARRAY_PUSH(task->arena, record->entries) = *entry;
+    record->complete = record->complete || counted.complete;
+    store_record_settle(record);
+    procedure_set_number(task, "index_bytes", rebuild_index_bytes(&rebuild->work.files));
+    return store_check_save(task, "baseline", record);
+}
+
+static bool back_up(Task *task, void *argument)
+{
+    const Rebuild *rebuild = argument;
+    return store_keep(task, &rebuild->work.files, rebuild_keeping(task));
+}
+
+static bool move_index(Task *task, void *argument)
+{
+    const Rebuild *rebuild = argument;
+    return store_move_aside(task, &rebuild->work.files, rebuild->work.backup, REBUILD_MOVES);
+}
+
+static bool compare(Task *task, void *argument)
+{
+    Rebuild *rebuild = argument;
+    return store_check_run(task, &rebuild->record, rebuild->moved_before, &rebuild->check);
+}
+
+static bool conclude(Task *task, void *argument)
+{
+    const Rebuild *rebuild = argument;
+    return store_check_conclude(task, &rebuild->check, "the index is rebuilt and a broker serves");
+}
+
+bool rebuild_plan_halt(Task *task, size_t broker)
+{
+    const Rebuild *rebuild = task->state;
+    bool held = rebuild->found[broker] == FOUND_HELD && task_hold(task, broker);
+    return (held || control_plan_hold(task, broker)) && control_plan_stop(task, broker);
+}
+
+static bool plan_stops(Task *task, Rebuild *rebuild)
+{
+    /* Who serves may have changed since an interruption, and a standby must not outlast it. */
+    size_t last = task_broker(task, !rebuild->first)->holder ? !rebuild->first : rebuild->first;
+    if (!rebuild_plan_halt(task, !last))
+        return false;
+    plan_step(task, (Step){"record", "Record the queues and subscriptions",
+                           "The rebuilt store is compared with what the broker has now.",
+                           .check = "The record is saved in .amqtop/.", record_from_broker});
+    if (!rebuild_plan_halt(task, last))
+        return false;
+    control_plan_vacant(task);
+    return true;
+}
+
+static void plan_files(Task *task, Rebuild *rebuild)
+{
+    Arena *arena = task->arena;
+    const StoreWork *work = &rebuild->work;
+    plan_step(task, (Step){"baseline", "Take the baseline from the journals",
+                           "With both brokers stopped, their counts are exact.",
+                           .check = "The replay would neither fail nor lose anything.",
+                           take_baseline, rebuild});
+    if (rebuild_keeping(task).kinds)
+        plan_step(task, (Step){"backup", "Back up the journals",
+                               "The broker deletes those that its new index does not need.",
+                               store_keep_command(arena, &work->files, rebuild_keeping(task)),
+                               "Every file is linked or copied, and synced.", back_up, rebuild});
+    plan_step(task, (Step){"move", "Move the index aside",
+                           "A broker that finds no index replays every journal into a new one.",
+                           store_move_command(arena, &work->files, work->backup, REBUILD_MOVES),
+                           "The files are in the backup, and synced.", move_index, rebuild});
+}
+
+static bool plan_second(Task *task, const Rebuild *rebuild)
+{
+    size_t second = !rebuild->first;
+    const char *name = task_name_of(task, second);
+    Found found = rebuild->found[second];
+    if (control_is_fenced(task, second))
+        plan_say(task, TONE_WARNING, "no standby", "%s is fenced, and is left alone", name);
+    else if (found == FOUND_HELD || found == FOUND_RESTING)
+        plan_say(task, TONE_WARNING, "no standby",
+                 "%s was %s before, and stays so until "
+                 "`amqtop start %s`",
+                 name, found == FOUND_HELD ? "held down" : "down", name);
+    else
+        return control_plan_start(task, second, ROLE_STANDBY);
+    return found != FOUND_RESTING || control_plan_release(task, second);
+}
+
+static bool plan_starts(Task *task, Rebuild *rebuild)
+{
+    if (rebuild->found[rebuild->first] == FOUND_HELD)
+        plan_say(task, TONE_WARNING, "hold", "%s was held down before, and is released to replay",
+                 task_name_of(task, rebuild->first));
+    if (!control_plan_start(task, rebuild->first, ROLE_UNKNOWN))
+        return false;
+    /* It may have gone down again since an earlier run started it. */
+    if (sight_active(&task->now) == NO_BROKER)
+        procedure_repeat(task,
+                         arena_printf(task->arena, "start:%s", task_name_of(task, rebuild->first)));
+    plan_step(task, rebuild_queues_step(task));
+    plan_step(task, canary_step(task, NO_BROKER));
+    procedure_no_return_from(task, "canary");
+    plan_step(task,
+              (Step){"compare", "Compare with the record",
+                     "Clients reconnect at once, so depths are set beside their traffic.",
+                     .check = "No queue, subscription or message is missing.", compare, rebuild});
+    if (!plan_second(task, rebuild))
+        return false;
+    plan_step(task, (Step){"conclude", "Conclude",
+                           "The pair is made whole first, whatever the comparison found.",
+                           .check = "The comparison verified the rebuild.", conclude, rebuild});
+    procedure_repeat(task, "compare");
+    return true;
+}
+
+static void say_target(Task *task, const Rebuild *rebuild)
+{
+    Arena *arena = task->arena;
+    const StoreWork *work = &rebuild->work;
+    Number bytes = rebuild->moved_before ? procedure_get_number(task, "index_bytes")
+                                         : rebuild_index_bytes(&work->files);
+    plan_say(task, TONE_PLAIN, "rebuilds", "the index of %s in %s; %s",
+             store_work_name(arena, work), work->files.root,
+             known(bytes)
+                 ? arena_printf(arena, "the old one has %s", format_bytes(arena, (double)bytes))
+                 : "there is no old one");
+    plan_say(task, TONE_PLAIN, "backup", "%s on %s: %s", work->backup,
+             task_name_of(task, rebuild->first),
+             rebuild_keeping(task).kinds ? "the journals and the old index" : "only the old index");
+    const Broker *first = task_broker(task, rebuild->first);
+    if (!rebuild->moved_before && first->role == ROLE_RECOVERING)
+        plan_say(task, TONE_WARNING, "recovery", "%s. Stopping it throws that work away",
+                 first->why);
+}
+
+/* Without activemq.xml, an index that is not beside its journals may be anywhere. */
+static bool can_be_rebuilt(Task *task, const Rebuild *rebuild)
+{
+    bool configured = task_installation(task, rebuild->first)->xml.adapter != ADAPTER_UNKNOWN;
+    FOR_EACH_STORE(part, rebuild->work.files)
+    {
+        if (part->disused)
+            return TASK_FAIL(task,
+                             "no filter in activemq.xml leads to %s, so no broker would open it",
+                             part->path);
+        if (!configured && !known(part->index_bytes) && part->journals.count)
+            return TASK_FAIL(task,
+                             "%s has no db.data, and activemq.xml cannot be read for an "
+                             "indexDirectory; `amqtop doctor` says why",
+                             part->path);
+    }
+    return true;
+}
+
+/* What was kept of a store that a broker has opened again since is no longer a copy of it. */
+static bool is_backup_stale(Task *task, const Rebuild *rebuild)
+{
+    FOR_EACH_STORE(part, rebuild->work.files)
+    {
+        const StoreScan *scan = store_scan(task, &rebuild->work.files, part, &(Error){0});
+        if (!scan || store_record_opened_since(&rebuild->record, scan) != NO)
+            return true;
+    }
+    return false;
+}
+
+/* Until the index has been touched, an interrupted run takes everything anew. */
+static bool survey(Task *task, Rebuild *rebuild)
+{
+    if (!can_be_rebuilt(task, rebuild))
+        return false;
+    if (procedure_has_begun(task, "backup") && is_backup_stale(task, rebuild))
+        store_work_take_new_backup(task, &rebuild->work);
+    procedure_repeat(task, "record");
+    procedure_repeat(task, "baseline");
+    procedure_repeat(task, "backup");
+    procedure_set_number(task, "opening_ms", rebuild_opening_time(task, rebuild->first));
+    say_target(task, rebuild);
+    return rebuild_survey(task, true) && rebuild_say_costs(task);
+}
+
+static bool plan(Task *task)
+{
+    Rebuild *rebuild = task->state;
+    if (!store_work_choose(task, choose_first(task), &rebuild->work) ||
+        (procedure_is_resumed(task) && !store_check_load(task, "baseline", &rebuild->record)))
+        return false;
+    rebuild->first = rebuild->work.files.broker;
+    rebuild->moved_before = procedure_has_begun(task, "move");
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        rebuild->found[i] = recall_broker(task, i);
+    if (procedure_rolls_back(task))
+        return rebuild_plan_rollback(task);
+    if (rebuild->moved_before)
+        say_target(task, rebuild);
+    else if (!survey(task, rebuild))
+        return false;
+    if (rebuild->clears_temp)
+        plan_step(task, (Step){STEP_MAKE_ROOM, "Move stale *.tmp off the full disk",
+                               "A broker needs room to stop cleanly, and so do amqtop's marks.",
+                               store_move_command(task->arena, &rebuild->work.files,
+                                                  rebuild->work.backup, FILES_TEMP),
+                               "Those that no broker can be using are in the backup.", make_room,
+                               rebuild});
+    if (!plan_stops(task, rebuild))
+        return false;
+    plan_files(task, rebuild);
+    return plan_starts(task, rebuild);
+}
+
+const Action ACTION_REBUILD_INDEX = {
+    .name = "rebuild-index",
+    .help = "make a store's index anew from its journals",
+    .example = "rebuild-index --dry-run",
+    .operand = OPERAND_STORE,
+    .options =
+        (const ActionOption[]){{"--index-only", .help = "back up the index, and not the journals"},
+                               ROLLBACK_OPTION,
+                               FENCED_OPTION,
+                               KILL_OPTION,
+                               {0}},
+    .guards =
+        (const Guard *const[]){&GUARD_SSH, &GUARD_KAHADB, &GUARD_NO_SPLIT_BRAIN, &GUARD_UNCONTESTED,
+                               &GUARD_FENCED, &GUARD_MARKS, &GUARD_NO_PROCEDURE, &GUARD_CONTROL,
+                               &GUARD_TRANSPORT, &GUARD_DELETES_ALL, &GUARD_REBUILD_JOURNAL,
+                               &GUARD_REBUILD_UNSCANNED, &GUARD_REBUILD_LOSS, &GUARD_REBUILD_ROOM,
+                               &GUARD_SAME_PROCESSES, NULL},
+    .bookmark = &PROCEDURE,
+    .state_size = sizeof(Rebuild),
+    .plan = plan,
+    .report = rebuild_say_outcome,
+};

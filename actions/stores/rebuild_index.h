@@ -1,0 +1,79 @@
+/* What the files of `rebuild-index` share. Those that give false set the task's error. */
+#ifndef AMQTOP_ACTIONS_REBUILD_INDEX_H
+#define AMQTOP_ACTIONS_REBUILD_INDEX_H
+
+#include "actions/common/store_check.h"
+#include "actions/stores/store_work.h"
+
+/* How a broker was when the procedure began. */
+typedef enum {
+    FOUND_WELL,    /* it served, or waited for the lock */
+    FOUND_AILING,  /* down or failing, while no broker served: the index may be to blame */
+    FOUND_RESTING, /* down, while the other served */
+    FOUND_HELD,
+} Found;
+
+/* What stands against a rebuild. Each is a sentence, or NULL. */
+typedef struct {
+    const char *unscanned, *journal, *loss, *room;
+} Objections;
+
+typedef struct {
+    StoreWork work;
+    size_t first; /* the broker that is stopped last, and replays */
+    Found found[PAIR_SIZE];
+    bool moved_before; /* an earlier run began to move the index */
+    bool clears_temp;  /* the disk is so full that stale files must go before anything is written */
+    StoreRecord record;
+    Objections objections;
+    StoreCheck check;
+    size_t queues_made; /* again, after the replay */
+    bool put_back;      /* by --rollback */
+} Rebuild;
+
+enum { REBUILD_MOVES = FILES_INDEX | FILES_TEMP };
+
+/* rebuild_survey.c */
+
+/* Scans the journals into a new record, and sets the objections that they give. With `saying`, the
+ * plan gets what a replay will lose or bring back. False only if cancelled. */
+bool rebuild_survey(Task *task, bool saying);
+
+/* rebuild_costs.c */
+
+Keeping rebuild_keeping(const Task *task);
+Number rebuild_index_bytes(const StoreFiles *files); /* UNKNOWN if no part has an index */
+
+/* After the survey: says the time, the backlog and the room, and may set that objection. */
+bool rebuild_say_costs(Task *task);
+
+/* How long that broker's latest start took from the lock on, by its log; or UNKNOWN. */
+Millis rebuild_opening_time(const Task *task, size_t broker);
+
+/* rebuild_guards.c */
+
+extern const Guard GUARD_REBUILD_UNSCANNED, GUARD_REBUILD_JOURNAL, GUARD_REBUILD_LOSS,
+    GUARD_REBUILD_ROOM; /* there is no such objection */
+
+/* The first of the survey's that the operator has not overridden, or NULL. */
+const char *rebuild_objection(const Task *task);
+
+/* rebuild_queues.c */
+
+/* The first step after the replay: it makes the forgotten empty queues again. */
+Step rebuild_queues_step(Task *task);
+
+/* rebuild_report.c */
+
+void rebuild_say_outcome(Task *task);
+
+/* rebuild_rollback.c */
+
+bool rebuild_plan_rollback(Task *task);
+
+/* rebuild_index.c */
+
+/* Adds the steps that hold and stop the broker. A hold that was there before stays as it is. */
+bool rebuild_plan_halt(Task *task, size_t broker);
+
+#endif

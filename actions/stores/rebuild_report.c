@@ -1,0 +1,89 @@
+/* What came of a rebuild, or of its rollback. */
+#include "actions/stores/rebuild_index.h"
+
+#include "actions/common/procedure.h"
+#include "probes/base/format.h"
+
+static void say_backup(Task *task, const Rebuild *rebuild)
+{
+    const StoreWork *work = &rebuild->work;
+    bool made = procedure_has_begun(task, "backup") || procedure_has_begun(task, "move");
+    json_put_text(&task->json, "backup", made ? work->backup : NULL);
+    if (made)
+        report_say(task, TONE_PLAIN, "backup", "%s on %s. It holds its room until you delete it",
+                   work->backup, task_name_of(task, work->files.broker));
+}
+
+static void say_rollback(Task *task, const Rebuild *rebuild)
+{
+    bool old = rebuild->put_back || !rebuild->moved_before;
+    report_say(task, old ? TONE_GOOD : TONE_WARNING, "index", "the old one %s",
+               old ? "is in place" : "has not been put back");
+}
+
+static void put_pair(Task *task, const char *key, Number before, Number after)
+{
+    json_begin_object(&task->json, key);
+    json_put_number(&task->json, "before", before);
+    json_put_number(&task->json, "after", after);
+    json_end_object(&task->json);
+}
+
+static void say_sizes(Task *task, Rebuild *rebuild)
+{
+    Arena *arena = task->arena;
+    Number before = procedure_get_number(task, "index_bytes");
+    Number after = store_work_list_again(task, &rebuild->work)
+                       ? rebuild_index_bytes(&rebuild->work.files)
+                       : UNKNOWN;
+    report_say(task, TONE_PLAIN, "index", "%s before, %s after",
+               known(before) ? format_bytes(arena, (double)before) : "none",
+               format_bytes(arena, figure_of(after)));
+    if (known(before) && after >= before)
+        report_say(task, TONE_PLAIN, "",
+                   "it shrinks only once a backlog's journal files have gone; `amqtop journal` "
+                   "says what holds them");
+    put_pair(task, "index_bytes", before, after);
+}
+
+static void say_times(Task *task, const Rebuild *rebuild)
+{
+    Arena *arena = task->arena;
+    Millis before = procedure_get_number(task, "opening_ms");
+    Millis after = rebuild_opening_time(task, rebuild->first);
+    Millis outage = number_add(procedure_get_number(task, "up_at"),
+                               number_multiply(procedure_get_number(task, "down_at"), -1));
+    report_say(task, TONE_PLAIN, "time", "opening the store took %s before, and %s with the replay",
+               known(before) ? format_duration(arena, (double)before) : "an unknown time",
+               known(after) ? format_duration(arena, (double)after) : "an unknown time");
+    if (known(outage))
+        report_say(task, TONE_PLAIN, "", "no broker served for about %s",
+                   format_duration(arena, (double)outage));
+    put_pair(task, "opening_ms", before, after);
+    json_put_number(&task->json, "outage_ms", outage);
+}
+
+static void say_rebuild(Task *task, Rebuild *rebuild)
+{
+    if (procedure_has_begun(task, "queues")) {
+        say_sizes(task, rebuild);
+        say_times(task, rebuild);
+    } else {
+        report_say(task, TONE_WARNING, "index", "%s",
+                   procedure_has_done(task, "move")    ? "the old one is in the backup"
+                   : procedure_has_begun(task, "move") ? "part of the old one may be in the backup"
+                                                       : "the old one is in place");
+    }
+    store_check_report(task, &rebuild->check);
+}
+
+void rebuild_say_outcome(Task *task)
+{
+    Rebuild *rebuild = task->state;
+    if (procedure_rolls_back(task))
+        say_rollback(task, rebuild);
+    else
+        say_rebuild(task, rebuild);
+    say_backup(task, rebuild);
+    store_work_report_pair(task);
+}

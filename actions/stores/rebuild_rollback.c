@@ -1,0 +1,134 @@
+/* `rebuild-index --rollback`: the old index goes back, and the brokers that ran are started. */
+#include "actions/stores/rebuild_index.h"
+
+#include "actions/brokers/control.h"
+#include "actions/common/procedure.h"
+#include "probes/base/str.h"
+
+static const char TOO_LATE[] = "a broker has finished opening the new index, and the old one no "
+                               "longer fits the journals; carry on without --rollback";
+
+/* Under mKahaDB a start can fail after it has opened some stores. Those keep their new index. */
+static bool find_unopened(Task *task, StoreFiles *unopened)
+{
+    const Rebuild *rebuild = task->state;
+    const StoreFiles *files = &rebuild->work.files;
+    *unopened = (StoreFiles){files->broker, files->root, .locked_at = files->locked_at};
+    FOR_EACH_STORE(part, *files)
+    {
+        Error error = {0};
+        const StoreScan *scan = store_scan(task, files, part, &error);
+        Seen opened = scan ? store_record_opened_since(&rebuild->record, scan) : UNSEEN;
+        if (task_is_cancelled(task))
+            return false;
+        if (opened == UNSEEN && procedure_has_done(task, "move"))
+            return TASK_FAIL(task,
+                             "it is not known whether a broker has opened the new index of "
+                             "%s (%s); %s",
+                             part->path, scan ? "its journals were not recorded" : error.text,
+                             procedure_has_begun_rollback(task)
+                                 ? "run this again once that is mended"
+                                 : "carry on without --rollback");
+        if (opened != YES)
+            *ARRAY_PUSH(task->arena, unopened->parts) = *part;
+    }
+    return unopened->parts.count || TASK_FAIL(task, "%s", TOO_LATE);
+}
+
+/* Only --rollback may carry on a rollback that has begun, and it would be refused from now on. */
+static bool end_too_late(Task *task, void *unused)
+{
+    (void)unused;
+    procedure_end(task);
+    return TASK_FAIL(task, "a broker has finished opening the new index, so that stays, not "
+                           "verified. Run `amqtop start BROKER` for each that is down");
+}
+
+/* A failed start may have cleaned up journal files that the old index still refers to. */
+static bool put_back(Task *task, void *argument)
+{
+    Rebuild *rebuild = argument;
+    const char *backup = rebuild->work.backup;
+    StoreFiles unopened;
+    if (!find_unopened(task, &unopened))
+        return str_equal(task->error.text, TOO_LATE) && end_too_late(task, NULL);
+    if (!store_return_journals(task, &unopened, backup) ||
+        !store_put_back(task, &unopened, backup, REBUILD_MOVES))
+        return false;
+    FOR_EACH (const StorePart, part, unopened.parts)
+        step_say(task, TONE_GOOD, "%s has its old index", part->path);
+    procedure_set(task, "put_back", "yes");
+    rebuild->put_back = true;
+    return true;
+}
+
+static bool plan_put_back(Task *task)
+{
+    Rebuild *rebuild = task->state;
+    StoreFiles unopened = rebuild->work.files;
+    if (!rebuild->put_back && sight_active(&task->now) != NO_BROKER)
+        return TASK_FAIL(task, "%s", TOO_LATE);
+    if (!rebuild->put_back && !find_unopened(task, &unopened))
+        return false;
+    if (!rebuild_plan_halt(task, !rebuild->first) || !rebuild_plan_halt(task, rebuild->first))
+        return false;
+    control_plan_vacant(task);
+    plan_step(task, (Step){"put-back", "Put the old index back",
+                           "No broker has written to these journals since, so it still fits them.",
+                           store_put_back_command(task->arena, &unopened, rebuild->work.backup,
+                                                  REBUILD_MOVES),
+                           "The files are in place and synced; a half-made index is in the "
+                           "backup's displaced/.",
+                           put_back, rebuild});
+    return true;
+}
+
+/* In place of a refusal that would leave no way to carry on. */
+static bool plan_late_end(Task *task)
+{
+    if (!str_equal(task->error.text, TOO_LATE) || !procedure_has_begun_rollback(task))
+        return false;
+    task->error = (Error){0};
+    plan_step(task,
+              (Step){"too-late", "End the rebuild, with the new index",
+                     "A broker has opened it since the rollback began.", .run = end_too_late});
+    return true;
+}
+
+static bool plan_as_found(Task *task, size_t broker)
+{
+    const Rebuild *rebuild = task->state;
+    const char *name = task_name_of(task, broker);
+    if (rebuild->found[broker] == FOUND_WELL)
+        return control_plan_start(task, broker, ROLE_UNKNOWN);
+    if (rebuild->found[broker] == FOUND_RESTING)
+        return control_plan_release(task, broker);
+    if (!control_is_fenced(task, broker))
+        plan_say(task, TONE_WARNING, "stays down",
+                 "%s did not run well before, and stays held until "
+                 "`amqtop start %s`",
+                 name, name);
+    return true;
+}
+
+static bool confirm_nothing_moved(Task *task, void *argument)
+{
+    (void)argument;
+    step_say(task, TONE_GOOD, "the index was never moved");
+    return true;
+}
+
+bool rebuild_plan_rollback(Task *task)
+{
+    Rebuild *rebuild = task->state;
+    rebuild->put_back = procedure_get(task, "put_back") != NULL;
+    plan_say(task, TONE_PLAIN, "undoes", "the rebuild of %s in %s",
+             store_work_name(task->arena, &rebuild->work), rebuild->work.files.root);
+    if (!rebuild->moved_before)
+        plan_step(task, (Step){"unmoved", "Leave the index as it is",
+                               "The rebuild stopped before it moved any file.",
+                               .run = confirm_nothing_moved});
+    else if (!plan_put_back(task))
+        return plan_late_end(task);
+    return plan_as_found(task, rebuild->first) && plan_as_found(task, !rebuild->first);
+}

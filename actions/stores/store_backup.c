@@ -1,0 +1,299 @@
+#include "actions/stores/store_backup.h"
+
+#include <unistd.h>
+
+#include "actions/brokers/control.h"
+#include "actions/common/script.h"
+#include "probes/base/output.h"
+#include "probes/base/path.h"
+#include "probes/base/str.h"
+
+static const char BACKUP_TEXT[] = {
+#include "actions/stores/store_backup.sh.inc"
+};
+static const char ROOM_TEXT[] = {
+#include "actions/stores/store_room.sh.inc"
+};
+static const Script BACKUP = {"store_backup", BACKUP_TEXT, 4096};
+static const Script ROOM = {"store_room", ROOM_TEXT, 4096};
+
+enum {
+    WORK_LIMIT = 12 * HOUR, /* a large store, copied over NFS; the operator can cancel */
+    PARTS_SHOWN = 4,
+};
+
+const char *store_backup_name(Task *task, const StoreFiles *files)
+{
+    const char *above = task->pair->brokers[files->broker].backup_dir;
+    /* With the pid, since several pairs may share a `backup_dir`. */
+    return path_resolve(task->arena, files->root,
+                        arena_printf(task->arena, "%s/%s-%s-%d", above ? above : ".amqtop/backups",
+                                     task->request->action->name,
+                                     output_stamp(task->arena, clock_wall()), getpid()));
+}
+
+static bool takes(const StorePart *part, unsigned kinds)
+{
+    return part->kind != STORE_TRANSACTIONS || kinds & FILES_OF_TX_STORE;
+}
+
+/* The length to which journals are preallocated: the one that more than half of them have, if any
+ * does, and else the longest. */
+static Number usual_length(const StorePart *part)
+{
+    Number leader = 0, longest = 0;
+    size_t lead = 0, count = 0;
+    FOR_EACH (const JournalEntry, journal, part->journals) {
+        leader = lead ? leader : journal->length;
+        lead = journal->length == leader ? lead + 1 : lead - 1;
+        longest = journal->length > longest ? journal->length : longest;
+    }
+    FOR_EACH (const JournalEntry, journal, part->journals)
+        count += journal->length == leader;
+    return 2 * count > part->journals.count && 8 * leader > longest ? leader : longest;
+}
+
+/* Above a write file there may be a spare of full length, and any number of small files that ack
+ * compaction made. So it is no lower than the second of full length that has been left alone. */
+Number store_first_writable(const StorePart *part, WallTime shared_since)
+{
+    Number usual = usual_length(part), first = 0;
+    size_t left_alone = 0;
+    for (size_t i = part->journals.count; i-- > 0;) {
+        const JournalEntry *journal = &part->journals.items[i];
+        bool written = !known(journal->written_at) || journal->written_at + SECOND > shared_since;
+        if (written || left_alone < 2)
+            first = journal->id;
+        if (written)
+            left_alone = 0;
+        else if (journal->length >= usual - usual / 8)
+            left_alone++;
+    }
+    return first;
+}
+
+static Number first_copied(const StoreFiles *files, const StorePart *part, WallTime since)
+{
+    /* UNKNOWN is the earliest time of all, so with neither known every journal is copied. */
+    if (!known(since) ||
+        (since != NEVER_SHARED && known(files->locked_at) && files->locked_at < since))
+        since = files->locked_at;
+    return store_first_writable(part, since);
+}
+
+static Number bytes_to_keep(const StoreFiles *files, Keeping keeping, bool links)
+{
+    Number bytes = 0;
+    FOR_EACH (const StorePart, part, files->parts) {
+        if (!takes(part, keeping.kinds))
+            continue;
+        Number first = links ? first_copied(files, part, keeping.shared_since) : 0;
+        FOR_EACH (const JournalEntry, journal, part->journals)
+            if (keeping.kinds & FILES_JOURNAL && journal->id >= first)
+                bytes = number_add(bytes, journal->bytes);
+        bytes = number_add(bytes, keeping.kinds & FILES_INDEX ? part->index_files_bytes : 0);
+        bytes = number_add(bytes, keeping.kinds & FILES_TEMP ? part->temp_bytes : 0);
+    }
+    return bytes;
+}
+
+typedef struct {
+    Number free_bytes;
+    const char *identity;
+} Volume;
+
+static void read_volume(Volume *volume, char *rest)
+{
+    Number block = take_number(&rest);
+    volume->free_bytes = number_multiply(block, take_number(&rest));
+    volume->identity = rest;
+}
+
+static void on_store(void *volumes, char *rest)
+{
+    read_volume(volumes, rest);
+}
+
+static void on_backup(void *volumes, char *rest)
+{
+    read_volume((Volume *)volumes + 1, rest);
+}
+
+/* mKahaDB deletes a child's folder, with all that is below it, when its last destination goes. */
+static bool is_safe_place(Task *task, const StoreFiles *files, const char *folder)
+{
+    FOR_EACH (const StorePart, part, files->parts)
+        if (part->kind != STORE_KAHADB && path_below(folder, part->path))
+            return TASK_FAIL(task,
+                             "`backup_dir` is inside %s, which the broker may delete; set it to "
+                             "another folder",
+                             part->path);
+    return true;
+}
+
+bool store_room(Task *task, const StoreFiles *files, Keeping keeping, Room *room)
+{
+    static const RecordKind records[] = {{"store", on_store}, {"backup", on_backup}, {0}};
+    if (!is_safe_place(task, files, keeping.folder))
+        return false;
+    int status;
+    char *output =
+        script_run(task, (ScriptCall){files->broker, &ROOM, ARGUMENTS(files->root, keeping.folder),
+                                      .only_looks = true, .status = &status});
+    if (!output)
+        return status > 0 &&
+               TASK_FAIL(task,
+                         "no backup can be made %s; set `backup_dir` to a folder that it can "
+                         "write",
+                         task->error.text);
+    Volume volumes[2] = {{UNKNOWN, NULL}, {UNKNOWN, NULL}};
+    records_read(task->arena, output, records, volumes);
+    bool same = volumes[0].identity && str_equal(volumes[0].identity, volumes[1].identity);
+    *room = (Room){volumes[0].free_bytes, volumes[1].free_bytes, same,
+                   bytes_to_keep(files, keeping, same)};
+    return true;
+}
+
+static const char *kind_words(Arena *arena, unsigned kinds)
+{
+    return arena_printf(arena, "%s %s %s", kinds & FILES_JOURNAL ? "journal" : "",
+                        kinds & FILES_INDEX ? "index" : "", kinds & FILES_TEMP ? "temp" : "");
+}
+
+static bool work_on_batch(Task *task, const StoreFiles *files, const char *job, Keeping keeping,
+                          size_t first)
+{
+    Arena *arena = task->arena;
+    Strings arguments = {0};
+    *ARRAY_PUSH(arena, arguments) = job;
+    *ARRAY_PUSH(arena, arguments) = kind_words(arena, keeping.kinds);
+    *ARRAY_PUSH(arena, arguments) = path_resolve(arena, files->root, "lock");
+    for (size_t i = first; i < files->parts.count && i < first + PARTS_IN_A_CALL; i++) {
+        const StorePart *part = &files->parts.items[i];
+        if (!takes(part, keeping.kinds))
+            continue;
+        *ARRAY_PUSH(arena, arguments) = part->path;
+        *ARRAY_PUSH(arena, arguments) = part->index_path;
+        *ARRAY_PUSH(arena, arguments) = store_part_in(arena, part, keeping.folder);
+        *ARRAY_PUSH(arena, arguments) =
+            argument_of(arena, first_copied(files, part, keeping.shared_since));
+    }
+    return script_run(task, (ScriptCall){files->broker, &BACKUP, arguments, .limit = WORK_LIMIT});
+}
+
+static bool work(Task *task, const StoreFiles *files, const char *job, Keeping keeping)
+{
+    for (size_t done = 0; done < files->parts.count; done += PARTS_IN_A_CALL) {
+        if (done)
+            step_progress(task, (Number)done, (Number)files->parts.count, "stores");
+        if (!work_on_batch(task, files, job, keeping, done))
+            return false;
+    }
+    return true;
+}
+
+bool store_keep(Task *task, const StoreFiles *files, Keeping keeping)
+{
+    return work(task, files, "keep", keeping);
+}
+
+bool store_move_aside(Task *task, const StoreFiles *files, const char *folder, unsigned kinds)
+{
+    return control_check_vacant(task) &&
+           work(task, files, "aside", (Keeping){folder, kinds, NEVER_SHARED});
+}
+
+bool store_put_back(Task *task, const StoreFiles *files, const char *folder, unsigned kinds)
+{
+    return control_check_vacant(task) &&
+           work(task, files, "back", (Keeping){folder, kinds, NEVER_SHARED});
+}
+
+bool store_return_journals(Task *task, const StoreFiles *files, const char *folder)
+{
+    return control_check_vacant(task) &&
+           work(task, files, "return", (Keeping){folder, FILES_JOURNAL, NEVER_SHARED});
+}
+
+bool store_move_stale(Task *task, const StoreFiles *files, const char *folder)
+{
+    return work(task, files, "stale", (Keeping){folder, FILES_TEMP, NEVER_SHARED});
+}
+
+/* `cd FROM && VERB NAMES TO/`, unless there are no names. */
+static void add_command(Buf *lines, const char *from, const char *verb, const char *names,
+                        const char *to)
+{
+    if (!*names)
+        return;
+    buf_add_text(lines, lines->length ? "\ncd " : "cd ");
+    buf_add_typed_word(lines, from);
+    buf_printf(lines, " && %s%s ", verb, names);
+    buf_add_typed_word(lines, to);
+}
+
+static const char *index_names(Arena *arena, unsigned kinds)
+{
+    return arena_printf(arena, "%s%s", kinds & FILES_INDEX ? " db.data db.redo db.free" : "",
+                        kinds & FILES_TEMP ? " *.tmp" : "");
+}
+
+static const char *journal_names(unsigned kinds)
+{
+    return kinds & FILES_JOURNAL ? " db-*.log" : "";
+}
+
+typedef void Describe(Buf *lines, Arena *arena, const StorePart *part, Keeping keeping);
+
+static void describe_keep(Buf *lines, Arena *arena, const StorePart *part, Keeping keeping)
+{
+    static const char copy[] = "cp -p --reflink=auto";
+    add_command(lines, part->path, "ln", journal_names(keeping.kinds), keeping.folder);
+    if (keeping.kinds & FILES_JOURNAL)
+        buf_printf(lines, "  # but %s those that can still be written", copy);
+    add_command(lines, part->index_path, copy, index_names(arena, keeping.kinds), keeping.folder);
+}
+
+static void describe_move(Buf *lines, Arena *arena, const StorePart *part, Keeping keeping)
+{
+    add_command(lines, part->index_path, "mv", index_names(arena, keeping.kinds), keeping.folder);
+    add_command(lines, part->path, "mv", journal_names(keeping.kinds), keeping.folder);
+}
+
+static void describe_put_back(Buf *lines, Arena *arena, const StorePart *part, Keeping keeping)
+{
+    add_command(lines, keeping.folder, "mv", journal_names(keeping.kinds), part->path);
+    add_command(lines, keeping.folder, "mv", index_names(arena, keeping.kinds), part->index_path);
+}
+
+static const char *describe(Arena *arena, const StoreFiles *files, Keeping keeping, Describe *one)
+{
+    Buf lines = {0};
+    size_t count = 0;
+    FOR_EACH (const StorePart, part, files->parts) {
+        Keeping own = keeping;
+        own.folder = store_part_in(arena, part, keeping.folder);
+        if (takes(part, keeping.kinds) && ++count <= PARTS_SHOWN)
+            one(&lines, arena, part, own);
+    }
+    if (count > PARTS_SHOWN)
+        buf_printf(&lines, "\n# and the same for %zu more", count - PARTS_SHOWN);
+    return buf_finish(&lines, arena);
+}
+
+const char *store_keep_command(Arena *arena, const StoreFiles *files, Keeping keeping)
+{
+    return describe(arena, files, keeping, describe_keep);
+}
+
+const char *store_move_command(Arena *arena, const StoreFiles *files, const char *folder,
+                               unsigned kinds)
+{
+    return describe(arena, files, (Keeping){folder, kinds, NEVER_SHARED}, describe_move);
+}
+
+const char *store_put_back_command(Arena *arena, const StoreFiles *files, const char *folder,
+                                   unsigned kinds)
+{
+    return describe(arena, files, (Keeping){folder, kinds, NEVER_SHARED}, describe_put_back);
+}

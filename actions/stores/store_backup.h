@@ -1,0 +1,74 @@
+/* Keeping a store's files, moving them aside and putting them back, as the store's owner.
+ *
+ * Each call can be cut off anywhere and made again. None overwrites a file, or touches `lock` or
+ * moves a folder. Owners, modes and times are kept, and all is synced before it returns. Those that
+ * give false or NULL set the task's error. */
+#ifndef AMQTOP_ACTIONS_STORE_BACKUP_H
+#define AMQTOP_ACTIONS_STORE_BACKUP_H
+
+#include "actions/stores/store_files.h"
+
+/* Kinds of file, to be joined with `|`. */
+enum {
+    FILES_JOURNAL = 1,
+    FILES_INDEX = 2,
+    FILES_TEMP = 4,
+    FILES_ALL = FILES_JOURNAL | FILES_INDEX | FILES_TEMP,
+    FILES_OF_TX_STORE = 8, /* without it, a txStore among the parts is left out */
+};
+
+/* A new name for a backup of this action, in `backup_dir` or else in the store's
+ * `.amqtop/backups/`. It makes nothing. A procedure keeps it, and the host, in its notes. */
+const char *store_backup_name(Task *task, const StoreFiles *files);
+
+/* For `shared_since`: no two brokers have written at once, and none writes now. */
+#define NEVER_SHARED INT64_MAX
+
+typedef struct {
+    const char *folder;
+    unsigned kinds;
+    /* No later than when a second broker opened the store, or UNKNOWN to go by the lock's last
+     * taking. The journals written since, and those that were being written then, are copied. */
+    WallTime shared_since;
+} Keeping;
+
+typedef struct {
+    Number store_free, backup_free; /* bytes */
+    bool same_filesystem;           /* so links and moves take no room */
+    Number keep_bytes;              /* what store_keep() would take of `backup_free`, at most */
+} Room;
+
+/* Changes nothing. False if the folder could not be made. */
+bool store_room(Task *task, const StoreFiles *files, Keeping keeping, Room *room);
+
+/* Keeps the files as they stand, also while brokers write: hard links for the journals that none
+ * can write again, reflinks or sparse copies for the rest. What was kept before stays as it is. */
+bool store_keep(Task *task, const StoreFiles *files, Keeping keeping);
+
+/* The next three need both brokers down, and check that first. */
+
+/* Moves the files into `folder`. Once that is complete for a part, it does nothing more there, so
+ * it never takes what has come in their place. */
+bool store_move_aside(Task *task, const StoreFiles *files, const char *folder, unsigned kinds);
+
+/* Undoes all or part of that. What has come in their place goes to `folder`/displaced. With a
+ * folder that nothing was moved aside to, it moves that folder's files into the store. */
+bool store_put_back(Task *task, const StoreFiles *files, const char *folder, unsigned kinds);
+
+/* Copies in the kept journals that the store no longer has. */
+bool store_return_journals(Task *task, const StoreFiles *files, const char *folder);
+
+/* Moves the `*.tmp` that were last written before `lock` was last taken, while a broker may run. */
+bool store_move_stale(Task *task, const StoreFiles *files, const char *folder);
+
+/* For Step.command: what those calls come to. */
+const char *store_keep_command(Arena *arena, const StoreFiles *files, Keeping keeping);
+const char *store_move_command(Arena *arena, const StoreFiles *files, const char *folder,
+                               unsigned kinds);
+const char *store_put_back_command(Arena *arena, const StoreFiles *files, const char *folder,
+                                   unsigned kinds);
+
+/* The lowest id of a journal that a broker may still write to. */
+Number store_first_writable(const StorePart *part, WallTime shared_since);
+
+#endif

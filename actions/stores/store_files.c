@@ -1,0 +1,316 @@
+#include "actions/stores/store_files.h"
+
+#include <string.h>
+
+#include "actions/common/journals.h"
+#include "actions/common/script.h"
+#include "probes/base/path.h"
+#include "probes/base/shared.h"
+#include "probes/base/sort.h"
+#include "probes/base/str.h"
+#include "probes/checks/mkahadb.h"
+#include "probes/checks/stores.h"
+
+static const char CHILDREN_TEXT[] = {
+#include "actions/stores/store_children.sh.inc"
+};
+static const char FILES_TEXT[] = {
+#include "actions/stores/store_files.sh.inc"
+};
+static const Script CHILDREN = {"store_children", CHILDREN_TEXT, 8 << 20};
+static const Script FILES = {"store_files", FILES_TEXT, 64 << 20};
+
+typedef struct {
+    Task *task;
+    StoreFiles *files;
+    const Installation *installation; /* may be NULL */
+    const BrokerXml *xml;
+    const char *prefix;   /* of every path that the broker knows */
+    Strings tops;         /* the store's folder, then the others that hold children */
+    StoreListing folders; /* only their paths */
+    size_t parts_begun;   /* by the script that lists their files */
+} Finder;
+
+static int host_merit(const Task *task, size_t broker)
+{
+    const ProcessTable *host = task_host(task, broker);
+    const StoreSample *sample = task->now.seen[broker].store;
+    if (!host || !host->store)
+        return 0;
+    bool answers = sample && sample->folder_exists == YES && !sample->reading.error.kind;
+    return 1 + 2 * answers + task_broker(task, broker)->holder;
+}
+
+size_t store_files_host(Task *task)
+{
+    size_t best = host_merit(task, 1) > host_merit(task, 0);
+    if (host_merit(task, best))
+        return best;
+    error_set(&task->error, ERROR_FAILED,
+              "no host that is seen over SSH says where the store is; set `store` in the config");
+    return NO_BROKER;
+}
+
+static bool is_kahadb(Task *task)
+{
+    size_t broker = store_files_host(task);
+    if (broker == NO_BROKER)
+        return false;
+    Adapter adapter = task_installation(task, broker)->xml.adapter;
+    return (adapter != ADAPTER_JDBC && adapter != ADAPTER_MEMORY) ||
+           TASK_FAIL(task, "%s keeps its messages in %s, so it has no KahaDB files",
+                     task_name_of(task, broker), adapter == ADAPTER_JDBC ? "a database" : "memory");
+}
+
+const Guard GUARD_KAHADB = {"kahadb", GUARD_ABILITY, is_kahadb, false};
+
+static void on_lock(void *target, char *rest)
+{
+    ((Finder *)target)->files->locked_at = take_time(&rest);
+}
+
+static void on_child(void *target, char *rest)
+{
+    Finder *finder = target;
+    Arena *arena = finder->task->arena;
+    Number top = take_number(&rest);
+    if (top >= 0 && (size_t)top < finder->tops.count)
+        ARRAY_PUSH(arena, finder->folders.folders)->path =
+            path_resolve(arena, finder->tops.items[top], rest);
+}
+
+static bool find_folders(Finder *finder, const ProcessTable *host)
+{
+    static const RecordKind records[] = {{"lock", on_lock}, {"child", on_child}, {0}};
+    Task *task = finder->task;
+    Arena *arena = task->arena;
+    *ARRAY_PUSH(arena, finder->tops) = finder->folders.path;
+    FOR_EACH (const StoreFilter, filter, finder->xml->filters)
+        if (filter->parent && !strings_contain(finder->tops, filter->parent))
+            *ARRAY_PUSH(arena, finder->tops) = filter->parent;
+
+    const char *pid = argument_of(arena, host->own ? host->own->pid : UNKNOWN);
+    Strings arguments = {0};
+    *ARRAY_PUSH(arena, arguments) = pid;
+    FOR_EACH (const char *, top, finder->tops)
+        *ARRAY_PUSH(arena, arguments) = *top;
+    char *output = script_run(
+        task, (ScriptCall){finder->files->broker, &CHILDREN, arguments, .only_looks = true});
+    if (!output)
+        return false;
+    finder->files->through_process =
+        records_have(records_read(arena, output, records, finder), "through-process");
+    finder->prefix =
+        finder->files->through_process ? arena_printf(arena, "/proc/%s/root", pid) : "";
+    return true;
+}
+
+/* The filter that makes the broker open this child, or NULL. */
+static const StoreFilter *filter_of(const Finder *finder, const Store *child)
+{
+    const StoreFilter *on_demand = NULL;
+    FOR_EACH (const StoreFilter, filter, finder->xml->filters) {
+        const char *name =
+            path_below(child->path, filter->parent ? filter->parent : finder->folders.path);
+        if (name && filter->per_destination)
+            on_demand = filter;
+        else if (str_equal(name, mkahadb_name(filter->kind, filter->pattern).text))
+            return filter;
+    }
+    return on_demand;
+}
+
+static const char *index_folder(const Finder *finder, const Store *store, const StoreFilter *filter)
+{
+    if (store->kind == STORE_KAHADB && finder->xml->index)
+        return finder->xml->index;
+    if (!filter || !filter->index)
+        return store->path;
+    return filter->per_destination
+               ? path_resolve(finder->task->arena, filter->index, store->directory)
+               : filter->index;
+}
+
+/* A folder's name may have been cut, and then only the destination in it has the whole. */
+static const Store *best_named(const Task *task, const Store *store)
+{
+    for (size_t i = 0; i < PAIR_SIZE && !store->filter; i++) {
+        const Store *watched = catalog_store(task->now.snapshot->catalog, i, store->directory);
+        if (watched && watched->filter)
+            return watched;
+    }
+    return store;
+}
+
+static void add_part(Finder *finder, const Store *store)
+{
+    Arena *arena = finder->task->arena;
+    bool child = store->kind != STORE_KAHADB && store->kind != STORE_TRANSACTIONS;
+    const StoreFilter *filter = child ? filter_of(finder, store) : NULL;
+    const Store *named = best_named(finder->task, store);
+    *ARRAY_PUSH(arena, finder->files->parts) = (StorePart){
+        .kind = store->kind,
+        .directory = arena_strdup(arena, store->directory),
+        .filter = arena_strdup(arena, named->filter),
+        .label = arena_strdup(arena, named->label),
+        .path = arena_printf(arena, "%s%s", finder->prefix, store->path),
+        .index_path =
+            arena_printf(arena, "%s%s", finder->prefix, index_folder(finder, store, filter)),
+        .disused = child && !filter && finder->xml->filters.count,
+        .index_bytes = UNKNOWN,
+    };
+}
+
+/* By the same rules as the Stores view, so that both know a store by the same names. */
+static void name_folders(Finder *finder)
+{
+    Catalog *catalog = SHARED_NEW(Catalog);
+    stores_add(catalog, 0,
+               (BrokerSources){.listing = &finder->folders, .installation = finder->installation},
+               NULL);
+    FOR_EACH (const Store, store, catalog->stores)
+        if (store->kind != STORE_SCHEDULER)
+            add_part(finder, store);
+    shared_release(catalog);
+    if (!finder->files->parts.count && finder->xml->adapter != ADAPTER_MKAHADB)
+        add_part(finder, &(Store){STORE_KAHADB, .directory = ".", .path = finder->folders.path,
+                                  .label = "KahaDB"});
+}
+
+static bool choose_part(Task *task, StoreFiles *files, const char *name)
+{
+    Strings names = {0};
+    FOR_EACH (StorePart, part, files->parts) {
+        if (str_equal(part->directory, name) || str_equal(part->filter, name)) {
+            files->parts.items = part;
+            files->parts.count = 1;
+            return true;
+        }
+        if (part->kind != STORE_TRANSACTIONS && names.count < 8)
+            *ARRAY_PUSH(task->arena, names) = part->filter ? part->filter : part->directory;
+    }
+    return TASK_FAIL(task, "%s has no store '%s'; name a directory or a filter, such as: %s",
+                     files->root, name, str_join(task->arena, names, "  "));
+}
+
+static StorePart *current_part(void *target)
+{
+    Finder *finder = target;
+    return &finder->files->parts.items[finder->parts_begun - 1];
+}
+
+static void on_part(void *target, char *rest)
+{
+    Finder *finder = target;
+    if (take_number(&rest) > 0 && finder->parts_begun < finder->files->parts.count)
+        finder->parts_begun++;
+}
+
+/* Takes a length, a count of blocks and their size. */
+static Number take_bytes(char **rest, Number *length)
+{
+    *length = take_number(rest);
+    Number blocks = take_number(rest);
+    Number bytes = number_multiply(blocks, take_number(rest));
+    return known(bytes) && bytes < *length ? bytes : *length;
+}
+
+static void on_journal(void *target, char *rest)
+{
+    StorePart *part = current_part(target);
+    JournalEntry *entry = ARRAY_PUSH(((Finder *)target)->task->arena, part->journals);
+    entry->bytes = take_bytes(&rest, &entry->length);
+    entry->written_at = take_time(&rest);
+    rest[strcspn(rest, ".")] = '\0';
+    entry->id = number_parse(str_after(rest, "db-"), 10);
+    part->journal_bytes = number_add(part->journal_bytes, entry->bytes);
+}
+
+static void on_length(void *target, char *rest)
+{
+    current_part(target)->index_bytes = take_number(&rest);
+}
+
+static void on_index(void *target, char *rest)
+{
+    StorePart *part = current_part(target);
+    Number length;
+    part->index_files_bytes = number_add(part->index_files_bytes, take_bytes(&rest, &length));
+}
+
+static void on_temp(void *target, char *rest)
+{
+    StorePart *part = current_part(target);
+    Number length;
+    part->temp_bytes = number_add(part->temp_bytes, take_bytes(&rest, &length));
+    part->temp_files++;
+}
+
+static int by_id(const void *a, const void *b)
+{
+    return ORDER(((const JournalEntry *)a)->id, ((const JournalEntry *)b)->id);
+}
+
+static bool list_batch(Finder *finder)
+{
+    static const RecordKind records[] = {{"part", on_part},     {"journal", on_journal},
+                                         {"length", on_length}, {"index", on_index},
+                                         {"temp", on_temp},     {0}};
+    Task *task = finder->task;
+    const StoreFiles *files = finder->files;
+    Strings arguments = {0};
+    size_t end = finder->parts_begun;
+    for (; end < files->parts.count && end - finder->parts_begun < PARTS_IN_A_CALL; end++) {
+        *ARRAY_PUSH(task->arena, arguments) = files->parts.items[end].path;
+        *ARRAY_PUSH(task->arena, arguments) = files->parts.items[end].index_path;
+    }
+    char *output =
+        script_run(task, (ScriptCall){files->broker, &FILES, arguments, .only_looks = true});
+    if (!output)
+        return false;
+    if (str_starts(output, "part "))
+        records_read(task->arena, output, records, finder);
+    return finder->parts_begun == end ||
+           FAIL(&task->error, ERROR_MALFORMED, "the host did not list %s", files->root);
+}
+
+static bool list_files(Finder *finder)
+{
+    while (finder->parts_begun < finder->files->parts.count)
+        if (!list_batch(finder))
+            return false;
+    FOR_EACH (StorePart, part, finder->files->parts)
+        SORT(part->journals, by_id);
+    return true;
+}
+
+bool store_files_find(Task *task, size_t broker, const char *name, StoreFiles *files)
+{
+    const ProcessTable *host = task_host(task, broker);
+    const char *root = task_store(task, broker);
+    if (!host || !root)
+        return TASK_FAIL(task, "the store cannot be seen from %s; `amqtop doctor` says why",
+                         task_name_of(task, broker));
+    *files = (StoreFiles){broker, .locked_at = UNKNOWN};
+    Finder finder = {task, files, host->installation, &task_installation(task, broker)->xml,
+                     .folders.path = root};
+    if (!find_folders(&finder, host))
+        return false;
+    files->root = arena_printf(task->arena, "%s%s", finder.prefix, root);
+    name_folders(&finder);
+    return (!name || choose_part(task, files, name)) && list_files(&finder);
+}
+
+const char *store_part_in(Arena *arena, const StorePart *part, const char *folder)
+{
+    return path_resolve(arena, folder, part->directory);
+}
+
+const StoreScan *store_scan(Task *task, const StoreFiles *files, const StorePart *part,
+                            Error *error)
+{
+    Store store = {part->kind, files->broker, part->directory,
+                   part->path, part->filter,  .label = part->label};
+    Ledger *ledger = journals_scan(task, &store, error);
+    return ledger ? ledger_result(ledger) : NULL;
+}
