@@ -4,6 +4,7 @@
 # make test       install what is missing, run the tests under ASan and UBSan
 # make test-long  the slow tests, and the console under TSan
 # make test-compat  the end-to-end tests on newer ActiveMQs, fetched with Maven
+# make fuzz       fuzz each parser for FUZZ_SECONDS, or only those in FUZZ
 # make bench      measure against the aims in docs/development.md
 # make lint       check format, includes, C, shell and Python; `make format` mends the format
 
@@ -27,22 +28,30 @@ FLAGS_release = $(CFLAGS)
 FLAGS_san     = -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined,float-cast-overflow \
                 -fno-sanitize-recover=all
 FLAGS_tsan    = -O1 -g -fsanitize=thread
+FLAGS_fuzz    = $(FLAGS_san) -fsanitize=fuzzer-no-link -D__SANITIZE_ADDRESS__ # as gcc defines it
 
 SOURCES  := $(wildcard tui/*.c views/*.c actions/*.c actions/*/*.c probes/*/*.c)
 LIBRARY  := $(filter-out tui/main.c,$(SOURCES))
 UNITS    := $(wildcard tests/unit/test_*.c)
 SUPPORT  := $(filter-out $(UNITS),$(wildcard tests/unit/*.c))
 PACKAGER := $(wildcard tui/packaging/*.c)
-C_FILES  := $(SOURCES) $(PACKAGER) $(UNITS) $(SUPPORT)
-HEADERS  := $(wildcard tui/*.h tui/*/*.h views/*.h actions/*/*.h probes/*/*.h tests/unit/*.h)
+C_FILES  := $(SOURCES) $(PACKAGER) $(UNITS) $(SUPPORT) $(wildcard tests/fuzz/*.c)
+HEADERS  := $(wildcard tui/*.h tui/*/*.h views/*.h actions/*/*.h probes/*/*.h tests/*/*.h)
 SCRIPTS  := $(wildcard actions/*/*.sh probes/*/*.sh)
 EMBEDDED := $(patsubst %,$(BUILD)/embedded/%.inc,$(SCRIPTS) $(wildcard themes/*.ini tui/packaging/*.in))
 SHIPPED  := $(addprefix $(BUILD)/,amqtop.1 amqtop.bash _amqtop)
 UNIT_PROGRAMS := $(UNITS:%.c=$(BUILD)/san/%)
 
+FUZZ         ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZ_SECONDS ?= 30
+FUZZERS      := $(FUZZ:%=$(BUILD)/fuzz/tests/fuzz/fuzz_%)
+REPLAYERS    := $(FUZZ:%=$(BUILD)/san/tests/fuzz/fuzz_%)
+HARNESS      := $(addprefix tests/fuzz/,fuzz.o memory_store.o stand_ins.o) libamqtop.a
+STAND_INS     = $(shell sed -n 's/^STAND_IN(\(.*\));/-Wl,--wrap=\1/p' tests/fuzz/stand_ins.c)
+
 PYTEST = PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini tests/e2e -n 3 --dist loadfile
 
-.PHONY: all install uninstall deb demo test test-unit test-e2e test-long test-compat bench lint lint-all format clean
+.PHONY: all install uninstall deb demo test test-unit test-corpus test-e2e test-long test-compat fuzz bench lint lint-all format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -71,10 +80,16 @@ $(BUILD)/$(1)/amqtop: $(BUILD)/$(1)/tui/main.o $(BUILD)/$(1)/libamqtop.a
 
 -include $(C_FILES:%.c=$(BUILD)/$(1)/%.d)
 endef
-$(foreach name,release san tsan,$(eval $(call variant,$(name))))
+$(foreach name,release san tsan fuzz,$(eval $(call variant,$(name))))
 
 $(UNIT_PROGRAMS): %: %.o $(SUPPORT:%.c=$(BUILD)/san/%.o) $(BUILD)/san/libamqtop.a
 	@$(CC) $(FLAGS_san) $^ $(LIBS) -lcmocka -o $@
+
+$(FUZZERS): %: %.o $(BUILD)/fuzz/tests/fuzz/mutator.o $(HARNESS:%=$(BUILD)/fuzz/%)
+	@$(CC) $(FLAGS_san) -fsanitize=fuzzer $(STAND_INS) $^ $(LIBS) -o $@
+
+$(REPLAYERS): %: %.o $(BUILD)/san/tests/fuzz/replay.o $(HARNESS:%=$(BUILD)/san/%)
+	@$(CC) $(FLAGS_san) $(STAND_INS) $^ $(LIBS) -o $@
 
 $(BUILD)/packaging: $(PACKAGER:%.c=$(BUILD)/release/%.o) $(BUILD)/release/libamqtop.a
 	@$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
@@ -110,11 +125,14 @@ demo:
 
 test:
 	@tests/setup.sh test
-	@$(MAKE) -s -j$(JOBS) all $(BUILD)/san/amqtop $(UNIT_PROGRAMS)
-	@$(MAKE) -s test-unit test-e2e
+	@$(MAKE) -s -j$(JOBS) all $(BUILD)/san/amqtop $(UNIT_PROGRAMS) $(REPLAYERS)
+	@$(MAKE) -s test-unit test-corpus test-e2e
 
 test-unit: $(UNIT_PROGRAMS)
 	@for program in $^; do $$program || exit; done
+
+test-corpus: $(REPLAYERS)
+	@for name in $(FUZZ); do $(BUILD)/san/tests/fuzz/fuzz_$$name tests/fuzz/corpus/$$name/* || exit; done
 
 test-e2e: $(BUILD)/san/amqtop
 	AMQTOP=$< $(PYTEST) -m 'not long'
@@ -129,6 +147,11 @@ test-compat:
 	@tests/setup.sh compat
 	@$(MAKE) -s -j$(JOBS) $(BUILD)/san/amqtop
 	AMQTOP=$(BUILD)/san/amqtop tests/compat/run.sh env $(PYTEST) -m 'not long'
+
+fuzz:
+	@tests/setup.sh fuzz
+	@$(MAKE) -s -j$(JOBS) CC=clang $(FUZZERS)
+	@tests/fuzz/run.sh $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ)
 
 bench:
 	@tests/setup.sh test

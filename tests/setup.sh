@@ -93,8 +93,9 @@ compat)
     goal="test" wanted="$build_packages $test_packages"
     command -v mvn >/dev/null || wanted="$wanted maven"
     ;;
+fuzz) wanted="$build_packages clang libclang-rt-14-dev llvm-14" ;;
 lint) wanted="$build_packages $lint_packages" ;;
-*) die "usage: tests/setup.sh [build|test|compat|lint]" ;;
+*) die "usage: tests/setup.sh [build|test|compat|fuzz|lint]" ;;
 esac
 
 command -v dpkg-query >/dev/null ||

@@ -4,7 +4,7 @@
 
 #include "probes/config/settings.h"
 
-enum { CONFIG_SECTION_LIMIT = 3000 };
+enum { CONFIG_SECTION_LIMIT = 3000, CONFIG_KEY_LIMIT = 1000 /* in one section */ };
 
 typedef struct {
     const char *name;

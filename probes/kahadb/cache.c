@@ -102,7 +102,7 @@ bool cache_load(const DigestCache *cache, const KahaFile *file, Digest *digest)
         whole = whole && read_part(entry, head.lengths[i], &digest->parts[i]);
     futimens(fileno(entry), NULL);
     fclose(entry);
-    if (whole && checksum_of(digest) == head.checksum)
+    if (whole && checksum_of(digest) == head.checksum && digest_is_sound(digest))
         return true;
     digest_free(digest);
     return false;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "probes/base/str.h"
 #include "probes/kahadb/tools.h"
 #include "probes/openwire/codec.h"
 
@@ -281,4 +282,38 @@ const char **digest_names(const Digest *digest)
     for (size_t i = 1; i <= digest->facts.names; name += strlen(name) + 1)
         names[i++] = name;
     return names;
+}
+
+static bool deed_is_sound(const Deed *deed, const char **names, uint32_t count)
+{
+    if (deed->destination > count || deed->subscription > count || deed->transaction > count ||
+        deed->command >= KAHA_FIRST_SCHEDULER)
+        return false;
+    if (deed->command >= KAHA_PREPARE && deed->command <= KAHA_ROLLBACK)
+        return deed->transaction && !deed->destination;
+    const char *destination = names[deed->destination];
+    if (!destination || deed->command == KAHA_TRACE)
+        return destination != NULL;
+    if (!deed->subscription)
+        return deed->command != KAHA_SUBSCRIPTION;
+    const char *key = str_after(names[deed->subscription], destination);
+    return key && *key == '\n';
+}
+
+bool digest_is_sound(const Digest *digest)
+{
+    const Buf *text = &digest->parts[DIGEST_NAMES];
+    size_t ends = 0, deeds = DIGEST_COUNT(digest, DIGEST_DEEDS, Deed);
+    for (size_t i = 0; i < text->length; i++)
+        ends += !text->data[i];
+    if (ends != digest->facts.names || digest->facts.adds > deeds)
+        return false;
+    const char **names = digest_names(digest);
+    bool sound = true;
+    for (size_t i = 0; sound && i < deeds; i++)
+        sound = deed_is_sound(&DIGEST_ITEMS(digest, DIGEST_DEEDS, Deed)[i], names, (uint32_t)ends);
+    for (size_t i = 0; sound && i < DIGEST_COUNT(digest, DIGEST_FLAWS, DigestFlaw); i++)
+        sound = DIGEST_ITEMS(digest, DIGEST_FLAWS, DigestFlaw)[i].kind <= FLAW_LEFTOVER;
+    free(names);
+    return sound;
 }

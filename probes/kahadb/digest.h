@@ -69,6 +69,9 @@ bool digest_read(KahaSource *source, const KahaFile *file, const KahaFile *next,
                  Error *error);
 void digest_free(Digest *digest); /* leaves it zeroed */
 
+/* Whether its parts fit together, as a replay assumes: for one that digest_read() did not make. */
+bool digest_is_sound(const Digest *digest);
+
 /* By number; the caller frees the array, whose names are borrowed. */
 const char **digest_names(const Digest *digest);
 

@@ -90,6 +90,15 @@ static size_t follow_records(Walk *walk, Number offset, size_t end)
     return at;
 }
 
+/* Whether `followed` stopped only at the limit. Such a batch must not be taken for damage. */
+static bool is_too_large(Walk *walk, Number offset, size_t followed, size_t end)
+{
+    if (end <= KAHA_LARGEST_BATCH || offset + (Number)end > walk->file->bytes)
+        return false;
+    size_t size = kaha_record_size(view(walk, offset + (Number)followed, KAHA_RECORD_PEEK));
+    return followed + size > KAHA_LARGEST_BATCH && followed + size <= end;
+}
+
 static Attempt try_batch(Walk *walk, Number offset)
 {
     Wire head = view(walk, offset, KAHA_BATCH_HEAD);
@@ -102,6 +111,11 @@ static Attempt try_batch(Walk *walk, Number offset)
         follow_records(walk, offset, end < KAHA_LARGEST_BATCH ? end : KAHA_LARGEST_BATCH);
     Attempt attempt = {BATCH_BROKEN, .claimed_end = offset + (Number)end,
                        .records_end = offset + (Number)followed};
+    if (is_too_large(walk, offset, followed, end))
+        walk->failed = !FAIL(walk->error, ERROR_TOO_LARGE,
+                             "%s has a batch over %d MiB, which amqtop does not read; %s",
+                             walk->file->path, KAHA_LARGEST_BATCH >> 20,
+                             "have its messages consumed, so that the broker deletes the file");
     if (!length || followed != end) {
         walk->futile_bytes += (Number)followed;
         return attempt;

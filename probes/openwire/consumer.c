@@ -31,7 +31,7 @@ static void begin_consumer(OpenWire *client, const ConsumerPlan *plan)
 bool consumer_start(OpenWire *client, ConsumerPlan plan, Deadline deadline, Error *error)
 {
     if (plan.selector && strlen(plan.selector) > LOOSE_TEXT_LIMIT / 2)
-        return FAIL(error, ERROR_TOO_LARGE, "a selector may have %d bytes at most",
+        return FAIL(error, ERROR_TOO_LARGE, "a selector may have %d bytes at most; shorten it",
                     LOOSE_TEXT_LIMIT / 2);
     if (!openwire_stop(client, deadline, error))
         return false;

@@ -18,7 +18,7 @@ Seal message_line_seal(const char *id, const char *line, size_t length)
     uLong sum = crc32_z(0, (const Bytef *)id, strlen(id));
     sum = crc32_z(sum, (const Bytef *)line + SEAL_LENGTH, length - SEAL_LENGTH);
     Seal seal;
-    snprintf(seal.text, sizeof seal.text, "{\"crc\": \"%08" PRIx32 "\", ", (uint32_t)sum);
+    snprintf(seal.text, sizeof seal.text, SEAL_START "%08" PRIx32 "\", ", (uint32_t)sum);
     return seal;
 }
 

@@ -8,9 +8,11 @@
 
 #define MESSAGE_FORMAT "amqtop-messages"
 enum { MESSAGE_FORMAT_VERSION = 1 };
+enum { MESSAGE_HEADER_MIB = 1, MESSAGE_LINE_MIB = 1024 }; /* the longest lines */
 
 /* Each line starts with its seal: {"crc": "0123abcd", and a blank. */
-enum { SEAL_LENGTH = sizeof "{\"crc\": \"0123abcd\", " - 1 };
+#define SEAL_START "{\"crc\": \""
+enum { SEAL_LENGTH = sizeof SEAL_START "0123abcd\", " - 1 };
 
 typedef struct {
     char text[SEAL_LENGTH + 1];

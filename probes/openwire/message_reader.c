@@ -14,7 +14,7 @@
 #include "probes/link/socket.h"
 #include "probes/openwire/message_line.h"
 
-enum { HEADER_LIMIT = 1024 * 1024, LINE_LIMIT = 1024 * 1024 * 1024, READ_SIZE = 64 * 1024 };
+enum { READ_SIZE = 64 * 1024 };
 
 #define BOM "\xef\xbb\xbf"
 #define USE_ORIGINAL "; use the file as amqtop wrote it"
@@ -45,9 +45,20 @@ static bool cannot_read(const LineReader *reader)
                 strerror(errno));
 }
 
+/* A line that lacks the start of a seal is refused as soon as a header would be. */
+static bool check_length(const LineReader *reader)
+{
+    bool is_record = reader->number > 1 && str_starts(buf_text(&reader->bytes), SEAL_START);
+    int most = is_record ? MESSAGE_LINE_MIB : MESSAGE_HEADER_MIB;
+    return reader->bytes.length <= (size_t)most << 20 ||
+           FAIL(reader->error, ERROR_TOO_LARGE,
+                "line %" PRId64 " of %s is over %d MiB, too long for what it holds" USE_ORIGINAL,
+                reader->number, reader->file->path, most);
+}
+
 /* Reads on until `bytes` has a newline past `taken`, or the file ends. Not getline(), which has no
  * limit. */
-static bool find_newline(LineReader *reader, size_t limit, char **newline)
+static bool find_newline(LineReader *reader, char **newline)
 {
     Buf *bytes = &reader->bytes;
     for (size_t from = reader->taken;;) {
@@ -58,8 +69,8 @@ static bool find_newline(LineReader *reader, size_t limit, char **newline)
             buf_drop_front(bytes, reader->taken);
         reader->taken = 0;
         from = bytes->length;
-        if (from > limit)
-            return refuse(reader, "is too long for a file of amqtop's messages");
+        if (!check_length(reader))
+            return false;
         char more[READ_SIZE];
         ssize_t length = read(reader->fd, more, sizeof more);
         if (length <= 0)
@@ -87,11 +98,11 @@ static void take_line(LineReader *reader, const char *newline)
     reader->line[reader->length] = '\0';
 }
 
-static bool next_line(LineReader *reader, size_t limit)
+static bool next_line(LineReader *reader)
 {
     char *newline = NULL;
     reader->number++;
-    if (!find_newline(reader, limit, &newline))
+    if (!find_newline(reader, &newline))
         return false;
     take_line(reader, newline);
     return true;
@@ -161,7 +172,7 @@ static bool take_header(LineReader *reader, const cJSON *header)
 
 static bool read_header(LineReader *reader)
 {
-    if (!next_line(reader, HEADER_LIMIT))
+    if (!next_line(reader))
         return false;
     if (!reader->line)
         return refuse(reader, "is missing: the file is empty");
@@ -207,7 +218,7 @@ static bool take_record(LineReader *reader, Arena *scratch, const cJSON *line,
 
 static bool read_record(LineReader *reader, MessageVisitor *visit, void *context)
 {
-    if (!next_line(reader, LINE_LIMIT))
+    if (!next_line(reader))
         return false;
     if (!reader->line)
         return refuse(reader, arena_printf(reader->arena,
@@ -231,7 +242,7 @@ static bool check_end(LineReader *reader)
     if (reader->messages != reader->file->count)
         return refuse(reader, "ends another number of messages than the header has" USE_ORIGINAL);
     while (reader->file->finished && reader->line) {
-        if (!next_line(reader, LINE_LIMIT))
+        if (!next_line(reader))
             return false;
         if (reader->length)
             return refuse(reader, "was added after the end" USE_ORIGINAL);

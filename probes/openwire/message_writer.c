@@ -166,9 +166,9 @@ static bool write_waiting(MessageWriter *writer)
 
 /* The header goes back first: the one on disk may already count the lines that are cut off. If
  * either step fails the lines stay, and a reader skips what its header does not count. */
-static bool fall_back(MessageWriter *writer, Error *error)
+static bool fall_back(MessageWriter *writer)
 {
-    explain(writer->path, error);
+    buf_clear(&writer->waiting);
     writer->added = writer->synced;
     if (writer->settled > writer->added.messages)
         writer->settled = writer->added.messages;
@@ -185,7 +185,16 @@ bool message_writer_add(MessageWriter *writer, const JmsMessage *message, Error 
     message_line_put(begin_line(writer), message);
     end_line(writer);
     writer->added.messages++;
-    return writer->waiting.length < WRITE_AT || write_waiting(writer) || fall_back(writer, error);
+    /* It could not be read back. JSON may take six bytes for one. */
+    if (writer->line.text.length > (size_t)MESSAGE_LINE_MIB << 20)
+        error_set(error, ERROR_TOO_LARGE,
+                  "message %s would take over %d MiB in %s; leave it out with a selector",
+                  jms_id_text(writer->arena, &message->id), MESSAGE_LINE_MIB, writer->path);
+    else if (writer->waiting.length < WRITE_AT || write_waiting(writer))
+        return true;
+    else
+        explain(writer->path, error);
+    return fall_back(writer);
 }
 
 Number message_writer_count(const MessageWriter *writer)
@@ -218,7 +227,7 @@ static bool commit(MessageWriter *writer, bool finished, Error *error)
         add_stayed(writer, run);
     if (!write_waiting(writer) || (finished && ftruncate(writer->fd, writer->added.bytes) != 0) ||
         fdatasync(writer->fd) != 0 || !write_header(writer, writer->settled, finished))
-        return fall_back(writer, error);
+        return explain(writer->path, error) || fall_back(writer);
     writer->synced = writer->added;
     writer->stayed.count = 0;
     return true;

@@ -1,0 +1,18 @@
+/* The command line, with a word on each line. */
+#include "tests/fuzz/fuzz.h"
+#include "tui/args.h"
+
+bool fuzz_one(Arena *arena, Wire input)
+{
+    Args args;
+    Error error = {0};
+    Strings words = str_split(arena, fuzz_text(arena, input), "\n");
+    if (!fuzz_explained(args_parse(arena, words, &args, &error), &error))
+        return false;
+    if (args.request.action)
+        CHECK(str_starts(request_command(arena, &args.request), args.request.action->name));
+    /* With two hosts no file is read. */
+    ConfigRequest request = {.hosts = args.config.hosts ? args.config.hosts : "mq-a,mq-b",
+                             .overrides = args.config.overrides};
+    return fuzz_explained(config_load(arena, &request, &(PairConfig){0}, &error), &error);
+}

@@ -1,0 +1,62 @@
+/* An entry of the journal cache, with a right checksum whatever it holds, and the scan that uses
+ * it. A part named "damage" is then written over the entry's end. */
+#include <glob.h>
+#include <stdio.h>
+
+#include "probes/kahadb/cache.h"
+#include "tests/fuzz/memory_store.h"
+
+static Digest digest_of_parts(void)
+{
+    static const char *const NAMES[DIGEST_PARTS] = {"deeds", "names", "flaws", "links"};
+    Digest digest = {0};
+    Wire facts = fuzz_part("facts");
+    if (facts.length >= sizeof digest.facts)
+        memcpy(&digest.facts, facts.data, sizeof digest.facts);
+    for (size_t i = 0; i < DIGEST_PARTS; i++) {
+        Wire part = fuzz_part(NAMES[i]);
+        buf_add(&digest.parts[i], part.data, part.length);
+    }
+    return digest;
+}
+
+static void damage_entry(Arena *arena, const DigestCache *cache, Wire damage)
+{
+    glob_t found;
+    CHECK(glob(arena_printf(arena, "%s/*", cache->folder), 0, NULL, &found) == 0);
+    FILE *entry = fopen(found.gl_pathv[0], "r+e");
+    CHECK(entry);
+    fseek(entry, -(long)damage.length, SEEK_END); /* a longer one is written from the start */
+    CHECK(fwrite(damage.data, damage.length, 1, entry) == 1);
+    CHECK(fclose(entry) == 0);
+    globfree(&found);
+}
+
+static bool comes_back(Arena *arena, KahaFile file)
+{
+    DigestCache cache = cache_open(arena, NULL, "/store");
+    Digest stored = digest_of_parts(), loaded = {0};
+    file.settled = true;
+    CHECK(cache_store(&cache, &file, &stored));
+    Wire damage = fuzz_part("damage");
+    if (damage.length)
+        damage_entry(arena, &cache, damage);
+    bool sound = cache_load(&cache, &file, &loaded);
+    for (size_t i = 0; sound && !damage.length && i < DIGEST_PARTS; i++)
+        CHECK(fuzz_same(wire_of(&loaded.parts[i]), wire_of(&stored.parts[i])));
+    digest_free(&stored);
+    digest_free(&loaded);
+    return sound;
+}
+
+bool fuzz_one(Arena *arena, Wire input)
+{
+    Parts files = {&(Part){"db-1.log", .bytes = input}, 1};
+    KahaSource *source = memory_store_source(&files, 1 << 20);
+    KahaFiles listed;
+    CHECK(kaha_list_files(source, arena, "/store", &listed, &(Error){0}));
+    bool sound = comes_back(arena, listed.items[0]);
+    memory_store_scan(arena, source);
+    kaha_source_free(source);
+    return sound;
+}

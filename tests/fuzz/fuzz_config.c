@@ -1,0 +1,44 @@
+/* The config file. */
+#include "probes/config/config.h"
+#include "probes/history/settings.h"
+#include "tests/fuzz/fuzz.h"
+
+/* NULL if it is refused. */
+static const char *settings_in(Arena *arena, Wire bytes)
+{
+    ConfigRequest request = {.file = fuzz_file("config.ini", bytes)};
+    PairConfigs pairs;
+    Error error = {0};
+    if (!fuzz_explained(config_load_all(arena, &request, &pairs, &error), &error)) {
+        CHECK(str_starts(error.text, request.file));
+        return NULL;
+    }
+    Buf all = {0};
+    FOR_EACH (const PairConfig, pair, pairs) {
+        for (const BrokerConfig *broker = pair->brokers; broker < pair->brokers + PAIR_SIZE;
+             broker++)
+            CHECK(broker->ssh ? *broker->ssh != '-' : broker->jolokia != NULL);
+        buf_add_text(&all, settings_text(arena, pair));
+    }
+    return buf_finish(&all, arena);
+}
+
+static Wire as_windows_saves_it(Arena *arena, Wire bytes)
+{
+    Buf text = {0};
+    for (const unsigned char *at = bytes.data; at < bytes.data + bytes.length; at++) {
+        if (*at == '\n' && (at == bytes.data || at[-1] != '\r'))
+            buf_add_text(&text, "\r");
+        buf_add(&text, at, 1);
+    }
+    Wire copy = wire_copy(arena, wire_of(&text));
+    buf_free(&text);
+    return copy;
+}
+
+bool fuzz_one(Arena *arena, Wire input)
+{
+    const char *settings = settings_in(arena, input);
+    CHECK(!settings || str_equal(settings, settings_in(arena, as_windows_saves_it(arena, input))));
+    return settings;
+}

@@ -1,0 +1,53 @@
+/* What a host prints of its processes, its installation and its store over two polls, and the
+ * verdict on that. A part named after a hint, such as "mq-a.pids", is what an earlier run left. */
+#include "probes/base/state.h"
+#include "probes/checks/judge.h"
+#include "probes/host/host.h"
+#include "probes/host/journals.h"
+#include "probes/host/store.h"
+#include "tests/fuzz/fuzz.h"
+
+static void leave_hints(Arena *arena)
+{
+    static const char *const HINTS[] = {"mq-a.installation.json", "mq-a.pids", "mq-a.activity"};
+    for (size_t i = 0; i < COUNT_OF(HINTS); i++) {
+        Wire hint = fuzz_part(HINTS[i]);
+        if (hint.data)
+            fuzz_file(state_path(arena, FUZZ_PAIR.name, HINTS[i], &(Error){0}), hint);
+    }
+}
+
+/* `keeper`, a shared value, keeps what is read. */
+static Observations observe(Host *host, Remote *remote, void *keeper)
+{
+    const ProcessTable *table = shared_adopt(keeper, host_read(host, NULL));
+    Observations seen = {.table = table};
+    if (!fuzz_explained(!table->reading.error.kind, &table->reading.error) || !table->store)
+        return seen;
+    Deadline deadline = fuzz_deadline();
+    seen.store = shared_adopt(keeper, store_sample(remote, table, table->store, NULL, deadline));
+    seen.listing = shared_adopt(keeper, store_list(remote, table, table->store, deadline));
+    if (table->opening_since)
+        seen.journals = shared_adopt(keeper, journals_read(remote, table, table->store, deadline));
+    return seen;
+}
+
+bool fuzz_one(Arena *arena, Wire input)
+{
+    (void)input;
+    leave_hints(arena);
+    Host *host = host_new(FUZZ_PAIR.name, FUZZ_PAIR.brokers, fuzz_ssh());
+    Remote *remote = remote_new(fuzz_ssh());
+    void *keeper = shared_new(1);
+    observe(host, remote, keeper);
+    Observations seen[PAIR_SIZE] = {observe(host, remote, keeper)};
+
+    const Snapshot *snapshot = judge_pair(&FUZZ_PAIR, seen, clock_now(), clock_wall());
+    CHECK(snapshot->verdict != VERDICT_HEALTHY); /* nothing was seen of the other broker */
+    bool sound = seen->listing && !seen->listing->reading.error.kind;
+    shared_release(snapshot);
+    shared_release(keeper);
+    remote_free(remote);
+    host_free(host);
+    return sound;
+}

@@ -1,0 +1,54 @@
+/* Jolokia's replies to two polls, and to a look into a queue. */
+#include "probes/jolokia/gauge.h"
+#include "probes/jolokia/jolokia.h"
+#include "tests/fuzz/fuzz.h"
+
+static bool was_read(const Reading *reading)
+{
+    return fuzz_explained(!reading->error.kind, &reading->error);
+}
+
+static bool look_into(Jolokia *jolokia, const Pulse *pulse, const Destination *queue)
+{
+    Error error = {0};
+    WallTime sent_at = 0;
+    QueueGauge gauge;
+    fuzz_explained(jolokia_read_head(jolokia, queue, &sent_at, fuzz_deadline(), &error), &error);
+    fuzz_explained(
+        jolokia_read_gauge(jolokia, pulse, queue, GAUGE_CURSOR, &gauge, fuzz_deadline(), &error),
+        &error);
+    const Browse *browse = jolokia_browse(jolokia, queue, fuzz_deadline());
+    bool sound = was_read(&browse->reading) && browse->messages.count;
+    shared_release(browse);
+    return sound;
+}
+
+static bool read_lists(Jolokia *jolokia, const Pulse *pulse)
+{
+    const Inventory *first = jolokia_read_inventory(jolokia, pulse, NULL, fuzz_deadline());
+    const Inventory *second = jolokia_read_inventory(
+        jolokia, pulse, was_read(&first->reading) ? first : NULL, fuzz_deadline());
+    shared_release(first);
+    bool sound = false;
+    FOR_EACH (const Destination, destination, second->destinations)
+        if (destination->kind == DESTINATION_QUEUE && str_equal(destination->name, "ActiveMQ.DLQ"))
+            sound = look_into(jolokia, pulse, destination);
+    shared_release(second);
+    return sound;
+}
+
+bool fuzz_one(Arena *arena, Wire input)
+{
+    (void)arena, (void)input;
+    Login *login = login_new(&FUZZ_PAIR.brokers->login, (Asker){0});
+    Jolokia *jolokia = jolokia_new(FUZZ_PAIR.brokers, login, fuzz_ssh());
+    const Pulse *first = jolokia_read_pulse(jolokia, NULL, fuzz_deadline());
+    const Pulse *pulse = jolokia_read_pulse(jolokia, first, fuzz_deadline());
+    shared_release(first);
+    CHECK(was_read(&pulse->reading) || !pulse->serving_since);
+    bool sound = pulse->serving_since ? read_lists(jolokia, pulse) : pulse->slave == YES;
+    shared_release(pulse);
+    jolokia_free(jolokia);
+    login_free(login);
+    return sound;
+}

@@ -1,0 +1,91 @@
+/* A journal file: its batches, its flaws and its records. */
+#include "probes/kahadb/ack_map.h"
+#include "probes/kahadb/torn.h"
+#include "probes/kahadb/walk.h"
+#include "probes/kahadb/writer.h"
+#include "tests/fuzz/memory_store.h"
+
+typedef struct {
+    Wire file;
+    Number reached, batches;
+    Buf diary; /* of what was found where */
+} Walked;
+
+static void note(Walked *walked, int kind, Number offset, Number length)
+{
+    CHECK(offset >= walked->reached && length > 0);
+    walked->reached = offset + length;
+    CHECK(walked->reached <= (Number)walked->file.length);
+    buf_add(&walked->diary, (Number[]){kind, offset, length}, 3 * sizeof(Number));
+}
+
+static void check_rewritten(const KahaRecord *record)
+{
+    Buf bytes = {0};
+    kaha_put_record(&bytes, record);
+    Wire rest = wire_of(&bytes);
+    KahaRecord again;
+    CHECK(kaha_next_record(&rest, &again) && !rest.length && again.command == record->command);
+    CHECK(fuzz_same(again.destination, record->destination));
+    CHECK(fuzz_same(again.message_id, record->message_id));
+    CHECK(fuzz_same(again.subscription, record->subscription));
+    CHECK(fuzz_same(again.payload, record->payload) && again.priority == record->priority);
+    buf_free(&bytes);
+}
+
+static void check_record(const KahaRecord *record)
+{
+    KahaCommand command = record->command;
+    if (command == KAHA_ADD || command == KAHA_REMOVE || command == KAHA_SUBSCRIPTION)
+        check_rewritten(record);
+    Buf links = {0};
+    if (command == KAHA_ACK_MAP)
+        ack_map_read(record->payload, &links);
+    CHECK(links.length <= 2 * record->whole.length);
+    buf_free(&links);
+}
+
+static bool on_batch(void *context, const KahaBatch *batch, Error *error)
+{
+    (void)error;
+    Walked *walked = context;
+    note(walked, -1, batch->offset, (Number)batch->whole.length);
+    CHECK(fuzz_same(batch->whole, (Wire){walked->file.data + batch->offset, batch->whole.length}));
+    KahaRecord record;
+    for (Wire rest = batch->records; rest.length;)
+        if (kaha_next_record(&rest, &record))
+            check_record(&record);
+    return ++walked->batches;
+}
+
+static void on_flaw(void *context, FlawKind kind, Number offset, Number length)
+{
+    note(context, (int)kind, offset, length);
+}
+
+static Walked walk(Parts files, size_t piece)
+{
+    Walked walked = {.file = files.items->bytes};
+    Number size = (Number)walked.file.length;
+    KahaFile file = {1, files.items->name, .bytes = size, .allocated_bytes = size};
+    KahaSource *source = memory_store_source(&files, piece);
+    bool marked = false;
+    CHECK(kaha_walk(source, &file, (KahaWalker){on_batch, on_flaw, .context = &walked}, &marked,
+                    &(Error){0}));
+    kaha_source_free(source);
+    return walked;
+}
+
+bool fuzz_one(Arena *arena, Wire input)
+{
+    Parts files = memory_store_files(arena);
+    if (!files.count)
+        return false;
+    Walked whole = walk(files, 1 << 20), piecemeal = walk(files, 251);
+    CHECK(fuzz_same(wire_of(&whole.diary), wire_of(&piecemeal.diary)));
+    buf_free(&whole.diary);
+    buf_free(&piecemeal.diary);
+    for (KahaRecord torn; kaha_next_torn_add(&input, &torn);)
+        CHECK(torn.destination.length && torn.message_id.length);
+    return whole.batches;
+}

@@ -1,0 +1,12 @@
+/* A whole store: the replay of its journals, held against its index. */
+#include "tests/fuzz/memory_store.h"
+
+bool fuzz_one(Arena *arena, Wire input)
+{
+    (void)input;
+    Parts files = memory_store_files(arena);
+    KahaSource *source = memory_store_source(&files, 1 << 20);
+    bool sound = memory_store_scan(arena, source);
+    kaha_source_free(source);
+    return sound;
+}

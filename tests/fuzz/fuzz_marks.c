@@ -1,0 +1,53 @@
+/* What procedures keep in a store's .amqtop/. Whatever is read can be written, and reads the same.
+ */
+#include "actions/contain/containment.h"
+#include "actions/common/store_record.h"
+#include "probes/host/marks.h"
+#include "tests/fuzz/fuzz.h"
+
+/* Each gives the text as it would be saved again, or NULL if it is refused. */
+typedef const char *Rewriter(Arena *arena, const char *name, const char *text);
+
+static const char *rewrite_mark(Arena *arena, const char *name, const char *text)
+{
+    Marks marks = {0};
+    marks_read_file(arena, &marks, name, text, 0);
+    return marks.procedures.count ? procedure_mark_text(arena, marks.procedures.items)
+           : marks.holds.count    ? hold_mark_text(arena, marks.holds.items)
+           : marks.contested      ? contested_mark_text(arena, marks.contested)
+                                  : NULL;
+}
+
+static const char *rewrite_containments(Arena *arena, const char *name, const char *text)
+{
+    (void)name;
+    Containments all;
+    Error error = {0};
+    bool read = fuzz_explained(containments_from_text(arena, text, &all, &error), &error);
+    return read ? containments_to_text(arena, all) : NULL;
+}
+
+static const char *rewrite_store_record(Arena *arena, const char *name, const char *text)
+{
+    (void)name;
+    StoreRecord record;
+    return store_record_parse(arena, text, &record) ? store_record_text(arena, &record) : NULL;
+}
+
+bool fuzz_one(Arena *arena, Wire input)
+{
+    (void)input;
+    Parts files = fuzz_parts();
+    bool sound = files.count;
+    FOR_EACH (const Part, file, files) {
+        Rewriter *rewrite = str_equal(file->name, "containments") ? rewrite_containments
+                            : str_equal(file->name, "store")      ? rewrite_store_record
+                                                                  : rewrite_mark;
+        /* The first writing mends bytes that are no UTF-8. */
+        const char *once = rewrite(arena, file->name, fuzz_text(arena, file->bytes));
+        const char *twice = once ? rewrite(arena, file->name, once) : NULL;
+        CHECK(!once || (twice && str_equal(rewrite(arena, file->name, twice), twice)));
+        sound = sound && once;
+    }
+    return sound;
+}

@@ -1,0 +1,24 @@
+/* A theme's file. */
+#include "tests/fuzz/fuzz.h"
+#include "tui/theme.h"
+
+static bool can_show(Palette palette, int colour)
+{
+    static const int COLOURS[] = {[PALETTE_NONE] = 0, [PALETTE_8] = 8, [PALETTE_256] = 256};
+    return colour >= COLOUR_DEFAULT && colour < COLOURS[palette];
+}
+
+bool fuzz_one(Arena *arena, Wire input)
+{
+    (void)arena;
+    Theme theme;
+    Error error = {0};
+    if (!fuzz_explained(theme_load(fuzz_file("theme.ini", input), &theme, &error), &error))
+        return false;
+    for (Palette palette = 0; palette < PALETTE_COUNT; palette++)
+        for (Style style = 0; style < STYLE_COUNT; style++) {
+            Look look = theme_look(&theme, palette, style, style % 2);
+            CHECK(can_show(palette, look.foreground) && can_show(palette, look.background));
+        }
+    return true;
+}

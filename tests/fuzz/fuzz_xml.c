@@ -1,0 +1,28 @@
+/* activemq.xml, with a part for each placeholder that is looked up. */
+#include "probes/host/broker_xml.h"
+#include "tests/fuzz/fuzz.h"
+
+static const char *find(void *arena, const char *name, Strings files)
+{
+    FOR_EACH (const char *, file, files)
+        CHECK(**file == '/');
+    Wire value = fuzz_part(name);
+    return value.data ? fuzz_text(arena, value) : NULL;
+}
+
+bool fuzz_one(Arena *arena, Wire input)
+{
+    (void)input;
+    Launch launch = {.cwd = "/opt/activemq", .pid = UNKNOWN};
+    *ARRAY_PUSH(arena, launch.properties) = "activemq.home=/opt/activemq";
+    launch_complete(arena, &launch);
+    Wire text = fuzz_part("activemq.xml");
+    Arena *scratch = arena_new();
+    BrokerXml xml = broker_xml_read(arena, scratch, fuzz_text(scratch, text), text.length, &launch,
+                                    (PropertySource){find, scratch});
+    arena_free(scratch); /* nothing that is kept may lie in it */
+    CHECK(!xml.store || *xml.store == '/');
+    FOR_EACH (const Setting, setting, xml.settings)
+        CHECK(!setting->value || !strcasestr(setting->name, "password"));
+    return fuzz_explained(!xml.error.kind, &xml.error);
+}

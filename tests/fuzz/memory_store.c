@@ -1,0 +1,153 @@
+#include "tests/fuzz/memory_store.h"
+
+#include <errno.h>
+
+#include "probes/base/path.h"
+#include "probes/kahadb/medium.h"
+#include "probes/kahadb/writer.h"
+
+enum { PAGE_BYTES = 4096, MOST_PAGES = 256 };
+
+static void add_record(Buf *records, Wire bytes)
+{
+    Wire command = wire_take(&bytes, 1);
+    if (!command.data)
+        return;
+    uint8_t head[KAHA_RECORD_PEEK] = {KAHA_USER_RECORD, command.data[0]};
+    size_t size = 2, left = bytes.length;
+    do
+        head[size++] = (uint8_t)((left & 0x7f) | (left > 0x7f ? 0x80 : 0));
+    while (left >>= 7);
+    wire_add_number(records, (uint32_t)(sizeof(uint32_t) + size + bytes.length));
+    buf_add(records, head, size);
+    buf_add(records, bytes.data, bytes.length);
+}
+
+/* The file that `part` starts. */
+static Wire journal_at(Arena *arena, const Part *part, const Part *end)
+{
+    Buf file = {0}, records = {0};
+    do {
+        if (str_equal(part->name, "batch") || str_equal(part->name, "record"))
+            add_record(&records, part->bytes);
+        else if (!str_equal(part->name, "page"))
+            buf_add(&file, part->bytes.data, part->bytes.length);
+        if (records.length && (part + 1 == end || !str_equal(part[1].name, "record"))) {
+            kaha_put_batch(&file, wire_of(&records));
+            buf_clear(&records);
+        }
+    } while (++part < end && !str_starts(part->name, "db-"));
+    Wire bytes = wire_copy(arena, wire_of(&file));
+    buf_free(&file);
+    buf_free(&records);
+    return bytes;
+}
+
+static Wire index_of(Arena *arena, Parts parts)
+{
+    size_t count = 0;
+    FOR_EACH (const Part, part, parts)
+        count += count < MOST_PAGES && str_equal(part->name, "page");
+    unsigned char *pages = arena_alloc(arena, count, PAGE_BYTES);
+    for (size_t i = 0; i < count; i++) {
+        Wire page = fuzz_part("page");
+        memcpy(pages + i * PAGE_BYTES, page.data,
+               page.length < PAGE_BYTES ? page.length : PAGE_BYTES);
+    }
+    return (Wire){pages, count * PAGE_BYTES};
+}
+
+static const Part *file_named(const Parts *files, const char *name)
+{
+    FOR_EACH (const Part, file, *files)
+        if (str_equal(file->name, name))
+            return file;
+    return NULL;
+}
+
+Parts memory_store_files(Arena *arena)
+{
+    Parts parts = fuzz_parts(), files = {0};
+    FOR_EACH (const Part, part, parts)
+        if (str_starts(part->name, "db-") && !strchr(part->name, '/') &&
+            !file_named(&files, part->name))
+            *ARRAY_PUSH(arena, files) =
+                (Part){part->name, .bytes = journal_at(arena, part, parts.items + parts.count)};
+    Wire index = index_of(arena, parts);
+    if (index.length)
+        *ARRAY_PUSH(arena, files) = (Part){"db.data", .bytes = index};
+    return files;
+}
+
+/* No file counts as settled, so a scan keeps none in the cache. */
+static bool list(void *self, Arena *arena, const char *folder, FolderContents *contents,
+                 Error *error)
+{
+    (void)folder, (void)error;
+    FOR_EACH (const Part, file, *(Parts *)self) {
+        Number size = (Number)file->bytes.length;
+        if (str_starts(file->name, "db-"))
+            *ARRAY_PUSH(arena, contents->journals) =
+                (FolderEntry){file->name, "1", .bytes = size, .allocated_bytes = size};
+    }
+    return true;
+}
+
+static bool read_stretch(void *self, Stretch stretch, Buf *bytes, Error *error)
+{
+    const Part *file = file_named(self, path_name(stretch.path));
+    if (!file)
+        return medium_fail(stretch.path, ENOENT, error);
+    CHECK(stretch.offset >= 0);
+    Wire rest = file->bytes;
+    wire_take(&rest, (size_t)stretch.offset);
+    buf_add(bytes, rest.data, rest.length < stretch.length ? rest.length : stretch.length);
+    return true;
+}
+
+static void keep(void *self)
+{
+    (void)self;
+}
+
+KahaSource *memory_store_source(Parts *files, size_t piece)
+{
+    static Medium medium = {.list = list, .read = read_stretch, .free = keep};
+    medium.piece = piece;
+    return source_on(&medium, files, (KahaPace){0});
+}
+
+static bool count_message(void *count, const KahaRecord *record, Error *error)
+{
+    (void)error;
+    CHECK(record->command == KAHA_ADD || record->command == KAHA_UPDATE);
+    return ++*(Number *)count;
+}
+
+static void question(Arena *arena, Ledger *ledger, const Tenant *tenant)
+{
+    Error error = {0};
+    Number found = 0, gone = 0;
+    CHECK(tenant->pending >= 0);
+    fuzz_explained(ledger_visit(ledger, tenant->name, count_message, &found, &gone, &error),
+                   &error);
+    ledger_subscription(ledger, tenant->name);
+    Forecast all = ledger_forecast(ledger, arena, (Emptying){.tenant = tenant->name});
+    Forecast one = ledger_forecast(ledger, arena, (Emptying){tenant->name, .first = 1});
+    CHECK(one.messages <= all.messages);
+}
+
+bool memory_store_scan(Arena *arena, KahaSource *source)
+{
+    Error error = {0};
+    KahaStore store = {".", "/store", .tx_store = "/txStore"};
+    Ledger *ledger = ledger_scan(source, &store, (LedgerOptions){0}, &error);
+    if (!fuzz_explained(ledger, &error))
+        return false;
+    const StoreScan *scan = ledger_result(ledger);
+    FOR_EACH (const Tenant, tenant, scan->tenants)
+        question(arena, ledger, tenant);
+    bool sound = scan->tenants.count && !scan->damage.count;
+    ledger_free(ledger);
+    return sound;
+}

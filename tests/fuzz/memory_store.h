@@ -1,0 +1,23 @@
+/* A KahaDB store in memory. */
+#ifndef AMQTOP_TESTS_MEMORY_STORE_H
+#define AMQTOP_TESTS_MEMORY_STORE_H
+
+#include "probes/kahadb/ledger.h"
+#include "tests/fuzz/fuzz.h"
+
+/* The files that the input's parts make. Lengths and checksums are filled in, so that a changed
+ * record is still read.
+ *   db-N.log  starts a journal file, with these bytes
+ *   batch     a command's number and its protobuf, as the first record of a batch
+ *   record    the same, as a further record
+ *   bytes     go into the journal file as they are
+ *   page      4 KiB of db.data, less the zeros at its end */
+Parts memory_store_files(Arena *arena);
+
+/* Every folder has `files`, which it borrows. It reads `piece` bytes at a time. */
+KahaSource *memory_store_source(Parts *files, size_t piece);
+
+/* Scans the store, and puts to each tenant all that the actions ask. True if it is undamaged. */
+bool memory_store_scan(Arena *arena, KahaSource *source);
+
+#endif
