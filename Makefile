@@ -2,7 +2,7 @@
 # make install    install it under PREFIX, with its man page and completions; also `make deb`
 # make demo       install what is missing, start a real broker pair, open the console on it
 # make test       install what is missing, run the tests under ASan and UBSan
-# make test-long  the slow tests, and the console under TSan
+# make test-long  the slow tests, and those marked `threads` under TSan
 # make test-compat  the end-to-end tests on newer ActiveMQs, fetched with Maven
 # make fuzz       fuzz each parser for FUZZ_SECONDS, or only those in FUZZ
 # make bench      measure against the aims in docs/development.md
@@ -141,7 +141,7 @@ test-long:
 	@tests/setup.sh test
 	@$(MAKE) -s -j$(JOBS) $(BUILD)/san/amqtop $(BUILD)/tsan/amqtop
 	AMQTOP=$(BUILD)/san/amqtop $(PYTEST) -m long
-	AMQTOP=$(BUILD)/tsan/amqtop $(PYTEST) -m 'not long' -k console
+	AMQTOP=$(BUILD)/tsan/amqtop $(PYTEST) -m threads
 
 test-compat:
 	@tests/setup.sh compat

@@ -8,7 +8,10 @@
 
 #include "probes/base/alloc.h"
 
+enum { FOREGROUND_CHECK = 100 }; /* `fg` sends no signal to a job that runs */
+
 static void on_ending(int number);
+static void on_resume(int number);
 static void on_crash(int number);
 
 static struct {
@@ -16,25 +19,31 @@ static struct {
     void (*handler)(int);
     struct sigaction before;
 } signals[] = {
-    {SIGINT, .handler = on_ending}, {SIGTERM, .handler = on_ending},
-    {SIGHUP, .handler = on_ending}, {SIGTSTP, .handler = on_ending},
-    {SIGQUIT, .handler = on_crash}, {SIGSEGV, .handler = on_crash},
-    {SIGBUS, .handler = on_crash},  {SIGFPE, .handler = on_crash},
-    {SIGILL, .handler = on_crash},  {SIGABRT, .handler = on_crash},
+    {SIGINT, .handler = on_ending},  {SIGTERM, .handler = on_ending},
+    {SIGHUP, .handler = on_ending},  {SIGTSTP, .handler = on_ending},
+    {SIGQUIT, .handler = on_crash},  {SIGSEGV, .handler = on_crash},
+    {SIGBUS, .handler = on_crash},   {SIGFPE, .handler = on_crash},
+    {SIGILL, .handler = on_crash},   {SIGABRT, .handler = on_crash},
+    {SIGCONT, .handler = on_resume},
 };
 
 static int terminal;
 static struct termios modes;
 static char farewell[128];
 static sigset_t usual_mask;
-static volatile sig_atomic_t ending;
+static volatile sig_atomic_t ending, resumed;
+
+static bool is_in_foreground(void)
+{
+    pid_t owner = tcgetpgrp(terminal);
+    return owner < 0 || owner == getpgrp();
+}
 
 static void restore_terminal(void)
 {
     if (write(terminal, farewell, strlen(farewell)) >= 0)
         farewell[0] = '\0'; /* fatal() aborts next, and a second farewell would hide its message */
-    pid_t owner = tcgetpgrp(terminal);
-    if (owner < 0 || owner == getpgrp()) /* in the background, the modes are the shell's */
+    if (is_in_foreground()) /* in the background, the modes are the shell's */
         tcsetattr(terminal, TCSANOW, &modes);
 }
 
@@ -50,6 +59,12 @@ static void on_ending(int number)
         ending = number;
 }
 
+static void on_resume(int number)
+{
+    (void)number;
+    resumed = true;
+}
+
 static void on_crash(int number)
 {
     restore_terminal();
@@ -60,7 +75,7 @@ static void on_crash(int number)
 void rescue_begin(int fd)
 {
     terminal = fd;
-    ending = 0;
+    ending = resumed = 0;
     tcgetattr(terminal, &modes);
     fatal_set_hook(restore_terminal);
 
@@ -71,7 +86,7 @@ void rescue_begin(int fd)
     for (size_t i = 0; i < COUNT_OF(signals); i++) {
         sigaction(signals[i].number, &(struct sigaction){.sa_handler = signals[i].handler},
                   &signals[i].before);
-        if (signals[i].handler == on_ending)
+        if (signals[i].handler != on_crash)
             sigaddset(&held, signals[i].number);
     }
     pthread_sigmask(SIG_BLOCK, &held, &usual_mask);
@@ -108,4 +123,19 @@ int rescue_suspend(void)
     rescue_poll(NULL, 0, 0);
     sigaction(SIGTSTP, &(struct sigaction){.sa_handler = on_ending}, NULL);
     return rescue_poll(NULL, 0, 0);
+}
+
+bool rescue_was_stopped(void)
+{
+    sigset_t held;
+    sigpending(&held);
+    return resumed || sigismember(&held, SIGCONT);
+}
+
+int rescue_await_foreground(void)
+{
+    while (!rescue_poll(NULL, 0, 0) && !is_in_foreground())
+        rescue_poll(NULL, 0, FOREGROUND_CHECK);
+    resumed = false;
+    return ending;
 }

@@ -5,6 +5,7 @@
 #define AMQTOP_TUI_RESCUE_H
 
 #include <poll.h>
+#include <stdbool.h>
 
 #include "probes/base/clock.h"
 
@@ -17,11 +18,18 @@ void rescue_set_farewell(const char *sequence);
 /* Puts back the modes and the signal handlers. */
 void rescue_end(void);
 
-/* As poll(2), and a resize ends it too. Gives the signal that asks the program to end,
- * SIGTSTP for Ctrl-Z, or 0. */
+/* As poll(2), and a resize or the end of a stop ends it too. Gives the signal that asks the program
+ * to end, SIGTSTP for Ctrl-Z, or 0. */
 int rescue_poll(struct pollfd *fds, nfds_t count, Millis timeout);
 
 /* Puts back the modes and stops the program. Once it goes on, it is as rescue_poll(). */
 int rescue_suspend(void);
+
+/* Whether the program has been stopped, by whatever signal, since rescue_await_foreground(). */
+bool rescue_was_stopped(void);
+
+/* Waits while the terminal is another job's. Gives the signal that asks the program to end, or 0.
+ */
+int rescue_await_foreground(void);
 
 #endif

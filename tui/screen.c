@@ -178,7 +178,10 @@ static Lines whole_screen(Session *session, const Scene *scene)
 static Lines verdict_only(const Session *session, const Scene *scene)
 {
     Lines lines = top_lines(session, scene->arena);
-    lines_add(scene->arena, &lines, banner_verdict(scene->arena, scene->live));
+    Line badge = banner_verdict(scene->arena, scene->live);
+    if (scene->live->contested == YES && line_width(badge) > session->width)
+        badge = line_of(scene->arena, STYLE_ALARM, "CONTESTED"); /* clipped, it might say HEALTHY */
+    lines_add(scene->arena, &lines, badge);
     lines_add(scene->arena, &lines, line_of(scene->arena, STYLE_LABEL, " window too small"));
     return lines;
 }

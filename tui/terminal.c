@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <term.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "probes/base/buf.h"
@@ -75,6 +76,17 @@ static bool can_move_cursor(void)
     return can;
 }
 
+/* A stray Ctrl-S would freeze the screen on a verdict that then grows old. */
+static void ignore_flow_control(void)
+{
+    struct termios modes;
+    if (tcgetattr(STDOUT_FILENO, &modes) != 0)
+        return;
+    modes.c_iflag &= ~(tcflag_t)IXON;
+    tcsetattr(STDOUT_FILENO, TCSANOW, &modes);
+    def_prog_mode();
+}
+
 bool terminal_open(const Theme *theme, Error *error)
 {
     rescue_begin(
@@ -89,6 +101,7 @@ bool terminal_open(const Theme *theme, Error *error)
                     type ? type : "");
     }
     prepare_farewell();
+    ignore_flow_control();
     cbreak();
     noecho();
     curs_set(0);
@@ -126,6 +139,8 @@ bool terminal_measure(int *width, int *height)
 
 void terminal_show(Lines rows)
 {
+    if (rescue_was_stopped()) /* the rows are from before the stop */
+        return;
     if (isendwin())
         keypad(stdscr, TRUE); /* curses would wait for the next key, and then misread it */
     erase();
@@ -145,6 +160,16 @@ void terminal_repaint(void)
     clearok(stdscr, TRUE);
 }
 
+/* The shell has had the terminal meanwhile, so the next frame sets it up anew. That frame must not
+ * be made in the background, where it would wait for `fg` and grow old. */
+static int come_back(void)
+{
+    int ending = rescue_await_foreground();
+    if (!ending && !isendwin())
+        endwin();
+    return ending;
+}
+
 int terminal_wait(Bell news, Millis timeout)
 {
     struct pollfd fds[] = {{.fd = STDIN_FILENO, .events = POLLIN},
@@ -154,6 +179,8 @@ int terminal_wait(Bell news, Millis timeout)
         endwin(); /* until the next frame, which is made from fresh evidence */
         ending = rescue_suspend();
     }
+    if (!ending && rescue_was_stopped())
+        ending = come_back();
     return !ending && fds[0].revents & (POLLHUP | POLLERR | POLLNVAL) ? SIGHUP : ending;
 }
 

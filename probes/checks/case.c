@@ -3,9 +3,16 @@
 #include "probes/base/str.h"
 #include "probes/checks/holding.h"
 
-static bool is_fresh(const Reading *reading, Millis now)
+enum { CLOCK_STEP = 5 * SECOND }; /* more than a slow answer could explain */
+
+bool case_is_recent(const Case *c, const Reading *reading)
 {
-    return !reading->error.kind && now - reading->asked <= EVIDENCE_LIMIT;
+    return reading->asked >= c->seen->resumed_at && c->now - reading->asked <= EVIDENCE_LIMIT;
+}
+
+static bool is_fresh(const Case *c, const Reading *reading)
+{
+    return !reading->error.kind && case_is_recent(c, reading);
 }
 
 const char *observed_store(const Observations *seen)
@@ -44,7 +51,7 @@ static bool is_foreign(const Pulse *pulse, const ProcessTable *table)
 static void sift_pulse(Case *c)
 {
     const Pulse *pulse = c->seen->pulse;
-    if (!pulse || !is_fresh(&pulse->reading, c->now))
+    if (!pulse || !is_fresh(c, &pulse->reading))
         return;
     bool foreign = c->table && is_foreign(pulse, c->table);
     /* It may be the last word of a process that has gone since. */
@@ -56,9 +63,12 @@ static void sift_pulse(Case *c)
 /* Clocks get stepped, so the older a process is, the less its start time is trusted. */
 bool case_is_since_start(const Case *c, WallTime logged_at)
 {
-    WallTime started = c->main.process->id->started_at;
-    if (!c->table || !known(started) || !known(logged_at) || !known(c->table->clock))
+    const ProcessIdentity *id = c->main.process->id;
+    if (!c->table || !known(id->started_at) || !known(logged_at) || !known(c->table->clock))
         return false;
+    WallTime by_present_clock = c->table->clock - (c->table->reading.asked - id->born_at);
+    bool set_back = by_present_clock < id->started_at - CLOCK_STEP;
+    WallTime started = set_back ? by_present_clock : id->started_at;
     return logged_at >= started - (c->table->clock - started) / 100;
 }
 
@@ -66,6 +76,8 @@ static LogPhase sift_phase(const Case *c)
 {
     const LogTail *log = c->log;
     if (!log || !c->main.process || !case_is_since_start(c, log->at))
+        return LOG_SILENT;
+    if (log->since < c->main.process->id->born_at) /* read before its birth, whatever the date */
         return LOG_SILENT;
     /* A broker logs its stop before it lets go, so these lines are another's in a shared log. */
     bool claims_lock = log->phase >= LOG_OPENING && log->phase <= LOG_STARTED;
@@ -123,11 +135,11 @@ void case_open(Case *c)
 {
     const Observations *seen = c->seen;
     c->main.clients = UNKNOWN;
-    if (seen->table && is_fresh(&seen->table->reading, c->now)) {
+    if (seen->table && is_fresh(c, &seen->table->reading)) {
         c->table = seen->table;
-        if (seen->store && is_fresh(&seen->store->reading, c->now))
+        if (seen->store && is_fresh(c, &seen->store->reading))
             c->store = seen->store;
-        if (seen->log && is_fresh(&seen->log->reading, c->now))
+        if (seen->log && is_fresh(c, &seen->log->reading))
             c->log = seen->log;
         if (c->table->installation)
             c->locker = c->table->installation->xml.locker;

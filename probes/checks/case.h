@@ -52,6 +52,9 @@ void case_open(Case *c);
 /* After both are open: whatever belongs to `peer` is not counted for `c` too. */
 void case_exclude_peer(Case *c, const Case *peer);
 
+/* Whether it was asked for within EVIDENCE_LIMIT, and amqtop has been awake ever since. */
+bool case_is_recent(const Case *c, const Reading *reading);
+
 /* Whether a line was logged in the life of the main process, which there must be. */
 bool case_is_since_start(const Case *c, WallTime logged_at);
 

@@ -50,6 +50,8 @@ static Evidence ssh_evidence(const Witness *w)
         return say(w, TONE_UNKNOWN, "connecting to %s", c->config->ssh);
     if (table->reading.error.kind)
         return say(w, TONE_CRITICAL, "%s", table->reading.error.text);
+    if (table->reading.asked < c->seen->resumed_at)
+        return say(w, TONE_UNKNOWN, "no answer yet since amqtop was suspended");
     if (!c->table)
         return say(w, TONE_CRITICAL, "no answer for %" PRId64 " s",
                    (c->now - table->reading.answered) / SECOND);

@@ -3,13 +3,14 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "probes/base/str.h"
 
 enum {
     START_LIMIT = 30 * SECOND, /* by then a JVM has reached the lock */
     LOG_LIMIT = 15 * SECOND,   /* a first reading goes through the rotated files too */
-    FIRST_PULSE_LIMIT = ANSWER_LIMIT + SECOND,
+    PULSE_ROUND_TRIPS = 5,     /* at most: the tunnel, TLS, and a first pulse's requests */
 };
 
 #define ARTEMIS "is ActiveMQ Artemis, which is unsupported: amqtop knows only ActiveMQ Classic"
@@ -44,30 +45,53 @@ bool store_is_silent(const Case *c)
     return asked && c->now - asked >= ANSWER_LIMIT && host_answered_during(c, asked);
 }
 
-bool jolokia_is_silent(const Case *c)
+static Millis round_trip(const Observations *seen)
+{
+    const Reading *reading = seen->table ? &seen->table->reading : NULL;
+    bool measured = reading && !reading->error.kind && reading->asked >= seen->resumed_at;
+    return measured ? reading->answered - reading->asked : 0;
+}
+
+Millis pulse_patience(const Observations *seen)
+{
+    return MAX(ANSWER_LIMIT, (PULSE_ROUND_TRIPS + 1) * round_trip(seen));
+}
+
+/* NULL if a suspend or the loss of its tunnel has made the last one say nothing of the broker. */
+static const Pulse *last_pulse(const Case *c)
 {
     const Pulse *pulse = c->seen->pulse;
+    if (!pulse || pulse->reading.asked < c->seen->resumed_at)
+        return NULL;
+    bool tunnelled = c->table && c->config->jolokia_via == JOLOKIA_VIA_SSH;
+    return tunnelled && pulse->reading.error.kind == ERROR_UNREACHABLE ? NULL : pulse;
+}
+
+bool jolokia_is_silent(const Case *c)
+{
+    const Pulse *pulse = last_pulse(c);
     if (!pulse || pulse->reading.error.kind != ERROR_TIMEOUT ||
         c->now - pulse->reading.answered > EVIDENCE_LIMIT)
         return false;
     if (c->table)
-        return host_answered_during(c, pulse->reading.asked);
+        return host_answered_during(c, pulse->reading.asked) &&
+               pulse->reading.answered - pulse->reading.asked >=
+                   PULSE_ROUND_TRIPS * round_trip(c->seen);
     return c->config->jolokia_via == JOLOKIA_VIA_DIRECT;
 }
 
 /* A prompt for a password can hold a pulse up for ever, and must not hold up the verdict. */
 static bool is_pulse_awaited(const Case *c)
 {
-    const Pulse *pulse = c->seen->pulse;
+    const Pulse *pulse = last_pulse(c);
     if (!c->config->jolokia || c->seen->login_asked)
         return false;
     if (pulse && pulse->reading.error.kind == ERROR_TIMEOUT)
-        return !jolokia_is_silent(c) && c->table &&
-               c->now - pulse->reading.answered <= EVIDENCE_LIMIT;
-    if (pulse)
-        return !pulse->reading.error.kind && !c->pulse && !c->foreign_pulse &&
-               (!c->seen->pulse_asked || c->now - c->seen->pulse_asked < FIRST_PULSE_LIMIT);
-    return !c->seen->pulse_asked || c->now - c->seen->pulse_asked < FIRST_PULSE_LIMIT;
+        return !jolokia_is_silent(c) && c->table;
+    if (pulse && (pulse->reading.error.kind || c->pulse || c->foreign_pulse))
+        return false;
+    Millis asked = c->seen->pulse_asked;
+    return !asked || c->now - asked < pulse_patience(c->seen) + SECOND;
 }
 
 static bool is_store_awaited(const Case *c)
@@ -75,8 +99,7 @@ static bool is_store_awaited(const Case *c)
     const StoreSample *store = c->seen->store;
     if (!observed_store(c->seen))
         return false;
-    return !store || store->pid != c->table->own->pid ||
-           c->now - store->reading.asked > EVIDENCE_LIMIT;
+    return !store || store->pid != c->table->own->pid || !case_is_recent(c, &store->reading);
 }
 
 bool log_is_awaited(const Case *c)
@@ -88,6 +111,17 @@ bool log_is_awaited(const Case *c)
     /* An open port speaks for itself; the other roles rest on the log. */
     bool is_old = log && !log->reading.error.kind && !c->log && !c->main.listening.count;
     return !log || is_old || !str_equal(log->path, c->table->log);
+}
+
+/* The host's last answer may be a second older than the break, and then proves too little. */
+static bool by_broken_link(Case *c)
+{
+    const Reading *readings[] = {c->seen->store ? &c->seen->store->reading : NULL,
+                                 c->seen->log ? &c->seen->log->reading : NULL};
+    for (size_t i = 0; i < COUNT_OF(readings); i++)
+        if (readings[i] && readings[i]->error.kind == ERROR_UNREACHABLE)
+            return rule(c, ROLE_UNKNOWN, "cannot be seen: %s", readings[i]->error.text);
+    return false;
 }
 
 static bool by_vital_signs(Case *c)
@@ -107,7 +141,7 @@ static bool by_vital_signs(Case *c)
         return rule(c, ROLE_HUNG, "does not answer on its open Jolokia port%s", keeping);
     if (log_is_awaited(c))
         return await(c, "its log");
-    return false;
+    return by_broken_link(c);
 }
 
 /* A role that reassures is given only once nothing is left that could contradict it. */
@@ -256,13 +290,15 @@ static bool by_absence(Case *c)
 static bool by_failed_links(Case *c)
 {
     const ProcessTable *table = c->seen->table;
-    const Pulse *pulse = c->seen->pulse;
+    const Pulse *pulse = last_pulse(c);
     if (jolokia_is_silent(c))
         return rule(c, ROLE_HUNG, "does not answer on its open Jolokia port");
     if (c->config->ssh && !table)
         return await(c, "SSH");
     if (table && table->reading.error.kind)
         return rule(c, ROLE_UNKNOWN, "cannot be seen: %s", table->reading.error.text);
+    if (table && table->reading.asked < c->seen->resumed_at)
+        return await(c, "SSH");
     if (table || (pulse && !pulse->reading.error.kind && !c->pulse))
         return rule(c, ROLE_UNKNOWN, "has not answered for %" PRId64 " s",
                     (c->now - (table ? table->reading.answered : pulse->reading.answered)) /

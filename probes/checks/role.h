@@ -14,4 +14,7 @@ bool jolokia_is_silent(const Case *c);
 /* The log has yet to answer, and may still. There must be a table. */
 bool log_is_awaited(const Case *c);
 
+/* How long a pulse may take: ANSWER_LIMIT, or more where the host's own answers are slow. */
+Millis pulse_patience(const Observations *seen);
+
 #endif

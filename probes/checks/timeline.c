@@ -150,6 +150,25 @@ static void add_host_events(Builder *builder, size_t host)
     }
 }
 
+/* A line that was logged before one host's clock was stepped is out of line with the other's. A
+ * step of this machine's clock moves both skews alike. */
+static void note_step(Builder *builder)
+{
+    const Timeline *before = builder->previous;
+    Timeline *draft = &builder->draft;
+    if (!before)
+        return;
+    draft->stepped = before->stepped;
+    Millis moved[PAIR_SIZE];
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        moved[i] = known(before->hosts[i].skew) ? draft->hosts[i].skew - before->hosts[i].skew : 0;
+    Millis step = llabs(moved[0] - moved[1]);
+    if (step > SKEW_ERROR) {
+        draft->stepped.by += step;
+        draft->stepped.until = builder->testimony.snapshot->wall_at + draft->stepped.by;
+    }
+}
+
 static Comparison compare_clocks(const Builder *builder)
 {
     const ProcessTable *a = table_of(&builder->seen[0]), *b = table_of(&builder->seen[1]);
@@ -161,8 +180,9 @@ static Comparison compare_clocks(const Builder *builder)
     }
     Millis apart = llabs(skews[0] - skews[1]);
     bool one_clock = a && b && a->boot_id && str_equal(a->boot_id, b->boot_id) && !apart;
-    return (Comparison){
-        true, (one_clock ? 0 : SKEW_ERROR) + (builder->testimony.shared_log ? apart : 0), apart};
+    return (Comparison){true,
+                        (one_clock ? 0 : SKEW_ERROR) + (builder->testimony.shared_log ? apart : 0),
+                        apart, builder->draft.stepped.until, builder->draft.stepped.by};
 }
 
 static WallTime span_end(const Event *span)
@@ -289,6 +309,7 @@ static void gather(Builder *builder, const Events *remembered)
     testimony->shared_log = is_shared(events_of(&builder->seen[0]), events_of(&builder->seen[1]));
     for (size_t i = 0; i < PAIR_SIZE; i++)
         describe_host(builder, i);
+    note_step(builder);
     for (size_t i = 0; i < PAIR_SIZE; i++)
         add_host_events(builder, i);
 

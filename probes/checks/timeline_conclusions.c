@@ -71,7 +71,8 @@ static Millis doubt_at(const Inquest *inquest, WallTime at)
 {
     Millis drift = (inquest->testimony->snapshot->wall_at - at) / DRIFT;
     Comparison clocks = inquest->comparison;
-    return clocks.error + (drift < 0 ? 0 : drift < clocks.apart ? drift : clocks.apart);
+    Millis step = at < clocks.stepped_until ? clocks.stepped_by : 0;
+    return clocks.error + step + (drift < 0 ? 0 : drift < clocks.apart ? drift : clocks.apart);
 }
 
 /* Whether `first` is proved to have held the store after `second` had opened it. */

@@ -7,8 +7,10 @@
 /* How far the two logs' times may be compared. */
 typedef struct {
     bool possible;
-    Millis error; /* between them now */
-    Millis apart; /* what their clocks differ by now; in the past that was less */
+    Millis error;           /* between them now */
+    Millis apart;           /* what their clocks differ by now; in the past that was less */
+    WallTime stepped_until; /* lines dated before this may be wrong */
+    Millis stepped_by;      /* by this much more */
 } Comparison;
 
 /* In no order, and in the testimony's arena. */

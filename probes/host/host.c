@@ -42,6 +42,7 @@ Host *host_new(const char *pair, const BrokerConfig *config, Ssh *ssh)
 {
     Host *host = xcalloc(1, sizeof *host);
     *host = (Host){pair, config, ssh, .proc = remote_new(ssh), .files = remote_new(ssh)};
+    host->lineage = lineage_load(pair, config);
     return host;
 }
 
@@ -90,7 +91,8 @@ static bool identify(Host *host, const Inquiry *inquiry, ProcessTable *table, Pr
         Inquiry in_time = *inquiry;
         in_time.deadline.at = clock_now() + INQUIRY_LIMIT;
         const ProcessIdentity *fresh =
-            identity_read(host->proc, &in_time, process, &table->reading.error);
+            identity_read(host->proc, &in_time, process, lineage_start_of(&host->lineage, process),
+                          &table->reading.error);
         process->id = shared_keep(table, fresh ? fresh : id);
         shared_release(fresh);
     } else if (!process->exiting || process->threads > 1) {

@@ -28,7 +28,13 @@ static void on_clock(void *target, char *rest)
     Reader *reader = target;
     WallTime now = take_time(&rest);
     Number age = number_add(take_number(&rest), number_multiply(reader->start_ticks, -1));
-    reader->identity->started_at = number_add(now, number_multiply(age, -TICK));
+    ProcessIdentity *identity = reader->identity;
+    WallTime started = number_add(now, number_multiply(age, -TICK));
+    /* A clock that has been set forward since would put its start after its own log lines. */
+    if (!known(identity->started_at) || (known(started) && started < identity->started_at))
+        identity->started_at = started;
+    if (known(started))
+        identity->born_at -= now - started;
 }
 
 /* The last is the one that counts: the filesystem's uid and gid, the innermost namespace's pid. */
@@ -144,7 +150,7 @@ static bool is_broker(const Installation *installation)
 }
 
 const ProcessIdentity *identity_read(Remote *proc, const Inquiry *inquiry, const Process *process,
-                                     Error *error)
+                                     WallTime dated, Error *error)
 {
     Reading reading;
     Buf *output =
@@ -157,7 +163,8 @@ const ProcessIdentity *identity_read(Remote *proc, const Inquiry *inquiry, const
     ProcessIdentity *identity = SHARED_NEW(ProcessIdentity);
     *identity = (ProcessIdentity){.read_at = reading.answered,
                                   .inner_pid = process->pid,
-                                  .started_at = UNKNOWN,
+                                  .started_at = dated,
+                                  .born_at = reading.asked,
                                   .uid = UNKNOWN};
     Reader reader = {identity, shared_arena(identity), inquiry->scratch, process->start_ticks,
                      .launch = {.pid = process->pid, .where.origin = "the process"}};

@@ -6,8 +6,9 @@
 #include "probes/model/host.h"
 
 /* A shared value for the caller. NULL if the process has gone, or with `error` set. `proc` reads
- * /proc, and the inquiry the installation. */
+ * /proc, and the inquiry the installation. `dated` is its start as an earlier look found it, or
+ * UNKNOWN. */
 const ProcessIdentity *identity_read(Remote *proc, const Inquiry *inquiry, const Process *process,
-                                     Error *error);
+                                     WallTime dated, Error *error);
 
 #endif

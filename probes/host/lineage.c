@@ -21,15 +21,29 @@ static Incarnation take_incarnation(char **rest)
     return pid > 0 && started_at > 0 ? (Incarnation){pid, started_at} : (Incarnation){0};
 }
 
-static void load(Lineage *lineage, Arena *arena, const char *path)
+Lineage lineage_load(const char *pair, const BrokerConfig *broker)
 {
-    lineage->loaded = true;
+    Lineage lineage = {0};
+    Arena *arena = arena_new();
+    const char *path = file_of(arena, pair, broker);
     char *text = path ? state_read(arena, path, FILE_LIMIT) : NULL;
-    if (!text || take_number(&text) != FORMAT_VERSION)
-        return;
-    lineage->start_ticks = take_number(&text);
-    lineage->latest = take_incarnation(&text);
-    lineage->before = take_incarnation(&text);
+    if (text && take_number(&text) == FORMAT_VERSION) {
+        lineage.start_ticks = take_number(&text);
+        lineage.latest = take_incarnation(&text);
+        lineage.before = take_incarnation(&text);
+    }
+    arena_free(arena);
+    return lineage;
+}
+
+static bool is_latest(const Lineage *lineage, const Process *process)
+{
+    return process->pid == lineage->latest.pid && process->start_ticks == lineage->start_ticks;
+}
+
+WallTime lineage_start_of(const Lineage *lineage, const Process *process)
+{
+    return is_latest(lineage, process) ? lineage->latest.started_at : UNKNOWN;
 }
 
 static void save(const Lineage *lineage, Arena *arena, const char *path)
@@ -50,11 +64,8 @@ void lineage_follow(Lineage *lineage, const char *pair, const BrokerConfig *brok
 {
     Arena *arena = shared_arena(table);
     const Process *own = table->own;
-    if (!lineage->loaded)
-        load(lineage, arena, file_of(arena, pair, broker));
-    if (own && (own->pid != lineage->latest.pid || own->start_ticks != lineage->start_ticks)) {
-        *lineage =
-            (Lineage){true, own->start_ticks, {own->pid, own->id->started_at}, lineage->latest};
+    if (own && !is_latest(lineage, own)) {
+        *lineage = (Lineage){own->start_ticks, {own->pid, own->id->started_at}, lineage->latest};
         save(lineage, arena, file_of(arena, pair, broker));
     }
     table->former = own ? lineage->before : lineage->latest;

@@ -5,12 +5,15 @@
 
 #include "probes/model/host.h"
 
-/* Zeroed to begin with. */
 typedef struct {
-    bool loaded;
     Number start_ticks; /* of the latest */
     Incarnation latest, before;
 } Lineage;
+
+Lineage lineage_load(const char *pair, const BrokerConfig *broker);
+
+/* The start that was noted for this process, by the host's clock as it was then; or UNKNOWN. */
+WallTime lineage_start_of(const Lineage *lineage, const Process *process);
 
 /* Notes the table's own process, and sets its `former`. */
 void lineage_follow(Lineage *lineage, const char *pair, const BrokerConfig *broker,

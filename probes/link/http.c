@@ -9,7 +9,7 @@
 #include "probes/link/tunnel.h"
 #include "probes/link/url.h"
 
-enum { FIRST_HOLD = 5 * SECOND, LONGEST_HOLD = 5 * MINUTE };
+enum { FIRST_HOLD = 5 * SECOND, LONGEST_HOLD = 5 * MINUTE, KEEPALIVE_SECONDS = 5 };
 
 struct Http {
     Arena *arena;
@@ -83,6 +83,10 @@ static void configure(Http *http, const char *url)
     curl_easy_setopt(curl, CURLOPT_HEADERDATA, http);
     curl_easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, note_socket);
     curl_easy_setopt(curl, CURLOPT_SOCKOPTDATA, http);
+    /* A held request would otherwise wait for minutes on a connection that a firewall forgot. */
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPIDLE, (long)KEEPALIVE_SECONDS);
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPINTVL, (long)KEEPALIVE_SECONDS);
     if (http->ca_file) {
         curl_easy_setopt(curl, CURLOPT_CAINFO, http->ca_file);
         curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
@@ -291,6 +295,8 @@ static bool may_have_arrived(const Http *http)
 static void hold_or_stop(Http *http, ErrorKind outcome)
 {
     http->body = NULL;
+    if (http->has_headers) /* it did accept the connection, so the stall may be the network's */
+        http->hold = 0;
     if (outcome != ERROR_TIMEOUT || !http->hold)
         stop_sending(http);
     http->held_until = clock_now() + http->hold;

@@ -217,14 +217,25 @@ static bool note_failed_start(Shell *shell, Error *error)
     return false;
 }
 
+/* An idle shell says nothing, but a job that its profile left running may. False if it has ended,
+ * or floods. */
+static bool skip_chatter(Shell *shell)
+{
+    buf_clear(&shell->received);
+    while (wait_for(shell->fd, POLLIN, deadline_in(0, NULL)) == WAIT_READY)
+        if (shell->received.length > GREETING_LIMIT ||
+            !socket_receive(shell->fd, &shell->received, SOCKET_CHUNK))
+            return false;
+    return true;
+}
+
 static bool make_ready(Shell *shell, Deadline deadline, Error *error)
 {
     if (clock_now() < shell->refused_until) {
         *error = shell->refusal;
         return false;
     }
-    /* An idle shell says nothing, unless it has ended. */
-    if (shell->stage == READY && wait_for(shell->fd, POLLIN, deadline_in(0, NULL)) == WAIT_READY)
+    if (shell->stage == READY && !skip_chatter(shell))
         shell_reset(shell);
     if (shell->stage == STOPPED && !launch(shell, deadline, error))
         return false;

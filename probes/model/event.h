@@ -93,6 +93,10 @@ typedef struct {
         Millis skew;           /* what its clock is ahead of this machine's; or UNKNOWN */
         const char *note;      /* what is missing of it, and the mend; or NULL */
     } hosts[PAIR_SIZE];
+    struct {
+        WallTime until; /* a host's clock was last seen to be stepped then, or 0 */
+        Millis by;      /* all such steps together */
+    } stepped;
     bool comparable; /* the logs' times are sure enough to show that both were active */
 } Timeline;
 

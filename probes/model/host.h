@@ -45,6 +45,7 @@ typedef struct {
     Number inner_pid;          /* as the JVM knows it: another, in a container */
     const char *pid_namespace; /* in which its pid was read */
     WallTime started_at;       /* by the host's clock */
+    Millis born_at;            /* the same on clock_now(), which nobody steps */
     Number uid;
     ARRAY(Number) gids;
     bool ignores_modes;               /* it has CAP_DAC_OVERRIDE, as root does */

@@ -5,6 +5,8 @@
 #include "probes/checks/judge.h"
 #include "probes/history/scan_notes.h"
 
+enum { LONGEST_LULL = 2 * SECOND }; /* somebody comes to the board at least once a second */
+
 /* Takes over the reference. */
 static void put_scans(Board *board, const ScanNotes *scans)
 {
@@ -15,7 +17,7 @@ static void put_scans(Board *board, const ScanNotes *scans)
 
 void board_init(Board *board, const PairConfig *pair)
 {
-    *board = (Board){.pair = pair, .news = bell_open()};
+    *board = (Board){.pair = pair, .news = bell_open(), .visited_at = clock_now()};
     pthread_mutex_init(&board->mutex, NULL);
     put_scans(board, scan_notes_read(pair->name));
     for (size_t i = 0; i < PAIR_SIZE; i++)
@@ -48,9 +50,38 @@ static void retain(const void *part)
     shared_retain(part);
 }
 
-void board_copy(Board *board, Observations seen[PAIR_SIZE])
+void board_wake_all(Board *board)
+{
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        for (size_t probe = 0; probe < PROBES; probe++)
+            bell_ring(board->wake[i][probe]);
+}
+
+/* The time away is not held against a request that was under way. */
+static void note_resume(Observations *seen, Millis now)
+{
+    Millis *pending[] = {&seen->store_asked, &seen->log_asked, &seen->pulse_asked};
+    for (size_t i = 0; i < COUNT_OF(pending); i++)
+        *pending[i] = *pending[i] ? now : 0;
+    seen->resumed_at = now;
+}
+
+/* No signal tells of a laptop's sleep, so that and a stop are both known by the lull. */
+static void lock(Board *board)
 {
     pthread_mutex_lock(&board->mutex);
+    Millis now = clock_now();
+    if (now - board->visited_at > LONGEST_LULL) {
+        for (size_t i = 0; i < PAIR_SIZE; i++)
+            note_resume(&board->seen[i], now);
+        board_wake_all(board);
+    }
+    board->visited_at = now;
+}
+
+void board_copy(Board *board, Observations seen[PAIR_SIZE])
+{
+    lock(board);
     for (size_t i = 0; i < PAIR_SIZE; i++)
         seen[i] = board->seen[i];
     for_each_part(seen, retain);
@@ -64,7 +95,7 @@ void observations_release(const Observations seen[PAIR_SIZE])
 
 Observations *board_begin(Board *board, size_t broker)
 {
-    pthread_mutex_lock(&board->mutex);
+    lock(board);
     return &board->seen[broker];
 }
 

@@ -22,11 +22,14 @@ typedef struct {
     Bell wake[PAIR_SIZE][PROBES]; /* rung when that probe should run early */
     pthread_mutex_t mutex;
     Observations seen[PAIR_SIZE];
+    Millis visited_at;
     Asker login_asker;
 } Board;
 
 void board_init(Board *board, const PairConfig *pair);
 void board_done(Board *board);
+
+void board_wake_all(Board *board);
 
 /* A copy that keeps its parts until it is passed to observations_release(). */
 void board_copy(Board *board, Observations seen[PAIR_SIZE]);

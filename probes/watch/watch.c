@@ -91,9 +91,7 @@ const Snapshot *watch_snapshot(Watch *watch)
 
 void watch_refresh(Watch *watch)
 {
-    for (size_t i = 0; i < PAIR_SIZE; i++)
-        for (size_t probe = 0; probe < PROBES; probe++)
-            bell_ring(watch->board.wake[i][probe]);
+    board_wake_all(&watch->board);
 }
 
 void watch_note_action(Watch *watch, const char *text)

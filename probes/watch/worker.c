@@ -5,7 +5,7 @@
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
-#include "probes/checks/case.h"
+#include "probes/checks/role.h"
 #include "probes/host/host.h"
 #include "probes/host/journals.h"
 #include "probes/host/log.h"
@@ -166,10 +166,18 @@ static Millis probe_log(Worker *worker, const Observations *seen)
     return ROLE_INTERVAL;
 }
 
-/* Gives the time from this reading's start to the next. */
+/* A broken link or a suspend says nothing about how costly a list is. */
+static Millis cost_of(const Worker *worker, const Reading *reading)
+{
+    bool interrupted = reading->error.kind == ERROR_UNREACHABLE ||
+                       reading->asked < worker->board->seen[worker->links->index].resumed_at;
+    return interrupted ? 0 : reading->answered - reading->asked;
+}
+
+/* With the board locked. Gives the time from this reading's start to the next. */
 static Millis note_attempt(const Worker *worker, ListAttempt *attempt, const Reading *reading)
 {
-    Millis took = reading->answered - reading->asked;
+    Millis took = cost_of(worker, reading);
     Millis interval = took * LIST_SHARE > LIST_INTERVAL ? took * LIST_SHARE : LIST_INTERVAL;
     interval = interval < LIST_LIMIT + took ? interval : LIST_LIMIT + took;
     interval = worker->once ? UNTIL_WOKEN : interval;
@@ -222,7 +230,7 @@ static Millis probe_pulse(Worker *worker, const Observations *seen)
     begin(worker)->pulse_asked = clock_now();
     board_end(worker->board);
     const Pulse *pulse =
-        jolokia_read_pulse(jolokia_of(worker), seen->pulse, within(worker, ANSWER_LIMIT));
+        jolokia_read_pulse(jolokia_of(worker), seen->pulse, within(worker, pulse_patience(seen)));
 
     Observations *board = begin(worker);
     BOARD_PUT(board->pulse, pulse);

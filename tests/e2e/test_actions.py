@@ -63,6 +63,7 @@ def test_a_dry_run_shows_the_plan_and_stops(amqtop, lab):
     assert depth(lab, "planned") == 5 and audited(amqtop) == []
 
 
+@pytest.mark.threads
 def test_the_audit_log_has_the_intent_and_the_outcome(amqtop, lab):
     fill(lab, "one"), fill(lab, "two words")
     audit_log(amqtop).parent.mkdir(parents=True)
@@ -163,6 +164,7 @@ def test_console_says_why_an_action_is_off(amqtop, lab):
         screen.wait_for("Actions", "purge is not allowed on lab; add it to `allow`")
 
 
+@pytest.mark.threads
 def test_console_purges_marked_rows_and_takes_that_back(amqtop, lab):
     fill(lab, "marked.a"), fill(lab, "marked.b", 4), fill(lab, "marked.c", 3)
     depths = lambda: [depth(lab, f"marked.{name}") for name in "abc"]  # noqa: E731
@@ -224,6 +226,7 @@ def test_console_retries_the_chosen_dead_letters(amqtop, lab):
         assert (screen.outcome(), depths()) == ("done", [2, 2]), screen.capture()
 
 
+@pytest.mark.threads
 def test_console_unsubscribes_and_runs_the_canary(amqtop, lab):
     active(lab).load.offline_durable("prices", "billing", "prices", 3)
     with Screen(amqtop) as screen:

@@ -69,6 +69,7 @@ def test_a_wide_screen_has_every_column_and_the_details(console):
         r"Q.busy +queue +30 .* 1 +0 +7 +0 +0% +queue Q.>", "in flight +7")
 
 
+@pytest.mark.threads
 def test_dead_letters_open_down_to_a_body(console):
     console.press("3")
     console.wait_for(r"oldest read", r"ActiveMQ.DLQ +423 .* \d+s ")
@@ -131,6 +132,7 @@ def test_it_survives_any_size(console):
     console.wait_for("ACTIVE", "Backlog", "q quit")
 
 
+@pytest.mark.threads
 def test_a_401_asks_and_never_shows_the_password(screen, lab):
     recording = screen.record()
     screen.start("--config", lab.config(password="not-the-one"))
@@ -177,6 +179,7 @@ def test_declining_a_login_keeps_the_rest(screen, lab):
     screen.wait_for("queue Q.>")
 
 
+@pytest.mark.threads
 def test_keys_work_while_both_hosts_are_frozen(console, lab):
     for host in lab.hosts:
         host.sshd.freeze()
@@ -203,6 +206,7 @@ def test_status_text_fits_a_terminal(screen, lab):
 
 
 # Last, since it spoils the pair.
+@pytest.mark.threads
 def test_a_split_brain_takes_over_the_screen(console, lab):
     console.type("2/Q.deep\n")
     lab.delete_lock()

@@ -1,10 +1,9 @@
 """One console, left running while the pair goes through faults and comes back."""
 
-from pathlib import Path
-
 from screen import Screen
 
 from lab import Lab, wait_until
+from lab.usage import descendants
 
 
 def test_a_failover_is_followed_and_never_called_a_split_brain(amqtop):
@@ -20,19 +19,6 @@ def test_a_failover_is_followed_and_never_called_a_split_brain(amqtop):
             old.broker.start("standby")
             screen.wait_for(f"HEALTHY +{new.name} serves", r"orders +queue +7")
         assert b"SPLIT" not in recording.read_bytes()
-
-
-def descendants(pid):
-    children = [int(child) for path in Path(f"/proc/{pid}/task").glob("*/children")
-                for child in read_if_alive(path).split()]
-    return len(children) + sum(map(descendants, children))
-
-
-def read_if_alive(path):
-    try:
-        return path.read_text()
-    except OSError:
-        return ""
 
 
 def test_a_hung_mount_is_not_asked_again_and_its_return_is_seen(amqtop):

@@ -48,6 +48,7 @@ def problem(amqtop, lab, inside=()):
     return json.loads(status.stdout)["notes"]["history"]
 
 
+@pytest.mark.threads
 def test_runs_at_once_share_one_private_file(amqtop, lab):
     config = lab.config()
     with Screen(amqtop) as screen, ThreadPoolExecutor() as pool:
@@ -145,6 +146,7 @@ def test_replay_steps_through_the_ordinary_views(amqtop, lab):
     assert "is no time" in amqtop.run("--config", config, "replay", "--at", "noon").stderr
 
 
+@pytest.mark.threads
 def test_a_bundle_has_no_secret_and_opens_elsewhere(amqtop, lab, tmp_path):
     log = lab.a.broker.log
     lines = log.read_text().splitlines(keepends=True)

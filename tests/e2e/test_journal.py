@@ -77,6 +77,7 @@ def alter(path, offset, data):
         file.write(data)
 
 
+@pytest.mark.threads
 def test_the_pair_and_its_folder_give_one_answer(amqtop, lab):
     remote, local = scan(amqtop, "--config", lab.config()), scan(amqtop, "--dir", lab.store)
     assert remote["destinations"] == local["destinations"]
@@ -170,6 +171,7 @@ def test_a_scan_names_the_holder_in_later_findings(amqtop, lab):
     assert f"held by {DLQ}: " in evidence["journals-pinned"]
 
 
+@pytest.mark.threads
 def test_the_console_scans_on_request(amqtop, lab):
     with Screen(amqtop) as screen:
         screen.start("--config", lab.config(journal_rate="1kb"))

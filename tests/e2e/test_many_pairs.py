@@ -38,6 +38,7 @@ def promtool(*arguments, text=None):
     assert result.returncode == 0, result.stdout + result.stderr
 
 
+@pytest.mark.threads
 def test_all_puts_the_worst_first_and_exits_by_it(amqtop, lab, dark, tmp_path):
     config = fleet_config(tmp_path / "all.ini", {"east": lab.config(), "west": dark})
     amqtop.status_when(lab.config(), "healthy")
@@ -82,6 +83,7 @@ def test_promtool_accepts_the_metrics(amqtop, lab, dark, tmp_path, locale):
     assert [name for name in names if f"`{name}`" not in page] == []
 
 
+@pytest.mark.threads
 def test_console_lists_the_pairs_and_the_alert_fires(amqtop, lab, dark, tmp_path):
     with Lab() as other, Screen(amqtop) as screen:
         config = fleet_config(tmp_path / "all.ini",

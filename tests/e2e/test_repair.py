@@ -19,6 +19,7 @@ CHECKS = Options(kahadb_attributes={"checkForCorruptJournalFiles": "true",
                                     "journalDiskSyncStrategy": "always"})
 
 
+@pytest.mark.threads
 def test_the_case(amqtop: Amqtop) -> None:
     with Lab(storage="lying", start=False) as lab:
         ledger = the_case(lab)

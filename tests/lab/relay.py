@@ -1,21 +1,33 @@
 """A loopback TCP relay, to stand for a network that fails."""
 
 import re
+import select
 import socket
+import struct
 import threading
-from collections.abc import Callable
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from .ports import LOOPBACK, reserve_port
 
 
 class Relay:
-    """`with Relay(sshd.port) as relay` forwards `relay.port` to that port."""
+    """`with Relay(sshd.port) as relay` forwards `relay.port` to that port.
+
+    These may be set at any time: `target_port`, for new connections; `latency`, in seconds each
+    way; `stalling`, which stops each connection for good half-way through its next reply; and
+    `resetting`, which ends connections with a TCP reset instead of in good order.
+    """
 
     def __init__(self, target_port: int) -> None:
         self.port, self._reservation = reserve_port()
         self.accepted = 0
-        self._target_port = target_port
+        self.target_port = target_port
+        self.latency = 0.0
+        self.stalling = self.resetting = False
+        self.stalled = threading.Event()
         self._flowing = threading.Event()
         self._flowing.set()
         self._lock = threading.Lock()
@@ -35,6 +47,10 @@ class Relay:
         self.close()
         self._reservation.close()
 
+    @property
+    def connected(self) -> bool:
+        return bool(self._open)
+
     def open(self) -> None:
         """Listen again after `close`."""
         self._listener = socket.create_server((LOOPBACK, self.port))
@@ -52,7 +68,7 @@ class Relay:
         """Drop the open connections. New ones work."""
         with self._lock:
             for connection in self._open:
-                _shut(connection)
+                self._drop(connection)
 
     def cut_after(self, reply_bytes: int | None) -> None:
         """Drop each new connection once the server has sent this much; None ends that."""
@@ -73,6 +89,14 @@ class Relay:
         self._listener.close()
         self.cut()
         self.thaw()
+
+    def _drop(self, connection: socket.socket) -> None:
+        if not self.resetting:
+            _shut(connection)
+            return
+        with suppress(OSError):  # the reset goes out as it is closed
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        _shut(connection, socket.SHUT_RD)
 
     def _watch(self, request: bytes, nth: int, trip: Callable[[socket.socket], object]) -> None:
         self.matches = 0
@@ -101,12 +125,12 @@ class Relay:
             with self._lock:
                 self._open.add(server)
             with suppress(OSError):
-                server.connect((LOOPBACK, self._target_port))
+                server.connect((LOOPBACK, self.target_port))
                 requests = threading.Thread(target=self._pump, args=[client, server],
                                             kwargs={"requests": True}, daemon=True)
                 requests.start()
                 self._pump(server, client, budget)
-                _shut(client)
+                self._drop(client)
                 _shut(server)
                 requests.join()
             with self._lock:
@@ -116,17 +140,40 @@ class Relay:
               requests: bool = False) -> None:
         with suppress(OSError):
             sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            while budget != 0 and (data := source.recv(min(budget or 65536, 65536))):
+            for data in self._arrivals(source, budget):
                 if sink in self._deaf:
                     break
                 if requests:
                     self._inspect(source, data)
                 self._flowing.wait()
+                if self.stalling and not requests:
+                    sink.sendall(data[:len(data) // 2])
+                    self.stalled.set()
+                    _await_hang_up(sink)
+                    break
                 sink.sendall(data)
-                if budget:
-                    budget -= len(data)
         self._flowing.wait()
-        _shut(sink, socket.SHUT_WR)
+        if requests or not self.resetting:
+            _shut(sink, socket.SHUT_WR)
+
+    def _arrivals(self, source: socket.socket, budget: int | None) -> Iterator[bytes]:
+        """What `source` sends, up to `budget` bytes, each piece `latency` late."""
+        under_way: deque[tuple[float, bytes]] = deque()
+        while budget != 0 or under_way:
+            wait = max(under_way[0][0] - time.monotonic(), 0) if under_way else None
+            if wait == 0 or not select.select([source] if budget != 0 else [], [], [], wait)[0]:
+                yield under_way.popleft()[1]
+            elif data := source.recv(min(budget or 65536, 65536)):
+                under_way.append((time.monotonic() + self.latency, data))
+                budget = budget and budget - len(data)
+            else:
+                budget = 0
+
+
+def _await_hang_up(connection: socket.socket) -> None:
+    watch = select.poll()
+    watch.register(connection, select.POLLRDHUP)
+    watch.poll()
 
 
 def _shut(connection: socket.socket, how: int = socket.SHUT_RDWR) -> None:

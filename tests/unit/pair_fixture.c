@@ -21,6 +21,7 @@ static void install(Fixture *fixture, size_t broker)
 
     ProcessIdentity *id = fixture->ids[broker] = SHARED_NEW(ProcessIdentity);
     *id = (ProcessIdentity){.inner_pid = 100, .started_at = FIXTURE_WALL - HOUR, .uid = 50};
+    id->born_at = FIXTURE_START - HOUR;
     id->installation = installation;
 }
 

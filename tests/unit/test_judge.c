@@ -1,5 +1,6 @@
 #include "tests/unit/unit.h"
 
+#include "probes/base/shared.h"
 #include "tests/unit/pair_fixture.h"
 
 static void a_healthy_pair_turns_unknown_as_its_evidence_ages(void **state)
@@ -13,7 +14,7 @@ static void a_healthy_pair_turns_unknown_as_its_evidence_ages(void **state)
     fixture_free(pair);
 }
 
-enum { SPOILS = 16 };
+enum { SPOILS = 19 };
 
 static void spoil(Fixture *pair, size_t which)
 {
@@ -51,12 +52,24 @@ static void spoil(Fixture *pair, size_t which)
         break;
     case 10:
         pair->ids[1]->started_at = FIXTURE_WALL - MINUTE;
+        pair->ids[1]->born_at = FIXTURE_START - MINUTE;
         break; /* the line is older */
     case 11:
         pair->tables[0]->processes.items[0].open_locks.items[0].name = LOCK_DELETED;
         break;
+    case 15:
+        pair->seen[either].resumed_at = FIXTURE_START + 1;
+        break;
+    case 16: /* the line is from before the clock was set back, and before this process */
+        pair->logs[1]->at = FIXTURE_WALL + HOUR;
+        pair->logs[1]->since = pair->ids[1]->born_at - 1;
+        break;
+    case 17:
+        pair->logs[either]->reading.error.kind = ERROR_UNREACHABLE;
+        break;
     case 14:
         pair->stores[either]->ignores_lock = true;
+        pair->stores[!either]->ignores_lock = false;
         pair->stores[either]->unused_lock = "none";
         break;
     case 13:
@@ -170,6 +183,53 @@ static void a_prompt_for_a_login_does_not_hold_up_the_verdict(void **state)
     fixture_free(pair);
 }
 
+static void a_broken_link_is_not_a_missing_standby(void **state)
+{
+    (void)state;
+    Fixture *pair = fixture_healthy();
+    pair->stores[1]->reading.error.kind = ERROR_UNREACHABLE;
+    assert_int_equal(fixture_judge(pair, FIXTURE_START)->verdict, VERDICT_UNKNOWN);
+    fixture_free(pair);
+}
+
+static void a_standby_still_waits_after_its_clock_is_stepped(void **state)
+{
+    (void)state;
+    Random random = {3};
+    for (int round = 0; round < 200; round++) {
+        Fixture *pair = fixture_healthy();
+        pair->tables[1]->clock += (Millis)random_below(&random, 2 * DAY) - DAY;
+        assert_int_equal(fixture_judge(pair, FIXTURE_START)->verdict, VERDICT_HEALTHY);
+        fixture_free(pair);
+    }
+}
+
+static Role role_after_pulse(ErrorKind failure, Millis age, Millis took, Millis round_trip)
+{
+    Fixture *pair = fixture_healthy();
+    pair->config.brokers[0].jolokia = "http://127.0.0.1:8161/api/jolokia";
+    pair->config.brokers[0].jolokia_via = JOLOKIA_VIA_SSH;
+    pair->tables[0]->reading.asked -= round_trip;
+    Pulse *pulse = SHARED_NEW(Pulse);
+    pulse->reading = (Reading){FIXTURE_START - age - took, FIXTURE_START - age, {.kind = failure}};
+    pair->seen[0].pulse = pulse;
+    Role role = fixture_judge(pair, FIXTURE_START)->brokers[0].role;
+    shared_release(pulse);
+    fixture_free(pair);
+    return role;
+}
+
+static void a_pulse_that_the_link_spoilt_proves_nothing_either_way(void **state)
+{
+    (void)state;
+    assert_int_equal(role_after_pulse(ERROR_TIMEOUT, 0, ANSWER_LIMIT, 50), ROLE_HUNG);
+    assert_int_equal(role_after_pulse(ERROR_TIMEOUT, 0, ANSWER_LIMIT, SECOND), ROLE_UNKNOWN);
+    assert_int_equal(role_after_pulse(ERROR_TIMEOUT, 0, 6 * SECOND, SECOND), ROLE_HUNG);
+    assert_int_equal(role_after_pulse(ERROR_TIMEOUT, MINUTE, ANSWER_LIMIT, 50), ROLE_UNKNOWN);
+    assert_int_equal(role_after_pulse(ERROR_UNREACHABLE, 0, 0, 50), ROLE_UNKNOWN);
+    assert_int_equal(role_after_pulse(ERROR_CLOSED, 0, 0, 50), ROLE_ACTIVE);
+}
+
 static void the_first_row_of_the_verdict_table_that_fits_wins(void **state)
 {
     (void)state;
@@ -200,6 +260,9 @@ int main(void)
         cmocka_unit_test(a_slow_log_is_not_a_hung_store),
         cmocka_unit_test(a_frozen_host_is_not_a_hung_broker),
         cmocka_unit_test(a_prompt_for_a_login_does_not_hold_up_the_verdict),
+        cmocka_unit_test(a_broken_link_is_not_a_missing_standby),
+        cmocka_unit_test(a_standby_still_waits_after_its_clock_is_stepped),
+        cmocka_unit_test(a_pulse_that_the_link_spoilt_proves_nothing_either_way),
         cmocka_unit_test(the_first_row_of_the_verdict_table_that_fits_wins),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
