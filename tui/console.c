@@ -104,6 +104,8 @@ static int close_pair(Console *console)
         return EXIT_FINE;
     int code = end_action(&console->own.wizard);
     session_free(&console->own);
+    if (console->watch)
+        watch_show(console->watch, DETAIL_BRIEF);
     console->watch = NULL;
     console->session = console->lobby ? &console->lobby->session : NULL;
     return code;
@@ -160,6 +162,7 @@ static bool is_news(const Snapshot *before, const Snapshot *now)
 static void look_at_pair(Console *console, Arena *arena)
 {
     Session *session = console->session;
+    watch_show(console->watch, session_detail(session));
     bell_clear(watch_bell(console->watch));
     const Snapshot *snapshot = watch_snapshot(console->watch);
     console->changed |= is_news(session->live, snapshot);

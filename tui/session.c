@@ -42,6 +42,12 @@ Place *session_place(const Session *session)
     return session->tabs[session->tab];
 }
 
+Detail session_detail(const Session *session)
+{
+    const Place *place = session_place(session);
+    return place->in_detail ? DETAIL_WHOLE : place->view->needs;
+}
+
 Scene session_scene(Session *session, Arena *arena)
 {
     Place *place = session_place(session);

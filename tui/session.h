@@ -48,6 +48,9 @@ void session_set_snapshot(Session *session, const Snapshot *snapshot);
 
 bool session_lists_pairs(const Session *session);
 
+/* Which figures of the destinations the screen shows. */
+Detail session_detail(const Session *session);
+
 Place *session_place(const Session *session);
 
 /* The scene of the current place, whose rows it brings up to date. */

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "probes/base/buf.h"
 #include "views/glyph.h"
 #include "views/text.h"
 
@@ -64,11 +63,14 @@ void line_printf(Arena *arena, Line *line, Style style, const char *format, ...)
 
 void line_repeat(Arena *arena, Line *line, Style style, const char *text, int times)
 {
-    Buf repeated = {0};
+    const char *clean = text_clean(arena, text);
+    if (times <= 0 || !*clean)
+        return;
+    char *repeated = arena_alloc(arena, (size_t)times + 1, strlen(clean)), *end = repeated;
     for (int i = 0; i < times; i++)
-        buf_add_text(&repeated, text);
-    line_add(arena, line, style, buf_text(&repeated));
-    buf_free(&repeated);
+        end = stpcpy(end, clean);
+    *ARRAY_PUSH(arena, *line) =
+        (Span){.text = repeated, .width = times * text_width(clean), .style = style};
 }
 
 void line_append(Arena *arena, Line *line, Line more)
@@ -134,8 +136,11 @@ static Line clip_keeping(Arena *arena, Line line, int width, int tail_width)
 {
     Reader start = {.line = line}, end = {line, line.count, 0};
     int excess = line_width(line) - width;
-    if (excess <= 0 || width <= 0)
-        return between(arena, start, excess <= 0 ? end : start);
+    if (excess <= 0 || width <= 0) {
+        Line copy = {0};
+        line_append(arena, &copy, excess <= 0 ? line : copy);
+        return copy;
+    }
     Reader cut = cells_on(start, width - 1 - tail_width);
     Line clipped = between(arena, start, cut);
     add_span(arena, &clipped, line.items[cut.span], glyph(GLYPH_ELLIPSIS));

@@ -1,9 +1,6 @@
 #include "views/listing.h"
 
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
@@ -19,100 +16,15 @@ static const Column BROKER = {
     "BROKER", COLUMN_NAME, 10, 0, broker_name, NULL, "Whose figures these are, while both serve",
 };
 
-static int compare_objects(Identity a, Identity b)
-{
-    int order = strcmp(a.name, b.name);
-    if (!order)
-        order = strcmp(a.qualifier ? a.qualifier : "", b.qualifier ? b.qualifier : "");
-    return order ? order : a.kind - b.kind;
-}
-
-int identity_compare(Identity a, Identity b)
-{
-    int order = compare_objects(a, b);
-    return order ? order : (int)a.broker - (int)b.broker;
-}
-
-static bool is_textual(const Column *column)
-{
-    return column->kind == COLUMN_NAME || column->kind == COLUMN_TEXT;
-}
-
 bool listing_is_descending(const Listing *listing)
 {
-    return is_textual(listing->order.sort) == listing->order.reversed;
+    return column_is_textual(listing->order.sort) == listing->order.reversed;
 }
 
-typedef struct {
-    const char *text;
-    double figure;
-} Key;
-
-typedef struct {
-    const void *row;
-    Identity identity;
-    Key key;
-} Entry;
-
-/* What is unknown goes last, whichever way the rest runs. */
-static int compare_keys(Key a, Key b, const Listing *listing)
-{
-    bool textual = is_textual(listing->order.sort);
-    bool a_unknown = textual ? !a.text : isnan(a.figure);
-    bool b_unknown = textual ? !b.text : isnan(b.figure);
-    if (a_unknown || b_unknown)
-        return a_unknown - b_unknown;
-    int order =
-        textual ? strcasecmp(a.text, b.text) : (a.figure > b.figure) - (a.figure < b.figure);
-    return listing_is_descending(listing) ? -order : order;
-}
-
-static int by_identity(const void *a, const void *b)
-{
-    return identity_compare(((const Entry *)a)->identity, ((const Entry *)b)->identity);
-}
-
-static int by_key(const void *a, const void *b, void *listing)
-{
-    int order = compare_keys(((const Entry *)a)->key, ((const Entry *)b)->key, listing);
-    return order ? order : by_identity(a, b);
-}
-
-/* Gives both brokers' rows of an object the key that comes first, so that they stay together. */
-static void pair_up(const Listing *listing, Entry *entries, size_t count)
-{
-    qsort(entries, count, sizeof *entries, by_identity);
-    for (size_t i = 1; i < count; i++) {
-        Entry *a = &entries[i - 1], *b = &entries[i];
-        if (compare_objects(a->identity, b->identity) == 0)
-            a->key = b->key = compare_keys(a->key, b->key, listing) <= 0 ? a->key : b->key;
-    }
-}
-
-static void sort_rows(Listing *listing, const Scene *scene, bool both_brokers)
-{
-    Rows rows = listing->rows;
-    Entry *entries = xcalloc(rows.count, sizeof *entries);
-    for (size_t i = 0; i < rows.count; i++) {
-        Value value = listing->order.sort->value(scene, rows.items[i]);
-        entries[i] = (Entry){
-            rows.items[i], scene->view->identity(rows.items[i]), {value.text, value.figure}};
-    }
-    if (both_brokers && listing->order.sort != &BROKER)
-        pair_up(listing, entries, rows.count);
-    qsort_r(entries, rows.count, sizeof *entries, by_key, listing);
-    for (size_t i = 0; i < rows.count; i++)
-        rows.items[i] = entries[i].row;
-    free(entries);
-}
-
-/* Nearly every name is plain ASCII, which need not be cleaned to be measured. */
 static void measure(Arena *arena, ListedColumn *listed, const char *text)
 {
-    int plain = 0;
-    while (text[plain] >= ' ' && text[plain] <= '~')
-        plain++;
-    int width = text[plain] ? text_width(text_clean(arena, text)) : plain;
+    size_t plain = text_plain_length(text);
+    int width = text[plain] ? text_width(text_clean(arena, text)) : (int)plain;
     if (width > listed->longest)
         listed->longest = width;
 }
@@ -123,7 +35,7 @@ static bool passes_filter(Listing *listing, const Scene *scene, const void *row)
     bool passes = !*listing->order.filter;
     FOR_EACH (ListedColumn, listed, listing->columns) {
         const char *text =
-            is_textual(listed->column) ? listed->column->value(scene, row).text : NULL;
+            column_is_textual(listed->column) ? listed->column->value(scene, row).text : NULL;
         if (text) {
             measure(scene->arena, listed, text);
             passes = passes || strcasestr(text, listing->order.filter);
@@ -151,7 +63,8 @@ static void list_rows(Listing *listing, Scene scene, bool both_brokers)
     for (size_t i = 0; i < all.count; i++)
         if (passes_filter(listing, &scene, all.items[i]))
             all.items[listing->rows.count++] = all.items[i];
-    sort_rows(listing, &scene, both_brokers);
+    sort_rows(&scene, listing->rows, listing->order.sort, listing_is_descending(listing),
+              both_brokers && listing->order.sort != &BROKER);
     arena_free(scene.arena);
 }
 
@@ -215,7 +128,7 @@ bool listing_find(const Listing *listing, const View *view, Identity wanted, siz
     bool found = false;
     for (size_t i = 0; i < listing->rows.count; i++) {
         Identity identity = view->identity(listing->rows.items[i]);
-        if (compare_objects(identity, wanted) != 0)
+        if (identity_compare_objects(identity, wanted) != 0)
             continue;
         *index = i;
         found = true;

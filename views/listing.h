@@ -3,7 +3,7 @@
 #ifndef AMQTOP_VIEWS_LISTING_H
 #define AMQTOP_VIEWS_LISTING_H
 
-#include "views/view.h"
+#include "views/sorting.h"
 
 typedef struct {
     const Column *sort; /* NULL for the view's own choice */
@@ -39,7 +39,5 @@ const Column *listing_next_sort(const Listing *listing, int step);
 
 /* Finds the row of `wanted`, or failing that the same object on the other broker. */
 bool listing_find(const Listing *listing, const View *view, Identity wanted, size_t *index);
-
-int identity_compare(Identity a, Identity b);
 
 #endif

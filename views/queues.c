@@ -102,5 +102,6 @@ const View VIEW_QUEUES = {
     .rows = rows,
     .identity = destination_identity,
     .detail = destination_detail,
+    .needs = DETAIL_COLUMNS,
     .toggle = "advisories",
 };

@@ -24,9 +24,14 @@ typedef struct {
     int width; /* negative if it cannot be printed */
 } Character;
 
+static bool is_plain(char byte)
+{
+    return byte >= ' ' && byte <= '~';
+}
+
 static Character next_character(const char *text)
 {
-    if (*text >= ' ' && *text <= '~')
+    if (is_plain(*text))
         return (Character){*text, 1, 1};
     wchar_t code = 0;
     size_t available = strnlen(text, MB_CUR_MAX);
@@ -77,8 +82,19 @@ void text_print(FILE *out, const char *text)
     buf_free(&clean);
 }
 
+size_t text_plain_length(const char *text)
+{
+    size_t length = 0;
+    while (is_plain(text[length]))
+        length++;
+    return length;
+}
+
 char *text_clean(Arena *arena, const char *text)
 {
+    size_t plain = text_plain_length(text);
+    if (!text[plain])
+        return arena_strndup(arena, text, plain);
     Buf clean = cleaned(text);
     return buf_finish(&clean, arena);
 }

@@ -20,4 +20,7 @@ size_t text_fit(const char *clean, int width); /* the bytes of the longest start
 
 bool text_is_utf8(void);
 
+/* Of the printable ASCII that it begins with, which needs no cleaning and takes a cell a byte. */
+size_t text_plain_length(const char *text);
+
 #endif

@@ -101,6 +101,7 @@ struct View {
      * view without one sees the job of the view that it was opened from. */
     JobRequest (*job)(const Scene *scene);
 
+    Detail needs;       /* of each destination, for its columns */
     bool newest_first;  /* so a cursor on the first row stays there as rows come */
     const View *child;  /* what Enter opens on a row, instead of its details */
     const char *toggle; /* names the rows that are hidden until a key sets Scene.toggled */

@@ -105,7 +105,8 @@ static void read_inventory(Salvor *salvor)
         return;
     salvor->pulse = broker->pulse;
     salvor->jolokia = jolokia_new(links->config, links->login, links->ssh);
-    salvor->inventory = jolokia_read_inventory(salvor->jolokia, salvor->pulse, NULL, soon(salvor));
+    salvor->inventory =
+        jolokia_read_inventory(salvor->jolokia, salvor->pulse, DETAIL_WHOLE, NULL, soon(salvor));
     salvor->result->has_durables = salvor->inventory->has_subscriptions;
     FOR_EACH (const Subscription, durable, salvor->inventory->subscriptions)
         *ARRAY_PUSH(task->arena, salvor->result->durables) = (SalvagedDurable){

@@ -5,7 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_BLOCK_BYTES = 2048, LARGEST_BLOCK_BYTES = 256 * 1024, FIRST_CAPACITY = 4 };
+enum {
+    FIRST_BLOCK_BYTES = 2048,
+    LARGEST_BLOCK_BYTES = 64 * 1024, /* malloc would map a much larger one anew each time */
+    FIRST_CAPACITY = 4,
+    USUAL_TEXT_BYTES = 256,
+};
 
 /* Under ASan a poisoned gap follows each allocation, so that overruns show as on the heap. */
 #ifdef __SANITIZE_ADDRESS__
@@ -95,12 +100,15 @@ char *arena_strdup(Arena *arena, const char *text)
 
 char *arena_vprintf(Arena *arena, const char *format, va_list args)
 {
+    char usual[USUAL_TEXT_BYTES];
     va_list measured;
     va_copy(measured, args);
-    int length = vsnprintf(NULL, 0, format, measured);
+    int length = vsnprintf(usual, sizeof usual, format, measured);
     va_end(measured);
     if (length < 0)
         fatal("cannot format \"%s\"", format);
+    if ((size_t)length < sizeof usual)
+        return arena_strndup(arena, usual, (size_t)length);
     char *text = arena_alloc(arena, (size_t)length + 1, 1);
     vsnprintf(text, (size_t)length + 1, format, args);
     return text;

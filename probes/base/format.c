@@ -5,8 +5,6 @@
 #include <string.h>
 #include <time.h>
 
-#include "probes/base/buf.h"
-
 static const char NOT_KNOWN[] = "?";
 
 double figure_of(Number number)
@@ -18,14 +16,18 @@ const char *format_count(Arena *arena, double figure)
 {
     if (!isfinite(figure))
         return NOT_KNOWN;
-    Buf grouped = {0};
-    buf_add_text(&grouped, figure < 0 ? "-" : "");
-    const char *digits = arena_printf(arena, "%.0f", fabs(figure));
+    /* printf is several times slower over a double. */
+    const char *digits = fabs(figure) < 0x1p62 ? arena_printf(arena, "%lld", llrint(fabs(figure)))
+                                               : arena_printf(arena, "%.0f", fabs(figure));
+    char *grouped = arena_alloc(arena, 2, strlen(digits) + 1), *end = grouped;
+    if (figure < 0)
+        *end++ = '-';
     for (size_t left = strlen(digits); left > 0; left--) {
-        buf_add(&grouped, digits++, 1);
-        buf_add_text(&grouped, left > 1 && left % 3 == 1 ? "," : "");
+        *end++ = *digits++;
+        if (left > 1 && left % 3 == 1)
+            *end++ = ',';
     }
-    return buf_finish(&grouped, arena);
+    return grouped;
 }
 
 enum { UNIT_COUNT = 7 };

@@ -114,19 +114,33 @@ FindingChanges changes_of_findings(Arena *arena, const Review *review, const Rev
     return changes;
 }
 
-bool changes_none_in_findings(const Review *a, const Review *b)
+static bool is_twin(const Finding *one, const Finding *other)
 {
-    if (a->findings.count != b->findings.count || a->checks.count != b->checks.count)
-        return false;
+    return one && one->severity == other->severity && finding_compare(one, other) == 0;
+}
+
+/* Of as many findings. Most keep their place, so only the rest is sorted. */
+static bool are_twins(Findings a, Findings b)
+{
     Arena *scratch = arena_new();
-    Findings sorted = outlines_of(scratch, a->findings);
+    Findings moved_from = {0}, moved_to = {0};
+    for (size_t i = 0; i < a.count; i++)
+        if (!is_twin(&a.items[i], &b.items[i])) {
+            *ARRAY_PUSH(scratch, moved_from) = a.items[i];
+            *ARRAY_PUSH(scratch, moved_to) = b.items[i];
+        }
+    findings_sort(moved_from);
     bool same = true;
-    FOR_EACH (const Finding, finding, b->findings) {
-        const Finding *twin = findings_find(sorted, finding);
-        same = same && twin && twin->severity == finding->severity;
-    }
-    for (size_t i = 0; i < a->checks.count; i++)
-        same = same && !a->checks.items[i].gap == !b->checks.items[i].gap;
+    FOR_EACH (const Finding, finding, moved_to)
+        same = same && is_twin(findings_find(moved_from, finding), finding);
     arena_free(scratch);
     return same;
+}
+
+bool changes_none_in_findings(const Review *a, const Review *b)
+{
+    bool same = a->findings.count == b->findings.count && a->checks.count == b->checks.count;
+    for (size_t i = 0; same && i < a->checks.count; i++)
+        same = !a->checks.items[i].gap == !b->checks.items[i].gap;
+    return same && are_twins(a->findings, b->findings);
 }

@@ -93,13 +93,16 @@ static void insert(Database *db, BrokerNames names, const Event *event)
         db_number(event->took));
 }
 
+/* The commonest kind loses its oldest, until it is about as common as the next. */
 static void prune(Database *db)
 {
     for (Number count; (count = db_run(db, "SELECT count(*) FROM events")) > MOST_EVENTS;)
         RUN(db,
-            "DELETE FROM events WHERE id IN (SELECT id FROM events WHERE kind ="
-            " (SELECT kind FROM events GROUP BY kind ORDER BY count(*) DESC LIMIT 1)"
-            " ORDER BY at LIMIT min(?, 100))",
+            "WITH top AS (SELECT kind, count(*) AS n FROM events GROUP BY kind ORDER BY n DESC "
+            "LIMIT 2)"
+            " DELETE FROM events WHERE id IN (SELECT id FROM events"
+            " WHERE kind = (SELECT kind FROM top ORDER BY n DESC LIMIT 1)"
+            " ORDER BY at LIMIT min(?, 100 + (SELECT 2 * max(n) - sum(n) FROM top)))",
             db_number(count - MOST_EVENTS));
 }
 
@@ -115,17 +118,32 @@ void events_add(Database *db, BrokerNames names, Events events)
     arena_free(scratch);
 }
 
-/* The nearest in time of those that are the same event, looking from `*from`, which it moves on. */
-static const Event *find_same(Events stored, size_t *from, const Event *event)
+/* Goes through stored events for others that come in the order of their times. */
+typedef struct {
+    Events stored;
+    size_t from; /* all before it are too early */
+    size_t next; /* follows the last that was found */
+} Search;
+
+/* The nearest in time of those that are the same event. Thousands may share an instant, and they
+ * usually come in the order in which they were stored. */
+static const Event *find_same(Search *search, const Event *event)
 {
-    while (*from < stored.count && stored.items[*from].at < event->at - EVENT_SLACK)
-        ++*from;
+    Events stored = search->stored;
+    if (search->next < stored.count && stored.items[search->next].at == event->at &&
+        event_same(&stored.items[search->next], event))
+        return &stored.items[search->next++];
+    while (search->from < stored.count && stored.items[search->from].at < event->at - EVENT_SLACK)
+        search->from++;
     const Event *best = NULL;
-    for (size_t i = *from; i < stored.count && stored.items[i].at <= event->at + EVENT_SLACK; i++) {
+    for (size_t i = search->from; i < stored.count && stored.items[i].at <= event->at + EVENT_SLACK;
+         i++) {
         const Event *other = &stored.items[i];
         if (event_same(other, event) &&
-            (!best || llabs(other->at - event->at) < llabs(best->at - event->at)))
+            (!best || llabs(other->at - event->at) < llabs(best->at - event->at))) {
             best = other;
+            search->next = i + 1;
+        }
     }
     return best;
 }
@@ -141,10 +159,10 @@ void events_merge(Database *db, BrokerNames names, Events events, Events stored)
 {
     Arena *scratch = arena_new();
     Events news = {0};
-    size_t from = 0;
+    Search search = {.stored = stored};
     FOR_EACH (const Event, given, events) {
         Event event = as_stored(scratch, *given);
-        const Event *old = find_same(stored, &from, &event);
+        const Event *old = find_same(&search, &event);
         if (old && event.took <= old->took && (old->cause || !event.cause))
             continue;
         if (old)

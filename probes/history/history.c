@@ -97,11 +97,22 @@ void history_note_events(History *history, Events events)
     keeper_write(&history->keeper, events.items[0].at, write_events, &events);
 }
 
+/* The next look needs only these, and thousands of findings would be packed every few seconds. */
+static Review idleness_of(const Review *review)
+{
+    return (Review){.at = review->at,
+                    .compared_with = UNKNOWN,
+                    .subscriptions = review->subscriptions,
+                    .broker_id = review->broker_id,
+                    .subscriptions_at = review->subscriptions_at};
+}
+
 static void write_review(Keeper *keeper, const void *argument)
 {
     const Note *note = argument;
     const Review *review = note->snapshot->review;
-    reviews_put(&keeper->db, KEPT_LOOK, review);
+    Review look = idleness_of(review);
+    reviews_put(&keeper->db, KEPT_LOOK, &look);
     if (note->reviewing)
         reviews_put(&keeper->db, KEPT_REVIEW, review);
     if (note->before && changes_none_in_findings(note->before->review, review))

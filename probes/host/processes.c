@@ -16,6 +16,9 @@ static const Script PROCESSES = {"processes", PROCESSES_TEXT, 16 << 20};
 /* Counted from the state, which follows the name in /proc/PID/stat. */
 enum { FIELDS_TO_THREADS = 17, FIELDS_TO_START = 19 };
 
+/* A stamp vouches for a process's own ports, but not for those of others. */
+enum { LISTENERS_LAST = 3500 };
+
 typedef struct {
     ProcessTable *table;
     Arena *arena;
@@ -107,6 +110,26 @@ static void on_listener(void *target, char *rest)
     *ARRAY_PUSH(parser->arena, parser->process->listeners) = listener;
 }
 
+/* A socket is open a moment before it listens, so a new stamp has to be seen twice. */
+static void on_sockets(void *target, char *stamp)
+{
+    Parser *parser = target;
+    parser->process->sockets = arena_strdup(parser->arena, stamp);
+    if (parser->before && str_equal(parser->before->sockets, stamp))
+        parser->process->listeners_until = parser->table->reading.asked + LISTENERS_LAST;
+}
+
+/* Without `before`, the pid has gone to another process, of which nothing is known yet. */
+static void on_same_listeners(void *target, char *rest)
+{
+    Parser *parser = target;
+    if (!parser->before || !str_equal(take_word(&rest), "unchanged"))
+        return;
+    parser->process->listeners_until = parser->before->listeners_until;
+    FOR_EACH (const Listener, old, parser->before->listeners)
+        *ARRAY_PUSH(parser->arena, parser->process->listeners) = *old;
+}
+
 static bool is_named(const char *path, const char *pattern)
 {
     return fnmatch(pattern, path_name(path), 0) == 0;
@@ -188,6 +211,8 @@ static const RecordKind RECORDS[] = {
     {"lock", on_lock},
     {"file", on_file},
     {"listener", on_listener},
+    {"sockets", on_sockets},
+    {"listeners", on_same_listeners},
     {"process", on_process},
     {"files", on_files},
     {"user", on_user},
@@ -230,6 +255,16 @@ void processes_parse(ProcessTable *table, char *output, const ProcessTable *prev
               "the host did not list its processes; it needs Linux's /proc, grep, ls and awk");
 }
 
+static const char *trusted_stamps(Arena *arena, const ProcessTable *previous)
+{
+    Strings stamps = {0};
+    if (previous)
+        FOR_EACH (const Process, process, previous->processes)
+            if (clock_now() < process->listeners_until)
+                *ARRAY_PUSH(arena, stamps) = process->sockets;
+    return str_join(arena, stamps, " ");
+}
+
 ProcessTable *processes_read(Remote *remote, const ProcessTable *previous, const char *place,
                              Deadline deadline)
 {
@@ -239,6 +274,7 @@ ProcessTable *processes_read(Remote *remote, const ProcessTable *previous, const
     *ARRAY_PUSH(arena, arguments) = place;
     *ARRAY_PUSH(arena, arguments) =
         argument_of(arena, previous && previous->own ? previous->own->pid : UNKNOWN);
+    *ARRAY_PUSH(arena, arguments) = trusted_stamps(arena, previous);
     if (previous)
         FOR_EACH (const Process, process, previous->processes)
             *ARRAY_PUSH(arena, arguments) = argument_of(arena, process->pid);

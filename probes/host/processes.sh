@@ -1,10 +1,10 @@
 # shellcheck shell=sh
 # Broker processes and what they hold. Reads only /proc, so a hung mount cannot stop it.
-# Arguments: a path on the store's filesystem or "", the broker's pid or "", then the pids already
-# known to be brokers.
+# Arguments: a path on the store's filesystem or "", the broker's pid or "", the stamps of sockets
+# whose ports are known, then the pids already known to be brokers.
 
-place=$1 own=${2:-self}
-shift 2
+place=$1 own=${2:-self} stamps=$3
+shift 3
 
 read -r boot </proc/sys/kernel/random/boot_id
 echo "boot $boot"
@@ -27,7 +27,7 @@ for pid in $pids; do
     read -r stat <"/proc/$pid/stat" || continue
     printf 'process %s\n' "$stat"
     ls -ln "/proc/$pid/fd"
-done | PLACE=$place OWN=/proc/$own awk '
+done | PLACE=$place OWN=/proc/$own STAMPS=" $stamps " awk '
 function decimal(hex,    i, n) {
     for (i = 1; i <= length(hex); i++) n = n * 16 + index("0123456789ABCDEF", substr(hex, i, 1)) - 1
     return n
@@ -41,7 +41,15 @@ function sockets(file,    line, field, port) {
     }
     close(file)
 }
-function finish(    inode, part) {
+# The kernel takes milliseconds over each table of sockets, however few are in it. Inodes only rise,
+# so their number and sum tell whether a process has opened or closed any.
+function finish(    inode, part, count, sum, stamp) {
+    if (!pid) return
+    for (inode in held) { count++; sum += inode }
+    stamp = sprintf("%d:%d:%.0f", pid, count, sum)
+    if (visible) print "sockets", stamp
+    if (visible && index(ENVIRON["STAMPS"], " " stamp " ")) print "listeners unchanged"
+    else { sockets("/proc/" pid "/net/tcp"); sockets("/proc/" pid "/net/tcp6") }
     for (inode in listener) {
         split(listener[inode], part, " ")
         print "listener", decimal(part[1]), part[2], (inode in held), clients[part[1]] + 0
@@ -84,8 +92,7 @@ BEGIN {
 $1 == "process" {
     finish()
     print
-    sockets("/proc/" $2 "/net/tcp")
-    sockets("/proc/" $2 "/net/tcp6")
+    pid = $2
 }
 # The exit code of ls would not do: it also fails if a file is closed while it lists them.
 / -> / && $1 != "process" && !visible++ { print "files visible" }

@@ -1,13 +1,14 @@
 # shellcheck shell=sh
 # The small request to the store's mount. It reads `lock`, and never locks or touches it.
-# Arguments: the broker's pid or "", the store's folder, and "index" if no file lock is in use.
+# Arguments: the broker's pid or "", the store's folder, "index" if no file lock is in use, and
+# "modes" if this user's rights are not the broker's.
 
 root=/proc/$1/root
 [ -n "$1" ] && [ -d "$root/" ] || root=
 store=$root$2
 
 # Every folder on the way to the lock, since the broker's user must get through each.
-mounts=/proc/${1:-self}/mountinfo real=$2 path=$2 identify_by=$3
+mounts=/proc/${1:-self}/mountinfo real=$2 path=$2 identify_by=$3 modes=$4
 set --
 while [ -n "$path" ]; do
     if [ -d "$root$path" ]; then
@@ -50,9 +51,10 @@ for mark in "$store/.amqtop"/contested "$store/.amqtop"/hold.* "$store/.amqtop"/
     printf 'mark %s %.65536s\n' "${mark##*/}" "$text"
 done
 read -r name </proc/sys/kernel/hostname && printf 'host %s\n' "$name"
-stat -L -c 'owner %u %U' "$store" "$store/lock"
+owner='owner %u %U'
 
 if [ "$identify_by" = index ]; then
+    stat -L -c "$owner" "$store" "$store/lock"
     for index in "$store/db.data" "$store"/*/db.data; do
         [ -r "$index" ] && echo "index $(head -c 4096 "$index" | cksum)" && break
     done
@@ -63,13 +65,15 @@ if [ "$identify_by" = index ]; then
         echo unused-lock none
     fi
 elif [ -e "$store/lock" ]; then
-    stat -L -c 'lock %i %Y' "$store/lock"
+    stat -L -c "$owner
+lock %i %Y" "$store/lock"
     printf 'content '
     od -An -tx1 -N8 "$store/lock"
     echo
     [ ! -w "$store/lock" ] || echo writable
     echo data
-    ls -Lldn "$@" "$store/lock"
+    [ -z "$modes" ] || ls -Lldn "$@" "$store/lock"
 else
+    stat -L -c "$owner" "$store"
     echo no-lock
 fi

@@ -161,6 +161,12 @@ static bool is_read_only(StoreSample *sample)
     return options && strings_contain(str_split(shared_arena(sample), options, ","), "ro");
 }
 
+static bool has_brokers_rights(const ProcessTable *table)
+{
+    const ProcessIdentity *id = table->own->id;
+    return id->uid == table->uid && (id->uid != 0 || id->ignores_modes);
+}
+
 /* The question is what the broker's user may do, and the one who looks is often another. */
 static void judge_writable(StoreSample *sample, Records records, const ProcessTable *table)
 {
@@ -168,10 +174,9 @@ static void judge_writable(StoreSample *sample, Records records, const ProcessTa
     const char *type = sample->filesystem.type ? sample->filesystem.type : "nfs";
     bool local = !str_starts(type, "nfs") && !str_starts(type, "fuse") && !str_equal(type, "cifs");
     bool root_is_root = table->uid == 0 && local;
-    bool same_rights = id->uid == table->uid && (id->uid != 0 || id->ignores_modes);
     bool looker_may = records_have(records, "writable");
 
-    if (same_rights || (root_is_root && !looker_may))
+    if (has_brokers_rights(table) || (root_is_root && !looker_may))
         sample->lock_writable = seen(looker_may);
     else
         sample->lock_writable = modes_allow(id, records.data, local);
@@ -222,9 +227,11 @@ const StoreSample *store_sample(Remote *remote, const ProcessTable *table, const
     bool file_lock = !table->installation || table->installation->xml.locker == LOCKER_FILE;
     sample->ignores_lock = !file_lock;
     remote_become(remote, table->sudo_user);
+    const char *modes = table->own && !has_brokers_rights(table) ? "modes" : "";
     Buf *output = remote_run(
-        remote, &STORE, ARGUMENTS(argument_of(arena, sample->pid), path, file_lock ? "" : "index"),
-        deadline, &sample->reading);
+        remote, &STORE,
+        ARGUMENTS(argument_of(arena, sample->pid), path, file_lock ? "" : "index", modes), deadline,
+        &sample->reading);
     if (output)
         store_sample_parse(sample, output->data, table);
     sample->stamp_since = previous && same_stamps(sample, previous) ? previous->stamp_since

@@ -8,7 +8,7 @@
 #include "probes/jolokia/rows.h"
 #include "probes/jolokia/upkeep.h"
 
-enum { REPLY_LIMIT = 128 * MIB };
+enum { REPLY_LIMIT = 128 * MIB, WHOLE_EVERY = 30 * SECOND };
 
 static const char STATE_ATTRIBUTES[] = "Slave BrokerId UptimeMillis StatisticsEnabled";
 
@@ -24,20 +24,26 @@ typedef struct {
     Strings caveats;
 } Reader;
 
-static const Answer *ask_for(Bulk *bulk, Arena *arena, const char *broker, const RowKind *kind)
+static const Answer *ask_for(Bulk *bulk, Inventory *inventory, const char *broker,
+                             const RowKind *kind)
 {
-    return bulk_read(bulk, arena_printf(arena, "%s,%s", broker, kind->pattern), kind->attributes);
+    Arena *arena = shared_arena(inventory);
+    const char *attributes = "";
+    for (Detail detail = 0; detail <= inventory->detail && kind->attributes[detail]; detail++)
+        attributes = arena_printf(arena, "%s %s", attributes, kind->attributes[detail]);
+    return bulk_read(bulk, arena_printf(arena, "%s,%s", broker, kind->pattern), attributes);
 }
 
-static Answers ask(Bulk *bulk, Arena *arena, const char *broker)
+static Answers ask(Bulk *bulk, Inventory *inventory, const char *broker)
 {
+    Arena *arena = shared_arena(inventory);
     Answers answers;
     answers.before = bulk_read(bulk, broker, STATE_ATTRIBUTES);
-    answers.queues = ask_for(bulk, arena, broker, &ROWS_QUEUES);
-    answers.topics = ask_for(bulk, arena, broker, &ROWS_TOPICS);
-    answers.durables = ask_for(bulk, arena, broker, &ROWS_DURABLES);
+    answers.queues = ask_for(bulk, inventory, broker, &ROWS_QUEUES);
+    answers.topics = ask_for(bulk, inventory, broker, &ROWS_TOPICS);
+    answers.durables = ask_for(bulk, inventory, broker, &ROWS_DURABLES);
     answers.consumers = bulk_search(bulk, arena_printf(arena, "%s,endpoint=Consumer,*", broker));
-    answers.stores = ask_for(bulk, arena, broker, &ROWS_STORES);
+    answers.stores = ask_for(bulk, inventory, broker, &ROWS_STORES);
     answers.upkeep = upkeep_ask(bulk, arena, broker);
     answers.version = bulk_version(bulk);
     answers.after = bulk_read(bulk, broker, STATE_ATTRIBUTES);
@@ -173,7 +179,7 @@ static bool read_lists(Reader *reader, Call *call, const Pulse *pulse)
         return FAIL(&call->reading->error, ERROR_FAILED,
                     "Jolokia shows no broker to read lists from");
     Bulk bulk = {0};
-    Answers answers = ask(&bulk, shared_arena(reader->rows.inventory), pulse->mbean);
+    Answers answers = ask(&bulk, reader->rows.inventory, pulse->mbean);
     bool read = call_post(call, &bulk, REPLY_LIMIT) && take_state(reader, &answers);
     if (read)
         take_lists(reader, &answers);
@@ -181,13 +187,22 @@ static bool read_lists(Reader *reader, Call *call, const Pulse *pulse)
     return read;
 }
 
-const Inventory *jolokia_read_inventory(Jolokia *jolokia, const Pulse *pulse,
+static bool can_supply_rest(const Inventory *previous, const Pulse *pulse)
+{
+    return previous && previous->has_destinations && previous->whole_at &&
+           str_equal(previous->broker_id, pulse->broker_id) &&
+           clock_now() - previous->whole_at < WHOLE_EVERY;
+}
+
+const Inventory *jolokia_read_inventory(Jolokia *jolokia, const Pulse *pulse, Detail detail,
                                         const Inventory *previous, Deadline deadline)
 {
     Inventory *inventory = SHARED_NEW(Inventory);
     Reader reader = {.rows.inventory = inventory};
     Call call = call_begin(jolokia, deadline, &inventory->reading);
     inventory->hidden_queues = UNKNOWN;
+    inventory->detail = can_supply_rest(previous, pulse) ? detail : DETAIL_WHOLE;
+    inventory->whole_at = inventory->detail == DETAIL_WHOLE ? inventory->reading.asked : 0;
     if (read_lists(&reader, &call, pulse) && inventory->has_destinations && !reader.cut)
         note_hidden_queues(&reader, &call, pulse, previous);
     if (!call_end(&call)) {

@@ -29,8 +29,9 @@ void jolokia_free(Jolokia *jolokia); /* takes NULL */
  * spent on a prompt or a password command does not count against a deadline. */
 const Pulse *jolokia_read_pulse(Jolokia *jolokia, const Pulse *previous, Deadline deadline);
 
-/* `pulse` says which broker to read. */
-const Inventory *jolokia_read_inventory(Jolokia *jolokia, const Pulse *pulse,
+/* `pulse` says which broker to read. It reads more than `detail` if `previous` cannot supply the
+ * rest, or if that has grown old. */
+const Inventory *jolokia_read_inventory(Jolokia *jolokia, const Pulse *pulse, Detail detail,
                                         const Inventory *previous, Deadline deadline);
 
 /* Browsing pages messages into the broker's memory, so neither of these is ever polled. */

@@ -1,10 +1,10 @@
 #include "probes/jolokia/rows.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "probes/base/shared.h"
+#include "probes/base/sort.h"
 #include "probes/base/str.h"
 #include "probes/jolokia/upkeep.h"
 
@@ -115,24 +115,28 @@ static bool take_store(void *rows, const char *mbean, const cJSON *attributes)
     return true;
 }
 
-#define DESTINATION_ATTRIBUTES                                                 \
-    "Name EnqueueCount DequeueCount InFlightCount ExpiredCount ConsumerCount " \
-    "ProducerCount MemoryPercentUsage DLQ StoreMessageSize BlockedSends ProducerFlowControl"
+#define BRIEF "Name EnqueueCount DequeueCount ConsumerCount MemoryPercentUsage DLQ"
+#define COLUMNS "InFlightCount ExpiredCount ProducerCount"
+#define REST "StoreMessageSize BlockedSends ProducerFlowControl"
 
-const RowKind ROWS_QUEUES = {"the queues", "destinationType=Queue,destinationName=*",
-                             DESTINATION_ATTRIBUTES " QueueSize Paused DuplicateFromStoreCount",
+const RowKind ROWS_QUEUES = {"the queues",
+                             "destinationType=Queue,destinationName=*",
+                             {BRIEF " QueueSize Paused", COLUMNS, REST " DuplicateFromStoreCount"},
                              take_queue};
-const RowKind ROWS_TOPICS = {"the topics", "destinationType=Topic,destinationName=*",
-                             DESTINATION_ATTRIBUTES, take_topic};
+const RowKind ROWS_TOPICS = {
+    "the topics", "destinationType=Topic,destinationName=*", {BRIEF, COLUMNS, REST}, take_topic};
 /* By name, since an offline one says Durable=false. */
-const RowKind ROWS_DURABLES = {"the durable subscriptions",
-                               "endpoint=Consumer,consumerId=Durable*,*",
-                               "ClientId SubscriptionName DestinationName Selector Active "
-                               "PendingQueueSize DispatchedQueueSize EnqueueCounter DequeueCounter "
-                               "DispatchedCounter",
-                               take_durable};
-const RowKind ROWS_STORES = {"the stores", "service=PersistenceAdapter,instanceName=*",
-                             "Name Size Data Transactions", take_store};
+const RowKind ROWS_DURABLES = {
+    "the durable subscriptions",
+    "endpoint=Consumer,consumerId=Durable*,*",
+    {"ClientId SubscriptionName DestinationName Selector Active "
+     "PendingQueueSize DispatchedQueueSize EnqueueCounter DequeueCounter "
+     "DispatchedCounter"},
+    take_durable};
+const RowKind ROWS_STORES = {"the stores",
+                             "service=PersistenceAdapter,instanceName=*",
+                             {"Name Size Data Transactions"},
+                             take_store};
 
 static int compare_destinations(const void *left, const void *right)
 {
@@ -151,11 +155,6 @@ static int compare_stores(const void *left, const void *right)
 {
     return strcmp(((const StoreBean *)left)->path, ((const StoreBean *)right)->path);
 }
-
-#define SORT(array, compare) \
-    ((array).count ? qsort((array).items, (array).count, sizeof *(array).items, compare) : (void)0)
-#define FIND(item, array, compare) \
-    ((array).count ? bsearch(item, (array).items, (array).count, sizeof *(item), compare) : NULL)
 
 /* A subscription that moves to another topic can have both MBeans for a moment. */
 static void drop_repeats(Inventory *inventory)
@@ -176,6 +175,21 @@ static Number gain(Number from, Number to)
     return known(from) && known(to) ? number_add(to, to < from ? 0 : -from) : UNKNOWN;
 }
 
+static void carry_figures(Destination *now, const Destination *old, Detail detail)
+{
+    if (detail < DETAIL_COLUMNS) {
+        now->in_flight = old->in_flight;
+        now->expired = old->expired;
+        now->producers = old->producers;
+    }
+    if (detail < DETAIL_WHOLE) {
+        now->stored_bytes = old->stored_bytes;
+        now->blocked_sends = old->blocked_sends;
+        now->flow_control = old->flow_control;
+        now->duplicates = old->duplicates;
+    }
+}
+
 static void follow_destinations(Inventory *inventory, const Inventory *previous, Millis elapsed)
 {
     static const Destination NEW = {0}; /* it was not there, so it began at 0 */
@@ -183,6 +197,10 @@ static void follow_destinations(Inventory *inventory, const Inventory *previous,
     Number in = 0, out = 0;
     FOR_EACH (Destination, now, inventory->destinations) {
         const Destination *old = FIND(now, previous->destinations, compare_destinations);
+        if (old)
+            carry_figures(now, old, inventory->detail);
+        else if (inventory->detail < DETAIL_WHOLE && !now->advisory)
+            inventory->whole_at = 0;
         if (!old && previous->caveat)
             continue;
         old = old ? old : &NEW;
@@ -224,6 +242,8 @@ void rows_follow(Inventory *inventory, const Inventory *previous)
 {
     if (!previous || !str_equal(previous->broker_id, inventory->broker_id))
         return;
+    if (inventory->detail < DETAIL_WHOLE)
+        inventory->whole_at = previous->whole_at;
     Millis elapsed = inventory->reading.asked - previous->reading.asked;
     if (inventory->has_destinations && previous->has_destinations)
         follow_destinations(inventory, previous, elapsed);

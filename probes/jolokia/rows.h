@@ -6,10 +6,10 @@
 #include "probes/model/mbeans.h"
 
 typedef struct {
-    const char *what;    /* for messages */
-    const char *pattern; /* follows the Broker MBean's name */
-    const char *attributes;
-    JmxVisit *take; /* its context is a Rows */
+    const char *what;                         /* for messages */
+    const char *pattern;                      /* follows the Broker MBean's name */
+    const char *attributes[DETAIL_WHOLE + 1]; /* what each Detail adds to the one before */
+    JmxVisit *take;                           /* its context is a Rows */
 } RowKind;
 
 extern const RowKind ROWS_QUEUES, ROWS_TOPICS, ROWS_DURABLES, ROWS_STORES;
@@ -24,7 +24,8 @@ void rows_sort(Inventory *inventory);
 
 const Destination *rows_find_queue(const Inventory *inventory, const char *name); /* or NULL */
 
-/* Carries the trends on from `previous`, which may be NULL. */
+/* Carries the trends, and the figures that were not asked for, on from `previous`, which may be
+ * NULL. */
 void rows_follow(Inventory *inventory, const Inventory *previous);
 
 #endif

@@ -60,6 +60,8 @@ typedef struct {
     bool stopped; /* by a signal or a debugger */
     bool exiting; /* killed, with threads that have yet to let go of their files */
     ARRAY(Listener) listeners;
+    const char *sockets;    /* a stamp of those that it has open; NULL if they cannot be seen */
+    Millis listeners_until; /* they need no new reading before, while that stamp stays */
 
     bool files_visible; /* this user may read /proc/PID/fd; if not, the rest is empty */
     ARRAY(OpenLock) open_locks;

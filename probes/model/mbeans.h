@@ -85,9 +85,18 @@ typedef struct {
     const char *shared_name; /* as in the MBean's name */
 } Collision;
 
+/* How much is read of each destination. The broker's time grows with the attributes asked for. */
+typedef enum {
+    DETAIL_BRIEF,   /* what tells of a backlog, or of blocked producers */
+    DETAIL_COLUMNS, /* also in_flight, expired and producers */
+    DETAIL_WHOLE,
+} Detail;
+
 /* The larger request of every few seconds. Only a broker that serves has one. */
 typedef struct {
     Reading reading;
+    Detail detail;   /* the other figures are carried on from earlier readings */
+    Millis whole_at; /* when all of them were last asked for; 0 if a destination has come since */
     const char *broker_id;
     ARRAY(Destination) destinations;   /* sorted by kind, then strcmp of the name */
     ARRAY(Subscription) subscriptions; /* durable ones, sorted by client id, then name */

@@ -111,6 +111,19 @@ static bool is_inventory_void(const Observations *seen, const Broker *broker, Mi
            (seen->inventory && !str_equal(seen->inventory->broker_id, pulse->broker_id));
 }
 
+Detail board_detail(const Board *board)
+{
+    Millis acting_at = board->acting_at;
+    return acting_at && clock_now() - acting_at < MINUTE ? DETAIL_WHOLE : board->shown;
+}
+
+static bool is_inventory_due(const Board *board, const Observations *seen)
+{
+    return !seen->inventory_attempt.tried_at ||
+           (seen->inventory && !seen->inventory_attempt.error.kind &&
+            seen->inventory->detail < board_detail(board));
+}
+
 static void follow_up(Board *board, const Snapshot *snapshot, size_t i)
 {
     Observations *seen = &board->seen[i];
@@ -119,7 +132,7 @@ static void follow_up(Board *board, const Snapshot *snapshot, size_t i)
         BOARD_PUT(seen->inventory, NULL);
         seen->inventory_attempt = (ListAttempt){0};
     }
-    if (broker->pulse && broker->pulse->serving_since && !seen->inventory_attempt.tried_at)
+    if (broker->pulse && broker->pulse->serving_since && is_inventory_due(board, seen))
         bell_ring(board->wake[i][PROBE_INVENTORY]);
     if (snapshot->wants_resample) {
         bell_ring(board->wake[i][PROBE_HOST]);
@@ -133,6 +146,7 @@ static void follow_up(Board *board, const Snapshot *snapshot, size_t i)
 void board_end(Board *board)
 {
     Snapshot *snapshot = judge_pair(board->pair, board->seen, clock_now(), clock_wall());
+    board->healthy = snapshot->verdict == VERDICT_HEALTHY;
     for (size_t i = 0; i < PAIR_SIZE; i++)
         follow_up(board, snapshot, i);
     shared_release(snapshot);

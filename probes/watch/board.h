@@ -24,6 +24,9 @@ typedef struct {
     Observations seen[PAIR_SIZE];
     Millis visited_at;
     Asker login_asker;
+    _Atomic bool healthy;     /* as last judged */
+    _Atomic Detail shown;     /* of the destinations, on the screen */
+    _Atomic Millis acting_at; /* when an action last looked; 0 if none has */
 } Board;
 
 void board_init(Board *board, const PairConfig *pair);
@@ -34,6 +37,9 @@ void board_wake_all(Board *board);
 /* A copy that keeps its parts until it is passed to observations_release(). */
 void board_copy(Board *board, Observations seen[PAIR_SIZE]);
 void observations_release(const Observations seen[PAIR_SIZE]);
+
+/* How much of each destination is to be read now. */
+Detail board_detail(const Board *board);
 
 /* Locks the board for a change to one broker's observations. */
 Observations *board_begin(Board *board, size_t broker);

@@ -76,12 +76,16 @@ static bool has_listing(const Wish *wish)
                     wish->since);
 }
 
+static const Reading *whole_reading(const Inventory *inventory)
+{
+    return inventory && inventory->detail == DETAIL_WHOLE ? &inventory->reading : NULL;
+}
+
 static bool has_inventory(const Wish *wish)
 {
     const Observations *seen = wish->seen;
     return !seen->pulse || !seen->pulse->serving_since ||
-           was_read(seen->inventory ? &seen->inventory->reading : NULL, &seen->inventory_attempt,
-                    wish->since);
+           was_read(whole_reading(seen->inventory), &seen->inventory_attempt, wish->since);
 }
 
 static const struct {
@@ -118,7 +122,7 @@ static bool hurry(Board *board, const Observations *seen, const Snapshot *snapsh
 static void drop_old_lists(Observations *seen, Millis since)
 {
     for (Observations *one = seen; one < seen + PAIR_SIZE; one++) {
-        if (one->inventory && one->inventory->reading.asked < since)
+        if (!whole_reading(one->inventory) || one->inventory->reading.asked < since)
             BOARD_PUT(one->inventory, NULL);
         if (one->listing && one->listing->reading.asked < since)
             BOARD_PUT(one->listing, NULL);
@@ -153,6 +157,7 @@ bool sight_take(Watch *watch, LookDepth depth, const Bell *cancel, Sight *sight)
 {
     Millis since = clock_now(), waiting_since = since, woken_at[PAIR_SIZE][PROBES] = {0};
     do {
+        watch->board.acting_at = clock_now();
         Sight next;
         board_copy(&watch->board, next.seen);
         Snapshot *snapshot = judge_pair(watch->board.pair, next.seen, clock_now(), clock_wall());

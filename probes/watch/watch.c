@@ -1,5 +1,6 @@
 #include "probes/watch/watch.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "probes/base/str.h"
@@ -92,6 +93,14 @@ const Snapshot *watch_snapshot(Watch *watch)
 void watch_refresh(Watch *watch)
 {
     board_wake_all(&watch->board);
+}
+
+void watch_show(Watch *watch, Detail detail)
+{
+    if (atomic_exchange(&watch->board.shown, detail) >= detail)
+        return;
+    board_begin(&watch->board, 0); /* its end wakes what has to be read now */
+    board_end(&watch->board);
 }
 
 void watch_note_action(Watch *watch, const char *text)

@@ -13,6 +13,8 @@
 
 enum {
     ROLE_INTERVAL = SECOND,
+    /* A reading outlasts the wait for the next, even if that one is never answered. */
+    CALM_INTERVAL = EVIDENCE_LIMIT - ANSWER_LIMIT - SECOND / 10,
     LIST_INTERVAL = 5 * SECOND,
     LIST_SHARE = 10, /* a slow list is read so seldom that it takes one part in this many */
     LIST_LIMIT = 60 * SECOND,
@@ -54,6 +56,12 @@ static void wake(const Worker *worker, Probe probe)
 static bool is_good(const ProcessTable *table)
 {
     return table && !table->reading.error.kind;
+}
+
+/* For the probes that the host probe wakes when a process, a lock or a port comes or goes. */
+static Millis follower_interval(const Worker *worker)
+{
+    return worker->board->healthy ? CALM_INTERVAL : ROLE_INTERVAL;
 }
 
 static void log_in(const Worker *worker)
@@ -142,7 +150,7 @@ static Millis probe_store(Worker *worker, const Observations *seen)
     board_end(worker->board);
     if (sample && !seen->listing_attempt.tried_at)
         wake(worker, PROBE_LISTING);
-    return ROLE_INTERVAL;
+    return follower_interval(worker);
 }
 
 static Millis probe_log(Worker *worker, const Observations *seen)
@@ -163,7 +171,7 @@ static Millis probe_log(Worker *worker, const Observations *seen)
     board_end(worker->board);
     if (names_store)
         wake(worker, PROBE_STORE);
-    return ROLE_INTERVAL;
+    return follower_interval(worker);
 }
 
 /* A broken link or a suspend says nothing about how costly a list is. */
@@ -238,7 +246,7 @@ static Millis probe_pulse(Worker *worker, const Observations *seen)
     /* sshd logs each refused forward, and the host probe sees the port open. */
     bool watched = pulse->reading.error.kind == ERROR_CLOSED && is_good(board->table);
     board_end(worker->board);
-    return watched ? CLOSED_PORT_INTERVAL : ROLE_INTERVAL;
+    return watched ? CLOSED_PORT_INTERVAL : follower_interval(worker);
 }
 
 static Millis probe_inventory(Worker *worker, const Observations *seen)
@@ -246,8 +254,9 @@ static Millis probe_inventory(Worker *worker, const Observations *seen)
     const Pulse *pulse = seen->pulse;
     if (!pulse || !pulse->serving_since || (worker->once && seen->inventory_attempt.tried_at))
         return ROLE_INTERVAL;
-    const Inventory *inventory = jolokia_read_inventory(jolokia_of(worker), pulse, seen->inventory,
-                                                        within(worker, LIST_LIMIT));
+    const Inventory *inventory =
+        jolokia_read_inventory(jolokia_of(worker), pulse, board_detail(worker->board),
+                               seen->inventory, within(worker, LIST_LIMIT));
     Observations *board = begin(worker);
     Millis interval = note_attempt(worker, &board->inventory_attempt, &inventory->reading);
     if (!inventory->reading.error.kind)

@@ -3,10 +3,11 @@
 import sys
 from pathlib import Path
 
-from . import console, journal, many_pairs, messages, recovery, repair
+from . import console, footprint, journal, keys, many_pairs, messages, recovery, repair, status
 
-BENCHMARKS = {"console": console.run, "recovery": recovery.run, "messages": messages.run,
-              "journal": journal.run, "repair": repair.run, "many-pairs": many_pairs.run}
+BENCHMARKS = {"status": status.run, "console": console.run, "keys": keys.run,
+              "footprint": footprint.run, "many-pairs": many_pairs.run, "recovery": recovery.run,
+              "messages": messages.run, "journal": journal.run, "repair": repair.run}
 
 for name in sys.argv[2:] or BENCHMARKS:
     print(f"{name}:", flush=True)

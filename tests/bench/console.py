@@ -1,27 +1,21 @@
-"""How soon the console shows the truth, how fast it answers keys, and how much memory it takes."""
+"""How soon the console shows the truth."""
 
 import statistics
 import tempfile
 import time
 from pathlib import Path
 
-from lab import Lab, Options, wait_until
+from lab import Lab, wait_until
 from lab.amqtop import Amqtop
 
+from .figures import Command, Env, note, report
 from .terminal import Terminal
 
-QUEUES = 5000
 STARTS = 11
-KEY_ROUNDS = 200
 SPLITS = 5
 
 
-def report(what: str, measured: float, aim: float, unit: str) -> None:
-    print(f"  {what:<52}{measured:7.1f} {unit}   aim {aim:4.0f}   ratio {measured / aim:.2f}",
-          flush=True)
-
-
-def measure_start(lab: Lab, command: list[str | Path], env: dict[str, str]) -> None:
+def measure_start(lab: Lab, command: Command, env: Env) -> None:
     frames, verdicts, logins = [], [], []
     for _ in range(STARTS):
         with Terminal(command, env) as terminal:
@@ -32,29 +26,11 @@ def measure_start(lab: Lab, command: list[str | Path], env: dict[str, str]) -> N
         logins.append(time.monotonic() - began)
     report("first frame, median", statistics.median(frames) * 1000, 50, "ms")
     report("verdict, median", statistics.median(verdicts) * 1000, 500, "ms")
-    print(f"  the verdict takes {statistics.median(verdicts) / statistics.median(logins):.2f} "
-          "times one `ssh HOST true`")
+    note(f"the verdict takes {statistics.median(verdicts) / statistics.median(logins):.2f} "
+         "times one `ssh HOST true`")
 
 
-def measure_many_queues(lab: Lab, command: list[str | Path], env: dict[str, str]) -> None:
-    first = lab.a.broker.load.queues(QUEUES)[0]
-    with Terminal(command, env) as terminal:
-        terminal.await_text(first)
-        terminal.time_key("2", "DEPTH")
-        terminal.discard(30)
-        report(f"peak memory in 30 s at {QUEUES:,} queues", terminal.peak_megabytes(), 40, "MB")
-        for host in lab.hosts:
-            host.sshd.freeze()
-        terminal.await_text("UNKNOWN")
-        times = [terminal.time_key(key, shows) for _ in range(KEY_ROUNDS)
-                 for key, shows in (("1", "Backlog"), ("2", "DEPTH"))]
-        report("view keys, both hosts frozen, 99th percentile",
-               statistics.quantiles(times, n=100)[-1] * 1000, 16, "ms")
-        for host in lab.hosts:
-            host.sshd.thaw()
-
-
-def measure_split_brain(lab: Lab, command: list[str | Path], env: dict[str, str]) -> None:
+def measure_split_brain(lab: Lab, command: Command, env: Env) -> None:
     """From the instant at which the second broker writes its time into the new lock file."""
     delays = []
     lock = lab.store / "lock"
@@ -79,5 +55,3 @@ def run(binary: Path) -> None:
         with Lab() as lab:
             measure_start(lab, [binary, "--config", lab.config()], env)
             measure_split_brain(lab, [binary, "--config", lab.config()], env)
-        with Lab(Options(heap_mb=1024)) as lab:
-            measure_many_queues(lab, [binary, "--config", lab.config()], env)

@@ -4,39 +4,19 @@ import json
 import os
 import re
 import shlex
-import subprocess
 import tempfile
-import time
 from collections.abc import Sequence
 from pathlib import Path
-from statistics import median
-from typing import NamedTuple
 
 from lab import Lab, Options
 from lab.jms import Jms
+
+from .figures import Cost, cost_of, typical
 
 MESSAGES = 350_000
 RUNS = 5
 OPTIONS = Options(kahadb_attributes={"journalMaxFileLength": "32mb"})
 REPLAYED = re.compile(r"Recovery replayed \d+ operations from the journal in ([\d.]+) seconds")
-
-
-class Cost(NamedTuple):
-    seconds: float
-    peak_mb: float
-
-
-def cost_of(command: Sequence[str | Path], state: str, output: Path) -> Cost:
-    """GNU time forks from a small process; a child of Python would inherit its peak."""
-    began = time.monotonic()
-    with output.open("wb") as file:
-        result = subprocess.run(["/usr/bin/time", "-f", "%M", *command], stdout=file, check=True,
-                                stderr=subprocess.PIPE, env={**os.environ, "XDG_STATE_HOME": state})
-    return Cost(time.monotonic() - began, int(result.stderr.split()[-1]) * 1024 / 1e6)
-
-
-def typical(costs: list[Cost]) -> Cost:
-    return Cost(median(cost.seconds for cost in costs), max(cost.peak_mb for cost in costs))
 
 
 def scan(binary: Path, place: Sequence[str | Path], messages: int) -> tuple[Cost, Cost]:
@@ -45,9 +25,9 @@ def scan(binary: Path, place: Sequence[str | Path], messages: int) -> tuple[Cost
     first, second = [], []
     for _ in range(RUNS):
         with tempfile.TemporaryDirectory() as state:
-            output = Path(state, "output")
-            first.append(cost_of(command, state, output))
-            second.append(cost_of(command, state, output))
+            output, env = Path(state, "output"), {**os.environ, "XDG_STATE_HOME": state}
+            first.append(cost_of(command, env, output))
+            second.append(cost_of(command, env, output))
             [store] = json.loads(output.read_text())["stores"]
             assert sum(row["pending"] for row in store["destinations"]) == messages
     return typical(first), typical(second)
@@ -56,7 +36,7 @@ def scan(binary: Path, place: Sequence[str | Path], messages: int) -> tuple[Cost
 def ssh_cat(lab: Lab) -> float:
     command: list[str | Path] = ["ssh", "-F", lab.ssh_config, "mq-a",
                                  f"cat {shlex.quote(str(lab.store))}/db-*.log"]
-    return typical([cost_of(command, "", Path(os.devnull)) for _ in range(RUNS)]).seconds
+    return typical([cost_of(command, os.environ, Path(os.devnull)) for _ in range(RUNS)]).seconds
 
 
 def replay(lab: Lab) -> float:

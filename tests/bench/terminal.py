@@ -7,14 +7,17 @@ import struct
 import subprocess
 import termios
 import time
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from .figures import Command, Env
+
 PATIENCE = 60
+REPAINT = "\f"
+CLEAR = "\x1b[2J"
 
 
 class Terminal:
-    def __init__(self, command: Sequence[str | Path], env: Mapping[str, str]) -> None:
+    def __init__(self, command: Command, env: Env) -> None:
         self._master, slave = os.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 50, 160, 0, 0))
         self.started = time.monotonic()
@@ -22,6 +25,7 @@ class Terminal:
             command, env={**env, "TERM": "xterm-256color"}, stdin=slave, stdout=slave,
             stderr=slave, start_new_session=True)
         os.close(slave)
+        self.pid = self._process.pid
         self._unread = b""
 
     def __enter__(self) -> "Terminal":
@@ -49,14 +53,16 @@ class Terminal:
         self._unread = b""
 
     def time_key(self, key: str, shows: str) -> float:
+        """It asks for the whole screen too, since curses would send only the cells that differ."""
         self.discard()
         pressed = time.monotonic()
-        os.write(self._master, key.encode())
+        os.write(self._master, (key + REPAINT).encode())
+        self.await_text(CLEAR)
         return self.await_text(shows) - pressed
 
     def peak_megabytes(self) -> float:
-        status = Path(f"/proc/{self._process.pid}/status").read_text()
-        return int(status.partition("VmHWM:")[2].split()[0]) / 1000
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
     def _read(self, seconds: float) -> bool:
         if not select.select([self._master], [], [], max(seconds, 0))[0]:

@@ -127,6 +127,36 @@ static void a_process_table_is_read_whole_or_not_at_all(void **state)
     shared_release(table);
 }
 
+static const ProcessTable *table_after(const ProcessTable *previous, Millis at, const char *ports)
+{
+    ProcessTable *table = SHARED_NEW(ProcessTable);
+    table->reading = (Reading){.asked = at, .answered = at};
+    shared_adopt(table, previous);
+    processes_parse(table,
+                    arena_printf(test_arena(), "boot b\nprocess 9 (java) S\n%s\nend\n", ports),
+                    previous);
+    return table;
+}
+
+static void ports_are_trusted_only_briefly_and_while_the_sockets_stay(void **state)
+{
+    (void)state;
+    const ProcessTable *table = table_after(NULL, 1000, "sockets 9:1:5\nlistener 616 7 1 42");
+    assert_int_equal(table->processes.items->listeners_until, 0);
+    table = table_after(table, 2000, "sockets 9:1:5\nlistener 616 7 1 42");
+    Millis until = table->processes.items->listeners_until;
+    assert_in_range(until, 2001, 2000 + EVIDENCE_LIMIT);
+
+    table = table_after(table, 3000, "sockets 9:1:5\nlisteners unchanged");
+    assert_int_equal(table->processes.items->listeners_until, until);
+    assert_int_equal(table->processes.items->listeners.items->since, 1000);
+
+    table = table_after(table, 4000, "sockets 9:0:0");
+    assert_false(table->processes.items->listeners_until ||
+                 table->processes.items->listeners.count);
+    shared_release(table);
+}
+
 /* The broker is uid 50 in group 60; the one who looks is another, and may write. */
 static Seen may_write(const char *options, const char *listing)
 {
@@ -165,6 +195,7 @@ int main(void)
         cmocka_unit_test(activemq_xml_is_read_with_its_placeholders),
         cmocka_unit_test(damaged_xml_gives_a_cause_or_an_absolute_path),
         cmocka_unit_test(a_process_table_is_read_whole_or_not_at_all),
+        cmocka_unit_test(ports_are_trusted_only_briefly_and_while_the_sockets_stay),
         cmocka_unit_test(the_lock_must_be_writable_by_the_brokers_user),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

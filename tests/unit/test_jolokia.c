@@ -153,7 +153,7 @@ static const Pulse *pulse_of(size_t broker, const Pulse *previous)
 
 static const Inventory *inventory_after(const Inventory *previous)
 {
-    return kept(jolokia_read_inventory(agents[0], &(Pulse){.mbean = "b"}, previous,
+    return kept(jolokia_read_inventory(agents[0], &(Pulse){.mbean = "b"}, DETAIL_WHOLE, previous,
                                        deadline_in(MINUTE, NULL)));
 }
 
@@ -236,6 +236,35 @@ static void lists_are_sorted_and_trends_follow_the_name(void **state)
 
     first.broker_id = "before a restart";
     assert_true(isnan(trend_latest(inventory_after(&first)->destinations.items[0].in)));
+}
+
+static const Inventory *brief_after(const Inventory *previous)
+{
+    return kept(jolokia_read_inventory(agents[0], &(Pulse){.mbean = "b", .broker_id = "1"},
+                                       DETAIL_BRIEF, previous, deadline_in(MINUTE, NULL)));
+}
+
+static void a_brief_reading_carries_only_young_figures_of_the_same_queue(void **state)
+{
+    (void)state;
+    const char *two = LISTS(OK("{" QUEUE("new", 0, 1) "," QUEUE("z", 6, 11) "}"), 0, STATE("1"));
+    REPLY_WITH(LISTS(OK("{" QUEUE("z", 5, 10) "}"), 0, STATE("1")), CENSUS(1), two, two, two, two);
+    Inventory first = *brief_after(NULL);
+    assert_int_equal(first.detail, DETAIL_WHOLE);
+    first.destinations.items[0].expired = first.destinations.items[0].stored_bytes = 9;
+
+    const Inventory *second = brief_after(&first);
+    const Destination *rows = second->destinations.items;
+    assert_int_equal(second->detail, DETAIL_BRIEF);
+    assert_true(rows[1].depth == 6 && rows[1].expired == 9 && rows[1].stored_bytes == 9);
+    assert_false(known(rows[0].expired) || known(rows[0].stored_bytes));
+    assert_int_equal(brief_after(second)->detail, DETAIL_WHOLE);
+
+    first.whole_at -= MINUTE;
+    assert_int_equal(brief_after(&first)->detail, DETAIL_WHOLE);
+    first.whole_at += MINUTE;
+    first.broker_id = "before a restart";
+    assert_int_equal(brief_after(&first)->detail, DETAIL_WHOLE);
 }
 
 static void a_short_list_never_passes_for_a_whole_one(void **state)
@@ -431,6 +460,8 @@ int main(void)
         cmocka_unit_test_setup(a_standby_gives_what_it_can, set_up),
         cmocka_unit_test_setup(other_jvms_are_told_apart, set_up),
         cmocka_unit_test_setup(lists_are_sorted_and_trends_follow_the_name, set_up),
+        cmocka_unit_test_setup(a_brief_reading_carries_only_young_figures_of_the_same_queue,
+                               set_up),
         cmocka_unit_test_setup(a_short_list_never_passes_for_a_whole_one, set_up),
         cmocka_unit_test_setup(dead_letters_are_grouped, set_up),
         cmocka_unit_test_setup(a_browse_minds_the_name_and_the_size, set_up),

@@ -36,6 +36,7 @@ public class JmsTool {
             switch (words[1]) {
                 case "samples" -> tool.samples();
                 case "load" -> tool.load(Integer.parseInt(words[3]), Integer.parseInt(words[4]));
+                case "flow" -> tool.flow(Integer.parseInt(words[3]));
                 case "browse" -> tool.browse(new FileOutputStream(words[3]));
                 case "consume" -> tool.consume(new FileOutputStream(words[3]), Integer.parseInt(words[4]));
                 case "reject" -> tool.reject(Integer.parseInt(words[3]), words[4]);
@@ -107,6 +108,20 @@ public class JmsTool {
             producer.send(message);
             if (number % batch == 0 || number == count)
                 session.commit();
+        }
+    }
+
+    /** Sends messages of 1 KB and takes them back, as fast as the broker can. */
+    void flow(int seconds) throws JMSException {
+        MessageProducer producer = session.createProducer(destination);
+        MessageConsumer consumer = session.createConsumer(destination);
+        for (long end = System.nanoTime() + seconds * 1_000_000_000L; System.nanoTime() < end;) {
+            for (int i = 0; i < BATCH; i++)
+                producer.send(session.createTextMessage(" ".repeat(1024)));
+            session.commit();
+            for (int i = 0; i < BATCH; i++)
+                next(consumer);
+            session.commit();
         }
     }
 

@@ -1,0 +1,71 @@
+"""How fast the console answers keys with 50,000 rows, and its memory with 5,000."""
+
+import statistics
+import tempfile
+from pathlib import Path
+
+from lab import Lab, Options
+from lab.amqtop import Amqtop
+from lab.interposer import interposed
+
+from .crowd import Crowd
+from .figures import Command, Env, note, report
+from .status import COPIES, QUEUES
+from .terminal import Terminal
+
+ROWS = f"{QUEUES * COPIES:,}"
+END = "quit"  # the last word on the screen
+CURSOR_KEYS = [("j", "2 of"), ("G", f"{ROWS} of"), ("\x02", END), ("g", "1 of")]
+VIEW_KEYS = [("1", END), ("7", END), ("8", END), ("2", f"of {ROWS}")]
+SORT_KEYS = [(key, END) for key in ">>>>>>>>>>>I>I"]  # each column in turn
+FILTER_KEYS = [(f"/\x15{text}\r", END) for text in ("b", "bulk.0", "bulk.04", "7", "none", "")]
+PAUSE = 0.02  # between keys, so that they meet the polls
+
+
+def time_keys(terminal: Terminal, keys: list[tuple[str, str]], rounds: int) -> list[float]:
+    times = []
+    for key, shows in keys * rounds:
+        terminal.discard(PAUSE)
+        times.append(terminal.time_key(key, shows) * 1000)
+    return times
+
+
+def measure_moves(terminal: Terminal, when: str, rounds: int) -> None:
+    for what, keys in (("view", VIEW_KEYS), ("cursor", CURSOR_KEYS)):
+        times = time_keys(terminal, keys, rounds)
+        report(f"{what} keys, {when}, 99th percentile of {len(times)}",
+               statistics.quantiles(times, n=100)[-1], 16, "ms")
+        note(f"median {statistics.median(times):.1f} ms, slowest {max(times):.1f} ms")
+
+
+def measure_keys(lab: Lab, command: Command, env: Env) -> None:
+    with Terminal(command, env) as terminal:
+        terminal.await_text("bulk.")
+        measure_moves(terminal, f"{ROWS} rows", 125)
+        note(f"peak memory {terminal.peak_megabytes():.0f} MB")
+        for what, keys in (("sort", SORT_KEYS), ("filter", FILTER_KEYS)):
+            times = time_keys(terminal, keys, 2)
+            report(f"a new {what}, slowest of {len(times)}", max(times), 100, "ms")
+        for host in lab.hosts:
+            host.sshd.freeze()
+        terminal.await_text("UNKNOWN")
+        measure_moves(terminal, "both hosts frozen", 50)
+        for host in lab.hosts:
+            host.sshd.thaw()
+
+
+def measure_memory(command: Command, env: Env) -> None:
+    with Terminal(command, env) as terminal:
+        terminal.await_text("bulk.")
+        terminal.time_key("2", "DEPTH")
+        terminal.discard(20)
+        report(f"peak memory in 20 s at {QUEUES:,} queues", terminal.peak_megabytes(), 40, "MB")
+
+
+def run(binary: Path) -> None:
+    with Lab(Options(heap_mb=1024)) as lab, tempfile.TemporaryDirectory() as home:
+        lab.a.broker.load.queues(QUEUES)
+        measure_memory([binary, "--config", lab.config()], Amqtop(Path(home, "real")).env)
+        with interposed(Crowd(lab.a.broker.jolokia, COPIES)) as url:
+            measure_keys(lab, [binary, "--config", lab.config(a={"jolokia": url})],
+                         Amqtop(Path(home, "crowd")).env)

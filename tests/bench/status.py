@@ -1,0 +1,99 @@
+"""`status` with many queues, beside `activemq dstat` and a bare `curl`."""
+
+import json
+import socket
+import tempfile
+from pathlib import Path
+
+from lab import Lab, Options
+from lab.amqtop import Amqtop
+from lab.interposer import interposed
+from lab.java import JAVA
+from lab.jolokia import PASSWORD, USER
+from lab.ports import LOOPBACK
+
+from .crowd import Crowd
+from .figures import Command, Cost, Env, cost_of, note, report, typical
+
+QUEUES = 5000
+COPIES = 10
+RUNS = 5
+
+
+def open_jmx_port(lab: Lab) -> int:
+    """For mq-a's next start, as the stock bin/env suggests."""
+    with socket.create_server((LOOPBACK, 0)) as probe:
+        port: int = probe.getsockname()[1]
+    settings = {"port": port, "rmi.port": port, "host": LOOPBACK, "ssl": "false",
+                "authenticate": "false"}
+    flags = " ".join(f"-Dcom.sun.management.jmxremote.{k}={v}" for k, v in settings.items())
+    with (lab.a.broker.dir / "bin/env").open("a") as env:
+        env.write(f'ACTIVEMQ_OPTS="$ACTIVEMQ_OPTS {flags} -Djava.rmi.server.hostname={LOOPBACK}"\n')
+    return port
+
+
+def dstat(lab: Lab, port: int) -> Command:
+    """What the stock bin/activemq runs."""
+    home = lab.a.broker.dir
+    return [JAVA, "-Xms64M", "-Xmx1G", f"-Dactivemq.home={home}", f"-Dactivemq.base={home}",
+            f"-Dactivemq.jmx.url=service:jmx:rmi:///jndi/rmi://{LOOPBACK}:{port}/jmxrmi",
+            "-jar", home / "bin/activemq.jar", "dstat", "queues"]
+
+
+def curl(lab: Lab, request: object) -> Command:
+    """Only the queues, and straight to the port, with no SSH."""
+    return ["curl", "-sSf", "--noproxy", "*", "-u", f"{USER}:{PASSWORD}",
+            "-H", f"Origin: http://{LOOPBACK}", "-H", "Content-Type: application/json",
+            "-d", json.dumps(request), lab.a.broker.jolokia.url + "/"]
+
+
+def side_by_side(commands: list[tuple[Command, int]], env: Env, output: Path) -> list[Cost]:
+    """Each must name its number of queues. The first round only warms the broker and history."""
+    def run(command: Command, queues: int) -> Cost:
+        cost = cost_of(command, env, output)
+        assert output.read_bytes().count(b"bulk.") >= queues, f"{command} left queues out"
+        return cost
+
+    rounds = [[run(*command) for command in commands] for _ in range(RUNS + 1)]
+    return [typical(costs) for costs in zip(*rounds[1:])]
+
+
+def status(binary: Path, config: Path) -> Command:
+    return [binary, "--config", config, "status", "--json"]
+
+
+def measure_real(binary: Path, lab: Lab, jmx_port: int, home: Path) -> None:
+    env, output = Amqtop(home).env, home / "output"
+    with interposed(spy := Crowd(lab.a.broker.jolokia, 1)) as url:
+        cost_of(status(binary, lab.config(a={"jolokia": url})), Amqtop(home / "spy").env, output)
+    commands = [status(binary, lab.config()), dstat(lab, jmx_port), curl(lab, spy.queues_request)]
+    ours, java, bare = side_by_side([(command, QUEUES) for command in commands], env, output)
+    note(f"{QUEUES:,} queues: status {ours.seconds:.2f} s ({ours.cpu_seconds:.2f} s of CPU), "
+         f"dstat {java.seconds:.2f} s, curl {bare.seconds:.2f} s; medians of {RUNS}")
+    report("time, over dstat's", ours.seconds / java.seconds, 0.1, "")
+    report("time, over curl's", ours.seconds / bare.seconds, 2, "")
+    report("peak memory", ours.peak_mb, 40, "MB")
+
+
+def cost_of_crowd(binary: Path, lab: Lab, copies: int, home: Path) -> Cost:
+    with interposed(Crowd(lab.a.broker.jolokia, copies)) as url:
+        command = status(binary, lab.config(a={"jolokia": url}))
+        return side_by_side([(command, QUEUES * copies)], Amqtop(home).env, home / "output")[0]
+
+
+def measure_growth(binary: Path, lab: Lab, home: Path) -> None:
+    few, many = (cost_of_crowd(binary, lab, n, home / str(n)) for n in (1, COPIES))
+    for count, cost in ((QUEUES, few), (QUEUES * COPIES, many)):
+        note(f"{count:,} scripted queues: {cost.seconds:.2f} s, {cost.cpu_seconds:.2f} s of CPU, "
+             f"{cost.peak_mb:.0f} MB")
+    for what, small, large in zip(("time", "memory", "CPU"), few, many):
+        report(f"{what} for {COPIES} times the queues", large / small, COPIES, "")
+
+
+def run(binary: Path) -> None:
+    with Lab(Options(heap_mb=1024), start=False) as lab, tempfile.TemporaryDirectory() as home:
+        jmx_port = open_jmx_port(lab)
+        lab.start()
+        lab.a.broker.load.queues(QUEUES)
+        measure_real(binary, lab, jmx_port, Path(home))
+        measure_growth(binary, lab, Path(home))
