@@ -33,11 +33,12 @@ def open_jmx_port(lab: Lab) -> int:
 
 
 def dstat(lab: Lab, port: int) -> Command:
-    """What the stock bin/activemq runs."""
-    home = lab.a.broker.dir
+    """What the stock bin/activemq runs. Unless the option comes first it is ignored, and the tool
+    looks for any broker on the machine; so its default is replaced too."""
+    home, url = lab.a.broker.dir, f"service:jmx:rmi:///jndi/rmi://{LOOPBACK}:{port}/jmxrmi"
     return [JAVA, "-Xms64M", "-Xmx1G", f"-Dactivemq.home={home}", f"-Dactivemq.base={home}",
-            f"-Dactivemq.jmx.url=service:jmx:rmi:///jndi/rmi://{LOOPBACK}:{port}/jmxrmi",
-            "-jar", home / "bin/activemq.jar", "dstat", "queues"]
+            f"-Dactivemq.jmx.url={url}", "-jar", home / "bin/activemq.jar",
+            "dstat", "--jmxurl", url, "queues"]
 
 
 def curl(lab: Lab, request: object) -> Command:
