@@ -74,8 +74,8 @@ static bool add_section(Arena *arena, ConfigFile *file, const IniSection *typed,
                     "%s: [%s %.80s] is on line %s too; merge or rename them", section.where,
                     typed->kind, section.name, strrchr(twin->where, ':') + 1);
     if (typed->entries.count > CONFIG_KEY_LIMIT)
-        return FAIL(error, ERROR_TOO_LARGE, "%s: more than %d keys in the section; %s", section.where,
-                    CONFIG_KEY_LIMIT, "mute a finding for all its subjects at once");
+        return FAIL(error, ERROR_TOO_LARGE, "%s: more than %d keys in the section; %s",
+                    section.where, CONFIG_KEY_LIMIT, "mute a finding for all its subjects at once");
     FOR_EACH (const IniEntry, entry, typed->entries)
         if (!add_entry(arena, file, entry, is_pair, &section.settings, error))
             return false;

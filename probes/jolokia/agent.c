@@ -7,7 +7,7 @@
 #include "probes/jolokia/login.h"
 
 enum { HTTP_UNAUTHORIZED = 401, HTTP_TOO_MANY_REQUESTS = 429 };
-enum { PAUSE_FIRST = 20, PAUSE_MOST = 640 }; /* ms */
+enum { PAUSE_FIRST = 20, PAUSE_MOST = 2560 }; /* ms */
 
 Jolokia *jolokia_new(const BrokerConfig *config, Login *login, Ssh *ssh)
 {

@@ -166,7 +166,9 @@ static bool check_next_length(const Circuit *circuit, Error *error)
 {
     Wire waiting = wire_of(&circuit->in);
     return wire_take_number(&waiting) <= OPENWIRE_FRAME_LIMIT ||
-           FAIL(error, ERROR_MALFORMED, "it does not speak OpenWire, or sent a message over %d MiB; check `transport`, or leave that message out with a selector",
+           FAIL(error, ERROR_MALFORMED,
+                "it does not speak OpenWire, or sent a message over %d MiB; check `transport`, or "
+                "leave that message out with a selector",
                 OPENWIRE_FRAME_LIMIT / 1024 / 1024);
 }
 

@@ -13,6 +13,8 @@
             <properties>
                 <broker>6.3.3</broker>
                 <extras>6.3.3</extras>
+                <!-- The newest that resolves. It gives only the principals of a broker's login. -->
+                <jaas>6.3.1</jaas>
                 <spring>7.0.9</spring>
                 <jetty>12.1.12</jetty>
                 <jolokia>2.6.0</jolokia>
@@ -34,6 +36,7 @@
                 <broker>5.19.1</broker>
                 <!-- STOMP, which carries the lab's load, and the JDBC store do not resolve at 5.19. -->
                 <extras>5.18.6</extras>
+                <jaas>5.19.1</jaas>
                 <spring>5.3.39</spring>
                 <jetty>9.4.58.v20250814</jetty>
             </properties>
@@ -54,6 +57,7 @@
                 <exclusion><groupId>commons-logging</groupId><artifactId>commons-logging</artifactId></exclusion>
             </exclusions>
         </dependency>
+        <dependency><groupId>org.apache.activemq</groupId><artifactId>activemq-jaas</artifactId><version>${jaas}</version></dependency>
         <dependency><groupId>org.apache.activemq</groupId><artifactId>activemq-stomp</artifactId><version>${extras}</version></dependency>
         <dependency><groupId>org.apache.activemq</groupId><artifactId>activemq-jdbc-store</artifactId><version>${extras}</version></dependency>
         <dependency><groupId>org.springframework</groupId><artifactId>spring-context</artifactId><version>${spring}</version></dependency>

@@ -7,8 +7,8 @@ failed=
 for version in ${LAB_ACTIVEMQ:-6.3 5.19}; do
     "$here/fetch.sh" "$version"
     echo "compat: ActiveMQ $version"
-    # These two start no broker.
-    LAB_ACTIVEMQ=$version "$@" --ignore "$here/../e2e/test_ssh.py" \
-        --ignore "$here/../e2e/test_config.py" || failed="$failed $version"
+    # Nothing in these three depends on the broker.
+    LAB_ACTIVEMQ=$version "$@" --ignore-glob '*/test_ssh.py' --ignore-glob '*/test_config.py' \
+        --ignore-glob '*/test_install.py' || failed="$failed $version"
 done
 [ -z "$failed" ] || { echo "compat: failed on$failed" >&2 && exit 1; }

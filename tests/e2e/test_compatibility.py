@@ -31,10 +31,11 @@ def serving(lab, host):
     return host.broker
 
 
-def get_version(broker):
+def read_by_get(broker):
+    """Not `version`, which Jolokia 2.6 answers whatever the method."""
     login = base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()
     with closing(HTTPConnection(LOOPBACK, broker.ports.jolokia, timeout=60)) as connection:
-        connection.request("GET", f"{PATH}/version", headers={
+        connection.request("GET", f"{PATH}/read/java.lang:type=Runtime/Uptime", headers={
             "Authorization": f"Basic {login}", "Origin": f"http://{LOOPBACK}"})
         return connection.getresponse().read().decode()
 
@@ -49,7 +50,7 @@ def assert_the_lists_are_whole(amqtop, config, depths):
 def test_post_only_hides_just_the_heap(amqtop, lab):
     broker, config = serving(lab, lab.a), lab.config()
     assert broker.jolokia.read(broker.jolokia.broker, "BrokerVersion") == RELEASE.version
-    assert "method get is not allowed" in get_version(broker).lower()
+    assert "method get is not allowed" in read_by_get(broker).lower()
     report = assert_the_lists_are_whole(amqtop, config, broker.jolokia.depths())
     assert [row["pending"] for row in report["subscriptions"]] == [7]
     review = amqtop.review(config).json

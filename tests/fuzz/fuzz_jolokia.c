@@ -25,9 +25,10 @@ static bool look_into(Jolokia *jolokia, const Pulse *pulse, const Destination *q
 
 static bool read_lists(Jolokia *jolokia, const Pulse *pulse)
 {
-    const Inventory *first = jolokia_read_inventory(jolokia, pulse, NULL, fuzz_deadline());
+    const Inventory *first =
+        jolokia_read_inventory(jolokia, pulse, DETAIL_WHOLE, NULL, fuzz_deadline());
     const Inventory *second = jolokia_read_inventory(
-        jolokia, pulse, was_read(&first->reading) ? first : NULL, fuzz_deadline());
+        jolokia, pulse, DETAIL_BRIEF, was_read(&first->reading) ? first : NULL, fuzz_deadline());
     shared_release(first);
     bool sound = false;
     FOR_EACH (const Destination, destination, second->destinations)

@@ -1,7 +1,7 @@
 /* What procedures keep in a store's .amqtop/. Whatever is read can be written, and reads the same.
  */
-#include "actions/contain/containment.h"
 #include "actions/common/store_record.h"
+#include "actions/contain/containment.h"
 #include "probes/host/marks.h"
 #include "tests/fuzz/fuzz.h"
 
