@@ -300,8 +300,8 @@ static void store_slow(Audit *audit)
 static const Check CHECKS[] = {
     {"split-brain", split_brain,
      "The lock file was deleted or replaced, or the filesystem gives the lock to both hosts.",
-     "Stop the producers and copy the store before you stop either broker: a normal stop writes "
-     "to it.\nDo not delete the lock file."},
+     "Stop no broker by hand, and do not delete the lock file.\n`amqtop contain` saves what only "
+     "memory holds, and leaves one broker; `amqtop repair` then mends the store."},
     {"was-split-brain", was_split_brain,
      "The lock file was deleted or replaced, or the filesystem gave the lock to both hosts.",
      "Copy the store now: damage may show only at the next start. Check with the applications "
@@ -318,7 +318,7 @@ static const Check CHECKS[] = {
      "Look in Timeline at what came before each, and in Recovery for the ways out."},
     {"failover-untested", failover_untested,
      "The standby has not had to take over, so nothing shows that it can.",
-     "At a quiet time, stop the active broker and see that the standby serves the clients."},
+     "At a quiet time, run `amqtop failover` and see that the standby serves the clients."},
     {"store-slow", store_slow, "The disk or the file server is slow or busy.",
      "Compare the times with backups and snapshots, and with the kernel's lines in Timeline."},
 };
