@@ -64,8 +64,8 @@ public class Workload {
     static void unsubscribe(Session session) throws Exception {
         try {
             session.unsubscribe("sub" + random.nextInt(SELECTORS.length));
-        } catch (InvalidDestinationException neverSubscribed) {
-            return;
+        } catch (JMSException failure) { // from 6 on it is jakarta's class, which this client lacks
+            if (!failure.getMessage().contains("No durable subscription exists")) throw failure;
         }
     }
 
