@@ -4,6 +4,7 @@
 
 #include "actions/engine/audit_log.h"
 #include "probes/base/shared.h"
+#include "probes/base/str.h"
 #include "views/account.h"
 #include "views/browse.h"
 
@@ -41,6 +42,18 @@ static Chosen chosen_in(const Place *place, Arena *arena)
     return chosen;
 }
 
+/* The offer that the banner asks for, or else the first. */
+static size_t most_urgent(Offers offers, const Snapshot *live)
+{
+    const char *name = live->verdict == VERDICT_SPLIT_BRAIN ? "contain"
+                       : live->contested == YES             ? "repair"
+                                                            : NULL;
+    for (size_t i = 0; i < offers.count; i++)
+        if (str_equal(offers.items[i].request.action->name, name))
+            return i;
+    return 0;
+}
+
 void wizard_open(Wizard *wizard, const Place *place, const Scene *scene)
 {
     if (wizard->account) {
@@ -51,6 +64,8 @@ void wizard_open(Wizard *wizard, const Place *place, const Scene *scene)
     Scene lasting = *scene;
     lasting.arena = wizard->arena;
     wizard->offers = offers_for(&lasting, chosen_in(place, wizard->arena));
+    if (!place->mark_count)
+        wizard->cursor = most_urgent(wizard->offers, scene->live);
 }
 
 static void ask_for_plan(Wizard *wizard)
