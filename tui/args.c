@@ -49,7 +49,11 @@ static const Option *find_option(Arena *arena, const Action *action, const char 
     const char *typed = arena_strndup(arena, word, strcspn(word, "="));
     const char *advice =
         key_find(name + 2) ? "it is a key, for -o or the config file" : actions_with(arena, name);
-    advice = advice ? advice : spelling_advice(arena, typed, names, "see amqtop --help");
+    if (action && (str_equal(name, "--yes") || str_equal(name, "-y")))
+        advice = "to go ahead unasked, give --confirm with the word that the plan asks for";
+    const char *help =
+        action ? arena_printf(arena, "see amqtop %s --help", action->name) : "see amqtop --help";
+    advice = advice ? advice : spelling_advice(arena, typed, names, help);
     error_set(error, ERROR_MALFORMED, "unknown option %.40s; %s", name, advice);
     return NULL;
 }
@@ -155,12 +159,29 @@ static bool take_hosts(const Parser *parser, Args *args, Error *error)
         if (!args->run && !check_not_a_command(arena, *word, error))
             return false;
     const char *hosts = str_join(arena, parser->operands, ",");
+    if (args->request.action && value_items(arena, hosts).count != PAIR_SIZE)
+        return FAIL(error, ERROR_MALFORMED,
+                    "%s acts on the whole pair, and takes no \"%.80s\"; for a pair in the config "
+                    "file use --pair NAME",
+                    args->request.action->name, parser->operands.items[0]);
     if (args->config.hosts || value_items(arena, hosts).count != PAIR_SIZE)
         return FAIL(error, ERROR_MALFORMED,
                     "expected a command, two hosts, or both; for a pair in the config file use "
                     "--pair NAME. See amqtop --help");
     args->config.hosts = hosts;
     return true;
+}
+
+static const char *operands_advice(const Action *action, Strings operands, size_t each)
+{
+    if (operands.count < each)
+        return operands.count && strchr(operands.items[0], ':')
+                   ? "; put a space between the two, in place of the colon"
+                   : "";
+    return action_option(action, "--output")
+               ? "; give the file with --output, hosts with --hosts, and quote a name that has "
+                 "spaces"
+               : "; quote a name that has spaces, and give hosts with --hosts";
 }
 
 static bool take_action_operands(const Parser *parser, Args *args, Error *error)
@@ -171,9 +192,7 @@ static bool take_action_operands(const Parser *parser, Args *args, Error *error)
                       : action->operand == OPERAND_STORE;
     if (!fits)
         return FAIL(error, ERROR_MALFORMED, "expected amqtop %s %s%s", action->name,
-                    action_operand_help(action),
-                    count > each ? "; quote a name that has spaces, and give hosts with --hosts"
-                                 : "");
+                    action_operand_help(action), operands_advice(action, parser->operands, each));
     for (const char **word = parser->operands.items; count; count -= each, word += each)
         request_add_operand(parser->arena, &args->request,
                             (Operand){word[0], each == 2 ? word[1] : NULL});

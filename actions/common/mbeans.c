@@ -53,7 +53,11 @@ bool mbeans_change(Task *task, const Managed *broker, const JmxChange *change, b
 static void explain_absence(Task *task, const Inventory *lists, const char *name)
 {
     Strings names = {0};
+    const char *otherwise = lists->caveat ? lists->caveat : "amqtop status --json lists them";
+    const char *bare = str_after(name, "queue://");
     FOR_EACH (const Destination, row, lists->destinations) {
+        if (row->kind == DESTINATION_TOPIC && str_equal(name, row->name))
+            otherwise = "that is a topic, whose messages wait in its durable subscriptions";
         if (row->kind != DESTINATION_QUEUE)
             continue;
         if (census_shares_name(name, row->name)) {
@@ -66,8 +70,7 @@ static void explain_absence(Task *task, const Inventory *lists, const char *name
         *ARRAY_PUSH(task->arena, names) = row->name;
     }
     error_set(&task->error, ERROR_FAILED, "the broker shows no queue named %.200s; %s", name,
-              spelling_advice(task->arena, name, names,
-                              lists->caveat ? lists->caveat : "amqtop status --json lists them"));
+              spelling_advice(task->arena, bare ? bare : name, names, otherwise));
 }
 
 const Destination *mbeans_find_queue(Task *task, const Inventory *lists, const char *name)
