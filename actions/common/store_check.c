@@ -211,9 +211,11 @@ void store_check_report(Task *task, const StoreCheck *check)
     json_put_flag(&task->json, "verified", seen(check->verified == YES));
     json_begin_array(&task->json, "differences");
     size_t count = 0;
+    bool inexact = false;
     FOR_EACH (const EntryFate, found, check->comparison.fates) {
         if (found->fate == FATE_SAME)
             break;
+        inexact |= found->fate == FATE_DIFFERS && !found->entry->exact;
         put_difference(&task->json, found);
         if (++count <= DIFFERENCES_SHOWN)
             report_say(task, FATE_TERMS[found->fate].tone, "", "%s", describe(task->arena, found));
@@ -222,4 +224,8 @@ void store_check_report(Task *task, const StoreCheck *check)
     if (count > DIFFERENCES_SHOWN)
         report_say(task, TONE_PLAIN, "", "and %zu more, which --json lists",
                    count - DIFFERENCES_SHOWN);
+    if (inexact)
+        report_say(task, TONE_PLAIN, "",
+                   "\"before\" was counted while clients still sent and took messages, so a "
+                   "difference there neither shows a loss nor rules one out");
 }
