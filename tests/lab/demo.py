@@ -115,6 +115,9 @@ def main() -> int:
     print("demo: starting two brokers on loopback", file=sys.stderr)
     scenario = SCENARIOS[arguments.scenario]
     with Lab(scenario.options) as lab:
+        if not arguments.serve and has_terminal():
+            print("demo: while the console is open, try the commands in another terminal:\n"
+                  f"  {arguments.amqtop} status --config {demo_config(lab)}", file=sys.stderr)
         seed(lab.a.broker)
         scenario.before(lab)
         with live_traffic(lab):
