@@ -235,6 +235,8 @@ bool args_parse(Arena *arena, Strings words, Args *args, Error *error)
     Parser parser = {.arena = arena, .words = words};
     for (bool options_ended = false; parser.next < words.count;) {
         const char *word = words.items[parser.next++];
+        if (words.count == 1 && (str_equal(word, "help") || str_equal(word, "version")))
+            word = arena_printf(arena, "--%s", word);
         if (options_ended || word[0] != '-' || !word[1])
             take_operand(&parser, word, args);
         else if (str_equal(word, "--"))

@@ -54,13 +54,16 @@ static void keep(Scanning *scanning, const ScanProgress *ended)
     shared_release(ended);
 }
 
-static bool is_wanted(Scanning *scanning, const char *directory, const char *filter)
+/* By any name that amqtop shows for it. */
+static bool is_wanted(Scanning *scanning, const char *directory, const char *filter,
+                      const char *label)
 {
-    if (!scanning->wanted || str_equal(scanning->wanted, directory) ||
-        str_equal(scanning->wanted, filter))
+    const char *wanted = scanning->wanted;
+    if (!wanted || str_equal(wanted, directory) || str_equal(wanted, filter) ||
+        str_equal(wanted, label))
         return true;
     *ARRAY_PUSH(scanning->arena, scanning->passed_over) =
-        arena_strdup(scanning->arena, filter ? filter : directory);
+        arena_printf(scanning->arena, "'%s'", filter ? filter : label);
     return false;
 }
 
@@ -81,7 +84,8 @@ static void scan_folder(Scanning *scanning, const char *folder)
     if (!kaha_find_stores(source, arena, kaha_local_path(arena, folder), &stores, &scanning->error))
         stores.count = 0;
     FOR_EACH (const KahaStore, store, stores) {
-        if (!is_wanted(scanning, store->directory, filter_of(arena, store->directory)))
+        if (!is_wanted(scanning, store->directory, filter_of(arena, store->directory),
+                       mkahadb_label(arena, store->directory)))
             continue;
         ScanProgress *ended = SHARED_NEW(ScanProgress);
         Ledger *ledger = ledger_scan(source, store, (LedgerOptions){0}, &ended->error);
@@ -125,7 +129,7 @@ static void scan_pair(Scanning *scanning, PairConfig pair)
     FOR_EACH (const Store, store, catalog->stores)
         if ((scanning->wanted || store->kind != STORE_SCHEDULER) &&
             !is_listed_twice(catalog, store) &&
-            is_wanted(scanning, store->directory, store->filter))
+            is_wanted(scanning, store->directory, store->filter, store->label))
             keep(scanning, scan_by_job(scanning, watch, store));
     if (!scanning->scans.count && !scanning->passed_over.count && !scanning->error.kind)
         error_set(&scanning->error, ERROR_FAILED,

@@ -309,7 +309,7 @@ static const Binding BINDINGS[] = {
      on_table, start_filter, {{'/', 0}}},
     {"< >", "sort", "Sort by the column to the left or the right", on_table, sort_by_next,
      {{'<', -1}, {'>', 1}, {',', -1}, {'.', 1}}},
-    {"v", "", "Show or hide the rows that are hidden at first: advisory topics",
+    {"v", "", "Show or hide advisory topics, or the checks that found nothing",
      can_toggle, flip, {{'v', FLAG_TOGGLE}}},
     {"e", "evidence", "The verdict's reason and each broker's evidence, in full",
      off_evidence, show_evidence, {{'e', 0}}},

@@ -34,7 +34,9 @@ static Panel role_panel(const Scene *scene, const Broker *broker, bool brief)
                     role);
     if (tone == TONE_CRITICAL)
         panel.border = STYLE_CRITICAL;
-    if (broker->owns_lock)
+    bool lock_is_void = broker->evidence[EVIDENCE_LOCK].tone == TONE_CRITICAL &&
+                        scene->live->verdict != VERDICT_SPLIT_BRAIN; /* its row says why */
+    if (broker->owns_lock && !lock_is_void)
         panel.corner = line_of(arena, style_of_tone(tone),
                                scene->live->lock.inferred ? "lock, inferred" : "has the lock");
     const HoldMark *hold = marks_hold(&scene->live->marks, broker->name);

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "probes/base/str.h"
+#include "probes/checks/mkahadb.h"
 #include "views/journal.h"
 
 enum {
@@ -147,9 +148,10 @@ Panel journal_map(const Scene *scene, const StoreScan *scan, int most_lines)
     size_t each = MAX(howmany(scan->files.count, across * (size_t)most_lines), 1);
     size_t cells = howmany(scan->files.count, each);
     char *signs = arena_alloc(arena, cells + 1, 1);
-    Panel panel = panel_new(arena, str_equal(scan->directory, ".")
-                                       ? "Journal"
-                                       : arena_printf(arena, "Journal of %s", scan->directory));
+    Panel panel = panel_new(
+        arena, str_equal(scan->directory, ".")
+                   ? "Journal"
+                   : arena_printf(arena, "Journal of %s", mkahadb_label(arena, scan->directory)));
     panel.corner = summary_of(arena, scan, each);
     for (size_t first = 0; first < cells; first += across) {
         Line line = {0};

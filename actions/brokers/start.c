@@ -82,6 +82,9 @@ static bool plan(Task *task)
     plan_say(task, TONE_PLAIN, "now", "%s, %s", broker->why, peer->why);
     if (task_host(task, index) && broker->role == ROLE_UNKNOWN)
         return TASK_FAIL(task, "%s may be running already: %s", broker->name, broker->why);
+    if (task_host(task, index) && task_host(task, index)->own)
+        plan_say(task, TONE_WARNING, "running", "%s runs already, so nothing will be started",
+                 broker->name);
     const HoldMark *hold = task_hold(task, index);
     if (hold)
         plan_say(task, TONE_WARNING, "hold", "This releases it: %s",

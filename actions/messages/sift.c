@@ -68,8 +68,9 @@ static bool plan_matches(Sift *sift)
     if (!grip_read_clock(grip, clock_wall(), &now) ||
         (known(now) && !grip_count(grip, selector_at(sift, now), COUNT_MOST, &count)))
         return false;
-    plan_say(task, TONE_PLAIN, "matches", "%s among those that a browse shows; there may be more",
-             format_count(task->arena, figure_of(count)));
+    plan_say(task, count ? TONE_PLAIN : TONE_WARNING, "matches",
+             "%s among those that a browse shows; %s", format_count(task->arena, figure_of(count)),
+             count ? "there may be more" : "check the spelling, though some may lie deeper");
     return true;
 }
 

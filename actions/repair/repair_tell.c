@@ -7,7 +7,7 @@
 #include "probes/base/state.h"
 
 /* Of one kind; the JSON and the report have them all. */
-enum { MOST_LINES = 40 };
+enum { MOST_LINES = 40, MOST_DETAILS = 6 };
 
 typedef void Say(Task *task, Tone tone, const char *label, const char *format, ...);
 
@@ -15,22 +15,22 @@ typedef struct {
     Task *task;
     Say *say;
     const char *label;
-    Number lines;
+    Number most, lines;
 } Paragraph;
 
 static void add_line(Paragraph *paragraph, Tone tone, const char *text)
 {
-    if (paragraph->lines++ < MOST_LINES)
+    if (paragraph->lines++ < paragraph->most)
         paragraph->say(paragraph->task, tone, paragraph->lines > 1 ? "" : paragraph->label, "%s",
                        text);
 }
 
 static void end_paragraph(const Paragraph *paragraph)
 {
-    if (paragraph->lines > MOST_LINES)
+    if (paragraph->lines > paragraph->most)
         paragraph->say(
             paragraph->task, TONE_PLAIN, "", "and %s more, which --json has",
-            format_count(paragraph->task->arena, figure_of(paragraph->lines - MOST_LINES)));
+            format_count(paragraph->task->arena, figure_of(paragraph->lines - paragraph->most)));
 }
 
 /* In the order of the sentence, which leaves out those that are 0. */
@@ -102,7 +102,7 @@ static void tell_total(Task *task, Say *say, const Docket *docket)
 
 static void tell_lanes(Task *task, Say *say, const Docket *docket)
 {
-    Paragraph paragraph = {task, say, "messages", 0};
+    Paragraph paragraph = {task, say, "messages", MOST_LINES, 0};
     FOR_EACH (Lane *const, each, docket->lanes) {
         Sum sum = {0};
         add_lane(&sum, *each);
@@ -117,7 +117,7 @@ static void tell_lanes(Task *task, Say *say, const Docket *docket)
 
 static void tell_losses(Task *task, Say *say, const Ruling *ruling)
 {
-    Paragraph paragraph = {task, say, "lost", 0};
+    Paragraph paragraph = {task, say, "lost", MOST_DETAILS, 0};
     FOR_EACH (const Loss, loss, ruling->losses)
         add_line(&paragraph, TONE_CRITICAL,
                  arena_printf(task->arena, "%s%s: %s", loss->named ? "" : "perhaps, ",
@@ -129,7 +129,7 @@ static void tell_losses(Task *task, Say *say, const Ruling *ruling)
 
 static void tell_dropped(Task *task, Say *say, const Repair *repair)
 {
-    Paragraph paragraph = {task, say, "", 0};
+    Paragraph paragraph = {task, say, "", MOST_DETAILS, 0};
     say(task, TONE_PLAIN, "dropped", "%s", dropped_text(task->arena, &repair->ruling));
     FOR_EACH (Volume *const, volume, repair->docket->volumes)
         FOR_EACH (const Break, found, (*volume)->breaks)
@@ -153,7 +153,7 @@ static void tell_ruling(Task *task, Say *say, const char *key)
 void repair_tell_plan(Task *task)
 {
     const Repair *repair = task->state;
-    Paragraph paragraph = {task, plan_say, "sources", 0};
+    Paragraph paragraph = {task, plan_say, "sources", MOST_LINES, 0};
     FOR_EACH (const char *const, source, repair->sources)
         add_line(&paragraph, TONE_PLAIN, *source);
     tell_ruling(task, plan_say, "planned");
@@ -206,14 +206,14 @@ void repair_tell_result(Task *task)
     json_put_flag(&task->json, "verified", seen(!repair->unverified));
     if (!procedure_has_done(task, "swap"))
         return;
-    if (repair->built) {
-        tell_ruling(task, report_say, "result");
-        tell_files(task);
-    }
     if (repair->unverified)
         report_say(task, TONE_CRITICAL, "not verified", "%s", repair->unverified);
     else
         report_say(task, TONE_GOOD, "verified", "the broker opened the new store as planned");
+    if (repair->built) {
+        tell_files(task);
+        tell_ruling(task, report_say, "result");
+    }
     report_say(task, TONE_PLAIN, "old store", "%s; nothing removes it", repair_path(task, "old"));
     json_put_text(&task->json, "old_store", repair_path(task, "old"));
 }

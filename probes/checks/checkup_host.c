@@ -189,11 +189,11 @@ void exam_kernel_log(const Exam *exam)
     if (!log || !log->system) {
         exam_report(exam, CONDITION_UNTRIED, "it is read together with the broker's log");
     } else if (log->events && log->events->kernel_unread) {
-        exam_report(exam, CONDITION_NOTE, "%s may not read it", exam->c->table->user);
+        exam_report(exam, CONDITION_NOTE, "the user %s may not read it", exam->c->table->user);
         exam_mend(exam, "as root on %s, run `usermod -aG systemd-journal %s`", exam->broker->name,
                   exam->c->table->user);
     } else {
-        exam_report(exam, CONDITION_WORKS, "%s may read it", exam->c->table->user);
+        exam_report(exam, CONDITION_WORKS, "the user %s may read it", exam->c->table->user);
     }
 }
 

@@ -300,12 +300,12 @@ static void store_slow(Audit *audit)
 static const Check CHECKS[] = {
     {"split-brain", split_brain,
      "The lock file was deleted or replaced, or the filesystem gives the lock to both hosts.",
-     "Stop no broker by hand, and do not delete the lock file.\n`amqtop contain` saves what only "
+     "Stop no broker by hand, and do not delete the lock file. `amqtop contain` saves what only "
      "memory holds, and leaves one broker; `amqtop repair` then mends the store."},
     {"was-split-brain", was_split_brain,
      "The lock file was deleted or replaced, or the filesystem gave the lock to both hosts.",
      "Copy the store now: damage may show only at the next start. Check with the applications "
-     "for lost or doubled messages.\nSet lockKeepAlivePeriod, and mute this once the store is "
+     "for lost or doubled messages. Set lockKeepAlivePeriod, and mute this once the store is "
      "known to be sound."},
     {"unclean-takeover", unclean_takeover,
      "The active broker was killed or crashed, or its host went down.",

@@ -24,7 +24,7 @@ static void describe(Audit *audit, Finding *finding, const DestinationRow *row)
     audit_evidence(audit, finding, "%s in and %s out since the broker started",
                    audit_count(audit, it->enqueued), audit_count(audit, it->dequeued));
     if (row->store && it->stored_bytes > 0)
-        audit_evidence(audit, finding, "they take %s of the store %s",
+        audit_evidence(audit, finding, "they take %s of their store (%s)",
                        audit_bytes(audit, it->stored_bytes), row->store->label);
 }
 

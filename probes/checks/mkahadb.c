@@ -102,6 +102,12 @@ char *mkahadb_decode(Arena *arena, const char *directory)
     return buf_finish(&text, arena);
 }
 
+const char *mkahadb_label(Arena *arena, const char *directory)
+{
+    return str_equal(directory, MKAHADB_CATCH_ALL) ? "everything else"
+                                                   : mkahadb_decode(arena, directory);
+}
+
 bool mkahadb_read_name(Arena *arena, const char *directory, StoreFilter *filter)
 {
     *filter = (StoreFilter){0};

@@ -21,6 +21,9 @@ bool mkahadb_read_name(Arena *arena, const char *directory, StoreFilter *filter)
 /* What can be read of any folder's name. */
 char *mkahadb_decode(Arena *arena, const char *directory);
 
+/* The same, but "everything else" for the catch-all. */
+const char *mkahadb_label(Arena *arena, const char *directory);
+
 /* Whether `pattern`, with its wildcards and commas, covers `name`. */
 bool mkahadb_matches(const char *pattern, const char *name);
 

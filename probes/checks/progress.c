@@ -158,12 +158,6 @@ static Number bytes_replayed_by(const Gauge *gauge, Others others)
     return others.open_bytes / others.open * (others.open - MAX(MIN(kept, others.open), 0));
 }
 
-static const char *label_of(Arena *arena, const char *folder)
-{
-    const char *name = path_name(folder);
-    return str_equal(name, MKAHADB_CATCH_ALL) ? "everything else" : mkahadb_decode(arena, name);
-}
-
 static void name_store(const Gauge *gauge)
 {
     Recovery *recovery = gauge->recovery;
@@ -174,7 +168,7 @@ static void name_store(const Gauge *gauge)
     if (number || recovery->stores == 1)
         recovery->store_number = MAX(MIN(number, recovery->stores), 1);
     if (gauge->journal && gauge->c->table->installation->xml.adapter == ADAPTER_MKAHADB)
-        recovery->store = label_of(gauge->c->arena, gauge->journal->folder);
+        recovery->store = mkahadb_label(gauge->c->arena, path_name(gauge->journal->folder));
 }
 
 static bool is_replaying(const Gauge *gauge)

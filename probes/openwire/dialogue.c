@@ -67,7 +67,11 @@ static void take_exception(Wire *frame, Error *error)
     const char *text = present ? loose_take_text(frame, arena) : NULL;
     class = class ? class : "an unnamed exception";
     text = text ? text : class;
-    error_set(error, kind_of(class, text), "the broker says: %.600s", text);
+    /* Its text is often just the selector. */
+    const char *mend = str_ends(class, "InvalidSelectorException")
+                           ? " (not a valid selector; one reads like region = 'EU' AND size > 5)"
+                           : "";
+    error_set(error, kind_of(class, text), "the broker says: %.600s%s", text, mend);
     arena_free(arena);
 }
 

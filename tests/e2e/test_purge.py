@@ -240,7 +240,8 @@ def test_bad_requests_and_guards_change_nothing(amqtop, lab, broker, purge):
                     ["--no-backup", "--selector", "a = 1"], ["--no-backup", "--older-than", "1h"]):
         result = amqtop.run("--config", config, "purge", "kept", "--confirm", "kept", *options)
         assert result.returncode == 3, (options, result)
-    assert purge("kept", "--selector", "a = 1) OR (TRUE").code == 2
+    unparsed = purge("kept", "--selector", "a = 1) OR (TRUE")
+    assert unparsed.code == 2 and "not a valid selector" in unparsed.json["error"]
     assert "did you mean kept" in purge("kepd").json["error"]
     assert amqtop.act(config, "purge", "kept", "--no-backup", "--confirm", "kept").code == 2
     with at_the_prompt(amqtop, config, "purge", "kept") as answer:
