@@ -1,12 +1,13 @@
 """What newer brokers do differently: Jolokia's policies, a rate limit, and log4j2's rotation."""
 
 import base64
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 
 import pytest
 
-from lab import PASSWORD, USER, Lab, LabError, Options, wait_until
+from lab import PASSWORD, USER, Lab, LabError, Options, Relay, wait_until
 from lab.jolokia import PATH
 from lab.ports import LOOPBACK
 from lab.release import RELEASE
@@ -110,20 +111,38 @@ def test_read_only_refuses_and_nothing_changes(amqtop, lab, words, confirm):
     assert (jolokia.depths(), jolokia.durables()) == before
 
 
+@contextmanager
+def crowded_out(broker, relay, request):
+    """Holds that request back until others have used up Jetty's allowance."""
+    def crowd():
+        assert relay.tripped.wait(60)
+        with pytest.raises(LabError, match="HTTP 429"):
+            for _ in range(1000):
+                broker.jolokia.post({"type": "version"})
+        relay.thaw()
+
+    relay.freeze_at(request)
+    with ThreadPoolExecutor() as pool:
+        crowding = pool.submit(crowd)
+        yield
+        crowding.result()
+
+
 def test_a_rate_limit_slows_amqtop_and_loses_nothing(amqtop):
+    """A refused request counts too, so under a still lower limit the polls would leave no gap."""
     if RELEASE.jetty_xml != "jetty12.xml":
         pytest.skip(f"the Jetty of ActiveMQ {RELEASE.version} has no rate limit")
-    with Lab(start=False) as lab:
-        broker, config = lab.a.broker, lab.config(allow="all, no-backup")
+    with Lab(start=False) as lab, Relay(lab.a.broker.ports.jolokia) as relay:
+        direct = {"jolokia": f"http://{LOOPBACK}:{relay.port}{PATH}", "jolokia_via": "direct"}
+        broker, config = lab.a.broker, lab.config(a=direct, allow="all, no-backup")
         jetty = broker.dir / "conf/jetty.xml"
-        jetty.write_text(jetty.read_text().replace(RATE_LIMIT, RATE_LIMIT.replace("100", "2")))
+        jetty.write_text(jetty.read_text().replace(RATE_LIMIT, RATE_LIMIT.replace("100", "8")))
         lab.start()
         broker.load.send("orders", 5)
-        with pytest.raises(LabError, match="HTTP 429"):
-            for _ in range(100):
-                broker.jolokia.post({"type": "version"})
-        assert_the_lists_are_whole(amqtop, config, {"orders": 5})
-        done = amqtop.act(config, "purge", "orders", "--no-backup", "--confirm", "orders")
+        with crowded_out(broker, relay, b"QueueSize"):
+            assert_the_lists_are_whole(amqtop, config, {"orders": 5})
+        with crowded_out(broker, relay, b"purge"):
+            done = amqtop.act(config, "purge", "orders", "--no-backup", "--confirm", "orders")
         assert done.code == 0, done
         assert broker.output.count("queue://orders purge of 5 messages") == 1
         assert broker.output.count("queue://orders purge of") == 1

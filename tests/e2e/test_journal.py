@@ -211,6 +211,7 @@ def test_mkahadb_and_two_writers(amqtop):
         assert named(stores["#210"])["queue://other"]["pending"] == 3
         for place in ["--config", lab.config()], ["--dir", lab.store]:
             assert named(scan(amqtop, *place, "queue://Q.>"))["queue://Q.1"]["pending"] == 20
+            assert scan(amqtop, *place, "everything else")["directory"] == "#210"
 
         split_brain.split(lab)
         split_brain.take_turns(lab, ledger, "Q.1", each=20)
