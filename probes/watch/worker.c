@@ -13,6 +13,8 @@
 
 enum {
     ROLE_INTERVAL = SECOND,
+    /* So a split-brain shows within 2 s, and a stuck request is seen to be alone in that. */
+    CALM_HOST_INTERVAL = ANSWER_LIMIT / 2 - SECOND / 10,
     /* A reading outlasts the wait for the next, even if that one is never answered. */
     CALM_INTERVAL = EVIDENCE_LIMIT - ANSWER_LIMIT - SECOND / 10,
     LIST_INTERVAL = 5 * SECOND,
@@ -99,7 +101,7 @@ static Millis probe_host(Worker *worker, const Observations *seen)
     }
     if (opens)
         wake(worker, PROBE_LISTING);
-    return ROLE_INTERVAL;
+    return worker->board->healthy ? CALM_HOST_INTERVAL : ROLE_INTERVAL;
 }
 
 static Remote *remote_of(Worker *worker)
