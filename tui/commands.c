@@ -13,6 +13,8 @@
 /* A snapshot can settle by time alone, which rings no bell. */
 enum { LOOK_AGAIN_AFTER = 100, LOOK_AT_EACH_AFTER = 50 };
 
+enum { TASKS_PER_CORE = 2, LONGEST_HOLD_BACK = 500 };
+
 enum { MOST_PAIRS = 200, FILES_PER_PAIR = 128 };
 
 static Watch *start_look(const PairConfig *pair, WatchOptions options)
@@ -54,10 +56,10 @@ static size_t room_for_pairs(void)
 
 /* Ends each look that has settled, and gives how many are left. Many go by the clock, since the
  * work at each one's bell would grow with the square of their number. */
-static size_t collect(Watch **watches, size_t count, Fleet *fleet)
+static size_t collect(Watch **watches, size_t count, bool alone, Fleet *fleet)
 {
-    wait_for(count == 1 ? watch_bell(watches[0]).fd : -1, POLLIN,
-             deadline_in(count == 1 ? LOOK_AGAIN_AFTER : LOOK_AT_EACH_AFTER, NULL));
+    wait_for(alone ? watch_bell(watches[0]).fd : -1, POLLIN,
+             deadline_in(alone ? LOOK_AGAIN_AFTER : LOOK_AT_EACH_AFTER, NULL));
     size_t left = 0;
     for (size_t i = 0; i < count; i++) {
         const Snapshot *snapshot = settled_snapshot(watches[i]);
@@ -71,15 +73,32 @@ static size_t collect(Watch **watches, size_t count, Fleet *fleet)
     return left;
 }
 
+/* By the tasks that can run at this instant: the fourth field, as in "0.52 0.58 0.59 3/412". */
+static bool has_idle_core(void)
+{
+    FILE *file = fopen("/proc/loadavg", "re");
+    if (!file)
+        return true;
+    char runnable[16];
+    bool read = fscanf(file, "%*s %*s %*s %15[0-9]", runnable) == 1;
+    fclose(file);
+    return !read || number_parse(runnable, 10) <= TASKS_PER_CORE * sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+/* Logins that all began at once would starve each other past their deadlines, and read as hosts
+ * that do not answer. A pair that really is silent uses no core, and holds nothing back. */
 const Fleet *command_look_at_each(PairConfigs pairs, WatchOptions options)
 {
     Fleet *fleet = SHARED_NEW(Fleet);
     Watch *watches[MOST_PAIRS];
     size_t room = room_for_pairs(), next = 0, busy = 0;
-    while (fleet->pairs.count < pairs.count) {
-        while (busy < room && next < pairs.count)
+    for (Millis started_at = 0; fleet->pairs.count < pairs.count;) {
+        if (busy < room && next < pairs.count &&
+            (!busy || has_idle_core() || clock_now() - started_at >= LONGEST_HOLD_BACK)) {
             watches[busy++] = start_look(&pairs.items[next++], options);
-        busy = collect(watches, busy, fleet);
+            started_at = clock_now();
+        }
+        busy = collect(watches, busy, busy == 1 && next == pairs.count, fleet);
     }
     fleet_sort(fleet);
     return fleet;
