@@ -5,7 +5,7 @@
 # make test-long  the slow tests, and those marked `threads` under TSan
 # make test-compat  the end-to-end tests on newer ActiveMQs, fetched with Maven
 # make fuzz       fuzz each parser for FUZZ_SECONDS, or only those in FUZZ
-# make bench      measure against the aims in docs/development.md
+# make bench      measure against the aims in docs/speed.md
 # make lint       check format, includes, C, shell and Python; `make format` mends the format
 
 BUILD    ?= build

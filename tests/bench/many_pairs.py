@@ -6,6 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from bench.figures import note, report
 from lab import Lab
 from lab.amqtop import Amqtop
 from lab.fleet import fleet_config
@@ -20,7 +21,7 @@ def cost(amqtop: Amqtop, config: Path, count: int, verdict: str) -> tuple[float,
     pairs = amqtop.act(fleet, "status", "--all").json["pairs"]
     took, after = time.monotonic() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
     if others := [pair["reason"] for pair in pairs if pair["verdict"] != verdict]:
-        print(f"  {len(others)} of {count} were not {verdict}, such as: {others[0]}")
+        note(f"{len(others)} of {count} were not {verdict}, such as: {others[0]}")
     return took, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
@@ -32,10 +33,9 @@ def run(binary: Path) -> None:
         mute.listen(4 * PAIRS)
         silent = lab.config(ssh=f"127.0.0.1:{mute.getsockname()[1]}")
         (one, _), (many, _) = (cost(amqtop, silent, count, "unknown") for count in (1, PAIRS))
-        print(f"  never answering: 1 pair {one:.1f} s, {PAIRS} pairs {many:.1f} s; "
-              f"ratio {many / one:.2f}, aim 2")
+        report(f"{PAIRS} pairs that never answer: time, beside one", many / one, 2, "x")
+        note(f"{many:.1f} s and {one:.1f} s")
         cost(amqtop, lab.config(), 1, "healthy")
         (_, one), (took, many) = (cost(amqtop, lab.config(), n, "healthy") for n in (1, PAIRS))
-        print(f"  answering: 1 pair {one * 1000:.0f} ms of CPU, {PAIRS} pairs "
-              f"{many / PAIRS * 1000:.0f} ms each, in {took:.1f} s; "
-              f"ratio {many / PAIRS / one:.2f}, aim 1")
+        report(f"{PAIRS} pairs that answer: CPU for each, beside one", many / PAIRS / one, 1, "x")
+        note(f"{many / PAIRS * 1000:.0f} ms and {one * 1000:.0f} ms; {took:.1f} s for all")
