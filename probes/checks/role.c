@@ -227,10 +227,21 @@ static bool by_own_word(Case *c)
     return reassure(c, ROLE_STANDBY, "runs and holds nothing");
 }
 
+/* A word through the tunnel may be from just before the link broke, or just ahead of the host's.
+ * Taken alone it would turn each such moment into `no-standby`. */
+static bool is_tunnel_in_doubt(const Case *c)
+{
+    if (c->table || c->config->jolokia_via != JOLOKIA_VIA_SSH)
+        return false;
+    ErrorKind failure = c->seen->table ? c->seen->table->reading.error.kind : ERROR_NONE;
+    return !failure || failure == ERROR_UNREACHABLE || failure == ERROR_UNTRUSTED ||
+           failure == ERROR_LOGIN;
+}
+
 static bool by_jolokia(Case *c, const Case *peer)
 {
     const Pulse *pulse = c->pulse;
-    if (!pulse || pulse->product == PRODUCT_NONE)
+    if (!pulse || pulse->product == PRODUCT_NONE || is_tunnel_in_doubt(c))
         return false;
     if (pulse->product == PRODUCT_ARTEMIS)
         return rule(c, ROLE_UNKNOWN, ARTEMIS);

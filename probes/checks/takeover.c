@@ -64,6 +64,9 @@ static const char *why_store_is_unseen(const Case *c)
 {
     const char *name = c->config->name;
     const StoreSample *store = c->seen->store;
+    if (c->seen->table && c->seen->table->reading.error.kind)
+        return arena_printf(c->arena, "SSH to %s would settle it, but %s", name,
+                            c->seen->table->reading.error.text);
     if (!c->table)
         return arena_printf(c->arena, "SSH to %s would settle it", name);
     if (!observed_store(c->seen))

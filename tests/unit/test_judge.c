@@ -230,6 +230,32 @@ static void a_pulse_that_the_link_spoilt_proves_nothing_either_way(void **state)
     assert_int_equal(role_after_pulse(ERROR_CLOSED, 0, 0, 50), ROLE_ACTIVE);
 }
 
+static Role role_by_jolokia_alone(JolokiaVia via, ErrorKind failure_of_ssh)
+{
+    Fixture *pair = fixture_healthy();
+    pair->config.brokers[0].jolokia = "http://127.0.0.1:8161/api/jolokia";
+    pair->config.brokers[0].jolokia_via = via;
+    pair->tables[0]->reading.error.kind = failure_of_ssh;
+    Pulse *pulse = SHARED_NEW(Pulse);
+    *pulse = (Pulse){.reading = {FIXTURE_START, FIXTURE_START},
+                     .product = PRODUCT_CLASSIC,
+                     .serving_since = FIXTURE_START};
+    pair->seen[0].pulse = pulse;
+    Role role = fixture_judge(pair, FIXTURE_START)->brokers[0].role;
+    shared_release(pulse);
+    fixture_free(pair);
+    return role;
+}
+
+static void a_pulse_counts_for_no_more_than_its_tunnel(void **state)
+{
+    (void)state;
+    assert_int_equal(role_by_jolokia_alone(JOLOKIA_VIA_SSH, ERROR_UNREACHABLE), ROLE_UNKNOWN);
+    assert_int_equal(role_by_jolokia_alone(JOLOKIA_VIA_SSH, ERROR_UNTRUSTED), ROLE_UNKNOWN);
+    assert_int_equal(role_by_jolokia_alone(JOLOKIA_VIA_SSH, ERROR_TOO_LARGE), ROLE_ACTIVE);
+    assert_int_equal(role_by_jolokia_alone(JOLOKIA_VIA_DIRECT, ERROR_UNREACHABLE), ROLE_ACTIVE);
+}
+
 static void the_first_row_of_the_verdict_table_that_fits_wins(void **state)
 {
     (void)state;
@@ -263,6 +289,7 @@ int main(void)
         cmocka_unit_test(a_broken_link_is_not_a_missing_standby),
         cmocka_unit_test(a_standby_still_waits_after_its_clock_is_stepped),
         cmocka_unit_test(a_pulse_that_the_link_spoilt_proves_nothing_either_way),
+        cmocka_unit_test(a_pulse_counts_for_no_more_than_its_tunnel),
         cmocka_unit_test(the_first_row_of_the_verdict_table_that_fits_wins),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
