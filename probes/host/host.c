@@ -83,13 +83,19 @@ static bool is_worth_another_look(const ProcessIdentity *id)
            clock_now() - id->read_at > LOOK_AGAIN_AFTER;
 }
 
+/* A slow link slows an inquiry about as much as it did the poll. */
+static Millis end_of_inquiry(const ProcessTable *table)
+{
+    return clock_now() + INQUIRY_LIMIT + table->reading.answered - table->reading.asked;
+}
+
 static bool identify(Host *host, const Inquiry *inquiry, ProcessTable *table, Process *process)
 {
     const Process *before = processes_find(host->last, process);
     const ProcessIdentity *id = before ? before->id : NULL;
     if (process->threads >= FEWEST_JVM_THREADS && (!id || is_worth_another_look(id))) {
         Inquiry in_time = *inquiry;
-        in_time.deadline.at = clock_now() + INQUIRY_LIMIT;
+        in_time.deadline.at = end_of_inquiry(table);
         const ProcessIdentity *fresh =
             identity_read(host->proc, &in_time, process, lineage_start_of(&host->lineage, process),
                           &table->reading.error);
@@ -126,7 +132,7 @@ static void locate(Host *host, Inquiry *inquiry, ProcessTable *table)
 {
     bool found = host->installation && !host->installation->xml.error.kind;
     if (!found && (!host->searched_at || clock_now() - host->searched_at > LOOK_AGAIN_AFTER)) {
-        inquiry->deadline.at = clock_now() + INQUIRY_LIMIT;
+        inquiry->deadline.at = end_of_inquiry(table);
         const Installation *installation = recall(host, inquiry);
         set_installation(host, installation ? installation
                                             : installation_search(inquiry, &host->not_found));
@@ -189,8 +195,9 @@ static ProcessTable *poll_host(Host *host, const Bell *cancel)
     const char *place = host->mount_point ? host->mount_point
                         : host->last      ? host->last->store
                                           : NULL;
-    ProcessTable *table =
-        processes_read(host->proc, host->last, place, deadline_in(POLL_LIMIT, cancel));
+    /* A first poll starts the shell too, in three more round trips. */
+    Deadline deadline = deadline_in(host->last ? POLL_LIMIT : CONNECT_LIMIT, cancel);
+    ProcessTable *table = processes_read(host->proc, host->last, place, deadline);
     if (!table->reading.error.kind)
         interpret(host, table, cancel);
     if (table->reading.error.kind == ERROR_TIMEOUT) {
