@@ -2,7 +2,9 @@
 
 #include <curl/curl.h>
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "probes/base/str.h"
 #include "probes/link/dial.h"
@@ -10,6 +12,9 @@
 #include "probes/link/url.h"
 
 enum { FIRST_HOLD = 5 * SECOND, LONGEST_HOLD = 5 * MINUTE, KEEPALIVE_SECONDS = 5 };
+
+/* Jolokia has its whole answer before it sends any, so a pause within one is not its work. */
+enum { STALL_LIMIT = 10 * SECOND };
 
 struct Http {
     Arena *arena;
@@ -29,6 +34,7 @@ struct Http {
     size_t limit;
     bool too_large;
     bool has_headers;
+    Millis heard_at; /* 0 until the reply begins */
 
     /* A stopped JVM accepts nothing, so each new connection uses up its small backlog; once that is
      * full, it looks unreachable and is slow to come back. So when requests keep timing out, the
@@ -42,6 +48,7 @@ static size_t take_body(char *bytes, size_t size, size_t count, void *context)
     Http *http = context;
     if (!http->body)
         return 0;
+    http->heard_at = clock_now();
     http->too_large = size * count > http->limit - http->body->length;
     if (http->too_large)
         return 0;
@@ -52,7 +59,9 @@ static size_t take_body(char *bytes, size_t size, size_t count, void *context)
 /* libcurl takes a reply that is cut within its headers for a whole one. */
 static size_t take_header(const char *line, size_t size, size_t count, void *context)
 {
-    ((Http *)context)->has_headers = count && (line[0] == '\r' || line[0] == '\n');
+    Http *http = context;
+    http->heard_at = clock_now();
+    http->has_headers = count && (line[0] == '\r' || line[0] == '\n');
     return size * count;
 }
 
@@ -176,6 +185,13 @@ static void await_work(Http *http, Deadline deadline)
     curl_multi_poll(http->multi, fds, count, (int)(patience < MINUTE ? patience : MINUTE), NULL);
 }
 
+static CURLcode give_up_stalled(Http *http)
+{
+    stop_sending(http);
+    snprintf(http->detail, sizeof http->detail, "nothing more for %d s", STALL_LIMIT / SECOND);
+    return CURLE_AGAIN;
+}
+
 /* Runs the request that is under way, which a timeout or a cancel leaves so. */
 static CURLcode transfer(Http *http, Deadline deadline)
 {
@@ -192,7 +208,10 @@ static CURLcode transfer(Http *http, Deadline deadline)
             return CURLE_ABORTED_BY_CALLBACK;
         if (!deadline_left(deadline))
             return CURLE_OPERATION_TIMEDOUT;
-        await_work(http, deadline);
+        Millis stalls_at = http->heard_at ? http->heard_at + STALL_LIMIT : deadline.at;
+        if (http->heard_at && clock_now() >= stalls_at)
+            return give_up_stalled(http);
+        await_work(http, (Deadline){MIN(deadline.at, stalls_at), deadline.cancel});
     }
 }
 
@@ -207,6 +226,7 @@ static void start_sending(Http *http, const HttpRequest *request, Buf *body)
     http->body = body;
     http->limit = request->reply_limit;
     http->too_large = http->has_headers = false;
+    http->heard_at = 0;
     http->newest_socket = CURL_SOCKET_BAD;
     http->detail[0] = '\0';
     http->sending = true;
@@ -255,6 +275,7 @@ static const struct {
      "; if that goes on, check whether it needs https://"},
     {CURLE_PARTIAL_FILE, ERROR_MALFORMED, "the reply was cut short from", ""},
     {CURLE_RECV_ERROR, ERROR_MALFORMED, "the reply was cut short from", ""},
+    {CURLE_AGAIN, ERROR_UNREACHABLE, "the reply stalled from", "; check the network"},
     {CURLE_SEND_ERROR, ERROR_MALFORMED, "the request was cut short to", ""},
 };
 
