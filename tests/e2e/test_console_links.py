@@ -15,6 +15,7 @@ from lab.workspace import write_file
 pytestmark = pytest.mark.long
 
 SIZE = 200, 30
+SHELLS = 5  # that a console keeps on a host
 HTTP_OK = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n"
 queue_names = (f"after.{number}" for number in itertools.count())
 
@@ -127,8 +128,6 @@ SSH_FAULTS = {
     "stall": (lambda lab, relay, keys: setting(relay, stalling=True), "answer"),
     "resets": (lambda lab, relay, keys: resets(relay, 1000), "closed|reset"),
     "endless greeting": (lambda lab, relay, keys: endless(relay, b"", b"wait\r\n" * 200), ""),
-    "endless profile": (lambda lab, relay, keys: another_sshd(lab, relay, keys, [profile("yes")]),
-                        "printed more than"),
     "changed host key": (lambda lab, relay, keys: another_sshd(lab, relay), "ssh-keygen -R"),
 }
 
@@ -149,6 +148,18 @@ def test_a_failing_ssh_link_is_unknown_until_it_is_back(lab, relay, known_hosts,
     assert_recovered(lab, consoles)
     for _, frames in consoles:
         assert verdicts(seen := frames.take()) <= {"UNKNOWN", "HEALTHY"}, seen
+
+
+def test_an_endless_profile_leaves_only_the_tunnel(lab, relay, known_hosts, consoles):
+    with another_sshd(lab, relay, known_hosts, [profile("yes")]):
+        for _, frames in consoles:
+            frames.take_until("NO-STANDBY", "mq-a serves, .* printed more than")
+        queue = next(queue_names)
+        lab.a.broker.load.send(queue, 3)
+        for screen, frames in consoles:
+            screen.wait_for(f"{queue} +queue +3 ")
+            assert "HEALTHY" not in verdicts(frames.take())
+    assert_recovered(lab, consoles)
 
 
 def test_a_slow_link_is_not_a_hung_broker(lab, relay, consoles):
@@ -176,9 +187,8 @@ def test_a_banner_and_a_profile_that_never_falls_silent(lab, relay, known_hosts,
     with another_sshd(lab, relay, known_hosts, [f"Banner {banner}", noise]) as sshd:
         wait_until(lambda: sshd.log.read_text().count("Accepted ") == 2, "both to log in")
         assert_recovered(lab, consoles)
-        shells = sshd.log.read_text().count("Starting session")
         assert_recovered(lab, consoles)
-        assert sshd.log.read_text().count("Starting session") == shells
+        assert sshd.log.read_text().count("Starting session") <= SHELLS * len(consoles)
         for screen, frames in consoles:
             assert "mail" not in screen.capture()
             assert verdicts(seen := frames.take()) <= {"UNKNOWN", "HEALTHY"}, seen

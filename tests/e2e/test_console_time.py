@@ -192,8 +192,8 @@ def test_every_page_survives_a_window_of_one_cell(lab, screen, tmp_path):
     shrink(screen)
     tour = [*moves, "Enter"]
     for view in "12345678":
-        tour += [view, *moves, "Enter", *moves, "Escape"]
-    for key in [*tour, "1", "e", "Escape"]:
+        tour += [view, *moves, "Enter", *moves, "0", "Enter"]
+    for key in [*tour, "1", "e", "0", "Enter"]:
         screen.press(key)  # one at a time, so that each page is drawn
     screen.resize(*SIZE)
     screen.wait_for("HEALTHY", "q quit")
