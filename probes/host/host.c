@@ -15,6 +15,7 @@ enum {
     CONNECT_LIMIT = 10 * SECOND,
     POLL_LIMIT = 4 * SECOND,
     INQUIRY_LIMIT = 3 * SECOND,
+    INQUIRY_ROUND_TRIPS = 5,        /* two scripts, and the start of a shell */
     LOOK_AGAIN_AFTER = 30 * SECOND, /* for what could not be found or read */
     FEWEST_JVM_THREADS = 5,         /* fewer is a shell or a sudo that quotes the command line */
 };
@@ -83,10 +84,11 @@ static bool is_worth_another_look(const ProcessIdentity *id)
            clock_now() - id->read_at > LOOK_AGAIN_AFTER;
 }
 
-/* A slow link slows an inquiry about as much as it did the poll. */
+/* The poll was one round trip. */
 static Millis end_of_inquiry(const ProcessTable *table)
 {
-    return clock_now() + INQUIRY_LIMIT + table->reading.answered - table->reading.asked;
+    Millis round_trip = table->reading.answered - table->reading.asked;
+    return clock_now() + INQUIRY_LIMIT + INQUIRY_ROUND_TRIPS * round_trip;
 }
 
 static bool identify(Host *host, const Inquiry *inquiry, ProcessTable *table, Process *process)
@@ -97,7 +99,7 @@ static bool identify(Host *host, const Inquiry *inquiry, ProcessTable *table, Pr
         Inquiry in_time = *inquiry;
         in_time.deadline.at = end_of_inquiry(table);
         const ProcessIdentity *fresh =
-            identity_read(host->proc, &in_time, process, lineage_start_of(&host->lineage, process),
+            identity_read(host->proc, &in_time, process, lineage_birth_of(&host->lineage, process),
                           &table->reading.error);
         process->id = shared_keep(table, fresh ? fresh : id);
         shared_release(fresh);
@@ -190,14 +192,26 @@ static void interpret(Host *host, ProcessTable *table, const Bell *cancel)
     arena_free(inquiry.scratch);
 }
 
+static ProcessTable *failed(Reading reading)
+{
+    ProcessTable *table = SHARED_NEW(ProcessTable);
+    table->reading = reading;
+    table->reading.answered = clock_now();
+    return table;
+}
+
 static ProcessTable *poll_host(Host *host, const Bell *cancel)
 {
     const char *place = host->mount_point ? host->mount_point
                         : host->last      ? host->last->store
                                           : NULL;
-    /* A first poll starts the shell too, in three more round trips. */
-    Deadline deadline = deadline_in(host->last ? POLL_LIMIT : CONNECT_LIMIT, cancel);
-    ProcessTable *table = processes_read(host->proc, host->last, place, deadline);
+    /* Starting the shell takes several round trips, which are not the poll's. */
+    Reading start = {.asked = clock_now()};
+    ProcessTable *table =
+        remote_prepare(host->proc, host->sudo_user, deadline_in(CONNECT_LIMIT, cancel),
+                       &start.error)
+            ? processes_read(host->proc, host->last, place, deadline_in(POLL_LIMIT, cancel))
+            : failed(start);
     if (!table->reading.error.kind)
         interpret(host, table, cancel);
     if (table->reading.error.kind == ERROR_TIMEOUT) {
@@ -224,14 +238,6 @@ static bool sudo_changes(Host *host, const ProcessTable *table, const char **use
         return false;
     *user = table->installation->account;
     return *user && !(table->own && table->own->id->uid == table->uid);
-}
-
-static ProcessTable *failed(Reading reading)
-{
-    ProcessTable *table = SHARED_NEW(ProcessTable);
-    table->reading = reading;
-    table->reading.answered = clock_now();
-    return table;
 }
 
 const ProcessTable *host_read(Host *host, const Bell *cancel)

@@ -150,7 +150,7 @@ static bool is_broker(const Installation *installation)
 }
 
 const ProcessIdentity *identity_read(Remote *proc, const Inquiry *inquiry, const Process *process,
-                                     WallTime dated, Error *error)
+                                     Birth noted, Error *error)
 {
     Reading reading;
     Buf *output =
@@ -163,12 +163,14 @@ const ProcessIdentity *identity_read(Remote *proc, const Inquiry *inquiry, const
     ProcessIdentity *identity = SHARED_NEW(ProcessIdentity);
     *identity = (ProcessIdentity){.read_at = reading.answered,
                                   .inner_pid = process->pid,
-                                  .started_at = dated,
+                                  .started_at = noted.started_at,
                                   .born_at = reading.asked,
                                   .uid = UNKNOWN};
     Reader reader = {identity, shared_arena(identity), inquiry->scratch, process->start_ticks,
                      .launch = {.pid = process->pid, .where.origin = "the process"}};
     const char *command_line = records_read(inquiry->scratch, output->data, RECORDS, &reader).data;
+    if (known(noted.born_at))
+        identity->born_at = noted.born_at;
     Strings arguments =
         split_command_line(inquiry->scratch, command_line, output->data + output->length);
     if (!arguments.count) {

@@ -3,12 +3,12 @@
 #define AMQTOP_HOST_IDENTITY_H
 
 #include "probes/host/installation.h"
+#include "probes/host/lineage.h"
 #include "probes/model/host.h"
 
 /* A shared value for the caller. NULL if the process has gone, or with `error` set. `proc` reads
- * /proc, and the inquiry the installation. `dated` is its start as an earlier look found it, or
- * UNKNOWN. */
+ * /proc, and the inquiry the installation. */
 const ProcessIdentity *identity_read(Remote *proc, const Inquiry *inquiry, const Process *process,
-                                     WallTime dated, Error *error);
+                                     Birth noted, Error *error);
 
 #endif

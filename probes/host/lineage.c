@@ -23,7 +23,7 @@ static Incarnation take_incarnation(char **rest)
 
 Lineage lineage_load(const char *pair, const BrokerConfig *broker)
 {
-    Lineage lineage = {0};
+    Lineage lineage = {.born_at = UNKNOWN};
     Arena *arena = arena_new();
     const char *path = file_of(arena, pair, broker);
     char *text = path ? state_read(arena, path, FILE_LIMIT) : NULL;
@@ -41,9 +41,10 @@ static bool is_latest(const Lineage *lineage, const Process *process)
     return process->pid == lineage->latest.pid && process->start_ticks == lineage->start_ticks;
 }
 
-WallTime lineage_start_of(const Lineage *lineage, const Process *process)
+Birth lineage_birth_of(const Lineage *lineage, const Process *process)
 {
-    return is_latest(lineage, process) ? lineage->latest.started_at : UNKNOWN;
+    return is_latest(lineage, process) ? (Birth){lineage->latest.started_at, lineage->born_at}
+                                       : (Birth){UNKNOWN, UNKNOWN};
 }
 
 static void save(const Lineage *lineage, Arena *arena, const char *path)
@@ -65,8 +66,11 @@ void lineage_follow(Lineage *lineage, const char *pair, const BrokerConfig *brok
     Arena *arena = shared_arena(table);
     const Process *own = table->own;
     if (own && !is_latest(lineage, own)) {
-        *lineage = (Lineage){own->start_ticks, {own->pid, own->id->started_at}, lineage->latest};
+        *lineage =
+            (Lineage){own->start_ticks, {own->pid, own->id->started_at}, .before = lineage->latest};
         save(lineage, arena, file_of(arena, pair, broker));
     }
+    if (own)
+        lineage->born_at = own->id->born_at;
     table->former = own ? lineage->before : lineage->latest;
 }

@@ -8,12 +8,19 @@
 typedef struct {
     Number start_ticks; /* of the latest */
     Incarnation latest, before;
+    Millis born_at; /* of the latest, if this run has seen it; else UNKNOWN */
 } Lineage;
+
+/* A process's start as an earlier look found it; either may be UNKNOWN. Once a clock has jumped, or
+ * a host has been paused, a new look would put it after the process's own log lines. */
+typedef struct {
+    WallTime started_at; /* by the host's clock as it was then */
+    Millis born_at;      /* on clock_now() */
+} Birth;
 
 Lineage lineage_load(const char *pair, const BrokerConfig *broker);
 
-/* The start that was noted for this process, by the host's clock as it was then; or UNKNOWN. */
-WallTime lineage_start_of(const Lineage *lineage, const Process *process);
+Birth lineage_birth_of(const Lineage *lineage, const Process *process);
 
 /* Notes the table's own process, and sets its `former`. */
 void lineage_follow(Lineage *lineage, const char *pair, const BrokerConfig *broker,

@@ -10,7 +10,6 @@ struct Remote {
     Ssh *ssh;
     Shell *shell;
     char *user;
-    bool ready; /* the last run showed a shell at the other end */
     bool stuck;
     Buf output;
 };
@@ -41,13 +40,13 @@ void remote_become(Remote *remote, const char *user)
     free(remote->user);
     remote->user = user ? xstrdup(user) : NULL;
     remote->shell = shell_new(remote->ssh, user);
-    remote->ready = remote->stuck = false;
+    remote->stuck = false;
 }
 
 void remote_reset(Remote *remote)
 {
     shell_reset(remote->shell);
-    remote->ready = remote->stuck = false;
+    remote->stuck = false;
 }
 
 static bool receive(Remote *remote, Deadline deadline, Error *error)
@@ -77,19 +76,16 @@ Buf *remote_run(Remote *remote, const Script *script, Strings arguments, Deadlin
     done = done && send_script(remote, script, arguments, deadline, error) &&
            receive(remote, deadline, error);
     reading->answered = clock_now();
-    remote->ready = done || remote->stuck;
     if (!done)
         return NULL;
     buf_add_text(&remote->output, "");
     return &remote->output;
 }
 
-bool remote_prepare(Remote *remote, const char *user, Deadline deadline)
+bool remote_prepare(Remote *remote, const char *user, Deadline deadline, Error *error)
 {
-    static const Script NOTHING = {"nothing", "", 1024};
-    Reading reading;
     remote_become(remote, user);
-    return remote->ready || remote_run(remote, &NOTHING, (Strings){0}, deadline, &reading);
+    return remote->stuck || shell_start(remote->shell, deadline, error);
 }
 
 const char *argument_of(Arena *arena, Number number)

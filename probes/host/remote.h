@@ -16,7 +16,7 @@ void remote_free(Remote *remote); /* takes NULL */
 void remote_become(Remote *remote, const char *user);
 
 /* remote_become(), and then waits until the shell has started. At once if it has. */
-bool remote_prepare(Remote *remote, const char *user, Deadline deadline);
+bool remote_prepare(Remote *remote, const char *user, Deadline deadline, Error *error);
 
 /* Gives the script's output, which the caller may change and which lasts until the next run; or
  * NULL. It fills in `reading` either way. After ERROR_TIMEOUT the script is left running, and later

@@ -229,7 +229,7 @@ static bool skip_chatter(Shell *shell)
     return true;
 }
 
-static bool make_ready(Shell *shell, Deadline deadline, Error *error)
+bool shell_start(Shell *shell, Deadline deadline, Error *error)
 {
     if (clock_now() < shell->refused_until) {
         *error = shell->refusal;
@@ -263,7 +263,7 @@ static void define(Shell *shell, const Script *script, Buf *command)
 bool shell_send(Shell *shell, const Script *script, Strings arguments, Deadline deadline,
                 Error *error)
 {
-    if (!make_ready(shell, deadline, error))
+    if (!shell_start(shell, deadline, error))
         return false;
     Buf command = {0};
     define(shell, script, &command);

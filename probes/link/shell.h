@@ -22,6 +22,10 @@ typedef struct {
 Shell *shell_new(Ssh *ssh, const char *sudo_user);
 void shell_free(Shell *shell); /* takes NULL */
 
+/* For a caller that times its script: waits for the shell itself, at once if that runs. No script
+ * may be running. */
+bool shell_start(Shell *shell, Deadline deadline, Error *error);
+
 /* Starts `script` with `arguments` as $1 and on. No other may be running. */
 bool shell_send(Shell *shell, const Script *script, Strings arguments, Deadline deadline,
                 Error *error);

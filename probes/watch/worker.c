@@ -115,7 +115,9 @@ static Remote *remote_of(Worker *worker)
  * sudo is not the fault of what is asked, so it is waited for first. */
 static Deadline note_asked(Worker *worker, const Observations *seen, Probe probe)
 {
-    if (!remote_prepare(remote_of(worker), seen->table->sudo_user, within(worker, LOGIN_LIMIT)))
+    Error met_again_by_the_request;
+    if (!remote_prepare(remote_of(worker), seen->table->sudo_user, within(worker, LOGIN_LIMIT),
+                        &met_again_by_the_request))
         return within(worker, 0);
     Observations *board = begin(worker);
     Millis *asked = probe == PROBE_LOG ? &board->log_asked : &board->store_asked;

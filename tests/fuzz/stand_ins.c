@@ -15,6 +15,7 @@
 
 STAND_IN(ssh_connect);
 STAND_IN(ssh_open);
+STAND_IN(shell_start);
 STAND_IN(shell_send);
 STAND_IN(shell_receive);
 STAND_IN(http_new);
@@ -56,6 +57,12 @@ Stream *stand_in_ssh_open(Ssh *ssh, StreamGoal goal, int fd, Deadline deadline, 
 {
     (void)ssh, (void)goal, (void)fd, (void)deadline, (void)error;
     fatal("a fuzz target asked for an SSH stream; give its caller a stand-in");
+}
+
+bool stand_in_shell_start(Shell *shell, Deadline deadline, Error *error)
+{
+    (void)shell, (void)deadline, (void)error;
+    return true;
 }
 
 bool stand_in_shell_send(Shell *shell, const Script *script, Strings arguments, Deadline deadline,
