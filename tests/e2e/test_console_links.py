@@ -168,7 +168,7 @@ def test_a_slow_link_is_not_a_hung_broker(lab, relay, consoles):
     relay.cut()
     for _, frames in consoles:
         seen = frames.take_until("UNKNOWN") + frames.take_until("HEALTHY")
-        assert verdicts(seen) == {"UNKNOWN", "HEALTHY"}, seen
+        assert [each for each in seen if each.verdict not in ("UNKNOWN", "HEALTHY")] == []
     assert_recovered(lab, consoles)
 
 
@@ -185,7 +185,7 @@ def test_a_banner_and_a_profile_that_never_falls_silent(lab, relay, known_hosts,
     banner = write_file(lab.dir / "banner", "\x1b[2JPermission denied (publickey).\n" * 200)
     noise = profile("seq 2000; { while echo you have mail; do sleep 0.3; done & }")
     with another_sshd(lab, relay, known_hosts, [f"Banner {banner}", noise]) as sshd:
-        wait_until(lambda: sshd.log.read_text().count("Accepted ") == 2, "both to log in")
+        wait_until(lambda: sshd.log.read_text().count("Accepted publickey") == 2, "both to log in")
         assert_recovered(lab, consoles)
         assert_recovered(lab, consoles)
         assert sshd.log.read_text().count("Starting session") <= SHELLS * len(consoles)

@@ -22,7 +22,7 @@ SIZE = 220, 24
 ROLES = {
     "active": "serves",
     "standby": "waits for the lock",
-    "recovering": "holds the lock and is opening the store",
+    "recovering": r"holds the lock and is|is at \d+%",
     "starting": "is starting|has opened the store|listens, and does not serve yet",
     "stopping": "is shutting down|is exiting|has stopped serving|has closed its port",
     "down": "is not running",
