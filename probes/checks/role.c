@@ -10,7 +10,8 @@
 enum {
     START_LIMIT = 30 * SECOND, /* by then a JVM has reached the lock */
     LOG_LIMIT = 15 * SECOND,   /* a first reading goes through the rotated files too */
-    PULSE_ROUND_TRIPS = 5,     /* at most: the tunnel, TLS, and a first pulse's requests */
+    /* At most: the channels that open before its tunnel, TLS, and a first pulse's requests. */
+    PULSE_ROUND_TRIPS = 9,
 };
 
 #define ARTEMIS "is ActiveMQ Artemis, which is unsupported: amqtop knows only ActiveMQ Classic"
@@ -113,13 +114,18 @@ bool log_is_awaited(const Case *c)
     return !log || is_old || !str_equal(log->path, c->table->log);
 }
 
+static bool is_link_failure(ErrorKind failure)
+{
+    return failure == ERROR_UNREACHABLE || failure == ERROR_UNTRUSTED || failure == ERROR_LOGIN;
+}
+
 /* The host's last answer may be a second older than the break, and then proves too little. */
 static bool by_broken_link(Case *c)
 {
     const Reading *readings[] = {c->seen->store ? &c->seen->store->reading : NULL,
                                  c->seen->log ? &c->seen->log->reading : NULL};
     for (size_t i = 0; i < COUNT_OF(readings); i++)
-        if (readings[i] && readings[i]->error.kind == ERROR_UNREACHABLE)
+        if (readings[i] && is_link_failure(readings[i]->error.kind))
             return rule(c, ROLE_UNKNOWN, "cannot be seen: %s", readings[i]->error.text);
     return false;
 }
@@ -234,8 +240,7 @@ static bool is_tunnel_in_doubt(const Case *c)
     if (c->table || c->config->jolokia_via != JOLOKIA_VIA_SSH)
         return false;
     ErrorKind failure = c->seen->table ? c->seen->table->reading.error.kind : ERROR_NONE;
-    return !failure || failure == ERROR_UNREACHABLE || failure == ERROR_UNTRUSTED ||
-           failure == ERROR_LOGIN;
+    return !failure || is_link_failure(failure);
 }
 
 static bool by_jolokia(Case *c, const Case *peer)

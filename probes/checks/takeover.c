@@ -46,6 +46,13 @@ static Seen stamps_equal(const StoreSample *a, const StoreSample *b)
     return (a_has && has_no_stamp(b)) || (b_has && has_no_stamp(a)) ? NO : UNSEEN;
 }
 
+/* The way to the store leads through the broker's /proc/PID/root, which goes as it exits. */
+static bool has_just_lost_stamps(const StoreSample *store)
+{
+    return !store->content_stamp && !store->inode_stamp &&
+           store->stamp_since > store->reading.asked;
+}
+
 StoreMatch stores_match(const Case *a, const Case *b)
 {
     if (adapter_of(a) == ADAPTER_JDBC || adapter_of(b) == ADAPTER_JDBC)
@@ -53,8 +60,12 @@ StoreMatch stores_match(const Case *a, const Case *b)
     if (!a->store || !b->store)
         return STORES_UNSEEN;
     Seen equal = stamps_equal(a->store, b->store);
-    if (equal != NO)
-        return equal == YES ? STORES_SAME : STORES_UNSEEN;
+    if (equal == YES)
+        return STORES_SAME;
+    if (has_just_lost_stamps(a->store) || has_just_lost_stamps(b->store))
+        return STORES_IN_DOUBT;
+    if (equal == UNSEEN)
+        return STORES_UNSEEN;
     bool overlap = a->store->stamp_since <= b->store->reading.asked &&
                    b->store->stamp_since <= a->store->reading.asked;
     return overlap ? STORES_DIFFER : STORES_IN_DOUBT;

@@ -14,7 +14,7 @@ from lab.workspace import write_file
 
 pytestmark = pytest.mark.long
 
-SIZE = 200, 30
+SIZE = 200, 60  # with room for each queue that the tests add
 SHELLS = 5  # that a console keeps on a host
 HTTP_OK = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n"
 queue_names = (f"after.{number}" for number in itertools.count())

@@ -189,6 +189,22 @@ static void a_broken_link_is_not_a_missing_standby(void **state)
     Fixture *pair = fixture_healthy();
     pair->stores[1]->reading.error.kind = ERROR_UNREACHABLE;
     assert_int_equal(fixture_judge(pair, FIXTURE_START)->verdict, VERDICT_UNKNOWN);
+    pair->stores[1]->reading.error.kind = ERROR_UNTRUSTED;
+    assert_int_equal(fixture_judge(pair, FIXTURE_START)->verdict, VERDICT_UNKNOWN);
+    fixture_free(pair);
+}
+
+static void a_store_is_unreadable_only_at_the_second_try(void **state)
+{
+    (void)state;
+    Fixture *pair = fixture_healthy();
+    StoreSample *store = pair->stores[0];
+    store->content_stamp = store->inode_stamp = NULL;
+    store->stamp_since = store->reading.asked + 1;
+    assert_int_equal(fixture_judge(pair, FIXTURE_START)->verdict, VERDICT_UNKNOWN);
+    assert_true(pair->snapshot->wants_resample);
+    store->stamp_since = store->reading.asked - 1;
+    assert_int_equal(fixture_judge(pair, FIXTURE_START)->verdict, VERDICT_NO_STANDBY);
     fixture_free(pair);
 }
 
@@ -224,7 +240,7 @@ static void a_pulse_that_the_link_spoilt_proves_nothing_either_way(void **state)
     (void)state;
     assert_int_equal(role_after_pulse(ERROR_TIMEOUT, 0, ANSWER_LIMIT, 50), ROLE_HUNG);
     assert_int_equal(role_after_pulse(ERROR_TIMEOUT, 0, ANSWER_LIMIT, SECOND), ROLE_UNKNOWN);
-    assert_int_equal(role_after_pulse(ERROR_TIMEOUT, 0, 6 * SECOND, SECOND), ROLE_HUNG);
+    assert_int_equal(role_after_pulse(ERROR_TIMEOUT, 0, 10 * SECOND, SECOND), ROLE_HUNG);
     assert_int_equal(role_after_pulse(ERROR_TIMEOUT, MINUTE, ANSWER_LIMIT, 50), ROLE_UNKNOWN);
     assert_int_equal(role_after_pulse(ERROR_UNREACHABLE, 0, 0, 50), ROLE_UNKNOWN);
     assert_int_equal(role_after_pulse(ERROR_CLOSED, 0, 0, 50), ROLE_ACTIVE);
@@ -287,6 +303,7 @@ int main(void)
         cmocka_unit_test(a_frozen_host_is_not_a_hung_broker),
         cmocka_unit_test(a_prompt_for_a_login_does_not_hold_up_the_verdict),
         cmocka_unit_test(a_broken_link_is_not_a_missing_standby),
+        cmocka_unit_test(a_store_is_unreadable_only_at_the_second_try),
         cmocka_unit_test(a_standby_still_waits_after_its_clock_is_stepped),
         cmocka_unit_test(a_pulse_that_the_link_spoilt_proves_nothing_either_way),
         cmocka_unit_test(a_pulse_counts_for_no_more_than_its_tunnel),
