@@ -209,6 +209,9 @@ static bool by_holding(Case *c)
     if (!c->main.ports.count && c->phase == LOG_SILENT && !c->pulse)
         return rule(c, ROLE_UNKNOWN, "holds the store, and its port is not known: %s",
                     "let this user read its activemq.xml or log, or set `sudo = yes`");
+    /* Since that line it may have started, and closed its port again. */
+    if (c->phase == LOG_OPENING && c->log->reading.asked < c->table->changed_at)
+        return await(c, "its log");
     return rule(c, ROLE_RECOVERING, "holds the lock and is opening the store");
 }
 
