@@ -17,7 +17,7 @@ from lab.usage import descendants, entries, heap_kilobytes
 from lab.warm import warm_up
 
 FAILOVERS = int(os.environ.get("SOAK_FAILOVERS", 100))
-SIZE = 220, 24
+SIZE = 320, 24  # no reason is clipped
 
 ROLES = {
     "active": "serves",
@@ -41,15 +41,14 @@ class Truth:
     def allow(self, host, roles, since, until):
         self.spans |= {(host.name, role): (since, until) for role in roles.split()}
 
-    def check(self, frame):
+    def bears_out(self, frame):
         if frame.verdict == "UNKNOWN":
-            return
+            return True
         roles = {name: role for name in ("mq-a", "mq-b") for role, words in ROLES.items()
                  if re.search(f"(^|, ){name} ({words})", frame.reason)}
-        assert len(roles) == 2 and frame.verdict == verdict_of(list(roles.values())), frame
-        for claim in roles.items():
-            since, until = self.spans.get(claim, (math.inf, 0))
-            assert since < frame.at + 1 and frame.at <= until + EVIDENCE_LIMIT, (frame, self)
+        spans = [self.spans.get(claim, (math.inf, 0)) for claim in roles.items()]
+        return len(roles) == 2 and frame.verdict == verdict_of(list(roles.values())) and all(
+            since < frame.at + 1 and frame.at <= until + EVIDENCE_LIMIT for since, until in spans)
 
 
 def verdict_of(roles):
@@ -128,22 +127,24 @@ def test_a_hundred_failovers_give_no_false_verdict_and_no_growth(amqtop):
         screen.start("--config", lab.config(b={"ssh_client": "openssh"}))
         frames.take_until("HEALTHY")
 
-        (old, new), samples, tally = lab.hosts, [], Counter()
+        (old, new), samples, tally, false = lab.hosts, [], Counter(), []
         for _ in range(FAILOVERS):
             seen, kill, linger = [], chance.random() < 0.5, chance.random() < 0.1
             truth = fail_over(old, new, kill, lambda: linger and seen.extend(
                 frames.take_until("NO-STANDBY", f"{new.name} serves, {old.name} is not running")))
             seen += frames.take_until("HEALTHY", f"{new.name} serves")
-            for frame in seen:
-                truth.check(frame)
             story = " ".join(frame.reason[:4] if frame.verdict == "HEALTHY" else frame.verdict
                              for frame in seen)
-            assert not re.search(f"(NO-|RECOVERING).*{old.name}", story), seen  # no way back
+            went_back = re.search(f"(NO-|RECOVERING).*{old.name}", story)
+            if wrong := [frame for frame in seen if went_back or not truth.bears_out(frame)]:
+                print(f"{old.name} {'killed' if kill else 'stopped'}", *wrong, truth, sep="\n  ")
+                false += wrong
             tally.update(frame.verdict for frame in seen)
             samples.append(usage(lab, screen.pid))
             old, new = new, old
 
         print(tally)
+        assert not false
         assert_flat(samples)
         screen.wait_for("orders +queue +7")
         screen.press("q")
