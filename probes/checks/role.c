@@ -193,6 +193,16 @@ static bool by_open_port(Case *c)
     return reassure(c, ROLE_ACTIVE, "serves");
 }
 
+/* A broker that stops also has the lock and no port. Its log may be from before it had started, or
+ * already its successor's. */
+static bool is_log_out_of_step(const Case *c)
+{
+    if (c->phase == LOG_OPENING)
+        return c->log->reading.asked < c->table->changed_at;
+    return (c->phase == LOG_BOOTING || c->phase == LOG_WAITING) &&
+           c->log->since > c->table->reading.asked;
+}
+
 static bool by_holding(Case *c)
 {
     bool won_in_database = c->locker == LOCKER_DATABASE && c->phase == LOG_OPENING;
@@ -209,9 +219,8 @@ static bool by_holding(Case *c)
     if (!c->main.ports.count && c->phase == LOG_SILENT && !c->pulse)
         return rule(c, ROLE_UNKNOWN, "holds the store, and its port is not known: %s",
                     "let this user read its activemq.xml or log, or set `sudo = yes`");
-    /* Since that line it may have started, and closed its port again. */
-    if (c->phase == LOG_OPENING && c->log->reading.asked < c->table->changed_at)
-        return await(c, "its log");
+    if (is_log_out_of_step(c))
+        return await(c, "its host");
     return rule(c, ROLE_RECOVERING, "holds the lock and is opening the store");
 }
 

@@ -17,7 +17,7 @@ from lab.usage import descendants, entries, heap_kilobytes
 from lab.warm import warm_up
 
 FAILOVERS = int(os.environ.get("SOAK_FAILOVERS", 100))
-SIZE = 320, 24  # no reason is clipped
+SIZE = 480, 24  # no reason is clipped
 
 ROLES = {
     "active": "serves",
@@ -47,7 +47,10 @@ class Truth:
         roles = {name: role for name in ("mq-a", "mq-b") for role, words in ROLES.items()
                  if re.search(f"(^|, ){name} ({words})", frame.reason)}
         spans = [self.spans.get(claim, (math.inf, 0)) for claim in roles.items()]
-        return len(roles) == 2 and frame.verdict == verdict_of(list(roles.values())) and all(
+        # Three kills in a row are a crash loop, in which a recovery promises nothing.
+        counted = [role for name, role in roles.items() if role != "recovering"
+                   or not re.search(f"{name} [^,]*crash-looping", frame.reason)]
+        return len(roles) == 2 and frame.verdict == verdict_of(counted) and all(
             since < frame.at + 1 and frame.at <= until + EVIDENCE_LIMIT for since, until in spans)
 
 
@@ -131,7 +134,7 @@ def test_a_hundred_failovers_give_no_false_verdict_and_no_growth(amqtop):
         for _ in range(FAILOVERS):
             seen, kill, linger = [], chance.random() < 0.5, chance.random() < 0.1
             truth = fail_over(old, new, kill, lambda: linger and seen.extend(
-                frames.take_until("NO-STANDBY", f"{new.name} serves, {old.name} is not running")))
+                frames.take_until("NO-STANDBY", f"{new.name} serves.*, {old.name} is not running")))
             seen += frames.take_until("HEALTHY", f"{new.name} serves")
             story = " ".join(frame.reason[:4] if frame.verdict == "HEALTHY" else frame.verdict
                              for frame in seen)
