@@ -41,6 +41,7 @@ typedef struct {
     const char *why;
     bool waiting_seen; /* a standby was seen to wait, not merely to hold nothing */
     bool awaited;      /* its role is unknown only until a first answer arrives */
+    bool overtaken;    /* its log has news that the last look at its host has not */
 
     /* Set after the role; either may be NULL. */
     const Recovery *recovery;

@@ -130,6 +130,20 @@ static bool by_broken_link(Case *c)
     return false;
 }
 
+static bool has_said_it_stops(const Case *c)
+{
+    return c->phase == LOG_STOPPING || c->phase == LOG_STOPPED || c->phase == LOG_FAILED;
+}
+
+/* The line may be its last, or the first of the process that has taken its place. */
+static bool by_newer_log(Case *c)
+{
+    bool denies_holding =
+        has_said_it_stops(c) || c->phase == LOG_BOOTING || c->phase == LOG_WAITING;
+    c->overtaken = c->main.since && denies_holding && c->log->since > c->table->reading.asked;
+    return c->overtaken && await(c, "its host");
+}
+
 static bool by_vital_signs(Case *c)
 {
     const Process *process = c->main.process;
@@ -147,7 +161,7 @@ static bool by_vital_signs(Case *c)
         return rule(c, ROLE_HUNG, "does not answer on its open Jolokia port%s", keeping);
     if (log_is_awaited(c))
         return await(c, "its log");
-    return by_broken_link(c);
+    return by_broken_link(c) || by_newer_log(c);
 }
 
 /* A role that reassures is given only once nothing is left that could contradict it. */
@@ -167,17 +181,11 @@ static bool has_said_it_started(const Case *c)
            (c->pulse && c->pulse->serving_since && looked >= c->pulse->serving_since);
 }
 
-static bool has_said_it_stops(const Case *c)
-{
-    return c->phase == LOG_STOPPING || c->phase == LOG_STOPPED || c->phase == LOG_FAILED;
-}
-
 /* A stop can hang before it closes the port, refusing every client. A standby that writes to the
  * same log has no id. */
 static bool is_stopping_with_port_open(const Case *c)
 {
-    return c->phase == LOG_STOPPING && c->table->reading.asked >= c->log->since &&
-           !strstr(c->log->message, ", null)");
+    return c->phase == LOG_STOPPING && !strstr(c->log->message, ", null)");
 }
 
 static bool by_open_port(Case *c)
@@ -191,16 +199,6 @@ static bool by_open_port(Case *c)
         return has_said_it_stops(c) ? rule(c, ROLE_STOPPING, "is shutting down")
                                     : rule(c, ROLE_STARTING, "listens, and does not serve yet");
     return reassure(c, ROLE_ACTIVE, "serves");
-}
-
-/* A broker that stops also has the lock and no port. Its log may be from before it had started, or
- * already its successor's. */
-static bool is_log_out_of_step(const Case *c)
-{
-    if (c->phase == LOG_OPENING)
-        return c->log->reading.asked < c->table->changed_at;
-    return (c->phase == LOG_BOOTING || c->phase == LOG_WAITING) &&
-           c->log->since > c->table->reading.asked;
 }
 
 static bool by_holding(Case *c)
@@ -219,8 +217,9 @@ static bool by_holding(Case *c)
     if (!c->main.ports.count && c->phase == LOG_SILENT && !c->pulse)
         return rule(c, ROLE_UNKNOWN, "holds the store, and its port is not known: %s",
                     "let this user read its activemq.xml or log, or set `sudo = yes`");
-    if (is_log_out_of_step(c))
-        return await(c, "its host");
+    /* Since that line it may have started, and closed its port again. */
+    if (c->phase == LOG_OPENING && c->log->reading.asked < c->table->changed_at)
+        return await(c, "its log");
     return rule(c, ROLE_RECOVERING, "holds the lock and is opening the store");
 }
 

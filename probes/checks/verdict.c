@@ -166,4 +166,5 @@ void verdict_judge(Snapshot *snapshot, const Case cases[PAIR_SIZE])
     snapshot->contested = contested_mark(cases);
     if (!by_holders(snapshot, cases))
         by_both_roles(snapshot, cases);
+    snapshot->wants_resample |= cases[0].overtaken || cases[1].overtaken;
 }

@@ -244,6 +244,10 @@ static Millis probe_pulse(Worker *worker, const Observations *seen)
     const Pulse *pulse =
         jolokia_read_pulse(jolokia_of(worker), seen->pulse, within(worker, pulse_patience(seen)));
 
+    if (seen->pulse && seen->pulse->serving_since && !pulse->serving_since) {
+        wake(worker, PROBE_HOST);
+        wake(worker, PROBE_LOG);
+    }
     Observations *board = begin(worker);
     BOARD_PUT(board->pulse, pulse);
     board->pulse_asked = 0;

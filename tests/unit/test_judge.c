@@ -208,6 +208,21 @@ static void a_store_is_unreadable_only_at_the_second_try(void **state)
     fixture_free(pair);
 }
 
+static void a_log_that_overtakes_the_host_is_never_healthy(void **state)
+{
+    (void)state;
+    static const LogPhase NEWS[] = {LOG_STOPPING, LOG_STOPPED, LOG_FAILED, LOG_BOOTING,
+                                    LOG_WAITING};
+    for (size_t i = 0; i < COUNT_OF(NEWS); i++) {
+        Fixture *pair = fixture_healthy();
+        pair->logs[0]->phase = NEWS[i];
+        pair->logs[0]->since = pair->tables[0]->reading.asked + 1;
+        assert_int_equal(fixture_judge(pair, FIXTURE_START)->verdict, VERDICT_UNKNOWN);
+        assert_true(pair->snapshot->wants_resample);
+        fixture_free(pair);
+    }
+}
+
 static void a_standby_still_waits_after_its_clock_is_stepped(void **state)
 {
     (void)state;
@@ -253,7 +268,7 @@ static Role role_by_jolokia_alone(JolokiaVia via, ErrorKind failure_of_ssh)
     pair->config.brokers[0].jolokia_via = via;
     pair->tables[0]->reading.error.kind = failure_of_ssh;
     Pulse *pulse = SHARED_NEW(Pulse);
-    *pulse = (Pulse){.reading = {FIXTURE_START, FIXTURE_START},
+    *pulse = (Pulse){.reading = {.asked = FIXTURE_START, .answered = FIXTURE_START},
                      .product = PRODUCT_CLASSIC,
                      .serving_since = FIXTURE_START};
     pair->seen[0].pulse = pulse;
@@ -304,6 +319,7 @@ int main(void)
         cmocka_unit_test(a_prompt_for_a_login_does_not_hold_up_the_verdict),
         cmocka_unit_test(a_broken_link_is_not_a_missing_standby),
         cmocka_unit_test(a_store_is_unreadable_only_at_the_second_try),
+        cmocka_unit_test(a_log_that_overtakes_the_host_is_never_healthy),
         cmocka_unit_test(a_standby_still_waits_after_its_clock_is_stepped),
         cmocka_unit_test(a_pulse_that_the_link_spoilt_proves_nothing_either_way),
         cmocka_unit_test(a_pulse_counts_for_no_more_than_its_tunnel),
