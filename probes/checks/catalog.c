@@ -1,6 +1,7 @@
 #include "probes/checks/catalog.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
@@ -53,10 +54,14 @@ static void choose_listings(Sources *sources, const Snapshot *snapshot, const Ob
     }
 }
 
-static void add_reading(ListState *state, const Reading *reading, const ListAttempt *attempt)
+static void add_reading(ListState *state, const Broker *broker, const Reading *reading,
+                        const ListAttempt *attempt)
 {
     /* After a failure the figures are old at once. */
     Millis stale_at = attempt->error.kind ? attempt->tried_at : attempt->due_at;
+    /* A failing link makes a list slow, and so not due for up to a minute. */
+    if (broker->role == ROLE_UNKNOWN && !broker->pulse)
+        stale_at = MIN(stale_at, reading->answered + 2 * (Millis)EVIDENCE_LIMIT);
     if (!state->known || reading->answered < state->read_at)
         state->read_at = reading->answered;
     if (!state->known || stale_at < state->stale_at)
@@ -92,7 +97,7 @@ static ListState inventory_state(Snapshot *snapshot, const Observations *seen,
         const Inventory *inventory = sources->brokers[i].inventory;
         if (inventory &&
             (subscriptions ? inventory->has_subscriptions : inventory->has_destinations))
-            add_reading(&state, &inventory->reading, &seen[i].inventory_attempt);
+            add_reading(&state, broker, &inventory->reading, &seen[i].inventory_attempt);
         const char *why = why_no_inventory(broker, &seen[i]);
         if (why && (broker->holder || !snapshot->brokers[!i].holder))
             add_note(arena, &state, broker->name,
@@ -114,10 +119,10 @@ static ListState stores_state(Snapshot *snapshot, const Observations *seen, cons
         const Broker *broker = &snapshot->brokers[i];
         const char *failure = seen[i].listing_attempt.error.text;
         if (from->listing) {
-            add_reading(&state, &from->listing->reading, &seen[i].listing_attempt);
+            add_reading(&state, broker, &from->listing->reading, &seen[i].listing_attempt);
             add_note(arena, &state, broker->name, failure);
         } else if (from->inventory && from->inventory->stores.count) {
-            add_reading(&state, &from->inventory->reading, &seen[i].inventory_attempt);
+            add_reading(&state, broker, &from->inventory->reading, &seen[i].inventory_attempt);
             add_note(arena, &state, broker->name,
                      *failure ? failure : "by Jolokia alone, whose sizes include the index");
         }

@@ -18,7 +18,7 @@ typedef struct {
 
 static size_t below(Mutant *mutant, size_t limit)
 {
-    return (size_t)rand_r(&mutant->seed) % limit;
+    return limit ? (size_t)rand_r(&mutant->seed) % limit : 0;
 }
 
 static void replace(Mutant *mutant, size_t from, size_t to, const char *with)
