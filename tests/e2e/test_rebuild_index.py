@@ -72,10 +72,10 @@ def bloated():
     with Lab() as pair:
         broker = pair.a.broker
         broker.load.send("burst", 4000)
+        spent = journals(pair)  # now, while the clean-up cannot have taken any
         broker.jolokia.purge("burst")
         broker.load.send("burst", 1, size=1_100_000)
         broker.load.consume("burst", 1)
-        spent = journals(pair)[:2]
         fill(broker)
         wait_until(lambda: not any(path.exists() for path in spent), "the clean-up")
         yield pair
