@@ -188,6 +188,12 @@ static bool is_stopping_with_port_open(const Case *c)
     return c->phase == LOG_STOPPING && !strstr(c->log->message, ", null)");
 }
 
+/* Jolokia can tell of a stop before the log and the host are read again. */
+static bool is_past_serving(const Case *c)
+{
+    return has_said_it_stops(c) || c->seen->served_at >= c->table->changed_at;
+}
+
 static bool by_open_port(Case *c)
 {
     if (!c->main.listening.count)
@@ -196,8 +202,8 @@ static bool by_open_port(Case *c)
         return rule(c, ROLE_STOPPING, "is shutting down");
     bool says_slave = c->pulse && c->pulse->slave == YES;
     if (says_slave && c->pulse->reading.asked >= c->table->changed_at)
-        return has_said_it_stops(c) ? rule(c, ROLE_STOPPING, "is shutting down")
-                                    : rule(c, ROLE_STARTING, "listens, and does not serve yet");
+        return is_past_serving(c) ? rule(c, ROLE_STOPPING, "is shutting down")
+                                  : rule(c, ROLE_STARTING, "listens, and does not serve yet");
     return reassure(c, ROLE_ACTIVE, "serves");
 }
 

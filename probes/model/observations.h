@@ -33,6 +33,7 @@ typedef struct {
     Millis store_asked; /* when the request that the store has yet to answer left; else 0 */
     Millis log_asked;   /* the same for the log */
     Millis pulse_asked; /* the same for Jolokia */
+    Millis served_at;   /* when the last pulse that found the broker serving left; else 0 */
     Millis resumed_at;  /* when amqtop last woke from a stop or a sleep; else 0 */
     bool login_asked;   /* the operator is being asked for Jolokia's login */
     ListAttempt listing_attempt, inventory_attempt;

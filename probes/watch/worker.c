@@ -251,6 +251,8 @@ static Millis probe_pulse(Worker *worker, const Observations *seen)
     Observations *board = begin(worker);
     BOARD_PUT(board->pulse, pulse);
     board->pulse_asked = 0;
+    if (pulse->serving_since)
+        board->served_at = pulse->reading.asked;
     /* sshd logs each refused forward, and the host probe sees the port open. */
     bool watched = pulse->reading.error.kind == ERROR_CLOSED && is_good(board->table);
     board_end(worker->board);

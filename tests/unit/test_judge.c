@@ -261,6 +261,30 @@ static void a_pulse_that_the_link_spoilt_proves_nothing_either_way(void **state)
     assert_int_equal(role_after_pulse(ERROR_CLOSED, 0, 0, 50), ROLE_ACTIVE);
 }
 
+static Role role_of_a_listening_slave(bool served)
+{
+    Fixture *pair = fixture_healthy();
+    Pulse *pulse = SHARED_NEW(Pulse);
+    *pulse = (Pulse){.reading = {.asked = FIXTURE_START, .answered = FIXTURE_START},
+                     .product = PRODUCT_CLASSIC,
+                     .slave = YES,
+                     .jvm_pid = UNKNOWN};
+    pair->seen[0].pulse = pulse;
+    pair->tables[0]->changed_at = FIXTURE_START - SECOND;
+    pair->seen[0].served_at = pair->tables[0]->changed_at + (served ? 1 : -1);
+    Role role = fixture_judge(pair, FIXTURE_START)->brokers[0].role;
+    shared_release(pulse);
+    fixture_free(pair);
+    return role;
+}
+
+static void a_broker_that_served_on_its_port_is_not_starting(void **state)
+{
+    (void)state;
+    assert_int_equal(role_of_a_listening_slave(true), ROLE_STOPPING);
+    assert_int_equal(role_of_a_listening_slave(false), ROLE_STARTING);
+}
+
 static Role role_by_jolokia_alone(JolokiaVia via, ErrorKind failure_of_ssh)
 {
     Fixture *pair = fixture_healthy();
@@ -322,6 +346,7 @@ int main(void)
         cmocka_unit_test(a_log_that_overtakes_the_host_is_never_healthy),
         cmocka_unit_test(a_standby_still_waits_after_its_clock_is_stepped),
         cmocka_unit_test(a_pulse_that_the_link_spoilt_proves_nothing_either_way),
+        cmocka_unit_test(a_broker_that_served_on_its_port_is_not_starting),
         cmocka_unit_test(a_pulse_counts_for_no_more_than_its_tunnel),
         cmocka_unit_test(the_first_row_of_the_verdict_table_that_fits_wins),
     };
