@@ -144,7 +144,8 @@ void terminal_show(Lines rows)
     if (isendwin())
         keypad(stdscr, TRUE); /* curses would wait for the next key, and then misread it */
     erase();
-    for (size_t y = 0; y < rows.count; y++) {
+    /* To fill the last cell, curses reads the one to its left, even if there is none. */
+    for (size_t y = 0; COLS > 1 && y < rows.count; y++) {
         move((int)y, 0);
         FOR_EACH (const Span, span, rows.items[y]) {
             Pen pen = pens[span->under_cursor][span->style];

@@ -179,7 +179,7 @@ def test_ctrl_s_does_not_freeze_the_verdict(lab, screen, frames):
 
 def shrink(screen):
     screen.resize(1, 1)
-    screen.wait_until(lambda text: text.strip() in ("", "…"))
+    screen.wait_until(lambda text: not text.strip())
 
 
 @pytest.mark.threads
