@@ -180,6 +180,17 @@ static bool count_left(Sift *sift)
     return true;
 }
 
+/* What was paged in stays in memory until it is consumed. */
+static bool note_memory(Sift *sift)
+{
+    QueueGauge now;
+    if (!mbeans_gauge(sift->grip.task, &sift->grip.queue, GAUGE_PLAIN, &now))
+        return false;
+    sift->full =
+        now.flow_control == YES && now.memory_limit > 0 && now.memory_bytes >= now.memory_limit;
+    return true;
+}
+
 bool sift_run(Sift *sift, const Taker *taker)
 {
     QueueGrip *grip = &sift->grip;
@@ -198,6 +209,6 @@ bool sift_run(Sift *sift, const Taker *taker)
                           .most = filter->most,
                           .surplus = known(filter->most) && is_choosy(sift) && !filter->no_surplus,
                           .total = known(filter->most) ? filter->most : all};
-    sift->finished = take_all(sift) && count_left(sift);
+    sift->finished = take_all(sift) && count_left(sift) && note_memory(sift);
     return sift->finished;
 }

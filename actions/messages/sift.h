@@ -21,6 +21,7 @@ typedef struct {
     bool finished; /* its step is, so these are known: */
     Number left;   /* matches that the broker shows and does not give out */
     Number unseen; /* messages that could not be looked at; UNKNOWN if not even counted */
+    bool full;     /* the queue is at its memory limit, and so blocks its producers */
 } Sift;
 
 /* One for each operand, with one connection for all. */

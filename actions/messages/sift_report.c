@@ -93,6 +93,11 @@ static void report_queue(Task *task, const Sift *sift, const char *verb)
         report_say(task, TONE_WARNING, "in doubt", "%s more may have been %s",
                    format_count(task->arena, figure_of(sift->sweep.in_doubt)), verb);
     report_turn(task, sift);
+    if (sift->full)
+        report_say(task, TONE_WARNING, "memory",
+                   "%s is at its memory limit, so its producers are blocked; start a consumer, or "
+                   "raise its memoryLimit",
+                   name);
     json_put_number(&task->json, "left", left_of(sift));
     json_put_number(&task->json, "unseen", sift->finished ? sift->unseen : UNKNOWN);
     json_put_number(&task->json, "turned", sift->turn.turned);

@@ -169,10 +169,23 @@ def test_a_turn_under_traffic_loses_and_repeats_nothing(broker, purge, persisten
     fill(broker, queue, 700)
     with traffic(broker, queue, persistent=persistent) as sent:
         done = purge(queue, "--selector", "far = 'yes'")
+        broker.jolokia.write(broker.jolokia.queue(queue), "MemoryLimit", 8 << 20)  # it may be full
     assert (done.code, saved_numbers(done.json["backup"])) == (0, list(range(651, 701))), done
     left = numbers(broker, queue)
     assert sorted(left) == [*range(1, 651), *sent]
     assert [n for n in left if n <= 650] == list(range(1, 651))
+
+
+@long
+@pytest.mark.parametrize("size, blocked", [(400_000, False), (600_000, True)])
+def test_it_tells_if_the_queue_is_left_blocking_its_producers(broker, purge, size, blocked):
+    queue = f"tight.full.{size}"
+    broker.load.send(queue, headers={"small": "yes"})
+    fill(broker, queue, 2, size)
+    done = purge(queue, "--selector", "small = 'yes'")
+    assert (done.code, done.json["removed"]) == (0, 1), done
+    assert (setting(broker, queue, "MemoryPercentUsage") >= 100) == blocked
+    assert ("producers are blocked" in done.said("report")) == blocked
 
 
 def test_what_a_consumer_holds_is_left_and_reported(broker, purge):

@@ -41,6 +41,9 @@ class Jolokia:
     def read(self, mbean: str, attribute: str | list[str]) -> Any:
         return self._value({"type": "read", "mbean": mbean, "attribute": attribute})
 
+    def write(self, mbean: str, attribute: str, value: object) -> None:
+        self._value({"type": "write", "mbean": mbean, "attribute": attribute, "value": value})
+
     def execute(self, mbean: str, operation: str, *arguments: object) -> Any:
         return self._value({"type": "exec", "mbean": mbean, "operation": operation,
                             "arguments": arguments})
