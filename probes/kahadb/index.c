@@ -123,7 +123,10 @@ static void read_runs(KahaIndex *index, IndexedDestination *topic, const char *k
         SequenceRun *run = ARRAY_PUSH(index->arena, subscription->runs);
         run->first = kaha_take(rest, 8);
         run->last = is_range ? kaha_take(rest, 8) : run->first;
-        sequences += run->last - run->first + 1;
+        if (run->last < run->first || run->last - run->first >= INT64_MAX - sequences)
+            *rest = (Wire){0}; /* damage, which the caller reports */
+        else
+            sequences += run->last - run->first + 1;
     }
     subscription->pending = sequences ? (Number)(sequences - 1) : 0;
 }

@@ -82,7 +82,7 @@ static const char *stamp_of(Arena *arena, const FolderEntry *entry)
  * file's tick once another file has a later one. */
 static KahaFiles files_of(Arena *arena, const char *folder, const FolderContents *contents)
 {
-    struct timespec latest = {contents->now - COARSEST_TICK, 0};
+    struct timespec latest = {number_add(contents->now, -COARSEST_TICK), 0};
     FOR_EACH (const FolderEntry, entry, contents->journals)
         if (compare_times(entry->changed, latest) > 0)
             latest = entry->changed;

@@ -1,6 +1,7 @@
 #include "probes/openwire/properties.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "probes/openwire/java_text.h"
 #include "probes/openwire/loose.h"
@@ -97,8 +98,9 @@ static Wire splice(Arena *arena, Wire map, const char *name, Buf *entry)
     Wire before = wire_take(&all.rest, old.data ? (size_t)(old.data - all.rest.data) : 0);
     wire_take(&all.rest, old.length);
 
+    int64_t count = (int64_t)all.left + (entry->length > 0) - (old.length > 0);
     Buf bytes = {0};
-    loose_add_integer(&bytes, (int64_t)all.left + (entry->length > 0) - (old.length > 0), 4);
+    loose_add_integer(&bytes, MIN(count, INT32_MAX), 4); /* a damaged map may claim that many */
     buf_add(&bytes, before.data, before.length);
     buf_add(&bytes, entry->data, entry->length);
     buf_add(&bytes, all.rest.data, all.rest.length);
