@@ -294,6 +294,8 @@ static bool deed_is_sound(const Deed *deed, const char **names, uint32_t count)
     const char *destination = names[deed->destination];
     if (!destination || deed->command == KAHA_TRACE)
         return destination != NULL;
+    if (!strstr(destination, "://"))
+        return false;
     if (!deed->subscription)
         return deed->command != KAHA_SUBSCRIPTION;
     const char *key = str_after(names[deed->subscription], destination);
