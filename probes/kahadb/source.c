@@ -108,11 +108,12 @@ bool kaha_list_files(KahaSource *source, Arena *arena, const char *folder, KahaF
     FolderContents contents = {0};
     if (!source->medium->list(source->self, arena, folder, &contents, error))
         return false;
-    *files = files_of(arena, folder, &contents);
-    for (size_t i = 1; i < files->count; i++)
-        if (files->items[i - 1].id == files->items[i].id)
+    KahaFiles found = files_of(arena, folder, &contents);
+    for (size_t i = 1; i < found.count; i++)
+        if (found.items[i - 1].id == found.items[i].id)
             return FAIL(error, ERROR_FAILED, "%s and %s have one number; move the stray one away",
-                        files->items[i - 1].path, files->items[i].path);
+                        found.items[i - 1].path, found.items[i].path);
+    *files = found;
     return true;
 }
 

@@ -12,7 +12,7 @@ bool fuzz_one(Arena *arena, Wire input)
     bool sound = kaha_find_stores(source, arena, "/store", &stores, &error) &&
                  kaha_list_files(source, arena, stores.items[0].path, &files, &error);
     FOR_EACH (const KahaFile, file, files)
-        CHECK(file->bytes >= 0 && (!sound || file == files.items || file[-1].id < file->id));
+        CHECK(file->bytes >= 0 && (file == files.items || file[-1].id < file->id));
     kaha_source_free(source);
     return fuzz_explained(sound, &error);
 }
