@@ -235,19 +235,26 @@ static void a_standby_still_waits_after_its_clock_is_stepped(void **state)
     }
 }
 
+/* Of mq-a, whose Jolokia gave `answer`. Frees `pair`. */
+static Role role_given(Fixture *pair, Pulse answer)
+{
+    Pulse *pulse = SHARED_NEW(Pulse);
+    *pulse = answer;
+    pair->seen[0].pulse = pulse;
+    Role role = fixture_judge(pair, FIXTURE_START)->brokers[0].role;
+    shared_release(pulse);
+    fixture_free(pair);
+    return role;
+}
+
 static Role role_after_pulse(ErrorKind failure, Millis age, Millis took, Millis round_trip)
 {
     Fixture *pair = fixture_healthy();
     pair->config.brokers[0].jolokia = "http://127.0.0.1:8161/api/jolokia";
     pair->config.brokers[0].jolokia_via = JOLOKIA_VIA_SSH;
     pair->tables[0]->reading.asked -= round_trip;
-    Pulse *pulse = SHARED_NEW(Pulse);
-    pulse->reading = (Reading){FIXTURE_START - age - took, FIXTURE_START - age, {.kind = failure}};
-    pair->seen[0].pulse = pulse;
-    Role role = fixture_judge(pair, FIXTURE_START)->brokers[0].role;
-    shared_release(pulse);
-    fixture_free(pair);
-    return role;
+    Reading reading = {FIXTURE_START - age - took, FIXTURE_START - age, {.kind = failure}};
+    return role_given(pair, (Pulse){.reading = reading});
 }
 
 static void a_pulse_that_the_link_spoilt_proves_nothing_either_way(void **state)
@@ -264,18 +271,12 @@ static void a_pulse_that_the_link_spoilt_proves_nothing_either_way(void **state)
 static Role role_of_a_listening_slave(bool served)
 {
     Fixture *pair = fixture_healthy();
-    Pulse *pulse = SHARED_NEW(Pulse);
-    *pulse = (Pulse){.reading = {.asked = FIXTURE_START, .answered = FIXTURE_START},
-                     .product = PRODUCT_CLASSIC,
-                     .slave = YES,
-                     .jvm_pid = UNKNOWN};
-    pair->seen[0].pulse = pulse;
     pair->tables[0]->changed_at = FIXTURE_START - SECOND;
     pair->seen[0].served_at = pair->tables[0]->changed_at + (served ? 1 : -1);
-    Role role = fixture_judge(pair, FIXTURE_START)->brokers[0].role;
-    shared_release(pulse);
-    fixture_free(pair);
-    return role;
+    return role_given(pair, (Pulse){.reading = {.asked = FIXTURE_START, .answered = FIXTURE_START},
+                                    .product = PRODUCT_CLASSIC,
+                                    .slave = YES,
+                                    .jvm_pid = UNKNOWN});
 }
 
 static void a_broker_that_served_on_its_port_is_not_starting(void **state)
@@ -291,15 +292,9 @@ static Role role_by_jolokia_alone(JolokiaVia via, ErrorKind failure_of_ssh)
     pair->config.brokers[0].jolokia = "http://127.0.0.1:8161/api/jolokia";
     pair->config.brokers[0].jolokia_via = via;
     pair->tables[0]->reading.error.kind = failure_of_ssh;
-    Pulse *pulse = SHARED_NEW(Pulse);
-    *pulse = (Pulse){.reading = {.asked = FIXTURE_START, .answered = FIXTURE_START},
-                     .product = PRODUCT_CLASSIC,
-                     .serving_since = FIXTURE_START};
-    pair->seen[0].pulse = pulse;
-    Role role = fixture_judge(pair, FIXTURE_START)->brokers[0].role;
-    shared_release(pulse);
-    fixture_free(pair);
-    return role;
+    return role_given(pair, (Pulse){.reading = {.asked = FIXTURE_START, .answered = FIXTURE_START},
+                                    .product = PRODUCT_CLASSIC,
+                                    .serving_since = FIXTURE_START});
 }
 
 static void a_pulse_counts_for_no_more_than_its_tunnel(void **state)
