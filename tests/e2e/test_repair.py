@@ -104,6 +104,31 @@ def test_a_torn_store_is_rolled_back_and_then_repaired(amqtop: Amqtop) -> None:
 
 
 @pytest.mark.long
+def test_a_fenced_host_and_no_jolokia(amqtop: Amqtop) -> None:
+    with Lab(CHECKS, start=False) as lab:
+        ledger, broker, config = Ledger(), lab.a.broker, lab.config(allow="all", jolokia="none")
+        broker.start("active")
+        ledger.send(broker, count=700)
+        amqtop.status(config)  # which remembers where the broker is installed
+        broker.stop()
+        tear(lab, ledger)
+        lab.b.sshd.stop()
+        torn = journals(lab.store)
+        refused = amqtop.act(config, *REPAIR)
+        assert (refused.code, refused.json["guard"], journals(lab.store)) == (2, "fenced", torn)
+
+        fenced = (*REPAIR, "--fenced", "mq-b")
+        unsure = amqtop.act(config, *fenced)
+        assert unsure.code == 1 and "with --unverified" in unsure.json["error"], unsure
+        assert amqtop.status(config).json["procedures"]
+        ended = amqtop.act(config, *fenced, "--unverified")
+        assert ended.code == 1 and "ended, and not verified" in ended.json["error"], ended
+        assert not amqtop.status(config).json["procedures"]
+        assert [name for name, _ in drain(broker)] == [
+            name for number, name in enumerate(ledger.sent[QUEUE]) if number not in (100, 600)]
+
+
+@pytest.mark.long
 def test_an_interruption_at_every_step(amqtop: Amqtop) -> None:
     with Lab(storage="lying", start=False) as lab:
         ledger = the_case(lab, backlog=200, turns=2, each=50)
