@@ -59,6 +59,7 @@ def test_one_store_and_then_the_rest(amqtop):
         assert files(lab.store) == {name: before[name] for name in before if stays(name)}
         started = amqtop.act(config, "start", "mq-a", "--confirm", "mq-a")
         assert started.code == 0, started
+        lab.a.broker.wait_for("active")
         assert not any(lab.a.broker.jolokia.depths().values())
 
 

@@ -27,6 +27,7 @@ def fill(broker):
 
 
 def assert_whole(lab):
+    lab.active.broker.wait_for("active")
     jolokia = lab.active.broker.jolokia
     assert jolokia.depths().items() >= DEPTHS.items()
     assert jolokia.durables()["billing", "prices"]["PendingQueueSize"] == 5
