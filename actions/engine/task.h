@@ -31,7 +31,8 @@ struct Task {
     struct Engine *engine;
 };
 
-/* `return TASK_FAIL(task, "...")` in whatever gives false and sets the task's error. */
+/* `return TASK_FAIL(task, "...")` in whatever gives false and sets the task's error. To add to an
+ * error that is already set, use error_wrap(&task->error, ...). */
 #define TASK_FAIL(task, ...) FAIL(&(task)->error, ERROR_FAILED, __VA_ARGS__)
 
 /* Looking */

@@ -34,4 +34,9 @@ void error_set(Error *error, ErrorKind kind, const char *format, ...) PRINTF_LIK
  * quote `error->text` itself. */
 #define FAIL(error, ...) (error_set((error), __VA_ARGS__), false)
 
+/* Gives the error a new text, which usually quotes the old one, and keeps its kind: an exit code
+ * may depend on that. Always false. */
+#define error_wrap(error, ...) \
+    FAIL((error), (error)->kind ? (error)->kind : ERROR_FAILED, __VA_ARGS__)
+
 #endif
