@@ -81,6 +81,8 @@ static bool mark_contested(Task *task, void *unused)
         marks_set_contested(task, state->record.survivor.broker, state->record.loser.broker, notes);
     if (!state->marked && !task_is_cancelled(task))
         step_say(task, TONE_CRITICAL, "not marked, so tell your colleagues: %s", task->error.text);
+    contain_read_counters(task, &state->loser, false);
+    contain_read_counters(task, &state->survivor, false);
     return contain_save_record(task);
 }
 
@@ -99,6 +101,7 @@ static bool check_survivor(Task *task, void *unused)
     if (!task_look(task, LOOK_LISTS))
         return false;
     contain_note_traffic(task);
+    contain_read_counters(task, &state->loser, false);
     /* The stop is of the broker, under whatever pid it runs by now. */
     bool loser_runs = is_running(task, &state->loser) ||
                       (!state->by_pid && task_broker(task, state->loser.broker)->holder);

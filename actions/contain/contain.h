@@ -38,6 +38,10 @@ bool contain_save_record(Task *task);
 
 /* Notes what the loser's clients have sent and taken, as of the latest look. */
 void contain_note_traffic(Task *task);
+
+/* Reads that side's counters into the record, if Jolokia answers for its process. */
+void contain_read_counters(Task *task, const Side *side, bool connectors_stopped);
+
 void contain_report(Task *task);
 
 /* Over its queues and topics, advisories aside, since the broker started; or UNKNOWN. */

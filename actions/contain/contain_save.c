@@ -183,6 +183,7 @@ static bool save_again(Task *task, void *unused)
     Containment *record = &state->record;
     if (!known(record->loser_stopped_at) && task_host(task, state->loser.broker))
         record->loser_stopped_at = clock_wall();
+    contain_read_counters(task, &state->survivor, false);
     if (record->kept.count && !keep_store(task, "after") && !go_on_without(task, "not kept again"))
         return false;
     if (!state->marked)

@@ -139,6 +139,7 @@ static void take_side(Task *task, Side *side, const Rival *rival)
     side->name = rival->name;
     side->contender->broker = broker_name(task, rival);
     side->contender->pid = rival->pid;
+    side->contender->opened_at = rival->opened_at;
     side->contender->started_at = rival->process ? rival->process->id->started_at : UNKNOWN;
 }
 

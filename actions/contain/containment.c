@@ -77,6 +77,7 @@ static void put_salvage(JsonOut *out, const Salvage *salvage)
     FOR_EACH (const SalvagedDurable, durable, salvage->durables)
         put_durable(out, durable);
     json_end_array(out);
+    counters_put(out, "counters", &salvage->counters);
     json_end_object(out);
 }
 
@@ -90,6 +91,7 @@ static Salvage read_salvage(Arena *arena, const cJSON *json)
         .has_durables = json_get_flag(json, "has_durables") == YES,
         .saved = saved > 0 ? saved : 0,
         .problem = text_in(arena, json, "problem"),
+        .counters = counters_read(arena, json_get(json, "counters")),
     };
     const cJSON *item = NULL, *queues = json_get(json, "queues"),
                 *durables = json_get(json, "durables");
@@ -106,6 +108,18 @@ static Salvage read_salvage(Arena *arena, const cJSON *json)
     return salvage;
 }
 
+void contender_add_counters(Arena *arena, Contender *contender, Counters counters)
+{
+    if (!known(counters.read_at))
+        return;
+    size_t count = contender->counters.count;
+    Counters *last = count ? &contender->counters.items[count - 1] : NULL;
+    /* A brokerId that is set in activemq.xml is the same at each start. */
+    bool same_start = last && str_equal(last->broker_id, counters.broker_id) &&
+                      !(known(last->opened_at) && counters.opened_at > last->read_at);
+    *(same_start ? last : ARRAY_PUSH(arena, contender->counters)) = counters;
+}
+
 static void put_contender(JsonOut *out, const char *key, const Contender *contender)
 {
     json_begin_object(out, key);
@@ -114,20 +128,32 @@ static void put_contender(JsonOut *out, const char *key, const Contender *conten
     json_put_number(out, "started_at", contender->started_at);
     json_put_text(out, "export", contender->export);
     json_put_text(out, "local", contender->local);
+    json_put_number(out, "opened_at", contender->opened_at);
     put_salvage(out, &contender->memory);
+    json_begin_array(out, "counters");
+    FOR_EACH (const Counters, counters, contender->counters)
+        counters_put(out, NULL, counters);
+    json_end_array(out);
     json_end_object(out);
 }
 
 static Contender read_contender(Arena *arena, const cJSON *json)
 {
-    return (Contender){
+    Contender contender = {
         .broker = text_in(arena, json, "broker"),
         .pid = json_get_number(json, "pid"),
         .started_at = json_get_number(json, "started_at"),
         .memory = read_salvage(arena, json_get(json, "memory")),
         .export = text_in(arena, json, "export"),
         .local = text_in(arena, json, "local"),
+        .opened_at = json_get_number(json, "opened_at"),
     };
+    const cJSON *item = NULL, *readings = json_get(json, "counters");
+    cJSON_ArrayForEach(item, readings)
+    {
+        contender_add_counters(arena, &contender, counters_read(arena, item));
+    }
+    return contender;
 }
 
 static void put_kept(JsonOut *out, const KeptStore *kept)

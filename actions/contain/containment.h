@@ -20,9 +20,14 @@ typedef struct {
     const char *broker;
     Number pid;
     WallTime started_at; /* of the process, by its host's clock */
+    WallTime opened_at;  /* when it opened the store for the split-brain, before any restart */
     Salvage memory;      /* `began_at` is UNKNOWN if it was skipped */
     const char *export;  /* its messages, within the store's folder */
     const char *local;   /* the same on the machine that ran `contain` */
+    /* The last reading of each start of the broker, oldest first. A start whose `opened_at` is
+     * later than the contender's follows one that ended meanwhile, and which may not have been
+     * read. */
+    ARRAY(Counters) counters;
 } Contender;
 
 typedef struct {
@@ -38,6 +43,9 @@ typedef struct {
 typedef ARRAY(Containment) Containments;
 
 Containment *containments_find(Containments all, const char *id); /* or NULL */
+
+/* Adds a reading, in place of an earlier one of the same start. One that failed is ignored. */
+void contender_add_counters(Arena *arena, Contender *contender, Counters counters);
 
 /* The stored form. */
 char *containments_to_text(Arena *arena, Containments all);

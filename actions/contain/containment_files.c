@@ -37,7 +37,10 @@ Containment containment_new(Task *task, const char *cause)
     WallTime now = clock_wall();
     Contender nobody = {.pid = UNKNOWN,
                         .started_at = UNKNOWN,
-                        .memory = {.began_at = UNKNOWN, .ended_at = UNKNOWN}};
+                        .opened_at = UNKNOWN,
+                        .memory = {.began_at = UNKNOWN,
+                                   .ended_at = UNKNOWN,
+                                   .counters = counters_of(task->arena, NULL, UNKNOWN)}};
     return (Containment){
         .id = arena_printf(task->arena, "%s-%d", output_stamp(task->arena, now), getpid()),
         .by = task_operator(task),
@@ -67,6 +70,7 @@ bool containment_salvage(Task *task, const Containment *containment, Contender *
     if (order.path)
         rename(order.path, arena_printf(task->arena, "%s.%d.cut", order.path, getpid()));
     bool done = order.path && salvage_memory(task, order, &contender->memory);
+    contender_add_counters(task->arena, contender, contender->memory.counters);
     if (contender->memory.saved)
         contender->local = order.path;
     return done;

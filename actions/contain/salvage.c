@@ -96,6 +96,18 @@ static bool connect_to_broker(Salvor *salvor)
     return true;
 }
 
+Counters salvage_counters(Task *task, size_t broker, const Process *process,
+                          const Inventory *inventory)
+{
+    Counters counters = counters_of(task->arena, inventory, clock_wall());
+    const Pulse *pulse = task_broker(task, broker)->pulse;
+    if (known(counters.read_at)) {
+        counters.opened_at = rival_opening(task->now.snapshot, broker, process);
+        counters.connections = pulse ? pulse->connections : UNKNOWN;
+    }
+    return counters;
+}
+
 static void read_inventory(Salvor *salvor)
 {
     Task *task = salvor->task;
@@ -107,6 +119,8 @@ static void read_inventory(Salvor *salvor)
     salvor->jolokia = jolokia_new(links->config, links->login, links->ssh);
     salvor->inventory =
         jolokia_read_inventory(salvor->jolokia, salvor->pulse, DETAIL_WHOLE, NULL, soon(salvor));
+    salvor->result->counters =
+        salvage_counters(task, salvor->order.broker, salvor->process, salvor->inventory);
     salvor->result->has_durables = salvor->inventory->has_subscriptions;
     FOR_EACH (const Subscription, durable, salvor->inventory->subscriptions)
         *ARRAY_PUSH(task->arena, salvor->result->durables) = (SalvagedDurable){
@@ -310,7 +324,9 @@ static bool close_file(Salvor *salvor)
 
 bool salvage_memory(Task *task, SalvageOrder order, Salvage *salvage)
 {
-    *salvage = (Salvage){.began_at = clock_wall(), .ended_at = UNKNOWN};
+    *salvage = (Salvage){.began_at = clock_wall(),
+                         .ended_at = UNKNOWN,
+                         .counters = counters_of(task->arena, NULL, UNKNOWN)};
     Salvor salvor = {task, order, salvage, task_deadline(task, order.limit),
                      .process = find_process(task, order)};
     if (!open_file(&salvor))

@@ -3,6 +3,7 @@
 #ifndef AMQTOP_ACTIONS_SALVAGE_H
 #define AMQTOP_ACTIONS_SALVAGE_H
 
+#include "actions/contain/counters.h"
 #include "actions/engine/task.h"
 
 /* The broker's figures are from just before the browse, and UNKNOWN without Jolokia. */
@@ -28,6 +29,7 @@ typedef struct {
     bool has_durables;   /* false: they could not be listed */
     Number saved;        /* messages in the file; with 0 there is no file */
     const char *problem; /* what kept it from listing or reading the queues; else NULL */
+    Counters counters;   /* just before the first browse */
 } Salvage;
 
 typedef struct {
@@ -45,6 +47,11 @@ typedef struct {
  * broker would not give is told in it; false, with the task's error, is for a cancelled task or a
  * file that cannot be written. */
 bool salvage_memory(Task *task, SalvageOrder order, Salvage *salvage);
+
+/* The counters of an inventory that was read just now from the broker's process, which may be NULL
+ * if its host is not seen. */
+Counters salvage_counters(Task *task, size_t broker, const Process *process,
+                          const Inventory *inventory);
 
 const SalvagedQueue *salvage_queue(const Salvage *salvage, const char *name); /* or NULL */
 

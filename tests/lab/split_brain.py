@@ -2,8 +2,10 @@
 
 import itertools
 import json
+import threading
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from .broker import Broker
@@ -11,9 +13,15 @@ from .client import Client
 from .errors import LabError, TornIndex
 from .host import Host
 from .pair import Lab
+from .waiting import wait_until
 
 QUEUE = "orders"
 SIZE = 2048
+
+# The further destinations of a busy split-brain.
+TRANSACTED = ("debits", "credits")
+TOPIC = "topic://prices"
+DURABLE = ("auditor", "all-prices")
 
 
 class Ledger:
@@ -113,3 +121,119 @@ def the_case(lab: Lab, *, backlog: int = 1000, turns: int = 3, each: int = 100) 
     split(lab)
     take_turns(lab, ledger, turns=turns, each=each)
     return ledger
+
+
+class BusySplitBrain:
+    """Both brokers serve producers, transactions and consumers, and a durable is offline.
+
+    On each side one client sends to QUEUE, one consumes it more slowly, one publishes to TOPIC, and
+    one commits transactions of two messages for each queue of TRANSACTED. The clients run from the
+    start of the `with` block to its end, and each gives up when its broker fails it. It takes the
+    same labs as `the_case`.
+
+    Beside `ledger`, `transactions` has the labels of each commit that a broker confirmed.
+    `unconfirmed` has those of sends and commits that got no answer, and `unconfirmed_acks` those of
+    messages whose acknowledgement got none: a broker may or may not have stored these.
+    """
+
+    def __init__(self, lab: Lab, *, backlog: int = 200, pause: float = 0.02) -> None:
+        self.ledger = Ledger()
+        self.transactions: list[list[str]] = []
+        self.unconfirmed: set[str] = set()
+        self.unconfirmed_acks: set[str] = set()
+        self._lab = lab
+        self._backlog = backlog
+        self._pause = pause
+        self._ending = threading.Event()
+        self._lock = threading.Lock()
+        self._threads: dict[str, list[threading.Thread]] = {}
+
+    def __enter__(self) -> "BusySplitBrain":
+        first = self._lab.a.broker
+        if not first.pid:
+            first.start("active")
+        with Client(first.ports.stomp, DURABLE[0]) as client:
+            client.subscribe(TOPIC, DURABLE[1])
+        self.ledger.send(first, QUEUE, self._backlog)
+        for name in (TOPIC, *TRANSACTED):
+            self.ledger.send(first, name, 10)
+        split(self._lab)
+        for host in self._lab.hosts:
+            self._threads[host.broker.name] = [
+                threading.Thread(target=self._repeat, args=(host.broker, work), daemon=True)
+                for work in (self._send, self._publish, self._commit, self._consume)]
+            for thread in self._threads[host.broker.name]:
+                thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def stop(self) -> None:
+        self._ending.set()
+        for thread in itertools.chain(*self._threads.values()):
+            thread.join()
+
+    def accepted_by(self, broker: Broker, name: str = QUEUE) -> list[str]:
+        with self._lock:
+            return [label for label in self.ledger.sent[name] if f"/{broker.name}/" in label]
+
+    def wait_for_messages(self, each: int) -> None:
+        """Until each broker has accepted that many more on QUEUE, or has failed its producer."""
+        for host in self._lab.hosts:
+            producer = self._threads[host.broker.name][0]
+            wanted = each + (self._backlog if host is self._lab.a else 0)
+            wait_until(lambda: len(self.accepted_by(host.broker)) >= wanted
+                       or not producer.is_alive())
+
+    def _repeat(self, broker: Broker, work: Callable[[Broker, Client], None]) -> None:
+        consumes = work == self._consume
+        with suppress(LabError), Client(broker.ports.stomp) as client:
+            if consumes:
+                client.subscribe(QUEUE, prefetch=10)
+            while not self._ending.wait(self._pause * (2 if consumes else 1)):
+                work(broker, client)
+
+    def _new_body(self, broker: Broker, name: str) -> str:
+        """The sides' sizes differ, so that a record is seldom overwritten by one of its length."""
+        with self._lock:
+            body = self.ledger.body(broker, name, 700 if broker is self._lab.a.broker else 1100)
+            self.unconfirmed.add(label(body))
+        return body
+
+    def _confirm(self, labels: list[str]) -> None:
+        with self._lock:
+            self.unconfirmed.difference_update(labels)
+            for confirmed in labels:
+                self.ledger.sent[confirmed.rsplit("/", 2)[0]].append(confirmed)
+
+    def _send(self, broker: Broker, client: Client, name: str = QUEUE) -> None:
+        body = self._new_body(broker, name)
+        client.send(name, body)
+        self._confirm([label(body)])
+
+    def _publish(self, broker: Broker, client: Client) -> None:
+        self._send(broker, client, TOPIC)
+
+    def _commit(self, broker: Broker, client: Client) -> None:
+        bodies = [(name, self._new_body(broker, name)) for name in 2 * TRANSACTED]
+        labels = [label(body) for _, body in bodies]
+        client.frame("BEGIN", {"transaction": labels[0]})
+        for name, body in bodies:
+            client.send(name, body, {"transaction": labels[0]})
+        client.frame("COMMIT", {"transaction": labels[0]})
+        self._confirm(labels)
+        self.transactions.append(labels)
+
+    def _consume(self, _: Broker, client: Client) -> None:
+        if not client.has_message():
+            return
+        message = client.receive()
+        taken = label(message.body.decode())
+        try:
+            client.ack(message)
+        except LabError:
+            self.unconfirmed_acks.add(taken)
+            raise
+        with self._lock:
+            self.ledger.acknowledged[QUEUE][taken] += 1
