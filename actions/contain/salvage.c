@@ -3,11 +3,11 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "actions/common/browse_all.h"
 #include "actions/common/browsing.h"
 #include "actions/common/transport.h"
 #include "actions/contain/salvage_ballast.h"
 #include "actions/contain/salvage_guess.h"
-#include "actions/contain/salvage_trawl.h"
 #include "probes/base/shared.h"
 #include "probes/base/sort.h"
 #include "probes/base/str.h"
@@ -197,20 +197,20 @@ static bool save_message(void *context, const JmsMessage *message, Error *error)
 }
 
 /* False if nothing more can be saved. `before` is NULL without a gauge. */
-static bool trawl(Salvor *salvor, SalvagedQueue *queue, const QueueGauge *before)
+static bool browse_queue(Salvor *salvor, SalvagedQueue *queue, const QueueGauge *before)
 {
     Task *task = salvor->task;
-    Trawl trawl = {salvor->client,   queue->name,  queue->depth < 0 ? UNKNOWN : queue->depth,
-                   salvor->deadline, save_message, .context = salvor};
-    bool trawled = trawl_queue(&trawl, &task->error);
-    queue->saved = trawl.taken;
-    if (!trawled && task->error.kind != ERROR_TOO_LARGE)
+    FullBrowse full = {salvor->client,   queue->name,  queue->depth < 0 ? UNKNOWN : queue->depth,
+                       salvor->deadline, save_message, .context = salvor};
+    bool ended = browse_all(&full, &task->error);
+    queue->saved = full.taken;
+    if (!ended && task->error.kind != ERROR_TOO_LARGE)
         return give_up(salvor, task->error.text);
-    if (!trawled) {
+    if (!ended) {
         queue->shortfall = arena_strdup(task->arena, task->error.text);
         return true;
     }
-    Browsed browsed = {.count = trawl.taken, .past_cap = true};
+    Browsed browsed = {.count = full.taken, .past_cap = true};
     queue->shortfall = "without its depth from Jolokia, that may not be all";
     if (before && read_gauge(salvor, mbean_of(salvor, queue->name), &browsed.after)) {
         browsed.before = *before;
@@ -267,7 +267,7 @@ static bool salvage_one(Salvor *salvor, SalvagedQueue *queue, bool recklessly)
     }
     OpenWire *ballast = before && !recklessly ? weigh_down(salvor, mbean, &gauge) : NULL;
     queue->shortfall = recklessly ? NULL : hazard_of(salvor, queue->name, before);
-    bool going = queue->shortfall || trawl(salvor, queue, before);
+    bool going = queue->shortfall || browse_queue(salvor, queue, before);
     /* A browser that was left open would page in as soon as the ballast has gone. */
     if (!going)
         openwire_hang_up(salvor->client);
