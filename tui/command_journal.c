@@ -165,7 +165,8 @@ static int conclude(Scanning *scanning, bool json)
     fflush(stdout);
     int code = error->kind ? command_refuse(error->text) : EXIT_FINE;
     FOR_EACH (const ScanProgress *, ended, scanning->scans) {
-        code = (*ended)->scan->damage.count ? EXIT_CRITICAL : code;
+        code =
+            (*ended)->scan->damage.count || (*ended)->scan->version_problem ? EXIT_CRITICAL : code;
         shared_release(*ended);
     }
     return code;

@@ -169,8 +169,18 @@ void journal_add_facts(Panel *panel, const StoreScan *scan)
 {
     panel_text(panel, "path", STYLE_TEXT, scan->path);
     if (!scan->damage.count)
-        panel_text(panel, "damage", STYLE_GOOD, "none");
+        panel_text(panel, "damage", scan->unchecked_batches ? STYLE_UNKNOWN : STYLE_GOOD,
+                   scan->unchecked_batches ? "none found" : "none");
     add_flaws(panel, "damage", STYLE_CRITICAL, scan->damage);
+    if (scan->unchecked_batches)
+        panel_text(panel, "not checked", STYLE_UNKNOWN,
+                   arena_printf(panel->arena,
+                                "%s of %s batches have no checksum (checksumJournalFiles), so "
+                                "damage inside their messages cannot be found",
+                                format_count(panel->arena, (double)scan->unchecked_batches),
+                                format_count(panel->arena, (double)scan->batches)));
+    if (scan->version_problem)
+        panel_text(panel, "unreadable", STYLE_CRITICAL, scan->version_problem);
     FOR_EACH (const char *, sign, scan->two_writers)
         add_listed(panel, "two writers?", sign == scan->two_writers.items, STYLE_CRITICAL, *sign);
     add_flaws(panel, "remarks", STYLE_WARNING, scan->remarks);

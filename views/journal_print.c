@@ -146,6 +146,10 @@ static void put_store(JsonOut *out, const StoreScan *scan)
     json_put_number(out, "bytes_read", scan->bytes_read);
     json_put_number(out, "files_cached", scan->files_cached);
     json_put_text(out, "index_problem", scan->index_problem);
+    json_put_number(out, "openwire_version", scan->openwire_version);
+    json_put_text(out, "version_problem", scan->version_problem);
+    json_put_number(out, "batches", scan->batches);
+    json_put_number(out, "unchecked_batches", scan->unchecked_batches);
     put_flaws(out, "damage", scan->damage);
     put_flaws(out, "remarks", scan->remarks);
     json_put_texts(out, "two_writers", scan->two_writers);

@@ -152,6 +152,7 @@ static Posting *post(Books *books, Home *home, const Deed *deed, Spot spot)
         grow_slots(books);
     Posting posting = {deed->id,   deed->sent_at, spot,
                        deed->size, home->number,  .position = (uint32_t)home->members.count};
+    posting.old_layout = (deed->marks & DEED_OLD_LAYOUT) != 0;
     *HEAP_PUSH(home->members) = (uint32_t)books->postings.count;
     home->id_bytes += deed->id_length;
     *HEAP_PUSH(books->postings) = posting;

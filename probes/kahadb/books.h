@@ -11,8 +11,9 @@ typedef struct {
     Spot spot;
     uint32_t size;
     uint32_t home, position; /* its destination's number, and its place among that one's members */
-    unsigned takers : 31;    /* a queue, or so many subscriptions; 0 once it has gone */
+    unsigned takers : 30;    /* a queue, or so many subscriptions; 0 once it has gone */
     unsigned unsure : 1;     /* its transaction ended, and the record of how has been deleted */
+    unsigned old_layout : 1; /* as openwire_has_old_layout() has it */
 } Posting;
 
 /* What the index has and the books cannot, and the other way round. */
@@ -31,6 +32,7 @@ typedef struct {
     const char *key;  /* CLIENT:NAME */
     Home *home;
     bool active;
+    bool old_layout; /* of its record */
     Spot record;
     size_t base; /* the position of the first bit */
     Buf bits;    /* set for the members that it has yet to take */

@@ -6,6 +6,7 @@
 #include "probes/base/str.h"
 #include "probes/kahadb/tools.h"
 #include "probes/openwire/codec.h"
+#include "probes/openwire/store_version.h"
 
 enum {
     MOST_FLAWS = 1000, /* in one file; the last then covers the rest */
@@ -196,12 +197,15 @@ static bool describe(Digester *digester, const KahaRecord *record, Deed *deed)
     case KAHA_UPDATE:
         facts->last_add = deed->offset;
         facts->adds++;
+        facts->updates += record->command == KAHA_UPDATE;
+        deed->marks |= openwire_has_old_layout(record->payload) ? DEED_OLD_LAYOUT : 0;
         deed->sent_at = sent_at(record->payload);
         return true;
     case KAHA_SUBSCRIPTION:
         facts->retroactive_subscriptions += record->retroactive;
         deed->marks |= (record->payload.data ? DEED_SUBSCRIBES : 0) |
-                       (record->retroactive ? DEED_RETROACTIVE : 0);
+                       (record->retroactive ? DEED_RETROACTIVE : 0) |
+                       (openwire_has_old_layout(record->payload) ? DEED_OLD_LAYOUT : 0);
         return true;
     default:
         return record->command < KAHA_FIRST_SCHEDULER;
@@ -249,7 +253,10 @@ static bool add_batch(void *context, const KahaBatch *batch, Error *error)
         else
             add_flaw(digester, FLAW_UNREADABLE, offset, (Number)record.whole.length);
     }
-    digester->digest->facts.used_bytes = (uint32_t)(batch->offset + (Number)batch->whole.length);
+    DigestFacts *facts = &digester->digest->facts;
+    facts->batches++;
+    facts->unchecked_batches += !batch->checksummed;
+    facts->used_bytes = (uint32_t)(batch->offset + (Number)batch->whole.length);
     return true;
 }
 

@@ -6,7 +6,7 @@
 #include "probes/kahadb/walk.h"
 
 /* The cache holds these structures as they are: a change to any of them needs a new version. */
-enum { DIGEST_VERSION = 1 };
+enum { DIGEST_VERSION = 2 };
 
 /* 128 bits that stand for a message's id, or for any other text. */
 typedef struct {
@@ -30,7 +30,7 @@ typedef struct {
     uint8_t marks;
 } Deed;
 
-enum { DEED_XA = 1, DEED_SUBSCRIBES = 2, DEED_RETROACTIVE = 4 };
+enum { DEED_XA = 1, DEED_SUBSCRIBES = 2, DEED_RETROACTIVE = 4, DEED_OLD_LAYOUT = 8 };
 
 typedef struct {
     uint32_t kind; /* a FlawKind */
@@ -46,6 +46,8 @@ typedef struct {
     uint32_t compacted_from;  /* a file's id, or 0 */
     uint32_t compacted_deeds; /* the first so many are copies from that file */
     uint32_t names, adds, retroactive_subscriptions; /* how many it has */
+    uint32_t updates;                                /* which count among the adds too */
+    uint32_t batches, unchecked_batches;
 } DigestFacts;
 
 typedef enum {

@@ -4,6 +4,8 @@
 #include "probes/base/path.h"
 #include "probes/kahadb/digest.h"
 #include "probes/openwire/java_text.h"
+#include "probes/openwire/loose.h"
+#include "probes/openwire/store_version.h"
 
 enum {
     PAGE_BYTES = 4096, /* the file's own head takes as much */
@@ -16,6 +18,8 @@ enum {
     OLDEST_VERSION = 5, /* ActiveMQ 5.9 */
     SIZED_LOCATIONS = 6,
     COUNTED_MESSAGES = 7,
+    HIGHEST_CREDIBLE_OPENWIRE = 99,
+    STATE_CLOSED = 1,
 };
 
 #define NO_PAGE UINT64_MAX
@@ -213,13 +217,17 @@ static bool read_metadata(KahaIndex *index, Wire rest, Error *error)
         return FAIL(error, ERROR_MALFORMED, "%s is of version %d, and only %d to %d are read",
                     index->path, index->version, OLDEST_VERSION, COUNTED_MESSAGES);
     index->ack_map = take_optional_spot(&rest);
-    return rest.data ? read_destinations(index, destinations_page, 0, error)
-                     : nonsense(index, 0, error);
+    uint64_t openwire = rest.length ? kaha_take(&rest, 4) : OPENWIRE_LEGACY_STORE;
+    if (!rest.data || !openwire || openwire > HIGHEST_CREDIBLE_OPENWIRE)
+        return nonsense(index, 0, error);
+    index->openwire_version = (Number)openwire;
+    return read_destinations(index, destinations_page, 0, error);
 }
 
 bool index_open(KahaIndex *index, KahaSource *source, const char *folder, Error *error)
 {
     *index = (KahaIndex){.arena = arena_new(), .blocks = {source, .block_bytes = BLOCK_BYTES}};
+    index->openwire_version = UNKNOWN;
     index->path = path_resolve(index->arena, folder, "db.data");
     Buf node = {0};
     bool sound = read_node(index, 0, &node, error) && read_metadata(index, wire_of(&node), error);
@@ -312,4 +320,40 @@ bool index_locations(KahaIndex *index, const IndexedDestination *destination, Lo
     uint64_t root = destination->locations_page;
     return read_locations(&walk, root, 0, spot_at(INT32_MAX, INT32_MAX), 0) &&
            (!walk.in_a_row || walk.next_leaf == NO_PAGE || nonsense(index, root, error));
+}
+
+/* An empty index */
+
+static void put_page(Buf *file, Buf *content)
+{
+    size_t end = file->length + PAGE_BYTES;
+    loose_add_integer(file, PAGE_LAST, 1);
+    loose_add_integer(file, 0, 8); /* the transaction that wrote it */
+    loose_add_integer(file, (int64_t)(PAGE_HEAD + content->length), 8);
+    loose_add_integer(file, 0, 4); /* a checksum, which no broker reads */
+    buf_add(file, content->data, content->length);
+    while (file->length < end)
+        loose_add_nulls(file, 1);
+    buf_free(content);
+}
+
+void index_put_empty(Buf *file, int openwire_version)
+{
+    static const char HEAD[] = "fileType=org.apache.activemq.store.kahadb.disk.page.PageFile\n"
+                               "fileTypeVersion=1\npageSize=4096\ncleanShutdown=true\n"
+                               "freePages=-1\nlastTxId=0\nmetaDataTxId=0\n";
+    buf_printf(file, "%-*s%-*s", PAGE_BYTES / 2, HEAD, PAGE_BYTES / 2, HEAD);
+
+    Buf metadata = {0}, destinations = {0};
+    loose_add_integer(&metadata, STATE_CLOSED, 4);
+    loose_add_integer(&metadata, 1, 8); /* the page of the destinations */
+    loose_add_nulls(&metadata, 3);      /* no checkpoint, open transaction or producer audit */
+    loose_add_integer(&metadata, COUNTED_MESSAGES, 4);
+    loose_add_nulls(&metadata, 1); /* no ack map */
+    loose_add_integer(&metadata, openwire_version, 4);
+    put_page(file, &metadata);
+
+    loose_add_nulls(&destinations, 3); /* a count of no keys, and the flag of a leaf */
+    loose_add_integer(&destinations, (int64_t)NO_PAGE, 8);
+    put_page(file, &destinations);
 }

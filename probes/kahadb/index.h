@@ -27,7 +27,8 @@ typedef struct {
 
 typedef struct {
     int version;
-    Spot checkpoint;                        /* it reflects the journal at least up to here */
+    Number openwire_version; /* UNKNOWN unless the first page was read, whatever came after */
+    Spot checkpoint;         /* it reflects the journal at least up to here */
     Spot first_open_transaction, ack_map;   /* as of then; 0 for none */
     ARRAY(IndexedDestination) destinations; /* in the order of their pages */
 
@@ -36,6 +37,10 @@ typedef struct {
     Blocks blocks;
     uint64_t pages_read, highest_page;
 } KahaIndex;
+
+/* Adds the bytes of a db.data that knows of no message, and records this OpenWire version. A broker
+ * replays every journal into it, as it does when it finds no index, and keeps the version. */
+void index_put_empty(Buf *file, int openwire_version);
 
 /* Whatever the outcome, the caller passes `index` to index_close(). */
 bool index_open(KahaIndex *index, KahaSource *source, const char *folder, Error *error);

@@ -48,8 +48,11 @@ static bool open_index(Scanner *scanner)
     const KahaStore *store = scanner->store;
     if (is_tx_store(store))
         return true;
-    if (!index_open(&scanner->opened, scanner->ledger->shelf.source,
-                    store->index_folder ? store->index_folder : store->path, scanner->error))
+    bool opened =
+        index_open(&scanner->opened, scanner->ledger->shelf.source,
+                   store->index_folder ? store->index_folder : store->path, scanner->error);
+    scanner->ledger->scan->openwire_version = scanner->opened.openwire_version;
+    if (!opened)
         return do_without_index(scanner);
     if (scanner->opened.checkpoint)
         scanner->index = &scanner->opened;
@@ -157,6 +160,7 @@ static void report(Scanner *scanner, bool quiet)
     Ledger *ledger = scanner->ledger;
     StoreScan *scan = ledger->scan;
     soundness_add_missing(scan, &ledger->shelf, scanner->missing);
+    soundness_assess_version(scan, &ledger->replay.books);
     scan->rebuild_known = quiet && scanner->index && !scan->index_problem;
     rebuild_note_present(&scanner->rebuild, ledger->shelf.arena, &ledger->replay.books);
     rebuild_report(scanner->rebuild, scan);
@@ -186,6 +190,7 @@ Ledger *ledger_scan(KahaSource *source, const KahaStore *store, LedgerOptions op
     StoreScan *scan = ledger->scan = SHARED_NEW(StoreScan);
     scan->directory = arena_strdup(shared_arena(scan), store->directory);
     scan->path = arena_strdup(shared_arena(scan), store->path);
+    scan->openwire_version = UNKNOWN;
     Number read_before = kaha_bytes_read(source);
     Scanner scanner = {ledger, store, options, .error = error};
     bool done = scan_store(&scanner, source);
@@ -213,4 +218,9 @@ void ledger_free(Ledger *ledger)
 const StoreScan *ledger_result(const Ledger *ledger)
 {
     return ledger->scan;
+}
+
+void ledger_rest(Ledger *ledger)
+{
+    kaha_source_rest(ledger->shelf.source);
 }

@@ -19,6 +19,9 @@ Ledger *ledger_scan(KahaSource *source, const KahaStore *store, LedgerOptions op
                     Error *error);
 void ledger_free(Ledger *ledger); /* takes NULL */
 
+/* Gives up the source's SSH session, of which sshd allows few. The next read opens another. */
+void ledger_rest(Ledger *ledger);
+
 /* Borrowed; shared_retain() keeps it beyond the ledger. */
 const StoreScan *ledger_result(const Ledger *ledger);
 

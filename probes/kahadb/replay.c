@@ -192,6 +192,7 @@ static void subscribe(Player *player, const Operation *operation)
     Seat *seat = operation->seat;
     uint8_t marks = operation->deed.marks;
     operation->home->exists = true;
+    seat->old_layout = marks & DEED_OLD_LAYOUT;
     if (marks & DEED_SUBSCRIBES)
         books_subscribe(books, seat, operation->spot,
                         marks & DEED_RETROACTIVE &&

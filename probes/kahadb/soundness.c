@@ -4,6 +4,7 @@
 
 #include "probes/base/format.h"
 #include "probes/base/shared.h"
+#include "probes/openwire/store_version.h"
 
 enum { PRUNES_ACK_MAP = 6 }; /* from this version of the index on, it names no deleted file */
 
@@ -92,6 +93,8 @@ void soundness_assess(StoreScan *scan, const Shelf *shelf, const KahaIndex *inde
                           (was_written && !volume->facts.used_bytes && !volume->flaws.count),
                       marked || shelf->volumes.count == 1 || precedes_marked(shelf, volume));
         marked |= volume->facts.marked;
+        scan->batches += volume->facts.batches;
+        scan->unchecked_batches += volume->facts.unchecked_batches;
         FOR_EACH (const StoreOpening, opening, volume->openings)
             *ARRAY_PUSH(arena, scan->openings) =
                 (StoreOpening){opening->file, opening->offset, arena_strdup(arena, opening->date)};
@@ -154,4 +157,66 @@ void soundness_add_missing(StoreScan *scan, const Shelf *shelf, MissingFiles mis
                 (Flaw){FLAW_MISSING, file->id, UNKNOWN, UNKNOWN, describe_missing(arena, file)};
         }
     }
+}
+
+/* How many of the pending records have each layout. */
+typedef struct {
+    Number old_messages, new_messages, old_subscriptions, new_subscriptions;
+} Layouts;
+
+static Layouts count_layouts(const Books *books)
+{
+    Layouts layouts = {0};
+    FOR_EACH (const Posting, posting, books->postings)
+        *(posting->old_layout ? &layouts.old_messages : &layouts.new_messages) +=
+            posting->takers != 0;
+    FOR_EACH (Home *const, home, books->homes)
+        FOR_EACH (Seat *const, seat, (*home)->seats)
+            *((*seat)->old_layout ? &layouts.old_subscriptions : &layouts.new_subscriptions) +=
+                (*seat)->active;
+    return layouts;
+}
+
+/* An old version reads a new subscription too, and leaves out its last field. */
+static Number unreadable_by(Layouts layouts, Number version)
+{
+    return (version < OPENWIRE_NEW_MESSAGES ? layouts.new_messages : layouts.old_messages) +
+           (version < OPENWIRE_NEW_SUBSCRIPTIONS ? 0 : layouts.old_subscriptions);
+}
+
+static Number readable_version(Layouts layouts, Number recorded)
+{
+    const Number candidates[] = {recorded, OPENWIRE_DEFAULT_STORE, OPENWIRE_LEGACY_STORE,
+                                 OPENWIRE_NEW_MESSAGES};
+    if (!layouts.old_messages && !layouts.new_messages && !layouts.old_subscriptions &&
+        !layouts.new_subscriptions)
+        return recorded;
+    for (size_t i = 0; i < COUNT_OF(candidates); i++)
+        if (known(candidates[i]) && !unreadable_by(layouts, candidates[i]))
+            return candidates[i];
+    return UNKNOWN;
+}
+
+void soundness_assess_version(StoreScan *scan, const Books *books)
+{
+    Arena *arena = shared_arena(scan);
+    Layouts layouts = count_layouts(books);
+    scan->readable_version = readable_version(layouts, scan->openwire_version);
+    if (layouts.old_messages && layouts.new_messages)
+        scan->version_problem = arena_printf(
+            arena,
+            "no one OpenWire version reads this store, which has %s of a version before 10 and %s "
+            "of a later one. A broker stops at the first that it cannot read; `amqtop export QUEUE "
+            "--store STORE` reads them all",
+            format_plural(arena, layouts.old_messages, "message"),
+            format_count(arena, (double)layouts.new_messages));
+    else if (known(scan->openwire_version) && scan->readable_version != scan->openwire_version)
+        scan->version_problem = arena_printf(
+            arena,
+            "the index records OpenWire version %" PRId64 ", with which a broker cannot read %s. "
+            "It stops at the first; `amqtop rebuild-index` makes an index of version %" PRId64
+            ", which reads them",
+            scan->openwire_version,
+            format_plural(arena, unreadable_by(layouts, scan->openwire_version), "pending record"),
+            scan->readable_version);
 }

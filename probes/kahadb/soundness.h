@@ -2,6 +2,7 @@
 #ifndef AMQTOP_KAHADB_SOUNDNESS_H
 #define AMQTOP_KAHADB_SOUNDNESS_H
 
+#include "probes/kahadb/books.h"
 #include "probes/kahadb/index.h"
 #include "probes/kahadb/shelf.h"
 
@@ -26,5 +27,8 @@ void soundness_add_missing(StoreScan *scan, const Shelf *shelf, MissingFiles mis
 /* Whether the last ack map in the journals is the broker's latest, so that every file which it
  * names should be there. */
 bool soundness_trusts_ack_map(const Shelf *shelf, const KahaIndex *index);
+
+/* Sets the scan's `readable_version` and `version_problem`, once the books are final. */
+void soundness_assess_version(StoreScan *scan, const Books *books);
 
 #endif

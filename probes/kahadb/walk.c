@@ -9,6 +9,7 @@ enum {
     SPARE_BLOCKS = 16 * 1024,
     FUTILE_CHECKSUMS = 16, /* times the file's length: past that, it is made of false heads */
     MARKER_SLACK = 8,      /* zeros that a last batch may end with */
+    PREALLOCATED_CHUNK = 1024 * 1024,
 };
 
 typedef struct {
@@ -38,7 +39,7 @@ typedef struct {
     Number from;
     bool at_marker;  /* it starts with an end marker */
     Number next;     /* or UNKNOWN */
-    Number ink_end;  /* after the last byte that is not 0, but for the preallocated end marker */
+    Number ink_end;  /* after the last byte that is not 0, but for preallocated end markers */
     Number file_end; /* UNKNOWN if it was not reached */
 } Gap;
 
@@ -138,6 +139,20 @@ static size_t without_last_zeros(const uint8_t *bytes, size_t length)
     return length;
 }
 
+/* The length without the last bytes that preallocation may have written: zeros, and with the
+ * strategy chunked_zeros an end marker at the start of each chunk. `offset` is that of `bytes`. */
+static size_t without_preallocation(const uint8_t *bytes, size_t length, Number offset)
+{
+    while ((length = without_last_zeros(bytes, length))) {
+        Number in_chunk = (offset + (Number)length - 1) % PREALLOCATED_CHUNK;
+        if (in_chunk >= KAHA_MARKER_BYTES ||
+            bytes[length - 1] != (uint8_t)KAHA_END_MARKER[in_chunk])
+            break;
+        length--;
+    }
+    return length;
+}
+
 /* Moves `*at` to the next magic, and gives true; or as far as the window shows none. */
 static bool pass_over(Walk *walk, Number *at, Gap *gap)
 {
@@ -151,7 +166,7 @@ static bool pass_over(Walk *walk, Number *at, Gap *gap)
     size_t passed = magic                      ? (size_t)(magic - bytes.data)
                     : bytes.length > held_back ? bytes.length - held_back
                                                : 0;
-    size_t ink = without_last_zeros(bytes.data, passed);
+    size_t ink = without_preallocation(bytes.data, passed, *at);
     if (ink)
         gap->ink_end = *at + (Number)ink;
     if (!magic && walk->ended)

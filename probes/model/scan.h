@@ -103,6 +103,15 @@ typedef struct {
     Flaws remarks;       /* the flaws that are no damage */
     Strings two_writers; /* the signs of them, as sentences */
 
+    /* Damage inside a batch that has no checksum (checksumJournalFiles="false") is not found. */
+    Number batches, unchecked_batches;
+
+    /* Only the index records the OpenWire version with which a broker reads and writes the store.
+     * `readable_version` is the one for a new index: the same if it reads every pending message and
+     * subscription, and else one that does. Each is UNKNOWN if nothing tells, or if none does. */
+    Number openwire_version, readable_version;
+    const char *version_problem; /* why a broker cannot read some of them; or NULL */
+
     /* Why the index was not compared with the journals; else NULL. Without it, the tenants are
      * those of a replay, and may include some that were deleted. */
     const char *index_problem;

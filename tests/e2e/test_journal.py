@@ -218,3 +218,35 @@ def test_mkahadb_and_two_writers(amqtop):
         ledger.send(lab.a.broker, "Q.1", 50)
         store = scan(amqtop, "--config", lab.config(), "queue://Q.>", code=2)
         assert store["two_writers"] and store["rebuild"]["problem"]
+
+
+def test_preallocation_is_no_damage_and_batches_without_a_checksum_are_counted(amqtop):
+    """One mKahaDB, with a store for each way to preallocate, and one without checksums."""
+    ways = [f'preallocationStrategy="{strategy}" preallocationScope="{scope}"'
+            for strategy in ("sparse_file", "os_kernel_copy", "zeros", "chunked_zeros")
+            for scope in ("entire_journal", "entire_journal_async", "none")]
+    ways.append('checksumJournalFiles="false"')
+    options = Options(filters=[*(f"queue q{n}" for n in range(len(ways))), CATCH_ALL],
+                      kahadb_attributes={"journalMaxFileLength": "3mb", "WAY": ""})
+    with Lab(options, start=False) as pair:
+        broker = pair.a.broker
+        xml = broker.xml.read_text()
+        for way in [*ways, ""]:
+            xml = xml.replace('WAY=""', way, 1)
+        broker.xml.write_text(xml)
+        broker.start("active")
+        for number in range(len(ways)):  # a file with half of its chunks unused, and a new one
+            broker.load.send(f"q{number}", 2, size=1_600_000)
+        scanned = amqtop.act(pair.config(), "journal")
+        stores = {store["destinations"][0]["name"]: store for store in scanned.json["stores"]
+                  if store["destinations"]}
+        assert scanned.code == 0 and len(stores) == len(ways), scanned
+        assert [way for number, way in enumerate(ways) for key in ("remarks", "two_writers")
+                if stores[f"queue://q{number}"][key]] == []
+        for number, way in enumerate(ways):
+            store = stores[f"queue://q{number}"]
+            assert (store["destinations"][0]["pending"], store["openwire_version"]) == (2, 11)
+            assert store["batches"] >= 2
+            assert store["unchecked_batches"] == store["batches"] * ("checksum" in way)
+        printed = amqtop.run("--config", pair.config(), "journal")
+        assert " ".join(printed.stdout.split()).count("batches have no checksum") == 1

@@ -1,0 +1,36 @@
+#include "probes/openwire/store_version.h"
+
+#include "probes/openwire/loose.h"
+
+/* An old one ends where noLocal would be. */
+static bool is_old_subscription(Wire fields)
+{
+    loose_take_text(&fields, NULL); /* the client id */
+    loose_take_destination(&fields, NULL);
+    loose_take_text(&fields, NULL); /* the selector */
+    loose_take_text(&fields, NULL); /* the name */
+    if (fields.length)
+        loose_take_destination(&fields, NULL);
+    return fields.data && !fields.length;
+}
+
+/* The id of an old one starts with its producer, and that of a new one with a text. */
+static bool is_old_message(Wire fields)
+{
+    wire_take(&fields, LOOSE_COMMAND_HEAD);
+    loose_take_object(&fields); /* the producer */
+    loose_take_destination(&fields, NULL);
+    loose_take_object(&fields); /* the transaction */
+    loose_take_destination(&fields, NULL);
+    loose_expect(&fields, loose_take_type(&fields) == TYPE_MESSAGE_ID);
+    return loose_take_type(&fields) == TYPE_PRODUCER_ID;
+}
+
+bool openwire_has_old_layout(Wire frame)
+{
+    wire_take_number(&frame);
+    int64_t type = loose_take_integer(&frame, 1);
+    if (type == TYPE_SUBSCRIPTION_INFO)
+        return is_old_subscription(frame);
+    return type >= JMS_PLAIN && type <= JMS_BLOB && is_old_message(frame);
+}
