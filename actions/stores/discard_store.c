@@ -170,7 +170,8 @@ static bool plan_discard(Task *task, Discard *discard)
                            "A broker that finds neither starts with an empty store.",
                            store_move_command(arena, &work->files, work->backup, FILES_ALL),
                            "The store has no journal and no index left.", move_aside, discard});
-    return !task_is_cancelled(task) && has_room(task, work);
+    return !task_is_cancelled(task) && has_room(task, work) &&
+           store_plan_other_index(task, &work->files, work->backup);
 }
 
 static void plan_rollback(Task *task, Discard *discard)
@@ -230,7 +231,7 @@ const Action ACTION_DISCARD_STORE = {
     .operand = OPERAND_STORE,
     .options = (const ActionOption[]){ROLLBACK_OPTION, FENCED_OPTION, {0}},
     .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_KAHADB, &GUARD_FENCED, &GUARD_BOTH_DOWN,
-                                     &GUARD_MARKS, &GUARD_NO_PROCEDURE, NULL},
+                                     &GUARD_MARKS, &GUARD_NO_PROCEDURE, &GUARD_OTHER_INDEX, NULL},
     .bookmark = &PROCEDURE,
     .state_size = sizeof(Discard),
     .plan = plan,

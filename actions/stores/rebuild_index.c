@@ -283,6 +283,8 @@ static bool plan(Task *task)
         say_target(task, rebuild);
     else if (!survey(task, rebuild))
         return false;
+    if (!store_plan_other_index(task, &rebuild->work.files, rebuild->work.backup))
+        return false;
     if (rebuild->clears_temp)
         plan_step(task, (Step){STEP_MAKE_ROOM, "Move stale *.tmp off the full disk",
                                "A broker needs room to stop cleanly, and so do amqtop's marks.",
@@ -307,12 +309,12 @@ const Action ACTION_REBUILD_INDEX = {
                                FENCED_OPTION,
                                KILL_OPTION,
                                {0}},
-    .guards =
-        (const Guard *const[]){&GUARD_SSH, &GUARD_KAHADB, &GUARD_NO_SPLIT_BRAIN, &GUARD_UNCONTESTED,
-                               &GUARD_FENCED, &GUARD_MARKS, &GUARD_NO_PROCEDURE, &GUARD_CONTROL,
-                               &GUARD_TRANSPORT, &GUARD_DELETES_ALL, &GUARD_REBUILD_JOURNAL,
-                               &GUARD_REBUILD_UNSCANNED, &GUARD_REBUILD_LOSS, &GUARD_REBUILD_ROOM,
-                               &GUARD_SAME_PROCESSES, NULL},
+    .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_KAHADB, &GUARD_NO_SPLIT_BRAIN,
+                                     &GUARD_UNCONTESTED, &GUARD_FENCED, &GUARD_MARKS,
+                                     &GUARD_NO_PROCEDURE, &GUARD_CONTROL, &GUARD_OTHER_INDEX,
+                                     &GUARD_TRANSPORT, &GUARD_DELETES_ALL, &GUARD_REBUILD_JOURNAL,
+                                     &GUARD_REBUILD_UNSCANNED, &GUARD_REBUILD_LOSS,
+                                     &GUARD_REBUILD_ROOM, &GUARD_SAME_PROCESSES, NULL},
     .bookmark = &PROCEDURE,
     .state_size = sizeof(Rebuild),
     .plan = plan,

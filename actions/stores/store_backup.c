@@ -1,5 +1,6 @@
 #include "actions/stores/store_backup.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "actions/brokers/control.h"
@@ -7,6 +8,7 @@
 #include "probes/base/output.h"
 #include "probes/base/path.h"
 #include "probes/base/str.h"
+#include "probes/kahadb/index.h"
 
 static const char BACKUP_TEXT[] = {
 #include "actions/stores/store_backup.sh.inc"
@@ -14,11 +16,16 @@ static const char BACKUP_TEXT[] = {
 static const char ROOM_TEXT[] = {
 #include "actions/stores/store_room.sh.inc"
 };
+static const char UPLOAD_TEXT[] = {
+#include "actions/stores/store_upload.sh.inc"
+};
+static const Script UPLOAD = {"store_upload", UPLOAD_TEXT, 4096};
 static const Script BACKUP = {"store_backup", BACKUP_TEXT, 4096};
 static const Script ROOM = {"store_room", ROOM_TEXT, 4096};
 
 enum {
     WORK_LIMIT = 12 * HOUR, /* a large store, copied over NFS; the operator can cancel */
+    UPLOAD_LIMIT = 30 * MINUTE,
     PARTS_SHOWN = 4,
 };
 
@@ -160,6 +167,22 @@ static const char *kind_words(Arena *arena, unsigned kinds)
                         kinds & FILES_INDEX ? "index" : "", kinds & FILES_TEMP ? "temp" : "");
 }
 
+/* The part of a backup's path that tells it from all others, as store_backup_name() made it. */
+static const char *run_name(Task *task, const char *folder)
+{
+    const char *name = folder;
+    while (strlen(name) > 1 && !str_starts(path_name(name), task->request->action->name))
+        name = path_parent(task->arena, name);
+    return arena_printf(task->arena, "amqtop-%s", path_name(strlen(name) > 1 ? name : folder));
+}
+
+/* A relative `folder` is a name within the part's indexDirectory. */
+static const char *folder_of_part(Arena *arena, const StorePart *part, const char *folder)
+{
+    return *folder == '/' ? store_part_in(arena, part, folder)
+                          : path_resolve(arena, part->index_path, folder);
+}
+
 static bool work_on_batch(Task *task, const StoreFiles *files, const char *job, Keeping keeping,
                           size_t first)
 {
@@ -174,7 +197,7 @@ static bool work_on_batch(Task *task, const StoreFiles *files, const char *job, 
             continue;
         *ARRAY_PUSH(arena, arguments) = part->path;
         *ARRAY_PUSH(arena, arguments) = part->index_path;
-        *ARRAY_PUSH(arena, arguments) = store_part_in(arena, part, keeping.folder);
+        *ARRAY_PUSH(arena, arguments) = folder_of_part(arena, part, keeping.folder);
         *ARRAY_PUSH(arena, arguments) =
             argument_of(arena, first_copied(files, part, keeping.shared_since));
     }
@@ -197,15 +220,41 @@ bool store_keep(Task *task, const StoreFiles *files, Keeping keeping)
     return work(task, files, "keep", keeping);
 }
 
+bool store_upload(Task *task, size_t broker, const StorePart *part, const char *path,
+                  const Buf *bytes)
+{
+    Strings arguments =
+        ARGUMENTS(path, argument_of(task->arena, (Number)bytes->length), part->path);
+    Errand *errand = script_start(task, (ScriptCall){broker, &UPLOAD, .arguments = arguments});
+    Deadline deadline = task_deadline(task, UPLOAD_LIMIT);
+    bool put = errand && errand_feed(errand, bytes->data, bytes->length, deadline, &task->error) &&
+               errand_finish(errand, deadline, &task->error);
+    errand_free(errand);
+    return put || error_wrap(&task->error, "cannot write %s on %s: %s", path,
+                             task_name_of(task, broker), task->error.text);
+}
+
+static bool work_on_other_index(Task *task, const StoreFiles *files, const char *job,
+                                const char *folder, unsigned kinds)
+{
+    StoreFiles other;
+    return !(kinds & FILES_INDEX) ||
+           (store_files_of_other_host(task, files, &other) &&
+            work(task, &other, job, (Keeping){run_name(task, folder), FILES_INDEX, NEVER_SHARED}));
+}
+
+/* If the indexDirectory is shared after all, the other host finds it empty here. On the way back it
+ * goes first, and displaces the new index before the old one returns. */
 bool store_move_aside(Task *task, const StoreFiles *files, const char *folder, unsigned kinds)
 {
     return control_check_vacant(task) &&
-           work(task, files, "aside", (Keeping){folder, kinds, NEVER_SHARED});
+           work(task, files, "aside", (Keeping){folder, kinds, NEVER_SHARED}) &&
+           work_on_other_index(task, files, "aside", folder, kinds);
 }
 
 bool store_put_back(Task *task, const StoreFiles *files, const char *folder, unsigned kinds)
 {
-    return control_check_vacant(task) &&
+    return control_check_vacant(task) && work_on_other_index(task, files, "back", folder, kinds) &&
            work(task, files, "back", (Keeping){folder, kinds, NEVER_SHARED});
 }
 
@@ -213,6 +262,40 @@ bool store_return_journals(Task *task, const StoreFiles *files, const char *fold
 {
     return control_check_vacant(task) &&
            work(task, files, "return", (Keeping){folder, FILES_JOURNAL, NEVER_SHARED});
+}
+
+static bool upload_index(Task *task, size_t broker, const StorePart *part, const Buf *index)
+{
+    return store_upload(task, broker, part, path_resolve(task->arena, part->index_path, "db.data"),
+                        index);
+}
+
+bool store_start_index(Task *task, const StoreFiles *files, const StorePart *part,
+                       Number openwire_version)
+{
+    StorePart only = *part;
+    StoreFiles other, one = {files->broker, files->root, .parts = {&only, 1}};
+    Buf index = {0};
+    index_put_empty(&index, (int)openwire_version);
+    bool put = control_check_vacant(task) && store_files_of_other_host(task, &one, &other) &&
+               upload_index(task, files->broker, part, &index) &&
+               (!other.parts.count || upload_index(task, other.broker, other.parts.items, &index));
+    buf_free(&index);
+    return put;
+}
+
+bool store_plan_other_index(Task *task, const StoreFiles *files, const char *folder)
+{
+    StoreFiles other;
+    if (!store_files_of_other_host(task, files, &other))
+        return false;
+    if (other.parts.count)
+        plan_say(task, TONE_PLAIN, "other index",
+                 "if %s has an index of its own in its indexDirectory, that moves too, to %s%s",
+                 task_name_of(task, other.broker),
+                 folder_of_part(task->arena, other.parts.items, run_name(task, folder)),
+                 other.parts.count > 1 ? " and the like for each store" : "");
+    return true;
 }
 
 bool store_move_stale(Task *task, const StoreFiles *files, const char *folder)

@@ -45,7 +45,15 @@ bool store_room(Task *task, const StoreFiles *files, Keeping keeping, Room *room
  * can write again, reflinks or sparse copies for the rest. What was kept before stays as it is. */
 bool store_keep(Task *task, const StoreFiles *files, Keeping keeping);
 
-/* The next three need both brokers down, and check that first. */
+/* Uploads a file to that host, with the mode of the part's journals, unless it is there. */
+bool store_upload(Task *task, size_t broker, const StorePart *part, const char *path,
+                  const Buf *bytes);
+
+/* The next four need both brokers down, and check that first.
+ *
+ * With FILES_INDEX, the first two do the same with the index that the other host may have in an
+ * indexDirectory of its own. That one stays on its disk, in a folder `amqtop-NAME` beside where it
+ * was, since the other host may not reach `folder`. List GUARD_OTHER_INDEX with them. */
 
 /* Moves the files into `folder`. Once that is complete for a part, it does nothing more there, so
  * it never takes what has come in their place. */
@@ -57,6 +65,15 @@ bool store_put_back(Task *task, const StoreFiles *files, const char *folder, uns
 
 /* Copies in the kept journals that the store no longer has. */
 bool store_return_journals(Task *task, const StoreFiles *files, const char *folder);
+
+/* For a part whose index has been moved aside: puts an empty one in its place on each host, so that
+ * the broker that replays the journals reads them with this OpenWire version, whatever its
+ * storeOpenWireVersion. An index that is there stays. store_put_back() displaces it. */
+bool store_start_index(Task *task, const StoreFiles *files, const StorePart *part,
+                       Number openwire_version);
+
+/* From `plan`: says where the other host's index goes, if it may have one. */
+bool store_plan_other_index(Task *task, const StoreFiles *files, const char *folder);
 
 /* Moves the `*.tmp` that were last written before `lock` was last taken, while a broker may run. */
 bool store_move_stale(Task *task, const StoreFiles *files, const char *folder);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "actions/brokers/control.h"
 #include "actions/common/journals.h"
 #include "actions/common/script.h"
 #include "probes/base/path.h"
@@ -300,6 +301,66 @@ bool store_files_find(Task *task, size_t broker, const char *name, StoreFiles *f
     name_folders(&finder);
     return (!name || choose_part(task, files, name)) && list_files(&finder);
 }
+
+/* One inside the store's folder is shared like the rest of that. */
+static const char *index_outside_store(Task *task, size_t broker)
+{
+    const BrokerXml *xml = &task_installation(task, broker)->xml;
+    const char *root = task_store(task, broker);
+    if (xml->index && !(root && path_below(xml->index, root)))
+        return xml->index;
+    FOR_EACH (const StoreFilter, filter, xml->filters)
+        if (filter->index && !(root && path_below(filter->index, root)))
+            return filter->index;
+    return NULL;
+}
+
+static bool has_directory(const StoreFiles *files, const char *directory)
+{
+    FOR_EACH (const StorePart, part, files->parts)
+        if (str_equal(part->directory, directory))
+            return true;
+    return false;
+}
+
+bool store_files_of_other_host(Task *task, const StoreFiles *files, StoreFiles *other)
+{
+    size_t broker = !files->broker;
+    *other = (StoreFiles){.broker = broker};
+    if (control_is_fenced(task, broker))
+        return true;
+    if (!task_sees_host(task, broker))
+        return false;
+    if (!index_outside_store(task, broker))
+        return true;
+    if (!store_files_find(task, broker, NULL, other))
+        return false;
+    size_t kept = 0;
+    FOR_EACH (const StorePart, part, other->parts)
+        if (!path_below(part->index_path, other->root) && has_directory(files, part->directory))
+            other->parts.items[kept++] = *part;
+    other->parts.count = kept;
+    return true;
+}
+
+static bool reaches_every_index(Task *task)
+{
+    for (size_t broker = 0; broker < PAIR_SIZE; broker++) {
+        const char *index = index_outside_store(task, broker);
+        if (index && !script_owner(task, broker, &(Persona){0}))
+            return false;
+        if (index && !task_host(task, !broker))
+            return TASK_FAIL(task,
+                             "the index is in %s (indexDirectory), and %s cannot be seen. If that "
+                             "folder is on its own disk, it keeps an index that will not fit the "
+                             "store. Bring the host back; or use --override other-index, and move "
+                             "db.data, db.redo and db.free away there before %s next starts",
+                             index, task_name_of(task, !broker), task_name_of(task, !broker));
+    }
+    return true;
+}
+
+const Guard GUARD_OTHER_INDEX = {"other-index", GUARD_ABILITY, reaches_every_index, true};
 
 const char *store_part_in(Arena *arena, const StorePart *part, const char *folder)
 {

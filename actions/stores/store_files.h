@@ -44,6 +44,15 @@ size_t store_files_host(Task *task);
  * it is every part, txStore included. The scheduler's store is never a part. */
 bool store_files_find(Task *task, size_t broker, const char *name, StoreFiles *files);
 
+/* The parts of `files` that have an indexDirectory on the other host, as that host sees them. The
+ * folder may be on that host's own disk, and then holds a second index of the same journals. There
+ * are none if that host is fenced. */
+bool store_files_of_other_host(Task *task, const StoreFiles *files, StoreFiles *other);
+
+/* "other-index": if there is an indexDirectory, the other host's can be moved too. It can be
+ * overridden, for a fenced host. */
+extern const Guard GUARD_OTHER_INDEX;
+
 /* Where a backup in `folder` has the part's journals and index, side by side: `folder` itself for
  * a plain KahaDB. So a backup looks like a store, and can be read as one. */
 const char *store_part_in(Arena *arena, const StorePart *part, const char *folder);

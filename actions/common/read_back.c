@@ -1,0 +1,259 @@
+#include "actions/common/read_back.h"
+
+#include "actions/common/browsing.h"
+#include "actions/common/journals.h"
+#include "actions/common/mbeans.h"
+#include "actions/common/queue_guards.h"
+#include "actions/common/transport.h"
+#include "probes/base/sort.h"
+#include "probes/base/str.h"
+#include "probes/checks/stores.h"
+#include "probes/kahadb/digest.h"
+#include "probes/model/names.h"
+#include "probes/openwire/codec.h"
+
+enum {
+    QUEUES_TRIED = 5, /* in each store */
+    /* A browse loads more than the one message. These limits are above a broker's usual page. */
+    MESSAGES_DECODED = 1000,
+    BYTES_DECODED = 64 << 20,
+    STORES_SHOWN = 5,
+};
+
+typedef struct {
+    Fingerprint id, body;
+} Stored;
+
+/* The first messages of a queue, as the journal has them. */
+typedef struct {
+    Arena *arena;
+    ARRAY(Stored) messages; /* but for those that have expired */
+    size_t decoded, bytes;
+    bool undecodable;
+} QueueHead;
+
+typedef struct {
+    Task *task;
+    ReadBack *result;
+    const Managed *broker; /* NULL without Jolokia */
+    OpenWire *client;
+} Reader;
+
+static void disagree(ReadBack *result, Seen agrees, const char *why)
+{
+    if (result->agrees == NO || result->agrees == agrees)
+        return;
+    result->agrees = agrees;
+    result->why = why;
+}
+
+static Stored fingerprints_of(Arena *arena, const JmsMessage *message)
+{
+    return (Stored){fingerprint_of_text(jms_id_key(arena, &message->id)),
+                    fingerprint_of(message->body)};
+}
+
+static bool decode(void *context, const KahaRecord *record, Error *error)
+{
+    (void)error;
+    QueueHead *head = context;
+    JmsMessage message;
+    head->undecodable = !codec_read_message(head->arena, record->payload, &message);
+    if (head->undecodable)
+        return false;
+    if (!jms_has_expired(&message, clock_wall()))
+        *ARRAY_PUSH(head->arena, head->messages) = fingerprints_of(head->arena, &message);
+    head->bytes += record->payload.length;
+    return ++head->decoded < MESSAGES_DECODED && head->bytes < BYTES_DECODED;
+}
+
+/* Why the queue is not to be browsed, or NULL. */
+static const char *browse_objection(const Reader *reader, const char *name)
+{
+    Task *task = reader->task;
+    ManagedQueue queue;
+    QueueGauge gauge;
+    if (jms_check_name(name, &task->error) &&
+        mbeans_open_queue(task, reader->broker, name, &queue) &&
+        mbeans_gauge(task, &queue, GAUGE_CURSOR, &gauge))
+        return browse_overload(task->arena, &gauge);
+    return arena_strdup(task->arena, task->error.text);
+}
+
+/* Receives until a message of `head` comes. Gives why none did, or NULL. */
+static const char *find_in_browse(Reader *reader, const QueueHead *head, const char *queue,
+                                  StoreReadBack *store)
+{
+    Task *task = reader->task;
+    JmsMessage message;
+    for (size_t count = 0; count < MESSAGES_DECODED; count++) {
+        ReceiveResult result = openwire_receive(reader->client, &message,
+                                                task_deadline(task, TRANSPORT_LIMIT), &task->error);
+        if (result == RECEIVE_END)
+            break;
+        if (result != RECEIVE_MESSAGE) {
+            const char *why = arena_printf(task->arena, "a browse of %s broke off: %s", queue,
+                                           result == RECEIVE_QUIET ? "the broker gave no answer"
+                                                                   : task->error.text);
+            disagree(reader->result, UNSEEN, why);
+            return why;
+        }
+        Stored given = fingerprints_of(head->arena, &message);
+        FOR_EACH (const Stored, stored, head->messages) {
+            if (!fingerprints_equal(stored->id, given.id))
+                continue;
+            const char *id = jms_id_text(task->arena, &message.id);
+            if (!fingerprints_equal(stored->body, given.body)) {
+                const char *why = arena_printf(
+                    task->arena, "the broker gives %s of %s with another body than the journal has",
+                    id, queue);
+                disagree(reader->result, NO, why);
+                return why;
+            }
+            store->queue = queue;
+            store->message_id = id;
+            return NULL;
+        }
+    }
+    return "the browse gave none of the journal's first messages; consumers may have taken them";
+}
+
+static const char *browse(Reader *reader, const QueueHead *head, const char *queue,
+                          StoreReadBack *store)
+{
+    Task *task = reader->task;
+    if (!reader->client || !openwire_is_open(reader->client))
+        reader->client = transport_open(task, reader->broker->index);
+    const char *fence = queue_fence(task->arena, reader->broker->inventory, queue);
+    if (!reader->client || !openwire_browse(reader->client, queue, fence,
+                                            task_deadline(task, TRANSPORT_LIMIT), &task->error)) {
+        const char *why =
+            arena_printf(task->arena, "%s cannot be browsed: %s", queue, task->error.text);
+        /* A refusal leaves the connection open, and says nothing about the store. */
+        if (!reader->client || !openwire_is_open(reader->client))
+            disagree(reader->result, UNSEEN, why);
+        return why;
+    }
+    const char *why_not = find_in_browse(reader, head, queue, store);
+    openwire_stop(reader->client, task_deadline(task, TRANSPORT_LIMIT), &(Error){0});
+    return why_not;
+}
+
+static const char *read_queue(Reader *reader, Ledger *ledger, const Tenant *tenant,
+                              StoreReadBack *store)
+{
+    Task *task = reader->task;
+    const char *queue = queue_in_address(tenant->name);
+    const char *why_not = browse_objection(reader, queue);
+    if (why_not)
+        return why_not;
+    QueueHead head = {.arena = arena_new()};
+    Error error = {0};
+    Number gone;
+    ledger_visit(ledger, tenant->name, decode, &head, &gone, &error);
+    if (head.undecodable || error.kind) {
+        why_not = arena_printf(task->arena, "a message of %s cannot be read from the journal: %s",
+                               queue, error.kind ? error.text : "it is not valid OpenWire");
+        disagree(reader->result, UNSEEN, why_not);
+    } else {
+        why_not = head.messages.count ? browse(reader, &head, queue, store)
+                                      : "its first messages have expired or were consumed";
+    }
+    arena_free(head.arena);
+    return why_not;
+}
+
+static int smallest_first(const void *a, const void *b)
+{
+    return ORDER((*(const Tenant *const *)a)->bytes, (*(const Tenant *const *)b)->bytes);
+}
+
+/* A topic is never browsed: only its subscriber's own client id could do that. */
+static const char *read_smallest_queue(Reader *reader, Ledger *ledger, StoreReadBack *store)
+{
+    ARRAY(const Tenant *) queues = {0};
+    FOR_EACH (const Tenant, tenant, store->scan->tenants)
+        if (tenant->kind == TENANT_QUEUE && tenant->pending > 0 && queue_in_address(tenant->name))
+            *ARRAY_PUSH(reader->task->arena, queues) = tenant;
+    SORT(queues, smallest_first);
+    if (queues.count && !(reader->broker && reader->broker->inventory))
+        return "without Jolokia it is not known whether a browse is safe";
+    const char *why_not = "no queue in it has a message";
+    for (size_t i = 0; why_not && i < queues.count && i < QUEUES_TRIED; i++)
+        why_not = read_queue(reader, ledger, queues.items[i], store);
+    return why_not;
+}
+
+static StoreReadBack read_store(Reader *reader, const Store *listed)
+{
+    Task *task = reader->task;
+    StoreReadBack store = {.directory = arena_strdup(task->arena, listed->directory)};
+    Error error = {0};
+    step_status(task, "Reading a message back from %s", listed->path);
+    Ledger *ledger = journals_scan(task, listed, &error);
+    store.scan = ledger ? ledger_result(ledger) : NULL;
+    const char *problem = !store.scan                ? error.text
+                          : store.scan->damage.count ? store.scan->damage.items[0].text
+                                                     : store.scan->version_problem;
+    if (problem) {
+        store.why_not = arena_printf(task->arena, "in %s, %s", listed->path, problem);
+        disagree(reader->result, store.scan && store.scan->version_problem ? NO : UNSEEN,
+                 store.why_not);
+    } else {
+        store.why_not = read_smallest_queue(reader, ledger, &store);
+        ledger_rest(ledger);
+    }
+    return store;
+}
+
+static void say_store(Task *task, const StoreReadBack *store)
+{
+    const char *name = str_equal(store->directory, ".")
+                           ? "the store"
+                           : arena_printf(task->arena, "the store %s", store->directory);
+    if (store->message_id)
+        step_say(task, TONE_GOOD, "From %s, the broker gave %s of %s as the journal has it", name,
+                 store->message_id, store->queue);
+    else
+        step_say(task, TONE_PLAIN, "No message was read back from %s: %s", name, store->why_not);
+}
+
+bool read_back_run(Task *task, Strings directories, ReadBack *result)
+{
+    *result = (ReadBack){.agrees = YES};
+    size_t active = sight_active(&task->now);
+    if (active == NO_BROKER) {
+        disagree(result, UNSEEN, "no one broker serves, so no message was read back");
+        return true;
+    }
+    Reader reader = {task, result, .broker = mbeans_open(task, active)};
+    FOR_EACH (const Store, store, task->now.snapshot->catalog->stores) {
+        if (store->broker != active || !store_holds_destinations(store) ||
+            (directories.count && !strings_contain(directories, store->directory)))
+            continue;
+        StoreReadBack read = read_store(&reader, store);
+        if (task_is_cancelled(task))
+            return false;
+        *ARRAY_PUSH(task->arena, result->stores) = read;
+        if (result->stores.count <= STORES_SHOWN)
+            say_store(task, &read);
+    }
+    if (reader.client)
+        openwire_hang_up(reader.client);
+    task->error = (Error){0};
+    return true;
+}
+
+void read_back_report(Task *task, const ReadBack *result)
+{
+    json_begin_array(&task->json, "read_back");
+    FOR_EACH (const StoreReadBack, store, result->stores) {
+        json_begin_object(&task->json, NULL);
+        json_put_text(&task->json, "store", store->directory);
+        json_put_text(&task->json, "queue", store->queue);
+        json_put_text(&task->json, "message_id", store->message_id);
+        json_put_text(&task->json, "why_not", store->why_not);
+        json_end_object(&task->json);
+    }
+    json_end_array(&task->json);
+}
