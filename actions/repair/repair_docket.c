@@ -227,8 +227,9 @@ Spot mention_spot(const Mention *mention)
     const Witness *witness = mention->witness;
     if (!witness->volume)
         return 0;
-    return witness->rewrites ? spot_at(witness->rewrites, UINT32_MAX)
-                             : spot_at(witness->file.id, mention->offset);
+    /* No journal file is longer than INT32_MAX, and the copies keep their order. */
+    return mention->copied ? spot_at(witness->rewrites, (Number)INT32_MAX + mention->offset)
+                           : spot_at(witness->file.id, mention->offset);
 }
 
 char *mention_id(Arena *arena, const Mention *mention)

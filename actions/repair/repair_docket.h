@@ -52,8 +52,7 @@ typedef struct {
     Volume *volume; /* NULL for an export */
     size_t broker;  /* on whose host a journal file is */
     unsigned found_in;
-    /* If ack compaction wrote it, its records count as the last of this older file; else 0. */
-    uint32_t rewrites;
+    uint32_t rewrites; /* the older file whose acks a compaction copied to its start, or 0 */
 } Witness;
 
 typedef struct Lane Lane;
@@ -167,13 +166,16 @@ struct Mention {
     Number sequence;      /* UNKNOWN if the id has none: then `producer` is all of it */
     Lane *lane;
     const Witness *witness;
-    Deal *deal;         /* or NULL */
-    Durable *durable;   /* of a topic's ack */
-    WallTime sent_at;   /* or UNKNOWN */
+    Deal *deal;       /* or NULL */
+    Durable *durable; /* of a topic's ack */
+    WallTime sent_at; /* when the broker took it, or UNKNOWN */
+    /* The broker numbers each send, and a queue's ack repeats that number. So it tells a message
+     * from a later one with the same id. 0 if it is not known. */
+    Number broker_sequence;
     uint32_t offset;    /* in a journal file; in an export, the message's number */
     unsigned size : 28; /* about that of its record */
     unsigned kind : 3;  /* a MentionKind */
-    bool moved : 1;     /* the broker moved it here under its old id, as to or from a DLQ */
+    bool copied : 1; /* by ack compaction, so it counts as written at the end of its first file */
 };
 
 typedef struct {

@@ -46,9 +46,9 @@ static void give_times(Parcels parcels)
         if (parcel->copy->lane != lane)
             latest = UNKNOWN;
         lane = parcel->copy->lane;
-        if (!parcel_is_resent(parcel) && sent_at > latest)
+        if (parcel->has_add && sent_at > latest)
             latest = sent_at;
-        parcel->sort_time = parcel_is_resent(parcel) ? sent_at : latest;
+        parcel->sort_time = parcel->has_add ? latest : sent_at;
     }
 }
 
@@ -65,10 +65,10 @@ static int compare_slots(const void *left, const void *right)
 /* Deals one producer's messages out again over the places that they have. */
 static void put_in_sequence(Parcel **slots, size_t count)
 {
-    bool any_resent = false;
+    bool any_merged_in = false;
     for (size_t i = 0; i < count; i++)
-        any_resent |= parcel_is_resent(slots[i]);
-    if (!any_resent)
+        any_merged_in |= !slots[i]->has_add;
+    if (!any_merged_in)
         return;
     Parcel *sorted = xcalloc(count, sizeof *sorted);
     for (size_t i = 0; i < count; i++)

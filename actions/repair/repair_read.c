@@ -19,6 +19,7 @@ typedef struct {
     Witness *witness;
     Arena *scratch; /* for one batch or message */
     bool checksummed, live;
+    bool copying; /* the record in hand is one that ack compaction copied */
 } Intake;
 
 static char *text_of(const Intake *intake, Wire slice)
@@ -96,14 +97,15 @@ static Mention mention_of(const Intake *intake, const KahaRecord *record, Number
                      .witness = intake->witness,
                      .deal = deal_of(intake, record),
                      .sent_at = UNKNOWN,
-                     .offset = (uint32_t)offset};
+                     .offset = (uint32_t)offset,
+                     .copied = intake->copying};
 }
 
 static void describe(Mention *mention, const JmsMessage *message)
 {
     WallTime sent_at = message->broker_in ? message->broker_in : message->timestamp;
     mention->sent_at = sent_at > 0 ? sent_at : UNKNOWN;
-    mention->moved = message->original_destination.name != NULL;
+    mention->broker_sequence = message->id.broker_sequence;
 }
 
 static void take_add(const Intake *intake, const KahaRecord *record, Number offset)
@@ -117,6 +119,9 @@ static void take_add(const Intake *intake, const KahaRecord *record, Number offs
     }
     Mention mention = mention_of(intake, record, offset);
     mention.kind = record->command == KAHA_ADD ? MENTION_ADD : MENTION_UPDATE;
+    /* An update takes effect at once, even if it names the transaction that sent the message. */
+    if (mention.kind == MENTION_UPDATE)
+        mention.deal = NULL;
     if (readable)
         describe(&mention, &message);
     intake->docket->has_old_layout |= readable && message.old_layout;
@@ -130,6 +135,9 @@ static void take_ack(const Intake *intake, const KahaRecord *record, Number offs
     Mention mention = mention_of(intake, record, offset);
     mention.kind = MENTION_ACK;
     mention.durable = durable_of(intake, record);
+    /* A subscription's ack is stored as it came, and may name another message of its range. */
+    if (mention.durable || !codec_peek_ack(record->payload, &mention.broker_sequence))
+        mention.broker_sequence = 0;
     docket_mention(intake->docket, text_of(intake, record->message_id), mention);
 }
 
@@ -150,8 +158,8 @@ static void take_ending(const Intake *intake, const KahaRecord *record, Number o
     DealEnding ending = record->command == KAHA_COMMIT    ? ENDING_COMMITTED
                         : record->command == KAHA_PREPARE ? ENDING_PREPARED
                                                           : ENDING_ROLLED_BACK;
-    docket_end_deal(deal, ending, witness->volume,
-                    mention_spot(&(Mention){.witness = witness, .offset = (uint32_t)offset}));
+    Mention place = {.witness = witness, .offset = (uint32_t)offset, .copied = intake->copying};
+    docket_end_deal(deal, ending, witness->volume, mention_spot(&place));
 }
 
 static void raise_to(Spot *latest, Spot spot)
@@ -190,10 +198,12 @@ static void take_trace(const Intake *intake, const KahaRecord *record, Number of
                      (Break){.kind = BREAK_OPENING, .spot = spot_of(intake, offset)});
 }
 
-static void take_rewritten(const Intake *intake, const KahaRecord *record, Number offset)
+static void follow_compaction(Intake *intake, const KahaRecord *record)
 {
-    (void)offset;
-    intake->witness->rewrites = (uint32_t)record->rewritten_from;
+    if (record->command == KAHA_REWRITTEN) {
+        intake->witness->rewrites = (uint32_t)record->rewritten_from;
+        intake->copying = true;
+    }
 }
 
 /* Producer audits and ack maps name places in the old files. A replay works both out anew. */
@@ -207,7 +217,6 @@ static void (*const TAKERS[KAHA_REWRITTEN + 1])(const Intake *, const KahaRecord
     [KAHA_ROLLBACK] = take_ending,
     [KAHA_REMOVE_DESTINATION] = take_removal,
     [KAHA_SUBSCRIPTION] = take_subscription,
-    [KAHA_REWRITTEN] = take_rewritten,
 };
 
 static bool take_batch(void *context, const KahaBatch *batch, Error *error)
@@ -219,9 +228,12 @@ static bool take_batch(void *context, const KahaBatch *batch, Error *error)
     for (Wire rest = batch->records; rest.length;) {
         Number offset = batch->offset + (rest.data - batch->whole.data), left = (Number)rest.length;
         KahaRecord record;
-        if (!kaha_next_record(&rest, &record))
+        if (!kaha_next_record(&rest, &record)) {
             note_damage(intake, offset, left - (Number)rest.length, "a record that is no command");
-        else if (TAKERS[record.command] && record.destination_type <= KAHA_TOPIC)
+            continue;
+        }
+        follow_compaction(intake, &record);
+        if (TAKERS[record.command] && record.destination_type <= KAHA_TOPIC)
             TAKERS[record.command](intake, &record, offset);
     }
     arena_free(intake->scratch);

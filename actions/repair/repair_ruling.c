@@ -92,22 +92,49 @@ static bool can_be_delivered(const Mention *mention)
     return took_effect(mention) || mention->deal->may_have_committed;
 }
 
-/* The last ack that took effect, by `durable` or on a queue; or 0. */
-static Spot last_ack(const Dossier *dossier, const Durable *durable)
+static Spot rank_of(const Mention *mention)
 {
-    Spot last = 0;
-    FOR_EACH (const Mention, mention, *dossier)
-        if (mention->kind == MENTION_ACK && mention->durable == durable && took_effect(mention))
-            last = mention_spot(mention);
-    return last;
+    const Deal *deal = mention->deal;
+    bool at_commit =
+        deal && deal->ending == ENDING_COMMITTED && deal->ended_in == mention->witness->volume;
+    return at_commit ? deal->ended_at : mention_spot(mention);
 }
 
-/* With two writers the order of records is not that of events, so an ack counts wherever it is.
- * But a message that the broker moves keeps its id, and may rightly return to a queue. */
-static bool outlives_ack(const Docket *docket, const Mention *mention, Spot ack)
+static bool took_effect_after(const Mention *later, const Mention *earlier)
 {
-    return !ack || (mention->kind == MENTION_ADD && mention_spot(mention) > ack &&
-                    (mention->moved || !docket->contested));
+    return rank_of(later) != rank_of(earlier) ? rank_of(later) > rank_of(earlier)
+                                              : mention_spot(later) > mention_spot(earlier);
+}
+
+/* Whether `mention` is of another send than the one that `ack` acknowledged. */
+static bool outlives_ack(const Docket *docket, const Mention *mention, const Mention *ack)
+{
+    return !docket->contested && mention->kind != MENTION_HELD && took_effect_after(mention, ack);
+}
+
+/* A compaction's copy has lost its place among the records of its first file, and so is of no use
+ * while that file still has the ack. */
+static bool repeats_another(const Dossier *dossier, const Mention *ack)
+{
+    for (size_t i = 0; ack->copied && i < dossier->count; i++) {
+        const Mention *other = &dossier->items[i];
+        if (other->kind == MENTION_ACK && !other->copied && other->durable == ack->durable &&
+            other->deal == ack->deal && other->broker_sequence == ack->broker_sequence &&
+            other->witness->file.id == ack->witness->rewrites)
+            return true;
+    }
+    return false;
+}
+
+/* By `durable`, or on a queue if that is NULL. */
+static bool is_acknowledged(const Docket *docket, const Dossier *dossier, const Mention *mention,
+                            const Durable *durable)
+{
+    FOR_EACH (const Mention, ack, *dossier)
+        if (ack->kind == MENTION_ACK && ack->durable == durable && took_effect(ack) &&
+            !outlives_ack(docket, mention, ack) && !repeats_another(dossier, ack))
+            return true;
+    return false;
 }
 
 static bool is_browsed_whole(const Docket *docket, const Lane *lane)
@@ -127,37 +154,55 @@ static bool outlives_removal(const Docket *docket, const Dossier *dossier, const
             ruling_is_surely_since_split(docket, mention->sent_at));
 }
 
-static bool was_consumed_since(const Docket *docket, const Dossier *dossier)
+/* Whether the survivor had it at the containment, and no longer does. */
+static bool was_consumed_since(const Docket *docket, const Dossier *dossier, const Mention *mention)
 {
-    /* A browse also leaves out what a transaction has acknowledged and not yet committed. */
-    FOR_EACH (const Mention, mention, *dossier)
-        if (mention->kind == MENTION_ACK && !took_effect(mention) &&
-            mention->witness->found_in & IN_STORE)
+    bool was_held = false;
+    FOR_EACH (const Mention, other, *dossier) {
+        /* A browse also leaves out what a transaction has acknowledged and not yet committed. */
+        if (other->kind == MENTION_ACK && !took_effect(other) &&
+            other->witness->found_in & IN_STORE)
             return false;
-    return dossier->found_in & IN_SURVIVOR && !(dossier->found_in & IN_FRESH) &&
-           is_browsed_whole(docket, dossier->items->lane);
+        was_held |= other->witness->found_in & IN_SURVIVOR && other->sent_at >= mention->sent_at;
+    }
+    return was_held && !(dossier->found_in & IN_FRESH) && is_browsed_whole(docket, mention->lane);
 }
 
-static Spot rank_of(const Mention *mention)
+static bool is_pending(const Docket *docket, const Dossier *dossier, const Mention *mention)
 {
-    const Deal *deal = mention->deal;
-    bool at_commit =
-        deal && deal->ending == ENDING_COMMITTED && deal->ended_in == mention->witness->volume;
-    return at_commit ? deal->ended_at : mention_spot(mention);
+    if (!can_be_delivered(mention) || !outlives_removal(docket, dossier, mention))
+        return false;
+    return mention->lane->kind == DESTINATION_TOPIC ||
+           (!is_acknowledged(docket, dossier, mention, NULL) &&
+            !was_consumed_since(docket, dossier, mention));
 }
 
-/* Its `copy` is NULL if nothing is left of the message after `ack`. Mentions come in the order of
- * their places, memory first, so the last that counts is the newest on disk. */
-static Parcel what_outlives(const Docket *docket, const Dossier *dossier, Spot ack)
+/* Of two sends of one id, neither of them acknowledged, a queue keeps the first. But if an ack
+ * between them may have been destroyed, the later one has the present headers. */
+static bool replaces(const Docket *docket, const Mention *next, const Mention *first)
+{
+    if (docket->contested || !first->witness->volume)
+        return next->sent_at > first->sent_at;
+    return next->lane->kind == DESTINATION_TOPIC ||
+           volume_damaged_between(first->witness->volume, mention_spot(first), mention_spot(next));
+}
+
+/* Its `copy` is NULL if nothing is left of the message. Mentions come in the order of their places,
+ * memory first, so of one send the last is the newest on disk. */
+static Parcel what_is_pending(const Docket *docket, const Dossier *dossier)
 {
     Parcel parcel = {0};
     FOR_EACH (const Mention, mention, *dossier) {
-        bool updates = mention->kind == MENTION_UPDATE && parcel.copy;
-        if (!updates && !(can_be_delivered(mention) && outlives_ack(docket, mention, ack) &&
-                          outlives_removal(docket, dossier, mention)))
+        if (!is_pending(docket, dossier, mention))
             continue;
+        if (parcel.copy && mention->sent_at != parcel.copy->sent_at) {
+            if (!replaces(docket, mention, parcel.copy))
+                continue;
+            parcel = (Parcel){0};
+        }
         parcel.copy = mention;
         parcel.found_in |= mention->witness->found_in;
+        parcel.has_add |= mention->kind == MENTION_ADD && mention->witness->found_in & IN_STORE;
         if (!parcel.rank)
             parcel.rank = rank_of(mention);
     }
@@ -180,24 +225,17 @@ static bool is_for(const Docket *docket, const Durable *durable, const Parcel *p
 
 static Parcel topic_parcel(Docket *docket, const Dossier *dossier)
 {
-    Parcel parcel = what_outlives(docket, dossier, 0);
+    Parcel parcel = what_is_pending(docket, dossier);
     if (!parcel.copy)
         return parcel;
     FOR_EACH (Durable *, durable, parcel.copy->lane->durables) {
         if (is_for(docket, *durable, &parcel) &&
-            outlives_ack(docket, parcel.copy, last_ack(dossier, *durable))) {
+            !is_acknowledged(docket, dossier, parcel.copy, *durable)) {
             *ARRAY_PUSH(docket->arena, parcel.owed_to) = *durable;
             (*durable)->pending++;
         }
     }
     return parcel.owed_to.count ? parcel : (Parcel){0};
-}
-
-static Parcel queue_parcel(const Docket *docket, const Dossier *dossier)
-{
-    if (was_consumed_since(docket, dossier))
-        return (Parcel){0};
-    return what_outlives(docket, dossier, last_ack(dossier, NULL));
 }
 
 /* Whether an ack of it may have been destroyed. */
@@ -293,7 +331,8 @@ Ruling ruling_make(Docket *docket)
     Ruling ruling = {0};
     for (Dossier dossier = {0}; dossier_next(docket, &dossier);) {
         bool on_topic = dossier.items->lane->kind == DESTINATION_TOPIC;
-        Parcel parcel = on_topic ? topic_parcel(docket, &dossier) : queue_parcel(docket, &dossier);
+        Parcel parcel =
+            on_topic ? topic_parcel(docket, &dossier) : what_is_pending(docket, &dossier);
         keep_prepared(docket, &dossier, &ruling);
         if (!parcel.copy) {
             count_left_out(&dossier);

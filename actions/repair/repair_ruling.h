@@ -16,6 +16,7 @@ typedef struct {
     Number spooled_at; /* while the new journal is being made */
     uint32_t spooled_bytes;
     unsigned found_in;
+    bool has_add;  /* the store has its add, and not only an update: so its place in the queue */
     bool doubtful; /* it may have been delivered before */
     bool late;     /* a later message of its producer has been consumed already */
 } Parcel;

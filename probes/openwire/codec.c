@@ -104,6 +104,21 @@ bool codec_peek_times(Wire frame, WallTime *timestamp, WallTime *expiration)
     return frame.data != NULL;
 }
 
+bool codec_peek_ack(Wire frame, int64_t *broker_sequence)
+{
+    JmsId last = {0};
+    loose_expect(&frame, take_frame_start(&frame, false) == TYPE_ACK);
+    wire_take(&frame, LOOSE_COMMAND_HEAD);
+    loose_take_destination(&frame, NULL);
+    loose_take_object(&frame); /* the transaction */
+    loose_take_object(&frame); /* the consumer */
+    wire_take(&frame, 1);      /* the type of the ack */
+    loose_take_object(&frame); /* the first message */
+    take_id(&frame, NULL, &last);
+    *broker_sequence = last.broker_sequence;
+    return frame.data != NULL;
+}
+
 bool codec_read_subscription(Arena *arena, Wire frame, JmsSubscription *subscription)
 {
     loose_expect(&frame, take_frame_start(&frame, true) == TYPE_SUBSCRIPTION_INFO);
