@@ -106,10 +106,17 @@ static bool took_effect_after(const Mention *later, const Mention *earlier)
                                               : mention_spot(later) > mention_spot(earlier);
 }
 
-/* Whether `mention` is of another send than the one that `ack` acknowledged. */
+/* Whether `mention` is of another send than the one that `ack` acknowledged. A message comes back
+ * under its old id when it is redelivered through the scheduler, or moved or sent to the queue
+ * again. Each broker writes forwards, so an ack never comes before its own add. With two writers it
+ * can come after the add of a later send, and then only the broker's number tells them apart. */
 static bool outlives_ack(const Docket *docket, const Mention *mention, const Mention *ack)
 {
-    return !docket->contested && mention->kind != MENTION_HELD && took_effect_after(mention, ack);
+    if (!docket->contested && mention->kind != MENTION_HELD)
+        return took_effect_after(mention, ack);
+    return (mention->kind == MENTION_ADD && took_effect_after(mention, ack)) ||
+           (mention->broker_sequence && ack->broker_sequence &&
+            mention->broker_sequence != ack->broker_sequence);
 }
 
 /* A compaction's copy has lost its place among the records of its first file, and so is of no use
