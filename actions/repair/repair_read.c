@@ -203,6 +203,10 @@ static void follow_compaction(Intake *intake, const KahaRecord *record)
     if (record->command == KAHA_REWRITTEN) {
         intake->witness->rewrites = (uint32_t)record->rewritten_from;
         intake->copying = true;
+    } else if (record->command != KAHA_REMOVE && record->command != KAHA_COMMIT) {
+        /* Compaction copies only those two. A broker that starts appends to the last file, even if
+         * that is a compaction's, and begins with a trace. */
+        intake->copying = false;
     }
 }
 
