@@ -13,7 +13,7 @@ from lab import CATCH_ALL, PER_DESTINATION, Lab, LabError, Options, wait_until
 from lab.amqtop import Amqtop
 from lab.broker import Broker
 from lab.client import Client
-from lab.repairing import Judge, contain, repair, restarts_cleanly
+from lab.repairing import REDELIVERY, Judge, contain, redeliver, repair, restarts_cleanly
 from lab.split_brain import QUEUE, Ledger, label, split, take_turns, the_case
 
 pytestmark = pytest.mark.long
@@ -55,6 +55,19 @@ def test_consumers_on_both_sides(amqtop: Amqtop, dice: random.Random) -> None:
                 ledger.consume(host.broker, count=dice.randint(10, 60))
         judge = mend(amqtop, lab, ledger)
         assert judge.remains.acknowledged
+        judge.queue()
+
+
+def test_messages_that_came_back_under_their_ids(amqtop: Amqtop) -> None:
+    with Lab(Options(scheduler=True, broker_xml=REDELIVERY), b=Options(), storage="lying",
+             start=False) as lab:
+        lab.a.broker.start("active")
+        redeliver(lab.a.broker, "retried", 50)
+        judge = mend(amqtop, lab, the_case(lab, backlog=50, turns=1, each=20))
+        assert lab.a.broker.jolokia.depths()["retried"] == 50
+        assert {(message.body.decode(), message.headers["redelivered"])
+                for message in lab.a.broker.load.consume("retried", 50)} == {
+                    (f"message {number}", "true") for number in range(1, 51)}
         judge.queue()
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 MAGIC = b"\0\0\0\x1c\x02WRITE BATCH"
 HEAD = 28
-ADD, REMOVE = 1, 2
+ADD, REMOVE, REWRITTEN = 1, 2, 16
 LABEL = re.compile(rb"(?:topic://)?[\w.]+/mq-[ab]/\d+(?= )")
 
 
@@ -33,6 +33,12 @@ def batches(path: Path) -> Iterator[Batch]:
         length, checksum = struct.unpack(">IQ", data[found.end():start].ljust(12, b"\xff"))
         if zlib.adler32(data[start:start + length]) == checksum:
             yield Batch(found.start(), data[start:start + length])
+
+
+def compaction_files(folder: Path) -> list[Path]:
+    """The journal files below `folder` that ack compaction began."""
+    return [path for path in folder.rglob("db-*.log")
+            if path.read_bytes()[HEAD + 5:HEAD + 6] == bytes([REWRITTEN])]
 
 
 def remains_in(folder: Path) -> Remains:

@@ -12,9 +12,26 @@ from .client import Client
 from .pair import Lab
 from .remains import Batch, batches, remains_in
 from .split_brain import QUEUE, Ledger, label
+from .waiting import wait_until
 
 REPAIR = ("repair", "--confirm", "lab")
 END = "the end"
+# With `scheduler`, a rejected message comes back to its queue under the same id.
+REDELIVERY = """<plugins><redeliveryPlugin><redeliveryPolicyMap><redeliveryPolicyMap><defaultEntry>
+    <redeliveryPolicy maximumRedeliveries="5" initialRedeliveryDelay="1000" redeliveryDelay="1000"/>
+</defaultEntry></redeliveryPolicyMap></redeliveryPolicyMap></redeliveryPlugin></plugins>"""
+
+
+def redeliver(broker: Broker, name: str, count: int) -> None:
+    """Send to a new queue, reject all, and wait until they are back. It takes REDELIVERY."""
+    broker.load.send(name, count)
+    with Client(broker.ports.stomp) as client:
+        client.subscribe(name)
+        for message in [client.receive() for _ in range(count)]:
+            client.reject(message)
+    counters = ["EnqueueCount", "QueueSize"]
+    wait_until(lambda: broker.jolokia.read(broker.jolokia.queue(name), counters) == {
+        "EnqueueCount": 2 * count, "QueueSize": count}, "the redeliveries")
 
 
 def contain(amqtop: Amqtop, config: Path) -> None:

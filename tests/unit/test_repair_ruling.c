@@ -97,9 +97,9 @@ static bool scatter(Scene *scene, Random *random, const char *id, uint32_t offse
         if (has_add)
             on_disk(scene, DISKS[i], 1, id, (Mention){.offset = offset, .sent_at = sent_at});
         if (has_ack)
-            on_disk(
-                scene, DISKS[i], 1, id,
-                (Mention){.kind = MENTION_ACK, .offset = 1 + (uint32_t)random_below(random, 999)});
+            on_disk(scene, DISKS[i], 1, id,
+                    (Mention){.kind = MENTION_ACK,
+                              .offset = offset + 1 + (uint32_t)random_below(random, 999)});
         exists |= has_add;
         acked |= has_ack;
     }
@@ -164,21 +164,52 @@ static void a_rescued_message_goes_in_by_its_time_and_the_rest_keep_their_order(
     docket_free(scene.docket);
 }
 
-static void a_message_that_the_broker_moved_back_outlives_its_ack(void **state)
+static void a_message_that_is_added_again_outlives_its_ack(void **state)
+{
+    (void)state;
+    for (int contested = 0; contested <= 1; contested++) {
+        Scene scene = scene_new(contested);
+        for (int i = 1; i <= 3; i++) {
+            const char *id = arena_printf(test_arena(), "a:%d", i);
+            stored(&scene, id, (Mention){.offset = 10, .broker_sequence = 1});
+            stored(&scene, id, (Mention){.offset = 20, .kind = MENTION_ACK, .broker_sequence = 1});
+        }
+        /* A broker numbers from 1 again when it starts. */
+        stored(&scene, "a:2", (Mention){.offset = 30, .sent_at = BEFORE + 1, .broker_sequence = 1});
+        stored(&scene, "a:3", (Mention){.offset = 30, .sent_at = BEFORE + 1, .broker_sequence = 2});
+        stored(&scene, "a:3", (Mention){.offset = 40, .kind = MENTION_ACK, .broker_sequence = 2});
+        assert_delivers(&scene, contested ? "a:2?" : "a:2");
+        assert_int_equal(scene.ruling.parcels.items[0].copy->offset, 30);
+        docket_free(scene.docket);
+    }
+}
+
+static void one_brokers_ack_spares_what_the_other_added_again(void **state)
 {
     (void)state;
     Scene scene = scene_new(true);
-    Lane *dlq = docket_lane(scene.docket, DESTINATION_QUEUE, "DLQ");
-    for (int i = 1; i <= 3; i++) {
-        stored(&scene, arena_printf(test_arena(), "a:%d", i), (Mention){.offset = 10});
-        stored(&scene, arena_printf(test_arena(), "a:%d", i),
-               (Mention){.offset = 20, .kind = MENTION_ACK});
-    }
-    stored(&scene, "a:1", (Mention){.lane = dlq, .offset = 15, .moved = true});
-    stored(&scene, "a:2", (Mention){.offset = 30, .moved = true});
-    stored(&scene, "a:3", (Mention){.offset = 40}); /* sent to both brokers */
-    assert_delivers(&scene, "a:1? a:2?");
-    assert_int_equal(lane_delivers(dlq), 1);
+    stored(&scene, "a:1", (Mention){.offset = 10, .broker_sequence = 1});
+    stored(&scene, "a:1", (Mention){.offset = 20, .sent_at = AFTER, .broker_sequence = 7});
+    stored(&scene, "a:1", (Mention){.offset = 30, .kind = MENTION_ACK, .broker_sequence = 1});
+    assert_delivers(&scene, "a:1?");
+    assert_int_equal(scene.ruling.parcels.items[0].copy->offset, 20);
+    docket_free(scene.docket);
+}
+
+static void a_compactions_copy_of_an_ack_spares_a_later_add(void **state)
+{
+    (void)state;
+    Scene scene = scene_new(false);
+    stored(&scene, "a:1", (Mention){.offset = 10});
+    stored(&scene, "a:1", (Mention){.offset = 20, .kind = MENTION_ACK});
+    stored(&scene, "a:1", (Mention){.offset = 30, .sent_at = BEFORE + 1});
+    Witness copies = {.file.id = 2, .volume = scene.volume, .found_in = IN_STORE, .rewrites = 1};
+    docket_mention(scene.docket, "a:1",
+                   (Mention){.lane = scene.queue,
+                             .witness = docket_witness(scene.docket, copies),
+                             .kind = MENTION_ACK,
+                             .copied = true});
+    assert_delivers(&scene, "a:1");
     docket_free(scene.docket);
 }
 
@@ -450,7 +481,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(delivers_what_the_rule_says_once_and_in_each_producers_order),
         cmocka_unit_test(a_rescued_message_goes_in_by_its_time_and_the_rest_keep_their_order),
-        cmocka_unit_test(a_message_that_the_broker_moved_back_outlives_its_ack),
+        cmocka_unit_test(a_message_that_is_added_again_outlives_its_ack),
+        cmocka_unit_test(one_brokers_ack_spares_what_the_other_added_again),
+        cmocka_unit_test(a_compactions_copy_of_an_ack_spares_a_later_add),
         cmocka_unit_test(deleting_a_queue_spares_what_only_the_other_broker_had),
         cmocka_unit_test(an_exported_message_outlives_a_deletion_unless_a_whole_browse_lacks_it),
         cmocka_unit_test(nothing_is_in_doubt_on_a_queue_that_nobody_consumed_from),
