@@ -5,9 +5,6 @@
 #include "probes/base/buf.h"
 #include "probes/base/str.h"
 
-/* ActiveMQ's switch for STOMP's properties, which are all strings. It must come first. */
-static const char CONVERT[] = "convert_string_expressions:";
-
 const char *selector_text(Arena *arena, const char *text)
 {
     Buf literal = {0};
@@ -33,9 +30,9 @@ const char *selector_taken_in_by(Arena *arena, WallTime time)
 
 static const char *bracketed(Arena *arena, const char *selector, const char **prefix)
 {
-    const char *rest = str_after(selector, CONVERT);
+    const char *rest = str_after(selector, SELECTOR_CONVERTS_STRINGS);
     if (rest)
-        *prefix = CONVERT;
+        *prefix = SELECTOR_CONVERTS_STRINGS;
     return arena_printf(arena, "(%s)", rest ? rest : selector);
 }
 

@@ -6,6 +6,9 @@
 #include "probes/base/arena.h"
 #include "probes/base/clock.h"
 
+/* ActiveMQ's switch for STOMP's properties, which are all strings. It must come first. */
+#define SELECTOR_CONVERTS_STRINGS "convert_string_expressions:"
+
 /* A string literal. All text in a selector passes through here. */
 const char *selector_text(Arena *arena, const char *text);
 

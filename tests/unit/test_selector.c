@@ -1,10 +1,14 @@
-/* Text stays text in the selectors of purge and retry. */
+/* Building and evaluating the selectors of purge and retry. */
 #include "tests/unit/unit.h"
+
+#include <fnmatch.h>
 
 #include "actions/common/queue_guards.h"
 #include "actions/common/selector.h"
+#include "actions/common/selector_match.h"
 #include "actions/messages/retry_selector.h"
 #include "probes/base/buf.h"
+#include "probes/openwire/properties.h"
 
 /* Splits a selector as the broker's lexer does: the literals' text, and all that is outside them.
  */
@@ -61,10 +65,87 @@ static void only_a_wildcard_queue_that_covers_the_name_is_fenced_off(void **stat
     assert_null(queue_fence(test_arena(), &lists, "w.one.more"));
 }
 
+static Seen match(const char *selector, const JmsMessage *message)
+{
+    Arena *arena = arena_new();
+    Seen matches = selector_match(selector_compile(arena, selector), arena, message);
+    arena_free(arena);
+    return matches;
+}
+
+static JmsMessage sample(const char *text)
+{
+    Wire properties = properties_with_text(test_arena(), (Wire){0}, "text", text);
+    properties = properties_with_text(test_arena(), properties, "digits", "12");
+    properties = properties_with_long(test_arena(), properties, "n", 7);
+    return (JmsMessage){.id = {.connection = "ID:a"},
+                        .destination = jms_queue("DLQ"),
+                        .original_destination = jms_queue("orders"),
+                        .priority = 4,
+                        .properties = properties_with_true(test_arena(), properties, "flag")};
+}
+
+static void selectors_are_decided_or_left_to_the_broker(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *selector;
+        Seen matches;
+    } CASES[] = {
+        {"text = 'it''s 5%' and n between 0x7 AND 010 -- octal\n AND flag", YES},
+        {"n * 2 - 1 = 13 AND n / 2 = 3.5 AND -n < .5 /* so */ AND n % 4 = 3", YES},
+        {"text LIKE 'it_s%!%' ESCAPE '!' AND text NOT IN ('a', 'b')", YES},
+        {"JMSDestination = 'queue://orders' AND JMSPriority >= 4 AND JMSType IS NULL", YES},
+        {"digits > 5", NO},
+        {"convert_string_expressions:digits > 5", YES},
+        {"convert_string_expressions:text > 5", NO},
+        {"missing <> 1", NO},
+        {"NOT (missing = 1)", NO},
+        {"n <> missing", YES},
+        {"NOT n = 7", NO},
+        {"REGEX('x', text)", UNSEEN},
+        {"REGEX('x', missing)", NO},
+        {"n = 8 AND XPATH '/a'", NO},
+        {"missing = 8 AND XPATH '/a'", NO},
+        {"NOT (missing = 8 AND XPATH '/a')", UNSEEN},
+        {"n = 7 OR JMSRedelivered", YES},
+        {"n = 8 OR JMSRedelivered", UNSEEN},
+        {"2147483647 + 1 > 0", UNSEEN},
+        {"n = 8 AND", UNSEEN},
+        {"n = 8 'open", UNSEEN},
+        {"", UNSEEN},
+    };
+    JmsMessage message = sample("it's 5%");
+    for (size_t i = 0; i < COUNT_OF(CASES); i++)
+        if (match(CASES[i].selector, &message) != CASES[i].matches)
+            fail_msg("%s", CASES[i].selector);
+}
+
+static void like_agrees_with_fnmatch(void **state)
+{
+    (void)state;
+    Random random = {9};
+    for (int round = 0; round < 3000; round++) {
+        char text[8] = {0}, pattern[8] = {0}, glob[8] = {0};
+        for (size_t i = random_below(&random, sizeof text); i--;)
+            text[i] = "ab"[random_below(&random, 2)];
+        for (size_t i = random_below(&random, sizeof pattern); i--;) {
+            size_t pick = random_below(&random, 4);
+            pattern[i] = "ab%_"[pick];
+            glob[i] = "ab*?"[pick];
+        }
+        JmsMessage message = sample(text);
+        assert_int_equal(match(arena_printf(test_arena(), "text LIKE '%s'", pattern), &message),
+                         seen(fnmatch(glob, text, 0) == 0));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_text_stays_within_its_literal),
+        cmocka_unit_test(selectors_are_decided_or_left_to_the_broker),
+        cmocka_unit_test(like_agrees_with_fnmatch),
         cmocka_unit_test(a_prefix_survives_being_joined),
         cmocka_unit_test(only_a_wildcard_queue_that_covers_the_name_is_fenced_off),
     };

@@ -1,0 +1,14 @@
+/* A JMS selector, evaluated on one message. */
+#include "actions/common/selector_match.h"
+#include "probes/openwire/properties.h"
+#include "tests/fuzz/fuzz.h"
+
+bool fuzz_one(Arena *arena, Wire input)
+{
+    Wire properties = properties_with_text(arena, (Wire){0}, "text", "12");
+    JmsMessage message = {.id = {.connection = "ID:a"},
+                          .destination = jms_queue("orders"),
+                          .properties = properties_with_long(arena, properties, "n", 7)};
+    const Selector *selector = selector_compile(arena, fuzz_text(arena, input));
+    return selector_match(selector, arena, &message) != UNSEEN;
+}
