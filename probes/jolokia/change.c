@@ -86,3 +86,28 @@ bool jolokia_change(Jolokia *jolokia, const JmxChange *change, JmxResult *result
         *error = reading.error;
     return done;
 }
+
+/* Jolokia reads all of a request before it does any of it, and goes on after a part that fails. */
+bool jolokia_change_with_setting(Jolokia *jolokia, const JmxChange *change, JmxSetting setting,
+                                 Deadline deadline, Error *error)
+{
+    if (!jolokia_check_change(change, error))
+        return false;
+    Bulk bulk = {0};
+    const Answer *set = bulk_write(&bulk, change->mbean, setting.attribute, setting.during);
+    const Answer *answer = bulk_operate(&bulk, change->mbean, change->operation, change->arguments);
+    const Answer *reset = bulk_write(&bulk, change->mbean, setting.attribute, setting.after);
+    JmxChange write = {change->mbean, .attribute = setting.attribute};
+    JmxResult result;
+    Reading reading;
+    Call call = call_begin(jolokia, deadline, &reading);
+    bool done = call_post(&call, &bulk, MIB)
+                    ? take_answer(&write, set, &result, &reading.error) &&
+                          take_answer(&write, reset, &result, &reading.error) &&
+                          take_answer(change, answer, &result, &reading.error)
+                    : explain_failure(change, bulk.http_status, &result, &reading.error);
+    bulk_free(&bulk);
+    if (!done)
+        *error = reading.error;
+    return done;
+}

@@ -23,6 +23,16 @@ typedef struct {
 bool jolokia_change(Jolokia *jolokia, const JmxChange *change, JmxResult *result, Deadline deadline,
                     Error *error);
 
+typedef struct {
+    const char *attribute;
+    const char *during, *after; /* its values */
+} JmxSetting;
+
+/* Sets an attribute of the same MBean, calls the operation, and sets the attribute back. All three
+ * are one request, so the attribute is set back even if amqtop is killed meanwhile. */
+bool jolokia_change_with_setting(Jolokia *jolokia, const JmxChange *change, JmxSetting setting,
+                                 Deadline deadline, Error *error);
+
 /* False if Jolokia would read an argument as something else; jolokia_change() then sends nothing.
  */
 bool jolokia_check_change(const JmxChange *change, Error *error);

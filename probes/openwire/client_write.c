@@ -22,6 +22,14 @@ bool openwire_borrow(OpenWire *client, const char *queue, const char *selector, 
     return jms_check_name(queue, error) && consumer_start(client, plan, deadline, error);
 }
 
+bool openwire_consume_as_browser(OpenWire *client, const char *queue, const char *selector,
+                                 int prefetch, Deadline deadline, Error *error)
+{
+    ConsumerPlan plan = {jms_queue(queue), selector, .prefetch = prefetch, .browsing = true,
+                         .as_bridge = true};
+    return jms_check_name(queue, error) && consumer_start(client, plan, deadline, error);
+}
+
 static bool post_or_change(OpenWire *client, Deadline deadline, Error *error)
 {
     if (!client->transaction.length)

@@ -18,6 +18,12 @@ bool openwire_consume(OpenWire *client, const char *queue, const char *selector,
 bool openwire_borrow(OpenWire *client, const char *queue, const char *selector, int prefetch,
                      Deadline deadline, Error *error);
 
+/* A browser whose acknowledgements remove messages, as those of a network subscription do (see
+ * ActiveMQ's QueueBrowserSubscription). Network bridges ignore browsers, so it is no demand for
+ * them. Like any browse it ends with RECEIVE_END, and includes what is in flight to a consumer. */
+bool openwire_consume_as_browser(OpenWire *client, const char *queue, const char *selector,
+                                 int prefetch, Deadline deadline, Error *error);
+
 /* The values are OpenWire's. */
 typedef enum {
     ACK_RANGE = 2,      /* removes all `count` that were received from `first` to `last` */

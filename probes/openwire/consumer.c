@@ -39,6 +39,7 @@ bool consumer_start(OpenWire *client, ConsumerPlan plan, Deadline deadline, Erro
     client->source =
         (JmsDestination){plan.source.kind, arena_strdup(client->arena, plan.source.name)};
     client->browsing = plan.browsing;
+    client->removes = !plan.browsing || plan.as_bridge;
     client->browsed = false;
     client->unacknowledged = 0;
     begin_consumer(client, &plan);
@@ -71,7 +72,7 @@ void consumer_begin_ack(OpenWire *client, int kind, const JmsId *first, const Jm
 {
     Buf *command = dialogue_begin(client, TYPE_ACK);
     loose_add_destination(command, client->source);
-    loose_add_taken(command, client->browsing ? (Wire){0} : dialogue_transaction(client));
+    loose_add_taken(command, client->removes ? dialogue_transaction(client) : (Wire){0});
     dialogue_add_id(client, TYPE_CONSUMER_ID);
     loose_add_integer(command, kind, 1);
     loose_add_id(command, first);
@@ -110,7 +111,7 @@ static ReceiveResult open_parcel(OpenWire *client, JmsMessage *message, Error *e
                   client->address, client->source.name);
         return RECEIVE_FAILED;
     }
-    if (client->browsing)
+    if (!client->removes)
         ask_for_more(client, &message->id);
     return RECEIVE_MESSAGE;
 }

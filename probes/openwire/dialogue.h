@@ -34,6 +34,7 @@ struct OpenWire {
     int64_t consumers, consumer; /* how many there have been; the present one, or 0 */
     JmsDestination source;
     bool browsing, browsed;
+    bool removes;       /* an acknowledgement does */
     int unacknowledged; /* of a browse */
     Parcel *first, *last, *given;
     Arena *given_arena;
