@@ -155,6 +155,26 @@ bool marks_clear_hold(Task *task, size_t broker)
                      ARGUMENTS(file_name(task, "hold", name), mark ? mark->file : NULL), NULL);
 }
 
+bool marks_set_rotation(Task *task, const RotationMark *mark)
+{
+    return marks_call(task, "put", ARGUMENTS(mark->file), rotation_mark_text(task->arena, mark));
+}
+
+bool marks_clear_rotation(Task *task, const RotationMark *mark)
+{
+    return marks_call(task, "remove", ARGUMENTS(mark->file), NULL);
+}
+
+bool marks_load_rotation(Task *task, const char *file, const RotationMark **mark)
+{
+    Marks marks = {0};
+    const char *text = marks_call(task, "get", ARGUMENTS(file), NULL);
+    if (text && *text)
+        marks_read_file(task->arena, &marks, file, text, UNKNOWN);
+    *mark = marks.rotations.items;
+    return text != NULL;
+}
+
 bool marks_save_record(Task *task, const char *name, const char *text)
 {
     if (strlen(text) > RECORD_LIMIT)

@@ -20,6 +20,11 @@ bool marks_clear_hold(Task *task, size_t broker);
 bool marks_set_contested(Task *task, const char *survivor, const char *loser, MarkNotes notes);
 bool marks_clear_contested(Task *task); /* and the records whose names start with "contested" */
 
+bool marks_set_rotation(Task *task, const RotationMark *mark);
+bool marks_clear_rotation(Task *task, const RotationMark *mark);
+/* Reads the file afresh. `*mark` is in the task's arena, and NULL if there is no such file. */
+bool marks_load_rotation(Task *task, const char *file, const RotationMark **mark);
+
 /* A text of up to 64 MiB, which only its reader fetches. It stays until it is removed. `name` may
  * hold anything. `*text` is in the task's arena, and NULL if there is no such record. */
 bool marks_save_record(Task *task, const char *name, const char *text);

@@ -411,6 +411,56 @@ static void check_garbage(Audit *audit)
         audit_skip(audit, "history has no earlier figure for garbage collection");
 }
 
+static void judge_rotation(Audit *audit, const RotationMark *mark)
+{
+    if (!mark->queue || !mark->command) {
+        Finding *finding =
+            audit_raise(audit, SEVERITY_WARNING, mark->file,
+                        "A queue's rotation is unfinished, and its mark cannot be read");
+        audit_evidence(audit, finding, ".amqtop/%s is damaged, or of a later amqtop", mark->file);
+        finding->advice = "Review the pair with the amqtop that wrote the mark. If the file is "
+                          "damaged, check the order of the queue that was last rotated, and "
+                          "delete the file.";
+        return;
+    }
+    Finding *finding =
+        audit_raise(audit, SEVERITY_WARNING, mark->queue,
+                    "Queue %s may be out of order: its rotation is unfinished", mark->queue);
+    audit_evidence(audit, finding, "%s began it at %s, says .amqtop/%s",
+                   mark->by ? mark->by : "somebody", audit_date(audit, mark->horizon), mark->file);
+    if (mark->flow_control || known(mark->page_size))
+        audit_evidence(audit, finding, "its %s may not have been set back",
+                       !known(mark->page_size) ? "ProducerFlowControl"
+                       : mark->flow_control    ? "ProducerFlowControl and MaxPageSize"
+                                               : "MaxPageSize");
+    finding->advice = arena_printf(
+        audit->arena,
+        "Keep its consumers stopped, and run `amqtop %s`. That is refused while the first run is "
+        "still at work.",
+        mark->command);
+}
+
+/* A rotation needs a store's folder for its mark, so a pair without one cannot have any. */
+static bool has_no_store_folder(Audit *audit)
+{
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        const ProcessTable *table = audit->facts->seen[i].table;
+        const BrokerXml *xml = table && table->installation ? &table->installation->xml : NULL;
+        if (xml && (xml->adapter == ADAPTER_JDBC || xml->adapter == ADAPTER_MEMORY))
+            return true;
+    }
+    return false;
+}
+
+static void check_rotations(Audit *audit)
+{
+    const Marks *marks = &audit->facts->snapshot->marks;
+    if (!marks->known && !has_no_store_folder(audit))
+        audit_blind(audit, "the store's folder .amqtop/ could not be read; see amqtop doctor");
+    FOR_EACH (const RotationMark, mark, marks->rotations)
+        judge_rotation(audit, mark);
+}
+
 static const Check CHECKS[] = {
     {"dlq-not-empty", check_dead_letters,
      "Consumers gave up on these messages, or they expired. Each keeps its journal file.",
@@ -443,6 +493,10 @@ static const Check CHECKS[] = {
      "JMX writes : , ' and \" in a name as _, so a:b and a_b get one MBean. It shows and acts on "
      "the first; the second's messages are in no figure here.",
      "Rename one of them in its clients, drain and delete the old one, then fail over."},
+    {"rotation-unfinished", check_rotations,
+     "A purge or retry with --rotate is moving the queue's messages from its head to its tail, or "
+     "was interrupted while it did so. Until that is finished, the oldest messages come last.",
+     "Run the same action with --finish-rotation."},
     {"gc-pressure", check_garbage,
      "The heap is too small for the messages, destinations and connections in it.",
      "Raise -Xmx, or lower memoryUsage and the prefetch sizes. A long pause also delays the "

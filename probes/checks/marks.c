@@ -60,6 +60,9 @@ Marks marks_join(const Case cases[PAIR_SIZE])
             add_procedure(c->arena, &joined, mark);
         FOR_EACH (const HoldMark, mark, marks->holds)
             add_hold(cases, &joined, *mark);
+        FOR_EACH (const RotationMark, mark, marks->rotations)
+            if (!marks_rotation(&joined, mark->file))
+                *ARRAY_PUSH(c->arena, joined.rotations) = *mark;
     }
     return joined;
 }

@@ -90,6 +90,21 @@ static const ContestedMark *contested_of(Arena *arena, const cJSON *json)
     return mark;
 }
 
+static RotationMark rotation_of(Arena *arena, const char *name, const cJSON *json)
+{
+    WallTime horizon = time_of(json_get_number(json, "horizon"));
+    Number page_size = json_get_number(json, "page_size");
+    return (RotationMark){
+        .file = arena_strdup(arena, name),
+        .queue = known(horizon) ? text_of(arena, json, "queue") : NULL,
+        .command = text_of(arena, json, "command"),
+        .by = text_of(arena, json, "by"),
+        .horizon = horizon,
+        .flow_control = json_get_flag(json, "flow_control") == YES,
+        .page_size = page_size > 0 ? page_size : UNKNOWN,
+    };
+}
+
 /* A beat is the time in seconds, by the clock of the host that wrote it, which may be the other. */
 static void note_beat(Marks *marks, const char *run, const char *text, WallTime now)
 {
@@ -115,6 +130,8 @@ void marks_read_file(Arena *arena, Marks *marks, const char *name, const char *t
         *ARRAY_PUSH(arena, marks->holds) = hold_of(arena, name, json);
     else if (str_equal(name, "contested"))
         marks->contested = contested_of(arena, json);
+    else if (str_starts(name, "rotation."))
+        *ARRAY_PUSH(arena, marks->rotations) = rotation_of(arena, name, json);
     else if (str_starts(name, "beat."))
         note_beat(marks, str_after(name, "beat."), text, now);
     cJSON_Delete(parsed);
@@ -183,5 +200,16 @@ char *contested_mark_text(Arena *arena, const ContestedMark *mark)
     json_put_text(&json, "survivor", mark->survivor);
     json_put_text(&json, "loser", mark->loser);
     put_notes(&json, mark->notes);
+    return end_mark(arena, &json);
+}
+
+char *rotation_mark_text(Arena *arena, const RotationMark *mark)
+{
+    JsonOut json = begin_mark(mark->by);
+    json_put_text(&json, "queue", mark->queue);
+    json_put_text(&json, "command", mark->command);
+    json_put_number(&json, "horizon", mark->horizon);
+    json_put_flag(&json, "flow_control", seen(mark->flow_control));
+    json_put_number(&json, "page_size", mark->page_size);
     return end_mark(arena, &json);
 }

@@ -21,6 +21,14 @@ const HoldMark *marks_hold(const Marks *marks, const char *broker)
     return NULL;
 }
 
+const RotationMark *marks_rotation(const Marks *marks, const char *file)
+{
+    FOR_EACH (const RotationMark, mark, marks->rotations)
+        if (str_equal(mark->file, file))
+            return mark;
+    return NULL;
+}
+
 void marks_add_standing(Buf *text, const Marks *marks)
 {
     FOR_EACH (const ProcedureMark, mark, marks->procedures)

@@ -59,16 +59,29 @@ typedef struct {
     MarkNotes notes; /* history does not keep these */
 } ContestedMark;
 
+/* A queue whose rotation has begun and not ended, so that its head is at its tail. */
+typedef struct {
+    const char *file;    /* its name in `.amqtop/`; never NULL */
+    const char *queue;   /* NULL if the mark is unreadable */
+    const char *command; /* that finishes it, after "amqtop " */
+    const char *by;
+    WallTime horizon;  /* by the broker's clock: what it took in up to then has yet to be moved */
+    bool flow_control; /* ProducerFlowControl was on, and has to be put back */
+    Number page_size;  /* the MaxPageSize to put back; UNKNOWN if it was left alone */
+} RotationMark;
+
 typedef struct {
     bool known; /* false: the folder could not be read, which is not the same as empty */
     ARRAY(ProcedureMark) procedures; /* by name; `stop` and `contain` may run beside another */
     ARRAY(HoldMark) holds;           /* `broker` is as this pair calls it, if it is one of them */
     const ContestedMark *contested;  /* NULL without the mark */
+    ARRAY(RotationMark) rotations;   /* history keeps only the findings about these */
 } Marks;
 
 /* Each gives NULL if there is none. */
 const ProcedureMark *marks_procedure(const Marks *marks, const char *name);
 const HoldMark *marks_hold(const Marks *marks, const char *broker);
+const RotationMark *marks_rotation(const Marks *marks, const char *file);
 const char *notes_get(MarkNotes notes, const char *key);
 
 /* Adds what history keeps each change of, such as " failover=running held=mq-a". */
