@@ -1,5 +1,6 @@
 /* `amqtop start BROKER` */
 #include "actions/brokers/control.h"
+#include "actions/common/broker_config.h"
 #include "actions/common/canary.h"
 #include "actions/common/marks.h"
 #include "actions/common/procedure.h"
@@ -85,6 +86,7 @@ static bool plan(Task *task)
     if (task_host(task, index) && task_host(task, index)->own)
         plan_say(task, TONE_WARNING, "running", "%s runs already, so nothing will be started",
                  broker->name);
+    broker_plan_start(task, index);
     const HoldMark *hold = task_hold(task, index);
     if (hold)
         plan_say(task, TONE_WARNING, "hold", "This releases it: %s",

@@ -1,5 +1,6 @@
 /* `amqtop stop BROKER` */
 #include "actions/brokers/control.h"
+#include "actions/common/broker_config.h"
 #include "actions/common/procedure.h"
 #include "probes/base/str.h"
 
@@ -68,6 +69,8 @@ static bool plan(Task *task)
     *(size_t *)task->state = index;
     plan_say(task, TONE_PLAIN, "now", "%s", broker->why);
     say_what_clients_lose(task, broker, &snapshot->brokers[!index]);
+    if (broker->role == ROLE_ACTIVE)
+        broker_plan_takeover(task);
     FOR_EACH (const ProcedureMark, mark, snapshot->marks.procedures)
         plan_say(task, TONE_WARNING, "procedure", "%s", procedure_mark_describe(task->arena, mark));
     const char *risk = grave_risk(task, snapshot, index);

@@ -2,12 +2,6 @@
 
 #include "probes/checks/role.h"
 
-static bool is_edited_since_start(const ProcessTable *table)
-{
-    WallTime started = table->own ? table->own->id->started_at : UNKNOWN;
-    return known(started) && table->installation->edited_at > started + SECOND;
-}
-
 bool setup_open(Audit *audit, size_t broker, Setup *setup)
 {
     const Installation *installation = audit_installation(audit, broker);
@@ -19,7 +13,7 @@ bool setup_open(Audit *audit, size_t broker, Setup *setup)
         audit_skip(audit, "%s has a persistence adapter that amqtop does not know", name);
         return false;
     }
-    if (is_edited_since_start(audit->facts->seen[broker].table))
+    if (config_is_newer_than_process(audit->facts->seen[broker].table))
         audit_skip(audit, "%s started before its activemq.xml was last edited; %s", name,
                    "restart it to be sure that it runs with those settings");
     return true;

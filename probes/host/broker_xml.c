@@ -5,7 +5,9 @@
 
 #include "probes/base/path.h"
 #include "probes/base/str.h"
+#include "probes/host/broker_attributes.h"
 #include "probes/host/broker_policy.h"
+#include "probes/host/broker_routing.h"
 #include "probes/host/broker_settings.h"
 
 enum { ACQUIRE_INTERVAL = 10 * SECOND, JDBC_KEEP_ALIVE = 30 * SECOND }; /* the defaults */
@@ -49,15 +51,38 @@ static void find_property_files(Spring *reader)
 
 static const char *broker_name(const Spring *reader)
 {
-    return spring_text_or(reader, reader->broker, "brokerName", "localhost");
+    bool of_host = spring_flag(reader, reader->broker, "useLocalHostBrokerName", NO) != NO;
+    return of_host ? NULL : spring_text_or(reader, reader->broker, "brokerName", "localhost");
 }
 
 /* <dataDirectory>/<brokerName>/`name`, where the broker keeps what has no folder of its own. */
 static const char *in_broker_folder(const Spring *reader, const char *name)
 {
-    const char *data = folder(reader, reader->broker, "dataDirectory", "activemq-data");
+    const char *data = folder(reader, reader->broker, "dataDirectory",
+                              folder(reader, reader->broker, "dataDirectoryFile", "activemq-data"));
     const char *broker = broker_name(reader);
     return data && broker ? arena_printf(reader->keep, "%s/%s/%s", data, broker, name) : NULL;
+}
+
+static const char *xa_purge(const Spring *reader, const XmlElement *kahadb)
+{
+    const char *strategy =
+        spring_text_or(reader, kahadb, "purgeRecoveredXATransactionStrategy", "NEVER");
+    if (!strategy)
+        return "set by a placeholder that was not found";
+    return strcasestr(strategy, "NEVER") ? NULL : arena_strdup(reader->keep, strategy);
+}
+
+/* A folder or flag of the store whose placeholder was not found would pass for its default. */
+static void note_unresolved(const Spring *reader, const XmlElement *kahadb, BrokerXml *xml)
+{
+    static const char *const NEEDED[] = {"directory",         "indexDirectory",
+                                         "directoryArchive",  "archiveDataLogs",
+                                         "forceRecoverIndex", "ignoreMissingJournalfiles"};
+    for (size_t i = 0; i < COUNT_OF(NEEDED); i++)
+        if (spring_sets(kahadb, NEEDED[i]) && !spring_text(reader, kahadb, NEEDED[i]))
+            *ARRAY_PUSH(reader->keep, xml->unknown) =
+                arena_printf(reader->keep, "the value of %s", NEEDED[i]);
 }
 
 static void read_journal(const Spring *reader, const XmlElement *kahadb, const char *filter,
@@ -69,7 +94,13 @@ static void read_journal(const Spring *reader, const XmlElement *kahadb, const c
         .checks_for_damage = spring_flag(reader, kahadb, "checkForCorruptJournalFiles", NO),
         .ignores_missing = spring_flag(reader, kahadb, "ignoreMissingJournalfiles", NO),
         .rebuilds_index = spring_flag(reader, kahadb, "forceRecoverIndex", NO),
+        .archives = spring_flag(reader, kahadb, "archiveDataLogs", NO),
+        .archive = folder(reader, kahadb, "directoryArchive", NULL),
+        .preallocation = arena_strdup(
+            reader->keep, spring_text_or(reader, kahadb, "preallocationStrategy", "sparse_file")),
+        .xa_purge = xa_purge(reader, kahadb),
     };
+    note_unresolved(reader, kahadb, xml);
 }
 
 static void read_filter(const Spring *reader, const XmlElement *element, BrokerXml *xml)
@@ -77,15 +108,17 @@ static void read_filter(const Spring *reader, const XmlElement *element, BrokerX
     bool topic = xml_attribute(element, "topic");
     const char *pattern = xml_attribute(element, topic ? "topic" : "queue");
     const char *expanded = spring_expand(reader, pattern);
+    const XmlElement *kahadb = xml_find(element, NULL, "kahaDB");
+    if (!kahadb)
+        *ARRAY_PUSH(reader->keep, xml->unknown) = "a store of <mKahaDB> that is no <kahaDB>";
     *ARRAY_PUSH(reader->keep, xml->filters) = (StoreFilter){
         .kind = topic ? DESTINATION_TOPIC : DESTINATION_QUEUE,
         .pattern = arena_strdup(reader->keep, expanded ? expanded : pattern),
         .per_destination = spring_flag(reader, element, "perDestination", UNSEEN) == YES,
-        .parent = folder(reader, xml_find(element, NULL, "kahaDB"), "directory", NULL),
-        .index = folder(reader, xml_find(element, NULL, "kahaDB"), "indexDirectory", NULL),
+        .parent = folder(reader, kahadb, "directory", NULL),
+        .index = folder(reader, kahadb, "indexDirectory", NULL),
     };
-    read_journal(reader, xml_find(element, NULL, "kahaDB"),
-                 broker_policy_destinations(reader, element), xml);
+    read_journal(reader, kahadb, broker_policy_destinations(reader, element), xml);
 }
 
 static void read_kahadb(const Spring *reader, const XmlElement *adapter, BrokerXml *xml)
@@ -147,24 +180,24 @@ static void read_locking(const Spring *reader, const XmlElement *adapter, Broker
 
 static void read_store(const Spring *reader, BrokerXml *xml)
 {
-    const XmlElement *holder = xml_child(reader->broker, "persistenceAdapter");
+    const XmlElement *adapter = spring_bean(reader, reader->broker, "persistenceAdapter");
     if (spring_flag(reader, reader->broker, "persistent", UNSEEN) == NO) {
         xml->adapter = ADAPTER_MEMORY;
         xml->locker = LOCKER_NONE;
-    } else if (!holder && !xml_attribute(reader->broker, "persistenceAdapter") &&
-               !xml_child(reader->broker, "persistenceFactory")) {
+    } else if (!adapter && !spring_sets(reader->broker, "persistenceFactory")) {
         xml->adapter = ADAPTER_KAHADB;
         xml->store = in_broker_folder(reader, "KahaDB");
         read_locking(reader, NULL, xml);
     }
     for (size_t i = 0; i < COUNT_OF(ADAPTERS) && !xml->adapter; i++) {
-        const XmlElement *adapter = xml_child(holder, ADAPTERS[i].element);
-        if (!adapter)
+        if (!adapter || !str_equal(adapter->name, ADAPTERS[i].element))
             continue;
         xml->adapter = ADAPTERS[i].adapter;
         ADAPTERS[i].read(reader, adapter, xml);
         read_locking(reader, adapter, xml);
     }
+    if (!xml->adapter)
+        *ARRAY_PUSH(reader->keep, xml->unknown) = "its persistence adapter";
 }
 
 static void read_ports(const Spring *reader, BrokerXml *xml)
@@ -186,21 +219,25 @@ BrokerXml broker_xml_read(Arena *keep, Arena *scratch, const char *bytes, size_t
 {
     BrokerXml xml = {0};
     Spring reader = {.keep = keep, .scratch = scratch, .launch = launch, .source = source};
-    reader.root = xml_parse(scratch, bytes, length, &xml.error);
-    reader.broker = xml_find(reader.root, NULL, "broker");
+    spring_load(&reader, bytes, length, &xml.error);
     if (reader.root && !reader.broker)
         error_set(&xml.error, ERROR_MALFORMED, "it has no <broker>");
     if (!reader.broker)
         return xml;
 
     find_property_files(&reader);
+    xml.unknown = broker_attributes_unknown(&reader);
+    xml.routing = broker_routing_read(&reader);
+    xml.store_version = spring_number(&reader, reader.broker, "storeOpenWireVersion", 0);
     read_store(&reader, &xml);
     read_ports(&reader, &xml);
     broker_policy_read(&reader, &xml);
     xml.settings = broker_settings_read(keep, scratch, reader.broker);
     xml.deletes_all = spring_flag(&reader, reader.broker, "deleteAllMessagesOnStartup", NO);
-    if (spring_flag(&reader, reader.broker, "schedulerSupport", UNSEEN) == YES)
+    xml.has_scheduler = spring_flag(&reader, reader.broker, "schedulerSupport", NO) != NO;
+    if (xml.has_scheduler)
         xml.scheduler = folder(&reader, reader.broker, "schedulerDirectory",
-                               in_broker_folder(&reader, "scheduler"));
+                               folder(&reader, reader.broker, "schedulerDirectoryFile",
+                                      in_broker_folder(&reader, "scheduler")));
     return xml;
 }

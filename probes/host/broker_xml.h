@@ -4,11 +4,14 @@
 
 #include "probes/host/launch.h"
 
-/* Finds a placeholder that the JVM's own properties lack, in `files` or the broker's environment.
- * The value lasts as long as the arena given to broker_xml_read(); NULL if there is none. */
+/* What activemq.xml refers to on its host. Each gives a text that lasts as long as `scratch`, or
+ * NULL if there is none. */
 typedef struct {
+    /* A placeholder that the JVM's own properties lack, from `files` or its environment. */
     const char *(*find)(void *context, const char *name, Strings files);
     void *context;
+    const char *(*read)(void *context, const char *path); /* an imported file; may be NULL */
+    const char *folder;                                   /* that of activemq.xml; may be NULL */
 } PropertySource;
 
 /* The result is in `keep`. `scratch` takes the rest, secrets included. A value with a placeholder

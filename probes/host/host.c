@@ -15,7 +15,7 @@ enum {
     CONNECT_LIMIT = 10 * SECOND,
     POLL_LIMIT = 4 * SECOND,
     INQUIRY_LIMIT = 3 * SECOND,
-    INQUIRY_ROUND_TRIPS = 5,        /* two scripts, and the start of a shell */
+    INQUIRY_ROUND_TRIPS = 7,        /* two scripts, two imports, and the start of a shell */
     LOOK_AGAIN_AFTER = 30 * SECOND, /* for what could not be found or read */
     FEWEST_JVM_THREADS = 5,         /* fewer is a shell or a sudo that quotes the command line */
 };

@@ -24,7 +24,7 @@ typedef struct {
     const Launch *launch;
     Installation *installation;
     Arena *arena;   /* the installation's */
-    Reading lookup; /* the last of a placeholder; none follows one that failed */
+    Reading lookup; /* the last of a placeholder or an import; none follows one that failed */
 } Reader;
 
 static void on_script(void *target, char *path)
@@ -51,12 +51,18 @@ static void on_log(void *target, char *path)
 static void on_found(void *target, char *path)
 {
     Reader *reader = target;
-    reader->installation->where.config = arena_strdup(reader->arena, path);
+    Installation *installation = reader->installation;
+    const char *file = arena_strdup(reader->arena, path);
+    *ARRAY_PUSH(reader->arena, installation->files) = file;
+    installation->where.config = installation->files.items[0];
 }
 
 static void on_edited(void *target, char *time)
 {
-    ((Reader *)target)->installation->edited_at = take_time(&time);
+    Installation *installation = ((Reader *)target)->installation;
+    WallTime edited_at = take_time(&time);
+    if (edited_at > installation->edited_at)
+        installation->edited_at = edited_at;
 }
 
 static const RecordKind RECORDS[] = {
@@ -80,7 +86,7 @@ static const char *find_property(void *context, const char *name, Strings files)
     return output ? arena_strdup(inquiry->scratch, str_after(output->data, "data\n")) : NULL;
 }
 
-static Strings configuration_arguments(const Inquiry *inquiry, const Launch *launch)
+static Strings configuration_arguments(const Inquiry *inquiry, const Launch *launch, Strings paths)
 {
     const char *first[] = {
         argument_of(inquiry->scratch, launch->pid),
@@ -93,10 +99,25 @@ static Strings configuration_arguments(const Inquiry *inquiry, const Launch *lau
     Strings arguments = {0};
     for (size_t i = 0; i < COUNT_OF(first); i++)
         *ARRAY_PUSH(inquiry->scratch, arguments) = first[i];
-    Strings paths = launch_config_paths(inquiry->scratch, launch);
     FOR_EACH (const char *, path, paths)
         *ARRAY_PUSH(inquiry->scratch, arguments) = *path;
     return arguments;
+}
+
+static const char *read_import(void *context, const char *path)
+{
+    static const RecordKind OF_FILE[] = {{"found", on_found}, {"edited", on_edited}, {0}};
+    Reader *reader = context;
+    const Inquiry *inquiry = reader->inquiry;
+    if (reader->lookup.error.kind)
+        return NULL;
+    Buf *output = remote_run(inquiry->remote, &CONFIGURATION,
+                             configuration_arguments(inquiry, reader->launch, ARGUMENTS(path)),
+                             deadline_in(LOOKUP_LIMIT, inquiry->deadline.cancel), &reader->lookup);
+    if (!output)
+        return NULL;
+    return arena_strdup(inquiry->scratch,
+                        records_read(inquiry->scratch, output->data, OF_FILE, reader).data);
 }
 
 static BrokerXml read_configuration(Reader *reader)
@@ -104,9 +125,10 @@ static BrokerXml read_configuration(Reader *reader)
     const Inquiry *inquiry = reader->inquiry;
     Whereabouts *where = &reader->installation->where;
     Reading reading;
-    Buf *output =
-        remote_run(inquiry->remote, &CONFIGURATION,
-                   configuration_arguments(inquiry, reader->launch), inquiry->deadline, &reading);
+    Strings paths = launch_config_paths(inquiry->scratch, reader->launch);
+    Buf *output = remote_run(inquiry->remote, &CONFIGURATION,
+                             configuration_arguments(inquiry, reader->launch, paths),
+                             inquiry->deadline, &reading);
     BrokerXml xml = {.error = reading.error};
     if (!output) {
         error_set(&xml.error, xml.error.kind, "cannot read activemq.xml: %s", xml.error.text);
@@ -127,7 +149,8 @@ static BrokerXml read_configuration(Reader *reader)
         size_t length = output->length - (size_t)(text - output->data);
         xml = broker_xml_read(reader->arena, inquiry->scratch,
                               arena_strndup(inquiry->scratch, text, length), length, reader->launch,
-                              (PropertySource){find_property, reader});
+                              (PropertySource){find_property, reader, read_import,
+                                               path_parent(inquiry->scratch, where->config)});
         if (reader->lookup.error.kind)
             xml = (BrokerXml){.error = reader->lookup.error};
         if (xml.error.kind)

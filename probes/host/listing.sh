@@ -1,10 +1,34 @@
 # shellcheck shell=sh
 # Sums the journals and the index in each store, and lists its temporary files.
-# Arguments: the broker's pid or "", then folders that are a store or have stores right below.
+# Arguments: the broker's pid or ""; any number of "config FILE", "scheduler FOLDER" and
+# "index FOLDER"; then folders that are a store or have stores right below.
 
 root=/proc/$1/root
 [ -n "$1" ] && [ -d "$root/" ] || root=
 shift
+
+# Prints the inode and a checksum of the first of these files that exists.
+stamp() {
+    for file; do
+        [ -f "$file" ] && [ -r "$file" ] || continue
+        echo "$(stat -L -c %i "$file") $(head -c 4096 "$file" | cksum)"
+        return
+    done
+    # A file is known to be missing only if the nearest folder above it can be entered.
+    above=$1
+    while [ -n "$above" ] && [ ! -e "$above" ]; do above=${above%/*}; done
+    if [ -d "$above/" ] && [ -x "$above/" ]; then echo missing; else echo unknown; fi
+}
+
+while :; do
+    case $1 in
+    config) stat -L -c 'edited %Y' "$root$2" ;;
+    scheduler) echo "scheduler $(stamp "$root$2/lock")" ;;
+    index) echo "index $(stamp "$root$2/db.data" "$root$2"/*/db.data)" ;;
+    *) break ;;
+    esac
+    shift 2
+done
 
 for top; do
     for folder in "$root$top" "$root$top"/*/; do

@@ -3,10 +3,11 @@
 #include <string.h>
 #include <strings.h>
 
+#include "probes/base/path.h"
 #include "probes/base/str.h"
 
-/* Placeholders may name others, and so could go round for ever. */
-enum { MOST_SUBSTITUTIONS = 32 };
+/* Placeholders, lists and files may each name others, and so could go round for ever. */
+enum { MOST_SUBSTITUTIONS = 32, MOST_LISTS = 32, MOST_FILES = 16 };
 
 /* The value of NAME or NAME:DEFAULT. */
 static const char *placeholder_value(const Spring *spring, char *name)
@@ -39,13 +40,24 @@ const char *spring_expand(const Spring *spring, const char *text)
     return NULL;
 }
 
-/* An attribute, or the <property> of a plain <bean>. */
-static const char *written(const XmlElement *bean, const char *name)
+/* A child element of that name, or the <property> of a plain <bean>. */
+static const XmlElement *property_element(const XmlElement *bean, const char *name)
 {
     for (const XmlElement *child = bean ? bean->child : NULL; child; child = child->next)
-        if (str_equal(child->name, "property") && str_equal(xml_attribute(child, "name"), name))
-            return xml_attribute(child, "value");
-    return xml_attribute(bean, name);
+        if (str_equal(str_equal(child->name, "property") ? xml_attribute(child, "name")
+                                                         : child->name,
+                      name))
+            return child;
+    return NULL;
+}
+
+static const char *written(const XmlElement *bean, const char *name)
+{
+    const XmlElement *element = property_element(bean, name);
+    if (!element)
+        return xml_attribute(bean, name);
+    const XmlElement *value = xml_child(element, "value");
+    return value ? value->text : xml_attribute(element, "value");
 }
 
 const char *spring_text_or(const Spring *spring, const XmlElement *bean, const char *name,
@@ -85,20 +97,104 @@ Seen spring_flag(const Spring *spring, const XmlElement *bean, const char *name,
     return UNSEEN;
 }
 
+bool spring_sets(const XmlElement *bean, const char *name)
+{
+    return xml_attribute(bean, name) || property_element(bean, name);
+}
+
+static const XmlElement *bean_named(const Spring *spring, const char *id)
+{
+    for (const XmlElement *at = spring->root->child; at; at = at->next)
+        if (str_equal(xml_attribute(at, "id"), id) || str_equal(xml_attribute(at, "name"), id))
+            return at;
+    XmlElement *missing = ARENA_NEW(spring->scratch, XmlElement);
+    missing->name = arena_printf(spring->scratch, "#%s", id);
+    return missing;
+}
+
+static void push_children(const Spring *spring, const XmlElement *element, Beans *beans)
+{
+    for (const XmlElement *child = element->child; child; child = child->next)
+        *ARRAY_PUSH(spring->scratch, *beans) = child;
+}
+
+Beans spring_beans(const Spring *spring, const XmlElement *bean, const char *name)
+{
+    const XmlElement *holder = property_element(bean, name);
+    const char *attribute = xml_attribute(bean, name), *reference = xml_attribute(holder, "ref");
+    Beans pending = {0}, beans = {0};
+    if (reference || attribute)
+        *ARRAY_PUSH(spring->scratch, pending) =
+            bean_named(spring, reference ? reference : attribute + (*attribute == '#'));
+    else if (holder)
+        push_children(spring, holder, &pending);
+
+    /* Lists may refer to each other, so only so many are opened. */
+    size_t opened = 0;
+    for (size_t i = 0; i < pending.count; i++) {
+        const XmlElement *at = pending.items[i];
+        const char *id = xml_attribute(at, xml_attribute(at, "bean") ? "bean" : "local");
+        if (id && str_equal(at->name, "ref"))
+            at = bean_named(spring, id);
+        bool is_list = str_equal(at->name, "list") || str_equal(at->name, "array");
+        if (is_list && opened++ < MOST_LISTS)
+            push_children(spring, at, &pending);
+        else
+            *ARRAY_PUSH(spring->scratch, beans) = at;
+    }
+    return beans;
+}
+
 const XmlElement *spring_bean(const Spring *spring, const XmlElement *bean, const char *name)
 {
-    const XmlElement *holder = xml_child(bean, name);
-    const char *reference = xml_attribute(bean, name);
-    if (holder || !reference || *reference != '#')
-        return holder ? holder->child : NULL;
-    const XmlElement *named = spring->root->child;
-    while (named && !str_equal(xml_attribute(named, "id"), reference + 1))
-        named = named->next;
-    return named;
+    Beans beans = spring_beans(spring, bean, name);
+    return beans.count ? beans.items[0] : NULL;
 }
 
 bool spring_is_a(const XmlElement *bean, const char *word)
 {
     const char *class = xml_attribute(bean, "class");
     return bean && strcasestr(class ? class : bean->name, word);
+}
+
+/* A resource is a path, perhaps after "file:" or "classpath:". The folder of activemq.xml is on the
+ * class path. */
+static const char *read_resource(void *context, const char *resource)
+{
+    Spring *spring = context;
+    const char *location = spring_expand(spring, resource);
+    const char *colon = location ? strchr(location, ':') : NULL;
+    const char *path =
+        path_resolve(spring->scratch, spring->source.folder, colon ? colon + 1 : location);
+    if (!path || !spring->source.read || spring->files_read++ >= MOST_FILES)
+        return NULL;
+    return spring->source.read(spring->source.context, path);
+}
+
+static void insert_import(Spring *spring, XmlElement *import)
+{
+    const char *text = read_resource(spring, xml_attribute(import, "resource"));
+    XmlElement *root = text ? xml_parse(spring->scratch, text, strlen(text),
+                                        (XmlEntities){read_resource, spring}, &(Error){0})
+                            : NULL;
+    if (!root || !root->child)
+        return;
+    XmlElement *last = NULL;
+    for (XmlElement *bean = root->child; bean; bean = bean->next) {
+        bean->parent = import->parent;
+        last = bean;
+    }
+    last->next = import->next;
+    import->next = root->child;
+}
+
+void spring_load(Spring *spring, const char *bytes, size_t length, Error *error)
+{
+    XmlElement *root =
+        xml_parse(spring->scratch, bytes, length, (XmlEntities){read_resource, spring}, error);
+    for (XmlElement *at = root ? root->child : NULL; at; at = at->next)
+        if (str_equal(at->name, "import"))
+            insert_import(spring, at);
+    spring->root = root;
+    spring->broker = xml_find(root, NULL, "broker");
 }

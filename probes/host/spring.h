@@ -12,7 +12,15 @@ typedef struct {
     PropertySource source;
     Strings property_files;
     const XmlElement *root, *broker;
+    size_t files_read; /* beside activemq.xml */
 } Spring;
+
+typedef ARRAY(const XmlElement *) Beans;
+
+/* Parses activemq.xml, and sets `root` and `broker`, which may be NULL. The beans of each imported
+ * file follow its <import>. An import that cannot be read is skipped: whatever refers to one of its
+ * beans then stays unresolved. */
+void spring_load(Spring *spring, const char *bytes, size_t length, Error *error);
 
 /* `text` with its placeholders filled in, innermost first; NULL if one cannot be. */
 const char *spring_expand(const Spring *spring, const char *text);
@@ -26,7 +34,13 @@ Number spring_number(const Spring *spring, const XmlElement *bean, const char *n
                      Number otherwise);
 Seen spring_flag(const Spring *spring, const XmlElement *bean, const char *name, Seen otherwise);
 
-/* The bean that a property holds or refers to, or NULL. */
+bool spring_sets(const XmlElement *bean, const char *name); /* in any of Spring's spellings */
+
+/* The beans that a property holds or refers to, with lists opened. A reference that leads nowhere
+ * gives an element that is named after it, such as "#myPlugin". */
+Beans spring_beans(const Spring *spring, const XmlElement *bean, const char *name);
+
+/* The first of those, or NULL. */
 const XmlElement *spring_bean(const Spring *spring, const XmlElement *bean, const char *name);
 
 /* Whether its class, or else its element's name, has `word` in it, in any case. */

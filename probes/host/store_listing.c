@@ -43,8 +43,42 @@ static void on_unreadable(void *target, char *path)
                   path);
 }
 
-static const RecordKind RECORDS[] = {
-    {"folder", on_folder}, {"temp", on_temp}, {"unreadable", on_unreadable}, {0}};
+static FolderStamp read_stamp(Arena *arena, char *rest)
+{
+    const char *inode = take_word(&rest);
+    if (!*rest)
+        return (FolderStamp){.listed = str_equal(inode, "missing")};
+    return (FolderStamp){true, arena_strdup(arena, inode), arena_strdup(arena, rest)};
+}
+
+static void on_scheduler(void *target, char *rest)
+{
+    StoreListing *listing = target;
+    listing->scheduler = read_stamp(shared_arena(listing), rest);
+}
+
+static void on_index(void *target, char *rest)
+{
+    StoreListing *listing = target;
+    FolderStamp stamp = read_stamp(shared_arena(listing), rest);
+    *ARRAY_PUSH(shared_arena(listing), listing->indexes) = stamp;
+}
+
+static void on_edited(void *target, char *rest)
+{
+    StoreListing *listing = target;
+    WallTime edited_at = take_time(&rest);
+    if (edited_at > listing->config_edited_at)
+        listing->config_edited_at = edited_at;
+}
+
+static const RecordKind RECORDS[] = {{"folder", on_folder},
+                                     {"temp", on_temp},
+                                     {"unreadable", on_unreadable},
+                                     {"scheduler", on_scheduler},
+                                     {"index", on_index},
+                                     {"edited", on_edited},
+                                     {0}};
 
 static int by_path(const void *a, const void *b)
 {
@@ -57,18 +91,34 @@ static void add_folder(Arena *arena, Strings *arguments, const char *folder)
         *ARRAY_PUSH(arena, *arguments) = folder;
 }
 
+static void add_keyed(Arena *arena, Strings *arguments, const char *key, const char *path)
+{
+    if (!path)
+        return;
+    *ARRAY_PUSH(arena, *arguments) = key;
+    *ARRAY_PUSH(arena, *arguments) = path;
+}
+
 static Strings listing_arguments(Arena *arena, const ProcessTable *table, const char *path)
 {
-    Strings arguments = {0};
+    Strings arguments = {0}, folders = {0};
     *ARRAY_PUSH(arena, arguments) = argument_of(arena, table->own ? table->own->pid : UNKNOWN);
-    add_folder(arena, &arguments, path);
-    if (!table->installation)
-        return arguments;
-    const BrokerXml *xml = &table->installation->xml;
-    add_folder(arena, &arguments, xml->index);
-    add_folder(arena, &arguments, xml->scheduler);
-    FOR_EACH (const StoreFilter, filter, xml->filters)
-        add_folder(arena, &arguments, filter->parent);
+    add_folder(arena, &folders, path);
+    if (table->installation) {
+        const BrokerXml *xml = &table->installation->xml;
+        FOR_EACH (const char *const, file, table->installation->files)
+            add_keyed(arena, &arguments, "config", *file);
+        add_keyed(arena, &arguments, "scheduler", xml->scheduler);
+        add_keyed(arena, &arguments, "index", xml->index);
+        add_folder(arena, &folders, xml->index);
+        add_folder(arena, &folders, xml->scheduler);
+        FOR_EACH (const StoreFilter, filter, xml->filters) {
+            add_keyed(arena, &arguments, "index", filter->index);
+            add_folder(arena, &folders, filter->parent);
+        }
+    }
+    FOR_EACH (const char *, folder, folders)
+        *ARRAY_PUSH(arena, arguments) = *folder;
     return arguments;
 }
 
@@ -78,6 +128,7 @@ const StoreListing *store_list(Remote *remote, const ProcessTable *table, const 
     StoreListing *listing = SHARED_NEW(StoreListing);
     Arena *arena = shared_arena(listing);
     listing->path = arena_strdup(arena, path);
+    listing->config_edited_at = UNKNOWN;
     remote_become(remote, table->sudo_user);
     Buf *output = remote_run(remote, &LISTING, listing_arguments(arena, table, path), deadline,
                              &listing->reading);

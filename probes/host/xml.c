@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "probes/base/buf.h"
+#include "probes/base/path.h"
 #include "probes/base/str.h"
 
 typedef struct {
@@ -11,6 +12,7 @@ typedef struct {
     XmlElement *root, *open;
     XmlElement *closed; /* the last child of `open` so far */
     Buf text;
+    XmlEntities entities;
 } Builder;
 
 static void on_start(void *data, const char *name, const char **attributes)
@@ -50,15 +52,38 @@ static void on_text(void *data, const char *text, int length)
     buf_add(&((Builder *)data)->text, text, (size_t)length);
 }
 
-const XmlElement *xml_parse(Arena *arena, const char *bytes, size_t length, Error *error)
+static int on_entity(XML_Parser parser, const char *context, const char *base,
+                     const char *system_id, const char *public_id)
 {
-    Builder builder = {.arena = arena};
+    (void)base;
+    (void)public_id;
+    Builder *builder = XML_GetUserData(parser);
+    const char *text = builder->entities.read(builder->entities.context, system_id);
+    if (!text) {
+        on_start(builder, arena_printf(builder->arena, "&%s;", path_name(system_id)),
+                 (const char *[]){NULL});
+        on_end(builder, NULL);
+        return XML_STATUS_OK;
+    }
+    XML_Parser inner = XML_ExternalEntityParserCreate(parser, context, NULL);
+    if (!inner)
+        fatal("out of memory");
+    enum XML_Status status = XML_Parse(inner, text, (int)strlen(text), XML_TRUE);
+    XML_ParserFree(inner);
+    return (int)status;
+}
+
+XmlElement *xml_parse(Arena *arena, const char *bytes, size_t length, XmlEntities entities,
+                      Error *error)
+{
+    Builder builder = {.arena = arena, .entities = entities};
     XML_Parser parser = XML_ParserCreate(NULL);
     if (!parser)
         fatal("out of memory");
     XML_SetUserData(parser, &builder);
     XML_SetElementHandler(parser, on_start, on_end);
     XML_SetCharacterDataHandler(parser, on_text);
+    XML_SetExternalEntityRefHandler(parser, on_entity);
     if (XML_Parse(parser, bytes, (int)length, XML_TRUE) != XML_STATUS_OK) {
         error_set(error, ERROR_MALFORMED, "line %lu: %s", XML_GetCurrentLineNumber(parser),
                   XML_ErrorString(XML_GetErrorCode(parser)));

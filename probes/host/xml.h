@@ -12,8 +12,16 @@ typedef struct XmlElement {
     struct XmlElement *parent, *child, *next;
 } XmlElement;
 
-/* The root, in `arena`; or NULL, with the line and cause in `error`. */
-const XmlElement *xml_parse(Arena *arena, const char *bytes, size_t length, Error *error);
+/* Gives the text of the file that an external entity names, or NULL. */
+typedef struct {
+    const char *(*read)(void *context, const char *system_id);
+    void *context;
+} XmlEntities;
+
+/* The root, in `arena`; or NULL, with the line and cause in `error`. An entity that cannot be read
+ * leaves an element named "&FILE;", so that what is missing does not go unnoticed. */
+XmlElement *xml_parse(Arena *arena, const char *bytes, size_t length, XmlEntities entities,
+                      Error *error);
 
 /* These take NULL for the element, and give NULL if there is no such thing. */
 const char *xml_attribute(const XmlElement *element, const char *name);

@@ -115,7 +115,7 @@ void stream_refuse(Stream *stream, const char *reason)
     Error error;
     if (goal->command)
         error_set(&error, ERROR_FORBIDDEN,
-                  "sshd refuses to run a command; check that its MaxSessions is 3 or more");
+                  "sshd refuses another session; set its MaxSessions to 10, which is the default");
     else if (strstr(reason, "administratively prohibited"))
         error_set(&error, ERROR_FORBIDDEN,
                   "sshd does not allow forwarding to %s:%d; set `AllowTcpForwarding local` there "

@@ -10,3 +10,9 @@ const char *process_store(const Process *process)
     return process->store_lock ? process->store_lock->folder
                                : process->id->installation->where.store;
 }
+
+bool config_is_newer_than_process(const ProcessTable *table)
+{
+    WallTime started = table->own ? table->own->id->started_at : UNKNOWN;
+    return known(started) && table->installation->edited_at > started + SECOND;
+}

@@ -114,4 +114,7 @@ typedef struct {
     StoreIo io;
 } ProcessTable;
 
+/* Whether the running broker has read an older activemq.xml than amqtop has. */
+bool config_is_newer_than_process(const ProcessTable *table);
+
 #endif

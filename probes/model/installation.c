@@ -37,3 +37,11 @@ int setting_compare(const void *a, const void *b)
     int order = strcmp(one->name, other->name);
     return order ? order : (one->checksum > other->checksum) - (one->checksum < other->checksum);
 }
+
+const char *broker_xml_xa_purge(const BrokerXml *xml)
+{
+    FOR_EACH (const JournalFlags, journal, xml->journals)
+        if (journal->xa_purge)
+            return journal->xa_purge;
+    return NULL;
+}

@@ -3,6 +3,7 @@
 #ifndef AMQTOP_MODEL_INSTALLATION_H
 #define AMQTOP_MODEL_INSTALLATION_H
 
+#include "probes/model/routing.h"
 #include "probes/model/snapshot.h"
 
 typedef enum {
@@ -44,6 +45,10 @@ typedef struct {
 typedef struct {
     const char *filter; /* under mKahaDB, such as "queue Q.>"; else NULL */
     Seen checksums, checks_for_damage, ignores_missing, rebuilds_index;
+    Seen archives;       /* archiveDataLogs: the clean-up moves journal files, and deletes none */
+    const char *archive; /* directoryArchive; NULL is the default, data-archive in the store */
+    const char *preallocation; /* preallocationStrategy, such as sparse_file; NULL if unknown */
+    const char *xa_purge; /* purgeRecoveredXATransactionStrategy, unless that is NEVER; else NULL */
 } JournalFlags;
 
 /* Where the dead letters of some destinations go. Those that are discarded have no rule. */
@@ -68,17 +73,21 @@ typedef struct {
     Adapter adapter;
     Locker locker;
     const char *store;
-    const char *index;     /* the indexDirectory of a plain KahaDB */
+    const char *index; /* the indexDirectory of a plain KahaDB */
+    bool has_scheduler;
     const char *scheduler; /* the scheduler store's folder, if there is a scheduler */
+    Number store_version;  /* storeOpenWireVersion; 0 if unset. An index that exists overrules it */
     StoreFilters filters;
     Ports ports;        /* of the transport connectors */
     Strings transports; /* their URIs, without options */
     uint32_t database;  /* a checksum of the JDBC URL, which may hold a password; 0 if none */
     Locking locking;
-    ARRAY(JournalFlags) journals;
-    Seen deletes_all; /* deleteAllMessagesOnStartup */
+    ARRAY(JournalFlags) journals; /* under mKahaDB, one for each of `filters`, in their order */
+    Seen deletes_all;             /* deleteAllMessagesOnStartup */
     ARRAY(DeadLetterRule) dead_letters;
     Settings settings; /* in the order of setting_compare() */
+    Routing routing;
+    Strings unknown; /* settings of the broker or its store that amqtop has no answer for */
 } BrokerXml;
 
 /* How long something lets a stop take before it sends SIGKILL. */
@@ -100,7 +109,8 @@ typedef struct {
 
     /* It is read once for each process, so a console may show it long after. */
     WallTime read_at;    /* by this machine's clock */
-    WallTime edited_at;  /* activemq.xml's mtime, by the host's clock; or UNKNOWN */
+    WallTime edited_at;  /* the latest mtime of `files`, by the host's clock; or UNKNOWN */
+    Strings files;       /* activemq.xml, and what it imports */
     const char *version; /* of its jars */
     ARRAY(StopLimit) stop_limits;
     Number heap_limit;         /* bytes, from -Xmx; or UNKNOWN */
@@ -108,6 +118,9 @@ typedef struct {
     const char *memory_source; /* the file that gives that */
     Seen io_readable;          /* its /proc/PID/io, by the user who looked */
 } Installation;
+
+/* The first store's `xa_purge` that is set, or NULL. */
+const char *broker_xml_xa_purge(const BrokerXml *xml);
 
 int setting_compare(const void *a, const void *b); /* by name, then checksum */
 

@@ -43,12 +43,23 @@ typedef struct {
     WallTime written_at; /* its mtime */
 } TempFile;
 
+/* The file by which two hosts can tell whether they share a folder: the scheduler's `lock`, or an
+ * index's db.data. */
+typedef struct {
+    bool listed;          /* false if this user may not look, or no such folder is configured */
+    const char *inode;    /* NULL if the file does not exist */
+    const char *checksum; /* of its first 4 KiB */
+} FolderStamp;
+
 /* Every few seconds: each folder with a journal or an index in it. */
 typedef struct {
     Reading reading;
     const char *path;
     ARRAY(StoreFolder) folders; /* sorted by path */
     ARRAY(TempFile) temp_files;
+    FolderStamp scheduler;
+    ARRAY(FolderStamp) indexes; /* one for each indexDirectory, in the order of activemq.xml */
+    WallTime config_edited_at;  /* as an Installation's `edited_at`, but now; or UNKNOWN */
 } StoreListing;
 
 #endif

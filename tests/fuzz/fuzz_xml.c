@@ -1,4 +1,5 @@
-/* activemq.xml, with a part for each placeholder that is looked up. */
+/* activemq.xml, with a part for each placeholder and each import. */
+#include "probes/base/path.h"
 #include "probes/host/broker_xml.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -10,6 +11,12 @@ static const char *find(void *arena, const char *name, Strings files)
     return value.data ? fuzz_text(arena, value) : NULL;
 }
 
+static const char *read_import(void *arena, const char *path)
+{
+    CHECK(*path == '/');
+    return find(arena, path_name(path), (Strings){0});
+}
+
 bool fuzz_one(Arena *arena, Wire input)
 {
     (void)input;
@@ -18,8 +25,9 @@ bool fuzz_one(Arena *arena, Wire input)
     launch_complete(arena, &launch);
     Wire text = fuzz_part("activemq.xml");
     Arena *scratch = arena_new();
-    BrokerXml xml = broker_xml_read(arena, scratch, fuzz_text(scratch, text), text.length, &launch,
-                                    (PropertySource){find, scratch});
+    BrokerXml xml =
+        broker_xml_read(arena, scratch, fuzz_text(scratch, text), text.length, &launch,
+                        (PropertySource){find, scratch, read_import, "/opt/activemq/conf"});
     arena_free(scratch); /* nothing that is kept may lie in it */
     CHECK(!xml.store || *xml.store == '/');
     FOR_EACH (const Setting, setting, xml.settings)

@@ -52,7 +52,7 @@ static BrokerXml read_xml(const char *text)
     Launch launch;
     is_broker("java -Dactivemq.base=/mq x", &launch);
     return broker_xml_read(test_arena(), test_arena(), text, strlen(text), &launch,
-                           (PropertySource){find, NULL});
+                           (PropertySource){.find = find});
 }
 
 static const char XML[] =

@@ -211,7 +211,7 @@ static BrokerXml read_broker(const char *beans, const char *inside)
     const char *text =
         arena_printf(test_arena(), "<beans>%s<broker>%s</broker></beans>", beans, inside);
     return broker_xml_read(test_arena(), test_arena(), text, strlen(text), &(Launch){.cwd = "/"},
-                           (PropertySource){no_property, NULL});
+                           (PropertySource){.find = no_property});
 }
 
 static void locks_have_the_brokers_defaults(void **state)

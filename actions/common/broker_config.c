@@ -1,0 +1,309 @@
+#include "actions/common/broker_config.h"
+
+#include "probes/base/str.h"
+#include "probes/checks/routing.h"
+#include "probes/checks/shared_folders.h"
+#include "probes/jolokia/services.h"
+#include "probes/link/shell.h"
+
+enum {
+    MOST_NAMED = 8,
+    /* Beside those of the polls: the heartbeat, the journal reader and two scripts. */
+    PROCEDURE_SESSIONS = 4,
+};
+
+static const char *name_some(Task *task, Strings names)
+{
+    const char *text =
+        str_join(task->arena,
+                 (Strings){names.items, names.count < MOST_NAMED ? names.count : MOST_NAMED}, ", ");
+    return names.count <= MOST_NAMED
+               ? text
+               : arena_printf(task->arena, "%s and %zu more", text, names.count - MOST_NAMED);
+}
+
+static void add_copies(Task *task, Strings *list, Strings texts)
+{
+    FOR_EACH (const char *, text, texts)
+        *ARRAY_PUSH(task->arena, *list) = arena_strdup(task->arena, *text);
+}
+
+/* Why what was read of activemq.xml may not be what the file says now; or NULL. */
+static const char *why_unread(Task *task, size_t broker)
+{
+    const char *name = task_name_of(task, broker);
+    const Installation *installation = task_installation(task, broker);
+    const StoreListing *listing = task->now.seen[broker].listing;
+    if (!task_host(task, broker))
+        return arena_printf(task->arena, "the activemq.xml of %s cannot be read without SSH", name);
+    if (installation->xml.error.kind || !installation->where.config)
+        return arena_printf(task->arena, "the activemq.xml of %s was not read (%s)", name,
+                            installation->xml.error.kind ? installation->xml.error.text
+                                                         : "it was not found; set `base`");
+    if (listing && known(installation->edited_at) &&
+        listing->config_edited_at > installation->edited_at)
+        return arena_printf(task->arena,
+                            "%s on %s has been edited since amqtop read it; start amqtop again",
+                            installation->where.config, name);
+    return NULL;
+}
+
+static const char *why_routing_is_unknown(Task *task, size_t broker)
+{
+    const char *name = task_name_of(task, broker), *unread = why_unread(task, broker);
+    const Routing *routing = &task_installation(task, broker)->xml.routing;
+    if (unread)
+        return unread;
+    if (routing->unknown.count)
+        return arena_printf(task->arena, "amqtop does not know %s of %s",
+                            name_some(task, routing->unknown), name);
+    if (!routing->reloads && config_is_newer_than_process(task_host(task, broker)))
+        return arena_printf(task->arena,
+                            "%s started before its activemq.xml was last edited, so it may run "
+                            "with other settings",
+                            name);
+    return NULL;
+}
+
+static bool list_bridges(Task *task, const Managed *broker, Strings *bridges, Error *error)
+{
+    if (!jolokia_read_bridges(broker->jolokia, broker->pulse, task->arena, bridges,
+                              task_deadline(task, MBEAN_LIMIT), error))
+        return false;
+    Strings configured = task_installation(task, broker->index)->xml.routing.network_connectors;
+    if (!bridges->count && configured.count)
+        *ARRAY_PUSH(task->arena, *bridges) =
+            arena_printf(task->arena, "the network connector %s", configured.items[0]);
+    return true;
+}
+
+const char *broker_bridge(Task *task, const Managed *broker)
+{
+    Strings bridges = {0};
+    Error error;
+    if (!list_bridges(task, broker, &bridges, &error))
+        return arena_printf(task->arena, "%s may be bridged to another broker: %s", broker->name,
+                            error.text);
+    return bridges.count ? arena_printf(task->arena, "%s is linked to another broker by %s",
+                                        broker->name, name_some(task, bridges))
+                         : NULL;
+}
+
+SendEffects broker_send_effects(Task *task, const Managed *broker, DestinationName destination)
+{
+    const Routing *routing = &task_installation(task, broker->index)->xml.routing;
+    const Inventory *lists = mbeans_lists(&task->now, broker->index);
+    bool all_listed = lists && lists->has_destinations && lists->hidden_queues <= 0;
+    Delivery delivery =
+        routing_deliver(task->arena, routing, all_listed ? lists : NULL, destination);
+    SendEffects effects = {delivery.copies, delivery.kept,
+                           .unknown = why_routing_is_unknown(task, broker->index)};
+    add_copies(task, &effects.header_changes, routing->header_changes);
+
+    /* A bridge takes a queue's message as any consumer does, but copies a topic's. */
+    Strings bridges = {0};
+    Error error;
+    if (destination.kind == DESTINATION_TOPIC && !list_bridges(task, broker, &bridges, &error))
+        effects.unknown = arena_strdup(task->arena, error.text);
+    FOR_EACH (const char *, bridge, bridges)
+        *ARRAY_PUSH(task->arena, effects.copies) =
+            arena_printf(task->arena, "the subscribers beyond %s", *bridge);
+    return effects;
+}
+
+/* What the broker does with the message besides keeping it, or NULL. */
+static const char *describe_copies(Task *task, const Managed *broker, const char *name,
+                                   const SendEffects *effects)
+{
+    const char *copies = effects->copies.count ? name_some(task, effects->copies) : NULL;
+    if (!effects->kept)
+        return arena_printf(task->arena,
+                            "%s forwards a message for %.200s to %s, and does not keep it there",
+                            broker->name, name, copies ? copies : "no destination that exists");
+    return copies ? arena_printf(task->arena, "%s copies a message for %.200s to %s", broker->name,
+                                 name, copies)
+                  : NULL;
+}
+
+bool broker_check_send(Task *task, const Managed *broker, DestinationName destination)
+{
+    SendEffects effects = broker_send_effects(task, broker, destination);
+    const char *copies = describe_copies(task, broker, destination.name, &effects);
+    if (copies)
+        return TASK_FAIL(task,
+                         "%s. Consumers there may get a message that they have had before. To send "
+                         "to one queue alone, name it with --to QUEUE",
+                         copies);
+    return !effects.unknown ||
+           TASK_FAIL(task, "the broker may copy a message for %.200s to other destinations: %s",
+                     destination.name, effects.unknown);
+}
+
+const char *broker_resend_obstacle(Task *task, const Managed *broker, const char *queue)
+{
+    SendEffects effects =
+        broker_send_effects(task, broker, (DestinationName){DESTINATION_QUEUE, queue});
+    const char *copies = describe_copies(task, broker, queue, &effects);
+    if (copies)
+        return copies;
+    if (effects.header_changes.count)
+        return arena_printf(task->arena, "on %s, %s", broker->name,
+                            str_join(task->arena, effects.header_changes, "; "));
+    return effects.unknown ? effects.unknown : broker_bridge(task, broker);
+}
+
+void broker_plan_header_changes(Task *task, const Managed *broker)
+{
+    Strings changes = task_installation(task, broker->index)->xml.routing.header_changes;
+    if (changes.count)
+        plan_say(task, TONE_WARNING, "headers", "The broker changes each message that is sent: %s",
+                 str_join(task->arena, changes, "; "));
+}
+
+static bool knows_settings_of(Task *task, size_t broker)
+{
+    const BrokerXml *xml = &task_installation(task, broker)->xml;
+    const char *unread = why_unread(task, broker);
+    if (unread)
+        return TASK_FAIL(task, "amqtop cannot tell how the store is kept: %s", unread);
+    Strings unknown = {0};
+    add_copies(task, &unknown, xml->unknown);
+    add_copies(task, &unknown, xml->routing.unknown);
+    return !unknown.count ||
+           TASK_FAIL(task,
+                     "the activemq.xml of %s has what amqtop does not know: %s. Check that this "
+                     "changes neither where nor how messages are stored",
+                     task_name_of(task, broker), name_some(task, unknown));
+}
+
+/* A host that is not seen is another guard's business. */
+static bool holds_for_seen_hosts(Task *task, bool (*holds)(Task *task, size_t broker))
+{
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (task_host(task, i) && !holds(task, i))
+            return false;
+    return true;
+}
+
+static bool knows_settings(Task *task)
+{
+    return holds_for_seen_hosts(task, knows_settings_of);
+}
+
+/* What a start of this broker does to prepared transactions, or NULL if it keeps them. */
+static const char *describe_xa_purge(Task *task, size_t broker)
+{
+    const char *strategy = broker_xml_xa_purge(&task_installation(task, broker)->xml);
+    return strategy ? arena_printf(task->arena,
+                                   "%s ends every prepared XA transaction when it opens the store, "
+                                   "since purgeRecoveredXATransactionStrategy is %s",
+                                   task_name_of(task, broker), strategy)
+                    : NULL;
+}
+
+static bool start_keeps_prepared(Task *task, size_t broker)
+{
+    const char *purge = describe_xa_purge(task, broker);
+    const Inventory *lists = mbeans_lists(&task->now, sight_active(&task->now));
+    if (!purge)
+        return true;
+    if (!lists || !lists->has_transactions)
+        return TASK_FAIL(task, "%s, and no broker says whether there are any", purge);
+    if (lists->transactions.count)
+        return TASK_FAIL(task,
+                         "%s, and %zu are unfinished, such as %s. Let their transaction manager "
+                         "finish them first",
+                         purge, lists->transactions.count, lists->transactions.items[0].xid);
+    if (!task->confirmed_at)
+        plan_say(task, TONE_WARNING, "prepared XA", "%s. There is none now", purge);
+    return true;
+}
+
+static bool starts_keep_prepared(Task *task)
+{
+    return holds_for_seen_hosts(task, start_keeps_prepared);
+}
+
+/* Why scheduled jobs would not be delivered after a takeover, or NULL. */
+static const char *describe_stranded_jobs(Task *task)
+{
+    size_t active = sight_active(&task->now);
+    if (active == NO_BROKER)
+        return NULL;
+    const BrokerXml *xml = &task_installation(task, active)->xml;
+    const BrokerXml *peer = &task_installation(task, !active)->xml;
+    Seen shared = scheduler_is_shared(task->now.seen);
+    if (!xml->has_scheduler || (shared == YES && peer->has_scheduler))
+        return NULL;
+
+    Error earlier = task->error;
+    const Managed *broker = mbeans_open(task, active);
+    const char *due = NULL, *jobs = NULL;
+    if (!broker || !jolokia_read_next_job(broker->jolokia, broker->pulse, task->arena, &due,
+                                          task_deadline(task, MBEAN_LIMIT), &task->error))
+        jobs = arena_printf(task->arena, "may have scheduled jobs (%s)", task->error.text);
+    else if (due)
+        jobs = arena_printf(task->arena, "has scheduled jobs, the next due at %.40s,", due);
+    task->error = earlier;
+    return jobs ? arena_printf(task->arena,
+                               "%s %s in %s, which %s %s. They are delivered only while %s is "
+                               "active",
+                               task_name_of(task, active), jobs,
+                               xml->scheduler ? xml->scheduler : "its scheduler's store",
+                               task_name_of(task, !active),
+                               shared == UNSEEN ? "was not seen to share" : "does not share",
+                               task_name_of(task, active))
+                : NULL;
+}
+
+static bool takeover_keeps_jobs(Task *task)
+{
+    const char *stranded = describe_stranded_jobs(task);
+    return !stranded || TASK_FAIL(task,
+                                  "%s. Wait until they are delivered, then give both brokers one "
+                                  "schedulerDirectory on the shared filesystem",
+                                  stranded);
+}
+
+void broker_plan_takeover(Task *task)
+{
+    const char *stranded = describe_stranded_jobs(task);
+    if (stranded)
+        plan_say(task, TONE_CRITICAL, "scheduler", "%s", stranded);
+    size_t active = sight_active(&task->now);
+    if (active != NO_BROKER)
+        broker_plan_start(task, !active);
+}
+
+void broker_plan_start(Task *task, size_t broker)
+{
+    const char *purge = describe_xa_purge(task, broker);
+    if (purge)
+        plan_say(task, TONE_WARNING, "prepared XA", "%s", purge);
+}
+
+/* sshd does not tell its MaxSessions, so the sessions are opened and closed again. */
+static bool allows_sessions_on(Task *task, size_t broker)
+{
+    Shell *shells[PROCEDURE_SESSIONS] = {0};
+    bool opened = true;
+    for (size_t i = 0; opened && i < PROCEDURE_SESSIONS; i++) {
+        shells[i] = shell_new(task->links[broker].ssh, NULL);
+        opened = shell_start(shells[i], task_deadline(task, MBEAN_LIMIT), &task->error);
+    }
+    for (size_t i = 0; i < PROCEDURE_SESSIONS; i++)
+        shell_free(shells[i]);
+    return opened || error_wrap(&task->error, "a procedure could not finish on %s: %s",
+                                task_name_of(task, broker), task->error.text);
+}
+
+/* After the plan some of those sessions are in use, and would be counted twice. */
+static bool allows_sessions(Task *task)
+{
+    return task->confirmed_at || holds_for_seen_hosts(task, allows_sessions_on);
+}
+
+const Guard GUARD_KNOWN_SETTINGS = {"unknown-setting", GUARD_STATE, knows_settings, true};
+const Guard GUARD_PREPARED_XA = {"prepared-xa", GUARD_STATE, starts_keep_prepared, true};
+const Guard GUARD_SCHEDULED_JOBS = {"scheduled-jobs", GUARD_STATE, takeover_keeps_jobs, true};
+const Guard GUARD_SESSIONS = {"sessions", GUARD_ABILITY, allows_sessions, false};

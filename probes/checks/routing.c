@@ -1,0 +1,72 @@
+/* A forwarded message is sent through the broker again, so it meets the forwarding rules of its new
+ * destination: a mirrored queue leads to a virtual topic, and that to its consumers' queues. The
+ * search below visits each destination that can be reached, once. */
+#include "probes/checks/routing.h"
+
+#include <string.h>
+
+#include "probes/base/str.h"
+#include "probes/checks/mkahadb.h"
+
+/* A mirror and a virtual topic can make ever longer names of each other's. */
+enum { MOST_REACHED = 200 };
+
+typedef struct {
+    Arena *arena;
+    const Inventory *existing;
+    ARRAY(DestinationName) reached;
+} Search;
+
+static void reach(Search *search, DestinationName destination)
+{
+    FOR_EACH (const DestinationName, known, search->reached)
+        if (known->kind == destination.kind && str_equal(known->name, destination.name))
+            return;
+    if (search->reached.count < MOST_REACHED)
+        *ARRAY_PUSH(search->arena, search->reached) = destination;
+}
+
+static void reach_matches(Search *search, DestinationName target)
+{
+    if (!search->existing || !strpbrk(target.name, "*>")) {
+        reach(search, target);
+        return;
+    }
+    FOR_EACH (const Destination, row, search->existing->destinations)
+        if (row->kind == target.kind && mkahadb_matches(target.name, row->name))
+            reach(search, (DestinationName){row->kind, row->name});
+}
+
+static void forward(Search *search, const ForwardingRule *rule, const char *name)
+{
+    FOR_EACH (const DestinationName, target, rule->targets)
+        reach_matches(search, *target);
+    if (!rule->prefix)
+        return;
+    DestinationKind other = rule->kind == DESTINATION_QUEUE ? DESTINATION_TOPIC : DESTINATION_QUEUE;
+    reach_matches(search,
+                  (DestinationName){other, arena_printf(search->arena, "%s%s%s", rule->prefix, name,
+                                                        rule->postfix)});
+}
+
+Delivery routing_deliver(Arena *arena, const Routing *routing, const Inventory *existing,
+                         DestinationName destination)
+{
+    Search search = {.arena = arena, .existing = existing};
+    Delivery delivery = {.kept = true};
+    reach(&search, destination);
+    for (size_t i = 0; i < search.reached.count; i++) {
+        DestinationName at = search.reached.items[i];
+        if (i > 0)
+            *ARRAY_PUSH(arena, delivery.copies) = arena_printf(
+                arena, "%s://%s", at.kind == DESTINATION_QUEUE ? "queue" : "topic", at.name);
+        FOR_EACH (const ForwardingRule, rule, routing->rules) {
+            if (rule->kind != at.kind || !mkahadb_matches(rule->pattern, at.name))
+                continue;
+            forward(&search, rule, at.name);
+            if (i == 0 && rule->forward_only)
+                delivery.kept = false;
+        }
+    }
+    return delivery;
+}

@@ -1,0 +1,10 @@
+/* Which properties of <broker> and of its persistence adapter amqtop has an answer for. */
+#ifndef AMQTOP_HOST_BROKER_ATTRIBUTES_H
+#define AMQTOP_HOST_BROKER_ATTRIBUTES_H
+
+#include "probes/host/spring.h"
+
+/* The others that are set, each as "NAME of <ELEMENT>", in `spring->keep`. */
+Strings broker_attributes_unknown(const Spring *spring);
+
+#endif

@@ -1,0 +1,88 @@
+#include "probes/jolokia/services.h"
+
+#include "probes/base/str.h"
+#include "probes/jolokia/agent.h"
+#include "probes/jolokia/jmx.h"
+
+/* A bridge from another broker has no MBean of its own here. It shows as a client: it learns of
+ * consumers from their advisories, and its client id ends in a fixed word. Either sign will do,
+ * since suppressMBean may hide the other. A monitor that reads those advisories is taken for a
+ * bridge, which errs on the safe side. */
+static const struct {
+    const char *pattern, *attributes;
+    const char *naming_attribute, *what;
+} SIGNS[] = {
+    {"connector=networkConnectors,networkConnectorName=*", "Name Duplex", "Name",
+     "the network connector"},
+    {"connector=duplexNetworkConnectors,*", "RemoteBrokerName RemoteAddress", "RemoteBrokerName",
+     "the duplex bridge from"},
+    {"destinationType=Topic,destinationName=*ActiveMQ.Advisory.Consumer.*,endpoint=Consumer,*",
+     "ClientId Selector", "ClientId", "the bridge that is connected as"},
+    {"connectionViewType=clientId,connectionName=*_outbound,*", "ClientId RemoteAddress",
+     "ClientId", "the bridge that is connected as"},
+};
+
+typedef struct {
+    Arena *arena;
+    Strings *bridges;
+    size_t sign;
+} Collector;
+
+static bool take_bridge(void *context, const char *mbean, const cJSON *attributes)
+{
+    (void)mbean;
+    Collector *collector = context;
+    const char *name = jmx_text(attributes, SIGNS[collector->sign].naming_attribute);
+    const char *text = arena_printf(collector->arena, "%s %.200s", SIGNS[collector->sign].what,
+                                    name ? name : "an unknown name");
+    if (!strings_contain(*collector->bridges, text))
+        *ARRAY_PUSH(collector->arena, *collector->bridges) = text;
+    return true;
+}
+
+bool jolokia_read_bridges(Jolokia *jolokia, const Pulse *pulse, Arena *arena, Strings *bridges,
+                          Deadline deadline, Error *error)
+{
+    Bulk bulk = {0};
+    for (size_t i = 0; i < COUNT_OF(SIGNS); i++)
+        bulk_read(&bulk, arena_printf(arena, "%s,%s", pulse->mbean, SIGNS[i].pattern),
+                  SIGNS[i].attributes);
+    Reading reading;
+    Call call = call_begin(jolokia, deadline, &reading);
+    bool read = call_post(&call, &bulk, MIB);
+    for (size_t i = 0; read && i < COUNT_OF(SIGNS); i++)
+        read = jmx_each(&bulk.answers[i], "the network bridges", take_bridge,
+                        &(Collector){arena, bridges, i}, &(JmxTally){0}, &reading.error);
+    bulk_free(&bulk);
+    if (!read)
+        *error = reading.error;
+    return read;
+}
+
+/* With no job, JobSchedulerView formats the time -1, which is in 1969 or 1970 by its zone. */
+static bool take_next_job(const Answer *answer, Arena *arena, const char **due, Error *error)
+{
+    if (!answer_check(answer, "the scheduler", error))
+        return false;
+    cJSON *value = answer_parse(answer);
+    const char *text = arena_strdup(arena, cJSON_GetStringValue(value));
+    cJSON_Delete(value);
+    *due = text && !str_starts(text, "1969-") && !str_starts(text, "1970-") ? text : NULL;
+    return text || FAIL(error, ERROR_MALFORMED, "the scheduler gave no NextScheduleTime");
+}
+
+bool jolokia_read_next_job(Jolokia *jolokia, const Pulse *pulse, Arena *arena, const char **due,
+                           Deadline deadline, Error *error)
+{
+    Bulk bulk = {0};
+    const Answer *answer =
+        bulk_read_one(&bulk, arena_printf(arena, "%s,service=JobScheduler,name=JMS", pulse->mbean),
+                      "NextScheduleTime");
+    Reading reading;
+    Call call = call_begin(jolokia, deadline, &reading);
+    bool read = call_post(&call, &bulk, MIB) && take_next_job(answer, arena, due, &reading.error);
+    bulk_free(&bulk);
+    if (!read)
+        *error = reading.error;
+    return read;
+}
