@@ -46,6 +46,14 @@ static void put_destination(Buf *buf, unsigned field, const KahaRecord *record)
 
 static void put_fields(Buf *buf, const KahaRecord *record)
 {
+    if (record->command == KAHA_TRACE) {
+        put_bytes(buf, 1, record->payload);
+        return;
+    }
+    if (record->command == KAHA_REMOVE_DESTINATION) {
+        put_destination(buf, 1, record);
+        return;
+    }
     if (record->command == KAHA_SUBSCRIPTION) {
         put_destination(buf, 1, record);
         put_bytes(buf, 2, record->subscription);

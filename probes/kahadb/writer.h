@@ -7,8 +7,8 @@
 
 Wire kaha_text(const char *text); /* as a field of a record; borrowed */
 
-/* Adds a KAHA_ADD, KAHA_REMOVE or KAHA_SUBSCRIPTION from its fields, in no transaction and never
- * retroactive. */
+/* Adds a KAHA_ADD, KAHA_REMOVE, KAHA_SUBSCRIPTION, KAHA_REMOVE_DESTINATION or KAHA_TRACE from its
+ * fields, in no transaction and never retroactive. */
 void kaha_put_record(Buf *records, const KahaRecord *record);
 
 /* A file is any number of batches, and then its end. */
