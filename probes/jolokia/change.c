@@ -1,5 +1,6 @@
 #include "probes/jolokia/jolokia_write.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "probes/base/str.h"
@@ -64,49 +65,50 @@ static bool explain_failure(const JmxChange *change, long http_status, JmxResult
     return FAIL(error, error->kind, "%s was not done: %s", name_of(change), error->text);
 }
 
-bool jolokia_change(Jolokia *jolokia, const JmxChange *change, JmxResult *result, Deadline deadline,
-                    Error *error)
+/* Jolokia says so before it runs anything: in an answer, or from 2.5 in the text of a real 400. */
+static bool needs_signature(const Bulk *bulk)
 {
-    bool sound = jolokia_check_change(change, error);
-    *result = (JmxResult){.untouched = !sound, .count = UNKNOWN};
-    if (!sound)
-        return false;
+    bool rejected = bulk->http_status == BAD_REQUEST || bulk->answers[0].status == BAD_REQUEST;
+    return rejected && bulk->reply.data && strstr(bulk->reply.data, " is overloaded. Signatures");
+}
+
+/* `operation` is the spelling to send, or NULL to set the attribute. */
+static bool send_change(Call *call, const JmxChange *change, const char *operation,
+                        JmxResult *result, bool *overloaded)
+{
     Bulk bulk = {0};
+    Error *error = &call->reading->error;
+    *error = (Error){0};
     const Answer *answer =
-        change->operation
-            ? bulk_operate(&bulk, change->mbean, change->operation, change->arguments)
-            : bulk_write(&bulk, change->mbean, change->attribute, change->arguments.items[0]);
-    Reading reading;
-    Call call = call_begin(jolokia, deadline, &reading);
-    bool done = call_post(&call, &bulk, MIB)
-                    ? take_answer(change, answer, result, &reading.error)
-                    : explain_failure(change, bulk.http_status, result, &reading.error);
+        operation ? bulk_operate(&bulk, change->mbean, operation, change->arguments)
+                  : bulk_write(&bulk, change->mbean, change->attribute, change->arguments.items[0]);
+    bool done = call_post(call, &bulk, MIB)
+                    ? take_answer(change, answer, result, error)
+                    : explain_failure(change, bulk.http_status, result, error);
+    *overloaded = !done && operation && needs_signature(&bulk);
     bulk_free(&bulk);
-    if (!done)
-        *error = reading.error;
     return done;
 }
 
-/* Jolokia reads all of a request before it does any of it, and goes on after a part that fails. */
-bool jolokia_change_with_setting(Jolokia *jolokia, const JmxChange *change, JmxSetting setting,
-                                 Deadline deadline, Error *error)
+/* A policy is compared with the operation as it is sent, so a rule for `purge` does not stop
+ * `purge()`. The plain name therefore goes first. Jolokia applies the policy before it looks the
+ * operation up, so a denial holds for an overloaded operation too. */
+bool jolokia_change(Jolokia *jolokia, const JmxChange *change, JmxResult *result, Deadline deadline,
+                    Error *error)
 {
-    if (!jolokia_check_change(change, error))
+    bool sound = jolokia_check_change(change, error), overloaded;
+    *result = (JmxResult){.untouched = !sound, .count = UNKNOWN};
+    if (!sound)
         return false;
-    Bulk bulk = {0};
-    const Answer *set = bulk_write(&bulk, change->mbean, setting.attribute, setting.during);
-    const Answer *answer = bulk_operate(&bulk, change->mbean, change->operation, change->arguments);
-    const Answer *reset = bulk_write(&bulk, change->mbean, setting.attribute, setting.after);
-    JmxChange write = {change->mbean, .attribute = setting.attribute};
-    JmxResult result;
+    char *name = change->operation ? xstrdup(change->operation) : NULL;
+    if (name)
+        name[strcspn(name, "(")] = '\0';
     Reading reading;
     Call call = call_begin(jolokia, deadline, &reading);
-    bool done = call_post(&call, &bulk, MIB)
-                    ? take_answer(&write, set, &result, &reading.error) &&
-                          take_answer(&write, reset, &result, &reading.error) &&
-                          take_answer(change, answer, &result, &reading.error)
-                    : explain_failure(change, bulk.http_status, &result, &reading.error);
-    bulk_free(&bulk);
+    bool done = send_change(&call, change, name, result, &overloaded);
+    if (overloaded)
+        done = send_change(&call, change, change->operation, result, &overloaded);
+    free(name);
     if (!done)
         *error = reading.error;
     return done;

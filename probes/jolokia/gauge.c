@@ -71,8 +71,8 @@ bool jolokia_read_gauge(Jolokia *jolokia, const Pulse *pulse, const Destination 
     Bulk bulk = {0};
     const Answer *size = NULL, *space = NULL;
     if (depth == GAUGE_CURSOR) {
-        size = bulk_query(&bulk, queue->mbean, "cursorSize()", (Strings){0}, NULL);
-        space = bulk_query(&bulk, queue->mbean, "doesCursorHaveSpace()", (Strings){0}, NULL);
+        size = bulk_query(&bulk, queue->mbean, "cursorSize", (Strings){0}, NULL);
+        space = bulk_query(&bulk, queue->mbean, "doesCursorHaveSpace", (Strings){0}, NULL);
     }
     const Answer *of_queue = bulk_read(&bulk, queue->mbean, OF_QUEUE);
     const Answer *of_broker = bulk_read(&bulk, pulse->mbean, OF_BROKER);

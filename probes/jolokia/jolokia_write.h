@@ -7,7 +7,7 @@
 /* Calls an operation, or else sets an attribute to the one argument. */
 typedef struct {
     const char *mbean;     /* as the agent gave it */
-    const char *operation; /* with its signature, as in "purge()": some are overloaded */
+    const char *operation; /* as in "purge()"; the signature is sent only if it is overloaded */
     const char *attribute;
     Strings arguments; /* numbers and flags as text too */
 } JmxChange;
