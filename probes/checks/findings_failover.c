@@ -6,6 +6,7 @@
 #include "probes/checks/filesystem.h"
 #include "probes/checks/groups.h"
 #include "probes/checks/setup.h"
+#include "probes/checks/shared_folders.h"
 
 enum {
     USUAL_ACQUIRE_INTERVAL = 10 * SECOND,
@@ -278,6 +279,61 @@ static void check_clocks(Audit *audit)
         audit_skip(audit, "a host did not tell its time");
 }
 
+static const char *scheduler_folder(const BrokerXml *xml)
+{
+    return xml->scheduler ? xml->scheduler : xml->has_scheduler ? "an unknown folder" : NULL;
+}
+
+static const char *index_folder(const BrokerXml *xml)
+{
+    FOR_EACH (const StoreFilter, filter, xml->filters)
+        if (filter->index)
+            return filter->index;
+    return xml->index;
+}
+
+/* Something that activemq.xml can place outside the store's folder. */
+typedef struct {
+    const char *what;
+    const char *(*folder)(const BrokerXml *xml); /* NULL if the broker has no such folder */
+    Seen (*is_shared)(const Observations *seen);
+    Severity severity;
+} OutsideFolder;
+
+static void judge_outside_folder(Audit *audit, OutsideFolder outside)
+{
+    Setup setups[PAIR_SIZE];
+    if (!setup_open(audit, 0, &setups[0]) || !setup_open(audit, 1, &setups[1]))
+        return;
+    const char *folders[] = {outside.folder(setups[0].xml), outside.folder(setups[1].xml)};
+    if (!folders[0] && !folders[1])
+        return;
+    Seen shared = folders[0] && folders[1] ? outside.is_shared(audit->facts->seen) : NO;
+    if (shared == UNSEEN)
+        audit_skip(audit, "the hosts did not both show the files of %s", outside.what);
+    if (shared != NO)
+        return;
+    Finding *finding = audit_raise(audit, outside.severity, NULL, "%s and %s do not share %s",
+                                   setups[0].name, setups[1].name, outside.what);
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        audit_evidence(audit, finding, "the folder of %s on %s: %s", outside.what, setups[i].name,
+                       folders[i] ? folders[i] : "none is set");
+        setup_cite(&setups[i], finding);
+    }
+}
+
+static void check_scheduler(Audit *audit)
+{
+    judge_outside_folder(audit, (OutsideFolder){"the scheduler's store", scheduler_folder,
+                                                scheduler_is_shared, SEVERITY_WARNING});
+}
+
+static void check_indexes(Audit *audit)
+{
+    judge_outside_folder(
+        audit, (OutsideFolder){"the index", index_folder, indexes_are_shared, SEVERITY_CRITICAL});
+}
+
 static const Check CHECKS[] = {
     {"no-active", check_active,
      "Both brokers are down, hung or waiting, or one is still opening the store.",
@@ -308,6 +364,19 @@ static const Check CHECKS[] = {
      "lapses, the standby starts beside the active broker.",
      "Set lockKeepAlivePeriod on the persistence adapter to half of the locker's "
      "lockAcquireSleepInterval or less."},
+    {"scheduler-not-shared", check_scheduler,
+     "The scheduler keeps delayed messages, and those of the redeliveryPlugin, in a store of its "
+     "own. By default that is under each host's dataDirectory, so after a failover they are not "
+     "delivered until the same broker is active again.",
+     "Give both brokers schedulerSupport, and one schedulerDirectory on the shared filesystem. "
+     "Stop "
+     "both, copy the active broker's scheduler folder there, and start them."},
+    {"index-not-shared", check_indexes,
+     "indexDirectory is on each host's own disk. A broker that takes over opens the index as it "
+     "last left it, which may name journal files that are gone. It may then fail to start, lose "
+     "messages or deliver them again.",
+     "Stop both brokers, the standby first. Move db.data, db.redo and db.free from the host that "
+     "was active into the store's folder, and take indexDirectory out on both hosts."},
     {"stop-timeout-short", check_stop,
      "A stop writes the index out, which takes a while on a large store. SIGKILL in the middle "
      "makes the next start a recovery.",

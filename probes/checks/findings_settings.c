@@ -83,6 +83,25 @@ static void check_flags_left_on(Audit *audit)
     setup_check_each(audit, judge_flags_left_on);
 }
 
+static void judge_xa_purge(const Setup *setup)
+{
+    FOR_EACH (const JournalFlags, journal, setup->xml->journals) {
+        if (!journal->xa_purge)
+            continue;
+        Finding *finding = audit_raise(
+            setup->audit, SEVERITY_WARNING, store_subject(setup, journal),
+            "%s ends every prepared XA transaction at each start", store_words(setup, journal));
+        audit_evidence(setup->audit, finding, "purgeRecoveredXATransactionStrategy is %s",
+                       journal->xa_purge);
+        setup_cite(setup, finding);
+    }
+}
+
+static void check_xa_purge(Audit *audit)
+{
+    setup_check_each(audit, judge_xa_purge);
+}
+
 /* Advice is given once for the pair. */
 static void advise_on_dead_letters(Audit *audit,
                                    bool (*applies)(const Setup *, const DeadLetterRule *),
@@ -345,6 +364,12 @@ static const Check CHECKS[] = {
      "and failover.",
      "Remove it from activemq.xml on both hosts, and restart the standby first: it has read the "
      "file already."},
+    {"prepared-xa-purged", check_xa_purge,
+     "At a start or a failover the broker commits or rolls back each prepared transaction, "
+     "whatever "
+     "its transaction manager has decided. That can lose a message or deliver it twice.",
+     "Remove purgeRecoveredXATransactionStrategy from activemq.xml on both hosts, and restart the "
+     "standby first: it has read the file already."},
     {"ambiguous-filters", check_filters,
      "The broker ignores the order of filters. If it picks another store after a restart, the "
      "messages in the first are out of reach.",

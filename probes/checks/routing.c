@@ -8,7 +8,7 @@
 #include "probes/base/str.h"
 #include "probes/checks/mkahadb.h"
 
-/* A mirror and a virtual topic can make ever longer names of each other's. */
+/* It keeps the search quick. That many names are more than any message shows. */
 enum { MOST_REACHED = 200 };
 
 typedef struct {
@@ -60,6 +60,8 @@ Delivery routing_deliver(Arena *arena, const Routing *routing, const Inventory *
         if (i > 0)
             *ARRAY_PUSH(arena, delivery.copies) = arena_printf(
                 arena, "%s://%s", at.kind == DESTINATION_QUEUE ? "queue" : "topic", at.name);
+        if (i > 0 && strpbrk(at.name, "*>"))
+            continue; /* which destinations it stands for is not known, nor where they lead */
         FOR_EACH (const ForwardingRule, rule, routing->rules) {
             if (rule->kind != at.kind || !mkahadb_matches(rule->pattern, at.name))
                 continue;

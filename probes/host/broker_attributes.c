@@ -1,9 +1,9 @@
 /* Every property of BrokerService, KahaDBPersistenceAdapter and MultiKahaDBPersistenceAdapter in
  * ActiveMQ 5.15 to 6.3, each in one of three classes:
  *
- *   harmless     It changes neither where nor how a message is stored, nor where a send leads.
- *   handled      It does, and amqtop reads it or sees its effect. docs/broker-settings.md says how.
- *   custom code  It puts a class of the site's own into the store or the path of a message.
+ *   harmless  It changes neither where nor how a message is stored, nor where a send leads.
+ *   handled   It does, and amqtop reads it or sees its effect. docs/broker-settings.md says how.
+ *   refused   amqtop cannot tell what it does. Most of these bring in a class of the site's own.
  *
  * A procedure refuses the third class, and any name that a later release adds. */
 #include "probes/host/broker_attributes.h"
@@ -17,7 +17,7 @@
 
 typedef struct {
     const char *element;
-    const char *harmless, *handled, *custom_code; /* names, each followed by a space */
+    const char *harmless, *handled, *refused; /* names, each followed by a space */
 } PropertyClasses;
 
 static const PropertyClasses CLASSES[] = {
@@ -36,7 +36,8 @@ static const PropertyClasses CLASSES[] = {
          "rollbackOnlyOnAsyncException schedulePeriodForDestinationPurge "
          "schedulePeriodForDiskUsageCheck shutdownHooks shutdownOnMasterFailure "
          "shutdownOnSlaveFailure splitSystemUsageForProducersConsumers sslContext start startAsync "
-         "systemExitOnShutdown systemExitOnShutdownExitCode systemUsage taskRunnerFactory "
+         "startException systemExitOnShutdown systemExitOnShutdownExitCode systemUsage "
+         "taskRunnerFactory "
          "taskRunnerPriority tempDataStore timeBeforePurgeTempDestinations tmpDataDirectory "
          "transportConnectorURIs useLoggingForShutdownErrors useShutdownHook useTempMirroredQueues "
          "useVirtualDestSubs useVirtualDestSubsOnCreation virtualThreadTaskRunner vmConnectorURI "
@@ -48,8 +49,8 @@ static const PropertyClasses CLASSES[] = {
                 "schedulerSupport storeOpenWireVersion transportConnectors "
                 "useAuthenticatedPrincipalForJMSXUserID useJmx useLocalHostBrokerName "
                 "useMirroredQueues useVirtualTopics ",
-     .custom_code = "destinationFactory jobSchedulerStore messageAuthorizationPolicy "
-                    "persistenceFactory regionBroker services "},
+     .refused = "destinationFactory jobSchedulerStore messageAuthorizationPolicy "
+                "persistenceFactory regionBroker services "},
     {"kahaDB",
      .harmless = LOCKING_HARMLESS
      "archiveCorruptedIndex checkpointInterval cleanupInterval cleanupOnStop "
@@ -64,15 +65,15 @@ static const PropertyClasses CLASSES[] = {
      "compactAcksIgnoresStoreGrowth directory directoryArchive enableAckCompaction "
      "forceRecoverIndex ignoreMissingJournalfiles indexDirectory preallocationScope "
      "preallocationStrategy purgeRecoveredXATransactionStrategy ",
-     .custom_code = "dataFileFactory transactionIdTransformer "},
+     .refused = "dataFileFactory transactionIdTransformer "},
     {"mKahaDB",
      .harmless = LOCKING_HARMLESS "checkForCorruption journalCleanupInterval journalMaxFileLength "
                                   "journalWriteBatchSize usageManager ",
      .handled = LOCKING_HANDLED "directory filteredPersistenceAdapters ",
-     .custom_code = "entries transactionStore "},
+     .refused = "entries transactionStore "},
     {"filteredKahaDB", .harmless = "usage ",
      .handled = "perDestination persistenceAdapter queue topic ",
-     .custom_code = "destination tempQueue tempTopic "},
+     .refused = "adapter destination template tempQueue tempTopic "},
 };
 
 /* What Spring takes for itself, on any bean. */
@@ -96,7 +97,7 @@ static void check_property(const Spring *spring, const PropertyClasses *classes,
         return;
     const char *text =
         arena_printf(spring->keep, "%.200s of <%s>%s", name, classes->element,
-                     lists(classes->custom_code, name) ? ", which brings in custom code" : "");
+                     lists(classes->refused, name) ? ", whose effect it cannot tell" : "");
     *ARRAY_PUSH(spring->keep, *unknown) = text;
 }
 

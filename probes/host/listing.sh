@@ -10,7 +10,7 @@ shift
 # Prints the inode and a checksum of the first of these files that exists.
 stamp() {
     for file; do
-        [ -f "$file" ] && [ -r "$file" ] || continue
+        [ -r "$file" ] || continue
         echo "$(stat -L -c %i "$file") $(head -c 4096 "$file" | cksum)"
         return
     done

@@ -1,7 +1,8 @@
 """A real, unprivileged OpenSSH server on a loopback port."""
 
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from .accounts import Account, service_account
@@ -103,6 +104,22 @@ class Sshd:
         if self.pid:
             self._keeper.kill(self.pid, tree=True)
             self.pid = None
+
+    @contextmanager
+    def configured(self, *lines: str) -> Iterator[None]:
+        """Run with these lines first in sshd_config. The restarts end what was started by SSH."""
+        path = self.dir / "etc/sshd_config"
+        original = path.read_text()
+        try:
+            self._restart_with(path, "\n".join([*lines, original]))
+            yield
+        finally:
+            self._restart_with(path, original)
+
+    def _restart_with(self, path: Path, text: str) -> None:
+        self.stop()
+        path.write_text(text)
+        self.start()
 
     def freeze(self) -> None:
         """Stop the server and its sessions: connections open, and nothing answers."""
