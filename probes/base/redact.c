@@ -25,16 +25,54 @@ typedef struct {
     bool secret_body;   /* after one, or after <password>, and before the next end tag */
 } Redactor;
 
-/* After a colon only the plainest count: "token: ..." is as likely the name of a queue. */
-static const struct {
-    const char *word;
-    bool plain;
-} SECRET_WORDS[] = {
-    {"password", true}, {"passwd", true},     {"passphrase", true}, {"authorization", true},
-    {"passcode", true}, {"pwd", false},       {"secret", false},    {"credential", false},
-    {"token", false},   {"storepass", false}, {"keypass", false},   {"apikey", false},
-    {"pass", true},
+/* A name with one of these in it is that of a secret. Before a colon it must end in one, since
+ * "password.reset: 5 messages" is about a queue. */
+static const char *const SECRET_WORDS[] = {
+    "password", "passwd",     "passphrase", "passcode",      "pass",      "pwd",     "secret",
+    "token",    "credential", "apikey",     "authorization", "storepass", "keypass", NULL,
 };
+
+/* These are too short or too common to count anywhere but at the end of a name. */
+static const char *const SECRET_ENDINGS[] = {
+    "key", "auth", "pw",  "psw",    "pswd",      "pin",       "sig",
+    "jwt", "salt", "otp", "cookie", "signature", "sessionid", NULL,
+};
+
+/* Words that a secret may follow with only a blank between. */
+static const char *const SECRET_NOUNS[] = {"password", "passwd", "passphrase", "token",
+                                           "secret",   "basic",  NULL};
+
+/* Keys that show what they are by how they begin: a JSON Web Token, and those of AWS, Google,
+ * GitHub, GitLab, Slack and Stripe. */
+static const char *const KEY_PREFIXES[] = {"eyJ",   "AKIA",     "ASIA",        "AIza",   "ghp_",
+                                           "gho_",  "ghs_",     "github_pat_", "glpat-", "xoxb-",
+                                           "xoxp-", "sk_live_", NULL};
+
+/* What a secret follows, whatever it looks like. */
+static const char *const INTRODUCTIONS[] = {
+    "bearer ", "with password ", "using password ", "identified by ", "sshpass -p", "ENC(", NULL};
+
+/* A quote or bracket after a name, also as JSON within JSON, XML and URLs spell it. */
+static const char *const NAME_CLOSERS[] = {"\"", "'", "\\\"", "&quot;", "%22", "]", NULL};
+static const char *const SIGNS[] = {"=", ":", "->", "%3D", "%3A", NULL};
+
+/* After a sign, these say that the value is on the lines below, in YAML or JSON. */
+static const char *const BLOCK_OPENERS[] = {"|-", ">-", "|", ">", "[", "{", NULL};
+
+/* What follows the first of `prefixes` that `text` starts with, in any case; or NULL. */
+static const char *after_any(const char *text, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (tolower((unsigned char)*text) == tolower((unsigned char)**prefixes) &&
+            strncasecmp(text, *prefixes, strlen(*prefixes)) == 0)
+            return text + strlen(*prefixes);
+    return NULL;
+}
+
+static const char *skip_blanks(const char *text)
+{
+    return text + strspn(text, " \t");
+}
 
 static bool has_word(Stretch name, const char *word, bool at_end)
 {
@@ -46,13 +84,24 @@ static bool has_word(Stretch name, const char *word, bool at_end)
     return false;
 }
 
-static bool is_secret(Stretch name, bool only_plain)
+static bool has_any(Stretch name, const char *const *words, bool at_end)
 {
-    for (size_t i = 0; i < COUNT_OF(SECRET_WORDS); i++)
-        if ((SECRET_WORDS[i].plain || !only_plain) &&
-            has_word(name, SECRET_WORDS[i].word, only_plain))
+    Stretch singular = {name.start, name.end - (name.end > name.start && name.end[-1] == 's')};
+    for (; *words; words++)
+        if (has_word(name, *words, at_end) || (at_end && has_word(singular, *words, true)))
             return true;
     return false;
+}
+
+static bool is_word(Stretch name, const char *word)
+{
+    return (size_t)(name.end - name.start) == strlen(word) && has_word(name, word, true);
+}
+
+/* A bare `key` names an entry of a map. */
+static bool has_secret_ending(Stretch name)
+{
+    return has_any(name, SECRET_ENDINGS, true) && !is_word(name, "key") && !is_word(name, "keys");
 }
 
 static bool is_in_name(char c)
@@ -98,12 +147,28 @@ static Stretch quoted_at(const char *text, bool escapes)
     return (Stretch){text + 1, closes || !first_break ? end : first_break};
 }
 
+/* The end of a value without quotes. It goes on past a backslash at the end of a line, and a block
+ * takes the lines that are indented further than its name's. */
+static const char *end_of_value(const Redactor *redactor, const char *text)
+{
+    const char *end = text + strcspn(text, "\r\n");
+    bool is_block = end == text || after_any(text, BLOCK_OPENERS) == end;
+    size_t indent = is_block ? strspn(redactor->line, " \t") : 0;
+    for (const char *next; *(next = end + (*end == '\r')) == '\n';) {
+        next++;
+        if (end[-1] != '\\' && !(is_block && strspn(next, " \t") > indent))
+            break;
+        end = next + strcspn(next, "\r\n");
+    }
+    return end;
+}
+
 static const char *mask_value(Redactor *redactor, const char *text, bool escapes)
 {
     bool in_attribute = redactor->in_tag && redactor->in_quotes;
     if (*text != '\'' && (*text != '"' || in_attribute))
-        return mask(redactor,
-                    (Stretch){text, text + strcspn(text, in_attribute ? "\"\r\n" : "\r\n")});
+        return mask(redactor, (Stretch){text, in_attribute ? text + strcspn(text, "\"\r\n")
+                                                           : end_of_value(redactor, text)});
     const char *end = mask(redactor, quoted_at(text, escapes));
     return end + (*end == *text);
 }
@@ -116,38 +181,135 @@ static bool takes_next_word(const Redactor *redactor, Stretch name)
     return isblank((unsigned char)*name.end) && (*name.start == '-' || is_property);
 }
 
-/* These three give where to go on. */
+static bool is_flag(const char *value)
+{
+    Stretch word = name_at(value + (*value == '"'));
+    return is_word(word, "true") || is_word(word, "false");
+}
+
+/* Such as the 6 in "auth.token: 6", which is the depth of a queue. */
+static bool is_small_count(const char *value)
+{
+    size_t digits = strspn(value, "0123456789");
+    return digits && digits < 4 && strchr(BLANKS ",;", value[digits]);
+}
+
+/* `sign` is what stands between the name and `value`. */
+static bool names_secret(Stretch name, bool was_quoted, const char *sign, const char *value)
+{
+    if (*sign != ':' || was_quoted || *name.start == '-')
+        return has_any(name, SECRET_WORDS, false) || (has_secret_ending(name) && !is_flag(value));
+    if (memchr(name.start, '.', (size_t)(name.end - name.start)) && is_small_count(value) &&
+        !has_word(name, "password", true))
+        return false;
+    /* With no blank after the colon, "app-auth:prices" is a durable subscription. */
+    return has_any(name, SECRET_WORDS, true) ||
+           (has_secret_ending(name) && isspace((unsigned char)sign[1]) && !is_flag(value));
+}
+
+/* Unlike a word of the sentence, as in "password is invalid". */
+static bool looks_like_secret(const char *text)
+{
+    size_t letters = !!isalpha((unsigned char)*text);
+    letters += strspn(text + letters, "abcdefghijklmnopqrstuvwxyz");
+    const char *rest = text + letters + strspn(text + letters, ".,;:!?)");
+    return *rest && !isspace((unsigned char)*rest) && *text != '`';
+}
+
+/* From here on, each gives where to go on. */
+
+/* A name that no sign follows may still be a secret, or introduce one. */
+static const char *after_bare_name(Redactor *redactor, Stretch name)
+{
+    enum { SHORTEST_KEY = 20 };
+    const char *next = skip_blanks(name.end), *value = after_any(name.start, INTRODUCTIONS);
+    if (value)
+        return mask_value(redactor, skip_blanks(value), true);
+    for (const char *const *prefix = KEY_PREFIXES; name.end - name.start >= SHORTEST_KEY && *prefix;
+         prefix++)
+        if (str_starts(name.start, *prefix))
+            return mask(redactor, name);
+    if (is_word(name, "-----BEGIN")) {
+        const char *end = strstr(name.end, "-----END");
+        return mask(redactor, (Stretch){name.end, end ? end : name.end + strlen(name.end)});
+    }
+    if ((is_word(name, "-u") || is_word(name, "--user")) && next[strcspn(next, BLANKS ":")] == ':')
+        return mask_value(redactor, strchr(next, ':') + 1, true);
+    /* A call, but not a line of a stack trace. */
+    if (*name.end && strchr("([", *name.end) && has_any(name, SECRET_WORDS, true) &&
+        !str_starts(skip_blanks(redactor->line), "at "))
+        return mask_value(redactor, name.end + 1, true);
+    if (next == name.end || after_any(name.start, SECRET_NOUNS) != name.end)
+        return name.end;
+    value = after_any(next, (const char *const[]){"is ", "was ", NULL});
+    value = value ? skip_blanks(value) : next;
+    return looks_like_secret(value) ? mask_value(redactor, value, true) : name.end;
+}
+
+/* In {"name": "password", "value": "x"}, gives what follows "value"; else `text`. */
+static const char *skip_value_key(const char *text)
+{
+    const char *rest = *text == ',' ? text + 1 + strspn(text + 1, BLANKS) : NULL;
+    rest = rest ? str_after(rest, "\"value\"") : NULL;
+    return rest ? skip_blanks(rest) : text;
+}
 
 static const char *after_name(Redactor *redactor, Stretch name)
 {
-    bool was_quoted = *name.end == '"' && name.end[1 + strspn(name.end + 1, " ")] == ':';
-    const char *sign = name.end + was_quoted + strspn(name.end + was_quoted, " \t");
-    bool is_option = *sign != '=' && *sign != ':' && takes_next_word(redactor, name);
-    if (*sign != '=' && *sign != ':' && !is_option)
-        return name.end;
+    const char *closed = after_any(name.end, NAME_CLOSERS);
+    const char *sign = closed ? skip_value_key(skip_blanks(closed)) : skip_blanks(name.end);
+    const char *value = after_any(sign, SIGNS);
+    if (!value && takes_next_word(redactor, name) &&
+        (has_any(name, SECRET_WORDS, *name.start != '-') || has_secret_ending(name)))
+        return mask_value(redactor, sign, false);
+    if (!value)
+        return after_bare_name(redactor, name);
+    value = skip_blanks(value);
     bool is_value = redactor->in_secret_tag && has_word(name, "value", true);
-    if (!is_value && !is_secret(name, *sign != '=' && !was_quoted && *name.start != '-'))
-        return name.end;
-    redactor->in_quotes ^= was_quoted;
-    const char *value = is_option ? sign : sign + 1 + strspn(sign + 1, " \t");
+    if (!is_value && !names_secret(name, closed, sign, value))
+        return after_bare_name(redactor, name);
+    redactor->in_quotes ^= *name.end == '"';
     if (value[strspn(value, BLANKS)] == '"' && !redactor->in_quotes)
         value += strspn(value, BLANKS);
     return mask_value(redactor, value, *sign == ':');
 }
 
-/* USER:PASSWORD@HOST, or Oracle's USER/PASSWORD@HOST. `text` is at the user. */
+static bool is_port(const char *text)
+{
+    size_t digits = strspn(text, "0123456789");
+    return digits && strchr(BLANKS "?,)\"", text[digits]);
+}
+
+/* `at` is at the @ after it. If that may be within a parameter's value, the rest goes too. */
+static const char *mask_password(Redactor *redactor, const char *password, const char *at)
+{
+    const char *query = password + strcspn(password, "?;&@");
+    bool in_value = query < at && memchr(query, '=', (size_t)(at - query));
+    return mask(redactor, (Stretch){password, in_value ? at + strcspn(at, BLANKS "\"") : at});
+}
+
+/* USER:PASSWORD@HOST with no scheme before it. `text` is after the colon. */
+static const char *after_colon(Redactor *redactor, const char *text)
+{
+    enum { LONGEST = 200 };
+    const char *at = NULL;
+    for (const char *next = text; next < text + LONGEST && !strchr(BLANKS "\"'<>/", *next); next++)
+        if (*next == '@' && isalnum((unsigned char)next[1]))
+            at = next;
+    return at && !is_port(text) ? mask_password(redactor, text, at) : text;
+}
+
+/* USER:PASSWORD@HOST, or Oracle's USER/PASSWORD@HOST. `text` is at the user, whose name may
+ * be an e-mail address. */
 static const char *after_scheme(Redactor *redactor, const char *text, char separator)
 {
-    const char *password = text + strcspn(text, BLANKS ":/@\"'<>,()");
-    if (*password++ != separator)
+    const char *password = text + strcspn(text, BLANKS ":/\"'<>,()");
+    if (*password++ != separator || is_port(password))
         return text;
-    size_t digits = strspn(password, "0123456789");
-    if (digits && strchr(BLANKS "?,)\"", password[digits]))
-        return text; /* a port */
     const char *at = password + strcspn(password, BLANKS "\"<>@");
     for (const char *next = at; *next == '@'; next += 1 + strcspn(next + 1, BLANKS "\"<>@/"))
         at = next;
-    return *at == '@' ? mask(redactor, (Stretch){password, at}) : text;
+    return *at == '@' ? mask_password(redactor, password, at) : text;
 }
 
 /* Whether the tag's name, or its `name` or `key`, is that of a secret. */
@@ -156,11 +318,13 @@ static bool is_secret_tag(const char *tag)
     const char *end = tag + strcspn(tag, "<"); /* a value may hold a > */
     Stretch name = name_at(tag);
     name = *name.end == ':' ? name_at(name.end + 1) : name;
-    bool secret = is_secret(name, true) || has_word(name, "secret", true);
+    bool secret = has_any(name, SECRET_WORDS, true) || has_secret_ending(name);
     for (const char *at = tag; at < end; at++) {
         const char *rest = str_starts(at, "name") ? at + 4 : str_starts(at, "key") ? at + 3 : NULL;
-        if (rest && isspace((unsigned char)at[-1]))
-            secret |= is_secret(name_at(rest + strspn(rest, BLANKS "=\"'")), false);
+        if (!rest || !isspace((unsigned char)at[-1]))
+            continue;
+        name = name_at(rest + strspn(rest, BLANKS "=\"'"));
+        secret |= has_any(name, SECRET_WORDS, false) || has_secret_ending(name);
     }
     return secret;
 }
@@ -195,8 +359,11 @@ static const char *step(Redactor *redactor, const char *at)
         return after_bracket(redactor, at);
     if (str_starts(at, "://"))
         return after_scheme(redactor, at + strlen("://"), ':');
-    if (str_starts(at, ":thin:"))
-        return after_scheme(redactor, at + strlen(":thin:"), '/');
+    const char *user = after_any(at, (const char *const[]){":thin:", ":oci:", NULL});
+    if (user)
+        return after_scheme(redactor, user, '/');
+    if (*at == ':' && !str_starts(at, ":oracle:"))
+        return after_colon(redactor, at + 1);
     redactor->line = *at == '\n' ? at + 1 : redactor->line;
     redactor->in_quotes = *at != '\n' && redactor->in_quotes != (*at == '"');
     return at + 1;

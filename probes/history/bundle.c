@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "probes/base/output.h"
-#include "probes/base/redact.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/history/history.h"
+#include "probes/history/masking.h"
 #include "probes/history/recall.h"
 #include "probes/history/settings.h"
 
@@ -20,12 +20,20 @@ typedef struct {
     Arena *arena;
     Database db;
     Bundle *bundle;
+    Strings commands; /* of the config, which findings and marks quote */
 } Maker;
+
+/* Every text passes through here on its way into the bundle. */
+static const char *mask(const void *context, Arena *arena, const char *text)
+{
+    const Maker *maker = context;
+    return mask_text(arena, text, maker->commands);
+}
 
 static void note_missing(Maker *maker, const char *what, const char *why)
 {
     *ARRAY_PUSH(maker->arena, maker->bundle->missing) =
-        arena_printf(maker->arena, "%s: %s", what, redact(maker->arena, why));
+        arena_printf(maker->arena, "%s: %s", what, mask(maker, maker->arena, why));
 }
 
 static void add_events(Maker *maker, BrokerNames names, Events events)
@@ -34,8 +42,8 @@ static void add_events(Maker *maker, BrokerNames names, Events events)
     FOR_EACH (const Event, event, events) {
         Event *copy = ARRAY_PUSH(maker->arena, clean);
         *copy = *event;
-        copy->text = redact(maker->arena, event->text);
-        copy->cause = redact(maker->arena, event->cause);
+        copy->text = mask(maker, maker->arena, event->text);
+        copy->cause = mask(maker, maker->arena, event->cause);
     }
     events_merge(&maker->db, names, clean, events_read(&maker->db, maker->arena, names, INT64_MAX));
 }
@@ -43,7 +51,8 @@ static void add_events(Maker *maker, BrokerNames names, Events events)
 static void add_record(Maker *maker, const Snapshot *snapshot)
 {
     Arena *scratch = arena_new();
-    records_add(&maker->db, snapshot, record_of_snapshot(scratch, snapshot, redact));
+    records_add(&maker->db, snapshot,
+                record_of_snapshot(scratch, snapshot, &(TextFilter){mask, maker}));
     arena_free(scratch);
 }
 
@@ -56,14 +65,19 @@ static const char RECENT[] =
 
 static void add_recent(Maker *maker, Database *history, WallTime now)
 {
-    size_t damaged = 0;
+    /* While a query is open, no other run can write to the history. */
+    ARRAY(Number) ids = {0};
     for (Query row = QUERY(history, RECENT, db_number(now), db_number(LATEST_RECORDS),
                            db_number(LATEST_CHANGES), db_number(MOST_EARLIER_BYTES));
-         query_next(&row);) {
-        const Snapshot *snapshot = records_load(history, query_number(&row, 0), true);
+         query_next(&row);)
+        *ARRAY_PUSH(maker->arena, ids) = query_number(&row, 0);
+    size_t damaged = 0;
+    FOR_EACH (const Number, id, ids) {
+        const Snapshot *snapshot = records_load(history, *id, true);
         if (snapshot)
             add_record(maker, snapshot);
-        damaged += !snapshot;
+        damaged += !snapshot &&
+                   RUN(history, "SELECT count(*) FROM records WHERE id = ?", db_number(*id)) != 0;
         shared_release(snapshot);
     }
     if (damaged)
@@ -88,8 +102,8 @@ static void add_history(Maker *maker, const PairConfig *pair, const Snapshot *no
 
 static void add_text(Maker *maker, const char *name, const char *text)
 {
-    RUN(&maker->db, "INSERT INTO texts (name, body) VALUES (?, ?)", db_text(name),
-        db_text(redact(maker->arena, text)));
+    text = str_ends(name, ".xml") ? mask_xml(maker->arena, text) : mask(maker, maker->arena, text);
+    RUN(&maker->db, "INSERT INTO texts (name, body) VALUES (?, ?)", db_text(name), db_text(text));
     *ARRAY_PUSH(maker->arena, maker->bundle->texts) = name;
 }
 
@@ -119,7 +133,7 @@ bool bundle_make(Arena *arena, const PairConfig *pair, const Snapshot *now,
                  const Exhibits *const exhibits[PAIR_SIZE], Bundle *bundle, Error *error)
 {
     *bundle = (Bundle){0};
-    Maker maker = {arena, .bundle = bundle};
+    Maker maker = {arena, .bundle = bundle, .commands = settings_commands(arena, pair)};
     db_open_to_write(&maker.db, NULL);
     add_history(&maker, pair, now);
     if (now->timeline)

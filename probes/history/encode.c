@@ -10,14 +10,15 @@ typedef ARRAY(const char *) Rows; /* the addresses of structs of one shape */
 typedef struct {
     Buf *out;
     Arena *scratch;
-    TextFilter *filter;
+    const TextFilter *filter;
 } Encoder;
 
 static void add_text(const Encoder *encoder, const char *text)
 {
     if (!text)
         return;
-    text = encoder->filter ? encoder->filter(encoder->scratch, text) : text;
+    if (encoder->filter)
+        text = encoder->filter->apply(encoder->filter->context, encoder->scratch, text);
     if (!*text)
         buf_add_text(encoder->out, "\\e");
     while (*text) {
@@ -152,7 +153,7 @@ static void add_columns(const Encoder *encoder, const char *prefix, const Shape 
     }
 }
 
-void shape_encode(Buf *out, const Shape *shape, const void *value, TextFilter *filter)
+void shape_encode(Buf *out, const Shape *shape, const void *value, const TextFilter *filter)
 {
     Encoder encoder = {out, arena_new(), filter};
     const char *row = value;

@@ -13,7 +13,7 @@ static const char HEADING[] = "amqtop record 1\n";
 
 enum { EFFORT = 4, MOST_TEXT = 64 << 20, CHUNK = 16 << 10 };
 
-static Bytes pack(Arena *arena, const Shape *shape, const void *value, TextFilter *filter)
+static Bytes pack(Arena *arena, const Shape *shape, const void *value, const TextFilter *filter)
 {
     Buf text = {0};
     buf_add_text(&text, HEADING);
@@ -93,7 +93,7 @@ static const void *share(Snapshot *snapshot, const Snapshot *decoded, const void
     return shared_adopt(snapshot, copy);
 }
 
-Bytes record_of_snapshot(Arena *arena, const Snapshot *snapshot, TextFilter *filter)
+Bytes record_of_snapshot(Arena *arena, const Snapshot *snapshot, const TextFilter *filter)
 {
     return pack(arena, &SNAPSHOT_SHAPE, snapshot, filter);
 }

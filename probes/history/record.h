@@ -11,7 +11,7 @@ typedef struct {
 } Bytes;
 
 /* The bytes belong to the arena. `filter` may be NULL. */
-Bytes record_of_snapshot(Arena *arena, const Snapshot *snapshot, TextFilter *filter);
+Bytes record_of_snapshot(Arena *arena, const Snapshot *snapshot, const TextFilter *filter);
 Bytes record_of_review(Arena *arena, const Review *review);
 
 /* New shared values; NULL if the bytes are damaged, too large or of a later version. The snapshot's

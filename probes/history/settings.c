@@ -96,3 +96,16 @@ char *settings_text(Arena *arena, const PairConfig *pair)
     }
     return buf_finish(&text, arena);
 }
+
+Strings settings_commands(Arena *arena, const PairConfig *pair)
+{
+    Strings commands = {0};
+    for (const ConfigKey *key = CONFIG_KEYS; key < CONFIG_KEYS + CONFIG_KEY_COUNT; key++)
+        for (size_t i = 0; key->kind == &VALUE_COMMAND && i < PAIR_SIZE; i++) {
+            const void *config = key->scope == SCOPE_PAIR ? (const void *)pair : &pair->brokers[i];
+            const void *field = (const char *)config + key->offset;
+            if (*(const char *const *)field)
+                *ARRAY_PUSH(arena, commands) = *(const char *const *)field;
+        }
+    return commands;
+}

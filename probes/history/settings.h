@@ -7,4 +7,7 @@
 /* In the manner of a config file. Passwords and commands are left out, since those may hold one. */
 char *settings_text(Arena *arena, const PairConfig *pair);
 
+/* The commands in the pair's config, any word of which may be a secret. They are borrowed. */
+Strings settings_commands(Arena *arena, const PairConfig *pair);
+
 #endif

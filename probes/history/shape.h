@@ -58,11 +58,14 @@ typedef struct {
     size_t count;
 } AnyArray;
 
-/* Gives the text to store in place of `text`: itself, or another in the arena. */
-typedef const char *TextFilter(Arena *arena, const char *text);
+typedef struct {
+    /* Gives the text to store in place of `text`: itself, or another in the arena. */
+    const char *(*apply)(const void *context, Arena *arena, const char *text);
+    const void *context;
+} TextFilter;
 
 /* `filter` may be NULL. */
-void shape_encode(Buf *out, const Shape *shape, const void *value, TextFilter *filter);
+void shape_encode(Buf *out, const Shape *shape, const void *value, const TextFilter *filter);
 
 /* Fills `value`, a zeroed struct, and cuts `text` up in doing so. False if it asks for too much
  * memory. Without `details`, those fields are left unknown. */

@@ -89,6 +89,14 @@ static bool lists(const char *names, const char *name)
     return false;
 }
 
+bool broker_attribute_is_known(const char *element, const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(CLASSES); i++)
+        if (str_equal(element, CLASSES[i].element))
+            return lists(CLASSES[i].harmless, name) || lists(CLASSES[i].handled, name);
+    return false;
+}
+
 static void check_property(const Spring *spring, const PropertyClasses *classes, const char *name,
                            Strings *unknown)
 {

@@ -7,4 +7,8 @@
 /* The others that are set, each as "NAME of <ELEMENT>", in `spring->keep`. */
 Strings broker_attributes_unknown(const Spring *spring);
 
+/* Whether that property of <broker>, <kahaDB>, <mKahaDB> or <filteredKahaDB> is harmless or
+ * handled. */
+bool broker_attribute_is_known(const char *element, const char *name);
+
 #endif

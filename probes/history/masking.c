@@ -1,0 +1,346 @@
+#include "probes/history/masking.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <string.h>
+
+#include "probes/base/buf.h"
+#include "probes/base/redact.h"
+#include "probes/base/str.h"
+#include "probes/host/broker_attributes.h"
+
+#define BLANKS " \t\r\n"
+#define DIGITS "0123456789"
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define NAME_CHARACTERS LETTERS DIGITS "_.-"
+
+static const char MASK[] = "***";
+
+/* Each list is of shell patterns with blanks between. */
+
+static const char HARMLESS_JVM_OPTIONS[] =
+    "-Dactivemq.home -Dactivemq.base -Dactivemq.conf -Dactivemq.data -Dactivemq.classpath "
+    "-Dkaraf.home -Dkaraf.base -Dkaraf.etc -Dkaraf.data -Dartemis.instance -Djava.io.tmpdir "
+    "-Duser.dir -Duser.timezone -Dfile.encoding -Djava.util.logging.config.file "
+    "-Djava.security.auth.login.config -Djolokia.conf -Dcom.sun.management.jmxremote.port "
+    "-Dorg.apache.activemq.store.kahadb.LOG_SLOW_ACCESS_TIME -XX:*Size -XX:*Percentage "
+    "-XX:*Threads -XX:*Millis";
+
+static const char HARMLESS_URL_PARAMETERS[] =
+    "maximumConnections wireFormat.maxFrameSize wireFormat.maxInactivityDuration* "
+    "*ReconnectAttempts *ReconnectDelay *BufferSize *soTimeout *soWriteTimeout connectionTimeout "
+    "jms.prefetchPolicy.*";
+
+/* Beside those of broker_attribute_is_known(). */
+static const struct {
+    const char *elements, *attributes;
+} HARMLESS_ATTRIBUTES[] = {
+    {"*", "xmlns xmlns:* xsi:schemaLocation"},
+    {"?xml", "version encoding"},
+    {"bean", "id class"},
+    {"property", "name ref"},
+    {"ref", "bean"},
+    {"import", "resource"},
+    {"property-placeholder", "location"},
+    {"transportConnector networkConnector",
+     "name uri duplex dynamicOnly staticBridge conduitSubscriptions *TTL updateClusterClients*"},
+    {"queue topic", "physicalName"},
+    {"compositeQueue compositeTopic virtualTopic mirroredQueue",
+     "name prefix postfix forwardOnly sendWhenNotMatched selectorAware"},
+    {"filteredDestination authorizationEntry", "queue topic"},
+    {"policyEntry",
+     "queue topic memoryLimit producerFlowControl prioritizedMessages useCache max*PageSize "
+     "*Prefetch expireMessagesPeriod cursorMemoryHighWaterMark gcInactiveDestinations"},
+    {"*DeadLetterStrategy", "*Prefix *Suffix useQueueFor* process* expiration"},
+    {"constantPendingMessageLimitStrategy memoryUsage storeUsage tempUsage jobSchedulerUsage",
+     "limit percentOfJvmHeap percentLimit total"},
+    {"systemUsage", "sendFailIfNoSpace*"},
+    {"managementContext", "createConnector connectorHost connectorPort rmiServerPort"},
+    {"*-locker *Locker", "lockAcquireSleepInterval failIfLocked leaseHolderId dataSource"},
+    {"jdbcPersistenceAdapter", "dataSource useLock useDatabaseLock lockKeepAlivePeriod"},
+    {"timeStampingBrokerPlugin", "zeroExpirationOverride ttlCeiling futureOnly"},
+    {"discardingDLQBrokerPlugin", "dropAll dropOnly"},
+    {"authenticationUser", "username groups"},
+};
+
+static bool is_listed(const char *patterns, const char *name)
+{
+    char pattern[80];
+    while (*patterns) {
+        size_t length = strcspn(patterns, " ");
+        if (length < sizeof pattern) {
+            memcpy(pattern, patterns, length);
+            pattern[length] = '\0';
+            if (fnmatch(pattern, name, 0) == 0)
+                return true;
+        }
+        patterns += length + (patterns[length] == ' ');
+    }
+    return false;
+}
+
+/* Copies a text, with some of its parts masked. */
+typedef struct {
+    Arena *arena;
+    Buf out;
+    const char *copied; /* up to here */
+} Masker;
+
+static void copy_up_to(Masker *masker, const char *end)
+{
+    buf_add(&masker->out, masker->copied, (size_t)(end - masker->copied));
+    masker->copied = end;
+}
+
+/* The line breaks stay, so that the line numbers in a broker's errors still fit. Gives `end`. */
+static const char *mask_part(Masker *masker, const char *start, const char *end)
+{
+    if (start == end)
+        return end;
+    copy_up_to(masker, start);
+    buf_add_text(&masker->out, MASK);
+    for (const char *at = start; at < end; at++)
+        if (*at == '\n')
+            buf_add_text(&masker->out, "\n");
+    return masker->copied = end;
+}
+
+/* `step` takes what is at one place, and gives where to go on. */
+static const char *mask_with(Arena *arena, const char *text,
+                             const char *(*step)(Masker *masker, const char *text, const char *at))
+{
+    Masker masker = {arena, .copied = text};
+    for (const char *at = text; *at;)
+        at = step(&masker, text, at);
+    if (masker.copied == text)
+        return text;
+    buf_add_text(&masker.out, masker.copied);
+    return buf_finish(&masker.out, arena);
+}
+
+static bool is_flag(const char *start, const char *end)
+{
+    return str_after(start, "true") == end || str_after(start, "false") == end;
+}
+
+/* JVM options */
+
+static bool starts_jvm_option(const char *at)
+{
+    static const char *const STARTS[] = {"-D",          "-X",     "-javaagent:", "-agentlib:",
+                                         "-agentpath:", "--add-", "-jar ",       "-cp ",
+                                         "-classpath ", "-server"};
+    for (size_t i = 0; *at == '-' && i < COUNT_OF(STARTS); i++)
+        if (str_starts(at, STARTS[i]))
+            return true;
+    return false;
+}
+
+/* A broker logs its options without quotes, so a value may have blanks in it. */
+static const char *end_of_jvm_value(const char *at)
+{
+    while (*at && *at != '\n' && *at != '\r' &&
+           !(*at == ' ' && starts_jvm_option(at + 1 + (at[1] == '\'' || at[1] == '"'))))
+        at++;
+    return at;
+}
+
+static const char *step_over_jvm_options(Masker *masker, const char *text, const char *at)
+{
+    if (!starts_jvm_option(at) || (at > text && isalnum((unsigned char)at[-1])))
+        return at + 1;
+    const char *sign = at + strcspn(at, BLANKS "=");
+    if (*sign != '=')
+        return sign;
+    const char *name = arena_strndup(masker->arena, at, (size_t)(sign - at)), *value = sign + 1;
+    if (is_listed(HARMLESS_JVM_OPTIONS, name) || str_starts(name, "--add-"))
+        return value;
+    const char *end = end_of_jvm_value(value);
+    return is_flag(value, end) ? end : mask_part(masker, value, end);
+}
+
+/* URLs */
+
+/* `at` is at the ?, & or ; before it, and `end` is that of the URL. */
+static const char *mask_parameter(Masker *masker, const char *at, const char *end)
+{
+    const char *name = str_starts(at, "&amp;") ? at + strlen("&amp;") : at + 1;
+    size_t length = strspn(name, NAME_CHARACTERS "%");
+    if (name[length] != '=')
+        return name;
+    const char *value = name + length + 1, *word_end = value + strspn(value, NAME_CHARACTERS);
+    if ((word_end == end || strchr("&;,)", *word_end)) &&
+        (is_flag(value, word_end) ||
+         is_listed(HARMLESS_URL_PARAMETERS, arena_strndup(masker->arena, name, length))))
+        return word_end;
+    const char *next = memchr(value, '&', (size_t)(end - value));
+    return mask_part(masker, value, next ? next : end);
+}
+
+/* A web hook has its key in the path. `at` is at the slash before a segment. */
+static const char *mask_path_key(Masker *masker, const char *at)
+{
+    enum { SHORTEST_KEY = 20 };
+    size_t length = strspn(at + 1, LETTERS DIGITS "_-");
+    return length >= SHORTEST_KEY && at[1 + length] != '.'
+               ? mask_part(masker, at + 1, at + 1 + length)
+               : at + 1;
+}
+
+static const char *step_over_urls(Masker *masker, const char *text, const char *at)
+{
+    if (!str_starts(at, "://") && !str_starts(at, "jdbc:"))
+        return at + 1;
+    const char *scheme = at, *end = at + strcspn(at, BLANKS "\"");
+    while (scheme > text && isalpha((unsigned char)scheme[-1]))
+        scheme--;
+    bool is_web = str_starts(scheme, "http");
+    if (*at == ':') {
+        /* A user with no password may be a token. */
+        at += strlen("://");
+        const char *user_end = at + strcspn(at, BLANKS "\":/@");
+        if (*user_end == '@' && (is_web || str_starts(scheme, "amqp")) &&
+            !memchr(user_end + 1, '@', (size_t)(end - user_end - 1)))
+            at = mask_part(masker, at, user_end);
+    }
+    while (at < end)
+        at = strchr("?&;#", *at)    ? mask_parameter(masker, at, end)
+             : *at == '/' && is_web ? mask_path_key(masker, at)
+                                    : at + 1;
+    return end;
+}
+
+static const char *mask_each(Arena *arena, const char *text, const char *part)
+{
+    Masker masker = {arena, .copied = text};
+    for (const char *at = text; (at = strstr(at, part));)
+        at = mask_part(&masker, at, at + strlen(part));
+    if (masker.copied == text)
+        return text;
+    buf_add_text(&masker.out, masker.copied);
+    return buf_finish(&masker.out, arena);
+}
+
+const char *mask_text(Arena *arena, const char *text, Strings commands)
+{
+    if (!text)
+        return NULL;
+    /* A command of one word has no room for a secret, and may be as common as `true`. */
+    FOR_EACH (const char *, command, commands)
+        if (strchr(*command, ' '))
+            text = mask_each(arena, mask_each(arena, text, *command), redact(arena, *command));
+    text = mask_with(arena, redact(arena, text), step_over_jvm_options);
+    return mask_with(arena, text, step_over_urls);
+}
+
+/* XML */
+
+static bool is_harmless_attribute(const char *element, const char *attribute)
+{
+    const char *colon = strchr(element, ':'), *local = colon ? colon + 1 : element;
+    for (size_t i = 0; i < COUNT_OF(HARMLESS_ATTRIBUTES); i++)
+        if (is_listed(HARMLESS_ATTRIBUTES[i].elements, local) &&
+            is_listed(HARMLESS_ATTRIBUTES[i].attributes, attribute))
+            return true;
+    return broker_attribute_is_known(local, attribute);
+}
+
+/* Such as ${db.password}: it tells where a value is. One with a default has a colon in it. */
+static bool is_placeholder(const char *value)
+{
+    const char *name = str_after(value, "${");
+    return name && str_equal(name + strspn(name, NAME_CHARACTERS), "}");
+}
+
+typedef struct {
+    const char *name, *value, *end; /* `end` is at the closing quote */
+    size_t name_length;
+} Attribute;
+
+/* `at` is after the tag's name or the last attribute. False if no attribute follows. */
+static bool read_attribute(const char *at, Attribute *attribute)
+{
+    const char *name = at + strspn(at, BLANKS);
+    size_t length = strspn(name, NAME_CHARACTERS ":");
+    const char *sign = name + length + strspn(name + length, BLANKS);
+    if (name == at || !length || *sign != '=')
+        return false;
+    const char *quote = sign + 1 + strspn(sign + 1, BLANKS);
+    if (*quote != '"' && *quote != '\'')
+        return false;
+    const char *end = quote + 1 + strcspn(quote + 1, (const char[]){*quote, '<', '\0'});
+    *attribute = (Attribute){name, quote + 1, end, length};
+    return *end == *quote;
+}
+
+/* What follows the tag whose name ends at `at`; or NULL if the tag is not well-formed. */
+static const char *end_of_tag(const char *at)
+{
+    for (Attribute attribute; read_attribute(at, &attribute);)
+        at = attribute.end + 1;
+    at += strspn(at, BLANKS);
+    return str_after(at + (*at == '/' || *at == '?'), ">");
+}
+
+static void mask_attributes(Masker *masker, const char *element, const char *at)
+{
+    Arena *arena = masker->arena;
+    for (Attribute it; read_attribute(at, &it); at = it.end + 1) {
+        const char *value = arena_strndup(arena, it.value, (size_t)(it.end - it.value));
+        if (!is_harmless_attribute(element, arena_strndup(arena, it.name, it.name_length))) {
+            if (!is_placeholder(value))
+                mask_part(masker, it.value, it.end);
+            continue;
+        }
+        copy_up_to(masker, it.value);
+        buf_add_text(&masker->out, mask_text(arena, value, (Strings){0}));
+        masker->copied = it.end;
+    }
+}
+
+/* `at` is within something that `closer` ends. */
+static const char *mask_until(Masker *masker, const char *at, const char *closer)
+{
+    const char *end = strstr(at, closer);
+    mask_part(masker, at, end ? end : at + strlen(at));
+    return end ? end + strlen(closer) : at + strlen(at);
+}
+
+/* Where a wrong tag or a declaration ends is unclear, so all goes up to the next line that begins
+ * with a tag. */
+static const char *mask_to_next_tag(Masker *masker, const char *at)
+{
+    const char *end = at;
+    while (*(end += strcspn(end, "\n")) && end[1 + strspn(end + 1, " \t")] != '<')
+        end++;
+    return mask_part(masker, at, end);
+}
+
+static const char *step_over_xml(Masker *masker, const char *xml, const char *at)
+{
+    (void)xml;
+    if (strchr(BLANKS, *at))
+        return at + 1;
+    if (*at != '<') {
+        const char *end = at + strcspn(at, "<");
+        while (strchr(BLANKS, end[-1]))
+            end--;
+        return mask_part(masker, at, end);
+    }
+    if (str_starts(at, "<!--"))
+        return mask_until(masker, at + strlen("<!--"), "-->");
+    if (str_starts(at, "<![CDATA["))
+        return mask_until(masker, at + strlen("<![CDATA["), "]]>");
+    const char *name = at + 1 + (at[1] == '/');
+    size_t length = str_starts(name, "?xml ") ? strlen("?xml") : strspn(name, NAME_CHARACTERS ":");
+    const char *end = length ? end_of_tag(name + length) : NULL;
+    if (!end)
+        return mask_to_next_tag(masker, at + 1);
+    mask_attributes(masker, arena_strndup(masker->arena, name, length), name + length);
+    return end;
+}
+
+const char *mask_xml(Arena *arena, const char *xml)
+{
+    return mask_with(arena, xml, step_over_xml);
+}
