@@ -14,17 +14,17 @@ enum {
     VERSION = 1,
     PATIENCE = 2 * SECOND, /* with another writer */
     RETRY_GAP = 10,
-    MOST_LOG_BYTES = 8 << 20,
     MOST_VALUE_BYTES = 8 << 20,
 };
 
 static const Number LARGEST = (Number)1 << 60;
 
-/* 36,000 pages of 4 KiB are the hard limit of a file. Zeroing what is deleted would fill the log.
+/* 36,000 pages of 4 KiB are the hard limit of a file. Zeroing what is deleted would fill the
+ * journal.
  */
 static const char SETTINGS[] = "PRAGMA page_size = 4096; PRAGMA max_page_count = 36000;"
                                "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF;"
-                               "PRAGMA journal_size_limit = 4194304; PRAGMA cache_size = -512;"
+                               "PRAGMA cache_size = -512;"
                                "PRAGMA temp_store = MEMORY";
 
 static const char SCHEMA[] =
@@ -99,12 +99,14 @@ static bool is_ours(Database *db)
            FAIL(&db->error, ERROR_FAILED, "a later release of amqtop wrote it; use that release");
 }
 
-/* SQLite does not wait by itself when two programs make this change at once. */
-static bool use_write_ahead_log(Database *db)
+/* A write-ahead log relies on shared memory, which two machines with one home on NFS do not have; a
+ * rollback journal needs only file locks. This also converts a file of amqtop 0.2, with all that is
+ * in its log. SQLite does not wait by itself when two programs make that change at once. */
+static bool use_rollback_journal(Database *db)
 {
     Deadline deadline = deadline_in(PATIENCE, NULL);
     int status = SQLITE_OK;
-    while ((status = sqlite3_exec(db->handle, "PRAGMA journal_mode = WAL", NULL, NULL, NULL)) ==
+    while ((status = sqlite3_exec(db->handle, "PRAGMA journal_mode = DELETE", NULL, NULL, NULL)) ==
                SQLITE_BUSY &&
            deadline_left(deadline))
         wait_for(-1, 0, deadline_in(RETRY_GAP, NULL));
@@ -141,14 +143,38 @@ bool db_open_to_write(Database *db, const char *path)
         !connect_to(db, path ? path : ":memory:", SQLITE_OPEN_READWRITE))
         return false;
     bool blank = is_blank(db);
-    return (blank || is_ours(db)) && run_script(db, SETTINGS) && use_write_ahead_log(db) &&
+    return (blank || is_ours(db)) && run_script(db, SETTINGS) && use_rollback_journal(db) &&
            (!blank || (create_tables(db) && is_ours(db)));
 }
 
 bool db_open_to_read(Database *db, const char *path)
 {
     *db = (Database){.path = path};
-    return connect_to(db, path, SQLITE_OPEN_READONLY) && is_ours(db);
+    /* A run that was killed as it wrote leaves a journal, which the next to read has to roll back.
+     */
+    char *journal = xasprintf("%s-journal", path);
+    int flags = access(journal, F_OK) == 0 ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
+    free(journal);
+    return connect_to(db, path, flags) && is_ours(db);
+}
+
+bool db_copy(const char *from, const char *to)
+{
+    bool copied = false;
+    char *draft = xasprintf("%s.XXXXXX", to);
+    int fd = mkostemp(draft, O_CLOEXEC);
+    if (fd >= 0) {
+        close(fd);
+        Database db;
+        if (db_open_to_read(&db, from))
+            RUN(&db, "VACUUM INTO ?", db_text(draft));
+        /* Unlike a rename, this leaves the copy of a run that was quicker. */
+        copied = !db.error.kind && link(draft, to) == 0;
+        db_close(&db);
+        unlink(draft);
+    }
+    free(draft);
+    return copied;
 }
 
 void db_close(Database *db)
@@ -157,21 +183,8 @@ void db_close(Database *db)
     db->handle = NULL;
 }
 
-/* A reader that never finishes would let the log grow for ever. */
-static void limit_log(Database *db)
-{
-    char *path = xasprintf("%s-wal", db->path);
-    struct stat log;
-    if (stat(path, &log) == 0 && log.st_size > MOST_LOG_BYTES)
-        check(db,
-              sqlite3_wal_checkpoint_v2(db->handle, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL));
-    free(path);
-}
-
 void db_begin(Database *db)
 {
-    if (db->path && !db->error.kind)
-        limit_log(db);
     run_script(db, "BEGIN IMMEDIATE");
 }
 

@@ -19,6 +19,9 @@ bool db_open_to_write(Database *db, const char *path); /* made if need be; NULL 
 bool db_open_to_read(Database *db, const char *path);  /* trusts nothing in the file */
 void db_close(Database *db);
 
+/* Makes a private copy of a sound file, in one step, unless `to` exists. */
+bool db_copy(const char *from, const char *to);
+
 /* A transaction that writes. db_commit() is false if anything has failed, and then undoes it. */
 void db_begin(Database *db);
 bool db_commit(Database *db);

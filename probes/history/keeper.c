@@ -92,7 +92,8 @@ static bool try_file(Keeper *keeper, WallTime now, Error *error)
     return false;
 }
 
-/* Unless another run has done so already. Its log must go too, or the new file would inherit it. */
+/* Unless another run has done so already. Its journal must go too, or the new file would inherit
+ * it; so must the write-ahead log of amqtop 0.2. */
 static void set_aside(const Keeper *keeper)
 {
     if (status_of(keeper->path, "").st_ino != keeper->inode)
@@ -100,8 +101,12 @@ static void set_aside(const Keeper *keeper)
     Arena *scratch = arena_new();
     const char *path = keeper->path;
     remove(arena_printf(scratch, "%s-shm", path));
-    remove(arena_printf(scratch, "%s%s-wal", path, ASIDE));
-    rename(arena_printf(scratch, "%s-wal", path), arena_printf(scratch, "%s%s-wal", path, ASIDE));
+    const char *const endings[] = {"-journal", "-wal"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        const char *aside = arena_printf(scratch, "%s%s%s", path, ASIDE, endings[i]);
+        remove(aside);
+        rename(arena_printf(scratch, "%s%s", path, endings[i]), aside);
+    }
     rename(path, arena_printf(scratch, "%s%s", path, ASIDE));
     arena_free(scratch);
 }

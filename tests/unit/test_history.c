@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "probes/base/shared.h"
@@ -212,6 +214,94 @@ static void a_damaged_file_is_kept_aside(void **state)
     history_close(history);
 }
 
+/* The child ends without closing the file, as a run that is killed does. */
+static void run_and_die(const char *script)
+{
+    pid_t child = fork();
+    sqlite3 *handle;
+    if (!child)
+        _exit(sqlite3_open(path, &handle) || sqlite3_exec(handle, script, NULL, NULL, NULL));
+    int status = -1;
+    waitpid(child, &status, 0);
+    assert_int_equal(status, 0);
+}
+
+static bool has_side_file(const char *ending)
+{
+    return access(arena_printf(test_arena(), "%s%s", path, ending), F_OK) == 0;
+}
+
+static Number count_by_reading(const char *file)
+{
+    Database db;
+    assert_true(db_open_to_read(&db, file));
+    Number count = db_run(&db, "SELECT count(*) FROM events WHERE kind = 'action'");
+    db_close(&db);
+    return count;
+}
+
+static const char WRITE_AHEAD_LOG[] =
+    "PRAGMA journal_mode = WAL; INSERT INTO events (at, kind, source, text)"
+    " VALUES (1, 'action', 'amqtop', 'only in the log')";
+
+static void a_write_ahead_log_is_taken_in_and_not_used_again(void **state)
+{
+    (void)state;
+    assert_int_equal(sql("SELECT count(*) FROM events"), 0);
+    run_and_die(WRITE_AHEAD_LOG);
+    assert_true(has_side_file("-wal"));
+    assert_int_equal(count_by_reading(path), 1);
+
+    History *history = history_open(&pair, START);
+    const Past *past = note(history, (Look){0});
+    assert_null(past->problem);
+    assert_string_equal(told(past, EVENT_ACTION), "only in the log; ");
+    assert_false(has_side_file("-wal") || has_side_file("-shm"));
+    history_close(history);
+}
+
+static void a_write_that_was_killed_is_undone_for_a_reader(void **state)
+{
+    (void)state;
+    sql("INSERT INTO events (at, kind, text) VALUES (1, 'action', 'kept')");
+    run_and_die("PRAGMA cache_size = 1; BEGIN; DELETE FROM events;"
+                " INSERT INTO texts VALUES ('a', zeroblob(1000000))");
+    assert_true(has_side_file("-journal"));
+    assert_int_equal(count_by_reading(path), 1);
+}
+
+static const char *path_on_nfs(const char *options)
+{
+    Arena *arena = test_arena();
+    struct stat status;
+    assert_int_equal(stat(folder, &status), 0);
+    const char *mounts = arena_printf(arena, "%s/mountinfo", folder);
+    const char *lines = arena_printf(arena,
+                                     "40 1 0:999 / /other rw - nfs f:/o rw,local_lock=all\n"
+                                     "41 1 %u:%u / /home rw shared:1 - nfs f:/home rw,%s\n",
+                                     major(status.st_dev), minor(status.st_dev), options);
+    assert_true(state_write(mounts, lines, &(Error){0}));
+    const char *chosen = history_path_by_mounts(arena, pair.name, mounts, &(Error){0});
+    remove(mounts);
+    return chosen;
+}
+
+static void without_shared_locks_a_machine_has_its_own_copy(void **state)
+{
+    (void)state;
+    assert_int_equal(sql("SELECT count(*) FROM events"), 0);
+    run_and_die(WRITE_AHEAD_LOG);
+    assert_string_equal(path_on_nfs("vers=3,local_lock=none"), path);
+    const char *own = path_on_nfs("vers=3,nolock,local_lock=all");
+    assert_string_not_equal(own, path);
+    sql("DELETE FROM events");
+    assert_string_equal(path_on_nfs("vers=4.2,local_lock=posix"), own);
+    assert_int_equal(count_by_reading(own), 1);
+    struct stat status;
+    assert_true(stat(own, &status) == 0 && !(status.st_mode & (S_IRWXG | S_IRWXO)));
+    remove(own);
+}
+
 static void a_flood_of_one_kind_spares_the_others(void **state)
 {
     (void)state;
@@ -308,6 +398,9 @@ int main(void)
         IN_FOLDER(trends_get_the_oldest_and_the_youngest_that_is_old_enough),
         IN_FOLDER(it_goes_on_in_memory_and_returns_to_the_file),
         IN_FOLDER(a_damaged_file_is_kept_aside),
+        IN_FOLDER(a_write_ahead_log_is_taken_in_and_not_used_again),
+        IN_FOLDER(a_write_that_was_killed_is_undone_for_a_reader),
+        IN_FOLDER(without_shared_locks_a_machine_has_its_own_copy),
         IN_FOLDER(a_flood_of_one_kind_spares_the_others),
         IN_FOLDER(the_file_keeps_to_its_budget),
         cmocka_unit_test(records_thin_with_age_and_outlast_flapping),
