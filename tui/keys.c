@@ -45,7 +45,7 @@ static bool can_act(const Session *session)
 
 static bool can_contain(const Session *session)
 {
-    return can_act(session) && session->live->verdict == VERDICT_SPLIT_BRAIN;
+    return can_act(session) && snapshot_needs_containment(session->live);
 }
 
 static bool on_table(const Session *session)

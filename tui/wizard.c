@@ -45,9 +45,9 @@ static Chosen chosen_in(const Place *place, Arena *arena)
 /* The offer that the banner asks for, or else the first. */
 static size_t most_urgent(Offers offers, const Snapshot *live)
 {
-    const char *name = live->verdict == VERDICT_SPLIT_BRAIN ? "contain"
-                       : live->contested == YES             ? "repair"
-                                                            : NULL;
+    const char *name = snapshot_needs_containment(live) ? "contain"
+                       : live->contested == YES         ? "repair"
+                                                        : NULL;
     for (size_t i = 0; i < offers.count; i++)
         if (str_equal(offers.items[i].request.action->name, name))
             return i;

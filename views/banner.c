@@ -49,9 +49,9 @@ static Line closing(const Scene *scene)
 static Line reason(const Scene *scene)
 {
     Line line = line_of(scene->arena, STYLE_TEXT, scene->live->reason);
-    if (scene->pair && scene->live->verdict == VERDICT_SPLIT_BRAIN)
+    if (scene->pair && snapshot_needs_containment(scene->live))
         line_add(scene->arena, &line, STYLE_TEXT, ". Press C to contain it");
-    else if (scene->live->contested == YES && scene->live->verdict != VERDICT_SPLIT_BRAIN)
+    else if (scene->live->contested == YES && !snapshot_needs_containment(scene->live))
         line_add(scene->arena, &line, STYLE_TEXT, ". A plain restart is unsafe: run repair");
     return line;
 }

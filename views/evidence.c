@@ -47,6 +47,9 @@ static Panel verdict_panel(const Scene *scene)
     if (snapshot->contested == YES)
         panel_text(&panel, "store", STYLE_CRITICAL,
                    "contested: both brokers write, or wrote, to it, so it may be damaged");
+    if (snapshot->contested == YES && snapshot_needs_containment(snapshot))
+        panel_text(&panel, "next", STYLE_CRITICAL,
+                   "run amqtop contain; start and stop no broker by hand");
     panel_add(&panel, "lock", lock_owners(arena, snapshot));
     FOR_EACH (const ProcedureMark, mark, snapshot->marks.procedures)
         add_procedure(&panel, mark);

@@ -128,7 +128,9 @@ bool marks_set_contested(Task *task, const char *survivor, const char *loser, Ma
 
 bool marks_clear_contested(Task *task)
 {
-    return marks_call(task, "remove", ARGUMENTS("contested", "record.contested*"), NULL);
+    const char *repaired = repaired_mark_text(task->arena, task_operator(task), clock_wall());
+    return marks_call(task, "put", ARGUMENTS("repaired"), repaired) &&
+           marks_call(task, "remove", ARGUMENTS("contested", "record.contested*"), NULL);
 }
 
 bool marks_set_hold(Task *task, size_t broker, const char *means, Seen outlasts_reboot)

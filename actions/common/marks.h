@@ -18,7 +18,9 @@ bool marks_clear_hold(Task *task, size_t broker);
 
 /* `notes` are for `repair`; keep them to a few kilobytes, since every watcher reads them. */
 bool marks_set_contested(Task *task, const char *survivor, const char *loser, MarkNotes notes);
-bool marks_clear_contested(Task *task); /* and the records whose names start with "contested" */
+/* Removes the records whose names start with "contested" too. It writes the mark `repaired`, since
+ * the logs go on showing the split-brain. */
+bool marks_clear_contested(Task *task);
 
 bool marks_set_rotation(Task *task, const RotationMark *mark);
 bool marks_clear_rotation(Task *task, const RotationMark *mark);

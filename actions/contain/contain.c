@@ -4,9 +4,11 @@
 #include <inttypes.h>
 
 #include "actions/brokers/control.h"
+#include "actions/common/broker_config.h"
 #include "actions/common/marks.h"
 #include "actions/common/procedure.h"
 #include "actions/common/script.h"
+#include "probes/base/str.h"
 
 enum {
     LOSER_MEMORY_LIMIT = 10 * SECOND,
@@ -62,6 +64,14 @@ static bool is_split(Task *task)
                              "%s cannot be seen, so a split-brain is neither confirmed nor "
                              "ruled out. If it may be writing, %s. (%s)",
                              snapshot->brokers[i].name, how_to_fence(task, i), snapshot->reason);
+    /* The survivor of an earlier containment may have stopped, and left the loser serving. */
+    const ContestedMark *mark = snapshot->marks.contested;
+    size_t active = sight_active(&task->now);
+    if (snapshot_needs_containment(snapshot) ||
+        (mark && active != NO_BROKER && !marks_procedure(&snapshot->marks, "repair") &&
+         str_equal(mark->loser, task_name_of(task, active)) &&
+         !str_equal(mark->loser, mark->survivor)))
+        return true;
     return TASK_FAIL(task, "no split-brain is seen: %s%s", snapshot->reason,
                      snapshot->contested == YES ? ". The store is contested: run amqtop repair"
                                                 : "");
@@ -81,8 +91,8 @@ static bool mark_contested(Task *task, void *unused)
         marks_set_contested(task, state->record.survivor.broker, state->record.loser.broker, notes);
     if (!state->marked && !task_is_cancelled(task))
         step_say(task, TONE_CRITICAL, "not marked, so tell your colleagues: %s", task->error.text);
-    contain_read_counters(task, &state->loser, false);
-    contain_read_counters(task, &state->survivor, false);
+    contain_read_counters(task, &state->loser);
+    contain_read_counters(task, &state->survivor);
     return contain_save_record(task);
 }
 
@@ -101,15 +111,17 @@ static bool check_survivor(Task *task, void *unused)
     if (!task_look(task, LOOK_LISTS))
         return false;
     contain_note_traffic(task);
-    contain_read_counters(task, &state->loser, false);
+    contain_read_counters(task, &state->loser);
     /* The stop is of the broker, under whatever pid it runs by now. */
     bool loser_runs = is_running(task, &state->loser) ||
                       (!state->by_pid && task_broker(task, state->loser.broker)->holder);
     if (is_running(task, &state->survivor) || !loser_runs)
         return true;
     procedure_end(task);
-    return TASK_FAIL(task, "%s has gone, or is no longer seen, so %s was left running: %s",
-                     state->survivor.name, state->loser.name, task->now.snapshot->reason);
+    return TASK_FAIL(
+        task,
+        "%s has gone, or is no longer seen, so %s was left running: %s. Run amqtop contain again",
+        state->survivor.name, state->loser.name, task->now.snapshot->reason);
 }
 
 static bool ask_for_fencing(Task *task, void *unused)
@@ -135,6 +147,12 @@ static bool has_no_heir(Task *task)
                      other->name, state->loser.name, other->name);
 }
 
+static void plan_always(Task *task, Step step)
+{
+    plan_step(task, step);
+    procedure_repeat(task, step.id);
+}
+
 static bool plan_stop(Task *task)
 {
     const Containing *state = task->state;
@@ -156,12 +174,13 @@ static bool plan_stop(Task *task)
                  loser->name);
         return true;
     }
-    if (state->by_pid)
-        return has_no_heir(task) &&
-               control_plan_stop_process(task, loser->broker, loser->contender->pid);
+    if (!(state->by_pid ? has_no_heir(task) : control_plan_hold(task, loser->broker)))
+        return false;
+    if (!state->had_ended)
+        plan_always(task, contain_connectors_step(task));
     /* Watching that it stays down can wait until its last records have been kept. */
-    return control_plan_hold(task, loser->broker) &&
-           control_plan_stop_watched(task, loser->broker, 0);
+    return state->by_pid ? control_plan_stop_process(task, loser->broker, loser->contender->pid)
+                         : control_plan_stop_watched(task, loser->broker, 0);
 }
 
 static bool serves_alone(Task *task, void *unused)
@@ -222,10 +241,38 @@ static bool verify(Task *task, void *unused)
                                                                         : "repair");
 }
 
-static void plan_always(Task *task, Step step)
+static bool verify_both_down(Task *task, void *unused)
 {
-    plan_step(task, step);
-    procedure_repeat(task, step.id);
+    (void)unused;
+    Containing *state = task->state;
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (task_host(task, i) && !control_watch_down(task, i, CONTROL_WATCH))
+            return false;
+    return state->verified = true;
+}
+
+/* Each start recovers the store, which writes to it, so both are held before it is copied. */
+static bool plan_for_none_serving(Task *task)
+{
+    size_t broker = ((Containing *)task->state)->survivor.broker;
+    if (!control_plan_hold(task, broker) || !control_plan_stop_watched(task, broker, 0) ||
+        !plan_stop(task) || !contain_plan_saving(task))
+        return false;
+    contain_plan_saving_again(task);
+    plan_always(task, (Step){"verify", "Verify that both stay down",
+                             "A supervisor may start one on the damaged store.",
+                             .check = "neither has a process", .run = verify_both_down});
+    return true;
+}
+
+/* The check takes time, and its failure is no reason to leave two brokers writing. */
+static void warn_of_sessions(Task *task)
+{
+    if (!task->request->dry_run || GUARD_SESSIONS.holds(task))
+        return;
+    plan_say(task, TONE_WARNING, "sessions", "contain goes ahead, but amqtop repair will not: %s",
+             task->error.text);
+    task->error = (Error){0};
 }
 
 static bool plan(Task *task)
@@ -235,11 +282,16 @@ static bool plan(Task *task)
         return false;
     contain_plan_cause(task);
     contain_note_traffic(task);
+    warn_of_sessions(task);
     const char *survivor = state->survivor.name;
     plan_always(task,
                 (Step){"mark", "Mark the store as contested",
                        "A plain restart is unsafe from now on, and every operator must see it.",
-                       "write .amqtop/contested in the store's folder", .run = mark_contested});
+                       "write .amqtop/contested and .amqtop/record.contested-containments in the "
+                       "store's folder",
+                       .run = mark_contested});
+    if (state->none_serves)
+        return plan_for_none_serving(task);
     if (!contain_plan_saving(task))
         return false;
     plan_always(task,

@@ -19,6 +19,8 @@ typedef struct {
     Containment record;
     Side survivor, loser;
     bool afresh;       /* the two still hold the store, so whatever was saved before is stale */
+    bool had_ended;    /* the loser had given up the store before the plan was made */
+    bool none_serves;  /* so had the survivor, which is then only the one that `repair` starts */
     bool by_pid;       /* the loser is not all of a broker, so it is signalled and cannot be held */
     Seen lockless;     /* the survivor */
     Millis keep_alive; /* the survivor's; 0 is off */
@@ -40,7 +42,10 @@ bool contain_save_record(Task *task);
 void contain_note_traffic(Task *task);
 
 /* Reads that side's counters into the record, if Jolokia answers for its process. */
-void contain_read_counters(Task *task, const Side *side, bool connectors_stopped);
+void contain_read_counters(Task *task, const Side *side);
+
+/* Stops the loser's connectors, so that a last reading of its counters misses nothing. */
+Step contain_connectors_step(Task *task);
 
 void contain_report(Task *task);
 

@@ -1,4 +1,6 @@
 /* What `contain` tells of the split-brain, and of the state that it leaves. */
+#include <sys/param.h>
+
 #include "actions/common/procedure.h"
 #include "actions/contain/contain.h"
 #include "probes/base/format.h"
@@ -49,7 +51,7 @@ void contain_note_traffic(Task *task)
     const Side *loser = &((Containing *)task->state)->loser;
     const Snapshot *snapshot = task->now.snapshot;
     const Process *process = process_of(task, loser);
-    if ((!process && task_host(task, loser->broker)) ||
+    if (((Containing *)task->state)->had_ended || (!process && task_host(task, loser->broker)) ||
         !rival_has_jolokia(&snapshot->brokers[loser->broker], process))
         return;
     TrafficTotals totals = contain_traffic(snapshot->catalog->inventories[loser->broker]);
@@ -61,14 +63,17 @@ static bool survivor_restarted(const Task *task)
 {
     const Containing *state = task->state;
     const Side *survivor = &state->survivor;
-    return !state->by_pid && rival_opening(task->now.snapshot, survivor->broker,
-                                           process_of(task, survivor)) > state->record.began_at;
+    WallTime opened_at = survivor->contender->opened_at;
+    return !state->by_pid && !state->none_serves &&
+           rival_opening(task->now.snapshot, survivor->broker, process_of(task, survivor)) >
+               (known(opened_at) ? MIN(opened_at + EVENT_SLACK, state->record.began_at)
+                                 : state->record.began_at);
 }
 
-static const char *hold_of(Task *task)
+static const char *hold_of(Task *task, const Side *side)
 {
     const Containing *state = task->state;
-    const HoldMark *hold = marks_hold(&task->now.snapshot->marks, state->record.loser.broker);
+    const HoldMark *hold = marks_hold(&task->now.snapshot->marks, side->contender->broker);
     if (state->by_pid || !hold)
         return ", and amqtop shows no hold on it";
     return hold->means ? " and held down" : " and marked as held, which binds only amqtop";
@@ -81,18 +86,22 @@ static void report_state(Task *task)
     bool loser_seen = task_host(task, state->loser.broker);
     if (!state->verified)
         report_say(task, TONE_CRITICAL, "not contained", "%s", task->now.snapshot->reason);
+    else if (state->none_serves)
+        report_say(task, TONE_WARNING, "contained",
+                   "no broker serves; %s is stopped%s, and %s is stopped%s", survivor,
+                   hold_of(task, &state->survivor), loser,
+                   loser_seen ? hold_of(task, &state->loser) : " on your word");
     else if (!loser_seen)
         report_say(task, TONE_WARNING, "not verified",
                    "%s serves. %s was not seen: that it is fenced rests on your word", survivor,
                    loser);
     else
         report_say(task, TONE_GOOD, "contained", "only %s serves; %s is stopped%s", survivor, loser,
-                   hold_of(task));
+                   hold_of(task, &state->loser));
     report_say(task, TONE_CRITICAL, "contested",
-               "%s. Do not restart %s or start another broker before amqtop repair",
+               "%s. Start or restart no broker before amqtop repair",
                state->marked ? "the store is marked so"
-                             : "the store could not be marked, so tell your colleagues",
-               survivor);
+                             : "the store could not be marked, so tell your colleagues");
     json_put_flag(&task->json, "verified", seen(state->verified && loser_seen));
     json_put_flag(&task->json, "contested_marked", seen(state->marked));
 }
@@ -101,8 +110,12 @@ static void report_survivor(Task *task)
 {
     const Containing *state = task->state;
     bool restarted = survivor_restarted(task);
-    Seen lockless =
-        restarted ? seen(!task_broker(task, state->survivor.broker)->owns_lock) : state->lockless;
+    bool restarted_meanwhile =
+        restarted && rival_opening(task->now.snapshot, state->survivor.broker,
+                                   process_of(task, &state->survivor)) > state->record.began_at;
+    Seen lockless = restarted_meanwhile
+                        ? seen(!task_broker(task, state->survivor.broker)->owns_lock)
+                        : state->lockless;
     if (restarted)
         report_say(
             task, TONE_CRITICAL, "restarted",
@@ -124,9 +137,11 @@ static void report_overlap(Task *task)
     const Containment *record = &((Containing *)task->state)->record;
     WallTime from = record->overlap_began_at, until = record->loser_stopped_at;
     const char *start = known(from) ? format_date(arena, from) : "an unknown time";
+    Millis gaps = MAX(procedure_get_number(task, "overlap_gaps"), 0);
     if (known(from) && known(until))
-        report_say(task, TONE_PLAIN, "both active", "from %s to %s, for %s", start,
-                   format_date(arena, until), format_duration(arena, (double)(until - from)));
+        report_say(task, TONE_PLAIN, "both active", "from %s to %s, for %s%s", start,
+                   format_date(arena, until), format_duration(arena, (double)(until - from - gaps)),
+                   gaps ? " in all" : "");
     else
         report_say(task, TONE_PLAIN, "both active", "from %s to %s", start,
                    known(until) ? format_date(arena, until) : "an end that was not seen");
@@ -140,6 +155,10 @@ static void report_duplicates(Task *task)
     const char *survivor = state->survivor.name, *loser = state->loser.name;
     Number delivered = procedure_get_number(task, "loser_delivered");
     Number accepted = procedure_get_number(task, "loser_accepted");
+    if (state->none_serves) {
+        json_put_number(&task->json, "duplicates_at_most", UNKNOWN);
+        return;
+    }
     if (delivered)
         report_say(
             task, TONE_WARNING, "duplicates",
@@ -147,7 +166,7 @@ static void report_duplicates(Task *task)
             "was pending when both became active",
             known(delivered)
                 ? arena_printf(arena, "up to %s", format_count(arena, (double)delivered))
-                : "some, in a number unknown without Jolokia",
+                : "some, in a number unknown without its counters",
             survivor, loser);
     else
         report_say(task, TONE_PLAIN, "duplicates",
@@ -213,6 +232,11 @@ void contain_report(Task *task)
     report_cause(task);
     report_duplicates(task);
     report_saved(task);
+    if (state->verified && !state->none_serves)
+        report_say(task, TONE_WARNING, "soon",
+                   "%s stops if it reads an overwritten record, which its own check for expired "
+                   "messages can do: every 30 s, unless expireMessagesPeriod is set",
+                   state->survivor.name);
     if (state->verified)
         report_say(task, TONE_PLAIN, "next",
                    "amqtop repair --dry-run shows what can be got back; amqtop repair does it");

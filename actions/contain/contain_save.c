@@ -105,10 +105,10 @@ static bool keep_before(Task *task, void *unused)
     if (keep_store(task, "before"))
         return contain_save_record(task);
     return !task_is_cancelled(task) &&
-           TASK_FAIL(task,
-                     "the store could not be kept, so nothing was stopped: %s. Set "
-                     "`backup_dir` elsewhere, or give --no-backup",
-                     task->error.text);
+           error_wrap(&task->error,
+                      "the store could not be kept, so nothing was stopped: %s. Set "
+                      "`backup_dir` elsewhere, or give --no-backup",
+                      task->error.text);
 }
 
 static void say_salvage(Task *task, const Contender *contender)
@@ -137,9 +137,9 @@ static bool save_memory(Task *task, void *argument)
                           .journals_kept = state->record.kept.count > 0};
     if (!containment_salvage(task, &state->record, side->contender, order))
         return !task_is_cancelled(task) &&
-               TASK_FAIL(task,
-                         "%s. Nothing was stopped; to go on without this, give --%s-seconds 0",
-                         task->error.text, order.expendable ? "loser" : "survivor");
+               error_wrap(&task->error,
+                          "%s. Nothing was stopped; to go on without this, give --%s-seconds 0",
+                          task->error.text, order.expendable ? "loser" : "survivor");
     say_salvage(task, side->contender);
     if (state->marked && !containment_put_export(task, side->contender, HASTY_PUT_LIMIT))
         step_say(task, TONE_PLAIN, "its copy in the store is put off until the loser has stopped");
@@ -181,10 +181,12 @@ static bool save_again(Task *task, void *unused)
     (void)unused;
     Containing *state = task->state;
     Containment *record = &state->record;
-    if (!known(record->loser_stopped_at) && task_host(task, state->loser.broker))
+    if (!known(record->loser_stopped_at) && !state->had_ended &&
+        task_host(task, state->loser.broker))
         record->loser_stopped_at = clock_wall();
-    contain_read_counters(task, &state->survivor, false);
-    if (record->kept.count && !keep_store(task, "after") && !go_on_without(task, "not kept again"))
+    contain_read_counters(task, &state->survivor);
+    if (record->kept.count && !state->had_ended && !keep_store(task, "after") &&
+        !go_on_without(task, "not kept again"))
         return false;
     if (!state->marked)
         return true;
@@ -214,12 +216,13 @@ static Number exports_size(const Task *task)
     return export_size(task, &state->survivor) + export_size(task, &state->loser);
 }
 
-/* The store is kept twice: before the stop, and after it. */
+/* The store is kept before the loser's stop, and again after it. */
 static bool plan_room(Task *task, const StoreFiles *files, Keeping keeping, Room room)
 {
     Arena *arena = task->arena;
-    Number needed = number_add(number_multiply(room.keep_bytes, 2),
-                               room.same_filesystem ? exports_size(task) : 0);
+    Number needed =
+        number_add(number_multiply(room.keep_bytes, ((Containing *)task->state)->had_ended ? 1 : 2),
+                   room.same_filesystem ? exports_size(task) : 0);
     const char *sizes = arena_printf(arena, "up to %s, and %s is free there",
                                      format_bytes(arena, figure_of(needed)),
                                      format_bytes(arena, figure_of(room.backup_free)));
@@ -246,7 +249,7 @@ static bool plan_keep(Task *task)
     if (!found || !store_room(task, &files, keeping = keeping_of(task, &files, "before"), &room)) {
         if (found && task->pair->brokers[files.broker].backup_dir)
             return !task_is_cancelled(task) &&
-                   TASK_FAIL(task, "%s, or give --no-backup", task->error.text);
+                   error_wrap(&task->error, "%s, or give --no-backup", task->error.text);
         plan_say(task, TONE_CRITICAL, "no copy", "the store cannot be kept: %s", task->error.text);
         return !task_is_cancelled(task);
     }
@@ -271,20 +274,31 @@ static bool has_local_room(Task *task, const char *folder)
                      format_bytes(task->arena, (double)needed), folder);
 }
 
+static bool is_browsed(const Task *task, const Side *side)
+{
+    const Containing *state = task->state;
+    bool has_ended = side == &state->loser ? state->had_ended : state->none_serves;
+    return !has_ended && side->memory_limit && !control_is_fenced(task, side->broker);
+}
+
 static void plan_memory(Task *task, const char *id, Side *side, const char *folder)
 {
     Arena *arena = task->arena;
-    if (!side->memory_limit || control_is_fenced(task, side->broker)) {
+    if (!is_browsed(task, side)) {
         plan_say(task, TONE_WARNING, "skipped", "what only the memory of %s has", side->name);
         return;
     }
-    plan_saving_step(task,
-                     (Step){id,
-                            arena_printf(arena, "Save the memory of %s, for %s at most", side->name,
-                                         format_duration(arena, (double)side->memory_limit)),
-                            "It may be the only copy of messages whose records were overwritten.",
-                            arena_printf(arena, "browse each queue over OpenWire, into %s", folder),
-                            "each queue's count against its depth", save_memory, side});
+    plan_saving_step(
+        task,
+        (Step){id,
+               arena_printf(arena, "Save the memory of %s, for %s at most", side->name,
+                            format_duration(arena, (double)side->memory_limit)),
+               "It may be the only copy of messages whose records were overwritten.",
+               arena_printf(
+                   arena,
+                   "browse each queue over OpenWire, into %s; copy the file to .amqtop/contained/",
+                   folder),
+               "each queue's count against its depth", save_memory, side});
 }
 
 bool contain_plan_saving(Task *task)
@@ -292,21 +306,35 @@ bool contain_plan_saving(Task *task)
     Containing *state = task->state;
     const char *file = state_path(task->arena, task->pair->name, "contained", &task->error);
     const char *folder = path_parent(task->arena, file);
+    if (!folder || !plan_keep(task) || !has_local_room(task, folder))
+        return false;
+    /* A broker's own check for expired messages may stop it at any moment, so memory goes first. */
+    if (!state->none_serves)
+        plan_memory(task, "memory:survivor", &state->survivor, folder);
     plan_saving_step(task, (Step){"bundle", "Save a bundle",
                                   "The logs and the state of both, for the inquiry.",
                                   "amqtop bundle", .run = save_bundle});
-    if (!folder || !plan_keep(task) || !has_local_room(task, folder))
-        return false;
-    plan_memory(task, "memory:survivor", &state->survivor, folder);
-    plan_memory(task, "memory:loser", &state->loser, folder);
+    if (!state->had_ended)
+        plan_memory(task, "memory:loser", &state->loser, folder);
+    if (is_browsed(task, &state->survivor) || is_browsed(task, &state->loser))
+        salvage_plan_filler(task);
+    if (is_browsed(task, &state->loser))
+        plan_say(task, TONE_WARNING, "browse",
+                 "Last, %s is browsed where it must read the journals. An overwritten record then "
+                 "stops it early, and it may open the store once more before its stop",
+                 state->loser.name);
     return true;
 }
 
 void contain_plan_saving_again(Task *task)
 {
-    plan_saving_step(task,
-                     (Step){"save-again", "Save the rest for amqtop repair",
-                            "The survivor will write over the loser's last records too.",
-                            "keep the store again; copy the saved memory to .amqtop/contained/",
-                            .run = save_again});
+    bool had_ended = ((Containing *)task->state)->had_ended;
+    plan_saving_step(
+        task, (Step){"save-again", "Save the rest for amqtop repair",
+                     had_ended ? "A colleague may run it from another machine."
+                               : "The survivor will write over the loser's last records too.",
+                     had_ended ? "write the record, and any saved memory, to .amqtop/"
+                               : "keep the store again; copy the saved memory to "
+                                 ".amqtop/contained/",
+                     .run = save_again});
 }

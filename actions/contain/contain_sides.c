@@ -1,12 +1,14 @@
 /* Who survives a containment: shown and chosen in the plan, and noted for a later run. */
 #include <inttypes.h>
 #include <math.h>
+#include <sys/param.h>
 
 #include "actions/brokers/control.h"
 #include "actions/common/procedure.h"
 #include "actions/contain/contain.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
+#include "probes/checks/overlap.h"
 
 enum { LOG_LIMIT = 3 * SECOND };
 
@@ -77,15 +79,20 @@ static void put_rival(JsonOut *out, const Rival *rival)
     json_end_object(out);
 }
 
-static void show_rivals(Task *task, Rivals rivals, Favourite favourite)
+static void put_rivals(Task *task, Rivals rivals, const Rival *recommended)
 {
     json_begin_array(&task->json, "rivals");
-    FOR_EACH (const Rival, rival, rivals) {
-        show_rival(task, rival);
+    FOR_EACH (const Rival, rival, rivals)
         put_rival(&task->json, rival);
-    }
     json_end_array(&task->json);
-    json_put_text(&task->json, "recommended", favourite.rival->name);
+    json_put_text(&task->json, "recommended", recommended->name);
+}
+
+static void show_rivals(Task *task, Rivals rivals, Favourite favourite)
+{
+    FOR_EACH (const Rival, rival, rivals)
+        show_rival(task, rival);
+    put_rivals(task, rivals, favourite.rival);
     plan_say(task, TONE_PLAIN, "recommended",
              "keep %s: %s. This is a judgement, not a proof: each has written over the other.",
              favourite.rival->name, favourite.reason);
@@ -135,12 +142,32 @@ static bool fits_the_word(Task *task, const Rival *survivor, const Rival *loser)
 
 static void take_side(Task *task, Side *side, const Rival *rival)
 {
+    WallTime latest = number_add(((Containing *)task->state)->record.overlap_began_at, EVENT_SLACK);
+    bool restarted = known(latest) && rival->opened_at > latest;
     side->broker = rival->broker;
     side->name = rival->name;
     side->contender->broker = broker_name(task, rival);
     side->contender->pid = rival->pid;
-    side->contender->opened_at = rival->opened_at;
+    side->contender->opened_at =
+        restarted ? rival_logged_opening(task->now.snapshot, rival->broker, latest)
+                  : rival->opened_at;
     side->contender->started_at = rival->process ? rival->process->id->started_at : UNKNOWN;
+}
+
+/* The later opening is too late if a broker has restarted itself since it all began. */
+static void date_overlap(Task *task, const Rival *survivor, const Rival *loser)
+{
+    Containing *state = task->state;
+    Overlap overlap = overlap_find(task->pair, task->now.snapshot);
+    WallTime from = overlap.from;
+    if (!state->had_ended && known(survivor->opened_at) && known(loser->opened_at)) {
+        WallTime second = MAX(survivor->opened_at, loser->opened_at);
+        from = known(from) ? MIN(from, second) : second;
+    }
+    state->record.overlap_began_at = from;
+    if (state->had_ended && overlap.end_is_logged)
+        state->record.loser_stopped_at = overlap.until;
+    procedure_set_number(task, "overlap_gaps", overlap.gaps);
 }
 
 static void take_sides(Task *task, const Rival *survivor, const Rival *loser)
@@ -148,7 +175,7 @@ static void take_sides(Task *task, const Rival *survivor, const Rival *loser)
     Containing *state = task->state;
     const Snapshot *snapshot = task->now.snapshot;
     state->record = containment_new(task, dispute_cause(snapshot, survivor, loser)->word);
-    state->record.overlap_began_at = dispute_began(snapshot, survivor, loser);
+    date_overlap(task, survivor, loser);
     take_side(task, &state->survivor, survivor);
     take_side(task, &state->loser, loser);
     state->afresh = true;
@@ -203,6 +230,8 @@ static void note_sides(Task *task)
     procedure_set(task, "id", state->record.id);
     note_side(task, "survivor", &state->survivor);
     note_side(task, "loser", &state->loser);
+    procedure_set_number(task, "had_ended", state->had_ended);
+    procedure_set_number(task, "none_serves", state->none_serves);
     procedure_set_number(task, "by_pid", state->by_pid);
     procedure_set_number(task, "lockless", state->lockless);
     procedure_set_number(task, "keep_alive", state->keep_alive);
@@ -217,6 +246,8 @@ static bool recall_sides(Task *task)
     const Containment *saved = containments_find(all, procedure_get(task, "id"));
     state->record = saved ? *saved : containment_new(task, NULL);
     Number lockless = procedure_get_number(task, "lockless");
+    state->had_ended = procedure_get_number(task, "had_ended") == true;
+    state->none_serves = procedure_get_number(task, "none_serves") == true;
     state->by_pid = procedure_get_number(task, "by_pid") == true;
     state->lockless = lockless == YES ? YES : lockless == NO ? NO : UNSEEN;
     state->keep_alive = procedure_get_number(task, "keep_alive");
@@ -246,6 +277,66 @@ static Rivals find_rivals(Task *task)
     return rivals;
 }
 
+static Rival former_rival(const Snapshot *snapshot, size_t broker)
+{
+    Rival rival = rival_unseen(snapshot, broker);
+    rival.opened_at = rival_logged_opening(snapshot, broker, INT64_MAX);
+    return rival;
+}
+
+/* With no broker on the store, the choice only says which one `repair` starts. */
+static size_t choose_among_stopped(Task *task)
+{
+    Strings names = {0};
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (task_host(task, i))
+            *ARRAY_PUSH(task->arena, names) = task_name_of(task, i);
+    if (!names.count) {
+        task_sees_host(task, 0);
+        return NO_BROKER;
+    }
+    /* The word is the loser's name, whichever of the two a script expected to survive. */
+    bool is_loser = names.count > 1 && str_equal(task->request->confirm, names.items[0]);
+    const char *name = task_choose(task, "--keep", "Which one is amqtop repair to start?", names,
+                                   names.items[is_loser]);
+    return name ? task_broker_named(task, name) : NO_BROKER;
+}
+
+/* The split-brain has ended by itself. `holder` is the one that still has the store, or NULL. */
+static bool decide_after_the_end(Task *task, const Rival *holder)
+{
+    Containing *state = task->state;
+    const Snapshot *snapshot = task->now.snapshot;
+    const char *keep = request_value(task->request, "--keep");
+    if (holder && keep && !str_equal(keep, holder->name))
+        return TASK_FAIL(task,
+                         "only %s still has the store open, so %s cannot be kept. Run amqtop "
+                         "contain without --keep",
+                         holder->name, keep);
+    size_t broker = holder ? holder->broker : choose_among_stopped(task);
+    if (broker == NO_BROKER)
+        return false;
+    Rival two[] = {holder ? *holder : former_rival(snapshot, broker),
+                   former_rival(snapshot, !broker)};
+    if (holder && str_equal(task->request->confirm, holder->name))
+        return TASK_FAIL(task,
+                         "only %s still has the store open, so it survives, and the word is the "
+                         "loser's name. Give --confirm %s",
+                         holder->name, two[1].name);
+    plan_say(task, TONE_CRITICAL, "split-brain", "it has ended by itself: %s", snapshot->reason);
+    if (holder)
+        show_rival(task, holder);
+    put_rivals(task, (Rivals){two, COUNT_OF(two)}, &two[0]);
+    state->had_ended = true;
+    state->none_serves = !holder;
+    take_sides(task, &two[0], &two[1]);
+    /* That is the guess for two holders of which nothing else is known. */
+    if (str_equal(state->record.cause, "keep-alive-off"))
+        state->record.cause = "unknown";
+    note_sides(task);
+    return true;
+}
+
 static bool decide(Task *task)
 {
     if (!task->now.snapshot->timeline && !task_wait_until(task, has_timeline, NULL, LOG_LIMIT) &&
@@ -253,6 +344,8 @@ static bool decide(Task *task)
         return false;
     const Snapshot *snapshot = task->now.snapshot;
     Rivals rivals = find_rivals(task);
+    if (rivals.count < 2 && snapshot->verdict != VERDICT_SPLIT_BRAIN && snapshot->contested == YES)
+        return decide_after_the_end(task, rivals.count ? rivals.items : NULL);
     if (rivals.count < 2)
         return TASK_FAIL(task, "the roles are changing: %s. Run it again", snapshot->reason);
     if (snapshot->verdict == VERDICT_SPLIT_BRAIN)
@@ -268,6 +361,30 @@ static bool decide(Task *task)
     return true;
 }
 
+static void say_sides(Task *task)
+{
+    const Containing *state = task->state;
+    const char *survivor = state->survivor.name, *loser = state->loser.name;
+    if (state->none_serves) {
+        plan_say(task, TONE_CRITICAL, "no survivor",
+                 "neither has the store open, so there is no memory to save. Both are to be held "
+                 "down, and amqtop repair will start %s",
+                 survivor);
+        return;
+    }
+    plan_say(task, TONE_GOOD, "survivor", "%s goes on serving", survivor);
+    if (state->had_ended)
+        plan_say(task, TONE_CRITICAL, "loser",
+                 "%s has given up the store, and is to be held down. What only it accepted is not "
+                 "delivered until amqtop repair",
+                 loser);
+    else
+        plan_say(task, TONE_CRITICAL, "loser",
+                 "%s is to be stopped%s. Its clients are cut off, and what only it accepted is not "
+                 "delivered until amqtop repair",
+                 loser, state->by_pid ? "" : " and held down");
+}
+
 bool contain_plan_sides(Task *task)
 {
     Containing *state = task->state;
@@ -277,11 +394,8 @@ bool contain_plan_sides(Task *task)
     if (!(is_over ? recall_sides(task) : decide(task)))
         return false;
     task->word = task_name_of(task, state->loser.broker);
-    plan_say(task, TONE_GOOD, "survivor", "%s goes on serving", state->survivor.name);
-    plan_say(task, TONE_CRITICAL, "loser",
-             "%s is to be stopped%s. Its clients are cut off, and what only it accepted is not "
-             "delivered until amqtop repair",
-             state->loser.name, state->by_pid ? "" : " and held down");
+    say_sides(task);
+    json_put_flag(&task->json, "ended_by_itself", seen(state->had_ended));
     json_put_text(&task->json, "survivor", state->survivor.name);
     json_put_text(&task->json, "loser", state->loser.name);
     return true;

@@ -35,7 +35,8 @@ typedef struct {
     const char *by;
     const char *cause; /* a word, such as "lock-deleted" */
     WallTime overlap_began_at, began_at;
-    WallTime loser_stopped_at; /* UNKNOWN if `contain` did not get so far */
+    WallTime
+        loser_stopped_at; /* UNKNOWN if `contain` did not get so far, or it was killed before */
     Contender survivor, loser;
     ARRAY(KeptStore) kept; /* oldest first: before the loser's stop, and again after it */
 } Containment;

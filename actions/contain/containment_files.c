@@ -128,8 +128,8 @@ bool containment_put_export(Task *task, Contender *contender, Millis limit)
     if (upload(task, contender->local, export, limit))
         contender->export = export;
     else if (!task_is_cancelled(task))
-        error_set(&task->error, ERROR_FAILED, "%s was not copied to the store: %s",
-                  contender->local, task->error.text);
+        (void)error_wrap(&task->error, "%s was not copied to the store: %s", contender->local,
+                         task->error.text);
     return contender->export;
 }
 
@@ -177,7 +177,7 @@ static bool download(Task *task, const char *from, const char *to)
     if (fetched)
         output_fail(to, &task->error);
     else if (!task_is_cancelled(task))
-        error_set(&task->error, ERROR_FAILED, "cannot fetch %s: %s", remote, task->error.text);
+        (void)error_wrap(&task->error, "cannot fetch %s: %s", remote, task->error.text);
     unlink(draft);
     return false;
 }

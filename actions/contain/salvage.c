@@ -234,12 +234,24 @@ static const char *hazard_of(Salvor *salvor, const char *name, const QueueGauge 
     return salvor->order.journals_kept && gauge->memory_bytes == 0 ? NOT_IN_MEMORY : FROM_JOURNALS;
 }
 
+void salvage_plan_filler(Task *task)
+{
+    plan_say(task, TONE_WARNING, "filler",
+             "A queue that has no consumer and does not fit in memory gets one non-persistent "
+             "message of up to 16 MiB while it is browsed, so that the broker reads no journal for "
+             "it. No consumer can see it, since its transaction is rolled back; that writes one "
+             "record to the journal");
+}
+
 /* Its rollback writes a record to the journal, so it is not for a plan. */
 static OpenWire *weigh_down(Salvor *salvor, const Destination *mbean, QueueGauge *gauge)
 {
     if (!salvor->task->confirmed_at || browse_stays_in_memory(gauge))
         return NULL;
     OpenWire *ballast = ballast_load(&salvor->target, mbean->name, gauge, soon(salvor));
+    if (ballast)
+        step_say(salvor->task, TONE_PLAIN, "%s gets a filler message, which is rolled back",
+                 mbean->name);
     QueueGauge weighed;
     if (ballast && read_gauge(salvor, mbean, &weighed))
         *gauge = weighed;

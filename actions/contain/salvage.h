@@ -48,6 +48,10 @@ typedef struct {
  * file that cannot be written. */
 bool salvage_memory(Task *task, SalvageOrder order, Salvage *salvage);
 
+/* From the `plan` of an action whose steps call salvage_memory(): names the one thing that it
+ * sends. */
+void salvage_plan_filler(Task *task);
+
 /* The counters of an inventory that was read just now from the broker's process, which may be NULL
  * if its host is not seen. */
 Counters salvage_counters(Task *task, size_t broker, const Process *process,

@@ -64,8 +64,10 @@ static bool is_uncontested(Task *task)
         plan_say(task, TONE_WARNING, "unseen",
                  "whether the store is marked contested: its folder was not read");
     return contested != YES ||
-           TASK_FAIL(task, "the store is contested: two brokers wrote to it, and each further "
-                           "write may destroy messages. Run amqtop repair first");
+           TASK_FAIL(task,
+                     "the store is contested: two brokers wrote to it, and each further "
+                     "write may destroy messages. Run amqtop %s first",
+                     snapshot_needs_containment(task->now.snapshot) ? "contain" : "repair");
 }
 
 /* A broker that loses its lock starts again in the same process, under a new id. */

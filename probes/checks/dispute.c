@@ -76,20 +76,6 @@ Favourite dispute_favourite(Arena *arena, Rivals rivals)
     return (Favourite){best, why_better(arena, best, dispute_loser(rivals, best))};
 }
 
-/* The latest opening is too late if one of them has restarted itself since it all began. */
-WallTime dispute_began(const Snapshot *snapshot, const Rival *a, const Rival *b)
-{
-    if (!known(a->opened_at) || !known(b->opened_at))
-        return UNKNOWN;
-    WallTime first = a->opened_at < b->opened_at ? a->opened_at : b->opened_at;
-    WallTime second = a->opened_at + b->opened_at - first;
-    if (snapshot->timeline)
-        FOR_EACH (const Event, event, snapshot->timeline->events)
-            if (event->kind == EVENT_BOTH_ACTIVE && event->at > first && event->at < second)
-                return event->at;
-    return second;
-}
-
 Seen dispute_is_lockless(const Rival *rival, const Rival *other)
 {
     if (!rival->process || has_locker(rival, LOCKER_DATABASE))

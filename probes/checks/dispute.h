@@ -16,9 +16,6 @@ Favourite dispute_favourite(Arena *arena, Rivals rivals);
 /* The one to stop for `survivor`: the least favoured of the others. */
 const Rival *dispute_loser(Rivals rivals, const Rival *survivor);
 
-/* When the second of the two opened the store, or UNKNOWN. */
-WallTime dispute_began(const Snapshot *snapshot, const Rival *a, const Rival *b);
-
 /* Whether `rival` is not the lock's latest taker, whatever /proc/locks says. */
 Seen dispute_is_lockless(const Rival *rival, const Rival *other);
 

@@ -6,6 +6,10 @@
 
 enum { QUOTED = 5 };
 
+static const char REPAIR_ADVICE[] =
+    "Restart no broker by hand. `amqtop repair --dry-run` shows what "
+    "can be got back, and `amqtop repair` does it.";
+
 typedef ARRAY(const Event *) Incidents; /* newest first */
 
 static const char *name_of(const Audit *audit, size_t broker)
@@ -112,10 +116,11 @@ static void split_brain(Audit *audit)
         quote(audit, finding, find(audit, 0, is_present_span));
         return;
     }
-    if (snapshot->contested == YES) {
+    if (snapshot->contested == YES && snapshot->marks.contested) {
         Finding *finding = audit_raise(audit, SEVERITY_CRITICAL, snapshot->pair,
                                        "The store is marked as contested: two brokers wrote to it");
         audit_evidence(audit, finding, ".amqtop/contested exists in the store's folder");
+        finding->advice = REPAIR_ADVICE;
     }
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (snapshot->brokers[i].role == ROLE_UNKNOWN)
@@ -129,20 +134,38 @@ static bool is_past_span(const Event *event)
     return event->kind == EVENT_BOTH_ACTIVE && known(event->took);
 }
 
+static bool is_past_overlap(const Event *event)
+{
+    return is_past_span(event) || event->kind == EVENT_JOURNALS_OVERWRITTEN;
+}
+
 static void was_split_brain(Audit *audit)
 {
     const Snapshot *snapshot = audit->facts->snapshot;
     if (has_logs(audit) && !snapshot->timeline->comparable)
         audit_skip(audit, "the two logs' times cannot be compared; see Timeline");
-    Incidents spans = find(audit, audit->limits->incidents_within, is_past_span);
-    if (!spans.count)
+    Incidents signs = find(audit, audit->limits->incidents_within, is_past_overlap);
+    if (!signs.count)
         return;
-    Finding *finding =
-        audit_raise(audit, SEVERITY_CRITICAL, snapshot->pair,
-                    "Both brokers were active at once on %s%s, so the store may be damaged",
-                    audit_date(audit, spans.items[0]->at), length_of(audit, spans.items[0]));
+    Incidents spans = find(audit, audit->limits->incidents_within, is_past_span);
+    const char *what =
+        spans.count
+            ? arena_printf(audit->arena, "Both brokers were active at once on %s%s",
+                           audit_date(audit, spans.items[0]->at), length_of(audit, spans.items[0]))
+            : "The journals show the writes of two brokers";
+    bool repaired = signs.items[0]->at <= snapshot->marks.repaired_at;
+    Finding *finding = audit_raise(
+        audit, repaired ? SEVERITY_INFO : SEVERITY_CRITICAL, snapshot->pair, "%s, %s", what,
+        repaired ? "and the store has been replaced since" : "so the store may be damaged");
     finding->measure = (double)spans.count;
-    quote(audit, finding, spans);
+    if (repaired)
+        finding->advice = "Remove the cause of the split-brain, and set lockKeepAlivePeriod.";
+    else if (snapshot->contested == YES && !snapshot_needs_containment(snapshot))
+        finding->advice = REPAIR_ADVICE;
+    else if (snapshot->stores_differ)
+        finding->advice = "The two hosts do not share one store, so each has messages that the "
+                          "other lacks. Mend the mount.";
+    quote(audit, finding, signs);
 }
 
 static bool is_unclean_takeover(const Event *event)
@@ -177,12 +200,17 @@ static void store_damaged(Audit *audit)
     Incidents found = find(audit, audit->limits->incidents_within, is_damage);
     if (!found.count)
         return;
-    quote(audit,
-          audit_raise(
-              audit, SEVERITY_CRITICAL, audit->facts->snapshot->pair,
-              "A broker found its journal damaged or incomplete on %s, so messages may be lost",
-              audit_date(audit, found.items[0]->at)),
-          found);
+    const Snapshot *snapshot = audit->facts->snapshot;
+    Finding *finding = audit_raise(
+        audit, SEVERITY_CRITICAL, snapshot->pair,
+        "A broker found its journal damaged or incomplete on %s, so messages may be lost",
+        audit_date(audit, found.items[0]->at));
+    if (snapshot->contested == YES)
+        finding->advice = snapshot_needs_containment(snapshot)
+                              ? "Two brokers wrote to the store. Run `amqtop contain` now, and "
+                                "then `amqtop repair`."
+                              : REPAIR_ADVICE;
+    quote(audit, finding, found);
 }
 
 static bool is_crash(const Event *event)
@@ -304,9 +332,9 @@ static const Check CHECKS[] = {
      "memory holds, and leaves one broker; `amqtop repair` then mends the store."},
     {"was-split-brain", was_split_brain,
      "The lock file was deleted or replaced, or the filesystem gave the lock to both hosts.",
-     "Copy the store now: damage may show only at the next start. Check with the applications "
-     "for lost or doubled messages. Set lockKeepAlivePeriod, and mute this once the store is "
-     "known to be sound."},
+     "Start and stop no broker by hand. Run `amqtop contain` now: it saves what only a broker's "
+     "memory holds, copies and marks the store, and keeps the other broker down. `amqtop repair` "
+     "then mends the store. Mute this only if the store is known to be sound."},
     {"unclean-takeover", unclean_takeover,
      "The active broker was killed or crashed, or its host went down.",
      "Look in Timeline at what came before it. If a stop script killed it, give it longer."},

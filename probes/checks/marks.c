@@ -56,6 +56,8 @@ Marks marks_join(const Case cases[PAIR_SIZE])
         const Marks *marks = &c->store->marks;
         joined.known = joined.known || marks->known;
         joined.contested = joined.contested ? joined.contested : marks->contested;
+        if (marks->repaired_at > joined.repaired_at)
+            joined.repaired_at = marks->repaired_at;
         FOR_EACH (const ProcedureMark, mark, marks->procedures)
             add_procedure(c->arena, &joined, mark);
         FOR_EACH (const HoldMark, mark, marks->holds)

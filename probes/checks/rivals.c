@@ -25,21 +25,28 @@ static WallTime process_start(const Snapshot *snapshot, size_t broker, const Pro
     return process ? number_add(process->id->started_at, known(skew) ? -skew : 0) : UNKNOWN;
 }
 
-/* A process may wait for days before it opens the store, and may open it again. */
-WallTime rival_opening(const Snapshot *snapshot, size_t broker, const Process *process)
+WallTime rival_logged_opening(const Snapshot *snapshot, size_t broker, WallTime latest)
 {
-    WallTime started = process_start(snapshot, broker, process), opened = UNKNOWN;
+    WallTime opened = UNKNOWN;
     bool is_open = false;
     FOR_EACH (const Event, event, events_of(snapshot)) {
         if (event->broker != broker || event->source != FROM_LOG || !event_is_step(event->kind))
             continue;
         bool opens = event->kind == EVENT_OPENING || event->kind == EVENT_REPLAY_BEGAN ||
                      event->kind == EVENT_STARTED;
-        if (opens && !is_open)
+        if (opens && !is_open && event->at <= latest)
             opened = event->at;
         is_open = event->kind != EVENT_STARTED && event->kind != EVENT_BOOT &&
                   event->kind != EVENT_WAITING && (is_open || opens);
     }
+    return opened;
+}
+
+/* A process may wait for days before it opens the store, and may open it again. */
+WallTime rival_opening(const Snapshot *snapshot, size_t broker, const Process *process)
+{
+    WallTime started = process_start(snapshot, broker, process);
+    WallTime opened = rival_logged_opening(snapshot, broker, INT64_MAX);
     return opened > started ? opened : started;
 }
 

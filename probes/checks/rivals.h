@@ -34,6 +34,9 @@ const Process *rival_process(const ProcessTable *table, Number pid);
 /* When a broker's process last opened the store, by this machine's clock; or UNKNOWN. */
 WallTime rival_opening(const Snapshot *snapshot, size_t broker, const Process *process);
 
+/* The last time up to `latest` at which its log has that broker open the store; or UNKNOWN. */
+WallTime rival_logged_opening(const Snapshot *snapshot, size_t broker, WallTime latest);
+
 /* Whether Jolokia's figures are of this process, where a host may have several. */
 bool rival_has_jolokia(const Broker *broker, const Process *process);
 

@@ -84,7 +84,9 @@ static bool outlasts(const Inquest *inquest, const Term *first, const Term *seco
 
 static void add_overlap(Inquest *inquest, const Term *first, const Term *second)
 {
-    bool lasts = first->ending == ENDING_LIVING && second->ending == ENDING_LIVING;
+    /* In a failover, one look may show the old broker's role beside the new one's. */
+    bool lasts = first->ending == ENDING_LIVING && second->ending == ENDING_LIVING &&
+                 inquest->testimony->snapshot->verdict == VERDICT_SPLIT_BRAIN;
     if (!first->served || !second->served ||
         !(lasts || (inquest->comparison.possible && outlasts(inquest, first, second))))
         return;

@@ -164,6 +164,7 @@ static Seen contested_mark(const Case *cases)
 void verdict_judge(Snapshot *snapshot, const Case cases[PAIR_SIZE])
 {
     snapshot->contested = contested_mark(cases);
+    snapshot->stores_differ = stores_match(&cases[0], &cases[1]) == STORES_DIFFER;
     if (!by_holders(snapshot, cases))
         by_both_roles(snapshot, cases);
     snapshot->wants_resample |= cases[0].overtaken || cases[1].overtaken;

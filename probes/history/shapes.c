@@ -248,7 +248,7 @@ static SHAPE(CONTESTED_MARK, VALUE(by), VALUE(since), VALUE(survivor), VALUE(los
 
 #define OF Marks
 static SHAPE(MARKS, VALUE(known), LIST(procedures, PROCEDURE_MARK), LIST(holds, HOLD_MARK),
-             OPTIONAL(contested, CONTESTED_MARK));
+             OPTIONAL(contested, CONTESTED_MARK), VALUE(repaired_at));
 #undef OF
 
 #define OF Timeline

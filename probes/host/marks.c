@@ -1,6 +1,7 @@
 #include "probes/host/marks.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "probes/base/json.h"
 #include "probes/base/json_out.h"
@@ -130,6 +131,8 @@ void marks_read_file(Arena *arena, Marks *marks, const char *name, const char *t
         *ARRAY_PUSH(arena, marks->holds) = hold_of(arena, name, json);
     else if (str_equal(name, "contested"))
         marks->contested = contested_of(arena, json);
+    else if (str_equal(name, "repaired"))
+        marks->repaired_at = MAX(time_of(json_get_number(json, "since")), 0);
     else if (str_starts(name, "rotation."))
         *ARRAY_PUSH(arena, marks->rotations) = rotation_of(arena, name, json);
     else if (str_starts(name, "beat."))
@@ -200,6 +203,13 @@ char *contested_mark_text(Arena *arena, const ContestedMark *mark)
     json_put_text(&json, "survivor", mark->survivor);
     json_put_text(&json, "loser", mark->loser);
     put_notes(&json, mark->notes);
+    return end_mark(arena, &json);
+}
+
+char *repaired_mark_text(Arena *arena, const char *by, WallTime since)
+{
+    JsonOut json = begin_mark(by);
+    json_put_number(&json, "since", since);
     return end_mark(arena, &json);
 }
 

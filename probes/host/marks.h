@@ -11,6 +11,7 @@ void marks_read_file(Arena *arena, Marks *marks, const char *name, const char *t
 char *procedure_mark_text(Arena *arena, const ProcedureMark *mark);
 char *hold_mark_text(Arena *arena, const HoldMark *mark);
 char *contested_mark_text(Arena *arena, const ContestedMark *mark);
+char *repaired_mark_text(Arena *arena, const char *by, WallTime since);
 char *rotation_mark_text(Arena *arena, const RotationMark *mark);
 
 #endif

@@ -45,7 +45,7 @@ fi
 if [ ! -d "$store/.amqtop" ] || [ -r "$store/.amqtop/." ]; then echo marks; fi
 # A beat is there before its procedure's mark is, so it is read after it.
 for mark in "$store/.amqtop"/contested "$store/.amqtop"/hold.* "$store/.amqtop"/procedure.* \
-    "$store/.amqtop"/rotation.* "$store/.amqtop"/beat.*; do
+    "$store/.amqtop"/repaired "$store/.amqtop"/rotation.* "$store/.amqtop"/beat.*; do
     text=
     IFS= read -r text <"$mark" || [ -e "$mark" ] || continue
     printf 'mark %s %.65536s\n' "${mark##*/}" "$text"

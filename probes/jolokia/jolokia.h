@@ -34,6 +34,10 @@ const Pulse *jolokia_read_pulse(Jolokia *jolokia, const Pulse *previous, Deadlin
 const Inventory *jolokia_read_inventory(Jolokia *jolokia, const Pulse *pulse, Detail detail,
                                         const Inventory *previous, Deadline deadline);
 
+/* The MBeans of the broker's transport connectors and network connectors, in the arena. */
+bool jolokia_list_connectors(Jolokia *jolokia, const Pulse *pulse, Arena *arena, Strings *mbeans,
+                             Deadline deadline, Error *error);
+
 /* Browsing pages messages into the broker's memory, so neither of these is ever polled. */
 const Browse *jolokia_browse(Jolokia *jolokia, const Destination *queue, Deadline deadline);
 

@@ -46,6 +46,8 @@ static const struct {
     [EVENT_ROLE] = {"role", TONE_PLAIN},
     [EVENT_VERDICT] = {"verdict", TONE_PLAIN},
     [EVENT_FINDING] = {"finding", TONE_PLAIN},
+    [EVENT_JOURNALS_CHECKED] = {"journals-checked", TONE_PLAIN},
+    [EVENT_JOURNALS_OVERWRITTEN] = {"journals-overwritten", TONE_CRITICAL},
     [EVENT_ACTION] = {"action", TONE_WARNING},
 };
 

@@ -52,9 +52,11 @@ typedef enum {
     EVENT_BOTH_ACTIVE, /* for `took`, which is UNKNOWN while it lasts */
 
     /* Seen by amqtop. */
-    EVENT_ROLE,    /* `count` is the new Role */
-    EVENT_VERDICT, /* `count` is the new Verdict */
-    EVENT_FINDING, /* one came, grew worse or went */
+    EVENT_ROLE,                 /* `count` is the new Role */
+    EVENT_VERDICT,              /* `count` is the new Verdict */
+    EVENT_FINDING,              /* one came, grew worse or went */
+    EVENT_JOURNALS_CHECKED,     /* for the writes of a second broker, and none showed */
+    EVENT_JOURNALS_OVERWRITTEN, /* they showed */
 
     EVENT_ACTION, /* one began or ended */
     EVENT_KINDS,

@@ -76,6 +76,7 @@ typedef struct {
     ARRAY(HoldMark) holds;           /* `broker` is as this pair calls it, if it is one of them */
     const ContestedMark *contested;  /* NULL without the mark */
     ARRAY(RotationMark) rotations;   /* history keeps only the findings about these */
+    WallTime repaired_at;            /* when a contested store was last replaced; else 0 */
 } Marks;
 
 /* Each gives NULL if there is none. */

@@ -54,6 +54,13 @@ const char *evidence_source_name(EvidenceSource source)
     return EVIDENCE_NAMES[source];
 }
 
+bool snapshot_needs_containment(const Snapshot *snapshot)
+{
+    return snapshot->verdict == VERDICT_SPLIT_BRAIN ||
+           (snapshot->contested == YES && !snapshot->marks.contested &&
+            !marks_procedure(&snapshot->marks, "repair"));
+}
+
 int snapshot_exit_code(const Snapshot *snapshot)
 {
     return snapshot->contested == YES ? EXIT_CRITICAL : VERDICTS[snapshot->verdict].exit_code;

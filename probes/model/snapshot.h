@@ -95,7 +95,8 @@ typedef struct {
     WallTime wall_at; /* the same instant, as a date */
     Verdict verdict;
     const char *reason;
-    Seen contested; /* two brokers write, or wrote, to the one store */
+    Seen contested;     /* two brokers write, or wrote, to the one store */
+    bool stores_differ; /* the two hosts do not see one store; history does not keep this */
     Marks marks;
     LockState lock;
     Broker brokers[PAIR_SIZE];
@@ -114,6 +115,10 @@ const char *evidence_source_name(EvidenceSource source);
 
 Tone role_tone(Role role);
 Tone verdict_tone(Verdict verdict);
+
+/* Whether `contain` is the next step: two brokers write to the store, or they did and it has not
+ * been marked. */
+bool snapshot_needs_containment(const Snapshot *snapshot);
 
 /* By the verdict, or critical while the store is contested. */
 int snapshot_exit_code(const Snapshot *snapshot);

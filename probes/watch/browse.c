@@ -23,7 +23,7 @@ static bool may_browse(const JobContext *context, Error *error)
     board_copy(context->board, seen);
     Snapshot *now = judge_pair(context->board->pair, seen, clock_now(), clock_wall());
     bool suspect = now->verdict == VERDICT_SPLIT_BRAIN ? now->contested != NO : now->wants_resample;
-    bool safe = now->contested != YES && !suspect;
+    bool safe = now->contested != YES && context->snapshot->contested != YES && !suspect;
     shared_release(now);
     observations_release(seen);
     if (safe)

@@ -77,6 +77,11 @@ void job_publish(const JobContext *context, const void *value)
     bell_ring(watch_bell(job->watch));
 }
 
+void job_note(const JobContext *context, Event event)
+{
+    scribe_note(context->job->watch->scribe, event);
+}
+
 const void *job_value(Job *job)
 {
     pthread_mutex_lock(&job->mutex);

@@ -21,4 +21,7 @@ struct JobKind {
 /* Takes over the reference to `value`, a shared value. */
 void job_publish(const JobContext *context, const void *value);
 
+/* Copies `event` into the timeline and the history. */
+void job_note(const JobContext *context, Event event);
+
 #endif

@@ -7,6 +7,7 @@
 #include "probes/checks/mkahadb.h"
 #include "probes/history/scan_notes.h"
 #include "probes/watch/job_kind.h"
+#include "probes/watch/journal_check.h"
 
 enum { TELL_EVERY = 100 };
 
@@ -95,6 +96,16 @@ static const StoreScan *scan_requested(const JobContext *context, const Observat
     return scan;
 }
 
+static void note_overwritten(const JobContext *context, const StoreScan *scan, Arena *arena)
+{
+    FOR_EACH (const Flaw, flaw, scan->damage)
+        if (flaw->kind == FLAW_OVERWRITTEN) {
+            job_note(context, journal_check_event(arena, scan->scanned_at, scan->path, flaw->file,
+                                                  flaw->offset));
+            return;
+        }
+}
+
 static void run(const JobContext *context)
 {
     job_publish(context, SHARED_NEW(ScanProgress));
@@ -104,8 +115,10 @@ static void run(const JobContext *context)
     end->scan =
         shared_adopt(end, scan_requested(context, &seen[context->request.broker], &end->error));
     observations_release(seen);
-    if (end->scan)
+    if (end->scan) {
         board_note_scans(context->board, scan_notes_add(context->snapshot->pair, end->scan));
+        note_overwritten(context, end->scan, shared_arena(end));
+    }
     job_publish(context, end);
 }
 

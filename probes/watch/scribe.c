@@ -2,16 +2,24 @@
 
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "probes/base/shared.h"
 #include "probes/checks/catalog.h"
 #include "probes/checks/judge.h"
+#include "probes/checks/overlap.h"
 #include "probes/checks/review.h"
 #include "probes/checks/timeline.h"
 #include "probes/history/changes.h"
 #include "probes/history/history.h"
+#include "probes/watch/journal_check.h"
 
-enum { LOOK_INTERVAL = SECOND, REVIEW_INTERVAL = 5 * SECOND, SHORTEST_GAP = 10 };
+enum {
+    LOOK_INTERVAL = SECOND,
+    REVIEW_INTERVAL = 5 * SECOND,
+    SHORTEST_GAP = 10,
+    CHECK_INTERVAL = MINUTE
+};
 
 /* A shared value. */
 typedef struct {
@@ -20,12 +28,15 @@ typedef struct {
 
 struct Scribe {
     Board *board;
+    const Links *links; /* one for each broker */
     const Bell *stop;
     WatchOptions options;
     Bell wake;
     pthread_t thread;
     History *history;
-    Millis reviewed_at; /* 0 until the first look has settled */
+    Millis reviewed_at;  /* 0 until the first look has settled */
+    JournalCheck *check; /* that is under way, or NULL */
+    Millis checked_at;   /* when the last one began; else 0 */
 
     /* Never held across I/O or a review. */
     pthread_mutex_t mutex;
@@ -61,6 +72,35 @@ static void add_timeline(Scribe *scribe, Snapshot *snapshot, const Observations 
     const Timeline *before = scribe->posted ? scribe->posted->timeline : NULL;
     snapshot->timeline =
         shared_adopt(snapshot, timeline_build(snapshot, seen, &past->events, before));
+    overlap_judge(scribe->board->pair, snapshot);
+}
+
+/* True while a check runs, and at the look at which it ends, whose timeline lacks the result. */
+static bool check_journals(Scribe *scribe, const Snapshot *snapshot, const Observations *seen)
+{
+    const PairConfig *pair = scribe->board->pair;
+    if (scribe->check) {
+        if (!journal_check_is_done(scribe->check))
+            return true;
+        if (journal_check_result(scribe->check))
+            scribe_note(scribe, *journal_check_result(scribe->check));
+        journal_check_free(scribe->check);
+        scribe->check = NULL;
+        bell_ring(scribe->wake);
+        return true;
+    }
+    if (scribe->checked_at && snapshot->at - scribe->checked_at < CHECK_INTERVAL)
+        return false;
+    WallTime lock_taken_at = UNKNOWN;
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        lock_taken_at = MAX(lock_taken_at, seen[i].store ? seen[i].store->lock_taken_at : UNKNOWN);
+    WallTime since = overlap_unchecked_since(pair, snapshot, lock_taken_at);
+    if (!known(since))
+        return false;
+    scribe->checked_at = snapshot->at;
+    scribe->check =
+        journal_check_start(scribe->links, seen, pair->limits.journal_rate, since, scribe->wake);
+    return scribe->check;
 }
 
 static void add_review(Scribe *scribe, Snapshot *snapshot, const Observations *seen)
@@ -78,6 +118,16 @@ static void add_review(Scribe *scribe, Snapshot *snapshot, const Observations *s
 static void review_and_record(Scribe *scribe, Snapshot *snapshot, const Observations *seen)
 {
     History *history = scribe->history;
+    /* Whether the store is contested is part of the standing, and depends on the timeline. */
+    if (scribe->reviewed_at) {
+        snapshot->timeline = shared_keep(snapshot, scribe->posted->timeline);
+        overlap_judge(scribe->board->pair, snapshot);
+    } else {
+        add_timeline(scribe, snapshot, seen);
+    }
+    /* Commands and actions wait for the first review, and so for what the journals show. */
+    if (check_journals(scribe, snapshot, seen) && !scribe->reviewed_at)
+        return;
     history_note_standing(history, snapshot);
     add_timeline(scribe, snapshot, seen);
     history_note_timeline(history, snapshot);
@@ -133,22 +183,23 @@ static void *run(void *argument)
     Scribe *scribe = argument;
     scribe->history = history_open(scribe->board->pair, clock_wall());
     Deadline next = deadline_in(0, scribe->stop);
-    while (!is_final(scribe, scribe->posted) &&
-           wait_for(scribe->wake.fd, POLLIN, next) != WAIT_CANCELLED) {
+    while (wait_for(scribe->wake.fd, POLLIN, next) != WAIT_CANCELLED) {
         bell_clear(scribe->wake);
         next.at = clock_now() + LOOK_INTERVAL;
-        look(scribe);
+        if (!is_final(scribe, scribe->posted))
+            look(scribe);
         wait_for(-1, 0, deadline_in(SHORTEST_GAP, scribe->stop));
     }
+    journal_check_free(scribe->check);
     store_notes(scribe);
     history_close(scribe->history);
     return NULL;
 }
 
-Scribe *scribe_start(Board *board, const Bell *stop, WatchOptions options)
+Scribe *scribe_start(Board *board, const Links *links, const Bell *stop, WatchOptions options)
 {
     Scribe *scribe = xcalloc(1, sizeof *scribe);
-    *scribe = (Scribe){board, stop, options, .wake = bell_open()};
+    *scribe = (Scribe){board, links, stop, options, .wake = bell_open()};
     pthread_mutex_init(&scribe->mutex, NULL);
     scribe->thread = thread_start(run, scribe);
     return scribe;
@@ -198,13 +249,14 @@ const Snapshot *scribe_snapshot(Scribe *scribe)
     Observations seen[PAIR_SIZE];
     Snapshot *snapshot = judge(scribe, seen);
     observations_release(seen);
-    if (is_news_to_scribe(posted, snapshot))
-        bell_ring(scribe->wake);
     if (posted) {
         snapshot->timeline = shared_keep(snapshot, posted->timeline);
         snapshot->review = shared_keep(snapshot, posted->review);
         snapshot->history_problem = arena_strdup(shared_arena(snapshot), posted->history_problem);
+        overlap_judge(scribe->board->pair, snapshot);
     }
+    if (is_news_to_scribe(posted, snapshot))
+        bell_ring(scribe->wake);
     snapshot->settled = snapshot->settled && !scribe->options.once;
     shared_release(posted);
     return snapshot;

@@ -5,11 +5,12 @@
 
 #include "probes/watch/board.h"
 #include "probes/watch/watch.h"
+#include "probes/watch/worker.h"
 
 typedef struct Scribe Scribe;
 
-/* Borrows the pointers. */
-Scribe *scribe_start(Board *board, const Bell *stop, WatchOptions options);
+/* Borrows the pointers; there are links for each broker. */
+Scribe *scribe_start(Board *board, const Links *links, const Bell *stop, WatchOptions options);
 
 /* After `stop` has been rung. */
 void scribe_join(Scribe *scribe);

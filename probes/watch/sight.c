@@ -4,6 +4,7 @@
 #include "probes/checks/case.h"
 #include "probes/checks/catalog.h"
 #include "probes/checks/judge.h"
+#include "probes/checks/overlap.h"
 #include "probes/watch/inside.h"
 
 enum { CHECK_EVERY = 15, HURRY_EVERY = 300 };
@@ -135,6 +136,7 @@ static void complete(Watch *watch, Snapshot *snapshot, const Observations *seen)
     catalog_attach(snapshot, seen, usual->catalog);
     snapshot->timeline = shared_keep(snapshot, usual->timeline);
     snapshot->review = shared_keep(snapshot, usual->review);
+    overlap_judge(watch->board.pair, snapshot);
     shared_release(usual);
 }
 

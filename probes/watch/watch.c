@@ -60,7 +60,7 @@ Watch *watch_start(const PairConfig *pair, WatchOptions options)
             watch->workers[i][probe] =
                 worker_start(probe, &watch->links[i], &watch->board, &watch->stop, options.once);
     }
-    watch->scribe = scribe_start(&watch->board, &watch->stop, options);
+    watch->scribe = scribe_start(&watch->board, watch->links, &watch->stop, options);
     return watch;
 }
 
@@ -72,9 +72,9 @@ void watch_stop(Watch *watch)
     for (size_t i = 0; i < PAIR_SIZE; i++)
         for (size_t probe = 0; probe < PROBES; probe++)
             worker_join(watch->workers[i][probe]);
+    scribe_join(watch->scribe);
     close_links(watch);
     questions_free(watch->questions);
-    scribe_join(watch->scribe);
     board_done(&watch->board);
     bell_close(watch->stop);
     free(watch);

@@ -1,20 +1,26 @@
 """`contain`, on real split-brains."""
 
+import json
 import random
 import subprocess
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import pytest
 
 from lab import CATCH_ALL, Lab, Options
 from lab.amqtop import Amqtop, Outcome
 from lab.interrupt import count_steps, interrupt
-from lab.split_brain import QUEUE, Ledger, exported_labels, split, take_turns, the_case
+from lab.repairing import forget_state, repair
+from lab.split_brain import (DURABLE, QUEUE, TOPIC, TRANSACTED, BusySplitBrain, Ledger,
+                             exported_labels, split, take_turns, the_case)
+from lab.waiting import wait_until
 
 from screen import Screen
 
 CONTAIN = ("contain", "--confirm", "mq-b")
-STEPS = 10
+STEPS = 11
 
 
 def saved_from(lab: Lab, side: str) -> list[str]:
@@ -41,6 +47,33 @@ def on_disk(folder: Path, labels: list[str]) -> set[str]:
     return {label for label in labels if f"{label} ".encode() in journals}
 
 
+def recorded(lab: Lab) -> Any:
+    """The latest containment's record."""
+    text = (lab.store / ".amqtop/record.contested-containments").read_text()
+    return json.loads(text.partition("\n")[2])["containments"][-1]
+
+
+def was_split_brain(amqtop: Amqtop, config: Path) -> Any:
+    findings = amqtop.review(config).json["findings"]
+    return next((finding for finding in findings if finding["id"] == "was-split-brain"), None)
+
+
+def assert_leads_to_contain(amqtop: Amqtop, config: Path, evidence: str) -> None:
+    """Each command is run as the first on a machine that has no history."""
+    forget_state(amqtop)
+    status = amqtop.run("--config", config, "status")
+    assert status.returncode == 2 and "run amqtop contain" in status.stdout, status.stdout
+    assert evidence in status.stdout
+    forget_state(amqtop)
+    finding = was_split_brain(amqtop, config)
+    assert finding["severity"] == "critical" and "`amqtop contain`" in finding["advice"], finding
+    forget_state(amqtop)
+    refusal = amqtop.act(config, "purge", QUEUE, "--confirm", QUEUE)
+    assert (refusal.code, refusal.json["guard"]) == (2, "contested"), refusal
+    assert "amqtop contain" in refusal.json["error"]
+    forget_state(amqtop)
+
+
 def test_the_case(amqtop: Amqtop) -> None:
     with Lab(storage="lying", start=False) as lab:
         config = lab.config(allow="contain")
@@ -54,6 +87,7 @@ def test_the_case(amqtop: Amqtop) -> None:
         plan = amqtop.act(config, "contain", "--dry-run")
         assert (plan.code, plan.json["recommended"]) == (0, "mq-a"), plan
         assert "mq-a opened it first" in plan.said("plan") and "judgement" in plan.said("plan")
+        assert "up to 16 MiB" in plan.said("plan")
         assert [rival["enqueued"] for rival in plan.json["rivals"]] == [1300, 330]
         refusal = amqtop.act(config, "contain", "--confirm", "mq-a")
         assert refusal.code == 2 and "--keep mq-b --confirm mq-a" in refusal.json["error"], refusal
@@ -65,6 +99,10 @@ def test_the_case(amqtop: Amqtop) -> None:
         assert saved_from(lab, "loser")[:23] == ledger.sent["new"][7:]
         assert outcome.json["cause"] == "lying-filesystem"
         assert (outcome.json["survivor_lockless"], outcome.json["duplicates_at_most"]) == (True, 7)
+        last = recorded(lab)["loser"]["counters"][-1]
+        assert last["connectors_stopped"]
+        assert {row["name"]: (row["enqueued"], row["dequeued"])
+                for row in last["destinations"]} == {QUEUE: (300, 0), "new": (30, 7)}
         assert "amqtop repair" in outcome.json["report"][-1]["text"]
         assert amqtop.run("replay", outcome.json["bundle"], "--json").stdout.count("split-brain")
         assert (lab.store / ".amqtop/contained").stat().st_mode & 0o777 == 0o700
@@ -250,6 +288,113 @@ def test_a_backlog_too_large_for_memory_gives_all_that_is_there(amqtop: Amqtop) 
         outcome = amqtop.act(lab.config(allow="contain"), *CONTAIN)
         assert_contained(amqtop, lab, outcome)
         assert not outcome.json["exports"][0]["complete"]
+        assert f"{QUEUE} gets a filler message" in json.dumps(outcome.json["steps"])
         saved = saved_from(lab, "survivor")
         assert 450 < len(saved) < 600 and saved == ledger.sent[QUEUE][:len(saved)], outcome
         assert lab.a.broker.jolokia.depths()[QUEUE] == 600
+
+
+def test_a_split_brain_that_has_ended_is_contained_and_repaired(amqtop: Amqtop) -> None:
+    with Lab() as lab:
+        ledger = the_case(lab, backlog=50, turns=2, each=25)
+        lab.b.broker.stop()
+        config = lab.config(allow="contain, purge, repair, start")
+        assert_leads_to_contain(amqtop, config, "both were active on")
+        refusal = amqtop.act(config, "contain", "--keep", "mq-b", "--confirm", "mq-a")
+        assert refusal.code == 2 and "cannot be kept" in refusal.json["error"], refusal
+
+        outcome = amqtop.act(config, *CONTAIN)
+        assert_contained(amqtop, lab, outcome)
+        assert outcome.json["ended_by_itself"] and outcome.json["survivor_lockless"]
+        assert outcome.json["cause"] == "lock-deleted"
+        assert outcome.json["both_active_from"] <= outcome.json["both_active_until"]
+        assert saved_from(lab, "survivor") == own_of(ledger, "mq-a")
+        assert (lab.store / ".amqtop/hold.mq-b").exists()
+        intact = on_disk(lab.store, ledger.sent[QUEUE])
+        assert on_disk(Path(outcome.json["kept"][0]), ledger.sent[QUEUE]) == intact
+        assert "`amqtop repair`" in was_split_brain(amqtop, config)["advice"]
+
+        # The logs go on showing the split-brain, also to somebody who did not see the repair.
+        repair(amqtop, config)
+        forget_state(amqtop)
+        assert amqtop.status(config).json["contested"] is False
+        assert was_split_brain(amqtop, config)["severity"] == "info"
+
+
+@pytest.mark.long
+def test_only_the_journals_tell_a_killed_writer_from_a_crash(amqtop: Amqtop) -> None:
+    with Lab() as lab:
+        config, ledger = lab.config(allow="contain, purge"), Ledger()
+        for kill in (False, True, True, False):
+            ledger.send(lab.active.broker, "earlier", 200)
+            former = lab.active
+            lab.failover(kill=kill)
+            former.broker.start("standby")
+            assert amqtop.status_when(config, "healthy").json["contested"] is False
+        assert not was_split_brain(amqtop, config)
+        assert "no split-brain" in amqtop.act(config, *CONTAIN).json["error"]
+
+        split(lab)
+        ledger.send(lab.b.broker, QUEUE, 60)
+        ledger.send(lab.a.broker, QUEUE, 20, size=777)
+        wait_until(lambda: on_disk(lab.store, ledger.sent[QUEUE][-1:]))
+        lab.a.broker.kill()
+        assert_leads_to_contain(amqtop, config, "writes overlap in")
+        outcome = amqtop.act(config, "contain", "--confirm", "mq-a")
+        assert (outcome.code, outcome.json["survivor"]) == (0, "mq-b"), outcome
+        assert outcome.json["both_active_until"] is None
+        assert set(saved_from(lab, "survivor")) >= set(own_of(ledger, "mq-b"))
+
+
+@pytest.mark.long
+def test_the_overlap_dates_from_before_a_restart_in_the_jvm(amqtop: Amqtop) -> None:
+    with Lab(Options(keep_alive_ms=20000), b=Options(), storage="lying", start=False) as lab:
+        for host in lab.hosts:
+            host.broker.start("active")
+        both_active_by = datetime.now().timestamp()
+        assert "Restarting broker" not in lab.a.broker.output
+        lab.a.broker.wait_for_output("Restarting broker")
+        lab.a.broker.wait_for("active")
+        outcome = amqtop.act(lab.config(allow="contain"), "contain", "--confirm", "mq-a")
+        assert (outcome.code, outcome.json["survivor"]) == (0, "mq-b"), outcome
+        record = recorded(lab)
+        assert record["loser"]["opened_at"] < record["overlap_began_at"] <= 1000 * both_active_by
+        assert record["loser"]["counters"][-1]["opened_at"] > 1000 * both_active_by
+
+
+@pytest.mark.long
+def test_the_last_counters_are_those_of_the_ledger_under_load(amqtop: Amqtop) -> None:
+    never_expires = ('<policyEntry topic="prices" expireMessagesPeriod="0"/>'
+                     '<policyEntry queue=">" expireMessagesPeriod="0"/>')
+    with Lab(Options(policy_entries=never_expires)) as lab, BusySplitBrain(lab) as busy:
+        busy.wait_for_messages(50)
+        outcome = amqtop.act(lab.config(allow="contain"), *CONTAIN, "--loser-seconds", "0")
+        assert outcome.code == 0, outcome
+        busy.stop()
+        last = recorded(lab)["loser"]["counters"][-1]
+        assert last["connectors_stopped"]
+        enqueued = {row["name"]: row["enqueued"] for row in last["destinations"]}
+        for name in (QUEUE, TOPIC, *TRANSACTED):
+            least = len(busy.accepted_by(lab.b.broker, name))
+            in_doubt = [label for label in busy.unconfirmed if label.startswith(f"{name}/mq-b/")]
+            assert 0 < least <= enqueued[name.removeprefix("topic://")] <= least + len(in_doubt)
+        assert [(row["client_id"], row["name"]) for row in last["durables"]] == [DURABLE]
+
+
+@pytest.mark.long
+def test_both_stop_as_they_look_for_expired_messages(amqtop: Amqtop) -> None:
+    options = Options(policy_entries='<policyEntry topic="prices" expireMessagesPeriod="1000"/>',
+                      broker_attributes={"restartAllowed": "false"})
+    with Lab(options) as lab:
+        with BusySplitBrain(lab):
+            wait_until(lambda: not all(host.broker.pid for host in lab.hosts))
+        assert any("Topic.doBrowse" in host.broker.output for host in lab.hosts)
+        lab.kill()
+        assert amqtop.status(lab.config()).json["contested"]
+        held = lab.b.broker.dir / "data/held"
+        config = lab.config(allow="contain", b={"hold": f"touch {held}", "release": f"rm {held}"})
+        outcome = amqtop.act(config, *CONTAIN)
+        assert (outcome.code, outcome.json["verified"]) == (0, True), outcome
+        assert held.exists() and (lab.store / ".amqtop/hold.mq-a").exists()
+        assert (lab.store / ".amqtop/contested").exists()
+        assert list(Path(outcome.json["kept"][0]).glob("db-*.log"))

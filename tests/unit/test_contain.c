@@ -174,6 +174,38 @@ static void a_record_of_version_1_is_read_and_written_whole(void **state)
     const SalvagedQueue *queue = salvage_queue(&one->survivor.memory, "it's");
     assert_true(queue && queue->depth == 6 && !known(queue->dequeued) && !queue->complete);
     assert_null(salvage_queue(&one->survivor.memory, "other"));
+    assert_false(one->survivor.counters.count || known(one->survivor.memory.counters.read_at) ||
+                 known(one->survivor.opened_at));
+}
+
+static void the_last_counters_of_each_start_are_kept(void **state)
+{
+    (void)state;
+    Arena *arena = test_arena();
+    Destination rows[] = {{DESTINATION_TOPIC, "prices", .depth = UNKNOWN, .expired = 4},
+                          {DESTINATION_TOPIC, "ActiveMQ.Advisory.Queue", .advisory = true}};
+    Subscription durable = {"c", "n", "prices", .pending = 7};
+    Inventory inventory = {
+        .destinations = {rows, 2}, .subscriptions = {&durable, 1}, .has_destinations = true};
+    Containment written = {.id = "1"};
+    const char *const starts[] = {"ID:1", "ID:1", "ID:2"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        inventory.broker_id = starts[i];
+        rows[0].enqueued = 10 + (Number)i;
+        contender_add_counters(arena, &written.loser, counters_of(arena, &inventory, (WallTime)i));
+    }
+    contender_add_counters(arena, &written.loser, counters_of(arena, NULL, 9));
+
+    Containments all;
+    const char *text = containments_to_text(arena, (Containments){&written, 1});
+    assert_true(containments_from_text(arena, text, &all, &(Error){0}));
+    assert_int_equal(all.items[0].loser.counters.count, 2);
+    const Counters *first = all.items[0].loser.counters.items;
+    const DestinationCounters *topic = first->destinations.items;
+    assert_true(first->read_at == 1 && first->destinations.count == 1);
+    assert_true(topic->kind == DESTINATION_TOPIC && topic->enqueued == 11 && topic->expired == 4);
+    assert_true(!known(topic->depth) && first->durables.items[0].pending == 7);
+    assert_string_equal(first[1].broker_id, "ID:2");
 }
 
 static void a_damaged_or_newer_record_is_refused(void **state)
@@ -203,6 +235,7 @@ int main(void)
         cmocka_unit_test(a_lone_backlog_may_be_browsed_but_not_on_a_contested_store),
         cmocka_unit_test(traffic_excuses_only_what_was_consumed),
         cmocka_unit_test(a_record_of_version_1_is_read_and_written_whole),
+        cmocka_unit_test(the_last_counters_of_each_start_are_kept),
         cmocka_unit_test(a_damaged_or_newer_record_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,142 @@
+#include "probes/watch/journal_check.h"
+
+#include <inttypes.h>
+#include <stdatomic.h>
+
+#include "probes/base/format.h"
+#include "probes/checks/case.h"
+#include "probes/kahadb/walk.h"
+#include "probes/watch/scan.h"
+
+enum {
+    TIME_LIMIT = 5 * SECOND,
+    CLOCK_SLACK = 5 * MINUTE, /* a file's time is by the file server's clock */
+};
+
+struct JournalCheck {
+    Arena *arena;
+    KahaSource *source;
+    const char *folder;
+    WallTime since, began_at;
+    Deadline deadline;
+    Bell cancel, done;
+    pthread_t thread;
+    atomic_bool is_done;
+
+    Number files_read;
+    Event result; /* its text is NULL until there is one */
+};
+
+Event journal_check_event(Arena *arena, WallTime at, const char *folder, Number file, Number offset)
+{
+    const char *text = arena_printf(
+        arena, "writes overlap in %s/db-%" PRId64 ".log at byte %" PRId64, folder, file, offset);
+    return event_new(EVENT_JOURNALS_OVERWRITTEN, FROM_AMQTOP, WHOLE_PAIR, at, text);
+}
+
+static bool skip_batch(void *context, const KahaBatch *batch, Error *error)
+{
+    (void)context;
+    (void)batch;
+    (void)error;
+    return true;
+}
+
+static void note_flaw(void *context, FlawKind kind, Number offset, Number length)
+{
+    Number *first = context;
+    (void)length;
+    if (kind == FLAW_OVERWRITTEN && !known(*first))
+        *first = offset;
+}
+
+/* The broker may delete a file as it is read, so one that fails is passed over. */
+static void check_store(JournalCheck *check, const char *folder)
+{
+    KahaFiles files = {0};
+    if (!kaha_list_files(check->source, check->arena, folder, &files, &(Error){0}))
+        return;
+    FOR_EACH (const KahaFile, file, files) {
+        if (check->result.text || bell_is_rung(check->cancel))
+            return;
+        if (file->written_at < check->since - CLOCK_SLACK && file != &files.items[files.count - 1])
+            continue;
+        Number offset = UNKNOWN;
+        bool marked;
+        check->files_read +=
+            kaha_walk(check->source, file, (KahaWalker){skip_batch, note_flaw, .context = &offset},
+                      &marked, &(Error){0});
+        if (known(offset))
+            check->result =
+                journal_check_event(check->arena, check->began_at, folder, file->id, offset);
+    }
+}
+
+static void *run(void *argument)
+{
+    JournalCheck *check = argument;
+    KahaStores stores = {0};
+    if (kaha_find_stores(check->source, check->arena, check->folder, &stores, &(Error){0}))
+        FOR_EACH (const KahaStore, store, stores)
+            check_store(check, store->path);
+    if (!check->result.text && check->files_read)
+        check->result = event_new(
+            EVENT_JOURNALS_CHECKED, FROM_AMQTOP, WHOLE_PAIR, check->began_at,
+            arena_printf(check->arena, "no writes of a second broker show in %s%s",
+                         format_plural(check->arena, check->files_read, "recent journal file"),
+                         bell_is_rung(check->cancel) ? "; amqtop journal reads the others" : ""));
+    check->is_done = true;
+    bell_ring(check->done);
+    return NULL;
+}
+
+JournalCheck *journal_check_start(const Links *links, const Observations seen[PAIR_SIZE],
+                                  Number rate, WallTime since, Bell done)
+{
+    Arena *arena = arena_new();
+    JournalCheck *check = ARENA_NEW(arena, JournalCheck);
+    *check = (JournalCheck){arena,
+                            .since = since,
+                            .began_at = clock_wall(),
+                            .deadline = deadline_in(TIME_LIMIT, NULL),
+                            .cancel = bell_open(),
+                            .done = done};
+    for (size_t i = 0; i < PAIR_SIZE && !check->source; i++) {
+        const StoreSample *store = seen[i].store;
+        if (!store || store->reading.error.kind || store->folder_exists != YES)
+            continue;
+        check->folder = arena_strdup(arena, store->path);
+        check->source =
+            scan_source(&links[i], &seen[i], (KahaPace){&check->cancel, .rate = rate}, &(Error){0});
+    }
+    if (!check->source) {
+        bell_close(check->cancel);
+        arena_free(arena);
+        return NULL;
+    }
+    check->thread = thread_start(run, check);
+    return check;
+}
+
+bool journal_check_is_done(JournalCheck *check)
+{
+    if (!deadline_left(check->deadline))
+        bell_ring(check->cancel);
+    return check->is_done;
+}
+
+const Event *journal_check_result(const JournalCheck *check)
+{
+    return check->result.text ? &check->result : NULL;
+}
+
+void journal_check_free(JournalCheck *check)
+{
+    if (!check)
+        return;
+    bell_ring(check->cancel);
+    pthread_join(check->thread, NULL);
+    kaha_source_free(check->source);
+    bell_close(check->cancel);
+    arena_free(check->arena);
+}
