@@ -3,6 +3,7 @@
 # make demo       install what is missing, start a real broker pair, open the console on it
 # make test       install what is missing, run the tests under ASan and UBSan
 # make test-long  the slow tests, and those marked `threads` under TSan
+# make test-histories  judge the actions on generated histories; takes SEEDS, WORKERS and ACTIONS
 # make test-compat  the end-to-end tests on newer ActiveMQs, fetched with Maven
 # make fuzz       fuzz each parser for FUZZ_SECONDS, or only those in FUZZ
 # make bench      measure against the aims in docs/speed.md
@@ -12,6 +13,8 @@ BUILD    ?= build
 PREFIX   ?= /usr/local
 PYTHON   ?= /usr/bin/python3
 SCENARIO ?= healthy
+SEEDS    ?= $(if $(filter-out 5.17,$(LAB_ACTIVEMQ)),1-50,1-200)
+WORKERS  ?= 4
 CFLAGS   ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 JOBS     := $(shell nproc)
 
@@ -51,7 +54,7 @@ STAND_INS     = $(shell sed -n 's/^STAND_IN(\(.*\));/-Wl,--wrap=\1/p' tests/fuzz
 
 PYTEST = PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini tests/e2e -n 3 --dist loadfile
 
-.PHONY: all install uninstall deb demo test test-unit test-corpus test-e2e test-long test-compat fuzz bench lint lint-all format clean
+.PHONY: all install uninstall deb demo test test-unit test-corpus test-e2e test-long test-histories test-compat fuzz bench lint lint-all format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -142,6 +145,14 @@ test-long:
 	@$(MAKE) -s -j$(JOBS) $(BUILD)/san/amqtop $(BUILD)/tsan/amqtop
 	AMQTOP=$(BUILD)/san/amqtop $(PYTEST) -m long
 	AMQTOP=$(BUILD)/tsan/amqtop $(PYTEST) -m threads
+	@$(MAKE) -s test-histories
+
+# With the release build, since hundreds of runs under the sanitizers would take hours.
+test-histories:
+	@tests/setup.sh test
+	@$(MAKE) -s -j$(JOBS) $(BUILD)/amqtop
+	@AMQTOP=$(BUILD)/amqtop PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests $(PYTHON) -m histories $(SEEDS) \
+	    --workers $(WORKERS) --keep $(BUILD)/histories --actions $(ACTIONS)
 
 test-compat:
 	@tests/setup.sh compat

@@ -1,0 +1,106 @@
+"""Seeded broker histories; docs/histories.md explains them. `make test-long` runs all the seeds."""
+
+from collections import defaultdict
+from itertools import pairwise
+
+import pytest
+
+from histories.deliveries import compare
+from histories.generator import ACTIONS, generate
+from histories.runner import run
+from histories.settings import DAY_MS, FILTERS, PREALLOCATIONS, PRICES, VIRTUAL_TOPIC
+from histories.steps import ENDINGS, Consume, Event, Send, Unsubscribe
+
+QUICK_SEEDS = (1, 2)
+ALL_SEEDS = range(1, 201)
+SEEDS_OF_NEWER_RELEASES = range(1, 51)
+
+
+def has(kind, holds=lambda step: True):
+    return lambda history: any(isinstance(step, kind) and holds(step) for step in history.steps)
+
+
+def follows(first, second):
+    return lambda history: (Event(first), Event(second)) in pairwise(history.steps)
+
+
+def setting(name, *values):
+    return lambda history: (getattr(history.settings, name) in values if values
+                            else getattr(history.settings, name))
+
+
+FEATURES = {
+    "topic": has(Send, lambda step: PRICES in step.to),
+    "durable with a selector": has(Consume, lambda step: step.origin.name and step.origin.selector),
+    "plain durable": has(Consume, lambda step: step.origin.name and not step.origin.selector),
+    "removed durable": has(Unsubscribe),
+    "virtual topic": has(Send, lambda step: VIRTUAL_TOPIC in step.to),
+    "priorities": has(Send, lambda step: len(step.priorities) > 1),
+    "expired": has(Send, lambda step: step.expires_at_once),
+    "to expire": has(Send, lambda step: step.ttl_ms == DAY_MS),
+    "groups": has(Send, lambda step: step.grouped),
+    "body longer than a journal file": lambda history: has(
+        Send, lambda step: step.size > history.settings.journal_kb * 1024)(history),
+    "compressed body": has(Send, lambda step: step.compressed),
+    "delivered job": has(Send, lambda step: 0 < step.delay_ms < DAY_MS),
+    "pending job": has(Send, lambda step: step.delay_ms == DAY_MS),
+    "restart onto a compaction file": follows("compact", "restart"),
+    "crash onto a compaction file": follows("compact", "crash"),
+    **{f"send, {name}": has(Send, lambda step, name=name: step.ending == name)
+       for name in ENDINGS if name != "reject"},
+    **{f"consume, {name}": has(Consume, lambda step, name=name: step.ending == name)
+       for name in ENDINGS},
+    **{kind: has(Event, lambda step, kind=kind: step.kind == kind)
+       for kind in ("restart", "crash", "checkpoint", "compact", "resolve")},
+    **{name: setting("preallocation", name) for name in PREALLOCATIONS},
+    **{f"mKahaDB {filters}": setting("filters", filters) for filters in FILTERS},
+    **{name: setting(name) for name in """index_directory archive old_version redelivery_plugin
+        time_stamp_plugin user_ids composite prioritized small_memory individual_dlqs""".split()},
+}
+
+
+def actions_by_feature(seeds):
+    met = defaultdict(set)
+    for history in map(generate, seeds):
+        for name, is_in in FEATURES.items():
+            if is_in(history):
+                met[name].add(history.action)
+    return met
+
+
+def judge(seeds, workers):
+    results = list(run(seeds, workers))
+    assert len(results) == len(seeds)
+    if problems := [result.explanation() for result in results if result.problem]:
+        pytest.fail("\n\n".join(problems), pytrace=False)
+
+
+def test_the_seeds_bring_every_feature_to_every_action():
+    met = actions_by_feature(ALL_SEEDS)
+    assert not [(name, action) for name in FEATURES for action in ACTIONS
+                if action not in met[name]]
+
+
+def test_the_seeds_of_newer_releases_have_every_feature():
+    assert set(actions_by_feature(SEEDS_OF_NEWER_RELEASES)) == set(FEATURES)
+
+
+def test_a_seed_always_gives_the_same_history():
+    assert generate(7) == generate(7) != generate(7 + len(ACTIONS))
+
+
+@pytest.mark.parametrize("got, words", [
+    ([{"n": 1, "user": "a"}], "1 of 2 are missing: 2"),
+    ([{"n": 1, "user": "a"}, {"n": 2}, {"n": 2}], "1 should not have come: 2"),
+    ([{"n": 2}, {"n": 1, "user": "a"}], "the order is [2, 1]"),
+    ([{"n": 1, "user": "b"}, {"n": 2}], "1 have another user"),
+    ([{"n": 1, "user": "a"}, {"n": 2, "property new": "x"}], "1 have another property new")])
+def test_a_comparison_names_each_kind_of_difference(got, words):
+    expected = [{"n": 1, "user": "a"}, {"n": 2}]
+    assert not list(compare("orders", expected, expected))
+    difference, = compare("orders", expected, got)
+    assert words in difference
+
+
+def test_a_few_histories():
+    judge(QUICK_SEEDS, workers=1)

@@ -1,0 +1,1 @@
+"""Seeded broker histories, with real brokers as the judge. docs/histories.md is the manual."""

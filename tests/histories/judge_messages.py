@@ -1,0 +1,165 @@
+"""purge, retry and unsubscribe leave what was not selected as it was, and lose nothing else.
+
+One drain, after the undo, judges both the action and the undo: what stayed has its old id, and what
+was sent again has a new one.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from lab.amqtop import Outcome
+
+from .deliveries import Deliveries, Message, Messages, compare, differences, numbers, ranges
+from .settings import SMALL_MEMORY_KB
+from .steps import EU, Consume, Source, is_eu
+from .trial import Fault, Trial, require_none, require_success
+
+ORIGINAL_ID = "property amqtopOriginalId"
+# What docs/export.md and docs/purge.md say is new about a message that amqtop sends.
+NEW_WHEN_SENT = ("id", ORIGINAL_ID)
+NEW_WHEN_RETRIED = ("destination", "original_destination", "redeliveries",
+                    "property dlqDeliveryFailureCause")
+
+
+def purge(trial: Trial) -> None:
+    pending = trial.before.pending
+    queues = [source for source in pending if not source.name and pending[source]]
+    queue, = trial.random.choices(queues, [len(pending[source]) ** 2 for source in queues])
+    options, selected = _choose_selection(trial, pending[queue])
+    words = ["purge", _name(queue), *options]
+    outcomes = [trial.run(words)]
+    # A purge leaves the matches that lie beyond the memory limit, and offers to rotate the queue.
+    if outcomes[0].code == 1 and _is_deep(trial, pending[queue]) and "--count" not in options:
+        outcomes += _rotate(trial, queue, words, outcomes[0])
+    removed = sum(outcome.json["removed"] for outcome in outcomes)
+    if not (outcomes[-1].code == 1 and _may_leave_matches(trial, queue)):
+        require_success(outcomes[-1])
+        if removed != len(selected):
+            raise Fault(f"purge reports {removed} removed, and {len(selected)} were selected")
+    for outcome in outcomes:
+        if outcome.json["removed"]:
+            trial.undo(outcome, _reasons_to_refuse_sends(trial, [queue.source]))
+    # The matches that can be reached are the first ones.
+    require_none(_moved(trial, trial.drain(), queue, {queue: selected[:removed]}))
+
+
+def retry(trial: Trial) -> None:
+    pending = trial.before.pending
+    dlq = trial.random.choice([source for source in map(Source, trial.settings.dead_letter_queues())
+                               if any(map(_queue_of_origin, pending[source]))])
+    origins = sorted({*map(_queue_of_origin, pending[dlq])} - {""})
+    words = ["retry", _name(dlq)]
+    if trial.random.random() < 0.5:
+        origins = [trial.random.choice(origins)]
+        words += ["--origin", origins[0].removeprefix("queue://")]
+    require_success(trial.run(words, _reasons_to_refuse_sends(trial, origins)))
+    moves = {Source(origin): [message for message in pending[dlq]
+                              if _queue_of_origin(message) == origin] for origin in origins}
+    require_none(_moved(trial, trial.drain(), dlq, moves, NEW_WHEN_RETRIED))
+
+
+def unsubscribe(trial: Trial) -> None:
+    subscription = trial.random.choice(trial.history.subscriptions)
+    outcome = trial.run(["unsubscribe", str(subscription.client), str(subscription.name)])
+    require_success(outcome)
+    if (subscription.client, subscription.name) in trial.broker.jolokia.durables():
+        raise Fault(f"{subscription} still exists")
+    trial.undo(outcome)
+    moves = {subscription: trial.before.pending[subscription]}
+    require_none(_moved(trial, trial.drain(), subscription, moves))
+
+
+def _choose_selection(trial: Trial, messages: list[Message]) -> tuple[list[str], list[Message]]:
+    """The options of a purge, and the messages that they select."""
+    late = trial.random.choice(messages[len(messages) * 3 // 4:])["n"]
+    count = trial.random.randint(1, 20)
+    eu = [message for message in messages if is_eu(message["n"])]
+    one = ["--selector", f"n = {late}"], [message for message in messages if message["n"] == late]
+    return trial.random.choice([
+        ([], messages), one, one, (["--selector", EU], eu),
+        (["--count", str(count)], messages[:count]),
+        (["--selector", EU, "--count", str(count)], eu[:count])])
+
+
+def _rotate(trial: Trial, queue: Source, words: list[str], first: Outcome) -> list[Outcome]:
+    """Nothing, if it is refused because the broker would change or copy the messages."""
+    if "--rotate" not in f"{first.json['error']} {first.said('report')}":
+        if _rotation_is_unsafe(trial, queue):
+            return []
+        raise Fault(f"purge left matches, and does not offer --rotate: {first.json['error']}")
+    outcome = trial.run_once([*words, "--rotate"])
+    if outcome.json["outcome"] == "refused" and _rotation_is_unsafe(trial, queue):
+        trial.refusals.append(outcome.json["guard"])
+        return []
+    require_success(outcome)
+    return [outcome]
+
+
+def _rotation_is_unsafe(trial: Trial, queue: Source) -> bool:
+    settings = trial.settings
+    return bool(settings.time_stamp_plugin or settings.user_ids or settings.prioritized
+                or settings.copies(queue.source))
+
+
+def _is_deep(trial: Trial, messages: list[Message]) -> bool:
+    """The broker counts about a KiB for each message beside its body, and stops paging in at 70% of
+    the limit."""
+    weight = sum(1024 + int(message["body"].split()[2]) for message in messages)
+    return trial.settings.small_memory and weight > SMALL_MEMORY_KB * 1024 * 0.6
+
+
+def _may_leave_matches(trial: Trial, queue: Source) -> bool:
+    """They may lie too deep, or be held by a prepared transaction that acknowledges them."""
+    held = trial.before.prepared and any(
+        isinstance(step, Consume) and step.ending == "xa-prepared"
+        and step.origin.source == queue.source for step in trial.history.steps)
+    return bool(held) or _is_deep(trial, trial.before.pending[queue])
+
+
+def _reasons_to_refuse_sends(trial: Trial, addresses: Sequence[str]) -> list[str]:
+    return ["copies"] if any(map(trial.settings.copies, addresses)) else []
+
+
+def _moved(trial: Trial, got: Deliveries, origin: Source, moves: Mapping[Source, list[Message]],
+           also_new: Sequence[str] = ()) -> Iterator[str]:
+    """Each of `moves` left `origin`, and is at the end of its key. All else is as it was."""
+    before, settings = trial.before, trial.settings
+    ignored = [*NEW_WHEN_SENT, *also_new]
+    ignored += ["timestamp", "expiration"] * settings.time_stamp_plugin
+    ignored += ["user"] * settings.user_ids
+    gone = {message["id"] for messages in moves.values() for message in messages}
+    left = [message for message in before.pending[origin] if message["id"] not in gone]
+    stayed: Messages = {}
+    for source, messages in got.pending.items():
+        stayed[source] = [message for message in messages if ORIGINAL_ID not in message]
+        arrived = [message for message in messages if ORIGINAL_ID in message]
+        due, unchecked = moves.get(source, []), ignored
+        if "copies" in trial.refusals:
+            # The operator was told of these copies, and overrode the guard.
+            copied = [message for target, sent in moves.items() for message in sent
+                      if source.source in settings.copies(target.source)]
+            if copied:
+                due = sorted(due + copied, key=lambda message: message["n"])
+                arrived.sort(key=lambda message: message["n"])
+                unchecked = [*ignored, "destination", "original_destination"]
+        if settings.prioritized:
+            due, arrived = _by_priority(due), _by_priority(arrived)
+        elif messages[:len(stayed[source])] != stayed[source]:
+            yield f"{source}: some of {ranges(numbers(arrived))} came before older messages"
+        yield from compare(f"{source}, of those that amqtop sent", due, arrived, unchecked)
+    yield from differences(replace(before, pending={**before.pending, origin: left}),
+                           replace(got, pending=stayed))
+
+
+def _by_priority(messages: list[Message]) -> list[Message]:
+    return sorted(messages, key=lambda message: -message["priority"])
+
+
+def _queue_of_origin(message: Message) -> str:
+    """Empty for a topic's dead letter, which a plain retry leaves."""
+    origin = message["original_destination"] or ""
+    return origin if origin.startswith("queue://") else ""
+
+
+def _name(queue: Source) -> str:
+    return queue.source.removeprefix("queue://")

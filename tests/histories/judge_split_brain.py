@@ -1,0 +1,95 @@
+"""After a split-brain under load, contain and repair, the report tells the truth.
+
+Every accepted message is delivered or lies inside the reported range of losses, and none comes
+twice or uncommitted unless the report flags it.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from lab.repairing import report_of
+
+from .deliveries import Deliveries, compare, numbers, ranges, state_differences
+from .ledger import Ledger
+from .steps import Source, request
+from .trial import Trial, require_none, require_success
+
+
+def split_brain(trial: Trial) -> None:
+    ledger = _run_load(trial)
+    keep = trial.random.choice([host for host in trial.lab.hosts if host.broker.pid]
+                               or trial.lab.hosts)
+    require_success(trial.run(["contain", "--keep", keep.name]))
+    outcome = trial.run(["repair"])
+    require_success(outcome)
+    trial.broker = trial.lab.active.broker
+    got = trial.drain()
+    require_none([*_losses(ledger, got, outcome.json["result"]),
+                  *_surplus(ledger, got, report_of(outcome)), *_changes(trial.before, got),
+                  *state_differences(trial.before, got)])
+
+
+def _run_load(trial: Trial) -> Ledger:
+    """With no lock file, mq-b opens the store that mq-a is serving."""
+    lab = trial.lab
+    for lock in list(lab.store.parent.rglob("lock")):
+        lock.unlink()
+    lab.b.broker.start("active")
+    clients = [(host.broker.ports.openwire, steps)
+               for host, load in zip(lab.hosts, trial.history.loads) for steps in load]
+    replies = trial.driver.call("together", clients=[
+        [request(step, port) for step in steps] for port, steps in clients])["replies"]
+    ledger = Ledger(trial.settings)
+    ledger.subscriptions.update(trial.history.subscriptions)
+    backlog = trial.before.without(trial.disputed)
+    for source in backlog.pending:
+        ledger.accepted[source].update(numbers(backlog.of(source)))
+        ledger.maybe_accepted[source].update(trial.disputed[source])
+    for (_, steps), answers in zip(clients, replies):
+        for step, reply in zip(steps, answers):
+            ledger.enter(step, reply)
+    return ledger
+
+
+def _losses(ledger: Ledger, got: Deliveries, result: Any) -> Iterator[str]:
+    """A topic's message counts once, however many subscriptions lack it."""
+    lost: set[tuple[str, int]] = set()
+    maybe_lost: set[tuple[str, int]] = set()
+    for source in got.pending:
+        settled = {*numbers(got.of(source)), *ledger.consumed[source]}
+        missing = ledger.accepted[source] - settled
+        lost |= {(source.source, n) for n in missing - ledger.maybe_consumed[source]}
+        maybe_lost |= {(source.source, n)
+                       for n in missing | (ledger.maybe_accepted[source] - settled)}
+    detail = "".join(f"\n  {address}: {ranges([n for a, n in lost if a == address])}"
+                     for address in sorted({address for address, _ in lost}))
+    if "lost_at_least" not in result:
+        yield f"the result has no range of losses, and {len(lost)} are lost{detail}"
+        return
+    least, most = result["lost_at_least"], result["lost_at_most"]
+    if least > len(maybe_lost) or (most is not None and most < len(lost)):
+        yield f"the report says that {least} to {most} are lost, and {len(lost)} are{detail}"
+
+
+def _surplus(ledger: Ledger, got: Deliveries, report: Any) -> Iterator[str]:
+    for source in got.pending:
+        messages = got.of(source)
+        flagged = set(report["possible_duplicates"].get(source.source, []))
+        unconfirmed = set(report["unconfirmed"].get(source.source, []))
+        sent = ledger.accepted[source] | ledger.maybe_accepted[source]
+        times = Counter(numbers(messages)) + Counter(ledger.consumed[source])
+        if twice := [m["n"] for m in messages if times[m["n"]] > 1 and m["id"] not in flagged]:
+            yield f"{source}: {len(twice)} came twice, and are not flagged: {ranges(twice)}"
+        unsent = [m["n"] for m in messages if m["n"] not in sent and m["id"] not in unconfirmed]
+        if unsent:
+            yield f"{source}: {len(unsent)} are not owed, and are not flagged: {ranges(unsent)}"
+
+
+def _changes(before: Deliveries, got: Deliveries) -> Iterator[str]:
+    """Of the older messages that came, bodies and headers are as they were."""
+    for source in got.pending:
+        old = {message["n"]: message for message in before.of(source)}
+        came = [message for message in got.of(source) if message["n"] in old]
+        yield from compare(str(source), [old[message["n"]] for message in came], came,
+                           ["redeliveries"])
