@@ -2,6 +2,7 @@
 #include "actions/repair/repair.h"
 
 #include "actions/brokers/control.h"
+#include "actions/common/broker_config.h"
 #include "actions/common/canary.h"
 #include "actions/common/marks.h"
 #include "actions/common/procedure.h"
@@ -93,6 +94,7 @@ static size_t choose_survivor(Task *task)
 
 static void release_docket(void *repair)
 {
+    repair_forget_scans(repair);
     docket_free(((Repair *)repair)->docket);
 }
 
@@ -136,7 +138,9 @@ static bool plan_start(Task *task)
     procedure_no_return_from(task, "canary");
     plan_step(task,
               (Step){"compare", "Compare with the plan, and write the report",
-                     .check = "each queue and subscription was opened with what was put in it",
+                     .check =
+                         "each queue and subscription was opened with what was put in it, and a "
+                         "message of each store can be read",
                      .run = compare});
     plan_step(task, (Step){"clear", "Clear the contested mark", .run = clear_mark});
     return true;
@@ -165,7 +169,8 @@ static bool plan(Task *task)
     plan_say(task, TONE_WARNING, "service",
              "no broker serves until %s has replayed the new store; %s stays held",
              task_name_of(task, repair->survivor), task_name_of(task, !repair->survivor));
-    return repair_plan_swap(task) && plan_start(task);
+    return store_plan_other_index(task, &repair->files, repair_path(task, "old")) &&
+           repair_plan_swap(task) && plan_start(task);
 }
 
 static void report(Task *task)
@@ -187,14 +192,15 @@ const Action ACTION_REPAIR = {
     .options =
         (const ActionOption[]){
             {"--rollback", .help = "put the old store back, unless the new was opened"},
-            {"--unverified", .help = "end the repair though its comparison fails"},
+            {"--unverified", .help = "go on though a witness disagrees with the plan"},
             FENCED_OPTION,
             KILL_OPTION,
             {0}},
     .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_KAHADB, &GUARD_MARKS, &GUARD_NO_PROCEDURE,
                                      &GUARD_NO_SPLIT_BRAIN, &GUARD_FENCED, &GUARD_CONTROL,
-                                     &GUARD_DELETES_ALL, &GUARD_REPAIR_CAUSE, &GUARD_REPAIR_SOURCES,
-                                     &GUARD_REPAIR_ROOM, NULL},
+                                     &GUARD_DELETES_ALL, RESTART_GUARDS, &GUARD_REPAIR_CAUSE,
+                                     &GUARD_REPAIR_SOURCES, &GUARD_REPAIR_ROOM,
+                                     &GUARD_REPAIR_SHORTFALL, &GUARD_OTHER_INDEX, NULL},
     .bookmark = &PROCEDURE,
     .state_size = sizeof(Repair),
     .plan = plan,

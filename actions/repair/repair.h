@@ -2,15 +2,23 @@
 #ifndef AMQTOP_ACTIONS_REPAIR_H
 #define AMQTOP_ACTIONS_REPAIR_H
 
+#include "actions/common/read_back.h"
 #include "actions/contain/containment.h"
 #include "actions/repair/repair_ruling.h"
 #include "actions/stores/store_backup.h"
+#include "probes/kahadb/ledger.h"
 
 /* The cause of the Containment in which a repair keeps its own browse and copy. */
 #define REPAIR_CAUSE "repair"
 
 /* The note of how many containments there were when the new store was built. */
 #define NOTE_RECORDS_USED "records_used"
+
+/* The scan of a store that has no damage, and that no broker is writing to. */
+typedef struct {
+    const Volume *volume;
+    Ledger *ledger;
+} SoundStore;
 
 typedef struct {
     size_t survivor; /* the broker that is stopped last, and started */
@@ -26,8 +34,12 @@ typedef struct {
     Strings unread;  /* those that could not be read, with the cause */
     Strings kept;    /* the folders of the copies */
     KahaSource *readers[PAIR_SIZE];
+    ARRAY(SoundStore) sound; /* until they have been compared with the ruling */
+    Strings witnesses;       /* those that the ruling was compared with, as phrases */
+    Strings shortfalls;      /* what they have and it lacks, as sentences */
 
-    bool built;             /* `ruling` is what the new store was made from */
+    bool built; /* `ruling` is what the new store was made from */
+    ReadBack read_back;
     const char *unverified; /* why not, or NULL once it is verified */
 } Repair;
 
@@ -39,7 +51,8 @@ bool repair_list_files(Task *task);
 
 /* repair_guards.c */
 
-extern const Guard GUARD_REPAIR_CAUSE, GUARD_REPAIR_SOURCES, GUARD_REPAIR_ROOM;
+extern const Guard GUARD_REPAIR_CAUSE, GUARD_REPAIR_SOURCES, GUARD_REPAIR_ROOM,
+    GUARD_REPAIR_SHORTFALL;
 
 /* repair_swap.c */
 
@@ -61,10 +74,30 @@ bool repair_gather(Task *task, Gathering gathering);
 /* Saves the survivor's memory into a new record, if it serves. */
 bool repair_browse(Task *task, Containment *fresh);
 
+/* Adds a second reading of the survivor's counters to that record. */
+bool repair_count_again(Task *task, Containment *fresh);
+
 void repair_rest_readers(Task *task);
 
 /* Takes the task's error as a source that is missing. A guard decides whether that matters. */
 void repair_note_unread(Task *task, const char *what);
+
+/* repair_scans.c */
+
+KahaStore repair_store_of(Task *task, const StorePart *part, Gathering gathering);
+
+/* Scans a store that is not contested, and tells the docket what only its index knows. */
+bool repair_scan_old(Task *task, const KahaStore *store, KahaSource *source, bool live);
+void repair_forget_scans(Repair *repair);
+
+/* Once there is a ruling: sets `witnesses` and `shortfalls`. It may make the ruling again. */
+bool repair_consult_witnesses(Task *task);
+
+/* Fails unless a scan of the new journals in `folder` finds just what the ruling has for them. */
+bool repair_scan_new(Task *task, const Volume *volume, const char *folder);
+
+/* Fails if there is a shortfall, unless --unverified is given. */
+bool repair_check_shortfalls(Task *task);
 
 /* repair_memory.c */
 
@@ -85,7 +118,8 @@ bool repair_was_opened(const Task *task);
 
 /* repair_check.c */
 
-/* Compares the broker's queues and subscriptions with the ruling, and sets `unverified`. */
+/* Compares the broker's queues and subscriptions with the ruling, reads a message back from each
+ * store, and sets `unverified`. */
 bool repair_compare(Task *task);
 
 /* repair_tell.c */

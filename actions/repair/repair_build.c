@@ -10,7 +10,6 @@
 #include "actions/common/script.h"
 #include "actions/repair/repair.h"
 #include "actions/repair/repair_compose.h"
-#include "actions/repair/repair_read.h"
 #include "probes/base/format.h"
 #include "probes/base/path.h"
 #include "probes/base/state.h"
@@ -121,22 +120,13 @@ static bool stage(Task *task, Staging *staging)
     return staged;
 }
 
-static bool read_back(Task *task, const Staging *staging, Docket *docket)
+static bool scan_staged(Task *task, const Staging *staging)
 {
-    Repair *repair = task->state;
-    size_t broker = repair->files.broker;
-    step_status(task, "Reading the new store back");
-    FOR_EACH (const Volume *const, volume, staging->volumes) {
-        JournalFolder folder = {repair->readers[broker], broker,   staged_folder(task, *volume),
-                                (*volume)->directory,    IN_STORE, false};
-        if (!docket_read_journals(docket, folder, &task->error))
+    step_status(task, "Scanning the new store");
+    FOR_EACH (const Volume *const, volume, staging->volumes)
+        if (!repair_scan_new(task, *volume, staged_folder(task, *volume)))
             return false;
-    }
-    Ruling staged = ruling_make(docket);
-    return ruling_is_same(&repair->ruling, &staged) ||
-           TASK_FAIL(task,
-                     "what was read back from %s is not what was written there. Check that storage",
-                     repair_path(task, "new"));
+    return true;
 }
 
 static bool build(Task *task, Staging *staging)
@@ -146,9 +136,8 @@ static bool build(Task *task, Staging *staging)
         return false;
     if (repair->unread.count && !strings_contain(task->request->overrides, "sources"))
         return TASK_FAIL(task, "%s", repair->unread.items[0]);
-    Docket *docket = docket_new();
-    bool built = stage(task, staging) && read_back(task, staging, docket);
-    docket_free(docket);
+    bool built =
+        repair_check_shortfalls(task) && stage(task, staging) && scan_staged(task, staging);
     repair_rest_readers(task);
     return built;
 }
@@ -159,9 +148,12 @@ bool repair_build(Task *task, void *unused)
     Repair *repair = task->state;
     Staging staging = {.task = task};
     if (!build(task, &staging))
-        return TASK_FAIL(task, "%s. The store's own files are unchanged", task->error.text);
+        return TASK_FAIL(task,
+                         "%s. The store's own files are unchanged: to serve from them again, run "
+                         "`amqtop repair --rollback` and `amqtop start %s`",
+                         task->error.text, task_name_of(task, repair->survivor));
     repair->built = true;
-    step_say(task, TONE_GOOD, "%s in %s, %s, read back whole",
+    step_say(task, TONE_GOOD, "%s in %s, %s, and a scan finds them all",
              format_plural(task->arena, (Number)repair->ruling.parcels.count, "message"),
              format_plural(task->arena, staging.files, "journal file"),
              format_bytes(task->arena, figure_of(staging.bytes)));

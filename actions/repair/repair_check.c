@@ -36,16 +36,6 @@ static Number prepared_acks(const Ruling *ruling, const Lane *lane)
     return count;
 }
 
-/* A wildcard's subscription has one count for all its topics. */
-static Number pending_everywhere(const Docket *docket, const char *key)
-{
-    Number pending = 0;
-    FOR_EACH (Lane *const, lane, docket->lanes)
-        FOR_EACH (Durable *const, durable, (*lane)->durables)
-            pending += str_equal((*durable)->key, key) ? (*durable)->pending : 0;
-    return pending;
-}
-
 static const Subscription *find_subscription(const Inventory *inventory, const char *key)
 {
     FOR_EACH (const Subscription, subscription, inventory->subscriptions)
@@ -70,7 +60,7 @@ static Match match_durable(const Task *task, const Inventory *inventory, const D
     const Subscription *found = find_subscription(inventory, durable->key);
     if (!found)
         return (Match){MATCH_ABSENT, UNKNOWN};
-    if (found->pending == pending_everywhere(repair->docket, durable->key))
+    if (found->pending == durable_counts_everywhere(repair->docket, durable->key, NULL).pending)
         return (Match){MATCH_EXACT, found->pending};
     return (Match){has_had_traffic(task, durable, found) ? MATCH_IN_USE : MATCH_DIFFERS,
                    found->pending};
@@ -107,10 +97,25 @@ static const char *compare_once(Task *task, const Inventory *inventory)
                 continue;
             durable->match = match_durable(task, inventory, durable);
             if (durable->match.kind < MATCH_IN_USE)
-                problem = objection(task->arena, durable->key, durable->match, durable->pending);
+                problem =
+                    objection(task->arena, durable->key, durable->match, durable->counts.pending);
         }
     }
     return problem;
+}
+
+static bool read_back(Task *task)
+{
+    Repair *repair = task->state;
+    if (!read_back_run(task, (Strings){0}, &repair->read_back))
+        return false;
+    if (repair->read_back.agrees != YES)
+        repair->unverified = repair->read_back.why;
+    FOR_EACH (const StoreReadBack, store, repair->read_back.stores)
+        if (store->message_id)
+            *ARRAY_PUSH(task->arena, repair->witnesses) =
+                arena_printf(task->arena, "a message read back from %s", store->queue);
+    return true;
 }
 
 bool repair_compare(Task *task)
@@ -124,5 +129,14 @@ bool repair_compare(Task *task)
                                  ? compare_once(task, inventory)
                                  : "Jolokia does not give the broker's queues and subscriptions";
     }
-    return true;
+    if (!repair->unverified && repair->shortfalls.count)
+        repair->unverified = repair->shortfalls.items[0];
+    if (repair->unverified)
+        return true;
+    *ARRAY_PUSH(task->arena, repair->witnesses) = "a scan of the new journals";
+    *ARRAY_PUSH(task->arena, repair->witnesses) = "the broker's counts on the new store";
+    if (read_back(task))
+        return true;
+    repair->unverified = "no message has been read back";
+    return false;
 }

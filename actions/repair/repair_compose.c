@@ -8,6 +8,7 @@
 #include "probes/kahadb/writer.h"
 #include "probes/openwire/codec.h"
 #include "probes/openwire/message_file.h"
+#include "probes/openwire/store_version.h"
 
 enum { SHORTEST_FILE = 1 << 20, LONGEST_FILE = 32 << 20 };
 
@@ -51,11 +52,22 @@ static bool spool(Spooler *spooler, Wire record, Error *error)
 
 static bool spool_add(Spooler *spooler, KahaRecord add, Error *error)
 {
-    Buf bytes = {0};
+    Buf bytes = {0}, frame = {0};
     add.command = KAHA_ADD;
+    /* A broker reads all of a store in one layout, and the new store has the present one. */
+    if (openwire_has_old_layout(add.payload)) {
+        Arena *arena = arena_new();
+        JmsMessage message;
+        if (codec_read_message(arena, add.payload, &message)) {
+            codec_add_message(&frame, &message);
+            add.payload = wire_of(&frame);
+        }
+        arena_free(arena);
+    }
     kaha_put_record(&bytes, &add);
     bool spooled = spool(spooler, wire_of(&bytes), error);
     buf_free(&bytes);
+    buf_free(&frame);
     return spooled;
 }
 
@@ -89,6 +101,7 @@ static bool spool_held(void *context, const JmsMessage *message, Number number, 
     /* The broker would never take a message that is not persistent out of the store again. */
     JmsMessage stored = *message;
     stored.persistent = true;
+    stored.transaction = (Wire){0};
     Buf frame = {0};
     codec_add_message(&frame, &stored);
     Arena *arena = arena_new();
@@ -212,7 +225,9 @@ static void add_subscription_info(Buf *frame, const Durable *durable)
     Arena *arena = arena_new();
     JmsSubscription subscription = {durable->listed.client_id, durable->listed.name,
                                     durable->listed.topic, durable->listed.selector, false};
-    if (!subscription.name) {
+    bool converts = durable->info.data && !(durable->recreated && subscription.name) &&
+                    codec_read_subscription(arena, durable->info, &subscription);
+    if (!converts && !subscription.name) {
         const char *colon = strrchr(durable->key, ':');
         size_t length = colon ? (size_t)(colon - durable->key) : 0;
         subscription.client_id = arena_strndup(arena, durable->key, length);
@@ -229,7 +244,8 @@ static void put_durable(Press *press, Durable *durable)
     KahaRecord record = record_on(durable->lane, KAHA_SUBSCRIPTION);
     record.subscription = kaha_text(durable->key);
     record.payload = durable->info;
-    if (!record.payload.data || (durable->recreated && durable->listed.name)) {
+    if (!record.payload.data || (durable->recreated && durable->listed.name) ||
+        openwire_has_old_layout(record.payload)) {
         add_subscription_info(&frame, durable);
         record.payload = wire_of(&frame);
     }

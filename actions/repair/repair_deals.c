@@ -50,10 +50,9 @@ static void weigh_record(const Docket *docket, const Mention *record)
     Deal *deal = record->deal;
     const Volume *volume = record->witness->volume;
     if (deal->ending == ENDING_COMMITTED) {
-        deal->may_be_partial |=
-            !deal->ended_in ||
-            (deal->ended_in == volume &&
-             volume_damaged_between(volume, mention_spot(record), deal->ended_at));
+        deal->damaged_before_commit |=
+            deal->ended_in == volume &&
+            volume_damaged_between(volume, mention_spot(record), deal->ended_at);
     } else if (deal->ending == ENDING_UNSEEN) {
         deal->may_have_committed |= commit_may_be_lost(docket, record);
         deal->disproved |= was_withheld(docket, record);
@@ -109,7 +108,8 @@ static void settle_durable(const Docket *docket, Durable *durable)
 
     bool lost_its_record =
         listed_now || (durable->listed_in && !ended) || acks_show_it(durable, ended);
-    durable->lives = !was_removed_unseen(docket, durable) && (durable->begins || lost_its_record);
+    durable->lives = !durable->deleted && !was_removed_unseen(docket, durable) &&
+                     (durable->begins || lost_its_record);
     durable->recreated = durable->lives && !durable->begins;
     durable->ended = ended;
     /* Each broker writes a record for it, and rewrites that once it knows of no backlog. */

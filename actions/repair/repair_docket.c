@@ -7,6 +7,13 @@
 
 #include "probes/base/str.h"
 
+const BrokerCounts BROKER_NOT_COUNTED = {.pending_at_least = UNKNOWN,
+                                         .pending_at_most = UNKNOWN,
+                                         .opened_with = UNKNOWN,
+                                         .dequeued = UNKNOWN,
+                                         .dequeued_since = UNKNOWN,
+                                         .unsaved = UNKNOWN};
+
 /* Names */
 
 /* A name is unique within its scope, which is the address of whatever it belongs to. */
@@ -45,7 +52,8 @@ Docket *docket_new(void)
 {
     Arena *arena = arena_new();
     Docket *docket = ARENA_NEW(arena, Docket);
-    *docket = (Docket){.arena = arena, .split_at = UNKNOWN};
+    *docket = (Docket){
+        .arena = arena, .split_at = UNKNOWN, .opened_second = SIDES, .counted_at = UNKNOWN};
     return docket;
 }
 
@@ -70,13 +78,22 @@ Volume *docket_volume(Docket *docket, const char *directory)
     return entry->thing;
 }
 
+static const char SCOPES[DESTINATION_TOPIC + 1];
+
+Lane *docket_find_lane(const Docket *docket, DestinationKind kind, const char *name)
+{
+    IndexEntry **found =
+        tfind(&(IndexEntry){&SCOPES[kind], name, NULL}, &docket->index, compare_entries);
+    return found ? (*found)->thing : NULL;
+}
+
 Lane *docket_lane(Docket *docket, DestinationKind kind, const char *name)
 {
-    static const char SCOPES[DESTINATION_TOPIC + 1];
     IndexEntry *entry = look_up(docket, &SCOPES[kind], name);
     if (!entry->thing) {
         Lane *lane = ARENA_NEW(docket->arena, Lane);
-        *lane = (Lane){.kind = kind, .name = entry->name};
+        *lane = (Lane){
+            .kind = kind, .name = entry->name, .counted = {BROKER_NOT_COUNTED, BROKER_NOT_COUNTED}};
         entry->thing = *ARRAY_PUSH(docket->arena, docket->lanes) = lane;
     }
     return entry->thing;
@@ -87,7 +104,8 @@ Durable *docket_durable(Docket *docket, Lane *lane, const char *key)
     IndexEntry *entry = look_up(docket, lane, key);
     if (!entry->thing) {
         Durable *durable = ARENA_NEW(docket->arena, Durable);
-        *durable = (Durable){.lane = lane, .key = entry->name};
+        *durable = (Durable){
+            .lane = lane, .key = entry->name, .counted = {BROKER_NOT_COUNTED, BROKER_NOT_COUNTED}};
         entry->thing = *ARRAY_PUSH(docket->arena, lane->durables) = durable;
     }
     return entry->thing;
@@ -155,6 +173,7 @@ void docket_mention(Docket *docket, const char *id, Mention mention)
             xreallocarray(docket->mentions.items, docket->capacity, sizeof mention);
     }
     docket->mentions.items[docket->mentions.count++] = mention;
+    mention.lane->has_acks |= mention.kind == MENTION_ACK;
     if (mention.kind != MENTION_TORN && mention_spot(&mention) > mention.lane->last_used)
         mention.lane->last_used = mention_spot(&mention);
 }
@@ -243,6 +262,39 @@ char *lane_address(Arena *arena, const Lane *lane)
 {
     return arena_printf(arena, "%s://%s", lane->kind == DESTINATION_TOPIC ? "topic" : "queue",
                         lane->name);
+}
+
+DurableCounts durable_counts_everywhere(const Docket *docket, const char *key, const Volume *volume)
+{
+    DurableCounts sum = {0};
+    FOR_EACH (Lane *const, lane, docket->lanes) {
+        IndexEntry **found =
+            (*lane)->durables.count && (!volume || (*lane)->volume == volume)
+                ? tfind(&(IndexEntry){*lane, key, NULL}, &docket->index, compare_entries)
+                : NULL;
+        const Durable *durable = found ? (*found)->thing : NULL;
+        if (!durable || !durable->lives)
+            continue;
+        sum.lives = true;
+        sum.pending += durable->counts.pending;
+        sum.sure += durable->counts.sure;
+        sum.late_acks += durable->counts.late_acks;
+    }
+    return sum;
+}
+
+/* XID:7:676c:6272 is XID:[7,globalId=676c,branchId=6272]. */
+bool deal_is_scanned_as(const Deal *deal, const char *name)
+{
+    Arena *arena = arena_new();
+    char *rest = arena_strdup(arena, deal->name);
+    const char *kind = strsep(&rest, ":"), *format = strsep(&rest, ":"),
+               *global = strsep(&rest, ":");
+    bool same =
+        rest && str_equal(name, arena_printf(arena, "%s:[%d,globalId=%s,branchId=%s]", kind,
+                                             (int)(int32_t)number_parse(format, 10), global, rest));
+    arena_free(arena);
+    return same;
 }
 
 const Break *volume_next_break(const Volume *volume, Spot spot, unsigned kinds)

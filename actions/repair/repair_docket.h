@@ -9,6 +9,9 @@
 #include "probes/kahadb/spot.h"
 #include "probes/model/mbeans.h"
 
+/* A message's time is its broker's or its producer's, and the split's is another clock's. */
+enum { CLOCK_SLACK = MINUTE };
+
 /* A set of these says where something was found. */
 enum {
     IN_STORE = 1 << 0,      /* as it is now */
@@ -18,6 +21,7 @@ enum {
     IN_SURVIVOR = 1 << 4,   /* its export, if it has served without a restart ever since */
     IN_EXPORT = 1 << 5,     /* any export of a containment */
     IN_FRESH = 1 << 6,      /* the fresh browse */
+    IN_LOSER = 1 << 7,      /* the loser's export, if there was one containment */
     IN_CONTAINMENT = IN_FIRST_COPY | IN_LATER_COPY | IN_EXPORT,
     IN_MEMORY = IN_EXPORT | IN_FRESH,
 };
@@ -35,6 +39,7 @@ typedef struct {
     Number bytes;       /* of damage; UNKNOWN for a whole file */
     const char *reason; /* of damage */
     unsigned found_in;
+    bool open_ended; /* more may be gone than `bytes`, as from a file that is cut or missing */
 } Break;
 
 /* One KahaDB, with every copy of it. */
@@ -44,6 +49,8 @@ typedef struct {
     ARRAY(Break) breaks;   /* sorted once the docket is closed */
     ARRAY(uint32_t) files; /* the same, and then each is there once */
     Number file_length;    /* of its longest journal file */
+    Number
+        room_in_damage; /* judged: the most messages that its damage can have taken, or UNKNOWN */
 } Volume;
 
 /* One journal file or one export. */
@@ -72,6 +79,38 @@ typedef struct {
     Number opened_with; /* if it differs or is exact */
 } Match;
 
+typedef enum { SIDE_SURVIVOR, SIDE_LOSER, SIDES } Side;
+
+/* What one broker counted for a queue or a subscription. Any Number but `in_flight` may be UNKNOWN.
+ */
+typedef struct {
+    Seen consumed;                            /* whether it had a consumer since it started */
+    Number pending_at_least, pending_at_most; /* when it stopped, or the survivor was last read */
+    Number opened_with, dequeued;
+    Number dequeued_since; /* its browse began */
+    Number in_flight;
+    Number unsaved; /* the most that it had, and that its browse missed */
+} BrokerCounts;
+
+extern const BrokerCounts BROKER_NOT_COUNTED;
+
+typedef struct {
+    Number at_least, at_most; /* the second is UNKNOWN if nothing bounds it */
+} LossBounds;
+
+/* The ids that a sound store's index has pending, where that is not what the journals give. */
+typedef struct {
+    bool known;
+    Strings ids; /* sorted */
+} IndexedIds;
+
+/* What becomes of one subscription's messages. */
+typedef struct {
+    bool lives; /* only in a sum */
+    Number pending;
+    Number sure, late_acks; /* as in LaneCounts */
+} DurableCounts;
+
 /* A durable subscription to one topic. */
 typedef struct {
     Lane *lane;
@@ -85,13 +124,16 @@ typedef struct {
     Subscription listed; /* as a broker last listed it; `name` is NULL if none did */
     unsigned listed_in;
     unsigned exports_listing; /* 2 if both brokers had it */
+    BrokerCounts counted[SIDES];
+    IndexedIds indexed;
+    bool deleted; /* by a sound store's index */
 
     /* The judgement. */
     bool lives;
     bool recreated;     /* no record says when it began */
     bool may_be_older;  /* than its first record that is left */
     Spot ended, begins; /* its last life but one, and this one; either may be 0 */
-    Number pending;
+    DurableCounts counts;
     bool written; /* to the new journal */
     Match match;
 } Durable;
@@ -103,6 +145,15 @@ typedef struct {
     Number acknowledged;
     Number uncommitted, prepared;
     Number lost, missing; /* named by a damaged record; and an estimate of the rest */
+    LossBounds bounds;
+
+    /* For the comparison with the brokers' counters. */
+    Number sure;                /* delivered, and certainly pending when those were read */
+    Number late_acks;           /* that took effect after the last copy of the store was kept */
+    Number acknowledged_unseen; /* of those acknowledged, the ones whose add no source has */
+    Number browsed_left_out;    /* in the fresh browse, and not delivered */
+    Number browsed_with_ack;    /* of those, the ones whose very send has an ack */
+    Number unexplained;         /* counted by the broker, and neither delivered nor damaged */
 } LaneCounts;
 
 /* A queue or a topic. */
@@ -117,10 +168,12 @@ struct Lane {
     ARRAY(Durable *) durables;
 
     unsigned listed_in;
-    unsigned partial_in;     /* the kinds of export that miss some of it, or may */
-    Number loser_depth;      /* at the containment; 0 if unknown */
-    bool loser_gave_some;    /* to consumers, or may have */
-    bool survivor_gave_some; /* the same */
+    unsigned partial_in; /* the kinds of export that miss some of it, or may */
+    Number loser_depth;  /* at the containment; 0 if unknown */
+    BrokerCounts counted[SIDES];
+    Number index_pending; /* by a damaged store's index, if that differs from a replay; else 0 */
+    IndexedIds indexed;
+    bool has_acks;
 
     /* The judgement. */
     LaneCounts counts;
@@ -128,6 +181,7 @@ struct Lane {
     /* While it is being made. */
     const Mention *acked_later;
     Number loser_may_have_had;
+    Number loser_head; /* in the loser's export: just before its first, or its last acknowledged */
 };
 
 typedef enum {
@@ -137,6 +191,10 @@ typedef enum {
     ENDING_COMMITTED, /* the greatest that any source shows stands */
 } DealEnding;
 
+typedef struct {
+    WallTime from, to;
+} TimeSpan;
+
 /* A transaction, over all the stores that it wrote to. */
 typedef struct {
     const char *name;
@@ -144,10 +202,13 @@ typedef struct {
     DealEnding ending;
     Spot ended_at; /* in `ended_in` */
     const Volume *ended_in;
+    const Witness *last_ended_by; /* of the files that have an ending, the one read last */
 
     /* The judgement. */
     bool may_have_committed; /* no ending was seen, and one may have been overwritten */
     bool disproved;
+    bool damaged_before_commit; /* between one of its records and that */
+    TimeSpan sent;              /* its first message that is left, and its last */
     bool may_be_partial;
     Number delivered;
 } Deal;
@@ -167,6 +228,7 @@ struct Mention {
     Lane *lane;
     const Witness *witness;
     Deal *deal;       /* or NULL */
+    Deal *sent_in;    /* the one that the message names; for a message from memory too */
     Durable *durable; /* of a topic's ack */
     WallTime sent_at; /* when the broker took it, or UNKNOWN */
     /* The broker numbers each send, and a queue's ack repeats that number. So it tells a message
@@ -181,11 +243,18 @@ struct Mention {
 typedef struct {
     Arena *arena; /* holds all but `mentions` */
     bool contested;
-    bool has_old_layout;  /* of a message, from before OpenWire 10 */
+    bool has_old_layout;  /* of a record, from an OpenWire version before the default */
     WallTime split_at;    /* when two brokers began to write, or UNKNOWN */
     bool exported;        /* there was one containment, so each lane says how its exports went */
     bool browsed;         /* the same for a fresh browse */
     bool durables_listed; /* with that browse */
+
+    /* Of the brokers' counters. */
+    bool restarted[SIDES]; /* or may have, since two began to write */
+    Side opened_second;    /* SIDES if that is not known */
+    bool durables_counted; /* both brokers gave all their counters, and those were final */
+    WallTime counted_at;   /* when the survivor's were read, or UNKNOWN */
+    unsigned counted_in;   /* the sources that are older than that */
 
     ARRAY(Volume *) volumes;
     ARRAY(Witness *) witnesses;
@@ -205,6 +274,9 @@ Lane *docket_lane(Docket *docket, DestinationKind kind, const char *name);
 Durable *docket_durable(Docket *docket, Lane *lane, const char *key);
 Deal *docket_deal(Docket *docket, const char *name);
 
+/* NULL if there is none. */
+Lane *docket_find_lane(const Docket *docket, DestinationKind kind, const char *name);
+
 Witness *docket_witness(Docket *docket, Witness witness);
 void docket_break(Docket *docket, Volume *volume, Break found);
 void docket_end_deal(Deal *deal, DealEnding ending, const Volume *volume, Spot spot);
@@ -212,13 +284,22 @@ void docket_end_deal(Deal *deal, DealEnding ending, const Volume *volume, Spot s
 /* Fills in `producer` and `sequence` from the id. */
 void docket_mention(Docket *docket, const char *id, Mention mention);
 
-/* Once all is added. Sorts the mentions by producer, sequence, destination and place. */
+/* Once all is added, and again at will. Sorts the mentions by producer, sequence, destination and
+ * place. */
 void docket_close(Docket *docket);
 
 Spot mention_spot(const Mention *mention); /* 0 for one from memory */
 char *mention_id(Arena *arena, const Mention *mention);
 char *lane_address(Arena *arena, const Lane *lane); /* queue://orders */
 int lane_compare(const Lane *a, const Lane *b);
+
+/* A wildcard's subscription is on several topics. `volume` is NULL for those of every store. */
+DurableCounts durable_counts_everywhere(const Docket *docket, const char *key,
+                                        const Volume *volume);
+
+/* A scan spells an XA transaction's name as the broker does, and a report as in its first format.
+ */
+bool deal_is_scanned_as(const Deal *deal, const char *name);
 
 /* Of a closed docket: the first break past `spot` whose kind is in the set `kinds`, or NULL. */
 const Break *volume_next_break(const Volume *volume, Spot spot, unsigned kinds);

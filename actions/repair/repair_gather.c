@@ -4,7 +4,9 @@
 
 #include "actions/common/journals.h"
 #include "actions/common/procedure.h"
+#include "actions/common/store_check.h"
 #include "actions/repair/repair.h"
+#include "actions/repair/repair_counters.h"
 #include "actions/repair/repair_read.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
@@ -43,39 +45,12 @@ void repair_note_unread(Task *task, const char *what)
 
 /* Journals */
 
-/* Only the index can tell a missing file from one that was cleaned up, or knows of a deletion whose
- * record was. */
-static bool consult_index(Task *task, const KahaStore *store, KahaSource *source)
-{
-    Repair *repair = task->state;
-    LedgerOptions options = {.pair = task->pair->name};
-    Ledger *ledger = ledger_scan(source, store, options, &task->error);
-    if (!ledger)
-        return false;
-    const StoreScan *scan = ledger_result(ledger);
-
-    FOR_EACH (const Flaw, flaw, scan->damage)
-        if (flaw->kind == FLAW_MISSING)
-            docket_break(repair->docket, docket_volume(repair->docket, store->directory),
-                         (Break){BREAK_DAMAGE, spot_at(flaw->file, 0), UNKNOWN,
-                                 "the file is missing", IN_STORE});
-    FOR_EACH (const RebuildChange, change, scan->rebuild_changes)
-        if (change->kind == TENANT_QUEUE && !known(change->now))
-            docket_lane(repair->docket, DESTINATION_QUEUE, queue_in_address(change->name))
-                ->maybe_deleted = true;
-    ledger_free(ledger);
-    return true;
-}
-
 static bool read_part(Task *task, const StorePart *part, Gathering gathering)
 {
     Repair *repair = task->state;
     size_t broker = repair->files.broker;
     KahaSource *source = reader_on(task, broker);
-    KahaStore store = {part->directory, part->path, part->index_path, NULL};
-    if (gathering == GATHER_AFTER_SWAP)
-        store.path = store.index_folder =
-            store_part_in(task->arena, part, repair_path(task, "old"));
+    KahaStore store = repair_store_of(task, part, gathering);
     JournalFolder folder = {
         source,     broker,
         store.path, part->directory,
@@ -89,7 +64,7 @@ static bool read_part(Task *task, const StorePart *part, Gathering gathering)
         return gathering == GATHER_AFTER_SWAP && task->error.kind == ERROR_CLOSED;
     bool has_files = repair->docket->witnesses.count > before;
     return !has_files || volume->holds_outcomes || repair->contested ||
-           consult_index(task, &store, source);
+           repair_scan_old(task, &store, source, folder.live);
 }
 
 static bool read_copy(Task *task, const char *path, size_t broker, unsigned found_in)
@@ -139,7 +114,8 @@ static unsigned export_kind(const Contender *contender, const Containment *fresh
     return IN_EXPORT | (same_run ? IN_SURVIVOR : 0);
 }
 
-static bool read_containment(Task *task, const Containment *record, const Containment *fresh)
+static bool read_containment(Task *task, const Containment *record, const Containment *fresh,
+                             bool is_only)
 {
     Docket *docket = ((Repair *)task->state)->docket;
     if (known(record->overlap_began_at) && !known(docket->split_at))
@@ -155,7 +131,8 @@ static bool read_containment(Task *task, const Containment *record, const Contai
         return true;
     bool read =
         repair_read_memory(task, record, &record->survivor, export_kind(&record->survivor, fresh));
-    return repair_read_memory(task, record, &record->loser, export_kind(&record->loser, fresh)) &&
+    return repair_read_memory(task, record, &record->loser,
+                              export_kind(&record->loser, fresh) | (is_only ? IN_LOSER : 0)) &&
            read;
 }
 
@@ -167,15 +144,19 @@ static void read_records(Task *task, Containments all, const Containment *fresh)
     bool whole = true;
     const Containment *later_browse = fresh;
     FOR_EACH (const Containment, record, all) {
-        whole &= read_containment(task, record, later_browse);
-        /* A browse says nothing of the messages that an export found after it. */
-        if (record == fresh)
-            later_browse = NULL;
         containments += !is_own(record);
         contained = is_own(record) ? contained : record;
     }
+    FOR_EACH (const Containment, record, all) {
+        whole &= read_containment(task, record, later_browse, containments == 1);
+        /* A browse says nothing of the messages that an export found after it. */
+        if (record == fresh)
+            later_browse = NULL;
+    }
     docket->browsed = fresh && repair_read_memory(task, fresh, &fresh->survivor, IN_FRESH);
     docket->exported = containments == 1 && whole;
+    docket_note_counters(docket, docket->exported ? contained : NULL,
+                         fresh && docket->browsed ? &fresh->survivor : NULL);
     if (fresh && docket->browsed) {
         repair_note_figures(docket, &fresh->survivor.memory, IN_FRESH, false);
         docket->durables_listed = fresh->survivor.memory.has_durables;
@@ -197,6 +178,21 @@ bool repair_browse(Task *task, Containment *fresh)
      * the place of its own, which would then pass for consumed. */
     SalvageOrder order = {repair->survivor, .limit = BROWSE_LIMIT, .expendable = false};
     return containment_salvage(task, fresh, &fresh->survivor, order);
+}
+
+bool repair_count_again(Task *task, Containment *fresh)
+{
+    Repair *repair = task->state;
+    if (!known(fresh->survivor.memory.counters.read_at))
+        return true;
+    if (!task_look(task, LOOK_LISTS))
+        return false;
+    const Inventory *inventory =
+        sight_active(&task->now) == repair->survivor ? store_check_inventory(task) : NULL;
+    if (inventory && str_equal(inventory->broker_id, fresh->survivor.memory.counters.broker_id))
+        contender_add_counters(task->arena, &fresh->survivor,
+                               counters_of(task->arena, inventory, clock_wall()));
+    return true;
 }
 
 /* Stores */
@@ -236,6 +232,18 @@ static bool check_placed(Task *task, const Docket *docket)
     return true;
 }
 
+/* Every other record is written anew in the present layout, but these are kept byte for byte. */
+static bool check_prepared_layout(Task *task, const Ruling *ruling)
+{
+    const Repair *repair = task->state;
+    return !ruling->prepared.count || !repair->docket->has_old_layout ||
+           TASK_FAIL(task,
+                     "the store is of an old OpenWire version, and a repair cannot convert its "
+                     "prepared transaction %s. Have the transaction manager commit it or roll it "
+                     "back, and repair again",
+                     ruling->prepared.items[0].copy->deal->name);
+}
+
 static bool read_all(Task *task, Gathering gathering, Containments records,
                      const Containment *fresh)
 {
@@ -246,19 +254,17 @@ static bool read_all(Task *task, Gathering gathering, Containments records,
     repair->docket = docket_new();
     repair->docket->contested = repair->contested;
     repair->sources = repair->unread = repair->kept = (Strings){0};
+    repair_forget_scans(repair);
     *ARRAY_PUSH(task->arena, repair->sources) = "the store's own journals";
     step_status(task, "Reading the store's journals");
     FOR_EACH (const StorePart, part, repair->files.parts)
         if (!read_part(task, part, gathering))
             return false;
-    if (repair->docket->has_old_layout)
-        return TASK_FAIL(task, "the store has messages of an OpenWire version before 10, which a "
-                               "broker reads only with their index. Save them with `amqtop export "
-                               "--store`, and restore them to a new store");
     read_records(task, records, fresh);
     place_lanes(task, repair->docket);
     repair->ruling = ruling_make(repair->docket);
-    return !task_is_cancelled(task) && check_placed(task, repair->docket);
+    return !task_is_cancelled(task) && repair_consult_witnesses(task) &&
+           check_placed(task, repair->docket) && check_prepared_layout(task, &repair->ruling);
 }
 
 /* The browse that came last before the survivor stopped, if this repair took one. */
@@ -286,7 +292,8 @@ bool repair_gather(Task *task, Gathering gathering)
     Containments records = {0};
     Containment browse = {0};
     bool read = load_records(task, gathering, &records) && repair_list_files(task) &&
-                (gathering != GATHER_FOR_PLAN || repair_browse(task, &browse)) &&
+                (gathering != GATHER_FOR_PLAN ||
+                 (repair_browse(task, &browse) && repair_count_again(task, &browse))) &&
                 read_all(task, gathering, records,
                          browse.survivor.memory.broker_id ? &browse : saved_browse(task, records));
     repair_rest_readers(task);

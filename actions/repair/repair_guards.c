@@ -26,6 +26,11 @@ static bool has_sources(Task *task)
            TASK_FAIL(task, "%s. What only it has would be lost", repair->unread.items[0]);
 }
 
+static bool has_no_shortfall(Task *task)
+{
+    return !((const Repair *)task->state)->docket || repair_check_shortfalls(task);
+}
+
 static bool fits(Task *task, Number bytes, Number free_bytes, const char *place)
 {
     return !known(free_bytes) || bytes <= free_bytes ||
@@ -54,4 +59,5 @@ static bool has_room(Task *task)
 
 const Guard GUARD_REPAIR_CAUSE = {"undamaged", GUARD_PLAN, has_cause, true};
 const Guard GUARD_REPAIR_SOURCES = {"sources", GUARD_PLAN, has_sources, true};
+const Guard GUARD_REPAIR_SHORTFALL = {"shortfall", GUARD_PLAN, has_no_shortfall, false};
 const Guard GUARD_REPAIR_ROOM = {"room", GUARD_PLAN, has_room, true};

@@ -1,4 +1,7 @@
-/* What is lost, as far as it has left a trace. A producer's last messages leave no gap. */
+/* What is lost, as far as it has left a trace. A producer's last messages leave no gap.
+ * These are names and estimates; repair_bounds.c has what is certain. */
+#include <sys/param.h>
+
 #include "actions/repair/repair_ruling.h"
 
 static void add_loss(Docket *docket, Ruling *ruling, Loss loss)
@@ -49,17 +52,29 @@ static bool gap_is_suspect(const Docket *docket, const Mention *before, const Do
     return first && first->kind == BREAK_DAMAGE && first->spot < mention_spot(after);
 }
 
-static void note_gap(Docket *docket, Ruling *ruling, const Mention *before, const Dossier *next)
+/* The destination of all that is left of the producer's messages; NULL if they have several. */
+static Lane *only_destination(const Docket *docket, const Mention *first)
+{
+    const Mention *end = docket->mentions.items + docket->mentions.count;
+    for (const Mention *next = first; next < end && next->producer == first->producer; next++)
+        if (next->lane != first->lane)
+            return NULL;
+    return first->lane;
+}
+
+static void note_gap(Docket *docket, Ruling *ruling, Lane *lane, const Mention *before,
+                     const Dossier *next)
 {
     const Mention *after = best_of(next);
     Number previous = before && known(before->sequence) ? before->sequence : 0;
     if (!known(after->sequence) || after->sequence - previous <= 1 ||
-        !gap_is_suspect(docket, before, next))
+        !gap_is_suspect(docket, before, next) ||
+        (lane ? lane->counts.bounds : ruling->lost).at_most == 0)
         return;
-    Number *missing = &after->lane->counts.missing;
+    Number *missing = lane ? &lane->counts.missing : &ruling->missing_elsewhere;
     *missing = number_add(*missing, after->sequence - previous - 1);
     add_loss(docket, ruling,
-             (Loss){after->lane, after->producer, previous + 1, after->sequence - 1,
+             (Loss){lane, after->producer, previous + 1, after->sequence - 1,
                     before ? before->sent_at : UNKNOWN, after->sent_at, false});
 }
 
@@ -89,25 +104,30 @@ static bool loser_may_have_had(const Docket *docket, const Dossier *dossier)
 }
 
 /* The loser's own count also covers messages that have left no trace. */
-static void weigh_depths(const Docket *docket)
+static void weigh_counters(const Docket *docket)
 {
     FOR_EACH (Lane *const, each, docket->lanes) {
-        Lane *lane = *each;
-        Number unseen = lane->loser_depth - lane->loser_may_have_had - lane->counts.lost;
-        if (unseen > lane->counts.missing)
-            lane->counts.missing = unseen;
+        LaneCounts *counts = &(*each)->counts;
+        Number unseen =
+            MAX((*each)->loser_depth - (*each)->loser_may_have_had, counts->bounds.at_least);
+        counts->missing = MAX(counts->missing, unseen - counts->lost);
+        if (known(counts->bounds.at_most))
+            counts->missing = MIN(counts->missing, MAX(counts->bounds.at_most - counts->lost, 0));
     }
 }
 
 void ruling_count_losses(Docket *docket, Ruling *ruling)
 {
     const Mention *before = NULL;
+    Lane *lane = NULL;
     for (Dossier dossier = {0}; dossier_next(docket, &dossier);) {
         const Mention *mention = best_of(&dossier);
         if (before && before->producer != mention->producer)
             before = NULL;
-        note_gap(docket, ruling, before, &dossier);
-        if (is_only_torn(&dossier)) {
+        if (!before)
+            lane = only_destination(docket, dossier.items);
+        note_gap(docket, ruling, lane, before, &dossier);
+        if (is_only_torn(&dossier) && mention->lane->counts.bounds.at_most != 0) {
             mention->lane->counts.lost++;
             add_loss(docket, ruling,
                      (Loss){mention->lane, mention->producer, mention->sequence, mention->sequence,
@@ -116,6 +136,6 @@ void ruling_count_losses(Docket *docket, Ruling *ruling)
         mention->lane->loser_may_have_had += loser_may_have_had(docket, &dossier);
         before = mention;
     }
-    weigh_depths(docket);
+    weigh_counters(docket);
     weigh_damage(docket, ruling);
 }

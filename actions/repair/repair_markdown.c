@@ -51,13 +51,28 @@ static const char *match_text(const Sheet *sheet, Match match)
     return arena_printf(sheet->arena, "%" PRId64 " instead", match.opened_with);
 }
 
+static void put_total_loss(Sheet *sheet)
+{
+    const RepairReport *report = sheet->report;
+    LossBounds lost = report->ruling->lost;
+    buf_printf(&sheet->text, "\n**Messages lost: %s.**", bounds_text(sheet->arena, lost));
+    if (!known(lost.at_most))
+        buf_printf(&sheet->text, " There is no upper bound, since %s.",
+                   unbounded_text(report->docket));
+    if (lost.at_least != lost.at_most)
+        buf_printf(&sheet->text, " The traces that are left suggest about %s.",
+                   format_count(sheet->arena,
+                                figure_of(estimated_losses(report->docket, report->ruling))));
+    buf_add_text(&sheet->text, "\n");
+}
+
 static void put_lanes(Sheet *sheet)
 {
     const Docket *docket = sheet->report->docket;
     heading(sheet, "Destinations", "Delivered is the sum of the next three columns.");
     buf_add_text(&sheet->text,
                  "| Destination | Delivered | Intact | From a copy | From memory | Possibly twice "
-                 "| Acknowledged | Uncommitted | Lost | Possibly lost | Broker's count |\n"
+                 "| Acknowledged | Uncommitted | Lost | Estimated lost | Broker's count |\n"
                  "|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|---|\n");
     FOR_EACH (Lane *const, each, docket->lanes) {
         const Lane *lane = *each;
@@ -66,11 +81,12 @@ static void put_lanes(Sheet *sheet)
             continue;
         const Number figures[] = {lane_delivers(lane), counts->intact,   counts->from_copy,
                                   counts->from_memory, counts->doubtful, counts->acknowledged,
-                                  counts->uncommitted, counts->lost,     counts->missing};
+                                  counts->uncommitted};
         buf_printf(&sheet->text, "| %s |", lane_code(sheet, lane));
         for (size_t i = 0; i < COUNT_OF(figures); i++)
             buf_printf(&sheet->text, " %s |", format_count(sheet->arena, figure_of(figures[i])));
-        buf_printf(&sheet->text, " %s |\n",
+        buf_printf(&sheet->text, " %s | %s | %s |\n", bounds_text(sheet->arena, counts->bounds),
+                   format_count(sheet->arena, figure_of(number_add(counts->lost, counts->missing))),
                    lane->kind == DESTINATION_TOPIC ? "by subscription"
                                                    : match_text(sheet, lane->match));
     }
@@ -87,7 +103,7 @@ static void put_durables(Sheet *sheet)
             if ((*durable)->lives)
                 buf_printf(&sheet->text, "- %s on %s: %" PRId64 " pending%s; broker's count: %s\n",
                            code(sheet, (*durable)->key), lane_code(sheet, *lane),
-                           (*durable)->pending, (*durable)->recreated ? ", recreated" : "",
+                           (*durable)->counts.pending, (*durable)->recreated ? ", recreated" : "",
                            match_text(sheet, (*durable)->match));
     none_unless(sheet, before, "None.");
 }
@@ -98,12 +114,12 @@ static void put_losses(Sheet *sheet)
             "A lost message is named by what is left of its record; it may also have been consumed "
             "or rolled back by a record that is gone. Those possibly lost are gaps in a producer's "
             "sequence, which messages that were never stored leave too. A producer's last messages "
-            "leave no gap. The table's estimate also draws on the losing broker's own count, and "
-            "more may be lost than either shows: compare with the producers' records.");
+            "leave no gap, so compare with the producers' records.");
     size_t before = sheet->text.length;
     FOR_EACH (const Loss, loss, sheet->report->ruling->losses)
         buf_printf(&sheet->text, "- %s on %s: %s\n", loss->named ? "Lost" : "Possibly lost",
-                   lane_code(sheet, loss->lane), code(sheet, loss_text(sheet->arena, loss)));
+                   loss->lane ? lane_code(sheet, loss->lane) : "one of its producer's destinations",
+                   code(sheet, loss_text(sheet->arena, loss)));
     none_unless(sheet, before, "No source names any.");
 }
 
@@ -161,8 +177,9 @@ Buf repair_report_markdown(const RepairReport *report)
         buf_printf(&sheet.text, "**Not verified:** %s. What follows is the plan.\n",
                    code(&sheet, report->unverified));
     else
-        buf_add_text(&sheet.text, "**Verified:** the new store was read back, a broker opened it "
-                                  "with the counts below, and a canary went through.\n");
+        buf_add_text(&sheet.text, "**Verified:** a canary went through, and the witnesses below "
+                                  "agree with this report.\n");
+    put_total_loss(&sheet);
     if (known(report->docket->split_at))
         buf_printf(&sheet.text, "\nTwo brokers wrote to the store from %s.\n",
                    format_date(sheet.arena, report->docket->split_at));
@@ -171,6 +188,7 @@ Buf repair_report_markdown(const RepairReport *report)
     put_losses(&sheet);
     put_dropped(&sheet);
     put_deals(&sheet);
+    put_list(&sheet, "Witnesses", "What the new store was compared with.", report->witnesses);
     put_list(&sheet, "Sources", "What was read.", report->sources);
     put_list(&sheet, "Kept files", "Nothing removes these.", report->folders);
     for (size_t i = 0; i < ID_LIST_COUNT; i++)

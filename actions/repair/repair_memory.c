@@ -87,7 +87,8 @@ void repair_note_figures(Docket *docket, const Salvage *memory, unsigned found_i
             lane->loser_depth = queue->depth;
         if (queue ? !queue->complete : !lists_all(memory))
             lane->partial_in |= found_in;
-        if (queue ? queue->dequeued != 0 || queue->consumers != 0 : !lists_all(memory))
-            *(is_loser ? &lane->loser_gave_some : &lane->survivor_gave_some) = true;
+        if (lane->kind == DESTINATION_QUEUE && queue &&
+            (queue->dequeued > 0 || queue->consumers > 0))
+            lane->counted[is_loser ? SIDE_LOSER : SIDE_SURVIVOR].consumed = YES;
     }
 }

@@ -6,7 +6,9 @@
 #include "probes/kahadb/torn.h"
 #include "probes/kahadb/walk.h"
 #include "probes/openwire/codec.h"
+#include "probes/openwire/loose.h"
 #include "probes/openwire/message_file.h"
+#include "probes/openwire/store_version.h"
 
 enum {
     TORN_SEARCH_LIMIT = 32 << 20,
@@ -32,11 +34,16 @@ static Spot spot_of(const Intake *intake, Number offset)
     return spot_at(intake->witness->file.id, offset);
 }
 
+static Break damage_at(const Intake *intake, Number offset, Number length, const char *reason)
+{
+    return (Break){BREAK_DAMAGE, spot_of(intake, offset), length, reason,
+                   .found_in = intake->witness->found_in};
+}
+
 static void note_damage(const Intake *intake, Number offset, Number length, const char *reason)
 {
-    docket_break(
-        intake->docket, intake->witness->volume,
-        (Break){BREAK_DAMAGE, spot_of(intake, offset), length, reason, intake->witness->found_in});
+    docket_break(intake->docket, intake->witness->volume,
+                 damage_at(intake, offset, length, reason));
 }
 
 /* Records */
@@ -71,9 +78,8 @@ static void add_hex(Buf *name, Wire bytes)
         buf_printf(name, "%02x", bytes.data[i]);
 }
 
-static Deal *deal_of(const Intake *intake, const KahaRecord *record)
+static Deal *deal_of(const Intake *intake, const KahaTransaction *transaction)
 {
-    const KahaTransaction *transaction = &record->transaction;
     if (!transaction->key.data)
         return NULL;
     Buf name = {0};
@@ -91,11 +97,27 @@ static Deal *deal_of(const Intake *intake, const KahaRecord *record)
     return docket_deal(intake->docket, buf_finish(&name, intake->scratch));
 }
 
+/* From a TransactionId in OpenWire. */
+static Deal *deal_named_by(const Intake *intake, Wire id)
+{
+    KahaTransaction transaction = {.key = id};
+    transaction.xa = loose_take_type(&id) == TYPE_XA_TRANSACTION_ID;
+    transaction.number = loose_take_integer(&id, transaction.xa ? 4 : 8);
+    if (transaction.xa) {
+        transaction.global = loose_take_bytes(&id);
+        transaction.branch = loose_take_bytes(&id);
+    } else {
+        loose_expect(&id, loose_take_type(&id) == TYPE_CONNECTION_ID && loose_take_flag(&id));
+        transaction.global = loose_take_utf(&id);
+    }
+    return id.data ? deal_of(intake, &transaction) : NULL;
+}
+
 static Mention mention_of(const Intake *intake, const KahaRecord *record, Number offset)
 {
     return (Mention){.lane = lane_of(intake, record),
                      .witness = intake->witness,
-                     .deal = deal_of(intake, record),
+                     .deal = deal_of(intake, &record->transaction),
                      .sent_at = UNKNOWN,
                      .offset = (uint32_t)offset,
                      .copied = intake->copying};
@@ -122,6 +144,7 @@ static void take_add(const Intake *intake, const KahaRecord *record, Number offs
     /* An update takes effect at once, even if it names the transaction that sent the message. */
     if (mention.kind == MENTION_UPDATE)
         mention.deal = NULL;
+    mention.sent_in = mention.deal;
     if (readable)
         describe(&mention, &message);
     intake->docket->has_old_layout |= readable && message.old_layout;
@@ -143,7 +166,7 @@ static void take_ack(const Intake *intake, const KahaRecord *record, Number offs
 
 static void take_ending(const Intake *intake, const KahaRecord *record, Number offset)
 {
-    Deal *deal = deal_of(intake, record);
+    Deal *deal = deal_of(intake, &record->transaction);
     const Witness *witness = intake->witness;
     if (!deal)
         return;
@@ -158,6 +181,7 @@ static void take_ending(const Intake *intake, const KahaRecord *record, Number o
     DealEnding ending = record->command == KAHA_COMMIT    ? ENDING_COMMITTED
                         : record->command == KAHA_PREPARE ? ENDING_PREPARED
                                                           : ENDING_ROLLED_BACK;
+    deal->last_ended_by = witness;
     Mention place = {.witness = witness, .offset = (uint32_t)offset, .copied = intake->copying};
     docket_end_deal(deal, ending, witness->volume, mention_spot(&place));
 }
@@ -183,6 +207,7 @@ static void take_subscription(const Intake *intake, const KahaRecord *record, Nu
         raise_to(&durable->unsubscribed, spot);
         return;
     }
+    intake->docket->has_old_layout |= openwire_has_old_layout(record->payload);
     *ARRAY_PUSH(intake->docket->arena, durable->subscribed) = spot;
     if (spot > durable->info_spot) {
         durable->info = wire_copy(intake->docket->arena, record->payload);
@@ -261,7 +286,9 @@ static void take_flaw(void *context, FlawKind kind, Number offset, Number length
         (kind == FLAW_TAIL && intake->live))
         return;
     intake->docket->contested |= kind == FLAW_OVERWRITTEN;
-    note_damage(intake, offset, length, REASONS[kind]);
+    Break damage = damage_at(intake, offset, length, REASONS[kind]);
+    damage.open_ended = kind == FLAW_CUT || kind == FLAW_TAIL;
+    docket_break(intake->docket, intake->witness->volume, damage);
 }
 
 static void note_torn_adds(Intake *intake, const Buf *bytes, Number offset)
@@ -360,9 +387,10 @@ static bool take_held(void *context, const JmsMessage *message, Number number, E
             (message->body.length + message->properties.length + HEADERS_BYTES) & MENTION_SIZE_MASK,
         .kind = MENTION_HELD};
     describe(&mention, message);
-    Arena *scratch = arena_new();
-    docket_mention(intake->docket, jms_id_key(scratch, &message->id), mention);
-    arena_free(scratch);
+    intake->scratch = arena_new();
+    mention.sent_in = deal_named_by(intake, message->transaction);
+    docket_mention(intake->docket, jms_id_key(intake->scratch, &message->id), mention);
+    arena_free(intake->scratch);
     return true;
 }
 

@@ -13,12 +13,17 @@ static bool is_doubtful(const Parcel *parcel)
 
 static bool is_late(const Parcel *parcel)
 {
-    return parcel->late;
+    return parcel->overtaken && (parcel_is_resent(parcel) || parcel->doubtful);
 }
 
 static bool is_unconfirmed(const Parcel *parcel)
 {
     return parcel->copy->deal && parcel->copy->deal->may_have_committed;
+}
+
+static bool is_of_partial_transaction(const Parcel *parcel)
+{
+    return parcel->sent_in && parcel->sent_in->may_be_partial;
 }
 
 const IdList ID_LISTS[ID_LIST_COUNT] = {
@@ -35,6 +40,9 @@ const IdList ID_LISTS[ID_LIST_COUNT] = {
     {"unconfirmed", "Possibly never committed",
      "These were sent in a transaction whose commit or rollback may have been destroyed.",
      is_unconfirmed},
+    {"in_partial_transactions", "From transactions that may be incomplete",
+     "These were sent in a transaction that may have had more messages, which are lost.",
+     is_of_partial_transaction},
 };
 
 const DealNote *deal_note(const Deal *deal)
@@ -44,9 +52,9 @@ const DealNote *deal_note(const Deal *deal)
     static const DealNote PARTIAL = {"maybe-partial", "was committed, and may have lost messages"};
     if (deal->ending == ENDING_PREPARED)
         return &PREPARED;
-    if (!deal->delivered)
-        return NULL;
-    return deal->may_have_committed ? &UNSEEN_END : deal->may_be_partial ? &PARTIAL : NULL;
+    if (deal->may_have_committed)
+        return deal->delivered ? &UNSEEN_END : NULL;
+    return deal->may_be_partial ? &PARTIAL : NULL;
 }
 
 const char *match_name(MatchKind kind)
@@ -61,7 +69,8 @@ const char *match_name(MatchKind kind)
 bool lane_is_reported(const Docket *docket, const Lane *lane)
 {
     return lane_lives(docket, lane) || lane->counts.lost || lane->counts.missing ||
-           lane->counts.prepared || (lane->counts.acknowledged && !lane->removed);
+           lane->counts.bounds.at_least || lane->counts.prepared ||
+           (lane->counts.acknowledged && !lane->removed);
 }
 
 bool break_is_dropped(const Break *found)
@@ -101,6 +110,40 @@ const char *loss_text(Arena *arena, const Loss *loss)
     return buf_finish(&text, arena);
 }
 
+const char *loss_place(Arena *arena, const Loss *loss)
+{
+    return loss->lane ? lane_address(arena, loss->lane) : NULL;
+}
+
+const char *bounds_text(Arena *arena, LossBounds bounds)
+{
+    const char *least = format_count(arena, figure_of(bounds.at_least));
+    if (!known(bounds.at_most))
+        return bounds.at_least ? arena_printf(arena, "%s or more", least) : "an unknown number";
+    if (bounds.at_least == bounds.at_most)
+        return bounds.at_most ? least : "none";
+    return arena_printf(arena, "%s to %s", least, format_count(arena, figure_of(bounds.at_most)));
+}
+
+Number estimated_losses(const Docket *docket, const Ruling *ruling)
+{
+    Number sum = ruling->missing_elsewhere;
+    FOR_EACH (Lane *const, lane, docket->lanes)
+        sum = number_add(sum, number_add((*lane)->counts.lost, (*lane)->counts.missing));
+    return known(ruling->lost.at_most) && sum > ruling->lost.at_most ? ruling->lost.at_most : sum;
+}
+
+const char *unbounded_text(const Docket *docket)
+{
+    if (!docket->contested)
+        return "nothing shows how much of the journal is gone";
+    if (!docket->exported)
+        return "there is no one containment with both brokers' counters";
+    if (docket->restarted[SIDE_SURVIVOR] || docket->restarted[SIDE_LOSER])
+        return "a broker restarted, and its counters began again";
+    return "the brokers' last counters were not all seen, or do not add up";
+}
+
 const char *dropped_text(Arena *arena, const Ruling *ruling)
 {
     if (!ruling->damaged_bytes)
@@ -119,6 +162,12 @@ static void put_match(JsonOut *out, Match match)
     json_put_number(out, "opened_with", counted ? match.opened_with : UNKNOWN);
 }
 
+static void put_bounds(JsonOut *out, LossBounds bounds)
+{
+    json_put_number(out, "lost_at_least", bounds.at_least);
+    json_put_number(out, "lost_at_most", bounds.at_most);
+}
+
 static void put_durables(JsonOut *out, const Lane *lane)
 {
     json_begin_array(out, "subscriptions");
@@ -128,7 +177,7 @@ static void put_durables(JsonOut *out, const Lane *lane)
             continue;
         json_begin_object(out, NULL);
         json_put_text(out, "name", durable->key);
-        json_put_number(out, "pending", durable->pending);
+        json_put_number(out, "pending", durable->counts.pending);
         json_put_flag(out, "recreated", seen(durable->recreated));
         put_match(out, durable->match);
         json_end_object(out);
@@ -151,6 +200,7 @@ static void put_lane(JsonOut *out, Arena *arena, const Lane *lane)
     json_put_number(out, "prepared", counts->prepared);
     json_put_number(out, "lost_known", counts->lost);
     json_put_number(out, "lost_estimated", counts->missing);
+    put_bounds(out, counts->bounds);
     if (lane->kind == DESTINATION_TOPIC)
         put_durables(out, lane);
     else
@@ -172,7 +222,7 @@ static void put_range(JsonOut *out, Arena *arena, const Volume *volume, const Br
 static void put_loss(JsonOut *out, Arena *arena, const Loss *loss)
 {
     json_begin_object(out, NULL);
-    json_put_text(out, "destination", lane_address(arena, loss->lane));
+    json_put_text(out, "destination", loss_place(arena, loss));
     json_put_flag(out, "known", seen(loss->named));
     json_put_text(out, "producer", loss->producer);
     json_put_number(out, "first_sequence", loss->first);
@@ -185,6 +235,8 @@ static void put_loss(JsonOut *out, Arena *arena, const Loss *loss)
 void repair_put_summary(JsonOut *out, const Docket *docket, const Ruling *ruling)
 {
     Arena *arena = arena_new();
+    put_bounds(out, ruling->lost);
+    json_put_number(out, "lost_estimated", estimated_losses(docket, ruling));
     json_begin_array(out, "destinations");
     FOR_EACH (Lane *const, lane, docket->lanes)
         if (lane_is_reported(docket, *lane))
@@ -246,6 +298,7 @@ Buf repair_report_json(const RepairReport *report)
     json_put_time(&out, "at", report->at);
     json_put_flag(&out, "verified", seen(!report->unverified));
     json_put_text(&out, "not_verified_because", report->unverified);
+    json_put_texts(&out, "witnesses", report->witnesses);
     json_put_time(&out, "split_at", report->docket->split_at);
     json_put_texts(&out, "sources", report->sources);
     json_put_texts(&out, "kept_in", report->folders);

@@ -13,6 +13,7 @@ typedef struct {
     const char *unverified; /* why the result is not verified; NULL if it is */
     Strings sources;        /* a sentence for each, with what it lacks */
     Strings folders;        /* in which the old files are kept */
+    Strings witnesses;      /* that agree with the plan, as phrases */
     const Docket *docket;
     const Ruling *ruling;
 } RepairReport;
@@ -29,6 +30,10 @@ bool lane_is_reported(const Docket *docket, const Lane *lane);
 bool break_is_dropped(const Break *found); /* a damaged range of the store as it is now */
 const char *break_text(Arena *arena, const Volume *volume, const Break *found);
 const char *loss_text(Arena *arena, const Loss *loss);
+const char *loss_place(Arena *arena, const Loss *loss);   /* its destination; NULL if not known */
+const char *bounds_text(Arena *arena, LossBounds bounds); /* "3 to 40" */
+const char *unbounded_text(const Docket *docket);         /* why there is no upper bound */
+Number estimated_losses(const Docket *docket, const Ruling *ruling);
 const char *dropped_text(Arena *arena, const Ruling *ruling);
 const char *match_name(MatchKind kind);
 
@@ -38,7 +43,7 @@ typedef struct {
     bool (*has)(const Parcel *parcel);
 } IdList;
 
-enum { ID_LIST_COUNT = 4 };
+enum { ID_LIST_COUNT = 5 };
 extern const IdList ID_LISTS[ID_LIST_COUNT];
 
 /* What an application has to know of a transaction, or NULL if nothing. */

@@ -1,10 +1,5 @@
 #include "actions/repair/repair_ruling.h"
 
-#include <string.h>
-
-/* A message's time is its broker's or its producer's, and the split's is another clock's. */
-enum { CLOCK_SLACK = MINUTE };
-
 bool dossier_next(const Docket *docket, Dossier *dossier)
 {
     size_t at =
@@ -53,24 +48,9 @@ bool lane_lives(const Docket *docket, const Lane *lane)
         return false; /* its subscriptions bring it back */
     if (lane->listed_in & IN_FRESH || (docket->browsed && !(lane->partial_in & IN_FRESH)))
         return lane->listed_in & IN_FRESH;
-    return lane->removed ? lane->last_used > lane->removed : lane->last_used || lane->listed_in;
-}
-
-static bool is_same_parcel(const Parcel *a, const Parcel *b)
-{
-    return !lane_compare(a->copy->lane, b->copy->lane) && a->copy->sequence == b->copy->sequence &&
-           !strcmp(a->copy->producer, b->copy->producer) && a->owed_to.count == b->owed_to.count;
-}
-
-bool ruling_is_same(const Ruling *ruling, const Ruling *copy)
-{
-    if (copy->damaged_bytes || copy->parcels.count != ruling->parcels.count ||
-        copy->prepared.count != ruling->prepared.count)
+    if (lane->maybe_deleted)
         return false;
-    for (size_t i = 0; i < ruling->parcels.count; i++)
-        if (!is_same_parcel(&ruling->parcels.items[i], &copy->parcels.items[i]))
-            return false;
-    return true;
+    return lane->removed ? lane->last_used > lane->removed : lane->last_used || lane->listed_in;
 }
 
 /* One message */
@@ -216,11 +196,22 @@ static Parcel what_is_pending(const Docket *docket, const Dossier *dossier)
     return parcel;
 }
 
+static bool is_indexed(const IndexedIds *indexed, const Mention *mention)
+{
+    Arena *arena = arena_new();
+    const char *id = mention_id(arena, mention);
+    bool found = FIND(&id, indexed->ids, name_compare);
+    arena_free(arena);
+    return found;
+}
+
 /* One whose record was destroyed cannot be older than the split, or than the first damage. */
 static bool is_for(const Docket *docket, const Durable *durable, const Parcel *parcel)
 {
     if (!durable->lives || parcel->rank < durable->ended)
         return false;
+    if (durable->indexed.known)
+        return is_indexed(&durable->indexed, parcel->copy);
     if (durable->begins && parcel->rank > durable->begins)
         return true;
     if (durable->may_be_older &&
@@ -239,33 +230,70 @@ static Parcel topic_parcel(Docket *docket, const Dossier *dossier)
         if (is_for(docket, *durable, &parcel) &&
             !is_acknowledged(docket, dossier, parcel.copy, *durable)) {
             *ARRAY_PUSH(docket->arena, parcel.owed_to) = *durable;
-            (*durable)->pending++;
+            (*durable)->counts.pending++;
         }
     }
     return parcel.owed_to.count ? parcel : (Parcel){0};
 }
 
-/* Whether an ack of it may have been destroyed. */
-static bool may_be_repeated(const Docket *docket, const Dossier *dossier, const Parcel *parcel)
+static Parcel queue_parcel(const Docket *docket, const Dossier *dossier)
 {
-    FOR_EACH (const Mention, mention, *dossier)
-        if (mention->deal && mention->deal->may_have_committed)
-            return true;
-    const Lane *lane = parcel->copy->lane;
-    if (lane->maybe_deleted || (parcel->rank < lane->removed && !(dossier->found_in & IN_FRESH)))
-        return true;
-    if (!docket->contested && !parcel->rank)
-        return lane->survivor_gave_some;
-    if (!docket->contested)
-        return volume_damaged_between(parcel->copy->witness->volume, parcel->rank, UINT64_MAX);
-    if (lane->kind == DESTINATION_TOPIC || !lane->listed_in)
-        return true;
-    bool browsed = dossier->found_in & IN_FRESH;
-    bool loser_cleared = docket->exported && (!lane->loser_gave_some ||
-                                              (browsed && !(dossier->found_in & IN_CONTAINMENT)));
-    bool survivor_cleared =
-        docket->browsed && (!lane->survivor_gave_some || (browsed && dossier->found_in & IN_STORE));
-    return !loser_cleared || !survivor_cleared;
+    Parcel parcel = what_is_pending(docket, dossier);
+    const IndexedIds *indexed = &dossier->items->lane->indexed;
+    return parcel.rank && indexed->known && !is_indexed(indexed, parcel.copy) ? (Parcel){0}
+                                                                              : parcel;
+}
+
+/* Notes what else the sources say of a message that is delivered. */
+static void describe_parcel(const Dossier *dossier, Parcel *parcel)
+{
+    FOR_EACH (const Mention, mention, *dossier) {
+        parcel->in_open_transaction |= mention->deal && mention->deal->may_have_committed;
+        parcel->has_earlier_ack |=
+            mention->kind == MENTION_ACK && !mention->durable && took_effect(mention);
+        if (mention->witness->found_in & IN_LOSER)
+            parcel->loser_position = mention->offset;
+        if (mention->sent_in && mention->sent_at == parcel->copy->sent_at)
+            parcel->sent_in = mention->sent_in;
+    }
+}
+
+/* Whether it took effect after the last copy of the store was kept. */
+static bool is_late(const Dossier *dossier, const Mention *ack)
+{
+    if (ack->deal)
+        return ack->deal->last_ended_by && ack->deal->last_ended_by->found_in == IN_STORE &&
+               ack->witness->found_in & IN_STORE;
+    FOR_EACH (const Mention, other, *dossier)
+        if (other->kind == MENTION_ACK && mention_spot(other) == mention_spot(ack) &&
+            other->witness->found_in != IN_STORE)
+            return false;
+    return true;
+}
+
+/* Counts what the brokers' counters and the fresh browse are compared with. */
+static void count_acks(const Dossier *dossier, bool delivered)
+{
+    Lane *lane = dossier->items->lane;
+    const Mention *browsed = NULL, *in_loser = NULL;
+    bool has_ack = false, browsed_has_ack = false;
+    /* Those from memory come first. */
+    FOR_EACH (const Mention, mention, *dossier) {
+        browsed = mention->witness->found_in & IN_FRESH ? mention : browsed;
+        in_loser = mention->witness->found_in & IN_LOSER ? mention : in_loser;
+        if (mention->kind != MENTION_ACK || !took_effect(mention))
+            continue;
+        has_ack = true;
+        browsed_has_ack |= browsed && (!browsed->broker_sequence || !mention->broker_sequence ||
+                                       browsed->broker_sequence == mention->broker_sequence);
+        *(mention->durable ? &mention->durable->counts.late_acks : &lane->counts.late_acks) +=
+            is_late(dossier, mention);
+    }
+    lane->counts.acknowledged_unseen += has_ack && !dossier->found_in;
+    lane->counts.browsed_left_out += browsed && !delivered;
+    lane->counts.browsed_with_ack += browsed_has_ack && !delivered;
+    if (in_loser && has_ack && in_loser->offset > lane->loser_head)
+        lane->loser_head = in_loser->offset;
 }
 
 static void count_delivered(const Parcel *parcel)
@@ -277,7 +305,6 @@ static void count_delivered(const Parcel *parcel)
         counts->from_copy++;
     else
         counts->from_memory++;
-    counts->doubtful += parcel->doubtful;
     if (parcel->copy->deal)
         parcel->copy->deal->delivered++;
 }
@@ -314,7 +341,7 @@ static void keep_prepared(Docket *docket, const Dossier *dossier, Ruling *ruling
 /* All of them */
 
 /* The parcels are still in the order of the mentions, so this walks both backwards. */
-static void mark_late(const Docket *docket, Ruling *ruling)
+static void mark_overtaken(const Docket *docket, Ruling *ruling)
 {
     size_t at = docket->mentions.count;
     for (size_t left = ruling->parcels.count; left > 0; left--) {
@@ -324,34 +351,55 @@ static void mark_late(const Docket *docket, Ruling *ruling)
             if (later->kind == MENTION_ACK && took_effect(later))
                 later->lane->acked_later = later;
         const Mention *ack = copy->lane->acked_later;
-        parcel->late = ack && ack->producer == copy->producer && ack->sequence > copy->sequence &&
-                       (parcel_is_resent(parcel) || parcel->doubtful);
+        parcel->overtaken =
+            ack && ack->producer == copy->producer && ack->sequence > copy->sequence;
     }
+}
+
+static void clear_counts(Docket *docket)
+{
+    FOR_EACH (Lane *const, lane, docket->lanes) {
+        (*lane)->counts = (LaneCounts){0};
+        (*lane)->acked_later = NULL;
+        (*lane)->loser_may_have_had = 0;
+        (*lane)->loser_head = UINT32_MAX;
+        FOR_EACH (Durable *const, durable, (*lane)->durables)
+            (*durable)->counts = (DurableCounts){0};
+    }
+    FOR_EACH (Deal *const, deal, docket->deals)
+        (*deal)->delivered = 0;
+    FOR_EACH (const Mention, mention, docket->mentions)
+        if (mention->witness->found_in & IN_LOSER && mention->offset <= mention->lane->loser_head)
+            mention->lane->loser_head = (Number)mention->offset - 1;
 }
 
 Ruling ruling_make(Docket *docket)
 {
     docket_close(docket);
+    clear_counts(docket);
     ruling_settle_deals(docket);
     ruling_settle_durables(docket);
 
     Ruling ruling = {0};
     for (Dossier dossier = {0}; dossier_next(docket, &dossier);) {
         bool on_topic = dossier.items->lane->kind == DESTINATION_TOPIC;
-        Parcel parcel =
-            on_topic ? topic_parcel(docket, &dossier) : what_is_pending(docket, &dossier);
+        Parcel parcel = on_topic ? topic_parcel(docket, &dossier) : queue_parcel(docket, &dossier);
+        count_acks(&dossier, parcel.copy != NULL);
         keep_prepared(docket, &dossier, &ruling);
         if (!parcel.copy) {
             count_left_out(&dossier);
             continue;
         }
-        parcel.doubtful = may_be_repeated(docket, &dossier, &parcel);
+        describe_parcel(&dossier, &parcel);
         count_delivered(&parcel);
         ruling.bytes += parcel.copy->size;
         *ARRAY_PUSH(docket->arena, ruling.parcels) = parcel;
     }
-    mark_late(docket, &ruling);
+    mark_overtaken(docket, &ruling);
     ruling_order(&ruling);
+    ruling_flag_duplicates(docket, &ruling);
+    ruling_bound_losses(docket, &ruling);
     ruling_count_losses(docket, &ruling);
+    ruling_find_partial_transactions(docket, &ruling);
     return ruling;
 }

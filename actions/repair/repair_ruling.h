@@ -1,7 +1,7 @@
 /* The judgement on a docket: what the new store is to hold, in what order, and what is lost.
  *
- * A message does not come back if any source shows it acknowledged, or if the survivor's export
- * held it and a complete fresh browse does not. Any other is delivered. */
+ * A message does not come back if any source shows that very send acknowledged, or if the
+ * survivor's export held it and a complete fresh browse does not. Any other is delivered. */
 #ifndef AMQTOP_ACTIONS_REPAIR_RULING_H
 #define AMQTOP_ACTIONS_REPAIR_RULING_H
 
@@ -16,16 +16,20 @@ typedef struct {
     Number spooled_at; /* while the new journal is being made */
     uint32_t spooled_bytes;
     unsigned found_in;
-    bool has_add;  /* the store has its add, and not only an update: so its place in the queue */
-    bool doubtful; /* it may have been delivered before */
-    bool late;     /* a later message of its producer has been consumed already */
+    bool has_add;   /* the store has its add, and not only an update: so its place in the queue */
+    bool doubtful;  /* it may have been delivered before */
+    bool overtaken; /* a later message of its producer has been consumed already */
+    bool has_earlier_ack;     /* on its queue, of another send of the same id */
+    bool in_open_transaction; /* it was sent or acknowledged in one whose outcome is not known */
+    uint32_t loser_position;  /* its number in the loser's export, or 0 */
+    const Deal *sent_in;      /* or NULL */
 } Parcel;
 
 typedef ARRAY(Parcel) Parcels;
 
 /* A run of one producer's messages that no source has intact. */
 typedef struct {
-    const Lane *lane; /* for a gap, that of the message after it */
+    const Lane *lane; /* NULL for a gap of a producer that sends to several */
     const char *producer;
     Number first, last; /* sequence numbers */
     WallTime from, to;  /* either may be UNKNOWN */
@@ -36,17 +40,15 @@ typedef struct {
     Parcels parcels;  /* to deliver: by destination, then in their new order */
     Parcels prepared; /* the adds and acks of prepared XA transactions, by transaction */
     ARRAY(Loss) losses;
-    Number bytes;            /* about, of the new journals */
-    Number damaged_bytes;    /* in the store as it is now */
-    Number damaged_messages; /* of average size, that would fit in them; or UNKNOWN */
+    LossBounds lost;
+    Number missing_elsewhere; /* in the gaps whose destination is not known */
+    Number bytes;             /* about, of the new journals */
+    Number damaged_bytes;     /* in the store as it is now */
+    Number damaged_messages;  /* of average size, that would fit in them; or UNKNOWN */
 } Ruling;
 
-/* Closes the docket, and fills in its judgements. The result lasts as long as the docket. */
+/* Closes the docket, and fills in its judgements anew. The result lasts as long as the docket. */
 Ruling ruling_make(Docket *docket);
-
-/* Whether `copy` has no damage, and gives the same messages in the same order to the same takers.
- */
-bool ruling_is_same(const Ruling *ruling, const Ruling *copy);
 
 /* Whether the store as it is now lacks it, so that it counts as re-sent. */
 bool parcel_is_resent(const Parcel *parcel);
@@ -75,6 +77,9 @@ bool ruling_is_surely_since_split(const Docket *docket, WallTime sent_at); /* if
 void ruling_settle_deals(Docket *docket);
 void ruling_settle_durables(Docket *docket);
 void ruling_order(Ruling *ruling);
+void ruling_flag_duplicates(const Docket *docket, Ruling *ruling);
+void ruling_bound_losses(Docket *docket, Ruling *ruling);
 void ruling_count_losses(Docket *docket, Ruling *ruling);
+void ruling_find_partial_transactions(Docket *docket, const Ruling *ruling);
 
 #endif

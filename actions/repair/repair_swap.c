@@ -4,6 +4,7 @@
 #include "actions/repair/repair.h"
 #include "probes/base/format.h"
 #include "probes/base/path.h"
+#include "probes/openwire/store_version.h"
 
 /* The new stores have no transaction for txStore to decide, and two writers tear it like the rest.
  */
@@ -37,6 +38,9 @@ static bool save_survivor(Task *task, void *unused)
     if (!repair_list_files(task) || !store_keep(task, &repair->files, keeping))
         return false;
     containment_add_kept(task, &record, repair->files.broker, keeping.folder);
+    /* After the copy, so that whatever the counters miss is in the store and not in the copy. */
+    if (!repair_count_again(task, &record))
+        return false;
     if (record.survivor.memory.broker_id) {
         /* A later browse is of another store than the one that the new was built from. */
         if (!procedure_has_begun(task, "aside"))
@@ -59,12 +63,31 @@ static bool move_old_aside(Task *task, void *unused)
     return store_move_aside(task, &repair->files, repair_path(task, "old"), WHOLE_STORE);
 }
 
+/* Whether a broker would give a new index a version that cannot read the new journals. */
+static bool is_set_to_old_version(Task *task)
+{
+    for (size_t broker = 0; broker < PAIR_SIZE; broker++) {
+        const Installation *installation = task_installation(task, broker);
+        if (installation && installation->xml.store_version > 0 &&
+            installation->xml.store_version < OPENWIRE_DEFAULT_STORE)
+            return true;
+    }
+    return false;
+}
+
 static bool move_new_in(Task *task, void *unused)
 {
     (void)unused;
     Repair *repair = task->state;
-    return repair_list_files(task) &&
-           store_put_back(task, &repair->files, repair_path(task, "new"), FILES_JOURNAL);
+    if (!repair_list_files(task) ||
+        !store_put_back(task, &repair->files, repair_path(task, "new"), FILES_JOURNAL) ||
+        !repair_list_files(task))
+        return false;
+    FOR_EACH (const StorePart, part, repair->files.parts)
+        if (part->kind != STORE_TRANSACTIONS && is_set_to_old_version(task) &&
+            !store_start_index(task, &repair->files, part, OPENWIRE_DEFAULT_STORE))
+            return false;
+    return true;
 }
 
 static bool check_unopened(Task *task)
@@ -157,7 +180,8 @@ bool repair_plan_swap(Task *task)
     plan_step(task, (Step){"build", "Build the new store",
                            "every source is read again, since clients have gone on since the plan",
                            repair_build_command(task),
-                           "it reads back with the same messages, in the same order",
+                           "it agrees with the broker's counts, its browse, and a scan of the old "
+                           "journals and of the new",
                            .run = repair_build});
     plan_step(task, (Step){"aside", "Move the old store aside",
                            .command = store_move_command(arena, &repair->files,

@@ -45,8 +45,6 @@ static const struct {
     {offsetof(LaneCounts, acknowledged), "acknowledged"},
     {offsetof(LaneCounts, uncommitted), "never committed"},
     {offsetof(LaneCounts, prepared), "prepared"},
-    {offsetof(LaneCounts, lost), "known lost"},
-    {offsetof(LaneCounts, missing), "estimated lost"},
 };
 
 /* Of any number of lanes. */
@@ -59,7 +57,8 @@ static void add_lane(Sum *sum, const Lane *lane)
 {
     const LaneCounts *counts = &lane->counts;
     sum->delivers += lane_delivers(lane);
-    sum->has_trouble |= counts->lost || counts->missing || counts->doubtful;
+    sum->has_trouble |=
+        counts->lost || counts->missing || counts->doubtful || counts->bounds.at_least;
     for (size_t i = 0; i < COUNT_OF(FIGURES); i++)
         sum->figures[i] += *(const Number *)((const char *)counts + FIGURES[i].offset);
 }
@@ -82,10 +81,13 @@ static const char *lane_text(Arena *arena, const Lane *lane, const Sum *sum)
 {
     Buf text = {0};
     buf_printf(&text, "%s: %s", lane_address(arena, lane), sum_text(arena, sum));
+    LossBounds lost = lane->counts.bounds;
+    if (lost.at_least || lost.at_most > 0)
+        buf_printf(&text, "; %s lost", bounds_text(arena, lost));
     FOR_EACH (Durable *const, durable, lane->durables)
         if ((*durable)->lives)
             buf_printf(&text, "\n  %s: %s pending%s", (*durable)->key,
-                       format_count(arena, figure_of((*durable)->pending)),
+                       format_count(arena, figure_of((*durable)->counts.pending)),
                        (*durable)->recreated ? "; its record was lost, and is made anew" : "");
     return buf_finish(&text, arena);
 }
@@ -115,16 +117,44 @@ static void tell_lanes(Task *task, Say *say, const Docket *docket)
     end_paragraph(&paragraph);
 }
 
+static void tell_bounds(Task *task, Say *say, const Repair *repair)
+{
+    Arena *arena = task->arena;
+    LossBounds lost = repair->ruling.lost;
+    Buf text = {0};
+    buf_add_text(&text, bounds_text(arena, lost));
+    if (!known(lost.at_most))
+        buf_printf(&text, ": %s", unbounded_text(repair->docket));
+    if (lost.at_least != lost.at_most)
+        buf_printf(
+            &text, ". The traces that are left suggest about %s",
+            format_count(arena, figure_of(estimated_losses(repair->docket, &repair->ruling))));
+    say(task,
+        lost.at_least  ? TONE_CRITICAL
+        : lost.at_most ? TONE_WARNING
+                       : TONE_GOOD,
+        "lost", "%s", buf_finish(&text, arena));
+}
+
 static void tell_losses(Task *task, Say *say, const Ruling *ruling)
 {
-    Paragraph paragraph = {task, say, "lost", MOST_DETAILS, 0};
+    Paragraph paragraph = {task, say, "", MOST_DETAILS, 0};
     FOR_EACH (const Loss, loss, ruling->losses)
         add_line(&paragraph, TONE_CRITICAL,
                  arena_printf(task->arena, "%s%s: %s", loss->named ? "" : "perhaps, ",
-                              lane_address(task->arena, loss->lane), loss_text(task->arena, loss)));
+                              loss->lane ? loss_place(task->arena, loss) : "destination unknown",
+                              loss_text(task->arena, loss)));
     end_paragraph(&paragraph);
-    say(task, TONE_WARNING, paragraph.lines ? "" : "lost",
-        "a message that was overwritten whole, and was its producer's last, leaves no trace");
+}
+
+static void tell_partial(Task *task, Say *say, const Docket *docket)
+{
+    Number count = 0;
+    FOR_EACH (Deal *const, deal, docket->deals)
+        count += (*deal)->may_be_partial;
+    if (count)
+        say(task, TONE_WARNING, "in part", "%s may have lost some messages; the report names each",
+            format_plural(task->arena, count, "transaction"));
 }
 
 static void tell_dropped(Task *task, Say *say, const Repair *repair)
@@ -143,7 +173,9 @@ static void tell_ruling(Task *task, Say *say, const char *key)
     const Repair *repair = task->state;
     tell_total(task, say, repair->docket);
     tell_lanes(task, say, repair->docket);
+    tell_bounds(task, say, repair);
     tell_losses(task, say, &repair->ruling);
+    tell_partial(task, say, repair->docket);
     tell_dropped(task, say, repair);
     json_begin_object(&task->json, key);
     repair_put_summary(&task->json, repair->docket, &repair->ruling);
@@ -178,9 +210,13 @@ static bool save(Task *task, const char *extension, Buf text)
 bool repair_save_report(Task *task)
 {
     const Repair *repair = task->state;
-    RepairReport report = {task->pair->name,         clock_wall(),
-                           repair->unverified,       repair->sources,
-                           .docket = repair->docket, .ruling = &repair->ruling};
+    RepairReport report = {task->pair->name,
+                           clock_wall(),
+                           repair->unverified,
+                           repair->sources,
+                           .witnesses = repair->witnesses,
+                           .docket = repair->docket,
+                           .ruling = &repair->ruling};
     *ARRAY_PUSH(task->arena, report.folders) = repair_path(task, "old");
     FOR_EACH (const char *const, folder, repair->kept)
         *ARRAY_PUSH(task->arena, report.folders) = *folder;
@@ -210,6 +246,10 @@ void repair_tell_result(Task *task)
         report_say(task, TONE_CRITICAL, "not verified", "%s", repair->unverified);
     else
         report_say(task, TONE_GOOD, "verified", "the broker opened the new store as planned");
+    for (size_t i = 0; !repair->unverified && i < repair->witnesses.count; i++)
+        report_say(task, TONE_PLAIN, i ? "" : "agreed by", "%s", repair->witnesses.items[i]);
+    json_put_texts(&task->json, "witnesses", repair->unverified ? (Strings){0} : repair->witnesses);
+    read_back_report(task, &repair->read_back);
     if (repair->built) {
         tell_files(task);
         tell_ruling(task, report_say, "result");

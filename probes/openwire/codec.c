@@ -36,7 +36,7 @@ static void take_head(Wire *wire, Arena *arena, int type, JmsMessage *message)
     wire_take(wire, LOOSE_COMMAND_HEAD);
     loose_take_object(wire); /* the producer, which the id names too */
     message->destination = loose_take_destination(wire, arena);
-    loose_take_object(wire); /* the transaction */
+    message->transaction = loose_take_object(wire);
     message->original_destination = loose_take_destination(wire, arena);
     message->old_layout = !take_id(wire, arena, &message->id);
     loose_take_object(wire); /* the original transaction */
@@ -188,7 +188,7 @@ void codec_add_message(Buf *frames, const JmsMessage *message)
     size_t begun = loose_begin_length(frames, 4);
     loose_add_integer(frames, message->kind, 1);
     loose_add_nulls(frames, LOOSE_COMMAND_HEAD);
-    codec_add_fields(frames, message, &message->id, (Wire){0});
+    codec_add_fields(frames, message, &message->id, message->transaction);
     loose_end_length(frames, begun, 4);
 }
 

@@ -18,7 +18,7 @@ bool codec_peek_times(Wire frame, WallTime *timestamp, WallTime *expiration);
 /* The same for a MessageAck: the broker sequence id of the last message that it covers. */
 bool codec_peek_ack(Wire frame, int64_t *broker_sequence);
 
-/* Each adds a frame of version 11, which 12 reads too. The message is in no transaction. */
+/* Each adds a frame of version 11, which 12 reads too. */
 void codec_add_message(Buf *frames, const JmsMessage *message);
 void codec_add_subscription(Buf *frames, const JmsSubscription *subscription,
                             const char *topic); /* one that it covers */

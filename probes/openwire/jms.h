@@ -50,6 +50,7 @@ typedef struct {
     Wire properties; /* see properties.h */
     Wire attachment; /* what an advisory is about */
     Wire broker_path, cluster;
+    Wire transaction; /* the id of the one that sent it; a client sends it in its own instead */
 
     const char *blob_url, *blob_type;
     bool blob_deleted_by_broker;

@@ -51,6 +51,8 @@ def test_the_case(amqtop: Amqtop) -> None:
         assert len(resent) == planned["only_in_memory"] + planned["only_in_copy"]
         assert all(f"`{message_id}`" in markdown for message_id in resent)
         assert judge.report["dropped"]
+        judge.check_bounds(1600 - len(delivered))
+        assert not judge.report["possible_duplicates"]
 
 
 def tear(lab: Lab, ledger: Ledger) -> list[tuple[str, int]]:

@@ -106,6 +106,13 @@ class Judge:
         assert all(numbers == sorted(numbers) for numbers in sequences.values())
         return set(ids)
 
+    def check_bounds(self, lost: int, unsure: int = 0, address: str | None = None) -> None:
+        """Of all destinations, or of one. `unsure` more may be lost, for all that the test saw."""
+        rows = [row for row in self.report["destinations"] if row["name"] == address]
+        row = rows[0] if address else self.report
+        least, most = row["lost_at_least"], row["lost_at_most"]
+        assert least <= lost + unsure and (most is None or lost <= most), (least, lost, most)
+
     def _listed(self, key: str, address: str) -> set[str]:
         return set(self.report[key].get(address, []))
 

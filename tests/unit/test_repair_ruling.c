@@ -1,4 +1,6 @@
+#include "actions/repair/repair_counters.h"
 #include "actions/repair/repair_report.h"
+#include "actions/repair/repair_witnesses.h"
 #include "probes/base/json.h"
 #include "tests/unit/unit.h"
 
@@ -50,7 +52,7 @@ static void held(Scene *scene, unsigned found_in, const char *id, WallTime sent_
 static void damage(Scene *scene, uint32_t file, uint32_t offset)
 {
     docket_break(scene->docket, scene->volume,
-                 (Break){BREAK_DAMAGE, spot_at(file, offset), 5, "torn", IN_STORE});
+                 (Break){BREAK_DAMAGE, spot_at(file, offset), 5, "torn", IN_STORE, false});
 }
 
 static Deal *deal(Scene *scene, const char *name, DealEnding ending, uint32_t offset)
@@ -250,8 +252,9 @@ static void nothing_is_in_doubt_on_a_queue_that_nobody_consumed_from(void **stat
         Scene scene = scene_new(true);
         scene.docket->exported = scene.docket->browsed = true;
         scene.queue->listed_in = IN_EXPORT | IN_FRESH;
-        scene.queue->loser_gave_some = consumed;
-        on_disk(&scene, IN_STORE | IN_FIRST_COPY, 1, "a:1", (Mention){.offset = 10});
+        scene.queue->counted[SIDE_SURVIVOR].consumed = NO;
+        scene.queue->counted[SIDE_LOSER].consumed = seen(consumed);
+        on_disk(&scene, IN_STORE | IN_LATER_COPY, 1, "a:1", (Mention){.offset = 10});
         stored(&scene, "a:2", (Mention){.offset = 20});
         held(&scene, IN_FRESH, "a:1", BEFORE);
         held(&scene, IN_FRESH, "a:2", BEFORE);
@@ -449,6 +452,188 @@ static void the_losers_depth_shows_losses_that_left_no_gap(void **state)
     docket_free(scene.docket);
 }
 
+static void a_gap_has_a_destination_only_if_its_producer_has_one(void **state)
+{
+    (void)state;
+    Scene scene = scene_new(false);
+    Lane *other = docket_lane(scene.docket, DESTINATION_QUEUE, "invoices");
+    other->volume = scene.volume;
+    stored(&scene, "a:1", (Mention){.offset = 10, .lane = other});
+    damage(&scene, 1, 20);
+    stored(&scene, "a:3", (Mention){.offset = 40});
+    assert_delivers(&scene, "a:1? a:3");
+    assert_null(scene.ruling.losses.items[0].lane);
+    assert_int_equal(scene.ruling.missing_elsewhere, 1);
+    assert_int_equal(scene.queue->counts.missing + other->counts.missing, 0);
+    docket_free(scene.docket);
+}
+
+/* One broker of a split-brain that is played out here, so that the true loss is known. */
+typedef struct {
+    Number queue[3 * MESSAGES], head, tail; /* the numbers of its messages */
+    DestinationCounters counters;
+    Counters reading;
+    Contender contender;
+} Player;
+
+typedef struct {
+    bool consumed, has_add, has_ack, in_memory;
+    WallTime sent_at;
+} Played;
+
+static const char *id_of(Number number)
+{
+    return arena_printf(test_arena(), "p%d:1", (int)number);
+}
+
+static void read_counters(Player *player, WallTime opened_at)
+{
+    player->counters.name = "orders";
+    player->counters.depth = player->tail - player->head;
+    player->reading = (Counters){.read_at = AFTER + HOUR,
+                                 .opened_at = opened_at,
+                                 .connectors_stopped = true,
+                                 .destinations = {&player->counters, 1},
+                                 .has_durables = true};
+    player->contender = (Contender){.opened_at = opened_at,
+                                    .memory = {.began_at = UNKNOWN, .counters = player->reading},
+                                    .counters = {&player->reading, 1}};
+}
+
+/* Gives how many messages there were. */
+static Number play_split_brain(Random *random, Player players[SIDES], Played *outcomes)
+{
+    Number count = (Number)random_below(random, MESSAGES);
+    for (Number number = 0; number < count; number++) {
+        outcomes[number] = (Played){.has_add = true, .sent_at = BEFORE + number};
+        for (Side side = 0; side < SIDES; side++)
+            players[side].queue[players[side].tail++] = number;
+    }
+    size_t appetite[SIDES] = {random_below(random, 3), random_below(random, 3)};
+    for (int step = 0; step < 2 * MESSAGES; step++) {
+        size_t side = random_below(random, SIDES);
+        Player *player = &players[side];
+        bool survives = random_below(random, 2);
+        if (random_below(random, 4) >= appetite[side]) {
+            outcomes[count] = (Played){.has_add = survives, .sent_at = AFTER + step * SECOND};
+            player->queue[player->tail++] = count++;
+            player->counters.enqueued++;
+        } else if (player->head < player->tail) {
+            Played *taken = &outcomes[player->queue[player->head++]];
+            taken->consumed = true;
+            taken->has_ack |= survives;
+            player->counters.dequeued++;
+        }
+    }
+    return count;
+}
+
+static void the_bounds_hold_and_each_duplicate_is_flagged(void **state)
+{
+    (void)state;
+    Number exact = 0, cleared = 0;
+    for (uint64_t seed = 1; seed <= 500; seed++) {
+        Random random = {seed};
+        Scene scene = scene_new(true);
+        Player players[SIDES] = {0};
+        Played outcomes[3 * MESSAGES];
+        Number count = play_split_brain(&random, players, outcomes), lost = 0;
+        for (Side side = 0; side < SIDES; side++) {
+            Player *player = &players[side];
+            Number end = player->head + (Number)random_below(&random, 2 * MESSAGES);
+            for (Number at = player->head; at < player->tail && at < end; at++) {
+                Number number = player->queue[at];
+                outcomes[number].in_memory = true;
+                held(&scene, IN_EXPORT | (side == SIDE_LOSER ? IN_LOSER : IN_SURVIVOR),
+                     id_of(number), outcomes[number].sent_at);
+            }
+            read_counters(player, (side == SIDE_LOSER) == seed % 2 ? SPLIT : BEFORE);
+        }
+        for (Number number = 0; number < count; number++) {
+            const Played *outcome = &outcomes[number];
+            Mention add = {.offset = (uint32_t)number + 1, .sent_at = outcome->sent_at};
+            if (outcome->has_add)
+                on_disk(&scene, IN_STORE | IN_LATER_COPY, 1, id_of(number), add);
+            if (outcome->has_ack)
+                on_disk(&scene, IN_STORE | IN_LATER_COPY, 1, id_of(number),
+                        (Mention){.offset = 999, .kind = MENTION_ACK});
+            lost += !outcome->consumed && !outcome->has_add && !outcome->in_memory;
+        }
+        Containment contained = {.survivor = players[SIDE_SURVIVOR].contender,
+                                 .loser = players[SIDE_LOSER].contender};
+        scene.docket->exported = true;
+        docket_note_counters(scene.docket, &contained, &contained.survivor);
+        Ruling ruling = ruling_make(scene.docket);
+        assert_true(known(ruling.lost.at_most));
+        assert_in_range(lost, ruling.lost.at_least, ruling.lost.at_most);
+        exact += lost && ruling.lost.at_least == ruling.lost.at_most;
+        FOR_EACH (const Parcel, parcel, ruling.parcels) {
+            const Played *outcome = &outcomes[number_parse(parcel->copy->producer + 1, 10)];
+            assert_true(parcel->doubtful || !outcome->consumed);
+            cleared += !parcel->doubtful && scene.queue->has_acks;
+        }
+        docket_free(scene.docket);
+    }
+    assert_true(exact > 10 && cleared > 1000);
+}
+
+static void a_transaction_beside_a_gap_may_be_partial(void **state)
+{
+    (void)state;
+    Scene scene = scene_new(true);
+    Deal *deals[4];
+    for (uint32_t i = 0; i < 8; i++) {
+        Deal *sent_in = deals[i / 2] = deal(&scene, arena_printf(test_arena(), "TX:c:%u", i / 2),
+                                            ENDING_COMMITTED, i * 10 + 15);
+        Mention add = {
+            .offset = i * 10 + 1, .deal = sent_in, .sent_in = sent_in, .sent_at = AFTER + i};
+        if (i != 4)
+            stored(&scene, arena_printf(test_arena(), "c:1:1:%u", i + 1), add);
+    }
+    scene.ruling = ruling_make(scene.docket);
+    assert_string_equal(deal_note(deals[2])->key, "maybe-partial");
+    assert_null(deal_note(deals[0]));
+    assert_null(deal_note(deals[3]));
+    docket_free(scene.docket);
+}
+
+/* Witnesses */
+
+static void a_browsed_message_is_left_out_only_if_a_broker_consumed_it(void **state)
+{
+    (void)state;
+    for (Number dequeued = 0; dequeued <= 1; dequeued++) {
+        Scene scene = scene_new(true);
+        held(&scene, IN_FRESH, "a:1", BEFORE);
+        on_disk(&scene, IN_STORE | IN_LAST_COPY, 1, "a:1",
+                (Mention){.offset = 10, .kind = MENTION_ACK});
+        scene.queue->counted[SIDE_SURVIVOR].dequeued_since = dequeued;
+        scene.queue->counted[SIDE_LOSER].consumed = NO;
+        assert_delivers(&scene, "");
+        Strings shortfalls = {0};
+        compare_with_survivor(test_arena(), scene.docket, &shortfalls);
+        assert_int_equal(shortfalls.count, !dequeued);
+        docket_free(scene.docket);
+    }
+}
+
+static void a_scan_that_finds_more_is_a_shortfall(void **state)
+{
+    (void)state;
+    Scene scene = scene_new(false);
+    stored(&scene, "a:1", (Mention){.offset = 10});
+    assert_delivers(&scene, "a:1");
+    for (Number pending = 0; pending <= 2; pending++)
+        for (int exact = 0; exact <= 1; exact++) {
+            Tenant tenant = {TENANT_QUEUE, "queue://orders", .pending = pending};
+            StoreScan scan = {.path = "/store", .tenants = {&tenant, 1}};
+            Strings shortfalls = {0};
+            compare_with_scan(test_arena(), scene.docket, scene.volume, &scan, exact, &shortfalls);
+            assert_int_equal(shortfalls.count, pending > 1 || (exact && pending < 1));
+        }
+    docket_free(scene.docket);
+}
+
 static void any_id_comes_back_whole_and_stays_text_in_a_report(void **state)
 {
     (void)state;
@@ -498,6 +683,11 @@ int main(void)
         cmocka_unit_test(a_subscription_that_both_brokers_had_may_be_older_than_its_record),
         cmocka_unit_test(gaps_count_as_losses_only_across_damage),
         cmocka_unit_test(the_losers_depth_shows_losses_that_left_no_gap),
+        cmocka_unit_test(a_gap_has_a_destination_only_if_its_producer_has_one),
+        cmocka_unit_test(the_bounds_hold_and_each_duplicate_is_flagged),
+        cmocka_unit_test(a_transaction_beside_a_gap_may_be_partial),
+        cmocka_unit_test(a_browsed_message_is_left_out_only_if_a_broker_consumed_it),
+        cmocka_unit_test(a_scan_that_finds_more_is_a_shortfall),
         cmocka_unit_test(any_id_comes_back_whole_and_stays_text_in_a_report),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
