@@ -174,10 +174,11 @@ static bool plan_stop(Task *task)
                  loser->name);
         return true;
     }
-    if (!(state->by_pid ? has_no_heir(task) : control_plan_hold(task, loser->broker)))
-        return false;
-    if (!state->had_ended)
+    if (!state->had_ended) {
+        if (!(state->by_pid ? has_no_heir(task) : control_plan_hold(task, loser->broker)))
+            return false;
         plan_always(task, contain_connectors_step(task));
+    }
     /* Watching that it stays down can wait until its last records have been kept. */
     return state->by_pid ? control_plan_stop_process(task, loser->broker, loser->contender->pid)
                          : control_plan_stop_watched(task, loser->broker, 0);
@@ -290,6 +291,10 @@ static bool plan(Task *task)
                        "write .amqtop/contested and .amqtop/record.contested-containments in the "
                        "store's folder",
                        .run = mark_contested});
+    /* A supervisor would start one that has gone while the store is being copied. */
+    if (state->had_ended && task_host(task, state->loser.broker) &&
+        !control_plan_hold(task, state->loser.broker))
+        return false;
     if (state->none_serves)
         return plan_for_none_serving(task);
     if (!contain_plan_saving(task))

@@ -344,8 +344,9 @@ static bool decide(Task *task)
         return false;
     const Snapshot *snapshot = task->now.snapshot;
     Rivals rivals = find_rivals(task);
+    bool has_holder = rivals.count && !control_is_fenced(task, rivals.items[0].broker);
     if (rivals.count < 2 && snapshot->verdict != VERDICT_SPLIT_BRAIN && snapshot->contested == YES)
-        return decide_after_the_end(task, rivals.count ? rivals.items : NULL);
+        return decide_after_the_end(task, has_holder ? rivals.items : NULL);
     if (rivals.count < 2)
         return TASK_FAIL(task, "the roles are changing: %s. Run it again", snapshot->reason);
     if (snapshot->verdict == VERDICT_SPLIT_BRAIN)

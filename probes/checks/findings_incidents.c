@@ -201,11 +201,15 @@ static void store_damaged(Audit *audit)
     if (!found.count)
         return;
     const Snapshot *snapshot = audit->facts->snapshot;
-    Finding *finding = audit_raise(
-        audit, SEVERITY_CRITICAL, snapshot->pair,
-        "A broker found its journal damaged or incomplete on %s, so messages may be lost",
-        audit_date(audit, found.items[0]->at));
-    if (snapshot->contested == YES)
+    bool repaired = found.items[0]->at <= snapshot->marks.repaired_at;
+    Finding *finding =
+        audit_raise(audit, repaired ? SEVERITY_INFO : SEVERITY_CRITICAL, snapshot->pair,
+                    "A broker found its journal damaged or incomplete on %s, %s",
+                    audit_date(audit, found.items[0]->at),
+                    repaired ? "and the store has been replaced since" : "so messages may be lost");
+    if (repaired)
+        finding->advice = "If it was repaired, the report of that says what was lost.";
+    else if (snapshot->contested == YES)
         finding->advice = snapshot_needs_containment(snapshot)
                               ? "Two brokers wrote to the store. Run `amqtop contain` now, and "
                                 "then `amqtop repair`."

@@ -9,6 +9,7 @@ import pytest
 
 from lab import TornIndex, Unavailable
 from lab.amqtop import Amqtop
+from lab.repairing import forget_state
 from screen import Screen
 
 STAGINGS = 3
@@ -44,6 +45,10 @@ def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> bool:
         with suppress(TornIndex):
             test(**arguments)
             return True
+        # Its history of that split-brain would make the next pair's store contested.
+        for program in arguments.values():
+            if isinstance(program, Amqtop):
+                forget_state(program)
     test(**arguments)
     return True
 

@@ -119,10 +119,11 @@ def test_no_planted_secret_is_in_a_bundle(amqtop, tmp_path):
             "SELECT body FROM records UNION ALL SELECT body FROM reviews")]
         texts = dict(db.execute("SELECT name, body FROM texts"))
         [(quoted,)] = db.execute("SELECT count(*) FROM events WHERE text LIKE '%MBean%***%'")
+    everything = b"\n".join([path.read_bytes(), *unpacked])
+    leaked = set(re.findall(rb"Hush\d*|\d*x7Q|%s" % PASSWORD.encode(), everything))
+    assert not leaked, f"{len(leaked)} secrets are in the bundle"
     assert len(unpacked) >= 2 and quoted >= 30
     assert b"wireFormat.host=***" in unpacked[-1]
-    everything = b"\n".join([path.read_bytes(), *unpacked])
-    assert not re.findall(rb".{0,40}(?:Hush|x7Q|%s).{0,9}" % PASSWORD.encode(), everything)
 
     for kept in ('brokerName="mq-a"', 'directory="/kept"', 'username="app"', 'limit="256 mb"',
                  "maximumConnections=7", "wireFormat.maxFrameSize=104857600", "@host:5672"):

@@ -3,7 +3,7 @@
 import json
 import random
 import subprocess
-from datetime import datetime
+import time
 from pathlib import Path
 from typing import Any
 
@@ -351,14 +351,15 @@ def test_the_overlap_dates_from_before_a_restart_in_the_jvm(amqtop: Amqtop) -> N
     with Lab(Options(keep_alive_ms=20000), b=Options(), storage="lying", start=False) as lab:
         for host in lab.hosts:
             host.broker.start("active")
-        both_active_by = datetime.now().timestamp()
+        both_active_by = time.time()
         assert "Restarting broker" not in lab.a.broker.output
         lab.a.broker.wait_for_output("Restarting broker")
         lab.a.broker.wait_for("active")
         outcome = amqtop.act(lab.config(allow="contain"), "contain", "--confirm", "mq-a")
         assert (outcome.code, outcome.json["survivor"]) == (0, "mq-b"), outcome
         record = recorded(lab)
-        assert record["loser"]["opened_at"] < record["overlap_began_at"] <= 1000 * both_active_by
+        assert record["overlap_began_at"] <= 1000 * both_active_by
+        assert record["loser"]["opened_at"] < record["overlap_began_at"]
         assert record["loser"]["counters"][-1]["opened_at"] > 1000 * both_active_by
 
 
