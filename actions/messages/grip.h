@@ -5,13 +5,19 @@
 #include "actions/common/mbeans.h"
 #include "probes/openwire/client.h"
 
+#define REMOVE_MATCHING "removeMatchingMessages(java.lang.String,int)"
+
+enum { CROWDED_PERCENT = 80 }; /* of the broker's memory: at 100 it blocks every producer */
+
 /* A queue by both routes: OpenWire moves its messages, and Jolokia counts them. */
 typedef struct {
     Task *task;
     ManagedQueue queue;
     OpenWire *client;
-    const char *fence; /* see queue_fence() */
-    QueueGauge gauge;  /* the latest */
+    const char *fence;  /* see queue_fence() */
+    const char *bridge; /* see broker_bridge() */
+    Seen may_fill;      /* the policy allows paging_fill(); UNSEEN until that has been tried */
+    QueueGauge gauge;   /* the latest */
     /* Its count of enqueued messages shortly before and after the instant from which they are
      * newcomers. */
     Number early_mark, mark;

@@ -17,7 +17,7 @@
 #define OLDER_THAN "--older-than"
 #define COUNT "--count"
 
-enum { SELECTOR_MOST = 15000 }; /* bytes; a turn sends it twice in one request */
+enum { SELECTOR_MOST = 15000 }; /* bytes; a rotation sends it twice in one request */
 
 typedef struct {
     SiftFilter filter;
@@ -41,7 +41,7 @@ static bool read_quantity(Task *task, const char *option, const ValueKind *kind,
         return true;
     const char *value = kind->check(&(Typed){task->arena, .text = text}, &task->error);
     if (!value)
-        return TASK_FAIL(task, "%s %s", option, task->error.text);
+        return error_wrap(&task->error, "%s %s", option, task->error.text);
     kind->store(task->arena, value, number);
     return *number > 0 ||
            TASK_FAIL(task, "%s must be above 0; to purge every message, leave it out", option);
@@ -59,10 +59,14 @@ static bool parse(Task *task)
     if (!read_quantity(task, OLDER_THAN, &VALUE_DURATION, &filter->older_than) ||
         !read_quantity(task, COUNT, &VALUE_COUNT, &filter->most))
         return false;
-    bool filtered = selector || known(filter->older_than) || known(filter->most);
+    if (!sifts_parse(task))
+        return false;
+    bool filtered = request_has(task->request, ROTATE) || selector || known(filter->older_than) ||
+                    known(filter->most);
     return !filtered || !is_outright(task) ||
-           TASK_FAIL(task, NO_BACKUP " uses the broker's own purge, which takes every message; it "
-                                     "cannot go with " SELECTOR ", " OLDER_THAN " or " COUNT);
+           TASK_FAIL(task,
+                     NO_BACKUP " uses the broker's own purge, which takes every message; it "
+                               "cannot go with " SELECTOR ", " OLDER_THAN ", " COUNT " or " ROTATE);
 }
 
 static bool open_backup(Task *task, Purge *purge)
@@ -147,6 +151,8 @@ static void plan_reclaim(Task *task, Purge *purge, const Managed *broker)
 static bool plan(Task *task)
 {
     Purge *purge = task->state;
+    if (request_has(task->request, FINISH_ROTATION))
+        return sifts_plan_finish(task, &purge->sifts);
     const Managed *broker = mbeans_open(task, sight_active(&task->now));
     if (!broker || !(is_outright(task) ? outright_plan(task, broker, &purge->outright)
                                        : plan_with_backup(task, purge)))
@@ -180,6 +186,18 @@ static bool has_transport(Task *task)
     return is_outright(task) || GUARD_TRANSPORT.holds(task);
 }
 
+static bool may_rotate(Task *task)
+{
+    return sifts_may_rotate(task, &((Purge *)task->state)->sifts);
+}
+
+static bool minds_unfinished(Task *task)
+{
+    return sifts_mind_unfinished(task, &((Purge *)task->state)->sifts);
+}
+
+static const Guard ROTATION = {ROTATION_GUARD, GUARD_PLAN, may_rotate, false};
+static const Guard UNFINISHED = {UNFINISHED_GUARD, GUARD_PLAN, minds_unfinished, true};
 static const Guard PLAIN_NAME = {"plain-name", GUARD_STATE, has_plain_names, false};
 static const Guard TRANSPORT = {"transport", GUARD_ABILITY, has_transport, false};
 
@@ -194,11 +212,13 @@ const Action ACTION_PURGE = {
             {SELECTOR, "TEXT", .help = "only those that match this JMS selector"},
             {OLDER_THAN, "AGE", .help = "only those sent longer ago, as in 90m or 7d"},
             {COUNT, "N", .help = "only the first N of them"},
+            ROTATION_OPTIONS,
             {NO_BACKUP, NULL, .help = "save nothing: use the broker's own purge"},
             {0},
         },
-    .guards = (const Guard *const[]){MESSAGE_GUARDS, &GUARD_REAL_NAME, &PLAIN_NAME, &TRANSPORT,
-                                     &GUARD_NO_BACKUP, &GUARD_NOT_GROWN, NULL},
+    .guards =
+        (const Guard *const[]){MESSAGE_GUARDS, &GUARD_REAL_NAME, &PLAIN_NAME, &TRANSPORT,
+                               &GUARD_NO_BACKUP, &ROTATION, &UNFINISHED, &GUARD_NOT_GROWN, NULL},
     .state_size = sizeof(Purge),
     .parse = parse,
     .plan = plan,

@@ -13,11 +13,13 @@ static bool verify(Task *task, Outright *purge, const QueueGauge *before)
 {
     QueueGauge after;
     if (!mbeans_gauge(task, &purge->queue, GAUGE_PLAIN, &after))
-        return TASK_FAIL(task, "the broker purged %.200s, which could not be read back: %s",
-                         purge->queue.name, task->error.text);
+        return FAIL(&task->error, ERROR_UNCERTAIN,
+                    "the broker purged %.200s, which could not be read back: %s", purge->queue.name,
+                    task->error.text);
     if (!known(before->depth) || !known(after.depth))
-        return TASK_FAIL(task, "the broker purged %.200s, and keeps no count to verify that by",
-                         purge->queue.name);
+        return FAIL(&task->error, ERROR_UNCERTAIN,
+                    "the broker purged %.200s, and keeps no count to verify that by",
+                    purge->queue.name);
     Number arrivals = after.enqueued - before->enqueued;
     purge->removed = after.dequeued - before->dequeued;
     return after.depth <= arrivals ||

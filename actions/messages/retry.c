@@ -3,6 +3,7 @@
  * that fails again is dropped as a duplicate. */
 #include <string.h>
 
+#include "actions/common/broker_config.h"
 #include "actions/common/queue_guards.h"
 #include "actions/common/selector.h"
 #include "actions/common/transport.h"
@@ -23,12 +24,16 @@
 #define ORIGIN "--origin"
 #define ID "--id"
 #define TOPICS "--topics"
+#define TO "--to"
+#define COPIES_GUARD "copies"
 
-enum { ORIGINS_SHOWN = 6, SAMPLE_SIZE = 400, IDS_MOST = 400 };
+enum { ORIGINS_SHOWN = 6, ORIGINS_SOUGHT = 50, SAMPLE_SIZE = 400, IDS_MOST = 400 };
 
 typedef struct {
     const char *cause, *origin; /* or NULL */
+    const char *to;             /* the queue that gets them all; or NULL */
     Strings ids;
+    Strings origins; /* those seen so far, as addresses; each has passed the guard, or will */
     bool topics;
     Sifts sifts;
     const Taker *taker;
@@ -47,11 +52,27 @@ static bool parse_origin(Task *task, Retry *retry)
     return true;
 }
 
+static bool parse_to(Task *task, Retry *retry)
+{
+    const char *to = request_value(task->request, TO);
+    if (!to)
+        return true;
+    retry->to = queue_in_address(to) ? queue_in_address(to) : to;
+    if (!*retry->to || strstr(retry->to, "://"))
+        return TASK_FAIL(task, TO " needs the name of a queue");
+    FOR_EACH (const Operand, dlq, task->request->operands)
+        if (str_equal(dlq->name, retry->to))
+            return TASK_FAIL(task, TO " names the queue that they are taken from; name another");
+    return jms_check_name(retry->to, &task->error);
+}
+
 static bool parse(Task *task)
 {
     Retry *retry = task->state;
+    if (!sifts_parse(task) || !parse_to(task, retry))
+        return false;
     FOR_EACH (const Given, given, task->request->options) {
-        if (!*given->value && !str_equal(given->name, TOPICS))
+        if (!*given->value && action_option(task->request->action, given->name)->value)
             return TASK_FAIL(task, "%s is empty; to retry every message, leave it out",
                              given->name);
         if (str_equal(given->name, ID) && !strings_contain(retry->ids, given->value))
@@ -75,6 +96,7 @@ static bool add_cause(Sift *sift, const char *cause)
                     &found))
         return false;
     sift->filter.selector = selector_and(arena, others, retry_selector_cause(arena, cause, found));
+    sift->filter.implied = retry_selector_cause_words(arena, cause);
     return true;
 }
 
@@ -90,11 +112,42 @@ static bool choose(const Retry *retry, Sift *sift)
     return !retry->cause || add_cause(sift, retry->cause);
 }
 
+static bool check_send(Task *task, const char *address)
+{
+    const Retry *retry = task->state;
+    const char *queue = queue_in_address(address);
+    DestinationName destination = {queue ? DESTINATION_QUEUE : DESTINATION_TOPIC,
+                                   queue ? queue : str_after(address, "topic://")};
+    return broker_check_send(task, retry->sifts.items->grip.queue.broker, destination);
+}
+
+/* The plan saw only the origins within the broker's memory, so the guard is applied to each further
+ * one as it turns up. */
+static bool admit_origin(Task *task, const char *origin)
+{
+    Retry *retry = task->state;
+    if (strings_contain(retry->origins, origin) ||
+        strings_contain(task->request->overrides, COPIES_GUARD))
+        return true;
+    const char *kept = arena_strdup(task->arena, origin);
+    if (!check_send(task, kept))
+        return error_wrap(&task->error,
+                          "the rest are still in the DLQ, since %s. To go on regardless: "
+                          "--override " COPIES_GUARD,
+                          task->error.text);
+    *ARRAY_PUSH(task->arena, retry->origins) = kept;
+    return true;
+}
+
 static bool send_back(void *context, Arena *scratch, JmsMessage *message)
 {
     Task *task = context;
     const Retry *retry = task->state;
-    resend_prepare(scratch, message, message->original_destination);
+    if (!retry->to &&
+        !admit_origin(task, jms_destination_text(scratch, message->original_destination)))
+        return false;
+    resend_prepare(scratch, message,
+                   retry->to ? jms_queue(retry->to) : message->original_destination);
     message->original_destination = (JmsDestination){0};
     message->redeliveries = 0;
     message->properties = properties_without(scratch, message->properties, CAUSE_PROPERTY);
@@ -141,31 +194,62 @@ static bool note_origin(void *context, JmsMessage *message)
     const char *origin = jms_destination_text(sample->arena, message->original_destination);
     if (origin && !strings_contain(sample->origins, origin))
         *ARRAY_PUSH(sample->arena, sample->origins) = origin;
-    return --sample->left > 0 && sample->origins.count < ORIGINS_SHOWN;
+    return --sample->left > 0 && sample->origins.count < ORIGINS_SOUGHT;
 }
 
-static bool plan_origins(Task *task, Sift *sift)
+/* A policy may cap a browse, so each further one leaves out the origins that are known. */
+static bool find_origins(Retry *retry, Sift *sift)
 {
-    Sample sample = {task->arena, .left = SAMPLE_SIZE};
-    if (!grip_browse(&sift->grip, sift->filter.selector, note_origin, &sample))
-        return false;
-    FOR_EACH (const char *, origin, sample.origins) {
-        const char *name = queue_in_address(*origin);
-        const Destination *queue =
-            name ? rows_find_queue(sift->grip.queue.broker->inventory, name) : NULL;
-        if (queue && queue->paused == YES)
-            *origin = arena_printf(task->arena, "%s (which stays paused)", *origin);
+    Arena *arena = sift->grip.task->arena;
+    Sample sample = {arena, .origins = retry->origins};
+    for (size_t count = SIZE_MAX;
+         count != sample.origins.count && sample.origins.count < ORIGINS_SOUGHT;) {
+        count = sample.origins.count;
+        sample.left = SAMPLE_SIZE;
+        const char *others =
+            count ? selector_rest(arena, selector_in(arena, "JMSDestination", sample.origins))
+                  : NULL;
+        if (!grip_browse(&sift->grip, selector_and(arena, sift->filter.selector, others),
+                         note_origin, &sample))
+            return false;
     }
-    if (sample.origins.count)
-        plan_say(task, TONE_PLAIN, "origins", "%s, and any further on",
-                 str_join(task->arena, sample.origins, ", "));
+    retry->origins = sample.origins;
     return true;
 }
 
-static bool plan_queue(Task *task, const Retry *retry, Sift *sift)
+static const char *describe_target(Task *task, const Inventory *lists, const char *address)
+{
+    const char *name = queue_in_address(address);
+    const Destination *queue = name ? rows_find_queue(lists, name) : NULL;
+    return queue && queue->paused == YES
+               ? arena_printf(task->arena, "%s (which stays paused)", address)
+               : address;
+}
+
+static void plan_targets(Task *task, const Retry *retry)
+{
+    const Managed *broker = retry->sifts.items->grip.queue.broker;
+    Strings shown = {0};
+    FOR_EACH (const char *, origin, retry->origins)
+        if (shown.count < ORIGINS_SHOWN)
+            *ARRAY_PUSH(task->arena, shown) =
+                retry->to ? *origin : describe_target(task, broker->inventory, *origin);
+    if (shown.count)
+        plan_say(task, TONE_PLAIN, "origins", "%s, and any further on",
+                 str_join(task->arena, shown, ", "));
+    if (retry->to)
+        plan_say(task, TONE_WARNING, "to", "%s, whatever their origin%s",
+                 describe_target(task, broker->inventory, queue_address(task->arena, retry->to)),
+                 rows_find_queue(broker->inventory, retry->to)
+                     ? ""
+                     : "; the broker has no such queue yet, and creates it");
+    broker_plan_header_changes(task, broker);
+}
+
+static bool plan_queue(Task *task, Retry *retry, Sift *sift)
 {
     const Destination *row = sift->grip.queue.row;
-    if (!choose(retry, sift) || !sift_plan(sift) || !plan_origins(task, sift))
+    if (!choose(retry, sift) || !sift_plan(sift) || !find_origins(retry, sift))
         return false;
     if (!row->dlq_flag && !row->dlq_name)
         plan_say(task, TONE_WARNING, "no DLQ?",
@@ -174,9 +258,10 @@ static bool plan_queue(Task *task, const Retry *retry, Sift *sift)
     plan_step(task, (Step){arena_printf(task->arena, "retry %s", row->name),
                            arena_printf(task->arena, "Send back from %s", row->name),
                            .command = arena_printf(task->arena,
-                                                   "%s\nOpenWire send each to its origin, in "
+                                                   "%s\nOpenWire send each to %s, in "
                                                    "the transaction that removes it",
-                                                   sift_command(sift)),
+                                                   sift_command(sift),
+                                                   retry->to ? retry->to : "its origin"),
                            .run = run, .argument = sift});
     return true;
 }
@@ -194,7 +279,7 @@ static void say_what_goes(Task *task, const Retry *retry)
     if (retry->cause)
         buf_printf(&text, " with the cause \"%s\"", retry->cause);
     plan_say(task, TONE_WARNING, "retries", "%s", buf_finish(&text, task->arena));
-    if (retry->topics)
+    if (retry->topics && !retry->to)
         plan_say(task, TONE_WARNING, "topics",
                  "a topic's go to every subscriber again, and with none they are lost");
     plan_say(task, TONE_PLAIN, "lost",
@@ -204,13 +289,16 @@ static void say_what_goes(Task *task, const Retry *retry)
 static bool plan(Task *task)
 {
     Retry *retry = task->state;
+    if (request_has(task->request, FINISH_ROTATION))
+        return sifts_plan_finish(task, &retry->sifts);
     SiftFilter filter = {NULL, UNKNOWN, retry->ids.count ? (Number)retry->ids.count : UNKNOWN,
-                         true};
+                         .no_surplus = true, .sends = true};
     if (!sifts_open(task, filter, &retry->sifts))
         return false;
     FOR_EACH (Sift, sift, retry->sifts)
         if (!plan_queue(task, retry, sift))
             return false;
+    plan_targets(task, retry);
     say_what_goes(task, retry);
     retry->taker = forward_taker(task, (Forwarding){task, .send = send_back});
     sifts_plan_check(task, &retry->sifts);
@@ -223,7 +311,8 @@ static void report(Task *task)
 {
     const Retry *retry = task->state;
     sifts_report(task, &retry->sifts, "retried");
-    if (retry->cause || retry->origin || retry->ids.count)
+    if (retry->cause || retry->origin || retry->ids.count ||
+        request_has(task->request, FINISH_ROTATION))
         return;
     FOR_EACH (const Sift, sift, retry->sifts) {
         Number others = number_add(sift->before, -sift->sweep.taken - sift->left);
@@ -251,6 +340,32 @@ static bool is_not_paused(Task *task)
     return true;
 }
 
+static bool makes_no_copies(Task *task)
+{
+    const Retry *retry = task->state;
+    if (retry->to)
+        return check_send(task, queue_address(task->arena, retry->to));
+    FOR_EACH (const char *, origin, retry->origins)
+        if (!check_send(task, *origin))
+            return error_wrap(&task->error, "%s%s", task->error.text,
+                              retry->origins.count > 1 ? ". " ORIGIN " takes one origin at a time"
+                                                       : "");
+    return true;
+}
+
+static bool may_rotate(Task *task)
+{
+    return sifts_may_rotate(task, &((Retry *)task->state)->sifts);
+}
+
+static bool minds_unfinished(Task *task)
+{
+    return sifts_mind_unfinished(task, &((Retry *)task->state)->sifts);
+}
+
+static const Guard ROTATION = {ROTATION_GUARD, GUARD_PLAN, may_rotate, false};
+static const Guard UNFINISHED = {UNFINISHED_GUARD, GUARD_PLAN, minds_unfinished, true};
+static const Guard COPIES = {COPIES_GUARD, GUARD_PLAN, makes_no_copies, true};
 static const Guard NOT_PAUSED = {"paused", GUARD_STATE, is_not_paused, false};
 
 const Action ACTION_RETRY = {
@@ -265,10 +380,13 @@ const Action ACTION_RETRY = {
             {ORIGIN, "QUEUE", .help = "only those from this queue, or topic://NAME"},
             {ID, "ID", .help = "only this message; may be repeated", .repeats = true},
             {TOPICS, NULL, .help = "a topic's too, which go to every subscriber"},
+            {TO, "QUEUE", .help = "send them to this queue, not to their origin"},
+            ROTATION_OPTIONS,
             {0},
         },
     .guards = (const Guard *const[]){MESSAGE_GUARDS, &GUARD_REAL_NAME, &GUARD_PLAIN_NAME,
-                                     &NOT_PAUSED, &GUARD_TRANSPORT, &GUARD_NOT_GROWN, NULL},
+                                     &NOT_PAUSED, &GUARD_TRANSPORT, &COPIES, &ROTATION, &UNFINISHED,
+                                     &GUARD_NOT_GROWN, NULL},
     .state_size = sizeof(Retry),
     .parse = parse,
     .plan = plan,

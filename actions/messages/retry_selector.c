@@ -18,9 +18,12 @@ static const char LINE_END[] = "(?![^\\r\\n])";
 /* To a selector, JMSDestination is the original destination of a message that has one. */
 const char *retry_selector_returnable(Arena *arena, const char *dlq, bool topics)
 {
-    return arena_printf(arena, "JMSDestination <> %s AND REGEX('^%s://[^,*>?]+$', JMSDestination)",
+    return arena_printf(arena,
+                        "JMSDestination <> %s AND (JMSDestination LIKE 'queue://_%%'%s) AND NOT "
+                        "(JMSDestination LIKE '%%,%%' OR JMSDestination LIKE '%%*%%' OR "
+                        "JMSDestination LIKE '%%>%%' OR JMSDestination LIKE '%%?%%')",
                         selector_text(arena, queue_address(arena, dlq)),
-                        topics ? "(queue|topic)" : "queue");
+                        topics ? " OR JMSDestination LIKE 'topic://_%'" : "");
 }
 
 const char *retry_selector_origin(Arena *arena, const char *origin)
@@ -42,5 +45,21 @@ const char *retry_selector_cause(Arena *arena, const char *cause, bool whole)
                        *at == ':' ? POLICY : "");
     buf_add_text(&pattern, whole ? LINE_END : "");
     return arena_printf(arena, "REGEX(%s, " CAUSE_PROPERTY ")",
+                        selector_text(arena, buf_finish(&pattern, arena)));
+}
+
+const char *retry_selector_cause_words(Arena *arena, const char *cause)
+{
+    if (str_equal(cause, GROUPS_NO_CAUSE))
+        return NULL;
+    Buf pattern = {0};
+    buf_add_text(&pattern, "%");
+    for (const char *at = cause; *at; at++)
+        if (*at == '#')
+            buf_add_text(&pattern, "%");
+        else
+            buf_printf(&pattern, "%c%s", *at, *at == ':' ? "%" : "");
+    buf_add_text(&pattern, "%");
+    return arena_printf(arena, CAUSE_PROPERTY " LIKE %s",
                         selector_text(arena, buf_finish(&pattern, arena)));
 }

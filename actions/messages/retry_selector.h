@@ -18,4 +18,8 @@ const char *retry_selector_origin(Arena *arena, const char *origin);
  * otherwise any part of the cause. */
 const char *retry_selector_cause(Arena *arena, const char *cause, bool whole);
 
+/* A wider selector without REGEX, which amqtop can evaluate itself: whatever that cause matches has
+ * its fixed words in order. NULL if there is none. */
+const char *retry_selector_cause_words(Arena *arena, const char *cause);
+
 #endif

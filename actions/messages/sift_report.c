@@ -1,39 +1,70 @@
 /* What came of sifting. */
 #include "actions/messages/sift.h"
 
+#include "actions/messages/paging.h"
 #include "probes/base/format.h"
 
-static const char *why_unseen(const QueueGauge *gauge)
+static const char *how_many_left(const Sift *sift)
 {
-    const char *obstacle = turn_obstacle(gauge);
-    if (gauge->in_flight > 0 && !gauge->cursor_denied)
-        return "consumers hold the broker's memory for it; stop them";
-    if (obstacle)
-        return obstacle;
-    return gauge->prioritized == YES
-               ? "messages of a higher priority fill its memory; raise its memoryLimit"
-               : "the broker has no memory to page them in; drain other queues, or raise the limit";
+    Arena *arena = sift->grip.task->arena;
+    const char *name = sift->grip.queue.name;
+    if (sift->left == sift->left_at_most)
+        return arena_printf(arena, "%s had to be left in %.200s",
+                            format_plural(arena, sift->left, "matching message"), name);
+    if (!known(sift->left_at_most))
+        return arena_printf(arena, "matching messages may be left in %.200s (%s)", name,
+                            sift->doubt);
+    return arena_printf(arena, "from %s to %s may be left in %.200s (%.300s)",
+                        format_count(arena, figure_of(sift->left)),
+                        format_plural(arena, sift->left_at_most, "matching message"), name,
+                        sift->doubt);
 }
 
-/* A sentence, or NULL if nothing is. */
+/* The broker pages in up to 70% of the limit, so the queue needs about half as much again. */
+static const char *how_to_reach(const Sift *sift)
+{
+    Task *task = sift->grip.task;
+    const QueueGauge *gauge = &sift->grip.gauge;
+    if (gauge->in_flight > 0)
+        return "Consumers hold the queue's memory; stop them, and run this again";
+    double needed = figure_of(gauge->depth) * (double)paging_bytes_each(gauge) * 3 / 2;
+    const char *obstacle = sift_rotation_obstacle(sift);
+    return arena_printf(
+        task->arena,
+        "The broker has no memory to page in that far. Run this again once consumers have taken "
+        "what is ahead, or with %s raised to about %s. %s%s",
+        needed < figure_of(gauge->broker_memory_limit) &&
+                gauge->memory_limit < gauge->broker_memory_limit
+            ? "the queue's MemoryLimit"
+            : "the broker's MemoryLimit, and any that the queue has,",
+        format_bytes(task->arena, needed),
+        obstacle ? "It cannot be rotated: "
+                 : "Or add " ROTATE ", which re-sends the other messages",
+        obstacle ? obstacle : "");
+}
+
+/* Sentences, or NULL if nothing is. */
 static const char *what_is_left(const Sift *sift)
 {
     Arena *arena = sift->grip.task->arena;
-    const QueueGauge *gauge = &sift->grip.gauge;
-    const char *name = sift->grip.queue.name;
-    if (sift->unseen)
-        return arena_printf(arena, "%s of %.200s could not be looked at: %s",
-                            known(sift->unseen) ? format_plural(arena, sift->unseen, "message")
-                                                : "some messages",
-                            name, why_unseen(gauge));
-    if (!sift->left)
+    if (!sift->left_at_most)
         return NULL;
+    if (sift->unseen && sift->left_at_most != sift->held)
+        return arena_printf(arena, "%s. %s", how_many_left(sift), how_to_reach(sift));
     return arena_printf(
-        arena, "%s had to be left in %.200s: %s", format_plural(arena, sift->left, "message"), name,
-        gauge->consumers > 0
+        arena, "%s: %s", how_many_left(sift),
+        sift->grip.gauge.consumers > 0
             ? "in flight to a consumer, or reserved for one; stop it, and run this again"
             : "the broker does not give them out, as with a prepared transaction, a time of "
               "arrival ahead of its clock, or a wrong count");
+}
+
+static const char *what_is_blocked(const Sift *sift)
+{
+    return arena_printf(sift->grip.task->arena,
+                        "%.200s is at its memory limit, so its producers are blocked; start a "
+                        "consumer, or raise its memoryLimit",
+                        sift->grip.queue.name);
 }
 
 static bool check(Task *task, void *argument)
@@ -43,43 +74,71 @@ static bool check(Task *task, void *argument)
         const char *left = what_is_left(sift);
         if (left)
             return TASK_FAIL(task, "%s", left);
+        if (sift->full && !sift->was_full && sift->grip.gauge.consumers == 0)
+            return TASK_FAIL(task, "the matches are gone, but %s", what_is_blocked(sift));
     }
     return true;
 }
 
 void sifts_plan_check(Task *task, Sifts *sifts)
 {
-    plan_step(task, (Step){"check", "Check that no match is left", .run = check, .argument = sifts,
-                           .check = "all has been paged in, and a browse shows no match"});
+    plan_step(
+        task,
+        (Step){"check", "Check that no match is left", .run = check, .argument = sifts,
+               .check = "a browse shows no match, nor do the journals for what it does not reach"});
 }
 
 bool sifts_fail(Task *task, const Sifts *sifts)
 {
     task->changed_nothing = task->error.kind == ERROR_FORBIDDEN;
     FOR_EACH (const Sift, sift, *sifts)
-        if (sift->sweep.taken || sift->sweep.in_doubt || sift->turn.began)
+        if (sift->sweep.taken || sift->sweep.in_doubt || sift->rotation.began)
             task->changed_nothing = false;
     return false;
 }
 
-static void report_turn(Task *task, const Sift *sift)
+static void report_order(Task *task, const Sift *sift)
 {
-    if (sift->turn.turned)
-        report_say(task, TONE_PLAIN, "turned", "%s went from head to tail, %s",
-                   format_plural(task->arena, sift->turn.turned, "message"),
-                   sift->turn.renamed
-                       ? arena_printf(task->arena, "%s under a new id",
-                                      format_count(task->arena, figure_of(sift->turn.renamed)))
-                       : "with their ids");
-    if (turn_is_unfinished(task, sift->grip.queue.name))
+    const Rotation *rotation = &sift->rotation;
+    if (rotation->unfinished)
         report_say(task, TONE_CRITICAL, "order",
-                   "the turn was cut short: the head of the queue is at its tail, and flow control "
-                   "may be off. Run this again to finish it");
+                   "the rotation is unfinished, so the oldest messages may be at the tail. Keep "
+                   "consumers stopped, and run: amqtop %s",
+                   rotation_finish_command(task, sift->grip.queue.name));
+    else if (rotation->moved && !known(rotation->overtook))
+        report_say(task, TONE_WARNING, "order",
+                   "any messages that arrived since the rotation first began overtook older ones");
+    else if (rotation->overtook > 0)
+        report_say(task, TONE_WARNING, "order",
+                   "up to %s that arrived during the rotation overtook older ones",
+                   format_plural(task->arena, rotation->overtook, "message"));
+    if (rotation->had_consumer)
+        report_say(task, TONE_WARNING, "order",
+                   "a consumer connected during the rotation, and may have got messages out of "
+                   "order");
 }
 
-static Number left_of(const Sift *sift)
+static void report_rotation(Task *task, const Sift *sift)
 {
-    return sift->finished ? sift->left : UNKNOWN;
+    const Rotation *rotation = &sift->rotation;
+    if (rotation->moved)
+        report_say(task, TONE_PLAIN, "rotated", "%s went from head to tail, %s. A copy is in %s",
+                   format_plural(task->arena, rotation->moved, "message"),
+                   rotation->renamed
+                       ? arena_printf(task->arena, "%s under a new id",
+                                      format_count(task->arena, figure_of(rotation->renamed)))
+                       : "with their ids",
+                   rotation->file);
+    report_order(task, sift);
+    json_put_number(&task->json, "turned", rotation->moved);
+    json_put_number(&task->json, "renamed", rotation->renamed);
+    json_put_number(&task->json, "overtook", rotation->overtook);
+    json_put_text(&task->json, "rotation_copy", rotation->file);
+}
+
+static Number if_finished(const Sift *sift, Number count)
+{
+    return sift->finished ? count : UNKNOWN;
 }
 
 static void report_queue(Task *task, const Sift *sift, const char *verb)
@@ -92,30 +151,33 @@ static void report_queue(Task *task, const Sift *sift, const char *verb)
     if (sift->sweep.in_doubt)
         report_say(task, TONE_WARNING, "in doubt", "%s more may have been %s",
                    format_count(task->arena, figure_of(sift->sweep.in_doubt)), verb);
-    report_turn(task, sift);
+    if (sift->sweep.consumed)
+        report_say(task, TONE_WARNING, "consumed",
+                   "%s in the backup went to a consumer meanwhile, and a restore would repeat them",
+                   format_plural(task->arena, sift->sweep.consumed, "message"));
+    report_rotation(task, sift);
     if (sift->full)
-        report_say(task, TONE_WARNING, "memory",
-                   "%s is at its memory limit, so its producers are blocked; start a consumer, or "
-                   "raise its memoryLimit",
-                   name);
-    json_put_number(&task->json, "left", left_of(sift));
-    json_put_number(&task->json, "unseen", sift->finished ? sift->unseen : UNKNOWN);
-    json_put_number(&task->json, "turned", sift->turn.turned);
+        report_say(task, TONE_WARNING, "memory", "%s", what_is_blocked(sift));
+    json_put_number(&task->json, "left", if_finished(sift, sift->left));
+    json_put_number(&task->json, "left_at_most", if_finished(sift, sift->left_at_most));
+    json_put_number(&task->json, "unseen", if_finished(sift, sift->unseen));
     json_end_object(&task->json);
 }
 
 void sifts_report(Task *task, const Sifts *sifts, const char *verb)
 {
-    Number taken = 0, in_doubt = 0, left = 0;
+    Number taken = 0, in_doubt = 0, left = 0, left_at_most = 0;
     json_begin_array(&task->json, "queues");
     FOR_EACH (const Sift, sift, *sifts) {
         report_queue(task, sift, verb);
         taken += sift->sweep.taken;
         in_doubt += sift->sweep.in_doubt;
-        left = number_add(left, left_of(sift));
+        left = number_add(left, if_finished(sift, sift->left));
+        left_at_most = number_add(left_at_most, if_finished(sift, sift->left_at_most));
     }
     json_end_array(&task->json);
     json_put_number(&task->json, verb, taken);
     json_put_number(&task->json, "in_doubt", in_doubt);
     json_put_number(&task->json, "left", left);
+    json_put_number(&task->json, "left_at_most", left_at_most);
 }

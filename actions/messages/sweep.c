@@ -1,11 +1,9 @@
 #include "actions/messages/sweep.h"
 
+#include "actions/messages/paging.h"
 #include "probes/base/format.h"
 
-enum {
-    CROWDED_PERCENT = 80, /* of the broker's memory: at 100 it blocks every producer */
-    MISSES_ALONE = 10,    /* rounds in which a match was seen and none came */
-};
+enum { MISSES_ALONE = 10 }; /* rounds in which a match was seen and none came */
 
 bool sweep_is_full(const Sweep *sweep)
 {
@@ -28,7 +26,8 @@ static bool is_worth_paging(const QueueGrip *grip, const QueueGrip *last, const 
 static bool seek(QueueGrip *grip, const Sweep *sweep, bool blind, Number *found)
 {
     for (QueueGrip last = {0};; last = *grip) {
-        if (!grip_measure(grip) || !grip_count(grip, blind ? "FALSE" : sweep->selector, 1, found))
+        if (!grip_measure(grip) || (sweep->partial && !paging_fill(grip)) ||
+            !grip_count(grip, blind ? "FALSE" : sweep->selector, 1, found))
             return false;
         if (*found || grip_unpaged(grip) <= 0 ||
             (last.task && !is_worth_paging(grip, &last, sweep)))
@@ -47,7 +46,8 @@ bool sweep_run(QueueGrip *grip, Sweep *sweep)
     bool blind = false;
     for (int misses = 0; !sweep_is_full(sweep);) {
         Number found = 0, before = sweep->taken;
-        if (!seek(grip, sweep, blind, &found))
+        sweep->read_failed = !seek(grip, sweep, blind, &found);
+        if (sweep->read_failed)
             return false;
         if (!found && !blind)
             return true;

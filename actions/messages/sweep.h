@@ -26,9 +26,12 @@ typedef struct {
     const char *selector;
     const Taker *taker;
     Number most;  /* or UNKNOWN */
-    bool surplus; /* it picks from among others, and more than `most` may match */
+    bool surplus; /* more than `most` may match */
+    bool partial; /* messages stay, so the queue must end within its memory limit */
     Number total; /* for the progress; may be UNKNOWN */
     Number taken, in_doubt;
+    bool read_failed; /* it failed while it looked for matches, not while it took some */
+    Number consumed;  /* saved, and then consumed by somebody else before their removal */
 } Sweep;
 
 bool sweep_run(QueueGrip *grip, Sweep *sweep);

@@ -1,4 +1,6 @@
-/* One round of a sweep: by a consumer, or by id through Jolokia while the queue is paused. */
+/* One round of a sweep. It usually takes the matches with a consumer. Where a consumer would be
+ * demand for a network bridge, a browser takes them. Where a consumer would get nothing, or would
+ * have the broker page in too much, they are browsed and then removed by id through Jolokia. */
 #include "actions/messages/sweep.h"
 
 #include <inttypes.h>
@@ -6,6 +8,7 @@
 
 #include "actions/common/selector.h"
 #include "actions/common/transport.h"
+#include "actions/messages/paging.h"
 #include "probes/openwire/client_write.h"
 
 enum {
@@ -137,7 +140,9 @@ static bool consume(Round *round, const char *selector)
     QueueGrip *grip = round->grip;
     Task *task = grip->task;
     bool taken =
-        (round->sweep->taker->puts_back ? openwire_borrow : openwire_consume)(
+        (grip->bridge                     ? openwire_consume_as_browser
+         : round->sweep->taker->puts_back ? openwire_borrow
+                                          : openwire_consume)(
             grip->client, grip->queue.name, selector_and(round->arena, selector, grip->fence),
             prefetch_for(round), task_deadline(task, TRANSPORT_LIMIT), &task->error) &&
         take_batches(round);
@@ -160,7 +165,8 @@ static const char *picked(const Round *round)
                         selector_in(round->arena, "JMSMessageID", round->ids));
 }
 
-/* A match that was delivered and not wanted would go back to the head of the queue. */
+/* A match that was delivered and not wanted would go back to the head of the queue, and count as
+ * redelivered if the connection broke. */
 static bool consume_picked(Round *round)
 {
     if (!grip_browse(round->grip, round->sweep->selector, pick, round))
@@ -188,12 +194,14 @@ static bool remove_picked(Round *round)
     if (!browsed || !taker->seal(taker->context))
         return end_batch(round, BATCH_STAYED);
     const char *arguments[] = {picked(round), arena_printf(round->arena, "%" PRId64, round->count)};
-    JmxChange change = {grip->queue.row->mbean, "removeMatchingMessages(java.lang.String,int)",
+    JmxChange change = {grip->queue.row->mbean, REMOVE_MATCHING,
                         .arguments = {arguments, COUNT_OF(arguments)}};
     JmxResult result;
     if (!mbeans_change(grip->task, grip->queue.broker, &change, false, COMMIT_LIMIT, &result))
         return end_batch(round, result.untouched ? BATCH_STAYED : BATCH_IN_DOUBT);
-    round->count = known(result.count) ? result.count : round->count;
+    Number removed = known(result.count) ? result.count : round->count;
+    round->sweep->consumed += round->count - removed;
+    round->count = removed;
     return end_batch(round, BATCH_GONE);
 }
 
@@ -203,11 +211,18 @@ bool sweep_take(QueueGrip *grip, Sweep *sweep, bool blind)
     if (paused && sweep->taker->sends)
         return TASK_FAIL(grip->task, "%.200s has been paused, so it gives out nothing; resume it",
                          grip->queue.name);
+    /* A browser is also shown what a consumer holds, and that must not be sent on as well. */
+    if (grip->bridge && sweep->taker->sends && grip->gauge.consumers != 0)
+        return true;
+    bool by_id =
+        paused || (sweep->partial && !sweep->taker->sends && grip->may_fill == YES &&
+                   grip->gauge.consumers == 0 && paging_for_consumer_can_block(&grip->gauge));
+    bool by_picks = sweep->surplus && !blind && !grip->bridge;
     Round round = {grip, sweep, arena_new(),
                    .wanted = known(sweep->most) ? sweep->most - sweep->taken : INT64_MAX};
-    bool taken = paused                     ? remove_picked(&round)
-                 : sweep->surplus && !blind ? consume_picked(&round)
-                                            : consume(&round, sweep->selector);
+    bool taken = by_id      ? remove_picked(&round)
+                 : by_picks ? consume_picked(&round)
+                            : consume(&round, sweep->selector);
     arena_free(round.arena);
     return taken;
 }

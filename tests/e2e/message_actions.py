@@ -15,6 +15,7 @@ from lab.amqtop import Amqtop, Outcome
 POLICIES = """\
 <policyEntry queue=">"/>
 <policyEntry queue="tight.>" memoryLimit="1mb"/>
+<policyEntry queue="small.>" memoryLimit="512kb" expireMessagesPeriod="0"/>
 <policyEntry queue="fixed" memoryLimit="1mb"/>
 <policyEntry queue="ranked.>" memoryLimit="1mb" prioritizedMessages="true"/>"""
 
@@ -43,6 +44,24 @@ def tight_lab() -> Iterator[Lab]:
             (host.broker.dir / "conf/jolokia-access.xml").write_text(ACCESS)
         lab.start()
         yield lab
+
+
+def fill(broker: Broker, queue: str, count: int, size: int = 1000, **headers: str) -> None:
+    """Message N has `m`, which is the last digit of N, and `far` if it is among the last 50."""
+    with broker.load.client() as client:
+        for n in range(1, count + 1):
+            marks = {"m": str(n % 10), **({"far": "yes"} if n > count - 50 else {})}
+            # The broker itself may reorder what is sent without waiting, as its cache fills up.
+            client.send(queue, f"message {n}".ljust(size), {**marks, **headers},
+                        wait=n < 400 or n == count)
+
+
+def setting(broker: Broker, queue: str, attribute: str | list[str]) -> Any:
+    return broker.jolokia.read(broker.jolokia.queue(queue), attribute)
+
+
+def saved_numbers(path: str | Path) -> list[int]:
+    return [int(message["text"].split()[1]) for message in saved(path)]
 
 
 def saved(path: str | Path) -> list[dict[str, Any]]:

@@ -1,20 +1,28 @@
 """purge, on one pair with a policy entry for every queue and tight memory limits."""
 
+import json
+import shlex
 import signal
 import subprocess
 import threading
 import time
+import zlib
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
 from lab import PER_DESTINATION, Lab, Options, Relay, wait_until
+from lab.amqtop import Amqtop
+from lab.interposer import interposed
 from lab.jms import SAMPLE_COUNT, Jms, essence
-from message_actions import (COMMIT, at_the_prompt, config_through, drain, numbers, outcome_of,
-                             saved, started, tight_lab)
+from message_actions import (COMMIT, at_the_prompt, config_through, drain, fill, numbers,
+                             outcome_of, saved, saved_numbers, setting, started, tight_lab)
 
 long = pytest.mark.long
+
+USUAL_SETTINGS = {"ProducerFlowControl": True, "MaxPageSize": 200}
+SETTINGS = list(USUAL_SETTINGS)
 
 
 @pytest.fixture(scope="module")
@@ -34,26 +42,13 @@ def purge(amqtop, lab):
     return lambda queue, *options: amqtop.act(config, "purge", queue, "--confirm", queue, *options)
 
 
-def fill(broker, queue, count, size=1000, **headers):
-    """Message N has `m`, which is the last digit of N, and `far` if it is among the last 50."""
-    with broker.load.client() as client:
-        for n in range(1, count + 1):
-            marks = {"m": str(n % 10), **({"far": "yes"} if n > count - 50 else {})}
-            # The broker itself may reorder what is sent without waiting, as its cache fills up.
-            client.send(queue, f"message {n}".ljust(size), {**marks, **headers},
-                        wait=n < 400 or n == count)
-
-
-def saved_numbers(path):
-    return [int(message["text"].split()[1]) for message in saved(path)]
-
-
 def backups(amqtop):
     return sorted(amqtop.state_home.glob("amqtop/lab/purge-*"))
 
 
-def setting(broker, queue, attribute):
-    return broker.jolokia.read(broker.jolokia.queue(queue), attribute)
+def rotation_findings(amqtop, config):
+    return [finding for finding in amqtop.review(config).json["findings"]
+            if finding["id"] == "rotation-unfinished"]
 
 
 @contextmanager
@@ -110,17 +105,100 @@ def test_a_selector_reaches_past_the_cap_and_delivers_nothing_else(broker, purge
 @pytest.mark.parametrize("queue, count, size", [
     ("tight.far", 1500, 1000), pytest.param("tight.large", 450, 20_000, marks=long),
     pytest.param("ranked.alike", 1500, 1000, marks=long)])
-def test_a_selector_reaches_past_the_brokers_memory(broker, purge, queue, count, size):
+def test_a_rotation_reaches_past_the_brokers_memory(broker, purge, queue, count, size):
     fill(broker, queue, count, size)
-    done = purge(queue, "--selector", "far = 'yes' OR m = '3'")
+    done = purge(queue, "--selector", "far = 'yes' OR m = '3'", "--rotate")
     gone = [n for n in range(1, count + 1) if n > count - 50 or n % 10 == 3]
     assert (done.code, saved_numbers(done.json["backup"])) == (0, gone), done
-    assert "may be turned" in done.said("plan")
-    assert setting(broker, queue, "ProducerFlowControl")
+    assert "rotates" in done.said("plan") and done.json["queues"][0]["overtook"] == 0
+    assert setting(broker, queue, SETTINGS) == USUAL_SETTINGS
+    assert setting(broker, queue, "MemoryPercentUsage") < 100
+    assert saved_numbers(done.json["queues"][0]["rotation_copy"]) == [
+        n for n in range(1, count + 1) if n not in gone]
 
     producer = saved(done.json["backup"])[0]["id"].rpartition(":")[0]
     assert drain(broker, queue) == [(n, f"{producer}:{n}", False)
                                     for n in range(1, count + 1) if n not in gone]
+
+
+def test_deep_matches_are_counted_and_nothing_else_is_touched(broker, purge):
+    queue = "tight.counted"
+    fill(broker, queue, 900)
+    first = purge(queue, "--selector", "far = 'yes' OR JMSMessageID LIKE '%:7'")
+    assert (first.code, saved_numbers(first.json["backup"])) == (1, [7]), first
+    assert (first.json["left"], first.json["left_at_most"]) == (50, 50), first
+    assert "--rotate" in first.json["error"] and "MemoryLimit" in first.json["error"]
+
+    vague = purge(queue, "--selector", "m = '0' AND far = 'yes' AND REGEX('^y', far)")
+    assert (vague.code, vague.json["left"], vague.json["left_at_most"]) == (1, 0, 5), vague
+    assert setting(broker, queue, [*SETTINGS, "EnqueueCount"]) == {**USUAL_SETTINGS,
+                                                                   "EnqueueCount": 900}
+
+    broker.jolokia.write(broker.jolokia.queue(queue), "MemoryLimit", 3 << 20)  # as it advises
+    rest = purge(queue, "--selector", "far = 'yes'")
+    assert (rest.code, rest.json["removed"]) == (0, 50), rest
+    assert [(n, again) for n, _, again in drain(broker, queue)] == [
+        (n, False) for n in range(1, 851) if n != 7]
+
+
+def test_one_match_goes_under_traffic_and_the_rest_keep_their_order(broker, purge):
+    queue = "tight.live"
+    fill(broker, queue, 1000, size=2000)
+    with traffic(broker, queue) as sent:
+        done = purge(queue, "--selector", "JMSCorrelationID IS NULL AND m = '7' AND far IS NULL",
+                     "--count", "60")
+        assert (done.code, done.json["removed"] > 0) == (1, True), done
+        gone = saved_numbers(done.json["backup"])
+        assert done.json["left"] == done.json["left_at_most"] == 95 - len(gone), done
+        one = purge(queue, "--selector", "JMSMessageID LIKE '%:8' AND m = '8'")
+        assert (one.code, saved_numbers(one.json["backup"])) == (0, [8]), one
+        # From 70% on, not even the broker's own look for expired messages pages in more.
+        assert 70 <= setting(broker, queue, "MemoryPercentUsage") < 100
+        so_far = len(sent)
+        wait_until(lambda: len(sent) > so_far + 20)
+    assert numbers(broker, queue) == [n for n in [*range(1, 1001), *sent] if n not in [8, *gone]]
+
+
+def test_a_match_that_no_journal_has_is_never_ruled_out(broker, purge):
+    queue = "tight.fleeting"
+    fill(broker, queue, 700)
+    broker.load.send(queue, 3, headers={"persistent": "false", "odd": "yes"})
+    done = purge(queue, "--selector", "odd = 'yes'")
+    left = 3 - done.json["removed"]
+    assert done.json["left"] <= left <= done.json["left_at_most"] <= 3, done
+    assert done.code == (1 if left else 0), done
+
+
+# For the properties of the Java client's samples. Their `n` runs from 1, and picks some of them.
+SELECTORS = [
+    "n BETWEEN 3 AND 9 AND n % 2 = 1 AND n / 2 > 1.6 OR n * 2 - 1 = 0x27",
+    "byte = -7 AND short < n AND long < -9223372036854775806 AND n > 4",
+    "n > byte AND n < 5 OR byte < n AND n > 19",
+    "float < 0.11 AND float > 0.1 AND double > 3 AND boolean AND n < 8",
+    "string LIKE '_ \"_文%' AND big LIKE '%xx' AND JMSType NOT LIKE 'type 1_'",
+    "JMSType IN ('type 2', 'type 3') OR n IN ('4') OR n NOT IN ('5') OR JMSXGroupSeq = 22",
+    "(n <> missing AND n < 3) OR (missing <> n AND n > 10) OR NOT (missing = 1)",
+    "NOT boolean = FALSE AND JMSPriority >= 7 AND JMSExpiration > 0",
+    "JMSReplyTo = 'topic://news' AND JMSXGroupID = 'group' AND JMSDeliveryMode = 'PERSISTENT'",
+    "JMSCorrelationID IS NOT NULL AND missing IS NULL AND n NOT BETWEEN 2 AND 20",
+    "convert_string_expressions:n = '7' OR n = '+8' OR n = ' 9' OR byte = '-7' AND n = 1",
+]
+
+
+@long
+def test_the_count_from_the_journals_agrees_with_the_broker(broker, purge):
+    java = Jms(broker)
+    fill(broker, "tight.judged", 600)
+    for queue in ("tight.judged", "judge.all"):
+        java.samples(queue)
+    for selector in SELECTORS:
+        expected = broker.jolokia.execute(
+            broker.jolokia.queue("judge.all"),
+            "copyMatchingMessagesTo(java.lang.String,java.lang.String)", selector, "judge.copies")
+        done = purge("tight.judged", "--selector", selector)
+        assert 0 < expected < SAMPLE_COUNT, selector
+        assert (done.json["removed"], done.json["left"], done.json["left_at_most"]) == (
+            0, expected, expected), selector
 
 
 def test_an_age_goes_by_the_timestamp_and_a_count_takes_the_head(broker, purge):
@@ -164,16 +242,21 @@ def test_it_ends_under_traffic_and_leaves_what_came_later(amqtop, lab, broker):
 
 @long
 @pytest.mark.parametrize("persistent", ["true", "false"])
-def test_a_turn_under_traffic_loses_and_repeats_nothing(broker, purge, persistent):
+def test_a_rotation_under_traffic_says_what_overtook_and_blocks_nobody(broker, purge, persistent):
     queue = f"tight.both.{persistent}"
-    fill(broker, queue, 700)
+    fill(broker, queue, 700, size=2000)
     with traffic(broker, queue, persistent=persistent) as sent:
-        done = purge(queue, "--selector", "far = 'yes'")
-        broker.jolokia.write(broker.jolokia.queue(queue), "MemoryLimit", 8 << 20)  # it may be full
+        done = purge(queue, "--selector", "far = 'yes'", "--rotate")
+        so_far = len(sent)
+        wait_until(lambda: len(sent) > so_far + 20)
     assert (done.code, saved_numbers(done.json["backup"])) == (0, list(range(651, 701))), done
     left = numbers(broker, queue)
     assert sorted(left) == [*range(1, 651), *sent]
     assert [n for n in left if n <= 650] == list(range(1, 651))
+    if persistent == "true":  # the broker itself lets the others go first
+        overtook = sum(any(later < n for later in left[at:]) for at, n in enumerate(left))
+        assert 0 < overtook <= done.json["queues"][0]["overtook"], done
+        assert "overtook older ones" in done.said("report")
 
 
 @long
@@ -183,7 +266,7 @@ def test_it_tells_if_the_queue_is_left_blocking_its_producers(broker, purge, siz
     broker.load.send(queue, headers={"small": "yes"})
     fill(broker, queue, 2, size)
     done = purge(queue, "--selector", "small = 'yes'")
-    assert (done.code, done.json["removed"]) == (0, 1), done
+    assert (done.code, done.json["removed"]) == (1 if blocked else 0, 1), done
     assert (setting(broker, queue, "MemoryPercentUsage") >= 100) == blocked
     assert ("producers are blocked" in done.said("report")) == blocked
 
@@ -208,9 +291,9 @@ def test_it_never_says_done_while_matches_may_lie_unseen(broker, purge):
 
     fill(broker, "ranked.two", 1000, priority="9")
     broker.load.send("ranked.two", headers={"priority": "1", "low": "yes"})
-    ranked = purge("ranked.two", "--selector", "low = 'yes'")
+    ranked = purge("ranked.two", "--selector", "low = 'yes'", "--rotate")
     assert (ranked.code, ranked.json["removed"]) == (1, 0), ranked
-    assert "higher priority" in ranked.json["error"]
+    assert "differ in priority" in ranked.json["error"]
     assert numbers(broker, "ranked.two") == [*range(1, 1001), 1]
 
 
@@ -250,6 +333,7 @@ def test_bad_requests_and_guards_change_nothing(amqtop, lab, broker, purge):
     config = lab.config(allow="purge")
     for options in (["--selector", ""], ["--selector", " "], ["--count", "0"], ["--count", "-1"],
                     ["--older-than", "7"], ["--no-backup", "--count", "1"],
+                    ["--no-backup", "--rotate"], ["--finish-rotation", "--count", "1"],
                     ["--no-backup", "--selector", "a = 1"], ["--no-backup", "--older-than", "1h"]):
         result = amqtop.run("--config", config, "purge", "kept", "--confirm", "kept", *options)
         assert result.returncode == 3, (options, result)
@@ -270,7 +354,7 @@ def test_a_403_is_final(amqtop, broker, purge):
         refused = purge("denied", *options)
         assert refused.code == 2 and "jolokia-access.xml" in refused.json["error"], refused
     fill(broker, "fixed", 900)
-    refused = purge("fixed", "--selector", "far = 'yes'")
+    refused = purge("fixed", "--selector", "far = 'yes'", "--rotate")
     assert refused.code == 2 and "ProducerFlowControl" in refused.json["error"], refused
     depths = broker.jolokia.depths()
     assert (depths["denied"], depths["fixed"], backups(amqtop)) == (3, 900, [])
@@ -291,6 +375,22 @@ def test_a_lost_reply_is_unknown_and_nothing_is_sent_again(amqtop, lab, broker):
         relay.lose_reply_to(COMMIT)
         lost = amqtop.act(config_through(lab, relay), "purge", "lost", "--confirm", "lost")
     assert (lost.code, lost.json["in_doubt"], saved_numbers(lost.json["backup"])) == (4, 1, [1])
+
+
+@pytest.mark.parametrize("options", [["--no-backup"], []])
+def test_a_purge_that_cannot_be_read_back_is_unknown(amqtop, lab, broker, options):
+    broker.load.send("unread", 3)
+
+    def reply_to(request):
+        if broker.jolokia.depths()["unread"] == 0 and b"destinationName=unread" in request:
+            return b"<html>503 Service Unavailable</html>"
+        return json.dumps(broker.jolokia.post(json.loads(request))).encode()
+
+    with interposed(reply_to) as url:
+        config = lab.config(a={"jolokia": url}, allow="purge, no-backup")
+        done = amqtop.act(config, "purge", "unread", "--confirm", "unread", *options)
+    assert (done.code, broker.jolokia.depths()["unread"]) == (4, 0), done
+    assert "could not be read back" in done.json["error"]
 
 
 def test_a_full_disk_stops_it_with_nothing_lost(amqtop, lab, broker):
@@ -329,24 +429,61 @@ def test_kill_9_loses_nothing_and_restore_repeats_nothing(amqtop, lab, broker):
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, pytest.param(signal.SIGTERM, marks=long)])
-def test_a_turn_that_was_cut_short_is_finished_by_the_next_run(amqtop, lab, broker, purge, how):
+def test_an_interrupted_rotation_is_a_finding_with_the_command_that_ends_it(amqtop, lab, broker,
+                                                                            purge, how, tmp_path):
     queue = f"tight.cut.{how}"
+    config = lab.config(allow="purge")
     fill(broker, queue, 1200)
-    with stopped_midway(amqtop, lab, queue, "--selector", "far = 'yes'") as (process, relay):
+    with stopped_midway(amqtop, lab, queue, "--selector", "far = 'yes'",
+                        "--rotate") as (process, relay):
+        second = purge(queue, "--finish-rotation", "--override", "unfinished-rotation")
+        assert "another amqtop may be rotating" in second.json["error"], second
         process.send_signal(how)
         if how == signal.SIGTERM:
             relay.thaw()
-            assert "cut short" in outcome_of(process).said("report")
+            assert "--finish-rotation" in outcome_of(process).said("report")
         relay.cut()
     wait_until(lambda: setting(broker, queue, "ConsumerCount") == 0)
     assert setting(broker, queue, "ProducerFlowControl") == (how == signal.SIGTERM)
+    assert purge(queue, "--count", "1").json["guard"] == "unfinished-rotation"
     assert broker.jolokia.depths()[queue] == 1200
 
-    done = purge(queue, "--selector", "far = 'yes'")
-    assert (done.code, done.json["removed"]) == (0, 50), done
-    assert "cut short" in done.said("plan")
-    assert setting(broker, queue, "ProducerFlowControl")
-    assert numbers(broker, queue) == list(range(1, 1151))
+    colleague = Amqtop(tmp_path / "colleague")
+    finding, = rotation_findings(colleague, config)
+    command = shlex.split(finding["advice"].split("`")[1])[1:]
+    done = colleague.act(config, *command, "--confirm", queue)
+    assert (done.code, done.json["removed"]) == (0, 0), done
+    assert setting(broker, queue, SETTINGS) == USUAL_SETTINGS
+    assert rotation_findings(amqtop, config) == []
+    assert numbers(broker, queue) == list(range(1, 1201))
+
+
+@long
+@pytest.mark.parametrize("finish", [True, False])
+def test_a_rotation_that_release_0_2_0_left_is_finished_or_given_up(amqtop, lab, broker, purge,
+                                                                    finish):
+    queue = f"tight.old.{finish}"
+    fill(broker, queue, 900)
+    horizon = int(time.time() * 1000)
+    wait_until(lambda: time.time() * 1000 > horizon + 1)
+    broker.load.consume(queue, 100)
+    broker.load.send(queue, 100, size=1000)
+    broker.jolokia.write(broker.jolokia.queue(queue), "ProducerFlowControl", False)
+    mark = amqtop.state_home / f"amqtop/lab/turn-{zlib.crc32(queue.encode()):08x}.json"
+    mark.parent.mkdir(parents=True, exist_ok=True)
+    mark.write_text(json.dumps({"version": 1, "queue": queue, "horizon": horizon,
+                                "flow_control": True}))
+
+    assert "--finish-rotation" in purge(queue).json["error"]
+    if finish:
+        done = purge(queue, "--selector", "far = 'yes'", "--rotate")
+        order = list(range(1, 851))
+    else:
+        done = purge(queue, "--finish-rotation", "--override", "unfinished-rotation")
+        order = [*range(101, 901), *range(1, 101)]
+    assert done.code == 0 and not mark.exists(), done
+    assert setting(broker, queue, SETTINGS) == USUAL_SETTINGS
+    assert numbers(broker, queue) == order
 
 
 @long
@@ -364,12 +501,24 @@ def test_a_failover_in_mid_purge_loses_nothing(amqtop):
 
 
 @long
-def test_a_limit_on_the_whole_broker_and_a_turn_that_outlasts_a_failover(amqtop):
+def test_a_limit_on_the_whole_broker_and_a_rotation_that_outlasts_a_failover(amqtop):
     options = Options(policy_entries='<policyEntry queue=">"/>', memory_limit_mb=3,
                       filters=[PER_DESTINATION])
     with Lab(options) as lab:
         Jms(lab.a.broker).load("long", 4000, 1000)
         done = amqtop.act(lab.config(allow="purge"), "purge", "long", "--confirm", "long",
-                          "--selector", "n > 3990")
+                          "--selector", "n > 3990", "--rotate")
         assert (done.code, done.json["removed"]) == (0, 10), done
         assert numbers(lab.failover().broker, "long") == list(range(1, 3991))
+
+
+@long
+def test_the_first_look_after_a_start_does_not_block_producers(amqtop):
+    with tight_lab() as lab:
+        fill(lab.a.broker, "small.fresh", 260, size=2000)
+        broker = lab.failover().broker
+        done = amqtop.act(lab.config(allow="purge"), "purge", "small.fresh", "--selector",
+                          "m = '1'", "--count", "3", "--confirm", "small.fresh")
+        assert (done.code, saved_numbers(done.json["backup"])) == (0, [1, 11, 21]), done
+        assert setting(broker, "small.fresh", "MemoryPercentUsage") < 100
+        assert setting(broker, "small.fresh", SETTINGS) == USUAL_SETTINGS

@@ -2,9 +2,8 @@
 
 import pytest
 
-from lab import wait_until
 from lab.jms import ORIGINAL_ID, Jms
-from message_actions import at_the_prompt, drain, saved, tight_lab
+from message_actions import drain, tight_lab
 
 DLQ = "ActiveMQ.DLQ"
 
@@ -86,44 +85,6 @@ def test_topics_wait_to_be_asked_and_a_paused_origin_stays_paused(broker, retry)
     broker.jolokia.execute(broker.jolokia.queue(DLQ), "pause()")
     assert retry().json["guard"] == "paused"
     broker.jolokia.execute(broker.jolokia.queue(DLQ), "resume()")
-
-
-def test_unsubscribe_saves_every_pending_message_and_how_to_subscribe(amqtop, lab, broker,
-                                                                      unsubscribe):
-    broker.load.offline_durable("prices", "billing", "prices")
-    broker.load.send("topic://prices", 1500, size=2000)
-    done = unsubscribe("billing", "prices")
-    assert (done.code, done.json["saved"]) == (0, 1500), done
-    assert done.json["subscriptions"][0]["unsaved"] == 0, done
-    assert [int(each["text"].split()[1]) for each in saved(done.json["backup"])] == list(
-        range(1, 1501))
-    assert ("billing", "prices") not in broker.jolokia.durables()
-    assert done.json["journal"][0]["freed_files"] >= 2, done
-
-    config = lab.config(allow="restore")
-    back = amqtop.act(config, "restore", done.json["backup"], "--confirm", "lab")
-    assert back.code == 0, back
-    assert ("billing", "prices") in broker.jolokia.durables()
-
-
-def test_unsubscribe_refuses_what_is_online_or_cannot_be_saved(amqtop, lab, broker, unsubscribe):
-    with broker.load.durable("stock", "shop", "stock"):
-        assert unsubscribe("shop", "stock").json["guard"] == "offline"
-    wait_until(lambda: not broker.jolokia.durables()["shop", "stock"]["Active"])
-    with at_the_prompt(amqtop, lab.config(allow="all"), "unsubscribe", "shop", "stock") as answer:
-        broker.load.send("topic://stock", 100)
-        assert answer("stock") == 2
-
-    keys = {"ssh": "none", "jolokia_via": "direct"}
-    blind = unsubscribe("shop", "stock", "--override", "unknown", a=keys, b=keys)
-    assert blind.code == 2 and "--no-backup" in blind.json["error"], blind
-    assert unsubscribe("shop", "stock", "--no-backup", allow="unsubscribe").code == 2
-    assert broker.jolokia.durables()["shop", "stock"]["PendingQueueSize"] == 100
-
-    done = unsubscribe("shop", "stock", "--no-backup", "--override", "unknown", a=keys, b=keys)
-    assert (done.code, done.json["subscriptions"][0]["topic"]) == (0, "stock"), done
-    assert done.json["subscriptions"][0]["unsaved"] == 100, done
-    assert saved(done.json["backup"]) == []
 
 
 def test_after_a_failover_retry_works_and_a_403_is_final(lab, broker, retry, unsubscribe):

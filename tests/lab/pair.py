@@ -10,7 +10,7 @@ from .host import Host
 from .keys import Key
 from .options import HostOptions, Options
 from .recovery import HeldRecovery
-from .storage import Layout, make_storage
+from .storage import Layout, Storage, make_storage
 from .waiting import wait_until
 from .workspace import Workspace, write_file
 
@@ -64,6 +64,11 @@ class Lab:
 
     def other(self, host: Host) -> Host:
         return self.b if host is self.a else self.a
+
+    def third_host(self, options: Options = Options()) -> Host:
+        """A host outside the pair, for a network bridge. Its broker has its own store, and is not
+        yet started."""
+        return Host(self._workspace, "mq-c", HostOptions(), options, Storage(None), self.key, None)
 
     def start(self) -> None:
         """Start both brokers, mq-a first in line."""

@@ -1,0 +1,76 @@
+#include "actions/messages/paging.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/param.h>
+
+#include "actions/common/browsing.h"
+
+enum { SMALL_PAGE_PERCENT = 5 }; /* of the queue's memory limit */
+
+/* Messages that are not persistent have no stored size, and show only in the memory that is used.
+ */
+Number paging_bytes_each(const QueueGauge *gauge)
+{
+    Number paged = known(gauge->unpaged) ? number_add(gauge->depth, -gauge->unpaged) : UNKNOWN;
+    Number stored = gauge->depth > 0 ? MAX(gauge->stored_bytes, 0) / gauge->depth : 0;
+    Number held = paged > 0 && gauge->cache_enabled == NO && gauge->stored_bytes <= 0
+                      ? gauge->memory_bytes / paged
+                      : 0;
+    return MAX(stored + BROWSE_MESSAGE_OVERHEAD, held);
+}
+
+static bool outweighs(const QueueGauge *gauge, Number messages, Number percent)
+{
+    Number bytes = number_multiply(messages, paging_bytes_each(gauge));
+    return gauge->memory_limit > 0 && bytes >= gauge->memory_limit / 100 * percent;
+}
+
+bool paging_can_block(const QueueGauge *gauge)
+{
+    return gauge->flow_control == YES && outweighs(gauge, gauge->depth, 100) &&
+           outweighs(gauge, gauge->page_size, 100 - BROWSE_HIGH_WATER_PERCENT);
+}
+
+bool paging_would_block(const QueueGauge *gauge)
+{
+    return paging_can_block(gauge) && gauge->room_to_page == YES && gauge->unpaged > 0;
+}
+
+/* For a consumer, the broker pages in whenever less than a page waits: so up to two pages do. */
+bool paging_for_consumer_can_block(const QueueGauge *gauge)
+{
+    return paging_can_block(gauge) && outweighs(gauge, gauge->page_size, 50);
+}
+
+Number paging_small_page(const QueueGauge *gauge)
+{
+    return MAX(gauge->memory_limit / 100 * SMALL_PAGE_PERCENT / paging_bytes_each(gauge), 1);
+}
+
+/* removeMatchingMessages() pages in until there is no room, and FALSE matches nothing. The first
+ * call is made even without room, to learn whether the policy allows it. */
+bool paging_fill(QueueGrip *grip)
+{
+    Task *task = grip->task;
+    const QueueGauge *gauge = &grip->gauge;
+    bool wanted = grip->may_fill == UNSEEN ? paging_can_block(gauge)
+                                           : grip->may_fill == YES && paging_would_block(gauge);
+    if (!wanted || gauge->broker_memory_percent >= CROWDED_PERCENT)
+        return true;
+    char small[24], usual[24];
+    snprintf(small, sizeof small, "%" PRId64, paging_small_page(gauge));
+    snprintf(usual, sizeof usual, "%" PRId64, gauge->page_size);
+    const char *arguments[] = {"FALSE", "1"};
+    JmxChange change = {grip->queue.row->mbean, REMOVE_MATCHING,
+                        .arguments = {arguments, COUNT_OF(arguments)}};
+    Error error = {0};
+    grip->may_fill = seen(jolokia_change_with_setting(grip->queue.broker->jolokia, &change,
+                                                      (JmxSetting){"MaxPageSize", small, usual},
+                                                      deadline_in(MBEAN_LIMIT, NULL), &error));
+    if (grip->may_fill == NO && error.kind != ERROR_FORBIDDEN)
+        return FAIL(&task->error, error.kind,
+                    "%.200s could not be paged in; check that its MaxPageSize is still %s: %s",
+                    grip->queue.name, usual, error.text);
+    return grip_measure(grip);
+}

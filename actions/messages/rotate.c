@@ -1,0 +1,421 @@
+#include "actions/messages/rotate.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "actions/common/marks.h"
+#include "actions/common/selector.h"
+#include "actions/common/transport.h"
+#include "actions/messages/forward.h"
+#include "actions/messages/paging.h"
+#include "actions/messages/resend.h"
+#include "probes/base/format.h"
+#include "probes/base/output.h"
+#include "probes/base/path.h"
+#include "probes/base/state.h"
+#include "probes/base/str.h"
+#include "probes/host/marks.h"
+#include "probes/model/names.h"
+#include "probes/openwire/client_write.h"
+#include "probes/openwire/properties.h"
+
+enum {
+    LOCAL_MARK_LIMIT = 64 * 1024,
+    FULL_STORE_PERCENT = 95,
+    TAIL_PAGES = 4, /* more than the broker pages in during one commit */
+    TICK = 2,       /* milliseconds, for the broker's clock to move on */
+};
+
+/* The mark */
+
+/* A queue's name may be too long for a file's. */
+static const char *checksum_of(Task *task, const char *queue)
+{
+    return arena_printf(task->arena, "%08lx", crc32_z(0, (const Bytef *)queue, strlen(queue)));
+}
+
+static const char *mark_file(Task *task, const char *queue)
+{
+    return arena_printf(task->arena, "rotation.%s", checksum_of(task, queue));
+}
+
+/* Where amqtop 0.2.0 kept the same keys, for one user only; or NULL. */
+static const char *local_mark_path(Task *task, const char *queue)
+{
+    const char *name = arena_printf(task->arena, "turn-%s.json", checksum_of(task, queue));
+    return state_path(task->arena, task->pair->name, name, &(Error){0});
+}
+
+static const RotationMark *local_mark(Task *task, const char *queue)
+{
+    const char *path = local_mark_path(task, queue);
+    const char *text = path ? state_read(task->arena, path, LOCAL_MARK_LIMIT) : NULL;
+    Marks marks = {0};
+    if (text)
+        marks_read_file(task->arena, &marks, mark_file(task, queue), text, UNKNOWN);
+    return text && str_equal(marks.rotations.items->queue, queue) ? marks.rotations.items : NULL;
+}
+
+const RotationMark *rotation_unfinished(Task *task, const char *queue)
+{
+    const RotationMark *mark = marks_rotation(&task->now.snapshot->marks, mark_file(task, queue));
+    return mark ? mark : local_mark(task, queue);
+}
+
+const char *rotation_finish_command(Task *task, const char *queue)
+{
+    Request request = {.action = task->request->action};
+    request_add_operand(task->arena, &request, (Operand){.name = queue});
+    request_add_option(task->arena, &request, FINISH_ROTATION, "");
+    return request_command(task->arena, &request);
+}
+
+/* A broker lets only one connection have a client id, and frees it when that connection ends. So
+ * the id is a lock that nobody can leave behind. With it held, the mark is read again. */
+static bool lock_and_load(QueueGrip *grip, Rotation *rotation, const RotationMark **mark)
+{
+    Task *task = grip->task;
+    const char *queue = grip->queue.name;
+    const char *id = arena_printf(task->arena, "amqtop-rotation-%s", checksum_of(task, queue));
+    if (!rotation->lock &&
+        !(rotation->lock = transport_open_as(task, grip->queue.broker->index, id)))
+        return error_wrap(&task->error,
+                          "another amqtop may be rotating %.200s now; let it end, and run this "
+                          "again: %s",
+                          queue, task->error.text);
+    *mark = NULL;
+    if (task->now.snapshot->marks.known && !marks_load_rotation(task, mark_file(task, queue), mark))
+        return false;
+    *mark = *mark ? *mark : local_mark(task, queue);
+    return true;
+}
+
+static bool remove_mark(QueueGrip *grip, const RotationMark *mark)
+{
+    Task *task = grip->task;
+    const char *path = local_mark_path(task, grip->queue.name);
+    if (path)
+        unlink(path);
+    const Bell *cancel = task->cancel; /* a mark that stays would raise a false finding */
+    task->cancel = NULL;
+    bool removed = !task->now.snapshot->marks.known || marks_clear_rotation(task, mark);
+    task->cancel = cancel;
+    return removed;
+}
+
+/* The settings */
+
+static bool set_attribute(QueueGrip *grip, const char *name, const char *value, JmxResult *result)
+{
+    JmxChange change = {grip->queue.row->mbean, .attribute = name, .arguments = {&value, 1}};
+    return mbeans_change(grip->task, grip->queue.broker, &change, false, MBEAN_LIMIT, result);
+}
+
+static bool set_page_size(QueueGrip *grip, Number size, JmxResult *result)
+{
+    return set_attribute(grip, "MaxPageSize", arena_printf(grip->task->arena, "%" PRId64, size),
+                         result);
+}
+
+/* Only a commit frees memory, so with flow control on, a message that is put back into a full queue
+ * would wait for its own commit for ever. Small pages keep the queue under its limit, so that its
+ * producers are not blocked once flow control is back. What is refused is taken out of `mark`. */
+static bool change_settings(QueueGrip *grip, RotationMark *mark, const RotationMark *earlier,
+                            Rotation *rotation)
+{
+    JmxResult flow = {.untouched = true}, page = {.untouched = true};
+    bool changed =
+        (!mark->flow_control || set_attribute(grip, "ProducerFlowControl", "false", &flow)) &&
+        (!known(mark->page_size) || set_page_size(grip, paging_small_page(&grip->gauge), &page));
+    rotation->began |= !flow.untouched || !page.untouched;
+    if (flow.untouched)
+        mark->flow_control = earlier && earlier->flow_control;
+    if (page.untouched)
+        mark->page_size = earlier ? earlier->page_size : UNKNOWN;
+    return changed;
+}
+
+static bool restore_settings(QueueGrip *grip, const RotationMark *mark)
+{
+    bool page = !known(mark->page_size) || set_page_size(grip, mark->page_size, NULL);
+    return (!mark->flow_control || set_attribute(grip, "ProducerFlowControl", "true", NULL)) &&
+           page;
+}
+
+/* The copy */
+
+static const char *copy_path(const QueueGrip *grip, Error *error)
+{
+    Task *task = grip->task;
+    const char *name = arena_printf(task->arena, "rotate-%.40s-%s-%s-%d.jsonl", grip->queue.name,
+                                    checksum_of(task, grip->queue.name),
+                                    output_stamp(task->arena, clock_wall()), getpid());
+    return state_path(task->arena, task->pair->name, name, error);
+}
+
+static void close_copy(void *writer)
+{
+    message_writer_finish(writer, NULL, &(Error){0}); /* each batch has been synced */
+    message_writer_free(writer);
+}
+
+static bool open_copy(QueueGrip *grip, Rotation *rotation)
+{
+    Task *task = grip->task;
+    if (rotation->writer)
+        return true;
+    MessageOrigin origin = {task->request->action->name, task->pair->name, grip->queue.broker->name,
+                            .source = queue_address(task->arena, grip->queue.name)};
+    const char *path = copy_path(grip, &task->error);
+    rotation->writer = path ? message_writer_open(path, &origin, &task->error) : NULL;
+    if (!rotation->writer)
+        return false;
+    task_defer(task, close_copy, rotation->writer);
+    rotation->file = path;
+    return true;
+}
+
+/* Moving */
+
+typedef struct {
+    QueueGrip *grip;
+    Rotation *rotation;
+    const Taker *sender;
+    Sweep others;     /* the messages that stay */
+    Number page_size; /* the usual one */
+    bool renames;     /* this batch */
+} Rotator;
+
+/* A producer's thread can hand a committed copy to the cursor before the broker has let go of the
+ * original. If paging reaches it just then, it is dead-lettered as a duplicate; under a new id it
+ * is none. */
+static bool choose_ids(void *context)
+{
+    Rotator *rotator = context;
+    QueueGrip *grip = rotator->grip;
+    if (!grip_measure(grip))
+        return false;
+    const QueueGauge *gauge = &grip->gauge;
+    bool traffic = grip_arrivals(grip, grip->queue.row->enqueued) >
+                   rotator->rotation->moved + rotator->others.taken;
+    rotator->renames =
+        traffic && (gauge->prioritized == YES ||
+                    gauge->unpaged < number_multiply(TAIL_PAGES, rotator->page_size));
+    rotator->rotation->had_consumer |= gauge->consumers > 1;
+    return true;
+}
+
+static bool put_back(void *context, Arena *scratch, JmsMessage *message)
+{
+    Rotator *rotator = context;
+    Task *task = rotator->grip->task;
+    Deadline deadline = task_deadline(task, TRANSPORT_LIMIT);
+    message->first_of_group = false;
+    if (!rotator->renames)
+        return openwire_put_back(rotator->grip->client, message, deadline, &task->error);
+    rotator->rotation->renamed++;
+    message->properties = properties_with_text(scratch, message->properties, ORIGINAL_ID_PROPERTY,
+                                               jms_id_text(scratch, &message->id));
+    return openwire_send(rotator->grip->client, message, deadline, &task->error);
+}
+
+static bool save_and_hold(void *context, JmsMessage *message)
+{
+    Rotator *rotator = context;
+    return open_copy(rotator->grip, rotator->rotation) &&
+           message_writer_add(rotator->rotation->writer, message, &rotator->grip->task->error) &&
+           rotator->sender->add(rotator->sender->context, message);
+}
+
+static bool sync_and_send(void *context)
+{
+    Rotator *rotator = context;
+    return message_writer_sync(rotator->rotation->writer, &rotator->grip->task->error) &&
+           rotator->sender->seal(rotator->sender->context);
+}
+
+static void end_batch(void *context, BatchFate fate)
+{
+    Rotator *rotator = context;
+    rotator->sender->end(rotator->sender->context, fate);
+}
+
+/* Once no more matches can be taken, they are put back with the rest: only a whole rotation leaves
+ * the order as it was. `setback` is why they could not. */
+static bool move_all(Rotator *rotator, Sweep *matches, WallTime horizon, Error *setback)
+{
+    Task *task = rotator->grip->task;
+    const char *all = selector_taken_in_by(task->arena, horizon);
+    const char *rest =
+        matches ? selector_and(task->arena, all, selector_rest(task->arena, matches->selector))
+                : NULL;
+    for (bool moved = true; moved;) {
+        bool taking = matches && !setback->kind && !sweep_is_full(matches);
+        Number others = rotator->others.taken, taken = taking ? matches->taken : 0;
+        rotator->others.selector = taking ? rest : all;
+        if (!sweep_run(rotator->grip, &rotator->others))
+            return false;
+        if (taking && !sweep_run(rotator->grip, matches)) {
+            if (task->error.kind == ERROR_CANCELLED || task->error.kind == ERROR_UNCERTAIN)
+                return false;
+            *setback = task->error;
+        }
+        moved =
+            rotator->others.taken > others || (taking && (matches->taken > taken || setback->kind));
+    }
+    return true;
+}
+
+/* Moving also ends when memory is full of messages that need no moving. A rotation that another run
+ * began has no count to go by; there, a moved message at the head shows that the rest has passed.
+ */
+static bool check_whole(QueueGrip *grip, WallTime horizon, bool resumed)
+{
+    Task *task = grip->task;
+    Number unseen = 0, newer = 0;
+    const char *later = selector_rest(task->arena, selector_taken_in_by(task->arena, horizon));
+    if (!grip_measure(grip) || !grip_bound_unseen(grip, &unseen) ||
+        (resumed && !grip_count(grip, later, 1, &newer)))
+        return false;
+    return !unseen || newer ||
+           TASK_FAIL(task,
+                     "the rotation of %.200s could not go on, since other messages fill its "
+                     "memory; stop its consumers, or raise its memoryLimit",
+                     grip->queue.name);
+}
+
+/* The limit on the number moved holds even if the broker's clock is set back. The mark stays until
+ * both the order and the settings are as they were. */
+static bool rotate(QueueGrip *grip, Sweep *matches, WallTime horizon, const RotationMark *earlier,
+                   Rotation *rotation)
+{
+    Task *task = grip->task;
+    const QueueGauge *gauge = &grip->gauge;
+    QueueGauge usual = *gauge;
+    if (earlier) {
+        usual.flow_control = earlier->flow_control ? YES : gauge->flow_control;
+        usual.page_size = known(earlier->page_size) ? earlier->page_size : gauge->page_size;
+    }
+    bool small_pages = paging_can_block(&usual) || usual.page_size != gauge->page_size;
+    RotationMark mark = {mark_file(task, grip->queue.name),
+                         grip->queue.name,
+                         rotation_finish_command(task, grip->queue.name),
+                         task_operator(task),
+                         horizon,
+                         usual.flow_control == YES,
+                         small_pages ? usual.page_size : UNKNOWN};
+    if (!marks_set_rotation(task, &mark))
+        return false;
+
+    Rotator rotator = {grip, rotation, .others = {.most = gauge->depth, .total = gauge->depth},
+                       .page_size = usual.page_size};
+    rotator.sender = forward_taker(task, (Forwarding){&rotator, choose_ids, put_back});
+    Taker taker = {&rotator,  TRANSACTION_MESSAGES, TRANSACTION_BYTES, save_and_hold, sync_and_send,
+                   end_batch, .sends = true,        .puts_back = true};
+    rotator.others.taker = &taker;
+
+    Error setback = {0};
+    bool whole = change_settings(grip, &mark, earlier, rotation) &&
+                 move_all(&rotator, matches, horizon, &setback) &&
+                 check_whole(grip, horizon, earlier);
+    Error failure = whole ? setback : task->error;
+    Number moved = rotator.others.taken;
+    rotation->began |= moved || rotator.others.in_doubt;
+    rotation->moved += moved;
+    Number arrived = moved ? MAX(grip_arrivals(grip, grip->early_mark) - moved, 0) : 0;
+    rotation->overtook = earlier || !whole ? UNKNOWN : number_add(rotation->overtook, arrived);
+
+    bool in_order = whole || (!earlier && !moved && !rotator.others.in_doubt);
+    bool restored = restore_settings(grip, &mark);
+    rotation->unfinished = !restored || !in_order || !remove_mark(grip, &mark);
+    if (failure.kind && (restored || task->error.kind != ERROR_UNCERTAIN))
+        task->error = failure;
+    return !rotation->unfinished && !failure.kind;
+}
+
+static const char *lack_of_room(const QueueGrip *grip)
+{
+    Arena *arena = grip->task->arena;
+    const char *path = copy_path(grip, &(Error){0});
+    const char *folder = path ? path_parent(arena, path) : NULL;
+    double room = folder ? figure_of(output_room(folder)) : 0;
+    double needed = figure_of(grip->gauge.depth) * (double)paging_bytes_each(&grip->gauge) * 4 / 3;
+    return room < needed ? arena_printf(arena, "the copy of its messages needs about %s in %s",
+                                        format_bytes(arena, needed), folder ? folder : "$HOME")
+                         : NULL;
+}
+
+const char *rotation_obstacle(const QueueGrip *grip)
+{
+    const QueueGauge *gauge = &grip->gauge;
+    if (gauge->cursor_denied)
+        return "the site's Jolokia policy denies cursorSize() (403); its owner can allow it";
+    if (!known(gauge->unpaged) || !known(gauge->enqueued))
+        return "the broker keeps no count of it; turn its statistics on";
+    if (gauge->flow_control == UNSEEN)
+        return "its ProducerFlowControl cannot be read; allow that in jolokia-access.xml";
+    if (gauge->paused == YES)
+        return "it is paused; resume it";
+    if (gauge->consumers > 0)
+        return "its consumers would get messages out of order; stop them";
+    if (gauge->broker_store_percent >= FULL_STORE_PERCENT)
+        return "the store is full, and takes no message back; make room first";
+    return lack_of_room(grip);
+}
+
+bool rotation_run(QueueGrip *grip, Sweep *matches, Rotation *rotation)
+{
+    const RotationMark *other;
+    if (!lock_and_load(grip, rotation, &other) || !grip_measure(grip))
+        return false;
+    if (other)
+        return TASK_FAIL(grip->task, "somebody has begun to rotate %.200s; run this again",
+                         grip->queue.name);
+    WallTime horizon;
+    Number early_mark = grip->gauge.enqueued;
+    if (!grip_read_clock(grip, clock_wall(), &horizon))
+        return false;
+    if (!known(horizon))
+        return true;
+    wait_for(-1, 0, deadline_in(TICK, NULL));
+    if (!grip_measure(grip))
+        return false;
+    grip->early_mark = early_mark;
+    grip->mark = grip->gauge.enqueued;
+    return rotate(grip, matches, horizon, NULL, rotation);
+}
+
+bool rotation_finish(QueueGrip *grip, Sweep *matches, Rotation *rotation)
+{
+    const RotationMark *mark;
+    rotation->unfinished = true;
+    if (!lock_and_load(grip, rotation, &mark) || !grip_measure(grip))
+        return false;
+    rotation->unfinished = mark != NULL;
+    if (!mark)
+        return true;
+    const char *obstacle = mark->queue ? rotation_obstacle(grip) : "its mark cannot be read";
+    return obstacle ? TASK_FAIL(grip->task, "the rotation of %.200s cannot be finished: %s",
+                                grip->queue.name, obstacle)
+                    : rotate(grip, matches, mark->horizon, mark, rotation);
+}
+
+bool rotation_abandon(QueueGrip *grip, Rotation *rotation)
+{
+    const RotationMark *mark;
+    if (!lock_and_load(grip, rotation, &mark))
+        return false;
+    if (!mark)
+        return true;
+    rotation->began = true;
+    if (!restore_settings(grip, mark) || !remove_mark(grip, mark))
+        return false;
+    step_say(grip->task, TONE_WARNING,
+             "The unfinished rotation is given up: its settings are back, and the order of %s "
+             "stays as it is",
+             grip->queue.name);
+    return grip_measure(grip);
+}

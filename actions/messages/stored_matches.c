@@ -1,0 +1,117 @@
+/* The journals lack the messages that are not persistent, so "no match is in the journals" proves
+ * nothing until the queue's depth is accounted for. That is hard while producers send, because the
+ * depth is read at one moment and the journals at a later one.
+ *
+ * But the broker gives the depth together with StoreMessageSize, the sum of the sizes of the
+ * queue's records. While nothing is consumed, the journals only grow at their end. So the
+ * persistent messages of that moment are the first ones whose sizes add up to that sum, and the
+ * rest of the depth is not persistent. A send is counted in the store an instant before it is in
+ * the depth, which would hide one message; so the worst of a few readings is taken. If anything was
+ * consumed, only the messages from before the confirmation are known to be part of the depth. */
+#include "actions/messages/stored_matches.h"
+
+#include <sys/param.h>
+
+#include "actions/common/journals.h"
+#include "actions/common/selector_match.h"
+#include "probes/model/names.h"
+#include "probes/openwire/codec.h"
+
+enum { READINGS = 3 };
+
+typedef struct {
+    Number depth, stored_bytes;
+    Number persistent; /* of that depth */
+} DepthReading;
+
+typedef struct {
+    const Selector *selector;
+    WallTime cutoff;
+    DepthReading readings[READINGS];
+    Number bytes, before_cutoff; /* of the records so far */
+    int first_priority;          /* or -1 */
+    StoredMatches *matches;
+} Counter;
+
+static bool count_record(void *context, const KahaRecord *record, Error *error)
+{
+    (void)error;
+    Counter *counter = context;
+    StoredMatches *matches = counter->matches;
+    counter->bytes += (Number)record->whole.length;
+    for (size_t i = 0; i < READINGS; i++)
+        counter->readings[i].persistent += counter->bytes <= counter->readings[i].stored_bytes;
+
+    Arena *scratch = arena_new();
+    JmsMessage message;
+    Seen match = UNSEEN;
+    if (codec_read_message(scratch, record->payload, &message)) {
+        match = jms_has_expired(&message, counter->cutoff)
+                    ? NO
+                    : selector_match(counter->selector, scratch, &message);
+        counter->before_cutoff += message.broker_in <= counter->cutoff;
+        if (counter->first_priority < 0)
+            counter->first_priority = message.priority;
+        matches->mixed_priorities |= message.priority != counter->first_priority;
+    }
+    arena_free(scratch);
+    matches->certain += match == YES;
+    matches->undecided += match == UNSEEN;
+    return true;
+}
+
+static bool read_journals(QueueGrip *grip, Counter *counter)
+{
+    Task *task = grip->task;
+    if (task->now.snapshot->contested == YES)
+        return TASK_FAIL(task, "two brokers have written to them");
+    const char *address = queue_address(task->arena, grip->queue.name);
+    Ledger *ledger = journals_scan_for(task, address, &task->error);
+    if (!ledger)
+        return false;
+    if (ledger_result(ledger)->damage.count)
+        return TASK_FAIL(task, "they are damaged; see amqtop journal");
+    Number gone = 0; /* these were consumed, or else count as absent */
+    return ledger_visit(ledger, address, count_record, counter, &gone, &task->error);
+}
+
+static bool count(QueueGrip *grip, Counter *counter)
+{
+    Number shown = 0; /* the broker has judged these itself */
+    if (!grip_measure(grip))
+        return false;
+    Number dequeued = grip->gauge.dequeued;
+    if (!grip_count(grip, "JMSDeliveryMode = 'NON_PERSISTENT'", INT64_MAX, &shown))
+        return false;
+    for (size_t i = 0; i < READINGS; i++) {
+        if (!grip_measure(grip))
+            return false;
+        counter->readings[i] = (DepthReading){grip->gauge.depth, grip->gauge.stored_bytes, 0};
+    }
+    if (grip->gauge.depth < 0)
+        return TASK_FAIL(grip->task, "the broker gives no depth to compare them with");
+    if (!read_journals(grip, counter) || !grip_measure(grip))
+        return false;
+    bool consumed = grip->gauge.dequeued != dequeued;
+    for (const DepthReading *at = counter->readings; at < counter->readings + READINGS; at++) {
+        Number explained =
+            consumed ? counter->before_cutoff : MAX(at->persistent, counter->before_cutoff) + shown;
+        counter->matches->absent = MAX(counter->matches->absent, at->depth - explained);
+    }
+    return true;
+}
+
+bool stored_matches_count(QueueGrip *grip, const char *selector, WallTime cutoff,
+                          StoredMatches *matches, Error *error)
+{
+    Task *task = grip->task;
+    Counter counter = {selector_compile(task->arena, selector), cutoff, .first_priority = -1,
+                       .matches = matches};
+    *matches = (StoredMatches){0};
+    Error before = task->error;
+    step_status(task, "Counting the rest in the journals");
+    bool counted = count(grip, &counter);
+    *error = task->error;
+    task->error = before;
+    return counted;
+}
