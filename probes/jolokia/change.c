@@ -90,6 +90,15 @@ static bool send_change(Call *call, const JmxChange *change, const char *operati
     return done;
 }
 
+/* The operation without its signature, for free(); or NULL. */
+static char *plain_name(const JmxChange *change)
+{
+    char *name = change->operation ? xstrdup(change->operation) : NULL;
+    if (name)
+        name[strcspn(name, "(")] = '\0';
+    return name;
+}
+
 /* A policy is compared with the operation as it is sent, so a rule for `purge` does not stop
  * `purge()`. The plain name therefore goes first. Jolokia applies the policy before it looks the
  * operation up, so a denial holds for an overloaded operation too. */
@@ -100,14 +109,51 @@ bool jolokia_change(Jolokia *jolokia, const JmxChange *change, JmxResult *result
     *result = (JmxResult){.untouched = !sound, .count = UNKNOWN};
     if (!sound)
         return false;
-    char *name = change->operation ? xstrdup(change->operation) : NULL;
-    if (name)
-        name[strcspn(name, "(")] = '\0';
+    char *name = plain_name(change);
     Reading reading;
     Call call = call_begin(jolokia, deadline, &reading);
     bool done = send_change(&call, change, name, result, &overloaded);
     if (overloaded)
         done = send_change(&call, change, change->operation, result, &overloaded);
+    free(name);
+    if (!done)
+        *error = reading.error;
+    return done;
+}
+
+/* Jolokia reads all of a request before it does any of it, and goes on after a part that fails. */
+static bool send_with_setting(Call *call, const JmxChange *change, JmxSetting setting)
+{
+    Bulk bulk = {0};
+    const Answer *set = bulk_write(&bulk, change->mbean, setting.attribute, setting.during);
+    const Answer *answer = bulk_operate(&bulk, change->mbean, change->operation, change->arguments);
+    const Answer *reset = bulk_write(&bulk, change->mbean, setting.attribute, setting.after);
+    JmxChange write = {change->mbean, .attribute = setting.attribute};
+    JmxResult result;
+    Error *error = &call->reading->error;
+    *error = (Error){0};
+    bool done = call_post(call, &bulk, MIB)
+                    ? take_answer(&write, set, &result, error) &&
+                          take_answer(&write, reset, &result, error) &&
+                          take_answer(change, answer, &result, error)
+                    : explain_failure(change, bulk.http_status, &result, error);
+    bulk_free(&bulk);
+    return done;
+}
+
+/* The plain name goes first here too, and by itself: it only has the policy applied. */
+bool jolokia_change_with_setting(Jolokia *jolokia, const JmxChange *change, JmxSetting setting,
+                                 Deadline deadline, Error *error)
+{
+    if (!jolokia_check_change(change, error))
+        return false;
+    char *name = plain_name(change);
+    bool overloaded;
+    Reading reading;
+    Call call = call_begin(jolokia, deadline, &reading);
+    bool done = send_change(&call, change, name, &(JmxResult){0}, &overloaded);
+    if (overloaded)
+        done = send_with_setting(&call, change, setting);
     free(name);
     if (!done)
         *error = reading.error;

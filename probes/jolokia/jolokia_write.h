@@ -29,7 +29,8 @@ typedef struct {
 } JmxSetting;
 
 /* Sets an attribute of the same MBean, calls the operation, and sets the attribute back. All three
- * are one request, so the attribute is set back even if amqtop is killed meanwhile. */
+ * are one request, so the attribute is set back even if amqtop is killed meanwhile. The
+ * operation must be an overloaded one. */
 bool jolokia_change_with_setting(Jolokia *jolokia, const JmxChange *change, JmxSetting setting,
                                  Deadline deadline, Error *error);
 
