@@ -4,10 +4,7 @@
 
 #include "probes/base/format.h"
 
-enum {
-    USUAL_PAGE = 200,
-    CEILING_PERCENT = 90, /* of the broker's limit, at which every producer is blocked */
-};
+enum { CEILING_PERCENT = 90 }; /* of the broker's limit, at which every producer is blocked */
 
 static bool is_all_loaded(const QueueGauge *gauge)
 {
@@ -30,7 +27,7 @@ static double growth_of(const QueueGauge *gauge)
     if (is_all_loaded(gauge) || gauge->room_to_page == NO || depth <= 0 || room <= 0)
         return 0;
     double each = figure_of(gauge->stored_bytes) / depth + BROWSE_MESSAGE_OVERHEAD;
-    double page = each * (double)(gauge->page_size > 0 ? gauge->page_size : USUAL_PAGE);
+    double page = each * (double)(gauge->page_size > 0 ? gauge->page_size : BROWSE_USUAL_PAGE);
     /* fmin() passes over a NAN: with no sizes, it is taken to fill all of its room. */
     double most = isnan(page) ? room : ceil(room / page) * page;
     return isnan(most) ? NAN : fmax(fmin(depth * each - held, most), 0);
@@ -56,6 +53,16 @@ const char *browse_overload(Arena *arena, const QueueGauge *gauge)
                             "control would block its producers",
                             format_bytes(arena, figure_of(gauge->memory_limit)));
     return NULL;
+}
+
+bool browse_loads_broker(const QueueGauge *gauge)
+{
+    double growth = growth_of(gauge);
+    double noticeable = figure_of(gauge->broker_memory_limit) * BROWSE_NOTICEABLE_PERCENT / 100;
+    Arena *arena = arena_new();
+    bool loads = growth != 0 && (!(growth < noticeable) || browse_overload(arena, gauge));
+    arena_free(arena);
+    return loads;
 }
 
 static Number rise(Number before, Number after)

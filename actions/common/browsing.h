@@ -9,9 +9,11 @@
 #include "probes/openwire/jms.h"
 
 enum {
+    BROWSE_USUAL_PAGE = 200,        /* messages that a queue pages in at a time */
     BROWSE_USUAL_CAP = 400,         /* under any <policyEntry> that sets no maxBrowsePageSize */
     BROWSE_HIGH_WATER_PERCENT = 70, /* of a queue's limit: from there on it begins no new page */
     BROWSE_MESSAGE_OVERHEAD = 1024, /* bytes that a broker adds for each message in memory */
+    BROWSE_NOTICEABLE_PERCENT = 1,  /* of the broker's limit */
 };
 
 /* Whether it would read no journal. On a contested store, one overwritten record stops it. */
@@ -19,6 +21,9 @@ bool browse_stays_in_memory(const QueueGauge *gauge);
 
 /* How it would bring producers near to being blocked, as a clause; or NULL. */
 const char *browse_overload(Arena *arena, const QueueGauge *gauge);
+
+/* Whether it would leave a noticeable amount in the broker's memory, or may. */
+bool browse_loads_broker(const QueueGauge *gauge);
 
 typedef struct {
     QueueGauge before, after;

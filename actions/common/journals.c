@@ -5,6 +5,7 @@
 #include "probes/checks/stores.h"
 #include "probes/history/scan_notes.h"
 #include "probes/model/names.h"
+#include "probes/openwire/jms.h"
 #include "probes/watch/scan.h"
 
 enum { MEBIBYTE = 1 << 20 };
@@ -63,7 +64,10 @@ static const Store *expected_store(const Task *task, const char *tenant)
     FOR_EACH (const SubscriptionRow, each, catalog->subscriptions)
         if (!queue && subscription_has_key(each->subscription, tenant))
             row = backlog_topic(catalog, each);
-    return row && !row->store_ambiguous ? row->store : NULL;
+    /* A broker may list a subscription's wildcard as a topic, which has none of its messages. */
+    if (!row || (!queue && !jms_check_name(row->destination->name, &(Error){0})))
+        return NULL;
+    return row->store_ambiguous ? NULL : row->store;
 }
 
 typedef struct {
@@ -91,25 +95,34 @@ static bool consider(Search *search, Ledger *ledger, Error *error)
     return true;
 }
 
-static Ledger *conclude(const Search *search, Error *error)
+bool journals_scan_each(Task *task, const char *tenant, Ledgers *ledgers, Error *error)
 {
-    if (!search->found)
-        error_set(error, ERROR_FAILED, "no store of messages is seen; amqtop doctor says why");
-    return search->found;
+    const Catalog *catalog = task->planned.snapshot->catalog;
+    const Store *expected = expected_store(task, tenant);
+    Ledgers scanned = {0};
+    *ledgers = scanned;
+    FOR_EACH (const Store, store, catalog->stores) {
+        bool wanted = expected ? store == expected
+                               : store_holds_destinations(store) &&
+                                     store->broker == catalog->stores.items[0].broker;
+        if (wanted && !(*ARRAY_PUSH(task->arena, scanned) = journals_scan(task, store, error)))
+            return false;
+    }
+    *ledgers = scanned;
+    return scanned.count ||
+           FAIL(error, ERROR_FAILED, "no store of messages is seen; amqtop doctor says why");
 }
 
 Ledger *journals_scan_for(Task *task, const char *tenant, Error *error)
 {
-    const Store *expected = expected_store(task, tenant);
-    if (expected)
-        return journals_scan(task, expected, error);
-    const Catalog *catalog = task->planned.snapshot->catalog;
+    Ledgers ledgers;
     Search search = {.tenant = tenant};
-    FOR_EACH (const Store, store, catalog->stores)
-        if (store_holds_destinations(store) && store->broker == catalog->stores.items[0].broker &&
-            !consider(&search, journals_scan(task, store, error), error))
+    if (!journals_scan_each(task, tenant, &ledgers, error))
+        return NULL;
+    FOR_EACH (Ledger *, ledger, ledgers)
+        if (!consider(&search, *ledger, error))
             return NULL;
-    return conclude(&search, error);
+    return search.found;
 }
 
 Ledger *journals_scan_folder_for(Task *task, const char *folder, const char *tenant, Error *error)
@@ -125,5 +138,5 @@ Ledger *journals_scan_folder_for(Task *task, const char *folder, const char *ten
         if (!consider(&search, ledger ? task_defer(task, free_ledger, ledger) : NULL, error))
             return NULL;
     }
-    return conclude(&search, error);
+    return search.found;
 }

@@ -12,7 +12,13 @@ KahaSource *journals_source(Task *task, size_t broker, Error *error);
 /* Scans a store of the catalog. Its brokers may be running or stopped. */
 Ledger *journals_scan(Task *task, const Store *store, Error *error);
 
-/* Scans the store that has the queue or subscription, named queue://orders or CLIENT:NAME. */
+typedef ARRAY(Ledger *) Ledgers;
+
+/* Scans each store that may have the queue or subscription, named queue://orders or CLIENT:NAME.
+ * On false, `ledgers` is empty. */
+bool journals_scan_each(Task *task, const char *tenant, Ledgers *ledgers, Error *error);
+
+/* Gives the one of those that has its messages. */
 Ledger *journals_scan_for(Task *task, const char *tenant, Error *error);
 
 /* The same in a folder on this machine: a store, or the parent of mKahaDB's. It needs no pair. */

@@ -1,5 +1,4 @@
 /* `export` from a store's journals, which needs no broker. */
-#include "actions/common/journals.h"
 #include "actions/messages/export.h"
 #include "probes/base/format.h"
 #include "probes/base/spelling.h"
@@ -44,12 +43,20 @@ static bool is_sound(Task *task, const StoreScan *scan)
                      "trace. amqtop repair gathers every source");
 }
 
-static bool read_messages(Task *task, Ledger *ledger)
+bool export_read_journals(Task *task, Ledger *ledger)
 {
+    Export *export = task->state;
+    const StoreScan *scan = ledger_result(ledger);
+    const Tenant *tenant = scan_tenant(scan, tenant_of(task));
+    export->source = arena_printf(task->arena, "the journals in %s", scan->path);
+    export->from_journals = true;
+    export->expected = tenant ? tenant->pending : 0;
+    export->unchecked = scan->unchecked_batches;
     Reader reader = {task, 0};
     Number gone = 0;
-    if (!ledger_visit(ledger, tenant_of(task), add_record, &reader, &gone, &task->error) ||
-        !is_sound(task, ledger_result(ledger)))
+    if (!export_begin(task) ||
+        !ledger_visit(ledger, tenant_of(task), add_record, &reader, &gone, &task->error) ||
+        !is_sound(task, scan))
         return false;
     if (reader.unreadable)
         return TASK_FAIL(task, "%s could not be decoded",
@@ -60,9 +67,12 @@ static bool read_messages(Task *task, Ledger *ledger)
                               format_plural(task->arena, gone, "message"));
 }
 
-static bool explain_absence(Task *task, const StoreScan *scan)
+bool export_is_in_journals(Task *task, const Ledger *ledger)
 {
     const Export *export = task->state;
+    const StoreScan *scan = ledger_result(ledger);
+    if (scan_tenant(scan, tenant_of(task)))
+        return true;
     Strings names = {0};
     FOR_EACH (const Tenant, tenant, scan->tenants)
         if (tenant->kind == TENANT_QUEUE)
@@ -80,13 +90,16 @@ static bool run(Task *task, void *store)
     task->changed_nothing = true;
     Ledger *ledger = folder ? journals_scan_folder_for(task, folder, name, &task->error)
                             : journals_scan(task, store, &task->error);
-    if (!ledger)
-        return false;
-    const Tenant *tenant = scan_tenant(ledger_result(ledger), name);
-    if (!tenant)
-        return explain_absence(task, ledger_result(ledger));
-    export->expected = tenant->pending;
-    return export_begin(task) && export_end(task, read_messages(task, ledger));
+    bool whole =
+        ledger && export_is_in_journals(task, ledger) && export_read_journals(task, ledger);
+    return export->writer && export_end(task, whole);
+}
+
+Step export_journals_step(Task *task, const char *folder)
+{
+    return (Step){"read", "Read the journals",
+                  .command = arena_printf(task->arena, "read db-*.log and db.data in %s", folder),
+                  .check = "the checksum of each batch that has one", .run = run};
 }
 
 static Store *find_store(Task *task, const char *name)
@@ -118,12 +131,11 @@ bool export_plan_journals(Task *task)
     Store *store = folder ? NULL : find_store(task, request_value(task->request, "--store"));
     if (!folder && !store)
         return false;
-    export->source = arena_printf(task->arena, "the journals in %s", store ? store->path : folder);
-    plan_say(task, TONE_PLAIN, "queue", "%s, as %s have it: its persistent messages", export->queue,
-             export->source);
-    plan_step(task, (Step){"read", "Read the journals", NULL,
-                           arena_printf(task->arena, "read db-*.log and db.data in %s",
-                                        store ? store->path : folder),
-                           "every batch's checksum", run, store});
+    const char *path = store ? store->path : folder;
+    plan_say(task, TONE_PLAIN, "queue",
+             "%s, as the journals in %s have it: its persistent messages", export->queue, path);
+    Step step = export_journals_step(task, path);
+    step.argument = store;
+    plan_step(task, step);
     return true;
 }

@@ -1,15 +1,7 @@
 /* One tenant's pending messages: reading them, and forecasting their removal. */
-#include "probes/kahadb/blocks.h"
-#include "probes/kahadb/ledger_inside.h"
+#include "probes/kahadb/ledger_pending.h"
 
-enum { BLOCK_BYTES = 1024 * 1024, LARGEST_SUBSCRIPTION = 512 * 1024 };
-
-typedef struct {
-    uint32_t posting;
-    uint32_t claimant;
-} Due;
-
-typedef ARRAY(Due) Dues;
+enum { LARGEST_SUBSCRIPTION = 512 * 1024 };
 
 static int compare_dues(const void *a, const void *b)
 {
@@ -21,8 +13,7 @@ static const Posting *posting_of(const Ledger *ledger, const Due *due)
     return &ledger->replay.books.postings.items[due->posting];
 }
 
-/* In order; a topic's message once for each of its subscriptions. The caller frees `items`. */
-static Dues dues_of(const Ledger *ledger, size_t tenant)
+Dues ledger_dues(const Ledger *ledger, size_t tenant)
 {
     Dues dues = {0};
     for (uint32_t i = 0; i < ledger->estate.claimants.count; i++) {
@@ -45,14 +36,11 @@ static bool repeats(Dues dues, const Due *due)
     return due > dues.items && due[-1].posting == due->posting;
 }
 
-/* Leaves `record->whole` empty if the record is no longer there. */
-static bool fetch(const Ledger *ledger, Blocks *blocks, const Posting *posting, KahaRecord *record,
+bool ledger_fetch(Blocks *blocks, const char *path, const Posting *posting, KahaRecord *record,
                   Error *error)
 {
-    const Volume *volume = shelf_volume(&ledger->shelf, spot_file(posting->spot));
     Wire bytes = {0};
-    if (!blocks_read(blocks, volume->file.path, spot_offset(posting->spot), posting->size, &bytes,
-                     error)) {
+    if (!blocks_read(blocks, path, spot_offset(posting->spot), posting->size, &bytes, error)) {
         if (error->kind != ERROR_CLOSED)
             return false;
         *error = (Error){0};
@@ -67,14 +55,15 @@ static bool fetch(const Ledger *ledger, Blocks *blocks, const Posting *posting, 
 bool ledger_visit(Ledger *ledger, const char *tenant, LedgerVisitor *visit, void *context,
                   Number *gone, Error *error)
 {
-    Dues dues = dues_of(ledger, estate_tenant(&ledger->estate, tenant));
-    Blocks blocks = {ledger->shelf.source, .block_bytes = BLOCK_BYTES};
+    Dues dues = ledger_dues(ledger, estate_tenant(&ledger->estate, tenant));
+    Blocks blocks = {ledger->shelf.source, .block_bytes = LEDGER_BLOCK_BYTES};
     bool going = true;
     *gone = 0;
     for (const Due *due = dues.items; going && due && due < dues.items + dues.count; due++) {
         KahaRecord record;
-        if (repeats(dues, due) ||
-            !(going = fetch(ledger, &blocks, posting_of(ledger, due), &record, error)))
+        const Posting *posting = posting_of(ledger, due);
+        const char *path = shelf_volume(&ledger->shelf, spot_file(posting->spot))->file.path;
+        if (repeats(dues, due) || !(going = ledger_fetch(&blocks, path, posting, &record, error)))
             continue;
         if (record.whole.data)
             going = visit(context, &record, error);
@@ -84,6 +73,17 @@ bool ledger_visit(Ledger *ledger, const char *tenant, LedgerVisitor *visit, void
     blocks_free(&blocks);
     free(dues.items);
     return going;
+}
+
+Number ledger_count_first(const Ledger *ledger, const char *tenant, Number bytes)
+{
+    Dues dues = ledger_dues(ledger, estate_tenant(&ledger->estate, tenant));
+    size_t count = 0;
+    Number sum = 0;
+    while (count < dues.count && sum < bytes)
+        sum += posting_of(ledger, &dues.items[count++])->size;
+    free(dues.items);
+    return sum == bytes ? (Number)count : UNKNOWN;
 }
 
 static Wire read_subscription(Ledger *ledger, const Claimant *claimant)
@@ -139,7 +139,7 @@ static bool is_chosen(const Forecaster *forecaster, const Posting *posting)
 static void choose_messages(Forecaster *forecaster, size_t tenant)
 {
     const Estate *estate = &forecaster->ledger->estate;
-    Dues dues = dues_of(forecaster->ledger, tenant);
+    Dues dues = ledger_dues(forecaster->ledger, tenant);
     bool chosen = false;
     FOR_EACH (const Due, due, dues) {
         const Posting *posting = posting_of(forecaster->ledger, due);

@@ -1,12 +1,14 @@
 """`export`, by browsing and from the journals."""
 
+import random
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 import pytest
 
-from lab import CATCH_ALL, Lab, Options, wait_until
+from lab import CATCH_ALL, Lab, Options, Relay, wait_until
 from lab.amqtop import Amqtop, Outcome
 from lab.remains import remains_in
 from lab.repairing import batch_of
@@ -16,6 +18,7 @@ from screen import Screen
 
 POLICIES = ('<policyEntry queue="capped.>"/>'
             '<policyEntry queue="tight.>" memoryLimit="1mb" expireMessagesPeriod="0"/>')
+NON_PERSISTENT = {"persistent": "false"}
 
 
 @pytest.fixture(scope="module")
@@ -51,13 +54,14 @@ def test_saves_what_is_in_flight_or_paused_and_no_other_queue(amqtop: Amqtop, la
         outcome, saved = export(amqtop, lab, "w.one")
     assert outcome.code == 0 and saved[:20] == sent, outcome
     assert len(saved) == broker.jolokia.depths()["w.one"]
-    assert export(amqtop, lab, "w.*")[0].code == 3
+    assert outcome.json["method"] == "browse"
+    assert export(amqtop, lab, "w.*", "--broker", "mq-a")[0].code == 3
 
 
 @pytest.mark.parametrize("queue, store, taken, cause", [
     ("capped.q", "queue#3a#2f#2fcapped.#3e", 10, "400 of 690 messages: a <policyEntry>"),
     ("tight.q", "#210", 0, "memory limit")])
-def test_a_short_browse_says_why_and_the_journals_give_all(
+def test_where_a_browse_is_cut_short_the_journals_give_all(
         amqtop: Amqtop, lab: Lab, queue: str, store: str, taken: int, cause: str) -> None:
     ledger = Ledger()
     ledger.send(lab.a.broker, queue, 700)
@@ -65,6 +69,11 @@ def test_a_short_browse_says_why_and_the_journals_give_all(
         ledger.consume(lab.a.broker, queue, taken)
     pending = ledger.sent[queue][taken:]
     outcome, saved = export(amqtop, lab, queue)
+    assert (outcome.code, saved, outcome.json["method"]) == (0, pending, "journals"), outcome
+    assert f"source: the journals in {lab.store}/{store}" in outcome.said("report")
+    assert (outcome.json["non_persistent"], outcome.json["unchecked_batches"]) == (0, 0)
+
+    outcome, saved = export(amqtop, lab, queue, "--broker", "mq-a")
     assert outcome.code == 1 and outcome.json["complete"] is False, outcome
     assert saved == pending[:outcome.json["exported"]]
     assert lab.a.broker.jolokia.read(lab.a.broker.jolokia.queue(queue), "MemoryPercentUsage") < 100
@@ -72,6 +81,26 @@ def test_a_short_browse_says_why_and_the_journals_give_all(
 
     outcome, saved = export(amqtop, lab, queue, "--store", store)
     assert (outcome.code, saved) == (0, pending), outcome
+
+
+@pytest.mark.parametrize("queue", ["capped.mixed", "tight.mixed"])
+def test_non_persistent_messages_are_saved_too(amqtop: Amqtop, lab: Lab, queue: str) -> None:
+    broker, ledger = lab.a.broker, Ledger()
+    early = ledger.send(broker, queue, 5, size=100, headers=NON_PERSISTENT)
+    stored = ledger.send(broker, queue, 900, size=100)
+    late = ledger.send(broker, queue, 450 if queue == "capped.mixed" else 30, size=100,
+                       headers=NON_PERSISTENT)
+    outcome, saved = export(amqtop, lab, queue)
+    assert (outcome.code, saved) == (0, stored + early + late), outcome
+    assert outcome.json["non_persistent"] == len(early + late)
+    assert broker.jolokia.depths()[queue] == len(saved)
+
+    with Relay(broker.ports.openwire) as relay:
+        relay.close()
+        config = lab.config(a={"transport": f"tcp://127.0.0.1:{relay.port}"})
+        outcome = amqtop.act(config, "export", queue, "--output", "without.jsonl")
+    assert (outcome.code, outcome.json["exported"]) == (1, 900), outcome
+    assert f"lacks {len(early + late)} messages" in outcome.json["error"]
 
 
 def test_reads_a_local_folder_with_no_pair_and_tells_of_damage(amqtop: Amqtop, lab: Lab) -> None:
@@ -131,15 +160,49 @@ def test_stops_short_of_flow_control(amqtop: Amqtop) -> None:
         broker.load.send("second", 3000, size=2000)
         used = broker.jolokia.read(broker.jolokia.broker, "MemoryPercentUsage")
         path = amqtop.home / "first.jsonl"
-        outcome = amqtop.act(lab.config(), "export", "first", "--output", path)
+        outcome = amqtop.act(lab.config(), "export", "first", "--output", path, "--broker", "mq-b")
         assert outcome.code == 1 and "flow control" in outcome.json["error"], outcome
         assert broker.jolokia.read(broker.jolokia.broker, "MemoryPercentUsage") <= used < 100
         broker.load.send("unrelated", 10)
 
         lab.stop()
-        assert export(amqtop, lab, "first")[0].code == 3
-        outcome, saved = export(amqtop, lab, "first", "--store", ".")
-        assert (outcome.code, len(saved)) == (0, 3000), outcome
+        for options in [], ["--store", "."]:
+            outcome, saved = export(amqtop, lab, "first", *options)
+            assert (outcome.code, len(saved)) == (0, 3000), outcome
+
+
+@pytest.mark.long
+def test_a_backlog_on_disk_stays_out_of_the_brokers_memory(amqtop: Amqtop) -> None:
+    options = Options(memory_limit_mb=32, kahadb_attributes={"checksumJournalFiles": "false"})
+    with Lab(options) as lab:
+        lab.a.broker.load.send("deep", 5000, size=4000)
+        broker = lab.failover().broker
+
+        def memory() -> int:
+            return int(broker.jolokia.read(broker.jolokia.broker, "MemoryPercentUsage"))
+
+        before = memory()
+        outcome, saved = export(amqtop, lab, "deep")
+        assert (outcome.code, len(saved), memory()) == (0, 5000, before), outcome
+        assert "source: the journals, since a browse would load" in outcome.said("plan")
+        assert outcome.json["unchecked_batches"] > 0
+        assert "without a checksum" in outcome.said("report")
+
+        def export_while_sending() -> tuple[Outcome, list[str]]:
+            with ThreadPoolExecutor() as pool, broker.load.client() as client:
+                running = pool.submit(export, amqtop, lab, "deep")
+                while not wait([running], timeout=0.005).done:
+                    client.send("deep", "more ".ljust(random.randrange(5, 500)))
+            return running.result()
+
+        outcome, saved = export_while_sending()
+        assert (outcome.code, outcome.json["non_persistent"]) == (0, 0), outcome
+        assert len(saved) > 5000 and memory() < 25
+
+        # The depth changes by far more than these two while the journals are scanned.
+        hidden = Ledger().send(broker, "deep", 2, headers=NON_PERSISTENT)
+        outcome, saved = export_while_sending()
+        assert (outcome.code, saved[-2:]) == (0, hidden), outcome
 
 
 @pytest.mark.long

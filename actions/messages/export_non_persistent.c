@@ -1,0 +1,156 @@
+/* Adds to an export from the journals the messages that only the broker has.
+ *
+ * The broker does not count its non-persistent messages, so their number is the queue's depth less
+ * what the journals have. To fetch them takes a browse, whose selector sees only what the queue has
+ * paged in; and the queue pages them in last, once its persistent messages are all in or its memory
+ * is full (StoreQueueCursor.getNextCursor). That may load the broker, so it is done only for
+ * messages that are known to be there. */
+#include "actions/common/browse_all.h"
+#include "actions/common/browsing.h"
+#include "actions/common/transport.h"
+#include "actions/messages/export.h"
+#include "probes/base/format.h"
+#include "probes/base/sort.h"
+#include "probes/kahadb/ledger_pending.h"
+#include "probes/model/names.h"
+
+enum { BROWSE_LIMIT = 30 * MINUTE };
+
+typedef struct {
+    Number least, most;
+} Range;
+
+static int compare_numbers(const void *a, const void *b)
+{
+    return ORDER(*(const Number *)a, *(const Number *)b);
+}
+
+/* Producers change the depth while the journals are scanned. But each reading has, beside the
+ * depth, the exact size of the queue's records in the store, and that tells how many of the scanned
+ * messages were there then. The median leaves out a reading that fell in the middle of a send. */
+static Number count_by_sizes(Task *task, const Ledger *ledger, const ExportReadings *readings)
+{
+    const char *name = queue_address(task->arena, ((const Export *)task->state)->queue);
+    ARRAY(Number) counts = {0};
+    FOR_EACH (const QueueGauge, gauge, *readings) {
+        Number stored = ledger_count_first(ledger, name, gauge->stored_bytes);
+        if (known(stored) && gauge->depth >= stored)
+            *ARRAY_PUSH(task->arena, counts) = gauge->depth - stored;
+    }
+    SORT(counts, compare_numbers);
+    return counts.count >= EXPORT_READINGS - 1 ? counts.items[counts.count / 2] : UNKNOWN;
+}
+
+/* The scan saw the queue at some moment between the two readings in the middle. */
+static Range count_missing(Task *task, const Ledger *ledger, const ExportReadings *readings,
+                           Number stored)
+{
+    const QueueGauge *before = &readings->items[EXPORT_READINGS - 1], *after = before + 1;
+    Number left = after->dequeued - before->dequeued;
+    Range range = {before->depth - left - stored, after->depth + left - stored};
+    range.least = range.least > 0 ? range.least : 0;
+    Number count = range.least < range.most ? count_by_sizes(task, ledger, readings) : UNKNOWN;
+    return known(count) && count >= range.least ? (Range){count, count} : range;
+}
+
+static Number paged_in(const QueueGauge *gauge)
+{
+    return known(gauge->depth) && known(gauge->unpaged) ? gauge->depth - gauge->unpaged : UNKNOWN;
+}
+
+/* The broker pages in one more page for a browse that finds nothing. */
+static bool page_in(Task *task, OpenWire *client, const ManagedQueue *queue)
+{
+    Deadline deadline = task_deadline(task, TRANSPORT_LIMIT);
+    JmsMessage none;
+    if (!openwire_browse(client, queue->name, "JMSPriority < 0", deadline, &task->error))
+        return false;
+    ReceiveResult result = openwire_receive(client, &none, deadline, &task->error);
+    return result == RECEIVE_QUIET
+               ? !task_is_cancelled(task) && TASK_FAIL(task, "the broker did not end a browse")
+               : result != RECEIVE_FAILED;
+}
+
+static bool page_in_all(Task *task, OpenWire *client, const ManagedQueue *queue, Range missing)
+{
+    QueueGauge gauge;
+    if (!mbeans_gauge(task, queue, GAUGE_CURSOR, &gauge))
+        return false;
+    const char *overload = browse_overload(task->arena, &gauge);
+    if (overload || (!missing.least && browse_loads_broker(&gauge)))
+        return TASK_FAIL(task, "%s", overload ? overload : "it would load the broker's memory");
+    if (browse_loads_broker(&gauge))
+        step_say(
+            task, TONE_WARNING,
+            "The broker has to load the queue into its memory to show %s, which no journal has",
+            format_plural(task->arena, missing.least, "non-persistent message"));
+    Number page = gauge.page_size > 0 ? gauge.page_size : BROWSE_USUAL_PAGE;
+    for (Number left = gauge.depth; left > 0 && gauge.unpaged != 0; left -= page) {
+        Number before = paged_in(&gauge);
+        if (!page_in(task, client, queue) || !mbeans_gauge(task, queue, GAUGE_CURSOR, &gauge))
+            return false;
+        if (gauge.room_to_page == NO && known(before) && paged_in(&gauge) == before)
+            break;
+        if ((overload = browse_overload(task->arena, &gauge)))
+            return TASK_FAIL(task, "%s", overload);
+    }
+    return true;
+}
+
+static bool take(void *task, const JmsMessage *message, Error *error)
+{
+    return export_add(task, message, error);
+}
+
+static bool browse_non_persistent(Task *task, const ManagedQueue *queue, Range missing)
+{
+    Export *export = task->state;
+    OpenWire *client = transport_open(task, queue->broker->index);
+    if (!client)
+        return false;
+    FullBrowse browse = {.client = client,
+                         .queue = queue->name,
+                         .selector = "JMSDeliveryMode = 'NON_PERSISTENT'",
+                         .depth = missing.most,
+                         .deadline = task_deadline(task, BROWSE_LIMIT),
+                         .take = take,
+                         .context = task};
+    step_status(task, "Looking for non-persistent messages");
+    bool browsed = page_in_all(task, client, queue, missing) && browse_all(&browse, &task->error);
+    export->non_persistent = browsed || browse.taken ? browse.taken : UNKNOWN;
+    openwire_hang_up(client);
+    return browsed;
+}
+
+bool export_add_non_persistent(Task *task, const ManagedQueue *queue, const Ledger *ledger,
+                               const ExportReadings *readings)
+{
+    Export *export = task->state;
+    const QueueGauge *before = &readings->items[EXPORT_READINGS - 1];
+    Number stored = export->expected;
+    export->expected = before->depth;
+    FOR_EACH (const QueueGauge, gauge, *readings)
+        if (gauge->depth < 0 || !known(gauge->dequeued))
+            return TASK_FAIL(task, "the queue's depth is unknown, so it may have non-persistent "
+                                   "messages, which no journal has");
+    Range missing = count_missing(task, ledger, readings, stored);
+    if (missing.most <= 0) {
+        export->non_persistent = 0;
+        return true;
+    }
+    QueueGauge last;
+    if (!browse_non_persistent(task, queue, missing) ||
+        !mbeans_gauge(task, queue, GAUGE_PLAIN, &last))
+        return error_wrap(&task->error,
+                          "it has every persistent message, but %s %s that no journal has, such "
+                          "as non-persistent ones. No browse could fetch them: %s",
+                          missing.least == missing.most ? "lacks" : "may lack up to",
+                          format_plural(task->arena, missing.most, "message"), task->error.text);
+    Number consumed = known(last.dequeued) ? last.dequeued - before->dequeued : 0;
+    Number lacking = missing.least - consumed - export->non_persistent;
+    return lacking <= 0 ||
+           TASK_FAIL(task,
+                     "the queue counts %s that neither the journals nor a browse for "
+                     "non-persistent ones gave",
+                     format_plural(task->arena, lacking, "message"));
+}
