@@ -154,7 +154,10 @@ static bool send_one(Sender *sender, Arena *scratch, JmsMessage *message)
         openwire_begin(sender->client);
     sender->bytes += message->body.length + message->properties.length;
     resend_prepare(scratch, message, message->destination);
-    return openwire_send(sender->client, message, in_time(sender), &sender->task->error);
+    if (!openwire_send(sender->client, message, in_time(sender), &sender->task->error))
+        return false;
+    sender->resending->note_sent(sender->resending->context, message);
+    return true;
 }
 
 static bool is_full(const Sender *sender)

@@ -6,6 +6,7 @@
 #include "probes/openwire/message_file.h"
 
 #define ORIGINAL_ID_PROPERTY "amqtopOriginalId"
+#define RECEIPT_QUEUE_PREFIX "amqtop.restore."
 
 /* Readies a message for openwire_send(): its id goes into that property, and the traces of its last
  * journey go. Headers, body and the other properties stay. */
@@ -25,6 +26,7 @@ typedef struct {
 
     /* Sees each message that has yet to be sent, and may change it, using `scratch`. */
     ResendChoice (*choose)(void *context, Arena *scratch, JmsMessage *message, Number number);
+    void (*note_sent)(void *context, const JmsMessage *message); /* with its new id */
     void *context;
 } Resending;
 

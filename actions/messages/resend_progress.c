@@ -76,7 +76,7 @@ bool resend_recall(Task *task, const Resending *resending, ResendProgress *progr
 
 const char *resend_receipt_queue(Task *task, const Resending *resending)
 {
-    return arena_printf(task->arena, "amqtop.restore.%s-%" PRId64, key_of(task, resending),
+    return arena_printf(task->arena, RECEIPT_QUEUE_PREFIX "%s-%" PRId64, key_of(task, resending),
                         resending->round);
 }
 

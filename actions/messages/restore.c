@@ -2,16 +2,20 @@
 
 #include <inttypes.h>
 
+#include "actions/common/broker_config.h"
 #include "actions/common/queue_guards.h"
 #include "actions/common/transport.h"
 #include "actions/engine/guards.h"
 #include "probes/base/format.h"
+#include "probes/base/sort.h"
 #include "probes/base/str.h"
 #include "probes/model/names.h"
 #include "probes/openwire/properties.h"
 
 static const ActionOption OPTIONS[] = {
     {"--to", "QUEUE", .help = "send all the messages to this queue"},
+    {"--from", "QUEUE", "send only the messages saved from this queue", .repeats = true},
+    {"--subscribe", NULL, .help = "with --to, create the file's subscription too"},
     {"--expired", "skip|revive", "leave expired ones out, or send them with no expiry",
      .answers = true},
     {"--again", NULL, .help = "send a file that has been restored there before"},
@@ -26,6 +30,11 @@ static bool parse(Task *task)
     const char *expired = request_value(task->request, "--expired");
     restore->task = task;
     restore->to = to && queue_in_address(to) ? queue_in_address(to) : to;
+    FOR_EACH (const Given, given, task->request->options)
+        if (str_equal(given->name, "--from"))
+            *ARRAY_PUSH(task->arena, restore->from) =
+                queue_in_address(given->value) ? queue_in_address(given->value) : given->value;
+    SORT(restore->from, name_compare);
     if (to && (!*restore->to || str_starts(to, "topic://")))
         return TASK_FAIL(task, "--to needs the name of a queue");
     return !expired || str_equal(expired, "skip") || str_equal(expired, "revive") ||
@@ -44,9 +53,7 @@ static ResendChoice choose(void *context, Arena *scratch, JmsMessage *message, N
                                                    "amqtopOriginalExpiration", message->expiration);
         message->expiration = 0;
     }
-    RestoreTarget *target = restore_target_of(restore, message);
-    message->destination = target->destination;
-    target->sent++;
+    message->destination = restore_target_of(restore, message)->destination;
     return RESEND_SEND;
 }
 
@@ -76,8 +83,11 @@ static bool recall(Restoration *restore)
 {
     Task *task = restore->task;
     Resending *resending = &restore->resending;
-    *resending = (Resending){&restore->file, sight_active(&task->planned),
-                             restore->to ? restore->to : "", .choose = choose, .context = restore};
+    const char *name = restore->to ? restore->to : "";
+    FOR_EACH (const char *, queue, restore->from)
+        name = arena_printf(task->arena, "%s,from,%s", name, *queue);
+    *resending = (Resending){&restore->file,   sight_active(&task->planned),   name,
+                             .choose = choose, .note_sent = restore_note_sent, .context = restore};
     if (!resend_recall(task, resending, &restore->progress))
         return false;
     resending->round = restore->progress.round;
@@ -94,12 +104,15 @@ static bool recall(Restoration *restore)
 static bool check_targets(Restoration *restore)
 {
     Task *task = restore->task;
+    if (restore->from.count && !restore->targets.count && !restore->progress.at)
+        return TASK_FAIL(task, "%s has no message to send from %.200s; check --from",
+                         restore->file.path, str_join(task->arena, restore->from, ", "));
     FOR_EACH (const RestoreTarget, target, restore->targets) {
         if (target->destination.kind > JMS_TOPIC)
             return TASK_FAIL(task, "%s was temporary; restore --to QUEUE",
                              jms_destination_text(task->arena, target->destination));
         if (!jms_check_name(target->destination.name, &task->error))
-            return TASK_FAIL(task, "%s; restore --to another queue", task->error.text);
+            return error_wrap(&task->error, "%s; restore --to another queue", task->error.text);
     }
     return true;
 }
@@ -109,11 +122,11 @@ static void say_targets(Restoration *restore)
     Task *task = restore->task;
     for (size_t i = 0; i < restore->targets.count && i < RESTORE_TARGETS_SHOWN; i++) {
         const RestoreTarget *target = &restore->targets.items[i];
-        const Destination *row = restore_row(restore, &task->planned, target);
+        const DestinationRow *row = restore_row(restore, &task->planned, target);
         const char *state = !row ? ", which is not listed: it will be created" : "";
-        if (row && known(row->depth))
+        if (row && known(row->destination->depth))
             state = arena_printf(task->arena, ", behind the %s there",
-                                 format_count(task->arena, figure_of(row->depth)));
+                                 format_count(task->arena, figure_of(row->destination->depth)));
         plan_say(task, TONE_PLAIN, i ? "" : "target", "%s to %s on %s%s",
                  restore_messages(task, target->planned),
                  jms_destination_text(task->arena, target->destination),
@@ -187,12 +200,15 @@ static bool ask_about_expired(Restoration *restore)
 static bool plan(Task *task)
 {
     Restoration *restore = task->state;
-    if ((restore->to && !jms_check_name(restore->to, &task->error)) ||
+    restore->broker = mbeans_open(task, sight_active(&task->planned));
+    if (!restore->broker || (restore->to && !jms_check_name(restore->to, &task->error)) ||
         !restore_check_file(restore, task->request->operands.items->name) || !recall(restore) ||
         !restore_survey(restore) || !check_targets(restore))
         return false;
     say_targets(restore);
     say_file(restore);
+    if (restore->targets.count)
+        broker_plan_header_changes(task, restore->broker);
     if (!ask_about_expired(restore) || !restore_plan_topics(restore))
         return false;
     if (restore->file.count)
@@ -205,11 +221,25 @@ static bool have_not_grown(Task *task)
 {
     const Restoration *restore = task->state;
     FOR_EACH (const RestoreTarget, target, restore->targets) {
-        const Destination *then = restore_row(restore, &task->planned, target);
-        const Destination *now = restore_row(restore, &task->now, target);
-        if (now && !queue_has_not_grown(task, now->name, then ? then->depth : 0, now->depth))
+        const DestinationRow *then = restore_row(restore, &task->planned, target);
+        const DestinationRow *now = restore_row(restore, &task->now, target);
+        if (now &&
+            !queue_has_not_grown(task, now->destination->name, then ? then->destination->depth : 0,
+                                 now->destination->depth))
             return false;
     }
+    return true;
+}
+
+/* Publishing to a topic is meant to reach others, and has a confirmation of its own. */
+static bool makes_no_copies(Task *task)
+{
+    const Restoration *restore = task->state;
+    FOR_EACH (const RestoreTarget, target, restore->targets)
+        if (target->destination.kind == JMS_QUEUE &&
+            !broker_check_send(task, restore->broker,
+                               (DestinationName){DESTINATION_QUEUE, target->destination.name}))
+            return false;
     return true;
 }
 
@@ -219,10 +249,11 @@ static bool file_is_unchanged(Task *task)
 }
 
 static const Guard GUARD_TARGETS_NOT_GROWN = {"grown", GUARD_PLAN, have_not_grown, false};
+static const Guard GUARD_NO_COPIES = {"copies", GUARD_PLAN, makes_no_copies, true};
 static const Guard GUARD_SAME_FILE = {"same-file", GUARD_PLAN, file_is_unchanged, false};
 
-static const Guard *const GUARDS[] = {MESSAGE_GUARDS, &GUARD_TRANSPORT, &GUARD_TARGETS_NOT_GROWN,
-                                      &GUARD_SAME_FILE, NULL};
+static const Guard *const GUARDS[] = {MESSAGE_GUARDS,   &GUARD_TRANSPORT, &GUARD_TARGETS_NOT_GROWN,
+                                      &GUARD_NO_COPIES, &GUARD_SAME_FILE, NULL};
 
 const Action ACTION_RESTORE = {
     .name = "restore",

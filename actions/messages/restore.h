@@ -2,16 +2,35 @@
 #ifndef AMQTOP_ACTIONS_RESTORE_H
 #define AMQTOP_ACTIONS_RESTORE_H
 
+#include "actions/common/mbeans.h"
 #include "actions/messages/resend.h"
+#include "actions/messages/restore_verify.h"
+#include "probes/kahadb/source.h"
 
 enum { RESTORE_TARGETS_SHOWN = 8 };
+
+/* The broker's figures for a destination at one moment. Any may be UNKNOWN. */
+typedef struct {
+    Number enqueued, dequeued, expired, depth;
+    Number backlog; /* all that the file's subscription has had, delivered or not */
+} RestoreCounters;
 
 /* Where some of the file's messages go. */
 typedef struct {
     JmsDestination destination;
-    Number planned, sent;
-    Number depth, enqueued; /* before the first was sent; UNKNOWN if they could not be read */
+    Number planned;
+    RestoreCounters before;       /* the first was sent */
+    const char *first_id;         /* the new JMSMessageID of that one */
+    unsigned long first_checksum; /* the CRC-32 of its body */
+    RestoreEvidence evidence;
+    RestoreVerdict verdict;
 } RestoreTarget;
+
+/* A store's journal files before the first message was sent. */
+typedef struct {
+    const char *path;
+    KahaFiles files;
+} RestoreListing;
 
 /* A message that a purge saved, and may not have removed. */
 typedef struct {
@@ -22,7 +41,9 @@ typedef struct {
 
 typedef struct {
     Task *task;
+    const Managed *broker;
     const char *to; /* a queue for all the messages, or NULL */
+    Strings from;   /* only the messages that were saved from these queues; empty for all */
     MessageFile file;
     Resending resending;
     ResendProgress progress;
@@ -34,6 +55,11 @@ typedef struct {
     size_t last_target;
     ARRAY(RestoreDoubt) doubts; /* by number */
     Number planned, expired, stayed, sent;
+
+    const char *connection; /* with which the ids of this run's messages begin */
+    KahaSource *journal;    /* NULL if the journals cannot be read */
+    ARRAY(RestoreListing) listings;
+    Strings elsewhere; /* some other destinations for which the journal has those ids */
 } Restoration;
 
 /* restore_survey.c. The first reads all of the file, and the second what it has yet to send. */
@@ -53,8 +79,19 @@ void restore_report(Task *task);
 const char *restore_messages(Task *task, Number count); /* "12 messages" */
 
 /* The target as the broker listed it in that look; or NULL. */
-const Destination *restore_row(const Restoration *restore, const Sight *sight,
-                               const RestoreTarget *target);
+const DestinationRow *restore_row(const Restoration *restore, const Sight *sight,
+                                  const RestoreTarget *target);
+
+/* restore_read_back.c. The first is called before the sending, and the second for each message. */
+void restore_look_before(Restoration *restore);
+void restore_note_sent(void *context, const JmsMessage *message);
+bool restore_read_back(Task *task, void *argument);
+void restore_note_expiry(WallTime *earliest, WallTime expiration); /* 0 is none */
+
+/* restore_journal.c. The first is called before the sending. The second puts what has been written
+ * since into each target's evidence. Neither fails the task. */
+void restore_list_journals(Restoration *restore);
+void restore_search_journals(Restoration *restore);
 
 /* restore_topics.c. Plans for the file's subscription, and for messages that go to topics. */
 bool restore_plan_topics(Restoration *restore);

@@ -4,94 +4,29 @@
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 
-enum { COUNTING_LIMIT = 3 * SECOND, COUNTING_POLL = 200 };
-
 const char *restore_messages(Task *task, Number count)
 {
     return format_plural(task->arena, count, "message");
 }
 
-const Destination *restore_row(const Restoration *restore, const Sight *sight,
-                               const RestoreTarget *target)
+const DestinationRow *restore_row(const Restoration *restore, const Sight *sight,
+                                  const RestoreTarget *target)
 {
     size_t broker = restore->resending.broker;
     DestinationKind kind =
         target->destination.kind == JMS_QUEUE ? DESTINATION_QUEUE : DESTINATION_TOPIC;
-    const DestinationRow *row =
-        mbeans_lists(sight, broker)
-            ? catalog_destination(sight->snapshot->catalog, broker, kind, target->destination.name)
-            : NULL;
-    return row ? row->destination : NULL;
+    return mbeans_lists(sight, broker) ? catalog_destination(sight->snapshot->catalog, broker, kind,
+                                                             target->destination.name)
+                                       : NULL;
 }
 
 static bool send_messages(Task *task, void *argument)
 {
     Restoration *restore = argument;
-    const Inventory *lists = mbeans_lists(&task->now, restore->resending.broker);
-    Number if_unlisted = lists && lists->has_destinations && !lists->caveat ? 0 : UNKNOWN;
-    FOR_EACH (RestoreTarget, target, restore->targets) {
-        const Destination *row = restore_row(restore, &task->now, target);
-        target->depth = row ? row->depth : if_unlisted;
-        target->enqueued = row ? row->enqueued : if_unlisted;
-    }
+    restore_look_before(restore);
     return resend_file(task, &restore->resending, &restore->progress, &restore->sent) ||
-           FAIL(&task->error, task->error.kind, "stopped after %s; run it again to carry on: %s",
-                restore_messages(task, restore->progress.sent), task->error.text);
-}
-
-/* By the broker's count, which other producers add to. UNKNOWN if that cannot be told. */
-static Number arrivals_at(const Restoration *restore, const RestoreTarget *target)
-{
-    const Task *task = restore->task;
-    const Inventory *then = mbeans_lists(&task->planned, restore->resending.broker);
-    const Inventory *now = mbeans_lists(&task->now, restore->resending.broker);
-    const Destination *row = restore_row(restore, &task->now, target);
-    bool comparable = row && then && str_equal(then->broker_id, now->broker_id) &&
-                      known(row->enqueued) && known(target->enqueued);
-    return comparable ? row->enqueued - target->enqueued : UNKNOWN;
-}
-
-static const RestoreTarget *find_short_target(const Restoration *restore)
-{
-    FOR_EACH (const RestoreTarget, target, restore->targets) {
-        Number arrivals = arrivals_at(restore, target);
-        if (known(arrivals) && arrivals < target->sent)
-            return target;
-    }
-    return NULL;
-}
-
-/* The broker that took the messages has been restarted, or no longer answers. */
-static bool broker_is_lost(const Restoration *restore)
-{
-    const Inventory *then = mbeans_lists(&restore->task->planned, restore->resending.broker);
-    const Inventory *now = mbeans_lists(&restore->task->now, restore->resending.broker);
-    return then && !(now && str_equal(then->broker_id, now->broker_id));
-}
-
-static bool read_back(Task *task, void *argument)
-{
-    Restoration *restore = argument;
-    Deadline patience = task_deadline(task, COUNTING_LIMIT);
-    const RestoreTarget *target = NULL;
-    do {
-        if (!task_look(task, LOOK_LISTS))
-            return false;
-        target = find_short_target(restore);
-    } while (target && deadline_left(patience) &&
-             wait_for(-1, 0, task_deadline(task, COUNTING_POLL)) == WAIT_TIMEOUT);
-    if (restore->sent && broker_is_lost(restore))
-        return FAIL(&task->error, ERROR_UNCERTAIN,
-                    "the broker committed %s, then stopped or could not be read; check the "
-                    "depths, as only persistent messages outlast a restart",
-                    restore_messages(task, restore->sent));
-    return !target ||
-           TASK_FAIL(task,
-                     "%s counts only %s of the %s that the broker took; look for the rest among "
-                     "dead letters and where it forwards",
-                     jms_destination_text(task->arena, target->destination),
-                     format_count(task->arena, figure_of(arrivals_at(restore, target))),
-                     restore_messages(task, target->sent));
+           error_wrap(&task->error, "stopped after %s; run it again to carry on: %s",
+                      restore_messages(task, restore->progress.sent), task->error.text);
 }
 
 void restore_plan_sending(Restoration *restore)
@@ -107,23 +42,56 @@ void restore_plan_sending(Restoration *restore)
                      .check = "The broker commits each transaction", .run = send_messages,
                      .argument = restore});
     plan_step(task,
-              (Step){"verify", "Read back", .command = "Jolokia: read EnqueueCount and QueueSize",
-                     .check = "Each destination that keeps a count has counted what it was sent",
-                     .run = read_back, .argument = restore});
+              (Step){"verify", "Read back",
+                     .command = "Jolokia: read the counters of each destination and subscription\n"
+                                "read the journal files that have been written to\n"
+                                "OpenWire: browse the first message, if that loads no memory",
+                     .check = "None disagrees, and one proves that all the messages arrived",
+                     .run = restore_read_back, .argument = restore});
 }
 
 static void report_target(Restoration *restore, const RestoreTarget *target)
 {
     Task *task = restore->task;
-    const char *name = jms_destination_text(task->arena, target->destination);
-    const Destination *row = restore_row(restore, &task->now, target);
-    if (target->sent && restore->progress.finished && !known(arrivals_at(restore, target)))
-        report_say(task, TONE_UNKNOWN, "committed",
-                   "%s: the broker confirmed each commit; it gave no count to compare", name);
-    else if (row && known(row->depth) && target < restore->targets.items + RESTORE_TARGETS_SHOWN)
+    Arena *arena = task->arena;
+    const char *name = jms_destination_text(arena, target->destination);
+    const DestinationRow *row = restore_row(restore, &task->now, target);
+    const RestoreVerdict *verdict = &target->verdict;
+    if (target >= restore->targets.items + RESTORE_TARGETS_SHOWN && !verdict->objection)
+        return;
+    if (row && known(row->destination->depth))
         report_say(task, TONE_PLAIN, "depth", "%s: %s before, %s now", name,
-                   format_count(task->arena, figure_of(target->depth)),
-                   format_count(task->arena, figure_of(row->depth)));
+                   format_count(arena, figure_of(target->before.depth)),
+                   format_count(arena, figure_of(row->destination->depth)));
+    if (verdict->arrived == YES)
+        report_say(task, TONE_GOOD, "verified", "%s to %s, by: %s",
+                   restore_messages(task, target->evidence.sent), name,
+                   str_join(arena, verdict->witnesses, ", "));
+    else if (verdict->objection)
+        report_say(task, verdict->arrived == NO ? TONE_CRITICAL : TONE_UNKNOWN, "unproved",
+                   "%s: %s", name, verdict->objection);
+    if (restore_expiry_shortened(&target->evidence))
+        report_say(task, TONE_WARNING, "expiry",
+                   "%s: the broker has set the messages to expire, the first on %s; keep the file",
+                   name, format_date(arena, target->evidence.stored_expiry));
+}
+
+static void put_targets(Restoration *restore)
+{
+    Task *task = restore->task;
+    JsonOut *json = &task->json;
+    json_begin_array(json, "destinations");
+    FOR_EACH (const RestoreTarget, target, restore->targets) {
+        json_begin_object(json, NULL);
+        json_put_text(json, "name", jms_destination_text(task->arena, target->destination));
+        json_put_flag(json, "verified", target->verdict.arrived);
+        json_begin_array(json, "witnesses");
+        FOR_EACH (const char *, witness, target->verdict.witnesses)
+            json_put_text(json, NULL, *witness);
+        json_end_array(json);
+        json_end_object(json);
+    }
+    json_end_array(json);
 }
 
 void restore_report(Task *task)
@@ -131,13 +99,19 @@ void restore_report(Task *task)
     Restoration *restore = task->state;
     const ResendProgress *progress = &restore->progress;
     Number earlier = progress->sent - restore->sent;
-    report_say(task, progress->finished || !restore->file.count ? TONE_GOOD : TONE_WARNING,
-               "restored", "%s%s", restore_messages(task, restore->sent),
+    bool verified = progress->finished || !restore->file.count;
+    FOR_EACH (const RestoreTarget, target, restore->targets)
+        verified = verified && (!target->evidence.sent || target->verdict.arrived == YES);
+    report_say(task, verified ? TONE_GOOD : TONE_WARNING, verified ? "restored" : "sent", "%s%s",
+               restore_messages(task, restore->sent),
                earlier ? arena_printf(task->arena, ", and %s by earlier runs",
                                       format_count(task->arena, figure_of(earlier)))
                        : "");
     FOR_EACH (const RestoreTarget, target, restore->targets)
         report_target(restore, target);
+    if (restore->elsewhere.count)
+        report_say(task, TONE_WARNING, "also in", "%s, by the journal",
+                   str_join(task->arena, restore->elsewhere, ", "));
     if (progress->held)
         report_say(task, TONE_WARNING, "expired",
                    "%s left in the file; run it again with --expired revive to send them",
@@ -147,4 +121,5 @@ void restore_report(Task *task)
     json_put_number(&task->json, "restored_before", earlier);
     json_put_number(&task->json, "expired", progress->held);
     json_put_number(&task->json, "never_removed", restore->stayed);
+    put_targets(restore);
 }

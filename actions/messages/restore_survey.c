@@ -51,7 +51,7 @@ RestoreTarget *restore_target_of(Restoration *restore, const JmsMessage *message
     restore->last_target = restore->targets.count;
     RestoreTarget *target = ARRAY_PUSH(restore->task->arena, restore->targets);
     destination.name = arena_strdup(restore->task->arena, destination.name);
-    *target = (RestoreTarget){destination, .depth = UNKNOWN, .enqueued = UNKNOWN};
+    *target = (RestoreTarget){destination, .before.depth = UNKNOWN};
     return target;
 }
 
@@ -63,6 +63,9 @@ static int compare_with_doubt(const void *number, const void *item)
 bool restore_wants(const Restoration *restore, const JmsMessage *message, Number number)
 {
     const RestoreDoubt *doubt = FIND(&number, restore->doubts, compare_with_doubt);
+    if (restore->from.count && !(message->destination.kind == JMS_QUEUE &&
+                                 strings_contain(restore->from, message->destination.name)))
+        return false;
     return message_file_fate(&restore->file, number) != FATE_STAYED && !(doubt && doubt->stayed) &&
            (!restore->first.finished || jms_has_expired(message, restore->first.at));
 }

@@ -1,8 +1,9 @@
 /* A message cannot be sent to one subscription: whoever listens to its topic gets it. */
 #include "actions/messages/restore.h"
 
-#include "actions/common/mbeans.h"
+#include "actions/common/broker_config.h"
 #include "actions/common/transport.h"
+#include "probes/base/format.h"
 #include "probes/base/str.h"
 #include "probes/checks/mkahadb.h"
 #include "probes/model/names.h"
@@ -25,7 +26,9 @@ static bool check_own(Restoration *restore, const Subscription **own)
     return !*own ||
            (str_equal((*own)->topic, saved->topic) &&
             str_equal(or_empty((*own)->selector), or_empty(saved->selector))) ||
-           TASK_FAIL(task, "%s:%s is now for another topic or selector; restore --to QUEUE",
+           TASK_FAIL(task,
+                     "%s:%s is now for another topic or selector; restore --to QUEUE, without "
+                     "--subscribe",
                      saved->client_id, saved->name);
 }
 
@@ -65,47 +68,78 @@ static Step subscribe_step(Restoration *restore)
     };
 }
 
-/* `own` is the file's subscription, if that exists. */
-static bool has_other_listeners(Restoration *restore, const Subscription *own, const char *topic)
-{
-    const Sight *sight = &restore->task->now;
-    size_t broker = restore->resending.broker;
-    if (!restore->file.origin.subscription.client_id || str_starts(topic, "VirtualTopic."))
-        return true;
-    const Inventory *lists = mbeans_lists(sight, broker);
-    FOR_EACH (const Subscription, other, lists->subscriptions)
-        if (other != own && (!other->topic || mkahadb_matches(other->topic, topic)))
-            return true;
-    const DestinationRow *row =
-        catalog_destination(sight->snapshot->catalog, broker, DESTINATION_TOPIC, topic);
-    return !lists->has_destinations || (row && row->destination->consumers > (own != NULL));
-}
-
-static bool confirm_publishing(Restoration *restore, const Subscription *own)
+/* Adds all who get what is published there, apart from the file's own subscription. */
+static void find_other_receivers(Restoration *restore, const RestoreTarget *target, Strings *others)
 {
     Task *task = restore->task;
+    Arena *arena = task->arena;
+    const JmsSubscription *own = &restore->file.origin.subscription;
+    const char *topic = target->destination.name;
+    const Inventory *lists = mbeans_lists(&task->now, restore->resending.broker);
+    if (!lists || !lists->has_subscriptions || !lists->has_destinations || lists->caveat)
+        *ARRAY_PUSH(arena, *others) = "any subscriber that the broker does not list";
+    Number durables = 0;
+    for (size_t i = 0; lists && i < lists->subscriptions.count; i++) {
+        const Subscription *it = &lists->subscriptions.items[i];
+        if (it->topic && !mkahadb_matches(it->topic, topic))
+            continue;
+        durables++;
+        if (!str_equal(it->client_id, own->client_id) || !str_equal(it->name, own->name))
+            *ARRAY_PUSH(arena, *others) =
+                arena_printf(arena, "the durable subscription %s%s%s",
+                             subscription_key(arena, it->client_id, it->name),
+                             it->selector ? " where " : "", or_empty(it->selector));
+    }
+    /* A topic counts its durable subscriptions among its consumers, offline ones too. */
+    const DestinationRow *row = restore_row(restore, &task->now, target);
+    if (row && row->destination->consumers > durables)
+        *ARRAY_PUSH(arena, *others) =
+            format_plural(arena, row->destination->consumers - durables, "non-durable subscriber");
+    SendEffects effects =
+        broker_send_effects(task, restore->broker, (DestinationName){DESTINATION_TOPIC, topic});
+    FOR_EACH (const char *, copy, effects.copies)
+        *ARRAY_PUSH(arena, *others) = *copy;
+    if (effects.unknown)
+        *ARRAY_PUSH(arena, *others) = arena_printf(arena, "perhaps others, as %s", effects.unknown);
+}
+
+static bool confirm_publishing(Restoration *restore)
+{
+    Task *task = restore->task;
+    const char *shared = NULL;
     FOR_EACH (const RestoreTarget, target, restore->targets) {
         const char *topic = target->destination.name;
-        if (target->destination.kind == JMS_TOPIC && has_other_listeners(restore, own, topic))
-            return task_confirm(task, "--publish", "publish",
-                                arena_printf(task->arena,
-                                             "Every subscriber of topic://%s gets its messages "
-                                             "again; --to QUEUE avoids that",
-                                             topic));
+        Strings others = {0};
+        if (target->destination.kind != JMS_TOPIC)
+            continue;
+        find_other_receivers(restore, target, &others);
+        if (others.count)
+            plan_say(task, TONE_CRITICAL, "also gets", "what is sent to topic://%s: %s", topic,
+                     str_join(task->arena, others, "; "));
+        if (!shared && (others.count || !restore->file.origin.subscription.client_id))
+            shared = topic;
     }
-    return true;
+    return !shared || task_confirm(task, "--publish", "publish",
+                                   arena_printf(task->arena,
+                                                "Every subscriber of topic://%s gets its messages "
+                                                "again; --to QUEUE avoids that",
+                                                shared));
 }
 
 bool restore_plan_topics(Restoration *restore)
 {
-    const Subscription *own = NULL;
-    if (restore->to)
-        return true;
-    if (restore->file.origin.subscription.client_id) {
+    Task *task = restore->task;
+    bool has_subscription = restore->file.origin.subscription.client_id != NULL;
+    bool asked = request_has(task->request, "--subscribe");
+    if (asked && !has_subscription)
+        return TASK_FAIL(task, "%s records no subscription; leave --subscribe out",
+                         restore->file.path);
+    if (has_subscription && (asked || !restore->to)) {
+        const Subscription *own = NULL;
         if (!check_own(restore, &own))
             return false;
         if (!own)
-            plan_step(restore->task, subscribe_step(restore));
+            plan_step(task, subscribe_step(restore));
     }
-    return confirm_publishing(restore, own);
+    return confirm_publishing(restore);
 }

@@ -18,6 +18,7 @@ class Saved(NamedTuple):
     text: str
     expiration: int = 0
     id: str = "ID:test-1:1:1:1"
+    delay_ms: int = 0  # its AMQ_SCHEDULED_DELAY
 
 
 def numbered(queue: str, count: int, size: int = 0) -> list[Saved]:
@@ -46,6 +47,14 @@ def _string(text: str) -> bytes:
     return struct.pack(">?H", True, len(text.encode())) + text.encode()
 
 
+def _properties(message: Saved) -> bytes:
+    if not message.delay_ms:
+        return b"\0"
+    name = b"AMQ_SCHEDULED_DELAY"
+    entries = struct.pack(">iH", 1, len(name)) + name + struct.pack(">bq", 6, message.delay_ms)
+    return struct.pack(">?i", True, len(entries)) + entries
+
+
 def _frame(message: Saved) -> str:
     kind, name = message.destination.split("://")
     connection, session, number, sequence = message.id.rsplit(":", 3)
@@ -53,5 +62,5 @@ def _frame(message: Saved) -> str:
     identity = b"\1\x6e\0" + producer + struct.pack(">qq", int(sequence), 0)
     fields = (b"\x1c" + bytes(5) + producer + bytes([1, KINDS[kind]]) + _string(name) + bytes(2)
               + identity + bytes(7) + struct.pack(">?qbxq", True, message.expiration, 4, 1000)
-              + bytes(40))
+              + bytes(2) + _properties(message) + bytes(37))
     return base64.b64encode(struct.pack(">i", len(fields)) + fields).decode()

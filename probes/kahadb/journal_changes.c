@@ -1,0 +1,22 @@
+#include "probes/kahadb/journal_changes.h"
+
+#include "probes/base/str.h"
+#include "probes/kahadb/spot.h"
+
+bool journal_changes_since(KahaSource *source, Arena *arena, const char *folder, KahaFiles before,
+                           Number current, JournalChanges *changes, Error *error)
+{
+    *changes = (JournalChanges){0};
+    if (!kaha_list_files(source, arena, folder, &changes->listed, error))
+        return false;
+    /* A broker numbers its files without gaps, and never writes below the current one. */
+    Number expected = current;
+    FOR_EACH (const KahaFile, file, changes->listed) {
+        const KahaFile *known = FIND(&file->id, before, spot_compare);
+        if (!known || !known->settled || !str_equal(known->stamp, file->stamp))
+            *ARRAY_PUSH(arena, changes->written) = *file;
+        changes->deleted |= file->id > expected;
+        expected = file->id >= expected ? file->id + 1 : expected;
+    }
+    return true;
+}

@@ -1,0 +1,94 @@
+#include "tests/unit/unit.h"
+
+#include "actions/messages/restore_verify.h"
+
+enum { NOW = 1000 * SECOND };
+
+/* A broker that keeps `kept` of the messages, while other clients send and consume. */
+static RestoreEvidence observe(Random *random, Number sent, Number kept, bool journal)
+{
+    Number before = (Number)random_below(random, 50);
+    Number others = random_below(random, 2) ? (Number)random_below(random, 200) : 0;
+    Number consumed = (Number)random_below(random, (size_t)(before + others + kept) + 1);
+    return (RestoreEvidence){.sent = sent,
+                             .persistent = sent,
+                             .enqueued = kept + others,
+                             .dequeued = consumed,
+                             .depth = kept + others - consumed,
+                             .depth_before = before,
+                             .backlog = UNKNOWN,
+                             .stored = journal ? kept : UNKNOWN};
+}
+
+static Seen judge(RestoreEvidence evidence)
+{
+    return restore_judge(test_arena(), &evidence, NOW).arrived;
+}
+
+static void the_journal_decides_whatever_other_clients_do(void **state)
+{
+    (void)state;
+    Random random = {1};
+    for (int i = 0; i < 2000; i++) {
+        Number sent = 1 + (Number)random_below(&random, 100);
+        Number fewer = (Number)random_below(&random, (size_t)sent);
+        assert_int_equal(judge(observe(&random, sent, sent, true)), YES);
+        assert_int_equal(judge(observe(&random, sent, fewer, true)), NO);
+        RestoreEvidence counted = observe(&random, sent, sent, false);
+        assert_int_equal(judge(counted), counted.enqueued == sent ? YES : UNSEEN);
+    }
+}
+
+static const RestoreEvidence QUIET = {
+    10, 10, .enqueued = 10, .depth = 10, .backlog = UNKNOWN, .stored = 10, .browsed = YES};
+
+/* A broker writes a duplicate to the journal before its index or its cursor drops it. */
+static void what_is_written_and_then_dropped_is_not_verified(void **state)
+{
+    (void)state;
+    RestoreEvidence uncounted = QUIET, not_kept = QUIET, not_shown = QUIET;
+    assert_int_equal(judge(QUIET), YES);
+    uncounted.enqueued = uncounted.depth = 9;
+    not_kept.depth = 9;
+    not_shown.browsed = NO;
+    assert_int_equal(judge(uncounted), NO);
+    assert_int_equal(judge(not_kept), NO);
+    assert_int_equal(judge(not_shown), NO);
+}
+
+static void only_the_expiry_of_the_restored_messages_counts(void **state)
+{
+    (void)state;
+    RestoreEvidence evidence = QUIET;
+    evidence.depth_before = evidence.expired = evidence.dequeued = 5;
+    evidence.depth = 5;
+    assert_int_equal(judge(evidence), YES);
+    evidence.depth_before = 0;
+    assert_int_equal(judge(evidence), NO);
+
+    evidence = QUIET;
+    evidence.stored_expiry = NOW + SECOND;
+    assert_int_equal(judge(evidence), NO);
+    evidence.sent_expiry = evidence.stored_expiry;
+    assert_int_equal(judge(evidence), YES);
+}
+
+static void with_no_witness_nothing_is_verified(void **state)
+{
+    (void)state;
+    RestoreEvidence evidence = {10, 10, .backlog = UNKNOWN, .stored = UNKNOWN};
+    evidence.enqueued = evidence.dequeued = evidence.expired = evidence.depth = UNKNOWN;
+    evidence.depth_before = UNKNOWN;
+    assert_int_equal(judge(evidence), UNSEEN);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_journal_decides_whatever_other_clients_do),
+        cmocka_unit_test(what_is_written_and_then_dropped_is_not_verified),
+        cmocka_unit_test(only_the_expiry_of_the_restored_messages_counts),
+        cmocka_unit_test(with_no_witness_nothing_is_verified),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
