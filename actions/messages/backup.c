@@ -2,10 +2,12 @@
 
 #include <unistd.h>
 
+#include "actions/messages/undo.h"
 #include "probes/base/format.h"
 #include "probes/base/output.h"
 #include "probes/base/path.h"
 #include "probes/base/state.h"
+#include "probes/base/str.h"
 
 enum { BATCH_MESSAGES = 2000, BATCH_BYTES = 4 * 1024 * 1024, SUBJECT_LENGTH = 40 };
 
@@ -56,6 +58,10 @@ bool backup_open(Backup *backup, MessageOrigin origin)
     origin.made_by = task->request->action->name;
     origin.pair = task->pair->name;
     origin.removes = true;
+    backup->subscription = origin.subscription;
+    backup->broker = mbeans_open(task, sight_active(&task->now));
+    if (!backup->broker)
+        return false;
     backup->writer =
         task_defer(task, free_writer, message_writer_open(backup->path, &origin, &task->error));
     return backup->writer != NULL;
@@ -74,10 +80,18 @@ void backup_settle(Backup *backup, BatchFate fate)
     backup->settled = count;
 }
 
-static bool add(void *context, JmsMessage *message)
+bool backup_add(Backup *backup, const JmsMessage *message)
 {
-    Backup *backup = context;
+    Arena *arena = backup->task->arena;
+    const char *name = message->destination.name;
+    if (message->destination.kind == JMS_QUEUE && !strings_contain(backup->queues, name))
+        *ARRAY_PUSH(arena, backup->queues) = arena_strdup(arena, name);
     return message_writer_add(backup->writer, message, &backup->task->error);
+}
+
+static bool add(void *backup, JmsMessage *message)
+{
+    return backup_add(backup, message);
 }
 
 static bool seal(void *context)
@@ -115,10 +129,11 @@ void backup_report(Task *task, Backup *backup)
     json_put_text(&task->json, "backup", backup->writer ? backup->path : NULL);
     if (!backup->writer)
         return;
-    Buf command = {0};
-    buf_add_text(&command, "amqtop restore ");
-    buf_add_shell_word(&command, backup->path);
-    report_say(task, TONE_PLAIN, "to undo", "%s", buf_finish(&command, task->arena));
+    if (backup->subscription.client_id)
+        undo_report_subscription(task, backup->broker, backup->path, &backup->subscription,
+                                 message_writer_count(backup->writer));
+    else
+        undo_report_queues(task, backup->broker, backup->path, backup->queues);
     if (!backup_close(backup))
         report_say(task, TONE_WARNING, "backup", "it is usable, but not marked as finished: %s",
                    task->error.text);

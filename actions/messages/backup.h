@@ -14,6 +14,9 @@ typedef struct {
     MessageWriter *writer; /* NULL until it has been opened, and once it is discarded */
     Number settled;
     bool doubtful, closed;
+    const Managed *broker;        /* that the messages are taken from */
+    JmsSubscription subscription; /* whose messages these are, if it has a client id */
+    Strings queues;               /* that messages were saved from */
 } Backup;
 
 /* False if --no-backup is given, and `allow` lacks its word. */
@@ -25,6 +28,9 @@ bool backup_plan(Task *task, const char *subject, Number bytes, Backup *backup);
 /* `origin` needs only its broker, source and subscription. */
 bool backup_open(Backup *backup, MessageOrigin origin);
 
+/* It counts only once the writer has been synced. */
+bool backup_add(Backup *backup, const JmsMessage *message);
+
 /* Records what became of the messages that were added since the last call. */
 void backup_settle(Backup *backup, BatchFate fate);
 
@@ -33,7 +39,7 @@ Taker backup_taker(Backup *backup); /* syncs each batch before it leaves the bro
 bool backup_close(Backup *backup);   /* may be called twice, or unopened */
 void backup_discard(Backup *backup); /* only if nothing has left the broker */
 
-/* Closes it, and says where it is and how to use it. It may be zeroed, for none. */
+/* Closes it, and prints the commands that undo the action. It may be zeroed, for none. */
 void backup_report(Task *task, Backup *backup);
 
 #endif

@@ -1,7 +1,8 @@
-/* Finding the subscriptions that were named, and the guards on them. */
+/* Finding the subscriptions that were named, and what must hold before one is removed. */
 #include "actions/common/mbeans.h"
 #include "actions/common/queue_guards.h"
 #include "actions/messages/unsubscribe.h"
+#include "probes/base/format.h"
 #include "probes/base/spelling.h"
 #include "probes/model/names.h"
 
@@ -30,6 +31,43 @@ const Subscription *unsubscribe_row(Task *task, const Sight *sight, const Operan
     error_set(&task->error, ERROR_FAILED, "the broker shows no subscription %.200s; %s", name,
               spelling_advice(task->arena, name, names, "amqtop status --json lists them"));
     return NULL;
+}
+
+const DestinationRow *unsubscribe_topic(const Task *task, const Removal *removal)
+{
+    const char *name = removal->definition.topic;
+    if (!name || !jms_check_name(name, &(Error){0}))
+        return NULL;
+    return catalog_destination(task->now.snapshot->catalog, sight_active(&task->now),
+                               DESTINATION_TOPIC, name);
+}
+
+/* With keepDurableSubsActive="false" an offline subscription counts 0 whatever it holds. The
+ * topic's size is the store's own figure, which KahaDB keeps and JDBC does not. */
+bool unsubscribe_topic_is_empty(const Task *task, const Removal *removal)
+{
+    const DestinationRow *topic = unsubscribe_topic(task, removal);
+    return topic && topic->store && topic->destination->stored_bytes == 0;
+}
+
+bool unsubscribe_can_save(Task *task, const Removal *removal, Number stored, const char *problem)
+{
+    if (request_has(task->request, NO_BACKUP))
+        return true;
+    if (problem && removal->pending == 0 && !unsubscribe_topic_is_empty(task, removal))
+        return TASK_FAIL(task,
+                         "%.200s may hold messages though it counts 0, as its topic is not seen to "
+                         "be empty; " NO_BACKUP " gives them up. None can be saved: %s",
+                         removal->name, problem);
+    if (known(removal->pending) ? stored >= removal->pending : !problem)
+        return true;
+    return TASK_FAIL(task,
+                     "%.200s has %s pending, and only %s can be saved; " NO_BACKUP
+                     " gives them up. The cause: %s",
+                     removal->name, format_plural(task->arena, removal->pending, "message"),
+                     format_count(task->arena, figure_of(stored)),
+                     problem ? problem
+                             : "the rest are in no journal, as when they are not persistent");
 }
 
 static bool are_offline(Task *task)

@@ -1,7 +1,11 @@
 #include "probes/config/config.h"
 
+#include <limits.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "probes/base/buf.h"
+#include "probes/base/path.h"
 #include "probes/base/str.h"
 #include "probes/config/address.h"
 #include "probes/config/file.h"
@@ -214,10 +218,38 @@ static bool take_overrides(Sources *sources, const ConfigRequest *request, Error
     return true;
 }
 
+static void add_option(Buf *command, const char *name, const char *value)
+{
+    buf_printf(command, " %s ", name);
+    buf_add_typed_word(command, value);
+}
+
+/* The command is shown to people, so it leaves out a password that was given with -o. */
+static const char *command_for(const Sources *sources, const ConfigRequest *request)
+{
+    Arena *arena = sources->arena;
+    Buf command = {0};
+    buf_add_text(&command, "amqtop");
+    if (request->file) {
+        char folder[PATH_MAX];
+        const char *path = path_resolve(arena, getcwd(folder, sizeof folder), request->file);
+        add_option(&command, "--config", path ? path : request->file);
+    }
+    if (request->hosts)
+        add_option(&command, "--hosts", request->hosts);
+    if (sources->file.pairs.count > 1)
+        add_option(&command, "--pair", sources->pair.name);
+    for (size_t i = 0; i < request->overrides.count; i++)
+        if (!str_ends(sources->overrides.items[i].setting.key->name, "password"))
+            add_option(&command, "-o", request->overrides.items[i]);
+    return buf_finish(&command, arena);
+}
+
 static bool build_pair(const Sources *sources, const ConfigRequest *request, PairConfig *pair,
                        Error *error)
 {
     *pair = (PairConfig){.name = sources->pair.name, .limits = DEFAULT_THRESHOLDS};
+    pair->command = command_for(sources, request);
     Settings settings = settings_for(sources, NULL);
     settings_store(sources->arena, settings, SCOPE_PAIR, pair);
     place_mutes(settings, pair->mutes);
