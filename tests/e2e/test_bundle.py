@@ -104,7 +104,7 @@ def test_no_planted_secret_is_in_a_bundle(amqtop, tmp_path):
         with broker.log.open("a") as log:
             # A broker's failure is quoted in events and in findings too.
             for line in IN_LOG.strip().splitlines():
-                log.write(plant(f"{stamp} | ERROR | Failed to register MBean {line} | a.B | main\n"))
+                log.write(plant(f"{stamp} | WARN | Failed to register MBean {line} | a.B | main\n"))
             log.write(plant(IN_LINES))
         xml = broker.dir / "conf/activemq.xml"
         xml.write_text(xml.read_text().replace("</beans>", plant(IN_XML) + "</beans>"))

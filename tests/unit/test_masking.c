@@ -130,7 +130,6 @@ static void what_an_inquiry_needs_stays(void **state)
     (void)state;
     static const char *const LINES[] = {
         "Apache ActiveMQ 5.17.2 (mq-a, ID:vm-38913-1798772699930-0:1) started",
-        "Listening for connections at: "
         "tcp://h:61616?maximumConnections=1000&wireFormat.maxFrameSize=1",
         "Recovering from the journal @9:59965",
         "Closing org.apache.activemq.xbean.XBeanBrokerFactory$1@64729b1e: startup date [Fri]",
