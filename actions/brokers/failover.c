@@ -2,13 +2,15 @@
 #include <sys/param.h>
 
 #include "actions/brokers/control.h"
+#include "actions/common/broker_config.h"
 #include "actions/common/canary.h"
+#include "actions/common/journals.h"
 #include "actions/common/marks.h"
 #include "actions/common/procedure.h"
 #include "actions/common/store_check.h"
 #include "actions/common/transport.h"
 #include "probes/base/format.h"
-#include "probes/model/names.h"
+#include "probes/checks/stores.h"
 
 #define NOTE_OLD "old-active"
 #define NOTE_TAKEOVER "takeover-ms"
@@ -26,7 +28,8 @@ typedef struct {
     size_t old, heir;
     Millis timeout; /* 0 until it is chosen */
     Millis advanced_at;
-    Step release, restart; /* of the old active, should the drill fail */
+    Step release, restart;       /* of the old active, should the drill fail */
+    const char *journal_problem; /* why the standby may fail on the store, or NULL */
     StoreCheck check;
 } Drill;
 
@@ -88,31 +91,56 @@ static bool takes_the_canary(Task *task)
 
 static const Guard GUARD_CANARY = {"transport", GUARD_ABILITY, takes_the_canary, false};
 
-/* Nothing takes from a queue with no consumer before the stop, so a smaller depth is a loss. */
-static StoreRecord record_of(Task *task, const Inventory *inventory, size_t broker)
+/* Once the old active has stopped, nothing is gained by refusing. */
+static bool leaves_no_jobs(Task *task)
 {
-    StoreRecord record = {0};
-    store_record_add_inventory(task->arena, &record, inventory);
-    store_record_settle(&record);
-    FOR_EACH (RecordEntry, entry, record.entries) {
-        const char *name = entry->kind == TENANT_QUEUE ? queue_in_address(entry->name) : NULL;
-        const DestinationRow *row =
-            name ? catalog_destination(task->now.snapshot->catalog, broker, DESTINATION_QUEUE, name)
-                 : NULL;
-        entry->exact = row && entry->before > 0 && row->destination->consumers == 0 &&
-                       row->destination->expired == 0;
+    return procedure_rolls_back(task) || procedure_has_begun(task, "takeover") ||
+           GUARD_SCHEDULED_JOBS.holds(task);
+}
+
+static const Guard GUARD_JOBS = {"scheduled-jobs", GUARD_STATE, leaves_no_jobs, true};
+
+static bool has_sound_journals(Task *task)
+{
+    const Drill *drill = task->state;
+    return !drill->journal_problem || TASK_FAIL(task, "%s", drill->journal_problem);
+}
+
+static const Guard GUARD_JOURNAL = {"journal", GUARD_PLAN, has_sound_journals, true};
+
+/* The active may serve from its memory what the standby has to load from the journals. The scan
+ * also fills the cache, so that the one after the takeover is short. */
+static bool scan_journals(Task *task, Drill *drill)
+{
+    FOR_EACH (const Store, store, task->now.snapshot->catalog->stores) {
+        if (store->broker != drill->old || !store_holds_destinations(store))
+            continue;
+        Error error = {0};
+        Ledger *ledger = journals_scan(task, store, &error);
+        if (task_is_cancelled(task))
+            return false;
+        const StoreScan *scan = ledger ? ledger_result(ledger) : NULL;
+        if (!scan)
+            plan_say(task, TONE_WARNING, "journals",
+                     "They cannot be read, so the drill will not be verified: %s", error.text);
+        else if (scan->damage.count || scan->version_problem)
+            drill->journal_problem = arena_printf(
+                task->arena, "%s may not be able to read %s: %s%s", task_name_of(task, drill->heir),
+                store->path,
+                scan->damage.count ? scan->damage.items[0].text : scan->version_problem,
+                scan->damage.count ? ". `amqtop repair` mends that" : "");
     }
-    return record;
+    return true;
 }
 
 static bool check_readiness(Task *task, void *argument)
 {
-    const Drill *drill = argument;
+    (void)argument;
     step_say(task, verdict_tone(task->now.snapshot->verdict), "%s", task->now.snapshot->reason);
     const Inventory *inventory = store_check_inventory(task);
     if (!inventory)
         return true;
-    StoreRecord record = record_of(task, inventory, drill->old);
+    StoreRecord record = store_record_before_stop(task->arena, inventory);
     return store_check_save(task, RECORD, &record);
 }
 
@@ -137,8 +165,8 @@ static bool give_up(Task *task, Drill *drill)
     if (drill->release.run(task, drill->release.argument) &&
         drill->restart.run(task, drill->restart.argument))
         return end_in_failure(task, drill);
-    return FAIL(&task->error, task->error.kind, "%s. Then %s", procedure_get(task, NOTE_FAILURE),
-                task->error.text);
+    return error_wrap(&task->error, "%s. Then %s", procedure_get(task, NOTE_FAILURE),
+                      task->error.text);
 }
 
 static bool is_takeover_decided(Task *task, void *argument)
@@ -250,8 +278,11 @@ static bool plan_stop(Task *task, Drill *drill)
              "Clients of %s are cut off until %s serves, and non-persistent messages are lost. If "
              "that takes over %s, with no recovery advancing, %s is started again",
              old, heir, format_duration(task->arena, (double)drill->timeout), old);
-    if (task_broker(task, drill->old)->role == ROLE_ACTIVE)
+    if (task_broker(task, drill->old)->role == ROLE_ACTIVE) {
         procedure_repeat(task, "ready");
+        if (!scan_journals(task, drill))
+            return false;
+    }
     if (!store_check_inventory(task) && !procedure_is_resumed(task))
         plan_say(task, TONE_WARNING, "depths", "They will not be compared: Jolokia gives none");
     plan_step(task, (Step){"ready", "Check readiness, and record the depths",
@@ -274,11 +305,13 @@ static bool plan_checks(Task *task, Drill *drill)
     canary.argument = drill;
     plan_step(task, canary);
     procedure_repeat(task, "compare");
-    plan_step(task,
-              (Step){"compare", "Compare the depths", "Every stored message must have come along.",
-                     "read each queue's and subscription's depth over Jolokia",
-                     "None is missing, and none has fewer messages than traffic explains.", compare,
-                     drill});
+    plan_step(
+        task,
+        (Step){
+            "compare", "Compare the depths", "Every stored message must have come along.",
+            "read the depths over Jolokia, scan the journals, and browse one queue of each store",
+            "None has fewer messages than it had before or has in the journals, but for traffic.",
+            compare, drill});
     if (!control_plan_start(task, drill->old, ROLE_STANDBY))
         return false;
     plan_step(task, (Step){"healthy", "Check the pair", "The next failover must work too.", NULL,
@@ -309,6 +342,21 @@ static bool plan(Task *task)
     return true;
 }
 
+static void say_way_back(Task *task, const Drill *drill)
+{
+    if (drill->check.journals_have_more)
+        report_say(task, TONE_WARNING, "to recover",
+                   "the journals still hold the messages, and the index of %s lacks them. `amqtop "
+                   "rebuild-index --distrust-index` brings them back",
+                   task_name_of(task, drill->heir));
+    else if (drill->check.read_back.agrees == YES)
+        report_say(task, TONE_WARNING, "to recover",
+                   "%s has all that its journals hold. Messages that were not persistent cannot be "
+                   "recovered. If the hosts do not share the store, `amqtop failover` goes back to "
+                   "the one of %s",
+                   task_name_of(task, drill->heir), task_name_of(task, drill->old));
+}
+
 static void report(Task *task)
 {
     const Drill *drill = task->state;
@@ -321,6 +369,8 @@ static void report(Task *task)
     json_put_text(&task->json, "to", task_broker(task, drill->heir)->name);
     json_put_decimal(&task->json, "takeover_seconds", figure_of(took) / SECOND);
     store_check_report(task, &drill->check);
+    if (drill->check.verified == NO)
+        say_way_back(task, drill);
     control_report(task, drill->old);
 }
 
@@ -331,7 +381,8 @@ const Action ACTION_FAILOVER = {
     .options = OPTIONS,
     .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_NO_SPLIT_BRAIN, &GUARD_UNCONTESTED,
                                      &GUARD_MARKS, &GUARD_NO_PROCEDURE, &GUARD_DELETES_ALL,
-                                     &GUARD_READY, &GUARD_CANARY, &GUARD_SAME_PROCESSES, NULL},
+                                     &GUARD_READY, &GUARD_CANARY, RESTART_GUARDS, &GUARD_JOBS,
+                                     &GUARD_JOURNAL, &GUARD_SAME_PROCESSES, NULL},
     .bookmark = &PROCEDURE,
     .state_size = sizeof(Drill),
     .parse = parse,

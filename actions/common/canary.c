@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "actions/common/mbeans.h"
+#include "actions/common/broker_config.h"
 #include "actions/common/queue_guards.h"
 #include "actions/common/transport.h"
 #include "probes/base/format.h"
@@ -37,6 +37,72 @@ static const char *queue_of(const Task *task)
     return task->pair->canary_queue ? task->pair->canary_queue : USUAL_QUEUE;
 }
 
+/* How far beyond its own queue the canary would reach. Each is a sentence, or NULL. */
+typedef struct {
+    const char *harm; /* other consumers would get it, or other messages would move */
+    const char *risk; /* they might get it */
+} Reach;
+
+static const char *bridge_of(Task *task, size_t broker)
+{
+    Error earlier = task->error;
+    const Managed *managed = broker == sight_active(&task->now) ? mbeans_open(task, broker) : NULL;
+    task->error = earlier;
+    if (managed)
+        return broker_bridge(task, managed);
+    return task_installation(task, broker)->xml.routing.network_connectors.count
+               ? arena_printf(task->arena, "%s has a network connector", task_name_of(task, broker))
+               : NULL;
+}
+
+static Reach reach_of(Task *task, size_t broker)
+{
+    Arena *arena = task->arena;
+    const char *queue = queue_of(task), *name = task_name_of(task, broker);
+    SendEffects effects = broker_send_effects(task, &(Managed){broker, .name = name},
+                                              (DestinationName){DESTINATION_QUEUE, queue});
+    if (effects.copies.count || !effects.kept)
+        return (Reach){
+            .harm = arena_printf(arena, "%s would pass a message for %s on to %s", name, queue,
+                                 effects.copies.count ? str_join(arena, effects.copies, ", ")
+                                                      : "no queue")};
+    const char *bridge = bridge_of(task, broker);
+    /* A consumer is demand whatever its selector, and only the usual queue has no other message. */
+    if (bridge && !str_equal(queue, USUAL_QUEUE))
+        return (Reach){.harm = arena_printf(arena,
+                                            "%s, so a consumer on %s may draw that broker's "
+                                            "messages over",
+                                            bridge, queue)};
+    if (bridge)
+        return (Reach){.risk = arena_printf(arena,
+                                            "%s. The canary may cross if that forwards %s, or has "
+                                            "a consumer for it",
+                                            bridge, queue)};
+    return (Reach){.risk = effects.unknown ? arena_printf(arena,
+                                                          "The broker may copy the canary to other "
+                                                          "queues: %s",
+                                                          effects.unknown)
+                                           : NULL};
+}
+
+static bool stays_in_its_queue(Task *task)
+{
+    size_t active = sight_active(&task->now);
+    const char *harm = active == NO_BROKER ? NULL : reach_of(task, active).harm;
+    return !harm || TASK_FAIL(task, "%s. Name another queue with -o canary_queue=QUEUE", harm);
+}
+
+static const Guard GUARD_COPIES = {"copies", GUARD_PLAN, stays_in_its_queue, true};
+
+/* A procedure goes on without the canary, where the action of that name asks its guard. */
+static const char *why_left_out(Task *task, Reach reach)
+{
+    if (!reach.harm || str_equal(task->request->action->name, "canary"))
+        return NULL;
+    return arena_printf(task->arena, "No canary is sent: %s. canary_queue names another queue",
+                        reach.harm);
+}
+
 static Deadline in_time(const Flight *flight)
 {
     return task_deadline(flight->task, FLIGHT_LIMIT);
@@ -64,8 +130,8 @@ static bool listen_for_it(Flight *flight)
     flight->entered =
         openwire_consume(flight->receiver, flight->queue, own, 1, in_time(flight), &task->error);
     return flight->entered ||
-           FAIL(&task->error, task->error.kind, "cannot use %s (canary_queue names another): %s",
-                flight->queue, task->error.text);
+           error_wrap(&task->error, "cannot use %s (canary_queue names another): %s", flight->queue,
+                      task->error.text);
 }
 
 /* In a transaction, so that a send which is blocked now cannot arrive later. It has no expiry,
@@ -249,6 +315,12 @@ bool canary_run(Task *task, size_t broker)
     if (flight.broker == NO_BROKER)
         return TASK_FAIL(task, "the canary needs one broker that serves: %s",
                          task->now.snapshot->reason);
+    Reach reach = reach_of(task, flight.broker);
+    const char *left_out = why_left_out(task, reach);
+    if (left_out || reach.risk)
+        step_say(task, TONE_WARNING, "%s", left_out ? left_out : reach.risk);
+    if (left_out)
+        return true;
     token_make(flight.token);
     step_status(task, "Sending and receiving on %s", flight.queue);
     bool proved = survey(&flight) && (flight.receiver = transport_open(task, flight.broker)) &&
@@ -256,8 +328,8 @@ bool canary_run(Task *task, size_t broker)
     if (flight.receiver)
         openwire_hang_up(flight.receiver);
     if (!proved && task->error.kind == ERROR_UNCERTAIN)
-        return FAIL(&task->error, ERROR_UNCERTAIN, "the canary proved nothing on %s: %s",
-                    task_name_of(task, flight.broker), task->error.text);
+        return error_wrap(&task->error, "the canary proved nothing on %s: %s",
+                          task_name_of(task, flight.broker), task->error.text);
     return proved ||
            FAIL(&task->error, task->error.kind == ERROR_CANCELLED ? ERROR_CANCELLED : ERROR_FAILED,
                 "the canary failed on %s: %s", task_name_of(task, flight.broker), task->error.text);
@@ -272,6 +344,14 @@ Step canary_step(Task *task, size_t broker)
 {
     size_t *argument = ARENA_NEW(task->arena, size_t);
     *argument = broker;
+    /* The broker that serves now knows the bridges, and both should have the same settings. */
+    size_t active = sight_active(&task->now);
+    Reach reach = reach_of(task, active != NO_BROKER   ? active
+                                 : broker != NO_BROKER ? broker
+                                                       : !task_host(task, 0));
+    const char *left_out = why_left_out(task, reach);
+    if (left_out || reach.risk)
+        plan_say(task, TONE_WARNING, "canary", "%s", left_out ? left_out : reach.risk);
     return (Step){
         .id = "canary",
         .title = "Run the canary",
@@ -296,8 +376,13 @@ static bool plan(Task *task)
     return true;
 }
 
-static const Guard *const GUARDS[] = {&GUARD_SEEN,      &GUARD_ONE_ACTIVE,  &GUARD_UNCONTESTED,
-                                      &GUARD_TRANSPORT, &GUARD_SAME_BROKER, NULL};
+static const Guard *const GUARDS[] = {&GUARD_SEEN,
+                                      &GUARD_ONE_ACTIVE,
+                                      &GUARD_UNCONTESTED,
+                                      &GUARD_TRANSPORT,
+                                      &GUARD_SAME_BROKER,
+                                      &GUARD_COPIES,
+                                      NULL};
 
 const Action ACTION_CANARY = {
     .name = "canary",

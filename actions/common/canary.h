@@ -5,10 +5,11 @@
 #include "actions/engine/guards.h"
 
 /* It takes a look of its own, says the latency and the store, and puts `canary` into the task's
- * JSON, so a task runs it once. NO_BROKER stands for whichever is active by then. */
+ * JSON, so a task runs it once. NO_BROKER stands for whichever is active by then.
+ * If the broker would copy it to other queues, it sends nothing, says so, and gives true. */
 bool canary_run(Task *task, size_t broker);
 
-/* The same as a step, with the id "canary". */
+/* From `plan`: the same as a step, with the id "canary". */
 Step canary_step(Task *task, size_t broker);
 
 #endif

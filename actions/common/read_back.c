@@ -238,6 +238,10 @@ bool read_back_run(Task *task, Strings directories, ReadBack *result)
         if (result->stores.count <= STORES_SHOWN)
             say_store(task, &read);
     }
+    /* Only mKahaDB, with a store for each destination, may have none. */
+    if (result->stores.count < directories.count ||
+        (!result->stores.count && task_installation(task, active)->xml.adapter == ADAPTER_KAHADB))
+        disagree(result, UNSEEN, "the broker's store is not listed; `amqtop doctor` says why");
     if (reader.client)
         openwire_hang_up(reader.client);
     task->error = (Error){0};

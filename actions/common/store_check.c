@@ -2,6 +2,9 @@
 
 #include "actions/common/procedure.h"
 #include "probes/base/format.h"
+#include "probes/base/shared.h"
+#include "probes/base/str.h"
+#include "probes/model/names.h"
 
 enum {
     LISTS_LIMIT = 30 * SECOND, /* the stock Jolokia comes up after the broker does */
@@ -19,6 +22,7 @@ static const struct {
     [FATE_BACK] = {"back", TONE_WARNING, "had been deleted, and is back"},
     [FATE_FORGOTTEN] = {"forgotten", TONE_WARNING, "was empty, and is gone until a client uses it"},
     [FATE_UNSEEN] = {"unseen", TONE_WARNING, "cannot be counted over JMX"},
+    [FATE_SURPLUS] = {"surplus", TONE_CRITICAL, "has messages back that had gone"},
     [FATE_SHORT] = {"short", TONE_CRITICAL, "has lost messages"},
     [FATE_MISSING] = {"missing", TONE_CRITICAL, "is missing"},
 };
@@ -71,19 +75,26 @@ bool store_check_await(Task *task)
     return looked;
 }
 
-static size_t losses(const RecordComparison *comparison)
+static size_t mismatches(const RecordComparison *comparison)
 {
-    return comparison->counts[FATE_MISSING] + comparison->counts[FATE_SHORT];
+    return comparison->counts[FATE_MISSING] + comparison->counts[FATE_SHORT] +
+           comparison->counts[FATE_SURPLUS];
 }
 
 static bool compare(Task *task, const StoreRecord *record, RecordComparison *comparison)
 {
     for (int look = 1; store_check_inventory(task); look++) {
-        *comparison = store_record_compare(task->arena, record, store_check_inventory(task));
-        if (!losses(comparison) || look == LOOKS)
-            break;
-        if (!pause_and_look(task))
-            return false;
+        const Inventory *earlier = shared_retain(store_check_inventory(task));
+        bool looked =
+            pause_and_look(task) && (store_check_inventory(task) || store_check_await(task));
+        const Inventory *now = looked ? store_check_inventory(task) : NULL;
+        if (now)
+            *comparison = store_record_compare(
+                task->arena, record, str_equal(earlier->broker_id, now->broker_id) ? earlier : NULL,
+                now);
+        shared_release(earlier);
+        if (!now || !mismatches(comparison) || look == LOOKS)
+            return looked;
     }
     return true;
 }
@@ -117,7 +128,7 @@ static const char *tally(Arena *arena, const RecordComparison *comparison)
 {
     Number counts[2] = {0}, messages = 0;
     FOR_EACH (const EntryFate, found, comparison->fates) {
-        if (found->fate == FATE_BACK || found->fate == FATE_FORGOTTEN)
+        if (!known(found->entry->before) || found->fate == FATE_FORGOTTEN)
             continue;
         counts[found->entry->kind == TENANT_SUBSCRIPTION]++;
         messages = number_add(messages, found->entry->before);
@@ -131,9 +142,10 @@ static const char *tally(Arena *arena, const RecordComparison *comparison)
 static void judge(Arena *arena, StoreCheck *check, bool complete, bool restarted)
 {
     const RecordComparison *comparison = &check->comparison;
-    size_t lost = losses(comparison), unseen = comparison->counts[FATE_UNSEEN];
+    size_t lost = mismatches(comparison);
+    size_t unseen = comparison->counts[FATE_UNSEEN] + comparison->counts[FATE_BACK];
     if (lost && restarted && !comparison->counts[FATE_MISSING]) {
-        check->why = arena_printf(arena, "%s, unless they were consumed during the interruption",
+        check->why = arena_printf(arena, "%s, unless clients did that during the interruption",
                                   worst_of(arena, comparison, lost));
     } else if (lost) {
         check->verified = NO;
@@ -157,6 +169,85 @@ static const char *why_no_lists(Task *task)
                         note ? note : "Jolokia does not answer");
 }
 
+/* What the journals have pending, the broker has, or has given out since it started. */
+static StoreRecord record_of_journals(Task *task, const ReadBack *read_back)
+{
+    Arena *arena = task->arena;
+    StoreRecord all = {0}, record = {0};
+    FOR_EACH (const StoreReadBack, store, read_back->stores)
+        /* Without the index, a scan also shows what was deleted. */
+        if (store->scan && !store->scan->index_problem) {
+            StoreScan tenants_only = *store->scan;
+            tenants_only.rebuild_changes.count = 0;
+            store_record_add_scan(arena, &all, &tenants_only, true);
+        }
+    FOR_EACH (const RecordEntry, entry, all.entries)
+        if (entry->before > 0)
+            *ARRAY_PUSH(arena, record.entries) = *entry;
+    store_record_settle(&record);
+    return record;
+}
+
+/* A broker stores a message for every subscription, and only then acknowledges it for those whose
+ * selector does not match. */
+static bool may_be_unmatched(const Inventory *inventory, const RecordEntry *entry)
+{
+    bool published = false;
+    FOR_EACH (const Destination, topic, inventory->destinations)
+        published |= topic->kind == DESTINATION_TOPIC && !topic->advisory && topic->enqueued > 0;
+    FOR_EACH (const Subscription, durable, inventory->subscriptions)
+        if (published && durable->selector && subscription_has_key(durable, entry->name))
+            return true;
+    return false;
+}
+
+/* Why the broker has less than its journals, or NULL. */
+static const char *find_shortfall(Task *task, const StoreRecord *journals)
+{
+    const Inventory *inventory = store_check_inventory(task);
+    if (!inventory)
+        return NULL;
+    RecordComparison found = store_record_compare(task->arena, journals, NULL, inventory);
+    FOR_EACH (const EntryFate, each, found.fates)
+        if (each->fate >= FATE_SHORT && !may_be_unmatched(inventory, each->entry))
+            return arena_printf(
+                task->arena, "the journals hold %s for %s, and the broker shows %s",
+                format_plural(task->arena, each->entry->before, "message"), each->entry->name,
+                format_count(task->arena, known(each->now) ? (double)each->now : 0));
+    return NULL;
+}
+
+static void overrule(StoreCheck *check, Seen verified, const char *why)
+{
+    if (verified == YES || check->verified == NO || check->verified == verified)
+        return;
+    check->verified = verified;
+    check->why = why;
+}
+
+static bool ask_the_stores(Task *task, const StoreRecord *record, StoreCheck *check)
+{
+    Strings directories = {0};
+    FOR_EACH (const RecordedStore, store, record->stores)
+        *ARRAY_PUSH(task->arena, directories) = store->directory;
+    if (!read_back_run(task, directories, &check->read_back))
+        return false;
+    overrule(check, check->read_back.agrees, check->read_back.why);
+    StoreRecord journals = record_of_journals(task, &check->read_back);
+    const char *shortfall = NULL;
+    for (int look = 0; look < LOOKS && (!look || shortfall); look++) {
+        if (!(look ? pause_and_look(task) : task_look(task, LOOK_LISTS)))
+            return false;
+        shortfall = find_shortfall(task, &journals);
+    }
+    check->journals_have_more = shortfall != NULL;
+    if (shortfall)
+        overrule(check, NO, shortfall);
+    else if (!store_check_inventory(task))
+        overrule(check, UNSEEN, why_no_lists(task));
+    return true;
+}
+
 static Tone tone_of(const StoreCheck *check)
 {
     return check->verified == YES  ? TONE_GOOD
@@ -178,6 +269,8 @@ bool store_check_run(Task *task, const StoreRecord *record, bool restarted, Stor
         judge(task->arena, check, record->complete, restarted);
     else
         check->why = why_no_lists(task);
+    if (!ask_the_stores(task, record, check))
+        return false;
     step_say(task, tone_of(check), "%s: %s", verdict_of(check), check->why);
     return true;
 }
@@ -209,6 +302,7 @@ void store_check_report(Task *task, const StoreCheck *check)
     report_say(task, tone_of(check), "check", "%s: %s", verdict_of(check),
                check->why ? check->why : "the comparison was not reached");
     json_put_flag(&task->json, "verified", seen(check->verified == YES));
+    read_back_report(task, &check->read_back);
     json_begin_array(&task->json, "differences");
     size_t count = 0;
     bool inexact = false;

@@ -1,6 +1,7 @@
 #include "actions/common/store_record.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "probes/base/json.h"
 #include "probes/base/json_out.h"
@@ -12,7 +13,9 @@ enum { RECORD_VERSION = 1 };
 
 static RecordedStore position_of(const StoreScan *scan)
 {
-    RecordedStore position = {.directory = scan->directory};
+    RecordedStore position = {.directory = scan->directory,
+                              .openwire_version = scan->readable_version,
+                              .index_sound = !scan->index_problem && !scan->version_problem};
     FOR_EACH (const ScannedFile, file, scan->files)
         if (file->used_bytes > 0)
             position.last_file = file->id;
@@ -118,17 +121,56 @@ const RecordEntry *store_record_find(const StoreRecord *record, TenantKind kind,
     return FIND(&key, record->entries, by_name);
 }
 
+static void mark_exact(StoreRecord *record, TenantKind kind, const char *name)
+{
+    RecordEntry key = {kind, .name = name}, *entry = FIND(&key, record->entries, by_name);
+    if (entry)
+        entry->exact = entry->before > 0;
+}
+
+/* A subscription has no count of its own for what expired. */
+static Number expired_in_topics(const Inventory *inventory)
+{
+    Number expired = 0;
+    FOR_EACH (const Destination, topic, inventory->destinations)
+        if (topic->kind == DESTINATION_TOPIC && topic->expired > 0)
+            expired = number_add(expired, topic->expired);
+    return expired;
+}
+
+StoreRecord store_record_before_stop(Arena *arena, const Inventory *inventory)
+{
+    StoreRecord record = {0};
+    store_record_add_inventory(arena, &record, inventory);
+    store_record_settle(&record);
+    FOR_EACH (const Destination, queue, inventory->destinations)
+        if (queue->kind == DESTINATION_QUEUE && queue->consumers == 0 && queue->expired == 0)
+            mark_exact(&record, TENANT_QUEUE, queue_address(arena, queue->name));
+    bool expiring = expired_in_topics(inventory) > 0;
+    FOR_EACH (const Subscription, durable, inventory->subscriptions)
+        if (durable->online == NO && !expiring)
+            mark_exact(&record, TENANT_SUBSCRIPTION, subscription_tenant(arena, durable));
+    return record;
+}
+
+RecordedStore *store_record_store(const StoreRecord *record, const char *directory)
+{
+    FOR_EACH (RecordedStore, store, record->stores)
+        if (str_equal(store->directory, directory))
+            return store;
+    return NULL;
+}
+
 /* A start that fails writes to the journal too, but only one that succeeds writes an opening. The
  * file with that may be gone again, and then there is a newer. */
 Seen store_record_opened_since(const StoreRecord *record, const StoreScan *scan)
 {
     RecordedStore now = position_of(scan);
-    FOR_EACH (const RecordedStore, then, record->stores)
-        if (str_equal(then->directory, now.directory))
-            return seen(
-                now.last_file > then->last_file || now.opened_file > then->opened_file ||
+    const RecordedStore *then = store_record_store(record, now.directory);
+    if (!then)
+        return UNSEEN;
+    return seen(now.last_file > then->last_file || now.opened_file > then->opened_file ||
                 (now.opened_file == then->opened_file && now.opened_offset > then->opened_offset));
-    return UNSEEN;
 }
 
 char *store_record_text(Arena *arena, const StoreRecord *record)
@@ -154,6 +196,8 @@ char *store_record_text(Arena *arena, const StoreRecord *record)
         json_put_number(&out, "last_file", store->last_file);
         json_put_number(&out, "opened_file", store->opened_file);
         json_put_number(&out, "opened_offset", store->opened_offset);
+        json_put_number(&out, "openwire_version", store->openwire_version);
+        json_put_flag(&out, "index_sound", seen(store->index_sound));
         json_end_object(&out);
     }
     json_end_array(&out);
@@ -175,8 +219,11 @@ static bool parse_entry(Arena *arena, const cJSON *item, StoreRecord *record)
 static bool parse_store(Arena *arena, const cJSON *item, StoreRecord *record)
 {
     RecordedStore store = {arena_strdup(arena, json_get_text(item, "directory")),
-                           json_get_number(item, "last_file"), json_get_number(item, "opened_file"),
-                           json_get_number(item, "opened_offset")};
+                           json_get_number(item, "last_file"),
+                           json_get_number(item, "opened_file"),
+                           json_get_number(item, "opened_offset"),
+                           json_get_number(item, "openwire_version"),
+                           json_get_flag(item, "index_sound") == YES};
     *ARRAY_PUSH(arena, record->stores) = store;
     return store.directory != NULL;
 }
@@ -214,16 +261,6 @@ static void sight(Sightings all, TenantKind kind, const char *name, Sighting sig
         all.sightings[entry - all.record->entries.items] = sighting;
 }
 
-/* A subscription has no count of its own for what expired. */
-static Number expired_in_topics(const Inventory *inventory)
-{
-    Number expired = 0;
-    FOR_EACH (const Destination, topic, inventory->destinations)
-        if (topic->kind == DESTINATION_TOPIC && topic->expired > 0)
-            expired = number_add(expired, topic->expired);
-    return expired;
-}
-
 static void sight_all(Arena *arena, Sightings all, const Inventory *inventory)
 {
     FOR_EACH (const Collision, collision, inventory->collisions)
@@ -251,18 +288,40 @@ static Fate fate_of_absent(const RecordEntry *entry, const Inventory *inventory)
     return queue && !entry->before && !in_journal ? FATE_FORGOTTEN : FATE_MISSING;
 }
 
-static Fate fate_of_present(const RecordEntry *entry, Sighting now)
+/* The depth that the broker opened a queue with lies within these. */
+typedef struct {
+    Number least, most;
+} Bounds;
+
+/* It is the depth, plus what left, less what came in. Those three are not read at one instant, so
+ * each bound takes them from whichever of two readings is the safe side. */
+static Bounds opening_depth(Sighting first, Sighting second)
 {
+    if (!first.present || !known(first.count) || !known(first.in) || !known(first.gone) ||
+        !known(second.count) || !known(second.in) || !known(second.gone))
+        return (Bounds){UNKNOWN, UNKNOWN};
+    return (Bounds){MIN(first.count, second.count) + first.gone - second.in,
+                    MAX(first.count, second.count) + second.gone - first.in};
+}
+
+/* `stopped`: an exact count is that of a stopped store, which nothing has been added to since. */
+static Fate fate_of_present(const RecordEntry *entry, Sighting now, Bounds opened, bool stopped)
+{
+    /* A client may make a deleted queue again. */
     if (!known(entry->before))
-        return FATE_BACK;
+        return known(opened.least) && opened.least <= 0 ? FATE_DIFFERS : FATE_BACK;
     /* Also if a client has made it again, or has sent as many new ones. */
     if (entry->before > 0 && entry->expected < entry->before)
         return FATE_SHORT;
     if (!known(now.count))
         return entry->before ? FATE_UNSEEN : FATE_SAME;
+    if (entry->exact && known(opened.most) && opened.most < entry->before)
+        return FATE_SHORT;
+    if (entry->exact && stopped && opened.least > entry->before)
+        return FATE_SURPLUS;
     if (now.count == entry->before)
         return FATE_SAME;
-    if (!entry->exact || now.count > entry->before)
+    if (!entry->exact || now.count > entry->before || known(opened.most))
         return FATE_DIFFERS;
     if (!known(now.gone))
         return FATE_UNSEEN;
@@ -277,8 +336,11 @@ static int worst_first(const void *a, const void *b)
 }
 
 RecordComparison store_record_compare(Arena *arena, const StoreRecord *record,
-                                      const Inventory *inventory)
+                                      const Inventory *earlier, const Inventory *inventory)
 {
+    Sightings first = {record, arena_alloc(arena, record->entries.count, sizeof(Sighting))};
+    if (earlier)
+        sight_all(arena, first, earlier);
     Sightings all = {record, arena_alloc(arena, record->entries.count, sizeof(Sighting))};
     sight_all(arena, all, inventory);
     RecordComparison result = {0};
@@ -287,9 +349,13 @@ RecordComparison store_record_compare(Arena *arena, const StoreRecord *record,
         Sighting now = all.sightings[i];
         if (!now.present && !known(entry->before))
             continue;
+        /* A subscription's counters include what it was opened with. */
+        Bounds opened = entry->kind == TENANT_QUEUE ? opening_depth(first.sightings[i], now)
+                                                    : (Bounds){UNKNOWN, UNKNOWN};
         EntryFate found =
             now.present
-                ? (EntryFate){entry, fate_of_present(entry, now), now.count, now.in, now.out}
+                ? (EntryFate){entry, fate_of_present(entry, now, opened, record->stores.count),
+                              now.count, now.in, now.out}
                 : (EntryFate){entry, fate_of_absent(entry, inventory), UNKNOWN, UNKNOWN, UNKNOWN};
         *ARRAY_PUSH(arena, result.fates) = found;
         result.counts[found.fate]++;

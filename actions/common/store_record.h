@@ -11,7 +11,7 @@ typedef struct {
     const char *name; /* queue://orders, or CLIENT:NAME */
     Number before;    /* its messages; UNKNOWN if it did not exist, and is brought back */
     Number expected;  /* after a replay; UNKNOWN if that will not make it */
-    bool exact;       /* counted in the files of a stopped store, so no traffic has changed it */
+    bool exact;       /* no consumer can have lowered the count since it was taken */
 } RecordEntry;
 
 /* How far a store had been written. */
@@ -19,6 +19,8 @@ typedef struct {
     const char *directory;
     Number last_file;
     Number opened_file, opened_offset; /* of its latest opening; 0 if none is left */
+    Number openwire_version;           /* that its new index needs; or UNKNOWN */
+    bool index_sound;                  /* it could be read, and reads the journals' messages */
 } RecordedStore;
 
 /* Empty when zeroed. */
@@ -34,11 +36,17 @@ void store_record_add_scan(Arena *arena, StoreRecord *record, const StoreScan *s
 /* What a running broker says. It makes the record complete if the broker gave both lists. */
 void store_record_add_inventory(Arena *arena, StoreRecord *record, const Inventory *inventory);
 
+/* The same, settled, for a broker that is about to stop. The count of a queue without a consumer
+ * and of an offline subscription is marked exact: nothing takes from those before the stop. */
+StoreRecord store_record_before_stop(Arena *arena, const Inventory *inventory);
+
 /* After adding: sorts the entries, and of two with one name keeps the better informed. */
 void store_record_settle(StoreRecord *record);
 
 /* In a settled record; or NULL. */
 const RecordEntry *store_record_find(const StoreRecord *record, TenantKind kind, const char *name);
+
+RecordedStore *store_record_store(const StoreRecord *record, const char *directory); /* or NULL */
 
 /* Whether a broker has finished opening that store since it was recorded; UNSEEN if it was not. */
 Seen store_record_opened_since(const StoreRecord *record, const StoreScan *scan);
@@ -51,9 +59,10 @@ bool store_record_parse(Arena *arena, const char *text, StoreRecord *record);
 typedef enum {
     FATE_SAME,
     FATE_DIFFERS,   /* in depth, which traffic may explain */
-    FATE_BACK,      /* it had been deleted */
     FATE_FORGOTTEN, /* an empty queue, which no journal named */
+    FATE_BACK,      /* it had been deleted */
     FATE_UNSEEN,    /* the broker hides it from JMX, or gives no count */
+    FATE_SURPLUS,   /* it has more messages than traffic can explain */
     FATE_SHORT,     /* it has fewer messages than traffic can explain */
     FATE_MISSING,
     FATES,
@@ -71,8 +80,10 @@ typedef struct {
     size_t counts[FATES];
 } RecordComparison;
 
-/* The record is settled, and the inventory has both lists. */
+/* The record is settled, and the inventory has both lists. `earlier` is another of the same start
+ * of the broker, or NULL. With it, a queue is judged by the depth that the broker opened it with,
+ * so that new messages cannot hide a loss. */
 RecordComparison store_record_compare(Arena *arena, const StoreRecord *record,
-                                      const Inventory *inventory);
+                                      const Inventory *earlier, const Inventory *inventory);
 
 #endif

@@ -1,5 +1,6 @@
 /* `discard-store [STORE]`: the last resort. The files go aside, and the next start is empty. */
 #include "actions/brokers/control.h"
+#include "actions/common/broker_config.h"
 #include "actions/common/marks.h"
 #include "actions/common/procedure.h"
 #include "actions/stores/store_work.h"
@@ -129,6 +130,7 @@ static bool move_aside(Task *task, void *argument)
     Discard *discard = argument;
     StoreWork *work = &discard->work;
     if (!store_move_aside(task, &work->files, work->backup, FILES_ALL) ||
+        !store_protect_archive(task, &work->files, work->backup) ||
         !store_work_list_again(task, work))
         return false;
     FOR_EACH_STORE(part, work->files)
@@ -146,7 +148,8 @@ static bool move_aside(Task *task, void *argument)
 static bool put_back(Task *task, void *argument)
 {
     Discard *discard = argument;
-    discard->done = store_put_back(task, &discard->work.files, discard->work.backup, FILES_ALL);
+    discard->done = store_put_back(task, &discard->work.files, discard->work.backup, FILES_ALL) &&
+                    store_restore_archive(task, &discard->work.files, discard->work.backup);
     return discard->done;
 }
 
@@ -164,6 +167,7 @@ static bool plan_discard(Task *task, Discard *discard)
     say_stakes(task, &work->files);
     plan_say(task, TONE_PLAIN, "files go to", "%s on %s; nothing is deleted", work->backup,
              task_name_of(task, work->files.broker));
+    store_plan_archive(task, &work->files, work->backup);
     if (is_all_contested(task))
         plan_say(task, TONE_WARNING, "contested", "that mark is cleared, which gives up a repair");
     plan_step(task, (Step){"move", "Move the journals and the index aside",
@@ -231,7 +235,8 @@ const Action ACTION_DISCARD_STORE = {
     .operand = OPERAND_STORE,
     .options = (const ActionOption[]){ROLLBACK_OPTION, FENCED_OPTION, {0}},
     .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_KAHADB, &GUARD_FENCED, &GUARD_BOTH_DOWN,
-                                     &GUARD_MARKS, &GUARD_NO_PROCEDURE, &GUARD_OTHER_INDEX, NULL},
+                                     &GUARD_MARKS, &GUARD_NO_PROCEDURE, &GUARD_OTHER_INDEX,
+                                     &GUARD_SESSIONS, &GUARD_KNOWN_SETTINGS, NULL},
     .bookmark = &PROCEDURE,
     .state_size = sizeof(Discard),
     .plan = plan,

@@ -16,6 +16,7 @@ enum {
 typedef struct {
     Number journal_bytes, index_bytes, temp_bytes, temp_files;
     Number journals, messages;
+    Number correction_bytes;
 } Totals;
 
 static Totals totals_of(const Rebuild *rebuild)
@@ -32,6 +33,8 @@ static Totals totals_of(const Rebuild *rebuild)
     FOR_EACH (const RecordEntry, entry, rebuild->record.entries)
         if (entry->expected > 0)
             totals.messages += entry->expected;
+    FOR_EACH (const SurveyedStore, store, rebuild->stores)
+        totals.correction_bytes += store->corrections.bytes;
     return totals;
 }
 
@@ -84,6 +87,10 @@ static void say_time(Task *task, Totals totals)
              format_duration(arena, replay + RESTART_TIME),
              format_bytes(arena, figure_of(totals.journal_bytes)),
              format_plural(arena, totals.journals, "journal file"));
+    if (totals.correction_bytes > SPARE_BYTES)
+        plan_say(task, TONE_WARNING, "",
+                 "To that add the time to fetch and send about %s of corrections over SSH",
+                 format_bytes(arena, (double)totals.correction_bytes));
 }
 
 static void say_backlog(Task *task, Totals totals)
@@ -144,8 +151,9 @@ static void judge_room(Task *task, Totals totals, Room room)
     Rebuild *rebuild = task->state;
     const char *root = rebuild->work.files.root;
     Number moved = number_add(totals.index_bytes, totals.temp_bytes);
-    Number fresh = new_index_bytes(totals) + SPARE_BYTES;
+    Number fresh = new_index_bytes(totals) + totals.correction_bytes + SPARE_BYTES;
     Number kept = room.same_filesystem ? room.keep_bytes : number_add(room.keep_bytes, moved);
+    kept = number_add(kept, totals.correction_bytes);
     say_room(task, room, kept, fresh);
     const char **objection = &rebuild->objections.room;
     if (room.same_filesystem) {

@@ -3,12 +3,15 @@
 #include "actions/stores/rebuild_index.h"
 
 #include "actions/brokers/control.h"
+#include "actions/common/broker_config.h"
 #include "actions/common/canary.h"
 #include "actions/common/marks.h"
 #include "actions/common/procedure.h"
 #include "actions/common/transport.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
+
+#define NOTE_FAILURE "failure"
 
 static const char *const FOUND_WORDS[] = {[FOUND_WELL] = "well",
                                           [FOUND_AILING] = "ailing",
@@ -66,8 +69,7 @@ static bool record_from_broker(Task *task, void *argument)
                  "no broker gives its lists, so the journals are the only record");
         return true;
     }
-    StoreRecord record = {0};
-    store_record_add_inventory(task->arena, &record, inventory);
+    StoreRecord record = store_record_before_stop(task->arena, inventory);
     step_say(task, TONE_PLAIN, "%zu queues and subscriptions are recorded", record.entries.count);
     return store_check_save(task, "counted", &record);
 }
@@ -76,16 +78,23 @@ static bool take_baseline(Task *task, void *argument)
 {
     Rebuild *rebuild = argument;
     StoreRecord counted;
-    if (!store_work_list_again(task, &rebuild->work) || !rebuild_survey(task, false) ||
+    if (!store_work_list_again(task, &rebuild->work) ||
         !store_check_load(task, "counted", &counted))
+        return false;
+    store_record_settle(&counted);
+    if (!rebuild_survey(task, &counted, false))
         return false;
     const char *objection = rebuild_objection(task);
     if (objection)
-        return TASK_FAIL(task, "both brokers are stopped, and --rollback starts them again: %s",
+        return TASK_FAIL(task,
+                         "%s. The index has not been moved, and `amqtop rebuild-index --rollback` "
+                         "starts the brokers again",
                          objection);
     StoreRecord *record = &rebuild->record;
-    FOR_EACH (const RecordEntry, entry, counted.entries)
+    FOR_EACH (RecordEntry, entry, counted.entries) {
+        entry->exact = false; /* the journals' count is later */
         *ARRAY_PUSH(task->arena, record->entries) = *entry;
+    }
     record->complete = record->complete || counted.complete;
     store_record_settle(record);
     procedure_set_number(task, "index_bytes", rebuild_index_bytes(&rebuild->work.files));
@@ -107,32 +116,46 @@ static bool move_index(Task *task, void *argument)
 static bool compare(Task *task, void *argument)
 {
     Rebuild *rebuild = argument;
-    return store_check_run(task, &rebuild->record, rebuild->moved_before, &rebuild->check);
+    const char *failure = procedure_get(task, NOTE_FAILURE);
+    if (!failure)
+        return store_check_run(task, &rebuild->record, rebuild->moved_before, &rebuild->check);
+    rebuild->check = (StoreCheck){NO, .why = failure};
+    return true;
 }
 
+/* After a failed check the procedure stays unfinished once, so that it can be rolled back. */
 static bool conclude(Task *task, void *argument)
 {
+    static const char DONE[] = "the index is rebuilt and a broker serves";
     const Rebuild *rebuild = argument;
-    return store_check_conclude(task, &rebuild->check, "the index is rebuilt and a broker serves");
+    if (rebuild->check.verified != NO || procedure_get(task, NOTE_FAILURE) ||
+        !rebuild_can_roll_back_late(task))
+        return store_check_conclude(task, &rebuild->check, DONE);
+    procedure_set(task, NOTE_FAILURE, rebuild->check.why);
+    return TASK_FAIL(task,
+                     "%s, but %s. `amqtop rebuild-index --rollback` goes back to the old index; "
+                     "the same command without --rollback keeps the new one",
+                     DONE, rebuild->check.why);
 }
 
-bool rebuild_plan_halt(Task *task, size_t broker)
+/* A hold that was there before stays as it is. */
+static bool plan_halt(Task *task, size_t broker)
 {
     const Rebuild *rebuild = task->state;
     bool held = rebuild->found[broker] == FOUND_HELD && task_hold(task, broker);
     return (held || control_plan_hold(task, broker)) && control_plan_stop(task, broker);
 }
 
-static bool plan_stops(Task *task, Rebuild *rebuild)
+bool rebuild_plan_stops(Task *task, const Step *between)
 {
+    const Rebuild *rebuild = task->state;
     /* Who serves may have changed since an interruption, and a standby must not outlast it. */
     size_t last = task_broker(task, !rebuild->first)->holder ? !rebuild->first : rebuild->first;
-    if (!rebuild_plan_halt(task, !last))
+    if (!plan_halt(task, !last))
         return false;
-    plan_step(task, (Step){"record", "Record the queues and subscriptions",
-                           "The rebuilt store is compared with what the broker has now.",
-                           .check = "The record is saved in .amqtop/.", record_from_broker});
-    if (!rebuild_plan_halt(task, last))
+    if (between)
+        plan_step(task, *between);
+    if (!plan_halt(task, last))
         return false;
     control_plan_vacant(task);
     return true;
@@ -151,10 +174,14 @@ static void plan_files(Task *task, Rebuild *rebuild)
                                "The broker deletes those that its new index does not need.",
                                store_keep_command(arena, &work->files, rebuild_keeping(task)),
                                "Every file is linked or copied, and synced.", back_up, rebuild});
+    /* A rebuild that amqtop 0.2.0 began may have moved the index without this step. */
+    if (!rebuild->moved_before || procedure_has_begun(task, "correct"))
+        plan_step(task, rebuild_correct_step(task));
     plan_step(task, (Step){"move", "Move the index aside",
                            "A broker that finds no index replays every journal into a new one.",
                            store_move_command(arena, &work->files, work->backup, REBUILD_MOVES),
                            "The files are in the backup, and synced.", move_index, rebuild});
+    plan_step(task, rebuild_prepare_step(task));
 }
 
 static bool plan_second(Task *task, const Rebuild *rebuild)
@@ -187,11 +214,13 @@ static bool plan_starts(Task *task, Rebuild *rebuild)
                          arena_printf(task->arena, "start:%s", task_name_of(task, rebuild->first)));
     plan_step(task, rebuild_queues_step(task));
     plan_step(task, canary_step(task, NO_BROKER));
-    procedure_no_return_from(task, "canary");
-    plan_step(task,
-              (Step){"compare", "Compare with the record",
-                     "Clients reconnect at once, so depths are set beside their traffic.",
-                     .check = "No queue, subscription or message is missing.", compare, rebuild});
+    if (!rebuild_keeping(task).kinds)
+        procedure_no_return_from(task, "canary");
+    plan_step(task, (Step){"compare", "Compare with the record",
+                           "Clients reconnect at once, so depths are set beside their traffic.",
+                           .check = "The broker's counts agree with it and with the journals, and "
+                                    "a stored message can be read back.",
+                           compare, rebuild});
     if (!plan_second(task, rebuild))
         return false;
     plan_step(task, (Step){"conclude", "Conclude",
@@ -257,14 +286,19 @@ static bool survey(Task *task, Rebuild *rebuild)
 {
     if (!can_be_rebuilt(task, rebuild))
         return false;
-    if (procedure_has_begun(task, "backup") && is_backup_stale(task, rebuild))
+    if ((procedure_has_begun(task, "backup") || procedure_has_begun(task, "correct")) &&
+        is_backup_stale(task, rebuild))
         store_work_take_new_backup(task, &rebuild->work);
     procedure_repeat(task, "record");
     procedure_repeat(task, "baseline");
     procedure_repeat(task, "backup");
+    procedure_repeat(task, "correct");
     procedure_set_number(task, "opening_ms", rebuild_opening_time(task, rebuild->first));
     say_target(task, rebuild);
-    return rebuild_survey(task, true) && rebuild_say_costs(task);
+    const Inventory *inventory = store_check_inventory(task);
+    StoreRecord counted =
+        inventory ? store_record_before_stop(task->arena, inventory) : (StoreRecord){0};
+    return rebuild_survey(task, &counted, true) && rebuild_say_costs(task);
 }
 
 static bool plan(Task *task)
@@ -285,6 +319,7 @@ static bool plan(Task *task)
         return false;
     if (!store_plan_other_index(task, &rebuild->work.files, rebuild->work.backup))
         return false;
+    store_plan_archive(task, &rebuild->work.files, rebuild->work.backup);
     if (rebuild->clears_temp)
         plan_step(task, (Step){STEP_MAKE_ROOM, "Move stale *.tmp off the full disk",
                                "A broker needs room to stop cleanly, and so do amqtop's marks.",
@@ -292,7 +327,10 @@ static bool plan(Task *task)
                                                   rebuild->work.backup, FILES_TEMP),
                                "Those that no broker can be using are in the backup.", make_room,
                                rebuild});
-    if (!plan_stops(task, rebuild))
+    Step record = {"record", "Record the queues and subscriptions",
+                   "The journals and the rebuilt store are compared with what the broker has now.",
+                   .check = "The record is saved in .amqtop/.", record_from_broker};
+    if (!rebuild_plan_stops(task, &record))
         return false;
     plan_files(task, rebuild);
     return plan_starts(task, rebuild);
@@ -304,17 +342,19 @@ const Action ACTION_REBUILD_INDEX = {
     .example = "rebuild-index --dry-run",
     .operand = OPERAND_STORE,
     .options =
-        (const ActionOption[]){{"--index-only", .help = "back up the index, and not the journals"},
-                               ROLLBACK_OPTION,
-                               FENCED_OPTION,
-                               KILL_OPTION,
-                               {0}},
-    .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_KAHADB, &GUARD_NO_SPLIT_BRAIN,
-                                     &GUARD_UNCONTESTED, &GUARD_FENCED, &GUARD_MARKS,
-                                     &GUARD_NO_PROCEDURE, &GUARD_CONTROL, &GUARD_OTHER_INDEX,
-                                     &GUARD_TRANSPORT, &GUARD_DELETES_ALL, &GUARD_REBUILD_JOURNAL,
-                                     &GUARD_REBUILD_UNSCANNED, &GUARD_REBUILD_LOSS,
-                                     &GUARD_REBUILD_ROOM, &GUARD_SAME_PROCESSES, NULL},
+        (const ActionOption[]){
+            {"--index-only", .help = "back up the index, and not the journals"},
+            {DISTRUST_INDEX, .help = "bring back what only the index has as deleted"},
+            ROLLBACK_OPTION,
+            FENCED_OPTION,
+            KILL_OPTION,
+            {0}},
+    .guards =
+        (const Guard *const[]){
+            &GUARD_SSH, &GUARD_KAHADB, &GUARD_NO_SPLIT_BRAIN, &GUARD_UNCONTESTED, &GUARD_FENCED,
+            &GUARD_MARKS, &GUARD_NO_PROCEDURE, &GUARD_CONTROL, &GUARD_OTHER_INDEX, &GUARD_TRANSPORT,
+            &GUARD_DELETES_ALL, RESTART_GUARDS, &GUARD_REBUILD_JOURNAL, &GUARD_REBUILD_UNSCANNED,
+            &GUARD_REBUILD_LOSS, &GUARD_REBUILD_ROOM, &GUARD_SAME_PROCESSES, NULL},
     .bookmark = &PROCEDURE,
     .state_size = sizeof(Rebuild),
     .plan = plan,

@@ -4,6 +4,7 @@
 
 #include "actions/common/store_check.h"
 #include "actions/stores/store_work.h"
+#include "probes/kahadb/corrections.h"
 
 /* How a broker was when the procedure began. */
 typedef enum {
@@ -18,6 +19,12 @@ typedef struct {
     const char *unscanned, *journal, *loss, *room;
 } Objections;
 
+/* A store whose journals could be read. */
+typedef struct {
+    const StorePart *part;
+    Corrections corrections; /* found, and not yet written */
+} SurveyedStore;
+
 typedef struct {
     StoreWork work;
     size_t first; /* the broker that is stopped last, and replays */
@@ -25,19 +32,31 @@ typedef struct {
     bool moved_before; /* an earlier run began to move the index */
     bool clears_temp;  /* the disk is so full that stale files must go before anything is written */
     StoreRecord record;
+    ARRAY(SurveyedStore) stores; /* by the latest survey */
     Objections objections;
+    Strings corrected; /* what this run has put right in the replay, as sentences */
+    Strings unstored;  /* the queues and subscriptions that had more than the store, as sentences */
     StoreCheck check;
     size_t queues_made; /* again, after the replay */
     bool put_back;      /* by --rollback */
 } Rebuild;
 
+#define DISTRUST_INDEX "--distrust-index"
+
 enum { REBUILD_MOVES = FILES_INDEX | FILES_TEMP };
 
 /* rebuild_survey.c */
 
-/* Scans the journals into a new record, and sets the objections that they give. With `saying`, the
- * plan gets what a replay will lose or bring back. False only if cancelled. */
-bool rebuild_survey(Task *task, bool saying);
+/* Scans the journals into a new record, compares that with what the broker `counted` before, and
+ * sets the objections. With `saying`, the plan gets what a replay will lose, bring back or have
+ * corrected; without, both brokers are stopped. False only if cancelled. */
+bool rebuild_survey(Task *task, const StoreRecord *counted, bool saying);
+
+/* rebuild_prepare.c */
+
+Step rebuild_correct_step(Task *task);              /* right before the index is moved */
+Step rebuild_prepare_step(Task *task);              /* right after */
+const char *rebuild_corrections_folder(Task *task); /* NULL until they have been written */
 
 /* rebuild_costs.c */
 
@@ -71,9 +90,12 @@ void rebuild_say_outcome(Task *task);
 
 bool rebuild_plan_rollback(Task *task);
 
+/* Whether the old index can go back even once a broker has served from the new one. */
+bool rebuild_can_roll_back_late(const Task *task);
+
 /* rebuild_index.c */
 
-/* Adds the steps that hold and stop the broker. A hold that was there before stays as it is. */
-bool rebuild_plan_halt(Task *task, size_t broker);
+/* Adds the steps that hold and stop both brokers, the standby first. `between` may be NULL. */
+bool rebuild_plan_stops(Task *task, const Step *between);
 
 #endif

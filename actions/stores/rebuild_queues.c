@@ -44,7 +44,7 @@ static bool run(Task *task, void *argument)
         step_say(task, TONE_WARNING, "without Jolokia, no queue can be made");
         return true;
     }
-    RecordComparison found = store_record_compare(task->arena, &rebuild->record, inventory);
+    RecordComparison found = store_record_compare(task->arena, &rebuild->record, NULL, inventory);
     make_queues(task, broker, found);
     step_say(task, TONE_PLAIN, "%s forgotten, %zu made again",
              format_plural(task->arena, (Number)found.counts[FATE_FORGOTTEN], "queue"),

@@ -4,6 +4,8 @@
 #include "actions/common/procedure.h"
 #include "probes/base/format.h"
 
+enum { LINES_SHOWN = 10 };
+
 static void say_backup(Task *task, const Rebuild *rebuild)
 {
     const StoreWork *work = &rebuild->work;
@@ -63,6 +65,33 @@ static void say_times(Task *task, const Rebuild *rebuild)
     json_put_number(&task->json, "outage_ms", outage);
 }
 
+static void say_lines(Task *task, Tone tone, const char *label, Strings lines)
+{
+    for (size_t i = 0; i < lines.count && i < LINES_SHOWN; i++)
+        report_say(task, tone, i ? "" : label, "%s", lines.items[i]);
+    if (lines.count > LINES_SHOWN)
+        report_say(task, tone, "", "and %zu more", lines.count - LINES_SHOWN);
+}
+
+static void say_way_back(Task *task, const Rebuild *rebuild)
+{
+    Arena *arena = task->arena;
+    Buf folder = {0};
+    buf_add_typed_word(&folder, rebuild->work.backup);
+    if (procedure_has_done(task, "backup"))
+        report_say(task, TONE_WARNING, "to recover",
+                   "copy %s from %s to a FOLDER on this machine, and add any journal file that was "
+                   "missing. `amqtop export QUEUE --dir FOLDER --output FILE` then saves what a "
+                   "queue held before the rebuild, and `amqtop restore FILE` sends it",
+                   buf_finish(&folder, arena), task_name_of(task, rebuild->work.files.broker));
+    else
+        report_say(
+            task, TONE_WARNING, "to recover",
+            "%s has only the old index. Copy the store's db-*.log beside it at once, before "
+            "the broker deletes them; `amqtop export QUEUE --dir FOLDER` reads such a folder",
+            buf_finish(&folder, arena));
+}
+
 static void say_rebuild(Task *task, Rebuild *rebuild)
 {
     if (procedure_has_begun(task, "queues")) {
@@ -75,6 +104,12 @@ static void say_rebuild(Task *task, Rebuild *rebuild)
                                                        : "the old one is in place");
     }
     store_check_report(task, &rebuild->check);
+    say_lines(task, TONE_PLAIN, "corrected", rebuild->corrected);
+    json_put_texts(&task->json, "corrected", rebuild->corrected);
+    say_lines(task, TONE_WARNING, "not stored", rebuild->unstored);
+    if (procedure_has_done(task, "move") &&
+        (rebuild->check.verified == NO || rebuild->objections.loss))
+        say_way_back(task, rebuild);
 }
 
 void rebuild_say_outcome(Task *task)

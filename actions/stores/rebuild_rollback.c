@@ -8,12 +8,35 @@
 static const char TOO_LATE[] = "a broker has finished opening the new index, and the old one no "
                                "longer fits the journals; carry on without --rollback";
 
-/* Under mKahaDB a start can fail after it has opened some stores. Those keep their new index. */
-static bool find_unopened(Task *task, StoreFiles *unopened)
+bool rebuild_can_roll_back_late(const Task *task)
+{
+    const Rebuild *rebuild = task->state;
+    FOR_EACH (const RecordedStore, store, rebuild->record.stores)
+        if (store->index_sound && procedure_has_done(task, "backup"))
+            return true;
+    return false;
+}
+
+/* A broker that opens the old index replays what has been written since, as it does after a crash,
+ * so nothing that clients have done is lost. That needs every journal file from then on. The older
+ * ones are in the backup. */
+static bool can_catch_up(const Task *task, const StoreScan *scan)
+{
+    const Rebuild *rebuild = task->state;
+    const RecordedStore *then = store_record_store(&rebuild->record, scan->directory);
+    Number next = then->last_file;
+    FOR_EACH (const ScannedFile, file, scan->files)
+        if (file->id >= then->last_file && (file->id != next++ || file->damaged))
+            return false;
+    return next > then->last_file && then->index_sound && procedure_has_done(task, "backup");
+}
+
+/* The stores whose old index still fits. Under mKahaDB the others keep their new one. */
+static bool find_returnable(Task *task, StoreFiles *returnable)
 {
     const Rebuild *rebuild = task->state;
     const StoreFiles *files = &rebuild->work.files;
-    *unopened = (StoreFiles){files->broker, files->root, .locked_at = files->locked_at};
+    *returnable = (StoreFiles){files->broker, files->root, .locked_at = files->locked_at};
     FOR_EACH_STORE(part, *files)
     {
         Error error = {0};
@@ -21,6 +44,9 @@ static bool find_unopened(Task *task, StoreFiles *unopened)
         Seen opened = scan ? store_record_opened_since(&rebuild->record, scan) : UNSEEN;
         if (task_is_cancelled(task))
             return false;
+        /* mKahaDB has made it since, for a new destination. */
+        if (opened == UNSEEN && scan && rebuild->record.complete && rebuild->record.stores.count)
+            continue;
         if (opened == UNSEEN && procedure_has_done(task, "move"))
             return TASK_FAIL(task,
                              "it is not known whether a broker has opened the new index of "
@@ -29,10 +55,10 @@ static bool find_unopened(Task *task, StoreFiles *unopened)
                              procedure_has_begun_rollback(task)
                                  ? "run this again once that is mended"
                                  : "carry on without --rollback");
-        if (opened != YES)
-            *ARRAY_PUSH(task->arena, unopened->parts) = *part;
+        if (opened != YES || can_catch_up(task, scan))
+            *ARRAY_PUSH(task->arena, returnable->parts) = *part;
     }
-    return unopened->parts.count || TASK_FAIL(task, "%s", TOO_LATE);
+    return returnable->parts.count || TASK_FAIL(task, "%s", TOO_LATE);
 }
 
 /* Only --rollback may carry on a rollback that has begun, and it would be refused from now on. */
@@ -44,18 +70,21 @@ static bool end_too_late(Task *task, void *unused)
                            "verified. Run `amqtop start BROKER` for each that is down");
 }
 
-/* A failed start may have cleaned up journal files that the old index still refers to. */
+/* A start may have cleaned up journal files that the old index still refers to. */
 static bool put_back(Task *task, void *argument)
 {
     Rebuild *rebuild = argument;
     const char *backup = rebuild->work.backup;
-    StoreFiles unopened;
-    if (!find_unopened(task, &unopened))
+    StoreFiles returnable;
+    if (!find_returnable(task, &returnable))
         return str_equal(task->error.text, TOO_LATE) && end_too_late(task, NULL);
-    if (!store_return_journals(task, &unopened, backup) ||
-        !store_put_back(task, &unopened, backup, REBUILD_MOVES))
+    const char *corrections = rebuild_corrections_folder(task);
+    if ((corrections && !store_withdraw_journals(task, &returnable, corrections)) ||
+        !store_return_journals(task, &returnable, backup) ||
+        !store_restore_archive(task, &returnable, backup) ||
+        !store_put_back(task, &returnable, backup, REBUILD_MOVES))
         return false;
-    FOR_EACH (const StorePart, part, unopened.parts)
+    FOR_EACH (const StorePart, part, returnable.parts)
         step_say(task, TONE_GOOD, "%s has its old index", part->path);
     procedure_set(task, "put_back", "yes");
     rebuild->put_back = true;
@@ -65,21 +94,24 @@ static bool put_back(Task *task, void *argument)
 static bool plan_put_back(Task *task)
 {
     Rebuild *rebuild = task->state;
-    StoreFiles unopened = rebuild->work.files;
-    if (!rebuild->put_back && sight_active(&task->now) != NO_BROKER)
-        return TASK_FAIL(task, "%s", TOO_LATE);
-    if (!rebuild->put_back && !find_unopened(task, &unopened))
+    StoreFiles returnable = rebuild->work.files;
+    if (!rebuild->put_back && !find_returnable(task, &returnable))
         return false;
-    if (!rebuild_plan_halt(task, !rebuild->first) || !rebuild_plan_halt(task, rebuild->first))
+    if (sight_active(&task->now) != NO_BROKER)
+        plan_say(
+            task, TONE_WARNING, "outage",
+            "both brokers are stopped and started again. What clients have stored and consumed "
+            "since the rebuild stays so");
+    if (!rebuild_plan_stops(task, NULL))
         return false;
-    control_plan_vacant(task);
-    plan_step(task, (Step){"put-back", "Put the old index back",
-                           "No broker has written to these journals since, so it still fits them.",
-                           store_put_back_command(task->arena, &unopened, rebuild->work.backup,
-                                                  REBUILD_MOVES),
-                           "The files are in place and synced; a half-made index is in the "
-                           "backup's displaced/.",
-                           put_back, rebuild});
+    plan_step(task,
+              (Step){"put-back", "Put the old index back",
+                     "The journals still have all that it refers to, and all that came after.",
+                     store_put_back_command(task->arena, &returnable, rebuild->work.backup,
+                                            REBUILD_MOVES),
+                     "The files are in place and synced; a half-made index is in the "
+                     "backup's displaced/.",
+                     put_back, rebuild});
     return true;
 }
 

@@ -8,9 +8,10 @@
 enum { NAMES_SHOWN = 10 };
 
 typedef struct {
-    Strings lost, forgotten, back;
+    Strings lost, forgotten, back, corrected;
     Strings doubts; /* why those may not be all */
     bool no_index;  /* one of the old ones cannot be read */
+    bool damaged;   /* a journal file is damaged or missing */
 } Changes;
 
 static void add(Arena *arena, Strings *list, const char *text)
@@ -18,30 +19,66 @@ static void add(Arena *arena, Strings *list, const char *text)
     *ARRAY_PUSH(arena, *list) = text;
 }
 
-static void sort_change(Arena *arena, Changes *changes, const RebuildChange *change)
+static void add_all(Arena *arena, Strings *list, Strings texts)
 {
-    if (change->kind == TENANT_TOPIC)
-        return;
-    if (change->rebuilt > change->now)
-        add(arena, &changes->back, change->text);
-    else if (change->kind == TENANT_QUEUE && change->now == 0)
-        add(arena, &changes->forgotten, change->name);
-    else
-        add(arena, &changes->lost, change->text);
+    FOR_EACH (const char *, text, texts)
+        add(arena, list, *text);
 }
 
-static void read_scan(Task *task, const StorePart *part, const StoreScan *scan, Changes *changes)
+/* With the corrections, a replay gives the scan's own queues and subscriptions. Those differ from
+ * the old index's only where that has messages in a lost file, or is not believed. Gives whether
+ * the record has to know of the change. */
+static bool sort_change(Task *task, const StoreScan *scan, RebuildChange *change, Changes *changes)
+{
+    Arena *arena = task->arena;
+    const Tenant *tenant = scan_tenant(scan, change->name);
+    if (change->kind == TENANT_QUEUE && change->now == 0 && !known(change->rebuilt)) {
+        add(arena, &changes->forgotten, change->name);
+        return true;
+    }
+    change->rebuilt = tenant ? tenant->pending : UNKNOWN;
+    if (change->rebuilt < change->now)
+        add(arena, &changes->lost, change->text);
+    if (change->rebuilt <= change->now)
+        return change->rebuilt < change->now || !tenant;
+    add(arena, &changes->back, change->text);
+    return !request_has(task->request, DISTRUST_INDEX);
+}
+
+static void record_scan(Task *task, const StoreScan *scan, bool stopped, Changes *changes)
+{
+    Rebuild *rebuild = task->state;
+    StoreScan corrected = *scan;
+    corrected.rebuild_changes = (StoreScan){0}.rebuild_changes;
+    FOR_EACH (const RebuildChange, each, scan->rebuild_changes) {
+        RebuildChange change = *each;
+        if (sort_change(task, scan, &change, changes))
+            *ARRAY_PUSH(task->arena, corrected.rebuild_changes) = change;
+    }
+    store_record_add_scan(task->arena, &rebuild->record, &corrected, stopped);
+}
+
+static void read_scan(Task *task, const SurveyedStore *store, const StoreScan *scan,
+                      Changes *changes)
 {
     Arena *arena = task->arena;
     Rebuild *rebuild = task->state;
+    const StorePart *part = store->part;
     if (scan->rebuild_problem && !rebuild->objections.journal)
         rebuild->objections.journal =
             arena_printf(arena, "a rebuild would fail, and `amqtop repair` mends that. In %s: %s",
                          part->path, scan->rebuild_problem);
     FOR_EACH (const Flaw, flaw, scan->damage)
         add(arena, &changes->lost, flaw->text);
-    FOR_EACH (const RebuildChange, change, scan->rebuild_changes)
-        sort_change(arena, changes, change);
+    changes->damaged = changes->damaged || scan->damage.count;
+    if (scan->version_problem && !known(scan->readable_version))
+        add(arena, &changes->lost, scan->version_problem);
+    else if (scan->version_problem)
+        add(arena, &changes->corrected,
+            arena_printf(arena, "%s would stay unreadable, with the wrong OpenWire version",
+                         part->path));
+    add_all(arena, &changes->lost, store->corrections.uncorrected);
+    add_all(arena, &changes->corrected, store->corrections.corrected);
     changes->no_index = changes->no_index || scan->index_problem;
     if (!scan->rebuild_known)
         add(arena, &changes->doubts,
@@ -60,7 +97,7 @@ static bool is_rebuilt(const Rebuild *rebuild, const Store *store)
 }
 
 /* Where the old index could not be compared with the journals, the running broker can. */
-static void add_changes_from_broker(Task *task, const Inventory *inventory, Changes *changes)
+static void add_forgotten_by_broker(Task *task, Changes *changes)
 {
     Arena *arena = task->arena;
     const Rebuild *rebuild = task->state;
@@ -71,32 +108,40 @@ static void add_changes_from_broker(Task *task, const Inventory *inventory, Chan
             !store_record_find(&rebuild->record, TENANT_QUEUE, name))
             add(arena, &changes->forgotten, name);
     }
-    StoreRecord live = {0};
-    store_record_add_inventory(arena, &live, inventory);
-    store_record_settle(&live);
-    FOR_EACH (const RecordEntry, entry, rebuild->record.entries)
-        if (entry->before == entry->expected &&
-            !store_record_find(&live, entry->kind, entry->name) && !inventory->hidden_queues &&
-            !inventory->collisions.count)
-            add(arena, &changes->back,
-                arena_printf(arena, "%s is in the journals, and not on the broker", entry->name));
 }
 
-/* With no consumer, a queue can only have grown between the broker's count and the scan. */
-static void say_unstored(Task *task, const Inventory *inventory)
+/* No index says that these were deleted, so they are kept, and the result is not verified. */
+static void add_unknown_to_broker(Task *task, const StoreRecord *counted, Changes *changes)
+{
+    Rebuild *rebuild = task->state;
+    FOR_EACH (RecordEntry, entry, rebuild->record.entries)
+        if (entry->before == entry->expected &&
+            !store_record_find(counted, entry->kind, entry->name)) {
+            add(task->arena, &changes->back,
+                arena_printf(task->arena, "%s is in the journals, and not on the broker",
+                             entry->name));
+            entry->before = UNKNOWN;
+        }
+}
+
+/* With no consumer, a backlog can only have grown between the broker's count and the scan. If the
+ * broker's own index agrees with the journals, the rest were not persistent, or have expired. */
+static void compare_with_broker(Task *task, const StoreRecord *counted, Changes *changes)
 {
     Arena *arena = task->arena;
-    const Rebuild *rebuild = task->state;
-    size_t count = 0;
-    FOR_EACH (const Destination, queue, inventory->destinations) {
-        const RecordEntry *entry =
-            store_record_find(&rebuild->record, TENANT_QUEUE, queue_address(arena, queue->name));
-        if (queue->kind == DESTINATION_QUEUE && entry && known(entry->before) &&
-            queue->consumers == 0 && queue->depth > entry->before && count++ < NAMES_SHOWN)
-            plan_say(task, TONE_WARNING, count == 1 ? "not stored" : "",
-                     "%s counts %s more than the store has; any restart loses non-persistent ones",
-                     entry->name, format_plural(arena, queue->depth - entry->before, "message"));
+    Rebuild *rebuild = task->state;
+    FOR_EACH (const RecordEntry, entry, counted->entries) {
+        const RecordEntry *stored = store_record_find(&rebuild->record, entry->kind, entry->name);
+        Number count = stored && known(stored->before) ? stored->before : 0;
+        bool elsewhere = !stored && task->request->operands.count;
+        if (entry->exact && !elsewhere && count < entry->before)
+            add(arena, changes->no_index ? &changes->lost : &rebuild->unstored,
+                arena_printf(arena, "%s had %s on the broker, and has %s in the journals",
+                             entry->name, format_plural(arena, entry->before, "message"),
+                             format_count(arena, (double)count)));
     }
+    if (changes->no_index && counted->complete)
+        add_unknown_to_broker(task, counted, changes);
 }
 
 static void say_list(Task *task, Tone tone, const char *label, Strings lines)
@@ -119,19 +164,26 @@ static void say_changes(Task *task, const Changes *changes)
                  "%s that no journal names; amqtop makes each again over Jolokia",
                  format_plural(task->arena, (Number)changes->forgotten.count, "empty queue"));
     say_list(task, TONE_PLAIN, "", changes->forgotten);
+    if (changes->corrected.count)
+        plan_say(task, TONE_PLAIN, "corrects",
+                 "what a plain replay would get wrong, so that none of this happens:");
+    say_list(task, TONE_PLAIN, "", changes->corrected);
     say_list(task, TONE_WARNING, "brings back", changes->back);
     if (!changes->back.count && !changes->doubts.count)
         plan_say(task, TONE_PLAIN, "brings back", "nothing");
     if (changes->doubts.count)
-        plan_say(task, TONE_WARNING, "not known",
-                 "a rebuild can also lose empty queues, and bring back deleted queues and "
-                 "subscriptions. The old index was not fully compared:");
+        plan_say(task, TONE_WARNING, "not known", "%sThe old index was not fully compared:",
+                 changes->no_index
+                     ? "A rebuild can also lose empty queues, and bring back deleted queues and "
+                       "subscriptions. "
+                     : "");
     say_list(task, TONE_PLAIN, "", changes->doubts);
 
     json_begin_object(&task->json, "replay");
     json_put_texts(&task->json, "loses", changes->lost);
     json_put_texts(&task->json, "forgets", changes->forgotten);
     json_put_texts(&task->json, "brings_back", changes->back);
+    json_put_texts(&task->json, "corrects", changes->corrected);
     json_put_texts(&task->json, "doubts", changes->doubts);
     json_end_object(&task->json);
 }
@@ -139,53 +191,71 @@ static void say_changes(Task *task, const Changes *changes)
 static void say_survey(Task *task, Changes *changes)
 {
     const Rebuild *rebuild = task->state;
-    const Inventory *inventory = store_check_inventory(task);
-    if (rebuild->objections.unscanned) {
+    if (rebuild->objections.unscanned)
         add(task->arena, &changes->doubts, "the journals were not read");
-    } else if (inventory) {
-        if (changes->no_index)
-            add_changes_from_broker(task, inventory, changes);
-        say_unstored(task, inventory);
-    }
+    else if (changes->no_index && store_check_inventory(task))
+        add_forgotten_by_broker(task, changes);
+    say_list(task, TONE_WARNING, "not stored", rebuild->unstored);
+    if (rebuild->unstored.count)
+        plan_say(task, TONE_WARNING, "", "Any restart loses the messages that are not persistent");
     say_changes(task, changes);
 }
 
-static const char *loss_objection(Arena *arena, Strings lost)
+static const char *loss_objection(Arena *arena, const Changes *changes)
 {
+    Strings lost = changes->lost;
     if (!lost.count)
         return NULL;
     return arena_printf(
-        arena,
-        "a rebuild would lose what the old index has: %s%s. `amqtop repair --override "
-        "undamaged` keeps all that the journals still hold",
-        lost.items[0],
-        lost.count > 1 ? arena_printf(arena, " (and %zu more)", lost.count - 1) : "");
+        arena, "a rebuild would lose what the store has now: %s%s. %s", lost.items[0],
+        lost.count > 1 ? arena_printf(arena, " (and %zu more)", lost.count - 1) : "",
+        changes->damaged ? "Put the file back from an archive or a backup; or `amqtop repair` "
+                           "keeps all that the "
+                           "other journals hold"
+                         : "`amqtop repair --override undamaged` keeps all that the journals hold");
 }
 
-bool rebuild_survey(Task *task, bool saying)
+static bool survey_store(Task *task, const StorePart *part, bool saying, Changes *changes)
 {
-    Arena *arena = task->arena;
+    Rebuild *rebuild = task->state;
+    Error error = {0};
+    SurveyedStore store = {.part = part};
+    Ledger *ledger = store_ledger(task, &rebuild->work.files, part,
+                                  request_has(task->request, DISTRUST_INDEX), &error);
+    const StoreScan *scan = ledger ? ledger_result(ledger) : NULL;
+    bool stopped = !saying || (!task_broker(task, 0)->holder && !task_broker(task, 1)->holder);
+    bool read = scan && (scan->rebuild_problem ||
+                         corrections_make(ledger, stopped, (CorrectionSink){0}, task->arena,
+                                          &store.corrections, &error));
+    ledger_free(ledger);
+    if (!read) {
+        rebuild->objections.unscanned =
+            arena_printf(task->arena, "the journals cannot be checked: %s", error.text);
+        return !task_is_cancelled(task);
+    }
+    *ARRAY_PUSH(task->arena, rebuild->stores) = store;
+    read_scan(task, &store, scan, changes);
+    record_scan(task, scan, !saying, changes);
+    return true;
+}
+
+bool rebuild_survey(Task *task, const StoreRecord *counted, bool saying)
+{
     Rebuild *rebuild = task->state;
     Changes changes = {0};
     rebuild->record = (StoreRecord){0};
     rebuild->objections = (Objections){0};
+    rebuild->stores.count = rebuild->unstored.count = 0;
     FOR_EACH_STORE(part, rebuild->work.files)
     {
-        Error error = {0};
-        const StoreScan *scan = store_scan(task, &rebuild->work.files, part, &error);
-        if (task_is_cancelled(task))
+        if (!survey_store(task, part, saying, &changes))
             return false;
-        if (!scan) {
-            rebuild->objections.unscanned =
-                arena_printf(arena, "the journals cannot be checked: %s", error.text);
-            continue;
-        }
-        read_scan(task, part, scan, &changes);
-        store_record_add_scan(arena, &rebuild->record, scan, !saying);
     }
     store_record_settle(&rebuild->record);
     rebuild->record.complete = !rebuild->objections.unscanned;
-    rebuild->objections.loss = loss_objection(arena, changes.lost);
+    if (rebuild->record.complete)
+        compare_with_broker(task, counted, &changes);
+    rebuild->objections.loss = loss_objection(task->arena, &changes);
     if (saying)
         say_survey(task, &changes);
     return true;

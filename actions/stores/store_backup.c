@@ -234,12 +234,24 @@ bool store_upload(Task *task, size_t broker, const StorePart *part, const char *
                              task_name_of(task, broker), task->error.text);
 }
 
+static bool find_other_indexes(Task *task, const StoreFiles *files, StoreFiles *other)
+{
+    if (!store_files_of_other_host(task, files, other))
+        return false;
+    size_t kept = 0;
+    FOR_EACH (const StorePart, part, other->parts)
+        if (!path_below(part->index_path, other->root))
+            other->parts.items[kept++] = *part;
+    other->parts.count = kept;
+    return true;
+}
+
 static bool work_on_other_index(Task *task, const StoreFiles *files, const char *job,
                                 const char *folder, unsigned kinds)
 {
     StoreFiles other;
     return !(kinds & FILES_INDEX) ||
-           (store_files_of_other_host(task, files, &other) &&
+           (find_other_indexes(task, files, &other) &&
             work(task, &other, job, (Keeping){run_name(task, folder), FILES_INDEX, NEVER_SHARED}));
 }
 
@@ -264,6 +276,55 @@ bool store_return_journals(Task *task, const StoreFiles *files, const char *fold
            work(task, files, "return", (Keeping){folder, FILES_JOURNAL, NEVER_SHARED});
 }
 
+bool store_withdraw_journals(Task *task, const StoreFiles *files, const char *folder)
+{
+    return control_check_vacant(task) &&
+           work(task, files, "withdraw", (Keeping){folder, FILES_JOURNAL, NEVER_SHARED});
+}
+
+/* The script gets each archive in the place of the index's folder. */
+static bool work_on_archives(Task *task, const StoreFiles *files, const char *job,
+                             const char *folder)
+{
+    StoreFiles hosts[PAIR_SIZE] = {*files};
+    if (!store_files_of_other_host(task, files, &hosts[1]))
+        return false;
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        StoreFiles archives = {.broker = hosts[i].broker, .root = hosts[i].root};
+        FOR_EACH (const StorePart, part, hosts[i].parts) {
+            StorePart *archive = ARRAY_PUSH(task->arena, archives.parts);
+            *archive = *part;
+            archive->index_path = part->archive_path;
+        }
+        if (!work(task, &archives, job,
+                  (Keeping){run_name(task, folder), FILES_JOURNAL, NEVER_SHARED}))
+            return false;
+    }
+    return true;
+}
+
+bool store_protect_archive(Task *task, const StoreFiles *files, const char *folder)
+{
+    return work_on_archives(task, files, "protect", folder);
+}
+
+bool store_restore_archive(Task *task, const StoreFiles *files, const char *folder)
+{
+    return work_on_archives(task, files, "unprotect", folder);
+}
+
+void store_plan_archive(Task *task, const StoreFiles *files, const char *folder)
+{
+    FOR_EACH (const StorePart, part, files->parts)
+        if (part->archives) {
+            plan_say(task, TONE_PLAIN, "archive",
+                     "archived journals whose numbers the broker would use again move to %s/%s%s",
+                     part->archive_path, run_name(task, folder),
+                     files->parts.count > 1 ? ", and the like for each store" : "");
+            return;
+        }
+}
+
 static bool upload_index(Task *task, size_t broker, const StorePart *part, const Buf *index)
 {
     return store_upload(task, broker, part, path_resolve(task->arena, part->index_path, "db.data"),
@@ -277,7 +338,7 @@ bool store_start_index(Task *task, const StoreFiles *files, const StorePart *par
     StoreFiles other, one = {files->broker, files->root, .parts = {&only, 1}};
     Buf index = {0};
     index_put_empty(&index, (int)openwire_version);
-    bool put = control_check_vacant(task) && store_files_of_other_host(task, &one, &other) &&
+    bool put = control_check_vacant(task) && find_other_indexes(task, &one, &other) &&
                upload_index(task, files->broker, part, &index) &&
                (!other.parts.count || upload_index(task, other.broker, other.parts.items, &index));
     buf_free(&index);
@@ -287,7 +348,7 @@ bool store_start_index(Task *task, const StoreFiles *files, const StorePart *par
 bool store_plan_other_index(Task *task, const StoreFiles *files, const char *folder)
 {
     StoreFiles other;
-    if (!store_files_of_other_host(task, files, &other))
+    if (!find_other_indexes(task, files, &other))
         return false;
     if (other.parts.count)
         plan_say(task, TONE_PLAIN, "other index",

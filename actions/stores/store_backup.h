@@ -49,7 +49,7 @@ bool store_keep(Task *task, const StoreFiles *files, Keeping keeping);
 bool store_upload(Task *task, size_t broker, const StorePart *part, const char *path,
                   const Buf *bytes);
 
-/* The next four need both brokers down, and check that first.
+/* The next five need both brokers down, and check that first.
  *
  * With FILES_INDEX, the first two do the same with the index that the other host may have in an
  * indexDirectory of its own. That one stays on its disk, in a folder `amqtop-NAME` beside where it
@@ -66,11 +66,23 @@ bool store_put_back(Task *task, const StoreFiles *files, const char *folder, uns
 /* Copies in the kept journals that the store no longer has. */
 bool store_return_journals(Task *task, const StoreFiles *files, const char *folder);
 
+/* Takes those journals out of the store again, but for the last, which a broker may have appended
+ * to. */
+bool store_withdraw_journals(Task *task, const StoreFiles *files, const char *folder);
+
 /* For a part whose index has been moved aside: puts an empty one in its place on each host, so that
  * the broker that replays the journals reads them with this OpenWire version, whatever its
  * storeOpenWireVersion. An index that is there stays. store_put_back() displaces it. */
 bool store_start_index(Task *task, const StoreFiles *files, const StorePart *part,
                        Number openwire_version);
+
+/* A broker archives a journal under its own name, over any file that has it. So once the store has
+ * the journals that the next broker is to open, the archived ones whose numbers it has or has yet
+ * to reach move to a folder `amqtop-NAME` within the archive, on each host. The second undoes that.
+ * The third is for `plan`, and says so if the broker archives. */
+bool store_protect_archive(Task *task, const StoreFiles *files, const char *folder);
+bool store_restore_archive(Task *task, const StoreFiles *files, const char *folder);
+void store_plan_archive(Task *task, const StoreFiles *files, const char *folder);
 
 /* From `plan`: says where the other host's index goes, if it may have one. */
 bool store_plan_other_index(Task *task, const StoreFiles *files, const char *folder);

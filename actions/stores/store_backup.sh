@@ -146,14 +146,39 @@ back() {
     each_index "$backup" move "$index"
 }
 
+note_highest() {
+    [ ! -e "$1" ] || [ "$id" -le "$highest" ] || highest=$id
+}
+
+withdraw() {
+    [ "$id" -ge "$highest" ] || [ ! -e "$journals/${1##*/}" ] ||
+        move "$journals/${1##*/}" "$backup" renaming
+}
+
+# For these two, $index is the archive. A copy of the very same journal may be written over.
+protect() {
+    own=$journals/${1##*/}
+    if [ -e "$1" ] && { [ "$id" -gt "$highest" ] || { [ -e "$own" ] && ! cmp -s "$1" "$own"; }; }; then
+        [ -d "$backup" ] || make_folder "$backup"
+        move "$1" "$backup" renaming
+    fi
+}
+
+unprotect() {
+    [ ! -e "$1" ] || [ -e "$index/${1##*/}" ] || move "$1" "$index"
+}
+
 while [ $# -gt 0 ]; do
-    journals=$1 index=$2 backup=$3 writable=$4
+    journals=$1 index=$2 backup=$3 writable=$4 highest=0
     shift 4
     case $job in
     keep) keep ;;
     aside) aside ;;
     back) back ;;
     return) each_journal "$backup" copy_missing "$journals" ;;
+    withdraw) each_journal "$backup" note_highest && each_journal "$backup" withdraw ;;
+    protect) each_journal "$journals" note_highest && each_journal "$index" protect ;;
+    unprotect) each_journal "$backup" unprotect && rmdir "$backup" 2>/dev/null ;;
     stale) make_folder "$backup" && each_file move_if_stale ;;
     esac
     for folder in "$journals" "$index" "$backup" "${backup%/*}"; do

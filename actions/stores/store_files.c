@@ -143,12 +143,24 @@ static const Store *best_named(const Task *task, const Store *store)
     return store;
 }
 
+/* Those of the store's own <kahaDB>, or NULL. */
+static const JournalFlags *flags_of(const BrokerXml *xml, const Store *store,
+                                    const StoreFilter *filter)
+{
+    size_t position = filter ? (size_t)(filter - xml->filters.items) : 0;
+    bool has_own = filter || store->kind == STORE_KAHADB;
+    return has_own && position < xml->journals.count ? &xml->journals.items[position] : NULL;
+}
+
 static void add_part(Finder *finder, const Store *store)
 {
     Arena *arena = finder->task->arena;
     bool child = store->kind != STORE_KAHADB && store->kind != STORE_TRANSACTIONS;
     const StoreFilter *filter = child ? filter_of(finder, store) : NULL;
     const Store *named = best_named(finder->task, store);
+    const JournalFlags *flags = flags_of(finder->xml, store, filter);
+    const char *archive =
+        flags && flags->archive ? flags->archive : path_resolve(arena, store->path, "data-archive");
     *ARRAY_PUSH(arena, finder->files->parts) = (StorePart){
         .kind = store->kind,
         .directory = arena_strdup(arena, store->directory),
@@ -157,6 +169,8 @@ static void add_part(Finder *finder, const Store *store)
         .path = arena_printf(arena, "%s%s", finder->prefix, store->path),
         .index_path =
             arena_printf(arena, "%s%s", finder->prefix, index_folder(finder, store, filter)),
+        .archive_path = arena_printf(arena, "%s%s", finder->prefix, archive),
+        .archives = flags && flags->archives != NO,
         .disused = child && !filter && finder->xml->filters.count,
         .index_bytes = UNKNOWN,
     };
@@ -315,6 +329,14 @@ static const char *index_outside_store(Task *task, size_t broker)
     return NULL;
 }
 
+static bool names_an_archive(const Task *task, size_t broker)
+{
+    FOR_EACH (const JournalFlags, flags, task_installation(task, broker)->xml.journals)
+        if (flags->archive)
+            return true;
+    return false;
+}
+
 static bool has_directory(const StoreFiles *files, const char *directory)
 {
     FOR_EACH (const StorePart, part, files->parts)
@@ -331,13 +353,13 @@ bool store_files_of_other_host(Task *task, const StoreFiles *files, StoreFiles *
         return true;
     if (!task_sees_host(task, broker))
         return false;
-    if (!index_outside_store(task, broker))
+    if (!index_outside_store(task, broker) && !names_an_archive(task, broker))
         return true;
     if (!store_files_find(task, broker, NULL, other))
         return false;
     size_t kept = 0;
     FOR_EACH (const StorePart, part, other->parts)
-        if (!path_below(part->index_path, other->root) && has_directory(files, part->directory))
+        if (has_directory(files, part->directory))
             other->parts.items[kept++] = *part;
     other->parts.count = kept;
     return true;
@@ -367,11 +389,37 @@ const char *store_part_in(Arena *arena, const StorePart *part, const char *folde
     return path_resolve(arena, folder, part->directory);
 }
 
+static void release_scan(void *place)
+{
+    shared_release(*(const StoreScan **)place);
+}
+
+Ledger *store_ledger(Task *task, const StoreFiles *files, const StorePart *part,
+                     bool distrust_index, Error *error)
+{
+    KahaSource *source = journals_source(task, files->broker, error);
+    if (!source)
+        return NULL;
+    KahaStore store = {
+        part->directory, part->path, part->index_path,
+        part->kind == STORE_KAHADB ? NULL : path_resolve(task->arena, files->root, "txStore")};
+    LedgerOptions options = {task->pair->name,
+                             distrust_index || task->now.snapshot->contested == YES};
+    Ledger *ledger = ledger_scan(source, &store, options, error);
+    kaha_source_rest(source);
+    if (!ledger)
+        return NULL;
+    const StoreScan **kept =
+        task_defer(task, release_scan, ARENA_NEW(task->arena, const StoreScan *));
+    *kept = shared_retain(ledger_result(ledger));
+    return ledger;
+}
+
 const StoreScan *store_scan(Task *task, const StoreFiles *files, const StorePart *part,
                             Error *error)
 {
-    Store store = {part->kind, files->broker, part->directory,
-                   part->path, part->filter,  .label = part->label};
-    Ledger *ledger = journals_scan(task, &store, error);
-    return ledger ? ledger_result(ledger) : NULL;
+    Ledger *ledger = store_ledger(task, files, part, false, error);
+    const StoreScan *scan = ledger ? ledger_result(ledger) : NULL;
+    ledger_free(ledger);
+    return scan;
 }

@@ -4,6 +4,7 @@
 #define AMQTOP_ACTIONS_STORE_FILES_H
 
 #include "actions/engine/task.h"
+#include "probes/kahadb/ledger.h"
 
 enum { PARTS_IN_A_CALL = 50 }; /* of a script, whose arguments have a limit */
 
@@ -18,12 +19,14 @@ typedef struct {
     StoreKind kind;
     const char *directory, *filter, *label; /* as in a Store */
     const char *path, *index_path;          /* the same, unless there is an indexDirectory */
-    bool disused;                           /* no filter of activemq.xml leads to it any more */
-    ARRAY(JournalEntry) journals;           /* by id */
-    Number journal_bytes;                   /* on disk, as are the next two */
-    Number index_files_bytes;               /* db.data, db.redo and db.free */
-    Number temp_bytes, temp_files;          /* `*.tmp` */
-    Number index_bytes;                     /* the length of db.data; UNKNOWN if there is none */
+    const char *archive_path; /* where archiveDataLogs puts journals, whether or not that is on */
+    bool archives;            /* it is on, or may be */
+    bool disused;             /* no filter of activemq.xml leads to it any more */
+    ARRAY(JournalEntry) journals;  /* by id */
+    Number journal_bytes;          /* on disk, as are the next two */
+    Number index_files_bytes;      /* db.data, db.redo and db.free */
+    Number temp_bytes, temp_files; /* `*.tmp` */
+    Number index_bytes;            /* the length of db.data; UNKNOWN if there is none */
 } StorePart;
 
 typedef struct {
@@ -44,9 +47,9 @@ size_t store_files_host(Task *task);
  * it is every part, txStore included. The scheduler's store is never a part. */
 bool store_files_find(Task *task, size_t broker, const char *name, StoreFiles *files);
 
-/* The parts of `files` that have an indexDirectory on the other host, as that host sees them. The
- * folder may be on that host's own disk, and then holds a second index of the same journals. There
- * are none if that host is fenced. */
+/* The parts of `files` as the other host sees them, if it has an indexDirectory or a
+ * directoryArchive outside the store's folder. Such a folder may be on that host's own disk. There
+ * are none otherwise, or if that host is fenced. */
 bool store_files_of_other_host(Task *task, const StoreFiles *files, StoreFiles *other);
 
 /* "other-index": if there is an indexDirectory, the other host's can be moved too. It can be
@@ -57,7 +60,12 @@ extern const Guard GUARD_OTHER_INDEX;
  * a plain KahaDB. So a backup looks like a store, and can be read as one. */
 const char *store_part_in(Arena *arena, const StorePart *part, const char *folder);
 
-/* Scans the part's journals. NULL sets `error`, and not the task's. */
+/* Both scan the part's journals. NULL sets `error`, and not the task's. The caller passes the
+ * ledger, which is large, to ledger_free(); its result lasts as long as the task. With
+ * `distrust_index`, or on a contested store, what the index has as deleted and the journals do not
+ * is still pending. */
+Ledger *store_ledger(Task *task, const StoreFiles *files, const StorePart *part,
+                     bool distrust_index, Error *error);
 const StoreScan *store_scan(Task *task, const StoreFiles *files, const StorePart *part,
                             Error *error);
 

@@ -45,12 +45,10 @@ static bool do_without_index(Scanner *scanner)
 /* Before the journals, so that they are at least as new. */
 static bool open_index(Scanner *scanner)
 {
-    const KahaStore *store = scanner->store;
-    if (is_tx_store(store))
+    if (is_tx_store(scanner->store))
         return true;
-    bool opened =
-        index_open(&scanner->opened, scanner->ledger->shelf.source,
-                   store->index_folder ? store->index_folder : store->path, scanner->error);
+    bool opened = index_open(&scanner->opened, scanner->ledger->shelf.source,
+                             scanner->ledger->index_folder, scanner->error);
     scanner->ledger->scan->openwire_version = scanner->opened.openwire_version;
     if (!opened)
         return do_without_index(scanner);
@@ -61,28 +59,31 @@ static bool open_index(Scanner *scanner)
     return true;
 }
 
-static bool decide(const Scanner *scanner, Replay *replay)
+static bool decide(const Ledger *ledger, Replay *replay, Error *error)
 {
-    if (!scanner->store->tx_store || !replay_awaits_decision(replay))
+    if (!ledger->tx_store || !replay_awaits_decision(replay))
         return true;
     Shelf shelf;
-    bool done = shelf_open(&shelf, scanner->ledger->shelf.source, scanner->options.pair,
-                           scanner->store->tx_store, scanner->error) &&
-                shelf_read(&shelf, scanner->error) && replay_decide(replay, &shelf, scanner->error);
+    bool done = shelf_open(&shelf, ledger->shelf.source, ledger->pair, ledger->tx_store, error) &&
+                shelf_read(&shelf, error) && replay_decide(replay, &shelf, error);
     shelf_close(&shelf);
-    if (done || !is_about_the_file(scanner->error))
+    if (done || !is_about_the_file(error))
         return done;
-    *scanner->error = (Error){0};
+    *error = (Error){0};
     return true;
 }
 
-static bool rehearse_rebuild(Scanner *scanner)
+bool ledger_rehearse_rebuild(const Ledger *ledger, Replay *replay, Error *error)
 {
-    Shelf *shelf = &scanner->ledger->shelf;
+    return replay_run(replay, &ledger->shelf, NULL, REPLAY_REBUILD, error) &&
+           decide(ledger, replay, error);
+}
+
+static bool note_rebuild(Scanner *scanner)
+{
     Replay replay;
-    bool done = replay_run(&replay, shelf, NULL, REPLAY_REBUILD, scanner->error) &&
-                decide(scanner, &replay);
-    rebuild_note_replayed(&scanner->rebuild, shelf->arena, &replay.books);
+    bool done = ledger_rehearse_rebuild(scanner->ledger, &replay, scanner->error);
+    rebuild_note_replayed(&scanner->rebuild, scanner->ledger->shelf.arena, &replay.books);
     replay_free(&replay);
     return done;
 }
@@ -109,7 +110,10 @@ static bool consult_index(Scanner *scanner)
                     !scan->two_writers.count && !is_marked_contested(scanner);
     Reconciliation work = {&ledger->replay, &ledger->shelf,   scanner->index, scan,
                            believed,        &scanner->missing};
-    return reconcile(&work, scanner->error) || do_without_index(scanner);
+    if (!reconcile(&work, scanner->error))
+        return do_without_index(scanner);
+    ledger->index_believed = believed;
+    return true;
 }
 
 static bool keep_books(Scanner *scanner)
@@ -119,9 +123,9 @@ static bool keep_books(Scanner *scanner)
     if (is_tx_store(scanner->store))
         return replay_run(replay, shelf, NULL, REPLAY_TX_STORE, scanner->error);
     bool once = replay_modes_agree(shelf, scanner->index);
-    if ((!once && !rehearse_rebuild(scanner)) ||
+    if ((!once && !note_rebuild(scanner)) ||
         !replay_run(replay, shelf, scanner->index, REPLAY_HISTORY, scanner->error) ||
-        !decide(scanner, replay))
+        !decide(scanner->ledger, replay, scanner->error))
         return false;
     if (once)
         rebuild_note_replayed(&scanner->rebuild, shelf->arena, &replay->books);
@@ -173,8 +177,14 @@ static bool scan_store(Scanner *scanner, KahaSource *source)
     Ledger *ledger = scanner->ledger;
     Shelf *shelf = &ledger->shelf;
     kaha_set_progress(source, 0, 0);
-    if (!shelf_open(shelf, source, scanner->options.pair, ledger->scan->path, scanner->error) ||
-        !open_index(scanner) || !shelf_read(shelf, scanner->error))
+    if (!shelf_open(shelf, source, scanner->options.pair, ledger->scan->path, scanner->error))
+        return false;
+    const KahaStore *store = scanner->store;
+    ledger->pair = arena_strdup(shelf->arena, scanner->options.pair);
+    ledger->tx_store = arena_strdup(shelf->arena, store->tx_store);
+    ledger->index_folder =
+        arena_strdup(shelf->arena, store->index_folder ? store->index_folder : store->path);
+    if (!open_index(scanner) || !shelf_read(shelf, scanner->error))
         return false;
     soundness_assess(ledger->scan, shelf, scanner->index);
     bool quiet = false;

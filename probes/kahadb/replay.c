@@ -220,7 +220,9 @@ static void play_deed(Player *player, const Deed *deed, Spot spot)
 {
     player->linking = !player->ack_map || (!player->copied && spot > player->ack_map);
     if (deed->command == KAHA_TRACE) {
-        restart(player);
+        /* A replay leaves them open, and a commit that compaction has moved here still counts. */
+        if (player->mode != REPLAY_REBUILD)
+            restart(player);
     } else if (deed->destination) {
         Operation operation = operation_of(player, deed, spot);
         play_operation(player, &operation);

@@ -110,3 +110,20 @@ def test_it_names_its_store_of_several_and_harms_none(amqtop, rest, store):
             assert {path.name for path in pair.store.iterdir()} == folders - {store}
         pair.a.broker.load.send("afterwards", 3)
         assert pair.failover(kill=True).broker.jolokia.depths() == {"afterwards": 3}
+
+
+@pytest.mark.long
+def test_it_reaches_no_other_queue(amqtop):
+    composite = f"""<destinationInterceptors><virtualDestinationInterceptor><virtualDestinations>
+        <compositeQueue name="{QUEUE}" forwardOnly="false">
+            <forwardTo><queue physicalName="audit"/></forwardTo>
+        </compositeQueue></virtualDestinations></virtualDestinationInterceptor>
+        </destinationInterceptors>"""
+    with Lab(Options(broker_xml=composite)) as pair:
+        config = pair.config(allow="all")
+        refused = amqtop.act(config, "canary")
+        assert refused.json["guard"] == "copies" and "queue://audit" in refused.json["error"]
+        assert amqtop.act(config, "-o", "canary_queue=mine", "canary").code == 0
+        drill = amqtop.act(config, "failover", "--confirm", "lab")
+        assert drill.code == 0 and "No canary is sent" in drill.said("plan"), drill
+        assert not pair.b.broker.jolokia.depths().get("audit")

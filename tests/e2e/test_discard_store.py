@@ -1,8 +1,10 @@
 """`discard-store`, on real pairs."""
 
+import os
+
 import pytest
 
-from lab import Lab, Options
+from lab import Lab, Options, wait_until
 from lab.interrupt import count_steps, interrupt
 from lab.options import CATCH_ALL
 from screen import Screen
@@ -82,3 +84,27 @@ def test_every_step_is_interrupted(amqtop):
         kept = [files(backup) for backup in lab.store.glob(".amqtop/backups/*")]
         assert {name: before[name] for name in before if not stays(name)} in kept
         assert all(map(stays, files(lab.store)))
+
+
+@pytest.mark.long
+def test_archived_journals_are_never_overwritten(amqtop):
+    with Lab(Options(kahadb_attributes={"archiveDataLogs": "true"}), start=False) as lab:
+        broker, archive = lab.a.broker, lab.store / "data-archive"
+
+        def archive_four_files():
+            broker.start("active")
+            broker.load.send("orders", 6, size=900_000)
+            broker.load.consume("orders", 6)
+            wait_until(lambda: "db-4.log" not in os.listdir(lab.store), "the clean-up")
+            broker.stop()
+
+        archive_four_files()
+        config, before = lab.config(allow="discard-store"), files(archive)
+        assert len(before) >= 4
+        interrupt(amqtop, config, *DISCARD, step="Move the journals")
+        assert amqtop.act(config, *DISCARD, "--rollback").code == 0 and files(archive) == before
+        done = amqtop.act(config, *DISCARD)
+        assert done.code == 0, done
+        archive_four_files()
+        assert set(before.values()) <= set(files(archive).values())
+        assert str(archive) in done.said("plan")

@@ -177,8 +177,8 @@ class TestMKahaDB:
         for step in range(1, count_steps(amqtop, config, *REBUILD)):
             interrupt(amqtop, config, *REBUILD, step=step)
         for _ in "serving", "stopped":
-            late = amqtop.act(config, *REBUILD, "--rollback")
-            assert late.code == 2 and "finished opening" in late.json["error"], late
+            late = amqtop.act(config, *REBUILD, "--rollback", "--dry-run")
+            assert late.code == 0, late
             lab.stop()
         done = amqtop.act(config, *REBUILD)
         assert (done.code, done.json["verified"]) == (0, True), done
@@ -234,6 +234,7 @@ class TestPairsInTrouble:
             wait_until(lambda: "files are missing" in lab.a.broker.log.read_text(), timeout=120)
             done = amqtop.act(allowed(lab, a=supervisor.keys), *REBUILD, "--override", "loss")
         assert done.code == 1 and "Q.orders has lost messages" in done.json["error"], done
+        assert "amqtop export QUEUE --dir" in done.said("report")
 
 
 @pytest.mark.long
@@ -250,28 +251,3 @@ def test_index_directories_for_each_destination(amqtop):
         assert done.code == 0, done
         assert len(old) == 3 and {inode(path) for path in backups.glob("*/*/db.data")} >= old
         assert_settled(amqtop, lab)
-
-
-@pytest.mark.long
-def test_messages_in_a_compaction_file_refuse_it_and_a_repair_keeps_them(amqtop):
-    options = Options(kahadb_attributes={"compactAcksAfterNoGC": "1"})
-    with Lab(options) as lab:
-        config, load = lab.config(allow="all"), lab.a.broker.load
-        load.send("acked", 20)
-        for _ in range(2):  # it compacts only once two files have acks
-            load.send("kept", 120, size=10_000)
-            load.consume("acked", 10)
-        wait_until(lambda: amqtop.act(config, "journal").json["stores"][0]["files"][-1][
-            "compacted_from"], "ack compaction", interval=0.5)
-        lab.failover()
-        lab.a.broker.start("standby")
-        lab.b.broker.load.send("kept", 5)
-
-        def refused():
-            plan = amqtop.act(config, *REBUILD, "--dry-run")
-            return plan.json["guard"] == "loss" and plan.json["error"]
-
-        assert "queue://kept loses 5 of 245" in wait_until(refused, "a scan between two writes")
-        repaired = amqtop.act(config, "repair", "--confirm", "lab", "--override", "undamaged")
-        assert repaired.code == 0, repaired
-        assert len(lab.active.broker.load.consume("kept", 245)) == 245

@@ -16,7 +16,7 @@ static Fate fate_of(Number before, Number expected, bool exact, Destination *now
     RecordEntry entry = {TENANT_QUEUE, "queue://q", before, expected, exact};
     StoreRecord record = {true, .entries = {&entry, 1}};
     Inventory inventory = {.destinations = {now, now != NULL}};
-    RecordComparison result = store_record_compare(test_arena(), &record, &inventory);
+    RecordComparison result = store_record_compare(test_arena(), &record, NULL, &inventory);
     return result.fates.count ? result.fates.items->fate : FATE_SAME;
 }
 
@@ -54,6 +54,39 @@ static void traffic_explains_a_difference_and_never_a_loss(void **state)
     }
 }
 
+/* Two readings, under a producer and a consumer, of a queue that the broker opened with `opened`.
+ */
+static Fate fate_under_traffic(Random *random, Number before, Number opened)
+{
+    Destination readings[2];
+    Number in = 0, out = 0;
+    bool busy = opened == before; /* then traffic also goes on between the readings, and within */
+    for (size_t i = 0; i < 2; i++) {
+        in += i && !busy ? 0 : (Number)random_below(random, 100);
+        out += i && !busy ? 0 : (Number)random_below(random, (size_t)(opened + in - out + 1));
+        readings[i] = queue("q", opened + in - out, in, out);
+        if (busy && random_below(random, 2))
+            readings[i].enqueued = ++in;
+    }
+    RecordEntry entry = {TENANT_QUEUE, "queue://q", before, before, true};
+    StoreRecord record = {true, .entries = {&entry, 1}, .stores = {&(RecordedStore){0}, 1}};
+    return store_record_compare(test_arena(), &record, &(Inventory){.destinations = {readings, 1}},
+                                &(Inventory){.destinations = {readings + 1, 1}})
+        .fates.items->fate;
+}
+
+static void new_messages_hide_no_loss_and_consumers_no_surplus(void **state)
+{
+    (void)state;
+    Random random = {4};
+    for (int round = 0; round < 2000; round++) {
+        Number before = 1 + (Number)random_below(&random, 50);
+        assert_int_equal(fate_under_traffic(&random, before, before - 1), FATE_SHORT);
+        assert_int_equal(fate_under_traffic(&random, before, before + 1), FATE_SURPLUS);
+        assert_in_range(fate_under_traffic(&random, before, before), FATE_SAME, FATE_DIFFERS);
+    }
+}
+
 static void subscriptions_and_hidden_queues(void **state)
 {
     (void)state;
@@ -68,7 +101,7 @@ static void subscriptions_and_hidden_queues(void **state)
 
     Inventory after = {.destinations = {&clashing[1], 1},
                        .collisions = {&(Collision){"x:y", "x_y"}, 1}};
-    RecordComparison result = store_record_compare(test_arena(), &record, &after);
+    RecordComparison result = store_record_compare(test_arena(), &record, NULL, &after);
     assert_string_equal(result.fates.items[0].entry->name, "a:b:c");
     assert_int_equal(result.fates.items[0].fate, FATE_MISSING);
     assert_int_equal(result.fates.items[1].fate, FATE_UNSEEN);
@@ -120,7 +153,7 @@ static void a_record_survives_saving_and_damage_is_no_crash(void **state)
     Random random = {2};
     for (int round = 0; round < 2000; round++)
         if (store_record_parse(arena, random_damage(&random, arena, text), &loaded))
-            store_record_compare(arena, &loaded, &(Inventory){0});
+            store_record_compare(arena, &loaded, NULL, &(Inventory){0});
         else
             assert_false(loaded.complete);
 }
@@ -157,6 +190,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_what_was_harmless_may_be_missing),
         cmocka_unit_test(traffic_explains_a_difference_and_never_a_loss),
+        cmocka_unit_test(new_messages_hide_no_loss_and_consumers_no_surplus),
         cmocka_unit_test(subscriptions_and_hidden_queues),
         cmocka_unit_test(an_opening_shows_even_once_its_file_is_gone),
         cmocka_unit_test(a_record_survives_saving_and_damage_is_no_crash),

@@ -1,0 +1,177 @@
+/* The steps around the move of the index that make the replay end as the store stood: correcting
+ * records are written before it, and added to the store after it. */
+#include "actions/stores/rebuild_index.h"
+
+#include <inttypes.h>
+
+#include "actions/common/procedure.h"
+#include "probes/base/format.h"
+#include "probes/base/path.h"
+#include "probes/openwire/store_version.h"
+
+#define NOTE_FOLDER "corrections"
+#define NOTE_CHECKSUM "replay_checksum"
+
+typedef struct {
+    Task *task;
+    const StorePart *part;
+    const char *folder;
+} Upload;
+
+const char *rebuild_corrections_folder(Task *task)
+{
+    const Rebuild *rebuild = task->state;
+    return path_resolve(task->arena, rebuild->work.backup, procedure_get(task, NOTE_FOLDER));
+}
+
+static bool upload(void *context, Number id, const Buf *bytes, Error *error)
+{
+    (void)error; /* it is the task's */
+    const Upload *to = context;
+    Task *task = to->task;
+    const Rebuild *rebuild = task->state;
+    const char *path = arena_printf(task->arena, "%s/db-%" PRId64 ".log",
+                                    store_part_in(task->arena, to->part, to->folder), id);
+    step_status(task, "Writing %s", path);
+    return store_upload(task, rebuild->work.files.broker, to->part, path, bytes);
+}
+
+/* It scans again, from the cache, since the ledgers of all stores would not fit in memory. */
+static bool write_for_store(Task *task, Upload *to, Corrections *made)
+{
+    const Rebuild *rebuild = task->state;
+    Ledger *ledger = store_ledger(task, &rebuild->work.files, to->part,
+                                  request_has(task->request, DISTRUST_INDEX), &task->error);
+    bool written = ledger && corrections_make(ledger, true, (CorrectionSink){upload, to},
+                                              task->arena, made, &task->error);
+    ledger_free(ledger);
+    return written;
+}
+
+/* Each run has a folder of its own, since the store may have changed after an earlier one. */
+static bool write_corrections(Task *task, void *argument)
+{
+    Rebuild *rebuild = argument;
+    char token[TOKEN_SIZE];
+    token_make(token);
+    const char *name = arena_printf(task->arena, "corrections-%.8s", token);
+    Upload to = {task, .folder = path_resolve(task->arena, rebuild->work.backup, name)};
+    Number checksum = 0, bytes = 0;
+    FOR_EACH (const SurveyedStore, store, rebuild->stores) {
+        Corrections made = store->corrections;
+        to.part = store->part;
+        if (made.bytes && !write_for_store(task, &to, &made))
+            return false;
+        if (made.last_file)
+            store_record_store(&rebuild->record, store->part->directory)->last_file =
+                made.last_file;
+        FOR_EACH (const char *, text, made.corrected)
+            *ARRAY_PUSH(task->arena, rebuild->corrected) = *text;
+        checksum ^= made.checksum;
+        bytes += made.bytes;
+    }
+    if (rebuild->corrected.count)
+        step_say(task, TONE_PLAIN, "%s put right, by about %s of records",
+                 format_plural(task->arena, (Number)rebuild->corrected.count, "difference"),
+                 format_bytes(task->arena, (double)bytes));
+    else
+        step_say(task, TONE_PLAIN, "the replay needs no correction");
+    procedure_set(task, NOTE_FOLDER, name);
+    procedure_set_number(task, NOTE_CHECKSUM, rebuild->objections.unscanned ? UNKNOWN : checksum);
+    return store_check_save(task, "baseline", &rebuild->record);
+}
+
+Step rebuild_correct_step(Task *task)
+{
+    return (Step){"correct",
+                  "Write the records that correct the replay",
+                  "A plain replay can lose messages, and bring back what was deleted.",
+                  .check = "They are in the backup, as journal files, and synced.",
+                  write_corrections,
+                  task->state};
+}
+
+/* Under mKahaDB, each store that a broker opens sets the version for those that come after it. */
+static bool needs_version(const Task *task, const StorePart *part, Number version)
+{
+    bool needed = part->kind != STORE_KAHADB;
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        const BrokerXml *xml = &task_installation(task, i)->xml;
+        needed |= xml->adapter == ADAPTER_UNKNOWN ||
+                  version != (xml->store_version ? xml->store_version : OPENWIRE_DEFAULT_STORE);
+    }
+    return needed && known(version);
+}
+
+/* Gives the checksum of its replay. */
+static bool prepare_store(Task *task, const StorePart *part, Number *checksum)
+{
+    const Rebuild *rebuild = task->state;
+    const StoreFiles *files = &rebuild->work.files;
+    Ledger *ledger = store_ledger(task, files, part, false, &task->error);
+    const StoreScan *scan = ledger ? ledger_result(ledger) : NULL;
+    bool replayed = ledger && corrections_replay_checksum(ledger, checksum, &task->error);
+    ledger_free(ledger);
+    if (!replayed)
+        return false;
+    const RecordedStore *recorded = store_record_store(&rebuild->record, part->directory);
+    Number version = recorded && known(recorded->openwire_version) ? recorded->openwire_version
+                                                                   : scan->readable_version;
+    if (!needs_version(task, part, version))
+        return true;
+    if (version != OPENWIRE_DEFAULT_STORE)
+        step_say(task, TONE_PLAIN, "%s keeps OpenWire version %" PRId64, part->path, version);
+    return store_start_index(task, files, part, version);
+}
+
+static bool was_opened(Task *task, const Rebuild *rebuild)
+{
+    FOR_EACH_STORE(part, rebuild->work.files)
+    {
+        const StoreScan *scan = store_scan(task, &rebuild->work.files, part, &(Error){0});
+        if (scan && store_record_opened_since(&rebuild->record, scan) == YES)
+            return true;
+    }
+    return false;
+}
+
+static bool prepare(Task *task, void *argument)
+{
+    const Rebuild *rebuild = argument;
+    const StoreWork *work = &rebuild->work;
+    const char *corrections = rebuild_corrections_folder(task);
+    if (rebuild->moved_before && was_opened(task, rebuild)) {
+        step_say(task, TONE_WARNING,
+                 "a broker has replayed the journals during the interruption, so nothing is added");
+        return true;
+    }
+    if ((corrections && !store_return_journals(task, &work->files, corrections)) ||
+        !store_protect_archive(task, &work->files, work->backup))
+        return false;
+    Number all = 0, expected = procedure_get_number(task, NOTE_CHECKSUM);
+    FOR_EACH_STORE(part, work->files)
+    {
+        Number checksum = 0;
+        if (!store_record_store(&rebuild->record, part->directory))
+            continue; /* its journals cannot be read, and the operator has overridden that */
+        if (!prepare_store(task, part, &checksum))
+            return false;
+        all ^= checksum;
+    }
+    return !known(expected) || all == expected ||
+           TASK_FAIL(task,
+                     "the journals in the store would not replay to the messages that it had, "
+                     "so no broker was started. `amqtop rebuild-index --rollback` puts the "
+                     "old index back, with every message");
+}
+
+Step rebuild_prepare_step(Task *task)
+{
+    return (Step){"prepare",
+                  "Prepare the replay",
+                  "The corrections join the journals, and an empty index keeps their OpenWire "
+                  "version if the broker would choose another.",
+                  .check = "A new scan finds that the replay gives the same messages, in order.",
+                  prepare,
+                  task->state};
+}

@@ -1,0 +1,565 @@
+/* Two sets of books are compared, destination by destination: the ledger's, which say what the
+ * store holds, and those of a rehearsed replay. Each new record is also applied to the second.
+ *
+ * A subscription that differs is removed or made anew. Messages that only the replay has are
+ * acknowledged. A record can only add a message at the end of its destination, so the replay keeps
+ * the longest run of first messages that it has in the right order, and each later one is
+ * acknowledged and added again, with the bytes that it had. */
+#include "probes/kahadb/corrections.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "probes/base/format.h"
+#include "probes/base/str.h"
+#include "probes/kahadb/ledger_inside.h"
+#include "probes/kahadb/writer.h"
+
+enum {
+    BLOCK_BYTES = 1 << 20,
+    BATCH_BYTES = 1 << 20,
+    FILE_BYTES = 31 << 20, /* so that with its last batch it is about as long as a broker's */
+    SMALL_RECORD_BYTES = 150,
+};
+
+/* A pending message, and its place in the order of delivery. */
+typedef struct {
+    uint64_t sequence; /* the index's, where that is known */
+    const Posting *posting;
+} Pending;
+
+typedef struct {
+    Spot spot;
+    uint64_t sequence;
+    bool matched; /* the journals have it pending too */
+} IndexEntry;
+
+typedef struct {
+    Ledger *ledger;
+    CorrectionSink sink;
+    Arena *arena;
+    Corrections *result;
+    Error *error;
+    bool failed;
+
+    Replay replay;
+    KahaIndex index;
+    bool has_index, order_in_doubt;
+    Blocks blocks;
+    Buf batch, file;
+
+    /* Of one destination. */
+    const Home *actual;
+    Home *replayed;
+    ARRAY(Seat *) subscriptions; /* the replay's, in step with the actual ones */
+    ARRAY(Pending) pending;
+    ARRAY(IndexEntry) entries; /* by spot */
+} Corrector;
+
+/* Writing */
+
+static void end_batch(Corrector *corrector)
+{
+    if (corrector->batch.length)
+        kaha_put_batch(&corrector->file, wire_of(&corrector->batch));
+    buf_clear(&corrector->batch);
+}
+
+static void end_file(Corrector *corrector)
+{
+    end_batch(corrector);
+    if (!corrector->file.length || corrector->failed)
+        return;
+    const Shelf *shelf = &corrector->ledger->shelf;
+    Number *id = &corrector->result->last_file;
+    *id = (*id ? *id : shelf->seen.items[shelf->seen.count - 1]) + 1;
+    kaha_put_end(&corrector->file);
+    corrector->failed =
+        !corrector->sink.put(corrector->sink.context, *id, &corrector->file, corrector->error);
+    buf_clear(&corrector->file);
+}
+
+/* Adds a record, for the destination at hand if there is one. */
+static void put(Corrector *corrector, KahaRecord record, const Seat *subscription)
+{
+    corrector->result->bytes += SMALL_RECORD_BYTES;
+    if (!corrector->sink.put || corrector->failed)
+        return;
+    const char *name = corrector->actual ? corrector->actual->name : "";
+    for (KahaDestinationType type = KAHA_QUEUE; type <= KAHA_TEMP_TOPIC; type++)
+        if (str_starts(name, kaha_scheme(type))) {
+            record.destination_type = type;
+            record.destination = kaha_text(str_after(name, kaha_scheme(type)));
+        }
+    record.subscription = subscription ? kaha_text(subscription->key) : (Wire){0};
+    kaha_put_record(&corrector->batch, &record);
+    if (corrector->batch.length >= BATCH_BYTES)
+        end_batch(corrector);
+    if (corrector->file.length >= FILE_BYTES)
+        end_file(corrector);
+}
+
+/* The record lasts until the next is read. It is empty if nothing is being written. */
+static KahaRecord read_record(Corrector *corrector, Spot spot)
+{
+    KahaRecord record = {0};
+    if (!corrector->sink.put || corrector->failed)
+        return record;
+    const char *path = shelf_volume(&corrector->ledger->shelf, spot_file(spot))->file.path;
+    Wire bytes;
+    corrector->failed = !blocks_read(&corrector->blocks, path, spot_offset(spot), KAHA_RECORD_PEEK,
+                                     &bytes, corrector->error) ||
+                        !blocks_read(&corrector->blocks, path, spot_offset(spot),
+                                     kaha_record_size(bytes), &bytes, corrector->error);
+    if (!corrector->failed && (!bytes.length || !kaha_next_record(&bytes, &record)))
+        corrector->failed =
+            !FAIL(corrector->error, ERROR_MALFORMED,
+                  "%s has changed since it was scanned; is a broker running?", path);
+    return record;
+}
+
+static void say(Corrector *corrector, Strings *list, const char *text)
+{
+    *ARRAY_PUSH(corrector->arena, *list) = text;
+}
+
+static void say_count(Corrector *corrector, const char *verb, Number count, const char *rest)
+{
+    Arena *arena = corrector->arena;
+    if (count)
+        say(corrector, &corrector->result->corrected,
+            arena_printf(arena, "%s would %s %s%s", corrector->actual->name, verb,
+                         format_plural(arena, count, "message"), rest));
+}
+
+/* Subscriptions */
+
+/* `actual` points into the destination's own list. */
+static Seat *replayed_subscription(const Corrector *corrector, Seat *const *actual)
+{
+    return corrector->subscriptions.items[actual - corrector->actual->seats.items];
+}
+
+static void correct_subscription(Corrector *corrector, const Seat *actual)
+{
+    Arena *arena = corrector->arena;
+    Corrections *result = corrector->result;
+    Seat *replayed = books_seat(&corrector->replay.books, corrector->replayed, actual->key);
+    *HEAP_PUSH(corrector->subscriptions) = replayed;
+    if (actual->active == replayed->active &&
+        (!actual->active || actual->record == replayed->record))
+        return;
+    if (actual->active && !shelf_volume(&corrector->ledger->shelf, spot_file(actual->record))) {
+        say(corrector, &result->uncorrected,
+            arena_printf(arena, "%s is lost with %s, since its record is in no journal file",
+                         actual->key, format_plural(arena, actual->pending, "message")));
+        return;
+    }
+    say(corrector, &result->corrected,
+        !actual->active
+            ? arena_printf(arena, "%s was unsubscribed, and would come back with %s", actual->key,
+                           format_plural(arena, replayed->pending, "message"))
+            : arena_printf(arena, "the subscription %s would be %s", actual->key,
+                           replayed->active ? "as it once was" : "lost"));
+    put(corrector, (KahaRecord){.command = KAHA_SUBSCRIPTION}, actual);
+    books_unsubscribe(&corrector->replay.books, replayed);
+    if (!actual->active)
+        return;
+    Wire info = read_record(corrector, actual->record).payload;
+    put(corrector, (KahaRecord){.command = KAHA_SUBSCRIPTION, .payload = info}, actual);
+    books_subscribe(&corrector->replay.books, replayed, actual->record, false);
+}
+
+/* The order of delivery */
+
+static bool wants_all(void *context, Number first_file, Number last_file)
+{
+    (void)context;
+    return first_file <= last_file;
+}
+
+static void note_entry(void *context, Spot spot, uint64_t sequence)
+{
+    *HEAP_PUSH(((Corrector *)context)->entries) = (IndexEntry){spot, sequence, false};
+}
+
+/* The index may be the very thing that is damaged, and the journals are then all there is. */
+static void give_up_index(Corrector *corrector, const Error *error)
+{
+    corrector->has_index = false;
+    corrector->entries.count = 0;
+    if (error->kind != ERROR_MALFORMED && error->kind != ERROR_CLOSED) {
+        *corrector->error = *error;
+        corrector->failed = true;
+    }
+}
+
+/* Whether the index has seen the last of the destination's records. */
+static bool is_checkpointed(const Corrector *corrector)
+{
+    const KahaIndex *index = &corrector->index;
+    return corrector->ledger->scan->rebuild_known && !index->first_open_transaction &&
+           corrector->actual->touched <= index->checkpoint;
+}
+
+static void read_entries(Corrector *corrector, const IndexedDestination *indexed)
+{
+    Error error = {0};
+    Number count = UNKNOWN;
+    LocationSearch search = {wants_all, note_entry, corrector};
+    if (!index_count(&corrector->index, indexed, &count, &error) ||
+        ((corrector->order_in_doubt ||
+          (is_checkpointed(corrector) && count != corrector->actual->pending)) &&
+         !index_locations(&corrector->index, indexed, search, &error)))
+        give_up_index(corrector, &error);
+}
+
+static bool is_awaited(const IndexedDestination *indexed, const Home *home, uint64_t sequence)
+{
+    FOR_EACH (const IndexedSubscription, subscription, indexed->subscriptions)
+        if (indexed_subscription_has(subscription, sequence))
+            return true;
+    return !home->is_topic;
+}
+
+static void say_unmatched(Corrector *corrector, const IndexedDestination *indexed)
+{
+    Number count = 0;
+    FOR_EACH (const IndexEntry, entry, corrector->entries)
+        count += !entry->matched && is_awaited(indexed, corrector->actual, entry->sequence);
+    if (count && is_checkpointed(corrector))
+        say(corrector, &corrector->result->uncorrected,
+            arena_printf(corrector->arena,
+                         "%s loses %s that the index has, and the journals show as acknowledged",
+                         indexed->name, format_plural(corrector->arena, count, "message")));
+}
+
+static int in_delivery_order(const void *a, const void *b)
+{
+    const Pending *left = a, *right = b;
+    return left->sequence != right->sequence
+               ? ORDER(left->sequence, right->sequence)
+               : ORDER(left->posting->position, right->posting->position);
+}
+
+/* One that the index does not have yet comes after all those before it in the journals. */
+static void list_pending(Corrector *corrector, const IndexedDestination *indexed)
+{
+    corrector->pending.count = corrector->entries.count = 0;
+    if (indexed)
+        read_entries(corrector, indexed);
+    uint64_t highest = 0;
+    FOR_EACH (const uint32_t, member, corrector->actual->members) {
+        const Posting *posting = &corrector->ledger->replay.books.postings.items[*member];
+        if (!posting->takers)
+            continue;
+        IndexEntry *entry = FIND(&posting->spot, corrector->entries, spot_compare);
+        if (entry) {
+            entry->matched = true;
+            highest = entry->sequence > highest ? entry->sequence : highest;
+        }
+        *HEAP_PUSH(corrector->pending) = (Pending){entry ? entry->sequence : highest, posting};
+    }
+    if (!indexed || !corrector->entries.count)
+        return;
+    SORT(corrector->pending, in_delivery_order);
+    say_unmatched(corrector, indexed);
+}
+
+/* Messages */
+
+static void put_ack(Corrector *corrector, Wire id, Posting *replayed, Seat *subscription)
+{
+    put(corrector, (KahaRecord){.command = KAHA_REMOVE, .message_id = id}, subscription);
+    if (replayed)
+        books_take(&corrector->replay.books, replayed, subscription);
+}
+
+/* Acknowledges it for whoever has it in the replay and not in the store, where it may be NULL.
+ * Gives whether anybody did. */
+static bool acknowledge_surplus(Corrector *corrector, Posting *replayed, const Posting *actual)
+{
+    bool any = !corrector->actual->is_topic && !actual;
+    if (any)
+        put_ack(corrector, read_record(corrector, replayed->spot).message_id, replayed, NULL);
+    FOR_EACH (Seat *const, each, corrector->actual->seats) {
+        Seat *subscription = replayed_subscription(corrector, each);
+        if (!seat_awaits(subscription, replayed) || (actual && seat_awaits(*each, actual)))
+            continue;
+        put_ack(corrector, read_record(corrector, replayed->spot).message_id, replayed,
+                subscription);
+        any = true;
+    }
+    return any;
+}
+
+/* Without the index, nothing says that such a message was rolled back, and the replay has found a
+ * commit for it. So it is kept. */
+static Number acknowledge_all_gone(Corrector *corrector)
+{
+    const Books *books = &corrector->ledger->replay.books;
+    ARRAY(Spot) unsure = {0};
+    FOR_EACH (const uint32_t, member, corrector->actual->members)
+        if (books->postings.items[*member].unsure && !corrector->ledger->index_believed)
+            *HEAP_PUSH(unsure) = books->postings.items[*member].spot;
+    SORT(unsure, spot_compare);
+    Number count = 0;
+    FOR_EACH (const uint32_t, member, corrector->replayed->members) {
+        Posting *replayed = &corrector->replay.books.postings.items[*member];
+        if (replayed->takers && !FIND(&replayed->spot, unsure, spot_compare))
+            count += acknowledge_surplus(corrector, replayed,
+                                         books_find(books, corrector->actual, replayed->id));
+    }
+    free(unsure.items);
+    return count;
+}
+
+/* Whether somebody who has it in the store does not have it in the replay, where it may be NULL. */
+static bool is_lacking(Corrector *corrector, const Posting *replayed, const Posting *actual)
+{
+    FOR_EACH (Seat *const, each, corrector->actual->seats) {
+        const Seat *subscription = replayed_subscription(corrector, each);
+        if (subscription->active && seat_awaits(*each, actual) &&
+            !(replayed && seat_awaits(subscription, replayed)))
+            return true;
+    }
+    return !corrector->actual->is_topic && !replayed;
+}
+
+/* The acks come first even where this replay lacks the message: one that reads the file which this
+ * one skips must come to the same end. */
+static void add_again(Corrector *corrector, Posting *replayed, const Posting *actual)
+{
+    Books *books = &corrector->replay.books;
+    KahaRecord stored = read_record(corrector, actual->spot);
+    if (!corrector->actual->is_topic)
+        put_ack(corrector, stored.message_id, replayed, NULL);
+    FOR_EACH (Seat *const, each, corrector->actual->seats)
+        if (seat_awaits(*each, actual))
+            put_ack(corrector, stored.message_id, replayed, replayed_subscription(corrector, each));
+
+    put(corrector,
+        (KahaRecord){.command = KAHA_ADD,
+                     .message_id = stored.message_id,
+                     .payload = stored.payload,
+                     .priority = stored.priority,
+                     .priority_supported = stored.priority_supported},
+        NULL);
+    corrector->result->bytes += actual->size;
+    books_add(books, corrector->replayed, &(Deed){actual->id, .size = actual->size}, actual->spot);
+    Posting *added = books_find(books, corrector->replayed, actual->id);
+    if (added)
+        acknowledge_surplus(corrector, added, actual);
+}
+
+static void correct_messages(Corrector *corrector)
+{
+    say_count(corrector, "get back", acknowledge_all_gone(corrector),
+              " that had been consumed or deleted");
+    Number lost = 0, misplaced = 0, outdated = 0, last_position = -1;
+    FOR_EACH (const Pending, each, corrector->pending) {
+        const Posting *actual = each->posting;
+        Posting *replayed = books_find(&corrector->replay.books, corrector->replayed, actual->id);
+        if (is_lacking(corrector, replayed, actual))
+            lost++;
+        else if (!replayed)
+            continue; /* it is only for a subscription that cannot be made again */
+        else if (replayed->spot != actual->spot)
+            outdated++;
+        else if (replayed->position < last_position)
+            misplaced++;
+        else
+            last_position = replayed->position;
+        if (lost || misplaced || outdated)
+            add_again(corrector, replayed, actual);
+    }
+    say_count(corrector, "lose", lost, "");
+    say_count(corrector, "deliver", misplaced, " too early");
+    say_count(corrector, "deliver", outdated, " as first stored, without later changes");
+}
+
+static void correct_destination(Corrector *corrector, const Home *actual,
+                                const IndexedDestination *indexed)
+{
+    corrector->actual = actual;
+    corrector->replayed = books_home(&corrector->replay.books, actual->name);
+    if (!actual->is_topic && !actual->exists && corrector->replayed->exists) {
+        say(corrector, &corrector->result->corrected,
+            arena_printf(corrector->arena, "%s was deleted, and would come back with %s",
+                         actual->name,
+                         format_plural(corrector->arena, corrector->replayed->pending, "message")));
+        put(corrector, (KahaRecord){.command = KAHA_REMOVE_DESTINATION}, NULL);
+        books_remove(&corrector->replay.books, corrector->replayed);
+        return;
+    }
+    corrector->subscriptions.count = 0;
+    FOR_EACH (Seat *const, subscription, actual->seats)
+        correct_subscription(corrector, *subscription);
+    list_pending(corrector, indexed);
+    correct_messages(corrector);
+}
+
+static void correct_destinations(Corrector *corrector)
+{
+    NameTree indexed = {0};
+    typedef struct {
+        const char *name;
+        const IndexedDestination *destination;
+    } Named;
+    FOR_EACH (const IndexedDestination, destination, corrector->index.destinations) {
+        Named *named = ARENA_NEW(corrector->index.arena, Named);
+        *named = (Named){destination->name, destination};
+        tree_add(&indexed, named);
+    }
+    FOR_EACH (Home *const, home, corrector->ledger->replay.books.homes) {
+        const Named *named = corrector->has_index ? tree_find(&indexed, (*home)->name) : NULL;
+        correct_destination(corrector, *home, named ? named->destination : NULL);
+    }
+    corrector->actual = NULL;
+    tree_forget(&indexed);
+}
+
+/* What records cannot put right */
+
+static const Unfinished *find_prepared(const Replay *replay, const char *name)
+{
+    FOR_EACH (Unfinished *const, transaction, replay->unfinished)
+        if ((*transaction)->prepared && str_equal((*transaction)->name, name))
+            return *transaction;
+    return NULL;
+}
+
+static void compare_prepared(Corrector *corrector, const Replay *these, const Replay *those,
+                             const char *outcome)
+{
+    FOR_EACH (Unfinished *const, each, these->unfinished) {
+        const Unfinished *other = find_prepared(those, (*each)->name);
+        if ((*each)->prepared && (!other || other->operations.count < (*each)->operations.count))
+            say(corrector, &corrector->result->uncorrected,
+                arena_printf(corrector->arena, "the XA transaction %s %s", (*each)->name, outcome));
+    }
+}
+
+/* A broker appends to the highest file. If compaction wrote that, a replay would skip it again. */
+static bool ends_in_compaction_file(const Shelf *shelf)
+{
+    for (size_t i = shelf->volumes.count; i-- > 0;)
+        if (shelf->volumes.items[i].facts.used_bytes)
+            return shelf->volumes.items[i].facts.compacted_from;
+    return false;
+}
+
+static void add_last_file(Corrector *corrector)
+{
+    if (!corrector->result->bytes && !ends_in_compaction_file(&corrector->ledger->shelf))
+        return;
+    end_file(corrector);
+    put(corrector,
+        (KahaRecord){.command = KAHA_TRACE, .payload = kaha_text("amqtop rebuild-index")}, NULL);
+    end_file(corrector);
+}
+
+static const Flaw *find_half_written(const StoreScan *scan)
+{
+    FOR_EACH (const Flaw, remark, scan->remarks)
+        if (remark->kind == FLAW_TAIL)
+            return remark;
+    return NULL;
+}
+
+/* A broker leaves out a half-written batch only in the highest file, so none may come after it. */
+static void give_up_corrections(Corrector *corrector, const Flaw *half_written)
+{
+    Corrections *result = corrector->result;
+    FOR_EACH (const char *, text, result->corrected)
+        say(corrector, &result->uncorrected,
+            arena_printf(corrector->arena,
+                         "%s, which cannot be corrected until a broker has started once and "
+                         "dropped the half-written batch in db-%" PRId64 ".log",
+                         *text, half_written->file));
+    *result = (Corrections){.uncorrected = result->uncorrected};
+}
+
+/* Checksums */
+
+static uint64_t checksum_of_messages(const Books *books, const Home *home, const Seat *subscription)
+{
+    Fingerprint pair[2] = {fingerprint_of_text(subscription ? subscription->name : home->name)};
+    FOR_EACH (const uint32_t, member, home->members) {
+        const Posting *posting = &books->postings.items[*member];
+        pair[1] = posting->id;
+        if (subscription ? seat_awaits(subscription, posting) : posting->takers)
+            pair[0] = fingerprint_of((Wire){(const uint8_t *)pair, sizeof pair});
+    }
+    return pair[0].low;
+}
+
+static Number checksum_of(const Books *books)
+{
+    uint64_t sum = 0;
+    FOR_EACH (Home *const, home, books->homes) {
+        if (!(*home)->is_topic && (*home)->pending)
+            sum ^= checksum_of_messages(books, *home, NULL);
+        FOR_EACH (Seat *const, subscription, (*home)->seats)
+            if ((*subscription)->active)
+                sum ^= checksum_of_messages(books, *home, *subscription);
+    }
+    return (Number)(sum >> 2);
+}
+
+bool corrections_replay_checksum(Ledger *ledger, Number *checksum, Error *error)
+{
+    Replay replay;
+    bool done = ledger_rehearse_rebuild(ledger, &replay, error);
+    *checksum = checksum_of(&replay.books);
+    replay_free(&replay);
+    ledger_rest(ledger);
+    return done;
+}
+
+/* The journals give the order of delivery, unless an update or a commit is all that is left to show
+ * where a message stands. */
+static void open_index(Corrector *corrector)
+{
+    const Ledger *ledger = corrector->ledger;
+    FOR_EACH (const Volume, volume, ledger->shelf.volumes)
+        corrector->order_in_doubt |= volume->facts.updates || volume->facts.compacted_from;
+    Error error = {0};
+    corrector->has_index = ledger->index_believed;
+    if (corrector->has_index &&
+        !index_open(&corrector->index, ledger->shelf.source, ledger->index_folder, &error))
+        give_up_index(corrector, &error);
+}
+
+bool corrections_make(Ledger *ledger, bool stopped, CorrectionSink sink, Arena *arena,
+                      Corrections *result, Error *error)
+{
+    *result = (Corrections){0};
+    const Flaw *half_written = stopped ? find_half_written(ledger->scan) : NULL;
+    Corrector corrector = {ledger, half_written ? (CorrectionSink){0} : sink,    arena, result,
+                           error,  .blocks = {ledger->shelf.source, BLOCK_BYTES}};
+    corrector.failed = !ledger_rehearse_rebuild(ledger, &corrector.replay, error);
+    if (!corrector.failed) {
+        Number uncorrected = half_written ? checksum_of(&corrector.replay.books) : UNKNOWN;
+        open_index(&corrector);
+        correct_destinations(&corrector);
+        compare_prepared(&corrector, &ledger->replay, &corrector.replay,
+                         "is prepared, and would be lost");
+        compare_prepared(&corrector, &corrector.replay, &ledger->replay,
+                         "has ended, and would be prepared again");
+        add_last_file(&corrector);
+        if (half_written)
+            give_up_corrections(&corrector, half_written);
+        result->checksum = half_written ? uncorrected : checksum_of(&corrector.replay.books);
+    }
+    free(corrector.subscriptions.items);
+    free(corrector.pending.items);
+    free(corrector.entries.items);
+    buf_free(&corrector.batch);
+    buf_free(&corrector.file);
+    blocks_free(&corrector.blocks);
+    index_close(&corrector.index);
+    replay_free(&corrector.replay);
+    ledger_rest(ledger);
+    return !corrector.failed;
+}

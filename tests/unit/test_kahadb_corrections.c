@@ -1,0 +1,209 @@
+/* The judge is a small broker of the test's own, which shares no rule with the product's books. */
+#include "tests/unit/unit.h"
+
+#include "probes/kahadb/corrections.h"
+#include "probes/kahadb/walk.h"
+#include "tests/unit/journal_fixture.h"
+
+enum { TAKERS = 4, MOST_PENDING = 26, FILES = 6 };
+
+static const char *const KEYS[TAKERS] = {NULL, "c:1", "c:2", "c:3"}; /* the first is the queue */
+
+/* A message's id is one letter, and a backlog is a string of them. */
+typedef struct {
+    bool subscribed[TAKERS];
+    char backlogs[TAKERS][MOST_PENDING + 1];
+} TestBroker;
+
+static void add_message(TestBroker *broker, bool to_topic, char id)
+{
+    for (size_t i = to_topic; i < (to_topic ? TAKERS : 1); i++)
+        if (strchr(broker->backlogs[i], id))
+            return;
+    for (size_t i = to_topic; i < (to_topic ? TAKERS : 1); i++)
+        if (!i || broker->subscribed[i])
+            strncat(broker->backlogs[i], (char[]){id, 0}, 2);
+}
+
+static void play(TestBroker *broker, const KahaRecord *record)
+{
+    size_t taker = record->subscription.data ? (size_t)(record->subscription.data[2] - '0') : 0;
+    char *backlog = broker->backlogs[taker];
+    char *found = record->message_id.data ? strchr(backlog, *record->message_id.data) : NULL;
+    if (record->command == KAHA_ADD)
+        add_message(broker, record->destination_type == KAHA_TOPIC, (char)*record->payload.data);
+    if (record->command == KAHA_REMOVE && found)
+        memmove(found, found + 1, strlen(found));
+    if (record->command == KAHA_SUBSCRIPTION)
+        broker->subscribed[taker] = record->payload.data != NULL;
+    if (record->command == KAHA_REMOVE_DESTINATION ||
+        (record->command == KAHA_SUBSCRIPTION && !record->payload.data))
+        *backlog = '\0';
+}
+
+static void play_batches(TestBroker *broker, Wire batches)
+{
+    while (batches.length > KAHA_MARKER_BYTES) {
+        wire_take(&batches, KAHA_MAGIC_BYTES);
+        size_t length = kaha_take(&batches, 4);
+        wire_take(&batches, 8);
+        KahaRecord record;
+        for (Wire rest = wire_take(&batches, length); rest.length; play(broker, &record))
+            assert_true(kaha_next_record(&rest, &record));
+    }
+}
+
+static Sketch random_sketch(Random *random)
+{
+    size_t taker = random_below(random, TAKERS), kind = random_below(random, 20);
+    const char *id = arena_printf(test_arena(), "%c", (int)('a' + random_below(random, 12)));
+    Sketch sketch = {.queue = taker ? NULL : "q", .topic = taker ? "t" : NULL};
+    if (kind < 10) {
+        sketch.command = KAHA_ADD;
+        sketch.id = sketch.payload = id;
+        return sketch;
+    }
+    sketch.command = kind < 16 ? KAHA_REMOVE : taker ? KAHA_SUBSCRIPTION : KAHA_REMOVE_DESTINATION;
+    sketch.subscription = KEYS[taker];
+    sketch.id = kind < 16 ? id : NULL;
+    sketch.payload = sketch.command == KAHA_SUBSCRIPTION && kind < 19 ? "info" : NULL;
+    return sketch;
+}
+
+typedef struct {
+    const char *folder;
+    TestBroker served, replayed;
+} History;
+
+/* Some files are compaction files that a broker has appended to, which a replay skips. */
+static void write_history(History *history, Random *random)
+{
+    for (int id = 1; id <= FILES; id++) {
+        Buf file = {0};
+        bool skipped = id > 1 && !random_below(random, 3);
+        if (skipped)
+            fixture_batch(&file, (Sketch){KAHA_REWRITTEN, .rewritten_from = id - 1});
+        fixture_batch(&file, (Sketch){KAHA_TRACE, .payload = "LOADED today"});
+        for (size_t left = random_below(random, 25); left; left--)
+            fixture_batch(&file, random_sketch(random));
+        play_batches(&history->served, wire_of(&file));
+        if (!skipped)
+            play_batches(&history->replayed, wire_of(&file));
+        fixture_finish(history->folder, id, &file);
+    }
+}
+
+/* A broker that does not skip those files must come to the same end. */
+static bool add_file(void *context, Number id, const Buf *bytes, Error *error)
+{
+    (void)error;
+    History *history = context;
+    play_batches(&history->replayed, wire_of(bytes));
+    play_batches(&history->served, wire_of(bytes));
+    fixture_write(history->folder, (int)id, bytes->data, bytes->length);
+    return true;
+}
+
+static bool are_alike(const TestBroker *a, const TestBroker *b)
+{
+    for (size_t i = 0; i < TAKERS; i++)
+        if (a->subscribed[i] != b->subscribed[i] || strcmp(a->backlogs[i], b->backlogs[i]) != 0)
+            return false;
+    return true;
+}
+
+static void a_corrected_replay_ends_as_the_store_stood(void **state)
+{
+    (void)state;
+    Random random = {12};
+    KahaSource *source = kaha_source_local((KahaPace){0});
+    int needed = 0;
+    for (int round = 0; round < 300; round++) {
+        History history = {.folder = fixture_folder(arena_printf(test_arena(), "%d", round))};
+        write_history(&history, &random);
+        TestBroker before = history.served;
+        bool differed = !are_alike(&before, &history.replayed);
+        KahaStore store = {".", .path = history.folder};
+        Error error = {0};
+        Corrections made;
+        Number plain, corrected;
+        Ledger *ledger = ledger_scan(source, &store, (LedgerOptions){0}, &error);
+        assert_true(corrections_replay_checksum(ledger, &plain, &error));
+        assert_true(corrections_make(ledger, true, (CorrectionSink){add_file, &history},
+                                     test_arena(), &made, &error));
+        ledger_free(ledger);
+        assert_true(are_alike(&before, &history.replayed) && are_alike(&before, &history.served));
+        assert_true(!made.uncorrected.count && (made.corrected.count || !differed));
+        assert_int_equal(plain != made.checksum, differed);
+
+        ledger = ledger_scan(source, &store, (LedgerOptions){0}, &error);
+        assert_true(corrections_replay_checksum(ledger, &corrected, &error));
+        assert_int_equal(corrected, made.checksum);
+        assert_true(
+            corrections_make(ledger, true, (CorrectionSink){0}, test_arena(), &made, &error));
+        assert_int_equal(made.bytes, 0);
+        ledger_free(ledger);
+        needed += differed;
+    }
+    assert_in_range(needed, 100, 290);
+    kaha_source_free(source);
+}
+
+static Corrections correct(History *history)
+{
+    KahaSource *source = kaha_source_local((KahaPace){0});
+    Error error = {0};
+    Corrections made;
+    Ledger *ledger =
+        ledger_scan(source, &(KahaStore){".", .path = history->folder}, (LedgerOptions){0}, &error);
+    assert_true(corrections_make(ledger, true, (CorrectionSink){add_file, history}, test_arena(),
+                                 &made, &error));
+    ledger_free(ledger);
+    kaha_source_free(source);
+    return made;
+}
+
+static void a_prepared_transaction_in_a_skipped_file_is_named(void **state)
+{
+    (void)state;
+    const char *folder = fixture_folder("prepared");
+    Buf file = {0};
+    fixture_batch(&file, (Sketch){KAHA_ADD, "q", .id = "a", .payload = "a"});
+    fixture_finish(folder, 1, &file);
+    fixture_batch(&file, (Sketch){KAHA_REWRITTEN, .rewritten_from = 1});
+    fixture_batch(&file, (Sketch){KAHA_TRACE, .payload = "LOADED today"});
+    fixture_batch(&file, (Sketch){KAHA_ADD, "q", .id = "b", .payload = "b", .transaction = 7});
+    fixture_batch(&file, (Sketch){KAHA_PREPARE, .transaction = 7});
+    fixture_finish(folder, 2, &file);
+    Corrections made = correct(&(History){.folder = folder});
+    assert_int_equal(made.uncorrected.count, 1);
+    assert_non_null(strstr(made.uncorrected.items[0], "TX:link:7 is prepared, and would be lost"));
+}
+
+static void nothing_is_added_after_a_half_written_batch(void **state)
+{
+    (void)state;
+    History history = {.folder = fixture_folder("crashed")};
+    Buf file = {0};
+    fixture_batch(&file, (Sketch){KAHA_ADD, "q", .id = "a", .payload = "a"});
+    fixture_finish(history.folder, 1, &file);
+    fixture_batch(&file, (Sketch){KAHA_REWRITTEN, .rewritten_from = 1});
+    fixture_batch(&file, (Sketch){KAHA_TRACE, .payload = "LOADED today"});
+    fixture_batch(&file, (Sketch){KAHA_ADD, "q", .id = "b", .payload = "b"});
+    fixture_batch(&file, (Sketch){KAHA_ADD, "q", .id = "c", .payload = "c"});
+    fixture_write(history.folder, 2, file.data, file.length - 4);
+    buf_free(&file);
+    Corrections made = correct(&history);
+    assert_true(!made.last_file && !made.corrected.count && made.uncorrected.count == 1);
+    assert_non_null(strstr(made.uncorrected.items[0], "queue://q would lose 1 message"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_corrected_replay_ends_as_the_store_stood),
+        cmocka_unit_test(a_prepared_transaction_in_a_skipped_file_is_named),
+        cmocka_unit_test(nothing_is_added_after_a_half_written_batch),
+    };
+    return cmocka_run_group_tests(tests, fixture_begin, fixture_end);
+}
