@@ -6,6 +6,7 @@ was sent again has a new one.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from operator import itemgetter
 
 from lab.amqtop import Outcome
 
@@ -75,10 +76,11 @@ def _choose_selection(trial: Trial, messages: list[Message]) -> tuple[list[str],
     count = trial.random.randint(1, 20)
     eu = [message for message in messages if is_eu(message["n"])]
     one = ["--selector", f"n = {late}"], [message for message in messages if message["n"] == late]
-    return trial.random.choice([
+    selections: list[tuple[list[str], list[Message]]] = [
         ([], messages), one, one, (["--selector", EU], eu),
         (["--count", str(count)], messages[:count]),
-        (["--selector", EU, "--count", str(count)], eu[:count])])
+        (["--selector", EU, "--count", str(count)], eu[:count])]
+    return trial.random.choice(selections)
 
 
 def _rotate(trial: Trial, queue: Source, words: list[str], first: Outcome) -> list[Outcome]:
@@ -139,8 +141,8 @@ def _moved(trial: Trial, got: Deliveries, origin: Source, moves: Mapping[Source,
             copied = [message for target, sent in moves.items() for message in sent
                       if source.source in settings.copies(target.source)]
             if copied:
-                due = sorted(due + copied, key=lambda message: message["n"])
-                arrived.sort(key=lambda message: message["n"])
+                due = sorted(due + copied, key=itemgetter("n"))
+                arrived.sort(key=itemgetter("n"))
                 unchecked = [*ignored, "destination", "original_destination"]
         if settings.prioritized:
             due, arrived = _by_priority(due), _by_priority(arrived)
@@ -152,7 +154,7 @@ def _moved(trial: Trial, got: Deliveries, origin: Source, moves: Mapping[Source,
 
 
 def _by_priority(messages: list[Message]) -> list[Message]:
-    return sorted(messages, key=lambda message: -message["priority"])
+    return sorted(messages, key=itemgetter("priority"), reverse=True)
 
 
 def _queue_of_origin(message: Message) -> str:

@@ -12,15 +12,16 @@ from lab.repairing import report_of
 
 from .deliveries import Deliveries, compare, numbers, ranges, state_differences
 from .ledger import Ledger
-from .steps import Source, request
+from .steps import request
 from .trial import Trial, require_none, require_success
 
 
 def split_brain(trial: Trial) -> None:
     ledger = _run_load(trial)
-    keep = trial.random.choice([host for host in trial.lab.hosts if host.broker.pid]
-                               or trial.lab.hosts)
-    require_success(trial.run(["contain", "--keep", keep.name]))
+    # Either broker may have died of the other's records by now, so the plan says which to keep.
+    plan = trial.run(["contain", "--dry-run"])
+    require_success(plan)
+    require_success(trial.run(["contain", "--keep", plan.json["survivor"]]))
     outcome = trial.run(["repair"])
     require_success(outcome)
     trial.broker = trial.lab.active.broker

@@ -11,7 +11,6 @@ from lab.workspace import write_file
 from .deliveries import Deliveries, drain, numbers
 from .generator import History
 from .ledger import Ledger
-from .steps import Source
 from .worker import Worker
 
 REFUSED = 2
@@ -126,7 +125,7 @@ def advised(words: Sequence[str], advice: str) -> list[str]:
 
 
 def require_success(outcome: Outcome) -> None:
-    if outcome.code or outcome.json.get("verified") is False:
+    if outcome.code or (outcome.json.get("verified") is False and not outcome.json["dry_run"]):
         raise Fault(f"{outcome.json['action']} exited with {outcome.code}: "
                     f"{outcome.json['error']}\n{outcome.said('report')}")
 
