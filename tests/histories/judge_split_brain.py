@@ -13,15 +13,12 @@ from lab.repairing import report_of
 from .deliveries import Deliveries, compare, numbers, ranges, state_differences
 from .ledger import Ledger
 from .steps import request
-from .trial import Trial, require_none, require_success
+from .trial import REFUSED, Trial, require_none, require_success
 
 
 def split_brain(trial: Trial) -> None:
     ledger = _run_load(trial)
-    # Either broker may have died of the other's records by now, so the plan says which to keep.
-    plan = trial.run(["contain", "--dry-run"])
-    require_success(plan)
-    require_success(trial.run(["contain", "--keep", plan.json["survivor"]]))
+    _contain(trial)
     outcome = trial.run(["repair"])
     require_success(outcome)
     trial.broker = trial.lab.active.broker
@@ -51,6 +48,19 @@ def _run_load(trial: Trial) -> Ledger:
         for step, reply in zip(steps, answers):
             ledger.enter(step, reply)
     return ledger
+
+
+def _contain(trial: Trial) -> None:
+    """Keep the broker that the plan recommends. Either may die of the other's records at any
+    moment, and an operator whose plan is refused for that reason asks for a new one."""
+    while True:
+        states = [host.broker.state for host in trial.lab.hosts]
+        outcome = trial.run_once(["contain", "--dry-run"])
+        if not outcome.code:
+            outcome = trial.run_once(["contain", "--keep", outcome.json["survivor"]])
+        if outcome.code != REFUSED or states == [host.broker.state for host in trial.lab.hosts]:
+            require_success(outcome)
+            return
 
 
 def _losses(ledger: Ledger, got: Deliveries, result: Any) -> Iterator[str]:

@@ -80,8 +80,8 @@ class Trial:
         raise Fault(f"following its advice led to {MOST_REFUSALS} refusals")
 
     def run_once(self, words: Sequence[str]) -> Outcome:
-        outcome = self._amqtop.act(self._worker.config, *words, "--confirm", _word(words),
-                                   timeout=600)
+        confirmation = [] if "--dry-run" in words else ["--confirm", _word(words)]
+        outcome = self._amqtop.act(self._worker.config, *words, *confirmation, timeout=600)
         self.commands.append(f"amqtop {shlex.join(words)}  # exit {outcome.code}")
         write_file(self._worker.scratch / f"command-{len(self.commands)}.txt",
                    f"{self.commands[-1]}\n{outcome}")
@@ -125,7 +125,7 @@ def advised(words: Sequence[str], advice: str) -> list[str]:
 
 
 def require_success(outcome: Outcome) -> None:
-    if outcome.code or (outcome.json.get("verified") is False and not outcome.json["dry_run"]):
+    if outcome.code or outcome.json.get("verified") is False:
         raise Fault(f"{outcome.json['action']} exited with {outcome.code}: "
                     f"{outcome.json['error']}\n{outcome.said('report')}")
 

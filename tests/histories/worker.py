@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from lab import Lab
+from lab import Lab, Unavailable
 from lab.accounts import service_account
 from lab.brokerxml import Ports, activemq_xml
 from lab.warm import warm_up
@@ -34,7 +34,11 @@ class Worker:
 
     def __init__(self, warm: bool) -> None:
         with ExitStack() as stack:
-            self.lab = stack.enter_context(Lab(start=False))
+            # amqtop looks at every process of a host at each poll, which is cheap among few.
+            try:
+                self.lab = stack.enter_context(Lab(start=False, isolated=True))
+            except Unavailable:
+                self.lab = stack.enter_context(Lab(start=False))
             self.storage = self.lab.store.parent
             self.scratch = self.lab.dir / "history"
             self.config = self.lab.config(allow="all")
