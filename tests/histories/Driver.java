@@ -54,6 +54,7 @@ public class Driver {
                 case "stop" -> stop();
                 case "checkpoint" -> broker.getPersistenceAdapter().checkpoint(true);
                 case "compact" -> reply.put("compacted", compact());
+                case "depths" -> reply.put("depths", depths());
                 case "await-jobs" -> awaitJobs();
                 case "together" -> reply.put("replies", together(request.get("clients")));
                 default -> {
@@ -80,6 +81,15 @@ public class Driver {
     static void stop() throws Exception {
         broker.stop();
         broker.waitUntilStopped();
+    }
+
+    static Map<String, Long> depths() {
+        Map<String, Long> depths = new HashMap<>();
+        broker.getRegionBroker().getDestinationMap().forEach((name, destination) -> {
+            if (name.isQueue())
+                depths.put(name.getPhysicalName(), destination.getDestinationStatistics().getMessages().getCount());
+        });
+        return depths;
     }
 
     /** Has each store compact its acknowledgements now. Returns how many wrote a file for them. */
@@ -158,7 +168,7 @@ public class Driver {
             factory.setSendAcksAsync(is("drain"));
             factory.setAlwaysSessionAsync(false);
             factory.setSendTimeout(PATIENCE_MS);
-            // With no prefetch the broker itself says when it has no more, so nothing is timed.
+            // With no prefetch the broker itself says when it has no more.
             factory.getPrefetchPolicy().setAll(0);
             factory.getRedeliveryPolicy().setMaximumRedeliveries(ending.equals("reject") ? 0 : -1);
             factory.getRedeliveryPolicy().setPreDispatchCheck(false);
@@ -310,7 +320,9 @@ public class Driver {
         }
 
         void takeAll(MessageConsumer consumer) throws Exception {
-            for (Message message; (message = consumer.receiveNoWait()) != null;)
+            long wait = request.path("wait_ms").asLong();
+            Message message = wait > 0 ? consumer.receive(wait) : consumer.receiveNoWait();
+            for (; message != null; message = consumer.receiveNoWait())
                 done.add(describe((ActiveMQMessage) message));
         }
 

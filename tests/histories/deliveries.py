@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,6 +17,7 @@ Messages = dict[Source, list[Message]]
 # Published just before a drain. Who gets them shows which subscriptions exist, even empty ones,
 # and with which selector.
 PROBES = Send((PRICES,), first=1_000_000, count=3, priorities=(0,))
+PAGING_PATIENCE_MS = 10_000
 
 
 @dataclass
@@ -28,11 +29,12 @@ class Deliveries:
     probes: dict[Source, list[int]]
 
     def of(self, source: Source) -> list[Message]:
-        return self.pending[source] + self.released[source]
+        return self.pending.get(source, []) + self.released.get(source, [])
 
     def without(self, unwanted: Mapping[Source, set[int]]) -> "Deliveries":
         def rest(all_of: Messages) -> Messages:
-            return {source: [each for each in messages if each["n"] not in unwanted[source]]
+            return {source: [message for message in messages
+                             if message["n"] not in unwanted.get(source, ())]
                     for source, messages in all_of.items()}
 
         return replace(self, pending=rest(self.pending), released=rest(self.released))
@@ -43,14 +45,27 @@ class Deliveries:
                        for source, messages in all_of.items() for message in messages)
 
 
-def drain(driver: Driver, port: int, history: History) -> Deliveries:
-    """Consume everything, from the history's queues and subscriptions."""
+def drain(driver: Driver, port: int, history: History,
+          depths: Callable[[], Mapping[str, int]]) -> Deliveries:
+    """Consume from every queue, and from the history's subscriptions. `depths` asks the broker."""
     queues = [*QUEUES, *history.settings.dead_letter_queues()]
     sources = [*history.subscriptions, *history.removed_subscriptions, *map(Source, queues)]
+    sources += [Source(address) for name in depths()
+                if (address := f"queue://{name}") not in queues]
+
+    def take(source: Source, wait_ms: int = 0) -> list[Message]:
+        return list(driver.call("drain", port=port, wait_ms=wait_ms, **vars(source))["done"])
 
     def take_all() -> Messages:
-        return {source: driver.call("drain", port=port, **vars(source))["done"]
-                for source in sources}
+        taken = {source: take(source) for source in sources}
+        # A queue at its memory limit can say that it has no more before it has paged in the rest.
+        # One whose count includes what a prepared transaction holds never gets to 0.
+        for name, depth in depths().items():
+            queue = Source(f"queue://{name}")
+            while depth > 0 and queue in taken and (more := take(queue, PAGING_PATIENCE_MS)):
+                taken[queue] += more
+                depth = depths()[name]
+        return taken
 
     driver.call(**request(PROBES, port))
     pending = take_all()
@@ -70,17 +85,18 @@ def numbers(messages: Sequence[Message]) -> list[int]:
 
 
 def differences(expected: Deliveries, got: Deliveries) -> Iterator[str]:
-    for source in expected.pending:
-        yield from compare(str(source), expected.pending[source], got.pending[source])
+    for source in {**expected.pending, **got.pending}:
+        yield from compare(str(source), expected.pending.get(source, []),
+                           got.pending.get(source, []))
         yield from compare(f"{source}, once the prepared transactions had ended",
-                           expected.released[source], got.released[source])
+                           expected.released.get(source, []), got.released.get(source, []))
     yield from state_differences(expected, got)
 
 
 def state_differences(expected: Deliveries, got: Deliveries) -> Iterator[str]:
     """In all but the messages of queues and subscriptions."""
     for source, probes in expected.probes.items():
-        if got.probes[source] != probes:
+        if source.name and got.probes[source] != probes:
             yield (f"{source} got {len(got.probes[source])} of {PROBES.count} new publications, "
                    f"and should get {len(probes)}")
     if got.prepared != expected.prepared:

@@ -3,13 +3,15 @@
 Each seed uses a few kinds of episode many times, rather than all of them once. Faults sit where
 two or three features meet, and such histories reach those places far more often.
 
-ActiveMQ is the judge, so a history stays clear of two things that make it lose messages by itself:
+ActiveMQ is the judge, so a history avoids three things that make it lose messages by itself:
 
 - A start's replay skips what was appended to a compaction file. So the index is written before a
   crash that follows a compaction, and nothing is appended to such a file in a history with prepared
   transactions, from the oldest of which each start replays.
-- With a prepared acknowledgement on a queue, it withholds other messages of that queue after a
-  second restart, or after the first if the queue is over its memory limit.
+- With a prepared acknowledgement on a queue, 5.17 withholds other messages of that queue after
+  several restarts. So such acknowledgements come only before the last restart.
+- When transactions fill a queue's memory, 5.17 takes some of their messages for duplicates and
+  removes them. So a queue is filled without transactions.
 """
 
 import random
@@ -116,7 +118,7 @@ class _Generator:
         for episode in episodes:
             episode()
         self.leave_work_for_the_action()
-        if self.prepares and not settings.small_memory and self.chance(0.6):
+        if self.prepares and self.chance(0.6):
             self.steps.append(self.take(Source(self.some_queue()), "xa-prepared", 5))
         self.restart()
         loads = [self.load(), self.load()] if self.action == "split-brain" else []
@@ -223,8 +225,7 @@ class _Generator:
             self.steps.append(Event("checkpoint"))
 
     def exceed_memory(self) -> None:
-        self.steps.append(replace(self.plain(self.some_queue(), SMALL_MEMORY_KB // 2, 2048),
-                                  ending="commit", batch=20))
+        self.steps.append(self.plain(self.some_queue(), SMALL_MEMORY_KB // 2, 2048))
 
     def compact(self) -> None:
         """A broker that starts while the compaction file is the newest appends to that file."""

@@ -17,9 +17,8 @@ from .trial import Fault, Trial, require_none, require_success
 
 ORIGINAL_ID = "property amqtopOriginalId"
 # What docs/export.md and docs/purge.md say is new about a message that amqtop sends.
-NEW_WHEN_SENT = ("id", ORIGINAL_ID)
-NEW_WHEN_RETRIED = ("destination", "original_destination", "redeliveries",
-                    "property dlqDeliveryFailureCause")
+NEW_WHEN_SENT = ("id", ORIGINAL_ID, "destination")
+NEW_WHEN_RETRIED = ("original_destination", "redeliveries", "property dlqDeliveryFailureCause")
 
 
 def purge(trial: Trial) -> None:
@@ -37,11 +36,14 @@ def purge(trial: Trial) -> None:
         require_success(outcomes[-1])
         if removed != len(selected):
             raise Fault(f"purge reports {removed} removed, and {len(selected)} were selected")
+    target = queue
     for outcome in outcomes:
         if outcome.json["removed"]:
-            trial.undo(outcome, _reasons_to_refuse_sends(trial, [queue.source]))
+            target = trial.undo(outcome, queue)
+    if target != queue and not trial.settings.copies(queue.source):
+        raise Fault(f"the undo sends to {target}, though a send to {queue} is not copied")
     # The matches that can be reached are the first ones.
-    require_none(_moved(trial, trial.drain(), queue, {queue: selected[:removed]}))
+    require_none(_moved(trial, trial.drain(), queue, {target: selected[:removed]}))
 
 
 def retry(trial: Trial) -> None:
@@ -53,7 +55,8 @@ def retry(trial: Trial) -> None:
     if trial.random.random() < 0.5:
         origins = [trial.random.choice(origins)]
         words += ["--origin", origins[0].removeprefix("queue://")]
-    require_success(trial.run(words, _reasons_to_refuse_sends(trial, origins)))
+    copied = any(map(trial.settings.copies, origins))
+    require_success(trial.run(words, ["copies"] if copied else []))
     moves = {Source(origin): [message for message in pending[dlq]
                               if _queue_of_origin(message) == origin] for origin in origins}
     require_none(_moved(trial, trial.drain(), dlq, moves, NEW_WHEN_RETRIED))
@@ -65,8 +68,7 @@ def unsubscribe(trial: Trial) -> None:
     require_success(outcome)
     if (subscription.client, subscription.name) in trial.broker.jolokia.durables():
         raise Fault(f"{subscription} still exists")
-    trial.undo(outcome)
-    moves = {subscription: trial.before.pending[subscription]}
+    moves = {trial.undo(outcome, subscription): trial.before.pending[subscription]}
     require_none(_moved(trial, trial.drain(), subscription, moves))
 
 
@@ -118,10 +120,6 @@ def _may_leave_matches(trial: Trial, queue: Source) -> bool:
     return bool(held) or _is_deep(trial, trial.before.pending[queue])
 
 
-def _reasons_to_refuse_sends(trial: Trial, addresses: Sequence[str]) -> list[str]:
-    return ["copies"] if any(map(trial.settings.copies, addresses)) else []
-
-
 def _moved(trial: Trial, got: Deliveries, origin: Source, moves: Mapping[Source, list[Message]],
            also_new: Sequence[str] = ()) -> Iterator[str]:
     """Each of `moves` left `origin`, and is at the end of its key. All else is as it was."""
@@ -132,7 +130,8 @@ def _moved(trial: Trial, got: Deliveries, origin: Source, moves: Mapping[Source,
     gone = {message["id"] for messages in moves.values() for message in messages}
     left = [message for message in before.pending[origin] if message["id"] not in gone]
     stayed: Messages = {}
-    for source, messages in got.pending.items():
+    for source in {**got.pending, **moves}:
+        messages = got.pending.get(source, [])
         stayed[source] = [message for message in messages if ORIGINAL_ID not in message]
         arrived = [message for message in messages if ORIGINAL_ID in message]
         due, unchecked = moves.get(source, []), ignored
@@ -143,7 +142,7 @@ def _moved(trial: Trial, got: Deliveries, origin: Source, moves: Mapping[Source,
             if copied:
                 due = sorted(due + copied, key=itemgetter("n"))
                 arrived.sort(key=itemgetter("n"))
-                unchecked = [*ignored, "destination", "original_destination"]
+                unchecked = [*ignored, "original_destination"]
         if settings.prioritized:
             due, arrived = _by_priority(due), _by_priority(arrived)
         elif messages[:len(stayed[source])] != stayed[source]:

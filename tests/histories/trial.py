@@ -11,6 +11,7 @@ from lab.workspace import write_file
 from .deliveries import Deliveries, drain, numbers
 from .generator import History
 from .ledger import Ledger
+from .steps import Source
 from .worker import Worker
 
 REFUSED = 2
@@ -44,20 +45,17 @@ class Trial:
         self.compactions = worker.play(history, ledger)
         with worker.untouched_copy(history.settings) as port:
             self.broker.launch()
-            self.before = drain(self.driver, port, history)
+            self.before = drain(self.driver, port, history,
+                                lambda: dict(self.driver.call("depths")["depths"]))
         write_file(worker.scratch / "deliveries-before.txt", str(self.before))
         self.disputed = {source: ledger.disagreements(source, {*numbers(self.before.of(source))})
                          for source in self.before.pending}
         self.broker.wait_for("active")
 
     def drain(self) -> Deliveries:
-        """Consume everything from mq-a, which must then have nothing left."""
-        got = drain(self.driver, self.broker.ports.openwire, self.history)
+        got = drain(self.driver, self.broker.ports.openwire, self.history,
+                    self.broker.jolokia.depths)
         write_file(self._worker.scratch / "deliveries-after.txt", str(got))
-        known = {source.source for source in got.pending}
-        if stray := {name: depth for name, depth in self.broker.jolokia.depths().items()
-                     if depth and f"queue://{name}" not in known}:
-            raise Fault(f"there are messages on queues that the history does not use: {stray}")
         return got
 
     def run(self, words: Sequence[str], reasons: Collection[str] = ()) -> Outcome:
@@ -87,14 +85,14 @@ class Trial:
                    f"{self.commands[-1]}\n{outcome}")
         return outcome
 
-    def undo(self, outcome: Outcome, reasons: Collection[str] = ()) -> list[str]:
-        """Run the command that a report gives as its undo, and return its words."""
+    def undo(self, outcome: Outcome, origin: Source) -> Source:
+        """Run the command that a report gives as its undo. Returns where that puts the messages."""
         texts = [line["text"] for line in outcome.json["report"] if line["label"] == "to undo"]
         if not texts:
             raise Fault(f"the report gives no undo:\n{outcome.said('report')}")
         words = shlex.split(texts[0])[1:]
-        require_success(self.run(words, reasons))
-        return words
+        require_success(self.run_once(words))
+        return Source(f"queue://{words[words.index('--to') + 1]}") if "--to" in words else origin
 
     def _general_reasons(self) -> Iterable[str]:
         if self.before.prepared:
