@@ -12,6 +12,7 @@
 #include "probes/base/str.h"
 
 #define NOTE_FAILURE "failure"
+#define NOTE_DOUBT "doubt"
 
 static const char *const FOUND_WORDS[] = {[FOUND_WELL] = "well",
                                           [FOUND_AILING] = "ailing",
@@ -113,29 +114,32 @@ static bool move_index(Task *task, void *argument)
     return store_move_aside(task, &rebuild->work.files, rebuild->work.backup, REBUILD_MOVES);
 }
 
+/* Clients may since have hidden what an earlier run found, so that stands. */
 static bool compare(Task *task, void *argument)
 {
     Rebuild *rebuild = argument;
-    const char *failure = procedure_get(task, NOTE_FAILURE);
-    if (!failure)
-        return store_check_run(task, &rebuild->record, rebuild->moved_before, &rebuild->check);
-    rebuild->check = (StoreCheck){NO, .why = failure};
+    const char *failure = procedure_get(task, NOTE_FAILURE), *doubt = procedure_get(task, NOTE_DOUBT);
+    if (!failure && !doubt)
+        return store_check_run(task, &rebuild->record, rebuild->started_before, &rebuild->check);
+    rebuild->check = (StoreCheck){failure ? NO : UNSEEN, .why = failure ? failure : doubt};
     return true;
 }
 
-/* After a failed check the procedure stays unfinished once, so that it can be rolled back. */
+/* If messages are or may be lost, the procedure stays unfinished once, for a rollback. */
 static bool conclude(Task *task, void *argument)
 {
     static const char DONE[] = "the index is rebuilt and a broker serves";
     const Rebuild *rebuild = argument;
-    if (rebuild->check.verified != NO || procedure_get(task, NOTE_FAILURE) ||
-        !rebuild_can_roll_back_late(task))
-        return store_check_conclude(task, &rebuild->check, DONE);
-    procedure_set(task, NOTE_FAILURE, rebuild->check.why);
-    return TASK_FAIL(task,
-                     "%s, but %s. `amqtop rebuild-index --rollback` goes back to the old index; "
-                     "the same command without --rollback keeps the new one",
-                     DONE, rebuild->check.why);
+    const StoreCheck *check = &rebuild->check;
+    bool failed = check->verified == NO;
+    if (procedure_get(task, NOTE_FAILURE) || !rebuild_can_roll_back_late(task) ||
+        !(failed || check->comparison.counts[FATE_SHORT]))
+        return store_check_conclude(task, check, DONE);
+    procedure_set(task, failed ? NOTE_FAILURE : NOTE_DOUBT, check->why);
+    return FAIL(&task->error, failed ? ERROR_FAILED : ERROR_UNCERTAIN,
+                "%s, but %s. `amqtop rebuild-index --rollback` goes back to the old index; "
+                "the same command without --rollback keeps the new one",
+                DONE, check->why);
 }
 
 /* A hold that was there before stays as it is. */
@@ -309,6 +313,8 @@ static bool plan(Task *task)
         return false;
     rebuild->first = rebuild->work.files.broker;
     rebuild->moved_before = procedure_has_begun(task, "move");
+    rebuild->started_before = procedure_has_begun(
+        task, arena_printf(task->arena, "start:%s", task_name_of(task, rebuild->first)));
     for (size_t i = 0; i < PAIR_SIZE; i++)
         rebuild->found[i] = recall_broker(task, i);
     if (procedure_rolls_back(task))

@@ -30,6 +30,7 @@ typedef struct {
     size_t first; /* the broker that is stopped last, and replays */
     Found found[PAIR_SIZE];
     bool moved_before; /* an earlier run began to move the index */
+    bool started_before; /* and to start a broker on the new one */
     bool clears_temp;  /* the disk is so full that stale files must go before anything is written */
     StoreRecord record;
     ARRAY(SurveyedStore) stores; /* by the latest survey */

@@ -137,10 +137,11 @@ static bool was_opened(Task *task, const Rebuild *rebuild)
 
 static bool prepare(Task *task, void *argument)
 {
-    const Rebuild *rebuild = argument;
+    Rebuild *rebuild = argument;
     const StoreWork *work = &rebuild->work;
     const char *corrections = rebuild_corrections_folder(task);
     if (rebuild->moved_before && was_opened(task, rebuild)) {
+        rebuild->started_before = true;
         step_say(task, TONE_WARNING,
                  "a broker has replayed the journals during the interruption, so nothing is added");
         return true;

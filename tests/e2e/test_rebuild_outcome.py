@@ -181,17 +181,13 @@ def test_the_order_that_only_the_index_knows(amqtop, tmp_path):
 
 @pytest.mark.long
 def test_an_index_of_the_wrong_version_is_named_and_mended(amqtop):
-    with Lab(Options(broker_attributes={"storeOpenWireVersion": "6"})) as lab:
+    # The broker's own search for expired messages would read one, and stop it.
+    options = Options(policy_entries='<policyEntry queue=">" expireMessagesPeriod="0"/>')
+    with Lab(replace(options, broker_attributes={"storeOpenWireVersion": "6"})) as lab:
         lab.a.broker.load.send("orders", 100)
         lab.stop()
         for host in lab.hosts:
-            host.broker.configure(Options())
-        lab.start()
-        rebuild(amqtop, lab)
-        assert len(drain(lab.a.broker)["orders"]) == 100
-
-        lab.a.broker.load.send("orders", 100)
-        lab.stop()
+            host.broker.configure(options)
         lab.remove_indexes()
         lab.start()
         config = lab.config(allow="all")
@@ -214,15 +210,13 @@ def test_a_loss_in_the_replay_is_not_verified_and_is_rolled_back(amqtop):
         load.send("orders", 5, size=100_000)
         fill_files(load)
         load.send("invoices", 3)
-        interrupt(amqtop, config, *REBUILD, step="Release")
-        lab.stop()
-        (lab.store / "db.data").unlink(missing_ok=True)
-        next(path for path in lab.store.glob("db-*.log")
-             if b"orders" in path.read_bytes()).unlink()
-        interrupt(amqtop, config, *REBUILD, step="Run the canary")
+        journal = next(path for path in sorted(lab.store.glob("db-*.log"))
+                       if b"orders" in path.read_bytes())
+        assert interrupt(amqtop, config, *REBUILD, step="Release",
+                         by=lambda _: journal.unlink()) == 1
+        assert broker.jolokia.depths()["orders"] < 5
         load.send("orders", 2, body="since")
         load.consume("invoices", 1)
-        interrupt(amqtop, config, *REBUILD, step="Compare")
 
         undone = amqtop.act(config, *REBUILD, "--rollback")
         assert undone.code == 0, undone

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "probes/kahadb/ledger.h"
+#include "probes/kahadb/durable_backlog.h"
 #include "tests/unit/journal_fixture.h"
 
 #define ADD(name, text) ((Sketch){KAHA_ADD, name, .id = (text), .payload = (text)})
@@ -157,6 +157,56 @@ static void random_histories_leave_what_a_plain_model_does(void **state)
     }
 }
 
+/* Files are appended to one step at a time, and the subscription is followed now and then. */
+static void a_followed_subscription_gives_what_it_held_when_it_was_removed(void **state)
+{
+    (void)state;
+    const Sketch subscription = {KAHA_SUBSCRIPTION, .topic = "t", .subscription = TAKER_NAMES[1]};
+    for (uint64_t seed = 1; seed <= 25; seed++) {
+        const char *folder = fixture_folder(arena_printf(test_arena(), "followed-%d", (int)seed));
+        Random random = {seed};
+        Model model = {0};
+        Buf file = {0}, given = {0}, expected = {0};
+        DurableBacklog *backlog = NULL;
+        size_t scanned = 10 + random_below(&random, 30), removed = 50 + random_below(&random, 30);
+        for (size_t step = 1; step <= 90; step++) {
+            Sketch sketch = random_sketch(&random, step);
+            bool own = sketch.subscription == TAKER_NAMES[1];
+            if (step == 1 || step == removed) {
+                sketch = subscription;
+                sketch.payload = step == 1 ? "info" : NULL;
+            } else if (own && (sketch.command == KAHA_SUBSCRIPTION || sketch.transaction ||
+                               step > removed)) {
+                sketch = ADD("q", arena_printf(test_arena(), "m%zu", step));
+            } else if (sketch.command == KAHA_TRACE) {
+                sketch = (Sketch){KAHA_ROLLBACK, .transaction = 1};
+            }
+            for (size_t i = 0; step == removed && i < model.pending[1].count; i++)
+                buf_printf(&expected, "%s ", model.pending[1].items[i]);
+            model_play(&model, &sketch);
+            fixture_batch(&file, sketch);
+            fixture_write(folder, (int)(step + 14) / 15, file.data, file.length);
+            if (step % 15 == 0)
+                fixture_finish(folder, (int)step / 15, &file);
+            if (step == scanned && scan(folder))
+                backlog = durable_backlog_new(ledger, TAKER_NAMES[1]);
+            if (backlog && (step == 90 || random_below(&random, 10) == 0)) {
+                assert_true(durable_backlog_follow(backlog, &(Error){0}));
+                assert_int_equal(durable_backlog_state(backlog).subscribed, step < removed);
+            }
+        }
+        assert_true(durable_backlog_visit(backlog, collect, &given, &(Error){0}));
+        assert_true(durable_backlog_visit(backlog, collect, &given, &(Error){0}));
+        assert_string_equal(buf_finish(&given, test_arena()), buf_finish(&expected, test_arena()));
+        assert_false(durable_backlog_state(backlog).deleted);
+
+        PUT_FILE(folder, 8, ADD("q", "after a gap"));
+        assert_true(durable_backlog_follow(backlog, &(Error){0}));
+        assert_true(durable_backlog_state(backlog).deleted);
+        durable_backlog_free(backlog);
+    }
+}
+
 static const char *chain(const char *name)
 {
     const char *folder = fixture_folder(name);
@@ -288,6 +338,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_histories_leave_what_a_plain_model_does),
+        cmocka_unit_test(a_followed_subscription_gives_what_it_held_when_it_was_removed),
         cmocka_unit_test(a_chain_of_acks_leads_back_to_its_message),
         cmocka_unit_test(an_update_moves_a_message_and_keeps_its_turn),
         cmocka_unit_test(a_commit_that_compaction_moved_counts_where_it_was),
