@@ -113,7 +113,7 @@ def append_to_a_compaction_file(amqtop, lab):
 
 def rebuild(amqtop, lab, *options):
     done = amqtop.act(lab.config(allow="all"), *REBUILD, *options)
-    assert (done.code, done.json["verified"]) == (0, True), done
+    assert (done.code, done.json.get("verified")) == (0, True), done.json["error"]
     return done
 
 
@@ -260,6 +260,7 @@ def test_an_index_on_each_hosts_own_disk(amqtop):
         assert [(index / "db.data").read_bytes() for index in indexes] == old
 
         rebuild(amqtop, lab)
+        lab.b.broker.start("standby")
         assert lab.failover().broker.jolokia.depths()["orders"] == 25
         lab.stop()
         assert amqtop.act(config, "discard-store", "--confirm", "lab").code == 0
