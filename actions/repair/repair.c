@@ -9,6 +9,7 @@
 #include "actions/stores/store_backup.h"
 #include "probes/base/path.h"
 #include "probes/base/str.h"
+#include "probes/checks/overlap.h"
 
 const char *repair_path(Task *task, const char *name)
 {
@@ -123,6 +124,9 @@ static bool make_choices(Task *task)
                              ? "the repair has not come to its comparison"
                          : *unverified ? unverified
                                        : NULL;
+    if (!known(procedure_get_number(task, NOTE_SPLIT_AT)))
+        procedure_set_number(task, NOTE_SPLIT_AT,
+                             overlap_find(task->pair, task->now.snapshot).from);
     procedure_set(task, "survivor", task_name_of(task, repair->survivor));
     procedure_set(task, "folder", repair->folder);
     procedure_set_number(task, "contested", repair->contested);
@@ -165,10 +169,13 @@ static bool plan(Task *task)
     /* It refuses if a broker has made a store of its own in the emptied folder. */
     if (!procedure_has_begun(task, "swap"))
         procedure_repeat(task, "aside");
+    if (!procedure_has_done(task, "swap") && sight_active(&task->now) == repair->survivor)
+        salvage_plan_filler(task);
     plan_say(task, TONE_PLAIN, "old store", "goes to %s", repair_path(task, "old"));
     plan_say(task, TONE_WARNING, "service",
              "no broker serves until %s has replayed the new store; %s stays held",
              task_name_of(task, repair->survivor), task_name_of(task, !repair->survivor));
+    store_plan_archive(task, &repair->files, repair_path(task, "old"));
     return store_plan_other_index(task, &repair->files, repair_path(task, "old")) &&
            repair_plan_swap(task) && plan_start(task);
 }

@@ -14,6 +14,12 @@
 /* The note of how many containments there were when the new store was built. */
 #define NOTE_RECORDS_USED "records_used"
 
+/* The note of when the logs show two brokers active, for a split-brain that was not contained. */
+#define NOTE_SPLIT_AT "split_at"
+
+/* The note of the OpenWire version in which the new store was written. */
+#define NOTE_VERSION "openwire_version"
+
 /* The scan of a store that has no damage, and that no broker is writing to. */
 typedef struct {
     const Volume *volume;

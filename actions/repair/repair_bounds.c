@@ -121,11 +121,13 @@ static Number room_in_damage(const Docket *docket, const Volume *volume)
     return volume->holds_outcomes ? 0 : number_multiply(room, takers);
 }
 
+/* A broker counts a transaction's messages at its commit. */
 static bool was_counted(const Docket *docket, const Parcel *parcel)
 {
-    return !parcel->doubtful && (parcel->found_in & docket->counted_in ||
-                                 (known(parcel->copy->sent_at) && known(docket->counted_at) &&
-                                  parcel->copy->sent_at < docket->counted_at - CLOCK_SLACK));
+    const Deal *deal = parcel->copy->deal;
+    return !parcel->doubtful && parcel->found_in & docket->counted_in &&
+           (!deal || parcel->found_in & docket->counted_in & IN_MEMORY ||
+            (deal->last_ended_by && deal->last_ended_by->found_in & docket->counted_in));
 }
 
 static void count_sure(const Docket *docket, const Ruling *ruling)
@@ -154,7 +156,9 @@ static void bound_queue(const Docket *docket, Lane *lane)
  * the new store though they were not owed. */
 static bool gets_only_its_own(const Durable *durable)
 {
-    return !durable->listed.selector && !durable->recreated && durable->exports_listing == SIDES;
+    return !durable->listed.selector && !durable->recreated &&
+           durable->counted[SIDE_SURVIVOR].pending_at_most > 0 &&
+           durable->counted[SIDE_LOSER].pending_at_most > 0;
 }
 
 static void bound_topic(const Docket *docket, Lane *lane)

@@ -148,10 +148,10 @@ bool repair_build(Task *task, void *unused)
     Repair *repair = task->state;
     Staging staging = {.task = task};
     if (!build(task, &staging))
-        return TASK_FAIL(task,
-                         "%s. The store's own files are unchanged: to serve from them again, run "
-                         "`amqtop repair --rollback` and `amqtop start %s`",
-                         task->error.text, task_name_of(task, repair->survivor));
+        return error_wrap(&task->error,
+                          "%s. The store's own files are unchanged: to serve from them again, run "
+                          "`amqtop repair --rollback` and `amqtop start %s`",
+                          task->error.text, task_name_of(task, repair->survivor));
     repair->built = true;
     step_say(task, TONE_GOOD, "%s in %s, %s, and a scan finds them all",
              format_plural(task->arena, (Number)repair->ruling.parcels.count, "message"),

@@ -34,6 +34,7 @@ typedef struct {
     FILE *file;
     Number length;
     Parcel **next, **end; /* wanted from the witness in hand, by offset */
+    bool old_layout;      /* of the new store's messages */
 } Spooler;
 
 static bool is_wanted(const Spooler *spooler, Number offset)
@@ -54,12 +55,12 @@ static bool spool_add(Spooler *spooler, KahaRecord add, Error *error)
 {
     Buf bytes = {0}, frame = {0};
     add.command = KAHA_ADD;
-    /* A broker reads all of a store in one layout, and the new store has the present one. */
-    if (openwire_has_old_layout(add.payload)) {
+    /* A broker reads all of a store in one layout, and the old one may have had both. */
+    if (openwire_has_old_layout(add.payload) != spooler->old_layout) {
         Arena *arena = arena_new();
         JmsMessage message;
         if (codec_read_message(arena, add.payload, &message)) {
-            codec_add_message(&frame, &message);
+            codec_add_stored_message(&frame, &message, spooler->old_layout);
             add.payload = wire_of(&frame);
         }
         arena_free(arena);
@@ -103,7 +104,7 @@ static bool spool_held(void *context, const JmsMessage *message, Number number, 
     stored.persistent = true;
     stored.transaction = (Wire){0};
     Buf frame = {0};
-    codec_add_message(&frame, &stored);
+    codec_add_stored_message(&frame, &stored, spooler->old_layout);
     Arena *arena = arena_new();
     KahaRecord add = record_on(copy->lane, KAHA_ADD);
     add.message_id = kaha_text(mention_id(arena, copy));
@@ -143,7 +144,7 @@ static int compare_sources(const void *left, const void *right)
     return ORDER(a->offset, b->offset);
 }
 
-static bool spool_all(Ruling *ruling, Composer composer, Error *error)
+static bool spool_all(const Docket *docket, Ruling *ruling, Composer composer, Error *error)
 {
     ARRAY(Parcel *)
     wanted = {xcalloc(ruling->parcels.count + ruling->prepared.count + 1, sizeof(Parcel *)), 0};
@@ -153,7 +154,8 @@ static bool spool_all(Ruling *ruling, Composer composer, Error *error)
         wanted.items[wanted.count++] = parcel;
     SORT(wanted, compare_sources);
 
-    Spooler spooler = {composer.spool, 0, wanted.items, wanted.items};
+    Spooler spooler = {composer.spool, 0, wanted.items, wanted.items,
+                       docket->openwire_version < OPENWIRE_NEW_MESSAGES};
     Parcel **last = wanted.items + wanted.count;
     bool spooled = true;
     while (spooled && spooler.next < last) {
@@ -332,7 +334,7 @@ static void put_volume(Press *press, const Docket *docket, const Ruling *ruling)
 
 bool repair_compose(const Docket *docket, Ruling *ruling, Composer composer, Error *error)
 {
-    Press press = {composer, .error = error, .failed = !spool_all(ruling, composer, error)};
+    Press press = {composer, .error = error, .failed = !spool_all(docket, ruling, composer, error)};
     FOR_EACH (Volume *const, volume, docket->volumes) {
         press.volume = *volume;
         put_volume(&press, docket, ruling);

@@ -17,11 +17,12 @@ typedef struct {
 /* A queue's or a subscription's. All are UNKNOWN if the broker did not give them. */
 typedef struct {
     Number pending, enqueued, dequeued, in_flight;
-    bool in_use;   /* by a consumer, now or since the broker started */
-    bool is_exact; /* `pending` counts only messages that the store has for it */
+    Number opened_with; /* may be UNKNOWN by itself */
+    bool in_use;        /* by a consumer, now or since the broker started */
+    bool is_exact;      /* `pending` counts only messages that the store has for it */
 } Figures;
 
-static const Figures NOT_READ = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, false, false};
+static const Figures NOT_READ = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, false, false};
 
 static const DestinationCounters *find_destination(const Counters *counters, const Lane *lane)
 {
@@ -44,8 +45,13 @@ static Figures read_queue(const Readings *readings, const Counters *counters, co
     if (!known(number_add(number_add(row->depth, row->enqueued), row->dequeued)))
         return NOT_READ;
     bool in_use = row->dequeued || row->in_flight > 0 || (listed && listed->consumers > 0);
-    return (Figures){row->depth, row->enqueued, row->dequeued, MAX(row->in_flight, 0),
-                     in_use,     true};
+    return (Figures){row->depth,
+                     row->enqueued,
+                     row->dequeued,
+                     MAX(row->in_flight, 0),
+                     row->depth + row->dequeued - row->enqueued,
+                     in_use,
+                     true};
 }
 
 /* The broker's count of a backlog strays once messages expire or a subscriber has come and gone. */
@@ -61,10 +67,15 @@ static Figures read_durable(Arena *arena, const Counters *counters, const Durabl
             return NOT_READ;
         Number in_flight = MAX(row->in_flight, 0);
         bool in_use = row->online != NO || row->dispatched > 0 || row->dequeued;
+        /* Its own count of enqueues begins with the backlog, so only the topic's tells that. */
+        bool gets_all = topic && known(topic->enqueued) && !durable->listed.selector &&
+                        str_equal(row->topic, durable->lane->name);
+        Number opened_with = gets_all ? MAX(row->pending - topic->enqueued, 0) : UNKNOWN;
         return (Figures){row->pending + in_flight,
                          row->enqueued,
                          row->dequeued,
                          in_flight,
+                         opened_with,
                          in_use,
                          !in_use && !(topic && topic->expired)};
     }
@@ -77,7 +88,8 @@ static Number difference(Number later, Number earlier)
 }
 
 /* The survivor goes on serving after its last reading, but the store has all that it then does. So
- * its figures are those from before its browse, less what it may have given out since. */
+ * its figures are those from before its browse, less what it may have given out since, or with
+ * what it has taken in. */
 static BrokerCounts counts_of(const Readings *readings, Side side, Figures before, Figures last)
 {
     BrokerCounts counts = BROKER_NOT_COUNTED;
@@ -88,14 +100,13 @@ static BrokerCounts counts_of(const Readings *readings, Side side, Figures befor
     counts.dequeued = last.dequeued;
     counts.in_flight = MAX(before.in_flight, last.in_flight);
     if (readings->is_final) {
-        counts.pending_at_most = base.pending;
+        counts.pending_at_most = base.pending + last.enqueued - base.enqueued;
         counts.dequeued_since = difference(last.dequeued, before.dequeued);
     }
     if (!base.is_exact || !last.is_exact)
         return counts;
-    counts.opened_with = base.pending + base.dequeued - base.enqueued;
-    if ((counts.consumed == NO && (side == SIDE_LOSER || readings->before)) ||
-        (side == SIDE_LOSER && readings->is_final))
+    counts.opened_with = base.opened_with;
+    if (counts.consumed == NO || (side == SIDE_LOSER && readings->is_final))
         counts.pending_at_least = base.pending;
     else if (known(counts.dequeued_since))
         /* A depth and its counters are not read at one instant. */
@@ -125,7 +136,33 @@ static void add_queues(Docket *docket, const Counters *counters)
             docket_lane(docket, DESTINATION_QUEUE, row->name);
 }
 
-static void note_side(Docket *docket, Side side, Readings readings)
+/* Takes one queue's or subscription's counts into the docket's. */
+typedef void Merge(BrokerCounts *kept, BrokerCounts counts, const Lane *lane, Side side);
+
+static void merge_first_start(BrokerCounts *kept, BrokerCounts counts, const Lane *lane, Side side)
+{
+    *kept = counts;
+    /* Without a fresh reading, nothing says how much the survivor has given out since. */
+    if (side == SIDE_SURVIVOR && !known(counts.dequeued_since) && lane->has_acks)
+        kept->pending_at_least = UNKNOWN;
+}
+
+/* A broker that restarts on a contested store counts what a torn index tells it. Its counters then
+ * show only that there are consumers, and what they took during its browse. */
+static void merge_later_start(BrokerCounts *kept, BrokerCounts counts, const Lane *lane, Side side)
+{
+    (void)lane;
+    if (counts.consumed == YES) {
+        kept->consumed = YES;
+        kept->pending_at_least = UNKNOWN;
+    }
+    if (side == SIDE_SURVIVOR) {
+        kept->dequeued_since = counts.dequeued_since;
+        kept->in_flight = MAX(kept->in_flight, counts.in_flight);
+    }
+}
+
+static void note_readings(Docket *docket, Side side, Readings readings, Merge *merge)
 {
     if (!readings.last)
         return;
@@ -133,15 +170,17 @@ static void note_side(Docket *docket, Side side, Readings readings)
     FOR_EACH (Lane *const, each, docket->lanes) {
         Lane *lane = *each;
         FOR_EACH (Durable *const, durable, lane->durables)
-            (*durable)->counted[side] =
-                counts_of(&readings, side, read_durable(arena, readings.before, *durable),
-                          read_durable(arena, readings.last, *durable));
+            merge(&(*durable)->counted[side],
+                  counts_of(&readings, side, read_durable(arena, readings.before, *durable),
+                            read_durable(arena, readings.last, *durable)),
+                  lane, side);
         if (lane->kind != DESTINATION_QUEUE)
             continue;
         Figures before = read_queue(&readings, readings.before, lane),
                 last = read_queue(&readings, readings.last, lane);
-        lane->counted[side] = counts_of(&readings, side, before, last);
-        lane->counted[side].unsaved = count_unsaved(&readings, side, lane, before, last);
+        BrokerCounts counts = counts_of(&readings, side, before, last);
+        counts.unsaved = count_unsaved(&readings, side, lane, before, last);
+        merge(&lane->counted[side], counts, lane, side);
     }
     arena_free(arena);
 }
@@ -149,70 +188,50 @@ static void note_side(Docket *docket, Side side, Readings readings)
 /* Whether it is of the start of the broker that opened the store for the split-brain. */
 static bool is_of_first_start(const Contender *contender, const Counters *counters)
 {
-    const Counters *first = contender->counters.count ? contender->counters.items : counters;
-    return known(counters->read_at) && str_equal(counters->broker_id, first->broker_id) &&
+    const char *first = contender->counters.count ? contender->counters.items->broker_id
+                                                  : contender->memory.broker_id;
+    return known(counters->read_at) && str_equal(counters->broker_id, first) &&
            !(known(contender->opened_at) &&
              counters->opened_at > contender->opened_at + EVENT_SLACK);
 }
 
-static bool has_restarted(const Contender *contender)
+static Readings first_start_of(const Contender *contender)
 {
-    FOR_EACH (const Counters, counters, contender->counters)
-        if (!is_of_first_start(contender, counters))
-            return true;
-    return false;
-}
-
-static Readings readings_of(const Contender *contender)
-{
-    Readings readings = {.memory = known(contender->memory.began_at) ? &contender->memory : NULL};
-    if (known(contender->memory.counters.read_at))
+    Readings readings = {0};
+    if (is_of_first_start(contender, &contender->memory.counters)) {
+        readings.memory = &contender->memory;
         readings.before = readings.last = &contender->memory.counters;
-    if (contender->counters.count)
-        readings.last = &contender->counters.items[contender->counters.count - 1];
+    }
+    if (contender->counters.count && is_of_first_start(contender, contender->counters.items))
+        readings.last = contender->counters.items;
     return readings;
 }
 
-/* A broker that has restarted has lost its memory, and its counters tell only that it had a
- * consumer. */
-static void forget_all_but_consumers(Docket *docket, Side side)
+static void note_later_starts(Docket *docket, Side side, const Contender *contender)
 {
-    FOR_EACH (Lane *const, lane, docket->lanes) {
-        BrokerCounts *counts = &(*lane)->counted[side], kept = BROKER_NOT_COUNTED;
-        kept.consumed = counts->consumed == YES ? YES : UNSEEN;
-        if (side == SIDE_SURVIVOR) {
-            kept.dequeued_since = counts->dequeued_since;
-            kept.in_flight = counts->in_flight;
-        }
-        *counts = kept;
-        FOR_EACH (Durable *const, durable, (*lane)->durables) {
-            kept.consumed = (*durable)->counted[side].consumed == YES ? YES : UNSEEN;
-            (*durable)->counted[side] = kept;
-        }
+    FOR_EACH (const Counters, counters, contender->counters) {
+        if (is_of_first_start(contender, counters))
+            continue;
+        docket->restarted[side] = true;
+        note_readings(docket, side, (Readings){.last = counters}, merge_later_start);
     }
 }
 
-/* The fresh reading, unless the survivor has been restarted since the containment. */
-static Readings choose_survivor(Docket *docket, const Containment *contained,
-                                const Contender *fresh)
+static Readings fresh_readings(const Contender *fresh)
 {
-    Readings readings = fresh ? readings_of(fresh) : (Readings){0};
-    const Contender *survivor = contained ? &contained->survivor : NULL;
-    if (readings.before && (!survivor || is_of_first_start(survivor, readings.before))) {
-        readings.is_final = readings.last != readings.before;
-        docket->counted_at = readings.before->read_at;
-        docket->counted_in = IN_CONTAINMENT;
-        docket->restarted[SIDE_SURVIVOR] = docket->contested && !survivor;
-        return readings;
-    }
-    docket->restarted[SIDE_SURVIVOR] =
-        docket->contested && (readings.before || !survivor || has_restarted(survivor));
-    if (readings.before || !survivor)
-        return readings;
-    readings = (Readings){.last = readings_of(survivor).last};
+    if (!fresh || !known(fresh->memory.counters.read_at))
+        return (Readings){0};
+    bool read_again = fresh->counters.count > 0;
+    return (Readings){&fresh->memory, &fresh->memory.counters,
+                      read_again ? fresh->counters.items : &fresh->memory.counters, read_again};
+}
+
+/* For a survivor that has stopped since. What it wrote once the loser had stopped is intact. */
+static Readings contained_survivor(const Containment *contained)
+{
+    Readings readings = {.last = first_start_of(&contained->survivor).last};
     readings.is_final = readings.last && known(contained->loser_stopped_at) &&
                         readings.last->read_at >= contained->loser_stopped_at;
-    docket->counted_in = IN_FIRST_COPY | IN_EXPORT;
     return readings;
 }
 
@@ -226,23 +245,37 @@ static Side find_second(const Containment *contained)
 
 void docket_note_counters(Docket *docket, const Containment *contained, const Contender *fresh)
 {
-    Readings sides[SIDES] = {choose_survivor(docket, contained, fresh)};
+    Readings now = fresh_readings(fresh), first[SIDES] = {0};
+    bool still_runs = now.before && (contained ? is_of_first_start(&contained->survivor, now.before)
+                                               : !docket->contested);
+    if (still_runs) {
+        first[SIDE_SURVIVOR] = now;
+        docket->counted_in = IN_CONTAINMENT | IN_FRESH | IN_LAST_COPY;
+    } else if (contained) {
+        first[SIDE_SURVIVOR] = contained_survivor(contained);
+        docket->counted_in = IN_FIRST_COPY | IN_EXPORT;
+    }
     if (contained) {
-        sides[SIDE_LOSER] = readings_of(&contained->loser);
-        sides[SIDE_LOSER].is_final =
-            sides[SIDE_LOSER].last && sides[SIDE_LOSER].last->connectors_stopped;
-        docket->restarted[SIDE_LOSER] = has_restarted(&contained->loser);
+        Readings *loser = &first[SIDE_LOSER];
+        *loser = first_start_of(&contained->loser);
+        loser->is_final =
+            loser->last && loser->last->connectors_stopped && contained->loser.counters.count == 1;
         docket->opened_second = find_second(contained);
     }
-    docket->durables_counted = true;
     for (Side side = 0; side < SIDES; side++)
-        if (sides[side].last)
-            add_queues(docket, sides[side].last);
+        if (first[side].last)
+            add_queues(docket, first[side].last);
+
+    docket->durables_counted = true;
     for (Side side = 0; side < SIDES; side++) {
-        note_side(docket, side, sides[side]);
-        if (docket->restarted[side])
-            forget_all_but_consumers(docket, side);
-        docket->durables_counted &=
-            sides[side].is_final && sides[side].last->has_durables && !docket->restarted[side];
+        note_readings(docket, side, first[side], merge_first_start);
+        if (contained)
+            note_later_starts(docket, side,
+                              side == SIDE_LOSER ? &contained->loser : &contained->survivor);
+        docket->durables_counted &= first[side].is_final && first[side].last->has_durables;
+    }
+    if (now.before && !still_runs) {
+        docket->restarted[SIDE_SURVIVOR] = true;
+        note_readings(docket, SIDE_SURVIVOR, now, merge_later_start);
     }
 }

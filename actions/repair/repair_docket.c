@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "probes/base/str.h"
+#include "probes/openwire/store_version.h"
 
 const BrokerCounts BROKER_NOT_COUNTED = {.pending_at_least = UNKNOWN,
                                          .pending_at_most = UNKNOWN,
@@ -52,8 +53,10 @@ Docket *docket_new(void)
 {
     Arena *arena = arena_new();
     Docket *docket = ARENA_NEW(arena, Docket);
-    *docket = (Docket){
-        .arena = arena, .split_at = UNKNOWN, .opened_second = SIDES, .counted_at = UNKNOWN};
+    *docket = (Docket){.arena = arena,
+                       .openwire_version = OPENWIRE_DEFAULT_STORE,
+                       .split_at = UNKNOWN,
+                       .opened_second = SIDES};
     return docket;
 }
 

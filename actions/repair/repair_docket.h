@@ -148,12 +148,13 @@ typedef struct {
     LossBounds bounds;
 
     /* For the comparison with the brokers' counters. */
-    Number sure;                /* delivered, and certainly pending when those were read */
-    Number late_acks;           /* that took effect after the last copy of the store was kept */
-    Number acknowledged_unseen; /* of those acknowledged, the ones whose add no source has */
-    Number browsed_left_out;    /* in the fresh browse, and not delivered */
-    Number browsed_with_ack;    /* of those, the ones whose very send has an ack */
-    Number unexplained;         /* counted by the broker, and neither delivered nor damaged */
+    Number sure;                  /* delivered, and certainly pending when those were read */
+    Number late_acks;             /* that took effect after the last copy of the store was kept */
+    Number acknowledged_unseen;   /* of those acknowledged, the ones whose add no source has */
+    Number browsed_left_out;      /* in the fresh browse, and not delivered */
+    Number browsed_with_ack;      /* of those, the ones whose very send has an ack */
+    WallTime newest_acknowledged; /* when the newest message that has an ack was sent; or 0 */
+    Number unexplained;           /* counted by the broker, and neither delivered nor damaged */
 } LaneCounts;
 
 /* A queue or a topic. */
@@ -181,7 +182,6 @@ struct Lane {
     /* While it is being made. */
     const Mention *acked_later;
     Number loser_may_have_had;
-    Number loser_head; /* in the loser's export: just before its first, or its last acknowledged */
 };
 
 typedef enum {
@@ -243,18 +243,18 @@ struct Mention {
 typedef struct {
     Arena *arena; /* holds all but `mentions` */
     bool contested;
-    bool has_old_layout;  /* of a record, from an OpenWire version before the default */
-    WallTime split_at;    /* when two brokers began to write, or UNKNOWN */
+    bool has_old_layout, has_new_layout; /* of a stored message: before OpenWire 10, or since */
+    Number openwire_version;             /* of the new store */
+    WallTime split_at;                   /* when two brokers began to write, or UNKNOWN */
     bool exported;        /* there was one containment, so each lane says how its exports went */
     bool browsed;         /* the same for a fresh browse */
     bool durables_listed; /* with that browse */
 
     /* Of the brokers' counters. */
-    bool restarted[SIDES]; /* or may have, since two began to write */
+    bool restarted[SIDES]; /* since two began to write; or the survivor may have */
     Side opened_second;    /* SIDES if that is not known */
     bool durables_counted; /* both brokers gave all their counters, and those were final */
-    WallTime counted_at;   /* when the survivor's were read, or UNKNOWN */
-    unsigned counted_in;   /* the sources that are older than that */
+    unsigned counted_in;   /* the sources that are older than the survivor's last reading */
 
     ARRAY(Volume *) volumes;
     ARRAY(Witness *) witnesses;

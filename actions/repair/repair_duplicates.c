@@ -12,7 +12,10 @@ typedef struct {
     const Lane *lane;
     bool has_later_copy;
     WallTime shared_until; /* a message that is younger went to one broker alone; or UNKNOWN */
-    Number shared;         /* how many before the message in hand both brokers began with */
+    /* Of the messages before the one in hand. */
+    Number shared;                /* how many both brokers began with */
+    Number held[SIDES];           /* how many each broker showed in its last browse */
+    WallTime head_sent_at[SIDES]; /* the newest of those that it may have given out since */
 } QueueFacts;
 
 /* Where a broker's counters were not seen, it takes a sign that there is a consumer at all. */
@@ -28,21 +31,15 @@ static bool only_the_other_had(const QueueFacts *facts, const Parcel *parcel, Si
 {
     unsigned other = side == SIDE_LOSER ? IN_SURVIVOR | IN_FRESH : IN_LOSER;
     unsigned own = side == SIDE_LOSER ? IN_LOSER : IN_SURVIVOR | IN_FRESH;
-    return !facts->docket->restarted[SIDE_SURVIVOR] && !facts->docket->restarted[SIDE_LOSER] &&
-           parcel->found_in & other && !(parcel->found_in & own) && known(facts->shared_until) &&
+    return facts->docket->exported && !facts->docket->restarted[SIDE_SURVIVOR] &&
+           !facts->docket->restarted[SIDE_LOSER] && parcel->found_in & other &&
+           !(parcel->found_in & own) && known(facts->shared_until) &&
            parcel->copy->sent_at > facts->shared_until;
 }
 
-/* The loser served on for a while after its browse, from the head of what it had shown. */
 static bool loser_kept(const QueueFacts *facts, const Parcel *parcel)
 {
-    const BrokerCounts *loser = &facts->lane->counted[SIDE_LOSER];
-    if (!(parcel->found_in & IN_LOSER) || !known(loser->dequeued_since))
-        return false;
-    return !loser->dequeued_since ||
-           (!parcel->overtaken && parcel->loser_position > facts->lane->loser_head +
-                                                               loser->dequeued_since +
-                                                               loser->in_flight);
+    return parcel->found_in & IN_LOSER && facts->lane->counted[SIDE_LOSER].dequeued_since == 0;
 }
 
 /* Since the browse only the survivor has written, so an ack would be in the store. */
@@ -52,12 +49,34 @@ static bool survivor_kept(const QueueFacts *facts, const Parcel *parcel)
            parcel->found_in & IN_STORE;
 }
 
-/* A queue gives out its oldest first, unless priorities or selectors are at work. */
-static bool lay_too_deep(const QueueFacts *facts, const Parcel *parcel, Side side)
+/* How many of those in its browse a broker may have given to consumers; or UNKNOWN. */
+static Number head_length(const QueueFacts *facts, Side side)
 {
     const BrokerCounts *counts = &facts->lane->counted[side];
-    return known(counts->pending_at_most) && !facts->lane->prioritized && !parcel->overtaken &&
-           facts->shared > counts->dequeued + counts->in_flight;
+    return facts->docket->restarted[side] ? UNKNOWN
+                                          : number_add(counts->dequeued_since, counts->in_flight);
+}
+
+/* A queue gives out its oldest first. An ack of a newer message shows that this one did not, as
+ * with selectors or message groups. */
+static bool lay_too_deep(const QueueFacts *facts, const Parcel *parcel, Side side)
+{
+    const Lane *lane = facts->lane;
+    const BrokerCounts *counts = &lane->counted[side];
+    WallTime sent_at = parcel->copy->sent_at;
+    if (lane->prioritized || parcel->overtaken || sent_at <= lane->counts.newest_acknowledged)
+        return false;
+    Number head = head_length(facts, side);
+    return (known(head) && facts->held[side] > head && sent_at > facts->head_sent_at[side]) ||
+           (known(counts->pending_at_most) && facts->shared > counts->dequeued + counts->in_flight);
+}
+
+static void count_held(QueueFacts *facts, const Parcel *parcel, Side side)
+{
+    if (parcel->found_in & (side == SIDE_LOSER ? IN_LOSER : IN_FRESH) &&
+        facts->held[side]++ <= head_length(facts, side) &&
+        parcel->copy->sent_at > facts->head_sent_at[side])
+        facts->head_sent_at[side] = parcel->copy->sent_at;
 }
 
 static bool side_may_have_given(const QueueFacts *facts, const Parcel *parcel, Side side)
@@ -121,10 +140,12 @@ void ruling_flag_duplicates(const Docket *docket, Ruling *ruling)
         facts.has_later_copy |= docket->exported && (*witness)->found_in & IN_LATER_COPY;
     FOR_EACH (Parcel, parcel, ruling->parcels) {
         if (facts.lane != parcel->copy->lane)
-            facts.shared = 0;
-        facts.lane = parcel->copy->lane;
+            facts = (QueueFacts){docket, parcel->copy->lane, facts.has_later_copy,
+                                 .shared_until = facts.shared_until};
         parcel->doubtful = may_be_repeated(&facts, parcel);
         parcel->copy->lane->counts.doubtful += parcel->doubtful;
         facts.shared += is_before_split(docket, parcel);
+        for (Side side = 0; side < SIDES; side++)
+            count_held(&facts, parcel, side);
     }
 }

@@ -11,7 +11,8 @@
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 #include "probes/checks/mkahadb.h"
-#include "probes/model/names.h"
+#include "probes/kahadb/index.h"
+#include "probes/openwire/store_version.h"
 
 enum { BROWSE_LIMIT = 2 * MINUTE };
 
@@ -232,16 +233,48 @@ static bool check_placed(Task *task, const Docket *docket)
     return true;
 }
 
-/* Every other record is written anew in the present layout, but these are kept byte for byte. */
-static bool check_prepared_layout(Task *task, const Ruling *ruling)
+/* The lowest that an index or activemq.xml records. Even a torn index seldom loses its first page.
+ */
+static Number recorded_version(Task *task, Gathering gathering)
 {
-    const Repair *repair = task->state;
-    return !ruling->prepared.count || !repair->docket->has_old_layout ||
+    Repair *repair = task->state;
+    Number lowest = OPENWIRE_DEFAULT_STORE,
+           configured = task_installation(task, repair->survivor)->xml.store_version;
+    bool found = false;
+    FOR_EACH (const StorePart, part, repair->files.parts) {
+        if (part->kind == STORE_TRANSACTIONS)
+            continue;
+        KahaIndex index;
+        index_open(&index, repair->readers[repair->files.broker],
+                   repair_store_of(task, part, gathering).index_folder, &(Error){0});
+        found |= index.openwire_version > 0;
+        if (index.openwire_version > 0 && index.openwire_version < lowest)
+            lowest = index.openwire_version;
+        index_close(&index);
+    }
+    return !found && configured > 0 && configured < lowest ? configured : lowest;
+}
+
+/* The new store keeps the old one's version, since a broker reads its scheduled jobs with it too.
+ */
+static bool choose_version(Task *task, Gathering gathering)
+{
+    Repair *repair = task->state;
+    Docket *docket = repair->docket;
+    Number version = recorded_version(task, gathering);
+    if (docket->has_old_layout != docket->has_new_layout &&
+        docket->has_old_layout != (version < OPENWIRE_NEW_MESSAGES))
+        version = docket->has_old_layout ? OPENWIRE_LEGACY_STORE : OPENWIRE_DEFAULT_STORE;
+    docket->openwire_version = version;
+    if (gathering == GATHER_STOPPED)
+        procedure_set_number(task, NOTE_VERSION, version);
+    /* Any other record is converted, but these are kept byte for byte. */
+    return !repair->ruling.prepared.count || !docket->has_old_layout || !docket->has_new_layout ||
            TASK_FAIL(task,
-                     "the store is of an old OpenWire version, and a repair cannot convert its "
-                     "prepared transaction %s. Have the transaction manager commit it or roll it "
-                     "back, and repair again",
-                     ruling->prepared.items[0].copy->deal->name);
+                     "the store has messages of two OpenWire versions, and a repair cannot convert "
+                     "its prepared transaction %s. Have the transaction manager commit it or roll "
+                     "it back, and repair again",
+                     repair->ruling.prepared.items[0].copy->deal->name);
 }
 
 static bool read_all(Task *task, Gathering gathering, Containments records,
@@ -261,10 +294,12 @@ static bool read_all(Task *task, Gathering gathering, Containments records,
         if (!read_part(task, part, gathering))
             return false;
     read_records(task, records, fresh);
+    if (repair->docket->contested && !known(repair->docket->split_at))
+        repair->docket->split_at = procedure_get_number(task, NOTE_SPLIT_AT);
     place_lanes(task, repair->docket);
     repair->ruling = ruling_make(repair->docket);
     return !task_is_cancelled(task) && repair_consult_witnesses(task) &&
-           check_placed(task, repair->docket) && check_prepared_layout(task, &repair->ruling);
+           check_placed(task, repair->docket) && choose_version(task, gathering);
 }
 
 /* The browse that came last before the survivor stopped, if this repair took one. */

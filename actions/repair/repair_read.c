@@ -8,7 +8,6 @@
 #include "probes/openwire/codec.h"
 #include "probes/openwire/loose.h"
 #include "probes/openwire/message_file.h"
-#include "probes/openwire/store_version.h"
 
 enum {
     TORN_SEARCH_LIMIT = 32 << 20,
@@ -148,6 +147,7 @@ static void take_add(const Intake *intake, const KahaRecord *record, Number offs
     if (readable)
         describe(&mention, &message);
     intake->docket->has_old_layout |= readable && message.old_layout;
+    intake->docket->has_new_layout |= readable && !message.old_layout;
     mention.size = (record->whole.length + KAHA_BATCH_HEAD) & MENTION_SIZE_MASK;
     mention.lane->prioritized |= record->priority_supported;
     docket_mention(intake->docket, text_of(intake, record->message_id), mention);
@@ -207,7 +207,6 @@ static void take_subscription(const Intake *intake, const KahaRecord *record, Nu
         raise_to(&durable->unsubscribed, spot);
         return;
     }
-    intake->docket->has_old_layout |= openwire_has_old_layout(record->payload);
     *ARRAY_PUSH(intake->docket->arena, durable->subscribed) = spot;
     if (spot > durable->info_spot) {
         durable->info = wire_copy(intake->docket->arena, record->payload);

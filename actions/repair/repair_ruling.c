@@ -251,8 +251,6 @@ static void describe_parcel(const Dossier *dossier, Parcel *parcel)
         parcel->in_open_transaction |= mention->deal && mention->deal->may_have_committed;
         parcel->has_earlier_ack |=
             mention->kind == MENTION_ACK && !mention->durable && took_effect(mention);
-        if (mention->witness->found_in & IN_LOSER)
-            parcel->loser_position = mention->offset;
         if (mention->sent_in && mention->sent_at == parcel->copy->sent_at)
             parcel->sent_in = mention->sent_in;
     }
@@ -275,12 +273,13 @@ static bool is_late(const Dossier *dossier, const Mention *ack)
 static void count_acks(const Dossier *dossier, bool delivered)
 {
     Lane *lane = dossier->items->lane;
-    const Mention *browsed = NULL, *in_loser = NULL;
+    const Mention *browsed = NULL;
+    WallTime sent_at = UNKNOWN;
     bool has_ack = false, browsed_has_ack = false;
     /* Those from memory come first. */
     FOR_EACH (const Mention, mention, *dossier) {
         browsed = mention->witness->found_in & IN_FRESH ? mention : browsed;
-        in_loser = mention->witness->found_in & IN_LOSER ? mention : in_loser;
+        sent_at = known(sent_at) ? sent_at : mention->sent_at;
         if (mention->kind != MENTION_ACK || !took_effect(mention))
             continue;
         has_ack = true;
@@ -292,8 +291,8 @@ static void count_acks(const Dossier *dossier, bool delivered)
     lane->counts.acknowledged_unseen += has_ack && !dossier->found_in;
     lane->counts.browsed_left_out += browsed && !delivered;
     lane->counts.browsed_with_ack += browsed_has_ack && !delivered;
-    if (in_loser && has_ack && in_loser->offset > lane->loser_head)
-        lane->loser_head = in_loser->offset;
+    if (has_ack && sent_at > lane->counts.newest_acknowledged)
+        lane->counts.newest_acknowledged = sent_at;
 }
 
 static void count_delivered(const Parcel *parcel)
@@ -362,15 +361,11 @@ static void clear_counts(Docket *docket)
         (*lane)->counts = (LaneCounts){0};
         (*lane)->acked_later = NULL;
         (*lane)->loser_may_have_had = 0;
-        (*lane)->loser_head = UINT32_MAX;
         FOR_EACH (Durable *const, durable, (*lane)->durables)
             (*durable)->counts = (DurableCounts){0};
     }
     FOR_EACH (Deal *const, deal, docket->deals)
         (*deal)->delivered = 0;
-    FOR_EACH (const Mention, mention, docket->mentions)
-        if (mention->witness->found_in & IN_LOSER && mention->offset <= mention->lane->loser_head)
-            mention->lane->loser_head = (Number)mention->offset - 1;
 }
 
 Ruling ruling_make(Docket *docket)

@@ -21,7 +21,6 @@ typedef struct {
     bool overtaken; /* a later message of its producer has been consumed already */
     bool has_earlier_ack;     /* on its queue, of another send of the same id */
     bool in_open_transaction; /* it was sent or acknowledged in one whose outcome is not known */
-    uint32_t loser_position;  /* its number in the loser's export, or 0 */
     const Deal *sent_in;      /* or NULL */
 } Parcel;
 

@@ -227,9 +227,9 @@ bool repair_check_shortfalls(Task *task)
     if (others < 0 || request_has(task->request, "--unverified"))
         return true;
     return TASK_FAIL(task,
-                     "%s%s. Save those messages with `amqtop export QUEUE --output FILE`, adding "
-                     "--store if no broker serves. `amqtop repair --unverified` then goes on "
-                     "without them, and `amqtop restore FILE` sends them again",
+                     "%s%s. To keep them, let consumers take them, or save a queue's with `amqtop "
+                     "export QUEUE --output FILE`. Then `amqtop repair --unverified` goes on "
+                     "without them, and `amqtop restore FILE` sends the saved ones again",
                      repair->shortfalls.items[0],
                      others ? arena_printf(task->arena, " (and %s like it)",
                                            format_plural(task->arena, others, "shortfall"))

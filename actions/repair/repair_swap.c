@@ -63,16 +63,16 @@ static bool move_old_aside(Task *task, void *unused)
     return store_move_aside(task, &repair->files, repair_path(task, "old"), WHOLE_STORE);
 }
 
-/* Whether a broker would give a new index a version that cannot read the new journals. */
-static bool is_set_to_old_version(Task *task)
+/* Whether a broker that makes the index itself may give it another version. */
+static bool needs_first_index(Task *task, Number version)
 {
+    bool needs = version != OPENWIRE_DEFAULT_STORE;
     for (size_t broker = 0; broker < PAIR_SIZE; broker++) {
         const Installation *installation = task_installation(task, broker);
-        if (installation && installation->xml.store_version > 0 &&
-            installation->xml.store_version < OPENWIRE_DEFAULT_STORE)
-            return true;
+        needs |= installation && installation->xml.store_version > 0 &&
+                 installation->xml.store_version < version;
     }
-    return false;
+    return needs && known(version);
 }
 
 static bool move_new_in(Task *task, void *unused)
@@ -83,11 +83,12 @@ static bool move_new_in(Task *task, void *unused)
         !store_put_back(task, &repair->files, repair_path(task, "new"), FILES_JOURNAL) ||
         !repair_list_files(task))
         return false;
+    Number version = procedure_get_number(task, NOTE_VERSION);
     FOR_EACH (const StorePart, part, repair->files.parts)
-        if (part->kind != STORE_TRANSACTIONS && is_set_to_old_version(task) &&
-            !store_start_index(task, &repair->files, part, OPENWIRE_DEFAULT_STORE))
+        if (part->kind != STORE_TRANSACTIONS && needs_first_index(task, version) &&
+            !store_start_index(task, &repair->files, part, version))
             return false;
-    return true;
+    return store_protect_archive(task, &repair->files, repair_path(task, "old"));
 }
 
 static bool check_unopened(Task *task)
@@ -106,7 +107,8 @@ static bool put_old_back(Task *task, void *unused)
     (void)unused;
     Repair *repair = task->state;
     if (check_unopened(task))
-        return store_put_back(task, &repair->files, repair_path(task, "old"), WHOLE_STORE);
+        return store_put_back(task, &repair->files, repair_path(task, "old"), WHOLE_STORE) &&
+               store_restore_archive(task, &repair->files, repair_path(task, "old"));
     if (procedure_has_begun(task, "swap") && repair_was_opened(task))
         procedure_end(task);
     return false;

@@ -39,8 +39,8 @@ void compare_with_survivor(Arena *arena, const Docket *docket, Strings *shortfal
         else if (lane->counts.unexplained)
             *ARRAY_PUSH(arena, *shortfalls) = arena_printf(
                 arena,
-                "%s would lack %s that the broker has counted, which no damage explains; messages "
-                "that are not persistent are in no journal",
+                "%s would lack %s that the broker has counted, and no damage explains that. They "
+                "may not be persistent, and so be in no journal",
                 lane_address(arena, lane),
                 format_plural(arena, lane->counts.unexplained, "message"));
     }

@@ -133,12 +133,20 @@ bool codec_read_subscription(Arena *arena, Wire frame, JmsSubscription *subscrip
     return frame.data && !frame.length;
 }
 
-static void add_head(Buf *command, const JmsMessage *message, Wire transaction)
+static void add_old_id(Buf *command, const JmsId *id)
+{
+    loose_add_type(command, TYPE_MESSAGE_ID);
+    loose_add_producer(command, id);
+    loose_add_integer(command, id->sequence, 8);
+    loose_add_integer(command, id->broker_sequence, 8);
+}
+
+static void add_head(Buf *command, const JmsMessage *message, Wire transaction, bool old_layout)
 {
     loose_add_destination(command, message->destination);
     loose_add_taken(command, transaction);
     loose_add_destination(command, message->original_destination);
-    loose_add_id(command, &message->id);
+    (old_layout ? add_old_id : loose_add_id)(command, &message->id);
     loose_add_nulls(command, 1);
     loose_add_text(command, message->group_id);
     loose_add_integer(command, message->group_sequence, 4);
@@ -150,13 +158,14 @@ static void add_head(Buf *command, const JmsMessage *message, Wire transaction)
     loose_add_integer(command, message->timestamp, 8);
 }
 
-static void add_additions(Buf *command, const JmsMessage *message)
+static void add_additions(Buf *command, const JmsMessage *message, bool old_layout)
 {
     loose_add_flag(command, message->droppable);
     loose_add_taken(command, message->cluster);
     loose_add_integer(command, message->broker_in, 8);
     loose_add_integer(command, message->broker_out, 8);
-    loose_add_flag(command, message->first_of_group);
+    if (!old_layout)
+        loose_add_flag(command, message->first_of_group);
     if (message->kind == JMS_BLOB) {
         loose_add_text(command, message->blob_url);
         loose_add_text(command, message->blob_type);
@@ -164,11 +173,11 @@ static void add_additions(Buf *command, const JmsMessage *message)
     }
 }
 
-void codec_add_fields(Buf *command, const JmsMessage *message, const JmsId *producer,
-                      Wire transaction)
+static void add_fields(Buf *command, const JmsMessage *message, const JmsId *producer,
+                       Wire transaction, bool old_layout)
 {
     loose_add_producer(command, producer);
-    add_head(command, message, transaction);
+    add_head(command, message, transaction, old_layout);
     loose_add_text(command, message->type);
     loose_add_bytes(command, message->body);
     loose_add_bytes(command, message->properties);
@@ -180,15 +189,26 @@ void codec_add_fields(Buf *command, const JmsMessage *message, const JmsId *prod
     loose_add_integer(command, message->arrival, 8);
     loose_add_text(command, message->user_id);
     loose_add_flag(command, message->bridged);
-    add_additions(command, message);
+    add_additions(command, message, old_layout);
+}
+
+void codec_add_fields(Buf *command, const JmsMessage *message, const JmsId *producer,
+                      Wire transaction)
+{
+    add_fields(command, message, producer, transaction, false);
 }
 
 void codec_add_message(Buf *frames, const JmsMessage *message)
 {
+    codec_add_stored_message(frames, message, false);
+}
+
+void codec_add_stored_message(Buf *frames, const JmsMessage *message, bool old_layout)
+{
     size_t begun = loose_begin_length(frames, 4);
     loose_add_integer(frames, message->kind, 1);
     loose_add_nulls(frames, LOOSE_COMMAND_HEAD);
-    codec_add_fields(frames, message, &message->id, message->transaction);
+    add_fields(frames, message, &message->id, message->transaction, old_layout);
     loose_end_length(frames, begun, 4);
 }
 

@@ -23,6 +23,9 @@ void codec_add_message(Buf *frames, const JmsMessage *message);
 void codec_add_subscription(Buf *frames, const JmsSubscription *subscription,
                             const char *topic); /* one that it covers */
 
+/* As codec_add_message(), or with `old_layout` for a store of a version before 10. */
+void codec_add_stored_message(Buf *frames, const JmsMessage *message, bool old_layout);
+
 /* For the client: what follows a message's type; and what follows the head of its command. */
 void codec_take_message(Wire *wire, Arena *arena, int type, JmsMessage *message);
 void codec_add_fields(Buf *command, const JmsMessage *message, const JmsId *producer,

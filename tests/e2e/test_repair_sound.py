@@ -1,17 +1,20 @@
 """On a sound store, consumers get the same after `repair` as from an untouched copy."""
 
 import shutil
+from collections import Counter
 from dataclasses import replace
 
 import pytest
 
 from lab import CATCH_ALL, Lab, Options, wait_until
 from lab.client import Client
+from lab.interrupt import interrupt
 from lab.jms import Jms
 from lab.remains import compaction_files
-from lab.repairing import REDELIVERY, redeliver, repair
+from lab.repairing import REDELIVERY, REPAIR, drain, journals, redeliver, repair
 
 END = "the end"
+UNDAMAGED = ("--override", "undamaged")
 QUEUES = ["pinned", "busy", "retried", "ranked", "updated", "xa"]
 DURABLES = {"all": {}, "red": {"selector": "colour = 'red'"}, "late": {}}
 # What differs between two deliveries of one message.
@@ -139,7 +142,7 @@ def test_consumers_get_what_an_untouched_copy_gives(amqtop, options):
         broker.stop()
         copy_store(lab.store, untouched)
         broker.start("active")
-        result = repair(amqtop, lab.config(allow="all"), "--override", "undamaged")
+        result = repair(amqtop, lab.config(allow="all"), *UNDAMAGED)
         repaired = consume_everything(broker)
         broker.stop()
         copy_store(untouched, lab.store)
@@ -148,4 +151,112 @@ def test_consumers_get_what_an_untouched_copy_gives(amqtop, options):
         assert [len(expected[name]) for name in (*QUEUES, *DURABLES)] == [
             1, 0, 20, 9, 6, 1, 24, 12, 4]
         assert repaired == expected
-        assert not any(row["maybe_twice"] for row in result.json["result"]["destinations"])
+        outcome = result.json["result"]
+        assert not any(row["maybe_twice"] for row in outcome["destinations"])
+        assert (outcome["lost_at_least"], outcome["lost_at_most"]) == (0, 0)
+        assert [any(word in witness for witness in result.json["witnesses"]) for word in (
+            "counts before", "a browse", "old journals", "new journals", "read back")] == 5 * [True]
+
+
+@pytest.mark.long
+def test_an_old_openwire_version_that_only_the_index_records(amqtop):
+    with Lab(Options(scheduler=True, broker_attributes={"storeOpenWireVersion": "6"}),
+             start=False) as lab:
+        broker, config = lab.a.broker, lab.config(allow="all")
+        broker.start("active")
+        broker.stop()
+        for host in lab.hosts:
+            host.broker.configure(Options(scheduler=True))
+        broker.start("active")
+        make_durable(broker, "red")
+        publish(broker, 3)
+        jms = Jms(broker)
+        jms.samples("samples")
+        before = jms.browse("samples")
+        jms.prepare("xa")
+        broker.load.send("memory", body="not persistent", headers={"persistent": "false"})
+        # The broker reads a job with the store's version, whenever it is due.
+        broker.load.send("jobs", body="due", headers={"AMQ_SCHEDULED_PERIOD": "3000",
+                                                      "AMQ_SCHEDULED_REPEAT": "1000"})
+
+        repair(amqtop, config, *UNDAMAGED)
+        assert jms.consume("samples", len(before)) == before
+        assert broker.load.consume("memory", 1)[0].body == b"not persistent"
+        broker.jolokia.purge("jobs")
+        assert broker.load.consume("jobs", 1)[0].body == b"due"
+        [prepared] = broker.jolokia.search("*:transactionType=RecoveredXaTransaction,*")
+        broker.jolokia.execute(prepared, "heuristicCommit")
+        assert broker.load.consume("xa", 1)[0].body == b"in doubt"
+        publish(broker, 1)
+        with Client(broker.ports.stomp, "red") as client:
+            subscribe(client, "red")
+            assert len(take_until_the_end(broker, client, "topic://prices")) == 4
+
+
+@pytest.mark.long
+def test_an_index_on_each_hosts_own_disk(amqtop):
+    with Lab(Options(kahadb_attributes={"indexDirectory": "${activemq.data}/index"})) as lab:
+        lab.a.broker.load.send("orders", 20)
+        lab.failover().broker.load.send("orders", 5)
+        lab.a.broker.start("standby")
+        repair(amqtop, lab.config(allow="all"), *UNDAMAGED)
+        lab.a.broker.start("standby")
+        assert len(drain(lab.failover().broker)) == 25
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("strategy", ["chunked_zeros", "zeros", "os_kernel_copy"])
+def test_archives_and_preallocation(amqtop, strategy):
+    attributes = {"archiveDataLogs": "true", "journalMaxFileLength": "2mb",
+                  "preallocationStrategy": strategy}
+    with Lab(Options(kahadb_attributes=attributes), start=False) as lab:
+        broker, config, archive = lab.a.broker, lab.config(allow="all"), lab.store / "data-archive"
+
+        def archive_some():
+            newest = max(int(name[3:-4]) for name in journals(lab.store))
+            broker.load.send("passing", 8, size=900_000)
+            broker.load.consume("passing", 8)
+            wait_until(lambda: (archive / f"db-{newest + 2}.log").exists(), "the clean-up")
+
+        broker.start("active")
+        archive_some()
+        broker.load.send("orders", 30)
+        # As is left when a store has been discarded by hand, and has begun at 1 again.
+        for number in range(5, 12):
+            shutil.copy2(archive / "db-1.log", archive / f"db-{number}.log")
+            shutil.chown(archive / f"db-{number}.log", archive.stat().st_uid)
+        assert amqtop.act(config, *REPAIR).json["guard"] == "undamaged"
+        before = Counter(journals(archive).values())
+
+        outcome = repair(amqtop, config, *UNDAMAGED).json["result"]
+        assert not outcome["dropped"] and outcome["lost_at_most"] == 0
+        assert len(drain(broker)) == 30
+        archive_some()
+        assert before <= Counter(path.read_bytes() for path in archive.rglob("db-*.log"))
+
+
+@pytest.mark.long
+def test_a_shortfall_stops_it_before_the_swap(amqtop):
+    """A durable's messages that are not persistent are in no journal, and cannot be browsed."""
+    with Lab(start=False) as lab:
+        broker, config = lab.a.broker, lab.config(allow="all")
+        broker.start("active")
+        make_durable(broker, "all")
+        broker.load.send("orders", 5)
+        publish(broker, 2)
+        interrupt(amqtop, config, *REPAIR, *UNDAMAGED, step="Hold mq-a")
+        broker.load.send("topic://prices", 7, headers={"persistent": "false"})
+        serving = broker.pid
+        refused = amqtop.act(config, *REPAIR)
+        assert (refused.code, refused.json["guard"], broker.pid) == (2, "shortfall", serving)
+        assert "topic://prices would lack 7 messages" in refused.json["error"]
+
+        interrupt(amqtop, config, *REPAIR, "--unverified", step="Build the new store")
+        old = journals(lab.store)
+        stopped = amqtop.act(config, *REPAIR)
+        assert stopped.code and "would lack 7" in stopped.json["error"], stopped
+        assert journals(lab.store) == old
+        ended = amqtop.act(config, *REPAIR, "--unverified")
+        assert ended.code and not ended.json["verified"], ended
+        assert ended.json["result"]["lost_at_least"] == 7
+        assert len(drain(broker)) == 5

@@ -2,29 +2,29 @@
 
 import pytest
 
-from lab import Lab
-from lab.repairing import Judge, contain, drain, repair
-from lab.split_brain import DURABLE, QUEUE, TOPIC, TRANSACTED, BusySplitBrain
+from lab import Lab, Options
+from lab.repairing import Judge, drain_all, repair
+from lab.split_brain import QUEUE, TOPIC, BusySplitBrain
 
 pytestmark = pytest.mark.long
+
+# Otherwise a broker stops when its check for expired messages reads an overwritten record.
+NO_EXPIRY = Options(policy_entries='<policyEntry topic="prices" expireMessagesPeriod="0"/>'
+                                   '<policyEntry queue=">" expireMessagesPeriod="0"/>')
 
 
 def check_report(lab, busy, judge):
     """Gives how many messages are lost."""
     ledger, report, lost, ids = busy.ledger, judge.report, set(), {}
     unsure = len(busy.unconfirmed | busy.unconfirmed_acks)
-    for name in QUEUE, *TRANSACTED, TOPIC:
+    for name, taken in drain_all(lab.a.broker).items():
         address = name if name == TOPIC else f"queue://{name}"
-        taken = dict(drain(lab.a.broker, name, DURABLE if name == TOPIC else None))
         gone = ledger.owed(name) - set(taken) - busy.unconfirmed_acks
         judge.check_bounds(len(gone), unsure, address)
         twice = {taken[label] for label in ledger.acknowledged[name] if label in taken}
         flagged = set(report["possible_duplicates"].get(address, []))
         assert twice <= flagged
-        if name == TOPIC:
-            assert not flagged, "its one subscriber was offline throughout"
-        print(name, "lost", len(gone), "delivered", len(taken), "twice", len(twice), "flagged",
-              len(flagged))
+        assert name == QUEUE or not flagged - set(report["unconfirmed"].get(address, []))
         lost |= gone
         ids.update(taken)
     judge.check_bounds(len(lost), unsure)
@@ -32,22 +32,24 @@ def check_report(lab, busy, judge):
              for listed in report[key].values() for message_id in listed}
     partial = [labels for labels in busy.transactions if set() < lost & set(labels) < set(labels)]
     assert {ids[label] for labels in partial for label in labels if label in ids} <= named
-    print("partial", len(partial), "named", len(report["transactions"]), "of",
-          len(busy.transactions), "lost", len(lost), report["lost_at_least"],
-          report["lost_at_most"], report["lost_estimated"])
     return len(lost)
 
 
-@pytest.mark.parametrize("loser", ["contained", "killed"])
-def test_the_report_is_true(amqtop, loser):
-    with Lab(storage="lying", start=False) as lab:
+@pytest.mark.parametrize("killed", ["nobody", "loser", "survivor"])
+def test_the_report_is_true(amqtop, killed):
+    with Lab(NO_EXPIRY, storage="lying", start=False) as lab:
         config = lab.config(allow="all")
         with BusySplitBrain(lab) as busy:
             busy.wait_for_messages(300)
-            if loser == "killed":
+            if killed == "loser":
                 lab.b.broker.kill()
-            contain(amqtop, config)
+            # A browse of the loser's journals may stop it, which would make this another case.
+            contained = amqtop.act(config, "contain", "--keep", "mq-a", "--confirm", "mq-b",
+                                   "--loser-seconds", "0")
+            assert contained.code == 0, contained.json["error"]
+            if killed == "survivor":
+                lab.a.broker.kill()
         judge = Judge(lab, busy.ledger, repair(amqtop, config))
         assert check_report(lab, busy, judge), "the brokers overwrote nothing"
-        if loser == "killed":
-            assert judge.report["lost_at_most"] is None
+        assert (judge.report["lost_at_most"] is None) == (killed == "loser")
+        assert judge.report["lost_at_least"] or killed == "loser"

@@ -11,7 +11,7 @@ from .broker import Broker
 from .client import Client
 from .pair import Lab
 from .remains import Batch, batches, remains_in
-from .split_brain import QUEUE, Ledger, label
+from .split_brain import DURABLE, QUEUE, TOPIC, TRANSACTED, Ledger, label
 from .waiting import wait_until
 
 REPAIR = ("repair", "--confirm", "lab")
@@ -66,6 +66,12 @@ def drain(broker: Broker, name: str = QUEUE,
                 return taken
             if not text.startswith(END):
                 taken.append((label(text), message.headers["message-id"]))
+
+
+def drain_all(broker: Broker) -> dict[str, dict[str, str]]:
+    """After a BusySplitBrain: by destination, the id of each pending message by its label."""
+    return {name: dict(drain(broker, name, DURABLE if name == TOPIC else None))
+            for name in (QUEUE, *TRANSACTED, TOPIC)}
 
 
 class Judge:

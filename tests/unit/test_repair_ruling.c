@@ -462,7 +462,9 @@ static void a_gap_has_a_destination_only_if_its_producer_has_one(void **state)
     damage(&scene, 1, 20);
     stored(&scene, "a:3", (Mention){.offset = 40});
     assert_delivers(&scene, "a:1? a:3");
-    assert_null(scene.ruling.losses.items[0].lane);
+    assert_int_equal(scene.ruling.losses.count, 1);
+    FOR_EACH (const Loss, loss, scene.ruling.losses)
+        assert_null(loss->lane);
     assert_int_equal(scene.ruling.missing_elsewhere, 1);
     assert_int_equal(scene.queue->counts.missing + other->counts.missing, 0);
     docket_free(scene.docket);
