@@ -3,11 +3,13 @@
 Each seed uses a few kinds of episode many times, rather than all of them once. Faults sit where
 two or three features meet, and such histories reach those places far more often.
 
-ActiveMQ is the judge, so a history avoids three things that make it lose messages by itself:
+ActiveMQ is the judge, so a history avoids what makes it lose or add messages by itself:
 
 - A start's replay skips what was appended to a compaction file. So the index is written before a
   crash that follows a compaction, and nothing is appended to such a file in a history with prepared
   transactions, from the oldest of which each start replays.
+- That replay also gives older messages to a subscription that was made later. So the prepared
+  transactions are ended before a subscription is made.
 - With a prepared acknowledgement on a queue, 5.17 withholds other messages of that queue after
   several restarts. So such acknowledgements come only before the last restart.
 - When transactions fill a queue's memory, 5.17 takes some of their messages for duplicates and
@@ -170,6 +172,8 @@ class _Generator:
             serial = len(self.subscriptions) + len(self.removed)
             self.subscriptions.append(Source(PRICES, f"client{serial}", f"prices{serial}",
                                              EU if self.chance(0.4) else None))
+            if self.prepares:
+                self.steps.append(Event("resolve"))
             self.steps.append(Consume(self.subscriptions[-1], 0))
         self.steps += [self.varied(PRICES), self.take(self.random.choice(self.subscriptions))]
 

@@ -12,7 +12,7 @@ from lab.amqtop import Outcome
 
 from .deliveries import Deliveries, Message, Messages, compare, differences, numbers, ranges
 from .settings import SMALL_MEMORY_KB
-from .steps import EU, Consume, Source, is_eu
+from .steps import EU, Source, is_eu
 from .trial import Fault, Trial, require_none, require_success
 
 ORIGINAL_ID = "property amqtopOriginalId"
@@ -68,8 +68,15 @@ def unsubscribe(trial: Trial) -> None:
     require_success(outcome)
     if (subscription.client, subscription.name) in trial.broker.jolokia.durables():
         raise Fault(f"{subscription} still exists")
-    moves = {trial.undo(outcome, subscription): trial.before.pending[subscription]}
-    require_none(_moved(trial, trial.drain(), subscription, moves))
+    target = trial.undo(outcome, subscription)
+    got = trial.drain()
+    # What a prepared transaction acknowledges has to be saved if that rolls back, and so may be.
+    pending = trial.before.pending[subscription]
+    held = trial.ledger.maybe_consumed[subscription] - {*numbers(pending)}
+    if lost := held & {*numbers(trial.before.released[subscription])} - {*numbers(got.of(target))}:
+        raise Fault(f"{ranges(lost)} were held by a prepared transaction, and are not saved")
+    trial.before = trial.before.without({subscription: held})
+    require_none(_moved(trial, got.without({target: held}), subscription, {target: pending}))
 
 
 def _choose_selection(trial: Trial, messages: list[Message]) -> tuple[list[str], list[Message]]:
@@ -114,9 +121,7 @@ def _is_deep(trial: Trial, messages: list[Message]) -> bool:
 
 def _may_leave_matches(trial: Trial, queue: Source) -> bool:
     """They may lie too deep, or be held by a prepared transaction that acknowledges them."""
-    held = trial.before.prepared and any(
-        isinstance(step, Consume) and step.ending == "xa-prepared"
-        and step.origin.source == queue.source for step in trial.history.steps)
+    held = trial.before.prepared and trial.ledger.maybe_consumed[queue]
     return bool(held) or _is_deep(trial, trial.before.pending[queue])
 
 

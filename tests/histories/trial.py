@@ -41,15 +41,16 @@ class Trial:
         self._worker = worker
         worker.reset(history.settings)
         self._amqtop = Amqtop(worker.scratch / "amqtop")
-        ledger = Ledger(history.settings)
-        self.compactions = worker.play(history, ledger)
+        self.ledger = Ledger(history.settings)
+        self.compactions = worker.play(history, self.ledger)
         with worker.untouched_copy(history.settings) as port:
             self.broker.launch()
             self.before = drain(self.driver, port, history,
                                 lambda: dict(self.driver.call("depths")["depths"]))
         write_file(worker.scratch / "deliveries-before.txt", str(self.before))
-        self.disputed = {source: ledger.disagreements(source, {*numbers(self.before.of(source))})
-                         for source in self.before.pending}
+        self.disputed = {
+            source: self.ledger.disagreements(source, {*numbers(self.before.of(source))})
+            for source in self.before.pending}
         self.broker.wait_for("active")
 
     def drain(self) -> Deliveries:
