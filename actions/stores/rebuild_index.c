@@ -118,7 +118,8 @@ static bool move_index(Task *task, void *argument)
 static bool compare(Task *task, void *argument)
 {
     Rebuild *rebuild = argument;
-    const char *failure = procedure_get(task, NOTE_FAILURE), *doubt = procedure_get(task, NOTE_DOUBT);
+    const char *failure = procedure_get(task, NOTE_FAILURE),
+               *doubt = procedure_get(task, NOTE_DOUBT);
     if (!failure && !doubt)
         return store_check_run(task, &rebuild->record, rebuild->started_before, &rebuild->check);
     rebuild->check = (StoreCheck){failure ? NO : UNSEEN, .why = failure ? failure : doubt};

@@ -29,9 +29,9 @@ typedef struct {
     StoreWork work;
     size_t first; /* the broker that is stopped last, and replays */
     Found found[PAIR_SIZE];
-    bool moved_before; /* an earlier run began to move the index */
+    bool moved_before;   /* an earlier run began to move the index */
     bool started_before; /* and to start a broker on the new one */
-    bool clears_temp;  /* the disk is so full that stale files must go before anything is written */
+    bool clears_temp; /* the disk is so full that stale files must go before anything is written */
     StoreRecord record;
     ARRAY(SurveyedStore) stores; /* by the latest survey */
     Objections objections;
@@ -86,6 +86,11 @@ Step rebuild_queues_step(Task *task);
 /* rebuild_report.c */
 
 void rebuild_say_outcome(Task *task);
+
+/* The first few lines, by plan_say() or report_say(). */
+typedef void Say(Task *task, Tone tone, const char *label, const char *format, ...)
+    PRINTF_LIKE(4, 5);
+void rebuild_say_list(Task *task, Say *say, Tone tone, const char *label, Strings lines);
 
 /* rebuild_rollback.c */
 

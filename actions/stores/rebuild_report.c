@@ -65,12 +65,12 @@ static void say_times(Task *task, const Rebuild *rebuild)
     json_put_number(&task->json, "outage_ms", outage);
 }
 
-static void say_lines(Task *task, Tone tone, const char *label, Strings lines)
+void rebuild_say_list(Task *task, Say *say, Tone tone, const char *label, Strings lines)
 {
     for (size_t i = 0; i < lines.count && i < LINES_SHOWN; i++)
-        report_say(task, tone, i ? "" : label, "%s", lines.items[i]);
+        say(task, tone, i ? "" : label, "%s", lines.items[i]);
     if (lines.count > LINES_SHOWN)
-        report_say(task, tone, "", "and %zu more", lines.count - LINES_SHOWN);
+        say(task, tone, "", "and %zu more, which --json lists", lines.count - LINES_SHOWN);
 }
 
 static void say_way_back(Task *task, const Rebuild *rebuild)
@@ -104,9 +104,10 @@ static void say_rebuild(Task *task, Rebuild *rebuild)
                                                        : "the old one is in place");
     }
     store_check_report(task, &rebuild->check);
-    say_lines(task, TONE_PLAIN, "corrected", rebuild->corrected);
+    rebuild_say_list(task, report_say, TONE_PLAIN, "corrected", rebuild->corrected);
     json_put_texts(&task->json, "corrected", rebuild->corrected);
-    say_lines(task, TONE_WARNING, "not stored", rebuild->unstored);
+    rebuild_say_list(task, report_say, TONE_WARNING, "not stored", rebuild->unstored);
+    json_put_texts(&task->json, "not_stored", rebuild->unstored);
     if (procedure_has_done(task, "move") &&
         (rebuild->check.verified == NO || rebuild->objections.loss))
         say_way_back(task, rebuild);

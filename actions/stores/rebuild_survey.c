@@ -5,8 +5,6 @@
 #include "probes/base/str.h"
 #include "probes/model/names.h"
 
-enum { NAMES_SHOWN = 10 };
-
 typedef struct {
     Strings lost, forgotten, back, corrected;
     Strings doubts; /* why those may not be all */
@@ -144,17 +142,9 @@ static void compare_with_broker(Task *task, const StoreRecord *counted, Changes 
         add_unknown_to_broker(task, counted, changes);
 }
 
-static void say_list(Task *task, Tone tone, const char *label, Strings lines)
-{
-    for (size_t i = 0; i < lines.count && i < NAMES_SHOWN; i++)
-        plan_say(task, tone, i ? "" : label, "%s", lines.items[i]);
-    if (lines.count > NAMES_SHOWN)
-        plan_say(task, tone, "", "and %zu more, which --json lists", lines.count - NAMES_SHOWN);
-}
-
 static void say_changes(Task *task, const Changes *changes)
 {
-    say_list(task, TONE_CRITICAL, "loses", changes->lost);
+    rebuild_say_list(task, plan_say, TONE_CRITICAL, "loses", changes->lost);
     if (!changes->lost.count)
         plan_say(task, TONE_PLAIN, "loses", "%s",
                  changes->doubts.count ? "no message that the journals still hold"
@@ -163,12 +153,12 @@ static void say_changes(Task *task, const Changes *changes)
         plan_say(task, TONE_WARNING, "forgets",
                  "%s that no journal names; amqtop makes each again over Jolokia",
                  format_plural(task->arena, (Number)changes->forgotten.count, "empty queue"));
-    say_list(task, TONE_PLAIN, "", changes->forgotten);
+    rebuild_say_list(task, plan_say, TONE_PLAIN, "", changes->forgotten);
     if (changes->corrected.count)
         plan_say(task, TONE_PLAIN, "corrects",
                  "what a plain replay would get wrong, so that none of this happens:");
-    say_list(task, TONE_PLAIN, "", changes->corrected);
-    say_list(task, TONE_WARNING, "brings back", changes->back);
+    rebuild_say_list(task, plan_say, TONE_PLAIN, "", changes->corrected);
+    rebuild_say_list(task, plan_say, TONE_WARNING, "brings back", changes->back);
     if (!changes->back.count && !changes->doubts.count)
         plan_say(task, TONE_PLAIN, "brings back", "nothing");
     if (changes->doubts.count)
@@ -177,13 +167,14 @@ static void say_changes(Task *task, const Changes *changes)
                      ? "A rebuild can also lose empty queues, and bring back deleted queues and "
                        "subscriptions. "
                      : "");
-    say_list(task, TONE_PLAIN, "", changes->doubts);
+    rebuild_say_list(task, plan_say, TONE_PLAIN, "", changes->doubts);
 
     json_begin_object(&task->json, "replay");
     json_put_texts(&task->json, "loses", changes->lost);
     json_put_texts(&task->json, "forgets", changes->forgotten);
     json_put_texts(&task->json, "brings_back", changes->back);
     json_put_texts(&task->json, "corrects", changes->corrected);
+    json_put_texts(&task->json, "not_stored", ((const Rebuild *)task->state)->unstored);
     json_put_texts(&task->json, "doubts", changes->doubts);
     json_end_object(&task->json);
 }
@@ -195,7 +186,7 @@ static void say_survey(Task *task, Changes *changes)
         add(task->arena, &changes->doubts, "the journals were not read");
     else if (changes->no_index && store_check_inventory(task))
         add_forgotten_by_broker(task, changes);
-    say_list(task, TONE_WARNING, "not stored", rebuild->unstored);
+    rebuild_say_list(task, plan_say, TONE_WARNING, "not stored", rebuild->unstored);
     if (rebuild->unstored.count)
         plan_say(task, TONE_WARNING, "", "Any restart loses the messages that are not persistent");
     say_changes(task, changes);

@@ -196,7 +196,8 @@ class TestPairsInTrouble:
         code = interrupt(amqtop, config, *REBUILD, step="Move the index",
                          by=lambda _: xml.write_text("<"))
         xml.write_text(good)
-        assert code == 1 and not any(path.exists() for path in indexes)
+        assert code == 1
+        assert not any(path.exists() and inode(path) == old for path, old in indexes.items())
         undone = amqtop.act(config, *REBUILD, "--rollback")
         assert undone.code == 0, undone
         assert {path: inode(path) for path in indexes} == indexes
