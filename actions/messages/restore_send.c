@@ -109,6 +109,11 @@ void restore_report(Task *task)
                        : "");
     FOR_EACH (const RestoreTarget, target, restore->targets)
         report_target(restore, target);
+    if (earlier)
+        report_say(task, TONE_UNKNOWN, "earlier",
+                   "the broker committed the %s of earlier runs; "
+                   "this run has not looked for them",
+                   restore_messages(task, earlier));
     if (restore->elsewhere.count)
         report_say(task, TONE_WARNING, "also in", "%s, by the journal",
                    str_join(task->arena, restore->elsewhere, ", "));

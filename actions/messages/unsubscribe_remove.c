@@ -39,6 +39,23 @@ static bool needs_temporary(const Removal *removal)
     return removal->scans && removal->definition.topic;
 }
 
+/* A policy that lets the temporary subscription be created but not destroyed would leave it there
+ * for good. So it is destroyed first, which the broker refuses in its own words if it is asked. */
+static bool may_destroy(Task *task, const Removal *removal)
+{
+    const Unsubscribe *all = task->state;
+    JmxChange change = destruction(task, &removal->temporary);
+    JmxResult result;
+    if (mbeans_change(task, all->broker, &change, false, MBEAN_LIMIT, &result) ||
+        (task->error.kind == ERROR_FAILED && !result.untouched)) {
+        task->error = (Error){0};
+        return true;
+    }
+    if (task->error.kind == ERROR_UNCERTAIN)
+        task->error.kind = ERROR_FAILED; /* there was nothing that it could have changed */
+    return false;
+}
+
 /* A site may deny this. The removal goes on without, and tells if a file was deleted too soon. */
 static void create_temporary(Task *task, Removal *removal)
 {
@@ -127,6 +144,8 @@ static bool remove_subscription(Task *task, void *argument)
 {
     Unsubscribe *all = task->state;
     Removal *removal = argument;
+    if (needs_temporary(removal) && !may_destroy(task, removal))
+        return unsubscribe_give_up(task, removal);
     if (needs_temporary(removal))
         create_temporary(task, removal);
     JmxChange change = destruction(task, removal->operand);
@@ -184,9 +203,10 @@ bool unsubscribe_plan_removal(Task *task, Removal *removal)
                   destroy = destruction(task, &removal->temporary);
         step.why = "A temporary subscription keeps the broker from deleting the last messages "
                    "before they are saved";
-        step.command = arena_printf(arena, "%s\n%s\nread the end of the journal\n%s",
-                                    jolokia_describe(arena, &create), step.command,
-                                    jolokia_describe(arena, &destroy));
+        const char *last = jolokia_describe(arena, &destroy);
+        step.command = arena_printf(
+            arena, "%s, to see that this is allowed\n%s\n%s\nread the end of the journal\n%s", last,
+            jolokia_describe(arena, &create), step.command, last);
         step.check = "all that the journal has before the removal is saved, and the broker lists "
                      "neither subscription";
     }

@@ -15,7 +15,8 @@ COMPOSITES = """\
 <destinationInterceptors><virtualDestinationInterceptor><virtualDestinations>
   <compositeQueue name="orders" forwardOnly="false">
     <forwardTo><queue physicalName="billing"/></forwardTo></compositeQueue>
-  <compositeQueue name="passing"><forwardTo><queue physicalName="beyond"/></forwardTo></compositeQueue>
+  <compositeQueue name="passing">
+    <forwardTo><queue physicalName="beyond"/></forwardTo></compositeQueue>
   <virtualTopic name="VirtualTopic.>" prefix="Consumer.*."/>
 </virtualDestinations></virtualDestinationInterceptor></destinationInterceptors>"""
 NO_SSH = {"ssh": "none", "jolokia_via": "direct"}
@@ -85,8 +86,9 @@ def test_another_producer_cannot_stand_in_for_what_never_arrived(amqtop, lab, ss
 def test_live_clients_and_no_ssh_do_not_spoil_a_good_restore(amqtop, lab, tmp_path):
     broker = lab.a.broker
     consumer = broker.load.consumer("busy", prefetch=100)
+    file = write_file(tmp_path / "f", numbered("busy", 500))
     with ThreadPoolExecutor() as pool, broker.load.client() as client:
-        running = pool.submit(restore, amqtop, lab, write_file(tmp_path / "f", numbered("busy", 500)))
+        running = pool.submit(restore, amqtop, lab, file)
         while not wait([running], timeout=0.02).done:
             client.send("busy", "other")
             while consumer.has_message():
@@ -102,7 +104,8 @@ def test_publishing_names_the_queues_of_a_virtual_topic(amqtop, lab, tmp_path):
     file = write_file(tmp_path / "f", [Saved("topic://VirtualTopic.v", "tick")],
                       subscription={"client_id": "c", "name": "n", "topic": "VirtualTopic.v"})
     refusal = restore(amqtop, lab, file)
-    assert refusal.code == 2 and "queue://Consumer.A.VirtualTopic.v" in refusal.said("plan"), refusal
+    assert refusal.code == 2, refusal
+    assert "queue://Consumer.A.VirtualTopic.v" in refusal.said("plan")
     assert restore(amqtop, lab, file, "--publish").code == 0
     assert lab.a.broker.jolokia.depths()["Consumer.A.VirtualTopic.v"] == 1
 
@@ -120,8 +123,8 @@ def test_what_a_plugin_expires_at_once_is_not_verified(amqtop, tmp_path):
 def test_another_brokers_backlog_stays_where_it_is(amqtop):
     with Lab(Options(policy_entries='<policyEntry queue=">"/>',
                      broker_attributes={"brokerName": "near"})) as near:
-        bridge = (f'<networkConnectors><networkConnector duplex="true" uri="static:(tcp://127.0.0.1:'
-                  f'{near.a.broker.ports.openwire})"/></networkConnectors>')
+        bridge = ('<networkConnectors><networkConnector duplex="true" uri="static:(tcp://'
+                  f'127.0.0.1:{near.a.broker.ports.openwire})"/></networkConnectors>')
         with Lab(Options(broker_xml=bridge), start=False) as far:
             far.a.broker.start()
             here, there = near.a.broker, far.a.broker
@@ -139,6 +142,6 @@ def test_another_brokers_backlog_stays_where_it_is(amqtop):
             assert restore(amqtop, near, "f").code == 0
             removed = amqtop.act(config, "unsubscribe", "reader", "news", "--confirm", "news")
             assert [back.code for back in [removed, *undo(amqtop, removed)]] == [0, 0], removed
-            assert there.jolokia.read(there.jolokia.queue("orders"), ["QueueSize", "DispatchCount"]) == {
-                "QueueSize": 300, "DispatchCount": 0}
+            left = there.jolokia.read(there.jolokia.queue("orders"), ["QueueSize", "DispatchCount"])
+            assert left == {"QueueSize": 300, "DispatchCount": 0}
             assert here.jolokia.depths()["orders"] == 1010

@@ -149,8 +149,8 @@ def test_a_clean_up_just_after_the_removal(lab, broker, unsubscribe, temporary):
 @long
 def test_the_tail_has_what_the_subscription_had_and_no_more(broker, unsubscribe):
     with broker.load.client("picky") as client:
-        client.frame("SUBSCRIBE", {"id": "0", "destination": "/topic/picky", "selector": "odd = '1'",
-                                   "activemq.subscriptionName": "odd"})
+        client.frame("SUBSCRIBE", {"id": "0", "destination": "/topic/picky",
+                                   "selector": "odd = '1'", "activemq.subscriptionName": "odd"})
     publish(broker, "picky", 1, 4)
     sender = broker.load.client()
     for name, n in ("committed", 9), ("aborted", 11), ("late", 13):
@@ -184,6 +184,14 @@ def test_if_the_tail_cannot_be_read_the_broker_still_has_it(amqtop, lab, broker,
     assert f"unsubscribe {client} {name}" in done.said("report")
     rest = unsubscribe(client, name)
     assert (rest.code, saved_numbers(rest), temporaries(broker)) == (0, [4, 5], []), rest
+
+
+def test_a_policy_that_denies_only_the_removal_is_left_with_nothing(broker, unsubscribe):
+    broker.load.offline_durable("kept", "kept", "kept", pending=2)
+    with around_the_removal(broker, "kept", denied=b"destroyDurableSubscriber") as keys:
+        denied = unsubscribe("kept", "kept", a=keys)
+    assert (denied.code, denied.json["backup"], temporaries(broker)) == (2, None, []), denied
+    broker.jolokia.execute(broker.jolokia.broker, "destroyDurableSubscriber", "kept", "kept")
 
 
 def test_saves_every_pending_message_and_frees_their_files(amqtop, lab, broker, unsubscribe):
