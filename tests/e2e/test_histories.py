@@ -11,7 +11,9 @@ from histories.runner import run
 from histories.settings import DAY_MS, FILTERS, PREALLOCATIONS, PRICES, VIRTUAL_TOPIC
 from histories.steps import ENDINGS, Consume, Event, Send, Unsubscribe
 
-QUICK_SEEDS = (1, 2)
+# A rebuild; a repair with redelivered messages and a restart onto a compaction file; and a purge
+# beyond the memory limit of a broker that sets the user of each message.
+QUICK_SEEDS = (6, 37, 56)
 ALL_SEEDS = range(1, 201)
 SEEDS_OF_NEWER_RELEASES = range(1, 51)
 
@@ -68,13 +70,6 @@ def actions_by_feature(seeds):
     return met
 
 
-def judge(seeds, workers):
-    results = list(run(seeds, workers))
-    assert len(results) == len(seeds)
-    if problems := [result.explanation() for result in results if result.problem]:
-        pytest.fail("\n\n".join(problems), pytrace=False)
-
-
 def test_the_seeds_bring_every_feature_to_every_action():
     met = actions_by_feature(ALL_SEEDS)
     assert not [(name, action) for name in FEATURES for action in ACTIONS
@@ -103,4 +98,7 @@ def test_a_comparison_names_each_kind_of_difference(got, words):
 
 
 def test_a_few_histories():
-    judge(QUICK_SEEDS, workers=1)
+    results = list(run(QUICK_SEEDS, workers=1))
+    assert len(results) == len(QUICK_SEEDS)
+    if problems := [result.explanation() for result in results if result.problem]:
+        pytest.fail("\n\n".join(problems), pytrace=False)

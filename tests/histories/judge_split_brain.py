@@ -23,7 +23,7 @@ def split_brain(trial: Trial) -> None:
     require_success(outcome)
     trial.broker = trial.lab.active.broker
     got = trial.drain()
-    require_none([*_losses(ledger, got, outcome.json["result"]),
+    require_none([*_losses(trial, ledger, got, outcome.json["result"]),
                   *_surplus(ledger, got, report_of(outcome)), *_changes(trial.before, got),
                   *state_differences(trial.before, got)])
 
@@ -63,7 +63,7 @@ def _contain(trial: Trial) -> None:
             return
 
 
-def _losses(ledger: Ledger, got: Deliveries, result: Any) -> Iterator[str]:
+def _losses(trial: Trial, ledger: Ledger, got: Deliveries, result: Any) -> Iterator[str]:
     """A topic's message counts once, however many subscriptions lack it."""
     lost: set[tuple[str, int]] = set()
     maybe_lost: set[tuple[str, int]] = set()
@@ -79,6 +79,8 @@ def _losses(ledger: Ledger, got: Deliveries, result: Any) -> Iterator[str]:
         yield f"the result has no range of losses, and {len(lost)} are lost{detail}"
         return
     least, most = result["lost_at_least"], result["lost_at_most"]
+    trial.remarks.append(f"{len(lost)} lost, and {least} to "
+                         f"{'any number' if most is None else most} reported")
     if least > len(maybe_lost) or (most is not None and most < len(lost)):
         yield f"the report says that {least} to {most} are lost, and {len(lost)} are{detail}"
 

@@ -32,14 +32,11 @@ class Result:
     outcome: str
     seconds: float
     commands: Sequence[str]
-    refusals: Sequence[str]
+    remarks: Sequence[str]
     problem: str
-    disputed: int
 
     def line(self) -> str:
-        detail = self.problem.partition("\n")[0][:150] or ", ".join(self.refusals)
-        if self.disputed:
-            detail += f" (ActiveMQ itself had lost or doubled {self.disputed})"
+        detail = "; ".join(filter(None, [self.problem.partition("\n")[0][:150], *self.remarks]))
         return (f"{self.history.seed:5}  {self.history.action:13}  {self.outcome:7}  "
                 f"{self.seconds:4.0f} s  {detail}").rstrip()
 
@@ -94,8 +91,5 @@ def _judge(worker: Worker, history: History, keep: Path | None) -> Result:
     worker.lab.kill()
     if problem and keep:
         worker.keep(keep / f"{RELEASE.version}-{history.seed}")
-    seconds = time.monotonic() - began
-    if not trial:
-        return Result(history, outcome, seconds, [], [], problem, 0)
-    return Result(history, outcome, seconds, trial.commands, trial.refusals, problem,
-                  sum(map(len, trial.disputed.values())))
+    commands, remarks = (trial.commands, trial.refusals + trial.remarks) if trial else ([], [])
+    return Result(history, outcome, time.monotonic() - began, commands, remarks, problem)

@@ -38,6 +38,7 @@ class Trial:
         self.random = random.Random(f"action of {history.seed}")
         self.commands: list[str] = []  # each with its exit code
         self.refusals: list[str] = []  # the guards that refused with reason
+        self.remarks: list[str] = []  # for the seed's line
         self._worker = worker
         worker.reset(history.settings)
         self._amqtop = Amqtop(worker.scratch / "amqtop")
@@ -51,6 +52,8 @@ class Trial:
         self.disputed = {
             source: self.ledger.disagreements(source, {*numbers(self.before.of(source))})
             for source in self.before.pending}
+        if count := sum(map(len, self.disputed.values())):
+            self.remarks.append(f"ActiveMQ itself had lost or doubled {count}")
         self.broker.wait_for("active")
 
     def drain(self) -> Deliveries:
