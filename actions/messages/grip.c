@@ -1,5 +1,7 @@
 #include "actions/messages/grip.h"
 
+#include <sys/param.h>
+
 #include "actions/common/selector.h"
 #include "actions/common/transport.h"
 
@@ -37,23 +39,16 @@ Number grip_unseen(const QueueGrip *grip)
     return beyond_arrivals(grip, grip->mark, grip_unpaged(grip));
 }
 
-/* Newcomers overtake by priority, and where persistent and other messages take turns. That matters
- * only if paging has stopped for want of memory. */
-bool grip_bound_unseen(QueueGrip *grip, Number *unseen)
+/* Newcomers overtake by priority, and where persistent and other messages take turns, which no
+ * figure of the broker's rules out. That matters only if paging has stopped for want of memory. */
+Number grip_bound_unseen(const QueueGrip *grip)
 {
     const QueueGauge *gauge = &grip->gauge;
-    *unseen = grip_unseen(grip);
+    Number unseen = grip_unseen(grip);
     if (gauge->room_to_page != NO || gauge->unpaged <= 0 || !grip_arrivals(grip, grip->mark))
-        return true;
-    Number fleeting = 0;
-    if (!grip_count(grip, "JMSDeliveryMode = 'NON_PERSISTENT'", 1, &fleeting))
-        return false;
-    if (gauge->prioritized == YES || (fleeting && gauge->stored_bytes > 0)) {
-        Number old = beyond_arrivals(grip, grip->early_mark, gauge->depth);
-        if (old > *unseen)
-            *unseen = old < gauge->unpaged ? old : gauge->unpaged;
-    }
-    return true;
+        return unseen;
+    Number old = beyond_arrivals(grip, grip->early_mark, gauge->depth);
+    return old > unseen ? MIN(old, gauge->unpaged) : unseen;
 }
 
 static bool visit_all(QueueGrip *grip, GripVisitor *visit, void *context)
@@ -73,13 +68,15 @@ static bool visit_all(QueueGrip *grip, GripVisitor *visit, void *context)
     }
 }
 
-bool grip_browse(QueueGrip *grip, const char *selector, GripVisitor *visit, void *context)
+bool grip_browse(QueueGrip *grip, const char *selector, Number most, GripVisitor *visit,
+                 void *context)
 {
     Task *task = grip->task;
     Arena *scratch = arena_new();
-    bool browsed = openwire_browse(grip->client, grip->queue.name,
-                                   selector_and(scratch, selector, grip->fence),
-                                   task_deadline(task, TRANSPORT_LIMIT), &task->error) &&
+    bool browsed = openwire_browse_few(grip->client, grip->queue.name,
+                                       selector_and(scratch, selector, grip->fence),
+                                       (int)MIN(most, GRIP_BROWSE_WINDOW),
+                                       task_deadline(task, TRANSPORT_LIMIT), &task->error) &&
                    visit_all(grip, visit, context) &&
                    openwire_stop(grip->client, task_deadline(task, TRANSPORT_LIMIT), &task->error);
     arena_free(scratch);
@@ -95,7 +92,7 @@ static bool count_down(void *left, JmsMessage *message)
 bool grip_count(QueueGrip *grip, const char *selector, Number most, Number *count)
 {
     Number left = most;
-    bool browsed = grip_browse(grip, selector, count_down, &left);
+    bool browsed = grip_browse(grip, selector, most, count_down, &left);
     *count = most - left;
     return browsed;
 }
@@ -110,13 +107,20 @@ static bool read_stamp(void *reading, JmsMessage *message)
     return false;
 }
 
-/* The broker stamps a message as it sends it. Clocks that may agree are taken to; otherwise the
- * answer errs early, by the time that the message took to come. */
+/* The broker stamps a message as it sends it: an advisory, or else the first of the queue. Clocks
+ * that may agree are taken to; otherwise the answer errs early, by the time that the message took
+ * to come. */
 bool grip_read_clock(QueueGrip *grip, WallTime ours, WallTime *theirs)
 {
     WallTime asked = clock_wall();
     ClockReading reading = {0};
-    if (!grip_browse(grip, NULL, read_stamp, &reading))
+    Task *task = grip->task;
+    if (!openwire_read_clock(grip->client, &reading.stamped, task_deadline(task, TRANSPORT_LIMIT),
+                             &task->error))
+        return false;
+    if (known(reading.stamped))
+        reading.received = clock_wall();
+    else if (!grip_browse(grip, NULL, 1, read_stamp, &reading))
         return false;
     bool agree = asked <= reading.stamped && reading.stamped <= reading.received;
     *theirs = !reading.received ? UNKNOWN : ours + (agree ? 0 : reading.stamped - reading.received);

@@ -33,15 +33,18 @@ Number grip_unpaged(const QueueGrip *grip);               /* at most; or UNKNOWN
 Number grip_unseen(const QueueGrip *grip);
 
 /* The same, and at most, in whatever order it pages. */
-bool grip_bound_unseen(QueueGrip *grip, Number *unseen);
+Number grip_bound_unseen(const QueueGrip *grip);
 
 /* Visits the live matches that are paged in, in flight or not, until `visit` gives false or a
- * policy's cap is reached. The broker first pages in one more page. */
+ * policy's cap is reached. The broker first pages in one more page. If `visit` stops at `most`
+ * messages, and that is within the window, the broker sends no others. */
+enum { GRIP_BROWSE_WINDOW = 200 };
 typedef bool GripVisitor(void *context, JmsMessage *message);
-bool grip_browse(QueueGrip *grip, const char *selector, GripVisitor *visit, void *context);
+bool grip_browse(QueueGrip *grip, const char *selector, Number most, GripVisitor *visit,
+                 void *context);
 bool grip_count(QueueGrip *grip, const char *selector, Number most, Number *count);
 
-/* What the broker's clock read when ours read `ours`; UNKNOWN if it shows no message. */
+/* What the broker's clock read when ours read `ours`; UNKNOWN if it stamps no message. */
 bool grip_read_clock(QueueGrip *grip, WallTime ours, WallTime *theirs);
 
 #endif

@@ -2,8 +2,10 @@
  * after a failover, un-pauses the origin, is not atomic, and keeps the id, under which a message
  * that fails again is dropped as a duplicate. */
 #include <string.h>
+#include <sys/param.h>
 
 #include "actions/common/broker_config.h"
+#include "actions/common/browsing.h"
 #include "actions/common/queue_guards.h"
 #include "actions/common/selector.h"
 #include "actions/common/transport.h"
@@ -28,6 +30,7 @@
 #define COPIES_GUARD "copies"
 
 enum { ORIGINS_SHOWN = 6, ORIGINS_SOUGHT = 50, SAMPLE_SIZE = 400, IDS_MOST = 400 };
+enum { BATCH_PERCENT = 5 }; /* of a memory limit, for the bodies; the overhead gets as much */
 
 typedef struct {
     const char *cause, *origin; /* or NULL */
@@ -36,7 +39,7 @@ typedef struct {
     Strings origins; /* those seen so far, as addresses; each has passed the guard, or will */
     bool topics;
     Sifts sifts;
-    const Taker *taker;
+    Taker *taker;
 } Retry;
 
 static bool parse_origin(Task *task, Retry *retry)
@@ -121,22 +124,41 @@ static bool check_send(Task *task, const char *address)
     return broker_check_send(task, retry->sifts.items->grip.queue.broker, destination);
 }
 
+/* What a transaction sends counts against its queue's memory limit until the commit, and a backlog
+ * may already use 70% of that. A batch that filled the rest would wait for its own commit. */
+static bool fit_batches_to(Task *task, const char *address)
+{
+    Retry *retry = task->state;
+    const Managed *broker = retry->sifts.items->grip.queue.broker;
+    const char *name = queue_in_address(address);
+    const Destination *row = name ? rows_find_queue(broker->inventory, name) : NULL;
+    QueueGauge gauge = {0};
+    if (row && !mbeans_gauge(task, &(ManagedQueue){row->name, broker, row}, GAUGE_PLAIN, &gauge))
+        return false;
+    if (gauge.memory_limit > 0) {
+        Taker *taker = retry->taker;
+        Number share = gauge.memory_limit / 100 * BATCH_PERCENT;
+        taker->batch_bytes = MAX(MIN(taker->batch_bytes, share), 1);
+        taker->batch_messages = MAX(MIN(taker->batch_messages, share / BROWSE_MESSAGE_OVERHEAD), 1);
+    }
+    return true;
+}
+
 /* The plan saw only the origins within the broker's memory, so the guard is applied to each further
  * one as it turns up. */
 static bool admit_origin(Task *task, const char *origin)
 {
     Retry *retry = task->state;
-    if (strings_contain(retry->origins, origin) ||
-        strings_contain(task->request->overrides, COPIES_GUARD))
+    if (strings_contain(retry->origins, origin))
         return true;
     const char *kept = arena_strdup(task->arena, origin);
-    if (!check_send(task, kept))
+    if (!strings_contain(task->request->overrides, COPIES_GUARD) && !check_send(task, kept))
         return error_wrap(&task->error,
                           "the rest are still in the DLQ, since %s. To go on regardless: "
                           "--override " COPIES_GUARD,
                           task->error.text);
     *ARRAY_PUSH(task->arena, retry->origins) = kept;
-    return true;
+    return fit_batches_to(task, kept);
 }
 
 static bool send_back(void *context, Arena *scratch, JmsMessage *message)
@@ -210,7 +232,7 @@ static bool find_origins(Retry *retry, Sift *sift)
             count ? selector_rest(arena, selector_in(arena, "JMSDestination", sample.origins))
                   : NULL;
         if (!grip_browse(&sift->grip, selector_and(arena, sift->filter.selector, others),
-                         note_origin, &sample))
+                         SAMPLE_SIZE, note_origin, &sample))
             return false;
     }
     retry->origins = sample.origins;
@@ -301,6 +323,11 @@ static bool plan(Task *task)
     plan_targets(task, retry);
     say_what_goes(task, retry);
     retry->taker = forward_taker(task, (Forwarding){task, .send = send_back});
+    if (retry->to && !fit_batches_to(task, queue_address(task->arena, retry->to)))
+        return false;
+    FOR_EACH (const char *, origin, retry->origins)
+        if (!retry->to && !fit_batches_to(task, *origin))
+            return false;
     sifts_plan_check(task, &retry->sifts);
     if (retry->ids.count)
         plan_step(task, (Step){"ids", "Check that every id was found", .run = find_every_id});

@@ -275,12 +275,11 @@ static bool move_all(Rotator *rotator, Sweep *matches, WallTime horizon, Error *
 static bool check_whole(QueueGrip *grip, WallTime horizon, bool resumed)
 {
     Task *task = grip->task;
-    Number unseen = 0, newer = 0;
+    Number newer = 0;
     const char *later = selector_rest(task->arena, selector_taken_in_by(task->arena, horizon));
-    if (!grip_measure(grip) || !grip_bound_unseen(grip, &unseen) ||
-        (resumed && !grip_count(grip, later, 1, &newer)))
+    if (!grip_measure(grip) || (resumed && !grip_count(grip, later, 1, &newer)))
         return false;
-    return !unseen || newer ||
+    return !grip_bound_unseen(grip) || newer ||
            TASK_FAIL(task,
                      "the rotation of %.200s could not go on, since other messages fill its "
                      "memory; stop its consumers, or raise its memoryLimit",

@@ -76,8 +76,8 @@ static bool check_selector(Sift *sift)
     Task *task = grip->task;
     Deadline deadline = task_deadline(task, TRANSPORT_LIMIT);
     return !sift->filter.selector ||
-           (openwire_browse(grip->client, grip->queue.name, sift->filter.selector, deadline,
-                            &task->error) &&
+           (openwire_browse_few(grip->client, grip->queue.name, sift->filter.selector, 0, deadline,
+                                &task->error) &&
             openwire_stop(grip->client, deadline, &task->error)) ||
            error_wrap(&task->error, "the selector cannot be used: %s", task->error.text);
 }
@@ -97,8 +97,10 @@ static bool plan_matches(Sift *sift)
                  "not counted yet, since a browse now could fill the queue's memory limit");
         return true;
     }
+    Number most =
+        known(sift->filter.most) ? MIN(sift->filter.most, GRIP_BROWSE_WINDOW) : COUNT_MOST;
     if (!check_selector(sift) || !grip_read_clock(grip, clock_wall(), &now) ||
-        (known(now) && !grip_count(grip, selector_at(sift, now), COUNT_MOST, &count)))
+        (known(now) && !grip_count(grip, selector_at(sift, now), most, &count)))
         return false;
     plan_say(task, count ? TONE_PLAIN : TONE_WARNING, "matches",
              "%s among those that a browse shows; %s", format_count(task->arena, figure_of(count)),
@@ -131,7 +133,8 @@ static void plan_rotation(Task *task, const char *when)
 {
     plan_say(task, TONE_WARNING, "rotates",
              "%s, the messages that stay are copied to a file, then moved from head to tail with "
-             "flow control off. They keep their order. Messages that arrive meanwhile overtake "
+             "flow control off, so the store writes each again. They keep their order. Messages "
+             "that arrive meanwhile overtake "
              "them, and under such traffic some ids may change; the report counts both",
              when);
 }
@@ -298,7 +301,7 @@ static const char *explain_doubt(Arena *arena, const StoredMatches *stored)
                               format_plural(arena, stored->absent, "message"));
 }
 
-/* The broker has judged all that it showed, so only the unseen messages can add to those held. */
+/* If a browse shows no match, the broker has ruled out all but the unseen messages. */
 static bool count_in_journals(Sift *sift)
 {
     Task *task = sift->grip.task;
@@ -311,7 +314,9 @@ static bool count_in_journals(Sift *sift)
     }
     Number open = stored.undecided + stored.absent;
     sift->left = MAX(stored.certain, sift->held);
-    sift->left_at_most = sift->left + (known(sift->unseen) ? MIN(open, sift->unseen) : open);
+    if (!sift->held && known(sift->unseen))
+        open = MIN(open, MAX(sift->unseen - stored.certain, 0));
+    sift->left_at_most = MAX(stored.certain + open, sift->left);
     sift->doubt = explain_doubt(task->arena, &stored);
     sift->mixed_priorities = stored.mixed_priorities;
     return true;
@@ -326,8 +331,8 @@ static bool count_left(Sift *sift)
         return false;
     if (sweep_is_full(&sift->sweep))
         return true;
-    if (!grip_bound_unseen(grip, &sift->unseen) ||
-        !grip_count(grip, sift->sweep.selector, COUNT_MOST, &sift->held))
+    sift->unseen = grip_bound_unseen(grip);
+    if (!grip_count(grip, sift->sweep.selector, COUNT_MOST, &sift->held))
         return false;
     if (!is_choosy(sift) && known(sift->unseen)) {
         if (!grip_measure(grip))
@@ -337,9 +342,10 @@ static bool count_left(Sift *sift)
         sift->held = MAX(old, sift->held);
     }
     sift->left = sift->held;
-    sift->left_at_most = number_add(sift->held, sift->unseen);
+    bool capped = is_choosy(sift) && sift->held; /* a policy may have cut that browse short */
+    sift->left_at_most = capped ? grip->gauge.depth : number_add(sift->held, sift->unseen);
     sift->doubt = "the broker does not show them all";
-    return !sift->unseen || count_in_journals(sift);
+    return (!sift->unseen && !capped) || count_in_journals(sift);
 }
 
 /* After a reading has failed. If messages were taken, the result of a change is not verified. */
@@ -363,11 +369,18 @@ static bool take_all(Sift *sift)
         return sift->sweep.read_failed && fail_to_verify(sift);
     if (!count_left(sift))
         return fail_to_verify(sift);
-    if (!wants_rotation(task) || !is_choosy(sift) || sift->left_at_most <= sift->held ||
+    if (!wants_rotation(task) || !is_choosy(sift) || !sift->unseen || !sift->left_at_most ||
         sift_rotation_obstacle(sift))
         return true;
-    return rotation_run(grip, &sift->sweep, &sift->rotation) &&
-           (count_left(sift) || fail_to_verify(sift));
+    if (!rotation_run(grip, &sift->sweep, &sift->rotation))
+        return false;
+    if (!count_left(sift))
+        return fail_to_verify(sift);
+    /* Every 30 s the broker looks for expired messages, and pages in 400 for that if there is room,
+     * whatever MaxPageSize says. If that came near the end, only another rotation frees memory. */
+    if (sift->left_at_most || !is_full(&grip->gauge) || sift_rotation_obstacle(sift))
+        return true;
+    return rotation_run(grip, NULL, &sift->rotation) && (count_left(sift) || fail_to_verify(sift));
 }
 
 static bool begin(Sift *sift)
@@ -378,6 +391,7 @@ static bool begin(Sift *sift)
     if (!grip_measure(grip))
         return false;
     sift->before = grip->gauge.depth;
+    sift->in_flight = grip->bridge || grip->gauge.paused == YES ? grip->gauge.in_flight : 0;
     sift->was_full = is_full(&grip->gauge);
     grip->early_mark = grip->queue.row->enqueued;
     grip->mark = grip->gauge.enqueued;

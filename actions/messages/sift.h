@@ -30,8 +30,9 @@ typedef struct {
     SiftFilter filter;
     const char *resend_obstacle; /* why the broker's configuration forbids a rotation; or NULL */
     Number before;               /* the depth when its step began; UNKNOWN until then */
-    WallTime cutoff;             /* the confirmation, by the broker's clock */
-    bool was_full;
+    Number in_flight; /* then, if the way of taking messages does not spare those; else 0 */
+    bool was_full;    /* then */
+    WallTime cutoff;  /* the confirmation, by the broker's clock */
     Sweep sweep;
     Rotation rotation;
 

@@ -155,6 +155,10 @@ static void report_queue(Task *task, const Sift *sift, const char *verb)
         report_say(task, TONE_WARNING, "consumed",
                    "%s in the backup went to a consumer meanwhile, and a restore would repeat them",
                    format_plural(task->arena, sift->sweep.consumed, "message"));
+    if (sift->in_flight > 0 && sift->sweep.taken)
+        report_say(task, TONE_WARNING, "in flight",
+                   "consumers held %s, and may still process any of those that were %s",
+                   format_plural(task->arena, sift->in_flight, "message"), verb);
     report_rotation(task, sift);
     if (sift->full)
         report_say(task, TONE_WARNING, "memory", "%s", what_is_blocked(sift));

@@ -77,12 +77,9 @@ static bool read_journals(QueueGrip *grip, Counter *counter)
 
 static bool count(QueueGrip *grip, Counter *counter)
 {
-    Number shown = 0; /* the broker has judged these itself */
     if (!grip_measure(grip))
         return false;
     Number dequeued = grip->gauge.dequeued;
-    if (!grip_count(grip, "JMSDeliveryMode = 'NON_PERSISTENT'", INT64_MAX, &shown))
-        return false;
     for (size_t i = 0; i < READINGS; i++) {
         if (!grip_measure(grip))
             return false;
@@ -95,7 +92,7 @@ static bool count(QueueGrip *grip, Counter *counter)
     bool consumed = grip->gauge.dequeued != dequeued;
     for (const DepthReading *at = counter->readings; at < counter->readings + READINGS; at++) {
         Number explained =
-            consumed ? counter->before_cutoff : MAX(at->persistent, counter->before_cutoff) + shown;
+            consumed ? counter->before_cutoff : MAX(at->persistent, counter->before_cutoff);
         counter->matches->absent = MAX(counter->matches->absent, at->depth - explained);
     }
     return true;

@@ -8,7 +8,7 @@
 typedef struct {
     Number certain;        /* messages that match */
     Number undecided;      /* that only the broker could evaluate the selector on */
-    Number absent;         /* at most: in the queue, not shown by a browse, and not in a journal */
+    Number absent;         /* at most: in the queue, and not in a journal */
     bool mixed_priorities; /* among all of the queue's messages */
 } StoredMatches;
 

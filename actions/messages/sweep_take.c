@@ -169,7 +169,8 @@ static const char *picked(const Round *round)
  * redelivered if the connection broke. */
 static bool consume_picked(Round *round)
 {
-    if (!grip_browse(round->grip, round->sweep->selector, pick, round))
+    if (!grip_browse(round->grip, round->sweep->selector, MIN(round->wanted, PICK_MOST), pick,
+                     round))
         return false;
     round->wanted = (Number)round->ids.count;
     return !round->wanted || consume(round, picked(round));
@@ -188,7 +189,9 @@ static bool remove_picked(Round *round)
 {
     QueueGrip *grip = round->grip;
     const Taker *taker = round->sweep->taker;
-    bool browsed = grip_browse(grip, round->sweep->selector, pick_and_add, round) && !round->failed;
+    bool browsed = grip_browse(grip, round->sweep->selector, MIN(round->wanted, PICK_MOST),
+                               pick_and_add, round) &&
+                   !round->failed;
     if (!round->count)
         return browsed;
     if (!browsed || !taker->seal(taker->context))
@@ -217,7 +220,7 @@ bool sweep_take(QueueGrip *grip, Sweep *sweep, bool blind)
     bool by_id =
         paused || (sweep->partial && !sweep->taker->sends && grip->may_fill == YES &&
                    grip->gauge.consumers == 0 && paging_for_consumer_can_block(&grip->gauge));
-    bool by_picks = sweep->surplus && !blind && !grip->bridge;
+    bool by_picks = sweep->surplus && !blind;
     Round round = {grip, sweep, arena_new(),
                    .wanted = known(sweep->most) ? sweep->most - sweep->taken : INT64_MAX};
     bool taken = by_id      ? remove_picked(&round)

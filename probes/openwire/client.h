@@ -5,6 +5,7 @@
 #ifndef AMQTOP_OPENWIRE_CLIENT_H
 #define AMQTOP_OPENWIRE_CLIENT_H
 
+#include "probes/base/number.h"
 #include "probes/link/ssh.h"
 #include "probes/openwire/jms.h"
 
@@ -41,10 +42,20 @@ const char *openwire_broker_id(const OpenWire *client); /* new at each start; NU
 bool openwire_list_queues(OpenWire *client, Arena *arena, Strings *queues, Deadline deadline,
                           Error *error);
 
+/* The broker's time at some moment during the call, from the stamp on an advisory; UNKNOWN if those
+ * are turned off or denied. */
+bool openwire_read_clock(OpenWire *client, WallTime *stamp, Deadline deadline, Error *error);
+
 /* Starts to browse. `selector` may be NULL. The broker creates a queue that does not exist, and
  * ends early without a word at a policy's cap or when short of memory. */
 bool openwire_browse(OpenWire *client, const char *queue, const char *selector, Deadline deadline,
                      Error *error);
+
+/* The same, and the broker sends only `count` messages until one more is asked for. With 0 it only
+ * checks the selector, and nothing may be asked for. That matters under persistJMSRedelivered,
+ * where the broker marks whatever it sends as redelivered, even to a browser. */
+bool openwire_browse_few(OpenWire *client, const char *queue, const char *selector, int count,
+                         Deadline deadline, Error *error);
 
 typedef enum {
     RECEIVE_MESSAGE,

@@ -41,7 +41,7 @@ bool consumer_start(OpenWire *client, ConsumerPlan plan, Deadline deadline, Erro
     client->browsing = plan.browsing;
     client->removes = !plan.browsing || plan.as_bridge;
     client->browsed = false;
-    client->unacknowledged = 0;
+    client->unacknowledged = client->window = 0;
     begin_consumer(client, &plan);
     if (dialogue_ask(client, deadline, error))
         return true;
@@ -67,6 +67,15 @@ bool openwire_browse(OpenWire *client, const char *queue, const char *selector, 
     return jms_check_name(queue, error) && consumer_start(client, plan, deadline, error);
 }
 
+bool openwire_browse_few(OpenWire *client, const char *queue, const char *selector, int count,
+                         Deadline deadline, Error *error)
+{
+    ConsumerPlan plan = {jms_queue(queue), selector, .prefetch = count, .browsing = true};
+    bool started = jms_check_name(queue, error) && consumer_start(client, plan, deadline, error);
+    client->window = started ? count : 0;
+    return started;
+}
+
 void consumer_begin_ack(OpenWire *client, int kind, const JmsId *first, const JmsId *last,
                         int count)
 {
@@ -82,11 +91,11 @@ void consumer_begin_ack(OpenWire *client, int kind, const JmsId *first, const Jm
 }
 
 /* A browser's acknowledgement removes nothing. */
-static void ask_for_more(OpenWire *client, const JmsId *last)
+static void ask_for_more(OpenWire *client)
 {
-    if (++client->unacknowledged < BROWSE_PREFETCH / 2)
+    if (client->unacknowledged < (client->window ? client->window : BROWSE_PREFETCH / 2))
         return;
-    consumer_begin_ack(client, ACK_RANGE, NULL, last, client->unacknowledged);
+    consumer_begin_ack(client, ACK_RANGE, NULL, &client->given_id, client->unacknowledged);
     dialogue_post(client);
     client->unacknowledged = 0;
 }
@@ -111,8 +120,8 @@ static ReceiveResult open_parcel(OpenWire *client, JmsMessage *message, Error *e
                   client->address, client->source.name);
         return RECEIVE_FAILED;
     }
-    if (!client->removes)
-        ask_for_more(client, &message->id);
+    client->given_id = message->id;
+    client->unacknowledged += client->browsing && !client->removes;
     return RECEIVE_MESSAGE;
 }
 
@@ -125,6 +134,8 @@ ReceiveResult openwire_receive(OpenWire *client, JmsMessage *message, Deadline d
         error_set(error, ERROR_CANCELLED, "cancelled");
         return RECEIVE_FAILED;
     }
+    if (client->consumer)
+        ask_for_more(client);
     while (!client->first) {
         Error cause;
         if (!dialogue_is_sound(client, error))
@@ -149,13 +160,29 @@ static const char *queue_announced(Arena *arena, Wire info)
     return !loose_take_flag(&info) && destination.kind == JMS_QUEUE ? destination.name : NULL;
 }
 
-bool openwire_list_queues(OpenWire *client, Arena *arena, Strings *queues, Deadline deadline,
-                          Error *error)
+static bool subscribe_to_queue_advisories(OpenWire *client, Deadline deadline, Error *error)
 {
     ConsumerPlan plan = {
         {JMS_TOPIC, QUEUE_ADVISORIES}, .prefetch = LARGEST_PREFETCH, .at_once = true};
+    return consumer_start(client, plan, deadline, error);
+}
+
+bool openwire_read_clock(OpenWire *client, WallTime *stamp, Deadline deadline, Error *error)
+{
+    *stamp = UNKNOWN;
+    if (!subscribe_to_queue_advisories(client, deadline, error))
+        return error->kind == ERROR_FORBIDDEN;
+    for (JmsMessage advisory; client->first;)
+        if (open_parcel(client, &advisory, error) == RECEIVE_MESSAGE && advisory.broker_out)
+            *stamp = advisory.broker_out;
+    return openwire_stop(client, deadline, error);
+}
+
+bool openwire_list_queues(OpenWire *client, Arena *arena, Strings *queues, Deadline deadline,
+                          Error *error)
+{
     *queues = (Strings){0};
-    if (!consumer_start(client, plan, deadline, error))
+    if (!subscribe_to_queue_advisories(client, deadline, error))
         return false;
     for (JmsMessage advisory; client->first;) {
         ReceiveResult result = open_parcel(client, &advisory, error);

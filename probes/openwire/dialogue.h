@@ -36,6 +36,8 @@ struct OpenWire {
     bool browsing, browsed;
     bool removes;       /* an acknowledgement does */
     int unacknowledged; /* of a browse */
+    int window;         /* its prefetch, if it asks for more only when it has run out; else 0 */
+    JmsId given_id;     /* of the last message; it is in `given_arena` */
     Parcel *first, *last, *given;
     Arena *given_arena;
 

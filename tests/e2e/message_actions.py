@@ -16,11 +16,12 @@ POLICIES = """\
 <policyEntry queue=">"/>
 <policyEntry queue="tight.>" memoryLimit="1mb"/>
 <policyEntry queue="small.>" memoryLimit="512kb" expireMessagesPeriod="0"/>
+<policyEntry queue="flagged.>" memoryLimit="1mb" persistJMSRedelivered="true"/>
 <policyEntry queue="fixed" memoryLimit="1mb"/>
 <policyEntry queue="ranked.>" memoryLimit="1mb" prioritizedMessages="true"/>"""
 
-# The site's policy: no operation on one queue, no setting without a dot in the queue's name, and
-# mq-b keeps its durables.
+# The site's policy: no operation on one queue, no removal on two, no setting without a dot in the
+# queue's name, and mq-b keeps its durables.
 ACCESS = """\
 <restrict><cors><strict-checking/></cors>
 <commands>
@@ -29,6 +30,10 @@ ACCESS = """\
   <mbean><name>org.apache.activemq:destinationName=*.*,*</name><attribute>*</attribute></mbean>
 </allow><deny>
   <mbean><name>org.apache.activemq:destinationName=denied,*</name><operation>*</operation></mbean>
+  <mbean><name>org.apache.activemq:destinationName=tight.plain,*</name>
+    <operation>removeMatchingMessages</operation></mbean>
+  <mbean><name>org.apache.activemq:destinationName=tight.signed,*</name>
+    <operation>removeMatchingMessages(java.lang.String,int)</operation></mbean>
   <mbean><name>org.apache.activemq:type=Broker,brokerName=mq-b</name>
     <operation>destroy*</operation></mbean>
 </deny></restrict>"""

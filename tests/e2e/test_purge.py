@@ -159,6 +159,19 @@ def test_one_match_goes_under_traffic_and_the_rest_keep_their_order(broker, purg
     assert numbers(broker, queue) == [n for n in [*range(1, 1001), *sent] if n not in [8, *gone]]
 
 
+@pytest.mark.parametrize("count", [100, pytest.param(700, marks=long)])
+def test_what_stays_is_not_even_browsed(broker, purge, count):
+    """Under persistJMSRedelivered, a browse marks a message as redelivered."""
+    queue = f"flagged.{count}"
+    fill(broker, queue, count)
+    assert purge(queue, "--selector", "m = '5'", "--count", "2").code == 0
+    assert purge(queue, "--count", "2").code == 0
+    assert purge(queue, "--selector", "m = '6'", "--older-than", "1h").json["removed"] == 0
+    assert [(n, again) for n, _, again in drain(broker, queue)] == [
+        (n, False) for n in range(3, count + 1) if n not in (5, 15)]
+
+
+@long
 def test_a_match_that_no_journal_has_is_never_ruled_out(broker, purge):
     queue = "tight.fleeting"
     fill(broker, queue, 700)
@@ -360,6 +373,16 @@ def test_a_403_is_final(amqtop, broker, purge):
     assert (depths["denied"], depths["fixed"], backups(amqtop)) == (3, 900, [])
 
 
+@long
+@pytest.mark.parametrize("queue", ["tight.plain", "tight.signed"])
+def test_paging_does_without_an_operation_that_is_denied(broker, purge, queue):
+    fill(broker, queue, 700)
+    done = purge(queue, "--selector", "JMSMessageID LIKE '%:7'")
+    assert saved_numbers(done.json["backup"]) == [7], done
+    assert setting(broker, queue, SETTINGS) == USUAL_SETTINGS
+    assert done.code == (1 if setting(broker, queue, "MemoryPercentUsage") >= 100 else 0), done
+
+
 def test_a_lost_reply_is_unknown_and_nothing_is_sent_again(amqtop, lab, broker):
     broker.load.send("lost", 3)
     with Relay(broker.ports.jolokia) as relay:
@@ -384,6 +407,8 @@ def test_a_purge_that_cannot_be_read_back_is_unknown(amqtop, lab, broker, option
     def reply_to(request):
         if broker.jolokia.depths()["unread"] == 0 and b"destinationName=unread" in request:
             return b"<html>503 Service Unavailable</html>"
+        # Newer agents ask for the signature with an HTTP 400, which this server cannot pass on.
+        request = request.replace(b'"purge"', b'"purge()"') if b'"exec"' in request else request
         return json.dumps(broker.jolokia.post(json.loads(request))).encode()
 
     with interposed(reply_to) as url:

@@ -60,6 +60,7 @@ def test_a_retry_that_would_be_copied_is_refused(amqtop, lab, broker):
     assert depths(broker, DLQ, "orders", "billing") == [0, 2, 24]
 
 
+@pytest.mark.long
 def test_a_queue_that_is_copied_is_never_rotated(amqtop, lab, broker):
     fill(broker, "orders", 700)
     refused = act(amqtop, lab, "purge", "orders", "--selector", "far = 'yes'", "--rotate")

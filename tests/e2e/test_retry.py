@@ -87,6 +87,13 @@ def test_topics_wait_to_be_asked_and_a_paused_origin_stays_paused(broker, retry)
     broker.jolokia.execute(broker.jolokia.queue(DLQ), "resume()")
 
 
+def test_a_batch_never_fills_the_memory_that_its_origin_has_left(broker, retry):
+    broker.load.dead_letters("small.back", 150, body="message 1".ljust(1000))
+    broker.load.send("small.back", 250, size=1000)
+    done = retry()
+    assert (done.code, depths(broker, DLQ, "small.back")) == (0, [0, 400]), done
+
+
 def test_after_a_failover_retry_works_and_a_403_is_final(lab, broker, retry, unsubscribe):
     broker.load.dead_letters("tight.back", 600, body="message 1".ljust(1000))
     broker.load.offline_durable("old", "old", "old")
