@@ -6,8 +6,8 @@
  * If they end with depths S and L, then the messages still owed to consumers are those that each
  * accepted for itself and has left, and those of the N that neither has consumed. That is at least
  * S + L - N. It is more by those of the N that both consumed, which are no more than either broker
- * dequeued. What the new store holds is taken from that: all of it for the lower bound, and for the
- * upper one only the messages that are sure to be among those owed. */
+ * dequeued. What the new store holds is taken from that: all that may have been counted for the
+ * lower bound, and for the upper one only the messages that are sure to be among those owed. */
 #include <sys/param.h>
 
 #include "actions/repair/repair_ruling.h"
@@ -20,15 +20,10 @@ typedef struct {
     const BrokerCounts *counted; /* by side */
     bool has_acks;
     bool was_deleted; /* at some time, so that its counters may have begun again */
-    Number delivered; /* by the new store */
+    Number delivered; /* by the new store, but for those that came after the reading */
     Number sure;      /* of those, the ones that were pending when the counters were read */
     Number late_acks; /* written after the survivor's counters were read */
 } Backlog;
-
-static Number not_below_zero(Number number)
-{
-    return known(number) ? MAX(number, 0) : UNKNOWN;
-}
 
 static Number subtract(Number a, Number b)
 {
@@ -97,7 +92,10 @@ static Number lost_at_most(const Docket *docket, const Backlog *backlog)
         return UNKNOWN;
     Number shared = backlog->was_deleted ? 0 : shared_at_least(docket, backlog->counted);
     Number counted_twice = MAX(shared - MIN(survivor->dequeued, loser->dequeued), 0);
-    Number by_counters = not_below_zero(both - counted_twice - backlog->sure);
+    Number by_counters = both - counted_twice - backlog->sure;
+    /* They have then missed some, as of an offline subscription without keepDurableSubsActive. */
+    if (by_counters < 0)
+        by_counters = UNKNOWN;
     /* Nor can a message be lost that a browse saved. */
     return lesser_known(by_counters, number_add(survivor->unsaved, loser->unsaved));
 }
@@ -130,14 +128,28 @@ static bool was_counted(const Docket *docket, const Parcel *parcel)
             (deal->last_ended_by && deal->last_ended_by->found_in & docket->counted_in));
 }
 
-static void count_sure(const Docket *docket, const Ruling *ruling)
+/* The copy of the store that was kept just after the survivor's counters were read, or 0. */
+static unsigned copy_after_counters(const Docket *docket)
 {
+    unsigned wanted = docket->counted_in & IN_LAST_COPY ? IN_LAST_COPY : IN_LATER_COPY;
+    FOR_EACH (Witness *const, witness, docket->witnesses)
+        if ((*witness)->found_in & wanted)
+            return wanted;
+    return 0;
+}
+
+static void count_by_age(const Docket *docket, const Ruling *ruling)
+{
+    unsigned copy = copy_after_counters(docket);
     FOR_EACH (const Parcel, parcel, ruling->parcels) {
-        if (!was_counted(docket, parcel))
-            continue;
-        parcel->copy->lane->counts.sure++;
-        FOR_EACH (Durable *const, durable, parcel->owed_to)
-            (*durable)->counts.sure++;
+        bool sure = was_counted(docket, parcel);
+        bool newer = copy && parcel->has_add && !(parcel->found_in & (docket->counted_in | copy));
+        parcel->copy->lane->counts.sure += sure;
+        parcel->copy->lane->counts.newer += newer;
+        FOR_EACH (Durable *const, durable, parcel->owed_to) {
+            (*durable)->counts.sure += sure;
+            (*durable)->counts.newer += newer;
+        }
     }
 }
 
@@ -145,7 +157,7 @@ static void bound_queue(const Docket *docket, Lane *lane)
 {
     Backlog backlog = {lane->counted,       lane->has_acks,    lane->removed != 0,
                        lane_delivers(lane), lane->counts.sure, lane->counts.late_acks};
-    backlog.delivered += lane->counts.prepared;
+    backlog.delivered += lane->counts.prepared - lane->counts.newer;
     Number by_index =
         subtract(lane->index_pending, backlog.delivered + lane->counts.acknowledged_unseen);
     lane->counts.bounds = (LossBounds){MAX(lost_at_least(docket, &backlog), by_index),
@@ -173,9 +185,11 @@ static void bound_topic(const Docket *docket, Lane *lane)
         Backlog backlog = {durable->counted,
                            durable->first_ack != 0,
                            durable->ended != 0,
-                           all.pending,
-                           gets_only_its_own(durable) ? all.sure : 0,
+                           all.pending - all.newer,
+                           all.sure,
                            all.late_acks};
+        if (!gets_only_its_own(durable) && known(lost_at_most(docket, &backlog)))
+            backlog.sure = 0;
         /* A wildcard's counters are of all its topics, so they prove no loss on any one. */
         if (!durable->listed.topic || str_equal(durable->listed.topic, lane->name))
             bounds->at_least = MAX(bounds->at_least, lost_at_least(docket, &backlog));
@@ -185,7 +199,7 @@ static void bound_topic(const Docket *docket, Lane *lane)
 
 void ruling_bound_losses(Docket *docket, Ruling *ruling)
 {
-    count_sure(docket, ruling);
+    count_by_age(docket, ruling);
     Number in_damage = 0, by_counters = docket->durables_counted ? 0 : UNKNOWN;
     FOR_EACH (Volume *const, volume, docket->volumes) {
         (*volume)->room_in_damage = room_in_damage(docket, *volume);

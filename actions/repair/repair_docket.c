@@ -281,6 +281,7 @@ DurableCounts durable_counts_everywhere(const Docket *docket, const char *key, c
         sum.lives = true;
         sum.pending += durable->counts.pending;
         sum.sure += durable->counts.sure;
+        sum.newer += durable->counts.newer;
         sum.late_acks += durable->counts.late_acks;
     }
     return sum;

@@ -108,7 +108,7 @@ typedef struct {
 typedef struct {
     bool lives; /* only in a sum */
     Number pending;
-    Number sure, late_acks; /* as in LaneCounts */
+    Number sure, newer, late_acks; /* as in LaneCounts */
 } DurableCounts;
 
 /* A durable subscription to one topic. */
@@ -149,6 +149,7 @@ typedef struct {
 
     /* For the comparison with the brokers' counters. */
     Number sure;                  /* delivered, and certainly pending when those were read */
+    Number newer;                 /* delivered, and certainly accepted after that */
     Number late_acks;             /* that took effect after the last copy of the store was kept */
     Number acknowledged_unseen;   /* of those acknowledged, the ones whose add no source has */
     Number browsed_left_out;      /* in the fresh browse, and not delivered */

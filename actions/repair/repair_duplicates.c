@@ -139,7 +139,7 @@ void ruling_flag_duplicates(const Docket *docket, Ruling *ruling)
     FOR_EACH (Witness *const, witness, docket->witnesses)
         facts.has_later_copy |= docket->exported && (*witness)->found_in & IN_LATER_COPY;
     FOR_EACH (Parcel, parcel, ruling->parcels) {
-        if (facts.lane != parcel->copy->lane)
+        if (parcel == ruling->parcels.items || facts.lane != parcel->copy->lane)
             facts = (QueueFacts){docket, parcel->copy->lane, facts.has_later_copy,
                                  .shared_until = facts.shared_until};
         parcel->doubtful = may_be_repeated(&facts, parcel);

@@ -28,14 +28,15 @@ PLAIN = Options(scheduler=True, broker_xml=REDELIVERY, kahadb_attributes=KAHADB,
                                '<policyEntry queue="updated" persistJMSRedelivered="true"/>')
 
 
-def subscribe(client, name, **headers):
-    client.frame("SUBSCRIBE", {"id": name, "destination": "/topic/prices", "ack": "client-individual",
-                               "activemq.subscriptionName": name, **DURABLES[name], **headers})
+def subscribe(client, name):
+    client.frame("SUBSCRIBE", {"id": name, "destination": "/topic/prices",
+                               "ack": "client-individual", "activemq.subscriptionName": name,
+                               **DURABLES[name]})
 
 
-def make_durable(broker, name, **headers):
+def make_durable(broker, name):
     with Client(broker.ports.stomp, name) as client:
-        subscribe(client, name, **headers)
+        subscribe(client, name)
 
 
 def publish(broker, count):
