@@ -59,8 +59,12 @@ def _contain(trial: Trial) -> None:
         if not outcome.code:
             outcome = trial.run_once(["contain", "--keep", outcome.json["survivor"]])
         if outcome.code != REFUSED or states == [host.broker.state for host in trial.lab.hosts]:
-            require_success(outcome)
-            return
+            break
+    # If the survivor died as well, contain rightly ends with "run amqtop repair".
+    died = any(host.name == outcome.json.get("survivor") and "shutting down" in host.broker.output
+               for host in trial.lab.hosts)
+    if not (died and outcome.code == 1 and outcome.json["contested_marked"]):
+        require_success(outcome)
 
 
 def _losses(trial: Trial, ledger: Ledger, got: Deliveries, result: Any) -> Iterator[str]:
