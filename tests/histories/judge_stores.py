@@ -7,7 +7,7 @@ from .trial import Trial, require_none, require_success
 def rebuild_index(trial: Trial) -> None:
     # A replay skips a compaction file that was appended to, and cannot know an old version.
     replay_loses = trial.compactions or trial.settings.old_version
-    _judge(trial, ["rebuild-index"], ["loss"] if replay_loses else [])
+    _judge(trial, ["rebuild-index"], ["loss", "journal"] if replay_loses else [])
 
 
 def repair(trial: Trial) -> None:
