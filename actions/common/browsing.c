@@ -1,8 +1,10 @@
 #include "actions/common/browsing.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "probes/base/format.h"
+#include "probes/base/str.h"
 
 enum { CEILING_PERCENT = 90 }; /* of the broker's limit, at which every producer is blocked */
 
@@ -53,6 +55,14 @@ const char *browse_overload(Arena *arena, const QueueGauge *gauge)
                             "control would block its producers",
                             format_bytes(arena, figure_of(gauge->memory_limit)));
     return NULL;
+}
+
+bool browse_may_mark_redelivered(const BrokerXml *xml)
+{
+    FOR_EACH (const Setting, setting, xml->settings)
+        if (strstr(setting->name, "persistJMSRedelivered") && !str_equal(setting->value, "false"))
+            return true;
+    return xml->adapter == ADAPTER_UNKNOWN;
 }
 
 bool browse_loads_broker(const QueueGauge *gauge)

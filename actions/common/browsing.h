@@ -6,6 +6,7 @@
 #define AMQTOP_ACTIONS_BROWSING_H
 
 #include "probes/jolokia/gauge.h"
+#include "probes/model/installation.h"
 #include "probes/openwire/jms.h"
 
 enum {
@@ -21,6 +22,10 @@ bool browse_stays_in_memory(const QueueGauge *gauge);
 
 /* How it would bring producers near to being blocked, as a clause; or NULL. */
 const char *browse_overload(Arena *arena, const QueueGauge *gauge);
+
+/* Under persistJMSRedelivered a broker stores what it gives a browser as redelivered. It is true
+ * too if the configuration was not read. */
+bool browse_may_mark_redelivered(const BrokerXml *xml);
 
 /* Whether it would leave a noticeable amount in the broker's memory, or may. */
 bool browse_loads_broker(const QueueGauge *gauge);

@@ -171,6 +171,8 @@ static const char *objection_to_browsing(Task *task, const ManagedQueue *queue)
     QueueGauge gauge;
     if (!jms_check_name(queue->name, &(Error){0}))
         return "no client can browse a queue of this name";
+    if (browse_may_mark_redelivered(&task_installation(task, queue->broker->index)->xml))
+        return "a browse may mark the messages as redelivered (persistJMSRedelivered)";
     bool loads = mbeans_gauge(task, queue, GAUGE_CURSOR, &gauge) && browse_loads_broker(&gauge);
     task->error = (Error){0}; /* the browse reads the gauge again, and fails if it has to */
     return loads ? "a browse would load the queue into the broker's memory" : NULL;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "actions/common/browsing.h"
 #include "actions/common/transport.h"
 #include "actions/messages/resend_progress.h"
 #include "probes/base/state.h"
@@ -41,6 +42,7 @@ typedef struct {
     ResendProgress *done; /* what has been committed */
     ResendProgress next;  /* with the open transaction */
     size_t bytes;         /* in that */
+    Number allowance;     /* bytes of the broker's memory, for that */
     Number *sent;
     MessageFile reread;
 } Sender;
@@ -150,8 +152,10 @@ static bool commit(Sender *sender)
 
 static bool send_one(Sender *sender, Arena *scratch, JmsMessage *message)
 {
-    if (sender->next.sent++ == sender->done->sent)
+    if (sender->next.sent++ == sender->done->sent) {
+        sender->allowance = sender->resending->memory_allowance(sender->resending->context);
         openwire_begin(sender->client);
+    }
     sender->bytes += message->body.length + message->properties.length;
     resend_prepare(scratch, message, message->destination);
     if (!openwire_send(sender->client, message, in_time(sender), &sender->task->error))
@@ -162,8 +166,9 @@ static bool send_one(Sender *sender, Arena *scratch, JmsMessage *message)
 
 static bool is_full(const Sender *sender)
 {
-    return sender->next.sent - sender->done->sent >= TRANSACTION_MESSAGES ||
-           sender->bytes >= TRANSACTION_BYTES;
+    Number count = sender->next.sent - sender->done->sent;
+    return count >= TRANSACTION_MESSAGES || sender->bytes >= TRANSACTION_BYTES ||
+           (count && (Number)sender->bytes + count * BROWSE_MESSAGE_OVERHEAD >= sender->allowance);
 }
 
 static bool visit(void *context, const JmsMessage *saved, Number number, Error *error)

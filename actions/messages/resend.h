@@ -27,6 +27,8 @@ typedef struct {
     /* Sees each message that has yet to be sent, and may change it, using `scratch`. */
     ResendChoice (*choose)(void *context, Arena *scratch, JmsMessage *message, Number number);
     void (*note_sent)(void *context, const JmsMessage *message); /* with its new id */
+    /* Asked before each transaction: how many bytes of the broker's memory it may take. */
+    Number (*memory_allowance)(void *context);
     void *context;
 } Resending;
 

@@ -86,8 +86,13 @@ static bool recall(Restoration *restore)
     const char *name = restore->to ? restore->to : "";
     FOR_EACH (const char *, queue, restore->from)
         name = arena_printf(task->arena, "%s,from,%s", name, *queue);
-    *resending = (Resending){&restore->file,   sight_active(&task->planned),   name,
-                             .choose = choose, .note_sent = restore_note_sent, .context = restore};
+    *resending = (Resending){&restore->file,
+                             sight_active(&task->planned),
+                             name,
+                             .choose = choose,
+                             .note_sent = restore_note_sent,
+                             .memory_allowance = restore_memory_allowance,
+                             .context = restore};
     if (!resend_recall(task, resending, &restore->progress))
         return false;
     resending->round = restore->progress.round;

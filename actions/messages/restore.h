@@ -22,6 +22,7 @@ typedef struct {
     RestoreCounters before;       /* the first was sent */
     const char *first_id;         /* the new JMSMessageID of that one */
     unsigned long first_checksum; /* the CRC-32 of its body */
+    Number allowance; /* bytes of its memory for one transaction; 0 until that has been read */
     RestoreEvidence evidence;
     RestoreVerdict verdict;
 } RestoreTarget;
@@ -75,6 +76,7 @@ Step restore_doubt_step(Restoration *restore);
 
 /* restore_send.c */
 void restore_plan_sending(Restoration *restore);
+Number restore_memory_allowance(void *context);
 void restore_report(Task *task);
 const char *restore_messages(Task *task, Number count); /* "12 messages" */
 

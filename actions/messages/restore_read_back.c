@@ -121,6 +121,8 @@ static Seen browse_first(Restoration *restore, const ManagedQueue *queue, OpenWi
 static void browse_targets(Restoration *restore)
 {
     Task *task = restore->task;
+    if (browse_may_mark_redelivered(&task_installation(task, restore->resending.broker)->xml))
+        return;
     const Managed *broker = mbeans_open(task, restore->resending.broker);
     OpenWire *client = broker ? transport_open(task, broker->index) : NULL;
     FOR_EACH (RestoreTarget, target, restore->targets) {

@@ -1,4 +1,6 @@
 /* The steps that send the messages and read the counts back, and what came of them. */
+#include <sys/param.h>
+
 #include "actions/common/mbeans.h"
 #include "actions/messages/restore.h"
 #include "probes/base/format.h"
@@ -18,6 +20,41 @@ const DestinationRow *restore_row(const Restoration *restore, const Sight *sight
     return mbeans_lists(sight, broker) ? catalog_destination(sight->snapshot->catalog, broker, kind,
                                                              target->destination.name)
                                        : NULL;
+}
+
+/* A queue fills 70% of its limit with what it has cached, and keeps that. INT64_MAX if unknown. */
+static Number read_allowance(Restoration *restore, const Destination *row)
+{
+    Task *task = restore->task;
+    QueueGauge gauge;
+    bool read =
+        mbeans_gauge(task, &(ManagedQueue){row->name, restore->broker, row}, GAUGE_PLAIN, &gauge);
+    task->error = (Error){0};
+    if (!read || gauge.memory_limit <= 0 || !known(gauge.memory_bytes))
+        return INT64_MAX;
+    return MAX(1, MIN(gauge.memory_limit / 5, (gauge.memory_limit - gauge.memory_bytes) / 2));
+}
+
+/* Messages count against their queue's memory limit until they are committed, so a transaction that
+ * filled it would wait in flow control for its own commit. A new queue shows its limit only once it
+ * has been sent to. */
+Number restore_memory_allowance(void *context)
+{
+    Restoration *restore = context;
+    Task *task = restore->task;
+    Number least = INT64_MAX;
+    bool looked = false;
+    FOR_EACH (RestoreTarget, target, restore->targets) {
+        if (!target->allowance && target->destination.kind == JMS_QUEUE) {
+            if (target->evidence.sent && !looked)
+                looked = task_look(task, LOOK_LISTS);
+            const DestinationRow *row = restore_row(restore, &task->now, target);
+            if (row || target->evidence.sent)
+                target->allowance = row ? read_allowance(restore, row->destination) : INT64_MAX;
+        }
+        least = target->allowance ? MIN(least, target->allowance) : least;
+    }
+    return least;
 }
 
 static bool send_messages(Task *task, void *argument)

@@ -239,7 +239,7 @@ static const char *command_for(const Sources *sources, const ConfigRequest *requ
         add_option(&command, "--hosts", request->hosts);
     if (sources->file.pairs.count > 1)
         add_option(&command, "--pair", sources->pair.name);
-    for (size_t i = 0; i < request->overrides.count; i++)
+    for (size_t i = 0; i < sources->overrides.count && request->overrides.items; i++)
         if (!str_ends(sources->overrides.items[i].setting.key->name, "password"))
             add_option(&command, "-o", request->overrides.items[i]);
     return buf_finish(&command, arena);

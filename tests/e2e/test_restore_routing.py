@@ -95,7 +95,7 @@ def test_live_clients_and_no_ssh_do_not_spoil_a_good_restore(amqtop, lab, tmp_pa
                 consumer.ack(consumer.receive(), wait=False)
     assert verdict(running.result())[:2] == (0, True), running.result()
     blind = restore(amqtop, lab, write_file(tmp_path / "g", numbered("quiet", 5)), *BLIND, **NO_SSH)
-    assert verdict(blind) == (0, True, ["counters", "browse"]), blind
+    assert verdict(blind) == (0, True, ["counters"]), blind
 
 
 @long
@@ -117,6 +117,22 @@ def test_what_a_plugin_expires_at_once_is_not_verified(amqtop, tmp_path):
         sent = restore(amqtop, lab, write_file(tmp_path / "f", numbered("brief", 20)))
         assert "JMSExpiration" in sent.said("plan"), sent
         assert verdict(sent)[:2] == (1, False) and "expire at once" in sent.json["error"], sent
+
+
+@long
+def test_small_memory_limits_and_browses_that_mark_messages(amqtop, tmp_path):
+    policies = ('<policyEntry queue="small.>" memoryLimit="512kb"/>'
+                '<policyEntry queue="marked" persistJMSRedelivered="true"/>')
+    with Lab(Options(policy_entries=policies)) as lab:
+        broker = lab.a.broker
+        broker.load.send("small.full", 256, size=2000)
+        for queue in "small.full", "small.new":
+            sent = restore(amqtop, lab, write_file(tmp_path / queue, numbered(queue, 400, 1500)))
+            assert (sent.code, sent.json["restored"]) == (0, 400), sent
+
+        assert restore(amqtop, lab, write_file(tmp_path / "f", numbered("marked", 3))).code == 0
+        exported = amqtop.act(lab.config(), "export", "marked", "--output", "marked.jsonl")
+        assert (exported.code, exported.json["method"]) == (0, "journals"), exported
 
 
 @long
