@@ -57,6 +57,8 @@ bool repair_list_files(Task *task);
 
 /* repair_guards.c */
 
+bool repair_has_cause(const Docket *docket); /* the store is contested or damaged */
+
 extern const Guard GUARD_REPAIR_CAUSE, GUARD_REPAIR_SOURCES, GUARD_REPAIR_ROOM,
     GUARD_REPAIR_SHORTFALL;
 

@@ -168,6 +168,48 @@ static void read_records(Task *task, Containments all, const Containment *fresh)
     }
 }
 
+static bool browse_marks_messages(Task *task, size_t broker)
+{
+    FOR_EACH (const Setting, setting, task_installation(task, broker)->xml.settings)
+        if (strstr(setting->name, "persistJMSRedelivered") && !str_equal(setting->value, "false"))
+            return true;
+    return false;
+}
+
+/* A browse that stores every message as redelivered is worth that only if the journals lack some.
+ */
+static bool does_without_browse(Task *task)
+{
+    const Repair *repair = task->state;
+    return browse_marks_messages(task, repair->survivor) && !repair->contested &&
+           !procedure_rolls_back(task) && !(repair->docket && repair_has_cause(repair->docket));
+}
+
+/* The broker's lists and counters still serve as witnesses. */
+static bool list_without_browse(Task *task, Salvage *memory)
+{
+    if (!task_look(task, LOOK_LISTS))
+        return false;
+    const Inventory *inventory = store_check_inventory(task);
+    if (!inventory)
+        return true;
+    *memory = (Salvage){clock_wall(),
+                        clock_wall(),
+                        arena_strdup(task->arena, inventory->broker_id),
+                        .has_durables = true,
+                        .problem = "not browsed, which would mark its messages as redelivered",
+                        .counters = counters_of(task->arena, inventory, clock_wall())};
+    FOR_EACH (const DestinationCounters, row, memory->counters.destinations)
+        if (row->kind == DESTINATION_QUEUE)
+            *ARRAY_PUSH(task->arena, memory->queues) = (SalvagedQueue){
+                row->name, row->depth, row->dequeued, UNKNOWN, .shortfall = memory->problem};
+    FOR_EACH (const Subscription, row, inventory->subscriptions)
+        *ARRAY_PUSH(task->arena, memory->durables) = (SalvagedDurable){
+            arena_strdup(task->arena, row->topic), arena_strdup(task->arena, row->client_id),
+            arena_strdup(task->arena, row->name), arena_strdup(task->arena, row->selector)};
+    return true;
+}
+
 bool repair_browse(Task *task, Containment *fresh)
 {
     Repair *repair = task->state;
@@ -175,6 +217,8 @@ bool repair_browse(Task *task, Containment *fresh)
     if (sight_active(&task->now) != repair->survivor)
         return true;
     fresh->survivor.broker = task_name_of(task, repair->survivor);
+    if (does_without_browse(task))
+        return list_without_browse(task, &fresh->survivor.memory);
     /* Never what it would read from the journals: that may stop it, or give another's message in
      * the place of its own, which would then pass for consumed. */
     SalvageOrder order = {repair->survivor, .limit = BROWSE_LIMIT, .expendable = false};
@@ -322,7 +366,7 @@ static bool load_records(Task *task, Gathering gathering, Containments *records)
     return true;
 }
 
-bool repair_gather(Task *task, Gathering gathering)
+static bool gather(Task *task, Gathering gathering)
 {
     Containments records = {0};
     Containment browse = {0};
@@ -335,4 +379,13 @@ bool repair_gather(Task *task, Gathering gathering)
     if (browse.survivor.local)
         unlink(browse.survivor.local);
     return read;
+}
+
+bool repair_gather(Task *task, Gathering gathering)
+{
+    bool unbrowsed = gathering == GATHER_FOR_PLAN && does_without_browse(task);
+    if (!gather(task, gathering))
+        return false;
+    /* The journals have turned out to be damaged. */
+    return !unbrowsed || does_without_browse(task) || gather(task, gathering);
 }

@@ -6,14 +6,19 @@
 #include "probes/base/path.h"
 #include "probes/base/state.h"
 
+bool repair_has_cause(const Docket *docket)
+{
+    FOR_EACH (Volume *const, volume, docket->volumes)
+        if (volume_damaged_between(*volume, 0, UINT64_MAX))
+            return true;
+    return docket->contested;
+}
+
 static bool has_cause(Task *task)
 {
     const Repair *repair = task->state;
-    if (!repair->docket || repair->docket->contested || procedure_is_resumed(task))
+    if (!repair->docket || repair_has_cause(repair->docket) || procedure_is_resumed(task))
         return true;
-    FOR_EACH (Volume *const, volume, repair->docket->volumes)
-        if (volume_damaged_between(*volume, 0, UINT64_MAX))
-            return true;
     return TASK_FAIL(task,
                      "nothing to repair: the store is not contested, and its journals are whole. "
                      "For a damaged index, use `amqtop rebuild-index`");

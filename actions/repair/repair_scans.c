@@ -178,6 +178,14 @@ static bool survivor_was_counted(const Docket *docket)
     return false;
 }
 
+static bool survivor_was_browsed(const Docket *docket)
+{
+    FOR_EACH (Witness *const, witness, docket->witnesses)
+        if ((*witness)->found_in & IN_FRESH)
+            return true;
+    return false;
+}
+
 bool repair_consult_witnesses(Task *task)
 {
     Repair *repair = task->state;
@@ -188,7 +196,7 @@ bool repair_consult_witnesses(Task *task)
     compare_with_survivor(arena, repair->docket, &repair->shortfalls);
     if (survivor_was_counted(repair->docket))
         *ARRAY_PUSH(arena, repair->witnesses) = "the broker's counts before its stop";
-    if (repair->docket->browsed)
+    if (survivor_was_browsed(repair->docket))
         *ARRAY_PUSH(arena, repair->witnesses) = "a browse of the broker before its stop";
     if (repair->sound.count && !repair->docket->contested) {
         FOR_EACH (const SoundStore, store, repair->sound)

@@ -15,7 +15,7 @@ from lab.repairing import REDELIVERY, REPAIR, drain, journals, redeliver, repair
 
 END = "the end"
 UNDAMAGED = ("--override", "undamaged")
-QUEUES = ["pinned", "busy", "retried", "ranked", "updated", "xa"]
+QUEUES = ["pinned", "busy", "retried", "ranked", "updated", "updated.never", "xa"]
 DURABLES = {"all": {}, "red": {"selector": "colour = 'red'"}, "late": {}}
 # What differs between two deliveries of one message.
 OF_THE_DELIVERY = {"ack", "subscription"}
@@ -25,7 +25,7 @@ KAHADB = {"journalMaxFileLength": "64kb", "cleanupInterval": "36000000",
           "compactAcksAfterNoGC": "1", "compactAcksIgnoresStoreGrowth": "true"}
 PLAIN = Options(scheduler=True, broker_xml=REDELIVERY, kahadb_attributes=KAHADB,
                 policy_entries='<policyEntry queue="ranked" prioritizedMessages="true"/>'
-                               '<policyEntry queue="updated" persistJMSRedelivered="true"/>')
+                               '<policyEntry queue="updated.>" persistJMSRedelivered="true"/>')
 
 
 def subscribe(client, name):
@@ -85,6 +85,7 @@ def make_history(lab):
     redeliver(broker, "retried", 20)
     for priority in "1", "9", "4":
         broker.load.send("ranked", 3, headers={"priority": priority})
+    broker.load.send("updated.never", 2)
     broker.load.send("deleted", 5)
     leave_only_updates_of_the_first(broker)
     broker.load.send("busy", 1, size=70_000)
@@ -123,6 +124,10 @@ def consume_everything(broker):
     return got
 
 
+def assert_witnesses(result, *words):
+    assert all(word in "\n".join(result.json["witnesses"]) for word in words), result
+
+
 def copy_store(source, target):
     shutil.rmtree(target, ignore_errors=True)
     shutil.copytree(source, target)
@@ -150,13 +155,12 @@ def test_consumers_get_what_an_untouched_copy_gives(amqtop, options):
         broker.start("active")
         expected = consume_everything(broker)
         assert [len(expected[name]) for name in (*QUEUES, *DURABLES)] == [
-            1, 0, 20, 9, 6, 1, 24, 12, 4]
+            1, 0, 20, 9, 6, 2, 1, 24, 12, 4]
         assert repaired == expected
         outcome = result.json["result"]
         assert not any(row["maybe_twice"] for row in outcome["destinations"])
         assert (outcome["lost_at_least"], outcome["lost_at_most"]) == (0, 0)
-        assert [any(word in witness for witness in result.json["witnesses"]) for word in (
-            "counts before", "a browse", "old journals", "new journals", "read back")] == 5 * [True]
+        assert_witnesses(result, "counts before", "old journals", "new journals")
 
 
 @pytest.mark.long
@@ -200,7 +204,8 @@ def test_an_index_on_each_hosts_own_disk(amqtop):
         lab.a.broker.load.send("orders", 20)
         lab.failover().broker.load.send("orders", 5)
         lab.a.broker.start("standby")
-        repair(amqtop, lab.config(allow="all"), *UNDAMAGED)
+        result = repair(amqtop, lab.config(allow="all"), *UNDAMAGED)
+        assert_witnesses(result, "a browse", "read back from orders")
         lab.a.broker.start("standby")
         assert len(drain(lab.failover().broker)) == 25
 

@@ -30,8 +30,8 @@ def redeliver(broker: Broker, name: str, count: int) -> None:
         for message in [client.receive() for _ in range(count)]:
             client.reject(message)
     counters = ["EnqueueCount", "QueueSize"]
-    wait_until(lambda: broker.jolokia.read(broker.jolokia.queue(name), counters) == {
-        "EnqueueCount": 2 * count, "QueueSize": count}, "the redeliveries")
+    wait_until(lambda: bool(broker.jolokia.read(broker.jolokia.queue(name), counters) == {
+        "EnqueueCount": 2 * count, "QueueSize": count}), "the redeliveries")
 
 
 def contain(amqtop: Amqtop, config: Path) -> None:
