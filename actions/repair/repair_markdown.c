@@ -60,7 +60,7 @@ static void put_total_loss(Sheet *sheet)
         buf_printf(&sheet->text, " There is no upper bound, since %s.",
                    unbounded_text(report->docket));
     if (lost.at_least != lost.at_most)
-        buf_printf(&sheet->text, " The traces that are left suggest about %s.",
+        buf_printf(&sheet->text, " About %s left a trace, and more may not have.",
                    format_count(sheet->arena,
                                 figure_of(estimated_losses(report->docket, report->ruling))));
     buf_add_text(&sheet->text, "\n");

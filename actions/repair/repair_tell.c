@@ -127,7 +127,7 @@ static void tell_bounds(Task *task, Say *say, const Repair *repair)
         buf_printf(&text, ": %s", unbounded_text(repair->docket));
     if (lost.at_least != lost.at_most)
         buf_printf(
-            &text, ". The traces that are left suggest about %s",
+            &text, ". About %s left a trace, and more may not have",
             format_count(arena, figure_of(estimated_losses(repair->docket, &repair->ruling))));
     say(task,
         lost.at_least  ? TONE_CRITICAL
