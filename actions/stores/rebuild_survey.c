@@ -63,9 +63,9 @@ static void read_scan(Task *task, const SurveyedStore *store, const StoreScan *s
     Rebuild *rebuild = task->state;
     const StorePart *part = store->part;
     if (scan->rebuild_problem && !rebuild->objections.journal)
-        rebuild->objections.journal =
-            arena_printf(arena, "a rebuild would fail, and `amqtop repair` mends that. In %s: %s",
-                         part->path, scan->rebuild_problem);
+        rebuild->objections.journal = arena_printf(
+            arena, "a rebuild would fail, and `amqtop repair%s` mends that. In %s: %s",
+            scan->damage.count ? "" : " --override undamaged", part->path, scan->rebuild_problem);
     FOR_EACH (const Flaw, flaw, scan->damage)
         add(arena, &changes->lost, flaw->text);
     changes->damaged = changes->damaged || scan->damage.count;

@@ -79,6 +79,28 @@ static bool precedes_marked(const Shelf *shelf, const Volume *volume)
     return next && next->facts.marked && !next->openings.count;
 }
 
+/* A replay skips a compaction file whose source exists by jumping to journalMaxFileLength plus the
+ * size of its first record, and fails if the file goes on there. A file that a broker has filled
+ * can, by a batch's head and the end marker. The limit is not in the store, so it is taken to be
+ * the length of an ordinary file, or a whole number of KiB near that. */
+static bool outlasts_the_skip(const Shelf *shelf, const Volume *volume)
+{
+    enum { FIRST_RECORD = 11, MOST_OVERSHOOT = 64 };
+    Number bytes = volume->file.bytes, rounded = bytes - bytes % 1024;
+    if (!volume->facts.compacted_from || !shelf_volume(shelf, volume->facts.compacted_from))
+        return false;
+    FOR_EACH (const Volume, other, shelf->volumes) {
+        Number length = other->file.bytes;
+        bool is_near = length >= rounded - rounded / 8 && length <= bytes + MOST_OVERSHOOT;
+        Number over =
+            bytes - (length < bytes && length > rounded + MOST_OVERSHOOT ? length : rounded);
+        if (!other->facts.compacted_from && rounded && is_near && over > FIRST_RECORD &&
+            over <= MOST_OVERSHOOT)
+            return true;
+    }
+    return false;
+}
+
 void soundness_assess(StoreScan *scan, const Shelf *shelf, const KahaIndex *index)
 {
     Arena *arena = shared_arena(scan);
@@ -93,6 +115,12 @@ void soundness_assess(StoreScan *scan, const Shelf *shelf, const KahaIndex *inde
                           (was_written && !volume->facts.used_bytes && !volume->flaws.count),
                       marked || shelf->volumes.count == 1 || precedes_marked(shelf, volume));
         marked |= volume->facts.marked;
+        if (outlasts_the_skip(shelf, volume))
+            scan->rebuild_problem = arena_printf(arena,
+                                                 "a broker cannot replay db-%" PRId64
+                                                 ".log, an ack compaction file that has grown "
+                                                 "past journalMaxFileLength",
+                                                 volume->file.id);
         scan->batches += volume->facts.batches;
         scan->unchecked_batches += volume->facts.unchecked_batches;
         FOR_EACH (const StoreOpening, opening, volume->openings)
