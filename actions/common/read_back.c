@@ -1,7 +1,5 @@
 #include "actions/common/read_back.h"
 
-#include <string.h>
-
 #include "actions/common/browsing.h"
 #include "actions/common/journals.h"
 #include "actions/common/mbeans.h"
@@ -170,16 +168,6 @@ static int smallest_first(const void *a, const void *b)
     return ORDER((*(const Tenant *const *)a)->bytes, (*(const Tenant *const *)b)->bytes);
 }
 
-/* Under persistJMSRedelivered a broker stores what it gives a browser as redelivered. */
-static bool browse_may_change_messages(const Reader *reader)
-{
-    const BrokerXml *xml = &task_installation(reader->task, reader->broker->index)->xml;
-    FOR_EACH (const Setting, setting, xml->settings)
-        if (strstr(setting->name, "persistJMSRedelivered") && !str_equal(setting->value, "false"))
-            return true;
-    return xml->adapter == ADAPTER_UNKNOWN;
-}
-
 /* A topic is never browsed: only its subscriber's own client id could do that. */
 static const char *read_smallest_queue(Reader *reader, Ledger *ledger, StoreReadBack *store)
 {
@@ -190,7 +178,8 @@ static const char *read_smallest_queue(Reader *reader, Ledger *ledger, StoreRead
     SORT(queues, smallest_first);
     if (queues.count && !(reader->broker && reader->broker->inventory))
         return "without Jolokia it is not known whether a browse is safe";
-    if (queues.count && browse_may_change_messages(reader))
+    if (queues.count &&
+        browse_may_mark_redelivered(&task_installation(reader->task, reader->broker->index)->xml))
         return "a browse may mark messages as redelivered (persistJMSRedelivered)";
     const char *why_not = "no queue in it has a message";
     for (size_t i = 0; why_not && i < queues.count && i < QUEUES_TRIED; i++)

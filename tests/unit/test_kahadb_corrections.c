@@ -198,12 +198,39 @@ static void nothing_is_added_after_a_half_written_batch(void **state)
     assert_non_null(strstr(made.uncorrected.items[0], "queue://q would lose 1 message"));
 }
 
+static void a_compaction_file_that_a_replay_cannot_skip_is_a_problem(void **state)
+{
+    (void)state;
+    enum { LIMIT = 4096 };
+    KahaSource *source = kaha_source_local((KahaPace){0});
+    for (size_t over = 11; over <= 12; over++) {
+        const char *folder = fixture_folder(arena_printf(test_arena(), "over-%zu", over));
+        for (int id = 1; id <= 2; id++) {
+            Buf file = {0};
+            if (id == 2)
+                fixture_batch(&file, (Sketch){KAHA_REWRITTEN, .rewritten_from = 1});
+            fixture_batch(&file, (Sketch){KAHA_TRACE, .payload = "LOADED today"});
+            buf_add_text(&file, KAHA_END_MARKER);
+            while (file.length < LIMIT + (id == 2 ? over : 0))
+                buf_add(&file, "", 1);
+            fixture_write(folder, id, file.data, file.length);
+            buf_free(&file);
+        }
+        Ledger *ledger =
+            ledger_scan(source, &(KahaStore){".", .path = folder}, (LedgerOptions){0}, &(Error){0});
+        assert_int_equal(ledger_result(ledger)->rebuild_problem != NULL, over == 12);
+        ledger_free(ledger);
+    }
+    kaha_source_free(source);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_corrected_replay_ends_as_the_store_stood),
         cmocka_unit_test(a_prepared_transaction_in_a_skipped_file_is_named),
         cmocka_unit_test(nothing_is_added_after_a_half_written_batch),
+        cmocka_unit_test(a_compaction_file_that_a_replay_cannot_skip_is_a_problem),
     };
     return cmocka_run_group_tests(tests, fixture_begin, fixture_end);
 }
