@@ -125,7 +125,7 @@ static bool check_send(Task *task, const char *address)
 }
 
 /* What a transaction sends counts against its queue's memory limit until the commit, and a backlog
- * may already use 70% of that. A batch that filled the rest would wait for its own commit. */
+ * may already use most of it. A batch that filled the rest would wait for its own commit. */
 static bool fit_batches_to(Task *task, const char *address)
 {
     Retry *retry = task->state;
@@ -137,7 +137,8 @@ static bool fit_batches_to(Task *task, const char *address)
         return false;
     if (gauge.memory_limit > 0) {
         Taker *taker = retry->taker;
-        Number share = gauge.memory_limit / 100 * BATCH_PERCENT;
+        Number room = gauge.memory_limit - MAX(gauge.memory_bytes, 0);
+        Number share = MIN(gauge.memory_limit / 100 * BATCH_PERCENT, room / 3);
         taker->batch_bytes = MAX(MIN(taker->batch_bytes, share), 1);
         taker->batch_messages = MAX(MIN(taker->batch_messages, share / BROWSE_MESSAGE_OVERHEAD), 1);
     }

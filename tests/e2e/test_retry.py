@@ -3,7 +3,7 @@
 import pytest
 
 from lab.jms import ORIGINAL_ID, Jms
-from message_actions import drain, tight_lab
+from message_actions import drain, fill, setting, tight_lab
 
 DLQ = "ActiveMQ.DLQ"
 
@@ -87,9 +87,12 @@ def test_topics_wait_to_be_asked_and_a_paused_origin_stays_paused(broker, retry)
     broker.jolokia.execute(broker.jolokia.queue(DLQ), "resume()")
 
 
+@pytest.mark.long
 def test_a_batch_never_fills_the_memory_that_its_origin_has_left(broker, retry):
     broker.load.dead_letters("small.back", 150, body="message 1".ljust(1000))
-    broker.load.send("small.back", 250, size=1000)
+    fill(broker, "small.back", 250)
+    Jms(broker).browse("small.back")
+    assert 70 <= setting(broker, "small.back", "MemoryPercentUsage") < 100
     done = retry()
     assert (done.code, depths(broker, DLQ, "small.back")) == (0, [0, 400]), done
 
