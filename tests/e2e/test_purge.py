@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from lab import PER_DESTINATION, Lab, Options, Relay, wait_until
+from lab import PER_DESTINATION, Lab, LabError, Options, Relay, wait_until
 from lab.amqtop import Amqtop
 from lab.interposer import interposed
 from lab.jms import SAMPLE_COUNT, Jms, essence
@@ -384,9 +384,15 @@ def test_paging_does_without_an_operation_that_is_denied(broker, purge, queue):
 
 
 def test_a_lost_reply_is_unknown_and_nothing_is_sent_again(amqtop, lab, broker):
+    broker.load.send("lost")
+    try:
+        broker.jolokia.execute(broker.jolokia.queue("lost"), "purge")
+        operation = rb'"purge"'
+    except LabError:  # it is overloaded, so only the call with a signature does anything
+        operation = rb"purge\(\)"
     broker.load.send("lost", 3)
     with Relay(broker.ports.jolokia) as relay:
-        relay.lose_reply_to(rb"purge\(\)")
+        relay.lose_reply_to(operation)
         keys = {"jolokia": f"http://127.0.0.1:{relay.port}/api/jolokia"}
         config = lab.config(a=keys, allow="purge, no-backup")
         lost = amqtop.act(config, "purge", "lost", "--no-backup", "--confirm", "lost")
