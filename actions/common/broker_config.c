@@ -1,5 +1,6 @@
 #include "actions/common/broker_config.h"
 
+#include "actions/common/procedure.h"
 #include "probes/base/str.h"
 #include "probes/checks/routing.h"
 #include "probes/checks/shared_folders.h"
@@ -149,6 +150,11 @@ const char *broker_resend_obstacle(Task *task, const Managed *broker, const char
     if (effects.header_changes.count)
         return arena_printf(task->arena, "on %s, %s", broker->name,
                             str_join(task->arena, effects.header_changes, "; "));
+    if (task_installation(task, broker->index)->xml.routing.marks_redelivered)
+        return arena_printf(task->arena,
+                            "on %s, persistJMSRedelivered marks each message that amqtop takes as "
+                            "redelivered",
+                            broker->name);
     return effects.unknown ? effects.unknown : broker_bridge(task, broker);
 }
 
@@ -207,15 +213,18 @@ static bool start_keeps_prepared(Task *task, size_t broker)
     const Inventory *lists = mbeans_lists(&task->now, sight_active(&task->now));
     if (!purge)
         return true;
-    if (!lists || !lists->has_transactions)
+    /* A procedure that stopped the brokers passed this guard then, and has an outage to end. */
+    bool listed = lists && lists->has_transactions;
+    if (!listed && !procedure_is_resumed(task))
         return TASK_FAIL(task, "%s, and no broker says whether there are any", purge);
-    if (lists->transactions.count)
+    if (listed && lists->transactions.count)
         return TASK_FAIL(task,
                          "%s, and %zu are unfinished, such as %s. Let their transaction manager "
                          "finish them first",
                          purge, lists->transactions.count, lists->transactions.items[0].xid);
     if (!task->confirmed_at)
-        plan_say(task, TONE_WARNING, "prepared XA", "%s. There is none now", purge);
+        plan_say(task, TONE_WARNING, "prepared XA", "%s%s", purge,
+                 listed ? ". There is none now" : "");
     return true;
 }
 
@@ -297,10 +306,12 @@ static bool allows_sessions_on(Task *task, size_t broker)
                                 task_name_of(task, broker), task->error.text);
 }
 
-/* After the plan some of those sessions are in use, and would be counted twice. */
+/* After the plan some of those sessions are in use, and would be counted twice. A rollback needs
+ * fewer, and must be free to end an outage. */
 static bool allows_sessions(Task *task)
 {
-    return task->confirmed_at || holds_for_seen_hosts(task, allows_sessions_on);
+    return task->confirmed_at || (procedure_is_resumed(task) && procedure_rolls_back(task)) ||
+           holds_for_seen_hosts(task, allows_sessions_on);
 }
 
 const Guard GUARD_KNOWN_SETTINGS = {"unknown-setting", GUARD_STATE, knows_settings, true};

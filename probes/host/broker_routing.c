@@ -207,9 +207,17 @@ static void read_network_connectors(Reader *reader)
         *ARRAY_PUSH(spring->keep, *names) = "NC";
 }
 
+static bool marks_redelivered(const Spring *spring)
+{
+    for (const XmlElement *at = spring->root; at; at = xml_next(spring->root, at))
+        if (spring_flag(spring, at, "persistJMSRedelivered", NO) != NO)
+            return true;
+    return false;
+}
+
 Routing broker_routing_read(const Spring *spring)
 {
-    Reader reader = {.spring = spring};
+    Reader reader = {spring, {.marks_redelivered = marks_redelivered(spring)}};
     Beans plugins = spring_beans(spring, spring->broker, "plugins");
     FOR_EACH (const XmlElement *, plugin, plugins)
         read_plugin(&reader, *plugin);

@@ -67,6 +67,11 @@ static void imports_entities_and_references_are_followed(void **state)
     assert_contains(joined(routing.header_changes), "no expiry expires in 30000 ms");
     assert_string_equal(joined(routing.unknown), "the plugin com.example.Audit");
 
+    assert_false(routing.marks_redelivered);
+    assert_true(read_xml("<beans><broker destinationPolicy='#p'/><policyMap id='p'>"
+                         "<policyEntry persistJMSRedelivered='true'/></policyMap></beans>")
+                    .routing.marks_redelivered);
+
     BrokerXml imported = read_xml("<beans><import resource='file:/conf/broker.xml'/></beans>");
     assert_string_equal(joined(deliver(imported, DESTINATION_QUEUE, "q").copies),
                         "topic://VirtualTopic.Mirror.q; queue://Consumer.*.VirtualTopic.Mirror.q");
