@@ -59,10 +59,7 @@ const char *browse_overload(Arena *arena, const QueueGauge *gauge)
 
 bool browse_may_mark_redelivered(const BrokerXml *xml)
 {
-    FOR_EACH (const Setting, setting, xml->settings)
-        if (strstr(setting->name, "persistJMSRedelivered") && !str_equal(setting->value, "false"))
-            return true;
-    return xml->adapter == ADAPTER_UNKNOWN;
+    return xml->routing.marks_redelivered || xml->adapter == ADAPTER_UNKNOWN;
 }
 
 bool browse_loads_broker(const QueueGauge *gauge)
