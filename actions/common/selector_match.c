@@ -412,7 +412,7 @@ typedef struct {
     const JmsMessage *message;
     size_t next; /* token */
     int depth;
-    bool malformed;
+    bool malformed, has_arithmetic;
 } Evaluation;
 
 static const Token *peek(const Evaluation *e)
@@ -506,11 +506,17 @@ static Value unary(Evaluation *e)
     return value;
 }
 
+static Value calculate(Evaluation *e, Value left, Value right, char sign)
+{
+    e->has_arithmetic = true;
+    return arithmetic(left, right, sign);
+}
+
 static Value product(Evaluation *e)
 {
     Value value = unary(e);
     for (const char *sign; (sign = accept_any(e, (const char *[]){"*", "/", "%", NULL}));)
-        value = arithmetic(value, unary(e), *sign);
+        value = calculate(e, value, unary(e), *sign);
     return value;
 }
 
@@ -518,7 +524,7 @@ static Value sum(Evaluation *e)
 {
     Value value = product(e);
     for (const char *sign; (sign = accept_any(e, (const char *[]){"+", "-", NULL}));)
-        value = arithmetic(value, product(e), *sign);
+        value = calculate(e, value, product(e), *sign);
     return value;
 }
 
@@ -607,4 +613,13 @@ Seen selector_match(const Selector *selector, Arena *scratch, const JmsMessage *
     if (e.malformed || e.next != selector->tokens.count || value.type == VALUE_UNDECIDED)
         return UNSEEN;
     return seen(is_exactly(value, true));
+}
+
+/* An evaluation skips no part of the selector, so any message will do. */
+bool selector_has_arithmetic(Arena *scratch, const char *text)
+{
+    const Selector *selector = selector_compile(scratch, text);
+    Evaluation e = {selector, scratch, &(JmsMessage){0}, .next = 0};
+    disjunction(&e);
+    return e.has_arithmetic || e.malformed || e.next != selector->tokens.count;
 }

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "actions/common/selector.h"
+#include "actions/common/selector_match.h"
 #include "actions/common/transport.h"
 
 bool grip_measure(QueueGrip *grip)
@@ -51,16 +52,25 @@ Number grip_bound_unseen(const QueueGrip *grip)
     return old > unseen ? MIN(old, gauge->unpaged) : unseen;
 }
 
-static bool visit_all(QueueGrip *grip, GripVisitor *visit, void *context)
+/* If a browser's selector throws, the broker sends it nothing until the queue is next woken. Its
+ * look for expired messages does that every 30 s, so a longer wait would crawl on for hours. */
+enum { ARITHMETIC_LIMIT = 10 * SECOND };
+
+static bool visit_all(QueueGrip *grip, bool arithmetic, GripVisitor *visit, void *context)
 {
     Task *task = grip->task;
+    Millis limit = arithmetic ? ARITHMETIC_LIMIT : TRANSPORT_LIMIT;
     for (JmsMessage message;;) {
-        ReceiveResult result = openwire_receive(grip->client, &message,
-                                                task_deadline(task, TRANSPORT_LIMIT), &task->error);
+        ReceiveResult result =
+            openwire_receive(grip->client, &message, task_deadline(task, limit), &task->error);
         if (result == RECEIVE_QUIET)
             return FAIL(&task->error, ERROR_TIMEOUT,
-                        "%s stopped answering a browse of %.200s; see its log",
-                        grip->queue.broker->name, grip->queue.name);
+                        "%s stopped answering a browse of %.200s; see its log%s",
+                        grip->queue.broker->name, grip->queue.name,
+                        arithmetic
+                            ? ". It does so where a selector calculates with a property "
+                              "that is not a number; a selector without arithmetic avoids that"
+                            : "");
         if (result != RECEIVE_MESSAGE)
             return result == RECEIVE_END;
         if (!jms_has_expired(&message, message.broker_out) && !visit(context, &message))
@@ -73,11 +83,12 @@ bool grip_browse(QueueGrip *grip, const char *selector, Number most, GripVisitor
 {
     Task *task = grip->task;
     Arena *scratch = arena_new();
+    bool arithmetic = selector && selector_has_arithmetic(scratch, selector);
     bool browsed = openwire_browse_few(grip->client, grip->queue.name,
                                        selector_and(scratch, selector, grip->fence),
                                        (int)MIN(most, GRIP_BROWSE_WINDOW),
                                        task_deadline(task, TRANSPORT_LIMIT), &task->error) &&
-                   visit_all(grip, visit, context) &&
+                   visit_all(grip, arithmetic, visit, context) &&
                    openwire_stop(grip->client, task_deadline(task, TRANSPORT_LIMIT), &task->error);
     arena_free(scratch);
     return browsed;

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "actions/common/selector.h"
+#include "actions/common/selector_match.h"
 #include "actions/common/transport.h"
 #include "actions/messages/paging.h"
 #include "probes/openwire/client_write.h"
@@ -159,10 +160,11 @@ static bool pick(void *context, JmsMessage *message)
     return (Number)round->ids.count < MIN(round->wanted, PICK_MOST);
 }
 
+/* The ids come first, so that the broker evaluates the rest on no other message. */
 static const char *picked(const Round *round)
 {
-    return selector_and(round->arena, round->sweep->selector,
-                        selector_in(round->arena, "JMSMessageID", round->ids));
+    return selector_and(round->arena, selector_in(round->arena, "JMSMessageID", round->ids),
+                        round->sweep->selector);
 }
 
 /* A match that was delivered and not wanted would go back to the head of the queue, and count as
@@ -220,9 +222,12 @@ bool sweep_take(QueueGrip *grip, Sweep *sweep, bool blind)
     bool by_id =
         paused || (sweep->partial && !sweep->taker->sends && grip->may_fill == YES &&
                    grip->gauge.consumers == 0 && paging_for_consumer_can_block(&grip->gauge));
-    bool by_picks = sweep->surplus && !blind;
     Round round = {grip, sweep, arena_new(),
                    .wanted = known(sweep->most) ? sweep->most - sweep->taken : INT64_MAX};
+    /* If a consumer's selector throws, Queue.doDispatch() drops the page that it was dispatching,
+     * and no consumer gets those messages until a restart. A browser's does no such harm. */
+    bool by_picks =
+        (sweep->surplus && !blind) || selector_has_arithmetic(round.arena, sweep->selector);
     bool taken = by_id      ? remove_picked(&round)
                  : by_picks ? consume_picked(&round)
                             : consume(&round, sweep->selector);

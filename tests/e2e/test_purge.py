@@ -361,6 +361,22 @@ def test_bad_requests_and_guards_change_nothing(amqtop, lab, broker, purge):
     assert depths["kept"] == 210 and "kepd" not in depths and not backups(amqtop)
 
 
+@long
+def test_a_selector_that_the_broker_fails_on_strands_nothing(broker, purge):
+    """The broker throws where it has to multiply a string, as `n` is in one message."""
+    java = Jms(broker)
+    java.load("mixed.types", 1000)
+    broker.load.send("mixed.types", headers={"n": "x"})
+    java.load("mixed.types", 1500)
+    done = purge("mixed.types", "--selector", "n * 2 > 0")
+    left = broker.jolokia.depths()["mixed.types"]
+    assert len(drain(broker, "mixed.types")) == left == 2501 - done.json["removed"]
+    assert done.code in (1, 4) and "not a number" in done.json["error"], done
+    java.load("mixed.types", 400)
+    even = purge("mixed.types", "--selector", "n % 2 = 0")
+    assert (even.code, numbers(broker, "mixed.types")) == (0, list(range(1, 400, 2))), even
+
+
 def test_a_403_is_final(amqtop, broker, purge):
     broker.load.send("denied", 3)
     for options in (["--no-backup"], ["--selector", "TRUE"]):
