@@ -7,6 +7,9 @@
 #include "probes/jolokia/gauge.h"
 #include "probes/jolokia/jolokia_write.h"
 
+#define CREATE_DURABLE_SUBSCRIBER \
+    "createDurableSubscriber(java.lang.String,java.lang.String,java.lang.String,java.lang.String)"
+
 enum { MBEAN_LIMIT = 30 * SECOND }; /* for one reply, where nothing calls for another */
 
 /* One start of one broker, as the latest look saw it. */

@@ -1,6 +1,8 @@
 /* A message cannot be sent to one subscription: whoever listens to its topic gets it. */
 #include "actions/messages/restore.h"
 
+#include <string.h>
+
 #include "actions/common/broker_config.h"
 #include "actions/common/transport.h"
 #include "probes/base/format.h"
@@ -32,6 +34,44 @@ static bool check_own(Restoration *restore, const Subscription **own)
                      saved->client_id, saved->name);
 }
 
+/* This needs no connection with the client id, but cannot set noLocal. */
+static bool subscribe_through_jolokia(Restoration *restore)
+{
+    Task *task = restore->task;
+    const JmsSubscription *saved = &restore->file.origin.subscription;
+    const char *arguments[] = {saved->client_id, saved->name, saved->topic,
+                               *or_empty(saved->selector) ? saved->selector : NULL};
+    JmxChange change = {restore->broker->pulse->mbean, CREATE_DURABLE_SUBSCRIBER,
+                        .arguments = {arguments, COUNT_OF(arguments)}};
+    task->error = (Error){0};
+    return (saved->no_local
+                ? TASK_FAIL(task, "Jolokia cannot set noLocal")
+                : mbeans_change(task, restore->broker, &change, true, MBEAN_LIMIT, NULL)) ||
+           error_wrap(&task->error,
+                      "the client %.200s is connected, and %s. Stop that client and run this "
+                      "again, or restore --to QUEUE without --subscribe",
+                      saved->client_id, task->error.text);
+}
+
+/* A broker refuses a second connection with a client id, or with allowLinkStealing ends the first.
+ */
+static bool create_subscription(Restoration *restore)
+{
+    Task *task = restore->task;
+    const JmsSubscription *saved = &restore->file.origin.subscription;
+    const Inventory *lists = mbeans_lists(&task->now, restore->resending.broker);
+    FOR_EACH (const Subscription, other, lists->subscriptions)
+        if (other->online == YES && str_equal(other->client_id, saved->client_id))
+            return subscribe_through_jolokia(restore);
+    OpenWire *client = transport_open_as(task, restore->resending.broker, saved->client_id);
+    if (!client)
+        return strstr(task->error.text, "already connected") && subscribe_through_jolokia(restore);
+    if (!openwire_subscribe(client, saved, task_deadline(task, TRANSPORT_LIMIT), &task->error))
+        return false;
+    openwire_hang_up(client);
+    return true;
+}
+
 static bool subscribe(Task *task, void *argument)
 {
     Restoration *restore = argument;
@@ -41,12 +81,8 @@ static bool subscribe(Task *task, void *argument)
         return false;
     if (own)
         return true;
-    OpenWire *client = transport_open_as(task, restore->resending.broker, saved->client_id);
-    if (!client ||
-        !openwire_subscribe(client, saved, task_deadline(task, TRANSPORT_LIMIT), &task->error))
-        return false;
-    openwire_hang_up(client);
-    return task_look(task, LOOK_LISTS) && check_own(restore, &own) &&
+    return create_subscription(restore) && task_look(task, LOOK_LISTS) &&
+           check_own(restore, &own) &&
            (own || TASK_FAIL(task, "the broker does not list %s:%s, so no message was sent",
                              saved->client_id, saved->name));
 }
@@ -60,8 +96,10 @@ static Step subscribe_step(Restoration *restore)
         .title =
             arena_printf(arena, "Create the subscription %s:%s", saved->client_id, saved->name),
         .command =
-            arena_printf(arena, "OpenWire: subscribe durably to topic://%s%s%s", saved->topic,
-                         saved->selector ? " with " : "", or_empty(saved->selector)),
+            arena_printf(arena,
+                         "OpenWire: subscribe durably to topic://%s%s%s\n"
+                         "or, if that client is connected, Jolokia exec createDurableSubscriber",
+                         saved->topic, saved->selector ? " with " : "", or_empty(saved->selector)),
         .check = "The broker lists it",
         .run = subscribe,
         .argument = restore,

@@ -27,7 +27,7 @@ static JmxChange creation(Task *task, const Removal *removal)
 {
     const char *selector = removal->definition.selector;
     JmxChange change = destruction(task, &removal->temporary);
-    change.operation = "createDurableSubscriber(" STRING "," STRING "," STRING "," STRING ")";
+    change.operation = CREATE_DURABLE_SUBSCRIBER;
     *ARRAY_PUSH(task->arena, change.arguments) = removal->definition.topic;
     /* Jolokia has no way to pass an empty string. */
     *ARRAY_PUSH(task->arena, change.arguments) = selector && *selector ? selector : "TRUE";

@@ -17,7 +17,8 @@ static const char *name_of(const JmxChange *change)
 bool jolokia_check_change(const JmxChange *change, Error *error)
 {
     FOR_EACH (const char *, argument, change->arguments)
-        if (!**argument || str_equal(*argument, "[null]") || str_equal(*argument, "\"\""))
+        if (str_equal(*argument, "") || str_equal(*argument, "[null]") ||
+            str_equal(*argument, "\"\""))
             return FAIL(error, ERROR_FAILED,
                         "Jolokia would read '%s' as no value, so %s is not sent; use a JMX client",
                         *argument, name_of(change));

@@ -9,7 +9,7 @@ typedef struct {
     const char *mbean;     /* as the agent gave it */
     const char *operation; /* as in "purge()"; the signature is sent only if it is overloaded */
     const char *attribute;
-    Strings arguments; /* numbers and flags as text too */
+    Strings arguments; /* numbers and flags as text too; NULL is Java's null */
 } JmxChange;
 
 typedef struct {
@@ -38,7 +38,7 @@ bool jolokia_change_with_setting(Jolokia *jolokia, const JmxChange *change, JmxS
  */
 bool jolokia_check_change(const JmxChange *change, Error *error);
 
-/* The call as a plan shows it. */
+/* The call as a plan shows it. No argument may be NULL. */
 const char *jolokia_describe(Arena *arena, const JmxChange *change);
 
 #endif

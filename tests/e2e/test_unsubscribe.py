@@ -194,6 +194,20 @@ def test_a_policy_that_denies_only_the_removal_is_left_with_nothing(broker, unsu
     broker.jolokia.execute(broker.jolokia.broker, "destroyDurableSubscriber", "kept", "kept")
 
 
+@long
+def test_the_undo_runs_while_the_client_is_connected(amqtop, broker, unsubscribe):
+    broker.load.offline_durable("old", "shop", "old", pending=3)
+    with broker.load.client("shop") as client:
+        [back] = undo(amqtop, unsubscribe("shop", "old"))
+        assert (back.code, numbers(broker, "restored.shop.old")) == (0, [1, 2, 3]), back
+        broker.load.send("topic://old", body="since the undo")
+        # A subscription that differed from the old one would be replaced here, and emptied.
+        client.subscribe("topic://old", durable_name="old")
+        client.ack(client.receive())
+    wait_until(lambda: not broker.jolokia.durables()["shop", "old"]["Active"])
+    broker.jolokia.execute(broker.jolokia.broker, "destroyDurableSubscriber", "shop", "old")
+
+
 def test_saves_every_pending_message_and_frees_their_files(amqtop, lab, broker, unsubscribe):
     broker.load.offline_durable("prices", "billing", "prices")
     broker.load.send("topic://prices", 1500, size=2000)
