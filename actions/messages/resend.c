@@ -228,7 +228,8 @@ bool resend_file(Task *task, const Resending *resending, ResendProgress *progres
                      .done = progress,
                      .sent = sent};
     *sent = 0;
-    bool finished = sender.path && take_turn(&sender) && find_place(&sender) && send_all(&sender);
+    bool finished = sender.path && take_turn(&sender) && find_place(&sender) &&
+                    resending->begin(resending->context) && send_all(&sender);
     if (sender.client)
         openwire_hang_up(sender.client);
     return finished;

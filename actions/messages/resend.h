@@ -24,6 +24,7 @@ typedef struct {
     const char *name; /* tells this sending of the file from others */
     Number round;     /* with another than the one recalled, it starts afresh */
 
+    bool (*begin)(void *context); /* once the progress is on record, and before any is sent */
     /* Sees each message that has yet to be sent, and may change it, using `scratch`. */
     ResendChoice (*choose)(void *context, Arena *scratch, JmsMessage *message, Number number);
     void (*note_sent)(void *context, const JmsMessage *message); /* with its new id */

@@ -6,6 +6,7 @@
 #include "actions/common/queue_guards.h"
 #include "actions/common/transport.h"
 #include "actions/engine/guards.h"
+#include "actions/messages/resend_progress.h"
 #include "probes/base/format.h"
 #include "probes/base/sort.h"
 #include "probes/base/str.h"
@@ -79,6 +80,57 @@ static bool recall_leftovers(Restoration *restore)
            (!restore->progress.finished || refuse_repeat(restore));
 }
 
+/* Runs with other --from options keep their progress apart, though they may send the same messages.
+ * So a run with --from also leaves a record for each of its queues, and one for "" to say that
+ * there was any. Without `queue`, this is the sending of the whole file. */
+static Resending part_of(const Restoration *restore, const char *queue)
+{
+    const char *to = restore->to ? restore->to : "";
+    return (Resending){&restore->file,
+                       .name = queue ? arena_printf(restore->task->arena, "%s,part,%s", to, queue)
+                                     : to};
+}
+
+static bool record_part(Restoration *restore, const char *queue)
+{
+    Task *task = restore->task;
+    Resending part = part_of(restore, queue);
+    const char *path = resend_progress_path(task, &part);
+    return path && resend_progress_save(path, &(ResendProgress){.in_doubt = true}, &task->error);
+}
+
+static bool record_parts(void *context)
+{
+    Restoration *restore = context;
+    FOR_EACH (const char *, queue, restore->from)
+        if (!record_part(restore, *queue))
+            return false;
+    return !restore->from.count || record_part(restore, "");
+}
+
+static bool is_unsent(Restoration *restore, const char *queue)
+{
+    Task *task = restore->task;
+    Resending part = part_of(restore, queue);
+    ResendProgress progress;
+    return resend_recall(task, &part, &progress) &&
+           ((!progress.sent && !progress.in_doubt) ||
+            TASK_FAIL(
+                task,
+                "some of these messages were restored there on %s, with another choice of "
+                "--from. Name only the other queues with --from, or repeat that command if it "
+                "was interrupted; --again sends them once more",
+                format_date(task->arena, progress.at)));
+}
+
+static bool check_other_runs(Restoration *restore)
+{
+    FOR_EACH (const char *, queue, restore->from)
+        if (!is_unsent(restore, *queue))
+            return false;
+    return is_unsent(restore, restore->from.count ? NULL : "");
+}
+
 static bool recall(Restoration *restore)
 {
     Task *task = restore->task;
@@ -89,6 +141,7 @@ static bool recall(Restoration *restore)
     *resending = (Resending){&restore->file,
                              sight_active(&task->planned),
                              name,
+                             .begin = record_parts,
                              .choose = choose,
                              .note_sent = restore_note_sent,
                              .memory_allowance = restore_memory_allowance,
@@ -97,7 +150,8 @@ static bool recall(Restoration *restore)
         return false;
     resending->round = restore->progress.round;
     if (!restore->progress.finished)
-        return true;
+        return restore->progress.at || request_has(task->request, "--again") ||
+               check_other_runs(restore);
     if (request_has(task->request, "--again")) {
         restore->progress = (ResendProgress){.round = ++resending->round};
         return true;

@@ -26,6 +26,28 @@ static void reach(Search *search, DestinationName destination)
         *ARRAY_PUSH(search->arena, search->reached) = destination;
 }
 
+static bool is_segment(const char *at, char wildcard)
+{
+    return at[0] == wildcard && (!at[1] || at[1] == '.');
+}
+
+/* Whether some name matches both. A destination's own name may have wildcards, as the queue
+ * Consumer.a.VirtualTopic.> does, and the broker then gives it all that they match. */
+static bool overlap(const char *a, const char *b)
+{
+    while (!is_segment(a, '>') && !is_segment(b, '>')) {
+        size_t a_length = strcspn(a, "."), b_length = strcspn(b, ".");
+        if (!*a || !*b)
+            return !*a && !*b;
+        if (!is_segment(a, '*') && !is_segment(b, '*') &&
+            (a_length != b_length || memcmp(a, b, a_length) != 0))
+            return false;
+        a += a_length + (a[a_length] == '.');
+        b += b_length + (b[b_length] == '.');
+    }
+    return true;
+}
+
 static void reach_matches(Search *search, DestinationName target)
 {
     if (!search->existing || !strpbrk(target.name, "*>")) {
@@ -33,7 +55,7 @@ static void reach_matches(Search *search, DestinationName target)
         return;
     }
     FOR_EACH (const Destination, row, search->existing->destinations)
-        if (row->kind == target.kind && mkahadb_matches(target.name, row->name))
+        if (row->kind == target.kind && overlap(target.name, row->name))
             reach(search, (DestinationName){row->kind, row->name});
 }
 

@@ -60,6 +60,33 @@ def test_a_send_that_is_copied_is_refused_and_the_undo_avoids_it(amqtop, lab):
     assert {"orders": 20, "billing": 40, "plain": 3}.items() <= broker.jolokia.depths().items()
 
 
+@long
+def test_another_choice_of_queues_repeats_nothing(amqtop, lab, tmp_path):
+    messages = numbered("one", 2) + numbered("two", 2)
+    parts, whole = (write_file(tmp_path / name, messages) for name in ("parts", "whole"))
+    assert restore(amqtop, lab, parts, "--from", "one").code == 0
+    assert restore(amqtop, lab, whole).code == 0
+    for arguments in [parts], [parts, "--from", "one", "--from", "two"], [whole, "--from", "one"]:
+        refusal = restore(amqtop, lab, *arguments)
+        assert refusal.code == 2 and "--again" in refusal.json["error"], refusal
+    assert restore(amqtop, lab, parts, "--from", "two").code == 0
+    assert restore(amqtop, lab, whole, "--from", "one", "--again").code == 0
+    assert {"one": 6, "two": 4}.items() <= lab.a.broker.jolokia.depths().items()
+
+
+@long
+def test_a_wildcard_consumer_of_a_virtual_topic_is_named(amqtop, lab, tmp_path):
+    broker, queue = lab.a.broker, "Consumer.all.VirtualTopic.wide.>"
+    broker.load.consumer(queue).close()
+    broker.load.send("topic://VirtualTopic.wide.one")
+    assert broker.jolokia.depths()[queue] == 1
+    saved = {"client_id": "shop", "name": "wide", "topic": "VirtualTopic.wide.one", "selector": None}
+    file = write_file(tmp_path / "f", [Saved("topic://VirtualTopic.wide.one", "tick")],
+                      subscription=saved)
+    refusal = restore(amqtop, lab, file)
+    assert refusal.code == 2 and queue in refusal.said("plan"), refusal
+
+
 def test_what_is_forwarded_instead_of_kept_is_not_verified(amqtop, lab, tmp_path):
     file = write_file(tmp_path / "f", numbered("passing", 5))
     sent = restore(amqtop, lab, file, "--override", "copies")

@@ -113,13 +113,23 @@ static void a_virtual_topic_copies_to_the_queues_that_exist(void **state)
 {
     (void)state;
     BrokerXml xml = read_xml("<beans><broker/></beans>");
-    Destination rows[] = {{DESTINATION_QUEUE, .name = "Consumer.a.VirtualTopic.x"},
-                          {DESTINATION_QUEUE, .name = "Consumer.b.VirtualTopic.y"},
-                          {DESTINATION_TOPIC, .name = "Consumer.c.VirtualTopic.x"}};
-    Inventory existing = {.destinations = {rows, COUNT_OF(rows)}};
+    static const char *const QUEUES[] = {"Consumer.a.VirtualTopic.x",
+                                         "Consumer.b.VirtualTopic.y",
+                                         "Consumer.d.VirtualTopic.>",
+                                         "Consumer.e.*.x",
+                                         "Consumer.f.*",
+                                         "Consumer.g.*.x.*"};
+    Inventory existing = {0};
+    for (size_t i = 0; i < COUNT_OF(QUEUES); i++)
+        *ARRAY_PUSH(test_arena(), existing.destinations) =
+            (Destination){DESTINATION_QUEUE, .name = QUEUES[i]};
+    *ARRAY_PUSH(test_arena(), existing.destinations) =
+        (Destination){DESTINATION_TOPIC, .name = "Consumer.c.VirtualTopic.x"};
     Delivery delivery = routing_deliver(test_arena(), &xml.routing, &existing,
                                         (DestinationName){DESTINATION_TOPIC, "VirtualTopic.x"});
-    assert_string_equal(joined(delivery.copies), "queue://Consumer.a.VirtualTopic.x");
+    assert_string_equal(joined(delivery.copies),
+                        "queue://Consumer.a.VirtualTopic.x; queue://Consumer.d.VirtualTopic.>; "
+                        "queue://Consumer.e.*.x");
     assert_true(delivery.kept);
     assert_int_equal(deliver(xml, DESTINATION_TOPIC, "prices").copies.count, 0);
     /* Interceptors of the site's own replace the default virtual topics. */
