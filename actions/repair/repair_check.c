@@ -1,4 +1,6 @@
 /* Compares what the broker found in the new store with what was put there. */
+#include <string.h>
+
 #include "actions/common/store_check.h"
 #include "actions/repair/repair.h"
 #include "probes/base/format.h"
@@ -49,7 +51,8 @@ static bool has_had_traffic(const Task *task, const Durable *durable, const Subs
     const Repair *repair = task->state;
     const DestinationRow *row = catalog_destination(task->now.snapshot->catalog, repair->survivor,
                                                     DESTINATION_TOPIC, durable->lane->name);
-    return found->online == YES || found->dispatched > 0 || found->enqueued > 0 ||
+    bool has_other_topics = found->topic && strpbrk(found->topic, "*>,");
+    return found->online == YES || found->dispatched > 0 || has_other_topics ||
            (row && (row->destination->enqueued > 0 || row->destination->expired > 0)) ||
            prepared_acks(&repair->ruling, durable->lane);
 }
@@ -60,10 +63,17 @@ static Match match_durable(const Task *task, const Inventory *inventory, const D
     const Subscription *found = find_subscription(inventory, durable->key);
     if (!found)
         return (Match){MATCH_ABSENT, UNKNOWN};
-    if (found->pending == durable_counts_everywhere(repair->docket, durable->key, NULL).pending)
-        return (Match){MATCH_EXACT, found->pending};
-    return (Match){has_had_traffic(task, durable, found) ? MATCH_IN_USE : MATCH_DIFFERS,
-                   found->pending};
+    Number planned = durable_counts_everywhere(repair->docket, durable->key, NULL).pending;
+    if (found->pending == planned)
+        return (Match){MATCH_EXACT, planned};
+    /* Its count of enqueues begins with the backlog that it was opened with, and only grows. */
+    if (known(found->enqueued) &&
+        found->enqueued < planned - prepared_acks(&repair->ruling, durable->lane))
+        return (Match){MATCH_DIFFERS, found->enqueued};
+    if (has_had_traffic(task, durable, found))
+        return (Match){MATCH_IN_USE, found->pending};
+    return found->enqueued == planned ? (Match){MATCH_EXACT, planned}
+                                      : (Match){MATCH_DIFFERS, found->pending};
 }
 
 static const char *objection(Arena *arena, const char *name, Match match, Number planned)

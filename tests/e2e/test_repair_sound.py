@@ -266,3 +266,22 @@ def test_a_shortfall_stops_it_before_the_swap(amqtop):
         assert ended.code and not ended.json["verified"], ended
         assert ended.json["result"]["lost_at_least"] == 7
         assert len(drain(broker)) == 5
+
+
+@pytest.mark.long
+def test_a_durable_that_opens_with_too_few_is_not_verified(amqtop):
+    with Lab(start=False) as lab:
+        broker, config = lab.a.broker, lab.config(allow="all")
+        broker.start("active")
+        make_durable(broker, "all")
+        broker.load.send("topic://prices", 3, size=600_000)
+
+        def lose_the_last_journal(_):
+            max(lab.store.glob("db-*.log"), key=lambda path: int(path.stem[3:])).unlink()
+
+        code = interrupt(amqtop, config, *REPAIR, *UNDAMAGED, step="Release",
+                         by=lose_the_last_journal)
+        assert broker.jolokia.durables()["all", "all"]["PendingQueueSize"] == 2
+        assert code == 1
+        again = amqtop.act(config, *REPAIR)
+        assert "all:all was opened with 2 messages, and the plan has 3" in again.json["error"]
