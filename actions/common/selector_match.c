@@ -412,7 +412,7 @@ typedef struct {
     const JmsMessage *message;
     size_t next; /* token */
     int depth;
-    bool malformed, has_arithmetic;
+    bool malformed, may_throw;
 } Evaluation;
 
 static const Token *peek(const Evaluation *e)
@@ -508,8 +508,16 @@ static Value unary(Evaluation *e)
 
 static Value calculate(Evaluation *e, Value left, Value right, char sign)
 {
-    e->has_arithmetic = true;
+    e->may_throw = true;
     return arithmetic(left, right, sign);
+}
+
+/* On the empty message that selector_may_throw() uses, every property is null. */
+static Value relate(Evaluation *e, Value left, Value right, const char *relation)
+{
+    e->may_throw |=
+        right.type == VALUE_NULL && (left.type == VALUE_DOUBLE || left.type == VALUE_NULL);
+    return compare(e->selector, left, right, relation);
 }
 
 static Value product(Evaluation *e)
@@ -538,9 +546,9 @@ static Value like(Evaluation *e, Value value, bool negated)
 
 static Value between(Evaluation *e, Value value, bool negated)
 {
-    Value low = compare(e->selector, value, sum(e), negated ? "<" : ">=");
+    Value low = relate(e, value, sum(e), negated ? "<" : ">=");
     expect(e, "AND");
-    return junction(low, compare(e->selector, value, sum(e), negated ? ">" : "<="), negated);
+    return junction(low, relate(e, value, sum(e), negated ? ">" : "<="), negated);
 }
 
 static Value membership(Evaluation *e, Value value, bool negated)
@@ -560,7 +568,7 @@ static Value comparison(Evaluation *e)
         const char *relation = accept_any(e, (const char *[]){"<", "<=", ">", ">=", NULL});
         bool negated = !relation && accept(e, "NOT");
         if (relation) {
-            value = compare(e->selector, value, sum(e), relation);
+            value = relate(e, value, sum(e), relation);
         } else if (accept(e, "LIKE")) {
             value = like(e, value, negated);
         } else if (accept(e, "BETWEEN")) {
@@ -583,7 +591,8 @@ static Value equality(Evaluation *e)
         bool negated = null_test ? accept(e, "NOT") : str_equal(word, "<>");
         if (null_test)
             expect(e, "NULL");
-        value = compare(e->selector, value, null_test ? NULL_VALUE : comparison(e), "=");
+        value = null_test ? compare(e->selector, value, NULL_VALUE, "=")
+                          : relate(e, value, comparison(e), "=");
         value = negated ? negation(value) : value;
     }
     return value;
@@ -616,10 +625,10 @@ Seen selector_match(const Selector *selector, Arena *scratch, const JmsMessage *
 }
 
 /* An evaluation skips no part of the selector, so any message will do. */
-bool selector_has_arithmetic(Arena *scratch, const char *text)
+bool selector_may_throw(Arena *scratch, const char *text)
 {
     const Selector *selector = selector_compile(scratch, text);
     Evaluation e = {selector, scratch, &(JmsMessage){0}, .next = 0};
     disjunction(&e);
-    return e.has_arithmetic || e.malformed || e.next != selector->tokens.count;
+    return e.may_throw || e.malformed || e.next != selector->tokens.count;
 }

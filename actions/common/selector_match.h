@@ -15,7 +15,8 @@ const Selector *selector_compile(Arena *arena, const char *text);
  * as REGEX, XPATH, a header that changes in memory, or syntax that is not known here. */
 Seen selector_match(const Selector *selector, Arena *scratch, const JmsMessage *message);
 
-/* Whether it has arithmetic, or may have. The broker throws where an operand is not a number. */
-bool selector_has_arithmetic(Arena *scratch, const char *text);
+/* Whether some message could make the broker throw: by arithmetic on what is not a number, or by
+ * comparing a double on the left with a float on the right. */
+bool selector_may_throw(Arena *scratch, const char *text);
 
 #endif

@@ -54,12 +54,12 @@ Number grip_bound_unseen(const QueueGrip *grip)
 
 /* If a browser's selector throws, the broker sends it nothing until the queue is next woken. Its
  * look for expired messages does that every 30 s, so a longer wait would crawl on for hours. */
-enum { ARITHMETIC_LIMIT = 10 * SECOND };
+enum { THROWING_LIMIT = 10 * SECOND };
 
-static bool visit_all(QueueGrip *grip, bool arithmetic, GripVisitor *visit, void *context)
+static bool visit_all(QueueGrip *grip, bool may_throw, GripVisitor *visit, void *context)
 {
     Task *task = grip->task;
-    Millis limit = arithmetic ? ARITHMETIC_LIMIT : TRANSPORT_LIMIT;
+    Millis limit = may_throw ? THROWING_LIMIT : TRANSPORT_LIMIT;
     for (JmsMessage message;;) {
         ReceiveResult result =
             openwire_receive(grip->client, &message, task_deadline(task, limit), &task->error);
@@ -67,9 +67,10 @@ static bool visit_all(QueueGrip *grip, bool arithmetic, GripVisitor *visit, void
             return FAIL(&task->error, ERROR_TIMEOUT,
                         "%s stopped answering a browse of %.200s; see its log%s",
                         grip->queue.broker->name, grip->queue.name,
-                        arithmetic
+                        may_throw
                             ? ". It does so where a selector calculates with a property "
-                              "that is not a number; a selector without arithmetic avoids that"
+                              "that is not a number, or compares a double with a float. Compare "
+                              "each property with a constant instead, as in price > 1.5"
                             : "");
         if (result != RECEIVE_MESSAGE)
             return result == RECEIVE_END;
@@ -83,12 +84,12 @@ bool grip_browse(QueueGrip *grip, const char *selector, Number most, GripVisitor
 {
     Task *task = grip->task;
     Arena *scratch = arena_new();
-    bool arithmetic = selector && selector_has_arithmetic(scratch, selector);
+    bool may_throw = selector && selector_may_throw(scratch, selector);
     bool browsed = openwire_browse_few(grip->client, grip->queue.name,
                                        selector_and(scratch, selector, grip->fence),
                                        (int)MIN(most, GRIP_BROWSE_WINDOW),
                                        task_deadline(task, TRANSPORT_LIMIT), &task->error) &&
-                   visit_all(grip, arithmetic, visit, context) &&
+                   visit_all(grip, may_throw, visit, context) &&
                    openwire_stop(grip->client, task_deadline(task, TRANSPORT_LIMIT), &task->error);
     arena_free(scratch);
     return browsed;

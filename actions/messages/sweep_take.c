@@ -226,8 +226,7 @@ bool sweep_take(QueueGrip *grip, Sweep *sweep, bool blind)
                    .wanted = known(sweep->most) ? sweep->most - sweep->taken : INT64_MAX};
     /* If a consumer's selector throws, Queue.doDispatch() drops the page that it was dispatching,
      * and no consumer gets those messages until a restart. A browser's does no such harm. */
-    bool by_picks =
-        (sweep->surplus && !blind) || selector_has_arithmetic(round.arena, sweep->selector);
+    bool by_picks = (sweep->surplus && !blind) || selector_may_throw(round.arena, sweep->selector);
     bool taken = by_id      ? remove_picked(&round)
                  : by_picks ? consume_picked(&round)
                             : consume(&round, sweep->selector);

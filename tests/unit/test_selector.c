@@ -121,15 +121,18 @@ static void selectors_are_decided_or_left_to_the_broker(void **state)
             fail_msg("%s", CASES[i].selector);
 }
 
-static void arithmetic_is_found_wherever_it_is(void **state)
+static void what_can_throw_is_found_wherever_it_is(void **state)
 {
     (void)state;
     Arena *arena = test_arena();
-    assert_true(selector_has_arithmetic(arena, "FALSE AND (a = 1 OR n % 2 = 0)"));
-    assert_true(selector_has_arithmetic(arena, "n BETWEEN 1 AND m -1"));
-    assert_false(selector_has_arithmetic(arena, "n > -1 AND a LIKE '%*-' /* b + c */"));
-    assert_false(selector_has_arithmetic(arena, retry_selector_returnable(arena, "DLQ", true)));
-    assert_false(selector_has_arithmetic(arena, retry_selector_cause(arena, "a + #", true)));
+    assert_true(selector_may_throw(arena, "FALSE AND (a = 1 OR n % 2 = 0)"));
+    assert_true(selector_may_throw(arena, "n BETWEEN 1 AND m -1"));
+    assert_true(selector_may_throw(arena, "1.5 < f"));
+    assert_true(selector_may_throw(arena, "d BETWEEN f AND 9"));
+    assert_false(selector_may_throw(arena, "f > 1.5 AND 1 < f AND f IS NOT NULL"));
+    assert_false(selector_may_throw(arena, "n > -1 AND a LIKE '%*-' /* b + c */"));
+    assert_false(selector_may_throw(arena, retry_selector_returnable(arena, "DLQ", true)));
+    assert_false(selector_may_throw(arena, retry_selector_cause(arena, "a + #", true)));
 }
 
 static void like_agrees_with_fnmatch(void **state)
@@ -156,7 +159,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_text_stays_within_its_literal),
         cmocka_unit_test(selectors_are_decided_or_left_to_the_broker),
-        cmocka_unit_test(arithmetic_is_found_wherever_it_is),
+        cmocka_unit_test(what_can_throw_is_found_wherever_it_is),
         cmocka_unit_test(like_agrees_with_fnmatch),
         cmocka_unit_test(a_prefix_survives_being_joined),
         cmocka_unit_test(only_a_wildcard_queue_that_covers_the_name_is_fenced_off),
