@@ -2,6 +2,7 @@
 
 #include "actions/common/procedure.h"
 #include "probes/base/str.h"
+#include "probes/checks/mkahadb.h"
 #include "probes/checks/routing.h"
 #include "probes/checks/shared_folders.h"
 #include "probes/jolokia/services.h"
@@ -150,11 +151,14 @@ const char *broker_resend_obstacle(Task *task, const Managed *broker, const char
     if (effects.header_changes.count)
         return arena_printf(task->arena, "on %s, %s", broker->name,
                             str_join(task->arena, effects.header_changes, "; "));
-    if (task_installation(task, broker->index)->xml.routing.marks_redelivered)
-        return arena_printf(task->arena,
-                            "on %s, persistJMSRedelivered marks each message that amqtop takes as "
-                            "redelivered",
-                            broker->name);
+    const Routing *routing = &task_installation(task, broker->index)->xml.routing;
+    FOR_EACH (const char *const, pattern, routing->marks_redelivered)
+        if (mkahadb_matches(*pattern, queue))
+            return arena_printf(
+                task->arena,
+                "on %s, persistJMSRedelivered marks each message that amqtop takes as "
+                "redelivered",
+                broker->name);
     return effects.unknown ? effects.unknown : broker_bridge(task, broker);
 }
 

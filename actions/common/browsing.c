@@ -59,7 +59,7 @@ const char *browse_overload(Arena *arena, const QueueGauge *gauge)
 
 bool browse_may_mark_redelivered(const BrokerXml *xml)
 {
-    return xml->routing.marks_redelivered || xml->adapter == ADAPTER_UNKNOWN;
+    return xml->routing.marks_redelivered.count || xml->adapter == ADAPTER_UNKNOWN;
 }
 
 bool browse_loads_broker(const QueueGauge *gauge)

@@ -85,7 +85,8 @@ static void read_plugin(Reader *reader, const XmlElement *plugin)
         add_unknown(reader, "the plugin", plugin);
     else if (PLUGINS[row].change)
         add_change(reader, describe_change(reader->spring, plugin, row));
-    reader->routing.reloads |= is(plugin, "runtimeConfigurationPlugin", NULL);
+    reader->routing.reloads |= is(plugin, "runtimeConfigurationPlugin", NULL) &&
+                               spring_number(reader->spring, plugin, "checkPeriod", 0) > 0;
 }
 
 /* A name may be a list, whose members may each have a scheme. False if it is missing. */
@@ -207,17 +208,22 @@ static void read_network_connectors(Reader *reader)
         *ARRAY_PUSH(spring->keep, *names) = "NC";
 }
 
-static bool marks_redelivered(const Spring *spring)
+/* A policy for topics counts for no queue, and a default one for every queue. */
+static void read_redelivery_marks(Reader *reader)
 {
-    for (const XmlElement *at = spring->root; at; at = xml_next(spring->root, at))
-        if (spring_flag(spring, at, "persistJMSRedelivered", NO) != NO)
-            return true;
-    return false;
+    const Spring *spring = reader->spring;
+    for (const XmlElement *at = spring->root; at; at = xml_next(spring->root, at)) {
+        if (spring_flag(spring, at, "persistJMSRedelivered", NO) == NO || spring_sets(at, "topic"))
+            continue;
+        const char *pattern = spring_text(spring, at, "queue");
+        *ARRAY_PUSH(spring->keep, reader->routing.marks_redelivered) =
+            pattern ? arena_strdup(spring->keep, pattern) : ">";
+    }
 }
 
 Routing broker_routing_read(const Spring *spring)
 {
-    Reader reader = {spring, {.marks_redelivered = marks_redelivered(spring)}};
+    Reader reader = {.spring = spring};
     Beans plugins = spring_beans(spring, spring->broker, "plugins");
     FOR_EACH (const XmlElement *, plugin, plugins)
         read_plugin(&reader, *plugin);
@@ -225,5 +231,6 @@ Routing broker_routing_read(const Spring *spring)
         add_change(&reader, "populateJMSXUserID sets JMSXUserID to the sender's user");
     read_interceptors(&reader);
     read_network_connectors(&reader);
+    read_redelivery_marks(&reader);
     return reader.routing;
 }

@@ -25,9 +25,9 @@ typedef struct {
     Strings header_changes;     /* clauses, such as "populateJMSXUserID sets JMSXUserID" */
     Strings network_connectors; /* their names. A bridge from another broker is in its XML alone */
     Strings unknown;            /* plugins and interceptors whose effect amqtop cannot tell */
-    bool marks_redelivered; /* a policy has persistJMSRedelivered, so even a browse changes messages
-                             */
-    bool reloads;           /* the runtimeConfigurationPlugin applies edits without a restart */
+    /* Patterns of the queues under persistJMSRedelivered, where even a browse changes messages. */
+    Strings marks_redelivered;
+    bool reloads; /* the runtimeConfigurationPlugin applies edits without a restart */
 } Routing;
 
 #endif

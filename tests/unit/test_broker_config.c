@@ -67,10 +67,10 @@ static void imports_entities_and_references_are_followed(void **state)
     assert_contains(joined(routing.header_changes), "no expiry expires in 30000 ms");
     assert_string_equal(joined(routing.unknown), "the plugin com.example.Audit");
 
-    assert_false(routing.marks_redelivered);
+    assert_int_equal(routing.marks_redelivered.count, 0);
     assert_true(read_xml("<beans><broker destinationPolicy='#p'/><policyMap id='p'>"
                          "<policyEntry persistJMSRedelivered='true'/></policyMap></beans>")
-                    .routing.marks_redelivered);
+                    .routing.marks_redelivered.count);
 
     BrokerXml imported = read_xml("<beans><import resource='file:/conf/broker.xml'/></beans>");
     assert_string_equal(joined(deliver(imported, DESTINATION_QUEUE, "q").copies),
