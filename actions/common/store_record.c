@@ -15,6 +15,7 @@ static RecordedStore position_of(const StoreScan *scan)
 {
     RecordedStore position = {.directory = scan->directory,
                               .openwire_version = scan->readable_version,
+                              .first_correction = UNKNOWN,
                               .index_sound = !scan->index_problem && !scan->version_problem};
     FOR_EACH (const ScannedFile, file, scan->files)
         if (file->used_bytes > 0)
@@ -198,6 +199,7 @@ char *store_record_text(Arena *arena, const StoreRecord *record)
         json_put_number(&out, "opened_offset", store->opened_offset);
         json_put_number(&out, "openwire_version", store->openwire_version);
         json_put_flag(&out, "index_sound", seen(store->index_sound));
+        json_put_number(&out, "first_correction", store->first_correction);
         json_end_object(&out);
     }
     json_end_array(&out);
@@ -223,7 +225,8 @@ static bool parse_store(Arena *arena, const cJSON *item, StoreRecord *record)
                            json_get_number(item, "opened_file"),
                            json_get_number(item, "opened_offset"),
                            json_get_number(item, "openwire_version"),
-                           json_get_flag(item, "index_sound") == YES};
+                           json_get_flag(item, "index_sound") == YES,
+                           json_get_number(item, "first_correction")};
     *ARRAY_PUSH(arena, record->stores) = store;
     return store.directory != NULL;
 }

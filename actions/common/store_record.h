@@ -21,6 +21,7 @@ typedef struct {
     Number opened_file, opened_offset; /* of its latest opening; 0 if none is left */
     Number openwire_version;           /* that its new index needs; or UNKNOWN */
     bool index_sound;                  /* it could be read, and reads the journals' messages */
+    Number first_correction; /* from this file to `last_file` are a rebuild's own; or UNKNOWN */
 } RecordedStore;
 
 /* Empty when zeroed. */

@@ -11,6 +11,7 @@
 
 #define NOTE_FOLDER "corrections"
 #define NOTE_CHECKSUM "replay_checksum"
+#define CORRECTED_RECORD "corrected"
 
 typedef struct {
     Task *task;
@@ -62,9 +63,11 @@ static bool write_corrections(Task *task, void *argument)
         to.part = store->part;
         if (made.bytes && !write_for_store(task, &to, &made))
             return false;
-        if (made.last_file)
-            store_record_store(&rebuild->record, store->part->directory)->last_file =
-                made.last_file;
+        if (made.last_file) {
+            RecordedStore *recorded = store_record_store(&rebuild->record, store->part->directory);
+            recorded->first_correction = recorded->last_file + 1;
+            recorded->last_file = made.last_file;
+        }
         FOR_EACH (const char *, text, made.corrected)
             *ARRAY_PUSH(task->arena, rebuild->corrected) = *text;
         checksum ^= made.checksum;
@@ -78,7 +81,10 @@ static bool write_corrections(Task *task, void *argument)
         step_say(task, TONE_PLAIN, "the replay needs no correction");
     procedure_set(task, NOTE_FOLDER, name);
     procedure_set_number(task, NOTE_CHECKSUM, rebuild->objections.unscanned ? UNKNOWN : checksum);
-    return store_check_save(task, "baseline", &rebuild->record);
+    /* Until the corrections are in the store, their files' numbers are free for a broker to use. So
+     * the baseline stays as it is, and a rollback can tell which files it has to catch up with. */
+    return store_check_save(task, CORRECTED_RECORD, &rebuild->record) &&
+           store_check_load(task, "baseline", &rebuild->record);
 }
 
 Step rebuild_correct_step(Task *task)
@@ -135,6 +141,13 @@ static bool was_opened(Task *task, const Rebuild *rebuild)
     return false;
 }
 
+static bool add_corrections(Task *task, Rebuild *rebuild, const char *folder)
+{
+    return store_check_load(task, CORRECTED_RECORD, &rebuild->record) &&
+           store_check_save(task, "baseline", &rebuild->record) &&
+           store_return_journals(task, &rebuild->work.files, folder);
+}
+
 static bool prepare(Task *task, void *argument)
 {
     Rebuild *rebuild = argument;
@@ -146,7 +159,7 @@ static bool prepare(Task *task, void *argument)
                  "a broker has replayed the journals during the interruption, so nothing is added");
         return true;
     }
-    if ((corrections && !store_return_journals(task, &work->files, corrections)) ||
+    if ((corrections && !add_corrections(task, rebuild, corrections)) ||
         !store_protect_archive(task, &work->files, work->backup))
         return false;
     Number all = 0, expected = procedure_get_number(task, NOTE_CHECKSUM);

@@ -17,6 +17,14 @@ bool rebuild_can_roll_back_late(const Task *task)
     return false;
 }
 
+/* A rollback takes the corrections out. If ack compaction has copied their acks, those would stay,
+ * without the adds that follow them. */
+static bool has_acks_of_correction(const RecordedStore *then, const ScannedFile *file)
+{
+    return known(then->first_correction) && file->compacted_from >= then->first_correction &&
+           file->compacted_from < then->last_file;
+}
+
 /* A broker that opens the old index replays what has been written since, as it does after a crash,
  * so nothing that clients have done is lost. That needs every journal file from then on. The older
  * ones are in the backup. */
@@ -26,7 +34,8 @@ static bool can_catch_up(const Task *task, const StoreScan *scan)
     const RecordedStore *then = store_record_store(&rebuild->record, scan->directory);
     Number next = then->last_file;
     FOR_EACH (const ScannedFile, file, scan->files)
-        if (file->id >= then->last_file && (file->id != next++ || file->damaged))
+        if (file->id >= then->last_file &&
+            (file->id != next++ || file->damaged || has_acks_of_correction(then, file)))
             return false;
     return next > then->last_file && then->index_sound && procedure_has_done(task, "backup");
 }

@@ -150,8 +150,9 @@ note_highest() {
     [ ! -e "$1" ] || [ "$id" -le "$highest" ] || highest=$id
 }
 
+# A different file of that name is a broker's own.
 withdraw() {
-    [ "$id" -ge "$highest" ] || [ ! -e "$journals/${1##*/}" ] ||
+    [ "$id" -ge "$highest" ] || ! cmp -s "$1" "$journals/${1##*/}" ||
         move "$journals/${1##*/}" "$backup" renaming
 }
 

@@ -157,26 +157,55 @@ def test_a_second_rebuild_under_mkahadb_gives_the_same(amqtop, tmp_path):
         assert drain(lab.active.broker) == expected
 
 
+REDELIVERED = '<policyEntry queue="orders" persistJMSRedelivered="true"/>'
+
+
+def put_the_first_last_in_the_journal(broker):
+    """A message's first record goes once the broker has stored it again as redelivered."""
+    load = broker.load
+    broker.start("active")
+    load.send("orders", body="first")
+    fill_files(load)
+    load.send("orders", 3)
+    with load.consumer("orders") as client:
+        client.receive()
+    fill_files(load)
+    clean_up(broker)
+
+
 @pytest.mark.long
 def test_the_order_that_only_the_index_knows(amqtop, tmp_path):
-    """A message's first record goes once the broker has stored it again as redelivered."""
-    options = Options(kahadb_attributes=NO_COMPACTION,
-                      policy_entries='<policyEntry queue="orders" persistJMSRedelivered="true"/>')
-    with Lab(options, start=False) as lab:
-        broker, load = lab.a.broker, lab.a.broker.load
-        broker.start("active")
-        load.send("orders", body="first")
-        fill_files(load)
-        load.send("orders", 3)
-        with load.consumer("orders") as client:
-            client.receive()
-        fill_files(load)
-        clean_up(broker)
+    with Lab(Options(kahadb_attributes=NO_COMPACTION, policy_entries=REDELIVERED),
+             start=False) as lab:
+        put_the_first_last_in_the_journal(lab.a.broker)
         expected = drain_untouched(lab, tmp_path)
         assert expected["orders"][0][0] == b"first"
         done = rebuild(amqtop, lab)
         assert drain(lab.active.broker) == expected
         assert "too early" in done.json["corrected"][0]
+
+
+@pytest.mark.long
+def test_no_rollback_once_the_acks_of_a_correction_are_compacted(amqtop):
+    """The old index would replay those acks without the adds that follow them."""
+    options = Options(kahadb_attributes=NO_COMPACTION, policy_entries=REDELIVERED)
+    with Lab(options, start=False) as lab:
+        broker, config = lab.a.broker, lab.config(allow="all")
+        put_the_first_last_in_the_journal(broker)
+        broker.stop()
+        broker.configure(replace(options, kahadb_attributes=MANUAL))
+        interrupt(amqtop, config, *REBUILD, step="Compare with the record")
+        correction = min(int(path.stem[3:]) for path in lab.store.rglob("corrections-*/db-*.log"))
+
+        def compacted():
+            clean_up(broker)
+            store, = amqtop.act(config, "journal").json["stores"]
+            return correction in (file["compacted_from"] for file in store["files"])
+
+        wait_until(compacted, "the compaction")
+        refused = amqtop.act(config, *REBUILD, "--rollback")
+        assert refused.code == 2 and "no longer fits" in refused.json["error"], refused
+        assert len(drain(broker)["orders"]) == 4
 
 
 @pytest.mark.long
@@ -268,3 +297,23 @@ def test_an_index_on_each_hosts_own_disk(amqtop):
         lab.start()
         lab.a.broker.load.send("fresh", 3)
         assert lab.failover().broker.jolokia.depths() == {"fresh": 3}
+
+
+@pytest.mark.long
+def test_a_start_by_hand_before_the_corrections_is_rolled_back(amqtop):
+    """The broker makes journal files with the numbers that the corrections have."""
+    with Lab(Options(kahadb_attributes={**NO_COMPACTION, "cleanupOnStop": "false"}),
+             start=False) as lab:
+        broker, config = lab.a.broker, lab.config(allow="all")
+        broker.start("active")
+        delete_and_forget(broker)
+        interrupt(amqtop, config, *REBUILD, step="Prepare the replay")
+        broker.start("active")
+        assert "deleted" in broker.jolokia.depths()
+        broker.load.send("since", 7, size=70_000)
+
+        undone = amqtop.act(config, *REBUILD, "--rollback")
+        assert undone.code == 0, undone
+        broker.wait_for("active")
+        found = drain(broker)
+        assert len(found["since"]) == 7 and "deleted" not in found
