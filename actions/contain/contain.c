@@ -67,7 +67,8 @@ static bool is_split(Task *task)
     /* The survivor of an earlier containment may have stopped, and left the loser serving. */
     const ContestedMark *mark = snapshot->marks.contested;
     size_t active = sight_active(&task->now);
-    if (snapshot_needs_containment(snapshot) ||
+    if (snapshot_needs_containment(snapshot) || contain_has_disconnected(task, 0) ||
+        contain_has_disconnected(task, 1) ||
         (mark && active != NO_BROKER && !marks_procedure(&snapshot->marks, "repair") &&
          str_equal(mark->loser, task_name_of(task, active)) &&
          !str_equal(mark->loser, mark->survivor)))
@@ -285,6 +286,9 @@ static bool plan(Task *task)
     contain_note_traffic(task);
     warn_of_sessions(task);
     const char *survivor = state->survivor.name;
+    /* It goes before the mark, which says that this broker was the loser. */
+    if (!state->by_pid && contain_has_disconnected(task, state->survivor.broker))
+        plan_always(task, contain_reconnect_step(task));
     plan_always(task,
                 (Step){"mark", "Mark the store as contested",
                        "A plain restart is unsafe from now on, and every operator must see it.",

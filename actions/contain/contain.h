@@ -47,6 +47,10 @@ void contain_read_counters(Task *task, const Side *side);
 /* Stops the loser's connectors, so that a last reading of its counters misses nothing. */
 Step contain_connectors_step(Task *task);
 
+/* Whether an earlier run has done that to this broker, and left it running. */
+bool contain_has_disconnected(const Task *task, size_t broker);
+Step contain_reconnect_step(Task *task); /* starts the survivor's again */
+
 void contain_report(Task *task);
 
 /* Over its queues and topics, advisories aside, since the broker started; or UNKNOWN. */

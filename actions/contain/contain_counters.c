@@ -1,6 +1,9 @@
-/* Reads the brokers' counters for the record, from which `repair` bounds the loss. */
+/* Reads the brokers' counters for the record, from which `repair` bounds the loss. The loser's
+ * connectors are stopped for its last reading, and started again if it is kept after all. */
+#include "actions/common/procedure.h"
 #include "actions/contain/contain.h"
 #include "probes/base/shared.h"
+#include "probes/base/str.h"
 #include "probes/jolokia/jolokia_write.h"
 
 enum { CALL_LIMIT = 5 * SECOND }; /* both brokers go on writing meanwhile */
@@ -39,15 +42,17 @@ void contain_read_counters(Task *task, const Side *side)
     jolokia_free(jolokia);
 }
 
-/* The operation returns when the connector's connections have ended. */
-static bool stop_connectors(Task *task, Jolokia *jolokia, const Pulse *pulse, Error *error)
+/* A stop returns when the connector's connections have ended. */
+static bool call_connectors(Task *task, Jolokia *jolokia, const Side *side, const char *operation,
+                            Error *error)
 {
+    const Pulse *pulse = task_broker(task, side->broker)->pulse;
     Strings connectors;
     if (!jolokia_list_connectors(jolokia, pulse, task->arena, &connectors,
                                  task_deadline(task, CALL_LIMIT), error))
         return false;
     FOR_EACH (const char *, mbean, connectors)
-        if (!jolokia_change(jolokia, &(JmxChange){*mbean, .operation = "stop()"}, &(JmxResult){0},
+        if (!jolokia_change(jolokia, &(JmxChange){*mbean, .operation = operation}, &(JmxResult){0},
                             task_deadline(task, CALL_LIMIT), error))
             return false;
     return connectors.count || FAIL(error, ERROR_FAILED, "it shows no connector");
@@ -64,7 +69,7 @@ static bool take_last_counters(Task *task, void *unused)
         return true;
     }
     Error error = {0};
-    bool stopped = stop_connectors(task, jolokia, task_broker(task, loser->broker)->pulse, &error);
+    bool stopped = call_connectors(task, jolokia, loser, "stop()", &error);
     Counters counters = read_counters(task, loser, jolokia);
     jolokia_free(jolokia);
     counters.connectors_stopped = stopped;
@@ -84,4 +89,38 @@ Step contain_connectors_step(Task *task)
         "They tell amqtop repair how many messages it accepted.",
         "Jolokia exec stop() on each of its transport and network connectors",
         .run = take_last_counters};
+}
+
+bool contain_has_disconnected(const Task *task, size_t broker)
+{
+    const ContestedMark *mark = task->now.snapshot->marks.contested;
+    const Broker *seen = task_broker(task, broker);
+    return mark && str_equal(mark->loser, seen->name) && seen->holder &&
+           seen->role == ROLE_STOPPING;
+}
+
+static bool start_connectors(Task *task, void *unused)
+{
+    (void)unused;
+    const Containing *state = task->state;
+    Jolokia *jolokia = open_jolokia(task, &state->survivor);
+    Error error = {ERROR_FAILED, "Jolokia does not answer for it"};
+    bool started = jolokia && call_connectors(task, jolokia, &state->survivor, "start()", &error);
+    jolokia_free(jolokia);
+    if (started)
+        return task_look(task, LOOK_LISTS);
+    procedure_end(task);
+    return TASK_FAIL(task,
+                     "%s takes no clients, so nothing was stopped: %s. Keep %s with --keep if it "
+                     "still serves, or else run amqtop repair",
+                     state->survivor.name, error.text, state->loser.name);
+}
+
+Step contain_reconnect_step(Task *task)
+{
+    const char *name = ((Containing *)task->state)->survivor.name;
+    return (Step){"reconnect", arena_printf(task->arena, "Let clients connect to %s again", name),
+                  "An earlier run took it for the loser, and stopped its connectors.",
+                  "Jolokia exec start() on each of its transport and network connectors",
+                  .run = start_connectors};
 }

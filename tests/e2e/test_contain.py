@@ -9,8 +9,9 @@ from typing import Any
 
 import pytest
 
-from lab import CATCH_ALL, Lab, Options
+from lab import CATCH_ALL, Lab, LabError, Options
 from lab.amqtop import Amqtop, Outcome
+from lab.client import Client
 from lab.interrupt import count_steps, interrupt
 from lab.repairing import forget_state, repair
 from lab.split_brain import (DURABLE, QUEUE, TOPIC, TRANSACTED, BusySplitBrain, Ledger,
@@ -399,3 +400,23 @@ def test_both_stop_as_they_look_for_expired_messages(amqtop: Amqtop) -> None:
         assert held.exists() and (lab.store / ".amqtop/hold.mq-a").exists()
         assert (lab.store / ".amqtop/contested").exists()
         assert list(Path(outcome.json["kept"][0]).glob("db-*.log"))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("survivor_dies", [False, True])
+def test_a_loser_that_is_kept_after_all_takes_clients_again(amqtop: Amqtop,
+                                                            survivor_dies: bool) -> None:
+    with Lab(storage="lying", start=False) as lab:
+        the_case(lab, backlog=5, turns=0)
+        config = lab.config(allow="contain", b={"stop": "false"})
+        assert amqtop.act(config, *CONTAIN, "--keep", "mq-a").code == 1
+        with pytest.raises(LabError):
+            Client(lab.b.broker.ports.stomp)
+        config = lab.config(allow="contain")
+        if survivor_dies:
+            lab.a.broker.kill()
+            assert "contain again" in amqtop.act(config, *CONTAIN).json["error"]
+        outcome = amqtop.act(config, "contain", "--keep", "mq-b", "--confirm", "mq-a")
+        assert (outcome.code, outcome.json.get("verified")) == (0, True), outcome
+        assert len(saved_from(lab, "survivor")) == 5
+        assert len(lab.b.broker.load.consume(QUEUE, 5)) == 5
