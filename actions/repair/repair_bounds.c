@@ -221,3 +221,15 @@ void ruling_bound_losses(Docket *docket, Ruling *ruling)
     }
     ruling->lost.at_most = docket->contested ? by_counters : in_damage;
 }
+
+/* No queue counts a delayed message until it is due. Two brokers overwrite each other's in a shared
+ * scheduler's store, and otherwise the loser's stay on its host. This comes last, since the other
+ * judgements are of the journals' messages, for which the upper bounds do hold. */
+void ruling_allow_for_scheduled_messages(Docket *docket, Ruling *ruling)
+{
+    if (!docket->contested || !docket->has_scheduler)
+        return;
+    ruling->lost.at_most = UNKNOWN;
+    FOR_EACH (Lane *const, lane, docket->lanes)
+        (*lane)->counts.bounds.at_most = UNKNOWN;
+}

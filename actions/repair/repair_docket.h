@@ -244,6 +244,7 @@ struct Mention {
 typedef struct {
     Arena *arena; /* holds all but `mentions` */
     bool contested;
+    bool has_scheduler; /* a broker keeps delayed messages in a store that is no source */
     bool has_old_layout, has_new_layout; /* of a stored message: before OpenWire 10, or since */
     Number openwire_version;             /* of the new store */
     WallTime split_at;                   /* when two brokers began to write, or UNKNOWN */

@@ -330,6 +330,8 @@ static bool read_all(Task *task, Gathering gathering, Containments records,
            sizeof repair->readers); /* they look through a process of the time */
     repair->docket = docket_new();
     repair->docket->contested = repair->contested;
+    for (size_t broker = 0; broker < PAIR_SIZE; broker++)
+        repair->docket->has_scheduler |= task_installation(task, broker)->xml.has_scheduler;
     repair->sources = repair->unread = repair->kept = (Strings){0};
     repair_forget_scans(repair);
     *ARRAY_PUSH(task->arena, repair->sources) = "the store's own journals";

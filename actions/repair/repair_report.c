@@ -137,6 +137,8 @@ const char *unbounded_text(const Docket *docket)
 {
     if (!docket->contested)
         return "nothing shows how much of the journal is gone";
+    if (docket->has_scheduler)
+        return "nothing counts the delayed messages that the brokers' schedulers had";
     if (!docket->exported)
         return "there is no one containment with both brokers' counters";
     if (docket->restarted[SIDE_SURVIVOR] || docket->restarted[SIDE_LOSER])

@@ -396,5 +396,6 @@ Ruling ruling_make(Docket *docket)
     ruling_bound_losses(docket, &ruling);
     ruling_count_losses(docket, &ruling);
     ruling_find_partial_transactions(docket, &ruling);
+    ruling_allow_for_scheduled_messages(docket, &ruling);
     return ruling;
 }

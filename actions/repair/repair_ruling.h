@@ -80,5 +80,6 @@ void ruling_flag_duplicates(const Docket *docket, Ruling *ruling);
 void ruling_bound_losses(Docket *docket, Ruling *ruling);
 void ruling_count_losses(Docket *docket, Ruling *ruling);
 void ruling_find_partial_transactions(Docket *docket, const Ruling *ruling);
+void ruling_allow_for_scheduled_messages(Docket *docket, Ruling *ruling);
 
 #endif

@@ -13,7 +13,8 @@ from lab import CATCH_ALL, PER_DESTINATION, Lab, LabError, Options, wait_until
 from lab.amqtop import Amqtop
 from lab.broker import Broker
 from lab.client import Client
-from lab.repairing import REDELIVERY, Judge, contain, redeliver, repair, restarts_cleanly
+from lab.repairing import (REDELIVERY, Judge, contain, journals, redeliver, repair,
+                           restarts_cleanly)
 from lab.split_brain import QUEUE, Ledger, label, split, take_turns, the_case
 
 pytestmark = pytest.mark.long
@@ -196,3 +197,16 @@ def test_traffic_between_the_steps_and_throughout(amqtop: Amqtop, dice: random.R
         judge.remains.present.difference_update(unanswered)
         assert judge.report["destinations"][0]["only_in_copy"] >= 90
         assert not judge.queue() & set(ledger.acknowledged[QUEUE])
+
+
+def test_scheduled_messages_are_within_the_bounds(amqtop: Amqtop) -> None:
+    """Both brokers write to the scheduler's journal too, and no queue counts what is in it."""
+    with Lab(Options(scheduler=True), storage="lying", start=False) as lab:
+        ledger = the_case(lab, backlog=5, turns=1, each=5)
+        for host in lab.hosts:
+            ledger.send(host.broker, "later", 20, headers={"AMQ_SCHEDULED_DELAY": "3600000"})
+        judge = mend(amqtop, lab, ledger)
+        jobs = b"".join(journals(lab.store.with_name("scheduler")).values())
+        lost = [name for name in ledger.sent["later"] if f"{name} ".encode() not in jobs]
+        assert lost
+        judge.check_bounds(len(lost) + len(ledger.owed() - judge.queue()))
