@@ -134,6 +134,9 @@ static void report_removal(Task *task, Removal *removal)
                "%s %s; it had %s, %s saved", removal->name, STATES[gone],
                format_plural(task->arena, removal->pending, "message"),
                format_count(task->arena, figure_of(removal->saved)));
+    if (removal->unmatched && removal->saved < removal->pending)
+        report_say(task, TONE_PLAIN, "",
+                   "Its selector rejects the rest, so the broker would never have delivered them");
     if (gone != NO && removal->unsaved > 0)
         report_say(task, TONE_WARNING, "not saved", "%s, by its count just before the removal",
                    format_plural(task->arena, removal->unsaved, "message"));

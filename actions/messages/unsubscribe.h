@@ -3,6 +3,7 @@
 #define AMQTOP_ACTIONS_UNSUBSCRIBE_H
 
 #include "actions/common/journals.h"
+#include "actions/common/selector_match.h"
 #include "actions/messages/backup.h"
 #include "actions/messages/reclaim.h"
 #include "probes/kahadb/durable_backlog.h"
@@ -17,6 +18,8 @@ typedef struct {
     Backup backup;
     Number pending;        /* by the broker's latest count */
     Number saved, unsaved; /* the second may be UNKNOWN */
+    Number unmatched;      /* held by the store, and rejected by the selector, so never delivered */
+    const Selector *selector; /* NULL if it has none */
     Seen removed;
 
     Operand temporary; /* the subscription that keeps the journal files during the removal */

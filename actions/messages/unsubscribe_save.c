@@ -11,6 +11,16 @@ static void free_backlog(void *backlog)
     durable_backlog_free(backlog);
 }
 
+/* A topic stores each message for all its subscriptions, and then acknowledges it for those whose
+ * selector rejects it. That ack comes a moment later, and never after a recovered XA transaction.
+ */
+static bool save_message(Removal *removal, Arena *scratch, const JmsMessage *message)
+{
+    bool unmatched = removal->selector && selector_match(removal->selector, scratch, message) == NO;
+    removal->unmatched += unmatched;
+    return unmatched || backup_add(&removal->backup, message);
+}
+
 static bool save_record(void *context, const KahaRecord *record, Error *error)
 {
     Removal *removal = context;
@@ -18,7 +28,7 @@ static bool save_record(void *context, const KahaRecord *record, Error *error)
     JmsMessage message;
     bool saved =
         codec_read_message(scratch, record->payload, &message)
-            ? backup_add(&removal->backup, &message)
+            ? save_message(removal, scratch, &message)
             : FAIL(error, ERROR_MALFORMED,
                    "a message of %.200s cannot be decoded; see amqtop journal", removal->name);
     arena_free(scratch);
@@ -49,6 +59,8 @@ static bool save_appended(Task *task, Removal *removal)
 bool unsubscribe_save_backlog(Task *task, Removal *removal)
 {
     const Unsubscribe *all = task->state;
+    const char *selector = removal->definition.selector;
+    removal->selector = selector && *selector ? selector_compile(task->arena, selector) : NULL;
     Ledgers ledgers = {0};
     if (removal->scans && !journals_scan_each(task, removal->name, &ledgers, &task->error))
         return false;
@@ -74,8 +86,9 @@ bool unsubscribe_save_arrivals(Task *task, Removal *removal)
         removal->pending = row->pending;
         if (!save_appended(task, removal))
             return false;
-        if (!removal->scans || removal->saved >= removal->pending || round == COUNTING_ROUNDS)
-            return unsubscribe_can_save(task, removal, removal->saved,
+        Number found = removal->saved + removal->unmatched;
+        if (!removal->scans || found >= removal->pending || round == COUNTING_ROUNDS)
+            return unsubscribe_can_save(task, removal, found,
                                         removal->scans ? NULL : "the journals were not read");
     }
 }
@@ -123,7 +136,7 @@ bool unsubscribe_give_up(Task *task, Removal *removal)
 {
     const Unsubscribe *all = task->state;
     backup_discard(&removal->backup);
-    removal->saved = removal->unsaved = 0;
+    removal->saved = removal->unsaved = removal->unmatched = 0;
     removal->removed = NO;
     task->changed_nothing = !all->changed && removal->temporary_exists == NO;
     return false;
