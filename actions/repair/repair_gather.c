@@ -168,21 +168,14 @@ static void read_records(Task *task, Containments all, const Containment *fresh)
     }
 }
 
-static bool browse_marks_messages(Task *task, size_t broker)
-{
-    FOR_EACH (const Setting, setting, task_installation(task, broker)->xml.settings)
-        if (strstr(setting->name, "persistJMSRedelivered") && !str_equal(setting->value, "false"))
-            return true;
-    return false;
-}
-
 /* A browse that stores every message as redelivered is worth that only if the journals lack some.
  */
 static bool does_without_browse(Task *task)
 {
     const Repair *repair = task->state;
-    return browse_marks_messages(task, repair->survivor) && !repair->contested &&
-           !procedure_rolls_back(task) && !(repair->docket && repair_has_cause(repair->docket));
+    return task_installation(task, repair->survivor)->xml.routing.marks_redelivered.count &&
+           !repair->contested && !procedure_rolls_back(task) &&
+           !(repair->docket && repair_has_cause(repair->docket));
 }
 
 /* The broker's lists and counters still serve as witnesses. */
