@@ -168,6 +168,16 @@ static void tell_dropped(Task *task, Say *say, const Repair *repair)
     end_paragraph(&paragraph);
 }
 
+static void tell_scheduler(Task *task, Say *say, const Docket *docket)
+{
+    if (docket->contested && docket->has_scheduler)
+        say(task, TONE_CRITICAL, "scheduler",
+            "Its store is neither repaired nor verified. If the brokers share it, both wrote to "
+            "it, "
+            "and delayed messages may be lost or unreadable. Look for JobScheduler errors in the "
+            "log");
+}
+
 static void tell_ruling(Task *task, Say *say, const char *key)
 {
     const Repair *repair = task->state;
@@ -177,6 +187,7 @@ static void tell_ruling(Task *task, Say *say, const char *key)
     tell_losses(task, say, &repair->ruling);
     tell_partial(task, say, repair->docket);
     tell_dropped(task, say, repair);
+    tell_scheduler(task, say, repair->docket);
     json_begin_object(&task->json, key);
     repair_put_summary(&task->json, repair->docket, &repair->ruling);
     json_end_object(&task->json);

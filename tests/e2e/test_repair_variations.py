@@ -205,7 +205,11 @@ def test_scheduled_messages_are_within_the_bounds(amqtop: Amqtop) -> None:
         ledger = the_case(lab, backlog=5, turns=1, each=5)
         for host in lab.hosts:
             ledger.send(host.broker, "later", 20, headers={"AMQ_SCHEDULED_DELAY": "3600000"})
-        judge = mend(amqtop, lab, ledger)
+        config = lab.config(allow="all")
+        contain(amqtop, config)
+        result = repair(amqtop, config)
+        assert "neither repaired nor verified" in result.said("report")
+        judge = Judge(lab, ledger, result)
         jobs = b"".join(journals(lab.store.with_name("scheduler")).values())
         lost = [name for name in ledger.sent["later"] if f"{name} ".encode() not in jobs]
         assert lost
