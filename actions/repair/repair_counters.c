@@ -1,5 +1,6 @@
 #include "actions/repair/repair_counters.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #include "probes/base/str.h"
@@ -185,32 +186,46 @@ static void note_readings(Docket *docket, Side side, Readings readings, Merge *m
     arena_free(arena);
 }
 
+/* A broker can fail and restart itself within a second, which is too quick to tell by the times.
+ * Its id ends in the number of the start within its JVM. */
+static bool may_have_restarted(const Containment *contained, const Counters *counters)
+{
+    const char *colon = counters->broker_id ? strrchr(counters->broker_id, ':') : NULL;
+    return colon && number_parse(colon + 1, 10) > 1 &&
+           !(known(counters->opened_at) &&
+             counters->opened_at + EVENT_SLACK < contained->overlap_began_at);
+}
+
 /* Whether it is of the start of the broker that opened the store for the split-brain. */
-static bool is_of_first_start(const Contender *contender, const Counters *counters)
+static bool is_of_first_start(const Containment *contained, const Contender *contender,
+                              const Counters *counters)
 {
     const char *first = contender->counters.count ? contender->counters.items->broker_id
                                                   : contender->memory.broker_id;
     return known(counters->read_at) && str_equal(counters->broker_id, first) &&
+           !may_have_restarted(contained, counters) &&
            !(known(contender->opened_at) &&
              counters->opened_at > contender->opened_at + EVENT_SLACK);
 }
 
-static Readings first_start_of(const Contender *contender)
+static Readings first_start_of(const Containment *contained, const Contender *contender)
 {
     Readings readings = {0};
-    if (is_of_first_start(contender, &contender->memory.counters)) {
+    if (is_of_first_start(contained, contender, &contender->memory.counters)) {
         readings.memory = &contender->memory;
         readings.before = readings.last = &contender->memory.counters;
     }
-    if (contender->counters.count && is_of_first_start(contender, contender->counters.items))
+    if (contender->counters.count &&
+        is_of_first_start(contained, contender, contender->counters.items))
         readings.last = contender->counters.items;
     return readings;
 }
 
-static void note_later_starts(Docket *docket, Side side, const Contender *contender)
+static void note_later_starts(Docket *docket, Side side, const Containment *contained)
 {
+    const Contender *contender = side == SIDE_LOSER ? &contained->loser : &contained->survivor;
     FOR_EACH (const Counters, counters, contender->counters) {
-        if (is_of_first_start(contender, counters))
+        if (is_of_first_start(contained, contender, counters))
             continue;
         docket->restarted[side] = true;
         note_readings(docket, side, (Readings){.last = counters}, merge_later_start);
@@ -229,7 +244,7 @@ static Readings fresh_readings(const Contender *fresh)
 /* For a survivor that has stopped since. What it wrote once the loser had stopped is intact. */
 static Readings contained_survivor(const Containment *contained)
 {
-    Readings readings = {.last = first_start_of(&contained->survivor).last};
+    Readings readings = {.last = first_start_of(contained, &contained->survivor).last};
     readings.is_final = readings.last && known(contained->loser_stopped_at) &&
                         readings.last->read_at >= contained->loser_stopped_at;
     return readings;
@@ -246,8 +261,9 @@ static Side find_second(const Containment *contained)
 void docket_note_counters(Docket *docket, const Containment *contained, const Contender *fresh)
 {
     Readings now = fresh_readings(fresh), first[SIDES] = {0};
-    bool still_runs = now.before && (contained ? is_of_first_start(&contained->survivor, now.before)
-                                               : !docket->contested);
+    bool still_runs =
+        now.before && (contained ? is_of_first_start(contained, &contained->survivor, now.before)
+                                 : !docket->contested);
     if (still_runs) {
         first[SIDE_SURVIVOR] = now;
         docket->counted_in = IN_CONTAINMENT | IN_FRESH | IN_LAST_COPY;
@@ -257,7 +273,7 @@ void docket_note_counters(Docket *docket, const Containment *contained, const Co
     }
     if (contained) {
         Readings *loser = &first[SIDE_LOSER];
-        *loser = first_start_of(&contained->loser);
+        *loser = first_start_of(contained, &contained->loser);
         loser->is_final =
             loser->last && loser->last->connectors_stopped && contained->loser.counters.count == 1;
         docket->opened_second = find_second(contained);
@@ -270,8 +286,7 @@ void docket_note_counters(Docket *docket, const Containment *contained, const Co
     for (Side side = 0; side < SIDES; side++) {
         note_readings(docket, side, first[side], merge_first_start);
         if (contained)
-            note_later_starts(docket, side,
-                              side == SIDE_LOSER ? &contained->loser : &contained->survivor);
+            note_later_starts(docket, side, contained);
         docket->durables_counted &= first[side].is_final && first[side].last->has_durables;
     }
     if (now.before && !still_runs) {

@@ -579,6 +579,29 @@ static void the_bounds_hold_and_each_duplicate_is_flagged(void **state)
     assert_true(exact > 10 && cleared > 1000);
 }
 
+static bool is_bounded(const char *loser_id, WallTime loser_opened_at)
+{
+    Scene scene = scene_new(true);
+    Player survivor = {0}, loser = {0};
+    read_counters(&survivor, BEFORE);
+    read_counters(&loser, loser_opened_at);
+    loser.reading.broker_id = loser.contender.memory.counters.broker_id = loser_id;
+    Containment contained = {
+        .survivor = survivor.contender, .loser = loser.contender, .overlap_began_at = SPLIT};
+    docket_note_counters(scene.docket, &contained, &contained.survivor);
+    bool bounded = known(ruling_make(scene.docket).lost.at_most);
+    docket_free(scene.docket);
+    return bounded;
+}
+
+static void the_counters_of_a_quick_restart_bound_nothing(void **state)
+{
+    (void)state;
+    assert_true(is_bounded("ID:host-1-2-0:1", SPLIT));
+    assert_false(is_bounded("ID:host-1-2-0:2", SPLIT + SECOND));
+    assert_true(is_bounded("ID:host-1-2-0:2", SPLIT - MINUTE));
+}
+
 static void a_transaction_beside_a_gap_may_be_partial(void **state)
 {
     (void)state;
@@ -687,6 +710,7 @@ int main(void)
         cmocka_unit_test(the_losers_depth_shows_losses_that_left_no_gap),
         cmocka_unit_test(a_gap_has_a_destination_only_if_its_producer_has_one),
         cmocka_unit_test(the_bounds_hold_and_each_duplicate_is_flagged),
+        cmocka_unit_test(the_counters_of_a_quick_restart_bound_nothing),
         cmocka_unit_test(a_transaction_beside_a_gap_may_be_partial),
         cmocka_unit_test(a_browsed_message_is_left_out_only_if_a_broker_consumed_it),
         cmocka_unit_test(a_scan_that_finds_more_is_a_shortfall),
