@@ -44,6 +44,10 @@ def _run_load(trial: Trial) -> Ledger:
     for source in backlog.pending:
         ledger.accepted[source].update(numbers(backlog.of(source)))
         ledger.maybe_accepted[source].update(trial.disputed[source])
+        # A broker's clean-up can delete old acks, and what they were for then comes a second time.
+        earlier = trial.ledger.consumed[source] - ledger.accepted[source] - trial.disputed[source]
+        ledger.accepted[source].update(earlier)
+        ledger.consumed[source].update(earlier)
     for (_, steps), answers in zip(clients, replies):
         for step, reply in zip(steps, answers):
             ledger.enter(step, reply)
