@@ -226,6 +226,14 @@ static bool is_gone(const Testimony *testimony, Terms terms, const Term *term)
     return testimony->hosts[term->broker].log_current && (role == ROLE_DOWN || same == NO);
 }
 
+/* Whether the broker had been started again by then, so that what was seen is of a later start. */
+static bool had_restarted(const Testimony *testimony, const Term *term, WallTime at)
+{
+    return (known(term->next_boot) && at >= term->next_boot) ||
+           (is_its_process(testimony, term->broker, term) == NO &&
+            at >= testimony->hosts[term->broker].running_since);
+}
+
 /* What amqtop saw at the time proves more than a log that says nothing. */
 static void add_sightings(const Testimony *testimony, Term *term)
 {
@@ -234,7 +242,8 @@ static void add_sightings(const Testimony *testimony, Term *term)
         if (event->kind == EVENT_BOTH_ACTIVE && event->at + EVENT_SLACK >= term->from)
             until = event->at + (known(event->took) ? event->took : 0);
         else if (event->kind == EVENT_ROLE && event->broker == term->broker &&
-                 event->count == ROLE_ACTIVE)
+                 term->broker != WHOLE_PAIR && event->count == ROLE_ACTIVE &&
+                 !had_restarted(testimony, term, event->at))
             until = event->at - EVIDENCE_LIMIT;
         if (until > term->alive_until && (!known(term->next_boot) || until < term->next_boot))
             term->alive_until = until;

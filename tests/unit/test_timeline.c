@@ -326,9 +326,28 @@ static void turns_never_overlap(void **state)
     }
 }
 
+static void a_quick_return_does_not_prolong_the_killed_broker(void **state)
+{
+    (void)state;
+    begin_healthy(0, false);
+    fails_over(false);
+    waits(A, 996);
+    stops(B, 995, 2);
+    starts(A, 993, 3);
+    runs(A, ROLE_ACTIVE, 997);
+    runs(B, ROLE_DOWN, 0);
+    Event active = event_new(EVENT_ROLE, FROM_AMQTOP, A, AGO(992), "active");
+    active.count = ROLE_ACTIVE;
+    *ARRAY_PUSH(test_arena(), world.remembered) = active;
+    const char *concluded = conclusions();
+    assert_null(strstr(concluded, "both"));
+    assert_contains(concluded, "unclean-takeover");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_quick_return_does_not_prolong_the_killed_broker),
         cmocka_unit_test(takeovers_are_told_apart_whatever_the_clocks),
         cmocka_unit_test(a_killed_broker_that_is_back_was_not_active_meanwhile),
         cmocka_unit_test(a_start_that_has_rotated_away_is_inferred),
