@@ -82,7 +82,10 @@ class Oracle:
     def check_clean_up(self):
         stores = self.agreed_scan()
         forecast = older_files(stores, lambda file: not file["holders"])
-        assert self.deleted_of(stores) == forecast
+        deleted = self.deleted_of(stores)
+        # A message that has expired since the scan may have freed a file too.
+        unchanged = held(self.truth()) == held(pending(stores))
+        assert deleted == forecast if unchanged else deleted >= forecast
 
     def check_emptying(self, choose):
         stores = self.agreed_scan()
