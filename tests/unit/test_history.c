@@ -24,7 +24,8 @@ static const char *path;
 static int make_folder(void **state)
 {
     (void)state;
-    pair = (PairConfig){"prod", {{.name = "mq-a"}, {.name = "mq-b"}}, .limits = DEFAULT_THRESHOLDS};
+    pair = (PairConfig){"prod", .brokers = {{.name = "mq-a"}, {.name = "mq-b"}},
+                        .limits = DEFAULT_THRESHOLDS};
     snprintf(folder, sizeof folder, "/tmp/amqtop-history-XXXXXX");
     setenv("XDG_STATE_HOME", mkdtemp(folder), 1);
     path = history_path(test_arena(), pair.name, &(Error){0});
