@@ -168,6 +168,25 @@ static void tell_dropped(Task *task, Say *say, const Repair *repair)
     end_paragraph(&paragraph);
 }
 
+/* Where a broker's counters were not seen and no ack is left, nothing shows that it had a consumer.
+ * Its messages are not flagged one by one, but nothing rules a duplicate out either. */
+static void tell_unseen_consumers(Task *task, Say *say, const Docket *docket)
+{
+    FOR_EACH (Lane *const, each, docket->lanes) {
+        const Lane *lane = *each;
+        if (!docket->contested || lane->kind != DESTINATION_QUEUE || !lane_delivers(lane) ||
+            lane->counts.doubtful ||
+            (lane->counted[SIDE_SURVIVOR].consumed != UNSEEN &&
+             lane->counted[SIDE_LOSER].consumed != UNSEEN))
+            continue;
+        say(task, TONE_WARNING, "twice",
+            "One broker's counters were not seen. If it had the only consumers of a queue, such as "
+            "%s, their acks may all be overwritten, and its oldest messages come twice unflagged",
+            lane->name);
+        return;
+    }
+}
+
 static void tell_scheduler(Task *task, Say *say, const Docket *docket)
 {
     if (docket->contested && docket->has_scheduler)
@@ -187,6 +206,7 @@ static void tell_ruling(Task *task, Say *say, const char *key)
     tell_losses(task, say, &repair->ruling);
     tell_partial(task, say, repair->docket);
     tell_dropped(task, say, repair);
+    tell_unseen_consumers(task, say, repair->docket);
     tell_scheduler(task, say, repair->docket);
     json_begin_object(&task->json, key);
     repair_put_summary(&task->json, repair->docket, &repair->ruling);
