@@ -536,8 +536,9 @@ bool corrections_make(Ledger *ledger, bool stopped, CorrectionSink sink, Arena *
 {
     *result = (Corrections){0};
     const Flaw *half_written = stopped ? find_half_written(ledger->scan) : NULL;
-    Corrector corrector = {ledger, half_written ? (CorrectionSink){0} : sink,    arena, result,
-                           error,  .blocks = {ledger->shelf.source, BLOCK_BYTES}};
+    Corrector corrector = {ledger, half_written ? (CorrectionSink){0} : sink,
+                           arena,  result,
+                           error,  .blocks = {ledger->shelf.source, .block_bytes = BLOCK_BYTES}};
     corrector.failed = !ledger_rehearse_rebuild(ledger, &corrector.replay, error);
     if (!corrector.failed) {
         Number uncorrected = half_written ? checksum_of(&corrector.replay.books) : UNKNOWN;

@@ -181,7 +181,8 @@ static void a_message_that_is_added_again_outlives_its_ack(void **state)
         stored(&scene, "a:3", (Mention){.offset = 30, .sent_at = BEFORE + 1, .broker_sequence = 2});
         stored(&scene, "a:3", (Mention){.offset = 40, .kind = MENTION_ACK, .broker_sequence = 2});
         assert_delivers(&scene, contested ? "a:2?" : "a:2");
-        assert_int_equal(scene.ruling.parcels.items[0].copy->offset, 30);
+        FOR_EACH (const Parcel, parcel, scene.ruling.parcels)
+            assert_int_equal(parcel->copy->offset, 30);
         docket_free(scene.docket);
     }
 }
@@ -194,7 +195,8 @@ static void one_brokers_ack_spares_what_the_other_added_again(void **state)
     stored(&scene, "a:1", (Mention){.offset = 20, .sent_at = AFTER, .broker_sequence = 7});
     stored(&scene, "a:1", (Mention){.offset = 30, .kind = MENTION_ACK, .broker_sequence = 1});
     assert_delivers(&scene, "a:1?");
-    assert_int_equal(scene.ruling.parcels.items[0].copy->offset, 20);
+    FOR_EACH (const Parcel, parcel, scene.ruling.parcels)
+        assert_int_equal(parcel->copy->offset, 20);
     docket_free(scene.docket);
 }
 
