@@ -205,7 +205,7 @@ def test_an_index_on_each_hosts_own_disk(amqtop):
         lab.failover().broker.load.send("orders", 5)
         lab.a.broker.start("standby")
         result = repair(amqtop, lab.config(allow="all"), *UNDAMAGED)
-        assert_witnesses(result, "a browse", "read back from orders")
+        assert_witnesses(result, "counts before its stop", "read back from orders")
         lab.a.broker.start("standby")
         assert len(drain(lab.failover().broker)) == 25
 

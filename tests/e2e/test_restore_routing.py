@@ -80,7 +80,8 @@ def test_a_wildcard_consumer_of_a_virtual_topic_is_named(amqtop, lab, tmp_path):
     broker.load.consumer(queue).close()
     broker.load.send("topic://VirtualTopic.wide.one")
     assert broker.jolokia.depths()[queue] == 1
-    saved = {"client_id": "shop", "name": "wide", "topic": "VirtualTopic.wide.one", "selector": None}
+    saved = {"client_id": "shop", "name": "wide", "topic": "VirtualTopic.wide.one",
+             "selector": None}
     file = write_file(tmp_path / "f", [Saved("topic://VirtualTopic.wide.one", "tick")],
                       subscription=saved)
     refusal = restore(amqtop, lab, file)
