@@ -109,6 +109,8 @@ static void carry_over(LogTail *log, const LogTail *previous)
     log->at = previous->at;
     log->waited_at = previous->waited_at;
     log->lock_dir = arena_strdup(arena, previous->lock_dir);
+    log->lock_retried_at = previous->lock_retried_at;
+    log->lock_error = arena_strdup(arena, previous->lock_error);
     FOR_EACH (const int, port, previous->ports)
         ports_add(arena, &log->ports, *port);
     log->story = shared_keep(log, previous->story);

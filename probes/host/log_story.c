@@ -138,21 +138,43 @@ static const char *lock_dir_of(Arena *arena, const char *message)
     return path_parent(arena, arena_strndup(arena, path, (size_t)(end - path)));
 }
 
+/* What follows "Reason: " or "failure: ", unless it says only that the lock is taken. */
+static const char *lock_error_of(const char *message)
+{
+    const char *reason = strstr(message, " Reason: ");
+    reason = strstr(reason ? reason : message, ": ");
+    return reason && !strstr(reason, "' could not be locked.") ? reason + strlen(": ") : NULL;
+}
+
+static void note_wait(LogTail *log, const LogRecord *record)
+{
+    Arena *arena = shared_arena(log);
+    if (log->phase == LOG_WAITING)
+        log->waited_at = record->at;
+    log->lock_dir = log->lock_dir ? log->lock_dir : lock_dir_of(arena, record->message);
+    if (str_starts(record->message, "Failed to acquire lock"))
+        log->lock_retried_at = record->at;
+    if (!str_starts(record->message, "Failed to acquire lock."))
+        log->lock_error = arena_strdup(arena, lock_error_of(record->message));
+}
+
 static void note_phase(LogTail *log, const LogRecord *record)
 {
     Arena *arena = shared_arena(log);
     LogPhase phase = log_phase_of(record->message);
-    if (phase == LOG_SILENT)
+    /* The I/O exception handler's threads go on logging while the broker stops. */
+    bool of_handler = phase == LOG_AWAITING_STORE || str_starts(record->message, "Successfully");
+    if (phase == LOG_SILENT || (of_handler && log->phase >= LOG_STOPPING))
         return;
     log->phase = phase;
     log->message = arena_strdup(arena, record->message);
     log->at = record->at;
     if (phase == LOG_BOOTING) {
         log->ports = (Ports){0};
-        log->lock_dir = NULL;
-    } else if (phase == LOG_WAITING) {
-        log->waited_at = record->at;
-        log->lock_dir = log->lock_dir ? log->lock_dir : lock_dir_of(arena, record->message);
+        log->lock_dir = log->lock_error = NULL;
+        log->lock_retried_at = 0;
+    } else if (phase == LOG_WAITING || phase == LOG_DATABASE_FAILING) {
+        note_wait(log, record);
     } else if (str_starts(record->message, "Listening")) {
         ports_add_uri(arena, &log->ports, record->message);
     }

@@ -38,6 +38,12 @@ typedef enum {
     EVENT_PERMISSION_DENIED,
     EVENT_MBEAN_COLLISION,
     EVENT_DEPTH_DOUBT, /* duplicates from the store or the cursor */
+    EVENT_DATABASE_ERROR,
+    EVENT_TRANSPORTS_STOPPED, /* by the I/O exception handler, until the store answers again */
+    EVENT_TRANSPORTS_RESTARTED,
+    EVENT_ALREADY_LOCKED,  /* with failIfLocked, it would not wait for the lock */
+    EVENT_START_TIMED_OUT, /* with startAsync, the launcher gave up after 10 minutes */
+    EVENT_LOG_GAP,         /* journald or syslog dropped `count` of its lines before this */
 
     /* The kernel's. */
     EVENT_OOM_KILL,        /* of the pid `count` */
