@@ -94,9 +94,10 @@ compat)
     goal="test" wanted="$build_packages $test_packages"
     command -v mvn >/dev/null || wanted="$wanted maven"
     ;;
+hosts) wanted="$build_packages $test_packages debootstrap iproute2" ;;
 fuzz) wanted="$build_packages clang libclang-rt-14-dev llvm-14" ;;
 lint) wanted="$build_packages $lint_packages" ;;
-*) die "usage: tests/setup.sh [build|test|compat|fuzz|lint]" ;;
+*) die "usage: tests/setup.sh [build|test|compat|hosts|fuzz|lint]" ;;
 esac
 
 command -v dpkg-query >/dev/null ||

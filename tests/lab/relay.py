@@ -19,9 +19,12 @@ class Relay:
     These may be set at any time: `target_port`, for new connections; `latency`, in seconds each
     way; `stalling`, which stops each connection for good half-way through its next reply; and
     `resetting`, which ends connections with a TCP reset instead of in good order.
+    `new_socket` makes the socket that connects to the target, which may be in another namespace.
     """
 
-    def __init__(self, target_port: int) -> None:
+    def __init__(self, target_port: int,
+                 new_socket: Callable[[], socket.socket] = socket.socket) -> None:
+        self._new_socket = new_socket
         self.port, self._reservation = reserve_port()
         self.accepted = 0
         self.target_port = target_port
@@ -121,7 +124,7 @@ class Relay:
                                  daemon=True).start()
 
     def _serve(self, client: socket.socket, budget: int | None) -> None:
-        with client, socket.socket() as server:
+        with client, suppress(OSError), self._new_socket() as server:
             with self._lock:
                 self._open.add(server)
             with suppress(OSError):
