@@ -111,6 +111,8 @@ static void carry_over(LogTail *log, const LogTail *previous)
     log->lock_dir = arena_strdup(arena, previous->lock_dir);
     log->lock_retried_at = previous->lock_retried_at;
     log->lock_error = arena_strdup(arena, previous->lock_error);
+    log->store_failure = arena_strdup(arena, previous->store_failure);
+    log->store_failed_at = previous->store_failed_at;
     FOR_EACH (const int, port, previous->ports)
         ports_add(arena, &log->ports, *port);
     log->story = shared_keep(log, previous->story);

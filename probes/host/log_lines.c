@@ -150,6 +150,12 @@ LogPhase log_phase_of(const char *message)
     return meaning_of(message)->phase;
 }
 
+bool log_is_store_failure(const char *message)
+{
+    EventKind kind = meaning_of(message)->kind;
+    return kind == EVENT_STORE_IO_ERROR || kind == EVENT_DATABASE_ERROR;
+}
+
 const char *log_patterns(Arena *arena)
 {
     Buf all = {0};

@@ -17,6 +17,8 @@ const char *log_patterns(Arena *arena);
 /* LOG_SILENT if the message tells of none. */
 LogPhase log_phase_of(const char *message);
 
+bool log_is_store_failure(const char *message);
+
 /* Appends the record's events, but for those that only repeat what `events` has. They borrow the
  * record's text. */
 void log_add_events(Arena *arena, Events *events, const LogRecord *record);

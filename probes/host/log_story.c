@@ -162,6 +162,10 @@ static void note_phase(LogTail *log, const LogRecord *record)
 {
     Arena *arena = shared_arena(log);
     LogPhase phase = log_phase_of(record->message);
+    if (log_is_store_failure(record->message)) {
+        log->store_failure = arena_strdup(arena, record->message);
+        log->store_failed_at = record->at;
+    }
     /* The I/O exception handler's threads go on logging while the broker stops. */
     bool of_handler = phase == LOG_AWAITING_STORE || str_starts(record->message, "Successfully");
     if (phase == LOG_SILENT || (of_handler && log->phase >= LOG_STOPPING))
@@ -171,8 +175,8 @@ static void note_phase(LogTail *log, const LogRecord *record)
     log->at = record->at;
     if (phase == LOG_BOOTING) {
         log->ports = (Ports){0};
-        log->lock_dir = log->lock_error = NULL;
-        log->lock_retried_at = 0;
+        log->lock_dir = log->lock_error = log->store_failure = NULL;
+        log->lock_retried_at = log->store_failed_at = 0;
     } else if (phase == LOG_WAITING || phase == LOG_DATABASE_FAILING) {
         note_wait(log, record);
     } else if (str_starts(record->message, "Listening")) {

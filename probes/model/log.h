@@ -50,6 +50,11 @@ typedef struct {
      * it; or NULL. The file locker and the default database locker log it only at DEBUG. */
     const char *lock_error;
 
+    /* The last line since its boot that told of a failed write to its store or its database, and
+     * the time of that line; or NULL and 0. */
+    const char *store_failure;
+    WallTime store_failed_at;
+
     LogCoverage coverage;
     const char *problem, *fix; /* clauses for the user, unless it is LOG_COMPLETE; else NULL */
 
