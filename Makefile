@@ -63,10 +63,15 @@ all: $(BUILD)/amqtop $(SHIPPED)
 $(BUILD)/amqtop: $(BUILD)/release/amqtop
 	cp -f $< $@
 
-# A file becomes the initialiser of a char array: `{ #include "themes/dark.ini.inc" }`.
+# A file becomes the initialiser of a char array: `{ #include "themes/dark.ini.inc" }`. A script
+# that sources the functions in UNCACHED gets their text, since a broker's host has no such file.
+UNCACHED := probes/host/uncached.sh
 $(BUILD)/embedded/%.inc: %
 	@mkdir -p $(@D)
-	@{ od -An -v -to1 $< | sed "s/[0-7][0-7]*/'\\\\&',/g"; echo 0; } >$@
+	@{ sed -e '\|^[.] $(UNCACHED)$$|{r $(UNCACHED)' -e 'd;}' $< | od -An -v -to1 | \
+	    sed "s/[0-7][0-7]*/'\\\\&',/g"; echo 0; } >$@
+
+$(patsubst %,$(BUILD)/embedded/%.inc,$(shell grep -lx '[.] $(UNCACHED)' $(SCRIPTS))): $(UNCACHED)
 
 define variant
 $(BUILD)/$(1)/%.o: %.c | $(EMBEDDED)

@@ -35,7 +35,8 @@ static bool await_beat(Errand *errand, Deadline deadline)
 static void beat(Beacon *beacon)
 {
     const Post *post = &beacon->posts[beacon->at];
-    Deadline deadline = deadline_in(BEAT_LIMIT, &beacon->stop);
+    Deadline deadline =
+        deadline_in(post->ssh ? ssh_limit(post->ssh, BEAT_LIMIT) : 0, &beacon->stop);
     Error ignored;
     if (beacon->errand)
         errand_feed(beacon->errand, "\n", 1, deadline, &ignored);

@@ -38,7 +38,8 @@ static bool reaches_store(Task *task, size_t broker)
     const char *name = task_name_of(task, broker);
     if (!task_sees_host(task, broker))
         return false;
-    if (seen->store_asked && task->now.snapshot->at - seen->store_asked >= ANSWER_LIMIT)
+    if (seen->store_asked &&
+        task->now.snapshot->at - seen->store_asked >= observed_limit(seen, ANSWER_LIMIT))
         return TASK_FAIL(task, "the store does not answer on %s; check the mount", name);
     if (!seen->store)
         return TASK_FAIL(task, "the store of %s was not found; set `store`", name);
@@ -46,13 +47,20 @@ static bool reaches_store(Task *task, size_t broker)
            TASK_FAIL(task, "%s is not there on %s; check the mount", seen->store->path, name);
 }
 
+static size_t first_to_try(const Task *task, size_t preferred)
+{
+    bool other_is_surer =
+        sight_store_lags(&task->now, preferred) && !sight_store_lags(&task->now, !preferred);
+    return other_is_surer ? !preferred : preferred;
+}
+
 size_t marks_host(Task *task)
 {
     Error before = task->error;
-    for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (reaches_store(task, i)) {
+    for (size_t i = 0, broker = first_to_try(task, 0); i < PAIR_SIZE; i++, broker = !broker)
+        if (reaches_store(task, broker)) {
             task->error = before;
-            return i;
+            return broker;
         }
     return NO_BROKER;
 }
@@ -79,11 +87,12 @@ static char *call_on(Task *task, size_t broker, const char *verb, Strings rest, 
 }
 
 /* A host that refused says more than one that was not reached. */
-static char *call_from(Task *task, size_t first, const char *verb, Strings arguments,
+static char *call_from(Task *task, size_t preferred, const char *verb, Strings arguments,
                        const char *input)
 {
     Error before = task->error, cause = {0};
     int status = -1;
+    size_t first = first_to_try(task, preferred);
     for (size_t i = 0; i < PAIR_SIZE && status != IN_THE_WAY; i++) {
         char *output = call_on(task, (first + i) % PAIR_SIZE, verb, arguments, input, &status);
         if (output) {

@@ -2,6 +2,8 @@
 # Works on .amqtop in the store's folder. Arguments: that folder, a verb below, and the verb's own.
 # Exits with 75 if another run is in the way.
 
+. probes/host/uncached.sh
+
 store=$1 verb=$2
 shift 2
 umask 022
@@ -13,6 +15,8 @@ fail() {
 
 [ -d "$store" ] || fail "$store is not there; check the mount"
 cd "$store" || fail "$(id -un) may not enter $store"
+# The last call may have gone through the other host.
+revalidate . .amqtop
 
 if [ "$verb" = check ]; then
     [ ! -e .amqtop ] || cd .amqtop 2>/dev/null || fail "$PWD/.amqtop is no folder for $(id -un)"

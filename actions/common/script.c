@@ -60,8 +60,9 @@ Errand *script_start(Task *task, ScriptCall call)
     if (!task_sees_host(task, call.broker) ||
         (call.as == AS_OWNER && !script_owner(task, call.broker, &persona)))
         return NULL;
-    Errand *errand = errand_start(task->links[call.broker].ssh, persona, call.script,
-                                  call.arguments, task_deadline(task, START_LIMIT), &task->error);
+    Ssh *ssh = task->links[call.broker].ssh;
+    Errand *errand = errand_start(ssh, persona, call.script, call.arguments,
+                                  task_deadline(task, ssh_limit(ssh, START_LIMIT)), &task->error);
     if (!errand)
         name_host(task, call.broker);
     return errand;
@@ -81,7 +82,8 @@ char *script_run(Task *task, ScriptCall call)
     Errand *errand = script_start(task, call);
     if (!errand)
         return NULL;
-    Deadline deadline = task_deadline(task, call.limit ? call.limit : MINUTE);
+    Deadline deadline = task_deadline(
+        task, ssh_limit(task->links[call.broker].ssh, call.limit ? call.limit : MINUTE));
     const char *input = call.input ? call.input : "";
     bool done = errand_feed(errand, input, strlen(input), deadline, &task->error) &&
                 errand_finish(errand, deadline, &task->error);

@@ -53,11 +53,4 @@ Step contain_reconnect_step(Task *task); /* starts the survivor's again */
 
 void contain_report(Task *task);
 
-/* Over its queues and topics, advisories aside, since the broker started; or UNKNOWN. */
-typedef struct {
-    Number accepted, taken, in_flight;
-} TrafficTotals;
-
-TrafficTotals contain_traffic(const Inventory *inventory);
-
 #endif

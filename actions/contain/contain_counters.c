@@ -8,6 +8,11 @@
 
 enum { CALL_LIMIT = 5 * SECOND }; /* both brokers go on writing meanwhile */
 
+static Deadline call_deadline(const Task *task, const Side *side)
+{
+    return task_deadline(task, observed_limit(&task->now.seen[side->broker], CALL_LIMIT));
+}
+
 static const Process *process_of(const Task *task, const Side *side)
 {
     return rival_process(task_host(task, side->broker), side->contender->pid);
@@ -28,7 +33,7 @@ static Counters read_counters(Task *task, const Side *side, Jolokia *jolokia)
 {
     const Inventory *inventory =
         jolokia_read_inventory(jolokia, task_broker(task, side->broker)->pulse, DETAIL_WHOLE, NULL,
-                               task_deadline(task, CALL_LIMIT));
+                               call_deadline(task, side));
     Counters counters = salvage_counters(task, side->broker, process_of(task, side), inventory);
     shared_release(inventory);
     return counters;
@@ -49,11 +54,11 @@ static bool call_connectors(Task *task, Jolokia *jolokia, const Side *side, cons
     const Pulse *pulse = task_broker(task, side->broker)->pulse;
     Strings connectors;
     if (!jolokia_list_connectors(jolokia, pulse, task->arena, &connectors,
-                                 task_deadline(task, CALL_LIMIT), error))
+                                 call_deadline(task, side), error))
         return false;
     FOR_EACH (const char *, mbean, connectors)
         if (!jolokia_change(jolokia, &(JmxChange){*mbean, .operation = operation}, &(JmxResult){0},
-                            task_deadline(task, CALL_LIMIT), error))
+                            call_deadline(task, side), error))
             return false;
     return connectors.count || FAIL(error, ERROR_FAILED, "it shows no connector");
 }

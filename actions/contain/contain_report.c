@@ -27,8 +27,7 @@ void contain_plan_cause(Task *task)
     plan_say(task, TONE_PLAIN, "likely cause", "%s", cause_text(task));
     if (state->lockless == YES)
         plan_say(task, TONE_WARNING, "lock",
-                 "%s is not the lock's latest taker, so it will serve "
-                 "without a lock",
+                 "%s holds no lock that keeps another broker out, so it will serve without a lock",
                  state->survivor.name);
     json_put_text(&task->json, "cause", dispute_cause_named(state->record.cause)->word);
     json_put_time(&task->json, "both_active_from", state->record.overlap_began_at);
@@ -54,7 +53,7 @@ void contain_note_traffic(Task *task)
     if (((Containing *)task->state)->had_ended || (!process && task_host(task, loser->broker)) ||
         !rival_has_jolokia(&snapshot->brokers[loser->broker], process))
         return;
-    TrafficTotals totals = contain_traffic(snapshot->catalog->inventories[loser->broker]);
+    TrafficTotals totals = traffic_totals(snapshot->catalog->inventories[loser->broker]);
     keep_highest(task, "loser_accepted", totals.accepted);
     keep_highest(task, "loser_delivered", number_add(totals.taken, totals.in_flight));
 }
@@ -124,8 +123,8 @@ static void report_survivor(Task *task)
             state->survivor.name);
     if (lockless == YES)
         report_say(task, TONE_CRITICAL, "no lock",
-                   "%s is serving without a lock, whatever /proc/locks says, since it is not the "
-                   "lock's latest taker. Any broker that starts now makes another split-brain",
+                   "%s is serving without a lock, whatever /proc/locks says. "
+                   "Any broker that starts now makes another split-brain",
                    state->survivor.name);
     json_put_flag(&task->json, "survivor_lockless", lockless);
     json_put_flag(&task->json, "survivor_restarted", seen(restarted));

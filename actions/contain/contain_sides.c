@@ -12,24 +12,9 @@
 
 enum { LOG_LIMIT = 3 * SECOND };
 
-TrafficTotals contain_traffic(const Inventory *inventory)
-{
-    if (!inventory || !inventory->has_destinations)
-        return (TrafficTotals){UNKNOWN, UNKNOWN, UNKNOWN};
-    TrafficTotals totals = {0};
-    FOR_EACH (const Destination, destination, inventory->destinations) {
-        if (destination->advisory)
-            continue;
-        totals.accepted = number_add(totals.accepted, destination->enqueued);
-        totals.taken = number_add(totals.taken, destination->dequeued);
-        totals.in_flight = number_add(totals.in_flight, destination->in_flight);
-    }
-    return totals;
-}
-
 static const char *traffic_of(Arena *arena, const Rival *rival)
 {
-    TrafficTotals totals = contain_traffic(rival->inventory);
+    TrafficTotals totals = traffic_totals(rival->inventory);
     if (!known(totals.accepted))
         return "traffic unknown without Jolokia";
     double in = trend_mean(rival->inventory->in), out = trend_mean(rival->inventory->out);
@@ -66,7 +51,7 @@ static void show_rival(Task *task, const Rival *rival)
 
 static void put_rival(JsonOut *out, const Rival *rival)
 {
-    TrafficTotals totals = contain_traffic(rival->inventory);
+    TrafficTotals totals = traffic_totals(rival->inventory);
     json_begin_object(out, NULL);
     json_put_text(out, "name", rival->name);
     json_put_number(out, "pid", rival->pid);

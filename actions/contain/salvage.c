@@ -44,7 +44,8 @@ typedef struct {
 /* For one answer: a busy broker is worth waiting for, but not with all of the time. */
 static Deadline soon(const Salvor *salvor)
 {
-    Deadline answer = task_deadline(salvor->task, MAX(ANSWER_LIMIT, salvor->order.limit / 4));
+    Millis least = observed_limit(&salvor->task->now.seen[salvor->order.broker], ANSWER_LIMIT);
+    Deadline answer = task_deadline(salvor->task, MAX(least, salvor->order.limit / 4));
     return answer.at < salvor->deadline.at ? answer : salvor->deadline;
 }
 

@@ -39,9 +39,11 @@ const HoldMark *task_hold(const Task *task, size_t broker)
 
 const ProcessTable *task_host(const Task *task, size_t broker)
 {
-    const ProcessTable *table = task->now.seen[broker].table;
-    bool good = table && !table->reading.error.kind &&
-                task->now.snapshot->at - table->reading.asked <= EVIDENCE_LIMIT;
+    const Observations *seen = &task->now.seen[broker];
+    const ProcessTable *table = seen->table;
+    bool good =
+        table && !table->reading.error.kind &&
+        task->now.snapshot->at - table->reading.asked <= observed_limit(seen, EVIDENCE_LIMIT);
     return good ? table : NULL;
 }
 

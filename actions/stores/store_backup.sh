@@ -3,6 +3,8 @@
 # Arguments: the job; the kinds of file, as words; the store's `lock`; then for each store the
 # folders of its journals, of its index and of its backup, and its first writable journal.
 
+. probes/host/uncached.sh
+
 job=$1 kinds=$2 lock=$3
 shift 3
 
@@ -22,11 +24,29 @@ make_folder() {
     rm -f "$1"/.partial.*
 }
 
+# cp may read a network filesystem through the host's cache. A clone is the server's own work.
+copy_bytes() {
+    if is_on_network "$1"; then
+        cp -p --reflink=always "$1" "$2" 2>/dev/null || {
+            (umask 077 && dd if="$1" of="$2" iflag=direct bs=1M conv=sparse status=none) &&
+                cp -p --attributes-only "$1" "$2"
+        }
+    else
+        cp -p --reflink=auto "$1" "$2" 2>/dev/null || cp -p "$1" "$2"
+    fi
+}
+
+# A file that cannot be read is like no other.
+are_equal() {
+    { uncached_cat "$1" || echo first; } | {
+        { uncached_cat "$2" || echo second; } | cmp -s - /dev/fd/3
+    } 3<&0
+}
+
 # A file has its name only once it is whole. One that a running broker has deleted is passed over.
 copy() {
     partial=${2%/*}/.partial.$$
-    if { cp -p --reflink=auto "$1" "$partial" 2>/dev/null || cp -p "$1" "$partial"; } &&
-        sync "$partial"; then
+    if copy_bytes "$1" "$partial" && sync "$partial"; then
         mv "$partial" "$2" || exit
     else
         rm -f "$partial"
@@ -41,7 +61,7 @@ volume() {
 # Into the folder $2, where a different file of that name makes it NAME.1, if $3 allows that.
 move() {
     target=$2/${1##*/} serial=0
-    while [ -e "$target" ] && ! cmp -s "$1" "$target"; do
+    while [ -e "$target" ] && ! are_equal "$1" "$target"; do
         [ "$3" = renaming ] || fail "$target is in the way of $1; move it elsewhere"
         serial=$((serial + 1))
         target=$2/${1##*/}.$serial
@@ -152,14 +172,14 @@ note_highest() {
 
 # A different file of that name is a broker's own.
 withdraw() {
-    [ "$id" -ge "$highest" ] || ! cmp -s "$1" "$journals/${1##*/}" ||
+    [ "$id" -ge "$highest" ] || ! are_equal "$1" "$journals/${1##*/}" ||
         move "$journals/${1##*/}" "$backup" renaming
 }
 
 # For these two, $index is the archive. A copy of the very same journal may be written over.
 protect() {
     own=$journals/${1##*/}
-    if [ -e "$1" ] && { [ "$id" -gt "$highest" ] || { [ -e "$own" ] && ! cmp -s "$1" "$own"; }; }; then
+    if [ -e "$1" ] && { [ "$id" -gt "$highest" ] || { [ -e "$own" ] && ! are_equal "$1" "$own"; }; }; then
         [ -d "$backup" ] || make_folder "$backup"
         move "$1" "$backup" renaming
     fi
@@ -172,6 +192,7 @@ unprotect() {
 while [ $# -gt 0 ]; do
     journals=$1 index=$2 backup=$3 writable=$4 highest=0
     shift 4
+    revalidate "$journals" "$index" "$backup"
     case $job in
     keep) keep ;;
     aside) aside ;;

@@ -2,6 +2,8 @@
 # Finds the way to a store, and the folders that may be its children.
 # Arguments: the broker's pid or "", the store's folder, then other folders that hold children.
 
+. probes/host/uncached.sh
+
 root=/proc/$1/root
 # Only in a container does the broker see another folder than the host does.
 if [ -z "$1" ] || [ ! -d "$root$2" ] ||
@@ -13,6 +15,7 @@ fi
 shift
 
 ls "$root$1/" >/dev/null || exit
+revalidate "$root$1/lock"
 [ ! -e "$root$1/lock" ] || stat -L -c 'lock %Y' "$root$1/lock"
 
 number=0

@@ -38,7 +38,7 @@ static int host_merit(const Task *task, size_t broker)
     const StoreSample *sample = task->now.seen[broker].store;
     if (!host || !host->store)
         return 0;
-    bool answers = sample && sample->folder_exists == YES && !sample->reading.error.kind;
+    bool answers = !sight_store_lags(&task->now, broker) && sample->folder_exists == YES;
     return 1 + 2 * answers + task_broker(task, broker)->holder;
 }
 

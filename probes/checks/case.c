@@ -7,7 +7,8 @@ enum { CLOCK_STEP = 5 * SECOND }; /* more than a slow answer could explain */
 
 bool case_is_recent(const Case *c, const Reading *reading)
 {
-    return reading->asked >= c->seen->resumed_at && c->now - reading->asked <= EVIDENCE_LIMIT;
+    return reading->asked >= c->seen->resumed_at &&
+           c->now - reading->asked <= observed_limit(c->seen, EVIDENCE_LIMIT);
 }
 
 static bool is_fresh(const Case *c, const Reading *reading)

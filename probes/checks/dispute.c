@@ -1,5 +1,8 @@
 #include "probes/checks/dispute.h"
 
+#include <inttypes.h>
+
+#include "probes/base/shared.h"
 #include "probes/base/str.h"
 
 enum { OUTAGE_REACH = 10 * MINUTE }; /* a file server gives a silent client's lock away by then */
@@ -30,6 +33,112 @@ static Seen opened_before(const Rival *a, const Rival *b)
     return seen(a->opened_at < b->opened_at);
 }
 
+static bool lists_lock(const Rival *rival)
+{
+    return rival->has_lock && !rival->lock_deleted;
+}
+
+/* A server grants a lock to a second host only when it has taken it from the first, whose lease ran
+ * out or which did not claim it again after the server's restart. The first host goes on listing
+ * the lock, and while it is cut off it logs nothing. So the owner is whichever took it later. */
+static const Rival *later_taker(const Rival *a, const Rival *b)
+{
+    Seen earlier = a->opening_logged && b->opening_logged ? opened_before(a, b) : UNSEEN;
+    if (earlier != UNSEEN)
+        return earlier == YES ? b : a;
+    if (a->lost_lock_at != b->lost_lock_at)
+        return a->lost_lock_at > b->lost_lock_at ? b : a;
+    return a->store_silent == b->store_silent ? NULL : a->store_silent ? b : a;
+}
+
+/* Whether the server may have granted it the lock, for all that its own host shows. */
+static bool may_own_lock(const Rival *rival)
+{
+    return !rival->process || (lists_lock(rival) && !rival->local_lock_option);
+}
+
+const Rival *dispute_lock_owner(const Rival *a, const Rival *b)
+{
+    bool a_claims = lists_lock(a) && a->locks_on_server;
+    bool b_claims = lists_lock(b) && b->locks_on_server;
+    if (a->broker == b->broker)
+        return NULL;
+    if (a_claims && b_claims)
+        return later_taker(a, b);
+    return a_claims && !may_own_lock(b) ? a : b_claims && !may_own_lock(a) ? b : NULL;
+}
+
+/* A clause about a rival that is not the owner. */
+static const char *why_not_owner(Arena *arena, const Rival *rival)
+{
+    if (rival->local_lock_option)
+        return arena_printf(arena, "%s mounts the store with %s, so its lock stays within its host",
+                            rival->name, rival->local_lock_option);
+    return arena_printf(arena, "%s %s", rival->name,
+                        rival->lock_deleted ? "holds one that was deleted"
+                        : rival->has_lock   ? "has lost it, though its host still lists it"
+                                            : "holds none");
+}
+
+static void disown(Snapshot *snapshot, const Rival *rival)
+{
+    Arena *arena = shared_arena(snapshot);
+    Broker *broker = &snapshot->brokers[rival->broker];
+    const char *why = why_not_owner(arena, rival);
+    broker->owns_lock = false;
+    broker->evidence[EVIDENCE_LOCK] =
+        (Evidence){arena_printf(arena, "not held on the file server: %s", why), TONE_CRITICAL};
+    snapshot->reason = arena_printf(arena, "%s; %s", snapshot->reason, why);
+}
+
+void dispute_judge_lock(const PairConfig *pair, Snapshot *snapshot,
+                        const Observations seen[PAIR_SIZE])
+{
+    if (snapshot->verdict != VERDICT_SPLIT_BRAIN || snapshot->stores_differ ||
+        !snapshot->brokers[0].owns_lock || !snapshot->brokers[1].owns_lock)
+        return;
+    Arena *arena = shared_arena(snapshot);
+    Rivals rivals = rivals_find(arena, pair, snapshot, seen);
+    const Rival *owner =
+        rivals.count == PAIR_SIZE ? dispute_lock_owner(rivals.items, rivals.items + 1) : NULL;
+    if (owner) {
+        snapshot->reason = arena_printf(arena, "%s. %s holds the lock on the file server",
+                                        snapshot->reason, owner->name);
+        snapshot->brokers[owner->broker].evidence[EVIDENCE_LOCK] = (Evidence){
+            arena_printf(arena, "held on the file server by pid %" PRId64, owner->pid), TONE_PLAIN};
+    }
+    FOR_EACH (const Rival, rival, rivals)
+        if (rival != owner && (owner || rival->local_lock_option))
+            disown(snapshot, rival);
+}
+
+/* Its stop would cut off no client, and would strand no message. */
+static bool is_unused(const Rival *rival)
+{
+    TrafficTotals totals = traffic_totals(rival->inventory);
+    return totals.accepted == 0 && totals.taken == 0 && rival->clients <= 0;
+}
+
+/* Clients follow the lock, so its owner has the newest messages, unless they have stayed away. */
+static const Rival *better_by_lock(const Rival *a, const Rival *b)
+{
+    const Rival *owner = dispute_lock_owner(a, b), *other = owner == a ? b : a;
+    return owner && is_unused(owner) && other->clients > 0 ? other : owner;
+}
+
+static const char *why_better_by_lock(Arena *arena, const Rival *best, const Rival *other)
+{
+    if (dispute_lock_owner(best, other) != best)
+        return arena_printf(arena,
+                            "%s holds the lock on the file server, but has taken no message since, "
+                            "and only %s has clients",
+                            other->name, best->name);
+    return arena_printf(
+        arena, "it holds the lock on the file server%s; %s",
+        traffic_totals(best->inventory).accepted > 0 ? " and has taken messages since" : "",
+        why_not_owner(arena, other));
+}
+
 static int fitness(const Rival *rival)
 {
     return rival->handicap ? 0 : rival->process ? 2 : 1;
@@ -39,6 +148,8 @@ static bool is_better(const Rival *a, const Rival *b)
 {
     if (fitness(a) != fitness(b))
         return fitness(a) > fitness(b);
+    if (better_by_lock(a, b))
+        return better_by_lock(a, b) == a;
     Seen earlier = opened_before(a, b);
     return earlier == UNSEEN ? a->clients > b->clients : earlier == YES;
 }
@@ -54,6 +165,8 @@ const Rival *dispute_loser(Rivals rivals, const Rival *survivor)
 
 static const char *why_better(Arena *arena, const Rival *best, const Rival *other)
 {
+    if (better_by_lock(best, other) == best)
+        return why_better_by_lock(arena, best, other);
     if (fitness(best) > fitness(other))
         return other->handicap
                    ? arena_printf(arena, "%s %s", other->name, other->handicap)
@@ -80,8 +193,10 @@ Seen dispute_is_lockless(const Rival *rival, const Rival *other)
 {
     if (!rival->process || has_locker(rival, LOCKER_DATABASE))
         return UNSEEN;
-    if (!rival->has_lock || rival->lock_deleted)
+    if (!may_own_lock(rival))
         return YES;
+    if (dispute_lock_owner(rival, other))
+        return seen(dispute_lock_owner(rival, other) != rival);
     return has_locker(other, LOCKER_NONE) ? NO : opened_before(rival, other);
 }
 
@@ -111,9 +226,16 @@ static bool is_lease_shared(const Inquiry *inquiry)
     return has_locker(inquiry->first, LOCKER_DATABASE);
 }
 
+static bool is_lock_local(const Inquiry *inquiry)
+{
+    return inquiry->first->local_lock_option || inquiry->second->local_lock_option;
+}
+
 static bool is_lock_lost(const Inquiry *inquiry)
 {
     const Rival *first = inquiry->first;
+    if (first->locks_on_server && inquiry->second->locks_on_server && inquiry->second->has_lock)
+        return true;
     WallTime taken = inquiry->second->opened_at;
     if (inquiry->snapshot->timeline && known(taken))
         FOR_EACH (const Event, event, inquiry->snapshot->timeline->events)
@@ -150,8 +272,13 @@ static const struct {
     {is_lease_shared,
      {"lease", "the database's lease was not renewed, or both brokers hold it under one name",
       "Give each its own leaseHolderId, and a lockKeepAlivePeriod shorter than the lease."}},
+    {is_lock_local,
+     {"local-locks", "a mount keeps locks within its host, so each broker got the lock",
+      "Mount the store so that locks reach the server: NFSv4.1, without nolock or local_lock."}},
     {is_lock_lost,
-     {"lock-lost", "the first broker lost its lock in a storage outage, and did not notice",
+     {"lock-lost",
+      "the first broker lost its lock in a storage outage, as when its lease runs out, and did "
+      "not notice",
       "Look at the file server and the network at that time, and in Timeline."}},
     {is_lock_shared,
      {"lying-filesystem", "a lying filesystem: it gave the one lock to both hosts",

@@ -57,6 +57,29 @@ static bool has_option(Strings options, const char *pattern)
     return false;
 }
 
+static bool fits(Arena *arena, size_t hazard, const Filesystem *mount)
+{
+    return mount->type && fnmatch(HAZARDS[hazard].type, mount->type, 0) == 0 &&
+           (!HAZARDS[hazard].option ||
+            has_option(str_split(arena, mount->options, ","), HAZARDS[hazard].option));
+}
+
+const char *filesystem_local_lock_option(Arena *arena, const Filesystem *mount)
+{
+    for (size_t i = 0; i < COUNT_OF(HAZARDS); i++)
+        if (HAZARDS[i].cause == STAYS_LOCAL && fits(arena, i, mount))
+            return HAZARDS[i].option;
+    return NULL;
+}
+
+bool filesystem_locks_on_server(Arena *arena, const Filesystem *mount)
+{
+    const char *type = mount->type;
+    return type &&
+           (str_starts(type, "nfs") || str_equal(type, "cifs") || str_equal(type, "smb3")) &&
+           !filesystem_local_lock_option(arena, mount);
+}
+
 static void add_mount(Audit *audit, Finding *finding, const Case *c)
 {
     const Filesystem *mount = &c->store->filesystem;
@@ -66,11 +89,8 @@ static void add_mount(Audit *audit, Finding *finding, const Case *c)
 
 static void judge_mount(Audit *audit, const Case *c)
 {
-    const Filesystem *mount = &c->store->filesystem;
-    Strings options = str_split(audit->arena, mount->options, ",");
     for (size_t i = 0; i < COUNT_OF(HAZARDS); i++) {
-        if (fnmatch(HAZARDS[i].type, mount->type, 0) != 0 ||
-            (HAZARDS[i].option && !has_option(options, HAZARDS[i].option)))
+        if (!fits(audit->arena, i, &c->store->filesystem))
             continue;
         /* Under a database's lock the filesystem's own do not matter. */
         Severity severity = c->locker == LOCKER_DATABASE ? SEVERITY_INFO : HAZARDS[i].severity;

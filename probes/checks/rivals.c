@@ -1,8 +1,11 @@
 #include "probes/checks/rivals.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "probes/base/str.h"
+#include "probes/checks/filesystem.h"
+#include "probes/checks/role.h"
 #include "probes/checks/setup.h"
 
 static Events events_of(const Snapshot *snapshot)
@@ -57,6 +60,21 @@ bool rival_has_jolokia(const Broker *broker, const Process *process)
                                                         : broker->pid == process->pid));
 }
 
+TrafficTotals traffic_totals(const Inventory *inventory)
+{
+    if (!inventory || !inventory->has_destinations)
+        return (TrafficTotals){UNKNOWN, UNKNOWN, UNKNOWN};
+    TrafficTotals totals = {0};
+    FOR_EACH (const Destination, destination, inventory->destinations) {
+        if (destination->advisory)
+            continue;
+        totals.accepted = number_add(totals.accepted, destination->enqueued);
+        totals.taken = number_add(totals.taken, destination->dequeued);
+        totals.in_flight = number_add(totals.in_flight, destination->in_flight);
+    }
+    return totals;
+}
+
 static const char *handicap_in(EventKind kind)
 {
     switch (kind) {
@@ -88,9 +106,34 @@ static void count_errors(const Snapshot *snapshot, Rival *rival)
     }
 }
 
+/* NFSv4 logs "lost 1 locks" or "Lock reclaim failed", and NFSv3 "failed to reclaim lock". */
+static WallTime last_lock_loss(const Snapshot *snapshot, const Rival *rival)
+{
+    WallTime lost_at = 0;
+    FOR_EACH (const Event, event, events_of(snapshot))
+        if (event->kind == EVENT_NFS_TROUBLE && event->broker == rival->broker &&
+            event->at >= rival->opened_at &&
+            (strstr(event->text, ": lost ") || strstr(event->text, "reclaim")))
+            lost_at = event->at;
+    return lost_at;
+}
+
+static void describe_mount(const Case *c, Rival *rival)
+{
+    if (!c->table)
+        return;
+    const Filesystem *mount =
+        c->store && c->store->filesystem.type ? &c->store->filesystem : &c->table->mount;
+    rival->locks_on_server = filesystem_locks_on_server(c->arena, mount);
+    rival->local_lock_option = filesystem_local_lock_option(c->arena, mount);
+    rival->store_silent = store_is_silent(c);
+}
+
 static const char *present_handicap(const Case *c, const Holding *holding, const Broker *broker)
 {
     const char *options = broker->filesystem.options;
+    if (store_is_silent(c))
+        return "gets no answer from its store";
     if ((holding->process && holding->process->stopped) ||
         (holding == &c->main && broker->role == ROLE_HUNG))
         return "is hung";
@@ -126,6 +169,9 @@ static Rival rival_of(const Snapshot *snapshot, size_t index, const Case *c, con
     bool log_is_its_own = holding == &c->main && !c->others.count;
     rival.opened_at =
         (log_is_its_own ? rival_opening : process_start)(snapshot, index, holding->process);
+    rival.opening_logged = rival.opened_at > process_start(snapshot, index, holding->process);
+    rival.lost_lock_at = last_lock_loss(snapshot, &rival);
+    describe_mount(c, &rival);
     if (log_is_its_own)
         count_errors(snapshot, &rival);
     const char *handicap = present_handicap(c, holding, broker);

@@ -11,8 +11,13 @@ typedef struct {
     const char *name;       /* its broker's; mq-a:2143 if a rival has the same broker */
     const Process *process; /* NULL if its host is not seen */
     Number pid;
-    WallTime opened_at; /* when it last opened the store, by this machine's clock; or UNKNOWN */
-    bool has_lock, lock_deleted;
+    WallTime opened_at;  /* when it last opened the store, by this machine's clock; or UNKNOWN */
+    bool opening_logged; /* if not, `opened_at` is only when its process started */
+    bool has_lock, lock_deleted;   /* as its own host lists it */
+    bool locks_on_server;          /* a file server grants its mount's locks */
+    const char *local_lock_option; /* of its mount, which keeps them within its host; or NULL */
+    WallTime lost_lock_at;         /* when its kernel last said so, since `opened_at`; else 0 */
+    bool store_silent;             /* its host gets no answer from the store */
     Number clients;
     const Inventory *inventory; /* NULL unless Jolokia answers for this process */
     Number errors;              /* of the store, logged since `opened_at`; UNKNOWN with no log */
@@ -24,6 +29,13 @@ typedef ARRAY(Rival) Rivals;
 
 Rivals rivals_find(Arena *arena, const PairConfig *pair, const Snapshot *snapshot,
                    const Observations seen[PAIR_SIZE]);
+
+/* Over a broker's queues and topics, advisories aside, since it started; or UNKNOWN. */
+typedef struct {
+    Number accepted, taken, in_flight;
+} TrafficTotals;
+
+TrafficTotals traffic_totals(const Inventory *inventory); /* takes NULL */
 
 /* A broker of which nothing is seen. */
 Rival rival_unseen(const Snapshot *snapshot, size_t broker);

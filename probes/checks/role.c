@@ -37,13 +37,14 @@ static bool await(Case *c, const char *source)
 /* A frozen host is silent too, and that says nothing about its broker. */
 static bool host_answered_during(const Case *c, Millis asked)
 {
-    return c->table && c->table->reading.asked >= asked + ANSWER_LIMIT / 2;
+    return c->table && c->table->reading.asked >= asked + observed_limit(c->seen, ANSWER_LIMIT) / 2;
 }
 
 bool store_is_silent(const Case *c)
 {
     Millis asked = c->seen->store_asked;
-    return asked && c->now - asked >= ANSWER_LIMIT && host_answered_during(c, asked);
+    return asked && c->now - asked >= observed_limit(c->seen, ANSWER_LIMIT) &&
+           host_answered_during(c, asked);
 }
 
 static Millis round_trip(const Observations *seen)
@@ -55,7 +56,7 @@ static Millis round_trip(const Observations *seen)
 
 Millis pulse_patience(const Observations *seen)
 {
-    return MAX(ANSWER_LIMIT, (PULSE_ROUND_TRIPS + 1) * round_trip(seen));
+    return MAX(observed_limit(seen, ANSWER_LIMIT), (PULSE_ROUND_TRIPS + 1) * round_trip(seen));
 }
 
 /* NULL if a suspend or the loss of its tunnel has made the last one say nothing of the broker. */
@@ -72,7 +73,7 @@ bool jolokia_is_silent(const Case *c)
 {
     const Pulse *pulse = last_pulse(c);
     if (!pulse || pulse->reading.error.kind != ERROR_TIMEOUT ||
-        c->now - pulse->reading.answered > EVIDENCE_LIMIT)
+        c->now - pulse->reading.answered > observed_limit(c->seen, EVIDENCE_LIMIT))
         return false;
     if (c->table)
         return host_answered_during(c, pulse->reading.asked) &&
@@ -107,7 +108,7 @@ bool log_is_awaited(const Case *c)
 {
     const LogTail *log = c->seen->log;
     Millis asked = c->seen->log_asked;
-    if (!c->table->log || (asked && c->now - asked > LOG_LIMIT))
+    if (!c->table->log || (asked && c->now - asked > observed_limit(c->seen, LOG_LIMIT)))
         return false;
     /* An open port speaks for itself; the other roles rest on the log. */
     bool is_old = log && !log->reading.error.kind && !c->log && !c->main.listening.count;
@@ -232,7 +233,8 @@ static bool by_holding(Case *c)
 static bool is_young(const Case *c)
 {
     WallTime started = c->main.process->id->started_at;
-    return known(started) && known(c->table->clock) && c->table->clock - started < START_LIMIT;
+    return known(started) && known(c->table->clock) &&
+           c->table->clock - started < observed_limit(c->seen, START_LIMIT);
 }
 
 static bool by_own_word(Case *c)

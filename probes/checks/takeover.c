@@ -1,6 +1,8 @@
 #include "probes/checks/takeover.h"
 
+#include "probes/base/path.h"
 #include "probes/base/str.h"
+#include "probes/checks/role.h"
 
 /* A database that is down is complained of at every try, and its return is not logged. */
 enum { COMPLAINT_LASTS = MINUTE };
@@ -46,6 +48,31 @@ static Seen stamps_equal(const StoreSample *a, const StoreSample *b)
     return (a_has && has_no_stamp(b)) || (b_has && has_no_stamp(a)) ? NO : UNSEEN;
 }
 
+/* The mount option "addr=ADDRESS", unless it leads to a tunnel on the host itself; else NULL. */
+static const char *server_address(const Case *c)
+{
+    if (!c->table || !c->table->mount.type || !str_starts(c->table->mount.type, "nfs"))
+        return NULL;
+    Strings options = str_split(c->arena, c->table->mount.options, ",");
+    FOR_EACH (const char *, option, options)
+        if (str_starts(*option, "addr=") && !str_starts(*option, "addr=127.") &&
+            !str_equal(*option, "addr=::1"))
+            return *option;
+    return NULL;
+}
+
+/* For when a mount hangs, and so gives no `lock` to compare: one path in one export of one server.
+ */
+static bool have_one_export(const Case *a, const Case *b)
+{
+    if (!server_address(a) || !str_equal(server_address(a), server_address(b)))
+        return false;
+    const ProcessTable *one = a->table, *other = b->table;
+    const char *below = one->store ? path_below(one->store, one->mount.point) : NULL;
+    return below && other->store && str_equal(one->mount.source, other->mount.source) &&
+           str_equal(below, path_below(other->store, other->mount.point));
+}
+
 /* The way to the store leads through the broker's /proc/PID/root, which goes as it exits. */
 static bool has_just_lost_stamps(const StoreSample *store)
 {
@@ -58,7 +85,8 @@ StoreMatch stores_match(const Case *a, const Case *b)
     if (adapter_of(a) == ADAPTER_JDBC || adapter_of(b) == ADAPTER_JDBC)
         return databases_match(a, b);
     if (!a->store || !b->store)
-        return STORES_UNSEEN;
+        return (store_is_silent(a) || store_is_silent(b)) && have_one_export(a, b) ? STORES_SAME
+                                                                                   : STORES_UNSEEN;
     Seen equal = stamps_equal(a->store, b->store);
     if (equal == YES)
         return STORES_SAME;

@@ -24,11 +24,11 @@ static void fetch(Arena *arena, Ssh *ssh, const ProcessTable *table, Wanted want
     Reading reading;
     const char *pid = argument_of(arena, table->own ? table->own->pid : UNKNOWN);
     const Buf *output = remote_run(remote, &EXHIBIT, ARGUMENTS(pid, wanted.how, wanted.path),
-                                   deadline_in(TEXT_LIMIT, cancel), &reading);
+                                   remote_deadline(remote, TEXT_LIMIT, cancel), &reading);
     exhibit->text = arena_strdup(arena, output ? str_after(output->data, "data\n") : NULL);
     if (reading.error.kind == ERROR_TIMEOUT)
         exhibit->missing = arena_printf(arena, "%s gave no answer in %d s; check its mount",
-                                        wanted.path, TEXT_LIMIT / SECOND);
+                                        wanted.path, (int)(ssh_limit(ssh, TEXT_LIMIT) / SECOND));
     else if (!output)
         exhibit->missing = arena_strdup(arena, reading.error.text);
     else if (!exhibit->text)

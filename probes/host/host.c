@@ -1,6 +1,7 @@
 #include "probes/host/host.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
@@ -10,6 +11,7 @@
 #include "probes/host/lineage.h"
 #include "probes/host/memory.h"
 #include "probes/host/processes.h"
+#include "probes/model/observations.h"
 
 enum {
     CONNECT_LIMIT = 10 * SECOND,
@@ -85,10 +87,10 @@ static bool is_worth_another_look(const ProcessIdentity *id)
 }
 
 /* The poll was one round trip. */
-static Millis end_of_inquiry(const ProcessTable *table)
+static Millis end_of_inquiry(const Host *host, const ProcessTable *table)
 {
     Millis round_trip = table->reading.answered - table->reading.asked;
-    return clock_now() + INQUIRY_LIMIT + INQUIRY_ROUND_TRIPS * round_trip;
+    return clock_now() + ssh_limit(host->ssh, INQUIRY_LIMIT) + INQUIRY_ROUND_TRIPS * round_trip;
 }
 
 static bool identify(Host *host, const Inquiry *inquiry, ProcessTable *table, Process *process)
@@ -97,7 +99,7 @@ static bool identify(Host *host, const Inquiry *inquiry, ProcessTable *table, Pr
     const ProcessIdentity *id = before ? before->id : NULL;
     if (process->threads >= FEWEST_JVM_THREADS && (!id || is_worth_another_look(id))) {
         Inquiry in_time = *inquiry;
-        in_time.deadline.at = end_of_inquiry(table);
+        in_time.deadline.at = end_of_inquiry(host, table);
         const ProcessIdentity *fresh =
             identity_read(host->proc, &in_time, process, lineage_birth_of(&host->lineage, process),
                           &table->reading.error);
@@ -134,7 +136,7 @@ static void locate(Host *host, Inquiry *inquiry, ProcessTable *table)
 {
     bool found = host->installation && !host->installation->xml.error.kind;
     if (!found && (!host->searched_at || clock_now() - host->searched_at > LOOK_AGAIN_AFTER)) {
-        inquiry->deadline.at = end_of_inquiry(table);
+        inquiry->deadline.at = end_of_inquiry(host, table);
         const Installation *installation = recall(host, inquiry);
         set_installation(host, installation ? installation
                                             : installation_search(inquiry, &host->not_found));
@@ -159,8 +161,9 @@ static void follow(Host *host, const Inquiry *inquiry, ProcessTable *table)
     lineage_follow(&host->lineage, host->pair, host->config, table);
     if (!table->opening_since || !table->own->files_visible)
         return;
-    const ActivitySample *sample = activity_sample(
-        host->proc, table->own, deadline_in(INQUIRY_LIMIT, inquiry->deadline.cancel));
+    const ActivitySample *sample =
+        activity_sample(host->proc, table->own,
+                        remote_deadline(host->proc, INQUIRY_LIMIT, inquiry->deadline.cancel));
     if (!sample)
         return;
     bool continues = host->last && host->last->opening_since == table->opening_since &&
@@ -200,20 +203,50 @@ static ProcessTable *failed(Reading reading)
     return table;
 }
 
-static ProcessTable *poll_host(Host *host, const Bell *cancel)
+/* The delay follows a slow answer at once and a quick one by degrees, since a busy host has both.
+ */
+static void note_delay(Host *host, const Reading *reading)
+{
+    ssh_set_delay(host->ssh, MAX(reading->answered - reading->asked, ssh_delay(host->ssh) * 3 / 4));
+}
+
+static ProcessTable *try_poll(Host *host, const Bell *cancel)
 {
     const char *place = host->mount_point ? host->mount_point
                         : host->last      ? host->last->store
                                           : NULL;
     /* Starting the shell takes several round trips, which are not the poll's. */
     Reading start = {.asked = clock_now()};
-    ProcessTable *table =
-        remote_prepare(host->proc, host->sudo_user, deadline_in(CONNECT_LIMIT, cancel),
-                       &start.error)
-            ? processes_read(host->proc, host->last, place, deadline_in(POLL_LIMIT, cancel))
-            : failed(start);
-    if (!table->reading.error.kind)
+    if (!remote_prepare(host->proc, host->sudo_user,
+                        remote_deadline(host->proc, CONNECT_LIMIT, cancel), &start.error))
+        return failed(start);
+    ProcessTable *table = processes_read(host->proc, host->last, place,
+                                         remote_deadline(host->proc, POLL_LIMIT, cancel));
+    if (!table->reading.error.kind) {
+        note_delay(host, &table->reading);
         interpret(host, table, cancel);
+    }
+    return table;
+}
+
+/* A host that has sent something since it was asked is slow, and not gone. Dropping its session
+ * would end every script that runs there, and add a login to its load. */
+static bool deserves_more_time(const Host *host, const ProcessTable *table, Millis asked)
+{
+    return table->reading.error.kind == ERROR_TIMEOUT && ssh_last_heard(host->ssh) > asked &&
+           ssh_delay(host->ssh) < LONGEST_DELAY;
+}
+
+static ProcessTable *poll_host(Host *host, const Bell *cancel)
+{
+    Millis asked = clock_now();
+    ProcessTable *table = try_poll(host, cancel);
+    while (deserves_more_time(host, table, asked)) {
+        shared_release(table);
+        ssh_set_delay(host->ssh, 2 * MAX(ssh_delay(host->ssh), USUAL_DELAY));
+        asked = clock_now();
+        table = try_poll(host, cancel);
+    }
     if (table->reading.error.kind == ERROR_TIMEOUT) {
         error_set(&table->reading.error, ERROR_UNREACHABLE,
                   "%s has stopped answering; connecting again", host->config->ssh);
@@ -243,7 +276,7 @@ static bool sudo_changes(Host *host, const ProcessTable *table, const char **use
 const ProcessTable *host_read(Host *host, const Bell *cancel)
 {
     Reading login = {.asked = clock_now()};
-    if (!ssh_connect(host->ssh, deadline_in(CONNECT_LIMIT, cancel), &login.error))
+    if (!ssh_connect(host->ssh, remote_deadline(host->proc, CONNECT_LIMIT, cancel), &login.error))
         return failed(login);
 
     const BrokerConfig *config = host->config;

@@ -3,6 +3,8 @@
 # Arguments: the broker's pid or ""; any number of "config FILE", "scheduler FOLDER" and
 # "index FOLDER"; then folders that are a store or have stores right below.
 
+. probes/host/uncached.sh
+
 root=/proc/$1/root
 [ -n "$1" ] && [ -d "$root/" ] || root=
 shift
@@ -11,7 +13,9 @@ shift
 stamp() {
     for file; do
         [ -r "$file" ] || continue
-        echo "$(stat -L -c %i "$file") $(head -c 4096 "$file" | cksum)"
+        direct=
+        ! is_on_network "$file" || direct=iflag=direct
+        echo "$(stat -L -c %i "$file") $(dd if="$file" $direct bs=4096 count=1 | cksum)"
         return
     done
     # A file is known to be missing only if the nearest folder above it can be entered.

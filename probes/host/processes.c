@@ -189,6 +189,16 @@ static void on_files(void *target, char *rest)
     ((Parser *)target)->process->files_visible = str_equal(take_word(&rest), "visible");
 }
 
+static void on_mount(void *target, char *rest)
+{
+    Parser *parser = target;
+    Filesystem *mount = &parser->table->mount;
+    const char **fields[] = {&mount->type, &mount->source, &mount->options, &mount->point};
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        *fields[i] = arena_strdup(parser->arena, take_word(&rest));
+    mount->total_bytes = mount->free_bytes = UNKNOWN;
+}
+
 static void on_disk(void *target, char *rest)
 {
     store_io_read_disk(((Parser *)target)->table, rest);
@@ -216,6 +226,7 @@ static const RecordKind RECORDS[] = {
     {"process", on_process},
     {"files", on_files},
     {"user", on_user},
+    {"mount", on_mount},
     {"disk", on_disk},
     {"nfs", on_nfs},
     {"nfs-op", on_nfs_operation},

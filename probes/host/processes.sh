@@ -64,6 +64,7 @@ function find_mount(file,    point, longest, i) {
         longest = length(point)
         for (i = 7; $i != "-" && i < NF; i++);
         device = $3; type = $(i + 1); source = $(i + 2)
+        store_mount = type " " source " " $6 "," $(i + 3) " " $5
     }
     return longest
 }
@@ -77,6 +78,7 @@ function nfs_counters(file,    inside, found) {
 }
 function store_counters() {
     if (!find_mount(ENVIRON["OWN"] "/mountinfo") && !find_mount("/proc/self/mountinfo")) return
+    print "mount", store_mount
     if (type ~ /^nfs/)
         return nfs_counters(ENVIRON["OWN"] "/mountstats") || nfs_counters("/proc/self/mountstats")
     while ((getline <"/proc/diskstats") > 0)

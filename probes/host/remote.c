@@ -43,6 +43,11 @@ void remote_become(Remote *remote, const char *user)
     remote->stuck = false;
 }
 
+Deadline remote_deadline(const Remote *remote, Millis usual, const Bell *cancel)
+{
+    return deadline_in(ssh_limit(remote->ssh, usual), cancel);
+}
+
 void remote_reset(Remote *remote)
 {
     shell_reset(remote->shell);

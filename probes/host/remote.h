@@ -24,6 +24,9 @@ bool remote_prepare(Remote *remote, const char *user, Deadline deadline, Error *
 Buf *remote_run(Remote *remote, const Script *script, Strings arguments, Deadline deadline,
                 Reading *reading);
 
+/* `usual` from now, or later if the host is slow. */
+Deadline remote_deadline(const Remote *remote, Millis usual, const Bell *cancel);
+
 /* Gives up a stuck script. */
 void remote_reset(Remote *remote);
 

@@ -3,6 +3,8 @@
 # Arguments: the broker's pid or "", the store's folder, "index" if no file lock is in use, and
 # "modes" if this user's rights are not the broker's.
 
+. probes/host/uncached.sh
+
 root=/proc/$1/root
 [ -n "$1" ] && [ -d "$root/" ] || root=
 store=$root$2
@@ -20,12 +22,24 @@ while [ -n "$path" ]; do
     [ ! -L "$root$path" ] || linked=yes
     path=${path%/*}
 done
-[ -d "$store" ] || exit
+if [ ! -d "$store" ]; then
+    nearest=${1:-$root/}
+    echo "nearest $(stat -L -c '%U:%G %a' "$nearest") ${nearest#"$root"}"
+    exit
+fi
 echo folder
 [ -z "$linked" ] || real=$(readlink -f "$real")
 
-printf 'filesystem '
-stat -f -c '%S %b %a %f' "$store" || echo
+filesystem=$(stat -f -c '%S %b %a %f %T' "$store")
+echo "filesystem ${filesystem% *}"
+direct=
+! is_network_type "${filesystem##* }" || direct=iflag=direct
+
+# Prints the first $2 bytes of the file $1.
+start_of() {
+    dd if="$1" $direct bs="$2" count=1
+}
+
 PLACE=$real/ awk '
 { point = $5; gsub(/\\040/, " ", point); sub(/\/?$/, "/", point) }
 index(ENVIRON["PLACE"], point) == 1 && length(point) >= longest {
@@ -37,6 +51,7 @@ index(ENVIRON["PLACE"], point) == 1 && length(point) >= longest {
 END { if (longest) print "mount", mount }' "$mounts"
 
 [ -x "$store" ] || exit
+[ -z "$direct" ] || revalidate "$store" "$store/.amqtop" "$store/lock"
 if [ -e "$store/.amqtop/contested" ]; then
     echo contested
 elif [ ! -e "$store/.amqtop" ] || [ -x "$store/.amqtop" ]; then
@@ -56,11 +71,11 @@ owner='owner %u %U'
 if [ "$identify_by" = index ]; then
     stat -L -c "$owner" "$store" "$store/lock"
     for index in "$store/db.data" "$store"/*/db.data; do
-        [ -r "$index" ] && echo "index $(head -c 4096 "$index" | cksum)" && break
+        [ -r "$index" ] && echo "index $(start_of "$index" 4096 | cksum)" && break
     done
     # The other broker may use the lock, and then has only this to compare.
     if [ -e "$store/lock" ]; then
-        echo "unused-lock $(od -An -tx1 -N8 "$store/lock")"
+        echo "unused-lock $(start_of "$store/lock" 8 | od -An -tx1)"
     else
         echo unused-lock none
     fi
@@ -68,7 +83,7 @@ elif [ -e "$store/lock" ]; then
     stat -L -c "$owner
 lock %i %Y" "$store/lock"
     printf 'content '
-    od -An -tx1 -N8 "$store/lock"
+    start_of "$store/lock" 8 | od -An -tx1
     echo
     [ ! -w "$store/lock" ] || echo writable
     echo data

@@ -105,7 +105,18 @@ static void on_owner(void *target, char *rest)
         arena_printf(shared_arena(sample), "%s%s", named ? "" : "#", named ? rest : uid);
 }
 
+static void on_nearest(void *target, char *rest)
+{
+    StoreSample *sample = target;
+    const char *owner = take_word(&rest), *mode = take_word(&rest);
+    if (*rest != '/')
+        return;
+    sample->nearest_rights = arena_printf(shared_arena(sample), "%s %s", owner, mode);
+    sample->nearest_folder = arena_strdup(shared_arena(sample), rest);
+}
+
 static const RecordKind RECORDS[] = {
+    {"nearest", on_nearest},
     {"mark", on_mark},
     {"host", on_host},
     {"owner", on_owner},

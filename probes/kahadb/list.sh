@@ -2,6 +2,8 @@
 # Lists a folder's journal files, indexes and folders.
 # Arguments: the broker's pid or "", and the folder.
 
+. probes/host/uncached.sh
+
 root=/proc/$1/root
 [ -n "$1" ] && [ -d "$root/" ] && [ "${2#/proc/}" = "$2" ] || root=
 
@@ -14,6 +16,12 @@ if ! cd "$root$2" || [ ! -r . ]; then
 fi
 
 echo "now $(date +%s)"
+if is_on_network .; then
+    echo network
+    revalidate . db-*.log
+    # Opening is not enough on a mount with `nocto`. Only a newer stat has this option.
+    printf '%s\0' db-*.log | xargs -0 stat --cached=never -L -c %Y >/dev/null
+fi
 for name in db.data scheduleDB.data; do [ ! -e "$name" ] || echo "other $name"; done
 for name in */; do [ ! -d "$name" ] || printf 'folder %s\n' "${name%/}"; done
 
@@ -24,11 +32,9 @@ may_be_file() {
     [ -f "$1" ] || { [ ! -e "$1" ] && [ "$1" != 'db-*.log' ]; }
 }
 
-# Opening a file makes NFS ask the server for its times.
 describe_all() {
     for name in db-*.log; do
         may_be_file "$name" || continue
-        true <"$name"
         printf '%s\0' "$name"
     done | xargs -0 -r stat -L -c "$format"
 }

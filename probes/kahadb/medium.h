@@ -18,6 +18,7 @@ typedef struct {
     Strings others;              /* which of db.data and scheduleDB.data are there */
     Strings folders;             /* that are not hidden */
     time_t now;                  /* by that machine's clock, before the files were looked at */
+    bool on_network;             /* its files are read past that machine's cache */
 } FolderContents;
 
 typedef struct {

@@ -2,10 +2,15 @@
 # Prints a stretch of a file, then one letter: done, missing, forbidden or error.
 # Arguments: the broker's pid or "", the file, the offset and the length.
 
+. probes/host/uncached.sh
+
 root=/proc/$1/root
 [ -n "$1" ] && [ -d "$root/" ] && [ "${2#/proc/}" = "$2" ] || root=
 
-if dd if="$root$2" bs=262144 iflag=skip_bytes,count_bytes,fullblock skip="$3" count="$4"; then
+flags=skip_bytes,count_bytes,fullblock
+! is_on_network "$root$2" || flags=$flags,direct
+
+if dd if="$root$2" bs=262144 iflag=$flags skip="$3" count="$4"; then
     printf d
 elif [ ! -x "$root${2%/*}/" ] && [ -e "$root${2%/*}" ]; then
     printf f

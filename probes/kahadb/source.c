@@ -70,19 +70,22 @@ static int compare_times(struct timespec a, struct timespec b)
     return a.tv_sec != b.tv_sec ? ORDER(a.tv_sec, b.tv_sec) : ORDER(a.tv_nsec, b.tv_nsec);
 }
 
-static const char *stamp_of(Arena *arena, const FolderEntry *entry)
+/* amqtop 0.2.0 read a network filesystem through the host's cache, which can be stale though the
+ * times are not. The last word keeps its digests of such files from being used. */
+static const char *stamp_of(Arena *arena, const FolderEntry *entry, bool on_network)
 {
-    return arena_printf(arena, "%s %lld %lld.%09ld %lld.%09ld", entry->inode,
+    return arena_printf(arena, "%s %lld %lld.%09ld %lld.%09ld%s", entry->inode,
                         (long long)entry->bytes, (long long)entry->written.tv_sec,
                         entry->written.tv_nsec, (long long)entry->changed.tv_sec,
-                        entry->changed.tv_nsec);
+                        entry->changed.tv_nsec, on_network ? " direct" : "");
 }
 
 /* Two writes within one tick of the filesystem's clock leave the same times. That clock is past a
- * file's tick once another file has a later one. */
+ * file's tick once another file has a later one. A file server's clock is not the host's. */
 static KahaFiles files_of(Arena *arena, const char *folder, const FolderContents *contents)
 {
-    struct timespec latest = {number_add(contents->now, -COARSEST_TICK), 0};
+    struct timespec latest = {contents->on_network ? 0 : number_add(contents->now, -COARSEST_TICK),
+                              0};
     FOR_EACH (const FolderEntry, entry, contents->journals)
         if (compare_times(entry->changed, latest) > 0)
             latest = entry->changed;
@@ -95,7 +98,7 @@ static KahaFiles files_of(Arena *arena, const char *folder, const FolderContents
                 .bytes = entry->bytes,
                 .allocated_bytes = entry->allocated_bytes,
                 .written_at = number_multiply(entry->written.tv_sec, SECOND),
-                .stamp = stamp_of(arena, entry),
+                .stamp = stamp_of(arena, entry, contents->on_network),
                 .settled = compare_times(entry->changed, latest) < 0,
             };
     SORT(files, spot_compare);

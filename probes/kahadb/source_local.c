@@ -3,13 +3,27 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <stdlib.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "probes/base/str.h"
 #include "probes/kahadb/medium.h"
 
 enum { PIECE = 256 * 1024, BLOCK_BYTES = 512 };
+
+/* The kernel's headers name these only since Linux 5.17. */
+#define CIFS_MAGIC 0xFF534D42U
+#define SMB2_MAGIC 0xFE534D42U
+
+/* host/uncached.sh says why such a filesystem's cache is not to be trusted. */
+static bool is_on_network(int fd)
+{
+    struct statfs status;
+    uint32_t type = fstatfs(fd, &status) == 0 ? (uint32_t)status.f_type : 0;
+    return type == NFS_SUPER_MAGIC || type == CIFS_MAGIC || type == SMB2_MAGIC;
+}
 
 /* Opening a file makes NFS ask the server for its times. */
 static void add_journal(Arena *arena, int folder, const char *name, FolderContents *contents)
@@ -46,6 +60,7 @@ static bool list(void *self, Arena *arena, const char *path, FolderContents *con
     if (!folder)
         return medium_fail(path, errno, error);
     contents->now = clock_wall() / SECOND;
+    contents->on_network = is_on_network(dirfd(folder));
     for (const struct dirent *entry; errno = 0, (entry = readdir(folder));)
         add_entry(arena, dirfd(folder), entry->d_name, contents);
     int cause = errno;
@@ -58,6 +73,8 @@ static bool read_stretch(void *piece, Stretch stretch, Buf *bytes, Error *error)
     int fd = open(stretch.path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0)
         return medium_fail(stretch.path, errno, error);
+    if (is_on_network(fd))
+        fcntl(fd, F_SETFL, O_DIRECT);
     size_t done = 0;
     ssize_t got = 1;
     while (done < stretch.length && got > 0) {

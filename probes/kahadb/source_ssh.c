@@ -146,6 +146,7 @@ static bool list(void *self, Arena *arena, const char *path, FolderContents *con
         !receive(far, path, error))
         return false;
     Records records = records_read(arena, far->output.data, KINDS, &(Lister){arena, contents});
+    contents->on_network = records_have(records, "network");
     return records_have(records, "listed") ||
            medium_fail(path,
                        records_have(records, "missing")     ? ENOENT

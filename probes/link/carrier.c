@@ -40,6 +40,8 @@ bool carrier_exchange(Carrier *carrier)
         before >= BUFFER_LIMIT || socket_receive(carrier->fd, &carrier->incoming, SOCKET_CHUNK);
     if (!open || (!sent && carrier->incoming.length == before))
         note_end(carrier);
+    if (!carrier->logged_in && carrier->incoming.length > before)
+        *carrier->login->heard = clock_now();
     return !carrier->error.kind;
 }
 

@@ -25,7 +25,8 @@ typedef struct {
     Arena *arena; /* lasts as long as the session that comes of it */
     const Target *target;
     Prompter *prompter;
-    Deadline deadline; /* moves on by the time spent at prompts */
+    Deadline deadline;     /* moves on by the time spent at prompts */
+    _Atomic Millis *heard; /* gets the time whenever the host is seen to send something */
     Strings asked;
 } Login;
 

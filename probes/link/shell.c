@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+#include <zlib.h>
 
 #include "probes/base/str.h"
 
@@ -11,7 +13,12 @@ enum {
     START_PATIENCE = 30 * SECOND, /* for the profile and sudo */
     RESTART_PAUSE = 5 * SECOND,
     TRAILER_LENGTH = TOKEN_SIZE - 1 + 4, /* the marker, an exit status of three digits, a newline */
+    EARLIER_IS_STUCK = 111,              /* the status of await_earlier.sh */
     KILLED = 128,
+};
+
+static const char AWAIT_EARLIER_TEXT[] = {
+#include "probes/link/await_earlier.sh.inc"
 };
 
 #define SUDO_COMMAND "/bin/sh"
@@ -32,7 +39,9 @@ struct Shell {
     char marker[TOKEN_SIZE];
     const char *login_user;
     Strings defined;
-    const char *running; /* a script's name */
+    const char *running;    /* a script's name */
+    const char *first_call; /* the command that runs it, if this is its first run; else NULL */
+    int status;             /* in the last trailer */
     size_t limit;
     Buf received;
     size_t searched; /* no trailer starts before this */
@@ -126,8 +135,7 @@ static bool explain_end(const Shell *shell, Error *error)
 /* Leaves in `received` what came before the next trailer. */
 static bool read_to_trailer(Shell *shell, Deadline deadline, Error *error)
 {
-    int status;
-    while ((status = take_trailer(shell)) < 0 &&
+    while ((shell->status = take_trailer(shell)) < 0 &&
            shell->received.length < shell->limit + TRAILER_LENGTH) {
         WaitResult waited = wait_for(shell->fd, POLLIN, deadline);
         if (waited == WAIT_CANCELLED)
@@ -140,9 +148,9 @@ static bool read_to_trailer(Shell *shell, Deadline deadline, Error *error)
     if (shell->received.length > shell->limit)
         return FAIL(error, ERROR_TOO_LARGE, "the %s script printed more than %zu bytes",
                     shell->running, shell->limit);
-    if (status > KILLED)
+    if (shell->status > KILLED)
         return FAIL(error, ERROR_FAILED, "the %s script was killed by signal %d", shell->running,
-                    status - KILLED);
+                    shell->status - KILLED);
     return true;
 }
 
@@ -195,9 +203,11 @@ static bool note_slow_start(Shell *shell, Error *error)
 {
     Millis taken = clock_now() - shell->started;
     bool opened = stream_report(shell->stream).opened;
-    if (!opened && taken > OPEN_PATIENCE)
+    bool is_silent = !opened && clock_now() - MAX(shell->started, ssh_last_heard(shell->ssh)) >
+                                    ssh_limit(shell->ssh, OPEN_PATIENCE);
+    if (is_silent)
         ssh_drop(shell->ssh);
-    if (taken > (opened ? START_PATIENCE : OPEN_PATIENCE))
+    if (is_silent || taken > ssh_limit(shell->ssh, START_PATIENCE))
         shell_reset(shell);
     return FAIL(error, ERROR_UNREACHABLE, "%s",
                 opened ? "the login's shell is slow to start; check its profile and home folder"
@@ -250,14 +260,33 @@ bool shell_start(Shell *shell, Deadline deadline, Error *error)
     return true;
 }
 
-/* A function whose body is a subshell: each run costs one fork. The last `:` keeps the status of
- * the script's last command from looking like the death of the script. */
+/* A function, which each run calls in a subshell at the cost of one fork. The last `:` keeps the
+ * status of the script's last command from looking like the death of the script. */
 static void define(Shell *shell, const Script *script, Buf *command)
 {
-    if (strings_contain(shell->defined, script->name))
-        return;
+    if (!shell->defined.count)
+        buf_printf(command, "await_earlier() {\n%s\n}\n", AWAIT_EARLIER_TEXT);
     *ARRAY_PUSH(shell->arena, shell->defined) = arena_strdup(shell->arena, script->name);
-    buf_printf(command, "amqtop_%s() (\n%s\n:\n)\n", script->name, script->text);
+    buf_printf(command, "amqtop_%s() {\n%s\n:\n}\n", script->name, script->text);
+}
+
+static void add_call(Shell *shell, const Script *script, Strings arguments, bool is_first,
+                     Buf *command)
+{
+    Buf call = {0};
+    buf_printf(&call, "amqtop_%s", script->name);
+    FOR_EACH (const char *, argument, arguments) {
+        buf_add_text(&call, " ");
+        buf_add_shell_word(&call, *argument);
+    }
+    if (is_first)
+        buf_printf(command, "(set -- %s; await_earlier %lu \"$@\"; \"$@\")", call.data,
+                   crc32_z(0, (const Bytef *)call.data, call.length));
+    else
+        buf_printf(command, "(%s)", call.data);
+    buf_free(&call);
+    buf_add_text(command, " </dev/null 2>/dev/null; ");
+    add_trailer(shell, command);
 }
 
 bool shell_send(Shell *shell, const Script *script, Strings arguments, Deadline deadline,
@@ -266,25 +295,37 @@ bool shell_send(Shell *shell, const Script *script, Strings arguments, Deadline 
     if (!shell_start(shell, deadline, error))
         return false;
     Buf command = {0};
-    define(shell, script, &command);
-    buf_printf(&command, "amqtop_%s", script->name);
-    FOR_EACH (const char *, argument, arguments) {
-        buf_add_text(&command, " ");
-        buf_add_shell_word(&command, *argument);
-    }
-    buf_add_text(&command, " </dev/null 2>/dev/null; ");
-    add_trailer(shell, &command);
+    bool is_first = !strings_contain(shell->defined, script->name);
+    if (is_first)
+        define(shell, script, &command);
+    size_t call_at = command.length;
+    add_call(shell, script, arguments, is_first, &command);
+    shell->first_call = is_first ? arena_strdup(shell->arena, command.data + call_at) : NULL;
     buf_clear(&shell->received);
     shell->running = script->name;
     shell->limit = script->output_limit;
     return send_line(shell, &command, deadline, error);
 }
 
+static bool read_answer(Shell *shell, Deadline deadline, Error *error)
+{
+    while (read_to_trailer(shell, deadline, error)) {
+        if (!shell->first_call || shell->status != EARLIER_IS_STUCK)
+            return true;
+        Buf command = {0};
+        buf_add_text(&command, shell->first_call);
+        buf_clear(&shell->received);
+        if (!send_line(shell, &command, deadline_in(OPEN_PATIENCE, deadline.cancel), error))
+            return false;
+    }
+    return false;
+}
+
 bool shell_receive(Shell *shell, Buf *output, Deadline deadline, Error *error)
 {
     if (shell->stage != READY)
         return FAIL(error, ERROR_FAILED, "no script is running");
-    if (!read_to_trailer(shell, deadline, error)) {
+    if (!read_answer(shell, deadline, error)) {
         if (error->kind != ERROR_TIMEOUT)
             shell_reset(shell);
         return false;

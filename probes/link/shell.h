@@ -10,7 +10,8 @@
 typedef struct Shell Shell;
 
 /* A compiled-in script. It runs in a subshell with LC_ALL=C, no input, and its errors discarded.
- * Its text travels once for each start of the shell. */
+ * Its text travels once for each start of the shell. Its first run does not begin while the same
+ * one, from an earlier shell, is stuck on the host: the caller sees a script that is slow. */
 typedef struct {
     const char *name; /* an sh identifier */
     const char *text;

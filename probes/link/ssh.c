@@ -3,14 +3,17 @@
 #include <curl/curl.h>
 #include <libssh2.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "probes/link/askpass.h"
 #include "probes/link/client.h"
 #include "probes/link/identity.h"
+#include "probes/model/observations.h"
 
 enum {
     LOGIN_PATIENCE = 20 * SECOND, /* an sshd with broken DNS takes over 10 s */
+    DELAYS_IN_LOGIN = 6,          /* a login takes about this many times a host's delay */
     FIRST_PAUSE = 500,
     LONGEST_PAUSE = 5 * SECOND,
     UNTRUSTED_PAUSE = 30 * SECOND,
@@ -23,7 +26,7 @@ typedef enum { DOWN, CONNECTING, UP } State;
 struct Ssh {
     const BrokerConfig *config;
     Prompter prompter;
-    _Atomic Millis heard;
+    _Atomic Millis heard, delay;
     Millis pause; /* before the next attempt, if this one fails */
     pthread_t keeper;
     Bell wake;    /* for the keeper: something below has changed */
@@ -109,13 +112,20 @@ static void run_session(Ssh *ssh)
 {
     const Client *client =
         ssh->config->ssh_client == SSH_CLIENT_OPENSSH ? &OPENSSH_CLIENT : &LIBSSH2_CLIENT;
+    Millis patience = ssh_limit(ssh, LOGIN_PATIENCE);
     Login login = {.arena = arena_new(),
                    .prompter = &ssh->prompter,
-                   .deadline = deadline_in(LOGIN_PATIENCE, &ssh->quit)};
+                   .deadline = deadline_in(patience, &ssh->quit),
+                   .heard = &ssh->heard};
     Error error = {0};
     login.target = target_resolve(login.arena, ssh->config, login.deadline, &error);
     void *session = login.target ? client->connect(&login, &error) : NULL;
     Millis began = clock_now();
+    /* The deadline has moved on by the time spent at prompts. A login that was still being answered
+     * when its time ran out counts too, so that the next one gets more. */
+    Millis took = patience - (login.deadline.at - began);
+    if (session || ssh->heard > began - patience / 2)
+        ssh_set_delay(ssh, MAX(ssh->delay, took / DELAYS_IN_LOGIN));
     if (session) {
         go_up(ssh);
         while (admit(ssh, client, session, &error) && !bell_is_rung(ssh->quit) &&
@@ -226,6 +236,7 @@ static bool await_session(Ssh *ssh, Deadline deadline, bool sits_out_prompts, Er
 {
     Error latest;
     State state;
+    Millis patience = deadline_left(deadline);
     while ((state = demand(ssh, &latest)) == CONNECTING && deadline_left(deadline)) {
         Millis began = clock_now(), left = deadline_left(deadline);
         Deadline slice = deadline_in(left < PROMPT_CHECK ? left : PROMPT_CHECK, deadline.cancel);
@@ -233,6 +244,8 @@ static bool await_session(Ssh *ssh, Deadline deadline, bool sits_out_prompts, Er
             return FAIL(error, ERROR_CANCELLED, "cancelled");
         if (sits_out_prompts && ssh->prompter.waiting)
             deadline.at += clock_now() - began;
+        if (sits_out_prompts)
+            deadline.at = MAX(deadline.at, ssh->heard + patience);
     }
     if (state != UP)
         *error = latest;
@@ -266,6 +279,21 @@ Stream *ssh_open(Ssh *ssh, StreamGoal goal, int fd, Deadline deadline, Error *er
 Millis ssh_last_heard(const Ssh *ssh)
 {
     return ssh->heard;
+}
+
+Millis ssh_delay(const Ssh *ssh)
+{
+    return ssh->delay;
+}
+
+void ssh_set_delay(Ssh *ssh, Millis delay)
+{
+    ssh->delay = MIN(delay, LONGEST_DELAY);
+}
+
+Millis ssh_limit(const Ssh *ssh, Millis usual)
+{
+    return limit_for_delay(usual, ssh->delay);
 }
 
 void ssh_drop(Ssh *ssh)

@@ -28,7 +28,7 @@ void ssh_free(Ssh *ssh);
 bool ssh_expects_prompt(Ssh *ssh, Deadline deadline);
 
 /* Waits for the session; at once if it is up. Time that the operator spends at a prompt does not
- * count against the deadline. */
+ * count against the deadline, and each answer of the host during the login starts it anew. */
 bool ssh_connect(Ssh *ssh, Deadline deadline, Error *error);
 
 /* Joins `fd`, a local socket that it takes, to a command or a port on the host. It waits only for
@@ -37,6 +37,14 @@ Stream *ssh_open(Ssh *ssh, StreamGoal goal, int fd, Deadline deadline, Error *er
 
 /* When the host last answered on any stream, on clock_now(). */
 Millis ssh_last_heard(const Ssh *ssh);
+
+/* The host's delay, as observations.h defines it. Until one is set, it is guessed from the login.
+ */
+Millis ssh_delay(const Ssh *ssh);
+void ssh_set_delay(Ssh *ssh, Millis delay);
+
+/* `usual`, stretched by that delay. */
+Millis ssh_limit(const Ssh *ssh, Millis usual);
 
 /* Drops a session that has stopped answering, so that the next use connects anew. */
 void ssh_drop(Ssh *ssh);

@@ -110,6 +110,7 @@ typedef struct {
     Incarnation former;   /* the last that was seen before `own`, perhaps by an earlier run */
     Millis opening_since; /* 0 unless `own` holds the store and has yet to open a port */
     Activity activity;    /* of `own`, while it is opening */
+    Filesystem mount;     /* under the store, with no sizes; `type` is NULL at the first poll */
     IoTotals reads, writes;
     StoreIo io;
 } ProcessTable;

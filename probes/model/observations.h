@@ -12,6 +12,14 @@ enum {
     EVIDENCE_LIMIT = 5 * SECOND, /* older evidence proves no role */
 };
 
+/* amqtop's time limits suit a host whose delay, the time that it has lately taken to list its
+ * processes, is USUAL_DELAY or less. They grow in proportion to a longer delay, up to
+ * LONGEST_DELAY.
+ */
+enum { USUAL_DELAY = SECOND / 2, LONGEST_DELAY = 6 * SECOND };
+
+Millis limit_for_delay(Millis usual, Millis delay);
+
 /* A list keeps its last good value while reading it fails. */
 typedef struct {
     Millis tried_at; /* when the last attempt ended; 0 before the first */
@@ -35,8 +43,12 @@ typedef struct {
     Millis pulse_asked; /* the same for Jolokia */
     Millis served_at;   /* when the last pulse that found the broker serving left; else 0 */
     Millis resumed_at;  /* when amqtop last woke from a stop or a sleep; else 0 */
+    Millis delay;       /* of its host; 0 until that has answered */
     bool login_asked;   /* the operator is being asked for Jolokia's login */
     ListAttempt listing_attempt, inventory_attempt;
 } Observations;
+
+/* `usual`, stretched by the delay of that broker's host. */
+Millis observed_limit(const Observations *seen, Millis usual);
 
 #endif

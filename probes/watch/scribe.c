@@ -6,6 +6,7 @@
 
 #include "probes/base/shared.h"
 #include "probes/checks/catalog.h"
+#include "probes/checks/dispute.h"
 #include "probes/checks/judge.h"
 #include "probes/checks/overlap.h"
 #include "probes/checks/review.h"
@@ -73,6 +74,7 @@ static void add_timeline(Scribe *scribe, Snapshot *snapshot, const Observations 
     snapshot->timeline =
         shared_adopt(snapshot, timeline_build(snapshot, seen, &past->events, before));
     overlap_judge(scribe->board->pair, snapshot);
+    dispute_judge_lock(scribe->board->pair, snapshot, seen);
 }
 
 /* True while a check runs, and at the look at which it ends, whose timeline lacks the result. */
@@ -248,13 +250,14 @@ const Snapshot *scribe_snapshot(Scribe *scribe)
         return posted;
     Observations seen[PAIR_SIZE];
     Snapshot *snapshot = judge(scribe, seen);
-    observations_release(seen);
     if (posted) {
         snapshot->timeline = shared_keep(snapshot, posted->timeline);
         snapshot->review = shared_keep(snapshot, posted->review);
         snapshot->history_problem = arena_strdup(shared_arena(snapshot), posted->history_problem);
         overlap_judge(scribe->board->pair, snapshot);
+        dispute_judge_lock(scribe->board->pair, snapshot, seen);
     }
+    observations_release(seen);
     if (is_news_to_scribe(posted, snapshot))
         bell_ring(scribe->wake);
     snapshot->settled = snapshot->settled && !scribe->options.once;

@@ -1,8 +1,11 @@
 #include "probes/watch/sight.h"
 
+#include <sys/param.h>
+
 #include "probes/base/shared.h"
 #include "probes/checks/case.h"
 #include "probes/checks/catalog.h"
+#include "probes/checks/dispute.h"
 #include "probes/checks/judge.h"
 #include "probes/checks/overlap.h"
 #include "probes/watch/inside.h"
@@ -20,9 +23,9 @@ typedef struct {
     Millis since;
 } Wish;
 
-static bool is_stuck(Millis asked)
+static bool is_stuck(const Observations *seen, Millis asked)
 {
-    return asked && clock_now() - asked > ANSWER_LIMIT;
+    return asked && clock_now() - asked > observed_limit(seen, ANSWER_LIMIT);
 }
 
 static bool sees_host(const Wish *wish)
@@ -41,14 +44,14 @@ static bool has_host(const Wish *wish)
 static bool has_store(const Wish *wish)
 {
     const Observations *seen = wish->seen;
-    return !sees_host(wish) || !observed_store(seen) || is_stuck(seen->store_asked) ||
+    return !sees_host(wish) || !observed_store(seen) || is_stuck(seen, seen->store_asked) ||
            (seen->store && seen->store->reading.asked >= wish->since);
 }
 
 static bool has_log(const Wish *wish)
 {
     const Observations *seen = wish->seen;
-    return !sees_host(wish) || !seen->table->log || is_stuck(seen->log_asked) ||
+    return !sees_host(wish) || !seen->table->log || is_stuck(seen, seen->log_asked) ||
            (seen->log && seen->log->reading.asked >= wish->since);
 }
 
@@ -72,7 +75,7 @@ static bool was_read(const Reading *reading, const ListAttempt *attempt, Millis 
 static bool has_listing(const Wish *wish)
 {
     const Observations *seen = wish->seen;
-    return !sees_host(wish) || !observed_store(seen) || is_stuck(seen->store_asked) ||
+    return !sees_host(wish) || !observed_store(seen) || is_stuck(seen, seen->store_asked) ||
            was_read(seen->listing ? &seen->listing->reading : NULL, &seen->listing_attempt,
                     wish->since);
 }
@@ -82,10 +85,12 @@ static const Reading *whole_reading(const Inventory *inventory)
     return inventory && inventory->detail == DETAIL_WHOLE ? &inventory->reading : NULL;
 }
 
+/* A broker whose mount hangs may never give its lists, which include the sizes of its stores. */
 static bool has_inventory(const Wish *wish)
 {
     const Observations *seen = wish->seen;
     return !seen->pulse || !seen->pulse->serving_since ||
+           (wish->role == ROLE_HUNG && is_stuck(seen, wish->since)) ||
            was_read(whole_reading(seen->inventory), &seen->inventory_attempt, wish->since);
 }
 
@@ -110,7 +115,7 @@ static bool hurry(Board *board, const Observations *seen, const Snapshot *snapsh
             if (PARTS[probe].depth > depth || PARTS[probe].is_fresh(&wish))
                 continue;
             fresh = false;
-            if (snapshot->at - woken_at[i][probe] >= HURRY_EVERY) {
+            if (snapshot->at - woken_at[i][probe] >= observed_limit(&seen[i], HURRY_EVERY)) {
                 woken_at[i][probe] = snapshot->at;
                 bell_ring(board->wake[i][probe]);
             }
@@ -137,6 +142,7 @@ static void complete(Watch *watch, Snapshot *snapshot, const Observations *seen)
     snapshot->timeline = shared_keep(snapshot, usual->timeline);
     snapshot->review = shared_keep(snapshot, usual->review);
     overlap_judge(watch->board.pair, snapshot);
+    dispute_judge_lock(watch->board.pair, snapshot, seen);
     shared_release(usual);
 }
 
@@ -155,6 +161,12 @@ static bool is_operator_asked(Watch *watch)
     return question;
 }
 
+static Millis patience(const Observations seen[PAIR_SIZE], LookDepth depth)
+{
+    Millis delay = MAX(seen[0].delay, seen[1].delay);
+    return MAX(PATIENCE[depth], limit_for_delay(PATIENCE[LOOK_ROLES], delay));
+}
+
 bool sight_take(Watch *watch, LookDepth depth, const Bell *cancel, Sight *sight)
 {
     Millis since = clock_now(), waiting_since = since, woken_at[PAIR_SIZE][PROBES] = {0};
@@ -168,7 +180,7 @@ bool sight_take(Watch *watch, LookDepth depth, const Bell *cancel, Sight *sight)
             waiting_since = snapshot->at;
         if ((hurry(&watch->board, next.seen, snapshot, depth, since, woken_at) &&
              snapshot->settled && has_timeline(watch)) ||
-            snapshot->at - waiting_since > PATIENCE[depth]) {
+            snapshot->at - waiting_since > patience(next.seen, depth)) {
             if (depth == LOOK_LISTS)
                 drop_old_lists(next.seen, since);
             complete(watch, snapshot, next.seen);
@@ -179,6 +191,14 @@ bool sight_take(Watch *watch, LookDepth depth, const Bell *cancel, Sight *sight)
         sight_release(&next);
     } while (wait_for(-1, 0, deadline_in(CHECK_EVERY, cancel)) != WAIT_CANCELLED);
     return false;
+}
+
+bool sight_store_lags(const Sight *sight, size_t broker)
+{
+    const Observations *seen = &sight->seen[broker];
+    return !seen->store || seen->store->reading.error.kind ||
+           (seen->store_asked &&
+            sight->snapshot->at - seen->store_asked > observed_limit(seen, ANSWER_LIMIT) / 3);
 }
 
 void sight_release(Sight *sight)

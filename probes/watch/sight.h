@@ -21,6 +21,10 @@ typedef enum {
  * not be seen is unknown in it. If `cancel` (which may be NULL) rings, it gives false instead. */
 bool sight_take(Watch *watch, LookDepth depth, const Bell *cancel, Sight *sight);
 
+/* Whether that host's store has not answered, or is late with its next answer. Its mount may have
+ * begun to hang, so work on the store is better done through the other host. */
+bool sight_store_lags(const Sight *sight, size_t broker);
+
 void sight_release(Sight *sight); /* takes a zeroed one, and leaves it so */
 
 const Links *watch_links(const Watch *watch); /* one for each broker */

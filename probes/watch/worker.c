@@ -45,6 +45,11 @@ static Deadline within(const Worker *worker, Millis limit)
     return deadline_in(limit, worker->stop);
 }
 
+static Deadline login_deadline(const Worker *worker)
+{
+    return within(worker, ssh_limit(worker->links->ssh, LOGIN_LIMIT));
+}
+
 static Observations *begin(const Worker *worker)
 {
     return board_begin(worker->board, worker->links->index);
@@ -69,7 +74,7 @@ static Millis follower_interval(const Worker *worker)
 static void log_in(const Worker *worker)
 {
     Error seen_by_the_host_probe;
-    ssh_connect(worker->links->ssh, within(worker, LOGIN_LIMIT), &seen_by_the_host_probe);
+    ssh_connect(worker->links->ssh, login_deadline(worker), &seen_by_the_host_probe);
 }
 
 static void open_host(Worker *worker)
@@ -92,6 +97,11 @@ static Millis probe_host(Worker *worker, const Observations *seen)
     bool changed = !seen->table || seen->table->changed_at != table->changed_at ||
                    !str_equal(seen->table->store, table->store);
     Observations *board = begin(worker);
+    /* A poll that lasted through a suspend says nothing about the host. */
+    if (table->reading.asked < board->resumed_at)
+        ssh_set_delay(worker->links->ssh, board->delay);
+    else if (is_good(table))
+        board->delay = ssh_delay(worker->links->ssh);
     BOARD_PUT(board->table, table);
     board_end(worker->board);
     if (changed) {
@@ -116,7 +126,7 @@ static Remote *remote_of(Worker *worker)
 static Deadline note_asked(Worker *worker, const Observations *seen, Probe probe)
 {
     Error met_again_by_the_request;
-    if (!remote_prepare(remote_of(worker), seen->table->sudo_user, within(worker, LOGIN_LIMIT),
+    if (!remote_prepare(remote_of(worker), seen->table->sudo_user, login_deadline(worker),
                         &met_again_by_the_request))
         return within(worker, 0);
     Observations *board = begin(worker);
@@ -298,7 +308,10 @@ static void *work(void *argument)
         Observations seen[PAIR_SIZE];
         board_copy(worker->board, seen);
         next.at = clock_now();
-        next.at += PROBE_TABLE[worker->probe].run(worker, &seen[worker->links->index]);
+        const Observations *own = &seen[worker->links->index];
+        Millis interval = PROBE_TABLE[worker->probe].run(worker, own);
+        /* A slow host is spared, and its evidence lasts that much longer. Lists pace themselves. */
+        next.at += interval < LIST_INTERVAL ? observed_limit(own, interval) : interval;
         observations_release(seen);
         wait_for(-1, 0, gap);
     }

@@ -124,7 +124,6 @@ def profile(command):
 
 
 SSH_FAULTS = {
-    "delay": (lambda lab, relay, keys: setting(relay, latency=2.5), "stopped answering"),
     "stall": (lambda lab, relay, keys: setting(relay, stalling=True), "answer"),
     "resets": (lambda lab, relay, keys: resets(relay, 1000), "closed|reset"),
     "endless greeting": (lambda lab, relay, keys: endless(relay, b"", b"wait\r\n" * 200), ""),

@@ -50,6 +50,18 @@ void ssh_drop(Ssh *ssh)
     fail_msg("the session was dropped");
 }
 
+Millis ssh_last_heard(const Ssh *ssh)
+{
+    (void)ssh;
+    return clock_now();
+}
+
+Millis ssh_limit(const Ssh *ssh, Millis usual)
+{
+    (void)ssh;
+    return usual;
+}
+
 static int set_up(void **state)
 {
     (void)state;

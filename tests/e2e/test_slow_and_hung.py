@@ -1,0 +1,65 @@
+"""A host that is slow, and a mount that hangs. test_nfs.py has the same on the kernel's NFS."""
+
+from pathlib import Path
+
+import pytest
+
+from lab import Lab, Relay, wait_until
+from lab.workspace import write_file
+
+
+def relayed(lab, relay, folder):
+    known_hosts = write_file(folder / "known_hosts", lab.a.sshd.known_hosts_lines(relay.port))
+    return {"ssh": f"{lab.a.sshd.user}@127.0.0.1:{relay.port}", "known_hosts": known_hosts}
+
+
+def logins_of(host):
+    """The live processes that have come of its SSH logins, whoever is their parent by now."""
+    found = set()
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if f" {host.sshd.port}\0".encode() in (process / "environ").read_bytes():
+                found.add(process.name)
+        except OSError:
+            continue
+    return found
+
+
+@pytest.fixture(scope="module")
+def lab():
+    with Lab(storage="mounted") as lab:
+        yield lab
+
+
+@pytest.mark.long
+def test_a_host_that_takes_seconds_over_each_poll_is_seen(amqtop, lab):
+    slow = write_file(lab.dir / "slow/awk", '#!/bin/sh\nsleep 5\nexec /usr/bin/awk "$@"\n',
+                      0o755)
+    with lab.a.sshd.configured(f"SetEnv PATH={slow.parent}:/usr/bin:/bin"):
+        status = amqtop.act(lab.config(), "status", timeout=300)
+    assert status.json["verdict"] == "healthy", status
+
+
+@pytest.mark.long
+def test_a_host_far_away_is_seen(amqtop, lab, tmp_path):
+    with Relay(lab.a.sshd.port) as relay:
+        relay.latency = 1.25
+        status = amqtop.act(lab.config(a=relayed(lab, relay, tmp_path)), "status", timeout=300)
+    assert status.json["verdict"] == "healthy", status
+
+
+@pytest.mark.long
+def test_a_hung_mount_collects_no_processes(amqtop, lab):
+    config = lab.config()
+    lab.a.mount.freeze()
+    try:
+        assert amqtop.status(config).roles["mq-a"] == "hung"
+        stuck = logins_of(lab.a)
+        assert stuck
+        for _ in range(3):
+            assert amqtop.status(config).roles["mq-a"] == "hung"
+        wait_until(lambda: logins_of(lab.a) <= stuck, "the later probes to end", timeout=20)
+    finally:
+        lab.a.mount.thaw()
+    wait_until(lambda: not logins_of(lab.a), "the first probe to end")
+    assert amqtop.status(config).json["verdict"] == "healthy"
