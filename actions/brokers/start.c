@@ -58,6 +58,28 @@ static bool would_join_the_store(Task *task)
                      broker->name, store->path, peer->name);
 }
 
+/* Only the lock keeps a second broker out of the store. */
+static bool would_wait_for_the_lock(Task *task)
+{
+    size_t index = task_broker_named(task, task->request->operands.items[0].name);
+    if (index == NO_BROKER || task_broker(task, index)->role != ROLE_DOWN)
+        return true;
+    const Broker *broker = task_broker(task, index), *peer = task_broker(task, !index);
+    if (peer->lockless)
+        return TASK_FAIL(task,
+                         "%s has the store open, and no lock keeps %s out, so both would write "
+                         "it. Restart %s first, with its lock in order",
+                         peer->name, broker->name, peer->name);
+    const BrokerXml *xml = &task_installation(task, index)->xml;
+    if (!peer->holder || (xml->locker != LOCKER_NONE && xml->locking.fail_if_locked != YES))
+        return true;
+    return TASK_FAIL(task, "%s has the store, and %s would %s; take %s out of its activemq.xml",
+                     peer->name, broker->name,
+                     xml->locker == LOCKER_NONE ? "serve beside it" : "fail instead of waiting",
+                     xml->locker == LOCKER_NONE ? "what turns the lock off" : "failIfLocked");
+}
+
+static const Guard GUARD_LOCK = {"lock", GUARD_STATE, would_wait_for_the_lock, true};
 static const Guard GUARD_MARKS_IF_STORE = {"marks", GUARD_ABILITY, can_mark_if_there_is_a_store,
                                            false};
 static const Guard GUARD_SAME_STORE = {"same-store", GUARD_STATE, would_join_the_store, true};
@@ -112,7 +134,7 @@ const Action ACTION_START = {
     .operand = OPERAND_BROKER,
     .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_NO_SPLIT_BRAIN, &GUARD_UNCONTESTED,
                                      &GUARD_MARKS_IF_STORE, &GUARD_NO_PROCEDURE, &GUARD_DELETES_ALL,
-                                     &GUARD_SAME_STORE, NULL},
+                                     &GUARD_LOCK, &GUARD_SAME_STORE, NULL},
     .bookmark = &PROCEDURE_BRIEF,
     .state_size = sizeof(size_t),
     .plan = plan,

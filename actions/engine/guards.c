@@ -21,7 +21,7 @@ static bool jolokia_answers(Task *task)
 static bool is_seen(Task *task)
 {
     const Snapshot *snapshot = task->now.snapshot;
-    return snapshot->verdict != VERDICT_UNKNOWN ||
+    return snapshot->verdict != VERDICT_UNKNOWN || snapshot->unproved ||
            TASK_FAIL(task, "the verdict is unknown, so a split-brain cannot be ruled out: %s",
                      snapshot->reason);
 }

@@ -1,9 +1,16 @@
 #include "probes/checks/case.h"
 
+#include <string.h>
+
 #include "probes/base/str.h"
 #include "probes/checks/holding.h"
 
-enum { CLOCK_STEP = 5 * SECOND }; /* more than a slow answer could explain */
+enum {
+    CLOCK_STEP = 5 * SECOND,    /* more than a slow answer could explain */
+    LONGEST_WAIT = 13 * SECOND, /* the locker's default interval, and a slow answer */
+    LAST_LOOK = 2 * SECOND,     /* which comes after the time is up, and decides */
+    STOP_LOGGED_WITHIN = 5 * SECOND,
+};
 
 bool case_is_recent(const Case *c, const Reading *reading)
 {
@@ -73,10 +80,52 @@ bool case_is_since_start(const Case *c, WallTime logged_at)
     return logged_at >= started - (c->table->clock - started) / 100;
 }
 
+bool case_is_logged_within(const Case *c, WallTime logged_at, Millis limit)
+{
+    return case_is_since_start(c, logged_at) && logged_at >= c->table->clock - limit &&
+           logged_at <= c->table->clock + EVIDENCE_LIMIT + CLOCK_STEP;
+}
+
+Adapter case_adapter(const Case *c)
+{
+    return c->table && c->table->installation ? c->table->installation->xml.adapter
+                                              : ADAPTER_UNKNOWN;
+}
+
+const LockerState *case_locker_state(const Case *c)
+{
+    bool is_own = c->main.process && c->main.process == c->table->own;
+    return is_own && c->table->locker.watched_since ? &c->table->locker : NULL;
+}
+
+Millis case_watched_for(const Case *c)
+{
+    const LockerState *state = case_locker_state(c);
+    return state ? state->looked_at - state->watched_since : 0;
+}
+
+bool case_can_await(const Case *c, Millis needed)
+{
+    const LockerState *state = case_locker_state(c);
+    return state && needed <= observed_limit(c->seen, LONGEST_WAIT) &&
+           case_watched_for(c) <= needed &&
+           c->now - state->watched_since <= needed + observed_limit(c->seen, LAST_LOOK);
+}
+
+/* The loss of the lock is logged as an error, and the stop and the restart that follow at INFO. A
+ * log that leaves those out would have the broker stopping for ever. */
+static bool hides_restart(const Case *c)
+{
+    const LogTail *log = c->log;
+    return log->phase == LOG_STOPPING && log->message &&
+           strstr(log->message, "no longer able to keep") &&
+           !case_is_logged_within(c, log->at, STOP_LOGGED_WITHIN);
+}
+
 static LogPhase sift_phase(const Case *c)
 {
     const LogTail *log = c->log;
-    if (!log || !c->main.process || !case_is_since_start(c, log->at))
+    if (!log || !c->main.process || !case_is_since_start(c, log->at) || hides_restart(c))
         return LOG_SILENT;
     if (log->since < c->main.process->id->born_at) /* read before its birth, whatever the date */
         return LOG_SILENT;

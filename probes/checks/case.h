@@ -48,7 +48,24 @@ typedef struct {
     Diagnosis *diagnosis;
 } Case;
 
+/* Something that must be true of a broker or a pair, and how far the evidence goes. */
+typedef struct {
+    Seen holds;
+    const char *text; /* unless it is YES, a clause that says why not */
+    bool pending;     /* the next few looks may change it, so a single command waits for them */
+} Proof;
+
 void case_open(Case *c);
+
+Adapter case_adapter(const Case *c); /* ADAPTER_UNKNOWN without a table */
+
+/* What was seen of the main process's locker, or NULL. */
+const LockerState *case_locker_state(const Case *c);
+
+/* For how long that has been watched; and whether `needed` is still to come, and short enough for
+ * a single command to wait for. */
+Millis case_watched_for(const Case *c);
+bool case_can_await(const Case *c, Millis needed);
 
 /* After both are open: whatever belongs to `peer` is not counted for `c` too. */
 void case_exclude_peer(Case *c, const Case *peer);
@@ -58,6 +75,9 @@ bool case_is_recent(const Case *c, const Reading *reading);
 
 /* Whether a line was logged in the life of the main process, which there must be. */
 bool case_is_since_start(const Case *c, WallTime logged_at);
+
+/* The same, and no longer than `limit` ago by the host's clock. */
+bool case_is_logged_within(const Case *c, WallTime logged_at, Millis limit);
 
 /* One process, reached under both names. */
 bool holdings_coincide(const Case *a, const Holding *in_a, const Case *b, const Holding *in_b);

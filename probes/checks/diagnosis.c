@@ -43,6 +43,15 @@ static const struct {
                              .what =
                                  "its index does not fit its journal, and either may be damaged",
                              .of_store = true},
+    [CAUSE_DATABASE_ERROR] = {"database-error",
+                              .what = "a write to its database failed; check the database"},
+    [CAUSE_FAIL_IF_LOCKED] = {"fail-if-locked",
+                              .what = "the lock was taken, and failIfLocked keeps it from waiting; "
+                                      "remove that attribute"},
+    [CAUSE_START_ASYNC] = {"start-async",
+                           .what = "ended by startAsync, under which a broker waits for only 10 "
+                                   "minutes; remove that attribute",
+                           .whole = true},
     [CAUSE_LOCK_LOST] = {"lock-lost", .what = "it lost the lock"},
     [CAUSE_STORE_IO_ERROR] = {"store-io-error",
                               .what = "its store gave an I/O error; check the mount"},
@@ -106,10 +115,26 @@ static Number count_attempts(Run earlier, Run run)
     return attempts;
 }
 
+/* What activemq.xml adds to the log. Under startAsync the JVM exits without logging a word. */
+static Ending with_settings(const Installation *installation, Run run, WallTime over_by,
+                            Ending ending)
+{
+    if (!installation)
+        return ending;
+    if (ending.cause == CAUSE_STORE_IO_ERROR && installation->xml.adapter == ADAPTER_JDBC)
+        ending.cause = CAUSE_DATABASE_ERROR;
+    WallTime booted = run.items[0].at;
+    if (ending.cause == CAUSE_ENDED_WAITING && installation_limits_wait(installation) &&
+        known(booted) && known(over_by) && over_by - booted >= ASYNC_START_LIMIT)
+        return (Ending){CAUSE_START_ASYNC, run_last_line(run), .by_time_alone = true};
+    return ending;
+}
+
 /* Gives the cause. `loop_left` says that a later run has shown a crash loop to be over. */
 static Cause diagnose(Case *c, Run earlier, Run run, WallTime over_by, bool loop_left)
 {
-    Ending ending = ending_of(run, over_by, c->table->former);
+    Ending ending = with_settings(c->table->installation, run, over_by,
+                                  ending_of(run, over_by, c->table->former));
     Diagnosis *diagnosis = diagnosis_new(c->arena, WORDS[ending.cause].word,
                                          summary_of(c, run, ending), ending.shown_by);
     if (!cause_is_harmless(ending.cause))
@@ -214,7 +239,7 @@ static void offer_ways_out(Case *c, const Case *peer)
         return;
     for (Cause cause = 0; cause < CAUSES; cause++)
         if (WORDS[cause].of_store && str_equal(WORDS[cause].word, c->diagnosis->cause))
-            ways_out_list(c->diagnosis, c, cause);
+            ways_out_list(c->diagnosis, c, peer, cause);
 }
 
 void diagnosis_judge(Case *c, const Case *peer, Run *failed_opening)

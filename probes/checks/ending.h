@@ -17,8 +17,11 @@ typedef enum {
     CAUSE_JAVA_OUT_OF_MEMORY,
     CAUSE_INDEX_DAMAGED,
     CAUSE_STORE_DAMAGED,
+    CAUSE_DATABASE_ERROR,
     CAUSE_LOCK_LOST,
     CAUSE_STORE_IO_ERROR,
+    CAUSE_FAIL_IF_LOCKED,
+    CAUSE_START_ASYNC,
     CAUSE_START_FAILED,
     CAUSE_STOPPED_CLEANLY,
     CAUSE_KILLED,
@@ -29,7 +32,7 @@ typedef enum {
 typedef struct {
     Cause cause;
     const Event *shown_by; /* NULL if the end was not logged */
-    bool by_time_alone;    /* the kernel killed a JVM then, and the broker's pid is not known */
+    bool by_time_alone;    /* only the time fits, as when the kernel killed some JVM then */
 } Ending;
 
 static inline bool cause_is_harmless(Cause cause)

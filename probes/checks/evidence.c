@@ -5,6 +5,7 @@
 
 #include "probes/base/buf.h"
 #include "probes/base/str.h"
+#include "probes/checks/database.h"
 #include "probes/checks/role.h"
 #include "probes/checks/takeover.h"
 
@@ -107,6 +108,8 @@ static Evidence held_lock_evidence(const Witness *w)
     const Case *c = w->c;
     Number pid = c->main.process->pid;
     WallTime taken_at = c->store ? c->store->lock_taken_at : UNKNOWN;
+    if (c->main.process->unmounted && !case_store_lock(c))
+        return say(w, TONE_CRITICAL, "held by pid %" PRId64 " on a mount that is gone", pid);
     if (c->main.lock_deleted)
         return say(w, TONE_CRITICAL, "held by pid %" PRId64 " on a deleted file", pid);
     if (has_lost_lock_to_loser(w, taken_at))
@@ -120,6 +123,20 @@ static Evidence held_lock_evidence(const Witness *w)
     return say(w, TONE_GOOD, "held%s", when(w, "since", taken_at));
 }
 
+static Evidence waiting_evidence(const Witness *w)
+{
+    const Case *c = w->c;
+    const LockerState *state = case_locker_state(c);
+    if (c->phase == LOG_WAITING || c->phase == LOG_DATABASE_FAILING)
+        return say(w, TONE_PLAIN, "waiting%s", when(w, "since", c->log->waited_at));
+    return say(w, TONE_PLAIN, "waiting%s",
+               !state                            ? ""
+               : state->retries                  ? ": its start thread wakes to try again"
+               : state->database.connected.count ? ": it is connected to its database"
+               : state->proved_earlier           ? ", as this process was proved to earlier"
+                                                 : "");
+}
+
 static Evidence lock_evidence(const Witness *w)
 {
     const Case *c = w->c;
@@ -128,8 +145,7 @@ static Evidence lock_evidence(const Witness *w)
     if (c->main.has_lock)
         return held_lock_evidence(w);
     if (c->role == ROLE_STANDBY && c->waiting_seen)
-        return say(w, TONE_PLAIN, "waiting%s",
-                   when(w, "since", c->phase == LOG_SILENT ? UNKNOWN : c->log->waited_at));
+        return waiting_evidence(w);
     if (past_it && (c->locker == LOCKER_DATABASE || !c->main.process))
         return say(w, TONE_GOOD, "inferred from its role: %s",
                    c->main.process ? "the lock is in a database" : "only SSH shows the lock");
@@ -213,6 +229,9 @@ static Evidence mount_evidence(const Witness *w)
     const StoreSample *store = w->c->store;
     const char *type = store->filesystem.type ? store->filesystem.type : "unknown filesystem";
     const char *peer = w->peer->config->name;
+    if (store->folder_exists == NO && store->nearest_folder && store->nearest_rights)
+        return say(w, TONE_CRITICAL, "%s does not exist; %s does (%s)", store->path,
+                   store->nearest_folder, store->nearest_rights);
     if (store->folder_exists != YES)
         return store->folder_exists == NO
                    ? say(w, TONE_CRITICAL, "%s does not exist; check the mount", store->path)
@@ -227,6 +246,20 @@ static Evidence mount_evidence(const Witness *w)
                                 : say(w, TONE_PLAIN, "%s at %s", type, store->path);
 }
 
+static Evidence database_evidence(const Witness *w)
+{
+    const Case *c = w->c;
+    const LockerState *state = case_locker_state(c);
+    Proof proof = c->main.listening.count   ? database_answers_holder(c)
+                  : c->role == ROLE_STANDBY ? database_answers_standby(c, w->peer)
+                                            : (Proof){.holds = YES};
+    if (proof.holds != YES)
+        return say(w, proof.holds == NO ? TONE_CRITICAL : TONE_UNKNOWN, "it %s", proof.text);
+    const char *address = state ? state->database.address : NULL;
+    return say(w, TONE_PLAIN, "in a database (JDBC)%s%s", address ? " at " : "",
+               address ? address : "");
+}
+
 static Evidence store_evidence(const Witness *w)
 {
     const Case *c = w->c;
@@ -237,7 +270,7 @@ static Evidence store_evidence(const Witness *w)
         return say(w, TONE_CRITICAL, "no answer for %" PRId64 " s; check the mount",
                    (c->now - c->seen->store_asked) / SECOND);
     if (xml->adapter == ADAPTER_JDBC)
-        return say(w, TONE_PLAIN, "in a database (JDBC)");
+        return database_evidence(w);
     if (xml->adapter == ADAPTER_MEMORY)
         return say(w, TONE_CRITICAL, "none: the broker is not persistent");
     if (!observed_store(c->seen))
@@ -259,6 +292,7 @@ static Evidence log_evidence(const Witness *w)
         [LOG_DATABASE_FAILING] = {"failed to reach the database", TONE_WARNING},
         [LOG_OPENING] = {"began to open the store", TONE_PLAIN},
         [LOG_STARTING] = {"opened the store", TONE_PLAIN},
+        [LOG_AWAITING_STORE] = {"closed its ports to wait for its store", TONE_CRITICAL},
         [LOG_STARTED] = {"started", TONE_PLAIN},
         [LOG_STOPPING] = {"began to shut down", TONE_WARNING},
         [LOG_STOPPED] = {"shut down", TONE_WARNING},

@@ -1,25 +1,88 @@
 /* Whether a failover would work now. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "probes/base/str.h"
 #include "probes/checks/filesystem.h"
 #include "probes/checks/groups.h"
 #include "probes/checks/setup.h"
 #include "probes/checks/shared_folders.h"
+#include "probes/checks/store_access.h"
 
 enum {
-    USUAL_ACQUIRE_INTERVAL = 10 * SECOND,
     SERVER_LEASE = 90 * SECOND, /* for which a file server keeps the lock of a dead host */
     HANDOVER_SLACK = 2 * SECOND,
 };
 
-static void raise_verdict(Audit *audit, Severity severity, const char *summary)
+/* What keeps the broker from its store, as its role has it. */
+static StoreFailure store_failure(Audit *audit, size_t broker)
+{
+    Case c = setup_case(audit, broker), peer = setup_case(audit, !broker);
+    Role role = audit->facts->snapshot->brokers[broker].role;
+    if (role == ROLE_STANDBY)
+        return store_failure_of_waiter(&c, &peer);
+    return role == ROLE_HUNG || role == ROLE_ACTIVE ? store_failure_of_holder(&c)
+                                                    : (StoreFailure){0};
+}
+
+/* The advice in a diagnosis is part of its summary, unless it is about the store. */
+static const char *advise_on_down(Audit *audit, size_t index)
+{
+    const Broker *broker = &audit->facts->snapshot->brokers[index];
+    const Diagnosis *diagnosis = broker->diagnosis;
+    if (diagnosis && diagnosis->ways_out.count)
+        return arena_printf(audit->arena, "%s will fail again until its store is repaired. %s",
+                            broker->name, "`amqtop status` lists the ways out.");
+    bool has_cause = diagnosis && diagnosis->attempts && !str_equal(diagnosis->cause, "killed") &&
+                     !str_equal(diagnosis->cause, "lock-lost");
+    const char *start = setup_advise_start(audit, index);
+    return has_cause ? arena_printf(audit->arena, "First correct why %s %s. %s", broker->name,
+                                    diagnosis->summary, start)
+                     : start;
+}
+
+/* NULL if there is nothing to do about that broker. */
+static const char *advise_on(Audit *audit, size_t index)
+{
+    const Broker *broker = &audit->facts->snapshot->brokers[index];
+    StoreFailure failure = store_failure(audit, index);
+    if (failure.what)
+        return arena_strdup(audit->arena, failure.advice);
+    if (broker->role == ROLE_DOWN)
+        return advise_on_down(audit, index);
+    if (broker->role == ROLE_HUNG)
+        return arena_printf(audit->arena, "See to %s, which %s.", broker->name,
+                            str_after(broker->why, broker->name) + 1);
+    if (broker->recovery && broker->recovery->state == RECOVERY_STALLED)
+        return arena_printf(audit->arena,
+                            "Check the store's mount on %s, and take a thread dump. %s",
+                            broker->name, "A restart would begin the recovery again.");
+    if (broker->role == ROLE_RECOVERING)
+        return arena_printf(
+            audit->arena, "Let %s finish: a restart would begin its recovery again.", broker->name);
+    if (broker->role == ROLE_STARTING || broker->role == ROLE_STOPPING)
+        return arena_printf(audit->arena, "Give %s a moment. If it is still %s then, read its log.",
+                            broker->name, role_name(broker->role));
+    return NULL;
+}
+
+/* Each broker's state is the cause, and each that is in trouble adds its own line of advice. */
+static Finding *raise_verdict(Audit *audit, Severity severity, const char *summary)
 {
     const Snapshot *snapshot = audit->facts->snapshot;
     Finding *finding = audit_raise(audit, severity, NULL, "%s: %s", summary, snapshot->reason);
-    for (const Broker *broker = snapshot->brokers; broker < snapshot->brokers + PAIR_SIZE; broker++)
+    Strings advice = {0};
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        const Broker *broker = &snapshot->brokers[i];
+        const char *line = advise_on(audit, i);
         audit_evidence(audit, finding, "%s is %s", broker->name, role_name(broker->role));
+        if (line && !strings_contain(advice, line))
+            *ARRAY_PUSH(audit->arena, advice) = line;
+    }
+    if (advice.count)
+        finding->advice = str_join(audit->arena, advice, "\n");
+    return finding;
 }
 
 static void check_active(Audit *audit)
@@ -30,7 +93,18 @@ static void check_active(Audit *audit)
     else if (snapshot->verdict == VERDICT_NO_ACTIVE)
         raise_verdict(audit, SEVERITY_CRITICAL, "No broker serves");
     else if (snapshot->verdict == VERDICT_RECOVERING)
-        raise_verdict(audit, SEVERITY_WARNING, "No broker serves yet");
+        raise_verdict(audit, SEVERITY_WARNING, "No broker serves yet")->cause =
+            "A broker opens its ports only once it has opened the store.";
+}
+
+static void raise_no_standby(Audit *audit)
+{
+    const Broker *brokers = audit->facts->snapshot->brokers;
+    const Broker *other = &brokers[brokers[0].role == ROLE_ACTIVE];
+    Finding *finding = raise_verdict(audit, SEVERITY_WARNING, "Nothing would take over safely");
+    if (other->role != ROLE_STANDBY)
+        finding->cause = arena_printf(audit->arena, "%s is %s, and only a standby takes over.",
+                                      other->name, role_name(other->role));
 }
 
 static void check_standby(Audit *audit)
@@ -39,41 +113,118 @@ static void check_standby(Audit *audit)
     if (snapshot->verdict == VERDICT_UNKNOWN)
         audit_blind(audit, "%s", snapshot->reason);
     else if (snapshot->verdict == VERDICT_NO_STANDBY)
-        raise_verdict(audit, SEVERITY_WARNING, "Nothing would take over");
+        raise_no_standby(audit);
     else if (snapshot->verdict != VERDICT_HEALTHY)
         audit_skip(audit, "there is no one active broker to take over from");
 }
 
-/* By its log; or UNKNOWN. */
+static void cite(Audit *audit, Finding *finding, size_t broker, EvidenceSource source)
+{
+    const char *text = audit->facts->snapshot->brokers[broker].evidence[source].text;
+    if (text)
+        audit_evidence(audit, finding, "%s: %s", evidence_source_name(source), text);
+}
+
+static void check_store_usable(Audit *audit)
+{
+    const Broker *brokers = audit->facts->snapshot->brokers;
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        Case c = setup_case(audit, i);
+        StoreFailure failure =
+            setup_sees_host(audit, &c) ? store_failure(audit, i) : (StoreFailure){0};
+        if (!failure.what)
+            continue;
+        bool is_spare = brokers[i].role == ROLE_STANDBY && brokers[!i].role == ROLE_ACTIVE;
+        Finding *finding = audit_raise(audit, is_spare ? SEVERITY_WARNING : SEVERITY_CRITICAL,
+                                       brokers[i].name, "%s %s", brokers[i].name, failure.what);
+        finding->cause = failure.cause;
+        finding->advice = failure.advice;
+        cite(audit, finding, i, EVIDENCE_STORE);
+        cite(audit, finding, i, EVIDENCE_LOCK);
+        cite(audit, finding, i, EVIDENCE_LOG);
+    }
+}
+
+/* The holder has to start again to lock a new file, and may do so only while the other is down. */
+static const char *advise_on_deleted_lock(Audit *audit, const Broker *holder, const Broker *peer)
+{
+    const char *first =
+        peer->role == ROLE_DOWN
+            ? arena_printf(audit->arena, "Keep %s down.", peer->name)
+            : arena_printf(audit->arena, "Run `amqtop stop %s --hold` now.", peer->name);
+    return arena_printf(audit->arena,
+                        "%s Do not put a `lock` file there by hand. Then run `amqtop stop %s`, "
+                        "which cuts its clients off, and start that same broker again: it locks a "
+                        "new file. Only once it serves is %s safe to bring back.",
+                        first, holder->name, peer->name);
+}
+
+/* Once two brokers have written, the findings about the split-brain say what to do. */
+static void check_lock_in_place(Audit *audit)
+{
+    const Snapshot *snapshot = audit->facts->snapshot;
+    if (snapshot->verdict == VERDICT_SPLIT_BRAIN || snapshot->contested == YES) {
+        audit_skip(audit, "the split-brain comes first");
+        return;
+    }
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        const Broker *broker = &snapshot->brokers[i], *peer = &snapshot->brokers[!i];
+        Case c = setup_case(audit, i);
+        if (!setup_sees_host(audit, &c) || !broker->lockless || c.locker != LOCKER_FILE)
+            continue;
+        Finding *finding = audit_raise(audit, SEVERITY_CRITICAL, broker->name,
+                                       "%s has the store open, and no lock keeps %s out",
+                                       broker->name, peer->name);
+        if (!c.main.lock_deleted)
+            finding->cause = "The broker has lost its lock, or was started without one.";
+        finding->advice = advise_on_deleted_lock(audit, broker, peer);
+        cite(audit, finding, i, EVIDENCE_LOCK);
+        audit_evidence(audit, finding, "%s is %s", peer->name, role_name(peer->role));
+    }
+}
+
+/* By its log, but no longer than it has lived, since the host's clock may have jumped. */
 static Millis waited(const Case *c)
 {
-    bool told = c->table && c->log && c->phase == LOG_WAITING;
-    return told ? number_add(c->table->clock, number_multiply(c->log->waited_at, -1)) : UNKNOWN;
+    if (!c->table || !c->log || c->phase != LOG_WAITING)
+        return UNKNOWN;
+    Millis logged = number_add(c->table->clock, number_multiply(c->log->waited_at, -1));
+    return MIN(logged, c->now - c->main.process->id->born_at);
 }
 
 static Millis longest_failover(const Case *c)
 {
-    const Locking *locking = &c->table->installation->xml.locking;
-    Millis interval = locking->acquire_interval > 0 && locking->acquire_interval < DAY
-                          ? locking->acquire_interval
-                          : USUAL_ACQUIRE_INTERVAL;
     const char *type = c->store ? c->store->filesystem.type : NULL;
     bool remote =
         !type || str_starts(type, "nfs") || str_equal(type, "cifs") || str_equal(type, "smb3");
-    return 2 * interval + (remote ? SERVER_LEASE : 0) + HANDOVER_SLACK;
+    return 2 * locking_interval(&c->table->installation->xml.locking) +
+           (remote ? SERVER_LEASE : 0) + HANDOVER_SLACK;
 }
 
 static void raise_stale_lock(Audit *audit, const Case *cases)
 {
     Finding *finding = audit_raise(audit, SEVERITY_CRITICAL, NULL,
                                    "Both brokers wait for a lock that neither of them holds");
+    if (cases[0].locker == LOCKER_DATABASE) {
+        finding->cause = "The database does not answer them, or a third broker or the session of "
+                         "a dead host has the lock.";
+        finding->advice = "Check that the database answers. Then look there for who has the row in "
+                          "ACTIVEMQ_LOCK, and end that broker or session.";
+    }
     for (const Case *c = cases; c < cases + PAIR_SIZE; c++) {
         const FileLock *lock = case_store_lock(c);
         audit_evidence(audit, finding, "%s has waited for %s", c->config->name,
                        audit_duration(audit, waited(c)));
-        if (lock)
-            audit_evidence(audit, finding, "another process on %s holds it: pid %" PRId64,
-                           c->config->name, lock->pid);
+        if (!lock)
+            continue;
+        audit_evidence(audit, finding, "another process on %s holds it: pid %" PRId64,
+                       c->config->name, lock->pid);
+        finding->cause = "A third process holds the lock.";
+        finding->advice = arena_printf(audit->arena,
+                                       "See what it is with `ps -fp %" PRId64
+                                       "` on %s, and end it. Never delete `lock`: if "
+                                       "that process is a broker, two would write the store.",
+                                       lock->pid, c->config->name);
     }
 }
 
@@ -87,6 +238,10 @@ static void check_stale_lock(Audit *audit)
         audit_blind(audit, "%s", snapshot->reason);
     if (a->role != ROLE_STANDBY || b->role != ROLE_STANDBY)
         return;
+    if (store_failure(audit, 0).what && store_failure(audit, 1).what) {
+        audit_skip(audit, "neither broker can open the lock file");
+        return;
+    }
     Case cases[PAIR_SIZE] = {setup_case(audit, 0), setup_case(audit, 1)};
     for (const Case *c = cases; c < cases + PAIR_SIZE; c++) {
         if (!known(waited(c))) {
@@ -101,6 +256,42 @@ static void check_stale_lock(Audit *audit)
     raise_stale_lock(audit, cases);
 }
 
+static void judge_start_async(const Setup *setup)
+{
+    if (setup->xml->start_async == UNSEEN)
+        setup_unresolved(setup, "startAsync");
+    if (!installation_limits_wait(setup->installation))
+        return;
+    Finding *finding = audit_raise(setup->audit, SEVERITY_WARNING, setup->name,
+                                   "%s exits after 10 minutes as a standby", setup->name);
+    finding->advice = setup_advise_edit(setup, "remove startAsync from <broker>");
+    audit_evidence(setup->audit, finding, "startAsync=\"true\"");
+    setup_cite(setup, finding);
+}
+
+static void check_start_async(Audit *audit)
+{
+    setup_check_each(audit, judge_start_async);
+}
+
+static void judge_fail_if_locked(const Setup *setup)
+{
+    if (setup->xml->locking.fail_if_locked == UNSEEN && setup->xml->locker == LOCKER_FILE)
+        setup_unresolved(setup, "failIfLocked");
+    if (setup->xml->locking.fail_if_locked != YES)
+        return;
+    Finding *finding = audit_raise(setup->audit, SEVERITY_WARNING, setup->name,
+                                   "%s can never be a standby", setup->name);
+    finding->advice = setup_advise_edit(setup, "remove failIfLocked from <shared-file-locker>");
+    audit_evidence(setup->audit, finding, "failIfLocked=\"true\"");
+    setup_cite(setup, finding);
+}
+
+static void check_fail_if_locked(Audit *audit)
+{
+    setup_check_each(audit, judge_fail_if_locked);
+}
+
 static void judge_lock_in_use(const Setup *setup)
 {
     if (setup->xml->locker != LOCKER_NONE)
@@ -110,7 +301,10 @@ static void judge_lock_in_use(const Setup *setup)
                     "%s takes no lock, so it can serve beside its peer", setup->name);
     if (setup->xml->adapter == ADAPTER_MEMORY) {
         finding->cause = "<broker persistent=\"false\"> has no store, and so no lock.";
-        finding->advice = "Remove that attribute, and give both brokers the same store.";
+        finding->advice = setup_advise_edit(
+            setup, "remove that attribute, and give it the other broker's persistence adapter");
+    } else {
+        finding->advice = setup_advise_edit(setup, "remove that attribute");
     }
     setup_cite(setup, finding);
 }
@@ -130,6 +324,7 @@ static bool has_lock_times(const Setup *setup)
     return known(locking->keep_alive) && known(locking->acquire_interval);
 }
 
+/* Adds the two times as evidence, and the advice to put them right. */
 static void add_lock_times(const Setup *setup, Finding *finding)
 {
     const Locking *locking = &setup->xml->locking;
@@ -137,6 +332,13 @@ static void add_lock_times(const Setup *setup, Finding *finding)
                    "lockKeepAlivePeriod is %" PRId64 " ms, lockAcquireSleepInterval %" PRId64 " ms",
                    locking->keep_alive, locking->acquire_interval);
     setup_cite(setup, finding);
+    Adapter adapter = setup->xml->adapter;
+    finding->advice =
+        setup_advise_edit(setup, "set lockKeepAlivePeriod=\"%" PRId64 "\" on %s",
+                          MAX(locking_interval(locking) / 2, 1),
+                          adapter == ADAPTER_MKAHADB ? "<mKahaDB> (its stores ignore it)"
+                          : adapter == ADAPTER_JDBC  ? "<jdbcPersistenceAdapter>"
+                                                     : "<kahaDB>");
 }
 
 static void judge_keep_alive_on(const Setup *setup)
@@ -146,11 +348,6 @@ static void judge_keep_alive_on(const Setup *setup)
         return;
     Finding *finding = audit_raise(setup->audit, SEVERITY_WARNING, setup->name,
                                    "%s never checks that it still has the lock", setup->name);
-    finding->advice = arena_printf(
-        setup->audit->arena,
-        "Set lockKeepAlivePeriod=\"%" PRId64 "\" on %s, and restart the standby first.",
-        xml->locking.acquire_interval / 2,
-        xml->adapter == ADAPTER_MKAHADB ? "<mKahaDB> (its stores ignore it)" : "<kahaDB>");
     add_lock_times(setup, finding);
 }
 
@@ -204,7 +401,8 @@ static void judge_holders(const Setup *a, const Setup *b)
                                    "Both brokers hold the lease under one name, %s", holder);
     finding->cause = "leaseHolderId defaults to brokerName. With one name, each broker renews the "
                      "other's lease as its own, and neither learns that it has lost it.";
-    finding->advice = "Give each <lease-database-locker> its own leaseHolderId.";
+    finding->advice = "Give each <lease-database-locker> its own leaseHolderId. It takes effect at "
+                      "each broker's next start.";
     setup_cite(a, finding);
     setup_cite(b, finding);
 }
@@ -294,7 +492,7 @@ static const char *index_folder(const BrokerXml *xml)
 
 /* Something that activemq.xml can place outside the store's folder. */
 typedef struct {
-    const char *what;
+    const char *what, *setting;
     const char *(*folder)(const BrokerXml *xml); /* NULL if the broker has no such folder */
     Seen (*is_shared)(const Observations *seen);
     Severity severity;
@@ -315,6 +513,12 @@ static void judge_outside_folder(Audit *audit, OutsideFolder outside)
         return;
     Finding *finding = audit_raise(audit, outside.severity, NULL, "%s and %s do not share %s",
                                    setups[0].name, setups[1].name, outside.what);
+    if (!folders[0] || !folders[1]) {
+        finding->cause = arena_printf(audit->arena,
+                                      "Only %s sets %s, so the other looks for %s "
+                                      "elsewhere or not at all.",
+                                      setups[!folders[0]].name, outside.setting, outside.what);
+    }
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         audit_evidence(audit, finding, "the folder of %s on %s: %s", outside.what, setups[i].name,
                        folders[i] ? folders[i] : "none is set");
@@ -324,31 +528,46 @@ static void judge_outside_folder(Audit *audit, OutsideFolder outside)
 
 static void check_scheduler(Audit *audit)
 {
-    judge_outside_folder(audit, (OutsideFolder){"the scheduler's store", scheduler_folder,
-                                                scheduler_is_shared, SEVERITY_WARNING});
+    judge_outside_folder(audit,
+                         (OutsideFolder){"the scheduler's store", "schedulerSupport",
+                                         scheduler_folder, scheduler_is_shared, SEVERITY_WARNING});
 }
 
 static void check_indexes(Audit *audit)
 {
-    judge_outside_folder(
-        audit, (OutsideFolder){"the index", index_folder, indexes_are_shared, SEVERITY_CRITICAL});
+    judge_outside_folder(audit, (OutsideFolder){"the index", "indexDirectory", index_folder,
+                                                indexes_are_shared, SEVERITY_CRITICAL});
 }
 
 static const Check CHECKS[] = {
-    {"no-active", check_active,
-     "Both brokers are down, hung or waiting, or one is still opening the store.",
-     "Run `amqtop status` for each broker's evidence; the Recovery view says why one is down, or "
-     "how long its recovery will take."},
+    {"no-active", check_active, "Neither broker has both the store and its ports open.",
+     "A standby takes a free lock within lockAcquireSleepInterval, or on NFS once the server's "
+     "lease is over. If both still wait after that, the stale-lock finding has the way."},
     {"no-standby", check_standby,
-     "The other broker is down, or cannot reach the store or its lock.",
-     "Start or mend it before the active one fails; `amqtop status` shows what stands in its way."},
+     "The other broker runs, but something would keep it from taking over, or let it do so too "
+     "early.",
+     "Do what the summary says, before the active broker fails."},
+    {"store-unusable", check_store_usable, "The broker cannot write to its store.",
+     "Check the store's mount and rights, or the database."},
+    {"lock-deleted", check_lock_in_place,
+     "The `lock` file was deleted or replaced. The broker holds its lock on the old file, so the "
+     "other would lock a new one at once, and both would write the store.",
+     "Keep the other broker down, and restart this one."},
+    {"start-async", check_start_async,
+     "With startAsync, ActiveMQ's start command waits 10 minutes for the broker to start, and then "
+     "ends the JVM without logging why. A standby has not started.",
+     "Remove startAsync from <broker>."},
+    {"fail-if-locked", check_fail_if_locked,
+     "With failIfLocked, a broker that finds the lock taken fails to start, where it should wait.",
+     "Remove failIfLocked from the locker."},
     {"unsafe-filesystem", filesystem_check,
      "One disk mounted on two hosts is corrupted by both, and its lock holds on neither. Two "
      "separate disks share no messages.",
      "Stop the standby and unmount the store there. Put the store on NFSv4.1 or GFS2."},
     {"stale-lock", check_stale_lock,
-     "A third process holds the lock, or the server still keeps it for a host that died.",
-     "Find the holder, on these hosts or in the server's list of locks. End it there, or bring the "
+     "No process on these hosts is seen to hold the lock. A third host has it, or the file server "
+     "still keeps it for a host that died.",
+     "Find the holder in the server's list of locks. End it there, or bring the "
      "dead host back. Never delete `lock`: if its holder lives, two brokers will write the store."},
     {"lock-disabled", check_lock_in_use, "useLock=\"false\" is set on its persistence adapter.",
      "Remove that attribute before this broker next starts beside the other."},
@@ -369,8 +588,8 @@ static const Check CHECKS[] = {
      "own. By default that is under each host's dataDirectory, so after a failover they are not "
      "delivered until the same broker is active again.",
      "Give both brokers schedulerSupport, and one schedulerDirectory on the shared filesystem. "
-     "Stop "
-     "both, copy the active broker's scheduler folder there, and start them."},
+     "Stop both, the standby first; copy the active broker's scheduler folder there; and start "
+     "them."},
     {"index-not-shared", check_indexes,
      "indexDirectory is on each host's own disk. A broker that takes over opens the index as it "
      "last left it, which may name journal files that are gone. It may then fail to start, lose "

@@ -31,11 +31,15 @@ static bool flag_is(const Setup *setup, const char *attribute, Seen flag, Seen w
 
 static void judge_checksums(const Setup *setup)
 {
-    FOR_EACH (const JournalFlags, journal, setup->xml->journals)
-        if (flag_is(setup, "checksumJournalFiles", journal->checksums, NO))
-            setup_cite(setup,
-                       audit_raise(setup->audit, SEVERITY_WARNING, store_subject(setup, journal),
-                                   "%s writes no checksums", store_words(setup, journal)));
+    FOR_EACH (const JournalFlags, journal, setup->xml->journals) {
+        if (!flag_is(setup, "checksumJournalFiles", journal->checksums, NO))
+            continue;
+        Finding *finding =
+            audit_raise(setup->audit, SEVERITY_WARNING, store_subject(setup, journal),
+                        "%s writes no checksums", store_words(setup, journal));
+        finding->advice = setup_advise_edit(setup, "remove checksumJournalFiles from <kahaDB>");
+        setup_cite(setup, finding);
+    }
 }
 
 static void check_checksums(Audit *audit)
@@ -61,6 +65,9 @@ static void judge_recovery_flags(const Setup *setup, const JournalFlags *journal
                                                          : "");
     if (rebuilds)
         audit_evidence(audit, finding, "forceRecoverIndex=\"true\"");
+    finding->advice = setup_advise_edit(
+        setup, "remove %s%s%s from <kahaDB>", drops ? "ignoreMissingJournalfiles" : "",
+        drops && rebuilds ? " and " : "", rebuilds ? "forceRecoverIndex" : "");
     setup_cite(setup, finding);
 }
 
@@ -75,6 +82,12 @@ static void judge_flags_left_on(const Setup *setup)
         audit_raise(audit, SEVERITY_CRITICAL, arena_printf(audit->arena, "%s:broker", setup->name),
                     "%s deletes every message when it starts or takes over", setup->name);
     audit_evidence(audit, finding, "deleteAllMessagesOnStartup=\"true\"");
+    finding->cause = "That attribute empties the store each time that this broker gets the lock.";
+    finding->advice = setup_advise_edit(setup, "remove deleteAllMessagesOnStartup from <broker>");
+    if (audit->facts->snapshot->brokers[setup->index].role == ROLE_STANDBY)
+        finding->advice = arena_printf(
+            audit->arena, "Run `amqtop stop %s` now: it has read that setting already. %s",
+            setup->name, finding->advice);
     setup_cite(setup, finding);
 }
 
@@ -93,6 +106,8 @@ static void judge_xa_purge(const Setup *setup)
             "%s ends every prepared XA transaction at each start", store_words(setup, journal));
         audit_evidence(setup->audit, finding, "purgeRecoveredXATransactionStrategy is %s",
                        journal->xa_purge);
+        finding->advice =
+            setup_advise_edit(setup, "remove purgeRecoveredXATransactionStrategy from <kahaDB>");
         setup_cite(setup, finding);
     }
 }
@@ -219,18 +234,6 @@ static Version version_of(Audit *audit, size_t index)
         text ? arena_printf(audit->arena, "%s is %s, by %s", broker->name, text, source) : NULL};
 }
 
-static void check_versions(Audit *audit)
-{
-    Version a = version_of(audit, 0), b = version_of(audit, 1);
-    if (!a.text || !b.text || str_equal(a.text, b.text))
-        return;
-    Finding *finding =
-        audit_raise(audit, SEVERITY_WARNING, NULL, "The brokers have different versions, %s and %s",
-                    a.text, b.text);
-    audit_evidence(audit, finding, "%s", a.evidence);
-    audit_evidence(audit, finding, "%s", b.evidence);
-}
-
 #define RELEASE(major, minor, patch) (((major)*1000L + (minor)) * 1000 + (patch))
 
 /* What each span of releases suffers from, worst first. */
@@ -256,6 +259,23 @@ static Number release_of(Arena *arena, const char *version)
     for (size_t i = 0; i < 3 && known(release); i++)
         release = number_add(number_multiply(release, 1000), number_parse(parts.items[i], 10));
     return release;
+}
+
+static void check_versions(Audit *audit)
+{
+    Version a = version_of(audit, 0), b = version_of(audit, 1);
+    if (!a.text || !b.text || str_equal(a.text, b.text))
+        return;
+    Finding *finding =
+        audit_raise(audit, SEVERITY_WARNING, NULL, "The brokers have different versions, %s and %s",
+                    a.text, b.text);
+    audit_evidence(audit, finding, "%s", a.evidence);
+    audit_evidence(audit, finding, "%s", b.evidence);
+    Number one = release_of(audit->arena, a.text), other = release_of(audit->arena, b.text);
+    if (known(one) && known(other) && one != other)
+        finding->advice = arena_printf(audit->arena, "Upgrade %s to %s before it next takes over.",
+                                       audit->facts->pair->brokers[other < one].name,
+                                       other < one ? a.text : b.text);
 }
 
 static void judge_age(Audit *audit, Version version)
@@ -360,20 +380,18 @@ static const Check CHECKS[] = {
      "one.",
      "Remove that attribute from <kahaDB>; checksums are on by default."},
     {"recovery-flags-left-on", check_flags_left_on,
-     "It was set to get past a damaged store, and never taken out. It acts again at every start "
-     "and failover.",
-     "Remove it from activemq.xml on both hosts, and restart the standby first: it has read the "
-     "file already."},
+     "Such a flag is meant for one start, to get past a damaged store. Left on, it acts again at "
+     "every start and failover.",
+     "Remove it from activemq.xml."},
     {"prepared-xa-purged", check_xa_purge,
      "At a start or a failover the broker commits or rolls back each prepared transaction, "
-     "whatever "
-     "its transaction manager has decided. That can lose a message or deliver it twice.",
-     "Remove purgeRecoveredXATransactionStrategy from activemq.xml on both hosts, and restart the "
-     "standby first: it has read the file already."},
+     "whatever its transaction manager has decided. That can lose a message or deliver it twice.",
+     "Remove purgeRecoveredXATransactionStrategy from activemq.xml."},
     {"ambiguous-filters", check_filters,
      "The broker ignores the order of filters. If it picks another store after a restart, the "
      "messages in the first are out of reach.",
-     "Drain the destinations that both cover, then keep one of the two filters."},
+     "Drain the destinations of both filters. Then keep one of the two, or change a pattern so "
+     "that they neither overlap nor share a folder."},
     {"config-differs", check_configs,
      "A change was made on one host only, so the broker will behave differently after a failover.",
      "Make the two files agree. Names, folders, hosts and ports may differ, and are not compared."},
@@ -389,8 +407,7 @@ static const Check CHECKS[] = {
      "A dead letter loses its expiry, so each pins a journal file until somebody removes it.",
      "Empty the dead letter queues regularly. If old dead letters may be lost, set "
      "expiration=\"604800000\" (a week) on the strategy, and give the dead letter queues "
-     "themselves "
-     "an entry with processExpired=\"false\"."},
+     "themselves an entry with processExpired=\"false\"."},
     {"shared-dlq", check_shared_dlq,
      "By default all go to ActiveMQ.DLQ, where one application's failures hide another's.",
      "Put this in each <policyEntry> for queues:\n"

@@ -7,6 +7,7 @@
 #include "probes/checks/marks.h"
 #include "probes/checks/recovery.h"
 #include "probes/checks/role.h"
+#include "probes/checks/store_access.h"
 #include "probes/checks/verdict.h"
 
 static bool is_lock_inferred(const Case *c)
@@ -52,6 +53,15 @@ static Whereabouts whereabouts_of(const Case *c)
     return where;
 }
 
+static Seen own_process_waits(const Case *c)
+{
+    if (!c->main.process || c->main.process != c->table->own)
+        return UNSEEN;
+    if (c->role == ROLE_STANDBY && c->waiting_seen)
+        return YES;
+    return c->main.since || c->phase >= LOG_OPENING ? NO : UNSEEN;
+}
+
 static Broker broker_of(const Case *c)
 {
     return (Broker){
@@ -63,6 +73,8 @@ static Broker broker_of(const Case *c)
                                : UNKNOWN,
         .holder = c->main.since != 0,
         .owns_lock = owns_lock(c),
+        .lockless = store_is_unlocked(c),
+        .waits = own_process_waits(c),
         .clients = c->main.clients,
         .whereabouts = whereabouts_of(c),
         .filesystem = c->store ? c->store->filesystem
@@ -118,7 +130,7 @@ Snapshot *judge_pair(const PairConfig *pair, const Observations seen[PAIR_SIZE],
     verdict_judge(snapshot, cases);
     snapshot->lock = judge_lock(cases);
     snapshot->marks = marks_join(cases);
-    snapshot->settled = !snapshot->wants_resample;
+    snapshot->settled = snapshot->settled && !snapshot->wants_resample;
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         snapshot->brokers[i] = broker_of(&cases[i]);
         evidence_describe(snapshot->brokers[i].evidence, snapshot, &cases[i], &cases[!i]);

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "probes/base/str.h"
+#include "probes/checks/store_access.h"
 
 enum {
     START_LIMIT = 30 * SECOND, /* by then a JVM has reached the lock */
@@ -165,6 +166,15 @@ static bool by_vital_signs(Case *c)
     return by_broken_link(c) || by_newer_log(c);
 }
 
+/* Beside another holder it keeps its role, since what its memory has must still be saved. */
+static bool by_failed_store(Case *c, const Case *peer)
+{
+    StoreFailure failure = store_failure_of_holder(c);
+    if (!failure.what || (peer->main.since && c->main.listening.count) || has_said_it_stops(c))
+        return false;
+    return rule(c, ROLE_HUNG, "%s; %s", failure.what, failure.fix);
+}
+
 /* A role that reassures is given only once nothing is left that could contradict it. */
 static bool reassure(Case *c, Role role, const char *why)
 {
@@ -232,19 +242,40 @@ static bool by_holding(Case *c)
 
 static bool is_young(const Case *c)
 {
-    WallTime started = c->main.process->id->started_at;
-    return known(started) && known(c->table->clock) &&
-           c->table->clock - started < observed_limit(c->seen, START_LIMIT);
+    const ProcessIdentity *id = c->main.process->id;
+    return known(id->started_at) &&
+           c->table->reading.asked - id->born_at < observed_limit(c->seen, START_LIMIT);
 }
 
-static bool by_own_word(Case *c)
+static bool says_it_waits(const Case *c)
+{
+    return c->phase == LOG_WAITING || c->phase == LOG_DATABASE_FAILING ||
+           (c->pulse && c->pulse->slave == YES && !c->pulse->store_open);
+}
+
+/* A young JVM may sleep and wake, or talk to its database, on its way to the lock. */
+static bool is_seen_to_wait(const Case *c)
+{
+    const LockerState *state = case_locker_state(c);
+    if (!state || c->phase > LOG_BOOTING)
+        return false;
+    bool row_lock = c->table->installation->xml.locking.row_lock;
+    return state->proved_earlier ||
+           (!is_young(c) && (row_lock ? state->database.connected.count > 0 : state->retries));
+}
+
+static bool by_own_word(Case *c, const Case *peer)
 {
     if (c->phase == LOG_FAILED)
         return rule(c, ROLE_STOPPING, "failed to start; see its log");
     if (has_said_it_stops(c) || has_said_it_started(c))
         return rule(c, ROLE_STOPPING, "has stopped serving, and its JVM still runs");
-    c->waiting_seen = c->phase == LOG_WAITING || c->phase == LOG_DATABASE_FAILING ||
-                      (c->pulse && c->pulse->slave == YES && !c->pulse->store_open);
+    c->waiting_seen = says_it_waits(c) || is_seen_to_wait(c);
+    /* Beside a holder, the verdict gives the same failure as what keeps it from taking over. */
+    StoreFailure failure = store_failure_of_waiter(c, peer);
+    if (c->waiting_seen && failure.what && !peer->main.since)
+        return reassure(c, ROLE_STANDBY,
+                        arena_printf(c->arena, "%s (%s)", failure.what, failure.fix));
     if (c->waiting_seen)
         return reassure(c, ROLE_STANDBY, "waits for the lock");
     if (c->phase != LOG_SILENT || is_young(c))
@@ -351,7 +382,8 @@ static bool by_failed_links(Case *c)
 void role_judge(Case *c, const Case *peer)
 {
     if (c->main.process)
-        (void)(by_vital_signs(c) || by_open_port(c) || by_holding(c) || by_own_word(c));
+        (void)(by_vital_signs(c) || by_failed_store(c, peer) || by_open_port(c) || by_holding(c) ||
+               by_own_word(c, peer));
     else if (!by_jolokia(c, peer))
         (void)(c->table ? by_absence(c) : by_failed_links(c));
 }

@@ -24,6 +24,13 @@ void setup_check_each(Audit *audit, void (*check)(const Setup *setup));
 /* Adds the evidence that says which file was read, and when. */
 void setup_cite(const Setup *setup, Finding *finding);
 
+/* Advice to change the broker's activemq.xml, in the words of the format; and how that then takes
+ * effect, given the broker's role. */
+const char *setup_advise_edit(const Setup *setup, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Advice for a broker that is down: how to start it, or what has to come first. */
+const char *setup_advise_start(Audit *audit, size_t broker);
+
 /* Reports that the attribute is a placeholder whose value was not found. */
 void setup_unresolved(const Setup *setup, const char *attribute);
 

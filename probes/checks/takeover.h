@@ -1,4 +1,4 @@
-/* Whether two brokers share a store, and whether the standby could take it over. */
+/* Whether two brokers share a store. */
 #ifndef AMQTOP_CHECKS_TAKEOVER_H
 #define AMQTOP_CHECKS_TAKEOVER_H
 
@@ -12,8 +12,5 @@ typedef enum {
 } StoreMatch;
 
 StoreMatch stores_match(const Case *a, const Case *b);
-
-/* What stands in the way, or keeps it from being known, with the mend; NULL if nothing does. */
-const char *takeover_obstacle(const Case *active, const Case *standby);
 
 #endif

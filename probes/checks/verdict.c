@@ -2,8 +2,12 @@
 #include "probes/checks/verdict.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "probes/base/shared.h"
+#include "probes/checks/database.h"
+#include "probes/checks/readiness.h"
+#include "probes/checks/store_access.h"
 #include "probes/checks/takeover.h"
 
 typedef struct {
@@ -103,28 +107,52 @@ static bool by_holders(Snapshot *snapshot, const Case *cases)
 
 static bool by_roles(Snapshot *snapshot, Verdict verdict, const Case *first, const Case *second)
 {
-    return rule(snapshot, verdict, "%s, %s", first->why, second->why);
+    return rule(snapshot, verdict, "%s%s %s", first->why, strchr(first->why, ';') ? ";" : ",",
+                second->why);
 }
 
 static bool by_takeover(Snapshot *snapshot, const Case *active, const Case *standby)
 {
-    const char *obstacle = takeover_obstacle(active, standby);
-    if (!obstacle)
+    Proof ready = readiness_of(active, standby);
+    snapshot->settled = !ready.pending && !store_may_have_gone(active);
+    if (ready.holds == YES)
         return by_roles(snapshot, VERDICT_HEALTHY, active, standby);
-    if (!active->main.lock_deleted && stores_match(active, standby) == STORES_IN_DOUBT) {
-        snapshot->wants_resample = true;
-        return rule(snapshot, VERDICT_UNKNOWN, "%s; the two stores are being compared",
-                    active->why);
-    }
-    return rule(snapshot, VERDICT_NO_STANDBY, "%s, but %s", active->why, obstacle);
+    if (ready.holds == NO)
+        return rule(snapshot, VERDICT_NO_STANDBY, "%s, but %s", active->why, ready.text);
+    snapshot->wants_resample = stores_match(active, standby) == STORES_IN_DOUBT;
+    snapshot->unproved = !snapshot->wants_resample;
+    return rule(snapshot, VERDICT_UNKNOWN, "%s, but %s", active->why, ready.text);
 }
 
-/* The reason leads with the broker that matters more, and ends with the one that has a mend. */
-static int precedence(Role role)
+/* A young process whose log would not show it may well be waiting already. */
+static bool may_wait_unseen(const Case *c)
 {
-    return role == ROLE_ACTIVE       ? 3
-           : role == ROLE_RECOVERING ? 2
-                                     : role != ROLE_UNKNOWN && role != ROLE_HUNG;
+    return c->role == ROLE_STARTING && c->main.process && !c->main.since &&
+           c->phase == LOG_SILENT && (!c->log || c->log->coverage != LOG_COMPLETE);
+}
+
+static bool without_standby(Snapshot *snapshot, const Case *active, const Case *other)
+{
+    snapshot->settled = !database_answers_holder(active).pending && !store_may_have_gone(active);
+    if (store_is_unlocked(active))
+        return rule(snapshot, VERDICT_NO_STANDBY, "%s, but %s; %s, and must not start beside it",
+                    active->why,
+                    active->main.lock_deleted ? "its lock file was deleted" : "it holds no lock",
+                    other->why);
+    if (!may_wait_unseen(other))
+        return by_roles(snapshot, VERDICT_NO_STANDBY, active, other);
+    snapshot->unproved = true;
+    return rule(snapshot, VERDICT_UNKNOWN, "%s, %s, and no log would show when it begins to wait",
+                active->why, other->why);
+}
+
+/* The reason leads with the broker that has the store, and else ends with the one that has a fix.
+ */
+static int precedence(const Case *c)
+{
+    if (c->role == ROLE_HUNG)
+        return c->main.since ? 2 : 0;
+    return c->role == ROLE_ACTIVE ? 3 : c->role == ROLE_RECOVERING ? 2 : c->role != ROLE_UNKNOWN;
 }
 
 /* One more try in a crash loop is no reason to expect a broker. */
@@ -136,7 +164,7 @@ static bool is_recovering(const Case *c)
 
 static bool by_both_roles(Snapshot *snapshot, const Case *cases)
 {
-    bool swap = precedence(cases[1].role) > precedence(cases[0].role);
+    bool swap = precedence(&cases[1]) > precedence(&cases[0]);
     const Case *first = &cases[swap], *second = &cases[!swap];
     if (holdings_coincide(first, &first->main, second, &second->main))
         return rule(snapshot, VERDICT_UNKNOWN, "%s and %s lead to the same process; %s",
@@ -147,7 +175,7 @@ static bool by_both_roles(Snapshot *snapshot, const Case *cases)
     if (first->role == ROLE_ACTIVE && second->role == ROLE_STANDBY)
         return by_takeover(snapshot, first, second);
     if (first->role == ROLE_ACTIVE)
-        return by_roles(snapshot, VERDICT_NO_STANDBY, first, second);
+        return without_standby(snapshot, first, second);
     return by_roles(snapshot, is_recovering(first) ? VERDICT_RECOVERING : VERDICT_NO_ACTIVE, first,
                     second);
 }
@@ -163,6 +191,7 @@ static Seen contested_mark(const Case *cases)
 
 void verdict_judge(Snapshot *snapshot, const Case cases[PAIR_SIZE])
 {
+    snapshot->settled = true;
     snapshot->contested = contested_mark(cases);
     snapshot->stores_differ = stores_match(&cases[0], &cases[1]) == STORES_DIFFER;
     if (!by_holders(snapshot, cases))

@@ -4,7 +4,8 @@
 
 #include "probes/checks/case.h"
 
-/* Sets `verdict`, `reason`, `contested` and `wants_resample`. */
+/* Sets `verdict`, `reason`, `unproved`, `contested` and `wants_resample`; and `settled`, as far as
+ * the verdict goes. */
 void verdict_judge(Snapshot *snapshot, const Case cases[PAIR_SIZE]);
 
 #endif

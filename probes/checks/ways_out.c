@@ -1,5 +1,7 @@
 #include "probes/checks/ways_out.h"
 
+#include <string.h>
+
 #include "probes/base/str.h"
 
 #define FOR(cause) (1U << (cause))
@@ -14,50 +16,78 @@ static const WayOut WAIT = {"wait", "nothing",
 static const struct {
     unsigned causes;
     WayOut way;
+    bool takes_store; /* its command can be limited to one store of an mKahaDB */
 } WAYS[] = {
-    {MISSING,
-     {"put the file back", "nothing",
-      "Look for it in the archive folder, a snapshot or a backup, and copy it in with its owner.\n"
-      "Do not rebuild the index: that drops the file's messages without a word."}},
+    {MISSING, .way = {"put the file back", "nothing",
+                      "Look for it in the archive folder, a snapshot or a backup, and copy it in "
+                      "with its owner.\n"
+                      "Do not rebuild the index: that drops the file's messages without a word."}},
     {INDEX | EITHER,
      {"rebuild the index",
       "no message, if the journal is whole; deleted queues and subscriptions may come back",
-      "amqtop rebuild-index [STORE]\n"
-      "It checks the journals first, and keeps the old index. It does not mend a torn journal."}},
+      "amqtop rebuild-index\n"
+      "It checks the journals first, and keeps the old index. It does not mend a torn journal."},
+     .takes_store = true},
     {EITHER | DAMAGED | MISSING,
-     {"repair the journal",
-      "the messages in damaged or missing ranges, which it names; those acknowledged there come "
-      "again",
-      "amqtop repair\n"
-      "It makes a new store from every intact batch, and keeps the old one."}},
+     .way = {"repair the journal",
+             "the messages in damaged or missing ranges, which it names; those acknowledged there "
+             "come "
+             "again",
+             "amqtop repair\n"
+             "It makes a new store from every intact batch, and keeps the old one."}},
     {INDEX | EITHER | DAMAGED | MISSING,
-     {"restore a backup", "all that was sent since; what was consumed since comes again",
-      "Move the journal and index files aside, and copy in the backup's as one set."}},
+     .way = {"restore a backup", "all that was sent since; what was consumed since comes again",
+             "Move the journal and index files aside, and copy in the backup's as one set."}},
     {EITHER | DAMAGED | MISSING,
-     {"set the two recovery flags",
-      "the messages in damaged or missing files; those acknowledged there come again",
-      "Set these on the store's <kahaDB>, start one broker, then take them out again:\n"
-      "<kahaDB ... ignoreMissingJournalfiles=\"true\" checkForCorruptJournalFiles=\"true\"/>\n"
-      "Left on, the first hides later losses and the second slows every start."}},
+     .way =
+         {"set the two recovery flags",
+          "the messages in damaged or missing files; those acknowledged there come again",
+          "Set these on the store's <kahaDB>, start one broker, then take them out again:\n"
+          "<kahaDB ... ignoreMissingJournalfiles=\"true\" checkForCorruptJournalFiles=\"true\"/>\n"
+          "Left on, the first hides later losses and the second slows every start."}},
     {INDEX | EITHER | DAMAGED | MISSING,
      {"discard the store", "every message and durable subscription in it",
-      "amqtop stop BROKER --hold, for each broker, and then amqtop discard-store [STORE]\n"
-      "It shows what is at stake, and moves the files aside."}},
+      "amqtop discard-store\n"
+      "It shows what is at stake, and moves the files aside."},
+     .takes_store = true},
 };
 
-void ways_out_list(Diagnosis *diagnosis, const Case *c, Cause cause)
+/* Only these two make a store without trusting what two brokers have written. */
+static bool suits_contested_store(const WayOut *way)
+{
+    return strstr(way->how, "amqtop repair") || strstr(way->how, "amqtop discard-store");
+}
+
+static bool is_marked_contested(const Case *c)
+{
+    return c->store && c->store->contested_mark == YES;
+}
+
+/* Held, so that no supervisor starts one meanwhile. The peer goes first, or it would take over. */
+static const char *stop_both(const Case *c, const Case *peer)
+{
+    return arena_printf(c->arena, "amqtop stop %s --hold\namqtop stop %s --hold\n",
+                        peer->config->name, c->config->name);
+}
+
+void ways_out_list(Diagnosis *diagnosis, const Case *c, const Case *peer, Cause cause)
 {
     if (c->recovery && c->recovery->state == RECOVERY_ADVANCING && !diagnosis->crash_loop)
         *ARRAY_PUSH(c->arena, diagnosis->ways_out) = WAIT;
+    bool contested = is_marked_contested(c) || is_marked_contested(peer);
     const char *store = observed_store(c->seen);
     for (size_t i = 0; i < COUNT_OF(WAYS); i++) {
-        if (!(WAYS[i].causes & FOR(cause)))
-            continue;
         WayOut way = WAYS[i].way;
+        if (contested ? !suits_contested_store(&way) : !(WAYS[i].causes & FOR(cause)))
+            continue;
         if (!str_starts(way.how, "amqtop "))
-            way.how = arena_printf(
-                c->arena, "Stop both brokers, the standby first. Copy %s; never touch `lock`.\n%s",
-                store ? store : "the store", way.how);
+            way.how = arena_printf(c->arena, "%sCopy %s; never touch `lock`.\n%s",
+                                   stop_both(c, peer), store ? store : "the store", way.how);
+        else if (str_starts(way.how, "amqtop discard-store"))
+            way.how = arena_printf(c->arena, "%s%s", stop_both(c, peer), way.how);
+        if (case_adapter(c) == ADAPTER_MKAHADB && WAYS[i].takes_store)
+            way.how =
+                arena_printf(c->arena, "%s\nAdd the name of a store to do only that one.", way.how);
         *ARRAY_PUSH(c->arena, diagnosis->ways_out) = way;
     }
 }

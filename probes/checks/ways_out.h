@@ -5,6 +5,6 @@
 #include "probes/checks/ending.h"
 
 /* Adds those that fit the cause, which is the store, from least loss to most. */
-void ways_out_list(Diagnosis *diagnosis, const Case *c, Cause cause);
+void ways_out_list(Diagnosis *diagnosis, const Case *c, const Case *peer, Cause cause);
 
 #endif

@@ -1,6 +1,7 @@
 #include "probes/host/broker_xml.h"
 
 #include <string.h>
+#include <strings.h>
 #include <zlib.h>
 
 #include "probes/base/path.h"
@@ -135,17 +136,60 @@ static void read_mkahadb(const Spring *reader, const XmlElement *adapter, Broker
         read_filter(reader, at, xml);
 }
 
+static void add_database_port(const Spring *reader, const char *digits, BrokerXml *xml)
+{
+    size_t length = strspn(digits, "0123456789");
+    Number port = number_parse(arena_strndup(reader->scratch, digits, length), 10);
+    if (port > 0 && port <= UINT16_MAX && strchr("/:,) ", digits[length]))
+        ports_add(reader->keep, &xml->database_ports, (int)port);
+}
+
+/* Such as jdbc:mysql://a:3306,b:3307/mq, jdbc:oracle:thin:@a:1521:mq or ...(PORT=1521). A password
+ * stands before an @ or among the options. */
+static void add_ports_of_url(const Spring *reader, const char *url, BrokerXml *xml)
+{
+    url = arena_strndup(reader->scratch, url, strcspn(url, "?;"));
+    const char *after_login = strrchr(url, '@');
+    for (const char *at = after_login ? after_login : url; *at; at++) {
+        if (*at == '[')
+            at += strcspn(at, "]") - 1; /* an IPv6 address */
+        else if (*at == ':')
+            add_database_port(reader, at + 1, xml);
+        else if (strncasecmp(at, "port=", strlen("port=")) == 0)
+            add_database_port(reader, at + strlen("port="), xml);
+    }
+}
+
+/* Gives a checksum of what names the database, or 0 unless all of that is spelled out. */
+static uint32_t read_data_source(const Spring *reader, const XmlElement *source, BrokerXml *xml)
+{
+    static const char *const NAMING[] = {"url",        "URL",        "jdbcUrl",
+                                         "serverName", "portNumber", "databaseName"};
+    uLong checksum = 0;
+    bool whole = true;
+    for (size_t i = 0; i < COUNT_OF(NAMING); i++) {
+        if (!spring_sets(source, NAMING[i]))
+            continue;
+        const char *value = spring_text(reader, source, NAMING[i]);
+        /* An expression is evaluated by the broker, and may give another value on each host. */
+        if (!value || strstr(value, "#{") || str_starts(value, "ENC(")) {
+            whole = false;
+            continue;
+        }
+        checksum = crc32_z(checksum, (const Bytef *)value, strlen(value) + 1);
+        if (strcasestr(NAMING[i], "url"))
+            add_ports_of_url(reader, value, xml);
+        else if (str_equal(NAMING[i], "portNumber"))
+            add_database_port(reader, value, xml);
+    }
+    return whole ? (uint32_t)checksum : 0;
+}
+
 static void read_jdbc(const Spring *reader, const XmlElement *adapter, BrokerXml *xml)
 {
     xml->locker = LOCKER_DATABASE;
-    const char *reference = xml_attribute(adapter, "dataSource");
-    for (const XmlElement *at = NULL; reference && (at = xml_find(reader->root, at, "property"));) {
-        const char *name = xml_attribute(at, "name"), *bean = xml_attribute(at->parent, "id");
-        if (!name || !strcasestr(name, "url") || !str_equal(bean, str_after(reference, "#")))
-            continue;
-        const char *url = spring_text(reader, at, "value");
-        xml->database = url ? (uint32_t)crc32_z(0, (const Bytef *)url, strlen(url)) : 0;
-    }
+    xml->database = read_data_source(reader, spring_bean(reader, adapter, "dataSource"), xml);
+    read_data_source(reader, spring_bean(reader, adapter, "lockDataSource"), xml);
 }
 
 static const struct {
@@ -163,6 +207,7 @@ static void read_locking(const Spring *reader, const XmlElement *adapter, Broker
     const XmlElement *locker = spring_bean(reader, adapter, "locker");
     if (spring_is_a(locker, "database"))
         xml->locker = LOCKER_DATABASE;
+    read_data_source(reader, spring_bean(reader, locker, "dataSource"), xml);
     if (spring_flag(reader, adapter, "useLock", UNSEEN) == NO ||
         spring_flag(reader, adapter, "useDatabaseLock", UNSEEN) == NO)
         xml->locker = LOCKER_NONE;
@@ -175,6 +220,10 @@ static void read_locking(const Spring *reader, const XmlElement *adapter, Broker
         .lease = spring_is_a(locker, "lease"),
         .lease_holder = arena_strdup(
             reader->keep, spring_text_or(reader, locker, "leaseHolderId", broker_name(reader))),
+        .row_lock = xml->locker == LOCKER_DATABASE &&
+                    (!locker || (spring_is_a(locker, "database") && !spring_is_a(locker, "lease"))),
+        .fail_if_locked =
+            xml->locker == LOCKER_FILE ? spring_flag(reader, locker, "failIfLocked", NO) : NO,
     };
 }
 
@@ -198,6 +247,13 @@ static void read_store(const Spring *reader, BrokerXml *xml)
     }
     if (!xml->adapter)
         *ARRAY_PUSH(reader->keep, xml->unknown) = "its persistence adapter";
+}
+
+static bool closes_ports(const Spring *reader)
+{
+    const XmlElement *handler = spring_bean(reader, reader->broker, "ioExceptionHandler");
+    bool by_default = spring_is_a(handler, "lease") || spring_is_a(handler, "jdbc");
+    return spring_flag(reader, handler, "stopStartConnectors", seen(by_default)) == YES;
 }
 
 static void read_ports(const Spring *reader, BrokerXml *xml)
@@ -234,6 +290,8 @@ BrokerXml broker_xml_read(Arena *keep, Arena *scratch, const char *bytes, size_t
     broker_policy_read(&reader, &xml);
     xml.settings = broker_settings_read(keep, scratch, reader.broker);
     xml.deletes_all = spring_flag(&reader, reader.broker, "deleteAllMessagesOnStartup", NO);
+    xml.start_async = spring_flag(&reader, reader.broker, "startAsync", NO);
+    xml.closes_ports = closes_ports(&reader);
     xml.has_scheduler = spring_flag(&reader, reader.broker, "schedulerSupport", NO) != NO;
     if (xml.has_scheduler)
         xml.scheduler = folder(&reader, reader.broker, "schedulerDirectory",

@@ -9,6 +9,7 @@
 #include "probes/host/choose.h"
 #include "probes/host/identity.h"
 #include "probes/host/lineage.h"
+#include "probes/host/locker.h"
 #include "probes/host/memory.h"
 #include "probes/host/processes.h"
 #include "probes/model/observations.h"
@@ -35,6 +36,7 @@ struct Host {
     Millis saved_at; /* the `changed_at` of the table last remembered */
 
     Lineage lineage;
+    LockerWatch *locker;
     char *mount_point; /* under the store, once that has answered */
 
     char *sudo_user;
@@ -46,6 +48,7 @@ Host *host_new(const char *pair, const BrokerConfig *config, Ssh *ssh)
     Host *host = xcalloc(1, sizeof *host);
     *host = (Host){pair, config, ssh, .proc = remote_new(ssh), .files = remote_new(ssh)};
     host->lineage = lineage_load(pair, config);
+    host->locker = locker_watch_new(pair, config);
     return host;
 }
 
@@ -55,6 +58,7 @@ void host_free(Host *host)
         return;
     remote_free(host->proc);
     remote_free(host->files);
+    locker_watch_free(host->locker);
     shared_release(host->last);
     shared_release(host->installation);
     free(host->mount_point);
@@ -66,6 +70,11 @@ void host_note_mount(Host *host, const char *point)
 {
     free(host->mount_point);
     host->mount_point = point ? xstrdup(point) : NULL;
+}
+
+void host_note_waiting(Host *host, Seen waits)
+{
+    locker_watch_note(host->locker, waits);
 }
 
 /* Another user sees other things, so nothing carries over. */
@@ -159,6 +168,8 @@ static void remember(Host *host, const ProcessTable *table)
 static void follow(Host *host, const Inquiry *inquiry, ProcessTable *table)
 {
     lineage_follow(&host->lineage, host->pair, host->config, table);
+    locker_watch_poll(host->locker, host->proc, table,
+                      (Deadline){end_of_inquiry(host, table), inquiry->deadline.cancel});
     if (!table->opening_since || !table->own->files_visible)
         return;
     const ActivitySample *sample =

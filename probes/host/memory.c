@@ -29,8 +29,7 @@ void memory_save(const char *pair, const BrokerConfig *broker, const ProcessTabl
     add_text(json, "ssh", broker->ssh);
     add_text(json, "account", installation->account);
     add_text(json, "config", installation->where.config);
-    add_text(json, "store",
-             table->own->store_lock ? table->own->store_lock->folder : installation->where.store);
+    add_text(json, "store", process_store(table->own));
     add_text(json, "log", table->own->log ? table->own->log : installation->where.log);
     add_text(json, "start", installation->where.start);
     add_text(json, "command", installation->command);

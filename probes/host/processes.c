@@ -199,6 +199,12 @@ static void on_mount(void *target, char *rest)
     mount->total_bytes = mount->free_bytes = UNKNOWN;
 }
 
+static void on_unmounted(void *target, char *what)
+{
+    (void)what;
+    ((Parser *)target)->process->unmounted = true;
+}
+
 static void on_disk(void *target, char *rest)
 {
     store_io_read_disk(((Parser *)target)->table, rest);
@@ -225,6 +231,7 @@ static const RecordKind RECORDS[] = {
     {"listeners", on_same_listeners},
     {"process", on_process},
     {"files", on_files},
+    {"unmounted", on_unmounted},
     {"user", on_user},
     {"mount", on_mount},
     {"disk", on_disk},

@@ -41,10 +41,30 @@ function sockets(file,    line, field, port) {
     }
     close(file)
 }
+# A mount that was detached while in use is in no table of mounts. An open file names its mount; a
+# lock, which any user can see, names only its device.
+function check_mounts(    file, line, field, number, mounts, rooted, mount) {
+    if (!visible && pid in locked) mount = locked[pid]
+    file = "/proc/" pid "/fdinfo/" store_fd
+    if (store_fd != "")
+        while ((getline line <file) > 0) if (sub(/^mnt_id:[ \t]*/, "", line)) mount = line
+    close(file)
+    store_fd = ""
+    if (mount == "") return
+    close(file = "/proc/" pid "/mountinfo") # find_mount may have read it to its end
+    while ((getline line <file) > 0) {
+        split(line, field, " "); split(field[3], number, ":")
+        mounts[field[1]]; mounts[sprintf("%02x:%02x", number[1], number[2])]
+        if (field[5] == "/") rooted = 1
+    }
+    close(file)
+    if (rooted && !(mount in mounts)) print "unmounted", mount
+}
 # The kernel takes milliseconds over each table of sockets, however few are in it. Inodes only rise,
 # so their number and sum tell whether a process has opened or closed any.
 function finish(    inode, part, count, sum, stamp) {
     if (!pid) return
+    check_mounts()
     for (inode in held) { count++; sum += inode }
     stamp = sprintf("%d:%d:%.0f", pid, count, sum)
     if (visible) print "sockets", stamp
@@ -89,7 +109,11 @@ BEGIN {
     while ((getline <"/proc/self/status") > 0) if ($1 == "Uid:") print "uid", $3
     while ((getline <"/proc/self/mounts") > 0) if ($2 == "/proc") options = $4
     if (options ~ /hidepid=[^0o]/) print "hidepid"
-    while ((getline <"/proc/locks") > 0) if ($2 == "POSIX" && $4 == "WRITE") print "lock", $5, $6, $8
+    while ((getline <"/proc/locks") > 0) {
+        if ($2 != "POSIX" || $4 != "WRITE") continue
+        print "lock", $5, $6, $8
+        if ($8 != "EOF" && sub(/:[0-9]+$/, "", $6)) locked[$5] = $6
+    }
 }
 $1 == "process" {
     finish()
@@ -99,6 +123,9 @@ $1 == "process" {
 # The exit code of ls would not do: it also fails if a file is closed while it lists them.
 / -> / && $1 != "process" && !visible++ { print "files visible" }
 $NF ~ /^socket:/ { held[substr($NF, 9, length($NF) - 9)]; next }
+/ -> \/(.*\/)?db[.]data$/ && !/\/tmp_storage\// {
+    store_fd = substr($0, 1, index($0, " -> ") - 1); sub(/.* /, "", store_fd)
+}
 / -> \// && !/[.]jar$/ { print "file", substr($0, index($0, " -> ") + 4) }
 END { finish(); print "end" }'
 

@@ -7,8 +7,8 @@ bool process_is_broker(const Process *process)
 
 const char *process_store(const Process *process)
 {
-    return process->store_lock ? process->store_lock->folder
-                               : process->id->installation->where.store;
+    return process->store_lock && !process->unmounted ? process->store_lock->folder
+                                                      : process->id->installation->where.store;
 }
 
 bool config_is_newer_than_process(const ProcessTable *table)

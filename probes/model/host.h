@@ -7,6 +7,7 @@
 
 #include "probes/model/activity.h"
 #include "probes/model/installation.h"
+#include "probes/model/locker.h"
 
 /* A POSIX write lock, from /proc/locks. */
 typedef struct {
@@ -59,6 +60,9 @@ typedef struct {
     bool own;     /* it is this broker, not another on the same host */
     bool stopped; /* by a signal or a debugger */
     bool exiting; /* killed, with threads that have yet to let go of their files */
+    /* It has its store open on a mount that is gone, as after `umount -l`. The paths of
+     * those files then start at that mount's own root, and lead nowhere. */
+    bool unmounted;
     ARRAY(Listener) listeners;
     const char *sockets;    /* a stamp of those that it has open; NULL if they cannot be seen */
     Millis listeners_until; /* they need no new reading before, while that stamp stays */
@@ -111,6 +115,7 @@ typedef struct {
     Millis opening_since; /* 0 unless `own` holds the store and has yet to open a port */
     Activity activity;    /* of `own`, while it is opening */
     Filesystem mount;     /* under the store, with no sizes; `type` is NULL at the first poll */
+    LockerState locker;   /* of `own` */
     IoTotals reads, writes;
     StoreIo io;
 } ProcessTable;

@@ -45,3 +45,15 @@ const char *broker_xml_xa_purge(const BrokerXml *xml)
             return journal->xa_purge;
     return NULL;
 }
+
+Millis locking_interval(const Locking *locking)
+{
+    enum { DEFAULT_INTERVAL = 10 * SECOND };
+    Millis interval = locking->acquire_interval;
+    return interval > 0 && interval < DAY ? interval : DEFAULT_INTERVAL;
+}
+
+bool installation_limits_wait(const Installation *installation)
+{
+    return installation->xml.start_async == YES && !installation->karaf;
+}

@@ -39,7 +39,12 @@ typedef struct {
     Millis acquire_interval;  /* lockAcquireSleepInterval, which is also a lease's length */
     bool lease;               /* the locker is a lease-database-locker */
     const char *lease_holder; /* the name under which it holds that */
+    bool row_lock;            /* it is the default JDBC locker, which keeps a transaction open */
+    Seen fail_if_locked;      /* failIfLocked, which only the file locker heeds */
 } Locking;
+
+/* `acquire_interval`, or the broker's default in place of a value that is unknown or absurd. */
+Millis locking_interval(const Locking *locking);
 
 /* One <kahaDB>. */
 typedef struct {
@@ -78,10 +83,13 @@ typedef struct {
     const char *scheduler; /* the scheduler store's folder, if there is a scheduler */
     Number store_version;  /* storeOpenWireVersion; 0 if unset. An index that exists overrules it */
     StoreFilters filters;
-    Ports ports;        /* of the transport connectors */
-    Strings transports; /* their URIs, without options */
-    uint32_t database;  /* a checksum of the JDBC URL, which may hold a password; 0 if none */
+    Ports ports;          /* of the transport connectors */
+    Strings transports;   /* their URIs, without options */
+    uint32_t database;    /* a checksum of the JDBC URL, which may hold a password; 0 if none */
+    Ports database_ports; /* of the database that has the lock; empty if they are not spelled out */
     Locking locking;
+    Seen start_async;
+    bool closes_ports; /* its ioExceptionHandler closes the transports until the store is back */
     ARRAY(JournalFlags) journals; /* under mKahaDB, one for each of `filters`, in their order */
     Seen deletes_all;             /* deleteAllMessagesOnStartup */
     ARRAY(DeadLetterRule) dead_letters;
@@ -118,6 +126,11 @@ typedef struct {
     const char *memory_source; /* the file that gives that */
     Seen io_readable;          /* its /proc/PID/io, by the user who looked */
 } Installation;
+
+/* Whether its JVM exits if the broker has not started within ASYNC_START_LIMIT. ActiveMQ's start
+ * command does so under startAsync; Karaf does not. */
+enum { ASYNC_START_LIMIT = 10 * MINUTE };
+bool installation_limits_wait(const Installation *installation);
 
 /* The first store's `xa_purge` that is set, or NULL. */
 const char *broker_xml_xa_purge(const BrokerXml *xml);

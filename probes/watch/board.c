@@ -128,6 +128,8 @@ static void follow_up(Board *board, const Snapshot *snapshot, size_t i)
 {
     Observations *seen = &board->seen[i];
     const Broker *broker = &snapshot->brokers[i];
+    if (broker->waits != UNSEEN)
+        seen->waits = broker->waits;
     if (is_inventory_void(seen, broker, snapshot->at)) {
         BOARD_PUT(seen->inventory, NULL);
         seen->inventory_attempt = (ListAttempt){0};

@@ -91,6 +91,7 @@ static Millis probe_host(Worker *worker, const Observations *seen)
 {
     if (!worker->host)
         open_host(worker);
+    host_note_waiting(worker->host, seen->waits);
     host_note_mount(worker->host, seen->store ? seen->store->filesystem.point : NULL);
     const ProcessTable *table = host_read(worker->host, worker->stop);
     bool opens = table->opening_since == table->reading.answered;
@@ -103,6 +104,8 @@ static Millis probe_host(Worker *worker, const Observations *seen)
     else if (is_good(table))
         board->delay = ssh_delay(worker->links->ssh);
     BOARD_PUT(board->table, table);
+    if (is_good(table))
+        board->waits = UNSEEN;
     board_end(worker->board);
     if (changed) {
         wake(worker, PROBE_STORE);
@@ -333,6 +336,13 @@ void worker_join(Worker *worker)
     if (!worker)
         return;
     pthread_join(worker->thread, NULL);
+    if (worker->host) {
+        /* A command that looks once has no next poll to hand this over. */
+        Observations seen[PAIR_SIZE];
+        board_copy(worker->board, seen);
+        host_note_waiting(worker->host, seen[worker->links->index].waits);
+        observations_release(seen);
+    }
     host_free(worker->host);
     remote_free(worker->remote);
     jolokia_free(worker->jolokia);

@@ -96,9 +96,10 @@ class TestFaultsThatPass:
         assert outcome(status) == (3, "unknown", "active", "unknown")
         assert "/opt/$(touch x) 'typo'; correct `base`" in status.json["reason"]
 
-    def test_a_standby_that_nothing_shows_waiting_is_not_healthy(self, amqtop, lab):
+    def test_a_standby_with_no_log_needs_other_proof(self, amqtop, lab):
         status = amqtop.status(lab.config(b={"log": "/nonexistent/activemq.log"}))
-        assert (status.code, status.json["verdict"]) == (1, "no-standby")
+        # Once it is 30 s old, its start thread proves it.
+        assert status.json["verdict"] == "unknown" or "wakes" in evidence(status, "mq-b", "lock")
         assert "cannot read /nonexistent/activemq.log" in evidence(status, "mq-b", "log")
 
     def test_stopped_jvm_holding_the_lock(self, amqtop, lab):
@@ -185,7 +186,7 @@ def test_standby_with_jolokia(amqtop):
 
         # Without SSH nothing shows that it could take over.
         status = amqtop.status(lab.config(ssh="none"))
-        assert outcome(status) == (1, "no-standby", "active", "standby")
+        assert outcome(status) == (3, "unknown", "active", "standby")
         assert "SSH to mq-b would settle it" in status.json["reason"]
 
         recovery = lab.hold_recovery()

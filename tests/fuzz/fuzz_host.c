@@ -9,7 +9,8 @@
 
 static void leave_hints(Arena *arena)
 {
-    static const char *const HINTS[] = {"mq-a.installation.json", "mq-a.pids", "mq-a.activity"};
+    static const char *const HINTS[] = {"mq-a.installation.json", "mq-a.pids", "mq-a.activity",
+                                        "mq-a.standby"};
     for (size_t i = 0; i < COUNT_OF(HINTS); i++) {
         Wire hint = fuzz_part(HINTS[i]);
         if (hint.data)

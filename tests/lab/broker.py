@@ -23,9 +23,10 @@ State = Literal["down", "starting", "standby", "active", "stopping"]
 MILESTONES: list[tuple[re.Pattern[str], State]] = [
     (re.compile(r"Apache ActiveMQ .* started$"), "active"),
     (re.compile(r"is shutting down$"), "stopping"),
-    (re.compile(r"kahadb/lock is locked by another|Lease held by"), "standby"),
+    (re.compile(r"kahadb/lock is locked by another|Lease held by"
+                r"|Attempting to acquire the exclusive lock"), "standby"),
     (re.compile(r"Using Persistence Adapter|Recovering from the journal|KahaDB is version"
-                r"|becoming master| is starting$"), "starting"),
+                r"|becoming master|Becoming the master| is starting$"), "starting"),
 ]
 
 

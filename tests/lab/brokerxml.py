@@ -106,6 +106,14 @@ def _adapter(site: Site, options: Options) -> str:
     locker = _element("locker", {}, _locker(site, options))
     if options.locker == "jdbc":
         return _element("jdbcPersistenceAdapter", {"dataSource": "#database", **locking}, locker)
+    if options.locker == "jdbc-row":
+        # Derby's SELECT FOR UPDATE locks nothing until a row is fetched. And whoever creates the
+        # tables would wait for the row that the active broker has locked.
+        update = _element("statements", {"lockCreateStatement": "UPDATE ACTIVEMQ_LOCK SET TIME=0"})
+        creates = None if site.name == "mq-a" else "false"
+        return _element("jdbcPersistenceAdapter",
+                        {"dataSource": "#database", "createTablesOnStartup": creates, **locking},
+                        locker, _element("statements", {}, update))
     outer: Attributes = {"directory": f"{site.storage}/kahadb", **locking}
     tuning = {**QUICK_KAHADB, **options.kahadb_attributes}
     if not options.filters:
@@ -122,9 +130,12 @@ def _keep_alive(options: Options) -> str | None:
 
 
 def _locker(site: Site, options: Options) -> str:
+    interval = {"lockAcquireSleepInterval": str(options.acquire_interval_ms)}
     if options.locker == "file":
         return _element("shared-file-locker",
-                        {"lockAcquireSleepInterval": str(options.acquire_interval_ms)})
+                        {**interval, "failIfLocked": "true" if options.fail_if_locked else None})
+    if options.locker == "jdbc-row":
+        return _element("database-locker", interval)
     # The interval is also the lease's length, which has to outlast a busy machine's pauses.
     lease = {"lockAcquireSleepInterval": str(max(options.acquire_interval_ms, 5000)),
              "leaseHolderId": site.name}

@@ -9,22 +9,31 @@ from .waiting import wait_until
 from .workspace import Workspace, make_dir
 
 
-def start_database(workspace: Workspace) -> int:
-    """Return its port."""
-    port = workspace.port()
-    home = make_dir(workspace.dir / "database")
-    service_account().take(home)
-    keeper = Keeper(workspace)
-    pid = keeper.spawn(
-        [JAVA, "-Xmx128m", *CHEAP_JVM, f"-Dderby.system.home={home}",
-         "-cp", f"{jar('derby')}:{jar('derbynet')}", "org.apache.derby.drda.NetworkServerControl",
-         "start", "-h", LOOPBACK, "-p", str(port)],
-        home / "derby.out", service_account())
+class Database:
+    def __init__(self, workspace: Workspace) -> None:
+        self.port = workspace.port()
+        self._home = make_dir(workspace.dir / "database")
+        service_account().take(self._home)
+        self._keeper = Keeper(workspace)
+        self._pid = self._keeper.spawn(
+            [JAVA, "-Xmx128m", *CHEAP_JVM, f"-Dderby.system.home={self._home}",
+             "-cp", f"{jar('derby')}:{jar('derbynet')}",
+             "org.apache.derby.drda.NetworkServerControl",
+             "start", "-h", LOOPBACK, "-p", str(self.port)],
+            self._home / "derby.out", service_account())
+        wait_until(self._is_ready, "Derby to listen")
 
-    def ready() -> bool:
-        if not keeper.state(pid):
-            raise LabError(f"Derby did not start: {(home / 'derby.out').read_text()}")
-        return is_listening(port)
+    def freeze(self) -> None:
+        """SIGSTOP: the kernel still accepts connections and requests, and nothing answers."""
+        self._keeper.freeze(self._pid)
 
-    wait_until(ready, "Derby to listen")
-    return port
+    def thaw(self) -> None:
+        self._keeper.thaw(self._pid)
+
+    def kill(self) -> None:
+        self._keeper.kill(self._pid)
+
+    def _is_ready(self) -> bool:
+        if not self._keeper.state(self._pid):
+            raise LabError(f"Derby did not start: {(self._home / 'derby.out').read_text()}")
+        return is_listening(self.port)

@@ -6,7 +6,7 @@ from .accounts import Account, is_root, service_account
 from .artemis import start_artemis
 from .broker import Broker
 from .brokerxml import Ports, Site
-from .errors import LabError
+from .errors import LabError, Unavailable
 from .install import install
 from .isolation import PrivateFiles, hide_other_users, unshare_command
 from .java import JAVA, secretive_java
@@ -77,6 +77,13 @@ class Host:
     def attach(self, folder: Path, path: str) -> None:
         """Show `folder` at `path`, to this host only."""
         self._private_files().attach(folder, Path(path))
+
+    def unmount_store(self) -> None:
+        """`umount -l` the store's mount, on this host only."""
+        self._private_files()
+        if not is_root():
+            raise Unavailable("needs root, to unmount what another namespace has mounted")
+        self._keeper.run(["umount", "--lazy", "--no-canonicalize", self.mount.path], None)
 
     def second_broker(self, holder: bool = False) -> Broker:
         """Start another process from the same installation.

@@ -16,8 +16,10 @@ class Options:
     # mKahaDB filters: "queue Q.>", "topic prices", "queue A,B", CATCH_ALL or PER_DESTINATION.
     # None of them means plain KahaDB.
     filters: Sequence[str] = ()
-    # "lease" is KahaDB under a lease locker; it and "jdbc" bring a Derby server with them.
-    locker: Literal["file", "lease", "jdbc"] = "file"
+    # "lease" is KahaDB under a lease locker; "jdbc" is the JDBC store under that, and "jdbc-row"
+    # under its default locker. All three bring a Derby server with them.
+    locker: Literal["file", "lease", "jdbc", "jdbc-row"] = "file"
+    fail_if_locked: bool = False
     scheduler: bool = False
     keep_alive_ms: int = 0
     acquire_interval_ms: int = 500

@@ -4,7 +4,7 @@ import itertools
 from pathlib import Path
 
 from .config import Keys, config_text
-from .database import start_database
+from .database import Database
 from .errors import LabError
 from .host import Host
 from .keys import Key
@@ -61,6 +61,12 @@ class Lab:
         if len(serving) != 1:
             raise LabError(f"{len(serving)} brokers are active")
         return serving[0]
+
+    @property
+    def database(self) -> Database:
+        if not self._database:
+            raise LabError("this needs Options with a locker in a database")
+        return self._database
 
     def other(self, host: Host) -> Host:
         return self.b if host is self.a else self.a
@@ -142,7 +148,8 @@ class Lab:
         shared = self.dir / "shared"
         storages = make_storage(workspace, self._layout, shared)
         needs_database = any(options.locker != "file" for options in self._options)
-        database_port = start_database(workspace) if needs_database else None
+        self._database = Database(workspace) if needs_database else None
+        database_port = self._database.port if self._database else None
         self.a, self.b = self.hosts = [
             Host(workspace, name, self._setup, options, storage, self.key, database_port)
             for name, options, storage in zip(("mq-a", "mq-b"), self._options, storages)]

@@ -20,12 +20,15 @@ class Relay:
     way; `stalling`, which stops each connection for good half-way through its next reply; and
     `resetting`, which ends connections with a TCP reset instead of in good order.
     `new_socket` makes the socket that connects to the target, which may be in another namespace.
+    With an `alias` such as 127.0.0.2, it listens there instead, on the target's own port.
     """
 
     def __init__(self, target_port: int,
-                 new_socket: Callable[[], socket.socket] = socket.socket) -> None:
+                 new_socket: Callable[[], socket.socket] = socket.socket,
+                 alias: str | None = None) -> None:
         self._new_socket = new_socket
         self.port, self._reservation = reserve_port()
+        self._address = (alias, target_port) if alias else (LOOPBACK, self.port)
         self.accepted = 0
         self.target_port = target_port
         self.latency = 0.0
@@ -56,7 +59,7 @@ class Relay:
 
     def open(self) -> None:
         """Listen again after `close`."""
-        self._listener = socket.create_server((LOOPBACK, self.port))
+        self._listener = socket.create_server(self._address)
         self._acceptor = threading.Thread(target=self._accept, daemon=True)
         self._acceptor.start()
 

@@ -14,7 +14,7 @@ static void a_healthy_pair_turns_unknown_as_its_evidence_ages(void **state)
     fixture_free(pair);
 }
 
-enum { SPOILS = 19 };
+enum { SPOILS = 24 };
 
 static void spoil(Fixture *pair, size_t which)
 {
@@ -66,6 +66,24 @@ static void spoil(Fixture *pair, size_t which)
         break;
     case 17:
         pair->logs[either]->reading.error.kind = ERROR_UNREACHABLE;
+        break;
+    case 18:
+        pair->tables[0]->processes.items[0].unmounted = true;
+        pair->stores[0]->device = "08:01";
+        break;
+    case 19:
+        pair->stores[either]->folder_exists = NO;
+        pair->stores[either]->content_stamp = pair->stores[either]->inode_stamp = NULL;
+        break;
+    case 20:
+        pair->stores[0]->filesystem.options = "ro,hard";
+        break;
+    case 21:
+        pair->logs[0]->phase = LOG_AWAITING_STORE;
+        break;
+    case 22:
+        pair->logs[0]->store_failure = "Ignoring no space left exception";
+        pair->logs[0]->store_failed_at = FIXTURE_WALL - SECOND;
         break;
     case 14:
         pair->stores[either]->ignores_lock = true;
@@ -204,7 +222,9 @@ static void a_store_is_unreadable_only_at_the_second_try(void **state)
     assert_int_equal(fixture_judge(pair, FIXTURE_START)->verdict, VERDICT_UNKNOWN);
     assert_true(pair->snapshot->wants_resample);
     store->stamp_since = store->reading.asked - 1;
-    assert_int_equal(fixture_judge(pair, FIXTURE_START)->verdict, VERDICT_NO_STANDBY);
+    assert_int_equal(fixture_judge(pair, FIXTURE_START)->verdict, VERDICT_UNKNOWN);
+    assert_false(pair->snapshot->wants_resample);
+    assert_contains(pair->snapshot->reason, "/mnt/kahadb cannot be read on mq-a");
     fixture_free(pair);
 }
 
