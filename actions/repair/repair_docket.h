@@ -141,7 +141,7 @@ typedef struct {
 /* What becomes of one destination's messages. */
 typedef struct {
     Number intact, from_copy, from_memory; /* these three are delivered */
-    Number doubtful;                       /* of those delivered */
+    Number doubtful, consumers_unknown;    /* of those delivered; as in a Parcel */
     Number acknowledged;
     Number uncommitted, prepared;
     Number lost, missing; /* named by a damaged record; and an estimate of the rest */

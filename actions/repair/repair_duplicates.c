@@ -2,7 +2,11 @@
  *
  * After a split-brain each broker is weighed by itself. It cannot have given a message out if its
  * counters show no consumer, if it never had the message, if it still had it when it stopped, or if
- * the message lay deeper in the queue than all that it gave out. Whatever is left is in doubt. */
+ * the message lay deeper in the queue than all that it gave out. Whatever is left is in doubt.
+ *
+ * A broker that died before its counters were read may have had consumers and left no sign of them,
+ * since every ack can be overwritten. Without any sign, the messages that it could have given out
+ * are listed apart, so that an idle queue does not hide those against which there is evidence. */
 #include "actions/repair/repair_ruling.h"
 #include "probes/model/event.h"
 
@@ -11,7 +15,8 @@ typedef struct {
     const Docket *docket;
     const Lane *lane;
     bool has_later_copy;
-    WallTime shared_until; /* a message that is younger went to one broker alone; or UNKNOWN */
+    bool assumes_consumers; /* on a broker whose counters were not seen */
+    WallTime shared_until;  /* a message that is younger went to one broker alone; or UNKNOWN */
     /* Of the messages before the one in hand. */
     Number shared;                /* how many both brokers began with */
     Number held[SIDES];           /* how many each broker showed in its last browse */
@@ -19,11 +24,12 @@ typedef struct {
 } QueueFacts;
 
 /* Where a broker's counters were not seen, it takes a sign that there is a consumer at all. */
-static bool may_have_consumed(const BrokerCounts counts[SIDES], Side side, bool has_acks)
+static bool may_have_consumed(const QueueFacts *facts, const BrokerCounts counts[SIDES], Side side,
+                              bool has_acks)
 {
     if (counts[side].consumed != UNSEEN)
         return counts[side].consumed == YES;
-    return has_acks || counts[!side].consumed != NO;
+    return facts->assumes_consumers || has_acks || counts[!side].consumed != NO;
 }
 
 /* It counts on the other broker having read the journal only once, when it opened the store. */
@@ -83,11 +89,11 @@ static bool side_may_have_given(const QueueFacts *facts, const Parcel *parcel, S
 {
     if (facts->lane->kind == DESTINATION_TOPIC) {
         FOR_EACH (Durable *const, durable, parcel->owed_to)
-            if (may_have_consumed((*durable)->counted, side, (*durable)->first_ack))
+            if (may_have_consumed(facts, (*durable)->counted, side, (*durable)->first_ack))
                 return true;
         return false;
     }
-    return may_have_consumed(facts->lane->counted, side, facts->lane->has_acks) &&
+    return may_have_consumed(facts, facts->lane->counted, side, facts->lane->has_acks) &&
            !only_the_other_had(facts, parcel, side) && !lay_too_deep(facts, parcel, side) &&
            !(side == SIDE_LOSER ? loser_kept(facts, parcel) : survivor_kept(facts, parcel));
 }
@@ -142,8 +148,12 @@ void ruling_flag_duplicates(const Docket *docket, Ruling *ruling)
         if (parcel == ruling->parcels.items || facts.lane != parcel->copy->lane)
             facts = (QueueFacts){docket, parcel->copy->lane, facts.has_later_copy,
                                  .shared_until = facts.shared_until};
+        QueueFacts at_worst = facts;
+        at_worst.assumes_consumers = true;
         parcel->doubtful = may_be_repeated(&facts, parcel);
+        parcel->consumers_unknown = !parcel->doubtful && may_be_repeated(&at_worst, parcel);
         parcel->copy->lane->counts.doubtful += parcel->doubtful;
+        parcel->copy->lane->counts.consumers_unknown += parcel->consumers_unknown;
         facts.shared += is_before_split(docket, parcel);
         for (Side side = 0; side < SIDES; side++)
             count_held(&facts, parcel, side);

@@ -11,6 +11,11 @@ static bool is_doubtful(const Parcel *parcel)
     return parcel->doubtful;
 }
 
+static bool has_unknown_consumers(const Parcel *parcel)
+{
+    return parcel->consumers_unknown;
+}
+
 static bool is_late(const Parcel *parcel)
 {
     return parcel->overtaken && (parcel_is_resent(parcel) || parcel->doubtful);
@@ -35,6 +40,10 @@ const IdList ID_LISTS[ID_LIST_COUNT] = {
     {"possible_duplicates", "Possibly delivered twice",
      "No source shows these as acknowledged, but an acknowledgement may have been destroyed.",
      is_doubtful},
+    {"consumers_unknown", "On a broker whose consumers are not known",
+     "A broker that stopped before its counters were read had these. Nothing shows a consumer "
+     "there, but if it had one and every acknowledgement was overwritten, the oldest come twice.",
+     has_unknown_consumers},
     {"out_of_order", "Out of order",
      "These arrive after a later message of the same producer has been consumed.", is_late},
     {"unconfirmed", "Possibly never committed",
@@ -197,6 +206,7 @@ static void put_lane(JsonOut *out, Arena *arena, const Lane *lane)
     json_put_number(out, "only_in_copy", counts->from_copy);
     json_put_number(out, "only_in_memory", counts->from_memory);
     json_put_number(out, "maybe_twice", counts->doubtful);
+    json_put_number(out, "consumers_unknown", counts->consumers_unknown);
     json_put_number(out, "acknowledged", counts->acknowledged);
     json_put_number(out, "uncommitted", counts->uncommitted);
     json_put_number(out, "prepared", counts->prepared);

@@ -43,7 +43,7 @@ typedef struct {
     bool (*has)(const Parcel *parcel);
 } IdList;
 
-enum { ID_LIST_COUNT = 5 };
+enum { ID_LIST_COUNT = 6 };
 extern const IdList ID_LISTS[ID_LIST_COUNT];
 
 /* What an application has to know of a transaction, or NULL if nothing. */

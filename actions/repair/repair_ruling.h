@@ -16,10 +16,11 @@ typedef struct {
     Number spooled_at; /* while the new journal is being made */
     uint32_t spooled_bytes;
     unsigned found_in;
-    bool has_add;   /* the store has its add, and not only an update: so its place in the queue */
-    bool doubtful;  /* it may have been delivered before */
-    bool overtaken; /* a later message of its producer has been consumed already */
-    bool has_earlier_ack;     /* on its queue, of another send of the same id */
+    bool has_add;  /* the store has its add, and not only an update: so its place in the queue */
+    bool doubtful; /* it may have been delivered before */
+    bool consumers_unknown; /* not doubtful, but a broker whose consumers were never seen had it */
+    bool overtaken;         /* a later message of its producer has been consumed already */
+    bool has_earlier_ack;   /* on its queue, of another send of the same id */
     bool in_open_transaction; /* it was sent or acknowledged in one whose outcome is not known */
     const Deal *sent_in;      /* or NULL */
 } Parcel;

@@ -168,23 +168,16 @@ static void tell_dropped(Task *task, Say *say, const Repair *repair)
     end_paragraph(&paragraph);
 }
 
-/* Where a broker's counters were not seen and no ack is left, nothing shows that it had a consumer.
- * Its messages are not flagged one by one, but nothing rules a duplicate out either. */
-static void tell_unseen_consumers(Task *task, Say *say, const Docket *docket)
+static void tell_unknown_consumers(Task *task, Say *say, const Ruling *ruling)
 {
-    FOR_EACH (Lane *const, each, docket->lanes) {
-        const Lane *lane = *each;
-        if (!docket->contested || lane->kind != DESTINATION_QUEUE || !lane_delivers(lane) ||
-            lane->counts.doubtful ||
-            (lane->counted[SIDE_SURVIVOR].consumed != UNSEEN &&
-             lane->counted[SIDE_LOSER].consumed != UNSEEN))
-            continue;
+    Number count = 0;
+    FOR_EACH (const Parcel, parcel, ruling->parcels)
+        count += parcel->consumers_unknown;
+    if (count)
         say(task, TONE_WARNING, "twice",
-            "One broker's counters were not seen. If it had the only consumers of a queue, such as "
-            "%s, their acks may all be overwritten, and its oldest messages come twice unflagged",
-            lane->name);
-        return;
-    }
+            "A broker whose counters were not seen had %s with no sign of a consumer. If it had "
+            "one and every ack was overwritten, the oldest come twice; the report lists them",
+            format_plural(task->arena, count, "message"));
 }
 
 static void tell_scheduler(Task *task, Say *say, const Docket *docket)
@@ -206,7 +199,7 @@ static void tell_ruling(Task *task, Say *say, const char *key)
     tell_losses(task, say, &repair->ruling);
     tell_partial(task, say, repair->docket);
     tell_dropped(task, say, repair);
-    tell_unseen_consumers(task, say, repair->docket);
+    tell_unknown_consumers(task, say, &repair->ruling);
     tell_scheduler(task, say, repair->docket);
     json_begin_object(&task->json, key);
     repair_put_summary(&task->json, repair->docket, &repair->ruling);

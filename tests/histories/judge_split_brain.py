@@ -96,7 +96,8 @@ def _losses(trial: Trial, ledger: Ledger, got: Deliveries, result: Any) -> Itera
 def _surplus(ledger: Ledger, got: Deliveries, report: Any) -> Iterator[str]:
     for source in got.pending:
         messages = got.of(source)
-        flagged = set(report["possible_duplicates"].get(source.source, []))
+        flagged = {message_id for key in ("possible_duplicates", "consumers_unknown")
+                   for message_id in report[key].get(source.source, [])}
         unconfirmed = set(report["unconfirmed"].get(source.source, []))
         sent = ledger.accepted[source] | ledger.maybe_accepted[source]
         times = Counter(numbers(messages)) + Counter(ledger.consumed[source])

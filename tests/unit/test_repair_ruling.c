@@ -574,11 +574,48 @@ static void the_bounds_hold_and_each_duplicate_is_flagged(void **state)
         FOR_EACH (const Parcel, parcel, ruling.parcels) {
             const Played *outcome = &outcomes[number_parse(parcel->copy->producer + 1, 10)];
             assert_true(parcel->doubtful || !outcome->consumed);
+            assert_false(parcel->consumers_unknown);
             cleared += !parcel->doubtful && scene.queue->has_acks;
         }
         docket_free(scene.docket);
     }
     assert_true(exact > 10 && cleared > 1000);
+}
+
+/* The loser died unseen, and every ack that it wrote was overwritten. */
+static void each_duplicate_of_a_dead_broker_is_listed(void **state)
+{
+    (void)state;
+    Number without_evidence = 0, cleared = 0;
+    for (uint64_t seed = 1; seed <= 300; seed++) {
+        Random random = {seed};
+        Scene scene = scene_new(true);
+        Player players[SIDES] = {0}, *survivor = &players[SIDE_SURVIVOR];
+        Played outcomes[3 * MESSAGES];
+        Number count = play_split_brain(&random, players, outcomes);
+        for (Number at = survivor->head; at < survivor->tail; at++)
+            held(&scene, IN_EXPORT | IN_SURVIVOR, id_of(survivor->queue[at]),
+                 outcomes[survivor->queue[at]].sent_at);
+        for (Number number = 0; number < count; number++)
+            if (outcomes[number].has_add)
+                on_disk(
+                    &scene, IN_STORE | IN_LATER_COPY, 1, id_of(number),
+                    (Mention){.offset = (uint32_t)number + 1, .sent_at = outcomes[number].sent_at});
+        read_counters(survivor, BEFORE);
+        Containment contained = {.survivor = survivor->contender,
+                                 .loser = {.opened_at = SPLIT, .memory.counters.read_at = UNKNOWN}};
+        scene.docket->exported = true;
+        docket_note_counters(scene.docket, &contained, &contained.survivor);
+        Ruling ruling = ruling_make(scene.docket);
+        FOR_EACH (const Parcel, parcel, ruling.parcels) {
+            bool consumed = outcomes[number_parse(parcel->copy->producer + 1, 10)].consumed;
+            assert_true(parcel->doubtful || parcel->consumers_unknown || !consumed);
+            without_evidence += consumed && !parcel->doubtful;
+            cleared += !parcel->doubtful && !parcel->consumers_unknown;
+        }
+        docket_free(scene.docket);
+    }
+    assert_true(without_evidence > 100 && cleared > 100);
 }
 
 static bool is_bounded(const char *loser_id, WallTime loser_opened_at)
@@ -712,6 +749,7 @@ int main(void)
         cmocka_unit_test(the_losers_depth_shows_losses_that_left_no_gap),
         cmocka_unit_test(a_gap_has_a_destination_only_if_its_producer_has_one),
         cmocka_unit_test(the_bounds_hold_and_each_duplicate_is_flagged),
+        cmocka_unit_test(each_duplicate_of_a_dead_broker_is_listed),
         cmocka_unit_test(the_counters_of_a_quick_restart_bound_nothing),
         cmocka_unit_test(a_transaction_beside_a_gap_may_be_partial),
         cmocka_unit_test(a_browsed_message_is_left_out_only_if_a_broker_consumed_it),
