@@ -37,6 +37,9 @@ typedef struct {
     ReadBack *result;
     const Managed *broker; /* NULL without Jolokia */
     OpenWire *client;
+    ManagedQueue queue; /* the one in hand */
+    QueueGauge gauge;   /* its figures before the browse */
+    Number browsed;     /* how many messages that gave */
 } Reader;
 
 static void disagree(ReadBack *result, Seen agrees, const char *why)
@@ -68,15 +71,13 @@ static bool decode(void *context, const KahaRecord *record, Error *error)
 }
 
 /* Why the queue is not to be browsed, or NULL. */
-static const char *browse_objection(const Reader *reader, const char *name)
+static const char *browse_objection(Reader *reader, const char *name)
 {
     Task *task = reader->task;
-    ManagedQueue queue;
-    QueueGauge gauge;
     if (jms_check_name(name, &task->error) &&
-        mbeans_open_queue(task, reader->broker, name, &queue) &&
-        mbeans_gauge(task, &queue, GAUGE_CURSOR, &gauge))
-        return browse_overload(task->arena, &gauge);
+        mbeans_open_queue(task, reader->broker, name, &reader->queue) &&
+        mbeans_gauge(task, &reader->queue, GAUGE_CURSOR, &reader->gauge))
+        return browse_overload(task->arena, &reader->gauge);
     return arena_strdup(task->arena, task->error.text);
 }
 
@@ -86,7 +87,7 @@ static const char *find_in_browse(Reader *reader, const QueueHead *head, const c
 {
     Task *task = reader->task;
     JmsMessage message;
-    for (size_t count = 0; count < MESSAGES_DECODED; count++) {
+    for (reader->browsed = 0; reader->browsed < MESSAGES_DECODED; reader->browsed++) {
         ReceiveResult result = openwire_receive(reader->client, &message,
                                                 task_deadline(task, TRANSPORT_LIMIT), &task->error);
         if (result == RECEIVE_END)
@@ -118,6 +119,20 @@ static const char *find_in_browse(Reader *reader, const QueueHead *head, const c
     return "the browse gave none of the journal's first messages; consumers may have taken them";
 }
 
+/* Whether nothing excuses a browse that gave no message: the broker counts some, has room to page
+ * them in, and has given none out, and no prepared transaction hides any. */
+static bool should_have_given_one(const Reader *reader, const StoreScan *scan)
+{
+    FOR_EACH (const OpenTransaction, transaction, scan->transactions)
+        if (transaction->prepared)
+            return false;
+    QueueGauge after;
+    return reader->gauge.depth > 0 && reader->gauge.room_to_page == YES &&
+           mbeans_gauge(reader->task, &reader->queue, GAUGE_CURSOR, &after) &&
+           after.room_to_page == YES && after.in_flight == 0 && known(after.dequeued) &&
+           after.dequeued == reader->gauge.dequeued;
+}
+
 static const char *browse(Reader *reader, const QueueHead *head, const char *queue,
                           StoreReadBack *store)
 {
@@ -136,6 +151,13 @@ static const char *browse(Reader *reader, const QueueHead *head, const char *que
     }
     const char *why_not = find_in_browse(reader, head, queue, store);
     openwire_stop(reader->client, task_deadline(task, TRANSPORT_LIMIT), &(Error){0});
+    if (why_not && !reader->browsed && !fence && should_have_given_one(reader, store->scan)) {
+        why_not = arena_printf(task->arena,
+                               "%s counts messages, and a browse of it gave none. See whether a "
+                               "consumer gets them, and whether its policy sets a page size of 0",
+                               queue);
+        disagree(reader->result, UNSEEN, why_not);
+    }
     return why_not;
 }
 

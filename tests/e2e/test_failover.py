@@ -146,3 +146,15 @@ def test_from_the_console_and_interrupted_at_every_step(amqtop, kind):
         resumed = amqtop.act(config, *FAILOVER)
         assert resumed.code == 0, resumed
         assert_swapped_with_nothing_lost(lab, lab.b)
+
+
+@pytest.mark.long
+def test_a_queue_that_counts_messages_and_gives_none_is_not_verified(amqtop):
+    stuck = Options(policy_entries='<policyEntry queue="orders" maxPageSize="0" '
+                                   'expireMessagesPeriod="0"/>')
+    with Lab(b=stuck) as lab:
+        lab.a.broker.load.send("orders", 7)
+        drill = amqtop.act(lab.config(allow="all"), *FAILOVER)
+        assert lab.b.broker.jolokia.depths()["orders"] == 7
+        assert drill.code and not drill.json["verified"], drill
+        assert "a browse of it gave none" in str(drill.json), drill
