@@ -132,7 +132,7 @@ void backup_report(Task *task, Backup *backup)
     if (backup->subscription.client_id)
         undo_report_subscription(task, backup->broker, backup->path, &backup->subscription,
                                  message_writer_count(backup->writer));
-    else
+    else if (message_writer_count(backup->writer))
         undo_report_queues(task, backup->broker, backup->path, backup->queues);
     if (!backup_close(backup))
         report_say(task, TONE_WARNING, "backup", "it is usable, but not marked as finished: %s",

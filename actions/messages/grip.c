@@ -41,12 +41,14 @@ Number grip_unseen(const QueueGrip *grip)
 }
 
 /* Newcomers overtake by priority, and where persistent and other messages take turns, which no
- * figure of the broker's rules out. That matters only if paging has stopped for want of memory. */
+ * figure of the broker's rules out. The second matters only if paging has stopped for want of
+ * memory; the first also ends the paging, as a burst of urgent messages takes every page. */
 Number grip_bound_unseen(const QueueGrip *grip)
 {
     const QueueGauge *gauge = &grip->gauge;
     Number unseen = grip_unseen(grip);
-    if (gauge->room_to_page != NO || gauge->unpaged <= 0 || !grip_arrivals(grip, grip->mark))
+    if ((gauge->room_to_page != NO && gauge->prioritized != YES) || gauge->unpaged <= 0 ||
+        !grip_arrivals(grip, grip->mark))
         return unseen;
     Number old = beyond_arrivals(grip, grip->early_mark, gauge->depth);
     return old > unseen ? MIN(old, gauge->unpaged) : unseen;

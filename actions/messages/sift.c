@@ -55,7 +55,7 @@ static bool is_choosy(const Sift *sift)
 }
 
 /* `now` is by the broker's clock. A message sent without a time goes by its arrival. */
-static const char *selector_at(const Sift *sift, WallTime now)
+static const char *filter_at(const Sift *sift, WallTime now)
 {
     Arena *arena = sift->grip.task->arena;
     const char *selector = sift->filter.selector;
@@ -66,7 +66,14 @@ static const char *selector_at(const Sift *sift, WallTime now)
             arena_printf(arena, "JMSTimestamp < %" PRId64 " AND (JMSTimestamp <> 0 OR %s)", then,
                          selector_taken_in_by(arena, then)));
     }
-    return selector_and(arena, selector, selector_taken_in_by(arena, now));
+    return selector;
+}
+
+/* The same, without the messages that arrive after `now`. */
+static const char *selector_at(const Sift *sift, WallTime now)
+{
+    Arena *arena = sift->grip.task->arena;
+    return selector_and(arena, filter_at(sift, now), selector_taken_in_by(arena, now));
 }
 
 /* The operator's selector is tried by itself, since `a = 1) OR (b = 2` would pass within ours. */
@@ -305,7 +312,8 @@ static const char *explain_doubt(Arena *arena, const StoredMatches *stored)
 static bool count_in_journals(Sift *sift)
 {
     Task *task = sift->grip.task;
-    const char *selector = selector_and(task->arena, sift->sweep.selector, sift->filter.implied);
+    const char *selector =
+        selector_and(task->arena, filter_at(sift, sift->cutoff), sift->filter.implied);
     StoredMatches stored;
     Error error;
     if (!stored_matches_count(&sift->grip, selector, sift->cutoff, &stored, &error)) {
@@ -322,6 +330,37 @@ static bool count_in_journals(Sift *sift)
     return true;
 }
 
+typedef struct {
+    Number all,
+        ahead; /* the second have a time of arrival that the broker's clock has not reached */
+} LateMatches;
+
+static bool count_late_match(void *context, JmsMessage *message)
+{
+    LateMatches *late = context;
+    late->ahead += message->broker_in > message->broker_out;
+    return ++late->all < COUNT_MOST;
+}
+
+/* A message that was stored under a clock that ran ahead, such as the other broker's, looks like
+ * one that came after the confirmation. It stays, but must not pass for that. */
+static bool count_misdated(Sift *sift)
+{
+    QueueGrip *grip = &sift->grip;
+    Arena *arena = grip->task->arena;
+    const char *selector =
+        selector_and(arena, filter_at(sift, sift->cutoff),
+                     selector_rest(arena, selector_taken_in_by(arena, sift->cutoff)));
+    LateMatches late = {0};
+    if (!grip_browse(grip, selector, COUNT_MOST, count_late_match, &late) || !grip_measure(grip))
+        return false;
+    bool counts_arrivals = known(grip->early_mark) && known(grip->gauge.enqueued);
+    /* A send can be browsed an instant before it is counted, so only an idle queue proves this. */
+    bool idle = counts_arrivals && !grip_arrivals(grip, grip->early_mark);
+    sift->held += idle ? late.all : late.ahead;
+    return true;
+}
+
 /* If all were to go, the depth tells of those that no browse shows. */
 static bool count_left(Sift *sift)
 {
@@ -333,6 +372,8 @@ static bool count_left(Sift *sift)
         return true;
     sift->unseen = grip_bound_unseen(grip);
     if (!grip_count(grip, sift->sweep.selector, COUNT_MOST, &sift->held))
+        return false;
+    if (is_choosy(sift) && !count_misdated(sift))
         return false;
     if (!is_choosy(sift) && known(sift->unseen)) {
         if (!grip_measure(grip))

@@ -17,7 +17,7 @@
 #include "probes/model/names.h"
 #include "probes/openwire/codec.h"
 
-enum { READINGS = 3 };
+enum { READINGS = 3, CLOCK_ERROR = 30 * SECOND };
 
 typedef struct {
     Number depth, stored_bytes;
@@ -25,13 +25,20 @@ typedef struct {
 } DepthReading;
 
 typedef struct {
-    const Selector *selector;
-    WallTime cutoff;
+    const Selector *selector;      /* or NULL */
+    WallTime cutoff, confirmed_at; /* one instant, by the broker's clock and by ours */
     DepthReading readings[READINGS];
     Number bytes, before_cutoff; /* of the records so far */
     int first_priority;          /* or -1 */
     StoredMatches *matches;
 } Counter;
+
+/* A time of arrival that the broker's clock has not reached was given by another clock, earlier. */
+static bool is_newcomer(const Counter *counter, const JmsMessage *message)
+{
+    WallTime now = counter->cutoff + clock_wall() - counter->confirmed_at;
+    return message->broker_in > counter->cutoff && message->broker_in <= now + CLOCK_ERROR;
+}
 
 static bool count_record(void *context, const KahaRecord *record, Error *error)
 {
@@ -46,9 +53,9 @@ static bool count_record(void *context, const KahaRecord *record, Error *error)
     JmsMessage message;
     Seen match = UNSEEN;
     if (codec_read_message(scratch, record->payload, &message)) {
-        match = jms_has_expired(&message, counter->cutoff)
-                    ? NO
-                    : selector_match(counter->selector, scratch, &message);
+        match = jms_has_expired(&message, counter->cutoff) || is_newcomer(counter, &message) ? NO
+                : counter->selector ? selector_match(counter->selector, scratch, &message)
+                                    : YES;
         counter->before_cutoff += message.broker_in <= counter->cutoff;
         if (counter->first_priority < 0)
             counter->first_priority = message.priority;
@@ -102,8 +109,8 @@ bool stored_matches_count(QueueGrip *grip, const char *selector, WallTime cutoff
                           StoredMatches *matches, Error *error)
 {
     Task *task = grip->task;
-    Counter counter = {selector_compile(task->arena, selector), cutoff, .first_priority = -1,
-                       .matches = matches};
+    Counter counter = {selector ? selector_compile(task->arena, selector) : NULL, cutoff,
+                       task->confirmed_at, .first_priority = -1, .matches = matches};
     *matches = (StoredMatches){0};
     Error before = task->error;
     step_status(task, "Counting the rest in the journals");

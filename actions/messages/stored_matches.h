@@ -12,7 +12,8 @@ typedef struct {
     bool mixed_priorities; /* among all of the queue's messages */
 } StoredMatches;
 
-/* `cutoff` is the broker's time at the confirmation. If false, `error` says why the journals cannot
+/* `selector` may be NULL. `cutoff` is the broker's time at the confirmation; what has arrived since
+ * is no match. If false, `error` says why the journals cannot
  * be used; the task's error is left alone. */
 bool stored_matches_count(QueueGrip *grip, const char *selector, WallTime cutoff,
                           StoredMatches *matches, Error *error);

@@ -14,9 +14,10 @@ import pytest
 
 from lab import PER_DESTINATION, Lab, LabError, Options, Relay, wait_until
 from lab.amqtop import Amqtop
+from lab.clock import Clock
 from lab.interposer import interposed
 from lab.jms import SAMPLE_COUNT, Jms, essence
-from message_actions import (COMMIT, at_the_prompt, config_through, drain, fill, numbers,
+from message_actions import (COMMIT, POLICIES, at_the_prompt, config_through, drain, fill, numbers,
                              outcome_of, saved, saved_numbers, setting, started, tight_lab)
 
 long = pytest.mark.long
@@ -569,3 +570,23 @@ def test_the_first_look_after_a_start_does_not_block_producers(amqtop):
         assert (done.code, saved_numbers(done.json["backup"])) == (0, [1, 11, 21]), done
         assert setting(broker, "small.fresh", "MemoryPercentUsage") < 100
         assert setting(broker, "small.fresh", SETTINGS) == USUAL_SETTINGS
+
+
+@long
+def test_matches_that_a_clock_ahead_has_dated_are_not_taken_for_newcomers(amqtop):
+    with Lab(Options(policy_entries=POLICIES), start=False) as lab:
+        clock = Clock(lab.dir / "clock")
+        clock.set(3600)
+        with open(lab.a.broker.dir / "bin/env", "a") as env:
+            env.writelines(f"export {name}={value}\n" for name, value in clock.env.items())
+            env.write("export FAKETIME_FORCE_MONOTONIC_FIX=0\n")
+        lab.a.broker.start("active")
+        fill(lab.a.broker, "orders", 20)
+        fill(lab.a.broker, "tight.deep", 1000)
+        lab.a.broker.stop()
+        lab.b.broker.start("active")
+        for queue, selector, matches in ("orders", "m = '3'", 2), ("tight.deep", "far = 'yes'", 50):
+            outcome = amqtop.act(lab.config(allow="all"), "purge", queue, "--confirm", queue,
+                                 "--selector", selector)
+            assert (outcome.code, outcome.json["left"]) == (1, matches), outcome
+            assert "restore" not in outcome.said("report")
