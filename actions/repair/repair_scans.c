@@ -237,7 +237,8 @@ bool repair_check_shortfalls(Task *task)
     return TASK_FAIL(task,
                      "%s%s. To keep them, let consumers take them, or save a queue's with `amqtop "
                      "export QUEUE --output FILE`. Then `amqtop repair --unverified` goes on "
-                     "without them, and `amqtop restore FILE` sends the saved ones again",
+                     "without them. The file also has what the repair keeps, so send it to a spare "
+                     "queue: `amqtop restore FILE --to SPARE`",
                      repair->shortfalls.items[0],
                      others ? arena_printf(task->arena, " (and %s like it)",
                                            format_plural(task->arena, others, "shortfall"))

@@ -19,8 +19,15 @@ static void say_backup(Task *task, const Rebuild *rebuild)
 static void say_rollback(Task *task, const Rebuild *rebuild)
 {
     bool old = rebuild->put_back || !rebuild->moved_before;
-    report_say(task, old ? TONE_GOOD : TONE_WARNING, "index", "the old one %s",
-               old ? "is in place" : "has not been put back");
+    Number kept_new = procedure_get_number(task, "kept_new");
+    if (rebuild->put_back && kept_new > 0)
+        report_say(task, TONE_WARNING, "index",
+                   "the new one stays, not verified, in %s whose old one no longer fits the "
+                   "journals; the others have their old one",
+                   format_plural(task->arena, kept_new, "store"));
+    else
+        report_say(task, old ? TONE_GOOD : TONE_WARNING, "index", "the old one %s",
+                   old ? "is in place" : "has not been put back");
 }
 
 static void put_pair(Task *task, const char *key, Number before, Number after)
@@ -79,11 +86,13 @@ static void say_way_back(Task *task, const Rebuild *rebuild)
     Buf folder = {0};
     buf_add_typed_word(&folder, rebuild->work.backup);
     if (procedure_has_done(task, "backup"))
-        report_say(task, TONE_WARNING, "to recover",
-                   "copy %s from %s to a FOLDER on this machine, and add any journal file that was "
-                   "missing. `amqtop export QUEUE --dir FOLDER --output FILE` then saves what a "
-                   "queue held before the rebuild, and `amqtop restore FILE` sends it",
-                   buf_finish(&folder, arena), task_name_of(task, rebuild->work.files.broker));
+        report_say(
+            task, TONE_WARNING, "to recover",
+            "copy %s from %s to a FOLDER on this machine, and add any journal file that was "
+            "missing. `amqtop export QUEUE --dir FOLDER --output FILE` then saves what a "
+            "queue held before the rebuild. That includes what it still has, so send it to a "
+            "spare queue: `amqtop restore FILE --to SPARE`",
+            buf_finish(&folder, arena), task_name_of(task, rebuild->work.files.broker));
     else
         report_say(
             task, TONE_WARNING, "to recover",

@@ -40,8 +40,9 @@ static bool can_catch_up(const Task *task, const StoreScan *scan)
     return next > then->last_file && then->index_sound && procedure_has_done(task, "backup");
 }
 
-/* The stores whose old index still fits. Under mKahaDB the others keep their new one. */
-static bool find_returnable(Task *task, StoreFiles *returnable)
+/* The stores whose old index still fits. Under mKahaDB the others keep their new one, and
+ * `kept_new` gets their paths. */
+static bool find_returnable(Task *task, StoreFiles *returnable, Strings *kept_new)
 {
     const Rebuild *rebuild = task->state;
     const StoreFiles *files = &rebuild->work.files;
@@ -66,6 +67,8 @@ static bool find_returnable(Task *task, StoreFiles *returnable)
                                  : "carry on without --rollback");
         if (opened != YES || can_catch_up(task, scan))
             *ARRAY_PUSH(task->arena, returnable->parts) = *part;
+        else
+            *ARRAY_PUSH(task->arena, *kept_new) = part->path;
     }
     return returnable->parts.count || TASK_FAIL(task, "%s", TOO_LATE);
 }
@@ -85,7 +88,8 @@ static bool put_back(Task *task, void *argument)
     Rebuild *rebuild = argument;
     const char *backup = rebuild->work.backup;
     StoreFiles returnable;
-    if (!find_returnable(task, &returnable))
+    Strings kept_new = {0};
+    if (!find_returnable(task, &returnable, &kept_new))
         return str_equal(task->error.text, TOO_LATE) && end_too_late(task, NULL);
     const char *corrections = rebuild_corrections_folder(task);
     if ((corrections && !store_withdraw_journals(task, &returnable, corrections)) ||
@@ -95,6 +99,9 @@ static bool put_back(Task *task, void *argument)
         return false;
     FOR_EACH (const StorePart, part, returnable.parts)
         step_say(task, TONE_GOOD, "%s has its old index", part->path);
+    FOR_EACH (const char *, path, kept_new)
+        step_say(task, TONE_WARNING, "%s keeps its new index", *path);
+    procedure_set_number(task, "kept_new", (Number)kept_new.count);
     procedure_set(task, "put_back", "yes");
     rebuild->put_back = true;
     return true;
@@ -104,8 +111,14 @@ static bool plan_put_back(Task *task)
 {
     Rebuild *rebuild = task->state;
     StoreFiles returnable = rebuild->work.files;
-    if (!rebuild->put_back && !find_returnable(task, &returnable))
+    Strings kept_new = {0};
+    if (!rebuild->put_back && !find_returnable(task, &returnable, &kept_new))
         return false;
+    if (kept_new.count)
+        plan_say(task, TONE_WARNING, "too late",
+                 "the old index of these stores no longer fits the journals, so they keep the new "
+                 "one:");
+    rebuild_say_list(task, plan_say, TONE_WARNING, "", kept_new);
     if (sight_active(&task->now) != NO_BROKER)
         plan_say(
             task, TONE_WARNING, "outage",

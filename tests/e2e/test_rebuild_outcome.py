@@ -257,6 +257,24 @@ def test_a_loss_in_the_replay_is_not_verified_and_is_rolled_back(amqtop):
 
 
 @pytest.mark.long
+def test_a_rollback_names_the_store_for_which_it_is_too_late(amqtop):
+    with Lab(Options(filters=["queue passing", CATCH_ALL], kahadb_attributes=NO_COMPACTION),
+             start=False) as lab:
+        broker, config = lab.a.broker, lab.config(allow="all")
+        broker.start("active")
+        broker.load.send("orders", 3)
+        fill_files(broker.load)
+        interrupt(amqtop, config, *REBUILD, step="Compare with the record")
+        broker.wait_for("active")
+        fill_files(broker.load, 4)
+        clean_up(broker)
+        undone = amqtop.act(config, *REBUILD, "--rollback")
+        assert undone.code == 0 and "passing" in undone.said("plan"), undone
+        assert "the new one stays, not verified, in 1 store" in undone.said("report"), undone
+        assert len(drain(lab.active.broker)["orders"]) == 3
+
+
+@pytest.mark.long
 def test_an_index_that_is_distrusted(amqtop):
     with Lab(Options(kahadb_attributes=NO_COMPACTION)) as lab:
         delete_and_forget(lab.a.broker)
