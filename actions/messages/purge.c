@@ -140,6 +140,7 @@ static void plan_reclaim(Task *task, Purge *purge, const Managed *broker)
         .first = known(filter->most) && !filter->selector ? filter->most : 0,
         .sent_before = known(filter->older_than) ? clock_wall() - filter->older_than : 0,
         .at_most = filter->selector != NULL,
+        .transacted = !is_outright(task),
     };
     FOR_EACH (const Operand, queue, task->request->operands) {
         emptying.tenant = queue_address(task->arena, queue->name);

@@ -45,6 +45,7 @@ typedef struct {
     const Strings *ids;   /* if not NULL, only the messages with these ids */
     WallTime sent_before; /* if above 0, only those sent before then */
     bool at_most;         /* a selector may leave some of these; it changes only the wording */
+    bool transacted;      /* amqtop's own consumer acknowledges them, in transactions */
 } Emptying;
 
 typedef struct {

@@ -136,6 +136,9 @@ static bool is_chosen(const Forecaster *forecaster, const Posting *posting)
            (!emptying.ids || FIND(&posting->id, forecaster->ids, compare_ids));
 }
 
+/* Such an ack also has the transaction's id twice, and its consumer's id. */
+enum { TRANSACTED_ACK_BYTES = 156 };
+
 static void choose_messages(Forecaster *forecaster, size_t tenant)
 {
     const Estate *estate = &forecaster->ledger->estate;
@@ -150,7 +153,8 @@ static void choose_messages(Forecaster *forecaster, size_t tenant)
         (chosen ? forecaster->taken : forecaster->left)[estate_file(estate, posting->spot)] = true;
         if (chosen)
             forecaster->forecast.ack_bytes +=
-                claimant_ack_bytes(&estate->claimants.items[due->claimant]);
+                claimant_ack_bytes(&estate->claimants.items[due->claimant]) +
+                (forecaster->emptying.transacted ? TRANSACTED_ACK_BYTES : 0);
     }
     free(dues.items);
 }
