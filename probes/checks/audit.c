@@ -16,11 +16,11 @@ Finding *audit_raise(Audit *audit, Severity severity, const char *subject, const
         .severity = severity,
         .summary = arena_vprintf(audit->arena, format, args),
         .cause = audit->check->cause,
-        .advice = audit->check->advice,
         .measure = NAN,
         .muted_until = UNKNOWN,
     };
     va_end(args);
+    audit_advise(audit, finding, audit->check->advice, (Strings){&finding->subject, 1});
     audit->result->outcome = OUTCOME_RAISED;
     return finding;
 }

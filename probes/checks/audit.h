@@ -46,6 +46,13 @@ Finding *audit_raise(Audit *audit, Severity severity, const char *subject, const
     PRINTF_LIKE(4, 5);
 void audit_evidence(Audit *audit, Finding *finding, const char *format, ...) PRINTF_LIKE(3, 4);
 
+/* Sets advice that names a command; `audit_raise` does so with the check's, for the subject. In
+ * `text`, which holds nothing from a broker, a command is written as `amqtop purge NAME`. NAME
+ * becomes the quoted `operands`, and the options that select this pair are added. A sentence whose
+ * command would be refused now is left out, and the reason is given. So name only what can be done
+ * at once, and call a later step by its plain name: "a repair then mends the store". */
+void audit_advise(Audit *audit, Finding *finding, const char *text, Strings operands);
+
 /* Not checked, or not in full, for want of a link or a permission: a review cannot exit 0. */
 void audit_blind(Audit *audit, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -4,23 +4,38 @@
 
 #include "probes/checks/stores.h"
 #include "probes/checks/survey.h"
+#include "probes/model/names.h"
 
 static const struct {
     const char *cause, *advice;
 } DRIVERS[] = {
     [DRIVER_UNSEEN] = {"Not known: only a broker that serves, with Jolokia, tells what is pending.",
-                       "Look at the queues and subscriptions once the broker can be asked."},
+                       "`amqtop journal` reads from the journals what is pending."},
     [DRIVER_NOTHING] = {"Nothing is pending: it is left over from an earlier backlog.", NULL},
     [DRIVER_DLQ] = {"A dead letter queue: nobody consumes it, so its messages stay.",
-                    "Retry or purge the dead letters, and give them an expiration."},
-    [DRIVER_SUBSCRIPTION] = {"A durable subscription that does not take its messages.",
-                             "Bring its subscriber back, or delete the subscription."},
+                    "Empty that queue. " DEAD_LETTER_COMMANDS},
+    [DRIVER_SUBSCRIPTION] = {"A durable subscription whose subscriber is offline.",
+                             "Bring its subscriber back. " SUBSCRIPTION_COMMAND},
+    [DRIVER_SUBSCRIBER] = {"A durable subscriber that is online, and does not keep up.",
+                           "See whether that subscriber is hung, and else speed it up."},
     [DRIVER_LAG] = {"Consumer lag: a queue's messages are not taken as fast as they come.",
-                    "Start or add consumers for that queue, or purge it."},
+                    "Start or add consumers for that queue. If nobody needs its messages, `amqtop "
+                    "purge NAME` saves and removes them."},
     [DRIVER_TRANSACTION] = {"An unfinished XA transaction keeps the files that it spans.",
                             "See prepared-transaction."},
-    [DRIVER_OWN_RECORDS] = {"Scheduled messages or transactions that are not yet finished.",
-                            "Look at the scheduler's jobs, and at prepared-transaction."},
+    [DRIVER_OUTCOMES] = {"Transactions over several stores whose outcome is not yet known.",
+                         "See prepared-transaction."},
+    [DRIVER_JOBS] =
+        {"Scheduled messages. Each keeps its journal file until it is due, and one that "
+         "repeats keeps it until it is removed.",
+         "Wait until they are due, or remove those that are not wanted with removeJob "
+         "on the JobScheduler MBean. See whether the redeliveryPlugin is making them."},
+    [DRIVER_UNSCANNED] = {"Not known. One old message keeps a whole file, so the deepest queue "
+                          "need not be the one that holds the files.",
+                          "`amqtop journal` says what holds each file. This finding then follows "
+                          "that scan."},
+    [DRIVER_SEVERAL] = {"Several destinations hold the same files, so emptying one frees none.",
+                        "`amqtop journal` names all that hold each file."},
 };
 
 const DestinationRow *backlog_topic(const Catalog *catalog, const SubscriptionRow *row)
@@ -33,25 +48,38 @@ static Backlog begin(const Catalog *catalog, const Store *store)
 {
     const Inventory *inventory = catalog->inventories[store->broker];
     if (!store_holds_destinations(store))
-        return (Backlog){UNKNOWN, UNKNOWN, .driver = DRIVER_OWN_RECORDS};
+        return (Backlog){UNKNOWN, UNKNOWN,
+                         .holder.driver =
+                             store->kind == STORE_SCHEDULER ? DRIVER_JOBS : DRIVER_OUTCOMES};
     if (!inventory || !inventory->has_subscriptions || !known(store->messages))
-        return (Backlog){UNKNOWN, UNKNOWN, .driver = DRIVER_UNSEEN};
+        return (Backlog){UNKNOWN, UNKNOWN, .holder.driver = DRIVER_UNSEEN};
     if (inventory->transactions.count)
-        return (Backlog){.driver = DRIVER_TRANSACTION};
-    return (Backlog){.driver = inventory->caveat ? DRIVER_UNSEEN : DRIVER_NOTHING};
+        return (Backlog){.holder.driver = DRIVER_TRANSACTION};
+    return (Backlog){.holder.driver = inventory->caveat ? DRIVER_UNSEEN : DRIVER_NOTHING};
 }
 
-static void add_holder(Backlog *backlog, Driver driver, const char *client_id, const char *name,
-                       Number held)
+static BacklogHolder queue_holder(const DestinationRow *row)
 {
-    if (held > 0)
-        backlog->messages = number_add(backlog->messages, held);
-    if (held <= backlog->held)
-        return;
-    backlog->driver = driver;
-    backlog->client_id = client_id;
-    backlog->holder = name;
-    backlog->held = held;
+    const Destination *it = row->destination;
+    return (BacklogHolder){row->dlq ? DRIVER_DLQ : DRIVER_LAG, NULL, it->name, it->depth,
+                           it->stored_bytes};
+}
+
+static BacklogHolder subscription_holder(const Catalog *catalog, const SubscriptionRow *row)
+{
+    const Subscription *it = row->subscription;
+    const DestinationRow *topic = backlog_topic(catalog, row);
+    return (BacklogHolder){it->online == NO ? DRIVER_SUBSCRIPTION : DRIVER_SUBSCRIBER,
+                           it->client_id, it->name, number_add(it->pending, it->in_flight),
+                           topic ? topic->destination->stored_bytes : UNKNOWN};
+}
+
+static void add_holder(Backlog *backlog, BacklogHolder holder)
+{
+    if (holder.messages > 0)
+        backlog->messages = number_add(backlog->messages, holder.messages);
+    if (holder.messages > backlog->holder.messages)
+        backlog->holder = holder;
 }
 
 static void add_traffic(Backlog *backlog, const Destination *destination, Number taken)
@@ -74,7 +102,7 @@ Backlog *backlog_of_stores(const Catalog *catalog)
             continue;
         Backlog *backlog = &backlogs[row->store - stores];
         backlog->bytes = number_add(backlog->bytes, it->stored_bytes);
-        add_holder(backlog, row->dlq ? DRIVER_DLQ : DRIVER_LAG, NULL, it->name, it->depth);
+        add_holder(backlog, queue_holder(row));
         if (it->kind == DESTINATION_QUEUE && !row->dlq)
             add_traffic(backlog, it, it->dequeued);
     }
@@ -84,29 +112,63 @@ Backlog *backlog_of_stores(const Catalog *catalog)
         /* One with a wildcard has no topic's row, and a plain KahaDB is then the only place. */
         const Store *store = topic ? topic->store : catalog_store(catalog, row->broker, ".");
         if (store)
-            add_holder(&backlogs[store - stores], DRIVER_SUBSCRIPTION, it->client_id, it->name,
-                       number_add(it->pending, it->in_flight));
+            add_holder(&backlogs[store - stores], subscription_holder(catalog, row));
         if (store && topic)
             add_traffic(&backlogs[store - stores], topic->destination, it->dequeued);
     }
     return backlogs;
 }
 
-void backlog_explain(Audit *audit, Finding *finding, const Backlog *backlog, const char *if_nothing)
+static void advise(Audit *audit, Finding *finding, const Store *store, BacklogHolder holder,
+                   const char *if_nothing)
 {
-    finding->cause = DRIVERS[backlog->driver].cause;
-    finding->advice =
-        backlog->driver == DRIVER_NOTHING ? if_nothing : DRIVERS[backlog->driver].advice;
+    const char *names[] = {holder.client_id, holder.name, store->directory};
+    finding->cause = DRIVERS[holder.driver].cause;
+    if (holder.driver == DRIVER_NOTHING)
+        audit_advise(audit, finding, if_nothing, (Strings){&names[2], store->kind != STORE_KAHADB});
+    else
+        audit_advise(audit, finding, DRIVERS[holder.driver].advice,
+                     holder.client_id ? (Strings){names, 2} : (Strings){&names[1], !!holder.name});
+}
+
+static void describe_jobs(Audit *audit, Finding *finding, const Store *store)
+{
+    const Inventory *inventory = audit->facts->snapshot->catalog->inventories[store->broker];
+    if (!inventory || inventory->has_jobs == UNSEEN) {
+        audit_evidence(audit, finding, "the broker did not say whether any job is pending");
+    } else if (inventory->has_jobs == NO) {
+        audit_evidence(audit, finding, "no job is pending");
+        finding->cause = "The jobs have run, and their files await the scheduler's clean-up.";
+        finding->advice = "Look again in a minute; the clean-up runs every 30 seconds.";
+    } else {
+        audit_evidence(audit, finding, "the next job is due at %.40s, by the broker's clock",
+                       inventory->next_job);
+        if (known(inventory->jobs))
+            audit_evidence(audit, finding, "scheduled jobs: %s",
+                           audit_count(audit, inventory->jobs));
+        else
+            audit_evidence(audit, finding,
+                           "the jobs were not counted, since the broker loads them all for that");
+    }
+}
+
+void backlog_explain(Audit *audit, Finding *finding, const Store *store, const Backlog *backlog,
+                     const char *if_nothing)
+{
+    const BacklogHolder *holder = &backlog->holder;
+    advise(audit, finding, store, *holder, if_nothing);
     if (known(backlog->messages))
         audit_evidence(audit, finding, "pending in it: %s, %s",
                        survey_messages(audit, backlog->messages),
                        audit_bytes(audit, backlog->bytes));
-    if (backlog->client_id)
-        audit_evidence(audit, finding, "subscription %s:%s holds the most: %s", backlog->client_id,
-                       backlog->holder, survey_messages(audit, backlog->held));
-    else if (backlog->holder)
-        audit_evidence(audit, finding, "queue %s holds the most: %s", backlog->holder,
-                       survey_messages(audit, backlog->held));
+    if (holder->client_id)
+        audit_evidence(audit, finding, "subscription %s:%s has the most: %s", holder->client_id,
+                       holder->name, survey_messages(audit, holder->messages));
+    else if (holder->name)
+        audit_evidence(audit, finding, "queue %s has the most: %s", holder->name,
+                       survey_messages(audit, holder->messages));
+    if (holder->driver == DRIVER_JOBS)
+        describe_jobs(audit, finding, store);
 }
 
 static const char *age_of(Audit *audit, const ScanNote *scan)
@@ -114,28 +176,63 @@ static const char *age_of(Audit *audit, const ScanNote *scan)
     return audit_duration(audit, MAX(audit->facts->snapshot->wall_at - scan->scanned_at, 0));
 }
 
-void backlog_name_file_holder(Audit *audit, Finding *finding, const Store *store)
+static void cite_scan(Audit *audit, Finding *finding, const ScanNote *scan)
 {
-    const ScanNote *scan = store->scan;
-    if (!scan) {
-        audit_evidence(audit, finding,
-                       "one old message keeps its whole file, and may keep later ones");
-        audit_evidence(audit, finding, "amqtop journal, or Enter in Stores, says what holds each");
-    } else if (!scan->holder) {
+    if (!scan->holder) {
         audit_evidence(audit, finding, "a scan %s ago found no message that holds a file",
                        age_of(audit, scan));
-    } else if (!known(scan->frees_files)) {
-        audit_evidence(audit, finding, "held by transaction %s: %s of %s files, by a scan %s ago",
-                       scan->holder, audit_count(audit, scan->files_held),
-                       audit_count(audit, scan->files), age_of(audit, scan));
-    } else {
-        audit_evidence(audit, finding, "held by %s: %s of %s files, by a scan %s ago", scan->holder,
-                       audit_count(audit, scan->files_held), audit_count(audit, scan->files),
-                       age_of(audit, scan));
+        return;
+    }
+    audit_evidence(audit, finding, "held by %s%s: %s of %s files, by a scan %s ago",
+                   known(scan->frees_files) ? "" : "transaction ", scan->holder,
+                   audit_count(audit, scan->files_held), audit_count(audit, scan->files),
+                   age_of(audit, scan));
+    if (known(scan->frees_files))
         audit_evidence(audit, finding, "it had %s; without them, %s of the files would go",
                        survey_messages(audit, scan->pending),
                        audit_count(audit, scan->frees_files));
-    }
+}
+
+/* What the scan found to hold the most files, as it is now. A scan that saw under half of the
+ * present files, or whose holder has been emptied since, is out of date. */
+static BacklogHolder scanned_holder(const Catalog *catalog, const Store *store)
+{
+    const ScanNote *scan = store->scan;
+    BacklogHolder holder = {.driver = DRIVER_UNSCANNED};
+    if (!scan || !scan->holder || scan->files < store->journal_files / 2)
+        return holder;
+    const Inventory *inventory = catalog->inventories[store->broker];
+    if (!known(scan->frees_files))
+        return inventory->transactions.count ? (BacklogHolder){.driver = DRIVER_TRANSACTION}
+                                             : holder;
+    const char *queue = queue_in_address(scan->holder);
+    const DestinationRow *row =
+        queue ? catalog_destination(catalog, store->broker, DESTINATION_QUEUE, queue) : NULL;
+    if (row)
+        holder = queue_holder(row);
+    FOR_EACH (const SubscriptionRow, each, catalog->subscriptions)
+        if (each->broker == store->broker && subscription_has_key(each->subscription, scan->holder))
+            holder = subscription_holder(catalog, each);
+    return holder.messages <= 0 ? (BacklogHolder){.driver = DRIVER_UNSCANNED}
+           : scan->frees_files  ? holder
+                                : (BacklogHolder){.driver = DRIVER_SEVERAL};
+}
+
+void backlog_explain_files(Audit *audit, Finding *finding, const Store *store,
+                           const Backlog *backlog, const char *if_nothing)
+{
+    const Catalog *catalog = audit->facts->snapshot->catalog;
+    backlog_explain(audit, finding, store, backlog, if_nothing);
+    if (store->scan)
+        cite_scan(audit, finding, store->scan);
+    if (!backlog->holder.name || !catalog->inventories[store->broker])
+        return;
+    BacklogHolder scanned = scanned_holder(catalog, store);
+    bool is_alone = backlog->holder.messages == backlog->messages &&
+                    !catalog->inventories[store->broker]->transactions.count;
+    if (scanned.driver != DRIVER_UNSCANNED ||
+        !(is_alone || backlog->holder.bytes > store->used_bytes / 2))
+        advise(audit, finding, store, scanned, if_nothing);
 }
 
 void backlog_name_index_holder(Audit *audit, Finding *finding, const Store *store)

@@ -1,4 +1,6 @@
 /* Whether the disk and the memory will last. */
+#include <sys/param.h>
+
 #include "probes/base/str.h"
 #include "probes/checks/groups.h"
 #include "probes/checks/role.h"
@@ -67,6 +69,25 @@ static void add_pace(Audit *audit, Finding *finding, Pace pace)
                                                   : "over a year");
 }
 
+/* Purging helps only if the journals are a good part of what the disk holds. */
+static void compare_with_journals(Audit *audit, Finding *finding, size_t broker,
+                                  const Filesystem *disk)
+{
+    const StoreListing *listing = audit->facts->seen[broker].listing;
+    Number bytes = listing ? 0 : UNKNOWN;
+    for (size_t i = 0; listing && i < listing->folders.count; i++)
+        bytes = number_add(bytes, listing->folders.items[i].allocated_bytes +
+                                      MAX(listing->folders.items[i].index_bytes, 0));
+    if (!known(bytes))
+        return;
+    audit_evidence(audit, finding, "the journals and indexes take %s", audit_bytes(audit, bytes));
+    if (bytes > (disk->total_bytes - disk->free_bytes) / 10)
+        return;
+    finding->cause = "Something other than the journals fills the disk, such as backups or logs.";
+    finding->advice = "Find it with du, beginning with .amqtop/ in the store's folder, or enlarge "
+                      "the disk. Removing messages would free little.";
+}
+
 static void judge_disk(Audit *audit, size_t broker, const Filesystem *disk, const char *subject)
 {
     const Thresholds *limits = audit->limits;
@@ -85,6 +106,7 @@ static void judge_disk(Audit *audit, size_t broker, const Filesystem *disk, cons
                    audit_bytes(audit, disk->free_bytes), audit_bytes(audit, disk->total_bytes),
                    audit->facts->pair->brokers[broker].name);
     add_pace(audit, finding, pace);
+    compare_with_journals(audit, finding, broker, disk);
 }
 
 /* Two hosts' own disks may have one name, but a network share is the same from both. */
@@ -239,8 +261,8 @@ static const Check CHECKS[] = {
      "a broker on a hung mount goes on by itself when the mount returns."},
     {"disk-low", check_disk,
      "Journal files are pinned by unconsumed messages, or something else shares the disk.",
-     "See which store grows (the Stores view), and drain or purge what holds it, or enlarge the "
-     "disk. Never delete journal files."},
+     "`amqtop journal` says what holds the journal files. Empty that, or enlarge the disk. Never "
+     "delete journal files."},
     {"stale-temp-files", check_temp_files,
      "A broker died during a large index transaction, and its spill file was left behind.",
      "Move those files out of the store while both brokers are stopped. Leave db.redo alone."},

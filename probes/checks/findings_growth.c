@@ -6,7 +6,9 @@
 #include "probes/base/buf.h"
 #include "probes/checks/backlog.h"
 #include "probes/checks/groups.h"
+#include "probes/checks/stores.h"
 #include "probes/checks/survey.h"
+#include "probes/checks/usage_limit.h"
 
 enum {
     LEAST_FILES = 2,            /* a store that keeps up gains and loses one file all day */
@@ -20,24 +22,16 @@ enum {
     CREEP_RUNS = 3,
 };
 
-static const char REBUILD[] =
-    "An index never shrinks by itself. Rebuild it: stop both brokers, move db.data, db.redo and "
-    "db.free aside, and start one. long-recovery tells if that will be slow.";
+static const char REBUILD[] = "An index never shrinks by itself. Rebuild it at a quiet time with "
+                              "`amqtop rebuild-index NAME`, "
+                              "which stops both brokers; its plan says for how long.";
 static const char CLEAN_UP[] =
     "The broker deletes unused journal files every 30 seconds, or on its gc operation. If they "
-    "stay, amqtop journal tells why.";
+    "stay, `amqtop journal` says why.";
 
 static const Catalog *catalog_of(const Audit *audit)
 {
     return audit->facts->snapshot->catalog;
-}
-
-static Finding *explain(Audit *audit, Finding *finding, const Backlog *backlog, Number measure,
-                        const char *if_nothing)
-{
-    finding->measure = (double)measure;
-    backlog_explain(audit, finding, backlog, if_nothing);
-    return finding;
 }
 
 typedef void StoreJudge(Audit *audit, const Store *store, const Backlog *backlog);
@@ -110,7 +104,8 @@ static void judge_journal_growth(Audit *audit, const Store *store, const Backlog
     audit_evidence(audit, finding, "now %s files with %s; %s of that came in the last %s",
                    audit_count(audit, store->journal_files), audit_bytes(audit, store->used_bytes),
                    audit_bytes(audit, lately.bytes), audit_duration(audit, lately.length));
-    explain(audit, finding, backlog, store->used_bytes, CLEAN_UP);
+    finding->measure = (double)store->used_bytes;
+    backlog_explain_files(audit, finding, store, backlog, CLEAN_UP);
 }
 
 static void check_journal_growth(Audit *audit)
@@ -126,7 +121,7 @@ static void report_unseen_backlog(Audit *audit, const Store *store)
 
 static void judge_pinned(Audit *audit, const Store *store, const Backlog *backlog)
 {
-    if (store->journal_files < audit->limits->pinned_files || backlog->driver == DRIVER_OWN_RECORDS)
+    if (store->journal_files < audit->limits->pinned_files || !store_holds_destinations(store))
         return;
     if (!known(backlog->bytes)) {
         report_unseen_backlog(audit, store);
@@ -139,8 +134,8 @@ static void judge_pinned(Audit *audit, const Store *store, const Backlog *backlo
                     "Store %s keeps %s journal files (%s) for only %s of pending messages",
                     store->label, audit_count(audit, store->journal_files),
                     audit_bytes(audit, store->used_bytes), audit_bytes(audit, backlog->bytes));
-    explain(audit, finding, backlog, store->journal_files, CLEAN_UP);
-    backlog_name_file_holder(audit, finding, store);
+    finding->measure = (double)store->journal_files;
+    backlog_explain_files(audit, finding, store, backlog, CLEAN_UP);
 }
 
 static void check_pinned(Audit *audit)
@@ -157,13 +152,15 @@ static bool has_index_size(Audit *audit, const Store *store)
 }
 
 /* A few messages do not account for a large index. */
-static Backlog index_backlog(const Store *store, const Backlog *backlog)
+static void explain_index(Audit *audit, Finding *finding, const Store *store,
+                          const Backlog *backlog)
 {
     Backlog fitting = *backlog;
-    if (backlog->holder && known(backlog->messages) &&
+    if (backlog->holder.name && known(backlog->messages) &&
         backlog->messages < store->index_bytes / INDEX_ENTRY / LITTLE_PARTS)
-        fitting.driver = DRIVER_NOTHING;
-    return fitting;
+        fitting.holder.driver = DRIVER_NOTHING;
+    finding->measure = (double)store->index_bytes;
+    backlog_explain(audit, finding, store, &fitting, REBUILD);
 }
 
 static void judge_index_growth(Audit *audit, const Store *store, const Backlog *backlog)
@@ -181,8 +178,7 @@ static void judge_index_growth(Audit *audit, const Store *store, const Backlog *
                     "The index of store %s grew by %s to %s in the last %s", store->label,
                     audit_bytes(audit, overall.index), audit_bytes(audit, store->index_bytes),
                     audit_duration(audit, overall.length));
-    Backlog fitting = index_backlog(store, backlog);
-    explain(audit, finding, &fitting, store->index_bytes, REBUILD);
+    explain_index(audit, finding, store, backlog);
 }
 
 static void check_index_growth(Audit *audit)
@@ -201,8 +197,7 @@ static void judge_index_size(Audit *audit, const Store *store, const Backlog *ba
                                    "The index of store %s is %s", store->label,
                                    audit_bytes(audit, store->index_bytes));
     audit_evidence(audit, finding, "a large index slows each start after a crash, and each backup");
-    Backlog fitting = index_backlog(store, backlog);
-    explain(audit, finding, &fitting, store->index_bytes, REBUILD);
+    explain_index(audit, finding, store, backlog);
     backlog_name_index_holder(audit, finding, store);
 }
 
@@ -395,8 +390,9 @@ static Gain steady_gain(Audit *audit, size_t broker)
     return all;
 }
 
-static void judge_filling(Audit *audit, const Pulse *pulse, Gain gain)
+static void judge_filling(Audit *audit, size_t broker, Gain gain)
 {
+    const Pulse *pulse = audit->facts->snapshot->brokers[broker].pulse;
     const Thresholds *limits = audit->limits;
     Number free_percent = 100 - MIN(pulse->store_percent, 100);
     double room = (double)pulse->store_limit * (double)free_percent / 100;
@@ -417,18 +413,42 @@ static void judge_filling(Audit *audit, const Pulse *pulse, Gain gain)
                        audit_bytes(audit, gain.bytes), audit_duration(audit, gain.length));
     else
         audit_evidence(audit, finding, "history shows no steady growth to tell when it is full");
+    store_limit_explain(audit, finding, broker);
+}
+
+/* The broker that serves, if it has a storeUsage limit; else PAIR_SIZE. */
+static size_t find_limited_broker(Audit *audit)
+{
+    size_t broker = survey_broker(audit);
+    if (broker == PAIR_SIZE)
+        return broker;
+    const Pulse *pulse = audit->facts->snapshot->brokers[broker].pulse;
+    if (!pulse || pulse->store_percent < 0 || !known(pulse->store_limit)) {
+        audit_blind(audit, "Jolokia did not give the store's usage");
+        return PAIR_SIZE;
+    }
+    return pulse->store_limit > 0 ? broker : PAIR_SIZE;
 }
 
 static void check_filling(Audit *audit)
 {
-    size_t broker = survey_broker(audit);
-    if (broker == PAIR_SIZE)
+    size_t broker = find_limited_broker(audit);
+    if (broker < PAIR_SIZE)
+        judge_filling(audit, broker, steady_gain(audit, broker));
+}
+
+static void check_lowered_limit(Audit *audit)
+{
+    size_t broker = find_limited_broker(audit);
+    if (broker == PAIR_SIZE || !audit_installation(audit, broker) ||
+        !store_limit_is_outdated(audit, broker))
         return;
-    const Pulse *pulse = audit->facts->snapshot->brokers[broker].pulse;
-    if (!pulse || pulse->store_percent < 0 || !known(pulse->store_limit))
-        audit_blind(audit, "Jolokia did not give the store's usage");
-    else if (pulse->store_limit > 0)
-        judge_filling(audit, pulse, steady_gain(audit, broker));
+    const Broker *judged = &audit->facts->snapshot->brokers[broker];
+    Finding *finding =
+        audit_raise(audit, SEVERITY_WARNING, judged->name,
+                    "%s will block its producers at %s, which is less than its configured limit",
+                    judged->name, audit_bytes(audit, judged->pulse->store_limit));
+    store_limit_explain(audit, finding, broker);
 }
 
 static const Check CHECKS[] = {
@@ -438,13 +458,13 @@ static const Check CHECKS[] = {
     {"index-bloat", check_index_size, NULL, NULL},
     {"long-recovery", check_recovery,
      "A lost or damaged index is rebuilt from every journal file, and no broker serves meanwhile.",
-     "Shrink the journals: clear dead letters, orphaned subscriptions and backlogs."},
+     "Shrink the journals. `amqtop journal` says what holds each file."},
     {"slow-neighbour", check_neighbours,
      "Each message that waits keeps a whole journal file, filled with its neighbours' traffic.",
      NULL},
     {"store-filling", check_filling, "Messages come faster than they go, or old ones pin files.",
-     "See journal-growth and journals-pinned for what holds the space, or raise storeUsage if the "
-     "disk has room."},
+     NULL},
+    {"store-limit-lowered", check_lowered_limit, NULL, NULL},
 };
 
 const CheckGroup GROWTH_CHECKS = CHECK_GROUP(CHECKS);

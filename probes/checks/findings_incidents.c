@@ -9,6 +9,14 @@ enum { QUOTED = 5 };
 static const char REPAIR_ADVICE[] =
     "Restart no broker by hand. `amqtop repair --dry-run` shows what "
     "can be got back, and `amqtop repair` does it.";
+static const char CONTAIN_ADVICE[] =
+    "Start and stop no broker by hand, and do not delete the lock file. Run `amqtop contain` now: "
+    "it saves what only a broker's memory holds, copies and marks the store, and keeps the other "
+    "broker down, so that a repair can follow.";
+static const char SEPARATE_STORES_ADVICE[] =
+    "The two hosts do not share one store, so each has messages that the other lacks. Let "
+    "consumers "
+    "empty the broker whose mount is wrong, stop it, and mend the mount.";
 
 typedef ARRAY(const Event *) Incidents; /* newest first */
 
@@ -113,6 +121,11 @@ static void split_brain(Audit *audit)
         Finding *finding = audit_raise(audit, SEVERITY_CRITICAL, snapshot->pair,
                                        "Both brokers are active at once");
         audit_evidence(audit, finding, "%s", snapshot->reason);
+        if (snapshot->contested == NO) {
+            finding->cause =
+                "A host lacks the store's mount, or its broker is set to another folder.";
+            finding->advice = SEPARATE_STORES_ADVICE;
+        }
         quote(audit, finding, find(audit, 0, is_present_span));
         return;
     }
@@ -120,7 +133,7 @@ static void split_brain(Audit *audit)
         Finding *finding = audit_raise(audit, SEVERITY_CRITICAL, snapshot->pair,
                                        "The store is marked as contested: two brokers wrote to it");
         audit_evidence(audit, finding, ".amqtop/contested exists in the store's folder");
-        finding->advice = REPAIR_ADVICE;
+        audit_advise(audit, finding, REPAIR_ADVICE, (Strings){0});
     }
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (snapshot->brokers[i].role == ROLE_UNKNOWN)
@@ -161,10 +174,9 @@ static void was_split_brain(Audit *audit)
     if (repaired)
         finding->advice = "Remove the cause of the split-brain, and set lockKeepAlivePeriod.";
     else if (snapshot->contested == YES && !snapshot_needs_containment(snapshot))
-        finding->advice = REPAIR_ADVICE;
+        audit_advise(audit, finding, REPAIR_ADVICE, (Strings){0});
     else if (snapshot->stores_differ)
-        finding->advice = "The two hosts do not share one store, so each has messages that the "
-                          "other lacks. Mend the mount.";
+        finding->advice = SEPARATE_STORES_ADVICE;
     quote(audit, finding, signs);
 }
 
@@ -210,10 +222,11 @@ static void store_damaged(Audit *audit)
     if (repaired)
         finding->advice = "If it was repaired, the report of that says what was lost.";
     else if (snapshot->contested == YES)
-        finding->advice = snapshot_needs_containment(snapshot)
-                              ? "Two brokers wrote to the store. Run `amqtop contain` now, and "
-                                "then `amqtop repair`."
-                              : REPAIR_ADVICE;
+        audit_advise(audit, finding,
+                     snapshot_needs_containment(snapshot) ? CONTAIN_ADVICE : REPAIR_ADVICE,
+                     (Strings){0});
+    if (snapshot->contested == YES)
+        finding->cause = "Two brokers wrote to the store.";
     quote(audit, finding, found);
 }
 
@@ -332,20 +345,18 @@ static void store_slow(Audit *audit)
 static const Check CHECKS[] = {
     {"split-brain", split_brain,
      "The lock file was deleted or replaced, or the filesystem gives the lock to both hosts.",
-     "Stop no broker by hand, and do not delete the lock file. `amqtop contain` saves what only "
-     "memory holds, and leaves one broker; `amqtop repair` then mends the store."},
+     CONTAIN_ADVICE},
     {"was-split-brain", was_split_brain,
      "The lock file was deleted or replaced, or the filesystem gave the lock to both hosts.",
-     "Start and stop no broker by hand. Run `amqtop contain` now: it saves what only a broker's "
-     "memory holds, copies and marks the store, and keeps the other broker down. `amqtop repair` "
-     "then mends the store. Mute this only if the store is known to be sound."},
+     CONTAIN_ADVICE},
     {"unclean-takeover", unclean_takeover,
      "The active broker was killed or crashed, or its host went down.",
      "Look in Timeline at what came before it. If a stop script killed it, give it longer."},
     {"store-damaged", store_damaged,
      "Two writers, a storage fault, or a journal file that was removed by hand.",
-     "Copy the store, and check with the applications for lost messages. Recovery lists the ways "
-     "out if no broker starts. Mute this once the store is known to be sound."},
+     "`amqtop journal` shows whether the damage is still there, and a repair saves what is left "
+     "around it. Check with the applications for lost messages. Mute this once the store is known "
+     "to be sound."},
     {"repeated-crashes", repeated_crashes, "Something kills it, or keeps it from starting.",
      "Look in Timeline at what came before each, and in Recovery for the ways out."},
     {"failover-untested", failover_untested,

@@ -4,8 +4,10 @@
 #include <string.h>
 
 #include "probes/base/str.h"
+#include "probes/checks/backlog.h"
 #include "probes/checks/groups.h"
 #include "probes/checks/survey.h"
+#include "probes/checks/usage_limit.h"
 
 enum { FULL = 100 }; /* percent */
 
@@ -117,6 +119,17 @@ static void judge_lag(Audit *audit, const DestinationRow *row)
     if (it->paused == YES) {
         finding->cause = "The queue is paused.";
         finding->advice = "Resume it, once you know why it was paused.";
+    } else if (!taken && it->in_flight > 0) {
+        finding->cause = "Its consumers hold messages, and acknowledge none.";
+        finding->advice =
+            "Take a thread dump of a consumer, check its acknowledgement mode and its "
+            "commits, and restart it. More consumers would not free what these hold.";
+    } else if (!taken && it->in_flight == 0) {
+        finding->cause = "The broker gives its consumers nothing: their selectors match none of "
+                         "the messages at the head, or they have a prefetch of 0 and do not ask.";
+        finding->advice =
+            "Compare the consumers' selectors with the oldest messages. Start a "
+            "consumer for those, or raise maxPageSize so that later ones are reached.";
     }
 }
 
@@ -141,46 +154,21 @@ static Finding *raise_past_blocks(Audit *audit, const DestinationRow *row)
                        audit_duration(audit, span.length));
 }
 
-static void judge_blocks(Audit *audit, const DestinationRow *row)
+/* Adds what a broker's log has said since it started. */
+static void add_logged(Audit *audit, size_t broker, EventKind kind, Events *found)
 {
-    const Destination *it = row->destination;
-    Finding *finding = NULL;
-    if (it->memory_percent >= FULL && it->flow_control != NO)
-        finding = audit_raise(audit, SEVERITY_CRITICAL, survey_subject(audit, it),
-                              "Producers to %s are blocked: its memory limit is reached",
-                              survey_title(audit, it));
-    else if (it->blocked_sends > 0)
-        finding = raise_past_blocks(audit, row);
-    if (!finding)
-        return;
-    finding->measure = it->blocked_sends > 0 ? (double)it->blocked_sends : NAN;
-    audit_evidence(audit, finding, "its memory is %s%% used; blocked sends since the start: %s",
-                   audit_count(audit, it->memory_percent), audit_count(audit, it->blocked_sends));
-}
-
-static void judge_limit(Audit *audit, const char *usage, Number percent, Number limit)
-{
-    if (percent < FULL)
-        return;
-    Finding *finding = audit_raise(audit, SEVERITY_CRITICAL, usage,
-                                   "Producers are blocked: the broker's %s is reached", usage);
-    audit_evidence(audit, finding, "%s%% of %s is used", audit_count(audit, percent),
-                   audit_bytes(audit, limit));
-}
-
-static void check_blocks(Audit *audit)
-{
-    size_t broker = survey_broker(audit);
-    const Pulse *pulse = broker < PAIR_SIZE ? audit->facts->snapshot->brokers[broker].pulse : NULL;
-    if (pulse) {
-        judge_limit(audit, "storeUsage limit", pulse->store_percent, pulse->store_limit);
-        judge_limit(audit, "memoryUsage limit", pulse->memory_percent, pulse->memory_limit);
-        judge_limit(audit, "tempUsage limit", pulse->temp_percent, pulse->temp_limit);
+    const Timeline *timeline = audit->facts->snapshot->timeline;
+    size_t first = found->count;
+    for (size_t i = 0; timeline && i < timeline->events.count; i++) {
+        const Event *event = &timeline->events.items[i];
+        if (event->broker == broker && event->kind == EVENT_BOOT)
+            found->count = first;
+        else if (event->broker == broker && event->kind == kind)
+            *ARRAY_PUSH(audit->arena, *found) = *event;
     }
-    survey_destinations(audit, judge_blocks);
 }
 
-/* What the logs have said since each serving broker started. */
+/* The same for each serving broker; it reports a log that does not tell. */
 static Events logged(Audit *audit, EventKind kind)
 {
     const Snapshot *snapshot = audit->facts->snapshot;
@@ -199,14 +187,98 @@ static Events logged(Audit *audit, EventKind kind)
         if (known(since) && reach > since + MINUTE)
             audit_skip(audit, "the log of %s reaches back only to %s, not to its start",
                        snapshot->brokers[i].name, audit_date(audit, reach));
-        size_t first = found.count;
-        FOR_EACH (const Event, event, timeline->events)
-            if (event->broker == i && event->kind == EVENT_BOOT)
-                found.count = first;
-            else if (event->broker == i && event->kind == kind)
-                *ARRAY_PUSH(audit->arena, found) = *event;
+        add_logged(audit, i, kind, &found);
     }
     return found;
+}
+
+/* The broker counts only the sends that wait on their connection's thread, and only once the wait
+ * is over. It lists no anonymous or STOMP producer. So its log is the one proof of a wait. */
+static Finding *raise_full(Audit *audit, const DestinationRow *row)
+{
+    const Destination *it = row->destination;
+    const char *address = arena_printf(audit->arena, "%s://%s",
+                                       it->kind == DESTINATION_TOPIC ? "topic" : "queue", it->name);
+    const Event *proof = NULL;
+    Events lines = {0};
+    add_logged(audit, row->broker, EVENT_STORE_FULL, &lines);
+    FOR_EACH (const Event, line, lines) {
+        const char *named = strstr(line->text, address);
+        const char *rest = named ? named + strlen(address) : NULL;
+        if (rest && (strchr(" ,", *rest) || str_starts(rest, ". ")))
+            proof = line;
+    }
+    bool in_use = proof || it->blocked_sends > 0 || it->producers > 0;
+    Finding *finding =
+        audit_raise(audit, in_use ? SEVERITY_CRITICAL : SEVERITY_WARNING, survey_subject(audit, it),
+                    "The memory limit of %s is reached, so any send to it has to wait",
+                    survey_title(audit, it));
+    if (proof)
+        audit_evidence(audit, finding, "%s: %.300s", audit_date(audit, proof->at), proof->text);
+    else if (!in_use)
+        audit_evidence(audit, finding, "no producer is seen, and none is known to have waited");
+    return finding;
+}
+
+static void judge_blocks(Audit *audit, const DestinationRow *row)
+{
+    const Destination *it = row->destination;
+    Finding *finding = NULL;
+    if (it->memory_percent >= FULL && it->flow_control != NO)
+        finding = raise_full(audit, row);
+    else if (it->blocked_sends > 0)
+        finding = raise_past_blocks(audit, row);
+    if (!finding)
+        return;
+    finding->measure = it->blocked_sends > 0 ? (double)it->blocked_sends : NAN;
+    audit_evidence(audit, finding, "its memory is %s%% used, and it has %s consumers",
+                   audit_count(audit, it->memory_percent), audit_count(audit, it->consumers));
+    if (it->blocked_sends > 0)
+        audit_evidence(audit, finding, "blocked sends since the start: %s",
+                       audit_count(audit, it->blocked_sends));
+}
+
+/* Gives NULL unless that limit is reached. */
+static Finding *judge_limit(Audit *audit, const char *element, Number percent, Number limit)
+{
+    if (percent < FULL)
+        return NULL;
+    Finding *finding =
+        audit_raise(audit, SEVERITY_CRITICAL, arena_printf(audit->arena, "%s limit", element),
+                    "The broker's %s limit is reached, so its producers have to wait", element);
+    audit_evidence(audit, finding, "%s%% of %s is used", audit_count(audit, percent),
+                   audit_bytes(audit, limit));
+    return finding;
+}
+
+static void judge_limits(Audit *audit, size_t broker, const Pulse *pulse)
+{
+    Finding *finding = judge_limit(audit, "storeUsage", pulse->store_percent, pulse->store_limit);
+    if (finding)
+        store_limit_explain(audit, finding, broker);
+    finding = judge_limit(audit, "memoryUsage", pulse->memory_percent, pulse->memory_limit);
+    if (finding) {
+        usage_limit_cite(audit, finding, broker, "memoryUsage", pulse->memory_limit);
+        finding->advice = "Start consumers for the queues that use the most memory, which the "
+                          "Queues view shows. If that backlog is normal, raise -Xmx with "
+                          "memoryUsage, and give each queue a memoryLimit.";
+    }
+    finding = judge_limit(audit, "tempUsage", pulse->temp_percent, pulse->temp_limit);
+    if (finding) {
+        usage_limit_cite(audit, finding, broker, "tempUsage", pulse->temp_limit);
+        finding->advice = "Non-persistent messages fill it: find the queue or the slow subscriber "
+                          "that has them. The limit can be no more than the free space under the "
+                          "broker's dataDirectory when it started.";
+    }
+}
+
+static void check_blocks(Audit *audit)
+{
+    size_t broker = survey_broker(audit);
+    const Pulse *pulse = broker < PAIR_SIZE ? audit->facts->snapshot->brokers[broker].pulse : NULL;
+    if (pulse)
+        judge_limits(audit, broker, pulse);
+    survey_destinations(audit, judge_blocks);
 }
 
 static void judge_depth(Audit *audit, const DestinationRow *row)
@@ -241,14 +313,25 @@ static void judge_all_depths(Audit *audit, size_t broker)
     const Snapshot *snapshot = audit->facts->snapshot;
     const Pulse *pulse = snapshot->brokers[broker].pulse;
     Events doubts = logged(audit, EVENT_DEPTH_DOUBT);
-    const char *why = had_a_second_writer(audit, broker) ? "two brokers have written to the store"
-                      : pulse && !known(pulse->enqueued) ? "the broker keeps no statistics"
-                      : doubts.count                     ? "the broker has logged duplicates"
-                                                         : NULL;
+    bool overwritten = had_a_second_writer(audit, broker);
+    bool uncounted = pulse && !known(pulse->enqueued);
+    const char *why = overwritten    ? "two brokers have written to the store"
+                      : uncounted    ? "the broker keeps no statistics"
+                      : doubts.count ? "the broker has logged duplicates"
+                                     : NULL;
     if (!why)
         return;
     Finding *finding =
         audit_raise(audit, SEVERITY_WARNING, NULL, "Queue depths are in doubt: %s", why);
+    if (overwritten) {
+        finding->cause = "Each broker counted only what it did itself.";
+        finding->advice = "Do not restart the broker for this, since its memory may have messages "
+                          "that the store has lost. Follow the finding about the split-brain.";
+    } else if (uncounted) {
+        finding->cause = "enableStatistics is off.";
+        finding->advice = "Set enableStatistics=\"true\" on <broker> on both hosts. It counts from "
+                          "the next start.";
+    }
     audit_evidence(audit, finding, "a depth is a counter that is set from the index at the start");
     if (doubts.count)
         audit_evidence(audit, finding, "%s: %s",
@@ -371,7 +454,10 @@ static void check_hidden(Audit *audit)
                                    "The broker has queues with no MBean, which cannot be seen");
     finding->measure = (double)hidden;
     finding->cause = "suppressMBean hides them, or a queue with the same MBean name was deleted.";
-    finding->advice = "See suppressMBean in activemq.xml. A failover registers every MBean afresh.";
+    audit_advise(audit, finding,
+                 "See suppressMBean in activemq.xml. If it is not set, `amqtop failover` has every "
+                 "MBean registered afresh.",
+                 (Strings){0});
     audit_evidence(audit, finding, "it counts %s more than JMX lists", audit_count(audit, hidden));
 }
 
@@ -433,11 +519,12 @@ static void judge_rotation(Audit *audit, const RotationMark *mark)
                        !known(mark->page_size) ? "ProducerFlowControl"
                        : mark->flow_control    ? "ProducerFlowControl and MaxPageSize"
                                                : "MaxPageSize");
-    finding->advice = arena_printf(
-        audit->arena,
-        "Keep its consumers stopped, and run `amqtop %s`. That is refused while the first run is "
-        "still at work.",
-        mark->command);
+    audit_advise(audit, finding,
+                 arena_printf(audit->arena,
+                              "Keep its consumers stopped. If that run has ended, `amqtop %s NAME "
+                              "--finish-rotation` puts the queue back in order.",
+                              str_starts(mark->command, "retry ") ? "retry" : "purge"),
+                 (Strings){&finding->subject, 1});
 }
 
 /* A rotation needs a store's folder for its mark, so a pair without one cannot have any. */
@@ -464,26 +551,23 @@ static void check_rotations(Audit *audit)
 static const Check CHECKS[] = {
     {"dlq-not-empty", check_dead_letters,
      "Consumers gave up on these messages, or they expired. Each keeps its journal file.",
-     "Browse the queue in the DLQs view for origins and causes. Mend the cause, then retry the "
-     "messages, or export and purge them."},
+     "Browse the queue in the DLQs view for origins and causes. " DEAD_LETTER_COMMANDS},
     {"dlq-growing", check_dlq_growth,
      "A consumer is failing now, or messages expire before they are read.",
      "Browse the queue in the DLQs view for origins and causes, and mend that consumer."},
     {"no-consumers", check_unread,
      "Its consumer is down, reads another name or was retired while its producers were not.",
-     "Start the consumer. If none is meant to exist, stop the producers and delete the queue."},
-    {"consumer-lag", check_lag,
-     "Its consumers are too few, slow or hung, or their selectors match "
-     "too little.",
-     "Take a thread dump of a consumer. If it works, add more of them or slow the producers."},
+     "Start the consumer. If none is meant to exist, stop the producers. `amqtop purge NAME` saves "
+     "and removes messages that nobody needs."},
+    {"consumer-lag", check_lag, "Its consumers work, and are too few or too slow.",
+     "Add consumers, or slow the producers."},
     {"producers-blocked", check_blocks,
      "A usage limit was reached, so flow control makes each send wait for room.",
-     "Drain what fills it. If the backlog is normal, raise the limit in <systemUsage> or the "
-     "destination's memoryLimit."},
-    {"depth-unreliable", check_depths,
-     "The broker's counter has parted from what the store holds, or is switched off.",
-     "Browse a queue before you trust its depth. Keep enableStatistics on; a failover counts "
-     "afresh, and if the depth is still wrong, rebuild the index."},
+     "Start or speed up its consumers. If the backlog is normal, raise the destination's "
+     "memoryLimit."},
+    {"depth-unreliable", check_depths, "The broker's counter has parted from what the store holds.",
+     "`amqtop journal` counts what the store holds. `amqtop failover` has the depths counted "
+     "afresh from the index. If they are still wrong, the index needs a rebuild."},
     {"prepared-transaction", check_transactions,
      "Its transaction manager stopped before it told the outcome, and has not recovered it.",
      "Let the transaction manager run its recovery. If it never will, learn what the other "
@@ -496,7 +580,7 @@ static const Check CHECKS[] = {
     {"rotation-unfinished", check_rotations,
      "A purge or retry with --rotate is moving the queue's messages from its head to its tail, or "
      "was interrupted while it did so. Until that is finished, the oldest messages come last.",
-     "Run the same action with --finish-rotation."},
+     NULL},
     {"gc-pressure", check_garbage,
      "The heap is too small for the messages, destinations and connections in it.",
      "Raise -Xmx, or lower memoryUsage and the prefetch sizes. A long pause also delays the "

@@ -1,4 +1,5 @@
 /* Durable subscriptions that take no messages, and so keep them all in the store. */
+#include "probes/checks/backlog.h"
 #include "probes/checks/groups.h"
 #include "probes/checks/idleness.h"
 #include "probes/checks/survey.h"
@@ -58,6 +59,12 @@ static void describe(Audit *audit, Finding *finding, const Subscriber *subscribe
                    audit_count(audit, it->dequeued));
 }
 
+static void advise_on_orphan(Audit *audit, Finding *finding, const Subscription *subscription)
+{
+    const char *names[] = {subscription->client_id, subscription->name};
+    audit_advise(audit, finding, "Ask its owner. " SUBSCRIPTION_COMMAND, (Strings){names, 2});
+}
+
 static void raise_orphan(Audit *audit, const Subscriber *subscriber)
 {
     WallTime since = subscriber->idleness->offline_since;
@@ -67,6 +74,7 @@ static void raise_orphan(Audit *audit, const Subscriber *subscriber)
                     subscriber->subject, survey_messages(audit, subscriber->subscription->pending),
                     audit_duration(audit, age(audit, since)));
     describe(audit, finding, subscriber);
+    advise_on_orphan(audit, finding, subscriber->subscription);
     audit_evidence(audit, finding, "never seen online, nor given a message, since %s",
                    audit_date(audit, since));
     if (since <= subscriber->service.since + SECOND)
@@ -75,14 +83,14 @@ static void raise_orphan(Audit *audit, const Subscriber *subscriber)
                        "tell when it was made or last connected");
 }
 
-static void raise_suspect(Audit *audit, const Subscriber *subscriber, WallTime since,
+static void raise_suspect(Audit *audit, const Subscriber *subscriber, const char *sign,
                           const char *doubt)
 {
-    Finding *finding =
-        audit_raise(audit, SEVERITY_INFO, subscriber->subject,
-                    "Subscription %s may be an orphan: it is offline, with no sign of life for %s",
-                    subscriber->subject, audit_duration(audit, age(audit, since)));
+    Finding *finding = audit_raise(audit, SEVERITY_INFO, subscriber->subject,
+                                   "Subscription %s may be an orphan: it is offline, %s",
+                                   subscriber->subject, sign);
     describe(audit, finding, subscriber);
+    advise_on_orphan(audit, finding, subscriber->subscription);
     audit_evidence(audit, finding, "not proved: %s", doubt);
 }
 
@@ -97,10 +105,12 @@ static void judge_offline(Audit *audit, const Subscriber *subscriber)
     if (idleness->orphaned == YES)
         raise_orphan(audit, subscriber);
     else if (age(audit, idleness->offline_since) > limit)
-        raise_suspect(audit, subscriber, idleness->offline_since,
+        raise_suspect(audit, subscriber,
+                      arena_printf(audit->arena, "with no sign of life for %s",
+                                   audit_duration(audit, age(audit, idleness->offline_since))),
                       "for some of that time nothing was pending, so a visit left no trace");
     else if (it->dispatched == 0 && it->pending > 0 && age(audit, service.since) > limit)
-        raise_suspect(audit, subscriber, service.since,
+        raise_suspect(audit, subscriber, "and this broker has given it none of its messages",
                       service.proved ? "it may have been made since the broker started"
                                      : "the broker may have been a standby for some of that time");
     else if (!audit->result->gap)
@@ -149,8 +159,7 @@ static const Check CHECKS[] = {
     {"orphaned-subscription", check_orphans,
      "Its application was retired, or changed its client id or subscription name. The store keeps "
      "every message for it, and the journal files that they are in.",
-     "Ask its owner. If it is not coming back, delete the subscription, which drops its messages.\n"
-     "offlineDurableSubscriberTimeout on <broker> does that by itself."},
+     NULL},
     {"stalled-subscription", check_stalls,
      "The subscriber is hung, or never acknowledges or commits what it receives.",
      "Take a thread dump of the subscriber, check its acknowledgement mode, and restart it."},

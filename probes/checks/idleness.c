@@ -48,7 +48,8 @@ static void carry_times(Idleness *idleness, const Idleness *old)
 }
 
 /* How many more messages it has had than its topic, or UNKNOWN. More: it had a backlog when the
- * broker started. Fewer: it has a selector, or was made since. */
+ * broker started. Fewer: it has a selector, or was made since. As many: it may have been made at
+ * any time before the topic's first message. */
 static Number surplus(const Look *look, const Subscription *subscription)
 {
     const DestinationRow *topic =
@@ -67,10 +68,10 @@ static void date_by_counters(const Look *look, const Subscription *subscription,
     bool began_empty = known(extra) && extra <= 0 && !subscription->selector;
     if (young && (began_empty || subscription->dispatched > 0))
         idleness->orphaned = NO;
-    if (!look->service.proved || !is_untouched(subscription) || !(existed || extra >= 0))
+    if (!look->service.proved || !is_untouched(subscription) || !(existed || extra > 0))
         return;
     idleness->offline_since = look->service.since;
-    if (has_waiting(subscription) && extra >= 0)
+    if (has_waiting(subscription) && extra > 0)
         idleness->unacked_since = look->service.since;
 }
 

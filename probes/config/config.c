@@ -224,12 +224,10 @@ static void add_option(Buf *command, const char *name, const char *value)
     buf_add_typed_word(command, value);
 }
 
-/* The command is shown to people, so it leaves out a password that was given with -o. */
-static const char *command_for(const Sources *sources, const ConfigRequest *request)
+static const char *selection_for(const Sources *sources, const ConfigRequest *request)
 {
     Arena *arena = sources->arena;
     Buf command = {0};
-    buf_add_text(&command, "amqtop");
     if (request->file) {
         char folder[PATH_MAX];
         const char *path = path_resolve(arena, getcwd(folder, sizeof folder), request->file);
@@ -239,17 +237,27 @@ static const char *command_for(const Sources *sources, const ConfigRequest *requ
         add_option(&command, "--hosts", request->hosts);
     if (sources->file.pairs.count > 1)
         add_option(&command, "--pair", sources->pair.name);
+    return buf_finish(&command, arena);
+}
+
+/* The command is shown to people, so it leaves out a password that was given with -o. */
+static const char *command_for(const Sources *sources, const ConfigRequest *request,
+                               const char *selection)
+{
+    Buf command = {0};
+    buf_printf(&command, "amqtop%s", selection);
     for (size_t i = 0; i < sources->overrides.count && request->overrides.items; i++)
         if (!str_ends(sources->overrides.items[i].setting.key->name, "password"))
             add_option(&command, "-o", request->overrides.items[i]);
-    return buf_finish(&command, arena);
+    return buf_finish(&command, sources->arena);
 }
 
 static bool build_pair(const Sources *sources, const ConfigRequest *request, PairConfig *pair,
                        Error *error)
 {
     *pair = (PairConfig){.name = sources->pair.name, .limits = DEFAULT_THRESHOLDS};
-    pair->command = command_for(sources, request);
+    pair->selection = selection_for(sources, request);
+    pair->command = command_for(sources, request, pair->selection);
     Settings settings = settings_for(sources, NULL);
     settings_store(sources->arena, settings, SCOPE_PAIR, pair);
     place_mutes(settings, pair->mutes);

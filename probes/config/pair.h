@@ -55,6 +55,8 @@ typedef struct {
 typedef struct {
     const char *name;
     const char *command; /* "amqtop", and the options that select these settings, quoted for sh */
+    const char
+        *selection; /* those options without -o, which may hold a secret; each after a blank */
     BrokerConfig brokers[PAIR_SIZE];
     Strings allow;            /* the actions that may run, with `all` spelled out; empty for none */
     bool read_only;           /* --read-only was given, so `allow` is empty */

@@ -194,8 +194,8 @@ static bool can_supply_rest(const Inventory *previous, const Pulse *pulse)
            clock_now() - previous->whole_at < WHOLE_EVERY;
 }
 
-const Inventory *jolokia_read_inventory(Jolokia *jolokia, const Pulse *pulse, Detail detail,
-                                        const Inventory *previous, Deadline deadline)
+Inventory *jolokia_read_inventory(Jolokia *jolokia, const Pulse *pulse, Detail detail,
+                                  const Inventory *previous, Deadline deadline)
 {
     Inventory *inventory = SHARED_NEW(Inventory);
     Reader reader = {.rows.inventory = inventory};

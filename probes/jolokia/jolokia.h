@@ -31,8 +31,8 @@ const Pulse *jolokia_read_pulse(Jolokia *jolokia, const Pulse *previous, Deadlin
 
 /* `pulse` says which broker to read. It reads more than `detail` if `previous` cannot supply the
  * rest, or if that has grown old. */
-const Inventory *jolokia_read_inventory(Jolokia *jolokia, const Pulse *pulse, Detail detail,
-                                        const Inventory *previous, Deadline deadline);
+Inventory *jolokia_read_inventory(Jolokia *jolokia, const Pulse *pulse, Detail detail,
+                                  const Inventory *previous, Deadline deadline);
 
 /* The MBeans of the broker's transport connectors and network connectors, in the arena. */
 bool jolokia_list_connectors(Jolokia *jolokia, const Pulse *pulse, Arena *arena, Strings *mbeans,

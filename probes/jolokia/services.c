@@ -1,5 +1,6 @@
 #include "probes/jolokia/services.h"
 
+#include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/jolokia/agent.h"
 #include "probes/jolokia/jmx.h"
@@ -59,6 +60,18 @@ bool jolokia_read_bridges(Jolokia *jolokia, const Pulse *pulse, Arena *arena, St
     return read;
 }
 
+/* To count its jobs, a broker loads every one, with its message. */
+enum {
+    MOST_LOADED = 128 * MIB,
+    HEAP_PARTS = 4, /* of which that may take one, of what is free */
+    COUNT_EVERY = 10 * MINUTE,
+};
+
+static const char *scheduler_of(Arena *arena, const Pulse *pulse)
+{
+    return arena_printf(arena, "%s,service=JobScheduler,name=JMS", pulse->mbean);
+}
+
 /* With no job, JobSchedulerView formats the time -1, which is in 1969 or 1970 by its zone. */
 static bool take_next_job(const Answer *answer, Arena *arena, const char **due, Error *error)
 {
@@ -75,9 +88,7 @@ bool jolokia_read_next_job(Jolokia *jolokia, const Pulse *pulse, Arena *arena, c
                            Deadline deadline, Error *error)
 {
     Bulk bulk = {0};
-    const Answer *answer =
-        bulk_read_one(&bulk, arena_printf(arena, "%s,service=JobScheduler,name=JMS", pulse->mbean),
-                      "NextScheduleTime");
+    const Answer *answer = bulk_read_one(&bulk, scheduler_of(arena, pulse), "NextScheduleTime");
     Reading reading;
     Call call = call_begin(jolokia, deadline, &reading);
     bool read = call_post(&call, &bulk, MIB) && take_next_job(answer, arena, due, &reading.error);
@@ -85,4 +96,40 @@ bool jolokia_read_next_job(Jolokia *jolokia, const Pulse *pulse, Arena *arena, c
     if (!read)
         *error = reading.error;
     return read;
+}
+
+/* UNKNOWN also on an older broker, whose MBean lacks the attribute. */
+static Number count_jobs(Jolokia *jolokia, const Pulse *pulse, Arena *arena, Deadline deadline)
+{
+    Bulk bulk = {0};
+    const Answer *answer =
+        bulk_read_one(&bulk, scheduler_of(arena, pulse), "ScheduledMessageCount");
+    Reading reading;
+    Call call = call_begin(jolokia, deadline, &reading);
+    bool read =
+        call_post(&call, &bulk, MIB) && answer_check(answer, "the scheduler", &reading.error);
+    Number count = read ? json_span_number(answer->value) : UNKNOWN;
+    bulk_free(&bulk);
+    return count;
+}
+
+void jolokia_read_jobs(Jolokia *jolokia, const Pulse *pulse, Number stored_bytes,
+                       const Inventory *previous, Inventory *inventory, Deadline deadline)
+{
+    Arena *arena = shared_arena(inventory);
+    inventory->jobs = UNKNOWN;
+    inventory->jobs_at = inventory->reading.asked;
+    if (!jolokia_read_next_job(jolokia, pulse, arena, &inventory->next_job, deadline, &(Error){0}))
+        return;
+    inventory->has_jobs = seen(inventory->next_job);
+    if (previous && previous->has_jobs == YES &&
+        inventory->jobs_at - previous->jobs_at < COUNT_EVERY) {
+        inventory->jobs = previous->jobs;
+        inventory->jobs_at = previous->jobs_at;
+        return;
+    }
+    Number free_heap = number_add(pulse->heap_max, number_multiply(pulse->heap_used, -1));
+    if (inventory->next_job && known(stored_bytes) && stored_bytes <= MOST_LOADED &&
+        stored_bytes <= free_heap / HEAP_PARTS)
+        inventory->jobs = count_jobs(jolokia, pulse, arena, deadline);
 }

@@ -1,4 +1,4 @@
-/* The broker's network bridges and its scheduler, which an action asks about before it starts. */
+/* The broker's network bridges and its scheduler. */
 #ifndef AMQTOP_JOLOKIA_SERVICES_H
 #define AMQTOP_JOLOKIA_SERVICES_H
 
@@ -10,8 +10,14 @@ bool jolokia_read_bridges(Jolokia *jolokia, const Pulse *pulse, Arena *arena, St
                           Deadline deadline, Error *error);
 
 /* When the next scheduled job is due, by the broker's clock and in its words, in `arena`; or NULL
- * if no job is pending. The broker is not asked for a count, for which it would load every job. */
+ * if no job is pending. */
 bool jolokia_read_next_job(Jolokia *jolokia, const Pulse *pulse, Arena *arena, const char **due,
                            Deadline deadline, Error *error);
+
+/* Fills in the scheduler's part of an inventory that has just been read. `stored_bytes` is the size
+ * of the scheduler's journals, and so the most that a count can make the broker load. The jobs are
+ * counted only where that is little, and seldom; `previous` may be NULL. It cannot fail. */
+void jolokia_read_jobs(Jolokia *jolokia, const Pulse *pulse, Number stored_bytes,
+                       const Inventory *previous, Inventory *inventory, Deadline deadline);
 
 #endif

@@ -111,6 +111,12 @@ typedef struct {
     ARRAY(Transaction) transactions; /* sorted by xid */
     bool has_transactions;
     Number gc_ms; /* for which the JVM has paused to collect garbage, since it started */
+
+    /* Read only while the scheduler has several journal files. History keeps none of these. */
+    Seen has_jobs;
+    const char *next_job; /* if so, when the first is due, in the broker's words */
+    Number jobs;          /* as counted at `jobs_at`; UNKNOWN if that would load the broker */
+    Millis jobs_at;       /* when a count was last considered; 0 if none has been */
 } Inventory;
 
 typedef struct {

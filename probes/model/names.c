@@ -1,5 +1,7 @@
 #include "probes/model/names.h"
 
+#include <string.h>
+
 #include "probes/base/str.h"
 
 #define QUEUE_SCHEME "queue://"
@@ -31,5 +33,19 @@ const Subscription *subscription_find(const Inventory *inventory, const char *cl
     FOR_EACH (const Subscription, subscription, inventory->subscriptions)
         if (str_equal(subscription->client_id, client_id) && str_equal(subscription->name, name))
             return subscription;
+    return NULL;
+}
+
+/* As in ActiveMQDestination.setPhysicalName(). A scheme means something only within a list. */
+const char *destination_misreading(const char *name)
+{
+    if (strchr(name, ','))
+        return "takes a name with a comma for a list of destinations";
+    if (strpbrk(name, "*>"))
+        return "takes * and > in a name for wildcards, which reach other destinations";
+    if (strchr(name, '?'))
+        return "cuts a name at ?, and would reach another destination";
+    if ((unsigned char)name[0] <= ' ' || (unsigned char)name[strlen(name) - 1] <= ' ')
+        return "drops the blanks round a name, and would reach another destination";
     return NULL;
 }

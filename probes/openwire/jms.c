@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "probes/base/str.h"
+#include "probes/model/names.h"
 #include "probes/openwire/loose.h"
 
 static const char *const KINDS[] = {"plain", "bytes", "map", "object", "stream", "text", "blob"};
@@ -31,26 +32,12 @@ const char *jms_destination_text(Arena *arena, JmsDestination destination)
     return arena_printf(arena, "%s%s", SCHEMES[destination.kind - JMS_QUEUE], destination.name);
 }
 
-/* As in ActiveMQDestination.setPhysicalName(). A scheme means something only within a list. */
-static const char *misreading_of(const char *name)
-{
-    if (strchr(name, ','))
-        return "takes a name with a comma for a list of destinations";
-    if (strpbrk(name, "*>"))
-        return "takes * and > in a name for wildcards, which reach other destinations";
-    if (strchr(name, '?'))
-        return "cuts a name at ?, and would reach another destination";
-    if ((unsigned char)name[0] <= ' ' || (unsigned char)name[strlen(name) - 1] <= ' ')
-        return "drops the blanks round a name, and would reach another destination";
-    return NULL;
-}
-
 bool jms_check_name(const char *name, Error *error)
 {
     if (!name || !*name || strlen(name) > LOOSE_TEXT_LIMIT / 2)
         return FAIL(error, ERROR_FAILED, "a destination's name must have 1 to %d bytes",
                     LOOSE_TEXT_LIMIT / 2);
-    const char *misreading = misreading_of(name);
+    const char *misreading = destination_misreading(name);
     return !misreading || FAIL(error, ERROR_FAILED, "\"%.200s\" is not safe to use: the broker %s",
                                name, misreading);
 }

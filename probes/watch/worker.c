@@ -10,6 +10,7 @@
 #include "probes/host/journals.h"
 #include "probes/host/log.h"
 #include "probes/host/store.h"
+#include "probes/jolokia/services.h"
 
 enum {
     ROLE_INTERVAL = SECOND,
@@ -219,6 +220,28 @@ static void list_journals(Worker *worker, const Observations *seen, const char *
     board_end(worker->board);
 }
 
+/* The scheduler's folder, once it has enough journal files to be the subject of a finding. */
+static const StoreFolder *find_large_scheduler(const Observations *seen)
+{
+    if (!seen->listing || !is_good(seen->table) || !seen->table->installation)
+        return NULL;
+    FOR_EACH (const StoreFolder, folder, seen->listing->folders)
+        if (str_equal(folder->path, seen->table->installation->xml.scheduler))
+            return folder->journal_files > 2 ? folder : NULL;
+    return NULL;
+}
+
+/* With the board locked. A single look reads its two lists side by side, so the broker's may have
+ * been read before the store's showed a reason to ask for the scheduler's jobs. */
+static void ask_for_jobs(const Worker *worker, Observations *board)
+{
+    if (!worker->once || !board->inventory || board->inventory->jobs_at ||
+        board->inventory_attempt.error.kind || !find_large_scheduler(board))
+        return;
+    board->inventory_attempt.tried_at = 0;
+    wake(worker, PROBE_INVENTORY);
+}
+
 static Millis probe_listing(Worker *worker, const Observations *seen)
 {
     const char *path = observed_store(seen);
@@ -234,6 +257,7 @@ static Millis probe_listing(Worker *worker, const Observations *seen)
     Millis interval = note_attempt(worker, &board->listing_attempt, &listing->reading);
     if (!listing->reading.error.kind)
         BOARD_PUT(board->listing, shared_retain(listing));
+    ask_for_jobs(worker, board);
     board_end(worker->board);
     shared_release(listing);
     return interval;
@@ -277,15 +301,20 @@ static Millis probe_inventory(Worker *worker, const Observations *seen)
     const Pulse *pulse = seen->pulse;
     if (!pulse || !pulse->serving_since || (worker->once && seen->inventory_attempt.tried_at))
         return ROLE_INTERVAL;
-    const Inventory *inventory =
+    Inventory *inventory =
         jolokia_read_inventory(jolokia_of(worker), pulse, board_detail(worker->board),
                                seen->inventory, within(worker, LIST_LIMIT));
+    const StoreFolder *scheduler = find_large_scheduler(seen);
+    if (scheduler && !inventory->reading.error.kind)
+        jolokia_read_jobs(jolokia_of(worker), pulse, scheduler->allocated_bytes, seen->inventory,
+                          inventory, within(worker, LIST_LIMIT));
     Observations *board = begin(worker);
     Millis interval = note_attempt(worker, &board->inventory_attempt, &inventory->reading);
     if (!inventory->reading.error.kind)
         BOARD_PUT(board->inventory, shared_retain(inventory));
     /* It was asked for all the while that it was being read. */
     bell_clear(worker->board->wake[worker->links->index][PROBE_INVENTORY]);
+    ask_for_jobs(worker, board);
     board_end(worker->board);
     shared_release(inventory);
     return interval;

@@ -67,7 +67,7 @@ def assert_leads_to_contain(amqtop: Amqtop, config: Path, evidence: str) -> None
     assert evidence in status.stdout
     forget_state(amqtop)
     finding = was_split_brain(amqtop, config)
-    assert finding["severity"] == "critical" and "`amqtop contain`" in finding["advice"], finding
+    assert finding["severity"] == "critical" and "`amqtop contain " in finding["advice"], finding
     forget_state(amqtop)
     refusal = amqtop.act(config, "purge", QUEUE, "--confirm", QUEUE)
     assert (refusal.code, refusal.json["guard"]) == (2, "contested"), refusal
@@ -313,7 +313,7 @@ def test_a_split_brain_that_has_ended_is_contained_and_repaired(amqtop: Amqtop) 
         assert (lab.store / ".amqtop/hold.mq-b").exists()
         intact = on_disk(lab.store, ledger.sent[QUEUE])
         assert on_disk(Path(outcome.json["kept"][0]), ledger.sent[QUEUE]) == intact
-        assert "`amqtop repair`" in was_split_brain(amqtop, config)["advice"]
+        assert "`amqtop repair " in was_split_brain(amqtop, config)["advice"]
 
         # The logs go on showing the split-brain, also to somebody who did not see the repair.
         repair(amqtop, config)

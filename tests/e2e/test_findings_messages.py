@@ -155,7 +155,7 @@ def test_an_index_grows_and_is_rebuilt(amqtop):
         assert "backlog" in str(reviewer.raises("index-bloat", "KahaDB", "warning")["evidence"])
 
         lab.a.broker.jolokia.execute(lab.a.broker.jolokia.broker, "removeQueue", "backlog")
-        assert "Rebuild" in reviewer.raises("index-bloat", "KahaDB")["advice"]
+        assert "rebuild-index" in reviewer.raises("index-bloat", "KahaDB")["advice"]
         lab.stop()
         lab.remove_indexes()
         lab.start()
@@ -220,6 +220,7 @@ def test_a_nightly_subscriber_and_an_orphan_across_a_failover(amqtop):
 def test_a_first_run_finds_an_orphan(amqtop):
     with Lab() as lab:
         lab.a.broker.load.offline_durable("prices", "old", "feed", pending=3)
+        lab.failover()
         later = time.monotonic() + 3
         wait_until(lambda: time.monotonic() > later)
         finding = Reviewer(amqtop, lab).review().finding("orphaned-subscription", "old:feed")

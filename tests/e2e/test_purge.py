@@ -1,7 +1,6 @@
 """purge, on one pair with a policy entry for every queue and tight memory limits."""
 
 import json
-import shlex
 import signal
 import subprocess
 import threading
@@ -13,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from lab import PER_DESTINATION, Lab, LabError, Options, Relay, wait_until
-from lab.amqtop import Amqtop
+from lab.amqtop import Amqtop, advised_commands
 from lab.clock import Clock
 from lab.interposer import interposed
 from lab.jms import SAMPLE_COUNT, Jms, essence
@@ -233,6 +232,13 @@ def test_the_forecast_of_files_freed_comes_true(broker, purge):
     journal, = done.json["journal"]
     assert done.code == 0 and journal["forecast_files"] >= 3, done
     assert journal["freed_files"] >= 3 and "freed (forecast" in done.said("report"), done
+
+
+@pytest.mark.parametrize("options", [(), ("--no-backup",)])
+def test_the_forecast_of_bytes_written_is_within_a_fifth(broker, purge, options):
+    broker.load.send("many", 2000)
+    journal, = purge("many", *options).json["journal"]
+    assert journal["written_bytes"] == pytest.approx(journal["forecast_ack_bytes"], rel=0.2)
 
 
 def test_it_ends_under_traffic_and_leaves_what_came_later(amqtop, lab, broker):
@@ -498,7 +504,7 @@ def test_an_interrupted_rotation_is_a_finding_with_the_command_that_ends_it(amqt
 
     colleague = Amqtop(tmp_path / "colleague")
     finding, = rotation_findings(colleague, config)
-    command = shlex.split(finding["advice"].split("`")[1])[1:]
+    command, = advised_commands(finding)
     done = colleague.act(config, *command, "--confirm", queue)
     assert (done.code, done.json["removed"]) == (0, 0), done
     assert setting(broker, queue, SETTINGS) == USUAL_SETTINGS

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import subprocess
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -33,6 +35,12 @@ class Outcome(NamedTuple):
     def said(self, part: str) -> str:
         """The "plan" or the "report", as lines of "label: text"."""
         return "\n".join(f"{line['label']}: {line['text']}" for line in self.json[part])
+
+
+def advised_commands(finding: Any) -> list[list[str]]:
+    """The arguments of each command in a finding's advice."""
+    quoted = re.findall(r"`amqtop ((?:[^`'\\]|'[^']*'|\\.)*)`", finding["advice"] or "")
+    return [shlex.split(command) for command in quoted]
 
 
 class Amqtop:
@@ -68,7 +76,13 @@ class Amqtop:
         return Status(*self._json(config, "status", *arguments, env=env))
 
     def review(self, config: Path, *arguments: str, env: Mapping[str, str] | None = None) -> Status:
-        return Status(*self._json(config, "review", *arguments, env=env))
+        """Every review of every test also checks that each command in an advice is exact."""
+        review = Status(*self._json(config, "review", *arguments, env=env))
+        for finding in review.json.get("findings", ()):
+            for command in advised_commands(finding) if finding["change"] != "gone" else ():
+                if "--config" not in command:
+                    raise AssertionError(f"this advice did not pass audit_advise(): {finding}")
+        return review
 
     def act(self, config: Path, *arguments: str | Path, timeout: float = 180) -> Outcome:
         """Run an action with --json."""

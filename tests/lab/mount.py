@@ -2,9 +2,10 @@
 
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
-from .accounts import is_root
+from .accounts import is_root, service_account
 from .errors import Unavailable
 from .keeper import Keeper
 from .waiting import wait_until
@@ -40,3 +41,12 @@ class Mount:
         if not self._keeper.state(self._pid):
             raise Unavailable(f"needs FUSE ({self._log.read_text().strip()})")
         return self.path.is_mount()
+
+
+def mount_small_disk(workspace: Workspace, path: Path, megabytes: int) -> None:
+    """Put an empty tmpfs of that size over `path`, until the workspace closes."""
+    Keeper(workspace).at_exit(["umount", "-l", path])
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={megabytes}m", "none", path],
+                      capture_output=True, check=False).returncode:
+        raise Unavailable("needs the right to mount a tmpfs")
+    service_account().take(path)

@@ -8,6 +8,7 @@ from .database import Database
 from .errors import LabError
 from .host import Host
 from .keys import Key
+from .mount import mount_small_disk
 from .options import HostOptions, Options
 from .recovery import HeldRecovery
 from .storage import Layout, Storage, make_storage
@@ -75,6 +76,10 @@ class Lab:
         """A host outside the pair, for a network bridge. Its broker has its own store, and is not
         yet started."""
         return Host(self._workspace, "mq-c", HostOptions(), options, Storage(None), self.key, None)
+
+    def shrink_disk(self, megabytes: int) -> None:
+        """Before the first start: put the store on a disk of that size."""
+        mount_small_disk(self._workspace, self.store, megabytes)
 
     def start(self) -> None:
         """Start both brokers, mq-a first in line."""

@@ -182,7 +182,7 @@ static void a_large_index_names_its_driver(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const Finding *finding = raised(growth(cases[i], NULL), "index-bloat", SEVERITY_WARNING);
         assert_contains(finding->cause, causes[i]);
-        assert_int_equal(strstr(finding->advice, "Rebuild") != NULL, i == 3);
+        assert_int_equal(strstr(finding->advice, "rebuild-index") != NULL, i == 3);
     }
 }
 

@@ -16,6 +16,14 @@ static Recorded *offline(Millis now, Millis started, Number pending)
     return recorded;
 }
 
+/* It had one of its messages already when the broker started. */
+static Recorded *older_than_broker(Millis now, Millis started, Number pending)
+{
+    Recorded *recorded = offline(now, started, pending);
+    recorded->destinations[0].enqueued = pending - 1;
+    return recorded;
+}
+
 static bool warns(const Review *review)
 {
     const Finding *finding = recorded_finding(review, ORPHAN);
@@ -25,7 +33,7 @@ static bool warns(const Review *review)
 static void a_first_run_goes_by_the_time_served(void **state)
 {
     (void)state;
-    const Review *review = look(offline(3 * DAYS, 0, 500), NULL);
+    const Review *review = look(older_than_broker(3 * DAYS, 0, 500), NULL);
     assert_true(warns(review));
     assert_string_equal(recorded_finding(review, ORPHAN)->subject, "c:n");
     assert_int_equal(review_idleness(review, "c", "n")->offline_since, RECORDED_EPOCH);
@@ -47,12 +55,14 @@ static void what_is_not_proved_is_only_a_note(void **state)
     Recorded *no_lock = offline(3 * DAYS, 0, 500), *younger = offline(3 * DAYS, 0, 500);
     no_lock->snapshot.lock.acquired_at = UNKNOWN;
     younger->destinations[0].enqueued = 9000;
-    const Recorded *cases[] = {no_lock, younger, offline(3 * DAYS, 0, 0)};
+    const Recorded *cases[] = {no_lock, younger, offline(3 * DAYS, 0, 500)};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const Review *review = look(cases[i], NULL);
         assert_outcome(review, ORPHAN, OUTCOME_RAISED);
         assert_false(warns(review));
         assert_int_equal(review_idleness(review, "c", "n")->orphaned, UNSEEN);
+        assert_int_equal(review_idleness(review, "c", "n")->offline_since,
+                         RECORDED_EPOCH + 3 * DAYS);
     }
 }
 
@@ -67,7 +77,7 @@ static void the_first_message_on_a_quiet_topic_makes_no_orphan(void **state)
 static void an_orphan_outlasts_a_blind_run_and_a_failover(void **state)
 {
     (void)state;
-    const Review *first = look(offline(HOUR, 0, 5), NULL);
+    const Review *first = look(older_than_broker(HOUR, 0, 5), NULL);
     assert_false(warns(first));
     Recorded *unseen = recorded_at(DAYS, 0);
     unseen->catalog.subscriptions_state.known = false;

@@ -1,0 +1,317 @@
+/* A tired operator will run the command that a finding gives, so it gives none that a guard would
+ * refuse. The guards belong to the actions, which the checks cannot call. The tables here repeat
+ * what they ask of the pair, and tests/unit/test_advice.c holds the two against each other. */
+#include <string.h>
+
+#include "probes/base/str.h"
+#include "probes/checks/audit.h"
+#include "probes/checks/shared_folders.h"
+#include "probes/model/names.h"
+
+static const char COMMAND[] = "`amqtop ", PLACEHOLDER[] = "NAME";
+
+typedef struct {
+    const Facts *facts;
+    const Snapshot *snapshot;
+    const char *action;
+    Strings words;    /* after "amqtop", with the placeholder */
+    Strings operands; /* that stand for it */
+} Command;
+
+/* Each gives why the command would be refused, as a clause that follows "because"; or NULL. */
+typedef const char *Obstacle(const Command *command);
+
+static size_t find_active(const Snapshot *snapshot)
+{
+    bool first = snapshot->brokers[0].role == ROLE_ACTIVE;
+    return first == (snapshot->brokers[1].role == ROLE_ACTIVE) ? PAIR_SIZE : !first;
+}
+
+/* NULL if its host is not seen. */
+static const BrokerXml *xml_of(const Command *command, size_t broker)
+{
+    const ProcessTable *table = command->facts->seen[broker].table;
+    return table && !table->reading.error.kind && table->installation ? &table->installation->xml
+                                                                      : NULL;
+}
+
+static const char *is_split(const Command *command)
+{
+    return command->snapshot->verdict == VERDICT_SPLIT_BRAIN ? "both brokers are active" : NULL;
+}
+
+static const char *is_contested(const Command *command)
+{
+    return is_split(command)                     ? is_split(command)
+           : command->snapshot->contested == YES ? "two brokers have written to the store"
+                                                 : NULL;
+}
+
+static const char *is_not_contested(const Command *command)
+{
+    const Snapshot *snapshot = command->snapshot;
+    if (snapshot->verdict == VERDICT_SPLIT_BRAIN && snapshot->contested == NO)
+        return "the brokers do not share a store";
+    return snapshot_needs_containment(snapshot) ? NULL : "there is no split-brain left to contain";
+}
+
+static const char *lacks_one_active(const Command *command)
+{
+    const Snapshot *snapshot = command->snapshot;
+    size_t active = find_active(snapshot);
+    if (snapshot->verdict == VERDICT_UNKNOWN)
+        return "the pair's verdict is unknown";
+    if (active == PAIR_SIZE || snapshot->brokers[!active].holder || snapshot->wants_resample)
+        return "it needs one broker that serves, and no other that holds the store";
+    return snapshot->brokers[active].pulse ? NULL : "the active broker's Jolokia does not answer";
+}
+
+static const char *is_not_healthy(const Command *command)
+{
+    return command->snapshot->verdict == VERDICT_HEALTHY ? NULL : "the pair is not healthy";
+}
+
+static const char *has_running_broker(const Command *command)
+{
+    const Broker *brokers = command->snapshot->brokers;
+    return brokers[0].role == ROLE_DOWN && brokers[1].role == ROLE_DOWN ? NULL
+                                                                        : "a broker is not down";
+}
+
+static const char *lacks_ssh(const Command *command)
+{
+    return xml_of(command, 0) || xml_of(command, 1) ? NULL : "no host is seen over SSH";
+}
+
+static const char *lacks_a_host(const Command *command)
+{
+    return xml_of(command, 0) && xml_of(command, 1) ? NULL : "a host is not seen over SSH";
+}
+
+/* The very command that was interrupted carries it on, and `stop` and `start` block nothing. */
+static const char *has_procedure(const Command *command)
+{
+    FOR_EACH (const ProcedureMark, mark, command->snapshot->marks.procedures)
+        if (mark->running ||
+            !((str_equal(mark->name, command->action) && !command->operands.count &&
+               str_equal(mark->target, "") && !str_equal(mark->command, mark->rollback)) ||
+              str_equal(mark->name, "stop") || str_equal(mark->name, "start")))
+            return "a procedure is unfinished, which `amqtop status` shows";
+    return NULL;
+}
+
+static const char *start_deletes_all(const Command *command)
+{
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (xml_of(command, i) && xml_of(command, i)->deletes_all == YES)
+            return "a start would delete every message (deleteAllMessagesOnStartup)";
+    return NULL;
+}
+
+static const char *restart_is_unsafe(const Command *command)
+{
+    size_t active = find_active(command->snapshot);
+    const Inventory *lists =
+        active < PAIR_SIZE ? command->snapshot->catalog->inventories[active] : NULL;
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        const BrokerXml *xml = xml_of(command, i);
+        if (xml && (xml->error.kind || xml->unknown.count || xml->routing.unknown.count))
+            return "an activemq.xml cannot be read, or has a setting that amqtop does not know";
+        if (xml && broker_xml_xa_purge(xml) &&
+            (!lists || !lists->has_transactions || lists->transactions.count))
+            return "a start may end prepared XA transactions";
+    }
+    return start_deletes_all(command);
+}
+
+static const char *strands_jobs(const Command *command)
+{
+    size_t active = find_active(command->snapshot);
+    const BrokerXml *xml = active < PAIR_SIZE ? xml_of(command, active) : NULL;
+    if (!xml || !xml->has_scheduler)
+        return NULL;
+    const BrokerXml *peer = xml_of(command, !active);
+    return peer && peer->has_scheduler && scheduler_is_shared(command->facts->seen) == YES
+               ? NULL
+               : "scheduled jobs may be left behind in a store that only one broker has";
+}
+
+static const char *has_no_kahadb(const Command *command)
+{
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        const BrokerXml *xml = xml_of(command, i);
+        if (xml && (xml->adapter == ADAPTER_JDBC || xml->adapter == ADAPTER_MEMORY))
+            return "the store is not a KahaDB";
+    }
+    return NULL;
+}
+
+static const char *has_unsafe_queue(const Command *command)
+{
+    FOR_EACH (const char *const, name, command->operands)
+        if (!**name || destination_misreading(*name))
+            return "the broker would take this queue's name for another";
+    FOR_EACH (const RotationMark, mark, command->snapshot->marks.rotations)
+        if (mark->queue && strings_contain(command->operands, mark->queue) &&
+            !strings_contain(command->words, "--finish-rotation"))
+            return "the queue's rotation is unfinished";
+    return NULL;
+}
+
+/* The origins of its messages are not known here, so any forwarding counts. */
+static const char *cannot_send_back(const Command *command)
+{
+    size_t active = find_active(command->snapshot);
+    const BrokerXml *xml = xml_of(command, active);
+    FOR_EACH (const char *const, name, command->operands) {
+        const DestinationRow *row =
+            catalog_destination(command->snapshot->catalog, active, DESTINATION_QUEUE, *name);
+        if (row && row->destination->paused == YES)
+            return "the queue is paused";
+    }
+    if (strings_contain(command->words, "--finish-rotation"))
+        return NULL;
+    if (!xml || xml->error.kind || xml->routing.unknown.count)
+        return "amqtop cannot tell whether the broker would copy what it sends";
+    FOR_EACH (const ForwardingRule, rule, xml->routing.rules)
+        if (rule->kind == DESTINATION_QUEUE)
+            return "the broker forwards what is sent to some queues; choose an origin in the "
+                   "DLQs view";
+    return NULL;
+}
+
+/* In the order in which they are asked. An action that is not listed has no guard on the pair. */
+static const struct {
+    const char *action;
+    Obstacle *obstacles[7];
+} ACTIONS[] = {
+    {"purge", {is_contested, lacks_one_active, has_unsafe_queue}},
+    {"retry", {is_contested, lacks_one_active, has_unsafe_queue, cannot_send_back}},
+    {"unsubscribe", {is_contested, lacks_one_active, lacks_ssh, has_no_kahadb}},
+    {"restore", {is_contested, lacks_one_active}},
+    {"canary", {is_contested, lacks_one_active}},
+    {"stop", {lacks_ssh}},
+    {"start", {is_contested, lacks_ssh, has_procedure, start_deletes_all}},
+    {"failover",
+     {is_contested, is_not_healthy, lacks_a_host, has_procedure, restart_is_unsafe, strands_jobs}},
+    {"rebuild-index",
+     {is_contested, lacks_a_host, has_no_kahadb, has_procedure, restart_is_unsafe}},
+    {"repair", {is_split, lacks_a_host, has_no_kahadb, has_procedure, restart_is_unsafe}},
+    {"discard-store",
+     {has_running_broker, lacks_a_host, has_no_kahadb, has_procedure, restart_is_unsafe}},
+    {"contain", {is_not_contested}},
+};
+
+/* The advice, as it is put together. */
+typedef struct {
+    Audit *audit;
+    Strings operands;
+    Buf text;
+    Strings left_out, not_allowed; /* actions */
+    const char *obstacle;          /* of the first that was left out */
+} Advice;
+
+static const char *find_obstacle(const Advice *advice, Strings words)
+{
+    const Facts *facts = advice->audit->facts;
+    const char *action = words.items[0];
+    Command command = {facts, facts->snapshot, action, words,
+                       strings_contain(words, PLACEHOLDER) ? advice->operands : (Strings){0}};
+    FOR_EACH (const char *const, operand, command.operands)
+        if (**operand == '-')
+            return "the name would be read as an option; use the console's menu of actions";
+    for (size_t i = 0; i < COUNT_OF(ACTIONS); i++) {
+        Obstacle *const *next = ACTIONS[i].obstacles;
+        for (; str_equal(ACTIONS[i].action, action) && *next; next++) {
+            const char *why = (*next)(&command);
+            if (why)
+                return why;
+        }
+    }
+    return NULL;
+}
+
+static bool needs_allow(const char *action)
+{
+    for (size_t i = 0; i < COUNT_OF(ACTIONS); i++)
+        if (str_equal(ACTIONS[i].action, action))
+            return true;
+    return false;
+}
+
+static void add_once(Arena *arena, Strings *list, const char *text)
+{
+    if (!strings_contain(*list, text))
+        *ARRAY_PUSH(arena, *list) = text;
+}
+
+/* `words` are those after "amqtop". Gives false if the command would be refused. */
+static bool add_command(Advice *advice, Buf *sentence, const char *words)
+{
+    Arena *arena = advice->audit->arena;
+    const PairConfig *pair = advice->audit->facts->pair;
+    Strings each = str_split(arena, words, " ");
+    const char *action = each.items[0];
+    const char *obstacle = find_obstacle(advice, each);
+    if (obstacle) {
+        advice->obstacle = advice->obstacle ? advice->obstacle : obstacle;
+        if (str_equal(obstacle, advice->obstacle))
+            add_once(arena, &advice->left_out, action);
+        return false;
+    }
+    if (needs_allow(action) && !strings_contain(pair->allow, action))
+        add_once(arena, &advice->not_allowed, action);
+    buf_add_text(sentence, "`amqtop");
+    FOR_EACH (const char *, word, each) {
+        Strings filled = str_equal(*word, PLACEHOLDER) ? advice->operands : (Strings){word, 1};
+        FOR_EACH (const char *, one, filled) {
+            buf_add_text(sentence, " ");
+            buf_add_typed_word(sentence, *one);
+        }
+    }
+    buf_printf(sentence, "%s`", pair->selection ? pair->selection : "");
+    return true;
+}
+
+static void add_sentence(Advice *advice, const char *text)
+{
+    Buf sentence = {0};
+    bool possible = true;
+    for (const char *start; (start = strstr(text, COMMAND));) {
+        const char *words = start + strlen(COMMAND);
+        size_t length = strcspn(words, "`");
+        buf_add(&sentence, text, (size_t)(start - text));
+        possible &=
+            add_command(advice, &sentence, arena_strndup(advice->audit->arena, words, length));
+        text = words + length + (words[length] == '`');
+    }
+    if (possible)
+        buf_printf(&advice->text, "%s%s%s", advice->text.length ? " " : "", buf_text(&sentence),
+                   text);
+    buf_free(&sentence);
+}
+
+void audit_advise(Audit *audit, Finding *finding, const char *text, Strings operands)
+{
+    Arena *arena = audit->arena;
+    finding->advice = text;
+    if (!text || !strstr(text, COMMAND))
+        return;
+    Advice advice = {audit, .operands = operands};
+    const char *end = text + strcspn(text, "\n");
+    while (text < end) {
+        const char *stop = strstr(text, ". ");
+        stop = stop && stop < end ? stop + 1 : end;
+        add_sentence(&advice, arena_strndup(arena, text, (size_t)(stop - text)));
+        text = stop + (stop < end);
+    }
+    if (advice.obstacle)
+        add_sentence(&advice,
+                     arena_printf(arena, "For now amqtop would refuse %s, because %s.",
+                                  str_join(arena, advice.left_out, " and "), advice.obstacle));
+    if (advice.not_allowed.count)
+        buf_printf(&advice.text, " First add %s to this pair's \"allow\".",
+                   str_join(arena, advice.not_allowed, " and "));
+    buf_add_text(&advice.text, end);
+    finding->advice = buf_finish(&advice.text, arena);
+}
