@@ -14,7 +14,8 @@ enum { SHORT_SCREEN = 28, TALL_SCREEN = 36, TALL_CHART = 3, WIDEST_GAUGE = 40, W
 /* While all is well, these only repeat the role. */
 static bool says_little(const Broker *broker, EvidenceSource source)
 {
-    return (source == EVIDENCE_LOG || source == EVIDENCE_JOLOKIA) &&
+    bool is_quiet_unit = source == EVIDENCE_UNIT && broker->unit && broker->unit->restarts <= 0;
+    return (source == EVIDENCE_LOG || source == EVIDENCE_JOLOKIA || is_quiet_unit) &&
            broker->evidence[source].tone <= TONE_GOOD;
 }
 

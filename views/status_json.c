@@ -173,6 +173,23 @@ static void put_marks(JsonOut *json, const Marks *marks)
     json_end_object(json);
 }
 
+static void put_unit(JsonOut *json, const Unit *unit)
+{
+    if (!unit) {
+        json_put_null(json, "unit");
+        return;
+    }
+    json_begin_object(json, "unit");
+    json_put_text(json, "name", unit->name);
+    json_put_text(json, "state", unit->state);
+    json_put_text(json, "sub_state", unit->sub_state);
+    json_put_text(json, "result", unit->result);
+    json_put_text(json, "file_state", unit->file_state);
+    json_put_number(json, "restarts", unit->restarts);
+    json_put_flag(json, "held", seen(unit->held));
+    json_end_object(json);
+}
+
 static void put_broker(JsonOut *json, const Broker *broker, WallTime log_reaches_back)
 {
     json_begin_object(json, NULL);
@@ -188,6 +205,7 @@ static void put_broker(JsonOut *json, const Broker *broker, WallTime log_reaches
     json_put_text(json, "store", broker->whereabouts.store);
     json_put_text(json, "log", broker->whereabouts.log);
     json_put_text(json, "start", broker->whereabouts.start);
+    put_unit(json, broker->unit);
     json_put_time(json, "log_reaches_back", log_reaches_back);
     json_end_object(json);
 }

@@ -35,6 +35,10 @@ bool control_plan_stop(Task *task, size_t broker);
 enum { CONTROL_WATCH = 3 * SECOND };
 bool control_plan_stop_watched(Task *task, size_t broker, Millis watch); /* 0 does not watch */
 
+/* "stop:NAME" for a broker whose store does not answer: SIGKILL at once, for which the plan asks.
+ * It succeeds even if the killed process still waits in the kernel, where it runs no more code. */
+bool control_plan_kill(Task *task, size_t broker);
+
 /* "stop:NAME:PID" does so for one process on that host, by signals, and leaves the others. */
 bool control_plan_stop_process(Task *task, size_t broker, Number pid);
 
@@ -55,6 +59,9 @@ bool control_start_step(Task *task, size_t broker, Role wanted, Step *step);
 
 /* The rest is for steps. Unless it says otherwise, false sets the task's error. */
 
+/* `usual`, or more if that broker's host is slow. */
+Millis control_limit(const Task *task, size_t broker, Millis usual);
+
 /* As task_wait_until(), but running out of time is no failure. */
 bool control_wait_a_while(Task *task, bool (*condition)(Task *task, void *argument), void *argument,
                           Millis limit);
@@ -62,12 +69,16 @@ bool control_wait_a_while(Task *task, bool (*condition)(Task *task, void *argume
 /* When the stop step last told a running process of the broker to stop; or UNKNOWN. */
 WallTime control_stopped_at(Task *task, size_t broker);
 
+/* Whether that process ended by SIGKILL, rather than by its own shutdown. */
+Seen control_was_killed(Task *task, size_t broker);
+
 bool control_watch_down(Task *task, size_t index, Millis watch);
 
 /* Shows what it is doing under the running step. True if that is a recovery which advances. */
 bool control_show_progress(Task *task, const Broker *broker);
 
-/* For `report`: the verdict, and the broker's hold; in the JSON, `verdict`, `role` and `held`. */
+/* For `report`: the verdict, and the broker's hold; in the JSON, `verdict`, `role`, `held` and
+ * `killed`. */
 void control_report(Task *task, size_t index);
 void control_report_verdict(Task *task); /* only that line, and no JSON */
 

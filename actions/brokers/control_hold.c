@@ -9,12 +9,6 @@
 
 enum { RETURN_PATIENCE = 3 * SECOND };
 
-/* While two brokers write, stopping one matters more than holding it. */
-static bool is_urgent(const Task *task)
-{
-    return task->request->action->bookmark == &PROCEDURE_URGENT;
-}
-
 /* For `stop`, `start` and `contain`, a mark that cannot be written is only worth a word. */
 static bool go_on_unmarked(Task *task, const char *what)
 {
@@ -25,42 +19,43 @@ static bool go_on_unmarked(Task *task, const char *what)
     return true;
 }
 
-static Seen outlasts_reboot(const ServiceOrder *order)
-{
-    if (order->by == BY_NOTHING || strstr(order->command, "--runtime"))
-        return NO;
-    return strstr(order->command, "systemctl mask") ? YES : UNSEEN;
-}
-
 static void say_what_holds(Task *task, const ServiceOrder *order)
 {
     const char *name = task_name_of(task, order->broker);
-    if (order->by == BY_NOTHING)
+    if (order->by == BY_NOTHING && order->outlasts_reboot != YES)
         plan_say(task, TONE_WARNING, "hold",
                  "No hold is available for %s: %s. It is only marked as held, and watched; a "
                  "supervisor or a reboot may start it. Set `hold` and `release`",
                  name, order->remark ? order->remark : "it has no systemd unit");
-    else if (strstr(order->command, "systemctl disable") && !strstr(order->command, "mask"))
+    else if (order->by == BY_CONFIG && strstr(order->command, "systemctl disable") &&
+             !strstr(order->command, "mask"))
         plan_say(task, TONE_WARNING, "hold",
-                 "`systemctl disable` is no hold: it keeps %s from starting at a reboot, but "
-                 "anything may still start it. Use `systemctl mask`",
+                 "`systemctl disable` keeps %s from starting at a reboot, but anything may still "
+                 "start it. Without `hold` and `release`, amqtop holds the unit itself",
                  name);
     else
-        plan_say(task, outlasts_reboot(order) == YES ? TONE_PLAIN : TONE_WARNING, "hold",
-                 "The hold on %s %s", name, hold_reboot_clause(outlasts_reboot(order)));
+        plan_say(task, order->outlasts_reboot == YES && !order->remark ? TONE_PLAIN : TONE_WARNING,
+                 "hold", "The hold on %s %s%s%s", name, hold_reboot_clause(order->outlasts_reboot),
+                 order->remark ? ". But " : "", order->remark ? order->remark : "");
 }
 
-static bool give(Task *task, const ServiceOrder *order)
+static bool give(Task *task, const ServiceOrder *order, ServiceVerb verb)
 {
-    return order->by == BY_NOTHING || script_run(task, service_call(task, order)) ||
-           FAIL(&task->error, task->error.kind, "`%s` failed %s",
-                redact(task->arena, order->command), task->error.text);
+    if (order->by == BY_NOTHING)
+        return true;
+    ScriptCall call = service_call(task, order);
+    if (verb == VERB_HOLD)
+        call.arguments.items[0] = "hold";
+    return script_run(task, call) || FAIL(&task->error, task->error.kind, "`%s` failed %s",
+                                          redact(task->arena, order->command), task->error.text);
 }
 
+/* An earlier hold's command is still to be undone. */
 static bool mark_held(Task *task, const ServiceOrder *order)
 {
-    return marks_set_hold(task, order->broker, redact(task->arena, order->command),
-                          outlasts_reboot(order)) ||
+    const HoldMark *mark = task_hold(task, order->broker);
+    const char *means = order->command || !mark ? redact(task->arena, order->command) : mark->means;
+    return marks_set_hold(task, order->broker, means, order->outlasts_reboot) ||
            go_on_unmarked(task, "Colleagues will not see the hold");
 }
 
@@ -69,16 +64,16 @@ static bool hold(Task *task, void *argument)
     const ServiceOrder *order = argument;
     if (!task_look(task, LOOK_ROLES))
         return false;
-    if (give(task, order))
+    if (give(task, order, VERB_HOLD))
         return mark_held(task, order);
     /* A command that has done its work may fail the second time. */
     const HoldMark *mark = task_hold(task, order->broker);
     bool was_held = mark && mark->means;
-    if (task->error.kind != ERROR_FAILED || !(was_held || is_urgent(task)))
+    if (task->error.kind != ERROR_FAILED || !(was_held || service_is_urgent(task)))
         return false;
     step_say(task, TONE_WARNING, "%s", task->error.text);
     task->error = (Error){0};
-    return was_held || mark_held(task, &(ServiceOrder){.broker = order->broker});
+    return was_held || mark_held(task, &(ServiceOrder){order->broker, .outlasts_reboot = NO});
 }
 
 static const char *commands_of(Task *task, const ServiceOrder *order, const char *on_mark)
@@ -96,9 +91,11 @@ bool control_plan_hold(Task *task, size_t broker)
         return true;
     ServiceOrder *order = ARENA_NEW(task->arena, ServiceOrder);
     if (!service_order(task, broker, VERB_HOLD, order)) {
-        if (!is_urgent(task))
+        /* While two brokers write, stopping one matters more than holding it. */
+        if (!service_is_urgent(task))
             return false;
-        *order = (ServiceOrder){broker, .remark = arena_strdup(task->arena, task->error.text)};
+        *order = (ServiceOrder){broker, .remark = arena_strdup(task->arena, task->error.text),
+                                .outlasts_reboot = NO};
         task->error = (Error){0};
     }
     say_what_holds(task, order);
@@ -129,23 +126,24 @@ static bool keep_held(Task *task, const ServiceOrder *order, const HoldMark *mar
 static bool release(Task *task, void *argument)
 {
     ServiceOrder *order = argument;
-    if (!task_look(task, LOOK_ROLES))
+    if (!task_look(task, LOOK_ROLES) || !service_renew_order(task, VERB_RELEASE, order))
         return false;
     const HoldMark *mark = task_hold(task, order->broker);
     if (mark && !marks_clear_hold(task, order->broker))
         return false;
-    if (mark && mark->means && order->by == BY_NOTHING)
+    if (mark && mark->means && order->by == BY_NOTHING &&
+        !task_installation(task, order->broker)->unit)
         step_say(task, TONE_WARNING, "Nothing undoes `%s`; set `release`", mark->means);
     else if (!mark && order->by == BY_NOTHING)
         step_say(task, TONE_PLAIN, "It was not held");
     /* A supervisor that is let go may start the broker itself, and a second start would make two.
      */
-    if (give(task, order))
+    if (give(task, order, VERB_RELEASE))
         return order->by != BY_CONFIG ||
                control_wait_a_while(task, has_come_up, order, RETURN_PATIENCE);
-    if (mark && mark->means)
+    if (mark && (mark->means || order->by == BY_UNIT))
         return keep_held(task, order, mark);
-    if (task->error.kind != ERROR_FAILED)
+    if (task->error.kind != ERROR_FAILED || order->by == BY_UNIT)
         return false;
     step_say(task, TONE_WARNING, "It was not marked as held, and %s", task->error.text);
     task->error = (Error){0};

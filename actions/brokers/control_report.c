@@ -16,9 +16,12 @@ void control_report(Task *task, size_t index)
     control_report_verdict(task);
     if (hold)
         report_say(task, TONE_WARNING, "hold", "%s is %s %s. `amqtop start %s` releases it",
-                   broker->name, hold->means ? "held, and the hold" : "only marked as held, which",
+                   broker->name,
+                   hold->means || hold->outlasts_reboot == YES ? "held, and the hold"
+                                                               : "only marked as held, which",
                    hold_reboot_clause(hold->outlasts_reboot), broker->name);
     json_put_text(&task->json, "verdict", verdict_name(snapshot->verdict));
     json_put_text(&task->json, "role", role_name(broker->role));
     json_put_flag(&task->json, "held", snapshot->marks.known ? seen(hold) : UNSEEN);
+    json_put_flag(&task->json, "killed", control_was_killed(task, index));
 }

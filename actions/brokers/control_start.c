@@ -15,6 +15,7 @@ enum {
     EXIT_PATIENCE = MINUTE,        /* for a process that is still on its way out */
     UNSEEN_PATIENCE = 20 * SECOND, /* for a link to come back */
     JOLOKIA_PATIENCE = 15 * SECOND,
+    UNIT_PATIENCE = 5 * SECOND, /* for the state of its unit to be read again */
 };
 
 typedef struct {
@@ -24,7 +25,7 @@ typedef struct {
     Errand *errand;
     WallTime since; /* by the host's clock: what its log says of an earlier time is old news */
     Number pid;     /* 0 until it is seen */
-    Millis commanded_at, advanced_at, seen_at;
+    Millis commanded_at, advanced_at, seen_at, failed_at;
     bool was_split;
     bool failed;
     bool seen_gone; /* at the last look */
@@ -57,6 +58,8 @@ static bool launch(Task *task, Starting *starting)
     if (broker->role != ROLE_DOWN)
         return TASK_FAIL(task, "%s was not started, since it may be running: %s", broker->name,
                          broker->why);
+    if (!service_renew_order(task, VERB_START, &starting->order))
+        return false;
     starting->errand = script_start(task, service_call(task, &starting->order));
     return starting->errand;
 }
@@ -104,9 +107,14 @@ static bool process_is_fine(Task *task, Starting *starting, const Process *own)
     if (gone && was_gone)
         return TASK_FAIL(task, "%s exited again: %s", broker->name,
                          broker->diagnosis ? broker->diagnosis->summary : "see its log");
-    return starting->pid || clock_now() - starting->commanded_at < APPEAR_PATIENCE ||
-           TASK_FAIL(task, "%s did not start: `%s` ended, and no broker is seen; see its output",
-                     broker->name, redact(task->arena, starting->order.command));
+    const Unit *unit = broker->unit;
+    bool has_given_up = starting->order.by == BY_UNIT && unit && !own &&
+                        unit->read_at > starting->commanded_at && str_equal(unit->state, "failed");
+    return starting->pid ||
+           (!has_given_up && clock_now() - starting->commanded_at <
+                                 control_limit(task, starting->order.broker, APPEAR_PATIENCE)) ||
+           TASK_FAIL(task, "%s did not start: `%s` ended, and no broker is seen", broker->name,
+                     redact(task->arena, starting->order.command));
 }
 
 static bool pair_is_fine(Task *task, const Starting *starting)
@@ -129,7 +137,8 @@ static bool pair_is_fine(Task *task, const Starting *starting)
 static bool is_patient(Task *task, const Starting *starting)
 {
     const char *why = broker_of(task, starting)->why;
-    if (clock_now() - starting->seen_at > UNSEEN_PATIENCE)
+    if (clock_now() - starting->seen_at >
+        control_limit(task, starting->order.broker, UNSEEN_PATIENCE))
         return FAIL(&task->error, ERROR_UNCERTAIN, "it may or may not have started: %s", why);
     return clock_now() - starting->advanced_at < STEP_PATIENCE ||
            TASK_FAIL(task, "gave up waiting after %s: %s",
@@ -188,7 +197,8 @@ static bool await_jolokia(Task *task, size_t broker)
 {
     step_status(task, "Waiting for its Jolokia");
     return !task->pair->brokers[broker].jolokia ||
-           control_wait_a_while(task, has_jolokia, &broker, JOLOKIA_PATIENCE);
+           control_wait_a_while(task, has_jolokia, &broker,
+                                control_limit(task, broker, JOLOKIA_PATIENCE));
 }
 
 static bool runs_as_owner(Task *task, const Starting *starting, const char *owner)
@@ -203,6 +213,26 @@ static bool runs_as_owner(Task *task, const Starting *starting, const char *owne
                      broker_of(task, starting)->name, owner, owner);
 }
 
+static bool has_fresh_unit(Task *task, void *argument)
+{
+    const Starting *starting = argument;
+    const Unit *unit = broker_of(task, starting)->unit;
+    return !unit || unit->read_at > starting->failed_at;
+}
+
+/* A JVM that fails early logs nothing, and its unit is then all that tells of it. */
+static void add_unit_to_error(Task *task, Starting *starting)
+{
+    Error error = task->error;
+    starting->failed_at = clock_now();
+    control_wait_a_while(task, has_fresh_unit, starting, UNIT_PATIENCE);
+    const Unit *unit = broker_of(task, starting)->unit;
+    task->error = error;
+    if (unit)
+        error_set(&task->error, error.kind, "%s. %s; see `journalctl -u %s`", error.text,
+                  unit_describe(task->arena, unit), unit->name);
+}
+
 static bool start(Task *task, void *argument)
 {
     Starting *starting = argument;
@@ -215,6 +245,8 @@ static bool start(Task *task, void *argument)
     starting->errand = NULL;
     if (task->error.kind == ERROR_CANCELLED)
         error_set(&task->error, ERROR_CANCELLED, "cancelled; %s", broker_of(task, starting)->why);
+    if (starting->failed && starting->order.by != BY_SCRIPT)
+        add_unit_to_error(task, starting);
     if (!started)
         return false;
     step_say(task, TONE_GOOD, "%s", broker_of(task, starting)->why);
@@ -235,8 +267,8 @@ bool control_start_step(Task *task, size_t broker, Role wanted, Step *step)
     const char *name = task_name_of(task, broker);
     if (starting->order.by == BY_COMMAND_LINE)
         plan_say(task, TONE_WARNING, "start",
-                 "%s has no unit or script, so its last command line is run, without the "
-                 "environment variables that it had",
+                 "%s was started by no unit or script, so its last command line is run, with "
+                 "only those environment variables that the command shows",
                  name);
     *step = (Step){
         arena_printf(task->arena, "start:%s", name),

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "actions/common/procedure.h"
 #include "probes/base/format.h"
@@ -30,11 +31,20 @@ void stopping_find_victims(Task *task, Stopping *stopping)
 {
     const ProcessTable *table = task_host(task, stopping->broker);
     stopping->victims.count = 0;
-    FOR_EACH (const Process, process, table->processes)
-        if (is_meant(stopping, process))
-            *ARRAY_PUSH(task->arena, stopping->victims) =
-                (Victim){process->pid, process->start_ticks,
-                         arena_strdup(task->arena, table->boot_id), process->stopped};
+    FOR_EACH (const Process, process, table->processes) {
+        if (!is_meant(stopping, process))
+            continue;
+        Victim victim = {process->pid, process->start_ticks,
+                         arena_strdup(task->arena, table->boot_id), process->id->started_at,
+                         process->stopped};
+        Victim *slot = ARRAY_PUSH(task->arena, stopping->victims);
+        /* The order was found for the launcher of this one. */
+        if (process == table->own) {
+            *slot = stopping->victims.items[0];
+            slot = stopping->victims.items;
+        }
+        *slot = victim;
+    }
 }
 
 static bool lives(const Task *task, const Stopping *stopping, const Victim *victim)
@@ -78,19 +88,29 @@ static bool confirm_kill(Task *task, Stopping *stopping, const char *reason)
     return stopping->may_kill;
 }
 
-/* Waking it to stop cleanly would let it write to a store that may no longer be its own. */
-bool stopping_confirm_frozen(Task *task, Stopping *stopping)
+/* Waking a frozen one to stop cleanly would let it write to a store that may no longer be its own.
+ */
+bool stopping_kills_at_once(const Stopping *stopping, const Victim *victim)
+{
+    return victim->frozen || stopping->store_hangs;
+}
+
+bool stopping_confirm_kill_at_once(Task *task, Stopping *stopping)
 {
     FOR_EACH (const Victim, victim, stopping->victims)
-        if (victim->frozen &&
-            !confirm_kill(task, stopping, "is stopped by a signal, and so cannot shut down"))
+        if (stopping_kills_at_once(stopping, victim) &&
+            !confirm_kill(task, stopping,
+                          victim->frozen
+                              ? "is stopped by a signal, and so cannot shut down"
+                              : "gets no answer from its store, and so cannot shut down"))
             return false;
     return true;
 }
 
-static bool kill_victim(Task *task, const Stopping *stopping, const Victim *victim)
+static bool kill_victim(Task *task, Stopping *stopping, const Victim *victim)
 {
     step_say(task, TONE_WARNING, "Sending SIGKILL to pid %" PRId64, victim->pid);
+    stopping->sent_kill = true;
     return send_signal(task, stopping, victim, "KILL");
 }
 
@@ -109,12 +129,12 @@ static bool start_command(Task *task, Stopping *stopping)
 {
     const ServiceOrder *order = &stopping->order;
     const Victim *first = stopping->victims.count ? stopping->victims.items : NULL;
-    if (order->by == BY_SIGNAL || (order->by == BY_SCRIPT && !first))
+    bool is_killed = first && stopping_kills_at_once(stopping, first);
+    if (order->by == BY_SIGNAL || (order->by == BY_SCRIPT && (!first || is_killed)))
         return true;
     ScriptCall call = service_call(task, order);
-    if (order->by == BY_SCRIPT) {
-        call.arguments.items[0] = "stop-by-script";
-        *ARRAY_PUSH(task->arena, call.arguments) = pid_file(task, stopping->broker);
+    if (is_killed || (first && (order->by == BY_SCRIPT || order->by == BY_WRAPPER))) {
+        call.arguments.items[0] = is_killed ? "run-after-kill" : "stop-by-script";
         *ARRAY_PUSH(task->arena, call.arguments) = first->boot;
         *ARRAY_PUSH(task->arena, call.arguments) = argument_of(task->arena, first->pid);
         *ARRAY_PUSH(task->arena, call.arguments) = argument_of(task->arena, first->start_ticks);
@@ -123,16 +143,21 @@ static bool start_command(Task *task, Stopping *stopping)
     return stopping->errand;
 }
 
-/* A command knows of one process, and a second that was started by hand gets the signal. */
+/* A command knows of one process. A second, which was started by hand, gets its signal first, or it
+ * would take the lock over. */
 static bool ask_to_stop(Task *task, Stopping *stopping)
 {
-    FOR_EACH (const Victim, victim, stopping->victims) {
-        bool by_command = stopping->order.by != BY_SIGNAL && victim == stopping->victims.items;
-        if (victim->frozen ? !kill_victim(task, stopping, victim)
-                           : !by_command && !send_signal(task, stopping, victim, "TERM"))
+    for (size_t i = stopping->victims.count; i-- > 0;) {
+        const Victim *victim = &stopping->victims.items[i];
+        bool by_command = i == 0 && stopping->order.by != BY_SIGNAL;
+        if (by_command && !start_command(task, stopping))
+            return false;
+        if (stopping_kills_at_once(stopping, victim)
+                ? !kill_victim(task, stopping, victim)
+                : !by_command && !send_signal(task, stopping, victim, "TERM"))
             return false;
     }
-    return start_command(task, stopping);
+    return stopping->victims.count || start_command(task, stopping);
 }
 
 static bool command_has_failed(const Stopping *stopping)
@@ -155,21 +180,35 @@ static bool fail_to_see(Task *task, const Stopping *stopping)
                 task->error.text);
 }
 
+static bool await_kill(Task *task, Stopping *stopping)
+{
+    if (task_wait_until(task, have_exited, stopping, KILL_PATIENCE))
+        return true;
+    if (task->error.kind != ERROR_TIMEOUT)
+        return false;
+    if (!task_sees_host(task, stopping->broker))
+        return fail_to_see(task, stopping);
+    if (!stopping->store_hangs)
+        return TASK_FAIL(task,
+                         "%s outlives SIGKILL, as a process does that waits for a hung mount. "
+                         "Mend the mount, or fence its host",
+                         stopping->name);
+    task->error = (Error){0};
+    step_say(task, TONE_WARNING,
+             "It runs no more code, but waits in the kernel until its mount answers");
+    return true;
+}
+
 static bool resort_to_kill(Task *task, Stopping *stopping, const char *reason)
 {
     if (!task_sees_host(task, stopping->broker))
         return fail_to_see(task, stopping);
-    if (!confirm_kill(task, stopping, reason))
+    if (!stopping->kills_in_time && !confirm_kill(task, stopping, reason))
         return false;
     FOR_EACH (const Victim, victim, stopping->victims)
         if (!kill_victim(task, stopping, victim))
             return false;
-    return task_wait_until(task, have_exited, stopping, KILL_PATIENCE) ||
-           (task->error.kind == ERROR_TIMEOUT &&
-            TASK_FAIL(task,
-                      "%s outlives SIGKILL, as a process does that waits for a hung mount. "
-                      "Mend the mount, or fence its host",
-                      stopping->name));
+    return await_kill(task, stopping);
 }
 
 static bool has_ended_or_is_lost(Task *task, void *argument)
@@ -183,6 +222,8 @@ static bool has_ended_or_is_lost(Task *task, void *argument)
 
 static bool await_exit(Task *task, Stopping *stopping)
 {
+    if (stopping->store_hangs)
+        return await_kill(task, stopping);
     bool hurried = task_broker(task, stopping->broker)->role == ROLE_HUNG &&
                    request_has(task->request, "--kill");
     Millis patience = hurried ? HUNG_PATIENCE : stopping->patience;
@@ -204,34 +245,108 @@ static bool await_exit(Task *task, Stopping *stopping)
                                        redact(task->arena, stopping->order.command), error.text));
 }
 
-static void say_how_it_ended(Task *task, Stopping *stopping)
+static const char *note_of(Task *task, const char *kind, size_t broker)
 {
-    Millis took = clock_now() - stopping->began;
-    if (stopping->errand && errand_await(stopping->errand, task_deadline(task, TIDY_PATIENCE)) &&
-        strstr(buf_text(errand_output(stopping->errand)), "signalled"))
-        step_say(task, TONE_WARNING, "Its script left it running, so it got SIGTERM");
-    FOR_EACH (const Victim, victim, stopping->victims)
-        step_say(task, TONE_GOOD, "Pid %" PRId64 " exited within %s", victim->pid,
-                 format_duration(task->arena, (double)(took + SECOND - 1)));
-    if (!stopping->victims.count)
-        step_say(task, TONE_PLAIN, "It was not running");
-}
-
-static const char *stop_note(Task *task, size_t broker)
-{
-    return arena_printf(task->arena, "stopped:%s", task_name_of(task, broker));
+    return arena_printf(task->arena, "%s:%s", kind, task_name_of(task, broker));
 }
 
 WallTime control_stopped_at(Task *task, size_t broker)
 {
-    return procedure_get_number(task, stop_note(task, broker));
+    return procedure_get_number(task, note_of(task, "stopped", broker));
+}
+
+Seen control_was_killed(Task *task, size_t broker)
+{
+    const char *note = procedure_get(task, note_of(task, "killed", broker));
+    return note ? seen(str_equal(note, "yes")) : UNSEEN;
+}
+
+/* It also removes the pid file, if no script has. A failure only leaves that file, and a doubt. */
+static bool host_shows_kill(Task *task, const Stopping *stopping)
+{
+    const Victim *victim = stopping->victims.items;
+    const ServiceOrder *order = &stopping->order;
+    const Launcher *launcher = &task_installation(task, stopping->broker)->launcher;
+    bool by_signal = order->by == BY_SIGNAL;
+    Strings arguments =
+        ARGUMENTS("after-exit", argument_of(task->arena, victim->pid),
+                  argument_of(task->arena, MAX(victim->started_at, 0) / SECOND - 1),
+                  launcher->kind == LAUNCHER_UNIT && !by_signal ? launcher->name : NULL,
+                  by_signal ? pid_file(task, stopping->broker) : NULL);
+    const char *output = script_run(task, (ScriptCall){stopping->broker, &SERVICE_SCRIPT, arguments,
+                                                       order->as, .limit = TIDY_PATIENCE});
+    task->error = (Error){0};
+    return output && strstr(output, "killed");
+}
+
+/* Only a broker that has opened its store logs its shutdown. The last look may have read the log
+ * before its last words. */
+static Seen log_shows_clean_stop(Task *task, const Stopping *stopping)
+{
+    if (!stopping->was_active || !task_look(task, LOOK_ROLES))
+        return UNSEEN;
+    const Diagnosis *diagnosis = task_broker(task, stopping->broker)->diagnosis;
+    const char *cause = diagnosis ? diagnosis->cause : NULL;
+    return str_equal(cause, "stopped-cleanly") ? YES : str_equal(cause, "killed") ? NO : UNSEEN;
+}
+
+static void report_kill(Task *task, const Stopping *stopping)
+{
+    const char *loss = stopping->was_active
+                           ? "Sends that it had yet to write are lost, and the next broker to open "
+                             "the store recovers it"
+                           : "It was not serving";
+    bool is_shown = !stopping->store_hangs && host_shows_kill(task, stopping);
+    Seen killed = UNSEEN;
+    if (stopping->sent_kill || is_shown) {
+        killed = YES;
+        report_say(task, TONE_WARNING, "killed", "%s did not shut down: %s sent SIGKILL. %s",
+                   stopping->name, stopping->sent_kill ? "amqtop" : "its service or stop command",
+                   loss);
+    } else if (stopping->order.by == BY_SIGNAL) {
+        killed = NO;
+    } else {
+        Seen clean = log_shows_clean_stop(task, stopping);
+        killed = clean == YES ? NO : UNSEEN;
+        if (clean == NO)
+            report_say(task, TONE_WARNING, "killed",
+                       "The log of %s shows no end of its shutdown, so its stop command probably "
+                       "sent SIGKILL. %s",
+                       stopping->name, loss);
+    }
+    procedure_set(task, note_of(task, "killed", stopping->broker),
+                  killed == UNSEEN ? NULL
+                  : killed == YES  ? "yes"
+                                   : "no");
+}
+
+static void say_how_it_ended(Task *task, Stopping *stopping)
+{
+    Millis took = clock_now() - stopping->began;
+    bool are_gone = all_are_gone(task, stopping);
+    if (stopping->errand && are_gone &&
+        errand_await(stopping->errand, task_deadline(task, TIDY_PATIENCE)) &&
+        strstr(buf_text(errand_output(stopping->errand)), "signalled"))
+        step_say(task, TONE_WARNING, "Its script left it running, so it got SIGTERM");
+    if (!stopping->victims.count) {
+        step_say(task, TONE_PLAIN, "It was not running");
+        return;
+    }
+    report_kill(task, stopping);
+    bool killed = control_was_killed(task, stopping->broker) == YES;
+    FOR_EACH (const Victim, victim, stopping->victims)
+        if (are_gone)
+            step_say(task, killed ? TONE_WARNING : TONE_GOOD, "Pid %" PRId64 " %s within %s",
+                     victim->pid, killed ? "was killed" : "exited",
+                     format_duration(task->arena, (double)(took + SECOND - 1)));
 }
 
 static bool end_processes(Task *task, Stopping *stopping)
 {
     stopping->began = clock_now();
+    stopping->was_active = task_broker(task, stopping->broker)->holder;
     if (stopping->victims.count)
-        procedure_set_number(task, stop_note(task, stopping->broker), clock_wall());
+        procedure_set_number(task, note_of(task, "stopped", stopping->broker), clock_wall());
     bool ended = ask_to_stop(task, stopping) && await_exit(task, stopping);
     if (ended)
         say_how_it_ended(task, stopping);
@@ -246,10 +361,13 @@ bool stopping_run(Task *task, void *argument)
     if (!task_look(task, LOOK_ROLES) || !task_sees_host(task, stopping->broker))
         return false;
     stopping_find_victims(task, stopping);
-    if (!stopping_confirm_frozen(task, stopping))
+    if (!stopping_confirm_kill_at_once(task, stopping))
         return false;
-    if (stopping->victims.count)
-        service_keep_command_line(task, stopping->broker);
+    /* The planned command stops it too, if less well. */
+    if (!stopping->only_pid && !service_renew_order(task, VERB_STOP, &stopping->order))
+        task->error = (Error){0};
+    if (stopping->victims.count && !stopping->store_hangs)
+        service_keep_launcher(task, stopping->broker);
     return end_processes(task, stopping) &&
            (stopping->only_pid || !stopping->watch ||
             control_watch_down(task, stopping->broker, stopping->watch));

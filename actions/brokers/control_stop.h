@@ -10,6 +10,7 @@ enum { TIDY_PATIENCE = 10 * SECOND }; /* for the command to end, once the proces
 typedef struct {
     Number pid, start_ticks;
     const char *boot;
+    WallTime started_at; /* by the host's clock */
     bool frozen;
 } Victim;
 
@@ -19,18 +20,23 @@ typedef struct {
     Number only_pid; /* 0 for every process of the broker */
     ServiceOrder order;
     Millis patience, watch;
+    bool store_hangs;   /* so a clean stop would hang too, or write long after */
+    bool kills_in_time; /* as its script would: SIGKILL once `patience` is over, without asking */
     bool may_kill;
 
     ARRAY(Victim) victims; /* the first is the one that the command stops */
     Errand *errand;
     Millis began;
+    bool was_active, sent_kill;
 } Stopping;
 
 /* By the latest look, in which the host is seen. */
 void stopping_find_victims(Task *task, Stopping *stopping);
 
+bool stopping_kills_at_once(const Stopping *stopping, const Victim *victim);
+
 /* Those that give false set the task's error. */
-bool stopping_confirm_frozen(Task *task, Stopping *stopping); /* that SIGKILL may end such a one */
+bool stopping_confirm_kill_at_once(Task *task, Stopping *stopping);
 bool stopping_run(Task *task, void *argument);
 
 #endif

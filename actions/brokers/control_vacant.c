@@ -24,6 +24,11 @@ static bool is_decided(Task *task, void *broker)
     return is_down(task, *(size_t *)broker) || is_back(task, broker);
 }
 
+Millis control_limit(const Task *task, size_t broker, Millis usual)
+{
+    return observed_limit(&task->now.seen[broker], usual);
+}
+
 bool control_wait_a_while(Task *task, bool (*condition)(Task *, void *), void *argument,
                           Millis limit)
 {
@@ -33,17 +38,12 @@ bool control_wait_a_while(Task *task, bool (*condition)(Task *, void *), void *a
     return true;
 }
 
-static void say_if_unclean(Task *task, const Broker *broker)
-{
-    if (broker->diagnosis && broker->diagnosis->attempts > 0)
-        step_say(task, TONE_WARNING, "Its log shows no clean stop, so its next start may recover");
-}
-
 bool control_watch_down(Task *task, size_t index, Millis watch)
 {
     step_status(task, "Watching that it stays down");
     if (!control_wait_a_while(task, is_back, &index, watch) ||
-        !control_wait_a_while(task, is_decided, &index, SETTLE_PATIENCE))
+        !control_wait_a_while(task, is_decided, &index,
+                              control_limit(task, index, SETTLE_PATIENCE)))
         return false;
     const Broker *broker = task_broker(task, index);
     if (is_back(task, &index))
@@ -56,7 +56,6 @@ bool control_watch_down(Task *task, size_t index, Millis watch)
         return FAIL(&task->error, task_host(task, index) ? ERROR_FAILED : ERROR_UNCERTAIN,
                     "%s was stopped, but is not seen to be down and off the lock: %s", broker->name,
                     broker->why);
-    say_if_unclean(task, broker);
     step_say(task, TONE_GOOD, "It holds no lock, and has stayed down for %s",
              format_duration(task->arena, (double)watch));
     return true;

@@ -246,7 +246,8 @@ static bool is_healthy(Task *task, void *unused)
 static bool conclude(Task *task, void *argument)
 {
     const Drill *drill = argument;
-    if (!control_wait_a_while(task, is_healthy, NULL, HEALTH_PATIENCE))
+    if (!control_wait_a_while(task, is_healthy, NULL,
+                              control_limit(task, drill->old, HEALTH_PATIENCE)))
         return false;
     procedure_end(task);
     /* Lost messages matter most, and a known fault more than what was not verified. */

@@ -1,9 +1,12 @@
 #include "actions/brokers/service.h"
 
+#include <inttypes.h>
 #include <string.h>
 
+#include "actions/brokers/unit_order.h"
 #include "actions/common/marks.h"
-#include "probes/base/path.h"
+#include "actions/common/procedure.h"
+#include "probes/base/json.h"
 #include "probes/base/redact.h"
 #include "probes/base/str.h"
 
@@ -12,15 +15,9 @@ static const char SERVICE_TEXT[] = {
 };
 const Script SERVICE_SCRIPT = {"service", SERVICE_TEXT, 4096};
 
-static const struct {
-    const char *key;     /* in the config */
-    const char *of_unit; /* systemctl's verb */
-} VERBS[] = {
-    [VERB_START] = {"start", "start"},
-    [VERB_STOP] = {"stop", "stop"},
-    [VERB_HOLD] = {"hold", "mask"},
-    [VERB_RELEASE] = {"release", "unmask"},
-};
+/* They are the config's keys too. */
+static const char *const VERBS[] = {
+    [VERB_START] = "start", [VERB_STOP] = "stop", [VERB_HOLD] = "hold", [VERB_RELEASE] = "release"};
 
 typedef struct {
     Task *task;
@@ -29,6 +26,17 @@ typedef struct {
     const Installation *installation; /* never NULL */
     ServiceOrder *order;
 } Search;
+
+bool service_holds_first(const Task *task)
+{
+    return task->request->action->bookmark != &PROCEDURE_BRIEF ||
+           request_has(task->request, "--hold");
+}
+
+bool service_is_urgent(const Task *task)
+{
+    return task->request->action->bookmark == &PROCEDURE_URGENT;
+}
 
 static char *ask(const Search *search, RunAs as, Strings arguments)
 {
@@ -68,101 +76,67 @@ static bool by_config(const Search *search)
     Persona owner;
     RunAs as = is_own && script_owner(task, search->order->broker, &owner) ? AS_OWNER : AS_LOGIN;
     task->error = (Error){0};
-    return ask(search, as, ARGUMENTS("check-command", command)) &&
-           settle_on(search, BY_CONFIG, command, as);
-}
-
-static bool as_root(const Search *search, ServiceMeans by, Strings words)
-{
-    bool by_sudo = search->config->sudo;
-    Strings arguments = {0};
-    *ARRAY_PUSH(search->task->arena, arguments) = "check-root";
-    *ARRAY_PUSH(search->task->arena, arguments) = by_sudo ? "yes" : "no";
-    Buf command = {0};
-    buf_add_text(&command, by_sudo ? "sudo -n" : "");
-    FOR_EACH (const char *, word, words) {
-        *ARRAY_PUSH(search->task->arena, arguments) = *word;
-        buf_add_text(&command, command.length ? " " : "");
-        buf_add_typed_word(&command, *word);
-    }
-    const char *text = buf_finish(&command, search->task->arena);
-    return ask(search, AS_LOGIN, arguments) && settle_on(search, by, text, AS_LOGIN);
-}
-
-static bool by_unit(const Search *search, const char *unit)
-{
-    const char *state =
-        search->verb >= VERB_HOLD ? ask(search, AS_LOGIN, ARGUMENTS("unit", unit)) : "";
-    if (!state)
+    if (!ask(search, as, ARGUMENTS("check-command", command)))
         return false;
-    if (search->verb == VERB_HOLD && strstr(state, "unmaskable")) {
-        search->order->remark =
-            arena_printf(search->task->arena,
-                         "systemd cannot mask %s, whose file is in /etc/systemd/system", unit);
-        return true;
-    }
-    const HoldMark *hold = task_hold(search->task, search->order->broker);
-    if (search->verb == VERB_RELEASE && !strstr(state, "masked") && !(hold && hold->means))
-        return true;
-    return as_root(search, BY_UNIT, ARGUMENTS("systemctl", VERBS[search->verb].of_unit, unit));
+    settle_on(search, BY_CONFIG, command, as);
+    search->order->outlasts_reboot = strstr(command, "--runtime")        ? NO
+                                     : strstr(command, "systemctl mask") ? YES
+                                                                         : UNSEEN;
+    /* It may well be `systemctl stop`, to which a mask matters. */
+    bool may_stop_unit = search->verb == VERB_STOP && as == AS_LOGIN && search->installation->unit;
+    return !may_stop_unit || unit_order(task, VERB_STOP, search->order);
 }
 
-/* Karaf has a script for each verb, and ActiveMQ one that takes it. */
-static const char *script_command(const Search *search, const char *start)
+static bool by_init_script(const Search *search, const Launcher *launcher)
 {
     Arena *arena = search->task->arena;
-    if (search->verb == VERB_START)
-        return start;
-    int stem = (int)(strlen(start) - strlen("start"));
-    return str_ends(start, "start") ? arena_printf(arena, "%.*sstop", stem, start) : NULL;
+    bool by_sudo = search->config->sudo;
+    const char *verb = VERBS[search->verb];
+    return ask(search, AS_LOGIN,
+               ARGUMENTS("check-root", by_sudo ? "yes" : "no", launcher->name, verb)) &&
+           settle_on(search, BY_INIT_SCRIPT,
+                     arena_printf(arena, "%s%s", by_sudo ? "sudo -n " : "",
+                                  launcher_command(arena, launcher, verb)),
+                     AS_LOGIN);
 }
 
-/* A script in a home that several brokers share would start, or stop, the default one. */
-static bool is_own_script(const Installation *installation)
+static bool by_script(const Search *search, const Launcher *launcher)
 {
-    const char *start = installation->where.start, *base = installation->where.base;
-    return start && base && path_below(start + (*start == '\''), base);
+    const char *command = launcher_command(search->task->arena, launcher, VERBS[search->verb]);
+    return ask(search, AS_OWNER, ARGUMENTS("check-command", command, launcher->name)) &&
+           settle_on(search, launcher->kind == LAUNCHER_WRAPPER ? BY_WRAPPER : BY_SCRIPT, command,
+                     AS_OWNER);
 }
 
-static const char *unit_of(const Installation *installation)
+/* `kind` is "launch" for the JVM's command line, and "launcher" for what ran that. */
+static const char *record_name(Task *task, const char *kind, size_t broker)
 {
-    const char *start = installation->where.start;
-    return start ? str_after(start, "systemctl start ") : NULL;
+    return arena_printf(task->arena, "%s.%s", kind, task_name_of(task, broker));
 }
 
-static bool has_init_script(const Installation *installation)
+/* NULL if there is none, or the store is out of reach. */
+static const char *load_record(Task *task, const char *kind, size_t broker)
 {
-    return installation->where.start && str_starts(installation->where.start, "/etc/init.d/");
+    char *text = NULL;
+    marks_load_record(task, record_name(task, kind, broker), &text);
+    task->error = (Error){0};
+    return text;
 }
 
-static bool by_script(const Search *search)
-{
-    const Installation *installation = search->installation;
-    const char *command =
-        is_own_script(installation) ? script_command(search, installation->where.start) : NULL;
-    return command && ask(search, AS_OWNER, ARGUMENTS("check-command", command)) &&
-           settle_on(search, BY_SCRIPT, command, AS_OWNER);
-}
-
-static const char *launch_record(Task *task, size_t broker)
-{
-    return arena_printf(task->arena, "launch.%s", task_name_of(task, broker));
-}
-
-static bool by_command_line(const Search *search)
+static bool by_command_line(const Search *search, const Launcher *launcher)
 {
     Task *task = search->task;
-    size_t broker = search->order->broker;
-    const char *line = search->installation->command;
-    char *kept = NULL;
-    if (!line && marks_load_record(task, launch_record(task, broker), &kept))
-        line = kept;
+    const char *line = search->installation->command, *environment = launcher->environment;
+    if (!line)
+        line = load_record(task, "launch", search->order->broker);
     if (!line)
         return TASK_FAIL(task,
                          "nothing is known to start %s: no unit, no script, and no command line "
                          "without a secret in it; set `start`",
                          search->config->name);
-    const char *command = arena_printf(task->arena, "(%s) >/dev/null 2>&1 &", line);
+    const char *command =
+        arena_printf(task->arena, "(%s%s%s%s) >/dev/null 2>&1 &", environment ? "export " : "",
+                     environment ? environment : "", environment ? "; " : "", line);
     return ask(search, AS_OWNER, ARGUMENTS("check-command", command)) &&
            settle_on(search, BY_COMMAND_LINE, command, AS_OWNER);
 }
@@ -178,41 +152,124 @@ bool service_signal_order(Task *task, size_t broker, ServiceOrder *order)
     return true;
 }
 
-static bool find_order(const Search *search)
+/* The broker's user may write the record, so it can name nothing new for root to run. The wrapper's
+ * log dates its last run by the end, and says nothing of its environment. */
+static Launcher last_launcher(const Search *search)
 {
     Task *task = search->task;
-    const char *start = search->installation->where.start;
-    const char *unit = unit_of(search->installation);
-    if (configured(search))
-        return by_config(search);
-    if (unit)
-        return by_unit(search, unit);
-    if (search->verb >= VERB_HOLD)
-        return true;
-    if (has_init_script(search->installation))
-        return as_root(search, BY_INIT_SCRIPT,
-                       ARGUMENTS(first_word(task->arena, start), VERBS[search->verb].key));
-    if (by_script(search))
-        return true;
-    /* A script that this user cannot run is as good as none; a failed link is not. */
+    Launcher seen = launcher_copy(task->arena, &search->installation->launcher);
+    size_t broker = search->order->broker;
+    const char *text = task_host(task, broker)->own ? NULL : load_record(task, "launcher", broker);
+    cJSON *json = text ? cJSON_Parse(text) : NULL;
+    Launcher kept = launcher_from_json(task->arena, json);
+    cJSON_Delete(json);
+    bool tells_more = kept.kind == LAUNCHER_WRAPPER && seen.kind == kept.kind && !seen.environment;
+    if (kept.used_at <= seen.used_at && !tells_more)
+        return seen;
+    if (launcher_is_manual(&kept))
+        return kept;
+    const char *unit = search->installation->unit;
+    if (unit && str_equal(kept.name, unit))
+        return (Launcher){LAUNCHER_UNIT, .name = kept.name};
+    if (kept.name && !str_equal(kept.name, seen.name))
+        seen.problem = arena_printf(
+            task->arena, "it was last started by %s, which is not seen to be its own", kept.name);
+    return seen;
+}
+
+/* Debian's init script starts and stops all of its instances together. */
+static bool serves_no_other_broker(const Search *search, const char *service)
+{
+    FOR_EACH (const Process, process, task_host(search->task, search->order->broker)->processes)
+        if (!process->own && process_is_broker(process) &&
+            str_equal(process->id->installation->launcher.name, service))
+            return TASK_FAIL(search->task,
+                             "%s also runs another broker, pid %" PRId64 ", which that would "
+                             "stop; set `stop` and `start`",
+                             service, process->pid);
+    return true;
+}
+
+/* A script that this user cannot run is as good as none; a failed link is not. */
+static bool may_do_without_script(Task *task)
+{
     if (task->error.kind && task->error.kind != ERROR_FAILED)
         return false;
     task->error = (Error){0};
-    return search->verb == VERB_START
-               ? by_command_line(search)
-               : service_signal_order(task, search->order->broker, search->order);
+    return true;
+}
+
+static bool find_start(const Search *search)
+{
+    Launcher launcher = last_launcher(search);
+    if (launcher.problem)
+        return TASK_FAIL(search->task, "%s. Set `start` to the command that starts it",
+                         launcher.problem);
+    if (!launcher_is_manual(&launcher))
+        return serves_no_other_broker(search, launcher.name) &&
+               (launcher.kind == LAUNCHER_UNIT ? unit_order(search->task, VERB_START, search->order)
+                                               : by_init_script(search, &launcher));
+    if (launcher.name && by_script(search, &launcher))
+        return true;
+    /* The wrapper's JVM cannot run without it. */
+    return launcher.kind != LAUNCHER_WRAPPER && may_do_without_script(search->task) &&
+           by_command_line(search, &launcher);
+}
+
+/* `bin/activemq stop` is not used: it sends SIGKILL at once whenever it cannot reach the broker by
+ * JMX, and SIGTERM runs the same shutdown. */
+static bool find_stop(const Search *search)
+{
+    Task *task = search->task;
+    const Installation *installation = search->installation;
+    const Launcher *launcher = &installation->launcher;
+    bool has_script = launcher->name && (launcher->kind == LAUNCHER_WRAPPER || installation->karaf);
+    if (!launcher_is_manual(launcher)) {
+        if (serves_no_other_broker(search, launcher->name))
+            return launcher->kind == LAUNCHER_UNIT ? unit_order(task, VERB_STOP, search->order)
+                                                   : by_init_script(search, launcher);
+        if (!service_is_urgent(task))
+            return false;
+    } else if (has_script && by_script(search, launcher)) {
+        return true;
+    }
+    return may_do_without_script(task) &&
+           service_signal_order(task, search->order->broker, search->order);
+}
+
+static bool find_order(const Search *search)
+{
+    if (configured(search))
+        return by_config(search);
+    if (search->verb < VERB_HOLD)
+        return search->verb == VERB_START ? find_start(search) : find_stop(search);
+    return !search->installation->unit || unit_order(search->task, search->verb, search->order);
 }
 
 bool service_order(Task *task, size_t broker, ServiceVerb verb, ServiceOrder *order)
 {
-    *order = (ServiceOrder){.broker = broker};
+    *order = (ServiceOrder){broker, .outlasts_reboot = NO};
     if (!task_sees_host(task, broker))
         return false;
     const BrokerConfig *config = &task->pair->brokers[broker];
     task->error = (Error){0};
     return find_order(&(Search){task, verb, config, task_installation(task, broker), order}) ||
-           FAIL(&task->error, task->error.kind, "cannot %s %s: %s", VERBS[verb].key, config->name,
+           FAIL(&task->error, task->error.kind, "cannot %s %s: %s", VERBS[verb], config->name,
                 task->error.text);
+}
+
+bool service_renew_order(Task *task, ServiceVerb verb, ServiceOrder *order)
+{
+    ServiceOrder now;
+    if (!task_installation(task, order->broker)->unit)
+        return true;
+    if (!service_order(task, order->broker, verb, &now))
+        return false;
+    if (now.command && !str_equal(now.command, order->command))
+        step_say(task, TONE_PLAIN, "As the unit now stands, it runs: %s",
+                 redact(task->arena, now.command));
+    *order = now;
+    return true;
 }
 
 const char *service_show(Task *task, const ServiceOrder *order, const char *command)
@@ -230,14 +287,31 @@ ScriptCall service_call(Task *task, const ServiceOrder *order)
     return call;
 }
 
-void service_keep_command_line(Task *task, size_t broker)
+static bool is_evident(const Installation *installation)
+{
+    const Launcher *launcher = &installation->launcher;
+    return launcher->kind == LAUNCHER_INIT_SCRIPT || launcher->kind == LAUNCHER_UNKNOWN ||
+           (launcher->kind == LAUNCHER_SCRIPT && !installation->unit && !launcher->environment &&
+            !launcher->arguments && !launcher->problem);
+}
+
+/* An earlier record is replaced in any case, since it is no longer true. A stop that is urgent
+ * does not wait for the store, unless nothing on the host would tell how to start the broker. */
+void service_keep_launcher(Task *task, size_t broker)
 {
     const Installation *installation = task_installation(task, broker);
-    if (task->pair->brokers[broker].start || !installation->command || unit_of(installation) ||
-        has_init_script(installation) || is_own_script(installation) ||
-        marks_save_record(task, launch_record(task, broker), installation->command))
+    const Launcher *launcher = &installation->launcher;
+    bool is_needed = !is_evident(installation);
+    if (task->pair->brokers[broker].start ||
+        (service_is_urgent(task) && !(is_needed && launcher_is_manual(launcher))) ||
+        !(is_needed || load_record(task, "launcher", broker)))
         return;
-    step_say(task, TONE_WARNING, "Its command line is remembered only on this machine: %s",
+    if (marks_save_record(task, record_name(task, "launcher", broker),
+                          launcher_to_json(task->arena, launcher)) &&
+        (launcher->name || !installation->command ||
+         marks_save_record(task, record_name(task, "launch", broker), installation->command)))
+        return;
+    step_say(task, TONE_WARNING, "How it was started is remembered only on this machine: %s",
              task->error.text);
     task->error = (Error){0};
 }

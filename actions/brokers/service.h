@@ -11,6 +11,7 @@ typedef enum {
     BY_CONFIG,
     BY_UNIT,
     BY_INIT_SCRIPT,
+    BY_WRAPPER,      /* the control script of the Java service wrapper */
     BY_SCRIPT,       /* the broker's own, such as bin/activemq */
     BY_COMMAND_LINE, /* that its JVM was last seen with */
     BY_SIGNAL,
@@ -22,7 +23,8 @@ typedef struct {
     ServiceMeans by;
     const char *command; /* NULL by nothing and by a signal */
     RunAs as;
-    const char *remark; /* why it is by nothing, or NULL */
+    const char *remark;   /* of a hold: what may start the broker all the same; or NULL */
+    Seen outlasts_reboot; /* of a hold */
 } ServiceOrder;
 
 extern const Script SERVICE_SCRIPT;
@@ -32,14 +34,22 @@ extern const Script SERVICE_SCRIPT;
 bool service_order(Task *task, size_t broker, ServiceVerb verb, ServiceOrder *order);
 bool service_signal_order(Task *task, size_t broker, ServiceOrder *order);
 
+/* From a step, after a look: a unit's commands depend on its state, which earlier steps have
+ * changed, so this finds the order again. It says so if the command is not the plan's. */
+bool service_renew_order(Task *task, ServiceVerb verb, ServiceOrder *order);
+
+/* Whether the action holds a broker before it stops it. */
+bool service_holds_first(const Task *task);
+bool service_is_urgent(const Task *task); /* two brokers write, so a stop must not be refused */
+
 /* "on mq-a, as activemq: COMMAND", with no secret. */
 const char *service_show(Task *task, const ServiceOrder *order, const char *command);
 
 /* The call that runs its command, detached from the SSH session, and waits for it. */
 ScriptCall service_call(Task *task, const ServiceOrder *order);
 
-/* Before a broker with nothing else to start it by is stopped: leaves its command line in
- * `.amqtop/`, for a colleague who has never seen it run. It says so if it cannot. */
-void service_keep_command_line(Task *task, size_t broker);
+/* Leaves in `.amqtop/` how the running broker was started, if a colleague who has never seen it run
+ * could not tell that from its installation. It says so if it cannot. */
+void service_keep_launcher(Task *task, size_t broker);
 
 #endif

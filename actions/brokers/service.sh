@@ -28,12 +28,17 @@ detached() {
     [ "$status" -eq 0 ] || fail "it exited with $status: $(grep . <&5 | tail -n 1)"
 }
 
-signal() {
-    ! lives "$2" "$3" "$4" || kill -s "$1" "$3" || ! lives "$2" "$3" "$4"
+# The Java service wrapper starts a killed JVM again, unless it has been told to stop.
+stop_wrapper_of() {
+    grep -qs -e '-Dwrapper[.]key=' "/proc/$1/cmdline" || return
+    parent=$(sed -n 's/^PPid:[[:space:]]*//p' "/proc/$1/status")
+    grep -qs wrapper "/proc/$parent/comm" && kill -s TERM "$parent"
 }
 
-polkit_allows() {
-    pkcheck --action-id "$1" --process $$ >/dev/null 2>&1
+signal() {
+    lives "$2" "$3" "$4" || return 0
+    [ "$1" != KILL ] || stop_wrapper_of "$3"
+    kill -s "$1" "$3" || ! lives "$2" "$3" "$4"
 }
 
 case $verb in
@@ -43,40 +48,52 @@ run) # COMMAND
 signal) # SIGNAL BOOT PID TICKS
     signal "$@"
     ;;
-stop-by-script) # COMMAND PIDFILE BOOT PID TICKS
-    lives "$3" "$4" "$5" || exit 0
-    # The script signals whatever its pid file names, and does nothing without one.
-    if [ ! -s "$2" ] || [ "$(cat "$2")" = "$4" ]; then (detached "$1"); fi
-    ! lives "$3" "$4" "$5" || echo signalled
-    signal TERM "$3" "$4" "$5"
+hold) # COMMAND
+    detached "$1"
+    # Whoever fences the host next may cut its power.
+    [ ! -d /run/systemd/system ] || timeout 10 sync -f /etc/systemd/system 2>/dev/null || :
     ;;
-check-command) # COMMAND
+run-after-kill) # COMMAND BOOT PID TICKS
+    # Sooner, the command could wake the process; later, a supervisor would have started another.
+    tries=0
+    while lives "$2" "$3" "$4" && ! grep -qsE '^(State:.[ZX]|ShdPnd:.*[13579bdf]..$)' "/proc/$3/status"; do
+        [ $((tries += 1)) -lt 1200 ] || fail "pid $3 was not killed"
+        sleep 0.05
+    done
+    detached "$1"
+    ;;
+stop-by-script) # COMMAND BOOT PID TICKS
+    (detached "$1")
+    ! lives "$2" "$3" "$4" || echo signalled
+    signal TERM "$2" "$3" "$4"
+    ;;
+after-exit) # PID STARTED UNIT PIDFILE: prints "killed" if the host shows that it was
+    # A JVM removes its performance data at every exit that it lives to see.
+    for file in /tmp/hsperfdata_*/"$1"; do
+        [ ! -f "$file" ] || [ "$(stat -c %Y "$file")" -lt "$2" ] || echo killed
+    done
+    if [ -n "$3" ]; then
+        ending=$(timeout 5 systemctl show -p ExecMainCode,ExecMainStatus -- "$3" | sort | xargs)
+        [ "$ending" != 'ExecMainCode=2 ExecMainStatus=9' ] || echo killed
+    fi
+    [ ! -f "$4" ] || [ "$(cat "$4")" != "$1" ] || rm -f "$4"
+    ;;
+check-command) # COMMAND, and its program if that is not its first word
     sh -n -c "$1" || exit
-    program=${1%% *}
+    program=${2:-${1%% *}}
     case $program in
     *[!A-Za-z0-9_./-]*) ;;
     */*) [ -x "$program" ] || fail "$(id -un) cannot run $program" ;;
     *) command -v "$program" >/dev/null || fail "$program is not on the PATH of $(id -un)" ;;
     esac
     ;;
-check-root) # SUDO WORD...: whether the words may be run as root, by sudo or by polkit's leave
-    by_sudo=$1
-    shift
-    if [ "$by_sudo" = yes ]; then
-        sudo -n -l "$@" >/dev/null 2>&1 ||
-            fail "sudo refuses; add \`$(id -un) ALL=(root) NOPASSWD: $(command -v "$1") ${2} ${3}\` to sudoers"
-    elif [ "$(id -u)" -ne 0 ] && { [ "$1" != systemctl ] || [ -d /run/systemd/system ]; }; then
-        action=manage-units
-        case $2 in *mask) action=manage-unit-files ;; esac
-        { [ "$1" = systemctl ] && polkit_allows "org.freedesktop.systemd1.$action"; } ||
-            fail "$(id -un) may not run \`$*\`; set \`sudo = yes\`, or the command in the config"
+check-root) # SUDO SCRIPT VERB: whether an init script may be run as root
+    if [ "$1" = yes ]; then
+        sudo -n -l "$2" "$3" >/dev/null 2>&1 ||
+            fail "sudo refuses; add \`$(id -un) ALL=(root) NOPASSWD: $2 $3\` to sudoers"
+    elif [ "$(id -u)" -ne 0 ]; then
+        fail "$(id -un) may not run \`$2 $3\`; set \`sudo = yes\`, or the command in the config"
     fi
-    command -v "$1" >/dev/null || fail "there is no $1"
-    ;;
-unit) # UNIT
-    for file in "/etc/systemd/system/$1" "/run/systemd/system/$1"; do
-        [ "$(readlink "$file")" != /dev/null ] || echo masked
-    done
-    [ ! -f "/etc/systemd/system/$1" ] || echo unmaskable
+    [ -x "$2" ] || fail "there is no $2"
     ;;
 esac

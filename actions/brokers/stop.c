@@ -71,6 +71,10 @@ static bool plan(Task *task)
     say_what_clients_lose(task, broker, &snapshot->brokers[!index]);
     if (broker->role == ROLE_ACTIVE)
         broker_plan_takeover(task);
+    const char *problem = task_installation(task, index)->launcher.problem;
+    if (problem && !task->pair->brokers[index].start)
+        plan_say(task, TONE_WARNING, "start",
+                 "amqtop cannot start it again until `start` is set: %s", problem);
     FOR_EACH (const ProcedureMark, mark, snapshot->marks.procedures)
         plan_say(task, TONE_WARNING, "procedure", "%s", procedure_mark_describe(task->arena, mark));
     const char *risk = grave_risk(task, snapshot, index);

@@ -68,6 +68,9 @@ static Evidence absence_evidence(const Witness *w)
     if (w->c->role != ROLE_DOWN)
         return say(w, TONE_UNKNOWN, "none that this user can see or recognise");
     const Whereabouts *where = &table->installation->where;
+    const char *problem = table->installation->launcher.problem;
+    if (problem && !w->c->config->start)
+        return say(w, TONE_CRITICAL, "not running; %s; set `start`", problem);
     if (where->start)
         return say(w, TONE_CRITICAL, "not running; it starts with: %s", where->start);
     return say(w, TONE_CRITICAL, "not running; installed at %s", where->base ? where->base : "?");
@@ -92,6 +95,25 @@ static Evidence process_evidence(const Witness *w)
                    other->since ? "holds the same store" : "is set to use the same store");
     Tone tone = process->stopped ? TONE_CRITICAL : c->others.count ? TONE_WARNING : TONE_PLAIN;
     return (Evidence){buf_finish(&text, c->arena), tone};
+}
+
+static Evidence unit_evidence(const Witness *w)
+{
+    const Case *c = w->c;
+    const Unit *unit = c->table ? c->table->unit : NULL;
+    if (!unit)
+        return NOTHING;
+    const char *state = unit_describe(c->arena, unit);
+    const Process *process = c->main.process;
+    bool is_active = str_equal(unit->state, "active");
+    if (process && process->id->installation->launcher.kind != LAUNCHER_UNIT)
+        return say(w, TONE_WARNING, "%s; the broker was started outside it", state);
+    if (c->role == ROLE_DOWN && is_active)
+        return say(w, TONE_WARNING, "%s, though no broker runs", state);
+    if (str_equal(unit->state, "failed"))
+        return say(w, TONE_CRITICAL, "%s", state);
+    return say(w, str_equal(unit->sub_state, "auto-restart") ? TONE_WARNING : TONE_PLAIN, "%s",
+               state);
 }
 
 /* The note is the time in the lock, as `contain` found it when the loser was its latest taker. */
@@ -320,7 +342,7 @@ void evidence_describe(Evidence evidence[EVIDENCE_SOURCES], const Snapshot *snap
         [EVIDENCE_SSH] = ssh_evidence,         [EVIDENCE_PROCESS] = process_evidence,
         [EVIDENCE_LOCK] = lock_evidence,       [EVIDENCE_PORT] = port_evidence,
         [EVIDENCE_JOLOKIA] = jolokia_evidence, [EVIDENCE_STORE] = store_evidence,
-        [EVIDENCE_LOG] = log_evidence,
+        [EVIDENCE_LOG] = log_evidence,         [EVIDENCE_UNIT] = unit_evidence,
     };
     for (size_t i = 0; i < EVIDENCE_SOURCES; i++)
         evidence[i] = SOURCES[i](&(Witness){snapshot, c, peer});

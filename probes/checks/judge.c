@@ -79,6 +79,7 @@ static Broker broker_of(const Case *c)
         .whereabouts = whereabouts_of(c),
         .filesystem = c->store ? c->store->filesystem
                                : (Filesystem){.total_bytes = UNKNOWN, .free_bytes = UNKNOWN},
+        .unit = c->table ? c->table->unit : NULL,
         .pulse = c->pulse,
         .recovery = c->recovery,
         .diagnosis = c->diagnosis,

@@ -217,6 +217,11 @@ static SHAPE(FILESYSTEM, VALUE(type), VALUE(source), VALUE(point), VALUE(options
              VALUE(total_bytes), VALUE(free_bytes));
 #undef OF
 
+#define OF Unit
+static SHAPE(UNIT, NAME(name), VALUE(load_state), NAME(state), VALUE(sub_state), VALUE(result),
+             VALUE(file_state), VALUE(restarts), VALUE(held));
+#undef OF
+
 #define OF Broker
 static SHAPE(BROKER, NAME(name), WORD(role, ROLE_WORDS), NAME(why), VALUE(pid), VALUE(holder),
              VALUE(owns_lock), VALUE(clients), SAYS("evidence.ssh", EVIDENCE_SSH),
@@ -224,7 +229,8 @@ static SHAPE(BROKER, NAME(name), WORD(role, ROLE_WORDS), NAME(why), VALUE(pid), 
              SAYS("evidence.port", EVIDENCE_PORT), SAYS("evidence.jolokia", EVIDENCE_JOLOKIA),
              SAYS("evidence.store", EVIDENCE_STORE), SAYS("evidence.log", EVIDENCE_LOG),
              PART(whereabouts, WHEREABOUTS), PART(filesystem, FILESYSTEM), OPTIONAL(pulse, PULSE),
-             OPTIONAL(recovery, RECOVERY), OPTIONAL(diagnosis, DIAGNOSIS), PART(io, STORE_IO));
+             OPTIONAL(recovery, RECOVERY), OPTIONAL(diagnosis, DIAGNOSIS), PART(io, STORE_IO),
+             SAYS("evidence.unit", EVIDENCE_UNIT), OPTIONAL(unit, UNIT));
 #undef OF
 
 #define OF LockState

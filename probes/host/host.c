@@ -12,6 +12,7 @@
 #include "probes/host/locker.h"
 #include "probes/host/memory.h"
 #include "probes/host/processes.h"
+#include "probes/host/unit.h"
 #include "probes/model/observations.h"
 
 enum {
@@ -20,6 +21,8 @@ enum {
     INQUIRY_LIMIT = 3 * SECOND,
     INQUIRY_ROUND_TRIPS = 7,        /* two scripts, two imports, and the start of a shell */
     LOOK_AGAIN_AFTER = 30 * SECOND, /* for what could not be found or read */
+    UNIT_LASTS = 10 * SECOND,       /* while its broker runs, and nothing changes */
+    UNIT_SETTLES = 2 * SECOND,      /* otherwise */
     FEWEST_JVM_THREADS = 5,         /* fewer is a shell or a sudo that quotes the command line */
 };
 
@@ -91,7 +94,9 @@ static void become(Host *host, const char *user)
 
 static bool is_worth_another_look(const ProcessIdentity *id)
 {
-    return id->installation && id->installation->xml.error.kind &&
+    return id->installation &&
+           (id->installation->xml.error.kind ||
+            id->installation->launcher.kind == LAUNCHER_UNKNOWN) &&
            clock_now() - id->read_at > LOOK_AGAIN_AFTER;
 }
 
@@ -186,6 +191,25 @@ static void follow(Host *host, const Inquiry *inquiry, ProcessTable *table)
     shared_release(sample);
 }
 
+/* Asking systemd costs more than the rest of a poll, and a unit whose broker runs seldom changes.
+ */
+static void read_unit(Host *host, const Inquiry *inquiry, ProcessTable *table)
+{
+    const char *name = table->installation ? table->installation->unit : NULL;
+    const Unit *before = host->last ? host->last->unit : NULL;
+    if (!name)
+        return;
+    if (before && str_equal(before->name, name) && before->read_at >= table->changed_at) {
+        bool is_steady = table->own && before->read_at - table->changed_at > UNIT_LASTS;
+        if (clock_now() - before->read_at < (is_steady ? UNIT_LASTS : UNIT_SETTLES)) {
+            table->unit = shared_keep(table, before);
+            return;
+        }
+    }
+    Deadline deadline = {end_of_inquiry(host, table), inquiry->deadline.cancel};
+    table->unit = shared_adopt(table, unit_read(host->proc, name, deadline));
+}
+
 static void interpret(Host *host, ProcessTable *table, const Bell *cancel)
 {
     Inquiry inquiry = {host->files, host->config, arena_new(), {.cancel = cancel}};
@@ -200,6 +224,7 @@ static void interpret(Host *host, ProcessTable *table, const Bell *cancel)
             locate(host, &inquiry, table);
         choose_paths(table, host->config);
         follow(host, &inquiry, table);
+        read_unit(host, &inquiry, table);
     } else {
         *table = (ProcessTable){.reading = table->reading};
     }

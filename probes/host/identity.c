@@ -99,7 +99,8 @@ static void on_cwd(void *target, char *path)
 static void on_unit(void *target, char *name)
 {
     Reader *reader = target;
-    reader->launch.unit = arena_strdup(reader->scratch, name);
+    reader->launch.launcher =
+        (Launcher){LAUNCHER_UNIT, .name = arena_strdup(reader->scratch, name)};
 }
 
 static const RecordKind RECORDS[] = {
@@ -178,6 +179,7 @@ const ProcessIdentity *identity_read(Remote *proc, const Inquiry *inquiry, const
         return NULL;
     }
     if (launch_from_arguments(inquiry->scratch, arguments, &reader.launch)) {
+        reader.launch.launcher.used_at = known(identity->started_at) ? identity->started_at : 0;
         reader.launch.command = command_of(inquiry->scratch, reader.launch.cwd, arguments);
         const Installation *installation = installation_read(inquiry, &reader.launch);
         if (is_broker(installation))

@@ -6,6 +6,7 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/host/broker_xml.h"
+#include "probes/host/launcher.h"
 #include "probes/host/limits.h"
 
 static const char CONFIGURATION_TEXT[] = {
@@ -25,21 +26,8 @@ typedef struct {
     Installation *installation;
     Arena *arena;   /* the installation's */
     Reading lookup; /* the last of a placeholder or an import; none follows one that failed */
+    bool has_systemd;
 } Reader;
-
-static void on_script(void *target, char *path)
-{
-    Reader *reader = target;
-    if (reader->installation->where.start)
-        return;
-    Buf command = {0};
-    if (path[strcspn(path, " \t\n'\"\\$`&|;<>()*?[]{}!#~")])
-        buf_add_shell_word(&command, path);
-    else
-        buf_add_text(&command, path);
-    buf_add_text(&command, str_ends(path, "/start") ? "" : " start");
-    reader->installation->where.start = buf_finish(&command, reader->arena);
-}
 
 static void on_log(void *target, char *path)
 {
@@ -66,7 +54,7 @@ static void on_edited(void *target, char *time)
 }
 
 static const RecordKind RECORDS[] = {
-    {"script", on_script}, {"log", on_log}, {"found", on_found}, {"edited", on_edited}, {0}};
+    {"log", on_log}, {"found", on_found}, {"edited", on_edited}, {0}};
 
 static const char *find_property(void *context, const char *name, Strings files)
 {
@@ -81,8 +69,9 @@ static const char *find_property(void *context, const char *name, Strings files)
     FOR_EACH (const char *, file, files)
         *ARRAY_PUSH(inquiry->scratch, arguments) = *file;
 
-    Buf *output = remote_run(inquiry->remote, &PROPERTY, arguments,
-                             deadline_in(LOOKUP_LIMIT, inquiry->deadline.cancel), &reader->lookup);
+    Buf *output = remote_run(
+        inquiry->remote, &PROPERTY, arguments,
+        remote_deadline(inquiry->remote, LOOKUP_LIMIT, inquiry->deadline.cancel), &reader->lookup);
     return output ? arena_strdup(inquiry->scratch, str_after(output->data, "data\n")) : NULL;
 }
 
@@ -91,9 +80,7 @@ static Strings configuration_arguments(const Inquiry *inquiry, const Launch *lau
     const char *first[] = {
         argument_of(inquiry->scratch, launch->pid),
         launch_base(launch),
-        launch_property(launch, "activemq.home"),
         inquiry->config->base,
-        launch->unit,
         launch_data(launch),
     };
     Strings arguments = {0};
@@ -111,9 +98,10 @@ static const char *read_import(void *context, const char *path)
     const Inquiry *inquiry = reader->inquiry;
     if (reader->lookup.error.kind)
         return NULL;
-    Buf *output = remote_run(inquiry->remote, &CONFIGURATION,
-                             configuration_arguments(inquiry, reader->launch, ARGUMENTS(path)),
-                             deadline_in(LOOKUP_LIMIT, inquiry->deadline.cancel), &reader->lookup);
+    Buf *output = remote_run(
+        inquiry->remote, &CONFIGURATION,
+        configuration_arguments(inquiry, reader->launch, ARGUMENTS(path)),
+        remote_deadline(inquiry->remote, LOOKUP_LIMIT, inquiry->deadline.cancel), &reader->lookup);
     if (!output)
         return NULL;
     return arena_strdup(inquiry->scratch,
@@ -136,8 +124,7 @@ static BrokerXml read_configuration(Reader *reader)
     }
     Records records = records_read(inquiry->scratch, output->data, RECORDS, reader);
     reader->installation->chosen |= inquiry->config->base && records_have(records, "chosen");
-    if (records_have(records, "unit"))
-        where->start = arena_printf(reader->arena, "systemctl start %s", reader->launch->unit);
+    reader->has_systemd = records_have(records, "systemd");
     const char *text = records.data;
     if (!where->config) {
         error_set(&xml.error, ERROR_CLOSED, "no activemq.xml is to be seen for %s",
@@ -173,19 +160,19 @@ const Installation *installation_read(const Inquiry *inquiry, Launch *launch)
         .where = {.base = arena_strdup(arena, base),
                   .store = arena_strdup(arena, launch->where.store),
                   .log = arena_strdup(arena, launch->where.log),
-                  .start = arena_strdup(arena, launch->where.start),
                   .origin = arena_strdup(arena, launch->where.origin)},
         .command = arena_strdup(arena, launch->command),
         .properties = launch_folders(arena, launch),
         .read_at = clock_wall(),
         .edited_at = UNKNOWN,
     };
-    installation->xml =
-        read_configuration(&(Reader){inquiry, launch, installation, .arena = arena});
+    Reader reader = {inquiry, launch, installation, .arena = arena};
+    installation->xml = read_configuration(&reader);
     if (installation->xml.store)
         installation->where.store = installation->xml.store;
     if (!installation->where.log && !installation->karaf)
         installation->where.log = path_resolve(arena, launch_data(launch), "activemq.log");
     limits_read(inquiry, launch, installation);
+    launcher_read(inquiry, launch, reader.has_systemd, installation);
     return installation;
 }

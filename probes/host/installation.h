@@ -20,4 +20,7 @@ const Installation *installation_read(const Inquiry *inquiry, Launch *launch);
  * if there is none or it is unclear, with the mend in `error`. */
 const Installation *installation_search(const Inquiry *inquiry, Error *error);
 
+/* The systemd unit that starts the installation at `base`, in `inquiry->scratch`; or NULL. */
+const char *installation_find_unit(const Inquiry *inquiry, const char *base, Deadline deadline);
+
 #endif

@@ -34,7 +34,7 @@ base_above() {
     done
 }
 
-# Reports the installation at $base. $1 says where it was found, and $2 is its start command.
+# Reports the installation at $base. $1 says where it was found, and $2 is its launcher's kind and name.
 offer() {
     settings="$(cat "$base/bin/env" "$base/bin/setenv")
 $settings"
@@ -42,7 +42,7 @@ $settings"
     is_base "$base" || [ -f "$conf/activemq.xml" ] || return
     # Debian makes an instance's base only when it first starts.
     real=$(readlink -f "$base") || real=$base
-    printf 'base %s\nreal %s\norigin %s\nstart %s\n' "$base" "$real" "$1" "$2"
+    printf 'base %s\nreal %s\norigin %s\nlauncher %s\n' "$base" "$real" "$1" "$2"
     printf 'account %s\n' "$(setting 'User|ACTIVEMQ_USER|RUN_AS_USER')"
     printf 'uri %s\n' "$(printf '%s\n' "$settings" | sed -nE '/^[[:space:]]*#/d
         s/.*(xbean:[^" ]*).*/\1/p' | tail -n 1)"
@@ -59,33 +59,82 @@ $settings"
     fi
 }
 
-# Follows the unit or init script $1 to its installation; $2 and $3 are as for offer.
+# Debian's package has a file of this name for its own instances, which says nothing of another.
+defaults() {
+    for file; do grep -qs DIETIME "$file" || cat "$file"; done
+}
+
+# systemd makes a unit for each init script, unless one of that name is installed.
+init_script_launcher() {
+    unit=${1##*/}.service
+    if [ -d /run/systemd/system ] && [ ! -f "/etc/systemd/system/$unit" ] &&
+        [ ! -f "/lib/systemd/system/$unit" ]; then
+        printf 'unit %s\n' "$unit"
+    else
+        printf 'init-script %s\n' "$1"
+    fi
+}
+
+# Follows the `settings` of a unit or of the init script $1 to its installation; $2 and $3 are as
+# for offer.
 examine() {
-    settings=$(cat "$1" "$1".d/*.conf)
-    for file in $(printf '%s\n' "$settings" | sed -n 's/^EnvironmentFile=-\{0,1\}//p') \
-        "/etc/default/$name" "/etc/sysconfig/$name"; do
+    own=$settings
+    for file in $(printf '%s\n' "$own" | sed -n 's/^EnvironmentFile=-\{0,1\}//p'); do
         settings="$settings
 $(cat "$file")"
     done
+    # An init script's defaults overrule it; a unit's own User is the last word.
+    settings="$settings
+$(defaults "/etc/default/$name" "/etc/sysconfig/$name")
+$(printf '%s\n' "$own" | grep '^User=')"
     home=$(folder 'ACTIVEMQ_HOME|-Dactivemq[.]home')
     base=$(folder 'ACTIVEMQ_BASE|KARAF_BASE|-Dactivemq[.]base')
     [ -n "$base" ] || base=$({
-        readlink -f "$1"
+        [ -z "$1" ] || readlink -f "$1"
         printf '%s\n' "$settings" | grep -v '^[[:space:]]*#' | grep -oE "/[^\"' ;:=]+"
     } | base_above)
     [ -z "$base" ] || offer "$2" "$3"
 }
 
+# A unit that backs a broker up, or checks on it now and then, names its folder too.
+starts_broker() {
+    case $settings in *RemainAfterExit*) ;; *Type=oneshot*) return 1 ;; esac
+    printf '%s\n' "$settings" | grep -vE '^[[:space:]]*(#|Description|ExecSt(op|artP))|systemctl' |
+        grep -qE -e '(activemq|artemis|wrapper|/bin/[^ /]+)[^ ]* +"?(start|console|run)' \
+            -e 'activemq[.]jar|console[.]Main|wrapper[.]conf|/bin/(start|karaf|fuse|amq)([" ]|$)'
+}
+
+# The unit $1, whose file is $2. With $3, that is the script which the unit runs.
+examine_unit() {
+    name=${1%.service}
+    settings=$(cat "$2" "/etc/systemd/system/$1.d"/*.conf ${3:+"$3"} | sed "s|%[iI]|${name#*@}|g")
+    ! starts_broker || examine "" "the unit $1" "unit $1"
+}
+
 names='activemq|artemis|karaf|fuse|a-?mq'
 grep -sliE "$names" /etc/systemd/system/*.service /lib/systemd/system/*.service \
-    /usr/lib/systemd/system/*.service | while read -r unit; do
-    name=$(basename "$unit" .service)
-    case $name in *@) continue ;; esac
-    examine "$unit" "the unit $name.service" "systemctl start $name.service"
+    /usr/lib/systemd/system/*.service | while read -r file; do
+    case $file in
+    *@.service) # its instances are those that are enabled, configured or held
+        template=${file##*/}
+        for trace in /etc/systemd/system/*.wants/"${template%.service}"?*.service \
+            /etc/systemd/system/"${template%.service}"?*.service*; do
+            unit=${trace##*/}
+            [ ! -e "$trace" ] || examine_unit "${unit%.d}" "$file"
+        done
+        ;;
+    *) examine_unit "${file##*/}" "$file" ;;
+    esac
+done
+# A unit may leave it all to a script.
+grep -sHE '^ExecStart=' /etc/systemd/system/*[!@].service |
+    sed -nE 's,:ExecStart=-?(/[a-z/]*sh )?(/[^ ]+).*, \2,p' | while read -r file script; do
+    case $script in /usr/bin/* | /usr/sbin/* | /bin/* | /sbin/* | */bin/activemq) continue ;; esac
+    ! grep -qsIiE "$names" "$script" || examine_unit "${file##*/}" "$file" "$script"
 done
 grep -sliE "$names" /etc/init.d/* | while read -r script; do
-    name=${script##*/}
-    examine "$script" "the init script $script" "$script start"
+    name=${script##*/} settings=$(cat "$script")
+    examine "$script" "the init script $script" "$(init_script_launcher "$script")"
 done
 
 # Debian's package keeps an instance's settings apart from its data.
@@ -93,14 +142,15 @@ for conf in /etc/activemq/instances-enabled/*; do
     base=/var/lib/activemq/${conf##*/} home=/usr/share/activemq
     settings="ACTIVEMQ_USER=activemq
 ACTIVEMQ_CONF=$conf"
-    [ ! -d "$conf" ] || offer "Debian's instance ${conf##*/}" "/etc/init.d/activemq start"
+    [ ! -d "$conf" ] || offer "Debian's instance ${conf##*/}" \
+        "$(init_script_launcher /etc/init.d/activemq)"
 done
 
 home=
 for base in "$1" /opt/* /opt/*/* /usr/local/* /srv/* /usr/share/*mq* /var/lib/*mq* \
     /var/lib/*mq*/* ~/*mq*; do
     if [ -n "$base" ] && is_base "$base"; then
-        settings=$(cat /etc/default/activemq)
+        settings=$(defaults /etc/default/activemq)
         offer "the folder $base" ""
     fi
 done

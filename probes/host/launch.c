@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "probes/base/path.h"
+#include "probes/base/redact.h"
 #include "probes/base/str.h"
 
 /* Each folder defaults to a path below one in an earlier row. */
@@ -53,6 +54,33 @@ static bool is_launcher_jar(const char *argument)
     return str_ends(argument, "/activemq.jar") || str_ends(argument, "activemq-run.jar");
 }
 
+/* What follows `start` among the launcher's own arguments, for sh; or NULL. */
+static const char *start_arguments(Arena *arena, Strings arguments)
+{
+    Buf words = {0};
+    bool follows = false;
+    FOR_EACH (const char *, argument, arguments) {
+        if (follows) {
+            buf_add_text(&words, words.length ? " " : "");
+            buf_add_typed_word(&words, *argument);
+        }
+        follows = follows || str_equal(*argument, "start");
+    }
+    return words.length ? buf_finish(&words, arena) : NULL;
+}
+
+/* Only bin/activemq sets activemq.classpath, and it passes its own arguments on. */
+static Launcher launcher_of(Arena *arena, const Launch *launch, Strings arguments)
+{
+    if (!launch_property(launch, "activemq.classpath"))
+        return (Launcher){.kind = launch_is_karaf(launch) ? LAUNCHER_SCRIPT : LAUNCHER_JAVA};
+    const char *words = start_arguments(arena, arguments);
+    if (redact(arena, words) != words)
+        return (Launcher){LAUNCHER_SCRIPT,
+                          .problem = "it was started with a secret as an argument"};
+    return (Launcher){LAUNCHER_SCRIPT, .arguments = words};
+}
+
 bool launch_from_arguments(Arena *arena, Strings arguments, Launch *launch)
 {
     const char *jar = NULL;
@@ -66,6 +94,8 @@ bool launch_from_arguments(Arena *arena, Strings arguments, Launch *launch)
         else if (is_launcher_jar(*argument))
             jar = *argument;
     }
+    if (launch->launcher.kind != LAUNCHER_UNIT)
+        launch->launcher = launcher_of(arena, launch, arguments);
     bool artemis = strings_contain(arguments, "org.apache.activemq.artemis.boot.Artemis");
     if (artemis && launch_product(launch) != PRODUCT_ARTEMIS)
         set_property(arena, &launch->properties, "artemis.instance", "/");

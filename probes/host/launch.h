@@ -13,12 +13,12 @@ typedef struct {
     const char *heap;    /* what follows -Xmx */
     Number pid;          /* UNKNOWN if it does not run */
     const char *account;
-    const char *unit;  /* the systemd unit that it runs in, which may not be its own */
+    Launcher launcher; /* as far as it is known already */
     Whereabouts where; /* what is known already: `origin`, and what only its finder can tell */
 } Launch;
 
-/* Fills in `properties`, `uri` and `heap` from a JVM's arguments. False if they are not a broker's:
- * the command line tools run from the same jar. */
+/* Fills in `properties`, `uri` and `heap` from a JVM's arguments, and `launcher` unless that is a
+ * unit. False if they are not a broker's: the command line tools run from the same jar. */
 bool launch_from_arguments(Arena *arena, Strings arguments, Launch *launch);
 
 Product launch_product(const Launch *launch);

@@ -32,45 +32,6 @@ static Number parse_heap(const char *text)
     return found ? number_multiply(size, (Number)1 << 10 * (found - UNITS + 1)) : UNKNOWN;
 }
 
-static Millis unit_length(const char *unit)
-{
-    if (str_starts(unit, "ms"))
-        return 1;
-    return *unit == 'm'             ? MINUTE
-           : *unit == 'h'           ? HOUR
-           : *unit == 'd'           ? DAY
-           : *unit == 's' || !*unit ? SECOND
-                                    : 0;
-}
-
-/* As systemd writes a time, without its spaces: 90, 1min30s, infinity. */
-static Millis parse_span(const char *text)
-{
-    if (str_equal(text, "infinity"))
-        return INT64_MAX;
-    double span = 0;
-    do {
-        char *unit = NULL;
-        double count = strtod(text, &unit);
-        if (unit == text || !unit_length(unit))
-            return UNKNOWN;
-        span += count * (double)unit_length(unit);
-        text = unit + strcspn(unit, "0123456789");
-    } while (*text);
-    return span >= 0 && span < 1e15 ? (Millis)span : UNKNOWN;
-}
-
-static void on_stop(void *target, char *rest)
-{
-    Reader *reader = target;
-    StopLimit stop = {.setting = arena_strdup(reader->arena, take_word(&rest))};
-    stop.limit = parse_span(take_word(&rest));
-    stop.place = arena_strdup(reader->arena, rest);
-    if (stop.limit == 0 && str_equal(stop.setting, "TimeoutStopSec"))
-        stop.limit = INT64_MAX;
-    *ARRAY_PUSH(reader->arena, reader->installation->stop_limits) = stop;
-}
-
 static void on_memory(void *target, char *rest)
 {
     Reader *reader = target;
@@ -89,8 +50,7 @@ static void on_version(void *target, char *version)
         *ARRAY_PUSH(reader->arena, reader->versions) = arena_strdup(reader->arena, version);
 }
 
-static const RecordKind RECORDS[] = {
-    {"stop", on_stop}, {"memory", on_memory}, {"version", on_version}, {0}};
+static const RecordKind RECORDS[] = {{"memory", on_memory}, {"version", on_version}, {0}};
 
 void limits_parse(Installation *installation, const Launch *launch, char *output)
 {
@@ -106,10 +66,8 @@ void limits_parse(Installation *installation, const Launch *launch, char *output
 
 void limits_read(const Inquiry *inquiry, const Launch *launch, Installation *installation)
 {
-    const char *start = installation->where.start;
     Strings arguments = ARGUMENTS(argument_of(inquiry->scratch, launch->pid), launch_base(launch),
-                                  launch_property(launch, "activemq.home"),
-                                  start ? str_after(start, "systemctl start ") : NULL);
+                                  launch_property(launch, "activemq.home"));
     Reading reading;
     Buf *output = remote_run(inquiry->remote, &LIMITS, arguments, inquiry->deadline, &reading);
     limits_parse(installation, launch, output ? output->data : NULL);

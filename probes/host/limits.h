@@ -1,4 +1,4 @@
-/* Reads what a broker runs under: its version, its memory and the time it is given to stop. */
+/* Reads what a broker runs under: its version and its memory. */
 #ifndef AMQTOP_HOST_LIMITS_H
 #define AMQTOP_HOST_LIMITS_H
 

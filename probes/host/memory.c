@@ -31,13 +31,13 @@ void memory_save(const char *pair, const BrokerConfig *broker, const ProcessTabl
     add_text(json, "config", installation->where.config);
     add_text(json, "store", process_store(table->own));
     add_text(json, "log", table->own->log ? table->own->log : installation->where.log);
-    add_text(json, "start", installation->where.start);
     add_text(json, "command", installation->command);
     cJSON *properties = cJSON_AddArrayToObject(json, "properties");
     FOR_EACH (const char *, property, installation->properties)
         cJSON_AddItemToArray(properties, cJSON_CreateString(*property));
 
     Arena *scratch = arena_new();
+    cJSON_AddRawToObject(json, "launcher", launcher_to_json(scratch, &installation->launcher));
     const char *path = file_of(scratch, pair, broker);
     char *text = cJSON_Print(json);
     Error ignored;
@@ -53,6 +53,16 @@ static const char *text_of(Arena *arena, const cJSON *object, const char *key)
     return arena_strdup(arena, cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(object, key)));
 }
 
+/* Release 0.2.0 kept only the start command, and what it says of a script is not to be relied on.
+ */
+static Launcher remembered_launcher(Arena *arena, const cJSON *json)
+{
+    const char *start = text_of(arena, json, "start");
+    const char *unit = start ? str_after(start, "systemctl start ") : NULL;
+    return unit ? (Launcher){LAUNCHER_UNIT, .name = unit}
+                : launcher_from_json(arena, cJSON_GetObjectItemCaseSensitive(json, "launcher"));
+}
+
 static Launch launch_of(Arena *arena, const cJSON *json)
 {
     const char *config = text_of(arena, json, "config");
@@ -61,9 +71,9 @@ static Launch launch_of(Arena *arena, const cJSON *json)
         .uri = config ? arena_printf(arena, "xbean:%s", config) : NULL,
         .command = text_of(arena, json, "command"),
         .account = text_of(arena, json, "account"),
+        .launcher = remembered_launcher(arena, json),
         .where = {.store = text_of(arena, json, "store"),
                   .log = text_of(arena, json, "log"),
-                  .start = text_of(arena, json, "start"),
                   .origin = "its last run"},
     };
     const cJSON *property = NULL;

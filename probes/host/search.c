@@ -47,9 +47,10 @@ static void on_origin(void *search, char *text)
     latest(search)->launch.where.origin = copy(search, text);
 }
 
-static void on_start(void *search, char *command)
+static void on_launcher(void *search, char *rest)
 {
-    latest(search)->launch.where.start = copy(search, command);
+    LauncherKind kind = launcher_kind_named(take_word(&rest));
+    latest(search)->launch.launcher = (Launcher){kind, .name = copy(search, rest)};
 }
 
 static void on_account(void *search, char *name)
@@ -70,8 +71,10 @@ static void on_property(void *target, char *property)
 }
 
 static const RecordKind RECORDS[] = {
-    {"base", on_base},       {"real", on_real}, {"origin", on_origin},     {"start", on_start},
-    {"account", on_account}, {"uri", on_uri},   {"property", on_property}, {0},
+    {"base", on_base},         {"real", on_real},
+    {"origin", on_origin},     {"launcher", on_launcher},
+    {"account", on_account},   {"uri", on_uri},
+    {"property", on_property}, {0},
 };
 
 /* The best source for the installation at `base`, by whatever path that source reaches it. */
@@ -91,7 +94,7 @@ static Candidate *find_named(Search *search, const char *base)
  */
 static int rank(const Candidate *candidate)
 {
-    return (candidate->launch.where.start ? 2 : 0) +
+    return (candidate->launch.launcher.name ? 2 : 0) +
            (launch_product(&candidate->launch) == PRODUCT_CLASSIC);
 }
 
@@ -117,21 +120,37 @@ static Candidate *find_best(Search *search, Error *error)
     return NULL;
 }
 
+static bool list_candidates(const Inquiry *inquiry, const char *base, Deadline deadline,
+                            Search *search, Error *error)
+{
+    Reading reading;
+    Buf *output = remote_run(inquiry->remote, &INSTALLATIONS, ARGUMENTS(base), deadline, &reading);
+    if (!output)
+        return FAIL(error, reading.error.kind, "cannot look for the installation: %s",
+                    reading.error.text);
+    *search = (Search){.arena = inquiry->scratch};
+    *ARRAY_PUSH(search->arena, search->candidates) = (Candidate){0};
+    records_read(search->arena, output->data, RECORDS, search);
+    return true;
+}
+
+const char *installation_find_unit(const Inquiry *inquiry, const char *base, Deadline deadline)
+{
+    Search search;
+    Error ignored;
+    const Candidate *found = base && list_candidates(inquiry, base, deadline, &search, &ignored)
+                                 ? find_named(&search, base)
+                                 : NULL;
+    return found && found->launch.launcher.kind == LAUNCHER_UNIT ? found->launch.launcher.name
+                                                                 : NULL;
+}
+
 const Installation *installation_search(const Inquiry *inquiry, Error *error)
 {
     const char *base = path_resolve(inquiry->scratch, "/", inquiry->config->base);
-    Reading reading;
-    Buf *output =
-        remote_run(inquiry->remote, &INSTALLATIONS, ARGUMENTS(base), inquiry->deadline, &reading);
-    if (!output) {
-        error_set(error, reading.error.kind, "cannot look for the installation: %s",
-                  reading.error.text);
+    Search search;
+    if (!list_candidates(inquiry, base, inquiry->deadline, &search, error))
         return NULL;
-    }
-    Search search = {.arena = inquiry->scratch};
-    *ARRAY_PUSH(search.arena, search.candidates) = (Candidate){0};
-    records_read(search.arena, output->data, RECORDS, &search);
-
     Candidate *found = base ? find_named(&search, base) : find_best(&search, error);
     if (base && !found)
         error_set(error, ERROR_CLOSED, "no broker is installed at %s; correct `base`", base);

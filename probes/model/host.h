@@ -107,9 +107,10 @@ typedef struct {
 
     const Process *own;               /* the oldest that is this broker, or NULL */
     const Installation *installation; /* this broker's, running or not; NULL if none was found */
-    const char *doubt;                /* why it is unclear which broker is meant, and the mend */
-    const char *store, *log;          /* by the config, else the process, else the installation */
-    Millis changed_at; /* when this broker's process, or what it holds, last came or went */
+    const Unit *unit;        /* the installation's, as read within the last seconds; or NULL */
+    const char *doubt;       /* why it is unclear which broker is meant, and the mend */
+    const char *store, *log; /* by the config, else the process, else the installation */
+    Millis changed_at;       /* when this broker's process, or what it holds, last came or went */
 
     Incarnation former;   /* the last that was seen before `own`, perhaps by an earlier run */
     Millis opening_since; /* 0 unless `own` holds the store and has yet to open a port */

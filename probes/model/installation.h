@@ -3,6 +3,7 @@
 #ifndef AMQTOP_MODEL_INSTALLATION_H
 #define AMQTOP_MODEL_INSTALLATION_H
 
+#include "probes/model/launcher.h"
 #include "probes/model/routing.h"
 #include "probes/model/snapshot.h"
 
@@ -110,21 +111,23 @@ typedef struct {
     bool chosen;         /* it is at the `base` that the config names */
     const char *account; /* the user that runs it */
     Whereabouts where;
+    Launcher launcher;
+    const char *unit; /* that starts it, at a reboot too, even if `launcher` is another; or NULL */
     const char
         *command; /* for sh: what its JVM was last seen to be run by, unless that has a secret */
     Strings properties; /* NAME=VALUE: the folders that the JVM is given, and nothing secret */
     BrokerXml xml;
 
     /* It is read once for each process, so a console may show it long after. */
-    WallTime read_at;    /* by this machine's clock */
-    WallTime edited_at;  /* the latest mtime of `files`, by the host's clock; or UNKNOWN */
-    Strings files;       /* activemq.xml, and what it imports */
-    const char *version; /* of its jars */
-    ARRAY(StopLimit) stop_limits;
-    Number heap_limit;         /* bytes, from -Xmx; or UNKNOWN */
-    Number memory_limit;       /* bytes: the least of its cgroups' and its host's; or UNKNOWN */
-    const char *memory_source; /* the file that gives that */
-    Seen io_readable;          /* its /proc/PID/io, by the user who looked */
+    WallTime read_at;             /* by this machine's clock */
+    WallTime edited_at;           /* the latest mtime of `files`, by the host's clock; or UNKNOWN */
+    Strings files;                /* activemq.xml, and what it imports */
+    const char *version;          /* of its jars */
+    ARRAY(StopLimit) stop_limits; /* of its launcher's way of stopping it */
+    Number heap_limit;            /* bytes, from -Xmx; or UNKNOWN */
+    Number memory_limit;          /* bytes: the least of its cgroups' and its host's; or UNKNOWN */
+    const char *memory_source;    /* the file that gives that */
+    Seen io_readable;             /* its /proc/PID/io, by the user who looked */
 } Installation;
 
 /* Whether its JVM exits if the broker has not started within ASYNC_START_LIMIT. ActiveMQ's start

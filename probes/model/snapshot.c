@@ -26,7 +26,7 @@ static const struct {
 static const char *const EVIDENCE_NAMES[EVIDENCE_SOURCES] = {
     [EVIDENCE_SSH] = "ssh",   [EVIDENCE_PROCESS] = "process", [EVIDENCE_LOCK] = "lock",
     [EVIDENCE_PORT] = "port", [EVIDENCE_JOLOKIA] = "jolokia", [EVIDENCE_STORE] = "store",
-    [EVIDENCE_LOG] = "log",
+    [EVIDENCE_LOG] = "log",   [EVIDENCE_UNIT] = "unit",
 };
 
 const char *role_name(Role role)

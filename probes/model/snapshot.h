@@ -9,6 +9,7 @@
 #include "probes/model/mbeans.h"
 #include "probes/model/recovery.h"
 #include "probes/model/review.h"
+#include "probes/model/unit.h"
 
 typedef enum {
     ROLE_UNKNOWN,
@@ -37,6 +38,7 @@ enum { EXIT_FINE = 0, EXIT_WARNING = 1, EXIT_CRITICAL = 2, EXIT_UNSEEN = 3 };
 typedef enum {
     EVIDENCE_SSH, /* only when that link is missing or failing */
     EVIDENCE_PROCESS,
+    EVIDENCE_UNIT,
     EVIDENCE_LOCK,
     EVIDENCE_PORT,
     EVIDENCE_JOLOKIA,
@@ -80,6 +82,7 @@ typedef struct {
     Evidence evidence[EVIDENCE_SOURCES];
     Whereabouts whereabouts;
     Filesystem filesystem;
+    const Unit *unit;           /* NULL unless it has a systemd unit whose state was read */
     const Pulse *pulse;         /* NULL unless Jolokia has answered within the last seconds */
     const Recovery *recovery;   /* NULL unless it is opening the store, or failed to */
     const Diagnosis *diagnosis; /* why it is down or started again; NULL if it is neither */

@@ -11,7 +11,7 @@ from lab.accounts import service_account
 from lab.interrupt import interrupt
 from lab.relay import Relay
 from lab.sudo import Sudo
-from lab.supervisor import Supervisor, Systemd
+from lab.supervisor import Supervisor
 from lab.workspace import write_file
 from screen import Screen
 
@@ -60,7 +60,7 @@ class TestOnOnePair:
         assert plan.code == 0, plan
         for words in ("only serving broker", "No hold is available", "SIGKILL by itself after 30"):
             assert words in plan.said("plan")
-        assert f"{lab.a.broker.base}/bin/activemq stop" in told(plan)
+        assert f"kill -s TERM {pid}" in told(plan)
         assert stop(amqtop, lab.config(), "mq-a").json["guard"] == "allow"
         assert amqtop.act(config, "stop", "mq-a", "--confirm", "mq-b").code == 2
         missing = stop(amqtop, lab.config(allow="all", stop="/no/such/thing"), "mq-a")
@@ -132,7 +132,7 @@ class TestOnOnePair:
         pid_file.write_text(f"{other.broker.pid}\n")
         stopped = stop(amqtop, lab.config(allow="all"), host.name)
         pid_file.unlink()
-        assert (stopped.code, "got SIGTERM" in told(stopped)) == (0, True), stopped
+        assert stopped.code == 0, stopped
         assert (Path(f"/proc/{pid}").exists(), other.broker.state) == (False, "active")
 
     @pytest.mark.long
@@ -220,33 +220,6 @@ def test_a_broker_with_no_script_is_started_by_its_command_line(amqtop, colleagu
         pid = amqtop.status_when(config, "healthy").json["brokers"][1]["pid"]
         assert Path(f"/proc/{pid}/cmdline").read_bytes() == line
         assert b"LC_ALL=C\0" not in Path(f"/proc/{pid}/environ").read_bytes()
-
-
-@pytest.mark.long
-def test_a_unit_is_masked_through_sudo(amqtop):
-    with Lab(isolated=True, restricted_ssh=True, start=False) as lab:
-        sudos = [Sudo(host) for host in lab.hosts]
-        in_lib = Systemd(lab.a)
-        wait_until(lambda: lab.a.broker.state == "active", timeout=120)
-        in_etc = Systemd(lab.b, "/etc/systemd/system")
-        wait_until(lambda: lab.b.broker.state == "standby", timeout=120)
-        config, rules = lab.config(allow="all", sudo="yes"), "daemon ALL=(nobody) NOPASSWD: /bin/sh"
-        for sudo in sudos:
-            sudo.allow(rules)
-        refused = stop(amqtop, config, "mq-a", "--hold")
-        assert (refused.code, in_lib.calls) == (2, []), refused
-        assert "NOPASSWD: /usr/bin/systemctl mask activemq.service" in refused.json["error"]
-
-        for sudo in sudos:
-            sudo.allow(f"{rules}\ndaemon ALL=(root) NOPASSWD: /usr/bin/systemctl")
-        plan = amqtop.act(config, "stop", "mq-b", "--hold", "--dry-run")
-        assert "cannot mask" in plan.said("plan") and "after 40" in plan.said("plan"), plan
-        held = stop(amqtop, config, "mq-a", "--hold")
-        assert (held.code, in_lib.masked) == (0, True), held
-        assert "hold outlasts a reboot" in held.said("report")
-        started = start(amqtop, config, "mq-a")
-        assert (started.code, started.json["verdict"]) == (0, "healthy"), started
-        assert (in_lib.calls, in_etc.calls) == (["mask", "stop", "unmask", "start"], [])
 
 
 @pytest.mark.long

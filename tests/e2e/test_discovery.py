@@ -65,6 +65,21 @@ INSTALLATIONS = {
         "/opt/apache-activemq-5.15.0/conf/activemq.xml": STOCK_XML,
     }, ("/srv/apps/mq/current", "/srv/mq data/kahadb", "/srv/mq data/activemq.log",
         "systemctl start mq.service")),
+    "instance of a unit": ({
+        "/etc/systemd/system/activemq-backup.service":
+            "[Service]\nExecStart=/usr/bin/tar cf /tmp/backup.tar /srv/apps/east/data\n",
+        "/etc/systemd/system/mq@.service":
+            "[Service]\nExecStart=/srv/apps/%i/bin/activemq console\n",
+        "/etc/systemd/system/mq@east.service.d/limits.conf": "[Service]\nLimitNOFILE=65536\n",
+        "/srv/apps/east/conf/activemq.xml": STOCK_XML,
+    }, ("/srv/apps/east", "/srv/apps/east/data/kahadb", "/srv/apps/east/data/activemq.log",
+        "systemctl start mq@east.service")),
+    "unit that runs a script": ({
+        "/etc/systemd/system/broker.service": "[Service]\nExecStart=/bin/sh /srv/run.sh\n",
+        "/srv/run.sh": "ulimit -n 65536\nexec /srv/apps/mq/bin/activemq console\n",
+        "/srv/apps/mq/conf/activemq.xml": STOCK_XML,
+    }, ("/srv/apps/mq", "/srv/apps/mq/data/kahadb", "/srv/apps/mq/data/activemq.log",
+        "systemctl start broker.service")),
     "init script": ({
         "/etc/init.d/broker":
             "#!/bin/sh\nexport ACTIVEMQ_HOME=/srv/apps/x/mq\n"

@@ -140,6 +140,7 @@ class TestFiles:
         configure(lab, KEPT)
         unit = f"[Service]\nExecStart={lab.a.broker.base}/bin/activemq console\n"
         path = lab.a.place("/etc/systemd/system/mq.service", unit + "TimeoutStopSec=10s\n")
+        debians = lab.b.place("/etc/default/activemq", "DIETIME=2\n")  # not read by its script
         with (lab.b.broker.dir / "bin/env").open("a") as env:
             env.write('ACTIVEMQ_KILL_MAXSECONDS=5\nif [ -z "$ACTIVEMQ_KILL_MAXSECONDS" ]; then\n'
                       "    ACTIVEMQ_KILL_MAXSECONDS=30\nfi\n")
@@ -147,6 +148,7 @@ class TestFiles:
         assert review.raised("stop-timeout-short") == {"mq-a": "warning", "mq-b": "warning"}
         assert "TimeoutStopSec is 10s in mq.service" in review.evidence("stop-timeout-short")
         assert "ACTIVEMQ_KILL_MAXSECONDS is 5s" in review.evidence("stop-timeout-short")
+        debians.write_text("")
         path.write_text(unit + "TimeoutStopSec=2min 30s\n")
         configure(lab, KEPT)
         Review(amqtop, lab.config()).assert_passed("stop-timeout-short")

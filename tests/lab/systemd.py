@@ -52,6 +52,7 @@ class SystemdHost:
         self._lab = lab
         self._dir = make_dir(lab.workspace.dir / name)
         self.root = make_dir(self._dir / "root")
+        self.service: Service = "script"
         self._nspawn = self._init = 0
         self._cgroups = _make_cgroups(lab.keeper, f"{lab.workspace.dir.name}-{name}")
         self._mount_root()
@@ -127,6 +128,7 @@ class SystemdHost:
 
     def reboot(self) -> None:
         """Shut down in good order, and return once every unit has been started again."""
+        self._init = 0
         self._lab.keeper.signal(self._nspawn, signal.SIGTERM)
         wait_until(lambda: not self._lab.keeper.state(self._nspawn), f"{self.name} to shut down",
                    PATIENCE)
@@ -148,7 +150,6 @@ class SystemdHost:
              "--resolv-conf=off", "--timezone=off", "--link-journal=no", "--console=read-only",
              f"--bind={self._lab.storage}:{STORAGE}"],
             self._dir / "console", None, {"SYSTEMD_NSPAWN_UNIFIED_HIERARCHY": "1"})
-        self._init = 0
 
     def await_boot(self) -> None:
         self._init = wait_until(self._find_init, f"the init of {self.name}", PATIENCE)
@@ -185,7 +186,7 @@ class SystemdHost:
         upper, work = make_dir(self._dir / "upper"), make_dir(self._dir / "work")
         try:
             self._lab.keeper.mount("overlay", self.root, "overlay", data=(
-                f"lowerdir={self._lab.tree},upperdir={upper},workdir={work}"))
+                f"lowerdir={self._lab.tree},upperdir={upper},workdir={work},volatile"))
         except LabError as error:
             raise Unavailable(f"cannot mount an overlay: {error}") from None
         self._lab.keeper.at_exit(["umount", "--lazy", self.root])

@@ -7,6 +7,7 @@
 #include "probes/checks/groups.h"
 #include "probes/checks/review.h"
 #include "probes/host/broker_xml.h"
+#include "probes/host/launcher.h"
 #include "probes/host/limits.h"
 #include "tests/unit/pair_fixture.h"
 
@@ -193,8 +194,8 @@ static void times_are_read_as_systemd_writes_them(void **state)
                  {"0", INT64_MAX}, {"infinity", INT64_MAX}, {"soon", UNKNOWN}, {"1e99", UNKNOWN}};
     Installation *installation = SHARED_NEW(Installation);
     for (size_t i = 0; i < COUNT_OF(SPANS); i++) {
-        limit(installation, NULL,
-              arena_printf(test_arena(), "stop TimeoutStopSec %s u\n", SPANS[i].text));
+        launcher_parse(installation,
+                       arena_printf(test_arena(), "stop TimeoutStopSec %s u\n", SPANS[i].text));
         assert_int_equal(installation->stop_limits.items[i].limit, SPANS[i].limit);
     }
     shared_release(installation);

@@ -1,0 +1,186 @@
+#include "probes/host/launcher.h"
+
+#include <string.h>
+
+#include "probes/base/redact.h"
+#include "probes/base/shared.h"
+#include "probes/base/str.h"
+#include "probes/host/unit.h"
+
+static const char LAUNCHER_TEXT[] = {
+#include "probes/host/launcher.sh.inc"
+};
+static const Script LAUNCHER = {"launcher", LAUNCHER_TEXT, 1 << 20};
+
+enum { READ_LIMIT = 5 * SECOND };
+
+typedef struct {
+    Installation *installation;
+    Launcher *launcher;
+    Arena *arena;
+    WallTime used_at;  /* of the wrapper, by its log */
+    Strings variables; /* NAME=VALUE, for sh */
+    Strings withheld;  /* the names of the variables that cannot be set again */
+} Reader;
+
+/* What was known of another kind of launcher says nothing of this one. */
+static void on_launcher(void *target, char *rest)
+{
+    Reader *reader = target;
+    Launcher *launcher = reader->launcher;
+    LauncherKind kind = launcher_kind_named(take_word(&rest));
+    if (kind != launcher->kind)
+        *launcher = (Launcher){kind, .used_at = launcher->used_at};
+    launcher->name = *rest ? arena_strdup(reader->arena, rest) : NULL;
+}
+
+static void on_wrapper(void *target, char *path)
+{
+    Reader *reader = target;
+    reader->launcher->wrapper_conf = *path ? arena_strdup(reader->arena, path) : NULL;
+}
+
+static void on_used(void *target, char *time)
+{
+    ((Reader *)target)->used_at = take_time(&time);
+}
+
+static void on_variable(void *target, char *variable)
+{
+    Reader *reader = target;
+    const char *name = arena_strndup(reader->arena, variable, strcspn(variable, "="));
+    const char *value = str_after(variable + strlen(name), "=");
+    if (!value || strchr(value, '\001') || redact(reader->arena, variable) != variable) {
+        *ARRAY_PUSH(reader->arena, reader->withheld) = name;
+        return;
+    }
+    Buf assignment = {0};
+    buf_printf(&assignment, "%s=", name);
+    buf_add_typed_word(&assignment, value);
+    *ARRAY_PUSH(reader->arena, reader->variables) = buf_finish(&assignment, reader->arena);
+}
+
+static void on_supervisor(void *target, char *program)
+{
+    Reader *reader = target;
+    reader->launcher->problem = arena_printf(reader->arena, "it was started by %s", program);
+}
+
+static void on_stop(void *target, char *rest)
+{
+    Reader *reader = target;
+    StopLimit stop = {.setting = arena_strdup(reader->arena, take_word(&rest))};
+    stop.limit = unit_parse_span(take_word(&rest));
+    stop.place = arena_strdup(reader->arena, rest);
+    if (stop.limit == 0 && str_equal(stop.setting, "TimeoutStopSec"))
+        stop.limit = INT64_MAX;
+    *ARRAY_PUSH(reader->arena, reader->installation->stop_limits) = stop;
+}
+
+static const RecordKind RECORDS[] = {
+    {"launcher", on_launcher},
+    {"wrapper", on_wrapper},
+    {"used", on_used},
+    {"variable", on_variable},
+    {"supervisor", on_supervisor},
+    {"stop", on_stop},
+    {0},
+};
+
+static const char *problem_of(const Reader *reader, Records records)
+{
+    const Launcher *launcher = reader->launcher;
+    if (records_have(records, "container"))
+        return "it was started in a container";
+    if (records_have(records, "wrapper-or-script"))
+        return "it has run both with and without the Java service wrapper, and its last start was "
+               "not seen";
+    if (launcher->kind == LAUNCHER_WRAPPER && !launcher->name)
+        return "it was started by the Java service wrapper, whose control script was not found";
+    if (reader->withheld.count)
+        return arena_printf(reader->arena,
+                            "it was started with %s set in its environment, which amqtop does not "
+                            "keep",
+                            str_join(reader->arena, reader->withheld, ", "));
+    return launcher->problem;
+}
+
+void launcher_parse(Installation *installation, char *output)
+{
+    Launcher *launcher = &installation->launcher;
+    Reader reader = {installation, launcher, .arena = shared_arena(installation)};
+    Records records = records_read(reader.arena, output, RECORDS, &reader);
+    if (reader.variables.count)
+        launcher->environment = str_join(reader.arena, reader.variables, " ");
+    if (reader.used_at > launcher->used_at)
+        launcher->used_at = reader.used_at;
+    launcher->problem = problem_of(&reader, records);
+}
+
+/* Debian's init script has the name that most hand-written units have too, and so takes the place
+ * of one that is removed. */
+static bool is_gone(const Unit *unit, const char *installed)
+{
+    return str_equal(unit->load_state, "not-found") ||
+           (str_equal(unit->source, "/etc/init.d/activemq") && !str_equal(unit->name, installed));
+}
+
+/* A unit that would start the broker at a reboot matters even if the broker was started by hand.
+ * For one that is down, it also may have been used since the last start that was seen. */
+static void find_unit(const Inquiry *inquiry, const Launch *launch, Installation *installation)
+{
+    Launcher *launcher = &installation->launcher;
+    const Bell *cancel = inquiry->deadline.cancel;
+    const char *installed =
+        arena_strdup(shared_arena(installation),
+                     installation_find_unit(inquiry, installation->where.base,
+                                            remote_deadline(inquiry->remote, READ_LIMIT, cancel)));
+    if (!installation->unit)
+        installation->unit = installed;
+    if (known(launch->pid) || !installation->unit)
+        return;
+    const Unit *unit = unit_read(inquiry->remote, installation->unit,
+                                 remote_deadline(inquiry->remote, READ_LIMIT, cancel));
+    if (unit && is_gone(unit, installed)) {
+        installation->unit = installed;
+        *launcher = (Launcher){installed ? LAUNCHER_UNIT : LAUNCHER_UNKNOWN, .name = installed};
+    } else if (!launcher->used_at || (unit && unit->started_at > launcher->used_at)) {
+        *launcher =
+            (Launcher){LAUNCHER_UNIT, installation->unit, .used_at = unit ? unit->started_at : 0};
+    }
+    shared_release(unit);
+}
+
+void launcher_read(const Inquiry *inquiry, const Launch *launch, bool has_systemd,
+                   Installation *installation)
+{
+    Arena *arena = shared_arena(installation);
+    Launcher *launcher = &installation->launcher;
+    *launcher = launcher_copy(arena, &launch->launcher);
+    if (launcher->kind == LAUNCHER_UNIT)
+        installation->unit = launcher->name;
+    if (has_systemd && !(installation->unit && known(launch->pid)))
+        find_unit(inquiry, launch, installation);
+
+    /* After a time-out, another script would only wait for the one that is stuck. */
+    Reading reading = {.error = installation->xml.error};
+    Buf *output =
+        reading.error.kind == ERROR_TIMEOUT
+            ? NULL
+            : remote_run(inquiry->remote, &LAUNCHER,
+                         ARGUMENTS(argument_of(inquiry->scratch, launch->pid), launch_base(launch),
+                                   launch_property(launch, "activemq.home"), launch_data(launch),
+                                   installation->where.config, launch->account,
+                                   launcher_kind_name(launcher->kind), launcher->name,
+                                   launcher->wrapper_conf,
+                                   argument_of(inquiry->scratch, launcher->used_at / SECOND)),
+                         remote_deadline(inquiry->remote, READ_LIMIT, inquiry->deadline.cancel),
+                         &reading);
+    if (output)
+        launcher_parse(installation, output->data);
+    else if (!launcher->name)
+        *launcher = (Launcher){.problem = arena_printf(arena, "what started it was not read (%s)",
+                                                       reading.error.text)};
+    installation->where.start =
+        launcher->problem ? NULL : launcher_command(arena, launcher, "start");
+}

@@ -1,0 +1,15 @@
+/* Finds what started a broker, its systemd unit, and the time that it is given to stop. */
+#ifndef AMQTOP_HOST_LAUNCHER_H
+#define AMQTOP_HOST_LAUNCHER_H
+
+#include "probes/host/installation.h"
+
+/* Fills in `launcher`, `unit`, `stop_limits` and `where.start` of an installation that is being
+ * built, starting from the launch's own `launcher`. */
+void launcher_read(const Inquiry *inquiry, const Launch *launch, bool has_systemd,
+                   Installation *installation);
+
+/* The part of that which reads the script's output. */
+void launcher_parse(Installation *installation, char *output);
+
+#endif
