@@ -1,6 +1,10 @@
 #include "probes/host/xml.h"
 
+#include <errno.h>
 #include <expat.h>
+#include <iconv.h>
+#include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "probes/base/buf.h"
@@ -13,6 +17,7 @@ typedef struct {
     XmlElement *closed; /* the last child of `open` so far */
     Buf text;
     XmlEntities entities;
+    const char *encoding; /* the last that expat did not know itself */
 } Builder;
 
 static void on_start(void *data, const char *name, const char **attributes)
@@ -73,6 +78,63 @@ static int on_entity(XML_Parser parser, const char *context, const char *base,
     return (int)status;
 }
 
+typedef struct {
+    iconv_t iconv;
+    int length[256]; /* of the character that each byte begins */
+} Decoder;
+
+enum { REPLACEMENT = 0xFFFD, INCOMPLETE = -1 };
+
+/* Like Java, it puts U+FFFD for bytes that the encoding leaves undefined. */
+static int decode(iconv_t from, const char *bytes, size_t length)
+{
+    char copy[4], *in = memcpy(copy, bytes, length);
+    unsigned char unit[2];
+    char *out = (char *)unit;
+    size_t room = sizeof unit;
+    if (iconv(from, &in, &length, &out, &room) == (size_t)-1 && errno == EINVAL)
+        return INCOMPLETE;
+    iconv(from, NULL, NULL, &out, &room); /* some hold a letter back for an accent to follow */
+    return room ? REPLACEMENT : unit[0] << 8 | unit[1];
+}
+
+static int on_character(void *data, const char *bytes)
+{
+    Decoder *decoder = data;
+    return decode(decoder->iconv, bytes, (size_t)decoder->length[(unsigned char)*bytes]);
+}
+
+static void on_release(void *data)
+{
+    iconv_close(((Decoder *)data)->iconv);
+    free(data);
+}
+
+/* expat wants to know of each byte its character, or else how many bytes that takes. */
+static int on_encoding(void *data, const char *name, XML_Encoding *encoding)
+{
+    Builder *builder = data;
+    builder->encoding = arena_strdup(builder->arena, name);
+    iconv_t from = iconv_open("UTF-16BE", name);
+    if ((intptr_t)from == -1)
+        return XML_STATUS_ERROR;
+    Decoder *decoder = xcalloc(1, sizeof *decoder);
+    decoder->iconv = from;
+    for (int byte = 0; byte < 256; byte++) {
+        /* 0xB0 may follow the first byte in all the usual encodings. */
+        const char bytes[] = {(char)byte, '\xB0', '\xB0', '\xB0'};
+        int length = 1, character = byte < 128 ? byte : decode(from, bytes, 1);
+        while (character == INCOMPLETE && length < 4)
+            character = decode(from, bytes, (size_t)++length);
+        decoder->length[byte] = length;
+        encoding->map[byte] = length == 1 ? character : -length;
+    }
+    encoding->data = decoder;
+    encoding->convert = on_character;
+    encoding->release = on_release;
+    return XML_STATUS_OK;
+}
+
 XmlElement *xml_parse(Arena *arena, const char *bytes, size_t length, XmlEntities entities,
                       Error *error)
 {
@@ -84,9 +146,14 @@ XmlElement *xml_parse(Arena *arena, const char *bytes, size_t length, XmlEntitie
     XML_SetElementHandler(parser, on_start, on_end);
     XML_SetCharacterDataHandler(parser, on_text);
     XML_SetExternalEntityRefHandler(parser, on_entity);
+    XML_SetUnknownEncodingHandler(parser, on_encoding, &builder);
     if (XML_Parse(parser, bytes, (int)length, XML_TRUE) != XML_STATUS_OK) {
         error_set(error, ERROR_MALFORMED, "line %lu: %s", XML_GetCurrentLineNumber(parser),
                   XML_ErrorString(XML_GetErrorCode(parser)));
+        if (XML_GetErrorCode(parser) == XML_ERROR_UNKNOWN_ENCODING && builder.encoding)
+            error_set(error, ERROR_FAILED,
+                      "this machine's iconv does not know its encoding, %s; save it as UTF-8",
+                      builder.encoding);
         builder.root = NULL;
     }
     XML_ParserFree(parser);
