@@ -3,7 +3,9 @@
 
 #include <inttypes.h>
 
+#include "probes/base/str.h"
 #include "probes/checks/role.h"
+#include "probes/checks/runs.h"
 
 /* How a path came to be known, given what the config says of it. */
 static const char *origin(const Exam *exam, const char *configured)
@@ -164,6 +166,18 @@ void exam_lock(const Exam *exam)
         report_lock(exam, c->store);
 }
 
+static void report_log(const Exam *exam, const LogTail *log)
+{
+    const Case *c = exam->c;
+    const Event *gap = run_last(runs_all(c), EVENT_LOG_GAP);
+    if (gap && (!c->main.process || case_is_since_start(c, gap->at))) {
+        exam_report(exam, CONDITION_WARNING, "%s has lost lines: %s", log->path, gap->text);
+        exam_mend(exam, "set LogRateLimitIntervalSec=0 in the broker's unit, or log to a file");
+    } else {
+        exam_report(exam, CONDITION_WORKS, "%s, %s", log->path, origin(exam, c->config->log));
+    }
+}
+
 void exam_log(const Exam *exam)
 {
     const Case *c = exam->c;
@@ -173,13 +187,21 @@ void exam_log(const Exam *exam)
         exam_mend_config(exam, "log = /PATH/OF/activemq.log");
     } else if (!log || store_is_silent(c)) {
         exam_report(exam, CONDITION_UNTRIED, "it is read after the store, which does not answer");
-    } else if (log->reading.error.kind) {
-        exam_report(exam, CONDITION_WARNING, "%s", log->reading.error.text);
+    } else if (log->reading.error.kind == ERROR_FORBIDDEN && log->problem &&
+               !str_starts(log->path, "journald:")) {
+        exam_report(exam, CONDITION_WARNING, "%s", log->problem);
         exam_mend_by_sudo(exam);
-        exam_mend(exam, "if the log is elsewhere, set `log = /PATH` under [broker %s]; else %s",
-                  c->config->name, exam->item->mend);
+    } else if (log->reading.error.kind) {
+        exam_report(exam, CONDITION_WARNING, "%s",
+                    log->problem ? log->problem : log->reading.error.text);
+        exam_mend(exam, "%s", log->fix ? log->fix : "check the mount that holds the log");
+    } else if (log->coverage == LOG_EMPTY && !c->table->own) {
+        exam_report(exam, CONDITION_UNTRIED, "%s is empty, and no broker runs", log->path);
+    } else if (log->coverage != LOG_COMPLETE) {
+        exam_report(exam, CONDITION_WARNING, "%s: %s", log->path, log->problem);
+        exam_mend(exam, "%s", log->fix);
     } else {
-        exam_report(exam, CONDITION_WORKS, "%s, %s", c->table->log, origin(exam, c->config->log));
+        report_log(exam, log);
     }
 }
 

@@ -49,6 +49,11 @@ static Incidents of_broker(const Audit *audit, Incidents all, size_t broker)
     return own;
 }
 
+static bool is_gap(const Event *event)
+{
+    return event->kind == EVENT_LOG_GAP;
+}
+
 /* True if both logs were read; otherwise it reports the gap. */
 static bool has_logs(Audit *audit)
 {
@@ -65,7 +70,13 @@ static bool has_logs(Audit *audit)
         audit_blind(audit, "%s: %s", name_of(audit, i), note ? note : "its log was not read");
         both = false;
     }
-    return both;
+    Incidents gaps = find(audit, audit->limits->incidents_within, is_gap);
+    if (gaps.count)
+        audit_blind(audit,
+                    "%s: lines of its log were dropped before %s; set LogRateLimitIntervalSec=0 in "
+                    "its unit, or log to a file",
+                    name_of(audit, gaps.items[0]->broker), audit_date(audit, gaps.items[0]->at));
+    return both && !gaps.count;
 }
 
 static void tell_reach(Audit *audit, Finding *finding)

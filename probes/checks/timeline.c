@@ -65,9 +65,10 @@ static const char *note_on(Arena *arena, const Observations *seen)
         *ARRAY_PUSH(arena, notes) = !seen->table       ? "its log is read only over SSH; set `ssh`"
                                     : seen->table->log ? "its log has yet to answer"
                                                        : "its log was not found; set `log`";
-    else if (!events || !known(events->reaches_back))
-        *ARRAY_PUSH(arena, notes) = "its log is empty, or in a layout that is not understood";
-    else if (events->times_doubtful)
+    else if (seen->log->problem)
+        *ARRAY_PUSH(arena, notes) =
+            arena_printf(arena, "%s; %s", seen->log->problem, seen->log->fix);
+    else if (events && events->times_doubtful)
         *ARRAY_PUSH(arena, notes) = "its log has no dates, or they go backwards; log with %d";
     if (events && events->kernel_unread)
         *ARRAY_PUSH(arena, notes) = events->kernel_unread;

@@ -10,6 +10,7 @@
 #include "probes/host/identity.h"
 #include "probes/host/lineage.h"
 #include "probes/host/locker.h"
+#include "probes/host/log_search.h"
 #include "probes/host/memory.h"
 #include "probes/host/processes.h"
 #include "probes/host/unit.h"
@@ -40,6 +41,7 @@ struct Host {
 
     Lineage lineage;
     LockerWatch *locker;
+    LogSearch log;
     char *mount_point; /* under the store, once that has answered */
 
     char *sudo_user;
@@ -64,6 +66,7 @@ void host_free(Host *host)
     locker_watch_free(host->locker);
     shared_release(host->last);
     shared_release(host->installation);
+    free(host->log.found);
     free(host->mount_point);
     free(host->sudo_user);
     free(host);
@@ -89,7 +92,7 @@ static void become(Host *host, const char *user)
     remote_become(host->files, user);
     shared_release(host->last);
     host->last = NULL;
-    host->searched_at = 0;
+    host->searched_at = host->log.next_at = 0;
 }
 
 static bool is_worth_another_look(const ProcessIdentity *id)
@@ -218,11 +221,13 @@ static void interpret(Host *host, ProcessTable *table, const Bell *cancel)
         whole = whole && identify(host, &inquiry, table, process);
     if (whole) {
         choose_broker(table, host->config, host->last);
-        if (table->own)
-            remember(host, table);
-        else if (!table->doubt)
+        if (!table->own && !table->doubt)
             locate(host, &inquiry, table);
         choose_paths(table, host->config);
+        if (!host->config->log && log_search(&host->log, host->files, table, cancel))
+            host->saved_at = 0;
+        if (table->own)
+            remember(host, table);
         follow(host, &inquiry, table);
         read_unit(host, &inquiry, table);
     } else {

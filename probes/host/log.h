@@ -7,15 +7,17 @@
 #include "probes/model/host.h"
 #include "probes/model/log.h"
 
+#define JOURNALD "journald:" /* and a unit, in place of a path */
+
 /* A shared value for the caller, never NULL. `table` names a log; `previous` may be NULL. */
 const LogTail *log_read(Remote *remote, const ProcessTable *table, const LogTail *previous,
                         Deadline deadline);
 
 /* The script, and its arguments for reading on from where `log` ends. */
 extern const Script LOG_SCRIPT;
-Strings log_arguments(Arena *arena, const LogTail *log, const char *pid, const char *unit);
+Strings log_arguments(Arena *arena, const LogTail *log, const char *pid);
 
 /* Adds the script's output to a new LogTail. */
-void log_parse(LogTail *log, char *output);
+void log_parse(LogTail *log, const ProcessTable *table, char *output);
 
 #endif

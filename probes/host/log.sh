@@ -1,149 +1,80 @@
 # shellcheck shell=sh
-# The records of a broker's log that matter and are new, newest file first.
-# Arguments: the broker's pid, the log, its systemd unit, the patterns (a class and an ERE on each
-# line), the version last read, and the place and opening of the last record read. Any may be "".
+# The new lines of a broker's log that may matter, as they are, newest file first.
+# Arguments: the broker's pid, the log or journald:UNIT, the words (see log_lines.h), the version
+# last read, and the place and opening of the last record read. Any may be "".
 
-pid=$1 unit=$3 before=$5 place=$6
-export PATTERNS="$4" MARK="$7"
+pid=$1 before=$4 place=$5
+export WORDS="$3" MARK="$6"
 root=/proc/$pid/root
 [ -n "$pid" ] && [ -d "$root/" ] || root=
 log=$root$2
 file_limit=8388608 total_limit=16777216
 
-# A record is a line with a level or a date, and the lines after it. The last may yet grow, so the next run
-# begins with it. A half-written line at the end is left for then too.
+# Passes on each line that has some of the words, with the exceptions near it; and to show the
+# layout and the times, the first and last lines and those around a midnight. Of a message that
+# repeats, it passes the first and the slowest in each minute, and the last.
+# grep is far quicker at finding words than awk. Given a match on a first line of our own, it prints
+# every line, and marks those that match with a colon. A half-written last line is left for later.
 sift() {
-    { tr '\000' '\n' && echo; } | awk -v place="$1" -v journal="$2" '
-function stamp_of(text,    time, second) {
-    if (match(text, DATE)) return substr(text, RSTART, RLENGTH)
-    if (!match(text, TIME)) return ""
-    time = substr(text, RSTART, RLENGTH)
-    second = substr(time, 1, 2) * 3600 + substr(time, 4, 2) * 60
-    if (second < last_second - 3660) day++
-    last_second = second
-    return "day " (day + 0) " " time
-}
-# Layouts differ, so this passes over whatever follows the level and is not yet a sentence.
-function message_of(rest,    field, n, i) {
-    if (rest !~ /^ *[|] /) {
-        sub(/^( *(\[[^]]*\]|\([^)]*\)|[^ ]+ +[-:]|[a-z]+[.][^ ,]*|[-:]) )* */, "", rest)
-        return rest
-    }
-    n = split(rest, field, / [|] /)
-    if (n > 4 && field[4] ~ /^[0-9]* *- [^ ]* - [^ ]* *$/) return field[5]
-    for (i = 2; i < n && field[i] !~ /[^ ] +[^ ]/; i++) continue
-    return field[i]
-}
-function keep(queue, limit, text) {
-    kept[++records] = text
-    order[queue, ++queued[queue]] = records
-    if (queued[queue] <= limit) return
-    if (queue == "life") cut = order[queue, queued[queue] - limit]
-    delete kept[order[queue, queued[queue] - limit]]
-    delete order[queue, queued[queue] - limit]
-}
+    plain=$(printf '%s\n' "$WORDS" | cut -c 2-)
+    { printf '%s\n' "$plain" | head -n 1 && tr '\000' '\n' && echo; } |
+        grep -a -n -F -A 1000000000 -e "$plain" | awk -v place="$1" -v journal="$2" '
 function weight(text,    sum) {
     for (sum = 1; match(text, /took:? [0-9]+/); text = substr(text, RSTART + RLENGTH))
         sum += substr(text, RSTART + 5, RLENGTH - 5)
     return sum
 }
-function row_of(text, from, to,    i) {
-    for (i = from; i <= to; i++) if (text ~ pattern[i]) return i
+function keep_exception(i) {
+    if (i in line && line[i] ~ /Exception|Error/) kept[i] = kept[i - 1] = 1
 }
-function record() {
-    return "at " stamp "\nline " substr(message, 1, 4500) causes
-}
-# Of a wait, the first and the last line; of a trouble, the first and the worst in each minute.
-function finish(    key, minute) {
-    if (!row && !blamed) return
-    if (class[row] == "life" || class[row] == "wait") {
-        run = row == last_row ? run + 1 : 1
-        last_row = row
-        if (class[row] == "wait" && run > 2) kept[order["life", queued["life"]]] = record()
-        else keep("life", 2000, record())
-        if (class[row] == "life") split("", minute_of)
-        return
-    }
-    key = row " " blamed
-    minute = journal ? int(stamp / 60) : match(stamp, /:[0-9]+:/) ? substr(stamp, 1, RSTART + 2) : "-"
+function is_news(text,    i, at, key, minute) {
+    for (i = 1; i <= words && !(at = index(text, word[i])); i++) continue
+    if (!repeats[i]) return ++steps
+    key = substr(text, at > 4 ? at - 4 : 1, length(word[i]) + 4)
     # Each destination whose name collides is news; a consumer, which has an endpoint, is not.
-    if (message ~ /^Failed to register MBean / && message !~ /endpoint=/) minute = minute message
-    if (minute_of[key] == minute && weight(message) <= worst[key]) return
+    if (word[i] ~ /MBean/ && text !~ /endpoint=/) key = substr(text, at, 400)
+    minute = match(text, /[0-9][0-9]:[0-9][0-9]|1[0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9]/)
+    minute = steps substr(text, 1, minute ? RSTART + RLENGTH - 1 : 0)
+    latest[key] = n; latest_line[key] = text; latest_place[key] = place
+    if (minute_of[key] == minute && weight(text) <= worst[key]) return 0
     minute_of[key] = minute
-    worst[key] = weight(message)
-    keep(key, 100, record())
+    return worst[key] = weight(text)
 }
-function begin(line, time, text) {
-    finish()
-    stamp = time; message = text; causes = ""; depth = blamed = 0
-    row = message ~ ANY ? row_of(message, 1, rows) : 0
-    if (time != "") stamped = 1
-    mark = place " " substr(line, 1, 200)
-    if (!heads++) print "first", stamp "\nopening", substr(line, 1, 200)
-}
-function begin_at_date(line, text,    time) {
-    time = stamp_of(text)
-    sub(DATE_FIRST, "", text)
-    begin(line, time, message_of(text))
-}
-function take(line,    text, time, level, end, rest) {
-    text = line
-    sub(/\r$/, "", text)
-    if (journal && match(text, /^[0-9]+[.][0-9]+ [^ ]+ [^ ]+: /)) {
-        place = time = substr(text, 1, index(text, " ") - 1)
-        text = substr(text, RLENGTH + 1)
-    } else if (match(text, /^[A-Z]+ *[|] (jvm [0-9]+|wrapper) *[|] [^|]*[|] /)) {
-        end = RLENGTH
-        time = stamp_of(substr(text, 1, end))
-        text = substr(text, end + 1)
+function take(text, found,    i) {
+    if (!found && (index(text, "\tat ") || index(text, "    at ") || index(text, "#011at "))) return
+    line[++n] = text; places[n] = place
+    if (found && is_news(text)) {
+        kept[n] = 1; near = n + NEAR
+        for (i = n - NEAR + 2; i <= n; i++) keep_exception(i)
+    } else if (n <= near && !found) {
+        keep_exception(n)
+        if (index(text, "Caused by: ")) near = n + NEAR
     }
-    if (text ~ /^[ \t]+(at|[.][.][.]) /) return
-    if (text ~ /^(Caused by: )?[a-z]+[.][A-Za-z0-9.$]*(Exception|Error)([:;]|$)/) {
-        sub(/^Caused by: /, "", text)
-        if (++depth > 12) sub(/^\n[^\n]*/, "", causes)
-        causes = causes "\ncause " substr(text, 1, 600)
-        if (text ~ ANY_CAUSE) blamed = row_of(text, rows + 1, patterns)
-    } else if ((time != "" || !stamped) && text ~ /^(ERROR: |Exception in thread |Error occurred d|Terminating due )/) {
-        begin(line, time, text)
-    } else if (match(substr(text, 1, 120), /(INFO|WARN|ERROR|DEBUG|TRACE|FATAL)[] ]/)) {
-        level = RSTART
-        rest = substr(text, RSTART + RLENGTH - 1)
-        sub(/^ *[]]/, "", rest)
-        if (time == "" && text ~ /^[[0-9]/) time = stamp_of(substr(text, 1, level))
-        if (time == "" && level <= 2 && rest ~ DATE_FIRST) begin_at_date(line, rest)
-        else if (time != "" || (!stamped && level <= 2)) begin(line, time, message_of(rest))
-    } else if (time == "" && text ~ DATE_FIRST) {
-        begin_at_date(line, text)
+    if (match(text, /[0-9][0-9]:[0-9][0-9]:/)) {
+        if (substr(text, RSTART, 2) + 1 < hour) kept[n] = kept[n - 1] = 1
+        hour = substr(text, RSTART, 2) + 0
     }
+    if (n > 2 * NEAR && !((n - NEAR) in kept)) { delete line[n - NEAR]; delete places[n - NEAR] }
 }
 BEGIN {
-    TIME = "[0-9][0-9]:[0-9][0-9]:[0-9][0-9]([.,][0-9]+)?"
-    DATE = "20[0-9][0-9][-/][0-9][0-9][-/][0-9][0-9][ T]" TIME
-    DATE_FIRST = "^[[ |]*" DATE "[]]?"
-    patterns = split(ENVIRON["PATTERNS"], pattern, "\n")
-    for (i = 1; i <= patterns; i++) {
-        class[i] = substr(pattern[i], 1, index(pattern[i], " ") - 1)
-        pattern[i] = substr(pattern[i], length(class[i]) + 2)
-        if (class[i] == "cause") ANY_CAUSE = ANY_CAUSE (i > rows + 1 ? "|" : "") pattern[i]
-        else ANY = ANY (rows++ ? "|" : "") substr(pattern[i], 2)
-    }
-    ANY = "^(" ANY ")"
+    NEAR = 12
+    words = split(ENVIRON["WORDS"], word, "\n")
+    for (i = 1; i <= words; i++) { repeats[i] = word[i] ~ /^[*]/; word[i] = substr(word[i], 2) }
     seeking = journal && ENVIRON["MARK"] != ""
 }
-NR > 1 {
+NR > 2 {
     if (seeking && substr(held, 1, 200) == ENVIRON["MARK"]) { seeking = 0; print "file resumed" }
-    if (held + 0 > place + 0) seeking = 0
-    if (!seeking) take(held)
-    if (!journal) place = sprintf("%.0f", place + length(held) + 1)
+    if (seeking && held + 0 > place + 0) seeking = 0
+    if (journal && !seeking && held ~ /^[0-9]/) place = substr(held, 1, index(held, " ") - 1)
+    if (!seeking) take(held, found)
+    if (!journal) place += length(held) + 1
 }
-{ held = $0 }
+{ found = substr($0, length(NR) + 1, 1) == ":"; held = substr($0, length(NR) + 2) }
 END {
-    if (!heads) exit
-    print "last", stamp
-    if (cut) print "file cut"
-    for (i = cut + 1; i <= records; i++) if (i in kept) print kept[i]
-    print "mark", mark
-    if (row || blamed) print record()
+    for (key in latest) { line[latest[key]] = latest_line[key]; places[latest[key]] = latest_place[key] }
+    for (i = 1; i <= n; i++)
+        if (i in line) printf (journal ? "line %s %s\n" : "line %.0f %s\n"), places[i], substr(line[i], 1, 65536)
+        else if ((i - 1) in line) print "file skipped"
 }'
 }
 
@@ -178,7 +109,7 @@ excerpt() {
 
 rotated() {
     # shellcheck disable=SC2012
-    ls -dtL "$log"[.-]* "${log%.log}"[.-][0-9]*.log* | head -n 20
+    ls -dtL "$log"[.-]* "${log%.*}"[.-][0-9]*."${log##*.}"* | head -n 20
 }
 
 # The log's lines name no zone. This is the JVM's, as far as it shows, with a year's changes.
@@ -191,15 +122,28 @@ zones() {
         date -f - '+zone %s %z' | uniq -f 2
 }
 
-if [ -n "$unit" ] && [ ! -r "$log" ]; then
+# journalctl prints the oldest line first, so the next run goes on from where this one is cut short.
+case $2 in journald:*)
     range=--lines=20000
+    [ "$before" != cut-short ] || range=--lines=2000
     [ -z "$MARK" ] || range=--since=@${place%.*}
-    found=$(timeout 2 journalctl -q --no-pager -o short-unix "--unit=$unit" "$range" | sift "$place" 1)
-    [ -z "$found" ] || printf 'version journal\nmodified\n%s\n' "$found"
+    printf 'version journal\nmodified\n'
+    {
+        {
+            timeout 2 journalctl -q --no-pager --all -o short-unix "--unit=${2#journald:}" "$range"
+            case $? in 0) ;; 124) echo version cut-short >&3 ;; *) echo unreadable >&3 ;; esac
+        } | sift "$place" 1
+    } 3>&1
+    exit
+    ;;
+esac
+
+if [ ! -r "$log" ]; then
+    folder=${log%/*}
+    while [ -n "$folder" ] && [ ! -d "$folder" ]; do folder=${folder%/*}; done
+    if [ -x "$folder/" ] && [ ! -e "$log" ]; then echo missing; else echo unreadable; fi
     exit
 fi
-
-[ -r "$log" ] || exit
 version=$(stat -L -c '%i %s %Y' "$log")
 echo "version $version"
 [ "$version" != "$before" ] || exit
@@ -217,6 +161,7 @@ else
     done)
 fi
 
+[ -z "$older" ] || echo has-rotated
 # A slow host gives up on the oldest files, since a late answer would make its broker look hung.
 [ -z "$older" ] || give_up=$(($(date +%s) + 2))
 printf '%s\n' "$log" "$older" | while read -r file && [ -n "$file" ]; do

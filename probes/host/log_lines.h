@@ -7,17 +7,27 @@
 /* One line with a level, and the exceptions of its stack trace, outermost first. */
 typedef struct {
     WallTime at;
-    const char *message;
+    const char *message; /* "" if it is none that amqtop knows */
     Strings causes;
 } LogRecord;
 
-/* For log.sh: a class and an ERE on each line. */
-const char *log_patterns(Arena *arena);
+/* For the host's filter, on each line: `*` if the message may be repeated without end, else `1`;
+ * then words that any line with that message has. */
+const char *log_words(Arena *arena);
 
-/* LOG_SILENT if the message tells of none. */
-LogPhase log_phase_of(const char *message);
+/* Whether the line has the words of a known message anywhere, be it as a quotation. */
+bool log_has_words(const char *line);
 
-bool log_is_store_failure(const char *message);
+typedef enum {
+    MESSAGE_UNKNOWN,
+    MESSAGE_LOGGED,
+    MESSAGE_PRINTED, /* by the launcher, the JVM or the system's logger, and so in no layout */
+} MessageOrigin;
+
+/* Each asks about the message that the text begins with. */
+MessageOrigin log_origin_of(const char *message);
+LogPhase log_phase_of(const char *message); /* LOG_SILENT if it tells of none */
+EventKind log_kind_of(const char *message); /* EVENT_KINDS if it is no event */
 
 /* Appends the record's events, but for those that only repeat what `events` has. They borrow the
  * record's text. */

@@ -3,45 +3,38 @@
 #include <string.h>
 
 #include "probes/base/path.h"
-#include "probes/base/redact.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
-#include "probes/host/log_lines.h"
 #include "probes/host/remote.h"
 
+enum { MARK_LENGTH = 200 }; /* as in log.sh */
+
 typedef struct {
-    const char *stamp;
-    LogRecord record;
-} Entry;
+    const char *place, *text;
+    bool after_skip;
+} Line;
 
 /* What the script took from one file. */
 typedef struct {
     WallTime modified;
-    const char *first, *last; /* stamps */
-    const char *opening;      /* its first record's line; NULL if it has none */
-    bool resumed;             /* it begins with the last record of the reading before */
-    bool gap, cut;            /* some is left out before its first record, or its first entry */
-    ARRAY(Entry) entries;
-    size_t settled; /* the entries before its last record */
-    const char *place, *mark;
+    bool resumed; /* it begins with the last record of the reading before */
+    bool gap;     /* it begins within a line, and what came before is left out */
+    ARRAY(Line) lines;
+    LogRecords records;
     LogClock clock;
 } Excerpt;
 
 typedef struct {
     Arena *arena;
-    const char *version, *stamp;
+    const char *version;
+    bool skipped; /* since the last line */
     ZoneChanges declared;
     ARRAY(Excerpt) files; /* newest first */
 } Output;
 
-static const char *copy(void *output, const char *text)
-{
-    return arena_strdup(((Output *)output)->arena, text);
-}
-
 static void on_version(void *target, char *version)
 {
-    ((Output *)target)->version = copy(target, version);
+    ((Output *)target)->version = arena_strdup(((Output *)target)->arena, version);
 }
 
 /* "1767225600 +0530" */
@@ -58,8 +51,7 @@ static void on_zone(void *target, char *rest)
 static void on_modified(void *target, char *rest)
 {
     Output *output = target;
-    *ARRAY_PUSH(output->arena, output->files) =
-        (Excerpt){take_time(&rest), .first = "", .last = ""};
+    *ARRAY_PUSH(output->arena, output->files) = (Excerpt){.modified = take_time(&rest)};
 }
 
 static Excerpt *file_of(Output *output)
@@ -74,59 +66,21 @@ static void on_file(void *target, char *rest)
     Excerpt *file = file_of(target);
     file->resumed = file->resumed || str_equal(rest, "resumed");
     file->gap = file->gap || str_equal(rest, "gap");
-    file->cut = file->cut || str_equal(rest, "cut");
+    ((Output *)target)->skipped = str_equal(rest, "skipped");
 }
 
-static void on_first(void *target, char *stamp)
-{
-    file_of(target)->first = copy(target, stamp);
-}
-
-static void on_opening(void *target, char *line)
-{
-    file_of(target)->opening = copy(target, line);
-}
-
-static void on_last(void *target, char *stamp)
-{
-    file_of(target)->last = copy(target, stamp);
-}
-
-static void on_mark(void *target, char *rest)
-{
-    Excerpt *file = file_of(target);
-    file->place = take_word(&rest);
-    file->mark = rest;
-    file->settled = file->entries.count;
-}
-
-static void on_at(void *target, char *stamp)
-{
-    ((Output *)target)->stamp = copy(target, stamp);
-}
-
-static void on_line(void *target, char *message)
+static void on_line(void *target, char *rest)
 {
     Output *output = target;
     Excerpt *file = file_of(output);
-    *ARRAY_PUSH(output->arena, file->entries) =
-        (Entry){output->stamp, {.message = redact(output->arena, copy(target, message))}};
-}
-
-static void on_cause(void *target, char *exception)
-{
-    Output *output = target;
-    Excerpt *file = file_of(output);
-    if (!file->entries.count)
-        return;
-    LogRecord *record = &file->entries.items[file->entries.count - 1].record;
-    *ARRAY_PUSH(output->arena, record->causes) = redact(output->arena, copy(target, exception));
+    const char *place = take_word(&rest);
+    *ARRAY_PUSH(output->arena, file->lines) = (Line){place, rest, output->skipped};
+    output->skipped = false;
 }
 
 static const RecordKind RECORDS[] = {
-    {"version", on_version}, {"zone", on_zone},       {"modified", on_modified}, {"file", on_file},
-    {"first", on_first},     {"opening", on_opening}, {"last", on_last},         {"mark", on_mark},
-    {"at", on_at},           {"line", on_line},       {"cause", on_cause},       {0},
+    {"version", on_version}, {"zone", on_zone}, {"modified", on_modified},
+    {"file", on_file},       {"line", on_line}, {0},
 };
 
 /* "Database /mnt/kahadb/lock is locked..." */
@@ -162,7 +116,10 @@ static void note_phase(LogTail *log, const LogRecord *record)
 {
     Arena *arena = shared_arena(log);
     LogPhase phase = log_phase_of(record->message);
-    if (log_is_store_failure(record->message)) {
+    EventKind kind = log_kind_of(record->message);
+    if (kind == EVENT_LOG_GAP)
+        log->phase = LOG_SILENT;
+    if (kind == EVENT_STORE_IO_ERROR || kind == EVENT_DATABASE_ERROR) {
         log->store_failure = arena_strdup(arena, record->message);
         log->store_failed_at = record->at;
     }
@@ -184,41 +141,47 @@ static void note_phase(LogTail *log, const LogRecord *record)
     }
 }
 
-/* Read again, a record keeps its time, though the zone or the day may have changed since. */
-static WallTime time_of(const LogStory *story, const Excerpt *file, const char *stamp, bool first)
+/* Lines with no times are all dated by the mtime, which would make old starts and stops look new.
+ */
+static void forget_steps(Events *events)
 {
-    bool again = file->resumed && first && str_equal(stamp, file->first);
-    return again ? story->mark_at : log_clock_time(&file->clock, stamp);
+    size_t count = 0;
+    FOR_EACH (const Event, event, *events)
+        if (!event_is_step(event->kind))
+            events->items[count++] = *event;
+    events->count = count;
 }
 
-static void add_entries(Arena *scratch, LogTail *log, LogStory *story, Excerpt *file)
+static void add_file(Arena *scratch, LogTail *log, LogStory *story, const Excerpt *file)
 {
-    size_t settled = story->events.count;
-    for (size_t i = 0; i < file->entries.count; i++) {
-        Entry *entry = &file->entries.items[i];
-        entry->record.at = time_of(story, file, entry->stamp, !i && story->mark_matters);
-        note_phase(log, &entry->record);
-        if (known(entry->record.at))
-            log_add_events(scratch, &story->events, &entry->record);
-        if (i < file->settled)
-            settled = story->events.count;
-    }
-    story->open_events = story->events.count - settled;
-}
-
-static void add_file(Arena *scratch, LogTail *log, LogStory *story, Excerpt *file)
-{
+    const LogEntry *first = file->records.entries.items;
+    /* Read again, a record keeps its time, though the zone or the day may have changed since. */
+    WallTime again = file->resumed ? story->mark_at : UNKNOWN;
     if (file->resumed)
         story->events.count -= story->open_events;
     if (file->gap || !known(story->reaches_back))
-        story->reaches_back = log_clock_time(&file->clock, file->first);
-    if (file->cut && file->entries.count)
-        story->reaches_back = log_clock_time(&file->clock, file->entries.items[0].stamp);
-    add_entries(scratch, log, story, file);
-    story->mark_at = time_of(story, file, file->last, str_equal(file->place, story->place));
-    story->mark_matters = file->entries.count > file->settled;
-    story->place = file->place;
-    story->mark = file->mark;
+        story->reaches_back = log_clock_time(&file->clock, first->stamp);
+    size_t settled = story->events.count;
+    FOR_EACH (const LogEntry, entry, file->records.entries) {
+        LogRecord record = entry->record;
+        record.at =
+            entry == first && known(again) ? again : log_clock_time(&file->clock, entry->stamp);
+        EventKind kind = log_kind_of(record.message);
+        if (kind == EVENT_BOOT && !entry->stamp.kind && !file->resumed)
+            forget_steps(&story->events);
+        if (entry->line) {
+            settled = story->events.count;
+            story->place = entry->place;
+            story->mark = arena_strndup(scratch, entry->line, strnlen(entry->line, MARK_LENGTH));
+            story->mark_at = record.at;
+        }
+        note_phase(log, &record);
+        if (known(record.at))
+            log_add_events(scratch, &story->events, &record);
+        if (kind == EVENT_LOG_GAP)
+            story->reaches_back = record.at;
+    }
+    story->open_events = story->events.count - settled;
     story->zone = file->clock.zone;
     story->dateless = story->dateless || file->clock.dateless;
 }
@@ -226,24 +189,41 @@ static void add_file(Arena *scratch, LogTail *log, LogStory *story, Excerpt *fil
 /* While a file is copied or packed, it is there twice. */
 static bool is_copy(const Output *output, size_t index)
 {
-    return index &&
-           str_equal(output->files.items[index].opening, output->files.items[index - 1].opening);
+    const Excerpt *file = &output->files.items[index];
+    return index && file->lines.count && file[-1].lines.count &&
+           str_equal(file->lines.items[0].text, file[-1].lines.items[0].text);
+}
+
+static void read_records(LogStory *story, Output *output, Excerpt *file)
+{
+    file->records = (LogRecords){output->arena, .traits = &story->traits};
+    for (size_t i = file->gap; i < file->lines.count; i++) {
+        const Line *line = &file->lines.items[i];
+        file->records.skipped = file->records.skipped || line->after_skip;
+        log_records_add(&file->records, line->place, line->text);
+    }
 }
 
 static void add_files(LogTail *log, LogStory *story, Output *output)
 {
+    for (size_t i = output->files.count; i--;)
+        if (!is_copy(output, i))
+            read_records(story, output, &output->files.items[i]);
     Millis zone = story->zone;
     FOR_EACH (Excerpt, file, output->files) {
-        file->clock = log_clock(file->modified, file->last, zone, story->declared);
+        size_t count = file->records.entries.count;
+        story->has_rotated = story->has_rotated || file->gap;
+        if (!count)
+            continue;
+        file->clock = log_clock(file->modified, file->records.entries.items[count - 1].stamp, zone,
+                                story->declared);
         zone = file->clock.zone;
     }
     if (!output->files.items[output->files.count - 1].resumed)
         story->reaches_back = UNKNOWN;
-    for (size_t i = output->files.count; i--;) {
-        Excerpt *file = &output->files.items[i];
-        if ((file->opening || file->entries.count) && !is_copy(output, i))
-            add_file(output->arena, log, story, file);
-    }
+    for (size_t i = output->files.count; i--;)
+        if (output->files.items[i].records.entries.count)
+            add_file(output->arena, log, story, &output->files.items[i]);
 }
 
 /* Each kind of trouble has a limit of its own, so that a storm pushes out only itself. */
@@ -294,17 +274,24 @@ static LogStory draft_of(const LogStory *story, const Output *output)
     return draft;
 }
 
-void log_story_continue(LogTail *log, char *text)
+ErrorKind log_story_continue(LogTail *log, char *text)
 {
-    Output output = {arena_new(), .stamp = ""};
-    if (!records_have(records_read(output.arena, text, RECORDS, &output), "rotating")) {
+    Output output = {.arena = arena_new()};
+    Records records = records_read(output.arena, text, RECORDS, &output);
+    ErrorKind failure = records_have(records, "missing")                         ? ERROR_CLOSED
+                        : records_have(records, "unreadable") || !output.version ? ERROR_FORBIDDEN
+                                                                                 : ERROR_NONE;
+    if (!failure && !records_have(records, "rotating")) {
         log->version = arena_strdup(shared_arena(log), output.version);
         if (output.files.count) {
             LogStory draft = draft_of(log->story, &output);
+            draft.has_rotated = draft.has_rotated || records_have(records, "has-rotated");
             add_files(log, &draft, &output);
+            draft.phase = log->phase;
             log->story = shared_keep(log, share(draft));
             shared_release(log->story);
         }
     }
     arena_free(output.arena);
+    return failure;
 }

@@ -2,26 +2,28 @@
 #ifndef AMQTOP_HOST_LOG_STORY_H
 #define AMQTOP_HOST_LOG_STORY_H
 
-#include "probes/host/log_clock.h"
-#include "probes/model/log.h"
+#include "probes/host/log_records.h"
 
 enum { LOG_STEP_LIMIT = 2000, LOG_TROUBLE_LIMIT = 100 /* of each kind */ };
 
 struct LogStory {
     Events events;         /* in the log's order */
     WallTime reaches_back; /* nothing has been missed since; or UNKNOWN */
+    LogPhase phase;        /* as far as it has been read */
     bool dateless;
+    bool has_rotated; /* its beginning may be gone */
+    LogTraits traits;
     Millis zone;
     ZoneChanges declared;
 
     /* The last record may yet grow, and so is read again. */
     const char *place, *mark;
     WallTime mark_at;
-    bool mark_matters;  /* the script prints it */
     size_t open_events; /* the last ones, which came from it */
 };
 
-/* Brings a new LogTail, its story included, up to date with the output of log.sh. */
-void log_story_continue(LogTail *log, char *text);
+/* Brings a new LogTail, its story included, up to date with the output of log.sh. Gives
+ * ERROR_CLOSED if the log does not exist, and ERROR_FORBIDDEN if it may not be read. */
+ErrorKind log_story_continue(LogTail *log, char *text);
 
 #endif

@@ -6,7 +6,7 @@
 #include "probes/base/redact.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
-#include "probes/host/log_lines.h"
+#include "probes/host/log_layout.h"
 
 static const char SYSTEM_TEXT[] = {
 #include "probes/host/log_system.sh.inc"
@@ -26,7 +26,11 @@ typedef struct {
     SystemLog *log;
     Arena *scratch;
     Events events;
-    ARRAY(LogRecord) said;
+    ARRAY(LogRecord) said; /* in the journal, and then in the file of its output */
+    size_t in_journal;     /* how many of those */
+    WallTime modified;     /* of that file; UNKNOWN before it */
+    bool open;             /* nothing has been logged since the last of `said` */
+    unsigned fields;       /* of that line, as in a LogLine */
 } Parser;
 
 static void on_kernel(void *target, char *rest)
@@ -46,31 +50,39 @@ static void on_kernel(void *target, char *rest)
         *ARRAY_PUSH(parser->scratch, parser->events) = event;
 }
 
-static void on_output(void *target, char *path)
-{
-    SystemLog *log = ((Parser *)target)->log;
-    log->output = arena_strdup(shared_arena(log), path);
-}
-
-static void on_said(void *target, char *rest)
+static void on_output(void *target, char *rest)
 {
     Parser *parser = target;
-    WallTime at = take_time(&rest);
-    *ARRAY_PUSH(parser->scratch, parser->said) =
-        (LogRecord){at, redact(parser->scratch, rest), {0}};
+    parser->modified = take_time(&rest);
+    parser->in_journal = parser->said.count;
+    parser->open = false;
+    parser->log->output = arena_strdup(shared_arena(parser->log), rest);
 }
 
-static void on_cause(void *target, char *exception)
+/* A line of the file is dated by the mtime, so it counts only if nothing was logged after it. */
+static void on_said(void *target, char *text)
 {
     Parser *parser = target;
-    if (parser->said.count)
-        *ARRAY_PUSH(parser->scratch, parser->said.items[parser->said.count - 1].causes) =
-            redact(parser->scratch, exception);
+    Arena *arena = parser->scratch;
+    LogLine line = log_line_read(arena, text);
+    bool in_file = known(parser->modified);
+    if (line.origin == MESSAGE_PRINTED && log_kind_of(line.message) != EVENT_BOOT &&
+        (in_file || line.stamp.kind == STAMP_UTC)) {
+        WallTime at = in_file ? parser->modified + SECOND - 1 : line.stamp.written;
+        *ARRAY_PUSH(arena, parser->said) = (LogRecord){at, redact(arena, line.message), {0}};
+        parser->open = true;
+        parser->fields = line.fields;
+    } else if (line.exceptions.count && parser->open) {
+        *ARRAY_PUSH(arena, parser->said.items[parser->said.count - 1].causes) =
+            redact(arena, line.exceptions.items[0]);
+    } else if (line.level && line.fields > parser->fields && !line.exceptions.count) {
+        parser->open = false;
+        parser->said.count = in_file ? parser->in_journal : parser->said.count;
+    }
 }
 
 static const RecordKind RECORDS[] = {
-    {"kernel", on_kernel}, {"output", on_output}, {"said", on_said}, {"cause", on_cause}, {0},
-};
+    {"kernel", on_kernel}, {"output", on_output}, {"said", on_said}, {0}};
 
 static void add_unless_there(Arena *arena, Events *events, const Event *event)
 {
@@ -97,13 +109,12 @@ static void merge(Parser *parser, const SystemLog *previous)
 
 void system_log_parse(SystemLog *log, char *output, const SystemLog *previous, const char *user)
 {
-    Parser parser = {log, .scratch = arena_new()};
+    Parser parser = {log, .scratch = arena_new(), .modified = UNKNOWN};
     if (!records_have(records_read(parser.scratch, output, RECORDS, &parser), "kernel-read"))
         log->kernel_unread = arena_printf(
             shared_arena(log), "no kernel log without `usermod -aG systemd-journal %s`", user);
     FOR_EACH (const LogRecord, record, parser.said)
-        if (known(record->at))
-            log_add_events(parser.scratch, &parser.events, record);
+        log_add_events(parser.scratch, &parser.events, record);
     merge(&parser, previous);
     arena_free(parser.scratch);
 }

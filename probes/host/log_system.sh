@@ -34,31 +34,19 @@ elif ring=$(dmesg); then
     echo kernel-read
 fi
 
-# What the JVM and the launcher print goes to no log. With no time of its own, a line is dated by
-# the mtime, so it counts only if nothing was logged after it.
+# What the JVM and the launcher print goes to no log. This passes on all from the first such line.
 last_words() {
-    awk -v time="$1" -v dated="$2" '
-{ sub(/\r$/, ""); sub(/^[A-Z]+ *[|] jvm [0-9]+ *[|] [^|]*[|] /, "") }
-dated { time = $1; sub(/^[^ ]+ [^ ]+ [^ ]+: /, "") }
-/^(ERROR: |Exception in thread |Error occurred d|Terminating due )/ {
-    said = said "\nsaid " time " " substr($0, 1, 1000)
-    open = 1
-}
-open && /^(Caused by: )?[a-z]+[.][A-Za-z0-9.$]*(Exception|Error)([:;]|$)/ {
-    sub(/^Caused by: /, "")
-    said = said "\ncause " substr($0, 1, 600)
-}
-/(^| )(INFO|WARN|ERROR) +[|] / { open = 0; if (!dated) said = "" }
-END { print said }'
+    tr -d '\000' | sed -nE '/ERROR: |Exception in thread |Error occurred d|Terminating due /,$p' |
+        awk '!/(\t|    )at / { print "said", substr($0, 1, 1000) }'
 }
 
-[ -z "$3" ] || journal --lines=300 "--unit=$3" | last_words "" 1
+[ -z "$3" ] || journal --all --lines=300 "--unit=$3" | last_words
 root=/proc/$1/root
 [ -n "$1" ] && [ -d "$root/" ] || root=
 for file in "$(readlink "/proc/$1/fd/2")" "$4" "${2%/*}/activemq.out" "${2%/*}/wrapper.log" \
     "${2%/*/*}/karaf.out"; do
     if [ ! -f "$root$file" ] || [ ! -r "$root$file" ]; then continue; fi
-    printf 'output %s\n' "$file"
-    tail -c 65536 "$root$file" | last_words "$(stat -L -c %Y "$root$file").999" ""
+    printf 'output %s %s\n' "$(stat -L -c %Y "$root$file")" "$file"
+    tail -c 65536 "$root$file" | last_words
     break
 done

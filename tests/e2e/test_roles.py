@@ -100,7 +100,7 @@ class TestFaultsThatPass:
         status = amqtop.status(lab.config(b={"log": "/nonexistent/activemq.log"}))
         # Once it is 30 s old, its start thread proves it.
         assert status.json["verdict"] == "unknown" or "wakes" in evidence(status, "mq-b", "lock")
-        assert "cannot read /nonexistent/activemq.log" in evidence(status, "mq-b", "log")
+        assert "/nonexistent/activemq.log does not exist" in evidence(status, "mq-b", "log")
 
     def test_stopped_jvm_holding_the_lock(self, amqtop, lab):
         lab.a.broker.freeze()

@@ -1,5 +1,9 @@
 /* What the scripts take from a broker's log and from its kernel's, over three polls. */
+#include <stdlib.h>
+
+#include "probes/base/shared.h"
 #include "probes/host/log.h"
+#include "probes/host/log_search.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_events(Events events)
@@ -10,11 +14,24 @@ static void check_events(Events events)
     }
 }
 
+static void search_for_log(Remote *remote)
+{
+    ProcessTable *table = SHARED_NEW(ProcessTable);
+    table->installation = &(Installation){.product = PRODUCT_CLASSIC};
+    table->log = "/opt/activemq/data/activemq.log";
+    LogSearch search = {0};
+    log_search(&search, remote, table, NULL);
+    CHECK(table->log && *table->log);
+    free(search.found);
+    shared_release(table);
+}
+
 bool fuzz_one(Arena *arena, Wire input)
 {
     (void)arena, (void)input;
     Remote *remote = remote_new(fuzz_ssh());
     ProcessTable table = {.log = "/opt/activemq/data/activemq.log"};
+    search_for_log(remote);
     const LogTail *log = NULL;
     for (table.changed_at = 1; table.changed_at <= 3; table.changed_at++) {
         const LogTail *next = log_read(remote, &table, log, fuzz_deadline());
@@ -22,6 +39,7 @@ bool fuzz_one(Arena *arena, Wire input)
         log = next;
         if (log->events)
             check_events(log->events->events);
+        CHECK(log->coverage == LOG_COMPLETE || !log->events || !known(log->events->reaches_back));
     }
     bool sound = log->phase != LOG_SILENT;
     shared_release(log);

@@ -77,7 +77,9 @@ static LogTail *sample_log(Looks looks, Reading reading)
     LogTail *log = SHARED_NEW(LogTail);
     *log =
         (LogTail){reading, "/log", .at = UNKNOWN, .waited_at = UNKNOWN, .since = reading.answered};
-    log_parse(log, arena_printf(shared_arena(log), "modified 1767222005\nline %s\n", LINES[looks]));
+    log_parse(log, &(ProcessTable){0},
+              arena_printf(shared_arena(log), "version 1\nmodified 1767222005\nline 0 INFO | %s\n",
+                           LINES[looks]));
     return log;
 }
 

@@ -59,16 +59,18 @@ static LogTail *parse_after(LogTail *previous, const char *output)
     LogTail *log = SHARED_NEW(LogTail);
     *log = previous ? *previous : (LogTail){.path = path, .at = UNKNOWN, .waited_at = UNKNOWN};
     log->ports = (Ports){0};
+    log->phase = log->story ? log->story->phase : LOG_SILENT;
     shared_keep(log, previous);
     shared_release(previous);
-    log_parse(log, arena_strdup(shared_arena(log), output));
+    log_parse(log, &(ProcessTable){.log = path, .user = "ops"},
+              arena_strdup(shared_arena(log), output));
     return log;
 }
 
 static LogTail *read_after(LogTail *previous)
 {
     const LogTail *from = previous ? previous : &(LogTail){.path = path};
-    last_output = run_script(LOG_SCRIPT.text, log_arguments(test_arena(), from, NULL, NULL));
+    last_output = run_script(LOG_SCRIPT.text, log_arguments(test_arena(), from, NULL));
     return parse_after(previous, last_output);
 }
 
@@ -132,9 +134,9 @@ static void a_log_with_no_dates_is_counted_back_over_midnight(void **state)
 static void a_change_to_summer_time_is_followed(void **state)
 {
     (void)state;
-    LogTail *log =
-        parse_after(NULL, "zone 0 +0100\nzone 1767225600 +0200\nmodified 1767268800\n"
-                          "last 2026-01-01 14:00:00\nat 2025-12-31 13:00:00\nline " STARTED);
+    LogTail *log = parse_after(NULL, "zone 0 +0100\nzone 1767225600 +0200\nmodified 1767268800\n"
+                                     "version 1\nline 0 2025-12-31 13:00:00 " STARTED
+                                     "\nline 99 2026-01-01 14:00:00 Nothing of note");
     assert_int_equal(log->at, NOON - DAY);
     shared_release(log);
 }
@@ -222,7 +224,7 @@ static void a_storm_pushes_out_only_itself(void **state)
     LogTail *log = read_text(text.data, NOON);
     assert_int_equal(log->events->events.items[0].kind, EVENT_STARTED);
     assert_int_equal(log->events->events.count, 1 + LOG_TROUBLE_LIMIT);
-    assert_true(strlen(last_output) < text.length / 100);
+    assert_true(strlen(last_output) < text.length / 20);
     shared_release(log);
     buf_free(&text);
 }
@@ -293,11 +295,145 @@ static void lines_that_were_lost_shorten_the_reach(void **state)
     shared_release(log);
 }
 
+static void a_log_that_proves_nothing_says_why(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *text;
+        LogCoverage coverage;
+        const char *kinds;
+    } CASES[] = {
+        {"", LOG_EMPTY, ""},
+        {STARTED "\n", LOG_NOT_UNDERSTOOD, ""},
+        {"2026-01-01 12:00:00 INFO the broker says that " STARTED "\n", LOG_NOT_UNDERSTOOD, ""},
+        {"{\n  \"timeMillis\" : 1767268800000,\n  \"level\" : \"INFO\",\n  \"message\" : \"" STARTED
+         "\"\n}\n",
+         LOG_NOT_UNDERSTOOD, ""},
+        {STOCK("12:00:00,000", "WARN ", "Corrupt journal records found in db-1.log"),
+         LOG_WARNINGS_ONLY, "journal-damaged"},
+        {STOCK("12:00:00,000", "INFO ", "Connector stomp started"), LOG_COMPLETE, ""},
+        {STOCK("12:00:00,000", "INFO ",
+               "Async error occurred: a.BException: Usage Manager Memory Limit"),
+         LOG_COMPLETE, ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        LogTail *log = read_text(CASES[i].text, NOON);
+        assert_int_equal(log->coverage, CASES[i].coverage);
+        assert_string_equal(kinds_of(log->events->events), CASES[i].kinds);
+        assert_int_equal(known(log->events->reaches_back), log->coverage == LOG_COMPLETE);
+        assert_int_equal(log->problem && log->fix, log->coverage != LOG_COMPLETE);
+        shared_release(log);
+    }
+    in_folder("rm activemq.log");
+    LogTail *log = read_after(NULL);
+    assert_contains(log->reading.error.text, "activemq.log does not exist; set `log`");
+    shared_release(log);
+}
+
+static void a_broker_that_was_restarted_at_warn_proves_nothing(void **state)
+{
+    (void)state;
+    ProcessIdentity id = {.started_at = NOON + SECOND};
+    ProcessTable table = {
+        .log = path, .own = &(Process){.id = &id}, .clock = NOON + (Millis)100 * DAY};
+    const char *lines =
+        TEXT("version 1\nmodified 1767268800\nline 0 %sline 99 %s", line_at(NOON - HOUR, STARTED),
+             line_at(NOON, "Apache ActiveMQ 5.17.2 (b, ID:h-1-2-0:1) is shutdown"));
+    for (int restarted = 1; restarted >= 0; restarted--, id.started_at = NOON - 2 * HOUR) {
+        LogTail *log = SHARED_NEW(LogTail);
+        *log = (LogTail){.path = path, .at = UNKNOWN};
+        log_parse(log, &table, TEXT("%s", lines));
+        assert_int_equal(log->coverage, restarted ? LOG_WARNINGS_ONLY : LOG_COMPLETE);
+        shared_release(log);
+    }
+}
+
+#define JOURNAL(second, rest) "line 17672688" second ".0 17672688" second ".000000 h " rest "\n"
+
+static void a_journal_that_lost_lines_vouches_for_none_of_them(void **state)
+{
+    (void)state;
+    LogTail *log = parse_after(NULL, "version journal\nmodified\nversion cut-short\n" JOURNAL(
+                                         "00", "java[7]:  INFO | " STARTED));
+    assert_true(log->coverage == LOG_CUT_SHORT && log->phase == LOG_SILENT);
+    assert_false(known(log->events->reaches_back));
+    log = parse_after(log, "version journal\nmodified\nfile resumed\n" JOURNAL(
+                               "00", "java[7]:  INFO | " STARTED));
+    assert_true(log->coverage == LOG_COMPLETE && log->phase == LOG_STARTED);
+    assert_int_equal(log->events->reaches_back, NOON);
+    log = parse_after(
+        log, "version journal\nmodified\nfile resumed\n" JOURNAL("00", "java[7]:  INFO | " STARTED)
+                 JOURNAL("30", "systemd-journald[2]: Suppressed 12 messages from mq.service"));
+    assert_string_equal(kinds_of(log->events->events), "started log-gap");
+    assert_true(log->phase == LOG_SILENT && log->events->reaches_back == NOON + 30 * SECOND);
+    shared_release(log);
+}
+
+static void the_handlers_and_the_lockers_are_followed(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *message;
+        LogPhase phase;
+        const char *lock_error;
+    } STEPS[] = {
+        {"Using Persistence Adapter: K", LOG_BOOTING, NULL},
+        {"Database /s/lock is locked... waiting 1 seconds for the database to be unlocked. Reason: "
+         "java.io.IOException: Failed to create directory '/s'",
+         LOG_WAITING, "java.io.IOException: Failed to create directory '/s'"},
+        {"Database /s/lock is locked... waiting 1 seconds for the database to be unlocked. Reason: "
+         "java.io.IOException: File '/s/lock' could not be locked.",
+         LOG_WAITING, NULL},
+        {"b lease acquire failure: java.sql.SQLException: down", LOG_DATABASE_FAILING,
+         "java.sql.SQLException: down"},
+        {"Attempting to acquire the exclusive lock to become the Master broker", LOG_WAITING, NULL},
+        {"Failed to acquire lock.  Sleeping for 10 milli(s) before trying again...", LOG_WAITING,
+         NULL},
+        {"b, becoming master with lease expiry Thu on dataSource: x", LOG_OPENING, NULL},
+        {STARTED, LOG_STARTED, NULL},
+        {"b, failed to update lease: java.sql.SQLException: down", LOG_STARTED, NULL},
+        {"Initiating stop/restart of transports on BrokerService[b] due to IO exception, x",
+         LOG_AWAITING_STORE, NULL},
+        {"Successfully restarted transports on BrokerService[b]", LOG_STARTED, NULL},
+        {"Lock keepAlive failed, no longer lock owner with: x", LOG_STOPPING, NULL},
+        {"waiting for broker persistence adapter checkpoint to succeed before restarting",
+         LOG_STOPPING, NULL},
+    };
+    LogTail *log = read_text("", NOON);
+    for (size_t i = 0; i < COUNT_OF(STEPS); i++) {
+        append(line_at(NOON + (Millis)i, STEPS[i].message), NOON);
+        log = read_after(log);
+        assert_int_equal(log->phase, STEPS[i].phase);
+        assert_true(str_equal(log->lock_error, STEPS[i].lock_error));
+    }
+    assert_true(log->lock_retried_at == NOON + 5 && log->store_failed_at == NOON + 9);
+    shared_release(log);
+}
+
+static void an_exception_that_quotes_a_client_is_no_trouble(void **state)
+{
+    (void)state;
+    static const char *const CASES[][2] = {
+        {"javax.jms.InvalidSelectorException: No space left on device", ""},
+        {"java.lang.SecurityException: User name [java.lang.OutOfMemoryError] is invalid", ""},
+        {"java.io.IOException: Unknown header Could not locate data file", ""},
+        {"javax.jms.JMSException: " STARTED, ""},
+        {"java.io.IOException: No space left on device", "disk-full"},
+        {"java.io.FileNotFoundException: /s/db-2.log (No space left on device)", "disk-full"},
+        {"java.lang.RuntimeException: java.io.IOException: Could not locate data file /s",
+         "journal-missing"},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++)
+        expect_kinds(
+            TEXT(STOCK("12:00:00,000", "WARN ", "Async error occurred") "%s\n", CASES[i][0]),
+            CASES[i][1]);
+}
+
 static const char SYSTEM_OUTPUT[] =
     "kernel 1767268800.5 Memory cgroup out of memory: Killed process 812 (java) total-vm:4kB\n"
     "kernel 1767268700.5 nfs: server filer not responding, still trying\nkernel-read\n"
-    "said 1767268900.9 Error occurred during initialization of VM\n"
-    "cause java.lang.OutOfMemoryError: unable to create native thread\n";
+    "output 1767268900 /out\nsaid Error occurred during initialization of VM\n"
+    "said java.lang.OutOfMemoryError: unable to create native thread\n";
 
 static void the_kernels_lines_are_kept_once(void **state)
 {
@@ -321,7 +457,7 @@ static void damaged_output_gives_events_in_order(void **state)
     for (size_t i = 0; i < COUNT_OF(MESSAGES); i++)
         buf_add_text(&text, line_at(NOON + (Millis)i, MESSAGES[i]));
     shared_release(read_text(text.data, NOON));
-    const char *output = TEXT("%smodified 1767260000\nfile resumed\nfile cut\n", last_output);
+    const char *output = TEXT("%smodified 1767260000\nfile resumed\nfile gap\n", last_output);
     Random random = {12};
     for (int round = 0; round < 300; round++) {
         LogTail *log = parse_after(NULL, random_damage(&random, test_arena(), output));
@@ -349,6 +485,11 @@ int main(void)
         cmocka_unit_test(a_storm_pushes_out_only_itself),
         cmocka_unit_test(any_cutting_and_rotation_gives_the_same_events),
         cmocka_unit_test(lines_that_were_lost_shorten_the_reach),
+        cmocka_unit_test(a_log_that_proves_nothing_says_why),
+        cmocka_unit_test(a_broker_that_was_restarted_at_warn_proves_nothing),
+        cmocka_unit_test(a_journal_that_lost_lines_vouches_for_none_of_them),
+        cmocka_unit_test(the_handlers_and_the_lockers_are_followed),
+        cmocka_unit_test(an_exception_that_quotes_a_client_is_no_trouble),
         cmocka_unit_test(the_kernels_lines_are_kept_once),
         cmocka_unit_test(damaged_output_gives_events_in_order),
     };
