@@ -80,13 +80,21 @@ static bool is_split(Task *task)
 
 static const Guard GUARD_SPLIT = {"split-brain", GUARD_STATE, is_split, false};
 
+/* Whether the survivor wrote to `lock` after the loser. On a mount that does not lock, that is not
+ * the same as holding it. */
+static bool is_latest_taker(const Containing *state)
+{
+    WallTime loser = state->record.loser.opened_at;
+    return known(loser) && state->record.survivor.opened_at > loser;
+}
+
 static bool mark_contested(Task *task, void *unused)
 {
     (void)unused;
     Containing *state = task->state;
     MarkNotes notes = {0};
     WallTime taken_at = task->now.snapshot->lock.acquired_at;
-    if (state->lockless == YES && known(taken_at))
+    if (state->lockless == YES && known(taken_at) && !is_latest_taker(state))
         notes_set(task->arena, &notes, "lockless_since", argument_of(task->arena, taken_at));
     state->marked =
         marks_set_contested(task, state->record.survivor.broker, state->record.loser.broker, notes);
@@ -180,6 +188,11 @@ static bool plan_stop(Task *task)
             return false;
         plan_always(task, contain_connectors_step(task));
     }
+    /* A clean stop would hang, and once the mount was back it would write over the survivor's
+     * index.
+     */
+    if (state->cut_off && !state->by_pid)
+        return control_plan_kill(task, loser->broker);
     /* Watching that it stays down can wait until its last records have been kept. */
     return state->by_pid ? control_plan_stop_process(task, loser->broker, loser->contender->pid)
                          : control_plan_stop_watched(task, loser->broker, 0);
@@ -211,18 +224,27 @@ static bool is_decided(Task *task, void *unused)
 /* Keep-alive stops a broker at its first check after its lock was touched. */
 static Millis time_to_watch(const Containing *state)
 {
-    WallTime check_at = state->lockless != NO && state->keep_alive > 0
+    bool was_touched = state->lockless != NO || !is_latest_taker(state);
+    WallTime check_at = was_touched && state->keep_alive > 0
                             ? number_add(state->record.overlap_began_at, state->keep_alive)
                             : UNKNOWN;
     Millis left = check_at > clock_wall() ? check_at - clock_wall() : 0;
     return STEADY_FOR + (left < RETURN_LIMIT ? left : RETURN_LIMIT);
 }
 
+bool contain_loser_lingers(const Task *task)
+{
+    const Containing *state = task->state;
+    const Side *loser = &state->loser;
+    return state->cut_off && !task_broker(task, loser->broker)->holder &&
+           rival_process(task_host(task, loser->broker), loser->contender->pid);
+}
+
 static bool verify(Task *task, void *unused)
 {
     Containing *state = task->state;
     const char *name = state->survivor.name;
-    if (!state->by_pid && task_host(task, state->loser.broker) &&
+    if (!state->by_pid && task_host(task, state->loser.broker) && !contain_loser_lingers(task) &&
         !control_watch_down(task, state->loser.broker, CONTROL_WATCH))
         return false;
     for (int restarts = 0; restarts < MOST_RESTARTS && !state->verified; restarts++) {
@@ -277,11 +299,21 @@ static void warn_of_sessions(Task *task)
     task->error = (Error){0};
 }
 
+/* On a slow host, the usual time could be over before the first message has come. */
+static void allow_for_slow_host(const Task *task, const char *option, Side *side)
+{
+    Millis least = observed_limit(&task->now.seen[side->broker], LOSER_MEMORY_LIMIT);
+    if (!request_has(task->request, option) && side->memory_limit && side->memory_limit < least)
+        side->memory_limit = least;
+}
+
 static bool plan(Task *task)
 {
-    const Containing *state = task->state;
+    Containing *state = task->state;
     if (!contain_plan_sides(task))
         return false;
+    allow_for_slow_host(task, "--loser-seconds", &state->loser);
+    allow_for_slow_host(task, "--survivor-seconds", &state->survivor);
     contain_plan_cause(task);
     contain_note_traffic(task);
     warn_of_sessions(task);

@@ -22,6 +22,7 @@ typedef struct {
     bool had_ended;    /* the loser had given up the store before the plan was made */
     bool none_serves;  /* so had the survivor, which is then only the one that `repair` starts */
     bool by_pid;       /* the loser is not all of a broker, so it is signalled and cannot be held */
+    bool cut_off;      /* the loser gets no answer from its store */
     Seen lockless;     /* the survivor */
     Millis keep_alive; /* the survivor's; 0 is off */
     bool marked, verified;
@@ -50,6 +51,9 @@ Step contain_connectors_step(Task *task);
 /* Whether an earlier run has done that to this broker, and left it running. */
 bool contain_has_disconnected(const Task *task, size_t broker);
 Step contain_reconnect_step(Task *task); /* starts the survivor's again */
+
+/* Whether the loser was killed, and its process still waits in the kernel for its mount. */
+bool contain_loser_lingers(const Task *task);
 
 void contain_report(Task *task);
 

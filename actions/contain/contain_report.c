@@ -97,6 +97,12 @@ static void report_state(Task *task)
     else
         report_say(task, TONE_GOOD, "contained", "only %s serves; %s is stopped%s", survivor, loser,
                    hold_of(task, &state->loser));
+    if (state->cut_off)
+        report_say(task, TONE_WARNING, "cut off",
+                   "%s was killed%s. What its host has yet to write reaches the journals when its "
+                   "mount answers again, over what %s has written. Run amqtop repair before that, "
+                   "or reset that host",
+                   loser, contain_loser_lingers(task) ? ", and waits in the kernel" : "", survivor);
     report_say(task, TONE_CRITICAL, "contested",
                "%s. Start or restart no broker before amqtop repair",
                state->marked ? "the store is marked so"

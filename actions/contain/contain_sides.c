@@ -165,6 +165,7 @@ static void take_sides(Task *task, const Rival *survivor, const Rival *loser)
     take_side(task, &state->loser, loser);
     state->afresh = true;
     state->by_pid = loser->process && (survivor->broker == loser->broker || !loser->process->own);
+    state->cut_off = loser->store_silent;
     state->lockless = dispute_is_lockless(survivor, loser);
     state->keep_alive = rival_keep_alive(survivor);
 }

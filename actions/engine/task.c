@@ -47,7 +47,8 @@ bool task_wait_until(Task *task, bool (*condition)(Task *task, void *argument), 
                         task->now.snapshot->reason);
         /* Each look costs both hosts some processes, and what has taken long is in no hurry. */
         Millis pause = MIN(SHORTEST_PAUSE + (clock_now() - began) / 8, LONGEST_PAUSE);
-        wait_for(-1, 0, task_deadline(task, pause));
+        Millis delay = MAX(task->now.seen[0].delay, task->now.seen[1].delay);
+        wait_for(-1, 0, task_deadline(task, limit_for_delay(pause, delay)));
     }
     return false;
 }

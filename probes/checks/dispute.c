@@ -197,6 +197,8 @@ Seen dispute_is_lockless(const Rival *rival, const Rival *other)
         return YES;
     if (dispute_lock_owner(rival, other))
         return seen(dispute_lock_owner(rival, other) != rival);
+    if (rival->locks_on_server && other->locks_on_server && lists_lock(other))
+        return UNSEEN;
     return has_locker(other, LOCKER_NONE) ? NO : opened_before(rival, other);
 }
 

@@ -1,6 +1,7 @@
 #include "probes/checks/holding.h"
 
 #include "probes/base/str.h"
+#include "probes/checks/role.h"
 
 static void hold_since(const Case *c, Holding *holding, Millis since)
 {
@@ -106,10 +107,17 @@ static void add_ports(const Case *c, Holding *holding)
     }
 }
 
+/* A killed JVM keeps its lock and its port while one of its threads waits in the kernel for a hung
+ * mount, but it runs no more code. */
+static bool is_dead_but_stuck(const Case *c, const Process *process)
+{
+    return (process->exiting || process->threads == 1) && store_is_silent(c);
+}
+
 Holding holding_of(const Case *c, const Process *process)
 {
     Holding holding = {.process = process, .clients = UNKNOWN};
-    if (process->id->installation->product != PRODUCT_CLASSIC)
+    if (process->id->installation->product != PRODUCT_CLASSIC || is_dead_but_stuck(c, process))
         return holding;
     add_lock(c, &holding);
     if (process->store_file)

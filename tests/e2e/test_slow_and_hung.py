@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from lab import Lab, Relay, wait_until
+from lab.split_brain import QUEUE, exported_labels, the_case
 from lab.workspace import write_file
 
 
@@ -63,3 +64,23 @@ def test_a_hung_mount_collects_no_processes(amqtop, lab):
         lab.a.mount.thaw()
     wait_until(lambda: not logins_of(lab.a), "the first probe to end")
     assert amqtop.status(config).json["verdict"] == "healthy"
+
+
+@pytest.mark.long
+def test_contain_finishes_while_the_losers_mount_hangs(amqtop):
+    with Lab(storage="lying", start=False) as lab:
+        ledger = the_case(lab, backlog=10, turns=1, each=5)
+        config = lab.config(allow="contain")
+        lab.a.mount.freeze()
+        try:
+            refusal = amqtop.act(config, "contain", "--confirm", "mq-a")
+            assert refusal.code == 2 and "--kill" in refusal.json["error"], refusal
+            outcome = amqtop.act(config, "contain", "--confirm", "mq-a", "--kill", timeout=300)
+        finally:
+            lab.a.mount.thaw()
+        assert (outcome.code, outcome.json["survivor"]) == (0, "mq-b"), outcome
+        assert outcome.json["verified"] and outcome.json["contested_marked"], outcome
+        assert (lab.store / ".amqtop/hold.mq-a").exists()
+        saved, = (lab.store / ".amqtop/contained").glob("*-loser.jsonl")
+        assert exported_labels(saved) == [label for label in ledger.sent[QUEUE] if "mq-a" in label]
+        wait_until(lambda: not lab.a.broker.pid, "mq-a to end")

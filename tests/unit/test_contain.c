@@ -42,6 +42,52 @@ static void the_fit_survive_and_then_the_first(void **state)
     }
 }
 
+/* Both hosts list the lock. */
+static void on_a_file_server_the_locks_owner_survives(void **state)
+{
+    (void)state;
+    Random random = {4};
+    Destination queue = {DESTINATION_QUEUE, .name = "orders"};
+    Inventory inventory = {.destinations = {&queue, 1}, .has_destinations = true};
+    for (int round = 0; round < ROUNDS; round++) {
+        Rival two[2];
+        size_t at = random_below(&random, 2), local = random_below(&random, 3);
+        for (size_t i = 0; i < 2; i++) {
+            two[i] = rival_with(i, i == at ? 1000 : 2000, LOCKER_FILE);
+            two[i].opening_logged = true;
+            two[i].locks_on_server = i != local;
+            two[i].local_lock_option = i == local ? "nolock" : NULL;
+            two[i].clients = (Number)random_below(&random, 2);
+        }
+        Rival *owner = &two[local < 2 ? !local : !at], *other = &two[owner == two];
+        owner->inventory = &inventory;
+        queue.enqueued = (Number)random_below(&random, 2);
+        assert_ptr_equal(dispute_lock_owner(&two[0], &two[1]), owner);
+        assert_int_equal(dispute_is_lockless(owner, other), NO);
+        assert_int_equal(dispute_is_lockless(other, owner), YES);
+        bool shunned = !queue.enqueued && !owner->clients && other->clients;
+        Favourite favourite = dispute_favourite(test_arena(), (Rivals){two, 2});
+        assert_ptr_equal(favourite.rival, shunned ? other : owner);
+        assert_int_equal(strstr(favourite.reason, "has taken messages since") != NULL,
+                         queue.enqueued);
+        owner->handicap = "is hung";
+        assert_ptr_equal(dispute_favourite(test_arena(), (Rivals){two, 2}).rival, other);
+    }
+}
+
+/* The broker that was started first may have waited longest. */
+static void with_no_logs_a_start_time_names_no_owner(void **state)
+{
+    (void)state;
+    Rival a = rival_with(0, HOUR, LOCKER_FILE), b = rival_with(1, DAY, LOCKER_FILE);
+    a.locks_on_server = b.locks_on_server = true;
+    assert_null(dispute_lock_owner(&a, &b));
+    b.store_silent = true;
+    assert_ptr_equal(dispute_lock_owner(&a, &b), &a);
+    a.lost_lock_at = DAY + HOUR;
+    assert_ptr_equal(dispute_lock_owner(&a, &b), &b);
+}
+
 static const char *cause_of(Timeline timeline, Rival a, Rival b)
 {
     Snapshot snapshot = {.timeline = &timeline};
@@ -230,6 +276,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_fit_survive_and_then_the_first),
+        cmocka_unit_test(on_a_file_server_the_locks_owner_survives),
+        cmocka_unit_test(with_no_logs_a_start_time_names_no_owner),
         cmocka_unit_test(each_cause_is_told_from_the_others),
         cmocka_unit_test(no_browse_that_is_let_through_fills_the_broker),
         cmocka_unit_test(a_lone_backlog_may_be_browsed_but_not_on_a_contested_store),
