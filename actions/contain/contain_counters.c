@@ -100,8 +100,11 @@ bool contain_has_disconnected(const Task *task, size_t broker)
 {
     const ContestedMark *mark = task->now.snapshot->marks.contested;
     const Broker *seen = task_broker(task, broker);
-    return mark && str_equal(mark->loser, seen->name) && seen->holder &&
-           seen->role == ROLE_STOPPING;
+    /* A first look calls it starting if it read the ports before the log. */
+    bool serves_no_port =
+        seen->role == ROLE_STOPPING ||
+        (seen->role == ROLE_STARTING && seen->pulse && seen->pulse->serving_since);
+    return mark && str_equal(mark->loser, seen->name) && seen->holder && serves_no_port;
 }
 
 static bool start_connectors(Task *task, void *unused)
