@@ -211,13 +211,34 @@ static bool resort_to_kill(Task *task, Stopping *stopping, const char *reason)
     return await_kill(task, stopping);
 }
 
+/* A service that has lost its pid file, and kills only its main process, stops nothing. */
+static bool has_service_ended(const Stopping *stopping)
+{
+    return (stopping->order.by == BY_UNIT || stopping->order.by == BY_INIT_SCRIPT) &&
+           !stopping->sent_term && stopping->errand &&
+           errand_await(stopping->errand, deadline_in(0, NULL)) &&
+           errand_status(stopping->errand) == 0;
+}
+
 static bool has_ended_or_is_lost(Task *task, void *argument)
 {
     const Stopping *stopping = argument;
     const ProcessTable *table = task->now.seen[stopping->broker].table;
     bool lost = table && table->reading.error.kind &&
                 clock_now() - stopping->began > 3 * (Millis)EVIDENCE_LIMIT;
-    return have_exited(task, argument) || command_has_failed(stopping) || lost;
+    return have_exited(task, argument) || command_has_failed(stopping) ||
+           has_service_ended(stopping) || lost;
+}
+
+static bool signal_what_is_left(Task *task, Stopping *stopping)
+{
+    stopping->sent_term = true;
+    if (!task_look(task, LOOK_ROLES))
+        return false;
+    if (all_are_gone(task, stopping) || !task_host(task, stopping->broker))
+        return true;
+    step_say(task, TONE_WARNING, "Its service left it running, so it gets SIGTERM");
+    return send_signal(task, stopping, stopping->victims.items, "TERM");
 }
 
 static bool await_exit(Task *task, Stopping *stopping)
@@ -227,13 +248,19 @@ static bool await_exit(Task *task, Stopping *stopping)
     bool hurried = task_broker(task, stopping->broker)->role == ROLE_HUNG &&
                    request_has(task->request, "--kill");
     Millis patience = hurried ? HUNG_PATIENCE : stopping->patience;
-    if (!task_wait_until(task, has_ended_or_is_lost, stopping, patience) &&
-        task->error.kind != ERROR_TIMEOUT)
-        return FAIL(&task->error, ERROR_UNCERTAIN, "cancelled while %s was stopping",
-                    stopping->name);
-    task->error = (Error){0};
-    if (all_are_gone(task, stopping))
-        return true;
+    for (;;) {
+        if (!task_wait_until(task, has_ended_or_is_lost, stopping, patience) &&
+            task->error.kind != ERROR_TIMEOUT)
+            return FAIL(&task->error, ERROR_UNCERTAIN, "cancelled while %s was stopping",
+                        stopping->name);
+        task->error = (Error){0};
+        if (all_are_gone(task, stopping))
+            return true;
+        if (!has_service_ended(stopping))
+            break;
+        if (!signal_what_is_left(task, stopping))
+            return false;
+    }
     if (!command_has_failed(stopping))
         return resort_to_kill(task, stopping,
                               arena_printf(task->arena, "has not stopped in %s",

@@ -27,7 +27,7 @@ typedef struct {
     ARRAY(Victim) victims; /* the first is the one that the command stops */
     Errand *errand;
     Millis began;
-    bool was_active, sent_kill;
+    bool was_active, sent_term, sent_kill;
 } Stopping;
 
 /* By the latest look, in which the host is seen. */

@@ -77,6 +77,7 @@ typedef struct {
     bool foresees_hold; /* the plan is being made, and will have held the unit by this step */
 
     Records facts;
+    const char *user;  /* who logs in */
     unsigned allowed;  /* a bit for each Command */
     Strings needed_by; /* the units that start it, other than by its being enabled */
 
@@ -98,6 +99,11 @@ static void on_may(void *target, char *text)
             draft->allowed |= ONLY(command);
 }
 
+static void on_user(void *target, char *name)
+{
+    ((Draft *)target)->user = name;
+}
+
 static void on_needed_by(void *target, char *unit)
 {
     Draft *draft = target;
@@ -106,7 +112,8 @@ static void on_needed_by(void *target, char *unit)
 
 static bool inquire(Draft *draft, unsigned commands)
 {
-    static const RecordKind RECORDS[] = {{"may", on_may}, {"needed-by", on_needed_by}, {0}};
+    static const RecordKind RECORDS[] = {
+        {"may", on_may}, {"user", on_user}, {"needed-by", on_needed_by}, {0}};
     Arena *arena = draft->task->arena;
     ScriptCall call = {draft->order->broker, &UNIT_ORDER, .as = AS_LOGIN, .only_looks = true};
     *ARRAY_PUSH(arena, call.arguments) = draft->by_sudo ? "yes" : "no";
@@ -139,8 +146,7 @@ static const char *sudoers_line(const Draft *draft, unsigned commands)
             *ARRAY_PUSH(arena, missing) =
                 arena_printf(arena, "/usr/bin/%s", text_of(draft, command, draft->unit));
     return arena_printf(arena, "%sadd `%s ALL=(root) NOPASSWD: %s` to sudoers",
-                        draft->by_sudo ? "" : "set `sudo = yes`, and ",
-                        task_host(draft->task, draft->order->broker)->user,
+                        draft->by_sudo ? "" : "set `sudo = yes`, and ", draft->user,
                         str_join(arena, missing, ", "));
 }
 
@@ -201,7 +207,8 @@ static void explain_partial_hold(const Draft *draft, bool stays_down_at_boot)
         arena,
         "%s is in /etc/systemd/system and so cannot be masked, and %s may still start it. "
         "For a full hold, %s",
-        draft->unit, is_needed ? str_join(arena, draft->needed_by, ", ") : "`systemctl start`",
+        draft->unit,
+        is_needed ? str_join(arena, draft->needed_by, ", ") : "its Restart= or `systemctl start`",
         sudoers_line(draft, DROP_IN_COMMANDS));
 }
 

@@ -53,6 +53,7 @@ polkit_allows() {
 
 set -f
 uid=$(id -u)
+echo "user $(id -un)"
 for command; do
     # shellcheck disable=SC2086 # a command is meant to split into its words
     if [ "$by_sudo" = yes ]; then sudo_allows $command; else [ "$uid" -eq 0 ] || polkit_allows $command; fi &&

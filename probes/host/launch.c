@@ -54,6 +54,21 @@ static bool is_launcher_jar(const char *argument)
     return str_ends(argument, "/activemq.jar") || str_ends(argument, "activemq-run.jar");
 }
 
+static bool is_karaf_tool(Strings arguments)
+{
+    static const char *const MAIN_CLASSES[] = {
+        "org.apache.karaf.client.Main",
+        "org.apache.karaf.instance.main.Execute",
+        "org.apache.karaf.main.Status",
+        "org.apache.karaf.main.Stop",
+        "org.apache.karaf.shell.impl.console.standalone.Main",
+    };
+    for (size_t i = 0; i < COUNT_OF(MAIN_CLASSES); i++)
+        if (strings_contain(arguments, MAIN_CLASSES[i]))
+            return true;
+    return false;
+}
+
 /* What follows `start` among the launcher's own arguments, for sh; or NULL. */
 static const char *start_arguments(Arena *arena, Strings arguments)
 {
@@ -102,7 +117,7 @@ bool launch_from_arguments(Arena *arena, Strings arguments, Launch *launch)
     if (launch_product(launch) == PRODUCT_ARTEMIS)
         return true;
     if (launch_is_karaf(launch))
-        return !strings_contain(arguments, "org.apache.karaf.client.Main");
+        return !is_karaf_tool(arguments);
     if (jar && !launch_property(launch, "activemq.home"))
         set_property(arena, &launch->properties, "activemq.home",
                      arena_printf(arena, "%s/../..", jar));

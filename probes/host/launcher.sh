@@ -57,7 +57,9 @@ find_wrapper_script() {
 
 # The script of a home that several brokers share starts the default one, unless it is told the base.
 find_script() {
-    for name in "$base/bin/${base##*/}" "$base/bin/activemq" "$base/bin/start"; do
+    own=$base/bin/${base##*/}
+    [ ! -d "$root$base/etc" ] || own=$base/bin/start # Karaf's bin/karaf runs in the foreground
+    for name in "$own" "$base/bin/activemq" "$base/bin/start"; do
         [ -f "$root$name" ] && kind=script && return
     done
     name=$home/bin/activemq
@@ -180,8 +182,9 @@ script_limit() {
     own_home=$(getent passwd "$account" | cut -d : -f 6)
     for env in /etc/default/activemq "$own_home/.activemqrc" "$home/bin/env" "$home/bin/setenv"; do
         case $env in
-        /etc/default/*) grep -qs "^[^#]*$env" "$script" || continue ;;
-        */.activemqrc) grep -qs '^[^#]*[.]activemqrc' "$script" || continue ;;
+        /etc/default/* | */.activemqrc)
+            grep -qs "^[^#]*_CONFIGS=.*/${env##*/}[ \"]" "$script" || continue
+            ;;
         esac
         [ -f "$root$env" ] && break
     done

@@ -22,6 +22,7 @@ static void brokers_are_told_from_their_tools(void **state)
     Launch launch;
     assert_false(is_broker("java -Dactivemq.home=/mq -jar /mq/bin/activemq.jar dstat", &launch));
     assert_false(is_broker("java -Dkaraf.base=/k org.apache.karaf.client.Main", &launch));
+    assert_false(is_broker("java -Dkaraf.base=/k org.apache.karaf.main.Stop", &launch));
     assert_true(is_broker("java -Dactivemq.base=/mq com.example.Embedded", &launch));
     assert_true(
         is_broker("java -jar mq//bin/activemq.jar start xbean:file:a.xml?validate=false", &launch));
