@@ -59,7 +59,7 @@ static const char *lacks_one_active(const Command *command)
 {
     const Snapshot *snapshot = command->snapshot;
     size_t active = find_active(snapshot);
-    if (snapshot->verdict == VERDICT_UNKNOWN)
+    if (snapshot->verdict == VERDICT_UNKNOWN && !snapshot->unproved)
         return "the pair's verdict is unknown";
     if (active == PAIR_SIZE || snapshot->brokers[!active].holder || snapshot->wants_resample)
         return "it needs one broker that serves, and no other that holds the store";
@@ -106,6 +106,32 @@ static const char *start_deletes_all(const Command *command)
         if (xml_of(command, i) && xml_of(command, i)->deletes_all == YES)
             return "a start would delete every message (deleteAllMessagesOnStartup)";
     return NULL;
+}
+
+static bool has_lock_file(const Command *command, size_t broker)
+{
+    const StoreSample *store = command->facts->seen[broker].store;
+    return store && store->lock_exists == YES;
+}
+
+static const char *would_not_wait(const Command *command)
+{
+    const Broker *brokers = command->snapshot->brokers;
+    size_t index = strings_contain(command->operands, brokers[1].name);
+    const BrokerXml *xml = xml_of(command, index), *peers = xml_of(command, !index);
+    const StoreSample *store = command->facts->seen[index].store;
+    bool beside_holder = brokers[!index].holder;
+    if (brokers[index].role != ROLE_DOWN)
+        return NULL;
+    if (brokers[!index].lockless || (beside_holder && xml && xml->locker == LOCKER_NONE))
+        return "no lock would keep it from serving beside the other broker";
+    if (beside_holder && xml && xml->locking.fail_if_locked == YES)
+        return "failIfLocked would make it fail where it should wait";
+    bool sees_no_lock = store && (store->folder_exists == NO || store->lock_exists == NO);
+    return sees_no_lock && (has_lock_file(command, !index) ||
+                            (beside_holder && peers && peers->locker == LOCKER_FILE))
+               ? "its host does not see the other's lock file; mount the store there first"
+               : NULL;
 }
 
 static const char *restart_is_unsafe(const Command *command)
@@ -191,7 +217,7 @@ static const struct {
     {"restore", {is_contested, lacks_one_active}},
     {"canary", {is_contested, lacks_one_active}},
     {"stop", {lacks_ssh}},
-    {"start", {is_contested, lacks_ssh, has_procedure, start_deletes_all}},
+    {"start", {is_contested, lacks_ssh, has_procedure, start_deletes_all, would_not_wait}},
     {"failover",
      {is_contested, is_not_healthy, lacks_a_host, has_procedure, restart_is_unsafe, strands_jobs}},
     {"rebuild-index",

@@ -23,6 +23,7 @@ typedef struct {
     WallTime wall_now;
     const BrokerConfig *config;
     const Observations *seen; /* unsifted */
+    const char *selection;    /* the options that select the pair, as in its config; or NULL */
 
     /* Each is NULL if it failed, is missing or is too old. */
     const ProcessTable *table;

@@ -7,7 +7,7 @@
 
 /* Each gives YES for a broker that has no database. The first is for one that has the lock. */
 Proof database_answers_holder(const Case *c);
-Proof database_answers_standby(const Case *standby, const Case *active);
+Proof database_answers_standby(const Case *c, const Case *active);
 
 /* Whether both are connected to one address. */
 bool database_is_shared(const Case *a, const Case *b);

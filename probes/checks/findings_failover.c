@@ -26,20 +26,56 @@ static StoreFailure store_failure(Audit *audit, size_t broker)
                                                     : (StoreFailure){0};
 }
 
-/* The advice in a diagnosis is part of its summary, unless it is about the store. */
-static const char *advise_on_down(Audit *audit, size_t index)
+/* What has to be put right before a broker that is down would stay up, or "". The fix for a cause
+ * is part of its summary. */
+static const char *before_start(Audit *audit, const Broker *broker)
+{
+    const Diagnosis *diagnosis = broker->diagnosis;
+    const HoldMark *hold = marks_hold(&audit->facts->snapshot->marks, broker->name);
+    if (hold)
+        return arena_printf(audit->arena, "%s; see first that this is no longer needed. ",
+                            hold_mark_describe(audit->arena, hold));
+    if (!diagnosis || str_equal(diagnosis->cause, "killed") ||
+        str_equal(diagnosis->cause, "lock-lost") || !diagnosis->attempts)
+        return "";
+    return arena_printf(audit->arena, "%s %s. ", broker->name, diagnosis->summary);
+}
+
+static const char *advise_on_damage(Audit *audit, size_t index)
 {
     const Broker *broker = &audit->facts->snapshot->brokers[index];
-    const Diagnosis *diagnosis = broker->diagnosis;
-    if (diagnosis && diagnosis->ways_out.count)
-        return arena_printf(audit->arena, "%s will fail again until its store is repaired. %s",
-                            broker->name, "`amqtop status` lists the ways out.");
-    bool has_cause = diagnosis && diagnosis->attempts && !str_equal(diagnosis->cause, "killed") &&
-                     !str_equal(diagnosis->cause, "lock-lost");
-    const char *start = setup_advise_start(audit, index);
-    return has_cause ? arena_printf(audit->arena, "First correct why %s %s. %s", broker->name,
-                                    diagnosis->summary, start)
-                     : start;
+    const WayOut *best = broker->diagnosis->ways_out.items;
+    const char *command = str_starts(best->how, "amqtop rebuild-index")
+                              ? "Run `amqtop rebuild-index`. "
+                          : str_starts(best->how, "amqtop repair") ? "Run `amqtop repair`. "
+                                                                   : "";
+    return arena_printf(
+        audit->arena, "%s will fail again on this store, and the least loss is to %s. %s",
+        broker->name, best->title,
+        setup_advise(audit, index,
+                     arena_printf(audit->arena, "%sThe Recovery view has each way out.", command)));
+}
+
+static const char *advise_on_down(Audit *audit, size_t index)
+{
+    const Broker *brokers = audit->facts->snapshot->brokers, *broker = &brokers[index];
+    Case c = setup_case(audit, index);
+    if (brokers[!index].lockless)
+        return arena_printf(audit->arena,
+                            "Do not start %s: no lock would keep it from serving beside %s.",
+                            broker->name, brokers[!index].name);
+    if (c.store && c.store->folder_exists == NO)
+        return arena_printf(audit->arena,
+                            "Mount the store on %s before it starts. It does not find %s, and "
+                            "would make an empty store there.",
+                            broker->name, c.store->path);
+    if (broker->diagnosis && broker->diagnosis->ways_out.count)
+        return advise_on_damage(audit, index);
+    const char *first = before_start(audit, broker);
+    return arena_printf(
+        audit->arena, "%s%s", first,
+        setup_advise(audit, index,
+                     *first ? "Then run `amqtop start NAME`." : "Run `amqtop start NAME`."));
 }
 
 /* NULL if there is nothing to do about that broker. */
@@ -49,8 +85,10 @@ static const char *advise_on(Audit *audit, size_t index)
     StoreFailure failure = store_failure(audit, index);
     if (failure.what)
         return arena_strdup(audit->arena, failure.advice);
+    /* Beside a hung holder it could only wait, or take a lease that has lapsed. */
+    const Broker *peer = &audit->facts->snapshot->brokers[!index];
     if (broker->role == ROLE_DOWN)
-        return advise_on_down(audit, index);
+        return peer->role == ROLE_HUNG && peer->holder ? NULL : advise_on_down(audit, index);
     if (broker->role == ROLE_HUNG)
         return arena_printf(audit->arena, "See to %s, which %s.", broker->name,
                             str_after(broker->why, broker->name) + 1);
@@ -67,7 +105,7 @@ static const char *advise_on(Audit *audit, size_t index)
     return NULL;
 }
 
-/* Each broker's state is the cause, and each that is in trouble adds its own line of advice. */
+/* Each broker that is in trouble adds its own advice. */
 static Finding *raise_verdict(Audit *audit, Severity severity, const char *summary)
 {
     const Snapshot *snapshot = audit->facts->snapshot;
@@ -75,13 +113,14 @@ static Finding *raise_verdict(Audit *audit, Severity severity, const char *summa
     Strings advice = {0};
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         const Broker *broker = &snapshot->brokers[i];
-        const char *line = advise_on(audit, i);
+        const char *line = advise_on(audit, i), *cause = store_failure(audit, i).cause;
+        finding->cause = cause ? cause : finding->cause;
         audit_evidence(audit, finding, "%s is %s", broker->name, role_name(broker->role));
         if (line && !strings_contain(advice, line))
             *ARRAY_PUSH(audit->arena, advice) = line;
     }
     if (advice.count)
-        finding->advice = str_join(audit->arena, advice, "\n");
+        finding->advice = str_join(audit->arena, advice, " ");
     return finding;
 }
 
@@ -146,17 +185,22 @@ static void check_store_usable(Audit *audit)
 }
 
 /* The holder has to start again to lock a new file, and may do so only while the other is down. */
-static const char *advise_on_deleted_lock(Audit *audit, const Broker *holder, const Broker *peer)
+static const char *advise_on_deleted_lock(Audit *audit, size_t holder)
 {
+    const Broker *brokers = audit->facts->snapshot->brokers;
+    const char *name = brokers[holder].name, *peer = brokers[!holder].name;
     const char *first =
-        peer->role == ROLE_DOWN
-            ? arena_printf(audit->arena, "Keep %s down.", peer->name)
-            : arena_printf(audit->arena, "Run `amqtop stop %s --hold` now.", peer->name);
+        brokers[!holder].role == ROLE_DOWN
+            ? arena_printf(audit->arena, "Keep %s down. %s", peer,
+                           setup_advise(audit, holder,
+                                        "Run `amqtop stop NAME`, which cuts its clients off."))
+            : arena_printf(audit->arena, "%s Then stop %s, which cuts its clients off.",
+                           setup_advise(audit, !holder, "Run `amqtop stop NAME --hold` now."),
+                           name);
     return arena_printf(audit->arena,
-                        "%s Do not put a `lock` file there by hand. Then run `amqtop stop %s`, "
-                        "which cuts its clients off, and start that same broker again: it locks a "
-                        "new file. Only once it serves is %s safe to bring back.",
-                        first, holder->name, peer->name);
+                        "%s Start %s again, so that it locks a new file, and start %s only once "
+                        "%s serves. Do not put a `lock` file there by hand.",
+                        first, name, peer, name);
 }
 
 /* Once two brokers have written, the findings about the split-brain say what to do. */
@@ -177,7 +221,7 @@ static void check_lock_in_place(Audit *audit)
                                        broker->name, peer->name);
         if (!c.main.lock_deleted)
             finding->cause = "The broker has lost its lock, or was started without one.";
-        finding->advice = advise_on_deleted_lock(audit, broker, peer);
+        finding->advice = advise_on_deleted_lock(audit, i);
         cite(audit, finding, i, EVIDENCE_LOCK);
         audit_evidence(audit, finding, "%s is %s", peer->name, role_name(peer->role));
     }
@@ -540,7 +584,7 @@ static void check_indexes(Audit *audit)
 }
 
 static const Check CHECKS[] = {
-    {"no-active", check_active, "Neither broker has both the store and its ports open.",
+    {"no-active", check_active, "Each broker is down, hung, waiting, or between two roles.",
      "A standby takes a free lock within lockAcquireSleepInterval, or on NFS once the server's "
      "lease is over. If both still wait after that, the stale-lock finding has the way."},
     {"no-standby", check_standby,

@@ -85,9 +85,13 @@ static void judge_flags_left_on(const Setup *setup)
     finding->cause = "That attribute empties the store each time that this broker gets the lock.";
     finding->advice = setup_advise_edit(setup, "remove deleteAllMessagesOnStartup from <broker>");
     if (audit->facts->snapshot->brokers[setup->index].role == ROLE_STANDBY)
-        finding->advice = arena_printf(
-            audit->arena, "Run `amqtop stop %s` now: it has read that setting already. %s",
-            setup->name, finding->advice);
+        finding->advice =
+            arena_printf(audit->arena,
+                         "%s Start it again once deleteAllMessagesOnStartup is out of its "
+                         "activemq.xml.",
+                         setup_advise(audit, setup->index,
+                                      "This standby has read that setting already, so stop it now. "
+                                      "`amqtop stop NAME --hold` does that."));
     setup_cite(setup, finding);
 }
 

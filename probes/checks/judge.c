@@ -120,6 +120,7 @@ Snapshot *judge_pair(const PairConfig *pair, const Observations seen[PAIR_SIZE],
         keep_parts(snapshot, &seen[i]);
         cases[i] =
             (Case){shared_arena(snapshot), now, wall_now, &pair->brokers[i], .seen = &seen[i]};
+        cases[i].selection = pair->selection;
         case_open(&cases[i]);
     }
     for (size_t i = 0; i < PAIR_SIZE; i++) {

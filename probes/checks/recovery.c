@@ -26,7 +26,7 @@ static bool is_opening(const Case *c)
 {
     if (c->role == ROLE_HUNG)
         return c->table && c->table->opening_since && c->phase <= LOG_OPENING &&
-               !run_first(runs_current(c), EVENT_STARTED);
+               !run_first(runs_current(c), EVENT_STARTED) && !(c->pulse && c->pulse->serving_since);
     return c->role == ROLE_RECOVERING;
 }
 

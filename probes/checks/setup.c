@@ -35,70 +35,12 @@ void setup_cite(const Setup *setup, Finding *finding)
                    setup->name, audit_date(setup->audit, installation->read_at));
 }
 
-static const StoreSample *store_of(const Audit *audit, size_t broker)
+const char *setup_advise(Audit *audit, size_t broker, const char *text)
 {
-    const StoreSample *store = audit->facts->seen[broker].store;
-    return store && !store->reading.error.kind ? store : NULL;
-}
-
-static const BrokerXml *xml_of(const Audit *audit, size_t broker)
-{
-    const ProcessTable *table = audit->facts->seen[broker].table;
-    return table && table->installation ? &table->installation->xml : NULL;
-}
-
-/* What has to be done before the broker may be started, or NULL. */
-static const char *before_start(Audit *audit, size_t broker)
-{
-    const Snapshot *snapshot = audit->facts->snapshot;
-    const Broker *peer = &snapshot->brokers[!broker];
-    const char *name = snapshot->brokers[broker].name;
-    if (snapshot->verdict == VERDICT_SPLIT_BRAIN || snapshot->contested == YES)
-        return "Start no broker while the store is contested; the split-brain finding has the way.";
-    FOR_EACH (const ProcedureMark, mark, snapshot->marks.procedures)
-        return arena_printf(audit->arena, "Start no broker by hand: %s. %s.",
-                            procedure_mark_describe(audit->arena, mark),
-                            mark->running ? "Wait for it to end"
-                                          : procedure_mark_advice(audit->arena, mark));
-    if (peer->lockless)
-        return arena_printf(audit->arena,
-                            "Do not start %s: no lock would keep it from serving "
-                            "beside %s. Correct that first.",
-                            name, peer->name);
-    for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (xml_of(audit, i) && xml_of(audit, i)->deletes_all == YES)
-            return arena_printf(audit->arena,
-                                "Start no broker until deleteAllMessagesOnStartup is "
-                                "out of the activemq.xml of %s.",
-                                snapshot->brokers[i].name);
-    const BrokerXml *xml = xml_of(audit, broker);
-    if (xml && peer->holder && (xml->locker == LOCKER_NONE || xml->locking.fail_if_locked == YES))
-        return arena_printf(audit->arena,
-                            "%s cannot wait for the lock; correct %s in its "
-                            "activemq.xml first.",
-                            name, xml->locker == LOCKER_NONE ? "useLock" : "failIfLocked");
-    const StoreSample *store = store_of(audit, broker), *peers = store_of(audit, !broker);
-    if (store && (store->folder_exists == NO || store->lock_exists == NO) && peers &&
-        peers->lock_exists == YES)
-        return arena_printf(audit->arena,
-                            "Mount the store on %s first: it does not see %s/lock, and "
-                            "would serve from an empty store.",
-                            name, store->path);
-    return NULL;
-}
-
-const char *setup_advise_start(Audit *audit, size_t broker)
-{
-    const Snapshot *snapshot = audit->facts->snapshot;
-    const char *name = snapshot->brokers[broker].name, *first = before_start(audit, broker);
-    const HoldMark *hold = marks_hold(&snapshot->marks, name);
-    if (first)
-        return arena_strdup(audit->arena, first);
-    if (hold)
-        return arena_printf(audit->arena,
-                            "%s. Once that is no longer needed, run `amqtop start %s`.",
-                            hold_mark_describe(audit->arena, hold), name);
-    return arena_printf(audit->arena, "Run `amqtop start %s`.", name);
+    Finding advised;
+    const char *name = audit->facts->pair->brokers[broker].name;
+    audit_advise(audit, &advised, text, (Strings){&name, 1});
+    return advised.advice;
 }
 
 const char *setup_advise_edit(const Setup *setup, const char *format, ...)
@@ -108,16 +50,13 @@ const char *setup_advise_edit(const Setup *setup, const char *format, ...)
     va_start(args, format);
     const char *edit = arena_vprintf(audit->arena, format, args);
     va_end(args);
-    const char *name = setup->name, *file = setup->installation->where.config;
-    bool can_restart = audit->facts->snapshot->brokers[setup->index].role == ROLE_STANDBY &&
-                       !before_start(audit, setup->index);
-    return arena_printf(
-        audit->arena, "In %s on %s, %s. %s", file ? file : "activemq.xml", name, edit,
-        can_restart ? arena_printf(audit->arena,
-                                   "A standby has read that file already, so then run "
-                                   "`amqtop stop %s` and `amqtop start %s`.",
-                                   name, name)
-                    : "It takes effect at that broker's next start.");
+    const char *file = setup->installation->where.config;
+    const char *effect = audit->facts->snapshot->brokers[setup->index].role == ROLE_STANDBY
+                             ? "A standby has read that file already, so it needs a restart. "
+                               "`amqtop stop NAME` stops it."
+                             : "It takes effect at that broker's next start.";
+    return arena_printf(audit->arena, "In %s on %s, %s. %s", file ? file : "activemq.xml",
+                        setup->name, edit, setup_advise(audit, setup->index, effect));
 }
 
 void setup_unresolved(const Setup *setup, const char *attribute)

@@ -28,8 +28,8 @@ void setup_cite(const Setup *setup, Finding *finding);
  * effect, given the broker's role. */
 const char *setup_advise_edit(const Setup *setup, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Advice for a broker that is down: how to start it, or what has to come first. */
-const char *setup_advise_start(Audit *audit, size_t broker);
+/* A piece of advice, as audit_advise() makes it of `text` with that broker for NAME. */
+const char *setup_advise(Audit *audit, size_t broker, const char *text);
 
 /* Reports that the attribute is a placeholder whose value was not found. */
 void setup_unresolved(const Setup *setup, const char *attribute);

@@ -115,11 +115,11 @@ static bool by_takeover(Snapshot *snapshot, const Case *active, const Case *stan
 {
     Proof ready = readiness_of(active, standby);
     snapshot->settled = !ready.pending && !store_may_have_gone(active);
+    snapshot->wants_resample = stores_match(active, standby) == STORES_IN_DOUBT;
     if (ready.holds == YES)
         return by_roles(snapshot, VERDICT_HEALTHY, active, standby);
     if (ready.holds == NO)
         return rule(snapshot, VERDICT_NO_STANDBY, "%s, but %s", active->why, ready.text);
-    snapshot->wants_resample = stores_match(active, standby) == STORES_IN_DOUBT;
     snapshot->unproved = !snapshot->wants_resample;
     return rule(snapshot, VERDICT_UNKNOWN, "%s, but %s", active->why, ready.text);
 }

@@ -199,10 +199,9 @@ static void on_mount(void *target, char *rest)
     mount->total_bytes = mount->free_bytes = UNKNOWN;
 }
 
-static void on_unmounted(void *target, char *what)
+static void on_unmounted(void *target, char *mount)
 {
-    (void)what;
-    ((Parser *)target)->process->unmounted = true;
+    ((Parser *)target)->process->unmounted = *take_word(&mount);
 }
 
 static void on_disk(void *target, char *rest)

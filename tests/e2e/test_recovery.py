@@ -120,7 +120,7 @@ class TestFailedStarts:
         lab.remove_indexes()
         assert diagnosis["cause"] == "journal-damaged" and " 2:3" in diagnosis["quote"]
         assert "rebuild the index" not in titles(diagnosis)
-        assert diagnosis["ways_out"][0]["how"].startswith("amqtop repair")
+        assert diagnosis["ways_out"][0]["how"].startswith("amqtop repair --config ")
         assert 'ignoreMissingJournalfiles="true"' in diagnosis["ways_out"][2]["how"]
         assert status.json["verdict"] == "no-active"
         assert mq_a(status)["recovery"]["state"] == "failed"

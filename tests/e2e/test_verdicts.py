@@ -1,5 +1,6 @@
 """`healthy` needs proof: of an active broker that can store, and of a standby that waits."""
 
+import itertools
 import re
 import shutil
 
@@ -51,15 +52,14 @@ def test_a_lost_log_line_and_then_a_deleted_lock(amqtop):
         assert "waiting" in evidence(status, "mq-b", "lock")
 
         lab.b.broker.stop()
-        assert "`amqtop start mq-b`" in finding(amqtop.review(config), "no-standby")["advice"]
+        assert "`amqtop start mq-b " in finding(amqtop.review(config), "no-standby")["advice"]
         lock = lab.store / "lock"
+        content = lock.read_bytes()
+        lock.unlink()
         for put_back in (False, True):
             if put_back:
                 lock.write_bytes(content)
                 shutil.chown(lock, lab.store.stat().st_uid)
-            else:
-                content = lock.read_bytes()
-                lock.unlink()
             review = amqtop.review(config)
             assert review.code == 2
             assert finding(review, "lock-deleted", "mq-a")["severity"] == "critical"
@@ -77,7 +77,7 @@ def test_the_advice_for_a_deleted_lock_ends_in_a_healthy_pair(amqtop):
         assert outcome(amqtop.status(config)) == HEALTHY
         lab.b.broker.stop()
         (lab.store / "lock").unlink()
-        assert "`amqtop stop mq-a`" in finding(amqtop.review(config), "lock-deleted")["advice"]
+        assert "`amqtop stop mq-a " in finding(amqtop.review(config), "lock-deleted")["advice"]
         for verb, name in (("stop", "mq-a"), ("start", "mq-a"), ("start", "mq-b")):
             done = amqtop.act(config, verb, name, "--confirm", name)
             assert done.code == 0, done
@@ -255,3 +255,20 @@ def test_settings_that_keep_a_broker_from_waiting(amqtop):
         status = amqtop.status(lab.config())
         assert status.json["brokers"][1]["diagnosis"]["cause"] == "fail-if-locked"
         assert "failIfLocked" in status.json["reason"]
+
+        # The start command goes by the JVM's clock, so its ten minutes can pass at once.
+        clock = Clock(lab.dir / "broker-clock")
+        clock.set(-660)
+        lab.b.broker.configure(lab.a.broker.options)
+        lab.b.broker.log.write_text("")
+        with (lab.b.broker.dir / "bin/env").open("a") as env:
+            # With that fix on, libfaketime adds the offset to each timed wait of the JVM.
+            settings = {**clock.env, "FAKETIME_FORCE_MONOTONIC_FIX": "0"}
+            env.writelines(f"export {name}={value}\n" for name, value in settings.items())
+        lab.b.broker.start("standby")
+        steps = itertools.count(0, 660)  # since it begins to count only once Spring has loaded
+        wait_until(lambda: clock.set(next(steps)) or not lab.b.broker.pid, "mq-b to give up",
+                   timeout=120, interval=0.5)
+        status = amqtop.status(lab.config())
+        assert status.json["brokers"][1]["diagnosis"]["cause"] == "start-async"
+        assert "ended by startAsync" in status.json["reason"]

@@ -57,6 +57,8 @@ static void spoil_settings(Random *random, BrokerXml *xml)
 {
     static const char *UNKNOWN_SETTINGS[] = {"somePlugin"};
     static JournalFlags PURGING = {.xa_purge = "COMMIT"};
+    xml->locking.fail_if_locked = seen(one_in(random, 12));
+    xml->locker = one_in(random, 12) ? LOCKER_NONE : LOCKER_FILE;
     xml->deletes_all = seen(one_in(random, 12));
     if (one_in(random, 12))
         xml->unknown = (Strings){UNKNOWN_SETTINGS, 1};
@@ -77,14 +79,19 @@ static Fixture *random_pair(Random *random)
         *ARRAY_PUSH(test_arena(), marks.procedures) =
             (ProcedureMark){name, name, .run = "run", .target = one_in(random, 2) ? "" : "other"};
     }
+    bool stopped = one_in(random, 10);
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        Looks usual = i ? LOOKS_STANDBY : LOOKS_ACTIVE;
+        Looks usual = stopped ? LOOKS_DOWN : i ? LOOKS_STANDBY : LOOKS_ACTIVE;
         Looks looks = one_in(random, 3) ? (Looks)random_below(random, LOOKS_ACTIVE + 1) : usual;
         pair->installations[i]->where.config = "/opt/activemq/conf/activemq.xml";
         spoil_settings(random, &pair->installations[i]->xml);
         fixture_sample(pair, i, looks, FIXTURE_START, FIXTURE_START);
         pair->stores[i]->marks = marks;
         pair->stores[i]->contested_mark = seen(marks.contested);
+        if (one_in(random, 8))
+            pair->stores[i]->lock_exists = NO;
+        if (one_in(random, 12))
+            pair->logs[i]->phase = LOG_SILENT;
         if (looks == LOOKS_ACTIVE && !one_in(random, 6))
             add_jolokia(pair, i, one_in(random, 6));
         if (one_in(random, 10))

@@ -14,7 +14,31 @@ static void a_healthy_pair_turns_unknown_as_its_evidence_ages(void **state)
     fixture_free(pair);
 }
 
-enum { SPOILS = 24 };
+enum { STORE_SPOILS = 5, SPOILS = 19 + STORE_SPOILS };
+
+static void spoil_store(Fixture *pair, size_t which, size_t either)
+{
+    switch (which) {
+    case 0:
+        pair->tables[0]->processes.items[0].unmounted = true;
+        pair->stores[0]->device = "08:01";
+        break;
+    case 1:
+        pair->stores[either]->folder_exists = NO;
+        pair->stores[either]->content_stamp = pair->stores[either]->inode_stamp = NULL;
+        break;
+    case 2:
+        pair->stores[0]->filesystem.options = "ro,hard";
+        break;
+    case 3:
+        pair->logs[0]->phase = LOG_AWAITING_STORE;
+        break;
+    default:
+        pair->logs[0]->store_failure = "Ignoring no space left exception";
+        pair->logs[0]->store_failed_at = FIXTURE_WALL - SECOND;
+        break;
+    }
+}
 
 static void spoil(Fixture *pair, size_t which)
 {
@@ -67,24 +91,6 @@ static void spoil(Fixture *pair, size_t which)
     case 17:
         pair->logs[either]->reading.error.kind = ERROR_UNREACHABLE;
         break;
-    case 18:
-        pair->tables[0]->processes.items[0].unmounted = true;
-        pair->stores[0]->device = "08:01";
-        break;
-    case 19:
-        pair->stores[either]->folder_exists = NO;
-        pair->stores[either]->content_stamp = pair->stores[either]->inode_stamp = NULL;
-        break;
-    case 20:
-        pair->stores[0]->filesystem.options = "ro,hard";
-        break;
-    case 21:
-        pair->logs[0]->phase = LOG_AWAITING_STORE;
-        break;
-    case 22:
-        pair->logs[0]->store_failure = "Ignoring no space left exception";
-        pair->logs[0]->store_failed_at = FIXTURE_WALL - SECOND;
-        break;
     case 14:
         pair->stores[either]->ignores_lock = true;
         pair->stores[!either]->ignores_lock = false;
@@ -96,8 +102,11 @@ static void spoil(Fixture *pair, size_t which)
     case 12:
         pair->tables[0]->processes.items[0].store_lock = NULL;
         break;
-    default:
+    case 18:
         pair->tables[0]->processes.items[0].listeners.items[0].owned = false;
+        break;
+    default:
+        spoil_store(pair, SPOILS - 1 - which % SPOILS, either);
         break;
     }
 }
@@ -255,6 +264,34 @@ static void a_standby_still_waits_after_its_clock_is_stepped(void **state)
     }
 }
 
+static void an_unmounted_store_hangs_its_broker_unless_it_is_back_or_contested(void **state)
+{
+    (void)state;
+    Fixture *pair = fixture_healthy();
+    pair->tables[0]->processes.items[0].unmounted = true;
+    assert_int_equal(fixture_judge(pair, FIXTURE_START)->verdict, VERDICT_HEALTHY);
+    pair->stores[0]->device = "08:01";
+    assert_int_equal(fixture_judge(pair, FIXTURE_START)->verdict, VERDICT_NO_ACTIVE);
+    assert_contains(pair->snapshot->reason, "mq-a has lost the mount");
+    fixture_sample(pair, 1, LOOKS_ACTIVE, FIXTURE_START, FIXTURE_START);
+    assert_int_equal(fixture_judge(pair, FIXTURE_START)->brokers[0].role, ROLE_ACTIVE);
+    fixture_free(pair);
+}
+
+static void a_log_of_warnings_does_not_leave_a_broker_stopping(void **state)
+{
+    (void)state;
+    Fixture *pair = fixture_healthy();
+    LogTail *log = pair->logs[0];
+    log->phase = LOG_STOPPING;
+    log->message = "a, no longer able to keep the exclusive lock so giving up being a master";
+    log->at = FIXTURE_WALL - SECOND;
+    assert_int_equal(fixture_judge(pair, FIXTURE_START)->brokers[0].role, ROLE_STOPPING);
+    log->at = FIXTURE_WALL - MINUTE;
+    assert_int_equal(fixture_judge(pair, FIXTURE_START)->verdict, VERDICT_HEALTHY);
+    fixture_free(pair);
+}
+
 /* Of mq-a, whose Jolokia gave `answer`. Frees `pair`. */
 static Role role_given(Fixture *pair, Pulse answer)
 {
@@ -360,6 +397,8 @@ int main(void)
         cmocka_unit_test(a_store_is_unreadable_only_at_the_second_try),
         cmocka_unit_test(a_log_that_overtakes_the_host_is_never_healthy),
         cmocka_unit_test(a_standby_still_waits_after_its_clock_is_stepped),
+        cmocka_unit_test(an_unmounted_store_hangs_its_broker_unless_it_is_back_or_contested),
+        cmocka_unit_test(a_log_of_warnings_does_not_leave_a_broker_stopping),
         cmocka_unit_test(a_pulse_that_the_link_spoilt_proves_nothing_either_way),
         cmocka_unit_test(a_broker_that_served_on_its_port_is_not_starting),
         cmocka_unit_test(a_pulse_counts_for_no_more_than_its_tunnel),
