@@ -210,6 +210,12 @@ void exam_kernel_log(const Exam *exam)
     const LogTail *log = exam->c->seen->log;
     if (!log || !log->system) {
         exam_report(exam, CONDITION_UNTRIED, "it is read together with the broker's log");
+    } else if (log->events && log->events->kernel_unread &&
+               str_starts(log->events->kernel_unread, "journalctl")) {
+        exam_report(exam, CONDITION_NOTE, "%s", log->events->kernel_unread);
+        exam_mend(
+            exam,
+            "run this again, and if it lasts, shrink the journal with `journalctl --vacuum-time`");
     } else if (log->events && log->events->kernel_unread) {
         exam_report(exam, CONDITION_NOTE, "the user %s may not read it", exam->c->table->user);
         exam_mend(exam, "as root on %s, run `usermod -aG systemd-journal %s`", exam->broker->name,

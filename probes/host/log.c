@@ -18,12 +18,19 @@ const Script LOG_SCRIPT = {"log", LOG_TEXT, 32 << 20};
 
 enum {
     SAME_FAILURE = 15 * SECOND, /* from a line in the log to the JVM's last words */
+    READ_LIMIT = 2 * SECOND,
     DISORDER = 10 * MINUTE,
     FIRST_LINE_WITHIN = 2 * SECOND, /* of a process's start, as systemd logs that */
     BOOT_LOGGED_WITHIN = MINUTE,
 };
 
-Strings log_arguments(Arena *arena, const LogTail *log, const char *pid)
+const char *log_time_limit(Arena *arena, const Remote *remote, Millis usual)
+{
+    Millis limit = remote_deadline(remote, usual, NULL).at - clock_now();
+    return argument_of(arena, (limit + SECOND / 2) / SECOND);
+}
+
+Strings log_arguments(Arena *arena, const LogTail *log, const char *pid, const char *time_limit)
 {
     const LogStory *story = log->story;
     const char *all[] = {pid,
@@ -31,7 +38,8 @@ Strings log_arguments(Arena *arena, const LogTail *log, const char *pid)
                          log_words(arena),
                          log->version,
                          story ? story->place : NULL,
-                         story ? story->mark : NULL};
+                         story ? story->mark : NULL,
+                         time_limit};
     return (Strings){memcpy(arena_alloc(arena, 1, sizeof all), all, sizeof all), COUNT_OF(all)};
 }
 
@@ -230,7 +238,8 @@ static void read_on(LogTail *log, Remote *remote, const ProcessTable *table,
 {
     Arena *arena = shared_arena(log);
     const char *pid = argument_of(arena, table->own ? table->own->pid : UNKNOWN);
-    Strings arguments = log_arguments(arena, previous ? previous : log, pid);
+    Strings arguments = log_arguments(arena, previous ? previous : log, pid,
+                                      log_time_limit(arena, remote, READ_LIMIT));
     Buf *output = remote_run(remote, &LOG_SCRIPT, arguments, deadline, &log->reading);
     if (!output)
         return;

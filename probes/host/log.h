@@ -13,9 +13,12 @@
 const LogTail *log_read(Remote *remote, const ProcessTable *table, const LogTail *previous,
                         Deadline deadline);
 
+/* For a script's `timeout`: `usual` in whole seconds, or more if the host is slow. */
+const char *log_time_limit(Arena *arena, const Remote *remote, Millis usual);
+
 /* The script, and its arguments for reading on from where `log` ends. */
 extern const Script LOG_SCRIPT;
-Strings log_arguments(Arena *arena, const LogTail *log, const char *pid);
+Strings log_arguments(Arena *arena, const LogTail *log, const char *pid, const char *time_limit);
 
 /* Adds the script's output to a new LogTail. */
 void log_parse(LogTail *log, const ProcessTable *table, char *output);

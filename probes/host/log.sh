@@ -1,9 +1,10 @@
 # shellcheck shell=sh
 # The new lines of a broker's log that may matter, as they are, newest file first.
 # Arguments: the broker's pid, the log or journald:UNIT, the words (see log_lines.h), the version
-# last read, and the place and opening of the last record read. Any may be "".
+# last read, the place and opening of the last record read, and the seconds that it should take.
+# All but the last may be "".
 
-pid=$1 before=$4 place=$5
+pid=$1 before=$4 place=$5 seconds=$7
 export WORDS="$3" MARK="$6"
 root=/proc/$pid/root
 [ -n "$pid" ] && [ -d "$root/" ] || root=
@@ -130,7 +131,8 @@ case $2 in journald:*)
     printf 'version journal\nmodified\n'
     {
         {
-            timeout 2 journalctl -q --no-pager --all -o short-unix "--unit=${2#journald:}" "$range"
+            timeout "$seconds" journalctl -q --no-pager --all -o short-unix \
+                "--unit=${2#journald:}" "$range"
             case $? in 0) ;; 124) echo version cut-short >&3 ;; *) echo unreadable >&3 ;; esac
         } | sift "$place" 1
     } 3>&1
@@ -163,7 +165,7 @@ fi
 
 [ -z "$older" ] || echo has-rotated
 # A slow host gives up on the oldest files, since a late answer would make its broker look hung.
-[ -z "$older" ] || give_up=$(($(date +%s) + 2))
+[ -z "$older" ] || give_up=$(($(date +%s) + seconds))
 printf '%s\n' "$log" "$older" | while read -r file && [ -n "$file" ]; do
     facts=${version#* } offset=0
     if [ "$file" != "$log" ]; then

@@ -114,9 +114,10 @@ static bool ask_host(LogSearch *search, Remote *remote, const ProcessTable *tabl
     WallTime started_at = table->own ? table->own->id->started_at : UNKNOWN;
     const char *since =
         argument_of(parser.arena, known(started_at) ? started_at / SECOND : UNKNOWN);
-    Buf *output = remote_run(
-        remote, &SEARCH, ARGUMENTS(pid, usual, log_unit_of(table), log_words(parser.arena), since),
-        remote_deadline(remote, SEARCH_LIMIT, cancel), &reading);
+    Buf *output = remote_run(remote, &SEARCH,
+                             ARGUMENTS(pid, usual, log_unit_of(table), log_words(parser.arena),
+                                       since, log_time_limit(parser.arena, remote, SECOND)),
+                             remote_deadline(remote, SEARCH_LIMIT, cancel), &reading);
     *ARRAY_PUSH(parser.arena, parser.candidates) = (Candidate){0};
     if (output)
         records_read(parser.arena, output->data, RECORDS, &parser);

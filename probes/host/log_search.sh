@@ -1,14 +1,15 @@
 # shellcheck shell=sh
 # A sample of each place that may be a broker's log.
 # Arguments: the broker's pid or "", where its log would usually be or "", its systemd unit or "",
-# the words of its messages (see log_lines.h), and its start in seconds since 1970 or "".
+# the words of its messages (see log_lines.h), its start in seconds since 1970 or "", and the
+# seconds that one look may take.
 
-pid=$1 usual=$2 unit=$3
+pid=$1 usual=$2 unit=$3 seconds=$6
 root=/proc/$pid/root
 [ -n "$pid" ] && [ -d "$root/" ] || root=
 
 # The usual case costs one look. A file may be on a mount that hangs, and the poll must not.
-facts=$(timeout -s KILL 1 stat -L -c '%Y %s' "$root$usual")
+facts=$(timeout -s KILL "$seconds" stat -L -c '%Y %s' "$root$usual")
 if [ -n "$usual" ] && [ "${facts% *}" -gt "${5:-0}" ] && [ "${facts#* }" -gt 0 ]; then
     printf 'candidate %s %s\n' "$facts" "$usual"
     exit
@@ -20,7 +21,7 @@ export WORDS
 # Prints a file's first lines, and the last that have some of the words.
 offer() {
     # shellcheck disable=SC2016
-    timeout -s KILL 1 sh -c '
+    timeout -s KILL "$seconds" sh -c '
         [ -f "$1" ] && [ -r "$1" ] || exit
         printf "candidate %s %s\n" "$(stat -L -c "%.3Y %s" "$1")" "$2"
         for older in "$1"[.-]*; do [ ! -s "$older" ] || echo "has rotated"; done
@@ -44,7 +45,7 @@ case $(readlink "/proc/$pid/fd/1") in
 socket:*) unit=$(sed -n 's|.*/\([^/]*[.]service\)$|\1|p' "/proc/$pid/cgroup" | head -n 1) journal=1 ;;
 esac
 if [ -n "$unit" ]; then
-    lines=$(timeout 1 journalctl -q --no-pager --all -o short-unix "--unit=$unit" --lines=300)
+    lines=$(timeout "$seconds" journalctl -q --no-pager --all -o short-unix -u "$unit" -n 300)
     last=$(printf '%s\n' "$lines" | grep '^[0-9]' | tail -n 1)
     printf 'candidate %s 1 journald:%s\n' "${last%% *}0" "$unit"
     [ -z "$journal" ] || echo "has output"

@@ -6,6 +6,7 @@
 #include "probes/base/redact.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
+#include "probes/host/log.h"
 #include "probes/host/log_layout.h"
 
 static const char SYSTEM_TEXT[] = {
@@ -110,9 +111,13 @@ static void merge(Parser *parser, const SystemLog *previous)
 void system_log_parse(SystemLog *log, char *output, const SystemLog *previous, const char *user)
 {
     Parser parser = {log, .scratch = arena_new(), .modified = UNKNOWN};
-    if (!records_have(records_read(parser.scratch, output, RECORDS, &parser), "kernel-read"))
-        log->kernel_unread = arena_printf(
-            shared_arena(log), "no kernel log without `usermod -aG systemd-journal %s`", user);
+    Records records = records_read(parser.scratch, output, RECORDS, &parser);
+    if (!records_have(records, "kernel-read"))
+        log->kernel_unread =
+            records_have(records, "cut-short")
+                ? "journalctl did not reach the end of the kernel's log in time"
+                : arena_printf(shared_arena(log),
+                               "no kernel log without `usermod -aG systemd-journal %s`", user);
     FOR_EACH (const LogRecord, record, parser.said)
         log_add_events(parser.scratch, &parser.events, record);
     merge(&parser, previous);
@@ -129,10 +134,11 @@ const SystemLog *system_log_read(Remote *remote, const ProcessTable *table, cons
     SystemLog *log = SHARED_NEW(SystemLog);
     const char *pid = argument_of(shared_arena(log), table->own ? table->own->pid : UNKNOWN);
     Reading reading;
-    Buf *output = remote_run(
-        remote, &SYSTEM,
-        ARGUMENTS(pid, table->log, unit, previous ? previous->output : NULL, KERNEL_TROUBLES),
-        deadline, &reading);
+    Buf *output =
+        remote_run(remote, &SYSTEM,
+                   ARGUMENTS(pid, table->log, unit, previous ? previous->output : NULL,
+                             KERNEL_TROUBLES, log_time_limit(shared_arena(log), remote, SECOND)),
+                   deadline, &reading);
     if (!output) {
         shared_release(log);
         return shared_retain(previous);

@@ -1,18 +1,21 @@
 # shellcheck shell=sh
 # The kernel's troubles, and the last words on a broker's standard output.
-# Arguments: the broker's pid, its log, its systemd unit, the file of its output, and the kernel's
-# troubles as an ERE on each line. All but the last may be "".
+# Arguments: the broker's pid, its log, its systemd unit, the file of its output, the kernel's
+# troubles as an ERE on each line, and the seconds that journalctl may take. The first four may be "".
 
 export PATTERNS="$5"
+seconds=$6
 
 journal() {
-    timeout 0.7 journalctl -q --no-pager -o short-unix "$@"
+    timeout "$seconds" journalctl -q --no-pager -o short-unix "$@"
+    [ $? != 124 ] || printf '\ncut-short\n'
 }
 
 # Of each trouble, the first line in each minute, and the last 100 of those.
 troubles() {
     awk -v boot="$1" '
 BEGIN { patterns = split(ENVIRON["PATTERNS"], pattern, "\n") }
+$0 == "cut-short" { cut = 1; print }
 match($0, /^[0-9]+[.][0-9]+ [^ ]+ kernel: /) { time = $1 }
 !RSTART && match($0, /^\[ *[0-9]+[.][0-9]+\] /) { time = boot + substr($0, 2, RLENGTH - 3) }
 RSTART {
@@ -23,7 +26,7 @@ RSTART {
     minute[i] = int(time / 60)
     kept[i, count[i]++ % 100] = sprintf("kernel %.3f %s", time, text)
 }
-END { for (key in kept) print kept[key]; exit !readable }'
+END { for (key in kept) print kept[key]; exit cut || !readable }'
 }
 
 boot=$(awk '$1 == "btime" { print $2 }' /proc/stat)

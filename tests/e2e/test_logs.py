@@ -5,12 +5,15 @@ import json
 import pytest
 
 from lab import Lab, wait_until
-from lab.logs import Appender, configure_log
+from lab.logs import JSON_LAYOUT, Appender, configure_log
+from lab.release import RELEASE
 
 FUSE = "%d{ISO8601} | %-5.5p | %-16.16t | %c{1} | %C %L | 162 - activemq-osgi - 5.11.0 | %m%n"
 SPRING_BOOT = "%d{yyyy-MM-dd'T'HH:mm:ss.SSSXXX} %5p 4711 --- [%15.15t] %-40.40c : %m%n"
 JSON = ('{"@timestamp":"%d{yyyy-MM-dd\'T\'HH:mm:ss.SSSZ}","level":"%p","thread":"%t",'
         '"logger":"%c","message":"%m"}%n')
+if RELEASE.log_settings == "log4j2.properties":
+    JSON = JSON_LAYOUT
 SYSLOG = "%d{MMM dd HH:mm:ss} broker activemq[4711]: %p %c{1} - %m%n"
 LOGFMT = 'time=%d{yyyy-MM-dd\'T\'HH:mm:ss.SSS} level=%p thread="%t" msg="%m"%n'
 LOG_CHECKS = {"store-damaged", "unclean-takeover", "repeated-crashes"}

@@ -6,6 +6,8 @@ from .broker import Broker
 from .release import RELEASE
 from .workspace import write_file
 
+JSON_LAYOUT = "JsonLayout"  # in place of a pattern; only log4j2 has it
+
 
 @dataclass(frozen=True)
 class Appender:
@@ -48,8 +50,11 @@ def _log4j2(root: str, appenders: dict[str, Appender]) -> list[str]:
     lines = [f"rootLogger={root}"]
     for name, appender in appenders.items():
         key = f"appender.{name}"
-        lines += [f"{key}.type={'File' if appender.file else 'Console'}", f"{key}.name={name}",
-                  f"{key}.layout.type=PatternLayout", f"{key}.layout.pattern={appender.pattern}"]
+        lines += [f"{key}.type={'File' if appender.file else 'Console'}", f"{key}.name={name}"]
+        layout = (["type=JsonLayout", "compact=true", "eventEol=true"]
+                  if appender.pattern == JSON_LAYOUT
+                  else ["type=PatternLayout", f"pattern={appender.pattern}"])
+        lines += [f"{key}.layout.{setting}" for setting in layout]
         if appender.file:
             lines.append(f"{key}.fileName=${{sys:activemq.data}}/{appender.file}")
     return lines

@@ -70,7 +70,7 @@ static LogTail *parse_after(LogTail *previous, const char *output)
 static LogTail *read_after(LogTail *previous)
 {
     const LogTail *from = previous ? previous : &(LogTail){.path = path};
-    last_output = run_script(LOG_SCRIPT.text, log_arguments(test_arena(), from, NULL));
+    last_output = run_script(LOG_SCRIPT.text, log_arguments(test_arena(), from, NULL, "60"));
     return parse_after(previous, last_output);
 }
 
