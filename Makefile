@@ -3,6 +3,7 @@
 # make demo       install what is missing, start a real broker pair, open the console on it
 # make test       install what is missing, run the tests under ASan and UBSan
 # make test-long  the slow tests, and those marked `threads` under TSan
+# make test-systemd  stop, hold and start brokers on two hosts under real systemd; needs root
 # make test-histories  judge the actions on generated histories; takes SEEDS, WORKERS and ACTIONS
 # make test-compat  the end-to-end tests on newer ActiveMQs, fetched with Maven
 # make fuzz       fuzz each parser for FUZZ_SECONDS, or only those in FUZZ
@@ -54,7 +55,7 @@ STAND_INS     = $(shell sed -n 's/^STAND_IN(\(.*\));/-Wl,--wrap=\1/p' tests/fuzz
 
 PYTEST = PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini tests/e2e -n 3 --dist loadfile
 
-.PHONY: all install uninstall deb demo test test-unit test-corpus test-e2e test-long test-histories test-compat fuzz bench lint lint-all format clean
+.PHONY: all install uninstall deb demo test test-unit test-corpus test-e2e test-long test-systemd test-histories test-compat fuzz bench lint lint-all format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -148,9 +149,15 @@ test-e2e: $(BUILD)/san/amqtop
 test-long:
 	@tests/setup.sh test
 	@$(MAKE) -s -j$(JOBS) $(BUILD)/san/amqtop $(BUILD)/tsan/amqtop
-	AMQTOP=$(BUILD)/san/amqtop $(PYTEST) -m long
+	AMQTOP=$(BUILD)/san/amqtop $(PYTEST) -m 'long and not systemd'
 	AMQTOP=$(BUILD)/tsan/amqtop $(PYTEST) -m threads
 	@$(MAKE) -s test-histories
+
+# Each worker boots two hosts of its own.
+test-systemd:
+	@tests/setup.sh hosts
+	@$(MAKE) -s -j$(JOBS) $(BUILD)/san/amqtop
+	AMQTOP=$(BUILD)/san/amqtop $(PYTEST) -n 2 --dist load -m systemd
 
 # With the release build, since hundreds of runs under the sanitizers would take hours.
 test-histories:

@@ -101,13 +101,14 @@ static void on_may(void *target, char *text)
 
 static void on_user(void *target, char *name)
 {
-    ((Draft *)target)->user = name;
+    Draft *draft = target;
+    draft->user = arena_strdup(draft->task->arena, name);
 }
 
 static void on_needed_by(void *target, char *unit)
 {
     Draft *draft = target;
-    *ARRAY_PUSH(draft->task->arena, draft->needed_by) = unit;
+    *ARRAY_PUSH(draft->task->arena, draft->needed_by) = arena_strdup(draft->task->arena, unit);
 }
 
 static bool inquire(Draft *draft, unsigned commands)

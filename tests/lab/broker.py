@@ -159,5 +159,6 @@ class Broker:
 
     def _script(self, *arguments: str) -> None:
         stem = self.base / "data" / self._instance
+        own_files = {"ACTIVEMQ_PIDFILE": f"{stem}.pid", "ACTIVEMQ_OUT": f"{stem}.out"}
         self._keeper.run([self.base / "bin/activemq", *arguments], service_account(),
-                         {"ACTIVEMQ_PIDFILE": f"{stem}.pid", "ACTIVEMQ_OUT": f"{stem}.out"})
+                         None if self._instance == "activemq" else own_files)

@@ -1,4 +1,4 @@
-"""Builds the Debian 12 file tree that the lab's real hosts boot from, and caches it in build/debian.
+"""Builds the Debian 12 tree that the lab's real hosts boot from, and caches it in build/debian.
 
 A tree holds packages only. Nothing boots or changes it in place: a host gets a copy or an overlay,
 to which provision.py adds accounts and a broker.
@@ -28,8 +28,11 @@ ENV = {"PATH": "/usr/bin:/bin:/usr/sbin:/sbin", "LANG": "C.UTF-8",
 def base_tree() -> Path:
     """The tree with systemd, sshd, sudo, Debian's `activemq` and the Java service wrapper."""
     def build(root: Path) -> None:
-        _bootstrap(root)
-        _install(root, PACKAGES)
+        try:
+            _bootstrap(root)
+            _install(root, PACKAGES)
+        except LabError as error:  # as without a mirror, or where no device can be made
+            raise Unavailable(f"this machine cannot build a Debian tree: {error}") from None
 
     return _cached("base", PACKAGES, build)
 

@@ -1,7 +1,8 @@
 """Two hosts under real systemd, in systemd-nspawn containers that share a store.
 
 Each has its own pids, mounts and network, which holds only a loopback interface: the broker uses
-the stock ports, and the test reaches them through relays. Its root is an overlay on the Debian tree.
+the stock ports, and the test reaches them through relays. Its root is an overlay on a tree of
+Debian.
 """
 
 import ctypes
@@ -207,7 +208,7 @@ class SystemdLab:
             self.hosts = self.a, self.b = SystemdHost(self, "mq-a"), SystemdHost(self, "mq-b")
             owner = (self.a.root / STORAGE[1:]).stat()
             os.chown(self.storage, owner.st_uid, owner.st_gid)
-            self.known_hosts = write_file(self.workspace.dir / "known_hosts", "".join(
+            self.known_hosts: Path = write_file(self.workspace.dir / "known_hosts", "".join(
                 f"[{LOOPBACK}]:{host.ssh_port} {self.host_key.public}\n" for host in self.hosts))
             for host in self.hosts:
                 host.boot()
@@ -236,9 +237,10 @@ class SystemdLab:
 
     def config(self, login: str = "ops", **pair: object) -> Path:
         """amqtop's config. Keywords go under [pair lab], and None removes one of the lab's own."""
-        keys = {"brokers": "mq-a, mq-b", "user": USER, "password": PASSWORD, "allow": "all",
-                "sudo": "yes" if login == "ops" else None, "ssh_key": self.key.path,
-                "known_hosts": self.known_hosts, **pair}
+        keys: dict[str, object] = {
+            "brokers": "mq-a, mq-b", "user": USER, "password": PASSWORD, "allow": "all",
+            "sudo": "yes" if login == "ops" else None, "ssh_key": self.key.path,
+            "known_hosts": self.known_hosts, **pair}
         lines = ["[pair lab]", *(f"{key} = {value}" for key, value in keys.items() if value)]
         for host in self.hosts:
             lines += [f"[broker {host.name}]", f"ssh = {login}@{LOOPBACK}:{host.ssh_port}"]

@@ -9,7 +9,6 @@ ACTIVEMQ_DATA=$ACTIVEMQ_BASE/data
 : "${ACTIVEMQ_PIDFILE:=$ACTIVEMQ_DATA/activemq.pid}"
 : "${ACTIVEMQ_OUT:=$ACTIVEMQ_DATA/activemq.out}"
 : "${ACTIVEMQ_KILL_MAXSECONDS:=30}"
-export ACTIVEMQ_PIDFILE ACTIVEMQ_OUT
 # shellcheck source=/dev/null
 . "$ACTIVEMQ_HOME/bin/env"
 
