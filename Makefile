@@ -147,7 +147,7 @@ test-e2e: $(BUILD)/san/amqtop
 	AMQTOP=$< $(PYTEST) -m 'not long'
 
 test-long:
-	@tests/setup.sh test
+	@tests/setup.sh compat
 	@$(MAKE) -s -j$(JOBS) $(BUILD)/san/amqtop $(BUILD)/tsan/amqtop
 	AMQTOP=$(BUILD)/san/amqtop $(PYTEST) -m 'long and not systemd'
 	AMQTOP=$(BUILD)/tsan/amqtop $(PYTEST) -m threads
