@@ -150,15 +150,16 @@ static void find_gaps(Buf *found, const char *name, const Shape *shape)
 
 /* If this fails, a new member needs its row in shapes.c. Left out on purpose: `history_problem`,
  * a store's scan, the lists of an inventory, the events of a timeline, what only the next poll
- * needs of those two, the marks of rotations, and what only an action needs of a mark. */
+ * needs of those two, the marks of rotations, `unproved`, the count of scheduled jobs, and what
+ * only an action needs of a mark or a unit. */
 static void every_member_is_stored(void **state)
 {
     (void)state;
     Buf found = {0};
     find_gaps(&found, "snapshot", &SNAPSHOT_SHAPE);
     assert_string_equal(buf_text(&found),
-                        "snapshot:1 marks:2 procedures:10 holds:3 contested:2 stores:1 "
-                        "inventories[0]:6 inventories[1]:6 timeline:4 ");
+                        "snapshot:2 marks:2 procedures:10 holds:3 contested:2 unit:4 stores:1 "
+                        "inventories[0]:10 inventories[1]:10 timeline:4 ");
     buf_free(&found);
 }
 
