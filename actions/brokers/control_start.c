@@ -14,6 +14,7 @@ enum {
     STEP_PATIENCE = 3 * MINUTE,    /* for anything but a recovery that advances */
     EXIT_PATIENCE = MINUTE,        /* for a process that is still on its way out */
     UNSEEN_PATIENCE = 20 * SECOND, /* for a link to come back */
+    PROOF_PATIENCE = MINUTE,       /* for a standby to show that it waits */
     JOLOKIA_PATIENCE = 15 * SECOND,
     UNIT_PATIENCE = 5 * SECOND, /* for the state of its unit to be read again */
 };
@@ -26,6 +27,7 @@ typedef struct {
     WallTime since; /* by the host's clock: what its log says of an earlier time is old news */
     Number pid;     /* 0 until it is seen */
     Millis commanded_at, advanced_at, seen_at, failed_at;
+    Millis unproved_since; /* 0 unless it is taken for a standby only because it holds nothing */
     bool was_split;
     bool failed;
     bool seen_gone; /* at the last look */
@@ -156,6 +158,19 @@ bool control_show_progress(Task *task, const Broker *broker)
     return true;
 }
 
+/* A JVM that is slow to start logs nothing and holds nothing, as a silent standby does. */
+static bool may_still_be_starting(const Task *task, Starting *starting)
+{
+    const Broker *broker = broker_of(task, starting);
+    if (broker->role != ROLE_STANDBY || broker->waits == YES) {
+        starting->unproved_since = 0;
+        return false;
+    }
+    if (!starting->unproved_since)
+        starting->unproved_since = clock_now();
+    return clock_now() - starting->unproved_since < PROOF_PATIENCE;
+}
+
 /* With the lock free, a standby is about to take it. */
 static bool has_arrived(const Task *task, const Starting *starting)
 {
@@ -175,7 +190,7 @@ static bool has_ended(Task *task, void *argument)
     if (table)
         starting->seen_at = clock_now();
     starting->failed = !pair_is_fine(task, starting);
-    if (!starting->failed && has_arrived(task, starting))
+    if (!starting->failed && !may_still_be_starting(task, starting) && has_arrived(task, starting))
         return true;
     starting->failed = starting->failed || !log_is_fine(task, starting) ||
                        (table && !table->own && !command_is_fine(task, starting)) ||

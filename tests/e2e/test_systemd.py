@@ -19,6 +19,17 @@ STOPS = f"{BASE}/data/stops"
 # Its ExecStop leaves a line in STOPS.
 TRACED_UNIT = FORKING_UNIT.replace("ExecStop=",
                                    f"ExecStop=/bin/sh -c 'echo x >>{STOPS}'\nExecStop=")
+# A hook that waits for a latch which nobody opens.
+ENDLESS_SHUTDOWN = """<shutdownHooks>
+  <bean xmlns="http://www.springframework.org/schema/beans" class="java.beans.EventHandler"
+        factory-method="create">
+    <constructor-arg value="java.lang.Runnable"/>
+    <constructor-arg>
+      <bean class="java.util.concurrent.CountDownLatch"><constructor-arg value="1"/></bean>
+    </constructor-arg>
+    <constructor-arg value="await"/>
+  </bean>
+</shutdownHooks>"""
 
 
 @pytest.fixture(scope="module")
@@ -278,18 +289,16 @@ def test_debians_package(amqtop, colleague, lab):
     assert start(amqtop, config, "mq-a").code == 0
     assert lab.a.unit("ActiveState") == "active"
 
-    # With no log and no main process, only the JVM's performance data shows the kill.
-    lab.a.run("echo DIETIME=0 >>/etc/default/activemq")
-    try:
-        killed = stop(amqtop, config, "mq-a")
-    finally:
-        lab.a.run("sed -i /DIETIME=0/d /etc/default/activemq")
-    assert (killed.code, killed.json["killed"]) == (0, True), killed
-
-    serve(lab.a)
     lab.a.run("rm /run/activemq/main.pid")
     stopped = stop(amqtop, config, "mq-a")
     assert (stopped.code, "gets SIGTERM" in told(stopped), lab.a.pid) == (0, True, None), stopped
+
+    # With no log and no main process, only the JVM's performance data shows a kill.
+    xml = "/etc/activemq/instances-available/shared/activemq.xml"
+    lab.a.write(xml, lab.a.run(f"cat {xml}").replace("</broker>", f"{ENDLESS_SHUTDOWN}</broker>"))
+    serve(lab.a)
+    killed = stop(amqtop, config, "mq-a")
+    assert (killed.code, killed.json["killed"]) == (0, True), killed
 
 
 def test_the_service_wrapper(amqtop, colleague, lab):

@@ -93,7 +93,8 @@ class SystemdHost:
 
     @property
     def serves(self) -> bool:
-        return self._listens(PORTS.openwire)
+        """Debian's package has no STOMP connector; the others open theirs last."""
+        return self._listens(PORTS.openwire if self.service == "package" else PORTS.stomp)
 
     def await_serving(self) -> None:
         wait_until(lambda: self.serves, f"{self.name} to serve", PATIENCE)
