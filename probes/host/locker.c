@@ -268,8 +268,9 @@ static void take_look(LockerWatch *watch, ProcessTable *table, char *output)
         link->connected_at = state.looked_at;
     if (known(link->answered_ago))
         link->unanswered = MIN(link->unanswered, link->answered_ago);
-    if (before.has_keep_alive && known(watch->keep_alive_wakeups) &&
-        look.keep_alive_wakeups > watch->keep_alive_wakeups)
+    /* Those threads start when the lock is won, so their appearance counts too. */
+    if (before.watched_since && state.has_keep_alive &&
+        look.keep_alive_wakeups != watch->keep_alive_wakeups)
         state.keep_alive_woke = state.looked_at;
     watch->keep_alive_wakeups = look.keep_alive_wakeups;
 

@@ -123,7 +123,7 @@ $1 == "process" {
 # The exit code of ls would not do: it also fails if a file is closed while it lists them.
 / -> / && $1 != "process" && !visible++ { print "files visible" }
 $NF ~ /^socket:/ { held[substr($NF, 9, length($NF) - 9)]; next }
-/ -> \/(.*\/)?db[.]data$/ && !/\/tmp_storage\// {
+/ -> \/(.*\/)?db-[0-9]+[.]log$/ && !/\/(tmp_storage|scheduler)\// {
     store_fd = substr($0, 1, index($0, " -> ") - 1); sub(/.* /, "", store_fd)
 }
 / -> \// && !/[.]jar$/ { print "file", substr($0, index($0, " -> ") + 4) }

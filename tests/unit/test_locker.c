@@ -250,6 +250,19 @@ static void a_frozen_database_is_named_and_a_quiet_one_is_not(void **state)
     }
 }
 
+static void a_broker_that_has_just_won_its_lock_is_not_stuck_renewing_it(void **state)
+{
+    (void)state;
+    Watched it = watch_database(true);
+    const char *untimed = "connection 01 " DATABASE " 0";
+    for (int i = 0; i < 60; i++)
+        poll_pair(&it, untimed, untimed);
+    const char *renewing = arena_printf(test_arena(), "keep-alive 1\n%s", untimed);
+    for (int i = 0; i < KEEP_ALIVE / POLL; i++)
+        assert_int_equal(poll_pair(&it, renewing, untimed)->verdict, VERDICT_HEALTHY);
+    unwatch(&it);
+}
+
 static void connections_decide_the_verdict(void **state)
 {
     (void)state;
@@ -337,6 +350,7 @@ int main(void)
         cmocka_unit_test(a_proof_lasts_as_long_as_its_process),
         cmocka_unit_test(a_proof_ends_when_the_process_takes_the_lock_or_stops_trying),
         cmocka_unit_test(a_frozen_database_is_named_and_a_quiet_one_is_not),
+        cmocka_unit_test(a_broker_that_has_just_won_its_lock_is_not_stuck_renewing_it),
         cmocka_unit_test(connections_decide_the_verdict),
         cmocka_unit_test(the_database_is_known_only_as_far_as_it_is_spelled_out),
     };
