@@ -29,7 +29,7 @@ static const struct {
 
 const Inventory *store_check_inventory(const Task *task)
 {
-    size_t active = sight_active(&task->now);
+    size_t active = sight_serving(&task->now);
     if (active == NO_BROKER || task->now.seen[active].inventory_attempt.error.kind)
         return NULL;
     const Inventory *inventory = task->now.snapshot->catalog->inventories[active];

@@ -67,7 +67,12 @@ size_t task_step_count(const Task *task);
 
 enum { NO_BROKER = PAIR_SIZE };
 
-size_t sight_active(const Sight *sight);                /* if exactly one is active */
+size_t sight_active(const Sight *sight); /* if exactly one is active */
+
+/* The same, or else the one that serves and cannot store. That is hung, but it has clients and
+ * counts, and its memory may have the only copy of a message. */
+size_t sight_serving(const Sight *sight);
+
 size_t task_broker_named(Task *task, const char *name); /* sets the error if there is none */
 const char *task_name_of(const Task *task, size_t broker);
 

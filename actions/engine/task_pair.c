@@ -11,6 +11,21 @@ size_t sight_active(const Sight *sight)
     return brokers[1].role == ROLE_ACTIVE;
 }
 
+static bool takes_clients(const Broker *broker)
+{
+    return broker->role == ROLE_HUNG && broker->holder && broker->pulse &&
+           broker->pulse->serving_since;
+}
+
+size_t sight_serving(const Sight *sight)
+{
+    const Broker *brokers = sight->snapshot->brokers;
+    if (brokers[0].role == ROLE_ACTIVE || brokers[1].role == ROLE_ACTIVE)
+        return sight_active(sight);
+    return takes_clients(&brokers[0]) == takes_clients(&brokers[1]) ? NO_BROKER
+                                                                    : takes_clients(&brokers[1]);
+}
+
 size_t task_broker_named(Task *task, const char *name)
 {
     const BrokerConfig *brokers = task->pair->brokers;

@@ -85,7 +85,7 @@ static size_t choose_survivor(Task *task)
 {
     const ContestedMark *mark = task->now.snapshot->marks.contested;
     const size_t choices[] = {
-        broker_called(task, procedure_get(task, "survivor")), sight_active(&task->now),
+        broker_called(task, procedure_get(task, "survivor")), sight_serving(&task->now),
         mark ? broker_called(task, mark->survivor) : NO_BROKER, store_files_host(task)};
     for (size_t i = 0; i < COUNT_OF(choices); i++)
         if (is_usable(task, choices[i]))
@@ -169,7 +169,7 @@ static bool plan(Task *task)
     /* It refuses if a broker has made a store of its own in the emptied folder. */
     if (!procedure_has_begun(task, "swap"))
         procedure_repeat(task, "aside");
-    if (!procedure_has_done(task, "swap") && sight_active(&task->now) == repair->survivor)
+    if (!procedure_has_done(task, "swap") && sight_serving(&task->now) == repair->survivor)
         salvage_plan_filler(task);
     plan_say(task, TONE_PLAIN, "old store", "goes to %s", repair_path(task, "old"));
     plan_say(task, TONE_WARNING, "service",

@@ -55,7 +55,7 @@ static bool read_part(Task *task, const StorePart *part, Gathering gathering)
     JournalFolder folder = {
         source,     broker,
         store.path, part->directory,
-        IN_STORE,   gathering == GATHER_FOR_PLAN && sight_active(&task->now) != NO_BROKER};
+        IN_STORE,   gathering == GATHER_FOR_PLAN && sight_serving(&task->now) != NO_BROKER};
     size_t before = repair->docket->witnesses.count;
     const Volume *volume = docket_volume(repair->docket, part->directory);
     if (!source)
@@ -207,7 +207,7 @@ bool repair_browse(Task *task, Containment *fresh)
 {
     Repair *repair = task->state;
     *fresh = containment_new(task, REPAIR_CAUSE);
-    if (sight_active(&task->now) != repair->survivor)
+    if (sight_serving(&task->now) != repair->survivor)
         return true;
     fresh->survivor.broker = task_name_of(task, repair->survivor);
     if (does_without_browse(task))
@@ -226,7 +226,7 @@ bool repair_count_again(Task *task, Containment *fresh)
     if (!task_look(task, LOOK_LISTS))
         return false;
     const Inventory *inventory =
-        sight_active(&task->now) == repair->survivor ? store_check_inventory(task) : NULL;
+        sight_serving(&task->now) == repair->survivor ? store_check_inventory(task) : NULL;
     if (inventory && str_equal(inventory->broker_id, fresh->survivor.memory.counters.broker_id))
         contender_add_counters(task->arena, &fresh->survivor,
                                counters_of(task->arena, inventory, clock_wall()));

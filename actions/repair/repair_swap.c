@@ -47,6 +47,9 @@ static bool save_survivor(Task *task, void *unused)
             procedure_set(task, "browse", record.id);
         step_say(task, TONE_PLAIN, "%s saved",
                  format_plural(task->arena, record.survivor.memory.saved, "message"));
+    } else if (repair->contested) {
+        step_say(task, TONE_WARNING, "The memory of %s could not be saved: %s",
+                 task_name_of(task, repair->survivor), task_broker(task, repair->survivor)->why);
     }
     return containment_save(task, &record);
 }

@@ -22,8 +22,9 @@ static const char *const FOUND_WORDS[] = {[FOUND_WELL] = "well",
 static Found find_broker(const Task *task, size_t broker)
 {
     Role role = task_broker(task, broker)->role;
-    bool other_serves = sight_active(&task->now) == !broker;
-    if (role == ROLE_ACTIVE || (other_serves && role != ROLE_DOWN))
+    bool other_serves = sight_serving(&task->now) == !broker;
+    if (role == ROLE_ACTIVE || sight_serving(&task->now) == broker ||
+        (other_serves && role != ROLE_DOWN))
         return FOUND_WELL;
     if (task_hold(task, broker))
         return FOUND_HELD;
@@ -62,7 +63,7 @@ static bool record_from_broker(Task *task, void *argument)
     (void)argument;
     if (!task_look(task, LOOK_LISTS))
         return false;
-    if (sight_active(&task->now) != NO_BROKER)
+    if (sight_serving(&task->now) != NO_BROKER)
         procedure_set_number(task, "down_at", clock_wall());
     const Inventory *inventory = store_check_inventory(task);
     if (!inventory) {

@@ -119,7 +119,7 @@ static bool plan_put_back(Task *task)
                  "the old index of these stores no longer fits the journals, so they keep the new "
                  "one:");
     rebuild_say_list(task, plan_say, TONE_WARNING, "", kept_new);
-    if (sight_active(&task->now) != NO_BROKER)
+    if (sight_serving(&task->now) != NO_BROKER)
         plan_say(
             task, TONE_WARNING, "outage",
             "both brokers are stopped and started again. What clients have stored and consumed "

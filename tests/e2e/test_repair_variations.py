@@ -4,6 +4,7 @@ comes twice must have been announced."""
 import os
 import random
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -20,6 +21,9 @@ from lab.split_brain import QUEUE, Ledger, label, split, take_turns, the_case
 pytestmark = pytest.mark.long
 
 TOPIC = "topic://prices"
+DISK_FULL = (" | INFO  | Ignoring no space left exception, java.io.IOException: No space left on "
+             "device | org.apache.activemq.util.DefaultIOExceptionHandler | ActiveMQ Journal "
+             "Checkpoint Worker\n")
 
 
 @pytest.fixture
@@ -139,6 +143,31 @@ def test_a_loser_that_was_killed(amqtop: Amqtop, dice: random.Random) -> None:
         assert contained.code == 0, contained
         delivered = Judge(lab, ledger, repair(amqtop, config)).queue()
         assert any("/mq-b/" in name for name in delivered)
+
+
+def test_a_survivor_that_cannot_store_is_still_browsed(amqtop: Amqtop) -> None:
+    """The line of a full disk makes it hung for a while, and only its memory has some messages."""
+    with Lab(storage="lying", start=False) as lab:
+        the_case(lab, backlog=200, turns=2, each=50)
+        config = lab.config(allow="all")
+        assert amqtop.act(config, "contain", "--keep", "mq-a", "--confirm", "mq-b",
+                          "--survivor-seconds", "0").code == 0
+        ended = threading.Event()
+
+        def complain() -> None:
+            while not ended.wait(1) and lab.a.broker.pid == pid:
+                with open(lab.a.broker.log, "a") as log:
+                    log.write(time.strftime("%Y-%m-%d %H:%M:%S,000", time.gmtime()) + DISK_FULL)
+
+        pid, thread = lab.a.broker.pid, threading.Thread(target=complain)
+        thread.start()
+        try:
+            amqtop.status_when(config, lambda status: status.roles["mq-a"] == "hung")
+            repair(amqtop, config)
+        finally:
+            ended.set()
+            thread.join()
+        assert lab.a.broker.jolokia.depths()[QUEUE] >= 390
 
 
 @contextmanager
