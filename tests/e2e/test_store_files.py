@@ -11,6 +11,10 @@ import pytest
 
 from lab.amqtop import ROOT
 
+UNCACHED = "probes/host/uncached.sh"
+# With the functions that it sources, as the build embeds it.
+SCRIPT = (ROOT / "actions/stores/store_backup.sh").read_text().replace(
+    f". {UNCACHED}\n", (ROOT / UNCACHED).read_text())
 ODD = "it's $(touch pwned) `id` *\n-x \\ 注文"
 INDEX = {"db.data": "old data", "db.redo": "old redo", "db.free": "old free", "tx-1 2.tmp": "spill"}
 JOURNALS = {f"db-{number}.log": f"journal {number}" for number in (1, 2, 10)}
@@ -56,7 +60,7 @@ class Store:
         env = {"PATH": f"{self.home}/bin:{os.environ['PATH']}", "CALLS": f"{self.home}/calls",
                "CUT_AFTER": str(cut_after)}
         result = subprocess.run(
-            ["sh", ROOT / "actions/stores/store_backup.sh", job, kinds, self.journals / "lock",
+            ["sh", "-c", SCRIPT, "sh", job, kinds, self.journals / "lock",
              self.journals, self.index, self.backup, "2"],
             env=env, cwd=self.home, capture_output=True, text=True, check=False)
         assert result.returncode in (0, -9), result.stderr
