@@ -142,9 +142,10 @@ static bool is_patient(Task *task, const Starting *starting)
     if (clock_now() - starting->seen_at >
         control_limit(task, starting->order.broker, UNSEEN_PATIENCE))
         return FAIL(&task->error, ERROR_UNCERTAIN, "it may or may not have started: %s", why);
-    return clock_now() - starting->advanced_at < STEP_PATIENCE ||
+    Millis patience = control_limit(task, starting->order.broker, STEP_PATIENCE);
+    return clock_now() - starting->advanced_at < patience ||
            TASK_FAIL(task, "gave up waiting after %s: %s",
-                     format_duration(task->arena, STEP_PATIENCE), why);
+                     format_duration(task->arena, (double)patience), why);
 }
 
 bool control_show_progress(Task *task, const Broker *broker)

@@ -99,10 +99,9 @@ static void report_state(Task *task)
                    hold_of(task, &state->loser));
     if (state->cut_off)
         report_say(task, TONE_WARNING, "cut off",
-                   "%s was killed%s. What its host has yet to write reaches the journals when its "
-                   "mount answers again, over what %s has written. Run amqtop repair before that, "
-                   "or reset that host",
-                   loser, contain_loser_lingers(task) ? ", and waits in the kernel" : "", survivor);
+                   "what the host of %s has yet to write reaches the journals when its mount "
+                   "answers again, over what %s has written. A reset of that host discards it",
+                   loser, survivor);
     report_say(task, TONE_CRITICAL, "contested",
                "%s. Start or restart no broker before amqtop repair",
                state->marked ? "the store is marked so"
@@ -242,7 +241,12 @@ void contain_report(Task *task)
                    "%s stops if it reads an overwritten record, which its own check for expired "
                    "messages can do: every 30 s, unless expireMessagesPeriod is set",
                    state->survivor.name);
-    if (state->verified)
+    if (state->verified && contain_loser_lingers(task))
+        report_say(task, TONE_WARNING, "next",
+                   "the killed process of %s waits in the kernel. Reset its host, or else mend its "
+                   "mount; then run amqtop repair",
+                   state->loser.name);
+    else if (state->verified)
         report_say(task, TONE_PLAIN, "next",
                    "amqtop repair --dry-run shows what can be got back; amqtop repair does it");
 }

@@ -219,6 +219,7 @@ static void note_sides(Task *task)
     procedure_set_number(task, "had_ended", state->had_ended);
     procedure_set_number(task, "none_serves", state->none_serves);
     procedure_set_number(task, "by_pid", state->by_pid);
+    procedure_set_number(task, "cut_off", state->cut_off);
     procedure_set_number(task, "lockless", state->lockless);
     procedure_set_number(task, "keep_alive", state->keep_alive);
 }
@@ -235,6 +236,7 @@ static bool recall_sides(Task *task)
     state->had_ended = procedure_get_number(task, "had_ended") == true;
     state->none_serves = procedure_get_number(task, "none_serves") == true;
     state->by_pid = procedure_get_number(task, "by_pid") == true;
+    state->cut_off = procedure_get_number(task, "cut_off") == true;
     state->lockless = lockless == YES ? YES : lockless == NO ? NO : UNSEEN;
     state->keep_alive = procedure_get_number(task, "keep_alive");
     if (!recall_side(task, "survivor", &state->survivor) ||

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "probes/base/format.h"
+#include "probes/checks/dispute.h"
 #include "probes/checks/groups.h"
 
 enum { QUOTED = 5 };
@@ -125,6 +126,18 @@ static bool is_present_span(const Event *event)
     return event->kind == EVENT_BOTH_ACTIVE && !known(event->took);
 }
 
+/* The one that `contain` gives, if there is one to be seen. */
+static void name_cause(Audit *audit, Finding *finding)
+{
+    const Facts *facts = audit->facts;
+    Rivals rivals = rivals_find(audit->arena, facts->pair, facts->snapshot, facts->seen);
+    if (rivals.count < 2)
+        return;
+    const SplitCause *cause = dispute_cause(facts->snapshot, &rivals.items[0], &rivals.items[1]);
+    if (cause != dispute_cause_named("unknown"))
+        finding->cause = arena_printf(audit->arena, "The likely cause: %s.", cause->story);
+}
+
 static void split_brain(Audit *audit)
 {
     const Snapshot *snapshot = audit->facts->snapshot;
@@ -136,6 +149,8 @@ static void split_brain(Audit *audit)
             finding->cause =
                 "A host lacks the store's mount, or its broker is set to another folder.";
             finding->advice = SEPARATE_STORES_ADVICE;
+        } else {
+            name_cause(audit, finding);
         }
         quote(audit, finding, find(audit, 0, is_present_span));
         return;
@@ -355,10 +370,12 @@ static void store_slow(Audit *audit)
 
 static const Check CHECKS[] = {
     {"split-brain", split_brain,
-     "The lock file was deleted or replaced, or the filesystem gives the lock to both hosts.",
+     "The lock file was deleted or replaced, a host lost its lock in a storage outage, or a mount "
+     "keeps locks within its host.",
      CONTAIN_ADVICE},
     {"was-split-brain", was_split_brain,
-     "The lock file was deleted or replaced, or the filesystem gave the lock to both hosts.",
+     "The lock file was deleted or replaced, a host lost its lock in a storage outage, or a mount "
+     "kept locks within its host.",
      CONTAIN_ADVICE},
     {"unclean-takeover", unclean_takeover,
      "The active broker was killed or crashed, or its host went down.",

@@ -68,13 +68,21 @@ static bool list(void *self, Arena *arena, const char *path, FolderContents *con
     return !cause || medium_fail(path, cause, error);
 }
 
+/* CIFS heeds O_DIRECT only when a file is opened, so fcntl() would not do. */
+static int open_uncached(const char *path)
+{
+    int flags = O_RDONLY | O_NONBLOCK | O_CLOEXEC, fd = open(path, flags);
+    if (fd < 0 || !is_on_network(fd))
+        return fd;
+    close(fd);
+    return open(path, flags | O_DIRECT);
+}
+
 static bool read_stretch(void *piece, Stretch stretch, Buf *bytes, Error *error)
 {
-    int fd = open(stretch.path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    int fd = open_uncached(stretch.path);
     if (fd < 0)
         return medium_fail(stretch.path, errno, error);
-    if (is_on_network(fd))
-        fcntl(fd, F_SETFL, O_DIRECT);
     size_t done = 0;
     ssize_t got = 1;
     while (done < stretch.length && got > 0) {
