@@ -70,6 +70,11 @@ static bool would_wait_for_the_lock(Task *task)
                          "%s has the store open, and no lock keeps %s out, so both would write "
                          "it. Restart %s first, with its lock in order",
                          peer->name, broker->name, peer->name);
+    if (peer->holder && peer->role == ROLE_HUNG && sight_store_lags(&task->now, !index))
+        return TASK_FAIL(task,
+                         "%s. Its lock may have lapsed, and it writes again when its mount is "
+                         "back. End it or fence its host before you start %s",
+                         peer->why, broker->name);
     const BrokerXml *xml = &task_installation(task, index)->xml;
     if (!peer->holder || (xml->locker != LOCKER_NONE && xml->locking.fail_if_locked != YES))
         return true;

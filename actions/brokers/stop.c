@@ -13,6 +13,12 @@ static const ActionOption OPTIONS[] = {
     {0},
 };
 
+/* One that cannot store is hung, and still has its clients and what is in its memory. */
+static bool has_clients(const Broker *broker)
+{
+    return broker->role == ROLE_ACTIVE || (broker->role == ROLE_HUNG && broker->holder);
+}
+
 static void say_what_clients_lose(Task *task, const Broker *broker, const Broker *peer)
 {
     const Snapshot *snapshot = task->now.snapshot;
@@ -25,7 +31,7 @@ static void say_what_clients_lose(Task *task, const Broker *broker, const Broker
                  "%s is the only serving broker: its clients are cut off until %s has taken over, "
                  "and its non-persistent messages are lost",
                  broker->name, peer->name);
-    else if (broker->role == ROLE_ACTIVE)
+    else if (has_clients(broker))
         plan_say(task, TONE_CRITICAL, "outage",
                  "%s is the only serving broker, and no standby is ready: clients will have no "
                  "broker, and its non-persistent messages are lost. %s",
@@ -69,7 +75,7 @@ static bool plan(Task *task)
     *(size_t *)task->state = index;
     plan_say(task, TONE_PLAIN, "now", "%s", broker->why);
     say_what_clients_lose(task, broker, &snapshot->brokers[!index]);
-    if (broker->role == ROLE_ACTIVE)
+    if (has_clients(broker))
         broker_plan_takeover(task);
     const char *problem = task_installation(task, index)->launcher.problem;
     if (problem && !task->pair->brokers[index].start)

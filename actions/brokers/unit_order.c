@@ -253,7 +253,9 @@ static bool draft_stop(Draft *draft)
     const char *configured = draft->order->command;
     bool runs = !is(draft, "inactive") && !is(draft, "failed");
     bool is_masked = is(draft, "masked") || foreseen_hold(draft) == HOLD_MASK;
-    if (!runs || !is_masked || !may(draft, MASK_COMMANDS))
+    /* With two writers, the hold matters more than the unit's own stop command. */
+    bool must_stay_masked = service_is_urgent(draft->task) && !may(draft, ONLY(MASK_ON_DISK));
+    if (!runs || !is_masked || !may(draft, MASK_COMMANDS) || must_stay_masked)
         return configured || add(draft, STOP);
     Arena *arena = draft->task->arena;
     add(draft, UNMASK);
