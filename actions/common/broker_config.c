@@ -240,7 +240,7 @@ static bool starts_keep_prepared(Task *task)
 /* Why scheduled jobs would not be delivered after a takeover, or NULL. */
 static const char *describe_stranded_jobs(Task *task)
 {
-    size_t active = sight_active(&task->now);
+    size_t active = sight_serving(&task->now);
     if (active == NO_BROKER)
         return NULL;
     const BrokerXml *xml = &task_installation(task, active)->xml;
@@ -283,7 +283,7 @@ void broker_plan_takeover(Task *task)
     const char *stranded = describe_stranded_jobs(task);
     if (stranded)
         plan_say(task, TONE_CRITICAL, "scheduler", "%s", stranded);
-    size_t active = sight_active(&task->now);
+    size_t active = sight_serving(&task->now);
     if (active != NO_BROKER)
         broker_plan_start(task, !active);
 }

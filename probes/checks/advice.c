@@ -125,6 +125,8 @@ static const char *would_not_wait(const Command *command)
         return NULL;
     if (brokers[!index].lockless || (beside_holder && xml && xml->locker == LOCKER_NONE))
         return "no lock would keep it from serving beside the other broker";
+    if (beside_holder && brokers[!index].role == ROLE_HUNG)
+        return "the other broker hangs with the store open, and may write again";
     if (beside_holder && xml && xml->locking.fail_if_locked == YES)
         return "failIfLocked would make it fail where it should wait";
     bool sees_no_lock = store && (store->folder_exists == NO || store->lock_exists == NO);
