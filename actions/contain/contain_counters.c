@@ -6,7 +6,7 @@
 #include "probes/base/str.h"
 #include "probes/jolokia/jolokia_write.h"
 
-enum { CALL_LIMIT = 5 * SECOND }; /* both brokers go on writing meanwhile */
+enum { CALL_LIMIT = 10 * SECOND }; /* both brokers go on writing meanwhile */
 
 static Deadline call_deadline(const Task *task, const Side *side)
 {

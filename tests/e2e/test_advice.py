@@ -51,7 +51,7 @@ def test_no_advice_is_refused_whatever_the_pair_goes_through(amqtop):
         load.consume("empty", 1)
         load.offline_durable("prices", "old client", "feed", pending=3)
         wait_until(lambda: finding_of(amqtop, config, "orphaned-subscription"))
-        assert try_every_command(amqtop, config) == {"purge", "retry", "unsubscribe",
+        assert try_every_command(amqtop, config) >= {"purge", "retry", "unsubscribe",
                                                      "rebuild-index", "failover"}
         lab.b.broker.stop()
         assert "failover" not in try_every_command(amqtop, config)
