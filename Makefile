@@ -6,6 +6,7 @@
 # make test-systemd  stop, hold and start brokers on two hosts under real systemd; needs root
 # make test-histories  judge the actions on generated histories; takes SEEDS, WORKERS and ACTIONS
 # make test-compat  the end-to-end tests on newer ActiveMQs, fetched with Maven
+# make test-nfs   the tests on the kernel's NFS, in emulated guests; RECORD=1 keeps their answers
 # make fuzz       fuzz each parser for FUZZ_SECONDS, or only those in FUZZ
 # make bench      measure against the aims in docs/speed.md
 # make lint       check format, includes, C, shell and Python; `make format` mends the format
@@ -51,11 +52,12 @@ FUZZ_SECONDS ?= 30
 FUZZERS      := $(FUZZ:%=$(BUILD)/fuzz/tests/fuzz/fuzz_%)
 REPLAYERS    := $(FUZZ:%=$(BUILD)/san/tests/fuzz/fuzz_%)
 HARNESS      := $(addprefix tests/fuzz/,fuzz.o memory_store.o stand_ins.o) libamqtop.a
-STAND_INS     = $(shell sed -n 's/^STAND_IN(\(.*\));/-Wl,--wrap=\1/p' tests/fuzz/stand_ins.c)
+stand_ins_of  = $(shell sed -n 's/^STAND_IN(\(.*\));/-Wl,--wrap=\1/p' $(1))
+STAND_INS     = $(call stand_ins_of,tests/fuzz/stand_ins.c)
 
 PYTEST = PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini tests/e2e -n 3 --dist loadfile
 
-.PHONY: all install uninstall deb demo test test-unit test-corpus test-e2e test-long test-systemd test-histories test-compat fuzz bench lint lint-all format clean
+.PHONY: all install uninstall deb demo test test-unit test-corpus test-e2e test-long test-systemd test-histories test-compat test-nfs fuzz bench lint lint-all format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -92,7 +94,7 @@ endef
 $(foreach name,release san tsan fuzz,$(eval $(call variant,$(name))))
 
 $(UNIT_PROGRAMS): %: %.o $(SUPPORT:%.c=$(BUILD)/san/%.o) $(BUILD)/san/libamqtop.a
-	@$(CC) $(FLAGS_san) $^ $(LIBS) -lcmocka -o $@
+	@$(CC) $(FLAGS_san) $(call stand_ins_of,$(*:$(BUILD)/san/%=%.c)) $^ $(LIBS) -lcmocka -o $@
 
 $(FUZZERS): %: %.o $(BUILD)/fuzz/tests/fuzz/mutator.o $(HARNESS:%=$(BUILD)/fuzz/%)
 	@$(CC) $(FLAGS_san) -fsanitize=fuzzer $(STAND_INS) $^ $(LIBS) -o $@
@@ -170,6 +172,12 @@ test-compat:
 	@tests/setup.sh compat
 	@$(MAKE) -s -j$(JOBS) $(BUILD)/san/amqtop
 	AMQTOP=$(BUILD)/san/amqtop tests/compat/run.sh env $(PYTEST) -m 'not long'
+
+test-nfs:
+	@tests/setup.sh nfs
+	@$(MAKE) -s -j$(JOBS) $(BUILD)/san/amqtop
+	AMQTOP=$(BUILD)/san/amqtop PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -c tests/pytest.ini -v \
+	    tests/e2e/test_nfs.py
 
 fuzz:
 	@tests/setup.sh fuzz

@@ -95,9 +95,10 @@ compat)
     command -v mvn >/dev/null || wanted="$wanted maven"
     ;;
 hosts) wanted="$build_packages $test_packages debootstrap iproute2" ;;
+nfs) wanted="$build_packages $test_packages debootstrap e2fsprogs qemu-system-x86 qemu-utils" ;;
 fuzz) wanted="$build_packages clang libclang-rt-14-dev llvm-14" ;;
 lint) wanted="$build_packages $lint_packages" ;;
-*) die "usage: tests/setup.sh [build|test|compat|hosts|fuzz|lint]" ;;
+*) die "usage: tests/setup.sh [build|test|compat|hosts|nfs|fuzz|lint]" ;;
 esac
 
 command -v dpkg-query >/dev/null ||

@@ -14,6 +14,9 @@ from screen import Screen
 
 STAGINGS = 3
 
+# Run only when it is named, as by `make test-nfs`.
+collect_ignore = ["test_nfs.py"]
+
 
 @pytest.fixture
 def amqtop(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Amqtop]:
