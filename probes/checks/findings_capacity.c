@@ -197,6 +197,12 @@ static void check_responsive(Audit *audit)
                        path ? path : "the store",
                        audit_duration(audit, c.now - c.seen->store_asked),
                        "while the host itself answers");
+        const Broker *brokers = audit->facts->snapshot->brokers;
+        if (brokers[i].holder && brokers[!i].holder)
+            audit_advise(audit, finding,
+                         "Do not bring the mount back yet: the other broker has taken the store "
+                         "over, and this one would write to it again. Run `amqtop contain` first.",
+                         (Strings){0});
     }
 }
 
