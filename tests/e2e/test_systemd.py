@@ -284,7 +284,8 @@ def test_debians_package(amqtop, colleague, lab):
     assert held.code == 0, held
     assert "after 2s (DIETIME in /etc/default/activemq)" in held.said("plan")
     assert "TimeoutStopSec" not in held.said("plan")
-    assert lab.a.run("ls /run/activemq") == ""  # the init script has removed its pid file
+    # The init script leaves its pid file if the JVM exits at once, so that proves nothing.
+    assert ("gets SIGTERM" in told(held), lab.a.unit("ActiveState")) == (False, "inactive"), held
     assert_down_after_reboot(lab.a)
     assert start(amqtop, config, "mq-a").code == 0
     assert lab.a.unit("ActiveState") == "active"
