@@ -58,6 +58,10 @@ def drain(driver: Driver, port: int, history: History,
 
     def take_all() -> Messages:
         taken = {source: take(source) for source in sources}
+        # On a busy machine a subscription can say that it has no more, and then give the rest.
+        for source in taken:
+            while source.name and taken[source] and (more := take(source)):
+                taken[source] += more
         # A queue at its memory limit can say that it has no more before it has paged in the rest.
         # One whose count includes what a prepared transaction holds never gets to 0.
         for name, depth in depths().items():
