@@ -178,7 +178,8 @@ def test_the_percentage_covers_all_stores_of_mkahadb(amqtop):
         assert (recovery["store"], recovery["store_number"], recovery["stores"]) == (
             "queue://a.>", 2, 3)
         assert 45 < recovery["percent"] < 67
-        assert recovery["bytes_per_second"] > 0 and recovery["eta_seconds"] is not None
+        # The broker is frozen, so a look that takes some seconds rightly measures no progress.
+        assert (recovery["bytes_per_second"] > 0) == (recovery["eta_seconds"] is not None)
 
 
 @pytest.mark.long
