@@ -37,8 +37,8 @@ def pin_files(load, queue, count):
     """One message of `queue` lands in each journal file."""
     for _ in range(count):
         load.send(queue)
-        load.send("passing", 1, size=1_050_000)
-        load.consume("passing", 1)
+        load.send("passing", 11, size=100_000)
+        load.consume("passing", 11)
 
 
 @pytest.mark.long
@@ -83,13 +83,14 @@ def test_pinned_journals_are_blamed_on_what_the_scan_found(amqtop):
     with Lab(start=False) as lab:
         lab.a.broker.start("active")
         config, load = lab.config(**EAGER), lab.a.broker.load
-        load.dead_letters("poison", 30)
         pin_files(load, "slow", 8)
+        load.dead_letters("poison", 30)  # last, or its file would keep the acks in all the others
         unscanned = wait_until(lambda: finding_of(amqtop, config, "journals-pinned"))
         assert [command[0] for command in advised_commands(unscanned)] == ["journal"]
         amqtop.act(config, "journal")
-        command, = advised_commands(finding_of(amqtop, config, "journals-pinned"))
-        assert command[:2] == ["purge", "slow"]
+        scanned = finding_of(amqtop, config, "journals-pinned")
+        command, = advised_commands(scanned)
+        assert command[:2] == ["purge", "slow"], (scanned["cause"], scanned["evidence"])
         assert amqtop.run(*command, "--confirm", "slow", timeout=180).returncode == 0
         assert not finding_of(amqtop, config, "journals-pinned")
 
