@@ -11,7 +11,7 @@ build_packages='gcc libc6-dev make pkg-config libssh2-1-dev libcurl4-openssl-dev
 python_packages='python3-pytest python3-pytest-xdist python3-stomp python3-pyte'
 lab_packages='default-jdk-headless libactivemq-java libgeronimo-jacc-1.1-spec-java
     liblog4j1.2-java libjolokia-core-java libjetty9-java libderby-java libderbyclient-java
-    libnss-wrapper bindfs libfaketime'
+    libnss-wrapper bindfs libfaketime iproute2'
 test_packages="libcmocka-dev tmux openssl procps jq zsh mandoc dpkg-dev git time curl
     $python_packages $lab_packages"
 lint_packages="clang-format clang-tidy shellcheck flake8 mypy libcmocka-dev $python_packages"
@@ -94,7 +94,7 @@ compat)
     goal="test" wanted="$build_packages $test_packages"
     command -v mvn >/dev/null || wanted="$wanted maven"
     ;;
-hosts) wanted="$build_packages $test_packages debootstrap iproute2" ;;
+hosts) wanted="$build_packages $test_packages debootstrap" ;;
 nfs) wanted="$build_packages $test_packages debootstrap e2fsprogs qemu-system-x86 qemu-utils" ;;
 fuzz) wanted="$build_packages clang libclang-rt-14-dev llvm-14" ;;
 lint) wanted="$build_packages $lint_packages" ;;
