@@ -13,6 +13,7 @@
 enum {
     HUNG_PATIENCE = 10 * SECOND, /* with --kill, for a broker that already does not answer */
     KILL_PATIENCE = 20 * SECOND,
+    UNIT_START_LIMIT = 20 * SECOND,
 };
 
 static bool is_alive(const Process *process)
@@ -382,6 +383,22 @@ static bool end_processes(Task *task, Stopping *stopping)
     return ended;
 }
 
+/* systemd skips the ExecStop of a unit whose start command is still running, and a broker may
+ * accept clients before that command ends: Debian's init script sleeps for five seconds. If the
+ * wait fails, the broker is still stopped, by SIGTERM. */
+static void await_unit_start(Task *task, const Stopping *stopping)
+{
+    const char *unit = task_installation(task, stopping->broker)->unit;
+    if (!unit || stopping->order.by == BY_SIGNAL || service_is_urgent(task) ||
+        !stopping->victims.count || stopping_kills_at_once(stopping, stopping->victims.items))
+        return;
+    Strings arguments =
+        ARGUMENTS("await-unit-start", unit, argument_of(task->arena, UNIT_START_LIMIT / SECOND));
+    script_run(task, (ScriptCall){stopping->broker, &SERVICE_SCRIPT, arguments, AS_LOGIN,
+                                  .only_looks = true});
+    task->error = (Error){0};
+}
+
 bool stopping_run(Task *task, void *argument)
 {
     Stopping *stopping = argument;
@@ -389,6 +406,9 @@ bool stopping_run(Task *task, void *argument)
         return false;
     stopping_find_victims(task, stopping);
     if (!stopping_confirm_kill_at_once(task, stopping))
+        return false;
+    await_unit_start(task, stopping);
+    if (task_is_cancelled(task))
         return false;
     /* The planned command stops it too, if less well. */
     if (!stopping->only_pid && !service_renew_order(task, VERB_STOP, &stopping->order))

@@ -62,6 +62,13 @@ run-after-kill) # COMMAND BOOT PID TICKS
     done
     detached "$1"
     ;;
+await-unit-start) # UNIT SECONDS
+    tries=0
+    while timeout 5 systemctl show -p SubState -- "$1" | grep -q '^SubState=start' &&
+        [ $((tries += 1)) -le $(($2 * 4)) ]; do
+        sleep 0.25
+    done
+    ;;
 stop-by-script) # COMMAND BOOT PID TICKS
     (detached "$1")
     ! lives "$2" "$3" "$4" || echo signalled

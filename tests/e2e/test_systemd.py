@@ -150,6 +150,20 @@ def test_a_held_unit_is_stopped_by_its_own_command(amqtop, colleague, lab, login
         "active", "enabled", "always"]
 
 
+def test_a_unit_that_is_still_starting_is_stopped_by_its_own_command(amqtop, lab):
+    """Its start command ends only some seconds after amqtop has begun the stop."""
+    lab.install("unit")
+    lab.a.write("/usr/local/bin/slow-start", "#!/bin/sh\n"
+                f"until ls {STORAGE}/kahadb/.amqtop/procedure.*; do sleep 0.2; done; sleep 4\n", 0o755)
+    set_unit(lab.a, TRACED_UNIT.replace("ExecStop=", "ExecStartPost=/usr/local/bin/slow-start\n"
+                                                     "ExecStop=", 1))
+    lab.a.run(f"systemctl start --no-block {UNIT}")
+    lab.a.await_serving()
+    assert lab.a.unit("SubState") == "start-post"
+    stopped = stop(amqtop, lab.config(), "mq-a")
+    assert (stopped.code, lab.a.run(f"cat {STOPS}", check=False)) == (0, "x"), stopped
+
+
 def test_what_sudo_allows_decides_the_hold(amqtop, lab):
     lab.install("unit")
     serve(lab.a)
