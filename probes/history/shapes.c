@@ -1,5 +1,5 @@
-/* A field is stored under its member's name, and an enum under these words. Stored names never
- * change: if a member is renamed, give its row the old name with NAMED(). */
+/* The strings in this file are stored in every user's history and bundles, so they never change.
+ * The C members and constants beside them may be renamed freely. */
 #include "probes/history/shapes.h"
 
 #include "probes/base/str.h"
@@ -54,19 +54,18 @@ unsigned words_value(const Words *words, const char *name)
 #define KIND_OF(member) \
     _Generic(((OF *)0)->member, Number: FIELD_NUMBER, double: FIELD_REAL, bool: FIELD_FLAG, \
              const char *: FIELD_TEXT)
-#define NAMED(name, member, ...) {name, offsetof(OF, member), .kind = __VA_ARGS__}
-#define VALUE(member)        NAMED(#member, member, KIND_OF(member))
-#define NAME(member)         NAMED(#member, member, FIELD_NAME)
-#define INSTANT(member)      NAMED(#member, member, FIELD_INSTANT)
-#define BROKER_INDEX(member) NAMED(#member, member, FIELD_BROKER)
-#define WORD(member, list)   NAMED(#member, member, FIELD_WORD, .words = &(list))
-#define PART(member, of)     NAMED(#member, member, FIELD_INLINE, .shape = &(of), .count = 1)
-#define POINTER(member, of)  NAMED(#member, member, FIELD_POINTER, .shape = &(of), .count = 1)
-#define OPTIONAL(member, of) NAMED(#member, member, FIELD_OPTIONAL, .shape = &(of))
-#define LIST(member, of)     NAMED(#member, member, FIELD_ARRAY, .shape = &(of))
-#define TREND(member)        NAMED(#member ".spans", member, FIELD_SPANS, .detail = true), \
-                             NAMED(#member ".rates", member, FIELD_RATES, .detail = true)
-#define SAYS(name, source)   NAMED(name, evidence[source], FIELD_INLINE, .shape = &EVIDENCE, .count = 1)
+#define FIELD(name, member, ...)   {name, offsetof(OF, member), .kind = __VA_ARGS__}
+#define VALUE(name, member)        FIELD(name, member, KIND_OF(member))
+#define NAME(name, member)         FIELD(name, member, FIELD_NAME)
+#define INSTANT(name, member)      FIELD(name, member, FIELD_INSTANT)
+#define BROKER_INDEX(name, member) FIELD(name, member, FIELD_BROKER)
+#define WORD(name, member, list)   FIELD(name, member, FIELD_WORD, .words = &(list))
+#define PART(name, member, of)     FIELD(name, member, FIELD_INLINE, .shape = &(of), .count = 1)
+#define POINTER(name, member, of)  FIELD(name, member, FIELD_POINTER, .shape = &(of), .count = 1)
+#define OPTIONAL(name, member, of) FIELD(name, member, FIELD_OPTIONAL, .shape = &(of))
+#define LIST(name, member, of)     FIELD(name, member, FIELD_ARRAY, .shape = &(of))
+#define TREND(name, member)        FIELD(name ".spans", member, FIELD_SPANS, .detail = true), \
+                                   FIELD(name ".rates", member, FIELD_RATES, .detail = true)
 /* clang-format on */
 
 #define SHAPE(shape, ...)                                           \
@@ -78,196 +77,247 @@ typedef struct {
 } String;
 
 #define OF String
-static SHAPE(STRING, NAME(text));
+static SHAPE(STRING, NAME("text", text));
 #undef OF
 
 #define OF Reading
-static SHAPE(READING, INSTANT(asked), INSTANT(answered));
+static SHAPE(READING, INSTANT("asked", asked), INSTANT("answered", answered));
 #undef OF
 
 #define OF Pulse
-static SHAPE(PULSE, PART(reading, READING), WORD(product, PRODUCT_WORDS), VALUE(mbean), VALUE(name),
-             VALUE(broker_id), VALUE(version), WORD(slave, SEEN_WORDS), VALUE(store_open),
-             VALUE(jvm), VALUE(jvm_pid), VALUE(jvm_started_at), VALUE(uptime_ms),
-             LIST(transports, STRING), VALUE(connections), VALUE(enqueued), VALUE(dequeued),
-             VALUE(store_percent), VALUE(memory_percent), VALUE(temp_percent), VALUE(store_limit),
-             VALUE(memory_limit), VALUE(temp_limit), VALUE(heap_used), VALUE(heap_max),
-             INSTANT(serving_since));
+static SHAPE(PULSE, PART("reading", reading, READING), WORD("product", product, PRODUCT_WORDS),
+             VALUE("mbean", mbean), VALUE("name", name), VALUE("broker_id", broker_id),
+             VALUE("version", version), WORD("slave", slave, SEEN_WORDS),
+             VALUE("store_open", store_open), VALUE("jvm", jvm), VALUE("jvm_pid", jvm_pid),
+             VALUE("jvm_started_at", jvm_started_at), VALUE("uptime_ms", uptime_ms),
+             LIST("transports", transports, STRING), VALUE("connections", connections),
+             VALUE("enqueued", enqueued), VALUE("dequeued", dequeued),
+             VALUE("store_percent", store_percent), VALUE("memory_percent", memory_percent),
+             VALUE("temp_percent", temp_percent), VALUE("store_limit", store_limit),
+             VALUE("memory_limit", memory_limit), VALUE("temp_limit", temp_limit),
+             VALUE("heap_used", heap_used), VALUE("heap_max", heap_max),
+             INSTANT("serving_since", serving_since));
 #undef OF
 
 #define OF Destination
-static SHAPE(DESTINATION, WORD(kind, DESTINATION_WORDS), NAME(name),
-             NAMED("mbean", mbean, FIELD_TEXT, .detail = true), VALUE(depth), VALUE(enqueued),
-             VALUE(dequeued), VALUE(in_flight), VALUE(expired), VALUE(consumers), VALUE(producers),
-             VALUE(memory_percent), WORD(paused, SEEN_WORDS), WORD(flow_control, SEEN_WORDS),
-             VALUE(dlq_flag), VALUE(dlq_name), VALUE(advisory), VALUE(stored_bytes),
-             VALUE(blocked_sends), VALUE(duplicates), TREND(in), TREND(out), TREND(growth));
+static SHAPE(DESTINATION, WORD("kind", kind, DESTINATION_WORDS), NAME("name", name),
+             FIELD("mbean", mbean, FIELD_TEXT, .detail = true), VALUE("depth", depth),
+             VALUE("enqueued", enqueued), VALUE("dequeued", dequeued),
+             VALUE("in_flight", in_flight), VALUE("expired", expired),
+             VALUE("consumers", consumers), VALUE("producers", producers),
+             VALUE("memory_percent", memory_percent), WORD("paused", paused, SEEN_WORDS),
+             WORD("flow_control", flow_control, SEEN_WORDS), VALUE("dlq_flag", dlq_flag),
+             VALUE("dlq_name", dlq_name), VALUE("advisory", advisory),
+             VALUE("stored_bytes", stored_bytes), VALUE("blocked_sends", blocked_sends),
+             VALUE("duplicates", duplicates), TREND("in", in), TREND("out", out),
+             TREND("growth", growth));
 #undef OF
 
 #define OF Subscription
-static SHAPE(SUBSCRIPTION, NAME(client_id), NAME(name), VALUE(topic), VALUE(selector),
-             WORD(online, SEEN_WORDS), VALUE(pending), VALUE(in_flight), VALUE(enqueued),
-             VALUE(dequeued), VALUE(dispatched), TREND(growth));
+static SHAPE(SUBSCRIPTION, NAME("client_id", client_id), NAME("name", name), VALUE("topic", topic),
+             VALUE("selector", selector), WORD("online", online, SEEN_WORDS),
+             VALUE("pending", pending), VALUE("in_flight", in_flight), VALUE("enqueued", enqueued),
+             VALUE("dequeued", dequeued), VALUE("dispatched", dispatched), TREND("growth", growth));
 #undef OF
 
 #define OF Transaction
-static SHAPE(TRANSACTION, NAME(xid), VALUE(recovered));
+static SHAPE(TRANSACTION, NAME("xid", xid), VALUE("recovered", recovered));
 #undef OF
 
 #define OF Collision
-static SHAPE(COLLISION, NAME(hidden), NAME(shared_name));
+static SHAPE(COLLISION, NAME("hidden", hidden), NAME("shared_name", shared_name));
 #undef OF
 
 #define OF StoreBean
-static SHAPE(STORE_BEAN, NAME(path), VALUE(journal_files), VALUE(bytes));
+static SHAPE(STORE_BEAN, NAME("path", path), VALUE("journal_files", journal_files),
+             VALUE("bytes", bytes));
 #undef OF
 
 #define OF Inventory
-static SHAPE(INVENTORY, PART(reading, READING), VALUE(broker_id), LIST(stores, STORE_BEAN),
-             LIST(transactions, TRANSACTION), LIST(collisions, COLLISION), VALUE(has_destinations),
-             VALUE(has_subscriptions), VALUE(has_stores), VALUE(has_transactions), VALUE(caveat),
-             VALUE(hidden_queues), VALUE(gc_ms), INSTANT(census_at), TREND(in), TREND(out));
+static SHAPE(INVENTORY, PART("reading", reading, READING), VALUE("broker_id", broker_id),
+             LIST("stores", stores, STORE_BEAN), LIST("transactions", transactions, TRANSACTION),
+             LIST("collisions", collisions, COLLISION), VALUE("has_destinations", has_destinations),
+             VALUE("has_subscriptions", has_subscriptions), VALUE("has_stores", has_stores),
+             VALUE("has_transactions", has_transactions), VALUE("caveat", caveat),
+             VALUE("hidden_queues", hidden_queues), VALUE("gc_ms", gc_ms),
+             INSTANT("census_at", census_at), TREND("in", in), TREND("out", out));
 #undef OF
 
 #define OF Store
-static SHAPE(STORE, WORD(kind, STORE_WORDS), BROKER_INDEX(broker), NAME(directory), NAME(path),
-             VALUE(filter), NAME(label), VALUE(journal_files), VALUE(used_bytes),
-             VALUE(apparent_bytes), VALUE(index_bytes), INSTANT(measured_at),
-             VALUE(measured_by_broker), TREND(growth), VALUE(destinations), VALUE(messages));
+static SHAPE(STORE, WORD("kind", kind, STORE_WORDS), BROKER_INDEX("broker", broker),
+             NAME("directory", directory), NAME("path", path), VALUE("filter", filter),
+             NAME("label", label), VALUE("journal_files", journal_files),
+             VALUE("used_bytes", used_bytes), VALUE("apparent_bytes", apparent_bytes),
+             VALUE("index_bytes", index_bytes), INSTANT("measured_at", measured_at),
+             VALUE("measured_by_broker", measured_by_broker), TREND("growth", growth),
+             VALUE("destinations", destinations), VALUE("messages", messages));
 #undef OF
 
 #define OF Store
-static SHAPE(STORE_NAME, BROKER_INDEX(broker), NAME(directory));
+static SHAPE(STORE_NAME, BROKER_INDEX("broker", broker), NAME("directory", directory));
 #undef OF
 
 #define OF DestinationRow
-static SHAPE(DESTINATION_ROW, BROKER_INDEX(broker), POINTER(destination, DESTINATION), VALUE(dlq),
-             NAMED("store", store, FIELD_OPTIONAL, .shape = &STORE_NAME, .detail = true),
-             VALUE(store_ambiguous));
+static SHAPE(DESTINATION_ROW, BROKER_INDEX("broker", broker),
+             POINTER("destination", destination, DESTINATION), VALUE("dlq", dlq),
+             FIELD("store", store, FIELD_OPTIONAL, .shape = &STORE_NAME, .detail = true),
+             VALUE("store_ambiguous", store_ambiguous));
 #undef OF
 
 #define OF SubscriptionRow
-static SHAPE(SUBSCRIPTION_ROW, BROKER_INDEX(broker), POINTER(subscription, SUBSCRIPTION));
+static SHAPE(SUBSCRIPTION_ROW, BROKER_INDEX("broker", broker),
+             POINTER("subscription", subscription, SUBSCRIPTION));
 #undef OF
 
 #define OF ListState
-static SHAPE(LIST_STATE, VALUE(known), INSTANT(read_at), INSTANT(stale_at), VALUE(note));
+static SHAPE(LIST_STATE, VALUE("known", known), INSTANT("read_at", read_at),
+             INSTANT("stale_at", stale_at), VALUE("note", note));
 #undef OF
 
 #define OF Catalog
-static SHAPE(CATALOG, LIST(destinations, DESTINATION_ROW), LIST(subscriptions, SUBSCRIPTION_ROW),
-             LIST(stores, STORE), PART(destinations_state, LIST_STATE),
-             PART(subscriptions_state, LIST_STATE), PART(stores_state, LIST_STATE),
-             OPTIONAL(inventories[0], INVENTORY), OPTIONAL(inventories[1], INVENTORY),
-             VALUE(both_brokers));
+static SHAPE(CATALOG, LIST("destinations", destinations, DESTINATION_ROW),
+             LIST("subscriptions", subscriptions, SUBSCRIPTION_ROW), LIST("stores", stores, STORE),
+             PART("destinations_state", destinations_state, LIST_STATE),
+             PART("subscriptions_state", subscriptions_state, LIST_STATE),
+             PART("stores_state", stores_state, LIST_STATE),
+             OPTIONAL("inventories[0]", inventories[0], INVENTORY),
+             OPTIONAL("inventories[1]", inventories[1], INVENTORY),
+             VALUE("both_brokers", both_brokers));
 #undef OF
 
 #define OF Finding
-static SHAPE(FINDING, NAME(id), NAME(subject), WORD(severity, SEVERITY_WORDS), NAME(summary),
-             LIST(evidence, STRING), VALUE(cause), VALUE(advice), VALUE(measure),
-             WORD(change, CHANGE_WORDS), VALUE(muted_because), INSTANT(muted_until));
+static SHAPE(FINDING, NAME("id", id), NAME("subject", subject),
+             WORD("severity", severity, SEVERITY_WORDS), NAME("summary", summary),
+             LIST("evidence", evidence, STRING), VALUE("cause", cause), VALUE("advice", advice),
+             VALUE("measure", measure), WORD("change", change, CHANGE_WORDS),
+             VALUE("muted_because", muted_because), INSTANT("muted_until", muted_until));
 #undef OF
 
 #define OF CheckResult
-static SHAPE(CHECK, NAME(id), WORD(outcome, OUTCOME_WORDS), VALUE(gap), VALUE(blind));
+static SHAPE(CHECK, NAME("id", id), WORD("outcome", outcome, OUTCOME_WORDS), VALUE("gap", gap),
+             VALUE("blind", blind));
 #undef OF
 
 #define OF Idleness
-static SHAPE(IDLENESS, NAME(client_id), NAME(name), VALUE(offline_since), VALUE(unacked_since),
-             VALUE(dequeued), VALUE(pending), VALUE(dispatched), WORD(orphaned, SEEN_WORDS));
+static SHAPE(IDLENESS, NAME("client_id", client_id), NAME("name", name),
+             VALUE("offline_since", offline_since), VALUE("unacked_since", unacked_since),
+             VALUE("dequeued", dequeued), VALUE("pending", pending),
+             VALUE("dispatched", dispatched), WORD("orphaned", orphaned, SEEN_WORDS));
 #undef OF
 
 #define OF Review
-SHAPE(REVIEW_SHAPE, INSTANT(at), LIST(findings, FINDING), LIST(gone, FINDING),
-      LIST(unseen, FINDING), LIST(checks, CHECK), VALUE(compared_with),
-      LIST(subscriptions, IDLENESS), VALUE(broker_id), VALUE(subscriptions_at));
+SHAPE(REVIEW_SHAPE, INSTANT("at", at), LIST("findings", findings, FINDING),
+      LIST("gone", gone, FINDING), LIST("unseen", unseen, FINDING), LIST("checks", checks, CHECK),
+      VALUE("compared_with", compared_with), LIST("subscriptions", subscriptions, IDLENESS),
+      VALUE("broker_id", broker_id), VALUE("subscriptions_at", subscriptions_at));
 #undef OF
 
 #define OF Recovery
-static SHAPE(RECOVERY, WORD(state, RECOVERY_WORDS), NAME(phase), VALUE(store), VALUE(store_number),
-             VALUE(stores), VALUE(percent), VALUE(bytes_done), VALUE(bytes_total), TREND(rate),
-             VALUE(eta), VALUE(elapsed), LIST(evidence, STRING));
+static SHAPE(RECOVERY, WORD("state", state, RECOVERY_WORDS), NAME("phase", phase),
+             VALUE("store", store), VALUE("store_number", store_number), VALUE("stores", stores),
+             VALUE("percent", percent), VALUE("bytes_done", bytes_done),
+             VALUE("bytes_total", bytes_total), TREND("rate", rate), VALUE("eta", eta),
+             VALUE("elapsed", elapsed), LIST("evidence", evidence, STRING));
 #undef OF
 
 #define OF WayOut
-static SHAPE(WAY_OUT, NAME(title), NAME(loss), NAME(how));
+static SHAPE(WAY_OUT, NAME("title", title), NAME("loss", loss), NAME("how", how));
 #undef OF
 
 #define OF Diagnosis
-static SHAPE(DIAGNOSIS, NAME(cause), NAME(summary), VALUE(quote), VALUE(at), VALUE(attempts),
-             VALUE(crash_loop), LIST(ways_out, WAY_OUT));
+static SHAPE(DIAGNOSIS, NAME("cause", cause), NAME("summary", summary), VALUE("quote", quote),
+             VALUE("at", at), VALUE("attempts", attempts), VALUE("crash_loop", crash_loop),
+             LIST("ways_out", ways_out, WAY_OUT));
 #undef OF
 
 #define OF StoreIo
-static SHAPE(STORE_IO, VALUE(source), VALUE(read_ms), VALUE(write_ms), TREND(read_rate),
-             TREND(write_rate));
+static SHAPE(STORE_IO, VALUE("source", source), VALUE("read_ms", read_ms),
+             VALUE("write_ms", write_ms), TREND("read_rate", read_rate),
+             TREND("write_rate", write_rate));
 #undef OF
 
 #define OF Evidence
-static SHAPE(EVIDENCE, VALUE(text), WORD(tone, TONE_WORDS));
+static SHAPE(EVIDENCE, VALUE("text", text), WORD("tone", tone, TONE_WORDS));
 #undef OF
 
 #define OF Whereabouts
-static SHAPE(WHEREABOUTS, VALUE(base), VALUE(config), VALUE(store), VALUE(log), VALUE(start),
-             VALUE(origin));
+static SHAPE(WHEREABOUTS, VALUE("base", base), VALUE("config", config), VALUE("store", store),
+             VALUE("log", log), VALUE("start", start), VALUE("origin", origin));
 #undef OF
 
 #define OF Filesystem
-static SHAPE(FILESYSTEM, VALUE(type), VALUE(source), VALUE(point), VALUE(options),
-             VALUE(total_bytes), VALUE(free_bytes));
+static SHAPE(FILESYSTEM, VALUE("type", type), VALUE("source", source), VALUE("point", point),
+             VALUE("options", options), VALUE("total_bytes", total_bytes),
+             VALUE("free_bytes", free_bytes));
 #undef OF
 
 #define OF Unit
-static SHAPE(UNIT, NAME(name), VALUE(load_state), NAME(state), VALUE(sub_state), VALUE(result),
-             VALUE(file_state), VALUE(restarts), VALUE(held));
+static SHAPE(UNIT, NAME("name", name), VALUE("load_state", load_state), NAME("state", state),
+             VALUE("sub_state", sub_state), VALUE("result", result),
+             VALUE("file_state", file_state), VALUE("restarts", restarts), VALUE("held", held));
 #undef OF
 
 #define OF Broker
-static SHAPE(BROKER, NAME(name), WORD(role, ROLE_WORDS), NAME(why), VALUE(pid), VALUE(holder),
-             VALUE(owns_lock), VALUE(clients), SAYS("evidence.ssh", EVIDENCE_SSH),
-             SAYS("evidence.process", EVIDENCE_PROCESS), SAYS("evidence.lock", EVIDENCE_LOCK),
-             SAYS("evidence.port", EVIDENCE_PORT), SAYS("evidence.jolokia", EVIDENCE_JOLOKIA),
-             SAYS("evidence.store", EVIDENCE_STORE), SAYS("evidence.log", EVIDENCE_LOG),
-             PART(whereabouts, WHEREABOUTS), PART(filesystem, FILESYSTEM), OPTIONAL(pulse, PULSE),
-             OPTIONAL(recovery, RECOVERY), OPTIONAL(diagnosis, DIAGNOSIS), PART(io, STORE_IO),
-             SAYS("evidence.unit", EVIDENCE_UNIT), OPTIONAL(unit, UNIT));
+static SHAPE(BROKER, NAME("name", name), WORD("role", role, ROLE_WORDS), NAME("why", why),
+             VALUE("pid", pid), VALUE("holder", holder), VALUE("owns_lock", owns_lock),
+             VALUE("clients", clients), PART("evidence.ssh", evidence[EVIDENCE_SSH], EVIDENCE),
+             PART("evidence.process", evidence[EVIDENCE_PROCESS], EVIDENCE),
+             PART("evidence.lock", evidence[EVIDENCE_LOCK], EVIDENCE),
+             PART("evidence.port", evidence[EVIDENCE_PORT], EVIDENCE),
+             PART("evidence.jolokia", evidence[EVIDENCE_JOLOKIA], EVIDENCE),
+             PART("evidence.store", evidence[EVIDENCE_STORE], EVIDENCE),
+             PART("evidence.log", evidence[EVIDENCE_LOG], EVIDENCE),
+             PART("whereabouts", whereabouts, WHEREABOUTS),
+             PART("filesystem", filesystem, FILESYSTEM), OPTIONAL("pulse", pulse, PULSE),
+             OPTIONAL("recovery", recovery, RECOVERY), OPTIONAL("diagnosis", diagnosis, DIAGNOSIS),
+             PART("io", io, STORE_IO), PART("evidence.unit", evidence[EVIDENCE_UNIT], EVIDENCE),
+             OPTIONAL("unit", unit, UNIT));
 #undef OF
 
 #define OF LockState
-static SHAPE(LOCK, VALUE(known), VALUE(inferred), VALUE(acquired_at));
+static SHAPE(LOCK, VALUE("known", known), VALUE("inferred", inferred),
+             VALUE("acquired_at", acquired_at));
 #undef OF
 
 #define OF ProcedureMark
-static SHAPE(PROCEDURE_MARK, NAME(name), VALUE(command), VALUE(rollback), VALUE(by),
-             VALUE(started_at), VALUE(updated_at), VALUE(step), VALUE(steps), VALUE(title),
-             VALUE(problem), VALUE(running));
+static SHAPE(PROCEDURE_MARK, NAME("name", name), VALUE("command", command),
+             VALUE("rollback", rollback), VALUE("by", by), VALUE("started_at", started_at),
+             VALUE("updated_at", updated_at), VALUE("step", step), VALUE("steps", steps),
+             VALUE("title", title), VALUE("problem", problem), VALUE("running", running));
 #undef OF
 
 #define OF HoldMark
-static SHAPE(HOLD_MARK, NAME(broker), VALUE(by), VALUE(reason), VALUE(since), VALUE(means),
-             WORD(outlasts_reboot, SEEN_WORDS));
+static SHAPE(HOLD_MARK, NAME("broker", broker), VALUE("by", by), VALUE("reason", reason),
+             VALUE("since", since), VALUE("means", means),
+             WORD("outlasts_reboot", outlasts_reboot, SEEN_WORDS));
 #undef OF
 
 #define OF ContestedMark
-static SHAPE(CONTESTED_MARK, VALUE(by), VALUE(since), VALUE(survivor), VALUE(loser));
+static SHAPE(CONTESTED_MARK, VALUE("by", by), VALUE("since", since), VALUE("survivor", survivor),
+             VALUE("loser", loser));
 #undef OF
 
 #define OF Marks
-static SHAPE(MARKS, VALUE(known), LIST(procedures, PROCEDURE_MARK), LIST(holds, HOLD_MARK),
-             OPTIONAL(contested, CONTESTED_MARK), VALUE(repaired_at));
+static SHAPE(MARKS, VALUE("known", known), LIST("procedures", procedures, PROCEDURE_MARK),
+             LIST("holds", holds, HOLD_MARK), OPTIONAL("contested", contested, CONTESTED_MARK),
+             VALUE("repaired_at", repaired_at));
 #undef OF
 
 #define OF Timeline
-static SHAPE(TIMELINE, VALUE(hosts[0].reaches_back), VALUE(hosts[0].skew), VALUE(hosts[0].note),
-             VALUE(hosts[1].reaches_back), VALUE(hosts[1].skew), VALUE(hosts[1].note),
-             VALUE(comparable));
+static SHAPE(TIMELINE, VALUE("hosts[0].reaches_back", hosts[0].reaches_back),
+             VALUE("hosts[0].skew", hosts[0].skew), VALUE("hosts[0].note", hosts[0].note),
+             VALUE("hosts[1].reaches_back", hosts[1].reaches_back),
+             VALUE("hosts[1].skew", hosts[1].skew), VALUE("hosts[1].note", hosts[1].note),
+             VALUE("comparable", comparable));
 #undef OF
 
 #define OF Snapshot
-SHAPE(SNAPSHOT_SHAPE, NAME(pair), INSTANT(at), INSTANT(wall_at), WORD(verdict, VERDICT_WORDS),
-      NAME(reason), WORD(contested, SEEN_WORDS), PART(marks, MARKS), PART(lock, LOCK),
-      NAMED("brokers", brokers, FIELD_INLINE, .shape = &BROKER, .count = PAIR_SIZE),
-      POINTER(catalog, CATALOG), OPTIONAL(timeline, TIMELINE),
-      NAMED("review", review, FIELD_OPTIONAL, .shape = &REVIEW_SHAPE, .detail = true),
-      VALUE(settled));
+SHAPE(SNAPSHOT_SHAPE, NAME("pair", pair), INSTANT("at", at), INSTANT("wall_at", wall_at),
+      WORD("verdict", verdict, VERDICT_WORDS), NAME("reason", reason),
+      WORD("contested", contested, SEEN_WORDS), PART("marks", marks, MARKS),
+      PART("lock", lock, LOCK),
+      FIELD("brokers", brokers, FIELD_INLINE, .shape = &BROKER, .count = PAIR_SIZE),
+      POINTER("catalog", catalog, CATALOG), OPTIONAL("timeline", timeline, TIMELINE),
+      FIELD("review", review, FIELD_OPTIONAL, .shape = &REVIEW_SHAPE, .detail = true),
+      VALUE("settled", settled));
 #undef OF
