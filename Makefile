@@ -18,11 +18,13 @@ SCENARIO ?= healthy
 SEEDS    ?= $(if $(filter-out 5.17,$(LAB_ACTIVEMQ)),1-50,1-200)
 WORKERS  ?= 4
 CFLAGS   ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+# A newer compiler may warn of more, and that must not keep a user from building.
+export WERROR ?= $(if $(filter lint% test% fuzz,$(MAKECMDGOALS)),-Werror)
 JOBS     := $(shell nproc)
 
 PACKAGES := ncursesw libssh2 libcurl libcjson inih expat zlib sqlite3 openssl
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wcast-qual \
-            -Wwrite-strings -Wstrict-prototypes -Wmissing-prototypes -Werror
+            -Wwrite-strings -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
 # Asked for only when something is compiled, so that `make test` can install them first.
 C_FLAGS   = -std=c11 -D_GNU_SOURCE -pthread -I. -I$(BUILD)/embedded $(WARNINGS) \
             $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(PACKAGES))) $(CPPFLAGS)
@@ -35,14 +37,16 @@ FLAGS_san     = -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined,floa
 FLAGS_tsan    = -O1 -g -fsanitize=thread
 FLAGS_fuzz    = $(FLAGS_san) -fsanitize=fuzzer-no-link -D__SANITIZE_ADDRESS__ # as gcc defines it
 
-SOURCES  := $(wildcard tui/*.c views/*.c actions/*.c actions/*/*.c probes/*/*.c)
+files_in  = $(sort $(shell find $(1) -name '$(2)'))
+PRODUCT  := tui views actions probes
+PACKAGER := $(wildcard tui/packaging/*.c)
+SOURCES  := $(filter-out $(PACKAGER),$(call files_in,$(PRODUCT),*.c))
 LIBRARY  := $(filter-out tui/main.c,$(SOURCES))
 UNITS    := $(wildcard tests/unit/test_*.c)
 SUPPORT  := $(filter-out $(UNITS),$(wildcard tests/unit/*.c))
-PACKAGER := $(wildcard tui/packaging/*.c)
 C_FILES  := $(SOURCES) $(PACKAGER) $(UNITS) $(SUPPORT) $(wildcard tests/fuzz/*.c)
-HEADERS  := $(wildcard tui/*.h tui/*/*.h views/*.h actions/*/*.h probes/*/*.h tests/*/*.h)
-SCRIPTS  := $(wildcard actions/*/*.sh probes/*/*.sh)
+HEADERS  := $(call files_in,$(PRODUCT) tests,*.h)
+SCRIPTS  := $(call files_in,actions probes,*.sh)
 EMBEDDED := $(patsubst %,$(BUILD)/embedded/%.inc,$(SCRIPTS) $(wildcard themes/*.ini tui/packaging/*.in))
 SHIPPED  := $(addprefix $(BUILD)/,amqtop.1 amqtop.bash _amqtop)
 UNIT_PROGRAMS := $(UNITS:%.c=$(BUILD)/san/%)
@@ -197,6 +201,7 @@ lint:
 lint-all: all $(C_FILES:%=$(BUILD)/tidy/%.ok)
 	clang-format --dry-run -Werror $(C_FILES) $(HEADERS)
 	$(PYTHON) tests/include_rule.py
+	printf '#include "%s"\n' $(filter-out tests/%,$(HEADERS)) | $(CC) $(C_FLAGS) -fsyntax-only -x c -
 	shellcheck .ci/run $(SCRIPTS) $(shell find tests tui -name '*.sh')
 	shellcheck --shell=bash $(BUILD)/amqtop.bash
 	$(PYTHON) -m flake8 tests

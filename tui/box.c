@@ -78,5 +78,5 @@ Lines lines_slice(Lines lines, size_t first, int count)
 {
     if (first >= lines.count || count <= 0)
         return (Lines){0};
-    return (Lines){lines.items + first, MIN(lines.count - first, (size_t)count)};
+    return (Lines){lines.items + first, .count = MIN(lines.count - first, (size_t)count)};
 }

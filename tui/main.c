@@ -17,10 +17,12 @@ static void prepare_process(void)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* a limit on a backup's size is a full disk like any other */
 
+#ifdef __GLIBC__
     /* Left alone, glibc gives each thread a heap that keeps the largest reply it has ever read. */
     mallopt(M_ARENA_MAX, 1);
     mallopt(M_MMAP_THRESHOLD, 128 * 1024);
     mallopt(M_TRIM_THRESHOLD, 2 * 1024 * 1024); /* or each frame would fault its pages in again */
+#endif
 }
 
 static void print_help(Arena *arena, const Args *args)

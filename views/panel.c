@@ -87,7 +87,7 @@ static Lines field_lines(Arena *arena, const Field *field, int indent, int width
 static Lines shortened(Arena *arena, Lines lines, size_t count, int width)
 {
     if (!lines.items || lines.count <= count || count == 0)
-        return (Lines){lines.items, MIN(lines.count, count)};
+        return (Lines){lines.items, .count = MIN(lines.count, count)};
     Line *last = &lines.items[count - 1];
     line_add(arena, last, STYLE_TEXT, " ");
     FOR_EACH (const Span, span, lines.items[count])

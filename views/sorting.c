@@ -134,7 +134,7 @@ void sort_rows(const Scene *scene, Rows rows, const Column *column, bool descend
 {
     Arena *arena = scene->arena;
     Sorter sorter = {scene->view,
-                     {arena_alloc(arena, rows.count, sizeof *rows.items), rows.count},
+                     {arena_alloc(arena, rows.count, sizeof *rows.items), .count = rows.count},
                      arena_alloc(arena, rows.count, sizeof(Key)),
                      column_is_textual(column),
                      descending};

@@ -123,7 +123,7 @@ static bool pair_is_fine(Task *task, const Starting *starting)
 {
     const Snapshot *snapshot = task->now.snapshot;
     const Broker *broker = broker_of(task, starting);
-    const Broker *peer = &snapshot->brokers[!starting->order.broker];
+    const Broker *peer = &snapshot->brokers[pair_peer(starting->order.broker)];
     if (snapshot->verdict == VERDICT_SPLIT_BRAIN && !starting->was_split)
         return TASK_FAIL(task, "this has made a split-brain: %s. Run amqtop contain now",
                          snapshot->reason);
@@ -176,7 +176,7 @@ static bool may_still_be_starting(const Task *task, Starting *starting)
 static bool has_arrived(const Task *task, const Starting *starting)
 {
     Role role = broker_of(task, starting)->role;
-    const Broker *peer = task_broker(task, !starting->order.broker);
+    const Broker *peer = task_broker(task, pair_peer(starting->order.broker));
     if (role == ROLE_STANDBY && starting->wanted == ROLE_UNKNOWN)
         return peer->holder || peer->role == ROLE_UNKNOWN;
     return role == (starting->wanted == ROLE_UNKNOWN ? ROLE_ACTIVE : starting->wanted);

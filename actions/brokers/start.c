@@ -44,14 +44,14 @@ static bool would_join_the_store(Task *task)
     if (index == NO_BROKER)
         return true;
     const StoreSample *store = task->now.seen[index].store;
-    const Broker *broker = task_broker(task, index), *peer = task_broker(task, !index);
+    const Broker *broker = task_broker(task, index), *peer = task_broker(task, pair_peer(index));
     if (broker->role != ROLE_DOWN || !store ||
         (store->folder_exists != NO && store->lock_exists != NO))
         return true;
-    const ProcessTable *host = task_host(task, !index);
+    const ProcessTable *host = task_host(task, pair_peer(index));
     bool peer_locks =
         peer->holder && host && host->installation && host->installation->xml.locker == LOCKER_FILE;
-    return !(peer_locks || has_lock_file(task, !index)) ||
+    return !(peer_locks || has_lock_file(task, pair_peer(index))) ||
            TASK_FAIL(task,
                      "%s sees no lock file in %s, though %s has one, so it would serve from a "
                      "store, or under a lock, of its own. Check its mount",
@@ -64,13 +64,13 @@ static bool would_wait_for_the_lock(Task *task)
     size_t index = task_broker_named(task, task->request->operands.items[0].name);
     if (index == NO_BROKER || task_broker(task, index)->role != ROLE_DOWN)
         return true;
-    const Broker *broker = task_broker(task, index), *peer = task_broker(task, !index);
+    const Broker *broker = task_broker(task, index), *peer = task_broker(task, pair_peer(index));
     if (peer->lockless)
         return TASK_FAIL(task,
                          "%s has the store open, and no lock keeps %s out, so both would write "
                          "it. Restart %s first, with its lock in order",
                          peer->name, broker->name, peer->name);
-    if (peer->holder && peer->role == ROLE_HUNG && sight_store_lags(&task->now, !index))
+    if (peer->holder && peer->role == ROLE_HUNG && sight_store_lags(&task->now, pair_peer(index)))
         return TASK_FAIL(task,
                          "%s. Its lock may have lapsed, and it writes again when its mount is "
                          "back. End it or fence its host before you start %s",
@@ -106,7 +106,7 @@ static bool plan(Task *task)
     if (index == NO_BROKER)
         return false;
     const Snapshot *snapshot = task->now.snapshot;
-    const Broker *broker = &snapshot->brokers[index], *peer = &snapshot->brokers[!index];
+    const Broker *broker = &snapshot->brokers[index], *peer = &snapshot->brokers[pair_peer(index)];
     plan_say(task, TONE_PLAIN, "now", "%s, %s", broker->why, peer->why);
     if (task_host(task, index) && broker->role == ROLE_UNKNOWN)
         return TASK_FAIL(task, "%s may be running already: %s", broker->name, broker->why);

@@ -52,7 +52,7 @@ static bool is_survivor(const Snapshot *snapshot, const Broker *broker, const Br
 static const char *grave_risk(Task *task, const Snapshot *snapshot, size_t index)
 {
     const Broker *broker = &snapshot->brokers[index];
-    if (is_survivor(snapshot, broker, &snapshot->brokers[!index]))
+    if (is_survivor(snapshot, broker, &snapshot->brokers[pair_peer(index)]))
         return arena_printf(task->arena,
                             "%s is the survivor on a contested store: some messages may exist only "
                             "in its memory, and it may not start again. `amqtop repair` is safer",
@@ -74,7 +74,7 @@ static bool plan(Task *task)
     const Broker *broker = &snapshot->brokers[index];
     *(size_t *)task->state = index;
     plan_say(task, TONE_PLAIN, "now", "%s", broker->why);
-    say_what_clients_lose(task, broker, &snapshot->brokers[!index]);
+    say_what_clients_lose(task, broker, &snapshot->brokers[pair_peer(index)]);
     if (has_clients(broker))
         broker_plan_takeover(task);
     const char *problem = task_installation(task, index)->launcher.problem;

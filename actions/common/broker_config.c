@@ -16,9 +16,9 @@ enum {
 
 static const char *name_some(Task *task, Strings names)
 {
-    const char *text =
-        str_join(task->arena,
-                 (Strings){names.items, names.count < MOST_NAMED ? names.count : MOST_NAMED}, ", ");
+    const char *text = str_join(
+        task->arena,
+        (Strings){names.items, .count = names.count < MOST_NAMED ? names.count : MOST_NAMED}, ", ");
     return names.count <= MOST_NAMED
                ? text
                : arena_printf(task->arena, "%s and %zu more", text, names.count - MOST_NAMED);
@@ -244,7 +244,7 @@ static const char *describe_stranded_jobs(Task *task)
     if (active == NO_BROKER)
         return NULL;
     const BrokerXml *xml = &task_installation(task, active)->xml;
-    const BrokerXml *peer = &task_installation(task, !active)->xml;
+    const BrokerXml *peer = &task_installation(task, pair_peer(active))->xml;
     Seen shared = scheduler_is_shared(task->now.seen);
     if (!xml->has_scheduler || (shared == YES && peer->has_scheduler))
         return NULL;
@@ -263,7 +263,7 @@ static const char *describe_stranded_jobs(Task *task)
                                "active",
                                task_name_of(task, active), jobs,
                                xml->scheduler ? xml->scheduler : "its scheduler's store",
-                               task_name_of(task, !active),
+                               task_name_of(task, pair_peer(active)),
                                shared == UNSEEN ? "was not seen to share" : "does not share",
                                task_name_of(task, active))
                 : NULL;
@@ -285,7 +285,7 @@ void broker_plan_takeover(Task *task)
         plan_say(task, TONE_CRITICAL, "scheduler", "%s", stranded);
     size_t active = sight_serving(&task->now);
     if (active != NO_BROKER)
-        broker_plan_start(task, !active);
+        broker_plan_start(task, pair_peer(active));
 }
 
 void broker_plan_start(Task *task, size_t broker)

@@ -1,12 +1,12 @@
 #include "actions/common/browse_all.h"
 
 #include <inttypes.h>
-#include <search.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "actions/common/browsing.h"
 #include "actions/common/selector.h"
+#include "probes/base/name_tree.h"
 
 enum {
     STALL_LIMIT = 5 * SECOND,
@@ -21,7 +21,7 @@ typedef struct {
     FullBrowse *full;
     Error *error;
     Arena *arena;
-    void *keys; /* a tsearch() tree of those taken */
+    NameTree keys; /* of the messages that were taken */
     Number cap;
     ARRAY(Span) spans; /* that are yet to be browsed */
 
@@ -30,16 +30,6 @@ typedef struct {
     WallTime latest;
     Strings *ids; /* if set, each id is added to it */
 } Browser;
-
-static int compare_keys(const void *a, const void *b)
-{
-    return strcmp(a, b);
-}
-
-static void keep_key(void *key)
-{
-    (void)key;
-}
 
 /* A browser of `w.one` is also given the messages of a real queue named `w.*`. */
 static bool is_stray(const JmsMessage *message)
@@ -54,12 +44,11 @@ static bool take(Browser *browser, const JmsMessage *message)
     browser->latest = message->broker_in > browser->latest ? message->broker_in : browser->latest;
     if (browser->ids)
         *ARRAY_PUSH(browser->arena, *browser->ids) = jms_id_text(browser->arena, &message->id);
-    const char *key = jms_id_key(browser->arena, &message->id);
-    const char *const *found = tsearch(key, &browser->keys, compare_keys);
-    if (!found)
-        fatal("out of memory");
-    if (*found != key || is_stray(message))
+    const char **key = ARENA_NEW(browser->arena, const char *);
+    *key = jms_id_key(browser->arena, &message->id);
+    if (name_tree_find(&browser->keys, *key) || is_stray(message))
         return true;
+    name_tree_add(&browser->keys, key);
     JmsMessage held = browse_as_held(message, full->queue);
     bool taken = full->take(full->context, &held, browser->error);
     full->taken += taken;
@@ -169,7 +158,7 @@ bool browse_all(FullBrowse *full, Error *error)
 {
     Browser browser = {full, error, .arena = arena_new()};
     bool ended = browse_rounds(&browser);
-    tdestroy(browser.keys, keep_key);
+    name_tree_clear(&browser.keys);
     arena_free(browser.arena);
     return ended;
 }

@@ -57,7 +57,8 @@ static size_t first_to_try(const Task *task, size_t preferred)
 size_t marks_host(Task *task)
 {
     Error before = task->error;
-    for (size_t i = 0, broker = first_to_try(task, 0); i < PAIR_SIZE; i++, broker = !broker)
+    for (size_t i = 0, broker = first_to_try(task, 0); i < PAIR_SIZE;
+         i++, broker = pair_peer(broker))
         if (reaches_store(task, broker)) {
             task->error = before;
             return broker;

@@ -111,7 +111,7 @@ static bool find_address(Task *task, size_t broker, OpenWireTarget *target)
 {
     const BrokerConfig *config = &task->pair->brokers[broker];
     const char *configured = config->transport;
-    Strings uris = configured ? (Strings){&configured, 1}
+    Strings uris = configured ? (Strings){&configured, .count = 1}
                               : connector_uris(task->arena, &task->now.seen[broker]);
     TransportAddress address;
     if (!choose_connector(task->arena, uris, !target->tunnel, &address))

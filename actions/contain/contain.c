@@ -58,7 +58,7 @@ static bool is_split(Task *task)
         return true;
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (snapshot->brokers[i].role == ROLE_UNKNOWN && !task_host(task, i) &&
-            snapshot->brokers[!i].holder)
+            snapshot->brokers[pair_peer(i)].holder)
             return control_is_fenced(task, i) ||
                    TASK_FAIL(task,
                              "%s cannot be seen, so a split-brain is neither confirmed nor "
@@ -147,7 +147,7 @@ static bool ask_for_fencing(Task *task, void *unused)
 static bool has_no_heir(Task *task)
 {
     const Containing *state = task->state;
-    const Broker *other = task_broker(task, !state->survivor.broker);
+    const Broker *other = task_broker(task, pair_peer(state->survivor.broker));
     if (!state->by_pid || state->lockless != YES || other->role != ROLE_STANDBY)
         return true;
     return TASK_FAIL(task,
@@ -205,7 +205,7 @@ static bool serves_alone(Task *task, void *unused)
     const Snapshot *snapshot = task->now.snapshot;
     return snapshot->verdict != VERDICT_SPLIT_BRAIN && !snapshot->wants_resample &&
            sight_active(&task->now) == state->survivor.broker &&
-           !snapshot->brokers[!state->survivor.broker].holder;
+           !snapshot->brokers[pair_peer(state->survivor.broker)].holder;
 }
 
 static bool is_unsettled(Task *task, void *unused)

@@ -305,7 +305,7 @@ static bool decide_after_the_end(Task *task, const Rival *holder)
     if (broker == NO_BROKER)
         return false;
     Rival two[] = {holder ? *holder : former_rival(snapshot, broker),
-                   former_rival(snapshot, !broker)};
+                   former_rival(snapshot, pair_peer(broker))};
     if (holder && str_equal(task->request->confirm, holder->name))
         return TASK_FAIL(task,
                          "only %s still has the store open, so it survives, and the word is the "
@@ -314,7 +314,7 @@ static bool decide_after_the_end(Task *task, const Rival *holder)
     plan_say(task, TONE_CRITICAL, "split-brain", "it has ended by itself: %s", snapshot->reason);
     if (holder)
         show_rival(task, holder);
-    put_rivals(task, (Rivals){two, COUNT_OF(two)}, &two[0]);
+    put_rivals(task, (Rivals){two, .count = COUNT_OF(two)}, &two[0]);
     state->had_ended = true;
     state->none_serves = !holder;
     take_sides(task, &two[0], &two[1]);

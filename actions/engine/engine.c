@@ -113,7 +113,6 @@ static const Account *copy_account(Engine *engine)
     Account *copy = SHARED_NEW(Account);
     shared_keep(copy, engine);
     *copy = engine->account;
-    copy->steps.items = NULL;
     copy->steps.count = 0;
     FOR_EACH (const ListedStep, listed, engine->account.steps)
         *ARRAY_PUSH(shared_arena(copy), copy->steps) = *listed;

@@ -39,7 +39,8 @@ static bool has_one_active(Task *task)
     size_t active = sight_active(&task->now);
     if (!is_not_split(task))
         return false;
-    if (active != NO_BROKER && !snapshot->brokers[!active].holder && !snapshot->wants_resample)
+    if (active != NO_BROKER && !snapshot->brokers[pair_peer(active)].holder &&
+        !snapshot->wants_resample)
         return true;
     return TASK_FAIL(task, "this needs one broker that serves, and the verdict is %s: %s",
                      verdict_name(snapshot->verdict), snapshot->reason);

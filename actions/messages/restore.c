@@ -243,7 +243,7 @@ static bool ask_about_expired(Restoration *restore)
         const char *question = arena_printf(
             task->arena, "Since expired: %s. Skip them, or revive them with no expiry?",
             restore_messages(task, restore->expired));
-        answer = task_choose(task, "--expired", question, (Strings){choices, 2}, "skip");
+        answer = task_choose(task, "--expired", question, (Strings){choices, .count = 2}, "skip");
         if (!answer)
             return false;
     }

@@ -154,7 +154,7 @@ static bool search_store(Search *search, const Store *store, bool *deleted, Erro
         KahaWalker walker = {count_batch, pass_over_flaw, .context = search};
         if (kaha_walk(restore->journal, file, walker, &(bool){false}, error))
             continue;
-        if (error->kind != ERROR_CLOSED)
+        if (error->kind != ERROR_NOT_FOUND)
             return false;
         *deleted = true;
     }

@@ -474,7 +474,7 @@ static bool finish_only(Task *task, void *argument)
     Sift *sift = argument;
     return (begin(sift) && rotation_finish(&sift->grip, NULL, &sift->rotation) &&
             grip_measure(&sift->grip) && paging_fill(&sift->grip) && conclude(sift)) ||
-           sifts_fail(task, &(Sifts){sift, 1});
+           sifts_fail(task, &(Sifts){sift, .count = 1});
 }
 
 bool sifts_plan_finish(Task *task, Sifts *sifts)

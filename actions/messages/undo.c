@@ -87,7 +87,7 @@ static void report_copied_queue(Task *task, const Managed *broker, const char *p
     if (!only)
         add_option(&command, "--from", queue);
     add_option(&command, "--to", spare);
-    say_command(task, broker, &command, (Strings){&spare, 1});
+    say_command(task, broker, &command, (Strings){&spare, .count = 1});
     report_say(task, TONE_PLAIN, "",
                "That puts the messages on the queue %s, because the broker would pass a send to %s "
                "on to other destinations.",
@@ -124,7 +124,7 @@ void undo_report_subscription(Task *task, const Managed *broker, const char *pat
         add_option(&command, "--subscribe", NULL);
         add_option(&command, "--to", spare);
     }
-    say_command(task, broker, &command, (Strings){&spare, messages > 0});
+    say_command(task, broker, &command, (Strings){&spare, .count = messages > 0});
     if (messages)
         report_say(task, TONE_PLAIN, "",
                    "That creates the subscription again, empty, and puts its messages on the queue "

@@ -174,7 +174,7 @@ static bool plan(Task *task)
     plan_say(task, TONE_PLAIN, "old store", "goes to %s", repair_path(task, "old"));
     plan_say(task, TONE_WARNING, "service",
              "no broker serves until %s has replayed the new store; %s stays held",
-             task_name_of(task, repair->survivor), task_name_of(task, !repair->survivor));
+             task_name_of(task, repair->survivor), task_name_of(task, pair_peer(repair->survivor)));
     store_plan_archive(task, &repair->files, repair_path(task, "old"));
     return store_plan_other_index(task, &repair->files, repair_path(task, "old")) &&
            repair_plan_swap(task) && plan_start(task);
@@ -183,7 +183,7 @@ static bool plan(Task *task)
 static void report(Task *task)
 {
     const Repair *repair = task->state;
-    const char *other = task_name_of(task, !repair->survivor);
+    const char *other = task_name_of(task, pair_peer(repair->survivor));
     if (procedure_rolls_back(task))
         return;
     repair_tell_result(task);

@@ -147,7 +147,8 @@ static int compare_sources(const void *left, const void *right)
 static bool spool_all(const Docket *docket, Ruling *ruling, Composer composer, Error *error)
 {
     ARRAY(Parcel *)
-    wanted = {xcalloc(ruling->parcels.count + ruling->prepared.count + 1, sizeof(Parcel *)), 0};
+    wanted = {xcalloc(ruling->parcels.count + ruling->prepared.count + 1, sizeof(Parcel *)),
+              .count = 0};
     FOR_EACH (Parcel, parcel, ruling->parcels)
         wanted.items[wanted.count++] = parcel;
     FOR_EACH (Parcel, parcel, ruling->prepared)

@@ -29,7 +29,7 @@ static bool may_have_consumed(const QueueFacts *facts, const BrokerCounts counts
 {
     if (counts[side].consumed != UNSEEN)
         return counts[side].consumed == YES;
-    return facts->assumes_consumers || has_acks || counts[!side].consumed != NO;
+    return facts->assumes_consumers || has_acks || counts[pair_peer(side)].consumed != NO;
 }
 
 /* It counts on the other broker having read the journal only once, when it opened the store. */

@@ -62,7 +62,7 @@ static bool read_part(Task *task, const StorePart *part, Gathering gathering)
         return false;
     /* A part that the new store brought has no old folder. */
     if (!docket_read_journals(repair->docket, folder, &task->error))
-        return gathering == GATHER_AFTER_SWAP && task->error.kind == ERROR_CLOSED;
+        return gathering == GATHER_AFTER_SWAP && task->error.kind == ERROR_NOT_FOUND;
     bool has_files = repair->docket->witnesses.count > before;
     return !has_files || volume->holds_outcomes || repair->contested ||
            repair_scan_old(task, &store, source, folder.live);

@@ -81,7 +81,7 @@ static void put_in_sequence(Parcel **slots, size_t count)
 
 static void keep_producers_in_sequence(Parcels parcels)
 {
-    ARRAY(Parcel *) slots = {xcalloc(parcels.count + 1, sizeof(Parcel *)), 0};
+    ARRAY(Parcel *) slots = {xcalloc(parcels.count + 1, sizeof(Parcel *)), .count = 0};
     FOR_EACH (Parcel, parcel, parcels)
         slots.items[slots.count++] = parcel;
     SORT(slots, compare_slots);

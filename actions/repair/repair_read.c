@@ -351,7 +351,7 @@ static bool read_journal(Docket *docket, JournalFolder folder, const KahaFile *f
         search_damage(&intake, folder.source, first_break, error))
         return true;
     /* Only a running broker's clean-up explains a file that was listed and is gone. */
-    return folder.live && error->kind == ERROR_CLOSED;
+    return folder.live && error->kind == ERROR_NOT_FOUND;
 }
 
 bool docket_read_journals(Docket *docket, JournalFolder folder, Error *error)

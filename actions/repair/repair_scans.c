@@ -64,7 +64,6 @@ void repair_forget_scans(Repair *repair)
 {
     FOR_EACH (const SoundStore, store, repair->sound)
         ledger_free(store->ledger);
-    repair->sound.items = NULL;
     repair->sound.count = 0;
 }
 

@@ -127,8 +127,8 @@ static bool give_up(Task *task, void *unused)
 /* The other goes first, or it would take over. */
 static bool plan_holds(Task *task, size_t survivor)
 {
-    return control_plan_hold(task, !survivor) && control_plan_stop(task, !survivor) &&
-           control_plan_hold(task, survivor);
+    return control_plan_hold(task, pair_peer(survivor)) &&
+           control_plan_stop(task, pair_peer(survivor)) && control_plan_hold(task, survivor);
 }
 
 static void plan_save(Task *task)

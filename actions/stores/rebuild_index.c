@@ -22,7 +22,7 @@ static const char *const FOUND_WORDS[] = {[FOUND_WELL] = "well",
 static Found find_broker(const Task *task, size_t broker)
 {
     Role role = task_broker(task, broker)->role;
-    bool other_serves = sight_serving(&task->now) == !broker;
+    bool other_serves = sight_serving(&task->now) == pair_peer(broker);
     if (role == ROLE_ACTIVE || sight_serving(&task->now) == broker ||
         (other_serves && role != ROLE_DOWN))
         return FOUND_WELL;
@@ -47,9 +47,9 @@ static size_t choose_first(Task *task)
 {
     const Broker *brokers = task->now.snapshot->brokers;
     size_t host = store_files_host(task);
-    if (host == NO_BROKER || brokers[host].holder || !task_host(task, !host))
+    if (host == NO_BROKER || brokers[host].holder || !task_host(task, pair_peer(host)))
         return host;
-    return task_hold(task, host) && !task_hold(task, !host) ? !host : host;
+    return task_hold(task, host) && !task_hold(task, pair_peer(host)) ? pair_peer(host) : host;
 }
 
 static bool make_room(Task *task, void *argument)
@@ -156,8 +156,9 @@ bool rebuild_plan_stops(Task *task, const Step *between)
 {
     const Rebuild *rebuild = task->state;
     /* Who serves may have changed since an interruption, and a standby must not outlast it. */
-    size_t last = task_broker(task, !rebuild->first)->holder ? !rebuild->first : rebuild->first;
-    if (!plan_halt(task, !last))
+    size_t last = task_broker(task, pair_peer(rebuild->first))->holder ? pair_peer(rebuild->first)
+                                                                       : rebuild->first;
+    if (!plan_halt(task, pair_peer(last)))
         return false;
     if (between)
         plan_step(task, *between);

@@ -184,5 +184,5 @@ bool rebuild_plan_rollback(Task *task)
                                .run = confirm_nothing_moved});
     else if (!plan_put_back(task))
         return plan_late_end(task);
-    return plan_as_found(task, rebuild->first) && plan_as_found(task, !rebuild->first);
+    return plan_as_found(task, rebuild->first) && plan_as_found(task, pair_peer(rebuild->first));
 }

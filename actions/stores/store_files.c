@@ -198,7 +198,7 @@ static bool choose_part(Task *task, StoreFiles *files, const char *name)
     FOR_EACH (StorePart, part, files->parts) {
         if (str_equal(part->directory, name) || str_equal(part->filter, name)) {
             files->parts.items = part;
-            files->parts.count = 1;
+            files->parts.count = files->parts.capacity = 1;
             return true;
         }
         if (part->kind != STORE_TRANSACTIONS && names.count < 8)
@@ -371,13 +371,14 @@ static bool reaches_every_index(Task *task)
         const char *index = index_outside_store(task, broker);
         if (index && !script_owner(task, broker, &(Persona){0}))
             return false;
-        if (index && !task_host(task, !broker))
+        if (index && !task_host(task, pair_peer(broker)))
             return TASK_FAIL(task,
                              "the index is in %s (indexDirectory), and %s cannot be seen. If that "
                              "folder is on its own disk, it keeps an index that will not fit the "
                              "store. Bring the host back; or use --override other-index, and move "
                              "db.data, db.redo and db.free away there before %s next starts",
-                             index, task_name_of(task, !broker), task_name_of(task, !broker));
+                             index, task_name_of(task, pair_peer(broker)),
+                             task_name_of(task, pair_peer(broker)));
     }
     return true;
 }

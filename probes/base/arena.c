@@ -123,13 +123,18 @@ char *arena_printf(Arena *arena, const char *format, ...)
     return text;
 }
 
-void *arena_make_room(Arena *arena, void *items, size_t count, size_t size)
+void *array_grow(Arena *arena, void *items, size_t count, size_t *capacity, size_t size)
 {
-    if (count == 0)
-        return arena_alloc(arena, FIRST_CAPACITY, size);
-    if (count < FIRST_CAPACITY || (count & (count - 1)) != 0) {
-        memset((unsigned char *)items + count * size, 0, size);
-        return items;
+    /* An emptied array in an arena starts again, since a copy may still refer to its old items. */
+    if (count >= *capacity || (arena && count == 0)) {
+        *capacity = count ? count * 2 : arena ? FIRST_CAPACITY : 1;
+        if (!arena)
+            items = xreallocarray(items, *capacity, size);
+        else if (count == 0)
+            items = arena_alloc(arena, *capacity, size);
+        else
+            items = memcpy(arena_alloc(arena, *capacity, size), items, count * size);
     }
-    return memcpy(arena_alloc(arena, count * 2, size), items, count * size);
+    memset((unsigned char *)items + count * size, 0, size);
+    return items;
 }

@@ -21,23 +21,27 @@ char *arena_vprintf(Arena *arena, const char *format, va_list args) PRINTF_LIKE(
 
 #define ARENA_NEW(arena, Type) ((Type *)arena_alloc((arena), 1, sizeof(Type)))
 
-/* An array is empty when zeroed. */
+/* A growing array, which is empty when zeroed. An array that merely points at existing items has
+ * the capacity 0, so that the first push copies them. Whoever replaces `items` also sets
+ * `capacity`. */
 #define ARRAY(Type)                                           \
     struct {                                                  \
         Type *items; /* NOLINT(bugprone-macro-parentheses) */ \
-        size_t count;                                         \
+        size_t count, capacity;                               \
     }
 
 typedef ARRAY(const char *) Strings;
 
-/* Appends a zeroed item and gives its address, which the next push may move. Only for arrays
- * that were built by pushing: the capacity is implied by the count. */
-#define ARRAY_PUSH(arena, array)                                                        \
-    ((array).items =                                                                    \
-         arena_make_room((arena), (array).items, (array).count, sizeof *(array).items), \
+/* Appends a zeroed item and gives its address, which the next push may move. With a NULL arena the
+ * items are on the heap, and the owner passes them to free(). That suits an array so long that the
+ * outgrown copies which an arena keeps would matter. */
+#define ARRAY_PUSH(arena, array)                                                          \
+    ((array).items = array_grow((arena), (array).items, (array).count, &(array).capacity, \
+                                sizeof *(array).items),                                   \
      &(array).items[(array).count++])
+#define HEAP_PUSH(array) ARRAY_PUSH(NULL, array)
 
-void *arena_make_room(Arena *arena, void *items, size_t count, size_t size)
+void *array_grow(Arena *arena, void *items, size_t count, size_t *capacity, size_t size)
     __attribute__((returns_nonnull));
 
 /* FOR_EACH (const Store, store, catalog->stores) visits each item through the pointer `store`. */

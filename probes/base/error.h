@@ -11,6 +11,7 @@ typedef enum {
     ERROR_FAILED,      /* none of the below */
     ERROR_UNREACHABLE, /* the host, or the SSH link that leads to it, is not there */
     ERROR_CLOSED,      /* the host is there, and nothing listens on the port */
+    ERROR_NOT_FOUND,   /* a file, a directory or an installation does not exist */
     ERROR_TIMEOUT,     /* connected, and no answer by the deadline */
     ERROR_LOGIN,       /* the credentials were refused or are missing; never retried unchanged */
     ERROR_UNTRUSTED,   /* a host key or certificate did not verify */

@@ -61,7 +61,8 @@ static const char *lacks_one_active(const Command *command)
     size_t active = find_active(snapshot);
     if (snapshot->verdict == VERDICT_UNKNOWN && !snapshot->unproved)
         return "the pair's verdict is unknown";
-    if (active == PAIR_SIZE || snapshot->brokers[!active].holder || snapshot->wants_resample)
+    if (active == PAIR_SIZE || snapshot->brokers[pair_peer(active)].holder ||
+        snapshot->wants_resample)
         return "it needs one broker that serves, and no other that holds the store";
     return snapshot->brokers[active].pulse ? NULL : "the active broker's Jolokia does not answer";
 }
@@ -118,19 +119,19 @@ static const char *would_not_wait(const Command *command)
 {
     const Broker *brokers = command->snapshot->brokers;
     size_t index = strings_contain(command->operands, brokers[1].name);
-    const BrokerXml *xml = xml_of(command, index), *peers = xml_of(command, !index);
+    const BrokerXml *xml = xml_of(command, index), *peers = xml_of(command, pair_peer(index));
     const StoreSample *store = command->facts->seen[index].store;
-    bool beside_holder = brokers[!index].holder;
+    bool beside_holder = brokers[pair_peer(index)].holder;
     if (brokers[index].role != ROLE_DOWN)
         return NULL;
-    if (brokers[!index].lockless || (beside_holder && xml && xml->locker == LOCKER_NONE))
+    if (brokers[pair_peer(index)].lockless || (beside_holder && xml && xml->locker == LOCKER_NONE))
         return "no lock would keep it from serving beside the other broker";
-    if (beside_holder && brokers[!index].role == ROLE_HUNG)
+    if (beside_holder && brokers[pair_peer(index)].role == ROLE_HUNG)
         return "the other broker hangs with the store open, and may write again";
     if (beside_holder && xml && xml->locking.fail_if_locked == YES)
         return "failIfLocked would make it fail where it should wait";
     bool sees_no_lock = store && (store->folder_exists == NO || store->lock_exists == NO);
-    return sees_no_lock && (has_lock_file(command, !index) ||
+    return sees_no_lock && (has_lock_file(command, pair_peer(index)) ||
                             (beside_holder && peers && peers->locker == LOCKER_FILE))
                ? "its host does not see the other's lock file; mount the store there first"
                : NULL;
@@ -158,7 +159,7 @@ static const char *strands_jobs(const Command *command)
     const BrokerXml *xml = active < PAIR_SIZE ? xml_of(command, active) : NULL;
     if (!xml || !xml->has_scheduler)
         return NULL;
-    const BrokerXml *peer = xml_of(command, !active);
+    const BrokerXml *peer = xml_of(command, pair_peer(active));
     return peer && peer->has_scheduler && scheduler_is_shared(command->facts->seen) == YES
                ? NULL
                : "scheduled jobs may be left behind in a store that only one broker has";
@@ -291,7 +292,8 @@ static bool add_command(Advice *advice, Buf *sentence, const char *words)
         add_once(arena, &advice->not_allowed, action);
     buf_add_text(sentence, "`amqtop");
     FOR_EACH (const char *, word, each) {
-        Strings filled = str_equal(*word, PLACEHOLDER) ? advice->operands : (Strings){word, 1};
+        Strings filled =
+            str_equal(*word, PLACEHOLDER) ? advice->operands : (Strings){word, .count = 1};
         FOR_EACH (const char *, one, filled) {
             buf_add_text(sentence, " ");
             buf_add_typed_word(sentence, *one);

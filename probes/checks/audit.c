@@ -20,7 +20,7 @@ Finding *audit_raise(Audit *audit, Severity severity, const char *subject, const
         .muted_until = UNKNOWN,
     };
     va_end(args);
-    audit_advise(audit, finding, audit->check->advice, (Strings){&finding->subject, 1});
+    audit_advise(audit, finding, audit->check->advice, (Strings){&finding->subject, .count = 1});
     audit->result->outcome = OUTCOME_RAISED;
     return finding;
 }

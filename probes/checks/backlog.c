@@ -125,10 +125,12 @@ static void advise(Audit *audit, Finding *finding, const Store *store, BacklogHo
     const char *names[] = {holder.client_id, holder.name, store->directory};
     finding->cause = DRIVERS[holder.driver].cause;
     if (holder.driver == DRIVER_NOTHING)
-        audit_advise(audit, finding, if_nothing, (Strings){&names[2], store->kind != STORE_KAHADB});
+        audit_advise(audit, finding, if_nothing,
+                     (Strings){&names[2], .count = store->kind != STORE_KAHADB});
     else
         audit_advise(audit, finding, DRIVERS[holder.driver].advice,
-                     holder.client_id ? (Strings){names, 2} : (Strings){&names[1], !!holder.name});
+                     holder.client_id ? (Strings){names, .count = 2}
+                                      : (Strings){&names[1], .count = !!holder.name});
 }
 
 static void describe_jobs(Audit *audit, Finding *finding, const Store *store)

@@ -33,7 +33,7 @@ static const Inventory *choose_inventory(const Snapshot *snapshot, const Observa
     bool unseen = broker->role == ROLE_UNKNOWN || broker->role == ROLE_HUNG;
     if (serves(broker) || (broker->holder && (unseen || broker->role == ROLE_ACTIVE)))
         return seen[i].inventory;
-    return unseen && !snapshot->brokers[!i].holder ? seen[i].inventory : NULL;
+    return unseen && !snapshot->brokers[pair_peer(i)].holder ? seen[i].inventory : NULL;
 }
 
 /* Both hosts list one store, so it shows once, unless both brokers give rows or hold one. */
@@ -45,8 +45,9 @@ static void choose_listings(Sources *sources, const Snapshot *snapshot, const Ob
                    : seen[i].listing && !seen[i].listing_attempt.error.kind     ? 1
                                                                                 : 0;
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        bool other_gives = merit[!i] == 2 && (seen[!i].listing || sources->brokers[!i].inventory);
-        bool other_is_better = merit[!i] == 1 && (merit[i] == 0 || i == 1);
+        bool other_gives = merit[pair_peer(i)] == 2 &&
+                           (seen[pair_peer(i)].listing || sources->brokers[pair_peer(i)].inventory);
+        bool other_is_better = merit[pair_peer(i)] == 1 && (merit[i] == 0 || i == 1);
         if (merit[i] < 2 && (other_gives || other_is_better))
             continue;
         sources->brokers[i].listing = seen[i].listing;
@@ -99,7 +100,7 @@ static ListState inventory_state(Snapshot *snapshot, const Observations *seen,
             (subscriptions ? inventory->has_subscriptions : inventory->has_destinations))
             add_reading(&state, broker, &inventory->reading, &seen[i].inventory_attempt);
         const char *why = why_no_inventory(broker, &seen[i]);
-        if (why && (broker->holder || !snapshot->brokers[!i].holder))
+        if (why && (broker->holder || !snapshot->brokers[pair_peer(i)].holder))
             add_note(arena, &state, broker->name,
                      serves(broker) || str_starts(why, "Jolokia")
                          ? why

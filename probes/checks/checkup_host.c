@@ -86,7 +86,7 @@ void exam_config(const Exam *exam)
                 error->text);
     if (error->kind == ERROR_MALFORMED)
         exam_mend(exam, "correct that file: the broker cannot start with it either");
-    else if (error->kind == ERROR_FORBIDDEN || error->kind == ERROR_CLOSED)
+    else if (error->kind == ERROR_FORBIDDEN || error->kind == ERROR_NOT_FOUND)
         exam_mend_by_sudo(exam);
     else
         exam_mend(exam, "check the mount that holds the installation, and run this again");

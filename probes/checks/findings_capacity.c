@@ -198,7 +198,7 @@ static void check_responsive(Audit *audit)
                        audit_duration(audit, c.now - c.seen->store_asked),
                        "while the host itself answers");
         const Broker *brokers = audit->facts->snapshot->brokers;
-        if (brokers[i].holder && brokers[!i].holder)
+        if (brokers[i].holder && brokers[pair_peer(i)].holder)
             audit_advise(audit, finding,
                          "Do not bring the mount back yet: the other broker has taken the store "
                          "over, and this one would write to it again. Run `amqtop contain` first.",

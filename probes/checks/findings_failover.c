@@ -18,7 +18,7 @@ enum {
 /* What keeps the broker from its store, as its role has it. */
 static StoreFailure store_failure(Audit *audit, size_t broker)
 {
-    Case c = setup_case(audit, broker), peer = setup_case(audit, !broker);
+    Case c = setup_case(audit, broker), peer = setup_case(audit, pair_peer(broker));
     Role role = audit->facts->snapshot->brokers[broker].role;
     if (role == ROLE_STANDBY)
         return store_failure_of_waiter(&c, &peer);
@@ -60,10 +60,10 @@ static const char *advise_on_down(Audit *audit, size_t index)
 {
     const Broker *brokers = audit->facts->snapshot->brokers, *broker = &brokers[index];
     Case c = setup_case(audit, index);
-    if (brokers[!index].lockless)
+    if (brokers[pair_peer(index)].lockless)
         return arena_printf(audit->arena,
                             "Do not start %s: no lock would keep it from serving beside %s.",
-                            broker->name, brokers[!index].name);
+                            broker->name, brokers[pair_peer(index)].name);
     if (c.store && c.store->folder_exists == NO)
         return arena_printf(audit->arena,
                             "Mount the store on %s before it starts. It does not find %s, and "
@@ -86,7 +86,7 @@ static const char *advise_on(Audit *audit, size_t index)
     if (failure.what)
         return arena_strdup(audit->arena, failure.advice);
     /* Beside a hung holder it could only wait, or take a lease that has lapsed. */
-    const Broker *peer = &audit->facts->snapshot->brokers[!index];
+    const Broker *peer = &audit->facts->snapshot->brokers[pair_peer(index)];
     if (broker->role == ROLE_DOWN)
         return peer->role == ROLE_HUNG && peer->holder ? NULL : advise_on_down(audit, index);
     if (broker->role == ROLE_HUNG)
@@ -173,7 +173,8 @@ static void check_store_usable(Audit *audit)
             setup_sees_host(audit, &c) ? store_failure(audit, i) : (StoreFailure){0};
         if (!failure.what)
             continue;
-        bool is_spare = brokers[i].role == ROLE_STANDBY && brokers[!i].role == ROLE_ACTIVE;
+        bool is_spare =
+            brokers[i].role == ROLE_STANDBY && brokers[pair_peer(i)].role == ROLE_ACTIVE;
         Finding *finding = audit_raise(audit, is_spare ? SEVERITY_WARNING : SEVERITY_CRITICAL,
                                        brokers[i].name, "%s %s", brokers[i].name, failure.what);
         finding->cause = failure.cause;
@@ -188,15 +189,16 @@ static void check_store_usable(Audit *audit)
 static const char *advise_on_deleted_lock(Audit *audit, size_t holder)
 {
     const Broker *brokers = audit->facts->snapshot->brokers;
-    const char *name = brokers[holder].name, *peer = brokers[!holder].name;
+    const char *name = brokers[holder].name, *peer = brokers[pair_peer(holder)].name;
     const char *first =
-        brokers[!holder].role == ROLE_DOWN
+        brokers[pair_peer(holder)].role == ROLE_DOWN
             ? arena_printf(audit->arena, "Keep %s down. %s", peer,
                            setup_advise(audit, holder,
                                         "Run `amqtop stop NAME`, which cuts its clients off."))
-            : arena_printf(audit->arena, "%s Then stop %s, which cuts its clients off.",
-                           setup_advise(audit, !holder, "Run `amqtop stop NAME --hold` now."),
-                           name);
+            : arena_printf(
+                  audit->arena, "%s Then stop %s, which cuts its clients off.",
+                  setup_advise(audit, pair_peer(holder), "Run `amqtop stop NAME --hold` now."),
+                  name);
     return arena_printf(audit->arena,
                         "%s Start %s again, so that it locks a new file, and start %s only once "
                         "%s serves. Do not put a `lock` file there by hand.",
@@ -212,7 +214,7 @@ static void check_lock_in_place(Audit *audit)
         return;
     }
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        const Broker *broker = &snapshot->brokers[i], *peer = &snapshot->brokers[!i];
+        const Broker *broker = &snapshot->brokers[i], *peer = &snapshot->brokers[pair_peer(i)];
         Case c = setup_case(audit, i);
         if (!setup_sees_host(audit, &c) || !broker->lockless || c.locker != LOCKER_FILE)
             continue;

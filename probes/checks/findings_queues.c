@@ -524,7 +524,7 @@ static void judge_rotation(Audit *audit, const RotationMark *mark)
                               "Keep its consumers stopped. If that run has ended, `amqtop %s NAME "
                               "--finish-rotation` puts the queue back in order.",
                               str_starts(mark->command, "retry ") ? "retry" : "purge"),
-                 (Strings){&finding->subject, 1});
+                 (Strings){&finding->subject, .count = 1});
 }
 
 /* A rotation needs a store's folder for its mark, so a pair without one cannot have any. */

@@ -62,7 +62,8 @@ static void describe(Audit *audit, Finding *finding, const Subscriber *subscribe
 static void advise_on_orphan(Audit *audit, Finding *finding, const Subscription *subscription)
 {
     const char *names[] = {subscription->client_id, subscription->name};
-    audit_advise(audit, finding, "Ask its owner. " SUBSCRIPTION_COMMAND, (Strings){names, 2});
+    audit_advise(audit, finding, "Ask its owner. " SUBSCRIPTION_COMMAND,
+                 (Strings){names, .count = 2});
 }
 
 static void raise_orphan(Audit *audit, const Subscriber *subscriber)

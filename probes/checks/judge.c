@@ -124,18 +124,18 @@ Snapshot *judge_pair(const PairConfig *pair, const Observations seen[PAIR_SIZE],
         case_open(&cases[i]);
     }
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        case_exclude_peer(&cases[i], &cases[!i]);
-        role_judge(&cases[i], &cases[!i]);
+        case_exclude_peer(&cases[i], &cases[pair_peer(i)]);
+        role_judge(&cases[i], &cases[pair_peer(i)]);
     }
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        recovery_judge(&cases[i], &cases[!i], pair->limits.stall_after);
+        recovery_judge(&cases[i], &cases[pair_peer(i)], pair->limits.stall_after);
     verdict_judge(snapshot, cases);
     snapshot->lock = judge_lock(cases);
     snapshot->marks = marks_join(cases);
     snapshot->settled = snapshot->settled && !snapshot->wants_resample;
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         snapshot->brokers[i] = broker_of(&cases[i]);
-        evidence_describe(snapshot->brokers[i].evidence, snapshot, &cases[i], &cases[!i]);
+        evidence_describe(snapshot->brokers[i].evidence, snapshot, &cases[i], &cases[pair_peer(i)]);
         snapshot->settled = snapshot->settled && is_settled(&cases[i]);
     }
     return snapshot;

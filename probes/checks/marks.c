@@ -35,7 +35,7 @@ static const char *our_name_for(const Case *cases, const HoldMark *mark)
         if (str_equal(cases[i].config->name, mark->broker))
             return mark->broker;
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (lives_at(&cases[i], mark) && !lives_at(&cases[!i], mark))
+        if (lives_at(&cases[i], mark) && !lives_at(&cases[pair_peer(i)], mark))
             return cases[i].config->name;
     return mark->broker;
 }

@@ -198,7 +198,7 @@ Rivals rivals_find(Arena *arena, const PairConfig *pair, const Snapshot *snapsho
     Rivals rivals = {0};
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         Case *c = &cases[i];
-        case_exclude_peer(c, &cases[!i]);
+        case_exclude_peer(c, &cases[pair_peer(i)]);
         if (c->main.since)
             *ARRAY_PUSH(arena, rivals) = rival_of(snapshot, i, c, &c->main);
         FOR_EACH (const Holding, other, c->others)

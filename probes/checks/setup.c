@@ -39,7 +39,7 @@ const char *setup_advise(Audit *audit, size_t broker, const char *text)
 {
     Finding advised;
     const char *name = audit->facts->pair->brokers[broker].name;
-    audit_advise(audit, &advised, text, (Strings){&name, 1});
+    audit_advise(audit, &advised, text, (Strings){&name, .count = 1});
     return advised.advice;
 }
 

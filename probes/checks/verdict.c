@@ -165,7 +165,7 @@ static bool is_recovering(const Case *c)
 static bool by_both_roles(Snapshot *snapshot, const Case *cases)
 {
     bool swap = precedence(&cases[1]) > precedence(&cases[0]);
-    const Case *first = &cases[swap], *second = &cases[!swap];
+    const Case *first = &cases[swap], *second = &cases[pair_peer(swap)];
     if (holdings_coincide(first, &first->main, second, &second->main))
         return rule(snapshot, VERDICT_UNKNOWN, "%s and %s lead to the same process; %s",
                     cases[0].config->name, cases[1].config->name,

@@ -97,7 +97,7 @@ static bool speaks_openwire(const char *scheme)
 {
     const char *schemes[] = {"tcp", "nio",     "auto",     "auto+nio",
                              "ssl", "nio+ssl", "auto+ssl", "auto+nio+ssl"};
-    return strings_contain((Strings){schemes, COUNT_OF(schemes)}, scheme);
+    return strings_contain((Strings){schemes, .count = COUNT_OF(schemes)}, scheme);
 }
 
 bool address_parse_transport(Arena *arena, const char *uri, TransportAddress *address)

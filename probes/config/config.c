@@ -37,7 +37,8 @@ static bool take_hosts(Sources *sources, const ConfigRequest *request, Error *er
         return FAIL(error, ERROR_MALFORMED, "the list of hosts %s", error->text);
     Strings hosts = value_items(arena, list);
     size_t first = strcmp(hosts.items[0], hosts.items[1]) > 0;
-    sources->pair.name = arena_printf(arena, "%s+%s", hosts.items[first], hosts.items[!first]);
+    sources->pair.name =
+        arena_printf(arena, "%s+%s", hosts.items[first], hosts.items[pair_peer(first)]);
     sources->pair.where = "the command line";
     settings_put(arena, &sources->pair.settings,
                  (Setting){key_find("brokers"), list, sources->pair.where});

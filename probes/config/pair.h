@@ -9,6 +9,13 @@
 
 enum { PAIR_SIZE = 2 };
 
+/* The index of the other broker of the pair. */
+static inline size_t pair_peer(size_t index)
+{
+    _Static_assert(PAIR_SIZE == 2, "a broker has exactly one peer");
+    return index == 0;
+}
+
 typedef enum { SSH_CLIENT_LIBSSH2, SSH_CLIENT_OPENSSH } SshClient;
 typedef enum { JOLOKIA_VIA_SSH, JOLOKIA_VIA_DIRECT } JolokiaVia;
 

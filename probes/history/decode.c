@@ -152,11 +152,11 @@ static Rows make_children(Decoder *decoder, const Member *field, Rows rows, Colu
         return (Rows){0};
     decoder->bytes_left -= total * size;
 
-    Rows children = {arena_alloc(decoder->scratch, total, sizeof(char *)), 0};
+    Rows children = {arena_alloc(decoder->scratch, total, sizeof(char *)), .count = 0};
     char *block = field->kind == FIELD_INLINE ? NULL : arena_alloc(decoder->arena, total, size);
     for (size_t i = 0; i < rows.count; i++) {
         char *member = rows.items[i] + field->offset;
-        AnyArray own = {block ? block + children.count * size : member, counts[i]};
+        AnyArray own = {block ? block + children.count * size : member, .count = counts[i]};
         if (block && own.count)
             memcpy(member, &own, field->kind == FIELD_ARRAY ? sizeof own : sizeof own.items);
         for (size_t child = 0; child < own.count; child++)
@@ -190,7 +190,7 @@ bool shape_decode(char *text, const Shape *shape, void *value, Arena *arena, boo
         *ARRAY_PUSH(decoder.scratch, decoder.columns) = (Column){path, line};
     }
     char *row = value;
-    read_columns(&decoder, "", shape, (Rows){&row, 1});
+    read_columns(&decoder, "", shape, (Rows){&row, .count = 1});
     arena_free(decoder.scratch);
     return !decoder.too_large;
 }

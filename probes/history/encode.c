@@ -157,6 +157,6 @@ void shape_encode(Buf *out, const Shape *shape, const void *value, const TextFil
 {
     Encoder encoder = {out, arena_new(), filter};
     const char *row = value;
-    add_columns(&encoder, "", shape, (Rows){&row, 1});
+    add_columns(&encoder, "", shape, (Rows){&row, .count = 1});
     arena_free(encoder.scratch);
 }

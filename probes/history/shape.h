@@ -53,10 +53,7 @@ struct Shape {
 };
 
 /* The layout of every ARRAY. */
-typedef struct {
-    char *items;
-    size_t count;
-} AnyArray;
+typedef ARRAY(char) AnyArray;
 
 typedef struct {
     /* Gives the text to store in place of `text`: itself, or another in the arena. */

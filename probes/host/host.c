@@ -134,7 +134,7 @@ static const Installation *recall(Host *host, const Inquiry *inquiry)
     if (!memory_load(inquiry->scratch, host->pair, host->config, &launch))
         return NULL;
     const Installation *installation = installation_read(inquiry, &launch);
-    if (installation->xml.error.kind != ERROR_CLOSED &&
+    if (installation->xml.error.kind != ERROR_NOT_FOUND &&
         (installation->chosen || !host->config->base))
         return installation;
     shared_release(installation);

@@ -146,7 +146,7 @@ static const char *command_of(Arena *arena, const char *cwd, Strings arguments)
 /* Karaf runs much besides brokers. */
 static bool is_broker(const Installation *installation)
 {
-    return !installation->karaf || installation->xml.error.kind != ERROR_CLOSED ||
+    return !installation->karaf || installation->xml.error.kind != ERROR_NOT_FOUND ||
            installation->chosen;
 }
 

@@ -127,7 +127,7 @@ static BrokerXml read_configuration(Reader *reader)
     reader->has_systemd = records_have(records, "systemd");
     const char *text = records.data;
     if (!where->config) {
-        error_set(&xml.error, ERROR_CLOSED, "no activemq.xml is to be seen for %s",
+        error_set(&xml.error, ERROR_NOT_FOUND, "no activemq.xml is to be seen for %s",
                   where->base ? where->base : "this broker");
     } else if (!text) {
         error_set(&xml.error, ERROR_FORBIDDEN, "this user may not read %s", where->config);

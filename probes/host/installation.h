@@ -12,8 +12,8 @@ typedef struct {
     Deadline deadline;
 } Inquiry;
 
-/* Never NULL. If activemq.xml could not be read, `xml.error` says why: ERROR_CLOSED if there is no
- * such file. */
+/* Never NULL. If activemq.xml could not be read, `xml.error` says why: ERROR_NOT_FOUND if there is
+ * no such file. */
 const Installation *installation_read(const Inquiry *inquiry, Launch *launch);
 
 /* The one that the config means, among the units, init scripts and usual folders of a host. NULL

@@ -40,7 +40,8 @@ Strings log_arguments(Arena *arena, const LogTail *log, const char *pid, const c
                          story ? story->place : NULL,
                          story ? story->mark : NULL,
                          time_limit};
-    return (Strings){memcpy(arena_alloc(arena, 1, sizeof all), all, sizeof all), COUNT_OF(all)};
+    return (Strings){memcpy(arena_alloc(arena, 1, sizeof all), all, sizeof all),
+                     .count = COUNT_OF(all)};
 }
 
 static bool is_logged(const LogStory *story, const Event *said)
@@ -183,7 +184,7 @@ static void explain_failure(LogTail *log, const ProcessTable *table, ErrorKind f
         log->problem = arena_printf(arena, "journald shows %s no line of %s", user, unit);
         log->fix =
             arena_printf(arena, "run `usermod -aG systemd-journal %s`, or correct `log`", user);
-    } else if (failure == ERROR_CLOSED) {
+    } else if (failure == ERROR_NOT_FOUND) {
         log->problem = arena_printf(arena, "%s does not exist", log->path);
         log->fix = fix_for_missing(arena, table);
     } else {

@@ -278,7 +278,7 @@ ErrorKind log_story_continue(LogTail *log, char *text)
 {
     Output output = {.arena = arena_new()};
     Records records = records_read(output.arena, text, RECORDS, &output);
-    ErrorKind failure = records_have(records, "missing")                         ? ERROR_CLOSED
+    ErrorKind failure = records_have(records, "missing")                         ? ERROR_NOT_FOUND
                         : records_have(records, "unreadable") || !output.version ? ERROR_FORBIDDEN
                                                                                  : ERROR_NONE;
     if (!failure && !records_have(records, "rotating")) {

@@ -23,7 +23,7 @@ struct LogStory {
 };
 
 /* Brings a new LogTail, its story included, up to date with the output of log.sh. Gives
- * ERROR_CLOSED if the log does not exist, and ERROR_FORBIDDEN if it may not be read. */
+ * ERROR_NOT_FOUND if the log does not exist, and ERROR_FORBIDDEN if it may not be read. */
 ErrorKind log_story_continue(LogTail *log, char *text);
 
 #endif

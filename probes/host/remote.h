@@ -32,7 +32,7 @@ void remote_reset(Remote *remote);
 
 #define ARGUMENTS(...)                        \
     ((Strings){(const char *[]){__VA_ARGS__}, \
-               sizeof((const char *[]){__VA_ARGS__}) / sizeof(const char *)})
+               .count = sizeof((const char *[]){__VA_ARGS__}) / sizeof(const char *)})
 
 /* A number as an argument; NULL for UNKNOWN. */
 const char *argument_of(Arena *arena, Number number);

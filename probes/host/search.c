@@ -105,7 +105,7 @@ static Candidate *find_best(Search *search, Error *error)
         if (candidate->real && (!best || rank(candidate) > rank(best)))
             best = candidate;
     if (!best) {
-        error_set(error, ERROR_CLOSED, "no installation was found; set `base` to its folder");
+        error_set(error, ERROR_NOT_FOUND, "no installation was found; set `base` to its folder");
         return NULL;
     }
     Strings rivals = {0};
@@ -115,7 +115,7 @@ static Candidate *find_best(Search *search, Error *error)
             *ARRAY_PUSH(search->arena, rivals) = candidate->real;
     if (rivals.count == 1)
         return best;
-    error_set(error, ERROR_CLOSED, "several brokers are installed; set `base` to one of %s",
+    error_set(error, ERROR_NOT_FOUND, "several brokers are installed; set `base` to one of %s",
               str_join(search->arena, rivals, ", "));
     return NULL;
 }
@@ -153,6 +153,6 @@ const Installation *installation_search(const Inquiry *inquiry, Error *error)
         return NULL;
     Candidate *found = base ? find_named(&search, base) : find_best(&search, error);
     if (base && !found)
-        error_set(error, ERROR_CLOSED, "no broker is installed at %s; correct `base`", base);
+        error_set(error, ERROR_NOT_FOUND, "no broker is installed at %s; correct `base`", base);
     return found ? installation_read(inquiry, &found->launch) : NULL;
 }

@@ -31,8 +31,9 @@ static const Answer *ask_page(Bulk *bulk, const char *broker, const char *part, 
     json_put_text(&filter, "sortOrder", "asc");
     json_end_object(&filter);
     const char *filter_page_size[] = {buf_text(&filter.text), "1", size};
-    const Answer *answer = bulk_query(
-        bulk, broker, "queryQueues", (Strings){filter_page_size, COUNT_OF(filter_page_size)}, NULL);
+    const Answer *answer =
+        bulk_query(bulk, broker, "queryQueues",
+                   (Strings){filter_page_size, .count = COUNT_OF(filter_page_size)}, NULL);
     buf_free(&filter.text);
     return answer;
 }

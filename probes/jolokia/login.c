@@ -132,7 +132,7 @@ static void fetch_from_command(Login *login, const Bell *cancel)
     const char *words[] = {"sh", "-c", login->config->password_command};
     Error *error = &login->fetch_error;
     ChildResult result;
-    bool ran = child_run((Strings){words, COUNT_OF(words)}, COMMAND_OUTPUT_LIMIT, &result,
+    bool ran = child_run((Strings){words, .count = COUNT_OF(words)}, COMMAND_OUTPUT_LIMIT, &result,
                          deadline_in(COMMAND_TIME, cancel), error);
     size_t length = strcspn(buf_text(&result.output), "\r\n");
     if (!ran) {

@@ -1,8 +1,9 @@
 /* The grammar is in chapter 6 of the Java Object Serialization Specification. */
 #include "probes/kahadb/ack_map.h"
 
+#include "probes/base/arena.h"
+#include "probes/base/sort.h"
 #include "probes/kahadb/record.h"
-#include "probes/kahadb/tools.h"
 
 enum {
     TC_NULL = 0x70,

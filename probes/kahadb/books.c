@@ -22,8 +22,8 @@ void books_close(Books *books)
             buf_free(&(*seat)->bits);
         free((*home)->members.items);
     }
-    tree_forget(&books->home_names);
-    tree_forget(&books->seat_names);
+    name_tree_clear(&books->home_names);
+    name_tree_clear(&books->seat_names);
     free(books->postings.items);
     free(books->slots);
     arena_free(books->arena);
@@ -32,7 +32,7 @@ void books_close(Books *books)
 
 Home *books_home(Books *books, const char *name)
 {
-    Home *home = tree_find(&books->home_names, name);
+    Home *home = name_tree_find(&books->home_names, name);
     if (home)
         return home;
     home = ARENA_NEW(books->arena, Home);
@@ -40,20 +40,20 @@ Home *books_home(Books *books, const char *name)
     home->number = (uint32_t)books->homes.count;
     home->is_topic =
         str_starts(name, kaha_scheme(KAHA_TOPIC)) || str_starts(name, kaha_scheme(KAHA_TEMP_TOPIC));
-    tree_add(&books->home_names, home);
+    name_tree_add(&books->home_names, home);
     return *ARRAY_PUSH(books->arena, books->homes) = home;
 }
 
 Seat *books_seat(Books *books, Home *home, const char *key)
 {
     char *name = xasprintf("%s\n%s", home->name, key);
-    Seat *seat = tree_find(&books->seat_names, name);
+    Seat *seat = name_tree_find(&books->seat_names, name);
     if (!seat) {
         seat = ARENA_NEW(books->arena, Seat);
         seat->name = arena_strdup(books->arena, name);
         seat->key = seat->name + strlen(home->name) + 1;
         seat->home = home;
-        tree_add(&books->seat_names, seat);
+        name_tree_add(&books->seat_names, seat);
         *ARRAY_PUSH(books->arena, home->seats) = seat;
     }
     free(name);

@@ -2,8 +2,11 @@
 #ifndef AMQTOP_KAHADB_BOOKS_H
 #define AMQTOP_KAHADB_BOOKS_H
 
+#include "probes/base/arena.h"
+#include "probes/base/name_tree.h"
+#include "probes/base/sort.h"
 #include "probes/kahadb/digest.h"
-#include "probes/kahadb/tools.h"
+#include "probes/kahadb/spot.h"
 
 typedef struct {
     Fingerprint id;

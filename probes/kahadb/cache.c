@@ -10,9 +10,11 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "probes/base/arena.h"
+#include "probes/base/sort.h"
 #include "probes/base/state.h"
 #include "probes/base/str.h"
-#include "probes/kahadb/tools.h"
+#include "probes/kahadb/spot.h"
 
 enum { MOST_BYTES = 512 * 1024 * 1024, UNUSED_DAYS = 30 };
 

@@ -188,7 +188,7 @@ static void give_up_index(Corrector *corrector, const Error *error)
 {
     corrector->has_index = false;
     corrector->entries.count = 0;
-    if (error->kind != ERROR_MALFORMED && error->kind != ERROR_CLOSED) {
+    if (error->kind != ERROR_MALFORMED && error->kind != ERROR_NOT_FOUND) {
         *corrector->error = *error;
         corrector->failed = true;
     }
@@ -409,14 +409,14 @@ static void correct_destinations(Corrector *corrector)
     FOR_EACH (const IndexedDestination, destination, corrector->index.destinations) {
         Named *named = ARENA_NEW(corrector->index.arena, Named);
         *named = (Named){destination->name, destination};
-        tree_add(&indexed, named);
+        name_tree_add(&indexed, named);
     }
     FOR_EACH (Home *const, home, corrector->ledger->replay.books.homes) {
-        const Named *named = corrector->has_index ? tree_find(&indexed, (*home)->name) : NULL;
+        const Named *named = corrector->has_index ? name_tree_find(&indexed, (*home)->name) : NULL;
         correct_destination(corrector, *home, named ? named->destination : NULL);
     }
     corrector->actual = NULL;
-    tree_forget(&indexed);
+    name_tree_clear(&indexed);
 }
 
 /* What records cannot put right */

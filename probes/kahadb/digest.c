@@ -3,8 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "probes/base/name_tree.h"
+#include "probes/base/sort.h"
 #include "probes/base/str.h"
-#include "probes/kahadb/tools.h"
 #include "probes/openwire/codec.h"
 #include "probes/openwire/store_version.h"
 
@@ -72,12 +73,12 @@ const char *kaha_scheme(KahaDestinationType type)
 static uint32_t number_name(Digester *digester)
 {
     const char *text = buf_text(&digester->name);
-    NumberedName *name = tree_find(&digester->names, text);
+    NumberedName *name = name_tree_find(&digester->names, text);
     if (name)
         return name->number;
     name = ARENA_NEW(digester->arena, NumberedName);
     *name = (NumberedName){arena_strdup(digester->arena, text), ++digester->digest->facts.names};
-    tree_add(&digester->names, name);
+    name_tree_add(&digester->names, name);
     buf_add(&digester->digest->parts[DIGEST_NAMES], text, strlen(text) + 1);
     return name->number;
 }
@@ -268,7 +269,7 @@ bool digest_read(KahaSource *source, const KahaFile *file, const KahaFile *next,
     bool read = kaha_walk(source, file, (KahaWalker){add_batch, add_flaw, &digester, .next = next},
                           &marked, error);
     digest->facts.marked = marked;
-    tree_forget(&digester.names);
+    name_tree_clear(&digester.names);
     buf_free(&digester.name);
     buf_free(&digester.last_key);
     arena_free(digester.arena);

@@ -69,24 +69,24 @@ static void add(DurableBacklog *backlog, const UncommittedAdd *message)
 static void add_at_commit(DurableBacklog *backlog, const char *name, UncommittedAdd message)
 {
     Arena *arena = backlog->books.arena;
-    UncommittedAdds *transaction = tree_find(&backlog->transactions, name);
+    UncommittedAdds *transaction = name_tree_find(&backlog->transactions, name);
     if (!transaction) {
         transaction = ARENA_NEW(arena, UncommittedAdds);
         transaction->name = arena_strdup(arena, name);
-        tree_add(&backlog->transactions, transaction);
+        name_tree_add(&backlog->transactions, transaction);
     }
     *ARRAY_PUSH(arena, transaction->adds) = message;
 }
 
 static void end_transaction(DurableBacklog *backlog, const char *name, bool committed)
 {
-    UncommittedAdds *transaction = tree_find(&backlog->transactions, name);
+    UncommittedAdds *transaction = name_tree_find(&backlog->transactions, name);
     if (!transaction)
         return;
     if (committed)
         FOR_EACH (const UncommittedAdd, message, transaction->adds)
             add(backlog, message);
-    tree_remove(&backlog->transactions, transaction);
+    name_tree_remove(&backlog->transactions, transaction);
 }
 
 static void take_scanned_messages(DurableBacklog *backlog)
@@ -132,7 +132,7 @@ DurableBacklog *durable_backlog_new(const Ledger *ledger, const char *key)
 
 void durable_backlog_free(DurableBacklog *backlog)
 {
-    tree_forget(&backlog->transactions);
+    name_tree_clear(&backlog->transactions);
     books_close(&backlog->books);
     free(backlog);
 }
@@ -208,7 +208,7 @@ bool durable_backlog_follow(DurableBacklog *backlog, Error *error)
     bool read = true;
     for (size_t i = changes.written.count; read && i-- > 0;)
         if (!digest_read(shelf->source, &changes.written.items[i], NULL, &digests[i], error)) {
-            read = error->kind == ERROR_CLOSED;
+            read = error->kind == ERROR_NOT_FOUND;
             backlog->deleted = true;
         }
     for (size_t i = 0; i < changes.written.count; i++) {

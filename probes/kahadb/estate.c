@@ -73,12 +73,12 @@ static size_t add_tenant(Estate *estate, Arena *arena, Tenant tenant)
 static size_t tenant_of_seat(Estate *estate, Arena *arena, NameTree *subscriptions,
                              const Seat *seat)
 {
-    NamedTenant *named = tree_find(subscriptions, seat->key);
+    NamedTenant *named = name_tree_find(subscriptions, seat->key);
     if (!named) {
         named = ARENA_NEW(arena, NamedTenant);
         Tenant tenant = {TENANT_SUBSCRIPTION, seat->key, .topic = seat->home->name};
         *named = (NamedTenant){seat->key, add_tenant(estate, arena, tenant)};
-        tree_add(subscriptions, named);
+        name_tree_add(subscriptions, named);
     }
     return named->tenant;
 }
@@ -119,7 +119,7 @@ static void find_claimants(Estate *estate, Arena *arena)
     NameTree subscriptions = {0};
     for (size_t rank = 0; rank < ranked.count; rank++)
         add_claimants(estate, arena, &subscriptions, ranked.items[rank].home, rank);
-    tree_forget(&subscriptions);
+    name_tree_clear(&subscriptions);
 }
 
 static void keep_older(WallTime *oldest, WallTime time)
@@ -200,7 +200,7 @@ static void survey_acks(Estate *estate, Arena *arena, const Replay *replay, Wire
     Buf all = {0};
     buf_add(&all, ack_map.data, ack_map.length);
     buf_add(&all, replay->links.items, replay->links.count * sizeof(AckLink));
-    ARRAY(AckLink) links = {(void *)all.data, all.length / sizeof(AckLink)};
+    ARRAY(AckLink) links = {(void *)all.data, .count = all.length / sizeof(AckLink)};
     SORT(links, compare_links);
     FOR_EACH (const AckLink, link, links)
         if (link == links.items || compare_links(link - 1, link) != 0)

@@ -4,8 +4,10 @@
 #ifndef AMQTOP_KAHADB_INDEX_H
 #define AMQTOP_KAHADB_INDEX_H
 
+#include "probes/base/arena.h"
+#include "probes/base/sort.h"
 #include "probes/kahadb/blocks.h"
-#include "probes/kahadb/tools.h"
+#include "probes/kahadb/spot.h"
 
 typedef struct {
     uint64_t first, last;

@@ -26,7 +26,7 @@ static bool is_tx_store(const KahaStore *store)
 /* A broken link or a cancel ends the scan; a file that is missing or makes no sense need not. */
 static bool is_about_the_file(const Error *error)
 {
-    return error->kind == ERROR_CLOSED || error->kind == ERROR_MALFORMED ||
+    return error->kind == ERROR_NOT_FOUND || error->kind == ERROR_MALFORMED ||
            error->kind == ERROR_FORBIDDEN;
 }
 
@@ -35,7 +35,7 @@ static bool do_without_index(Scanner *scanner)
     StoreScan *scan = scanner->ledger->scan;
     if (!is_about_the_file(scanner->error))
         return false;
-    scan->index_problem = scanner->error->kind == ERROR_CLOSED
+    scan->index_problem = scanner->error->kind == ERROR_NOT_FOUND
                               ? "the store has no db.data"
                               : arena_strdup(shared_arena(scan), scanner->error->text);
     *scanner->error = (Error){0};

@@ -41,7 +41,7 @@ bool ledger_fetch(Blocks *blocks, const char *path, const Posting *posting, Kaha
 {
     Wire bytes = {0};
     if (!blocks_read(blocks, path, spot_offset(posting->spot), posting->size, &bytes, error)) {
-        if (error->kind != ERROR_CLOSED)
+        if (error->kind != ERROR_NOT_FOUND)
             return false;
         *error = (Error){0};
     }

@@ -65,7 +65,7 @@ static Unfinished *begin(Player *player, const char *name, Spot spot)
     Unfinished *transaction = xcalloc(1, sizeof *transaction + size);
     *transaction = (Unfinished){memcpy(transaction + 1, name, size), .copied = player->copied,
                                 .first = spot, .last = spot};
-    tree_add(&player->open, transaction);
+    name_tree_add(&player->open, transaction);
     return transaction;
 }
 
@@ -84,7 +84,7 @@ static void commit(Player *player, const Unfinished *transaction)
 static void conclude(Player *player, const Deed *deed, Spot spot)
 {
     const char *name = player->names[deed->transaction];
-    Unfinished *transaction = tree_find(&player->open, name);
+    Unfinished *transaction = name_tree_find(&player->open, name);
     if (!transaction && deed->command == KAHA_PREPARE && player->mode == REPLAY_TX_STORE)
         transaction = begin(player, name, spot);
     if (!transaction)
@@ -98,14 +98,14 @@ static void conclude(Player *player, const Deed *deed, Spot spot)
     }
     if (deed->command == KAHA_COMMIT)
         commit(player, transaction);
-    tree_remove(&player->open, transaction);
+    name_tree_remove(&player->open, transaction);
     release(transaction);
 }
 
 static void enlist(Player *player, const Operation *operation)
 {
     const char *name = player->names[operation->deed.transaction];
-    Unfinished *transaction = tree_find(&player->open, name);
+    Unfinished *transaction = name_tree_find(&player->open, name);
     if (!transaction)
         transaction = begin(player, name, operation->spot);
     *HEAP_PUSH(transaction->operations) = *operation;
@@ -130,8 +130,8 @@ static int compare_transactions(const void *a, const void *b)
 static void gather_open(Player *player)
 {
     Replay *replay = player->replay;
-    for (Unfinished *transaction; (transaction = tree_any(&player->open));) {
-        tree_remove(&player->open, transaction);
+    for (Unfinished *transaction; (transaction = name_tree_any(&player->open));) {
+        name_tree_remove(&player->open, transaction);
         *HEAP_PUSH(replay->unfinished) = transaction;
     }
     SORT(replay->unfinished, compare_transactions);
@@ -144,7 +144,7 @@ static void restart(Player *player)
     gather_open(player);
     FOR_EACH (Unfinished *, transaction, replay->unfinished)
         if ((*transaction)->prepared)
-            tree_add(&player->open, *transaction);
+            name_tree_add(&player->open, *transaction);
         else
             abandon(replay, *transaction);
     replay->unfinished.count = 0;

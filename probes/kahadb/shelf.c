@@ -118,7 +118,7 @@ static bool read_listed(Shelf *shelf, Error *error)
         done += weight_of(file);
         if (read_volume(shelf, file, &volume, error))
             *ARRAY_PUSH(shelf->arena, volumes) = volume;
-        else if (error->kind != ERROR_CLOSED)
+        else if (error->kind != ERROR_NOT_FOUND)
             break;
         *error = (Error){0};
     }

@@ -2,8 +2,10 @@
 #ifndef AMQTOP_KAHADB_SHELF_H
 #define AMQTOP_KAHADB_SHELF_H
 
+#include "probes/base/arena.h"
+#include "probes/base/sort.h"
 #include "probes/kahadb/cache.h"
-#include "probes/kahadb/tools.h"
+#include "probes/kahadb/spot.h"
 
 typedef struct {
     KahaFile file; /* first, to find by id */

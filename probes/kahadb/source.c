@@ -4,11 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "probes/base/arena.h"
 #include "probes/base/path.h"
+#include "probes/base/sort.h"
 #include "probes/base/str.h"
 #include "probes/host/journals.h"
 #include "probes/kahadb/medium.h"
-#include "probes/kahadb/tools.h"
+#include "probes/kahadb/spot.h"
 
 enum {
     SMALLEST_PIECE = 4096,
@@ -53,7 +55,7 @@ void kaha_source_rest(KahaSource *source)
 bool medium_fail(const char *path, int cause, Error *error)
 {
     if (cause == ENOENT || cause == ESTALE)
-        return FAIL(error, ERROR_CLOSED, "%s does not exist; check the path", path);
+        return FAIL(error, ERROR_NOT_FOUND, "%s does not exist; check the path", path);
     if (cause == EACCES)
         return FAIL(error, ERROR_FORBIDDEN, "this user may not read %s; %s", path,
                     "use the broker's account, or over SSH set sudo = yes");
@@ -142,7 +144,7 @@ static bool add_children(KahaSource *source, Arena *arena, const char *folder, F
         KahaStore store = {.directory = *name, .path = path_resolve(arena, folder, *name)};
         FolderContents child = {0};
         if (!source->medium->list(source->self, arena, store.path, &child, error) &&
-            error->kind != ERROR_CLOSED &&
+            error->kind != ERROR_NOT_FOUND &&
             (error->kind != ERROR_FORBIDDEN || is_mkahadb_name(*name)))
             return false;
         *error = (Error){0};

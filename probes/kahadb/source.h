@@ -61,7 +61,7 @@ bool kaha_list_files(KahaSource *source, Arena *arena, const char *folder, KahaF
                      Error *error);
 
 /* Appends to `bytes` up to `length` bytes from `offset`; fewer only at the file's end. A file that
- * does not exist is ERROR_CLOSED. */
+ * does not exist is ERROR_NOT_FOUND. */
 bool kaha_read(KahaSource *source, const char *path, Number offset, size_t length, Buf *bytes,
                Error *error);
 

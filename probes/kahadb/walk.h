@@ -37,8 +37,8 @@ typedef struct {
 } KahaWalker;
 
 /* Memory is a few MB, or the largest batch whose records add up. A broker may be appending. If the
- * file has vanished, the error is ERROR_CLOSED. `*marked` tells if an end marker follows the last
- * batch, which old brokers did not write. */
+ * file has vanished, the error is ERROR_NOT_FOUND. `*marked` tells if an end marker follows the
+ * last batch, which old brokers did not write. */
 bool kaha_walk(KahaSource *source, const KahaFile *file, KahaWalker walker, bool *marked,
                Error *error);
 

@@ -128,7 +128,8 @@ static bool start_proxy(Carrier *carrier, Error *error)
                     "set `ssh_client = openssh`: libssh2 cannot use ProxyUseFdpass");
     const char *shell = getenv("SHELL");
     const char *own[] = {shell && *shell ? shell : "/bin/sh", "-c", target->proxy_command};
-    Strings command = target->jump ? openssh_jump_command(login) : (Strings){own, COUNT_OF(own)};
+    Strings command =
+        target->jump ? openssh_jump_command(login) : (Strings){own, .count = COUNT_OF(own)};
     int ends[2];
     socket_pair(ends);
     carrier->fd = ends[0];

@@ -39,7 +39,7 @@ static bool search_file(const Search *search, const char *name, KnownKey origin)
         return true;
     const char *command[] = {"ssh-keygen", "-F", name, "-f", origin.file};
     ChildResult result;
-    bool ran = child_run((Strings){command, COUNT_OF(command)}, MATCHES_LIMIT, &result,
+    bool ran = child_run((Strings){command, .count = COUNT_OF(command)}, MATCHES_LIMIT, &result,
                          search->deadline, search->error);
     if (ran && result.status > 1)
         ran = FAIL(search->error, ERROR_UNTRUSTED, "cannot read the host keys in %s: %s",

@@ -87,7 +87,7 @@ static Strings command_for(const Login *login, const Target *target, const char 
         add_option(arena, &command, "IdentitiesOnly=yes");
     FOR_EACH (const char *, file, target->identity_files)
         if (target->overridden_key)
-            add_paths(arena, &command, "IdentityFile", (Strings){file, 1});
+            add_paths(arena, &command, "IdentityFile", (Strings){file, .count = 1});
     if (target->overridden_known_hosts)
         add_paths(arena, &command, "UserKnownHostsFile", target->known_hosts);
     if (proxy.count)

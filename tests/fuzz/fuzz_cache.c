@@ -51,7 +51,7 @@ static bool comes_back(Arena *arena, KahaFile file)
 
 bool fuzz_one(Arena *arena, Wire input)
 {
-    Parts files = {&(Part){"db-1.log", .bytes = input}, 1};
+    Parts files = {&(Part){"db-1.log", .bytes = input}, .count = 1};
     KahaSource *source = memory_store_source(&files, 1 << 20);
     KahaFiles listed;
     CHECK(kaha_list_files(source, arena, "/store", &listed, &(Error){0}));

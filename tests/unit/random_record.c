@@ -49,11 +49,12 @@ static void fill_cell(const Filler *filler, const Member *field, void *member)
 static AnyArray make_children(const Filler *filler, const Member *field, char *member)
 {
     if (field->kind == FIELD_INLINE)
-        return (AnyArray){member, field->count};
+        return (AnyArray){member, .count = field->count};
     size_t count =
         field->kind == FIELD_POINTER ? 1 : filler->least + random_below(filler->random, 3);
     count = field->kind == FIELD_ARRAY ? count : MIN(count, 1);
-    AnyArray own = {count ? arena_alloc(filler->arena, count, field->shape->size) : NULL, count};
+    AnyArray own = {count ? arena_alloc(filler->arena, count, field->shape->size) : NULL,
+                    .count = count};
     memcpy(member, &own, field->kind == FIELD_ARRAY ? sizeof own : sizeof own.items);
     return own;
 }

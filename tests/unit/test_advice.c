@@ -61,7 +61,7 @@ static void spoil_settings(Random *random, BrokerXml *xml)
     xml->locker = one_in(random, 12) ? LOCKER_NONE : LOCKER_FILE;
     xml->deletes_all = seen(one_in(random, 12));
     if (one_in(random, 12))
-        xml->unknown = (Strings){UNKNOWN_SETTINGS, 1};
+        xml->unknown = (Strings){UNKNOWN_SETTINGS, .count = 1};
     if (one_in(random, 12)) {
         xml->journals.items = &PURGING;
         xml->journals.count = 1;
@@ -138,7 +138,7 @@ static void no_command_is_advised_that_its_guards_refuse(void **state)
         const Action *action = *each;
         Operand operand = operand_for(action);
         const char *names[] = {operand.name, operand.qualifier};
-        Strings operands = {names, (size_t) !!operand.name + !!operand.qualifier};
+        Strings operands = {names, .count = (size_t) !!operand.name + !!operand.qualifier};
         size_t advised = 0;
         for (uint64_t seed = 1; seed <= 1000; seed++) {
             Fixture *pair = random_pair(&(Random){seed});
@@ -168,15 +168,15 @@ static void a_command_is_exact_or_is_left_out_with_the_reason(void **state)
     add_jolokia(pair, 0, false);
     fixture_judge(pair, FIXTURE_START);
     pair->config.selection = " --pair p";
-    assert_contains(advise(pair, TEXT, (Strings){&name, 1}), "First add purge to");
-    pair->config.allow = (Strings){ALLOW, 1};
-    assert_string_equal(advise(pair, TEXT, (Strings){&name, 1}),
+    assert_contains(advise(pair, TEXT, (Strings){&name, .count = 1}), "First add purge to");
+    pair->config.allow = (Strings){ALLOW, .count = 1};
+    assert_string_equal(advise(pair, TEXT, (Strings){&name, .count = 1}),
                         "Look. Run `amqtop purge 'it'\\''s. `amqtop stop`' --pair p`, for one. Or "
                         "`amqtop journal --pair p`.\n<x/>");
-    assert_string_equal(advise(pair, TEXT, (Strings){&wildcard, 1}),
+    assert_string_equal(advise(pair, TEXT, (Strings){&wildcard, .count = 1}),
                         "Look. Or `amqtop journal --pair p`. For now amqtop would refuse purge, "
                         "because the broker would take this queue's name for another.\n<x/>");
-    assert_null(strstr(advise(pair, TEXT, (Strings){&option, 1}), "-x"));
+    assert_null(strstr(advise(pair, TEXT, (Strings){&option, .count = 1}), "-x"));
     pair_free(pair);
 }
 

@@ -42,6 +42,20 @@ static void arrays_keep_their_items_as_they_grow(void **state)
     arena_free(arena);
 }
 
+/* An array that points at existing items has no room to spare, whatever its count is. */
+static void a_push_copies_borrowed_items(void **state)
+{
+    (void)state;
+    for (size_t count = 1; count < 20; count++) {
+        int *borrowed = arena_alloc(test_arena(), count + 1, sizeof(int));
+        borrowed[count - 1] = 7;
+        ARRAY(int) array = {borrowed, .count = count};
+        *ARRAY_PUSH(test_arena(), array) = 8;
+        assert_true(array.items[count - 1] == 7 && array.items[count] == 8);
+        assert_int_equal(borrowed[count], 0);
+    }
+}
+
 static void a_resolved_path_is_final(void **state)
 {
     (void)state;
@@ -79,6 +93,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_text_survives_a_real_shell),
         cmocka_unit_test(arrays_keep_their_items_as_they_grow),
+        cmocka_unit_test(a_push_copies_borrowed_items),
         cmocka_unit_test(a_resolved_path_is_final),
         cmocka_unit_test(a_trend_gives_the_change_over_its_window),
     };

@@ -13,7 +13,8 @@ static bool run(const char *script, const char *argument, size_t limit, Deadline
 {
     const char *command[] = {"sh", "-c", script, "sh", argument};
     child_result_free(&result);
-    return child_run((Strings){command, COUNT_OF(command)}, limit, &result, deadline, &error);
+    return child_run((Strings){command, .count = COUNT_OF(command)}, limit, &result, deadline,
+                     &error);
 }
 
 static Deadline ample(void)
@@ -68,7 +69,7 @@ static void a_missing_program_is_named(void **state)
     (void)state;
     const char *command[] = {"/nonexistent/program", "secret"};
     child_result_free(&result);
-    assert_false(child_run((Strings){command, 2}, 10, &result, ample(), &error));
+    assert_false(child_run((Strings){command, .count = 2}, 10, &result, ample(), &error));
     assert_string_equal(error.text, "cannot run /nonexistent/program: No such file or directory");
 }
 

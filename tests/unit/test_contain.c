@@ -31,7 +31,7 @@ static void the_fit_survive_and_then_the_first(void **state)
             two[i].handicap = random_below(&random, 3) ? NULL : "is hung";
         }
         size_t expected = two[first].handicap && !two[!first].handicap ? !first : first;
-        Rivals rivals = {two, 2};
+        Rivals rivals = {two, .count = 2};
         Favourite favourite = dispute_favourite(test_arena(), rivals);
         assert_ptr_equal(favourite.rival, &two[expected]);
         assert_ptr_equal(dispute_loser(rivals, favourite.rival), &two[!expected]);
@@ -66,12 +66,12 @@ static void on_a_file_server_the_locks_owner_survives(void **state)
         assert_int_equal(dispute_is_lockless(owner, other), NO);
         assert_int_equal(dispute_is_lockless(other, owner), YES);
         bool shunned = !queue.enqueued && !owner->clients && other->clients;
-        Favourite favourite = dispute_favourite(test_arena(), (Rivals){two, 2});
+        Favourite favourite = dispute_favourite(test_arena(), (Rivals){two, .count = 2});
         assert_ptr_equal(favourite.rival, shunned ? other : owner);
         assert_int_equal(strstr(favourite.reason, "has taken messages since") != NULL,
                          queue.enqueued);
         owner->handicap = "is hung";
-        assert_ptr_equal(dispute_favourite(test_arena(), (Rivals){two, 2}).rival, other);
+        assert_ptr_equal(dispute_favourite(test_arena(), (Rivals){two, .count = 2}).rival, other);
     }
 }
 
@@ -243,7 +243,7 @@ static void the_last_counters_of_each_start_are_kept(void **state)
     contender_add_counters(arena, &written.loser, counters_of(arena, NULL, 9));
 
     Containments all;
-    const char *text = containments_to_text(arena, (Containments){&written, 1});
+    const char *text = containments_to_text(arena, (Containments){&written, .count = 1});
     assert_true(containments_from_text(arena, text, &all, &(Error){0}));
     assert_int_equal(all.items[0].loser.counters.count, 2);
     const Counters *first = all.items[0].loser.counters.items;

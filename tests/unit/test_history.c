@@ -344,7 +344,7 @@ static void assert_gaps_within(Entries entries, WallTime now, Millis from_age, N
 static void records_thin_with_age_and_outlast_flapping(void **state)
 {
     (void)state;
-    Entries entries = {arena_alloc(test_arena(), MOST_RECORDS + 1, sizeof(Entry)), 0};
+    Entries entries = {arena_alloc(test_arena(), MOST_RECORDS + 1, sizeof(Entry)), .count = 0};
     Entry calm = {.size = 1 << 20}, flap = {.size = 1 << 20, .changed = true};
     WallTime now = simulate(&entries, 0, 500LL * DAY, 6 * HOUR, calm);
     now = simulate(&entries, now, now + 7 * DAY, MINUTE, calm);
@@ -358,7 +358,7 @@ static void records_thin_with_age_and_outlast_flapping(void **state)
 static void small_records_stay_whole_for_hours_and_changes_for_good(void **state)
 {
     (void)state;
-    Entries entries = {arena_alloc(test_arena(), MOST_RECORDS + 1, sizeof(Entry)), 0};
+    Entries entries = {arena_alloc(test_arena(), MOST_RECORDS + 1, sizeof(Entry)), .count = 0};
     WallTime now = simulate(&entries, 0, 5 * SECOND, SECOND, (Entry){.size = 9, .changed = true});
     now = simulate(&entries, now, 2 * DAY, MINUTE, (Entry){.size = 9});
     assert_int_equal(entries.items[4].at, 4 * SECOND);

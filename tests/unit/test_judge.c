@@ -166,7 +166,7 @@ static void a_lock_of_another_library_makes_no_holder(void **state)
     ProcessTable *table = pair->tables[1];
     table->processes.items[0].files_visible = false;
     FileLock lock = {100, "08:01", "5", .whole_file = true, .since = FIXTURE_START};
-    table->locks = (FileLocks){&lock, 1};
+    table->locks = (FileLocks){&lock, .count = 1};
     assert_int_equal(fixture_judge(pair, FIXTURE_START)->verdict, VERDICT_HEALTHY);
     lock.whole_file = false;
     assert_int_equal(fixture_judge(pair, FIXTURE_START)->verdict, VERDICT_SPLIT_BRAIN);

@@ -231,7 +231,7 @@ static void a_chain_of_acks_leads_back_to_its_message(void **state)
 
     Forecast first = ledger_forecast(ledger, test_arena(), (Emptying){"queue://old", .first = 2});
     assert_true(first.messages == 2 && first.files.count == 3 && first.acks_stay);
-    Strings ids = {(const char *[]){"f", "e", "z"}, 3};
+    Strings ids = {(const char *[]){"f", "e", "z"}, .count = 3};
     Forecast chosen = ledger_forecast(ledger, test_arena(), (Emptying){"queue://old", .ids = &ids});
     assert_true(chosen.files.count == 1 && chosen.files.items[0] == 5 && !chosen.acks_stay);
 }

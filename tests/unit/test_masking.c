@@ -141,8 +141,9 @@ static void what_an_inquiry_needs_stays(void **state)
     for (size_t i = 0; i < COUNT_OF(LINES); i++)
         assert_string_equal(mask_text(test_arena(), LINES[i], (Strings){0}), LINES[i]);
     const char *commands[] = {"true", "start-it now"};
-    assert_string_equal(mask_text(test_arena(), "true: `start-it now`", (Strings){commands, 2}),
-                        "true: `***`");
+    assert_string_equal(
+        mask_text(test_arena(), "true: `start-it now`", (Strings){commands, .count = 2}),
+        "true: `***`");
 }
 
 int main(void)

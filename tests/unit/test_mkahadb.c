@@ -42,7 +42,7 @@ static void the_order_of_filters_does_not_matter(void **state)
 {
     (void)state;
     StoreFilter items[] = {{.pattern = "A.>"}, {.pattern = "A.b.*"}, {.pattern = "A.b.c"}, {0}};
-    StoreFilters filters = {items, COUNT_OF(items)};
+    StoreFilters filters = {items, .count = COUNT_OF(items)};
     Random random = {4};
     for (int round = 0; round < 100; round++) {
         size_t i = random_below(&random, COUNT_OF(items));
@@ -64,9 +64,9 @@ static void filters_that_cover_each_other_tie(void **state)
     (void)state;
     StoreFilter items[] = {{.pattern = "A.>"}, {.pattern = "A.*"}};
     bool tie = false;
-    mkahadb_choose((StoreFilters){items, 2}, DESTINATION_QUEUE, "A.b", &tie);
+    mkahadb_choose((StoreFilters){items, .count = 2}, DESTINATION_QUEUE, "A.b", &tie);
     assert_true(tie);
-    mkahadb_choose((StoreFilters){items, 2}, DESTINATION_QUEUE, "A.b.c", &tie);
+    mkahadb_choose((StoreFilters){items, .count = 2}, DESTINATION_QUEUE, "A.b.c", &tie);
     assert_false(tie);
 }
 

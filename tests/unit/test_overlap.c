@@ -73,7 +73,7 @@ static void the_store_is_contested_until_it_is_repaired(void **state)
         assert_false(is_contested(snapshot));
 
         Mute mute = {.id = "was-split-brain", .until = NOW + DAY};
-        pair.mutes = (Mutes){&mute, 1};
+        pair.mutes = (Mutes){&mute, .count = 1};
         assert_false(is_contested(snapshot_with(sign, 1)));
         mute.until = NOW;
         assert_true(is_contested(snapshot_with(sign, 1)));

@@ -38,7 +38,7 @@ static Strings as_the_shell_reads(const char *command)
     Arena *arena = test_arena();
     const char *shell[] = {"sh", "-c", arena_printf(arena, "printf '%%s|' %s", command)};
     ChildResult result;
-    assert_true(child_run((Strings){shell, COUNT_OF(shell)}, 65536, &result,
+    assert_true(child_run((Strings){shell, .count = COUNT_OF(shell)}, 65536, &result,
                           deadline_in(MINUTE, NULL), &(Error){0}));
     Strings words = str_split(arena, buf_text(&result.output), "|");
     child_result_free(&result);

@@ -109,7 +109,7 @@ static void a_mute_covers_its_subject_until_its_end(void **state)
     world.raised[0] = true;
     world.severity = SEVERITY_CRITICAL;
     Mute mute = {"probe", "q0", FIXTURE_WALL + 1, "known", "here"};
-    pair->config.mutes = (Mutes){&mute, 1};
+    pair->config.mutes = (Mutes){&mute, .count = 1};
     assert_int_equal(review_exit_code(review_again(pair, &review)), EXIT_FINE);
     world.raised[1] = true;
     assert_int_equal(review_exit_code(review_again(pair, &review)), EXIT_CRITICAL);

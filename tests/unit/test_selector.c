@@ -33,7 +33,7 @@ static void any_text_stays_within_its_literal(void **state)
         Arena *arena = arena_new();
         const char *text = random_text(&random, arena, 12);
         Buf inside = {0}, outside = {0};
-        lex(selector_in(arena, "id", (Strings){&text, 1}), &inside, &outside);
+        lex(selector_in(arena, "id", (Strings){&text, .count = 1}), &inside, &outside);
         assert_string_equal(buf_finish(&inside, arena), text);
         assert_string_equal(buf_finish(&outside, arena), "id IN ()");
         lex(retry_selector_cause(arena, text, round % 2), &inside, &outside);

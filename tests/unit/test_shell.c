@@ -35,7 +35,7 @@ Stream *ssh_open(Ssh *ssh, StreamGoal goal, int fd, Deadline deadline, Error *er
     static _Atomic Millis heard;
     end_login();
     const char *command[] = {"sh", "-c", arena_printf(test_arena(), "%s%s", profile, goal.command)};
-    ChildPlan plan = {{command, COUNT_OF(command)}, .streams = {fd, fd, CHILD_NO_STREAM}};
+    ChildPlan plan = {{command, .count = COUNT_OF(command)}, .streams = {fd, fd, CHILD_NO_STREAM}};
     assert_true(child_start(&plan, &login_pid, error));
     close(fd);
     logins++;
@@ -87,7 +87,7 @@ static Deadline ample(void)
 
 static bool start(const char *command)
 {
-    return shell_send(shell, &RUN, (Strings){&command, 1}, ample(), &trouble);
+    return shell_send(shell, &RUN, (Strings){&command, .count = 1}, ample(), &trouble);
 }
 
 static bool run(const char *command)
