@@ -44,5 +44,5 @@ const char *action_operand_help(const Action *action)
         [OPERAND_BROKER] = {"BROKER"},
         [OPERAND_STORE] = {"[STORE]"},
     };
-    return WORDS[action->operand][action->several];
+    return WORDS[action->operand][action->many_operands];
 }

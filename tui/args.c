@@ -188,7 +188,7 @@ static bool take_action_operands(const Parser *parser, Args *args, Error *error)
 {
     const Action *action = args->request.action;
     size_t each = action->operand == OPERAND_SUBSCRIPTION ? 2 : 1, count = parser->operands.count;
-    bool fits = count ? count == each || (action->several && count % each == 0)
+    bool fits = count ? count == each || (action->many_operands && count % each == 0)
                       : action->operand == OPERAND_STORE;
     if (!fits)
         return FAIL(error, ERROR_MALFORMED, "expected amqtop %s %s%s", action->name,

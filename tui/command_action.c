@@ -60,43 +60,43 @@ static void ask(Engine *engine, const Prompt *prompt)
 }
 
 /* Gives the last account. */
-static const Account *follow(Engine *engine, Watch *watch, Teller *teller)
+static const ActionStatus *follow(Engine *engine, Watch *watch, Teller *teller)
 {
     for (;;) {
         bell_clear(news);
-        const Account *account = engine_account(engine);
-        teller_tell(teller, account);
-        if (account->stage == STAGE_ENDED)
-            return account;
-        if (interrupted && !account->cancelling)
+        const ActionStatus *status = engine_status(engine);
+        teller_tell(teller, status);
+        if (status->stage == STAGE_ENDED)
+            return status;
+        if (interrupted && !status->cancelling)
             engine_cancel(engine);
-        else if (account->prompt.text && !account->cancelling)
-            ask(engine, &account->prompt);
+        else if (status->prompt.text && !status->cancelling)
+            ask(engine, &status->prompt);
         else if (watch)
             prompt_answer_on_terminal(watch);
-        shared_release(account);
+        shared_release(status);
         wait_for(news.fd, POLLIN, deadline_in(SECOND, NULL));
     }
 }
 
-static void print_ending(const Account *account, bool json)
+static void print_ending(const ActionStatus *status, bool json)
 {
     Arena *arena = arena_new();
-    Printer printer = printer_on(account->error ? stderr : stdout);
-    if (account->result == RESULT_USAGE)
-        command_refuse(account->error);
-    else if (account->error || !json)
-        print_sentence(&printer, account_ending(arena, account));
-    if (json && account->result != RESULT_USAGE)
-        account_print_json(stdout, account);
+    Printer printer = printer_on(status->error ? stderr : stdout);
+    if (status->result == RESULT_USAGE)
+        command_refuse(status->error);
+    else if (status->error || !json)
+        print_sentence(&printer, account_ending(arena, status));
+    if (json && status->result != RESULT_USAGE)
+        account_print_json(stdout, status);
     arena_free(arena);
 }
 
 static Watch *watch_unless_ended(Engine *engine, const PairConfig *pair)
 {
-    const Account *account = engine_account(engine);
-    bool needed = pair && account->stage != STAGE_ENDED, can_ask = prompt_possible();
-    shared_release(account);
+    const ActionStatus *status = engine_status(engine);
+    bool needed = pair && status->stage != STAGE_ENDED, can_ask = prompt_possible();
+    shared_release(status);
     return needed ? watch_start(pair, (WatchOptions){.ask_ssh = can_ask, .ask_jolokia = can_ask})
                   : NULL;
 }
@@ -104,28 +104,29 @@ static Watch *watch_unless_ended(Engine *engine, const PairConfig *pair)
 int command_action(const Args *args, const PairConfig *pair)
 {
     Request request = args->request;
-    request.attended = isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
+    request.interactive = isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
     /* Whoever is asked has to see the plan, wherever the output goes. */
-    bool aside = args->json || (request.attended && !isatty(STDOUT_FILENO) && !request.confirm &&
+    bool aside = args->json || (request.interactive && !isatty(STDOUT_FILENO) && !request.confirm &&
                                 !request.dry_run);
-    Teller teller = {printer_on(aside ? stderr : stdout), .terse = args->json && !request.attended};
+    Teller teller = {printer_on(aside ? stderr : stdout),
+                     .terse = args->json && !request.interactive};
 
     Engine *engine = engine_new(pair, &request);
     Watch *watch = watch_unless_ended(engine, pair);
     news = watch ? watch_bell(watch) : bell_open();
     catch_interrupts(on_interrupt);
     engine_start(engine, watch, news);
-    const Account *account = follow(engine, watch, &teller);
+    const ActionStatus *status = follow(engine, watch, &teller);
     catch_interrupts(SIG_DFL);
 
     if (teller.printer.begun)
         print_sentence(&teller.printer, (Line){0});
     fflush(stdout);
-    print_ending(account, args->json);
+    print_ending(status, args->json);
     fflush(stdout);
     clearerr(stdout); /* the exit code tells what happened to the pair, whatever became of this */
-    int code = account_exit_code(account);
-    shared_release(account);
+    int code = action_status_exit_code(status);
+    shared_release(status);
     engine_free(engine);
     if (watch)
         watch_stop(watch);

@@ -10,7 +10,7 @@ int command_doctor(const Args *args, const PairConfig *pair)
     Watch *watch = command_look(pair, (WatchOptions){0}, &snapshot);
     const Checkup *checkup = watch_checkup(watch, snapshot);
     Arena *arena = arena_new();
-    Readinesses actions = readiness_of_actions(arena, pair, watch);
+    ActionReadinessList actions = readiness_of_actions(arena, pair, watch);
     (args->json ? doctor_print_json : doctor_print_text)(stdout, checkup, actions);
     arena_free(arena);
     int code = checkup_exit_code(checkup);

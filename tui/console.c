@@ -84,17 +84,17 @@ static int end_action(Wizard *wizard)
 {
     if (wizard_is_running(wizard))
         fputs("amqtop: cancelling the action; Ctrl-C again leaves at once\n", stderr);
-    const Account *account = wizard_free(wizard);
-    if (!account)
+    const ActionStatus *status = wizard_free(wizard);
+    if (!status)
         return EXIT_FINE;
     Arena *arena = arena_new();
     Teller teller = {
-        .printer = printer_on(stderr), .plan_told = account->plan.count, .steps_listed = true};
-    teller_tell(&teller, account);
-    print_sentence(&teller.printer, account_ending(arena, account));
+        .printer = printer_on(stderr), .plan_told = status->plan.count, .steps_listed = true};
+    teller_tell(&teller, status);
+    print_sentence(&teller.printer, account_ending(arena, status));
     arena_free(arena);
-    int code = account_exit_code(account);
-    shared_release(account);
+    int code = action_status_exit_code(status);
+    shared_release(status);
     return code;
 }
 

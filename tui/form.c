@@ -24,7 +24,7 @@ Form form_of(Arena *arena, Request fixed)
         add_field(arena, &form, SETS_OPERAND, "FILE", "an export or a backup on this machine",
                   false);
     for (const ActionOption *option = action->options; option && option->name; option++)
-        if (!option->answers && !option->replaces_pair && !request_has(&fixed, option->name))
+        if (!option->answers_prompt && !option->replaces_pair && !request_has(&fixed, option->name))
             add_field(arena, &form, SETS_OPTION, option->name, option->help, !option->value);
     for (const Guard *const *guard = action->guards; guard && *guard; guard++)
         if ((*guard)->overridable)

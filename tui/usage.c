@@ -15,7 +15,7 @@ static Switches options_of(Arena *arena, const Command *command, bool of_actions
 static Verb verb_of(Arena *arena, const Action *action)
 {
     Verb verb = {action->name, action_operand_help(action), action->help, action->example,
-                 .changes = !action->only_looks};
+                 .changes = !action->read_only};
     for (const ActionOption *option = action->options; option && option->name; option++)
         *ARRAY_PUSH(arena, verb.own) = (Switch){option->name, option->value, option->help};
     return verb;

@@ -10,15 +10,15 @@
 
 bool wizard_is_running(const Wizard *wizard)
 {
-    return wizard->account && wizard->account->stage == STAGE_RUNNING;
+    return wizard->status && wizard->status->stage == STAGE_RUNNING;
 }
 
 static void give_up_task(Wizard *wizard)
 {
     if (wizard->engine)
         engine_cancel(wizard->engine);
-    shared_release(wizard->account);
-    wizard->account = NULL;
+    shared_release(wizard->status);
+    wizard->status = NULL;
     wizard->wants_task = false;
 }
 
@@ -56,7 +56,7 @@ static size_t most_urgent(Offers offers, const Snapshot *live)
 
 void wizard_open(Wizard *wizard, const Place *place, const Scene *scene)
 {
-    if (wizard->account) {
+    if (wizard->status) {
         wizard->page = WIZARD_TASK;
         return;
     }
@@ -126,7 +126,7 @@ static bool scroll(Wizard *wizard, Key key, int page_size, bool with_letters)
 
 static void press_at_prompt(Wizard *wizard, Key key)
 {
-    const Prompt *prompt = &wizard->account->prompt;
+    const Prompt *prompt = &wizard->status->prompt;
     if (key != PRESS_ENTER && key != PRESS_ESCAPE) {
         input_edit(&wizard->answer, key);
         return;
@@ -153,9 +153,9 @@ static void press_while_running(Wizard *wizard, Key key)
 
 static void press_in_task(Wizard *wizard, Key key, int page_size)
 {
-    const Account *account = wizard->account;
-    bool asked = account && account->prompt.text && wizard->prompt_shown;
-    bool ended = account && account->stage == STAGE_ENDED;
+    const ActionStatus *status = wizard->status;
+    bool asked = status && status->prompt.text && wizard->prompt_shown;
+    bool ended = status && status->stage == STAGE_ENDED;
     if (scroll(wizard, key, page_size, !asked))
         return;
     if (wizard_is_running(wizard)) {
@@ -170,20 +170,20 @@ static void press_in_task(Wizard *wizard, Key key, int page_size)
     }
 }
 
-static void take_account(Wizard *wizard, const Account *account)
+static void take_account(Wizard *wizard, const ActionStatus *status)
 {
-    const Account *before = wizard->account;
-    if (!before || before->prompt.text != account->prompt.text) {
+    const ActionStatus *before = wizard->status;
+    if (!before || before->prompt.text != status->prompt.text) {
         input_clear(&wizard->answer);
         wizard->prompt_shown = false;
     }
-    if (!before || before->stage != account->stage) {
+    if (!before || before->stage != status->stage) {
         wizard->scroll = 0;
-        wizard->follows = account->stage == STAGE_RUNNING;
+        wizard->follows = status->stage == STAGE_RUNNING;
         wizard->asked_to_cancel = false;
     }
     shared_release(before);
-    wizard->account = account;
+    wizard->status = status;
 }
 
 bool wizard_press(Wizard *wizard, Key key, int page_size)
@@ -191,8 +191,8 @@ bool wizard_press(Wizard *wizard, Key key, int page_size)
     if (wizard->page == WIZARD_CLOSED || key == CONTROL('L'))
         return false;
     /* A task that has begun since the last frame must not be given up as a mere plan. */
-    if (wizard->account)
-        take_account(wizard, engine_account(wizard->engine));
+    if (wizard->status)
+        take_account(wizard, engine_status(wizard->engine));
     if (wizard->page == WIZARD_MENU)
         press_in_menu(wizard, key);
     else if (wizard->page == WIZARD_OPTIONS)
@@ -219,12 +219,12 @@ static void start_task(Wizard *wizard, const PairConfig *pair, Watch *watch)
         suggest_file(wizard, pair);
         return;
     }
-    request.attended = request.waits_at_plan = true;
+    request.interactive = request.waits_at_plan = true;
     wizard->engine = engine_new(pair, &request);
     engine_start(wizard->engine, watch, watch_bell(watch));
-    take_account(wizard, engine_account(wizard->engine));
-    if (wizard->account->result == RESULT_USAGE && wizard->form.fields.count) {
-        wizard->complaint = arena_strdup(wizard->arena, wizard->account->error);
+    take_account(wizard, engine_status(wizard->engine));
+    if (wizard->status->result == RESULT_USAGE && wizard->form.fields.count) {
+        wizard->complaint = arena_strdup(wizard->arena, wizard->status->error);
         wizard->page = WIZARD_OPTIONS;
         give_up_task(wizard);
     }
@@ -232,39 +232,39 @@ static void start_task(Wizard *wizard, const PairConfig *pair, Watch *watch)
 
 static void reap(Wizard *wizard)
 {
-    const Account *account = engine_account(wizard->engine);
-    if (account->stage == STAGE_ENDED) {
+    const ActionStatus *status = engine_status(wizard->engine);
+    if (status->stage == STAGE_ENDED) {
         engine_free(wizard->engine);
         wizard->engine = NULL;
     }
-    shared_release(account);
+    shared_release(status);
 }
 
 bool wizard_tend(Wizard *wizard, const PairConfig *pair, Watch *watch)
 {
-    if (wizard->engine && !wizard->account)
+    if (wizard->engine && !wizard->status)
         reap(wizard);
     if (wizard->wants_task && !wizard->engine) {
         start_task(wizard, pair, watch);
         return true;
     }
-    if (!wizard->account)
+    if (!wizard->status)
         return false;
-    const Account *account = engine_account(wizard->engine);
-    bool news = account != wizard->account;
-    take_account(wizard, account);
+    const ActionStatus *status = engine_status(wizard->engine);
+    bool news = status != wizard->status;
+    take_account(wizard, status);
     return news;
 }
 
-const Account *wizard_free(Wizard *wizard)
+const ActionStatus *wizard_free(Wizard *wizard)
 {
     bool was_running = wizard_is_running(wizard);
     reset(wizard, WIZARD_CLOSED);
     if (!wizard->engine)
         return NULL;
     engine_wait(wizard->engine);
-    const Account *account = was_running ? engine_account(wizard->engine) : NULL;
+    const ActionStatus *status = was_running ? engine_status(wizard->engine) : NULL;
     engine_free(wizard->engine);
     wizard->engine = NULL;
-    return account;
+    return status;
 }

@@ -18,8 +18,8 @@ typedef struct {
     Form form;
     const char *complaint; /* about the options, or NULL */
 
-    Engine *engine;         /* one that has been given up stays until it has ended */
-    const Account *account; /* shared; NULL if there is no task, or it has been given up */
+    Engine *engine;             /* one that has been given up stays until it has ended */
+    const ActionStatus *status; /* shared; NULL if there is no task, or it has been given up */
     bool wants_task;
     Input answer;
     bool prompt_shown; /* keys that came before the question do not answer it */
@@ -44,6 +44,6 @@ bool wizard_is_running(const Wizard *wizard); /* a confirmed task has yet to end
 
 /* Cancels a task and waits for it. Gives the last account of one that was running, for the caller
  * to release; else NULL. */
-const Account *wizard_free(Wizard *wizard);
+const ActionStatus *wizard_free(Wizard *wizard);
 
 #endif

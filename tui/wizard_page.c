@@ -62,11 +62,11 @@ static Lines options(Session *session, Arena *arena, int height)
 static Lines foot(Session *session, Arena *arena)
 {
     Wizard *wizard = &session->wizard;
-    const Account *account = wizard->account;
-    const Prompt *prompt = &account->prompt;
+    const ActionStatus *status = wizard->status;
+    const Prompt *prompt = &status->prompt;
     if (!prompt->text) {
-        Line headway = account_headway(arena, &account->headway);
-        return headway.count ? panel_sentence(arena, headway, session->width, 2) : (Lines){0};
+        Line progress = account_progress(arena, &status->progress);
+        return progress.count ? panel_sentence(arena, progress, session->width, 2) : (Lines){0};
     }
     Lines lines = {0};
     if (*prompt->text)
@@ -85,16 +85,16 @@ static Lines foot(Session *session, Arena *arena)
 static Lines task(Session *session, Arena *arena, int height)
 {
     Wizard *wizard = &session->wizard;
-    const Account *account = wizard->account;
-    if (!account)
+    const ActionStatus *status = wizard->status;
+    if (!status)
         return (Lines){0};
     Lines below = foot(session, arena);
     height = MAX(height - (int)below.count, BOX_MARGIN_HEIGHT + 1);
     size_t live_end = 0;
-    Box box = {line_of(arena, STYLE_TITLE, account_title(arena, account)),
-               account_stage(arena, account), .border = STYLE_ACCENT,
+    Box box = {line_of(arena, STYLE_TITLE, account_title(arena, status)),
+               account_stage(arena, status), .border = STYLE_ACCENT,
                .content =
-                   account_lines(arena, account, session->width - BOX_MARGIN_WIDTH, &live_end)};
+                   account_lines(arena, status, session->width - BOX_MARGIN_WIDTH, &live_end)};
     size_t shown = (size_t)(height - BOX_MARGIN_HEIGHT);
     if (wizard->follows)
         wizard->scroll = live_end > shown ? live_end - shown : 0;
@@ -112,12 +112,12 @@ Lines wizard_lines(Session *session, Arena *arena, int height)
 
 static void add_task_keys(const Wizard *wizard, Arena *arena, Line *bar)
 {
-    const Account *account = wizard->account;
-    bool asked = account && account->prompt.text, running = wizard_is_running(wizard);
+    const ActionStatus *status = wizard->status;
+    bool asked = status && status->prompt.text, running = wizard_is_running(wizard);
     keys_add_hint(arena, bar, "Esc",
-                  account && account->stage == STAGE_ENDED ? "close"
-                  : asked && running                       ? "decline"
-                                                           : "cancel");
+                  status && status->stage == STAGE_ENDED ? "close"
+                  : asked && running                     ? "decline"
+                                                         : "cancel");
     if (!running && wizard->form.fields.count)
         keys_add_hint(arena, bar, "Tab", "options");
     keys_add_hint(arena, bar, "Up Down PgDn", "scroll");
@@ -145,11 +145,11 @@ Line wizard_keys(const Wizard *wizard, Arena *arena)
 
 const char *wizard_reminder(const Wizard *wizard, Arena *arena)
 {
-    const Account *account = wizard->account;
-    if (!account || wizard->page != WIZARD_CLOSED)
+    const ActionStatus *status = wizard->status;
+    if (!status || wizard->page != WIZARD_CLOSED)
         return NULL;
-    return arena_printf(arena, "%s: %s. a shows it", account_title(arena, account),
-                        account->stage == STAGE_ENDED ? result_name(account->result)
-                        : account->prompt.text        ? "IT WAITS FOR YOUR ANSWER"
-                                                      : "running");
+    return arena_printf(arena, "%s: %s. a shows it", account_title(arena, status),
+                        status->stage == STAGE_ENDED ? result_name(status->result)
+                        : status->prompt.text        ? "IT WAITS FOR YOUR ANSWER"
+                                                     : "running");
 }

@@ -9,17 +9,17 @@
 
 enum { GAUGE_WIDTH = 20 };
 
-const char *account_title(Arena *arena, const Account *account)
+const char *account_title(Arena *arena, const ActionStatus *status)
 {
-    const Request *request = account->request;
+    const Request *request = status->request;
     Buf title = {0};
     buf_add_text(&title, request->action->name);
     if (request->operands.count == 1)
         buf_printf(&title, " %s", operand_name(arena, request->operands.items));
     else if (request->operands.count)
         buf_printf(&title, " %zu targets", request->operands.count);
-    if (account->pair)
-        buf_printf(&title, " on %s", account->pair);
+    if (status->pair)
+        buf_printf(&title, " on %s", status->pair);
     return buf_finish(&title, arena);
 }
 
@@ -30,9 +30,9 @@ static void add_text(Panel *panel, const char *label, Style style, const char *t
         panel_text(panel, i ? "" : label, style, lines.items[i]);
 }
 
-void account_add_remarks(Panel *panel, Remarks remarks, size_t first)
+void account_add_remarks(Panel *panel, ReportLines notes, size_t first)
 {
-    for (const Remark *remark = remarks.items; first < remarks.count; first++)
+    for (const ReportLine *remark = notes.items; first < notes.count; first++)
         add_text(panel, remark[first].label, style_of_tone(remark[first].tone), remark[first].text);
 }
 
@@ -43,29 +43,29 @@ void account_add_step_details(Panel *panel, const Step *step)
     add_text(panel, "   check", STYLE_TEXT, step->check);
 }
 
-static const char *amount(Arena *arena, const Headway *headway, Number figure)
+static const char *amount(Arena *arena, const StepProgress *progress, Number figure)
 {
-    return (str_equal(headway->unit, "bytes") ? format_bytes : format_count)(arena,
-                                                                             figure_of(figure));
+    return (str_equal(progress->unit, "bytes") ? format_bytes : format_count)(arena,
+                                                                              figure_of(figure));
 }
 
-Line account_headway(Arena *arena, const Headway *headway)
+Line account_progress(Arena *arena, const StepProgress *progress)
 {
     Line line = {0};
-    if (headway->unit && headway->total > 0) {
+    if (progress->unit && progress->total > 0) {
         line =
-            chart_gauge(arena, 100 * (double)headway->done / (double)headway->total, GAUGE_WIDTH);
+            chart_gauge(arena, 100 * (double)progress->done / (double)progress->total, GAUGE_WIDTH);
         FOR_EACH (Span, span, line) /* a full gauge is no warning here */
             span->style = span->style == STYLE_FAINT ? STYLE_FAINT : STYLE_ACCENT;
-        line_printf(arena, &line, STYLE_TEXT, " %s of %s", amount(arena, headway, headway->done),
-                    amount(arena, headway, headway->total));
-    } else if (headway->unit) {
-        line_add(arena, &line, STYLE_TEXT, amount(arena, headway, headway->done));
+        line_printf(arena, &line, STYLE_TEXT, " %s of %s", amount(arena, progress, progress->done),
+                    amount(arena, progress, progress->total));
+    } else if (progress->unit) {
+        line_add(arena, &line, STYLE_TEXT, amount(arena, progress, progress->done));
     }
-    if (headway->unit && !str_equal(headway->unit, "bytes"))
-        line_printf(arena, &line, STYLE_TEXT, " %s", headway->unit);
-    if (*headway->status)
-        line_printf(arena, &line, STYLE_LABEL, "%s%s", line.count ? "  " : "", headway->status);
+    if (progress->unit && !str_equal(progress->unit, "bytes"))
+        line_printf(arena, &line, STYLE_TEXT, " %s", progress->unit);
+    if (*progress->status)
+        line_printf(arena, &line, STYLE_LABEL, "%s%s", line.count ? "  " : "", progress->status);
     return line;
 }
 
@@ -78,8 +78,8 @@ Line account_demand(Arena *arena, const Prompt *prompt)
              prompt->word ? prompt->word : str_join(arena, prompt->choices, " or "));
     if (prompt->word)
         line_add(arena, &line, STYLE_TEXT, " to go ahead; anything else cancels");
-    else if (prompt->usual)
-        line_printf(arena, &line, STYLE_TEXT, "; Enter alone takes %s", prompt->usual);
+    else if (prompt->default_choice)
+        line_printf(arena, &line, STYLE_TEXT, "; Enter alone takes %s", prompt->default_choice);
     return line;
 }
 
@@ -94,7 +94,7 @@ const char *account_answer(Arena *arena, const Prompt *prompt, const char *typed
     return str_equal(typed, shown) || str_equal(trimmed, shown) ? prompt->word : trimmed;
 }
 
-Line account_ending(Arena *arena, const Account *account)
+Line account_ending(Arena *arena, const ActionStatus *status)
 {
     static const char *const WORDS[] = {
         [RESULT_PLANNED] = "Dry run: nothing was changed",
@@ -104,23 +104,23 @@ Line account_ending(Arena *arena, const Account *account)
         [RESULT_USAGE] = "Not understood",
         [RESULT_UNKNOWN] = "Outcome unknown",
     };
-    bool hypothetical = account->result == RESULT_REFUSED && account->request->dry_run;
-    Line line = line_of(arena, style_of_tone(result_tone(account->result)),
-                        hypothetical ? "It would be refused" : WORDS[account->result]);
-    if (account->error)
-        line_printf(arena, &line, STYLE_TEXT, ": %s", account->error);
+    bool hypothetical = status->result == RESULT_REFUSED && status->request->dry_run;
+    Line line = line_of(arena, style_of_tone(result_tone(status->result)),
+                        hypothetical ? "It would be refused" : WORDS[status->result]);
+    if (status->error)
+        line_printf(arena, &line, STYLE_TEXT, ": %s", status->error);
     return line;
 }
 
-Line account_stage(Arena *arena, const Account *account)
+Line account_stage(Arena *arena, const ActionStatus *status)
 {
     static const char *const WORDS[] = {[STAGE_PLANNING] = "planning",
                                         [STAGE_PLANNED] = "plan: nothing is changed yet",
                                         [STAGE_RUNNING] = "running"};
-    if (account->stage == STAGE_ENDED)
-        return line_of(arena, style_of_tone(result_tone(account->result)),
-                       result_name(account->result));
-    return line_of(arena, STYLE_LABEL, account->cancelling ? "cancelling" : WORDS[account->stage]);
+    if (status->stage == STAGE_ENDED)
+        return line_of(arena, style_of_tone(result_tone(status->result)),
+                       result_name(status->result));
+    return line_of(arena, STYLE_LABEL, status->cancelling ? "cancelling" : WORDS[status->stage]);
 }
 
 static void add_section(Lines *lines, const Panel *panel, int width)
@@ -133,21 +133,22 @@ static void add_section(Lines *lines, const Panel *panel, int width)
     lines_append(panel->arena, lines, panel_lines(panel, width));
 }
 
-static void add_remarks_as(Arena *arena, Lines *lines, const char *title, Remarks remarks,
+static void add_remarks_as(Arena *arena, Lines *lines, const char *title, ReportLines notes,
                            int width)
 {
     Panel panel = panel_new(arena, title);
-    account_add_remarks(&panel, remarks, 0);
+    account_add_remarks(&panel, notes, 0);
     add_section(lines, &panel, width);
 }
 
-static Lines step_lines(Arena *arena, const Account *account, const ListedStep *listed, int width)
+static Lines step_lines(Arena *arena, const ActionStatus *status, const ListedStep *listed,
+                        int width)
 {
     static const struct {
         const char *box;
         Style style;
     } STATES[] = {
-        [STEP_TO_DO] = {"[ ]", STYLE_TITLE},     [STEP_RUNNING] = {"[>]", STYLE_ACCENT},
+        [STEP_NOT_RUN] = {"[ ]", STYLE_TITLE},   [STEP_RUNNING] = {"[>]", STYLE_ACCENT},
         [STEP_DONE] = {"[x]", STYLE_GOOD},       [STEP_DONE_BEFORE] = {"[x]", STYLE_FAINT},
         [STEP_FAILED] = {"[!]", STYLE_CRITICAL},
     };
@@ -156,43 +157,43 @@ static Lines step_lines(Arena *arena, const Account *account, const ListedStep *
                      arena_printf(arena, "%s %s%s", STATES[listed->state].box, listed->step.title,
                                   listed->state == STEP_DONE_BEFORE ? " (done before)" : ""));
     if (listed->state == STEP_RUNNING || listed->state == STEP_FAILED ||
-        (listed->state == STEP_TO_DO && account->stage != STAGE_RUNNING))
+        (listed->state == STEP_NOT_RUN && status->stage != STAGE_RUNNING))
         account_add_step_details(&panel, &listed->step);
-    FOR_EACH (const Remark, remark, listed->remarks)
+    FOR_EACH (const ReportLine, remark, listed->notes)
         add_text(&panel, "   ", style_of_tone(remark->tone), remark->text);
     return panel_lines(&panel, width);
 }
 
-static size_t add_steps(Arena *arena, Lines *lines, const Account *account, int width)
+static size_t add_steps(Arena *arena, Lines *lines, const ActionStatus *status, int width)
 {
     size_t live_end = 0;
-    if (lines->count && account->steps.count)
+    if (lines->count && status->steps.count)
         lines_add(arena, lines, (Line){0});
-    FOR_EACH (const ListedStep, listed, account->steps) {
-        lines_append(arena, lines, step_lines(arena, account, listed, width));
-        live_end = listed->state == STEP_TO_DO ? live_end : lines->count;
+    FOR_EACH (const ListedStep, listed, status->steps) {
+        lines_append(arena, lines, step_lines(arena, status, listed, width));
+        live_end = listed->state == STEP_NOT_RUN ? live_end : lines->count;
     }
     return live_end;
 }
 
-static bool has_run(const Account *account)
+static bool has_run(const ActionStatus *status)
 {
-    FOR_EACH (const ListedStep, listed, account->steps)
-        if (listed->state != STEP_TO_DO && listed->state != STEP_DONE_BEFORE)
+    FOR_EACH (const ListedStep, listed, status->steps)
+        if (listed->state != STEP_NOT_RUN && listed->state != STEP_DONE_BEFORE)
             return true;
     return false;
 }
 
-Lines account_lines(Arena *arena, const Account *account, int width, size_t *live_end)
+Lines account_lines(Arena *arena, const ActionStatus *status, int width, size_t *live_end)
 {
     Lines lines = {0};
-    if (account->stage == STAGE_ENDED)
-        lines = line_wrap(arena, account_ending(arena, account), width);
-    add_remarks_as(arena, &lines, "Report", account->report, width);
-    if (!has_run(account))
-        add_remarks_as(arena, &lines, "Plan", account->plan, width);
-    *live_end = add_steps(arena, &lines, account, width);
-    if (has_run(account))
-        add_remarks_as(arena, &lines, "Plan", account->plan, width);
+    if (status->stage == STAGE_ENDED)
+        lines = line_wrap(arena, account_ending(arena, status), width);
+    add_remarks_as(arena, &lines, "Report", status->report, width);
+    if (!has_run(status))
+        add_remarks_as(arena, &lines, "Plan", status->plan, width);
+    *live_end = add_steps(arena, &lines, status, width);
+    if (has_run(status))
+        add_remarks_as(arena, &lines, "Plan", status->plan, width);
     return lines;
 }

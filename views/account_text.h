@@ -2,7 +2,7 @@
 #ifndef AMQTOP_VIEWS_ACCOUNT_TEXT_H
 #define AMQTOP_VIEWS_ACCOUNT_TEXT_H
 
-#include "actions/engine/account.h"
+#include "actions/engine/action_status.h"
 #include "views/print.h"
 
 /* What has been printed so far. All but the first two start zeroed. */
@@ -13,13 +13,13 @@ typedef struct {
     bool steps_listed;
     size_t step, step_remarks_told;
     bool step_announced;
-    bool headway_shown; /* on a terminal's last line, to be wiped */
-    Millis headway_told_at;
+    bool progress_shown; /* on a terminal's last line, to be wiped */
+    Millis progress_told_at;
 } Teller;
 
 /* Prints what is new, all but the ending. */
-void teller_tell(Teller *teller, const Account *account);
+void teller_tell(Teller *teller, const ActionStatus *status);
 
-void account_print_json(FILE *out, const Account *account);
+void account_print_json(FILE *out, const ActionStatus *status);
 
 #endif

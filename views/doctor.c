@@ -50,16 +50,16 @@ static Panel summary(Arena *arena, const Checkup *checkup)
                                          checkup->pair, counts[YES], counts[NO], counts[UNSEEN]));
 }
 
-static bool stand_alike(const Readiness *a, const Readiness *b)
+static bool stand_alike(const ActionReadiness *a, const ActionReadiness *b)
 {
     return !a->forbidden == !b->forbidden && str_equal(a->unable, b->unable);
 }
 
 /* Names all that stand as `first` does, unless an earlier one has done that. */
-static void add_actions(Panel *panel, Readinesses actions, const Readiness *first)
+static void add_actions(Panel *panel, ActionReadinessList actions, const ActionReadiness *first)
 {
     Strings names = {0};
-    FOR_EACH (const Readiness, other, actions) {
+    FOR_EACH (const ActionReadiness, other, actions) {
         if (!stand_alike(other, first))
             continue;
         if (other < first)
@@ -78,7 +78,7 @@ static void add_actions(Panel *panel, Readinesses actions, const Readiness *firs
     add_remark(panel, first->unable ? "and: " : "as in: ", first->forbidden);
 }
 
-void doctor_print_text(FILE *out, const Checkup *checkup, Readinesses actions)
+void doctor_print_text(FILE *out, const Checkup *checkup, ActionReadinessList actions)
 {
     Arena *arena = arena_new();
     Printer printer = printer_on(out);
@@ -91,7 +91,7 @@ void doctor_print_text(FILE *out, const Checkup *checkup, Readinesses actions)
         print_panel(&printer, &panel);
     }
     Panel could = panel_new(arena, "Actions");
-    FOR_EACH (const Readiness, readiness, actions)
+    FOR_EACH (const ActionReadiness, readiness, actions)
         add_actions(&could, actions, readiness);
     print_panel(&printer, &could);
     Panel last = summary(arena, checkup);
@@ -113,7 +113,7 @@ static void put_item(JsonOut *json, const CheckupItem *item)
     json_end_object(json);
 }
 
-static void put_action(JsonOut *json, const Readiness *readiness)
+static void put_action(JsonOut *json, const ActionReadiness *readiness)
 {
     json_begin_object(json, NULL);
     json_put_text(json, "name", readiness->action->name);
@@ -123,7 +123,7 @@ static void put_action(JsonOut *json, const Readiness *readiness)
     json_end_object(json);
 }
 
-void doctor_print_json(FILE *out, const Checkup *checkup, Readinesses actions)
+void doctor_print_json(FILE *out, const Checkup *checkup, ActionReadinessList actions)
 {
     JsonOut json = {.lined_depth = 2};
     json_begin_object(&json, NULL);
@@ -134,7 +134,7 @@ void doctor_print_json(FILE *out, const Checkup *checkup, Readinesses actions)
         put_item(&json, item);
     json_end_array(&json);
     json_begin_array(&json, "actions");
-    FOR_EACH (const Readiness, readiness, actions)
+    FOR_EACH (const ActionReadiness, readiness, actions)
         put_action(&json, readiness);
     json_end_array(&json);
     json_end_object(&json);

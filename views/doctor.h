@@ -7,7 +7,7 @@
 #include "actions/engine/readiness.h"
 #include "probes/model/checkup.h"
 
-void doctor_print_text(FILE *out, const Checkup *checkup, Readinesses actions);
-void doctor_print_json(FILE *out, const Checkup *checkup, Readinesses actions);
+void doctor_print_text(FILE *out, const Checkup *checkup, ActionReadinessList actions);
+void doctor_print_json(FILE *out, const Checkup *checkup, ActionReadinessList actions);
 
 #endif

@@ -87,7 +87,7 @@ static Offer offer_of(const Scene *scene, Request request, size_t rows)
     const Action *action = request.action;
     return (Offer){
         request, title_of(scene, &request, rows),
-        action->only_looks ? NULL : engine_why_not_allowed(scene->arena, scene->pair, action->name),
+        action->read_only ? NULL : action_why_not_allowed(scene->arena, scene->pair, action->name),
         rows > 0};
 }
 
@@ -110,7 +110,7 @@ static void add_aimed(const Scene *scene, Offers *offers, Chosen chosen, const A
     if (!aim_at_all(scene, chosen, &request))
         return;
     Offer offer = offer_of(scene, request, chosen.rows.count);
-    if (!offer.why_not && request.operands.count > 1 && !action->several)
+    if (!offer.why_not && request.operands.count > 1 && !action->many_operands)
         offer.why_not = arena_printf(scene->arena, "%s takes one %s at a time; clear the marks",
                                      action->name, AIMS[action->operand].noun);
     *ARRAY_PUSH(scene->arena, *offers) = offer;

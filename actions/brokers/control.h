@@ -5,9 +5,9 @@
 #include "actions/engine/guards.h"
 
 /* Rows for an action's options: the first for any that stops a broker. */
-#define KILL_OPTION                                                                \
-    {                                                                              \
-        "--kill", NULL, "allow SIGKILL if a broker will not stop", .answers = true \
+#define KILL_OPTION                                                                       \
+    {                                                                                     \
+        "--kill", NULL, "allow SIGKILL if a broker will not stop", .answers_prompt = true \
     }
 #define FENCED_OPTION                                                                 \
     {                                                                                 \

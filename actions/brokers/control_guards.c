@@ -5,7 +5,7 @@
 
 static bool sees_a_host(Task *task)
 {
-    return task_host(task, 1) || task_sees_host(task, 0);
+    return task_host(task, 1) || task_require_host(task, 0);
 }
 
 static bool can_control(Task *task)
@@ -21,7 +21,7 @@ static bool can_control(Task *task)
 
 bool control_is_fenced(const Task *task, size_t broker)
 {
-    return str_equal(request_value(task->request, "--fenced"), task_name_of(task, broker)) &&
+    return str_equal(request_value(task->request, "--fenced"), task_broker_name(task, broker)) &&
            !task_host(task, broker);
 }
 
@@ -31,7 +31,7 @@ static bool is_seen_or_fenced(Task *task, size_t index)
     if (control_is_fenced(task, index))
         return !broker->pulse ||
                TASK_FAIL(task, "%s is not fenced: its Jolokia answers", broker->name);
-    return task_sees_host(task, index) ||
+    return task_require_host(task, index) ||
            TASK_FAIL(task,
                      "%s may be using the store. If its host is off, or cut from the store, say "
                      "--fenced %s (%s)",
@@ -69,7 +69,7 @@ static bool start_keeps_messages(Task *task)
             return TASK_FAIL(task,
                              "starting %s would empty the store; take "
                              "deleteAllMessagesOnStartup out of its activemq.xml",
-                             task_name_of(task, i));
+                             task_broker_name(task, i));
     return true;
 }
 

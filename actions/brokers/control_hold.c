@@ -12,31 +12,31 @@ enum { RETURN_PATIENCE = 3 * SECOND };
 /* For `stop`, `start` and `contain`, a mark that cannot be written is only worth a word. */
 static bool go_on_unmarked(Task *task, const char *what)
 {
-    if (task->request->action->bookmark == &PROCEDURE || task->error.kind == ERROR_CANCELLED)
+    if (task->request->action->resume == &PROCEDURE || task->error.kind == ERROR_CANCELLED)
         return false;
-    step_say(task, TONE_WARNING, "%s: %s", what, task->error.text);
+    step_note(task, TONE_WARNING, "%s: %s", what, task->error.text);
     task->error = (Error){0};
     return true;
 }
 
 static void say_what_holds(Task *task, const ServiceOrder *order)
 {
-    const char *name = task_name_of(task, order->broker);
+    const char *name = task_broker_name(task, order->broker);
     if (order->by == BY_NOTHING && order->outlasts_reboot != YES)
-        plan_say(task, TONE_WARNING, "hold",
-                 "No hold is available for %s: %s. It is only marked as held, and watched; a "
-                 "supervisor or a reboot may start it. Set `hold` and `release`",
-                 name, order->remark ? order->remark : "it has no systemd unit");
+        plan_note(task, TONE_WARNING, "hold",
+                  "No hold is available for %s: %s. It is only marked as held, and watched; a "
+                  "supervisor or a reboot may start it. Set `hold` and `release`",
+                  name, order->remark ? order->remark : "it has no systemd unit");
     else if (order->by == BY_CONFIG && strstr(order->command, "systemctl disable") &&
              !strstr(order->command, "mask"))
-        plan_say(task, TONE_WARNING, "hold",
-                 "`systemctl disable` keeps %s from starting at a reboot, but anything may still "
-                 "start it. Without `hold` and `release`, amqtop holds the unit itself",
-                 name);
+        plan_note(task, TONE_WARNING, "hold",
+                  "`systemctl disable` keeps %s from starting at a reboot, but anything may still "
+                  "start it. Without `hold` and `release`, amqtop holds the unit itself",
+                  name);
     else
-        plan_say(task, order->outlasts_reboot == YES && !order->remark ? TONE_PLAIN : TONE_WARNING,
-                 "hold", "The hold on %s %s%s%s", name, hold_reboot_clause(order->outlasts_reboot),
-                 order->remark ? ". But " : "", order->remark ? order->remark : "");
+        plan_note(task, order->outlasts_reboot == YES && !order->remark ? TONE_PLAIN : TONE_WARNING,
+                  "hold", "The hold on %s %s%s%s", name, hold_reboot_clause(order->outlasts_reboot),
+                  order->remark ? ". But " : "", order->remark ? order->remark : "");
 }
 
 static bool give(Task *task, const ServiceOrder *order, ServiceVerb verb)
@@ -62,7 +62,7 @@ static bool mark_held(Task *task, const ServiceOrder *order)
 static bool hold(Task *task, void *argument)
 {
     const ServiceOrder *order = argument;
-    if (!task_look(task, LOOK_ROLES))
+    if (!task_refresh(task, LOOK_ROLES))
         return false;
     if (give(task, order, VERB_HOLD))
         return mark_held(task, order);
@@ -71,15 +71,15 @@ static bool hold(Task *task, void *argument)
     bool was_held = mark && mark->means;
     if (task->error.kind != ERROR_FAILED || !(was_held || service_is_urgent(task)))
         return false;
-    step_say(task, TONE_WARNING, "%s", task->error.text);
+    step_note(task, TONE_WARNING, "%s", task->error.text);
     task->error = (Error){0};
     return was_held || mark_held(task, &(ServiceOrder){order->broker, .outlasts_reboot = NO});
 }
 
 static const char *commands_of(Task *task, const ServiceOrder *order, const char *on_mark)
 {
-    const char *mark =
-        arena_printf(task->arena, "%s .amqtop/hold.%s", on_mark, task_name_of(task, order->broker));
+    const char *mark = arena_printf(task->arena, "%s .amqtop/hold.%s", on_mark,
+                                    task_broker_name(task, order->broker));
     return order->command ? arena_printf(task->arena, "%s\n%s",
                                          service_show(task, order, order->command), mark)
                           : mark;
@@ -99,7 +99,7 @@ bool control_plan_hold(Task *task, size_t broker)
         task->error = (Error){0};
     }
     say_what_holds(task, order);
-    const char *name = task_name_of(task, order->broker);
+    const char *name = task_broker_name(task, order->broker);
     plan_step(task, (Step){arena_printf(task->arena, "hold:%s", name),
                            arena_printf(task->arena, "Hold %s down", name),
                            "So that no supervisor, and no colleague, starts it again.",
@@ -118,24 +118,24 @@ static bool keep_held(Task *task, const ServiceOrder *order, const HoldMark *mar
 {
     Error cause = task->error;
     marks_set_hold(task, order->broker, mark->means, mark->outlasts_reboot);
-    return FAIL(&task->error, cause.kind, "%s is still held: %s", task_name_of(task, order->broker),
-                cause.text);
+    return FAIL(&task->error, cause.kind, "%s is still held: %s",
+                task_broker_name(task, order->broker), cause.text);
 }
 
 /* The mark goes first: a command that fails without one is taken to have had nothing to undo. */
 static bool release(Task *task, void *argument)
 {
     ServiceOrder *order = argument;
-    if (!task_look(task, LOOK_ROLES) || !service_renew_order(task, VERB_RELEASE, order))
+    if (!task_refresh(task, LOOK_ROLES) || !service_renew_order(task, VERB_RELEASE, order))
         return false;
     const HoldMark *mark = task_hold(task, order->broker);
     if (mark && !marks_clear_hold(task, order->broker))
         return false;
     if (mark && mark->means && order->by == BY_NOTHING &&
         !task_installation(task, order->broker)->unit)
-        step_say(task, TONE_WARNING, "Nothing undoes `%s`; set `release`", mark->means);
+        step_note(task, TONE_WARNING, "Nothing undoes `%s`; set `release`", mark->means);
     else if (!mark && order->by == BY_NOTHING)
-        step_say(task, TONE_PLAIN, "It was not held");
+        step_note(task, TONE_PLAIN, "It was not held");
     /* A supervisor that is let go may start the broker itself, and a second start would make two.
      */
     if (give(task, order, VERB_RELEASE))
@@ -145,7 +145,7 @@ static bool release(Task *task, void *argument)
         return keep_held(task, order, mark);
     if (task->error.kind != ERROR_FAILED || order->by == BY_UNIT)
         return false;
-    step_say(task, TONE_WARNING, "It was not marked as held, and %s", task->error.text);
+    step_note(task, TONE_WARNING, "It was not marked as held, and %s", task->error.text);
     task->error = (Error){0};
     return true;
 }
@@ -155,7 +155,7 @@ bool control_release_step(Task *task, size_t broker, Step *step)
     ServiceOrder *order = ARENA_NEW(task->arena, ServiceOrder);
     if (!service_order(task, broker, VERB_RELEASE, order))
         return false;
-    const char *name = task_name_of(task, order->broker);
+    const char *name = task_broker_name(task, order->broker);
     *step = (Step){arena_printf(task->arena, "release:%s", name),
                    arena_printf(task->arena, "Release %s", name),
                    "A hold would keep it from starting, or from coming back after a crash.",

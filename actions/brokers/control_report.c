@@ -4,8 +4,8 @@
 void control_report_verdict(Task *task)
 {
     const Snapshot *snapshot = task->now.snapshot;
-    report_say(task, verdict_tone(snapshot->verdict), "pair", "%s: %s",
-               verdict_name(snapshot->verdict), snapshot->reason);
+    report_note(task, verdict_tone(snapshot->verdict), "pair", "%s: %s",
+                verdict_name(snapshot->verdict), snapshot->reason);
 }
 
 void control_report(Task *task, size_t index)
@@ -15,11 +15,11 @@ void control_report(Task *task, size_t index)
     const HoldMark *hold = task_hold(task, index);
     control_report_verdict(task);
     if (hold)
-        report_say(task, TONE_WARNING, "hold", "%s is %s %s. `amqtop start %s` releases it",
-                   broker->name,
-                   hold->means || hold->outlasts_reboot == YES ? "held, and the hold"
-                                                               : "only marked as held, which",
-                   hold_reboot_clause(hold->outlasts_reboot), broker->name);
+        report_note(task, TONE_WARNING, "hold", "%s is %s %s. `amqtop start %s` releases it",
+                    broker->name,
+                    hold->means || hold->outlasts_reboot == YES ? "held, and the hold"
+                                                                : "only marked as held, which",
+                    hold_reboot_clause(hold->outlasts_reboot), broker->name);
     json_put_text(&task->json, "verdict", verdict_name(snapshot->verdict));
     json_put_text(&task->json, "role", role_name(broker->role));
     json_put_flag(&task->json, "held", snapshot->marks.known ? seen(hold) : UNSEEN);

@@ -46,7 +46,8 @@ static bool has_left(Task *task, void *starting)
 static bool launch(Task *task, Starting *starting)
 {
     size_t index = starting->order.broker;
-    if (!task_wait_until(task, has_left, starting, EXIT_PATIENCE) || !task_sees_host(task, index))
+    if (!task_wait_until(task, has_left, starting, EXIT_PATIENCE) ||
+        !task_require_host(task, index))
         return false;
     const ProcessTable *table = task_host(task, index);
     const Broker *broker = broker_of(task, starting);
@@ -54,7 +55,7 @@ static bool launch(Task *task, Starting *starting)
     starting->commanded_at = starting->advanced_at = starting->seen_at = clock_now();
     starting->since = table->own ? table->own->id->started_at : table->clock;
     if (table->own) {
-        step_say(task, TONE_PLAIN, "It already runs, as pid %" PRId64, table->own->pid);
+        step_note(task, TONE_PLAIN, "It already runs, as pid %" PRId64, table->own->pid);
         return true;
     }
     if (broker->role != ROLE_DOWN)
@@ -88,7 +89,7 @@ static bool log_is_fine(Task *task, const Starting *starting)
         diagnosis->at < starting->since)
         return true;
     if (diagnosis->quote)
-        step_say(task, TONE_CRITICAL, "Its log: %s", diagnosis->quote);
+        step_note(task, TONE_CRITICAL, "Its log: %s", diagnosis->quote);
     return TASK_FAIL(task, "%s %s%s", broker->name, diagnosis->summary,
                      diagnosis->crash_loop ? "; it is in a crash loop" : "");
 }
@@ -265,7 +266,7 @@ static bool start(Task *task, void *argument)
         add_unit_to_error(task, starting);
     if (!started)
         return false;
-    step_say(task, TONE_GOOD, "%s", broker_of(task, starting)->why);
+    step_note(task, TONE_GOOD, "%s", broker_of(task, starting)->why);
     return starting->wanted != ROLE_ACTIVE || await_jolokia(task, index);
 }
 
@@ -280,12 +281,12 @@ bool control_start_step(Task *task, size_t broker, Role wanted, Step *step)
     starting->wanted = wanted;
     if (!service_order(task, broker, VERB_START, &starting->order))
         return false;
-    const char *name = task_name_of(task, broker);
+    const char *name = task_broker_name(task, broker);
     if (starting->order.by == BY_COMMAND_LINE)
-        plan_say(task, TONE_WARNING, "start",
-                 "%s was started by no unit or script, so its last command line is run, with "
-                 "only those environment variables that the command shows",
-                 name);
+        plan_note(task, TONE_WARNING, "start",
+                  "%s was started by no unit or script, so its last command line is run, with "
+                  "only those environment variables that the command shows",
+                  name);
     *step = (Step){
         arena_printf(task->arena, "start:%s", name),
         arena_printf(task->arena, "Start %s%s", name, wanted == ROLE_STANDBY ? " as standby" : ""),

@@ -110,7 +110,7 @@ bool stopping_confirm_kill_at_once(Task *task, Stopping *stopping)
 
 static bool kill_victim(Task *task, Stopping *stopping, const Victim *victim)
 {
-    step_say(task, TONE_WARNING, "Sending SIGKILL to pid %" PRId64, victim->pid);
+    step_note(task, TONE_WARNING, "Sending SIGKILL to pid %" PRId64, victim->pid);
     stopping->sent_kill = true;
     return send_signal(task, stopping, victim, "KILL");
 }
@@ -187,7 +187,7 @@ static bool await_kill(Task *task, Stopping *stopping)
         return true;
     if (task->error.kind != ERROR_TIMEOUT)
         return false;
-    if (!task_sees_host(task, stopping->broker))
+    if (!task_require_host(task, stopping->broker))
         return fail_to_see(task, stopping);
     if (!stopping->store_hangs)
         return TASK_FAIL(task,
@@ -195,14 +195,14 @@ static bool await_kill(Task *task, Stopping *stopping)
                          "Mend the mount, or fence its host",
                          stopping->name);
     task->error = (Error){0};
-    step_say(task, TONE_WARNING,
-             "It runs no more code, but waits in the kernel until its mount answers");
+    step_note(task, TONE_WARNING,
+              "It runs no more code, but waits in the kernel until its mount answers");
     return true;
 }
 
 static bool resort_to_kill(Task *task, Stopping *stopping, const char *reason)
 {
-    if (!task_sees_host(task, stopping->broker))
+    if (!task_require_host(task, stopping->broker))
         return fail_to_see(task, stopping);
     if (!stopping->kills_in_time && !confirm_kill(task, stopping, reason))
         return false;
@@ -234,11 +234,11 @@ static bool has_ended_or_is_lost(Task *task, void *argument)
 static bool signal_what_is_left(Task *task, Stopping *stopping)
 {
     stopping->sent_term = true;
-    if (!task_look(task, LOOK_ROLES))
+    if (!task_refresh(task, LOOK_ROLES))
         return false;
     if (all_are_gone(task, stopping) || !task_host(task, stopping->broker))
         return true;
-    step_say(task, TONE_WARNING, "Its service left it running, so it gets SIGTERM");
+    step_note(task, TONE_WARNING, "Its service left it running, so it gets SIGTERM");
     return send_signal(task, stopping, stopping->victims.items, "TERM");
 }
 
@@ -275,7 +275,7 @@ static bool await_exit(Task *task, Stopping *stopping)
 
 static const char *note_of(Task *task, const char *kind, size_t broker)
 {
-    return arena_printf(task->arena, "%s:%s", kind, task_name_of(task, broker));
+    return arena_printf(task->arena, "%s:%s", kind, task_broker_name(task, broker));
 }
 
 WallTime control_stopped_at(Task *task, size_t broker)
@@ -311,7 +311,7 @@ static bool host_shows_kill(Task *task, const Stopping *stopping)
  * before its last words. */
 static Seen log_shows_clean_stop(Task *task, const Stopping *stopping)
 {
-    if (!stopping->was_active || !task_look(task, LOOK_ROLES))
+    if (!stopping->was_active || !task_refresh(task, LOOK_ROLES))
         return UNSEEN;
     const Diagnosis *diagnosis = task_broker(task, stopping->broker)->diagnosis;
     const char *cause = diagnosis ? diagnosis->cause : NULL;
@@ -328,19 +328,19 @@ static void report_kill(Task *task, const Stopping *stopping)
     Seen killed = UNSEEN;
     if (stopping->sent_kill || is_shown) {
         killed = YES;
-        report_say(task, TONE_WARNING, "killed", "%s did not shut down: %s sent SIGKILL. %s",
-                   stopping->name, stopping->sent_kill ? "amqtop" : "its service or stop command",
-                   loss);
+        report_note(task, TONE_WARNING, "killed", "%s did not shut down: %s sent SIGKILL. %s",
+                    stopping->name, stopping->sent_kill ? "amqtop" : "its service or stop command",
+                    loss);
     } else if (stopping->order.by == BY_SIGNAL) {
         killed = NO;
     } else {
         Seen clean = log_shows_clean_stop(task, stopping);
         killed = clean == YES ? NO : UNSEEN;
         if (clean == NO)
-            report_say(task, TONE_WARNING, "killed",
-                       "The log of %s shows no end of its shutdown, so its stop command probably "
-                       "sent SIGKILL. %s",
-                       stopping->name, loss);
+            report_note(task, TONE_WARNING, "killed",
+                        "The log of %s shows no end of its shutdown, so its stop command probably "
+                        "sent SIGKILL. %s",
+                        stopping->name, loss);
     }
     procedure_set(task, note_of(task, "killed", stopping->broker),
                   killed == UNSEEN ? NULL
@@ -355,18 +355,18 @@ static void say_how_it_ended(Task *task, Stopping *stopping)
     if (stopping->errand && are_gone &&
         errand_await(stopping->errand, task_deadline(task, TIDY_PATIENCE)) &&
         strstr(buf_text(errand_output(stopping->errand)), "signalled"))
-        step_say(task, TONE_WARNING, "Its script left it running, so it got SIGTERM");
+        step_note(task, TONE_WARNING, "Its script left it running, so it got SIGTERM");
     if (!stopping->victims.count) {
-        step_say(task, TONE_PLAIN, "It was not running");
+        step_note(task, TONE_PLAIN, "It was not running");
         return;
     }
     report_kill(task, stopping);
     bool killed = control_was_killed(task, stopping->broker) == YES;
     FOR_EACH (const Victim, victim, stopping->victims)
         if (are_gone)
-            step_say(task, killed ? TONE_WARNING : TONE_GOOD, "Pid %" PRId64 " %s within %s",
-                     victim->pid, killed ? "was killed" : "exited",
-                     format_duration(task->arena, (double)(took + SECOND - 1)));
+            step_note(task, killed ? TONE_WARNING : TONE_GOOD, "Pid %" PRId64 " %s within %s",
+                      victim->pid, killed ? "was killed" : "exited",
+                      format_duration(task->arena, (double)(took + SECOND - 1)));
 }
 
 static bool end_processes(Task *task, Stopping *stopping)
@@ -395,14 +395,14 @@ static void await_unit_start(Task *task, const Stopping *stopping)
     Strings arguments =
         ARGUMENTS("await-unit-start", unit, argument_of(task->arena, UNIT_START_LIMIT / SECOND));
     script_run(task, (ScriptCall){stopping->broker, &SERVICE_SCRIPT, arguments, AS_LOGIN,
-                                  .only_looks = true});
+                                  .read_only = true});
     task->error = (Error){0};
 }
 
 bool stopping_run(Task *task, void *argument)
 {
     Stopping *stopping = argument;
-    if (!task_look(task, LOOK_ROLES) || !task_sees_host(task, stopping->broker))
+    if (!task_refresh(task, LOOK_ROLES) || !task_require_host(task, stopping->broker))
         return false;
     stopping_find_victims(task, stopping);
     if (!stopping_confirm_kill_at_once(task, stopping))

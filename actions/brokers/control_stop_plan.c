@@ -47,19 +47,20 @@ static void say_limit(Task *task, const Stopping *stopping, StopLimit limit, boo
 {
     const char *name = stopping->name;
     if (needs_jmx && has_jmx_off(task_installation(task, stopping->broker)))
-        plan_say(task, TONE_CRITICAL, "SIGKILL",
-                 "Stopping %s sends SIGKILL at once: bin/activemq stop needs JMX, and activemq.xml "
-                 "has useJmx=\"false\"",
-                 name);
+        plan_note(
+            task, TONE_CRITICAL, "SIGKILL",
+            "Stopping %s sends SIGKILL at once: bin/activemq stop needs JMX, and activemq.xml "
+            "has useJmx=\"false\"",
+            name);
     else if (limit.limit == 0)
-        plan_say(task, TONE_CRITICAL, "SIGKILL",
-                 "Stopping %s sends SIGKILL at once: %s gives no %s", name, limit.place,
-                 limit.setting);
+        plan_note(task, TONE_CRITICAL, "SIGKILL",
+                  "Stopping %s sends SIGKILL at once: %s gives no %s", name, limit.place,
+                  limit.setting);
     else if (limit.limit != INT64_MAX)
-        plan_say(task, TONE_WARNING, "SIGKILL",
-                 "Stopping %s sends SIGKILL by itself after %s (%s in %s)%s", name,
-                 format_duration(task->arena, (double)limit.limit), limit.setting, limit.place,
-                 needs_jmx ? ", or at once if bin/activemq cannot reach it by JMX" : "");
+        plan_note(task, TONE_WARNING, "SIGKILL",
+                  "Stopping %s sends SIGKILL by itself after %s (%s in %s)%s", name,
+                  format_duration(task->arena, (double)limit.limit), limit.setting, limit.place,
+                  needs_jmx ? ", or at once if bin/activemq cannot reach it by JMX" : "");
 }
 
 /* Of several limits, the shortest is the one that applies. */
@@ -79,9 +80,9 @@ static void weigh_limits(Task *task, Stopping *stopping)
     if (by_signal && (!is_seen || shortest.limit == 0))
         return;
     if (!is_seen) {
-        plan_say(task, TONE_WARNING, "SIGKILL",
-                 "Whether the command that stops %s sends SIGKILL by itself cannot be seen",
-                 stopping->name);
+        plan_note(task, TONE_WARNING, "SIGKILL",
+                  "Whether the command that stops %s sends SIGKILL by itself cannot be seen",
+                  stopping->name);
         return;
     }
     say_limit(task, stopping, shortest, needs_jmx);
@@ -117,7 +118,7 @@ static const char *commands_of(Task *task, const Stopping *stopping)
 static bool plan_stop(Task *task, Stopping *stopping)
 {
     const Broker *broker = task_broker(task, stopping->broker);
-    const char *name = stopping->name = task_name_of(task, stopping->broker);
+    const char *name = stopping->name = task_broker_name(task, stopping->broker);
     stopping->patience = STOP_PATIENCE;
     stopping_find_victims(task, stopping);
     if (!stopping->victims.count && !stopping->only_pid && broker->role != ROLE_DOWN)

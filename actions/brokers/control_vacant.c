@@ -56,8 +56,8 @@ bool control_watch_down(Task *task, size_t index, Millis watch)
         return FAIL(&task->error, task_host(task, index) ? ERROR_FAILED : ERROR_UNCERTAIN,
                     "%s was stopped, but is not seen to be down and off the lock: %s", broker->name,
                     broker->why);
-    step_say(task, TONE_GOOD, "It holds no lock, and has stayed down for %s",
-             format_duration(task->arena, (double)watch));
+    step_note(task, TONE_GOOD, "It holds no lock, and has stayed down for %s",
+              format_duration(task->arena, (double)watch));
     return true;
 }
 
@@ -105,9 +105,9 @@ void control_plan_vacant(Task *task)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (control_is_fenced(task, i))
-            plan_say(task, TONE_CRITICAL, "fenced",
-                     "%s is not seen. That it cannot reach the store is your word, not a finding",
-                     task_name_of(task, i));
+            plan_note(task, TONE_CRITICAL, "fenced",
+                      "%s is not seen. That it cannot reach the store is your word, not a finding",
+                      task_broker_name(task, i));
     plan_step(task, (Step){"vacant", "Make sure that nobody holds the lock",
                            "A broker that opened the store now would find it half changed.",
                            "on each host: read /proc/locks and each broker's /proc/PID/fd",

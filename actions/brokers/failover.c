@@ -86,7 +86,7 @@ static const Guard GUARD_READY = {"ready", GUARD_STATE, is_ready, true};
 /* The canary's login is tried before the outage, and must not keep anybody from ending one. */
 static bool takes_the_canary(Task *task)
 {
-    return procedure_is_resumed(task) || GUARD_TRANSPORT.holds(task);
+    return procedure_is_resumed(task) || GUARD_TRANSPORT.passes(task);
 }
 
 static const Guard GUARD_CANARY = {"transport", GUARD_ABILITY, takes_the_canary, false};
@@ -95,7 +95,7 @@ static const Guard GUARD_CANARY = {"transport", GUARD_ABILITY, takes_the_canary,
 static bool leaves_no_jobs(Task *task)
 {
     return procedure_rolls_back(task) || procedure_has_begun(task, "takeover") ||
-           GUARD_SCHEDULED_JOBS.holds(task);
+           GUARD_SCHEDULED_JOBS.passes(task);
 }
 
 static const Guard GUARD_JOBS = {"scheduled-jobs", GUARD_STATE, leaves_no_jobs, true};
@@ -121,12 +121,12 @@ static bool scan_journals(Task *task, Drill *drill)
             return false;
         const StoreScan *scan = ledger ? ledger_result(ledger) : NULL;
         if (!scan)
-            plan_say(task, TONE_WARNING, "journals",
-                     "They cannot be read, so the drill will not be verified: %s", error.text);
+            plan_note(task, TONE_WARNING, "journals",
+                      "They cannot be read, so the drill will not be verified: %s", error.text);
         else if (scan->damage.count || scan->version_problem)
             drill->journal_problem = arena_printf(
-                task->arena, "%s may not be able to read %s: %s%s", task_name_of(task, drill->heir),
-                store->path,
+                task->arena, "%s may not be able to read %s: %s%s",
+                task_broker_name(task, drill->heir), store->path,
                 scan->damage.count ? scan->damage.items[0].text : scan->version_problem,
                 scan->damage.count ? ". `amqtop repair` mends that" : "");
     }
@@ -136,7 +136,7 @@ static bool scan_journals(Task *task, Drill *drill)
 static bool check_readiness(Task *task, void *argument)
 {
     (void)argument;
-    step_say(task, verdict_tone(task->now.snapshot->verdict), "%s", task->now.snapshot->reason);
+    step_note(task, verdict_tone(task->now.snapshot->verdict), "%s", task->now.snapshot->reason);
     const Inventory *inventory = store_check_inventory(task);
     if (!inventory)
         return true;
@@ -158,8 +158,8 @@ static bool give_up(Task *task, Drill *drill)
     if (task->error.kind == ERROR_CANCELLED || !task_host(task, drill->old))
         return false;
     procedure_set(task, NOTE_FAILURE, task->error.text);
-    step_say(task, TONE_CRITICAL, "%s. Starting %s again", task->error.text,
-             task_broker(task, drill->old)->name);
+    step_note(task, TONE_CRITICAL, "%s. Starting %s again", task->error.text,
+              task_broker(task, drill->old)->name);
     procedure_save(task);
     task->error = (Error){0};
     if (drill->release.run(task, drill->release.argument) &&
@@ -186,13 +186,13 @@ static void time_takeover(Task *task, const Drill *drill)
     const char *heir = task_broker(task, drill->heir)->name;
     WallTime stopped_at = control_stopped_at(task, drill->old);
     if (stopped_at < task->confirmed_at) {
-        step_say(task, TONE_WARNING, "%s serves; how long it took was not seen", heir);
+        step_note(task, TONE_WARNING, "%s serves; how long it took was not seen", heir);
         return;
     }
     Millis took = task->now.snapshot->wall_at - stopped_at;
     procedure_set_number(task, NOTE_TAKEOVER, took);
-    step_say(task, TONE_GOOD, "%s was seen to serve %.1f s after the stop began", heir,
-             (double)took / SECOND);
+    step_note(task, TONE_GOOD, "%s was seen to serve %.1f s after the stop began", heir,
+              (double)took / SECOND);
 }
 
 static bool await_takeover(Task *task, void *argument)
@@ -233,7 +233,7 @@ static bool compare(Task *task, void *argument)
     if (record.complete)
         return store_check_run(task, &record, false, &drill->check);
     drill->check = (StoreCheck){UNSEEN, .why = "Jolokia gave no depths before the stop"};
-    step_say(task, TONE_WARNING, "Not compared: %s", drill->check.why);
+    step_note(task, TONE_WARNING, "Not compared: %s", drill->check.why);
     return true;
 }
 
@@ -266,8 +266,8 @@ static void choose_timeout(Task *task, Drill *drill)
         drill->timeout =
             MIN(wait ? wait : LONGEST_LOCK_WAIT, LONGEST_LOCK_WAIT) + OPENING_ALLOWANCE;
     if (wait > drill->timeout)
-        plan_say(task, TONE_WARNING, "time", "%s may wait %s for the lock; raise --timeout",
-                 task_broker(task, drill->heir)->name, format_duration(task->arena, (double)wait));
+        plan_note(task, TONE_WARNING, "time", "%s may wait %s for the lock; raise --timeout",
+                  task_broker(task, drill->heir)->name, format_duration(task->arena, (double)wait));
 }
 
 static bool plan_stop(Task *task, Drill *drill)
@@ -275,17 +275,17 @@ static bool plan_stop(Task *task, Drill *drill)
     const char *old = task_broker(task, drill->old)->name,
                *heir = task_broker(task, drill->heir)->name;
     choose_timeout(task, drill);
-    plan_say(task, TONE_WARNING, "outage",
-             "Clients of %s are cut off until %s serves, and non-persistent messages are lost. If "
-             "that takes over %s, with no recovery advancing, %s is started again",
-             old, heir, format_duration(task->arena, (double)drill->timeout), old);
+    plan_note(task, TONE_WARNING, "outage",
+              "Clients of %s are cut off until %s serves, and non-persistent messages are lost. If "
+              "that takes over %s, with no recovery advancing, %s is started again",
+              old, heir, format_duration(task->arena, (double)drill->timeout), old);
     if (task_broker(task, drill->old)->role == ROLE_ACTIVE) {
         procedure_repeat(task, "ready");
         if (!scan_journals(task, drill))
             return false;
     }
     if (!store_check_inventory(task) && !procedure_is_resumed(task))
-        plan_say(task, TONE_WARNING, "depths", "They will not be compared: Jolokia gives none");
+        plan_note(task, TONE_WARNING, "depths", "They will not be compared: Jolokia gives none");
     plan_step(task, (Step){"ready", "Check readiness, and record the depths",
                            "A standby that cannot take over turns a drill into an outage.",
                            "read each queue's and subscription's depth over Jolokia",
@@ -346,16 +346,17 @@ static bool plan(Task *task)
 static void say_way_back(Task *task, const Drill *drill)
 {
     if (drill->check.journals_have_more)
-        report_say(task, TONE_WARNING, "to recover",
-                   "the journals still hold the messages, and the index of %s lacks them. `amqtop "
-                   "rebuild-index --distrust-index` brings them back",
-                   task_name_of(task, drill->heir));
+        report_note(task, TONE_WARNING, "to recover",
+                    "the journals still hold the messages, and the index of %s lacks them. `amqtop "
+                    "rebuild-index --distrust-index` brings them back",
+                    task_broker_name(task, drill->heir));
     else if (drill->check.read_back.agrees == YES)
-        report_say(task, TONE_WARNING, "to recover",
-                   "%s has all that its journals hold. Messages that were not persistent cannot be "
-                   "recovered. If the hosts do not share the store, `amqtop failover` goes back to "
-                   "the one of %s",
-                   task_name_of(task, drill->heir), task_name_of(task, drill->old));
+        report_note(
+            task, TONE_WARNING, "to recover",
+            "%s has all that its journals hold. Messages that were not persistent cannot be "
+            "recovered. If the hosts do not share the store, `amqtop failover` goes back to "
+            "the one of %s",
+            task_broker_name(task, drill->heir), task_broker_name(task, drill->old));
 }
 
 static void report(Task *task)
@@ -363,9 +364,9 @@ static void report(Task *task)
     const Drill *drill = task->state;
     Millis took = procedure_get_number(task, NOTE_TAKEOVER);
     if (known(took))
-        report_say(task, TONE_PLAIN, "takeover", "%s took over from %s within %.1f s",
-                   task_broker(task, drill->heir)->name, task_broker(task, drill->old)->name,
-                   (double)took / SECOND);
+        report_note(task, TONE_PLAIN, "takeover", "%s took over from %s within %.1f s",
+                    task_broker(task, drill->heir)->name, task_broker(task, drill->old)->name,
+                    (double)took / SECOND);
     json_put_text(&task->json, "from", task_broker(task, drill->old)->name);
     json_put_text(&task->json, "to", task_broker(task, drill->heir)->name);
     json_put_decimal(&task->json, "takeover_seconds", figure_of(took) / SECOND);
@@ -384,7 +385,7 @@ const Action ACTION_FAILOVER = {
                                      &GUARD_MARKS, &GUARD_NO_PROCEDURE, &GUARD_DELETES_ALL,
                                      &GUARD_READY, &GUARD_CANARY, RESTART_GUARDS, &GUARD_JOBS,
                                      &GUARD_JOURNAL, &GUARD_SAME_PROCESSES, NULL},
-    .bookmark = &PROCEDURE,
+    .resume = &PROCEDURE,
     .state_size = sizeof(Drill),
     .parse = parse,
     .plan = plan,

@@ -29,19 +29,19 @@ typedef struct {
 
 bool service_holds_first(const Task *task)
 {
-    return task->request->action->bookmark != &PROCEDURE_BRIEF ||
+    return task->request->action->resume != &PROCEDURE_BRIEF ||
            request_has(task->request, "--hold");
 }
 
 bool service_is_urgent(const Task *task)
 {
-    return task->request->action->bookmark == &PROCEDURE_URGENT;
+    return task->request->action->resume == &PROCEDURE_URGENT;
 }
 
 static char *ask(const Search *search, RunAs as, Strings arguments)
 {
     return script_run(search->task, (ScriptCall){search->order->broker, &SERVICE_SCRIPT, arguments,
-                                                 as, .only_looks = true});
+                                                 as, .read_only = true});
 }
 
 static bool settle_on(const Search *search, ServiceMeans by, const char *command, RunAs as)
@@ -111,7 +111,7 @@ static bool by_script(const Search *search, const Launcher *launcher)
 /* `kind` is "launch" for the JVM's command line, and "launcher" for what ran that. */
 static const char *record_name(Task *task, const char *kind, size_t broker)
 {
-    return arena_printf(task->arena, "%s.%s", kind, task_name_of(task, broker));
+    return arena_printf(task->arena, "%s.%s", kind, task_broker_name(task, broker));
 }
 
 /* NULL if there is none, or the store is out of reach. */
@@ -249,7 +249,7 @@ static bool find_order(const Search *search)
 bool service_order(Task *task, size_t broker, ServiceVerb verb, ServiceOrder *order)
 {
     *order = (ServiceOrder){broker, .outlasts_reboot = NO};
-    if (!task_sees_host(task, broker))
+    if (!task_require_host(task, broker))
         return false;
     const BrokerConfig *config = &task->pair->brokers[broker];
     task->error = (Error){0};
@@ -266,8 +266,8 @@ bool service_renew_order(Task *task, ServiceVerb verb, ServiceOrder *order)
     if (!service_order(task, order->broker, verb, &now))
         return false;
     if (now.command && !str_equal(now.command, order->command))
-        step_say(task, TONE_PLAIN, "As the unit now stands, it runs: %s",
-                 redact(task->arena, now.command));
+        step_note(task, TONE_PLAIN, "As the unit now stands, it runs: %s",
+                  redact(task->arena, now.command));
     *order = now;
     return true;
 }
@@ -275,7 +275,7 @@ bool service_renew_order(Task *task, ServiceVerb verb, ServiceOrder *order)
 const char *service_show(Task *task, const ServiceOrder *order, const char *command)
 {
     const char *owner = order->as == AS_OWNER ? script_owner_name(task, order->broker) : NULL;
-    return arena_printf(task->arena, "on %s%s%s: %s", task_name_of(task, order->broker),
+    return arena_printf(task->arena, "on %s%s%s: %s", task_broker_name(task, order->broker),
                         owner ? ", as " : "", owner ? owner : "", redact(task->arena, command));
 }
 
@@ -311,7 +311,7 @@ void service_keep_launcher(Task *task, size_t broker)
         (launcher->name || !installation->command ||
          marks_save_record(task, record_name(task, "launch", broker), installation->command)))
         return;
-    step_say(task, TONE_WARNING, "How it was started is remembered only on this machine: %s",
-             task->error.text);
+    step_note(task, TONE_WARNING, "How it was started is remembered only on this machine: %s",
+              task->error.text);
     task->error = (Error){0};
 }

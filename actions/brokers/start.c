@@ -27,7 +27,7 @@ static bool can_mark_if_there_is_a_store(Task *task)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (has_store_folder(task, i) != NO && !keeps_no_files(task, i))
-            return GUARD_MARKS.holds(task);
+            return GUARD_MARKS.passes(task);
     return true;
 }
 
@@ -95,7 +95,7 @@ static bool canary_if_active(Task *task, void *unused)
     const Snapshot *snapshot = task->now.snapshot;
     if (snapshot->brokers[*broker_of(task)].role == ROLE_ACTIVE)
         return canary_run(task, *broker_of(task));
-    step_say(task, TONE_PLAIN, "Not needed: a standby takes no messages");
+    step_note(task, TONE_PLAIN, "Not needed: a standby takes no messages");
     return true;
 }
 
@@ -107,17 +107,17 @@ static bool plan(Task *task)
         return false;
     const Snapshot *snapshot = task->now.snapshot;
     const Broker *broker = &snapshot->brokers[index], *peer = &snapshot->brokers[pair_peer(index)];
-    plan_say(task, TONE_PLAIN, "now", "%s, %s", broker->why, peer->why);
+    plan_note(task, TONE_PLAIN, "now", "%s, %s", broker->why, peer->why);
     if (task_host(task, index) && broker->role == ROLE_UNKNOWN)
         return TASK_FAIL(task, "%s may be running already: %s", broker->name, broker->why);
     if (task_host(task, index) && task_host(task, index)->own)
-        plan_say(task, TONE_WARNING, "running", "%s runs already, so nothing will be started",
-                 broker->name);
+        plan_note(task, TONE_WARNING, "running", "%s runs already, so nothing will be started",
+                  broker->name);
     broker_plan_start(task, index);
     const HoldMark *hold = task_hold(task, index);
     if (hold)
-        plan_say(task, TONE_WARNING, "hold", "This releases it: %s",
-                 hold_mark_describe(task->arena, hold));
+        plan_note(task, TONE_WARNING, "hold", "This releases it: %s",
+                  hold_mark_describe(task->arena, hold));
     if (!control_plan_start(task, index, ROLE_UNKNOWN))
         return false;
     Step canary = canary_step(task, index);
@@ -140,7 +140,7 @@ const Action ACTION_START = {
     .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_NO_SPLIT_BRAIN, &GUARD_UNCONTESTED,
                                      &GUARD_MARKS_IF_STORE, &GUARD_NO_PROCEDURE, &GUARD_DELETES_ALL,
                                      &GUARD_LOCK, &GUARD_SAME_STORE, NULL},
-    .bookmark = &PROCEDURE_BRIEF,
+    .resume = &PROCEDURE_BRIEF,
     .state_size = sizeof(size_t),
     .plan = plan,
     .report = report,

@@ -9,7 +9,7 @@ enum { HOLD_WATCH = 5 * SECOND };
 static const ActionOption OPTIONS[] = {
     {"--hold", NULL, .help = "keep it down until `start`"},
     KILL_OPTION,
-    {"--force", NULL, "stop a recovery, or a contested store's survivor", .answers = true},
+    {"--force", NULL, "stop a recovery, or a contested store's survivor", .answers_prompt = true},
     {0},
 };
 
@@ -23,22 +23,22 @@ static void say_what_clients_lose(Task *task, const Broker *broker, const Broker
 {
     const Snapshot *snapshot = task->now.snapshot;
     if (snapshot->verdict == VERDICT_SPLIT_BRAIN)
-        plan_say(task, TONE_CRITICAL, "split-brain",
-                 "A stop loses what only this broker's memory still has, and may delete journal "
-                 "files. `amqtop contain` saves both first");
+        plan_note(task, TONE_CRITICAL, "split-brain",
+                  "A stop loses what only this broker's memory still has, and may delete journal "
+                  "files. `amqtop contain` saves both first");
     else if (broker->role == ROLE_ACTIVE && snapshot->verdict == VERDICT_HEALTHY)
-        plan_say(task, TONE_WARNING, "outage",
-                 "%s is the only serving broker: its clients are cut off until %s has taken over, "
-                 "and its non-persistent messages are lost",
-                 broker->name, peer->name);
+        plan_note(task, TONE_WARNING, "outage",
+                  "%s is the only serving broker: its clients are cut off until %s has taken over, "
+                  "and its non-persistent messages are lost",
+                  broker->name, peer->name);
     else if (has_clients(broker))
-        plan_say(task, TONE_CRITICAL, "outage",
-                 "%s is the only serving broker, and no standby is ready: clients will have no "
-                 "broker, and its non-persistent messages are lost. %s",
-                 broker->name, peer->why);
+        plan_note(task, TONE_CRITICAL, "outage",
+                  "%s is the only serving broker, and no standby is ready: clients will have no "
+                  "broker, and its non-persistent messages are lost. %s",
+                  broker->name, peer->why);
     else if (broker->role == ROLE_STANDBY)
-        plan_say(task, TONE_WARNING, "standby", "Nothing will be there to take over from %s",
-                 peer->name);
+        plan_note(task, TONE_WARNING, "standby", "Nothing will be there to take over from %s",
+                  peer->name);
 }
 
 /* In a split-brain that nobody has contained, neither is the survivor yet. */
@@ -73,21 +73,22 @@ static bool plan(Task *task)
     const Snapshot *snapshot = task->now.snapshot;
     const Broker *broker = &snapshot->brokers[index];
     *(size_t *)task->state = index;
-    plan_say(task, TONE_PLAIN, "now", "%s", broker->why);
+    plan_note(task, TONE_PLAIN, "now", "%s", broker->why);
     say_what_clients_lose(task, broker, &snapshot->brokers[pair_peer(index)]);
     if (has_clients(broker))
         broker_plan_takeover(task);
     const char *problem = task_installation(task, index)->launcher.problem;
     if (problem && !task->pair->brokers[index].start)
-        plan_say(task, TONE_WARNING, "start",
-                 "amqtop cannot start it again until `start` is set: %s", problem);
+        plan_note(task, TONE_WARNING, "start",
+                  "amqtop cannot start it again until `start` is set: %s", problem);
     FOR_EACH (const ProcedureMark, mark, snapshot->marks.procedures)
-        plan_say(task, TONE_WARNING, "procedure", "%s", procedure_mark_describe(task->arena, mark));
+        plan_note(task, TONE_WARNING, "procedure", "%s",
+                  procedure_mark_describe(task->arena, mark));
     const char *risk = grave_risk(task, snapshot, index);
-    bool holds = request_has(task->request, "--hold");
+    bool passes = request_has(task->request, "--hold");
     return (!risk || task_confirm(task, "--force", "force", risk)) &&
-           (!holds || control_plan_hold(task, index)) &&
-           control_plan_stop_watched(task, index, holds ? HOLD_WATCH : CONTROL_WATCH);
+           (!passes || control_plan_hold(task, index)) &&
+           control_plan_stop_watched(task, index, passes ? HOLD_WATCH : CONTROL_WATCH);
 }
 
 /* Whoever gave the word beforehand has read no plan, and needs only the second confirmation. */
@@ -97,7 +98,7 @@ static bool is_as_confirmed(Task *task)
     if (risk && !request_has(task->request, "--force") &&
         !grave_risk(task, task->planned.snapshot, *(const size_t *)task->state))
         return TASK_FAIL(task, "%s. That is new since the plan; run it again", risk);
-    return task->request->confirm || GUARD_SAME_PROCESSES.holds(task);
+    return task->request->confirm || GUARD_SAME_PROCESSES.passes(task);
 }
 
 static const Guard GUARD_AS_CONFIRMED = {"same-processes", GUARD_PLAN, is_as_confirmed, false};
@@ -114,7 +115,7 @@ const Action ACTION_STOP = {
     .operand = OPERAND_BROKER,
     .options = OPTIONS,
     .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_AS_CONFIRMED, NULL},
-    .bookmark = &PROCEDURE_BRIEF,
+    .resume = &PROCEDURE_BRIEF,
     .state_size = sizeof(size_t),
     .plan = plan,
     .report = report,

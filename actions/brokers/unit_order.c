@@ -116,7 +116,7 @@ static bool inquire(Draft *draft, unsigned commands)
     static const RecordKind RECORDS[] = {
         {"may", on_may}, {"user", on_user}, {"needed-by", on_needed_by}, {0}};
     Arena *arena = draft->task->arena;
-    ScriptCall call = {draft->order->broker, &UNIT_ORDER, .as = AS_LOGIN, .only_looks = true};
+    ScriptCall call = {draft->order->broker, &UNIT_ORDER, .as = AS_LOGIN, .read_only = true};
     *ARRAY_PUSH(arena, call.arguments) = draft->by_sudo ? "yes" : "no";
     *ARRAY_PUSH(arena, call.arguments) = draft->unit;
     for (Command command = 0; command < COMMANDS; command++)

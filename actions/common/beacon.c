@@ -68,7 +68,7 @@ Beacon *beacon_start(Task *task, const char *run)
     *beacon = (Beacon){run, .at = marks_host(task) % PAIR_SIZE, .stop = bell_open()};
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         Post *post = &beacon->posts[i];
-        post->store = task_store(task, i);
+        post->store = task_store_path(task, i);
         if (post->store && marks_persona(task, i, &post->persona))
             post->ssh = task->links[i].ssh;
     }

@@ -33,7 +33,7 @@ static void add_copies(Task *task, Strings *list, Strings texts)
 /* Why what was read of activemq.xml may not be what the file says now; or NULL. */
 static const char *why_unread(Task *task, size_t broker)
 {
-    const char *name = task_name_of(task, broker);
+    const char *name = task_broker_name(task, broker);
     const Installation *installation = task_installation(task, broker);
     const StoreListing *listing = task->now.seen[broker].listing;
     if (!task_host(task, broker))
@@ -52,7 +52,7 @@ static const char *why_unread(Task *task, size_t broker)
 
 static const char *why_routing_is_unknown(Task *task, size_t broker)
 {
-    const char *name = task_name_of(task, broker), *unread = why_unread(task, broker);
+    const char *name = task_broker_name(task, broker), *unread = why_unread(task, broker);
     const Routing *routing = &task_installation(task, broker)->xml.routing;
     if (unread)
         return unread;
@@ -166,8 +166,8 @@ void broker_plan_header_changes(Task *task, const Managed *broker)
 {
     Strings changes = task_installation(task, broker->index)->xml.routing.header_changes;
     if (changes.count)
-        plan_say(task, TONE_WARNING, "headers", "The broker changes each message that is sent: %s",
-                 str_join(task->arena, changes, "; "));
+        plan_note(task, TONE_WARNING, "headers", "The broker changes each message that is sent: %s",
+                  str_join(task->arena, changes, "; "));
 }
 
 static bool knows_settings_of(Task *task, size_t broker)
@@ -183,14 +183,14 @@ static bool knows_settings_of(Task *task, size_t broker)
            TASK_FAIL(task,
                      "the activemq.xml of %s has what amqtop does not know: %s. Check that this "
                      "changes neither where nor how messages are stored",
-                     task_name_of(task, broker), name_some(task, unknown));
+                     task_broker_name(task, broker), name_some(task, unknown));
 }
 
 /* A host that is not seen is another guard's business. */
-static bool holds_for_seen_hosts(Task *task, bool (*holds)(Task *task, size_t broker))
+static bool holds_for_seen_hosts(Task *task, bool (*passes)(Task *task, size_t broker))
 {
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (task_host(task, i) && !holds(task, i))
+        if (task_host(task, i) && !passes(task, i))
             return false;
     return true;
 }
@@ -207,14 +207,14 @@ static const char *describe_xa_purge(Task *task, size_t broker)
     return strategy ? arena_printf(task->arena,
                                    "%s ends every prepared XA transaction when it opens the store, "
                                    "since purgeRecoveredXATransactionStrategy is %s",
-                                   task_name_of(task, broker), strategy)
+                                   task_broker_name(task, broker), strategy)
                     : NULL;
 }
 
 static bool start_keeps_prepared(Task *task, size_t broker)
 {
     const char *purge = describe_xa_purge(task, broker);
-    const Inventory *lists = mbeans_lists(&task->now, sight_active(&task->now));
+    const Inventory *lists = mbeans_lists(&task->now, active_broker(&task->now));
     if (!purge)
         return true;
     /* A procedure that stopped the brokers passed this guard then, and has an outage to end. */
@@ -227,8 +227,8 @@ static bool start_keeps_prepared(Task *task, size_t broker)
                          "finish them first",
                          purge, lists->transactions.count, lists->transactions.items[0].xid);
     if (!task->confirmed_at)
-        plan_say(task, TONE_WARNING, "prepared XA", "%s%s", purge,
-                 listed ? ". There is none now" : "");
+        plan_note(task, TONE_WARNING, "prepared XA", "%s%s", purge,
+                  listed ? ". There is none now" : "");
     return true;
 }
 
@@ -240,7 +240,7 @@ static bool starts_keep_prepared(Task *task)
 /* Why scheduled jobs would not be delivered after a takeover, or NULL. */
 static const char *describe_stranded_jobs(Task *task)
 {
-    size_t active = sight_serving(&task->now);
+    size_t active = broker_with_clients(&task->now);
     if (active == NO_BROKER)
         return NULL;
     const BrokerXml *xml = &task_installation(task, active)->xml;
@@ -261,11 +261,11 @@ static const char *describe_stranded_jobs(Task *task)
     return jobs ? arena_printf(task->arena,
                                "%s %s in %s, which %s %s. They are delivered only while %s is "
                                "active",
-                               task_name_of(task, active), jobs,
+                               task_broker_name(task, active), jobs,
                                xml->scheduler ? xml->scheduler : "its scheduler's store",
-                               task_name_of(task, pair_peer(active)),
+                               task_broker_name(task, pair_peer(active)),
                                shared == UNSEEN ? "was not seen to share" : "does not share",
-                               task_name_of(task, active))
+                               task_broker_name(task, active))
                 : NULL;
 }
 
@@ -282,8 +282,8 @@ void broker_plan_takeover(Task *task)
 {
     const char *stranded = describe_stranded_jobs(task);
     if (stranded)
-        plan_say(task, TONE_CRITICAL, "scheduler", "%s", stranded);
-    size_t active = sight_serving(&task->now);
+        plan_note(task, TONE_CRITICAL, "scheduler", "%s", stranded);
+    size_t active = broker_with_clients(&task->now);
     if (active != NO_BROKER)
         broker_plan_start(task, pair_peer(active));
 }
@@ -292,7 +292,7 @@ void broker_plan_start(Task *task, size_t broker)
 {
     const char *purge = describe_xa_purge(task, broker);
     if (purge)
-        plan_say(task, TONE_WARNING, "prepared XA", "%s", purge);
+        plan_note(task, TONE_WARNING, "prepared XA", "%s", purge);
 }
 
 /* sshd does not tell its MaxSessions, so the sessions are opened and closed again. */
@@ -307,7 +307,7 @@ static bool allows_sessions_on(Task *task, size_t broker)
     for (size_t i = 0; i < PROCEDURE_SESSIONS; i++)
         shell_free(shells[i]);
     return opened || error_wrap(&task->error, "a procedure could not finish on %s: %s",
-                                task_name_of(task, broker), task->error.text);
+                                task_broker_name(task, broker), task->error.text);
 }
 
 /* After the plan some of those sessions are in use, and would be counted twice. A rollback needs

@@ -46,19 +46,20 @@ typedef struct {
 static const char *bridge_of(Task *task, size_t broker)
 {
     Error earlier = task->error;
-    const Managed *managed = broker == sight_active(&task->now) ? mbeans_open(task, broker) : NULL;
+    const Managed *managed = broker == active_broker(&task->now) ? mbeans_open(task, broker) : NULL;
     task->error = earlier;
     if (managed)
         return broker_bridge(task, managed);
     return task_installation(task, broker)->xml.routing.network_connectors.count
-               ? arena_printf(task->arena, "%s has a network connector", task_name_of(task, broker))
+               ? arena_printf(task->arena, "%s has a network connector",
+                              task_broker_name(task, broker))
                : NULL;
 }
 
 static Reach reach_of(Task *task, size_t broker)
 {
     Arena *arena = task->arena;
-    const char *queue = queue_of(task), *name = task_name_of(task, broker);
+    const char *queue = queue_of(task), *name = task_broker_name(task, broker);
     SendEffects effects = broker_send_effects(task, &(Managed){broker, .name = name},
                                               (DestinationName){DESTINATION_QUEUE, queue});
     if (effects.copies.count || !effects.kept)
@@ -87,7 +88,7 @@ static Reach reach_of(Task *task, size_t broker)
 
 static bool stays_in_its_queue(Task *task)
 {
-    size_t active = sight_active(&task->now);
+    size_t active = active_broker(&task->now);
     const char *harm = active == NO_BROKER ? NULL : reach_of(task, active).harm;
     return !harm || TASK_FAIL(task, "%s. Name another queue with -o canary_queue=QUEUE", harm);
 }
@@ -261,7 +262,7 @@ static ProvedStore find_store(const Flight *flight)
     if (proved.words)
         return proved;
     const DestinationRow *row =
-        task_look(task, LOOK_LISTS)
+        task_refresh(task, LOOK_LISTS)
             ? catalog_destination(task->now.snapshot->catalog, flight->broker, DESTINATION_QUEUE,
                                   flight->queue)
             : NULL;
@@ -274,10 +275,10 @@ static ProvedStore find_store(const Flight *flight)
 static void tell(const Flight *flight, ProvedStore store, const char *why_kept)
 {
     Task *task = flight->task;
-    const char *name = task_name_of(task, flight->broker);
-    step_say(task, TONE_GOOD, "%s serves on %s: latency %" PRId64 " ms, stored in %" PRId64 " ms",
-             name, openwire_address(flight->sender), flight->back_in, flight->stored_in);
-    step_say(task, TONE_PLAIN, "That proves %s", store.words);
+    const char *name = task_broker_name(task, flight->broker);
+    step_note(task, TONE_GOOD, "%s serves on %s: latency %" PRId64 " ms, stored in %" PRId64 " ms",
+              name, openwire_address(flight->sender), flight->back_in, flight->stored_in);
+    step_note(task, TONE_PLAIN, "That proves %s", store.words);
     json_begin_object(&task->json, "canary");
     json_put_text(&task->json, "broker", name);
     json_put_text(&task->json, "address", openwire_address(flight->sender));
@@ -301,16 +302,16 @@ static bool fly_and_tidy(Flight *flight)
     if (proved)
         tell(flight, store, why_kept);
     if (why_kept)
-        step_say(task, TONE_WARNING, "%s was not removed%s: %s", flight->queue,
-                 flight->sent && !proved ? ", and may hold the canary" : "", why_kept);
+        step_note(task, TONE_WARNING, "%s was not removed%s: %s", flight->queue,
+                  flight->sent && !proved ? ", and may hold the canary" : "", why_kept);
     return proved;
 }
 
 bool canary_run(Task *task, size_t broker)
 {
-    if (!task_look(task, LOOK_LISTS))
+    if (!task_refresh(task, LOOK_LISTS))
         return false;
-    Flight flight = {task, broker == NO_BROKER ? sight_active(&task->now) : broker,
+    Flight flight = {task, broker == NO_BROKER ? active_broker(&task->now) : broker,
                      .queue = queue_of(task)};
     if (flight.broker == NO_BROKER)
         return TASK_FAIL(task, "the canary needs one broker that serves: %s",
@@ -318,7 +319,7 @@ bool canary_run(Task *task, size_t broker)
     Reach reach = reach_of(task, flight.broker);
     const char *left_out = why_left_out(task, reach);
     if (left_out || reach.risk)
-        step_say(task, TONE_WARNING, "%s", left_out ? left_out : reach.risk);
+        step_note(task, TONE_WARNING, "%s", left_out ? left_out : reach.risk);
     if (left_out)
         return true;
     token_make(flight.token);
@@ -329,10 +330,11 @@ bool canary_run(Task *task, size_t broker)
         openwire_hang_up(flight.receiver);
     if (!proved && task->error.kind == ERROR_UNCERTAIN)
         return error_wrap(&task->error, "the canary proved nothing on %s: %s",
-                          task_name_of(task, flight.broker), task->error.text);
+                          task_broker_name(task, flight.broker), task->error.text);
     return proved ||
            FAIL(&task->error, task->error.kind == ERROR_CANCELLED ? ERROR_CANCELLED : ERROR_FAILED,
-                "the canary failed on %s: %s", task_name_of(task, flight.broker), task->error.text);
+                "the canary failed on %s: %s", task_broker_name(task, flight.broker),
+                task->error.text);
 }
 
 static bool run_step(Task *task, void *broker)
@@ -345,13 +347,13 @@ Step canary_step(Task *task, size_t broker)
     size_t *argument = ARENA_NEW(task->arena, size_t);
     *argument = broker;
     /* The broker that serves now knows the bridges, and both should have the same settings. */
-    size_t active = sight_active(&task->now);
+    size_t active = active_broker(&task->now);
     Reach reach = reach_of(task, active != NO_BROKER   ? active
                                  : broker != NO_BROKER ? broker
                                                        : !task_host(task, 0));
     const char *left_out = why_left_out(task, reach);
     if (left_out || reach.risk)
-        plan_say(task, TONE_WARNING, "canary", "%s", left_out ? left_out : reach.risk);
+        plan_note(task, TONE_WARNING, "canary", "%s", left_out ? left_out : reach.risk);
     return (Step){
         .id = "canary",
         .title = "Run the canary",
@@ -367,16 +369,16 @@ Step canary_step(Task *task, size_t broker)
 
 static bool plan(Task *task)
 {
-    size_t broker = sight_active(&task->planned);
+    size_t broker = active_broker(&task->planned);
     task->word = NULL;
-    plan_say(task, TONE_PLAIN, "target", "%s, the queue %s", task_name_of(task, broker),
-             queue_of(task));
-    plan_say(task, TONE_PLAIN, "lost", "nothing: it takes only its own message");
+    plan_note(task, TONE_PLAIN, "target", "%s, the queue %s", task_broker_name(task, broker),
+              queue_of(task));
+    plan_note(task, TONE_PLAIN, "lost", "nothing: it takes only its own message");
     plan_step(task, canary_step(task, broker));
     return true;
 }
 
-static const Guard *const GUARDS[] = {&GUARD_SEEN,
+static const Guard *const GUARDS[] = {&GUARD_ROLES_KNOWN,
                                       &GUARD_ONE_ACTIVE,
                                       &GUARD_UNCONTESTED,
                                       &GUARD_TRANSPORT,

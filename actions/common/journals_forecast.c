@@ -44,7 +44,7 @@ JournalsForecast *journals_plan(Task *task, Ledger *ledger, Emptying emptying)
 {
     Error error = {0};
     if (!ledger && !(ledger = journals_scan_for(task, emptying.tenant, &error))) {
-        plan_say(task, TONE_UNKNOWN, LABEL, "no forecast of the files freed: %s", error.text);
+        plan_note(task, TONE_UNKNOWN, LABEL, "no forecast of the files freed: %s", error.text);
         return NULL;
     }
     JournalsForecast *plan = ARENA_NEW(task->arena, JournalsForecast);
@@ -52,11 +52,11 @@ JournalsForecast *journals_plan(Task *task, Ledger *ledger, Emptying emptying)
         (JournalsForecast){arena_strdup(task->arena, emptying.tenant), emptying.at_most,
                            ledger_forecast(ledger, task->arena, emptying), ledger_result(ledger)};
     bool several = task->request->operands.count > 1;
-    plan_say(task, TONE_PLAIN, LABEL, "%s%s%s", several ? plan->tenant : "",
-             several ? " alone " : "", describe(task->arena, plan));
+    plan_note(task, TONE_PLAIN, LABEL, "%s%s%s", several ? plan->tenant : "",
+              several ? " alone " : "", describe(task->arena, plan));
     if (plan->before->damage.count)
-        plan_say(task, TONE_WARNING, "",
-                 "the journals are damaged, so that may be wrong; see amqtop journal");
+        plan_note(task, TONE_WARNING, "",
+                  "the journals are damaged, so that may be wrong; see amqtop journal");
     return plan;
 }
 
@@ -111,18 +111,18 @@ static void say_actual(Task *task, const JournalsForecast *plan, const Actual *a
 {
     Arena *arena = task->arena;
     const char *most = plan->at_most ? "at most " : "";
-    report_say(task, TONE_PLAIN, LABEL,
-               "%s freed (forecast: %s%zu); %s written meanwhile (forecast: %s%s of acks)",
-               format_plural(arena, actual->freed, "journal file"), most,
-               plan->forecast.files.count, format_bytes(arena, figure_of(actual->written)), most,
-               format_bytes(arena, (double)plan->forecast.ack_bytes));
+    report_note(task, TONE_PLAIN, LABEL,
+                "%s freed (forecast: %s%zu); %s written meanwhile (forecast: %s%s of acks)",
+                format_plural(arena, actual->freed, "journal file"), most,
+                plan->forecast.files.count, format_bytes(arena, figure_of(actual->written)), most,
+                format_bytes(arena, (double)plan->forecast.ack_bytes));
     if (actual->awaited)
-        report_say(task, TONE_PLAIN, "",
-                   "nothing holds %s more; the broker's next clean-ups delete them",
-                   format_count(arena, (double)actual->awaited));
+        report_note(task, TONE_PLAIN, "",
+                    "nothing holds %s more; the broker's next clean-ups delete them",
+                    format_count(arena, (double)actual->awaited));
     if (actual->keeper)
-        report_say(task, plan->at_most ? TONE_PLAIN : TONE_WARNING, "",
-                   "others are still held, by %s", actual->keeper);
+        report_note(task, plan->at_most ? TONE_PLAIN : TONE_WARNING, "",
+                    "others are still held, by %s", actual->keeper);
 }
 
 static void put_json(JsonOut *out, const JournalsForecast *plan, const Actual *actual)
@@ -153,8 +153,8 @@ void journals_report(Task *task, JournalsForecast *const *forecasts, size_t coun
         if (after)
             say_actual(task, plan, &actual);
         else
-            report_say(task, TONE_UNKNOWN, LABEL, "the files freed were not counted: %s",
-                       error.text);
+            report_note(task, TONE_UNKNOWN, LABEL, "the files freed were not counted: %s",
+                        error.text);
         put_json(&task->json, plan, &actual);
     }
     json_end_array(&task->json);

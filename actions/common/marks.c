@@ -35,8 +35,8 @@ bool marks_persona(Task *task, size_t broker, Persona *persona)
 static bool reaches_store(Task *task, size_t broker)
 {
     const Observations *seen = &task->now.seen[broker];
-    const char *name = task_name_of(task, broker);
-    if (!task_sees_host(task, broker))
+    const char *name = task_broker_name(task, broker);
+    if (!task_require_host(task, broker))
         return false;
     if (seen->store_asked &&
         task->now.snapshot->at - seen->store_asked >= observed_limit(seen, ANSWER_LIMIT))
@@ -84,7 +84,7 @@ static char *call_on(Task *task, size_t broker, const char *verb, Strings rest, 
     /* Each verb can be repeated, so no outcome is left in doubt. */
     return script_run(task, (ScriptCall){broker, &MARKS_SCRIPT, arguments,
                                          persona.user ? AS_OWNER : AS_LOGIN, input, limit,
-                                         .only_looks = true, .status = status});
+                                         .read_only = true, .status = status});
 }
 
 /* A host that refused says more than one that was not reached. */
@@ -161,7 +161,7 @@ bool marks_set_hold(Task *task, size_t broker, const char *means, Seen outlasts_
 
 bool marks_clear_hold(Task *task, size_t broker)
 {
-    const char *name = task_name_of(task, broker);
+    const char *name = task_broker_name(task, broker);
     const HoldMark *mark = task_hold(task, broker);
     return call_from(task, broker, "remove",
                      ARGUMENTS(file_name(task, "hold", name), mark ? mark->file : NULL), NULL);

@@ -28,7 +28,7 @@ Managed *mbeans_open(Task *task, size_t broker)
     const Pulse *pulse = broker < PAIR_SIZE ? task_broker(task, broker)->pulse : NULL;
     if (!pulse || !pulse->mbean) {
         error_set(&task->error, ERROR_FAILED, "Jolokia does not answer for %s; see amqtop doctor",
-                  broker < PAIR_SIZE ? task_name_of(task, broker) : "an active broker");
+                  broker < PAIR_SIZE ? task_broker_name(task, broker) : "an active broker");
         return NULL;
     }
     const Links *links = &task->links[broker];
@@ -102,21 +102,21 @@ bool mbeans_gauge(Task *task, const ManagedQueue *queue, GaugeDepth depth, Queue
 
 void mbeans_plan_queue(Task *task, const ManagedQueue *queue)
 {
-    plan_say(task, TONE_PLAIN, "queue", "%s on %s: %s, %s", queue->name, queue->broker->name,
-             format_plural(task->arena, queue->row->depth, "message"),
-             format_plural(task->arena, queue->row->consumers, "consumer"));
+    plan_note(task, TONE_PLAIN, "queue", "%s on %s: %s, %s", queue->name, queue->broker->name,
+              format_plural(task->arena, queue->row->depth, "message"),
+              format_plural(task->arena, queue->row->consumers, "consumer"));
 }
 
 void mbeans_report_queue(Task *task, const char *queue, Number before, Number count,
                          const char *verb)
 {
-    const Inventory *lists = mbeans_lists(&task->now, sight_active(&task->now));
+    const Inventory *lists = mbeans_lists(&task->now, active_broker(&task->now));
     const Destination *row = lists ? rows_find_queue(lists, queue) : NULL;
     Number after = row ? row->depth : UNKNOWN;
-    report_say(task, TONE_PLAIN, "queue", "%s: %s before, %s %s, %s now", queue,
-               format_plural(task->arena, before, "message"),
-               format_count(task->arena, figure_of(count)), verb,
-               format_count(task->arena, figure_of(after)));
+    report_note(task, TONE_PLAIN, "queue", "%s: %s before, %s %s, %s now", queue,
+                format_plural(task->arena, before, "message"),
+                format_count(task->arena, figure_of(count)), verb,
+                format_count(task->arena, figure_of(after)));
     json_put_text(&task->json, "name", queue);
     json_put_number(&task->json, "before", before);
     json_put_number(&task->json, "after", after);

@@ -30,9 +30,9 @@ static Progress *progress_of(const Task *task)
     return task->procedure;
 }
 
-static const Bookmark *kind_of(const Task *task)
+static const ResumeOps *kind_of(const Task *task)
 {
-    return task->request->action->bookmark;
+    return task->request->action->resume;
 }
 
 bool procedure_rolls_back(const Task *task)
@@ -75,9 +75,9 @@ static void take_over(Task *task, Progress *progress, const ProcedureMark *earli
         add_once(arena, &mark->done, *id);
     FOR_EACH (const MarkNote, note, earlier->notes)
         notes_set(arena, &mark->notes, note->key, note->value);
-    plan_say(task, TONE_WARNING, procedure_rolls_back(task) ? "undoes" : "carries on", "%s%s%s",
-             procedure_mark_describe(arena, earlier), earlier->problem ? ": " : "",
-             earlier->problem ? earlier->problem : "");
+    plan_note(task, TONE_WARNING, procedure_rolls_back(task) ? "undoes" : "carries on", "%s%s%s",
+              procedure_mark_describe(arena, earlier), earlier->problem ? ": " : "",
+              earlier->problem ? earlier->problem : "");
 }
 
 static bool load(Task *task)
@@ -157,8 +157,8 @@ static bool go_on_unsaved(Task *task)
 {
     if (kind_of(task) == &PROCEDURE || task->error.kind == ERROR_CANCELLED)
         return false;
-    step_say(task, TONE_WARNING, "Going on with no mark for colleagues to see: %s",
-             task->error.text);
+    step_note(task, TONE_WARNING, "Going on with no mark for colleagues to see: %s",
+              task->error.text);
     task->error = (Error){0};
     return progress_of(task)->unsaved = true;
 }
@@ -193,8 +193,8 @@ static bool note_done(Task *task, const Step *step)
 static void remove_mark(Task *task, const ProcedureMark *mark)
 {
     if (!marks_call(task, "finish", ARGUMENTS(mark->name, mark->run), NULL))
-        report_say(task, TONE_WARNING, "mark", "%s is still marked as unfinished: %s", mark->name,
-                   task->error.text);
+        report_note(task, TONE_WARNING, "mark", "%s is still marked as unfinished: %s", mark->name,
+                    task->error.text);
 }
 
 static void leave_mark(Task *task, Progress *progress)
@@ -202,8 +202,8 @@ static void leave_mark(Task *task, Progress *progress)
     progress->mark.problem = arena_strdup(task->arena, task->error.text);
     if (!progress->unsaved)
         write_mark(task, progress);
-    report_say(task, TONE_WARNING, "unfinished", "%s",
-               procedure_mark_advice(task->arena, &progress->mark));
+    report_note(task, TONE_WARNING, "unfinished", "%s",
+                procedure_mark_advice(task->arena, &progress->mark));
 }
 
 static void close_mark(Task *task, bool finished)
@@ -224,9 +224,9 @@ static void close_mark(Task *task, bool finished)
     task->error = error;
 }
 
-const Bookmark PROCEDURE = {load, was_done, note_start, note_done, close_mark};
-const Bookmark PROCEDURE_URGENT = {load, was_done, note_start, note_done, close_mark};
-const Bookmark PROCEDURE_BRIEF = {load, was_done, note_start, note_done, close_mark};
+const ResumeOps PROCEDURE = {load, was_done, note_start, note_done, close_mark};
+const ResumeOps PROCEDURE_URGENT = {load, was_done, note_start, note_done, close_mark};
+const ResumeOps PROCEDURE_BRIEF = {load, was_done, note_start, note_done, close_mark};
 
 bool procedure_is_resumed(const Task *task)
 {

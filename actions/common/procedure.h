@@ -15,15 +15,15 @@
 #include "actions/engine/task.h"
 
 /* List GUARD_MARKS and GUARD_NO_PROCEDURE with it. A step fails if its mark cannot be saved. */
-extern const Bookmark PROCEDURE;
+extern const ResumeOps PROCEDURE;
 
 /* For `contain`, with neither guard: it goes on, and says so, if nothing can be saved. Then the
  * calls below that save give true. It is refused only while somebody else runs the same action. */
-extern const Bookmark PROCEDURE_URGENT;
+extern const ResumeOps PROCEDURE_URGENT;
 
 /* For `stop` and `start`: shown like the others, but every step is run again, and a mark that was
  * left behind is in nobody's way. It too goes on if nothing can be saved. */
-extern const Bookmark PROCEDURE_BRIEF;
+extern const ResumeOps PROCEDURE_BRIEF;
 
 /* "procedure": no other is unfinished. Overriding it discards those that nobody runs. */
 extern const Guard GUARD_NO_PROCEDURE;

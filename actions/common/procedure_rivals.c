@@ -18,7 +18,7 @@ const char *procedure_target(Task *task)
 static bool is_brief(const ProcedureMark *mark)
 {
     const Action *action = action_find(mark->name);
-    return action && action->bookmark == &PROCEDURE_BRIEF;
+    return action && action->resume == &PROCEDURE_BRIEF;
 }
 
 const ProcedureMark *procedure_own_mark(Task *task)
@@ -111,7 +111,7 @@ void procedure_add_stale(Task *task, Strings *arguments)
         *ARRAY_PUSH(task->arena, *arguments) =
             arena_printf(task->arena, "%s=%s", mark->name, mark->run ? mark->run : "");
         if (!is_brief(mark))
-            step_say(task, TONE_WARNING, "Discarding a mark: %s",
-                     procedure_mark_describe(task->arena, mark));
+            step_note(task, TONE_WARNING, "Discarding a mark: %s",
+                      procedure_mark_describe(task->arena, mark));
     }
 }

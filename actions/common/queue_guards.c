@@ -13,7 +13,7 @@ enum { SMALL_GROWTH = 50, SAME_MOMENT = 10 * SECOND };
 
 static const Destination *row_in(Task *task, const Sight *sight, const Operand *queue)
 {
-    return mbeans_find_queue(task, mbeans_lists(sight, sight_active(sight)), queue->name);
+    return mbeans_find_queue(task, mbeans_lists(sight, active_broker(sight)), queue->name);
 }
 
 static bool have_real_names(Task *task)

@@ -237,16 +237,16 @@ static void say_store(Task *task, const StoreReadBack *store)
                            ? "the store"
                            : arena_printf(task->arena, "the store %s", store->directory);
     if (store->message_id)
-        step_say(task, TONE_GOOD, "From %s, the broker gave %s of %s as the journal has it", name,
-                 store->message_id, store->queue);
+        step_note(task, TONE_GOOD, "From %s, the broker gave %s of %s as the journal has it", name,
+                  store->message_id, store->queue);
     else
-        step_say(task, TONE_PLAIN, "No message was read back from %s: %s", name, store->why_not);
+        step_note(task, TONE_PLAIN, "No message was read back from %s: %s", name, store->why_not);
 }
 
 bool read_back_run(Task *task, Strings directories, ReadBack *result)
 {
     *result = (ReadBack){.agrees = YES};
-    size_t active = sight_active(&task->now);
+    size_t active = active_broker(&task->now);
     if (active == NO_BROKER) {
         disagree(result, UNSEEN, "no one broker serves, so no message was read back");
         return true;

@@ -27,7 +27,7 @@ static bool is_logged_in_as(Task *task, const ProcessTable *table, const char *o
 
 bool script_owner(Task *task, size_t broker, Persona *persona)
 {
-    if (!task_sees_host(task, broker))
+    if (!task_require_host(task, broker))
         return false;
     const ProcessTable *table = task_host(task, broker);
     const BrokerConfig *config = &task->pair->brokers[broker];
@@ -50,14 +50,14 @@ bool script_owner(Task *task, size_t broker, Persona *persona)
 
 static void name_host(Task *task, size_t broker)
 {
-    error_set(&task->error, task->error.kind, "on %s: %s", task_name_of(task, broker),
+    error_set(&task->error, task->error.kind, "on %s: %s", task_broker_name(task, broker),
               task->error.text);
 }
 
 Errand *script_start(Task *task, ScriptCall call)
 {
     Persona persona = {0};
-    if (!task_sees_host(task, call.broker) ||
+    if (!task_require_host(task, call.broker) ||
         (call.as == AS_OWNER && !script_owner(task, call.broker, &persona)))
         return NULL;
     Ssh *ssh = task->links[call.broker].ssh;
@@ -93,7 +93,7 @@ char *script_run(Task *task, ScriptCall call)
     errand_free(errand);
     if (done)
         return output;
-    if (call.only_looks && task->error.kind == ERROR_UNCERTAIN && !task_is_cancelled(task))
+    if (call.read_only && task->error.kind == ERROR_UNCERTAIN && !task_is_cancelled(task))
         task->error.kind = ERROR_UNREACHABLE;
     name_host(task, call.broker);
     return NULL;

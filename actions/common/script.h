@@ -19,7 +19,7 @@ typedef struct {
     RunAs as;
     const char *input; /* text for its input, or NULL */
     Millis limit;      /* 0 is a minute; a slow host gets more */
-    bool only_looks;   /* it changes nothing, so a missing answer is not ERROR_UNCERTAIN */
+    bool read_only;    /* it changes nothing, so a missing answer is not ERROR_UNCERTAIN */
     int *status;       /* if set, gets the exit status, or -1 */
 } ScriptCall;
 

@@ -29,7 +29,7 @@ static const struct {
 
 const Inventory *store_check_inventory(const Task *task)
 {
-    size_t active = sight_serving(&task->now);
+    size_t active = broker_with_clients(&task->now);
     if (active == NO_BROKER || task->now.seen[active].inventory_attempt.error.kind)
         return NULL;
     const Inventory *inventory = task->now.snapshot->catalog->inventories[active];
@@ -56,12 +56,12 @@ bool store_check_load(Task *task, const char *name, StoreRecord *record)
 static bool pause_and_look(Task *task)
 {
     wait_for(-1, 0, task_deadline(task, PAUSE));
-    return task_look(task, LOOK_LISTS);
+    return task_refresh(task, LOOK_LISTS);
 }
 
 static bool has_jolokia(const Task *task)
 {
-    size_t active = sight_active(&task->now);
+    size_t active = active_broker(&task->now);
     return active == NO_BROKER || task->pair->brokers[active].jolokia;
 }
 
@@ -69,7 +69,7 @@ bool store_check_await(Task *task)
 {
     Deadline deadline = task_deadline(task, LISTS_LIMIT);
     step_status(task, "Reading the queues and subscriptions");
-    bool looked = task_look(task, LOOK_LISTS);
+    bool looked = task_refresh(task, LOOK_LISTS);
     while (looked && !store_check_inventory(task) && has_jolokia(task) && deadline_left(deadline))
         looked = pause_and_look(task);
     return looked;
@@ -236,7 +236,7 @@ static bool ask_the_stores(Task *task, const StoreRecord *record, StoreCheck *ch
     StoreRecord journals = record_of_journals(task, &check->read_back);
     const char *shortfall = NULL;
     for (int look = 0; look < LOOKS && (!look || shortfall); look++) {
-        if (!(look ? pause_and_look(task) : task_look(task, LOOK_LISTS)))
+        if (!(look ? pause_and_look(task) : task_refresh(task, LOOK_LISTS)))
             return false;
         shortfall = find_shortfall(task, &journals);
     }
@@ -271,7 +271,7 @@ bool store_check_run(Task *task, const StoreRecord *record, bool restarted, Stor
         check->why = why_no_lists(task);
     if (!ask_the_stores(task, record, check))
         return false;
-    step_say(task, tone_of(check), "%s: %s", verdict_of(check), check->why);
+    step_note(task, tone_of(check), "%s: %s", verdict_of(check), check->why);
     return true;
 }
 
@@ -299,8 +299,8 @@ static void put_difference(JsonOut *json, const EntryFate *found)
 
 void store_check_report(Task *task, const StoreCheck *check)
 {
-    report_say(task, tone_of(check), "check", "%s: %s", verdict_of(check),
-               check->why ? check->why : "the comparison was not reached");
+    report_note(task, tone_of(check), "check", "%s: %s", verdict_of(check),
+                check->why ? check->why : "the comparison was not reached");
     json_put_flag(&task->json, "verified", seen(check->verified == YES));
     read_back_report(task, &check->read_back);
     json_begin_array(&task->json, "differences");
@@ -312,14 +312,14 @@ void store_check_report(Task *task, const StoreCheck *check)
         inexact |= found->fate == FATE_DIFFERS && !found->entry->exact;
         put_difference(&task->json, found);
         if (++count <= DIFFERENCES_SHOWN)
-            report_say(task, FATE_TERMS[found->fate].tone, "", "%s", describe(task->arena, found));
+            report_note(task, FATE_TERMS[found->fate].tone, "", "%s", describe(task->arena, found));
     }
     json_end_array(&task->json);
     if (count > DIFFERENCES_SHOWN)
-        report_say(task, TONE_PLAIN, "", "and %zu more, which --json lists",
-                   count - DIFFERENCES_SHOWN);
+        report_note(task, TONE_PLAIN, "", "and %zu more, which --json lists",
+                    count - DIFFERENCES_SHOWN);
     if (inexact)
-        report_say(task, TONE_PLAIN, "",
-                   "\"before\" was counted while clients still sent and took messages, so a "
-                   "difference there neither shows a loss nor rules one out");
+        report_note(task, TONE_PLAIN, "",
+                    "\"before\" was counted while clients still sent and took messages, so a "
+                    "difference there neither shows a loss nor rules one out");
 }

@@ -178,7 +178,7 @@ OpenWire *transport_open_as(Task *task, size_t broker, const char *client_id)
     OpenWire *client = openwire_connect(&target, task_deadline(task, LOGIN_LIMIT), &task->error);
     if (client)
         return task_defer(task, free_connection, client);
-    error_set(&task->error, task->error.kind, "%s at %s", task_name_of(task, broker),
+    error_set(&task->error, task->error.kind, "%s at %s", task_broker_name(task, broker),
               task->error.text);
     return NULL;
 }
@@ -190,7 +190,7 @@ OpenWire *transport_open(Task *task, size_t broker)
 
 static bool takes_a_login(Task *task)
 {
-    size_t active = sight_active(&task->now);
+    size_t active = active_broker(&task->now);
     OpenWire *client = active == NO_BROKER ? NULL : transport_open(task, active);
     if (client)
         openwire_hang_up(client);

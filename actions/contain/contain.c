@@ -66,11 +66,11 @@ static bool is_split(Task *task)
                              snapshot->brokers[i].name, how_to_fence(task, i), snapshot->reason);
     /* The survivor of an earlier containment may have stopped, and left the loser serving. */
     const ContestedMark *mark = snapshot->marks.contested;
-    size_t active = sight_active(&task->now);
+    size_t active = active_broker(&task->now);
     if (snapshot_needs_containment(snapshot) || contain_has_disconnected(task, 0) ||
         contain_has_disconnected(task, 1) ||
         (mark && active != NO_BROKER && !marks_procedure(&snapshot->marks, "repair") &&
-         str_equal(mark->loser, task_name_of(task, active)) &&
+         str_equal(mark->loser, task_broker_name(task, active)) &&
          !str_equal(mark->loser, mark->survivor)))
         return true;
     return TASK_FAIL(task, "no split-brain is seen: %s%s", snapshot->reason,
@@ -99,7 +99,7 @@ static bool mark_contested(Task *task, void *unused)
     state->marked =
         marks_set_contested(task, state->record.survivor.broker, state->record.loser.broker, notes);
     if (!state->marked && !task_is_cancelled(task))
-        step_say(task, TONE_CRITICAL, "not marked, so tell your colleagues: %s", task->error.text);
+        step_note(task, TONE_CRITICAL, "not marked, so tell your colleagues: %s", task->error.text);
     contain_read_counters(task, &state->loser);
     contain_read_counters(task, &state->survivor);
     return contain_save_record(task);
@@ -117,7 +117,7 @@ static bool check_survivor(Task *task, void *unused)
 {
     (void)unused;
     const Containing *state = task->state;
-    if (!task_look(task, LOOK_LISTS))
+    if (!task_refresh(task, LOOK_LISTS))
         return false;
     contain_note_traffic(task);
     contain_read_counters(task, &state->loser);
@@ -167,20 +167,20 @@ static bool plan_stop(Task *task)
     const Containing *state = task->state;
     const Side *loser = &state->loser;
     if (control_is_fenced(task, loser->broker)) {
-        plan_say(task, TONE_WARNING, "fenced", "%s is taken to be off, on your word", loser->name);
+        plan_note(task, TONE_WARNING, "fenced", "%s is taken to be off, on your word", loser->name);
         return true;
     }
     if (!task_host(task, loser->broker)) {
-        plan_say(task, TONE_CRITICAL, "unreachable",
-                 "amqtop can save things, but cannot stop %s: %s", loser->name,
-                 how_to_fence(task, loser->broker));
+        plan_note(task, TONE_CRITICAL, "unreachable",
+                  "amqtop can save things, but cannot stop %s: %s", loser->name,
+                  how_to_fence(task, loser->broker));
         plan_step(task, (Step){"fence", arena_printf(task->arena, "Fence %s by hand", loser->name),
                                .run = ask_for_fencing});
         return true;
     }
     if (state->by_pid && loser->replaced) {
-        plan_say(task, TONE_PLAIN, "gone", "%s has ended; another process has its pid",
-                 loser->name);
+        plan_note(task, TONE_PLAIN, "gone", "%s has ended; another process has its pid",
+                  loser->name);
         return true;
     }
     if (!state->had_ended) {
@@ -204,7 +204,7 @@ static bool serves_alone(Task *task, void *unused)
     const Containing *state = task->state;
     const Snapshot *snapshot = task->now.snapshot;
     return snapshot->verdict != VERDICT_SPLIT_BRAIN && !snapshot->wants_resample &&
-           sight_active(&task->now) == state->survivor.broker &&
+           active_broker(&task->now) == state->survivor.broker &&
            !snapshot->brokers[pair_peer(state->survivor.broker)].holder;
 }
 
@@ -292,10 +292,10 @@ static bool plan_for_none_serving(Task *task)
 /* The check takes time, and its failure is no reason to leave two brokers writing. */
 static void warn_of_sessions(Task *task)
 {
-    if (!task->request->dry_run || GUARD_SESSIONS.holds(task))
+    if (!task->request->dry_run || GUARD_SESSIONS.passes(task))
         return;
-    plan_say(task, TONE_WARNING, "sessions", "contain goes ahead, but amqtop repair will not: %s",
-             task->error.text);
+    plan_note(task, TONE_WARNING, "sessions", "contain goes ahead, but amqtop repair will not: %s",
+              task->error.text);
     task->error = (Error){0};
 }
 
@@ -352,7 +352,7 @@ static bool plan(Task *task)
 }
 
 static const ActionOption OPTIONS[] = {
-    {"--keep", "BROKER", "the survivor, if not the recommended one", .answers = true},
+    {"--keep", "BROKER", "the survivor, if not the recommended one", .answers_prompt = true},
     {"--loser-seconds", "N", .help = "time to save the loser's memory (10; 0 skips it)"},
     {"--survivor-seconds", "N", .help = "the same for the survivor's (60)"},
     {"--no-backup", .help = "save neither the store nor, unless timed, memory"},
@@ -367,7 +367,7 @@ const Action ACTION_CONTAIN = {
     .example = "contain --keep mq-a --confirm mq-b",
     .options = OPTIONS,
     .guards = (const Guard *const[]){&GUARD_SPLIT, &GUARD_SAME_PROCESSES, NULL},
-    .bookmark = &PROCEDURE_URGENT,
+    .resume = &PROCEDURE_URGENT,
     .state_size = sizeof(Containing),
     .parse = parse,
     .plan = plan,

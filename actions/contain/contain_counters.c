@@ -70,7 +70,7 @@ static bool take_last_counters(Task *task, void *unused)
     Side *loser = &((Containing *)task->state)->loser;
     Jolokia *jolokia = open_jolokia(task, loser);
     if (!jolokia) {
-        step_say(task, TONE_WARNING, "Jolokia does not answer for it, so they were not read");
+        step_note(task, TONE_WARNING, "Jolokia does not answer for it, so they were not read");
         return true;
     }
     Error error = {0};
@@ -80,8 +80,8 @@ static bool take_last_counters(Task *task, void *unused)
     counters.connectors_stopped = stopped;
     contender_add_counters(task->arena, loser->contender, counters);
     if (!stopped || !known(counters.read_at))
-        step_say(task, TONE_WARNING, "its counters may miss its last messages: %s",
-                 stopped ? "it no longer gives them" : error.text);
+        step_note(task, TONE_WARNING, "its counters may miss its last messages: %s",
+                  stopped ? "it no longer gives them" : error.text);
     return contain_save_record(task);
 }
 
@@ -116,7 +116,7 @@ static bool start_connectors(Task *task, void *unused)
     bool started = jolokia && call_connectors(task, jolokia, &state->survivor, "start()", &error);
     jolokia_free(jolokia);
     if (started)
-        return task_look(task, LOOK_LISTS);
+        return task_refresh(task, LOOK_LISTS);
     procedure_end(task);
     return TASK_FAIL(task,
                      "%s takes no clients, so nothing was stopped: %s. Keep %s with --keep if it "

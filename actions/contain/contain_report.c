@@ -16,19 +16,19 @@ static const char *cause_text(Task *task)
 static void report_cause(Task *task)
 {
     const Containing *state = task->state;
-    report_say(task, TONE_PLAIN, "likely cause", "%s", cause_text(task));
-    report_say(task, TONE_PLAIN, "mend", "%s%s", dispute_cause_named(state->record.cause)->mend,
-               state->keep_alive ? "" : "\nSet lockKeepAlivePeriod on the persistence adapter.");
+    report_note(task, TONE_PLAIN, "likely cause", "%s", cause_text(task));
+    report_note(task, TONE_PLAIN, "mend", "%s%s", dispute_cause_named(state->record.cause)->mend,
+                state->keep_alive ? "" : "\nSet lockKeepAlivePeriod on the persistence adapter.");
 }
 
 void contain_plan_cause(Task *task)
 {
     const Containing *state = task->state;
-    plan_say(task, TONE_PLAIN, "likely cause", "%s", cause_text(task));
+    plan_note(task, TONE_PLAIN, "likely cause", "%s", cause_text(task));
     if (state->lockless == YES)
-        plan_say(task, TONE_WARNING, "lock",
-                 "%s holds no lock that keeps another broker out, so it will serve without a lock",
-                 state->survivor.name);
+        plan_note(task, TONE_WARNING, "lock",
+                  "%s holds no lock that keeps another broker out, so it will serve without a lock",
+                  state->survivor.name);
     json_put_text(&task->json, "cause", dispute_cause_named(state->record.cause)->word);
     json_put_time(&task->json, "both_active_from", state->record.overlap_began_at);
 }
@@ -84,28 +84,28 @@ static void report_state(Task *task)
     const char *survivor = state->survivor.name, *loser = state->loser.name;
     bool loser_seen = task_host(task, state->loser.broker);
     if (!state->verified)
-        report_say(task, TONE_CRITICAL, "not contained", "%s", task->now.snapshot->reason);
+        report_note(task, TONE_CRITICAL, "not contained", "%s", task->now.snapshot->reason);
     else if (state->none_serves)
-        report_say(task, TONE_WARNING, "contained",
-                   "no broker serves; %s is stopped%s, and %s is stopped%s", survivor,
-                   hold_of(task, &state->survivor), loser,
-                   loser_seen ? hold_of(task, &state->loser) : " on your word");
+        report_note(task, TONE_WARNING, "contained",
+                    "no broker serves; %s is stopped%s, and %s is stopped%s", survivor,
+                    hold_of(task, &state->survivor), loser,
+                    loser_seen ? hold_of(task, &state->loser) : " on your word");
     else if (!loser_seen)
-        report_say(task, TONE_WARNING, "not verified",
-                   "%s serves. %s was not seen: that it is fenced rests on your word", survivor,
-                   loser);
+        report_note(task, TONE_WARNING, "not verified",
+                    "%s serves. %s was not seen: that it is fenced rests on your word", survivor,
+                    loser);
     else
-        report_say(task, TONE_GOOD, "contained", "only %s serves; %s is stopped%s", survivor, loser,
-                   hold_of(task, &state->loser));
+        report_note(task, TONE_GOOD, "contained", "only %s serves; %s is stopped%s", survivor,
+                    loser, hold_of(task, &state->loser));
     if (state->cut_off)
-        report_say(task, TONE_WARNING, "cut off",
-                   "what the host of %s has yet to write reaches the journals when its mount "
-                   "answers again, over what %s has written. A reset of that host discards it",
-                   loser, survivor);
-    report_say(task, TONE_CRITICAL, "contested",
-               "%s. Start or restart no broker before amqtop repair",
-               state->marked ? "the store is marked so"
-                             : "the store could not be marked, so tell your colleagues");
+        report_note(task, TONE_WARNING, "cut off",
+                    "what the host of %s has yet to write reaches the journals when its mount "
+                    "answers again, over what %s has written. A reset of that host discards it",
+                    loser, survivor);
+    report_note(task, TONE_CRITICAL, "contested",
+                "%s. Start or restart no broker before amqtop repair",
+                state->marked ? "the store is marked so"
+                              : "the store could not be marked, so tell your colleagues");
     json_put_flag(&task->json, "verified", seen(state->verified && loser_seen));
     json_put_flag(&task->json, "contested_marked", seen(state->marked));
 }
@@ -121,16 +121,16 @@ static void report_survivor(Task *task)
                         ? seen(!task_broker(task, state->survivor.broker)->owns_lock)
                         : state->lockless;
     if (restarted)
-        report_say(
+        report_note(
             task, TONE_CRITICAL, "restarted",
             "%s gave up the store and opened it again, so its memory is gone but for what was "
             "saved, and it may stop on an overwritten record",
             state->survivor.name);
     if (lockless == YES)
-        report_say(task, TONE_CRITICAL, "no lock",
-                   "%s is serving without a lock, whatever /proc/locks says. "
-                   "Any broker that starts now makes another split-brain",
-                   state->survivor.name);
+        report_note(task, TONE_CRITICAL, "no lock",
+                    "%s is serving without a lock, whatever /proc/locks says. "
+                    "Any broker that starts now makes another split-brain",
+                    state->survivor.name);
     json_put_flag(&task->json, "survivor_lockless", lockless);
     json_put_flag(&task->json, "survivor_restarted", seen(restarted));
 }
@@ -143,12 +143,12 @@ static void report_overlap(Task *task)
     const char *start = known(from) ? format_date(arena, from) : "an unknown time";
     Millis gaps = MAX(procedure_get_number(task, "overlap_gaps"), 0);
     if (known(from) && known(until))
-        report_say(task, TONE_PLAIN, "both active", "from %s to %s, for %s%s", start,
-                   format_date(arena, until), format_duration(arena, (double)(until - from - gaps)),
-                   gaps ? " in all" : "");
+        report_note(task, TONE_PLAIN, "both active", "from %s to %s, for %s%s", start,
+                    format_date(arena, until),
+                    format_duration(arena, (double)(until - from - gaps)), gaps ? " in all" : "");
     else
-        report_say(task, TONE_PLAIN, "both active", "from %s to %s", start,
-                   known(until) ? format_date(arena, until) : "an end that was not seen");
+        report_note(task, TONE_PLAIN, "both active", "from %s to %s", start,
+                    known(until) ? format_date(arena, until) : "an end that was not seen");
     json_put_time(&task->json, "both_active_until", until);
 }
 
@@ -164,7 +164,7 @@ static void report_duplicates(Task *task)
         return;
     }
     if (delivered)
-        report_say(
+        report_note(
             task, TONE_WARNING, "duplicates",
             "expect %s: %s does not know what %s delivered, and gives again whatever of that "
             "was pending when both became active",
@@ -173,14 +173,14 @@ static void report_duplicates(Task *task)
                 : "some, in a number unknown without its counters",
             survivor, loser);
     else
-        report_say(task, TONE_PLAIN, "duplicates",
-                   "none expected: %s had delivered nothing when last seen", loser);
+        report_note(task, TONE_PLAIN, "duplicates",
+                    "none expected: %s had delivered nothing when last seen", loser);
     if (accepted)
-        report_say(task, TONE_WARNING, "stranded",
-                   "%s does not deliver what %s accepted meanwhile%s", survivor, loser,
-                   known(accepted) ? arena_printf(arena, ": up to %s",
-                                                  format_plural(arena, accepted, "message"))
-                                   : "");
+        report_note(task, TONE_WARNING, "stranded",
+                    "%s does not deliver what %s accepted meanwhile%s", survivor, loser,
+                    known(accepted) ? arena_printf(arena, ": up to %s",
+                                                   format_plural(arena, accepted, "message"))
+                                    : "");
     json_put_number(&task->json, "duplicates_at_most", delivered);
 }
 
@@ -193,10 +193,10 @@ static void report_memory(Task *task, const Side *side)
     bool complete = !memory->problem;
     FOR_EACH (const SalvagedQueue, queue, memory->queues)
         complete = complete && queue->complete;
-    report_say(task, TONE_PLAIN, "memory", "%s of %s%s%s%s",
-               format_plural(task->arena, memory->saved, "message"), side->name,
-               complete ? ", all that its queues held" : ", perhaps not all that its queues held",
-               contender->local ? ", in " : "", contender->local ? contender->local : "");
+    report_note(task, TONE_PLAIN, "memory", "%s of %s%s%s%s",
+                format_plural(task->arena, memory->saved, "message"), side->name,
+                complete ? ", all that its queues held" : ", perhaps not all that its queues held",
+                contender->local ? ", in " : "", contender->local ? contender->local : "");
     json_begin_object(&task->json, NULL);
     json_put_text(&task->json, "broker", side->name);
     json_put_number(&task->json, "messages", memory->saved);
@@ -211,13 +211,13 @@ static void report_saved(Task *task)
     const Containing *state = task->state;
     const char *bundle = procedure_get(task, "bundle");
     if (bundle)
-        report_say(task, TONE_PLAIN, "bundle", "%s", bundle);
+        report_note(task, TONE_PLAIN, "bundle", "%s", bundle);
     json_put_text(&task->json, "bundle", bundle);
     json_begin_array(&task->json, "kept");
     FOR_EACH (const KeptStore, kept, state->record.kept) {
         size_t broker;
         const char *path = containment_find_kept(task, kept, &broker);
-        report_say(task, TONE_PLAIN, "store kept", "%s", path ? path : kept->path);
+        report_note(task, TONE_PLAIN, "store kept", "%s", path ? path : kept->path);
         json_put_text(&task->json, NULL, path ? path : kept->path);
     }
     json_end_array(&task->json);
@@ -237,16 +237,17 @@ void contain_report(Task *task)
     report_duplicates(task);
     report_saved(task);
     if (state->verified && !state->none_serves)
-        report_say(task, TONE_WARNING, "soon",
-                   "%s stops if it reads an overwritten record, which its own check for expired "
-                   "messages can do: every 30 s, unless expireMessagesPeriod is set",
-                   state->survivor.name);
+        report_note(task, TONE_WARNING, "soon",
+                    "%s stops if it reads an overwritten record, which its own check for expired "
+                    "messages can do: every 30 s, unless expireMessagesPeriod is set",
+                    state->survivor.name);
     if (state->verified && contain_loser_lingers(task))
-        report_say(task, TONE_WARNING, "next",
-                   "the killed process of %s waits in the kernel. Reset its host, or else mend its "
-                   "mount; then run amqtop repair",
-                   state->loser.name);
+        report_note(
+            task, TONE_WARNING, "next",
+            "the killed process of %s waits in the kernel. Reset its host, or else mend its "
+            "mount; then run amqtop repair",
+            state->loser.name);
     else if (state->verified)
-        report_say(task, TONE_PLAIN, "next",
-                   "amqtop repair --dry-run shows what can be got back; amqtop repair does it");
+        report_note(task, TONE_PLAIN, "next",
+                    "amqtop repair --dry-run shows what can be got back; amqtop repair does it");
 }

@@ -24,7 +24,7 @@ static bool go_on_without(Task *task, const char *what)
     Error error = task->error;
     if (task_is_cancelled(task))
         return false;
-    step_say(task, TONE_WARNING, "%s: %s", what, error.text);
+    step_note(task, TONE_WARNING, "%s: %s", what, error.text);
     return true;
 }
 
@@ -59,9 +59,9 @@ static bool save_bundle(Task *task, void *unused)
     if (!path || !write_bundle(task, path, &bundle))
         return go_on_without(task, "no bundle");
     procedure_set(task, "bundle", path);
-    step_say(task, TONE_PLAIN, "%s", path);
+    step_note(task, TONE_PLAIN, "%s", path);
     FOR_EACH (const char *, missing, bundle.missing)
-        step_say(task, TONE_WARNING, "it lacks %s", *missing);
+        step_note(task, TONE_WARNING, "it lacks %s", *missing);
     return true;
 }
 
@@ -74,7 +74,7 @@ static bool find_files(Task *task, StoreFiles *files)
         broker = store_files_host(task);
     if (broker == NO_BROKER)
         return TASK_FAIL(task, "no host shows the store");
-    return GUARD_KAHADB.holds(task) && store_files_find(task, broker, NULL, files);
+    return GUARD_KAHADB.passes(task) && store_files_find(task, broker, NULL, files);
 }
 
 static Keeping keeping_of(Task *task, const StoreFiles *files, const char *when)
@@ -95,7 +95,7 @@ static bool keep_store(Task *task, const char *when)
     if (!store_keep(task, &files, keeping))
         return false;
     containment_add_kept(task, &state->record, files.broker, keeping.folder);
-    step_say(task, TONE_PLAIN, "%s", keeping.folder);
+    step_note(task, TONE_PLAIN, "%s", keeping.folder);
     return true;
 }
 
@@ -115,17 +115,17 @@ static void say_salvage(Task *task, const Contender *contender)
 {
     enum { SHOWN = 5 };
     const Salvage *memory = &contender->memory;
-    step_say(task, TONE_PLAIN, "%s saved", format_plural(task->arena, memory->saved, "message"));
+    step_note(task, TONE_PLAIN, "%s saved", format_plural(task->arena, memory->saved, "message"));
     if (memory->problem)
-        step_say(task, TONE_WARNING, "%s", memory->problem);
+        step_note(task, TONE_WARNING, "%s", memory->problem);
     Number partial = 0;
     FOR_EACH (const SalvagedQueue, queue, memory->queues)
         if (!queue->complete && queue->shortfall != memory->problem && partial++ < SHOWN)
-            step_say(task, TONE_WARNING, "%s, %s saved: %s", queue->name,
-                     format_count(task->arena, (double)queue->saved), queue->shortfall);
+            step_note(task, TONE_WARNING, "%s, %s saved: %s", queue->name,
+                      format_count(task->arena, (double)queue->saved), queue->shortfall);
     if (partial > SHOWN)
-        step_say(task, TONE_WARNING, "and %s more",
-                 format_count(task->arena, (double)(partial - SHOWN)));
+        step_note(task, TONE_WARNING, "and %s more",
+                  format_count(task->arena, (double)(partial - SHOWN)));
 }
 
 static bool save_memory(Task *task, void *argument)
@@ -142,7 +142,7 @@ static bool save_memory(Task *task, void *argument)
                           task->error.text, order.expendable ? "loser" : "survivor");
     say_salvage(task, side->contender);
     if (state->marked && !containment_put_export(task, side->contender, HASTY_PUT_LIMIT))
-        step_say(task, TONE_PLAIN, "its copy in the store is put off until the loser has stopped");
+        step_note(task, TONE_PLAIN, "its copy in the store is put off until the loser has stopped");
     return contain_save_record(task);
 }
 
@@ -231,8 +231,8 @@ static bool plan_room(Task *task, const StoreFiles *files, Keeping keeping, Room
                          "keeping the store takes %s. Make room, or give -o backup_dir=FOLDER "
                          "or --no-backup",
                          sizes);
-    plan_say(task, TONE_PLAIN, "copy", "in %s on %s: %s", path_parent(arena, keeping.folder),
-             task_name_of(task, files->broker), sizes);
+    plan_note(task, TONE_PLAIN, "copy", "in %s on %s: %s", path_parent(arena, keeping.folder),
+              task_broker_name(task, files->broker), sizes);
     return true;
 }
 
@@ -242,7 +242,7 @@ static bool plan_keep(Task *task)
     Room room;
     Keeping keeping;
     if (request_has(task->request, "--no-backup")) {
-        plan_say(task, TONE_CRITICAL, "no copy", "what the loser's stop deletes is gone for good");
+        plan_note(task, TONE_CRITICAL, "no copy", "what the loser's stop deletes is gone for good");
         return task_allows(task, "no-backup");
     }
     bool found = find_files(task, &files);
@@ -250,7 +250,7 @@ static bool plan_keep(Task *task)
         if (found && task->pair->brokers[files.broker].backup_dir)
             return !task_is_cancelled(task) &&
                    error_wrap(&task->error, "%s, or give --no-backup", task->error.text);
-        plan_say(task, TONE_CRITICAL, "no copy", "the store cannot be kept: %s", task->error.text);
+        plan_note(task, TONE_CRITICAL, "no copy", "the store cannot be kept: %s", task->error.text);
         return !task_is_cancelled(task);
     }
     if (!plan_room(task, &files, keeping, room))
@@ -285,7 +285,7 @@ static void plan_memory(Task *task, const char *id, Side *side, const char *fold
 {
     Arena *arena = task->arena;
     if (!is_browsed(task, side)) {
-        plan_say(task, TONE_WARNING, "skipped", "what only the memory of %s has", side->name);
+        plan_note(task, TONE_WARNING, "skipped", "what only the memory of %s has", side->name);
         return;
     }
     plan_saving_step(
@@ -319,10 +319,10 @@ bool contain_plan_saving(Task *task)
     if (is_browsed(task, &state->survivor) || is_browsed(task, &state->loser))
         salvage_plan_filler(task);
     if (is_browsed(task, &state->loser))
-        plan_say(task, TONE_WARNING, "browse",
-                 "Last, %s is browsed where it must read the journals. An overwritten record then "
-                 "stops it early, and it may open the store once more before its stop",
-                 state->loser.name);
+        plan_note(task, TONE_WARNING, "browse",
+                  "Last, %s is browsed where it must read the journals. An overwritten record then "
+                  "stops it early, and it may open the store once more before its stop",
+                  state->loser.name);
     return true;
 }
 

@@ -39,14 +39,14 @@ static const char *errors_of(Arena *arena, const Rival *rival)
 static void show_rival(Task *task, const Rival *rival)
 {
     Arena *arena = task->arena;
-    plan_say(task, rival->handicap ? TONE_WARNING : TONE_PLAIN, rival->name,
-             "pid %s, opened the store %s%s%s\n%s; %s\n%s",
-             known(rival->pid) ? arena_printf(arena, "%" PRId64, rival->pid) : "unknown",
-             known(rival->opened_at) ? format_date(arena, rival->opened_at) : "at an unknown time",
-             rival->handicap ? "; it " : "", rival->handicap ? rival->handicap : "",
-             known(rival->clients) ? format_plural(arena, rival->clients, "client")
-                                   : "clients unknown",
-             traffic_of(arena, rival), errors_of(arena, rival));
+    plan_note(task, rival->handicap ? TONE_WARNING : TONE_PLAIN, rival->name,
+              "pid %s, opened the store %s%s%s\n%s; %s\n%s",
+              known(rival->pid) ? arena_printf(arena, "%" PRId64, rival->pid) : "unknown",
+              known(rival->opened_at) ? format_date(arena, rival->opened_at) : "at an unknown time",
+              rival->handicap ? "; it " : "", rival->handicap ? rival->handicap : "",
+              known(rival->clients) ? format_plural(arena, rival->clients, "client")
+                                    : "clients unknown",
+              traffic_of(arena, rival), errors_of(arena, rival));
 }
 
 static void put_rival(JsonOut *out, const Rival *rival)
@@ -78,9 +78,9 @@ static void show_rivals(Task *task, Rivals rivals, Favourite favourite)
     FOR_EACH (const Rival, rival, rivals)
         show_rival(task, rival);
     put_rivals(task, rivals, favourite.rival);
-    plan_say(task, TONE_PLAIN, "recommended",
-             "keep %s: %s. This is a judgement, not a proof: each has written over the other.",
-             favourite.rival->name, favourite.reason);
+    plan_note(task, TONE_PLAIN, "recommended",
+              "keep %s: %s. This is a judgement, not a proof: each has written over the other.",
+              favourite.rival->name, favourite.reason);
 }
 
 static const Rival *rival_named(Rivals rivals, const char *name)
@@ -93,7 +93,7 @@ static const Rival *rival_named(Rivals rivals, const char *name)
 
 static const char *broker_name(const Task *task, const Rival *rival)
 {
-    return task_name_of(task, rival->broker);
+    return task_broker_name(task, rival->broker);
 }
 
 static const Rival *choose(Task *task, Rivals rivals, const Rival *favourite)
@@ -278,9 +278,9 @@ static size_t choose_among_stopped(Task *task)
     Strings names = {0};
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (task_host(task, i))
-            *ARRAY_PUSH(task->arena, names) = task_name_of(task, i);
+            *ARRAY_PUSH(task->arena, names) = task_broker_name(task, i);
     if (!names.count) {
-        task_sees_host(task, 0);
+        task_require_host(task, 0);
         return NO_BROKER;
     }
     /* The word is the loser's name, whichever of the two a script expected to survive. */
@@ -311,7 +311,7 @@ static bool decide_after_the_end(Task *task, const Rival *holder)
                          "only %s still has the store open, so it survives, and the word is the "
                          "loser's name. Give --confirm %s",
                          holder->name, two[1].name);
-    plan_say(task, TONE_CRITICAL, "split-brain", "it has ended by itself: %s", snapshot->reason);
+    plan_note(task, TONE_CRITICAL, "split-brain", "it has ended by itself: %s", snapshot->reason);
     if (holder)
         show_rival(task, holder);
     put_rivals(task, (Rivals){two, .count = COUNT_OF(two)}, &two[0]);
@@ -338,7 +338,7 @@ static bool decide(Task *task)
     if (rivals.count < 2)
         return TASK_FAIL(task, "the roles are changing: %s. Run it again", snapshot->reason);
     if (snapshot->verdict == VERDICT_SPLIT_BRAIN)
-        plan_say(task, TONE_CRITICAL, "split-brain", "%s", snapshot->reason);
+        plan_note(task, TONE_CRITICAL, "split-brain", "%s", snapshot->reason);
     Favourite favourite = dispute_favourite(task->arena, rivals);
     show_rivals(task, rivals, favourite);
     const Rival *survivor = choose(task, rivals, favourite.rival);
@@ -355,23 +355,24 @@ static void say_sides(Task *task)
     const Containing *state = task->state;
     const char *survivor = state->survivor.name, *loser = state->loser.name;
     if (state->none_serves) {
-        plan_say(task, TONE_CRITICAL, "no survivor",
-                 "neither has the store open, so there is no memory to save. Both are to be held "
-                 "down, and amqtop repair will start %s",
-                 survivor);
+        plan_note(task, TONE_CRITICAL, "no survivor",
+                  "neither has the store open, so there is no memory to save. Both are to be held "
+                  "down, and amqtop repair will start %s",
+                  survivor);
         return;
     }
-    plan_say(task, TONE_GOOD, "survivor", "%s goes on serving", survivor);
+    plan_note(task, TONE_GOOD, "survivor", "%s goes on serving", survivor);
     if (state->had_ended)
-        plan_say(task, TONE_CRITICAL, "loser",
-                 "%s has given up the store, and is to be held down. What only it accepted is not "
-                 "delivered until amqtop repair",
-                 loser);
+        plan_note(task, TONE_CRITICAL, "loser",
+                  "%s has given up the store, and is to be held down. What only it accepted is not "
+                  "delivered until amqtop repair",
+                  loser);
     else
-        plan_say(task, TONE_CRITICAL, "loser",
-                 "%s is to be stopped%s. Its clients are cut off, and what only it accepted is not "
-                 "delivered until amqtop repair",
-                 loser, state->by_pid ? "" : " and held down");
+        plan_note(
+            task, TONE_CRITICAL, "loser",
+            "%s is to be stopped%s. Its clients are cut off, and what only it accepted is not "
+            "delivered until amqtop repair",
+            loser, state->by_pid ? "" : " and held down");
 }
 
 bool contain_plan_sides(Task *task)
@@ -382,7 +383,7 @@ bool contain_plan_sides(Task *task)
     bool is_over = procedure_is_resumed(task) && task->now.snapshot->verdict != VERDICT_SPLIT_BRAIN;
     if (!(is_over ? recall_sides(task) : decide(task)))
         return false;
-    task->word = task_name_of(task, state->loser.broker);
+    task->word = task_broker_name(task, state->loser.broker);
     say_sides(task);
     json_put_flag(&task->json, "ended_by_itself", seen(state->had_ended));
     json_put_text(&task->json, "survivor", state->survivor.name);

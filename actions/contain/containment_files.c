@@ -80,7 +80,7 @@ bool containment_salvage(Task *task, const Containment *containment, Contender *
 static const char *in_store(Task *task, const char *path, size_t *broker)
 {
     *broker = store_files_host(task);
-    const char *store = *broker == NO_BROKER ? NULL : task_store(task, *broker);
+    const char *store = *broker == NO_BROKER ? NULL : task_store_path(task, *broker);
     if (!store)
         error_set(&task->error, ERROR_UNREACHABLE, "no host shows the store; see amqtop doctor");
     return store ? path_resolve(task->arena, store, path) : NULL;
@@ -200,9 +200,10 @@ const char *containment_fetch_export(Task *task, const Containment *containment,
 
 void containment_add_kept(Task *task, Containment *containment, size_t broker, const char *folder)
 {
-    const char *store = task_store(task, broker), *below = store ? path_below(folder, store) : NULL;
+    const char *store = task_store_path(task, broker),
+               *below = store ? path_below(folder, store) : NULL;
     *ARRAY_PUSH(task->arena, containment->kept) =
-        (KeptStore){below ? below : folder, task_name_of(task, broker), clock_wall()};
+        (KeptStore){below ? below : folder, task_broker_name(task, broker), clock_wall()};
 }
 
 const char *containment_find_kept(Task *task, const KeptStore *kept, size_t *broker)
@@ -210,7 +211,7 @@ const char *containment_find_kept(Task *task, const KeptStore *kept, size_t *bro
     if (*kept->path != '/')
         return in_store(task, kept->path, broker);
     for (*broker = 0; *broker < PAIR_SIZE; ++*broker)
-        if (str_equal(task_name_of(task, *broker), kept->broker) && task_host(task, *broker))
+        if (str_equal(task_broker_name(task, *broker), kept->broker) && task_host(task, *broker))
             return kept->path;
     return in_store(task, kept->path, broker);
 }

@@ -237,11 +237,12 @@ static const char *hazard_of(Salvor *salvor, const char *name, const QueueGauge 
 
 void salvage_plan_filler(Task *task)
 {
-    plan_say(task, TONE_WARNING, "filler",
-             "A queue that has no consumer and does not fit in memory gets one non-persistent "
-             "message of up to 16 MiB while it is browsed, so that the broker reads no journal for "
-             "it. No consumer can see it, since its transaction is rolled back; that writes one "
-             "record to the journal");
+    plan_note(
+        task, TONE_WARNING, "filler",
+        "A queue that has no consumer and does not fit in memory gets one non-persistent "
+        "message of up to 16 MiB while it is browsed, so that the broker reads no journal for "
+        "it. No consumer can see it, since its transaction is rolled back; that writes one "
+        "record to the journal");
 }
 
 /* Its rollback writes a record to the journal, so it is not for a plan. */
@@ -251,8 +252,8 @@ static OpenWire *weigh_down(Salvor *salvor, const Destination *mbean, QueueGauge
         return NULL;
     OpenWire *ballast = ballast_load(&salvor->target, mbean->name, gauge, soon(salvor));
     if (ballast)
-        step_say(salvor->task, TONE_PLAIN, "%s gets a filler message, which is rolled back",
-                 mbean->name);
+        step_note(salvor->task, TONE_PLAIN, "%s gets a filler message, which is rolled back",
+                  mbean->name);
     QueueGauge weighed;
     if (ballast && read_gauge(salvor, mbean, &weighed))
         *gauge = weighed;
@@ -312,7 +313,7 @@ static bool open_file(Salvor *salvor)
 {
     Task *task = salvor->task;
     MessageOrigin origin = {task->request->action->name, task->pair->name,
-                            task_name_of(task, salvor->order.broker),
+                            task_broker_name(task, salvor->order.broker),
                             .source = "the broker's memory"};
     salvor->writer = message_writer_open(salvor->order.path, &origin, &task->error);
     return salvor->writer;

@@ -20,8 +20,8 @@ typedef struct {
     const char *value; /* what the help calls its value, or NULL for a flag */
     const char *help;  /* 53 characters at most */
     bool repeats;
-    bool answers;       /* it answers a question, which the console asks instead */
-    bool replaces_pair; /* with it, the task has no pair and no links */
+    bool answers_prompt; /* it answers a question, which the console asks instead */
+    bool replaces_pair;  /* with it, the task has no pair and no links */
 } ActionOption;
 
 typedef enum {
@@ -33,7 +33,7 @@ typedef enum {
 typedef struct {
     const char *name; /* as `--override`, the JSON and the audit log have it */
     GuardKind kind;
-    bool (*holds)(Task *task); /* changes nothing; if false, it sets the task's error */
+    bool (*passes)(Task *task); /* changes nothing; if false, it sets the task's error */
     bool overridable;
 } Guard;
 
@@ -56,7 +56,7 @@ typedef struct {
     bool (*note_start)(Task *task, const Step *step);
     bool (*note_done)(Task *task, const Step *step);
     void (*close)(Task *task, bool finished); /* once any step has been started */
-} Bookmark;
+} ResumeOps;
 
 typedef enum {
     OPERAND_NONE,
@@ -74,11 +74,11 @@ struct Action {
     const char *help;    /* 53 characters at most */
     const char *example; /* what follows "amqtop " */
     OperandKind operand;
-    bool several;                /* it takes more than one, as from marked rows */
-    bool only_looks;             /* it needs no `allow` and no word, and is not audited */
+    bool many_operands;          /* it takes more than one, as from marked rows */
+    bool read_only;              /* it needs no `allow` and no word, and is not audited */
     const ActionOption *options; /* ends with a NULL name; may be NULL */
     const Guard *const *guards;  /* ends with NULL; may be NULL */
-    const Bookmark *bookmark;    /* NULL unless it is a procedure */
+    const ResumeOps *resume;     /* NULL unless it is a procedure */
     size_t state_size;           /* of the zeroed `task->state` */
 
     /* Those that give false set the task's error. Only `plan` is required. */

@@ -54,7 +54,7 @@ static bool take_word(Task *task)
                          "the word is \"%s\", not \"%.80s\"; check the plan's target, then "
                          "give %s",
                          task->word, request->confirm, as_option(task, "--confirm", task->word));
-    if (request->attended)
+    if (request->interactive)
         return ask_for_word(task, "", task->word);
     return TASK_FAIL(task, "there is no terminal to confirm on; give %s",
                      as_option(task, "--confirm", task->word));
@@ -64,7 +64,7 @@ static bool heed(Task *task, const Caution *caution)
 {
     if (request_has(task->request, caution->option))
         return true;
-    if (task->request->attended)
+    if (task->request->interactive)
         return ask_for_word(task, caution->risk, caution->word);
     return TASK_FAIL(task, "%s%s That needs a second confirmation: give %s", caution->risk,
                      str_ends(caution->risk, ".") ? "" : ".", caution->option);
@@ -89,25 +89,27 @@ bool task_confirm(Task *task, const char *option, const char *word, const char *
     Caution caution = {option, arena_strdup(task->arena, word), arena_strdup(task->arena, risk)};
     if (task->confirmed_at)
         return heed(task, &caution);
-    plan_say(task, TONE_CRITICAL, "caution", "%s", risk);
+    plan_note(task, TONE_CRITICAL, "caution", "%s", risk);
     *ARRAY_PUSH(task->arena, task->engine->cautions) = caution;
     return true;
 }
 
 const char *task_choose(Task *task, const char *option, const char *question, Strings choices,
-                        const char *usual)
+                        const char *default_choice)
 {
     const Request *request = task->request;
     const char *answer = request_value(request, option);
-    bool asks = !answer && request->attended && !(usual && (request->dry_run || request->confirm));
+    bool asks = !answer && request->interactive &&
+                !(default_choice && (request->dry_run || request->confirm));
     if (asks) {
         Strings kept = {0};
         FOR_EACH (const char *, choice, choices)
             *ARRAY_PUSH(task->arena, kept) = arena_strdup(task->arena, *choice);
-        answer = ask(task, (Prompt){question, NULL, kept, arena_strdup(task->arena, usual)});
+        answer =
+            ask(task, (Prompt){question, NULL, kept, arena_strdup(task->arena, default_choice)});
     }
     if (asks ? answer && !*answer : !answer)
-        answer = usual;
+        answer = default_choice;
     FOR_EACH (const char *, choice, choices)
         if (str_equal(*choice, answer))
             return *choice;

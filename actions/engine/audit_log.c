@@ -65,7 +65,7 @@ static bool append(Task *task, const char *line)
     return written;
 }
 
-static bool record(Task *task, const Account *account, const AuditEntry *entry, bool ended)
+static bool record(Task *task, const ActionStatus *status, const AuditEntry *entry, bool ended)
 {
     JsonOut out = {0};
     json_begin_object(&out, NULL);
@@ -76,19 +76,19 @@ static bool record(Task *task, const Account *account, const AuditEntry *entry, 
     json_put_text(&out, "operator", task_operator(task));
     json_put_text(&out, "command", request_command(task->arena, task->request));
     json_put_text(&out, "verdict", verdict_name(task->now.snapshot->verdict));
-    account_put_intent(&out, account);
+    action_status_put_intent(&out, status);
     if (ended)
-        account_put_outcome(&out, account);
+        action_status_put_outcome(&out, status);
     json_end_object(&out);
     bool written = append(task, buf_text(&out.text));
     buf_free(&out.text);
     return written;
 }
 
-bool audit_log_intent(Task *task, const Account *account, AuditEntry *entry)
+bool audit_log_intent(Task *task, const ActionStatus *status, AuditEntry *entry)
 {
     token_make(entry->id);
-    if (!record(task, account, entry, false))
+    if (!record(task, status, entry, false))
         return false;
     watch_note_action(task->watch, arena_printf(task->arena, "begun: %s, by %s",
                                                 request_command(task->arena, task->request),
@@ -96,14 +96,13 @@ bool audit_log_intent(Task *task, const Account *account, AuditEntry *entry)
     return true;
 }
 
-bool audit_log_outcome(Task *task, const Account *account, const AuditEntry *entry)
+bool audit_log_outcome(Task *task, const ActionStatus *status, const AuditEntry *entry)
 {
     watch_note_action(task->watch,
-                      arena_printf(task->arena, "%s: %s%s%s", result_name(account->result),
+                      arena_printf(task->arena, "%s: %s%s%s", result_name(status->result),
                                    request_command(task->arena, task->request),
-                                   account->error ? ": " : "",
-                                   account->error ? account->error : ""));
-    return record(task, account, entry, true);
+                                   status->error ? ": " : "", status->error ? status->error : ""));
+    return record(task, status, entry, true);
 }
 
 const char *audit_log_last_backup(Arena *arena, const char *pair)

@@ -3,7 +3,7 @@
 #ifndef AMQTOP_ACTIONS_AUDIT_LOG_H
 #define AMQTOP_ACTIONS_AUDIT_LOG_H
 
-#include "actions/engine/account.h"
+#include "actions/engine/action_status.h"
 #include "actions/engine/task.h"
 #include "probes/link/socket.h"
 
@@ -13,8 +13,8 @@ typedef struct {
 } AuditEntry;
 
 bool audit_log_check(Task *task); /* whether it looks writable; writes nothing */
-bool audit_log_intent(Task *task, const Account *account, AuditEntry *entry);
-bool audit_log_outcome(Task *task, const Account *account, const AuditEntry *entry);
+bool audit_log_intent(Task *task, const ActionStatus *status, AuditEntry *entry);
+bool audit_log_outcome(Task *task, const ActionStatus *status, const AuditEntry *entry);
 
 /* The backup of the latest purge, if that was not long ago; else NULL. */
 const char *audit_log_last_backup(Arena *arena, const char *pair);

@@ -3,7 +3,7 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 
-const char *engine_why_not_allowed(Arena *arena, const PairConfig *pair, const char *word)
+const char *action_why_not_allowed(Arena *arena, const PairConfig *pair, const char *word)
 {
     if (strings_contain(pair->allow, word))
         return NULL;
@@ -33,7 +33,7 @@ static const char *usual_word(const Task *task)
 {
     const Request *request = task->request;
     OperandKind kind = request->action->operand;
-    if (request->action->only_looks)
+    if (request->action->read_only)
         return NULL;
     if (request->operands.count > 1)
         return arena_printf(task->arena, "%zu", request->operands.count);
@@ -50,7 +50,7 @@ static void vet(Engine *engine)
     const Action *action = task->request->action;
     if (!check_overrides(task) || (action->parse && !action->parse(task)))
         engine_end(engine, RESULT_USAGE);
-    else if (!action->only_looks && !task->request->dry_run && !task_allows(task, action->name))
+    else if (!action->read_only && !task->request->dry_run && !task_allows(task, action->name))
         engine_end(engine, RESULT_REFUSED);
 }
 
@@ -65,7 +65,7 @@ Engine *engine_new(const PairConfig *pair, const Request *request)
                  .cancel = &engine->cancel, .engine = engine},
         .cancel = bell_open(),
         .answered = bell_open(),
-        .account = {.request = own, .pair = pair ? pair->name : NULL},
+        .status = {.request = own, .pair = pair ? pair->name : NULL},
     };
     pthread_mutex_init(&engine->mutex, NULL);
     json_begin_object(&engine->task.json, NULL);
@@ -82,7 +82,7 @@ static void *run(void *engine)
 
 void engine_start(Engine *engine, Watch *watch, Bell news)
 {
-    if (engine->account.stage == STAGE_ENDED)
+    if (engine->status.stage == STAGE_ENDED)
         return;
     engine->task.watch = watch;
     engine->task.links = watch ? watch_links(watch) : NULL;
@@ -91,10 +91,10 @@ void engine_start(Engine *engine, Watch *watch, Bell news)
     engine->thread = thread_start(run, engine);
 }
 
-Account *engine_begin_change(Engine *engine)
+ActionStatus *engine_begin_change(Engine *engine)
 {
     pthread_mutex_lock(&engine->mutex);
-    return &engine->account;
+    return &engine->status;
 }
 
 void engine_end_change(Engine *engine)
@@ -108,33 +108,33 @@ void engine_end_change(Engine *engine)
 
 /* An array only grows, and moves when it does, so what the copy counts of it stays as it is. Only
  * the steps change in place. */
-static const Account *copy_account(Engine *engine)
+static const ActionStatus *copy_account(Engine *engine)
 {
-    Account *copy = SHARED_NEW(Account);
+    ActionStatus *copy = SHARED_NEW(ActionStatus);
     shared_keep(copy, engine);
-    *copy = engine->account;
+    *copy = engine->status;
     copy->steps.count = 0;
-    FOR_EACH (const ListedStep, listed, engine->account.steps)
+    FOR_EACH (const ListedStep, listed, engine->status.steps)
         *ARRAY_PUSH(shared_arena(copy), copy->steps) = *listed;
     copy->cancelling = bell_is_rung(engine->cancel);
     return copy;
 }
 
-const Account *engine_account(Engine *engine)
+const ActionStatus *engine_status(Engine *engine)
 {
     pthread_mutex_lock(&engine->mutex);
     if (!engine->copy)
         engine->copy = copy_account(engine);
-    const Account *account = shared_retain(engine->copy);
+    const ActionStatus *status = shared_retain(engine->copy);
     pthread_mutex_unlock(&engine->mutex);
-    return account;
+    return status;
 }
 
 void engine_answer(Engine *engine, const Prompt *prompt, const char *answer)
 {
-    Account *account = engine_begin_change(engine);
-    if (prompt->text && account->prompt.text == prompt->text) {
-        account->prompt = (Prompt){0};
+    ActionStatus *status = engine_begin_change(engine);
+    if (prompt->text && status->prompt.text == prompt->text) {
+        status->prompt = (Prompt){0};
         engine->answer = answer ? xstrdup(answer) : NULL;
         bell_ring(engine->answered);
     }

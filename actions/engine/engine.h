@@ -3,7 +3,7 @@
 #ifndef AMQTOP_ACTIONS_ENGINE_H
 #define AMQTOP_ACTIONS_ENGINE_H
 
-#include "actions/engine/account.h"
+#include "actions/engine/action_status.h"
 #include "probes/watch/watch.h"
 
 typedef struct Engine Engine;
@@ -15,7 +15,7 @@ Engine *engine_new(const PairConfig *pair, const Request *request);
 /* Unless it has ended. Borrows `watch`, which is NULL with no pair; rings `news` at each change. */
 void engine_start(Engine *engine, Watch *watch, Bell news);
 
-const Account *engine_account(Engine *engine); /* never NULL; the caller releases it */
+const ActionStatus *engine_status(Engine *engine); /* never NULL; the caller releases it */
 
 /* Copies `answer`; NULL declines. Does nothing unless `prompt` is still being asked. */
 void engine_answer(Engine *engine, const Prompt *prompt, const char *answer);
@@ -29,6 +29,6 @@ void engine_wait(Engine *engine); /* for its end */
 void engine_free(Engine *engine);
 
 /* Why `allow` forbids the action, or its further `word`, and the mend; else NULL. */
-const char *engine_why_not_allowed(Arena *arena, const PairConfig *pair, const char *word);
+const char *action_why_not_allowed(Arena *arena, const PairConfig *pair, const char *word);
 
 #endif

@@ -5,7 +5,7 @@
 /* With no active broker there is nothing to ask, which another guard says better. */
 static bool jolokia_answers(Task *task)
 {
-    size_t active = sight_active(&task->now);
+    size_t active = active_broker(&task->now);
     if (active == NO_BROKER || task_broker(task, active)->pulse)
         return true;
     const BrokerConfig *config = &task->pair->brokers[active];
@@ -36,7 +36,7 @@ static bool is_not_split(Task *task)
 static bool has_one_active(Task *task)
 {
     const Snapshot *snapshot = task->now.snapshot;
-    size_t active = sight_active(&task->now);
+    size_t active = active_broker(&task->now);
     if (!is_not_split(task))
         return false;
     if (active != NO_BROKER && !snapshot->brokers[pair_peer(active)].holder &&
@@ -62,8 +62,8 @@ static bool is_uncontested(Task *task)
         return TASK_FAIL(task, "the store may be contested, since .amqtop/ in its folder cannot be "
                                "read; check its modes and the mount, or set `sudo = yes`");
     if (contested == UNSEEN && !task->confirmed_at)
-        plan_say(task, TONE_WARNING, "unseen",
-                 "whether the store is marked contested: its folder was not read");
+        plan_note(task, TONE_WARNING, "unseen",
+                  "whether the store is marked contested: its folder was not read");
     return contested != YES ||
            TASK_FAIL(task,
                      "the store is contested: two brokers wrote to it, and each further "
@@ -80,7 +80,7 @@ static bool is_same_start(const Broker *before, const Broker *now)
 
 static bool is_same_broker(Task *task)
 {
-    size_t before = sight_active(&task->planned), now = sight_active(&task->now);
+    size_t before = active_broker(&task->planned), now = active_broker(&task->now);
     if (before == now && (now == NO_BROKER || is_same_start(&task->planned.snapshot->brokers[now],
                                                             task_broker(task, now))))
         return true;
@@ -89,7 +89,7 @@ static bool is_same_broker(Task *task)
 }
 
 const Guard GUARD_JOLOKIA = {"jolokia", GUARD_ABILITY, jolokia_answers, false};
-const Guard GUARD_SEEN = {"unknown", GUARD_STATE, is_seen, true};
+const Guard GUARD_ROLES_KNOWN = {"unknown", GUARD_STATE, is_seen, true};
 const Guard GUARD_NO_SPLIT_BRAIN = {"split-brain", GUARD_STATE, is_not_split, true};
 const Guard GUARD_ONE_ACTIVE = {"verdict", GUARD_STATE, has_one_active, false};
 const Guard GUARD_UNCONTESTED = {"contested", GUARD_STATE, is_uncontested, true};

@@ -28,14 +28,14 @@ struct Engine {
 
     /* Only the task's thread changes the account, and only under the mutex. */
     pthread_mutex_t mutex;
-    Account account;
+    ActionStatus status;
     ListedStep *running;
-    const Account *copy; /* NULL once the account has changed */
+    const ActionStatus *copy; /* NULL once the account has changed */
     char *answer;
 };
 
 /* Around a change to the account. */
-Account *engine_begin_change(Engine *engine);
+ActionStatus *engine_begin_change(Engine *engine);
 void engine_end_change(Engine *engine);
 
 /* The word, and then any second confirmations. */

@@ -21,36 +21,36 @@ static const char *try_guard(Trials *trials, const Guard *guard)
         if (trial->guard == guard)
             return trial->failure;
     const char *failure =
-        guard->holds(trials->task) ? NULL : arena_strdup(trials->arena, trials->task->error.text);
+        guard->passes(trials->task) ? NULL : arena_strdup(trials->arena, trials->task->error.text);
     *ARRAY_PUSH(trials->arena, trials->trials) = (Trial){guard, failure};
     return failure;
 }
 
 static const char *why_unable(Trials *trials, const Action *action)
 {
-    static const Guard AUDIT_LOG = {.holds = audit_log_check};
-    const char *failure = action->only_looks ? NULL : try_guard(trials, &AUDIT_LOG);
+    static const Guard AUDIT_LOG = {.passes = audit_log_check};
+    const char *failure = action->read_only ? NULL : try_guard(trials, &AUDIT_LOG);
     for (const Guard *const *guard = action->guards; !failure && guard && *guard; guard++)
         if ((*guard)->kind == GUARD_ABILITY)
             failure = try_guard(trials, *guard);
     return failure;
 }
 
-Readinesses readiness_of_actions(Arena *arena, const PairConfig *pair, Watch *watch)
+ActionReadinessList readiness_of_actions(Arena *arena, const PairConfig *pair, Watch *watch)
 {
-    static const Action DOCTOR = {"doctor", .only_looks = true};
+    static const Action DOCTOR = {"doctor", .read_only = true};
     Engine *engine = engine_new(pair, &(Request){&DOCTOR, .dry_run = true});
     Trials trials = {arena, &engine->task, {0}};
     engine->task.watch = watch;
     engine->task.links = watch_links(watch);
-    task_look(&engine->task, LOOK_ROLES);
+    task_refresh(&engine->task, LOOK_ROLES);
     engine->task.planned = engine->task.now;
 
-    Readinesses all = {0};
+    ActionReadinessList all = {0};
     for (const Action *const *action = ACTIONS; *action; action++) {
-        Readiness one = {*action, .unable = why_unable(&trials, *action)};
-        if (!(*action)->only_looks)
-            one.forbidden = engine_why_not_allowed(arena, pair, (*action)->name);
+        ActionReadiness one = {*action, .unable = why_unable(&trials, *action)};
+        if (!(*action)->read_only)
+            one.forbidden = action_why_not_allowed(arena, pair, (*action)->name);
         *ARRAY_PUSH(arena, all) = one;
     }
     engine_end(engine, RESULT_PLANNED);

@@ -9,11 +9,11 @@ typedef struct {
     const Action *action;
     const char *forbidden; /* why `allow` stands in the way, or NULL */
     const char *unable;    /* the link or permission that is missing, and the mend; or NULL */
-} Readiness;
+} ActionReadiness;
 
-typedef ARRAY(Readiness) Readinesses;
+typedef ARRAY(ActionReadiness) ActionReadinessList;
 
 /* Waits for the network. The result belongs to the arena. */
-Readinesses readiness_of_actions(Arena *arena, const PairConfig *pair, Watch *watch);
+ActionReadinessList readiness_of_actions(Arena *arena, const PairConfig *pair, Watch *watch);
 
 #endif

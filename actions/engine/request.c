@@ -6,7 +6,7 @@
 
 const char *request_value(const Request *request, const char *option)
 {
-    FOR_EACH (const Given, given, request->options)
+    FOR_EACH (const OptionValue, given, request->options)
         if (str_equal(given->name, option))
             return given->value;
     return NULL;
@@ -19,7 +19,7 @@ bool request_has(const Request *request, const char *option)
 
 void request_add_option(Arena *arena, Request *request, const char *name, const char *value)
 {
-    Given given = {arena_strdup(arena, name), arena_strdup(arena, value)};
+    OptionValue given = {arena_strdup(arena, name), arena_strdup(arena, value)};
     *ARRAY_PUSH(arena, request->options) = given;
 }
 
@@ -41,11 +41,11 @@ const char *operand_name(Arena *arena, const Operand *operand)
 Request request_copy(Arena *arena, const Request *request)
 {
     Request copy = {request->action, .confirm = arena_strdup(arena, request->confirm),
-                    .dry_run = request->dry_run, .attended = request->attended,
+                    .dry_run = request->dry_run, .interactive = request->interactive,
                     .waits_at_plan = request->waits_at_plan};
     FOR_EACH (const Operand, operand, request->operands)
         request_add_operand(arena, &copy, *operand);
-    FOR_EACH (const Given, given, request->options)
+    FOR_EACH (const OptionValue, given, request->options)
         request_add_option(arena, &copy, given->name, given->value);
     FOR_EACH (const char *, name, request->overrides)
         *ARRAY_PUSH(arena, copy.overrides) = arena_strdup(arena, *name);
@@ -83,7 +83,7 @@ char *request_command(Arena *arena, const Request *request)
     buf_add_text(&command, request->action->name);
     if (!operands_last)
         add_operands(&command, request);
-    FOR_EACH (const Given, given, request->options) {
+    FOR_EACH (const OptionValue, given, request->options) {
         add_after(&command, " ", given->name);
         if (action_option(request->action, given->name)->value)
             add_after(&command, str_starts(given->value, "--") ? "=" : " ", given->value);

@@ -12,16 +12,16 @@ typedef struct {
 typedef struct {
     const char *name;  /* of an ActionOption */
     const char *value; /* "" for a flag; a value may be empty too */
-} Given;
+} OptionValue;
 
 typedef struct {
     const Action *action;
     ARRAY(Operand) operands; /* no two alike */
-    ARRAY(Given) options;
+    ARRAY(OptionValue) options;
     Strings overrides;   /* names of guards */
     const char *confirm; /* the word, if it was given beforehand */
     bool dry_run;
-    bool attended;      /* somebody can answer questions */
+    bool interactive;   /* somebody can answer questions */
     bool waits_at_plan; /* even if the action needs no word */
 } Request;
 

@@ -8,10 +8,10 @@ static bool lift(Engine *engine, const Guard *guard)
     Task *task = &engine->task;
     if (!guard->overridable || !strings_contain(task->request->overrides, guard->name))
         return false;
-    if (!strings_contain(engine->account.lifted, guard->name)) {
-        plan_say(task, TONE_CRITICAL, "overridden", "%s", task->error.text);
-        Account *account = engine_begin_change(engine);
-        *ARRAY_PUSH(task->arena, account->lifted) = guard->name;
+    if (!strings_contain(engine->status.overridden, guard->name)) {
+        plan_note(task, TONE_CRITICAL, "overridden", "%s", task->error.text);
+        ActionStatus *status = engine_begin_change(engine);
+        *ARRAY_PUSH(task->arena, status->overridden) = guard->name;
         engine_end_change(engine);
     }
     task->error = (Error){0};
@@ -24,7 +24,7 @@ static bool check_guards(Engine *engine, GuardKind first, GuardKind last)
     Task *task = &engine->task;
     for (const Guard *const *next = task->request->action->guards; next && *next; next++) {
         const Guard *guard = *next;
-        if (guard->kind < first || guard->kind > last || guard->holds(task) || lift(engine, guard))
+        if (guard->kind < first || guard->kind > last || guard->passes(task) || lift(engine, guard))
             continue;
         engine->guard = guard->name;
         return guard->overridable && TASK_FAIL(task, "%s. To go on regardless: --override %s",
@@ -35,9 +35,9 @@ static bool check_guards(Engine *engine, GuardKind first, GuardKind last)
 
 static void enter(Engine *engine, Stage stage)
 {
-    Account *account = engine_begin_change(engine);
-    account->stage = stage;
-    account->headway = (Headway){0};
+    ActionStatus *status = engine_begin_change(engine);
+    status->stage = stage;
+    status->progress = (StepProgress){0};
     engine_end_change(engine);
 }
 
@@ -46,12 +46,12 @@ static bool look(Task *task, const char *status)
     if (!task->watch)
         return true;
     step_status(task, "%s", status);
-    return task_look(task, LOOK_LISTS);
+    return task_refresh(task, LOOK_LISTS);
 }
 
 static void set_state(Engine *engine, ListedStep *listed, StepState state)
 {
-    engine_begin_change(engine)->headway = (Headway){0};
+    engine_begin_change(engine)->progress = (StepProgress){0};
     listed->state = state;
     engine->running = state == STEP_RUNNING ? listed : NULL;
     engine_end_change(engine);
@@ -65,21 +65,21 @@ static bool plan(Engine *engine)
         return false;
     task->planned = task->now;
     step_status(task, "Making the plan");
-    if ((action->bookmark && !action->bookmark->load(task)) ||
+    if ((action->resume && !action->resume->load(task)) ||
         !check_guards(engine, GUARD_ABILITY, GUARD_STATE) || !action->plan(task))
         return false;
-    FOR_EACH (ListedStep, listed, engine->account.steps)
-        if (action->bookmark && action->bookmark->was_done(task, &listed->step))
+    FOR_EACH (ListedStep, listed, engine->status.steps)
+        if (action->resume && action->resume->was_done(task, &listed->step))
             set_state(engine, listed, STEP_DONE_BEFORE);
     enter(engine, STAGE_PLANNED);
     return check_guards(engine, GUARD_PLAN, GUARD_PLAN) &&
-           (action->only_looks || (task_allows(task, action->name) && audit_log_check(task)));
+           (action->read_only || (task_allows(task, action->name) && audit_log_check(task)));
 }
 
 static bool check_again(Engine *engine)
 {
     Task *task = &engine->task;
-    return task->request->action->only_looks ||
+    return task->request->action->read_only ||
            (look(task, "Checking the guards on fresh data") &&
             check_guards(engine, GUARD_ABILITY, GUARD_PLAN) && !task_is_cancelled(task));
 }
@@ -87,11 +87,11 @@ static bool check_again(Engine *engine)
 static bool run_step(Engine *engine, ListedStep *listed)
 {
     Task *task = &engine->task;
-    const Bookmark *bookmark = task->request->action->bookmark;
+    const ResumeOps *resume = task->request->action->resume;
     const Step *step = &listed->step;
     set_state(engine, listed, STEP_RUNNING);
-    bool worked = (!bookmark || bookmark->note_start(task, step)) &&
-                  step->run(task, step->argument) && (!bookmark || bookmark->note_done(task, step));
+    bool worked = (!resume || resume->note_start(task, step)) && step->run(task, step->argument) &&
+                  (!resume || resume->note_done(task, step));
     set_state(engine, listed, worked ? STEP_DONE : STEP_FAILED);
     return worked;
 }
@@ -99,7 +99,7 @@ static bool run_step(Engine *engine, ListedStep *listed)
 static Result run_steps(Engine *engine)
 {
     Task *task = &engine->task;
-    FOR_EACH (ListedStep, listed, engine->account.steps) {
+    FOR_EACH (ListedStep, listed, engine->status.steps) {
         if (listed->state == STEP_DONE_BEFORE)
             continue;
         if (task_is_cancelled(task)) {
@@ -122,9 +122,9 @@ static void report(Engine *engine, Result result)
     const Action *action = task->request->action;
     Error error = task->error;
     task->cancel = NULL;
-    if (action->bookmark)
-        action->bookmark->close(task, result == RESULT_DONE);
-    if (!action->only_looks)
+    if (action->resume)
+        action->resume->close(task, result == RESULT_DONE);
+    if (!action->read_only)
         look(task, "Reading back");
     if (action->report)
         action->report(task);
@@ -140,12 +140,12 @@ static void conclude(Engine *engine, Result result)
         last->release(last->thing);
     }
     json_end_object(&task->json);
-    Account *account = engine_begin_change(engine);
-    account->result = result;
+    ActionStatus *status = engine_begin_change(engine);
+    status->result = result;
     if (result != RESULT_DONE && result != RESULT_PLANNED)
-        account->error = arena_strdup(task->arena, task->error.text);
-    account->guard = engine->guard;
-    account->details = buf_finish(&task->json.text, task->arena);
+        status->error = arena_strdup(task->arena, task->error.text);
+    status->guard = engine->guard;
+    status->details = buf_finish(&task->json.text, task->arena);
     engine_end_change(engine);
 }
 
@@ -168,8 +168,8 @@ static void carry_out(Engine *engine)
 {
     Task *task = &engine->task;
     AuditEntry entry = {0};
-    bool audited = !task->request->action->only_looks;
-    if (audited && !audit_log_intent(task, &engine->account, &entry)) {
+    bool audited = !task->request->action->read_only;
+    if (audited && !audit_log_intent(task, &engine->status, &entry)) {
         engine_end(engine, RESULT_REFUSED);
         return;
     }
@@ -177,8 +177,8 @@ static void carry_out(Engine *engine)
     Result result = run_steps(engine);
     report(engine, result);
     conclude(engine, result);
-    if (audited && !audit_log_outcome(task, &engine->account, &entry))
-        report_say(task, TONE_CRITICAL, "audit log", "%s", task->error.text);
+    if (audited && !audit_log_outcome(task, &engine->status, &entry))
+        report_note(task, TONE_CRITICAL, "audit log", "%s", task->error.text);
     let_go(engine);
 }
 

@@ -22,7 +22,7 @@ Deadline task_deadline(const Task *task, Millis limit)
     return deadline_in(limit, task->cancel);
 }
 
-bool task_look(Task *task, LookDepth depth)
+bool task_refresh(Task *task, LookDepth depth)
 {
     Sight next = {0};
     if (!sight_take(task->watch, depth, task->cancel, &next))
@@ -38,7 +38,7 @@ bool task_wait_until(Task *task, bool (*condition)(Task *task, void *argument), 
 {
     for (Millis began = clock_now(); !task_is_cancelled(task);) {
         bool last = clock_now() - began >= limit;
-        if (!task_look(task, LOOK_ROLES))
+        if (!task_refresh(task, LOOK_ROLES))
             return false;
         if (condition(task, argument))
             return true;
@@ -61,7 +61,7 @@ void *task_defer(Task *task, void (*release)(void *thing), void *thing)
 
 bool task_allows(Task *task, const char *word)
 {
-    const char *why_not = engine_why_not_allowed(task->arena, task->pair, word);
+    const char *why_not = action_why_not_allowed(task->arena, task->pair, word);
     if (!why_not)
         return true;
     task->engine->guard = "allow";
@@ -93,50 +93,50 @@ const char *task_operator(Task *task)
 
 size_t task_step_number(const Task *task, const Step *step)
 {
-    return (size_t)((const ListedStep *)step - task->engine->account.steps.items) + 1;
+    return (size_t)((const ListedStep *)step - task->engine->status.steps.items) + 1;
 }
 
 size_t task_step_count(const Task *task)
 {
-    return task->engine->account.steps.count;
+    return task->engine->status.steps.count;
 }
 
 PRINTF_LIKE(5, 0)
-static void say(Task *task, Remarks *remarks, Tone tone, const char *label, const char *format,
+static void say(Task *task, ReportLines *notes, Tone tone, const char *label, const char *format,
                 va_list args)
 {
-    Remark remark = {tone, arena_strdup(task->arena, label),
-                     arena_vprintf(task->arena, format, args)};
+    ReportLine remark = {tone, arena_strdup(task->arena, label),
+                         arena_vprintf(task->arena, format, args)};
     engine_begin_change(task->engine);
-    *ARRAY_PUSH(task->arena, *remarks) = remark;
+    *ARRAY_PUSH(task->arena, *notes) = remark;
     engine_end_change(task->engine);
 }
 
-void plan_say(Task *task, Tone tone, const char *label, const char *format, ...)
+void plan_note(Task *task, Tone tone, const char *label, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    say(task, &task->engine->account.plan, tone, label, format, args);
+    say(task, &task->engine->status.plan, tone, label, format, args);
     va_end(args);
 }
 
-void report_say(Task *task, Tone tone, const char *label, const char *format, ...)
+void report_note(Task *task, Tone tone, const char *label, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    say(task, &task->engine->account.report, tone, label, format, args);
+    say(task, &task->engine->status.report, tone, label, format, args);
     va_end(args);
 }
 
 /* What steps share with a plan or a report may speak there too. */
-void step_say(Task *task, Tone tone, const char *format, ...)
+void step_note(Task *task, Tone tone, const char *format, ...)
 {
     Engine *engine = task->engine;
-    Remarks *outside =
-        engine->account.stage < STAGE_RUNNING ? &engine->account.plan : &engine->account.report;
+    ReportLines *outside =
+        engine->status.stage < STAGE_RUNNING ? &engine->status.plan : &engine->status.report;
     va_list args;
     va_start(args, format);
-    say(task, engine->running ? &engine->running->remarks : outside, tone, "", format, args);
+    say(task, engine->running ? &engine->running->notes : outside, tone, "", format, args);
     va_end(args);
 }
 
@@ -145,8 +145,8 @@ void plan_step(Task *task, Step step)
     const char **texts[] = {&step.id, &step.title, &step.why, &step.command, &step.check};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = arena_strdup(task->arena, *texts[i]);
-    Account *account = engine_begin_change(task->engine);
-    *ARRAY_PUSH(task->arena, account->steps) = (ListedStep){.step = step};
+    ActionStatus *status = engine_begin_change(task->engine);
+    *ARRAY_PUSH(task->arena, status->steps) = (ListedStep){.step = step};
     engine_end_change(task->engine);
 }
 
@@ -157,10 +157,10 @@ void step_progress(Task *task, Number done, Number total, const char *unit)
     if (now - engine->progress_told_at < PROGRESS_EVERY && done != total)
         return;
     engine->progress_told_at = now;
-    Headway *headway = &engine_begin_change(engine)->headway;
-    headway->unit = unit;
-    headway->done = done;
-    headway->total = total;
+    StepProgress *progress = &engine_begin_change(engine)->progress;
+    progress->unit = unit;
+    progress->done = done;
+    progress->total = total;
     engine_end_change(engine);
 }
 
@@ -168,8 +168,8 @@ void step_status(Task *task, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    Headway *headway = &engine_begin_change(task->engine)->headway;
-    vsnprintf(headway->status, sizeof headway->status, format, args);
+    StepProgress *progress = &engine_begin_change(task->engine)->progress;
+    vsnprintf(progress->status, sizeof progress->status, format, args);
     engine_end_change(task->engine);
     va_end(args);
 }

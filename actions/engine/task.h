@@ -38,7 +38,7 @@ struct Task {
 /* Looking */
 
 /* Replaces `now`, as sight_take() does. False only if the task was cancelled. */
-bool task_look(Task *task, LookDepth depth);
+bool task_refresh(Task *task, LookDepth depth);
 
 /* Looks at the roles until `condition` holds. Otherwise the error is ERROR_CANCELLED, or
  * ERROR_TIMEOUT with a text for the caller to replace. */
@@ -67,14 +67,14 @@ size_t task_step_count(const Task *task);
 
 enum { NO_BROKER = PAIR_SIZE };
 
-size_t sight_active(const Sight *sight); /* if exactly one is active */
+size_t active_broker(const Sight *sight); /* if exactly one is active */
 
 /* The same, or else the one that serves and cannot store. That is hung, but it has clients and
  * counts, and its memory may have the only copy of a message. */
-size_t sight_serving(const Sight *sight);
+size_t broker_with_clients(const Sight *sight);
 
 size_t task_broker_named(Task *task, const char *name); /* sets the error if there is none */
-const char *task_name_of(const Task *task, size_t broker);
+const char *task_broker_name(const Task *task, size_t broker);
 
 /* These are as of the latest look, and last until the next. */
 const Broker *task_broker(const Task *task, size_t broker);
@@ -83,15 +83,15 @@ const HoldMark *task_hold(const Task *task, size_t broker); /* or NULL */
 const ProcessTable *task_host(const Task *task, size_t broker);
 const Installation *task_installation(const Task *task, size_t broker);
 
-bool task_sees_host(Task *task, size_t broker); /* if not, it sets the error */
+bool task_require_host(Task *task, size_t broker); /* if not, it sets the error */
 
 /* The store's folder on that host, or NULL. It lasts as long as the task. */
-const char *task_store(Task *task, size_t broker);
+const char *task_store_path(Task *task, size_t broker);
 
 /* Telling. Labels are a word or two in lower case, or "" to go on under the last. Texts may have
  * several lines, and are cleaned before they are shown. */
 
-void plan_say(Task *task, Tone tone, const char *label, const char *format, ...) PRINTF_LIKE(4, 5);
+void plan_note(Task *task, Tone tone, const char *label, const char *format, ...) PRINTF_LIKE(4, 5);
 void plan_step(Task *task, Step step);
 
 /* Under the running step: how far it is, which replaces the last word of that, and is cheap enough
@@ -100,9 +100,9 @@ void step_progress(Task *task, Number done, Number total, const char *unit);
 /* What it is waiting for or busy with. It replaces the last. */
 void step_status(Task *task, const char *format, ...) PRINTF_LIKE(2, 3);
 /* What it found or did. These stay. */
-void step_say(Task *task, Tone tone, const char *format, ...) PRINTF_LIKE(3, 4);
+void step_note(Task *task, Tone tone, const char *format, ...) PRINTF_LIKE(3, 4);
 
-void report_say(Task *task, Tone tone, const char *label, const char *format, ...)
+void report_note(Task *task, Tone tone, const char *label, const char *format, ...)
     PRINTF_LIKE(4, 5);
 
 /* Asking. Each names the option that answers it beforehand, and on false or NULL sets the error. */
@@ -111,9 +111,10 @@ void report_say(Task *task, Tone tone, const char *label, const char *format, ..
  * is at stake. From `plan` it is put off until the first word has been given, and gives true. */
 bool task_confirm(Task *task, const char *option, const char *word, const char *risk);
 
-/* One of `choices`: the value of `option`, else the operator's answer. `usual` is taken on Enter,
- * in a dry run, and if the word was given beforehand; if it is NULL there has to be an answer. */
+/* One of `choices`: the value of `option`, else the operator's answer. `default_choice` is taken on
+ * Enter, in a dry run, and if the word was given beforehand; if it is NULL there has to be an
+ * answer. */
 const char *task_choose(Task *task, const char *option, const char *question, Strings choices,
-                        const char *usual);
+                        const char *default_choice);
 
 #endif

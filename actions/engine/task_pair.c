@@ -3,7 +3,7 @@
 #include "probes/base/str.h"
 #include "probes/checks/case.h"
 
-size_t sight_active(const Sight *sight)
+size_t active_broker(const Sight *sight)
 {
     const Broker *brokers = sight->snapshot->brokers;
     if ((brokers[0].role == ROLE_ACTIVE) == (brokers[1].role == ROLE_ACTIVE))
@@ -17,11 +17,11 @@ static bool takes_clients(const Broker *broker)
            broker->pulse->serving_since;
 }
 
-size_t sight_serving(const Sight *sight)
+size_t broker_with_clients(const Sight *sight)
 {
     const Broker *brokers = sight->snapshot->brokers;
     if (brokers[0].role == ROLE_ACTIVE || brokers[1].role == ROLE_ACTIVE)
-        return sight_active(sight);
+        return active_broker(sight);
     return takes_clients(&brokers[0]) == takes_clients(&brokers[1]) ? NO_BROKER
                                                                     : takes_clients(&brokers[1]);
 }
@@ -37,7 +37,7 @@ size_t task_broker_named(Task *task, const char *name)
     return NO_BROKER;
 }
 
-const char *task_name_of(const Task *task, size_t broker)
+const char *task_broker_name(const Task *task, size_t broker)
 {
     return task->pair->brokers[broker].name;
 }
@@ -49,7 +49,7 @@ const Broker *task_broker(const Task *task, size_t broker)
 
 const HoldMark *task_hold(const Task *task, size_t broker)
 {
-    return marks_hold(&task->now.snapshot->marks, task_name_of(task, broker));
+    return marks_hold(&task->now.snapshot->marks, task_broker_name(task, broker));
 }
 
 const ProcessTable *task_host(const Task *task, size_t broker)
@@ -62,7 +62,7 @@ const ProcessTable *task_host(const Task *task, size_t broker)
     return good ? table : NULL;
 }
 
-bool task_sees_host(Task *task, size_t broker)
+bool task_require_host(Task *task, size_t broker)
 {
     const BrokerConfig *config = &task->pair->brokers[broker];
     const ProcessTable *table = task->now.seen[broker].table;
@@ -75,7 +75,7 @@ bool task_sees_host(Task *task, size_t broker)
                                                    : "it does not answer");
 }
 
-const char *task_store(Task *task, size_t broker)
+const char *task_store_path(Task *task, size_t broker)
 {
     return arena_strdup(task->arena, observed_store(&task->now.seen[broker]));
 }

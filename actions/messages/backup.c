@@ -30,10 +30,10 @@ static void mind_the_room(Task *task, const char *path, Number bytes)
     double room = figure_of(output_room(path_parent(task->arena, path)));
     double needed = figure_of(bytes) * 4 / 3; /* in base64 */
     if (room < needed)
-        plan_say(task, TONE_WARNING, "",
-                 "its disk has %s free, and it may need %s; a full disk "
-                 "stops the work with nothing lost",
-                 format_bytes(task->arena, room), format_bytes(task->arena, needed));
+        plan_note(task, TONE_WARNING, "",
+                  "its disk has %s free, and it may need %s; a full disk "
+                  "stops the work with nothing lost",
+                  format_bytes(task->arena, room), format_bytes(task->arena, needed));
 }
 
 bool backup_plan(Task *task, const char *subject, Number bytes, Backup *backup)
@@ -42,7 +42,7 @@ bool backup_plan(Task *task, const char *subject, Number bytes, Backup *backup)
     *backup = (Backup){task, .path = state_path(task->arena, task->pair->name, name, &task->error)};
     if (!backup->path)
         return false;
-    plan_say(task, TONE_PLAIN, "backup", "%s", backup->path);
+    plan_note(task, TONE_PLAIN, "backup", "%s", backup->path);
     mind_the_room(task, backup->path, bytes);
     return true;
 }
@@ -59,7 +59,7 @@ bool backup_open(Backup *backup, MessageOrigin origin)
     origin.pair = task->pair->name;
     origin.removes = true;
     backup->subscription = origin.subscription;
-    backup->broker = mbeans_open(task, sight_active(&task->now));
+    backup->broker = mbeans_open(task, active_broker(&task->now));
     if (!backup->broker)
         return false;
     backup->writer =
@@ -135,6 +135,6 @@ void backup_report(Task *task, Backup *backup)
     else if (message_writer_count(backup->writer))
         undo_report_queues(task, backup->broker, backup->path, backup->queues);
     if (!backup_close(backup))
-        report_say(task, TONE_WARNING, "backup", "it is usable, but not marked as finished: %s",
-                   task->error.text);
+        report_note(task, TONE_WARNING, "backup", "it is usable, but not marked as finished: %s",
+                    task->error.text);
 }

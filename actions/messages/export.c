@@ -65,8 +65,8 @@ static bool plan(Task *task)
         request_has(task->request, "--store") || request_has(task->request, "--dir");
     if (!(from_journals ? export_plan_journals : export_plan_from_pair)(task))
         return false;
-    plan_say(task, TONE_PLAIN, "file", "%s, which only you can read", export->path);
-    plan_say(task, TONE_PLAIN, "lost", "nothing: every message stays where it is");
+    plan_note(task, TONE_PLAIN, "file", "%s, which only you can read", export->path);
+    plan_note(task, TONE_PLAIN, "lost", "nothing: every message stays where it is");
     return true;
 }
 
@@ -74,19 +74,20 @@ static void report_source(Task *task)
 {
     const Export *export = task->state;
     if (!export->from_journals) {
-        report_say(task, TONE_PLAIN, "source", "a browse of %s", export->broker);
+        report_note(task, TONE_PLAIN, "source", "a browse of %s", export->broker);
         return;
     }
-    report_say(task, TONE_PLAIN, "source", "%s%s", export->source,
-               known(export->non_persistent) ? "" : ", which have only persistent messages");
+    report_note(task, TONE_PLAIN, "source", "%s%s", export->source,
+                known(export->non_persistent) ? "" : ", which have only persistent messages");
     if (export->non_persistent > 0)
-        report_say(task, TONE_PLAIN, "", "and after those, from a browse of %s: %s", export->broker,
-                   format_plural(task->arena, export->non_persistent, "non-persistent message"));
+        report_note(task, TONE_PLAIN, "", "and after those, from a browse of %s: %s",
+                    export->broker,
+                    format_plural(task->arena, export->non_persistent, "non-persistent message"));
     if (export->unchecked > 0)
-        report_say(task, TONE_WARNING, "unchecked",
-                   "journal batches without a checksum: %s. Damage inside them would not be "
-                   "noticed; checksumJournalFiles=\"true\" gives new batches one",
-                   format_count(task->arena, figure_of(export->unchecked)));
+        report_note(task, TONE_WARNING, "unchecked",
+                    "journal batches without a checksum: %s. Damage inside them would not be "
+                    "noticed; checksumJournalFiles=\"true\" gives new batches one",
+                    format_count(task->arena, figure_of(export->unchecked)));
 }
 
 static void report(Task *task)
@@ -95,8 +96,8 @@ static void report(Task *task)
     if (!export->writer)
         return;
     Number count = message_writer_count(export->writer);
-    report_say(task, export->complete ? TONE_GOOD : TONE_WARNING, "exported", "%s to %s",
-               format_plural(task->arena, count, "message"), export->path);
+    report_note(task, export->complete ? TONE_GOOD : TONE_WARNING, "exported", "%s to %s",
+                format_plural(task->arena, count, "message"), export->path);
     report_source(task);
     json_put_text(&task->json, "file", export->path);
     json_put_text(&task->json, "source", export->source);
@@ -122,7 +123,7 @@ const Action ACTION_EXPORT = {
     .help = "save a queue's messages to a file, consuming none",
     .example = "export orders --output orders.jsonl",
     .operand = OPERAND_QUEUE,
-    .only_looks = true,
+    .read_only = true,
     .options = OPTIONS,
     .state_size = sizeof(Export),
     .parse = parse,

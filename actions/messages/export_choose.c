@@ -75,7 +75,7 @@ static bool run_browse(Task *task, void *argument)
     bool whole = export_browse(task, &sources->browse);
     if (!whole && task->error.kind != ERROR_CANCELLED && sources->may_read_journals) {
         Error cause = task->error;
-        step_say(task, TONE_PLAIN, "Reading the journals instead, since %s", cause.text);
+        step_note(task, TONE_PLAIN, "Reading the journals instead, since %s", cause.text);
         whole = read_and_compare(task, sources);
         if (!whole && !export->from_journals)
             (void)error_wrap(&task->error, "%s; and the journals could not be read: %s", cause.text,
@@ -116,8 +116,8 @@ static size_t choose_in_split_brain(Task *task)
     if (snapshot->verdict != VERDICT_SPLIT_BRAIN || rivals.count < 2)
         return NO_BROKER;
     size_t broker = dispute_favourite(task->arena, rivals).rival->broker;
-    plan_say(task, TONE_WARNING, "split-brain", "this is what %s holds; --broker names the other",
-             snapshot->brokers[broker].name);
+    plan_note(task, TONE_WARNING, "split-brain", "this is what %s holds; --broker names the other",
+              snapshot->brokers[broker].name);
     return broker;
 }
 
@@ -126,7 +126,7 @@ static size_t choose_broker(Task *task)
     const char *name = request_value(task->request, "--broker");
     if (name)
         return task_broker_named(task, name);
-    size_t broker = sight_active(&task->now);
+    size_t broker = active_broker(&task->now);
     if (broker == NO_BROKER)
         broker = choose_in_split_brain(task);
     if (broker == NO_BROKER)
@@ -140,7 +140,7 @@ static bool plan_journals(Task *task, Sources *sources, const char *reason)
     Step step = export_journals_step(task, sources->store ? sources->store->path : "each store");
     step.run = run_journals;
     step.argument = sources;
-    plan_say(task, TONE_PLAIN, "source", "the journals, since %s", reason);
+    plan_note(task, TONE_PLAIN, "source", "the journals, since %s", reason);
     if (sources->browse.queue.row) {
         step.command = arena_printf(
             task->arena, "%s\nOpenWire: browse for non-persistent messages, if there may be some",
@@ -198,16 +198,16 @@ bool export_plan_from_pair(Task *task)
                                                          : point_to_journals(task, sources);
     }
     export->broker = managed->name;
-    plan_say(task, TONE_PLAIN, "queue", "%s on %s, with %s", export->queue, managed->name,
-             format_plural(task->arena, browse->queue.row->depth, "message"));
+    plan_note(task, TONE_PLAIN, "queue", "%s on %s, with %s", export->queue, managed->name,
+              format_plural(task->arena, browse->queue.row->depth, "message"));
     const char *objection =
         sources->may_read_journals ? objection_to_browsing(task, &browse->queue) : NULL;
     if (objection)
         return plan_journals(task, sources, objection);
     if (!jms_check_name(export->queue, &task->error))
         return point_to_journals(task, sources);
-    plan_say(task, TONE_PLAIN, "source", "a browse%s",
-             sources->may_read_journals ? "; or the journals, if the broker cuts that short" : "");
+    plan_note(task, TONE_PLAIN, "source", "a browse%s",
+              sources->may_read_journals ? "; or the journals, if the broker cuts that short" : "");
     plan_step(task, (Step){"browse", "Browse the queue", NULL,
                            arena_printf(task->arena, "OpenWire: browse queue://%s", export->queue),
                            "as many messages as the queue's depth", run_browse, sources});

@@ -132,8 +132,8 @@ bool export_plan_journals(Task *task)
     if (!folder && !store)
         return false;
     const char *path = store ? store->path : folder;
-    plan_say(task, TONE_PLAIN, "queue",
-             "%s, as the journals in %s have it: its persistent messages", export->queue, path);
+    plan_note(task, TONE_PLAIN, "queue",
+              "%s, as the journals in %s have it: its persistent messages", export->queue, path);
     Step step = export_journals_step(task, path);
     step.argument = store;
     plan_step(task, step);

@@ -80,7 +80,7 @@ static bool page_in_all(Task *task, OpenWire *client, const ManagedQueue *queue,
     if (overload || (!missing.least && browse_loads_broker(&gauge)))
         return TASK_FAIL(task, "%s", overload ? overload : "it would load the broker's memory");
     if (browse_loads_broker(&gauge))
-        step_say(
+        step_note(
             task, TONE_WARNING,
             "The broker has to load the queue into its memory to show %s, which no journal has",
             format_plural(task->arena, missing.least, "non-persistent message"));

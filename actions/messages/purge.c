@@ -106,9 +106,9 @@ static void say_what_goes(Task *task, const SiftFilter *filter)
                    format_duration(task->arena, figure_of(filter->older_than)));
     if (filter->selector)
         buf_printf(&text, " where %s", filter->selector);
-    plan_say(task, TONE_WARNING, "removes", "%s", buf_finish(&text, task->arena));
-    plan_say(task, TONE_PLAIN, "lost",
-             "nothing: each is saved first, and what arrives after the confirmation stays");
+    plan_note(task, TONE_WARNING, "removes", "%s", buf_finish(&text, task->arena));
+    plan_note(task, TONE_PLAIN, "lost",
+              "nothing: each is saved first, and what arrives after the confirmation stays");
 }
 
 static bool plan_with_backup(Task *task, Purge *purge)
@@ -154,7 +154,7 @@ static bool plan(Task *task)
     Purge *purge = task->state;
     if (request_has(task->request, FINISH_ROTATION))
         return sifts_plan_finish(task, &purge->sifts);
-    const Managed *broker = mbeans_open(task, sight_active(&task->now));
+    const Managed *broker = mbeans_open(task, active_broker(&task->now));
     if (!broker || !(is_outright(task) ? outright_plan(task, broker, &purge->outright)
                                        : plan_with_backup(task, purge)))
         return false;
@@ -179,12 +179,12 @@ static void report(Task *task)
 
 static bool has_plain_names(Task *task)
 {
-    return is_outright(task) || GUARD_PLAIN_NAME.holds(task);
+    return is_outright(task) || GUARD_PLAIN_NAME.passes(task);
 }
 
 static bool has_transport(Task *task)
 {
-    return is_outright(task) || GUARD_TRANSPORT.holds(task);
+    return is_outright(task) || GUARD_TRANSPORT.passes(task);
 }
 
 static bool may_rotate(Task *task)
@@ -207,7 +207,7 @@ const Action ACTION_PURGE = {
     .help = "remove a queue's messages, saving them first",
     .example = "purge orders --older-than 7d",
     .operand = OPERAND_QUEUE,
-    .several = true,
+    .many_operands = true,
     .options =
         (const ActionOption[]){
             {SELECTOR, "TEXT", .help = "only those that match this JMS selector"},

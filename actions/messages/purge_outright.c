@@ -54,9 +54,9 @@ bool outright_plan(Task *task, const Managed *broker, Outrights *purges)
             return false;
         mbeans_plan_queue(task, &purge->queue);
     }
-    plan_say(task, TONE_CRITICAL, "lost",
-             "every message, for good: those in flight to a consumer "
-             "and those that arrive until it runs too. Producers wait meanwhile");
+    plan_note(task, TONE_CRITICAL, "lost",
+              "every message, for good: those in flight to a consumer "
+              "and those that arrive until it runs too. Producers wait meanwhile");
     FOR_EACH (Outright, purge, *purges) {
         JmxChange change = purge_of(purge);
         plan_step(task, (Step){arena_printf(task->arena, "purge %s", purge->queue.name),

@@ -12,7 +12,7 @@ static Number bytes_to_scan(const Task *task, const char *tenant)
     const Catalog *catalog = task->now.snapshot->catalog;
     const char *queue = queue_in_address(tenant);
     const DestinationRow *row =
-        queue ? catalog_destination(catalog, sight_active(&task->now), DESTINATION_QUEUE, queue)
+        queue ? catalog_destination(catalog, active_broker(&task->now), DESTINATION_QUEUE, queue)
               : NULL;
     Number bytes = 0;
     FOR_EACH (const Store, store, catalog->stores)
@@ -26,10 +26,10 @@ static bool is_quick_to_scan(Task *task, const char *tenant)
     Number bytes = bytes_to_scan(task, tenant), rate = task->pair->limits.journal_rate;
     if (bytes / SCAN_SECONDS <= (rate > 0 && rate < USUAL_RATE ? rate : USUAL_RATE))
         return true;
-    plan_say(task, TONE_UNKNOWN, "journal",
-             "no forecast of the files freed: %s would take too long to read; for one, run amqtop "
-             "journal first",
-             format_bytes(task->arena, figure_of(bytes)));
+    plan_note(task, TONE_UNKNOWN, "journal",
+              "no forecast of the files freed: %s would take too long to read; for one, run amqtop "
+              "journal first",
+              format_bytes(task->arena, figure_of(bytes)));
     return false;
 }
 
@@ -53,8 +53,8 @@ static bool clean_up(Task *task, void *argument)
     JmxChange change = clean_up_of(reclaim);
     for (int round = 0; round < ROUNDS; round++)
         if (!mbeans_change(task, reclaim->broker, &change, false, MBEAN_LIMIT, NULL)) {
-            step_say(task, TONE_WARNING, "The files go at its own next clean-up: %s",
-                     task->error.text);
+            step_note(task, TONE_WARNING, "The files go at its own next clean-up: %s",
+                      task->error.text);
             break;
         }
     task->error = (Error){0};

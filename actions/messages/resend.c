@@ -95,9 +95,9 @@ static bool do_without_receipts(Sender *sender)
         return FAIL(&task->error,
                     task->error.kind == ERROR_UNCERTAIN ? ERROR_FAILED : task->error.kind, "%s",
                     task->error.text);
-    step_say(task, TONE_WARNING,
-             "With no receipts, an interruption may double up to %d messages: %s",
-             TRANSACTION_MESSAGES, task->error.text);
+    step_note(task, TONE_WARNING,
+              "With no receipts, an interruption may double up to %d messages: %s",
+              TRANSACTION_MESSAGES, task->error.text);
     sender->has_receipts = false;
     return true;
 }
@@ -123,10 +123,10 @@ static bool find_place(Sender *sender)
         !do_without_receipts(sender))
         return false;
     if (done->in_doubt)
-        step_say(task, TONE_WARNING,
-                 "The last run left no receipt: up to %d messages after number %" PRId64
-                 " may arrive twice",
-                 TRANSACTION_MESSAGES, done->through);
+        step_note(task, TONE_WARNING,
+                  "The last run left no receipt: up to %d messages after number %" PRId64
+                  " may arrive twice",
+                  TRANSACTION_MESSAGES, done->through);
     bool resumed = done->at || done->through;
     done->in_doubt = true;
     sender->next = *done;
@@ -199,10 +199,10 @@ static void wind_up(Sender *sender, bool finished)
     sender->done->in_doubt = !finished && task->error.kind == ERROR_UNCERTAIN;
     openwire_rollback(sender->client, deadline_in(TRANSPORT_LIMIT, NULL), &error);
     if (!resend_progress_save(sender->path, sender->done, &error))
-        step_say(task, TONE_WARNING, "The progress was not saved: %s", error.text);
+        step_note(task, TONE_WARNING, "The progress was not saved: %s", error.text);
     else if (!sender->done->in_doubt && !clear_receipts(sender, &error) && sender->has_receipts)
-        step_say(task, TONE_WARNING, "The queue %s is still there%s: %s", sender->queue,
-                 finished ? ", and can be deleted" : ", until the next run ends", error.text);
+        step_note(task, TONE_WARNING, "The queue %s is still there%s: %s", sender->queue,
+                  finished ? ", and can be deleted" : ", until the next run ends", error.text);
 }
 
 static bool send_all(Sender *sender)

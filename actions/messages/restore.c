@@ -18,9 +18,9 @@ static const ActionOption OPTIONS[] = {
     {"--from", "QUEUE", "send only the messages saved from this queue", .repeats = true},
     {"--subscribe", NULL, .help = "with --to, create the file's subscription too"},
     {"--expired", "skip|revive", "leave expired ones out, or send them with no expiry",
-     .answers = true},
+     .answers_prompt = true},
     {"--again", NULL, .help = "send a file that has been restored there before"},
-    {"--publish", NULL, "send a topic's messages to all its subscribers", .answers = true},
+    {"--publish", NULL, "send a topic's messages to all its subscribers", .answers_prompt = true},
     {0},
 };
 
@@ -31,10 +31,11 @@ static bool parse(Task *task)
     const char *expired = request_value(task->request, "--expired");
     restore->task = task;
     restore->to = to && queue_in_address(to) ? queue_in_address(to) : to;
-    FOR_EACH (const Given, given, task->request->options)
-        if (str_equal(given->name, "--from"))
-            *ARRAY_PUSH(task->arena, restore->from) =
-                queue_in_address(given->value) ? queue_in_address(given->value) : given->value;
+    FOR_EACH (const OptionValue, option_value, task->request->options)
+        if (str_equal(option_value->name, "--from"))
+            *ARRAY_PUSH(task->arena, restore->from) = queue_in_address(option_value->value)
+                                                          ? queue_in_address(option_value->value)
+                                                          : option_value->value;
     SORT(restore->from, name_compare);
     if (to && (!*restore->to || str_starts(to, "topic://")))
         return TASK_FAIL(task, "--to needs the name of a queue");
@@ -139,7 +140,7 @@ static bool recall(Restoration *restore)
     FOR_EACH (const char *, queue, restore->from)
         name = arena_printf(task->arena, "%s,from,%s", name, *queue);
     *resending = (Resending){&restore->file,
-                             sight_active(&task->planned),
+                             active_broker(&task->planned),
                              name,
                              .begin = record_parts,
                              .choose = choose,
@@ -186,17 +187,17 @@ static void say_targets(Restoration *restore)
         if (row && known(row->destination->depth))
             state = arena_printf(task->arena, ", behind the %s there",
                                  format_count(task->arena, figure_of(row->destination->depth)));
-        plan_say(task, TONE_PLAIN, i ? "" : "target", "%s to %s on %s%s",
-                 restore_messages(task, target->planned),
-                 jms_destination_text(task->arena, target->destination),
-                 task_name_of(task, restore->resending.broker), state);
+        plan_note(task, TONE_PLAIN, i ? "" : "target", "%s to %s on %s%s",
+                  restore_messages(task, target->planned),
+                  jms_destination_text(task->arena, target->destination),
+                  task_broker_name(task, restore->resending.broker), state);
     }
     if (restore->targets.count > RESTORE_TARGETS_SHOWN)
-        plan_say(task, TONE_PLAIN, "", "and %zu more destinations: %s in all",
-                 restore->targets.count - RESTORE_TARGETS_SHOWN,
-                 restore_messages(task, restore->planned));
+        plan_note(task, TONE_PLAIN, "", "and %zu more destinations: %s in all",
+                  restore->targets.count - RESTORE_TARGETS_SHOWN,
+                  restore_messages(task, restore->planned));
     if (!restore->targets.count)
-        plan_say(task, TONE_PLAIN, "target", "there is no message to send");
+        plan_note(task, TONE_PLAIN, "target", "there is no message to send");
 }
 
 static const char *or_unknown(const char *text)
@@ -209,30 +210,31 @@ static void say_file(Restoration *restore)
     Task *task = restore->task;
     const MessageFile *file = &restore->file;
     const MessageOrigin *origin = &file->origin;
-    plan_say(task, TONE_PLAIN, "file", "%s: %s, by %s of %s on %s", file->path,
-             restore_messages(task, file->count), or_unknown(origin->made_by),
-             or_unknown(origin->source), format_date(task->arena, file->made_at));
+    plan_note(task, TONE_PLAIN, "file", "%s: %s, by %s of %s on %s", file->path,
+              restore_messages(task, file->count), or_unknown(origin->made_by),
+              or_unknown(origin->source), format_date(task->arena, file->made_at));
     if (origin->pair && !str_equal(origin->pair, task->pair->name))
-        plan_say(task, TONE_WARNING, "", "It is from the pair %s, not %s", origin->pair,
-                 task->pair->name);
+        plan_note(task, TONE_WARNING, "", "It is from the pair %s, not %s", origin->pair,
+                  task->pair->name);
     if (!origin->removes && (!file->finished || file->shortfall))
-        plan_say(task, TONE_WARNING, "", "It is incomplete: %s",
-                 file->shortfall ? file->shortfall : "its writer was interrupted");
+        plan_note(task, TONE_WARNING, "", "It is incomplete: %s",
+                  file->shortfall ? file->shortfall : "its writer was interrupted");
     if (!origin->removes && !restore->to)
-        plan_say(task, TONE_WARNING, "",
-                 "It is a copy: what is still in the queue will be there twice");
+        plan_note(task, TONE_WARNING, "",
+                  "It is a copy: what is still in the queue will be there twice");
     if (restore->stayed)
-        plan_say(task, TONE_PLAIN, "", "Left out, as they were never removed: %s",
-                 restore_messages(task, restore->stayed));
+        plan_note(task, TONE_PLAIN, "", "Left out, as they were never removed: %s",
+                  restore_messages(task, restore->stayed));
     if (restore->progress.at)
-        plan_say(task, TONE_PLAIN, "resumes", "after the %s that an earlier run sent",
-                 restore_messages(task, restore->progress.sent));
+        plan_note(task, TONE_PLAIN, "resumes", "after the %s that an earlier run sent",
+                  restore_messages(task, restore->progress.sent));
     if (restore->first.finished && restore->planned + restore->progress.sent > restore->first.held)
-        plan_say(task, TONE_WARNING, "twice", "%s, which expired while the file was being restored",
-                 restore_messages(task,
-                                  restore->planned + restore->progress.sent - restore->first.held));
-    plan_say(task, TONE_PLAIN, "lost", "nothing. Messages get new ids; %s keeps the old",
-             ORIGINAL_ID_PROPERTY);
+        plan_note(task, TONE_WARNING, "twice",
+                  "%s, which expired while the file was being restored",
+                  restore_messages(task, restore->planned + restore->progress.sent -
+                                             restore->first.held));
+    plan_note(task, TONE_PLAIN, "lost", "nothing. Messages get new ids; %s keeps the old",
+              ORIGINAL_ID_PROPERTY);
 }
 
 static bool ask_about_expired(Restoration *restore)
@@ -249,17 +251,17 @@ static bool ask_about_expired(Restoration *restore)
     }
     restore->revives = str_equal(answer, "revive");
     if (restore->expired)
-        plan_say(task, TONE_WARNING, "expired", "%s of them, which %s",
-                 format_count(task->arena, figure_of(restore->expired)),
-                 restore->revives ? "will be sent with no expiry"
-                                  : "will stay in the file; --expired revive sends them");
+        plan_note(task, TONE_WARNING, "expired", "%s of them, which %s",
+                  format_count(task->arena, figure_of(restore->expired)),
+                  restore->revives ? "will be sent with no expiry"
+                                   : "will stay in the file; --expired revive sends them");
     return true;
 }
 
 static bool plan(Task *task)
 {
     Restoration *restore = task->state;
-    restore->broker = mbeans_open(task, sight_active(&task->planned));
+    restore->broker = mbeans_open(task, active_broker(&task->planned));
     if (!restore->broker || (restore->to && !jms_check_name(restore->to, &task->error)) ||
         !restore_check_file(restore, task->request->operands.items->name) || !recall(restore) ||
         !restore_survey(restore) || !check_targets(restore))

@@ -39,7 +39,7 @@ static bool may_hold_a_target(const Restoration *restore, const Store *store)
 static void do_without_journal(Restoration *restore, const Error *error)
 {
     restore->journal = NULL;
-    step_say(restore->task, TONE_UNKNOWN, "The journal cannot be checked: %s", error->text);
+    step_note(restore->task, TONE_UNKNOWN, "The journal cannot be checked: %s", error->text);
 }
 
 void restore_list_journals(Restoration *restore)

@@ -161,7 +161,7 @@ static bool broker_is_lost(const Restoration *restore)
 static bool ask_witnesses(Restoration *restore)
 {
     Task *task = restore->task;
-    if (!task_look(task, LOOK_LISTS))
+    if (!task_refresh(task, LOOK_LISTS))
         return false;
     if (broker_is_lost(restore))
         return FAIL(&task->error, ERROR_UNCERTAIN,

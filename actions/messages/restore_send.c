@@ -47,7 +47,7 @@ Number restore_memory_allowance(void *context)
     FOR_EACH (RestoreTarget, target, restore->targets) {
         if (!target->allowance && target->destination.kind == JMS_QUEUE) {
             if (target->evidence.sent && !looked)
-                looked = task_look(task, LOOK_LISTS);
+                looked = task_refresh(task, LOOK_LISTS);
             const DestinationRow *row = restore_row(restore, &task->now, target);
             if (row || target->evidence.sent)
                 target->allowance = row ? read_allowance(restore, row->destination) : INT64_MAX;
@@ -97,20 +97,20 @@ static void report_target(Restoration *restore, const RestoreTarget *target)
     if (target >= restore->targets.items + RESTORE_TARGETS_SHOWN && !verdict->objection)
         return;
     if (row && known(row->destination->depth))
-        report_say(task, TONE_PLAIN, "depth", "%s: %s before, %s now", name,
-                   format_count(arena, figure_of(target->before.depth)),
-                   format_count(arena, figure_of(row->destination->depth)));
+        report_note(task, TONE_PLAIN, "depth", "%s: %s before, %s now", name,
+                    format_count(arena, figure_of(target->before.depth)),
+                    format_count(arena, figure_of(row->destination->depth)));
     if (verdict->arrived == YES)
-        report_say(task, TONE_GOOD, "verified", "%s to %s, by: %s",
-                   restore_messages(task, target->evidence.sent), name,
-                   str_join(arena, verdict->witnesses, ", "));
+        report_note(task, TONE_GOOD, "verified", "%s to %s, by: %s",
+                    restore_messages(task, target->evidence.sent), name,
+                    str_join(arena, verdict->witnesses, ", "));
     else if (verdict->objection)
-        report_say(task, verdict->arrived == NO ? TONE_CRITICAL : TONE_UNKNOWN, "unproved",
-                   "%s: %s", name, verdict->objection);
+        report_note(task, verdict->arrived == NO ? TONE_CRITICAL : TONE_UNKNOWN, "unproved",
+                    "%s: %s", name, verdict->objection);
     if (restore_expiry_shortened(&target->evidence))
-        report_say(task, TONE_WARNING, "expiry",
-                   "%s: the broker has set the messages to expire, the first on %s; keep the file",
-                   name, format_date(arena, target->evidence.stored_expiry));
+        report_note(task, TONE_WARNING, "expiry",
+                    "%s: the broker has set the messages to expire, the first on %s; keep the file",
+                    name, format_date(arena, target->evidence.stored_expiry));
 }
 
 static void put_targets(Restoration *restore)
@@ -139,25 +139,25 @@ void restore_report(Task *task)
     bool verified = progress->finished || !restore->file.count;
     FOR_EACH (const RestoreTarget, target, restore->targets)
         verified = verified && (!target->evidence.sent || target->verdict.arrived == YES);
-    report_say(task, verified ? TONE_GOOD : TONE_WARNING, verified ? "restored" : "sent", "%s%s",
-               restore_messages(task, restore->sent),
-               earlier ? arena_printf(task->arena, ", and %s by earlier runs",
-                                      format_count(task->arena, figure_of(earlier)))
-                       : "");
+    report_note(task, verified ? TONE_GOOD : TONE_WARNING, verified ? "restored" : "sent", "%s%s",
+                restore_messages(task, restore->sent),
+                earlier ? arena_printf(task->arena, ", and %s by earlier runs",
+                                       format_count(task->arena, figure_of(earlier)))
+                        : "");
     FOR_EACH (const RestoreTarget, target, restore->targets)
         report_target(restore, target);
     if (earlier)
-        report_say(task, TONE_UNKNOWN, "earlier",
-                   "the broker committed the %s of earlier runs; "
-                   "this run has not looked for them",
-                   restore_messages(task, earlier));
+        report_note(task, TONE_UNKNOWN, "earlier",
+                    "the broker committed the %s of earlier runs; "
+                    "this run has not looked for them",
+                    restore_messages(task, earlier));
     if (restore->elsewhere.count)
-        report_say(task, TONE_WARNING, "also in", "%s, by the journal",
-                   str_join(task->arena, restore->elsewhere, ", "));
+        report_note(task, TONE_WARNING, "also in", "%s, by the journal",
+                    str_join(task->arena, restore->elsewhere, ", "));
     if (progress->held)
-        report_say(task, TONE_WARNING, "expired",
-                   "%s left in the file; run it again with --expired revive to send them",
-                   restore_messages(task, progress->held));
+        report_note(task, TONE_WARNING, "expired",
+                    "%s left in the file; run it again with --expired revive to send them",
+                    restore_messages(task, progress->held));
     json_put_text(&task->json, "file", restore->file.path);
     json_put_number(&task->json, "restored", restore->sent);
     json_put_number(&task->json, "restored_before", earlier);

@@ -134,15 +134,15 @@ static void look_for(Restoration *restore, OpenWire *client, RestoreDoubt *doubt
 static void say_doubts(Task *task, Number unsure, Number found, Number missing)
 {
     if (unsure)
-        step_say(task, TONE_WARNING,
-                 "Sent, perhaps twice, as the purge may still have them in flight: %s",
-                 format_plural(task->arena, unsure, "message"));
+        step_note(task, TONE_WARNING,
+                  "Sent, perhaps twice, as the purge may still have them in flight: %s",
+                  format_plural(task->arena, unsure, "message"));
     if (found)
-        step_say(task, TONE_PLAIN, "Left out, as the purge did not remove them: %s",
-                 format_plural(task->arena, found, "message"));
+        step_note(task, TONE_PLAIN, "Left out, as the purge did not remove them: %s",
+                  format_plural(task->arena, found, "message"));
     if (missing)
-        step_say(task, TONE_WARNING, "Not found, so sent, though a consumer may have had them: %s",
-                 format_plural(task->arena, missing, "message"));
+        step_note(task, TONE_WARNING, "Not found, so sent, though a consumer may have had them: %s",
+                  format_plural(task->arena, missing, "message"));
 }
 
 static bool settle_doubts(Task *task, void *argument)

@@ -81,7 +81,7 @@ static bool subscribe(Task *task, void *argument)
         return false;
     if (own)
         return true;
-    return create_subscription(restore) && task_look(task, LOOK_LISTS) &&
+    return create_subscription(restore) && task_refresh(task, LOOK_LISTS) &&
            check_own(restore, &own) &&
            (own || TASK_FAIL(task, "the broker does not list %s:%s, so no message was sent",
                              saved->client_id, saved->name));
@@ -152,8 +152,8 @@ static bool confirm_publishing(Restoration *restore)
             continue;
         find_other_receivers(restore, target, &others);
         if (others.count)
-            plan_say(task, TONE_CRITICAL, "also gets", "what is sent to topic://%s: %s", topic,
-                     str_join(task->arena, others, "; "));
+            plan_note(task, TONE_CRITICAL, "also gets", "what is sent to topic://%s: %s", topic,
+                      str_join(task->arena, others, "; "));
         if (!shared && (others.count || !restore->file.origin.subscription.client_id))
             shared = topic;
     }

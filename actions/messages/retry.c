@@ -74,12 +74,13 @@ static bool parse(Task *task)
     Retry *retry = task->state;
     if (!sifts_parse(task) || !parse_to(task, retry))
         return false;
-    FOR_EACH (const Given, given, task->request->options) {
-        if (!*given->value && action_option(task->request->action, given->name)->value)
+    FOR_EACH (const OptionValue, option_value, task->request->options) {
+        if (!*option_value->value &&
+            action_option(task->request->action, option_value->name)->value)
             return TASK_FAIL(task, "%s is empty; to retry every message, leave it out",
-                             given->name);
-        if (str_equal(given->name, ID) && !strings_contain(retry->ids, given->value))
-            *ARRAY_PUSH(task->arena, retry->ids) = given->value;
+                             option_value->name);
+        if (str_equal(option_value->name, ID) && !strings_contain(retry->ids, option_value->value))
+            *ARRAY_PUSH(task->arena, retry->ids) = option_value->value;
     }
     if (retry->ids.count > IDS_MOST)
         return TASK_FAIL(task, ID " takes %d ids at most; retry them in parts", IDS_MOST);
@@ -258,14 +259,14 @@ static void plan_targets(Task *task, const Retry *retry)
             *ARRAY_PUSH(task->arena, shown) =
                 retry->to ? *origin : describe_target(task, broker->inventory, *origin);
     if (shown.count)
-        plan_say(task, TONE_PLAIN, "origins", "%s, and any further on",
-                 str_join(task->arena, shown, ", "));
+        plan_note(task, TONE_PLAIN, "origins", "%s, and any further on",
+                  str_join(task->arena, shown, ", "));
     if (retry->to)
-        plan_say(task, TONE_WARNING, "to", "%s, whatever their origin%s",
-                 describe_target(task, broker->inventory, queue_address(task->arena, retry->to)),
-                 rows_find_queue(broker->inventory, retry->to)
-                     ? ""
-                     : "; the broker has no such queue yet, and creates it");
+        plan_note(task, TONE_WARNING, "to", "%s, whatever their origin%s",
+                  describe_target(task, broker->inventory, queue_address(task->arena, retry->to)),
+                  rows_find_queue(broker->inventory, retry->to)
+                      ? ""
+                      : "; the broker has no such queue yet, and creates it");
     broker_plan_header_changes(task, broker);
 }
 
@@ -275,9 +276,9 @@ static bool plan_queue(Task *task, Retry *retry, Sift *sift)
     if (!choose(retry, sift) || !sift_plan(sift) || !find_origins(retry, sift))
         return false;
     if (!row->dlq_flag && !row->dlq_name)
-        plan_say(task, TONE_WARNING, "no DLQ?",
-                 "neither its name nor its flag says so; a message that was only forwarded to it "
-                 "would go back to where it was first sent");
+        plan_note(task, TONE_WARNING, "no DLQ?",
+                  "neither its name nor its flag says so; a message that was only forwarded to it "
+                  "would go back to where it was first sent");
     plan_step(task, (Step){arena_printf(task->arena, "retry %s", row->name),
                            arena_printf(task->arena, "Send back from %s", row->name),
                            .command = arena_printf(task->arena,
@@ -301,12 +302,12 @@ static void say_what_goes(Task *task, const Retry *retry)
                                : "a queue");
     if (retry->cause)
         buf_printf(&text, " with the cause \"%s\"", retry->cause);
-    plan_say(task, TONE_WARNING, "retries", "%s", buf_finish(&text, task->arena));
+    plan_note(task, TONE_WARNING, "retries", "%s", buf_finish(&text, task->arena));
     if (retry->topics && !retry->to)
-        plan_say(task, TONE_WARNING, "topics",
-                 "a topic's go to every subscriber again, and with none they are lost");
-    plan_say(task, TONE_PLAIN, "lost",
-             "only the id, which moves to " ORIGINAL_ID_PROPERTY ", and the recorded cause");
+        plan_note(task, TONE_WARNING, "topics",
+                  "a topic's go to every subscriber again, and with none they are lost");
+    plan_note(task, TONE_PLAIN, "lost",
+              "only the id, which moves to " ORIGINAL_ID_PROPERTY ", and the recorded cause");
 }
 
 static bool plan(Task *task)
@@ -345,16 +346,17 @@ static void report(Task *task)
     FOR_EACH (const Sift, sift, retry->sifts) {
         Number others = number_add(sift->before, -sift->sweep.taken - sift->left);
         if (sift->finished && !sift->unseen && others > 0)
-            report_say(task, TONE_WARNING, "not retried", "%s in %s with no one %s to go back to%s",
-                       format_plural(task->arena, others, "message"), sift->grip.queue.name,
-                       retry->topics ? "queue or topic" : "queue",
-                       retry->topics ? "" : "; a topic's need " TOPICS);
+            report_note(task, TONE_WARNING, "not retried",
+                        "%s in %s with no one %s to go back to%s",
+                        format_plural(task->arena, others, "message"), sift->grip.queue.name,
+                        retry->topics ? "queue or topic" : "queue",
+                        retry->topics ? "" : "; a topic's need " TOPICS);
     }
 }
 
 static bool is_not_paused(Task *task)
 {
-    const Inventory *lists = mbeans_lists(&task->now, sight_active(&task->now));
+    const Inventory *lists = mbeans_lists(&task->now, active_broker(&task->now));
     FOR_EACH (const Operand, operand, task->request->operands) {
         const Destination *queue = mbeans_find_queue(task, lists, operand->name);
         if (!queue)
@@ -401,7 +403,7 @@ const Action ACTION_RETRY = {
     .help = "send dead letters back to their origin",
     .example = "retry ActiveMQ.DLQ --origin orders",
     .operand = OPERAND_DLQ,
-    .several = true,
+    .many_operands = true,
     .options =
         (const ActionOption[]){
             {CAUSE, "TEXT", .help = "only those whose failure cause has this text"},

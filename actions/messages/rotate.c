@@ -412,9 +412,9 @@ bool rotation_abandon(QueueGrip *grip, Rotation *rotation)
     rotation->began = true;
     if (!restore_settings(grip, mark) || !remove_mark(grip, mark))
         return false;
-    step_say(grip->task, TONE_WARNING,
-             "The unfinished rotation is given up: its settings are back, and the order of %s "
-             "stays as it is",
-             grip->queue.name);
+    step_note(grip->task, TONE_WARNING,
+              "The unfinished rotation is given up: its settings are back, and the order of %s "
+              "stays as it is",
+              grip->queue.name);
     return grip_measure(grip);
 }

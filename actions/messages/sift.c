@@ -31,7 +31,7 @@ bool sifts_parse(Task *task)
 
 bool sifts_open(Task *task, SiftFilter filter, Sifts *sifts)
 {
-    size_t active = sight_active(&task->now);
+    size_t active = active_broker(&task->now);
     const Managed *broker = mbeans_open(task, active);
     OpenWire *client = broker ? transport_open(task, active) : NULL;
     if (!client)
@@ -100,8 +100,8 @@ static bool plan_matches(Sift *sift)
                                "matches could be missed, and amqtop tries no other way; its owner "
                                "can allow it in jolokia-access.xml");
     if (paging_would_block(&grip->gauge)) {
-        plan_say(task, TONE_PLAIN, "matches",
-                 "not counted yet, since a browse now could fill the queue's memory limit");
+        plan_note(task, TONE_PLAIN, "matches",
+                  "not counted yet, since a browse now could fill the queue's memory limit");
         return true;
     }
     Number most =
@@ -109,9 +109,9 @@ static bool plan_matches(Sift *sift)
     if (!check_selector(sift) || !grip_read_clock(grip, clock_wall(), &now) ||
         (known(now) && !grip_count(grip, selector_at(sift, now), most, &count)))
         return false;
-    plan_say(task, count ? TONE_PLAIN : TONE_WARNING, "matches",
-             "%s among those that a browse shows; %s", format_count(task->arena, figure_of(count)),
-             count ? "there may be more" : "check the spelling, though some may lie deeper");
+    plan_note(task, count ? TONE_PLAIN : TONE_WARNING, "matches",
+              "%s among those that a browse shows; %s", format_count(task->arena, figure_of(count)),
+              count ? "there may be more" : "check the spelling, though some may lie deeper");
     return true;
 }
 
@@ -138,12 +138,12 @@ const char *sift_rotation_obstacle(const Sift *sift)
 
 static void plan_rotation(Task *task, const char *when)
 {
-    plan_say(task, TONE_WARNING, "rotates",
-             "%s, the messages that stay are copied to a file, then moved from head to tail with "
-             "flow control off, so the store writes each again. They keep their order. Messages "
-             "that arrive meanwhile overtake "
-             "them, and under such traffic some ids may change; the report counts both",
-             when);
+    plan_note(task, TONE_WARNING, "rotates",
+              "%s, the messages that stay are copied to a file, then moved from head to tail with "
+              "flow control off, so the store writes each again. They keep their order. Messages "
+              "that arrive meanwhile overtake "
+              "them, and under such traffic some ids may change; the report counts both",
+              when);
 }
 
 static void plan_deep_matches(const Sift *sift)
@@ -155,10 +155,10 @@ static void plan_deep_matches(const Sift *sift)
     if (wants_rotation(task) && !obstacle)
         plan_rotation(task, "if matches may lie past the broker's memory");
     else
-        plan_say(task, TONE_WARNING, "too long",
-                 "matches past the broker's memory stay, and are counted from the journals; %s%s",
-                 obstacle ? "the queue cannot be rotated to reach them: " : ROTATE " reaches them",
-                 obstacle ? obstacle : "");
+        plan_note(task, TONE_WARNING, "too long",
+                  "matches past the broker's memory stay, and are counted from the journals; %s%s",
+                  obstacle ? "the queue cannot be rotated to reach them: " : ROTATE " reaches them",
+                  obstacle ? obstacle : "");
 }
 
 static void plan_consumers(const Sift *sift)
@@ -167,19 +167,19 @@ static void plan_consumers(const Sift *sift)
     const QueueGauge *gauge = &sift->grip.gauge;
     bool takes_all = gauge->paused == YES || sift->grip.bridge;
     if (gauge->paused == YES)
-        plan_say(task, TONE_WARNING, "paused", "it stays so");
+        plan_note(task, TONE_WARNING, "paused", "it stays so");
     if (sift->grip.bridge)
-        plan_say(task, TONE_PLAIN, "bridge",
-                 "%s. So a browser takes the messages, which draws none from another broker",
-                 sift->grip.bridge);
+        plan_note(task, TONE_PLAIN, "bridge",
+                  "%s. So a browser takes the messages, which draws none from another broker",
+                  sift->grip.bridge);
     if (sift->grip.bridge && sift->filter.sends && gauge->consumers > 0)
-        plan_say(task, TONE_WARNING, "consumers",
-                 "nothing is taken while it has any, since a browser cannot tell what they hold");
+        plan_note(task, TONE_WARNING, "consumers",
+                  "nothing is taken while it has any, since a browser cannot tell what they hold");
     else if (gauge->in_flight > 0)
-        plan_say(task, TONE_WARNING, "in flight", "%s, %s",
-                 format_plural(task->arena, gauge->in_flight, "message"),
-                 takes_all ? "which are taken too, though their consumers may still process them"
-                           : "which stay with their consumers");
+        plan_note(task, TONE_WARNING, "in flight", "%s, %s",
+                  format_plural(task->arena, gauge->in_flight, "message"),
+                  takes_all ? "which are taken too, though their consumers may still process them"
+                            : "which stay with their consumers");
 }
 
 static bool abandons_rotation(const Task *task)
@@ -259,7 +259,7 @@ bool sifts_may_rotate(Task *task, const Sifts *sifts)
                                  : "Without " ROTATE ", the matches within the broker's memory "
                                    "are taken, and the rest counted");
     }
-    return GUARD_MARKS.holds(task) ||
+    return GUARD_MARKS.passes(task) ||
            error_wrap(&task->error, "a rotation needs a mark that every operator sees, and %s",
                       task->error.text);
 }
@@ -496,6 +496,6 @@ bool sifts_plan_finish(Task *task, Sifts *sifts)
     }
     if (!abandons_rotation(task))
         plan_rotation(task, "to finish a rotation that was interrupted");
-    plan_say(task, TONE_PLAIN, "lost", "nothing: no message is removed");
+    plan_note(task, TONE_PLAIN, "lost", "nothing: no message is removed");
     return true;
 }

@@ -101,34 +101,34 @@ static void report_order(Task *task, const Sift *sift)
 {
     const Rotation *rotation = &sift->rotation;
     if (rotation->unfinished)
-        report_say(task, TONE_CRITICAL, "order",
-                   "the rotation is unfinished, so the oldest messages may be at the tail. Keep "
-                   "consumers stopped, and run: amqtop %s",
-                   rotation_finish_command(task, sift->grip.queue.name));
+        report_note(task, TONE_CRITICAL, "order",
+                    "the rotation is unfinished, so the oldest messages may be at the tail. Keep "
+                    "consumers stopped, and run: amqtop %s",
+                    rotation_finish_command(task, sift->grip.queue.name));
     else if (rotation->moved && !known(rotation->overtook))
-        report_say(task, TONE_WARNING, "order",
-                   "any messages that arrived since the rotation first began overtook older ones");
+        report_note(task, TONE_WARNING, "order",
+                    "any messages that arrived since the rotation first began overtook older ones");
     else if (rotation->overtook > 0)
-        report_say(task, TONE_WARNING, "order",
-                   "up to %s that arrived during the rotation overtook older ones",
-                   format_plural(task->arena, rotation->overtook, "message"));
+        report_note(task, TONE_WARNING, "order",
+                    "up to %s that arrived during the rotation overtook older ones",
+                    format_plural(task->arena, rotation->overtook, "message"));
     if (rotation->had_consumer)
-        report_say(task, TONE_WARNING, "order",
-                   "a consumer connected during the rotation, and may have got messages out of "
-                   "order");
+        report_note(task, TONE_WARNING, "order",
+                    "a consumer connected during the rotation, and may have got messages out of "
+                    "order");
 }
 
 static void report_rotation(Task *task, const Sift *sift)
 {
     const Rotation *rotation = &sift->rotation;
     if (rotation->moved)
-        report_say(task, TONE_PLAIN, "rotated", "%s went from head to tail, %s. A copy is in %s",
-                   format_plural(task->arena, rotation->moved, "message"),
-                   rotation->renamed
-                       ? arena_printf(task->arena, "%s under a new id",
-                                      format_count(task->arena, figure_of(rotation->renamed)))
-                       : "with their ids",
-                   rotation->file);
+        report_note(task, TONE_PLAIN, "rotated", "%s went from head to tail, %s. A copy is in %s",
+                    format_plural(task->arena, rotation->moved, "message"),
+                    rotation->renamed
+                        ? arena_printf(task->arena, "%s under a new id",
+                                       format_count(task->arena, figure_of(rotation->renamed)))
+                        : "with their ids",
+                    rotation->file);
     report_order(task, sift);
     json_put_number(&task->json, "turned", rotation->moved);
     json_put_number(&task->json, "renamed", rotation->renamed);
@@ -147,21 +147,22 @@ static void report_queue(Task *task, const Sift *sift, const char *verb)
     json_begin_object(&task->json, NULL);
     mbeans_report_queue(task, name, sift->before, sift->sweep.taken, verb);
     if (left)
-        report_say(task, TONE_WARNING, "left", "%s", left);
+        report_note(task, TONE_WARNING, "left", "%s", left);
     if (sift->sweep.in_doubt)
-        report_say(task, TONE_WARNING, "in doubt", "%s more may have been %s",
-                   format_count(task->arena, figure_of(sift->sweep.in_doubt)), verb);
+        report_note(task, TONE_WARNING, "in doubt", "%s more may have been %s",
+                    format_count(task->arena, figure_of(sift->sweep.in_doubt)), verb);
     if (sift->sweep.consumed)
-        report_say(task, TONE_WARNING, "consumed",
-                   "%s in the backup went to a consumer meanwhile, and a restore would repeat them",
-                   format_plural(task->arena, sift->sweep.consumed, "message"));
+        report_note(
+            task, TONE_WARNING, "consumed",
+            "%s in the backup went to a consumer meanwhile, and a restore would repeat them",
+            format_plural(task->arena, sift->sweep.consumed, "message"));
     if (sift->in_flight > 0 && sift->sweep.taken)
-        report_say(task, TONE_WARNING, "in flight",
-                   "consumers held %s, and may still process any of those that were %s",
-                   format_plural(task->arena, sift->in_flight, "message"), verb);
+        report_note(task, TONE_WARNING, "in flight",
+                    "consumers held %s, and may still process any of those that were %s",
+                    format_plural(task->arena, sift->in_flight, "message"), verb);
     report_rotation(task, sift);
     if (sift->full)
-        report_say(task, TONE_WARNING, "memory", "%s", what_is_blocked(sift));
+        report_note(task, TONE_WARNING, "memory", "%s", what_is_blocked(sift));
     json_put_number(&task->json, "left", if_finished(sift, sift->left));
     json_put_number(&task->json, "left_at_most", if_finished(sift, sift->left_at_most));
     json_put_number(&task->json, "unseen", if_finished(sift, sift->unseen));

@@ -51,15 +51,15 @@ static void say_command(Task *task, const Managed *broker, Buf *command, Strings
     }
     if (doubt)
         add_option(command, "--override", "copies");
-    report_say(task, TONE_PLAIN, "to undo", "%s", buf_finish(command, task->arena));
+    report_note(task, TONE_PLAIN, "to undo", "%s", buf_finish(command, task->arena));
     if (doubt)
-        report_say(task, TONE_WARNING, "", "It overrides a guard, because %s.", doubt);
+        report_note(task, TONE_WARNING, "", "It overrides a guard, because %s.", doubt);
 }
 
 static void mind_allow(Task *task)
 {
     if (!strings_contain(task->pair->allow, "restore"))
-        report_say(task, TONE_WARNING, "", "First add restore to this pair's \"allow\".");
+        report_note(task, TONE_WARNING, "", "First add restore to this pair's \"allow\".");
 }
 
 /* A name that no client takes for a list or a pattern. */
@@ -88,10 +88,11 @@ static void report_copied_queue(Task *task, const Managed *broker, const char *p
         add_option(&command, "--from", queue);
     add_option(&command, "--to", spare);
     say_command(task, broker, &command, (Strings){&spare, .count = 1});
-    report_say(task, TONE_PLAIN, "",
-               "That puts the messages on the queue %s, because the broker would pass a send to %s "
-               "on to other destinations.",
-               spare, queue);
+    report_note(
+        task, TONE_PLAIN, "",
+        "That puts the messages on the queue %s, because the broker would pass a send to %s "
+        "on to other destinations.",
+        spare, queue);
 }
 
 void undo_report_queues(Task *task, const Managed *broker, const char *path, Strings queues)
@@ -126,10 +127,11 @@ void undo_report_subscription(Task *task, const Managed *broker, const char *pat
     }
     say_command(task, broker, &command, (Strings){&spare, .count = messages > 0});
     if (messages)
-        report_say(task, TONE_PLAIN, "",
-                   "That creates the subscription again, empty, and puts its messages on the queue "
-                   "%s, because a broker cannot give a message to one subscriber alone. Without "
-                   "--subscribe and --to they are published again, to every subscriber.",
-                   spare);
+        report_note(
+            task, TONE_PLAIN, "",
+            "That creates the subscription again, empty, and puts its messages on the queue "
+            "%s, because a broker cannot give a message to one subscriber alone. Without "
+            "--subscribe and --to they are published again, to every subscriber.",
+            spare);
     mind_allow(task);
 }

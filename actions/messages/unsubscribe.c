@@ -28,26 +28,26 @@ static bool save(Task *task, void *removal)
 static void say_what_it_is(Task *task, const Managed *broker, const Removal *removal)
 {
     const JmsSubscription *it = &removal->definition;
-    plan_say(task, TONE_PLAIN, "durable", "%s on %s: offline, %s pending from topic://%s%s%s",
-             removal->name, broker->name, format_plural(task->arena, removal->pending, "message"),
-             it->topic ? it->topic : "?", it->selector ? " where " : "",
-             it->selector ? it->selector : "");
+    plan_note(task, TONE_PLAIN, "durable", "%s on %s: offline, %s pending from topic://%s%s%s",
+              removal->name, broker->name, format_plural(task->arena, removal->pending, "message"),
+              it->topic ? it->topic : "?", it->selector ? " where " : "",
+              it->selector ? it->selector : "");
 }
 
 static void say_what_is_lost(Task *task, const Removal *removal, const char *problem)
 {
     if (request_has(task->request, NO_BACKUP) &&
         (removal->pending != 0 || !unsubscribe_topic_is_empty(task, removal)))
-        plan_say(task, TONE_CRITICAL, "lost", "its pending messages, for good%s",
-                 removal->pending == 0 ? "; a count of 0 does not prove that it has none" : "");
+        plan_note(task, TONE_CRITICAL, "lost", "its pending messages, for good%s",
+                  removal->pending == 0 ? "; a count of 0 does not prove that it has none" : "");
     else if (removal->scans)
-        plan_say(task, TONE_PLAIN, "lost",
-                 "no persistent message: what is published until the removal is saved too. The "
-                 "undo puts the messages on a queue");
+        plan_note(task, TONE_PLAIN, "lost",
+                  "no persistent message: what is published until the removal is saved too. The "
+                  "undo puts the messages on a queue");
     else
-        plan_say(task, TONE_PLAIN, "lost",
-                 "what is published until the removal; it holds nothing by the broker's count%s%s",
-                 problem ? ", which the journals cannot confirm: " : "", problem ? problem : "");
+        plan_note(task, TONE_PLAIN, "lost",
+                  "what is published until the removal; it holds nothing by the broker's count%s%s",
+                  problem ? ", which the journals cannot confirm: " : "", problem ? problem : "");
 }
 
 static bool plan_removal(Task *task, Unsubscribe *all, Removal *removal)
@@ -96,7 +96,7 @@ static bool plan_removal(Task *task, Unsubscribe *all, Removal *removal)
 static bool plan(Task *task)
 {
     Unsubscribe *all = task->state;
-    all->broker = mbeans_open(task, sight_active(&task->now));
+    all->broker = mbeans_open(task, active_broker(&task->now));
     if (!all->broker)
         return false;
     FOR_EACH (const Operand, operand, task->request->operands)
@@ -115,11 +115,11 @@ static void report_temporary(Task *task, const Removal *removal)
     const Operand *temporary = &removal->temporary;
     if (removal->temporary_exists == NO || unsubscribe_is_gone(task, temporary) == YES)
         return;
-    report_say(task, TONE_WARNING, "left behind",
-               "the temporary subscription, which holds what has been published since just before "
-               "the removal. This saves that and removes it:");
-    report_say(task, TONE_WARNING, "", "%s unsubscribe %s %s", task->pair->command, temporary->name,
-               temporary->qualifier);
+    report_note(task, TONE_WARNING, "left behind",
+                "the temporary subscription, which holds what has been published since just before "
+                "the removal. This saves that and removes it:");
+    report_note(task, TONE_WARNING, "", "%s unsubscribe %s %s", task->pair->command,
+                temporary->name, temporary->qualifier);
 }
 
 static void report_removal(Task *task, Removal *removal)
@@ -130,18 +130,18 @@ static void report_removal(Task *task, Removal *removal)
         removal->removed == UNSEEN ? unsubscribe_is_gone(task, removal->operand) : removal->removed;
     if (removal->saved > removal->pending)
         removal->pending = removal->saved; /* the journal is later than the broker's count */
-    report_say(task, gone == YES ? TONE_PLAIN : TONE_WARNING, "durable",
-               "%s %s; it had %s, %s saved", removal->name, STATES[gone],
-               format_plural(task->arena, removal->pending, "message"),
-               format_count(task->arena, figure_of(removal->saved)));
+    report_note(task, gone == YES ? TONE_PLAIN : TONE_WARNING, "durable",
+                "%s %s; it had %s, %s saved", removal->name, STATES[gone],
+                format_plural(task->arena, removal->pending, "message"),
+                format_count(task->arena, figure_of(removal->saved)));
     if (removal->unmatched && removal->saved < removal->pending)
-        report_say(task, TONE_PLAIN, "",
-                   "Its selector rejects the rest, so the broker would never have delivered them");
+        report_note(task, TONE_PLAIN, "",
+                    "Its selector rejects the rest, so the broker would never have delivered them");
     if (gone != NO && removal->unsaved > 0)
-        report_say(task, TONE_WARNING, "not saved", "%s, by its count just before the removal",
-                   format_plural(task->arena, removal->unsaved, "message"));
+        report_note(task, TONE_WARNING, "not saved", "%s, by its count just before the removal",
+                    format_plural(task->arena, removal->unsaved, "message"));
     else if (gone != NO && !known(removal->unsaved))
-        report_say(task, TONE_UNKNOWN, "not saved", "there may be some; how many is unknown");
+        report_note(task, TONE_UNKNOWN, "not saved", "there may be some; how many is unknown");
     report_temporary(task, removal);
     JsonOut *json = &task->json;
     json_begin_object(json, NULL);
@@ -178,7 +178,7 @@ const Action ACTION_UNSUBSCRIBE = {
     .help = "remove an offline durable, saving its messages",
     .example = "unsubscribe billing prices",
     .operand = OPERAND_SUBSCRIPTION,
-    .several = true,
+    .many_operands = true,
     .options =
         (const ActionOption[]){
             {NO_BACKUP, NULL, .help = "give up its pending messages"},

@@ -9,7 +9,7 @@
 /* NULL if the list could not be read, which sets the error. */
 static const Inventory *lists_in(Task *task, const Sight *sight)
 {
-    const Inventory *lists = mbeans_lists(sight, sight_active(sight));
+    const Inventory *lists = mbeans_lists(sight, active_broker(sight));
     if (lists && lists->has_subscriptions)
         return lists;
     error_set(&task->error, ERROR_FAILED, "the broker's subscriptions could not be read; %s",
@@ -38,7 +38,7 @@ const DestinationRow *unsubscribe_topic(const Task *task, const Removal *removal
     const char *name = removal->definition.topic;
     if (!name || !jms_check_name(name, &(Error){0}))
         return NULL;
-    return catalog_destination(task->now.snapshot->catalog, sight_active(&task->now),
+    return catalog_destination(task->now.snapshot->catalog, active_broker(&task->now),
                                DESTINATION_TOPIC, name);
 }
 

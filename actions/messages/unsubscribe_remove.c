@@ -67,8 +67,8 @@ static void create_temporary(Task *task, Removal *removal)
         return;
     }
     removal->temporary_exists = result.untouched ? NO : UNSEEN;
-    step_say(task, TONE_WARNING, "Nothing keeps the journal files during the removal: %s",
-             task->error.text);
+    step_note(task, TONE_WARNING, "Nothing keeps the journal files during the removal: %s",
+              task->error.text);
     task->error = (Error){0};
 }
 
@@ -83,13 +83,13 @@ static void remove_temporary(Task *task, Removal *removal)
     if (mbeans_change(task, all->broker, &change, false, MBEAN_LIMIT, NULL))
         removal->temporary_exists = NO;
     else
-        step_say(task, TONE_WARNING, "The temporary subscription: %s", task->error.text);
+        step_note(task, TONE_WARNING, "The temporary subscription: %s", task->error.text);
     task->error = earlier;
 }
 
 Seen unsubscribe_is_gone(const Task *task, const Operand *operand)
 {
-    const Inventory *lists = mbeans_lists(&task->now, sight_active(&task->now));
+    const Inventory *lists = mbeans_lists(&task->now, active_broker(&task->now));
     if (!lists || !lists->has_subscriptions)
         return UNSEEN;
     return seen(!subscription_find(lists, operand->name, operand->qualifier));
@@ -112,7 +112,7 @@ static Number counted_by_broker(const Task *task, const Removal *removal)
 /* `published` is the topic's count from before the removal. */
 static bool read_back(Task *task, Removal *removal, Number published)
 {
-    if (!task_look(task, LOOK_LISTS))
+    if (!task_refresh(task, LOOK_LISTS))
         return error_wrap(&task->error, "the broker removed %.200s, and the check of that was %s",
                           removal->name, task->error.text);
     removal->removed = unsubscribe_is_gone(task, removal->operand);
@@ -154,7 +154,8 @@ static bool remove_subscription(Task *task, void *argument)
                 mbeans_change(task, all->broker, &change, false, 10 * MINUTE, &result);
     /* An error that the broker gave in reply, as for a subscriber that has just come online. */
     bool refused = !done && task->error.kind == ERROR_FAILED && !result.untouched &&
-                   task_look(task, LOOK_LISTS) && unsubscribe_is_gone(task, removal->operand) == NO;
+                   task_refresh(task, LOOK_LISTS) &&
+                   unsubscribe_is_gone(task, removal->operand) == NO;
     if (!done && (result.untouched || refused)) {
         remove_temporary(task, removal);
         return unsubscribe_give_up(task, removal);

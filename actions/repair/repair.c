@@ -45,7 +45,7 @@ static bool compare(Task *task, void *unused)
            TASK_FAIL(task,
                      "not verified: %s. %s serves from the new store; `amqtop repair` compares "
                      "again, and with --unverified ends the repair as it is",
-                     repair->unverified, task_name_of(task, repair->survivor));
+                     repair->unverified, task_broker_name(task, repair->survivor));
 }
 
 static bool clear_mark(Task *task, void *unused)
@@ -76,7 +76,7 @@ static bool is_usable(const Task *task, size_t broker)
 static size_t broker_called(const Task *task, const char *name)
 {
     size_t broker = 0;
-    while (broker < PAIR_SIZE && !str_equal(task_name_of(task, broker), name))
+    while (broker < PAIR_SIZE && !str_equal(task_broker_name(task, broker), name))
         broker++;
     return broker;
 }
@@ -85,7 +85,7 @@ static size_t choose_survivor(Task *task)
 {
     const ContestedMark *mark = task->now.snapshot->marks.contested;
     const size_t choices[] = {
-        broker_called(task, procedure_get(task, "survivor")), sight_serving(&task->now),
+        broker_called(task, procedure_get(task, "survivor")), broker_with_clients(&task->now),
         mark ? broker_called(task, mark->survivor) : NO_BROKER, store_files_host(task)};
     for (size_t i = 0; i < COUNT_OF(choices); i++)
         if (is_usable(task, choices[i]))
@@ -127,7 +127,7 @@ static bool make_choices(Task *task)
     if (!known(procedure_get_number(task, NOTE_SPLIT_AT)))
         procedure_set_number(task, NOTE_SPLIT_AT,
                              overlap_find(task->pair, task->now.snapshot).from);
-    procedure_set(task, "survivor", task_name_of(task, repair->survivor));
+    procedure_set(task, "survivor", task_broker_name(task, repair->survivor));
     procedure_set(task, "folder", repair->folder);
     procedure_set_number(task, "contested", repair->contested);
     return true;
@@ -155,8 +155,8 @@ static bool plan(Task *task)
     Repair *repair = task->state;
     if (!make_choices(task))
         return false;
-    plan_say(task, TONE_PLAIN, "store", "%s on %s", repair->files.root,
-             task_name_of(task, repair->survivor));
+    plan_note(task, TONE_PLAIN, "store", "%s on %s", repair->files.root,
+              task_broker_name(task, repair->survivor));
     if (procedure_rolls_back(task))
         return repair_plan_rollback(task);
     /* Until the files move, a broker may have changed them since an earlier run. */
@@ -169,12 +169,13 @@ static bool plan(Task *task)
     /* It refuses if a broker has made a store of its own in the emptied folder. */
     if (!procedure_has_begun(task, "swap"))
         procedure_repeat(task, "aside");
-    if (!procedure_has_done(task, "swap") && sight_serving(&task->now) == repair->survivor)
+    if (!procedure_has_done(task, "swap") && broker_with_clients(&task->now) == repair->survivor)
         salvage_plan_filler(task);
-    plan_say(task, TONE_PLAIN, "old store", "goes to %s", repair_path(task, "old"));
-    plan_say(task, TONE_WARNING, "service",
-             "no broker serves until %s has replayed the new store; %s stays held",
-             task_name_of(task, repair->survivor), task_name_of(task, pair_peer(repair->survivor)));
+    plan_note(task, TONE_PLAIN, "old store", "goes to %s", repair_path(task, "old"));
+    plan_note(task, TONE_WARNING, "service",
+              "no broker serves until %s has replayed the new store; %s stays held",
+              task_broker_name(task, repair->survivor),
+              task_broker_name(task, pair_peer(repair->survivor)));
     store_plan_archive(task, &repair->files, repair_path(task, "old"));
     return store_plan_other_index(task, &repair->files, repair_path(task, "old")) &&
            repair_plan_swap(task) && plan_start(task);
@@ -183,13 +184,13 @@ static bool plan(Task *task)
 static void report(Task *task)
 {
     const Repair *repair = task->state;
-    const char *other = task_name_of(task, pair_peer(repair->survivor));
+    const char *other = task_broker_name(task, pair_peer(repair->survivor));
     if (procedure_rolls_back(task))
         return;
     repair_tell_result(task);
     if (procedure_has_done(task, "clear"))
-        report_say(task, TONE_WARNING, "next", "%s is no standby until `amqtop start %s`%s", other,
-                   other, repair->contested ? "; first mend what caused the split-brain" : "");
+        report_note(task, TONE_WARNING, "next", "%s is no standby until `amqtop start %s`%s", other,
+                    other, repair->contested ? "; first mend what caused the split-brain" : "");
 }
 
 const Action ACTION_REPAIR = {
@@ -208,7 +209,7 @@ const Action ACTION_REPAIR = {
                                      &GUARD_DELETES_ALL, RESTART_GUARDS, &GUARD_REPAIR_CAUSE,
                                      &GUARD_REPAIR_SOURCES, &GUARD_REPAIR_ROOM,
                                      &GUARD_REPAIR_SHORTFALL, &GUARD_OTHER_INDEX, NULL},
-    .bookmark = &PROCEDURE,
+    .resume = &PROCEDURE,
     .state_size = sizeof(Repair),
     .plan = plan,
     .report = report,

@@ -151,12 +151,12 @@ bool repair_build(Task *task, void *unused)
         return error_wrap(&task->error,
                           "%s. The store's own files are unchanged: to serve from them again, run "
                           "`amqtop repair --rollback` and `amqtop start %s`",
-                          task->error.text, task_name_of(task, repair->survivor));
+                          task->error.text, task_broker_name(task, repair->survivor));
     repair->built = true;
-    step_say(task, TONE_GOOD, "%s in %s, %s, and a scan finds them all",
-             format_plural(task->arena, (Number)repair->ruling.parcels.count, "message"),
-             format_plural(task->arena, staging.files, "journal file"),
-             format_bytes(task->arena, figure_of(staging.bytes)));
+    step_note(task, TONE_GOOD, "%s in %s, %s, and a scan finds them all",
+              format_plural(task->arena, (Number)repair->ruling.parcels.count, "message"),
+              format_plural(task->arena, staging.files, "journal file"),
+              format_bytes(task->arena, figure_of(staging.bytes)));
     return true;
 }
 

@@ -55,7 +55,7 @@ static bool read_part(Task *task, const StorePart *part, Gathering gathering)
     JournalFolder folder = {
         source,     broker,
         store.path, part->directory,
-        IN_STORE,   gathering == GATHER_FOR_PLAN && sight_serving(&task->now) != NO_BROKER};
+        IN_STORE,   gathering == GATHER_FOR_PLAN && broker_with_clients(&task->now) != NO_BROKER};
     size_t before = repair->docket->witnesses.count;
     const Volume *volume = docket_volume(repair->docket, part->directory);
     if (!source)
@@ -181,7 +181,7 @@ static bool does_without_browse(Task *task)
 /* The broker's lists and counters still serve as witnesses. */
 static bool list_without_browse(Task *task, Salvage *memory)
 {
-    if (!task_look(task, LOOK_LISTS))
+    if (!task_refresh(task, LOOK_LISTS))
         return false;
     const Inventory *inventory = store_check_inventory(task);
     if (!inventory)
@@ -207,9 +207,9 @@ bool repair_browse(Task *task, Containment *fresh)
 {
     Repair *repair = task->state;
     *fresh = containment_new(task, REPAIR_CAUSE);
-    if (sight_serving(&task->now) != repair->survivor)
+    if (broker_with_clients(&task->now) != repair->survivor)
         return true;
-    fresh->survivor.broker = task_name_of(task, repair->survivor);
+    fresh->survivor.broker = task_broker_name(task, repair->survivor);
     if (does_without_browse(task))
         return list_without_browse(task, &fresh->survivor.memory);
     /* Never what it would read from the journals: that may stop it, or give another's message in
@@ -223,10 +223,10 @@ bool repair_count_again(Task *task, Containment *fresh)
     Repair *repair = task->state;
     if (!known(fresh->survivor.memory.counters.read_at))
         return true;
-    if (!task_look(task, LOOK_LISTS))
+    if (!task_refresh(task, LOOK_LISTS))
         return false;
     const Inventory *inventory =
-        sight_serving(&task->now) == repair->survivor ? store_check_inventory(task) : NULL;
+        broker_with_clients(&task->now) == repair->survivor ? store_check_inventory(task) : NULL;
     if (inventory && str_equal(inventory->broker_id, fresh->survivor.memory.counters.broker_id))
         contender_add_counters(task->arena, &fresh->survivor,
                                counters_of(task->arena, inventory, clock_wall()));

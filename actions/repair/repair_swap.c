@@ -23,11 +23,11 @@ static bool save_survivor(Task *task, void *unused)
     (void)unused;
     Repair *repair = task->state;
     Containment record;
-    if (!task_look(task, LOOK_LISTS))
+    if (!task_refresh(task, LOOK_LISTS))
         return false;
     if (!task_broker(task, repair->survivor)->holder) {
-        step_say(task, TONE_PLAIN, "%s does not have the store open",
-                 task_name_of(task, repair->survivor));
+        step_note(task, TONE_PLAIN, "%s does not have the store open",
+                  task_broker_name(task, repair->survivor));
         return true;
     }
     if (!repair_browse(task, &record) ||
@@ -45,11 +45,12 @@ static bool save_survivor(Task *task, void *unused)
         /* A later browse is of another store than the one that the new was built from. */
         if (!procedure_has_begun(task, "aside"))
             procedure_set(task, "browse", record.id);
-        step_say(task, TONE_PLAIN, "%s saved",
-                 format_plural(task->arena, record.survivor.memory.saved, "message"));
+        step_note(task, TONE_PLAIN, "%s saved",
+                  format_plural(task->arena, record.survivor.memory.saved, "message"));
     } else if (repair->contested) {
-        step_say(task, TONE_WARNING, "The memory of %s could not be saved: %s",
-                 task_name_of(task, repair->survivor), task_broker(task, repair->survivor)->why);
+        step_note(task, TONE_WARNING, "The memory of %s could not be saved: %s",
+                  task_broker_name(task, repair->survivor),
+                  task_broker(task, repair->survivor)->why);
     }
     return containment_save(task, &record);
 }
@@ -120,7 +121,7 @@ static bool put_old_back(Task *task, void *unused)
 static bool give_up(Task *task, void *unused)
 {
     (void)unused;
-    step_say(task, TONE_PLAIN, "the store's files had not been moved");
+    step_note(task, TONE_PLAIN, "the store's files had not been moved");
     return true;
 }
 
@@ -135,7 +136,7 @@ static void plan_save(Task *task)
 {
     const Repair *repair = task->state;
     Arena *arena = task->arena;
-    const char *survivor = task_name_of(task, repair->survivor);
+    const char *survivor = task_broker_name(task, repair->survivor);
     plan_step(task,
               (Step){"save", arena_printf(arena, "Browse %s, and keep its journals", survivor),
                      "its memory goes when it stops, and its stop writes and deletes files",
@@ -150,9 +151,9 @@ bool repair_plan_rollback(Task *task)
     Repair *repair = task->state;
     if (!procedure_is_resumed(task))
         return TASK_FAIL(task, "no repair is unfinished, so there is none to roll back");
-    plan_say(task, TONE_WARNING, "after",
-             "the store is as it was before the repair, and brokers that "
-             "were stopped or held stay so");
+    plan_note(task, TONE_WARNING, "after",
+              "the store is as it was before the repair, and brokers that "
+              "were stopped or held stay so");
     if (!procedure_has_begun(task, "aside")) {
         plan_step(task, (Step){"give-up", "End the repair", .run = give_up});
         return true;

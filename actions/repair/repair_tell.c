@@ -209,10 +209,10 @@ static void tell_ruling(Task *task, Say *say, const char *key)
 void repair_tell_plan(Task *task)
 {
     const Repair *repair = task->state;
-    Paragraph paragraph = {task, plan_say, "sources", MOST_LINES, 0};
+    Paragraph paragraph = {task, plan_note, "sources", MOST_LINES, 0};
     FOR_EACH (const char *const, source, repair->sources)
         add_line(&paragraph, TONE_PLAIN, *source);
-    tell_ruling(task, plan_say, "planned");
+    tell_ruling(task, plan_note, "planned");
 }
 
 /* Named after the repair's folder, so that a resumed run replaces the files. */
@@ -251,11 +251,11 @@ bool repair_save_report(Task *task)
 static void tell_files(Task *task)
 {
     if (!repair_save_report(task)) {
-        report_say(task, TONE_CRITICAL, "report", "%s", task->error.text);
+        report_note(task, TONE_CRITICAL, "report", "%s", task->error.text);
         return;
     }
     const char *markdown = report_path(task, "md"), *json = report_path(task, "json");
-    report_say(task, TONE_PLAIN, "report", "%s\n%s", markdown, json);
+    report_note(task, TONE_PLAIN, "report", "%s\n%s", markdown, json);
     json_put_text(&task->json, "report_markdown", markdown);
     json_put_text(&task->json, "report_json", json);
 }
@@ -267,17 +267,17 @@ void repair_tell_result(Task *task)
     if (!procedure_has_done(task, "swap"))
         return;
     if (repair->unverified)
-        report_say(task, TONE_CRITICAL, "not verified", "%s", repair->unverified);
+        report_note(task, TONE_CRITICAL, "not verified", "%s", repair->unverified);
     else
-        report_say(task, TONE_GOOD, "verified", "the broker opened the new store as planned");
+        report_note(task, TONE_GOOD, "verified", "the broker opened the new store as planned");
     for (size_t i = 0; !repair->unverified && i < repair->witnesses.count; i++)
-        report_say(task, TONE_PLAIN, i ? "" : "agreed by", "%s", repair->witnesses.items[i]);
+        report_note(task, TONE_PLAIN, i ? "" : "agreed by", "%s", repair->witnesses.items[i]);
     json_put_texts(&task->json, "witnesses", repair->unverified ? (Strings){0} : repair->witnesses);
     read_back_report(task, &repair->read_back);
     if (repair->built) {
         tell_files(task);
-        tell_ruling(task, report_say, "result");
+        tell_ruling(task, report_note, "result");
     }
-    report_say(task, TONE_PLAIN, "old store", "%s; nothing removes it", repair_path(task, "old"));
+    report_note(task, TONE_PLAIN, "old store", "%s; nothing removes it", repair_path(task, "old"));
     json_put_text(&task->json, "old_store", repair_path(task, "old"));
 }

@@ -63,8 +63,8 @@ static void add_tenant(Task *task, Stakes *stakes, const Tenant *tenant)
     json_end_object(&task->json);
     if ((tenant->pending || tenant->kind == TENANT_SUBSCRIPTION) &&
         ++stakes->shown <= TENANTS_SHOWN)
-        plan_say(task, TONE_WARNING, stakes->shown == 1 ? "at stake" : "", "%s: %s", tenant->name,
-                 format_plural(task->arena, tenant->pending, "message"));
+        plan_note(task, TONE_WARNING, stakes->shown == 1 ? "at stake" : "", "%s: %s", tenant->name,
+                  format_plural(task->arena, tenant->pending, "message"));
 }
 
 static void add_store(Task *task, Stakes *stakes, const StoreFiles *files, const StorePart *part)
@@ -73,14 +73,14 @@ static void add_store(Task *task, Stakes *stakes, const StoreFiles *files, const
     const StoreScan *scan = store_scan(task, files, part, &error);
     stakes->counted = stakes->counted && scan && !scan->damage.count;
     if (!scan) {
-        plan_say(task, TONE_CRITICAL, "not known", "what %s holds: %s", part->path, error.text);
+        plan_note(task, TONE_CRITICAL, "not known", "what %s holds: %s", part->path, error.text);
         return;
     }
     FOR_EACH (const Tenant, tenant, scan->tenants)
         add_tenant(task, stakes, tenant);
     FOR_EACH (const OpenTransaction, transaction, scan->transactions)
         if (transaction->prepared)
-            plan_say(task, TONE_WARNING, "prepared", "the XA transaction %s", transaction->name);
+            plan_note(task, TONE_WARNING, "prepared", "the XA transaction %s", transaction->name);
 }
 
 static void say_stakes(Task *task, const StoreFiles *files)
@@ -93,16 +93,16 @@ static void say_stakes(Task *task, const StoreFiles *files)
         add_store(task, &stakes, files, part);
     json_end_array(&task->json);
     if (stakes.shown > TENANTS_SHOWN)
-        plan_say(task, TONE_WARNING, "", "and %zu more, which --json lists",
-                 stakes.shown - TENANTS_SHOWN);
-    plan_say(task, TONE_CRITICAL, "loses", "%s%s, %s and %s",
-             stakes.counted ? "" : "as far as the journals can be read, ",
-             format_plural(arena, stakes.messages, "message"),
-             format_plural(arena, stakes.queues, "queue"),
-             format_plural(arena, stakes.subscriptions, "durable subscription"));
-    plan_say(task, TONE_PLAIN, "instead",
-             "`amqtop rebuild-index` mends an index and `amqtop repair` a journal, and both keep "
-             "the messages");
+        plan_note(task, TONE_WARNING, "", "and %zu more, which --json lists",
+                  stakes.shown - TENANTS_SHOWN);
+    plan_note(task, TONE_CRITICAL, "loses", "%s%s, %s and %s",
+              stakes.counted ? "" : "as far as the journals can be read, ",
+              format_plural(arena, stakes.messages, "message"),
+              format_plural(arena, stakes.queues, "queue"),
+              format_plural(arena, stakes.subscriptions, "durable subscription"));
+    plan_note(task, TONE_PLAIN, "instead",
+              "`amqtop rebuild-index` mends an index and `amqtop repair` a journal, and both keep "
+              "the messages");
 }
 
 static bool has_room(Task *task, const StoreWork *work)
@@ -161,15 +161,16 @@ static bool plan_discard(Task *task, Discard *discard)
     if (!journals && !bytes && !procedure_is_resumed(task))
         return TASK_FAIL(task, "there is nothing to discard: %s has no journal and no index",
                          store_work_name(arena, work));
-    plan_say(task, TONE_CRITICAL, "discards", "%s in %s: %s, %s in all",
-             store_work_name(arena, work), work->files.root,
-             format_plural(arena, journals, "journal file"), format_bytes(arena, figure_of(bytes)));
+    plan_note(task, TONE_CRITICAL, "discards", "%s in %s: %s, %s in all",
+              store_work_name(arena, work), work->files.root,
+              format_plural(arena, journals, "journal file"),
+              format_bytes(arena, figure_of(bytes)));
     say_stakes(task, &work->files);
-    plan_say(task, TONE_PLAIN, "files go to", "%s on %s; nothing is deleted", work->backup,
-             task_name_of(task, work->files.broker));
+    plan_note(task, TONE_PLAIN, "files go to", "%s on %s; nothing is deleted", work->backup,
+              task_broker_name(task, work->files.broker));
     store_plan_archive(task, &work->files, work->backup);
     if (is_all_contested(task))
-        plan_say(task, TONE_WARNING, "contested", "that mark is cleared, which gives up a repair");
+        plan_note(task, TONE_WARNING, "contested", "that mark is cleared, which gives up a repair");
     plan_step(task, (Step){"move", "Move the journals and the index aside",
                            "A broker that finds neither starts with an empty store.",
                            store_move_command(arena, &work->files, work->backup, FILES_ALL),
@@ -191,7 +192,7 @@ static void plan_rollback(Task *task, Discard *discard)
 /* A hold that was there before stays as it is. */
 static bool needs_hold(Task *task, size_t broker)
 {
-    const char *step = arena_printf(task->arena, "hold:%s", task_name_of(task, broker));
+    const char *step = arena_printf(task->arena, "hold:%s", task_broker_name(task, broker));
     return !task_hold(task, broker) || procedure_has_begun(task, step);
 }
 
@@ -214,17 +215,17 @@ static void report(Task *task)
 {
     const Discard *discard = task->state;
     const StoreWork *work = &discard->work;
-    const char *host = task_name_of(task, work->files.broker);
+    const char *host = task_broker_name(task, work->files.broker);
     bool aside =
         procedure_has_begun(task, "move") && !(procedure_rolls_back(task) && discard->done);
     json_put_text(&task->json, "backup", aside ? work->backup : NULL);
     if (!aside)
-        report_say(task, TONE_PLAIN, "files", "are all in the store");
+        report_note(task, TONE_PLAIN, "files", "are all in the store");
     else
-        report_say(task, discard->done ? TONE_PLAIN : TONE_WARNING, "files", "%s in %s on %s",
-                   discard->done ? "are" : "some may be", work->backup, host);
+        report_note(task, discard->done ? TONE_PLAIN : TONE_WARNING, "files", "%s in %s on %s",
+                    discard->done ? "are" : "some may be", work->backup, host);
     if (aside && discard->done)
-        report_say(task, TONE_PLAIN, "", "`amqtop export QUEUE --dir` still reads their messages");
+        report_note(task, TONE_PLAIN, "", "`amqtop export QUEUE --dir` still reads their messages");
     store_work_report_pair(task);
 }
 
@@ -237,7 +238,7 @@ const Action ACTION_DISCARD_STORE = {
     .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_KAHADB, &GUARD_FENCED, &GUARD_BOTH_DOWN,
                                      &GUARD_MARKS, &GUARD_NO_PROCEDURE, &GUARD_OTHER_INDEX,
                                      &GUARD_SESSIONS, &GUARD_KNOWN_SETTINGS, NULL},
-    .bookmark = &PROCEDURE,
+    .resume = &PROCEDURE,
     .state_size = sizeof(Discard),
     .plan = plan,
     .report = report,

@@ -81,30 +81,30 @@ static void say_time(Task *task, Totals totals)
     double by_bytes = figure_of(totals.journal_bytes) / REPLAY_BYTES_A_SECOND;
     double by_count = (double)totals.messages / REPLAY_MESSAGES_A_SECOND;
     double replay = SECOND * (by_count > by_bytes ? by_count : by_bytes);
-    plan_say(task, TONE_WARNING, "time",
-             "no broker serves for about %s, to restart and replay %s in %s. That is at a local "
-             "disk's pace; allow several times as long on NFS",
-             format_duration(arena, replay + RESTART_TIME),
-             format_bytes(arena, figure_of(totals.journal_bytes)),
-             format_plural(arena, totals.journals, "journal file"));
+    plan_note(task, TONE_WARNING, "time",
+              "no broker serves for about %s, to restart and replay %s in %s. That is at a local "
+              "disk's pace; allow several times as long on NFS",
+              format_duration(arena, replay + RESTART_TIME),
+              format_bytes(arena, figure_of(totals.journal_bytes)),
+              format_plural(arena, totals.journals, "journal file"));
     if (totals.correction_bytes > SPARE_BYTES)
-        plan_say(task, TONE_WARNING, "",
-                 "To that add the time to fetch and send about %s of corrections over SSH",
-                 format_bytes(arena, (double)totals.correction_bytes));
+        plan_note(task, TONE_WARNING, "",
+                  "To that add the time to fetch and send about %s of corrections over SSH",
+                  format_bytes(arena, (double)totals.correction_bytes));
 }
 
 static void say_backlog(Task *task, Totals totals)
 {
     const Rebuild *rebuild = task->state;
     if (!rebuild->record.complete)
-        plan_say(task, TONE_UNKNOWN, "backlog", "not known; a rebuild does not cure a backlog");
+        plan_note(task, TONE_UNKNOWN, "backlog", "not known; a rebuild does not cure a backlog");
     else if (!totals.messages)
-        plan_say(task, TONE_PLAIN, "backlog",
-                 "none, and a rebuild would not cure one: it fills the new index too");
+        plan_note(task, TONE_PLAIN, "backlog",
+                  "none, and a rebuild would not cure one: it fills the new index too");
     else
-        plan_say(task, TONE_PLAIN, "backlog",
-                 "%s. A rebuild does not cure a backlog: they stay, and fill the new index too",
-                 format_plural(task->arena, totals.messages, "message"));
+        plan_note(task, TONE_PLAIN, "backlog",
+                  "%s. A rebuild does not cure a backlog: they stay, and fill the new index too",
+                  format_plural(task->arena, totals.messages, "message"));
 }
 
 static const char *lack(Task *task, const char *place, Number free_bytes, Number needed,
@@ -136,14 +136,14 @@ static Number new_index_bytes(Totals totals)
 static void say_room(Task *task, Room room, Number kept, Number fresh)
 {
     Arena *arena = task->arena;
-    plan_say(task, TONE_PLAIN, "free space",
-             "%s in the store%s. The backup takes %s, the new "
-             "index up to about %s",
-             format_bytes(arena, figure_of(room.store_free)),
-             room.same_filesystem ? ""
-                                  : arena_printf(arena, ", %s at the backup",
-                                                 format_bytes(arena, figure_of(room.backup_free))),
-             format_bytes(arena, figure_of(kept)), format_bytes(arena, (double)fresh));
+    plan_note(task, TONE_PLAIN, "free space",
+              "%s in the store%s. The backup takes %s, the new "
+              "index up to about %s",
+              format_bytes(arena, figure_of(room.store_free)),
+              room.same_filesystem ? ""
+                                   : arena_printf(arena, ", %s at the backup",
+                                                  format_bytes(arena, figure_of(room.backup_free))),
+              format_bytes(arena, figure_of(kept)), format_bytes(arena, (double)fresh));
 }
 
 static void judge_room(Task *task, Totals totals, Room room)
@@ -180,15 +180,15 @@ bool rebuild_say_costs(Task *task)
         return false;
     say_time(task, totals);
     say_backlog(task, totals);
-    plan_say(task, TONE_PLAIN, "",
-             "A drained backlog fills it as well, until its journal files have been cleaned up");
+    plan_note(task, TONE_PLAIN, "",
+              "A drained backlog fills it as well, until its journal files have been cleaned up");
     judge_room(task, totals, room);
     if (totals.temp_files)
-        plan_say(task, TONE_PLAIN, "temp files", "%s of %s in all go to the backup%s",
-                 format_plural(task->arena, totals.temp_files, "*.tmp file"),
-                 format_bytes(task->arena, figure_of(totals.temp_bytes)),
-                 rebuild->objections.room && room.same_filesystem
-                     ? ", which frees their room only if that is on another disk"
-                     : "");
+        plan_note(task, TONE_PLAIN, "temp files", "%s of %s in all go to the backup%s",
+                  format_plural(task->arena, totals.temp_files, "*.tmp file"),
+                  format_bytes(task->arena, figure_of(totals.temp_bytes)),
+                  rebuild->objections.room && room.same_filesystem
+                      ? ", which frees their room only if that is on another disk"
+                      : "");
     return true;
 }

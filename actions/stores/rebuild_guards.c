@@ -41,10 +41,10 @@ const Guard GUARD_REBUILD_ROOM = {"room", GUARD_PLAN, has_room, true};
 const char *rebuild_objection(const Task *task)
 {
     const Objections *objections = objections_of(task);
-    Strings lifted = task->request->overrides;
+    Strings overridden = task->request->overrides;
     if (objections->journal)
         return objections->journal;
-    if (objections->unscanned && !strings_contain(lifted, GUARD_REBUILD_UNSCANNED.name))
+    if (objections->unscanned && !strings_contain(overridden, GUARD_REBUILD_UNSCANNED.name))
         return objections->unscanned;
-    return strings_contain(lifted, GUARD_REBUILD_LOSS.name) ? NULL : objections->loss;
+    return strings_contain(overridden, GUARD_REBUILD_LOSS.name) ? NULL : objections->loss;
 }

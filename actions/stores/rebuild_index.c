@@ -22,8 +22,8 @@ static const char *const FOUND_WORDS[] = {[FOUND_WELL] = "well",
 static Found find_broker(const Task *task, size_t broker)
 {
     Role role = task_broker(task, broker)->role;
-    bool other_serves = sight_serving(&task->now) == pair_peer(broker);
-    if (role == ROLE_ACTIVE || sight_serving(&task->now) == broker ||
+    bool other_serves = broker_with_clients(&task->now) == pair_peer(broker);
+    if (role == ROLE_ACTIVE || broker_with_clients(&task->now) == broker ||
         (other_serves && role != ROLE_DOWN))
         return FOUND_WELL;
     if (task_hold(task, broker))
@@ -33,7 +33,7 @@ static Found find_broker(const Task *task, size_t broker)
 
 static Found recall_broker(Task *task, size_t broker)
 {
-    const char *key = arena_printf(task->arena, "found %s", task_name_of(task, broker));
+    const char *key = arena_printf(task->arena, "found %s", task_broker_name(task, broker));
     for (Found found = 0; found < COUNT_OF(FOUND_WORDS); found++)
         if (str_equal(procedure_get(task, key), FOUND_WORDS[found]))
             return found;
@@ -61,18 +61,18 @@ static bool make_room(Task *task, void *argument)
 static bool record_from_broker(Task *task, void *argument)
 {
     (void)argument;
-    if (!task_look(task, LOOK_LISTS))
+    if (!task_refresh(task, LOOK_LISTS))
         return false;
-    if (sight_serving(&task->now) != NO_BROKER)
+    if (broker_with_clients(&task->now) != NO_BROKER)
         procedure_set_number(task, "down_at", clock_wall());
     const Inventory *inventory = store_check_inventory(task);
     if (!inventory) {
-        step_say(task, TONE_PLAIN,
-                 "no broker gives its lists, so the journals are the only record");
+        step_note(task, TONE_PLAIN,
+                  "no broker gives its lists, so the journals are the only record");
         return true;
     }
     StoreRecord record = store_record_before_stop(task->arena, inventory);
-    step_say(task, TONE_PLAIN, "%zu queues and subscriptions are recorded", record.entries.count);
+    step_note(task, TONE_PLAIN, "%zu queues and subscriptions are recorded", record.entries.count);
     return store_check_save(task, "counted", &record);
 }
 
@@ -194,15 +194,15 @@ static void plan_files(Task *task, Rebuild *rebuild)
 static bool plan_second(Task *task, const Rebuild *rebuild)
 {
     size_t second = !rebuild->first;
-    const char *name = task_name_of(task, second);
+    const char *name = task_broker_name(task, second);
     Found found = rebuild->found[second];
     if (control_is_fenced(task, second))
-        plan_say(task, TONE_WARNING, "no standby", "%s is fenced, and is left alone", name);
+        plan_note(task, TONE_WARNING, "no standby", "%s is fenced, and is left alone", name);
     else if (found == FOUND_HELD || found == FOUND_RESTING)
-        plan_say(task, TONE_WARNING, "no standby",
-                 "%s was %s before, and stays so until "
-                 "`amqtop start %s`",
-                 name, found == FOUND_HELD ? "held down" : "down", name);
+        plan_note(task, TONE_WARNING, "no standby",
+                  "%s was %s before, and stays so until "
+                  "`amqtop start %s`",
+                  name, found == FOUND_HELD ? "held down" : "down", name);
     else
         return control_plan_start(task, second, ROLE_STANDBY);
     return found != FOUND_RESTING || control_plan_release(task, second);
@@ -211,14 +211,14 @@ static bool plan_second(Task *task, const Rebuild *rebuild)
 static bool plan_starts(Task *task, Rebuild *rebuild)
 {
     if (rebuild->found[rebuild->first] == FOUND_HELD)
-        plan_say(task, TONE_WARNING, "hold", "%s was held down before, and is released to replay",
-                 task_name_of(task, rebuild->first));
+        plan_note(task, TONE_WARNING, "hold", "%s was held down before, and is released to replay",
+                  task_broker_name(task, rebuild->first));
     if (!control_plan_start(task, rebuild->first, ROLE_UNKNOWN))
         return false;
     /* It may have gone down again since an earlier run started it. */
-    if (sight_active(&task->now) == NO_BROKER)
-        procedure_repeat(task,
-                         arena_printf(task->arena, "start:%s", task_name_of(task, rebuild->first)));
+    if (active_broker(&task->now) == NO_BROKER)
+        procedure_repeat(
+            task, arena_printf(task->arena, "start:%s", task_broker_name(task, rebuild->first)));
     plan_step(task, rebuild_queues_step(task));
     plan_step(task, canary_step(task, NO_BROKER));
     if (!rebuild_keeping(task).kinds)
@@ -243,18 +243,19 @@ static void say_target(Task *task, const Rebuild *rebuild)
     const StoreWork *work = &rebuild->work;
     Number bytes = rebuild->moved_before ? procedure_get_number(task, "index_bytes")
                                          : rebuild_index_bytes(&work->files);
-    plan_say(task, TONE_PLAIN, "rebuilds", "the index of %s in %s; %s",
-             store_work_name(arena, work), work->files.root,
-             known(bytes)
-                 ? arena_printf(arena, "the old one has %s", format_bytes(arena, (double)bytes))
-                 : "there is no old one");
-    plan_say(task, TONE_PLAIN, "backup", "%s on %s: %s", work->backup,
-             task_name_of(task, rebuild->first),
-             rebuild_keeping(task).kinds ? "the journals and the old index" : "only the old index");
+    plan_note(task, TONE_PLAIN, "rebuilds", "the index of %s in %s; %s",
+              store_work_name(arena, work), work->files.root,
+              known(bytes)
+                  ? arena_printf(arena, "the old one has %s", format_bytes(arena, (double)bytes))
+                  : "there is no old one");
+    plan_note(task, TONE_PLAIN, "backup", "%s on %s: %s", work->backup,
+              task_broker_name(task, rebuild->first),
+              rebuild_keeping(task).kinds ? "the journals and the old index"
+                                          : "only the old index");
     const Broker *first = task_broker(task, rebuild->first);
     if (!rebuild->moved_before && first->role == ROLE_RECOVERING)
-        plan_say(task, TONE_WARNING, "recovery", "%s. Stopping it throws that work away",
-                 first->why);
+        plan_note(task, TONE_WARNING, "recovery", "%s. Stopping it throws that work away",
+                  first->why);
 }
 
 /* Without activemq.xml, an index that is not beside its journals may be anywhere. */
@@ -317,7 +318,7 @@ static bool plan(Task *task)
     rebuild->first = rebuild->work.files.broker;
     rebuild->moved_before = procedure_has_begun(task, "move");
     rebuild->started_before = procedure_has_begun(
-        task, arena_printf(task->arena, "start:%s", task_name_of(task, rebuild->first)));
+        task, arena_printf(task->arena, "start:%s", task_broker_name(task, rebuild->first)));
     for (size_t i = 0; i < PAIR_SIZE; i++)
         rebuild->found[i] = recall_broker(task, i);
     if (procedure_rolls_back(task))
@@ -364,7 +365,7 @@ const Action ACTION_REBUILD_INDEX = {
             &GUARD_MARKS, &GUARD_NO_PROCEDURE, &GUARD_CONTROL, &GUARD_OTHER_INDEX, &GUARD_TRANSPORT,
             &GUARD_DELETES_ALL, RESTART_GUARDS, &GUARD_REBUILD_JOURNAL, &GUARD_REBUILD_UNSCANNED,
             &GUARD_REBUILD_LOSS, &GUARD_REBUILD_ROOM, &GUARD_SAME_PROCESSES, NULL},
-    .bookmark = &PROCEDURE,
+    .resume = &PROCEDURE,
     .state_size = sizeof(Rebuild),
     .plan = plan,
     .report = rebuild_say_outcome,

@@ -87,7 +87,7 @@ Step rebuild_queues_step(Task *task);
 
 void rebuild_say_outcome(Task *task);
 
-/* The first few lines, by plan_say() or report_say(). */
+/* The first few lines, by plan_note() or report_note(). */
 typedef void Say(Task *task, Tone tone, const char *label, const char *format, ...)
     PRINTF_LIKE(4, 5);
 void rebuild_say_list(Task *task, Say *say, Tone tone, const char *label, Strings lines);

@@ -74,11 +74,11 @@ static bool write_corrections(Task *task, void *argument)
         bytes += made.bytes;
     }
     if (rebuild->corrected.count)
-        step_say(task, TONE_PLAIN, "%s put right, by about %s of records",
-                 format_plural(task->arena, (Number)rebuild->corrected.count, "difference"),
-                 format_bytes(task->arena, (double)bytes));
+        step_note(task, TONE_PLAIN, "%s put right, by about %s of records",
+                  format_plural(task->arena, (Number)rebuild->corrected.count, "difference"),
+                  format_bytes(task->arena, (double)bytes));
     else
-        step_say(task, TONE_PLAIN, "the replay needs no correction");
+        step_note(task, TONE_PLAIN, "the replay needs no correction");
     procedure_set(task, NOTE_FOLDER, name);
     procedure_set_number(task, NOTE_CHECKSUM, rebuild->objections.unscanned ? UNKNOWN : checksum);
     /* Until the corrections are in the store, their files' numbers are free for a broker to use. So
@@ -126,7 +126,7 @@ static bool prepare_store(Task *task, const StorePart *part, Number *checksum)
     if (!needs_version(task, part, version))
         return true;
     if (version != OPENWIRE_DEFAULT_STORE)
-        step_say(task, TONE_PLAIN, "%s keeps OpenWire version %" PRId64, part->path, version);
+        step_note(task, TONE_PLAIN, "%s keeps OpenWire version %" PRId64, part->path, version);
     return store_start_index(task, files, part, version);
 }
 
@@ -155,8 +155,9 @@ static bool prepare(Task *task, void *argument)
     const char *corrections = rebuild_corrections_folder(task);
     if (rebuild->moved_before && was_opened(task, rebuild)) {
         rebuild->started_before = true;
-        step_say(task, TONE_WARNING,
-                 "a broker has replayed the journals during the interruption, so nothing is added");
+        step_note(
+            task, TONE_WARNING,
+            "a broker has replayed the journals during the interruption, so nothing is added");
         return true;
     }
     if ((corrections && !add_corrections(task, rebuild, corrections)) ||

@@ -22,8 +22,8 @@ static void make_queues(Task *task, const Managed *broker, RecordComparison foun
             continue;
         if (task_is_cancelled(task) ||
             !mbeans_change(task, broker, &change, false, MBEAN_LIMIT, NULL)) {
-            step_say(task, TONE_WARNING, "%s was not made: %s", queue->entry->name,
-                     task->error.text);
+            step_note(task, TONE_WARNING, "%s was not made: %s", queue->entry->name,
+                      task->error.text);
             return;
         }
         step_progress(task, (Number)++rebuild->queues_made, (Number)found.counts[FATE_FORGOTTEN],
@@ -39,16 +39,16 @@ static bool run(Task *task, void *argument)
     if (!store_check_await(task))
         return false;
     const Inventory *inventory = store_check_inventory(task);
-    const Managed *broker = inventory ? mbeans_open(task, sight_active(&task->now)) : NULL;
+    const Managed *broker = inventory ? mbeans_open(task, active_broker(&task->now)) : NULL;
     if (!broker) {
-        step_say(task, TONE_WARNING, "without Jolokia, no queue can be made");
+        step_note(task, TONE_WARNING, "without Jolokia, no queue can be made");
         return true;
     }
     RecordComparison found = store_record_compare(task->arena, &rebuild->record, NULL, inventory);
     make_queues(task, broker, found);
-    step_say(task, TONE_PLAIN, "%s forgotten, %zu made again",
-             format_plural(task->arena, (Number)found.counts[FATE_FORGOTTEN], "queue"),
-             rebuild->queues_made);
+    step_note(task, TONE_PLAIN, "%s forgotten, %zu made again",
+              format_plural(task->arena, (Number)found.counts[FATE_FORGOTTEN], "queue"),
+              rebuild->queues_made);
     return !task_is_cancelled(task);
 }
 

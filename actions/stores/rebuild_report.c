@@ -12,8 +12,8 @@ static void say_backup(Task *task, const Rebuild *rebuild)
     bool made = procedure_has_begun(task, "backup") || procedure_has_begun(task, "move");
     json_put_text(&task->json, "backup", made ? work->backup : NULL);
     if (made)
-        report_say(task, TONE_PLAIN, "backup", "%s on %s. It holds its room until you delete it",
-                   work->backup, task_name_of(task, work->files.broker));
+        report_note(task, TONE_PLAIN, "backup", "%s on %s. It holds its room until you delete it",
+                    work->backup, task_broker_name(task, work->files.broker));
 }
 
 static void say_rollback(Task *task, const Rebuild *rebuild)
@@ -21,13 +21,13 @@ static void say_rollback(Task *task, const Rebuild *rebuild)
     bool old = rebuild->put_back || !rebuild->moved_before;
     Number kept_new = procedure_get_number(task, "kept_new");
     if (rebuild->put_back && kept_new > 0)
-        report_say(task, TONE_WARNING, "index",
-                   "the new one stays, not verified, in %s whose old one no longer fits the "
-                   "journals; the others have their old one",
-                   format_plural(task->arena, kept_new, "store"));
+        report_note(task, TONE_WARNING, "index",
+                    "the new one stays, not verified, in %s whose old one no longer fits the "
+                    "journals; the others have their old one",
+                    format_plural(task->arena, kept_new, "store"));
     else
-        report_say(task, old ? TONE_GOOD : TONE_WARNING, "index", "the old one %s",
-                   old ? "is in place" : "has not been put back");
+        report_note(task, old ? TONE_GOOD : TONE_WARNING, "index", "the old one %s",
+                    old ? "is in place" : "has not been put back");
 }
 
 static void put_pair(Task *task, const char *key, Number before, Number after)
@@ -45,13 +45,13 @@ static void say_sizes(Task *task, Rebuild *rebuild)
     Number after = store_work_list_again(task, &rebuild->work)
                        ? rebuild_index_bytes(&rebuild->work.files)
                        : UNKNOWN;
-    report_say(task, TONE_PLAIN, "index", "%s before, %s after",
-               known(before) ? format_bytes(arena, (double)before) : "none",
-               format_bytes(arena, figure_of(after)));
+    report_note(task, TONE_PLAIN, "index", "%s before, %s after",
+                known(before) ? format_bytes(arena, (double)before) : "none",
+                format_bytes(arena, figure_of(after)));
     if (known(before) && after >= before)
-        report_say(task, TONE_PLAIN, "",
-                   "it shrinks only once a backlog's journal files have gone; `amqtop journal` "
-                   "says what holds them");
+        report_note(task, TONE_PLAIN, "",
+                    "it shrinks only once a backlog's journal files have gone; `amqtop journal` "
+                    "says what holds them");
     put_pair(task, "index_bytes", before, after);
 }
 
@@ -62,12 +62,13 @@ static void say_times(Task *task, const Rebuild *rebuild)
     Millis after = rebuild_opening_time(task, rebuild->first);
     Millis outage = number_add(procedure_get_number(task, "up_at"),
                                number_multiply(procedure_get_number(task, "down_at"), -1));
-    report_say(task, TONE_PLAIN, "time", "opening the store took %s before, and %s with the replay",
-               known(before) ? format_duration(arena, (double)before) : "an unknown time",
-               known(after) ? format_duration(arena, (double)after) : "an unknown time");
+    report_note(task, TONE_PLAIN, "time",
+                "opening the store took %s before, and %s with the replay",
+                known(before) ? format_duration(arena, (double)before) : "an unknown time",
+                known(after) ? format_duration(arena, (double)after) : "an unknown time");
     if (known(outage))
-        report_say(task, TONE_PLAIN, "", "no broker served for about %s",
-                   format_duration(arena, (double)outage));
+        report_note(task, TONE_PLAIN, "", "no broker served for about %s",
+                    format_duration(arena, (double)outage));
     put_pair(task, "opening_ms", before, after);
     json_put_number(&task->json, "outage_ms", outage);
 }
@@ -86,15 +87,15 @@ static void say_way_back(Task *task, const Rebuild *rebuild)
     Buf folder = {0};
     buf_add_typed_word(&folder, rebuild->work.backup);
     if (procedure_has_done(task, "backup"))
-        report_say(
+        report_note(
             task, TONE_WARNING, "to recover",
             "copy %s from %s to a FOLDER on this machine, and add any journal file that was "
             "missing. `amqtop export QUEUE --dir FOLDER --output FILE` then saves what a "
             "queue held before the rebuild. That includes what it still has, so send it to a "
             "spare queue: `amqtop restore FILE --to SPARE`",
-            buf_finish(&folder, arena), task_name_of(task, rebuild->work.files.broker));
+            buf_finish(&folder, arena), task_broker_name(task, rebuild->work.files.broker));
     else
-        report_say(
+        report_note(
             task, TONE_WARNING, "to recover",
             "%s has only the old index. Copy the store's db-*.log beside it at once, before "
             "the broker deletes them; `amqtop export QUEUE --dir FOLDER` reads such a folder",
@@ -107,15 +108,15 @@ static void say_rebuild(Task *task, Rebuild *rebuild)
         say_sizes(task, rebuild);
         say_times(task, rebuild);
     } else {
-        report_say(task, TONE_WARNING, "index", "%s",
-                   procedure_has_done(task, "move")    ? "the old one is in the backup"
-                   : procedure_has_begun(task, "move") ? "part of the old one may be in the backup"
-                                                       : "the old one is in place");
+        report_note(task, TONE_WARNING, "index", "%s",
+                    procedure_has_done(task, "move")    ? "the old one is in the backup"
+                    : procedure_has_begun(task, "move") ? "part of the old one may be in the backup"
+                                                        : "the old one is in place");
     }
     store_check_report(task, &rebuild->check);
-    rebuild_say_list(task, report_say, TONE_PLAIN, "corrected", rebuild->corrected);
+    rebuild_say_list(task, report_note, TONE_PLAIN, "corrected", rebuild->corrected);
     json_put_texts(&task->json, "corrected", rebuild->corrected);
-    rebuild_say_list(task, report_say, TONE_WARNING, "not stored", rebuild->unstored);
+    rebuild_say_list(task, report_note, TONE_WARNING, "not stored", rebuild->unstored);
     json_put_texts(&task->json, "not_stored", rebuild->unstored);
     if (procedure_has_done(task, "move") &&
         (rebuild->check.verified == NO || rebuild->objections.loss))

@@ -98,9 +98,9 @@ static bool put_back(Task *task, void *argument)
         !store_put_back(task, &returnable, backup, REBUILD_MOVES))
         return false;
     FOR_EACH (const StorePart, part, returnable.parts)
-        step_say(task, TONE_GOOD, "%s has its old index", part->path);
+        step_note(task, TONE_GOOD, "%s has its old index", part->path);
     FOR_EACH (const char *, path, kept_new)
-        step_say(task, TONE_WARNING, "%s keeps its new index", *path);
+        step_note(task, TONE_WARNING, "%s keeps its new index", *path);
     procedure_set_number(task, "kept_new", (Number)kept_new.count);
     procedure_set(task, "put_back", "yes");
     rebuild->put_back = true;
@@ -115,12 +115,12 @@ static bool plan_put_back(Task *task)
     if (!rebuild->put_back && !find_returnable(task, &returnable, &kept_new))
         return false;
     if (kept_new.count)
-        plan_say(task, TONE_WARNING, "too late",
-                 "the old index of these stores no longer fits the journals, so they keep the new "
-                 "one:");
-    rebuild_say_list(task, plan_say, TONE_WARNING, "", kept_new);
-    if (sight_serving(&task->now) != NO_BROKER)
-        plan_say(
+        plan_note(task, TONE_WARNING, "too late",
+                  "the old index of these stores no longer fits the journals, so they keep the new "
+                  "one:");
+    rebuild_say_list(task, plan_note, TONE_WARNING, "", kept_new);
+    if (broker_with_clients(&task->now) != NO_BROKER)
+        plan_note(
             task, TONE_WARNING, "outage",
             "both brokers are stopped and started again. What clients have stored and consumed "
             "since the rebuild stays so");
@@ -152,23 +152,23 @@ static bool plan_late_end(Task *task)
 static bool plan_as_found(Task *task, size_t broker)
 {
     const Rebuild *rebuild = task->state;
-    const char *name = task_name_of(task, broker);
+    const char *name = task_broker_name(task, broker);
     if (rebuild->found[broker] == FOUND_WELL)
         return control_plan_start(task, broker, ROLE_UNKNOWN);
     if (rebuild->found[broker] == FOUND_RESTING)
         return control_plan_release(task, broker);
     if (!control_is_fenced(task, broker))
-        plan_say(task, TONE_WARNING, "stays down",
-                 "%s did not run well before, and stays held until "
-                 "`amqtop start %s`",
-                 name, name);
+        plan_note(task, TONE_WARNING, "stays down",
+                  "%s did not run well before, and stays held until "
+                  "`amqtop start %s`",
+                  name, name);
     return true;
 }
 
 static bool confirm_nothing_moved(Task *task, void *argument)
 {
     (void)argument;
-    step_say(task, TONE_GOOD, "the index was never moved");
+    step_note(task, TONE_GOOD, "the index was never moved");
     return true;
 }
 
@@ -176,8 +176,8 @@ bool rebuild_plan_rollback(Task *task)
 {
     Rebuild *rebuild = task->state;
     rebuild->put_back = procedure_get(task, "put_back") != NULL;
-    plan_say(task, TONE_PLAIN, "undoes", "the rebuild of %s in %s",
-             store_work_name(task->arena, &rebuild->work), rebuild->work.files.root);
+    plan_note(task, TONE_PLAIN, "undoes", "the rebuild of %s in %s",
+              store_work_name(task->arena, &rebuild->work), rebuild->work.files.root);
     if (!rebuild->moved_before)
         plan_step(task, (Step){"unmoved", "Leave the index as it is",
                                "The rebuild stopped before it moved any file.",

@@ -144,30 +144,30 @@ static void compare_with_broker(Task *task, const StoreRecord *counted, Changes 
 
 static void say_changes(Task *task, const Changes *changes)
 {
-    rebuild_say_list(task, plan_say, TONE_CRITICAL, "loses", changes->lost);
+    rebuild_say_list(task, plan_note, TONE_CRITICAL, "loses", changes->lost);
     if (!changes->lost.count)
-        plan_say(task, TONE_PLAIN, "loses", "%s",
-                 changes->doubts.count ? "no message that the journals still hold"
-                                       : "no message and no subscription");
+        plan_note(task, TONE_PLAIN, "loses", "%s",
+                  changes->doubts.count ? "no message that the journals still hold"
+                                        : "no message and no subscription");
     if (changes->forgotten.count)
-        plan_say(task, TONE_WARNING, "forgets",
-                 "%s that no journal names; amqtop makes each again over Jolokia",
-                 format_plural(task->arena, (Number)changes->forgotten.count, "empty queue"));
-    rebuild_say_list(task, plan_say, TONE_PLAIN, "", changes->forgotten);
+        plan_note(task, TONE_WARNING, "forgets",
+                  "%s that no journal names; amqtop makes each again over Jolokia",
+                  format_plural(task->arena, (Number)changes->forgotten.count, "empty queue"));
+    rebuild_say_list(task, plan_note, TONE_PLAIN, "", changes->forgotten);
     if (changes->corrected.count)
-        plan_say(task, TONE_PLAIN, "corrects",
-                 "what a plain replay would get wrong, so that none of this happens:");
-    rebuild_say_list(task, plan_say, TONE_PLAIN, "", changes->corrected);
-    rebuild_say_list(task, plan_say, TONE_WARNING, "brings back", changes->back);
+        plan_note(task, TONE_PLAIN, "corrects",
+                  "what a plain replay would get wrong, so that none of this happens:");
+    rebuild_say_list(task, plan_note, TONE_PLAIN, "", changes->corrected);
+    rebuild_say_list(task, plan_note, TONE_WARNING, "brings back", changes->back);
     if (!changes->back.count && !changes->doubts.count)
-        plan_say(task, TONE_PLAIN, "brings back", "nothing");
+        plan_note(task, TONE_PLAIN, "brings back", "nothing");
     if (changes->doubts.count)
-        plan_say(task, TONE_WARNING, "not known", "%sThe old index was not fully compared:",
-                 changes->no_index
-                     ? "A rebuild can also lose empty queues, and bring back deleted queues and "
-                       "subscriptions. "
-                     : "");
-    rebuild_say_list(task, plan_say, TONE_PLAIN, "", changes->doubts);
+        plan_note(task, TONE_WARNING, "not known", "%sThe old index was not fully compared:",
+                  changes->no_index
+                      ? "A rebuild can also lose empty queues, and bring back deleted queues and "
+                        "subscriptions. "
+                      : "");
+    rebuild_say_list(task, plan_note, TONE_PLAIN, "", changes->doubts);
 
     json_begin_object(&task->json, "replay");
     json_put_texts(&task->json, "loses", changes->lost);
@@ -186,9 +186,9 @@ static void say_survey(Task *task, Changes *changes)
         add(task->arena, &changes->doubts, "the journals were not read");
     else if (changes->no_index && store_check_inventory(task))
         add_forgotten_by_broker(task, changes);
-    rebuild_say_list(task, plan_say, TONE_WARNING, "not stored", rebuild->unstored);
+    rebuild_say_list(task, plan_note, TONE_WARNING, "not stored", rebuild->unstored);
     if (rebuild->unstored.count)
-        plan_say(task, TONE_WARNING, "", "Any restart loses the messages that are not persistent");
+        plan_note(task, TONE_WARNING, "", "Any restart loses the messages that are not persistent");
     say_changes(task, changes);
 }
 

@@ -146,7 +146,7 @@ bool store_room(Task *task, const StoreFiles *files, Keeping keeping, Room *room
     int status;
     char *output =
         script_run(task, (ScriptCall){files->broker, &ROOM, ARGUMENTS(files->root, keeping.folder),
-                                      .only_looks = true, .status = &status});
+                                      .read_only = true, .status = &status});
     if (!output)
         return status > 0 &&
                TASK_FAIL(task,
@@ -231,7 +231,7 @@ bool store_upload(Task *task, size_t broker, const StorePart *part, const char *
                errand_finish(errand, deadline, &task->error);
     errand_free(errand);
     return put || error_wrap(&task->error, "cannot write %s on %s: %s", path,
-                             task_name_of(task, broker), task->error.text);
+                             task_broker_name(task, broker), task->error.text);
 }
 
 static bool find_other_indexes(Task *task, const StoreFiles *files, StoreFiles *other)
@@ -317,10 +317,10 @@ void store_plan_archive(Task *task, const StoreFiles *files, const char *folder)
 {
     FOR_EACH (const StorePart, part, files->parts)
         if (part->archives) {
-            plan_say(task, TONE_PLAIN, "archive",
-                     "archived journals whose numbers the broker would use again move to %s/%s%s",
-                     part->archive_path, run_name(task, folder),
-                     files->parts.count > 1 ? ", and the like for each store" : "");
+            plan_note(task, TONE_PLAIN, "archive",
+                      "archived journals whose numbers the broker would use again move to %s/%s%s",
+                      part->archive_path, run_name(task, folder),
+                      files->parts.count > 1 ? ", and the like for each store" : "");
             return;
         }
 }
@@ -351,11 +351,11 @@ bool store_plan_other_index(Task *task, const StoreFiles *files, const char *fol
     if (!find_other_indexes(task, files, &other))
         return false;
     if (other.parts.count)
-        plan_say(task, TONE_PLAIN, "other index",
-                 "if %s has an index of its own in its indexDirectory, that moves too, to %s%s",
-                 task_name_of(task, other.broker),
-                 folder_of_part(task->arena, other.parts.items, run_name(task, folder)),
-                 other.parts.count > 1 ? " and the like for each store" : "");
+        plan_note(task, TONE_PLAIN, "other index",
+                  "if %s has an index of its own in its indexDirectory, that moves too, to %s%s",
+                  task_broker_name(task, other.broker),
+                  folder_of_part(task->arena, other.parts.items, run_name(task, folder)),
+                  other.parts.count > 1 ? " and the like for each store" : "");
     return true;
 }
 

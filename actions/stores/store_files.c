@@ -60,7 +60,8 @@ static bool is_kahadb(Task *task)
     Adapter adapter = task_installation(task, broker)->xml.adapter;
     return (adapter != ADAPTER_JDBC && adapter != ADAPTER_MEMORY) ||
            TASK_FAIL(task, "%s keeps its messages in %s, so it has no KahaDB files",
-                     task_name_of(task, broker), adapter == ADAPTER_JDBC ? "a database" : "memory");
+                     task_broker_name(task, broker),
+                     adapter == ADAPTER_JDBC ? "a database" : "memory");
 }
 
 const Guard GUARD_KAHADB = {"kahadb", GUARD_ABILITY, is_kahadb, false};
@@ -96,7 +97,7 @@ static bool find_folders(Finder *finder, const ProcessTable *host)
     FOR_EACH (const char *, top, finder->tops)
         *ARRAY_PUSH(arena, arguments) = *top;
     char *output = script_run(
-        task, (ScriptCall){finder->files->broker, &CHILDREN, arguments, .only_looks = true});
+        task, (ScriptCall){finder->files->broker, &CHILDREN, arguments, .read_only = true});
     if (!output)
         return false;
     finder->files->through_process =
@@ -280,7 +281,7 @@ static bool list_batch(Finder *finder)
         *ARRAY_PUSH(task->arena, arguments) = files->parts.items[end].index_path;
     }
     char *output =
-        script_run(task, (ScriptCall){files->broker, &FILES, arguments, .only_looks = true});
+        script_run(task, (ScriptCall){files->broker, &FILES, arguments, .read_only = true});
     if (!output)
         return false;
     if (str_starts(output, "part "))
@@ -302,10 +303,10 @@ static bool list_files(Finder *finder)
 bool store_files_find(Task *task, size_t broker, const char *name, StoreFiles *files)
 {
     const ProcessTable *host = task_host(task, broker);
-    const char *root = task_store(task, broker);
+    const char *root = task_store_path(task, broker);
     if (!host || !root)
         return TASK_FAIL(task, "the store cannot be seen from %s; `amqtop doctor` says why",
-                         task_name_of(task, broker));
+                         task_broker_name(task, broker));
     *files = (StoreFiles){broker, .locked_at = UNKNOWN};
     Finder finder = {task, files, host->installation, &task_installation(task, broker)->xml,
                      .folders.path = root};
@@ -320,7 +321,7 @@ bool store_files_find(Task *task, size_t broker, const char *name, StoreFiles *f
 static const char *index_outside_store(Task *task, size_t broker)
 {
     const BrokerXml *xml = &task_installation(task, broker)->xml;
-    const char *root = task_store(task, broker);
+    const char *root = task_store_path(task, broker);
     if (xml->index && !(root && path_below(xml->index, root)))
         return xml->index;
     FOR_EACH (const StoreFilter, filter, xml->filters)
@@ -351,7 +352,7 @@ bool store_files_of_other_host(Task *task, const StoreFiles *files, StoreFiles *
     *other = (StoreFiles){.broker = broker};
     if (control_is_fenced(task, broker))
         return true;
-    if (!task_sees_host(task, broker))
+    if (!task_require_host(task, broker))
         return false;
     if (!index_outside_store(task, broker) && !names_an_archive(task, broker))
         return true;
@@ -377,8 +378,8 @@ static bool reaches_every_index(Task *task)
                              "folder is on its own disk, it keeps an index that will not fit the "
                              "store. Bring the host back; or use --override other-index, and move "
                              "db.data, db.redo and db.free away there before %s next starts",
-                             index, task_name_of(task, pair_peer(broker)),
-                             task_name_of(task, pair_peer(broker)));
+                             index, task_broker_name(task, pair_peer(broker)),
+                             task_broker_name(task, pair_peer(broker)));
     }
     return true;
 }

@@ -9,7 +9,7 @@
 static void note_backup(Task *task, const StoreWork *work)
 {
     const char *within = path_below(work->backup, work->files.root);
-    procedure_set(task, "host", task_name_of(task, work->files.broker));
+    procedure_set(task, "host", task_broker_name(task, work->files.broker));
     procedure_set(task, "backup", within ? within : work->backup);
 }
 
@@ -99,6 +99,6 @@ void store_work_report_pair(Task *task)
     control_report_verdict(task);
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (task_hold(task, i))
-            report_say(task, TONE_WARNING, "", "%s is held down until `amqtop start %s`",
-                       task_name_of(task, i), task_name_of(task, i));
+            report_note(task, TONE_WARNING, "", "%s is held down until `amqtop start %s`",
+                        task_broker_name(task, i), task_broker_name(task, i));
 }

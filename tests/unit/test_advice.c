@@ -120,10 +120,10 @@ static const char *find_refusal(const Fixture *pair, const Action *action, Opera
     Engine *engine = engine_new(&pair->config, &request);
     Task *task = &engine->task;
     task->now = task->planned = (Sight){pair->snapshot, {pair->seen[0], pair->seen[1]}};
-    assert_true(!action->bookmark || action->bookmark->load(task));
+    assert_true(!action->resume || action->resume->load(task));
     const char *refusal = NULL;
     for (const Guard *const *guard = action->guards; guard && *guard && !refusal; guard++)
-        if ((*guard)->kind == GUARD_STATE && !(*guard)->holds(task))
+        if ((*guard)->kind == GUARD_STATE && !(*guard)->passes(task))
             refusal = arena_printf(test_arena(), "%s: %s", (*guard)->name, task->error.text);
     task->now = task->planned = (Sight){0};
     engine_end(engine, RESULT_PLANNED);

@@ -22,7 +22,7 @@ static Request random_request(const Action *action)
     Arena *arena = test_arena();
     Request request = {.action = action};
     size_t operands =
-        action->operand == OPERAND_NONE ? 0 : 1 + action->several * random_below(&dice, 3);
+        action->operand == OPERAND_NONE ? 0 : 1 + action->many_operands * random_below(&dice, 3);
     while (operands--)
         request_add_operand(
             arena, &request,
@@ -54,8 +54,8 @@ static void assert_alike(const Request *a, const Request *b)
         assert_true(str_equal(a->operands.items[i].qualifier, b->operands.items[i].qualifier));
     }
     assert_int_equal(a->options.count, b->options.count);
-    FOR_EACH (const Given, given, a->options)
-        assert_string_equal(given->value, request_value(b, given->name));
+    FOR_EACH (const OptionValue, option_value, a->options)
+        assert_string_equal(option_value->value, request_value(b, option_value->name));
 }
 
 /* Marks and the audit log tell a colleague what to type. */

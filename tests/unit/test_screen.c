@@ -323,26 +323,27 @@ static void an_action_that_is_off_says_why(void **state)
     assert_string_equal(chosen_command("\nj\nj\n\033"), "");
 }
 
-static const Account *random_account(Random *random)
+static const ActionStatus *random_account(Random *random)
 {
-    Account *account = SHARED_NEW(Account);
-    Arena *arena = shared_arena(account);
+    ActionStatus *status = SHARED_NEW(ActionStatus);
+    Arena *arena = shared_arena(status);
     static Request request;
     request.action = action_find("canary");
-    *account = (Account){&request, "prod", (Stage)random_below(random, STAGE_ENDED + 1),
-                         .result = RESULT_FAILED, .error = random_text(random, arena, 99)};
-    Remark remark = {TONE_WARNING, random_text(random, arena, 4), random_text(random, arena, 99)};
-    *ARRAY_PUSH(arena, account->plan) = *ARRAY_PUSH(arena, account->report) = remark;
+    *status = (ActionStatus){&request, "prod", (Stage)random_below(random, STAGE_ENDED + 1),
+                             .result = RESULT_FAILED, .error = random_text(random, arena, 99)};
+    ReportLine remark = {TONE_WARNING, random_text(random, arena, 4),
+                         random_text(random, arena, 99)};
+    *ARRAY_PUSH(arena, status->plan) = *ARRAY_PUSH(arena, status->report) = remark;
     for (size_t left = random_below(random, 12); left; left--)
-        *ARRAY_PUSH(arena, account->steps) =
+        *ARRAY_PUSH(arena, status->steps) =
             (ListedStep){{.title = remark.label, .command = remark.text},
                          (StepState)random_below(random, STEP_FAILED + 1),
-                         account->plan};
-    account->headway = (Headway){"busy", "bytes", (Number)random_below(random, 99),
-                                 (Number)random_below(random, 9)};
+                         status->plan};
+    status->progress = (StepProgress){"busy", "bytes", (Number)random_below(random, 99),
+                                      (Number)random_below(random, 9)};
     if (random_below(random, 2))
-        account->prompt = (Prompt){.text = remark.text, .word = remark.label};
-    return account;
+        status->prompt = (Prompt){.text = remark.text, .word = remark.label};
+    return status;
 }
 
 static void the_wizard_fits_any_screen(void **state)
@@ -357,10 +358,10 @@ static void the_wizard_fits_any_screen(void **state)
         session.height = 1 + (int)random_below(&random, 52);
         assert_null(strpbrk(after((char[]){KEYS[random_below(&random, sizeof KEYS - 1)], 0}),
                             "\033\r\t\a"));
-        session.wizard.account = random_account(&random);
+        session.wizard.status = random_account(&random);
         assert_null(strpbrk(after(""), "\033\r\t\a"));
-        shared_release(session.wizard.account);
-        session.wizard.account = NULL;
+        shared_release(session.wizard.status);
+        session.wizard.status = NULL;
     }
 }
 

@@ -1,4 +1,4 @@
-#include "actions/engine/account.h"
+#include "actions/engine/action_status.h"
 
 static const struct {
     const char *name;
@@ -14,7 +14,7 @@ static const struct {
 };
 
 static const char *const STEP_STATES[] = {
-    [STEP_TO_DO] = "not-run",           [STEP_RUNNING] = "running", [STEP_DONE] = "done",
+    [STEP_NOT_RUN] = "not-run",         [STEP_RUNNING] = "running", [STEP_DONE] = "done",
     [STEP_DONE_BEFORE] = "done-before", [STEP_FAILED] = "failed",
 };
 
@@ -28,16 +28,16 @@ Tone result_tone(Result result)
     return RESULTS[result].tone;
 }
 
-int account_exit_code(const Account *account)
+int action_status_exit_code(const ActionStatus *status)
 {
-    return account->request->action->only_looks ? RESULTS[account->result].exit_code_of_a_look
-                                                : RESULTS[account->result].exit_code;
+    return status->request->action->read_only ? RESULTS[status->result].exit_code_of_a_look
+                                              : RESULTS[status->result].exit_code;
 }
 
-static void put_remarks(JsonOut *out, const char *key, Remarks remarks)
+static void put_remarks(JsonOut *out, const char *key, ReportLines notes)
 {
     json_begin_array(out, key);
-    FOR_EACH (const Remark, remark, remarks) {
+    FOR_EACH (const ReportLine, remark, notes) {
         json_begin_object(out, NULL);
         json_put_text(out, "label", remark->label);
         json_put_text(out, "text", remark->text);
@@ -56,35 +56,35 @@ static void put_step(JsonOut *out, const ListedStep *listed)
     json_put_text(out, "check", listed->step.check);
     json_put_text(out, "state", STEP_STATES[listed->state]);
     json_begin_array(out, "notes");
-    FOR_EACH (const Remark, remark, listed->remarks)
+    FOR_EACH (const ReportLine, remark, listed->notes)
         json_put_text(out, NULL, remark->text);
     json_end_array(out);
     json_end_object(out);
 }
 
-void account_put_intent(JsonOut *out, const Account *account)
+void action_status_put_intent(JsonOut *out, const ActionStatus *status)
 {
     Arena *arena = arena_new();
-    json_put_text(out, "action", account->request->action->name);
-    json_put_text(out, "pair", account->pair);
+    json_put_text(out, "action", status->request->action->name);
+    json_put_text(out, "pair", status->pair);
     json_begin_array(out, "targets");
-    FOR_EACH (const Operand, operand, account->request->operands)
+    FOR_EACH (const Operand, operand, status->request->operands)
         json_put_text(out, NULL, operand_name(arena, operand));
     json_end_array(out);
-    json_put_texts(out, "overrides", account->lifted);
-    put_remarks(out, "plan", account->plan);
+    json_put_texts(out, "overrides", status->overridden);
+    put_remarks(out, "plan", status->plan);
     json_begin_array(out, "steps");
-    FOR_EACH (const ListedStep, listed, account->steps)
+    FOR_EACH (const ListedStep, listed, status->steps)
         put_step(out, listed);
     json_end_array(out);
     arena_free(arena);
 }
 
-void account_put_outcome(JsonOut *out, const Account *account)
+void action_status_put_outcome(JsonOut *out, const ActionStatus *status)
 {
-    json_put_text(out, "outcome", result_name(account->result));
-    json_put_text(out, "error", account->error);
-    json_put_text(out, "guard", account->guard);
-    put_remarks(out, "report", account->report);
-    json_put_members(out, account->details);
+    json_put_text(out, "outcome", result_name(status->result));
+    json_put_text(out, "error", status->error);
+    json_put_text(out, "guard", status->guard);
+    put_remarks(out, "report", status->report);
+    json_put_members(out, status->details);
 }

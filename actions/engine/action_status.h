@@ -1,6 +1,6 @@
 /* All that a task has to tell so far. A shared value, from which every view of it is made. */
-#ifndef AMQTOP_ACTIONS_ACCOUNT_H
-#define AMQTOP_ACTIONS_ACCOUNT_H
+#ifndef AMQTOP_ACTIONS_ENGINE_ACTION_STATUS_H
+#define AMQTOP_ACTIONS_ENGINE_ACTION_STATUS_H
 
 #include "actions/engine/request.h"
 #include "probes/base/json_out.h"
@@ -21,15 +21,15 @@ typedef enum {
 typedef struct {
     Tone tone;
     const char *label, *text;
-} Remark;
-typedef ARRAY(Remark) Remarks;
+} ReportLine;
+typedef ARRAY(ReportLine) ReportLines;
 
-typedef enum { STEP_TO_DO, STEP_RUNNING, STEP_DONE, STEP_DONE_BEFORE, STEP_FAILED } StepState;
+typedef enum { STEP_NOT_RUN, STEP_RUNNING, STEP_DONE, STEP_DONE_BEFORE, STEP_FAILED } StepState;
 
 typedef struct {
     Step step;
     StepState state;
-    Remarks remarks;
+    ReportLines notes;
 } ListedStep;
 
 /* What the task is busy with. */
@@ -37,40 +37,40 @@ typedef struct {
     char status[256];
     const char *unit; /* NULL if nothing is being counted */
     Number done, total;
-} Headway;
+} StepProgress;
 
 /* What the task waits to be told. */
 typedef struct {
-    const char *text;  /* NULL if nothing is asked; no two questions of a task share the address */
-    const char *word;  /* that has to be typed, "" for Enter alone; or NULL, with */
-    Strings choices;   /* one of which is the answer, */
-    const char *usual; /* and the one that Enter takes, or NULL */
+    const char *text; /* NULL if nothing is asked; no two questions of a task share the address */
+    const char *word; /* that has to be typed, "" for Enter alone; or NULL, with */
+    Strings choices;  /* one of which is the answer, */
+    const char *default_choice; /* and the one that Enter takes, or NULL */
 } Prompt;
 
 typedef struct {
     const Request *request;
     const char *pair; /* NULL if it has none */
     Stage stage;
-    Remarks plan, report;
+    ReportLines plan, report;
     ARRAY(ListedStep) steps;
-    Headway headway;
+    StepProgress progress;
     Prompt prompt;
     bool cancelling;
-    Strings lifted; /* the guards that failed and were overridden */
+    Strings overridden; /* the guards that failed and were overridden */
 
     /* Once it has ended. */
     Result result;
     const char *error;   /* NULL unless it went wrong */
     const char *guard;   /* that refused, or NULL */
     const char *details; /* the action's own JSON object */
-} Account;
+} ActionStatus;
 
 const char *result_name(Result result); /* "done", as the JSON and the audit log have it */
 Tone result_tone(Result result);
-int account_exit_code(const Account *account);
+int action_status_exit_code(const ActionStatus *status);
 
 /* Members of an open object: what is to be done, and how it went. */
-void account_put_intent(JsonOut *out, const Account *account);
-void account_put_outcome(JsonOut *out, const Account *account);
+void action_status_put_intent(JsonOut *out, const ActionStatus *status);
+void action_status_put_outcome(JsonOut *out, const ActionStatus *status);
 
 #endif
