@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <string.h>
 
-#include "probes/checks/review.h"
+#include "probes/checks/findings/review.h"
 #include "probes/link/ssh.h"
 #include "tui/commands.h"
 #include "tui/grammar.h"
@@ -41,7 +41,7 @@ static bool load_pairs(Arena *arena, Args *args, Error *error)
             : !config_load(arena, &args->config, ARRAY_PUSH(arena, args->pairs), error))
         return false;
     FOR_EACH (const PairConfig, pair, args->pairs)
-        if (!review_accepts_mutes(pair, error))
+        if (!review_validate_mutes(pair, error))
             return false;
     return true;
 }

@@ -113,7 +113,7 @@ static const Guard GUARD_JOURNAL = {"journal", GUARD_PLAN, has_sound_journals, t
 static bool scan_journals(Task *task, Drill *drill)
 {
     FOR_EACH (const Store, store, task->now.snapshot->catalog->stores) {
-        if (store->broker != drill->old || !store_holds_destinations(store))
+        if (store->broker != drill->old || !store_has_destinations(store))
             continue;
         Error error = {0};
         Ledger *ledger = journals_scan(task, store, &error);

@@ -4,7 +4,7 @@
 #include "probes/base/str.h"
 #include "probes/checks/mkahadb.h"
 #include "probes/checks/routing.h"
-#include "probes/checks/shared_folders.h"
+#include "probes/checks/shared_directories.h"
 #include "probes/jolokia/services.h"
 #include "probes/link/shell.h"
 

@@ -243,7 +243,7 @@ static ProvedStore store_by_xml(Arena *arena, const BrokerXml *xml, const char *
     const StoreFilter *filter = mkahadb_choose(xml->filters, DESTINATION_QUEUE, queue, &ambiguous);
     if (!filter || ambiguous)
         return (ProvedStore){0};
-    StoreName name = mkahadb_folder(filter, DESTINATION_QUEUE, queue);
+    StoreName name = mkahadb_directory(filter, DESTINATION_QUEUE, queue);
     const char *label = filter->pattern           ? filter->pattern
                         : filter->per_destination ? "made for this queue"
                                                   : "everything else";

@@ -1,7 +1,7 @@
 #include "actions/common/journals.h"
 
 #include "probes/base/shared.h"
-#include "probes/checks/backlog.h"
+#include "probes/checks/findings/backlog.h"
 #include "probes/checks/stores.h"
 #include "probes/history/scan_notes.h"
 #include "probes/model/names.h"
@@ -63,7 +63,7 @@ static const Store *expected_store(const Task *task, const char *tenant)
         row = catalog_destination(catalog, broker, DESTINATION_QUEUE, queue);
     FOR_EACH (const SubscriptionRow, each, catalog->subscriptions)
         if (!queue && subscription_has_key(each->subscription, tenant))
-            row = backlog_topic(catalog, each);
+            row = subscription_topic_row(catalog, each);
     /* A broker may list a subscription's wildcard as a topic, which has none of its messages. */
     if (!row || (!queue && !jms_check_name(row->destination->name, &(Error){0})))
         return NULL;
@@ -103,7 +103,7 @@ bool journals_scan_each(Task *task, const char *tenant, Ledgers *ledgers, Error 
     *ledgers = scanned;
     FOR_EACH (const Store, store, catalog->stores) {
         bool wanted = expected ? store == expected
-                               : store_holds_destinations(store) &&
+                               : store_has_destinations(store) &&
                                      store->broker == catalog->stores.items[0].broker;
         if (wanted && !(*ARRAY_PUSH(task->arena, scanned) = journals_scan(task, store, error)))
             return false;

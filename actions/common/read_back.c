@@ -253,7 +253,7 @@ bool read_back_run(Task *task, Strings directories, ReadBack *result)
     }
     Reader reader = {task, result, .broker = mbeans_open(task, active)};
     FOR_EACH (const Store, store, task->now.snapshot->catalog->stores) {
-        if (store->broker != active || !store_holds_destinations(store) ||
+        if (store->broker != active || !store_has_destinations(store) ||
             (directories.count && !strings_contain(directories, store->directory)))
             continue;
         StoreReadBack read = read_store(&reader, store);

@@ -108,7 +108,7 @@ static bool mark_contested(Task *task, void *unused)
 static bool is_running(const Task *task, const Side *side)
 {
     const ProcessTable *table = task_host(task, side->broker);
-    const Process *process = rival_process(table, side->contender->pid);
+    const Process *process = find_broker_process(table, side->contender->pid);
     return table ? process && !process->exiting && !side->replaced
                  : task_broker(task, side->broker)->holder;
 }
@@ -237,7 +237,7 @@ bool contain_loser_lingers(const Task *task)
     const Containing *state = task->state;
     const Side *loser = &state->loser;
     return state->cut_off && !task_broker(task, loser->broker)->holder &&
-           rival_process(task_host(task, loser->broker), loser->contender->pid);
+           find_broker_process(task_host(task, loser->broker), loser->contender->pid);
 }
 
 static bool verify(Task *task, void *unused)

@@ -3,7 +3,7 @@
 #define AMQTOP_ACTIONS_CONTAIN_H
 
 #include "actions/contain/containment.h"
-#include "probes/checks/dispute.h"
+#include "probes/checks/roles/split_brain.h"
 
 /* The survivor or the loser. */
 typedef struct {

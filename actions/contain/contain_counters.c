@@ -15,7 +15,7 @@ static Deadline call_deadline(const Task *task, const Side *side)
 
 static const Process *process_of(const Task *task, const Side *side)
 {
-    return rival_process(task_host(task, side->broker), side->contender->pid);
+    return find_broker_process(task_host(task, side->broker), side->contender->pid);
 }
 
 /* NULL unless Jolokia answers for that side's process. The caller frees it. */
@@ -24,7 +24,7 @@ static Jolokia *open_jolokia(const Task *task, const Side *side)
     const Process *process = process_of(task, side);
     const Links *links = &task->links[side->broker];
     if ((task_host(task, side->broker) && !process) || side->replaced ||
-        !rival_has_jolokia(task_broker(task, side->broker), process))
+        !jolokia_describes_process(task_broker(task, side->broker), process))
         return NULL;
     return jolokia_new(links->config, links->login, links->ssh);
 }

@@ -8,16 +8,16 @@
 static const char *cause_text(Task *task)
 {
     const Containing *state = task->state;
-    return arena_printf(task->arena, "%s%s", dispute_cause_named(state->record.cause)->story,
-                        state->keep_alive ? ""
-                                          : "\nkeep-alive is off, so no broker checks its lock");
+    return arena_printf(
+        task->arena, "%s%s", split_brain_cause_named(state->record.cause)->description,
+        state->keep_alive ? "" : "\nkeep-alive is off, so no broker checks its lock");
 }
 
 static void report_cause(Task *task)
 {
     const Containing *state = task->state;
     report_note(task, TONE_PLAIN, "likely cause", "%s", cause_text(task));
-    report_note(task, TONE_PLAIN, "mend", "%s%s", dispute_cause_named(state->record.cause)->mend,
+    report_note(task, TONE_PLAIN, "mend", "%s%s", split_brain_cause_named(state->record.cause)->fix,
                 state->keep_alive ? "" : "\nSet lockKeepAlivePeriod on the persistence adapter.");
 }
 
@@ -29,13 +29,13 @@ void contain_plan_cause(Task *task)
         plan_note(task, TONE_WARNING, "lock",
                   "%s holds no lock that keeps another broker out, so it will serve without a lock",
                   state->survivor.name);
-    json_put_text(&task->json, "cause", dispute_cause_named(state->record.cause)->word);
+    json_put_text(&task->json, "cause", split_brain_cause_named(state->record.cause)->word);
     json_put_time(&task->json, "both_active_from", state->record.overlap_began_at);
 }
 
 static const Process *process_of(const Task *task, const Side *side)
 {
-    return rival_process(task_host(task, side->broker), side->contender->pid);
+    return find_broker_process(task_host(task, side->broker), side->contender->pid);
 }
 
 /* A loser that fails as it is browsed has no counters any more, or new ones. */
@@ -51,11 +51,11 @@ void contain_note_traffic(Task *task)
     const Snapshot *snapshot = task->now.snapshot;
     const Process *process = process_of(task, loser);
     if (((Containing *)task->state)->had_ended || (!process && task_host(task, loser->broker)) ||
-        !rival_has_jolokia(&snapshot->brokers[loser->broker], process))
+        !jolokia_describes_process(&snapshot->brokers[loser->broker], process))
         return;
     TrafficTotals totals = traffic_totals(snapshot->catalog->inventories[loser->broker]);
-    keep_highest(task, "loser_accepted", totals.accepted);
-    keep_highest(task, "loser_delivered", number_add(totals.taken, totals.in_flight));
+    keep_highest(task, "loser_accepted", totals.enqueued);
+    keep_highest(task, "loser_delivered", number_add(totals.dequeued, totals.in_flight));
 }
 
 static bool survivor_restarted(const Task *task)
@@ -64,7 +64,7 @@ static bool survivor_restarted(const Task *task)
     const Side *survivor = &state->survivor;
     WallTime opened_at = survivor->contender->opened_at;
     return !state->by_pid && !state->none_serves &&
-           rival_opening(task->now.snapshot, survivor->broker, process_of(task, survivor)) >
+           store_opening_time(task->now.snapshot, survivor->broker, process_of(task, survivor)) >
                (known(opened_at) ? MIN(opened_at + EVENT_SLACK, state->record.began_at)
                                  : state->record.began_at);
 }
@@ -115,8 +115,9 @@ static void report_survivor(Task *task)
     const Containing *state = task->state;
     bool restarted = survivor_restarted(task);
     bool restarted_meanwhile =
-        restarted && rival_opening(task->now.snapshot, state->survivor.broker,
-                                   process_of(task, &state->survivor)) > state->record.began_at;
+        restarted &&
+        store_opening_time(task->now.snapshot, state->survivor.broker,
+                           process_of(task, &state->survivor)) > state->record.began_at;
     Seen lockless = restarted_meanwhile
                         ? seen(!task_broker(task, state->survivor.broker)->owns_lock)
                         : state->lockless;
@@ -158,7 +159,7 @@ static void report_duplicates(Task *task)
     const Containing *state = task->state;
     const char *survivor = state->survivor.name, *loser = state->loser.name;
     Number delivered = procedure_get_number(task, "loser_delivered");
-    Number accepted = procedure_get_number(task, "loser_accepted");
+    Number enqueued = procedure_get_number(task, "loser_accepted");
     if (state->none_serves) {
         json_put_number(&task->json, "duplicates_at_most", UNKNOWN);
         return;
@@ -175,11 +176,11 @@ static void report_duplicates(Task *task)
     else
         report_note(task, TONE_PLAIN, "duplicates",
                     "none expected: %s had delivered nothing when last seen", loser);
-    if (accepted)
+    if (enqueued)
         report_note(task, TONE_WARNING, "stranded",
                     "%s does not deliver what %s accepted meanwhile%s", survivor, loser,
-                    known(accepted) ? arena_printf(arena, ": up to %s",
-                                                   format_plural(arena, accepted, "message"))
+                    known(enqueued) ? arena_printf(arena, ": up to %s",
+                                                   format_plural(arena, enqueued, "message"))
                                     : "");
     json_put_number(&task->json, "duplicates_at_most", delivered);
 }

@@ -8,112 +8,113 @@
 #include "actions/contain/contain.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
-#include "probes/checks/overlap.h"
+#include "probes/checks/timeline/overlap.h"
 
 enum { LOG_LIMIT = 3 * SECOND };
 
-static const char *traffic_of(Arena *arena, const Rival *rival)
+static const char *traffic_of(Arena *arena, const StoreWriter *writer)
 {
-    TrafficTotals totals = traffic_totals(rival->inventory);
-    if (!known(totals.accepted))
+    TrafficTotals totals = traffic_totals(writer->inventory);
+    if (!known(totals.enqueued))
         return "traffic unknown without Jolokia";
-    double in = trend_mean(rival->inventory->in), out = trend_mean(rival->inventory->out);
+    double in = trend_mean(writer->inventory->in), out = trend_mean(writer->inventory->out);
     return arena_printf(arena, "%s messages in and %s out since its start%s",
-                        format_count(arena, figure_of(totals.accepted)),
-                        format_count(arena, figure_of(totals.taken)),
+                        format_count(arena, figure_of(totals.enqueued)),
+                        format_count(arena, figure_of(totals.dequeued)),
                         isnan(in) ? ""
                                   : arena_printf(arena, ", now %s and %s", format_rate(arena, in),
                                                  format_rate(arena, out)));
 }
 
-static const char *errors_of(Arena *arena, const Rival *rival)
+static const char *errors_of(Arena *arena, const StoreWriter *writer)
 {
-    if (!known(rival->errors))
+    if (!known(writer->errors))
         return "its errors are unknown, with no log of its own";
-    if (!rival->errors)
+    if (!writer->errors)
         return "no store errors in its log";
     return arena_printf(arena, "%s, the last: %.200s",
-                        format_plural(arena, rival->errors, "store error"), rival->last_error);
+                        format_plural(arena, writer->errors, "store error"), writer->last_error);
 }
 
-static void show_rival(Task *task, const Rival *rival)
+static void show_rival(Task *task, const StoreWriter *writer)
 {
     Arena *arena = task->arena;
-    plan_note(task, rival->handicap ? TONE_WARNING : TONE_PLAIN, rival->name,
-              "pid %s, opened the store %s%s%s\n%s; %s\n%s",
-              known(rival->pid) ? arena_printf(arena, "%" PRId64, rival->pid) : "unknown",
-              known(rival->opened_at) ? format_date(arena, rival->opened_at) : "at an unknown time",
-              rival->handicap ? "; it " : "", rival->handicap ? rival->handicap : "",
-              known(rival->clients) ? format_plural(arena, rival->clients, "client")
-                                    : "clients unknown",
-              traffic_of(arena, rival), errors_of(arena, rival));
+    plan_note(
+        task, writer->store_problem ? TONE_WARNING : TONE_PLAIN, writer->name,
+        "pid %s, opened the store %s%s%s\n%s; %s\n%s",
+        known(writer->pid) ? arena_printf(arena, "%" PRId64, writer->pid) : "unknown",
+        known(writer->opened_at) ? format_date(arena, writer->opened_at) : "at an unknown time",
+        writer->store_problem ? "; it " : "", writer->store_problem ? writer->store_problem : "",
+        known(writer->clients) ? format_plural(arena, writer->clients, "client")
+                               : "clients unknown",
+        traffic_of(arena, writer), errors_of(arena, writer));
 }
 
-static void put_rival(JsonOut *out, const Rival *rival)
+static void put_rival(JsonOut *out, const StoreWriter *writer)
 {
-    TrafficTotals totals = traffic_totals(rival->inventory);
+    TrafficTotals totals = traffic_totals(writer->inventory);
     json_begin_object(out, NULL);
-    json_put_text(out, "name", rival->name);
-    json_put_number(out, "pid", rival->pid);
-    json_put_time(out, "opened_at", rival->opened_at);
-    json_put_number(out, "clients", rival->clients);
-    json_put_number(out, "enqueued", totals.accepted);
-    json_put_number(out, "dequeued", totals.taken);
-    json_put_number(out, "errors", rival->errors);
-    json_put_text(out, "handicap", rival->handicap);
+    json_put_text(out, "name", writer->name);
+    json_put_number(out, "pid", writer->pid);
+    json_put_time(out, "opened_at", writer->opened_at);
+    json_put_number(out, "clients", writer->clients);
+    json_put_number(out, "enqueued", totals.enqueued);
+    json_put_number(out, "dequeued", totals.dequeued);
+    json_put_number(out, "errors", writer->errors);
+    json_put_text(out, "handicap", writer->store_problem);
     json_end_object(out);
 }
 
-static void put_rivals(Task *task, Rivals rivals, const Rival *recommended)
+static void put_rivals(Task *task, StoreWriters writers, const StoreWriter *recommended)
 {
     json_begin_array(&task->json, "rivals");
-    FOR_EACH (const Rival, rival, rivals)
-        put_rival(&task->json, rival);
+    FOR_EACH (const StoreWriter, writer, writers)
+        put_rival(&task->json, writer);
     json_end_array(&task->json);
     json_put_text(&task->json, "recommended", recommended->name);
 }
 
-static void show_rivals(Task *task, Rivals rivals, Favourite favourite)
+static void show_rivals(Task *task, StoreWriters writers, SurvivorChoice choice)
 {
-    FOR_EACH (const Rival, rival, rivals)
-        show_rival(task, rival);
-    put_rivals(task, rivals, favourite.rival);
+    FOR_EACH (const StoreWriter, writer, writers)
+        show_rival(task, writer);
+    put_rivals(task, writers, choice.writer);
     plan_note(task, TONE_PLAIN, "recommended",
               "keep %s: %s. This is a judgement, not a proof: each has written over the other.",
-              favourite.rival->name, favourite.reason);
+              choice.writer->name, choice.reason);
 }
 
-static const Rival *rival_named(Rivals rivals, const char *name)
+static const StoreWriter *rival_named(StoreWriters writers, const char *name)
 {
-    FOR_EACH (const Rival, rival, rivals)
-        if (str_equal(rival->name, name))
-            return rival;
+    FOR_EACH (const StoreWriter, writer, writers)
+        if (str_equal(writer->name, name))
+            return writer;
     return NULL;
 }
 
-static const char *broker_name(const Task *task, const Rival *rival)
+static const char *broker_name(const Task *task, const StoreWriter *writer)
 {
-    return task_broker_name(task, rival->broker);
+    return task_broker_name(task, writer->broker);
 }
 
-static const Rival *choose(Task *task, Rivals rivals, const Rival *favourite)
+static const StoreWriter *choose(Task *task, StoreWriters writers, const StoreWriter *choice)
 {
-    const Rival *earlier = rival_named(rivals, procedure_get(task, "survivor_name"));
-    const Rival *usual = earlier ? earlier : favourite;
+    const StoreWriter *earlier = rival_named(writers, procedure_get(task, "survivor_name"));
+    const StoreWriter *usual = earlier ? earlier : choice;
     if (str_equal(request_value(task->request, "--keep"), broker_name(task, usual)))
         return usual;
     Strings names = {0};
-    FOR_EACH (const Rival, rival, rivals)
-        if (!control_is_fenced(task, rival->broker))
-            *ARRAY_PUSH(task->arena, names) = rival->name;
+    FOR_EACH (const StoreWriter, writer, writers)
+        if (!control_is_fenced(task, writer->broker))
+            *ARRAY_PUSH(task->arena, names) = writer->name;
     if (!strings_contain(names, usual->name) && names.count)
-        usual = rival_named(rivals, names.items[0]);
-    return rival_named(rivals,
+        usual = rival_named(writers, names.items[0]);
+    return rival_named(writers,
                        task_choose(task, "--keep", "Which one survives?", names, usual->name));
 }
 
 /* The word never chooses the survivor, since a slip of one letter would then stop the wrong one. */
-static bool fits_the_word(Task *task, const Rival *survivor, const Rival *loser)
+static bool fits_the_word(Task *task, const StoreWriter *survivor, const StoreWriter *loser)
 {
     const char *word = task->request->confirm;
     if (survivor->broker == loser->broker || !str_equal(word, broker_name(task, survivor)))
@@ -125,22 +126,22 @@ static bool fits_the_word(Task *task, const Rival *survivor, const Rival *loser)
                      loser->name, word);
 }
 
-static void take_side(Task *task, Side *side, const Rival *rival)
+static void take_side(Task *task, Side *side, const StoreWriter *writer)
 {
     WallTime latest = number_add(((Containing *)task->state)->record.overlap_began_at, EVENT_SLACK);
-    bool restarted = known(latest) && rival->opened_at > latest;
-    side->broker = rival->broker;
-    side->name = rival->name;
-    side->contender->broker = broker_name(task, rival);
-    side->contender->pid = rival->pid;
+    bool restarted = known(latest) && writer->opened_at > latest;
+    side->broker = writer->broker;
+    side->name = writer->name;
+    side->contender->broker = broker_name(task, writer);
+    side->contender->pid = writer->pid;
     side->contender->opened_at =
-        restarted ? rival_logged_opening(task->now.snapshot, rival->broker, latest)
-                  : rival->opened_at;
-    side->contender->started_at = rival->process ? rival->process->id->started_at : UNKNOWN;
+        restarted ? store_opening_time_in_log(task->now.snapshot, writer->broker, latest)
+                  : writer->opened_at;
+    side->contender->started_at = writer->process ? writer->process->id->started_at : UNKNOWN;
 }
 
 /* The later opening is too late if a broker has restarted itself since it all began. */
-static void date_overlap(Task *task, const Rival *survivor, const Rival *loser)
+static void date_overlap(Task *task, const StoreWriter *survivor, const StoreWriter *loser)
 {
     Containing *state = task->state;
     Overlap overlap = overlap_find(task->pair, task->now.snapshot);
@@ -155,26 +156,26 @@ static void date_overlap(Task *task, const Rival *survivor, const Rival *loser)
     procedure_set_number(task, "overlap_gaps", overlap.gaps);
 }
 
-static void take_sides(Task *task, const Rival *survivor, const Rival *loser)
+static void take_sides(Task *task, const StoreWriter *survivor, const StoreWriter *loser)
 {
     Containing *state = task->state;
     const Snapshot *snapshot = task->now.snapshot;
-    state->record = containment_new(task, dispute_cause(snapshot, survivor, loser)->word);
+    state->record = containment_new(task, split_brain_cause(snapshot, survivor, loser)->word);
     date_overlap(task, survivor, loser);
     take_side(task, &state->survivor, survivor);
     take_side(task, &state->loser, loser);
     state->afresh = true;
     state->by_pid = loser->process && (survivor->broker == loser->broker || !loser->process->own);
-    state->cut_off = loser->store_silent;
-    state->lockless = dispute_is_lockless(survivor, loser);
-    state->keep_alive = rival_keep_alive(survivor);
+    state->cut_off = loser->store_unresponsive;
+    state->lockless = split_brain_is_lockless(survivor, loser);
+    state->keep_alive = store_writer_keep_alive(survivor);
 }
 
 /* What tells the process that has its pid now from any other that has had it; or NULL. */
 static const char *birth_of(Task *task, const Side *side)
 {
     const ProcessTable *table = task_host(task, side->broker);
-    const Process *process = rival_process(table, side->contender->pid);
+    const Process *process = find_broker_process(table, side->contender->pid);
     return process ? arena_printf(task->arena, "%" PRId64 " %s", process->start_ticks,
                                   table->boot_id ? table->boot_id : "")
                    : NULL;
@@ -255,21 +256,21 @@ static bool has_timeline(Task *task, void *unused)
     return task->now.snapshot->timeline;
 }
 
-static Rivals find_rivals(Task *task)
+static StoreWriters find_rivals(Task *task)
 {
     const Snapshot *snapshot = task->now.snapshot;
-    Rivals rivals = rivals_find(task->arena, task->pair, snapshot, task->now.seen);
+    StoreWriters writers = store_writers_find(task->arena, task->pair, snapshot, task->now.seen);
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (control_is_fenced(task, i) && !snapshot->brokers[i].holder)
-            *ARRAY_PUSH(task->arena, rivals) = rival_unseen(snapshot, i);
-    return rivals;
+            *ARRAY_PUSH(task->arena, writers) = store_writer_unknown(snapshot, i);
+    return writers;
 }
 
-static Rival former_rival(const Snapshot *snapshot, size_t broker)
+static StoreWriter former_rival(const Snapshot *snapshot, size_t broker)
 {
-    Rival rival = rival_unseen(snapshot, broker);
-    rival.opened_at = rival_logged_opening(snapshot, broker, INT64_MAX);
-    return rival;
+    StoreWriter writer = store_writer_unknown(snapshot, broker);
+    writer.opened_at = store_opening_time_in_log(snapshot, broker, INT64_MAX);
+    return writer;
 }
 
 /* With no broker on the store, the choice only says which one `repair` starts. */
@@ -291,7 +292,7 @@ static size_t choose_among_stopped(Task *task)
 }
 
 /* The split-brain has ended by itself. `holder` is the one that still has the store, or NULL. */
-static bool decide_after_the_end(Task *task, const Rival *holder)
+static bool decide_after_the_end(Task *task, const StoreWriter *holder)
 {
     Containing *state = task->state;
     const Snapshot *snapshot = task->now.snapshot;
@@ -304,8 +305,8 @@ static bool decide_after_the_end(Task *task, const Rival *holder)
     size_t broker = holder ? holder->broker : choose_among_stopped(task);
     if (broker == NO_BROKER)
         return false;
-    Rival two[] = {holder ? *holder : former_rival(snapshot, broker),
-                   former_rival(snapshot, pair_peer(broker))};
+    StoreWriter two[] = {holder ? *holder : former_rival(snapshot, broker),
+                         former_rival(snapshot, pair_peer(broker))};
     if (holder && str_equal(task->request->confirm, holder->name))
         return TASK_FAIL(task,
                          "only %s still has the store open, so it survives, and the word is the "
@@ -314,7 +315,7 @@ static bool decide_after_the_end(Task *task, const Rival *holder)
     plan_note(task, TONE_CRITICAL, "split-brain", "it has ended by itself: %s", snapshot->reason);
     if (holder)
         show_rival(task, holder);
-    put_rivals(task, (Rivals){two, .count = COUNT_OF(two)}, &two[0]);
+    put_rivals(task, (StoreWriters){two, .count = COUNT_OF(two)}, &two[0]);
     state->had_ended = true;
     state->none_serves = !holder;
     take_sides(task, &two[0], &two[1]);
@@ -331,18 +332,18 @@ static bool decide(Task *task)
         task_is_cancelled(task))
         return false;
     const Snapshot *snapshot = task->now.snapshot;
-    Rivals rivals = find_rivals(task);
-    bool has_holder = rivals.count && !control_is_fenced(task, rivals.items[0].broker);
-    if (rivals.count < 2 && snapshot->verdict != VERDICT_SPLIT_BRAIN && snapshot->contested == YES)
-        return decide_after_the_end(task, has_holder ? rivals.items : NULL);
-    if (rivals.count < 2)
+    StoreWriters writers = find_rivals(task);
+    bool has_holder = writers.count && !control_is_fenced(task, writers.items[0].broker);
+    if (writers.count < 2 && snapshot->verdict != VERDICT_SPLIT_BRAIN && snapshot->contested == YES)
+        return decide_after_the_end(task, has_holder ? writers.items : NULL);
+    if (writers.count < 2)
         return TASK_FAIL(task, "the roles are changing: %s. Run it again", snapshot->reason);
     if (snapshot->verdict == VERDICT_SPLIT_BRAIN)
         plan_note(task, TONE_CRITICAL, "split-brain", "%s", snapshot->reason);
-    Favourite favourite = dispute_favourite(task->arena, rivals);
-    show_rivals(task, rivals, favourite);
-    const Rival *survivor = choose(task, rivals, favourite.rival);
-    const Rival *loser = survivor ? dispute_loser(rivals, survivor) : NULL;
+    SurvivorChoice choice = split_brain_choose_survivor(task->arena, writers);
+    show_rivals(task, writers, choice);
+    const StoreWriter *survivor = choose(task, writers, choice.writer);
+    const StoreWriter *loser = survivor ? split_brain_choose_loser(writers, survivor) : NULL;
     if (!loser || !fits_the_word(task, survivor, loser))
         return false;
     take_sides(task, survivor, loser);

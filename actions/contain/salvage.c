@@ -11,7 +11,7 @@
 #include "probes/base/shared.h"
 #include "probes/base/sort.h"
 #include "probes/base/str.h"
-#include "probes/checks/rivals.h"
+#include "probes/checks/roles/store_writers.h"
 #include "probes/jolokia/rows.h"
 #include "probes/openwire/message_file.h"
 
@@ -59,7 +59,7 @@ static bool give_up(Salvor *salvor, const char *problem)
 static const Process *find_process(const Task *task, SalvageOrder order)
 {
     Number pid = order.pid > 0 ? order.pid : task_broker(task, order.broker)->pid;
-    return rival_process(task_host(task, order.broker), pid);
+    return find_broker_process(task_host(task, order.broker), pid);
 }
 
 /* A second process has ports of its own, of which OpenWire's comes first by custom. */
@@ -69,7 +69,8 @@ static void aim_at_process(const Salvor *salvor, OpenWireTarget *target)
     const ProcessTable *table = task_host(salvor->task, salvor->order.broker);
     if (!process || !table)
         return;
-    if (!rival_has_jolokia(&salvor->task->now.snapshot->brokers[salvor->order.broker], process))
+    if (!jolokia_describes_process(&salvor->task->now.snapshot->brokers[salvor->order.broker],
+                                   process))
         target->broker_id = NULL;
     Ports own = process->id->installation->xml.ports;
     FOR_EACH (const Process, other, table->processes)
@@ -103,7 +104,7 @@ Counters salvage_counters(Task *task, size_t broker, const Process *process,
     Counters counters = counters_of(task->arena, inventory, clock_wall());
     const Pulse *pulse = task_broker(task, broker)->pulse;
     if (known(counters.read_at)) {
-        counters.opened_at = rival_opening(task->now.snapshot, broker, process);
+        counters.opened_at = store_opening_time(task->now.snapshot, broker, process);
         counters.connections = pulse ? pulse->connections : UNKNOWN;
     }
     return counters;
@@ -114,7 +115,7 @@ static void read_inventory(Salvor *salvor)
     Task *task = salvor->task;
     const Broker *broker = task_broker(task, salvor->order.broker);
     const Links *links = &task->links[salvor->order.broker];
-    if (!rival_has_jolokia(broker, salvor->process))
+    if (!jolokia_describes_process(broker, salvor->process))
         return;
     salvor->pulse = broker->pulse;
     salvor->jolokia = jolokia_new(links->config, links->login, links->ssh);

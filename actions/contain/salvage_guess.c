@@ -5,7 +5,7 @@
 #include "actions/common/browsing.h"
 #include "actions/common/journals.h"
 #include "probes/base/str.h"
-#include "probes/checks/rivals.h"
+#include "probes/checks/roles/store_writers.h"
 #include "probes/checks/stores.h"
 #include "probes/config/quantities.h"
 #include "probes/model/names.h"
@@ -77,7 +77,7 @@ static void add_backlogs(Guess *guess, const StoreScan *scan)
 /* Both hosts list each store. */
 static bool holds_queues(const Catalog *catalog, const Store *store)
 {
-    return store->broker == catalog->stores.items[0].broker && store_holds_destinations(store);
+    return store->broker == catalog->stores.items[0].broker && store_has_destinations(store);
 }
 
 Backlogs salvage_guess_backlogs(Task *task, size_t broker, const Process *process, Millis limit)
@@ -86,7 +86,7 @@ Backlogs salvage_guess_backlogs(Task *task, size_t broker, const Process *proces
     Number bytes = 0;
     FOR_EACH (const Store, store, catalog->stores)
         bytes += holds_queues(catalog, store) && known(store->used_bytes) ? store->used_bytes : 0;
-    Guess guess = {task->arena, rival_opening(task->now.snapshot, broker, process),
+    Guess guess = {task->arena, store_opening_time(task->now.snapshot, broker, process),
                    least_memory_limit(task->arena, process),
                    .found.known = catalog->stores.count && bytes < limit * BYTES_A_MILLISECOND};
     FOR_EACH (const Store, store, catalog->stores) {

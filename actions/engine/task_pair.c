@@ -1,7 +1,7 @@
 /* The pair, as a task sees it. */
 #include "actions/engine/task.h"
 #include "probes/base/str.h"
-#include "probes/checks/case.h"
+#include "probes/checks/roles/broker_facts.h"
 
 size_t active_broker(const Sight *sight)
 {

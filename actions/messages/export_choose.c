@@ -4,7 +4,7 @@
 #include "actions/common/browsing.h"
 #include "actions/messages/export.h"
 #include "probes/base/format.h"
-#include "probes/checks/dispute.h"
+#include "probes/checks/roles/split_brain.h"
 #include "probes/checks/stores.h"
 #include "probes/model/names.h"
 
@@ -30,7 +30,7 @@ static const Store *find_store(Task *task, size_t broker)
 static bool sees_journals(const Task *task)
 {
     FOR_EACH (const Store, store, task->planned.snapshot->catalog->stores)
-        if (store_holds_destinations(store) && task_host(task, store->broker))
+        if (store_has_destinations(store) && task_host(task, store->broker))
             return true;
     return false;
 }
@@ -112,10 +112,10 @@ static bool run_journals(Task *task, void *argument)
 static size_t choose_in_split_brain(Task *task)
 {
     const Snapshot *snapshot = task->now.snapshot;
-    Rivals rivals = rivals_find(task->arena, task->pair, snapshot, task->now.seen);
-    if (snapshot->verdict != VERDICT_SPLIT_BRAIN || rivals.count < 2)
+    StoreWriters writers = store_writers_find(task->arena, task->pair, snapshot, task->now.seen);
+    if (snapshot->verdict != VERDICT_SPLIT_BRAIN || writers.count < 2)
         return NO_BROKER;
-    size_t broker = dispute_favourite(task->arena, rivals).rival->broker;
+    size_t broker = split_brain_choose_survivor(task->arena, writers).writer->broker;
     plan_note(task, TONE_WARNING, "split-brain", "this is what %s holds; --broker names the other",
               snapshot->brokers[broker].name);
     return broker;

@@ -107,7 +107,7 @@ static Store *find_store(Task *task, const char *name)
     const Catalog *catalog = task->planned.snapshot->catalog;
     Strings names = {0};
     FOR_EACH (Store, store, catalog->stores) {
-        if (!store_holds_destinations(store))
+        if (!store_has_destinations(store))
             continue;
         if (str_equal(store->directory, name) || str_equal(store->filter, name))
             return store;

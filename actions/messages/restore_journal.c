@@ -28,7 +28,7 @@ static const Store *store_of(const Restoration *restore, const RestoreTarget *ta
 
 static bool may_hold_a_target(const Restoration *restore, const Store *store)
 {
-    if (store->broker != restore->resending.broker || !store_holds_destinations(store))
+    if (store->broker != restore->resending.broker || !store_has_destinations(store))
         return false;
     FOR_EACH (const RestoreTarget, target, restore->targets)
         if (!store_of(restore, target) || store_of(restore, target) == store)

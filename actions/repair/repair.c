@@ -9,7 +9,7 @@
 #include "actions/stores/store_backup.h"
 #include "probes/base/path.h"
 #include "probes/base/str.h"
-#include "probes/checks/overlap.h"
+#include "probes/checks/timeline/overlap.h"
 
 const char *repair_path(Task *task, const char *name)
 {

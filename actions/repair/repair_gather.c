@@ -246,7 +246,7 @@ static const char *directory_for(Task *task, const Lane *lane)
     const StoreFilter *filter = mkahadb_choose(filters, lane->kind, lane->name, &ambiguous);
     if (!filter || (ambiguous && lane->volume))
         return NULL;
-    StoreName name = mkahadb_folder(filter, lane->kind, lane->name);
+    StoreName name = mkahadb_directory(filter, lane->kind, lane->name);
     return arena_strdup(task->arena, name.text);
 }
 

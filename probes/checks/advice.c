@@ -4,14 +4,14 @@
 #include <string.h>
 
 #include "probes/base/str.h"
-#include "probes/checks/audit.h"
-#include "probes/checks/shared_folders.h"
+#include "probes/checks/findings/check.h"
+#include "probes/checks/shared_directories.h"
 #include "probes/model/names.h"
 
 static const char COMMAND[] = "`amqtop ", PLACEHOLDER[] = "NAME";
 
 typedef struct {
-    const Facts *facts;
+    const CheckInput *input;
     const Snapshot *snapshot;
     const char *action;
     Strings words;    /* after "amqtop", with the placeholder */
@@ -30,7 +30,7 @@ static size_t find_active(const Snapshot *snapshot)
 /* NULL if its host is not seen. */
 static const BrokerXml *xml_of(const Command *command, size_t broker)
 {
-    const ProcessTable *table = command->facts->seen[broker].table;
+    const ProcessTable *table = command->input->seen[broker].table;
     return table && !table->reading.error.kind && table->installation ? &table->installation->xml
                                                                       : NULL;
 }
@@ -111,7 +111,7 @@ static const char *start_deletes_all(const Command *command)
 
 static bool has_lock_file(const Command *command, size_t broker)
 {
-    const StoreSample *store = command->facts->seen[broker].store;
+    const StoreSample *store = command->input->seen[broker].store;
     return store && store->lock_exists == YES;
 }
 
@@ -120,7 +120,7 @@ static const char *would_not_wait(const Command *command)
     const Broker *brokers = command->snapshot->brokers;
     size_t index = strings_contain(command->operands, brokers[1].name);
     const BrokerXml *xml = xml_of(command, index), *peers = xml_of(command, pair_peer(index));
-    const StoreSample *store = command->facts->seen[index].store;
+    const StoreSample *store = command->input->seen[index].store;
     bool beside_holder = brokers[pair_peer(index)].holder;
     if (brokers[index].role != ROLE_DOWN)
         return NULL;
@@ -160,7 +160,7 @@ static const char *strands_jobs(const Command *command)
     if (!xml || !xml->has_scheduler)
         return NULL;
     const BrokerXml *peer = xml_of(command, pair_peer(active));
-    return peer && peer->has_scheduler && scheduler_is_shared(command->facts->seen) == YES
+    return peer && peer->has_scheduler && scheduler_is_shared(command->input->seen) == YES
                ? NULL
                : "scheduled jobs may be left behind in a store that only one broker has";
 }
@@ -233,7 +233,7 @@ static const struct {
 
 /* The advice, as it is put together. */
 typedef struct {
-    Audit *audit;
+    CheckRun *run;
     Strings operands;
     Buf text;
     Strings left_out, not_allowed; /* actions */
@@ -242,9 +242,9 @@ typedef struct {
 
 static const char *find_obstacle(const Advice *advice, Strings words)
 {
-    const Facts *facts = advice->audit->facts;
+    const CheckInput *input = advice->run->input;
     const char *action = words.items[0];
-    Command command = {facts, facts->snapshot, action, words,
+    Command command = {input, input->snapshot, action, words,
                        strings_contain(words, PLACEHOLDER) ? advice->operands : (Strings){0}};
     FOR_EACH (const char *const, operand, command.operands)
         if (**operand == '-')
@@ -277,8 +277,8 @@ static void add_once(Arena *arena, Strings *list, const char *text)
 /* `words` are those after "amqtop". Gives false if the command would be refused. */
 static bool add_command(Advice *advice, Buf *sentence, const char *words)
 {
-    Arena *arena = advice->audit->arena;
-    const PairConfig *pair = advice->audit->facts->pair;
+    Arena *arena = advice->run->arena;
+    const PairConfig *pair = advice->run->input->pair;
     Strings each = str_split(arena, words, " ");
     const char *action = each.items[0];
     const char *obstacle = find_obstacle(advice, each);
@@ -312,7 +312,7 @@ static void add_sentence(Advice *advice, const char *text)
         size_t length = strcspn(words, "`");
         buf_add(&sentence, text, (size_t)(start - text));
         possible &=
-            add_command(advice, &sentence, arena_strndup(advice->audit->arena, words, length));
+            add_command(advice, &sentence, arena_strndup(advice->run->arena, words, length));
         text = words + length + (words[length] == '`');
     }
     if (possible)
@@ -321,13 +321,13 @@ static void add_sentence(Advice *advice, const char *text)
     buf_free(&sentence);
 }
 
-void audit_advise(Audit *audit, Finding *finding, const char *text, Strings operands)
+void finding_advise(CheckRun *run, Finding *finding, const char *text, Strings operands)
 {
-    Arena *arena = audit->arena;
+    Arena *arena = run->arena;
     finding->advice = text;
     if (!text || !strstr(text, COMMAND))
         return;
-    Advice advice = {audit, .operands = operands};
+    Advice advice = {run, .operands = operands};
     const char *end = text + strcspn(text, "\n");
     while (text < end) {
         const char *stop = strstr(text, ". ");

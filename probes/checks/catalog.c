@@ -5,7 +5,7 @@
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
-#include "probes/checks/case.h"
+#include "probes/checks/roles/broker_facts.h"
 #include "probes/checks/stores.h"
 
 /* All that a catalog is built from. */

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "probes/base/str.h"
-#include "probes/checks/setup.h"
+#include "probes/checks/findings/setup.h"
 
 static const char USE_NFS4[] =
     "Move the store to NFSv4.1 or later, or to GFS2, with both brokers stopped.";
@@ -80,32 +80,32 @@ bool filesystem_locks_on_server(Arena *arena, const Filesystem *mount)
            !filesystem_local_lock_option(arena, mount);
 }
 
-static void add_mount(Audit *audit, Finding *finding, const Case *c)
+static void add_mount(CheckRun *run, Finding *finding, const BrokerFacts *c)
 {
     const Filesystem *mount = &c->store->filesystem;
-    audit_evidence(audit, finding, "%s mounts %s at %s as %s (%s)", c->config->name, mount->source,
-                   mount->point, mount->type, mount->options);
+    finding_add_evidence(run, finding, "%s mounts %s at %s as %s (%s)", c->config->name,
+                         mount->source, mount->point, mount->type, mount->options);
 }
 
-static void judge_mount(Audit *audit, const Case *c)
+static void judge_mount(CheckRun *run, const BrokerFacts *c)
 {
     for (size_t i = 0; i < COUNT_OF(HAZARDS); i++) {
-        if (!fits(audit->arena, i, &c->store->filesystem))
+        if (!fits(run->arena, i, &c->store->filesystem))
             continue;
         /* Under a database's lock the filesystem's own do not matter. */
         Severity severity = c->locker == LOCKER_DATABASE ? SEVERITY_INFO : HAZARDS[i].severity;
-        Finding *finding = audit_raise(audit, severity, c->config->name, "The store of %s is on %s",
-                                       c->config->name, HAZARDS[i].what);
+        Finding *finding = finding_raise(run, severity, c->config->name, "The store of %s is on %s",
+                                         c->config->name, HAZARDS[i].what);
         finding->cause = HAZARDS[i].cause;
         finding->advice = severity == HAZARDS[i].severity
                               ? HAZARDS[i].advice
                               : "Nothing to mend while the lock is kept in a database.";
-        add_mount(audit, finding, c);
+        add_mount(run, finding, c);
         return;
     }
 }
 
-static bool is_local(const Case *c)
+static bool is_local(const BrokerFacts *c)
 {
     for (size_t i = 0; i < COUNT_OF(LOCAL_TYPES); i++)
         if (fnmatch(LOCAL_TYPES[i], c->store->filesystem.type, 0) == 0)
@@ -114,34 +114,34 @@ static bool is_local(const Case *c)
 }
 
 /* Two brokers under one kernel may well share a local filesystem. */
-static void judge_local(Audit *audit, const Case *a, const Case *b)
+static void judge_local(CheckRun *run, const BrokerFacts *a, const BrokerFacts *b)
 {
     if (!is_local(a) || !is_local(b) || str_equal(a->table->boot_id, b->table->boot_id))
         return;
-    Finding *finding = audit_raise(audit, SEVERITY_CRITICAL, NULL,
-                                   "Both hosts have the store on a local filesystem (%s)",
-                                   a->store->filesystem.type);
-    add_mount(audit, finding, a);
-    add_mount(audit, finding, b);
+    Finding *finding = finding_raise(run, SEVERITY_CRITICAL, NULL,
+                                     "Both hosts have the store on a local filesystem (%s)",
+                                     a->store->filesystem.type);
+    add_mount(run, finding, a);
+    add_mount(run, finding, b);
 }
 
-void filesystem_check(Audit *audit)
+void filesystem_check(CheckRun *run)
 {
-    Case cases[PAIR_SIZE];
+    BrokerFacts cases[PAIR_SIZE];
     size_t in_sight = 0;
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        const Case *c = &cases[i];
-        cases[i] = setup_case(audit, i);
-        if (!setup_sees_store(audit, c))
+        const BrokerFacts *c = &cases[i];
+        cases[i] = setup_case(run, i);
+        if (!setup_sees_store(run, c))
             continue;
         if (!c->store->filesystem.type) {
-            audit_blind(audit, "%s: the mount of %s was not found", c->config->name,
-                        c->store->path);
+            check_unavailable(run, "%s: the mount of %s was not found", c->config->name,
+                              c->store->path);
             continue;
         }
-        judge_mount(audit, c);
+        judge_mount(run, c);
         in_sight++;
     }
     if (in_sight == PAIR_SIZE)
-        judge_local(audit, &cases[0], &cases[1]);
+        judge_local(run, &cases[0], &cases[1]);
 }

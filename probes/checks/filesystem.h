@@ -2,7 +2,7 @@
 #ifndef AMQTOP_CHECKS_FILESYSTEM_H
 #define AMQTOP_CHECKS_FILESYSTEM_H
 
-#include "probes/checks/audit.h"
+#include "probes/checks/findings/check.h"
 
 /* The mount option that keeps locks within the host, such as "nolock"; or NULL. A constant. */
 const char *filesystem_local_lock_option(Arena *arena, const Filesystem *mount);
@@ -11,6 +11,6 @@ const char *filesystem_local_lock_option(Arena *arena, const Filesystem *mount);
 bool filesystem_locks_on_server(Arena *arena, const Filesystem *mount);
 
 /* The check `unsafe-filesystem`. */
-void filesystem_check(Audit *audit);
+void filesystem_check(CheckRun *run);
 
 #endif

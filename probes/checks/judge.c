@@ -3,32 +3,32 @@
 #include <math.h>
 
 #include "probes/base/shared.h"
-#include "probes/checks/evidence.h"
-#include "probes/checks/marks.h"
-#include "probes/checks/recovery.h"
-#include "probes/checks/role.h"
-#include "probes/checks/store_access.h"
-#include "probes/checks/verdict.h"
+#include "probes/checks/recovery/recovery.h"
+#include "probes/checks/roles/evidence.h"
+#include "probes/checks/roles/markers.h"
+#include "probes/checks/roles/role.h"
+#include "probes/checks/roles/store_access.h"
+#include "probes/checks/roles/verdict.h"
 
-static bool is_lock_inferred(const Case *c)
+static bool is_lock_inferred(const BrokerFacts *c)
 {
     return (c->locker == LOCKER_DATABASE || !c->main.process) &&
            (c->main.since || c->role == ROLE_RECOVERING);
 }
 
-static bool owns_lock(const Case *c)
+static bool owns_lock(const BrokerFacts *c)
 {
     bool owns = c->main.has_lock || is_lock_inferred(c);
-    FOR_EACH (const Holding, other, c->others)
+    FOR_EACH (const ProcessFacts, other, c->others)
         owns = owns || other->has_lock;
     return owns;
 }
 
-static LockState judge_lock(const Case *cases)
+static LockState judge_lock(const BrokerFacts *cases)
 {
     LockState lock = {.acquired_at = UNKNOWN};
     bool both_seen = true;
-    for (const Case *c = cases; c < cases + PAIR_SIZE; c++) {
+    for (const BrokerFacts *c = cases; c < cases + PAIR_SIZE; c++) {
         both_seen = both_seen && c->role != ROLE_UNKNOWN && (c->table || c->role == ROLE_STANDBY);
         if (!owns_lock(c))
             continue;
@@ -41,7 +41,7 @@ static LockState judge_lock(const Case *cases)
     return lock;
 }
 
-static Whereabouts whereabouts_of(const Case *c)
+static Whereabouts whereabouts_of(const BrokerFacts *c)
 {
     const ProcessTable *table = c->seen->table;
     Whereabouts where =
@@ -53,7 +53,7 @@ static Whereabouts whereabouts_of(const Case *c)
     return where;
 }
 
-static Seen own_process_waits(const Case *c)
+static Seen own_process_waits(const BrokerFacts *c)
 {
     if (!c->main.process || c->main.process != c->table->own)
         return UNSEEN;
@@ -62,7 +62,7 @@ static Seen own_process_waits(const Case *c)
     return c->main.since || c->phase >= LOG_OPENING ? NO : UNSEEN;
 }
 
-static Broker broker_of(const Case *c)
+static Broker broker_of(const BrokerFacts *c)
 {
     return (Broker){
         .name = c->config->name,
@@ -88,7 +88,7 @@ static Broker broker_of(const Case *c)
 }
 
 /* Whether a probe that is under way would still add to what is said of the broker. */
-static bool is_settled(const Case *c)
+static bool is_settled(const BrokerFacts *c)
 {
     const Observations *seen = c->seen;
     if (c->awaited || (c->config->ssh && !seen->table) || (c->config->jolokia && !seen->pulse))
@@ -115,11 +115,11 @@ Snapshot *judge_pair(const PairConfig *pair, const Observations seen[PAIR_SIZE],
 {
     Snapshot *snapshot = SHARED_NEW(Snapshot);
     *snapshot = (Snapshot){.pair = pair->name, .at = now, .wall_at = wall_now};
-    Case cases[PAIR_SIZE];
+    BrokerFacts cases[PAIR_SIZE];
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         keep_parts(snapshot, &seen[i]);
-        cases[i] =
-            (Case){shared_arena(snapshot), now, wall_now, &pair->brokers[i], .seen = &seen[i]};
+        cases[i] = (BrokerFacts){shared_arena(snapshot), now, wall_now, &pair->brokers[i],
+                                 .seen = &seen[i]};
         cases[i].selection = pair->selection;
         case_open(&cases[i]);
     }

@@ -192,7 +192,7 @@ const StoreFilter *mkahadb_choose(StoreFilters filters, DestinationKind kind, co
     return best;
 }
 
-StoreName mkahadb_folder(const StoreFilter *filter, DestinationKind kind, const char *name)
+StoreName mkahadb_directory(const StoreFilter *filter, DestinationKind kind, const char *name)
 {
     return filter->per_destination ? mkahadb_name(kind, name)
                                    : mkahadb_name(filter->kind, filter->pattern);

@@ -33,6 +33,6 @@ const StoreFilter *mkahadb_choose(StoreFilters filters, DestinationKind kind, co
                                   bool *ambiguous);
 
 /* The folder in which that filter keeps the destination. */
-StoreName mkahadb_folder(const StoreFilter *filter, DestinationKind kind, const char *name);
+StoreName mkahadb_directory(const StoreFilter *filter, DestinationKind kind, const char *name);
 
 #endif

@@ -199,7 +199,7 @@ void stores_add(Catalog *catalog, size_t broker, BrokerSources sources, const Ca
     }
 }
 
-bool store_holds_destinations(const Store *store)
+bool store_has_destinations(const Store *store)
 {
     return store->kind != STORE_TRANSACTIONS && store->kind != STORE_SCHEDULER;
 }
@@ -270,7 +270,7 @@ void stores_assign(Catalog *catalog, size_t broker, BrokerSources sources)
     if (!sources.inventory || !sources.inventory->has_destinations)
         return;
     FOR_EACH (Store, store, catalog->stores)
-        if (store->broker == broker && store_holds_destinations(store))
+        if (store->broker == broker && store_has_destinations(store))
             store->destinations = store->messages = 0;
 
     Router router = router_for(catalog, broker, xml_of(sources));

@@ -19,6 +19,6 @@ void stores_add(Catalog *catalog, size_t broker, BrokerSources sources, const Ca
 /* Once all stores and rows are in: gives the broker's rows their stores, and those their counts. */
 void stores_assign(Catalog *catalog, size_t broker, BrokerSources sources);
 
-bool store_holds_destinations(const Store *store); /* all but txStore and the scheduler's */
+bool store_has_destinations(const Store *store); /* all but txStore and the scheduler's */
 
 #endif

@@ -1,6 +1,6 @@
 #include "probes/watch/checkup.h"
 
-#include "probes/checks/checkup.h"
+#include "probes/checks/doctor/doctor.h"
 #include "probes/watch/inside.h"
 
 const Checkup *watch_checkup(Watch *watch, const Snapshot *snapshot)

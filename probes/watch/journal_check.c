@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 #include "probes/base/format.h"
-#include "probes/checks/case.h"
+#include "probes/checks/roles/broker_facts.h"
 #include "probes/kahadb/walk.h"
 #include "probes/watch/scan.h"
 

@@ -6,11 +6,11 @@
 
 #include "probes/base/shared.h"
 #include "probes/checks/catalog.h"
-#include "probes/checks/dispute.h"
+#include "probes/checks/findings/review.h"
 #include "probes/checks/judge.h"
-#include "probes/checks/overlap.h"
-#include "probes/checks/review.h"
-#include "probes/checks/timeline.h"
+#include "probes/checks/roles/split_brain.h"
+#include "probes/checks/timeline/overlap.h"
+#include "probes/checks/timeline/timeline.h"
 #include "probes/history/changes.h"
 #include "probes/history/history.h"
 #include "probes/watch/journal_check.h"
@@ -73,8 +73,8 @@ static void add_timeline(Scribe *scribe, Snapshot *snapshot, const Observations 
     const Timeline *before = scribe->posted ? scribe->posted->timeline : NULL;
     snapshot->timeline =
         shared_adopt(snapshot, timeline_build(snapshot, seen, &past->events, before));
-    overlap_judge(scribe->board->pair, snapshot);
-    dispute_judge_lock(scribe->board->pair, snapshot, seen);
+    overlap_set_contested(scribe->board->pair, snapshot);
+    split_brain_resolve_lock(scribe->board->pair, snapshot, seen);
 }
 
 /* True while a check runs, and at the look at which it ends, whose timeline lacks the result. */
@@ -112,8 +112,8 @@ static void add_review(Scribe *scribe, Snapshot *snapshot, const Observations *s
         return;
     }
     const Past *past = history_past(scribe->history, snapshot->wall_at);
-    snapshot->review =
-        shared_adopt(snapshot, review_run(&(Facts){scribe->board->pair, snapshot, seen, past}));
+    snapshot->review = shared_adopt(
+        snapshot, review_run(&(CheckInput){scribe->board->pair, snapshot, seen, past}));
     scribe->reviewed_at = snapshot->at;
 }
 
@@ -123,7 +123,7 @@ static void review_and_record(Scribe *scribe, Snapshot *snapshot, const Observat
     /* Whether the store is contested is part of the standing, and depends on the timeline. */
     if (scribe->reviewed_at) {
         snapshot->timeline = shared_keep(snapshot, scribe->posted->timeline);
-        overlap_judge(scribe->board->pair, snapshot);
+        overlap_set_contested(scribe->board->pair, snapshot);
     } else {
         add_timeline(scribe, snapshot, seen);
     }
@@ -254,8 +254,8 @@ const Snapshot *scribe_snapshot(Scribe *scribe)
         snapshot->timeline = shared_keep(snapshot, posted->timeline);
         snapshot->review = shared_keep(snapshot, posted->review);
         snapshot->history_problem = arena_strdup(shared_arena(snapshot), posted->history_problem);
-        overlap_judge(scribe->board->pair, snapshot);
-        dispute_judge_lock(scribe->board->pair, snapshot, seen);
+        overlap_set_contested(scribe->board->pair, snapshot);
+        split_brain_resolve_lock(scribe->board->pair, snapshot, seen);
     }
     observations_release(seen);
     if (is_news_to_scribe(posted, snapshot))

@@ -3,11 +3,11 @@
 #include <sys/param.h>
 
 #include "probes/base/shared.h"
-#include "probes/checks/case.h"
 #include "probes/checks/catalog.h"
-#include "probes/checks/dispute.h"
 #include "probes/checks/judge.h"
-#include "probes/checks/overlap.h"
+#include "probes/checks/roles/broker_facts.h"
+#include "probes/checks/roles/split_brain.h"
+#include "probes/checks/timeline/overlap.h"
 #include "probes/watch/inside.h"
 
 enum { CHECK_EVERY = 15, HURRY_EVERY = 300 };
@@ -141,8 +141,8 @@ static void complete(Watch *watch, Snapshot *snapshot, const Observations *seen)
     catalog_attach(snapshot, seen, usual->catalog);
     snapshot->timeline = shared_keep(snapshot, usual->timeline);
     snapshot->review = shared_keep(snapshot, usual->review);
-    overlap_judge(watch->board.pair, snapshot);
-    dispute_judge_lock(watch->board.pair, snapshot, seen);
+    overlap_set_contested(watch->board.pair, snapshot);
+    split_brain_resolve_lock(watch->board.pair, snapshot, seen);
     shared_release(usual);
 }
 

@@ -5,7 +5,7 @@
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
-#include "probes/checks/role.h"
+#include "probes/checks/roles/role.h"
 #include "probes/host/host.h"
 #include "probes/host/journals.h"
 #include "probes/host/log.h"
@@ -279,7 +279,7 @@ static Millis probe_pulse(Worker *worker, const Observations *seen)
     begin(worker)->pulse_asked = clock_now();
     board_end(worker->board);
     const Pulse *pulse =
-        jolokia_read_pulse(jolokia_of(worker), seen->pulse, within(worker, pulse_patience(seen)));
+        jolokia_read_pulse(jolokia_of(worker), seen->pulse, within(worker, jolokia_timeout(seen)));
 
     if (seen->pulse && seen->pulse->serving_since && !pulse->serving_since) {
         wake(worker, PROBE_HOST);

@@ -2,7 +2,7 @@
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
-#include "probes/checks/review.h"
+#include "probes/checks/findings/review.h"
 #include "tests/unit/unit.h"
 
 Recorded *recorded_at(Millis now, Millis started)
@@ -68,7 +68,7 @@ const Review *recorded_review(const Recorded *recorded, const Past *past, const 
     static void *keeper;
     PairConfig pair = {.name = "pair", .limits = DEFAULT_THRESHOLDS};
     const Review *review = review_run_group(
-        &(Facts){&pair, &recorded->snapshot, UNREAD, past ? past : &NO_PAST}, group);
+        &(CheckInput){&pair, &recorded->snapshot, UNREAD, past ? past : &NO_PAST}, group);
     keeper = keeper ? keeper : shared_new(1);
     shared_keep(keeper, review);
     shared_release(review);

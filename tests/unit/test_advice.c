@@ -2,16 +2,16 @@
 #include "actions/engine/inside.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
-#include "probes/checks/audit.h"
+#include "probes/checks/findings/check.h"
 #include "tests/unit/pair_fixture.h"
 #include "tests/unit/unit.h"
 
 static const char *advise(Fixture *pair, const char *text, Strings operands)
 {
-    Facts facts = {&pair->config, pair->snapshot, pair->seen,
-                   .past = &(Past){.reaches_back = UNKNOWN}};
+    CheckInput input = {&pair->config, pair->snapshot, pair->seen,
+                        .past = &(Past){.reaches_back = UNKNOWN}};
     Finding finding = {0};
-    audit_advise(&(Audit){.facts = &facts, .arena = test_arena()}, &finding, text, operands);
+    finding_advise(&(CheckRun){.input = &input, .arena = test_arena()}, &finding, text, operands);
     return finding.advice;
 }
 

@@ -1,7 +1,7 @@
 /* What activemq.xml says about sends and stores, however it is spelled. */
 #include "probes/base/str.h"
 #include "probes/checks/routing.h"
-#include "probes/checks/shared_folders.h"
+#include "probes/checks/shared_directories.h"
 #include "probes/host/broker_xml.h"
 #include "tests/unit/unit.h"
 

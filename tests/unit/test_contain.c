@@ -2,11 +2,11 @@
 
 #include "actions/common/browsing.h"
 #include "actions/contain/containment.h"
-#include "probes/checks/dispute.h"
+#include "probes/checks/roles/split_brain.h"
 
 enum { ROUNDS = 2000, MEBIBYTE = 1 << 20 };
 
-static Rival rival_with(size_t broker, WallTime opened_at, Locker locker)
+static StoreWriter rival_with(size_t broker, WallTime opened_at, Locker locker)
 {
     Installation *installation = ARENA_NEW(test_arena(), Installation);
     ProcessIdentity *id = ARENA_NEW(test_arena(), ProcessIdentity);
@@ -14,8 +14,8 @@ static Rival rival_with(size_t broker, WallTime opened_at, Locker locker)
     installation->xml.locker = locker;
     id->installation = installation;
     *process = (Process){id, .own = true};
-    return (Rival){broker, broker ? "mq-b" : "mq-a", process, .opened_at = opened_at,
-                   .has_lock = locker == LOCKER_FILE};
+    return (StoreWriter){broker, broker ? "mq-b" : "mq-a", process, .opened_at = opened_at,
+                         .has_lock = locker == LOCKER_FILE};
 }
 
 static void the_fit_survive_and_then_the_first(void **state)
@@ -23,22 +23,23 @@ static void the_fit_survive_and_then_the_first(void **state)
     (void)state;
     Random random = {1};
     for (int round = 0; round < ROUNDS; round++) {
-        Rival two[2];
+        StoreWriter two[2];
         size_t first = random_below(&random, 2);
         for (size_t i = 0; i < 2; i++) {
             two[i] = rival_with(i, i == first ? 1000 : 2000, LOCKER_FILE);
             two[i].clients = (Number)random_below(&random, 100);
-            two[i].handicap = random_below(&random, 3) ? NULL : "is hung";
+            two[i].store_problem = random_below(&random, 3) ? NULL : "is hung";
         }
-        size_t expected = two[first].handicap && !two[!first].handicap ? !first : first;
-        Rivals rivals = {two, .count = 2};
-        Favourite favourite = dispute_favourite(test_arena(), rivals);
-        assert_ptr_equal(favourite.rival, &two[expected]);
-        assert_ptr_equal(dispute_loser(rivals, favourite.rival), &two[!expected]);
-        assert_contains(favourite.reason,
-                        two[0].handicap == two[1].handicap ? "opened it first" : "is hung");
-        assert_int_equal(dispute_is_lockless(&two[first], &two[!first]), YES);
-        assert_int_equal(dispute_is_lockless(&two[!first], &two[first]), NO);
+        size_t expected = two[first].store_problem && !two[!first].store_problem ? !first : first;
+        StoreWriters writers = {two, .count = 2};
+        SurvivorChoice choice = split_brain_choose_survivor(test_arena(), writers);
+        assert_ptr_equal(choice.writer, &two[expected]);
+        assert_ptr_equal(split_brain_choose_loser(writers, choice.writer), &two[!expected]);
+        assert_contains(choice.reason, two[0].store_problem == two[1].store_problem
+                                           ? "opened it first"
+                                           : "is hung");
+        assert_int_equal(split_brain_is_lockless(&two[first], &two[!first]), YES);
+        assert_int_equal(split_brain_is_lockless(&two[!first], &two[first]), NO);
     }
 }
 
@@ -50,7 +51,7 @@ static void on_a_file_server_the_locks_owner_survives(void **state)
     Destination queue = {DESTINATION_QUEUE, .name = "orders"};
     Inventory inventory = {.destinations = {&queue, 1}, .has_destinations = true};
     for (int round = 0; round < ROUNDS; round++) {
-        Rival two[2];
+        StoreWriter two[2];
         size_t at = random_below(&random, 2), local = random_below(&random, 3);
         for (size_t i = 0; i < 2; i++) {
             two[i] = rival_with(i, i == at ? 1000 : 2000, LOCKER_FILE);
@@ -59,19 +60,21 @@ static void on_a_file_server_the_locks_owner_survives(void **state)
             two[i].local_lock_option = i == local ? "nolock" : NULL;
             two[i].clients = (Number)random_below(&random, 2);
         }
-        Rival *owner = &two[local < 2 ? !local : !at], *other = &two[owner == two];
+        StoreWriter *owner = &two[local < 2 ? !local : !at], *other = &two[owner == two];
         owner->inventory = &inventory;
         queue.enqueued = (Number)random_below(&random, 2);
-        assert_ptr_equal(dispute_lock_owner(&two[0], &two[1]), owner);
-        assert_int_equal(dispute_is_lockless(owner, other), NO);
-        assert_int_equal(dispute_is_lockless(other, owner), YES);
+        assert_ptr_equal(split_brain_lock_owner(&two[0], &two[1]), owner);
+        assert_int_equal(split_brain_is_lockless(owner, other), NO);
+        assert_int_equal(split_brain_is_lockless(other, owner), YES);
         bool shunned = !queue.enqueued && !owner->clients && other->clients;
-        Favourite favourite = dispute_favourite(test_arena(), (Rivals){two, .count = 2});
-        assert_ptr_equal(favourite.rival, shunned ? other : owner);
-        assert_int_equal(strstr(favourite.reason, "has taken messages since") != NULL,
-                         queue.enqueued);
-        owner->handicap = "is hung";
-        assert_ptr_equal(dispute_favourite(test_arena(), (Rivals){two, .count = 2}).rival, other);
+        SurvivorChoice choice =
+            split_brain_choose_survivor(test_arena(), (StoreWriters){two, .count = 2});
+        assert_ptr_equal(choice.writer, shunned ? other : owner);
+        assert_int_equal(strstr(choice.reason, "has taken messages since") != NULL, queue.enqueued);
+        owner->store_problem = "is hung";
+        assert_ptr_equal(
+            split_brain_choose_survivor(test_arena(), (StoreWriters){two, .count = 2}).writer,
+            other);
     }
 }
 
@@ -79,28 +82,29 @@ static void on_a_file_server_the_locks_owner_survives(void **state)
 static void with_no_logs_a_start_time_names_no_owner(void **state)
 {
     (void)state;
-    Rival a = rival_with(0, HOUR, LOCKER_FILE), b = rival_with(1, DAY, LOCKER_FILE);
+    StoreWriter a = rival_with(0, HOUR, LOCKER_FILE), b = rival_with(1, DAY, LOCKER_FILE);
     a.locks_on_server = b.locks_on_server = true;
-    assert_null(dispute_lock_owner(&a, &b));
-    b.store_silent = true;
-    assert_ptr_equal(dispute_lock_owner(&a, &b), &a);
+    assert_null(split_brain_lock_owner(&a, &b));
+    b.store_unresponsive = true;
+    assert_ptr_equal(split_brain_lock_owner(&a, &b), &a);
     a.lost_lock_at = DAY + HOUR;
-    assert_ptr_equal(dispute_lock_owner(&a, &b), &b);
+    assert_ptr_equal(split_brain_lock_owner(&a, &b), &b);
 }
 
-static const char *cause_of(Timeline timeline, Rival a, Rival b)
+static const char *cause_of(Timeline timeline, StoreWriter a, StoreWriter b)
 {
     Snapshot snapshot = {.timeline = &timeline};
-    const SplitCause *cause = dispute_cause(&snapshot, &a, &b);
-    assert_ptr_equal(dispute_cause(&snapshot, &b, &a), cause);
-    assert_ptr_equal(dispute_cause_named(cause->word), cause);
+    const SplitBrainCause *cause = split_brain_cause(&snapshot, &a, &b);
+    assert_ptr_equal(split_brain_cause(&snapshot, &b, &a), cause);
+    assert_ptr_equal(split_brain_cause_named(cause->word), cause);
     return cause->word;
 }
 
 static void each_cause_is_told_from_the_others(void **state)
 {
     (void)state;
-    Rival a = rival_with(0, HOUR, LOCKER_FILE), b = rival_with(1, DAY, LOCKER_FILE), changed = a;
+    StoreWriter a = rival_with(0, HOUR, LOCKER_FILE), b = rival_with(1, DAY, LOCKER_FILE),
+                changed = a;
     Timeline quiet = {0};
     assert_string_equal(cause_of(quiet, a, b), "lying-filesystem");
     Event outage = event_new(EVENT_NFS_TROUBLE, FROM_KERNEL, 0, DAY - MINUTE, "not responding");

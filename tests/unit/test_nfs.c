@@ -8,10 +8,10 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/checks/catalog.h"
-#include "probes/checks/dispute.h"
+#include "probes/checks/findings/review.h"
 #include "probes/checks/judge.h"
-#include "probes/checks/review.h"
-#include "probes/checks/timeline.h"
+#include "probes/checks/roles/split_brain.h"
+#include "probes/checks/timeline/timeline.h"
 #include "probes/host/host.h"
 #include "probes/host/log.h"
 #include "probes/host/store.h"
@@ -153,22 +153,22 @@ typedef struct {
     const char *cause; /* of a split-brain */
 } Expected;
 
-static void assert_dispute(const Expected *expected, const Snapshot *snapshot,
-                           const Observations *seen)
+static void assert_split_brain(const Expected *expected, const Snapshot *snapshot,
+                               const Observations *seen)
 {
     assert_int_equal(snapshot->contested, YES);
-    Rivals rivals = rivals_find(test_arena(), &pair, snapshot, seen);
-    assert_int_equal(rivals.count, PAIR_SIZE);
-    const Rival *owner = &rivals.items[owner_at], *other = &rivals.items[!owner_at];
-    assert_ptr_equal(dispute_favourite(test_arena(), rivals).rival, owner);
-    assert_string_equal(dispute_cause(snapshot, owner, other)->word, expected->cause);
-    assert_int_equal(dispute_is_lockless(owner, other), NO);
-    assert_int_equal(dispute_is_lockless(other, owner), YES);
+    StoreWriters writers = store_writers_find(test_arena(), &pair, snapshot, seen);
+    assert_int_equal(writers.count, PAIR_SIZE);
+    const StoreWriter *owner = &writers.items[owner_at], *other = &writers.items[!owner_at];
+    assert_ptr_equal(split_brain_choose_survivor(test_arena(), writers).writer, owner);
+    assert_string_equal(split_brain_cause(snapshot, owner, other)->word, expected->cause);
+    assert_int_equal(split_brain_is_lockless(owner, other), NO);
+    assert_int_equal(split_brain_is_lockless(other, owner), YES);
 
     const Review *review =
-        review_run(&(Facts){&pair, snapshot, seen, &(Past){.reaches_back = UNKNOWN}});
+        review_run(&(CheckInput){&pair, snapshot, seen, &(Past){.reaches_back = UNKNOWN}});
     assert_contains(recorded_finding(review, "split-brain")->cause,
-                    dispute_cause_named(expected->cause)->story);
+                    split_brain_cause_named(expected->cause)->description);
     shared_release(review);
 }
 
@@ -180,14 +180,14 @@ static void assert_judgement(const Expected *expected)
     Snapshot *snapshot = judge_pair(&pair, seen, now, seen[0].table->clock);
     catalog_attach(snapshot, seen, NULL);
     snapshot->timeline = shared_adopt(snapshot, timeline_build(snapshot, seen, NULL, NULL));
-    dispute_judge_lock(&pair, snapshot, seen);
+    split_brain_resolve_lock(&pair, snapshot, seen);
 
     assert_contains(snapshot->reason, expected->said);
     assert_int_equal(snapshot->verdict, expected->verdict);
     for (size_t i = 0; i < PAIR_SIZE; i++)
         assert_int_equal(snapshot->brokers[i].owns_lock, i == owner_at);
     if (expected->cause)
-        assert_dispute(expected, snapshot, seen);
+        assert_split_brain(expected, snapshot, seen);
     shared_release(snapshot);
     shared_release(keeper);
 }

@@ -1,6 +1,6 @@
 /* A split-brain that has ended is told from the timeline, and nothing else is taken for one. */
 #include "probes/base/shared.h"
-#include "probes/checks/overlap.h"
+#include "probes/checks/timeline/overlap.h"
 #include "tests/unit/unit.h"
 
 static const WallTime NOW = 100 * (WallTime)DAY;
@@ -31,7 +31,7 @@ static Snapshot *snapshot_with(Event *events, size_t count)
 
 static bool is_contested(Snapshot *snapshot)
 {
-    overlap_judge(&pair, snapshot);
+    overlap_set_contested(&pair, snapshot);
     return snapshot->contested == YES;
 }
 

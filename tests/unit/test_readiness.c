@@ -3,9 +3,9 @@
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
-#include "probes/checks/checkup.h"
-#include "probes/checks/groups.h"
-#include "probes/checks/review.h"
+#include "probes/checks/doctor/doctor.h"
+#include "probes/checks/findings/groups.h"
+#include "probes/checks/findings/review.h"
 #include "probes/host/broker_xml.h"
 #include "probes/host/launcher.h"
 #include "probes/host/limits.h"
@@ -21,8 +21,8 @@ typedef struct {
 static Judged judge_with(Fixture *fixture, const CheckGroup *group, const char *id,
                          const Past *past)
 {
-    Facts facts = {&fixture->config, fixture_judge(fixture, FIXTURE_START + 2 * SECOND),
-                   fixture->seen, past};
+    CheckInput facts = {&fixture->config, fixture_judge(fixture, FIXTURE_START + 2 * SECOND),
+                        fixture->seen, past};
     const Review *review = review_run_group(&facts, group);
     Judged judged = {UNCHECKED, ""};
     FOR_EACH (const CheckResult, check, review->checks)

@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "probes/base/shared.h"
-#include "probes/checks/review.h"
+#include "probes/checks/findings/review.h"
 #include "tests/unit/pair_fixture.h"
 
 enum { SUBJECTS = 6 };
@@ -14,16 +14,16 @@ static struct {
     bool blind, skipped;
 } world;
 
-static void run_check(Audit *audit)
+static void run_check(CheckRun *run)
 {
     for (int i = 0; i < SUBJECTS; i++)
         if (world.raised[i] && !world.blind && !world.skipped)
-            audit_raise(audit, world.severity, arena_printf(audit->arena, "q%d", i), "found")
+            finding_raise(run, world.severity, arena_printf(run->arena, "q%d", i), "found")
                 ->measure = world.measure;
     if (world.blind)
-        audit_blind(audit, "no link");
+        check_unavailable(run, "no link");
     if (world.skipped)
-        audit_skip(audit, "too early");
+        check_skip(run, "too early");
 }
 
 static const Check CHECKS[] = {{"probe", run_check, "cause", "advice"}};
@@ -34,7 +34,8 @@ static const Review *review_again(Fixture *pair, const Review **review)
 {
     Past past = {.last_review = *review};
     const Review *next = review_run_group(
-        &(Facts){&pair->config, fixture_judge(pair, FIXTURE_START), pair->seen, &past}, &GROUP);
+        &(CheckInput){&pair->config, fixture_judge(pair, FIXTURE_START), pair->seen, &past},
+        &GROUP);
     shared_release(*review);
     return *review = next;
 }

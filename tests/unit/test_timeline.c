@@ -3,9 +3,9 @@
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
-#include "probes/checks/groups.h"
-#include "probes/checks/review.h"
-#include "probes/checks/timeline.h"
+#include "probes/checks/findings/groups.h"
+#include "probes/checks/findings/review.h"
+#include "probes/checks/timeline/timeline.h"
 
 #define NOW 1767268800000
 #define AGO(seconds) (NOW - (Millis)(seconds)*SECOND)
@@ -252,7 +252,7 @@ static const char *outcomes(Millis within)
     world.snapshot.timeline = world.timeline;
     world.snapshot.catalog = &(Catalog){0};
     world.snapshot.reason = "both serve";
-    Facts facts = {&pair, &world.snapshot, world.seen, &(Past){.reaches_back = UNKNOWN}};
+    CheckInput facts = {&pair, &world.snapshot, world.seen, &(Past){.reaches_back = UNKNOWN}};
     const Review *review = review_run_group(&facts, &INCIDENT_CHECKS);
     Strings all = {0};
     FOR_EACH (const CheckResult, check, review->checks)

@@ -1,0 +1,112 @@
+#include "probes/checks/findings/check.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "probes/base/format.h"
+
+Finding *finding_raise(CheckRun *run, Severity severity, const char *subject, const char *format,
+                       ...)
+{
+    Finding *finding = ARRAY_PUSH(run->arena, run->review->findings);
+    va_list args;
+    va_start(args, format);
+    *finding = (Finding){
+        .id = run->check->id,
+        .subject = arena_strdup(run->arena, subject ? subject : run->input->pair->name),
+        .severity = severity,
+        .summary = arena_vprintf(run->arena, format, args),
+        .cause = run->check->cause,
+        .measure = NAN,
+        .muted_until = UNKNOWN,
+    };
+    va_end(args);
+    finding_advise(run, finding, run->check->advice, (Strings){&finding->subject, .count = 1});
+    run->result->outcome = OUTCOME_RAISED;
+    return finding;
+}
+
+void finding_add_evidence(CheckRun *run, Finding *finding, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    *ARRAY_PUSH(run->arena, finding->evidence) = arena_vprintf(run->arena, format, args);
+    va_end(args);
+}
+
+static void note_gap(CheckRun *run, const char *why)
+{
+    /* A check may meet one gap for each of thousands of queues. */
+    enum { LONGEST_GAP = 400 };
+    CheckResult *result = run->result;
+    if (!result->gap)
+        result->gap = why;
+    else if (strlen(result->gap) < LONGEST_GAP && !strstr(result->gap, why))
+        result->gap = arena_printf(run->arena, "%s; %s", result->gap, why);
+    if (result->outcome == OUTCOME_PASSED)
+        result->outcome = OUTCOME_NOT_CHECKED;
+}
+
+void check_unavailable(CheckRun *run, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    note_gap(run, arena_vprintf(run->arena, format, args));
+    va_end(args);
+    run->result->blind = true;
+}
+
+void check_skip(CheckRun *run, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    note_gap(run, arena_vprintf(run->arena, format, args));
+    va_end(args);
+}
+
+bool audit_has_list(CheckRun *run, const ListState *state)
+{
+    if (state->known && run->input->snapshot->at < state->stale_at)
+        return true;
+    check_unavailable(run, "%s",
+                      state->note ? state->note : "the brokers' figures are out of date");
+    return false;
+}
+
+const Installation *audit_installation(CheckRun *run, size_t broker)
+{
+    const ProcessTable *table = run->input->seen[broker].table;
+    const Broker *judged = &run->input->snapshot->brokers[broker];
+    const Installation *installation = table ? table->installation : NULL;
+    if (installation && !installation->xml.error.kind)
+        return installation;
+    if (installation)
+        check_unavailable(run, "%s: %s", judged->name, installation->xml.error.text);
+    else if (table && table->doubt)
+        check_unavailable(run, "%s: %s", judged->name, table->doubt);
+    else
+        check_unavailable(run, "%s: SSH: %s", judged->name,
+                          judged->evidence[EVIDENCE_SSH].text ? judged->evidence[EVIDENCE_SSH].text
+                                                              : "its installation was not found");
+    return NULL;
+}
+
+const char *audit_count(CheckRun *run, Number count)
+{
+    return format_count(run->arena, figure_of(count));
+}
+
+const char *audit_bytes(CheckRun *run, Number bytes)
+{
+    return format_bytes(run->arena, figure_of(bytes));
+}
+
+const char *audit_duration(CheckRun *run, Millis duration)
+{
+    return format_duration(run->arena, figure_of(duration));
+}
+
+const char *audit_date(CheckRun *run, WallTime at)
+{
+    return format_date(run->arena, at);
+}

@@ -1,0 +1,157 @@
+#include "probes/checks/findings/check_util.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "probes/base/str.h"
+
+size_t survey_broker(CheckRun *run)
+{
+    const Catalog *catalog = run->input->snapshot->catalog;
+    if (!audit_has_list(run, &catalog->destinations_state))
+        return PAIR_SIZE;
+    return catalog->inventories[0] ? 0 : 1;
+}
+
+void survey_destinations(CheckRun *run, void (*judge)(CheckRun *, const DestinationRow *))
+{
+    const Catalog *catalog = run->input->snapshot->catalog;
+    if (!audit_has_list(run, &catalog->destinations_state))
+        return;
+    if (catalog->destinations_state.note)
+        check_unavailable(run, "%s", catalog->destinations_state.note);
+    const DestinationRow *rows = catalog->destinations.items;
+    bool *raised = xcalloc(catalog->destinations.count + 1, sizeof *raised);
+    FOR_EACH (const DestinationRow, row, catalog->destinations) {
+        const Destination *it = row->destination;
+        const DestinationRow *twin =
+            row->broker ? catalog_destination(catalog, 0, it->kind, it->name) : NULL;
+        size_t before = run->review->findings.count;
+        if (!it->advisory && !(twin && raised[twin - rows]))
+            judge(run, row);
+        raised[row - rows] = run->review->findings.count > before;
+    }
+    free(raised);
+}
+
+/* Without Jolokia there is no broker id, and one process with one lock stands for it. */
+static bool is_same_run(const Snapshot *then, const Snapshot *now, size_t broker)
+{
+    const Inventory *old = then->catalog->inventories[broker];
+    const Inventory *new = now->catalog->inventories[broker];
+    if (new)
+        return old && old->broker_id && str_equal(old->broker_id, new->broker_id);
+    return known(now->brokers[broker].pid) &&
+           then->brokers[broker].pid == now->brokers[broker].pid &&
+           then->lock.acquired_at == now->lock.acquired_at;
+}
+
+TrendWindow survey_span(const CheckRun *run, size_t broker, SpanChoice choice)
+{
+    const Snapshot *now = run->input->snapshot;
+    TrendWindow span = {0};
+    FOR_EACH (const Snapshot *const, record, run->input->past->earlier) {
+        Millis length = now->wall_at - (*record)->wall_at;
+        bool fits =
+            length > 0 && length >= run->limits->trend_window && is_same_run(*record, now, broker);
+        if (fits && (choice == SPAN_SHORTEST || !span.then))
+            span = (TrendWindow){(*record)->catalog, length};
+    }
+    return span;
+}
+
+TrendWindow survey_need_span(CheckRun *run, size_t broker, SpanChoice choice)
+{
+    TrendWindow span = survey_span(run, broker, choice);
+    if (span.then || run->result->gap)
+        return span;
+    if (run->input->past->problem)
+        check_skip(run, "a trend needs history: %s", run->input->past->problem);
+    else
+        check_skip(run, "a trend needs %s of history since the broker last started",
+                   audit_duration(run, run->limits->trend_window));
+    return span;
+}
+
+const Destination *survey_earlier(CheckRun *run, const DestinationRow *row, TrendWindow span)
+{
+    static const Destination UNBORN = {0};
+    if (!span.then)
+        return NULL;
+    const Destination *now = row->destination;
+    const DestinationRow *found = catalog_destination(span.then, row->broker, now->kind, now->name);
+    const Destination *old = found ? found->destination : &UNBORN;
+    if (!found &&
+        (!span.then->destinations_state.known || span.then->inventories[row->broker]->caveat))
+        check_skip(run, "the earlier list of queues was incomplete");
+    else if (!known(old->enqueued) || !known(old->dequeued) || now->enqueued < old->enqueued ||
+             now->dequeued < old->dequeued)
+        check_skip(run, "the counters of %s were reset or off", survey_title(run, now));
+    else
+        return old;
+    return NULL;
+}
+
+static WallTime logged_start(const Timeline *timeline, size_t broker)
+{
+    for (size_t i = timeline ? timeline->events.count : 0; i-- > 0;) {
+        const Event *event = &timeline->events.items[i];
+        if (event->broker == broker && event->kind == EVENT_STARTED)
+            return event->at;
+    }
+    return UNKNOWN;
+}
+
+static WallTime lock_time(const Snapshot *snapshot, size_t broker)
+{
+    Millis skew = snapshot->timeline ? snapshot->timeline->hosts[broker].skew : UNKNOWN;
+    if (!known(snapshot->lock.acquired_at) || !snapshot->brokers[broker].owns_lock)
+        return UNKNOWN;
+    return snapshot->lock.acquired_at - (known(skew) ? skew : 0);
+}
+
+/* An id such as ID:host-46143-1798204259994-0:1 tells when the JVM first needed one, which is
+ * usually once it has the lock, and never later than it begins to serve. */
+static Millis least_wait(const Pulse *pulse)
+{
+    const char *id = pulse->broker_id, *end = id ? strrchr(id, '-') : NULL;
+    const char *dash = end ? memrchr(id, '-', (size_t)(end - id)) : NULL;
+    if (!dash || pulse->jvm_started_at <= 0)
+        return 0;
+    WallTime stamp = strtoll(dash + 1, NULL, 10);
+    return stamp > pulse->jvm_started_at ? MIN(stamp - pulse->jvm_started_at, pulse->uptime_ms) : 0;
+}
+
+ActiveTime survey_service(const CheckRun *run, size_t broker)
+{
+    const Snapshot *snapshot = run->input->snapshot;
+    const Pulse *pulse = snapshot->brokers[broker].pulse;
+    if (!pulse || pulse->uptime_ms < 0)
+        return (ActiveTime){UNKNOWN, false};
+    WallTime launched = snapshot->wall_at - pulse->uptime_ms;
+    WallTime shown = MAX(logged_start(snapshot->timeline, broker), lock_time(snapshot, broker));
+    /* What is older than the launch is of another run, give or take the clocks' coarseness. */
+    bool proved = shown > launched - 2 * (Millis)SECOND;
+    WallTime since = proved ? MAX(shown, launched) : launched + least_wait(pulse);
+    return (ActiveTime){MIN(since, snapshot->wall_at), proved};
+}
+
+const char *survey_title(CheckRun *run, const Destination *destination)
+{
+    return arena_printf(run->arena, "%s %s",
+                        destination->kind == DESTINATION_TOPIC ? "topic" : "queue",
+                        destination->name);
+}
+
+const char *survey_subject(CheckRun *run, const Destination *destination)
+{
+    return destination->kind == DESTINATION_TOPIC
+               ? arena_printf(run->arena, "topic://%s", destination->name)
+               : destination->name;
+}
+
+const char *survey_messages(CheckRun *run, Number count)
+{
+    return arena_printf(run->arena, "%s message%s", audit_count(run, count), count == 1 ? "" : "s");
+}

@@ -1,0 +1,156 @@
+#include "probes/checks/findings/review.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "probes/base/shared.h"
+#include "probes/base/str.h"
+#include "probes/checks/findings/groups.h"
+
+/* Figures wander, so a finding is worse only once its measure has grown by this factor. */
+static const double WORSE_FROM = 1.1;
+
+static const CheckGroup *const GROUPS[] = {
+    &INCIDENT_CHECKS,     &FAILOVER_CHECKS, &CAPACITY_CHECKS, &SETTING_CHECKS,
+    &SUBSCRIPTION_CHECKS, &QUEUE_CHECKS,    &GROWTH_CHECKS,   NULL,
+};
+
+static void run_checks(Review *review, const CheckInput *input, const CheckGroup *group)
+{
+    Arena *arena = shared_arena(review);
+    for (const Check *check = group->checks; check < group->checks + group->count; check++) {
+        CheckResult *result = ARRAY_PUSH(arena, review->checks);
+        result->id = check->id;
+        check->run(&(CheckRun){input, &input->pair->limits, arena, review, check, result});
+    }
+}
+
+static int by_urgency(const void *a, const void *b)
+{
+    const Finding *one = a, *other = b;
+    if (!one->muted_because != !other->muted_because)
+        return one->muted_because ? 1 : -1;
+    if (one->severity != other->severity)
+        return one->severity > other->severity ? -1 : 1;
+    double mine = fmax(one->measure, -INFINITY), theirs = fmax(other->measure, -INFINITY);
+    if (str_equal(one->id, other->id) && mine != theirs)
+        return mine > theirs ? -1 : 1;
+    return finding_compare(a, b);
+}
+
+/* What the last review left open, whether or not it could look at it. */
+static Findings left_open(Arena *scratch, const Review *last)
+{
+    Findings open = {0};
+    FOR_EACH (const Finding, finding, last->findings)
+        *ARRAY_PUSH(scratch, open) = *finding;
+    FOR_EACH (const Finding, finding, last->unseen)
+        *ARRAY_PUSH(scratch, open) = *finding;
+    findings_sort(open);
+    return open;
+}
+
+static Change change_since(const Finding *before, const Finding *now)
+{
+    if (!before)
+        return CHANGE_NEW;
+    bool grew = now->severity == before->severity && now->measure > 0 &&
+                now->measure > before->measure * WORSE_FROM;
+    return now->severity > before->severity || grew ? CHANGE_WORSE : CHANGE_SAME;
+}
+
+static Finding copy_of(Arena *arena, const Finding *finding, Change change)
+{
+    Finding copy = {
+        .id = arena_strdup(arena, finding->id),
+        .subject = arena_strdup(arena, finding->subject),
+        .severity = finding->severity,
+        .summary = arena_strdup(arena, finding->summary),
+        .cause = arena_strdup(arena, finding->cause),
+        .advice = arena_strdup(arena, finding->advice),
+        .measure = finding->measure,
+        .change = change,
+        .muted_until = UNKNOWN,
+    };
+    FOR_EACH (const char *, line, finding->evidence)
+        *ARRAY_PUSH(arena, copy.evidence) = arena_strdup(arena, *line);
+    return copy;
+}
+
+static void compare_with(Review *review, const Review *last)
+{
+    Arena *arena = shared_arena(review), *scratch = arena_new();
+    Findings open = left_open(scratch, last);
+    review->compared_with = last->at;
+    findings_sort(review->findings);
+    FOR_EACH (Finding, finding, review->findings)
+        finding->change = change_since(findings_find(open, finding), finding);
+    FOR_EACH (const Finding, old, open) {
+        if (findings_find(review->findings, old))
+            continue;
+        if (review_ran_in_full(review, old->id))
+            *ARRAY_PUSH(arena, review->gone) = copy_of(arena, old, CHANGE_GONE);
+        else
+            *ARRAY_PUSH(arena, review->unseen) = copy_of(arena, old, CHANGE_UNKNOWN);
+    }
+    arena_free(scratch);
+}
+
+static void apply_mutes(Review *review, Mutes mutes)
+{
+    FOR_EACH (const Mute, mute, mutes) {
+        const char *reason = arena_strdup(shared_arena(review), mute->reason);
+        FOR_EACH (Finding, finding, review->findings) {
+            if (review->at >= mute->until || !str_equal(finding->id, mute->id) ||
+                (mute->subject && !str_equal(finding->subject, mute->subject)))
+                continue;
+            finding->muted_because = reason;
+            finding->muted_until = mute->until;
+        }
+    }
+}
+
+/* `groups` ends with NULL. */
+static const Review *run_groups(const CheckInput *input, const CheckGroup *const *groups)
+{
+    Review *review = SHARED_NEW(Review);
+    review->at = input->snapshot->wall_at;
+    review->compared_with = review->subscriptions_at = UNKNOWN;
+    for (; *groups; groups++)
+        run_checks(review, input, *groups);
+    if (input->past->last_review)
+        compare_with(review, input->past->last_review);
+    apply_mutes(review, input->pair->mutes);
+    if (review->findings.count)
+        qsort(review->findings.items, review->findings.count, sizeof(Finding), by_urgency);
+    return review;
+}
+
+const Review *review_run(const CheckInput *input)
+{
+    return run_groups(input, GROUPS);
+}
+
+const Review *review_run_group(const CheckInput *input, const CheckGroup *group)
+{
+    return run_groups(input, (const CheckGroup *[]){group, NULL});
+}
+
+static bool is_check(const char *id)
+{
+    for (const CheckGroup *const *group = GROUPS; *group; group++)
+        for (size_t i = 0; i < (*group)->count; i++)
+            if (str_equal((*group)->checks[i].id, id))
+                return true;
+    return false;
+}
+
+bool review_validate_mutes(const PairConfig *pair, Error *error)
+{
+    FOR_EACH (const Mute, mute, pair->mutes)
+        if (!is_check(mute->id))
+            return FAIL(error, ERROR_MALFORMED,
+                        "%s: no finding is called \"%.80s\"; write its id as `amqtop review` does",
+                        mute->place, mute->id);
+    return true;
+}

@@ -1,0 +1,421 @@
+/* Settings and versions that will hurt at the next start. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "probes/base/str.h"
+#include "probes/checks/findings/groups.h"
+#include "probes/checks/findings/setup.h"
+#include "probes/checks/mkahadb.h"
+
+enum { MOST_LISTED = 10 };
+
+static const char *store_subject(const CheckedBroker *setup, const JournalFlags *journal)
+{
+    return journal->filter ? arena_printf(setup->run->arena, "%s:%s", setup->name, journal->filter)
+                           : setup->name;
+}
+
+static const char *store_words(const CheckedBroker *setup, const JournalFlags *journal)
+{
+    return arena_printf(setup->run->arena, "The store of %s%s%s", setup->name,
+                        journal->filter ? " for " : "", journal->filter ? journal->filter : "");
+}
+
+static bool flag_is(const CheckedBroker *setup, const char *attribute, Seen flag, Seen wanted)
+{
+    if (flag == UNSEEN)
+        setup_unresolved(setup, attribute);
+    return flag == wanted;
+}
+
+static void judge_checksums(const CheckedBroker *setup)
+{
+    FOR_EACH (const JournalFlags, journal, setup->xml->journals) {
+        if (!flag_is(setup, "checksumJournalFiles", journal->checksums, NO))
+            continue;
+        Finding *finding =
+            finding_raise(setup->run, SEVERITY_WARNING, store_subject(setup, journal),
+                          "%s writes no checksums", store_words(setup, journal));
+        finding->advice = setup_advise_edit(setup, "remove checksumJournalFiles from <kahaDB>");
+        setup_cite(setup, finding);
+    }
+}
+
+static void check_checksums(CheckRun *run)
+{
+    setup_check_each(run, judge_checksums);
+}
+
+/* checkForCorruptJournalFiles alone loses nothing: it makes a start fail on damage. */
+static void judge_recovery_flags(const CheckedBroker *setup, const JournalFlags *journal)
+{
+    CheckRun *run = setup->run;
+    bool drops = flag_is(setup, "ignoreMissingJournalfiles", journal->ignores_missing, YES);
+    bool rebuilds = flag_is(setup, "forceRecoverIndex", journal->rebuilds_index, YES);
+    if (!drops && !rebuilds)
+        return;
+    Finding *finding = finding_raise(
+        run, SEVERITY_WARNING, store_subject(setup, journal), "%s %s", store_words(setup, journal),
+        drops ? "drops the messages of a missing or damaged journal file"
+              : "rebuilds its index at every start");
+    if (drops)
+        finding_add_evidence(
+            run, finding, "ignoreMissingJournalfiles=\"true\"%s",
+            journal->checks_for_damage == YES ? " checkForCorruptJournalFiles=\"true\"" : "");
+    if (rebuilds)
+        finding_add_evidence(run, finding, "forceRecoverIndex=\"true\"");
+    finding->advice = setup_advise_edit(
+        setup, "remove %s%s%s from <kahaDB>", drops ? "ignoreMissingJournalfiles" : "",
+        drops && rebuilds ? " and " : "", rebuilds ? "forceRecoverIndex" : "");
+    setup_cite(setup, finding);
+}
+
+static void judge_flags_left_on(const CheckedBroker *setup)
+{
+    CheckRun *run = setup->run;
+    FOR_EACH (const JournalFlags, journal, setup->xml->journals)
+        judge_recovery_flags(setup, journal);
+    if (!flag_is(setup, "deleteAllMessagesOnStartup", setup->xml->deletes_all, YES))
+        return;
+    Finding *finding =
+        finding_raise(run, SEVERITY_CRITICAL, arena_printf(run->arena, "%s:broker", setup->name),
+                      "%s deletes every message when it starts or takes over", setup->name);
+    finding_add_evidence(run, finding, "deleteAllMessagesOnStartup=\"true\"");
+    finding->cause = "That attribute empties the store each time that this broker gets the lock.";
+    finding->advice = setup_advise_edit(setup, "remove deleteAllMessagesOnStartup from <broker>");
+    if (run->input->snapshot->brokers[setup->index].role == ROLE_STANDBY)
+        finding->advice =
+            arena_printf(run->arena,
+                         "%s Start it again once deleteAllMessagesOnStartup is out of its "
+                         "activemq.xml.",
+                         setup_advise(run, setup->index,
+                                      "This standby has read that setting already, so stop it now. "
+                                      "`amqtop stop NAME --hold` does that."));
+    setup_cite(setup, finding);
+}
+
+static void check_flags_left_on(CheckRun *run)
+{
+    setup_check_each(run, judge_flags_left_on);
+}
+
+static void judge_xa_purge(const CheckedBroker *setup)
+{
+    FOR_EACH (const JournalFlags, journal, setup->xml->journals) {
+        if (!journal->xa_purge)
+            continue;
+        Finding *finding = finding_raise(
+            setup->run, SEVERITY_WARNING, store_subject(setup, journal),
+            "%s ends every prepared XA transaction at each start", store_words(setup, journal));
+        finding_add_evidence(setup->run, finding, "purgeRecoveredXATransactionStrategy is %s",
+                             journal->xa_purge);
+        finding->advice =
+            setup_advise_edit(setup, "remove purgeRecoveredXATransactionStrategy from <kahaDB>");
+        setup_cite(setup, finding);
+    }
+}
+
+static void check_xa_purge(CheckRun *run)
+{
+    setup_check_each(run, judge_xa_purge);
+}
+
+/* Advice is given once for the pair. */
+static void advise_on_dead_letters(CheckRun *run,
+                                   bool (*applies)(const CheckedBroker *, const DeadLetterRule *),
+                                   const char *summary)
+{
+    Finding *finding = NULL;
+    CheckedBroker setup;
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        if (!setup_open(run, i, &setup))
+            continue;
+        Strings which = {0};
+        FOR_EACH (const DeadLetterRule, rule, setup.xml->dead_letters)
+            if (applies(&setup, rule) && which.count < MOST_LISTED)
+                *ARRAY_PUSH(run->arena, which) = rule->destinations;
+        if (!which.count)
+            continue;
+        finding = finding ? finding : finding_raise(run, SEVERITY_INFO, NULL, "%s", summary);
+        finding_add_evidence(run, finding, "by the policy map of %s, for %s", setup.name,
+                             str_join(run->arena, which, "; "));
+    }
+}
+
+static bool never_expires(const CheckedBroker *setup, const DeadLetterRule *rule)
+{
+    if (!known(rule->expiration))
+        setup_unresolved(setup, "a dead letter strategy's expiration");
+    return known(rule->expiration) && rule->expiration <= 0;
+}
+
+static bool is_shared(const CheckedBroker *setup, const DeadLetterRule *rule)
+{
+    (void)setup;
+    return rule->shared;
+}
+
+static void check_dlq_expiry(CheckRun *run)
+{
+    advise_on_dead_letters(run, never_expires, "Dead letters never expire");
+}
+
+static void check_shared_dlq(CheckRun *run)
+{
+    advise_on_dead_letters(run, is_shared, "Dead letters of many queues go to one queue");
+}
+
+static const char *shown(const Setting *setting)
+{
+    return !setting ? "absent" : setting->value ? setting->value : "present";
+}
+
+/* Either setting may be NULL. */
+static const char *difference(const char *name, const CheckedBroker *a, const Setting *in_a,
+                              const CheckedBroker *b, const Setting *in_b)
+{
+    Arena *arena = a->run->arena;
+    if (in_a && in_b && (!in_a->value || !in_b->value))
+        return arena_printf(arena, "%s: has another value on each", name);
+    return arena_printf(arena, "%s: %s on %s, %s on %s", name, shown(in_a), a->name, shown(in_b),
+                        b->name);
+}
+
+static Strings differences(const CheckedBroker *a, const CheckedBroker *b)
+{
+    Settings one = a->xml->settings, other = b->xml->settings;
+    Strings lines = {0};
+    for (size_t i = 0, j = 0; i < one.count || j < other.count;) {
+        int order = i == one.count     ? 1
+                    : j == other.count ? -1
+                                       : strcmp(one.items[i].name, other.items[j].name);
+        const char *name = order <= 0 ? one.items[i].name : other.items[j].name;
+        const Setting *in_a = order <= 0 ? &one.items[i++] : NULL;
+        const Setting *in_b = order >= 0 ? &other.items[j++] : NULL;
+        if (!in_a || !in_b || in_a->checksum != in_b->checksum)
+            *ARRAY_PUSH(a->run->arena, lines) = difference(name, a, in_a, b, in_b);
+    }
+    return lines;
+}
+
+static void check_configs(CheckRun *run)
+{
+    CheckedBroker a, b;
+    if (!setup_open(run, 0, &a) || !setup_open(run, 1, &b))
+        return;
+    Strings lines = differences(&a, &b);
+    if (!lines.count)
+        return;
+    Finding *finding = finding_raise(run, SEVERITY_WARNING, NULL,
+                                     "The activemq.xml of %s and %s differ in %zu place%s", a.name,
+                                     b.name, lines.count, lines.count == 1 ? "" : "s");
+    finding->measure = (double)lines.count;
+    for (size_t i = 0; i < lines.count && i < MOST_LISTED; i++)
+        finding_add_evidence(run, finding, "%s", lines.items[i]);
+    setup_cite(&a, finding);
+    setup_cite(&b, finding);
+}
+
+typedef struct {
+    const char *text; /* NULL if unknown, which has then been reported */
+    const char *evidence;
+} Version;
+
+static Version version_of(CheckRun *run, size_t index)
+{
+    const Broker *broker = &run->input->snapshot->brokers[index];
+    const char *text = broker->pulse ? broker->pulse->version : NULL, *source = "its own word";
+    if (!text) {
+        const Installation *installation = audit_installation(run, index);
+        text = installation ? installation->version : NULL;
+        source = "the names of its jars";
+        if (installation && !text)
+            check_skip(run, "neither Jolokia nor its jars tell the version of %s", broker->name);
+    }
+    return (Version){text,
+                     text ? arena_printf(run->arena, "%s is %s, by %s", broker->name, text, source)
+                          : NULL};
+}
+
+#define RELEASE(major, minor, patch) (((major)*1000L + (minor)) * 1000 + (patch))
+
+/* What each span of releases suffers from, worst first. */
+static const struct {
+    long from, before;
+    Severity severity;
+    const char *flaw;
+} OLD_RELEASES[] = {
+    {0, RELEASE(5, 14, 0), SEVERITY_WARNING,
+     "before 5.14, acknowledgements are never compacted, so one old message can pin every journal "
+     "file"},
+    {0, RELEASE(5, 15, 7), SEVERITY_WARNING,
+     "before 5.15.7, a start after a crash first scans the whole index"},
+    {0, RELEASE(5, 19, 0), SEVERITY_INFO, "Apache no longer mends releases before 5.19"},
+    {RELEASE(6, 0, 0), RELEASE(6, 2, 0), SEVERITY_INFO, "Apache no longer mends 6.0 and 6.1"},
+};
+
+/* UNKNOWN unless it starts with three numbers, as 5.11.0.redhat-630187 does. */
+static Number release_of(Arena *arena, const char *version)
+{
+    Strings parts = str_split(arena, version, ".-+");
+    Number release = parts.count >= 3 ? 0 : UNKNOWN;
+    for (size_t i = 0; i < 3 && known(release); i++)
+        release = number_add(number_multiply(release, 1000), number_parse(parts.items[i], 10));
+    return release;
+}
+
+static void check_versions(CheckRun *run)
+{
+    Version a = version_of(run, 0), b = version_of(run, 1);
+    if (!a.text || !b.text || str_equal(a.text, b.text))
+        return;
+    Finding *finding =
+        finding_raise(run, SEVERITY_WARNING, NULL, "The brokers have different versions, %s and %s",
+                      a.text, b.text);
+    finding_add_evidence(run, finding, "%s", a.evidence);
+    finding_add_evidence(run, finding, "%s", b.evidence);
+    Number one = release_of(run->arena, a.text), other = release_of(run->arena, b.text);
+    if (known(one) && known(other) && one != other)
+        finding->advice = arena_printf(run->arena, "Upgrade %s to %s before it next takes over.",
+                                       run->input->pair->brokers[other < one].name,
+                                       other < one ? a.text : b.text);
+}
+
+static void judge_age(CheckRun *run, Version version)
+{
+    Number release = release_of(run->arena, version.text);
+    if (!known(release))
+        check_skip(run, "the version %s was not understood", version.text);
+    Finding *finding = NULL;
+    for (size_t i = 0; i < COUNT_OF(OLD_RELEASES); i++) {
+        if (release < OLD_RELEASES[i].from || release >= OLD_RELEASES[i].before)
+            continue;
+        if (!finding) {
+            finding = finding_raise(run, OLD_RELEASES[i].severity, version.text,
+                                    "ActiveMQ %s is old", version.text);
+            finding_add_evidence(run, finding, "%s", version.evidence);
+        }
+        finding_add_evidence(run, finding, "%s", OLD_RELEASES[i].flaw);
+    }
+}
+
+static void check_age(CheckRun *run)
+{
+    Version a = version_of(run, 0), b = version_of(run, 1);
+    if (a.text)
+        judge_age(run, a);
+    if (b.text && !str_equal(a.text, b.text))
+        judge_age(run, b);
+}
+
+/* Why the broker cannot tell two filters apart, or NULL. */
+static const char *clash(const StoreFilter *a, const StoreFilter *b)
+{
+    if (!a->pattern || !b->pattern)
+        return a->pattern == b->pattern ? "are both the catch-all" : NULL;
+    if (a->kind == b->kind && mkahadb_matches(a->pattern, b->pattern) &&
+        mkahadb_matches(b->pattern, a->pattern))
+        return "match each other, so either may win at a start";
+    StoreName one = mkahadb_name(a->kind, a->pattern), other = mkahadb_name(b->kind, b->pattern);
+    return str_equal(one.text, other.text) && str_equal(a->parent, b->parent)
+               ? "get the same folder, since only the last 64 characters of its name are kept"
+               : NULL;
+}
+
+static void judge_filters(const CheckedBroker *setup)
+{
+    StoreFilters filters = setup->xml->filters;
+    Finding *finding = NULL;
+    FOR_EACH (const StoreFilter, b, filters) {
+        for (const StoreFilter *a = filters.items; a < b; a++) {
+            const char *why = clash(a, b);
+            if (why && !finding)
+                finding = finding_raise(setup->run, SEVERITY_WARNING, setup->name,
+                                        "The mKahaDB filters of %s are ambiguous", setup->name);
+            if (why && finding->evidence.count < MOST_LISTED)
+                finding_add_evidence(setup->run, finding, "%s and %s %s",
+                                     a->pattern ? a->pattern : "one",
+                                     b->pattern ? b->pattern : "another", why);
+        }
+    }
+    if (finding)
+        setup_cite(setup, finding);
+}
+
+/* Until 5.18.5 and 6.1.3, a perDestination catch-all opens each store that it finds in its folder,
+ * also one that a filter has open. */
+static void judge_per_destination(const CheckedBroker *setup)
+{
+    const StoreFilter *catch_all = NULL, *twice = NULL;
+    FOR_EACH (const StoreFilter, filter, setup->xml->filters)
+        catch_all = filter->per_destination ? filter : catch_all;
+    FOR_EACH (const StoreFilter, filter, setup->xml->filters)
+        if (catch_all && filter->pattern && !strchr(filter->pattern, ',') &&
+            str_equal(filter->parent, catch_all->parent))
+            twice = filter;
+    CheckRun *run = setup->run;
+    const char *version = twice ? version_of(run, setup->index).text : NULL;
+    Number release = version ? release_of(run->arena, version) : UNKNOWN;
+    if (!known(release) ||
+        release >= (release < RELEASE(6, 0, 0) ? RELEASE(5, 18, 5) : RELEASE(6, 1, 3)))
+        return;
+    Finding *finding = finding_raise(run, SEVERITY_CRITICAL,
+                                     arena_printf(run->arena, "%s:perDestination", setup->name),
+                                     "%s will fail at its next start or takeover", setup->name);
+    finding_add_evidence(run, finding, "the filter %s stands beside a perDestination catch-all",
+                         twice->pattern);
+    setup_cite(setup, finding);
+    finding->cause =
+        "Before 5.18.5 and 6.1.3, such a catch-all opens the filter's store a second time.";
+    finding->advice =
+        "Upgrade; or drain the destinations, and use a plain catch-all or perDestination alone.";
+}
+
+static void check_filters(CheckRun *run)
+{
+    setup_check_each(run, judge_filters);
+    setup_check_each(run, judge_per_destination);
+}
+
+static const Check CHECKS[] = {
+    {"checksums-off", check_checksums,
+     "checksumJournalFiles=\"false\" is set, so a torn or damaged write cannot be told from a good "
+     "one.",
+     "Remove that attribute from <kahaDB>; checksums are on by default."},
+    {"recovery-flags-left-on", check_flags_left_on,
+     "Such a flag is meant for one start, to get past a damaged store. Left on, it acts again at "
+     "every start and failover.",
+     "Remove it from activemq.xml."},
+    {"prepared-xa-purged", check_xa_purge,
+     "At a start or a failover the broker commits or rolls back each prepared transaction, "
+     "whatever its transaction manager has decided. That can lose a message or deliver it twice.",
+     "Remove purgeRecoveredXATransactionStrategy from activemq.xml."},
+    {"ambiguous-filters", check_filters,
+     "The broker ignores the order of filters. If it picks another store after a restart, the "
+     "messages in the first are out of reach.",
+     "Drain the destinations of both filters. Then keep one of the two, or change a pattern so "
+     "that they neither overlap nor share a folder."},
+    {"config-differs", check_configs,
+     "A change was made on one host only, so the broker will behave differently after a failover.",
+     "Make the two files agree. Names, folders, hosts and ports may differ, and are not compared."},
+    {"version-differs", check_versions,
+     "An upgrade reached one host only. The older broker may be unable to open a store that the "
+     "newer has written.",
+     "Upgrade the older one before the next failover."},
+    {"old-version", check_age,
+     "Later releases mend faults in KahaDB, and security holes that a vendor may or may not have "
+     "patched in this one.",
+     "Plan an upgrade to the latest 5.19 or 6 release, with a copy of the store taken first."},
+    {"dlq-never-expires", check_dlq_expiry,
+     "A dead letter loses its expiry, so each pins a journal file until somebody removes it.",
+     "Empty the dead letter queues regularly. If old dead letters may be lost, set "
+     "expiration=\"604800000\" (a week) on the strategy, and give the dead letter queues "
+     "themselves an entry with processExpired=\"false\"."},
+    {"shared-dlq", check_shared_dlq,
+     "By default all go to ActiveMQ.DLQ, where one application's failures hide another's.",
+     "Put this in each <policyEntry> for queues:\n"
+     "<deadLetterStrategy><individualDeadLetterStrategy "
+     "queuePrefix=\"DLQ.\"/></deadLetterStrategy>"},
+};
+
+const CheckGroup SETTING_CHECKS = CHECK_GROUP(CHECKS);

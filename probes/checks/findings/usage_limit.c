@@ -1,0 +1,89 @@
+#include "probes/checks/findings/usage_limit.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "probes/base/str.h"
+
+/* As ActiveMQ's MemoryPropertyEditor reads "300mb". */
+static Number parse_size(Arena *arena, const char *text)
+{
+    static const char UNITS[] = "kmg";
+    size_t digits = strspn(text, "0123456789");
+    const char *unit = text[digits] ? strchr(UNITS, tolower((unsigned char)text[digits])) : NULL;
+    return number_multiply(number_parse(arena_strndup(arena, text, digits), 10),
+                           unit ? (Number)1 << 10 * (unit - UNITS + 1) : 1);
+}
+
+/* UNKNOWN unless activemq.xml gives it once, as a figure. */
+static Number configured_limit(const CheckRun *run, size_t broker, const char *element)
+{
+    const ProcessTable *table = run->input->seen[broker].table;
+    if (!table || !table->installation)
+        return UNKNOWN;
+    const char *value = NULL;
+    size_t count = 0;
+    FOR_EACH (const Setting, setting, table->installation->xml.settings) {
+        const char *attribute = str_after(setting->name, element);
+        if (str_equal(attribute, " limit"))
+            value = setting->value;
+        count += str_equal(attribute, " limit") || (attribute && str_starts(attribute, " percent"));
+    }
+    return value && count == 1 ? parse_size(run->arena, value) : UNKNOWN;
+}
+
+void usage_limit_cite(CheckRun *run, Finding *finding, size_t broker, const char *element,
+                      Number in_force)
+{
+    Number configured = configured_limit(run, broker, element);
+    if (known(in_force) && in_force < configured)
+        finding_add_evidence(run, finding,
+                             "activemq.xml sets %s to %s, but the broker has lowered it to %s",
+                             element, audit_bytes(run, configured), audit_bytes(run, in_force));
+}
+
+/* The limit that the broker would allow itself now: what the store uses, and what is free. */
+static Number disk_allows(const Broker *broker)
+{
+    const Pulse *pulse = broker->pulse;
+    Number percent = known(pulse->store_percent) ? MAX(pulse->store_percent, 0) : UNKNOWN;
+    Number used =
+        number_multiply(known(pulse->store_limit) ? pulse->store_limit / 100 : UNKNOWN, percent);
+    return broker->filesystem.total_bytes > 0 ? number_add(used, broker->filesystem.free_bytes)
+                                              : UNKNOWN;
+}
+
+bool store_limit_is_outdated(const CheckRun *run, size_t broker)
+{
+    const Broker *judged = &run->input->snapshot->brokers[broker];
+    Number in_force = judged->pulse->store_limit, allowed = disk_allows(judged);
+    return in_force > 0 && known(allowed) && in_force <= allowed / 2 &&
+           in_force < configured_limit(run, broker, "storeUsage");
+}
+
+void store_limit_explain(CheckRun *run, Finding *finding, size_t broker)
+{
+    const Broker *judged = &run->input->snapshot->brokers[broker];
+    Number in_force = judged->pulse->store_limit, allowed = disk_allows(judged);
+    usage_limit_cite(run, finding, broker, "storeUsage", in_force);
+    if (known(allowed))
+        finding_add_evidence(run, finding, "the store's disk has %s free",
+                             audit_bytes(run, judged->filesystem.free_bytes));
+    const char *advice =
+        "`amqtop journal` says what holds the space. If that backlog is normal, raise the "
+        "storeUsage limit, where the disk has room.";
+    if (store_limit_is_outdated(run, broker)) {
+        finding->cause =
+            "The disk was fuller when this broker began to serve. It lowered its limit "
+            "to the space that was free then, and does not raise it again.";
+        advice = "Set StoreLimit on the Broker MBean, which needs no restart; a higher limit in "
+                 "activemq.xml would change nothing. `amqtop failover` also mends it, since a "
+                 "broker measures the disk when it takes over.";
+    } else if (known(allowed) && allowed - allowed / 10 <= in_force) {
+        advice =
+            "`amqtop journal` says what holds the space. The disk has no more room than the "
+            "limit, so raising that gains nothing. If the backlog is normal, enlarge the disk.";
+    }
+    finding_advise(run, finding, advice, (Strings){0});
+}

@@ -1,0 +1,47 @@
+#include "probes/checks/shared_directories.h"
+
+#include "probes/base/str.h"
+
+/* By then both hosts have been listed again, and NFS has dropped what it had cached. */
+enum { TAKEOVER_SETTLES = 3 * MINUTE };
+
+static bool has_settled(const StoreSample *store)
+{
+    return store && known(store->lock_taken_at) && known(store->clock) &&
+           store->clock - store->lock_taken_at > TAKEOVER_SETTLES;
+}
+
+/* Equal contents prove one file, since each holds the time at which it was last opened. The
+ * contents change at a takeover, but the inode does not. Equal inodes prove nothing, because hosts
+ * that were cloned from one image have them too. */
+static Seen same_file(const Observations *seen, const FolderStamp *a, const FolderStamp *b)
+{
+    if (!a->listed || !b->listed || (!a->inode && !b->inode))
+        return UNSEEN;
+    if (!a->inode || !b->inode)
+        return NO;
+    if (str_equal(a->checksum, b->checksum))
+        return YES;
+    return !str_equal(a->inode, b->inode) || has_settled(seen[0].store) ? NO : UNSEEN;
+}
+
+Seen scheduler_is_shared(const Observations *seen)
+{
+    const StoreListing *a = seen[0].listing, *b = seen[1].listing;
+    return a && b ? same_file(seen, &a->scheduler, &b->scheduler) : UNSEEN;
+}
+
+Seen indexes_are_shared(const Observations *seen)
+{
+    const StoreListing *a = seen[0].listing, *b = seen[1].listing;
+    if (!a || !b)
+        return UNSEEN;
+    if (a->indexes.count != b->indexes.count)
+        return NO;
+    Seen shared = YES;
+    for (size_t i = 0; i < a->indexes.count && shared != NO; i++) {
+        Seen same = same_file(seen, &a->indexes.items[i], &b->indexes.items[i]);
+        shared = same == YES ? shared : same;
+    }
+    return shared;
+}

@@ -1,0 +1,286 @@
+#include "probes/checks/timeline/active_periods.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "probes/base/str.h"
+
+/* Follows one log. */
+typedef struct {
+    Arena *arena;
+    bool shared;
+    ActivePeriods terms;
+    size_t first;   /* this log's first term */
+    size_t current; /* one more than the index of the term since the last boot; else 0 */
+    WallTime reaches_back;
+    bool any_step, waited, lost_lock;
+} Reader;
+
+size_t broker_named_in(const Snapshot *snapshot, const char *text)
+{
+    const char *bracket = strchr(text, '(');
+    for (size_t i = 0; bracket && i < PAIR_SIZE; i++) {
+        const char *rest = str_after(bracket + 1, snapshot->brokers[i].name);
+        if (rest && str_starts(rest, ", "))
+            return i;
+    }
+    return WHOLE_PAIR;
+}
+
+/* NULL for a broker that has not started, which has no id. */
+static const char *identity_in(Arena *arena, const char *text)
+{
+    const char *open = strchr(text, '('), *close = open ? strchr(open, ')') : NULL;
+    const char *identity =
+        close ? arena_strndup(arena, open + 1, (size_t)(close - open - 1)) : NULL;
+    return identity && !str_ends(identity, ", null") ? identity : NULL;
+}
+
+static ActivePeriod *current_term(const Reader *reader)
+{
+    return reader->current ? &reader->terms.items[reader->current - 1] : NULL;
+}
+
+static ActivePeriod *begin_term(Reader *reader, size_t broker, WallTime from)
+{
+    *ARRAY_PUSH(reader->arena, reader->terms) = (ActivePeriod){
+        broker, .from = from, .waited = reader->waited, .alive_until = from, .next_boot = UNKNOWN};
+    reader->current = reader->terms.count;
+    reader->waited = false;
+    return current_term(reader);
+}
+
+static ActivePeriod *begin_unseen_term(Reader *reader, size_t broker)
+{
+    ActivePeriod *term = begin_term(reader, broker, reader->reaches_back);
+    term->began_unseen = term->served = true;
+    term->waited = false;
+    return term;
+}
+
+/* Several processes may write to one log, so a stop is matched to its start by the broker's id.
+ * One that is set in activemq.xml is the same at each start, and proves nothing past a boot. */
+static ActivePeriod *term_stopped_by(Reader *reader, const Event *event)
+{
+    const char *identity = identity_in(reader->arena, event->text);
+    for (size_t i = reader->terms.count; identity && i-- > reader->first;) {
+        ActivePeriod *term = &reader->terms.items[i];
+        if (str_equal(term->identity, identity))
+            return strstr(identity, ", ID:") || !known(term->next_boot) ? term : NULL;
+    }
+    if (identity && !reader->any_step) {
+        begin_unseen_term(reader, event->broker)->identity = identity;
+        return current_term(reader);
+    }
+    ActivePeriod *term = current_term(reader);
+    return term && !term->served ? term : NULL;
+}
+
+static void on_boot(Reader *reader, const Event *event)
+{
+    for (size_t i = reader->terms.count; !reader->shared && i-- > reader->first;) {
+        if (known(reader->terms.items[i].next_boot))
+            break;
+        reader->terms.items[i].next_boot = event->at;
+    }
+    if (!reader->shared)
+        reader->current = 0;
+    reader->waited = false;
+}
+
+/* Under mKahaDB a broker also opens stores while it serves, and a shared log does not say who. */
+static void on_opening(Reader *reader, const Event *event)
+{
+    ActivePeriod *term = current_term(reader);
+    if (reader->shared && event->kind != EVENT_STARTED)
+        return;
+    if (!term || term->ending || (term->served && event->kind == EVENT_STARTED))
+        term = begin_term(reader, event->broker, event->at);
+    term->alive_until = event->at;
+    if (event->kind == EVENT_STARTED) {
+        term->served = true;
+        term->identity = identity_in(reader->arena, event->text);
+    }
+}
+
+static void on_stop(Reader *reader, const Event *event)
+{
+    ActivePeriod *term = term_stopped_by(reader, event);
+    if (!term || term->ending)
+        return;
+    if (!term->stopping) {
+        term->alive_until = event->kind == EVENT_STOPPING ? event->at : term->alive_until;
+        term->lost_lock = reader->lost_lock;
+        term->stopping = true;
+        reader->lost_lock = false;
+    }
+    if (event->kind == EVENT_STOPPED)
+        term->ending = term->lost_lock ? ENDING_LOCK_LOST : ENDING_CLEAN;
+}
+
+static void follow(Reader *reader, const Event *event)
+{
+    ActivePeriod *term = current_term(reader);
+    bool open = term && !term->ending && !term->stopping;
+    switch (event->kind) {
+    case EVENT_BOOT:
+        on_boot(reader, event);
+        break;
+    case EVENT_WAITING:
+        reader->waited = true;
+        break;
+    case EVENT_OPENING:
+    case EVENT_REPLAY_BEGAN:
+    case EVENT_STARTED:
+        on_opening(reader, event);
+        break;
+    case EVENT_LOCK_LOST:
+        reader->lost_lock = true;
+        return;
+    case EVENT_STOPPING:
+    case EVENT_STOPPED:
+        on_stop(reader, event);
+        break;
+    case EVENT_START_FAILED:
+        if (term && !term->served)
+            term->ending = ENDING_FAILED;
+        break;
+    case EVENT_REPLAY_PROGRESS:
+    case EVENT_STORE_FULL:
+    case EVENT_STORE_SLOW:
+    case EVENT_MBEAN_COLLISION:
+    case EVENT_DEPTH_DOUBT:
+        if (open && !reader->shared)
+            term->alive_until = event->at;
+        break;
+    default:
+        break;
+    }
+    reader->any_step = reader->any_step || event_is_step(event->kind);
+}
+
+static const Event *first_step(Events events)
+{
+    FOR_EACH (const Event, event, events)
+        if (event_is_step(event->kind))
+            return event;
+    return NULL;
+}
+
+/* A busy broker's start soon rotates away. It still held the store if it serves now, or if the
+ * other had to wait for it, and its log tells of nothing before that. */
+static void add_silent_term(Reader *reader, const TimelineInput *testimony, size_t broker)
+{
+    const HostLog *host = &testimony->hosts[broker];
+    const Event *step = first_step(host->logged);
+    bool held = !step && testimony->snapshot->brokers[broker].role == ROLE_ACTIVE;
+    FOR_EACH (const ActivePeriod, term, reader->terms) {
+        if (term->broker == broker && term->began_unseen)
+            return;
+        held = held || (term->broker != broker && term->waited && term->from > host->reaches_back &&
+                        (!step || step->kind == EVENT_BOOT) && (!step || step->at > term->from));
+    }
+    if (!held || !known(host->reaches_back))
+        return;
+    reader->reaches_back = host->reaches_back;
+    begin_unseen_term(reader, broker)->next_boot = step ? step->at : UNKNOWN;
+}
+
+/* Clocks get stepped, so the older a process is, the less its start time is trusted. */
+static Seen is_its_process(const TimelineInput *testimony, size_t broker, const ActivePeriod *term)
+{
+    WallTime started = testimony->hosts[broker].running_since;
+    if (!known(started))
+        return UNSEEN;
+    return seen(started - (testimony->snapshot->wall_at - started) / 100 <= term->from + SECOND);
+}
+
+static void find_living(const TimelineInput *testimony, ActivePeriods terms, size_t broker)
+{
+    for (size_t i = terms.count; i--;) {
+        ActivePeriod *term = &terms.items[i];
+        if ((term->broker != broker && term->broker != WHOLE_PAIR) || term->ending == ENDING_LIVING)
+            continue;
+        Seen same = is_its_process(testimony, broker, term);
+        if (term->ending || term->stopping || same == NO || (!same && known(term->next_boot)))
+            return;
+        term->ending = ENDING_LIVING;
+        term->broker = broker;
+        if (testimony->hosts[broker].looked_at > term->alive_until)
+            term->alive_until = testimony->hosts[broker].looked_at;
+        return;
+    }
+}
+
+static bool is_gone(const TimelineInput *testimony, ActivePeriods terms, const ActivePeriod *term)
+{
+    for (const ActivePeriod *later = term + 1; later < terms.items + terms.count; later++)
+        if (later->broker == term->broker || term->broker == WHOLE_PAIR)
+            return !term->stopping || testimony->snapshot->wall_at - later->from > EVIDENCE_LIMIT;
+    if (term->broker == WHOLE_PAIR)
+        return false;
+    Role role = testimony->snapshot->brokers[term->broker].role;
+    Seen same = is_its_process(testimony, term->broker, term);
+    if (known(term->next_boot))
+        return same != YES || role == ROLE_STANDBY;
+    return testimony->hosts[term->broker].log_current && (role == ROLE_DOWN || same == NO);
+}
+
+/* Whether the broker had been started again by then, so that what was seen is of a later start. */
+static bool had_restarted(const TimelineInput *testimony, const ActivePeriod *term, WallTime at)
+{
+    return (known(term->next_boot) && at >= term->next_boot) ||
+           (is_its_process(testimony, term->broker, term) == NO &&
+            at >= testimony->hosts[term->broker].running_since);
+}
+
+/* What amqtop saw at the time proves more than a log that says nothing. */
+static void add_sightings(const TimelineInput *testimony, ActivePeriod *term)
+{
+    FOR_EACH (const Event, event, testimony->background) {
+        WallTime until = UNKNOWN;
+        if (event->kind == EVENT_BOTH_ACTIVE && event->at + EVENT_SLACK >= term->from)
+            until = event->at + (known(event->took) ? event->took : 0);
+        else if (event->kind == EVENT_ROLE && event->broker == term->broker &&
+                 term->broker != WHOLE_PAIR && event->count == ROLE_ACTIVE &&
+                 !had_restarted(testimony, term, event->at))
+            until = event->at - EVIDENCE_LIMIT;
+        if (until > term->alive_until && (!known(term->next_boot) || until < term->next_boot))
+            term->alive_until = until;
+    }
+}
+
+static int by_beginning(const void *left, const void *right)
+{
+    const ActivePeriod *a = left, *b = right;
+    if (a->from != b->from)
+        return a->from < b->from ? -1 : 1;
+    return (a->alive_until > b->alive_until) - (a->alive_until < b->alive_until);
+}
+
+ActivePeriods terms_find(const TimelineInput *testimony)
+{
+    Reader reader = {0};
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        reader = (Reader){testimony->arena, testimony->shared_log, reader.terms, reader.terms.count,
+                          .reaches_back = testimony->hosts[i].reaches_back};
+        FOR_EACH (const Event, event, testimony->hosts[i].logged)
+            follow(&reader, event);
+    }
+    for (size_t i = 0; i < PAIR_SIZE && !testimony->shared_log; i++)
+        add_silent_term(&reader, testimony, i);
+
+    ActivePeriods terms = reader.terms;
+    if (terms.count)
+        qsort(terms.items, terms.count, sizeof(ActivePeriod), by_beginning);
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (testimony->snapshot->brokers[i].role == ROLE_ACTIVE)
+            find_living(testimony, terms, i);
+    FOR_EACH (ActivePeriod, term, terms) {
+        if (!term->ending && !term->stopping && !testimony->shared_log)
+            add_sightings(testimony, term);
+        if (!term->ending && is_gone(testimony, terms, term))
+            term->ending = ENDING_UNCLEAN;
+    }
+    return terms;
+}

@@ -1,0 +1,124 @@
+#include "probes/checks/timeline/overlap.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "probes/base/format.h"
+#include "probes/base/shared.h"
+#include "probes/base/str.h"
+
+static Events events_of(const Snapshot *snapshot)
+{
+    return snapshot->timeline ? snapshot->timeline->events : (Events){0};
+}
+
+/* Whether something that lasted from `from` to `until` may have left its damage in today's store.
+ */
+static bool still_counts(const PairConfig *pair, const Snapshot *snapshot, WallTime from,
+                         WallTime until)
+{
+    return from > snapshot->marks.repaired_at &&
+           snapshot->wall_at - until <= pair->limits.incidents_within;
+}
+
+static bool began_to_stop_at(const Snapshot *snapshot, WallTime at)
+{
+    FOR_EACH (const Event, event, events_of(snapshot))
+        if (event->kind == EVENT_STOPPING && llabs(event->at - at) <= SECOND)
+            return true;
+    return false;
+}
+
+Overlap overlap_find(const PairConfig *pair, const Snapshot *snapshot)
+{
+    Overlap overlap = {.from = UNKNOWN, .until = UNKNOWN};
+    bool lasts = false;
+    FOR_EACH (const Event, event, events_of(snapshot)) {
+        if (event->kind == EVENT_JOURNALS_OVERWRITTEN &&
+            still_counts(pair, snapshot, event->at, event->at))
+            overlap.overwritten = event;
+        if (event->kind != EVENT_BOTH_ACTIVE)
+            continue;
+        WallTime end = known(event->took) ? event->at + event->took : snapshot->wall_at;
+        if (!still_counts(pair, snapshot, event->at, end))
+            continue;
+        lasts = lasts || !known(event->took);
+        if (!known(overlap.from))
+            overlap.from = event->at;
+        else
+            overlap.gaps += MAX(event->at - overlap.until, 0);
+        overlap.until = MAX(overlap.until, end);
+    }
+    if (lasts)
+        overlap.until = UNKNOWN;
+    overlap.end_is_logged = known(overlap.until) && began_to_stop_at(snapshot, overlap.until);
+    return overlap;
+}
+
+/* By muting the finding, the operator has said that the store is sound. */
+static bool is_muted(const PairConfig *pair, WallTime now)
+{
+    FOR_EACH (const Mute, mute, pair->mutes)
+        if (now < mute->until && str_equal(mute->id, "was-split-brain") &&
+            (!mute->subject || str_equal(mute->subject, pair->name)))
+            return true;
+    return false;
+}
+
+void overlap_set_contested(const PairConfig *pair, Snapshot *snapshot)
+{
+    /* Where the marks cannot be read, a repair would not be seen either. */
+    if (snapshot->contested != NO || snapshot->verdict == VERDICT_SPLIT_BRAIN ||
+        snapshot->stores_differ || is_muted(pair, snapshot->wall_at))
+        return;
+    Overlap overlap = overlap_find(pair, snapshot);
+    if (!known(overlap.from) && !overlap.overwritten)
+        return;
+    Arena *arena = shared_arena(snapshot);
+    snapshot->contested = YES;
+    snapshot->reason =
+        arena_printf(arena, "%s. Two brokers have written to the store (%s)", snapshot->reason,
+                     known(overlap.from) ? arena_printf(arena, "both were active on %s",
+                                                        format_date(arena, overlap.from))
+                                         : overlap.overwritten->text);
+}
+
+static bool leaves_doubt(EventKind kind)
+{
+    return kind == EVENT_UNCLEAN_STOP || kind == EVENT_UNCLEAN_TAKEOVER ||
+           kind == EVENT_STORE_DAMAGED || kind == EVENT_JOURNAL_DAMAGED;
+}
+
+/* A log that is missing, or has rotated since the lock was taken, cannot show how that came about.
+ */
+static bool logs_reach(const Timeline *timeline, WallTime at)
+{
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (!known(timeline->hosts[i].reaches_back))
+            return false;
+    return MIN(timeline->hosts[0].reaches_back, timeline->hosts[1].reaches_back) <=
+           at + EVENT_SLACK;
+}
+
+WallTime overlap_unchecked_since(const PairConfig *pair, const Snapshot *snapshot,
+                                 WallTime lock_taken_at)
+{
+    if (snapshot->contested != NO || snapshot->verdict == VERDICT_SPLIT_BRAIN ||
+        !snapshot->timeline)
+        return UNKNOWN;
+    WallTime checked_at = 0;
+    FOR_EACH (const Event, event, events_of(snapshot))
+        if (event->kind == EVENT_JOURNALS_CHECKED || event->kind == EVENT_JOURNALS_OVERWRITTEN)
+            checked_at = event->at;
+    /* A time in the future, from a clock that is wrong, would ask for a check at every look. */
+    WallTime since = UNKNOWN, now = snapshot->wall_at;
+    if (lock_taken_at > checked_at && lock_taken_at <= now &&
+        still_counts(pair, snapshot, lock_taken_at, lock_taken_at) &&
+        !logs_reach(snapshot->timeline, lock_taken_at))
+        since = lock_taken_at;
+    FOR_EACH (const Event, event, events_of(snapshot))
+        if (leaves_doubt(event->kind) && event->at > checked_at && event->at <= now &&
+            still_counts(pair, snapshot, event->at, event->at))
+            return known(since) ? MIN(since, event->at) : event->at;
+    return since;
+}

@@ -1,0 +1,380 @@
+#include "probes/checks/timeline/timeline.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "probes/base/shared.h"
+#include "probes/base/str.h"
+#include "probes/checks/timeline/conclusions.h"
+
+enum {
+    SKEW_PLAY = 250, /* a smaller change is not worth moving every event for */
+    SKEW_ERROR = 2 * SECOND,
+    EVENT_LIMIT = 10000,
+};
+
+typedef struct {
+    TimelineInput testimony;
+    const Observations *seen;
+    const Timeline *previous;
+    Timeline draft; /* it borrows its text */
+} Builder;
+
+static WallTime wall_time(const Snapshot *snapshot, Millis at)
+{
+    return snapshot->wall_at - (snapshot->at - at);
+}
+
+static const ProcessTable *table_of(const Observations *seen)
+{
+    return seen->table && !seen->table->reading.error.kind ? seen->table : NULL;
+}
+
+static const HostEvents *events_of(const Observations *seen)
+{
+    return seen->log ? seen->log->events : NULL;
+}
+
+/* The host read its clock at some instant between question and answer. An earlier estimate stands
+ * for as long as it fits that. */
+static Millis measure_skew(const Snapshot *snapshot, const ProcessTable *table, Millis before)
+{
+    if (!table || !known(table->clock))
+        return before;
+    Millis least = table->clock - wall_time(snapshot, table->reading.answered);
+    Millis most = table->clock - wall_time(snapshot, table->reading.asked);
+    Millis guess = known(before) ? before : 0;
+    return guess >= least - SKEW_PLAY && guess <= most + SKEW_PLAY ? guess : (least + most) / 2;
+}
+
+static WallTime to_local(const Builder *builder, size_t host, WallTime at)
+{
+    Millis skew = builder->draft.hosts[host].skew;
+    return known(at) && known(skew) ? at - skew : at;
+}
+
+static const char *note_on(Arena *arena, const Observations *seen)
+{
+    const HostEvents *events = events_of(seen);
+    Strings notes = {0};
+    if (seen->log && seen->log->reading.error.kind)
+        *ARRAY_PUSH(arena, notes) = seen->log->reading.error.text;
+    else if (!seen->log && seen->table && seen->table->reading.error.kind)
+        *ARRAY_PUSH(arena, notes) = seen->table->reading.error.text;
+    else if (!seen->log)
+        *ARRAY_PUSH(arena, notes) = !seen->table       ? "its log is read only over SSH; set `ssh`"
+                                    : seen->table->log ? "its log has yet to answer"
+                                                       : "its log was not found; set `log`";
+    else if (seen->log->problem)
+        *ARRAY_PUSH(arena, notes) =
+            arena_printf(arena, "%s; %s", seen->log->problem, seen->log->fix);
+    else if (events && events->times_doubtful)
+        *ARRAY_PUSH(arena, notes) = "its log has no dates, or they go backwards; log with %d";
+    if (events && events->kernel_unread)
+        *ARRAY_PUSH(arena, notes) = events->kernel_unread;
+    return notes.count ? str_join(arena, notes, ". ") : NULL;
+}
+
+static void describe_host(Builder *builder, size_t host)
+{
+    const Snapshot *snapshot = builder->testimony.snapshot;
+    const Observations *seen = &builder->seen[host];
+    const ProcessTable *table = table_of(seen);
+    const HostEvents *events = events_of(seen);
+    builder->draft.hosts[host].skew = measure_skew(
+        snapshot, table, builder->previous ? builder->previous->hosts[host].skew : UNKNOWN);
+    builder->draft.hosts[host].note = note_on(builder->testimony.arena, seen);
+    builder->draft.hosts[host].reaches_back =
+        to_local(builder, host, events ? events->reaches_back : UNKNOWN);
+
+    HostLog *witness = &builder->testimony.hosts[host];
+    *witness = (HostLog){.reaches_back = builder->draft.hosts[host].reaches_back,
+                         .running_since = UNKNOWN,
+                         .looked_at = UNKNOWN};
+    if (!table || !seen->log)
+        return;
+    if (table->own && table->own->id)
+        witness->running_since = to_local(builder, host, table->own->id->started_at);
+    Millis log_asked = seen->log->reading.asked;
+    witness->looked_at =
+        wall_time(snapshot, log_asked < table->reading.asked ? log_asked : table->reading.asked);
+    witness->log_current = log_asked >= table->changed_at;
+}
+
+static const Event *last_of(const HostEvents *log, EventKind kind)
+{
+    for (size_t i = log->events.count; i--;)
+        if (log->events.items[i].kind == kind)
+            return &log->events.items[i];
+    return NULL;
+}
+
+static bool has_line(const HostEvents *log, const Event *line)
+{
+    bool unique = strstr(line->text, ", ID:");
+    FOR_EACH (const Event, event, log->events)
+        if (event->kind == line->kind && (unique || event->at == line->at) &&
+            str_equal(event->text, line->text))
+            return true;
+    return false;
+}
+
+/* Two logs are one file if they tell of the same start, or begin and wait at the same instant. */
+static bool is_shared(const HostEvents *a, const HostEvents *b)
+{
+    if (!a || !b || !known(a->reaches_back) || !known(b->reaches_back))
+        return false;
+    const Event *started = last_of(a, EVENT_STARTED), *waited = last_of(a, EVENT_WAITING);
+    if (started || last_of(b, EVENT_STARTED))
+        return (started && has_line(b, started)) ||
+               (last_of(b, EVENT_STARTED) && has_line(a, last_of(b, EVENT_STARTED)));
+    return a->reaches_back == b->reaches_back && (!waited || has_line(b, waited));
+}
+
+static void add_host_events(Builder *builder, size_t host)
+{
+    TimelineInput *testimony = &builder->testimony;
+    const HostEvents *log = events_of(&builder->seen[host]);
+    for (size_t i = 0; log && i < log->events.count; i++) {
+        Event event = log->events.items[i];
+        bool shared = testimony->shared_log && event.source == FROM_LOG;
+        if (shared && host)
+            continue;
+        event.broker = shared ? broker_named_in(testimony->snapshot, event.text) : host;
+        bool in_reach = known(log->reaches_back) && event.at >= log->reaches_back;
+        event.at = to_local(builder, event.broker < PAIR_SIZE ? event.broker : host, event.at);
+        *ARRAY_PUSH(testimony->arena, builder->draft.events) = event;
+        if (event.source == FROM_KERNEL)
+            *ARRAY_PUSH(testimony->arena, testimony->background) = event;
+        else if (in_reach)
+            *ARRAY_PUSH(testimony->arena, testimony->hosts[host].logged) = event;
+    }
+}
+
+/* A line that was logged before one host's clock was stepped is out of line with the other's. A
+ * step of this machine's clock moves both skews alike. */
+static void note_step(Builder *builder)
+{
+    const Timeline *before = builder->previous;
+    Timeline *draft = &builder->draft;
+    if (!before)
+        return;
+    draft->stepped = before->stepped;
+    Millis moved[PAIR_SIZE];
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        moved[i] = known(before->hosts[i].skew) ? draft->hosts[i].skew - before->hosts[i].skew : 0;
+    Millis step = llabs(moved[0] - moved[1]);
+    if (step > SKEW_ERROR) {
+        draft->stepped.by += step;
+        draft->stepped.until = builder->testimony.snapshot->wall_at + draft->stepped.by;
+    }
+}
+
+static Comparison compare_clocks(const Builder *builder)
+{
+    const ProcessTable *a = table_of(&builder->seen[0]), *b = table_of(&builder->seen[1]);
+    Millis skews[] = {builder->draft.hosts[0].skew, builder->draft.hosts[1].skew};
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        const HostEvents *log = events_of(&builder->seen[i]);
+        if (!known(skews[i]) || (log && log->times_doubtful))
+            return (Comparison){0};
+    }
+    Millis apart = llabs(skews[0] - skews[1]);
+    bool one_clock = a && b && a->boot_id && str_equal(a->boot_id, b->boot_id) && !apart;
+    return (Comparison){true,
+                        (one_clock ? 0 : SKEW_ERROR) + (builder->testimony.shared_log ? apart : 0),
+                        apart, builder->draft.stepped.until, builder->draft.stepped.by};
+}
+
+static WallTime span_end(const Event *span)
+{
+    return known(span->took) ? span->at + span->took : INT64_MAX - EVENT_SLACK;
+}
+
+/* A span that was still open when it was last seen has lasted at least until then. */
+static void recall(Builder *builder, Events *all, Events events, bool just_now)
+{
+    const Snapshot *snapshot = builder->testimony.snapshot;
+    FOR_EACH (const Event, event, events) {
+        if (just_now && event->source == FROM_AMQTOP && !event_is_conclusion(event->kind))
+            continue;
+        Event *copy = ARRAY_PUSH(builder->testimony.arena, *all);
+        *copy = *event;
+        if (event->kind != EVENT_BOTH_ACTIVE || known(event->took))
+            continue;
+        if (!just_now || snapshot->verdict != VERDICT_SPLIT_BRAIN)
+            copy->took =
+                just_now && snapshot->wall_at > event->at ? snapshot->wall_at - event->at : 0;
+    }
+}
+
+/* Where the logs reach, they are read and judged anew, which also mends an early mistake. */
+static bool is_superseded(const Builder *builder, const Event *event)
+{
+    bool concluded = event_is_conclusion(event->kind) && event->kind != EVENT_BOTH_ACTIVE;
+    if (!concluded && (!event_is_step(event->kind) || event->kind == EVENT_START_FAILED))
+        return false;
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        WallTime from = builder->draft.hosts[i].reaches_back;
+        bool needed = event->broker == i || event->broker == WHOLE_PAIR ||
+                      (concluded && event->kind != EVENT_UNCLEAN_STOP);
+        if (needed && (!known(from) || event->at < from))
+            return false;
+    }
+    if (event->kind != EVENT_UNCLEAN_STOP || event->broker == WHOLE_PAIR)
+        return true;
+    /* Its start may be out of reach, and then the log no longer shows that it ran. */
+    FOR_EACH (const Event, step, builder->testimony.hosts[event->broker].logged)
+        if (event_is_step(step->kind))
+            return step->at < event->at;
+    return false;
+}
+
+static bool is_takeover(EventKind kind)
+{
+    return kind == EVENT_TAKEOVER || kind == EVENT_UNCLEAN_TAKEOVER;
+}
+
+/* Of two accounts of one happening, `kept` takes what only `other` knows. */
+static bool absorb(Event *kept, const Event *other)
+{
+    if (is_takeover(kept->kind) && is_takeover(other->kind) && kept->broker == other->broker) {
+        if (other->kind == EVENT_UNCLEAN_TAKEOVER && kept->kind != other->kind)
+            *kept = *other;
+        return true;
+    }
+    return event_same(kept, other);
+}
+
+/* `events` is in order, and ends before or at `event`. */
+static bool absorb_among(Events events, size_t end, const Event *event)
+{
+    for (size_t i = end; i-- && events.items[i].at >= event->at - EVENT_SLACK;)
+        if (absorb(&events.items[i], event))
+            return true;
+    return false;
+}
+
+static bool has_span(Events events, const Event *span)
+{
+    FOR_EACH (const Event, other, events)
+        if (other->kind == EVENT_BOTH_ACTIVE && other->at <= span_end(span) + EVENT_SLACK &&
+            span->at <= span_end(other) + EVENT_SLACK)
+            return true;
+    return false;
+}
+
+static void add_remembered(Builder *builder, Events remembered)
+{
+    Arena *arena = builder->testimony.arena;
+    Events *fresh = &builder->draft.events, old = {0};
+    events_sort(*fresh);
+    size_t end = 0;
+    FOR_EACH (const Event, event, remembered) {
+        while (end < fresh->count && fresh->items[end].at <= event->at + EVENT_SLACK)
+            end++;
+        bool own = event->source == FROM_AMQTOP && !event_is_conclusion(event->kind);
+        bool there =
+            event->kind == EVENT_BOTH_ACTIVE
+                ? has_span(*fresh, event) || has_span(old, event)
+                : !own && (is_superseded(builder, event) || absorb_among(*fresh, end, event) ||
+                           absorb_among(old, old.count, event));
+        if (!there)
+            *ARRAY_PUSH(arena, old) = *event;
+    }
+    FOR_EACH (const Event, event, old)
+        *ARRAY_PUSH(arena, *fresh) = *event;
+}
+
+/* Roles prove it even where no log does. */
+static void add_present_span(Builder *builder)
+{
+    const Snapshot *snapshot = builder->testimony.snapshot;
+    if (snapshot->verdict != VERDICT_SPLIT_BRAIN)
+        return;
+    Event *latest = NULL;
+    FOR_EACH (Event, event, builder->draft.events)
+        if (event->kind == EVENT_BOTH_ACTIVE && (!latest || span_end(event) > span_end(latest)))
+            latest = event;
+    if (latest && span_end(latest) >= snapshot->wall_at - EVIDENCE_LIMIT)
+        latest->took = UNKNOWN;
+    else
+        *ARRAY_PUSH(builder->testimony.arena, builder->draft.events) =
+            event_new(EVENT_BOTH_ACTIVE, FROM_AMQTOP, WHOLE_PAIR, snapshot->wall_at,
+                      "both brokers were seen to hold the store");
+}
+
+static void gather(Builder *builder, const Events *remembered)
+{
+    TimelineInput *testimony = &builder->testimony;
+    testimony->shared_log = is_shared(events_of(&builder->seen[0]), events_of(&builder->seen[1]));
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        describe_host(builder, i);
+    note_step(builder);
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        add_host_events(builder, i);
+
+    Events old = {0};
+    if (builder->previous)
+        recall(builder, &old, builder->previous->events, true);
+    if (remembered)
+        recall(builder, &old, *remembered, false);
+    events_sort(old);
+    FOR_EACH (const Event, event, old)
+        if (event->source == FROM_AMQTOP)
+            *ARRAY_PUSH(testimony->arena, testimony->background) = *event;
+
+    Events conclusions = conclusions_draw(testimony, compare_clocks(builder));
+    FOR_EACH (const Event, event, conclusions)
+        *ARRAY_PUSH(testimony->arena, builder->draft.events) = *event;
+    add_remembered(builder, old);
+    add_present_span(builder);
+    events_sort(builder->draft.events);
+}
+
+/* Past the limit the oldest go, but never a conclusion. */
+static Events newest(Arena *arena, Events events)
+{
+    Events kept = {0};
+    for (size_t i = 0; i < events.count; i++)
+        if (events.count - i <= EVENT_LIMIT || event_is_conclusion(events.items[i].kind))
+            *ARRAY_PUSH(arena, kept) = events.items[i];
+    return kept;
+}
+
+static bool are_equal(const Timeline *a, const Timeline *b)
+{
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (a->hosts[i].reaches_back != b->hosts[i].reaches_back ||
+            a->hosts[i].skew != b->hosts[i].skew || !str_equal(a->hosts[i].note, b->hosts[i].note))
+            return false;
+    return a->comparable == b->comparable && events_equal(a->events, b->events);
+}
+
+static const Timeline *share(const Timeline *draft)
+{
+    Timeline *timeline = SHARED_NEW(Timeline);
+    Arena *arena = shared_arena(timeline);
+    *timeline = *draft;
+    timeline->events = (Events){0};
+    FOR_EACH (const Event, event, draft->events)
+        *ARRAY_PUSH(arena, timeline->events) = event_copy(arena, event);
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        timeline->hosts[i].note = arena_strdup(arena, draft->hosts[i].note);
+    return timeline;
+}
+
+const Timeline *timeline_build(const Snapshot *snapshot, const Observations seen[PAIR_SIZE],
+                               const Events *remembered, const Timeline *previous)
+{
+    Arena *scratch = arena_new();
+    Builder builder = {{scratch, .snapshot = snapshot}, seen, .previous = previous};
+    gather(&builder, remembered);
+    builder.draft.events = newest(scratch, builder.draft.events);
+    builder.draft.comparable = compare_clocks(&builder).possible;
+    const Timeline *timeline = previous && are_equal(previous, &builder.draft)
+                                   ? shared_retain(previous)
+                                   : share(&builder.draft);
+    arena_free(scratch);
+    return timeline;
+}
