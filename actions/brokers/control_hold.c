@@ -3,8 +3,8 @@
 
 #include "actions/brokers/control.h"
 #include "actions/brokers/service.h"
-#include "actions/common/marks.h"
 #include "actions/common/procedure.h"
+#include "actions/common/shared_state.h"
 #include "probes/base/redact.h"
 
 enum { RETURN_PATIENCE = 3 * SECOND };
@@ -55,7 +55,7 @@ static bool mark_held(Task *task, const ServiceOrder *order)
 {
     const HoldMark *mark = task_hold(task, order->broker);
     const char *means = order->command || !mark ? redact(task->arena, order->command) : mark->means;
-    return marks_set_hold(task, order->broker, means, order->outlasts_reboot) ||
+    return shared_state_set_hold(task, order->broker, means, order->outlasts_reboot) ||
            go_on_unmarked(task, "Colleagues will not see the hold");
 }
 
@@ -117,7 +117,7 @@ static bool has_come_up(Task *task, void *argument)
 static bool keep_held(Task *task, const ServiceOrder *order, const HoldMark *mark)
 {
     Error cause = task->error;
-    marks_set_hold(task, order->broker, mark->means, mark->outlasts_reboot);
+    shared_state_set_hold(task, order->broker, mark->means, mark->outlasts_reboot);
     return FAIL(&task->error, cause.kind, "%s is still held: %s",
                 task_broker_name(task, order->broker), cause.text);
 }
@@ -129,7 +129,7 @@ static bool release(Task *task, void *argument)
     if (!task_refresh(task, LOOK_ROLES) || !service_renew_order(task, VERB_RELEASE, order))
         return false;
     const HoldMark *mark = task_hold(task, order->broker);
-    if (mark && !marks_clear_hold(task, order->broker))
+    if (mark && !shared_state_clear_hold(task, order->broker))
         return false;
     if (mark && mark->means && order->by == BY_NOTHING &&
         !task_installation(task, order->broker)->unit)

@@ -4,11 +4,11 @@
 #include "actions/brokers/control.h"
 #include "actions/common/broker_config.h"
 #include "actions/common/canary.h"
+#include "actions/common/connector.h"
+#include "actions/common/depth_check.h"
 #include "actions/common/journals.h"
-#include "actions/common/marks.h"
 #include "actions/common/procedure.h"
-#include "actions/common/store_check.h"
-#include "actions/common/transport.h"
+#include "actions/common/shared_state.h"
 #include "probes/base/format.h"
 #include "probes/checks/stores.h"
 
@@ -30,7 +30,7 @@ typedef struct {
     Millis advanced_at;
     Step release, restart;       /* of the old active, should the drill fail */
     const char *journal_problem; /* why the standby may fail on the store, or NULL */
-    StoreCheck check;
+    DepthCheck check;
 } Drill;
 
 static const ActionOption OPTIONS[] = {
@@ -137,11 +137,11 @@ static bool check_readiness(Task *task, void *argument)
 {
     (void)argument;
     step_note(task, verdict_tone(task->now.snapshot->verdict), "%s", task->now.snapshot->reason);
-    const Inventory *inventory = store_check_inventory(task);
+    const Inventory *inventory = depth_check_inventory(task);
     if (!inventory)
         return true;
-    StoreRecord record = store_record_before_stop(task->arena, inventory);
-    return store_check_save(task, RECORD, &record);
+    DepthRecord record = depth_record_before_stop(task->arena, inventory);
+    return depth_record_save(task, RECORD, &record);
 }
 
 static bool end_in_failure(Task *task, void *argument)
@@ -227,12 +227,12 @@ static bool run_canary(Task *task, void *argument)
 static bool compare(Task *task, void *argument)
 {
     Drill *drill = argument;
-    StoreRecord record;
-    if (!store_check_load(task, RECORD, &record))
+    DepthRecord record;
+    if (!depth_record_load(task, RECORD, &record))
         return false;
     if (record.complete)
-        return store_check_run(task, &record, false, &drill->check);
-    drill->check = (StoreCheck){UNSEEN, .why = "Jolokia gave no depths before the stop"};
+        return depth_check_run(task, &record, false, &drill->check);
+    drill->check = (DepthCheck){UNSEEN, .why = "Jolokia gave no depths before the stop"};
     step_note(task, TONE_WARNING, "Not compared: %s", drill->check.why);
     return true;
 }
@@ -254,7 +254,7 @@ static bool conclude(Task *task, void *argument)
     if (drill->check.verified != NO && !is_healthy(task, NULL))
         return TASK_FAIL(task, "the failover is done, but the pair is %s: %s",
                          verdict_name(task->now.snapshot->verdict), task->now.snapshot->reason);
-    return store_check_conclude(task, &drill->check, "the failover is done");
+    return depth_check_conclude(task, &drill->check, "the failover is done");
 }
 
 /* A standby tries the lock at intervals, and having won waits out one keep-alive period. */
@@ -284,7 +284,7 @@ static bool plan_stop(Task *task, Drill *drill)
         if (!scan_journals(task, drill))
             return false;
     }
-    if (!store_check_inventory(task) && !procedure_is_resumed(task))
+    if (!depth_check_inventory(task) && !procedure_is_resumed(task))
         plan_note(task, TONE_WARNING, "depths", "They will not be compared: Jolokia gives none");
     plan_step(task, (Step){"ready", "Check readiness, and record the depths",
                            "A standby that cannot take over turns a drill into an outage.",
@@ -370,7 +370,7 @@ static void report(Task *task)
     json_put_text(&task->json, "from", task_broker(task, drill->old)->name);
     json_put_text(&task->json, "to", task_broker(task, drill->heir)->name);
     json_put_decimal(&task->json, "takeover_seconds", figure_of(took) / SECOND);
-    store_check_report(task, &drill->check);
+    depth_check_report(task, &drill->check);
     if (drill->check.verified == NO)
         say_way_back(task, drill);
     control_report(task, drill->old);
@@ -382,7 +382,7 @@ const Action ACTION_FAILOVER = {
     .example = "failover",
     .options = OPTIONS,
     .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_NO_SPLIT_BRAIN, &GUARD_UNCONTESTED,
-                                     &GUARD_MARKS, &GUARD_NO_PROCEDURE, &GUARD_DELETES_ALL,
+                                     &GUARD_SHARED_STATE, &GUARD_NO_PROCEDURE, &GUARD_DELETES_ALL,
                                      &GUARD_READY, &GUARD_CANARY, RESTART_GUARDS, &GUARD_JOBS,
                                      &GUARD_JOURNAL, &GUARD_SAME_PROCESSES, NULL},
     .resume = &PROCEDURE,

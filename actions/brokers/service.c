@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "actions/brokers/unit_order.h"
-#include "actions/common/marks.h"
 #include "actions/common/procedure.h"
+#include "actions/common/shared_state.h"
 #include "probes/base/json.h"
 #include "probes/base/redact.h"
 #include "probes/base/str.h"
@@ -118,7 +118,7 @@ static const char *record_name(Task *task, const char *kind, size_t broker)
 static const char *load_record(Task *task, const char *kind, size_t broker)
 {
     char *text = NULL;
-    marks_load_record(task, record_name(task, kind, broker), &text);
+    shared_state_load_record(task, record_name(task, kind, broker), &text);
     task->error = (Error){0};
     return text;
 }
@@ -306,10 +306,11 @@ void service_keep_launcher(Task *task, size_t broker)
         (service_is_urgent(task) && !(is_needed && launcher_is_manual(launcher))) ||
         !(is_needed || load_record(task, "launcher", broker)))
         return;
-    if (marks_save_record(task, record_name(task, "launcher", broker),
-                          launcher_to_json(task->arena, launcher)) &&
+    if (shared_state_save_record(task, record_name(task, "launcher", broker),
+                                 launcher_to_json(task->arena, launcher)) &&
         (launcher->name || !installation->command ||
-         marks_save_record(task, record_name(task, "launch", broker), installation->command)))
+         shared_state_save_record(task, record_name(task, "launch", broker),
+                                  installation->command)))
         return;
     step_note(task, TONE_WARNING, "How it was started is remembered only on this machine: %s",
               task->error.text);

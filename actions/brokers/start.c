@@ -2,8 +2,8 @@
 #include "actions/brokers/control.h"
 #include "actions/common/broker_config.h"
 #include "actions/common/canary.h"
-#include "actions/common/marks.h"
 #include "actions/common/procedure.h"
+#include "actions/common/shared_state.h"
 
 static size_t *broker_of(Task *task)
 {
@@ -27,7 +27,7 @@ static bool can_mark_if_there_is_a_store(Task *task)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (has_store_folder(task, i) != NO && !keeps_no_files(task, i))
-            return GUARD_MARKS.passes(task);
+            return GUARD_SHARED_STATE.passes(task);
     return true;
 }
 

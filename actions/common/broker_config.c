@@ -67,7 +67,7 @@ static const char *why_routing_is_unknown(Task *task, size_t broker)
     return NULL;
 }
 
-static bool list_bridges(Task *task, const Managed *broker, Strings *bridges, Error *error)
+static bool list_bridges(Task *task, const JmxBroker *broker, Strings *bridges, Error *error)
 {
     if (!jolokia_read_bridges(broker->jolokia, broker->pulse, task->arena, bridges,
                               task_deadline(task, MBEAN_LIMIT), error))
@@ -79,7 +79,7 @@ static bool list_bridges(Task *task, const Managed *broker, Strings *bridges, Er
     return true;
 }
 
-const char *broker_bridge(Task *task, const Managed *broker)
+const char *broker_bridge(Task *task, const JmxBroker *broker)
 {
     Strings bridges = {0};
     Error error;
@@ -91,10 +91,10 @@ const char *broker_bridge(Task *task, const Managed *broker)
                          : NULL;
 }
 
-SendEffects broker_send_effects(Task *task, const Managed *broker, DestinationName destination)
+SendEffects broker_send_effects(Task *task, const JmxBroker *broker, DestinationName destination)
 {
     const Routing *routing = &task_installation(task, broker->index)->xml.routing;
-    const Inventory *lists = mbeans_lists(&task->now, broker->index);
+    const Inventory *lists = mbeans_inventory(&task->now, broker->index);
     bool all_listed = lists && lists->has_destinations && lists->hidden_queues <= 0;
     Delivery delivery =
         routing_deliver(task->arena, routing, all_listed ? lists : NULL, destination);
@@ -114,7 +114,7 @@ SendEffects broker_send_effects(Task *task, const Managed *broker, DestinationNa
 }
 
 /* What the broker does with the message besides keeping it, or NULL. */
-static const char *describe_copies(Task *task, const Managed *broker, const char *name,
+static const char *describe_copies(Task *task, const JmxBroker *broker, const char *name,
                                    const SendEffects *effects)
 {
     const char *copies = effects->copies.count ? name_some(task, effects->copies) : NULL;
@@ -127,7 +127,7 @@ static const char *describe_copies(Task *task, const Managed *broker, const char
                   : NULL;
 }
 
-bool broker_check_send(Task *task, const Managed *broker, DestinationName destination)
+bool broker_check_send(Task *task, const JmxBroker *broker, DestinationName destination)
 {
     SendEffects effects = broker_send_effects(task, broker, destination);
     const char *copies = describe_copies(task, broker, destination.name, &effects);
@@ -141,7 +141,7 @@ bool broker_check_send(Task *task, const Managed *broker, DestinationName destin
                      destination.name, effects.unknown);
 }
 
-const char *broker_resend_obstacle(Task *task, const Managed *broker, const char *queue)
+const char *broker_resend_obstacle(Task *task, const JmxBroker *broker, const char *queue)
 {
     SendEffects effects =
         broker_send_effects(task, broker, (DestinationName){DESTINATION_QUEUE, queue});
@@ -162,7 +162,7 @@ const char *broker_resend_obstacle(Task *task, const Managed *broker, const char
     return effects.unknown ? effects.unknown : broker_bridge(task, broker);
 }
 
-void broker_plan_header_changes(Task *task, const Managed *broker)
+void broker_plan_header_changes(Task *task, const JmxBroker *broker)
 {
     Strings changes = task_installation(task, broker->index)->xml.routing.header_changes;
     if (changes.count)
@@ -214,7 +214,7 @@ static const char *describe_xa_purge(Task *task, size_t broker)
 static bool start_keeps_prepared(Task *task, size_t broker)
 {
     const char *purge = describe_xa_purge(task, broker);
-    const Inventory *lists = mbeans_lists(&task->now, active_broker(&task->now));
+    const Inventory *lists = mbeans_inventory(&task->now, active_broker(&task->now));
     if (!purge)
         return true;
     /* A procedure that stopped the brokers passed this guard then, and has an outage to end. */
@@ -250,7 +250,7 @@ static const char *describe_stranded_jobs(Task *task)
         return NULL;
 
     Error earlier = task->error;
-    const Managed *broker = mbeans_open(task, active);
+    const JmxBroker *broker = mbeans_open(task, active);
     const char *due = NULL, *jobs = NULL;
     if (!broker || !jolokia_read_next_job(broker->jolokia, broker->pulse, task->arena, &due,
                                           task_deadline(task, MBEAN_LIMIT), &task->error))

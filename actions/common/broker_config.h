@@ -16,27 +16,27 @@ typedef struct {
     const char *unknown;    /* why the three above may be incomplete, as a clause; or NULL */
 } SendEffects;
 
-SendEffects broker_send_effects(Task *task, const Managed *broker, DestinationName destination);
+SendEffects broker_send_effects(Task *task, const JmxBroker *broker, DestinationName destination);
 
 /* The test behind each sending action's guard "copies", which is overridable and of the kind
  * GUARD_PLAN. It is false, and sets the task's error, if the message would be copied, would not be
  * kept, or if that cannot be told. The error offers `--to QUEUE`, so the action must have that. */
-bool broker_check_send(Task *task, const Managed *broker, DestinationName destination);
+bool broker_check_send(Task *task, const JmxBroker *broker, DestinationName destination);
 
 /* Why messages that the operator did not select must not be sent to their own queue again, as a
  * clause: they would be copied, changed or drawn over a bridge, or that cannot be told. NULL if
  * they would come back as they were. */
-const char *broker_resend_obstacle(Task *task, const Managed *broker, const char *queue);
+const char *broker_resend_obstacle(Task *task, const JmxBroker *broker, const char *queue);
 
 /* From `plan`, once: says which headers of a sent message the broker will change, if any. */
-void broker_plan_header_changes(Task *task, const Managed *broker);
+void broker_plan_header_changes(Task *task, const JmxBroker *broker);
 
 /* Consuming */
 
 /* Why a consumer here may draw another broker's messages over a network bridge, whatever its
  * selector, as a clause; or NULL if it cannot. A browser never does. It asks the broker each time,
  * and a broker that does not answer counts as bridged. */
-const char *broker_bridge(Task *task, const Managed *broker);
+const char *broker_bridge(Task *task, const JmxBroker *broker);
 
 /* Stopping and starting. The first three guards are overridable. */
 

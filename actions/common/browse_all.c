@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "actions/common/browsing.h"
+#include "actions/common/browse_limits.h"
 #include "actions/common/selector.h"
 #include "probes/base/name_tree.h"
 
@@ -15,7 +15,7 @@ enum {
 
 typedef struct {
     WallTime from, to; /* both within it */
-} Span;
+} TimeRange;
 
 typedef struct {
     FullBrowse *full;
@@ -23,7 +23,7 @@ typedef struct {
     Arena *arena;
     NameTree keys; /* of the messages that were taken */
     Number cap;
-    ARRAY(Span) spans; /* that are yet to be browsed */
+    ARRAY(TimeRange) spans; /* that are yet to be browsed */
 
     /* Of the latest browse. */
     Number count;
@@ -49,7 +49,7 @@ static bool take(Browser *browser, const JmsMessage *message)
     if (name_tree_find(&browser->keys, *key) || is_stray(message))
         return true;
     name_tree_add(&browser->keys, key);
-    JmsMessage held = browse_as_held(message, full->queue);
+    JmsMessage held = browse_readdress(message, full->queue);
     bool taken = full->take(full->context, &held, browser->error);
     full->taken += taken;
     return taken;
@@ -81,14 +81,14 @@ static bool browse(Browser *browser, const char *selector)
     return FAIL(browser->error, ERROR_TIMEOUT, "the broker stopped giving messages");
 }
 
-static const char *selector_of(Arena *arena, Span span)
+static const char *selector_of(Arena *arena, TimeRange span)
 {
     return arena_printf(arena, "JMSActiveMQBrokerInTime BETWEEN %" PRId64 " AND %" PRId64,
                         span.from, span.to);
 }
 
 /* More than the cap came in one millisecond, so they are told apart by their ids. */
-static bool browse_instant(Browser *browser, Span span)
+static bool browse_instant(Browser *browser, TimeRange span)
 {
     Arena *arena = browser->arena;
     Strings ids = {0};
@@ -103,14 +103,14 @@ static bool browse_instant(Browser *browser, Span span)
 }
 
 /* The later part goes first, since only a browse that finds messages pages in more. */
-static void split(Browser *browser, Span span)
+static void split(Browser *browser, TimeRange span)
 {
     WallTime middle = browser->latest > span.from ? browser->latest : span.from + 1;
-    *ARRAY_PUSH(browser->arena, browser->spans) = (Span){span.from, middle - 1};
-    *ARRAY_PUSH(browser->arena, browser->spans) = (Span){middle, span.to};
+    *ARRAY_PUSH(browser->arena, browser->spans) = (TimeRange){span.from, middle - 1};
+    *ARRAY_PUSH(browser->arena, browser->spans) = (TimeRange){middle, span.to};
 }
 
-static bool browse_span(Browser *browser, Span span)
+static bool browse_span(Browser *browser, TimeRange span)
 {
     if (span.from == span.to)
         return browse_instant(browser, span);
@@ -133,7 +133,7 @@ static bool browse_round(Browser *browser)
         return false;
     browser->cap = browser->count;
     if (browser->count && may_lack(browser->full, browser->count))
-        split(browser, (Span){0, INT64_MAX});
+        split(browser, (TimeRange){0, INT64_MAX});
     while (browser->spans.count)
         if (!browse_span(browser, browser->spans.items[--browser->spans.count]))
             return false;

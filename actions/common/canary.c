@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "actions/common/broker_config.h"
+#include "actions/common/connector.h"
 #include "actions/common/queue_guards.h"
-#include "actions/common/transport.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 #include "probes/checks/mkahadb.h"
@@ -46,7 +46,8 @@ typedef struct {
 static const char *bridge_of(Task *task, size_t broker)
 {
     Error earlier = task->error;
-    const Managed *managed = broker == active_broker(&task->now) ? mbeans_open(task, broker) : NULL;
+    const JmxBroker *managed =
+        broker == active_broker(&task->now) ? mbeans_open(task, broker) : NULL;
     task->error = earlier;
     if (managed)
         return broker_bridge(task, managed);
@@ -60,7 +61,7 @@ static Reach reach_of(Task *task, size_t broker)
 {
     Arena *arena = task->arena;
     const char *queue = queue_of(task), *name = task_broker_name(task, broker);
-    SendEffects effects = broker_send_effects(task, &(Managed){broker, .name = name},
+    SendEffects effects = broker_send_effects(task, &(JmxBroker){broker, .name = name},
                                               (DestinationName){DESTINATION_QUEUE, queue});
     if (effects.copies.count || !effects.kept)
         return (Reach){
@@ -112,13 +113,13 @@ static Deadline in_time(const Flight *flight)
 static bool survey(Flight *flight)
 {
     Task *task = flight->task;
-    const Inventory *lists = mbeans_lists(&task->now, flight->broker);
+    const Inventory *lists = mbeans_inventory(&task->now, flight->broker);
     if (!lists || !lists->has_destinations)
         return true;
     const DestinationRow *row = catalog_destination(task->now.snapshot->catalog, flight->broker,
                                                     DESTINATION_QUEUE, flight->queue);
     flight->existed = row ? YES : lists->caveat ? UNSEEN : NO;
-    flight->fence = queue_fence(task->arena, lists, flight->queue);
+    flight->fence = queue_wildcard_filter(task->arena, lists, flight->queue);
     return !row || row->destination->depth <= DEEPEST_QUEUE ||
            TASK_FAIL(task, "%s holds %s; set canary_queue to a queue of its own", flight->queue,
                      format_plural(task->arena, row->destination->depth, "message"));
@@ -324,8 +325,8 @@ bool canary_run(Task *task, size_t broker)
         return true;
     token_make(flight.token);
     step_status(task, "Sending and receiving on %s", flight.queue);
-    bool proved = survey(&flight) && (flight.receiver = transport_open(task, flight.broker)) &&
-                  (flight.sender = transport_open(task, flight.broker)) && fly_and_tidy(&flight);
+    bool proved = survey(&flight) && (flight.receiver = connector_open(task, flight.broker)) &&
+                  (flight.sender = connector_open(task, flight.broker)) && fly_and_tidy(&flight);
     if (flight.receiver)
         openwire_hang_up(flight.receiver);
     if (!proved && task->error.kind == ERROR_UNCERTAIN)

@@ -95,11 +95,11 @@ static bool consider(Search *search, Ledger *ledger, Error *error)
     return true;
 }
 
-bool journals_scan_each(Task *task, const char *tenant, Ledgers *ledgers, Error *error)
+bool journals_scan_each(Task *task, const char *tenant, StoreScanners *ledgers, Error *error)
 {
     const Catalog *catalog = task->planned.snapshot->catalog;
     const Store *expected = expected_store(task, tenant);
-    Ledgers scanned = {0};
+    StoreScanners scanned = {0};
     *ledgers = scanned;
     FOR_EACH (const Store, store, catalog->stores) {
         bool wanted = expected ? store == expected
@@ -115,7 +115,7 @@ bool journals_scan_each(Task *task, const char *tenant, Ledgers *ledgers, Error 
 
 Ledger *journals_scan_for(Task *task, const char *tenant, Error *error)
 {
-    Ledgers ledgers;
+    StoreScanners ledgers;
     Search search = {.tenant = tenant};
     if (!journals_scan_each(task, tenant, &ledgers, error))
         return NULL;
@@ -125,7 +125,8 @@ Ledger *journals_scan_for(Task *task, const char *tenant, Error *error)
     return search.found;
 }
 
-Ledger *journals_scan_folder_for(Task *task, const char *folder, const char *tenant, Error *error)
+Ledger *journals_scan_directory_for(Task *task, const char *folder, const char *tenant,
+                                    Error *error)
 {
     KahaSource *source = task_defer(task, free_source, kaha_source_local(pace_of(task)));
     KahaStores stores;

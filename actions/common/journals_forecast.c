@@ -40,7 +40,7 @@ static const char *describe(Arena *arena, const JournalsForecast *plan)
         format_bytes(arena, (double)forecast->ack_bytes), grows ? ", so the store grows" : "");
 }
 
-JournalsForecast *journals_plan(Task *task, Ledger *ledger, Emptying emptying)
+JournalsForecast *journals_plan_forecast(Task *task, Ledger *ledger, Emptying emptying)
 {
     Error error = {0};
     if (!ledger && !(ledger = journals_scan_for(task, emptying.tenant, &error))) {
@@ -138,7 +138,7 @@ static void put_json(JsonOut *out, const JournalsForecast *plan, const Actual *a
     json_end_object(out);
 }
 
-void journals_report(Task *task, JournalsForecast *const *forecasts, size_t count)
+void journals_report_forecasts(Task *task, JournalsForecast *const *forecasts, size_t count)
 {
     const StoreScan *after = NULL;
     json_begin_array(&task->json, "journal");

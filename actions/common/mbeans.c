@@ -7,7 +7,7 @@
 #include "probes/jolokia/census.h"
 #include "probes/jolokia/rows.h"
 
-const Inventory *mbeans_lists(const Sight *sight, size_t broker)
+const Inventory *mbeans_inventory(const Sight *sight, size_t broker)
 {
     const Observations *seen = broker < PAIR_SIZE ? &sight->seen[broker] : NULL;
     bool fresh = seen && seen->inventory && seen->pulse && !seen->inventory_attempt.error.kind &&
@@ -17,13 +17,13 @@ const Inventory *mbeans_lists(const Sight *sight, size_t broker)
 
 static void close_managed(void *thing)
 {
-    Managed *broker = thing;
+    JmxBroker *broker = thing;
     jolokia_free(broker->jolokia);
     shared_release(broker->pulse);
     shared_release(broker->inventory);
 }
 
-Managed *mbeans_open(Task *task, size_t broker)
+JmxBroker *mbeans_open(Task *task, size_t broker)
 {
     const Pulse *pulse = broker < PAIR_SIZE ? task_broker(task, broker)->pulse : NULL;
     if (!pulse || !pulse->mbean) {
@@ -32,14 +32,14 @@ Managed *mbeans_open(Task *task, size_t broker)
         return NULL;
     }
     const Links *links = &task->links[broker];
-    Managed *managed = ARENA_NEW(task->arena, Managed);
-    *managed = (Managed){broker, links->config->name, shared_retain(pulse),
-                         shared_retain(mbeans_lists(&task->now, broker)),
-                         jolokia_new(links->config, links->login, links->ssh)};
+    JmxBroker *managed = ARENA_NEW(task->arena, JmxBroker);
+    *managed = (JmxBroker){broker, links->config->name, shared_retain(pulse),
+                           shared_retain(mbeans_inventory(&task->now, broker)),
+                           jolokia_new(links->config, links->login, links->ssh)};
     return task_defer(task, close_managed, managed);
 }
 
-bool mbeans_change(Task *task, const Managed *broker, const JmxChange *change, bool first,
+bool mbeans_change(Task *task, const JmxBroker *broker, const JmxChange *change, bool first,
                    Millis limit, JmxResult *result)
 {
     JmxResult own;
@@ -86,21 +86,21 @@ const Destination *mbeans_find_queue(Task *task, const Inventory *lists, const c
     return row;
 }
 
-bool mbeans_open_queue(Task *task, const Managed *broker, const char *name, ManagedQueue *queue)
+bool mbeans_open_queue(Task *task, const JmxBroker *broker, const char *name, JmxQueue *queue)
 {
     const Destination *row = mbeans_find_queue(task, broker->inventory, name);
     if (row)
-        *queue = (ManagedQueue){row->name, broker, row};
+        *queue = (JmxQueue){row->name, broker, row};
     return row != NULL;
 }
 
-bool mbeans_gauge(Task *task, const ManagedQueue *queue, GaugeDepth depth, QueueGauge *gauge)
+bool mbeans_queue_stats(Task *task, const JmxQueue *queue, GaugeDepth depth, QueueGauge *gauge)
 {
     return jolokia_read_gauge(queue->broker->jolokia, queue->broker->pulse, queue->row, depth,
                               gauge, task_deadline(task, MBEAN_LIMIT), &task->error);
 }
 
-void mbeans_plan_queue(Task *task, const ManagedQueue *queue)
+void mbeans_plan_queue(Task *task, const JmxQueue *queue)
 {
     plan_note(task, TONE_PLAIN, "queue", "%s on %s: %s, %s", queue->name, queue->broker->name,
               format_plural(task->arena, queue->row->depth, "message"),
@@ -110,7 +110,7 @@ void mbeans_plan_queue(Task *task, const ManagedQueue *queue)
 void mbeans_report_queue(Task *task, const char *queue, Number before, Number count,
                          const char *verb)
 {
-    const Inventory *lists = mbeans_lists(&task->now, active_broker(&task->now));
+    const Inventory *lists = mbeans_inventory(&task->now, active_broker(&task->now));
     const Destination *row = lists ? rows_find_queue(lists, queue) : NULL;
     Number after = row ? row->depth : UNKNOWN;
     report_note(task, TONE_PLAIN, "queue", "%s: %s before, %s %s, %s now", queue,

@@ -19,31 +19,31 @@ typedef struct {
     const Pulse *pulse;
     const Inventory *inventory; /* NULL if its lists were not read */
     Jolokia *jolokia;
-} Managed;
+} JmxBroker;
 
-Managed *mbeans_open(Task *task, size_t broker);
+JmxBroker *mbeans_open(Task *task, size_t broker);
 
 /* The broker's lists by that look, or NULL; borrowed from it. */
-const Inventory *mbeans_lists(const Sight *sight, size_t broker);
+const Inventory *mbeans_inventory(const Sight *sight, size_t broker);
 
 /* As jolokia_change(); cancelling does not cut the wait for its reply short. `result` may be NULL.
  * With `first`, a failure that changed nothing makes the outcome a refusal. */
-bool mbeans_change(Task *task, const Managed *broker, const JmxChange *change, bool first,
+bool mbeans_change(Task *task, const JmxBroker *broker, const JmxChange *change, bool first,
                    Millis limit, JmxResult *result);
 
 typedef struct {
     const char *name;
-    const Managed *broker;
+    const JmxBroker *broker;
     const Destination *row; /* its figures are those of the broker's look */
-} ManagedQueue;
+} JmxQueue;
 
 /* The row of the queue whose real name this is; else why JMX cannot reach it. */
 const Destination *mbeans_find_queue(Task *task, const Inventory *lists, const char *name);
 
-bool mbeans_open_queue(Task *task, const Managed *broker, const char *name, ManagedQueue *queue);
-bool mbeans_gauge(Task *task, const ManagedQueue *queue, GaugeDepth depth, QueueGauge *gauge);
+bool mbeans_open_queue(Task *task, const JmxBroker *broker, const char *name, JmxQueue *queue);
+bool mbeans_queue_stats(Task *task, const JmxQueue *queue, GaugeDepth depth, QueueGauge *gauge);
 
-void mbeans_plan_queue(Task *task, const ManagedQueue *queue); /* says where it is, and how full */
+void mbeans_plan_queue(Task *task, const JmxQueue *queue); /* says where it is, and how full */
 
 /* From `report`: says a queue's depth before, and on whichever broker serves now, and puts the same
  * into the open JSON object. `verb` is what became of `count` messages. Either may be UNKNOWN. */

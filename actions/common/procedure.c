@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "actions/common/beacon.h"
-#include "actions/common/marks.h"
+#include "actions/common/heartbeat.h"
 #include "actions/common/marks_folder.h"
 #include "actions/common/procedure_inside.h"
+#include "actions/common/shared_state.h"
 #include "probes/base/str.h"
 #include "probes/host/marks.h"
 
@@ -19,7 +19,7 @@ typedef struct {
     const char *earlier_run; /* that this one carries on, or NULL */
     Strings repeated;
     const char *no_return; /* the step that only begins when it is too late to roll back */
-    Beacon *beacon;
+    Heartbeat *heartbeat;
     bool claimed; /* the mark is this run's */
     bool unsaved; /* it has been given up on */
     bool ended;
@@ -128,11 +128,11 @@ static bool claim(Task *task, Progress *progress, const char *text)
     *ARRAY_PUSH(task->arena, arguments) = progress->earlier_run;
     *ARRAY_PUSH(task->arena, arguments) = procedure_excludes_rivals(task) ? "yes" : "no";
     procedure_add_stale(task, &arguments);
-    progress->beacon = beacon_start(task, progress->mark.run);
-    progress->claimed = marks_call(task, "claim", arguments, text);
+    progress->heartbeat = heartbeat_start(task, progress->mark.run);
+    progress->claimed = shared_state_call(task, "claim", arguments, text);
     if (!progress->claimed) {
-        beacon_stop(progress->beacon);
-        progress->beacon = NULL;
+        heartbeat_stop(progress->heartbeat);
+        progress->heartbeat = NULL;
     }
     return progress->claimed;
 }
@@ -149,7 +149,7 @@ static bool write_mark(Task *task, Progress *progress)
                     mark->name, MARK_LIMIT);
     if (!progress->claimed)
         return claim(task, progress, text);
-    return marks_call(task, "update", ARGUMENTS(mark->name, mark->run), text);
+    return shared_state_call(task, "update", ARGUMENTS(mark->name, mark->run), text);
 }
 
 /* After a failure to save: whether the procedure goes on regardless. */
@@ -177,7 +177,7 @@ static bool note_start(Task *task, const Step *step)
     mark->steps = (Number)task_step_count(task);
     mark->title = step->title;
     add_once(task->arena, &mark->begun, stored_id(task, step->id));
-    if (str_equal(step->id, STEP_MAKE_ROOM) || procedure_save(task))
+    if (str_equal(step->id, STEP_FREE_SPACE) || procedure_save(task))
         return true;
     task->changed_nothing = !progress->claimed;
     return false;
@@ -192,7 +192,7 @@ static bool note_done(Task *task, const Step *step)
 
 static void remove_mark(Task *task, const ProcedureMark *mark)
 {
-    if (!marks_call(task, "finish", ARGUMENTS(mark->name, mark->run), NULL))
+    if (!shared_state_call(task, "finish", ARGUMENTS(mark->name, mark->run), NULL))
         report_note(task, TONE_WARNING, "mark", "%s is still marked as unfinished: %s", mark->name,
                     task->error.text);
 }
@@ -220,7 +220,7 @@ static void close_mark(Task *task, bool finished)
         remove_mark(task, &progress->mark);
     else
         leave_mark(task, progress);
-    beacon_stop(progress->beacon);
+    heartbeat_stop(progress->heartbeat);
     task->error = error;
 }
 
@@ -256,7 +256,7 @@ void procedure_repeat(Task *task, const char *step_id)
     add_once(task->arena, &progress_of(task)->repeated, step_id);
 }
 
-void procedure_no_return_from(Task *task, const char *step_id)
+void procedure_no_rollback_from(Task *task, const char *step_id)
 {
     progress_of(task)->no_return = step_id;
 }
@@ -288,14 +288,15 @@ static const char *record_name(Task *task, const char *name)
 
 bool procedure_save_record(Task *task, const char *name, const char *text)
 {
-    return progress_of(task)->unsaved || marks_save_record(task, record_name(task, name), text) ||
-           go_on_unsaved(task);
+    return progress_of(task)->unsaved ||
+           shared_state_save_record(task, record_name(task, name), text) || go_on_unsaved(task);
 }
 
 bool procedure_load_record(Task *task, const char *name, char **text)
 {
     *text = NULL;
-    return progress_of(task)->unsaved || marks_load_record(task, record_name(task, name), text);
+    return progress_of(task)->unsaved ||
+           shared_state_load_record(task, record_name(task, name), text);
 }
 
 void procedure_end(Task *task)

@@ -14,7 +14,8 @@
 
 #include "actions/engine/task.h"
 
-/* List GUARD_MARKS and GUARD_NO_PROCEDURE with it. A step fails if its mark cannot be saved. */
+/* List GUARD_SHARED_STATE and GUARD_NO_PROCEDURE with it. A step fails if its mark cannot be saved.
+ */
 extern const ResumeOps PROCEDURE;
 
 /* For `contain`, with neither guard: it goes on, and says so, if nothing can be saved. Then the
@@ -29,7 +30,7 @@ extern const ResumeOps PROCEDURE_BRIEF;
 extern const Guard GUARD_NO_PROCEDURE;
 
 /* The id of a first step that frees a full disk, and so runs before any mark is written. */
-#define STEP_MAKE_ROOM "make-room"
+#define STEP_FREE_SPACE "make-room"
 
 /* These are for the guards, `plan`, the steps and `report`. */
 
@@ -45,7 +46,7 @@ bool procedure_has_done(const Task *task, const char *step_id);
 void procedure_repeat(Task *task, const char *step_id);
 
 /* From `plan`: once that step has begun, the mark no longer offers --rollback. */
-void procedure_no_return_from(Task *task, const char *step_id);
+void procedure_no_rollback_from(Task *task, const char *step_id);
 
 /* Small facts, a few kilobytes in all. They are copied, and saved when a step next begins,
  * so `plan` may set them too. Results last as long as the task; NULL or UNKNOWN if unset. */
@@ -58,7 +59,7 @@ Number procedure_get_number(const Task *task, const char *key);
 
 bool procedure_save(Task *task); /* from a step: saves the notes now */
 
-/* As marks_save_record(), from a step, but these go when the procedure ends. That is before
+/* As shared_state_save_record(), from a step, but these go when the procedure ends. That is before
  * `report`, so load them in `plan` or a step. */
 bool procedure_save_record(Task *task, const char *name, const char *text);
 bool procedure_load_record(Task *task, const char *name, char **text);

@@ -13,7 +13,7 @@ enum { SMALL_GROWTH = 50, SAME_MOMENT = 10 * SECOND };
 
 static const Destination *row_in(Task *task, const Sight *sight, const Operand *queue)
 {
-    return mbeans_find_queue(task, mbeans_lists(sight, active_broker(sight)), queue->name);
+    return mbeans_find_queue(task, mbeans_inventory(sight, active_broker(sight)), queue->name);
 }
 
 static bool have_real_names(Task *task)
@@ -56,14 +56,14 @@ static bool have_not_grown(Task *task)
     return true;
 }
 
-const char *queue_fence(Arena *arena, const Inventory *lists, const char *name)
+const char *queue_wildcard_filter(Arena *arena, const Inventory *lists, const char *name)
 {
     const char *fence = NULL;
     FOR_EACH (const Destination, other, lists->destinations) {
         if (other->kind != DESTINATION_QUEUE || !strpbrk(other->name, "*>") ||
             !mkahadb_matches(other->name, name))
             continue;
-        const char *address = selector_text(arena, queue_address(arena, other->name));
+        const char *address = selector_literal(arena, queue_address(arena, other->name));
         fence = selector_and(arena, fence, arena_printf(arena, "JMSDestination <> %s", address));
     }
     return fence;

@@ -13,6 +13,6 @@ bool queue_has_not_grown(Task *task, const char *name, Number planned, Number no
 
 /* A consumer or browser of `w.one` is also given the messages of a real queue named `w.*` or `>`.
  * This is a selector that keeps them out, or NULL if `lists` has no such queue. */
-const char *queue_fence(Arena *arena, const Inventory *lists, const char *name);
+const char *queue_wildcard_filter(Arena *arena, const Inventory *lists, const char *name);
 
 #endif

@@ -1,10 +1,10 @@
 #include "actions/common/read_back.h"
 
-#include "actions/common/browsing.h"
+#include "actions/common/browse_limits.h"
+#include "actions/common/connector.h"
 #include "actions/common/journals.h"
 #include "actions/common/mbeans.h"
 #include "actions/common/queue_guards.h"
-#include "actions/common/transport.h"
 #include "probes/base/sort.h"
 #include "probes/base/str.h"
 #include "probes/checks/stores.h"
@@ -35,11 +35,11 @@ typedef struct {
 typedef struct {
     Task *task;
     ReadBack *result;
-    const Managed *broker; /* NULL without Jolokia */
+    const JmxBroker *broker; /* NULL without Jolokia */
     OpenWire *client;
-    ManagedQueue queue; /* the one in hand */
-    QueueGauge gauge;   /* its figures before the browse */
-    Number browsed;     /* how many messages that gave */
+    JmxQueue queue;   /* the one in hand */
+    QueueGauge gauge; /* its figures before the browse */
+    Number browsed;   /* how many messages that gave */
 } Reader;
 
 static void disagree(ReadBack *result, Seen agrees, const char *why)
@@ -76,7 +76,7 @@ static const char *browse_objection(Reader *reader, const char *name)
     Task *task = reader->task;
     if (jms_check_name(name, &task->error) &&
         mbeans_open_queue(task, reader->broker, name, &reader->queue) &&
-        mbeans_gauge(task, &reader->queue, GAUGE_CURSOR, &reader->gauge))
+        mbeans_queue_stats(task, &reader->queue, GAUGE_CURSOR, &reader->gauge))
         return browse_overload(task->arena, &reader->gauge);
     return arena_strdup(task->arena, task->error.text);
 }
@@ -89,7 +89,7 @@ static const char *find_in_browse(Reader *reader, const QueueHead *head, const c
     JmsMessage message;
     for (reader->browsed = 0; reader->browsed < MESSAGES_DECODED; reader->browsed++) {
         ReceiveResult result = openwire_receive(reader->client, &message,
-                                                task_deadline(task, TRANSPORT_LIMIT), &task->error);
+                                                task_deadline(task, CONNECTOR_LIMIT), &task->error);
         if (result == RECEIVE_END)
             break;
         if (result != RECEIVE_MESSAGE) {
@@ -128,7 +128,7 @@ static bool should_have_given_one(const Reader *reader, const StoreScan *scan)
             return false;
     QueueGauge after;
     return reader->gauge.depth > 0 && reader->gauge.room_to_page == YES &&
-           mbeans_gauge(reader->task, &reader->queue, GAUGE_CURSOR, &after) &&
+           mbeans_queue_stats(reader->task, &reader->queue, GAUGE_CURSOR, &after) &&
            after.room_to_page == YES && after.in_flight == 0 && known(after.dequeued) &&
            after.dequeued == reader->gauge.dequeued;
 }
@@ -138,10 +138,10 @@ static const char *browse(Reader *reader, const QueueHead *head, const char *que
 {
     Task *task = reader->task;
     if (!reader->client || !openwire_is_open(reader->client))
-        reader->client = transport_open(task, reader->broker->index);
-    const char *fence = queue_fence(task->arena, reader->broker->inventory, queue);
+        reader->client = connector_open(task, reader->broker->index);
+    const char *fence = queue_wildcard_filter(task->arena, reader->broker->inventory, queue);
     if (!reader->client || !openwire_browse(reader->client, queue, fence,
-                                            task_deadline(task, TRANSPORT_LIMIT), &task->error)) {
+                                            task_deadline(task, CONNECTOR_LIMIT), &task->error)) {
         const char *why =
             arena_printf(task->arena, "%s cannot be browsed: %s", queue, task->error.text);
         /* A refusal leaves the connection open, and says nothing about the store. */
@@ -150,7 +150,7 @@ static const char *browse(Reader *reader, const QueueHead *head, const char *que
         return why;
     }
     const char *why_not = find_in_browse(reader, head, queue, store);
-    openwire_stop(reader->client, task_deadline(task, TRANSPORT_LIMIT), &(Error){0});
+    openwire_stop(reader->client, task_deadline(task, CONNECTOR_LIMIT), &(Error){0});
     if (why_not && !reader->browsed && !fence && should_have_given_one(reader, store->scan)) {
         why_not = arena_printf(task->arena,
                                "%s counts messages, and a browse of it gave none. See whether a "

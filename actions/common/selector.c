@@ -5,7 +5,7 @@
 #include "probes/base/buf.h"
 #include "probes/base/str.h"
 
-const char *selector_text(Arena *arena, const char *text)
+const char *selector_literal(Arena *arena, const char *text)
 {
     Buf literal = {0};
     buf_add_text(&literal, "'");
@@ -19,11 +19,11 @@ const char *selector_in(Arena *arena, const char *field, Strings texts)
 {
     Strings literals = {0};
     FOR_EACH (const char *, text, texts)
-        *ARRAY_PUSH(arena, literals) = selector_text(arena, *text);
+        *ARRAY_PUSH(arena, literals) = selector_literal(arena, *text);
     return arena_printf(arena, "%s IN (%s)", field, str_join(arena, literals, ", "));
 }
 
-const char *selector_taken_in_by(Arena *arena, WallTime time)
+const char *selector_arrived_by(Arena *arena, WallTime time)
 {
     return arena_printf(arena, "JMSActiveMQBrokerInTime <= %" PRId64, time);
 }
@@ -45,7 +45,7 @@ const char *selector_and(Arena *arena, const char *first, const char *second)
     return arena_printf(arena, "%s%s AND %s", prefix, left, right);
 }
 
-const char *selector_rest(Arena *arena, const char *selector)
+const char *selector_complement(Arena *arena, const char *selector)
 {
     const char *prefix = "", *inner = bracketed(arena, selector, &prefix);
     return arena_printf(arena, "%sNOT %s OR %s IS NULL", prefix, inner, inner);

@@ -5,9 +5,9 @@
 
 #include "actions/brokers/control.h"
 #include "actions/common/broker_config.h"
-#include "actions/common/marks.h"
 #include "actions/common/procedure.h"
 #include "actions/common/script.h"
+#include "actions/common/shared_state.h"
 #include "probes/base/str.h"
 
 enum {
@@ -96,8 +96,8 @@ static bool mark_contested(Task *task, void *unused)
     WallTime taken_at = task->now.snapshot->lock.acquired_at;
     if (state->lockless == YES && known(taken_at) && !is_latest_taker(state))
         notes_set(task->arena, &notes, "lockless_since", argument_of(task->arena, taken_at));
-    state->marked =
-        marks_set_contested(task, state->record.survivor.broker, state->record.loser.broker, notes);
+    state->marked = shared_state_set_contested(task, state->record.survivor.broker,
+                                               state->record.loser.broker, notes);
     if (!state->marked && !task_is_cancelled(task))
         step_note(task, TONE_CRITICAL, "not marked, so tell your colleagues: %s", task->error.text);
     contain_read_counters(task, &state->loser);

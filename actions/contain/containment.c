@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "actions/common/marks.h"
+#include "actions/common/shared_state.h"
 #include "probes/base/json.h"
 #include "probes/base/str.h"
 
@@ -259,7 +259,7 @@ bool containments_load(Task *task, Containments *all)
 {
     char *text = NULL;
     *all = (Containments){0};
-    return marks_load_record(task, RECORD, &text) &&
+    return shared_state_load_record(task, RECORD, &text) &&
            (!text || containments_from_text(task->arena, text, all, &task->error));
 }
 
@@ -278,5 +278,5 @@ bool containment_save(Task *task, const Containment *containment)
         return false;
     Containment *place = containments_find(all, containment->id);
     *(place ? place : ARRAY_PUSH(task->arena, all)) = *containment;
-    return marks_save_record(task, RECORD, containments_to_text(task->arena, all));
+    return shared_state_save_record(task, RECORD, containments_to_text(task->arena, all));
 }

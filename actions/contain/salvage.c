@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "actions/common/browse_all.h"
-#include "actions/common/browsing.h"
-#include "actions/common/transport.h"
+#include "actions/common/browse_limits.h"
+#include "actions/common/connector.h"
 #include "actions/contain/salvage_ballast.h"
 #include "actions/contain/salvage_guess.h"
 #include "probes/base/shared.h"
@@ -87,7 +87,7 @@ static bool connect_to_broker(Salvor *salvor)
         return give_up(salvor, "its process has ended");
     if (salvor->process && salvor->process->stopped)
         return give_up(salvor, "its process is stopped, and answers nothing");
-    if (!transport_find(task, salvor->order.broker, &salvor->target))
+    if (!connector_find(task, salvor->order.broker, &salvor->target))
         return give_up(salvor, task->error.text);
     aim_at_process(salvor, &salvor->target);
     Error error = {0};
@@ -212,7 +212,7 @@ static bool browse_queue(Salvor *salvor, SalvagedQueue *queue, const QueueGauge 
         queue->shortfall = arena_strdup(task->arena, task->error.text);
         return true;
     }
-    Browsed browsed = {.count = full.taken, .past_cap = true};
+    BrowseOutcome browsed = {.count = full.taken, .past_cap = true};
     queue->shortfall = "without its depth from Jolokia, that may not be all";
     if (before && read_gauge(salvor, mbean_of(salvor, queue->name), &browsed.after)) {
         browsed.before = *before;

@@ -1,6 +1,6 @@
 #include "actions/contain/salvage_ballast.h"
 
-#include "actions/common/browsing.h"
+#include "actions/common/browse_limits.h"
 #include "probes/openwire/client_write.h"
 
 enum { HEAVIEST = 16 << 20, MOST_PERCENT = 10 };

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "actions/common/browsing.h"
+#include "actions/common/browse_limits.h"
 #include "actions/common/journals.h"
 #include "probes/base/str.h"
 #include "probes/checks/roles/store_writers.h"

@@ -11,7 +11,7 @@ struct Task {
     const Request *request;
     void *state;     /* the action's own */
     void *procedure; /* the bookmark's own */
-    void *transport; /* transport.c's own */
+    void *transport; /* connector.c's own */
 
     /* These are NULL or empty with an option that replaces the pair. */
     const PairConfig *pair;

@@ -14,7 +14,7 @@ typedef struct {
     MessageWriter *writer; /* NULL until it has been opened, and once it is discarded */
     Number settled;
     bool doubtful, closed;
-    const Managed *broker;        /* that the messages are taken from */
+    const JmxBroker *broker;      /* that the messages are taken from */
     JmsSubscription subscription; /* whose messages these are, if it has a client id */
     Strings queues;               /* that messages were saved from */
 } Backup;

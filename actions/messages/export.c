@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#include "actions/common/browsing.h"
+#include "actions/common/browse_limits.h"
 #include "probes/base/format.h"
 #include "probes/base/output.h"
 
@@ -29,7 +29,7 @@ bool export_add(Task *task, const JmsMessage *message, Error *error)
 {
     const Export *export = task->state;
     step_progress(task, message_writer_count(export->writer), export->expected, "messages");
-    JmsMessage held = browse_as_held(message, export->queue);
+    JmsMessage held = browse_readdress(message, export->queue);
     return message_writer_add(export->writer, &held, error);
 }
 

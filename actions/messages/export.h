@@ -35,7 +35,7 @@ bool export_plan_from_pair(Task *task);
 /* export_browse.c */
 
 typedef struct {
-    ManagedQueue queue;
+    JmxQueue queue;
     bool contested; /* the broker must not be made to read its journals */
 } ExportBrowse;
 
@@ -60,7 +60,7 @@ typedef ARRAY(QueueGauge) ExportReadings;
 
 /* After export_read_journals(): adds the messages that the journals lack. False unless the file
  * then has the whole queue. */
-bool export_add_non_persistent(Task *task, const ManagedQueue *queue, const Ledger *ledger,
+bool export_add_non_persistent(Task *task, const JmxQueue *queue, const Ledger *ledger,
                                const ExportReadings *readings);
 
 #endif

@@ -1,17 +1,17 @@
 /* `export` from a running broker, by one browse. */
-#include "actions/common/browsing.h"
+#include "actions/common/browse_limits.h"
+#include "actions/common/connector.h"
 #include "actions/common/queue_guards.h"
-#include "actions/common/transport.h"
 #include "actions/messages/export.h"
 #include "probes/model/names.h"
 
 enum { WATCH_EVERY = 500 };
 
 typedef struct {
-    ManagedQueue queue;
+    JmxQueue queue;
     OpenWire *client;
     bool contested;
-    Browsed browsed;
+    BrowseOutcome browsed;
 } Browser;
 
 static bool is_harmless(Task *task, const Browser *browser, const QueueGauge *gauge)
@@ -27,7 +27,7 @@ static bool is_harmless(Task *task, const Browser *browser, const QueueGauge *ga
 static bool is_still_harmless(Task *task, const Browser *browser)
 {
     QueueGauge gauge;
-    return mbeans_gauge(task, &browser->queue, GAUGE_CURSOR, &gauge) &&
+    return mbeans_queue_stats(task, &browser->queue, GAUGE_CURSOR, &gauge) &&
            is_harmless(task, browser, &gauge);
 }
 
@@ -36,11 +36,11 @@ static bool receive_all(Task *task, Browser *browser)
     Millis watch_at = clock_now() + WATCH_EVERY;
     for (JmsMessage message;; browser->browsed.count++) {
         ReceiveResult result = openwire_receive(browser->client, &message,
-                                                task_deadline(task, TRANSPORT_LIMIT), &task->error);
+                                                task_deadline(task, CONNECTOR_LIMIT), &task->error);
         if (result == RECEIVE_QUIET)
             return !task_is_cancelled(task) &&
                    TASK_FAIL(task, "the broker gave nothing more for %d s",
-                             TRANSPORT_LIMIT / SECOND);
+                             CONNECTOR_LIMIT / SECOND);
         if (result != RECEIVE_MESSAGE)
             return result == RECEIVE_END;
         if (!export_add(task, &message, &task->error))
@@ -55,7 +55,7 @@ static bool receive_all(Task *task, Browser *browser)
 
 static bool is_whole(Task *task, Browser *browser)
 {
-    if (!mbeans_gauge(task, &browser->queue, GAUGE_CURSOR, &browser->browsed.after))
+    if (!mbeans_queue_stats(task, &browser->queue, GAUGE_CURSOR, &browser->browsed.after))
         return error_wrap(&task->error, "it could not be compared with the queue: %s",
                           task->error.text);
     const char *shortfall = browse_shortfall(task->arena, &browser->browsed);
@@ -65,17 +65,17 @@ static bool is_whole(Task *task, Browser *browser)
 bool export_browse(Task *task, const ExportBrowse *browse)
 {
     Export *export = task->state;
-    const ManagedQueue *queue = &browse->queue;
-    Browser browser = {*queue, transport_open(task, queue->broker->index),
+    const JmxQueue *queue = &browse->queue;
+    Browser browser = {*queue, connector_open(task, queue->broker->index),
                        .contested = browse->contested};
-    if (!browser.client || !mbeans_gauge(task, queue, GAUGE_CURSOR, &browser.browsed.before))
+    if (!browser.client || !mbeans_queue_stats(task, queue, GAUGE_CURSOR, &browser.browsed.before))
         return false;
     export->expected = browser.browsed.before.depth;
     export->source = queue_address(task->arena, export->queue);
-    const char *fence = queue_fence(task->arena, queue->broker->inventory, queue->name);
+    const char *fence = queue_wildcard_filter(task->arena, queue->broker->inventory, queue->name);
     bool received = export_begin(task) && is_harmless(task, &browser, &browser.browsed.before) &&
                     openwire_browse(browser.client, queue->name, fence,
-                                    task_deadline(task, TRANSPORT_LIMIT), &task->error) &&
+                                    task_deadline(task, CONNECTOR_LIMIT), &task->error) &&
                     receive_all(task, &browser);
     openwire_hang_up(browser.client);
     return received && is_whole(task, &browser);

@@ -1,7 +1,7 @@
 /* Chooses where a plain `export` reads. A browse is quick and has every kind of message, but a
  * broker cuts it short without a word, and keeps in memory whatever it has to read from its store
  * for it. The journals load no broker and have no limit, but lack non-persistent messages. */
-#include "actions/common/browsing.h"
+#include "actions/common/browse_limits.h"
 #include "actions/messages/export.h"
 #include "probes/base/format.h"
 #include "probes/checks/roles/split_brain.h"
@@ -50,17 +50,17 @@ static Ledger *scan(Task *task)
     return journals_scan_for(task, queue_address(task->arena, export->queue), &task->error);
 }
 
-static bool take_readings(Task *task, const ManagedQueue *queue, ExportReadings *readings)
+static bool take_readings(Task *task, const JmxQueue *queue, ExportReadings *readings)
 {
     for (int i = 0; i < EXPORT_READINGS; i++)
-        if (!mbeans_gauge(task, queue, GAUGE_PLAIN, ARRAY_PUSH(task->arena, *readings)))
+        if (!mbeans_queue_stats(task, queue, GAUGE_PLAIN, ARRAY_PUSH(task->arena, *readings)))
             return false;
     return true;
 }
 
 static bool read_and_compare(Task *task, const Sources *sources)
 {
-    const ManagedQueue *queue = &sources->browse.queue;
+    const JmxQueue *queue = &sources->browse.queue;
     ExportReadings readings = {0};
     Ledger *ledger = take_readings(task, queue, &readings) ? scan(task) : NULL;
     return ledger && take_readings(task, queue, &readings) && export_read_journals(task, ledger) &&
@@ -166,14 +166,15 @@ static bool plan_without_broker(Task *task, Sources *sources)
 }
 
 /* NULL if there is no reason not to browse. */
-static const char *objection_to_browsing(Task *task, const ManagedQueue *queue)
+static const char *objection_to_browsing(Task *task, const JmxQueue *queue)
 {
     QueueGauge gauge;
     if (!jms_check_name(queue->name, &(Error){0}))
         return "no client can browse a queue of this name";
     if (browse_may_mark_redelivered(&task_installation(task, queue->broker->index)->xml))
         return "a browse may mark the messages as redelivered (persistJMSRedelivered)";
-    bool loads = mbeans_gauge(task, queue, GAUGE_CURSOR, &gauge) && browse_loads_broker(&gauge);
+    bool loads =
+        mbeans_queue_stats(task, queue, GAUGE_CURSOR, &gauge) && browse_loads_broker(&gauge);
     task->error = (Error){0}; /* the browse reads the gauge again, and fails if it has to */
     return loads ? "a browse would load the queue into the broker's memory" : NULL;
 }
@@ -190,7 +191,7 @@ bool export_plan_from_pair(Task *task)
                         (snapshot->contested == UNSEEN && snapshot->verdict == VERDICT_SPLIT_BRAIN);
     sources->may_read_journals = !request_has(task->request, "--broker") && !browse->contested &&
                                  snapshot->verdict != VERDICT_SPLIT_BRAIN && sees_journals(task);
-    const Managed *managed = broker == NO_BROKER ? NULL : mbeans_open(task, broker);
+    const JmxBroker *managed = broker == NO_BROKER ? NULL : mbeans_open(task, broker);
     if (!managed || !mbeans_open_queue(task, managed, export->queue, &browse->queue)) {
         const Inventory *lists = managed ? managed->inventory : NULL;
         bool all_listed = lists && lists->has_destinations && !lists->caveat;

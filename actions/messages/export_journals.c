@@ -88,7 +88,7 @@ static bool run(Task *task, void *store)
     Export *export = task->state;
     const char *name = tenant_of(task), *folder = request_value(task->request, "--dir");
     task->changed_nothing = true;
-    Ledger *ledger = folder ? journals_scan_folder_for(task, folder, name, &task->error)
+    Ledger *ledger = folder ? journals_scan_directory_for(task, folder, name, &task->error)
                             : journals_scan(task, store, &task->error);
     bool whole =
         ledger && export_is_in_journals(task, ledger) && export_read_journals(task, ledger);

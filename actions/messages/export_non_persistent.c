@@ -6,8 +6,8 @@
  * is full (StoreQueueCursor.getNextCursor). That may load the broker, so it is done only for
  * messages that are known to be there. */
 #include "actions/common/browse_all.h"
-#include "actions/common/browsing.h"
-#include "actions/common/transport.h"
+#include "actions/common/browse_limits.h"
+#include "actions/common/connector.h"
 #include "actions/messages/export.h"
 #include "probes/base/format.h"
 #include "probes/base/sort.h"
@@ -59,9 +59,9 @@ static Number paged_in(const QueueGauge *gauge)
 }
 
 /* The broker pages in one more page for a browse that finds nothing. */
-static bool page_in(Task *task, OpenWire *client, const ManagedQueue *queue)
+static bool page_in(Task *task, OpenWire *client, const JmxQueue *queue)
 {
-    Deadline deadline = task_deadline(task, TRANSPORT_LIMIT);
+    Deadline deadline = task_deadline(task, CONNECTOR_LIMIT);
     JmsMessage none;
     if (!openwire_browse(client, queue->name, "JMSPriority < 0", deadline, &task->error))
         return false;
@@ -71,10 +71,10 @@ static bool page_in(Task *task, OpenWire *client, const ManagedQueue *queue)
                : result != RECEIVE_FAILED;
 }
 
-static bool page_in_all(Task *task, OpenWire *client, const ManagedQueue *queue, Range missing)
+static bool page_in_all(Task *task, OpenWire *client, const JmxQueue *queue, Range missing)
 {
     QueueGauge gauge;
-    if (!mbeans_gauge(task, queue, GAUGE_CURSOR, &gauge))
+    if (!mbeans_queue_stats(task, queue, GAUGE_CURSOR, &gauge))
         return false;
     const char *overload = browse_overload(task->arena, &gauge);
     if (overload || (!missing.least && browse_loads_broker(&gauge)))
@@ -84,10 +84,10 @@ static bool page_in_all(Task *task, OpenWire *client, const ManagedQueue *queue,
             task, TONE_WARNING,
             "The broker has to load the queue into its memory to show %s, which no journal has",
             format_plural(task->arena, missing.least, "non-persistent message"));
-    Number page = gauge.page_size > 0 ? gauge.page_size : BROWSE_USUAL_PAGE;
+    Number page = gauge.page_size > 0 ? gauge.page_size : BROWSE_DEFAULT_PAGE;
     for (Number left = gauge.depth; left > 0 && gauge.unpaged != 0; left -= page) {
         Number before = paged_in(&gauge);
-        if (!page_in(task, client, queue) || !mbeans_gauge(task, queue, GAUGE_CURSOR, &gauge))
+        if (!page_in(task, client, queue) || !mbeans_queue_stats(task, queue, GAUGE_CURSOR, &gauge))
             return false;
         if (gauge.room_to_page == NO && known(before) && paged_in(&gauge) == before)
             break;
@@ -102,10 +102,10 @@ static bool take(void *task, const JmsMessage *message, Error *error)
     return export_add(task, message, error);
 }
 
-static bool browse_non_persistent(Task *task, const ManagedQueue *queue, Range missing)
+static bool browse_non_persistent(Task *task, const JmxQueue *queue, Range missing)
 {
     Export *export = task->state;
-    OpenWire *client = transport_open(task, queue->broker->index);
+    OpenWire *client = connector_open(task, queue->broker->index);
     if (!client)
         return false;
     FullBrowse browse = {.client = client,
@@ -122,7 +122,7 @@ static bool browse_non_persistent(Task *task, const ManagedQueue *queue, Range m
     return browsed;
 }
 
-bool export_add_non_persistent(Task *task, const ManagedQueue *queue, const Ledger *ledger,
+bool export_add_non_persistent(Task *task, const JmxQueue *queue, const Ledger *ledger,
                                const ExportReadings *readings)
 {
     Export *export = task->state;
@@ -140,7 +140,7 @@ bool export_add_non_persistent(Task *task, const ManagedQueue *queue, const Ledg
     }
     QueueGauge last;
     if (!browse_non_persistent(task, queue, missing) ||
-        !mbeans_gauge(task, queue, GAUGE_PLAIN, &last))
+        !mbeans_queue_stats(task, queue, GAUGE_PLAIN, &last))
         return error_wrap(&task->error,
                           "it has every persistent message, but %s %s that no journal has, such "
                           "as non-persistent ones. No browse could fetch them: %s",

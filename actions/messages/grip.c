@@ -2,15 +2,16 @@
 
 #include <sys/param.h>
 
+#include "actions/common/connector.h"
 #include "actions/common/selector.h"
 #include "actions/common/selector_match.h"
-#include "actions/common/transport.h"
 
 bool grip_measure(QueueGrip *grip)
 {
     /* A denial is final, so it is asked for only once. */
     bool denied = grip->gauge.cursor_denied;
-    if (!mbeans_gauge(grip->task, &grip->queue, denied ? GAUGE_PLAIN : GAUGE_CURSOR, &grip->gauge))
+    if (!mbeans_queue_stats(grip->task, &grip->queue, denied ? GAUGE_PLAIN : GAUGE_CURSOR,
+                            &grip->gauge))
         return false;
     grip->gauge.cursor_denied |= denied;
     return true;
@@ -61,7 +62,7 @@ enum { THROWING_LIMIT = 10 * SECOND };
 static bool visit_all(QueueGrip *grip, bool may_throw, GripVisitor *visit, void *context)
 {
     Task *task = grip->task;
-    Millis limit = may_throw ? THROWING_LIMIT : TRANSPORT_LIMIT;
+    Millis limit = may_throw ? THROWING_LIMIT : CONNECTOR_LIMIT;
     for (JmsMessage message;;) {
         ReceiveResult result =
             openwire_receive(grip->client, &message, task_deadline(task, limit), &task->error);
@@ -90,9 +91,9 @@ bool grip_browse(QueueGrip *grip, const char *selector, Number most, GripVisitor
     bool browsed = openwire_browse_few(grip->client, grip->queue.name,
                                        selector_and(scratch, selector, grip->fence),
                                        (int)MIN(most, GRIP_BROWSE_WINDOW),
-                                       task_deadline(task, TRANSPORT_LIMIT), &task->error) &&
+                                       task_deadline(task, CONNECTOR_LIMIT), &task->error) &&
                    visit_all(grip, may_throw, visit, context) &&
-                   openwire_stop(grip->client, task_deadline(task, TRANSPORT_LIMIT), &task->error);
+                   openwire_stop(grip->client, task_deadline(task, CONNECTOR_LIMIT), &task->error);
     arena_free(scratch);
     return browsed;
 }
@@ -129,7 +130,7 @@ bool grip_read_clock(QueueGrip *grip, WallTime ours, WallTime *theirs)
     WallTime asked = clock_wall();
     ClockReading reading = {0};
     Task *task = grip->task;
-    if (!openwire_read_clock(grip->client, &reading.stamped, task_deadline(task, TRANSPORT_LIMIT),
+    if (!openwire_read_clock(grip->client, &reading.stamped, task_deadline(task, CONNECTOR_LIMIT),
                              &task->error))
         return false;
     if (known(reading.stamped))

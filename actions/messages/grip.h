@@ -12,9 +12,9 @@ enum { CROWDED_PERCENT = 80 }; /* of the broker's memory: at 100 it blocks every
 /* A queue by both routes: OpenWire moves its messages, and Jolokia counts them. */
 typedef struct {
     Task *task;
-    ManagedQueue queue;
+    JmxQueue queue;
     OpenWire *client;
-    const char *fence;  /* see queue_fence() */
+    const char *fence;  /* see queue_wildcard_filter() */
     const char *bridge; /* see broker_bridge() */
     Seen may_fill;      /* the policy allows paging_fill(); UNSEEN until that has been tried */
     QueueGauge gauge;   /* the latest */

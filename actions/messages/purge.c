@@ -1,8 +1,8 @@
 /* Removes a queue's messages, each only once it is in a synced backup. */
 #include <string.h>
 
+#include "actions/common/connector.h"
 #include "actions/common/queue_guards.h"
-#include "actions/common/transport.h"
 #include "actions/engine/guards.h"
 #include "actions/messages/backup.h"
 #include "actions/messages/purge_outright.h"
@@ -133,7 +133,7 @@ static bool plan_with_backup(Task *task, Purge *purge)
     return backup_plan(task, subject, bytes, &purge->backup);
 }
 
-static void plan_reclaim(Task *task, Purge *purge, const Managed *broker)
+static void plan_reclaim(Task *task, Purge *purge, const JmxBroker *broker)
 {
     const SiftFilter *filter = &purge->filter;
     Emptying emptying = {
@@ -154,7 +154,7 @@ static bool plan(Task *task)
     Purge *purge = task->state;
     if (request_has(task->request, FINISH_ROTATION))
         return sifts_plan_finish(task, &purge->sifts);
-    const Managed *broker = mbeans_open(task, active_broker(&task->now));
+    const JmxBroker *broker = mbeans_open(task, active_broker(&task->now));
     if (!broker || !(is_outright(task) ? outright_plan(task, broker, &purge->outright)
                                        : plan_with_backup(task, purge)))
         return false;

@@ -12,7 +12,7 @@ static JmxChange purge_of(const Outright *purge)
 static bool verify(Task *task, Outright *purge, const QueueGauge *before)
 {
     QueueGauge after;
-    if (!mbeans_gauge(task, &purge->queue, GAUGE_PLAIN, &after))
+    if (!mbeans_queue_stats(task, &purge->queue, GAUGE_PLAIN, &after))
         return FAIL(&task->error, ERROR_UNCERTAIN,
                     "the broker purged %.200s, which could not be read back: %s", purge->queue.name,
                     task->error.text);
@@ -32,7 +32,7 @@ static bool run(Task *task, void *argument)
 {
     Outright *purge = argument;
     QueueGauge before;
-    if (!mbeans_gauge(task, &purge->queue, GAUGE_PLAIN, &before)) {
+    if (!mbeans_queue_stats(task, &purge->queue, GAUGE_PLAIN, &before)) {
         task->changed_nothing = purge->first;
         return false;
     }
@@ -45,7 +45,7 @@ static bool run(Task *task, void *argument)
     return done && verify(task, purge, &before);
 }
 
-bool outright_plan(Task *task, const Managed *broker, Outrights *purges)
+bool outright_plan(Task *task, const JmxBroker *broker, Outrights *purges)
 {
     FOR_EACH (const Operand, operand, task->request->operands) {
         Outright *purge = ARRAY_PUSH(task->arena, *purges);

@@ -6,7 +6,7 @@
 #include "actions/common/mbeans.h"
 
 typedef struct {
-    ManagedQueue queue;
+    JmxQueue queue;
     bool first;
     Number before, removed; /* or UNKNOWN */
 } Outright;
@@ -14,7 +14,7 @@ typedef struct {
 typedef ARRAY(Outright) Outrights;
 
 /* Adds a step for each operand. If false it sets the task's error. */
-bool outright_plan(Task *task, const Managed *broker, Outrights *purges);
+bool outright_plan(Task *task, const JmxBroker *broker, Outrights *purges);
 void outright_report(Task *task, const Outrights *purges);
 
 #endif

@@ -37,7 +37,7 @@ void reclaim_forecast(Task *task, Reclaim *reclaim, Ledger *ledger, Emptying emp
 {
     if (!ledger && !is_quick_to_scan(task, emptying.tenant))
         return;
-    JournalsForecast *forecast = journals_plan(task, ledger, emptying);
+    JournalsForecast *forecast = journals_plan_forecast(task, ledger, emptying);
     if (forecast)
         *ARRAY_PUSH(task->arena, reclaim->forecasts) = forecast;
 }
@@ -61,7 +61,7 @@ static bool clean_up(Task *task, void *argument)
     return true;
 }
 
-void reclaim_plan(Task *task, Reclaim *reclaim, const Managed *broker)
+void reclaim_plan(Task *task, Reclaim *reclaim, const JmxBroker *broker)
 {
     reclaim->broker = broker;
     JmxChange change = clean_up_of(reclaim);
@@ -75,5 +75,5 @@ void reclaim_plan(Task *task, Reclaim *reclaim, const Managed *broker)
 
 void reclaim_report(Task *task, const Reclaim *reclaim)
 {
-    journals_report(task, reclaim->forecasts.items, reclaim->forecasts.count);
+    journals_report_forecasts(task, reclaim->forecasts.items, reclaim->forecasts.count);
 }

@@ -7,14 +7,14 @@
 
 /* Starts zeroed. */
 typedef struct {
-    const Managed *broker;
+    const JmxBroker *broker;
     ARRAY(JournalsForecast *) forecasts;
 } Reclaim;
 
 void reclaim_forecast(Task *task, Reclaim *reclaim, Ledger *ledger, Emptying emptying);
 
 /* Adds a step if there is a forecast. It never fails: the broker cleans up by itself in time. */
-void reclaim_plan(Task *task, Reclaim *reclaim, const Managed *broker);
+void reclaim_plan(Task *task, Reclaim *reclaim, const JmxBroker *broker);
 
 void reclaim_report(Task *task, const Reclaim *reclaim);
 

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "actions/common/browsing.h"
-#include "actions/common/transport.h"
+#include "actions/common/browse_limits.h"
+#include "actions/common/connector.h"
 #include "actions/messages/resend_progress.h"
 #include "probes/base/state.h"
 #include "probes/base/str.h"
@@ -49,7 +49,7 @@ typedef struct {
 
 static Deadline in_time(const Sender *sender)
 {
-    return task_deadline(sender->task, TRANSPORT_LIMIT);
+    return task_deadline(sender->task, CONNECTOR_LIMIT);
 }
 
 /* A broker takes one connection with a client id at a time. So no two runs overlap, and the last
@@ -58,7 +58,7 @@ static bool take_turn(Sender *sender)
 {
     Task *task = sender->task;
     Deadline patience = task_deadline(task, TURN_LIMIT);
-    while (!(sender->client = transport_open_as(task, sender->resending->broker, sender->queue))) {
+    while (!(sender->client = connector_open_as(task, sender->resending->broker, sender->queue))) {
         if (!strstr(task->error.text, "already connected"))
             return false;
         if (!deadline_left(patience))
@@ -83,7 +83,7 @@ static bool clear_receipts(Sender *sender, Error *error)
 {
     sender->receipts = 0;
     return state_sync(sender->path, error) &&
-           openwire_remove_queue(sender->client, sender->queue, deadline_in(TRANSPORT_LIMIT, NULL),
+           openwire_remove_queue(sender->client, sender->queue, deadline_in(CONNECTOR_LIMIT, NULL),
                                  error);
 }
 
@@ -197,7 +197,7 @@ static void wind_up(Sender *sender, bool finished)
     Error error;
     sender->done->finished = finished;
     sender->done->in_doubt = !finished && task->error.kind == ERROR_UNCERTAIN;
-    openwire_rollback(sender->client, deadline_in(TRANSPORT_LIMIT, NULL), &error);
+    openwire_rollback(sender->client, deadline_in(CONNECTOR_LIMIT, NULL), &error);
     if (!resend_progress_save(sender->path, sender->done, &error))
         step_note(task, TONE_WARNING, "The progress was not saved: %s", error.text);
     else if (!sender->done->in_doubt && !clear_receipts(sender, &error) && sender->has_receipts)

@@ -111,7 +111,7 @@ bool resend_receipts_read(OpenWire *client, const char *queue, ResendProgress *p
                           Deadline deadline, Error *error)
 {
     Arena *arena = arena_new();
-    const char *own = arena_printf(arena, "amqtopReceipt = %s", selector_text(arena, queue));
+    const char *own = arena_printf(arena, "amqtopReceipt = %s", selector_literal(arena, queue));
     ReceiveResult result =
         openwire_browse(client, queue, own, deadline, error) ? RECEIVE_MESSAGE : RECEIVE_FAILED;
     arena_free(arena);

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "actions/common/broker_config.h"
+#include "actions/common/connector.h"
 #include "actions/common/queue_guards.h"
-#include "actions/common/transport.h"
 #include "actions/engine/guards.h"
 #include "actions/messages/resend_progress.h"
 #include "probes/base/format.h"

@@ -42,7 +42,7 @@ typedef struct {
 
 typedef struct {
     Task *task;
-    const Managed *broker;
+    const JmxBroker *broker;
     const char *to; /* a queue for all the messages, or NULL */
     Strings from;   /* only the messages that were saved from these queues; empty for all */
     MessageFile file;

@@ -2,10 +2,10 @@
  * would take messages, and would draw others over a network bridge. */
 #include <zlib.h>
 
-#include "actions/common/browsing.h"
+#include "actions/common/browse_limits.h"
+#include "actions/common/connector.h"
 #include "actions/common/mbeans.h"
 #include "actions/common/selector.h"
-#include "actions/common/transport.h"
 #include "actions/messages/restore.h"
 #include "probes/base/str.h"
 #include "probes/model/names.h"
@@ -50,7 +50,7 @@ static RestoreCounters read_counters(const Restoration *restore, const RestoreTa
 {
     const Sight *now = &restore->task->now;
     const JmsSubscription *saved = &restore->file.origin.subscription;
-    const Inventory *lists = mbeans_lists(now, restore->resending.broker);
+    const Inventory *lists = mbeans_inventory(now, restore->resending.broker);
     const Subscription *own = lists && is_for_subscription(restore, target)
                                   ? subscription_find(lists, saved->client_id, saved->name)
                                   : NULL;
@@ -65,7 +65,7 @@ static RestoreCounters read_counters(const Restoration *restore, const RestoreTa
 
 void restore_look_before(Restoration *restore)
 {
-    const Inventory *lists = mbeans_lists(&restore->task->now, restore->resending.broker);
+    const Inventory *lists = mbeans_inventory(&restore->task->now, restore->resending.broker);
     Number unlisted = lists && lists->has_destinations && !lists->caveat ? 0 : UNKNOWN;
     FOR_EACH (RestoreTarget, target, restore->targets)
         target->before = read_counters(restore, target, unlisted);
@@ -91,18 +91,18 @@ static void compare_counters(const Restoration *restore, RestoreTarget *target)
 }
 
 /* A selector finds only what the broker has paged in, and a browse makes it page in more. */
-static Seen browse_first(Restoration *restore, const ManagedQueue *queue, OpenWire *client,
+static Seen browse_first(Restoration *restore, const JmxQueue *queue, OpenWire *client,
                          RestoreTarget *target)
 {
     Task *task = restore->task;
     QueueGauge before, after;
-    if (!mbeans_gauge(task, queue, GAUGE_CURSOR, &before) || !before.depth ||
+    if (!mbeans_queue_stats(task, queue, GAUGE_CURSOR, &before) || !before.depth ||
         !(browse_stays_in_memory(&before) ||
           (task->now.snapshot->contested != YES && !browse_loads_broker(&before))))
         return UNSEEN;
     const char *selector = arena_printf(task->arena, "JMSMessageID = %s",
-                                        selector_text(task->arena, target->first_id));
-    Deadline deadline = task_deadline(task, TRANSPORT_LIMIT);
+                                        selector_literal(task->arena, target->first_id));
+    Deadline deadline = task_deadline(task, CONNECTOR_LIMIT);
     JmsMessage message;
     ReceiveResult result = openwire_browse(client, queue->name, selector, deadline, &task->error)
                                ? openwire_receive(client, &message, deadline, &task->error)
@@ -112,7 +112,7 @@ static Seen browse_first(Restoration *restore, const ManagedQueue *queue, OpenWi
         return seen(body_checksum(&message) == target->first_checksum);
     }
     bool saw_all = result == RECEIVE_END && before.unpaged == 0 &&
-                   mbeans_gauge(task, queue, GAUGE_PLAIN, &after) && known(after.dequeued) &&
+                   mbeans_queue_stats(task, queue, GAUGE_PLAIN, &after) && known(after.dequeued) &&
                    after.dequeued == target->before.dequeued && after.in_flight == 0;
     return saw_all ? NO : UNSEEN;
 }
@@ -123,10 +123,10 @@ static void browse_targets(Restoration *restore)
     Task *task = restore->task;
     if (browse_may_mark_redelivered(&task_installation(task, restore->resending.broker)->xml))
         return;
-    const Managed *broker = mbeans_open(task, restore->resending.broker);
-    OpenWire *client = broker ? transport_open(task, broker->index) : NULL;
+    const JmxBroker *broker = mbeans_open(task, restore->resending.broker);
+    OpenWire *client = broker ? connector_open(task, broker->index) : NULL;
     FOR_EACH (RestoreTarget, target, restore->targets) {
-        ManagedQueue queue;
+        JmxQueue queue;
         if (client && target->evidence.sent && target->destination.kind == JMS_QUEUE &&
             mbeans_open_queue(task, broker, target->destination.name, &queue))
             target->evidence.browsed = browse_first(restore, &queue, client, target);
@@ -153,8 +153,8 @@ static const RestoreTarget *judge_targets(Restoration *restore)
 /* The broker that took the messages has been restarted, or no longer answers. */
 static bool broker_is_lost(const Restoration *restore)
 {
-    const Inventory *then = mbeans_lists(&restore->task->planned, restore->resending.broker);
-    const Inventory *now = mbeans_lists(&restore->task->now, restore->resending.broker);
+    const Inventory *then = mbeans_inventory(&restore->task->planned, restore->resending.broker);
+    const Inventory *now = mbeans_inventory(&restore->task->now, restore->resending.broker);
     return then && !(now && str_equal(then->broker_id, now->broker_id));
 }
 

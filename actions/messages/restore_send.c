@@ -17,9 +17,9 @@ const DestinationRow *restore_row(const Restoration *restore, const Sight *sight
     size_t broker = restore->resending.broker;
     DestinationKind kind =
         target->destination.kind == JMS_QUEUE ? DESTINATION_QUEUE : DESTINATION_TOPIC;
-    return mbeans_lists(sight, broker) ? catalog_destination(sight->snapshot->catalog, broker, kind,
-                                                             target->destination.name)
-                                       : NULL;
+    return mbeans_inventory(sight, broker) ? catalog_destination(sight->snapshot->catalog, broker,
+                                                                 kind, target->destination.name)
+                                           : NULL;
 }
 
 /* A queue fills 70% of its limit with what it has cached, and keeps that. INT64_MAX if unknown. */
@@ -28,7 +28,7 @@ static Number read_allowance(Restoration *restore, const Destination *row)
     Task *task = restore->task;
     QueueGauge gauge;
     bool read =
-        mbeans_gauge(task, &(ManagedQueue){row->name, restore->broker, row}, GAUGE_PLAIN, &gauge);
+        mbeans_queue_stats(task, &(JmxQueue){row->name, restore->broker, row}, GAUGE_PLAIN, &gauge);
     task->error = (Error){0};
     if (!read || gauge.memory_limit <= 0 || !known(gauge.memory_bytes))
         return INT64_MAX;

@@ -1,8 +1,8 @@
 /* What a file holds, and which of that is to be sent. */
 #include "actions/messages/restore.h"
 
+#include "actions/common/connector.h"
 #include "actions/common/selector.h"
-#include "actions/common/transport.h"
 #include "probes/base/format.h"
 #include "probes/base/sort.h"
 #include "probes/base/str.h"
@@ -120,7 +120,7 @@ static void look_for(Restoration *restore, OpenWire *client, RestoreDoubt *doubt
     Strings ids = {0};
     for (size_t i = 0; i < count; i++)
         *ARRAY_PUSH(arena, ids) = doubts[i].id;
-    Deadline deadline = task_deadline(restore->task, TRANSPORT_LIMIT);
+    Deadline deadline = task_deadline(restore->task, CONNECTOR_LIMIT);
     Error error;
     JmsMessage message;
     if (openwire_browse(client, doubts->queue, selector_in(arena, "JMSMessageID", ids), deadline,
@@ -150,7 +150,7 @@ static bool settle_doubts(Task *task, void *argument)
     Restoration *restore = argument;
     size_t broker = restore->resending.broker;
     Number before = restore->stayed, unsure = 0;
-    OpenWire *client = transport_open(task, broker);
+    OpenWire *client = connector_open(task, broker);
     if (!client)
         return false;
     RestoreDoubt *end = restore->doubts.items + restore->doubts.count;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "actions/common/broker_config.h"
-#include "actions/common/transport.h"
+#include "actions/common/connector.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 #include "probes/checks/mkahadb.h"
@@ -21,7 +21,7 @@ static bool check_own(Restoration *restore, const Subscription **own)
 {
     Task *task = restore->task;
     const JmsSubscription *saved = &restore->file.origin.subscription;
-    const Inventory *lists = mbeans_lists(&task->now, restore->resending.broker);
+    const Inventory *lists = mbeans_inventory(&task->now, restore->resending.broker);
     if (!lists || !lists->has_subscriptions)
         return TASK_FAIL(task, "the broker's subscriptions could not be read; see amqtop doctor");
     *own = subscription_find(lists, saved->client_id, saved->name);
@@ -59,14 +59,14 @@ static bool create_subscription(Restoration *restore)
 {
     Task *task = restore->task;
     const JmsSubscription *saved = &restore->file.origin.subscription;
-    const Inventory *lists = mbeans_lists(&task->now, restore->resending.broker);
+    const Inventory *lists = mbeans_inventory(&task->now, restore->resending.broker);
     FOR_EACH (const Subscription, other, lists->subscriptions)
         if (other->online == YES && str_equal(other->client_id, saved->client_id))
             return subscribe_through_jolokia(restore);
-    OpenWire *client = transport_open_as(task, restore->resending.broker, saved->client_id);
+    OpenWire *client = connector_open_as(task, restore->resending.broker, saved->client_id);
     if (!client)
         return strstr(task->error.text, "already connected") && subscribe_through_jolokia(restore);
-    if (!openwire_subscribe(client, saved, task_deadline(task, TRANSPORT_LIMIT), &task->error))
+    if (!openwire_subscribe(client, saved, task_deadline(task, CONNECTOR_LIMIT), &task->error))
         return false;
     openwire_hang_up(client);
     return true;
@@ -113,7 +113,7 @@ static void find_other_receivers(Restoration *restore, const RestoreTarget *targ
     Arena *arena = task->arena;
     const JmsSubscription *own = &restore->file.origin.subscription;
     const char *topic = target->destination.name;
-    const Inventory *lists = mbeans_lists(&task->now, restore->resending.broker);
+    const Inventory *lists = mbeans_inventory(&task->now, restore->resending.broker);
     if (!lists || !lists->has_subscriptions || !lists->has_destinations || lists->caveat)
         *ARRAY_PUSH(arena, *others) = "any subscriber that the broker does not list";
     Number durables = 0;

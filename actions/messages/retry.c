@@ -5,10 +5,10 @@
 #include <sys/param.h>
 
 #include "actions/common/broker_config.h"
-#include "actions/common/browsing.h"
+#include "actions/common/browse_limits.h"
+#include "actions/common/connector.h"
 #include "actions/common/queue_guards.h"
 #include "actions/common/selector.h"
-#include "actions/common/transport.h"
 #include "actions/engine/guards.h"
 #include "actions/messages/forward.h"
 #include "actions/messages/resend.h"
@@ -130,11 +130,11 @@ static bool check_send(Task *task, const char *address)
 static bool fit_batches_to(Task *task, const char *address)
 {
     Retry *retry = task->state;
-    const Managed *broker = retry->sifts.items->grip.queue.broker;
+    const JmxBroker *broker = retry->sifts.items->grip.queue.broker;
     const char *name = queue_in_address(address);
     const Destination *row = name ? rows_find_queue(broker->inventory, name) : NULL;
     QueueGauge gauge = {0};
-    if (row && !mbeans_gauge(task, &(ManagedQueue){row->name, broker, row}, GAUGE_PLAIN, &gauge))
+    if (row && !mbeans_queue_stats(task, &(JmxQueue){row->name, broker, row}, GAUGE_PLAIN, &gauge))
         return false;
     if (gauge.memory_limit > 0) {
         Taker *taker = retry->taker;
@@ -176,7 +176,7 @@ static bool send_back(void *context, Arena *scratch, JmsMessage *message)
     message->redeliveries = 0;
     message->properties = properties_without(scratch, message->properties, CAUSE_PROPERTY);
     return openwire_send(retry->sifts.items->grip.client, message,
-                         task_deadline(task, TRANSPORT_LIMIT), &task->error);
+                         task_deadline(task, CONNECTOR_LIMIT), &task->error);
 }
 
 static bool run(Task *task, void *sift)
@@ -231,7 +231,7 @@ static bool find_origins(Retry *retry, Sift *sift)
         count = sample.origins.count;
         sample.left = SAMPLE_SIZE;
         const char *others =
-            count ? selector_rest(arena, selector_in(arena, "JMSDestination", sample.origins))
+            count ? selector_complement(arena, selector_in(arena, "JMSDestination", sample.origins))
                   : NULL;
         if (!grip_browse(&sift->grip, selector_and(arena, sift->filter.selector, others),
                          SAMPLE_SIZE, note_origin, &sample))
@@ -252,7 +252,7 @@ static const char *describe_target(Task *task, const Inventory *lists, const cha
 
 static void plan_targets(Task *task, const Retry *retry)
 {
-    const Managed *broker = retry->sifts.items->grip.queue.broker;
+    const JmxBroker *broker = retry->sifts.items->grip.queue.broker;
     Strings shown = {0};
     FOR_EACH (const char *, origin, retry->origins)
         if (shown.count < ORIGINS_SHOWN)
@@ -356,7 +356,7 @@ static void report(Task *task)
 
 static bool is_not_paused(Task *task)
 {
-    const Inventory *lists = mbeans_lists(&task->now, active_broker(&task->now));
+    const Inventory *lists = mbeans_inventory(&task->now, active_broker(&task->now));
     FOR_EACH (const Operand, operand, task->request->operands) {
         const Destination *queue = mbeans_find_queue(task, lists, operand->name);
         if (!queue)

@@ -22,13 +22,13 @@ const char *retry_selector_returnable(Arena *arena, const char *dlq, bool topics
                         "JMSDestination <> %s AND (JMSDestination LIKE 'queue://_%%'%s) AND NOT "
                         "(JMSDestination LIKE '%%,%%' OR JMSDestination LIKE '%%*%%' OR "
                         "JMSDestination LIKE '%%>%%' OR JMSDestination LIKE '%%?%%')",
-                        selector_text(arena, queue_address(arena, dlq)),
+                        selector_literal(arena, queue_address(arena, dlq)),
                         topics ? " OR JMSDestination LIKE 'topic://_%'" : "");
 }
 
 const char *retry_selector_origin(Arena *arena, const char *origin)
 {
-    return arena_printf(arena, "JMSDestination = %s", selector_text(arena, origin));
+    return arena_printf(arena, "JMSDestination = %s", selector_literal(arena, origin));
 }
 
 const char *retry_selector_cause(Arena *arena, const char *cause, bool whole)
@@ -45,7 +45,7 @@ const char *retry_selector_cause(Arena *arena, const char *cause, bool whole)
                        *at == ':' ? POLICY : "");
     buf_add_text(&pattern, whole ? LINE_END : "");
     return arena_printf(arena, "REGEX(%s, " CAUSE_PROPERTY ")",
-                        selector_text(arena, buf_finish(&pattern, arena)));
+                        selector_literal(arena, buf_finish(&pattern, arena)));
 }
 
 const char *retry_selector_cause_words(Arena *arena, const char *cause)
@@ -61,5 +61,5 @@ const char *retry_selector_cause_words(Arena *arena, const char *cause)
             buf_printf(&pattern, "%c%s", *at, *at == ':' ? "%" : "");
     buf_add_text(&pattern, "%");
     return arena_printf(arena, CAUSE_PROPERTY " LIKE %s",
-                        selector_text(arena, buf_finish(&pattern, arena)));
+                        selector_literal(arena, buf_finish(&pattern, arena)));
 }

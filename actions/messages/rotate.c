@@ -6,9 +6,9 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "actions/common/marks.h"
+#include "actions/common/connector.h"
 #include "actions/common/selector.h"
-#include "actions/common/transport.h"
+#include "actions/common/shared_state.h"
 #include "actions/messages/forward.h"
 #include "actions/messages/paging.h"
 #include "actions/messages/resend.h"
@@ -81,13 +81,14 @@ static bool lock_and_load(QueueGrip *grip, Rotation *rotation, const RotationMar
     const char *queue = grip->queue.name;
     const char *id = arena_printf(task->arena, "amqtop-rotation-%s", checksum_of(task, queue));
     if (!rotation->lock &&
-        !(rotation->lock = transport_open_as(task, grip->queue.broker->index, id)))
+        !(rotation->lock = connector_open_as(task, grip->queue.broker->index, id)))
         return error_wrap(&task->error,
                           "another amqtop may be rotating %.200s now; let it end, and run this "
                           "again: %s",
                           queue, task->error.text);
     *mark = NULL;
-    if (task->now.snapshot->marks.known && !marks_load_rotation(task, mark_file(task, queue), mark))
+    if (task->now.snapshot->marks.known &&
+        !shared_state_load_rotation(task, mark_file(task, queue), mark))
         return false;
     *mark = *mark ? *mark : local_mark(task, queue);
     return true;
@@ -101,7 +102,7 @@ static bool remove_mark(QueueGrip *grip, const RotationMark *mark)
         unlink(path);
     const Bell *cancel = task->cancel; /* a mark that stays would raise a false finding */
     task->cancel = NULL;
-    bool removed = !task->now.snapshot->marks.known || marks_clear_rotation(task, mark);
+    bool removed = !task->now.snapshot->marks.known || shared_state_clear_rotation(task, mark);
     task->cancel = cancel;
     return removed;
 }
@@ -212,7 +213,7 @@ static bool put_back(void *context, Arena *scratch, JmsMessage *message)
 {
     Rotator *rotator = context;
     Task *task = rotator->grip->task;
-    Deadline deadline = task_deadline(task, TRANSPORT_LIMIT);
+    Deadline deadline = task_deadline(task, CONNECTOR_LIMIT);
     message->first_of_group = false;
     if (!rotator->renames)
         return openwire_put_back(rotator->grip->client, message, deadline, &task->error);
@@ -248,10 +249,10 @@ static void end_batch(void *context, BatchFate fate)
 static bool move_all(Rotator *rotator, Sweep *matches, WallTime horizon, Error *setback)
 {
     Task *task = rotator->grip->task;
-    const char *all = selector_taken_in_by(task->arena, horizon);
-    const char *rest =
-        matches ? selector_and(task->arena, all, selector_rest(task->arena, matches->selector))
-                : NULL;
+    const char *all = selector_arrived_by(task->arena, horizon);
+    const char *rest = matches ? selector_and(task->arena, all,
+                                              selector_complement(task->arena, matches->selector))
+                               : NULL;
     for (bool moved = true; moved;) {
         bool taking = matches && !setback->kind && !sweep_is_full(matches);
         Number others = rotator->others.taken, taken = taking ? matches->taken : 0;
@@ -276,7 +277,7 @@ static bool check_whole(QueueGrip *grip, WallTime horizon, bool resumed)
 {
     Task *task = grip->task;
     Number newer = 0;
-    const char *later = selector_rest(task->arena, selector_taken_in_by(task->arena, horizon));
+    const char *later = selector_complement(task->arena, selector_arrived_by(task->arena, horizon));
     if (!grip_measure(grip) || (resumed && !grip_count(grip, later, 1, &newer)))
         return false;
     return !grip_bound_unseen(grip) || newer ||
@@ -306,7 +307,7 @@ static bool rotate(QueueGrip *grip, Sweep *matches, WallTime horizon, const Rota
                          horizon,
                          usual.flow_control == YES,
                          small_pages ? usual.page_size : UNKNOWN};
-    if (!marks_set_rotation(task, &mark))
+    if (!shared_state_set_rotation(task, &mark))
         return false;
 
     Rotator rotator = {grip, rotation, .others = {.most = gauge->depth, .total = gauge->depth},

@@ -5,11 +5,11 @@
 #include <sys/param.h>
 
 #include "actions/common/broker_config.h"
-#include "actions/common/browsing.h"
-#include "actions/common/marks.h"
+#include "actions/common/browse_limits.h"
+#include "actions/common/connector.h"
 #include "actions/common/queue_guards.h"
 #include "actions/common/selector.h"
-#include "actions/common/transport.h"
+#include "actions/common/shared_state.h"
 #include "actions/messages/paging.h"
 #include "actions/messages/stored_matches.h"
 #include "probes/base/format.h"
@@ -32,8 +32,8 @@ bool sifts_parse(Task *task)
 bool sifts_open(Task *task, SiftFilter filter, Sifts *sifts)
 {
     size_t active = active_broker(&task->now);
-    const Managed *broker = mbeans_open(task, active);
-    OpenWire *client = broker ? transport_open(task, active) : NULL;
+    const JmxBroker *broker = mbeans_open(task, active);
+    OpenWire *client = broker ? connector_open(task, active) : NULL;
     if (!client)
         return false;
     const char *bridge = broker_bridge(task, broker);
@@ -43,7 +43,7 @@ bool sifts_open(Task *task, SiftFilter filter, Sifts *sifts)
         if (!mbeans_open_queue(task, broker, operand->name, &sift->grip.queue) ||
             !grip_measure(&sift->grip))
             return false;
-        sift->grip.fence = queue_fence(task->arena, broker->inventory, operand->name);
+        sift->grip.fence = queue_wildcard_filter(task->arena, broker->inventory, operand->name);
         sift->resend_obstacle = broker_resend_obstacle(task, broker, operand->name);
     }
     return true;
@@ -64,7 +64,7 @@ static const char *filter_at(const Sift *sift, WallTime now)
         selector = selector_and(
             arena, selector,
             arena_printf(arena, "JMSTimestamp < %" PRId64 " AND (JMSTimestamp <> 0 OR %s)", then,
-                         selector_taken_in_by(arena, then)));
+                         selector_arrived_by(arena, then)));
     }
     return selector;
 }
@@ -73,7 +73,7 @@ static const char *filter_at(const Sift *sift, WallTime now)
 static const char *selector_at(const Sift *sift, WallTime now)
 {
     Arena *arena = sift->grip.task->arena;
-    return selector_and(arena, filter_at(sift, now), selector_taken_in_by(arena, now));
+    return selector_and(arena, filter_at(sift, now), selector_arrived_by(arena, now));
 }
 
 /* The operator's selector is tried by itself, since `a = 1) OR (b = 2` would pass within ours. */
@@ -81,7 +81,7 @@ static bool check_selector(Sift *sift)
 {
     QueueGrip *grip = &sift->grip;
     Task *task = grip->task;
-    Deadline deadline = task_deadline(task, TRANSPORT_LIMIT);
+    Deadline deadline = task_deadline(task, CONNECTOR_LIMIT);
     return !sift->filter.selector ||
            (openwire_browse_few(grip->client, grip->queue.name, sift->filter.selector, 0, deadline,
                                 &task->error) &&
@@ -249,7 +249,7 @@ bool sifts_may_rotate(Task *task, const Sifts *sifts)
         (request_has(task->request, FINISH_ROTATION) && abandons_rotation(task)))
         return true;
     FOR_EACH (const Sift, sift, *sifts) {
-        const ManagedQueue *queue = &sift->grip.queue;
+        const JmxQueue *queue = &sift->grip.queue;
         const char *obstacle = broker_resend_obstacle(task, queue->broker, queue->name);
         if (obstacle)
             return TASK_FAIL(task, "%.200s cannot be rotated: %s. %s", queue->name, obstacle,
@@ -259,7 +259,7 @@ bool sifts_may_rotate(Task *task, const Sifts *sifts)
                                  : "Without " ROTATE ", the matches within the broker's memory "
                                    "are taken, and the rest counted");
     }
-    return GUARD_MARKS.passes(task) ||
+    return GUARD_SHARED_STATE.passes(task) ||
            error_wrap(&task->error, "a rotation needs a mark that every operator sees, and %s",
                       task->error.text);
 }
@@ -350,7 +350,7 @@ static bool count_misdated(Sift *sift)
     Arena *arena = grip->task->arena;
     const char *selector =
         selector_and(arena, filter_at(sift, sift->cutoff),
-                     selector_rest(arena, selector_taken_in_by(arena, sift->cutoff)));
+                     selector_complement(arena, selector_arrived_by(arena, sift->cutoff)));
     LateMatches late = {0};
     if (!grip_browse(grip, selector, COUNT_MOST, count_late_match, &late) || !grip_measure(grip))
         return false;

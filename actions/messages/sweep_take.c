@@ -6,9 +6,9 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "actions/common/connector.h"
 #include "actions/common/selector.h"
 #include "actions/common/selector_match.h"
-#include "actions/common/transport.h"
 #include "actions/messages/paging.h"
 #include "probes/openwire/client_write.h"
 
@@ -40,7 +40,7 @@ static bool has_room(const Round *round)
 /* Behind a virtual topic a message may still name the topic; it is this queue's all the same. */
 static bool add(Round *round, JmsMessage *message)
 {
-    const ManagedQueue *queue = &round->grip->queue;
+    const JmxQueue *queue = &round->grip->queue;
     Task *task = round->grip->task;
     if (message->destination.kind == JMS_QUEUE &&
         !jms_check_name(message->destination.name, &task->error))
@@ -89,7 +89,7 @@ static bool gather(Round *round, JmsMessage *message)
     bool gathered =
         result != RECEIVE_FAILED &&
         openwire_ack(client, (Acknowledgement){ACK_RANGE, NULL, &last, (int)round->count},
-                     task_deadline(task, TRANSPORT_LIMIT), &task->error);
+                     task_deadline(task, CONNECTOR_LIMIT), &task->error);
     arena_free(ids);
     return gathered;
 }
@@ -101,7 +101,7 @@ static bool take_batch(Round *round, JmsMessage *first)
     const Taker *taker = round->sweep->taker;
     openwire_begin(client);
     if (!gather(round, first) || !taker->seal(taker->context)) {
-        openwire_rollback(client, deadline_in(TRANSPORT_LIMIT, NULL), &(Error){0});
+        openwire_rollback(client, deadline_in(CONNECTOR_LIMIT, NULL), &(Error){0});
         return end_batch(round, BATCH_STAYED);
     }
     if (openwire_commit(client, task_deadline(task, COMMIT_LIMIT), &task->error))
@@ -145,10 +145,10 @@ static bool consume(Round *round, const char *selector)
          : round->sweep->taker->puts_back ? openwire_borrow
                                           : openwire_consume)(
             grip->client, grip->queue.name, selector_and(round->arena, selector, grip->fence),
-            prefetch_for(round), task_deadline(task, TRANSPORT_LIMIT), &task->error) &&
+            prefetch_for(round), task_deadline(task, CONNECTOR_LIMIT), &task->error) &&
         take_batches(round);
     Error ignored;
-    return openwire_stop(grip->client, deadline_in(TRANSPORT_LIMIT, NULL),
+    return openwire_stop(grip->client, deadline_in(CONNECTOR_LIMIT, NULL),
                          taken ? &task->error : &ignored) &&
            taken;
 }

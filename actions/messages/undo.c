@@ -37,7 +37,7 @@ static DestinationName queue_named(const char *name)
 
 /* `targets` are the queues that the command sends to. Where the broker copies a send to any queue,
  * as with mirrored queues, or where that cannot be told, the command has to override the guard. */
-static void say_command(Task *task, const Managed *broker, Buf *command, Strings targets)
+static void say_command(Task *task, const JmxBroker *broker, Buf *command, Strings targets)
 {
     const char *doubt = NULL;
     FOR_EACH (const char *, queue, targets) {
@@ -72,14 +72,14 @@ static const char *spare_queue(Task *task, const char *subject)
     return name;
 }
 
-static bool is_better_sent_elsewhere(Task *task, const Managed *broker, const char *queue)
+static bool is_better_sent_elsewhere(Task *task, const JmxBroker *broker, const char *queue)
 {
     SendEffects own = broker_send_effects(task, broker, queue_named(queue));
     SendEffects spare = broker_send_effects(task, broker, queue_named(spare_queue(task, queue)));
     return !own.kept || spare.copies.count < own.copies.count;
 }
 
-static void report_copied_queue(Task *task, const Managed *broker, const char *path,
+static void report_copied_queue(Task *task, const JmxBroker *broker, const char *path,
                                 const char *queue, bool only)
 {
     const char *spare = spare_queue(task, queue);
@@ -95,7 +95,7 @@ static void report_copied_queue(Task *task, const Managed *broker, const char *p
         spare, queue);
 }
 
-void undo_report_queues(Task *task, const Managed *broker, const char *path, Strings queues)
+void undo_report_queues(Task *task, const JmxBroker *broker, const char *path, Strings queues)
 {
     Strings plain = {0}, copied = {0};
     FOR_EACH (const char *, queue, queues) {
@@ -115,7 +115,7 @@ void undo_report_queues(Task *task, const Managed *broker, const char *path, Str
 
 /* OpenWire can address a message to one consumer (targetConsumerId), but a durable subscriber gets
  * a new consumer id whenever it connects, and would never be given that message from the store. */
-void undo_report_subscription(Task *task, const Managed *broker, const char *path,
+void undo_report_subscription(Task *task, const JmxBroker *broker, const char *path,
                               const JmsSubscription *subscription, Number messages)
 {
     const char *spare = spare_queue(

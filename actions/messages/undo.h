@@ -7,9 +7,9 @@
 #include "probes/openwire/jms.h"
 
 /* `broker` is the one that the messages came from, and `queues` those that the file has any of. */
-void undo_report_queues(Task *task, const Managed *broker, const char *path, Strings queues);
+void undo_report_queues(Task *task, const JmxBroker *broker, const char *path, Strings queues);
 
-void undo_report_subscription(Task *task, const Managed *broker, const char *path,
+void undo_report_subscription(Task *task, const JmxBroker *broker, const char *path,
                               const JmsSubscription *subscription, Number messages);
 
 #endif

@@ -8,7 +8,7 @@
 #include "probes/openwire/codec.h"
 
 /* From the journals if they have it, since JMX hides noLocal. */
-static JmsSubscription definition_of(Arena *arena, const Subscription *row, Ledgers ledgers,
+static JmsSubscription definition_of(Arena *arena, const Subscription *row, StoreScanners ledgers,
                                      const char *name)
 {
     FOR_EACH (Ledger *, ledger, ledgers) {
@@ -25,7 +25,7 @@ static bool save(Task *task, void *removal)
     return unsubscribe_save_backlog(task, removal) || unsubscribe_give_up(task, removal);
 }
 
-static void say_what_it_is(Task *task, const Managed *broker, const Removal *removal)
+static void say_what_it_is(Task *task, const JmxBroker *broker, const Removal *removal)
 {
     const JmsSubscription *it = &removal->definition;
     plan_note(task, TONE_PLAIN, "durable", "%s on %s: offline, %s pending from topic://%s%s%s",
@@ -57,7 +57,7 @@ static bool plan_removal(Task *task, Unsubscribe *all, Removal *removal)
     if (!row)
         return false;
     Error problem = {0};
-    Ledgers ledgers = {0};
+    StoreScanners ledgers = {0};
     removal->scans = !request_has(task->request, NO_BACKUP) &&
                      journals_scan_each(task, removal->name, &ledgers, &problem);
     removal->definition = definition_of(arena, row, ledgers, removal->name);

@@ -28,7 +28,7 @@ typedef struct {
 
 /* The task's state. */
 typedef struct {
-    const Managed *broker;
+    const JmxBroker *broker;
     ARRAY(Removal) removals;
     Reclaim reclaim;
     bool changed; /* a subscription has been removed */

@@ -9,7 +9,7 @@
 /* NULL if the list could not be read, which sets the error. */
 static const Inventory *lists_in(Task *task, const Sight *sight)
 {
-    const Inventory *lists = mbeans_lists(sight, active_broker(sight));
+    const Inventory *lists = mbeans_inventory(sight, active_broker(sight));
     if (lists && lists->has_subscriptions)
         return lists;
     error_set(&task->error, ERROR_FAILED, "the broker's subscriptions could not be read; %s",

@@ -89,7 +89,7 @@ static void remove_temporary(Task *task, Removal *removal)
 
 Seen unsubscribe_is_gone(const Task *task, const Operand *operand)
 {
-    const Inventory *lists = mbeans_lists(&task->now, active_broker(&task->now));
+    const Inventory *lists = mbeans_inventory(&task->now, active_broker(&task->now));
     if (!lists || !lists->has_subscriptions)
         return UNSEEN;
     return seen(!subscription_find(lists, operand->name, operand->qualifier));

@@ -61,7 +61,7 @@ bool unsubscribe_save_backlog(Task *task, Removal *removal)
     const Unsubscribe *all = task->state;
     const char *selector = removal->definition.selector;
     removal->selector = selector && *selector ? selector_compile(task->arena, selector) : NULL;
-    Ledgers ledgers = {0};
+    StoreScanners ledgers = {0};
     if (removal->scans && !journals_scan_each(task, removal->name, &ledgers, &task->error))
         return false;
     FOR_EACH (Ledger *, ledger, ledgers)

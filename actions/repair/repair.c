@@ -4,8 +4,8 @@
 #include "actions/brokers/control.h"
 #include "actions/common/broker_config.h"
 #include "actions/common/canary.h"
-#include "actions/common/marks.h"
 #include "actions/common/procedure.h"
+#include "actions/common/shared_state.h"
 #include "actions/stores/store_backup.h"
 #include "probes/base/path.h"
 #include "probes/base/str.h"
@@ -60,7 +60,7 @@ static bool clear_mark(Task *task, void *unused)
         return TASK_FAIL(task, "the new store lacks what has been saved since it was built, so no "
                                "mark was cleared. Run `amqtop repair` again");
     }
-    if (!marks_clear_contested(task))
+    if (!shared_state_clear_contested(task))
         return false;
     if (!repair->unverified)
         return true;
@@ -139,7 +139,7 @@ static bool plan_start(Task *task)
     if (!control_plan_start(task, repair->survivor, ROLE_ACTIVE))
         return false;
     plan_step(task, canary_step(task, repair->survivor));
-    procedure_no_return_from(task, "canary");
+    procedure_no_rollback_from(task, "canary");
     plan_step(task,
               (Step){"compare", "Compare with the plan, and write the report",
                      .check =
@@ -204,10 +204,10 @@ const Action ACTION_REPAIR = {
             FENCED_OPTION,
             KILL_OPTION,
             {0}},
-    .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_KAHADB, &GUARD_MARKS, &GUARD_NO_PROCEDURE,
-                                     &GUARD_NO_SPLIT_BRAIN, &GUARD_FENCED, &GUARD_CONTROL,
-                                     &GUARD_DELETES_ALL, RESTART_GUARDS, &GUARD_REPAIR_CAUSE,
-                                     &GUARD_REPAIR_SOURCES, &GUARD_REPAIR_ROOM,
+    .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_KAHADB, &GUARD_SHARED_STATE,
+                                     &GUARD_NO_PROCEDURE, &GUARD_NO_SPLIT_BRAIN, &GUARD_FENCED,
+                                     &GUARD_CONTROL, &GUARD_DELETES_ALL, RESTART_GUARDS,
+                                     &GUARD_REPAIR_CAUSE, &GUARD_REPAIR_SOURCES, &GUARD_REPAIR_ROOM,
                                      &GUARD_REPAIR_SHORTFALL, &GUARD_OTHER_INDEX, NULL},
     .resume = &PROCEDURE,
     .state_size = sizeof(Repair),

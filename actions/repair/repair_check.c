@@ -1,7 +1,7 @@
 /* Compares what the broker found in the new store with what was put there. */
 #include <string.h>
 
-#include "actions/common/store_check.h"
+#include "actions/common/depth_check.h"
 #include "actions/repair/repair.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
@@ -132,9 +132,9 @@ bool repair_compare(Task *task)
 {
     Repair *repair = task->state;
     for (int reading = 0; repair->unverified && reading < READINGS; reading++) {
-        if (!store_check_await(task))
+        if (!depth_check_await_inventory(task))
             return false;
-        const Inventory *inventory = store_check_inventory(task);
+        const Inventory *inventory = depth_check_inventory(task);
         repair->unverified = inventory
                                  ? compare_once(task, inventory)
                                  : "Jolokia does not give the broker's queues and subscriptions";

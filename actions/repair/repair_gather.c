@@ -2,9 +2,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "actions/common/depth_check.h"
 #include "actions/common/journals.h"
 #include "actions/common/procedure.h"
-#include "actions/common/store_check.h"
 #include "actions/repair/repair.h"
 #include "actions/repair/repair_counters.h"
 #include "actions/repair/repair_read.h"
@@ -183,7 +183,7 @@ static bool list_without_browse(Task *task, Salvage *memory)
 {
     if (!task_refresh(task, LOOK_LISTS))
         return false;
-    const Inventory *inventory = store_check_inventory(task);
+    const Inventory *inventory = depth_check_inventory(task);
     if (!inventory)
         return true;
     *memory = (Salvage){clock_wall(),
@@ -226,7 +226,7 @@ bool repair_count_again(Task *task, Containment *fresh)
     if (!task_refresh(task, LOOK_LISTS))
         return false;
     const Inventory *inventory =
-        broker_with_clients(&task->now) == repair->survivor ? store_check_inventory(task) : NULL;
+        broker_with_clients(&task->now) == repair->survivor ? depth_check_inventory(task) : NULL;
     if (inventory && str_equal(inventory->broker_id, fresh->survivor.memory.counters.broker_id))
         contender_add_counters(task->arena, &fresh->survivor,
                                counters_of(task->arena, inventory, clock_wall()));

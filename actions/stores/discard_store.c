@@ -1,8 +1,8 @@
 /* `discard-store [STORE]`: the last resort. The files go aside, and the next start is empty. */
 #include "actions/brokers/control.h"
 #include "actions/common/broker_config.h"
-#include "actions/common/marks.h"
 #include "actions/common/procedure.h"
+#include "actions/common/shared_state.h"
 #include "actions/stores/store_work.h"
 #include "probes/base/format.h"
 
@@ -142,7 +142,7 @@ static bool move_aside(Task *task, void *argument)
                          work->backup, part->path);
     }
     discard->done = true;
-    return !is_all_contested(task) || marks_clear_contested(task);
+    return !is_all_contested(task) || shared_state_clear_contested(task);
 }
 
 static bool put_back(Task *task, void *argument)
@@ -236,7 +236,7 @@ const Action ACTION_DISCARD_STORE = {
     .operand = OPERAND_STORE,
     .options = (const ActionOption[]){ROLLBACK_OPTION, FENCED_OPTION, {0}},
     .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_KAHADB, &GUARD_FENCED, &GUARD_BOTH_DOWN,
-                                     &GUARD_MARKS, &GUARD_NO_PROCEDURE, &GUARD_OTHER_INDEX,
+                                     &GUARD_SHARED_STATE, &GUARD_NO_PROCEDURE, &GUARD_OTHER_INDEX,
                                      &GUARD_SESSIONS, &GUARD_KNOWN_SETTINGS, NULL},
     .resume = &PROCEDURE,
     .state_size = sizeof(Discard),

@@ -30,7 +30,7 @@ static Totals totals_of(const Rebuild *rebuild)
         totals.temp_bytes = number_add(totals.temp_bytes, part->temp_bytes);
         totals.temp_files += part->temp_files;
     }
-    FOR_EACH (const RecordEntry, entry, rebuild->record.entries)
+    FOR_EACH (const DepthEntry, entry, rebuild->record.entries)
         if (entry->expected > 0)
             totals.messages += entry->expected;
     FOR_EACH (const SurveyedStore, store, rebuild->stores)

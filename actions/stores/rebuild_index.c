@@ -5,9 +5,9 @@
 #include "actions/brokers/control.h"
 #include "actions/common/broker_config.h"
 #include "actions/common/canary.h"
-#include "actions/common/marks.h"
+#include "actions/common/connector.h"
 #include "actions/common/procedure.h"
-#include "actions/common/transport.h"
+#include "actions/common/shared_state.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 
@@ -65,25 +65,25 @@ static bool record_from_broker(Task *task, void *argument)
         return false;
     if (broker_with_clients(&task->now) != NO_BROKER)
         procedure_set_number(task, "down_at", clock_wall());
-    const Inventory *inventory = store_check_inventory(task);
+    const Inventory *inventory = depth_check_inventory(task);
     if (!inventory) {
         step_note(task, TONE_PLAIN,
                   "no broker gives its lists, so the journals are the only record");
         return true;
     }
-    StoreRecord record = store_record_before_stop(task->arena, inventory);
+    DepthRecord record = depth_record_before_stop(task->arena, inventory);
     step_note(task, TONE_PLAIN, "%zu queues and subscriptions are recorded", record.entries.count);
-    return store_check_save(task, "counted", &record);
+    return depth_record_save(task, "counted", &record);
 }
 
 static bool take_baseline(Task *task, void *argument)
 {
     Rebuild *rebuild = argument;
-    StoreRecord counted;
+    DepthRecord counted;
     if (!store_work_list_again(task, &rebuild->work) ||
-        !store_check_load(task, "counted", &counted))
+        !depth_record_load(task, "counted", &counted))
         return false;
-    store_record_settle(&counted);
+    depth_record_sort(&counted);
     if (!rebuild_survey(task, &counted, false))
         return false;
     const char *objection = rebuild_objection(task);
@@ -92,15 +92,15 @@ static bool take_baseline(Task *task, void *argument)
                          "%s. The index has not been moved, and `amqtop rebuild-index --rollback` "
                          "starts the brokers again",
                          objection);
-    StoreRecord *record = &rebuild->record;
-    FOR_EACH (RecordEntry, entry, counted.entries) {
+    DepthRecord *record = &rebuild->record;
+    FOR_EACH (DepthEntry, entry, counted.entries) {
         entry->exact = false; /* the journals' count is later */
         *ARRAY_PUSH(task->arena, record->entries) = *entry;
     }
     record->complete = record->complete || counted.complete;
-    store_record_settle(record);
+    depth_record_sort(record);
     procedure_set_number(task, "index_bytes", rebuild_index_bytes(&rebuild->work.files));
-    return store_check_save(task, "baseline", record);
+    return depth_record_save(task, "baseline", record);
 }
 
 static bool back_up(Task *task, void *argument)
@@ -122,8 +122,8 @@ static bool compare(Task *task, void *argument)
     const char *failure = procedure_get(task, NOTE_FAILURE),
                *doubt = procedure_get(task, NOTE_DOUBT);
     if (!failure && !doubt)
-        return store_check_run(task, &rebuild->record, rebuild->started_before, &rebuild->check);
-    rebuild->check = (StoreCheck){failure ? NO : UNSEEN, .why = failure ? failure : doubt};
+        return depth_check_run(task, &rebuild->record, rebuild->started_before, &rebuild->check);
+    rebuild->check = (DepthCheck){failure ? NO : UNSEEN, .why = failure ? failure : doubt};
     return true;
 }
 
@@ -132,11 +132,11 @@ static bool conclude(Task *task, void *argument)
 {
     static const char DONE[] = "the index is rebuilt and a broker serves";
     const Rebuild *rebuild = argument;
-    const StoreCheck *check = &rebuild->check;
+    const DepthCheck *check = &rebuild->check;
     bool failed = check->verified == NO;
     if (procedure_get(task, NOTE_FAILURE) || !rebuild_can_roll_back_late(task) ||
-        !(failed || check->comparison.counts[FATE_SHORT]))
-        return store_check_conclude(task, check, DONE);
+        !(failed || check->comparison.counts[DEPTH_SHORT]))
+        return depth_check_conclude(task, check, DONE);
     procedure_set(task, failed ? NOTE_FAILURE : NOTE_DOUBT, check->why);
     return FAIL(&task->error, failed ? ERROR_FAILED : ERROR_UNCERTAIN,
                 "%s, but %s. `amqtop rebuild-index --rollback` goes back to the old index; "
@@ -222,7 +222,7 @@ static bool plan_starts(Task *task, Rebuild *rebuild)
     plan_step(task, rebuild_queues_step(task));
     plan_step(task, canary_step(task, NO_BROKER));
     if (!rebuild_keeping(task).kinds)
-        procedure_no_return_from(task, "canary");
+        procedure_no_rollback_from(task, "canary");
     plan_step(task, (Step){"compare", "Compare with the record",
                            "Clients reconnect at once, so depths are set beside their traffic.",
                            .check = "The broker's counts agree with it and with the journals, and "
@@ -283,7 +283,7 @@ static bool is_backup_stale(Task *task, const Rebuild *rebuild)
     FOR_EACH_STORE(part, rebuild->work.files)
     {
         const StoreScan *scan = store_scan(task, &rebuild->work.files, part, &(Error){0});
-        if (!scan || store_record_opened_since(&rebuild->record, scan) != NO)
+        if (!scan || depth_record_opened_since(&rebuild->record, scan) != NO)
             return true;
     }
     return false;
@@ -303,9 +303,9 @@ static bool survey(Task *task, Rebuild *rebuild)
     procedure_repeat(task, "correct");
     procedure_set_number(task, "opening_ms", rebuild_opening_time(task, rebuild->first));
     say_target(task, rebuild);
-    const Inventory *inventory = store_check_inventory(task);
-    StoreRecord counted =
-        inventory ? store_record_before_stop(task->arena, inventory) : (StoreRecord){0};
+    const Inventory *inventory = depth_check_inventory(task);
+    DepthRecord counted =
+        inventory ? depth_record_before_stop(task->arena, inventory) : (DepthRecord){0};
     return rebuild_survey(task, &counted, true) && rebuild_say_costs(task);
 }
 
@@ -313,7 +313,7 @@ static bool plan(Task *task)
 {
     Rebuild *rebuild = task->state;
     if (!store_work_choose(task, choose_first(task), &rebuild->work) ||
-        (procedure_is_resumed(task) && !store_check_load(task, "baseline", &rebuild->record)))
+        (procedure_is_resumed(task) && !depth_record_load(task, "baseline", &rebuild->record)))
         return false;
     rebuild->first = rebuild->work.files.broker;
     rebuild->moved_before = procedure_has_begun(task, "move");
@@ -331,7 +331,7 @@ static bool plan(Task *task)
         return false;
     store_plan_archive(task, &rebuild->work.files, rebuild->work.backup);
     if (rebuild->clears_temp)
-        plan_step(task, (Step){STEP_MAKE_ROOM, "Move stale *.tmp off the full disk",
+        plan_step(task, (Step){STEP_FREE_SPACE, "Move stale *.tmp off the full disk",
                                "A broker needs room to stop cleanly, and so do amqtop's marks.",
                                store_move_command(task->arena, &rebuild->work.files,
                                                   rebuild->work.backup, FILES_TEMP),
@@ -360,11 +360,12 @@ const Action ACTION_REBUILD_INDEX = {
             KILL_OPTION,
             {0}},
     .guards =
-        (const Guard *const[]){
-            &GUARD_SSH, &GUARD_KAHADB, &GUARD_NO_SPLIT_BRAIN, &GUARD_UNCONTESTED, &GUARD_FENCED,
-            &GUARD_MARKS, &GUARD_NO_PROCEDURE, &GUARD_CONTROL, &GUARD_OTHER_INDEX, &GUARD_TRANSPORT,
-            &GUARD_DELETES_ALL, RESTART_GUARDS, &GUARD_REBUILD_JOURNAL, &GUARD_REBUILD_UNSCANNED,
-            &GUARD_REBUILD_LOSS, &GUARD_REBUILD_ROOM, &GUARD_SAME_PROCESSES, NULL},
+        (const Guard *const[]){&GUARD_SSH, &GUARD_KAHADB, &GUARD_NO_SPLIT_BRAIN, &GUARD_UNCONTESTED,
+                               &GUARD_FENCED, &GUARD_SHARED_STATE, &GUARD_NO_PROCEDURE,
+                               &GUARD_CONTROL, &GUARD_OTHER_INDEX, &GUARD_TRANSPORT,
+                               &GUARD_DELETES_ALL, RESTART_GUARDS, &GUARD_REBUILD_JOURNAL,
+                               &GUARD_REBUILD_UNSCANNED, &GUARD_REBUILD_LOSS, &GUARD_REBUILD_ROOM,
+                               &GUARD_SAME_PROCESSES, NULL},
     .resume = &PROCEDURE,
     .state_size = sizeof(Rebuild),
     .plan = plan,

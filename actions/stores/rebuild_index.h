@@ -2,7 +2,7 @@
 #ifndef AMQTOP_ACTIONS_REBUILD_INDEX_H
 #define AMQTOP_ACTIONS_REBUILD_INDEX_H
 
-#include "actions/common/store_check.h"
+#include "actions/common/depth_check.h"
 #include "actions/stores/store_work.h"
 #include "probes/kahadb/corrections.h"
 
@@ -32,12 +32,12 @@ typedef struct {
     bool moved_before;   /* an earlier run began to move the index */
     bool started_before; /* and to start a broker on the new one */
     bool clears_temp; /* the disk is so full that stale files must go before anything is written */
-    StoreRecord record;
+    DepthRecord record;
     ARRAY(SurveyedStore) stores; /* by the latest survey */
     Objections objections;
     Strings corrected; /* what this run has put right in the replay, as sentences */
     Strings unstored;  /* the queues and subscriptions that had more than the store, as sentences */
-    StoreCheck check;
+    DepthCheck check;
     size_t queues_made; /* again, after the replay */
     bool put_back;      /* by --rollback */
 } Rebuild;
@@ -51,7 +51,7 @@ enum { REBUILD_MOVES = FILES_INDEX | FILES_TEMP };
 /* Scans the journals into a new record, compares that with what the broker `counted` before, and
  * sets the objections. With `saying`, the plan gets what a replay will lose, bring back or have
  * corrected; without, both brokers are stopped. False only if cancelled. */
-bool rebuild_survey(Task *task, const StoreRecord *counted, bool saying);
+bool rebuild_survey(Task *task, const DepthRecord *counted, bool saying);
 
 /* rebuild_prepare.c */
 

@@ -64,7 +64,8 @@ static bool write_corrections(Task *task, void *argument)
         if (made.bytes && !write_for_store(task, &to, &made))
             return false;
         if (made.last_file) {
-            RecordedStore *recorded = store_record_store(&rebuild->record, store->part->directory);
+            StorePosition *recorded =
+                depth_record_position(&rebuild->record, store->part->directory);
             recorded->first_correction = recorded->last_file + 1;
             recorded->last_file = made.last_file;
         }
@@ -83,8 +84,8 @@ static bool write_corrections(Task *task, void *argument)
     procedure_set_number(task, NOTE_CHECKSUM, rebuild->objections.unscanned ? UNKNOWN : checksum);
     /* Until the corrections are in the store, their files' numbers are free for a broker to use. So
      * the baseline stays as it is, and a rollback can tell which files it has to catch up with. */
-    return store_check_save(task, CORRECTED_RECORD, &rebuild->record) &&
-           store_check_load(task, "baseline", &rebuild->record);
+    return depth_record_save(task, CORRECTED_RECORD, &rebuild->record) &&
+           depth_record_load(task, "baseline", &rebuild->record);
 }
 
 Step rebuild_correct_step(Task *task)
@@ -120,7 +121,7 @@ static bool prepare_store(Task *task, const StorePart *part, Number *checksum)
     ledger_free(ledger);
     if (!replayed)
         return false;
-    const RecordedStore *recorded = store_record_store(&rebuild->record, part->directory);
+    const StorePosition *recorded = depth_record_position(&rebuild->record, part->directory);
     Number version = recorded && known(recorded->openwire_version) ? recorded->openwire_version
                                                                    : scan->readable_version;
     if (!needs_version(task, part, version))
@@ -135,7 +136,7 @@ static bool was_opened(Task *task, const Rebuild *rebuild)
     FOR_EACH_STORE(part, rebuild->work.files)
     {
         const StoreScan *scan = store_scan(task, &rebuild->work.files, part, &(Error){0});
-        if (scan && store_record_opened_since(&rebuild->record, scan) == YES)
+        if (scan && depth_record_opened_since(&rebuild->record, scan) == YES)
             return true;
     }
     return false;
@@ -143,8 +144,8 @@ static bool was_opened(Task *task, const Rebuild *rebuild)
 
 static bool add_corrections(Task *task, Rebuild *rebuild, const char *folder)
 {
-    return store_check_load(task, CORRECTED_RECORD, &rebuild->record) &&
-           store_check_save(task, "baseline", &rebuild->record) &&
+    return depth_record_load(task, CORRECTED_RECORD, &rebuild->record) &&
+           depth_record_save(task, "baseline", &rebuild->record) &&
            store_return_journals(task, &rebuild->work.files, folder);
 }
 
@@ -167,7 +168,7 @@ static bool prepare(Task *task, void *argument)
     FOR_EACH_STORE(part, work->files)
     {
         Number checksum = 0;
-        if (!store_record_store(&rebuild->record, part->directory))
+        if (!depth_record_position(&rebuild->record, part->directory))
             continue; /* its journals cannot be read, and the operator has overridden that */
         if (!prepare_store(task, part, &checksum))
             return false;

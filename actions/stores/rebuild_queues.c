@@ -10,11 +10,11 @@
 static const char ADD_QUEUE[] = "addQueue(java.lang.String)";
 
 /* What is not made shows in the comparison, so a failure only ends the making. */
-static void make_queues(Task *task, const Managed *broker, RecordComparison found)
+static void make_queues(Task *task, const JmxBroker *broker, DepthComparison found)
 {
     Rebuild *rebuild = task->state;
-    FOR_EACH (const EntryFate, queue, found.fates) {
-        if (queue->fate != FATE_FORGOTTEN)
+    FOR_EACH (const DepthResult, queue, found.results) {
+        if (queue->verdict != DEPTH_FORGOTTEN)
             continue;
         const char *name = queue_in_address(queue->entry->name);
         JmxChange change = {broker->pulse->mbean, ADD_QUEUE, .arguments = {&name, 1}};
@@ -26,7 +26,7 @@ static void make_queues(Task *task, const Managed *broker, RecordComparison foun
                       task->error.text);
             return;
         }
-        step_progress(task, (Number)++rebuild->queues_made, (Number)found.counts[FATE_FORGOTTEN],
+        step_progress(task, (Number)++rebuild->queues_made, (Number)found.counts[DEPTH_FORGOTTEN],
                       "queues");
     }
 }
@@ -36,18 +36,18 @@ static bool run(Task *task, void *argument)
     const Rebuild *rebuild = argument;
     if (!known(procedure_get_number(task, "up_at")))
         procedure_set_number(task, "up_at", clock_wall());
-    if (!store_check_await(task))
+    if (!depth_check_await_inventory(task))
         return false;
-    const Inventory *inventory = store_check_inventory(task);
-    const Managed *broker = inventory ? mbeans_open(task, active_broker(&task->now)) : NULL;
+    const Inventory *inventory = depth_check_inventory(task);
+    const JmxBroker *broker = inventory ? mbeans_open(task, active_broker(&task->now)) : NULL;
     if (!broker) {
         step_note(task, TONE_WARNING, "without Jolokia, no queue can be made");
         return true;
     }
-    RecordComparison found = store_record_compare(task->arena, &rebuild->record, NULL, inventory);
+    DepthComparison found = depth_compare(task->arena, &rebuild->record, NULL, inventory);
     make_queues(task, broker, found);
     step_note(task, TONE_PLAIN, "%s forgotten, %zu made again",
-              format_plural(task->arena, (Number)found.counts[FATE_FORGOTTEN], "queue"),
+              format_plural(task->arena, (Number)found.counts[DEPTH_FORGOTTEN], "queue"),
               rebuild->queues_made);
     return !task_is_cancelled(task);
 }

@@ -113,7 +113,7 @@ static void say_rebuild(Task *task, Rebuild *rebuild)
                     : procedure_has_begun(task, "move") ? "part of the old one may be in the backup"
                                                         : "the old one is in place");
     }
-    store_check_report(task, &rebuild->check);
+    depth_check_report(task, &rebuild->check);
     rebuild_say_list(task, report_note, TONE_PLAIN, "corrected", rebuild->corrected);
     json_put_texts(&task->json, "corrected", rebuild->corrected);
     rebuild_say_list(task, report_note, TONE_WARNING, "not stored", rebuild->unstored);

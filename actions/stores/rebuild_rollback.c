@@ -11,7 +11,7 @@ static const char TOO_LATE[] = "a broker has finished opening the new index, and
 bool rebuild_can_roll_back_late(const Task *task)
 {
     const Rebuild *rebuild = task->state;
-    FOR_EACH (const RecordedStore, store, rebuild->record.stores)
+    FOR_EACH (const StorePosition, store, rebuild->record.stores)
         if (store->index_sound && procedure_has_done(task, "backup"))
             return true;
     return false;
@@ -19,7 +19,7 @@ bool rebuild_can_roll_back_late(const Task *task)
 
 /* A rollback takes the corrections out. If ack compaction has copied their acks, those would stay,
  * without the adds that follow them. */
-static bool has_acks_of_correction(const RecordedStore *then, const ScannedFile *file)
+static bool has_acks_of_correction(const StorePosition *then, const ScannedFile *file)
 {
     return known(then->first_correction) && file->compacted_from >= then->first_correction &&
            file->compacted_from < then->last_file;
@@ -31,7 +31,7 @@ static bool has_acks_of_correction(const RecordedStore *then, const ScannedFile 
 static bool can_catch_up(const Task *task, const StoreScan *scan)
 {
     const Rebuild *rebuild = task->state;
-    const RecordedStore *then = store_record_store(&rebuild->record, scan->directory);
+    const StorePosition *then = depth_record_position(&rebuild->record, scan->directory);
     Number next = then->last_file;
     FOR_EACH (const ScannedFile, file, scan->files)
         if (file->id >= then->last_file &&
@@ -51,7 +51,7 @@ static bool find_returnable(Task *task, StoreFiles *returnable, Strings *kept_ne
     {
         Error error = {0};
         const StoreScan *scan = store_scan(task, files, part, &error);
-        Seen opened = scan ? store_record_opened_since(&rebuild->record, scan) : UNSEEN;
+        Seen opened = scan ? depth_record_opened_since(&rebuild->record, scan) : UNSEEN;
         if (task_is_cancelled(task))
             return false;
         /* mKahaDB has made it since, for a new destination. */

@@ -53,7 +53,7 @@ static void record_scan(Task *task, const StoreScan *scan, bool stopped, Changes
         if (sort_change(task, scan, &change, changes))
             *ARRAY_PUSH(task->arena, corrected.rebuild_changes) = change;
     }
-    store_record_add_scan(task->arena, &rebuild->record, &corrected, stopped);
+    depth_record_add_scan(task->arena, &rebuild->record, &corrected, stopped);
 }
 
 static void read_scan(Task *task, const SurveyedStore *store, const StoreScan *scan,
@@ -103,18 +103,18 @@ static void add_forgotten_by_broker(Task *task, Changes *changes)
         const char *name = queue_address(arena, row->destination->name);
         if (row->destination->kind == DESTINATION_QUEUE && row->destination->depth == 0 &&
             is_rebuilt(rebuild, row->store) &&
-            !store_record_find(&rebuild->record, TENANT_QUEUE, name))
+            !depth_record_find(&rebuild->record, TENANT_QUEUE, name))
             add(arena, &changes->forgotten, name);
     }
 }
 
 /* No index says that these were deleted, so they are kept, and the result is not verified. */
-static void add_unknown_to_broker(Task *task, const StoreRecord *counted, Changes *changes)
+static void add_unknown_to_broker(Task *task, const DepthRecord *counted, Changes *changes)
 {
     Rebuild *rebuild = task->state;
-    FOR_EACH (RecordEntry, entry, rebuild->record.entries)
+    FOR_EACH (DepthEntry, entry, rebuild->record.entries)
         if (entry->before == entry->expected &&
-            !store_record_find(counted, entry->kind, entry->name)) {
+            !depth_record_find(counted, entry->kind, entry->name)) {
             add(task->arena, &changes->back,
                 arena_printf(task->arena, "%s is in the journals, and not on the broker",
                              entry->name));
@@ -124,12 +124,12 @@ static void add_unknown_to_broker(Task *task, const StoreRecord *counted, Change
 
 /* With no consumer, a backlog can only have grown between the broker's count and the scan. If the
  * broker's own index agrees with the journals, the rest were not persistent, or have expired. */
-static void compare_with_broker(Task *task, const StoreRecord *counted, Changes *changes)
+static void compare_with_broker(Task *task, const DepthRecord *counted, Changes *changes)
 {
     Arena *arena = task->arena;
     Rebuild *rebuild = task->state;
-    FOR_EACH (const RecordEntry, entry, counted->entries) {
-        const RecordEntry *stored = store_record_find(&rebuild->record, entry->kind, entry->name);
+    FOR_EACH (const DepthEntry, entry, counted->entries) {
+        const DepthEntry *stored = depth_record_find(&rebuild->record, entry->kind, entry->name);
         Number count = stored && known(stored->before) ? stored->before : 0;
         bool elsewhere = !stored && task->request->operands.count;
         if (entry->exact && !elsewhere && count < entry->before)
@@ -184,7 +184,7 @@ static void say_survey(Task *task, Changes *changes)
     const Rebuild *rebuild = task->state;
     if (rebuild->objections.unscanned)
         add(task->arena, &changes->doubts, "the journals were not read");
-    else if (changes->no_index && store_check_inventory(task))
+    else if (changes->no_index && depth_check_inventory(task))
         add_forgotten_by_broker(task, changes);
     rebuild_say_list(task, plan_note, TONE_WARNING, "not stored", rebuild->unstored);
     if (rebuild->unstored.count)
@@ -230,11 +230,11 @@ static bool survey_store(Task *task, const StorePart *part, bool saying, Changes
     return true;
 }
 
-bool rebuild_survey(Task *task, const StoreRecord *counted, bool saying)
+bool rebuild_survey(Task *task, const DepthRecord *counted, bool saying)
 {
     Rebuild *rebuild = task->state;
     Changes changes = {0};
-    rebuild->record = (StoreRecord){0};
+    rebuild->record = (DepthRecord){0};
     rebuild->objections = (Objections){0};
     rebuild->stores.count = rebuild->unstored.count = 0;
     FOR_EACH_STORE(part, rebuild->work.files)
@@ -242,7 +242,7 @@ bool rebuild_survey(Task *task, const StoreRecord *counted, bool saying)
         if (!survey_store(task, part, saying, &changes))
             return false;
     }
-    store_record_settle(&rebuild->record);
+    depth_record_sort(&rebuild->record);
     rebuild->record.complete = !rebuild->objections.unscanned;
     if (rebuild->record.complete)
         compare_with_broker(task, counted, &changes);

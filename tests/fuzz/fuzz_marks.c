@@ -1,6 +1,6 @@
 /* What procedures keep in a store's .amqtop/. Whatever is read can be written, and reads the same.
  */
-#include "actions/common/store_record.h"
+#include "actions/common/depth_record.h"
 #include "actions/contain/containment.h"
 #include "probes/host/marks.h"
 #include "tests/fuzz/fuzz.h"
@@ -27,11 +27,11 @@ static const char *rewrite_containments(Arena *arena, const char *name, const ch
     return read ? containments_to_text(arena, all) : NULL;
 }
 
-static const char *rewrite_store_record(Arena *arena, const char *name, const char *text)
+static const char *rewrite_depth_record(Arena *arena, const char *name, const char *text)
 {
     (void)name;
-    StoreRecord record;
-    return store_record_parse(arena, text, &record) ? store_record_text(arena, &record) : NULL;
+    DepthRecord record;
+    return depth_record_parse(arena, text, &record) ? depth_record_text(arena, &record) : NULL;
 }
 
 bool fuzz_one(Arena *arena, Wire input)
@@ -41,7 +41,7 @@ bool fuzz_one(Arena *arena, Wire input)
     bool sound = files.count;
     FOR_EACH (const Part, file, files) {
         Rewriter *rewrite = str_equal(file->name, "containments") ? rewrite_containments
-                            : str_equal(file->name, "store")      ? rewrite_store_record
+                            : str_equal(file->name, "store")      ? rewrite_depth_record
                                                                   : rewrite_mark;
         /* The first writing mends bytes that are no UTF-8. */
         const char *once = rewrite(arena, file->name, fuzz_text(arena, file->bytes));

@@ -9,7 +9,7 @@
 
 static void check_selector(Arena *arena, const char *text)
 {
-    const char *literal = selector_text(arena, text);
+    const char *literal = selector_literal(arena, text);
     CHECK(*literal++ == '\'');
     for (; *text; text++)
         CHECK(*literal++ == *text && (*text != '\'' || *literal++ == '\''));

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "actions/common/browsing.h"
+#include "actions/common/browse_limits.h"
 #include "actions/contain/containment.h"
 #include "probes/checks/roles/split_brain.h"
 
@@ -172,7 +172,8 @@ static void a_lone_backlog_may_be_browsed_but_not_on_a_contested_store(void **st
 static void traffic_excuses_only_what_was_consumed(void **state)
 {
     (void)state;
-    Browsed browsed = {backlog_of(1000, 1), backlog_of(1000, 1), .count = 990, .past_cap = true};
+    BrowseOutcome browsed = {backlog_of(1000, 1), backlog_of(1000, 1), .count = 990,
+                             .past_cap = true};
     browsed.after.unpaged = 0;
     assert_contains(browse_shortfall(test_arena(), &browsed), "990 of 1,000");
     browsed.after.dequeued = 10;
@@ -186,7 +187,7 @@ static void traffic_excuses_only_what_was_consumed(void **state)
     browsed.after.depth = 0;
     assert_null(browse_shortfall(test_arena(), &browsed));
     browsed.after.depth = 300;
-    browsed.count = BROWSE_USUAL_CAP;
+    browsed.count = BROWSE_DEFAULT_CAP;
     browsed.after.dequeued = 700;
     assert_contains(browse_shortfall(test_arena(), &browsed), "caps browsing");
     browsed.before.depth = UNKNOWN;

@@ -47,7 +47,7 @@ static void a_procedure_is_one_line_and_reads_back_the_same(void **state)
         ProcedureMark mark = random_procedure(&random);
         const char *text = procedure_mark_text(test_arena(), &mark);
         assert_ptr_equal(strchr(text, '\n'), text + strlen(text) - 1);
-        assert_contains(text, "\"run\": \"r1\""); /* as marks.sh looks for it */
+        assert_contains(text, "\"run\": \"r1\""); /* as shared_state.sh looks for it */
         const ProcedureMark *read = read_one("procedure.failover", text).procedures.items;
         assert_string_equal(read->title, mark.title);
         assert_int_equal(read->notes.count, mark.notes.count);

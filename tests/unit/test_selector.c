@@ -49,7 +49,7 @@ static void a_prefix_survives_being_joined(void **state)
     Arena *arena = test_arena();
     const char *joined = selector_and(arena, "a OR b", "convert_string_expressions:c > 1");
     assert_string_equal(joined, "convert_string_expressions:(a OR b) AND (c > 1)");
-    assert_string_equal(selector_rest(arena, "a"), "NOT (a) OR (a) IS NULL");
+    assert_string_equal(selector_complement(arena, "a"), "NOT (a) OR (a) IS NULL");
     assert_string_equal(selector_and(arena, NULL, "a"), "a");
 }
 
@@ -60,9 +60,9 @@ static void only_a_wildcard_queue_that_covers_the_name_is_fenced_off(void **stat
                           {DESTINATION_QUEUE, .name = "w.one"},
                           {DESTINATION_TOPIC, .name = ">"}};
     Inventory lists = {.destinations = {rows, COUNT_OF(rows)}};
-    assert_string_equal(queue_fence(test_arena(), &lists, "w.one"),
+    assert_string_equal(queue_wildcard_filter(test_arena(), &lists, "w.one"),
                         "JMSDestination <> 'queue://w.*'");
-    assert_null(queue_fence(test_arena(), &lists, "w.one.more"));
+    assert_null(queue_wildcard_filter(test_arena(), &lists, "w.one.more"));
 }
 
 static Seen match(const char *selector, const JmsMessage *message)

@@ -1,4 +1,4 @@
-#include "actions/common/store_record.h"
+#include "actions/common/depth_record.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -11,9 +11,9 @@
 
 enum { RECORD_VERSION = 1 };
 
-static RecordedStore position_of(const StoreScan *scan)
+static StorePosition position_of(const StoreScan *scan)
 {
-    RecordedStore position = {.directory = scan->directory,
+    StorePosition position = {.directory = scan->directory,
                               .openwire_version = scan->readable_version,
                               .first_correction = UNKNOWN,
                               .index_sound = !scan->index_problem && !scan->version_problem};
@@ -27,14 +27,14 @@ static RecordedStore position_of(const StoreScan *scan)
     return position;
 }
 
-static void add_entry(Arena *arena, StoreRecord *record, RecordEntry entry)
+static void add_entry(Arena *arena, DepthRecord *record, DepthEntry entry)
 {
     entry.name = arena_strdup(arena, entry.name);
     if (entry.kind != TENANT_TOPIC)
         *ARRAY_PUSH(arena, record->entries) = entry;
 }
 
-void store_record_add_scan(Arena *arena, StoreRecord *record, const StoreScan *scan, bool stopped)
+void depth_record_add_scan(Arena *arena, DepthRecord *record, const StoreScan *scan, bool stopped)
 {
     /* A broker counts what prepared transactions hold in ways that differ by version. */
     bool exact = stopped;
@@ -42,12 +42,12 @@ void store_record_add_scan(Arena *arena, StoreRecord *record, const StoreScan *s
         exact = exact && !transaction->prepared;
     FOR_EACH (const RebuildChange, change, scan->rebuild_changes)
         add_entry(arena, record,
-                  (RecordEntry){change->kind, change->name, change->now, change->rebuilt, exact});
+                  (DepthEntry){change->kind, change->name, change->now, change->rebuilt, exact});
     FOR_EACH (const Tenant, tenant, scan->tenants)
         add_entry(
             arena, record,
-            (RecordEntry){tenant->kind, tenant->name, tenant->pending, tenant->pending, exact});
-    RecordedStore position = position_of(scan);
+            (DepthEntry){tenant->kind, tenant->name, tenant->pending, tenant->pending, exact});
+    StorePosition position = position_of(scan);
     position.directory = arena_strdup(arena, position.directory);
     *ARRAY_PUSH(arena, record->stores) = position;
 }
@@ -64,14 +64,14 @@ static Number backlog_of(const Subscription *subscription)
 }
 
 /* One that gives no count still has to be there. */
-static void add_counted(Arena *arena, StoreRecord *record, TenantKind kind, const char *name,
+static void add_counted(Arena *arena, DepthRecord *record, TenantKind kind, const char *name,
                         Number count)
 {
     count = count > 0 ? count : 0;
-    *ARRAY_PUSH(arena, record->entries) = (RecordEntry){kind, name, count, count, false};
+    *ARRAY_PUSH(arena, record->entries) = (DepthEntry){kind, name, count, count, false};
 }
 
-void store_record_add_inventory(Arena *arena, StoreRecord *record, const Inventory *inventory)
+void depth_record_add_inventory(Arena *arena, DepthRecord *record, const Inventory *inventory)
 {
     FOR_EACH (const Destination, queue, inventory->destinations)
         if (queue->kind == DESTINATION_QUEUE)
@@ -86,7 +86,7 @@ void store_record_add_inventory(Arena *arena, StoreRecord *record, const Invento
 
 static int by_name(const void *a, const void *b)
 {
-    const RecordEntry *first = a, *second = b;
+    const DepthEntry *first = a, *second = b;
     int order = (int)first->kind - (int)second->kind;
     return order ? order : strcmp(first->name, second->name);
 }
@@ -94,7 +94,7 @@ static int by_name(const void *a, const void *b)
 /* Among namesakes, a foretold change comes first, then an exact count, then the highest. */
 static int by_name_and_merit(const void *a, const void *b)
 {
-    const RecordEntry *first = a, *second = b;
+    const DepthEntry *first = a, *second = b;
     int order = by_name(a, b);
     if (!order)
         order = (second->before != second->expected) - (first->before != first->expected);
@@ -103,9 +103,9 @@ static int by_name_and_merit(const void *a, const void *b)
     return order ? order : ORDER(second->before, first->before);
 }
 
-void store_record_settle(StoreRecord *record)
+void depth_record_sort(DepthRecord *record)
 {
-    RecordEntry *entries = record->entries.items;
+    DepthEntry *entries = record->entries.items;
     if (!record->entries.count)
         return;
     SORT(record->entries, by_name_and_merit);
@@ -116,15 +116,15 @@ void store_record_settle(StoreRecord *record)
     record->entries.count = kept;
 }
 
-const RecordEntry *store_record_find(const StoreRecord *record, TenantKind kind, const char *name)
+const DepthEntry *depth_record_find(const DepthRecord *record, TenantKind kind, const char *name)
 {
-    RecordEntry key = {kind, .name = name};
+    DepthEntry key = {kind, .name = name};
     return FIND(&key, record->entries, by_name);
 }
 
-static void mark_exact(StoreRecord *record, TenantKind kind, const char *name)
+static void mark_exact(DepthRecord *record, TenantKind kind, const char *name)
 {
-    RecordEntry key = {kind, .name = name}, *entry = FIND(&key, record->entries, by_name);
+    DepthEntry key = {kind, .name = name}, *entry = FIND(&key, record->entries, by_name);
     if (entry)
         entry->exact = entry->before > 0;
 }
@@ -139,11 +139,11 @@ static Number expired_in_topics(const Inventory *inventory)
     return expired;
 }
 
-StoreRecord store_record_before_stop(Arena *arena, const Inventory *inventory)
+DepthRecord depth_record_before_stop(Arena *arena, const Inventory *inventory)
 {
-    StoreRecord record = {0};
-    store_record_add_inventory(arena, &record, inventory);
-    store_record_settle(&record);
+    DepthRecord record = {0};
+    depth_record_add_inventory(arena, &record, inventory);
+    depth_record_sort(&record);
     FOR_EACH (const Destination, queue, inventory->destinations)
         if (queue->kind == DESTINATION_QUEUE && queue->consumers == 0 && queue->expired == 0)
             mark_exact(&record, TENANT_QUEUE, queue_address(arena, queue->name));
@@ -154,9 +154,9 @@ StoreRecord store_record_before_stop(Arena *arena, const Inventory *inventory)
     return record;
 }
 
-RecordedStore *store_record_store(const StoreRecord *record, const char *directory)
+StorePosition *depth_record_position(const DepthRecord *record, const char *directory)
 {
-    FOR_EACH (RecordedStore, store, record->stores)
+    FOR_EACH (StorePosition, store, record->stores)
         if (str_equal(store->directory, directory))
             return store;
     return NULL;
@@ -164,24 +164,24 @@ RecordedStore *store_record_store(const StoreRecord *record, const char *directo
 
 /* A start that fails writes to the journal too, but only one that succeeds writes an opening. The
  * file with that may be gone again, and then there is a newer. */
-Seen store_record_opened_since(const StoreRecord *record, const StoreScan *scan)
+Seen depth_record_opened_since(const DepthRecord *record, const StoreScan *scan)
 {
-    RecordedStore now = position_of(scan);
-    const RecordedStore *then = store_record_store(record, now.directory);
+    StorePosition now = position_of(scan);
+    const StorePosition *then = depth_record_position(record, now.directory);
     if (!then)
         return UNSEEN;
     return seen(now.last_file > then->last_file || now.opened_file > then->opened_file ||
                 (now.opened_file == then->opened_file && now.opened_offset > then->opened_offset));
 }
 
-char *store_record_text(Arena *arena, const StoreRecord *record)
+char *depth_record_text(Arena *arena, const DepthRecord *record)
 {
     JsonOut out = {0};
     json_begin_object(&out, NULL);
     json_put_number(&out, "version", RECORD_VERSION);
     json_put_flag(&out, "complete", seen(record->complete));
     json_begin_array(&out, "entries");
-    FOR_EACH (const RecordEntry, entry, record->entries) {
+    FOR_EACH (const DepthEntry, entry, record->entries) {
         json_begin_object(&out, NULL);
         json_put_text(&out, entry->kind == TENANT_QUEUE ? "queue" : "subscription", entry->name);
         json_put_number(&out, "before", entry->before);
@@ -191,7 +191,7 @@ char *store_record_text(Arena *arena, const StoreRecord *record)
     }
     json_end_array(&out);
     json_begin_array(&out, "stores");
-    FOR_EACH (const RecordedStore, store, record->stores) {
+    FOR_EACH (const StorePosition, store, record->stores) {
         json_begin_object(&out, NULL);
         json_put_text(&out, "directory", store->directory);
         json_put_number(&out, "last_file", store->last_file);
@@ -207,20 +207,20 @@ char *store_record_text(Arena *arena, const StoreRecord *record)
     return buf_finish(&out.text, arena);
 }
 
-static bool parse_entry(Arena *arena, const cJSON *item, StoreRecord *record)
+static bool parse_entry(Arena *arena, const cJSON *item, DepthRecord *record)
 {
     const char *queue = json_get_text(item, "queue");
     const char *name = queue ? queue : json_get_text(item, "subscription");
     add_entry(arena, record,
-              (RecordEntry){queue ? TENANT_QUEUE : TENANT_SUBSCRIPTION, name,
-                            json_get_number(item, "before"), json_get_number(item, "expected"),
-                            json_get_flag(item, "exact") == YES});
+              (DepthEntry){queue ? TENANT_QUEUE : TENANT_SUBSCRIPTION, name,
+                           json_get_number(item, "before"), json_get_number(item, "expected"),
+                           json_get_flag(item, "exact") == YES});
     return name != NULL;
 }
 
-static bool parse_store(Arena *arena, const cJSON *item, StoreRecord *record)
+static bool parse_store(Arena *arena, const cJSON *item, DepthRecord *record)
 {
-    RecordedStore store = {arena_strdup(arena, json_get_text(item, "directory")),
+    StorePosition store = {arena_strdup(arena, json_get_text(item, "directory")),
                            json_get_number(item, "last_file"),
                            json_get_number(item, "opened_file"),
                            json_get_number(item, "opened_offset"),
@@ -231,18 +231,18 @@ static bool parse_store(Arena *arena, const cJSON *item, StoreRecord *record)
     return store.directory != NULL;
 }
 
-bool store_record_parse(Arena *arena, const char *text, StoreRecord *record)
+bool depth_record_parse(Arena *arena, const char *text, DepthRecord *record)
 {
     cJSON *root = json_parse(json_span(text));
     const cJSON *entries = json_get(root, "entries"), *stores = json_get(root, "stores"), *item;
-    *record = (StoreRecord){.complete = json_get_flag(root, "complete") == YES};
+    *record = (DepthRecord){.complete = json_get_flag(root, "complete") == YES};
     bool whole = json_get_number(root, "version") == RECORD_VERSION && cJSON_IsArray(entries) &&
                  cJSON_IsArray(stores);
     cJSON_ArrayForEach(item, entries) whole = whole && parse_entry(arena, item, record);
     cJSON_ArrayForEach(item, stores) whole = whole && parse_store(arena, item, record);
     cJSON_Delete(root);
     if (!whole)
-        *record = (StoreRecord){0};
+        *record = (DepthRecord){0};
     return whole;
 }
 
@@ -253,13 +253,13 @@ typedef struct {
 } Sighting;
 
 typedef struct {
-    const StoreRecord *record;
+    const DepthRecord *record;
     Sighting *sightings; /* in step with its entries */
 } Sightings;
 
 static void sight(Sightings all, TenantKind kind, const char *name, Sighting sighting)
 {
-    const RecordEntry *entry = store_record_find(all.record, kind, name);
+    const DepthEntry *entry = depth_record_find(all.record, kind, name);
     if (entry)
         all.sightings[entry - all.record->entries.items] = sighting;
 }
@@ -282,13 +282,13 @@ static void sight_all(Arena *arena, Sightings all, const Inventory *inventory)
                          number_add(durable->dequeued, expired)});
 }
 
-static Fate fate_of_absent(const RecordEntry *entry, const Inventory *inventory)
+static DepthVerdict fate_of_absent(const DepthEntry *entry, const Inventory *inventory)
 {
     bool queue = entry->kind == TENANT_QUEUE;
     if (queue && inventory->hidden_queues > 0)
-        return FATE_UNSEEN;
+        return DEPTH_UNKNOWN;
     bool in_journal = entry->exact && known(entry->expected);
-    return queue && !entry->before && !in_journal ? FATE_FORGOTTEN : FATE_MISSING;
+    return queue && !entry->before && !in_journal ? DEPTH_FORGOTTEN : DEPTH_MISSING;
 }
 
 /* The depth that the broker opened a queue with lies within these. */
@@ -308,61 +308,62 @@ static Bounds opening_depth(Sighting first, Sighting second)
 }
 
 /* `stopped`: an exact count is that of a stopped store, which nothing has been added to since. */
-static Fate fate_of_present(const RecordEntry *entry, Sighting now, Bounds opened, bool stopped)
+static DepthVerdict fate_of_present(const DepthEntry *entry, Sighting now, Bounds opened,
+                                    bool stopped)
 {
     /* A client may make a deleted queue again. */
     if (!known(entry->before))
-        return known(opened.least) && opened.least <= 0 ? FATE_DIFFERS : FATE_BACK;
+        return known(opened.least) && opened.least <= 0 ? DEPTH_DIFFERS : DEPTH_REAPPEARED;
     /* Also if a client has made it again, or has sent as many new ones. */
     if (entry->before > 0 && entry->expected < entry->before)
-        return FATE_SHORT;
+        return DEPTH_SHORT;
     if (!known(now.count))
-        return entry->before ? FATE_UNSEEN : FATE_SAME;
+        return entry->before ? DEPTH_UNKNOWN : DEPTH_SAME;
     if (entry->exact && known(opened.most) && opened.most < entry->before)
-        return FATE_SHORT;
+        return DEPTH_SHORT;
     if (entry->exact && stopped && opened.least > entry->before)
-        return FATE_SURPLUS;
+        return DEPTH_SURPLUS;
     if (now.count == entry->before)
-        return FATE_SAME;
+        return DEPTH_SAME;
     if (!entry->exact || now.count > entry->before || known(opened.most))
-        return FATE_DIFFERS;
+        return DEPTH_DIFFERS;
     if (!known(now.gone))
-        return FATE_UNSEEN;
-    return number_add(now.count, now.gone) < entry->before ? FATE_SHORT : FATE_DIFFERS;
+        return DEPTH_UNKNOWN;
+    return number_add(now.count, now.gone) < entry->before ? DEPTH_SHORT : DEPTH_DIFFERS;
 }
 
 static int worst_first(const void *a, const void *b)
 {
-    const EntryFate *first = a, *second = b;
-    int order = (int)second->fate - (int)first->fate;
+    const DepthResult *first = a, *second = b;
+    int order = (int)second->verdict - (int)first->verdict;
     return order ? order : by_name(first->entry, second->entry);
 }
 
-RecordComparison store_record_compare(Arena *arena, const StoreRecord *record,
-                                      const Inventory *earlier, const Inventory *inventory)
+DepthComparison depth_compare(Arena *arena, const DepthRecord *record, const Inventory *earlier,
+                              const Inventory *inventory)
 {
     Sightings first = {record, arena_alloc(arena, record->entries.count, sizeof(Sighting))};
     if (earlier)
         sight_all(arena, first, earlier);
     Sightings all = {record, arena_alloc(arena, record->entries.count, sizeof(Sighting))};
     sight_all(arena, all, inventory);
-    RecordComparison result = {0};
+    DepthComparison result = {0};
     for (size_t i = 0; i < record->entries.count; i++) {
-        const RecordEntry *entry = &record->entries.items[i];
+        const DepthEntry *entry = &record->entries.items[i];
         Sighting now = all.sightings[i];
         if (!now.present && !known(entry->before))
             continue;
         /* A subscription's counters include what it was opened with. */
         Bounds opened = entry->kind == TENANT_QUEUE ? opening_depth(first.sightings[i], now)
                                                     : (Bounds){UNKNOWN, UNKNOWN};
-        EntryFate found =
+        DepthResult found =
             now.present
-                ? (EntryFate){entry, fate_of_present(entry, now, opened, record->stores.count),
-                              now.count, now.in, now.out}
-                : (EntryFate){entry, fate_of_absent(entry, inventory), UNKNOWN, UNKNOWN, UNKNOWN};
-        *ARRAY_PUSH(arena, result.fates) = found;
-        result.counts[found.fate]++;
+                ? (DepthResult){entry, fate_of_present(entry, now, opened, record->stores.count),
+                                now.count, now.in, now.out}
+                : (DepthResult){entry, fate_of_absent(entry, inventory), UNKNOWN, UNKNOWN, UNKNOWN};
+        *ARRAY_PUSH(arena, result.results) = found;
+        result.counts[found.verdict]++;
     }
-    SORT(result.fates, worst_first);
+    SORT(result.results, worst_first);
     return result;
 }

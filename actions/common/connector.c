@@ -1,4 +1,4 @@
-#include "actions/common/transport.h"
+#include "actions/common/connector.h"
 
 #include <arpa/inet.h>
 
@@ -147,7 +147,7 @@ static Login *login_of(Task *task, size_t broker)
     return logins[broker];
 }
 
-bool transport_find(Task *task, size_t broker, OpenWireTarget *target)
+bool connector_find(Task *task, size_t broker, OpenWireTarget *target)
 {
     const BrokerConfig *config = &task->pair->brokers[broker];
     const Pulse *pulse = task_broker(task, broker)->pulse;
@@ -169,10 +169,10 @@ static void free_connection(void *client)
     openwire_free(client);
 }
 
-OpenWire *transport_open_as(Task *task, size_t broker, const char *client_id)
+OpenWire *connector_open_as(Task *task, size_t broker, const char *client_id)
 {
     OpenWireTarget target;
-    if (!transport_find(task, broker, &target))
+    if (!connector_find(task, broker, &target))
         return NULL;
     target.client_id = client_id;
     OpenWire *client = openwire_connect(&target, task_deadline(task, LOGIN_LIMIT), &task->error);
@@ -183,15 +183,15 @@ OpenWire *transport_open_as(Task *task, size_t broker, const char *client_id)
     return NULL;
 }
 
-OpenWire *transport_open(Task *task, size_t broker)
+OpenWire *connector_open(Task *task, size_t broker)
 {
-    return transport_open_as(task, broker, NULL);
+    return connector_open_as(task, broker, NULL);
 }
 
 static bool takes_a_login(Task *task)
 {
     size_t active = active_broker(&task->now);
-    OpenWire *client = active == NO_BROKER ? NULL : transport_open(task, active);
+    OpenWire *client = active == NO_BROKER ? NULL : connector_open(task, active);
     if (client)
         openwire_hang_up(client);
     return client || active == NO_BROKER;

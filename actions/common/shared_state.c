@@ -1,4 +1,4 @@
-#include "actions/common/marks.h"
+#include "actions/common/shared_state.h"
 
 #include <curl/curl.h>
 #include <string.h>
@@ -12,17 +12,17 @@ enum {
     CALL_LIMIT = 10 * SECOND,
     SLOWEST_LINK = 100, /* bytes a millisecond */
     RECORD_LIMIT = 64 << 20,
-    IN_THE_WAY = 75, /* marks.sh's status */
+    IN_THE_WAY = 75, /* shared_state.sh's status */
 };
 
 static const char MARKS_TEXT[] = {
-#include "actions/common/marks.sh.inc"
+#include "actions/common/shared_state.sh.inc"
 };
-const Script MARKS_SCRIPT = {"marks", MARKS_TEXT, RECORD_LIMIT + 64};
+const Script SHARED_STATE_SCRIPT = {"marks", MARKS_TEXT, RECORD_LIMIT + 64};
 
 static const char RECORD_HEADING[] = "amqtop record 1\n";
 
-bool marks_persona(Task *task, size_t broker, Persona *persona)
+bool shared_state_user(Task *task, size_t broker, Persona *persona)
 {
     if (script_owner(task, broker, persona))
         return true;
@@ -54,7 +54,7 @@ static size_t first_to_try(const Task *task, size_t preferred)
     return other_is_surer ? !preferred : preferred;
 }
 
-size_t marks_host(Task *task)
+size_t shared_state_host(Task *task)
 {
     Error before = task->error;
     for (size_t i = 0, broker = first_to_try(task, 0); i < PAIR_SIZE;
@@ -70,7 +70,7 @@ static char *call_on(Task *task, size_t broker, const char *verb, Strings rest, 
                      int *status)
 {
     Persona persona;
-    if (!reaches_store(task, broker) || !marks_persona(task, broker, &persona))
+    if (!reaches_store(task, broker) || !shared_state_user(task, broker, &persona))
         return NULL;
     Number length = input ? (Number)strlen(input) : 0;
     Strings arguments = {0};
@@ -82,7 +82,7 @@ static char *call_on(Task *task, size_t broker, const char *verb, Strings rest, 
         *ARRAY_PUSH(task->arena, arguments) = *argument;
     Millis limit = str_equal(verb, "get") ? 10 * MINUTE : CALL_LIMIT + length / SLOWEST_LINK;
     /* Each verb can be repeated, so no outcome is left in doubt. */
-    return script_run(task, (ScriptCall){broker, &MARKS_SCRIPT, arguments,
+    return script_run(task, (ScriptCall){broker, &SHARED_STATE_SCRIPT, arguments,
                                          persona.user ? AS_OWNER : AS_LOGIN, input, limit,
                                          .read_only = true, .status = status});
 }
@@ -108,17 +108,17 @@ static char *call_from(Task *task, size_t preferred, const char *verb, Strings a
     return NULL;
 }
 
-char *marks_call(Task *task, const char *verb, Strings arguments, const char *input)
+char *shared_state_call(Task *task, const char *verb, Strings arguments, const char *input)
 {
     return call_from(task, 0, verb, arguments, input);
 }
 
 static bool can_write(Task *task)
 {
-    return marks_call(task, "check", (Strings){0}, NULL);
+    return shared_state_call(task, "check", (Strings){0}, NULL);
 }
 
-const Guard GUARD_MARKS = {"marks", GUARD_ABILITY, can_write, false};
+const Guard GUARD_SHARED_STATE = {"marks", GUARD_ABILITY, can_write, false};
 
 static const char *file_name(Task *task, const char *kind, const char *name)
 {
@@ -130,20 +130,22 @@ static const char *file_name(Task *task, const char *kind, const char *name)
     return file;
 }
 
-bool marks_set_contested(Task *task, const char *survivor, const char *loser, MarkNotes notes)
+bool shared_state_set_contested(Task *task, const char *survivor, const char *loser,
+                                MarkNotes notes)
 {
     ContestedMark mark = {task_operator(task), clock_wall(), survivor, loser, notes};
-    return marks_call(task, "put", ARGUMENTS("contested"), contested_mark_text(task->arena, &mark));
+    return shared_state_call(task, "put", ARGUMENTS("contested"),
+                             contested_mark_text(task->arena, &mark));
 }
 
-bool marks_clear_contested(Task *task)
+bool shared_state_clear_contested(Task *task)
 {
     const char *repaired = repaired_mark_text(task->arena, task_operator(task), clock_wall());
-    return marks_call(task, "put", ARGUMENTS("repaired"), repaired) &&
-           marks_call(task, "remove", ARGUMENTS("contested", "record.contested*"), NULL);
+    return shared_state_call(task, "put", ARGUMENTS("repaired"), repaired) &&
+           shared_state_call(task, "remove", ARGUMENTS("contested", "record.contested*"), NULL);
 }
 
-bool marks_set_hold(Task *task, size_t broker, const char *means, Seen outlasts_reboot)
+bool shared_state_set_hold(Task *task, size_t broker, const char *means, Seen outlasts_reboot)
 {
     const Observations *seen = &task->now.seen[broker];
     const Broker *held = task_broker(task, broker);
@@ -159,7 +161,7 @@ bool marks_set_hold(Task *task, size_t broker, const char *means, Seen outlasts_
                      hold_mark_text(task->arena, &mark));
 }
 
-bool marks_clear_hold(Task *task, size_t broker)
+bool shared_state_clear_hold(Task *task, size_t broker)
 {
     const char *name = task_broker_name(task, broker);
     const HoldMark *mark = task_hold(task, broker);
@@ -167,38 +169,39 @@ bool marks_clear_hold(Task *task, size_t broker)
                      ARGUMENTS(file_name(task, "hold", name), mark ? mark->file : NULL), NULL);
 }
 
-bool marks_set_rotation(Task *task, const RotationMark *mark)
+bool shared_state_set_rotation(Task *task, const RotationMark *mark)
 {
-    return marks_call(task, "put", ARGUMENTS(mark->file), rotation_mark_text(task->arena, mark));
+    return shared_state_call(task, "put", ARGUMENTS(mark->file),
+                             rotation_mark_text(task->arena, mark));
 }
 
-bool marks_clear_rotation(Task *task, const RotationMark *mark)
+bool shared_state_clear_rotation(Task *task, const RotationMark *mark)
 {
-    return marks_call(task, "remove", ARGUMENTS(mark->file), NULL);
+    return shared_state_call(task, "remove", ARGUMENTS(mark->file), NULL);
 }
 
-bool marks_load_rotation(Task *task, const char *file, const RotationMark **mark)
+bool shared_state_load_rotation(Task *task, const char *file, const RotationMark **mark)
 {
     Marks marks = {0};
-    const char *text = marks_call(task, "get", ARGUMENTS(file), NULL);
+    const char *text = shared_state_call(task, "get", ARGUMENTS(file), NULL);
     if (text && *text)
         marks_read_file(task->arena, &marks, file, text, UNKNOWN);
     *mark = marks.rotations.items;
     return text != NULL;
 }
 
-bool marks_save_record(Task *task, const char *name, const char *text)
+bool shared_state_save_record(Task *task, const char *name, const char *text)
 {
     if (strlen(text) > RECORD_LIMIT)
         return FAIL(&task->error, ERROR_TOO_LARGE, "the record %s is over 64 MiB", name);
-    return marks_call(task, "put", ARGUMENTS(file_name(task, "record", name)),
-                      arena_printf(task->arena, "%s%s", RECORD_HEADING, text));
+    return shared_state_call(task, "put", ARGUMENTS(file_name(task, "record", name)),
+                             arena_printf(task->arena, "%s%s", RECORD_HEADING, text));
 }
 
-bool marks_load_record(Task *task, const char *name, char **text)
+bool shared_state_load_record(Task *task, const char *name, char **text)
 {
     const char *file = file_name(task, "record", name);
-    char *stored = marks_call(task, "get", ARGUMENTS(file), NULL);
+    char *stored = shared_state_call(task, "get", ARGUMENTS(file), NULL);
     *text = stored && str_starts(stored, RECORD_HEADING) ? stored + strlen(RECORD_HEADING) : NULL;
     return stored && (*text || !*stored ||
                       FAIL(&task->error, ERROR_MALFORMED,

@@ -1,35 +1,36 @@
 /* Writing `.amqtop/`; `task->now.snapshot->marks` has what the watch reads there. Each call goes
  * through whichever host can reach the store, and replaces a file in one step. Those that give
  * false set the task's error. */
-#ifndef AMQTOP_ACTIONS_MARKS_H
-#define AMQTOP_ACTIONS_MARKS_H
+#ifndef AMQTOP_ACTIONS_COMMON_SHARED_STATE_H
+#define AMQTOP_ACTIONS_COMMON_SHARED_STATE_H
 
 #include "actions/engine/task.h"
 
 /* "marks": `.amqtop/` can be written. For every procedure but `stop` and `contain`. */
-extern const Guard GUARD_MARKS;
+extern const Guard GUARD_SHARED_STATE;
 
 /* The first broker whose host can reach the store; else NO_BROKER, with the task's error set. */
-size_t marks_host(Task *task);
+size_t shared_state_host(Task *task);
 
 /* `means` is the command that keeps it down, or NULL. */
-bool marks_set_hold(Task *task, size_t broker, const char *means, Seen outlasts_reboot);
-bool marks_clear_hold(Task *task, size_t broker);
+bool shared_state_set_hold(Task *task, size_t broker, const char *means, Seen outlasts_reboot);
+bool shared_state_clear_hold(Task *task, size_t broker);
 
 /* `notes` are for `repair`; keep them to a few kilobytes, since every watcher reads them. */
-bool marks_set_contested(Task *task, const char *survivor, const char *loser, MarkNotes notes);
+bool shared_state_set_contested(Task *task, const char *survivor, const char *loser,
+                                MarkNotes notes);
 /* Removes the records whose names start with "contested" too. It writes the mark `repaired`, since
  * the logs go on showing the split-brain. */
-bool marks_clear_contested(Task *task);
+bool shared_state_clear_contested(Task *task);
 
-bool marks_set_rotation(Task *task, const RotationMark *mark);
-bool marks_clear_rotation(Task *task, const RotationMark *mark);
+bool shared_state_set_rotation(Task *task, const RotationMark *mark);
+bool shared_state_clear_rotation(Task *task, const RotationMark *mark);
 /* Reads the file afresh. `*mark` is in the task's arena, and NULL if there is no such file. */
-bool marks_load_rotation(Task *task, const char *file, const RotationMark **mark);
+bool shared_state_load_rotation(Task *task, const char *file, const RotationMark **mark);
 
 /* A text of up to 64 MiB, which only its reader fetches. It stays until it is removed. `name` may
  * hold anything. `*text` is in the task's arena, and NULL if there is no such record. */
-bool marks_save_record(Task *task, const char *name, const char *text);
-bool marks_load_record(Task *task, const char *name, char **text);
+bool shared_state_save_record(Task *task, const char *name, const char *text);
+bool shared_state_load_record(Task *task, const char *name, char **text);
 
 #endif

@@ -2,16 +2,16 @@
  *
  * A broker pages a queue in for a browser as fast as it can, however slowly the browser reads, and
  * keeps it in memory afterwards. So a browse has to be judged before it begins. */
-#ifndef AMQTOP_ACTIONS_BROWSING_H
-#define AMQTOP_ACTIONS_BROWSING_H
+#ifndef AMQTOP_ACTIONS_COMMON_BROWSE_LIMITS_H
+#define AMQTOP_ACTIONS_COMMON_BROWSE_LIMITS_H
 
 #include "probes/jolokia/gauge.h"
 #include "probes/model/installation.h"
 #include "probes/openwire/jms.h"
 
 enum {
-    BROWSE_USUAL_PAGE = 200,        /* messages that a queue pages in at a time */
-    BROWSE_USUAL_CAP = 400,         /* under any <policyEntry> that sets no maxBrowsePageSize */
+    BROWSE_DEFAULT_PAGE = 200,      /* messages that a queue pages in at a time */
+    BROWSE_DEFAULT_CAP = 400,       /* under any <policyEntry> that sets no maxBrowsePageSize */
     BROWSE_HIGH_WATER_PERCENT = 70, /* of a queue's limit: from there on it begins no new page */
     BROWSE_MESSAGE_OVERHEAD = 1024, /* bytes that a broker adds for each message in memory */
     BROWSE_NOTICEABLE_PERCENT = 1,  /* of the broker's limit */
@@ -34,12 +34,12 @@ typedef struct {
     QueueGauge before, after;
     Number count;  /* of distinct messages given */
     bool past_cap; /* no cap can have cut it short */
-} Browsed;
+} BrowseOutcome;
 
 /* Why something that was pending throughout may have been missed; or NULL. */
-const char *browse_shortfall(Arena *arena, const Browsed *browsed);
+const char *browse_shortfall(Arena *arena, const BrowseOutcome *browsed);
 
 /* Addressed to the queue that holds it: a virtual topic may leave its own name on its copies. */
-JmsMessage browse_as_held(const JmsMessage *message, const char *queue);
+JmsMessage browse_readdress(const JmsMessage *message, const char *queue);
 
 #endif

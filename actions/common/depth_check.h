@@ -1,29 +1,29 @@
 /* A record of queues and subscriptions, for a procedure: saving it, and checking the broker that
  * has opened the changed store against it. Those that give false set the task's error. */
-#ifndef AMQTOP_ACTIONS_STORE_CHECK_H
-#define AMQTOP_ACTIONS_STORE_CHECK_H
+#ifndef AMQTOP_ACTIONS_COMMON_DEPTH_CHECK_H
+#define AMQTOP_ACTIONS_COMMON_DEPTH_CHECK_H
 
+#include "actions/common/depth_record.h"
 #include "actions/common/read_back.h"
-#include "actions/common/store_record.h"
 #include "actions/engine/task.h"
 
 /* What the one active broker gave at the latest look, if it gave both lists; else NULL. */
-const Inventory *store_check_inventory(const Task *task);
+const Inventory *depth_check_inventory(const Task *task);
 
 /* Looks until there are such lists, but not for long. False only if it was cancelled. */
-bool store_check_await(Task *task);
+bool depth_check_await_inventory(Task *task);
 
 /* As records of the procedure. One that was never saved loads as empty. */
-bool store_check_save(Task *task, const char *name, const StoreRecord *record);
-bool store_check_load(Task *task, const char *name, StoreRecord *record);
+bool depth_record_save(Task *task, const char *name, const DepthRecord *record);
+bool depth_record_load(Task *task, const char *name, DepthRecord *record);
 
 typedef struct {
     Seen verified;   /* NO: something is lost. UNSEEN: "not verified" */
     const char *why; /* a clause, whichever it is; NULL until the check has been made */
-    RecordComparison comparison;
+    DepthComparison comparison;
     ReadBack read_back;
     bool journals_have_more; /* than the broker shows, so its index is at fault */
-} StoreCheck;
+} DepthCheck;
 
 /* From a step: asks three witnesses, and says the result. The active broker's lists are compared
  * with the record, a message is read back from each store of the record, or from all if it names
@@ -31,13 +31,13 @@ typedef struct {
  *
  * False only if it was cancelled. `restarted`: a broker may have served from the store before this
  * one did, so that its counters cannot explain what has been consumed. */
-bool store_check_run(Task *task, const StoreRecord *record, bool restarted, StoreCheck *check);
+bool depth_check_run(Task *task, const DepthRecord *record, bool restarted, DepthCheck *check);
 
 /* From a last step: true if verified. Otherwise it ends the procedure, whose outcome is a failure
  * if something is lost, and unknown if it is not verified. `done` is what has been done. */
-bool store_check_conclude(Task *task, const StoreCheck *check, const char *done);
+bool depth_check_conclude(Task *task, const DepthCheck *check, const char *done);
 
 /* From `report`. It puts `verified`, `read_back` and `differences` into the JSON. */
-void store_check_report(Task *task, const StoreCheck *check);
+void depth_check_report(Task *task, const DepthCheck *check);
 
 #endif

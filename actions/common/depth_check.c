@@ -1,4 +1,4 @@
-#include "actions/common/store_check.h"
+#include "actions/common/depth_check.h"
 
 #include "actions/common/procedure.h"
 #include "probes/base/format.h"
@@ -17,17 +17,18 @@ static const struct {
     const char *name;
     Tone tone;
     const char *words;
-} FATE_TERMS[FATES] = {
-    [FATE_DIFFERS] = {"differs", TONE_PLAIN, "differs"},
-    [FATE_BACK] = {"back", TONE_WARNING, "had been deleted, and is back"},
-    [FATE_FORGOTTEN] = {"forgotten", TONE_WARNING, "was empty, and is gone until a client uses it"},
-    [FATE_UNSEEN] = {"unseen", TONE_WARNING, "cannot be counted over JMX"},
-    [FATE_SURPLUS] = {"surplus", TONE_CRITICAL, "has messages back that had gone"},
-    [FATE_SHORT] = {"short", TONE_CRITICAL, "has lost messages"},
-    [FATE_MISSING] = {"missing", TONE_CRITICAL, "is missing"},
+} FATE_TERMS[DEPTH_VERDICTS] = {
+    [DEPTH_DIFFERS] = {"differs", TONE_PLAIN, "differs"},
+    [DEPTH_REAPPEARED] = {"back", TONE_WARNING, "had been deleted, and is back"},
+    [DEPTH_FORGOTTEN] = {"forgotten", TONE_WARNING,
+                         "was empty, and is gone until a client uses it"},
+    [DEPTH_UNKNOWN] = {"unseen", TONE_WARNING, "cannot be counted over JMX"},
+    [DEPTH_SURPLUS] = {"surplus", TONE_CRITICAL, "has messages back that had gone"},
+    [DEPTH_SHORT] = {"short", TONE_CRITICAL, "has lost messages"},
+    [DEPTH_MISSING] = {"missing", TONE_CRITICAL, "is missing"},
 };
 
-const Inventory *store_check_inventory(const Task *task)
+const Inventory *depth_check_inventory(const Task *task)
 {
     size_t active = broker_with_clients(&task->now);
     if (active == NO_BROKER || task->now.seen[active].inventory_attempt.error.kind)
@@ -37,19 +38,19 @@ const Inventory *store_check_inventory(const Task *task)
                                                                                     : NULL;
 }
 
-bool store_check_save(Task *task, const char *name, const StoreRecord *record)
+bool depth_record_save(Task *task, const char *name, const DepthRecord *record)
 {
-    return procedure_save_record(task, name, store_record_text(task->arena, record));
+    return procedure_save_record(task, name, depth_record_text(task->arena, record));
 }
 
-bool store_check_load(Task *task, const char *name, StoreRecord *record)
+bool depth_record_load(Task *task, const char *name, DepthRecord *record)
 {
     char *text = NULL;
     if (!procedure_load_record(task, name, &text))
         return false;
     /* One that cannot be read verifies nothing, and must not keep the brokers down. */
-    if (!text || !store_record_parse(task->arena, text, record))
-        *record = (StoreRecord){0};
+    if (!text || !depth_record_parse(task->arena, text, record))
+        *record = (DepthRecord){0};
     return true;
 }
 
@@ -65,33 +66,33 @@ static bool has_jolokia(const Task *task)
     return active == NO_BROKER || task->pair->brokers[active].jolokia;
 }
 
-bool store_check_await(Task *task)
+bool depth_check_await_inventory(Task *task)
 {
     Deadline deadline = task_deadline(task, LISTS_LIMIT);
     step_status(task, "Reading the queues and subscriptions");
     bool looked = task_refresh(task, LOOK_LISTS);
-    while (looked && !store_check_inventory(task) && has_jolokia(task) && deadline_left(deadline))
+    while (looked && !depth_check_inventory(task) && has_jolokia(task) && deadline_left(deadline))
         looked = pause_and_look(task);
     return looked;
 }
 
-static size_t mismatches(const RecordComparison *comparison)
+static size_t mismatches(const DepthComparison *comparison)
 {
-    return comparison->counts[FATE_MISSING] + comparison->counts[FATE_SHORT] +
-           comparison->counts[FATE_SURPLUS];
+    return comparison->counts[DEPTH_MISSING] + comparison->counts[DEPTH_SHORT] +
+           comparison->counts[DEPTH_SURPLUS];
 }
 
-static bool compare(Task *task, const StoreRecord *record, RecordComparison *comparison)
+static bool compare(Task *task, const DepthRecord *record, DepthComparison *comparison)
 {
-    for (int look = 1; store_check_inventory(task); look++) {
-        const Inventory *earlier = shared_retain(store_check_inventory(task));
-        bool looked =
-            pause_and_look(task) && (store_check_inventory(task) || store_check_await(task));
-        const Inventory *now = looked ? store_check_inventory(task) : NULL;
+    for (int look = 1; depth_check_inventory(task); look++) {
+        const Inventory *earlier = shared_retain(depth_check_inventory(task));
+        bool looked = pause_and_look(task) &&
+                      (depth_check_inventory(task) || depth_check_await_inventory(task));
+        const Inventory *now = looked ? depth_check_inventory(task) : NULL;
         if (now)
-            *comparison = store_record_compare(
-                task->arena, record, str_equal(earlier->broker_id, now->broker_id) ? earlier : NULL,
-                now);
+            *comparison =
+                depth_compare(task->arena, record,
+                              str_equal(earlier->broker_id, now->broker_id) ? earlier : NULL, now);
         shared_release(earlier);
         if (!now || !mismatches(comparison) || look == LOOKS)
             return looked;
@@ -99,11 +100,11 @@ static bool compare(Task *task, const StoreRecord *record, RecordComparison *com
     return true;
 }
 
-static const char *describe(Arena *arena, const EntryFate *found)
+static const char *describe(Arena *arena, const DepthResult *found)
 {
-    const RecordEntry *entry = found->entry;
+    const DepthEntry *entry = found->entry;
     Buf text = {0};
-    buf_printf(&text, "%s %s", entry->name, FATE_TERMS[found->fate].words);
+    buf_printf(&text, "%s %s", entry->name, FATE_TERMS[found->verdict].words);
     if (entry->before <= 0 && found->now <= 0)
         return buf_finish(&text, arena);
     buf_add_text(&text, ":");
@@ -118,17 +119,17 @@ static const char *describe(Arena *arena, const EntryFate *found)
     return buf_finish(&text, arena);
 }
 
-static const char *worst_of(Arena *arena, const RecordComparison *comparison, size_t count)
+static const char *worst_of(Arena *arena, const DepthComparison *comparison, size_t count)
 {
-    const char *first = describe(arena, comparison->fates.items);
+    const char *first = describe(arena, comparison->results.items);
     return count == 1 ? first : arena_printf(arena, "%s (and %zu more)", first, count - 1);
 }
 
-static const char *tally(Arena *arena, const RecordComparison *comparison)
+static const char *tally(Arena *arena, const DepthComparison *comparison)
 {
     Number counts[2] = {0}, messages = 0;
-    FOR_EACH (const EntryFate, found, comparison->fates) {
-        if (!known(found->entry->before) || found->fate == FATE_FORGOTTEN)
+    FOR_EACH (const DepthResult, found, comparison->results) {
+        if (!known(found->entry->before) || found->verdict == DEPTH_FORGOTTEN)
             continue;
         counts[found->entry->kind == TENANT_SUBSCRIPTION]++;
         messages = number_add(messages, found->entry->before);
@@ -139,12 +140,12 @@ static const char *tally(Arena *arena, const RecordComparison *comparison)
                         format_plural(arena, messages, "message"));
 }
 
-static void judge(Arena *arena, StoreCheck *check, bool complete, bool restarted)
+static void judge(Arena *arena, DepthCheck *check, bool complete, bool restarted)
 {
-    const RecordComparison *comparison = &check->comparison;
+    const DepthComparison *comparison = &check->comparison;
     size_t lost = mismatches(comparison);
-    size_t unseen = comparison->counts[FATE_UNSEEN] + comparison->counts[FATE_BACK];
-    if (lost && restarted && !comparison->counts[FATE_MISSING]) {
+    size_t unseen = comparison->counts[DEPTH_UNKNOWN] + comparison->counts[DEPTH_REAPPEARED];
+    if (lost && restarted && !comparison->counts[DEPTH_MISSING]) {
         check->why = arena_printf(arena, "%s, unless clients did that during the interruption",
                                   worst_of(arena, comparison, lost));
     } else if (lost) {
@@ -170,27 +171,27 @@ static const char *why_no_lists(Task *task)
 }
 
 /* What the journals have pending, the broker has, or has given out since it started. */
-static StoreRecord record_of_journals(Task *task, const ReadBack *read_back)
+static DepthRecord record_of_journals(Task *task, const ReadBack *read_back)
 {
     Arena *arena = task->arena;
-    StoreRecord all = {0}, record = {0};
+    DepthRecord all = {0}, record = {0};
     FOR_EACH (const StoreReadBack, store, read_back->stores)
         /* Without the index, a scan also shows what was deleted. */
         if (store->scan && !store->scan->index_problem) {
             StoreScan tenants_only = *store->scan;
             tenants_only.rebuild_changes.count = 0;
-            store_record_add_scan(arena, &all, &tenants_only, true);
+            depth_record_add_scan(arena, &all, &tenants_only, true);
         }
-    FOR_EACH (const RecordEntry, entry, all.entries)
+    FOR_EACH (const DepthEntry, entry, all.entries)
         if (entry->before > 0)
             *ARRAY_PUSH(arena, record.entries) = *entry;
-    store_record_settle(&record);
+    depth_record_sort(&record);
     return record;
 }
 
 /* A broker stores a message for every subscription, and only then acknowledges it for those whose
  * selector does not match. */
-static bool may_be_unmatched(const Inventory *inventory, const RecordEntry *entry)
+static bool may_be_unmatched(const Inventory *inventory, const DepthEntry *entry)
 {
     bool published = false;
     FOR_EACH (const Destination, topic, inventory->destinations)
@@ -202,14 +203,14 @@ static bool may_be_unmatched(const Inventory *inventory, const RecordEntry *entr
 }
 
 /* Why the broker has less than its journals, or NULL. */
-static const char *find_shortfall(Task *task, const StoreRecord *journals)
+static const char *find_shortfall(Task *task, const DepthRecord *journals)
 {
-    const Inventory *inventory = store_check_inventory(task);
+    const Inventory *inventory = depth_check_inventory(task);
     if (!inventory)
         return NULL;
-    RecordComparison found = store_record_compare(task->arena, journals, NULL, inventory);
-    FOR_EACH (const EntryFate, each, found.fates)
-        if (each->fate >= FATE_SHORT && !may_be_unmatched(inventory, each->entry))
+    DepthComparison found = depth_compare(task->arena, journals, NULL, inventory);
+    FOR_EACH (const DepthResult, each, found.results)
+        if (each->verdict >= DEPTH_SHORT && !may_be_unmatched(inventory, each->entry))
             return arena_printf(
                 task->arena, "the journals hold %s for %s, and the broker shows %s",
                 format_plural(task->arena, each->entry->before, "message"), each->entry->name,
@@ -217,7 +218,7 @@ static const char *find_shortfall(Task *task, const StoreRecord *journals)
     return NULL;
 }
 
-static void overrule(StoreCheck *check, Seen verified, const char *why)
+static void overrule(DepthCheck *check, Seen verified, const char *why)
 {
     if (verified == YES || check->verified == NO || check->verified == verified)
         return;
@@ -225,15 +226,15 @@ static void overrule(StoreCheck *check, Seen verified, const char *why)
     check->why = why;
 }
 
-static bool ask_the_stores(Task *task, const StoreRecord *record, StoreCheck *check)
+static bool ask_the_stores(Task *task, const DepthRecord *record, DepthCheck *check)
 {
     Strings directories = {0};
-    FOR_EACH (const RecordedStore, store, record->stores)
+    FOR_EACH (const StorePosition, store, record->stores)
         *ARRAY_PUSH(task->arena, directories) = store->directory;
     if (!read_back_run(task, directories, &check->read_back))
         return false;
     overrule(check, check->read_back.agrees, check->read_back.why);
-    StoreRecord journals = record_of_journals(task, &check->read_back);
+    DepthRecord journals = record_of_journals(task, &check->read_back);
     const char *shortfall = NULL;
     for (int look = 0; look < LOOKS && (!look || shortfall); look++) {
         if (!(look ? pause_and_look(task) : task_refresh(task, LOOK_LISTS)))
@@ -243,29 +244,29 @@ static bool ask_the_stores(Task *task, const StoreRecord *record, StoreCheck *ch
     check->journals_have_more = shortfall != NULL;
     if (shortfall)
         overrule(check, NO, shortfall);
-    else if (!store_check_inventory(task))
+    else if (!depth_check_inventory(task))
         overrule(check, UNSEEN, why_no_lists(task));
     return true;
 }
 
-static Tone tone_of(const StoreCheck *check)
+static Tone tone_of(const DepthCheck *check)
 {
     return check->verified == YES  ? TONE_GOOD
            : check->verified == NO ? TONE_CRITICAL
                                    : TONE_WARNING;
 }
 
-static const char *verdict_of(const StoreCheck *check)
+static const char *verdict_of(const DepthCheck *check)
 {
     return check->verified == YES ? "verified" : check->verified == NO ? "failed" : "not verified";
 }
 
-bool store_check_run(Task *task, const StoreRecord *record, bool restarted, StoreCheck *check)
+bool depth_check_run(Task *task, const DepthRecord *record, bool restarted, DepthCheck *check)
 {
-    *check = (StoreCheck){.verified = UNSEEN};
-    if (!store_check_await(task) || !compare(task, record, &check->comparison))
+    *check = (DepthCheck){.verified = UNSEEN};
+    if (!depth_check_await_inventory(task) || !compare(task, record, &check->comparison))
         return false;
-    if (store_check_inventory(task))
+    if (depth_check_inventory(task))
         judge(task->arena, check, record->complete, restarted);
     else
         check->why = why_no_lists(task);
@@ -275,7 +276,7 @@ bool store_check_run(Task *task, const StoreRecord *record, bool restarted, Stor
     return true;
 }
 
-bool store_check_conclude(Task *task, const StoreCheck *check, const char *done)
+bool depth_check_conclude(Task *task, const DepthCheck *check, const char *done)
 {
     if (check->verified == YES)
         return true;
@@ -285,11 +286,11 @@ bool store_check_conclude(Task *task, const StoreCheck *check, const char *done)
     return FAIL(&task->error, ERROR_UNCERTAIN, "not verified: %s, but %s", done, check->why);
 }
 
-static void put_difference(JsonOut *json, const EntryFate *found)
+static void put_difference(JsonOut *json, const DepthResult *found)
 {
     json_begin_object(json, NULL);
     json_put_text(json, "name", found->entry->name);
-    json_put_text(json, "fate", FATE_TERMS[found->fate].name);
+    json_put_text(json, "fate", FATE_TERMS[found->verdict].name);
     json_put_number(json, "before", found->entry->before);
     json_put_number(json, "now", found->now);
     json_put_number(json, "in", found->in);
@@ -297,7 +298,7 @@ static void put_difference(JsonOut *json, const EntryFate *found)
     json_end_object(json);
 }
 
-void store_check_report(Task *task, const StoreCheck *check)
+void depth_check_report(Task *task, const DepthCheck *check)
 {
     report_note(task, tone_of(check), "check", "%s: %s", verdict_of(check),
                 check->why ? check->why : "the comparison was not reached");
@@ -306,13 +307,14 @@ void store_check_report(Task *task, const StoreCheck *check)
     json_begin_array(&task->json, "differences");
     size_t count = 0;
     bool inexact = false;
-    FOR_EACH (const EntryFate, found, check->comparison.fates) {
-        if (found->fate == FATE_SAME)
+    FOR_EACH (const DepthResult, found, check->comparison.results) {
+        if (found->verdict == DEPTH_SAME)
             break;
-        inexact |= found->fate == FATE_DIFFERS && !found->entry->exact;
+        inexact |= found->verdict == DEPTH_DIFFERS && !found->entry->exact;
         put_difference(&task->json, found);
         if (++count <= DIFFERENCES_SHOWN)
-            report_note(task, FATE_TERMS[found->fate].tone, "", "%s", describe(task->arena, found));
+            report_note(task, FATE_TERMS[found->verdict].tone, "", "%s",
+                        describe(task->arena, found));
     }
     json_end_array(&task->json);
     if (count > DIFFERENCES_SHOWN)

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "actions/common/store_record.h"
+#include "actions/common/depth_record.h"
 #include "actions/stores/store_backup.h"
 
 enum { FULL = 32 << 20, OVERLAP = 1000 * SECOND };
@@ -11,29 +11,29 @@ static Destination queue(const char *name, Number depth, Number in, Number out)
 }
 
 /* `now` is NULL if the broker has no such queue. */
-static Fate fate_of(Number before, Number expected, bool exact, Destination *now)
+static DepthVerdict fate_of(Number before, Number expected, bool exact, Destination *now)
 {
-    RecordEntry entry = {TENANT_QUEUE, "queue://q", before, expected, exact};
-    StoreRecord record = {true, .entries = {&entry, 1}};
+    DepthEntry entry = {TENANT_QUEUE, "queue://q", before, expected, exact};
+    DepthRecord record = {true, .entries = {&entry, 1}};
     Inventory inventory = {.destinations = {now, now != NULL}};
-    RecordComparison result = store_record_compare(test_arena(), &record, NULL, &inventory);
-    return result.fates.count ? result.fates.items->fate : FATE_SAME;
+    DepthComparison result = depth_compare(test_arena(), &record, NULL, &inventory);
+    return result.results.count ? result.results.items->verdict : DEPTH_SAME;
 }
 
 static void only_what_was_harmless_may_be_missing(void **state)
 {
     (void)state;
-    assert_int_equal(fate_of(0, UNKNOWN, true, NULL), FATE_FORGOTTEN);
-    assert_int_equal(fate_of(0, 0, false, NULL), FATE_FORGOTTEN);
-    assert_int_equal(fate_of(UNKNOWN, 4, true, NULL), FATE_SAME);
-    assert_int_equal(fate_of(0, 0, true, NULL), FATE_MISSING);
-    assert_int_equal(fate_of(3, 3, false, NULL), FATE_MISSING);
-    assert_int_equal(fate_of(3, UNKNOWN, true, NULL), FATE_MISSING);
+    assert_int_equal(fate_of(0, UNKNOWN, true, NULL), DEPTH_FORGOTTEN);
+    assert_int_equal(fate_of(0, 0, false, NULL), DEPTH_FORGOTTEN);
+    assert_int_equal(fate_of(UNKNOWN, 4, true, NULL), DEPTH_SAME);
+    assert_int_equal(fate_of(0, 0, true, NULL), DEPTH_MISSING);
+    assert_int_equal(fate_of(3, 3, false, NULL), DEPTH_MISSING);
+    assert_int_equal(fate_of(3, UNKNOWN, true, NULL), DEPTH_MISSING);
 
     Destination four = queue("q", 4, 0, 0), refilled = queue("q", 9, 5, 0);
-    assert_int_equal(fate_of(UNKNOWN, 4, true, &four), FATE_BACK);
-    assert_int_equal(fate_of(9, 9, false, &four), FATE_DIFFERS);
-    assert_int_equal(fate_of(9, 4, true, &refilled), FATE_SHORT);
+    assert_int_equal(fate_of(UNKNOWN, 4, true, &four), DEPTH_REAPPEARED);
+    assert_int_equal(fate_of(9, 9, false, &four), DEPTH_DIFFERS);
+    assert_int_equal(fate_of(9, 4, true, &refilled), DEPTH_SHORT);
 }
 
 static void traffic_explains_a_difference_and_never_a_loss(void **state)
@@ -46,17 +46,17 @@ static void traffic_explains_a_difference_and_never_a_loss(void **state)
         Number out = (Number)random_below(&random, (size_t)(before + in));
         Destination busy = queue("q", before + in - out, in, out);
         assert_int_equal(fate_of(before, before, true, &busy),
-                         in == out ? FATE_SAME : FATE_DIFFERS);
+                         in == out ? DEPTH_SAME : DEPTH_DIFFERS);
 
         out = (Number)random_below(&random, (size_t)before);
         Destination robbed = queue("q", before - out - 1, 0, out);
-        assert_int_equal(fate_of(before, before, true, &robbed), FATE_SHORT);
+        assert_int_equal(fate_of(before, before, true, &robbed), DEPTH_SHORT);
     }
 }
 
 /* Two readings, under a producer and a consumer, of a queue that the broker opened with `opened`.
  */
-static Fate fate_under_traffic(Random *random, Number before, Number opened)
+static DepthVerdict fate_under_traffic(Random *random, Number before, Number opened)
 {
     Destination readings[2];
     Number in = 0, out = 0;
@@ -68,11 +68,11 @@ static Fate fate_under_traffic(Random *random, Number before, Number opened)
         if (busy && random_below(random, 2))
             readings[i].enqueued = ++in;
     }
-    RecordEntry entry = {TENANT_QUEUE, "queue://q", before, before, true};
-    StoreRecord record = {true, .entries = {&entry, 1}, .stores = {&(RecordedStore){0}, 1}};
-    return store_record_compare(test_arena(), &record, &(Inventory){.destinations = {readings, 1}},
-                                &(Inventory){.destinations = {readings + 1, 1}})
-        .fates.items->fate;
+    DepthEntry entry = {TENANT_QUEUE, "queue://q", before, before, true};
+    DepthRecord record = {true, .entries = {&entry, 1}, .stores = {&(StorePosition){0}, 1}};
+    return depth_compare(test_arena(), &record, &(Inventory){.destinations = {readings, 1}},
+                         &(Inventory){.destinations = {readings + 1, 1}})
+        .results.items->verdict;
 }
 
 static void new_messages_hide_no_loss_and_consumers_no_surplus(void **state)
@@ -81,9 +81,9 @@ static void new_messages_hide_no_loss_and_consumers_no_surplus(void **state)
     Random random = {4};
     for (int round = 0; round < 2000; round++) {
         Number before = 1 + (Number)random_below(&random, 50);
-        assert_int_equal(fate_under_traffic(&random, before, before - 1), FATE_SHORT);
-        assert_int_equal(fate_under_traffic(&random, before, before + 1), FATE_SURPLUS);
-        assert_in_range(fate_under_traffic(&random, before, before), FATE_SAME, FATE_DIFFERS);
+        assert_int_equal(fate_under_traffic(&random, before, before - 1), DEPTH_SHORT);
+        assert_int_equal(fate_under_traffic(&random, before, before + 1), DEPTH_SURPLUS);
+        assert_in_range(fate_under_traffic(&random, before, before), DEPTH_SAME, DEPTH_DIFFERS);
     }
 }
 
@@ -93,19 +93,19 @@ static void subscriptions_and_hidden_queues(void **state)
     Subscription durable = {"a:b", "c", .pending = 5, .in_flight = 2};
     Destination clashing[] = {queue("x:y", 2, 0, 0), queue("x_y", 1, 0, 0)};
     Inventory before = {.subscriptions = {&durable, 1}, .destinations = {clashing, 2}};
-    StoreRecord record = {0};
-    store_record_add_inventory(test_arena(), &record, &before);
-    store_record_settle(&record);
+    DepthRecord record = {0};
+    depth_record_add_inventory(test_arena(), &record, &before);
+    depth_record_sort(&record);
     assert_false(record.complete);
-    assert_int_equal(store_record_find(&record, TENANT_SUBSCRIPTION, "a:b:c")->before, 7);
+    assert_int_equal(depth_record_find(&record, TENANT_SUBSCRIPTION, "a:b:c")->before, 7);
 
     Inventory after = {.destinations = {&clashing[1], 1},
                        .collisions = {&(Collision){"x:y", "x_y"}, 1}};
-    RecordComparison result = store_record_compare(test_arena(), &record, NULL, &after);
-    assert_string_equal(result.fates.items[0].entry->name, "a:b:c");
-    assert_int_equal(result.fates.items[0].fate, FATE_MISSING);
-    assert_int_equal(result.fates.items[1].fate, FATE_UNSEEN);
-    assert_int_equal(result.fates.items[2].fate, FATE_SAME);
+    DepthComparison result = depth_compare(test_arena(), &record, NULL, &after);
+    assert_string_equal(result.results.items[0].entry->name, "a:b:c");
+    assert_int_equal(result.results.items[0].verdict, DEPTH_MISSING);
+    assert_int_equal(result.results.items[1].verdict, DEPTH_UNKNOWN);
+    assert_int_equal(result.results.items[2].verdict, DEPTH_SAME);
 }
 
 static StoreScan scan_at(Number last_file, Number opened_file, Number opened_offset)
@@ -122,11 +122,11 @@ static void an_opening_shows_even_once_its_file_is_gone(void **state)
 {
     (void)state;
     StoreScan scans[] = {scan_at(5, 4, 28), scan_at(5, 0, 0), scan_at(5, 5, 28), scan_at(6, 0, 0)};
-    StoreRecord record = {0};
-    assert_int_equal(store_record_opened_since(&record, scans), UNSEEN);
-    store_record_add_scan(test_arena(), &record, scans, true);
+    DepthRecord record = {0};
+    assert_int_equal(depth_record_opened_since(&record, scans), UNSEEN);
+    depth_record_add_scan(test_arena(), &record, scans, true);
     for (size_t i = 0; i < COUNT_OF(scans); i++)
-        assert_int_equal(store_record_opened_since(&record, &scans[i]), seen(i >= 2));
+        assert_int_equal(depth_record_opened_since(&record, &scans[i]), seen(i >= 2));
 }
 
 static void a_record_survives_saving_and_damage_is_no_crash(void **state)
@@ -139,21 +139,21 @@ static void a_record_survives_saving_and_damage_is_no_crash(void **state)
     *ARRAY_PUSH(arena, scan.tenants) = (Tenant){TENANT_SUBSCRIPTION, "c:s", .pending = 9};
     *ARRAY_PUSH(arena, scan.rebuild_changes) =
         (RebuildChange){TENANT_SUBSCRIPTION, "c:s", 9, UNKNOWN, ""};
-    StoreRecord record = {.complete = true}, loaded;
-    store_record_add_scan(arena, &record, &scan, true);
-    store_record_settle(&record);
+    DepthRecord record = {.complete = true}, loaded;
+    depth_record_add_scan(arena, &record, &scan, true);
+    depth_record_sort(&record);
     assert_int_equal(record.entries.count, 2);
-    assert_int_equal(store_record_find(&record, TENANT_SUBSCRIPTION, "c:s")->expected, UNKNOWN);
+    assert_int_equal(depth_record_find(&record, TENANT_SUBSCRIPTION, "c:s")->expected, UNKNOWN);
 
-    const char *text = store_record_text(arena, &record);
-    assert_true(store_record_parse(arena, text, &loaded));
-    assert_string_equal(store_record_text(arena, &loaded), text);
+    const char *text = depth_record_text(arena, &record);
+    assert_true(depth_record_parse(arena, text, &loaded));
+    assert_string_equal(depth_record_text(arena, &loaded), text);
     assert_false(
-        store_record_parse(arena, "{\"version\":2,\"entries\":[],\"stores\":[]}", &loaded));
+        depth_record_parse(arena, "{\"version\":2,\"entries\":[],\"stores\":[]}", &loaded));
     Random random = {2};
     for (int round = 0; round < 2000; round++)
-        if (store_record_parse(arena, random_damage(&random, arena, text), &loaded))
-            store_record_compare(arena, &loaded, NULL, &(Inventory){0});
+        if (depth_record_parse(arena, random_damage(&random, arena, text), &loaded))
+            depth_compare(arena, &loaded, NULL, &(Inventory){0});
         else
             assert_false(loaded.complete);
 }

@@ -1,4 +1,4 @@
-#include "actions/common/browsing.h"
+#include "actions/common/browse_limits.h"
 
 #include <math.h>
 #include <string.h>
@@ -29,7 +29,7 @@ static double growth_of(const QueueGauge *gauge)
     if (is_all_loaded(gauge) || gauge->room_to_page == NO || depth <= 0 || room <= 0)
         return 0;
     double each = figure_of(gauge->stored_bytes) / depth + BROWSE_MESSAGE_OVERHEAD;
-    double page = each * (double)(gauge->page_size > 0 ? gauge->page_size : BROWSE_USUAL_PAGE);
+    double page = each * (double)(gauge->page_size > 0 ? gauge->page_size : BROWSE_DEFAULT_PAGE);
     /* fmin() passes over a NAN: with no sizes, it is taken to fill all of its room. */
     double most = isnan(page) ? room : ceil(room / page) * page;
     return isnan(most) ? NAN : fmax(fmin(depth * each - held, most), 0);
@@ -77,12 +77,12 @@ static Number rise(Number before, Number after)
     return known(before) && after >= before ? after - before : 0;
 }
 
-static bool looks_capped(const Browsed *browsed)
+static bool looks_capped(const BrowseOutcome *browsed)
 {
-    return !browsed->past_cap && browsed->count == BROWSE_USUAL_CAP;
+    return !browsed->past_cap && browsed->count == BROWSE_DEFAULT_CAP;
 }
 
-static bool is_whole(const Browsed *browsed)
+static bool is_whole(const BrowseOutcome *browsed)
 {
     const QueueGauge *before = &browsed->before, *after = &browsed->after;
     Number arrived = rise(before->enqueued, after->enqueued);
@@ -97,7 +97,7 @@ static bool is_whole(const Browsed *browsed)
            after->unpaged <= arrived;
 }
 
-static const char *likely_cause(const Browsed *browsed)
+static const char *likely_cause(const BrowseOutcome *browsed)
 {
     if (browsed->after.room_to_page == NO && !looks_capped(browsed))
         return "its memory limit holds no more";
@@ -111,7 +111,7 @@ static const char *likely_cause(const Browsed *browsed)
                                    "browse short, or an open transaction has taken them";
 }
 
-const char *browse_shortfall(Arena *arena, const Browsed *browsed)
+const char *browse_shortfall(Arena *arena, const BrowseOutcome *browsed)
 {
     if (browsed->before.depth < 0)
         return "the queue's depth is unknown, so there may be more";
@@ -122,7 +122,7 @@ const char *browse_shortfall(Arena *arena, const Browsed *browsed)
         format_plural(arena, browsed->before.depth, "message"), likely_cause(browsed));
 }
 
-JmsMessage browse_as_held(const JmsMessage *message, const char *queue)
+JmsMessage browse_readdress(const JmsMessage *message, const char *queue)
 {
     JmsMessage held = *message;
     held.destination = jms_queue(queue);
