@@ -27,44 +27,44 @@ bool control_is_fenced(const Task *task, size_t broker);
  * need: false sets the task's error. A step that finds its work done says so and succeeds. */
 
 /* "hold:NAME" applies the hold, if there is any to apply, and marks it. */
-bool control_plan_hold(Task *task, size_t broker);
+bool plan_broker_hold(Task *task, size_t broker);
 
 /* "stop:NAME" stops every process of the broker, waits for the lock's release, and watches that it
  * stays down. It asks, with --kill, before any SIGKILL. */
-bool control_plan_stop(Task *task, size_t broker);
-enum { CONTROL_WATCH = 3 * SECOND };
-bool control_plan_stop_watched(Task *task, size_t broker, Millis watch); /* 0 does not watch */
+bool plan_broker_stop(Task *task, size_t broker);
+enum { STAYS_DOWN_WATCH = 3 * SECOND };
+bool plan_broker_stop_watched(Task *task, size_t broker, Millis watch); /* 0 does not watch */
 
 /* "stop:NAME" for a broker whose store does not answer: SIGKILL at once, for which the plan asks.
  * It succeeds even if the killed process still waits in the kernel, where it runs no more code. */
-bool control_plan_kill(Task *task, size_t broker);
+bool plan_broker_kill(Task *task, size_t broker);
 
 /* "stop:NAME:PID" does so for one process on that host, by signals, and leaves the others. */
-bool control_plan_stop_process(Task *task, size_t broker, Number pid);
+bool plan_process_stop(Task *task, size_t broker, Number pid);
 
 /* "vacant": neither broker runs, and nothing holds the lock or the store's files. */
-void control_plan_vacant(Task *task);
+void plan_store_unused_check(Task *task);
 
 /* "release:NAME" undoes the hold, and removes its mark. */
-bool control_plan_release(Task *task, size_t broker);
+bool plan_broker_release(Task *task, size_t broker);
 
 /* "release:NAME", then "start:NAME", which waits for ROLE_ACTIVE or ROLE_STANDBY, or with
  * ROLE_UNKNOWN for either. It shows a replay's progress, and waits for as long as that advances. It
  * fails on a failed start, a crash loop or a stall. */
-bool control_plan_start(Task *task, size_t broker, Role wanted);
+bool plan_broker_start(Task *task, size_t broker, Role wanted);
 
 /* The same steps, for an action that also runs them outside its plan. */
-bool control_release_step(Task *task, size_t broker, Step *step);
-bool control_start_step(Task *task, size_t broker, Role wanted, Step *step);
+bool make_release_step(Task *task, size_t broker, Step *step);
+bool make_start_step(Task *task, size_t broker, Role wanted, Step *step);
 
 /* The rest is for steps. Unless it says otherwise, false sets the task's error. */
 
 /* `usual`, or more if that broker's host is slow. */
-Millis control_limit(const Task *task, size_t broker, Millis usual);
+Millis task_host_limit(const Task *task, size_t broker, Millis usual);
 
 /* As task_wait_until(), but running out of time is no failure. */
-bool control_wait_a_while(Task *task, bool (*condition)(Task *task, void *argument), void *argument,
-                          Millis limit);
+bool task_wait_at_most(Task *task, bool (*condition)(Task *task, void *argument), void *argument,
+                       Millis limit);
 
 /* When the stop step last told a running process of the broker to stop; or UNKNOWN. */
 WallTime control_stopped_at(Task *task, size_t broker);
@@ -72,7 +72,7 @@ WallTime control_stopped_at(Task *task, size_t broker);
 /* Whether that process ended by SIGKILL, rather than by its own shutdown. */
 Seen control_was_killed(Task *task, size_t broker);
 
-bool control_watch_down(Task *task, size_t index, Millis watch);
+bool check_stays_down(Task *task, size_t index, Millis watch);
 
 /* Shows what it is doing under the running step. True if that is a recovery which advances. */
 bool control_show_progress(Task *task, const Broker *broker);
@@ -83,6 +83,6 @@ void control_report(Task *task, size_t index);
 void control_report_verdict(Task *task); /* only that line, and no JSON */
 
 /* What "vacant" does, with a fresh look: call it right before touching the store's files. */
-bool control_check_vacant(Task *task);
+bool check_store_unused(Task *task);
 
 #endif

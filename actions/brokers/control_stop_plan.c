@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "actions/brokers/control_stop.h"
+#include "actions/brokers/step_stop.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 
@@ -150,28 +150,28 @@ static bool plan_whole_stop(Task *task, Stopping wanted)
         return true;
     Stopping *stopping = ARENA_NEW(task->arena, Stopping);
     *stopping = wanted;
-    return service_order(task, wanted.broker, VERB_STOP, &stopping->order) &&
+    return service_find_command(task, wanted.broker, VERB_STOP, &stopping->order) &&
            plan_stop(task, stopping);
 }
 
-bool control_plan_stop_watched(Task *task, size_t broker, Millis watch)
+bool plan_broker_stop_watched(Task *task, size_t broker, Millis watch)
 {
     return plan_whole_stop(task, (Stopping){broker, .watch = watch});
 }
 
-bool control_plan_kill(Task *task, size_t broker)
+bool plan_broker_kill(Task *task, size_t broker)
 {
     return plan_whole_stop(task, (Stopping){broker, .store_hangs = true});
 }
 
-bool control_plan_stop(Task *task, size_t broker)
+bool plan_broker_stop(Task *task, size_t broker)
 {
-    return control_plan_stop_watched(task, broker, CONTROL_WATCH);
+    return plan_broker_stop_watched(task, broker, STAYS_DOWN_WATCH);
 }
 
-bool control_plan_stop_process(Task *task, size_t broker, Number pid)
+bool plan_process_stop(Task *task, size_t broker, Number pid)
 {
     Stopping *stopping = ARENA_NEW(task->arena, Stopping);
     *stopping = (Stopping){broker, .only_pid = pid};
-    return service_signal_order(task, broker, &stopping->order) && plan_stop(task, stopping);
+    return service_find_signal(task, broker, &stopping->order) && plan_stop(task, stopping);
 }

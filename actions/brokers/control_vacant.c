@@ -24,13 +24,12 @@ static bool is_decided(Task *task, void *broker)
     return is_down(task, *(size_t *)broker) || is_back(task, broker);
 }
 
-Millis control_limit(const Task *task, size_t broker, Millis usual)
+Millis task_host_limit(const Task *task, size_t broker, Millis usual)
 {
     return observed_limit(&task->now.seen[broker], usual);
 }
 
-bool control_wait_a_while(Task *task, bool (*condition)(Task *, void *), void *argument,
-                          Millis limit)
+bool task_wait_at_most(Task *task, bool (*condition)(Task *, void *), void *argument, Millis limit)
 {
     if (!task_wait_until(task, condition, argument, limit) && task->error.kind != ERROR_TIMEOUT)
         return false;
@@ -38,12 +37,11 @@ bool control_wait_a_while(Task *task, bool (*condition)(Task *, void *), void *a
     return true;
 }
 
-bool control_watch_down(Task *task, size_t index, Millis watch)
+bool check_stays_down(Task *task, size_t index, Millis watch)
 {
     step_status(task, "Watching that it stays down");
-    if (!control_wait_a_while(task, is_back, &index, watch) ||
-        !control_wait_a_while(task, is_decided, &index,
-                              control_limit(task, index, SETTLE_PATIENCE)))
+    if (!task_wait_at_most(task, is_back, &index, watch) ||
+        !task_wait_at_most(task, is_decided, &index, task_host_limit(task, index, SETTLE_PATIENCE)))
         return false;
     const Broker *broker = task_broker(task, index);
     if (is_back(task, &index))
@@ -90,18 +88,18 @@ static bool is_vacant(Task *task, void *unused)
     return true;
 }
 
-bool control_check_vacant(Task *task)
+bool check_store_unused(Task *task)
 {
-    return control_wait_a_while(task, is_vacant, NULL, EVIDENCE_LIMIT) && is_vacant(task, NULL);
+    return task_wait_at_most(task, is_vacant, NULL, EVIDENCE_LIMIT) && is_vacant(task, NULL);
 }
 
 static bool check_vacant(Task *task, void *unused)
 {
     (void)unused;
-    return control_check_vacant(task);
+    return check_store_unused(task);
 }
 
-void control_plan_vacant(Task *task)
+void plan_store_unused_check(Task *task)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (control_is_fenced(task, i))

@@ -246,8 +246,8 @@ static bool is_healthy(Task *task, void *unused)
 static bool conclude(Task *task, void *argument)
 {
     const Drill *drill = argument;
-    if (!control_wait_a_while(task, is_healthy, NULL,
-                              control_limit(task, drill->old, HEALTH_PATIENCE)))
+    if (!task_wait_at_most(task, is_healthy, NULL,
+                           task_host_limit(task, drill->old, HEALTH_PATIENCE)))
         return false;
     procedure_end(task);
     /* Lost messages matter most, and a known fault more than what was not verified. */
@@ -291,7 +291,7 @@ static bool plan_stop(Task *task, Drill *drill)
                            "read each queue's and subscription's depth over Jolokia",
                            "The standby waits, sees the same store, and can write the lock.",
                            check_readiness, drill});
-    if (!control_plan_hold(task, drill->old) || !control_plan_stop_watched(task, drill->old, 0))
+    if (!plan_broker_hold(task, drill->old) || !plan_broker_stop_watched(task, drill->old, 0))
         return false;
     plan_step(task, (Step){"takeover", arena_printf(task->arena, "Time the takeover by %s", heir),
                            "This is how long clients are without a broker.", NULL,
@@ -313,7 +313,7 @@ static bool plan_checks(Task *task, Drill *drill)
             "read the depths over Jolokia, scan the journals, and browse one queue of each store",
             "None has fewer messages than it had before or has in the journals, but for traffic.",
             compare, drill});
-    if (!control_plan_start(task, drill->old, ROLE_STANDBY))
+    if (!plan_broker_start(task, drill->old, ROLE_STANDBY))
         return false;
     plan_step(task, (Step){"healthy", "Check the pair", "The next failover must work too.", NULL,
                            "The verdict is healthy, and the depths matched.", conclude, drill});
@@ -331,8 +331,8 @@ static bool plan(Task *task)
         return false;
     drill->heir = !drill->old;
     procedure_set(task, NOTE_OLD, task_broker(task, drill->old)->name);
-    if (!control_release_step(task, drill->old, &drill->release) ||
-        !control_start_step(task, drill->old, ROLE_UNKNOWN, &drill->restart))
+    if (!make_release_step(task, drill->old, &drill->release) ||
+        !make_start_step(task, drill->old, ROLE_UNKNOWN, &drill->restart))
         return false;
     if (!undoes && !procedure_get(task, NOTE_FAILURE))
         return (is_past_takeover(task) || plan_stop(task, drill)) && plan_checks(task, drill);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "actions/brokers/unit_order.h"
+#include "actions/brokers/systemd.h"
 #include "actions/common/procedure.h"
 #include "actions/common/shared_state.h"
 #include "probes/base/json.h"
@@ -24,7 +24,7 @@ typedef struct {
     ServiceVerb verb;
     const BrokerConfig *config;
     const Installation *installation; /* never NULL */
-    ServiceOrder *order;
+    ServiceCommand *order;
 } Search;
 
 bool service_holds_first(const Task *task)
@@ -33,7 +33,7 @@ bool service_holds_first(const Task *task)
            request_has(task->request, "--hold");
 }
 
-bool service_is_urgent(const Task *task)
+bool procedure_is_urgent(const Task *task)
 {
     return task->request->action->resume == &PROCEDURE_URGENT;
 }
@@ -44,10 +44,10 @@ static char *ask(const Search *search, RunAs as, Strings arguments)
                                                  as, .read_only = true});
 }
 
-static bool settle_on(const Search *search, ServiceMeans by, const char *command, RunAs as)
+static bool settle_on(const Search *search, ServiceMethod by, const char *command, RunAs as)
 {
-    *search->order = (ServiceOrder){search->order->broker, by,
-                                    arena_strdup(search->task->arena, command), .as = as};
+    *search->order = (ServiceCommand){search->order->broker, by,
+                                      arena_strdup(search->task->arena, command), .as = as};
     return true;
 }
 
@@ -84,7 +84,7 @@ static bool by_config(const Search *search)
                                                                          : UNSEEN;
     /* It may well be `systemctl stop`, to which a mask matters. */
     bool may_stop_unit = search->verb == VERB_STOP && as == AS_LOGIN && search->installation->unit;
-    return !may_stop_unit || unit_order(task, VERB_STOP, search->order);
+    return !may_stop_unit || systemd_find_command(task, VERB_STOP, search->order);
 }
 
 static bool by_init_script(const Search *search, const Launcher *launcher)
@@ -141,14 +141,14 @@ static bool by_command_line(const Search *search, const Launcher *launcher)
            settle_on(search, BY_COMMAND_LINE, command, AS_OWNER);
 }
 
-bool service_signal_order(Task *task, size_t broker, ServiceOrder *order)
+bool service_find_signal(Task *task, size_t broker, ServiceCommand *order)
 {
     Persona owner;
     if (!script_owner(task, broker, &owner))
         return false;
     bool is_root = task_host(task, broker)->uid == 0;
     *order =
-        (ServiceOrder){broker, BY_SIGNAL, .as = is_root && !owner.by_sudo ? AS_LOGIN : AS_OWNER};
+        (ServiceCommand){broker, BY_SIGNAL, .as = is_root && !owner.by_sudo ? AS_LOGIN : AS_OWNER};
     return true;
 }
 
@@ -207,8 +207,9 @@ static bool find_start(const Search *search)
                          launcher.problem);
     if (!launcher_is_manual(&launcher))
         return serves_no_other_broker(search, launcher.name) &&
-               (launcher.kind == LAUNCHER_UNIT ? unit_order(search->task, VERB_START, search->order)
-                                               : by_init_script(search, &launcher));
+               (launcher.kind == LAUNCHER_UNIT
+                    ? systemd_find_command(search->task, VERB_START, search->order)
+                    : by_init_script(search, &launcher));
     if (launcher.name && by_script(search, &launcher))
         return true;
     /* The wrapper's JVM cannot run without it. */
@@ -226,15 +227,16 @@ static bool find_stop(const Search *search)
     bool has_script = launcher->name && (launcher->kind == LAUNCHER_WRAPPER || installation->karaf);
     if (!launcher_is_manual(launcher)) {
         if (serves_no_other_broker(search, launcher->name))
-            return launcher->kind == LAUNCHER_UNIT ? unit_order(task, VERB_STOP, search->order)
-                                                   : by_init_script(search, launcher);
-        if (!service_is_urgent(task))
+            return launcher->kind == LAUNCHER_UNIT
+                       ? systemd_find_command(task, VERB_STOP, search->order)
+                       : by_init_script(search, launcher);
+        if (!procedure_is_urgent(task))
             return false;
     } else if (has_script && by_script(search, launcher)) {
         return true;
     }
     return may_do_without_script(task) &&
-           service_signal_order(task, search->order->broker, search->order);
+           service_find_signal(task, search->order->broker, search->order);
 }
 
 static bool find_order(const Search *search)
@@ -243,12 +245,13 @@ static bool find_order(const Search *search)
         return by_config(search);
     if (search->verb < VERB_HOLD)
         return search->verb == VERB_START ? find_start(search) : find_stop(search);
-    return !search->installation->unit || unit_order(search->task, search->verb, search->order);
+    return !search->installation->unit ||
+           systemd_find_command(search->task, search->verb, search->order);
 }
 
-bool service_order(Task *task, size_t broker, ServiceVerb verb, ServiceOrder *order)
+bool service_find_command(Task *task, size_t broker, ServiceVerb verb, ServiceCommand *order)
 {
-    *order = (ServiceOrder){broker, .outlasts_reboot = NO};
+    *order = (ServiceCommand){broker, .outlasts_reboot = NO};
     if (!task_require_host(task, broker))
         return false;
     const BrokerConfig *config = &task->pair->brokers[broker];
@@ -258,12 +261,12 @@ bool service_order(Task *task, size_t broker, ServiceVerb verb, ServiceOrder *or
                 task->error.text);
 }
 
-bool service_renew_order(Task *task, ServiceVerb verb, ServiceOrder *order)
+bool service_update_command(Task *task, ServiceVerb verb, ServiceCommand *order)
 {
-    ServiceOrder now;
+    ServiceCommand now;
     if (!task_installation(task, order->broker)->unit)
         return true;
-    if (!service_order(task, order->broker, verb, &now))
+    if (!service_find_command(task, order->broker, verb, &now))
         return false;
     if (now.command && !str_equal(now.command, order->command))
         step_note(task, TONE_PLAIN, "As the unit now stands, it runs: %s",
@@ -272,14 +275,14 @@ bool service_renew_order(Task *task, ServiceVerb verb, ServiceOrder *order)
     return true;
 }
 
-const char *service_show(Task *task, const ServiceOrder *order, const char *command)
+const char *service_show(Task *task, const ServiceCommand *order, const char *command)
 {
     const char *owner = order->as == AS_OWNER ? script_owner_name(task, order->broker) : NULL;
     return arena_printf(task->arena, "on %s%s%s: %s", task_broker_name(task, order->broker),
                         owner ? ", as " : "", owner ? owner : "", redact(task->arena, command));
 }
 
-ScriptCall service_call(Task *task, const ServiceOrder *order)
+ScriptCall service_call(Task *task, const ServiceCommand *order)
 {
     ScriptCall call = {order->broker, &SERVICE_SCRIPT, .as = order->as};
     *ARRAY_PUSH(task->arena, call.arguments) = "run";
@@ -297,13 +300,13 @@ static bool is_evident(const Installation *installation)
 
 /* An earlier record is replaced in any case, since it is no longer true. A stop that is urgent
  * does not wait for the store, unless nothing on the host would tell how to start the broker. */
-void service_keep_launcher(Task *task, size_t broker)
+void service_save_launcher(Task *task, size_t broker)
 {
     const Installation *installation = task_installation(task, broker);
     const Launcher *launcher = &installation->launcher;
     bool is_needed = !is_evident(installation);
     if (task->pair->brokers[broker].start ||
-        (service_is_urgent(task) && !(is_needed && launcher_is_manual(launcher))) ||
+        (procedure_is_urgent(task) && !(is_needed && launcher_is_manual(launcher))) ||
         !(is_needed || load_record(task, "launcher", broker)))
         return;
     if (shared_state_save_record(task, record_name(task, "launcher", broker),

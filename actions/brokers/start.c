@@ -113,12 +113,12 @@ static bool plan(Task *task)
     if (task_host(task, index) && task_host(task, index)->own)
         plan_note(task, TONE_WARNING, "running", "%s runs already, so nothing will be started",
                   broker->name);
-    broker_plan_start(task, index);
+    broker_warn_of_start(task, index);
     const HoldMark *hold = task_hold(task, index);
     if (hold)
         plan_note(task, TONE_WARNING, "hold", "This releases it: %s",
                   hold_mark_describe(task->arena, hold));
-    if (!control_plan_start(task, index, ROLE_UNKNOWN))
+    if (!plan_broker_start(task, index, ROLE_UNKNOWN))
         return false;
     Step canary = canary_step(task, index);
     canary.title = "Run the canary, if it serves";

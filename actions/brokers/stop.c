@@ -76,7 +76,7 @@ static bool plan(Task *task)
     plan_note(task, TONE_PLAIN, "now", "%s", broker->why);
     say_what_clients_lose(task, broker, &snapshot->brokers[pair_peer(index)]);
     if (has_clients(broker))
-        broker_plan_takeover(task);
+        broker_warn_of_takeover(task);
     const char *problem = task_installation(task, index)->launcher.problem;
     if (problem && !task->pair->brokers[index].start)
         plan_note(task, TONE_WARNING, "start",
@@ -87,8 +87,8 @@ static bool plan(Task *task)
     const char *risk = grave_risk(task, snapshot, index);
     bool passes = request_has(task->request, "--hold");
     return (!risk || task_confirm(task, "--force", "force", risk)) &&
-           (!passes || control_plan_hold(task, index)) &&
-           control_plan_stop_watched(task, index, passes ? HOLD_WATCH : CONTROL_WATCH);
+           (!passes || plan_broker_hold(task, index)) &&
+           plan_broker_stop_watched(task, index, passes ? HOLD_WATCH : STAYS_DOWN_WATCH);
 }
 
 /* Whoever gave the word beforehand has read no plan, and needs only the second confirmation. */

@@ -278,17 +278,17 @@ static bool takeover_keeps_jobs(Task *task)
                                   stranded);
 }
 
-void broker_plan_takeover(Task *task)
+void broker_warn_of_takeover(Task *task)
 {
     const char *stranded = describe_stranded_jobs(task);
     if (stranded)
         plan_note(task, TONE_CRITICAL, "scheduler", "%s", stranded);
     size_t active = broker_with_clients(&task->now);
     if (active != NO_BROKER)
-        broker_plan_start(task, pair_peer(active));
+        broker_warn_of_start(task, pair_peer(active));
 }
 
-void broker_plan_start(Task *task, size_t broker)
+void broker_warn_of_start(Task *task, size_t broker)
 {
     const char *purge = describe_xa_purge(task, broker);
     if (purge)

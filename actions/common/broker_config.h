@@ -53,7 +53,7 @@ extern const Guard GUARD_SESSIONS;
 #define RESTART_GUARDS &GUARD_SESSIONS, &GUARD_KNOWN_SETTINGS, &GUARD_PREPARED_XA
 
 /* For the plans of `stop` and `start`, which warn where a procedure would refuse. */
-void broker_plan_takeover(Task *task);
-void broker_plan_start(Task *task, size_t broker);
+void broker_warn_of_takeover(Task *task);
+void broker_warn_of_start(Task *task, size_t broker);
 
 #endif

@@ -184,7 +184,7 @@ static bool plan_stop(Task *task)
         return true;
     }
     if (!state->had_ended) {
-        if (!(state->by_pid ? has_no_heir(task) : control_plan_hold(task, loser->broker)))
+        if (!(state->by_pid ? has_no_heir(task) : plan_broker_hold(task, loser->broker)))
             return false;
         plan_always(task, contain_connectors_step(task));
     }
@@ -192,10 +192,10 @@ static bool plan_stop(Task *task)
      * index.
      */
     if (state->cut_off && !state->by_pid)
-        return control_plan_kill(task, loser->broker);
+        return plan_broker_kill(task, loser->broker);
     /* Watching that it stays down can wait until its last records have been kept. */
-    return state->by_pid ? control_plan_stop_process(task, loser->broker, loser->contender->pid)
-                         : control_plan_stop_watched(task, loser->broker, 0);
+    return state->by_pid ? plan_process_stop(task, loser->broker, loser->contender->pid)
+                         : plan_broker_stop_watched(task, loser->broker, 0);
 }
 
 static bool serves_alone(Task *task, void *unused)
@@ -245,7 +245,7 @@ static bool verify(Task *task, void *unused)
     Containing *state = task->state;
     const char *name = state->survivor.name;
     if (!state->by_pid && task_host(task, state->loser.broker) && !contain_loser_lingers(task) &&
-        !control_watch_down(task, state->loser.broker, CONTROL_WATCH))
+        !check_stays_down(task, state->loser.broker, STAYS_DOWN_WATCH))
         return false;
     for (int restarts = 0; restarts < MOST_RESTARTS && !state->verified; restarts++) {
         step_status(task, "waiting for %s to serve alone", name);
@@ -270,7 +270,7 @@ static bool verify_both_down(Task *task, void *unused)
     (void)unused;
     Containing *state = task->state;
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (task_host(task, i) && !control_watch_down(task, i, CONTROL_WATCH))
+        if (task_host(task, i) && !check_stays_down(task, i, STAYS_DOWN_WATCH))
             return false;
     return state->verified = true;
 }
@@ -279,7 +279,7 @@ static bool verify_both_down(Task *task, void *unused)
 static bool plan_for_none_serving(Task *task)
 {
     size_t broker = ((Containing *)task->state)->survivor.broker;
-    if (!control_plan_hold(task, broker) || !control_plan_stop_watched(task, broker, 0) ||
+    if (!plan_broker_hold(task, broker) || !plan_broker_stop_watched(task, broker, 0) ||
         !plan_stop(task) || !contain_plan_saving(task))
         return false;
     contain_plan_saving_again(task);
@@ -329,7 +329,7 @@ static bool plan(Task *task)
                        .run = mark_contested});
     /* A supervisor would start one that has gone while the store is being copied. */
     if (state->had_ended && task_host(task, state->loser.broker) &&
-        !control_plan_hold(task, state->loser.broker))
+        !plan_broker_hold(task, state->loser.broker))
         return false;
     if (state->none_serves)
         return plan_for_none_serving(task);

@@ -136,7 +136,7 @@ static bool make_choices(Task *task)
 static bool plan_start(Task *task)
 {
     const Repair *repair = task->state;
-    if (!control_plan_start(task, repair->survivor, ROLE_ACTIVE))
+    if (!plan_broker_start(task, repair->survivor, ROLE_ACTIVE))
         return false;
     plan_step(task, canary_step(task, repair->survivor));
     procedure_no_rollback_from(task, "canary");

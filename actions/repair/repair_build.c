@@ -132,7 +132,7 @@ static bool scan_staged(Task *task, const Staging *staging)
 static bool build(Task *task, Staging *staging)
 {
     const Repair *repair = task->state;
-    if (!control_check_vacant(task) || !repair_gather(task, GATHER_STOPPED))
+    if (!check_store_unused(task) || !repair_gather(task, GATHER_STOPPED))
         return false;
     if (repair->unread.count && !strings_contain(task->request->overrides, "sources"))
         return TASK_FAIL(task, "%s", repair->unread.items[0]);

@@ -128,8 +128,8 @@ static bool give_up(Task *task, void *unused)
 /* The other goes first, or it would take over. */
 static bool plan_holds(Task *task, size_t survivor)
 {
-    return control_plan_hold(task, pair_peer(survivor)) &&
-           control_plan_stop(task, pair_peer(survivor)) && control_plan_hold(task, survivor);
+    return plan_broker_hold(task, pair_peer(survivor)) &&
+           plan_broker_stop(task, pair_peer(survivor)) && plan_broker_hold(task, survivor);
 }
 
 static void plan_save(Task *task)
@@ -162,9 +162,9 @@ bool repair_plan_rollback(Task *task)
         return false;
     if (!procedure_has_begun(task, "swap"))
         plan_save(task);
-    if (!control_plan_stop(task, repair->survivor))
+    if (!plan_broker_stop(task, repair->survivor))
         return false;
-    control_plan_vacant(task);
+    plan_store_unused_check(task);
     plan_step(task,
               (Step){"put-back", "Put the old store back",
                      .command = store_put_back_command(task->arena, &repair->files,
@@ -180,9 +180,9 @@ bool repair_plan_swap(Task *task)
     if (!plan_holds(task, repair->survivor))
         return false;
     plan_save(task);
-    if (!control_plan_stop(task, repair->survivor))
+    if (!plan_broker_stop(task, repair->survivor))
         return false;
-    control_plan_vacant(task);
+    plan_store_unused_check(task);
     plan_step(task, (Step){"build", "Build the new store",
                            "every source is read again, since clients have gone on since the plan",
                            repair_build_command(task),

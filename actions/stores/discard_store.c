@@ -202,9 +202,9 @@ static bool plan(Task *task)
     if (!store_work_choose(task, store_files_host(task), &discard->work))
         return false;
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (needs_hold(task, i) && !control_plan_hold(task, i))
+        if (needs_hold(task, i) && !plan_broker_hold(task, i))
             return false;
-    control_plan_vacant(task);
+    plan_store_unused_check(task);
     if (!procedure_rolls_back(task))
         return plan_discard(task, discard);
     plan_rollback(task, discard);

@@ -149,7 +149,7 @@ static bool plan_halt(Task *task, size_t broker)
 {
     const Rebuild *rebuild = task->state;
     bool held = rebuild->found[broker] == FOUND_HELD && task_hold(task, broker);
-    return (held || control_plan_hold(task, broker)) && control_plan_stop(task, broker);
+    return (held || plan_broker_hold(task, broker)) && plan_broker_stop(task, broker);
 }
 
 bool rebuild_plan_stops(Task *task, const Step *between)
@@ -164,7 +164,7 @@ bool rebuild_plan_stops(Task *task, const Step *between)
         plan_step(task, *between);
     if (!plan_halt(task, last))
         return false;
-    control_plan_vacant(task);
+    plan_store_unused_check(task);
     return true;
 }
 
@@ -204,8 +204,8 @@ static bool plan_second(Task *task, const Rebuild *rebuild)
                   "`amqtop start %s`",
                   name, found == FOUND_HELD ? "held down" : "down", name);
     else
-        return control_plan_start(task, second, ROLE_STANDBY);
-    return found != FOUND_RESTING || control_plan_release(task, second);
+        return plan_broker_start(task, second, ROLE_STANDBY);
+    return found != FOUND_RESTING || plan_broker_release(task, second);
 }
 
 static bool plan_starts(Task *task, Rebuild *rebuild)
@@ -213,7 +213,7 @@ static bool plan_starts(Task *task, Rebuild *rebuild)
     if (rebuild->found[rebuild->first] == FOUND_HELD)
         plan_note(task, TONE_WARNING, "hold", "%s was held down before, and is released to replay",
                   task_broker_name(task, rebuild->first));
-    if (!control_plan_start(task, rebuild->first, ROLE_UNKNOWN))
+    if (!plan_broker_start(task, rebuild->first, ROLE_UNKNOWN))
         return false;
     /* It may have gone down again since an earlier run started it. */
     if (active_broker(&task->now) == NO_BROKER)

@@ -154,9 +154,9 @@ static bool plan_as_found(Task *task, size_t broker)
     const Rebuild *rebuild = task->state;
     const char *name = task_broker_name(task, broker);
     if (rebuild->found[broker] == FOUND_WELL)
-        return control_plan_start(task, broker, ROLE_UNKNOWN);
+        return plan_broker_start(task, broker, ROLE_UNKNOWN);
     if (rebuild->found[broker] == FOUND_RESTING)
-        return control_plan_release(task, broker);
+        return plan_broker_release(task, broker);
     if (!control_is_fenced(task, broker))
         plan_note(task, TONE_WARNING, "stays down",
                   "%s did not run well before, and stays held until "

@@ -259,26 +259,26 @@ static bool work_on_other_index(Task *task, const StoreFiles *files, const char 
  * goes first, and displaces the new index before the old one returns. */
 bool store_move_aside(Task *task, const StoreFiles *files, const char *folder, unsigned kinds)
 {
-    return control_check_vacant(task) &&
+    return check_store_unused(task) &&
            work(task, files, "aside", (Keeping){folder, kinds, NEVER_SHARED}) &&
            work_on_other_index(task, files, "aside", folder, kinds);
 }
 
 bool store_put_back(Task *task, const StoreFiles *files, const char *folder, unsigned kinds)
 {
-    return control_check_vacant(task) && work_on_other_index(task, files, "back", folder, kinds) &&
+    return check_store_unused(task) && work_on_other_index(task, files, "back", folder, kinds) &&
            work(task, files, "back", (Keeping){folder, kinds, NEVER_SHARED});
 }
 
 bool store_return_journals(Task *task, const StoreFiles *files, const char *folder)
 {
-    return control_check_vacant(task) &&
+    return check_store_unused(task) &&
            work(task, files, "return", (Keeping){folder, FILES_JOURNAL, NEVER_SHARED});
 }
 
 bool store_withdraw_journals(Task *task, const StoreFiles *files, const char *folder)
 {
-    return control_check_vacant(task) &&
+    return check_store_unused(task) &&
            work(task, files, "withdraw", (Keeping){folder, FILES_JOURNAL, NEVER_SHARED});
 }
 
@@ -338,7 +338,7 @@ bool store_start_index(Task *task, const StoreFiles *files, const StorePart *par
     StoreFiles other, one = {files->broker, files->root, .parts = {&only, 1}};
     Buf index = {0};
     index_put_empty(&index, (int)openwire_version);
-    bool put = control_check_vacant(task) && find_other_indexes(task, &one, &other) &&
+    bool put = check_store_unused(task) && find_other_indexes(task, &one, &other) &&
                upload_index(task, files->broker, part, &index) &&
                (!other.parts.count || upload_index(task, other.broker, other.parts.items, &index));
     buf_free(&index);

@@ -1,4 +1,4 @@
-#include "actions/brokers/control_stop.h"
+#include "actions/brokers/step_stop.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -70,9 +70,9 @@ static bool all_are_gone(const Task *task, const Stopping *stopping)
 static bool send_signal(Task *task, const Stopping *stopping, const Victim *victim,
                         const char *signal)
 {
-    ServiceOrder order;
+    ServiceCommand order;
     Arena *arena = task->arena;
-    return service_signal_order(task, stopping->broker, &order) &&
+    return service_find_signal(task, stopping->broker, &order) &&
            script_run(task, (ScriptCall){stopping->broker, &SERVICE_SCRIPT,
                                          ARGUMENTS("signal", signal, victim->boot,
                                                    argument_of(arena, victim->pid),
@@ -128,7 +128,7 @@ static const char *pid_file(Task *task, size_t broker)
 /* A service is told to stop even with no process, since it may be between two tries. */
 static bool start_command(Task *task, Stopping *stopping)
 {
-    const ServiceOrder *order = &stopping->order;
+    const ServiceCommand *order = &stopping->order;
     const Victim *first = stopping->victims.count ? stopping->victims.items : NULL;
     bool is_killed = first && stopping_kills_at_once(stopping, first);
     if (order->by == BY_SIGNAL || (order->by == BY_SCRIPT && (!first || is_killed)))
@@ -293,7 +293,7 @@ Seen control_was_killed(Task *task, size_t broker)
 static bool host_shows_kill(Task *task, const Stopping *stopping)
 {
     const Victim *victim = stopping->victims.items;
-    const ServiceOrder *order = &stopping->order;
+    const ServiceCommand *order = &stopping->order;
     const Launcher *launcher = &task_installation(task, stopping->broker)->launcher;
     bool by_signal = order->by == BY_SIGNAL;
     Strings arguments =
@@ -389,7 +389,7 @@ static bool end_processes(Task *task, Stopping *stopping)
 static void await_unit_start(Task *task, const Stopping *stopping)
 {
     const char *unit = task_installation(task, stopping->broker)->unit;
-    if (!unit || stopping->order.by == BY_SIGNAL || service_is_urgent(task) ||
+    if (!unit || stopping->order.by == BY_SIGNAL || procedure_is_urgent(task) ||
         !stopping->victims.count || stopping_kills_at_once(stopping, stopping->victims.items))
         return;
     Strings arguments =
@@ -411,11 +411,11 @@ bool stopping_run(Task *task, void *argument)
     if (task_is_cancelled(task))
         return false;
     /* The planned command stops it too, if less well. */
-    if (!stopping->only_pid && !service_renew_order(task, VERB_STOP, &stopping->order))
+    if (!stopping->only_pid && !service_update_command(task, VERB_STOP, &stopping->order))
         task->error = (Error){0};
     if (stopping->victims.count && !stopping->store_hangs)
-        service_keep_launcher(task, stopping->broker);
+        service_save_launcher(task, stopping->broker);
     return end_processes(task, stopping) &&
            (stopping->only_pid || !stopping->watch ||
-            control_watch_down(task, stopping->broker, stopping->watch));
+            check_stays_down(task, stopping->broker, stopping->watch));
 }

@@ -20,7 +20,7 @@ enum {
 };
 
 typedef struct {
-    ServiceOrder order;
+    ServiceCommand order;
     Role wanted;
 
     Errand *errand;
@@ -61,7 +61,7 @@ static bool launch(Task *task, Starting *starting)
     if (broker->role != ROLE_DOWN)
         return TASK_FAIL(task, "%s was not started, since it may be running: %s", broker->name,
                          broker->why);
-    if (!service_renew_order(task, VERB_START, &starting->order))
+    if (!service_update_command(task, VERB_START, &starting->order))
         return false;
     starting->errand = script_start(task, service_call(task, &starting->order));
     return starting->errand;
@@ -115,7 +115,7 @@ static bool process_is_fine(Task *task, Starting *starting, const Process *own)
                         unit->read_at > starting->commanded_at && str_equal(unit->state, "failed");
     return starting->pid ||
            (!has_given_up && clock_now() - starting->commanded_at <
-                                 control_limit(task, starting->order.broker, APPEAR_PATIENCE)) ||
+                                 task_host_limit(task, starting->order.broker, APPEAR_PATIENCE)) ||
            TASK_FAIL(task, "%s did not start: `%s` ended, and no broker is seen", broker->name,
                      redact(task->arena, starting->order.command));
 }
@@ -141,9 +141,9 @@ static bool is_patient(Task *task, const Starting *starting)
 {
     const char *why = broker_of(task, starting)->why;
     if (clock_now() - starting->seen_at >
-        control_limit(task, starting->order.broker, UNSEEN_PATIENCE))
+        task_host_limit(task, starting->order.broker, UNSEEN_PATIENCE))
         return FAIL(&task->error, ERROR_UNCERTAIN, "it may or may not have started: %s", why);
-    Millis patience = control_limit(task, starting->order.broker, STEP_PATIENCE);
+    Millis patience = task_host_limit(task, starting->order.broker, STEP_PATIENCE);
     return clock_now() - starting->advanced_at < patience ||
            TASK_FAIL(task, "gave up waiting after %s: %s",
                      format_duration(task->arena, (double)patience), why);
@@ -214,8 +214,8 @@ static bool await_jolokia(Task *task, size_t broker)
 {
     step_status(task, "Waiting for its Jolokia");
     return !task->pair->brokers[broker].jolokia ||
-           control_wait_a_while(task, has_jolokia, &broker,
-                                control_limit(task, broker, JOLOKIA_PATIENCE));
+           task_wait_at_most(task, has_jolokia, &broker,
+                             task_host_limit(task, broker, JOLOKIA_PATIENCE));
 }
 
 static bool runs_as_owner(Task *task, const Starting *starting, const char *owner)
@@ -242,7 +242,7 @@ static void add_unit_to_error(Task *task, Starting *starting)
 {
     Error error = task->error;
     starting->failed_at = clock_now();
-    control_wait_a_while(task, has_fresh_unit, starting, UNIT_PATIENCE);
+    task_wait_at_most(task, has_fresh_unit, starting, UNIT_PATIENCE);
     const Unit *unit = broker_of(task, starting)->unit;
     task->error = error;
     if (unit)
@@ -270,7 +270,7 @@ static bool start(Task *task, void *argument)
     return starting->wanted != ROLE_ACTIVE || await_jolokia(task, index);
 }
 
-bool control_start_step(Task *task, size_t broker, Role wanted, Step *step)
+bool make_start_step(Task *task, size_t broker, Role wanted, Step *step)
 {
     static const char *const CHECKS[] = {
         [ROLE_UNKNOWN] = "It serves, or waits for the lock that the other holds.",
@@ -279,7 +279,7 @@ bool control_start_step(Task *task, size_t broker, Role wanted, Step *step)
     };
     Starting *starting = ARENA_NEW(task->arena, Starting);
     starting->wanted = wanted;
-    if (!service_order(task, broker, VERB_START, &starting->order))
+    if (!service_find_command(task, broker, VERB_START, &starting->order))
         return false;
     const char *name = task_broker_name(task, broker);
     if (starting->order.by == BY_COMMAND_LINE)
@@ -298,12 +298,12 @@ bool control_start_step(Task *task, size_t broker, Role wanted, Step *step)
     return true;
 }
 
-bool control_plan_start(Task *task, size_t broker, Role wanted)
+bool plan_broker_start(Task *task, size_t broker, Role wanted)
 {
     if (control_is_fenced(task, broker))
         return true;
     Step step;
-    if (!control_plan_release(task, broker) || !control_start_step(task, broker, wanted, &step))
+    if (!plan_broker_release(task, broker) || !make_start_step(task, broker, wanted, &step))
         return false;
     plan_step(task, step);
     /* It may have died since an earlier run started it, and the steps that follow need it. */

@@ -11,9 +11,9 @@ static bool sees_a_host(Task *task)
 static bool can_control(Task *task)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        ServiceOrder order;
-        if (task_host(task, i) && !(service_order(task, i, VERB_STOP, &order) &&
-                                    service_order(task, i, VERB_START, &order)))
+        ServiceCommand order;
+        if (task_host(task, i) && !(service_find_command(task, i, VERB_STOP, &order) &&
+                                    service_find_command(task, i, VERB_START, &order)))
             return false;
     }
     return true;

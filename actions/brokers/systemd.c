@@ -9,14 +9,14 @@
  *
  * A release undoes whatever it finds on the host, whoever put it there. Only that the unit was
  * enabled has to be taken from the hold's mark. */
-#include "actions/brokers/unit_order.h"
+#include "actions/brokers/systemd.h"
 
 #include <string.h>
 
 #include "probes/base/str.h"
 
 static const char UNIT_ORDER_TEXT[] = {
-#include "actions/brokers/unit_order.sh.inc"
+#include "actions/brokers/systemd.sh.inc"
 };
 static const Script UNIT_ORDER = {"unit_order", UNIT_ORDER_TEXT, 64 << 10};
 
@@ -71,7 +71,7 @@ typedef enum { HOLD_NONE, HOLD_DROP_IN, HOLD_MASK, HOLD_DISABLE } HoldKind;
 
 typedef struct {
     Task *task;
-    ServiceOrder *order;
+    ServiceCommand *order;
     const char *unit;
     bool by_sudo;
     bool foresees_hold; /* the plan is being made, and will have held the unit by this step */
@@ -200,7 +200,7 @@ static bool was_disabled_by_hold(const Draft *draft)
 
 static void explain_partial_hold(const Draft *draft, bool stays_down_at_boot)
 {
-    ServiceOrder *order = draft->order;
+    ServiceCommand *order = draft->order;
     Arena *arena = draft->task->arena;
     bool is_needed = draft->needed_by.count > 0;
     order->outlasts_reboot = seen(stays_down_at_boot && !is_needed);
@@ -254,7 +254,7 @@ static bool draft_stop(Draft *draft)
     bool runs = !is(draft, "inactive") && !is(draft, "failed");
     bool is_masked = is(draft, "masked") || foreseen_hold(draft) == HOLD_MASK;
     /* With two writers, the hold matters more than the unit's own stop command. */
-    bool must_stay_masked = service_is_urgent(draft->task) && !may(draft, ONLY(MASK_ON_DISK));
+    bool must_stay_masked = procedure_is_urgent(draft->task) && !may(draft, ONLY(MASK_ON_DISK));
     if (!runs || !is_masked || !may(draft, MASK_COMMANDS) || must_stay_masked)
         return configured || add(draft, STOP);
     Arena *arena = draft->task->arena;
@@ -290,7 +290,7 @@ static const struct {
     [VERB_RELEASE] = {draft_release, HOLD_COMMANDS},
 };
 
-bool unit_order(Task *task, ServiceVerb verb, ServiceOrder *order)
+bool systemd_find_command(Task *task, ServiceVerb verb, ServiceCommand *order)
 {
     const BrokerConfig *config = &task->pair->brokers[order->broker];
     Draft draft = {

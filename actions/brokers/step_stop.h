@@ -1,6 +1,6 @@
-/* The step that stops a broker, as control_stop_plan.c plans it and control_stop.c runs it. */
-#ifndef AMQTOP_ACTIONS_CONTROL_STOP_H
-#define AMQTOP_ACTIONS_CONTROL_STOP_H
+/* The step that stops a broker, as control_stop_plan.c plans it and step_stop.c runs it. */
+#ifndef AMQTOP_ACTIONS_BROKERS_STEP_STOP_H
+#define AMQTOP_ACTIONS_BROKERS_STEP_STOP_H
 
 #include "actions/brokers/control.h"
 #include "actions/brokers/service.h"
@@ -18,7 +18,7 @@ typedef struct {
     size_t broker;
     const char *name;
     Number only_pid; /* 0 for every process of the broker */
-    ServiceOrder order;
+    ServiceCommand order;
     Millis patience, watch;
     bool store_hangs;   /* so a clean stop would hang too, or write long after */
     bool kills_in_time; /* as its script would: SIGKILL once `patience` is over, without asking */

@@ -19,7 +19,7 @@ static bool go_on_unmarked(Task *task, const char *what)
     return true;
 }
 
-static void say_what_holds(Task *task, const ServiceOrder *order)
+static void say_what_holds(Task *task, const ServiceCommand *order)
 {
     const char *name = task_broker_name(task, order->broker);
     if (order->by == BY_NOTHING && order->outlasts_reboot != YES)
@@ -39,7 +39,7 @@ static void say_what_holds(Task *task, const ServiceOrder *order)
                   order->remark ? ". But " : "", order->remark ? order->remark : "");
 }
 
-static bool give(Task *task, const ServiceOrder *order, ServiceVerb verb)
+static bool give(Task *task, const ServiceCommand *order, ServiceVerb verb)
 {
     if (order->by == BY_NOTHING)
         return true;
@@ -51,7 +51,7 @@ static bool give(Task *task, const ServiceOrder *order, ServiceVerb verb)
 }
 
 /* An earlier hold's command is still to be undone. */
-static bool mark_held(Task *task, const ServiceOrder *order)
+static bool mark_held(Task *task, const ServiceCommand *order)
 {
     const HoldMark *mark = task_hold(task, order->broker);
     const char *means = order->command || !mark ? redact(task->arena, order->command) : mark->means;
@@ -61,7 +61,7 @@ static bool mark_held(Task *task, const ServiceOrder *order)
 
 static bool hold(Task *task, void *argument)
 {
-    const ServiceOrder *order = argument;
+    const ServiceCommand *order = argument;
     if (!task_refresh(task, LOOK_ROLES))
         return false;
     if (give(task, order, VERB_HOLD))
@@ -69,14 +69,14 @@ static bool hold(Task *task, void *argument)
     /* A command that has done its work may fail the second time. */
     const HoldMark *mark = task_hold(task, order->broker);
     bool was_held = mark && mark->means;
-    if (task->error.kind != ERROR_FAILED || !(was_held || service_is_urgent(task)))
+    if (task->error.kind != ERROR_FAILED || !(was_held || procedure_is_urgent(task)))
         return false;
     step_note(task, TONE_WARNING, "%s", task->error.text);
     task->error = (Error){0};
-    return was_held || mark_held(task, &(ServiceOrder){order->broker, .outlasts_reboot = NO});
+    return was_held || mark_held(task, &(ServiceCommand){order->broker, .outlasts_reboot = NO});
 }
 
-static const char *commands_of(Task *task, const ServiceOrder *order, const char *on_mark)
+static const char *commands_of(Task *task, const ServiceCommand *order, const char *on_mark)
 {
     const char *mark = arena_printf(task->arena, "%s .amqtop/hold.%s", on_mark,
                                     task_broker_name(task, order->broker));
@@ -85,17 +85,17 @@ static const char *commands_of(Task *task, const ServiceOrder *order, const char
                           : mark;
 }
 
-bool control_plan_hold(Task *task, size_t broker)
+bool plan_broker_hold(Task *task, size_t broker)
 {
     if (control_is_fenced(task, broker))
         return true;
-    ServiceOrder *order = ARENA_NEW(task->arena, ServiceOrder);
-    if (!service_order(task, broker, VERB_HOLD, order)) {
+    ServiceCommand *order = ARENA_NEW(task->arena, ServiceCommand);
+    if (!service_find_command(task, broker, VERB_HOLD, order)) {
         /* While two brokers write, stopping one matters more than holding it. */
-        if (!service_is_urgent(task))
+        if (!procedure_is_urgent(task))
             return false;
-        *order = (ServiceOrder){broker, .remark = arena_strdup(task->arena, task->error.text),
-                                .outlasts_reboot = NO};
+        *order = (ServiceCommand){broker, .remark = arena_strdup(task->arena, task->error.text),
+                                  .outlasts_reboot = NO};
         task->error = (Error){0};
     }
     say_what_holds(task, order);
@@ -110,11 +110,11 @@ bool control_plan_hold(Task *task, size_t broker)
 
 static bool has_come_up(Task *task, void *argument)
 {
-    const ProcessTable *table = task_host(task, ((const ServiceOrder *)argument)->broker);
+    const ProcessTable *table = task_host(task, ((const ServiceCommand *)argument)->broker);
     return table && table->own;
 }
 
-static bool keep_held(Task *task, const ServiceOrder *order, const HoldMark *mark)
+static bool keep_held(Task *task, const ServiceCommand *order, const HoldMark *mark)
 {
     Error cause = task->error;
     shared_state_set_hold(task, order->broker, mark->means, mark->outlasts_reboot);
@@ -125,8 +125,8 @@ static bool keep_held(Task *task, const ServiceOrder *order, const HoldMark *mar
 /* The mark goes first: a command that fails without one is taken to have had nothing to undo. */
 static bool release(Task *task, void *argument)
 {
-    ServiceOrder *order = argument;
-    if (!task_refresh(task, LOOK_ROLES) || !service_renew_order(task, VERB_RELEASE, order))
+    ServiceCommand *order = argument;
+    if (!task_refresh(task, LOOK_ROLES) || !service_update_command(task, VERB_RELEASE, order))
         return false;
     const HoldMark *mark = task_hold(task, order->broker);
     if (mark && !shared_state_clear_hold(task, order->broker))
@@ -140,7 +140,7 @@ static bool release(Task *task, void *argument)
      */
     if (give(task, order, VERB_RELEASE))
         return order->by != BY_CONFIG ||
-               control_wait_a_while(task, has_come_up, order, RETURN_PATIENCE);
+               task_wait_at_most(task, has_come_up, order, RETURN_PATIENCE);
     if (mark && (mark->means || order->by == BY_UNIT))
         return keep_held(task, order, mark);
     if (task->error.kind != ERROR_FAILED || order->by == BY_UNIT)
@@ -150,10 +150,10 @@ static bool release(Task *task, void *argument)
     return true;
 }
 
-bool control_release_step(Task *task, size_t broker, Step *step)
+bool make_release_step(Task *task, size_t broker, Step *step)
 {
-    ServiceOrder *order = ARENA_NEW(task->arena, ServiceOrder);
-    if (!service_order(task, broker, VERB_RELEASE, order))
+    ServiceCommand *order = ARENA_NEW(task->arena, ServiceCommand);
+    if (!service_find_command(task, broker, VERB_RELEASE, order))
         return false;
     const char *name = task_broker_name(task, order->broker);
     *step = (Step){arena_printf(task->arena, "release:%s", name),
@@ -166,12 +166,12 @@ bool control_release_step(Task *task, size_t broker, Step *step)
     return true;
 }
 
-bool control_plan_release(Task *task, size_t broker)
+bool plan_broker_release(Task *task, size_t broker)
 {
     Step step;
     if (control_is_fenced(task, broker))
         return true;
-    if (!control_release_step(task, broker, &step))
+    if (!make_release_step(task, broker, &step))
         return false;
     plan_step(task, step);
     return true;
