@@ -21,7 +21,7 @@ enum {
 
 static bool parse(Task *task)
 {
-    Containing *state = task->state;
+    ContainState *state = task->state;
     Millis *loser = &state->loser.memory_limit, *survivor = &state->survivor.memory_limit;
     if (!request_has(task->request, "--no-backup")) {
         *loser = LOSER_MEMORY_LIMIT;
@@ -82,7 +82,7 @@ static const Guard GUARD_SPLIT = {"split-brain", GUARD_STATE, is_split, false};
 
 /* Whether the survivor wrote to `lock` after the loser. On a mount that does not lock, that is not
  * the same as holding it. */
-static bool is_latest_taker(const Containing *state)
+static bool is_latest_taker(const ContainState *state)
 {
     WallTime loser = state->record.loser.opened_at;
     return known(loser) && state->record.survivor.opened_at > loser;
@@ -91,7 +91,7 @@ static bool is_latest_taker(const Containing *state)
 static bool mark_contested(Task *task, void *unused)
 {
     (void)unused;
-    Containing *state = task->state;
+    ContainState *state = task->state;
     MarkNotes notes = {0};
     WallTime taken_at = task->now.snapshot->lock.acquired_at;
     if (state->lockless == YES && known(taken_at) && !is_latest_taker(state))
@@ -105,7 +105,7 @@ static bool mark_contested(Task *task, void *unused)
     return contain_save_record(task);
 }
 
-static bool is_running(const Task *task, const Side *side)
+static bool is_running(const Task *task, const ContainSide *side)
 {
     const ProcessTable *table = task_host(task, side->broker);
     const Process *process = find_broker_process(table, side->contender->pid);
@@ -116,7 +116,7 @@ static bool is_running(const Task *task, const Side *side)
 static bool check_survivor(Task *task, void *unused)
 {
     (void)unused;
-    const Containing *state = task->state;
+    const ContainState *state = task->state;
     if (!task_refresh(task, LOOK_LISTS))
         return false;
     contain_note_traffic(task);
@@ -136,7 +136,7 @@ static bool check_survivor(Task *task, void *unused)
 static bool ask_for_fencing(Task *task, void *unused)
 {
     (void)unused;
-    const Side *loser = &((Containing *)task->state)->loser;
+    const ContainSide *loser = &((ContainState *)task->state)->loser;
     return TASK_FAIL(task,
                      "%s was not stopped and may still be writing, since its host cannot be "
                      "reached. Now %s",
@@ -146,7 +146,7 @@ static bool ask_for_fencing(Task *task, void *unused)
 /* Its stop frees the lock that it holds, and a standby would be the next second writer. */
 static bool has_no_heir(Task *task)
 {
-    const Containing *state = task->state;
+    const ContainState *state = task->state;
     const Broker *other = task_broker(task, pair_peer(state->survivor.broker));
     if (!state->by_pid || state->lockless != YES || other->role != ROLE_STANDBY)
         return true;
@@ -164,8 +164,8 @@ static void plan_always(Task *task, Step step)
 
 static bool plan_stop(Task *task)
 {
-    const Containing *state = task->state;
-    const Side *loser = &state->loser;
+    const ContainState *state = task->state;
+    const ContainSide *loser = &state->loser;
     if (control_is_fenced(task, loser->broker)) {
         plan_note(task, TONE_WARNING, "fenced", "%s is taken to be off, on your word", loser->name);
         return true;
@@ -201,7 +201,7 @@ static bool plan_stop(Task *task)
 static bool serves_alone(Task *task, void *unused)
 {
     (void)unused;
-    const Containing *state = task->state;
+    const ContainState *state = task->state;
     const Snapshot *snapshot = task->now.snapshot;
     return snapshot->verdict != VERDICT_SPLIT_BRAIN && !snapshot->wants_resample &&
            active_broker(&task->now) == state->survivor.broker &&
@@ -215,14 +215,14 @@ static bool is_unsettled(Task *task, void *unused)
 
 static bool is_decided(Task *task, void *unused)
 {
-    const Containing *state = task->state;
+    const ContainState *state = task->state;
     const Snapshot *snapshot = task->now.snapshot;
     return serves_alone(task, unused) || snapshot->verdict == VERDICT_SPLIT_BRAIN ||
            snapshot->brokers[state->survivor.broker].role == ROLE_DOWN;
 }
 
 /* Keep-alive stops a broker at its first check after its lock was touched. */
-static Millis time_to_watch(const Containing *state)
+static Millis time_to_watch(const ContainState *state)
 {
     bool was_touched = state->lockless != NO || !is_latest_taker(state);
     WallTime check_at = was_touched && state->keep_alive > 0
@@ -234,15 +234,15 @@ static Millis time_to_watch(const Containing *state)
 
 bool contain_loser_lingers(const Task *task)
 {
-    const Containing *state = task->state;
-    const Side *loser = &state->loser;
+    const ContainState *state = task->state;
+    const ContainSide *loser = &state->loser;
     return state->cut_off && !task_broker(task, loser->broker)->holder &&
            find_broker_process(task_host(task, loser->broker), loser->contender->pid);
 }
 
 static bool verify(Task *task, void *unused)
 {
-    Containing *state = task->state;
+    ContainState *state = task->state;
     const char *name = state->survivor.name;
     if (!state->by_pid && task_host(task, state->loser.broker) && !contain_loser_lingers(task) &&
         !check_stays_down(task, state->loser.broker, STAYS_DOWN_WATCH))
@@ -268,7 +268,7 @@ static bool verify(Task *task, void *unused)
 static bool verify_both_down(Task *task, void *unused)
 {
     (void)unused;
-    Containing *state = task->state;
+    ContainState *state = task->state;
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (task_host(task, i) && !check_stays_down(task, i, STAYS_DOWN_WATCH))
             return false;
@@ -278,7 +278,7 @@ static bool verify_both_down(Task *task, void *unused)
 /* Each start recovers the store, which writes to it, so both are held before it is copied. */
 static bool plan_for_none_serving(Task *task)
 {
-    size_t broker = ((Containing *)task->state)->survivor.broker;
+    size_t broker = ((ContainState *)task->state)->survivor.broker;
     if (!plan_broker_hold(task, broker) || !plan_broker_stop_watched(task, broker, 0) ||
         !plan_stop(task) || !contain_plan_saving(task))
         return false;
@@ -300,7 +300,7 @@ static void warn_of_sessions(Task *task)
 }
 
 /* On a slow host, the usual time could be over before the first message has come. */
-static void allow_for_slow_host(const Task *task, const char *option, Side *side)
+static void allow_for_slow_host(const Task *task, const char *option, ContainSide *side)
 {
     Millis least = observed_limit(&task->now.seen[side->broker], LOSER_MEMORY_LIMIT);
     if (!request_has(task->request, option) && side->memory_limit && side->memory_limit < least)
@@ -309,7 +309,7 @@ static void allow_for_slow_host(const Task *task, const char *option, Side *side
 
 static bool plan(Task *task)
 {
-    Containing *state = task->state;
+    ContainState *state = task->state;
     if (!contain_plan_sides(task))
         return false;
     allow_for_slow_host(task, "--loser-seconds", &state->loser);
@@ -368,7 +368,7 @@ const Action ACTION_CONTAIN = {
     .options = OPTIONS,
     .guards = (const Guard *const[]){&GUARD_SPLIT, &GUARD_SAME_PROCESSES, NULL},
     .resume = &PROCEDURE_URGENT,
-    .state_size = sizeof(Containing),
+    .state_size = sizeof(ContainState),
     .parse = parse,
     .plan = plan,
     .report = contain_report,

@@ -2,22 +2,22 @@
 #ifndef AMQTOP_ACTIONS_CONTAIN_H
 #define AMQTOP_ACTIONS_CONTAIN_H
 
-#include "actions/contain/containment.h"
+#include "actions/contain/contain_record.h"
 #include "probes/checks/roles/split_brain.h"
 
 /* The survivor or the loser. */
 typedef struct {
     size_t broker;
-    const char *name;     /* as a Rival's */
-    Contender *contender; /* within the record */
-    bool replaced;        /* since an interruption, its pid has gone to another process */
-    Millis memory_limit;  /* 0 skips its memory */
-} Side;
+    const char *name;            /* as a Rival's */
+    ContainedProcess *contender; /* within the record */
+    bool replaced;               /* since an interruption, its pid has gone to another process */
+    Millis memory_limit;         /* 0 skips its memory */
+} ContainSide;
 
 /* The task's state. */
 typedef struct {
-    Containment record;
-    Side survivor, loser;
+    ContainRecord record;
+    ContainSide survivor, loser;
     bool afresh;       /* the two still hold the store, so whatever was saved before is stale */
     bool had_ended;    /* the loser had given up the store before the plan was made */
     bool none_serves;  /* so had the survivor, which is then only the one that `repair` starts */
@@ -26,7 +26,7 @@ typedef struct {
     Seen lockless;     /* the survivor */
     Millis keep_alive; /* the survivor's; 0 is off */
     bool marked, verified;
-} Containing;
+} ContainState;
 
 /* Chooses the sides, or takes them from an interrupted run. */
 bool contain_plan_sides(Task *task);
@@ -43,7 +43,7 @@ bool contain_save_record(Task *task);
 void contain_note_traffic(Task *task);
 
 /* Reads that side's counters into the record, if Jolokia answers for its process. */
-void contain_read_counters(Task *task, const Side *side);
+void contain_read_counters(Task *task, const ContainSide *side);
 
 /* Stops the loser's connectors, so that a last reading of its counters misses nothing. */
 Step contain_connectors_step(Task *task);

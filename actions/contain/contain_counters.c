@@ -8,18 +8,18 @@
 
 enum { CALL_LIMIT = 10 * SECOND }; /* both brokers go on writing meanwhile */
 
-static Deadline call_deadline(const Task *task, const Side *side)
+static Deadline call_deadline(const Task *task, const ContainSide *side)
 {
     return task_deadline(task, observed_limit(&task->now.seen[side->broker], CALL_LIMIT));
 }
 
-static const Process *process_of(const Task *task, const Side *side)
+static const Process *process_of(const Task *task, const ContainSide *side)
 {
     return find_broker_process(task_host(task, side->broker), side->contender->pid);
 }
 
 /* NULL unless Jolokia answers for that side's process. The caller frees it. */
-static Jolokia *open_jolokia(const Task *task, const Side *side)
+static Jolokia *open_jolokia(const Task *task, const ContainSide *side)
 {
     const Process *process = process_of(task, side);
     const Links *links = &task->links[side->broker];
@@ -29,27 +29,29 @@ static Jolokia *open_jolokia(const Task *task, const Side *side)
     return jolokia_new(links->config, links->login, links->ssh);
 }
 
-static Counters read_counters(Task *task, const Side *side, Jolokia *jolokia)
+static BrokerCounters read_counters(Task *task, const ContainSide *side, Jolokia *jolokia)
 {
     const Inventory *inventory =
         jolokia_read_inventory(jolokia, task_broker(task, side->broker)->pulse, DETAIL_WHOLE, NULL,
                                call_deadline(task, side));
-    Counters counters = salvage_counters(task, side->broker, process_of(task, side), inventory);
+    BrokerCounters counters =
+        broker_counters_of_process(task, side->broker, process_of(task, side), inventory);
     shared_release(inventory);
     return counters;
 }
 
-void contain_read_counters(Task *task, const Side *side)
+void contain_read_counters(Task *task, const ContainSide *side)
 {
     Jolokia *jolokia = open_jolokia(task, side);
     if (jolokia)
-        contender_add_counters(task->arena, side->contender, read_counters(task, side, jolokia));
+        contained_process_add_counters(task->arena, side->contender,
+                                       read_counters(task, side, jolokia));
     jolokia_free(jolokia);
 }
 
 /* A stop returns when the connector's connections have ended. */
-static bool call_connectors(Task *task, Jolokia *jolokia, const Side *side, const char *operation,
-                            Error *error)
+static bool call_connectors(Task *task, Jolokia *jolokia, const ContainSide *side,
+                            const char *operation, Error *error)
 {
     const Pulse *pulse = task_broker(task, side->broker)->pulse;
     Strings connectors;
@@ -67,7 +69,7 @@ static bool call_connectors(Task *task, Jolokia *jolokia, const Side *side, cons
 static bool take_last_counters(Task *task, void *unused)
 {
     (void)unused;
-    Side *loser = &((Containing *)task->state)->loser;
+    ContainSide *loser = &((ContainState *)task->state)->loser;
     Jolokia *jolokia = open_jolokia(task, loser);
     if (!jolokia) {
         step_note(task, TONE_WARNING, "Jolokia does not answer for it, so they were not read");
@@ -75,10 +77,10 @@ static bool take_last_counters(Task *task, void *unused)
     }
     Error error = {0};
     bool stopped = call_connectors(task, jolokia, loser, "stop()", &error);
-    Counters counters = read_counters(task, loser, jolokia);
+    BrokerCounters counters = read_counters(task, loser, jolokia);
     jolokia_free(jolokia);
     counters.connectors_stopped = stopped;
-    contender_add_counters(task->arena, loser->contender, counters);
+    contained_process_add_counters(task->arena, loser->contender, counters);
     if (!stopped || !known(counters.read_at))
         step_note(task, TONE_WARNING, "its counters may miss its last messages: %s",
                   stopped ? "it no longer gives them" : error.text);
@@ -87,7 +89,7 @@ static bool take_last_counters(Task *task, void *unused)
 
 Step contain_connectors_step(Task *task)
 {
-    const char *name = ((Containing *)task->state)->loser.name;
+    const char *name = ((ContainState *)task->state)->loser.name;
     return (Step){
         "connectors",
         arena_printf(task->arena, "Disconnect the clients of %s, and read its counters", name),
@@ -110,7 +112,7 @@ bool contain_has_disconnected(const Task *task, size_t broker)
 static bool start_connectors(Task *task, void *unused)
 {
     (void)unused;
-    const Containing *state = task->state;
+    const ContainState *state = task->state;
     Jolokia *jolokia = open_jolokia(task, &state->survivor);
     Error error = {ERROR_FAILED, "Jolokia does not answer for it"};
     bool started = jolokia && call_connectors(task, jolokia, &state->survivor, "start()", &error);
@@ -126,7 +128,7 @@ static bool start_connectors(Task *task, void *unused)
 
 Step contain_reconnect_step(Task *task)
 {
-    const char *name = ((Containing *)task->state)->survivor.name;
+    const char *name = ((ContainState *)task->state)->survivor.name;
     return (Step){"reconnect", arena_printf(task->arena, "Let clients connect to %s again", name),
                   "An earlier run took it for the loser, and stopped its connectors.",
                   "Jolokia exec start() on each of its transport and network connectors",

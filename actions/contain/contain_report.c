@@ -7,7 +7,7 @@
 
 static const char *cause_text(Task *task)
 {
-    const Containing *state = task->state;
+    const ContainState *state = task->state;
     return arena_printf(
         task->arena, "%s%s", split_brain_cause_named(state->record.cause)->description,
         state->keep_alive ? "" : "\nkeep-alive is off, so no broker checks its lock");
@@ -15,7 +15,7 @@ static const char *cause_text(Task *task)
 
 static void report_cause(Task *task)
 {
-    const Containing *state = task->state;
+    const ContainState *state = task->state;
     report_note(task, TONE_PLAIN, "likely cause", "%s", cause_text(task));
     report_note(task, TONE_PLAIN, "mend", "%s%s", split_brain_cause_named(state->record.cause)->fix,
                 state->keep_alive ? "" : "\nSet lockKeepAlivePeriod on the persistence adapter.");
@@ -23,7 +23,7 @@ static void report_cause(Task *task)
 
 void contain_plan_cause(Task *task)
 {
-    const Containing *state = task->state;
+    const ContainState *state = task->state;
     plan_note(task, TONE_PLAIN, "likely cause", "%s", cause_text(task));
     if (state->lockless == YES)
         plan_note(task, TONE_WARNING, "lock",
@@ -33,7 +33,7 @@ void contain_plan_cause(Task *task)
     json_put_time(&task->json, "both_active_from", state->record.overlap_began_at);
 }
 
-static const Process *process_of(const Task *task, const Side *side)
+static const Process *process_of(const Task *task, const ContainSide *side)
 {
     return find_broker_process(task_host(task, side->broker), side->contender->pid);
 }
@@ -47,10 +47,10 @@ static void keep_highest(Task *task, const char *key, Number count)
 
 void contain_note_traffic(Task *task)
 {
-    const Side *loser = &((Containing *)task->state)->loser;
+    const ContainSide *loser = &((ContainState *)task->state)->loser;
     const Snapshot *snapshot = task->now.snapshot;
     const Process *process = process_of(task, loser);
-    if (((Containing *)task->state)->had_ended || (!process && task_host(task, loser->broker)) ||
+    if (((ContainState *)task->state)->had_ended || (!process && task_host(task, loser->broker)) ||
         !jolokia_describes_process(&snapshot->brokers[loser->broker], process))
         return;
     TrafficTotals totals = traffic_totals(snapshot->catalog->inventories[loser->broker]);
@@ -60,8 +60,8 @@ void contain_note_traffic(Task *task)
 
 static bool survivor_restarted(const Task *task)
 {
-    const Containing *state = task->state;
-    const Side *survivor = &state->survivor;
+    const ContainState *state = task->state;
+    const ContainSide *survivor = &state->survivor;
     WallTime opened_at = survivor->contender->opened_at;
     return !state->by_pid && !state->none_serves &&
            store_opening_time(task->now.snapshot, survivor->broker, process_of(task, survivor)) >
@@ -69,9 +69,9 @@ static bool survivor_restarted(const Task *task)
                                  : state->record.began_at);
 }
 
-static const char *hold_of(Task *task, const Side *side)
+static const char *hold_of(Task *task, const ContainSide *side)
 {
-    const Containing *state = task->state;
+    const ContainState *state = task->state;
     const HoldMark *hold = marks_hold(&task->now.snapshot->marks, side->contender->broker);
     if (state->by_pid || !hold)
         return ", and amqtop shows no hold on it";
@@ -80,7 +80,7 @@ static const char *hold_of(Task *task, const Side *side)
 
 static void report_state(Task *task)
 {
-    const Containing *state = task->state;
+    const ContainState *state = task->state;
     const char *survivor = state->survivor.name, *loser = state->loser.name;
     bool loser_seen = task_host(task, state->loser.broker);
     if (!state->verified)
@@ -112,7 +112,7 @@ static void report_state(Task *task)
 
 static void report_survivor(Task *task)
 {
-    const Containing *state = task->state;
+    const ContainState *state = task->state;
     bool restarted = survivor_restarted(task);
     bool restarted_meanwhile =
         restarted &&
@@ -139,7 +139,7 @@ static void report_survivor(Task *task)
 static void report_overlap(Task *task)
 {
     Arena *arena = task->arena;
-    const Containment *record = &((Containing *)task->state)->record;
+    const ContainRecord *record = &((ContainState *)task->state)->record;
     WallTime from = record->overlap_began_at, until = record->loser_stopped_at;
     const char *start = known(from) ? format_date(arena, from) : "an unknown time";
     Millis gaps = MAX(procedure_get_number(task, "overlap_gaps"), 0);
@@ -156,7 +156,7 @@ static void report_overlap(Task *task)
 static void report_duplicates(Task *task)
 {
     Arena *arena = task->arena;
-    const Containing *state = task->state;
+    const ContainState *state = task->state;
     const char *survivor = state->survivor.name, *loser = state->loser.name;
     Number delivered = procedure_get_number(task, "loser_delivered");
     Number enqueued = procedure_get_number(task, "loser_accepted");
@@ -185,14 +185,14 @@ static void report_duplicates(Task *task)
     json_put_number(&task->json, "duplicates_at_most", delivered);
 }
 
-static void report_memory(Task *task, const Side *side)
+static void report_memory(Task *task, const ContainSide *side)
 {
-    const Contender *contender = side->contender;
-    const Salvage *memory = &contender->memory;
+    const ContainedProcess *contender = side->contender;
+    const MemoryExport *memory = &contender->memory;
     if (!known(memory->began_at))
         return;
     bool complete = !memory->problem;
-    FOR_EACH (const SalvagedQueue, queue, memory->queues)
+    FOR_EACH (const ExportedQueue, queue, memory->queues)
         complete = complete && queue->complete;
     report_note(task, TONE_PLAIN, "memory", "%s of %s%s%s%s",
                 format_plural(task->arena, memory->saved, "message"), side->name,
@@ -203,21 +203,21 @@ static void report_memory(Task *task, const Side *side)
     json_put_number(&task->json, "messages", memory->saved);
     json_put_flag(&task->json, "complete", seen(complete));
     json_put_text(&task->json, "file", contender->local);
-    json_put_text(&task->json, "in_store", contender->export);
+    json_put_text(&task->json, "in_store", contender->store_file);
     json_end_object(&task->json);
 }
 
 static void report_saved(Task *task)
 {
-    const Containing *state = task->state;
+    const ContainState *state = task->state;
     const char *bundle = procedure_get(task, "bundle");
     if (bundle)
         report_note(task, TONE_PLAIN, "bundle", "%s", bundle);
     json_put_text(&task->json, "bundle", bundle);
     json_begin_array(&task->json, "kept");
-    FOR_EACH (const KeptStore, kept, state->record.kept) {
+    FOR_EACH (const ContainBackup, kept, state->record.kept) {
         size_t broker;
-        const char *path = containment_find_kept(task, kept, &broker);
+        const char *path = contain_find_backup(task, kept, &broker);
         report_note(task, TONE_PLAIN, "store kept", "%s", path ? path : kept->path);
         json_put_text(&task->json, NULL, path ? path : kept->path);
     }
@@ -230,7 +230,7 @@ static void report_saved(Task *task)
 
 void contain_report(Task *task)
 {
-    const Containing *state = task->state;
+    const ContainState *state = task->state;
     report_state(task);
     report_survivor(task);
     report_overlap(task);

@@ -30,10 +30,10 @@ static bool go_on_without(Task *task, const char *what)
 
 bool contain_save_record(Task *task)
 {
-    const Containing *state = task->state;
+    const ContainState *state = task->state;
     if (!state->marked)
         return !task_is_cancelled(task);
-    return containment_save(task, &state->record) ||
+    return contain_record_save(task, &state->record) ||
            go_on_without(task, "repair will not find what was saved");
 }
 
@@ -68,7 +68,7 @@ static bool save_bundle(Task *task, void *unused)
 /* A hung broker's mount may be what hangs it, and a container's paths end with its process. */
 static bool find_files(Task *task, StoreFiles *files)
 {
-    const Containing *state = task->state;
+    const ContainState *state = task->state;
     size_t broker = state->survivor.broker;
     if (!task_host(task, broker) || task_broker(task, broker)->role == ROLE_HUNG)
         broker = store_files_host(task);
@@ -79,7 +79,7 @@ static bool find_files(Task *task, StoreFiles *files)
 
 static Keeping keeping_of(Task *task, const StoreFiles *files, const char *when)
 {
-    const Containing *state = task->state;
+    const ContainState *state = task->state;
     return (Keeping){arena_printf(task->arena, "%s-%s", store_backup_name(task, files), when),
                      FILES_JOURNAL | FILES_INDEX | FILES_OF_TX_STORE,
                      state->record.overlap_began_at};
@@ -87,14 +87,14 @@ static Keeping keeping_of(Task *task, const StoreFiles *files, const char *when)
 
 static bool keep_store(Task *task, const char *when)
 {
-    Containing *state = task->state;
+    ContainState *state = task->state;
     StoreFiles files;
     if (!find_files(task, &files))
         return false;
     Keeping keeping = keeping_of(task, &files, when);
     if (!store_keep(task, &files, keeping))
         return false;
-    containment_add_kept(task, &state->record, files.broker, keeping.folder);
+    contain_add_backup(task, &state->record, files.broker, keeping.folder);
     step_note(task, TONE_PLAIN, "%s", keeping.folder);
     return true;
 }
@@ -111,15 +111,15 @@ static bool keep_before(Task *task, void *unused)
                       task->error.text);
 }
 
-static void say_salvage(Task *task, const Contender *contender)
+static void say_salvage(Task *task, const ContainedProcess *contender)
 {
     enum { SHOWN = 5 };
-    const Salvage *memory = &contender->memory;
+    const MemoryExport *memory = &contender->memory;
     step_note(task, TONE_PLAIN, "%s saved", format_plural(task->arena, memory->saved, "message"));
     if (memory->problem)
         step_note(task, TONE_WARNING, "%s", memory->problem);
     Number partial = 0;
-    FOR_EACH (const SalvagedQueue, queue, memory->queues)
+    FOR_EACH (const ExportedQueue, queue, memory->queues)
         if (!queue->complete && queue->shortfall != memory->problem && partial++ < SHOWN)
             step_note(task, TONE_WARNING, "%s, %s saved: %s", queue->name,
                       format_count(task->arena, (double)queue->saved), queue->shortfall);
@@ -130,57 +130,57 @@ static void say_salvage(Task *task, const Contender *contender)
 
 static bool save_memory(Task *task, void *argument)
 {
-    Containing *state = task->state;
-    const Side *side = argument;
-    SalvageOrder order = {side->broker, side->contender->pid, .limit = side->memory_limit,
-                          .expendable = side == &state->loser,
-                          .journals_kept = state->record.kept.count > 0};
-    if (!containment_salvage(task, &state->record, side->contender, order))
+    ContainState *state = task->state;
+    const ContainSide *side = argument;
+    MemoryExportOptions order = {side->broker, side->contender->pid, .limit = side->memory_limit,
+                                 .about_to_stop = side == &state->loser,
+                                 .has_backup = state->record.kept.count > 0};
+    if (!contain_export_memory(task, &state->record, side->contender, order))
         return !task_is_cancelled(task) &&
                error_wrap(&task->error,
                           "%s. Nothing was stopped; to go on without this, give --%s-seconds 0",
-                          task->error.text, order.expendable ? "loser" : "survivor");
+                          task->error.text, order.about_to_stop ? "loser" : "survivor");
     say_salvage(task, side->contender);
-    if (state->marked && !containment_put_export(task, side->contender, HASTY_PUT_LIMIT))
+    if (state->marked && !contain_upload_export(task, side->contender, HASTY_PUT_LIMIT))
         step_note(task, TONE_PLAIN, "its copy in the store is put off until the loser has stopped");
     return contain_save_record(task);
 }
 
-static bool put_exports(Task *task, Containment *record)
+static bool put_exports(Task *task, ContainRecord *record)
 {
-    Contender *both[] = {&record->survivor, &record->loser};
+    ContainedProcess *both[] = {&record->survivor, &record->loser};
     for (size_t i = 0; i < COUNT_OF(both); i++)
-        if (!containment_put_export(task, both[i], PUT_LIMIT) &&
+        if (!contain_upload_export(task, both[i], PUT_LIMIT) &&
             !go_on_without(task, "repair must run where this file is"))
             return false;
     return true;
 }
 
-static bool is_put_off(const Contender *contender)
+static bool is_put_off(const ContainedProcess *contender)
 {
-    return contender->local && !contender->export;
+    return contender->local && !contender->store_file;
 }
 
 /* Those of runs that were interrupted while both brokers still wrote. */
 static bool put_earlier_exports(Task *task)
 {
-    const Containing *state = task->state;
-    Containments all;
-    if (!containments_load(task, &all))
+    const ContainState *state = task->state;
+    ContainRecords all;
+    if (!contain_records_load(task, &all))
         return !task_is_cancelled(task);
-    FOR_EACH (Containment, earlier, all)
+    FOR_EACH (ContainRecord, earlier, all)
         if (!str_equal(earlier->id, state->record.id) &&
             (is_put_off(&earlier->survivor) || is_put_off(&earlier->loser)) &&
             put_exports(task, earlier))
-            containment_save(task, earlier);
+            contain_record_save(task, earlier);
     return !task_is_cancelled(task);
 }
 
 static bool save_again(Task *task, void *unused)
 {
     (void)unused;
-    Containing *state = task->state;
-    Containment *record = &state->record;
+    ContainState *state = task->state;
+    ContainRecord *record = &state->record;
     if (!known(record->loser_stopped_at) && !state->had_ended &&
         task_host(task, state->loser.broker))
         record->loser_stopped_at = clock_wall();
@@ -196,12 +196,12 @@ static bool save_again(Task *task, void *unused)
 static void plan_saving_step(Task *task, Step step)
 {
     plan_step(task, step);
-    if (((Containing *)task->state)->afresh)
+    if (((ContainState *)task->state)->afresh)
         procedure_repeat(task, step.id);
 }
 
 /* In bytes, about: a message file has in base64 what a broker has in memory. */
-static Number export_size(const Task *task, const Side *side)
+static Number export_size(const Task *task, const ContainSide *side)
 {
     const Pulse *pulse = task_broker(task, side->broker)->pulse;
     Number size = pulse && side->memory_limit
@@ -212,7 +212,7 @@ static Number export_size(const Task *task, const Side *side)
 
 static Number exports_size(const Task *task)
 {
-    const Containing *state = task->state;
+    const ContainState *state = task->state;
     return export_size(task, &state->survivor) + export_size(task, &state->loser);
 }
 
@@ -220,9 +220,9 @@ static Number exports_size(const Task *task)
 static bool plan_room(Task *task, const StoreFiles *files, Keeping keeping, Room room)
 {
     Arena *arena = task->arena;
-    Number needed =
-        number_add(number_multiply(room.keep_bytes, ((Containing *)task->state)->had_ended ? 1 : 2),
-                   room.same_filesystem ? exports_size(task) : 0);
+    Number needed = number_add(
+        number_multiply(room.keep_bytes, ((ContainState *)task->state)->had_ended ? 1 : 2),
+        room.same_filesystem ? exports_size(task) : 0);
     const char *sizes = arena_printf(arena, "up to %s, and %s is free there",
                                      format_bytes(arena, figure_of(needed)),
                                      format_bytes(arena, figure_of(room.backup_free)));
@@ -274,14 +274,14 @@ static bool has_local_room(Task *task, const char *folder)
                      format_bytes(task->arena, (double)needed), folder);
 }
 
-static bool is_browsed(const Task *task, const Side *side)
+static bool is_browsed(const Task *task, const ContainSide *side)
 {
-    const Containing *state = task->state;
+    const ContainState *state = task->state;
     bool has_ended = side == &state->loser ? state->had_ended : state->none_serves;
     return !has_ended && side->memory_limit && !control_is_fenced(task, side->broker);
 }
 
-static void plan_memory(Task *task, const char *id, Side *side, const char *folder)
+static void plan_memory(Task *task, const char *id, ContainSide *side, const char *folder)
 {
     Arena *arena = task->arena;
     if (!is_browsed(task, side)) {
@@ -303,7 +303,7 @@ static void plan_memory(Task *task, const char *id, Side *side, const char *fold
 
 bool contain_plan_saving(Task *task)
 {
-    Containing *state = task->state;
+    ContainState *state = task->state;
     const char *file = state_path(task->arena, task->pair->name, "contained", &task->error);
     const char *folder = path_parent(task->arena, file);
     if (!folder || !plan_keep(task) || !has_local_room(task, folder))
@@ -317,7 +317,7 @@ bool contain_plan_saving(Task *task)
     if (!state->had_ended)
         plan_memory(task, "memory:loser", &state->loser, folder);
     if (is_browsed(task, &state->survivor) || is_browsed(task, &state->loser))
-        salvage_plan_filler(task);
+        memory_export_plan_filler(task);
     if (is_browsed(task, &state->loser))
         plan_note(task, TONE_WARNING, "browse",
                   "Last, %s is browsed where it must read the journals. An overwritten record then "
@@ -328,7 +328,7 @@ bool contain_plan_saving(Task *task)
 
 void contain_plan_saving_again(Task *task)
 {
-    bool had_ended = ((Containing *)task->state)->had_ended;
+    bool had_ended = ((ContainState *)task->state)->had_ended;
     plan_saving_step(
         task, (Step){"save-again", "Save the rest for amqtop repair",
                      had_ended ? "A colleague may run it from another machine."

@@ -126,9 +126,10 @@ static bool fits_the_word(Task *task, const StoreWriter *survivor, const StoreWr
                      loser->name, word);
 }
 
-static void take_side(Task *task, Side *side, const StoreWriter *writer)
+static void take_side(Task *task, ContainSide *side, const StoreWriter *writer)
 {
-    WallTime latest = number_add(((Containing *)task->state)->record.overlap_began_at, EVENT_SLACK);
+    WallTime latest =
+        number_add(((ContainState *)task->state)->record.overlap_began_at, EVENT_SLACK);
     bool restarted = known(latest) && writer->opened_at > latest;
     side->broker = writer->broker;
     side->name = writer->name;
@@ -143,7 +144,7 @@ static void take_side(Task *task, Side *side, const StoreWriter *writer)
 /* The later opening is too late if a broker has restarted itself since it all began. */
 static void date_overlap(Task *task, const StoreWriter *survivor, const StoreWriter *loser)
 {
-    Containing *state = task->state;
+    ContainState *state = task->state;
     Overlap overlap = overlap_find(task->pair, task->now.snapshot);
     WallTime from = overlap.from;
     if (!state->had_ended && known(survivor->opened_at) && known(loser->opened_at)) {
@@ -158,9 +159,9 @@ static void date_overlap(Task *task, const StoreWriter *survivor, const StoreWri
 
 static void take_sides(Task *task, const StoreWriter *survivor, const StoreWriter *loser)
 {
-    Containing *state = task->state;
+    ContainState *state = task->state;
     const Snapshot *snapshot = task->now.snapshot;
-    state->record = containment_new(task, split_brain_cause(snapshot, survivor, loser)->word);
+    state->record = contain_record_new(task, split_brain_cause(snapshot, survivor, loser)->word);
     date_overlap(task, survivor, loser);
     take_side(task, &state->survivor, survivor);
     take_side(task, &state->loser, loser);
@@ -172,7 +173,7 @@ static void take_sides(Task *task, const StoreWriter *survivor, const StoreWrite
 }
 
 /* What tells the process that has its pid now from any other that has had it; or NULL. */
-static const char *birth_of(Task *task, const Side *side)
+static const char *birth_of(Task *task, const ContainSide *side)
 {
     const ProcessTable *table = task_host(task, side->broker);
     const Process *process = find_broker_process(table, side->contender->pid);
@@ -181,7 +182,7 @@ static const char *birth_of(Task *task, const Side *side)
                    : NULL;
 }
 
-static void note_side(Task *task, const char *role, const Side *side)
+static void note_side(Task *task, const char *role, const ContainSide *side)
 {
     procedure_set(task, role, side->contender->broker);
     procedure_set(task, arena_printf(task->arena, "%s_name", role), side->name);
@@ -189,7 +190,7 @@ static void note_side(Task *task, const char *role, const Side *side)
     procedure_set(task, arena_printf(task->arena, "%s_birth", role), birth_of(task, side));
 }
 
-static bool recall_side(Task *task, const char *role, Side *side)
+static bool recall_side(Task *task, const char *role, ContainSide *side)
 {
     const char *broker = procedure_get(task, role);
     side->name = procedure_get(task, arena_printf(task->arena, "%s_name", role));
@@ -213,7 +214,7 @@ static bool recall_side(Task *task, const char *role, Side *side)
 
 static void note_sides(Task *task)
 {
-    const Containing *state = task->state;
+    const ContainState *state = task->state;
     procedure_set(task, "id", state->record.id);
     note_side(task, "survivor", &state->survivor);
     note_side(task, "loser", &state->loser);
@@ -227,12 +228,12 @@ static void note_sides(Task *task)
 
 static bool recall_sides(Task *task)
 {
-    Containing *state = task->state;
-    Containments all;
-    if (!containments_load(task, &all))
+    ContainState *state = task->state;
+    ContainRecords all;
+    if (!contain_records_load(task, &all))
         return false;
-    const Containment *saved = containments_find(all, procedure_get(task, "id"));
-    state->record = saved ? *saved : containment_new(task, NULL);
+    const ContainRecord *saved = contain_records_find(all, procedure_get(task, "id"));
+    state->record = saved ? *saved : contain_record_new(task, NULL);
     Number lockless = procedure_get_number(task, "lockless");
     state->had_ended = procedure_get_number(task, "had_ended") == true;
     state->none_serves = procedure_get_number(task, "none_serves") == true;
@@ -294,7 +295,7 @@ static size_t choose_among_stopped(Task *task)
 /* The split-brain has ended by itself. `holder` is the one that still has the store, or NULL. */
 static bool decide_after_the_end(Task *task, const StoreWriter *holder)
 {
-    Containing *state = task->state;
+    ContainState *state = task->state;
     const Snapshot *snapshot = task->now.snapshot;
     const char *keep = request_value(task->request, "--keep");
     if (holder && keep && !str_equal(keep, holder->name))
@@ -353,7 +354,7 @@ static bool decide(Task *task)
 
 static void say_sides(Task *task)
 {
-    const Containing *state = task->state;
+    const ContainState *state = task->state;
     const char *survivor = state->survivor.name, *loser = state->loser.name;
     if (state->none_serves) {
         plan_note(task, TONE_CRITICAL, "no survivor",
@@ -378,7 +379,7 @@ static void say_sides(Task *task)
 
 bool contain_plan_sides(Task *task)
 {
-    Containing *state = task->state;
+    ContainState *state = task->state;
     state->survivor.contender = &state->record.survivor;
     state->loser.contender = &state->record.loser;
     bool is_over = procedure_is_resumed(task) && task->now.snapshot->verdict != VERDICT_SPLIT_BRAIN;

@@ -52,8 +52,8 @@ static bool clear_mark(Task *task, void *unused)
 {
     (void)unused;
     const Repair *repair = task->state;
-    Containments records;
-    if (!containments_load(task, &records))
+    ContainRecords records;
+    if (!contain_records_load(task, &records))
         return false;
     if (records.count && (Number)records.count != procedure_get_number(task, NOTE_RECORDS_USED)) {
         procedure_end(task);
@@ -170,7 +170,7 @@ static bool plan(Task *task)
     if (!procedure_has_begun(task, "swap"))
         procedure_repeat(task, "aside");
     if (!procedure_has_done(task, "swap") && broker_with_clients(&task->now) == repair->survivor)
-        salvage_plan_filler(task);
+        memory_export_plan_filler(task);
     plan_note(task, TONE_PLAIN, "old store", "goes to %s", repair_path(task, "old"));
     plan_note(task, TONE_WARNING, "service",
               "no broker serves until %s has replayed the new store; %s stays held",

@@ -3,7 +3,7 @@
 #define AMQTOP_ACTIONS_REPAIR_H
 
 #include "actions/common/read_back.h"
-#include "actions/contain/containment.h"
+#include "actions/contain/contain_record.h"
 #include "actions/repair/repair_ruling.h"
 #include "actions/stores/store_backup.h"
 #include "probes/kahadb/ledger.h"
@@ -80,10 +80,10 @@ typedef enum {
 bool repair_gather(Task *task, Gathering gathering);
 
 /* Saves the survivor's memory into a new record, if it serves. */
-bool repair_browse(Task *task, Containment *fresh);
+bool repair_browse(Task *task, ContainRecord *fresh);
 
 /* Adds a second reading of the survivor's counters to that record. */
-bool repair_count_again(Task *task, Containment *fresh);
+bool repair_count_again(Task *task, ContainRecord *fresh);
 
 void repair_rest_readers(Task *task);
 
@@ -110,11 +110,12 @@ bool repair_check_shortfalls(Task *task);
 /* repair_memory.c */
 
 /* False if not all that was saved could be read. */
-bool repair_read_memory(Task *task, const Containment *record, const Contender *contender,
+bool repair_read_memory(Task *task, const ContainRecord *record, const ContainedProcess *contender,
                         unsigned found_in);
 
 /* What the broker's own figures say of each queue. It takes every lane to be in the docket. */
-void repair_note_figures(Docket *docket, const Salvage *memory, unsigned found_in, bool is_loser);
+void repair_note_figures(Docket *docket, const MemoryExport *memory, unsigned found_in,
+                         bool is_loser);
 
 /* repair_build.c */
 

@@ -9,10 +9,10 @@
 
 /* Two readings of one start of a broker. */
 typedef struct {
-    const Salvage *memory;  /* its browse, or NULL */
-    const Counters *before; /* that browse; NULL if there was none, or they were not read */
-    const Counters *last;   /* NULL if none covers all of the split-brain */
-    bool is_final;          /* nothing that it did afterwards can have been overwritten */
+    const MemoryExport *memory;   /* its browse, or NULL */
+    const BrokerCounters *before; /* that browse; NULL if there was none, or they were not read */
+    const BrokerCounters *last;   /* NULL if none covers all of the split-brain */
+    bool is_final;                /* nothing that it did afterwards can have been overwritten */
 } Readings;
 
 /* A queue's or a subscription's. All are UNKNOWN if the broker did not give them. */
@@ -25,7 +25,7 @@ typedef struct {
 
 static const Figures NOT_READ = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, false, false};
 
-static const DestinationCounters *find_destination(const Counters *counters, const Lane *lane)
+static const DestinationCounters *find_destination(const BrokerCounters *counters, const Lane *lane)
 {
     FOR_EACH (const DestinationCounters, row, counters->destinations)
         if (row->kind == lane->kind && str_equal(row->name, lane->name))
@@ -33,13 +33,14 @@ static const DestinationCounters *find_destination(const Counters *counters, con
     return NULL;
 }
 
-static Figures read_queue(const Readings *readings, const Counters *counters, const Lane *lane)
+static Figures read_queue(const Readings *readings, const BrokerCounters *counters,
+                          const Lane *lane)
 {
     if (!counters)
         return NOT_READ;
     const DestinationCounters *row = find_destination(counters, lane);
-    const SalvagedQueue *listed =
-        readings->memory ? salvage_queue(readings->memory, lane->name) : NULL;
+    const ExportedQueue *listed =
+        readings->memory ? memory_export_find_queue(readings->memory, lane->name) : NULL;
     /* A queue that an advisory names and JMX does not has lost its MBean's name to another. */
     if (!row)
         return listed ? NOT_READ : (Figures){.is_exact = true};
@@ -56,7 +57,7 @@ static Figures read_queue(const Readings *readings, const Counters *counters, co
 }
 
 /* The broker's count of a backlog strays once messages expire or a subscriber has come and gone. */
-static Figures read_durable(Arena *arena, const Counters *counters, const Durable *durable)
+static Figures read_durable(Arena *arena, const BrokerCounters *counters, const Durable *durable)
 {
     if (!counters || !counters->has_durables)
         return NOT_READ;
@@ -122,7 +123,7 @@ static Number count_unsaved(const Readings *readings, Side side, const Lane *lan
 {
     if (!readings->is_final || !readings->memory || !known(before.pending) || !known(last.pending))
         return UNKNOWN;
-    const SalvagedQueue *queue = salvage_queue(readings->memory, lane->name);
+    const ExportedQueue *queue = memory_export_find_queue(readings->memory, lane->name);
     Number since = last.enqueued - before.enqueued;
     if (queue ? queue->complete : !before.pending)
         return side == SIDE_SURVIVOR ? 0 : since;
@@ -130,7 +131,7 @@ static Number count_unsaved(const Readings *readings, Side side, const Lane *lan
 }
 
 /* A queue may have left no other trace. */
-static void add_queues(Docket *docket, const Counters *counters)
+static void add_queues(Docket *docket, const BrokerCounters *counters)
 {
     FOR_EACH (const DestinationCounters, row, counters->destinations)
         if (row->kind == DESTINATION_QUEUE && row->depth)
@@ -188,7 +189,7 @@ static void note_readings(Docket *docket, Side side, Readings readings, Merge *m
 
 /* A broker can fail and restart itself within a second, which is too quick to tell by the times.
  * Its id ends in the number of the start within its JVM. */
-static bool may_have_restarted(const Containment *contained, const Counters *counters)
+static bool may_have_restarted(const ContainRecord *contained, const BrokerCounters *counters)
 {
     const char *colon = counters->broker_id ? strrchr(counters->broker_id, ':') : NULL;
     return colon && number_parse(colon + 1, 10) > 1 &&
@@ -197,8 +198,8 @@ static bool may_have_restarted(const Containment *contained, const Counters *cou
 }
 
 /* Whether it is of the start of the broker that opened the store for the split-brain. */
-static bool is_of_first_start(const Containment *contained, const Contender *contender,
-                              const Counters *counters)
+static bool is_of_first_start(const ContainRecord *contained, const ContainedProcess *contender,
+                              const BrokerCounters *counters)
 {
     const char *first = contender->counters.count ? contender->counters.items->broker_id
                                                   : contender->memory.broker_id;
@@ -208,7 +209,7 @@ static bool is_of_first_start(const Containment *contained, const Contender *con
              counters->opened_at > contender->opened_at + EVENT_SLACK);
 }
 
-static Readings first_start_of(const Containment *contained, const Contender *contender)
+static Readings first_start_of(const ContainRecord *contained, const ContainedProcess *contender)
 {
     Readings readings = {0};
     if (is_of_first_start(contained, contender, &contender->memory.counters)) {
@@ -221,10 +222,11 @@ static Readings first_start_of(const Containment *contained, const Contender *co
     return readings;
 }
 
-static void note_later_starts(Docket *docket, Side side, const Containment *contained)
+static void note_later_starts(Docket *docket, Side side, const ContainRecord *contained)
 {
-    const Contender *contender = side == SIDE_LOSER ? &contained->loser : &contained->survivor;
-    FOR_EACH (const Counters, counters, contender->counters) {
+    const ContainedProcess *contender =
+        side == SIDE_LOSER ? &contained->loser : &contained->survivor;
+    FOR_EACH (const BrokerCounters, counters, contender->counters) {
         if (is_of_first_start(contained, contender, counters))
             continue;
         docket->restarted[side] = true;
@@ -232,7 +234,7 @@ static void note_later_starts(Docket *docket, Side side, const Containment *cont
     }
 }
 
-static Readings fresh_readings(const Contender *fresh)
+static Readings fresh_readings(const ContainedProcess *fresh)
 {
     if (!fresh || !known(fresh->memory.counters.read_at))
         return (Readings){0};
@@ -242,7 +244,7 @@ static Readings fresh_readings(const Contender *fresh)
 }
 
 /* For a survivor that has stopped since. What it wrote once the loser had stopped is intact. */
-static Readings contained_survivor(const Containment *contained)
+static Readings contained_survivor(const ContainRecord *contained)
 {
     Readings readings = {.last = first_start_of(contained, &contained->survivor).last};
     readings.is_final = readings.last && known(contained->loser_stopped_at) &&
@@ -250,7 +252,7 @@ static Readings contained_survivor(const Containment *contained)
     return readings;
 }
 
-static Side find_second(const Containment *contained)
+static Side find_second(const ContainRecord *contained)
 {
     WallTime survivor = contained->survivor.opened_at, loser = contained->loser.opened_at;
     if (!known(survivor) || !known(loser) || survivor == loser)
@@ -258,7 +260,8 @@ static Side find_second(const Containment *contained)
     return survivor > loser ? SIDE_SURVIVOR : SIDE_LOSER;
 }
 
-void docket_note_counters(Docket *docket, const Containment *contained, const Contender *fresh)
+void docket_note_counters(Docket *docket, const ContainRecord *contained,
+                          const ContainedProcess *fresh)
 {
     Readings now = fresh_readings(fresh), first[SIDES] = {0};
     bool still_runs =

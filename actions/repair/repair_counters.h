@@ -2,11 +2,12 @@
 #ifndef AMQTOP_ACTIONS_REPAIR_COUNTERS_H
 #define AMQTOP_ACTIONS_REPAIR_COUNTERS_H
 
-#include "actions/contain/containment.h"
+#include "actions/contain/contain_record.h"
 #include "actions/repair/repair_docket.h"
 
 /* `contained` is the one containment since the last repair, and `fresh` the survivor as this repair
  * browsed it; either may be NULL. Call it when all other sources are in the docket. */
-void docket_note_counters(Docket *docket, const Containment *contained, const Contender *fresh);
+void docket_note_counters(Docket *docket, const ContainRecord *contained,
+                          const ContainedProcess *fresh);
 
 #endif

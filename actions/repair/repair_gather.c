@@ -84,14 +84,14 @@ static bool read_copy(Task *task, const char *path, size_t broker, unsigned foun
     return true;
 }
 
-static void read_kept(Task *task, const KeptStore *kept, unsigned found_in)
+static void read_kept(Task *task, const ContainBackup *kept, unsigned found_in)
 {
     Repair *repair = task->state;
     const char *what =
         arena_printf(task->arena, "the store as kept at %s", format_date(task->arena, kept->at));
     size_t broker;
     step_status(task, "Reading %s", what);
-    const char *path = containment_find_kept(task, kept, &broker);
+    const char *path = contain_find_backup(task, kept, &broker);
     if (!path || !read_copy(task, path, broker, found_in)) {
         repair_note_unread(task, what);
         return;
@@ -102,26 +102,26 @@ static void read_kept(Task *task, const KeptStore *kept, unsigned found_in)
 
 /* Containments */
 
-static bool is_own(const Containment *record)
+static bool is_own(const ContainRecord *record)
 {
     return str_equal(record->cause, REPAIR_CAUSE);
 }
 
 /* Only within one run of a broker does a message that has left its memory count as consumed. */
-static unsigned export_kind(const Contender *contender, const Containment *fresh)
+static unsigned export_kind(const ContainedProcess *contender, const ContainRecord *fresh)
 {
     const char *run = contender->memory.broker_id;
     bool same_run = fresh && run && str_equal(run, fresh->survivor.memory.broker_id);
     return IN_EXPORT | (same_run ? IN_SURVIVOR : 0);
 }
 
-static bool read_containment(Task *task, const Containment *record, const Containment *fresh,
+static bool read_containment(Task *task, const ContainRecord *record, const ContainRecord *fresh,
                              bool is_only)
 {
     Docket *docket = ((Repair *)task->state)->docket;
     if (known(record->overlap_began_at) && !known(docket->split_at))
         docket->split_at = record->overlap_began_at;
-    FOR_EACH (const KeptStore, kept, record->kept)
+    FOR_EACH (const ContainBackup, kept, record->kept)
         read_kept(task, kept,
                   is_own(record) ? IN_LAST_COPY
                   : kept->at <= record->loser.memory.began_at &&
@@ -137,18 +137,18 @@ static bool read_containment(Task *task, const Containment *record, const Contai
            read;
 }
 
-static void read_records(Task *task, Containments all, const Containment *fresh)
+static void read_records(Task *task, ContainRecords all, const ContainRecord *fresh)
 {
     Docket *docket = ((Repair *)task->state)->docket;
-    const Containment *contained = NULL;
+    const ContainRecord *contained = NULL;
     size_t containments = 0;
     bool whole = true;
-    const Containment *later_browse = fresh;
-    FOR_EACH (const Containment, record, all) {
+    const ContainRecord *later_browse = fresh;
+    FOR_EACH (const ContainRecord, record, all) {
         containments += !is_own(record);
         contained = is_own(record) ? contained : record;
     }
-    FOR_EACH (const Containment, record, all) {
+    FOR_EACH (const ContainRecord, record, all) {
         whole &= read_containment(task, record, later_browse, containments == 1);
         /* A browse says nothing of the messages that an export found after it. */
         if (record == fresh)
@@ -179,34 +179,34 @@ static bool does_without_browse(Task *task)
 }
 
 /* The broker's lists and counters still serve as witnesses. */
-static bool list_without_browse(Task *task, Salvage *memory)
+static bool list_without_browse(Task *task, MemoryExport *memory)
 {
     if (!task_refresh(task, LOOK_LISTS))
         return false;
     const Inventory *inventory = depth_check_inventory(task);
     if (!inventory)
         return true;
-    *memory = (Salvage){clock_wall(),
-                        clock_wall(),
-                        arena_strdup(task->arena, inventory->broker_id),
-                        .has_durables = true,
-                        .problem = "not browsed, which would mark its messages as redelivered",
-                        .counters = counters_of(task->arena, inventory, clock_wall())};
+    *memory = (MemoryExport){clock_wall(),
+                             clock_wall(),
+                             arena_strdup(task->arena, inventory->broker_id),
+                             .has_durables = true,
+                             .problem = "not browsed, which would mark its messages as redelivered",
+                             .counters = broker_counters_of(task->arena, inventory, clock_wall())};
     FOR_EACH (const DestinationCounters, row, memory->counters.destinations)
         if (row->kind == DESTINATION_QUEUE)
-            *ARRAY_PUSH(task->arena, memory->queues) = (SalvagedQueue){
+            *ARRAY_PUSH(task->arena, memory->queues) = (ExportedQueue){
                 row->name, row->depth, row->dequeued, UNKNOWN, .shortfall = memory->problem};
     FOR_EACH (const Subscription, row, inventory->subscriptions)
-        *ARRAY_PUSH(task->arena, memory->durables) = (SalvagedDurable){
+        *ARRAY_PUSH(task->arena, memory->durables) = (ExportedDurable){
             arena_strdup(task->arena, row->topic), arena_strdup(task->arena, row->client_id),
             arena_strdup(task->arena, row->name), arena_strdup(task->arena, row->selector)};
     return true;
 }
 
-bool repair_browse(Task *task, Containment *fresh)
+bool repair_browse(Task *task, ContainRecord *fresh)
 {
     Repair *repair = task->state;
-    *fresh = containment_new(task, REPAIR_CAUSE);
+    *fresh = contain_record_new(task, REPAIR_CAUSE);
     if (broker_with_clients(&task->now) != repair->survivor)
         return true;
     fresh->survivor.broker = task_broker_name(task, repair->survivor);
@@ -214,11 +214,11 @@ bool repair_browse(Task *task, Containment *fresh)
         return list_without_browse(task, &fresh->survivor.memory);
     /* Never what it would read from the journals: that may stop it, or give another's message in
      * the place of its own, which would then pass for consumed. */
-    SalvageOrder order = {repair->survivor, .limit = BROWSE_LIMIT, .expendable = false};
-    return containment_salvage(task, fresh, &fresh->survivor, order);
+    MemoryExportOptions order = {repair->survivor, .limit = BROWSE_LIMIT, .about_to_stop = false};
+    return contain_export_memory(task, fresh, &fresh->survivor, order);
 }
 
-bool repair_count_again(Task *task, Containment *fresh)
+bool repair_count_again(Task *task, ContainRecord *fresh)
 {
     Repair *repair = task->state;
     if (!known(fresh->survivor.memory.counters.read_at))
@@ -228,8 +228,8 @@ bool repair_count_again(Task *task, Containment *fresh)
     const Inventory *inventory =
         broker_with_clients(&task->now) == repair->survivor ? depth_check_inventory(task) : NULL;
     if (inventory && str_equal(inventory->broker_id, fresh->survivor.memory.counters.broker_id))
-        contender_add_counters(task->arena, &fresh->survivor,
-                               counters_of(task->arena, inventory, clock_wall()));
+        contained_process_add_counters(task->arena, &fresh->survivor,
+                                       broker_counters_of(task->arena, inventory, clock_wall()));
     return true;
 }
 
@@ -314,8 +314,8 @@ static bool choose_version(Task *task, Gathering gathering)
                      repair->ruling.prepared.items[0].copy->deal->name);
 }
 
-static bool read_all(Task *task, Gathering gathering, Containments records,
-                     const Containment *fresh)
+static bool read_all(Task *task, Gathering gathering, ContainRecords records,
+                     const ContainRecord *fresh)
 {
     Repair *repair = task->state;
     docket_free(repair->docket);
@@ -342,16 +342,16 @@ static bool read_all(Task *task, Gathering gathering, Containments records,
 }
 
 /* The browse that came last before the survivor stopped, if this repair took one. */
-static const Containment *saved_browse(Task *task, Containments records)
+static const ContainRecord *saved_browse(Task *task, ContainRecords records)
 {
     const char *id = procedure_get(task, "browse");
-    return id ? containments_find(records, id) : NULL;
+    return id ? contain_records_find(records, id) : NULL;
 }
 
 /* Records are only ever added, at the end, so a count tells which the new store was made from. */
-static bool load_records(Task *task, Gathering gathering, Containments *records)
+static bool load_records(Task *task, Gathering gathering, ContainRecords *records)
 {
-    if (!containments_load(task, records))
+    if (!contain_records_load(task, records))
         return false;
     Number used = procedure_get_number(task, NOTE_RECORDS_USED);
     if (gathering == GATHER_STOPPED)
@@ -363,8 +363,8 @@ static bool load_records(Task *task, Gathering gathering, Containments *records)
 
 static bool gather(Task *task, Gathering gathering)
 {
-    Containments records = {0};
-    Containment browse = {0};
+    ContainRecords records = {0};
+    ContainRecord browse = {0};
     bool read = load_records(task, gathering, &records) && repair_list_files(task) &&
                 (gathering != GATHER_FOR_PLAN ||
                  (repair_browse(task, &browse) && repair_count_again(task, &browse))) &&

@@ -7,18 +7,18 @@
 #include "probes/checks/mkahadb.h"
 #include "probes/model/names.h"
 
-static bool lists_all(const Salvage *memory)
+static bool lists_all(const MemoryExport *memory)
 {
     return known(memory->began_at) && memory->broker_id && !memory->problem;
 }
 
-static const char *describe_memory(Arena *arena, const Contender *contender)
+static const char *describe_memory(Arena *arena, const ContainedProcess *contender)
 {
-    const Salvage *memory = &contender->memory;
+    const MemoryExport *memory = &contender->memory;
     if (!known(memory->began_at))
         return arena_printf(arena, "the memory of %s was not saved", contender->broker);
     Number partial = 0;
-    FOR_EACH (const SalvagedQueue, queue, memory->queues)
+    FOR_EACH (const ExportedQueue, queue, memory->queues)
         partial += !queue->complete;
     return arena_printf(
         arena, "the memory of %s at %s: %s%s", contender->broker,
@@ -28,7 +28,7 @@ static const char *describe_memory(Arena *arena, const Contender *contender)
                   : "");
 }
 
-static void note_durable(Docket *docket, Lane *topic, const SalvagedDurable *listed,
+static void note_durable(Docket *docket, Lane *topic, const ExportedDurable *listed,
                          unsigned found_in)
 {
     const char *key = subscription_key(docket->arena, listed->client_id, listed->name);
@@ -39,11 +39,11 @@ static void note_durable(Docket *docket, Lane *topic, const SalvagedDurable *lis
     durable->exports_listing += found_in != IN_FRESH;
 }
 
-static void note_listing(Docket *docket, const Salvage *memory, unsigned found_in)
+static void note_listing(Docket *docket, const MemoryExport *memory, unsigned found_in)
 {
-    FOR_EACH (const SalvagedQueue, queue, memory->queues)
+    FOR_EACH (const ExportedQueue, queue, memory->queues)
         docket_lane(docket, DESTINATION_QUEUE, queue->name)->listed_in |= found_in;
-    FOR_EACH (const SalvagedDurable, listed, memory->durables) {
+    FOR_EACH (const ExportedDurable, listed, memory->durables) {
         if (!listed->topic)
             continue;
         Lane *own = docket_lane(docket, DESTINATION_TOPIC, listed->topic);
@@ -57,7 +57,7 @@ static void note_listing(Docket *docket, const Salvage *memory, unsigned found_i
     }
 }
 
-bool repair_read_memory(Task *task, const Containment *record, const Contender *contender,
+bool repair_read_memory(Task *task, const ContainRecord *record, const ContainedProcess *contender,
                         unsigned found_in)
 {
     Repair *repair = task->state;
@@ -67,7 +67,7 @@ bool repair_read_memory(Task *task, const Containment *record, const Contender *
     note_listing(repair->docket, &contender->memory, found_in);
     if (contender->memory.saved > 0) {
         step_status(task, "Reading %s", what);
-        const char *path = containment_fetch_export(task, record, contender);
+        const char *path = contain_fetch_export(task, record, contender);
         if (!path || !docket_read_export(repair->docket, path, found_in, &task->error)) {
             repair_note_unread(task,
                                arena_printf(task->arena, "the export of %s", contender->broker));
@@ -78,11 +78,12 @@ bool repair_read_memory(Task *task, const Containment *record, const Contender *
     return true;
 }
 
-void repair_note_figures(Docket *docket, const Salvage *memory, unsigned found_in, bool is_loser)
+void repair_note_figures(Docket *docket, const MemoryExport *memory, unsigned found_in,
+                         bool is_loser)
 {
     FOR_EACH (Lane *const, each, docket->lanes) {
         Lane *lane = *each;
-        const SalvagedQueue *queue = salvage_queue(memory, lane->name);
+        const ExportedQueue *queue = memory_export_find_queue(memory, lane->name);
         if (queue && is_loser && lane->kind == DESTINATION_QUEUE && known(queue->depth))
             lane->loser_depth = queue->depth;
         if (queue ? !queue->complete : !lists_all(memory))

@@ -22,7 +22,7 @@ static bool save_survivor(Task *task, void *unused)
 {
     (void)unused;
     Repair *repair = task->state;
-    Containment record;
+    ContainRecord record;
     if (!task_refresh(task, LOOK_LISTS))
         return false;
     if (!task_broker(task, repair->survivor)->holder) {
@@ -31,13 +31,13 @@ static bool save_survivor(Task *task, void *unused)
         return true;
     }
     if (!repair_browse(task, &record) ||
-        !containment_put_export(task, &record.survivor, UPLOAD_LIMIT))
+        !contain_upload_export(task, &record.survivor, UPLOAD_LIMIT))
         return false;
     Keeping keeping = repair_last_copy(task);
     keeping.folder = path_resolve(task->arena, keeping.folder, record.id);
     if (!repair_list_files(task) || !store_keep(task, &repair->files, keeping))
         return false;
-    containment_add_kept(task, &record, repair->files.broker, keeping.folder);
+    contain_add_backup(task, &record, repair->files.broker, keeping.folder);
     /* After the copy, so that whatever the counters miss is in the store and not in the copy. */
     if (!repair_count_again(task, &record))
         return false;
@@ -52,7 +52,7 @@ static bool save_survivor(Task *task, void *unused)
                   task_broker_name(task, repair->survivor),
                   task_broker(task, repair->survivor)->why);
     }
-    return containment_save(task, &record);
+    return contain_record_save(task, &record);
 }
 
 static bool move_old_aside(Task *task, void *unused)

@@ -1,7 +1,7 @@
 /* What procedures keep in a store's .amqtop/. Whatever is read can be written, and reads the same.
  */
 #include "actions/common/depth_record.h"
-#include "actions/contain/containment.h"
+#include "actions/contain/contain_record.h"
 #include "probes/host/marks.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -21,10 +21,10 @@ static const char *rewrite_mark(Arena *arena, const char *name, const char *text
 static const char *rewrite_containments(Arena *arena, const char *name, const char *text)
 {
     (void)name;
-    Containments all;
+    ContainRecords all;
     Error error = {0};
-    bool read = fuzz_explained(containments_from_text(arena, text, &all, &error), &error);
-    return read ? containments_to_text(arena, all) : NULL;
+    bool read = fuzz_explained(contain_records_from_text(arena, text, &all, &error), &error);
+    return read ? contain_records_to_text(arena, all) : NULL;
 }
 
 static const char *rewrite_depth_record(Arena *arena, const char *name, const char *text)

@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "actions/common/browse_limits.h"
-#include "actions/contain/containment.h"
+#include "actions/contain/contain_record.h"
 #include "probes/checks/roles/split_brain.h"
 
 enum { ROUNDS = 2000, MEBIBYTE = 1 << 20 };
@@ -211,20 +211,21 @@ static void a_record_of_version_1_is_read_and_written_whole(void **state)
 {
     (void)state;
     Arena *arena = test_arena();
-    Containments first, all;
+    ContainRecords first, all;
     Error error = {0};
-    assert_true(containments_from_text(arena, VERSION_1, &first, &error));
-    assert_true(containments_from_text(arena, containments_to_text(arena, first), &all, &error));
-    const Containment *one = containments_find(all, "20260302T091240Z-7");
+    assert_true(contain_records_from_text(arena, VERSION_1, &first, &error));
+    assert_true(
+        contain_records_from_text(arena, contain_records_to_text(arena, first), &all, &error));
+    const ContainRecord *one = contain_records_find(all, "20260302T091240Z-7");
     assert_non_null(one);
     assert_false(known(one->loser_stopped_at) || known(one->loser.memory.began_at));
-    assert_string_equal(one->survivor.export, ".amqtop/contained/a");
+    assert_string_equal(one->survivor.store_file, ".amqtop/contained/a");
     assert_string_equal(one->survivor.memory.broker_id, "ID:a");
     assert_string_equal(one->survivor.memory.durables.items[0].client_id, "c");
     assert_string_equal(one->kept.items[0].path, ".amqtop/backups/k");
-    const SalvagedQueue *queue = salvage_queue(&one->survivor.memory, "it's");
+    const ExportedQueue *queue = memory_export_find_queue(&one->survivor.memory, "it's");
     assert_true(queue && queue->depth == 6 && !known(queue->dequeued) && !queue->complete);
-    assert_null(salvage_queue(&one->survivor.memory, "other"));
+    assert_null(memory_export_find_queue(&one->survivor.memory, "other"));
     assert_false(one->survivor.counters.count || known(one->survivor.memory.counters.read_at) ||
                  known(one->survivor.opened_at));
 }
@@ -238,20 +239,21 @@ static void the_last_counters_of_each_start_are_kept(void **state)
     Subscription durable = {"c", "n", "prices", .pending = 7};
     Inventory inventory = {
         .destinations = {rows, 2}, .subscriptions = {&durable, 1}, .has_destinations = true};
-    Containment written = {.id = "1"};
+    ContainRecord written = {.id = "1"};
     const char *const starts[] = {"ID:1", "ID:1", "ID:2"};
     for (size_t i = 0; i < COUNT_OF(starts); i++) {
         inventory.broker_id = starts[i];
         rows[0].enqueued = 10 + (Number)i;
-        contender_add_counters(arena, &written.loser, counters_of(arena, &inventory, (WallTime)i));
+        contained_process_add_counters(arena, &written.loser,
+                                       broker_counters_of(arena, &inventory, (WallTime)i));
     }
-    contender_add_counters(arena, &written.loser, counters_of(arena, NULL, 9));
+    contained_process_add_counters(arena, &written.loser, broker_counters_of(arena, NULL, 9));
 
-    Containments all;
-    const char *text = containments_to_text(arena, (Containments){&written, .count = 1});
-    assert_true(containments_from_text(arena, text, &all, &(Error){0}));
+    ContainRecords all;
+    const char *text = contain_records_to_text(arena, (ContainRecords){&written, .count = 1});
+    assert_true(contain_records_from_text(arena, text, &all, &(Error){0}));
     assert_int_equal(all.items[0].loser.counters.count, 2);
-    const Counters *first = all.items[0].loser.counters.items;
+    const BrokerCounters *first = all.items[0].loser.counters.items;
     const DestinationCounters *topic = first->destinations.items;
     assert_true(first->read_at == 1 && first->destinations.count == 1);
     assert_true(topic->kind == DESTINATION_TOPIC && topic->enqueued == 11 && topic->expired == 4);
@@ -264,14 +266,15 @@ static void a_damaged_or_newer_record_is_refused(void **state)
     (void)state;
     Arena *arena = test_arena();
     Random random = {3};
-    Containments all;
+    ContainRecords all;
     Error error = {0};
-    assert_false(containments_from_text(arena, "{\"version\": 2}", &all, &error));
+    assert_false(contain_records_from_text(arena, "{\"version\": 2}", &all, &error));
     assert_contains(error.text, "newer amqtop");
     for (int round = 0; round < ROUNDS; round++) {
-        if (containments_from_text(arena, random_damage(&random, arena, VERSION_1), &all, &error))
-            assert_true(
-                containments_from_text(arena, containments_to_text(arena, all), &all, &error));
+        if (contain_records_from_text(arena, random_damage(&random, arena, VERSION_1), &all,
+                                      &error))
+            assert_true(contain_records_from_text(arena, contain_records_to_text(arena, all), &all,
+                                                  &error));
         else
             assert_int_equal(error.kind, ERROR_MALFORMED);
     }

@@ -476,8 +476,8 @@ static void a_gap_has_a_destination_only_if_its_producer_has_one(void **state)
 typedef struct {
     Number queue[3 * MESSAGES], head, tail; /* the numbers of its messages */
     DestinationCounters counters;
-    Counters reading;
-    Contender contender;
+    BrokerCounters reading;
+    ContainedProcess contender;
 } Player;
 
 typedef struct {
@@ -494,14 +494,15 @@ static void read_counters(Player *player, WallTime opened_at)
 {
     player->counters.name = "orders";
     player->counters.depth = player->tail - player->head;
-    player->reading = (Counters){.read_at = AFTER + HOUR,
-                                 .opened_at = opened_at,
-                                 .connectors_stopped = true,
-                                 .destinations = {&player->counters, 1},
-                                 .has_durables = true};
-    player->contender = (Contender){.opened_at = opened_at,
-                                    .memory = {.began_at = UNKNOWN, .counters = player->reading},
-                                    .counters = {&player->reading, 1}};
+    player->reading = (BrokerCounters){.read_at = AFTER + HOUR,
+                                       .opened_at = opened_at,
+                                       .connectors_stopped = true,
+                                       .destinations = {&player->counters, 1},
+                                       .has_durables = true};
+    player->contender =
+        (ContainedProcess){.opened_at = opened_at,
+                           .memory = {.began_at = UNKNOWN, .counters = player->reading},
+                           .counters = {&player->reading, 1}};
 }
 
 /* Gives how many messages there were. */
@@ -563,8 +564,8 @@ static void the_bounds_hold_and_each_duplicate_is_flagged(void **state)
                         (Mention){.offset = 999, .kind = MENTION_ACK});
             lost += !outcome->consumed && !outcome->has_add && !outcome->in_memory;
         }
-        Containment contained = {.survivor = players[SIDE_SURVIVOR].contender,
-                                 .loser = players[SIDE_LOSER].contender};
+        ContainRecord contained = {.survivor = players[SIDE_SURVIVOR].contender,
+                                   .loser = players[SIDE_LOSER].contender};
         scene.docket->exported = true;
         docket_note_counters(scene.docket, &contained, &contained.survivor);
         Ruling ruling = ruling_make(scene.docket);
@@ -602,8 +603,9 @@ static void each_duplicate_of_a_dead_broker_is_listed(void **state)
                     &scene, IN_STORE | IN_LATER_COPY, 1, id_of(number),
                     (Mention){.offset = (uint32_t)number + 1, .sent_at = outcomes[number].sent_at});
         read_counters(survivor, BEFORE);
-        Containment contained = {.survivor = survivor->contender,
-                                 .loser = {.opened_at = SPLIT, .memory.counters.read_at = UNKNOWN}};
+        ContainRecord contained = {
+            .survivor = survivor->contender,
+            .loser = {.opened_at = SPLIT, .memory.counters.read_at = UNKNOWN}};
         scene.docket->exported = true;
         docket_note_counters(scene.docket, &contained, &contained.survivor);
         Ruling ruling = ruling_make(scene.docket);
@@ -625,7 +627,7 @@ static bool is_bounded(const char *loser_id, WallTime loser_opened_at)
     read_counters(&survivor, BEFORE);
     read_counters(&loser, loser_opened_at);
     loser.reading.broker_id = loser.contender.memory.counters.broker_id = loser_id;
-    Containment contained = {
+    ContainRecord contained = {
         .survivor = survivor.contender, .loser = loser.contender, .overlap_began_at = SPLIT};
     docket_note_counters(scene.docket, &contained, &contained.survivor);
     bool bounded = known(ruling_make(scene.docket).lost.at_most);

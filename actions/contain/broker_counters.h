@@ -1,7 +1,7 @@
 /* A broker's own counts of messages at one moment. When a split-brain has overwritten records, they
  * are the only evidence of how many messages there were. */
-#ifndef AMQTOP_ACTIONS_COUNTERS_H
-#define AMQTOP_ACTIONS_COUNTERS_H
+#ifndef AMQTOP_ACTIONS_CONTAIN_BROKER_COUNTERS_H
+#define AMQTOP_ACTIONS_CONTAIN_BROKER_COUNTERS_H
 
 #include "probes/base/json.h"
 #include "probes/base/json_out.h"
@@ -32,14 +32,14 @@ typedef struct {
     ARRAY(DestinationCounters) destinations; /* without the advisory topics */
     ARRAY(DurableCounters) durables;
     bool has_durables; /* false: they could not be listed */
-} Counters;
+} BrokerCounters;
 
 /* Copies them into the arena. `inventory` may be NULL; then, or if it lacks the destinations,
  * `read_at` is UNKNOWN. The caller adds what an inventory does not tell. */
-Counters counters_of(Arena *arena, const Inventory *inventory, WallTime read_at);
+BrokerCounters broker_counters_of(Arena *arena, const Inventory *inventory, WallTime read_at);
 
 /* The stored form. Reading NULL gives counters that were not read. */
-void counters_put(JsonOut *out, const char *key, const Counters *counters);
-Counters counters_read(Arena *arena, const cJSON *json);
+void broker_counters_put(JsonOut *out, const char *key, const BrokerCounters *counters);
+BrokerCounters broker_counters_read(Arena *arena, const cJSON *json);
 
 #endif

@@ -1,10 +1,10 @@
-#include "actions/contain/counters.h"
+#include "actions/contain/broker_counters.h"
 
 #include "probes/base/str.h"
 
-Counters counters_of(Arena *arena, const Inventory *inventory, WallTime read_at)
+BrokerCounters broker_counters_of(Arena *arena, const Inventory *inventory, WallTime read_at)
 {
-    Counters counters = {.read_at = UNKNOWN, .opened_at = UNKNOWN, .connections = UNKNOWN};
+    BrokerCounters counters = {.read_at = UNKNOWN, .opened_at = UNKNOWN, .connections = UNKNOWN};
     if (!inventory || !inventory->has_destinations)
         return counters;
     counters.read_at = read_at;
@@ -93,7 +93,7 @@ static DurableCounters read_durable(Arena *arena, const cJSON *json)
     };
 }
 
-void counters_put(JsonOut *out, const char *key, const Counters *counters)
+void broker_counters_put(JsonOut *out, const char *key, const BrokerCounters *counters)
 {
     json_begin_object(out, key);
     json_put_number(out, "read_at", counters->read_at);
@@ -113,9 +113,9 @@ void counters_put(JsonOut *out, const char *key, const Counters *counters)
     json_end_object(out);
 }
 
-Counters counters_read(Arena *arena, const cJSON *json)
+BrokerCounters broker_counters_read(Arena *arena, const cJSON *json)
 {
-    Counters counters = {
+    BrokerCounters counters = {
         .read_at = json_get_number(json, "read_at"),
         .opened_at = json_get_number(json, "opened_at"),
         .broker_id = arena_strdup(arena, json_get_text(json, "broker_id")),

@@ -1,5 +1,5 @@
 /* The record of containments, as JSON. */
-#include "actions/contain/containment.h"
+#include "actions/contain/contain_record.h"
 
 #include <inttypes.h>
 
@@ -14,7 +14,7 @@ static const char *text_in(Arena *arena, const cJSON *json, const char *key)
     return arena_strdup(arena, json_get_text(json, key));
 }
 
-static void put_queue(JsonOut *out, const SalvagedQueue *queue)
+static void put_queue(JsonOut *out, const ExportedQueue *queue)
 {
     json_begin_object(out, NULL);
     json_put_text(out, "name", queue->name);
@@ -27,9 +27,9 @@ static void put_queue(JsonOut *out, const SalvagedQueue *queue)
     json_end_object(out);
 }
 
-static SalvagedQueue read_queue(Arena *arena, const cJSON *json)
+static ExportedQueue read_queue(Arena *arena, const cJSON *json)
 {
-    return (SalvagedQueue){
+    return (ExportedQueue){
         .name = text_in(arena, json, "name"),
         .depth = json_get_number(json, "depth"),
         .dequeued = json_get_number(json, "dequeued"),
@@ -40,7 +40,7 @@ static SalvagedQueue read_queue(Arena *arena, const cJSON *json)
     };
 }
 
-static void put_durable(JsonOut *out, const SalvagedDurable *durable)
+static void put_durable(JsonOut *out, const ExportedDurable *durable)
 {
     json_begin_object(out, NULL);
     json_put_text(out, "topic", durable->topic);
@@ -50,9 +50,9 @@ static void put_durable(JsonOut *out, const SalvagedDurable *durable)
     json_end_object(out);
 }
 
-static SalvagedDurable read_durable(Arena *arena, const cJSON *json)
+static ExportedDurable read_durable(Arena *arena, const cJSON *json)
 {
-    return (SalvagedDurable){
+    return (ExportedDurable){
         .topic = text_in(arena, json, "topic"),
         .client_id = text_in(arena, json, "client_id"),
         .name = text_in(arena, json, "name"),
@@ -60,7 +60,7 @@ static SalvagedDurable read_durable(Arena *arena, const cJSON *json)
     };
 }
 
-static void put_salvage(JsonOut *out, const Salvage *salvage)
+static void put_salvage(JsonOut *out, const MemoryExport *salvage)
 {
     json_begin_object(out, "memory");
     json_put_number(out, "began_at", salvage->began_at);
@@ -69,29 +69,29 @@ static void put_salvage(JsonOut *out, const Salvage *salvage)
     json_put_number(out, "saved", salvage->saved);
     json_put_text(out, "problem", salvage->problem);
     json_begin_array(out, "queues");
-    FOR_EACH (const SalvagedQueue, queue, salvage->queues)
+    FOR_EACH (const ExportedQueue, queue, salvage->queues)
         put_queue(out, queue);
     json_end_array(out);
     json_put_flag(out, "has_durables", seen(salvage->has_durables));
     json_begin_array(out, "durables");
-    FOR_EACH (const SalvagedDurable, durable, salvage->durables)
+    FOR_EACH (const ExportedDurable, durable, salvage->durables)
         put_durable(out, durable);
     json_end_array(out);
-    counters_put(out, "counters", &salvage->counters);
+    broker_counters_put(out, "counters", &salvage->counters);
     json_end_object(out);
 }
 
-static Salvage read_salvage(Arena *arena, const cJSON *json)
+static MemoryExport read_salvage(Arena *arena, const cJSON *json)
 {
     Number saved = json_get_number(json, "saved");
-    Salvage salvage = {
+    MemoryExport salvage = {
         .began_at = json_get_number(json, "began_at"),
         .ended_at = json_get_number(json, "ended_at"),
         .broker_id = text_in(arena, json, "broker_id"),
         .has_durables = json_get_flag(json, "has_durables") == YES,
         .saved = saved > 0 ? saved : 0,
         .problem = text_in(arena, json, "problem"),
-        .counters = counters_read(arena, json_get(json, "counters")),
+        .counters = broker_counters_read(arena, json_get(json, "counters")),
     };
     const cJSON *item = NULL, *queues = json_get(json, "queues"),
                 *durables = json_get(json, "durables");
@@ -108,55 +108,56 @@ static Salvage read_salvage(Arena *arena, const cJSON *json)
     return salvage;
 }
 
-void contender_add_counters(Arena *arena, Contender *contender, Counters counters)
+void contained_process_add_counters(Arena *arena, ContainedProcess *contender,
+                                    BrokerCounters counters)
 {
     if (!known(counters.read_at))
         return;
     size_t count = contender->counters.count;
-    Counters *last = count ? &contender->counters.items[count - 1] : NULL;
+    BrokerCounters *last = count ? &contender->counters.items[count - 1] : NULL;
     /* A brokerId that is set in activemq.xml is the same at each start. */
     bool same_start = last && str_equal(last->broker_id, counters.broker_id) &&
                       !(known(last->opened_at) && counters.opened_at > last->read_at);
     *(same_start ? last : ARRAY_PUSH(arena, contender->counters)) = counters;
 }
 
-static void put_contender(JsonOut *out, const char *key, const Contender *contender)
+static void put_contender(JsonOut *out, const char *key, const ContainedProcess *contender)
 {
     json_begin_object(out, key);
     json_put_text(out, "broker", contender->broker);
     json_put_number(out, "pid", contender->pid);
     json_put_number(out, "started_at", contender->started_at);
-    json_put_text(out, "export", contender->export);
+    json_put_text(out, "export", contender->store_file);
     json_put_text(out, "local", contender->local);
     json_put_number(out, "opened_at", contender->opened_at);
     put_salvage(out, &contender->memory);
     json_begin_array(out, "counters");
-    FOR_EACH (const Counters, counters, contender->counters)
-        counters_put(out, NULL, counters);
+    FOR_EACH (const BrokerCounters, counters, contender->counters)
+        broker_counters_put(out, NULL, counters);
     json_end_array(out);
     json_end_object(out);
 }
 
-static Contender read_contender(Arena *arena, const cJSON *json)
+static ContainedProcess read_contender(Arena *arena, const cJSON *json)
 {
-    Contender contender = {
+    ContainedProcess contender = {
         .broker = text_in(arena, json, "broker"),
         .pid = json_get_number(json, "pid"),
         .started_at = json_get_number(json, "started_at"),
         .memory = read_salvage(arena, json_get(json, "memory")),
-        .export = text_in(arena, json, "export"),
+        .store_file = text_in(arena, json, "export"),
         .local = text_in(arena, json, "local"),
         .opened_at = json_get_number(json, "opened_at"),
     };
     const cJSON *item = NULL, *readings = json_get(json, "counters");
     cJSON_ArrayForEach(item, readings)
     {
-        contender_add_counters(arena, &contender, counters_read(arena, item));
+        contained_process_add_counters(arena, &contender, broker_counters_read(arena, item));
     }
     return contender;
 }
 
-static void put_kept(JsonOut *out, const KeptStore *kept)
+static void put_kept(JsonOut *out, const ContainBackup *kept)
 {
     json_begin_object(out, NULL);
     json_put_text(out, "path", kept->path);
@@ -165,36 +166,36 @@ static void put_kept(JsonOut *out, const KeptStore *kept)
     json_end_object(out);
 }
 
-static KeptStore read_kept(Arena *arena, const cJSON *json)
+static ContainBackup read_kept(Arena *arena, const cJSON *json)
 {
-    return (KeptStore){
+    return (ContainBackup){
         .path = text_in(arena, json, "path"),
         .broker = text_in(arena, json, "broker"),
         .at = json_get_number(json, "at"),
     };
 }
 
-static void put_containment(JsonOut *out, const Containment *containment)
+static void put_containment(JsonOut *out, const ContainRecord *record)
 {
     json_begin_object(out, NULL);
-    json_put_text(out, "id", containment->id);
-    json_put_text(out, "by", containment->by);
-    json_put_text(out, "cause", containment->cause);
-    json_put_number(out, "overlap_began_at", containment->overlap_began_at);
-    json_put_number(out, "began_at", containment->began_at);
-    json_put_number(out, "loser_stopped_at", containment->loser_stopped_at);
-    put_contender(out, "survivor", &containment->survivor);
-    put_contender(out, "loser", &containment->loser);
+    json_put_text(out, "id", record->id);
+    json_put_text(out, "by", record->by);
+    json_put_text(out, "cause", record->cause);
+    json_put_number(out, "overlap_began_at", record->overlap_began_at);
+    json_put_number(out, "began_at", record->began_at);
+    json_put_number(out, "loser_stopped_at", record->loser_stopped_at);
+    put_contender(out, "survivor", &record->survivor);
+    put_contender(out, "loser", &record->loser);
     json_begin_array(out, "kept");
-    FOR_EACH (const KeptStore, kept, containment->kept)
+    FOR_EACH (const ContainBackup, kept, record->kept)
         put_kept(out, kept);
     json_end_array(out);
     json_end_object(out);
 }
 
-static Containment read_containment(Arena *arena, const cJSON *json)
+static ContainRecord read_containment(Arena *arena, const cJSON *json)
 {
-    Containment containment = {
+    ContainRecord record = {
         .id = text_in(arena, json, "id"),
         .by = text_in(arena, json, "by"),
         .cause = text_in(arena, json, "cause"),
@@ -208,33 +209,33 @@ static Containment read_containment(Arena *arena, const cJSON *json)
     cJSON_ArrayForEach(item, kept)
     {
         if (json_get_text(item, "path"))
-            *ARRAY_PUSH(arena, containment.kept) = read_kept(arena, item);
+            *ARRAY_PUSH(arena, record.kept) = read_kept(arena, item);
     }
-    return containment;
+    return record;
 }
 
-char *containments_to_text(Arena *arena, Containments all)
+char *contain_records_to_text(Arena *arena, ContainRecords all)
 {
     JsonOut out = {.lined_depth = 3};
     json_begin_object(&out, NULL);
-    json_put_number(&out, "version", CONTAINMENT_VERSION);
+    json_put_number(&out, "version", CONTAIN_RECORD_VERSION);
     json_begin_array(&out, "containments");
-    FOR_EACH (const Containment, containment, all)
-        put_containment(&out, containment);
+    FOR_EACH (const ContainRecord, record, all)
+        put_containment(&out, record);
     json_end_array(&out);
     json_end_object(&out);
     return buf_finish(&out.text, arena);
 }
 
-static bool read_all(Arena *arena, const cJSON *json, Containments *all, Error *error)
+static bool read_all(Arena *arena, const cJSON *json, ContainRecords *all, Error *error)
 {
     Number version = json_get_number(json, "version");
     const cJSON *item = NULL, *list = json_get(json, "containments");
-    if (version > CONTAINMENT_VERSION)
+    if (version > CONTAIN_RECORD_VERSION)
         return FAIL(error, ERROR_MALFORMED,
                     "the record of the containment has version %" PRId64 "; use a newer amqtop",
                     version);
-    bool whole = version == CONTAINMENT_VERSION && cJSON_IsArray(list);
+    bool whole = version == CONTAIN_RECORD_VERSION && cJSON_IsArray(list);
     cJSON_ArrayForEach(item, list)
     {
         *ARRAY_PUSH(arena, *all) = read_containment(arena, item);
@@ -246,37 +247,37 @@ static bool read_all(Arena *arena, const cJSON *json, Containments *all, Error *
                          RECORD);
 }
 
-bool containments_from_text(Arena *arena, const char *text, Containments *all, Error *error)
+bool contain_records_from_text(Arena *arena, const char *text, ContainRecords *all, Error *error)
 {
-    *all = (Containments){0};
+    *all = (ContainRecords){0};
     cJSON *json = json_parse(json_span(text));
     bool read = read_all(arena, json, all, error);
     cJSON_Delete(json);
     return read;
 }
 
-bool containments_load(Task *task, Containments *all)
+bool contain_records_load(Task *task, ContainRecords *all)
 {
     char *text = NULL;
-    *all = (Containments){0};
+    *all = (ContainRecords){0};
     return shared_state_load_record(task, RECORD, &text) &&
-           (!text || containments_from_text(task->arena, text, all, &task->error));
+           (!text || contain_records_from_text(task->arena, text, all, &task->error));
 }
 
-Containment *containments_find(Containments all, const char *id)
+ContainRecord *contain_records_find(ContainRecords all, const char *id)
 {
-    FOR_EACH (Containment, containment, all)
-        if (str_equal(containment->id, id))
-            return containment;
+    FOR_EACH (ContainRecord, record, all)
+        if (str_equal(record->id, id))
+            return record;
     return NULL;
 }
 
-bool containment_save(Task *task, const Containment *containment)
+bool contain_record_save(Task *task, const ContainRecord *record)
 {
-    Containments all;
-    if (!containments_load(task, &all))
+    ContainRecords all;
+    if (!contain_records_load(task, &all))
         return false;
-    Containment *place = containments_find(all, containment->id);
-    *(place ? place : ARRAY_PUSH(task->arena, all)) = *containment;
-    return shared_state_save_record(task, RECORD, containments_to_text(task->arena, all));
+    ContainRecord *place = contain_records_find(all, record->id);
+    *(place ? place : ARRAY_PUSH(task->arena, all)) = *record;
+    return shared_state_save_record(task, RECORD, contain_records_to_text(task->arena, all));
 }

@@ -1,9 +1,9 @@
 /* Saving what a broker on a contested store can give from its memory. It browses, so nothing
  * is consumed, acknowledged or counted as redelivered. */
-#ifndef AMQTOP_ACTIONS_SALVAGE_H
-#define AMQTOP_ACTIONS_SALVAGE_H
+#ifndef AMQTOP_ACTIONS_CONTAIN_MEMORY_EXPORT_H
+#define AMQTOP_ACTIONS_CONTAIN_MEMORY_EXPORT_H
 
-#include "actions/contain/counters.h"
+#include "actions/contain/broker_counters.h"
 #include "actions/engine/task.h"
 
 /* The broker's figures are from just before the browse, and UNKNOWN without Jolokia. */
@@ -13,24 +13,24 @@ typedef struct {
     Number saved;
     bool complete;         /* nothing that was pending throughout was missed */
     const char *shortfall; /* why it is not complete; else NULL */
-} SalvagedQueue;
+} ExportedQueue;
 
 /* Its backlog is not saved: a broker gives that only to the subscriber. */
 typedef struct {
     const char *topic, *client_id, *name;
     const char *selector; /* may be NULL */
-} SalvagedDurable;
+} ExportedDurable;
 
 typedef struct {
     WallTime began_at, ended_at;
     const char *broker_id;       /* new at each start of a broker; NULL if it never answered */
-    ARRAY(SalvagedQueue) queues; /* by strcmp of the name; the empty ones too */
-    ARRAY(SalvagedDurable) durables;
-    bool has_durables;   /* false: they could not be listed */
-    Number saved;        /* messages in the file; with 0 there is no file */
-    const char *problem; /* what kept it from listing or reading the queues; else NULL */
-    Counters counters;   /* just before the first browse */
-} Salvage;
+    ARRAY(ExportedQueue) queues; /* by strcmp of the name; the empty ones too */
+    ARRAY(ExportedDurable) durables;
+    bool has_durables;       /* false: they could not be listed */
+    Number saved;            /* messages in the file; with 0 there is no file */
+    const char *problem;     /* what kept it from listing or reading the queues; else NULL */
+    BrokerCounters counters; /* just before the first browse */
+} MemoryExport;
 
 typedef struct {
     size_t broker;
@@ -39,24 +39,25 @@ typedef struct {
     Millis limit;
     /* It is about to be stopped. So at the end, take also the queues that it would read from the
      * journals, where one overwritten record stops it and loses what is in its memory. */
-    bool expendable;
-    bool journals_kept; /* so leave those of which it holds nothing in memory */
-} SalvageOrder;
+    bool about_to_stop;
+    bool has_backup; /* so leave those of which it holds nothing in memory */
+} MemoryExportOptions;
 
 /* From `plan` or a step, after a look with LOOK_LISTS. The result is in the task's arena. What the
  * broker would not give is told in it; false, with the task's error, is for a cancelled task or a
  * file that cannot be written. */
-bool salvage_memory(Task *task, SalvageOrder order, Salvage *salvage);
+bool memory_export_run(Task *task, MemoryExportOptions order, MemoryExport *salvage);
 
-/* From the `plan` of an action whose steps call salvage_memory(): names the one thing that it
+/* From the `plan` of an action whose steps call memory_export_run(): names the one thing that it
  * sends. */
-void salvage_plan_filler(Task *task);
+void memory_export_plan_filler(Task *task);
 
 /* The counters of an inventory that was read just now from the broker's process, which may be NULL
  * if its host is not seen. */
-Counters salvage_counters(Task *task, size_t broker, const Process *process,
-                          const Inventory *inventory);
+BrokerCounters broker_counters_of_process(Task *task, size_t broker, const Process *process,
+                                          const Inventory *inventory);
 
-const SalvagedQueue *salvage_queue(const Salvage *salvage, const char *name); /* or NULL */
+const ExportedQueue *memory_export_find_queue(const MemoryExport *salvage,
+                                              const char *name); /* or NULL */
 
 #endif

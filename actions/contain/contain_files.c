@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "actions/common/script.h"
-#include "actions/contain/containment.h"
+#include "actions/contain/contain_record.h"
 #include "actions/stores/store_files.h"
 #include "probes/base/output.h"
 #include "probes/base/path.h"
@@ -16,10 +16,10 @@
 #include "probes/base/str.h"
 
 static const char PUT_TEXT[] = {
-#include "actions/contain/containment_put.sh.inc"
+#include "actions/contain/put_file.sh.inc"
 };
 static const char GET_TEXT[] = {
-#include "actions/contain/containment_get.sh.inc"
+#include "actions/contain/get_file.sh.inc"
 };
 
 enum {
@@ -32,16 +32,17 @@ enum {
 static const Script PUT = {"containment_put", PUT_TEXT, 4096};
 static const Script GET = {"containment_get", GET_TEXT, 1 << 30};
 
-Containment containment_new(Task *task, const char *cause)
+ContainRecord contain_record_new(Task *task, const char *cause)
 {
     WallTime now = clock_wall();
-    Contender nobody = {.pid = UNKNOWN,
-                        .started_at = UNKNOWN,
-                        .opened_at = UNKNOWN,
-                        .memory = {.began_at = UNKNOWN,
-                                   .ended_at = UNKNOWN,
-                                   .counters = counters_of(task->arena, NULL, UNKNOWN)}};
-    return (Containment){
+    ContainedProcess nobody = {
+        .pid = UNKNOWN,
+        .started_at = UNKNOWN,
+        .opened_at = UNKNOWN,
+        .memory = {.began_at = UNKNOWN,
+                   .ended_at = UNKNOWN,
+                   .counters = broker_counters_of(task->arena, NULL, UNKNOWN)}};
+    return (ContainRecord){
         .id = arena_printf(task->arena, "%s-%d", output_stamp(task->arena, now), getpid()),
         .by = task_operator(task),
         .cause = cause,
@@ -53,24 +54,24 @@ Containment containment_new(Task *task, const char *cause)
     };
 }
 
-static const char *local_path(Task *task, const Containment *containment,
-                              const Contender *contender)
+static const char *local_path(Task *task, const ContainRecord *record,
+                              const ContainedProcess *contender)
 {
-    const char *name = arena_printf(task->arena, "contained-%s-%s.jsonl", containment->id,
-                                    contender == &containment->loser ? "loser" : "survivor");
+    const char *name = arena_printf(task->arena, "contained-%s-%s.jsonl", record->id,
+                                    contender == &record->loser ? "loser" : "survivor");
     return state_path(task->arena, task->pair->name, name, &task->error);
 }
 
-bool containment_salvage(Task *task, const Containment *containment, Contender *contender,
-                         SalvageOrder order)
+bool contain_export_memory(Task *task, const ContainRecord *record, ContainedProcess *contender,
+                           MemoryExportOptions order)
 {
-    contender->export = contender->local = NULL;
-    order.path = local_path(task, containment, contender);
+    contender->store_file = contender->local = NULL;
+    order.path = local_path(task, record, contender);
     /* A run that was killed may have left part of it. */
     if (order.path)
         rename(order.path, arena_printf(task->arena, "%s.%d.cut", order.path, getpid()));
-    bool done = order.path && salvage_memory(task, order, &contender->memory);
-    contender_add_counters(task->arena, contender, contender->memory.counters);
+    bool done = order.path && memory_export_run(task, order, &contender->memory);
+    contained_process_add_counters(task->arena, contender, contender->memory.counters);
     if (contender->memory.saved)
         contender->local = order.path;
     return done;
@@ -119,18 +120,18 @@ static bool upload(Task *task, const char *from, const char *to, Millis limit)
     return done;
 }
 
-bool containment_put_export(Task *task, Contender *contender, Millis limit)
+bool contain_upload_export(Task *task, ContainedProcess *contender, Millis limit)
 {
-    if (!contender->local || contender->export)
+    if (!contender->local || contender->store_file)
         return true;
-    const char *export =
+    const char *store_file =
         arena_printf(task->arena, ".amqtop/contained/%s", path_name(contender->local));
-    if (upload(task, contender->local, export, limit))
-        contender->export = export;
+    if (upload(task, contender->local, store_file, limit))
+        contender->store_file = store_file;
     else if (!task_is_cancelled(task))
         (void)error_wrap(&task->error, "%s was not copied to the store: %s", contender->local,
                          task->error.text);
-    return contender->export;
+    return contender->store_file;
 }
 
 static size_t spill(Buf *output, size_t held_back, FILE *file)
@@ -182,31 +183,31 @@ static bool download(Task *task, const char *from, const char *to)
     return false;
 }
 
-const char *containment_fetch_export(Task *task, const Containment *containment,
-                                     const Contender *contender)
+const char *contain_fetch_export(Task *task, const ContainRecord *record,
+                                 const ContainedProcess *contender)
 {
-    const char *path = local_path(task, containment, contender);
+    const char *path = local_path(task, record, contender);
     if (!path || access(path, R_OK) == 0)
         return path;
-    if (contender->export)
-        return download(task, contender->export, path) ? path : NULL;
+    if (contender->store_file)
+        return download(task, contender->store_file, path) ? path : NULL;
     if (contender->local && access(contender->local, R_OK) == 0)
         return contender->local;
     error_set(&task->error, ERROR_FAILED,
-              "only %s has the messages saved from %s; copy their %s to %s", containment->by,
+              "only %s has the messages saved from %s; copy their %s to %s", record->by,
               contender->broker, contender->local, path);
     return NULL;
 }
 
-void containment_add_kept(Task *task, Containment *containment, size_t broker, const char *folder)
+void contain_add_backup(Task *task, ContainRecord *record, size_t broker, const char *folder)
 {
     const char *store = task_store_path(task, broker),
                *below = store ? path_below(folder, store) : NULL;
-    *ARRAY_PUSH(task->arena, containment->kept) =
-        (KeptStore){below ? below : folder, task_broker_name(task, broker), clock_wall()};
+    *ARRAY_PUSH(task->arena, record->kept) =
+        (ContainBackup){below ? below : folder, task_broker_name(task, broker), clock_wall()};
 }
 
-const char *containment_find_kept(Task *task, const KeptStore *kept, size_t *broker)
+const char *contain_find_backup(Task *task, const ContainBackup *kept, size_t *broker)
 {
     if (*kept->path != '/')
         return in_store(task, kept->path, broker);
