@@ -105,9 +105,9 @@ static void end(void *backup, BatchFate fate)
     backup_settle(backup, fate);
 }
 
-Taker backup_taker(Backup *backup)
+BatchSink backup_sink(Backup *backup)
 {
-    return (Taker){backup, BATCH_MESSAGES, BATCH_BYTES, add, seal, end, .sends = false};
+    return (BatchSink){backup, BATCH_MESSAGES, BATCH_BYTES, add, seal, end, .sends = false};
 }
 
 bool backup_close(Backup *backup)

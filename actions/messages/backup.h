@@ -3,7 +3,7 @@
 #ifndef AMQTOP_ACTIONS_BACKUP_H
 #define AMQTOP_ACTIONS_BACKUP_H
 
-#include "actions/messages/sweep.h"
+#include "actions/messages/consume_matches.h"
 #include "probes/openwire/message_file.h"
 
 #define NO_BACKUP "--no-backup"
@@ -34,7 +34,7 @@ bool backup_add(Backup *backup, const JmsMessage *message);
 /* Records what became of the messages that were added since the last call. */
 void backup_settle(Backup *backup, BatchFate fate);
 
-Taker backup_taker(Backup *backup); /* syncs each batch before it leaves the broker */
+BatchSink backup_sink(Backup *backup); /* syncs each batch before it leaves the broker */
 
 bool backup_close(Backup *backup);   /* may be called twice, or unopened */
 void backup_discard(Backup *backup); /* only if nothing has left the broker */

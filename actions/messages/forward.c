@@ -7,10 +7,10 @@
  * if it comes back before the acknowledgement of any that come with it. */
 typedef struct {
     Task *task;
-    Forwarding forwarding;
+    ForwardOps forwarding;
     Buf frames;
     size_t ends[TRANSACTION_MESSAGES], count;
-    Taker taker;
+    BatchSink sink;
 } Forwarder;
 
 static bool hold(void *context, JmsMessage *message)
@@ -36,7 +36,7 @@ static bool send_frame(const Forwarder *forwarder, size_t from, size_t to)
 static bool send_held(void *context)
 {
     const Forwarder *forwarder = context;
-    const Forwarding *forwarding = &forwarder->forwarding;
+    const ForwardOps *forwarding = &forwarder->forwarding;
     bool sent = !forwarding->begin || forwarding->begin(forwarding->context);
     for (size_t i = 0; sent && i < forwarder->count; i++)
         sent = send_frame(forwarder, i ? forwarder->ends[i - 1] : 0, forwarder->ends[i]);
@@ -51,11 +51,11 @@ static void drop_held(void *context, BatchFate fate)
     forwarder->count = 0;
 }
 
-Taker *forward_taker(Task *task, Forwarding forwarding)
+BatchSink *forward_sink(Task *task, ForwardOps forwarding)
 {
     Forwarder *forwarder = ARENA_NEW(task->arena, Forwarder);
     *forwarder = (Forwarder){task, forwarding,
-                             .taker = {forwarder, TRANSACTION_MESSAGES, TRANSACTION_BYTES, hold,
-                                       send_held, drop_held, .sends = true}};
-    return &forwarder->taker;
+                             .sink = {forwarder, TRANSACTION_MESSAGES, TRANSACTION_BYTES, hold,
+                                      send_held, drop_held, .sends = true}};
+    return &forwarder->sink;
 }

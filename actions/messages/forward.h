@@ -3,15 +3,15 @@
 #ifndef AMQTOP_ACTIONS_FORWARD_H
 #define AMQTOP_ACTIONS_FORWARD_H
 
-#include "actions/messages/sweep.h"
+#include "actions/messages/consume_matches.h"
 
 typedef struct {
     void *context;
     bool (*begin)(void *context); /* before a batch is sent; may be NULL */
     bool (*send)(void *context, Arena *scratch, JmsMessage *message);
-} Forwarding;
+} ForwardOps;
 
 /* It lasts as long as the task. */
-Taker *forward_taker(Task *task, Forwarding forwarding);
+BatchSink *forward_sink(Task *task, ForwardOps forwarding);
 
 #endif

@@ -50,27 +50,28 @@ Number paging_small_page(const QueueGauge *gauge)
 
 /* removeMatchingMessages() pages in until there is no room, and FALSE matches nothing. The first
  * call is made even without room, to learn whether the policy allows it. */
-bool paging_fill(QueueGrip *grip)
+bool paging_fill(QueueSession *session)
 {
-    Task *task = grip->task;
-    const QueueGauge *gauge = &grip->gauge;
-    bool wanted = grip->may_fill == UNSEEN ? paging_can_block(gauge)
-                                           : grip->may_fill == YES && paging_would_block(gauge);
+    Task *task = session->task;
+    const QueueGauge *gauge = &session->gauge;
+    bool wanted = session->may_fill == UNSEEN
+                      ? paging_can_block(gauge)
+                      : session->may_fill == YES && paging_would_block(gauge);
     if (!wanted || gauge->broker_memory_percent >= CROWDED_PERCENT)
         return true;
     char small[24], usual[24];
     snprintf(small, sizeof small, "%" PRId64, paging_small_page(gauge));
     snprintf(usual, sizeof usual, "%" PRId64, gauge->page_size);
     const char *arguments[] = {"FALSE", "1"};
-    JmxChange change = {grip->queue.row->mbean, REMOVE_MATCHING,
+    JmxChange change = {session->queue.row->mbean, REMOVE_MATCHING,
                         .arguments = {arguments, COUNT_OF(arguments)}};
     Error error = {0};
-    grip->may_fill = seen(jolokia_change_with_setting(grip->queue.broker->jolokia, &change,
-                                                      (JmxSetting){"MaxPageSize", small, usual},
-                                                      deadline_in(MBEAN_LIMIT, NULL), &error));
-    if (grip->may_fill == NO && error.kind != ERROR_FORBIDDEN)
+    session->may_fill = seen(jolokia_change_with_setting(session->queue.broker->jolokia, &change,
+                                                         (JmxSetting){"MaxPageSize", small, usual},
+                                                         deadline_in(MBEAN_LIMIT, NULL), &error));
+    if (session->may_fill == NO && error.kind != ERROR_FORBIDDEN)
         return FAIL(&task->error, error.kind,
                     "%.200s could not be paged in; check that its MaxPageSize is still %s: %s",
-                    grip->queue.name, usual, error.text);
-    return grip_measure(grip);
+                    session->queue.name, usual, error.text);
+    return queue_session_refresh(session);
 }

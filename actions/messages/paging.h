@@ -10,7 +10,7 @@
 #ifndef AMQTOP_ACTIONS_PAGING_H
 #define AMQTOP_ACTIONS_PAGING_H
 
-#include "actions/messages/grip.h"
+#include "actions/messages/queue_session.h"
 
 Number paging_bytes_each(const QueueGauge *gauge); /* in memory, about; at least 1 */
 
@@ -24,6 +24,6 @@ bool paging_for_consumer_can_block(const QueueGauge *gauge);
 /* Fills the queue in small pages where paging can block, and leaves MaxPageSize as it was. A denial
  * by the site's policy is no failure, and is noted in the grip. If false it sets the task's error.
  */
-bool paging_fill(QueueGrip *grip);
+bool paging_fill(QueueSession *session);
 
 #endif

@@ -5,9 +5,9 @@
 #include "actions/common/queue_guards.h"
 #include "actions/engine/guards.h"
 #include "actions/messages/backup.h"
-#include "actions/messages/purge_outright.h"
-#include "actions/messages/reclaim.h"
-#include "actions/messages/sift.h"
+#include "actions/messages/filtered_take.h"
+#include "actions/messages/journal_gc.h"
+#include "actions/messages/purge_jmx.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 #include "probes/config/quantities.h"
@@ -20,15 +20,15 @@
 enum { SELECTOR_MOST = 15000 }; /* bytes; a rotation sends it twice in one request */
 
 typedef struct {
-    SiftFilter filter;
-    Sifts sifts;
+    TakeFilter filter;
+    FilteredTakes takes;
     Backup backup;
-    Taker taker;
-    Outrights outright; /* in place of the three above */
-    Reclaim reclaim;
+    BatchSink sink;
+    JmxPurges jmx_purges; /* in place of the three above */
+    JournalGc gc;
 } Purge;
 
-static bool is_outright(const Task *task)
+static bool uses_jmx_purge(const Task *task)
 {
     return request_has(task->request, NO_BACKUP);
 }
@@ -49,7 +49,7 @@ static bool read_quantity(Task *task, const char *option, const ValueKind *kind,
 
 static bool parse(Task *task)
 {
-    SiftFilter *filter = &((Purge *)task->state)->filter;
+    TakeFilter *filter = &((Purge *)task->state)->filter;
     const char *selector = filter->selector = request_value(task->request, SELECTOR);
     if (selector && !selector[strspn(selector, " \t\r\n\f")])
         return TASK_FAIL(task, SELECTOR " is empty; to purge every message, leave it out");
@@ -59,11 +59,11 @@ static bool parse(Task *task)
     if (!read_quantity(task, OLDER_THAN, &VALUE_DURATION, &filter->older_than) ||
         !read_quantity(task, COUNT, &VALUE_COUNT, &filter->most))
         return false;
-    if (!sifts_parse(task))
+    if (!filtered_takes_parse(task))
         return false;
     bool filtered = request_has(task->request, ROTATE) || selector || known(filter->older_than) ||
                     known(filter->most);
-    return !filtered || !is_outright(task) ||
+    return !filtered || !uses_jmx_purge(task) ||
            TASK_FAIL(task,
                      NO_BACKUP " uses the broker's own purge, which takes every message; it "
                                "cannot go with " SELECTOR ", " OLDER_THAN ", " COUNT " or " ROTATE);
@@ -75,25 +75,25 @@ static bool open_backup(Task *task, Purge *purge)
     FOR_EACH (const Operand, queue, task->request->operands)
         *ARRAY_PUSH(task->arena, sources) = queue_address(task->arena, queue->name);
     return backup_open(&purge->backup,
-                       (MessageOrigin){.broker = purge->sifts.items->grip.queue.broker->name,
+                       (MessageOrigin){.broker = purge->takes.items->session.queue.broker->name,
                                        .source = str_join(task->arena, sources, ", ")});
 }
 
 static bool save_and_remove(Task *task, void *argument)
 {
     Purge *purge = task->state;
-    Sift *sift = argument;
-    bool last = sift == &purge->sifts.items[purge->sifts.count - 1];
-    if ((purge->backup.writer || open_backup(task, purge)) && sift_run(sift, &purge->taker) &&
-        (!last || backup_close(&purge->backup)))
+    FilteredTake *take = argument;
+    bool last = take == &purge->takes.items[purge->takes.count - 1];
+    if ((purge->backup.writer || open_backup(task, purge)) &&
+        filtered_take_run(take, &purge->sink) && (!last || backup_close(&purge->backup)))
         return true;
-    sifts_fail(task, &purge->sifts);
+    filtered_takes_fail(task, &purge->takes);
     if (task->changed_nothing)
         backup_discard(&purge->backup);
     return false;
 }
 
-static void say_what_goes(Task *task, const SiftFilter *filter)
+static void say_what_goes(Task *task, const TakeFilter *filter)
 {
     Buf text = {0};
     if (known(filter->most))
@@ -113,88 +113,88 @@ static void say_what_goes(Task *task, const SiftFilter *filter)
 
 static bool plan_with_backup(Task *task, Purge *purge)
 {
-    if (!sifts_open(task, purge->filter, &purge->sifts))
+    if (!filtered_takes_open(task, purge->filter, &purge->takes))
         return false;
     Number bytes = 0;
-    FOR_EACH (Sift, sift, purge->sifts) {
-        if (!sift_plan(sift))
+    FOR_EACH (FilteredTake, take, purge->takes) {
+        if (!filtered_take_plan(take))
             return false;
-        bytes = number_add(bytes, sift->grip.gauge.stored_bytes);
-        const char *name = sift->grip.queue.name;
+        bytes = number_add(bytes, take->session.gauge.stored_bytes);
+        const char *name = take->session.queue.name;
         plan_step(task, (Step){arena_printf(task->arena, "purge %s", name),
                                arena_printf(task->arena, "Save and remove from %s", name),
-                               .command = sift_command(sift),
+                               .command = filtered_take_command(take),
                                .check = "each batch is synced to the backup before it is removed",
-                               save_and_remove, sift});
+                               save_and_remove, take});
     }
     say_what_goes(task, &purge->filter);
-    purge->taker = backup_taker(&purge->backup);
-    const char *subject = purge->sifts.count > 1 ? "several" : task->request->operands.items->name;
+    purge->sink = backup_sink(&purge->backup);
+    const char *subject = purge->takes.count > 1 ? "several" : task->request->operands.items->name;
     return backup_plan(task, subject, bytes, &purge->backup);
 }
 
-static void plan_reclaim(Task *task, Purge *purge, const JmxBroker *broker)
+static void plan_journal_gc(Task *task, Purge *purge, const JmxBroker *broker)
 {
-    const SiftFilter *filter = &purge->filter;
+    const TakeFilter *filter = &purge->filter;
     Emptying emptying = {
         .first = known(filter->most) && !filter->selector ? filter->most : 0,
         .sent_before = known(filter->older_than) ? clock_wall() - filter->older_than : 0,
         .at_most = filter->selector != NULL,
-        .transacted = !is_outright(task),
+        .transacted = !uses_jmx_purge(task),
     };
     FOR_EACH (const Operand, queue, task->request->operands) {
         emptying.tenant = queue_address(task->arena, queue->name);
-        reclaim_forecast(task, &purge->reclaim, NULL, emptying);
+        journal_gc_forecast(task, &purge->gc, NULL, emptying);
     }
-    reclaim_plan(task, &purge->reclaim, broker);
+    journal_gc_plan(task, &purge->gc, broker);
 }
 
 static bool plan(Task *task)
 {
     Purge *purge = task->state;
     if (request_has(task->request, FINISH_ROTATION))
-        return sifts_plan_finish(task, &purge->sifts);
+        return filtered_takes_plan_finish(task, &purge->takes);
     const JmxBroker *broker = mbeans_open(task, active_broker(&task->now));
-    if (!broker || !(is_outright(task) ? outright_plan(task, broker, &purge->outright)
-                                       : plan_with_backup(task, purge)))
+    if (!broker || !(uses_jmx_purge(task) ? purge_jmx_plan(task, broker, &purge->jmx_purges)
+                                          : plan_with_backup(task, purge)))
         return false;
-    plan_reclaim(task, purge, broker);
-    if (!is_outright(task))
-        sifts_plan_check(task, &purge->sifts);
+    plan_journal_gc(task, purge, broker);
+    if (!uses_jmx_purge(task))
+        filtered_takes_plan_check(task, &purge->takes);
     return true;
 }
 
 static void report(Task *task)
 {
     Purge *purge = task->state;
-    if (is_outright(task))
-        outright_report(task, &purge->outright);
+    if (uses_jmx_purge(task))
+        purge_jmx_report(task, &purge->jmx_purges);
     else
-        sifts_report(task, &purge->sifts, "removed");
+        filtered_takes_report(task, &purge->takes, "removed");
     backup_report(task, &purge->backup);
-    reclaim_report(task, &purge->reclaim);
+    journal_gc_report(task, &purge->gc);
 }
 
 /* The broker's own purge needs no client. */
 
 static bool has_plain_names(Task *task)
 {
-    return is_outright(task) || GUARD_PLAIN_NAME.passes(task);
+    return uses_jmx_purge(task) || GUARD_PLAIN_NAME.passes(task);
 }
 
 static bool has_transport(Task *task)
 {
-    return is_outright(task) || GUARD_TRANSPORT.passes(task);
+    return uses_jmx_purge(task) || GUARD_TRANSPORT.passes(task);
 }
 
 static bool may_rotate(Task *task)
 {
-    return sifts_may_rotate(task, &((Purge *)task->state)->sifts);
+    return filtered_takes_may_rotate(task, &((Purge *)task->state)->takes);
 }
 
 static bool minds_unfinished(Task *task)
 {
-    return sifts_mind_unfinished(task, &((Purge *)task->state)->sifts);
+    return filtered_takes_mind_unfinished(task, &((Purge *)task->state)->takes);
 }
 
 static const Guard ROTATION = {ROTATION_GUARD, GUARD_PLAN, may_rotate, false};

@@ -33,7 +33,7 @@ void resend_prepare(Arena *arena, JmsMessage *message, JmsDestination to)
 
 typedef struct {
     Task *task;
-    const Resending *resending;
+    const ResendOptions *resending;
     const char *path, *queue; /* of the progress, and of the receipts */
     OpenWire *client;
     bool has_receipts;
@@ -174,7 +174,7 @@ static bool is_full(const Sender *sender)
 static bool visit(void *context, const JmsMessage *saved, Number number, Error *error)
 {
     Sender *sender = context;
-    const Resending *resending = sender->resending;
+    const ResendOptions *resending = sender->resending;
     if (!str_equal(sender->reread.id, resending->file->id) || number > resending->file->count)
         return FAIL(error, ERROR_FAILED, "%s has changed since the plan", resending->file->path);
     if (number <= sender->done->through)
@@ -219,7 +219,7 @@ static bool send_all(Sender *sender)
     return finished;
 }
 
-bool resend_file(Task *task, const Resending *resending, ResendProgress *progress, Number *sent)
+bool resend_file(Task *task, const ResendOptions *resending, ResendProgress *progress, Number *sent)
 {
     Sender sender = {task,
                      resending,
@@ -235,7 +235,7 @@ bool resend_file(Task *task, const Resending *resending, ResendProgress *progres
     return finished;
 }
 
-const char *resend_command(Task *task, const Resending *resending)
+const char *resend_command(Task *task, const ResendOptions *resending)
 {
     return arena_printf(task->arena,
                         "OpenWire: send in transactions of %d at most, each with a receipt to\n"

@@ -31,7 +31,7 @@ typedef struct {
     /* Asked before each transaction: how many bytes of the broker's memory it may take. */
     Number (*memory_allowance)(void *context);
     void *context;
-} Resending;
+} ResendOptions;
 
 typedef struct {
     Number round;
@@ -43,13 +43,14 @@ typedef struct {
 } ResendProgress;
 
 /* How far this user's earlier runs got. It changes nothing. */
-bool resend_recall(Task *task, const Resending *resending, ResendProgress *progress);
+bool resend_recall(Task *task, const ResendOptions *resending, ResendProgress *progress);
 
 /* For a step: sends the file in order, from where an earlier run ended. Whatever the outcome,
  * `progress` is set, and `sent` is how many this run is known to have sent. */
-bool resend_file(Task *task, const Resending *resending, ResendProgress *progress, Number *sent);
+bool resend_file(Task *task, const ResendOptions *resending, ResendProgress *progress,
+                 Number *sent);
 
 /* The calls that it makes, for the step's `command`. */
-const char *resend_command(Task *task, const Resending *resending);
+const char *resend_command(Task *task, const ResendOptions *resending);
 
 #endif

@@ -13,13 +13,13 @@
 
 enum { PROGRESS_VERSION = 1, PROGRESS_LIMIT = 4096 };
 
-static const char *key_of(Task *task, const Resending *resending)
+static const char *key_of(Task *task, const ResendOptions *resending)
 {
     uLong sum = crc32_z(0, (const Bytef *)resending->name, strlen(resending->name));
     return arena_printf(task->arena, "%.12s-%08lx", resending->file->id, sum);
 }
 
-const char *resend_progress_path(Task *task, const Resending *resending)
+const char *resend_progress_path(Task *task, const ResendOptions *resending)
 {
     const char *name = arena_printf(task->arena, "restore-%s.json", key_of(task, resending));
     return state_path(task->arena, task->pair->name, name, &task->error);
@@ -62,7 +62,7 @@ static bool parse_progress(const char *text, ResendProgress *progress)
     return valid;
 }
 
-bool resend_recall(Task *task, const Resending *resending, ResendProgress *progress)
+bool resend_recall(Task *task, const ResendOptions *resending, ResendProgress *progress)
 {
     *progress = (ResendProgress){0};
     const char *path = resend_progress_path(task, resending);
@@ -74,7 +74,7 @@ bool resend_recall(Task *task, const Resending *resending, ResendProgress *progr
                               path));
 }
 
-const char *resend_receipt_queue(Task *task, const Resending *resending)
+const char *resend_receipt_queue(Task *task, const ResendOptions *resending)
 {
     return arena_printf(task->arena, RECEIPT_QUEUE_PREFIX "%s-%" PRId64, key_of(task, resending),
                         resending->round);

@@ -7,10 +7,10 @@
 #include "probes/openwire/client.h"
 
 /* NULL sets the task's error. */
-const char *resend_progress_path(Task *task, const Resending *resending);
+const char *resend_progress_path(Task *task, const ResendOptions *resending);
 bool resend_progress_save(const char *path, ResendProgress *progress, Error *error); /* sets `at` */
 
-const char *resend_receipt_queue(Task *task, const Resending *resending);
+const char *resend_receipt_queue(Task *task, const ResendOptions *resending);
 bool resend_receipt_send(OpenWire *client, const char *queue, const ResendProgress *progress,
                          Deadline deadline, Error *error);
 

@@ -26,7 +26,7 @@ static const ActionOption OPTIONS[] = {
 
 static bool parse(Task *task)
 {
-    Restoration *restore = task->state;
+    Restore *restore = task->state;
     const char *to = request_value(task->request, "--to");
     const char *expired = request_value(task->request, "--expired");
     restore->task = task;
@@ -45,7 +45,7 @@ static bool parse(Task *task)
 
 static ResendChoice choose(void *context, Arena *scratch, JmsMessage *message, Number number)
 {
-    Restoration *restore = context;
+    Restore *restore = context;
     if (!restore_wants(restore, message, number))
         return RESEND_OMIT;
     if (jms_has_expired(message, clock_wall())) {
@@ -59,7 +59,7 @@ static ResendChoice choose(void *context, Arena *scratch, JmsMessage *message, N
     return RESEND_SEND;
 }
 
-static bool refuse_repeat(Restoration *restore)
+static bool refuse_repeat(Restore *restore)
 {
     Task *task = restore->task;
     bool left_some = restore->progress.held > 0;
@@ -70,9 +70,9 @@ static bool refuse_repeat(Restoration *restore)
 }
 
 /* The expired messages that a finished run left out are a sending of their own. */
-static bool recall_leftovers(Restoration *restore)
+static bool recall_leftovers(Restore *restore)
 {
-    Resending *resending = &restore->resending;
+    ResendOptions *resending = &restore->resending;
     restore->first = restore->progress;
     resending->name = arena_printf(restore->task->arena, "%s,expired,%" PRId64, resending->name,
                                    restore->first.round);
@@ -84,35 +84,35 @@ static bool recall_leftovers(Restoration *restore)
 /* Runs with other --from options keep their progress apart, though they may send the same messages.
  * So a run with --from also leaves a record for each of its queues, and one for "" to say that
  * there was any. Without `queue`, this is the sending of the whole file. */
-static Resending part_of(const Restoration *restore, const char *queue)
+static ResendOptions part_of(const Restore *restore, const char *queue)
 {
     const char *to = restore->to ? restore->to : "";
-    return (Resending){&restore->file,
-                       .name = queue ? arena_printf(restore->task->arena, "%s,part,%s", to, queue)
-                                     : to};
+    return (ResendOptions){
+        &restore->file,
+        .name = queue ? arena_printf(restore->task->arena, "%s,part,%s", to, queue) : to};
 }
 
-static bool record_part(Restoration *restore, const char *queue)
+static bool record_part(Restore *restore, const char *queue)
 {
     Task *task = restore->task;
-    Resending part = part_of(restore, queue);
+    ResendOptions part = part_of(restore, queue);
     const char *path = resend_progress_path(task, &part);
     return path && resend_progress_save(path, &(ResendProgress){.in_doubt = true}, &task->error);
 }
 
 static bool record_parts(void *context)
 {
-    Restoration *restore = context;
+    Restore *restore = context;
     FOR_EACH (const char *, queue, restore->from)
         if (!record_part(restore, *queue))
             return false;
     return !restore->from.count || record_part(restore, "");
 }
 
-static bool is_unsent(Restoration *restore, const char *queue)
+static bool is_unsent(Restore *restore, const char *queue)
 {
     Task *task = restore->task;
-    Resending part = part_of(restore, queue);
+    ResendOptions part = part_of(restore, queue);
     ResendProgress progress;
     return resend_recall(task, &part, &progress) &&
            ((!progress.sent && !progress.in_doubt) ||
@@ -124,7 +124,7 @@ static bool is_unsent(Restoration *restore, const char *queue)
                 format_date(task->arena, progress.at)));
 }
 
-static bool check_other_runs(Restoration *restore)
+static bool check_other_runs(Restore *restore)
 {
     FOR_EACH (const char *, queue, restore->from)
         if (!is_unsent(restore, *queue))
@@ -132,21 +132,21 @@ static bool check_other_runs(Restoration *restore)
     return is_unsent(restore, restore->from.count ? NULL : "");
 }
 
-static bool recall(Restoration *restore)
+static bool recall(Restore *restore)
 {
     Task *task = restore->task;
-    Resending *resending = &restore->resending;
+    ResendOptions *resending = &restore->resending;
     const char *name = restore->to ? restore->to : "";
     FOR_EACH (const char *, queue, restore->from)
         name = arena_printf(task->arena, "%s,from,%s", name, *queue);
-    *resending = (Resending){&restore->file,
-                             active_broker(&task->planned),
-                             name,
-                             .begin = record_parts,
-                             .choose = choose,
-                             .note_sent = restore_note_sent,
-                             .memory_allowance = restore_memory_allowance,
-                             .context = restore};
+    *resending = (ResendOptions){&restore->file,
+                                 active_broker(&task->planned),
+                                 name,
+                                 .begin = record_parts,
+                                 .choose = choose,
+                                 .note_sent = restore_note_sent,
+                                 .memory_allowance = restore_memory_allowance,
+                                 .context = restore};
     if (!resend_recall(task, resending, &restore->progress))
         return false;
     resending->round = restore->progress.round;
@@ -161,7 +161,7 @@ static bool recall(Restoration *restore)
     return revives && restore->progress.held ? recall_leftovers(restore) : refuse_repeat(restore);
 }
 
-static bool check_targets(Restoration *restore)
+static bool check_targets(Restore *restore)
 {
     Task *task = restore->task;
     if (restore->from.count && !restore->targets.count && !restore->progress.at)
@@ -177,7 +177,7 @@ static bool check_targets(Restoration *restore)
     return true;
 }
 
-static void say_targets(Restoration *restore)
+static void say_targets(Restore *restore)
 {
     Task *task = restore->task;
     for (size_t i = 0; i < restore->targets.count && i < RESTORE_TARGETS_SHOWN; i++) {
@@ -205,7 +205,7 @@ static const char *or_unknown(const char *text)
     return text ? text : "?";
 }
 
-static void say_file(Restoration *restore)
+static void say_file(Restore *restore)
 {
     Task *task = restore->task;
     const MessageFile *file = &restore->file;
@@ -237,7 +237,7 @@ static void say_file(Restoration *restore)
               ORIGINAL_ID_PROPERTY);
 }
 
-static bool ask_about_expired(Restoration *restore)
+static bool ask_about_expired(Restore *restore)
 {
     Task *task = restore->task;
     const char *choices[] = {"skip", "revive"}, *answer = request_value(task->request, "--expired");
@@ -260,7 +260,7 @@ static bool ask_about_expired(Restoration *restore)
 
 static bool plan(Task *task)
 {
-    Restoration *restore = task->state;
+    Restore *restore = task->state;
     restore->broker = mbeans_open(task, active_broker(&task->planned));
     if (!restore->broker || (restore->to && !jms_check_name(restore->to, &task->error)) ||
         !restore_check_file(restore, task->request->operands.items->name) || !recall(restore) ||
@@ -280,7 +280,7 @@ static bool plan(Task *task)
 /* As when a colleague has restored the file meanwhile. */
 static bool have_not_grown(Task *task)
 {
-    const Restoration *restore = task->state;
+    const Restore *restore = task->state;
     FOR_EACH (const RestoreTarget, target, restore->targets) {
         const DestinationRow *then = restore_row(restore, &task->planned, target);
         const DestinationRow *now = restore_row(restore, &task->now, target);
@@ -295,7 +295,7 @@ static bool have_not_grown(Task *task)
 /* Publishing to a topic is meant to reach others, and has a confirmation of its own. */
 static bool makes_no_copies(Task *task)
 {
-    const Restoration *restore = task->state;
+    const Restore *restore = task->state;
     FOR_EACH (const RestoreTarget, target, restore->targets)
         if (target->destination.kind == JMS_QUEUE &&
             !broker_check_send(task, restore->broker,
@@ -323,7 +323,7 @@ const Action ACTION_RESTORE = {
     .operand = OPERAND_FILE,
     .options = OPTIONS,
     .guards = GUARDS,
-    .state_size = sizeof(Restoration),
+    .state_size = sizeof(Restore),
     .parse = parse,
     .plan = plan,
     .report = restore_report,

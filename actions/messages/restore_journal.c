@@ -14,19 +14,19 @@
 enum { OTHER_DESTINATIONS_NAMED = 5 };
 
 typedef struct {
-    Restoration *restore;
+    Restore *restore;
     const char *id_prefix;
     const char *subscription; /* the file's, as CLIENT:NAME; or NULL */
 } Search;
 
 /* NULL where the broker does not show which it is. */
-static const Store *store_of(const Restoration *restore, const RestoreTarget *target)
+static const Store *store_of(const Restore *restore, const RestoreTarget *target)
 {
     const DestinationRow *row = restore_row(restore, &restore->task->now, target);
     return row && !row->store_ambiguous ? row->store : NULL;
 }
 
-static bool may_hold_a_target(const Restoration *restore, const Store *store)
+static bool may_hold_a_target(const Restore *restore, const Store *store)
 {
     if (store->broker != restore->resending.broker || !store_has_destinations(store))
         return false;
@@ -36,13 +36,13 @@ static bool may_hold_a_target(const Restoration *restore, const Store *store)
     return false;
 }
 
-static void do_without_journal(Restoration *restore, const Error *error)
+static void do_without_journal(Restore *restore, const Error *error)
 {
     restore->journal = NULL;
     step_note(restore->task, TONE_UNKNOWN, "The journal cannot be checked: %s", error->text);
 }
 
-void restore_list_journals(Restoration *restore)
+void restore_list_journals(Restore *restore)
 {
     Task *task = restore->task;
     Error error = {0};
@@ -71,7 +71,7 @@ static bool is_text(Wire text, const char *other)
     return other && text.length == strlen(other) && starts_with(text, other);
 }
 
-static RestoreTarget *find_target(Restoration *restore, const KahaRecord *record)
+static RestoreTarget *find_target(Restore *restore, const KahaRecord *record)
 {
     JmsDestinationKind kind = record->destination_type == KAHA_QUEUE ? JMS_QUEUE : JMS_TOPIC;
     for (size_t i = 0; i < restore->targets.count; i++) {
@@ -83,7 +83,7 @@ static RestoreTarget *find_target(Restoration *restore, const KahaRecord *record
     return NULL;
 }
 
-static void note_other_destination(Restoration *restore, Wire name)
+static void note_other_destination(Restore *restore, Wire name)
 {
     Arena *arena = restore->task->arena;
     if (starts_with(name, RECEIPT_QUEUE_PREFIX) ||
@@ -140,7 +140,7 @@ static Number last_written(KahaFiles files)
 /* Sets `*deleted` if the clean-up has deleted any of the new records. */
 static bool search_store(Search *search, const Store *store, bool *deleted, Error *error)
 {
-    Restoration *restore = search->restore;
+    Restore *restore = search->restore;
     KahaFiles before = {0}; /* mKahaDB may have made the store for these very messages */
     FOR_EACH (const RestoreListing, listing, restore->listings)
         if (str_equal(listing->path, store->path))
@@ -161,7 +161,7 @@ static bool search_store(Search *search, const Store *store, bool *deleted, Erro
     return true;
 }
 
-void restore_search_journals(Restoration *restore)
+void restore_search_journals(Restore *restore)
 {
     Task *task = restore->task;
     const JmsSubscription *own = &restore->file.origin.subscription;

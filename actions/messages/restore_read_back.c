@@ -26,7 +26,7 @@ static unsigned long body_checksum(const JmsMessage *message)
 
 void restore_note_sent(void *context, const JmsMessage *message)
 {
-    Restoration *restore = context;
+    Restore *restore = context;
     Arena *arena = restore->task->arena;
     RestoreTarget *target = restore_target_of(restore, message);
     if (!restore->connection)
@@ -39,13 +39,13 @@ void restore_note_sent(void *context, const JmsMessage *message)
     restore_note_expiry(&target->evidence.sent_expiry, message->expiration);
 }
 
-static bool is_for_subscription(const Restoration *restore, const RestoreTarget *target)
+static bool is_for_subscription(const Restore *restore, const RestoreTarget *target)
 {
     return target->destination.kind == JMS_TOPIC && restore->file.origin.subscription.client_id;
 }
 
 /* By the latest look. `unlisted` stands for the figures of a destination that it does not show. */
-static RestoreCounters read_counters(const Restoration *restore, const RestoreTarget *target,
+static RestoreCounters read_counters(const Restore *restore, const RestoreTarget *target,
                                      Number unlisted)
 {
     const Sight *now = &restore->task->now;
@@ -63,7 +63,7 @@ static RestoreCounters read_counters(const Restoration *restore, const RestoreTa
     return (RestoreCounters){it->enqueued, it->dequeued, it->expired, it->depth, backlog};
 }
 
-void restore_look_before(Restoration *restore)
+void restore_look_before(Restore *restore)
 {
     const Inventory *lists = mbeans_inventory(&restore->task->now, restore->resending.broker);
     Number unlisted = lists && lists->has_destinations && !lists->caveat ? 0 : UNKNOWN;
@@ -77,7 +77,7 @@ static Number rise(Number before, Number after)
     return known(before) && known(after) ? after - before : UNKNOWN;
 }
 
-static void compare_counters(const Restoration *restore, RestoreTarget *target)
+static void compare_counters(const Restore *restore, RestoreTarget *target)
 {
     RestoreCounters before = target->before, after = read_counters(restore, target, UNKNOWN);
     RestoreEvidence *evidence = &target->evidence;
@@ -91,7 +91,7 @@ static void compare_counters(const Restoration *restore, RestoreTarget *target)
 }
 
 /* A selector finds only what the broker has paged in, and a browse makes it page in more. */
-static Seen browse_first(Restoration *restore, const JmxQueue *queue, OpenWire *client,
+static Seen browse_first(Restore *restore, const JmxQueue *queue, OpenWire *client,
                          RestoreTarget *target)
 {
     Task *task = restore->task;
@@ -118,7 +118,7 @@ static Seen browse_first(Restoration *restore, const JmxQueue *queue, OpenWire *
 }
 
 /* Where a browse cannot be made, the other witnesses decide. */
-static void browse_targets(Restoration *restore)
+static void browse_targets(Restore *restore)
 {
     Task *task = restore->task;
     if (browse_may_mark_redelivered(&task_installation(task, restore->resending.broker)->xml))
@@ -137,13 +137,13 @@ static void browse_targets(Restoration *restore)
 }
 
 /* Gives the target that came off worst, or NULL if all are verified. */
-static const RestoreTarget *judge_targets(Restoration *restore)
+static const RestoreTarget *judge_targets(Restore *restore)
 {
     const RestoreTarget *worst = NULL;
     FOR_EACH (RestoreTarget, target, restore->targets) {
         if (!target->evidence.sent)
             continue;
-        target->verdict = restore_judge(restore->task->arena, &target->evidence, clock_wall());
+        target->verdict = restore_verdict(restore->task->arena, &target->evidence, clock_wall());
         if (target->verdict.arrived != YES && (!worst || worst->verdict.arrived != NO))
             worst = target;
     }
@@ -151,14 +151,14 @@ static const RestoreTarget *judge_targets(Restoration *restore)
 }
 
 /* The broker that took the messages has been restarted, or no longer answers. */
-static bool broker_is_lost(const Restoration *restore)
+static bool broker_is_lost(const Restore *restore)
 {
     const Inventory *then = mbeans_inventory(&restore->task->planned, restore->resending.broker);
     const Inventory *now = mbeans_inventory(&restore->task->now, restore->resending.broker);
     return then && !(now && str_equal(then->broker_id, now->broker_id));
 }
 
-static bool ask_witnesses(Restoration *restore)
+static bool ask_witnesses(Restore *restore)
 {
     Task *task = restore->task;
     if (!task_refresh(task, LOOK_LISTS))
@@ -175,7 +175,7 @@ static bool ask_witnesses(Restoration *restore)
     return !task_is_cancelled(task);
 }
 
-static bool explain(Restoration *restore, const RestoreTarget *target)
+static bool explain(Restore *restore, const RestoreTarget *target)
 {
     Task *task = restore->task;
     const char *name = jms_destination_text(task->arena, target->destination);
@@ -197,7 +197,7 @@ static bool explain(Restoration *restore, const RestoreTarget *target)
 
 bool restore_read_back(Task *task, void *argument)
 {
-    Restoration *restore = argument;
+    Restore *restore = argument;
     if (!restore->sent)
         return true;
     Deadline patience = task_deadline(task, SETTLING_LIMIT);

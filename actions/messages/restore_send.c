@@ -11,7 +11,7 @@ const char *restore_messages(Task *task, Number count)
     return format_plural(task->arena, count, "message");
 }
 
-const DestinationRow *restore_row(const Restoration *restore, const Sight *sight,
+const DestinationRow *restore_row(const Restore *restore, const Sight *sight,
                                   const RestoreTarget *target)
 {
     size_t broker = restore->resending.broker;
@@ -23,7 +23,7 @@ const DestinationRow *restore_row(const Restoration *restore, const Sight *sight
 }
 
 /* A queue fills 70% of its limit with what it has cached, and keeps that. INT64_MAX if unknown. */
-static Number read_allowance(Restoration *restore, const Destination *row)
+static Number read_allowance(Restore *restore, const Destination *row)
 {
     Task *task = restore->task;
     QueueGauge gauge;
@@ -40,7 +40,7 @@ static Number read_allowance(Restoration *restore, const Destination *row)
  * has been sent to. */
 Number restore_memory_allowance(void *context)
 {
-    Restoration *restore = context;
+    Restore *restore = context;
     Task *task = restore->task;
     Number least = INT64_MAX;
     bool looked = false;
@@ -59,14 +59,14 @@ Number restore_memory_allowance(void *context)
 
 static bool send_messages(Task *task, void *argument)
 {
-    Restoration *restore = argument;
+    Restore *restore = argument;
     restore_look_before(restore);
     return resend_file(task, &restore->resending, &restore->progress, &restore->sent) ||
            error_wrap(&task->error, "stopped after %s; run it again to carry on: %s",
                       restore_messages(task, restore->progress.sent), task->error.text);
 }
 
-void restore_plan_sending(Restoration *restore)
+void restore_plan_sending(Restore *restore)
 {
     Task *task = restore->task;
     Number count = restore->planned - (restore->revives ? 0 : restore->expired);
@@ -87,7 +87,7 @@ void restore_plan_sending(Restoration *restore)
                      .run = restore_read_back, .argument = restore});
 }
 
-static void report_target(Restoration *restore, const RestoreTarget *target)
+static void report_target(Restore *restore, const RestoreTarget *target)
 {
     Task *task = restore->task;
     Arena *arena = task->arena;
@@ -113,7 +113,7 @@ static void report_target(Restoration *restore, const RestoreTarget *target)
                     name, format_date(arena, target->evidence.stored_expiry));
 }
 
-static void put_targets(Restoration *restore)
+static void put_targets(Restore *restore)
 {
     Task *task = restore->task;
     JsonOut *json = &task->json;
@@ -133,7 +133,7 @@ static void put_targets(Restoration *restore)
 
 void restore_report(Task *task)
 {
-    Restoration *restore = task->state;
+    Restore *restore = task->state;
     const ResendProgress *progress = &restore->progress;
     Number earlier = progress->sent - restore->sent;
     bool verified = progress->finished || !restore->file.count;

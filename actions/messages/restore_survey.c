@@ -11,13 +11,13 @@ enum { IDS_A_BROWSE = 100 };
 
 static bool count_read(void *context, const JmsMessage *message, Number number, Error *error)
 {
-    Restoration *restore = context;
+    Restore *restore = context;
     (void)message, (void)error;
     step_progress(restore->task, number, restore->file.count, "messages");
     return !task_is_cancelled(restore->task);
 }
 
-bool restore_check_file(Restoration *restore, const char *path)
+bool restore_check_file(Restore *restore, const char *path)
 {
     Task *task = restore->task;
     step_status(task, "Checking the file");
@@ -27,7 +27,7 @@ bool restore_check_file(Restoration *restore, const char *path)
             TASK_FAIL(task, "%s is still being written; wait until that has ended", path));
 }
 
-bool restore_check_again(Restoration *restore)
+bool restore_check_again(Restore *restore)
 {
     Task *task = restore->task;
     const MessageFile *planned = &restore->file;
@@ -40,7 +40,7 @@ bool restore_check_again(Restoration *restore)
 }
 
 /* A file keeps a destination's messages together, so the search starts at the last. */
-RestoreTarget *restore_target_of(Restoration *restore, const JmsMessage *message)
+RestoreTarget *restore_target_of(Restore *restore, const JmsMessage *message)
 {
     JmsDestination destination = restore->to ? jms_queue(restore->to) : message->destination;
     for (size_t i = 0; i < restore->targets.count; i++) {
@@ -60,7 +60,7 @@ static int compare_with_doubt(const void *number, const void *item)
     return ORDER(*(const Number *)number, ((const RestoreDoubt *)item)->number);
 }
 
-bool restore_wants(const Restoration *restore, const JmsMessage *message, Number number)
+bool restore_wants(const Restore *restore, const JmsMessage *message, Number number)
 {
     const RestoreDoubt *doubt = FIND(&number, restore->doubts, compare_with_doubt);
     if (restore->from.count && !(message->destination.kind == JMS_QUEUE &&
@@ -70,7 +70,7 @@ bool restore_wants(const Restoration *restore, const JmsMessage *message, Number
            (!restore->first.finished || jms_has_expired(message, restore->first.at));
 }
 
-static void note_doubt(Restoration *restore, const JmsMessage *message, Number number)
+static void note_doubt(Restore *restore, const JmsMessage *message, Number number)
 {
     Arena *arena = restore->task->arena;
     const RestoreDoubt *last =
@@ -84,7 +84,7 @@ static void note_doubt(Restoration *restore, const JmsMessage *message, Number n
 
 static bool tally(void *context, const JmsMessage *message, Number number, Error *error)
 {
-    Restoration *restore = context;
+    Restore *restore = context;
     MessageFate fate = message_file_fate(&restore->file, number);
     restore->stayed += fate == FATE_STAYED;
     if (number > restore->progress.through && restore_wants(restore, message, number)) {
@@ -97,14 +97,14 @@ static bool tally(void *context, const JmsMessage *message, Number number, Error
     return count_read(restore, message, number, error);
 }
 
-bool restore_survey(Restoration *restore)
+bool restore_survey(Restore *restore)
 {
     Task *task = restore->task;
     return message_file_read(task->arena, restore->file.path, &(MessageFile){0}, tally, restore,
                              &task->error);
 }
 
-static void mark_stayed(Restoration *restore, RestoreDoubt *doubts, size_t count, const char *id)
+static void mark_stayed(Restore *restore, RestoreDoubt *doubts, size_t count, const char *id)
 {
     for (RestoreDoubt *doubt = doubts; doubt < doubts + count; doubt++)
         if (!doubt->stayed && str_equal(doubt->id, id)) {
@@ -114,7 +114,7 @@ static void mark_stayed(Restoration *restore, RestoreDoubt *doubts, size_t count
 }
 
 /* A browse that fails or ends early only means that more are sent. */
-static void look_for(Restoration *restore, OpenWire *client, RestoreDoubt *doubts, size_t count)
+static void look_for(Restore *restore, OpenWire *client, RestoreDoubt *doubts, size_t count)
 {
     Arena *arena = arena_new();
     Strings ids = {0};
@@ -147,7 +147,7 @@ static void say_doubts(Task *task, Number unsure, Number found, Number missing)
 
 static bool settle_doubts(Task *task, void *argument)
 {
-    Restoration *restore = argument;
+    Restore *restore = argument;
     size_t broker = restore->resending.broker;
     Number before = restore->stayed, unsure = 0;
     OpenWire *client = connector_open(task, broker);
@@ -172,7 +172,7 @@ static bool settle_doubts(Task *task, void *argument)
     return !task_is_cancelled(task);
 }
 
-Step restore_doubt_step(Restoration *restore)
+Step restore_doubt_step(Restore *restore)
 {
     Arena *arena = restore->task->arena;
     return (Step){

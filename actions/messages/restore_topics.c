@@ -17,7 +17,7 @@ static const char *or_empty(const char *text)
 }
 
 /* Subscribing under a name that is in use with another topic or selector would empty that one. */
-static bool check_own(Restoration *restore, const Subscription **own)
+static bool check_own(Restore *restore, const Subscription **own)
 {
     Task *task = restore->task;
     const JmsSubscription *saved = &restore->file.origin.subscription;
@@ -35,7 +35,7 @@ static bool check_own(Restoration *restore, const Subscription **own)
 }
 
 /* This needs no connection with the client id, but cannot set noLocal. */
-static bool subscribe_through_jolokia(Restoration *restore)
+static bool subscribe_through_jolokia(Restore *restore)
 {
     Task *task = restore->task;
     const JmsSubscription *saved = &restore->file.origin.subscription;
@@ -55,7 +55,7 @@ static bool subscribe_through_jolokia(Restoration *restore)
 
 /* A broker refuses a second connection with a client id, or with allowLinkStealing ends the first.
  */
-static bool create_subscription(Restoration *restore)
+static bool create_subscription(Restore *restore)
 {
     Task *task = restore->task;
     const JmsSubscription *saved = &restore->file.origin.subscription;
@@ -74,7 +74,7 @@ static bool create_subscription(Restoration *restore)
 
 static bool subscribe(Task *task, void *argument)
 {
-    Restoration *restore = argument;
+    Restore *restore = argument;
     const JmsSubscription *saved = &restore->file.origin.subscription;
     const Subscription *own = NULL;
     if (!check_own(restore, &own))
@@ -87,7 +87,7 @@ static bool subscribe(Task *task, void *argument)
                              saved->client_id, saved->name));
 }
 
-static Step subscribe_step(Restoration *restore)
+static Step subscribe_step(Restore *restore)
 {
     Arena *arena = restore->task->arena;
     const JmsSubscription *saved = &restore->file.origin.subscription;
@@ -107,7 +107,7 @@ static Step subscribe_step(Restoration *restore)
 }
 
 /* Adds all who get what is published there, apart from the file's own subscription. */
-static void find_other_receivers(Restoration *restore, const RestoreTarget *target, Strings *others)
+static void find_other_receivers(Restore *restore, const RestoreTarget *target, Strings *others)
 {
     Task *task = restore->task;
     Arena *arena = task->arena;
@@ -141,7 +141,7 @@ static void find_other_receivers(Restoration *restore, const RestoreTarget *targ
         *ARRAY_PUSH(arena, *others) = arena_printf(arena, "perhaps others, as %s", effects.unknown);
 }
 
-static bool confirm_publishing(Restoration *restore)
+static bool confirm_publishing(Restore *restore)
 {
     Task *task = restore->task;
     const char *shared = NULL;
@@ -164,7 +164,7 @@ static bool confirm_publishing(Restoration *restore)
                                                 shared));
 }
 
-bool restore_plan_topics(Restoration *restore)
+bool restore_plan_topics(Restore *restore)
 {
     Task *task = restore->task;
     bool has_subscription = restore->file.origin.subscription.client_id != NULL;

@@ -64,7 +64,7 @@ static const char *find_objection(Arena *arena, const RestoreEvidence *it, WallT
     return it->browsed == NO ? "a browse does not show the first message as it was sent" : NULL;
 }
 
-RestoreVerdict restore_judge(Arena *arena, const RestoreEvidence *evidence, WallTime now)
+RestoreVerdict restore_verdict(Arena *arena, const RestoreEvidence *evidence, WallTime now)
 {
     RestoreVerdict verdict = {NO, .objection = find_objection(arena, evidence, now)};
     if (verdict.objection)

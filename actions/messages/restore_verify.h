@@ -32,7 +32,7 @@ typedef struct {
     Strings witnesses;     /* that agree: "counters", "backlog", "journal", "browse" */
 } RestoreVerdict;
 
-RestoreVerdict restore_judge(Arena *arena, const RestoreEvidence *evidence, WallTime now);
+RestoreVerdict restore_verdict(Arena *arena, const RestoreEvidence *evidence, WallTime now);
 
 /* Whether the broker has made them expire sooner than they were sent to. */
 bool restore_expiry_shortened(const RestoreEvidence *evidence);

@@ -10,10 +10,10 @@
 #include "actions/common/queue_guards.h"
 #include "actions/common/selector.h"
 #include "actions/engine/guards.h"
+#include "actions/messages/filtered_take.h"
 #include "actions/messages/forward.h"
 #include "actions/messages/resend.h"
 #include "actions/messages/retry_selector.h"
-#include "actions/messages/sift.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 #include "probes/jolokia/groups.h"
@@ -38,8 +38,8 @@ typedef struct {
     Strings ids;
     Strings origins; /* those seen so far, as addresses; each has passed the guard, or will */
     bool topics;
-    Sifts sifts;
-    Taker *taker;
+    FilteredTakes takes;
+    BatchSink *sink;
 } Retry;
 
 static bool parse_origin(Task *task, Retry *retry)
@@ -72,7 +72,7 @@ static bool parse_to(Task *task, Retry *retry)
 static bool parse(Task *task)
 {
     Retry *retry = task->state;
-    if (!sifts_parse(task) || !parse_to(task, retry))
+    if (!filtered_takes_parse(task) || !parse_to(task, retry))
         return false;
     FOR_EACH (const OptionValue, option_value, task->request->options) {
         if (!*option_value->value &&
@@ -90,30 +90,31 @@ static bool parse(Task *task)
 }
 
 /* One of the console's groups means that group alone, not every cause that begins as it does. */
-static bool add_cause(Sift *sift, const char *cause)
+static bool add_cause(FilteredTake *take, const char *cause)
 {
-    Arena *arena = sift->grip.task->arena;
-    const char *others = sift->filter.selector;
+    Arena *arena = take->session.task->arena;
+    const char *others = take->filter.selector;
     Number found = 0;
-    if (!grip_count(&sift->grip,
-                    selector_and(arena, others, retry_selector_cause(arena, cause, true)), 1,
-                    &found))
+    if (!queue_session_count(&take->session,
+                             selector_and(arena, others, retry_selector_cause(arena, cause, true)),
+                             1, &found))
         return false;
-    sift->filter.selector = selector_and(arena, others, retry_selector_cause(arena, cause, found));
-    sift->filter.implied = retry_selector_cause_words(arena, cause);
+    take->filter.selector = selector_and(arena, others, retry_selector_cause(arena, cause, found));
+    take->filter.implied = retry_selector_cause_words(arena, cause);
     return true;
 }
 
-static bool choose(const Retry *retry, Sift *sift)
+static bool choose(const Retry *retry, FilteredTake *take)
 {
-    Arena *arena = sift->grip.task->arena;
-    const char *selector = retry_selector_returnable(arena, sift->grip.queue.name, retry->topics);
+    Arena *arena = take->session.task->arena;
+    const char *selector =
+        retry_selector_returnable(arena, take->session.queue.name, retry->topics);
     if (retry->origin)
         selector = selector_and(arena, selector, retry_selector_origin(arena, retry->origin));
     if (retry->ids.count)
         selector = selector_and(arena, selector, selector_in(arena, "JMSMessageID", retry->ids));
-    sift->filter.selector = selector;
-    return !retry->cause || add_cause(sift, retry->cause);
+    take->filter.selector = selector;
+    return !retry->cause || add_cause(take, retry->cause);
 }
 
 static bool check_send(Task *task, const char *address)
@@ -122,7 +123,7 @@ static bool check_send(Task *task, const char *address)
     const char *queue = queue_in_address(address);
     DestinationName destination = {queue ? DESTINATION_QUEUE : DESTINATION_TOPIC,
                                    queue ? queue : str_after(address, "topic://")};
-    return broker_check_send(task, retry->sifts.items->grip.queue.broker, destination);
+    return broker_check_send(task, retry->takes.items->session.queue.broker, destination);
 }
 
 /* What a transaction sends counts against its queue's memory limit until the commit, and a backlog
@@ -130,18 +131,18 @@ static bool check_send(Task *task, const char *address)
 static bool fit_batches_to(Task *task, const char *address)
 {
     Retry *retry = task->state;
-    const JmxBroker *broker = retry->sifts.items->grip.queue.broker;
+    const JmxBroker *broker = retry->takes.items->session.queue.broker;
     const char *name = queue_in_address(address);
     const Destination *row = name ? rows_find_queue(broker->inventory, name) : NULL;
     QueueGauge gauge = {0};
     if (row && !mbeans_queue_stats(task, &(JmxQueue){row->name, broker, row}, GAUGE_PLAIN, &gauge))
         return false;
     if (gauge.memory_limit > 0) {
-        Taker *taker = retry->taker;
+        BatchSink *sink = retry->sink;
         Number room = gauge.memory_limit - MAX(gauge.memory_bytes, 0);
         Number share = MIN(gauge.memory_limit / 100 * BATCH_PERCENT, room / 3);
-        taker->batch_bytes = MAX(MIN(taker->batch_bytes, share), 1);
-        taker->batch_messages = MAX(MIN(taker->batch_messages, share / BROWSE_MESSAGE_OVERHEAD), 1);
+        sink->batch_bytes = MAX(MIN(sink->batch_bytes, share), 1);
+        sink->batch_messages = MAX(MIN(sink->batch_messages, share / BROWSE_MESSAGE_OVERHEAD), 1);
     }
     return true;
 }
@@ -175,21 +176,21 @@ static bool send_back(void *context, Arena *scratch, JmsMessage *message)
     message->original_destination = (JmsDestination){0};
     message->redeliveries = 0;
     message->properties = properties_without(scratch, message->properties, CAUSE_PROPERTY);
-    return openwire_send(retry->sifts.items->grip.client, message,
+    return openwire_send(retry->takes.items->session.client, message,
                          task_deadline(task, CONNECTOR_LIMIT), &task->error);
 }
 
-static bool run(Task *task, void *sift)
+static bool run(Task *task, void *take)
 {
     const Retry *retry = task->state;
-    if (sift_run(sift, retry->taker))
+    if (filtered_take_run(take, retry->sink))
         return true;
     if (task->error.kind == ERROR_TIMEOUT)
         error_set(&task->error, ERROR_TIMEOUT,
                   "%s. An origin may be at its memory limit, or the "
                   "store full; the rest are still in the DLQ",
                   task->error.text);
-    return sifts_fail(task, &retry->sifts);
+    return filtered_takes_fail(task, &retry->takes);
 }
 
 static bool find_every_id(Task *task, void *unused)
@@ -197,8 +198,8 @@ static bool find_every_id(Task *task, void *unused)
     (void)unused;
     const Retry *retry = task->state;
     Number missing = (Number)retry->ids.count;
-    FOR_EACH (const Sift, sift, retry->sifts)
-        missing -= sift->sweep.taken;
+    FOR_EACH (const FilteredTake, take, retry->takes)
+        missing -= take->matches.taken;
     return missing <= 0 ||
            TASK_FAIL(task,
                      "%s of the ids given could not be retried: gone, without an origin, or "
@@ -222,9 +223,9 @@ static bool note_origin(void *context, JmsMessage *message)
 }
 
 /* A policy may cap a browse, so each further one leaves out the origins that are known. */
-static bool find_origins(Retry *retry, Sift *sift)
+static bool find_origins(Retry *retry, FilteredTake *take)
 {
-    Arena *arena = sift->grip.task->arena;
+    Arena *arena = take->session.task->arena;
     Sample sample = {arena, .origins = retry->origins};
     for (size_t count = SIZE_MAX;
          count != sample.origins.count && sample.origins.count < ORIGINS_SOUGHT;) {
@@ -233,8 +234,9 @@ static bool find_origins(Retry *retry, Sift *sift)
         const char *others =
             count ? selector_complement(arena, selector_in(arena, "JMSDestination", sample.origins))
                   : NULL;
-        if (!grip_browse(&sift->grip, selector_and(arena, sift->filter.selector, others),
-                         SAMPLE_SIZE, note_origin, &sample))
+        if (!queue_session_browse(&take->session,
+                                  selector_and(arena, take->filter.selector, others), SAMPLE_SIZE,
+                                  note_origin, &sample))
             return false;
     }
     retry->origins = sample.origins;
@@ -252,7 +254,7 @@ static const char *describe_target(Task *task, const Inventory *lists, const cha
 
 static void plan_targets(Task *task, const Retry *retry)
 {
-    const JmxBroker *broker = retry->sifts.items->grip.queue.broker;
+    const JmxBroker *broker = retry->takes.items->session.queue.broker;
     Strings shown = {0};
     FOR_EACH (const char *, origin, retry->origins)
         if (shown.count < ORIGINS_SHOWN)
@@ -270,10 +272,10 @@ static void plan_targets(Task *task, const Retry *retry)
     broker_plan_header_changes(task, broker);
 }
 
-static bool plan_queue(Task *task, Retry *retry, Sift *sift)
+static bool plan_queue(Task *task, Retry *retry, FilteredTake *take)
 {
-    const Destination *row = sift->grip.queue.row;
-    if (!choose(retry, sift) || !sift_plan(sift) || !find_origins(retry, sift))
+    const Destination *row = take->session.queue.row;
+    if (!choose(retry, take) || !filtered_take_plan(take) || !find_origins(retry, take))
         return false;
     if (!row->dlq_flag && !row->dlq_name)
         plan_note(task, TONE_WARNING, "no DLQ?",
@@ -284,9 +286,9 @@ static bool plan_queue(Task *task, Retry *retry, Sift *sift)
                            .command = arena_printf(task->arena,
                                                    "%s\nOpenWire send each to %s, in "
                                                    "the transaction that removes it",
-                                                   sift_command(sift),
+                                                   filtered_take_command(take),
                                                    retry->to ? retry->to : "its origin"),
-                           .run = run, .argument = sift});
+                           .run = run, .argument = take});
     return true;
 }
 
@@ -314,23 +316,23 @@ static bool plan(Task *task)
 {
     Retry *retry = task->state;
     if (request_has(task->request, FINISH_ROTATION))
-        return sifts_plan_finish(task, &retry->sifts);
-    SiftFilter filter = {NULL, UNKNOWN, retry->ids.count ? (Number)retry->ids.count : UNKNOWN,
+        return filtered_takes_plan_finish(task, &retry->takes);
+    TakeFilter filter = {NULL, UNKNOWN, retry->ids.count ? (Number)retry->ids.count : UNKNOWN,
                          .no_surplus = true, .sends = true};
-    if (!sifts_open(task, filter, &retry->sifts))
+    if (!filtered_takes_open(task, filter, &retry->takes))
         return false;
-    FOR_EACH (Sift, sift, retry->sifts)
-        if (!plan_queue(task, retry, sift))
+    FOR_EACH (FilteredTake, take, retry->takes)
+        if (!plan_queue(task, retry, take))
             return false;
     plan_targets(task, retry);
     say_what_goes(task, retry);
-    retry->taker = forward_taker(task, (Forwarding){task, .send = send_back});
+    retry->sink = forward_sink(task, (ForwardOps){task, .send = send_back});
     if (retry->to && !fit_batches_to(task, queue_address(task->arena, retry->to)))
         return false;
     FOR_EACH (const char *, origin, retry->origins)
         if (!retry->to && !fit_batches_to(task, *origin))
             return false;
-    sifts_plan_check(task, &retry->sifts);
+    filtered_takes_plan_check(task, &retry->takes);
     if (retry->ids.count)
         plan_step(task, (Step){"ids", "Check that every id was found", .run = find_every_id});
     return true;
@@ -339,16 +341,16 @@ static bool plan(Task *task)
 static void report(Task *task)
 {
     const Retry *retry = task->state;
-    sifts_report(task, &retry->sifts, "retried");
+    filtered_takes_report(task, &retry->takes, "retried");
     if (retry->cause || retry->origin || retry->ids.count ||
         request_has(task->request, FINISH_ROTATION))
         return;
-    FOR_EACH (const Sift, sift, retry->sifts) {
-        Number others = number_add(sift->before, -sift->sweep.taken - sift->left);
-        if (sift->finished && !sift->unseen && others > 0)
+    FOR_EACH (const FilteredTake, take, retry->takes) {
+        Number others = number_add(take->before, -take->matches.taken - take->left);
+        if (take->finished && !take->unseen && others > 0)
             report_note(task, TONE_WARNING, "not retried",
                         "%s in %s with no one %s to go back to%s",
-                        format_plural(task->arena, others, "message"), sift->grip.queue.name,
+                        format_plural(task->arena, others, "message"), take->session.queue.name,
                         retry->topics ? "queue or topic" : "queue",
                         retry->topics ? "" : "; a topic's need " TOPICS);
     }
@@ -385,12 +387,12 @@ static bool makes_no_copies(Task *task)
 
 static bool may_rotate(Task *task)
 {
-    return sifts_may_rotate(task, &((Retry *)task->state)->sifts);
+    return filtered_takes_may_rotate(task, &((Retry *)task->state)->takes);
 }
 
 static bool minds_unfinished(Task *task)
 {
-    return sifts_mind_unfinished(task, &((Retry *)task->state)->sifts);
+    return filtered_takes_mind_unfinished(task, &((Retry *)task->state)->takes);
 }
 
 static const Guard ROTATION = {ROTATION_GUARD, GUARD_PLAN, may_rotate, false};

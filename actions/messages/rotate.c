@@ -75,13 +75,13 @@ const char *rotation_finish_command(Task *task, const char *queue)
 
 /* A broker lets only one connection have a client id, and frees it when that connection ends. So
  * the id is a lock that nobody can leave behind. With it held, the mark is read again. */
-static bool lock_and_load(QueueGrip *grip, Rotation *rotation, const RotationMark **mark)
+static bool lock_and_load(QueueSession *session, Rotation *rotation, const RotationMark **mark)
 {
-    Task *task = grip->task;
-    const char *queue = grip->queue.name;
+    Task *task = session->task;
+    const char *queue = session->queue.name;
     const char *id = arena_printf(task->arena, "amqtop-rotation-%s", checksum_of(task, queue));
     if (!rotation->lock &&
-        !(rotation->lock = connector_open_as(task, grip->queue.broker->index, id)))
+        !(rotation->lock = connector_open_as(task, session->queue.broker->index, id)))
         return error_wrap(&task->error,
                           "another amqtop may be rotating %.200s now; let it end, and run this "
                           "again: %s",
@@ -94,10 +94,10 @@ static bool lock_and_load(QueueGrip *grip, Rotation *rotation, const RotationMar
     return true;
 }
 
-static bool remove_mark(QueueGrip *grip, const RotationMark *mark)
+static bool remove_mark(QueueSession *session, const RotationMark *mark)
 {
-    Task *task = grip->task;
-    const char *path = local_mark_path(task, grip->queue.name);
+    Task *task = session->task;
+    const char *path = local_mark_path(task, session->queue.name);
     if (path)
         unlink(path);
     const Bell *cancel = task->cancel; /* a mark that stays would raise a false finding */
@@ -109,28 +109,30 @@ static bool remove_mark(QueueGrip *grip, const RotationMark *mark)
 
 /* The settings */
 
-static bool set_attribute(QueueGrip *grip, const char *name, const char *value, JmxResult *result)
+static bool set_attribute(QueueSession *session, const char *name, const char *value,
+                          JmxResult *result)
 {
-    JmxChange change = {grip->queue.row->mbean, .attribute = name, .arguments = {&value, 1}};
-    return mbeans_change(grip->task, grip->queue.broker, &change, false, MBEAN_LIMIT, result);
+    JmxChange change = {session->queue.row->mbean, .attribute = name, .arguments = {&value, 1}};
+    return mbeans_change(session->task, session->queue.broker, &change, false, MBEAN_LIMIT, result);
 }
 
-static bool set_page_size(QueueGrip *grip, Number size, JmxResult *result)
+static bool set_page_size(QueueSession *session, Number size, JmxResult *result)
 {
-    return set_attribute(grip, "MaxPageSize", arena_printf(grip->task->arena, "%" PRId64, size),
-                         result);
+    return set_attribute(session, "MaxPageSize",
+                         arena_printf(session->task->arena, "%" PRId64, size), result);
 }
 
 /* Only a commit frees memory, so with flow control on, a message that is put back into a full queue
  * would wait for its own commit for ever. Small pages keep the queue under its limit, so that its
  * producers are not blocked once flow control is back. What is refused is taken out of `mark`. */
-static bool change_settings(QueueGrip *grip, RotationMark *mark, const RotationMark *earlier,
+static bool change_settings(QueueSession *session, RotationMark *mark, const RotationMark *earlier,
                             Rotation *rotation)
 {
     JmxResult flow = {.untouched = true}, page = {.untouched = true};
     bool changed =
-        (!mark->flow_control || set_attribute(grip, "ProducerFlowControl", "false", &flow)) &&
-        (!known(mark->page_size) || set_page_size(grip, paging_small_page(&grip->gauge), &page));
+        (!mark->flow_control || set_attribute(session, "ProducerFlowControl", "false", &flow)) &&
+        (!known(mark->page_size) ||
+         set_page_size(session, paging_small_page(&session->gauge), &page));
     rotation->began |= !flow.untouched || !page.untouched;
     if (flow.untouched)
         mark->flow_control = earlier && earlier->flow_control;
@@ -139,20 +141,20 @@ static bool change_settings(QueueGrip *grip, RotationMark *mark, const RotationM
     return changed;
 }
 
-static bool restore_settings(QueueGrip *grip, const RotationMark *mark)
+static bool restore_settings(QueueSession *session, const RotationMark *mark)
 {
-    bool page = !known(mark->page_size) || set_page_size(grip, mark->page_size, NULL);
-    return (!mark->flow_control || set_attribute(grip, "ProducerFlowControl", "true", NULL)) &&
+    bool page = !known(mark->page_size) || set_page_size(session, mark->page_size, NULL);
+    return (!mark->flow_control || set_attribute(session, "ProducerFlowControl", "true", NULL)) &&
            page;
 }
 
 /* The copy */
 
-static const char *copy_path(const QueueGrip *grip, Error *error)
+static const char *copy_path(const QueueSession *session, Error *error)
 {
-    Task *task = grip->task;
-    const char *name = arena_printf(task->arena, "rotate-%.40s-%s-%s-%d.jsonl", grip->queue.name,
-                                    checksum_of(task, grip->queue.name),
+    Task *task = session->task;
+    const char *name = arena_printf(task->arena, "rotate-%.40s-%s-%s-%d.jsonl", session->queue.name,
+                                    checksum_of(task, session->queue.name),
                                     output_stamp(task->arena, clock_wall()), getpid());
     return state_path(task->arena, task->pair->name, name, error);
 }
@@ -163,14 +165,15 @@ static void close_copy(void *writer)
     message_writer_free(writer);
 }
 
-static bool open_copy(QueueGrip *grip, Rotation *rotation)
+static bool open_copy(QueueSession *session, Rotation *rotation)
 {
-    Task *task = grip->task;
+    Task *task = session->task;
     if (rotation->writer)
         return true;
-    MessageOrigin origin = {task->request->action->name, task->pair->name, grip->queue.broker->name,
-                            .source = queue_address(task->arena, grip->queue.name)};
-    const char *path = copy_path(grip, &task->error);
+    MessageOrigin origin = {task->request->action->name, task->pair->name,
+                            session->queue.broker->name,
+                            .source = queue_address(task->arena, session->queue.name)};
+    const char *path = copy_path(session, &task->error);
     rotation->writer = path ? message_writer_open(path, &origin, &task->error) : NULL;
     if (!rotation->writer)
         return false;
@@ -182,12 +185,12 @@ static bool open_copy(QueueGrip *grip, Rotation *rotation)
 /* Moving */
 
 typedef struct {
-    QueueGrip *grip;
+    QueueSession *session;
     Rotation *rotation;
-    const Taker *sender;
-    Sweep others;     /* the messages that stay */
-    Number page_size; /* the usual one */
-    bool renames;     /* this batch */
+    const BatchSink *sender;
+    MatchConsumer others; /* the messages that stay */
+    Number page_size;     /* the usual one */
+    bool renames;         /* this batch */
 } Rotator;
 
 /* A producer's thread can hand a committed copy to the cursor before the broker has let go of the
@@ -196,11 +199,11 @@ typedef struct {
 static bool choose_ids(void *context)
 {
     Rotator *rotator = context;
-    QueueGrip *grip = rotator->grip;
-    if (!grip_measure(grip))
+    QueueSession *session = rotator->session;
+    if (!queue_session_refresh(session))
         return false;
-    const QueueGauge *gauge = &grip->gauge;
-    bool traffic = grip_arrivals(grip, grip->queue.row->enqueued) >
+    const QueueGauge *gauge = &session->gauge;
+    bool traffic = queue_session_arrivals(session, session->queue.row->enqueued) >
                    rotator->rotation->moved + rotator->others.taken;
     rotator->renames =
         traffic && (gauge->prioritized == YES ||
@@ -212,29 +215,29 @@ static bool choose_ids(void *context)
 static bool put_back(void *context, Arena *scratch, JmsMessage *message)
 {
     Rotator *rotator = context;
-    Task *task = rotator->grip->task;
+    Task *task = rotator->session->task;
     Deadline deadline = task_deadline(task, CONNECTOR_LIMIT);
     message->first_of_group = false;
     if (!rotator->renames)
-        return openwire_put_back(rotator->grip->client, message, deadline, &task->error);
+        return openwire_put_back(rotator->session->client, message, deadline, &task->error);
     rotator->rotation->renamed++;
     message->properties = properties_with_text(scratch, message->properties, ORIGINAL_ID_PROPERTY,
                                                jms_id_text(scratch, &message->id));
-    return openwire_send(rotator->grip->client, message, deadline, &task->error);
+    return openwire_send(rotator->session->client, message, deadline, &task->error);
 }
 
 static bool save_and_hold(void *context, JmsMessage *message)
 {
     Rotator *rotator = context;
-    return open_copy(rotator->grip, rotator->rotation) &&
-           message_writer_add(rotator->rotation->writer, message, &rotator->grip->task->error) &&
+    return open_copy(rotator->session, rotator->rotation) &&
+           message_writer_add(rotator->rotation->writer, message, &rotator->session->task->error) &&
            rotator->sender->add(rotator->sender->context, message);
 }
 
 static bool sync_and_send(void *context)
 {
     Rotator *rotator = context;
-    return message_writer_sync(rotator->rotation->writer, &rotator->grip->task->error) &&
+    return message_writer_sync(rotator->rotation->writer, &rotator->session->task->error) &&
            rotator->sender->seal(rotator->sender->context);
 }
 
@@ -246,20 +249,20 @@ static void end_batch(void *context, BatchFate fate)
 
 /* Once no more matches can be taken, they are put back with the rest: only a whole rotation leaves
  * the order as it was. `setback` is why they could not. */
-static bool move_all(Rotator *rotator, Sweep *matches, WallTime horizon, Error *setback)
+static bool move_all(Rotator *rotator, MatchConsumer *matches, WallTime horizon, Error *setback)
 {
-    Task *task = rotator->grip->task;
+    Task *task = rotator->session->task;
     const char *all = selector_arrived_by(task->arena, horizon);
     const char *rest = matches ? selector_and(task->arena, all,
                                               selector_complement(task->arena, matches->selector))
                                : NULL;
     for (bool moved = true; moved;) {
-        bool taking = matches && !setback->kind && !sweep_is_full(matches);
+        bool taking = matches && !setback->kind && !match_consumer_is_done(matches);
         Number others = rotator->others.taken, taken = taking ? matches->taken : 0;
         rotator->others.selector = taking ? rest : all;
-        if (!sweep_run(rotator->grip, &rotator->others))
+        if (!consume_matches(rotator->session, &rotator->others))
             return false;
-        if (taking && !sweep_run(rotator->grip, matches)) {
+        if (taking && !consume_matches(rotator->session, matches)) {
             if (task->error.kind == ERROR_CANCELLED || task->error.kind == ERROR_UNCERTAIN)
                 return false;
             *setback = task->error;
@@ -273,36 +276,37 @@ static bool move_all(Rotator *rotator, Sweep *matches, WallTime horizon, Error *
 /* Moving also ends when memory is full of messages that need no moving. A rotation that another run
  * began has no count to go by; there, a moved message at the head shows that the rest has passed.
  */
-static bool check_whole(QueueGrip *grip, WallTime horizon, bool resumed)
+static bool check_whole(QueueSession *session, WallTime horizon, bool resumed)
 {
-    Task *task = grip->task;
+    Task *task = session->task;
     Number newer = 0;
     const char *later = selector_complement(task->arena, selector_arrived_by(task->arena, horizon));
-    if (!grip_measure(grip) || (resumed && !grip_count(grip, later, 1, &newer)))
+    if (!queue_session_refresh(session) ||
+        (resumed && !queue_session_count(session, later, 1, &newer)))
         return false;
-    return !grip_bound_unseen(grip) || newer ||
+    return !queue_session_max_unpaged_old(session) || newer ||
            TASK_FAIL(task,
                      "the rotation of %.200s could not go on, since other messages fill its "
                      "memory; stop its consumers, or raise its memoryLimit",
-                     grip->queue.name);
+                     session->queue.name);
 }
 
 /* The limit on the number moved holds even if the broker's clock is set back. The mark stays until
  * both the order and the settings are as they were. */
-static bool rotate(QueueGrip *grip, Sweep *matches, WallTime horizon, const RotationMark *earlier,
-                   Rotation *rotation)
+static bool rotate(QueueSession *session, MatchConsumer *matches, WallTime horizon,
+                   const RotationMark *earlier, Rotation *rotation)
 {
-    Task *task = grip->task;
-    const QueueGauge *gauge = &grip->gauge;
+    Task *task = session->task;
+    const QueueGauge *gauge = &session->gauge;
     QueueGauge usual = *gauge;
     if (earlier) {
         usual.flow_control = earlier->flow_control ? YES : gauge->flow_control;
         usual.page_size = known(earlier->page_size) ? earlier->page_size : gauge->page_size;
     }
     bool small_pages = paging_can_block(&usual) || usual.page_size != gauge->page_size;
-    RotationMark mark = {mark_file(task, grip->queue.name),
-                         grip->queue.name,
-                         rotation_finish_command(task, grip->queue.name),
+    RotationMark mark = {mark_file(task, session->queue.name),
+                         session->queue.name,
+                         rotation_finish_command(task, session->queue.name),
                          task_operator(task),
                          horizon,
                          usual.flow_control == YES,
@@ -310,47 +314,50 @@ static bool rotate(QueueGrip *grip, Sweep *matches, WallTime horizon, const Rota
     if (!shared_state_set_rotation(task, &mark))
         return false;
 
-    Rotator rotator = {grip, rotation, .others = {.most = gauge->depth, .total = gauge->depth},
+    Rotator rotator = {session, rotation, .others = {.most = gauge->depth, .total = gauge->depth},
                        .page_size = usual.page_size};
-    rotator.sender = forward_taker(task, (Forwarding){&rotator, choose_ids, put_back});
-    Taker taker = {&rotator,  TRANSACTION_MESSAGES, TRANSACTION_BYTES, save_and_hold, sync_and_send,
-                   end_batch, .sends = true,        .puts_back = true};
-    rotator.others.taker = &taker;
+    rotator.sender = forward_sink(task, (ForwardOps){&rotator, choose_ids, put_back});
+    BatchSink sink = {&rotator,      TRANSACTION_MESSAGES, TRANSACTION_BYTES,
+                      save_and_hold, sync_and_send,        end_batch,
+                      .sends = true, .puts_back = true};
+    rotator.others.sink = &sink;
 
     Error setback = {0};
-    bool whole = change_settings(grip, &mark, earlier, rotation) &&
+    bool whole = change_settings(session, &mark, earlier, rotation) &&
                  move_all(&rotator, matches, horizon, &setback) &&
-                 check_whole(grip, horizon, earlier);
+                 check_whole(session, horizon, earlier);
     Error failure = whole ? setback : task->error;
     Number moved = rotator.others.taken;
     rotation->began |= moved || rotator.others.in_doubt;
     rotation->moved += moved;
-    Number arrived = moved ? MAX(grip_arrivals(grip, grip->early_mark) - moved, 0) : 0;
+    Number arrived =
+        moved ? MAX(queue_session_arrivals(session, session->early_mark) - moved, 0) : 0;
     rotation->overtook = earlier || !whole ? UNKNOWN : number_add(rotation->overtook, arrived);
 
     bool in_order = whole || (!earlier && !moved && !rotator.others.in_doubt);
-    bool restored = restore_settings(grip, &mark);
-    rotation->unfinished = !restored || !in_order || !remove_mark(grip, &mark);
+    bool restored = restore_settings(session, &mark);
+    rotation->unfinished = !restored || !in_order || !remove_mark(session, &mark);
     if (failure.kind && (restored || task->error.kind != ERROR_UNCERTAIN))
         task->error = failure;
     return !rotation->unfinished && !failure.kind;
 }
 
-static const char *lack_of_room(const QueueGrip *grip)
+static const char *lack_of_room(const QueueSession *session)
 {
-    Arena *arena = grip->task->arena;
-    const char *path = copy_path(grip, &(Error){0});
+    Arena *arena = session->task->arena;
+    const char *path = copy_path(session, &(Error){0});
     const char *folder = path ? path_parent(arena, path) : NULL;
     double room = folder ? figure_of(output_room(folder)) : 0;
-    double needed = figure_of(grip->gauge.depth) * (double)paging_bytes_each(&grip->gauge) * 4 / 3;
+    double needed =
+        figure_of(session->gauge.depth) * (double)paging_bytes_each(&session->gauge) * 4 / 3;
     return room < needed ? arena_printf(arena, "the copy of its messages needs about %s in %s",
                                         format_bytes(arena, needed), folder ? folder : "$HOME")
                          : NULL;
 }
 
-const char *rotation_obstacle(const QueueGrip *grip)
+const char *rotation_obstacle(const QueueSession *session)
 {
-    const QueueGauge *gauge = &grip->gauge;
+    const QueueGauge *gauge = &session->gauge;
     if (gauge->cursor_denied)
         return "the site's Jolokia policy denies cursorSize() (403); its owner can allow it";
     if (!known(gauge->unpaged) || !known(gauge->enqueued))
@@ -363,59 +370,59 @@ const char *rotation_obstacle(const QueueGrip *grip)
         return "its consumers would get messages out of order; stop them";
     if (gauge->broker_store_percent >= FULL_STORE_PERCENT)
         return "the store is full, and takes no message back; make room first";
-    return lack_of_room(grip);
+    return lack_of_room(session);
 }
 
-bool rotation_run(QueueGrip *grip, Sweep *matches, Rotation *rotation)
+bool rotation_run(QueueSession *session, MatchConsumer *matches, Rotation *rotation)
 {
     const RotationMark *other;
-    if (!lock_and_load(grip, rotation, &other) || !grip_measure(grip))
+    if (!lock_and_load(session, rotation, &other) || !queue_session_refresh(session))
         return false;
     if (other)
-        return TASK_FAIL(grip->task, "somebody has begun to rotate %.200s; run this again",
-                         grip->queue.name);
+        return TASK_FAIL(session->task, "somebody has begun to rotate %.200s; run this again",
+                         session->queue.name);
     WallTime horizon;
-    Number early_mark = grip->gauge.enqueued;
-    if (!grip_read_clock(grip, clock_wall(), &horizon))
+    Number early_mark = session->gauge.enqueued;
+    if (!queue_session_read_clock(session, clock_wall(), &horizon))
         return false;
     if (!known(horizon))
         return true;
     wait_for(-1, 0, deadline_in(TICK, NULL));
-    if (!grip_measure(grip))
+    if (!queue_session_refresh(session))
         return false;
-    grip->early_mark = early_mark;
-    grip->mark = grip->gauge.enqueued;
-    return rotate(grip, matches, horizon, NULL, rotation);
+    session->early_mark = early_mark;
+    session->mark = session->gauge.enqueued;
+    return rotate(session, matches, horizon, NULL, rotation);
 }
 
-bool rotation_finish(QueueGrip *grip, Sweep *matches, Rotation *rotation)
+bool rotation_finish(QueueSession *session, MatchConsumer *matches, Rotation *rotation)
 {
     const RotationMark *mark;
     rotation->unfinished = true;
-    if (!lock_and_load(grip, rotation, &mark) || !grip_measure(grip))
+    if (!lock_and_load(session, rotation, &mark) || !queue_session_refresh(session))
         return false;
     rotation->unfinished = mark != NULL;
     if (!mark)
         return true;
-    const char *obstacle = mark->queue ? rotation_obstacle(grip) : "its mark cannot be read";
-    return obstacle ? TASK_FAIL(grip->task, "the rotation of %.200s cannot be finished: %s",
-                                grip->queue.name, obstacle)
-                    : rotate(grip, matches, mark->horizon, mark, rotation);
+    const char *obstacle = mark->queue ? rotation_obstacle(session) : "its mark cannot be read";
+    return obstacle ? TASK_FAIL(session->task, "the rotation of %.200s cannot be finished: %s",
+                                session->queue.name, obstacle)
+                    : rotate(session, matches, mark->horizon, mark, rotation);
 }
 
-bool rotation_abandon(QueueGrip *grip, Rotation *rotation)
+bool rotation_abandon(QueueSession *session, Rotation *rotation)
 {
     const RotationMark *mark;
-    if (!lock_and_load(grip, rotation, &mark))
+    if (!lock_and_load(session, rotation, &mark))
         return false;
     if (!mark)
         return true;
     rotation->began = true;
-    if (!restore_settings(grip, mark) || !remove_mark(grip, mark))
+    if (!restore_settings(session, mark) || !remove_mark(session, mark))
         return false;
-    step_note(grip->task, TONE_WARNING,
+    step_note(session->task, TONE_WARNING,
               "The unfinished rotation is given up: its settings are back, and the order of %s "
               "stays as it is",
-              grip->queue.name);
-    return grip_measure(grip);
+              session->queue.name);
+    return queue_session_refresh(session);
 }

@@ -5,7 +5,7 @@
 #ifndef AMQTOP_ACTIONS_ROTATE_H
 #define AMQTOP_ACTIONS_ROTATE_H
 
-#include "actions/messages/sweep.h"
+#include "actions/messages/consume_matches.h"
 #include "probes/openwire/message_file.h"
 
 #define ROTATE "--rotate"
@@ -25,20 +25,20 @@ typedef struct {
 } Rotation;
 
 /* Why the queue cannot be rotated now, as a clause with its remedy; or NULL. */
-const char *rotation_obstacle(const QueueGrip *grip);
+const char *rotation_obstacle(const QueueSession *session);
 
 /* Goes on with `matches` as the queue rotates, and moves the grip's mark. */
-bool rotation_run(QueueGrip *grip, Sweep *matches, Rotation *rotation);
+bool rotation_run(QueueSession *session, MatchConsumer *matches, Rotation *rotation);
 
 /* The mark of the queue's unfinished rotation, by the latest look and until the next; or NULL. One
  * that amqtop 0.2.0 left on this machine counts too. */
 const RotationMark *rotation_unfinished(Task *task, const char *queue);
 
 /* Finishes that rotation, if there is one. `matches` may be NULL. */
-bool rotation_finish(QueueGrip *grip, Sweep *matches, Rotation *rotation);
+bool rotation_finish(QueueSession *session, MatchConsumer *matches, Rotation *rotation);
 
 /* Sets its settings back and removes its mark. The order stays as it is. */
-bool rotation_abandon(QueueGrip *grip, Rotation *rotation);
+bool rotation_abandon(QueueSession *session, Rotation *rotation);
 
 const char *rotation_finish_command(Task *task, const char *queue); /* after "amqtop " */
 

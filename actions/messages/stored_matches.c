@@ -67,12 +67,12 @@ static bool count_record(void *context, const KahaRecord *record, Error *error)
     return true;
 }
 
-static bool read_journals(QueueGrip *grip, Counter *counter)
+static bool read_journals(QueueSession *session, Counter *counter)
 {
-    Task *task = grip->task;
+    Task *task = session->task;
     if (task->now.snapshot->contested == YES)
         return TASK_FAIL(task, "two brokers have written to them");
-    const char *address = queue_address(task->arena, grip->queue.name);
+    const char *address = queue_address(task->arena, session->queue.name);
     Ledger *ledger = journals_scan_for(task, address, &task->error);
     if (!ledger)
         return false;
@@ -82,21 +82,21 @@ static bool read_journals(QueueGrip *grip, Counter *counter)
     return ledger_visit(ledger, address, count_record, counter, &gone, &task->error);
 }
 
-static bool count(QueueGrip *grip, Counter *counter)
+static bool count(QueueSession *session, Counter *counter)
 {
-    if (!grip_measure(grip))
+    if (!queue_session_refresh(session))
         return false;
-    Number dequeued = grip->gauge.dequeued;
+    Number dequeued = session->gauge.dequeued;
     for (size_t i = 0; i < READINGS; i++) {
-        if (!grip_measure(grip))
+        if (!queue_session_refresh(session))
             return false;
-        counter->readings[i] = (DepthReading){grip->gauge.depth, grip->gauge.stored_bytes, 0};
+        counter->readings[i] = (DepthReading){session->gauge.depth, session->gauge.stored_bytes, 0};
     }
-    if (grip->gauge.depth < 0)
-        return TASK_FAIL(grip->task, "the broker gives no depth to compare them with");
-    if (!read_journals(grip, counter) || !grip_measure(grip))
+    if (session->gauge.depth < 0)
+        return TASK_FAIL(session->task, "the broker gives no depth to compare them with");
+    if (!read_journals(session, counter) || !queue_session_refresh(session))
         return false;
-    bool consumed = grip->gauge.dequeued != dequeued;
+    bool consumed = session->gauge.dequeued != dequeued;
     for (const DepthReading *at = counter->readings; at < counter->readings + READINGS; at++) {
         Number explained =
             consumed ? counter->before_cutoff : MAX(at->persistent, counter->before_cutoff);
@@ -105,16 +105,16 @@ static bool count(QueueGrip *grip, Counter *counter)
     return true;
 }
 
-bool stored_matches_count(QueueGrip *grip, const char *selector, WallTime cutoff,
+bool stored_matches_count(QueueSession *session, const char *selector, WallTime cutoff,
                           StoredMatches *matches, Error *error)
 {
-    Task *task = grip->task;
+    Task *task = session->task;
     Counter counter = {selector ? selector_compile(task->arena, selector) : NULL, cutoff,
                        task->confirmed_at, .first_priority = -1, .matches = matches};
     *matches = (StoredMatches){0};
     Error before = task->error;
     step_status(task, "Counting the rest in the journals");
-    bool counted = count(grip, &counter);
+    bool counted = count(session, &counter);
     *error = task->error;
     task->error = before;
     return counted;

@@ -3,7 +3,7 @@
 #ifndef AMQTOP_ACTIONS_STORED_MATCHES_H
 #define AMQTOP_ACTIONS_STORED_MATCHES_H
 
-#include "actions/messages/grip.h"
+#include "actions/messages/queue_session.h"
 
 typedef struct {
     Number certain;        /* messages that match */
@@ -15,7 +15,7 @@ typedef struct {
 /* `selector` may be NULL. `cutoff` is the broker's time at the confirmation; what has arrived since
  * is no match. If false, `error` says why the journals cannot
  * be used; the task's error is left alone. */
-bool stored_matches_count(QueueGrip *grip, const char *selector, WallTime cutoff,
+bool stored_matches_count(QueueSession *session, const char *selector, WallTime cutoff,
                           StoredMatches *matches, Error *error);
 
 #endif

@@ -1,7 +1,7 @@
 /* One round of a sweep. It usually takes the matches with a consumer. Where a consumer would be
  * demand for a network bridge, a browser takes them. Where a consumer would get nothing, or would
  * have the broker page in too much, they are browsed and then removed by id through Jolokia. */
-#include "actions/messages/sweep.h"
+#include "actions/messages/consume_matches.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -21,8 +21,8 @@ enum {
 };
 
 typedef struct {
-    QueueGrip *grip;
-    Sweep *sweep;
+    QueueSession *session;
+    MatchConsumer *matches;
     Arena *arena;
     Number wanted;       /* in this round */
     Number count, bytes; /* of the batch */
@@ -32,16 +32,16 @@ typedef struct {
 
 static bool has_room(const Round *round)
 {
-    const Taker *taker = round->sweep->taker;
-    return round->count < MIN(round->wanted, taker->batch_messages) &&
-           round->bytes < taker->batch_bytes;
+    const BatchSink *sink = round->matches->sink;
+    return round->count < MIN(round->wanted, sink->batch_messages) &&
+           round->bytes < sink->batch_bytes;
 }
 
 /* Behind a virtual topic a message may still name the topic; it is this queue's all the same. */
 static bool add(Round *round, JmsMessage *message)
 {
-    const JmxQueue *queue = &round->grip->queue;
-    Task *task = round->grip->task;
+    const JmxQueue *queue = &round->session->queue;
+    Task *task = round->session->task;
     if (message->destination.kind == JMS_QUEUE &&
         !jms_check_name(message->destination.name, &task->error))
         return TASK_FAIL(task,
@@ -50,17 +50,17 @@ static bool add(Round *round, JmsMessage *message)
     message->destination = jms_queue(queue->name);
     round->count++;
     round->bytes += (Number)(message->body.length + message->properties.length);
-    return round->sweep->taker->add(round->sweep->taker->context, message);
+    return round->matches->sink->add(round->matches->sink->context, message);
 }
 
 static bool end_batch(Round *round, BatchFate fate)
 {
-    Sweep *sweep = round->sweep;
-    sweep->taker->end(sweep->taker->context, fate);
-    sweep->taken += fate == BATCH_GONE ? round->count : 0;
-    sweep->in_doubt += fate == BATCH_IN_DOUBT ? round->count : 0;
-    step_progress(round->grip->task, sweep->taken, sweep->total,
-                  sweep->taker->puts_back ? "messages put back" : "messages");
+    MatchConsumer *matches = round->matches;
+    matches->sink->end(matches->sink->context, fate);
+    matches->taken += fate == BATCH_GONE ? round->count : 0;
+    matches->in_doubt += fate == BATCH_IN_DOUBT ? round->count : 0;
+    step_progress(round->session->task, matches->taken, matches->total,
+                  matches->sink->puts_back ? "messages put back" : "messages");
     round->wanted -= round->count;
     round->count = round->bytes = 0;
     return fate == BATCH_GONE;
@@ -69,8 +69,8 @@ static bool end_batch(Round *round, BatchFate fate)
 /* Adds `message` and those that follow it at once, and acknowledges them. */
 static bool gather(Round *round, JmsMessage *message)
 {
-    Task *task = round->grip->task;
-    OpenWire *client = round->grip->client;
+    Task *task = round->session->task;
+    OpenWire *client = round->session->client;
     Arena *ids = NULL;
     JmsId last = {0};
     ReceiveResult result = RECEIVE_MESSAGE;
@@ -96,11 +96,11 @@ static bool gather(Round *round, JmsMessage *message)
 
 static bool take_batch(Round *round, JmsMessage *first)
 {
-    Task *task = round->grip->task;
-    OpenWire *client = round->grip->client;
-    const Taker *taker = round->sweep->taker;
+    Task *task = round->session->task;
+    OpenWire *client = round->session->client;
+    const BatchSink *sink = round->matches->sink;
     openwire_begin(client);
-    if (!gather(round, first) || !taker->seal(taker->context)) {
+    if (!gather(round, first) || !sink->seal(sink->context)) {
         openwire_rollback(client, deadline_in(CONNECTOR_LIMIT, NULL), &(Error){0});
         return end_batch(round, BATCH_STAYED);
     }
@@ -111,11 +111,11 @@ static bool take_batch(Round *round, JmsMessage *first)
 
 static bool take_batches(Round *round)
 {
-    Task *task = round->grip->task;
+    Task *task = round->session->task;
     JmsMessage first;
     for (Millis wait = FIRST_WAIT; round->wanted > 0; wait = NEXT_BATCH_WAIT) {
-        ReceiveResult result =
-            openwire_receive(round->grip->client, &first, task_deadline(task, wait), &task->error);
+        ReceiveResult result = openwire_receive(round->session->client, &first,
+                                                task_deadline(task, wait), &task->error);
         if (result != RECEIVE_MESSAGE)
             return result != RECEIVE_FAILED;
         if (!take_batch(round, &first))
@@ -128,27 +128,27 @@ static bool take_batches(Round *round)
  * the Java client's default of 1,000. */
 static int prefetch_for(const Round *round)
 {
-    const QueueGauge *gauge = &round->grip->gauge;
-    const Taker *taker = round->sweep->taker;
+    const QueueGauge *gauge = &round->session->gauge;
+    const BatchSink *sink = round->matches->sink;
     Number bytes = MAX(gauge->stored_bytes, gauge->memory_bytes);
     Number each = gauge->depth > 0 && bytes > 0 ? bytes / gauge->depth + 1 : 1;
-    Number batch = MIN(taker->batch_messages, taker->batch_bytes / each);
+    Number batch = MIN(sink->batch_messages, sink->batch_bytes / each);
     return (int)MIN(2 * batch, round->wanted) | 1;
 }
 
 static bool consume(Round *round, const char *selector)
 {
-    QueueGrip *grip = round->grip;
-    Task *task = grip->task;
-    bool taken =
-        (grip->bridge                     ? openwire_consume_as_browser
-         : round->sweep->taker->puts_back ? openwire_borrow
-                                          : openwire_consume)(
-            grip->client, grip->queue.name, selector_and(round->arena, selector, grip->fence),
-            prefetch_for(round), task_deadline(task, CONNECTOR_LIMIT), &task->error) &&
-        take_batches(round);
+    QueueSession *session = round->session;
+    Task *task = session->task;
+    bool taken = (session->bridge                   ? openwire_consume_as_browser
+                  : round->matches->sink->puts_back ? openwire_borrow
+                                                    : openwire_consume)(
+                     session->client, session->queue.name,
+                     selector_and(round->arena, selector, session->fence), prefetch_for(round),
+                     task_deadline(task, CONNECTOR_LIMIT), &task->error) &&
+                 take_batches(round);
     Error ignored;
-    return openwire_stop(grip->client, deadline_in(CONNECTOR_LIMIT, NULL),
+    return openwire_stop(session->client, deadline_in(CONNECTOR_LIMIT, NULL),
                          taken ? &task->error : &ignored) &&
            taken;
 }
@@ -164,15 +164,15 @@ static bool pick(void *context, JmsMessage *message)
 static const char *picked(const Round *round)
 {
     return selector_and(round->arena, selector_in(round->arena, "JMSMessageID", round->ids),
-                        round->sweep->selector);
+                        round->matches->selector);
 }
 
 /* A match that was delivered and not wanted would go back to the head of the queue, and count as
  * redelivered if the connection broke. */
 static bool consume_picked(Round *round)
 {
-    if (!grip_browse(round->grip, round->sweep->selector, MIN(round->wanted, PICK_MOST), pick,
-                     round))
+    if (!queue_session_browse(round->session, round->matches->selector,
+                              MIN(round->wanted, PICK_MOST), pick, round))
         return false;
     round->wanted = (Number)round->ids.count;
     return !round->wanted || consume(round, picked(round));
@@ -189,47 +189,49 @@ static bool pick_and_add(void *context, JmsMessage *message)
 /* Fewer are removed if a consumer has acknowledged some meanwhile. */
 static bool remove_picked(Round *round)
 {
-    QueueGrip *grip = round->grip;
-    const Taker *taker = round->sweep->taker;
-    bool browsed = grip_browse(grip, round->sweep->selector, MIN(round->wanted, PICK_MOST),
-                               pick_and_add, round) &&
+    QueueSession *session = round->session;
+    const BatchSink *sink = round->matches->sink;
+    bool browsed = queue_session_browse(session, round->matches->selector,
+                                        MIN(round->wanted, PICK_MOST), pick_and_add, round) &&
                    !round->failed;
     if (!round->count)
         return browsed;
-    if (!browsed || !taker->seal(taker->context))
+    if (!browsed || !sink->seal(sink->context))
         return end_batch(round, BATCH_STAYED);
     const char *arguments[] = {picked(round), arena_printf(round->arena, "%" PRId64, round->count)};
-    JmxChange change = {grip->queue.row->mbean, REMOVE_MATCHING,
+    JmxChange change = {session->queue.row->mbean, REMOVE_MATCHING,
                         .arguments = {arguments, COUNT_OF(arguments)}};
     JmxResult result;
-    if (!mbeans_change(grip->task, grip->queue.broker, &change, false, COMMIT_LIMIT, &result))
+    if (!mbeans_change(session->task, session->queue.broker, &change, false, COMMIT_LIMIT, &result))
         return end_batch(round, result.untouched ? BATCH_STAYED : BATCH_IN_DOUBT);
     Number removed = known(result.count) ? result.count : round->count;
-    round->sweep->consumed += round->count - removed;
+    round->matches->consumed += round->count - removed;
     round->count = removed;
     return end_batch(round, BATCH_GONE);
 }
 
-bool sweep_take(QueueGrip *grip, Sweep *sweep, bool blind)
+bool take_round(QueueSession *session, MatchConsumer *matches, bool blind)
 {
-    bool paused = grip->gauge.paused == YES;
-    if (paused && sweep->taker->sends)
-        return TASK_FAIL(grip->task, "%.200s has been paused, so it gives out nothing; resume it",
-                         grip->queue.name);
+    bool paused = session->gauge.paused == YES;
+    if (paused && matches->sink->sends)
+        return TASK_FAIL(session->task,
+                         "%.200s has been paused, so it gives out nothing; resume it",
+                         session->queue.name);
     /* A browser is also shown what a consumer holds, and that must not be sent on as well. */
-    if (grip->bridge && sweep->taker->sends && grip->gauge.consumers != 0)
+    if (session->bridge && matches->sink->sends && session->gauge.consumers != 0)
         return true;
     bool by_id =
-        paused || (sweep->partial && !sweep->taker->sends && grip->may_fill == YES &&
-                   grip->gauge.consumers == 0 && paging_for_consumer_can_block(&grip->gauge));
-    Round round = {grip, sweep, arena_new(),
-                   .wanted = known(sweep->most) ? sweep->most - sweep->taken : INT64_MAX};
+        paused || (matches->partial && !matches->sink->sends && session->may_fill == YES &&
+                   session->gauge.consumers == 0 && paging_for_consumer_can_block(&session->gauge));
+    Round round = {session, matches, arena_new(),
+                   .wanted = known(matches->most) ? matches->most - matches->taken : INT64_MAX};
     /* If a consumer's selector throws, Queue.doDispatch() drops the page that it was dispatching,
      * and no consumer gets those messages until a restart. A browser's does no such harm. */
-    bool by_picks = (sweep->surplus && !blind) || selector_may_throw(round.arena, sweep->selector);
+    bool by_picks =
+        (matches->surplus && !blind) || selector_may_throw(round.arena, matches->selector);
     bool taken = by_id      ? remove_picked(&round)
                  : by_picks ? consume_picked(&round)
-                            : consume(&round, sweep->selector);
+                            : consume(&round, matches->selector);
     arena_free(round.arena);
     return taken;
 }

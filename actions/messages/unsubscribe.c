@@ -81,9 +81,9 @@ static bool plan_removal(Task *task, Unsubscribe *all, Removal *removal)
         return false;
     FOR_EACH (Ledger *, ledger, ledgers)
         if (scan_tenant(ledger_result(*ledger), removal->name))
-            reclaim_forecast(task, &all->reclaim, *ledger, (Emptying){.tenant = removal->name});
+            journal_gc_forecast(task, &all->gc, *ledger, (Emptying){.tenant = removal->name});
     if (!removal->scans)
-        reclaim_forecast(task, &all->reclaim, NULL, (Emptying){.tenant = removal->name});
+        journal_gc_forecast(task, &all->gc, NULL, (Emptying){.tenant = removal->name});
     plan_step(task,
               (Step){arena_printf(arena, "save %s", removal->name),
                      arena_printf(arena,
@@ -106,7 +106,7 @@ static bool plan(Task *task)
     FOR_EACH (Removal, removal, all->removals)
         if (!plan_removal(task, all, removal))
             return false;
-    reclaim_plan(task, &all->reclaim, all->broker);
+    journal_gc_plan(task, &all->gc, all->broker);
     return true;
 }
 
@@ -170,7 +170,7 @@ static void report(Task *task)
     const Backup *only = all->removals.count == 1 ? &all->removals.items->backup : NULL;
     json_put_number(&task->json, "saved", saved);
     json_put_text(&task->json, "backup", only && only->writer ? only->path : NULL);
-    reclaim_report(task, &all->reclaim);
+    journal_gc_report(task, &all->gc);
 }
 
 const Action ACTION_UNSUBSCRIBE = {

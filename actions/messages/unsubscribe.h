@@ -5,7 +5,7 @@
 #include "actions/common/journals.h"
 #include "actions/common/selector_match.h"
 #include "actions/messages/backup.h"
-#include "actions/messages/reclaim.h"
+#include "actions/messages/journal_gc.h"
 #include "probes/kahadb/durable_backlog.h"
 
 /* One subscription that is to be removed. */
@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     const JmxBroker *broker;
     ARRAY(Removal) removals;
-    Reclaim reclaim;
+    JournalGc gc;
     bool changed; /* a subscription has been removed */
 } Unsubscribe;
 

@@ -22,7 +22,7 @@ static RestoreEvidence observe(Random *random, Number sent, Number kept, bool jo
 
 static Seen judge(RestoreEvidence evidence)
 {
-    return restore_judge(test_arena(), &evidence, NOW).arrived;
+    return restore_verdict(test_arena(), &evidence, NOW).arrived;
 }
 
 static void the_journal_decides_whatever_other_clients_do(void **state)

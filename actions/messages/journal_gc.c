@@ -1,4 +1,4 @@
-#include "actions/messages/reclaim.h"
+#include "actions/messages/journal_gc.h"
 
 #include "probes/base/format.h"
 #include "probes/model/names.h"
@@ -33,26 +33,26 @@ static bool is_quick_to_scan(Task *task, const char *tenant)
     return false;
 }
 
-void reclaim_forecast(Task *task, Reclaim *reclaim, Ledger *ledger, Emptying emptying)
+void journal_gc_forecast(Task *task, JournalGc *gc, Ledger *ledger, Emptying emptying)
 {
     if (!ledger && !is_quick_to_scan(task, emptying.tenant))
         return;
     JournalsForecast *forecast = journals_plan_forecast(task, ledger, emptying);
     if (forecast)
-        *ARRAY_PUSH(task->arena, reclaim->forecasts) = forecast;
+        *ARRAY_PUSH(task->arena, gc->forecasts) = forecast;
 }
 
-static JmxChange clean_up_of(const Reclaim *reclaim)
+static JmxChange clean_up_of(const JournalGc *gc)
 {
-    return (JmxChange){reclaim->broker->pulse->mbean, .operation = "gc()"};
+    return (JmxChange){gc->broker->pulse->mbean, .operation = "gc()"};
 }
 
 static bool clean_up(Task *task, void *argument)
 {
-    const Reclaim *reclaim = argument;
-    JmxChange change = clean_up_of(reclaim);
+    const JournalGc *gc = argument;
+    JmxChange change = clean_up_of(gc);
     for (int round = 0; round < ROUNDS; round++)
-        if (!mbeans_change(task, reclaim->broker, &change, false, MBEAN_LIMIT, NULL)) {
+        if (!mbeans_change(task, gc->broker, &change, false, MBEAN_LIMIT, NULL)) {
             step_note(task, TONE_WARNING, "The files go at its own next clean-up: %s",
                       task->error.text);
             break;
@@ -61,19 +61,19 @@ static bool clean_up(Task *task, void *argument)
     return true;
 }
 
-void reclaim_plan(Task *task, Reclaim *reclaim, const JmxBroker *broker)
+void journal_gc_plan(Task *task, JournalGc *gc, const JmxBroker *broker)
 {
-    reclaim->broker = broker;
-    JmxChange change = clean_up_of(reclaim);
-    if (reclaim->forecasts.count && task->now.snapshot->contested != YES)
+    gc->broker = broker;
+    JmxChange change = clean_up_of(gc);
+    if (gc->forecasts.count && task->now.snapshot->contested != YES)
         plan_step(task,
                   (Step){"clean-up", "Have the broker delete the freed journal files",
                          .command = arena_printf(task->arena, "%s, %d times",
                                                  jolokia_describe(task->arena, &change), ROUNDS),
-                         .run = clean_up, .argument = reclaim});
+                         .run = clean_up, .argument = gc});
 }
 
-void reclaim_report(Task *task, const Reclaim *reclaim)
+void journal_gc_report(Task *task, const JournalGc *gc)
 {
-    journals_report_forecasts(task, reclaim->forecasts.items, reclaim->forecasts.count);
+    journals_report_forecasts(task, gc->forecasts.items, gc->forecasts.count);
 }

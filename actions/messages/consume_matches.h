@@ -4,10 +4,10 @@
  * messages waits unwanted. But each new browser makes it page in one more, and shows whether a
  * match is there. So a sweep browses until it sees one, consumes until none comes, and starts over.
  * What does not match is never delivered. Whatever gives false sets the task's error. */
-#ifndef AMQTOP_ACTIONS_SWEEP_H
-#define AMQTOP_ACTIONS_SWEEP_H
+#ifndef AMQTOP_ACTIONS_MESSAGES_CONSUME_MATCHES_H
+#define AMQTOP_ACTIONS_MESSAGES_CONSUME_MATCHES_H
 
-#include "actions/messages/grip.h"
+#include "actions/messages/queue_session.h"
 
 typedef enum { BATCH_GONE, BATCH_STAYED, BATCH_IN_DOUBT } BatchFate;
 
@@ -20,11 +20,11 @@ typedef struct {
     void (*end)(void *context, BatchFate fate); /* of every batch that was begun */
     bool sends;     /* in that transaction, which a paused queue lacks */
     bool puts_back; /* into the same queue */
-} Taker;
+} BatchSink;
 
 typedef struct {
     const char *selector;
-    const Taker *taker;
+    const BatchSink *sink;
     Number most;  /* or UNKNOWN */
     bool surplus; /* more than `most` may match */
     bool partial; /* messages stay, so the queue must end within its memory limit */
@@ -32,13 +32,13 @@ typedef struct {
     Number taken, in_doubt;
     bool read_failed; /* it failed while it looked for matches, not while it took some */
     Number consumed;  /* saved, and then consumed by somebody else before their removal */
-} Sweep;
+} MatchConsumer;
 
-bool sweep_run(QueueGrip *grip, Sweep *sweep);
-bool sweep_is_full(const Sweep *sweep);
+bool consume_matches(QueueSession *session, MatchConsumer *matches);
+bool match_consumer_is_done(const MatchConsumer *matches);
 
 /* One round of a sweep: takes what the broker gives now, which may be nothing. With `blind`, some
  * matches are known to be out of reach. */
-bool sweep_take(QueueGrip *grip, Sweep *sweep, bool blind);
+bool take_round(QueueSession *session, MatchConsumer *matches, bool blind);
 
 #endif

@@ -1,7 +1,7 @@
 /* All the messages of one queue that match, and were there at the confirmation: what `purge` and
  * `retry` share. Whatever gives false sets the task's error. */
-#ifndef AMQTOP_ACTIONS_SIFT_H
-#define AMQTOP_ACTIONS_SIFT_H
+#ifndef AMQTOP_ACTIONS_MESSAGES_FILTERED_TAKE_H
+#define AMQTOP_ACTIONS_MESSAGES_FILTERED_TAKE_H
 
 #include "actions/messages/rotate.h"
 
@@ -23,17 +23,17 @@ typedef struct {
     bool no_surplus;      /* no more than `most` can match */
     bool sends;           /* the matches are sent on, not only saved */
     const char *implied;  /* a selector that every match also meets, for the journals; or NULL */
-} SiftFilter;
+} TakeFilter;
 
 typedef struct {
-    QueueGrip grip;
-    SiftFilter filter;
+    QueueSession session;
+    TakeFilter filter;
     const char *resend_obstacle; /* why the broker's configuration forbids a rotation; or NULL */
     Number before;               /* the depth when its step began; UNKNOWN until then */
     Number in_flight; /* then, if the way of taking messages does not spare those; else 0 */
     bool was_full;    /* then */
     WallTime cutoff;  /* the confirmation, by the broker's clock */
-    Sweep sweep;
+    MatchConsumer matches;
     Rotation rotation;
 
     bool finished;       /* its step is, so these are known: */
@@ -44,39 +44,40 @@ typedef struct {
     const char *doubt;   /* why those two differ, as a clause */
     bool mixed_priorities;
     bool full; /* the queue is at its memory limit, and so blocks its producers */
-} Sift;
+} FilteredTake;
 
 /* One for each operand, with one connection for all. */
-typedef ARRAY(Sift) Sifts;
+typedef ARRAY(FilteredTake) FilteredTakes;
 
-bool sifts_parse(Task *task); /* checks ROTATION_OPTIONS */
-bool sifts_open(Task *task, SiftFilter filter, Sifts *sifts);
+bool filtered_takes_parse(Task *task); /* checks ROTATION_OPTIONS */
+bool filtered_takes_open(Task *task, TakeFilter filter, FilteredTakes *takes);
 
 /* Says what the queue holds, and what may happen to the messages that stay. */
-bool sift_plan(Sift *sift);
-const char *sift_command(const Sift *sift); /* how it finds and takes them, for a step */
+bool filtered_take_plan(FilteredTake *take);
+const char *
+filtered_take_command(const FilteredTake *take); /* how it finds and takes them, for a step */
 
 /* The whole plan for FINISH_ROTATION. */
-bool sifts_plan_finish(Task *task, Sifts *sifts);
+bool filtered_takes_plan_finish(Task *task, FilteredTakes *takes);
 
 /* The tests of two guards of the kind GUARD_PLAN. The second is overridable, and overriding it
  * gives the unfinished rotation up. */
-bool sifts_may_rotate(Task *task, const Sifts *sifts);
-bool sifts_mind_unfinished(Task *task, const Sifts *sifts);
+bool filtered_takes_may_rotate(Task *task, const FilteredTakes *takes);
+bool filtered_takes_mind_unfinished(Task *task, const FilteredTakes *takes);
 
 /* True even if it had to leave some, so that other queues get their turn. */
-bool sift_run(Sift *sift, const Taker *taker);
+bool filtered_take_run(FilteredTake *take, const BatchSink *sink);
 
 /* Why `--rotate` would not reach the matches that are left, as a clause; or NULL. */
-const char *sift_rotation_obstacle(const Sift *sift);
+const char *filtered_take_rotation_obstacle(const FilteredTake *take);
 
 /* The last step: it fails if any match is, or may be, left. */
-void sifts_plan_check(Task *task, Sifts *sifts);
+void filtered_takes_plan_check(Task *task, FilteredTakes *takes);
 
 /* After a failure: a denial before any change is a refusal. Always false. */
-bool sifts_fail(Task *task, const Sifts *sifts);
+bool filtered_takes_fail(Task *task, const FilteredTakes *takes);
 
 /* Before and after, and the JSON. `verb` is "removed", and names the key too. */
-void sifts_report(Task *task, const Sifts *sifts, const char *verb);
+void filtered_takes_report(Task *task, const FilteredTakes *takes, const char *verb);
 
 #endif

@@ -1,6 +1,6 @@
 /* Looks at one queue, and changes nothing. Whatever gives false sets the task's error. */
-#ifndef AMQTOP_ACTIONS_GRIP_H
-#define AMQTOP_ACTIONS_GRIP_H
+#ifndef AMQTOP_ACTIONS_MESSAGES_QUEUE_SESSION_H
+#define AMQTOP_ACTIONS_MESSAGES_QUEUE_SESSION_H
 
 #include "actions/common/mbeans.h"
 #include "probes/openwire/client.h"
@@ -21,30 +21,31 @@ typedef struct {
     /* Its count of enqueued messages shortly before and after the instant from which they are
      * newcomers. */
     Number early_mark, mark;
-} QueueGrip;
+} QueueSession;
 
 /* Reads the gauge again, and what follows goes by it. */
-bool grip_measure(QueueGrip *grip);
-Number grip_arrivals(const QueueGrip *grip, Number mark); /* since then; 0 if not known */
-Number grip_unpaged(const QueueGrip *grip);               /* at most; or UNKNOWN */
+bool queue_session_refresh(QueueSession *session);
+Number queue_session_arrivals(const QueueSession *session,
+                              Number mark);                /* since then; 0 if not known */
+Number queue_session_unpaged(const QueueSession *session); /* at most; or UNKNOWN */
 
 /* How many messages from before the mark have yet to be paged in, if the queue keeps the order of
  * arrival; or UNKNOWN. */
-Number grip_unseen(const QueueGrip *grip);
+Number queue_session_unpaged_old(const QueueSession *session);
 
 /* The same, and at most, in whatever order it pages. */
-Number grip_bound_unseen(const QueueGrip *grip);
+Number queue_session_max_unpaged_old(const QueueSession *session);
 
 /* Visits the live matches that are paged in, in flight or not, until `visit` gives false or a
  * policy's cap is reached. The broker first pages in one more page. If `visit` stops at `most`
  * messages, and that is within the window, the broker sends no others. */
-enum { GRIP_BROWSE_WINDOW = 200 };
-typedef bool GripVisitor(void *context, JmsMessage *message);
-bool grip_browse(QueueGrip *grip, const char *selector, Number most, GripVisitor *visit,
-                 void *context);
-bool grip_count(QueueGrip *grip, const char *selector, Number most, Number *count);
+enum { BROWSE_WINDOW = 200 };
+typedef bool BrowseVisitor(void *context, JmsMessage *message);
+bool queue_session_browse(QueueSession *session, const char *selector, Number most,
+                          BrowseVisitor *visit, void *context);
+bool queue_session_count(QueueSession *session, const char *selector, Number most, Number *count);
 
 /* What the broker's clock read when ours read `ours`; UNKNOWN if it stamps no message. */
-bool grip_read_clock(QueueGrip *grip, WallTime ours, WallTime *theirs);
+bool queue_session_read_clock(QueueSession *session, WallTime ours, WallTime *theirs);
 
 #endif

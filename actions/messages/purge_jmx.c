@@ -1,15 +1,15 @@
-#include "actions/messages/purge_outright.h"
+#include "actions/messages/purge_jmx.h"
 
 #include "probes/base/format.h"
 
 enum { LIMIT_PER_MESSAGE = 20 }; /* milliseconds; a store on NFS can be that slow */
 
-static JmxChange purge_of(const Outright *purge)
+static JmxChange purge_of(const JmxPurge *purge)
 {
     return (JmxChange){purge->queue.row->mbean, .operation = "purge()"};
 }
 
-static bool verify(Task *task, Outright *purge, const QueueGauge *before)
+static bool verify(Task *task, JmxPurge *purge, const QueueGauge *before)
 {
     QueueGauge after;
     if (!mbeans_queue_stats(task, &purge->queue, GAUGE_PLAIN, &after))
@@ -30,7 +30,7 @@ static bool verify(Task *task, Outright *purge, const QueueGauge *before)
 
 static bool run(Task *task, void *argument)
 {
-    Outright *purge = argument;
+    JmxPurge *purge = argument;
     QueueGauge before;
     if (!mbeans_queue_stats(task, &purge->queue, GAUGE_PLAIN, &before)) {
         task->changed_nothing = purge->first;
@@ -45,11 +45,11 @@ static bool run(Task *task, void *argument)
     return done && verify(task, purge, &before);
 }
 
-bool outright_plan(Task *task, const JmxBroker *broker, Outrights *purges)
+bool purge_jmx_plan(Task *task, const JmxBroker *broker, JmxPurges *purges)
 {
     FOR_EACH (const Operand, operand, task->request->operands) {
-        Outright *purge = ARRAY_PUSH(task->arena, *purges);
-        *purge = (Outright){.first = purges->count == 1, .before = UNKNOWN};
+        JmxPurge *purge = ARRAY_PUSH(task->arena, *purges);
+        *purge = (JmxPurge){.first = purges->count == 1, .before = UNKNOWN};
         if (!mbeans_open_queue(task, broker, operand->name, &purge->queue))
             return false;
         mbeans_plan_queue(task, &purge->queue);
@@ -57,7 +57,7 @@ bool outright_plan(Task *task, const JmxBroker *broker, Outrights *purges)
     plan_note(task, TONE_CRITICAL, "lost",
               "every message, for good: those in flight to a consumer "
               "and those that arrive until it runs too. Producers wait meanwhile");
-    FOR_EACH (Outright, purge, *purges) {
+    FOR_EACH (JmxPurge, purge, *purges) {
         JmxChange change = purge_of(purge);
         plan_step(task, (Step){arena_printf(task->arena, "purge %s", purge->queue.name),
                                arena_printf(task->arena, "Purge %s", purge->queue.name),
@@ -67,11 +67,11 @@ bool outright_plan(Task *task, const JmxBroker *broker, Outrights *purges)
     return true;
 }
 
-void outright_report(Task *task, const Outrights *purges)
+void purge_jmx_report(Task *task, const JmxPurges *purges)
 {
     Number removed = 0;
     json_begin_array(&task->json, "queues");
-    FOR_EACH (const Outright, purge, *purges) {
+    FOR_EACH (const JmxPurge, purge, *purges) {
         json_begin_object(&task->json, NULL);
         mbeans_report_queue(task, purge->queue.name, purge->before, purge->removed, "removed");
         json_end_object(&task->json);

@@ -1,7 +1,7 @@
 /* `purge --no-backup`: the broker's own purge, through the queue's MBean. That reaches no other
  * queue, whatever the name holds. */
-#ifndef AMQTOP_ACTIONS_PURGE_OUTRIGHT_H
-#define AMQTOP_ACTIONS_PURGE_OUTRIGHT_H
+#ifndef AMQTOP_ACTIONS_MESSAGES_PURGE_JMX_H
+#define AMQTOP_ACTIONS_MESSAGES_PURGE_JMX_H
 
 #include "actions/common/mbeans.h"
 
@@ -9,12 +9,12 @@ typedef struct {
     JmxQueue queue;
     bool first;
     Number before, removed; /* or UNKNOWN */
-} Outright;
+} JmxPurge;
 
-typedef ARRAY(Outright) Outrights;
+typedef ARRAY(JmxPurge) JmxPurges;
 
 /* Adds a step for each operand. If false it sets the task's error. */
-bool outright_plan(Task *task, const JmxBroker *broker, Outrights *purges);
-void outright_report(Task *task, const Outrights *purges);
+bool purge_jmx_plan(Task *task, const JmxBroker *broker, JmxPurges *purges);
+void purge_jmx_report(Task *task, const JmxPurges *purges);
 
 #endif

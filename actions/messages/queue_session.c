@@ -1,4 +1,4 @@
-#include "actions/messages/grip.h"
+#include "actions/messages/queue_session.h"
 
 #include <sys/param.h>
 
@@ -6,52 +6,52 @@
 #include "actions/common/selector.h"
 #include "actions/common/selector_match.h"
 
-bool grip_measure(QueueGrip *grip)
+bool queue_session_refresh(QueueSession *session)
 {
     /* A denial is final, so it is asked for only once. */
-    bool denied = grip->gauge.cursor_denied;
-    if (!mbeans_queue_stats(grip->task, &grip->queue, denied ? GAUGE_PLAIN : GAUGE_CURSOR,
-                            &grip->gauge))
+    bool denied = session->gauge.cursor_denied;
+    if (!mbeans_queue_stats(session->task, &session->queue, denied ? GAUGE_PLAIN : GAUGE_CURSOR,
+                            &session->gauge))
         return false;
-    grip->gauge.cursor_denied |= denied;
+    session->gauge.cursor_denied |= denied;
     return true;
 }
 
-Number grip_arrivals(const QueueGrip *grip, Number mark)
+Number queue_session_arrivals(const QueueSession *session, Number mark)
 {
-    return known(mark) && grip->gauge.enqueued > mark ? grip->gauge.enqueued - mark : 0;
+    return known(mark) && session->gauge.enqueued > mark ? session->gauge.enqueued - mark : 0;
 }
 
-Number grip_unpaged(const QueueGrip *grip)
+Number queue_session_unpaged(const QueueSession *session)
 {
-    const QueueGauge *gauge = &grip->gauge;
+    const QueueGauge *gauge = &session->gauge;
     if (known(gauge->unpaged))
         return gauge->unpaged;
     return gauge->in_flight > 0 ? number_add(gauge->depth, -gauge->in_flight) : gauge->depth;
 }
 
-static Number beyond_arrivals(const QueueGrip *grip, Number mark, Number count)
+static Number beyond_arrivals(const QueueSession *session, Number mark, Number count)
 {
-    Number arrivals = grip_arrivals(grip, mark);
+    Number arrivals = queue_session_arrivals(session, mark);
     return !known(count) ? UNKNOWN : count > arrivals ? count - arrivals : 0;
 }
 
-Number grip_unseen(const QueueGrip *grip)
+Number queue_session_unpaged_old(const QueueSession *session)
 {
-    return beyond_arrivals(grip, grip->mark, grip_unpaged(grip));
+    return beyond_arrivals(session, session->mark, queue_session_unpaged(session));
 }
 
 /* Newcomers overtake by priority, and where persistent and other messages take turns, which no
  * figure of the broker's rules out. The second matters only if paging has stopped for want of
  * memory; the first also ends the paging, as a burst of urgent messages takes every page. */
-Number grip_bound_unseen(const QueueGrip *grip)
+Number queue_session_max_unpaged_old(const QueueSession *session)
 {
-    const QueueGauge *gauge = &grip->gauge;
-    Number unseen = grip_unseen(grip);
+    const QueueGauge *gauge = &session->gauge;
+    Number unseen = queue_session_unpaged_old(session);
     if ((gauge->room_to_page != NO && gauge->prioritized != YES) || gauge->unpaged <= 0 ||
-        !grip_arrivals(grip, grip->mark))
+        !queue_session_arrivals(session, session->mark))
         return unseen;
-    Number old = beyond_arrivals(grip, grip->early_mark, gauge->depth);
+    Number old = beyond_arrivals(session, session->early_mark, gauge->depth);
     return old > unseen ? MIN(old, gauge->unpaged) : unseen;
 }
 
@@ -59,17 +59,17 @@ Number grip_bound_unseen(const QueueGrip *grip)
  * look for expired messages does that every 30 s, so a longer wait would crawl on for hours. */
 enum { THROWING_LIMIT = 10 * SECOND };
 
-static bool visit_all(QueueGrip *grip, bool may_throw, GripVisitor *visit, void *context)
+static bool visit_all(QueueSession *session, bool may_throw, BrowseVisitor *visit, void *context)
 {
-    Task *task = grip->task;
+    Task *task = session->task;
     Millis limit = may_throw ? THROWING_LIMIT : CONNECTOR_LIMIT;
     for (JmsMessage message;;) {
         ReceiveResult result =
-            openwire_receive(grip->client, &message, task_deadline(task, limit), &task->error);
+            openwire_receive(session->client, &message, task_deadline(task, limit), &task->error);
         if (result == RECEIVE_QUIET)
             return FAIL(&task->error, ERROR_TIMEOUT,
                         "%s stopped answering a browse of %.200s; see its log%s",
-                        grip->queue.broker->name, grip->queue.name,
+                        session->queue.broker->name, session->queue.name,
                         may_throw
                             ? ". It does so where a selector calculates with a property "
                               "that is not a number, or compares a double with a float. Compare "
@@ -82,18 +82,18 @@ static bool visit_all(QueueGrip *grip, bool may_throw, GripVisitor *visit, void 
     }
 }
 
-bool grip_browse(QueueGrip *grip, const char *selector, Number most, GripVisitor *visit,
-                 void *context)
+bool queue_session_browse(QueueSession *session, const char *selector, Number most,
+                          BrowseVisitor *visit, void *context)
 {
-    Task *task = grip->task;
+    Task *task = session->task;
     Arena *scratch = arena_new();
     bool may_throw = selector && selector_may_throw(scratch, selector);
-    bool browsed = openwire_browse_few(grip->client, grip->queue.name,
-                                       selector_and(scratch, selector, grip->fence),
-                                       (int)MIN(most, GRIP_BROWSE_WINDOW),
-                                       task_deadline(task, CONNECTOR_LIMIT), &task->error) &&
-                   visit_all(grip, may_throw, visit, context) &&
-                   openwire_stop(grip->client, task_deadline(task, CONNECTOR_LIMIT), &task->error);
+    bool browsed =
+        openwire_browse_few(
+            session->client, session->queue.name, selector_and(scratch, selector, session->fence),
+            (int)MIN(most, BROWSE_WINDOW), task_deadline(task, CONNECTOR_LIMIT), &task->error) &&
+        visit_all(session, may_throw, visit, context) &&
+        openwire_stop(session->client, task_deadline(task, CONNECTOR_LIMIT), &task->error);
     arena_free(scratch);
     return browsed;
 }
@@ -104,10 +104,10 @@ static bool count_down(void *left, JmsMessage *message)
     return --*(Number *)left > 0;
 }
 
-bool grip_count(QueueGrip *grip, const char *selector, Number most, Number *count)
+bool queue_session_count(QueueSession *session, const char *selector, Number most, Number *count)
 {
     Number left = most;
-    bool browsed = grip_browse(grip, selector, most, count_down, &left);
+    bool browsed = queue_session_browse(session, selector, most, count_down, &left);
     *count = most - left;
     return browsed;
 }
@@ -125,17 +125,17 @@ static bool read_stamp(void *reading, JmsMessage *message)
 /* The broker stamps a message as it sends it: an advisory, or else the first of the queue. Clocks
  * that may agree are taken to; otherwise the answer errs early, by the time that the message took
  * to come. */
-bool grip_read_clock(QueueGrip *grip, WallTime ours, WallTime *theirs)
+bool queue_session_read_clock(QueueSession *session, WallTime ours, WallTime *theirs)
 {
     WallTime asked = clock_wall();
     ClockReading reading = {0};
-    Task *task = grip->task;
-    if (!openwire_read_clock(grip->client, &reading.stamped, task_deadline(task, CONNECTOR_LIMIT),
-                             &task->error))
+    Task *task = session->task;
+    if (!openwire_read_clock(session->client, &reading.stamped,
+                             task_deadline(task, CONNECTOR_LIMIT), &task->error))
         return false;
     if (known(reading.stamped))
         reading.received = clock_wall();
-    else if (!grip_browse(grip, NULL, 1, read_stamp, &reading))
+    else if (!queue_session_browse(session, NULL, 1, read_stamp, &reading))
         return false;
     bool agree = asked <= reading.stamped && reading.stamped <= reading.received;
     *theirs = !reading.received ? UNKNOWN : ours + (agree ? 0 : reading.stamped - reading.received);

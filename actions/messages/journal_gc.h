@@ -1,6 +1,6 @@
 /* The journal files that emptying queues or subscriptions frees: forecast, cleaned up, compared. */
-#ifndef AMQTOP_ACTIONS_RECLAIM_H
-#define AMQTOP_ACTIONS_RECLAIM_H
+#ifndef AMQTOP_ACTIONS_MESSAGES_JOURNAL_GC_H
+#define AMQTOP_ACTIONS_MESSAGES_JOURNAL_GC_H
 
 #include "actions/common/journals.h"
 #include "actions/common/mbeans.h"
@@ -9,13 +9,13 @@
 typedef struct {
     const JmxBroker *broker;
     ARRAY(JournalsForecast *) forecasts;
-} Reclaim;
+} JournalGc;
 
-void reclaim_forecast(Task *task, Reclaim *reclaim, Ledger *ledger, Emptying emptying);
+void journal_gc_forecast(Task *task, JournalGc *gc, Ledger *ledger, Emptying emptying);
 
 /* Adds a step if there is a forecast. It never fails: the broker cleans up by itself in time. */
-void reclaim_plan(Task *task, Reclaim *reclaim, const JmxBroker *broker);
+void journal_gc_plan(Task *task, JournalGc *gc, const JmxBroker *broker);
 
-void reclaim_report(Task *task, const Reclaim *reclaim);
+void journal_gc_report(Task *task, const JournalGc *gc);
 
 #endif

@@ -1,34 +1,34 @@
 /* What came of sifting. */
-#include "actions/messages/sift.h"
+#include "actions/messages/filtered_take.h"
 
 #include "actions/messages/paging.h"
 #include "probes/base/format.h"
 
-static const char *how_many_left(const Sift *sift)
+static const char *how_many_left(const FilteredTake *take)
 {
-    Arena *arena = sift->grip.task->arena;
-    const char *name = sift->grip.queue.name;
-    if (sift->left == sift->left_at_most)
+    Arena *arena = take->session.task->arena;
+    const char *name = take->session.queue.name;
+    if (take->left == take->left_at_most)
         return arena_printf(arena, "%s had to be left in %.200s",
-                            format_plural(arena, sift->left, "matching message"), name);
-    if (!known(sift->left_at_most))
+                            format_plural(arena, take->left, "matching message"), name);
+    if (!known(take->left_at_most))
         return arena_printf(arena, "matching messages may be left in %.200s (%s)", name,
-                            sift->doubt);
+                            take->doubt);
     return arena_printf(arena, "from %s to %s may be left in %.200s (%.300s)",
-                        format_count(arena, figure_of(sift->left)),
-                        format_plural(arena, sift->left_at_most, "matching message"), name,
-                        sift->doubt);
+                        format_count(arena, figure_of(take->left)),
+                        format_plural(arena, take->left_at_most, "matching message"), name,
+                        take->doubt);
 }
 
 /* The broker pages in up to 70% of the limit, so the queue needs about half as much again. */
-static const char *how_to_reach(const Sift *sift)
+static const char *how_to_reach(const FilteredTake *take)
 {
-    Task *task = sift->grip.task;
-    const QueueGauge *gauge = &sift->grip.gauge;
+    Task *task = take->session.task;
+    const QueueGauge *gauge = &take->session.gauge;
     if (gauge->in_flight > 0)
         return "Consumers hold the queue's memory; stop them, and run this again";
     double needed = figure_of(gauge->depth) * (double)paging_bytes_each(gauge) * 3 / 2;
-    const char *obstacle = sift_rotation_obstacle(sift);
+    const char *obstacle = filtered_take_rotation_obstacle(take);
     return arena_printf(
         task->arena,
         "The broker has no memory to page in that far. Run this again once consumers have taken "
@@ -44,67 +44,67 @@ static const char *how_to_reach(const Sift *sift)
 }
 
 /* Sentences, or NULL if nothing is. */
-static const char *what_is_left(const Sift *sift)
+static const char *what_is_left(const FilteredTake *take)
 {
-    Arena *arena = sift->grip.task->arena;
-    if (!sift->left_at_most)
+    Arena *arena = take->session.task->arena;
+    if (!take->left_at_most)
         return NULL;
-    if (sift->unseen && sift->left_at_most != sift->held)
-        return arena_printf(arena, "%s. %s", how_many_left(sift), how_to_reach(sift));
+    if (take->unseen && take->left_at_most != take->held)
+        return arena_printf(arena, "%s. %s", how_many_left(take), how_to_reach(take));
     return arena_printf(
-        arena, "%s: %s", how_many_left(sift),
-        sift->grip.gauge.consumers > 0
+        arena, "%s: %s", how_many_left(take),
+        take->session.gauge.consumers > 0
             ? "in flight to a consumer, or reserved for one; stop it, and run this again"
             : "the broker does not give them out, as with a prepared transaction, a time of "
               "arrival ahead of its clock, or a wrong count");
 }
 
-static const char *what_is_blocked(const Sift *sift)
+static const char *what_is_blocked(const FilteredTake *take)
 {
-    return arena_printf(sift->grip.task->arena,
+    return arena_printf(take->session.task->arena,
                         "%.200s is at its memory limit, so its producers are blocked; start a "
                         "consumer, or raise its memoryLimit",
-                        sift->grip.queue.name);
+                        take->session.queue.name);
 }
 
 static bool check(Task *task, void *argument)
 {
-    const Sifts *sifts = argument;
-    FOR_EACH (const Sift, sift, *sifts) {
-        const char *left = what_is_left(sift);
+    const FilteredTakes *takes = argument;
+    FOR_EACH (const FilteredTake, take, *takes) {
+        const char *left = what_is_left(take);
         if (left)
             return TASK_FAIL(task, "%s", left);
-        if (sift->full && !sift->was_full && sift->grip.gauge.consumers == 0)
-            return TASK_FAIL(task, "the matches are gone, but %s", what_is_blocked(sift));
+        if (take->full && !take->was_full && take->session.gauge.consumers == 0)
+            return TASK_FAIL(task, "the matches are gone, but %s", what_is_blocked(take));
     }
     return true;
 }
 
-void sifts_plan_check(Task *task, Sifts *sifts)
+void filtered_takes_plan_check(Task *task, FilteredTakes *takes)
 {
     plan_step(
         task,
-        (Step){"check", "Check that no match is left", .run = check, .argument = sifts,
+        (Step){"check", "Check that no match is left", .run = check, .argument = takes,
                .check = "a browse shows no match, nor do the journals for what it does not reach"});
 }
 
-bool sifts_fail(Task *task, const Sifts *sifts)
+bool filtered_takes_fail(Task *task, const FilteredTakes *takes)
 {
     task->changed_nothing = task->error.kind == ERROR_FORBIDDEN;
-    FOR_EACH (const Sift, sift, *sifts)
-        if (sift->sweep.taken || sift->sweep.in_doubt || sift->rotation.began)
+    FOR_EACH (const FilteredTake, take, *takes)
+        if (take->matches.taken || take->matches.in_doubt || take->rotation.began)
             task->changed_nothing = false;
     return false;
 }
 
-static void report_order(Task *task, const Sift *sift)
+static void report_order(Task *task, const FilteredTake *take)
 {
-    const Rotation *rotation = &sift->rotation;
+    const Rotation *rotation = &take->rotation;
     if (rotation->unfinished)
         report_note(task, TONE_CRITICAL, "order",
                     "the rotation is unfinished, so the oldest messages may be at the tail. Keep "
                     "consumers stopped, and run: amqtop %s",
-                    rotation_finish_command(task, sift->grip.queue.name));
+                    rotation_finish_command(task, take->session.queue.name));
     else if (rotation->moved && !known(rotation->overtook))
         report_note(task, TONE_WARNING, "order",
                     "any messages that arrived since the rotation first began overtook older ones");
@@ -118,9 +118,9 @@ static void report_order(Task *task, const Sift *sift)
                     "order");
 }
 
-static void report_rotation(Task *task, const Sift *sift)
+static void report_rotation(Task *task, const FilteredTake *take)
 {
-    const Rotation *rotation = &sift->rotation;
+    const Rotation *rotation = &take->rotation;
     if (rotation->moved)
         report_note(task, TONE_PLAIN, "rotated", "%s went from head to tail, %s. A copy is in %s",
                     format_plural(task->arena, rotation->moved, "message"),
@@ -129,56 +129,56 @@ static void report_rotation(Task *task, const Sift *sift)
                                        format_count(task->arena, figure_of(rotation->renamed)))
                         : "with their ids",
                     rotation->file);
-    report_order(task, sift);
+    report_order(task, take);
     json_put_number(&task->json, "turned", rotation->moved);
     json_put_number(&task->json, "renamed", rotation->renamed);
     json_put_number(&task->json, "overtook", rotation->overtook);
     json_put_text(&task->json, "rotation_copy", rotation->file);
 }
 
-static Number if_finished(const Sift *sift, Number count)
+static Number if_finished(const FilteredTake *take, Number count)
 {
-    return sift->finished ? count : UNKNOWN;
+    return take->finished ? count : UNKNOWN;
 }
 
-static void report_queue(Task *task, const Sift *sift, const char *verb)
+static void report_queue(Task *task, const FilteredTake *take, const char *verb)
 {
-    const char *name = sift->grip.queue.name, *left = sift->finished ? what_is_left(sift) : NULL;
+    const char *name = take->session.queue.name, *left = take->finished ? what_is_left(take) : NULL;
     json_begin_object(&task->json, NULL);
-    mbeans_report_queue(task, name, sift->before, sift->sweep.taken, verb);
+    mbeans_report_queue(task, name, take->before, take->matches.taken, verb);
     if (left)
         report_note(task, TONE_WARNING, "left", "%s", left);
-    if (sift->sweep.in_doubt)
+    if (take->matches.in_doubt)
         report_note(task, TONE_WARNING, "in doubt", "%s more may have been %s",
-                    format_count(task->arena, figure_of(sift->sweep.in_doubt)), verb);
-    if (sift->sweep.consumed)
+                    format_count(task->arena, figure_of(take->matches.in_doubt)), verb);
+    if (take->matches.consumed)
         report_note(
             task, TONE_WARNING, "consumed",
             "%s in the backup went to a consumer meanwhile, and a restore would repeat them",
-            format_plural(task->arena, sift->sweep.consumed, "message"));
-    if (sift->in_flight > 0 && sift->sweep.taken)
+            format_plural(task->arena, take->matches.consumed, "message"));
+    if (take->in_flight > 0 && take->matches.taken)
         report_note(task, TONE_WARNING, "in flight",
                     "consumers held %s, and may still process any of those that were %s",
-                    format_plural(task->arena, sift->in_flight, "message"), verb);
-    report_rotation(task, sift);
-    if (sift->full)
-        report_note(task, TONE_WARNING, "memory", "%s", what_is_blocked(sift));
-    json_put_number(&task->json, "left", if_finished(sift, sift->left));
-    json_put_number(&task->json, "left_at_most", if_finished(sift, sift->left_at_most));
-    json_put_number(&task->json, "unseen", if_finished(sift, sift->unseen));
+                    format_plural(task->arena, take->in_flight, "message"), verb);
+    report_rotation(task, take);
+    if (take->full)
+        report_note(task, TONE_WARNING, "memory", "%s", what_is_blocked(take));
+    json_put_number(&task->json, "left", if_finished(take, take->left));
+    json_put_number(&task->json, "left_at_most", if_finished(take, take->left_at_most));
+    json_put_number(&task->json, "unseen", if_finished(take, take->unseen));
     json_end_object(&task->json);
 }
 
-void sifts_report(Task *task, const Sifts *sifts, const char *verb)
+void filtered_takes_report(Task *task, const FilteredTakes *takes, const char *verb)
 {
     Number taken = 0, in_doubt = 0, left = 0, left_at_most = 0;
     json_begin_array(&task->json, "queues");
-    FOR_EACH (const Sift, sift, *sifts) {
-        report_queue(task, sift, verb);
-        taken += sift->sweep.taken;
-        in_doubt += sift->sweep.in_doubt;
-        left = number_add(left, if_finished(sift, sift->left));
-        left_at_most = number_add(left_at_most, if_finished(sift, sift->left_at_most));
+    FOR_EACH (const FilteredTake, take, *takes) {
+        report_queue(task, take, verb);
+        taken += take->matches.taken;
+        in_doubt += take->matches.in_doubt;
+        left = number_add(left, if_finished(take, take->left));
+        left_at_most = number_add(left_at_most, if_finished(take, take->left_at_most));
     }
     json_end_array(&task->json);
     json_put_number(&task->json, verb, taken);
