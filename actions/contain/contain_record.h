@@ -76,7 +76,7 @@ bool contain_upload_export(Task *task, ContainedProcess *contender, Millis limit
 const char *contain_fetch_export(Task *task, const ContainRecord *record,
                                  const ContainedProcess *contender);
 
-/* Adds a folder that store_keep() has filled, on that broker's host, to `kept`. */
+/* Adds a folder that store_back_up() has filled, on that broker's host, to `kept`. */
 void contain_add_backup(Task *task, ContainRecord *record, size_t broker, const char *folder);
 
 /* The absolute path of a kept store, and in `*broker` a host on which it can be read. */

@@ -77,12 +77,12 @@ static bool find_files(Task *task, StoreFiles *files)
     return GUARD_KAHADB.passes(task) && store_files_find(task, broker, NULL, files);
 }
 
-static Keeping keeping_of(Task *task, const StoreFiles *files, const char *when)
+static BackupSpec backup_spec_of(Task *task, const StoreFiles *files, const char *when)
 {
     const ContainState *state = task->state;
-    return (Keeping){arena_printf(task->arena, "%s-%s", store_backup_name(task, files), when),
-                     FILES_JOURNAL | FILES_INDEX | FILES_OF_TX_STORE,
-                     state->record.overlap_began_at};
+    return (BackupSpec){arena_printf(task->arena, "%s-%s", store_backup_name(task, files), when),
+                        FILES_JOURNAL | FILES_INDEX | FILES_OF_TX_STORE,
+                        state->record.overlap_began_at};
 }
 
 static bool keep_store(Task *task, const char *when)
@@ -91,11 +91,11 @@ static bool keep_store(Task *task, const char *when)
     StoreFiles files;
     if (!find_files(task, &files))
         return false;
-    Keeping keeping = keeping_of(task, &files, when);
-    if (!store_keep(task, &files, keeping))
+    BackupSpec backup_spec = backup_spec_of(task, &files, when);
+    if (!store_back_up(task, &files, backup_spec))
         return false;
-    contain_add_backup(task, &state->record, files.broker, keeping.folder);
-    step_note(task, TONE_PLAIN, "%s", keeping.folder);
+    contain_add_backup(task, &state->record, files.broker, backup_spec.directory);
+    step_note(task, TONE_PLAIN, "%s", backup_spec.directory);
     return true;
 }
 
@@ -217,11 +217,11 @@ static Number exports_size(const Task *task)
 }
 
 /* The store is kept before the loser's stop, and again after it. */
-static bool plan_room(Task *task, const StoreFiles *files, Keeping keeping, Room room)
+static bool plan_room(Task *task, const StoreFiles *files, BackupSpec backup_spec, FreeSpace room)
 {
     Arena *arena = task->arena;
     Number needed = number_add(
-        number_multiply(room.keep_bytes, ((ContainState *)task->state)->had_ended ? 1 : 2),
+        number_multiply(room.backup_bytes, ((ContainState *)task->state)->had_ended ? 1 : 2),
         room.same_filesystem ? exports_size(task) : 0);
     const char *sizes = arena_printf(arena, "up to %s, and %s is free there",
                                      format_bytes(arena, figure_of(needed)),
@@ -231,47 +231,49 @@ static bool plan_room(Task *task, const StoreFiles *files, Keeping keeping, Room
                          "keeping the store takes %s. Make room, or give -o backup_dir=FOLDER "
                          "or --no-backup",
                          sizes);
-    plan_note(task, TONE_PLAIN, "copy", "in %s on %s: %s", path_parent(arena, keeping.folder),
-              task_broker_name(task, files->broker), sizes);
+    plan_note(task, TONE_PLAIN, "copy", "in %s on %s: %s",
+              path_parent(arena, backup_spec.directory), task_broker_name(task, files->broker),
+              sizes);
     return true;
 }
 
 static bool plan_keep(Task *task)
 {
     StoreFiles files;
-    Room room;
-    Keeping keeping;
+    FreeSpace room;
+    BackupSpec backup_spec;
     if (request_has(task->request, "--no-backup")) {
         plan_note(task, TONE_CRITICAL, "no copy", "what the loser's stop deletes is gone for good");
         return task_allows(task, "no-backup");
     }
     bool found = find_files(task, &files);
-    if (!found || !store_room(task, &files, keeping = keeping_of(task, &files, "before"), &room)) {
+    if (!found || !store_free_space(task, &files,
+                                    backup_spec = backup_spec_of(task, &files, "before"), &room)) {
         if (found && task->pair->brokers[files.broker].backup_dir)
             return !task_is_cancelled(task) &&
                    error_wrap(&task->error, "%s, or give --no-backup", task->error.text);
         plan_note(task, TONE_CRITICAL, "no copy", "the store cannot be kept: %s", task->error.text);
         return !task_is_cancelled(task);
     }
-    if (!plan_room(task, &files, keeping, room))
+    if (!plan_room(task, &files, backup_spec, room))
         return false;
     plan_saving_step(task,
                      (Step){"keep", "Keep the store as it stands",
                             "A clean stop writes the index, and can delete journal files.",
-                            store_keep_command(task->arena, &files, keeping),
+                            store_back_up_command(task->arena, &files, backup_spec),
                             "every file is linked or copied, and synced", .run = keep_before});
     return true;
 }
 
-static bool has_local_room(Task *task, const char *folder)
+static bool has_local_room(Task *task, const char *directory)
 {
-    Number needed = exports_size(task), room = output_room(folder);
+    Number needed = exports_size(task), room = output_room(directory);
     if (!known(room) || needed <= room)
         return true;
     return TASK_FAIL(task,
                      "the brokers' memory takes about %s, more than is free in %s. Make room, "
                      "set XDG_STATE_HOME, or give --loser-seconds 0 --survivor-seconds 0",
-                     format_bytes(task->arena, (double)needed), folder);
+                     format_bytes(task->arena, (double)needed), directory);
 }
 
 static bool is_browsed(const Task *task, const ContainSide *side)
@@ -281,7 +283,7 @@ static bool is_browsed(const Task *task, const ContainSide *side)
     return !has_ended && side->memory_limit && !control_is_fenced(task, side->broker);
 }
 
-static void plan_memory(Task *task, const char *id, ContainSide *side, const char *folder)
+static void plan_memory(Task *task, const char *id, ContainSide *side, const char *directory)
 {
     Arena *arena = task->arena;
     if (!is_browsed(task, side)) {
@@ -297,7 +299,7 @@ static void plan_memory(Task *task, const char *id, ContainSide *side, const cha
                arena_printf(
                    arena,
                    "browse each queue over OpenWire, into %s; copy the file to .amqtop/contained/",
-                   folder),
+                   directory),
                "each queue's count against its depth", save_memory, side});
 }
 
@@ -305,17 +307,17 @@ bool contain_plan_saving(Task *task)
 {
     ContainState *state = task->state;
     const char *file = state_path(task->arena, task->pair->name, "contained", &task->error);
-    const char *folder = path_parent(task->arena, file);
-    if (!folder || !plan_keep(task) || !has_local_room(task, folder))
+    const char *directory = path_parent(task->arena, file);
+    if (!directory || !plan_keep(task) || !has_local_room(task, directory))
         return false;
     /* A broker's own check for expired messages may stop it at any moment, so memory goes first. */
     if (!state->none_serves)
-        plan_memory(task, "memory:survivor", &state->survivor, folder);
+        plan_memory(task, "memory:survivor", &state->survivor, directory);
     plan_saving_step(task, (Step){"bundle", "Save a bundle",
                                   "The logs and the state of both, for the inquiry.",
                                   "amqtop bundle", .run = save_bundle});
     if (!state->had_ended)
-        plan_memory(task, "memory:loser", &state->loser, folder);
+        plan_memory(task, "memory:loser", &state->loser, directory);
     if (is_browsed(task, &state->survivor) || is_browsed(task, &state->loser))
         memory_export_plan_filler(task);
     if (is_browsed(task, &state->loser))

@@ -13,7 +13,7 @@
 
 const char *repair_path(Task *task, const char *name)
 {
-    return path_resolve(task->arena, ((Repair *)task->state)->folder, name);
+    return path_resolve(task->arena, ((Repair *)task->state)->directory, name);
 }
 
 /* A store that no filter leads to is left as it is. */
@@ -114,8 +114,8 @@ static bool make_choices(Task *task)
                          "%s is reached only through the broker's process, which a repair stops. "
                          "Set `store` to its path on the host",
                          repair->files.root);
-    repair->folder = procedure_get(task, "folder");
-    if (!repair->folder && !(repair->folder = store_backup_name(task, &repair->files)))
+    repair->directory = procedure_get(task, "folder");
+    if (!repair->directory && !(repair->directory = store_backup_name(task, &repair->files)))
         return false;
     repair->contested =
         task->now.snapshot->contested == YES || procedure_get_number(task, "contested") == 1;
@@ -128,7 +128,7 @@ static bool make_choices(Task *task)
         procedure_set_number(task, NOTE_SPLIT_AT,
                              overlap_find(task->pair, task->now.snapshot).from);
     procedure_set(task, "survivor", task_broker_name(task, repair->survivor));
-    procedure_set(task, "folder", repair->folder);
+    procedure_set(task, "folder", repair->directory);
     procedure_set_number(task, "contested", repair->contested);
     return true;
 }

@@ -29,7 +29,7 @@ typedef struct {
 typedef struct {
     size_t survivor; /* the broker that is stopped last, and started */
     StoreFiles files;
-    const char *folder; /* has before-stop/, new/ and old/ */
+    const char *directory; /* has before-stop/, new/ and old/ */
     bool contested;
     Strings disused; /* the stores that no filter leads to, which `files` leaves out */
 
@@ -66,7 +66,7 @@ extern const Guard GUARD_REPAIR_CAUSE, GUARD_REPAIR_SOURCES, GUARD_REPAIR_ROOM,
 
 bool repair_plan_swap(Task *task);
 bool repair_plan_rollback(Task *task);
-Keeping repair_last_copy(Task *task); /* of the journals, just before the survivor's stop */
+BackupSpec repair_last_copy(Task *task); /* of the journals, just before the survivor's stop */
 
 /* repair_gather.c */
 
@@ -101,8 +101,9 @@ void repair_forget_scans(Repair *repair);
 /* Once there is a ruling: sets `witnesses` and `shortfalls`. It may make the ruling again. */
 bool repair_consult_witnesses(Task *task);
 
-/* Fails unless a scan of the new journals in `folder` finds just what the ruling has for them. */
-bool repair_scan_new(Task *task, const Volume *volume, const char *folder);
+/* Fails unless a scan of the new journals in `directory` finds just what the ruling has for them.
+ */
+bool repair_scan_new(Task *task, const Volume *volume, const char *directory);
 
 /* Fails if there is a shortfall, unless --unverified is given. */
 bool repair_check_shortfalls(Task *task);

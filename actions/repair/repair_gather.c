@@ -52,7 +52,7 @@ static bool read_part(Task *task, const StorePart *part, Gathering gathering)
     size_t broker = repair->files.broker;
     KahaSource *source = reader_on(task, broker);
     KahaStore store = repair_store_of(task, part, gathering);
-    JournalFolder folder = {
+    JournalFolder directory = {
         source,     broker,
         store.path, part->directory,
         IN_STORE,   gathering == GATHER_FOR_PLAN && broker_with_clients(&task->now) != NO_BROKER};
@@ -61,11 +61,11 @@ static bool read_part(Task *task, const StorePart *part, Gathering gathering)
     if (!source)
         return false;
     /* A part that the new store brought has no old folder. */
-    if (!docket_read_journals(repair->docket, folder, &task->error))
+    if (!docket_read_journals(repair->docket, directory, &task->error))
         return gathering == GATHER_AFTER_SWAP && task->error.kind == ERROR_NOT_FOUND;
     bool has_files = repair->docket->witnesses.count > before;
     return !has_files || volume->holds_outcomes || repair->contested ||
-           repair_scan_old(task, &store, source, folder.live);
+           repair_scan_old(task, &store, source, directory.live);
 }
 
 static bool read_copy(Task *task, const char *path, size_t broker, unsigned found_in)
@@ -76,9 +76,9 @@ static bool read_copy(Task *task, const char *path, size_t broker, unsigned foun
     if (!source || !kaha_find_stores(source, task->arena, path, &stores, &task->error))
         return false;
     FOR_EACH (const KahaStore, store, stores) {
-        JournalFolder folder = {source, broker, store->path, store->directory, found_in, false};
+        JournalFolder directory = {source, broker, store->path, store->directory, found_in, false};
         if (!strings_contain(repair->disused, store->directory) &&
-            !docket_read_journals(repair->docket, folder, &task->error))
+            !docket_read_journals(repair->docket, directory, &task->error))
             return false;
     }
     return true;

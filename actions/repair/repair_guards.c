@@ -47,18 +47,18 @@ static bool fits(Task *task, Number bytes, Number free_bytes, const char *place)
 static bool has_room(Task *task)
 {
     const Repair *repair = task->state;
-    Room room;
+    FreeSpace room;
     if (!repair->docket)
         return true;
     const char *state =
         path_parent(task->arena, state_path(task->arena, task->pair->name, "repair", &task->error));
-    if (!state || !store_room(task, &repair->files, repair_last_copy(task), &room))
+    if (!state || !store_free_space(task, &repair->files, repair_last_copy(task), &room))
         return false;
     Number bytes = repair->ruling.bytes, old = 0;
     FOR_EACH (const StorePart, part, repair->files.parts)
         old += room.same_filesystem ? 0 : part->journal_bytes + part->index_files_bytes;
-    return fits(task, bytes + old + room.keep_bytes, room.backup_free,
-                path_parent(task->arena, repair->folder)) &&
+    return fits(task, bytes + old + room.backup_bytes, room.backup_free,
+                path_parent(task->arena, repair->directory)) &&
            fits(task, bytes, output_room(state), state);
 }
 

@@ -332,40 +332,41 @@ static Witness *same_file(const Docket *docket, const Volume *volume, const Kaha
     return NULL;
 }
 
-static bool read_journal(Docket *docket, JournalFolder folder, const KahaFile *file, Error *error)
+static bool read_journal(Docket *docket, JournalFolder directory, const KahaFile *file,
+                         Error *error)
 {
-    Volume *volume = docket_volume(docket, folder.directory);
+    Volume *volume = docket_volume(docket, directory.directory);
     Witness *linked = same_file(docket, volume, file);
     if (linked) {
-        linked->found_in |= folder.found_in;
+        linked->found_in |= directory.found_in;
         return true;
     }
     if (file->bytes > volume->file_length)
         volume->file_length = file->bytes;
-    Witness witness = {*file, volume, folder.broker, .found_in = folder.found_in};
-    Intake intake = {docket, .witness = docket_witness(docket, witness), .live = folder.live};
+    Witness witness = {*file, volume, directory.broker, .found_in = directory.found_in};
+    Intake intake = {docket, .witness = docket_witness(docket, witness), .live = directory.live};
     size_t first_break = volume->breaks.count;
     bool marked;
-    if (kaha_walk(folder.source, file,
+    if (kaha_walk(directory.source, file,
                   (KahaWalker){take_batch, take_flaw, &intake, .thorough = true}, &marked, error) &&
-        search_damage(&intake, folder.source, first_break, error))
+        search_damage(&intake, directory.source, first_break, error))
         return true;
     /* Only a running broker's clean-up explains a file that was listed and is gone. */
-    return folder.live && error->kind == ERROR_NOT_FOUND;
+    return directory.live && error->kind == ERROR_NOT_FOUND;
 }
 
-bool docket_read_journals(Docket *docket, JournalFolder folder, Error *error)
+bool docket_read_journals(Docket *docket, JournalFolder directory, Error *error)
 {
     KahaFiles files = {0};
-    if (!kaha_list_files(folder.source, docket->arena, folder.path, &files, error))
+    if (!kaha_list_files(directory.source, docket->arena, directory.path, &files, error))
         return false;
     Number done = 0, total = 0;
     FOR_EACH (const KahaFile, file, files)
         total += file->bytes;
     FOR_EACH (const KahaFile, file, files) {
         Error failure = {0};
-        kaha_set_progress(folder.source, done, total);
-        if (!read_journal(docket, folder, file, &failure))
+        kaha_set_progress(directory.source, done, total);
+        if (!read_journal(docket, directory, file, &failure))
             return FAIL(error, failure.kind, "%s", failure.text);
         done += file->bytes;
     }

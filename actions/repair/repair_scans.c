@@ -10,7 +10,7 @@
 static const char *part_path(Task *task, const StorePart *part, Gathering gathering)
 {
     return gathering == GATHER_AFTER_SWAP
-               ? store_part_in(task->arena, part, repair_path(task, "old"))
+               ? store_part_path_in(task->arena, part, repair_path(task, "old"))
                : part->path;
 }
 
@@ -207,10 +207,10 @@ bool repair_consult_witnesses(Task *task)
     return true;
 }
 
-bool repair_scan_new(Task *task, const Volume *volume, const char *folder)
+bool repair_scan_new(Task *task, const Volume *volume, const char *directory)
 {
     Repair *repair = task->state;
-    KahaStore store = {volume->directory, folder, NULL, NULL};
+    KahaStore store = {volume->directory, directory, NULL, NULL};
     Ledger *ledger = ledger_scan(repair->readers[repair->files.broker], &store,
                                  (LedgerOptions){.pair = task->pair->name}, &task->error);
     if (!ledger)

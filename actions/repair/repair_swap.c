@@ -12,10 +12,10 @@ enum { WHOLE_STORE = FILES_ALL | FILES_OF_TX_STORE };
 
 enum { UPLOAD_LIMIT = 10 * MINUTE };
 
-Keeping repair_last_copy(Task *task)
+BackupSpec repair_last_copy(Task *task)
 {
-    return (Keeping){repair_path(task, "before-stop"), FILES_JOURNAL | FILES_OF_TX_STORE,
-                     NEVER_SHARED};
+    return (BackupSpec){repair_path(task, "before-stop"), FILES_JOURNAL | FILES_OF_TX_STORE,
+                        NEVER_SHARED};
 }
 
 static bool save_survivor(Task *task, void *unused)
@@ -33,11 +33,11 @@ static bool save_survivor(Task *task, void *unused)
     if (!repair_browse(task, &record) ||
         !contain_upload_export(task, &record.survivor, UPLOAD_LIMIT))
         return false;
-    Keeping keeping = repair_last_copy(task);
-    keeping.folder = path_resolve(task->arena, keeping.folder, record.id);
-    if (!repair_list_files(task) || !store_keep(task, &repair->files, keeping))
+    BackupSpec backup_spec = repair_last_copy(task);
+    backup_spec.directory = path_resolve(task->arena, backup_spec.directory, record.id);
+    if (!repair_list_files(task) || !store_back_up(task, &repair->files, backup_spec))
         return false;
-    contain_add_backup(task, &record, repair->files.broker, keeping.folder);
+    contain_add_backup(task, &record, repair->files.broker, backup_spec.directory);
     /* After the copy, so that whatever the counters miss is in the store and not in the copy. */
     if (!repair_count_again(task, &record))
         return false;
@@ -90,7 +90,7 @@ static bool move_new_in(Task *task, void *unused)
     Number version = procedure_get_number(task, NOTE_VERSION);
     FOR_EACH (const StorePart, part, repair->files.parts)
         if (part->kind != STORE_TRANSACTIONS && needs_first_index(task, version) &&
-            !store_start_index(task, &repair->files, part, version))
+            !store_write_empty_index(task, &repair->files, part, version))
             return false;
     return store_protect_archive(task, &repair->files, repair_path(task, "old"));
 }
@@ -140,7 +140,7 @@ static void plan_save(Task *task)
     plan_step(task,
               (Step){"save", arena_printf(arena, "Browse %s, and keep its journals", survivor),
                      "its memory goes when it stops, and its stop writes and deletes files",
-                     store_keep_command(arena, &repair->files, repair_last_copy(task)),
+                     store_back_up_command(arena, &repair->files, repair_last_copy(task)),
                      .run = save_survivor});
     if (!procedure_has_done(task, "swap"))
         procedure_repeat(task, "save");

@@ -219,7 +219,7 @@ void repair_tell_plan(Task *task)
 static const char *report_path(Task *task, const char *extension)
 {
     const Repair *repair = task->state;
-    const char *name = arena_printf(task->arena, "%s.%s", path_name(repair->folder), extension);
+    const char *name = arena_printf(task->arena, "%s.%s", path_name(repair->directory), extension);
     return state_path(task->arena, task->pair->name, name, &task->error);
 }
 
@@ -242,8 +242,8 @@ bool repair_save_report(Task *task)
                            .docket = repair->docket,
                            .ruling = &repair->ruling};
     *ARRAY_PUSH(task->arena, report.folders) = repair_path(task, "old");
-    FOR_EACH (const char *const, folder, repair->kept)
-        *ARRAY_PUSH(task->arena, report.folders) = *folder;
+    FOR_EACH (const char *const, directory, repair->kept)
+        *ARRAY_PUSH(task->arena, report.folders) = *directory;
     return save(task, "json", repair_report_json(&report)) &&
            save(task, "md", repair_report_markdown(&report));
 }

@@ -107,16 +107,17 @@ static void say_stakes(Task *task, const StoreFiles *files)
 
 static bool has_room(Task *task, const StoreWork *work)
 {
-    Room room;
-    if (!store_room(task, &work->files, (Keeping){work->backup, FILES_ALL, NEVER_SHARED}, &room))
+    FreeSpace room;
+    if (!store_free_space(task, &work->files, (BackupSpec){work->backup, FILES_ALL, NEVER_SHARED},
+                          &room))
         return false;
-    if (room.same_filesystem || !known(room.backup_free) || room.backup_free >= room.keep_bytes)
+    if (room.same_filesystem || !known(room.backup_free) || room.backup_free >= room.backup_bytes)
         return true;
     return TASK_FAIL(task,
                      "too little room: %s has %s free, and %s is needed; set `backup_dir` to "
                      "a larger disk, or to the store's own",
                      work->backup, format_bytes(task->arena, (double)room.backup_free),
-                     format_bytes(task->arena, figure_of(room.keep_bytes)));
+                     format_bytes(task->arena, figure_of(room.backup_bytes)));
 }
 
 /* The mark speaks of the old files, and would keep a broker from opening the empty store. */

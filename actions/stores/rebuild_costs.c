@@ -48,12 +48,12 @@ Number rebuild_index_bytes(const StoreFiles *files)
 }
 
 /* The index is not kept, since it is moved in beside the journals. */
-Keeping rebuild_keeping(const Task *task)
+BackupSpec rebuild_backup_spec(const Task *task)
 {
     const Rebuild *rebuild = task->state;
     unsigned kinds =
         request_has(task->request, "--index-only") ? 0 : FILES_JOURNAL | FILES_OF_TX_STORE;
-    return (Keeping){rebuild->work.backup, kinds, NEVER_SHARED};
+    return (BackupSpec){rebuild->work.backup, kinds, NEVER_SHARED};
 }
 
 Millis rebuild_opening_time(const Task *task, size_t broker)
@@ -117,9 +117,9 @@ static const char *lack(Task *task, const char *place, Number free_bytes, Number
                         format_bytes(task->arena, (double)needed), mend);
 }
 
-static const char *backup_mend(Task *task, Room room, Number needed)
+static const char *backup_mend(Task *task, FreeSpace room, Number needed)
 {
-    bool fits_without_journals = number_add(room.backup_free, room.keep_bytes) >= needed;
+    bool fits_without_journals = number_add(room.backup_free, room.backup_bytes) >= needed;
     return arena_printf(task->arena, "back up to another disk with `-o backup_dir=DIR`%s",
                         fits_without_journals ? ", or keep only the index with --index-only" : "");
 }
@@ -133,7 +133,7 @@ static Number new_index_bytes(Totals totals)
     return at_peak > at_end ? at_peak : at_end;
 }
 
-static void say_room(Task *task, Room room, Number kept, Number fresh)
+static void say_room(Task *task, FreeSpace room, Number kept, Number fresh)
 {
     Arena *arena = task->arena;
     plan_note(task, TONE_PLAIN, "free space",
@@ -146,13 +146,13 @@ static void say_room(Task *task, Room room, Number kept, Number fresh)
               format_bytes(arena, figure_of(kept)), format_bytes(arena, (double)fresh));
 }
 
-static void judge_room(Task *task, Totals totals, Room room)
+static void judge_room(Task *task, Totals totals, FreeSpace room)
 {
     Rebuild *rebuild = task->state;
     const char *root = rebuild->work.files.root;
     Number moved = number_add(totals.index_bytes, totals.temp_bytes);
     Number fresh = new_index_bytes(totals) + totals.correction_bytes + SPARE_BYTES;
-    Number kept = room.same_filesystem ? room.keep_bytes : number_add(room.keep_bytes, moved);
+    Number kept = room.same_filesystem ? room.backup_bytes : number_add(room.backup_bytes, moved);
     kept = number_add(kept, totals.correction_bytes);
     say_room(task, room, kept, fresh);
     const char **objection = &rebuild->objections.room;
@@ -175,8 +175,8 @@ bool rebuild_say_costs(Task *task)
 {
     Rebuild *rebuild = task->state;
     Totals totals = totals_of(rebuild);
-    Room room;
-    if (!store_room(task, &rebuild->work.files, rebuild_keeping(task), &room))
+    FreeSpace room;
+    if (!store_free_space(task, &rebuild->work.files, rebuild_backup_spec(task), &room))
         return false;
     say_time(task, totals);
     say_backlog(task, totals);

@@ -106,7 +106,7 @@ static bool take_baseline(Task *task, void *argument)
 static bool back_up(Task *task, void *argument)
 {
     const Rebuild *rebuild = argument;
-    return store_keep(task, &rebuild->work.files, rebuild_keeping(task));
+    return store_back_up(task, &rebuild->work.files, rebuild_backup_spec(task));
 }
 
 static bool move_index(Task *task, void *argument)
@@ -176,11 +176,12 @@ static void plan_files(Task *task, Rebuild *rebuild)
                            "With both brokers stopped, their counts are exact.",
                            .check = "The replay would neither fail nor lose anything.",
                            take_baseline, rebuild});
-    if (rebuild_keeping(task).kinds)
-        plan_step(task, (Step){"backup", "Back up the journals",
-                               "The broker deletes those that its new index does not need.",
-                               store_keep_command(arena, &work->files, rebuild_keeping(task)),
-                               "Every file is linked or copied, and synced.", back_up, rebuild});
+    if (rebuild_backup_spec(task).kinds)
+        plan_step(task,
+                  (Step){"backup", "Back up the journals",
+                         "The broker deletes those that its new index does not need.",
+                         store_back_up_command(arena, &work->files, rebuild_backup_spec(task)),
+                         "Every file is linked or copied, and synced.", back_up, rebuild});
     /* A rebuild that amqtop 0.2.0 began may have moved the index without this step. */
     if (!rebuild->moved_before || procedure_has_begun(task, "correct"))
         plan_step(task, rebuild_correct_step(task));
@@ -221,7 +222,7 @@ static bool plan_starts(Task *task, Rebuild *rebuild)
             task, arena_printf(task->arena, "start:%s", task_broker_name(task, rebuild->first)));
     plan_step(task, rebuild_queues_step(task));
     plan_step(task, canary_step(task, NO_BROKER));
-    if (!rebuild_keeping(task).kinds)
+    if (!rebuild_backup_spec(task).kinds)
         procedure_no_rollback_from(task, "canary");
     plan_step(task, (Step){"compare", "Compare with the record",
                            "Clients reconnect at once, so depths are set beside their traffic.",
@@ -250,8 +251,8 @@ static void say_target(Task *task, const Rebuild *rebuild)
                   : "there is no old one");
     plan_note(task, TONE_PLAIN, "backup", "%s on %s: %s", work->backup,
               task_broker_name(task, rebuild->first),
-              rebuild_keeping(task).kinds ? "the journals and the old index"
-                                          : "only the old index");
+              rebuild_backup_spec(task).kinds ? "the journals and the old index"
+                                              : "only the old index");
     const Broker *first = task_broker(task, rebuild->first);
     if (!rebuild->moved_before && first->role == ROLE_RECOVERING)
         plan_note(task, TONE_WARNING, "recovery", "%s. Stopping it throws that work away",

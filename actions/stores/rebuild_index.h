@@ -46,14 +46,14 @@ typedef struct {
 
 enum { REBUILD_MOVES = FILES_INDEX | FILES_TEMP };
 
-/* rebuild_survey.c */
+/* rebuild_plan.c */
 
 /* Scans the journals into a new record, compares that with what the broker `counted` before, and
  * sets the objections. With `saying`, the plan gets what a replay will lose, bring back or have
  * corrected; without, both brokers are stopped. False only if cancelled. */
 bool rebuild_survey(Task *task, const DepthRecord *counted, bool saying);
 
-/* rebuild_prepare.c */
+/* rebuild_replay.c */
 
 Step rebuild_correct_step(Task *task);              /* right before the index is moved */
 Step rebuild_prepare_step(Task *task);              /* right after */
@@ -61,7 +61,7 @@ const char *rebuild_corrections_folder(Task *task); /* NULL until they have been
 
 /* rebuild_costs.c */
 
-Keeping rebuild_keeping(const Task *task);
+BackupSpec rebuild_backup_spec(const Task *task);
 Number rebuild_index_bytes(const StoreFiles *files); /* UNKNOWN if no part has an index */
 
 /* After the survey: says the time, the backlog and the room, and may set that objection. */

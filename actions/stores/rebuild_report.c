@@ -84,8 +84,8 @@ void rebuild_say_list(Task *task, Say *say, Tone tone, const char *label, String
 static void say_way_back(Task *task, const Rebuild *rebuild)
 {
     Arena *arena = task->arena;
-    Buf folder = {0};
-    buf_add_typed_word(&folder, rebuild->work.backup);
+    Buf directory = {0};
+    buf_add_typed_word(&directory, rebuild->work.backup);
     if (procedure_has_done(task, "backup"))
         report_note(
             task, TONE_WARNING, "to recover",
@@ -93,13 +93,13 @@ static void say_way_back(Task *task, const Rebuild *rebuild)
             "missing. `amqtop export QUEUE --dir FOLDER --output FILE` then saves what a "
             "queue held before the rebuild. That includes what it still has, so send it to a "
             "spare queue: `amqtop restore FILE --to SPARE`",
-            buf_finish(&folder, arena), task_broker_name(task, rebuild->work.files.broker));
+            buf_finish(&directory, arena), task_broker_name(task, rebuild->work.files.broker));
     else
         report_note(
             task, TONE_WARNING, "to recover",
             "%s has only the old index. Copy the store's db-*.log beside it at once, before "
             "the broker deletes them; `amqtop export QUEUE --dir FOLDER` reads such a folder",
-            buf_finish(&folder, arena));
+            buf_finish(&directory, arena));
 }
 
 static void say_rebuild(Task *task, Rebuild *rebuild)

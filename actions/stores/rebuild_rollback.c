@@ -93,7 +93,7 @@ static bool put_back(Task *task, void *argument)
         return str_equal(task->error.text, TOO_LATE) && end_too_late(task, NULL);
     const char *corrections = rebuild_corrections_folder(task);
     if ((corrections && !store_withdraw_journals(task, &returnable, corrections)) ||
-        !store_return_journals(task, &returnable, backup) ||
+        !store_restore_journals(task, &returnable, backup) ||
         !store_restore_archive(task, &returnable, backup) ||
         !store_put_back(task, &returnable, backup, REBUILD_MOVES))
         return false;

@@ -14,7 +14,7 @@ static const char BACKUP_TEXT[] = {
 #include "actions/stores/store_backup.sh.inc"
 };
 static const char ROOM_TEXT[] = {
-#include "actions/stores/store_room.sh.inc"
+#include "actions/stores/store_free_space.sh.inc"
 };
 static const char UPLOAD_TEXT[] = {
 #include "actions/stores/store_upload.sh.inc"
@@ -88,18 +88,18 @@ static Number first_copied(const StoreFiles *files, const StorePart *part, WallT
     return store_first_writable(part, since);
 }
 
-static Number bytes_to_keep(const StoreFiles *files, Keeping keeping, bool links)
+static Number bytes_to_keep(const StoreFiles *files, BackupSpec backup_spec, bool links)
 {
     Number bytes = 0;
     FOR_EACH (const StorePart, part, files->parts) {
-        if (!takes(part, keeping.kinds))
+        if (!takes(part, backup_spec.kinds))
             continue;
-        Number first = links ? first_copied(files, part, keeping.shared_since) : 0;
+        Number first = links ? first_copied(files, part, backup_spec.shared_since) : 0;
         FOR_EACH (const JournalEntry, journal, part->journals)
-            if (keeping.kinds & FILES_JOURNAL && journal->id >= first)
+            if (backup_spec.kinds & FILES_JOURNAL && journal->id >= first)
                 bytes = number_add(bytes, journal->bytes);
-        bytes = number_add(bytes, keeping.kinds & FILES_INDEX ? part->index_files_bytes : 0);
-        bytes = number_add(bytes, keeping.kinds & FILES_TEMP ? part->temp_bytes : 0);
+        bytes = number_add(bytes, backup_spec.kinds & FILES_INDEX ? part->index_files_bytes : 0);
+        bytes = number_add(bytes, backup_spec.kinds & FILES_TEMP ? part->temp_bytes : 0);
     }
     return bytes;
 }
@@ -107,9 +107,9 @@ static Number bytes_to_keep(const StoreFiles *files, Keeping keeping, bool links
 typedef struct {
     Number free_bytes;
     const char *identity;
-} Volume;
+} MountSpace;
 
-static void read_volume(Volume *volume, char *rest)
+static void read_volume(MountSpace *volume, char *rest)
 {
     Number block = take_number(&rest);
     volume->free_bytes = number_multiply(block, take_number(&rest));
@@ -123,14 +123,14 @@ static void on_store(void *volumes, char *rest)
 
 static void on_backup(void *volumes, char *rest)
 {
-    read_volume((Volume *)volumes + 1, rest);
+    read_volume((MountSpace *)volumes + 1, rest);
 }
 
 /* mKahaDB deletes a child's folder, with all that is below it, when its last destination goes. */
-static bool is_safe_place(Task *task, const StoreFiles *files, const char *folder)
+static bool is_safe_place(Task *task, const StoreFiles *files, const char *directory)
 {
     FOR_EACH (const StorePart, part, files->parts)
-        if (part->kind != STORE_KAHADB && path_below(folder, part->path))
+        if (part->kind != STORE_KAHADB && path_below(directory, part->path))
             return TASK_FAIL(task,
                              "`backup_dir` is inside %s, which the broker may delete; set it to "
                              "another folder",
@@ -138,26 +138,26 @@ static bool is_safe_place(Task *task, const StoreFiles *files, const char *folde
     return true;
 }
 
-bool store_room(Task *task, const StoreFiles *files, Keeping keeping, Room *room)
+bool store_free_space(Task *task, const StoreFiles *files, BackupSpec backup_spec, FreeSpace *room)
 {
     static const RecordKind records[] = {{"store", on_store}, {"backup", on_backup}, {0}};
-    if (!is_safe_place(task, files, keeping.folder))
+    if (!is_safe_place(task, files, backup_spec.directory))
         return false;
     int status;
-    char *output =
-        script_run(task, (ScriptCall){files->broker, &ROOM, ARGUMENTS(files->root, keeping.folder),
-                                      .read_only = true, .status = &status});
+    char *output = script_run(task, (ScriptCall){files->broker, &ROOM,
+                                                 ARGUMENTS(files->root, backup_spec.directory),
+                                                 .read_only = true, .status = &status});
     if (!output)
         return status > 0 &&
                TASK_FAIL(task,
                          "no backup can be made %s; set `backup_dir` to a folder that it can "
                          "write",
                          task->error.text);
-    Volume volumes[2] = {{UNKNOWN, NULL}, {UNKNOWN, NULL}};
+    MountSpace volumes[2] = {{UNKNOWN, NULL}, {UNKNOWN, NULL}};
     records_read(task->arena, output, records, volumes);
     bool same = volumes[0].identity && str_equal(volumes[0].identity, volumes[1].identity);
-    *room = (Room){volumes[0].free_bytes, volumes[1].free_bytes, same,
-                   bytes_to_keep(files, keeping, same)};
+    *room = (FreeSpace){volumes[0].free_bytes, volumes[1].free_bytes, same,
+                        bytes_to_keep(files, backup_spec, same)};
     return true;
 }
 
@@ -168,56 +168,56 @@ static const char *kind_words(Arena *arena, unsigned kinds)
 }
 
 /* The part of a backup's path that tells it from all others, as store_backup_name() made it. */
-static const char *run_name(Task *task, const char *folder)
+static const char *run_name(Task *task, const char *directory)
 {
-    const char *name = folder;
+    const char *name = directory;
     while (strlen(name) > 1 && !str_starts(path_name(name), task->request->action->name))
         name = path_parent(task->arena, name);
-    return arena_printf(task->arena, "amqtop-%s", path_name(strlen(name) > 1 ? name : folder));
+    return arena_printf(task->arena, "amqtop-%s", path_name(strlen(name) > 1 ? name : directory));
 }
 
-/* A relative `folder` is a name within the part's indexDirectory. */
-static const char *folder_of_part(Arena *arena, const StorePart *part, const char *folder)
+/* A relative `directory` is a name within the part's indexDirectory. */
+static const char *folder_of_part(Arena *arena, const StorePart *part, const char *directory)
 {
-    return *folder == '/' ? store_part_in(arena, part, folder)
-                          : path_resolve(arena, part->index_path, folder);
+    return *directory == '/' ? store_part_path_in(arena, part, directory)
+                             : path_resolve(arena, part->index_path, directory);
 }
 
-static bool work_on_batch(Task *task, const StoreFiles *files, const char *job, Keeping keeping,
-                          size_t first)
+static bool work_on_batch(Task *task, const StoreFiles *files, const char *job,
+                          BackupSpec backup_spec, size_t first)
 {
     Arena *arena = task->arena;
     Strings arguments = {0};
     *ARRAY_PUSH(arena, arguments) = job;
-    *ARRAY_PUSH(arena, arguments) = kind_words(arena, keeping.kinds);
+    *ARRAY_PUSH(arena, arguments) = kind_words(arena, backup_spec.kinds);
     *ARRAY_PUSH(arena, arguments) = path_resolve(arena, files->root, "lock");
     for (size_t i = first; i < files->parts.count && i < first + PARTS_IN_A_CALL; i++) {
         const StorePart *part = &files->parts.items[i];
-        if (!takes(part, keeping.kinds))
+        if (!takes(part, backup_spec.kinds))
             continue;
         *ARRAY_PUSH(arena, arguments) = part->path;
         *ARRAY_PUSH(arena, arguments) = part->index_path;
-        *ARRAY_PUSH(arena, arguments) = folder_of_part(arena, part, keeping.folder);
+        *ARRAY_PUSH(arena, arguments) = folder_of_part(arena, part, backup_spec.directory);
         *ARRAY_PUSH(arena, arguments) =
-            argument_of(arena, first_copied(files, part, keeping.shared_since));
+            argument_of(arena, first_copied(files, part, backup_spec.shared_since));
     }
     return script_run(task, (ScriptCall){files->broker, &BACKUP, arguments, .limit = WORK_LIMIT});
 }
 
-static bool work(Task *task, const StoreFiles *files, const char *job, Keeping keeping)
+static bool work(Task *task, const StoreFiles *files, const char *job, BackupSpec backup_spec)
 {
     for (size_t done = 0; done < files->parts.count; done += PARTS_IN_A_CALL) {
         if (done)
             step_progress(task, (Number)done, (Number)files->parts.count, "stores");
-        if (!work_on_batch(task, files, job, keeping, done))
+        if (!work_on_batch(task, files, job, backup_spec, done))
             return false;
     }
     return true;
 }
 
-bool store_keep(Task *task, const StoreFiles *files, Keeping keeping)
+bool store_back_up(Task *task, const StoreFiles *files, BackupSpec backup_spec)
 {
-    return work(task, files, "keep", keeping);
+    return work(task, files, "keep", backup_spec);
 }
 
 bool store_upload(Task *task, size_t broker, const StorePart *part, const char *path,
@@ -247,44 +247,45 @@ static bool find_other_indexes(Task *task, const StoreFiles *files, StoreFiles *
 }
 
 static bool work_on_other_index(Task *task, const StoreFiles *files, const char *job,
-                                const char *folder, unsigned kinds)
+                                const char *directory, unsigned kinds)
 {
     StoreFiles other;
     return !(kinds & FILES_INDEX) ||
            (find_other_indexes(task, files, &other) &&
-            work(task, &other, job, (Keeping){run_name(task, folder), FILES_INDEX, NEVER_SHARED}));
+            work(task, &other, job,
+                 (BackupSpec){run_name(task, directory), FILES_INDEX, NEVER_SHARED}));
 }
 
 /* If the indexDirectory is shared after all, the other host finds it empty here. On the way back it
  * goes first, and displaces the new index before the old one returns. */
-bool store_move_aside(Task *task, const StoreFiles *files, const char *folder, unsigned kinds)
+bool store_move_aside(Task *task, const StoreFiles *files, const char *directory, unsigned kinds)
 {
     return check_store_unused(task) &&
-           work(task, files, "aside", (Keeping){folder, kinds, NEVER_SHARED}) &&
-           work_on_other_index(task, files, "aside", folder, kinds);
+           work(task, files, "aside", (BackupSpec){directory, kinds, NEVER_SHARED}) &&
+           work_on_other_index(task, files, "aside", directory, kinds);
 }
 
-bool store_put_back(Task *task, const StoreFiles *files, const char *folder, unsigned kinds)
+bool store_put_back(Task *task, const StoreFiles *files, const char *directory, unsigned kinds)
 {
-    return check_store_unused(task) && work_on_other_index(task, files, "back", folder, kinds) &&
-           work(task, files, "back", (Keeping){folder, kinds, NEVER_SHARED});
+    return check_store_unused(task) && work_on_other_index(task, files, "back", directory, kinds) &&
+           work(task, files, "back", (BackupSpec){directory, kinds, NEVER_SHARED});
 }
 
-bool store_return_journals(Task *task, const StoreFiles *files, const char *folder)
-{
-    return check_store_unused(task) &&
-           work(task, files, "return", (Keeping){folder, FILES_JOURNAL, NEVER_SHARED});
-}
-
-bool store_withdraw_journals(Task *task, const StoreFiles *files, const char *folder)
+bool store_restore_journals(Task *task, const StoreFiles *files, const char *directory)
 {
     return check_store_unused(task) &&
-           work(task, files, "withdraw", (Keeping){folder, FILES_JOURNAL, NEVER_SHARED});
+           work(task, files, "return", (BackupSpec){directory, FILES_JOURNAL, NEVER_SHARED});
+}
+
+bool store_withdraw_journals(Task *task, const StoreFiles *files, const char *directory)
+{
+    return check_store_unused(task) &&
+           work(task, files, "withdraw", (BackupSpec){directory, FILES_JOURNAL, NEVER_SHARED});
 }
 
 /* The script gets each archive in the place of the index's folder. */
 static bool work_on_archives(Task *task, const StoreFiles *files, const char *job,
-                             const char *folder)
+                             const char *directory)
 {
     StoreFiles hosts[PAIR_SIZE] = {*files};
     if (!store_files_of_other_host(task, files, &hosts[1]))
@@ -297,29 +298,29 @@ static bool work_on_archives(Task *task, const StoreFiles *files, const char *jo
             archive->index_path = part->archive_path;
         }
         if (!work(task, &archives, job,
-                  (Keeping){run_name(task, folder), FILES_JOURNAL, NEVER_SHARED}))
+                  (BackupSpec){run_name(task, directory), FILES_JOURNAL, NEVER_SHARED}))
             return false;
     }
     return true;
 }
 
-bool store_protect_archive(Task *task, const StoreFiles *files, const char *folder)
+bool store_protect_archive(Task *task, const StoreFiles *files, const char *directory)
 {
-    return work_on_archives(task, files, "protect", folder);
+    return work_on_archives(task, files, "protect", directory);
 }
 
-bool store_restore_archive(Task *task, const StoreFiles *files, const char *folder)
+bool store_restore_archive(Task *task, const StoreFiles *files, const char *directory)
 {
-    return work_on_archives(task, files, "unprotect", folder);
+    return work_on_archives(task, files, "unprotect", directory);
 }
 
-void store_plan_archive(Task *task, const StoreFiles *files, const char *folder)
+void store_plan_archive(Task *task, const StoreFiles *files, const char *directory)
 {
     FOR_EACH (const StorePart, part, files->parts)
         if (part->archives) {
             plan_note(task, TONE_PLAIN, "archive",
                       "archived journals whose numbers the broker would use again move to %s/%s%s",
-                      part->archive_path, run_name(task, folder),
+                      part->archive_path, run_name(task, directory),
                       files->parts.count > 1 ? ", and the like for each store" : "");
             return;
         }
@@ -331,8 +332,8 @@ static bool upload_index(Task *task, size_t broker, const StorePart *part, const
                         index);
 }
 
-bool store_start_index(Task *task, const StoreFiles *files, const StorePart *part,
-                       Number openwire_version)
+bool store_write_empty_index(Task *task, const StoreFiles *files, const StorePart *part,
+                             Number openwire_version)
 {
     StorePart only = *part;
     StoreFiles other, one = {files->broker, files->root, .parts = {&only, 1}};
@@ -345,7 +346,7 @@ bool store_start_index(Task *task, const StoreFiles *files, const StorePart *par
     return put;
 }
 
-bool store_plan_other_index(Task *task, const StoreFiles *files, const char *folder)
+bool store_plan_other_index(Task *task, const StoreFiles *files, const char *directory)
 {
     StoreFiles other;
     if (!find_other_indexes(task, files, &other))
@@ -354,14 +355,14 @@ bool store_plan_other_index(Task *task, const StoreFiles *files, const char *fol
         plan_note(task, TONE_PLAIN, "other index",
                   "if %s has an index of its own in its indexDirectory, that moves too, to %s%s",
                   task_broker_name(task, other.broker),
-                  folder_of_part(task->arena, other.parts.items, run_name(task, folder)),
+                  folder_of_part(task->arena, other.parts.items, run_name(task, directory)),
                   other.parts.count > 1 ? " and the like for each store" : "");
     return true;
 }
 
-bool store_move_stale(Task *task, const StoreFiles *files, const char *folder)
+bool store_move_stale(Task *task, const StoreFiles *files, const char *directory)
 {
-    return work(task, files, "stale", (Keeping){folder, FILES_TEMP, NEVER_SHARED});
+    return work(task, files, "stale", (BackupSpec){directory, FILES_TEMP, NEVER_SHARED});
 }
 
 /* `cd FROM && VERB NAMES TO/`, unless there are no names. */
@@ -387,37 +388,42 @@ static const char *journal_names(unsigned kinds)
     return kinds & FILES_JOURNAL ? " db-*.log" : "";
 }
 
-typedef void Describe(Buf *lines, Arena *arena, const StorePart *part, Keeping keeping);
+typedef void Describe(Buf *lines, Arena *arena, const StorePart *part, BackupSpec backup_spec);
 
-static void describe_keep(Buf *lines, Arena *arena, const StorePart *part, Keeping keeping)
+static void describe_keep(Buf *lines, Arena *arena, const StorePart *part, BackupSpec backup_spec)
 {
     static const char copy[] = "cp -p --reflink=auto";
-    add_command(lines, part->path, "ln", journal_names(keeping.kinds), keeping.folder);
-    if (keeping.kinds & FILES_JOURNAL)
+    add_command(lines, part->path, "ln", journal_names(backup_spec.kinds), backup_spec.directory);
+    if (backup_spec.kinds & FILES_JOURNAL)
         buf_printf(lines, "  # but %s those that can still be written", copy);
-    add_command(lines, part->index_path, copy, index_names(arena, keeping.kinds), keeping.folder);
+    add_command(lines, part->index_path, copy, index_names(arena, backup_spec.kinds),
+                backup_spec.directory);
 }
 
-static void describe_move(Buf *lines, Arena *arena, const StorePart *part, Keeping keeping)
+static void describe_move(Buf *lines, Arena *arena, const StorePart *part, BackupSpec backup_spec)
 {
-    add_command(lines, part->index_path, "mv", index_names(arena, keeping.kinds), keeping.folder);
-    add_command(lines, part->path, "mv", journal_names(keeping.kinds), keeping.folder);
+    add_command(lines, part->index_path, "mv", index_names(arena, backup_spec.kinds),
+                backup_spec.directory);
+    add_command(lines, part->path, "mv", journal_names(backup_spec.kinds), backup_spec.directory);
 }
 
-static void describe_put_back(Buf *lines, Arena *arena, const StorePart *part, Keeping keeping)
+static void describe_put_back(Buf *lines, Arena *arena, const StorePart *part,
+                              BackupSpec backup_spec)
 {
-    add_command(lines, keeping.folder, "mv", journal_names(keeping.kinds), part->path);
-    add_command(lines, keeping.folder, "mv", index_names(arena, keeping.kinds), part->index_path);
+    add_command(lines, backup_spec.directory, "mv", journal_names(backup_spec.kinds), part->path);
+    add_command(lines, backup_spec.directory, "mv", index_names(arena, backup_spec.kinds),
+                part->index_path);
 }
 
-static const char *describe(Arena *arena, const StoreFiles *files, Keeping keeping, Describe *one)
+static const char *describe(Arena *arena, const StoreFiles *files, BackupSpec backup_spec,
+                            Describe *one)
 {
     Buf lines = {0};
     size_t count = 0;
     FOR_EACH (const StorePart, part, files->parts) {
-        Keeping own = keeping;
-        own.folder = store_part_in(arena, part, keeping.folder);
-        if (takes(part, keeping.kinds) && ++count <= PARTS_SHOWN)
+        BackupSpec own = backup_spec;
+        own.directory = store_part_path_in(arena, part, backup_spec.directory);
+        if (takes(part, backup_spec.kinds) && ++count <= PARTS_SHOWN)
             one(&lines, arena, part, own);
     }
     if (count > PARTS_SHOWN)
@@ -425,19 +431,19 @@ static const char *describe(Arena *arena, const StoreFiles *files, Keeping keepi
     return buf_finish(&lines, arena);
 }
 
-const char *store_keep_command(Arena *arena, const StoreFiles *files, Keeping keeping)
+const char *store_back_up_command(Arena *arena, const StoreFiles *files, BackupSpec backup_spec)
 {
-    return describe(arena, files, keeping, describe_keep);
+    return describe(arena, files, backup_spec, describe_keep);
 }
 
-const char *store_move_command(Arena *arena, const StoreFiles *files, const char *folder,
+const char *store_move_command(Arena *arena, const StoreFiles *files, const char *directory,
                                unsigned kinds)
 {
-    return describe(arena, files, (Keeping){folder, kinds, NEVER_SHARED}, describe_move);
+    return describe(arena, files, (BackupSpec){directory, kinds, NEVER_SHARED}, describe_move);
 }
 
-const char *store_put_back_command(Arena *arena, const StoreFiles *files, const char *folder,
+const char *store_put_back_command(Arena *arena, const StoreFiles *files, const char *directory,
                                    unsigned kinds)
 {
-    return describe(arena, files, (Keeping){folder, kinds, NEVER_SHARED}, describe_put_back);
+    return describe(arena, files, (BackupSpec){directory, kinds, NEVER_SHARED}, describe_put_back);
 }

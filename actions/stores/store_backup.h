@@ -25,25 +25,25 @@ const char *store_backup_name(Task *task, const StoreFiles *files);
 #define NEVER_SHARED INT64_MAX
 
 typedef struct {
-    const char *folder;
+    const char *directory;
     unsigned kinds;
     /* No later than when a second broker opened the store, or UNKNOWN to go by the lock's last
      * taking. The journals written since, and those that were being written then, are copied. */
     WallTime shared_since;
-} Keeping;
+} BackupSpec;
 
 typedef struct {
     Number store_free, backup_free; /* bytes */
     bool same_filesystem;           /* so links and moves take no room */
-    Number keep_bytes;              /* what store_keep() would take of `backup_free`, at most */
-} Room;
+    Number backup_bytes;            /* what store_back_up() would take of `backup_free`, at most */
+} FreeSpace;
 
 /* Changes nothing. False if the folder could not be made. */
-bool store_room(Task *task, const StoreFiles *files, Keeping keeping, Room *room);
+bool store_free_space(Task *task, const StoreFiles *files, BackupSpec backup_spec, FreeSpace *room);
 
 /* Keeps the files as they stand, also while brokers write: hard links for the journals that none
  * can write again, reflinks or sparse copies for the rest. What was kept before stays as it is. */
-bool store_keep(Task *task, const StoreFiles *files, Keeping keeping);
+bool store_back_up(Task *task, const StoreFiles *files, BackupSpec backup_spec);
 
 /* Uploads a file to that host, with the mode of the part's journals, unless it is there. */
 bool store_upload(Task *task, size_t broker, const StorePart *part, const char *path,
@@ -53,48 +53,48 @@ bool store_upload(Task *task, size_t broker, const StorePart *part, const char *
  *
  * With FILES_INDEX, the first two do the same with the index that the other host may have in an
  * indexDirectory of its own. That one stays on its disk, in a folder `amqtop-NAME` beside where it
- * was, since the other host may not reach `folder`. List GUARD_OTHER_INDEX with them. */
+ * was, since the other host may not reach `directory`. List GUARD_OTHER_INDEX with them. */
 
-/* Moves the files into `folder`. Once that is complete for a part, it does nothing more there, so
- * it never takes what has come in their place. */
-bool store_move_aside(Task *task, const StoreFiles *files, const char *folder, unsigned kinds);
+/* Moves the files into `directory`. Once that is complete for a part, it does nothing more there,
+ * so it never takes what has come in their place. */
+bool store_move_aside(Task *task, const StoreFiles *files, const char *directory, unsigned kinds);
 
-/* Undoes all or part of that. What has come in their place goes to `folder`/displaced. With a
+/* Undoes all or part of that. What has come in their place goes to `directory`/displaced. With a
  * folder that nothing was moved aside to, it moves that folder's files into the store. */
-bool store_put_back(Task *task, const StoreFiles *files, const char *folder, unsigned kinds);
+bool store_put_back(Task *task, const StoreFiles *files, const char *directory, unsigned kinds);
 
 /* Copies in the kept journals that the store no longer has. */
-bool store_return_journals(Task *task, const StoreFiles *files, const char *folder);
+bool store_restore_journals(Task *task, const StoreFiles *files, const char *directory);
 
 /* Takes those journals out of the store again, but for the last, which a broker may have appended
  * to. */
-bool store_withdraw_journals(Task *task, const StoreFiles *files, const char *folder);
+bool store_withdraw_journals(Task *task, const StoreFiles *files, const char *directory);
 
 /* For a part whose index has been moved aside: puts an empty one in its place on each host, so that
  * the broker that replays the journals reads them with this OpenWire version, whatever its
  * storeOpenWireVersion. An index that is there stays. store_put_back() displaces it. */
-bool store_start_index(Task *task, const StoreFiles *files, const StorePart *part,
-                       Number openwire_version);
+bool store_write_empty_index(Task *task, const StoreFiles *files, const StorePart *part,
+                             Number openwire_version);
 
 /* A broker archives a journal under its own name, over any file that has it. So once the store has
  * the journals that the next broker is to open, the archived ones whose numbers it has or has yet
  * to reach move to a folder `amqtop-NAME` within the archive, on each host. The second undoes that.
  * The third is for `plan`, and says so if the broker archives. */
-bool store_protect_archive(Task *task, const StoreFiles *files, const char *folder);
-bool store_restore_archive(Task *task, const StoreFiles *files, const char *folder);
-void store_plan_archive(Task *task, const StoreFiles *files, const char *folder);
+bool store_protect_archive(Task *task, const StoreFiles *files, const char *directory);
+bool store_restore_archive(Task *task, const StoreFiles *files, const char *directory);
+void store_plan_archive(Task *task, const StoreFiles *files, const char *directory);
 
 /* From `plan`: says where the other host's index goes, if it may have one. */
-bool store_plan_other_index(Task *task, const StoreFiles *files, const char *folder);
+bool store_plan_other_index(Task *task, const StoreFiles *files, const char *directory);
 
 /* Moves the `*.tmp` that were last written before `lock` was last taken, while a broker may run. */
-bool store_move_stale(Task *task, const StoreFiles *files, const char *folder);
+bool store_move_stale(Task *task, const StoreFiles *files, const char *directory);
 
 /* For Step.command: what those calls come to. */
-const char *store_keep_command(Arena *arena, const StoreFiles *files, Keeping keeping);
-const char *store_move_command(Arena *arena, const StoreFiles *files, const char *folder,
+const char *store_back_up_command(Arena *arena, const StoreFiles *files, BackupSpec backup_spec);
+const char *store_move_command(Arena *arena, const StoreFiles *files, const char *directory,
                                unsigned kinds);
-const char *store_put_back_command(Arena *arena, const StoreFiles *files, const char *folder,
+const char *store_put_back_command(Arena *arena, const StoreFiles *files, const char *directory,
                                    unsigned kinds);
 
 /* The lowest id of a journal that a broker may still write to. */

@@ -386,9 +386,9 @@ static bool reaches_every_index(Task *task)
 
 const Guard GUARD_OTHER_INDEX = {"other-index", GUARD_ABILITY, reaches_every_index, true};
 
-const char *store_part_in(Arena *arena, const StorePart *part, const char *folder)
+const char *store_part_path_in(Arena *arena, const StorePart *part, const char *directory)
 {
-    return path_resolve(arena, folder, part->directory);
+    return path_resolve(arena, directory, part->directory);
 }
 
 static void release_scan(void *place)
@@ -396,8 +396,8 @@ static void release_scan(void *place)
     shared_release(*(const StoreScan **)place);
 }
 
-Ledger *store_ledger(Task *task, const StoreFiles *files, const StorePart *part,
-                     bool distrust_index, Error *error)
+Ledger *store_open_scanner(Task *task, const StoreFiles *files, const StorePart *part,
+                           bool distrust_index, Error *error)
 {
     KahaSource *source = journals_source(task, files->broker, error);
     if (!source)
@@ -420,7 +420,7 @@ Ledger *store_ledger(Task *task, const StoreFiles *files, const StorePart *part,
 const StoreScan *store_scan(Task *task, const StoreFiles *files, const StorePart *part,
                             Error *error)
 {
-    Ledger *ledger = store_ledger(task, files, part, false, error);
+    Ledger *ledger = store_open_scanner(task, files, part, false, error);
     const StoreScan *scan = ledger ? ledger_result(ledger) : NULL;
     ledger_free(ledger);
     return scan;

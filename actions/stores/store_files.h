@@ -56,16 +56,16 @@ bool store_files_of_other_host(Task *task, const StoreFiles *files, StoreFiles *
  * overridden, for a fenced host. */
 extern const Guard GUARD_OTHER_INDEX;
 
-/* Where a backup in `folder` has the part's journals and index, side by side: `folder` itself for
- * a plain KahaDB. So a backup looks like a store, and can be read as one. */
-const char *store_part_in(Arena *arena, const StorePart *part, const char *folder);
+/* Where a backup in `directory` has the part's journals and index, side by side: `directory` itself
+ * for a plain KahaDB. So a backup looks like a store, and can be read as one. */
+const char *store_part_path_in(Arena *arena, const StorePart *part, const char *directory);
 
 /* Both scan the part's journals. NULL sets `error`, and not the task's. The caller passes the
  * ledger, which is large, to ledger_free(); its result lasts as long as the task. With
  * `distrust_index`, or on a contested store, what the index has as deleted and the journals do not
  * is still pending. */
-Ledger *store_ledger(Task *task, const StoreFiles *files, const StorePart *part,
-                     bool distrust_index, Error *error);
+Ledger *store_open_scanner(Task *task, const StoreFiles *files, const StorePart *part,
+                           bool distrust_index, Error *error);
 const StoreScan *store_scan(Task *task, const StoreFiles *files, const StorePart *part,
                             Error *error);
 

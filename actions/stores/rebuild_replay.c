@@ -16,7 +16,7 @@
 typedef struct {
     Task *task;
     const StorePart *part;
-    const char *folder;
+    const char *directory;
 } Upload;
 
 const char *rebuild_corrections_folder(Task *task)
@@ -32,7 +32,7 @@ static bool upload(void *context, Number id, const Buf *bytes, Error *error)
     Task *task = to->task;
     const Rebuild *rebuild = task->state;
     const char *path = arena_printf(task->arena, "%s/db-%" PRId64 ".log",
-                                    store_part_in(task->arena, to->part, to->folder), id);
+                                    store_part_path_in(task->arena, to->part, to->directory), id);
     step_status(task, "Writing %s", path);
     return store_upload(task, rebuild->work.files.broker, to->part, path, bytes);
 }
@@ -41,8 +41,8 @@ static bool upload(void *context, Number id, const Buf *bytes, Error *error)
 static bool write_for_store(Task *task, Upload *to, Corrections *made)
 {
     const Rebuild *rebuild = task->state;
-    Ledger *ledger = store_ledger(task, &rebuild->work.files, to->part,
-                                  request_has(task->request, DISTRUST_INDEX), &task->error);
+    Ledger *ledger = store_open_scanner(task, &rebuild->work.files, to->part,
+                                        request_has(task->request, DISTRUST_INDEX), &task->error);
     bool written = ledger && corrections_make(ledger, true, (CorrectionSink){upload, to},
                                               task->arena, made, &task->error);
     ledger_free(ledger);
@@ -56,7 +56,7 @@ static bool write_corrections(Task *task, void *argument)
     char token[TOKEN_SIZE];
     token_make(token);
     const char *name = arena_printf(task->arena, "corrections-%.8s", token);
-    Upload to = {task, .folder = path_resolve(task->arena, rebuild->work.backup, name)};
+    Upload to = {task, .directory = path_resolve(task->arena, rebuild->work.backup, name)};
     Number checksum = 0, bytes = 0;
     FOR_EACH (const SurveyedStore, store, rebuild->stores) {
         Corrections made = store->corrections;
@@ -115,7 +115,7 @@ static bool prepare_store(Task *task, const StorePart *part, Number *checksum)
 {
     const Rebuild *rebuild = task->state;
     const StoreFiles *files = &rebuild->work.files;
-    Ledger *ledger = store_ledger(task, files, part, false, &task->error);
+    Ledger *ledger = store_open_scanner(task, files, part, false, &task->error);
     const StoreScan *scan = ledger ? ledger_result(ledger) : NULL;
     bool replayed = ledger && corrections_replay_checksum(ledger, checksum, &task->error);
     ledger_free(ledger);
@@ -128,7 +128,7 @@ static bool prepare_store(Task *task, const StorePart *part, Number *checksum)
         return true;
     if (version != OPENWIRE_DEFAULT_STORE)
         step_note(task, TONE_PLAIN, "%s keeps OpenWire version %" PRId64, part->path, version);
-    return store_start_index(task, files, part, version);
+    return store_write_empty_index(task, files, part, version);
 }
 
 static bool was_opened(Task *task, const Rebuild *rebuild)
@@ -142,11 +142,11 @@ static bool was_opened(Task *task, const Rebuild *rebuild)
     return false;
 }
 
-static bool add_corrections(Task *task, Rebuild *rebuild, const char *folder)
+static bool add_corrections(Task *task, Rebuild *rebuild, const char *directory)
 {
     return depth_record_load(task, CORRECTED_RECORD, &rebuild->record) &&
            depth_record_save(task, "baseline", &rebuild->record) &&
-           store_return_journals(task, &rebuild->work.files, folder);
+           store_restore_journals(task, &rebuild->work.files, directory);
 }
 
 static bool prepare(Task *task, void *argument)

@@ -211,8 +211,8 @@ static bool survey_store(Task *task, const StorePart *part, bool saying, Changes
     Rebuild *rebuild = task->state;
     Error error = {0};
     SurveyedStore store = {.part = part};
-    Ledger *ledger = store_ledger(task, &rebuild->work.files, part,
-                                  request_has(task->request, DISTRUST_INDEX), &error);
+    Ledger *ledger = store_open_scanner(task, &rebuild->work.files, part,
+                                        request_has(task->request, DISTRUST_INDEX), &error);
     const StoreScan *scan = ledger ? ledger_result(ledger) : NULL;
     bool stopped = !saying || (!task_broker(task, 0)->holder && !task_broker(task, 1)->holder);
     bool read = scan && (scan->rebuild_problem ||
