@@ -14,9 +14,9 @@ enum {
     PREVIEW_COLUMN_WIDTH = 60,
 };
 
-static int inner_width(const Scene *scene)
+static int inner_width(const ViewContext *context)
 {
-    return scene->width - BOX_MARGIN_WIDTH;
+    return context->width - BOX_MARGIN_WIDTH;
 }
 
 static Line scroll_status(Arena *arena, size_t first, int shown, size_t total)
@@ -40,18 +40,18 @@ Lines body_scrolled(Session *session, Arena *arena, Box box, size_t *scroll, int
 }
 
 /* Adds a panel under its title, as a section of a longer text. */
-static void add_section(const Scene *scene, Lines *lines, const Panel *panel)
+static void add_section(const ViewContext *context, Lines *lines, const Panel *panel)
 {
     if (lines->count)
-        lines_add(scene->arena, lines, (Line){0});
-    lines_add(scene->arena, lines, panel->title);
-    lines_append(scene->arena, lines, panel_lines(panel, inner_width(scene)));
+        lines_add(context->arena, lines, (Line){0});
+    lines_add(context->arena, lines, panel->title);
+    lines_append(context->arena, lines, panel_lines(panel, inner_width(context)));
 }
 
-static Lines help(Session *session, const Scene *scene, int height)
+static Lines help(Session *session, const ViewContext *context, int height)
 {
-    Arena *arena = scene->arena;
-    const View *view = scene->view;
+    Arena *arena = context->arena;
+    const View *view = context->view;
     Panel about = panel_new(arena, view->name), keys = keys_help(arena);
     panel_paragraphs(&about, STYLE_TEXT, view->help);
     for (size_t i = 0; i < view->column_count; i++)
@@ -63,32 +63,32 @@ static Lines help(Session *session, const Scene *scene, int height)
                          "? is a value that could not be read, and - one that does not apply. "
                          "A wider screen shows more columns; the details have them all.");
     Box box = {line_of(arena, STYLE_TITLE, "Help"), .border = STYLE_BORDER};
-    add_section(scene, &box.content, &keys);
-    add_section(scene, &box.content, &about);
-    return body_scrolled(session, scene->arena, box, &session->help_scroll, height);
+    add_section(context, &box.content, &keys);
+    add_section(context, &box.content, &about);
+    return body_scrolled(session, context->arena, box, &session->help_scroll, height);
 }
 
-static Lines detail(Session *session, const Scene *scene, const Page *page, int height)
+static Lines detail(Session *session, const ViewContext *context, const Page *page, int height)
 {
     Place *place = session_place(session);
     const void *row = place_row(place);
     Panel panel =
-        row ? view_detail(scene, row) : panel_new(scene->arena, place->selected.identity.name);
+        row ? view_detail(context, row) : panel_new(context->arena, place->selected.row_id.name);
     if (!row)
         panel_paragraphs(&panel, STYLE_WARNING, "It is not listed now.");
-    Lines content = rows_notes(scene, page, inner_width(scene));
-    lines_append(scene->arena, &content, panel_lines(&panel, inner_width(scene)));
-    return body_scrolled(session, scene->arena, box_of_panel(&panel, content), &place->scroll,
+    Lines content = rows_notes(context, page, inner_width(context));
+    lines_append(context->arena, &content, panel_lines(&panel, inner_width(context)));
+    return body_scrolled(session, context->arena, box_of_panel(&panel, content), &place->scroll,
                          height);
 }
 
-static Lines sections(Session *session, const Scene *scene, const Page *page, int height)
+static Lines sections(Session *session, const ViewContext *context, const Page *page, int height)
 {
-    Box box = {line_of(scene->arena, STYLE_TITLE, scene->view->name), page->summary,
-               .border = STYLE_BORDER, .content = rows_notes(scene, page, inner_width(scene))};
+    Box box = {line_of(context->arena, STYLE_TITLE, context->view->name), page->summary,
+               .border = STYLE_BORDER, .content = rows_notes(context, page, inner_width(context))};
     FOR_EACH (const Panel, panel, page->panels)
-        add_section(scene, &box.content, panel);
-    return body_scrolled(session, scene->arena, box, &session_place(session)->scroll, height);
+        add_section(context, &box.content, panel);
+    return body_scrolled(session, context->arena, box, &session_place(session)->scroll, height);
 }
 
 static Line more_hint(Arena *arena, const char *key)
@@ -99,41 +99,42 @@ static Line more_hint(Arena *arena, const char *key)
 }
 
 /* The details of the row under the cursor, in as many columns as the screen has room for. */
-static Lines preview(const Scene *scene, const void *row, int height)
+static Lines preview(const ViewContext *context, const void *row, int height)
 {
     enum { GUTTER = 3 };
-    Arena *arena = scene->arena;
-    Panel panel = view_detail(scene, row);
+    Arena *arena = context->arena;
+    Panel panel = view_detail(context, row);
     int shown = height - BOX_MARGIN_HEIGHT;
-    int columns = inner_width(scene) >= 2 * PREVIEW_COLUMN_WIDTH ? 2 : 1;
-    Lines all = panel_lines(&panel, inner_width(scene) / columns - GUTTER * (columns - 1));
+    int columns = inner_width(context) >= 2 * PREVIEW_COLUMN_WIDTH ? 2 : 1;
+    Lines all = panel_lines(&panel, inner_width(context) / columns - GUTTER * (columns - 1));
     Box box = box_of_panel(&panel, (Lines){0});
     for (int i = 0; i < columns; i++) {
         FOR_EACH (Line, line, box.content)
-            line_pad(arena, line, i * inner_width(scene) / columns);
+            line_pad(arena, line, i * inner_width(context) / columns);
         box.content =
             lines_beside(arena, box.content, lines_slice(all, (size_t)i * (size_t)shown, shown));
     }
     if (all.count > (size_t)columns * (size_t)shown)
         box.status = more_hint(arena, "d");
-    return box_draw(arena, box, scene->width, height);
+    return box_draw(arena, box, context->width, height);
 }
 
-static int width_of_panel(const Scene *scene, size_t index, size_t count)
+static int width_of_panel(const ViewContext *context, size_t index, size_t count)
 {
-    return scene->width * (int)(index + 1) / (int)count - scene->width * (int)index / (int)count;
+    return context->width * (int)(index + 1) / (int)count -
+           context->width * (int)index / (int)count;
 }
 
-static Lines panels(const Scene *scene, const Page *page, int most_height)
+static Lines panels(const ViewContext *context, const Page *page, int most_height)
 {
-    Arena *arena = scene->arena;
+    Arena *arena = context->arena;
     size_t count = page->panels.count;
     Box *boxes = arena_alloc(arena, count, sizeof *boxes);
     int height = 0;
     for (size_t i = 0; i < count; i++) {
         const Panel *panel = &page->panels.items[i];
         bool cut = false;
-        int width = width_of_panel(scene, i, count) - BOX_MARGIN_WIDTH;
+        int width = width_of_panel(context, i, count) - BOX_MARGIN_WIDTH;
         boxes[i] = box_of_panel(
             panel, panel_lines_within(panel, width, most_height - BOX_MARGIN_HEIGHT, &cut));
         if (cut)
@@ -143,7 +144,7 @@ static Lines panels(const Scene *scene, const Page *page, int most_height)
     Lines row = {0};
     for (size_t i = 0; i < count; i++)
         row = lines_beside(arena, row,
-                           box_draw(arena, boxes[i], width_of_panel(scene, i, count), height));
+                           box_draw(arena, boxes[i], width_of_panel(context, i, count), height));
     return row;
 }
 
@@ -156,33 +157,33 @@ static int height_of_preview(const Place *place, size_t note_lines, int height)
     return spare >= LEAST_PREVIEW_HEIGHT ? (int)MIN(spare, MOST_PREVIEW_HEIGHT) : 0;
 }
 
-static Lines table_page(Session *session, const Scene *scene, const Page *page, int height)
+static Lines table_page(Session *session, const ViewContext *context, const Page *page, int height)
 {
-    Arena *arena = scene->arena;
+    Arena *arena = context->arena;
     Lines lines = {0};
     if (page->lead.count)
         lines_append(arena, &lines,
-                     panel_sentence(arena, page->lead, scene->width, MOST_LEAD_LINES));
+                     panel_sentence(arena, page->lead, context->width, MOST_LEAD_LINES));
     lines_append(arena, &lines,
-                 panels(scene, page, height - (int)lines.count - LEAST_TABLE_HEIGHT));
+                 panels(context, page, height - (int)lines.count - LEAST_TABLE_HEIGHT));
     height -= (int)lines.count;
     const Place *place = session_place(session);
-    size_t note_lines = rows_notes(scene, page, inner_width(scene)).count;
+    size_t note_lines = rows_notes(context, page, inner_width(context)).count;
     int preview_height = place_row(place) ? height_of_preview(place, note_lines, height) : 0;
-    lines_append(arena, &lines, rows_box(session, scene, page, height - preview_height));
+    lines_append(arena, &lines, rows_box(session, context, page, height - preview_height));
     if (preview_height)
-        lines_append(arena, &lines, preview(scene, place_row(place), preview_height));
+        lines_append(arena, &lines, preview(context, place_row(place), preview_height));
     return lines;
 }
 
-Lines body_lines(Session *session, const Scene *scene, int height)
+Lines body_lines(Session *session, const ViewContext *context, int height)
 {
     if (session->in_help)
-        return help(session, scene, height);
-    Page page = view_page(scene);
+        return help(session, context, height);
+    Page page = view_page(context);
     if (session_place(session)->in_detail)
-        return detail(session, scene, &page, height);
-    if (!scene->view->rows)
-        return sections(session, scene, &page, height);
-    return lines_slice(table_page(session, scene, &page, height), 0, height);
+        return detail(session, context, &page, height);
+    if (!context->view->rows)
+        return sections(session, context, &page, height);
+    return lines_slice(table_page(session, context, &page, height), 0, height);
 }

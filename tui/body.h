@@ -6,7 +6,7 @@
 #include "tui/session.h"
 
 /* At most `height` lines. It scrolls the session so that the cursor is among them. */
-Lines body_lines(Session *session, const Scene *scene, int height);
+Lines body_lines(Session *session, const ViewContext *context, int height);
 
 /* The box, with its content from the line `scroll` on, which is kept within it. */
 Lines body_scrolled(Session *session, Arena *arena, Box box, size_t *scroll, int height);

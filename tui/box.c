@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "views/glyph.h"
+#include "views/widgets/glyph.h"
 
 Box box_of_panel(const Panel *panel, Lines content)
 {

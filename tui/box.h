@@ -2,7 +2,7 @@
 #ifndef AMQTOP_TUI_BOX_H
 #define AMQTOP_TUI_BOX_H
 
-#include "views/panel.h"
+#include "views/widgets/panel.h"
 
 /* What the border and the padding take. */
 enum { BOX_MARGIN_WIDTH = 4, BOX_MARGIN_HEIGHT = 2 };

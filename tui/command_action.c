@@ -9,8 +9,8 @@
 #include "tui/commands.h"
 #include "tui/input.h"
 #include "tui/prompt.h"
-#include "views/account.h"
-#include "views/account_text.h"
+#include "views/output/action_status_text.h"
+#include "views/screens/action_status.h"
 
 static Bell news;
 static volatile sig_atomic_t interrupted;
@@ -44,28 +44,28 @@ static bool read_line(char line[INPUT_LIMIT + 1])
 static void ask(Engine *engine, const Prompt *prompt)
 {
     Arena *arena = arena_new();
-    Printer printer = printer_on(stderr);
+    Printer printer = printer_for(stderr);
     print_sentence(&printer, (Line){0});
     if (*prompt->text)
         print_sentence(&printer, line_of(arena, STYLE_WARNING, prompt->text));
-    print_sentence(&printer, account_demand(arena, prompt));
+    print_sentence(&printer, prompt_instruction(arena, prompt));
     fputs("> ", stderr);
     char line[INPUT_LIMIT + 1] = "";
     bool answered = read_line(line);
     if (!answered)
         fputc('\n', stderr);
     line[strcspn(line, "\n")] = '\0';
-    engine_answer(engine, prompt, answered ? account_answer(arena, prompt, line) : NULL);
+    engine_answer(engine, prompt, answered ? prompt_normalize_answer(arena, prompt, line) : NULL);
     arena_free(arena);
 }
 
 /* Gives the last account. */
-static const ActionStatus *follow(Engine *engine, Watch *watch, Teller *teller)
+static const ActionStatus *follow(Engine *engine, Watch *watch, StatusPrinter *teller)
 {
     for (;;) {
         bell_clear(news);
         const ActionStatus *status = engine_status(engine);
-        teller_tell(teller, status);
+        status_printer_update(teller, status);
         if (status->stage == STAGE_ENDED)
             return status;
         if (interrupted && !status->cancelling)
@@ -82,13 +82,13 @@ static const ActionStatus *follow(Engine *engine, Watch *watch, Teller *teller)
 static void print_ending(const ActionStatus *status, bool json)
 {
     Arena *arena = arena_new();
-    Printer printer = printer_on(status->error ? stderr : stdout);
+    Printer printer = printer_for(status->error ? stderr : stdout);
     if (status->result == RESULT_USAGE)
         command_refuse(status->error);
     else if (status->error || !json)
-        print_sentence(&printer, account_ending(arena, status));
+        print_sentence(&printer, action_status_result_line(arena, status));
     if (json && status->result != RESULT_USAGE)
-        account_print_json(stdout, status);
+        action_status_print_json(stdout, status);
     arena_free(arena);
 }
 
@@ -108,8 +108,8 @@ int command_action(const Args *args, const PairConfig *pair)
     /* Whoever is asked has to see the plan, wherever the output goes. */
     bool aside = args->json || (request.interactive && !isatty(STDOUT_FILENO) && !request.confirm &&
                                 !request.dry_run);
-    Teller teller = {printer_on(aside ? stderr : stdout),
-                     .terse = args->json && !request.interactive};
+    StatusPrinter teller = {printer_for(aside ? stderr : stdout),
+                            .terse = args->json && !request.interactive};
 
     Engine *engine = engine_new(pair, &request);
     Watch *watch = watch_unless_ended(engine, pair);

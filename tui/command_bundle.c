@@ -9,7 +9,7 @@
 #include "probes/watch/job.h"
 #include "tui/commands.h"
 #include "tui/prompt.h"
-#include "views/text.h"
+#include "views/widgets/text.h"
 
 enum { EXIT_INCOMPLETE = 1 };
 

@@ -2,7 +2,7 @@
 #include "probes/base/shared.h"
 #include "probes/watch/checkup.h"
 #include "tui/commands.h"
-#include "views/doctor.h"
+#include "views/output/doctor.h"
 
 int command_doctor(const Args *args, const PairConfig *pair)
 {

@@ -10,7 +10,7 @@
 #include "probes/kahadb/ledger.h"
 #include "tui/commands.h"
 #include "tui/prompt.h"
-#include "views/journal.h"
+#include "views/screens/journal.h"
 
 enum { TELL_EVERY = 200 };
 

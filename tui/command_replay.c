@@ -8,7 +8,7 @@
 #include "probes/history/history.h"
 #include "tui/commands.h"
 #include "tui/console.h"
-#include "views/text.h"
+#include "views/widgets/text.h"
 
 /* The forms of --at, and how long a span each names. */
 static const struct {

@@ -1,9 +1,9 @@
 /* `amqtop review`: runs every check once, prints the findings, and exits by the worst. */
 #include "probes/base/shared.h"
 #include "tui/commands.h"
-#include "views/pairs.h"
-#include "views/report.h"
-#include "views/status_json.h"
+#include "views/output/review_report.h"
+#include "views/output/status_json.h"
+#include "views/screens/pairs.h"
 
 static int exit_code_of(const Snapshot *snapshot)
 {
@@ -17,7 +17,7 @@ static void print_reports(const Args *args, const Fleet *fleet)
         pairs_print_text(stdout, fleet);
     for (size_t i = 0; i < fleet->pairs.count; i++) {
         fputs(i || with_list ? "\n" : "", stdout);
-        (args->markdown ? report_print_markdown : report_print_text)(stdout, fleet->pairs.items[i]);
+        (args->markdown ? review_print_markdown : review_print_text)(stdout, fleet->pairs.items[i]);
     }
 }
 

@@ -1,10 +1,10 @@
 /* `amqtop status`: looks once, prints, and exits by the verdict. */
 #include "probes/base/shared.h"
 #include "tui/commands.h"
-#include "views/pairs.h"
-#include "views/prometheus.h"
-#include "views/status_json.h"
-#include "views/status_text.h"
+#include "views/output/prometheus.h"
+#include "views/output/status_json.h"
+#include "views/output/status_text.h"
+#include "views/screens/pairs.h"
 
 int command_status(const Args *args, const PairConfig *pair)
 {

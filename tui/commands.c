@@ -8,7 +8,7 @@
 #include "probes/base/shared.h"
 #include "tui/console.h"
 #include "tui/prompt.h"
-#include "views/text.h"
+#include "views/widgets/text.h"
 
 /* A snapshot can settle by time alone, which rings no bell. */
 enum { LOOK_AGAIN_AFTER = 100, LOOK_AT_EACH_AFTER = 50 };

@@ -8,8 +8,8 @@
 #include "tui/lobby.h"
 #include "tui/screen.h"
 #include "tui/terminal.h"
-#include "views/account.h"
-#include "views/account_text.h"
+#include "views/output/action_status_text.h"
+#include "views/screens/action_status.h"
 
 enum {
     QUIET_BEFORE_QUESTION = SECOND,
@@ -88,10 +88,10 @@ static int end_action(Wizard *wizard)
     if (!status)
         return EXIT_FINE;
     Arena *arena = arena_new();
-    Teller teller = {
-        .printer = printer_on(stderr), .plan_told = status->plan.count, .steps_listed = true};
-    teller_tell(&teller, status);
-    print_sentence(&teller.printer, account_ending(arena, status));
+    StatusPrinter teller = {
+        .printer = printer_for(stderr), .plan_told = status->plan.count, .steps_listed = true};
+    status_printer_update(&teller, status);
+    print_sentence(&teller.printer, action_status_result_line(arena, status));
     arena_free(arena);
     int code = action_status_exit_code(status);
     shared_release(status);
@@ -169,8 +169,8 @@ static void look_at_pair(Console *console, Arena *arena)
     session_set_snapshot(session, snapshot);
     session->fleet = console->lobby->session.fleet;
     console->changed |= wizard_tend(&session->wizard, session->pair, console->watch);
-    console->changed |=
-        place_tend_job(session_place(session), session_scene(session, arena), console->watch);
+    console->changed |= place_tend_job(session_place(session), session_view_context(session, arena),
+                                       console->watch);
 }
 
 static void look(Console *console, Arena *arena)

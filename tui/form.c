@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "views/panel.h"
+#include "views/widgets/panel.h"
 
 enum { LABEL_WIDTH = 24 };
 

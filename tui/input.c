@@ -5,8 +5,8 @@
 #include <wchar.h>
 
 #include "probes/base/str.h"
-#include "views/glyph.h"
-#include "views/text.h"
+#include "views/widgets/glyph.h"
+#include "views/widgets/text.h"
 
 static bool starts_character(char byte)
 {

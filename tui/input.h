@@ -3,7 +3,7 @@
 #define AMQTOP_TUI_INPUT_H
 
 #include "tui/key.h"
-#include "views/line.h"
+#include "views/widgets/line.h"
 
 enum { INPUT_LIMIT = 4096 }; /* bytes, as for a line on a plain terminal */
 

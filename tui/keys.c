@@ -3,7 +3,7 @@
 #include <limits.h>
 
 #include "probes/base/shared.h"
-#include "views/tabs.h"
+#include "views/screens/tabs.h"
 
 /* When a key applies. */
 
@@ -146,15 +146,14 @@ static void open_child(Session *session, int unused)
     if (in_replay(session) && place->view->child->job)
         session->notice = "A replay cannot browse messages or scan journals; d: details";
     else
-        session->tabs[session->tab] =
-            place_open(place->view->child, place, place->selected.identity);
+        session->tabs[session->tab] = place_open(place->view->child, place, place->selected.row_id);
 }
 
 static void show_evidence(Session *session, int unused)
 {
     (void)unused;
     session->in_help = false;
-    session->tabs[session->tab] = place_open(&VIEW_EVIDENCE, session_place(session), (Identity){0});
+    session->tabs[session->tab] = place_open(&VIEW_EVIDENCE, session_place(session), (RowId){0});
 }
 
 static void go_back(Session *session, int unused)
@@ -177,9 +176,9 @@ static void show_actions(Session *session, int unused)
 {
     (void)unused;
     Arena *arena = arena_new();
-    Scene scene = session_scene(session, arena);
+    ViewContext context = session_view_context(session, arena);
     session->in_help = false;
-    wizard_open(&session->wizard, session_place(session), &scene);
+    wizard_open(&session->wizard, session_place(session), &context);
     arena_free(arena);
 }
 
@@ -362,7 +361,7 @@ void keys_press(Session *session, Key key)
         return;
     }
     Arena *arena = arena_new();
-    session_scene(session, arena); /* the key before this one may have changed the rows */
+    session_view_context(session, arena); /* the key before this one may have changed the rows */
     run_binding(session, key);
     arena_free(arena);
 }

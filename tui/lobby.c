@@ -6,7 +6,7 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "tui/prompt.h"
-#include "views/pairs.h"
+#include "views/screens/pairs.h"
 
 static void answer_first_prompts(Watch *watch)
 {
@@ -76,8 +76,7 @@ Watch *lobby_asker(const Lobby *lobby)
 size_t lobby_chosen(const Lobby *lobby)
 {
     size_t index = 0;
-    while (
-        !str_equal(lobby->pairs.items[index].name, lobby->session.tabs[0]->selected.identity.name))
+    while (!str_equal(lobby->pairs.items[index].name, lobby->session.tabs[0]->selected.row_id.name))
         index++;
     return index;
 }

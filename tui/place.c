@@ -5,12 +5,12 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 
-static Kept keep(Identity identity)
+static Kept keep(RowId row_id)
 {
     Arena *arena = arena_new();
-    identity.name = arena_strdup(arena, identity.name);
-    identity.qualifier = arena_strdup(arena, identity.qualifier);
-    return (Kept){identity, arena};
+    row_id.name = arena_strdup(arena, row_id.name);
+    row_id.qualifier = arena_strdup(arena, row_id.qualifier);
+    return (Kept){row_id, arena};
 }
 
 static void forget(Kept *kept)
@@ -19,7 +19,7 @@ static void forget(Kept *kept)
     *kept = (Kept){0};
 }
 
-Place *place_open(const View *view, Place *parent, Identity subject)
+Place *place_open(const View *view, Place *parent, RowId subject)
 {
     Place *place = xcalloc(1, sizeof *place);
     place->view = view;
@@ -46,16 +46,16 @@ static bool borrows_job(const Place *place)
     return !place->view->job && place->parent;
 }
 
-Scene place_scene(const Place *place, Scene scene)
+ViewContext place_context(const Place *place, ViewContext context)
 {
-    scene.view = place->view;
-    scene.subject = place->subject.identity;
-    scene.toggled = place->toggled;
+    context.view = place->view;
+    context.subject = place->subject.row_id;
+    context.toggled = place->toggled;
     while (borrows_job(place))
         place = place->parent;
-    scene.job_value = place->job_value;
-    scene.job_done = place->job_done;
-    return scene;
+    context.job_value = place->job_value;
+    context.job_done = place->job_done;
+    return context;
 }
 
 static bool take_job_value(Place *place)
@@ -71,13 +71,13 @@ static bool take_job_value(Place *place)
     return news;
 }
 
-bool place_tend_job(Place *place, Scene scene, Watch *watch)
+bool place_tend_job(Place *place, ViewContext context, Watch *watch)
 {
     while (borrows_job(place))
         place = place->parent;
     if (!place->job && place->view->job) {
-        scene = place_scene(place, scene);
-        JobRequest request = place->view->job(&scene);
+        context = place_context(place, context);
+        JobRequest request = place->view->job(&context);
         place->job = request.kind ? job_start(watch, request) : NULL;
     }
     return place->job && take_job_value(place);
@@ -98,22 +98,22 @@ void place_move(Place *place, long rows)
         return;
     place->cursor = (size_t)(wanted < 0 ? 0 : wanted > last ? last : wanted);
     forget(&place->selected);
-    place->selected = keep(place->view->identity(place->listing.rows.items[place->cursor]));
+    place->selected = keep(place->view->row_id(place->listing.rows.items[place->cursor]));
     place->selected_gone = false;
 }
 
-void place_sync(Place *place, const Scene *scene)
+void place_sync(Place *place, const ViewContext *context)
 {
     if (!place->view->rows)
         return;
-    Order order = {place->sort, place->reversed, place->filter.text};
+    ListingOrder order = {place->sort, place->reversed, place->filter.text};
     if (!str_equal(order.filter, place->listing.order.filter))
         place->cursor = 0; /* unless its object is among the matches */
     bool stays_on_top = place->view->newest_first && !place->cursor && !place->in_detail;
-    if (listing_update(&place->listing, scene, order))
+    if (listing_update(&place->listing, context, order))
         place->selected_gone =
             stays_on_top || !place->selected.arena ||
-            !listing_find(&place->listing, place->view, place->selected.identity, &place->cursor);
+            !listing_find(&place->listing, place->view, place->selected.row_id, &place->cursor);
     /* Open details never turn into those of another object. */
     if (place->selected_gone && !place->in_detail)
         place_move(place, 0);
@@ -135,9 +135,9 @@ void place_sort(Place *place, const Column *column, bool reversed)
 
 static Kept *mark_of(const Place *place, const void *row)
 {
-    Identity identity = place->view->identity(row);
+    RowId row_id = place->view->row_id(row);
     for (size_t i = 0; i < place->mark_count; i++)
-        if (identity_compare(place->marks[i].identity, identity) == 0)
+        if (row_id_compare(place->marks[i].row_id, row_id) == 0)
             return &place->marks[i];
     return NULL;
 }
@@ -157,7 +157,7 @@ void place_toggle_mark(Place *place)
         return;
     }
     place->marks = xreallocarray(place->marks, place->mark_count + 1, sizeof *place->marks);
-    place->marks[place->mark_count++] = keep(place->view->identity(row));
+    place->marks[place->mark_count++] = keep(place->view->row_id(row));
 }
 
 void place_clear_marks(Place *place)

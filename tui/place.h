@@ -3,11 +3,11 @@
 #define AMQTOP_TUI_PLACE_H
 
 #include "tui/input.h"
-#include "views/listing.h"
+#include "views/widgets/listing.h"
 
 /* An identity that outlives the snapshot that it came from. */
 typedef struct {
-    Identity identity;
+    RowId row_id;
     Arena *arena; /* holds its names; NULL if there is none */
 } Kept;
 
@@ -36,17 +36,17 @@ typedef struct Place {
 } Place;
 
 /* Copies `subject`. Closing gives the parent, which stays open. */
-Place *place_open(const View *view, Place *parent, Identity subject);
+Place *place_open(const View *view, Place *parent, RowId subject);
 Place *place_close(Place *place);
 
-/* `scene` with what this place adds to it. */
-Scene place_scene(const Place *place, Scene scene);
+/* `context` with what this place adds to it. */
+ViewContext place_context(const Place *place, ViewContext context);
 
 /* Brings the rows up to date, and keeps the cursor on its object. */
-void place_sync(Place *place, const Scene *scene);
+void place_sync(Place *place, const ViewContext *context);
 
 /* Starts the view's job if it is due, and takes its latest value. True if that is news. */
-bool place_tend_job(Place *place, Scene scene, Watch *watch);
+bool place_tend_job(Place *place, ViewContext context, Watch *watch);
 void place_forget_job(Place *place); /* so that it is started again */
 
 const void *place_row(const Place *place); /* under the cursor; NULL if there is none */

@@ -3,21 +3,21 @@
 #include <sys/param.h>
 
 #include "tui/box.h"
-#include "views/glyph.h"
-#include "views/table.h"
+#include "views/widgets/glyph.h"
+#include "views/widgets/table.h"
 
-Lines rows_notes(const Scene *scene, const Page *page, int width)
+Lines rows_notes(const ViewContext *context, const Page *page, int width)
 {
     Lines lines = {0};
     FOR_EACH (const Line, note, page->notes)
-        lines_append(scene->arena, &lines, line_wrap(scene->arena, *note, width));
+        lines_append(context->arena, &lines, line_wrap(context->arena, *note, width));
     return lines;
 }
 
 static const char *name_of(const Place *place)
 {
     if (place->parent)
-        return place->subject.identity.name;
+        return place->subject.row_id.name;
     return place->view->title ? place->view->title : place->view->name;
 }
 
@@ -28,7 +28,7 @@ static Line crumbs(Arena *arena, const Place *place, int width)
     for (place = place->parent; place; place = place->parent) {
         Line longer =
             line_clip_middle(arena, line_of(arena, STYLE_LABEL, name_of(place)), width / 4);
-        line_printf(arena, &longer, STYLE_LABEL, " %s ", glyph(GLYPH_CRUMB));
+        line_printf(arena, &longer, STYLE_LABEL, " %s ", glyph(GLYPH_BREADCRUMB));
         line_append(arena, &longer, line);
         line = longer;
     }
@@ -39,7 +39,7 @@ static Line choices(Arena *arena, const Place *place)
 {
     Line line = {0};
     if (place->mark_count)
-        line_printf(arena, &line, STYLE_MARK, "%zu marked%s", place->mark_count,
+        line_printf(arena, &line, STYLE_SELECTED, "%zu marked%s", place->mark_count,
                     *place->filter.text ? "  " : "");
     if (*place->filter.text)
         line_printf(arena, &line, STYLE_WARNING, "%s of %s match /%s",
@@ -61,7 +61,7 @@ static Line position(Arena *arena, const Place *place)
 /* Between the borders: a cell for the mark, the content, and a cell of padding. */
 static Line after_gutter(Arena *arena, Line content, bool marked, int width)
 {
-    Line line = line_of(arena, STYLE_MARK, marked ? glyph(GLYPH_MARK) : " ");
+    Line line = line_of(arena, STYLE_SELECTED, marked ? glyph(GLYPH_SELECTED) : " ");
     line_append(arena, &line, line_clip(arena, content, width));
     line_pad(arena, &line, width + 2);
     return line;
@@ -70,11 +70,11 @@ static Line after_gutter(Arena *arena, Line content, bool marked, int width)
 static Line row_line(const Place *place, const Table *table, size_t index, int width)
 {
     bool marked = place_is_marked(place, place->listing.rows.items[index]);
-    Line line = after_gutter(table->scene->arena, table_row(table, index), marked, width);
-    FOR_EACH (Span, span, line) {
+    Line line = after_gutter(table->context->arena, table_row(table, index), marked, width);
+    FOR_EACH (TextSpan, span, line) {
         span->under_cursor = index == place->cursor;
         if (marked && span->style == STYLE_TEXT)
-            span->style = STYLE_MARK;
+            span->style = STYLE_SELECTED;
     }
     return line;
 }
@@ -87,52 +87,53 @@ static void scroll_to_cursor(Place *place, size_t shown)
         place->top = place->cursor + 1 - shown;
 }
 
-static void add_rows(Session *session, const Scene *scene, Lines *lines, int height)
+static void add_rows(Session *session, const ViewContext *context, Lines *lines, int height)
 {
     Place *place = session_place(session);
-    int width = scene->width - BOX_MARGIN_WIDTH;
-    Table table = table_fit(scene, &place->listing, width);
-    lines_add(scene->arena, lines, after_gutter(scene->arena, table_heading(&table), false, width));
+    int width = context->width - BOX_MARGIN_WIDTH;
+    Table table = table_fit(context, &place->listing, width);
+    lines_add(context->arena, lines,
+              after_gutter(context->arena, table_heading(&table), false, width));
     session->page_size = MAX(height - (int)lines->count, 1);
     scroll_to_cursor(place, (size_t)session->page_size);
     size_t end = MIN(place->top + (size_t)session->page_size, place->listing.rows.count);
     for (size_t i = place->top; i < end; i++)
-        lines_add(scene->arena, lines, row_line(place, &table, i, width));
+        lines_add(context->arena, lines, row_line(place, &table, i, width));
 }
 
 /* Where there are rows, the notes leave room for some of them. */
-static Lines notes_within(const Scene *scene, const Page *page, int height)
+static Lines notes_within(const ViewContext *context, const Page *page, int height)
 {
     Lines lines = {0};
     int each = MAX(height / MAX((int)page->notes.count, 1), 1);
     FOR_EACH (const Line, note, page->notes)
-        lines_append(scene->arena, &lines,
-                     panel_sentence(scene->arena, *note, scene->width - 2, each));
+        lines_append(context->arena, &lines,
+                     panel_sentence(context->arena, *note, context->width - 2, each));
     return lines;
 }
 
-Lines rows_box(Session *session, const Scene *scene, const Page *page, int height)
+Lines rows_box(Session *session, const ViewContext *context, const Page *page, int height)
 {
-    Arena *arena = scene->arena;
+    Arena *arena = context->arena;
     const Place *place = session_place(session);
     int inside = height - BOX_MARGIN_HEIGHT;
     bool has_rows = place->listing.rows.count > 0;
     long unused = inside - 1 - (long)place->listing.rows.count;
     Box box = {
-        .title = crumbs(arena, place, scene->width),
+        .title = crumbs(arena, place, context->width),
         .corner = page->summary,
         .note = choices(arena, place),
         .status = position(arena, place),
         .border = STYLE_BORDER,
-        .content = notes_within(scene, page, has_rows ? (int)MAX(inside / 3, unused) : inside),
+        .content = notes_within(context, page, has_rows ? (int)MAX(inside / 3, unused) : inside),
         .unpadded = true,
     };
     const char *empty = place->listing.unfiltered ? "No row matches the filter." : page->empty;
     if (has_rows)
-        add_rows(session, scene, &box.content, inside);
+        add_rows(session, context, &box.content, inside);
     else if (empty)
         lines_append(
             arena, &box.content,
-            panel_sentence(arena, line_of(arena, STYLE_LABEL, empty), scene->width - 2, 1));
-    return box_draw(arena, box, scene->width, height);
+            panel_sentence(arena, line_of(arena, STYLE_LABEL, empty), context->width - 2, 1));
+    return box_draw(arena, box, context->width, height);
 }

@@ -5,9 +5,9 @@
 #include "tui/session.h"
 
 /* Exactly `height` lines. Only the rows among them are formatted. */
-Lines rows_box(Session *session, const Scene *scene, const Page *page, int height);
+Lines rows_box(Session *session, const ViewContext *context, const Page *page, int height);
 
 /* The page's notes, wrapped. */
-Lines rows_notes(const Scene *scene, const Page *page, int width);
+Lines rows_notes(const ViewContext *context, const Page *page, int width);
 
 #endif

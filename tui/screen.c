@@ -6,9 +6,9 @@
 #include "tui/box.h"
 #include "tui/keys.h"
 #include "tui/wizard_page.h"
-#include "views/banner.h"
-#include "views/pairs.h"
-#include "views/tabs.h"
+#include "views/screens/banner.h"
+#include "views/screens/pairs.h"
+#include "views/screens/tabs.h"
 
 enum { LEAST_WIDTH = 30, LEAST_HEIGHT = 8, QUESTION_WIDTH = 72, MOST_PROMPT_LINES = 6 };
 
@@ -132,18 +132,18 @@ static const Snapshot *other_in_trouble(const Session *session)
 static Lines head_of_list(const Session *session, Arena *arena)
 {
     Line left = line_of(arena, STYLE_ACCENT, " amqtop  "), right = {0};
-    line_append(arena, &left, pairs_tally(arena, session->fleet));
+    line_append(arena, &left, pairs_summary_line(arena, session->fleet));
     line_printf(arena, &right, STYLE_LABEL, " %s ", format_clock(arena, session->live->wall_at));
     Lines lines = {0};
     lines_add(arena, &lines, line_spread(arena, left, right, session->width));
     return lines;
 }
 
-static Lines head_of_pair(const Session *session, const Scene *scene)
+static Lines head_of_pair(const Session *session, const ViewContext *context)
 {
-    Arena *arena = scene->arena;
+    Arena *arena = context->arena;
     Lines lines = top_lines(session, arena);
-    lines_append(arena, &lines, banner_lines(scene));
+    lines_append(arena, &lines, banner_lines(context));
     lines_add(arena, &lines, tabs(session, arena));
     const Snapshot *other = other_in_trouble(session);
     if (other)
@@ -159,38 +159,39 @@ static Lines head_of_pair(const Session *session, const Scene *scene)
     return lines;
 }
 
-static Lines whole_screen(Session *session, const Scene *scene)
+static Lines whole_screen(Session *session, const ViewContext *context)
 {
-    Arena *arena = scene->arena;
-    Lines lines =
-        session_lists_pairs(session) ? head_of_list(session, arena) : head_of_pair(session, scene);
+    Arena *arena = context->arena;
+    Lines lines = session_lists_pairs(session) ? head_of_list(session, arena)
+                                               : head_of_pair(session, context);
     int height = session->height - (int)lines.count - 1;
     lines_append(arena, &lines,
                  session->question      ? question(session, arena, height)
                  : session->wizard.page ? wizard_lines(session, arena, height)
-                                        : body_lines(session, scene, height));
+                                        : body_lines(session, context, height));
     while ((int)lines.count < session->height - 1)
         lines_add(arena, &lines, (Line){0});
     lines_add(arena, &lines, bottom_line(session, arena));
     return lines;
 }
 
-static Lines verdict_only(const Session *session, const Scene *scene)
+static Lines verdict_only(const Session *session, const ViewContext *context)
 {
-    Lines lines = top_lines(session, scene->arena);
-    Line badge = banner_verdict(scene->arena, scene->live);
-    if (scene->live->contested == YES && line_width(badge) > session->width)
-        badge = line_of(scene->arena, STYLE_ALARM, "CONTESTED"); /* clipped, it might say HEALTHY */
-    lines_add(scene->arena, &lines, badge);
-    lines_add(scene->arena, &lines, line_of(scene->arena, STYLE_LABEL, " window too small"));
+    Lines lines = top_lines(session, context->arena);
+    Line badge = banner_verdict(context->arena, context->live);
+    if (context->live->contested == YES && line_width(badge) > session->width)
+        badge =
+            line_of(context->arena, STYLE_ALARM, "CONTESTED"); /* clipped, it might say HEALTHY */
+    lines_add(context->arena, &lines, badge);
+    lines_add(context->arena, &lines, line_of(context->arena, STYLE_LABEL, " window too small"));
     return lines;
 }
 
 Lines screen_lines(Session *session, Arena *arena)
 {
-    Scene scene = session_scene(session, arena);
+    ViewContext context = session_view_context(session, arena);
     bool has_room = session->width >= LEAST_WIDTH && session->height >= LEAST_HEIGHT;
-    Lines lines = has_room ? whole_screen(session, &scene) : verdict_only(session, &scene),
+    Lines lines = has_room ? whole_screen(session, &context) : verdict_only(session, &context),
           fitted = {0};
     for (size_t y = 0; (int)y < session->height; y++)
         lines_add(arena, &fitted,

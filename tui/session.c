@@ -1,18 +1,18 @@
 #include "tui/session.h"
 
 #include "probes/base/shared.h"
-#include "views/tabs.h"
+#include "views/screens/tabs.h"
 
 void session_init(Session *session)
 {
     *session = (Session){0};
     for (size_t i = 0; i < TAB_COUNT; i++)
-        session->tabs[i] = place_open(TABS[i], NULL, (Identity){0});
+        session->tabs[i] = place_open(TABS[i], NULL, (RowId){0});
 }
 
 void session_init_on(Session *session, const View *view)
 {
-    *session = (Session){.tabs = {place_open(view, NULL, (Identity){0})}};
+    *session = (Session){.tabs = {place_open(view, NULL, (RowId){0})}};
 }
 
 bool session_lists_pairs(const Session *session)
@@ -48,18 +48,18 @@ Detail session_detail(const Session *session)
     return place->in_detail ? DETAIL_WHOLE : place->view->needs;
 }
 
-Scene session_scene(Session *session, Arena *arena)
+ViewContext session_view_context(Session *session, Arena *arena)
 {
     Place *place = session_place(session);
-    Scene scene =
-        place_scene(place, (Scene){
-                               .arena = arena,
-                               .pair = session->pair,
-                               .snapshot = session->paused ? session->paused : session->live,
-                               .live = session->live,
-                               .width = session->width,
-                               .height = session->height,
-                           });
-    place_sync(place, &scene);
-    return scene;
+    ViewContext context =
+        place_context(place, (ViewContext){
+                                 .arena = arena,
+                                 .pair = session->pair,
+                                 .snapshot = session->paused ? session->paused : session->live,
+                                 .live = session->live,
+                                 .width = session->width,
+                                 .height = session->height,
+                             });
+    place_sync(place, &context);
+    return context;
 }

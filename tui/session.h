@@ -54,6 +54,6 @@ Detail session_detail(const Session *session);
 Place *session_place(const Session *session);
 
 /* The scene of the current place, whose rows it brings up to date. */
-Scene session_scene(Session *session, Arena *arena);
+ViewContext session_view_context(Session *session, Arena *arena);
 
 #endif

@@ -147,7 +147,7 @@ void terminal_show(Lines rows)
     /* To fill the last cell, curses reads the one to its left, even if there is none. */
     for (size_t y = 0; COLS > 1 && y < rows.count; y++) {
         move((int)y, 0);
-        FOR_EACH (const Span, span, rows.items[y]) {
+        FOR_EACH (const TextSpan, span, rows.items[y]) {
             Pen pen = pens[span->under_cursor][span->style];
             wattr_set(stdscr, pen.attributes, pen.pair, NULL);
             addstr(span->text);

@@ -3,7 +3,7 @@
 #define AMQTOP_TUI_THEME_H
 
 #include "probes/base/error.h"
-#include "views/line.h"
+#include "views/widgets/line.h"
 
 enum {
     COLOUR_UNSET = -2,   /* that of the role `text` */

@@ -5,8 +5,8 @@
 #include "actions/engine/audit_log.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
-#include "views/account.h"
-#include "views/browse.h"
+#include "views/screens/action_status.h"
+#include "views/screens/browse.h"
 
 bool wizard_is_running(const Wizard *wizard)
 {
@@ -29,21 +29,21 @@ static void reset(Wizard *wizard, WizardPage page)
     *wizard = (Wizard){page, page ? arena_new() : NULL, .engine = wizard->engine};
 }
 
-static Chosen chosen_in(const Place *place, Arena *arena)
+static MenuTargets chosen_in(const Place *place, Arena *arena)
 {
-    Chosen chosen = {0};
+    MenuTargets chosen = {0};
     for (size_t i = 0; i < place->mark_count; i++)
-        *ARRAY_PUSH(arena, chosen.rows) = place->marks[i].identity;
+        *ARRAY_PUSH(arena, chosen.rows) = place->marks[i].row_id;
     if (!place->mark_count && place_row(place))
-        *ARRAY_PUSH(arena, chosen.rows) = place->selected.identity;
+        *ARRAY_PUSH(arena, chosen.rows) = place->selected.row_id;
     for (; place; place = place->parent)
         if (place->view == &VIEW_CAUSES)
-            chosen.dlq = place->subject.identity.name;
+            chosen.dlq = place->subject.row_id.name;
     return chosen;
 }
 
 /* The offer that the banner asks for, or else the first. */
-static size_t most_urgent(Offers offers, const Snapshot *live)
+static size_t most_urgent(ActionMenu offers, const Snapshot *live)
 {
     const char *name = snapshot_needs_containment(live) ? "contain"
                        : live->contested == YES         ? "repair"
@@ -54,18 +54,18 @@ static size_t most_urgent(Offers offers, const Snapshot *live)
     return 0;
 }
 
-void wizard_open(Wizard *wizard, const Place *place, const Scene *scene)
+void wizard_open(Wizard *wizard, const Place *place, const ViewContext *context)
 {
     if (wizard->status) {
         wizard->page = WIZARD_TASK;
         return;
     }
     reset(wizard, WIZARD_MENU);
-    Scene lasting = *scene;
+    ViewContext lasting = *context;
     lasting.arena = wizard->arena;
-    wizard->offers = offers_for(&lasting, chosen_in(place, wizard->arena));
+    wizard->offers = action_menu_build(&lasting, chosen_in(place, wizard->arena));
     if (!place->mark_count)
-        wizard->cursor = most_urgent(wizard->offers, scene->live);
+        wizard->cursor = most_urgent(wizard->offers, context->live);
 }
 
 static void ask_for_plan(Wizard *wizard)
@@ -90,7 +90,7 @@ void wizard_begin(Wizard *wizard, const Action *action)
 static void press_in_menu(Wizard *wizard, Key key)
 {
     size_t count = wizard->offers.count;
-    const Offer *offer = &wizard->offers.items[wizard->cursor];
+    const MenuItem *offer = &wizard->offers.items[wizard->cursor];
     if (key == 'j' || key == PRESS_DOWN) {
         wizard->cursor = (wizard->cursor + 1) % count;
     } else if (key == 'k' || key == PRESS_UP) {
@@ -131,7 +131,7 @@ static void press_at_prompt(Wizard *wizard, Key key)
         input_edit(&wizard->answer, key);
         return;
     }
-    const char *answer = account_answer(wizard->arena, prompt, wizard->answer.text);
+    const char *answer = prompt_normalize_answer(wizard->arena, prompt, wizard->answer.text);
     engine_answer(wizard->engine, prompt, key == PRESS_ENTER ? answer : NULL);
     wizard->prompt_shown = false;
 }

@@ -5,7 +5,7 @@
 #include "actions/engine/engine.h"
 #include "tui/form.h"
 #include "tui/place.h"
-#include "views/offers.h"
+#include "views/screens/action_menu.h"
 
 typedef enum { WIZARD_CLOSED, WIZARD_MENU, WIZARD_OPTIONS, WIZARD_TASK } WizardPage;
 
@@ -13,7 +13,7 @@ typedef enum { WIZARD_CLOSED, WIZARD_MENU, WIZARD_OPTIONS, WIZARD_TASK } WizardP
 typedef struct {
     WizardPage page;
     Arena *arena; /* holds the offers and the form */
-    Offers offers;
+    ActionMenu offers;
     size_t cursor;
     Form form;
     const char *complaint; /* about the options, or NULL */
@@ -29,7 +29,7 @@ typedef struct {
 } Wizard;
 
 /* Opens the menu for the place's rows; or comes back to a task that was left running. */
-void wizard_open(Wizard *wizard, const Place *place, const Scene *scene);
+void wizard_open(Wizard *wizard, const Place *place, const ViewContext *context);
 
 /* Straight to the plan of an action on the whole pair. */
 void wizard_begin(Wizard *wizard, const Action *action);

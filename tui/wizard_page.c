@@ -4,11 +4,11 @@
 
 #include "tui/body.h"
 #include "tui/keys.h"
-#include "views/account.h"
+#include "views/screens/action_status.h"
 
 enum { TITLE_WIDTH = 26, MOST_REASON_LINES = 3, MOST_PROMPT_LINES = 6 };
 
-static Line offer_line(Arena *arena, const Offer *offer, bool current, int width)
+static Line offer_line(Arena *arena, const MenuItem *offer, bool current, int width)
 {
     Style style = offer->why_not ? STYLE_FAINT : offer->on_rows ? STYLE_TITLE : STYLE_TEXT;
     Line line = line_of(arena, STYLE_ACCENT, current ? "> " : "  ");
@@ -19,7 +19,7 @@ static Line offer_line(Arena *arena, const Offer *offer, bool current, int width
                 offer->why_not ? "off: " : "",
                 offer->why_not ? offer->why_not : offer->request.action->help);
     line = line_fit(arena, line, width);
-    FOR_EACH (Span, span, line)
+    FOR_EACH (TextSpan, span, line)
         span->under_cursor = current;
     return line;
 }
@@ -27,14 +27,14 @@ static Line offer_line(Arena *arena, const Offer *offer, bool current, int width
 static Lines menu(Session *session, Arena *arena, int height)
 {
     Wizard *wizard = &session->wizard;
-    const Offer *current = &wizard->offers.items[wizard->cursor];
+    const MenuItem *current = &wizard->offers.items[wizard->cursor];
     Line reason = current->why_not
                       ? line_of(arena, STYLE_WARNING, current->why_not)
                       : line_of(arena, STYLE_LABEL,
                                 "Enter shows the plan. Nothing is changed until you confirm it.");
     Lines below = panel_sentence(arena, reason, session->width, MOST_REASON_LINES);
     Box box = {line_of(arena, STYLE_TITLE, "Actions"), .border = STYLE_ACCENT};
-    FOR_EACH (const Offer, offer, wizard->offers)
+    FOR_EACH (const MenuItem, offer, wizard->offers)
         lines_add(arena, &box.content,
                   offer_line(arena, offer, offer == current, session->width - BOX_MARGIN_WIDTH));
     height = MAX(height - MOST_REASON_LINES + 1, BOX_MARGIN_HEIGHT + 1);
@@ -65,16 +65,16 @@ static Lines foot(Session *session, Arena *arena)
     const ActionStatus *status = wizard->status;
     const Prompt *prompt = &status->prompt;
     if (!prompt->text) {
-        Line progress = account_progress(arena, &status->progress);
+        Line progress = action_status_progress_line(arena, &status->progress);
         return progress.count ? panel_sentence(arena, progress, session->width, 2) : (Lines){0};
     }
     Lines lines = {0};
     if (*prompt->text)
         lines = panel_sentence(arena, line_of(arena, STYLE_WARNING, prompt->text), session->width,
                                MOST_PROMPT_LINES);
-    lines_append(
-        arena, &lines,
-        panel_sentence(arena, account_demand(arena, prompt), session->width, MOST_REASON_LINES));
+    lines_append(arena, &lines,
+                 panel_sentence(arena, prompt_instruction(arena, prompt), session->width,
+                                MOST_REASON_LINES));
     Line field = line_of(arena, STYLE_ACCENT, " > ");
     line_append(arena, &field, input_line(arena, &wizard->answer, false, session->width - 4));
     lines_add(arena, &lines, field);
@@ -91,10 +91,10 @@ static Lines task(Session *session, Arena *arena, int height)
     Lines below = foot(session, arena);
     height = MAX(height - (int)below.count, BOX_MARGIN_HEIGHT + 1);
     size_t live_end = 0;
-    Box box = {line_of(arena, STYLE_TITLE, account_title(arena, status)),
-               account_stage(arena, status), .border = STYLE_ACCENT,
-               .content =
-                   account_lines(arena, status, session->width - BOX_MARGIN_WIDTH, &live_end)};
+    Box box = {line_of(arena, STYLE_TITLE, action_status_title(arena, status)),
+               action_status_stage_line(arena, status), .border = STYLE_ACCENT,
+               .content = action_status_lines(arena, status, session->width - BOX_MARGIN_WIDTH,
+                                              &live_end)};
     size_t shown = (size_t)(height - BOX_MARGIN_HEIGHT);
     if (wizard->follows)
         wizard->scroll = live_end > shown ? live_end - shown : 0;
@@ -148,7 +148,7 @@ const char *wizard_reminder(const Wizard *wizard, Arena *arena)
     const ActionStatus *status = wizard->status;
     if (!status || wizard->page != WIZARD_CLOSED)
         return NULL;
-    return arena_printf(arena, "%s: %s. a shows it", account_title(arena, status),
+    return arena_printf(arena, "%s: %s. a shows it", action_status_title(arena, status),
                         status->stage == STAGE_ENDED ? result_name(status->result)
                         : status->prompt.text        ? "IT WAITS FOR YOUR ANSWER"
                                                      : "running");

@@ -5,7 +5,7 @@
 #include "probes/base/json_out.h"
 #include "probes/base/redact.h"
 #include "tests/fuzz/fuzz.h"
-#include "views/text.h"
+#include "views/widgets/text.h"
 
 static void check_selector(Arena *arena, const char *text)
 {

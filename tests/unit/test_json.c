@@ -7,7 +7,7 @@
 #include "probes/base/json_out.h"
 #include "probes/base/shared.h"
 #include "tests/unit/sample_pair.h"
-#include "views/status_json.h"
+#include "views/output/status_json.h"
 
 static cJSON *repaired(const char *text)
 {

@@ -11,7 +11,7 @@
 #include "tests/unit/sample_pair.h"
 #include "tui/keys.h"
 #include "tui/screen.h"
-#include "views/tabs.h"
+#include "views/screens/tabs.h"
 
 static const char GOLDEN[] = "tests/unit/version-1.amqtop";
 
@@ -38,7 +38,7 @@ static const char *all_screens(Arena *arena, const Snapshot *snapshot)
         keys_press(&session, i == 2 * TAB_COUNT ? 'e' : i % 2 ? 'd' : (Key)('1' + i / 2));
         Lines lines = screen_lines(&session, arena);
         FOR_EACH (const Line, line, lines)
-            FOR_EACH (const Span, span, *line)
+            FOR_EACH (const TextSpan, span, *line)
                 buf_add_text(&text, span->text);
     }
     session_free(&session);

@@ -10,9 +10,9 @@
 #include "tests/unit/unit.h"
 #include "tui/keys.h"
 #include "tui/screen.h"
-#include "views/status_text.h"
-#include "views/tabs.h"
-#include "views/text.h"
+#include "views/output/status_text.h"
+#include "views/screens/tabs.h"
+#include "views/widgets/text.h"
 
 static Session session;
 
@@ -44,7 +44,7 @@ static const char *capture(bool cursor_only)
     assert_int_equal(lines.count, session.height);
     FOR_EACH (const Line, line, lines) {
         assert_int_equal(line_width(*line), session.width);
-        FOR_EACH (const Span, span, *line)
+        FOR_EACH (const TextSpan, span, *line)
             buf_add_text(&text, !cursor_only || span->under_cursor ? span->text : "");
         buf_add_text(&text, cursor_only ? "" : "\n");
     }

@@ -2,25 +2,25 @@
 
 #include <math.h>
 
-#include "views/sorting.h"
+#include "views/widgets/sorting.h"
 
 typedef struct {
-    Identity identity;
+    RowId row_id;
     double figure;
 } Row;
 
-static Identity identity(const void *row)
+static RowId row_id(const void *row)
 {
-    return ((const Row *)row)->identity;
+    return ((const Row *)row)->row_id;
 }
 
-static Value figure(const Scene *scene, const void *row)
+static Cell figure(const ViewContext *context, const void *row)
 {
-    (void)scene;
-    return (Value){.figure = ((const Row *)row)->figure};
+    (void)context;
+    return (Cell){.figure = ((const Row *)row)->figure};
 }
 
-static const View VIEW = {.identity = identity};
+static const View VIEW = {.row_id = row_id};
 static const Column COLUMN = {.kind = COLUMN_FIGURE, .value = figure};
 
 /* Among them are figures that differ only past a float's precision, or lie beyond its range. */
@@ -31,13 +31,13 @@ static double random_figure(Random *random)
     return (base + (double)random_below(random, 3)) * (random_below(random, 2) ? -1 : 1);
 }
 
-static Rows random_rows(Random *random, Arena *arena, size_t objects, size_t brokers)
+static TableRows random_rows(Random *random, Arena *arena, size_t objects, size_t brokers)
 {
-    Rows rows = {0};
+    TableRows rows = {0};
     for (size_t i = 0; i < objects * brokers; i++) {
         Row *row = ARENA_NEW(arena, Row);
-        row->identity.name = arena_printf(arena, "%zu", i % objects);
-        row->identity.broker = i / objects;
+        row->row_id.name = arena_printf(arena, "%zu", i % objects);
+        row->row_id.broker = i / objects;
         row->figure = random_figure(random);
         *ARRAY_PUSH(arena, rows) = row;
     }
@@ -47,7 +47,7 @@ static Rows random_rows(Random *random, Arena *arena, size_t objects, size_t bro
 static bool comes_before(const Row *a, const Row *b, bool descending)
 {
     if (a->figure == b->figure || (isnan(a->figure) && isnan(b->figure)))
-        return identity_compare(a->identity, b->identity) < 0;
+        return row_id_compare(a->row_id, b->row_id) < 0;
     return isnan(b->figure) || (descending ? a->figure > b->figure : a->figure < b->figure);
 }
 
@@ -56,23 +56,23 @@ static void figures_are_sorted_exactly_with_the_unknown_last(void **state)
     (void)state;
     Random random = {8};
     for (size_t count = 0; count < 200; count++) {
-        Scene scene = {arena_new(), .view = &VIEW};
-        Rows rows = random_rows(&random, scene.arena, count, 1);
-        sort_rows(&scene, rows, &COLUMN, count % 2, false);
+        ViewContext context = {arena_new(), .view = &VIEW};
+        TableRows rows = random_rows(&random, context.arena, count, 1);
+        sort_rows(&context, rows, &COLUMN, count % 2, false);
         for (size_t i = 1; i < count; i++)
             assert_true(comes_before(rows.items[i - 1], rows.items[i], count % 2));
-        arena_free(scene.arena);
+        arena_free(context.arena);
     }
 }
 
 static void both_brokers_rows_of_an_object_stay_together(void **state)
 {
     (void)state;
-    Scene scene = {test_arena(), .view = &VIEW};
-    Rows rows = random_rows(&(Random){8}, scene.arena, 100, 2);
-    sort_rows(&scene, rows, &COLUMN, true, true);
+    ViewContext context = {test_arena(), .view = &VIEW};
+    TableRows rows = random_rows(&(Random){8}, context.arena, 100, 2);
+    sort_rows(&context, rows, &COLUMN, true, true);
     for (size_t i = 0; i < rows.count; i += 2) {
-        Identity first = identity(rows.items[i]), second = identity(rows.items[i + 1]);
+        RowId first = row_id(rows.items[i]), second = row_id(rows.items[i + 1]);
         assert_string_equal(first.name, second.name);
         assert_true(first.broker < second.broker);
     }

@@ -5,13 +5,13 @@
 #include "probes/base/buf.h"
 #include "probes/base/format.h"
 #include "tests/unit/unit.h"
-#include "views/chart.h"
-#include "views/text.h"
+#include "views/widgets/chart.h"
+#include "views/widgets/text.h"
 
 static const char *words_of(Line line)
 {
     Buf words = {0};
-    FOR_EACH (const Span, span, line)
+    FOR_EACH (const TextSpan, span, line)
         buf_add_text(&words, span->text);
     return buf_finish(&words, test_arena());
 }

@@ -5,8 +5,8 @@
 #include "tui/keys.h"
 #include "tui/packaging/packaging.h"
 #include "tui/packaging/template.h"
-#include "views/pairs.h"
-#include "views/tabs.h"
+#include "views/screens/pairs.h"
+#include "views/screens/tabs.h"
 
 static const char PAGE[] = {
 #include "tui/packaging/amqtop.1.in.inc"

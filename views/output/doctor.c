@@ -1,0 +1,143 @@
+#include "views/output/doctor.h"
+
+#include "probes/base/json_out.h"
+#include "probes/base/str.h"
+#include "views/output/print.h"
+
+static void add_remark(Panel *panel, const char *label, const char *text)
+{
+    if (!text)
+        return;
+    Line line = line_of(panel->arena, STYLE_LABEL, label);
+    line_add(panel->arena, &line, STYLE_TEXT, text);
+    panel_add(panel, "", line);
+}
+
+/* One mend often serves several items, and is spelled out at the first. */
+static const CheckupItem *first_with_mend(const Checkup *checkup, const CheckupItem *item)
+{
+    const CheckupItem *first = checkup->items.items;
+    while (!str_equal(first->broker, item->broker) || !str_equal(first->mend, item->mend))
+        first++;
+    return first;
+}
+
+static void add_item(Panel *panel, const Checkup *checkup, const CheckupItem *item)
+{
+    Arena *arena = panel->arena;
+    Line line = {0};
+    line_printf(arena, &line, style_of_tone(condition_tone(item->condition)),
+                "%s: ", condition_name(item->condition));
+    line_add(arena, &line, item->condition == CONDITION_UNTRIED ? STYLE_FAINT : STYLE_TEXT,
+             item->detail);
+    panel_add(panel, item->id, line);
+    add_remark(panel, "lost: ", item->loss);
+    const CheckupItem *first = first_with_mend(checkup, item);
+    if (item->mend && first != item) {
+        add_remark(panel, "mend: as for ", first->id);
+        return;
+    }
+    add_remark(panel, "mend: ", item->mend);
+    add_remark(panel, "sudoers: ", item->sudoers);
+}
+
+static Panel summary(Arena *arena, const Checkup *checkup)
+{
+    size_t counts[YES + 1] = {0};
+    FOR_EACH (const CheckupItem, item, checkup->items)
+        counts[condition_works(item->condition)]++;
+    return panel_new(arena, arena_printf(arena, "%s: %zu working, %zu not, %zu untried",
+                                         checkup->pair, counts[YES], counts[NO], counts[UNSEEN]));
+}
+
+static bool stand_alike(const ActionReadiness *a, const ActionReadiness *b)
+{
+    return !a->forbidden == !b->forbidden && str_equal(a->unable, b->unable);
+}
+
+/* Names all that stand as `first` does, unless an earlier one has done that. */
+static void add_actions(Panel *panel, ActionReadinessList actions, const ActionReadiness *first)
+{
+    Strings names = {0};
+    FOR_EACH (const ActionReadiness, other, actions) {
+        if (!stand_alike(other, first))
+            continue;
+        if (other < first)
+            return;
+        *ARRAY_PUSH(panel->arena, names) = other->action->name;
+    }
+    panel_text(panel,
+               first->unable      ? "cannot run"
+               : first->forbidden ? "not allowed"
+                                  : "can run",
+               first->unable      ? STYLE_WARNING
+               : first->forbidden ? STYLE_TEXT
+                                  : STYLE_GOOD,
+               str_join(panel->arena, names, ", "));
+    add_remark(panel, "because: ", first->unable);
+    add_remark(panel, first->unable ? "and: " : "as in: ", first->forbidden);
+}
+
+void doctor_print_text(FILE *out, const Checkup *checkup, ActionReadinessList actions)
+{
+    Arena *arena = arena_new();
+    Printer printer = printer_for(out);
+    const CheckupItem *item = checkup->items.items, *end = item + checkup->items.count;
+    while (item < end) {
+        const char *broker = item->broker;
+        Panel panel = panel_new(arena, broker ? broker : "This machine");
+        for (; item < end && str_equal(item->broker, broker); item++)
+            add_item(&panel, checkup, item);
+        print_panel(&printer, &panel);
+    }
+    Panel could = panel_new(arena, "Actions");
+    FOR_EACH (const ActionReadiness, readiness, actions)
+        add_actions(&could, actions, readiness);
+    print_panel(&printer, &could);
+    Panel last = summary(arena, checkup);
+    print_panel(&printer, &last);
+    arena_free(arena);
+}
+
+static void put_item(JsonOut *json, const CheckupItem *item)
+{
+    json_begin_object(json, NULL);
+    json_put_text(json, "broker", item->broker);
+    json_put_text(json, "id", item->id);
+    json_put_text(json, "state", condition_name(item->condition));
+    json_put_flag(json, "works", condition_works(item->condition));
+    json_put_text(json, "detail", item->detail);
+    json_put_text(json, "lost", item->loss);
+    json_put_text(json, "mend", item->mend);
+    json_put_text(json, "sudoers", item->sudoers);
+    json_end_object(json);
+}
+
+static void put_action(JsonOut *json, const ActionReadiness *readiness)
+{
+    json_begin_object(json, NULL);
+    json_put_text(json, "name", readiness->action->name);
+    json_put_flag(json, "allowed", seen(!readiness->forbidden));
+    json_put_flag(json, "can_run", seen(!readiness->forbidden && !readiness->unable));
+    json_put_text(json, "why_not", readiness->unable ? readiness->unable : readiness->forbidden);
+    json_end_object(json);
+}
+
+void doctor_print_json(FILE *out, const Checkup *checkup, ActionReadinessList actions)
+{
+    JsonOut json = {.lined_depth = 2};
+    json_begin_object(&json, NULL);
+    json_put_number(&json, "schema", 1);
+    json_put_text(&json, "pair", checkup->pair);
+    json_begin_array(&json, "checks");
+    FOR_EACH (const CheckupItem, item, checkup->items)
+        put_item(&json, item);
+    json_end_array(&json);
+    json_begin_array(&json, "actions");
+    FOR_EACH (const ActionReadiness, readiness, actions)
+        put_action(&json, readiness);
+    json_end_array(&json);
+    json_end_object(&json);
+    fprintf(out, "%s\n", buf_text(&json.text));
+    buf_free(&json.text);
+}

@@ -1,0 +1,13 @@
+/* What `amqtop doctor` prints. */
+#ifndef AMQTOP_VIEWS_OUTPUT_DOCTOR_H
+#define AMQTOP_VIEWS_OUTPUT_DOCTOR_H
+
+#include <stdio.h>
+
+#include "actions/engine/readiness.h"
+#include "probes/model/checkup.h"
+
+void doctor_print_text(FILE *out, const Checkup *checkup, ActionReadinessList actions);
+void doctor_print_json(FILE *out, const Checkup *checkup, ActionReadinessList actions);
+
+#endif

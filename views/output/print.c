@@ -1,0 +1,137 @@
+#include "views/output/print.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+
+#include "probes/base/buf.h"
+#include "probes/base/str.h"
+#include "views/widgets/table.h"
+
+enum { INDENT = 2, NARROWEST = 40 };
+
+static const char *const SGR[STYLE_COUNT] = {
+    [STYLE_FAINT] = "2",
+    [STYLE_TITLE] = "1",
+    [STYLE_HEADING] = "1",
+    [STYLE_GOOD] = "32",
+    [STYLE_WARNING] = "33",
+    [STYLE_CRITICAL] = "1;31",
+    [STYLE_UNKNOWN] = "35",
+    [STYLE_BADGE_GOOD] = "1;7;32",
+    [STYLE_BADGE_WARNING] = "1;7;33",
+    [STYLE_BADGE_CRITICAL] = "1;7;31",
+    [STYLE_BADGE_UNKNOWN] = "1;7;35",
+};
+
+Printer printer_for(FILE *out)
+{
+    struct winsize size;
+    if (ioctl(fileno(out), TIOCGWINSZ, &size) != 0)
+        return (Printer){.out = out};
+    const char *no_colour = getenv("NO_COLOR");
+    return (Printer){out, size.ws_col >= NARROWEST ? size.ws_col : 0,
+                     .colour = !(no_colour && *no_colour) && !str_equal(getenv("TERM"), "dumb")};
+}
+
+static int room(const Printer *printer)
+{
+    return printer->width ? printer->width - INDENT : INT_MAX;
+}
+
+static void print_line(const Printer *printer, int indent, Line line)
+{
+    Buf text = {0};
+    buf_printf(&text, "%*s", indent, "");
+    FOR_EACH (const TextSpan, span, line)
+        if (printer->colour && SGR[span->style])
+            buf_printf(&text, "\033[%sm%s\033[m", SGR[span->style], span->text);
+        else
+            buf_add_text(&text, span->text);
+    size_t length = text.length;
+    while (length > 0 && text.data[length - 1] == ' ')
+        length--;
+    fprintf(printer->out, "%.*s\n", (int)length, buf_text(&text));
+    buf_free(&text);
+}
+
+static void print_lines(const Printer *printer, Lines lines)
+{
+    FOR_EACH (const Line, line, lines)
+        print_line(printer, INDENT, *line);
+}
+
+static void print_title(Printer *printer, Line title)
+{
+    fputs(printer->begun ? "\n" : "", printer->out);
+    printer->begun = true;
+    print_line(printer, 0, title);
+}
+
+void print_sentence(const Printer *printer, Line line)
+{
+    print_line(printer, 0, line);
+}
+
+void print_fields(const Printer *printer, const Panel *panel)
+{
+    print_lines(printer, panel_lines(panel, room(printer)));
+}
+
+void print_panel(Printer *printer, const Panel *panel)
+{
+    print_title(printer, panel->title);
+    print_fields(printer, panel);
+}
+
+static bool says_something(const ViewContext *context, const Listing *listing, const Column *column)
+{
+    for (size_t i = 0; column->kind != COLUMN_SPARKLINE && i < listing->rows.count; i++) {
+        Cell value = column->value(context, listing->rows.items[i]);
+        if (column->kind == COLUMN_FIGURE ? !isnan(value.figure) : value.text != NULL)
+            return true;
+    }
+    return column->drop == 0;
+}
+
+/* One reading gives no rates, and a column of question marks would only be in the way. */
+static void drop_silent_columns(const ViewContext *context, Listing *listing)
+{
+    size_t kept = 0;
+    FOR_EACH (const ListedColumn, listed, listing->columns)
+        if (says_something(context, listing, listed->column))
+            listing->columns.items[kept++] = *listed;
+    listing->columns.count = kept;
+}
+
+static void print_rows(const Printer *printer, const ViewContext *context, const Listing *listing,
+                       size_t most)
+{
+    Table table = printer->width ? table_fit(context, listing, room(printer))
+                                 : table_in_full(context, listing);
+    print_line(printer, INDENT, table_heading(&table));
+    for (size_t i = 0; i < listing->rows.count && i < most; i++)
+        print_line(printer, INDENT, table_row(&table, i));
+    if (listing->rows.count > most)
+        fprintf(printer->out, "%*sand %s more\n", INDENT, "",
+                format_count(context->arena, (double)(listing->rows.count - most)));
+}
+
+void print_table(Printer *printer, const ViewContext *context, size_t most)
+{
+    Arena *arena = context->arena;
+    const View *view = context->view;
+    Page page = view_page(context);
+    print_title(printer, line_of(arena, STYLE_TITLE, view->title ? view->title : view->name));
+    FOR_EACH (const Line, note, page.notes)
+        print_lines(printer, line_wrap(arena, *note, room(printer)));
+    Listing listing = {0};
+    listing_update(&listing, context, (ListingOrder){0});
+    drop_silent_columns(context, &listing);
+    if (listing.rows.count)
+        print_rows(printer, context, &listing, most);
+    else if (page.empty)
+        print_line(printer, INDENT, line_of(arena, STYLE_TEXT, page.empty));
+    listing_free(&listing);
+}

@@ -1,0 +1,204 @@
+#include "views/output/prometheus.h"
+
+#include <math.h>
+
+#include "probes/base/format.h"
+#include "probes/base/str.h"
+#include "probes/base/utf8.h"
+
+typedef struct Metric Metric;
+
+/* The samples of one metric for one pair. */
+typedef struct {
+    FILE *out;
+    const Metric *metric;
+    const Snapshot *snapshot;
+} Series;
+
+struct Metric {
+    const char *name; /* after "amqtop_"; a counter's ends in "_total" */
+    void (*print)(const Series *series);
+    size_t field; /* the offset of a Number in the rows that `print` visits, if it takes one */
+    const char *help;
+};
+
+/* The same in every locale. What is no character stays apart from every other name, as \xNN. */
+static void print_label(FILE *out, const char *name, const char *value)
+{
+    fprintf(out, "%s=\"", name);
+    while (*value) {
+        const char *start = value;
+        uint32_t code = utf8_take(&value);
+        if (code == '"' || code == '\\')
+            fprintf(out, "\\%c", *start);
+        else if (code < ' ' || (code >= 0x7f && code < 0xa0) || (code > 0x7f && value == start + 1))
+            fprintf(out, "\\\\x%02x", (unsigned char)value[-1]);
+        else
+            fwrite(start, 1, (size_t)(value - start), out);
+    }
+    fputc('"', out);
+}
+
+/* `labels` are names and values in turn, and end with NULL. */
+static void print_sample(const Series *series, double figure, const char *const *labels)
+{
+    if (isnan(figure))
+        return;
+    fprintf(series->out, "amqtop_%s{", series->metric->name);
+    print_label(series->out, "pair", series->snapshot->pair);
+    for (; *labels; labels += 2) {
+        fputc(',', series->out);
+        print_label(series->out, labels[0], labels[1]);
+    }
+    fprintf(series->out, "} %.15g\n", figure);
+}
+
+#define SAMPLE(series, figure, ...) \
+    print_sample(series, figure, (const char *[]){__VA_ARGS__, NULL})
+
+static double field_of(const Series *series, const void *row)
+{
+    return figure_of(*(const Number *)((const char *)row + series->metric->field));
+}
+
+static double figure_of_fact(Seen fact)
+{
+    return fact == UNSEEN ? (double)NAN : fact == YES;
+}
+
+static const char *broker_name(const Series *series, size_t broker)
+{
+    return series->snapshot->brokers[broker].name;
+}
+
+static void looked_at(const Series *series)
+{
+    SAMPLE(series, (double)series->snapshot->wall_at / SECOND, NULL);
+}
+
+static void verdicts(const Series *series)
+{
+    for (Verdict verdict = VERDICT_UNKNOWN; verdict <= VERDICT_NO_ACTIVE; verdict++)
+        SAMPLE(series, verdict == series->snapshot->verdict, "verdict", verdict_name(verdict));
+}
+
+static void contested(const Series *series)
+{
+    SAMPLE(series, figure_of_fact(series->snapshot->contested), NULL);
+}
+
+static void roles(const Series *series)
+{
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        for (Role role = ROLE_UNKNOWN; role <= ROLE_DOWN; role++)
+            SAMPLE(series, role == series->snapshot->brokers[i].role, "broker",
+                   broker_name(series, i), "role", role_name(role));
+}
+
+static void of_brokers(const Series *series)
+{
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        SAMPLE(series, field_of(series, &series->snapshot->brokers[i]), "broker",
+               broker_name(series, i));
+}
+
+static void recoveries(const Series *series)
+{
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        const Recovery *recovery = series->snapshot->brokers[i].recovery;
+        SAMPLE(series, recovery ? recovery->percent / 100 : NAN, "broker", broker_name(series, i));
+    }
+}
+
+static void lists(const Series *series)
+{
+    const Catalog *catalog = series->snapshot->catalog;
+    SAMPLE(series, catalog->destinations_state.known, "list", "queues");
+    SAMPLE(series, catalog->subscriptions_state.known, "list", "subscriptions");
+    SAMPLE(series, catalog->stores_state.known, "list", "stores");
+}
+
+static void of_queues(const Series *series)
+{
+    FOR_EACH (const DestinationRow, row, series->snapshot->catalog->destinations)
+        if (row->destination->kind == DESTINATION_QUEUE)
+            SAMPLE(series, field_of(series, row->destination), "broker",
+                   broker_name(series, row->broker), "queue", row->destination->name, "dlq",
+                   row->dlq ? "true" : "false");
+}
+
+static void of_subscriptions(const Series *series)
+{
+    FOR_EACH (const SubscriptionRow, row, series->snapshot->catalog->subscriptions)
+        SAMPLE(series, field_of(series, row->subscription), "broker",
+               broker_name(series, row->broker), "client_id", row->subscription->client_id,
+               "subscription", row->subscription->name);
+}
+
+static void of_stores(const Series *series)
+{
+    FOR_EACH (const Store, store, series->snapshot->catalog->stores)
+        SAMPLE(series, field_of(series, store), "broker", broker_name(series, store->broker),
+               "store", store->directory);
+}
+
+static double count_findings(const Review *review, const char *id, Severity severity)
+{
+    double count = 0;
+    FOR_EACH (const Finding, finding, review->findings)
+        count +=
+            finding->severity == severity && !finding->muted_because && str_equal(finding->id, id);
+    return count > 0 ? count : NAN;
+}
+
+static void findings(const Series *series)
+{
+    const Review *review = series->snapshot->review;
+    FOR_EACH (const CheckResult, check, review->checks)
+        for (Severity severity = SEVERITY_INFO; severity <= SEVERITY_CRITICAL; severity++)
+            SAMPLE(series, count_findings(review, check->id, severity), "id", check->id, "severity",
+                   severity_name(severity));
+}
+
+static void blind_checks(const Series *series)
+{
+    double count = 0;
+    FOR_EACH (const CheckResult, check, series->snapshot->review->checks)
+        count += check->blind;
+    SAMPLE(series, count, NULL);
+}
+
+static const Metric METRICS[] = {
+    {"look_timestamp_seconds", looked_at, 0, "When the pair was looked at."},
+    {"verdict", verdicts, 0, "1 for the pair's verdict, 0 for the others."},
+    {"store_contested", contested, 0, "1 if two brokers write, or wrote, to the store."},
+    {"broker_role", roles, 0, "1 for the broker's role, 0 for the others."},
+    {"broker_clients", of_brokers, offsetof(Broker, clients), "Connections to its transports."},
+    {"disk_free_bytes", of_brokers, offsetof(Broker, filesystem.free_bytes),
+     "Free space under the store."},
+    {"recovery_progress_ratio", recoveries, 0, "How far a broker is in opening the store."},
+    {"list_known", lists, 0, "1 if the list could be read; else it has no samples."},
+    {"queue_messages", of_queues, offsetof(Destination, depth), "The queue's depth."},
+    {"queue_consumers", of_queues, offsetof(Destination, consumers), "Its consumers."},
+    {"queue_enqueued_total", of_queues, offsetof(Destination, enqueued),
+     "Messages sent to it since the broker started."},
+    {"queue_dequeued_total", of_queues, offsetof(Destination, dequeued),
+     "Messages taken from it since the broker started."},
+    {"subscription_messages", of_subscriptions, offsetof(Subscription, pending),
+     "Messages that wait for a durable subscription."},
+    {"store_journal_files", of_stores, offsetof(Store, journal_files), "A store's journal files."},
+    {"store_journal_bytes", of_stores, offsetof(Store, used_bytes), "What is written in them."},
+    {"store_index_bytes", of_stores, offsetof(Store, index_bytes), "The size of its index."},
+    {"findings", findings, 0, "Findings of a check that are not muted, if there are any."},
+    {"blind_checks", blind_checks, 0, "Checks that a missing link or permission left unrun."},
+};
+
+void prometheus_print(FILE *out, const Fleet *fleet)
+{
+    for (const Metric *metric = METRICS; metric < METRICS + COUNT_OF(METRICS); metric++) {
+        fprintf(out, "# HELP amqtop_%s %s\n# TYPE amqtop_%s %s\n", metric->name, metric->help,
+                metric->name, str_ends(metric->name, "_total") ? "counter" : "gauge");
+        for (size_t i = 0; i < fleet->pairs.count; i++)
+            metric->print(&(Series){out, metric, fleet->pairs.items[i]});
+    }
+}

@@ -1,0 +1,161 @@
+#include "views/output/review_report.h"
+
+#include "probes/base/str.h"
+#include "views/output/markdown.h"
+#include "views/output/print.h"
+#include "views/screens/finding.h"
+
+enum { MOST_OF_A_KIND = 5, MOST_LISTED = 20 };
+
+typedef struct {
+    Arena *arena;
+    ARRAY(Panel) panels;
+} Report;
+
+static Panel *add_panel(Report *report, const char *title)
+{
+    Panel *panel = ARRAY_PUSH(report->arena, report->panels);
+    *panel = panel_new(report->arena, title);
+    return panel;
+}
+
+static const char *log_reach(Arena *arena, const Snapshot *snapshot)
+{
+    Strings hosts = {0};
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        WallTime reach = snapshot->timeline ? snapshot->timeline->hosts[i].reaches_back : UNKNOWN;
+        *ARRAY_PUSH(arena, hosts) = arena_printf(arena, "%s %s%s", snapshot->brokers[i].name,
+                                                 known(reach) ? "back to " : "not read",
+                                                 known(reach) ? format_date(arena, reach) : "");
+    }
+    return str_join(arena, hosts, ", ");
+}
+
+static void add_overview(Report *report, const Snapshot *snapshot)
+{
+    Arena *arena = report->arena;
+    const Review *review = snapshot->review;
+    Panel *panel = add_panel(report, arena_printf(arena, "Review of %s, %s", snapshot->pair,
+                                                  format_date(arena, snapshot->wall_at)));
+    panel_add(panel, "result", review_summary_line(arena, review));
+    Line verdict = line_of(arena, style_of_tone(verdict_tone(snapshot->verdict)),
+                           verdict_name(snapshot->verdict));
+    line_printf(arena, &verdict, STYLE_TEXT, ": %s", snapshot->reason);
+    panel_add(panel, "verdict", verdict);
+    panel_text(panel, "last review", STYLE_TEXT,
+               known(review->compared_with) ? format_date(arena, review->compared_with) : "none");
+    panel_text(panel, "logs", STYLE_TEXT, log_reach(arena, snapshot));
+    if (snapshot->history_problem)
+        panel_text(panel, "history", STYLE_WARNING, snapshot->history_problem);
+}
+
+static bool are_of_a_kind(const Finding *a, const Finding *b)
+{
+    return str_equal(a->id, b->id) && a->severity == b->severity &&
+           !a->muted_because == !b->muted_because;
+}
+
+static bool has_same_advice(const Finding *a, const Finding *b)
+{
+    return str_equal(a->cause, b->cause) && str_equal(a->advice, b->advice);
+}
+
+static void add_more(Panel *panel, size_t more)
+{
+    panel_text(panel, "more", STYLE_TEXT,
+               arena_printf(panel->arena, "%s others; --json lists them all",
+                            format_count(panel->arena, (double)more)));
+}
+
+/* Findings of one kind share their advice, so that a thousand queues do not repeat it. */
+static void add_kind(Report *report, const Finding *first, size_t count)
+{
+    Panel *panel = add_panel(report, "");
+    panel->title =
+        line_of(report->arena, finding_style(first), finding_severity_label(report->arena, first));
+    line_printf(report->arena, &panel->title, STYLE_TITLE, " %s", first->id);
+    size_t shown = count < MOST_OF_A_KIND ? count : MOST_OF_A_KIND;
+    for (size_t i = 0; i < shown; i++) {
+        finding_add_facts(panel, &first[i]);
+        if (i + 1 == shown && count > shown)
+            add_more(panel, count - shown);
+        if (!first->muted_because && (i + 1 == shown || !has_same_advice(&first[i], &first[i + 1])))
+            finding_add_advice(panel, &first[i]);
+    }
+}
+
+static void add_findings(Report *report, Findings findings)
+{
+    for (size_t first = 0, end = 0; first < findings.count; first = end) {
+        while (end < findings.count && are_of_a_kind(&findings.items[first], &findings.items[end]))
+            end++;
+        add_kind(report, &findings.items[first], end - first);
+    }
+}
+
+static void add_list(Report *report, const char *title, Findings findings)
+{
+    if (!findings.count)
+        return;
+    Panel *panel = add_panel(report, title);
+    for (size_t i = 0; i < findings.count && i < MOST_LISTED; i++)
+        panel_text(panel, findings.items[i].id, STYLE_TEXT, findings.items[i].summary);
+    if (findings.count > MOST_LISTED)
+        add_more(panel, findings.count - MOST_LISTED);
+}
+
+static Strings checks_with_gap(Arena *arena, const Review *review, const char *gap)
+{
+    Strings ids = {0};
+    FOR_EACH (const CheckResult, check, review->checks)
+        if (str_equal(check->gap, gap) && (gap || check->outcome == OUTCOME_PASSED))
+            *ARRAY_PUSH(arena, ids) = check->id;
+    return ids;
+}
+
+static void add_checks(Report *report, const Review *review)
+{
+    Arena *arena = report->arena;
+    Panel *panel = add_panel(report, "Checks");
+    Strings told = {0};
+    FOR_EACH (const CheckResult, check, review->checks) {
+        if (!check->gap || strings_contain(told, check->gap))
+            continue;
+        *ARRAY_PUSH(arena, told) = check->gap;
+        panel_text(panel, check->blind ? "could not see" : "not checked",
+                   check->blind ? STYLE_UNKNOWN : STYLE_TEXT,
+                   str_join(arena, checks_with_gap(arena, review, check->gap), ", "));
+        panel_text(panel, "", STYLE_FAINT, check->gap);
+    }
+    Strings passed = checks_with_gap(arena, review, NULL);
+    panel_text(panel, "passed", STYLE_FAINT, passed.count ? str_join(arena, passed, ", ") : "none");
+}
+
+static Report report_of(const Snapshot *snapshot)
+{
+    const Review *review = snapshot->review;
+    Report report = {.arena = arena_new()};
+    add_overview(&report, snapshot);
+    add_findings(&report, review->findings);
+    add_list(&report, "Gone since the last review", review->gone);
+    add_list(&report, "Raised by an earlier review, and not checked now", review->unseen);
+    add_checks(&report, review);
+    return report;
+}
+
+void review_print_text(FILE *out, const Snapshot *snapshot)
+{
+    Report report = report_of(snapshot);
+    Printer printer = printer_for(out);
+    FOR_EACH (const Panel, panel, report.panels)
+        print_panel(&printer, panel);
+    arena_free(report.arena);
+}
+
+void review_print_markdown(FILE *out, const Snapshot *snapshot)
+{
+    Report report = report_of(snapshot);
+    for (size_t i = 0; i < report.panels.count; i++)
+        markdown_print_panel(out, &report.panels.items[i], i ? 2 : 1);
+    arena_free(report.arena);
+}

@@ -1,0 +1,34 @@
+#include "views/output/status_text.h"
+
+#include "views/output/print.h"
+#include "views/screens/finding.h"
+#include "views/screens/recovery.h"
+#include "views/screens/tabs.h"
+
+enum { TOP_ROWS = 10 };
+
+static const View *const TABLES[] = {&VIEW_QUEUES, &VIEW_DLQS, &VIEW_DURABLES, &VIEW_STORES};
+
+static void add_tally(Panel *verdict, const Review *review)
+{
+    Line tally = review_summary_line(verdict->arena, review);
+    line_add(verdict->arena, &tally, STYLE_FAINT, "; see amqtop review");
+    panel_add(verdict, "findings", tally);
+}
+
+void status_print_text(FILE *out, const Snapshot *snapshot)
+{
+    Printer printer = printer_for(out);
+    ViewContext context = {arena_new(), &VIEW_EVIDENCE, .snapshot = snapshot, .live = snapshot};
+    Page evidence = view_page(&context);
+    if (snapshot->review)
+        add_tally(&evidence.panels.items[0], snapshot->review);
+    recovery_panels(&context, &evidence);
+    FOR_EACH (const Panel, panel, evidence.panels)
+        print_panel(&printer, panel);
+    for (size_t i = 0; i < COUNT_OF(TABLES); i++) {
+        context.view = TABLES[i];
+        print_table(&printer, &context, TOP_ROWS);
+    }
+    arena_free(context.arena);
+}

@@ -1,0 +1,291 @@
+#include "views/screens/broker.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "probes/base/str.h"
+#include "views/widgets/figures.h"
+#include "views/widgets/glyph.h"
+
+/* What a panel's border, padding and labels take of its width. */
+enum { FRAME_WIDTH = 4 + 9 };
+enum { SHORT_SCREEN = 28, TALL_SCREEN = 36, TALL_CHART = 3, WIDEST_GAUGE = 40, WIDE_IO = 60 };
+
+/* While all is well, these only repeat the role. */
+static bool says_little(const Broker *broker, EvidenceSource source)
+{
+    bool is_quiet_unit = source == EVIDENCE_UNIT && broker->unit && broker->unit->restarts <= 0;
+    return (source == EVIDENCE_LOG || source == EVIDENCE_JOLOKIA || is_quiet_unit) &&
+           broker->evidence[source].tone <= TONE_GOOD;
+}
+
+static Panel role_panel(const ViewContext *context, const Broker *broker, bool brief)
+{
+    Arena *arena = context->arena;
+    Panel panel = panel_new(arena, broker->name);
+    Tone tone = context->live->verdict == VERDICT_SPLIT_BRAIN && broker->holder
+                    ? TONE_CRITICAL
+                    : role_tone(broker->role);
+    const char *role = format_upper(arena, role_name(broker->role));
+    line_add(arena, &panel.title, STYLE_TEXT, " ");
+    if (tone > TONE_GOOD) /* only trouble shouts */
+        line_printf(arena, &panel.title, style_of_badge(tone), " %s ", role);
+    else
+        line_printf(arena, &panel.title, tone == TONE_GOOD ? STYLE_GOOD : STYLE_ACCENT, " %s",
+                    role);
+    if (tone == TONE_CRITICAL)
+        panel.border = STYLE_CRITICAL;
+    bool lock_is_void = broker->evidence[EVIDENCE_LOCK].tone == TONE_CRITICAL &&
+                        context->live->verdict != VERDICT_SPLIT_BRAIN; /* its row says why */
+    if (broker->owns_lock && !lock_is_void)
+        panel.corner = line_of(arena, style_of_tone(tone),
+                               context->live->lock.inferred ? "lock, inferred" : "has the lock");
+    const HoldMark *hold = marks_hold(&context->live->marks, broker->name);
+    if (hold)
+        panel_text(&panel, "hold", STYLE_WARNING, hold_mark_describe(arena, hold))->urgent = true;
+    for (EvidenceSource source = 0; source < EVIDENCE_SOURCES; source++) {
+        Evidence evidence = broker->evidence[source];
+        if (evidence.text && !(brief && says_little(broker, source)))
+            panel_text(&panel, evidence_source_name(source), style_of_tone(evidence.tone),
+                       evidence.text)
+                ->urgent = evidence.tone > TONE_GOOD;
+    }
+    return panel;
+}
+
+typedef struct {
+    const char *label;
+    double percent;
+    Number limit; /* bytes */
+} Usage;
+
+enum { USAGE_COUNT = 4 };
+
+static double percent_of(Number part, Number whole)
+{
+    return whole > 0 ? 100 * figure_of(part) / (double)whole : NAN;
+}
+
+static void list_usages(const Pulse *pulse, Usage usages[USAGE_COUNT])
+{
+    usages[0] = (Usage){"store", figure_of(pulse->store_percent), pulse->store_limit};
+    usages[1] = (Usage){"temp", figure_of(pulse->temp_percent), pulse->temp_limit};
+    usages[2] = (Usage){"memory", figure_of(pulse->memory_percent), pulse->memory_limit};
+    usages[3] = (Usage){"heap", percent_of(pulse->heap_used, pulse->heap_max), pulse->heap_max};
+}
+
+static void add_usage(Panel *panel, Usage usage, int gauge_width)
+{
+    Line line = gauge_width ? figures_usage(panel->arena, usage.percent, gauge_width)
+                            : line_of(panel->arena, STYLE_TEXT,
+                                      format_percent(panel->arena, usage.percent));
+    if (usage.limit > 0)
+        line_printf(panel->arena, &line, STYLE_LABEL, "%sof %s", gauge_width ? "  " : " ",
+                    format_bytes(panel->arena, (double)usage.limit));
+    panel_add(panel, usage.label, line);
+}
+
+static void add_two_usages(Panel *panel, const Usage two[2], int width)
+{
+    enum { SECOND_LABEL_WIDTH = 7 };
+    int gauge_width = MAX((width - SECOND_LABEL_WIDTH) / 2 - FIGURES_PERCENT_WIDTH, 1);
+    Line line = figures_usage(panel->arena, two[0].percent, gauge_width);
+    line_printf(panel->arena, &line, STYLE_LABEL, "  %s ", two[1].label);
+    line_append(panel->arena, &line, figures_usage(panel->arena, two[1].percent, gauge_width));
+    panel_add(panel, two[0].label, line);
+}
+
+static int gauge_width_within(int width)
+{
+    enum { WORDS_WIDTH = 16 };
+    return MAX(MIN(width - FIGURES_PERCENT_WIDTH - WORDS_WIDTH, WIDEST_GAUGE), 1);
+}
+
+static void add_usages(Panel *panel, const Pulse *pulse, int width, bool tall)
+{
+    Usage usages[USAGE_COUNT];
+    list_usages(pulse, usages);
+    for (size_t i = 0; i < USAGE_COUNT; i += tall ? 1 : 2)
+        if (tall)
+            add_usage(panel, usages[i], gauge_width_within(width));
+        else
+            add_two_usages(panel, &usages[i], width);
+}
+
+static void add_chart(Panel *panel, const char *label, Chart chart, int width, int height)
+{
+    enum { RATE_WIDTH = 7 };
+    Arena *arena = panel->arena;
+    Lines bars = chart_draw(arena, chart, width - RATE_WIDTH, height);
+    double rate = trend_latest(chart.trend);
+    for (size_t i = 0; i < bars.count; i++) {
+        bool last = i + 1 == bars.count;
+        Line line = line_of(arena, isnan(rate) ? STYLE_UNKNOWN : STYLE_TEXT,
+                            last ? format_rate(arena, rate) : "");
+        line_pad(arena, &line, RATE_WIDTH);
+        line_append(arena, &line, bars.items[i]);
+        panel_add(panel, last ? label : "", line);
+    }
+}
+
+static bool is_current(const Snapshot *snapshot, const ListState *state)
+{
+    return state->known && snapshot->at < state->stale_at;
+}
+
+static void add_traffic(const ViewContext *context, Panel *panel, size_t index, int width,
+                        int height)
+{
+    const Catalog *catalog = context->live->catalog;
+    const Inventory *inventory = catalog->inventories[index];
+    if (!inventory || !is_current(context->live, &catalog->destinations_state))
+        return;
+    double peak = fmax(chart_peak(inventory->in), chart_peak(inventory->out));
+    add_chart(panel, "in", (Chart){inventory->in, STYLE_INFLOW, .peak = peak}, width, height);
+    add_chart(panel, "out", (Chart){inventory->out, STYLE_OUTFLOW, .peak = peak}, width, height);
+}
+
+static void add_disk(Panel *panel, const Filesystem *filesystem, int gauge_width)
+{
+    Arena *arena = panel->arena;
+    if (!filesystem->type && !known(filesystem->free_bytes))
+        return;
+    double used = 100 - percent_of(filesystem->free_bytes, filesystem->total_bytes);
+    Style style = chart_style_of_usage(used);
+    Line line = gauge_width ? figures_usage(arena, used, gauge_width) : (Line){0};
+    line_printf(arena, &line, style == STYLE_GOOD ? STYLE_TEXT : style, "%s%s free",
+                gauge_width ? "  " : "", format_bytes(arena, figure_of(filesystem->free_bytes)));
+    if (!gauge_width)
+        line_printf(arena, &line, STYLE_LABEL, " of %s",
+                    format_bytes(arena, figure_of(filesystem->total_bytes)));
+    panel_add(panel, "disk", line);
+}
+
+static void add_mount(Panel *panel, const Filesystem *filesystem)
+{
+    if (!filesystem->type)
+        return;
+    Line *line = &panel_text(panel, "mount", STYLE_TEXT, filesystem->type)->value;
+    if (filesystem->source)
+        line_printf(panel->arena, line, STYLE_LABEL, " %s", filesystem->source);
+    if (filesystem->point)
+        line_printf(panel->arena, line, STYLE_LABEL, " on %s", filesystem->point);
+}
+
+Line broker_progress_bar(Arena *arena, const Recovery *recovery, int width)
+{
+    if (isnan(recovery->percent))
+        return line_of(arena, STYLE_UNKNOWN, "not known yet");
+    Line line = {0};
+    int cells = MAX(width - FIGURES_PERCENT_WIDTH, 1);
+    int full = (int)(fmin(fmax(recovery->percent, 0), 100) * cells / 100);
+    line_repeat(arena, &line, recovery->state == RECOVERY_ADVANCING ? STYLE_ACCENT : STYLE_CRITICAL,
+                glyph(GLYPH_GAUGE_FULL), full);
+    line_repeat(arena, &line, STYLE_BORDER, glyph(GLYPH_GAUGE_EMPTY), cells - full);
+    line_printf(arena, &line, STYLE_TITLE, "%*s", FIGURES_PERCENT_WIDTH,
+                format_percent(arena, floor(recovery->percent)));
+    return line;
+}
+
+static void add_latency(Arena *arena, Line *line, double millis)
+{
+    if (!isnan(millis))
+        line_printf(arena, line, STYLE_TEXT, millis < 9.95 ? " (%.1f ms)" : " (%.0f ms)", millis);
+}
+
+static Line io_line(Arena *arena, const char *verb, Trend rate, double millis)
+{
+    Line line = line_of(arena, STYLE_LABEL, verb);
+    line_printf(arena, &line, rate.count ? STYLE_TEXT : STYLE_UNKNOWN, " %s/s",
+                format_bytes(arena, trend_latest(rate)));
+    add_latency(arena, &line, millis);
+    return line;
+}
+
+void broker_add_io(Panel *panel, const StoreIo *io, bool wide)
+{
+    Arena *arena = panel->arena;
+    if (!io->source || !io->write_rate.count)
+        return;
+    Line reads = io_line(arena, "read", io->read_rate, io->read_ms);
+    Line writes = io_line(arena, "write", io->write_rate, io->write_ms);
+    if (!wide) {
+        panel_add(panel, "i/o",
+                  trend_latest(io->read_rate) > trend_latest(io->write_rate) ? reads : writes);
+        return;
+    }
+    line_add(arena, &reads, STYLE_LABEL, ", ");
+    line_append(arena, &reads, writes);
+    line_printf(arena, &reads, STYLE_LABEL, " on %s", io->source);
+    panel_add(panel, "i/o", reads);
+}
+
+static void add_recovery(Panel *panel, const Broker *broker, int width)
+{
+    if (broker->recovery && broker->recovery->state != RECOVERY_FAILED)
+        panel_add(panel, "replay", broker_progress_bar(panel->arena, broker->recovery, width));
+    if (broker->diagnosis && broker->role == ROLE_DOWN &&
+        !str_equal(broker->diagnosis->cause, "unknown"))
+        panel_text(panel, "why", broker->diagnosis->attempts > 0 ? STYLE_CRITICAL : STYLE_TEXT,
+                   broker->diagnosis->summary);
+}
+
+/* A broker that is not serving has a Pulse too, but its usages are only zeros. */
+static bool has_usages(const Broker *broker)
+{
+    return broker->pulse && broker->pulse->slave == NO;
+}
+
+Panel broker_overview(const ViewContext *context, size_t index)
+{
+    const Broker *broker = &context->live->brokers[index];
+    int width = context->width / PAIR_SIZE - FRAME_WIDTH;
+    bool tall = context->height >= TALL_SCREEN;
+    Panel panel = role_panel(context, broker, context->height < SHORT_SCREEN);
+    add_recovery(&panel, broker, width);
+    add_traffic(context, &panel, index, width, tall ? TALL_CHART : 1);
+    if (tall)
+        panel_add(&panel, "", (Line){0});
+    if (has_usages(broker))
+        add_usages(&panel, broker->pulse, width, tall);
+    add_disk(&panel, &broker->filesystem, gauge_width_within(width));
+    broker_add_io(&panel, &broker->io, width >= WIDE_IO);
+    if (tall)
+        add_mount(&panel, &broker->filesystem);
+    return panel;
+}
+
+static void add_if_known(Panel *panel, const char *label, const char *text)
+{
+    if (text)
+        panel_text(panel, label, STYLE_TEXT, text);
+}
+
+static void add_whereabouts(Panel *panel, const Whereabouts *where)
+{
+    add_if_known(panel, "base", where->base);
+    add_if_known(panel, "config", where->config);
+    add_if_known(panel, "store dir", where->store);
+    add_if_known(panel, "log file", where->log);
+    add_if_known(panel, "start with", where->start);
+    add_if_known(panel, "found from", where->origin);
+}
+
+Panel broker_in_full(const ViewContext *context, size_t index)
+{
+    const Broker *broker = &context->live->brokers[index];
+    Panel panel = role_panel(context, broker, false);
+    if (has_usages(broker)) {
+        Usage usages[USAGE_COUNT];
+        list_usages(broker->pulse, usages);
+        for (size_t i = 0; i < USAGE_COUNT; i++)
+            add_usage(&panel, usages[i], 0);
+    }
+    add_disk(&panel, &broker->filesystem, 0);
+    add_mount(&panel, &broker->filesystem);
+    broker_add_io(&panel, &broker->io, true);
+    add_if_known(&panel, "options", broker->filesystem.options);
+    add_if_known(&panel, "version", broker->pulse ? broker->pulse->version : NULL);
+    add_whereabouts(&panel, &broker->whereabouts);
+    return panel;
+}

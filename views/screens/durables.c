@@ -1,0 +1,154 @@
+/* Durable subscriptions. */
+#include "views/screens/tabs.h"
+#include "views/widgets/figures.h"
+
+static const Subscription *subscription_of(const void *row)
+{
+    return ((const SubscriptionRow *)row)->subscription;
+}
+
+static Cell client(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return cell_text(subscription_of(row)->client_id, STYLE_TEXT);
+}
+
+static Cell name(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return cell_text(subscription_of(row)->name, STYLE_TEXT);
+}
+
+static Cell topic(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return cell_text(subscription_of(row)->topic, STYLE_LABEL);
+}
+
+/* What the last review made of it, if it was offline then and still is; else NULL. */
+static const Idleness *absence_of(const ViewContext *context, const void *row)
+{
+    const Subscription *subscription = subscription_of(row);
+    const Idleness *idleness =
+        review_idleness(context->snapshot->review, subscription->client_id, subscription->name);
+    return subscription->online == NO && idleness && known(idleness->offline_since) ? idleness
+                                                                                    : NULL;
+}
+
+static Cell offline_for(const ViewContext *context, const void *row)
+{
+    const Idleness *absence = absence_of(context, row);
+    if (subscription_of(row)->online == YES)
+        return cell_none();
+    return cell_figure(figures_age(context, absence ? absence->offline_since : UNKNOWN),
+                       STYLE_TEXT);
+}
+
+static Cell state(const ViewContext *context, const void *row)
+{
+    const Idleness *absence = absence_of(context, row);
+    if (absence && absence->orphaned == YES)
+        return cell_text("orphaned", STYLE_CRITICAL);
+    Seen online = subscription_of(row)->online;
+    return online == YES ? cell_text("online", STYLE_GOOD)
+                         : cell_text(online == NO ? "offline" : NULL, STYLE_WARNING);
+}
+
+static Cell pending(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return cell_count(subscription_of(row)->pending);
+}
+
+static Cell growth(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return cell_growth(subscription_of(row)->growth);
+}
+
+static Cell level(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return cell_level(subscription_of(row)->growth);
+}
+
+static Cell in_flight(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return cell_count(subscription_of(row)->in_flight);
+}
+
+static const Column COLUMNS[] = {
+    {"CLIENT", COLUMN_NAME, 16, 0, client, NULL, "The subscriber's client id"},
+    {"NAME", COLUMN_NAME, 16, 0, name, NULL, "The subscription's name"},
+    {"TOPIC", COLUMN_NAME, 14, 2, topic, NULL, "What it subscribes to"},
+    {"STATE", COLUMN_TEXT, 8, 0, state, NULL,
+     "Online, offline, or orphaned: offline with messages for longer than orphan_after"},
+    {"OFFLINE", COLUMN_FIGURE, 8, 1, offline_for, format_duration,
+     "How long it has shown no sign of life, at least: the broker keeps no such time"},
+    {"PENDING", COLUMN_FIGURE, 9, 0, pending, format_count, "Messages that wait for it"},
+    {"GROWTH", COLUMN_FIGURE, 9, 1, growth, format_growth,
+     "The change in pending, over the last 24 readings; beside it, the number pending"},
+    {NULL, COLUMN_SPARKLINE, 10, 3, level, NULL, NULL},
+    {"INFLIGHT", COLUMN_FIGURE, 7, 4, in_flight, format_count,
+     "Messages given to it and not yet acknowledged"},
+};
+
+static TableRows rows(const ViewContext *context)
+{
+    TableRows found = {0};
+    FOR_EACH (const SubscriptionRow, row, context->snapshot->catalog->subscriptions)
+        *ARRAY_PUSH(context->arena, found) = row;
+    return found;
+}
+
+static RowId row_id(const void *row)
+{
+    const SubscriptionRow *self = row;
+    return (RowId){self->subscription->client_id, self->subscription->name, .broker = self->broker};
+}
+
+static void detail(const ViewContext *context, const void *row, Panel *panel)
+{
+    const Subscription *subscription = subscription_of(row);
+    line_printf(context->arena, &panel->title, STYLE_TITLE, ":%s", subscription->name);
+    panel_text(panel, "client", STYLE_TEXT, subscription->client_id);
+    panel_text(panel, "name", STYLE_TEXT, subscription->name);
+    panel_text(panel, "topic", STYLE_TEXT, subscription->topic);
+    if (subscription->selector)
+        panel_text(panel, "selector", STYLE_TEXT, subscription->selector);
+    figures_add_tristate(panel, "state", subscription->online, cell_text("online", STYLE_GOOD),
+                         cell_text("offline: the store keeps its messages", STYLE_WARNING));
+    const Idleness *absence = absence_of(context, row);
+    if (absence) {
+        panel_text(panel, "since", STYLE_TEXT,
+                   arena_printf(context->arena, "%s or earlier",
+                                format_date(context->arena, absence->offline_since)));
+        figures_add_tristate(panel, "orphaned", absence->orphaned,
+                             cell_text("yes: see Findings", STYLE_CRITICAL),
+                             cell_text("no", STYLE_TEXT));
+    }
+    panel_count(panel, "pending", subscription->pending);
+    figures_add_growth(panel, subscription->growth, format_growth);
+    panel_count(panel, "in flight", subscription->in_flight);
+    panel_count(panel, "enqueued", subscription->enqueued);
+    panel_count(panel, "dequeued", subscription->dequeued);
+}
+
+static void page(const ViewContext *context, Page *page)
+{
+    page_list_state(context, page, &context->snapshot->catalog->subscriptions_state,
+                    "There are no durable subscriptions.");
+}
+
+const View VIEW_DURABLES = {
+    .name = "Durables",
+    .help = "Durable topic subscriptions, the most pending first.",
+    .page = page,
+    VIEW_COLUMNS(COLUMNS),
+    .sort = 5,
+    .per_broker = true,
+    .rows = rows,
+    .row_id = row_id,
+    .detail = detail,
+};

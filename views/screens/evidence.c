@@ -1,0 +1,70 @@
+/* The verdict and all that it rests on, with nothing clipped. */
+#include "views/screens/banner.h"
+#include "views/screens/broker.h"
+#include "views/screens/tabs.h"
+
+static Line lock_owners(Arena *arena, const Snapshot *snapshot)
+{
+    if (!snapshot->lock.known)
+        return line_of(arena, STYLE_UNKNOWN, "not known");
+    Line line = {0};
+    bool all_seen = true;
+    for (const Broker *broker = snapshot->brokers; broker < snapshot->brokers + PAIR_SIZE;
+         broker++) {
+        all_seen = all_seen && broker->role != ROLE_UNKNOWN;
+        if (broker->owns_lock)
+            line_printf(arena, &line, STYLE_TEXT, "%s %s", line.count ? " and" : "held by",
+                        broker->name);
+    }
+    if (!line.count)
+        return line_of(arena, STYLE_WARNING,
+                       all_seen ? "held by neither broker" : "no holder seen");
+    if (known(snapshot->lock.acquired_at))
+        line_printf(arena, &line, STYLE_TEXT, ", taken %s",
+                    format_date(arena, snapshot->lock.acquired_at));
+    if (snapshot->lock.inferred)
+        line_add(arena, &line, STYLE_LABEL, " (inferred from who serves)");
+    return line;
+}
+
+static void add_procedure(Panel *panel, const ProcedureMark *mark)
+{
+    panel_text(panel, "procedure", STYLE_WARNING, procedure_mark_describe(panel->arena, mark));
+    if (mark->problem)
+        panel_text(panel, "", STYLE_TEXT, mark->problem);
+    if (!mark->running)
+        panel_text(panel, "", STYLE_TEXT, procedure_mark_advice(panel->arena, mark));
+}
+
+static Panel verdict_panel(const ViewContext *context)
+{
+    Arena *arena = context->arena;
+    const Snapshot *snapshot = context->live;
+    Panel panel = panel_new(arena, snapshot->pair);
+    line_add(arena, &panel.title, STYLE_TEXT, " ");
+    line_append(arena, &panel.title, banner_verdict(arena, snapshot));
+    panel_text(&panel, "reason", STYLE_TEXT, snapshot->reason);
+    if (snapshot->contested == YES)
+        panel_text(&panel, "store", STYLE_CRITICAL,
+                   "contested: both brokers write, or wrote, to it, so it may be damaged");
+    if (snapshot->contested == YES && snapshot_needs_containment(snapshot))
+        panel_text(&panel, "next", STYLE_CRITICAL,
+                   "run amqtop contain; start and stop no broker by hand");
+    panel_add(&panel, "lock", lock_owners(arena, snapshot));
+    FOR_EACH (const ProcedureMark, mark, snapshot->marks.procedures)
+        add_procedure(&panel, mark);
+    return panel;
+}
+
+static void page(const ViewContext *context, Page *page)
+{
+    *ARRAY_PUSH(context->arena, page->panels) = verdict_panel(context);
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        *ARRAY_PUSH(context->arena, page->panels) = broker_in_full(context, i);
+}
+
+const View VIEW_EVIDENCE = {
+    .name = "Evidence",
+    .help = "The verdict, all that was seen of each broker, and where it lives on its host.",
+    .page = page,
+};

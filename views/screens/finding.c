@@ -1,0 +1,79 @@
+#include "views/screens/finding.h"
+
+#include <string.h>
+
+Style finding_style(const Finding *finding)
+{
+    return finding->muted_because ? STYLE_FAINT : style_of_tone(severity_tone(finding->severity));
+}
+
+const char *finding_severity_label(Arena *arena, const Finding *finding)
+{
+    return finding->muted_because ? "muted" : format_upper(arena, severity_name(finding->severity));
+}
+
+void finding_add_facts(Panel *panel, const Finding *finding)
+{
+    Line summary = line_of(panel->arena, STYLE_TITLE, finding->summary);
+    if (finding->change == CHANGE_NEW || finding->change == CHANGE_WORSE)
+        line_printf(panel->arena, &summary, STYLE_WARNING, " (%s)", change_name(finding->change));
+    panel_add(panel, "finding", summary);
+    for (size_t i = 0; i < finding->evidence.count; i++)
+        panel_text(panel, i ? "" : "evidence", STYLE_TEXT, finding->evidence.items[i]);
+    if (finding->muted_because)
+        panel_text(panel, "muted", STYLE_TEXT,
+                   arena_printf(panel->arena, "until %s: %s",
+                                format_date(panel->arena, finding->muted_until - SECOND),
+                                finding->muted_because));
+}
+
+void finding_add_advice(Panel *panel, const Finding *finding)
+{
+    if (finding->cause)
+        panel_text(panel, "likely cause", STYLE_TEXT, finding->cause);
+    if (!finding->advice)
+        return;
+    /* What follows the first line is XML or a command, to be copied as it stands. */
+    size_t sentence = strcspn(finding->advice, "\n");
+    panel_text(panel, "next step", STYLE_TEXT,
+               arena_strndup(panel->arena, finding->advice, sentence));
+    if (finding->advice[sentence])
+        panel_paragraphs(panel, STYLE_ACCENT, finding->advice + sentence + 1);
+}
+
+static void add_part(Arena *arena, Line *line, Style style, const char *text)
+{
+    line_add(arena, line, STYLE_TEXT, line->count ? ", " : "");
+    line_add(arena, line, style, text);
+}
+
+Line review_summary_line(Arena *arena, const Review *review)
+{
+    Number counts[SEVERITY_CRITICAL + 1] = {0}, muted = 0, gaps = 0;
+    bool blind = false;
+    FOR_EACH (const Finding, finding, review->findings)
+        ++*(finding->muted_because ? &muted : &counts[finding->severity]);
+    FOR_EACH (const CheckResult, check, review->checks) {
+        gaps += check->gap != NULL;
+        blind = blind || check->blind;
+    }
+    Line line = {0};
+    if (counts[SEVERITY_CRITICAL])
+        add_part(arena, &line, STYLE_CRITICAL,
+                 format_plural(arena, counts[SEVERITY_CRITICAL], "critical finding"));
+    if (counts[SEVERITY_WARNING])
+        add_part(arena, &line, STYLE_WARNING,
+                 format_plural(arena, counts[SEVERITY_WARNING], "warning"));
+    if (!line.count)
+        add_part(arena, &line, blind ? STYLE_UNKNOWN : STYLE_GOOD,
+                 blind ? "no warnings in what could be seen" : "no warnings");
+    if (counts[SEVERITY_INFO])
+        add_part(arena, &line, STYLE_TEXT, format_plural(arena, counts[SEVERITY_INFO], "note"));
+    if (muted)
+        add_part(arena, &line, STYLE_FAINT,
+                 arena_printf(arena, "%s muted", format_count(arena, (double)muted)));
+    if (gaps)
+        add_part(arena, &line, blind ? STYLE_UNKNOWN : STYLE_FAINT,
+                 arena_printf(arena, "%s not run in full", format_plural(arena, gaps, "check")));
+    return line;
+}

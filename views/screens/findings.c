@@ -1,0 +1,152 @@
+/* What the checks found, what has gone since the last review, and what could not be checked. */
+#include "views/screens/finding.h"
+#include "views/screens/tabs.h"
+
+typedef enum { ROW_PASSED, ROW_GONE, ROW_GAP, ROW_FINDING } RowKind;
+
+typedef struct {
+    RowKind kind;
+    const Finding *finding; /* for ROW_FINDING and ROW_GONE */
+    const CheckResult *check;
+    double urgency;
+} Row;
+
+static Cell grade(const ViewContext *context, const void *row)
+{
+    const Row *self = row;
+    Cell value = cell_text("passed", STYLE_GOOD);
+    if (self->kind == ROW_FINDING)
+        value = cell_text(finding_severity_label(context->arena, self->finding),
+                          finding_style(self->finding));
+    else if (self->kind == ROW_GONE)
+        value = cell_text("gone", STYLE_GOOD);
+    else if (self->kind == ROW_GAP)
+        value = cell_text("unchecked", self->check->blind ? STYLE_UNKNOWN : STYLE_FAINT);
+    value.figure = self->urgency;
+    return value;
+}
+
+static const char *id_of(const Row *row)
+{
+    return row->finding ? row->finding->id : row->check->id;
+}
+
+static Cell id(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return cell_text(id_of(row), STYLE_LABEL);
+}
+
+static Cell change(const ViewContext *context, const void *row)
+{
+    (void)context;
+    const Row *self = row;
+    Change since = self->finding ? self->finding->change : CHANGE_UNKNOWN;
+    return since == CHANGE_NEW || since == CHANGE_WORSE
+               ? cell_text(change_name(since), STYLE_WARNING)
+               : cell_none();
+}
+
+static Cell summary(const ViewContext *context, const void *row)
+{
+    (void)context;
+    const Row *self = row;
+    bool counts = self->kind == ROW_FINDING && !self->finding->muted_because;
+    if (self->kind == ROW_PASSED)
+        return cell_none();
+    return cell_text(self->finding ? self->finding->summary : self->check->gap,
+                     counts ? STYLE_TEXT : STYLE_FAINT);
+}
+
+static const Column COLUMNS[] = {
+    {"SEVERITY", COLUMN_FIGURE, 9, 0, grade, format_count,
+     "Critical, warning or info; or muted, unchecked, or gone since the last `amqtop review`"},
+    {"FINDING", COLUMN_NAME, 20, 0, id, NULL, "The check's id, by which it is muted"},
+    {"CHANGE", COLUMN_TEXT, 6, 1, change, NULL, "New or worse since the last `amqtop review`"},
+    {"WHAT", COLUMN_TEXT, 42, 0, summary, NULL, "What was found, or why it could not be checked"},
+};
+
+static void add_row(const ViewContext *context, TableRows *rows, Row row)
+{
+    Row *copy = ARENA_NEW(context->arena, Row);
+    *copy = row;
+    copy->urgency = -(double)(rows->count + 1);
+    *ARRAY_PUSH(context->arena, *rows) = copy;
+}
+
+/* In the order of their urgency. */
+static TableRows rows(const ViewContext *context)
+{
+    const Review *review = context->snapshot->review;
+    TableRows found = {0};
+    if (!review)
+        return found;
+    FOR_EACH (const Finding, finding, review->findings)
+        add_row(context, &found, (Row){ROW_FINDING, .finding = finding});
+    FOR_EACH (const Finding, finding, review->gone)
+        add_row(context, &found, (Row){ROW_GONE, .finding = finding});
+    FOR_EACH (const CheckResult, check, review->checks)
+        if (check->gap && (check->blind || context->toggled))
+            add_row(context, &found, (Row){ROW_GAP, .check = check});
+    FOR_EACH (const CheckResult, check, review->checks)
+        if (check->outcome == OUTCOME_PASSED && context->toggled)
+            add_row(context, &found, (Row){ROW_PASSED, .check = check});
+    return found;
+}
+
+static RowId row_id(const void *row)
+{
+    const Row *self = row;
+    return (RowId){id_of(self), self->finding ? self->finding->subject : NULL,
+                   .kind = !self->finding};
+}
+
+static void detail(const ViewContext *context, const void *row, Panel *panel)
+{
+    const Row *self = row;
+    Cell value = grade(context, row);
+    panel_text(panel, "severity", value.style, value.text);
+    if (self->kind == ROW_GAP)
+        panel_text(panel, "because", STYLE_TEXT, self->check->gap);
+    if (!self->finding)
+        return;
+    finding_add_facts(panel, self->finding);
+    if (self->kind == ROW_GONE)
+        return;
+    finding_add_advice(panel, self->finding);
+    if (!self->finding->muted_because)
+        panel_text(panel, "to mute it", STYLE_FAINT,
+                   arena_printf(context->arena, "mute = %s %s until YYYY-MM-DD: REASON",
+                                self->finding->id, self->finding->subject));
+}
+
+static void page(const ViewContext *context, Page *page)
+{
+    const Review *review = context->snapshot->review;
+    if (context->snapshot->history_problem)
+        page_note(context, page, STYLE_WARNING, context->snapshot->history_problem);
+    if (!review) {
+        page_note(context, page, STYLE_UNKNOWN, "The checks run once both hosts have answered.");
+        return;
+    }
+    page->lead = review_summary_line(context->arena, review);
+    page->empty = "Nothing was found.";
+}
+
+static const void *source(const Snapshot *snapshot)
+{
+    return snapshot->review;
+}
+
+const View VIEW_FINDINGS = {
+    .name = "Findings",
+    .help =
+        "What will hurt next, worst first. Enter gives the evidence, the cause and the next step.",
+    .page = page,
+    VIEW_COLUMNS(COLUMNS),
+    .rows = rows,
+    .row_id = row_id,
+    .detail = detail,
+    .source = source,
+    .toggle = "all checks",
+};

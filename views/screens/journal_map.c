@@ -1,0 +1,168 @@
+/* A store's journal files, one character each. Letters tell the holders apart without colour. */
+#include <ctype.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "probes/base/str.h"
+#include "probes/checks/mkahadb.h"
+#include "views/screens/journal.h"
+
+enum {
+    LETTERS = 5,
+    MARGIN = 4,
+    LABEL_WIDTH = 12,
+    UNBOUNDED_WIDTH = 80,
+    STEP = 10,
+    LONGEST_NAME = 36
+};
+
+static const Style LETTER_STYLES[LETTERS] = {STYLE_ACCENT, STYLE_WARNING, STYLE_GOOD, STYLE_UNKNOWN,
+                                             STYLE_INFLOW};
+
+/* In a cell of several files the first of these wins, and after it any letter. */
+static const struct {
+    char sign;
+    Style style;
+    const char *meaning;
+} SIGNS[] = {
+    {'!', STYLE_CRITICAL, "damaged"},       {'>', STYLE_TITLE, "current"},
+    {'*', STYLE_SELECTED, "transaction"},   {'+', STYLE_TEXT, "others"},
+    {'#', STYLE_LABEL, "broker's records"}, {'.', STYLE_FAINT, "about to go"},
+};
+
+enum { SIGNS_ABOVE_LETTERS = 2 };
+
+/* Those that hold the most files, topics aside. Gives how many there are. */
+static size_t find_lettered(const StoreScan *scan, const Tenant *lettered[LETTERS])
+{
+    size_t count = 0;
+    for (size_t i = 0;
+         i < scan->tenants.count && scan->tenants.items[i].files_held && count < LETTERS; i++)
+        if (scan->tenants.items[i].kind != TENANT_TOPIC)
+            lettered[count++] = &scan->tenants.items[i];
+    return count;
+}
+
+char journal_letter(const StoreScan *scan, const char *tenant)
+{
+    const Tenant *lettered[LETTERS];
+    for (size_t i = 0, count = find_lettered(scan, lettered); i < count; i++)
+        if (str_equal(lettered[i]->name, tenant))
+            return (char)('A' + i);
+    return '+';
+}
+
+Style journal_letter_style(char letter)
+{
+    for (size_t i = 0; i < COUNT_OF(SIGNS); i++)
+        if (SIGNS[i].sign == letter)
+            return SIGNS[i].style;
+    return LETTER_STYLES[toupper(letter) - 'A'];
+}
+
+static int urgency(char sign)
+{
+    for (int i = 0; i < (int)COUNT_OF(SIGNS); i++)
+        if (SIGNS[i].sign == sign)
+            return i < SIGNS_ABOVE_LETTERS ? i : 'z' + i;
+    return sign;
+}
+
+static char sign_of_holder(const StoreScan *scan, const FileHolder *holder)
+{
+    switch (holder->kind) {
+    case HOLDER_CURRENT:
+        return '>';
+    case HOLDER_TRANSACTION:
+        return '*';
+    case HOLDER_METADATA:
+        return '#';
+    case HOLDER_ACK:
+        return (char)tolower(journal_letter(scan, holder->name));
+    default:
+        return journal_letter(scan, holder->name);
+    }
+}
+
+/* Acks show only where nothing else keeps the file. */
+static char sign_of_files(const StoreScan *scan, size_t from, size_t count)
+{
+    char best = '.';
+    for (size_t i = from; i < from + count && i < scan->files.count; i++) {
+        const ScannedFile *file = &scan->files.items[i];
+        if (file->damaged)
+            return '!';
+        FOR_EACH (const FileHolder, holder, file->holders) {
+            char sign = sign_of_holder(scan, holder);
+            if ((holder->kind != HOLDER_ACK || holder == file->holders.items) &&
+                urgency(sign) < urgency(best))
+                best = sign;
+        }
+    }
+    return best;
+}
+
+static void add_key(Arena *arena, Line *legend, char sign, const char *meaning)
+{
+    line_printf(arena, legend, journal_letter_style(sign), "%s%c", legend->count ? "  " : "", sign);
+    line_add(arena, legend, STYLE_LABEL, "=");
+    line_append(arena, legend,
+                line_clip_middle(arena, line_of(arena, STYLE_LABEL, meaning), LONGEST_NAME));
+}
+
+static Line legend_of(Arena *arena, const StoreScan *scan, const char *used)
+{
+    Line legend = {0};
+    const Tenant *lettered[LETTERS];
+    for (size_t i = 0, count = find_lettered(scan, lettered); i < count; i++)
+        if (strchr(used, 'A' + (int)i) || strchr(used, 'a' + (int)i))
+            add_key(arena, &legend, (char)('A' + i), lettered[i]->name);
+    const char *acks = strpbrk(used, "abcde");
+    if (acks)
+        add_key(arena, &legend, *acks, arena_printf(arena, "acks that %c keeps", toupper(*acks)));
+    for (size_t i = 0; i < COUNT_OF(SIGNS); i++)
+        if (strchr(used, SIGNS[i].sign))
+            add_key(arena, &legend, SIGNS[i].sign, SIGNS[i].meaning);
+    return legend;
+}
+
+static Line summary_of(Arena *arena, const StoreScan *scan, size_t each)
+{
+    Number bytes = 0;
+    FOR_EACH (const ScannedFile, file, scan->files)
+        bytes += file->used_bytes;
+    Line line = {0};
+    line_printf(arena, &line, STYLE_LABEL, "%s, %s",
+                format_plural(arena, (Number)scan->files.count, "file"),
+                format_bytes(arena, (double)bytes));
+    if (each > 1)
+        line_printf(arena, &line, STYLE_LABEL, ", %zu to a cell", each);
+    return line;
+}
+
+Panel journal_map(const ViewContext *context, const StoreScan *scan, int most_lines)
+{
+    Arena *arena = context->arena;
+    int room = (context->width ? context->width : UNBOUNDED_WIDTH) - MARGIN - LABEL_WIDTH;
+    size_t across = (size_t)MAX(room / STEP * STEP, STEP);
+    size_t each = MAX(howmany(scan->files.count, across * (size_t)most_lines), 1);
+    size_t cells = howmany(scan->files.count, each);
+    char *signs = arena_alloc(arena, cells + 1, 1);
+    Panel panel = panel_new(
+        arena, str_equal(scan->directory, ".")
+                   ? "Journal"
+                   : arena_printf(arena, "Journal of %s", mkahadb_label(arena, scan->directory)));
+    panel.corner = summary_of(arena, scan, each);
+    for (size_t first = 0; first < cells; first += across) {
+        Line line = {0};
+        for (size_t cell = first; cell < first + across && cell < cells; cell++) {
+            signs[cell] = sign_of_files(scan, cell * each, each);
+            line_printf(arena, &line, journal_letter_style(signs[cell]), "%c", signs[cell]);
+        }
+        panel_add(&panel,
+                  arena_printf(arena, "db-%lld", (long long)scan->files.items[first * each].id),
+                  line);
+    }
+    panel_add(&panel, "", legend_of(arena, scan, signs))->full_width = true;
+    return panel;
+}

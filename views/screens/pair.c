@@ -1,0 +1,179 @@
+/* Both brokers side by side, and under them where the backlog is. */
+#include "views/screens/banner.h"
+#include "views/screens/broker.h"
+#include "views/screens/destination.h"
+#include "views/screens/finding.h"
+#include "views/screens/tabs.h"
+
+enum { FRAME_WIDTH = 4 }; /* of the border and padding around the table */
+
+/* A row of Queues or of Durables. */
+typedef struct {
+    const DestinationRow *queue; /* one of these two is set */
+    const SubscriptionRow *durable;
+    Number messages;
+    Trend growth;
+} Backlog;
+
+static Cell name(const ViewContext *context, const void *row)
+{
+    const Backlog *backlog = row;
+    if (backlog->queue)
+        return destination_name(context, backlog->queue);
+    const Subscription *subscription = backlog->durable->subscription;
+    return cell_text(
+        arena_printf(context->arena, "%s:%s", subscription->client_id, subscription->name),
+        STYLE_TEXT);
+}
+
+static Cell kind(const ViewContext *context, const void *row)
+{
+    const Backlog *backlog = row;
+    return backlog->queue ? destination_kind(context, backlog->queue)
+                          : cell_text("durable", STYLE_LABEL);
+}
+
+static Cell messages(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return cell_count(((const Backlog *)row)->messages);
+}
+
+static Cell growth(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return cell_growth(((const Backlog *)row)->growth);
+}
+
+static Cell level(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return cell_level(((const Backlog *)row)->growth);
+}
+
+static Cell readers(const ViewContext *context, const void *row)
+{
+    const Backlog *backlog = row;
+    if (backlog->durable) {
+        Seen online = backlog->durable->subscription->online;
+        return online == YES ? cell_text("online", STYLE_LABEL)
+                             : cell_text(online == NO ? "offline" : NULL, STYLE_WARNING);
+    }
+    Number consumers = backlog->queue->destination->consumers;
+    if (consumers == 0)
+        return cell_text("no consumer", backlog->queue->dlq ? STYLE_FAINT : STYLE_WARNING);
+    return cell_text(known(consumers) ? format_plural(context->arena, consumers, "consumer") : NULL,
+                     STYLE_LABEL);
+}
+
+static Cell store(const ViewContext *context, const void *row)
+{
+    const Backlog *backlog = row;
+    return backlog->queue ? destination_store(context, backlog->queue) : cell_none();
+}
+
+static const Column COLUMNS[] = {
+    {"NAME", COLUMN_NAME, 24, 0, name, NULL, "A queue, or a durable subscription as client:name"},
+    {"KIND", COLUMN_TEXT, 8, 2, kind, NULL, "Queue, paused queue, DLQ or durable subscription"},
+    {"MESSAGES", COLUMN_FIGURE, 9, 0, messages, format_count, "Messages that wait in it"},
+    {"GROWTH", COLUMN_FIGURE, 9, 1, growth, format_growth,
+     "The change in messages, over the last 24 readings; beside it, their number"},
+    {NULL, COLUMN_SPARKLINE, 8, 4, level, NULL, NULL},
+    {"READ BY", COLUMN_TEXT, 12, 3, readers, NULL, "Who is taking them away"},
+    {"STORE", COLUMN_NAME, 16, 5, store, NULL, "The store that a queue lives in"},
+};
+
+/* An unknown number is listed too, since it may be the largest. */
+static void add_backlog(const ViewContext *context, TableRows *rows, Backlog backlog)
+{
+    if (backlog.messages == 0)
+        return;
+    Backlog *row = ARENA_NEW(context->arena, Backlog);
+    *row = backlog;
+    *ARRAY_PUSH(context->arena, *rows) = row;
+}
+
+static TableRows rows(const ViewContext *context)
+{
+    const Catalog *catalog = context->snapshot->catalog;
+    TableRows found = {0};
+    FOR_EACH (const DestinationRow, row, catalog->destinations)
+        if (row->destination->kind == DESTINATION_QUEUE)
+            add_backlog(context, &found,
+                        (Backlog){row, NULL, row->destination->depth, row->destination->growth});
+    FOR_EACH (const SubscriptionRow, row, catalog->subscriptions)
+        add_backlog(context, &found,
+                    (Backlog){NULL, row, row->subscription->pending, row->subscription->growth});
+    return found;
+}
+
+static RowId row_id(const void *row)
+{
+    const Backlog *backlog = row;
+    return backlog->queue ? destination_row_id(backlog->queue)
+                          : VIEW_DURABLES.row_id(backlog->durable);
+}
+
+static void detail(const ViewContext *context, const void *row, Panel *panel)
+{
+    const Backlog *backlog = row;
+    if (backlog->queue)
+        destination_detail(context, backlog->queue, panel);
+    else
+        VIEW_DURABLES.detail(context, backlog->durable, panel);
+}
+
+static void note_worst_finding(const ViewContext *context, Page *page)
+{
+    const Review *review = context->live->review;
+    const Finding *worst = review && review->findings.count ? review->findings.items : NULL;
+    if (!worst || worst->muted_because || worst->severity < SEVERITY_WARNING)
+        return;
+    Arena *arena = context->arena;
+    Line line = line_of(arena, finding_style(worst), finding_severity_label(arena, worst));
+    line_printf(arena, &line, STYLE_TEXT, " %s", worst->summary);
+    Line hint = line_of(arena, STYLE_LABEL, " (see Findings)");
+    line = line_clip(arena, line, context->width - FRAME_WIDTH - line_width(hint));
+    line_append(arena, &line, hint);
+    lines_add(arena, &page->notes, line);
+}
+
+static void note_procedures(const ViewContext *context, Page *page)
+{
+    Arena *arena = context->arena;
+    FOR_EACH (const ProcedureMark, mark, context->live->marks.procedures) {
+        Line line = line_of(arena, STYLE_WARNING, procedure_mark_describe(arena, mark));
+        if (!mark->running)
+            line_printf(arena, &line, STYLE_TEXT, "; %s", procedure_mark_advice(arena, mark));
+        lines_add(arena, &page->notes, line);
+    }
+}
+
+static void page(const ViewContext *context, Page *page)
+{
+    const Catalog *catalog = context->snapshot->catalog;
+    if (banner_clips_reason(context))
+        page->lead = line_of(context->arena, style_of_tone(verdict_tone(context->live->verdict)),
+                             context->live->reason);
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        *ARRAY_PUSH(context->arena, page->panels) = broker_overview(context, i);
+    note_procedures(context, page);
+    note_worst_finding(context, page);
+    page_list_state(context, page, &catalog->destinations_state, NULL);
+    page_list_state(context, page, &catalog->subscriptions_state,
+                    catalog->destinations_state.known ? "No messages are waiting." : NULL);
+}
+
+const View VIEW_PAIR = {
+    .name = "Pair",
+    .help = "Both brokers, with the evidence for each role; under them, where messages wait. The "
+            "gauges store, temp and memory are the broker's own limits; disk is the filesystem.",
+    .page = page,
+    .title = "Backlog",
+    VIEW_COLUMNS(COLUMNS),
+    .sort = 2,
+    .per_broker = true,
+    .rows = rows,
+    .row_id = row_id,
+    .detail = detail,
+};

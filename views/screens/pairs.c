@@ -1,0 +1,182 @@
+#include "views/screens/pairs.h"
+
+#include "probes/base/str.h"
+#include "views/output/print.h"
+#include "views/output/status_json.h"
+#include "views/screens/finding.h"
+
+static const char *standing(const Snapshot *snapshot)
+{
+    return snapshot->contested == YES && snapshot->verdict != VERDICT_SPLIT_BRAIN
+               ? "contested"
+               : verdict_name(snapshot->verdict);
+}
+
+static Tone tone_of(const Snapshot *snapshot)
+{
+    return snapshot->contested == YES ? TONE_CRITICAL : verdict_tone(snapshot->verdict);
+}
+
+static Cell name(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return cell_text(((const Snapshot *)row)->pair, STYLE_TITLE);
+}
+
+static Cell verdict(const ViewContext *context, const void *row)
+{
+    return (Cell){format_upper(context->arena, standing(row)), fleet_urgency(row),
+                  .style = style_of_tone(tone_of(row))};
+}
+
+static Cell findings_of(const Snapshot *snapshot, Severity severity)
+{
+    if (!snapshot->review)
+        return cell_count(UNKNOWN);
+    Number count = 0;
+    FOR_EACH (const Finding, finding, snapshot->review->findings)
+        count += finding->severity == severity && !finding->muted_because;
+    bool blind = !count && review_exit_code(snapshot->review) == EXIT_UNSEEN;
+    return cell_figure(figure_of(blind ? UNKNOWN : count), style_of_tone(severity_tone(severity)));
+}
+
+static Cell critical(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return findings_of(row, SEVERITY_CRITICAL);
+}
+
+static Cell warnings(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return findings_of(row, SEVERITY_WARNING);
+}
+
+static Cell messages_in(const Catalog *catalog, bool dlqs)
+{
+    Number sum = catalog->destinations_state.known && !catalog->both_brokers ? 0 : UNKNOWN;
+    FOR_EACH (const DestinationRow, row, catalog->destinations)
+        if (row->destination->kind == DESTINATION_QUEUE && row->dlq == dlqs)
+            sum = number_add(sum, row->destination->depth);
+    return cell_count(sum);
+}
+
+static Cell queued(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return messages_in(((const Snapshot *)row)->catalog, false);
+}
+
+static Cell dead(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return messages_in(((const Snapshot *)row)->catalog, true);
+}
+
+static Cell reason(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return cell_text(((const Snapshot *)row)->reason, STYLE_TEXT);
+}
+
+static const Column COLUMNS[] = {
+    {"PAIR", COLUMN_NAME, 12, 0, name, NULL, "Its name in the config file"},
+    {"VERDICT", COLUMN_FIGURE, 11, 0, verdict, NULL,
+     "Its state, or CONTESTED after a split-brain; sorts the worst first"},
+    {"CRIT", COLUMN_FIGURE, 4, 1, critical, format_count, "Critical findings that are not muted"},
+    {"WARN", COLUMN_FIGURE, 4, 2, warnings, format_count, "Warnings that are not muted"},
+    {"QUEUED", COLUMN_FIGURE, 9, 3, queued, format_count, "Messages in its queues"},
+    {"DEAD", COLUMN_FIGURE, 7, 4, dead, format_count, "Messages in its DLQs"},
+    {"REASON", COLUMN_TEXT, 32, 0, reason, NULL, "Why that is the verdict"},
+};
+
+static TableRows rows(const ViewContext *context)
+{
+    const Fleet *fleet = context->job_value;
+    TableRows found = {0};
+    for (size_t i = 0; i < fleet->pairs.count; i++)
+        *ARRAY_PUSH(context->arena, found) = fleet->pairs.items[i];
+    return found;
+}
+
+static RowId row_id(const void *row)
+{
+    return (RowId){.name = ((const Snapshot *)row)->pair};
+}
+
+static void detail(const ViewContext *context, const void *row, Panel *panel)
+{
+    const Snapshot *snapshot = row;
+    panel_text(panel, standing(snapshot), style_of_tone(tone_of(snapshot)), snapshot->reason);
+    FOR_EACH (const ProcedureMark, mark, snapshot->marks.procedures)
+        panel_text(panel, "procedure", STYLE_WARNING,
+                   procedure_mark_describe(context->arena, mark));
+    if (!snapshot->review)
+        return;
+    panel_add(panel, "findings", review_summary_line(context->arena, snapshot->review));
+    const Finding *worst = snapshot->review->findings.items;
+    if (snapshot->review->findings.count && !worst->muted_because)
+        panel_text(panel, "worst", finding_style(worst), worst->summary);
+}
+
+const View VIEW_PAIRS = {
+    .name = "Pairs",
+    .help = "Every pair in the config file, the worst first. Enter opens one, and 0 comes back.",
+    VIEW_COLUMNS(COLUMNS),
+    .sort = 1,
+    .newest_first = true, /* so the worst stay in sight */
+    .rows = rows,
+    .row_id = row_id,
+    .detail = detail,
+};
+
+/* 0 unless the pair at `index` is the first of its standing. */
+static size_t count_alike(const Fleet *fleet, size_t index)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < fleet->pairs.count; i++)
+        if (str_equal(standing(fleet->pairs.items[i]), standing(fleet->pairs.items[index]))) {
+            if (i < index)
+                return 0;
+            count++;
+        }
+    return count;
+}
+
+Line pairs_summary_line(Arena *arena, const Fleet *fleet)
+{
+    Line line =
+        line_of(arena, STYLE_TITLE, format_plural(arena, (Number)fleet->pairs.count, "pair"));
+    for (size_t i = 0; i < fleet->pairs.count; i++) {
+        const Snapshot *snapshot = fleet->pairs.items[i];
+        size_t count = count_alike(fleet, i);
+        if (!count)
+            continue;
+        line_add(arena, &line, STYLE_TEXT, i ? ", " : ": ");
+        line_printf(arena, &line, style_of_tone(tone_of(snapshot)), "%zu %s", count,
+                    standing(snapshot));
+    }
+    return line;
+}
+
+void pairs_print_text(FILE *out, const Fleet *fleet)
+{
+    Printer printer = printer_for(out);
+    const Snapshot *worst = fleet->pairs.items[0];
+    ViewContext context = {arena_new(), &VIEW_PAIRS, .snapshot = worst, .live = worst,
+                           .job_value = fleet};
+    print_table(&printer, &context, SIZE_MAX);
+    print_panel(&printer,
+                &(Panel){context.arena, .title = pairs_summary_line(context.arena, fleet)});
+    arena_free(context.arena);
+}
+
+void pairs_print_json(FILE *out, const Fleet *fleet)
+{
+    fputs("{\"schema\": 1, \"pairs\": [\n", out);
+    for (size_t i = 0; i < fleet->pairs.count; i++) {
+        fputs(i ? ",\n" : "", out);
+        status_print_json(out, fleet->pairs.items[i]);
+    }
+    fputs("]}\n", out);
+}

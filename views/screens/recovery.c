@@ -1,0 +1,256 @@
+#include "views/screens/recovery.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "probes/base/str.h"
+#include "views/screens/broker.h"
+#include "views/screens/tabs.h"
+
+enum {
+    FRAME_WIDTH = 4 + 10, /* what the border, the padding and the labels take */
+    NARROWEST_BAR = 30,
+    WIDEST_BAR = 100,
+    MOST_PAST = 10,
+};
+
+static const struct {
+    const char *word;
+    Tone tone;
+} STATES[] = {
+    [RECOVERY_ADVANCING] = {"RECOVERING", TONE_WARNING},
+    [RECOVERY_STALLED] = {"STALLED", TONE_CRITICAL},
+    [RECOVERY_FAILED] = {"FAILED", TONE_CRITICAL},
+};
+
+static void add_badge(Panel *panel, Tone tone, const char *word)
+{
+    line_add(panel->arena, &panel->title, STYLE_TEXT, " ");
+    if (tone > TONE_GOOD)
+        line_printf(panel->arena, &panel->title, style_of_badge(tone), " %s ", word);
+    else
+        line_printf(panel->arena, &panel->title, style_of_tone(tone), " %s", word);
+}
+
+static Panel broker_panel(Arena *arena, const Broker *broker)
+{
+    Panel panel = panel_new(arena, broker->name);
+    if (broker->recovery && broker->role != ROLE_HUNG)
+        add_badge(&panel, STATES[broker->recovery->state].tone,
+                  STATES[broker->recovery->state].word);
+    else
+        add_badge(&panel, role_tone(broker->role), format_upper(arena, role_name(broker->role)));
+    if (broker->diagnosis && broker->diagnosis->crash_loop)
+        add_badge(&panel, TONE_CRITICAL, "CRASH LOOP");
+    return panel;
+}
+
+static void add_time(Panel *panel, const Recovery *recovery)
+{
+    Arena *arena = panel->arena;
+    Line line = {0};
+    if (recovery->state == RECOVERY_STALLED)
+        line_add(arena, &line, STYLE_CRITICAL, "it is not moving");
+    else if (known(recovery->eta))
+        line_printf(arena, &line, STYLE_TITLE, "about %s left",
+                    format_duration(arena, fmax((double)recovery->eta, SECOND)));
+    else
+        line_add(arena, &line, STYLE_UNKNOWN, "no estimate");
+    if (known(recovery->elapsed))
+        line_printf(arena, &line, STYLE_LABEL, ", %s so far",
+                    format_duration(arena, (double)recovery->elapsed));
+    panel_add(panel, "time", line);
+}
+
+static void add_phase(Panel *panel, const Recovery *recovery)
+{
+    Line *line = &panel_text(panel, "phase", STYLE_TEXT, recovery->phase)->value;
+    if (recovery->stores > 1 && known(recovery->store_number))
+        line_printf(panel->arena, line, STYLE_TEXT, ", store %" PRId64 " of %" PRId64,
+                    recovery->store_number, recovery->stores);
+    if (recovery->store)
+        line_printf(panel->arena, line, STYLE_LABEL, " (%s)", recovery->store);
+}
+
+static void add_rate(Panel *panel, const Recovery *recovery)
+{
+    Arena *arena = panel->arena;
+    if (!known(recovery->bytes_total))
+        return;
+    Line line = {0};
+    line_printf(arena, &line, STYLE_TEXT, "%s of %s",
+                format_bytes(arena, figure_of(recovery->bytes_done)),
+                format_bytes(arena, figure_of(recovery->bytes_total)));
+    if (recovery->rate.count)
+        line_printf(arena, &line, STYLE_TEXT, ", at %s/s  ",
+                    format_bytes(arena, trend_mean(recovery->rate)));
+    if (recovery->rate.count > 1)
+        line_append(
+            arena, &line,
+            chart_sparkline(arena, (Chart){recovery->rate, .style = STYLE_INFLOW}, TREND_SAMPLES));
+    panel_add(panel, "read", line);
+}
+
+/* Each is "source: words". */
+static void add_evidence(Panel *panel, Strings evidence)
+{
+    FOR_EACH (const char *, text, evidence) {
+        const char *words = strstr(*text, ": ");
+        panel_text(panel, words ? arena_strndup(panel->arena, *text, (size_t)(words - *text)) : "",
+                   STYLE_LABEL, words ? words + 2 : *text);
+    }
+}
+
+static void add_progress(const ViewContext *context, Panel *panel, const Broker *broker)
+{
+    const Recovery *recovery = broker->recovery;
+    if (broker->role == ROLE_HUNG)
+        panel_text(panel, "why", STYLE_CRITICAL, broker->why);
+    if (recovery->state != RECOVERY_FAILED) {
+        int width = MIN(MAX(context->width - FRAME_WIDTH, NARROWEST_BAR), WIDEST_BAR);
+        panel_add(panel, "progress", broker_progress_bar(panel->arena, recovery, width));
+        add_time(panel, recovery);
+    }
+    add_phase(panel, recovery);
+    add_rate(panel, recovery);
+    add_evidence(panel, recovery->evidence);
+    if (recovery->state == RECOVERY_STALLED)
+        panel_text(panel, "next", STYLE_WARNING,
+                   arena_printf(panel->arena,
+                                "check the mount; `jstack %" PRId64 "` shows what it waits for",
+                                broker->pid));
+}
+
+static bool is_running_again(const Broker *broker)
+{
+    return broker->role != ROLE_DOWN && broker->role != ROLE_STOPPING;
+}
+
+static void add_diagnosis(Panel *panel, const Broker *broker)
+{
+    Arena *arena = panel->arena;
+    const Diagnosis *diagnosis = broker->diagnosis;
+    Style style = diagnosis->attempts <= 0   ? STYLE_TEXT
+                  : is_running_again(broker) ? STYLE_WARNING
+                                             : STYLE_CRITICAL;
+    Line *line = &panel_text(panel, is_running_again(broker) ? "earlier" : "why", style,
+                             arena_printf(arena, "it %s", diagnosis->summary))
+                      ->value;
+    if (diagnosis->attempts > 1)
+        line_printf(arena, line, STYLE_LABEL, " (%" PRId64 " bad ends in a row)",
+                    diagnosis->attempts);
+    if (str_equal(diagnosis->cause, "stopped-cleanly")) {
+        line_printf(arena, line, STYLE_LABEL, " at %s", format_date(arena, diagnosis->at));
+        return;
+    }
+    if (known(diagnosis->at))
+        panel_text(panel, "logged", STYLE_LABEL, format_date(arena, diagnosis->at));
+    if (diagnosis->quote)
+        panel_text(panel, known(diagnosis->at) ? "" : "logged", STYLE_TEXT, diagnosis->quote);
+}
+
+static Panel ways_out(Arena *arena, const Diagnosis *diagnosis)
+{
+    Panel panel = panel_new(arena, "Ways out, from least loss to most");
+    int number = 0;
+    FOR_EACH (const WayOut, way, diagnosis->ways_out) {
+        panel_heading(&panel, arena_printf(arena, "%d. %s", ++number, way->title));
+        panel_text(&panel, "loses", STYLE_WARNING, way->loss);
+        Strings steps = str_split(arena, way->how, "\n");
+        FOR_EACH (const char *, step, steps)
+            panel_text(&panel, step == steps.items ? "how" : "", STYLE_TEXT, *step);
+    }
+    return panel;
+}
+
+static void add_broker(const ViewContext *context, Page *page, const Broker *broker)
+{
+    Panel panel = broker_panel(context->arena, broker);
+    bool failed = !broker->recovery || broker->recovery->state == RECOVERY_FAILED;
+    if (broker->diagnosis && failed)
+        add_diagnosis(&panel, broker);
+    if (broker->recovery)
+        add_progress(context, &panel, broker);
+    broker_add_io(&panel, &broker->io, true);
+    if (broker->diagnosis && !failed)
+        add_diagnosis(&panel, broker);
+    *ARRAY_PUSH(context->arena, page->panels) = panel;
+}
+
+void recovery_panels(const ViewContext *context, Page *page)
+{
+    const Broker *brokers = context->live->brokers;
+    bool swap = brokers[1].recovery && (!brokers[0].recovery || brokers[1].holder);
+    const Diagnosis *of_store = NULL; /* the two share one, so it is told once */
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        const Broker *broker = &brokers[i ^ swap];
+        if (broker->recovery || broker->diagnosis)
+            add_broker(context, page, broker);
+        if (!of_store && broker->diagnosis && broker->diagnosis->ways_out.count)
+            of_store = broker->diagnosis;
+    }
+    if (of_store)
+        *ARRAY_PUSH(context->arena, page->panels) = ways_out(context->arena, of_store);
+}
+
+static void add_quiet_broker(const ViewContext *context, Page *page, const Broker *broker)
+{
+    Panel panel = broker_panel(context->arena, broker);
+    panel_text(&panel, "now", STYLE_TEXT, broker->why);
+    broker_add_io(&panel, &broker->io, true);
+    *ARRAY_PUSH(context->arena, page->panels) = panel;
+}
+
+static Panel past_recoveries(const ViewContext *context)
+{
+    Arena *arena = context->arena;
+    const Snapshot *snapshot = context->live;
+    Panel panel = panel_new(arena, "Past replays");
+    Events events = snapshot->timeline ? snapshot->timeline->events : (Events){0};
+    for (size_t i = events.count; i-- && panel.fields.count < MOST_PAST;) {
+        const Event *event = &events.items[i];
+        if (event->kind != EVENT_REPLAY_ENDED || event->broker >= PAIR_SIZE)
+            continue;
+        panel_text(&panel, format_date(arena, event->at), STYLE_TEXT,
+                   arena_printf(arena, "%s replayed %s in %s",
+                                snapshot->brokers[event->broker].name,
+                                format_plural(arena, event->count, "record"),
+                                known(event->took) && event->took < SECOND
+                                    ? "under a second"
+                                    : format_duration(arena, figure_of(event->took))));
+    }
+    if (!panel.fields.count)
+        panel_paragraphs(&panel, STYLE_LABEL,
+                         snapshot->timeline ? "None, as far as the logs and the history reach."
+                                            : "The logs have not been read yet.");
+    return panel;
+}
+
+static void page(const ViewContext *context, Page *page)
+{
+    const Broker *brokers = context->live->brokers;
+    if (!brokers[0].recovery && !brokers[1].recovery) {
+        bool blind = brokers[0].role == ROLE_UNKNOWN || brokers[1].role == ROLE_UNKNOWN;
+        page_note(context, page, blind ? STYLE_UNKNOWN : STYLE_TEXT,
+                  blind ? "No recovery is seen, but a broker's role is not known."
+                        : "Nothing is recovering.");
+    }
+    recovery_panels(context, page);
+    for (const Broker *broker = brokers; broker < brokers + PAIR_SIZE; broker++)
+        if (!broker->recovery && !broker->diagnosis)
+            add_quiet_broker(context, page, broker);
+    *ARRAY_PUSH(context->arena, page->panels) = past_recoveries(context);
+}
+
+const View VIEW_RECOVERY = {
+    .name = "Recovery",
+    .help = "How far a broker has come in opening the store, or why it is down or started again. "
+            "Progress is its "
+            "place in the open journal file, against the size of all. It has stalled once it has "
+            "read and "
+            "computed nothing for `stall_after`. The i/o rows are the kernel's figures for the "
+            "whole filesystem.",
+    .page = page,
+};

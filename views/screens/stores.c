@@ -1,0 +1,246 @@
+/* KahaDB, the stores of mKahaDB, and the scheduler's. */
+#include <math.h>
+#include <sys/param.h>
+
+#include "probes/base/str.h"
+#include "views/screens/journal.h"
+#include "views/screens/tabs.h"
+#include "views/widgets/figures.h"
+
+enum { MOST_DESTINATIONS = 200 };
+
+static const struct {
+    const char *words;
+    bool has_destinations;
+} KINDS[] = {
+    [STORE_KAHADB] = {"a plain KahaDB", true},
+    [STORE_FILTERED] = {"an mKahaDB store, for the destinations that match its filter", true},
+    [STORE_CATCH_ALL] = {"the mKahaDB store for what matches no filter", true},
+    [STORE_PER_DESTINATION] = {"an mKahaDB store made for one destination", true},
+    [STORE_TRANSACTIONS] = {"mKahaDB's journal of transactions that span stores", false},
+    [STORE_SCHEDULER] = {"the scheduler's store of delayed messages", false},
+};
+
+static const Store *store_of(const void *row)
+{
+    return row;
+}
+
+static Cell label(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return cell_text(store_of(row)->label,
+                     KINDS[store_of(row)->kind].has_destinations ? STYLE_TEXT : STYLE_LABEL);
+}
+
+static Cell journals(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return cell_count(store_of(row)->journal_files);
+}
+
+static Cell used(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return cell_count(store_of(row)->used_bytes);
+}
+
+static Cell apparent(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return cell_figure(figure_of(store_of(row)->apparent_bytes), STYLE_LABEL);
+}
+
+static Cell index_size(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return store_of(row)->kind == STORE_TRANSACTIONS ? cell_none()
+                                                     : cell_count(store_of(row)->index_bytes);
+}
+
+static Cell growth(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return cell_figure(trend_mean(store_of(row)->growth), STYLE_TEXT);
+}
+
+/* What the stores may still take: the less of the disk's free space and the broker's limit. */
+static double room_for(const Broker *broker)
+{
+    const Pulse *pulse = broker->pulse;
+    double allowed = pulse && pulse->store_limit > 0
+                         ? (double)pulse->store_limit * (1 - figure_of(pulse->store_percent) / 100)
+                         : NAN;
+    return fmin(allowed, figure_of(broker->filesystem.free_bytes));
+}
+
+static Cell full_in(const ViewContext *context, const void *row)
+{
+    const Store *store = row;
+    double room = room_for(&context->snapshot->brokers[store->broker]);
+    double time = (room < 0 ? 0 : room) / trend_mean(store->growth) * SECOND;
+    if (trend_mean(store->growth) <= 0 || time > 365.0 * DAY)
+        return cell_none();
+    return cell_figure(time, STYLE_TEXT);
+}
+
+static Cell level(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return cell_level(store_of(row)->growth);
+}
+
+static Cell destinations(const ViewContext *context, const void *row)
+{
+    (void)context;
+    const Store *store = row;
+    return KINDS[store->kind].has_destinations ? cell_count(store->destinations) : cell_none();
+}
+
+static Cell messages(const ViewContext *context, const void *row)
+{
+    (void)context;
+    const Store *store = row;
+    return KINDS[store->kind].has_destinations ? cell_count(store->messages) : cell_none();
+}
+
+static Cell directory(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return cell_text(store_of(row)->directory, STYLE_LABEL);
+}
+
+/* A scan is made only on request, so what it found is shown with its age. */
+static Cell held_by(const ViewContext *context, const void *row)
+{
+    const ScanNote *scan = store_of(row)->scan;
+    if (store_of(row)->kind == STORE_SCHEDULER)
+        return cell_none();
+    if (!scan)
+        return cell_text(context->pair ? "not scanned" : NULL, STYLE_FAINT);
+    const char *holder = scan->holder ? scan->holder : "nothing",
+               *queue = str_after(holder, "queue://");
+    const char *age =
+        format_duration(context->arena, fmax(figures_age(context, scan->scanned_at), 0));
+    return cell_text(arena_printf(context->arena, "%s (%s)", queue ? queue : holder, age),
+                     STYLE_TEXT);
+}
+
+static const Column COLUMNS[] = {
+    {"STORE", COLUMN_NAME, 22, 0, label, NULL, "The store, by the filter that fills it"},
+    {"JOURNALS", COLUMN_FIGURE, 6, 1, journals, format_count, "Journal files"},
+    {"USED", COLUMN_FIGURE, 8, 0, used, format_bytes, "Bytes written to the journal files"},
+    {"FILES", COLUMN_FIGURE, 8, 7, apparent, format_bytes,
+     "Their size as ls shows it: journal files are preallocated"},
+    {"INDEX", COLUMN_FIGURE, 8, 2, index_size, format_bytes, "The size of db.data"},
+    {"GROWTH", COLUMN_FIGURE, 13, 3, growth, format_byte_growth,
+     "The change in bytes used, over the last 24 readings; beside it, the bytes used"},
+    {NULL, COLUMN_SPARKLINE, 10, 6, level, NULL, NULL},
+    {"FULL IN", COLUMN_FIGURE, 8, 6, full_in, format_duration,
+     "When this growth alone would fill the disk or the storeUsage limit, if within a year"},
+    {"DESTS", COLUMN_FIGURE, 6, 4, destinations, format_count, "Queues and topics that live in it"},
+    {"MESSAGES", COLUMN_FIGURE, 9, 5, messages, format_count, "Messages in its queues"},
+    {"HELD BY", COLUMN_TEXT, 16, 2, held_by, NULL,
+     "What holds the most journal files, by the latest scan, and that scan's age"},
+    {"FOLDER", COLUMN_NAME, 20, 8, directory, NULL, "Its folder, within the store's"},
+};
+
+static TableRows rows(const ViewContext *context)
+{
+    TableRows found = {0};
+    FOR_EACH (const Store, store, context->snapshot->catalog->stores)
+        *ARRAY_PUSH(context->arena, found) = store;
+    return found;
+}
+
+static RowId row_id(const void *row)
+{
+    const Store *store = row;
+    return (RowId){store->label, store->directory, .broker = store->broker};
+}
+
+typedef struct {
+    const Destination *items[MOST_DESTINATIONS + 1]; /* the last is room to fall off into */
+    size_t offered;
+} Deepest;
+
+/* This runs on every frame, so it does not sort what will not be shown. */
+static void offer(Deepest *deepest, const Destination *destination)
+{
+    size_t at = MIN(deepest->offered, MOST_DESTINATIONS);
+    for (; at > 0 && deepest->items[at - 1]->depth < destination->depth; at--)
+        deepest->items[at] = deepest->items[at - 1];
+    deepest->items[at] = destination;
+    deepest->offered++;
+}
+
+static void add_destination(Panel *panel, const Destination *destination)
+{
+    bool topic = destination->kind == DESTINATION_TOPIC;
+    Line line = {0};
+    line_printf(panel->arena, &line, topic || !destination->depth ? STYLE_FAINT : STYLE_ACCENT,
+                "%9s  ",
+                topic ? "topic" : format_count(panel->arena, figure_of(destination->depth)));
+    line_add(panel->arena, &line, STYLE_TEXT, destination->name);
+    panel_add(panel, "", line)->full_width = true;
+}
+
+static void add_destinations(const ViewContext *context, const Store *store, Panel *panel)
+{
+    Deepest inside = {0};
+    FOR_EACH (const DestinationRow, row, context->snapshot->catalog->destinations)
+        if (row->store == store && !row->destination->advisory)
+            offer(&inside, row->destination);
+    panel_heading(panel, "Destinations, by depth");
+    if (!inside.offered) {
+        bool none = store->destinations == 0;
+        panel_paragraphs(panel, none ? STYLE_FAINT : STYLE_UNKNOWN, none ? "None." : "Not known.");
+        return;
+    }
+    for (size_t i = 0; i < inside.offered && i < MOST_DESTINATIONS; i++)
+        add_destination(panel, inside.items[i]);
+    if (inside.offered > MOST_DESTINATIONS)
+        panel_paragraphs(panel, STYLE_LABEL,
+                         arena_printf(context->arena, "and %zu more: filter Queues by this store",
+                                      inside.offered - MOST_DESTINATIONS));
+}
+
+static void detail(const ViewContext *context, const void *row, Panel *panel)
+{
+    const Store *store = row;
+    panel_text(panel, "store", STYLE_TEXT, store->label);
+    panel_text(panel, "kind", STYLE_TEXT, KINDS[store->kind].words);
+    if (store->filter)
+        panel_text(panel, "filter", STYLE_TEXT, store->filter);
+    panel_text(panel, "path", STYLE_TEXT, store->path);
+    panel_count(panel, "journals", store->journal_files);
+    panel_figure(panel, "used", format_bytes, figure_of(store->used_bytes));
+    panel_figure(panel, "files", format_bytes, figure_of(store->apparent_bytes));
+    if (store->kind != STORE_TRANSACTIONS)
+        panel_figure(panel, "index", format_bytes, figure_of(store->index_bytes));
+    figures_add_growth(panel, store->growth, format_byte_growth);
+    if (store->scan)
+        panel_text(panel, "held by", STYLE_TEXT, held_by(context, row).text);
+    if (KINDS[store->kind].has_destinations)
+        add_destinations(context, store, panel);
+}
+
+static void page(const ViewContext *context, Page *page)
+{
+    page_list_state(context, page, &context->snapshot->catalog->stores_state,
+                    "There is no KahaDB store.");
+}
+
+const View VIEW_STORES = {
+    .name = "Stores",
+    .help = "The message stores on the shared filesystem. Enter scans a store's journals and says "
+            "what holds each; d lists its destinations.",
+    .page = page,
+    VIEW_COLUMNS(COLUMNS),
+    .sort = 2,
+    .per_broker = true,
+    .rows = rows,
+    .row_id = row_id,
+    .detail = detail,
+    .child = &VIEW_JOURNAL,
+};

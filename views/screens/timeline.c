@@ -1,0 +1,234 @@
+/* What happened to the pair, newest first. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "probes/base/str.h"
+#include "views/screens/tabs.h"
+
+typedef struct {
+    const Event *event;
+    WallTime at;
+    const char *date;
+    size_t rank;      /* in time */
+    bool ends_span;   /* the row for the end of a both-active span */
+    bool within_span; /* both were active at the time */
+} Row;
+
+static const Event *event_of(const void *row)
+{
+    return ((const Row *)row)->event;
+}
+
+static Cell when(const ViewContext *context, const void *row)
+{
+    (void)context;
+    const Row *self = row;
+    const char *after_year = strchr(self->date, '-');
+    return (Cell){.text = after_year ? after_year + 1 : self->date,
+                  .figure = (double)self->rank,
+                  .style = self->within_span ? STYLE_CRITICAL : STYLE_LABEL};
+}
+
+static Cell span_mark(const ViewContext *context, const void *row)
+{
+    (void)context;
+    bool unclean = event_of(row)->kind == EVENT_UNCLEAN_TAKEOVER;
+    return ((const Row *)row)->within_span ? cell_text("!!", STYLE_CRITICAL)
+                                           : cell_text(unclean ? "!" : "", STYLE_WARNING);
+}
+
+static Cell broker(const ViewContext *context, const void *row)
+{
+    size_t index = event_of(row)->broker;
+    return index < PAIR_SIZE ? cell_text(context->snapshot->brokers[index].name, STYLE_ACCENT)
+                             : cell_text("pair", STYLE_LABEL);
+}
+
+static Cell kind(const ViewContext *context, const void *row)
+{
+    (void)context;
+    const Event *event = event_of(row);
+    Tone tone = event_kind_tone(event->kind);
+    bool marked = event->kind == EVENT_BOTH_ACTIVE || event->kind == EVENT_UNCLEAN_TAKEOVER;
+    return cell_text(event_kind_name(event->kind),
+                     marked ? style_of_badge(tone) : style_of_tone(tone));
+}
+
+static Cell source(const ViewContext *context, const void *row)
+{
+    (void)context;
+    static const char *const NAMES[] = {
+        [FROM_LOG] = "log", [FROM_KERNEL] = "kernel", [FROM_AMQTOP] = "amqtop"};
+    return cell_text(NAMES[event_of(row)->source], STYLE_FAINT);
+}
+
+static const char *span_length(Arena *arena, const Event *span)
+{
+    if (!known(span->took))
+        return "still so";
+    if (span->took < SECOND)
+        return "for an unknown time";
+    return arena_printf(arena, "for %s or more", format_duration(arena, (double)span->took));
+}
+
+static Cell text(const ViewContext *context, const void *row)
+{
+    const Event *event = event_of(row);
+    if (((const Row *)row)->ends_span)
+        return cell_text("the last sign that both were active", STYLE_CRITICAL);
+    if (event->kind == EVENT_BOTH_ACTIVE)
+        return cell_text(
+            arena_printf(context->arena, "%s: %s", span_length(context->arena, event), event->text),
+            STYLE_CRITICAL);
+    return cell_text(event->text, STYLE_TEXT);
+}
+
+static const Column COLUMNS[] = {
+    {"TIME", COLUMN_FIGURE, 14, 0, when, NULL, "By this machine's clock and time zone"},
+    {"!", COLUMN_TEXT, 2, 0, span_mark, NULL,
+     "!! while both brokers were active; ! for a takeover with no clean stop before it"},
+    {"BROKER", COLUMN_NAME, 6, 0, broker, NULL, "Whose event it is"},
+    {"EVENT", COLUMN_NAME, 16, 0, kind, NULL, "What kind it is"},
+    {"FROM", COLUMN_TEXT, 6, 1, source, NULL,
+     "The broker's log, the kernel's, or what amqtop saw or concluded"},
+    {"WHAT", COLUMN_TEXT, 28, 0, text, NULL, "The line, or amqtop's words"},
+};
+
+static void add_row(Arena *arena, TableRows *rows, Row row)
+{
+    Row *copy = ARENA_NEW(arena, Row);
+    *copy = row;
+    copy->date = format_date(arena, row.at);
+    copy->rank = rows->count;
+    *ARRAY_PUSH(arena, *rows) = copy;
+}
+
+/* Gives the span, or NULL if it had ended before `at`. */
+static const Event *close_span(Arena *arena, TableRows *rows, const Event *span, WallTime at)
+{
+    if (!span || !known(span->took) || at <= span->at + span->took)
+        return span;
+    if (span->took >= SECOND)
+        add_row(arena, rows,
+                (Row){span, span->at + span->took, .ends_span = true, .within_span = true});
+    return NULL;
+}
+
+/* A failover has a dozen of these, which would bury the few lines that tell of it. */
+static bool is_minor(const Event *event)
+{
+    if (event->kind == EVENT_ROLE)
+        return event->count == ROLE_STARTING || event->count == ROLE_STOPPING;
+    return event->kind == EVENT_OPENING || event->kind == EVENT_REPLAY_PROGRESS ||
+           event->kind == EVENT_VERDICT || event->kind == EVENT_FINDING;
+}
+
+static TableRows rows(const ViewContext *context)
+{
+    TableRows found = {0};
+    const Event *span = NULL;
+    if (!context->snapshot->timeline)
+        return found;
+    FOR_EACH (const Event, event, context->snapshot->timeline->events) {
+        span = close_span(context->arena, &found, span, event->at);
+        span = event->kind == EVENT_BOTH_ACTIVE ? event : span;
+        if (context->toggled || !is_minor(event))
+            add_row(context->arena, &found, (Row){event, event->at, .within_span = span});
+    }
+    close_span(context->arena, &found, span, INT64_MAX);
+    return found;
+}
+
+static RowId row_id(const void *row)
+{
+    const Row *self = row;
+    return (RowId){self->date, self->event->text, (int)self->event->kind, self->event->broker};
+}
+
+static void add_value(Panel *panel, const char *label, Cell value)
+{
+    panel_text(panel, label, value.style, value.text);
+}
+
+static void detail(const ViewContext *context, const void *row, Panel *panel)
+{
+    add_value(panel, "event", kind(context, row));
+    add_value(panel, "broker", broker(context, row));
+    add_value(panel, "what", text(context, row));
+    if (event_of(row)->cause)
+        panel_text(panel, "caused by", STYLE_TEXT, event_of(row)->cause);
+    panel_text(panel, "from", STYLE_TEXT, source(context, row).text);
+}
+
+static const char *common_note(const Timeline *timeline)
+{
+    const char *note = timeline->hosts[0].note;
+    return str_equal(note, timeline->hosts[1].note) ? note : NULL;
+}
+
+static Line reach_of(const ViewContext *context, size_t host)
+{
+    Arena *arena = context->arena;
+    const Timeline *timeline = context->snapshot->timeline;
+    Line line = line_of(arena, STYLE_ACCENT, context->snapshot->brokers[host].name);
+    WallTime from = timeline->hosts[host].reaches_back;
+    Millis skew = timeline->hosts[host].skew;
+    if (known(from))
+        line_printf(arena, &line, STYLE_LABEL, ": log since %s", format_date(arena, from));
+    else
+        line_add(arena, &line, STYLE_UNKNOWN, ": no log");
+    if (known(skew) && llabs(skew) >= SECOND)
+        line_printf(arena, &line, STYLE_LABEL, "; corrected for a clock %s %s",
+                    format_duration(arena, (double)llabs(skew)), skew > 0 ? "ahead" : "behind");
+    if (timeline->hosts[host].note && !common_note(timeline))
+        line_printf(arena, &line, STYLE_UNKNOWN, "; %s", timeline->hosts[host].note);
+    return line;
+}
+
+/* They may be far down the list. */
+static void add_count(const ViewContext *context, Page *page, EventKind wanted, const char *noun)
+{
+    Number count = 0;
+    FOR_EACH (const Event, event, context->snapshot->timeline->events)
+        count += event->kind == wanted;
+    if (count)
+        line_printf(context->arena, &page->summary, style_of_tone(event_kind_tone(wanted)), "%s%s",
+                    page->summary.count ? "  " : "", format_plural(context->arena, count, noun));
+}
+
+static void page(const ViewContext *context, Page *page)
+{
+    const Timeline *timeline = context->snapshot->timeline;
+    if (!timeline) {
+        page_note(context, page, STYLE_UNKNOWN, "The logs have not been read yet.");
+        return;
+    }
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        lines_add(context->arena, &page->notes, reach_of(context, i));
+        if (known(timeline->hosts[i].reaches_back))
+            page->empty = "Nothing of note is in the logs.";
+    }
+    if (common_note(timeline))
+        page_note(context, page, STYLE_UNKNOWN,
+                  arena_printf(context->arena, "both: %s", common_note(timeline)));
+    add_count(context, page, EVENT_BOTH_ACTIVE, "both-active span");
+    add_count(context, page, EVENT_UNCLEAN_TAKEOVER, "unclean takeover");
+}
+
+static const void *timeline_of(const Snapshot *snapshot)
+{
+    return snapshot->timeline;
+}
+
+const View VIEW_TIMELINE = {
+    .name = "Timeline",
+    .help = "Both hosts' logs and what amqtop saw, in one order, newest first.",
+    .page = page,
+    VIEW_COLUMNS(COLUMNS),
+    .rows = rows,
+    .row_id = row_id,
+    .detail = detail,
+    .source = timeline_of,
+    .newest_first = true,
+    .toggle = "minor events",
+};

@@ -1,5 +1,0 @@
-#include "views/tabs.h"
-
-const View *const TABS[] = {&VIEW_PAIR,   &VIEW_QUEUES,   &VIEW_DLQS,     &VIEW_DURABLES,
-                            &VIEW_STORES, &VIEW_RECOVERY, &VIEW_FINDINGS, &VIEW_TIMELINE};
-const size_t TAB_COUNT = COUNT_OF(TABS);

@@ -1,0 +1,86 @@
+#include "views/widgets/chart.h"
+
+#include <math.h>
+
+#include "views/widgets/glyph.h"
+
+enum { WARNING_PERCENT = 70, CRITICAL_PERCENT = 90 };
+
+Style chart_style_of_usage(double percent)
+{
+    if (isnan(percent))
+        return STYLE_UNKNOWN;
+    return percent >= CRITICAL_PERCENT  ? STYLE_CRITICAL
+           : percent >= WARNING_PERCENT ? STYLE_WARNING
+                                        : STYLE_GOOD;
+}
+
+/* Of `steps`, for a fraction that may be NAN or out of range. */
+static int steps_of(double fraction, int steps)
+{
+    return (int)round(fmin(fmax(fraction, 0), 1) * steps);
+}
+
+Line chart_gauge(Arena *arena, double percent, int width)
+{
+    Line gauge = {0};
+    int full = steps_of(percent / 100, width);
+    line_repeat(arena, &gauge, chart_style_of_usage(percent), glyph(GLYPH_GAUGE_FULL), full);
+    line_repeat(arena, &gauge, STYLE_BORDER, isnan(percent) ? " " : glyph(GLYPH_GAUGE_EMPTY),
+                width - full);
+    return gauge;
+}
+
+double chart_peak(Trend trend)
+{
+    double peak = 0;
+    for (size_t i = 0; i < trend.count; i++)
+        peak = fmax(peak, trend_at(trend, i));
+    return peak;
+}
+
+/* Fills in the height of each sample from `first` on, between 0 and 1. */
+static void scale(Chart chart, size_t first, double heights[TREND_SAMPLES])
+{
+    double low = 0, high = chart.peak, level = 0;
+    for (size_t i = first; i < chart.trend.count; i++) {
+        if (chart.trend.samples)
+            level += (double)chart.trend.samples[i].per_second * chart.trend.samples[i].seconds;
+        heights[i] = chart.level ? level : trend_at(chart.trend, i);
+        low = fmin(low, heights[i]);
+        high = fmax(high, heights[i]);
+    }
+    for (size_t i = first; i < chart.trend.count; i++)
+        heights[i] = high > low ? (heights[i] - low) / (high - low) : 0;
+}
+
+Lines chart_draw(Arena *arena, Chart chart, int width, int height)
+{
+    int bar_width = width > TREND_SAMPLES ? 1 + (width - 1) / TREND_SAMPLES : 1;
+    size_t room = width > 0 ? (size_t)(width / bar_width) : 0;
+    size_t first = chart.trend.count > room ? chart.trend.count - room : 0;
+    double heights[TREND_SAMPLES];
+    scale(chart, first, heights);
+
+    /* A sparkline stops short of the row above, so that a column of them does not run together. */
+    int tallest = height * BAR_STEPS - 2;
+    Lines lines = {0};
+    for (int row = height - 1; row >= 0; row--) {
+        Line line = {0};
+        for (size_t i = first; i < chart.trend.count; i++) {
+            int steps = 1 + steps_of(heights[i], tallest - 1) - row * BAR_STEPS;
+            steps = steps < 0 ? 0 : steps > BAR_STEPS ? BAR_STEPS : steps;
+            line_repeat(arena, &line, heights[i] > 0 ? chart.style : STYLE_BORDER, glyph_bar(steps),
+                        bar_width);
+        }
+        line_repeat(arena, &line, STYLE_BORDER, row ? " " : glyph(GLYPH_GAUGE_EMPTY),
+                    width - line_width(line));
+        lines_add(arena, &lines, line);
+    }
+    return lines;
+}
+
+Line chart_sparkline(Arena *arena, Chart chart, int width)
+{
+    return chart_draw(arena, chart, width, 1).items[0];
+}

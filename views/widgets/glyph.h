@@ -1,0 +1,31 @@
+/* The symbols of the screen, each one cell wide, in ASCII where the locale is not UTF-8. */
+#ifndef AMQTOP_VIEWS_WIDGETS_GLYPH_H
+#define AMQTOP_VIEWS_WIDGETS_GLYPH_H
+
+typedef enum {
+    GLYPH_ELLIPSIS,
+    GLYPH_BREADCRUMB,
+    GLYPH_SEPARATOR,
+    GLYPH_SELECTED,
+    GLYPH_MASK,
+    GLYPH_CARET,
+    GLYPH_ASCENDING,
+    GLYPH_DESCENDING,
+    GLYPH_GAUGE_FULL,
+    GLYPH_GAUGE_EMPTY,
+    GLYPH_HORIZONTAL,
+    GLYPH_VERTICAL,
+    GLYPH_TOP_LEFT,
+    GLYPH_TOP_RIGHT,
+    GLYPH_BOTTOM_LEFT,
+    GLYPH_BOTTOM_RIGHT,
+} Glyph;
+
+const char *glyph(Glyph which);
+
+enum { BAR_STEPS = 8 };
+
+/* A bar of a chart, filled from 0 to BAR_STEPS. */
+const char *glyph_bar(int steps);
+
+#endif

@@ -1,0 +1,216 @@
+#include "views/widgets/line.h"
+
+#include <string.h>
+
+#include "views/widgets/glyph.h"
+#include "views/widgets/text.h"
+
+static const struct {
+    Style text, badge;
+} TONES[] = {
+    [TONE_PLAIN] = {STYLE_TEXT, STYLE_TAB},
+    [TONE_GOOD] = {STYLE_GOOD, STYLE_BADGE_GOOD},
+    [TONE_WARNING] = {STYLE_WARNING, STYLE_BADGE_WARNING},
+    [TONE_CRITICAL] = {STYLE_CRITICAL, STYLE_BADGE_CRITICAL},
+    [TONE_UNKNOWN] = {STYLE_UNKNOWN, STYLE_BADGE_UNKNOWN},
+};
+
+Style style_of_tone(Tone tone)
+{
+    return TONES[tone].text;
+}
+
+Style style_of_badge(Tone tone)
+{
+    return TONES[tone].badge;
+}
+
+static void add_span(Arena *arena, Line *line, TextSpan like, const char *clean)
+{
+    like.text = clean;
+    like.width = text_width(clean);
+    if (*clean)
+        *ARRAY_PUSH(arena, *line) = like;
+}
+
+void line_add(Arena *arena, Line *line, Style style, const char *text)
+{
+    add_span(arena, line, (TextSpan){.style = style}, text_clean(arena, text));
+}
+
+Line line_of(Arena *arena, Style style, const char *text)
+{
+    Line line = {0};
+    line_add(arena, &line, style, text);
+    return line;
+}
+
+int line_width(Line line)
+{
+    int width = 0;
+    FOR_EACH (const TextSpan, span, line)
+        width += span->width;
+    return width;
+}
+
+void line_printf(Arena *arena, Line *line, Style style, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    line_add(arena, line, style, arena_vprintf(arena, format, args));
+    va_end(args);
+}
+
+void line_repeat(Arena *arena, Line *line, Style style, const char *text, int times)
+{
+    const char *clean = text_clean(arena, text);
+    if (times <= 0 || !*clean)
+        return;
+    char *repeated = arena_alloc(arena, (size_t)times + 1, strlen(clean)), *end = repeated;
+    for (int i = 0; i < times; i++)
+        end = stpcpy(end, clean);
+    *ARRAY_PUSH(arena, *line) =
+        (TextSpan){.text = repeated, .width = times * text_width(clean), .style = style};
+}
+
+void line_append(Arena *arena, Line *line, Line more)
+{
+    FOR_EACH (const TextSpan, span, more)
+        *ARRAY_PUSH(arena, *line) = *span;
+}
+
+void line_pad(Arena *arena, Line *line, int width)
+{
+    line_repeat(arena, line, STYLE_TEXT, " ", width - line_width(*line));
+}
+
+/* A place in a line, for taking it apart from left to right. */
+typedef struct {
+    Line line;
+    size_t span, byte;
+} Reader;
+
+static bool at_end(const Reader *reader)
+{
+    return reader->span == reader->line.count;
+}
+
+static const char *rest_of_span(const Reader *reader)
+{
+    return reader->line.items[reader->span].text + reader->byte;
+}
+
+static void advance(Reader *reader, size_t bytes)
+{
+    reader->byte += bytes;
+    if (!*rest_of_span(reader))
+        *reader = (Reader){reader->line, reader->span + 1, 0};
+}
+
+/* The place `width` cells on, or just short of it if a wide character lies across. */
+static Reader cells_on(Reader reader, int width)
+{
+    for (; !at_end(&reader); reader.span++, reader.byte = 0) {
+        const char *rest = rest_of_span(&reader);
+        size_t bytes = text_fit(rest, width);
+        if (rest[bytes])
+            return (Reader){reader.line, reader.span, reader.byte + bytes};
+        width -= text_width(rest);
+    }
+    return reader;
+}
+
+static Line between(Arena *arena, Reader from, Reader to)
+{
+    Line part = {0};
+    for (; from.span <= to.span && !at_end(&from); from.span++, from.byte = 0) {
+        const char *rest = rest_of_span(&from);
+        if (from.span == to.span)
+            rest = arena_strndup(arena, rest, to.byte - from.byte);
+        add_span(arena, &part, from.line.items[from.span], rest);
+    }
+    return part;
+}
+
+static Line clip_keeping(Arena *arena, Line line, int width, int tail_width)
+{
+    Reader start = {.line = line}, end = {line, line.count, 0};
+    int excess = line_width(line) - width;
+    if (excess <= 0 || width <= 0) {
+        Line copy = {0};
+        line_append(arena, &copy, excess <= 0 ? line : copy);
+        return copy;
+    }
+    Reader cut = cells_on(start, width - 1 - tail_width);
+    Line clipped = between(arena, start, cut);
+    add_span(arena, &clipped, line.items[cut.span], glyph(GLYPH_ELLIPSIS));
+    if (tail_width > 0) /* one cell further, in case a wide character lies across */
+        line_append(arena, &clipped,
+                    between(arena, cells_on(start, width + excess - tail_width + 1), end));
+    return clipped;
+}
+
+Line line_clip(Arena *arena, Line line, int width)
+{
+    return clip_keeping(arena, line, width, 0);
+}
+
+Line line_clip_middle(Arena *arena, Line line, int width)
+{
+    return clip_keeping(arena, line, width, width * 2 / 5);
+}
+
+Line line_fit(Arena *arena, Line line, int width)
+{
+    Line fitted = line_clip(arena, line, width);
+    line_pad(arena, &fitted, width);
+    return fitted;
+}
+
+Line line_spread(Arena *arena, Line left, Line right, int width)
+{
+    right = line_clip(arena, right, width);
+    Line spread = line_fit(arena, left, width - line_width(right));
+    line_append(arena, &spread, right);
+    return spread;
+}
+
+/* The last space after `from` and not after `limit`; `limit` itself if there is none. */
+static Reader last_space(Reader from, Reader limit)
+{
+    Reader found = limit;
+    while (from.span != limit.span || from.byte != limit.byte) {
+        advance(&from, 1);
+        if (*rest_of_span(&from) == ' ')
+            found = from;
+    }
+    return found;
+}
+
+Lines line_wrap(Arena *arena, Line line, int width)
+{
+    enum { WIDEST_CHARACTER = 2 };
+    Lines lines = {0};
+    Reader reader = {.line = line};
+    do {
+        Reader end = cells_on(reader, width > WIDEST_CHARACTER ? width : WIDEST_CHARACTER);
+        if (!at_end(&end))
+            end = last_space(reader, end);
+        lines_add(arena, &lines, between(arena, reader, end));
+        reader = end;
+        if (!at_end(&reader) && *rest_of_span(&reader) == ' ')
+            advance(&reader, 1);
+    } while (!at_end(&reader));
+    return lines;
+}
+
+void lines_add(Arena *arena, Lines *lines, Line line)
+{
+    *ARRAY_PUSH(arena, *lines) = line;
+}
+
+void lines_append(Arena *arena, Lines *lines, Lines more)
+{
+    FOR_EACH (const Line, line, more)
+        lines_add(arena, lines, *line);
+}

@@ -1,0 +1,70 @@
+/* A line of styled text. Whatever is added is cleaned, so a Line is always safe to show. Lines
+ * live in the arena that they were built in, and widths are in terminal cells. */
+#ifndef AMQTOP_VIEWS_WIDGETS_LINE_H
+#define AMQTOP_VIEWS_WIDGETS_LINE_H
+
+#include "probes/model/snapshot.h"
+
+/* The colour roles, which a theme maps to colours. */
+typedef enum {
+    STYLE_TEXT,
+    STYLE_FAINT,
+    STYLE_LABEL,
+    STYLE_TITLE,
+    STYLE_BORDER,
+    STYLE_HEADING,
+    STYLE_ACCENT,
+    STYLE_GOOD,
+    STYLE_WARNING,
+    STYLE_CRITICAL,
+    STYLE_UNKNOWN,
+    STYLE_INFLOW,
+    STYLE_OUTFLOW,
+    STYLE_SELECTED,
+    STYLE_CURSOR,
+    STYLE_TAB,
+    STYLE_BADGE_GOOD,
+    STYLE_BADGE_WARNING,
+    STYLE_BADGE_CRITICAL,
+    STYLE_BADGE_UNKNOWN,
+    STYLE_ALARM,
+    STYLE_COUNT,
+} Style;
+
+Style style_of_tone(Tone tone);
+Style style_of_badge(Tone tone);
+
+typedef struct {
+    const char *text;
+    int width;
+    Style style;
+    bool under_cursor;
+} TextSpan;
+
+typedef ARRAY(TextSpan) Line;
+typedef ARRAY(Line) Lines;
+
+Line line_of(Arena *arena, Style style, const char *text);
+int line_width(Line line);
+
+void line_add(Arena *arena, Line *line, Style style, const char *text);
+void line_printf(Arena *arena, Line *line, Style style, const char *format, ...) PRINTF_LIKE(4, 5);
+void line_repeat(Arena *arena, Line *line, Style style, const char *text, int times);
+void line_append(Arena *arena, Line *line, Line more);
+void line_pad(Arena *arena, Line *line, int width); /* with spaces, up to `width` */
+
+/* Each gives a new line. An ellipsis shows where something was cut. */
+Line line_clip(Arena *arena, Line line, int width);
+Line line_clip_middle(Arena *arena, Line line, int width); /* names often differ only at the end */
+Line line_fit(Arena *arena, Line line, int width);         /* clipped or padded to exactly that */
+
+/* Exactly `width` wide, with `right` at the end; `left` is clipped to make room. */
+Line line_spread(Arena *arena, Line left, Line right, int width);
+
+/* At least one line, broken at spaces where there are any. */
+Lines line_wrap(Arena *arena, Line line, int width);
+
+void lines_add(Arena *arena, Lines *lines, Line line);
+void lines_append(Arena *arena, Lines *lines, Lines more);
+
+#endif

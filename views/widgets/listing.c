@@ -1,0 +1,139 @@
+#include "views/widgets/listing.h"
+
+#include <string.h>
+
+#include "probes/base/shared.h"
+#include "probes/base/str.h"
+#include "views/widgets/text.h"
+
+static Cell broker_name(const ViewContext *context, const void *row)
+{
+    return cell_text(context->snapshot->brokers[context->view->row_id(row).broker].name,
+                     STYLE_ACCENT);
+}
+
+static const Column BROKER = {
+    "BROKER", COLUMN_NAME, 10, 0, broker_name, NULL, "Whose figures these are, while both serve",
+};
+
+bool listing_is_descending(const Listing *listing)
+{
+    return column_is_textual(listing->order.sort) == listing->order.reversed;
+}
+
+static void measure(Arena *arena, ListedColumn *listed, const char *text)
+{
+    size_t plain = text_plain_length(text);
+    int width = text[plain] ? text_width(text_clean(arena, text)) : (int)plain;
+    if (width > listed->longest)
+        listed->longest = width;
+}
+
+/* Measures the row's texts too, kept or not: columns do not jump while a filter is typed. */
+static bool passes_filter(Listing *listing, const ViewContext *context, const void *row)
+{
+    bool passes = !*listing->order.filter;
+    FOR_EACH (ListedColumn, listed, listing->columns) {
+        const char *text =
+            column_is_textual(listed->column) ? listed->column->value(context, row).text : NULL;
+        if (text) {
+            measure(context->arena, listed, text);
+            passes = passes || strcasestr(text, listing->order.filter);
+        }
+    }
+    return passes;
+}
+
+static void list_columns(Listing *listing, const View *view, bool both_brokers)
+{
+    for (size_t i = 0; i < view->column_count; i++) {
+        ARRAY_PUSH(listing->arena, listing->columns)->column = &view->columns[i];
+        if (i == 0 && both_brokers)
+            ARRAY_PUSH(listing->arena, listing->columns)->column = &BROKER;
+    }
+}
+
+static void list_rows(Listing *listing, ViewContext context, bool both_brokers)
+{
+    context.arena = listing->arena;
+    TableRows all = context.view->rows(&context);
+    listing->unfiltered = all.count;
+    listing->rows.items = all.items;
+    context.arena = arena_new();
+    for (size_t i = 0; i < all.count; i++)
+        if (passes_filter(listing, &context, all.items[i]))
+            all.items[listing->rows.count++] = all.items[i];
+    sort_rows(&context, listing->rows, listing->order.sort, listing_is_descending(listing),
+              both_brokers && listing->order.sort != &BROKER);
+    arena_free(context.arena);
+}
+
+static bool is_current(const Listing *listing, const Listing *wanted)
+{
+    return listing->source == wanted->source && listing->job_value == wanted->job_value &&
+           listing->job_done == wanted->job_done && listing->toggled == wanted->toggled &&
+           listing->order.sort == wanted->order.sort &&
+           listing->order.reversed == wanted->order.reversed &&
+           str_equal(listing->order.filter, wanted->order.filter);
+}
+
+bool listing_update(Listing *listing, const ViewContext *context, ListingOrder order)
+{
+    const View *view = context->view;
+    bool both_brokers = view->per_broker && context->snapshot->catalog->both_brokers;
+    if (!order.sort || (order.sort == &BROKER && !both_brokers))
+        order.sort = &view->columns[view->sort];
+    Listing fresh = {
+        .order = {order.sort, order.reversed, order.filter ? order.filter : ""},
+        .source = view->source ? view->source(context->snapshot) : context->snapshot->catalog,
+        .job_value = context->job_value,
+        .job_done = context->job_done,
+        .toggled = context->toggled,
+    };
+    if (is_current(listing, &fresh))
+        return false;
+    fresh.arena = arena_new();
+    fresh.order.filter = arena_strdup(fresh.arena, fresh.order.filter);
+    shared_retain(fresh.source);
+    shared_retain(fresh.job_value);
+    list_columns(&fresh, view, both_brokers);
+    list_rows(&fresh, *context, both_brokers);
+    listing_free(listing);
+    *listing = fresh;
+    return true;
+}
+
+void listing_free(Listing *listing)
+{
+    shared_release(listing->source);
+    shared_release(listing->job_value);
+    arena_free(listing->arena);
+    *listing = (Listing){0};
+}
+
+const Column *listing_next_sort(const Listing *listing, int step)
+{
+    const ListedColumn *columns = listing->columns.items;
+    size_t count = listing->columns.count, at = 0;
+    while (columns[at].column != listing->order.sort)
+        at++;
+    do
+        at = (step > 0 ? at + 1 : at + count - 1) % count;
+    while (columns[at].column->kind == COLUMN_SPARKLINE);
+    return columns[at].column;
+}
+
+bool listing_find(const Listing *listing, const View *view, RowId wanted, size_t *index)
+{
+    bool found = false;
+    for (size_t i = 0; i < listing->rows.count; i++) {
+        RowId row_id = view->row_id(listing->rows.items[i]);
+        if (row_id_compare_objects(row_id, wanted) != 0)
+            continue;
+        *index = i;
+        found = true;
+        if (row_id.broker == wanted.broker)
+            break;
+    }
+    return found;
+}

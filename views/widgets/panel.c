@@ -1,0 +1,155 @@
+#include "views/widgets/panel.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "views/widgets/glyph.h"
+
+enum { LABEL_GAP = 2 };
+
+Panel panel_new(Arena *arena, const char *title)
+{
+    return (Panel){arena, line_of(arena, STYLE_TITLE, title), .border = STYLE_BORDER};
+}
+
+Field *panel_add(Panel *panel, const char *label, Line value)
+{
+    Field *field = ARRAY_PUSH(panel->arena, panel->fields);
+    *field = (Field){.label = line_of(panel->arena, STYLE_LABEL, label), .value = value};
+    return field;
+}
+
+Field *panel_text(Panel *panel, const char *label, Style style, const char *text)
+{
+    return panel_add(panel, label,
+                     line_of(panel->arena, text ? style : STYLE_UNKNOWN, text ? text : "?"));
+}
+
+Field *panel_figure(Panel *panel, const char *label, Formatter *format, double figure)
+{
+    return panel_text(panel, label, STYLE_TEXT,
+                      isnan(figure) ? NULL : format(panel->arena, figure));
+}
+
+Field *panel_count(Panel *panel, const char *label, Number count)
+{
+    return panel_figure(panel, label, format_count, figure_of(count));
+}
+
+void panel_heading(Panel *panel, const char *heading)
+{
+    if (panel->fields.count)
+        panel_text(panel, "", STYLE_TEXT, "")->full_width = true;
+    panel_text(panel, "", STYLE_HEADING, heading)->full_width = true;
+}
+
+void panel_paragraphs(Panel *panel, Style style, const char *text)
+{
+    while (*text) {
+        size_t length = strcspn(text, "\n");
+        bool crlf = length && text[length] && text[length - 1] == '\r';
+        panel_text(panel, "", style, arena_strndup(panel->arena, text, length - crlf))->full_width =
+            true;
+        text += length + (text[length] != '\0');
+    }
+}
+
+/* Where the values start. A longer label gets lines of its own. */
+static int indent_of(const Panel *panel, int width)
+{
+    int indent = 0;
+    FOR_EACH (const Field, field, panel->fields) {
+        int needed = line_width(field->label) + LABEL_GAP;
+        if (needed > indent && needed <= width / 2)
+            indent = needed;
+    }
+    return indent;
+}
+
+static Lines field_lines(Arena *arena, const Field *field, int indent, int width)
+{
+    if (field->full_width)
+        return line_wrap(arena, field->value, width);
+    Lines lines = {0}, values = line_wrap(arena, field->value, width - indent);
+    bool label_fits = !field->label.count || line_width(field->label) + LABEL_GAP <= indent;
+    if (!label_fits)
+        lines = line_wrap(arena, field->label, width);
+    for (size_t i = 0; i < values.count; i++) {
+        Line line = line_fit(arena, i == 0 && label_fits ? field->label : (Line){0}, indent);
+        line_append(arena, &line, values.items[i]);
+        lines_add(arena, &lines, line);
+    }
+    return lines;
+}
+
+/* At most `count` lines. If there were more, the last is filled up and ends in an ellipsis. */
+static Lines shortened(Arena *arena, Lines lines, size_t count, int width)
+{
+    if (!lines.items || lines.count <= count || count == 0)
+        return (Lines){lines.items, .count = MIN(lines.count, count)};
+    Line *last = &lines.items[count - 1];
+    line_add(arena, last, STYLE_TEXT, " ");
+    FOR_EACH (const TextSpan, span, lines.items[count])
+        if (span->text[strspn(span->text, " ")])
+            *ARRAY_PUSH(arena, *last) = *span;
+    line_add(arena, last, STYLE_FAINT, glyph(GLYPH_ELLIPSIS));
+    *last = line_clip(arena, *last, width);
+    lines.count = count;
+    return lines;
+}
+
+typedef struct {
+    Lines wanted;
+    size_t granted;
+} Share;
+
+/* Hands out `spare` lines in turns, so that one long sentence does not take them all. */
+static void grant(const Panel *panel, Share *shares, bool urgent, size_t *spare)
+{
+    for (size_t before = SIZE_MAX; *spare < before;) {
+        before = *spare;
+        for (size_t i = 0; i<panel->fields.count && * spare> 0; i++)
+            if (panel->fields.items[i].urgent == urgent &&
+                shares[i].granted < shares[i].wanted.count) {
+                shares[i].granted++;
+                --*spare;
+            }
+    }
+}
+
+Lines panel_lines_within(const Panel *panel, int width, int height, bool *cut)
+{
+    Arena *arena = panel->arena;
+    int indent = indent_of(panel, width);
+    size_t spare = height > 0 ? (size_t)height : 0;
+    Share *shares = arena_alloc(arena, panel->fields.count, sizeof *shares);
+    for (size_t i = 0; i < panel->fields.count; i++) {
+        shares[i] = (Share){field_lines(arena, &panel->fields.items[i], indent, width), spare > 0};
+        spare -= shares[i].granted;
+    }
+    grant(panel, shares, true, &spare);
+    grant(panel, shares, false, &spare);
+
+    Lines lines = {0};
+    for (const Share *share = shares; share < shares + panel->fields.count; share++) {
+        *cut = *cut || share->granted < share->wanted.count;
+        lines_append(arena, &lines, shortened(arena, share->wanted, share->granted, width));
+    }
+    return lines;
+}
+
+Lines panel_lines(const Panel *panel, int width)
+{
+    Lines lines = {0};
+    int indent = indent_of(panel, width);
+    FOR_EACH (const Field, field, panel->fields)
+        lines_append(panel->arena, &lines, field_lines(panel->arena, field, indent, width));
+    return lines;
+}
+
+Lines panel_sentence(Arena *arena, Line sentence, int width, int height)
+{
+    Lines lines = field_lines(arena, &(Field){.value = sentence}, 1, width - 1);
+    return shortened(arena, lines, (size_t)height, width - 1);
+}

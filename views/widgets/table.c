@@ -1,0 +1,177 @@
+#include "views/widgets/table.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "views/widgets/glyph.h"
+
+enum { LEAST_GAP = 1, WIDEST_GAP = 5, NARROWEST_TEXT = 8, WIDEST_ALIGNED_TEXT = 48 };
+
+/* The width at which nothing is clipped. A title has the sort arrow beside it. */
+static int wanted_width(const ListedColumn *listed)
+{
+    const Column *column = listed->column;
+    if (column->kind == COLUMN_SPARKLINE)
+        return TREND_SAMPLES;
+    return MAX((int)strlen(column->title) + 1,
+               column->kind == COLUMN_FIGURE ? column->width : listed->longest);
+}
+
+static int usual_width(const ListedColumn *listed)
+{
+    int wanted = wanted_width(listed);
+    return listed->column->kind == COLUMN_FIGURE ? wanted : MIN(wanted, listed->column->width);
+}
+
+/* A figure has its own slack on the left. A text has none, and a chart belongs to its figure. */
+static int gap_before(const Table *table, size_t index)
+{
+    ColumnKind kind = table->listing->columns.items[index].column->kind;
+    if (index == 0 || kind == COLUMN_SPARKLINE)
+        return index > 0;
+    return kind == COLUMN_FIGURE ? table->gap : table->gap + 1;
+}
+
+static int total_width(const Table *table)
+{
+    int total = 0;
+    for (size_t i = 0; i < table->listing->columns.count; i++)
+        total += table->widths[i] ? gap_before(table, i) + table->widths[i] : 0;
+    return total;
+}
+
+/* Columns of one rank go together: a chart of what goes out is odd without that of what comes in.
+ */
+static bool drop_highest(Table *table)
+{
+    const Listing *listing = table->listing;
+    int highest = 0;
+    for (size_t i = 0; i < listing->columns.count; i++)
+        if (table->widths[i] && listing->columns.items[i].column != listing->order.sort)
+            highest = MAX(highest, listing->columns.items[i].column->drop);
+    for (size_t i = 0; highest && i < listing->columns.count; i++) {
+        const Column *column = listing->columns.items[i].column;
+        if (column->drop == highest && column != listing->order.sort)
+            table->widths[i] = 0;
+    }
+    return highest > 0;
+}
+
+/* Widens or narrows the texts, or else the charts, in turns until the table is `width` wide. */
+static void stretch(Table *table, bool charts, int width)
+{
+    int spare = width - total_width(table), step = spare > 0 ? 1 : -1;
+    for (int before = 0; spare != before;) {
+        before = spare;
+        for (size_t i = 0; i < table->listing->columns.count && spare; i++) {
+            const ListedColumn *listed = &table->listing->columns.items[i];
+            int now = table->widths[i];
+            if (now && (charts ? listed->column->kind == COLUMN_SPARKLINE : listed->longest > 0) &&
+                (step > 0 ? now < wanted_width(listed) : now > NARROWEST_TEXT)) {
+                table->widths[i] += step;
+                spare -= step;
+            }
+        }
+    }
+}
+
+static Table table_new(const ViewContext *context, const Listing *listing)
+{
+    return (Table){context, listing,
+                   arena_alloc(context->arena, listing->columns.count, sizeof(int)),
+                   .gap = LEAST_GAP};
+}
+
+Table table_fit(const ViewContext *context, const Listing *listing, int width)
+{
+    Table table = table_new(context, listing);
+    for (size_t i = 0; i < listing->columns.count; i++)
+        table.widths[i] = usual_width(&listing->columns.items[i]);
+    while (total_width(&table) > width && drop_highest(&table))
+        continue;
+    stretch(&table, false, width);
+    stretch(&table, true, MAX(width - (int)listing->columns.count, total_width(&table)));
+    while (table.gap <= WIDEST_GAP && total_width(&table) <= width)
+        table.gap++;
+    table.gap = MAX(table.gap - 1, LEAST_GAP);
+    return table;
+}
+
+Table table_in_full(const ViewContext *context, const Listing *listing)
+{
+    Table table = table_new(context, listing);
+    table.overrun = true;
+    for (size_t i = 0; i < listing->columns.count; i++)
+        table.widths[i] = MIN(wanted_width(&listing->columns.items[i]), WIDEST_ALIGNED_TEXT);
+    return table;
+}
+
+/* A figure is never clipped, since what is left of it would read as another figure. */
+static const char *figure_text(Arena *arena, const Column *column, double figure, int width)
+{
+    const char *text = column->format(arena, figure);
+    return (int)strlen(text) > width ? format_short(arena, figure) : text;
+}
+
+static Line cell(const Table *table, const Column *column, const void *row, int width)
+{
+    Arena *arena = table->context->arena;
+    Cell value = column->value(table->context, row);
+    if (column->kind == COLUMN_SPARKLINE)
+        return chart_sparkline(arena, value.chart, width);
+    if (column->kind == COLUMN_FIGURE)
+        return line_of(arena, value.style,
+                       value.text ? value.text : figure_text(arena, column, value.figure, width));
+    Line text = line_of(arena, value.style, value.text ? value.text : "?");
+    if (table->overrun)
+        return text;
+    return (column->kind == COLUMN_NAME ? line_clip_middle : line_clip)(arena, text, width);
+}
+
+static Line title(const Table *table, const Column *column)
+{
+    Arena *arena = table->context->arena;
+    if (column != table->listing->order.sort)
+        return line_of(arena, STYLE_HEADING, column->kind == COLUMN_SPARKLINE ? "" : column->title);
+    const char *arrow =
+        glyph(listing_is_descending(table->listing) ? GLYPH_DESCENDING : GLYPH_ASCENDING);
+    bool before = column->kind == COLUMN_FIGURE;
+    return line_of(arena, STYLE_ACCENT,
+                   arena_printf(arena, "%s%s", before ? arrow : column->title,
+                                before ? column->title : arrow));
+}
+
+/* The cells of `row`, or the titles for NULL. */
+static Line join_cells(const Table *table, const void *row)
+{
+    Arena *arena = table->context->arena;
+    Line line = {0};
+    int owed = 0; /* spaces are added only once something follows them */
+    for (size_t i = 0; i < table->listing->columns.count; i++) {
+        const Column *column = table->listing->columns.items[i].column;
+        int width = table->widths[i];
+        if (!width)
+            continue;
+        Line content = row ? cell(table, column, row, width) : title(table, column);
+        int slack = MAX(width - line_width(content), 0);
+        int before = column->kind == COLUMN_FIGURE ? slack : 0;
+        owed += gap_before(table, i);
+        if (content.count) {
+            line_repeat(arena, &line, STYLE_TEXT, " ", owed + before);
+            line_append(arena, &line, content);
+            owed = -before;
+        }
+        owed += slack;
+    }
+    return line;
+}
+
+Line table_heading(const Table *table)
+{
+    return join_cells(table, NULL);
+}
+
+Line table_row(const Table *table, size_t index)
+{
+    return join_cells(table, table->listing->rows.items[index]);
+}
