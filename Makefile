@@ -72,7 +72,7 @@ $(BUILD)/amqtop: $(BUILD)/release/amqtop
 
 # A file becomes the initialiser of a char array: `{ #include "themes/dark.ini.inc" }`. A script
 # that sources the functions in UNCACHED gets their text, since a broker's host has no such file.
-UNCACHED := probes/host/uncached.sh
+UNCACHED := probes/host/scripts/uncached.sh
 $(BUILD)/embedded/%.inc: %
 	@mkdir -p $(@D)
 	@{ sed -e '\|^[.] $(UNCACHED)$$|{r $(UNCACHED)' -e 'd;}' $< | od -An -v -to1 | \

@@ -128,7 +128,7 @@ static bool plan_stop(Task *task, Stopping *stopping)
         return false;
     if (stopping->victims.count && !stopping_kills_at_once(stopping, stopping->victims.items))
         weigh_limits(task, stopping);
-    const char *pid = stopping->only_pid ? argument_of(task->arena, stopping->only_pid) : NULL;
+    const char *pid = stopping->only_pid ? number_argument(task->arena, stopping->only_pid) : NULL;
     plan_step(task,
               (Step){pid ? arena_printf(task->arena, "stop:%s:%s", name, pid)
                          : arena_printf(task->arena, "stop:%s", name),

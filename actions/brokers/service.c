@@ -73,7 +73,7 @@ static bool by_config(const Search *search)
                   (str_ends(first_word(task->arena, command), "bin/activemq") ||
                    str_equal(command, search->installation->where.start)) &&
                   !str_starts(command, "systemctl ") && !str_starts(command, "/etc/");
-    Persona owner;
+    ExecUser owner;
     RunAs as = is_own && script_owner(task, search->order->broker, &owner) ? AS_OWNER : AS_LOGIN;
     task->error = (Error){0};
     if (!ask(search, as, ARGUMENTS("check-command", command)))
@@ -143,7 +143,7 @@ static bool by_command_line(const Search *search, const Launcher *launcher)
 
 bool service_find_signal(Task *task, size_t broker, ServiceCommand *order)
 {
-    Persona owner;
+    ExecUser owner;
     if (!script_owner(task, broker, &owner))
         return false;
     bool is_root = task_host(task, broker)->uid == 0;

@@ -23,7 +23,7 @@ typedef struct {
     ServiceCommand order;
     Role wanted;
 
-    Errand *errand;
+    RemoteExec *exec;
     WallTime since; /* by the host's clock: what its log says of an earlier time is old news */
     Number pid;     /* 0 until it is seen */
     Millis commanded_at, advanced_at, seen_at, failed_at;
@@ -63,20 +63,20 @@ static bool launch(Task *task, Starting *starting)
                          broker->why);
     if (!service_update_command(task, VERB_START, &starting->order))
         return false;
-    starting->errand = script_start(task, service_call(task, &starting->order));
-    return starting->errand;
+    starting->exec = script_start(task, service_call(task, &starting->order));
+    return starting->exec;
 }
 
 /* Each of these gives false, with the task's error set, if the start has failed. */
 
 static bool command_is_fine(Task *task, Starting *starting)
 {
-    if (!starting->errand)
+    if (!starting->exec)
         return true;
-    if (!errand_await(starting->errand, deadline_in(0, NULL)))
+    if (!remote_exec_await(starting->exec, deadline_in(0, NULL)))
         starting->commanded_at = clock_now();
-    return errand_status(starting->errand) <= 0 ||
-           errand_finish(starting->errand, deadline_in(0, NULL), &task->error) ||
+    return remote_exec_status(starting->exec) <= 0 ||
+           remote_exec_finish(starting->exec, deadline_in(0, NULL), &task->error) ||
            TASK_FAIL(task, "%s did not start: `%s` failed (%s)", broker_of(task, starting)->name,
                      redact(task->arena, starting->order.command), task->error.text);
 }
@@ -221,7 +221,7 @@ static bool await_jolokia(Task *task, size_t broker)
 static bool runs_as_owner(Task *task, const Starting *starting, const char *owner)
 {
     const ProcessTable *table = task_host(task, starting->order.broker);
-    if (!starting->errand || !table || !table->own || table->own->id->uid != 0 || !owner ||
+    if (!starting->exec || !table || !table->own || table->own->id->uid != 0 || !owner ||
         str_equal(owner, "root"))
         return true;
     return TASK_FAIL(task,
@@ -258,8 +258,8 @@ static bool start(Task *task, void *argument)
     bool started = launch(task, starting) &&
                    task_wait_until(task, has_ended, starting, INT64_MAX) && !starting->failed &&
                    runs_as_owner(task, starting, owner);
-    errand_free(starting->errand);
-    starting->errand = NULL;
+    remote_exec_free(starting->exec);
+    starting->exec = NULL;
     if (task->error.kind == ERROR_CANCELLED)
         error_set(&task->error, ERROR_CANCELLED, "cancelled; %s", broker_of(task, starting)->why);
     if (starting->failed && starting->order.by != BY_SCRIPT)

@@ -75,8 +75,8 @@ static bool send_signal(Task *task, const Stopping *stopping, const Victim *vict
     return service_find_signal(task, stopping->broker, &order) &&
            script_run(task, (ScriptCall){stopping->broker, &SERVICE_SCRIPT,
                                          ARGUMENTS("signal", signal, victim->boot,
-                                                   argument_of(arena, victim->pid),
-                                                   argument_of(arena, victim->start_ticks)),
+                                                   number_argument(arena, victim->pid),
+                                                   number_argument(arena, victim->start_ticks)),
                                          .as = order.as});
 }
 
@@ -137,11 +137,11 @@ static bool start_command(Task *task, Stopping *stopping)
     if (is_killed || (first && (order->by == BY_SCRIPT || order->by == BY_WRAPPER))) {
         call.arguments.items[0] = is_killed ? "run-after-kill" : "stop-by-script";
         *ARRAY_PUSH(task->arena, call.arguments) = first->boot;
-        *ARRAY_PUSH(task->arena, call.arguments) = argument_of(task->arena, first->pid);
-        *ARRAY_PUSH(task->arena, call.arguments) = argument_of(task->arena, first->start_ticks);
+        *ARRAY_PUSH(task->arena, call.arguments) = number_argument(task->arena, first->pid);
+        *ARRAY_PUSH(task->arena, call.arguments) = number_argument(task->arena, first->start_ticks);
     }
-    stopping->errand = script_start(task, call);
-    return stopping->errand;
+    stopping->exec = script_start(task, call);
+    return stopping->exec;
 }
 
 /* A command knows of one process. A second, which was started by hand, gets its signal first, or it
@@ -163,8 +163,8 @@ static bool ask_to_stop(Task *task, Stopping *stopping)
 
 static bool command_has_failed(const Stopping *stopping)
 {
-    return stopping->errand && errand_await(stopping->errand, deadline_in(0, NULL)) &&
-           errand_status(stopping->errand) > 0;
+    return stopping->exec && remote_exec_await(stopping->exec, deadline_in(0, NULL)) &&
+           remote_exec_status(stopping->exec) > 0;
 }
 
 static bool have_exited(Task *task, void *argument)
@@ -216,9 +216,9 @@ static bool resort_to_kill(Task *task, Stopping *stopping, const char *reason)
 static bool has_service_ended(const Stopping *stopping)
 {
     return (stopping->order.by == BY_UNIT || stopping->order.by == BY_INIT_SCRIPT) &&
-           !stopping->sent_term && stopping->errand &&
-           errand_await(stopping->errand, deadline_in(0, NULL)) &&
-           errand_status(stopping->errand) == 0;
+           !stopping->sent_term && stopping->exec &&
+           remote_exec_await(stopping->exec, deadline_in(0, NULL)) &&
+           remote_exec_status(stopping->exec) == 0;
 }
 
 static bool has_ended_or_is_lost(Task *task, void *argument)
@@ -267,7 +267,7 @@ static bool await_exit(Task *task, Stopping *stopping)
                               arena_printf(task->arena, "has not stopped in %s",
                                            format_duration(task->arena, (double)patience)));
     Error error;
-    errand_finish(stopping->errand, deadline_in(0, NULL), &error);
+    remote_exec_finish(stopping->exec, deadline_in(0, NULL), &error);
     return resort_to_kill(task, stopping,
                           arena_printf(task->arena, "still runs, since `%s` failed (%s)",
                                        redact(task->arena, stopping->order.command), error.text));
@@ -297,8 +297,8 @@ static bool host_shows_kill(Task *task, const Stopping *stopping)
     const Launcher *launcher = &task_installation(task, stopping->broker)->launcher;
     bool by_signal = order->by == BY_SIGNAL;
     Strings arguments =
-        ARGUMENTS("after-exit", argument_of(task->arena, victim->pid),
-                  argument_of(task->arena, MAX(victim->started_at, 0) / SECOND - 1),
+        ARGUMENTS("after-exit", number_argument(task->arena, victim->pid),
+                  number_argument(task->arena, MAX(victim->started_at, 0) / SECOND - 1),
                   launcher->kind == LAUNCHER_UNIT && !by_signal ? launcher->name : NULL,
                   by_signal ? pid_file(task, stopping->broker) : NULL);
     const char *output = script_run(task, (ScriptCall){stopping->broker, &SERVICE_SCRIPT, arguments,
@@ -352,9 +352,9 @@ static void say_how_it_ended(Task *task, Stopping *stopping)
 {
     Millis took = clock_now() - stopping->began;
     bool are_gone = all_are_gone(task, stopping);
-    if (stopping->errand && are_gone &&
-        errand_await(stopping->errand, task_deadline(task, TIDY_PATIENCE)) &&
-        strstr(buf_text(errand_output(stopping->errand)), "signalled"))
+    if (stopping->exec && are_gone &&
+        remote_exec_await(stopping->exec, task_deadline(task, TIDY_PATIENCE)) &&
+        strstr(buf_text(remote_exec_output(stopping->exec)), "signalled"))
         step_note(task, TONE_WARNING, "Its script left it running, so it got SIGTERM");
     if (!stopping->victims.count) {
         step_note(task, TONE_PLAIN, "It was not running");
@@ -378,8 +378,8 @@ static bool end_processes(Task *task, Stopping *stopping)
     bool ended = ask_to_stop(task, stopping) && await_exit(task, stopping);
     if (ended)
         say_how_it_ended(task, stopping);
-    errand_free(stopping->errand);
-    stopping->errand = NULL;
+    remote_exec_free(stopping->exec);
+    stopping->exec = NULL;
     return ended;
 }
 
@@ -392,8 +392,8 @@ static void await_unit_start(Task *task, const Stopping *stopping)
     if (!unit || stopping->order.by == BY_SIGNAL || procedure_is_urgent(task) ||
         !stopping->victims.count || stopping_kills_at_once(stopping, stopping->victims.items))
         return;
-    Strings arguments =
-        ARGUMENTS("await-unit-start", unit, argument_of(task->arena, UNIT_START_LIMIT / SECOND));
+    Strings arguments = ARGUMENTS("await-unit-start", unit,
+                                  number_argument(task->arena, UNIT_START_LIMIT / SECOND));
     script_run(task, (ScriptCall){stopping->broker, &SERVICE_SCRIPT, arguments, AS_LOGIN,
                                   .read_only = true});
     task->error = (Error){0};

@@ -25,7 +25,7 @@ typedef struct {
     bool may_kill;
 
     ARRAY(Victim) victims; /* the first is the one that the command stops */
-    Errand *errand;
+    RemoteExec *exec;
     Millis began;
     bool was_active, sent_term, sent_kill;
 } Stopping;

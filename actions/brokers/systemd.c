@@ -76,7 +76,7 @@ typedef struct {
     bool by_sudo;
     bool foresees_hold; /* the plan is being made, and will have held the unit by this step */
 
-    Records facts;
+    ParsedOutput facts;
     const char *user;  /* who logs in */
     unsigned allowed;  /* a bit for each Command */
     Strings needed_by; /* the units that start it, other than by its being enabled */
@@ -113,7 +113,7 @@ static void on_needed_by(void *target, char *unit)
 
 static bool inquire(Draft *draft, unsigned commands)
 {
-    static const RecordKind RECORDS[] = {
+    static const OutputHandler HANDLERS[] = {
         {"may", on_may}, {"user", on_user}, {"needed-by", on_needed_by}, {0}};
     Arena *arena = draft->task->arena;
     ScriptCall call = {draft->order->broker, &UNIT_ORDER, .as = AS_LOGIN, .read_only = true};
@@ -124,13 +124,13 @@ static bool inquire(Draft *draft, unsigned commands)
             *ARRAY_PUSH(arena, call.arguments) = text_of(draft, command, draft->unit);
     char *output = script_run(draft->task, call);
     if (output)
-        draft->facts = records_read(arena, output, RECORDS, draft);
+        draft->facts = output_parse(arena, output, HANDLERS, draft);
     return output;
 }
 
 static bool is(const Draft *draft, const char *fact)
 {
-    return records_have(draft->facts, fact);
+    return output_has_flag(draft->facts, fact);
 }
 
 static bool may(const Draft *draft, unsigned commands)

@@ -7,7 +7,7 @@ enum { BEAT_EVERY = 2 * SECOND, BEAT_LIMIT = 4 * SECOND, GLANCE = 20 };
 
 typedef struct {
     Ssh *ssh; /* NULL if this host will not do */
-    Persona persona;
+    ExecUser exec_user;
     const char *store;
 } Post;
 
@@ -15,17 +15,17 @@ struct Heartbeat {
     const char *run;
     Post posts[PAIR_SIZE];
     size_t at;
-    Errand *errand;
+    RemoteExec *exec;
     Bell stop;
     pthread_t thread;
 };
 
 /* The script prints a line for each beat. */
-static bool await_beat(Errand *errand, Deadline deadline)
+static bool await_beat(RemoteExec *exec, Deadline deadline)
 {
-    Buf *output = errand_output(errand);
+    Buf *output = remote_exec_output(exec);
     while (!output->length && deadline_left(deadline) && !bell_is_rung(*deadline.cancel))
-        if (errand_await(errand, deadline_in(GLANCE, deadline.cancel)))
+        if (remote_exec_await(exec, deadline_in(GLANCE, deadline.cancel)))
             return false;
     bool beaten = output->length > 0;
     buf_clear(output);
@@ -38,18 +38,18 @@ static void beat(Heartbeat *heartbeat)
     Deadline deadline =
         deadline_in(post->ssh ? ssh_limit(post->ssh, BEAT_LIMIT) : 0, &heartbeat->stop);
     Error ignored;
-    if (heartbeat->errand)
-        errand_feed(heartbeat->errand, "\n", 1, deadline, &ignored);
+    if (heartbeat->exec)
+        remote_exec_feed(heartbeat->exec, "\n", 1, deadline, &ignored);
     else if (post->ssh)
-        heartbeat->errand =
-            errand_start(post->ssh, post->persona, &SHARED_STATE_SCRIPT,
-                         ARGUMENTS(post->store, "beat", heartbeat->run), deadline, &ignored);
+        heartbeat->exec =
+            remote_exec_start(post->ssh, post->exec_user, &SHARED_STATE_SCRIPT,
+                              ARGUMENTS(post->store, "beat", heartbeat->run), deadline, &ignored);
     /* A script that is stuck on the mount keeps its SSH session, so no other is started. */
-    if (heartbeat->errand && (await_beat(heartbeat->errand, deadline) ||
-                              !errand_await(heartbeat->errand, deadline_in(0, NULL))))
+    if (heartbeat->exec && (await_beat(heartbeat->exec, deadline) ||
+                            !remote_exec_await(heartbeat->exec, deadline_in(0, NULL))))
         return;
-    errand_free(heartbeat->errand);
-    heartbeat->errand = NULL;
+    remote_exec_free(heartbeat->exec);
+    heartbeat->exec = NULL;
     heartbeat->at = (heartbeat->at + 1) % PAIR_SIZE;
 }
 
@@ -69,7 +69,7 @@ Heartbeat *heartbeat_start(Task *task, const char *run)
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         Post *post = &heartbeat->posts[i];
         post->store = task_store_path(task, i);
-        if (post->store && shared_state_user(task, i, &post->persona))
+        if (post->store && shared_state_user(task, i, &post->exec_user))
             post->ssh = task->links[i].ssh;
     }
     task->error = before;
@@ -85,8 +85,8 @@ void heartbeat_stop(Heartbeat *heartbeat)
     bell_ring(heartbeat->stop);
     pthread_join(heartbeat->thread, NULL);
     Error ignored;
-    if (heartbeat->errand)
-        errand_finish(heartbeat->errand, deadline_in(SECOND, NULL), &ignored);
-    errand_free(heartbeat->errand);
+    if (heartbeat->exec)
+        remote_exec_finish(heartbeat->exec, deadline_in(SECOND, NULL), &ignored);
+    remote_exec_free(heartbeat->exec);
     bell_close(heartbeat->stop);
 }

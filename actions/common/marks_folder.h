@@ -11,6 +11,6 @@ extern const Script SHARED_STATE_SCRIPT;
 char *shared_state_call(Task *task, const char *verb, Strings arguments, const char *input);
 
 /* The store's owner; else the SSH user, who may have a group's rights to the folder. */
-bool shared_state_user(Task *task, size_t broker, Persona *persona);
+bool shared_state_user(Task *task, size_t broker, ExecUser *exec_user);
 
 #endif

@@ -7,7 +7,7 @@
 #include "actions/common/procedure_inside.h"
 #include "actions/common/shared_state.h"
 #include "probes/base/str.h"
-#include "probes/host/marks.h"
+#include "probes/host/markers.h"
 
 #define ROLLBACK "--rollback"
 #define ROLLBACK_STEP "rollback/"
@@ -268,7 +268,7 @@ void procedure_set(Task *task, const char *key, const char *value)
 
 void procedure_set_number(Task *task, const char *key, Number value)
 {
-    procedure_set(task, key, argument_of(task->arena, value));
+    procedure_set(task, key, number_argument(task->arena, value));
 }
 
 const char *procedure_get(const Task *task, const char *key)

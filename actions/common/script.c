@@ -25,17 +25,17 @@ static bool is_logged_in_as(Task *task, const ProcessTable *table, const char *o
            str_equal(owner, arena_printf(task->arena, "#%" PRId64, table->uid));
 }
 
-bool script_owner(Task *task, size_t broker, Persona *persona)
+bool script_owner(Task *task, size_t broker, ExecUser *exec_user)
 {
     if (!task_require_host(task, broker))
         return false;
     const ProcessTable *table = task_host(task, broker);
     const BrokerConfig *config = &task->pair->brokers[broker];
     const char *owner = script_owner_name(task, broker);
-    *persona = (Persona){arena_strdup(task->arena, table->sudo_user), .by_sudo = true};
+    *exec_user = (ExecUser){arena_strdup(task->arena, table->sudo_user), .by_sudo = true};
     if (table->sudo_user || is_logged_in_as(task, table, owner))
         return true;
-    *persona = (Persona){owner, .by_sudo = table->uid != 0};
+    *exec_user = (ExecUser){owner, .by_sudo = table->uid != 0};
     if (!owner)
         return FAIL(&task->error, ERROR_FORBIDDEN,
                     "it is not known who runs %s; log in as that user, or set `sudo_user`",
@@ -54,23 +54,24 @@ static void name_host(Task *task, size_t broker)
               task->error.text);
 }
 
-Errand *script_start(Task *task, ScriptCall call)
+RemoteExec *script_start(Task *task, ScriptCall call)
 {
-    Persona persona = {0};
+    ExecUser exec_user = {0};
     if (!task_require_host(task, call.broker) ||
-        (call.as == AS_OWNER && !script_owner(task, call.broker, &persona)))
+        (call.as == AS_OWNER && !script_owner(task, call.broker, &exec_user)))
         return NULL;
     Ssh *ssh = task->links[call.broker].ssh;
-    Errand *errand = errand_start(ssh, persona, call.script, call.arguments,
-                                  task_deadline(task, ssh_limit(ssh, START_LIMIT)), &task->error);
-    if (!errand)
+    RemoteExec *exec =
+        remote_exec_start(ssh, exec_user, call.script, call.arguments,
+                          task_deadline(task, ssh_limit(ssh, START_LIMIT)), &task->error);
+    if (!exec)
         name_host(task, call.broker);
-    return errand;
+    return exec;
 }
 
-static char *take_output(Task *task, Errand *errand)
+static char *take_output(Task *task, RemoteExec *exec)
 {
-    const Buf *output = errand_output(errand);
+    const Buf *output = remote_exec_output(exec);
     char *copy = arena_alloc(task->arena, output->length + 1, 1);
     return memcpy(copy, buf_text(output), output->length);
 }
@@ -79,18 +80,18 @@ char *script_run(Task *task, ScriptCall call)
 {
     if (call.status)
         *call.status = -1;
-    Errand *errand = script_start(task, call);
-    if (!errand)
+    RemoteExec *exec = script_start(task, call);
+    if (!exec)
         return NULL;
     Deadline deadline = task_deadline(
         task, ssh_limit(task->links[call.broker].ssh, call.limit ? call.limit : MINUTE));
     const char *input = call.input ? call.input : "";
-    bool done = errand_feed(errand, input, strlen(input), deadline, &task->error) &&
-                errand_finish(errand, deadline, &task->error);
-    char *output = done ? take_output(task, errand) : NULL;
+    bool done = remote_exec_feed(exec, input, strlen(input), deadline, &task->error) &&
+                remote_exec_finish(exec, deadline, &task->error);
+    char *output = done ? take_output(task, exec) : NULL;
     if (call.status)
-        *call.status = errand_status(errand);
-    errand_free(errand);
+        *call.status = remote_exec_status(exec);
+    remote_exec_free(exec);
     if (done)
         return output;
     if (call.read_only && task->error.kind == ERROR_UNCERTAIN && !task_is_cancelled(task))

@@ -6,7 +6,7 @@
 #include "actions/common/marks_folder.h"
 #include "actions/engine/guards.h"
 #include "probes/base/str.h"
-#include "probes/host/marks.h"
+#include "probes/host/markers.h"
 
 enum {
     CALL_LIMIT = 10 * SECOND,
@@ -22,11 +22,11 @@ const Script SHARED_STATE_SCRIPT = {"marks", MARKS_TEXT, RECORD_LIMIT + 64};
 
 static const char RECORD_HEADING[] = "amqtop record 1\n";
 
-bool shared_state_user(Task *task, size_t broker, Persona *persona)
+bool shared_state_user(Task *task, size_t broker, ExecUser *exec_user)
 {
-    if (script_owner(task, broker, persona))
+    if (script_owner(task, broker, exec_user))
         return true;
-    *persona = (Persona){0};
+    *exec_user = (ExecUser){0};
     const ProcessTable *table = task_host(task, broker);
     return table && table->uid != 0;
 }
@@ -69,21 +69,21 @@ size_t shared_state_host(Task *task)
 static char *call_on(Task *task, size_t broker, const char *verb, Strings rest, const char *input,
                      int *status)
 {
-    Persona persona;
-    if (!reaches_store(task, broker) || !shared_state_user(task, broker, &persona))
+    ExecUser exec_user;
+    if (!reaches_store(task, broker) || !shared_state_user(task, broker, &exec_user))
         return NULL;
     Number length = input ? (Number)strlen(input) : 0;
     Strings arguments = {0};
     *ARRAY_PUSH(task->arena, arguments) = task->now.seen[broker].store->path;
     *ARRAY_PUSH(task->arena, arguments) = verb;
     if (input)
-        *ARRAY_PUSH(task->arena, arguments) = argument_of(task->arena, length);
+        *ARRAY_PUSH(task->arena, arguments) = number_argument(task->arena, length);
     FOR_EACH (const char *, argument, rest)
         *ARRAY_PUSH(task->arena, arguments) = *argument;
     Millis limit = str_equal(verb, "get") ? 10 * MINUTE : CALL_LIMIT + length / SLOWEST_LINK;
     /* Each verb can be repeated, so no outcome is left in doubt. */
     return script_run(task, (ScriptCall){broker, &SHARED_STATE_SCRIPT, arguments,
-                                         persona.user ? AS_OWNER : AS_LOGIN, input, limit,
+                                         exec_user.user ? AS_OWNER : AS_LOGIN, input, limit,
                                          .read_only = true, .status = status});
 }
 

@@ -2,7 +2,7 @@
 # Works on .amqtop in the store's folder. Arguments: that folder, a verb below, and the verb's own.
 # Exits with 75 if another run is in the way.
 
-. probes/host/uncached.sh
+. probes/host/scripts/uncached.sh
 
 store=$1 verb=$2
 shift 2

@@ -95,7 +95,7 @@ static bool mark_contested(Task *task, void *unused)
     MarkNotes notes = {0};
     WallTime taken_at = task->now.snapshot->lock.acquired_at;
     if (state->lockless == YES && known(taken_at) && !is_latest_taker(state))
-        notes_set(task->arena, &notes, "lockless_since", argument_of(task->arena, taken_at));
+        notes_set(task->arena, &notes, "lockless_since", number_argument(task->arena, taken_at));
     state->marked = shared_state_set_contested(task, state->record.survivor.broker,
                                                state->record.loser.broker, notes);
     if (!state->marked && !task_is_cancelled(task))

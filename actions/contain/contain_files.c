@@ -92,16 +92,16 @@ static bool cannot_read(Task *task, const char *path)
     return TASK_FAIL(task, "cannot read %s: %s", path, strerror(errno));
 }
 
-static bool feed(Task *task, Errand *errand, FILE *file, Number size, Deadline deadline)
+static bool feed(Task *task, RemoteExec *exec, FILE *file, Number size, Deadline deadline)
 {
     char chunk[CHUNK];
     Number sent = 0;
     for (size_t length; (length = fread(chunk, 1, sizeof chunk, file)); sent += (Number)length) {
         step_progress(task, sent, size, "bytes");
-        if (!errand_feed(errand, chunk, length, deadline, &task->error))
+        if (!remote_exec_feed(exec, chunk, length, deadline, &task->error))
             return false;
     }
-    return errand_finish(errand, deadline, &task->error);
+    return remote_exec_finish(exec, deadline, &task->error);
 }
 
 static bool upload(Task *task, const char *from, const char *to, Millis limit)
@@ -112,10 +112,10 @@ static bool upload(Task *task, const char *from, const char *to, Millis limit)
     FILE *file = remote && stat(from, &status) == 0 ? fopen(from, "re") : NULL;
     if (!file)
         return remote && cannot_read(task, from);
-    Strings arguments = ARGUMENTS(remote, argument_of(task->arena, status.st_size));
-    Errand *errand = script_start(task, (ScriptCall){broker, &PUT, .arguments = arguments});
-    bool done = errand && feed(task, errand, file, status.st_size, task_deadline(task, limit));
-    errand_free(errand);
+    Strings arguments = ARGUMENTS(remote, number_argument(task->arena, status.st_size));
+    RemoteExec *exec = script_start(task, (ScriptCall){broker, &PUT, .arguments = arguments});
+    bool done = exec && feed(task, exec, file, status.st_size, task_deadline(task, limit));
+    remote_exec_free(exec);
     fclose(file);
     return done;
 }
@@ -144,18 +144,18 @@ static size_t spill(Buf *output, size_t held_back, FILE *file)
     return length;
 }
 
-static bool drain(Task *task, Errand *errand, FILE *file)
+static bool drain(Task *task, RemoteExec *exec, FILE *file)
 {
     Deadline silence = task_deadline(task, SILENCE_LIMIT);
-    while (!errand_await(errand, task_deadline(task, POLL)) && !task_is_cancelled(task) &&
+    while (!remote_exec_await(exec, task_deadline(task, POLL)) && !task_is_cancelled(task) &&
            deadline_left(silence)) {
-        if (spill(errand_output(errand), HELD_BACK, file))
+        if (spill(remote_exec_output(exec), HELD_BACK, file))
             silence = task_deadline(task, SILENCE_LIMIT);
         step_progress(task, ftell(file), UNKNOWN, "bytes");
     }
-    if (!errand_finish(errand, task_deadline(task, 0), &task->error))
+    if (!remote_exec_finish(exec, task_deadline(task, 0), &task->error))
         return false;
-    spill(errand_output(errand), 0, file);
+    spill(remote_exec_output(exec), 0, file);
     return true;
 }
 
@@ -169,9 +169,10 @@ static bool download(Task *task, const char *from, const char *to)
     FILE *file = fd >= 0 ? fdopen(fd, "w") : NULL;
     if (!file)
         return remote && output_fail(to, &task->error);
-    Errand *errand = script_start(task, (ScriptCall){broker, &GET, .arguments = ARGUMENTS(remote)});
-    bool fetched = errand && drain(task, errand, file), written = !ferror(file);
-    errand_free(errand);
+    RemoteExec *exec =
+        script_start(task, (ScriptCall){broker, &GET, .arguments = ARGUMENTS(remote)});
+    bool fetched = exec && drain(task, exec, file), written = !ferror(file);
+    remote_exec_free(exec);
     written = fclose(file) == 0 && written;
     if (fetched && written && rename(draft, to) == 0)
         return true;

@@ -11,7 +11,7 @@
 #include "probes/base/state.h"
 #include "probes/base/str.h"
 #include "probes/history/bundle.h"
-#include "probes/host/exhibit.h"
+#include "probes/host/bundle_text.h"
 
 enum {
     HASTY_PUT_LIMIT = 3 * SECOND, /* while both still write */

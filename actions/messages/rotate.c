@@ -17,7 +17,7 @@
 #include "probes/base/path.h"
 #include "probes/base/state.h"
 #include "probes/base/str.h"
-#include "probes/host/marks.h"
+#include "probes/host/markers.h"
 #include "probes/model/names.h"
 #include "probes/openwire/client_write.h"
 #include "probes/openwire/properties.h"

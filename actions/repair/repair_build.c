@@ -70,17 +70,17 @@ static bool put_file(void *context, const Volume *volume, Number id, const Buf *
     const char *path =
         arena_printf(task->arena, "%s/db-%" PRId64 ".log", staged_folder(task, volume), id);
     Strings arguments =
-        ARGUMENTS(repair->files.root, "put", path, argument_of(task->arena, (Number)bytes->length),
-                  store_folder(task, volume));
+        ARGUMENTS(repair->files.root, "put", path,
+                  number_argument(task->arena, (Number)bytes->length), store_folder(task, volume));
     step_status(task, "Writing %s", path);
-    Errand *errand =
+    RemoteExec *exec =
         script_start(task, (ScriptCall){repair->files.broker, &STAGE, .arguments = arguments});
     Deadline deadline = task_deadline(task, FILE_LIMIT);
-    bool put = errand && errand_feed(errand, bytes->data, bytes->length, deadline, error) &&
-               errand_finish(errand, deadline, error);
+    bool put = exec && remote_exec_feed(exec, bytes->data, bytes->length, deadline, error) &&
+               remote_exec_finish(exec, deadline, error);
     if (put)
-        note_time(task, arena_strdup(task->arena, buf_text(errand_output(errand))));
-    errand_free(errand);
+        note_time(task, arena_strdup(task->arena, buf_text(remote_exec_output(exec))));
+    remote_exec_free(exec);
     if (!staging->volumes.count || staging->volumes.items[staging->volumes.count - 1] != volume)
         *ARRAY_PUSH(task->arena, staging->volumes) = volume;
     staging->files++;

@@ -140,7 +140,7 @@ static bool is_safe_place(Task *task, const StoreFiles *files, const char *direc
 
 bool store_free_space(Task *task, const StoreFiles *files, BackupSpec backup_spec, FreeSpace *room)
 {
-    static const RecordKind records[] = {{"store", on_store}, {"backup", on_backup}, {0}};
+    static const OutputHandler records[] = {{"store", on_store}, {"backup", on_backup}, {0}};
     if (!is_safe_place(task, files, backup_spec.directory))
         return false;
     int status;
@@ -154,7 +154,7 @@ bool store_free_space(Task *task, const StoreFiles *files, BackupSpec backup_spe
                          "write",
                          task->error.text);
     MountSpace volumes[2] = {{UNKNOWN, NULL}, {UNKNOWN, NULL}};
-    records_read(task->arena, output, records, volumes);
+    output_parse(task->arena, output, records, volumes);
     bool same = volumes[0].identity && str_equal(volumes[0].identity, volumes[1].identity);
     *room = (FreeSpace){volumes[0].free_bytes, volumes[1].free_bytes, same,
                         bytes_to_keep(files, backup_spec, same)};
@@ -199,7 +199,7 @@ static bool work_on_batch(Task *task, const StoreFiles *files, const char *job,
         *ARRAY_PUSH(arena, arguments) = part->index_path;
         *ARRAY_PUSH(arena, arguments) = folder_of_part(arena, part, backup_spec.directory);
         *ARRAY_PUSH(arena, arguments) =
-            argument_of(arena, first_copied(files, part, backup_spec.shared_since));
+            number_argument(arena, first_copied(files, part, backup_spec.shared_since));
     }
     return script_run(task, (ScriptCall){files->broker, &BACKUP, arguments, .limit = WORK_LIMIT});
 }
@@ -224,12 +224,12 @@ bool store_upload(Task *task, size_t broker, const StorePart *part, const char *
                   const Buf *bytes)
 {
     Strings arguments =
-        ARGUMENTS(path, argument_of(task->arena, (Number)bytes->length), part->path);
-    Errand *errand = script_start(task, (ScriptCall){broker, &UPLOAD, .arguments = arguments});
+        ARGUMENTS(path, number_argument(task->arena, (Number)bytes->length), part->path);
+    RemoteExec *exec = script_start(task, (ScriptCall){broker, &UPLOAD, .arguments = arguments});
     Deadline deadline = task_deadline(task, UPLOAD_LIMIT);
-    bool put = errand && errand_feed(errand, bytes->data, bytes->length, deadline, &task->error) &&
-               errand_finish(errand, deadline, &task->error);
-    errand_free(errand);
+    bool put = exec && remote_exec_feed(exec, bytes->data, bytes->length, deadline, &task->error) &&
+               remote_exec_finish(exec, deadline, &task->error);
+    remote_exec_free(exec);
     return put || error_wrap(&task->error, "cannot write %s on %s: %s", path,
                              task_broker_name(task, broker), task->error.text);
 }

@@ -3,7 +3,7 @@
 # Arguments: the job; the kinds of file, as words; the store's `lock`; then for each store the
 # folders of its journals, of its index and of its backup, and its first writable journal.
 
-. probes/host/uncached.sh
+. probes/host/scripts/uncached.sh
 
 job=$1 kinds=$2 lock=$3
 shift 3

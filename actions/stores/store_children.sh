@@ -2,7 +2,7 @@
 # Finds the way to a store, and the folders that may be its children.
 # Arguments: the broker's pid or "", the store's folder, then other folders that hold children.
 
-. probes/host/uncached.sh
+. probes/host/scripts/uncached.sh
 
 root=/proc/$1/root
 # Only in a container does the broker see another folder than the host does.

@@ -83,7 +83,7 @@ static void on_child(void *target, char *rest)
 
 static bool find_folders(Finder *finder, const ProcessTable *host)
 {
-    static const RecordKind records[] = {{"lock", on_lock}, {"child", on_child}, {0}};
+    static const OutputHandler records[] = {{"lock", on_lock}, {"child", on_child}, {0}};
     Task *task = finder->task;
     Arena *arena = task->arena;
     *ARRAY_PUSH(arena, finder->tops) = finder->folders.path;
@@ -91,7 +91,7 @@ static bool find_folders(Finder *finder, const ProcessTable *host)
         if (filter->parent && !strings_contain(finder->tops, filter->parent))
             *ARRAY_PUSH(arena, finder->tops) = filter->parent;
 
-    const char *pid = argument_of(arena, host->own ? host->own->pid : UNKNOWN);
+    const char *pid = number_argument(arena, host->own ? host->own->pid : UNKNOWN);
     Strings arguments = {0};
     *ARRAY_PUSH(arena, arguments) = pid;
     FOR_EACH (const char *, top, finder->tops)
@@ -101,7 +101,7 @@ static bool find_folders(Finder *finder, const ProcessTable *host)
     if (!output)
         return false;
     finder->files->through_process =
-        records_have(records_read(arena, output, records, finder), "through-process");
+        output_has_flag(output_parse(arena, output, records, finder), "through-process");
     finder->prefix =
         finder->files->through_process ? arena_printf(arena, "/proc/%s/root", pid) : "";
     return true;
@@ -269,9 +269,9 @@ static int by_id(const void *a, const void *b)
 
 static bool list_batch(Finder *finder)
 {
-    static const RecordKind records[] = {{"part", on_part},     {"journal", on_journal},
-                                         {"length", on_length}, {"index", on_index},
-                                         {"temp", on_temp},     {0}};
+    static const OutputHandler records[] = {{"part", on_part},     {"journal", on_journal},
+                                            {"length", on_length}, {"index", on_index},
+                                            {"temp", on_temp},     {0}};
     Task *task = finder->task;
     const StoreFiles *files = finder->files;
     Strings arguments = {0};
@@ -285,7 +285,7 @@ static bool list_batch(Finder *finder)
     if (!output)
         return false;
     if (str_starts(output, "part "))
-        records_read(task->arena, output, records, finder);
+        output_parse(task->arena, output, records, finder);
     return finder->parts_begun == end ||
            FAIL(&task->error, ERROR_MALFORMED, "the host did not list %s", files->root);
 }
@@ -370,7 +370,7 @@ static bool reaches_every_index(Task *task)
 {
     for (size_t broker = 0; broker < PAIR_SIZE; broker++) {
         const char *index = index_outside_store(task, broker);
-        if (index && !script_owner(task, broker, &(Persona){0}))
+        if (index && !script_owner(task, broker, &(ExecUser){0}))
             return false;
         if (index && !task_host(task, pair_peer(broker)))
             return TASK_FAIL(task,

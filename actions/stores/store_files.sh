@@ -2,7 +2,7 @@
 # Lists the files of stores. It prints no name but a journal's, so none can be taken for a record.
 # Arguments: for each store, the folder of its journals and that of its index.
 
-. probes/host/uncached.sh
+. probes/host/scripts/uncached.sh
 
 # A broker that runs may delete a file at any time, and a pattern may match none.
 describe() {

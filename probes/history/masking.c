@@ -7,7 +7,7 @@
 #include "probes/base/buf.h"
 #include "probes/base/redact.h"
 #include "probes/base/str.h"
-#include "probes/host/broker_attributes.h"
+#include "probes/host/xml/broker_attributes.h"
 
 #define BLANKS " \t\r\n"
 #define DIGITS "0123456789"

@@ -10,7 +10,7 @@
 #include "probes/host/journals.h"
 
 static const char ACTIVITY_TEXT[] = {
-#include "probes/host/activity.sh.inc"
+#include "probes/host/scripts/activity.sh.inc"
 };
 static const Script ACTIVITY = {"activity", ACTIVITY_TEXT, 16 << 20};
 
@@ -84,7 +84,7 @@ static void on_open(void *target, char *rest)
         number_add(sample->effort.positions, number_add(offset, known(file) ? file : 0));
 }
 
-static const RecordKind RECORDS[] = {
+static const OutputHandler HANDLERS[] = {
     {"uptime", on_uptime}, {"stat", on_stat}, {"read", on_read}, {"open", on_open}, {0},
 };
 
@@ -97,7 +97,7 @@ const ActivitySample *activity_parse(char *output)
 {
     ActivitySample *sample = SHARED_NEW(ActivitySample);
     sample->effort = (Effort){UNKNOWN, UNKNOWN, UNKNOWN, 0};
-    records_read(shared_arena(sample), output, RECORDS, sample);
+    output_parse(shared_arena(sample), output, HANDLERS, sample);
     if (known(sample->effort.uptime))
         return sample;
     shared_release(sample);
@@ -108,7 +108,7 @@ const ActivitySample *activity_sample(Remote *remote, const Process *process, De
 {
     Arena *scratch = arena_new();
     Reading reading;
-    Buf *output = remote_run(remote, &ACTIVITY, ARGUMENTS(argument_of(scratch, process->pid)),
+    Buf *output = remote_run(remote, &ACTIVITY, ARGUMENTS(number_argument(scratch, process->pid)),
                              deadline, &reading);
     arena_free(scratch);
     return output ? activity_parse(output->data) : NULL;

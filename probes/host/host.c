@@ -6,12 +6,12 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/host/activity.h"
-#include "probes/host/choose.h"
+#include "probes/host/choose_broker.h"
 #include "probes/host/identity.h"
-#include "probes/host/lineage.h"
+#include "probes/host/installation_cache.h"
 #include "probes/host/locker.h"
-#include "probes/host/log_search.h"
-#include "probes/host/memory.h"
+#include "probes/host/log/log_search.h"
+#include "probes/host/pid_history.h"
 #include "probes/host/processes.h"
 #include "probes/host/unit.h"
 #include "probes/model/observations.h"
@@ -39,7 +39,7 @@ struct Host {
     Millis searched_at;
     Millis saved_at; /* the `changed_at` of the table last remembered */
 
-    Lineage lineage;
+    PidHistory pid_history;
     LockerWatch *locker;
     LogSearch log;
     char *mount_point; /* under the store, once that has answered */
@@ -52,7 +52,7 @@ Host *host_new(const char *pair, const BrokerConfig *config, Ssh *ssh)
 {
     Host *host = xcalloc(1, sizeof *host);
     *host = (Host){pair, config, ssh, .proc = remote_new(ssh), .files = remote_new(ssh)};
-    host->lineage = lineage_load(pair, config);
+    host->pid_history = pid_history_load(pair, config);
     host->locker = locker_watch_new(pair, config);
     return host;
 }
@@ -72,15 +72,15 @@ void host_free(Host *host)
     free(host);
 }
 
-void host_note_mount(Host *host, const char *point)
+void host_set_mount_point(Host *host, const char *point)
 {
     free(host->mount_point);
     host->mount_point = point ? xstrdup(point) : NULL;
 }
 
-void host_note_waiting(Host *host, Seen waits)
+void host_set_waiting(Host *host, Seen waits)
 {
-    locker_watch_note(host->locker, waits);
+    locker_watch_set_waiting(host->locker, waits);
 }
 
 /* Another user sees other things, so nothing carries over. */
@@ -88,8 +88,8 @@ static void become(Host *host, const char *user)
 {
     free(host->sudo_user);
     host->sudo_user = user ? xstrdup(user) : NULL;
-    remote_become(host->proc, user);
-    remote_become(host->files, user);
+    remote_set_user(host->proc, user);
+    remote_set_user(host->files, user);
     shared_release(host->last);
     host->last = NULL;
     host->searched_at = host->log.next_at = 0;
@@ -110,16 +110,16 @@ static Millis end_of_inquiry(const Host *host, const ProcessTable *table)
     return clock_now() + ssh_limit(host->ssh, INQUIRY_LIMIT) + INQUIRY_ROUND_TRIPS * round_trip;
 }
 
-static bool identify(Host *host, const Inquiry *inquiry, ProcessTable *table, Process *process)
+static bool identify(Host *host, const HostQuery *query, ProcessTable *table, Process *process)
 {
     const Process *before = processes_find(host->last, process);
     const ProcessIdentity *id = before ? before->id : NULL;
     if (process->threads >= FEWEST_JVM_THREADS && (!id || is_worth_another_look(id))) {
-        Inquiry in_time = *inquiry;
+        HostQuery in_time = *query;
         in_time.deadline.at = end_of_inquiry(host, table);
         const ProcessIdentity *fresh =
-            identity_read(host->proc, &in_time, process, lineage_birth_of(&host->lineage, process),
-                          &table->reading.error);
+            identity_read(host->proc, &in_time, process,
+                          pid_history_start_of(&host->pid_history, process), &table->reading.error);
         process->id = shared_keep(table, fresh ? fresh : id);
         shared_release(fresh);
     } else if (!process->exiting || process->threads > 1) {
@@ -128,12 +128,12 @@ static bool identify(Host *host, const Inquiry *inquiry, ProcessTable *table, Pr
     return !table->reading.error.kind;
 }
 
-static const Installation *recall(Host *host, const Inquiry *inquiry)
+static const Installation *recall(Host *host, const HostQuery *query)
 {
     Launch launch;
-    if (!memory_load(inquiry->scratch, host->pair, host->config, &launch))
+    if (!installation_cache_load(query->scratch, host->pair, host->config, &launch))
         return NULL;
-    const Installation *installation = installation_read(inquiry, &launch);
+    const Installation *installation = installation_read(query, &launch);
     if (installation->xml.error.kind != ERROR_NOT_FOUND &&
         (installation->chosen || !host->config->base))
         return installation;
@@ -149,14 +149,14 @@ static void set_installation(Host *host, const Installation *installation)
 }
 
 /* With no process to go by: what was remembered, else what is installed. */
-static void locate(Host *host, Inquiry *inquiry, ProcessTable *table)
+static void locate(Host *host, HostQuery *query, ProcessTable *table)
 {
     bool found = host->installation && !host->installation->xml.error.kind;
     if (!found && (!host->searched_at || clock_now() - host->searched_at > LOOK_AGAIN_AFTER)) {
-        inquiry->deadline.at = end_of_inquiry(host, table);
-        const Installation *installation = recall(host, inquiry);
+        query->deadline.at = end_of_inquiry(host, table);
+        const Installation *installation = recall(host, query);
         set_installation(host, installation ? installation
-                                            : installation_search(inquiry, &host->not_found));
+                                            : installation_search(query, &host->not_found));
     }
     table->installation = shared_keep(table, host->installation);
     if (!table->installation)
@@ -168,21 +168,20 @@ static void remember(Host *host, const ProcessTable *table)
     if (host->saved_at == table->changed_at)
         return;
     host->saved_at = table->changed_at;
-    memory_save(host->pair, host->config, table);
+    installation_cache_save(host->pair, host->config, table);
     /* If it stops, it is found again from what was just saved, or still from this. */
     set_installation(host, shared_retain(table->installation));
 }
 
-static void follow(Host *host, const Inquiry *inquiry, ProcessTable *table)
+static void follow(Host *host, const HostQuery *query, ProcessTable *table)
 {
-    lineage_follow(&host->lineage, host->pair, host->config, table);
+    pid_history_update(&host->pid_history, host->pair, host->config, table);
     locker_watch_poll(host->locker, host->proc, table,
-                      (Deadline){end_of_inquiry(host, table), inquiry->deadline.cancel});
+                      (Deadline){end_of_inquiry(host, table), query->deadline.cancel});
     if (!table->opening_since || !table->own->files_visible)
         return;
-    const ActivitySample *sample =
-        activity_sample(host->proc, table->own,
-                        remote_deadline(host->proc, INQUIRY_LIMIT, inquiry->deadline.cancel));
+    const ActivitySample *sample = activity_sample(
+        host->proc, table->own, remote_deadline(host->proc, INQUIRY_LIMIT, query->deadline.cancel));
     if (!sample)
         return;
     bool continues = host->last && host->last->opening_since == table->opening_since &&
@@ -196,7 +195,7 @@ static void follow(Host *host, const Inquiry *inquiry, ProcessTable *table)
 
 /* Asking systemd costs more than the rest of a poll, and a unit whose broker runs seldom changes.
  */
-static void read_unit(Host *host, const Inquiry *inquiry, ProcessTable *table)
+static void read_unit(Host *host, const HostQuery *query, ProcessTable *table)
 {
     const char *name = table->installation ? table->installation->unit : NULL;
     const Unit *before = host->last ? host->last->unit : NULL;
@@ -209,31 +208,31 @@ static void read_unit(Host *host, const Inquiry *inquiry, ProcessTable *table)
             return;
         }
     }
-    Deadline deadline = {end_of_inquiry(host, table), inquiry->deadline.cancel};
+    Deadline deadline = {end_of_inquiry(host, table), query->deadline.cancel};
     table->unit = shared_adopt(table, unit_read(host->proc, name, deadline));
 }
 
 static void interpret(Host *host, ProcessTable *table, const Bell *cancel)
 {
-    Inquiry inquiry = {host->files, host->config, arena_new(), {.cancel = cancel}};
+    HostQuery query = {host->files, host->config, arena_new(), {.cancel = cancel}};
     bool whole = true;
     FOR_EACH (Process, process, table->processes)
-        whole = whole && identify(host, &inquiry, table, process);
+        whole = whole && identify(host, &query, table, process);
     if (whole) {
         choose_broker(table, host->config, host->last);
         if (!table->own && !table->doubt)
-            locate(host, &inquiry, table);
+            locate(host, &query, table);
         choose_paths(table, host->config);
         if (!host->config->log && log_search(&host->log, host->files, table, cancel))
             host->saved_at = 0;
         if (table->own)
             remember(host, table);
-        follow(host, &inquiry, table);
-        read_unit(host, &inquiry, table);
+        follow(host, &query, table);
+        read_unit(host, &query, table);
     } else {
         *table = (ProcessTable){.reading = table->reading};
     }
-    arena_free(inquiry.scratch);
+    arena_free(query.scratch);
 }
 
 static ProcessTable *failed(Reading reading)
@@ -258,8 +257,8 @@ static ProcessTable *try_poll(Host *host, const Bell *cancel)
                                           : NULL;
     /* Starting the shell takes several round trips, which are not the poll's. */
     Reading start = {.asked = clock_now()};
-    if (!remote_prepare(host->proc, host->sudo_user,
-                        remote_deadline(host->proc, CONNECT_LIMIT, cancel), &start.error))
+    if (!remote_start_shell(host->proc, host->sudo_user,
+                            remote_deadline(host->proc, CONNECT_LIMIT, cancel), &start.error))
         return failed(start);
     ProcessTable *table = processes_read(host->proc, host->last, place,
                                          remote_deadline(host->proc, POLL_LIMIT, cancel));

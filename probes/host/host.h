@@ -12,10 +12,10 @@ Host *host_new(const char *pair, const BrokerConfig *config, Ssh *ssh);
 void host_free(Host *host); /* takes NULL */
 
 /* Where the store's filesystem is mounted, or NULL: /proc alone cannot follow a symbolic link. */
-void host_note_mount(Host *host, const char *point);
+void host_set_mount_point(Host *host, const char *point);
 
 /* What was concluded from the last table, as in a Broker's `waits`. A proof is remembered. */
-void host_note_waiting(Host *host, Seen waits);
+void host_set_waiting(Host *host, Seen waits);
 
 /* A shared value for the caller, never NULL. */
 const ProcessTable *host_read(Host *host, const Bell *cancel);

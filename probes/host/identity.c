@@ -7,7 +7,7 @@
 #include "probes/base/shared.h"
 
 static const char IDENTITY_TEXT[] = {
-#include "probes/host/identity.sh.inc"
+#include "probes/host/scripts/identity.sh.inc"
 };
 static const Script IDENTITY = {"identity", IDENTITY_TEXT, 4 << 20};
 
@@ -103,7 +103,7 @@ static void on_unit(void *target, char *name)
         (Launcher){LAUNCHER_UNIT, .name = arena_strdup(reader->scratch, name)};
 }
 
-static const RecordKind RECORDS[] = {
+static const OutputHandler HANDLERS[] = {
     {"clock", on_clock},
     {"Uid:", on_uid},
     {"Gid:", on_gid},
@@ -150,13 +150,13 @@ static bool is_broker(const Installation *installation)
            installation->chosen;
 }
 
-const ProcessIdentity *identity_read(Remote *proc, const Inquiry *inquiry, const Process *process,
-                                     Birth noted, Error *error)
+const ProcessIdentity *identity_read(Remote *proc, const HostQuery *query, const Process *process,
+                                     ProcessStart noted, Error *error)
 {
     Reading reading;
     Buf *output =
-        remote_run(proc, &IDENTITY, ARGUMENTS(argument_of(inquiry->scratch, process->pid)),
-                   inquiry->deadline, &reading);
+        remote_run(proc, &IDENTITY, ARGUMENTS(number_argument(query->scratch, process->pid)),
+                   query->deadline, &reading);
     *error = reading.error;
     if (!output)
         return NULL;
@@ -167,21 +167,21 @@ const ProcessIdentity *identity_read(Remote *proc, const Inquiry *inquiry, const
                                   .started_at = noted.started_at,
                                   .born_at = reading.asked,
                                   .uid = UNKNOWN};
-    Reader reader = {identity, shared_arena(identity), inquiry->scratch, process->start_ticks,
+    Reader reader = {identity, shared_arena(identity), query->scratch, process->start_ticks,
                      .launch = {.pid = process->pid, .where.origin = "the process"}};
-    const char *command_line = records_read(inquiry->scratch, output->data, RECORDS, &reader).data;
+    const char *command_line = output_parse(query->scratch, output->data, HANDLERS, &reader).data;
     if (known(noted.born_at))
         identity->born_at = noted.born_at;
     Strings arguments =
-        split_command_line(inquiry->scratch, command_line, output->data + output->length);
+        split_command_line(query->scratch, command_line, output->data + output->length);
     if (!arguments.count) {
         shared_release(identity);
         return NULL;
     }
-    if (launch_from_arguments(inquiry->scratch, arguments, &reader.launch)) {
+    if (launch_from_arguments(query->scratch, arguments, &reader.launch)) {
         reader.launch.launcher.used_at = known(identity->started_at) ? identity->started_at : 0;
-        reader.launch.command = command_of(inquiry->scratch, reader.launch.cwd, arguments);
-        const Installation *installation = installation_read(inquiry, &reader.launch);
+        reader.launch.command = command_of(query->scratch, reader.launch.cwd, arguments);
+        const Installation *installation = installation_read(query, &reader.launch);
         if (is_broker(installation))
             identity->installation = shared_keep(identity, installation);
         shared_release(installation);

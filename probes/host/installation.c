@@ -5,15 +5,15 @@
 #include "probes/base/path.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
-#include "probes/host/broker_xml.h"
 #include "probes/host/launcher.h"
 #include "probes/host/limits.h"
+#include "probes/host/xml/broker_xml.h"
 
 static const char CONFIGURATION_TEXT[] = {
-#include "probes/host/configuration.sh.inc"
+#include "probes/host/scripts/configuration.sh.inc"
 };
 static const char PROPERTY_TEXT[] = {
-#include "probes/host/property.sh.inc"
+#include "probes/host/scripts/property.sh.inc"
 };
 static const Script CONFIGURATION = {"configuration", CONFIGURATION_TEXT, 4 << 20};
 static const Script PROPERTY = {"property", PROPERTY_TEXT, 64 << 10};
@@ -21,7 +21,7 @@ static const Script PROPERTY = {"property", PROPERTY_TEXT, 64 << 10};
 enum { LOOKUP_LIMIT = 3 * SECOND };
 
 typedef struct {
-    const Inquiry *inquiry;
+    const HostQuery *query;
     const Launch *launch;
     Installation *installation;
     Arena *arena;   /* the installation's */
@@ -53,78 +53,78 @@ static void on_edited(void *target, char *time)
         installation->edited_at = edited_at;
 }
 
-static const RecordKind RECORDS[] = {
+static const OutputHandler HANDLERS[] = {
     {"log", on_log}, {"found", on_found}, {"edited", on_edited}, {0}};
 
 static const char *find_property(void *context, const char *name, Strings files)
 {
     Reader *reader = context;
-    const Inquiry *inquiry = reader->inquiry;
+    const HostQuery *query = reader->query;
     if (reader->lookup.error.kind)
         return NULL;
     Strings arguments = {0};
-    *ARRAY_PUSH(inquiry->scratch, arguments) = argument_of(inquiry->scratch, reader->launch->pid);
-    *ARRAY_PUSH(inquiry->scratch, arguments) = name;
-    *ARRAY_PUSH(inquiry->scratch, arguments) = launch_property(reader->launch, "karaf.etc");
+    *ARRAY_PUSH(query->scratch, arguments) = number_argument(query->scratch, reader->launch->pid);
+    *ARRAY_PUSH(query->scratch, arguments) = name;
+    *ARRAY_PUSH(query->scratch, arguments) = launch_property(reader->launch, "karaf.etc");
     FOR_EACH (const char *, file, files)
-        *ARRAY_PUSH(inquiry->scratch, arguments) = *file;
+        *ARRAY_PUSH(query->scratch, arguments) = *file;
 
-    Buf *output = remote_run(
-        inquiry->remote, &PROPERTY, arguments,
-        remote_deadline(inquiry->remote, LOOKUP_LIMIT, inquiry->deadline.cancel), &reader->lookup);
-    return output ? arena_strdup(inquiry->scratch, str_after(output->data, "data\n")) : NULL;
+    Buf *output = remote_run(query->remote, &PROPERTY, arguments,
+                             remote_deadline(query->remote, LOOKUP_LIMIT, query->deadline.cancel),
+                             &reader->lookup);
+    return output ? arena_strdup(query->scratch, str_after(output->data, "data\n")) : NULL;
 }
 
-static Strings configuration_arguments(const Inquiry *inquiry, const Launch *launch, Strings paths)
+static Strings configuration_arguments(const HostQuery *query, const Launch *launch, Strings paths)
 {
     const char *first[] = {
-        argument_of(inquiry->scratch, launch->pid),
+        number_argument(query->scratch, launch->pid),
         launch_base(launch),
-        inquiry->config->base,
+        query->config->base,
         launch_data(launch),
     };
     Strings arguments = {0};
     for (size_t i = 0; i < COUNT_OF(first); i++)
-        *ARRAY_PUSH(inquiry->scratch, arguments) = first[i];
+        *ARRAY_PUSH(query->scratch, arguments) = first[i];
     FOR_EACH (const char *, path, paths)
-        *ARRAY_PUSH(inquiry->scratch, arguments) = *path;
+        *ARRAY_PUSH(query->scratch, arguments) = *path;
     return arguments;
 }
 
 static const char *read_import(void *context, const char *path)
 {
-    static const RecordKind OF_FILE[] = {{"found", on_found}, {"edited", on_edited}, {0}};
+    static const OutputHandler OF_FILE[] = {{"found", on_found}, {"edited", on_edited}, {0}};
     Reader *reader = context;
-    const Inquiry *inquiry = reader->inquiry;
+    const HostQuery *query = reader->query;
     if (reader->lookup.error.kind)
         return NULL;
-    Buf *output = remote_run(
-        inquiry->remote, &CONFIGURATION,
-        configuration_arguments(inquiry, reader->launch, ARGUMENTS(path)),
-        remote_deadline(inquiry->remote, LOOKUP_LIMIT, inquiry->deadline.cancel), &reader->lookup);
+    Buf *output = remote_run(query->remote, &CONFIGURATION,
+                             configuration_arguments(query, reader->launch, ARGUMENTS(path)),
+                             remote_deadline(query->remote, LOOKUP_LIMIT, query->deadline.cancel),
+                             &reader->lookup);
     if (!output)
         return NULL;
-    return arena_strdup(inquiry->scratch,
-                        records_read(inquiry->scratch, output->data, OF_FILE, reader).data);
+    return arena_strdup(query->scratch,
+                        output_parse(query->scratch, output->data, OF_FILE, reader).data);
 }
 
 static BrokerXml read_configuration(Reader *reader)
 {
-    const Inquiry *inquiry = reader->inquiry;
+    const HostQuery *query = reader->query;
     Whereabouts *where = &reader->installation->where;
     Reading reading;
-    Strings paths = launch_config_paths(inquiry->scratch, reader->launch);
-    Buf *output = remote_run(inquiry->remote, &CONFIGURATION,
-                             configuration_arguments(inquiry, reader->launch, paths),
-                             inquiry->deadline, &reading);
+    Strings paths = launch_config_paths(query->scratch, reader->launch);
+    Buf *output = remote_run(query->remote, &CONFIGURATION,
+                             configuration_arguments(query, reader->launch, paths), query->deadline,
+                             &reading);
     BrokerXml xml = {.error = reading.error};
     if (!output) {
         error_set(&xml.error, xml.error.kind, "cannot read activemq.xml: %s", xml.error.text);
         return xml;
     }
-    Records records = records_read(inquiry->scratch, output->data, RECORDS, reader);
-    reader->installation->chosen |= inquiry->config->base && records_have(records, "chosen");
-    reader->has_systemd = records_have(records, "systemd");
+    ParsedOutput records = output_parse(query->scratch, output->data, HANDLERS, reader);
+    reader->installation->chosen |= query->config->base && output_has_flag(records, "chosen");
+    reader->has_systemd = output_has_flag(records, "systemd");
     const char *text = records.data;
     if (!where->config) {
         error_set(&xml.error, ERROR_NOT_FOUND, "no activemq.xml is to be seen for %s",
@@ -134,10 +134,10 @@ static BrokerXml read_configuration(Reader *reader)
     } else {
         /* Looking a placeholder up runs another script, which reuses the output. */
         size_t length = output->length - (size_t)(text - output->data);
-        xml = broker_xml_read(reader->arena, inquiry->scratch,
-                              arena_strndup(inquiry->scratch, text, length), length, reader->launch,
+        xml = broker_xml_read(reader->arena, query->scratch,
+                              arena_strndup(query->scratch, text, length), length, reader->launch,
                               (PropertySource){find_property, reader, read_import,
-                                               path_parent(inquiry->scratch, where->config)});
+                                               path_parent(query->scratch, where->config)});
         if (reader->lookup.error.kind)
             xml = (BrokerXml){.error = reader->lookup.error};
         if (xml.error.kind)
@@ -146,33 +146,33 @@ static BrokerXml read_configuration(Reader *reader)
     return xml;
 }
 
-const Installation *installation_read(const Inquiry *inquiry, Launch *launch)
+const Installation *installation_read(const HostQuery *query, Launch *launch)
 {
-    launch_complete(inquiry->scratch, launch);
+    launch_complete(query->scratch, launch);
     Installation *installation = SHARED_NEW(Installation);
     Arena *arena = shared_arena(installation);
     const char *base = launch_base(launch);
     *installation = (Installation){
         .product = launch_product(launch),
         .karaf = launch_is_karaf(launch),
-        .chosen = base && str_equal(base, path_resolve(arena, NULL, inquiry->config->base)),
+        .chosen = base && str_equal(base, path_resolve(arena, NULL, query->config->base)),
         .account = arena_strdup(arena, launch->account),
         .where = {.base = arena_strdup(arena, base),
                   .store = arena_strdup(arena, launch->where.store),
                   .log = arena_strdup(arena, launch->where.log),
                   .origin = arena_strdup(arena, launch->where.origin)},
         .command = arena_strdup(arena, launch->command),
-        .properties = launch_folders(arena, launch),
+        .properties = launch_directories(arena, launch),
         .read_at = clock_wall(),
         .edited_at = UNKNOWN,
     };
-    Reader reader = {inquiry, launch, installation, .arena = arena};
+    Reader reader = {query, launch, installation, .arena = arena};
     installation->xml = read_configuration(&reader);
     if (installation->xml.store)
         installation->where.store = installation->xml.store;
     if (!installation->where.log && !installation->karaf)
         installation->where.log = path_resolve(arena, launch_data(launch), "activemq.log");
-    limits_read(inquiry, launch, installation);
-    launcher_read(inquiry, launch, reader.has_systemd, installation);
+    limits_read(query, launch, installation);
+    launcher_read(query, launch, reader.has_systemd, installation);
     return installation;
 }

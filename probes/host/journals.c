@@ -8,7 +8,7 @@
 #include "probes/base/str.h"
 
 static const char JOURNALS_TEXT[] = {
-#include "probes/host/journals.sh.inc"
+#include "probes/host/scripts/journals.sh.inc"
 };
 static const Script JOURNALS = {"journals", JOURNALS_TEXT, 32 << 20};
 
@@ -51,7 +51,7 @@ static void on_file(void *target, char *rest)
         *ARRAY_PUSH(parser->arena, parser->entries) = entry;
 }
 
-static const RecordKind RECORDS[] = {{"file", on_file}, {0}};
+static const OutputHandler HANDLERS[] = {{"file", on_file}, {0}};
 
 static int by_folder_and_id(const void *one, const void *other)
 {
@@ -64,7 +64,7 @@ void journals_parse(Journals *journals, char *output)
 {
     Arena *arena = shared_arena(journals);
     Parser parser = {.arena = arena};
-    records_read(arena, output, RECORDS, &parser);
+    output_parse(arena, output, HANDLERS, &parser);
     if (parser.entries.count)
         qsort(parser.entries.items, parser.entries.count, sizeof(Entry), by_folder_and_id);
     Journal *journal = NULL;
@@ -89,13 +89,13 @@ const Journals *journals_read(Remote *remote, const ProcessTable *table, const c
     Journals *journals = SHARED_NEW(Journals);
     Arena *arena = shared_arena(journals);
     Strings arguments = {0};
-    *ARRAY_PUSH(arena, arguments) = argument_of(arena, table->own->pid);
+    *ARRAY_PUSH(arena, arguments) = number_argument(arena, table->own->pid);
     /* Open files go by their real paths, and so does the folder of an open lock. */
     *ARRAY_PUSH(arena, arguments) = table->own->store_lock ? table->own->store_lock->folder : path;
     FOR_EACH (const StoreFilter, filter, table->installation->xml.filters)
         if (filter->parent)
             *ARRAY_PUSH(arena, arguments) = filter->parent;
-    remote_become(remote, table->sudo_user);
+    remote_set_user(remote, table->sudo_user);
     Buf *output = remote_run(remote, &JOURNALS, arguments, deadline, &journals->reading);
     if (output)
         journals_parse(journals, output->data);

@@ -181,7 +181,7 @@ Strings launch_config_paths(Arena *arena, const Launch *launch)
     return paths;
 }
 
-Strings launch_folders(Arena *arena, const Launch *launch)
+Strings launch_directories(Arena *arena, const Launch *launch)
 {
     Strings folders = {0};
     for (size_t i = 0; i < COUNT_OF(FOLDERS); i++)

@@ -38,6 +38,6 @@ const char *launch_data(const Launch *launch);
 Strings launch_config_paths(Arena *arena, const Launch *launch);
 
 /* Only the properties that name folders: these may be kept and shown. */
-Strings launch_folders(Arena *arena, const Launch *launch);
+Strings launch_directories(Arena *arena, const Launch *launch);
 
 #endif

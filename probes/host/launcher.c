@@ -8,7 +8,7 @@
 #include "probes/host/unit.h"
 
 static const char LAUNCHER_TEXT[] = {
-#include "probes/host/launcher.sh.inc"
+#include "probes/host/scripts/launcher.sh.inc"
 };
 static const Script LAUNCHER = {"launcher", LAUNCHER_TEXT, 1 << 20};
 
@@ -77,7 +77,7 @@ static void on_stop(void *target, char *rest)
     *ARRAY_PUSH(reader->arena, reader->installation->stop_limits) = stop;
 }
 
-static const RecordKind RECORDS[] = {
+static const OutputHandler HANDLERS[] = {
     {"launcher", on_launcher},
     {"wrapper", on_wrapper},
     {"used", on_used},
@@ -87,12 +87,12 @@ static const RecordKind RECORDS[] = {
     {0},
 };
 
-static const char *problem_of(const Reader *reader, Records records)
+static const char *problem_of(const Reader *reader, ParsedOutput records)
 {
     const Launcher *launcher = reader->launcher;
-    if (records_have(records, "container"))
+    if (output_has_flag(records, "container"))
         return "it was started in a container";
-    if (records_have(records, "wrapper-or-script"))
+    if (output_has_flag(records, "wrapper-or-script"))
         return "it has run both with and without the Java service wrapper, and its last start was "
                "not seen";
     if (launcher->kind == LAUNCHER_WRAPPER && !launcher->name)
@@ -109,7 +109,7 @@ void launcher_parse(Installation *installation, char *output)
 {
     Launcher *launcher = &installation->launcher;
     Reader reader = {installation, launcher, .arena = shared_arena(installation)};
-    Records records = records_read(reader.arena, output, RECORDS, &reader);
+    ParsedOutput records = output_parse(reader.arena, output, HANDLERS, &reader);
     if (reader.variables.count)
         launcher->environment = str_join(reader.arena, reader.variables, " ");
     if (reader.used_at > launcher->used_at)
@@ -127,20 +127,20 @@ static bool is_gone(const Unit *unit, const char *installed)
 
 /* A unit that would start the broker at a reboot matters even if the broker was started by hand.
  * For one that is down, it also may have been used since the last start that was seen. */
-static void find_unit(const Inquiry *inquiry, const Launch *launch, Installation *installation)
+static void find_unit(const HostQuery *query, const Launch *launch, Installation *installation)
 {
     Launcher *launcher = &installation->launcher;
-    const Bell *cancel = inquiry->deadline.cancel;
+    const Bell *cancel = query->deadline.cancel;
     const char *installed =
         arena_strdup(shared_arena(installation),
-                     installation_find_unit(inquiry, installation->where.base,
-                                            remote_deadline(inquiry->remote, READ_LIMIT, cancel)));
+                     installation_find_unit(query, installation->where.base,
+                                            remote_deadline(query->remote, READ_LIMIT, cancel)));
     if (!installation->unit)
         installation->unit = installed;
     if (known(launch->pid) || !installation->unit)
         return;
-    const Unit *unit = unit_read(inquiry->remote, installation->unit,
-                                 remote_deadline(inquiry->remote, READ_LIMIT, cancel));
+    const Unit *unit = unit_read(query->remote, installation->unit,
+                                 remote_deadline(query->remote, READ_LIMIT, cancel));
     if (unit && is_gone(unit, installed)) {
         installation->unit = installed;
         *launcher = (Launcher){installed ? LAUNCHER_UNIT : LAUNCHER_UNKNOWN, .name = installed};
@@ -151,7 +151,7 @@ static void find_unit(const Inquiry *inquiry, const Launch *launch, Installation
     shared_release(unit);
 }
 
-void launcher_read(const Inquiry *inquiry, const Launch *launch, bool has_systemd,
+void launcher_read(const HostQuery *query, const Launch *launch, bool has_systemd,
                    Installation *installation)
 {
     Arena *arena = shared_arena(installation);
@@ -160,21 +160,21 @@ void launcher_read(const Inquiry *inquiry, const Launch *launch, bool has_system
     if (launcher->kind == LAUNCHER_UNIT)
         installation->unit = launcher->name;
     if (has_systemd && !(installation->unit && known(launch->pid)))
-        find_unit(inquiry, launch, installation);
+        find_unit(query, launch, installation);
 
     /* After a time-out, another script would only wait for the one that is stuck. */
     Reading reading = {.error = installation->xml.error};
     Buf *output =
         reading.error.kind == ERROR_TIMEOUT
             ? NULL
-            : remote_run(inquiry->remote, &LAUNCHER,
-                         ARGUMENTS(argument_of(inquiry->scratch, launch->pid), launch_base(launch),
-                                   launch_property(launch, "activemq.home"), launch_data(launch),
-                                   installation->where.config, launch->account,
+            : remote_run(query->remote, &LAUNCHER,
+                         ARGUMENTS(number_argument(query->scratch, launch->pid),
+                                   launch_base(launch), launch_property(launch, "activemq.home"),
+                                   launch_data(launch), installation->where.config, launch->account,
                                    launcher_kind_name(launcher->kind), launcher->name,
                                    launcher->wrapper_conf,
-                                   argument_of(inquiry->scratch, launcher->used_at / SECOND)),
-                         remote_deadline(inquiry->remote, READ_LIMIT, inquiry->deadline.cancel),
+                                   number_argument(query->scratch, launcher->used_at / SECOND)),
+                         remote_deadline(query->remote, READ_LIMIT, query->deadline.cancel),
                          &reading);
     if (output)
         launcher_parse(installation, output->data);

@@ -6,7 +6,7 @@
 
 /* Fills in `launcher`, `unit`, `stop_limits` and `where.start` of an installation that is being
  * built, starting from the launch's own `launcher`. */
-void launcher_read(const Inquiry *inquiry, const Launch *launch, bool has_systemd,
+void launcher_read(const HostQuery *query, const Launch *launch, bool has_systemd,
                    Installation *installation);
 
 /* The part of that which reads the script's output. */

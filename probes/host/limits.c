@@ -8,7 +8,7 @@
 #include "probes/base/str.h"
 
 static const char LIMITS_TEXT[] = {
-#include "probes/host/limits.sh.inc"
+#include "probes/host/scripts/limits.sh.inc"
 };
 static const Script LIMITS = {"limits", LIMITS_TEXT, 64 << 10};
 
@@ -50,25 +50,25 @@ static void on_version(void *target, char *version)
         *ARRAY_PUSH(reader->arena, reader->versions) = arena_strdup(reader->arena, version);
 }
 
-static const RecordKind RECORDS[] = {{"memory", on_memory}, {"version", on_version}, {0}};
+static const OutputHandler HANDLERS[] = {{"memory", on_memory}, {"version", on_version}, {0}};
 
-void limits_parse(Installation *installation, const Launch *launch, char *output)
+void installation_parse_limits(Installation *installation, const Launch *launch, char *output)
 {
     Reader reader = {installation, .arena = shared_arena(installation)};
     installation->heap_limit = parse_heap(launch->heap);
     installation->memory_limit = UNKNOWN;
-    Records records = records_read(reader.arena, output, RECORDS, &reader);
-    if (records_have(records, "io-readable") || records_have(records, "io-closed"))
-        installation->io_readable = seen(records_have(records, "io-readable"));
+    ParsedOutput records = output_parse(reader.arena, output, HANDLERS, &reader);
+    if (output_has_flag(records, "io-readable") || output_has_flag(records, "io-closed"))
+        installation->io_readable = seen(output_has_flag(records, "io-readable"));
     /* With jars of two versions, there is no telling which is loaded. */
     installation->version = reader.versions.count == 1 ? reader.versions.items[0] : NULL;
 }
 
-void limits_read(const Inquiry *inquiry, const Launch *launch, Installation *installation)
+void limits_read(const HostQuery *query, const Launch *launch, Installation *installation)
 {
-    Strings arguments = ARGUMENTS(argument_of(inquiry->scratch, launch->pid), launch_base(launch),
+    Strings arguments = ARGUMENTS(number_argument(query->scratch, launch->pid), launch_base(launch),
                                   launch_property(launch, "activemq.home"));
     Reading reading;
-    Buf *output = remote_run(inquiry->remote, &LIMITS, arguments, inquiry->deadline, &reading);
-    limits_parse(installation, launch, output ? output->data : NULL);
+    Buf *output = remote_run(query->remote, &LIMITS, arguments, query->deadline, &reading);
+    installation_parse_limits(installation, launch, output ? output->data : NULL);
 }

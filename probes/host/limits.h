@@ -5,9 +5,9 @@
 #include "probes/host/installation.h"
 
 /* Fills those in for an installation that is being built; what cannot be read stays unknown. */
-void limits_read(const Inquiry *inquiry, const Launch *launch, Installation *installation);
+void limits_read(const HostQuery *query, const Launch *launch, Installation *installation);
 
 /* The same from the script's output. */
-void limits_parse(Installation *installation, const Launch *launch, char *output);
+void installation_parse_limits(Installation *installation, const Launch *launch, char *output);
 
 #endif

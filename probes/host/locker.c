@@ -17,7 +17,7 @@
 #include "probes/base/str.h"
 
 static const char LOCKER_TEXT[] = {
-#include "probes/host/locker.sh.inc"
+#include "probes/host/scripts/locker.sh.inc"
 };
 static const Script LOCKER = {"locker", LOCKER_TEXT, 1 << 20};
 
@@ -220,7 +220,7 @@ static void on_connection(void *target, char *rest)
             MAX(link->connecting, MIN(retransmissions, MOST_RETRANSMISSIONS) * SECOND);
 }
 
-static const RecordKind RECORDS[] = {
+static const OutputHandler HANDLERS[] = {
     {"uptime", on_uptime},
     {"starter", on_starter},
     {"keep-alive", on_keep_alive},
@@ -260,7 +260,7 @@ static void take_look(LockerWatch *watch, ProcessTable *table, char *output)
                      .answered_ago = UNKNOWN},
     };
     Look look = {shared_arena(table), .state = &state};
-    if (!records_have(records_read(look.arena, output, RECORDS, &look), "end"))
+    if (!output_has_flag(output_parse(look.arena, output, HANDLERS, &look), "end"))
         return;
 
     DatabaseLink *link = &state.database;
@@ -338,7 +338,7 @@ static const char *database_ports(Arena *arena, const BrokerXml *xml)
         return NULL;
     Strings ports = {0};
     FOR_EACH (const int, port, xml->database_ports)
-        *ARRAY_PUSH(arena, ports) = argument_of(arena, *port);
+        *ARRAY_PUSH(arena, ports) = number_argument(arena, *port);
     return ports.count ? str_join(arena, ports, " ") : USUAL_DATABASE_PORTS;
 }
 
@@ -354,13 +354,13 @@ void locker_watch_poll(LockerWatch *watch, Remote *remote, ProcessTable *table, 
     Buf *output = !is_look_due(watch, table)
                       ? NULL
                       : remote_run(remote, &LOCKER,
-                                   ARGUMENTS(argument_of(arena, table->own->pid),
+                                   ARGUMENTS(number_argument(arena, table->own->pid),
                                              database_ports(arena, &table->installation->xml)),
                                    deadline, &reading);
     locker_watch_parse(watch, table, output ? output->data : NULL);
 }
 
-void locker_watch_note(LockerWatch *watch, Seen waits)
+void locker_watch_set_waiting(LockerWatch *watch, Seen waits)
 {
     watch->past_lock = waits == NO;
     if (!watch->last || waits == UNSEEN)

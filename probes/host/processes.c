@@ -9,7 +9,7 @@
 #include "probes/host/store_io.h"
 
 static const char PROCESSES_TEXT[] = {
-#include "probes/host/processes.sh.inc"
+#include "probes/host/scripts/processes.sh.inc"
 };
 static const Script PROCESSES = {"processes", PROCESSES_TEXT, 16 << 20};
 
@@ -219,7 +219,7 @@ static void on_nfs_operation(void *target, char *rest)
     store_io_read_nfs_operation(((Parser *)target)->table, rest);
 }
 
-static const RecordKind RECORDS[] = {
+static const OutputHandler HANDLERS[] = {
     {"boot", on_boot},
     {"clock", on_clock},
     {"uid", on_uid},
@@ -260,12 +260,12 @@ void processes_parse(ProcessTable *table, char *output, const ProcessTable *prev
     table->clock = table->uid = UNKNOWN;
     Process spare = {0};
     Parser parser = {table, shared_arena(table), previous, .process = &spare};
-    Records records = records_read(parser.arena, output, RECORDS, &parser);
+    ParsedOutput records = output_parse(parser.arena, output, HANDLERS, &parser);
     carry_lock_times(table, parser.previous);
     store_io_compare(table, parser.previous);
-    table->others_hidden = records_have(records, "hidepid") && table->uid != 0 &&
-                           !records_have(records, "sees-others");
-    if (records_have(records, "end") && table->boot_id && *table->boot_id)
+    table->others_hidden = output_has_flag(records, "hidepid") && table->uid != 0 &&
+                           !output_has_flag(records, "sees-others");
+    if (output_has_flag(records, "end") && table->boot_id && *table->boot_id)
         return;
     *table = (ProcessTable){.reading = table->reading};
     error_set(&table->reading.error, ERROR_MALFORMED,
@@ -290,11 +290,11 @@ ProcessTable *processes_read(Remote *remote, const ProcessTable *previous, const
     Strings arguments = {0};
     *ARRAY_PUSH(arena, arguments) = place;
     *ARRAY_PUSH(arena, arguments) =
-        argument_of(arena, previous && previous->own ? previous->own->pid : UNKNOWN);
+        number_argument(arena, previous && previous->own ? previous->own->pid : UNKNOWN);
     *ARRAY_PUSH(arena, arguments) = trusted_stamps(arena, previous);
     if (previous)
         FOR_EACH (const Process, process, previous->processes)
-            *ARRAY_PUSH(arena, arguments) = argument_of(arena, process->pid);
+            *ARRAY_PUSH(arena, arguments) = number_argument(arena, process->pid);
     Buf *output = remote_run(remote, &PROCESSES, arguments, deadline, &table->reading);
     if (output)
         processes_parse(table, output->data, previous);

@@ -32,7 +32,7 @@ void remote_free(Remote *remote)
     free(remote);
 }
 
-void remote_become(Remote *remote, const char *user)
+void remote_set_user(Remote *remote, const char *user)
 {
     if (str_equal(user, remote->user))
         return;
@@ -87,27 +87,27 @@ Buf *remote_run(Remote *remote, const Script *script, Strings arguments, Deadlin
     return &remote->output;
 }
 
-bool remote_prepare(Remote *remote, const char *user, Deadline deadline, Error *error)
+bool remote_start_shell(Remote *remote, const char *user, Deadline deadline, Error *error)
 {
-    remote_become(remote, user);
+    remote_set_user(remote, user);
     return remote->stuck || shell_start(remote->shell, deadline, error);
 }
 
-const char *argument_of(Arena *arena, Number number)
+const char *number_argument(Arena *arena, Number number)
 {
     return known(number) ? arena_printf(arena, "%" PRId64, number) : NULL;
 }
 
-Records records_read(Arena *arena, char *output, const RecordKind *kinds, void *target)
+ParsedOutput output_parse(Arena *arena, char *output, const OutputHandler *kinds, void *target)
 {
-    Records records = {0};
+    ParsedOutput records = {0};
     for (char *line; (line = strsep(&output, "\n"));) {
         if (str_equal(line, "data")) {
             records.data = output;
             break;
         }
         const char *keyword = take_word(&line);
-        const RecordKind *kind = kinds;
+        const OutputHandler *kind = kinds;
         while (kind->keyword && !str_equal(kind->keyword, keyword))
             kind++;
         if (kind->keyword)
@@ -118,7 +118,7 @@ Records records_read(Arena *arena, char *output, const RecordKind *kinds, void *
     return records;
 }
 
-bool records_have(Records records, const char *flag)
+bool output_has_flag(ParsedOutput records, const char *flag)
 {
     return strings_contain(records.flags, flag);
 }

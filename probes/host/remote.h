@@ -13,10 +13,10 @@ Remote *remote_new(Ssh *ssh);     /* borrows `ssh`; does no I/O */
 void remote_free(Remote *remote); /* takes NULL */
 
 /* From now on scripts run under sudo as `user`, or with NULL as the SSH user. */
-void remote_become(Remote *remote, const char *user);
+void remote_set_user(Remote *remote, const char *user);
 
-/* remote_become(), and then waits until the shell has started. At once if it has. */
-bool remote_prepare(Remote *remote, const char *user, Deadline deadline, Error *error);
+/* remote_set_user(), and then waits until the shell has started. At once if it has. */
+bool remote_start_shell(Remote *remote, const char *user, Deadline deadline, Error *error);
 
 /* Gives the script's output, which the caller may change and which lasts until the next run; or
  * NULL. It fills in `reading` either way. After ERROR_TIMEOUT the script is left running, and later
@@ -35,22 +35,22 @@ void remote_reset(Remote *remote);
                .count = sizeof((const char *[]){__VA_ARGS__}) / sizeof(const char *)})
 
 /* A number as an argument; NULL for UNKNOWN. */
-const char *argument_of(Arena *arena, Number number);
+const char *number_argument(Arena *arena, Number number);
 
 /* Scripts print records: lines of a keyword, a space and the rest. */
 typedef struct {
     const char *keyword;
     void (*read)(void *target, char *rest);
-} RecordKind;
+} OutputHandler;
 
 typedef struct {
     Strings flags; /* the records that are a keyword alone; borrowed from the output */
     char *data;    /* what follows a line of just "data", which ends the records; else NULL */
-} Records;
+} ParsedOutput;
 
 /* Hands each record of `output` to its kind; `kinds` ends with a NULL keyword. */
-Records records_read(Arena *arena, char *output, const RecordKind *kinds, void *target);
-bool records_have(Records records, const char *flag);
+ParsedOutput output_parse(Arena *arena, char *output, const OutputHandler *kinds, void *target);
+bool output_has_flag(ParsedOutput records, const char *flag);
 
 /* Each takes the next word off `rest`: "" or UNKNOWN if there is none. */
 char *take_word(char **rest);

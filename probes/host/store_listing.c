@@ -8,7 +8,7 @@
 #include "probes/base/str.h"
 
 static const char LISTING_TEXT[] = {
-#include "probes/host/listing.sh.inc"
+#include "probes/host/scripts/listing.sh.inc"
 };
 static const Script LISTING = {"listing", LISTING_TEXT, 32 << 20};
 
@@ -72,13 +72,13 @@ static void on_edited(void *target, char *rest)
         listing->config_edited_at = edited_at;
 }
 
-static const RecordKind RECORDS[] = {{"folder", on_folder},
-                                     {"temp", on_temp},
-                                     {"unreadable", on_unreadable},
-                                     {"scheduler", on_scheduler},
-                                     {"index", on_index},
-                                     {"edited", on_edited},
-                                     {0}};
+static const OutputHandler HANDLERS[] = {{"folder", on_folder},
+                                         {"temp", on_temp},
+                                         {"unreadable", on_unreadable},
+                                         {"scheduler", on_scheduler},
+                                         {"index", on_index},
+                                         {"edited", on_edited},
+                                         {0}};
 
 static int by_path(const void *a, const void *b)
 {
@@ -102,7 +102,7 @@ static void add_keyed(Arena *arena, Strings *arguments, const char *key, const c
 static Strings listing_arguments(Arena *arena, const ProcessTable *table, const char *path)
 {
     Strings arguments = {0}, folders = {0};
-    *ARRAY_PUSH(arena, arguments) = argument_of(arena, table->own ? table->own->pid : UNKNOWN);
+    *ARRAY_PUSH(arena, arguments) = number_argument(arena, table->own ? table->own->pid : UNKNOWN);
     add_folder(arena, &folders, path);
     if (table->installation) {
         const BrokerXml *xml = &table->installation->xml;
@@ -129,10 +129,10 @@ const StoreListing *store_list(Remote *remote, const ProcessTable *table, const 
     Arena *arena = shared_arena(listing);
     listing->path = arena_strdup(arena, path);
     listing->config_edited_at = UNKNOWN;
-    remote_become(remote, table->sudo_user);
+    remote_set_user(remote, table->sudo_user);
     Buf *output = remote_run(remote, &LISTING, listing_arguments(arena, table, path), deadline,
                              &listing->reading);
-    if (output && !records_have(records_read(arena, output->data, RECORDS, listing), "end"))
+    if (output && !output_has_flag(output_parse(arena, output->data, HANDLERS, listing), "end"))
         error_set(&listing->reading.error, ERROR_MALFORMED,
                   "the host did not list %s; it needs stat, xargs and awk", path);
     if (listing->reading.error.kind)

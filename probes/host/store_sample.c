@@ -4,10 +4,10 @@
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
-#include "probes/host/marks.h"
+#include "probes/host/markers.h"
 
 static const char STORE_TEXT[] = {
-#include "probes/host/store.sh.inc"
+#include "probes/host/scripts/store.sh.inc"
 };
 static const Script STORE = {"store", STORE_TEXT, 1 << 20};
 
@@ -115,7 +115,7 @@ static void on_nearest(void *target, char *rest)
     sample->nearest_folder = arena_strdup(shared_arena(sample), rest);
 }
 
-static const RecordKind RECORDS[] = {
+static const OutputHandler HANDLERS[] = {
     {"nearest", on_nearest},
     {"mark", on_mark},
     {"host", on_host},
@@ -179,13 +179,13 @@ static bool has_brokers_rights(const ProcessTable *table)
 }
 
 /* The question is what the broker's user may do, and the one who looks is often another. */
-static void judge_writable(StoreSample *sample, Records records, const ProcessTable *table)
+static void judge_writable(StoreSample *sample, ParsedOutput records, const ProcessTable *table)
 {
     const ProcessIdentity *id = table->own->id;
     const char *type = sample->filesystem.type ? sample->filesystem.type : "nfs";
     bool local = !str_starts(type, "nfs") && !str_starts(type, "fuse") && !str_equal(type, "cifs");
     bool root_is_root = table->uid == 0 && local;
-    bool looker_may = records_have(records, "writable");
+    bool looker_may = output_has_flag(records, "writable");
 
     if (has_brokers_rights(table) || (root_is_root && !looker_may))
         sample->lock_writable = seen(looker_may);
@@ -201,19 +201,19 @@ static void judge_writable(StoreSample *sample, Records records, const ProcessTa
     }
 }
 
-static Seen either(Records records, const char *yes, const char *no)
+static Seen either(ParsedOutput records, const char *yes, const char *no)
 {
-    return records_have(records, yes) ? YES : records_have(records, no) ? NO : UNSEEN;
+    return output_has_flag(records, yes) ? YES : output_has_flag(records, no) ? NO : UNSEEN;
 }
 
 void store_sample_parse(StoreSample *sample, char *output, const ProcessTable *table)
 {
     sample->clock = table->clock;
-    Records records = records_read(shared_arena(sample), output, RECORDS, sample);
-    sample->marks.known = records_have(records, "marks");
+    ParsedOutput records = output_parse(shared_arena(sample), output, HANDLERS, sample);
+    sample->marks.known = output_has_flag(records, "marks");
     sample->folder_exists = either(records, "folder", "no-folder");
     sample->contested_mark = either(records, "contested", "uncontested");
-    if (records_have(records, "no-lock"))
+    if (output_has_flag(records, "no-lock"))
         sample->lock_exists = NO;
     if (table->own && records.data)
         judge_writable(sample, records, table);
@@ -237,12 +237,12 @@ const StoreSample *store_sample(Remote *remote, const ProcessTable *table, const
 
     bool file_lock = !table->installation || table->installation->xml.locker == LOCKER_FILE;
     sample->ignores_lock = !file_lock;
-    remote_become(remote, table->sudo_user);
+    remote_set_user(remote, table->sudo_user);
     const char *modes = table->own && !has_brokers_rights(table) ? "modes" : "";
     Buf *output = remote_run(
         remote, &STORE,
-        ARGUMENTS(argument_of(arena, sample->pid), path, file_lock ? "" : "index", modes), deadline,
-        &sample->reading);
+        ARGUMENTS(number_argument(arena, sample->pid), path, file_lock ? "" : "index", modes),
+        deadline, &sample->reading);
     if (output)
         store_sample_parse(sample, output->data, table);
     sample->stamp_since = previous && same_stamps(sample, previous) ? previous->stamp_since

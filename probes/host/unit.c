@@ -7,7 +7,7 @@
 #include "probes/base/str.h"
 
 static const char UNIT_TEXT[] = {
-#include "probes/host/unit.sh.inc"
+#include "probes/host/scripts/unit.sh.inc"
 };
 static const Script UNIT = {"unit", UNIT_TEXT, 64 << 10};
 

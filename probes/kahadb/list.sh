@@ -2,7 +2,7 @@
 # Lists a folder's journal files, indexes and folders.
 # Arguments: the broker's pid or "", and the folder.
 
-. probes/host/uncached.sh
+. probes/host/scripts/uncached.sh
 
 root=/proc/$1/root
 [ -n "$1" ] && [ -d "$root/" ] && [ "${2#/proc/}" = "$2" ] || root=

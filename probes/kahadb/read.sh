@@ -2,7 +2,7 @@
 # Prints a stretch of a file, then one letter: done, missing, forbidden or error.
 # Arguments: the broker's pid or "", the file, the offset and the length.
 
-. probes/host/uncached.sh
+. probes/host/scripts/uncached.sh
 
 root=/proc/$1/root
 [ -n "$1" ] && [ -d "$root/" ] && [ "${2#/proc/}" = "$2" ] || root=

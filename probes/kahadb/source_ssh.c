@@ -45,8 +45,8 @@ static bool receive(Far *far, const char *path, Error *error)
 static bool ask(Far *far, Stretch stretch, Error *error)
 {
     Arena *arena = arena_new();
-    Strings arguments = ARGUMENTS(far->pid, stretch.path, argument_of(arena, stretch.offset),
-                                  argument_of(arena, (Number)stretch.length));
+    Strings arguments = ARGUMENTS(far->pid, stretch.path, number_argument(arena, stretch.offset),
+                                  number_argument(arena, (Number)stretch.length));
     bool sent =
         shell_send(far->shell, &READ, arguments, deadline_in(SILENCE_LIMIT, far->cancel), error);
     arena_free(arena);
@@ -134,24 +134,24 @@ static void read_folder(void *target, char *rest)
 
 static bool list(void *self, Arena *arena, const char *path, FolderContents *contents, Error *error)
 {
-    static const RecordKind KINDS[] = {{"journal", read_journal},
-                                       {"now", read_now},
-                                       {"other", read_other},
-                                       {"folder", read_folder},
-                                       {0}};
+    static const OutputHandler KINDS[] = {{"journal", read_journal},
+                                          {"now", read_now},
+                                          {"other", read_other},
+                                          {"folder", read_folder},
+                                          {0}};
     Far *far = self;
     if (!collect(far, error) ||
         !shell_send(far->shell, &LIST, ARGUMENTS(far->pid, path),
                     deadline_in(SILENCE_LIMIT, far->cancel), error) ||
         !receive(far, path, error))
         return false;
-    Records records = records_read(arena, far->output.data, KINDS, &(Lister){arena, contents});
-    contents->on_network = records_have(records, "network");
-    return records_have(records, "listed") ||
+    ParsedOutput records = output_parse(arena, far->output.data, KINDS, &(Lister){arena, contents});
+    contents->on_network = output_has_flag(records, "network");
+    return output_has_flag(records, "listed") ||
            medium_fail(path,
-                       records_have(records, "missing")     ? ENOENT
-                       : records_have(records, "forbidden") ? EACCES
-                                                            : EIO,
+                       output_has_flag(records, "missing")     ? ENOENT
+                       : output_has_flag(records, "forbidden") ? EACCES
+                                                               : EIO,
                        error);
 }
 

@@ -28,7 +28,7 @@ typedef enum {
 } LogCoverage;
 
 /* The reader's own notes. Both are shared values. */
-typedef struct LogStory LogStory;
+typedef struct LogState LogState;
 typedef struct SystemLog SystemLog;
 
 typedef struct {
@@ -61,7 +61,7 @@ typedef struct {
     /* Kept by this value, and NULL if nothing could be read. The kernel's events are here even if
      * `reading` has an error. */
     const HostEvents *events;
-    const LogStory *story;
+    const LogState *state;
     const SystemLog *system;
 } LogTail;
 

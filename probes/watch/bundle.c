@@ -1,5 +1,5 @@
 /* The job that fetches a host's texts for a bundle. */
-#include "probes/host/exhibit.h"
+#include "probes/host/bundle_text.h"
 #include "probes/watch/job_kind.h"
 
 static void fetch_exhibits(const JobContext *context)

@@ -8,7 +8,7 @@
 #include "probes/checks/roles/role.h"
 #include "probes/host/host.h"
 #include "probes/host/journals.h"
-#include "probes/host/log.h"
+#include "probes/host/log/log.h"
 #include "probes/host/store.h"
 #include "probes/jolokia/services.h"
 
@@ -92,8 +92,8 @@ static Millis probe_host(Worker *worker, const Observations *seen)
 {
     if (!worker->host)
         open_host(worker);
-    host_note_waiting(worker->host, seen->waits);
-    host_note_mount(worker->host, seen->store ? seen->store->filesystem.point : NULL);
+    host_set_waiting(worker->host, seen->waits);
+    host_set_mount_point(worker->host, seen->store ? seen->store->filesystem.point : NULL);
     const ProcessTable *table = host_read(worker->host, worker->stop);
     bool opens = table->opening_since == table->reading.answered;
     bool changed = !seen->table || seen->table->changed_at != table->changed_at ||
@@ -130,8 +130,8 @@ static Remote *remote_of(Worker *worker)
 static Deadline note_asked(Worker *worker, const Observations *seen, Probe probe)
 {
     Error met_again_by_the_request;
-    if (!remote_prepare(remote_of(worker), seen->table->sudo_user, login_deadline(worker),
-                        &met_again_by_the_request))
+    if (!remote_start_shell(remote_of(worker), seen->table->sudo_user, login_deadline(worker),
+                            &met_again_by_the_request))
         return within(worker, 0);
     Observations *board = begin(worker);
     Millis *asked = probe == PROBE_LOG ? &board->log_asked : &board->store_asked;
@@ -369,7 +369,7 @@ void worker_join(Worker *worker)
         /* A command that looks once has no next poll to hand this over. */
         Observations seen[PAIR_SIZE];
         board_copy(worker->board, seen);
-        host_note_waiting(worker->host, seen[worker->links->index].waits);
+        host_set_waiting(worker->host, seen[worker->links->index].waits);
         observations_release(seen);
     }
     host_free(worker->host);

@@ -35,7 +35,7 @@ def test_every_property_in_the_schema_is_classed():
               else jar("activemq-spring"))
     with zipfile.ZipFile(spring) as archive:
         schema = ElementTree.fromstring(archive.read("activemq.xsd"))
-    source = (ROOT / "probes/host/broker_attributes.c").read_text()
+    source = (ROOT / "probes/host/xml/broker_attributes.c").read_text()
     shared = source.partition("typedef")[0] + source.partition("SPRING_ATTRIBUTES[]")[2]
     for name in ("broker", "kahaDB", "mKahaDB", "filteredKahaDB"):
         row = source.partition(f'{{"{name}",')[2].partition("},")[0]

@@ -233,7 +233,7 @@ def test_the_poll_picks_the_counters_of_the_stores_nfs_mount(tmp_path):
         f"device {source} mounted on /mnt/x with fstype nfs4 statvers=1.1\n\tper-op statistics\n"
         f"\t        READ: {n} {n} 0 1760 40960 1 20 25 0\n\t     READDIR: 1 1 0 1 1 1 1 1 0\n"
         for source, n in (("filer:/m", 3), ("filer:/mq", 10), ("filer:/other", 7))))
-    script = (ROOT / "probes/host/processes.sh").read_text().replace("OWN=/proc/", "OWN=")
+    script = (ROOT / "probes/host/scripts/processes.sh").read_text().replace("OWN=/proc/", "OWN=")
     output = subprocess.run(["sh", "-c", script, "sh", "/mnt/mq store/kahadb", tmp_path, ""],
                             capture_output=True, text=True, check=False).stdout
     assert [line.split()[:3] for line in output.splitlines() if line.startswith("nfs")] == [

@@ -11,7 +11,7 @@ import pytest
 
 from lab.amqtop import ROOT
 
-UNCACHED = "probes/host/uncached.sh"
+UNCACHED = "probes/host/scripts/uncached.sh"
 # With the functions that it sources, as the build embeds it.
 SCRIPT = (ROOT / "actions/stores/store_backup.sh").read_text().replace(
     f". {UNCACHED}\n", (ROOT / UNCACHED).read_text())

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "probes/base/shared.h"
-#include "probes/host/log.h"
-#include "probes/host/log_search.h"
+#include "probes/host/log/log.h"
+#include "probes/host/log/log_search.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_events(Events events)

@@ -2,7 +2,7 @@
  */
 #include "actions/common/depth_record.h"
 #include "actions/contain/contain_record.h"
-#include "probes/host/marks.h"
+#include "probes/host/markers.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Each gives the text as it would be saved again, or NULL if it is refused. */

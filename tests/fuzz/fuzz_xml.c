@@ -1,6 +1,6 @@
 /* activemq.xml, with a part for each placeholder and each import. */
 #include "probes/base/path.h"
-#include "probes/host/broker_xml.h"
+#include "probes/host/xml/broker_xml.h"
 #include "tests/fuzz/fuzz.h"
 
 static const char *find(void *arena, const char *name, Strings files)

@@ -5,8 +5,8 @@
 #include "probes/base/shared.h"
 #include "probes/checks/catalog.h"
 #include "probes/checks/judge.h"
-#include "probes/host/choose.h"
-#include "probes/host/log.h"
+#include "probes/host/choose_broker.h"
+#include "probes/host/log/log.h"
 #include "probes/host/processes.h"
 #include "probes/host/store.h"
 

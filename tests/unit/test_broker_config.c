@@ -2,7 +2,7 @@
 #include "probes/base/str.h"
 #include "probes/checks/routing.h"
 #include "probes/checks/shared_directories.h"
-#include "probes/host/broker_xml.h"
+#include "probes/host/xml/broker_xml.h"
 #include "tests/unit/unit.h"
 
 static const char *const FILES[][2] = {

@@ -2,9 +2,9 @@
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
-#include "probes/host/broker_xml.h"
 #include "probes/host/processes.h"
 #include "probes/host/store.h"
+#include "probes/host/xml/broker_xml.h"
 #include "tests/unit/pair_fixture.h"
 
 static bool is_broker(const char *command_line, Launch *launch)
@@ -35,7 +35,7 @@ static void only_folders_are_kept_from_a_command_line(void **state)
     (void)state;
     Launch launch;
     is_broker("java -Dactivemq.base=/mq/ -Dactivemq.password=secret x", &launch);
-    assert_string_equal(str_join(test_arena(), launch_folders(test_arena(), &launch), " "),
+    assert_string_equal(str_join(test_arena(), launch_directories(test_arena(), &launch), " "),
                         "activemq.home=/mq activemq.base=/mq activemq.conf=/mq/conf "
                         "activemq.data=/mq/data");
 }

@@ -8,8 +8,8 @@
 #include "probes/base/shared.h"
 #include "probes/base/state.h"
 #include "probes/checks/judge.h"
-#include "probes/host/broker_xml.h"
 #include "probes/host/locker.h"
+#include "probes/host/xml/broker_xml.h"
 #include "tests/unit/journal_fixture.h"
 #include "tests/unit/pair_fixture.h"
 
@@ -73,7 +73,7 @@ static const Snapshot *poll_pair(Watched *it, const char *of_active, const char 
     const Snapshot *snapshot = it->pair->snapshot = judge_pair(
         &it->pair->config, it->pair->seen, it->now, FIXTURE_WALL + it->now - FIXTURE_START);
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        locker_watch_note(it->watches[i], snapshot->brokers[i].waits);
+        locker_watch_set_waiting(it->watches[i], snapshot->brokers[i].waits);
     it->now += POLL;
     return snapshot;
 }
@@ -184,7 +184,7 @@ static void a_proof_ends_when_the_process_takes_the_lock_or_stops_trying(void **
         const char *still =
             arena_printf(test_arena(), "starter 101 S %" PRId64 " 0", 500 + it.now / INTERVAL);
         if (seen_to_serve)
-            locker_watch_note(it.watches[1], NO);
+            locker_watch_set_waiting(it.watches[1], NO);
         else
             it.now += HOUR;
         run_again(&it);

@@ -11,9 +11,9 @@
 #include "probes/base/child.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
-#include "probes/host/log.h"
-#include "probes/host/log_story.h"
-#include "probes/host/log_system.h"
+#include "probes/host/log/log.h"
+#include "probes/host/log/log_state.h"
+#include "probes/host/log/log_system.h"
 
 #define NOON 1767268800000 /* 2026-01-01 12:00 UTC */
 #define STARTED "Apache ActiveMQ 5.17.2 (b, ID:h-1-2-0:1) started"
@@ -59,7 +59,7 @@ static LogTail *parse_after(LogTail *previous, const char *output)
     LogTail *log = SHARED_NEW(LogTail);
     *log = previous ? *previous : (LogTail){.path = path, .at = UNKNOWN, .waited_at = UNKNOWN};
     log->ports = (Ports){0};
-    log->phase = log->story ? log->story->phase : LOG_SILENT;
+    log->phase = log->state ? log->state->phase : LOG_SILENT;
     shared_keep(log, previous);
     shared_release(previous);
     log_parse(log, &(ProcessTable){.log = path, .user = "ops"},
@@ -223,7 +223,7 @@ static void a_storm_pushes_out_only_itself(void **state)
                      line_at(NOON - (Millis)i * SECOND, "Slow KahaDB access: cleanup took 700"));
     LogTail *log = read_text(text.data, NOON);
     assert_int_equal(log->events->events.items[0].kind, EVENT_STARTED);
-    assert_int_equal(log->events->events.count, 1 + LOG_TROUBLE_LIMIT);
+    assert_int_equal(log->events->events.count, 1 + LOG_ERROR_LIMIT);
     assert_true(strlen(last_output) < text.length / 20);
     shared_release(log);
     buf_free(&text);

@@ -6,7 +6,7 @@
 
 #include "probes/base/buf.h"
 #include "probes/base/str.h"
-#include "probes/host/log_records.h"
+#include "probes/host/log/log_records.h"
 
 #define NOON 1767268800123 /* 2026-01-01 12:00:00.123 UTC */
 #define TEXT(...) arena_printf(arena, __VA_ARGS__)
@@ -66,7 +66,7 @@ static const char *const AROUND[][2] = {
 typedef struct {
     const char *format, *fraction; /* for strftime, and what follows it */
     Millis zone;
-    StampKind kind;
+    TimestampKind kind;
 } DateForm;
 
 static const DateForm DATES[] = {
@@ -216,7 +216,7 @@ static void the_brokers_messages_are_found_in_any_layout(void **state)
                 !str_equal(records.entries.items[i].record.message, OWN[i].message))
                 fail_msg("the message was not found in: %s", line);
             assert_int_equal(log_kind_of(OWN[i].message), OWN[i].kind);
-            Stamp stamp = records.entries.items[i].stamp;
+            Timestamp stamp = records.entries.items[i].stamp;
             WallTime at = log_clock_time(
                 (LogClock[]){log_clock(NOON, stamp, UNKNOWN, (ZoneChanges){0})}, stamp);
             if (at / SECOND != NOON / SECOND ||

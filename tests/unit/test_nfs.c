@@ -13,7 +13,7 @@
 #include "probes/checks/roles/split_brain.h"
 #include "probes/checks/timeline/timeline.h"
 #include "probes/host/host.h"
-#include "probes/host/log.h"
+#include "probes/host/log/log.h"
 #include "probes/host/store.h"
 #include "tests/unit/recorded.h"
 

@@ -6,9 +6,9 @@
 #include "probes/checks/doctor/doctor.h"
 #include "probes/checks/findings/groups.h"
 #include "probes/checks/findings/review.h"
-#include "probes/host/broker_xml.h"
 #include "probes/host/launcher.h"
 #include "probes/host/limits.h"
+#include "probes/host/xml/broker_xml.h"
 #include "tests/unit/pair_fixture.h"
 
 enum { MIB = 1 << 20, PASSED = -1, UNCHECKED = -2 };
@@ -154,7 +154,8 @@ static void a_disk_is_judged_by_its_room_and_its_pace(void **state)
 
 static void limit(Installation *installation, const char *heap, const char *output)
 {
-    limits_parse(installation, &(Launch){.heap = heap}, arena_strdup(test_arena(), output));
+    installation_parse_limits(installation, &(Launch){.heap = heap},
+                              arena_strdup(test_arena(), output));
 }
 
 static void the_heap_is_held_against_the_least_limit(void **state)

@@ -1,7 +1,7 @@
 /* activemq.xml in the encodings that it may declare. */
 #include "tests/unit/unit.h"
 
-#include "probes/host/xml.h"
+#include "probes/host/xml/xml.h"
 
 static const XmlElement *parse(const char *encoding, const char *bytes, Error *error)
 {

@@ -1,9 +1,0 @@
-/* Reads the plugins, virtual destinations and network connectors of a <broker>. */
-#ifndef AMQTOP_HOST_BROKER_ROUTING_H
-#define AMQTOP_HOST_BROKER_ROUTING_H
-
-#include "probes/host/spring.h"
-
-Routing broker_routing_read(const Spring *spring); /* in `spring->keep` */
-
-#endif

@@ -1,0 +1,158 @@
+/* Finds the installation of a broker that does not run. */
+#include "probes/host/installation.h"
+
+#include "probes/base/path.h"
+#include "probes/base/str.h"
+
+static const char INSTALLATIONS_TEXT[] = {
+#include "probes/host/scripts/installations.sh.inc"
+};
+static const Script INSTALLATIONS = {"installations", INSTALLATIONS_TEXT, 1 << 20};
+
+typedef struct {
+    const char *base;
+    const char *real; /* the base with its links followed */
+    Launch launch;
+} Candidate;
+
+typedef struct {
+    Arena *arena;
+    ARRAY(Candidate) candidates; /* after a blank one, which takes records that come too early */
+} Search;
+
+static Candidate *latest(Search *search)
+{
+    return &search->candidates.items[search->candidates.count - 1];
+}
+
+static const char *copy(Search *search, const char *text)
+{
+    return *text ? arena_strdup(search->arena, text) : NULL;
+}
+
+static void on_base(void *target, char *path)
+{
+    Search *search = target;
+    const char *base = path_resolve(search->arena, "/", path);
+    *ARRAY_PUSH(search->arena, search->candidates) = (Candidate){base, base, {.pid = UNKNOWN}};
+}
+
+static void on_real(void *search, char *path)
+{
+    latest(search)->real = copy(search, path);
+}
+
+static void on_origin(void *search, char *text)
+{
+    latest(search)->launch.where.origin = copy(search, text);
+}
+
+static void on_launcher(void *search, char *rest)
+{
+    LauncherKind kind = launcher_kind_named(take_word(&rest));
+    latest(search)->launch.launcher = (Launcher){kind, .name = copy(search, rest)};
+}
+
+static void on_account(void *search, char *name)
+{
+    latest(search)->launch.account = copy(search, name);
+}
+
+static void on_uri(void *search, char *uri)
+{
+    latest(search)->launch.uri = copy(search, uri);
+}
+
+static void on_property(void *target, char *property)
+{
+    Search *search = target;
+    *ARRAY_PUSH(search->arena, latest(search)->launch.properties) =
+        arena_strdup(search->arena, property);
+}
+
+static const OutputHandler HANDLERS[] = {
+    {"base", on_base},         {"real", on_real},
+    {"origin", on_origin},     {"launcher", on_launcher},
+    {"account", on_account},   {"uri", on_uri},
+    {"property", on_property}, {0},
+};
+
+/* The best source for the installation at `base`, by whatever path that source reaches it. */
+static Candidate *find_named(Search *search, const char *base)
+{
+    const char *real = NULL;
+    FOR_EACH (Candidate, candidate, search->candidates)
+        if (candidate->base && str_equal(candidate->base, base))
+            real = candidate->real;
+    FOR_EACH (Candidate, candidate, search->candidates)
+        if (real && str_equal(candidate->real, real))
+            return candidate;
+    return NULL;
+}
+
+/* A service outranks a folder, which may be an old version left behind; Classic outranks Artemis.
+ */
+static int rank(const Candidate *candidate)
+{
+    return (candidate->launch.launcher.name ? 2 : 0) +
+           (launch_product(&candidate->launch) == PRODUCT_CLASSIC);
+}
+
+static Candidate *find_best(Search *search, Error *error)
+{
+    Candidate *best = NULL;
+    FOR_EACH (Candidate, candidate, search->candidates)
+        if (candidate->real && (!best || rank(candidate) > rank(best)))
+            best = candidate;
+    if (!best) {
+        error_set(error, ERROR_NOT_FOUND, "no installation was found; set `base` to its folder");
+        return NULL;
+    }
+    Strings rivals = {0};
+    FOR_EACH (Candidate, candidate, search->candidates)
+        if (candidate->real && rank(candidate) == rank(best) &&
+            !strings_contain(rivals, candidate->real))
+            *ARRAY_PUSH(search->arena, rivals) = candidate->real;
+    if (rivals.count == 1)
+        return best;
+    error_set(error, ERROR_NOT_FOUND, "several brokers are installed; set `base` to one of %s",
+              str_join(search->arena, rivals, ", "));
+    return NULL;
+}
+
+static bool list_candidates(const HostQuery *query, const char *base, Deadline deadline,
+                            Search *search, Error *error)
+{
+    Reading reading;
+    Buf *output = remote_run(query->remote, &INSTALLATIONS, ARGUMENTS(base), deadline, &reading);
+    if (!output)
+        return FAIL(error, reading.error.kind, "cannot look for the installation: %s",
+                    reading.error.text);
+    *search = (Search){.arena = query->scratch};
+    *ARRAY_PUSH(search->arena, search->candidates) = (Candidate){0};
+    output_parse(search->arena, output->data, HANDLERS, search);
+    return true;
+}
+
+const char *installation_find_unit(const HostQuery *query, const char *base, Deadline deadline)
+{
+    Search search;
+    Error ignored;
+    const Candidate *found = base && list_candidates(query, base, deadline, &search, &ignored)
+                                 ? find_named(&search, base)
+                                 : NULL;
+    return found && found->launch.launcher.kind == LAUNCHER_UNIT ? found->launch.launcher.name
+                                                                 : NULL;
+}
+
+const Installation *installation_search(const HostQuery *query, Error *error)
+{
+    const char *base = path_resolve(query->scratch, "/", query->config->base);
+    Search search;
+    if (!list_candidates(query, base, query->deadline, &search, error))
+        return NULL;
+    Candidate *found = base ? find_named(&search, base) : find_best(&search, error);
+    if (base && !found)
+        error_set(error, ERROR_NOT_FOUND, "no broker is installed at %s; correct `base`", base);
+    return found ? installation_read(query, &found->launch) : NULL;
+}

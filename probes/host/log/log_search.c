@@ -1,0 +1,176 @@
+#include "probes/host/log/log_search.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "probes/base/path.h"
+#include "probes/base/shared.h"
+#include "probes/base/str.h"
+#include "probes/host/log/log.h"
+#include "probes/host/log/log_records.h"
+
+static const char SEARCH_TEXT[] = {
+#include "probes/host/scripts/log_search.sh.inc"
+};
+static const Script SEARCH = {"log_search", SEARCH_TEXT, 8 << 20};
+
+enum {
+    SEARCH_LIMIT = 4 * SECOND,
+    LONGEST_PAUSE = 5 * MINUTE,
+    BOOT_LASTS = MINUTE,
+};
+
+/* How sure it is that a place is the log; the best comes last. */
+typedef enum {
+    MATCH_NONE,
+    MATCH_JOURNAL_OUTPUT, /* its output goes there, and this user may not be able to read it */
+    MATCH_LOG_NAME,       /* it writes to it, and the name ends in .log */
+    MATCH_USUAL_PLACE,
+    MATCH_CONSOLE, /* it has the broker's messages, without times */
+    MATCH_MESSAGES,
+    MATCH_USUAL_IN_USE,
+} Match;
+
+typedef struct {
+    const char *path;
+    WallTime modified;
+    bool has_text; /* or a rotated file beside it has */
+    bool takes_output;
+    LogTraits traits;
+} Candidate;
+
+typedef struct {
+    Arena *arena;
+    ARRAY(Candidate) candidates; /* after a blank one, which takes records that come too early */
+} Parser;
+
+static Candidate *latest(Parser *parser)
+{
+    return &parser->candidates.items[parser->candidates.count - 1];
+}
+
+static void on_candidate(void *target, char *rest)
+{
+    Parser *parser = target;
+    Candidate candidate = {.modified = take_time(&rest)};
+    candidate.has_text = take_number(&rest) > 0;
+    candidate.path = rest;
+    *ARRAY_PUSH(parser->arena, parser->candidates) = candidate;
+}
+
+static void on_has(void *target, char *what)
+{
+    Candidate *candidate = latest(target);
+    candidate->has_text = candidate->has_text || str_equal(take_word(&what), "rotated");
+    candidate->takes_output = candidate->path && str_starts(candidate->path, JOURNALD);
+}
+
+static void on_line(void *target, char *line)
+{
+    Parser *parser = target;
+    log_records_add(&(LogRecords){parser->arena, .traits = &latest(parser)->traits}, "", line);
+}
+
+static const OutputHandler HANDLERS[] = {
+    {"candidate", on_candidate}, {"has", on_has}, {"line", on_line}, {0}};
+
+/* Not the audit log, nor that of the garbage collector or the web console. */
+static bool has_log_name(const char *path)
+{
+    static const char *const OTHERS[] = {"*audit*",   "*gc*",       "*access*",
+                                         "*request*", "*security*", "derby*"};
+    for (size_t i = 0; i < COUNT_OF(OTHERS); i++)
+        if (fnmatch(OTHERS[i], path_name(path), 0) == 0)
+            return false;
+    return str_ends(path, ".log");
+}
+
+/* log4j2 opens the file of every appender that is defined, even one that no logger uses. */
+static Match match_of(const Candidate *candidate, const ProcessTable *table)
+{
+    WallTime started_at = table->own ? table->own->id->started_at : UNKNOWN;
+    bool is_usual = str_equal(candidate->path, table->log);
+    bool is_current = !known(started_at) || candidate->modified >= started_at;
+    if (is_usual && is_current && candidate->has_text)
+        return MATCH_USUAL_IN_USE;
+    if (is_current && candidate->traits.has_logged)
+        return candidate->traits.stamped ? MATCH_MESSAGES : MATCH_CONSOLE;
+    if (is_usual)
+        return MATCH_USUAL_PLACE;
+    if (is_current && table->own && has_log_name(candidate->path))
+        return MATCH_LOG_NAME;
+    return candidate->takes_output ? MATCH_JOURNAL_OUTPUT : MATCH_NONE;
+}
+
+/* Gives whether the answer is settled. */
+static bool ask_host(LogSearch *search, Remote *remote, const ProcessTable *table,
+                     const Bell *cancel)
+{
+    Parser parser = {.arena = arena_new()};
+    const char *pid = number_argument(parser.arena, table->own ? table->own->pid : UNKNOWN);
+    const char *usual = table->log && *table->log == '/' ? table->log : NULL;
+    Reading reading;
+    WallTime started_at = table->own ? table->own->id->started_at : UNKNOWN;
+    const char *since =
+        number_argument(parser.arena, known(started_at) ? started_at / SECOND : UNKNOWN);
+    Buf *output = remote_run(remote, &SEARCH,
+                             ARGUMENTS(pid, usual, log_unit_of(table), log_words(parser.arena),
+                                       since, log_time_limit(parser.arena, remote, SECOND)),
+                             remote_deadline(remote, SEARCH_LIMIT, cancel), &reading);
+    *ARRAY_PUSH(parser.arena, parser.candidates) = (Candidate){0};
+    if (output)
+        output_parse(parser.arena, output->data, HANDLERS, &parser);
+
+    Match best = MATCH_NONE;
+    const char *path = NULL;
+    FOR_EACH (const Candidate, candidate, parser.candidates) {
+        Match match = candidate->path && *candidate->path ? match_of(candidate, table) : MATCH_NONE;
+        if (match > best) {
+            best = match;
+            path = candidate->path;
+        }
+    }
+    if (path) {
+        free(search->found);
+        search->found = xstrdup(path);
+    }
+    arena_free(parser.arena);
+    return best >= MATCH_MESSAGES;
+}
+
+/* A JVM that boots opens its log at any moment. */
+static Millis next_pause(const LogSearch *search, const Process *own)
+{
+    bool booting = own && clock_now() - own->id->born_at < BOOT_LASTS;
+    return booting ? SECOND : MIN(MAX(2 * search->pause, 5 * SECOND), LONGEST_PAUSE);
+}
+
+bool log_search(LogSearch *search, Remote *remote, ProcessTable *table, const Bell *cancel)
+{
+    const Process *own = table->own;
+    if (own && (own->pid != search->pid || own->start_ticks != search->start_ticks))
+        *search = (LogSearch){search->found, own->pid, own->start_ticks, .next_at = 0};
+    Arena *arena = shared_arena(table);
+    const char *before = arena_strdup(arena, search->found);
+    if (table->installation && (own || !before) && clock_now() >= search->next_at) {
+        bool settled = ask_host(search, remote, table, cancel);
+        search->pause = next_pause(search, own);
+        search->next_at = settled ? INT64_MAX : clock_now() + search->pause;
+    }
+    if (!search->found || !table->installation)
+        return false;
+    table->log = arena_strdup(arena, search->found);
+    FOR_EACH (Process, process, table->processes)
+        if (process == own)
+            process->log = table->log;
+    return !str_equal(before, search->found);
+}
+
+const char *log_unit_of(const ProcessTable *table)
+{
+    const Launcher *launcher = table->installation ? &table->installation->launcher : NULL;
+    if (table->log && str_starts(table->log, JOURNALD))
+        return str_after(table->log, JOURNALD);
+    return launcher && launcher->kind == LAUNCHER_UNIT ? launcher->name : NULL;
+}

@@ -1,0 +1,151 @@
+#include "probes/host/log/log_system.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "probes/base/redact.h"
+#include "probes/base/shared.h"
+#include "probes/base/str.h"
+#include "probes/host/log/log.h"
+#include "probes/host/log/log_layout.h"
+
+static const char SYSTEM_TEXT[] = {
+#include "probes/host/scripts/log_system.sh.inc"
+};
+static const Script SYSTEM = {"log_system", SYSTEM_TEXT, 1 << 20};
+
+enum { INTERVAL = 30 * SECOND, EVENT_LIMIT = 500 };
+
+static const char KERNEL_TROUBLES[] =
+    "Killed process [0-9]+ [(](java|jsvc)[)]\n"
+    "^(nfs|lockd): server .* (not responding|OK)|^CIFS.* has not responded\n"
+    "^NFS: .*([Ll]ock reclaim failed|lost [0-9]+ locks|state manager|error)|^lockd: (cannot|fail)\n"
+    "I/O error|(EXT4-fs|BTRFS) error|XFS .*([Cc]orruption|Shutting down)|"
+    "Remounting filesystem read-only";
+
+typedef struct {
+    SystemLog *log;
+    Arena *scratch;
+    Events events;
+    ARRAY(LogRecord) said; /* in the journal, and then in the file of its output */
+    size_t in_journal;     /* how many of those */
+    WallTime modified;     /* of that file; UNKNOWN before it */
+    bool open;             /* nothing has been logged since the last of `said` */
+    unsigned fields;       /* of that line, as in a LogLine */
+} Parser;
+
+static void on_kernel(void *target, char *rest)
+{
+    Parser *parser = target;
+    Event event = event_new(EVENT_KERNEL_IO_ERROR, FROM_KERNEL, 0, take_time(&rest), NULL);
+    event.text = rest;
+    const char *killed = strstr(rest, "Killed process ");
+    if (killed) {
+        event.kind = strstr(rest, "cgroup") ? EVENT_CGROUP_OOM_KILL : EVENT_OOM_KILL;
+        event.count = strtoll(killed + strlen("Killed process "), NULL, 10);
+    } else if (strcasestr(rest, "nfs") == rest || str_starts(rest, "lockd") ||
+               str_starts(rest, "CIFS")) {
+        event.kind = EVENT_NFS_TROUBLE;
+    }
+    if (known(event.at))
+        *ARRAY_PUSH(parser->scratch, parser->events) = event;
+}
+
+static void on_output(void *target, char *rest)
+{
+    Parser *parser = target;
+    parser->modified = take_time(&rest);
+    parser->in_journal = parser->said.count;
+    parser->open = false;
+    parser->log->output = arena_strdup(shared_arena(parser->log), rest);
+}
+
+/* A line of the file is dated by the mtime, so it counts only if nothing was logged after it. */
+static void on_said(void *target, char *text)
+{
+    Parser *parser = target;
+    Arena *arena = parser->scratch;
+    LogLine line = log_line_read(arena, text);
+    bool in_file = known(parser->modified);
+    if (line.origin == SOURCE_CONSOLE && log_kind_of(line.message) != EVENT_BOOT &&
+        (in_file || line.stamp.kind == STAMP_UTC)) {
+        WallTime at = in_file ? parser->modified + SECOND - 1 : line.stamp.written;
+        *ARRAY_PUSH(arena, parser->said) = (LogRecord){at, redact(arena, line.message), {0}};
+        parser->open = true;
+        parser->fields = line.fields;
+    } else if (line.exceptions.count && parser->open) {
+        *ARRAY_PUSH(arena, parser->said.items[parser->said.count - 1].causes) =
+            redact(arena, line.exceptions.items[0]);
+    } else if (line.level && line.fields > parser->fields && !line.exceptions.count) {
+        parser->open = false;
+        parser->said.count = in_file ? parser->in_journal : parser->said.count;
+    }
+}
+
+static const OutputHandler HANDLERS[] = {
+    {"kernel", on_kernel}, {"output", on_output}, {"said", on_said}, {0}};
+
+static void add_unless_there(Arena *arena, Events *events, const Event *event)
+{
+    FOR_EACH (const Event, other, *events)
+        if (event_same(event, other))
+            return;
+    *ARRAY_PUSH(arena, *events) = *event;
+}
+
+/* The script tells all that it still finds, so most is known already, and some only here. */
+static void merge(Parser *parser, const SystemLog *previous)
+{
+    Events all = {0};
+    if (previous)
+        FOR_EACH (const Event, event, previous->events)
+            *ARRAY_PUSH(parser->scratch, all) = *event;
+    FOR_EACH (const Event, event, parser->events)
+        add_unless_there(parser->scratch, &all, event);
+    events_sort(all);
+    Arena *arena = shared_arena(parser->log);
+    for (size_t i = all.count > EVENT_LIMIT ? all.count - EVENT_LIMIT : 0; i < all.count; i++)
+        *ARRAY_PUSH(arena, parser->log->events) = event_copy(arena, &all.items[i]);
+}
+
+void system_log_parse(SystemLog *log, char *output, const SystemLog *previous, const char *user)
+{
+    Parser parser = {log, .scratch = arena_new(), .modified = UNKNOWN};
+    ParsedOutput records = output_parse(parser.scratch, output, HANDLERS, &parser);
+    if (!output_has_flag(records, "kernel-read"))
+        log->kernel_unread =
+            output_has_flag(records, "cut-short")
+                ? "journalctl did not reach the end of the kernel's log in time"
+                : arena_printf(shared_arena(log),
+                               "no kernel log without `usermod -aG systemd-journal %s`", user);
+    FOR_EACH (const LogRecord, record, parser.said)
+        log_add_events(parser.scratch, &parser.events, record);
+    merge(&parser, previous);
+    arena_free(parser.scratch);
+}
+
+const SystemLog *system_log_read(Remote *remote, const ProcessTable *table, const char *unit,
+                                 const SystemLog *previous, Deadline deadline)
+{
+    if (previous && previous->changed_at == table->changed_at &&
+        clock_now() - previous->read_at < INTERVAL)
+        return shared_retain(previous);
+
+    SystemLog *log = SHARED_NEW(SystemLog);
+    const char *pid = number_argument(shared_arena(log), table->own ? table->own->pid : UNKNOWN);
+    Reading reading;
+    Buf *output =
+        remote_run(remote, &SYSTEM,
+                   ARGUMENTS(pid, table->log, unit, previous ? previous->output : NULL,
+                             KERNEL_TROUBLES, log_time_limit(shared_arena(log), remote, SECOND)),
+                   deadline, &reading);
+    if (!output) {
+        shared_release(log);
+        return shared_retain(previous);
+    }
+    log->read_at = reading.answered;
+    log->changed_at = table->changed_at;
+    const char *user = table->sudo_user ? table->sudo_user : table->user;
+    system_log_parse(log, output->data, previous, user && *user ? user : "USER");
+    return log;
+}

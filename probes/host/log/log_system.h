@@ -1,0 +1,25 @@
+/* What a broker's own log cannot tell: the kernel's troubles, and the JVM's last words. */
+#ifndef AMQTOP_HOST_LOG_LOG_SYSTEM_H
+#define AMQTOP_HOST_LOG_LOG_SYSTEM_H
+
+#include "probes/host/remote.h"
+#include "probes/model/host.h"
+#include "probes/model/log.h"
+
+struct SystemLog {
+    Millis read_at;
+    Millis changed_at;  /* of the table that it was read for */
+    Events events;      /* oldest first */
+    const char *output; /* the file that the broker's output goes to, or NULL */
+    const char *kernel_unread;
+};
+
+/* A shared value for the caller: `previous` (which may be NULL) again, unless it is time for
+ * another look and that succeeds. `unit` may be NULL. */
+const SystemLog *system_log_read(Remote *remote, const ProcessTable *table, const char *unit,
+                                 const SystemLog *previous, Deadline deadline);
+
+/* Fills in a new SystemLog from the script's output. `user` is who looked. */
+void system_log_parse(SystemLog *log, char *output, const SystemLog *previous, const char *user);
+
+#endif

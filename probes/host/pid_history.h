@@ -1,0 +1,29 @@
+/* Remembers which processes were the broker, also between runs: the kernel names its victim by pid.
+ */
+#ifndef AMQTOP_HOST_PID_HISTORY_H
+#define AMQTOP_HOST_PID_HISTORY_H
+
+#include "probes/model/host.h"
+
+typedef struct {
+    Number start_ticks; /* of the latest */
+    Incarnation latest, before;
+    Millis born_at; /* of the latest, if this run has seen it; else UNKNOWN */
+} PidHistory;
+
+/* A process's start as an earlier look found it; either may be UNKNOWN. Once a clock has jumped, or
+ * a host has been paused, a new look would put it after the process's own log lines. */
+typedef struct {
+    WallTime started_at; /* by the host's clock as it was then */
+    Millis born_at;      /* on clock_now() */
+} ProcessStart;
+
+PidHistory pid_history_load(const char *pair, const BrokerConfig *broker);
+
+ProcessStart pid_history_start_of(const PidHistory *history, const Process *process);
+
+/* Notes the table's own process, and sets its `former`. */
+void pid_history_update(PidHistory *history, const char *pair, const BrokerConfig *broker,
+                        ProcessTable *table);
+
+#endif

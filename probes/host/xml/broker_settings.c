@@ -1,0 +1,133 @@
+#include "probes/host/xml/broker_settings.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+
+#include "probes/base/str.h"
+
+enum { DEEPEST_OWNER = 8, LONGEST_SHOWN = 24 };
+
+/* Attributes that tell one element from its siblings. */
+static const char *const NAMING[] = {"queue", "topic", "name", "username", "physicalName", "class"};
+
+/* Attributes that are each host's own, or are no setting. */
+static const char *const PER_HOST[] = {
+    "brokerName",
+    "brokerId",
+    "leaseHolderId",
+    "*directory*",
+    "connectorHost",
+    "connectorPort",
+    "rmiServerPort",
+    "keyStore*",
+    "trustStore*",
+    "id",
+    "xmlns*",
+    "xsi:*",
+    NULL,
+};
+
+static const char *const SECRET[] = {"*pass*", "*secret*", "*token*", "*credential*",
+                                     "*key*",  "* value",  "* text",  NULL};
+
+typedef struct {
+    Arena *keep, *scratch;
+    Settings settings;
+} Flattener;
+
+static bool matches_any(const char *const *patterns, const char *text)
+{
+    while (*patterns && fnmatch(*patterns, text, FNM_CASEFOLD) != 0)
+        patterns++;
+    return *patterns;
+}
+
+/* A flag, or a figure with or without its unit. */
+static bool is_plain(const char *value)
+{
+    size_t digits = strspn(value, "-0123456789");
+    return str_equal(value, "true") || str_equal(value, "false") ||
+           (digits && strlen(value) <= LONGEST_SHOWN &&
+            !value[digits + strspn(value + digits, "kmgbKMGB")]);
+}
+
+static void add(Flattener *flat, const char *name, const char *value)
+{
+    value = str_join(flat->scratch, str_split(flat->scratch, value, " \t\r\n"), "");
+    *ARRAY_PUSH(flat->keep, flat->settings) = (Setting){
+        .name = arena_strdup(flat->keep, name),
+        .value =
+            is_plain(value) && !matches_any(SECRET, name) ? arena_strdup(flat->keep, value) : NULL,
+        .checksum = (uint32_t)crc32_z(0, (const Bytef *)value, strlen(value)),
+    };
+}
+
+static const char *naming_attribute(const XmlElement *element)
+{
+    for (size_t i = 0; i < COUNT_OF(NAMING); i++)
+        if (xml_attribute(element, NAMING[i]))
+            return NAMING[i];
+    return NULL;
+}
+
+static const char *short_label(Arena *arena, const XmlElement *element)
+{
+    const char *naming = naming_attribute(element);
+    return naming ? arena_printf(arena, "%s[%s=%.200s]", element->name, naming,
+                                 xml_attribute(element, naming))
+                  : element->name;
+}
+
+/* The element, after the nearest above it that has a name of its own. */
+static const char *label(Arena *arena, const XmlElement *element)
+{
+    const XmlElement *owner = element->parent;
+    for (int depth = 0; owner && depth < DEEPEST_OWNER; depth++, owner = owner->parent)
+        if (naming_attribute(owner))
+            return arena_printf(arena, "%s %s", short_label(arena, owner),
+                                short_label(arena, element));
+    return short_label(arena, element);
+}
+
+/* Clients name each broker's host and port themselves, but expect one protocol and one set of
+ * options from both. */
+static void add_transport(Flattener *flat, const char *element, const char *uri)
+{
+    Arena *arena = flat->scratch;
+    add(flat, arena_printf(arena, "%s protocol", element),
+        arena_strndup(arena, uri, strcspn(uri, ":")));
+    Strings options = str_split(arena, uri + strcspn(uri, "?"), "?&");
+    FOR_EACH (const char *, option, options) {
+        const char *equals = strchr(*option, '=');
+        if (equals)
+            add(flat, arena_printf(arena, "%s %.*s", element, (int)(equals - *option), *option),
+                equals + 1);
+    }
+}
+
+static void add_element(Flattener *flat, const XmlElement *element)
+{
+    const char *name = label(flat->scratch, element), *naming = naming_attribute(element);
+    add(flat, name, "");
+    if (element->text && element->text[strspn(element->text, " \t\r\n")])
+        add(flat, arena_printf(flat->scratch, "%s text", name), element->text);
+    for (size_t i = 0; i + 1 < element->attributes.count; i += 2) {
+        const char *key = element->attributes.items[i], *value = element->attributes.items[i + 1];
+        if (str_equal(key, "uri") && str_equal(element->name, "transportConnector"))
+            add_transport(flat, name, value);
+        else if (!str_equal(key, naming) && !matches_any(PER_HOST, key))
+            add(flat, arena_printf(flat->scratch, "%s %s", name, key), value);
+    }
+}
+
+Settings broker_settings_read(Arena *keep, Arena *scratch, const XmlElement *broker)
+{
+    Flattener flat = {.keep = keep, .scratch = scratch};
+    for (const XmlElement *at = broker; at; at = xml_next(broker, at))
+        add_element(&flat, at);
+    if (flat.settings.count)
+        qsort(flat.settings.items, flat.settings.count, sizeof(Setting), setting_compare);
+    return flat.settings;
+}
