@@ -70,7 +70,7 @@ static bool browse(Browser *browser, const char *selector)
     if (!openwire_browse(full->client, full->queue, selector, next_wait(full), browser->error))
         return false;
     JmsMessage message;
-    ReceiveResult result = RECEIVE_QUIET;
+    ReceiveResult result = RECEIVE_TIMEOUT;
     while (deadline_left(full->deadline) &&
            (result = openwire_receive(full->client, &message, next_wait(full), browser->error)) ==
                RECEIVE_MESSAGE)

@@ -161,7 +161,7 @@ static bool receive_it(Flight *flight)
     JmsMessage message;
     ReceiveResult result =
         openwire_receive(flight->receiver, &message, in_time(flight), &task->error);
-    if (result == RECEIVE_QUIET)
+    if (result == RECEIVE_TIMEOUT)
         return TASK_FAIL(task,
                          "it took the message and did not deliver it in %s: is %s paused, or "
                          "has it another consumer?",
@@ -221,7 +221,7 @@ static const char *clear_away(Flight *flight)
         return flight->existed == YES ? "it was there before" : "it may have been there before";
     if (flight->sent ? !flight->only_canaries : flight->existed != NO)
         return "it may hold messages that are not canaries";
-    if (openwire_stop(flight->receiver, deadline, &error) &&
+    if (openwire_stop_consumer(flight->receiver, deadline, &error) &&
         openwire_remove_queue(flight->receiver, flight->queue, deadline, &error))
         return NULL;
     return arena_strdup(flight->task->arena, error.text);
@@ -297,7 +297,7 @@ static bool fly_and_tidy(Flight *flight)
     bool proved = listen_for_it(flight) && fly(flight);
     ProvedStore store = proved ? find_store(flight) : (ProvedStore){0};
     flight->only_canaries = flight->sent && holds_only_canaries(flight);
-    openwire_hang_up(flight->sender);
+    openwire_close(flight->sender);
     proved = proved && acknowledge(flight);
     const char *why_kept = flight->entered ? clear_away(flight) : NULL;
     if (proved)
@@ -328,7 +328,7 @@ bool canary_run(Task *task, size_t broker)
     bool proved = survey(&flight) && (flight.receiver = connector_open(task, flight.broker)) &&
                   (flight.sender = connector_open(task, flight.broker)) && fly_and_tidy(&flight);
     if (flight.receiver)
-        openwire_hang_up(flight.receiver);
+        openwire_close(flight.receiver);
     if (!proved && task->error.kind == ERROR_UNCERTAIN)
         return error_wrap(&task->error, "the canary proved nothing on %s: %s",
                           task_broker_name(task, flight.broker), task->error.text);

@@ -193,7 +193,7 @@ static bool takes_a_login(Task *task)
     size_t active = active_broker(&task->now);
     OpenWire *client = active == NO_BROKER ? NULL : connector_open(task, active);
     if (client)
-        openwire_hang_up(client);
+        openwire_close(client);
     return client || active == NO_BROKER;
 }
 

@@ -10,7 +10,7 @@ enum { CONNECTOR_LIMIT = 30 * SECOND }; /* for one reply, where nothing calls fo
 /* "transport": the active broker, if there is one, takes an OpenWire login. */
 extern const Guard GUARD_TRANSPORT;
 
-/* A new connection, by the latest look, which is freed with the task; openwire_hang_up() ends it
+/* A new connection, by the latest look, which is freed with the task; openwire_close() ends it
  * sooner. NULL sets the task's error, of the kinds that openwire_connect() gives. */
 OpenWire *connector_open(Task *task, size_t broker);
 OpenWire *connector_open_as(Task *task, size_t broker, const char *client_id);

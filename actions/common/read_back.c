@@ -94,8 +94,8 @@ static const char *find_in_browse(Reader *reader, const QueueHead *head, const c
             break;
         if (result != RECEIVE_MESSAGE) {
             const char *why = arena_printf(task->arena, "a browse of %s broke off: %s", queue,
-                                           result == RECEIVE_QUIET ? "the broker gave no answer"
-                                                                   : task->error.text);
+                                           result == RECEIVE_TIMEOUT ? "the broker gave no answer"
+                                                                     : task->error.text);
             disagree(reader->result, UNSEEN, why);
             return why;
         }
@@ -150,7 +150,7 @@ static const char *browse(Reader *reader, const QueueHead *head, const char *que
         return why;
     }
     const char *why_not = find_in_browse(reader, head, queue, store);
-    openwire_stop(reader->client, task_deadline(task, CONNECTOR_LIMIT), &(Error){0});
+    openwire_stop_consumer(reader->client, task_deadline(task, CONNECTOR_LIMIT), &(Error){0});
     if (why_not && !reader->browsed && !fence && should_have_given_one(reader, store->scan)) {
         why_not = arena_printf(task->arena,
                                "%s counts messages, and a browse of it gave none. See whether a "
@@ -268,7 +268,7 @@ bool read_back_run(Task *task, Strings directories, ReadBack *result)
         (!result->stores.count && task_installation(task, active)->xml.adapter == ADAPTER_KAHADB))
         disagree(result, UNSEEN, "the broker's store is not listed; `amqtop doctor` says why");
     if (reader.client)
-        openwire_hang_up(reader.client);
+        openwire_close(reader.client);
     task->error = (Error){0};
     return true;
 }

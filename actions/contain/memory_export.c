@@ -286,7 +286,7 @@ static bool salvage_one(MemoryExporter *exporter, ExportedQueue *queue, bool rec
     bool going = queue->shortfall || browse_queue(exporter, queue, before);
     /* A browser that was left open would page in as soon as the ballast has gone. */
     if (!going)
-        openwire_hang_up(exporter->client);
+        openwire_close(exporter->client);
     openwire_free(ballast);
     return going;
 }

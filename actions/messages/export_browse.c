@@ -37,7 +37,7 @@ static bool receive_all(Task *task, Browser *browser)
     for (JmsMessage message;; browser->browsed.count++) {
         ReceiveResult result = openwire_receive(browser->client, &message,
                                                 task_deadline(task, CONNECTOR_LIMIT), &task->error);
-        if (result == RECEIVE_QUIET)
+        if (result == RECEIVE_TIMEOUT)
             return !task_is_cancelled(task) &&
                    TASK_FAIL(task, "the broker gave nothing more for %d s",
                              CONNECTOR_LIMIT / SECOND);
@@ -77,6 +77,6 @@ bool export_browse(Task *task, const ExportBrowse *browse)
                     openwire_browse(browser.client, queue->name, fence,
                                     task_deadline(task, CONNECTOR_LIMIT), &task->error) &&
                     receive_all(task, &browser);
-    openwire_hang_up(browser.client);
+    openwire_close(browser.client);
     return received && is_whole(task, &browser);
 }

@@ -66,7 +66,7 @@ static bool page_in(Task *task, OpenWire *client, const JmxQueue *queue)
     if (!openwire_browse(client, queue->name, "JMSPriority < 0", deadline, &task->error))
         return false;
     ReceiveResult result = openwire_receive(client, &none, deadline, &task->error);
-    return result == RECEIVE_QUIET
+    return result == RECEIVE_TIMEOUT
                ? !task_is_cancelled(task) && TASK_FAIL(task, "the broker did not end a browse")
                : result != RECEIVE_FAILED;
 }
@@ -118,7 +118,7 @@ static bool browse_non_persistent(Task *task, const JmxQueue *queue, Range missi
     step_status(task, "Looking for non-persistent messages");
     bool browsed = page_in_all(task, client, queue, missing) && browse_all(&browse, &task->error);
     export->non_persistent = browsed || browse.taken ? browse.taken : UNKNOWN;
-    openwire_hang_up(client);
+    openwire_close(client);
     return browsed;
 }
 

@@ -84,9 +84,9 @@ static bool check_selector(FilteredTake *take)
     Task *task = session->task;
     Deadline deadline = task_deadline(task, CONNECTOR_LIMIT);
     return !take->filter.selector ||
-           (openwire_browse_few(session->client, session->queue.name, take->filter.selector, 0,
-                                deadline, &task->error) &&
-            openwire_stop(session->client, deadline, &task->error)) ||
+           (openwire_browse_with_prefetch(session->client, session->queue.name,
+                                          take->filter.selector, 0, deadline, &task->error) &&
+            openwire_stop_consumer(session->client, deadline, &task->error)) ||
            error_wrap(&task->error, "the selector cannot be used: %s", task->error.text);
 }
 

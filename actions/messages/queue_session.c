@@ -66,7 +66,7 @@ static bool visit_all(QueueSession *session, bool may_throw, BrowseVisitor *visi
     for (JmsMessage message;;) {
         ReceiveResult result =
             openwire_receive(session->client, &message, task_deadline(task, limit), &task->error);
-        if (result == RECEIVE_QUIET)
+        if (result == RECEIVE_TIMEOUT)
             return FAIL(&task->error, ERROR_TIMEOUT,
                         "%s stopped answering a browse of %.200s; see its log%s",
                         session->queue.broker->name, session->queue.name,
@@ -89,11 +89,11 @@ bool queue_session_browse(QueueSession *session, const char *selector, Number mo
     Arena *scratch = arena_new();
     bool may_throw = selector && selector_may_throw(scratch, selector);
     bool browsed =
-        openwire_browse_few(
+        openwire_browse_with_prefetch(
             session->client, session->queue.name, selector_and(scratch, selector, session->fence),
             (int)MIN(most, BROWSE_WINDOW), task_deadline(task, CONNECTOR_LIMIT), &task->error) &&
         visit_all(session, may_throw, visit, context) &&
-        openwire_stop(session->client, task_deadline(task, CONNECTOR_LIMIT), &task->error);
+        openwire_stop_consumer(session->client, task_deadline(task, CONNECTOR_LIMIT), &task->error);
     arena_free(scratch);
     return browsed;
 }

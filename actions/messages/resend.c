@@ -231,7 +231,7 @@ bool resend_file(Task *task, const ResendOptions *resending, ResendProgress *pro
     bool finished = sender.path && take_turn(&sender) && find_place(&sender) &&
                     resending->begin(resending->context) && send_all(&sender);
     if (sender.client)
-        openwire_hang_up(sender.client);
+        openwire_close(sender.client);
     return finished;
 }
 

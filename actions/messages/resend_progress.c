@@ -119,7 +119,7 @@ bool resend_receipts_read(OpenWire *client, const char *queue, ResendProgress *p
     while (result == RECEIVE_MESSAGE &&
            (result = openwire_receive(client, &receipt, deadline, error)) == RECEIVE_MESSAGE)
         heed_receipt(receipt.properties, progress);
-    if (result == RECEIVE_QUIET)
+    if (result == RECEIVE_TIMEOUT)
         return FAIL(error, ERROR_TIMEOUT, "the broker did not show the receipts in %s", queue);
-    return result == RECEIVE_END && openwire_stop(client, deadline, error);
+    return result == RECEIVE_END && openwire_stop_consumer(client, deadline, error);
 }

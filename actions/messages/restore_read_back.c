@@ -132,7 +132,7 @@ static void browse_targets(Restore *restore)
             target->evidence.browsed = browse_first(restore, &queue, client, target);
     }
     if (client)
-        openwire_hang_up(client);
+        openwire_close(client);
     task->error = (Error){0};
 }
 

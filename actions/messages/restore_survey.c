@@ -66,7 +66,8 @@ bool restore_wants(const Restore *restore, const JmsMessage *message, Number num
     if (restore->from.count && !(message->destination.kind == JMS_QUEUE &&
                                  strings_contain(restore->from, message->destination.name)))
         return false;
-    return message_file_fate(&restore->file, number) != FATE_STAYED && !(doubt && doubt->stayed) &&
+    return message_file_status(&restore->file, number) != MESSAGE_STAYED &&
+           !(doubt && doubt->stayed) &&
            (!restore->first.finished || jms_has_expired(message, restore->first.at));
 }
 
@@ -85,13 +86,13 @@ static void note_doubt(Restore *restore, const JmsMessage *message, Number numbe
 static bool tally(void *context, const JmsMessage *message, Number number, Error *error)
 {
     Restore *restore = context;
-    MessageFate fate = message_file_fate(&restore->file, number);
-    restore->stayed += fate == FATE_STAYED;
+    MessageStatus fate = message_file_status(&restore->file, number);
+    restore->stayed += fate == MESSAGE_STAYED;
     if (number > restore->progress.through && restore_wants(restore, message, number)) {
         restore_target_of(restore, message)->planned++;
         restore->planned++;
         restore->expired += jms_has_expired(message, clock_wall());
-        if (fate == FATE_IN_DOUBT && message->destination.kind == JMS_QUEUE)
+        if (fate == MESSAGE_IN_DOUBT && message->destination.kind == JMS_QUEUE)
             note_doubt(restore, message, number);
     }
     return count_read(restore, message, number, error);
@@ -165,7 +166,7 @@ static bool settle_doubts(Task *task, void *argument)
         else if (row)
             look_for(restore, client, from, (size_t)(to - from));
     }
-    openwire_hang_up(client);
+    openwire_close(client);
     Number found = restore->stayed - before,
            missing = (Number)restore->doubts.count - found - unsure;
     say_doubts(task, unsure, found, missing);

@@ -68,7 +68,7 @@ static bool create_subscription(Restore *restore)
         return strstr(task->error.text, "already connected") && subscribe_through_jolokia(restore);
     if (!openwire_subscribe(client, saved, task_deadline(task, CONNECTOR_LIMIT), &task->error))
         return false;
-    openwire_hang_up(client);
+    openwire_close(client);
     return true;
 }
 

@@ -219,7 +219,7 @@ static bool put_back(void *context, Arena *scratch, JmsMessage *message)
     Deadline deadline = task_deadline(task, CONNECTOR_LIMIT);
     message->first_of_group = false;
     if (!rotator->renames)
-        return openwire_put_back(rotator->session->client, message, deadline, &task->error);
+        return openwire_requeue(rotator->session->client, message, deadline, &task->error);
     rotator->rotation->renamed++;
     message->properties = properties_with_text(scratch, message->properties, ORIGINAL_ID_PROPERTY,
                                                jms_id_text(scratch, &message->id));

@@ -141,15 +141,15 @@ static bool consume(Round *round, const char *selector)
     QueueSession *session = round->session;
     Task *task = session->task;
     bool taken = (session->bridge                   ? openwire_consume_as_browser
-                  : round->matches->sink->puts_back ? openwire_borrow
+                  : round->matches->sink->puts_back ? openwire_consume_as_bridge
                                                     : openwire_consume)(
                      session->client, session->queue.name,
                      selector_and(round->arena, selector, session->fence), prefetch_for(round),
                      task_deadline(task, CONNECTOR_LIMIT), &task->error) &&
                  take_batches(round);
     Error ignored;
-    return openwire_stop(session->client, deadline_in(CONNECTOR_LIMIT, NULL),
-                         taken ? &task->error : &ignored) &&
+    return openwire_stop_consumer(session->client, deadline_in(CONNECTOR_LIMIT, NULL),
+                                  taken ? &task->error : &ignored) &&
            taken;
 }
 

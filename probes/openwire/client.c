@@ -1,4 +1,4 @@
-#include "probes/openwire/dialogue.h"
+#include "probes/openwire/protocol.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -28,13 +28,13 @@ static void greet(OpenWire *client)
     buf_add_text(frame, "ActiveMQ");
     loose_add_integer(frame, OUR_VERSION, 4);
     loose_add_bytes(frame, options);
-    dialogue_post(client);
+    protocol_post(client);
 }
 
 static bool await_introduction(OpenWire *client, Deadline deadline, Error *error)
 {
     while (!client->introduced && deadline_left(deadline))
-        if (!dialogue_listen(client, deadline, error) && error->kind != ERROR_TIMEOUT)
+        if (!protocol_receive(client, deadline, error) && error->kind != ERROR_TIMEOUT)
             return false;
     if (!client->introduced)
         return FAIL(error, ERROR_TIMEOUT, "%s is open, and no broker answers on it",
@@ -57,7 +57,8 @@ static void keep_alive(OpenWire *client)
 {
     Millis limit = client->inactivity;
     limit = limit > 0 && limit < INACTIVITY ? limit : INACTIVITY;
-    circuit_keep_alive(client->circuit, limit / 3 > SHORTEST_BEAT ? limit / 3 : SHORTEST_BEAT);
+    connection_keep_alive(client->connection,
+                          limit / 3 > SHORTEST_BEAT ? limit / 3 : SHORTEST_BEAT);
 }
 
 static bool explain_login(const OpenWire *client, const char *user, Error *error)
@@ -72,24 +73,24 @@ static bool explain_login(const OpenWire *client, const char *user, Error *error
 
 static bool log_in(OpenWire *client, const OpenWireTarget *target, Deadline deadline, Error *error)
 {
-    Buf *command = dialogue_begin(client, TYPE_CONNECTION_INFO);
-    dialogue_add_id(client, TYPE_CONNECTION_ID);
+    Buf *command = protocol_begin(client, TYPE_CONNECTION_INFO);
+    protocol_add_id(client, TYPE_CONNECTION_ID);
     loose_add_text(command, target->client_id ? target->client_id : client->id);
     loose_add_text(command, target->password);
     loose_add_text(command, target->user);
     loose_add_nulls(command, 7); /* no broker path, no flag, no address */
-    if (!dialogue_ask(client, deadline, error))
+    if (!protocol_request(client, deadline, error))
         return error->kind == ERROR_FORBIDDEN && explain_login(client, target->user, error);
-    dialogue_begin(client, TYPE_SESSION_INFO);
-    dialogue_add_id(client, TYPE_SESSION_ID);
-    dialogue_post(client);
+    protocol_begin(client, TYPE_SESSION_INFO);
+    protocol_add_id(client, TYPE_SESSION_ID);
+    protocol_post(client);
     return true;
 }
 
 static bool start(OpenWire *client, const OpenWireTarget *target, Deadline deadline, Error *error)
 {
-    client->circuit = circuit_open(target, deadline, error);
-    if (!client->circuit)
+    client->connection = connection_open(target, deadline, error);
+    if (!client->connection)
         return FAIL(error, error->kind, "%s: %s", client->address, error->text);
     greet(client);
     if (!await_introduction(client, deadline, error) ||
@@ -110,8 +111,8 @@ OpenWire *openwire_connect(const OpenWireTarget *target, Deadline deadline, Erro
                                    target->tls ? "ssl" : "tcp", target->host, target->port);
     if (start(client, target, deadline, error))
         return client;
-    circuit_close(client->circuit);
-    client->circuit = NULL;
+    connection_close(client->connection);
+    client->connection = NULL;
     openwire_free(client);
     return NULL;
 }
@@ -131,21 +132,21 @@ const char *openwire_broker_id(const OpenWire *client)
     return client->broker_id;
 }
 
-void openwire_hang_up(OpenWire *client)
+void openwire_close(OpenWire *client)
 {
     client->consumer = 0;
-    dialogue_drop_parcels(client);
-    if (!client->circuit)
+    protocol_drop_dispatches(client);
+    if (!client->connection)
         return;
     client->fault.kind = ERROR_NONE;
-    dialogue_begin_removal(client, TYPE_CONNECTION_ID);
-    if (dialogue_ask(client, deadline_in(GOODBYE_LIMIT, NULL), &(Error){0})) {
-        dialogue_begin(client, TYPE_SHUTDOWN);
-        dialogue_post(client);
-        circuit_push(client->circuit);
+    protocol_begin_removal(client, TYPE_CONNECTION_ID);
+    if (protocol_request(client, deadline_in(GOODBYE_LIMIT, NULL), &(Error){0})) {
+        protocol_begin(client, TYPE_SHUTDOWN);
+        protocol_post(client);
+        connection_flush(client->connection);
     }
-    circuit_close(client->circuit);
-    client->circuit = NULL;
+    connection_close(client->connection);
+    client->connection = NULL;
     error_set(&client->fault, ERROR_UNREACHABLE, "the connection was ended");
 }
 
@@ -153,7 +154,7 @@ void openwire_free(OpenWire *client)
 {
     if (!client)
         return;
-    openwire_hang_up(client);
+    openwire_close(client);
     free(client->given);
     arena_free(client->given_arena);
     buf_free(&client->command);

@@ -31,7 +31,7 @@ OpenWire *openwire_connect(const OpenWireTarget *target, Deadline deadline, Erro
 
 /* Says goodbye, within two seconds. The broker rolls back what is open, and takes back what was not
  * acknowledged without counting a redelivery. It may be called twice. */
-void openwire_hang_up(OpenWire *client);
+void openwire_close(OpenWire *client);
 void openwire_free(OpenWire *client); /* hangs up first; takes NULL */
 
 bool openwire_is_open(const OpenWire *client);          /* false once every call would fail */
@@ -54,13 +54,13 @@ bool openwire_browse(OpenWire *client, const char *queue, const char *selector, 
 /* The same, and the broker sends only `count` messages until one more is asked for. With 0 it only
  * checks the selector, and nothing may be asked for. That matters under persistJMSRedelivered,
  * where the broker marks whatever it sends as redelivered, even to a browser. */
-bool openwire_browse_few(OpenWire *client, const char *queue, const char *selector, int count,
-                         Deadline deadline, Error *error);
+bool openwire_browse_with_prefetch(OpenWire *client, const char *queue, const char *selector,
+                                   int count, Deadline deadline, Error *error);
 
 typedef enum {
     RECEIVE_MESSAGE,
-    RECEIVE_END,   /* of a browse; a consumer has none */
-    RECEIVE_QUIET, /* nothing by the deadline; the connection is still good */
+    RECEIVE_END,     /* of a browse; a consumer has none */
+    RECEIVE_TIMEOUT, /* nothing by the deadline; the connection is still good */
     RECEIVE_FAILED,
 } ReceiveResult;
 
@@ -71,6 +71,6 @@ ReceiveResult openwire_receive(OpenWire *client, JmsMessage *message, Deadline d
 
 /* Ends the browser or consumer, if there is one; starting another does so too. What it has not
  * acknowledged goes back without counting as a redelivery. End its transaction first. */
-bool openwire_stop(OpenWire *client, Deadline deadline, Error *error);
+bool openwire_stop_consumer(OpenWire *client, Deadline deadline, Error *error);
 
 #endif

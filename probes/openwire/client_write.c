@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "probes/openwire/codec.h"
-#include "probes/openwire/dialogue.h"
+#include "probes/openwire/protocol.h"
 
 enum { TRANSACTION_BEGIN = 0, TRANSACTION_COMMIT = 2, TRANSACTION_ROLLBACK = 4 };
 enum { DESTINATION_REMOVE = 1 };
@@ -11,31 +11,31 @@ enum { DESTINATION_REMOVE = 1 };
 bool openwire_consume(OpenWire *client, const char *queue, const char *selector, int prefetch,
                       Deadline deadline, Error *error)
 {
-    ConsumerPlan plan = {jms_queue(queue), selector, .prefetch = prefetch};
+    ConsumerOptions plan = {jms_queue(queue), selector, .prefetch = prefetch};
     return jms_check_name(queue, error) && consumer_start(client, plan, deadline, error);
 }
 
-bool openwire_borrow(OpenWire *client, const char *queue, const char *selector, int prefetch,
-                     Deadline deadline, Error *error)
+bool openwire_consume_as_bridge(OpenWire *client, const char *queue, const char *selector,
+                                int prefetch, Deadline deadline, Error *error)
 {
-    ConsumerPlan plan = {jms_queue(queue), selector, .prefetch = prefetch, .as_bridge = true};
+    ConsumerOptions plan = {jms_queue(queue), selector, .prefetch = prefetch, .as_bridge = true};
     return jms_check_name(queue, error) && consumer_start(client, plan, deadline, error);
 }
 
 bool openwire_consume_as_browser(OpenWire *client, const char *queue, const char *selector,
                                  int prefetch, Deadline deadline, Error *error)
 {
-    ConsumerPlan plan = {jms_queue(queue), selector, .prefetch = prefetch, .browsing = true,
-                         .as_bridge = true};
+    ConsumerOptions plan = {jms_queue(queue), selector, .prefetch = prefetch, .browsing = true,
+                            .as_bridge = true};
     return jms_check_name(queue, error) && consumer_start(client, plan, deadline, error);
 }
 
 static bool post_or_change(OpenWire *client, Deadline deadline, Error *error)
 {
     if (!client->transaction.length)
-        return dialogue_change(client, deadline, error);
-    dialogue_post(client);
-    return dialogue_keep_pace(client, deadline, error);
+        return protocol_request_change(client, deadline, error);
+    protocol_post(client);
+    return protocol_wait_for_backlog(client, deadline, error);
 }
 
 bool openwire_ack(OpenWire *client, Acknowledgement ack, Deadline deadline, Error *error)
@@ -49,10 +49,10 @@ bool openwire_ack(OpenWire *client, Acknowledgement ack, Deadline deadline, Erro
 /* It names no destination, so it serves for all. */
 static void add_producer(OpenWire *client, const JmsId *producer)
 {
-    Buf *command = dialogue_begin(client, TYPE_PRODUCER_INFO);
+    Buf *command = protocol_begin(client, TYPE_PRODUCER_INFO);
     loose_add_producer(command, producer);
     loose_add_nulls(command, 7); /* no destination, path, asynchrony or window */
-    dialogue_post(client);
+    protocol_post(client);
     client->producing = true;
 }
 
@@ -61,15 +61,15 @@ static JmsId own_id(const OpenWire *client)
     return (JmsId){client->id, ONLY_SESSION, ONLY_PRODUCER, .sequence = client->sends};
 }
 
-bool openwire_put_back(OpenWire *client, const JmsMessage *message, Deadline deadline, Error *error)
+bool openwire_requeue(OpenWire *client, const JmsMessage *message, Deadline deadline, Error *error)
 {
     if (!jms_check_name(message->destination.name, error))
         return false;
     JmsId producer = own_id(client);
     if (!client->producing)
         add_producer(client, &producer);
-    Buf *command = dialogue_begin(client, (int)message->kind);
-    codec_add_fields(command, message, &producer, dialogue_transaction(client));
+    Buf *command = protocol_begin(client, (int)message->kind);
+    codec_add_fields(command, message, &producer, protocol_transaction(client));
     if (client->frame_limit > 0 && (int64_t)command->length - 4 > client->frame_limit)
         return FAIL(error, ERROR_TOO_LARGE,
                     "a message of %zu bytes is over the %" PRId64
@@ -82,13 +82,13 @@ bool openwire_send(OpenWire *client, JmsMessage *message, Deadline deadline, Err
 {
     client->sends++;
     message->id = own_id(client);
-    return openwire_put_back(client, message, deadline, error);
+    return openwire_requeue(client, message, deadline, error);
 }
 
 static void begin_transaction_command(OpenWire *client, int operation)
 {
-    Buf *command = dialogue_begin(client, TYPE_TRANSACTION_INFO);
-    dialogue_add_id(client, TYPE_CONNECTION_ID);
+    Buf *command = protocol_begin(client, TYPE_TRANSACTION_INFO);
+    protocol_add_id(client, TYPE_CONNECTION_ID);
     buf_add(command, client->transaction.data, client->transaction.length);
     loose_add_integer(command, operation, 1);
     if (operation != TRANSACTION_BEGIN)
@@ -104,21 +104,21 @@ void openwire_begin(OpenWire *client)
     loose_add_type(id, TYPE_CONNECTION_ID);
     loose_add_text(id, client->id);
     begin_transaction_command(client, TRANSACTION_BEGIN);
-    dialogue_post(client);
+    protocol_post(client);
 }
 
 /* The flush comes back once the broker has taken all before it. So a broker that is blocked or has
  * refused something gets no commit, and the outcome is known. */
 bool openwire_commit(OpenWire *client, Deadline deadline, Error *error)
 {
-    dialogue_begin(client, TYPE_FLUSH);
-    bool taken = dialogue_ask(client, deadline, error);
+    protocol_begin(client, TYPE_FLUSH);
+    bool taken = protocol_request(client, deadline, error);
     if (taken && deadline.cancel && bell_is_rung(*deadline.cancel))
         taken = FAIL(error, ERROR_CANCELLED, "cancelled");
     begin_transaction_command(client, taken ? TRANSACTION_COMMIT : TRANSACTION_ROLLBACK);
     if (taken)
-        return dialogue_change(client, (Deadline){.at = deadline.at}, error);
-    dialogue_post(client);
+        return protocol_request_change(client, (Deadline){.at = deadline.at}, error);
+    protocol_post(client);
     return false;
 }
 
@@ -127,35 +127,36 @@ bool openwire_rollback(OpenWire *client, Deadline deadline, Error *error)
     if (!client->transaction.length)
         return true;
     begin_transaction_command(client, TRANSACTION_ROLLBACK);
-    return dialogue_ask(client, deadline, error);
+    return protocol_request(client, deadline, error);
 }
 
 bool openwire_remove_queue(OpenWire *client, const char *queue, Deadline deadline, Error *error)
 {
     if (!jms_check_name(queue, error))
         return false;
-    Buf *command = dialogue_begin(client, TYPE_DESTINATION_INFO);
-    dialogue_add_id(client, TYPE_CONNECTION_ID);
+    Buf *command = protocol_begin(client, TYPE_DESTINATION_INFO);
+    protocol_add_id(client, TYPE_CONNECTION_ID);
     loose_add_destination(command, jms_queue(queue));
     loose_add_integer(command, DESTINATION_REMOVE, 1);
     loose_add_integer(command, 0, 8); /* with no timeout, it refuses if the queue has consumers */
     loose_add_nulls(command, 1);
-    return dialogue_change(client, deadline, error);
+    return protocol_request_change(client, deadline, error);
 }
 
 bool openwire_subscribe(OpenWire *client, const JmsSubscription *subscription, Deadline deadline,
                         Error *error)
 {
-    ConsumerPlan plan = {{JMS_TOPIC, subscription->topic},
-                         subscription->selector,
-                         subscription->name,
-                         .prefetch = 1,
-                         .no_local = subscription->no_local};
+    ConsumerOptions plan = {{JMS_TOPIC, subscription->topic},
+                            subscription->selector,
+                            subscription->name,
+                            .prefetch = 1,
+                            .no_local = subscription->no_local};
     if (!consumer_start(client, plan, deadline, error)) {
-        if (error->kind == ERROR_CANCELLED || !client->circuit)
+        if (error->kind == ERROR_CANCELLED || !client->connection)
             error->kind = ERROR_UNCERTAIN;
         return false;
     }
-    openwire_stop(client, deadline, &(Error){0}); /* if not now, it goes offline with the link */
+    openwire_stop_consumer(client, deadline,
+                           &(Error){0}); /* if not now, it goes offline with the link */
     return true;
 }

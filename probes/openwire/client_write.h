@@ -15,8 +15,8 @@ bool openwire_consume(OpenWire *client, const char *queue, const char *selector,
                       Deadline deadline, Error *error);
 
 /* The same, and the queue forgets each id as it is acknowledged, so that it may be put back. */
-bool openwire_borrow(OpenWire *client, const char *queue, const char *selector, int prefetch,
-                     Deadline deadline, Error *error);
+bool openwire_consume_as_bridge(OpenWire *client, const char *queue, const char *selector,
+                                int prefetch, Deadline deadline, Error *error);
 
 /* A browser whose acknowledgements remove messages, as those of a network subscription do (see
  * ActiveMQ's QueueBrowserSubscription). Network bridges ignore browsers, so it is no demand for
@@ -43,8 +43,7 @@ bool openwire_ack(OpenWire *client, Acknowledgement ack, Deadline deadline, Erro
 bool openwire_send(OpenWire *client, JmsMessage *message, Deadline deadline, Error *error);
 
 /* Sends a borrowed message under its own id, later in the transaction that acknowledges it. */
-bool openwire_put_back(OpenWire *client, const JmsMessage *message, Deadline deadline,
-                       Error *error);
+bool openwire_requeue(OpenWire *client, const JmsMessage *message, Deadline deadline, Error *error);
 
 /* A local transaction. The broker holds what is sent in memory until the commit, and blocks at its
  * limit: keep within these. Commit and rollback end it, whatever they give; rolling back when

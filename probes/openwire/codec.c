@@ -144,7 +144,7 @@ static void add_old_id(Buf *command, const JmsId *id)
 static void add_head(Buf *command, const JmsMessage *message, Wire transaction, bool old_layout)
 {
     loose_add_destination(command, message->destination);
-    loose_add_taken(command, transaction);
+    loose_add_marshalled(command, transaction);
     loose_add_destination(command, message->original_destination);
     (old_layout ? add_old_id : loose_add_id)(command, &message->id);
     loose_add_nulls(command, 1);
@@ -161,7 +161,7 @@ static void add_head(Buf *command, const JmsMessage *message, Wire transaction, 
 static void add_additions(Buf *command, const JmsMessage *message, bool old_layout)
 {
     loose_add_flag(command, message->droppable);
-    loose_add_taken(command, message->cluster);
+    loose_add_marshalled(command, message->cluster);
     loose_add_integer(command, message->broker_in, 8);
     loose_add_integer(command, message->broker_out, 8);
     if (!old_layout)
@@ -181,11 +181,11 @@ static void add_fields(Buf *command, const JmsMessage *message, const JmsId *pro
     loose_add_text(command, message->type);
     loose_add_bytes(command, message->body);
     loose_add_bytes(command, message->properties);
-    loose_add_taken(command, message->attachment);
+    loose_add_marshalled(command, message->attachment);
     loose_add_nulls(command, 1);
     loose_add_flag(command, message->compressed);
     loose_add_integer(command, message->redeliveries, 4);
-    loose_add_taken(command, message->broker_path);
+    loose_add_marshalled(command, message->broker_path);
     loose_add_integer(command, message->arrival, 8);
     loose_add_text(command, message->user_id);
     loose_add_flag(command, message->bridged);

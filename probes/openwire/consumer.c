@@ -1,4 +1,4 @@
-#include "probes/openwire/dialogue.h"
+#include "probes/openwire/protocol.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,10 +10,10 @@ enum { BROWSE_PREFETCH = 200, LARGEST_PREFETCH = INT16_MAX - 1 };
 
 #define QUEUE_ADVISORIES "ActiveMQ.Advisory.Queue"
 
-static void begin_consumer(OpenWire *client, const ConsumerPlan *plan)
+static void begin_consumer(OpenWire *client, const ConsumerOptions *plan)
 {
-    Buf *command = dialogue_begin(client, TYPE_CONSUMER_INFO);
-    dialogue_add_id(client, TYPE_CONSUMER_ID);
+    Buf *command = protocol_begin(client, TYPE_CONSUMER_INFO);
+    protocol_add_id(client, TYPE_CONSUMER_ID);
     loose_add_flag(command, plan->browsing);
     loose_add_destination(command, plan->source);
     loose_add_integer(command, plan->prefetch, 4);
@@ -28,12 +28,12 @@ static void begin_consumer(OpenWire *client, const ConsumerPlan *plan)
     loose_add_nulls(command, 3); /* acknowledgements as usual; no path of consumers */
 }
 
-bool consumer_start(OpenWire *client, ConsumerPlan plan, Deadline deadline, Error *error)
+bool consumer_start(OpenWire *client, ConsumerOptions plan, Deadline deadline, Error *error)
 {
     if (plan.selector && strlen(plan.selector) > LOOSE_TEXT_LIMIT / 2)
         return FAIL(error, ERROR_TOO_LARGE, "a selector may have %d bytes at most; shorten it",
                     LOOSE_TEXT_LIMIT / 2);
-    if (!openwire_stop(client, deadline, error))
+    if (!openwire_stop_consumer(client, deadline, error))
         return false;
     client->consumer = ++client->consumers;
     client->source =
@@ -43,34 +43,35 @@ bool consumer_start(OpenWire *client, ConsumerPlan plan, Deadline deadline, Erro
     client->browsed = false;
     client->unacknowledged = client->window = 0;
     begin_consumer(client, &plan);
-    if (dialogue_ask(client, deadline, error))
+    if (protocol_request(client, deadline, error))
         return true;
     if (error->kind != ERROR_CANCELLED) /* then the broker may have started it all the same */
         client->consumer = 0;
     return false;
 }
 
-bool openwire_stop(OpenWire *client, Deadline deadline, Error *error)
+bool openwire_stop_consumer(OpenWire *client, Deadline deadline, Error *error)
 {
     if (!client->consumer)
         return true;
-    dialogue_begin_removal(client, TYPE_CONSUMER_ID);
+    protocol_begin_removal(client, TYPE_CONSUMER_ID);
     client->consumer = 0;
-    dialogue_drop_parcels(client);
-    return dialogue_ask(client, deadline, error);
+    protocol_drop_dispatches(client);
+    return protocol_request(client, deadline, error);
 }
 
 bool openwire_browse(OpenWire *client, const char *queue, const char *selector, Deadline deadline,
                      Error *error)
 {
-    ConsumerPlan plan = {jms_queue(queue), selector, .prefetch = BROWSE_PREFETCH, .browsing = true};
+    ConsumerOptions plan = {jms_queue(queue), selector, .prefetch = BROWSE_PREFETCH,
+                            .browsing = true};
     return jms_check_name(queue, error) && consumer_start(client, plan, deadline, error);
 }
 
-bool openwire_browse_few(OpenWire *client, const char *queue, const char *selector, int count,
-                         Deadline deadline, Error *error)
+bool openwire_browse_with_prefetch(OpenWire *client, const char *queue, const char *selector,
+                                   int count, Deadline deadline, Error *error)
 {
-    ConsumerPlan plan = {jms_queue(queue), selector, .prefetch = count, .browsing = true};
+    ConsumerOptions plan = {jms_queue(queue), selector, .prefetch = count, .browsing = true};
     bool started = jms_check_name(queue, error) && consumer_start(client, plan, deadline, error);
     client->window = started ? count : 0;
     return started;
@@ -79,10 +80,10 @@ bool openwire_browse_few(OpenWire *client, const char *queue, const char *select
 void consumer_begin_ack(OpenWire *client, int kind, const JmsId *first, const JmsId *last,
                         int count)
 {
-    Buf *command = dialogue_begin(client, TYPE_ACK);
+    Buf *command = protocol_begin(client, TYPE_ACK);
     loose_add_destination(command, client->source);
-    loose_add_taken(command, client->removes ? dialogue_transaction(client) : (Wire){0});
-    dialogue_add_id(client, TYPE_CONSUMER_ID);
+    loose_add_marshalled(command, client->removes ? protocol_transaction(client) : (Wire){0});
+    protocol_add_id(client, TYPE_CONSUMER_ID);
     loose_add_integer(command, kind, 1);
     loose_add_id(command, first);
     loose_add_id(command, last);
@@ -96,7 +97,7 @@ static void ask_for_more(OpenWire *client)
     if (client->unacknowledged < (client->window ? client->window : BROWSE_PREFETCH / 2))
         return;
     consumer_begin_ack(client, ACK_RANGE, NULL, &client->given_id, client->unacknowledged);
-    dialogue_post(client);
+    protocol_post(client);
     client->unacknowledged = 0;
 }
 
@@ -112,7 +113,7 @@ static ReceiveResult open_parcel(OpenWire *client, JmsMessage *message, Error *e
     int type = loose_take_type(&wire);
     if (wire.data && type == TYPE_NULL) {
         client->browsed = client->browsing;
-        return client->browsed ? RECEIVE_END : RECEIVE_QUIET;
+        return client->browsed ? RECEIVE_END : RECEIVE_TIMEOUT;
     }
     codec_take_message(&wire, client->given_arena, type, message);
     if (!wire.data) {
@@ -138,12 +139,12 @@ ReceiveResult openwire_receive(OpenWire *client, JmsMessage *message, Deadline d
         ask_for_more(client);
     while (!client->first) {
         Error cause;
-        if (!dialogue_is_sound(client, error))
+        if (!protocol_check(client, error))
             return RECEIVE_FAILED;
-        if (dialogue_listen(client, deadline, &cause))
+        if (protocol_receive(client, deadline, &cause))
             continue;
         if (cause.kind == ERROR_TIMEOUT)
-            return RECEIVE_QUIET;
+            return RECEIVE_TIMEOUT;
         *error = cause;
         return RECEIVE_FAILED;
     }
@@ -162,7 +163,7 @@ static const char *queue_announced(Arena *arena, Wire info)
 
 static bool subscribe_to_queue_advisories(OpenWire *client, Deadline deadline, Error *error)
 {
-    ConsumerPlan plan = {
+    ConsumerOptions plan = {
         {JMS_TOPIC, QUEUE_ADVISORIES}, .prefetch = LARGEST_PREFETCH, .at_once = true};
     return consumer_start(client, plan, deadline, error);
 }
@@ -175,7 +176,7 @@ bool openwire_read_clock(OpenWire *client, WallTime *stamp, Deadline deadline, E
     for (JmsMessage advisory; client->first;)
         if (open_parcel(client, &advisory, error) == RECEIVE_MESSAGE && advisory.broker_out)
             *stamp = advisory.broker_out;
-    return openwire_stop(client, deadline, error);
+    return openwire_stop_consumer(client, deadline, error);
 }
 
 bool openwire_list_queues(OpenWire *client, Arena *arena, Strings *queues, Deadline deadline,
@@ -191,5 +192,5 @@ bool openwire_list_queues(OpenWire *client, Arena *arena, Strings *queues, Deadl
         if (name)
             *ARRAY_PUSH(arena, *queues) = name;
     }
-    return openwire_stop(client, deadline, error);
+    return openwire_stop_consumer(client, deadline, error);
 }

@@ -201,7 +201,7 @@ void loose_add_destination(Buf *buf, JmsDestination destination)
         loose_add_text(buf, destination.name);
 }
 
-void loose_add_taken(Buf *buf, Wire object)
+void loose_add_marshalled(Buf *buf, Wire object)
 {
     if (object.data)
         buf_add(buf, object.data, object.length);

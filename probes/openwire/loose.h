@@ -66,7 +66,7 @@ void loose_add_text(Buf *buf, const char *text);
 void loose_add_bytes(Buf *buf, Wire bytes);
 void loose_add_destination(Buf *buf, JmsDestination destination);
 void loose_add_type(Buf *buf, int type);
-void loose_add_taken(Buf *buf, Wire object);
+void loose_add_marshalled(Buf *buf, Wire object);
 void loose_add_producer(Buf *buf, const JmsId *id);
 void loose_add_id(Buf *buf, const JmsId *id); /* takes NULL */
 

@@ -43,7 +43,7 @@ void message_writer_free(MessageWriter *writer); /* takes NULL; writes nothing *
 
 typedef struct {
     Number first, count;
-} MessageRun;
+} MessageRange;
 
 typedef struct {
     const char *path;
@@ -54,12 +54,12 @@ typedef struct {
     bool busy;     /* the latter */
     Number count, settled;
     /* These two are known once all of it has been read. */
-    ARRAY(MessageRun) stayed; /* sorted */
+    ARRAY(MessageRange) stayed; /* sorted */
     const char *shortfall;
 } MessageFile;
 
-typedef enum { FATE_SAVED, FATE_STAYED, FATE_IN_DOUBT } MessageFate;
-MessageFate message_file_fate(const MessageFile *file, Number number);
+typedef enum { MESSAGE_SAVED, MESSAGE_STAYED, MESSAGE_IN_DOUBT } MessageStatus;
+MessageStatus message_file_status(const MessageFile *file, Number number);
 
 /* The message lasts until it returns. If false it sets the error, and reading stops. */
 typedef bool MessageVisitor(void *context, const JmsMessage *message, Number number, Error *error);

@@ -13,12 +13,12 @@
 #include "probes/openwire/loose.h"
 #include "probes/openwire/properties.h"
 
-Seal message_line_seal(const char *id, const char *line, size_t length)
+LineChecksum message_line_checksum(const char *id, const char *line, size_t length)
 {
     uLong sum = crc32_z(0, (const Bytef *)id, strlen(id));
-    sum = crc32_z(sum, (const Bytef *)line + SEAL_LENGTH, length - SEAL_LENGTH);
-    Seal seal;
-    snprintf(seal.text, sizeof seal.text, SEAL_START "%08" PRIx32 "\", ", (uint32_t)sum);
+    sum = crc32_z(sum, (const Bytef *)line + CHECKSUM_LENGTH, length - CHECKSUM_LENGTH);
+    LineChecksum seal;
+    snprintf(seal.text, sizeof seal.text, CHECKSUM_START "%08" PRIx32 "\", ", (uint32_t)sum);
     return seal;
 }
 

@@ -11,16 +11,16 @@ enum { MESSAGE_FORMAT_VERSION = 1 };
 enum { MESSAGE_HEADER_MIB = 1, MESSAGE_LINE_MIB = 1024 }; /* the longest lines */
 
 /* Each line starts with its seal: {"crc": "0123abcd", and a blank. */
-#define SEAL_START "{\"crc\": \""
-enum { SEAL_LENGTH = sizeof SEAL_START "0123abcd\", " - 1 };
+#define CHECKSUM_START "{\"crc\": \""
+enum { CHECKSUM_LENGTH = sizeof CHECKSUM_START "0123abcd\", " - 1 };
 
 typedef struct {
-    char text[SEAL_LENGTH + 1];
-} Seal;
+    char text[CHECKSUM_LENGTH + 1];
+} LineChecksum;
 
 /* The seal of a line without its ending, whatever is now in that place. `id` is the file's; it is
  * "" for the header. */
-Seal message_line_seal(const char *id, const char *line, size_t length);
+LineChecksum message_line_checksum(const char *id, const char *line, size_t length);
 
 /* The members of a message's line. */
 void message_line_put(JsonOut *line, const JmsMessage *message);

@@ -30,7 +30,7 @@ struct MessageWriter {
     JsonOut line;
     Extent added, synced; /* `added.bytes` leaves out what is waiting */
     Number settled;
-    ARRAY(MessageRun) stayed; /* that the file does not tell of yet */
+    ARRAY(MessageRange) stayed; /* that the file does not tell of yet */
 };
 
 static void put_subscription(JsonOut *out, const JmsSubscription *subscription)
@@ -73,7 +73,7 @@ static bool write_at(int fd, const Buf *bytes, off_t offset)
 
 static void seal(Buf *line, const char *id)
 {
-    memcpy(line->data, message_line_seal(id, line->data, line->length).text, SEAL_LENGTH);
+    memcpy(line->data, message_line_checksum(id, line->data, line->length).text, CHECKSUM_LENGTH);
     buf_add_text(line, "\n");
 }
 
@@ -85,9 +85,9 @@ static bool write_header(MessageWriter *writer, Number settled, bool finished)
     buf_printf(&header,
                "%*s\"format\": \"%s\", \"version\": %d, \"finished\": %5s, \"lines\": %*" PRId64
                ", \"messages\": %*" PRId64 ", \"settled\": %*" PRId64 "%s",
-               SEAL_LENGTH, "", MESSAGE_FORMAT, MESSAGE_FORMAT_VERSION, finished ? "true" : "false",
-               COUNT_WIDTH, writer->added.lines, COUNT_WIDTH, writer->added.messages, COUNT_WIDTH,
-               settled, writer->origin.data);
+               CHECKSUM_LENGTH, "", MESSAGE_FORMAT, MESSAGE_FORMAT_VERSION,
+               finished ? "true" : "false", COUNT_WIDTH, writer->added.lines, COUNT_WIDTH,
+               writer->added.messages, COUNT_WIDTH, settled, writer->origin.data);
     seal(&header, "");
     if (!writer->added.bytes)
         writer->added.bytes = (off_t)header.length;
@@ -173,7 +173,7 @@ static bool fall_back(MessageWriter *writer)
     if (writer->settled > writer->added.messages)
         writer->settled = writer->added.messages;
     Number settled = writer->settled;
-    FOR_EACH (const MessageRun, run, writer->stayed)
+    FOR_EACH (const MessageRange, run, writer->stayed)
         settled = run->first <= settled ? run->first - 1 : settled;
     if (write_header(writer, settled, false) && ftruncate(writer->fd, writer->added.bytes) == 0)
         fdatasync(writer->fd);
@@ -209,10 +209,10 @@ void message_writer_settle(MessageWriter *writer, Number count)
 
 void message_writer_stayed(MessageWriter *writer, Number first, Number count)
 {
-    *ARRAY_PUSH(writer->arena, writer->stayed) = (MessageRun){first, count};
+    *ARRAY_PUSH(writer->arena, writer->stayed) = (MessageRange){first, count};
 }
 
-static void add_stayed(MessageWriter *writer, const MessageRun *run)
+static void add_stayed(MessageWriter *writer, const MessageRange *run)
 {
     JsonOut *line = begin_line(writer);
     json_put_number(line, "stayed_from", run->first);
@@ -223,7 +223,7 @@ static void add_stayed(MessageWriter *writer, const MessageRun *run)
 /* The lines are on disk before the header counts them. */
 static bool commit(MessageWriter *writer, bool finished, Error *error)
 {
-    FOR_EACH (const MessageRun, run, writer->stayed)
+    FOR_EACH (const MessageRange, run, writer->stayed)
         add_stayed(writer, run);
     if (!write_waiting(writer) || (finished && ftruncate(writer->fd, writer->added.bytes) != 0) ||
         fdatasync(writer->fd) != 0 || !write_header(writer, writer->settled, finished))

@@ -20,7 +20,7 @@ static bool read_file(Arena *arena, Wire bytes)
         return false;
     CHECK(count == file.count);
     for (Number number = 1; number <= count; number++)
-        CHECK(message_file_fate(&file, number) != FATE_IN_DOUBT || file.origin.removes);
+        CHECK(message_file_status(&file, number) != MESSAGE_IN_DOUBT || file.origin.removes);
     return true;
 }
 
@@ -31,9 +31,9 @@ static Wire resealed(Arena *arena, Wire input)
     const char *id = json_get_text(header, "id");
     for (char *line = text, *end; (end = strchr(line, '\n')); line = end + 1) {
         size_t length = (size_t)(end - line);
-        if (length > SEAL_LENGTH)
-            memcpy(line, message_line_seal(id && line > text ? id : "", line, length).text,
-                   SEAL_LENGTH);
+        if (length > CHECKSUM_LENGTH)
+            memcpy(line, message_line_checksum(id && line > text ? id : "", line, length).text,
+                   CHECKSUM_LENGTH);
     }
     cJSON_Delete(header);
     return (Wire){(const unsigned char *)text, input.length};

@@ -7,7 +7,7 @@
 #include "probes/link/http.h"
 #include "probes/link/shell.h"
 #include "probes/link/socket.h"
-#include "probes/openwire/circuit.h"
+#include "probes/openwire/connection.h"
 #include "tests/fuzz/fuzz.h"
 
 /* The Makefile finds the names here. */
@@ -22,7 +22,7 @@ STAND_IN(http_new);
 STAND_IN(http_post);
 STAND_IN(dial);
 STAND_IN(socket_receive);
-STAND_IN(circuit_keep_alive);
+STAND_IN(connection_keep_alive);
 
 const PairConfig FUZZ_PAIR = {
     .name = "lab",
@@ -147,8 +147,8 @@ bool stand_in_socket_receive(int fd, Buf *into, size_t limit)
     return false;
 }
 
-void stand_in_circuit_keep_alive(Circuit *circuit, Millis interval)
+void stand_in_connection_keep_alive(OpenWireConnection *connection, Millis interval)
 {
-    (void)circuit;
+    (void)connection;
     CHECK(interval > 0);
 }

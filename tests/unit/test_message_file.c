@@ -184,7 +184,7 @@ static void a_killed_writer_leaves_what_it_synced(void **state)
     Readback back = read_back();
     assert_true(!back.error.kind && back.visited == 10 && !back.file.finished && !back.file.busy);
     for (Number number = 1; number <= 10; number++)
-        assert_int_equal(".s....ss.?"[number - 1], ".s?"[message_file_fate(&back.file, number)]);
+        assert_int_equal(".s....ss.?"[number - 1], ".s?"[message_file_status(&back.file, number)]);
     assert_refused_at(arena_strndup(test_arena(), synced, strlen(synced) - 9), 13);
 }
 

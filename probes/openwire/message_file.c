@@ -48,7 +48,7 @@ static bool cannot_read(const LineReader *reader)
 /* A line that lacks the start of a seal is refused as soon as a header would be. */
 static bool check_length(const LineReader *reader)
 {
-    bool is_record = reader->number > 1 && str_starts(buf_text(&reader->bytes), SEAL_START);
+    bool is_record = reader->number > 1 && str_starts(buf_text(&reader->bytes), CHECKSUM_START);
     int most = is_record ? MESSAGE_LINE_MIB : MESSAGE_HEADER_MIB;
     return reader->bytes.length <= (size_t)most << 20 ||
            FAIL(reader->error, ERROR_TOO_LARGE,
@@ -110,8 +110,8 @@ static bool next_line(LineReader *reader)
 
 static bool check_seal(const LineReader *reader, const char *id)
 {
-    if (reader->length > SEAL_LENGTH &&
-        str_starts(reader->line, message_line_seal(id, reader->line, reader->length).text))
+    if (reader->length > CHECKSUM_LENGTH &&
+        str_starts(reader->line, message_line_checksum(id, reader->line, reader->length).text))
         return true;
     return refuse(reader, reader->ended ? "was changed: its checksum is wrong" USE_ORIGINAL
                                         : "is cut short or changed; copy the whole file again");
@@ -205,7 +205,8 @@ static bool take_record(LineReader *reader, Arena *scratch, const cJSON *line,
                         MessageVisitor *visit, void *context)
 {
     MessageFile *file = reader->file;
-    MessageRun run = {json_get_number(line, "stayed_from"), json_get_number(line, "stayed_count")};
+    MessageRange run = {json_get_number(line, "stayed_from"),
+                        json_get_number(line, "stayed_count")};
     JmsMessage message;
     if (message_line_get(scratch, line, &message))
         return visit(context, &message, ++reader->messages, reader->error);
@@ -252,7 +253,7 @@ static bool check_end(LineReader *reader)
 
 static int compare_runs(const void *a, const void *b)
 {
-    const MessageRun *one = a, *other = b;
+    const MessageRange *one = a, *other = b;
     return (one->first > other->first) - (one->first < other->first);
 }
 
@@ -277,7 +278,7 @@ bool message_file_read(Arena *arena, const char *path, MessageFile *file, Messag
     LineReader reader = {arena, file, error, .fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
     bool whole = read_all(&reader, visit, context);
     if (file->stayed.count)
-        qsort(file->stayed.items, file->stayed.count, sizeof(MessageRun), compare_runs);
+        qsort(file->stayed.items, file->stayed.count, sizeof(MessageRange), compare_runs);
     socket_close(&reader.fd);
     buf_free(&reader.bytes);
     return whole;
@@ -285,15 +286,15 @@ bool message_file_read(Arena *arena, const char *path, MessageFile *file, Messag
 
 static int compare_with_run(const void *number, const void *item)
 {
-    const MessageRun *run = item;
+    const MessageRange *run = item;
     Number offset = *(const Number *)number - run->first;
     return offset < 0 ? -1 : offset >= run->count;
 }
 
-MessageFate message_file_fate(const MessageFile *file, Number number)
+MessageStatus message_file_status(const MessageFile *file, Number number)
 {
     if (file->stayed.count && bsearch(&number, file->stayed.items, file->stayed.count,
-                                      sizeof(MessageRun), compare_with_run))
-        return FATE_STAYED;
-    return file->origin.removes && number > file->settled ? FATE_IN_DOUBT : FATE_SAVED;
+                                      sizeof(MessageRange), compare_with_run))
+        return MESSAGE_STAYED;
+    return file->origin.removes && number > file->settled ? MESSAGE_IN_DOUBT : MESSAGE_SAVED;
 }

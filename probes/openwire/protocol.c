@@ -1,4 +1,4 @@
-#include "probes/openwire/dialogue.h"
+#include "probes/openwire/protocol.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +9,7 @@
 enum { WANTS_REPLY_AT = 9, MAGIC_LENGTH = 8, BACKLOG_LIMIT = 64 * 1024 };
 enum { NOTHING_DELIVERED = -1 }; /* so nothing counts as redelivered */
 
-Buf *dialogue_begin(OpenWire *client, int type)
+Buf *protocol_begin(OpenWire *client, int type)
 {
     Buf *command = &client->command;
     buf_clear(command);
@@ -20,7 +20,7 @@ Buf *dialogue_begin(OpenWire *client, int type)
     return command;
 }
 
-void dialogue_add_id(OpenWire *client, LooseType type)
+void protocol_add_id(OpenWire *client, LooseType type)
 {
     loose_add_type(&client->command, (int)type);
     loose_add_text(&client->command, client->id);
@@ -30,23 +30,23 @@ void dialogue_add_id(OpenWire *client, LooseType type)
         loose_add_integer(&client->command, client->consumer, 8);
 }
 
-void dialogue_begin_removal(OpenWire *client, LooseType type)
+void protocol_begin_removal(OpenWire *client, LooseType type)
 {
-    Buf *command = dialogue_begin(client, TYPE_REMOVE_INFO);
-    dialogue_add_id(client, type);
+    Buf *command = protocol_begin(client, TYPE_REMOVE_INFO);
+    protocol_add_id(client, type);
     loose_add_integer(command, NOTHING_DELIVERED, 8);
 }
 
-Wire dialogue_transaction(const OpenWire *client)
+Wire protocol_transaction(const OpenWire *client)
 {
     return client->transaction.length ? wire_of(&client->transaction) : (Wire){0};
 }
 
-void dialogue_post(OpenWire *client)
+void protocol_post(OpenWire *client)
 {
     loose_end_length(&client->command, 4, 4);
-    if (client->circuit)
-        circuit_post(client->circuit, &client->command);
+    if (client->connection)
+        connection_enqueue(client->connection, &client->command);
 }
 
 /* JMS's own exceptions are thrown before anything is changed. Others, such as the store's, may come
@@ -121,11 +121,11 @@ static void take_dispatch(OpenWire *client, Wire *frame)
     loose_take_object(frame);
     if (!frame->data || !consumer || consumer != client->consumer)
         return;
-    Parcel *parcel = xreallocarray(NULL, sizeof *parcel + frame->length, 1);
-    *parcel = (Parcel){.length = frame->length};
-    memcpy(parcel->bytes, frame->data, frame->length);
-    *(client->first ? &client->last->next : &client->first) = parcel;
-    client->last = parcel;
+    Dispatch *dispatch = xreallocarray(NULL, sizeof *dispatch + frame->length, 1);
+    *dispatch = (Dispatch){.length = frame->length};
+    memcpy(dispatch->bytes, frame->data, frame->length);
+    *(client->first ? &client->last->next : &client->first) = dispatch;
+    client->last = dispatch;
 }
 
 /* Keep-alives, and advice meant for clients that fail over, need nothing done. */
@@ -149,13 +149,13 @@ static bool take_frame(OpenWire *client, Wire frame)
     return frame.data != NULL;
 }
 
-void dialogue_drop_parcels(OpenWire *client)
+void protocol_drop_dispatches(OpenWire *client)
 {
-    for (Parcel *parcel; (parcel = client->first); free(parcel))
-        client->first = parcel->next;
+    for (Dispatch *dispatch; (dispatch = client->first); free(dispatch))
+        client->first = dispatch->next;
 }
 
-bool dialogue_is_sound(const OpenWire *client, Error *error)
+bool protocol_check(const OpenWire *client, Error *error)
 {
     return !client->fault.kind ||
            FAIL(error, client->fault.kind, "%s: %s", client->address, client->fault.text);
@@ -166,17 +166,17 @@ static bool end(OpenWire *client, Error *error)
 {
     if (!client->fault.kind)
         client->fault = *error;
-    circuit_close(client->circuit);
-    client->circuit = NULL;
-    dialogue_is_sound(client, error);
+    connection_close(client->connection);
+    client->connection = NULL;
+    protocol_check(client, error);
     return false;
 }
 
-bool dialogue_listen(OpenWire *client, Deadline deadline, Error *error)
+bool protocol_receive(OpenWire *client, Deadline deadline, Error *error)
 {
-    if (!circuit_exchange(client->circuit, deadline, error))
+    if (!connection_exchange(client->connection, deadline, error))
         return error->kind != ERROR_TIMEOUT && error->kind != ERROR_CANCELLED && end(client, error);
-    for (Wire frame; (frame = circuit_take(client->circuit)).data;)
+    for (Wire frame; (frame = connection_take_frame(client->connection)).data;)
         if (!take_frame(client, frame)) {
             error_set(error, ERROR_MALFORMED, "what it sent is not OpenWire");
             return end(client, error);
@@ -189,8 +189,8 @@ static bool listen_until(OpenWire *client, bool (*done)(OpenWire *client), Deadl
                          Error *error)
 {
     while (!done(client)) {
-        if (!dialogue_listen(client, deadline, error))
-            return error->kind == ERROR_TIMEOUT && client->circuit && end(client, error);
+        if (!protocol_receive(client, deadline, error))
+            return error->kind == ERROR_TIMEOUT && client->connection && end(client, error);
         if (!done(client) && !deadline_left(deadline)) {
             error_set(error, ERROR_TIMEOUT, "the broker did not answer in time");
             return end(client, error);
@@ -206,18 +206,18 @@ static bool is_answered(OpenWire *client)
 
 static bool has_caught_up(OpenWire *client)
 {
-    return circuit_backlog(client->circuit) < BACKLOG_LIMIT;
+    return connection_backlog(client->connection) < BACKLOG_LIMIT;
 }
 
-bool dialogue_keep_pace(OpenWire *client, Deadline deadline, Error *error)
+bool protocol_wait_for_backlog(OpenWire *client, Deadline deadline, Error *error)
 {
-    return dialogue_is_sound(client, error) && listen_until(client, has_caught_up, deadline, error);
+    return protocol_check(client, error) && listen_until(client, has_caught_up, deadline, error);
 }
 
 static bool await_reply(OpenWire *client, Deadline deadline, Error *error)
 {
     client->command.data[WANTS_REPLY_AT] = true;
-    dialogue_post(client);
+    protocol_post(client);
     return listen_until(client, is_answered, deadline, error);
 }
 
@@ -226,23 +226,23 @@ static bool was_accepted(const OpenWire *client, Error *error)
     return !client->refusal.kind || FAIL(error, client->refusal.kind, "%s", client->refusal.text);
 }
 
-bool dialogue_ask(OpenWire *client, Deadline deadline, Error *error)
+bool protocol_request(OpenWire *client, Deadline deadline, Error *error)
 {
-    if (dialogue_is_sound(client, error) && await_reply(client, deadline, error) &&
+    if (protocol_check(client, error) && await_reply(client, deadline, error) &&
         was_accepted(client, error))
-        return dialogue_is_sound(client, error);
+        return protocol_check(client, error);
     if (error->kind == ERROR_UNCERTAIN)
         error->kind = ERROR_FAILED;
     return false;
 }
 
-bool dialogue_change(OpenWire *client, Deadline deadline, Error *error)
+bool protocol_request_change(OpenWire *client, Deadline deadline, Error *error)
 {
     if (deadline.cancel && bell_is_rung(*deadline.cancel))
         return FAIL(error, ERROR_CANCELLED, "cancelled");
-    if (client->circuit) /* a link that is already broken must not look like a lost reply */
-        dialogue_listen(client, deadline_in(0, NULL), &(Error){0});
-    if (!dialogue_is_sound(client, error))
+    if (client->connection) /* a link that is already broken must not look like a lost reply */
+        protocol_receive(client, deadline_in(0, NULL), &(Error){0});
+    if (!protocol_check(client, error))
         return false;
     if (!await_reply(client, (Deadline){.at = deadline.at}, error))
         return FAIL(error, ERROR_UNCERTAIN, "no reply came, so the outcome is unknown (%s)",

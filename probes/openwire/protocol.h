@@ -1,23 +1,23 @@
 /* The inside of a connection: commands, their replies, and the messages that arrive meanwhile. */
-#ifndef AMQTOP_OPENWIRE_DIALOGUE_H
-#define AMQTOP_OPENWIRE_DIALOGUE_H
+#ifndef AMQTOP_OPENWIRE_PROTOCOL_H
+#define AMQTOP_OPENWIRE_PROTOCOL_H
 
-#include "probes/openwire/circuit.h"
+#include "probes/openwire/connection.h"
 #include "probes/openwire/loose.h"
 
 enum { ONLY_SESSION = 1, ONLY_PRODUCER = 1 };
 
 /* A dispatch, from its message on. */
-typedef struct Parcel {
-    struct Parcel *next;
+typedef struct Dispatch {
+    struct Dispatch *next;
     size_t length;
     unsigned char bytes[];
-} Parcel;
+} Dispatch;
 
 struct OpenWire {
     Arena *arena;
-    Circuit *circuit; /* NULL once it has ended */
-    Error fault;      /* why it ended, or what the broker refused of that which did not wait */
+    OpenWireConnection *connection; /* NULL once it has ended */
+    Error fault; /* why it ended, or what the broker refused of that which did not wait */
     const char *address, *id;
 
     /* What the broker said of itself. */
@@ -38,7 +38,7 @@ struct OpenWire {
     int unacknowledged; /* of a browse */
     int window;         /* its prefetch, if it asks for more only when it has run out; else 0 */
     JmsId given_id;     /* of the last message; it is in `given_arena` */
-    Parcel *first, *last, *given;
+    Dispatch *first, *last, *given;
     Arena *given_arena;
 
     bool producing;
@@ -47,22 +47,23 @@ struct OpenWire {
 };
 
 /* Starts a command, whose fields the caller adds. One of the next three then sends it. */
-Buf *dialogue_begin(OpenWire *client, int type);
-void dialogue_post(OpenWire *client);
-bool dialogue_ask(OpenWire *client, Deadline deadline, Error *error);
-bool dialogue_change(OpenWire *client, Deadline deadline, Error *error); /* see client_write.h */
+Buf *protocol_begin(OpenWire *client, int type);
+void protocol_post(OpenWire *client);
+bool protocol_request(OpenWire *client, Deadline deadline, Error *error);
+bool protocol_request_change(OpenWire *client, Deadline deadline,
+                             Error *error); /* see client_write.h */
 
 /* After posting: waits while too much has yet to leave. */
-bool dialogue_keep_pace(OpenWire *client, Deadline deadline, Error *error);
+bool protocol_wait_for_backlog(OpenWire *client, Deadline deadline, Error *error);
 
 /* Deals with what has come, waiting for some if need be. A timeout does not end the connection. */
-bool dialogue_listen(OpenWire *client, Deadline deadline, Error *error);
+bool protocol_receive(OpenWire *client, Deadline deadline, Error *error);
 
-bool dialogue_is_sound(const OpenWire *client, Error *error);
-void dialogue_add_id(OpenWire *client, LooseType type); /* of the connection, session or consumer */
-void dialogue_begin_removal(OpenWire *client, LooseType type); /* of one of those */
-Wire dialogue_transaction(const OpenWire *client);             /* no bytes outside one */
-void dialogue_drop_parcels(OpenWire *client);
+bool protocol_check(const OpenWire *client, Error *error);
+void protocol_add_id(OpenWire *client, LooseType type); /* of the connection, session or consumer */
+void protocol_begin_removal(OpenWire *client, LooseType type); /* of one of those */
+Wire protocol_transaction(const OpenWire *client);             /* no bytes outside one */
+void protocol_drop_dispatches(OpenWire *client);
 
 typedef struct {
     JmsDestination source;
@@ -71,10 +72,10 @@ typedef struct {
     bool browsing, no_local;
     bool as_bridge; /* as a network of brokers would */
     bool at_once;   /* what the broker has for it comes before the reply */
-} ConsumerPlan;
+} ConsumerOptions;
 
 /* These two are in consumer.c. */
-bool consumer_start(OpenWire *client, ConsumerPlan plan, Deadline deadline, Error *error);
+bool consumer_start(OpenWire *client, ConsumerOptions plan, Deadline deadline, Error *error);
 void consumer_begin_ack(OpenWire *client, int kind, const JmsId *first, const JmsId *last,
                         int count);
 

@@ -1,0 +1,30 @@
+/* The frames of one connection: direct or tunnelled, plain or under TLS. One thread uses it, and
+ * one of its own keeps it alive. */
+#ifndef AMQTOP_OPENWIRE_CONNECTION_H
+#define AMQTOP_OPENWIRE_CONNECTION_H
+
+#include "probes/openwire/client.h"
+
+typedef struct OpenWireConnection OpenWireConnection;
+
+OpenWireConnection *connection_open(const OpenWireTarget *target, Deadline deadline,
+                                    Error *error);     /* or NULL */
+void connection_close(OpenWireConnection *connection); /* takes NULL; drops what has not left */
+
+/* From now on it sends a keep-alive this often. */
+void connection_keep_alive(OpenWireConnection *connection, Millis interval);
+
+/* Frames leave during an exchange. */
+void connection_enqueue(OpenWireConnection *connection, const Buf *frame);
+size_t connection_backlog(OpenWireConnection *connection); /* bytes */
+
+void connection_flush(OpenWireConnection *connection); /* sends what there is room for */
+
+/* Waits until some bytes have gone or come. Any error but ERROR_TIMEOUT and ERROR_CANCELLED is the
+ * end of the connection. */
+bool connection_exchange(OpenWireConnection *connection, Deadline deadline, Error *error);
+
+/* The next whole frame, without its length, until the next exchange; else no bytes. */
+Wire connection_take_frame(OpenWireConnection *connection);
+
+#endif
