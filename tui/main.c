@@ -6,9 +6,9 @@
 
 #include "probes/checks/findings/review.h"
 #include "probes/link/ssh.h"
-#include "tui/commands.h"
-#include "tui/grammar.h"
-#include "tui/help.h"
+#include "tui/cli/command_table.h"
+#include "tui/cli/commands.h"
+#include "tui/cli/help.h"
 
 static void prepare_process(void)
 {
@@ -51,17 +51,17 @@ static int run(Arena *arena, Strings words)
     Args args;
     Error error = {0};
     if (!args_parse(arena, words, &args, &error))
-        return command_refuse(error.text);
+        return command_fail(error.text);
     if (args.help)
         print_help(arena, &args);
     else if (args.version)
         printf("amqtop %s\n", VERSION);
-    else if (args.pairless)
+    else if (args.needs_no_pair)
         return args.run(&args, NULL);
     else if (load_pairs(arena, &args, &error))
         return args.run(&args, args.pairs.items);
     else
-        return command_refuse(error.text);
+        return command_fail(error.text);
     return 0;
 }
 
@@ -78,7 +78,7 @@ int main(int count, char **arguments)
     errno = EIO;
     /* A reader that has had enough, such as head, is no failure. */
     if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
-        code = command_refuse(arena_printf(arena, "cannot write the output: %s", strerror(errno)));
+        code = command_fail(arena_printf(arena, "cannot write the output: %s", strerror(errno)));
     arena_free(arena);
     link_done();
     return code;

@@ -1,6 +1,6 @@
 /* The command line, with a word on each line. */
 #include "tests/fuzz/fuzz.h"
-#include "tui/args.h"
+#include "tui/cli/args.h"
 
 bool fuzz_one(Arena *arena, Wire input)
 {

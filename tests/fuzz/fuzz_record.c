@@ -3,8 +3,8 @@
 
 #include "probes/history/record.h"
 #include "tests/fuzz/fuzz.h"
-#include "tui/keys.h"
-#include "tui/screen.h"
+#include "tui/console/keys.h"
+#include "tui/console/screen.h"
 
 enum { MOST_KEYS = 4 };
 

@@ -1,6 +1,6 @@
 /* A theme's file. */
 #include "tests/fuzz/fuzz.h"
-#include "tui/theme.h"
+#include "tui/console/theme.h"
 
 static bool can_show(Palette palette, int colour)
 {
@@ -17,7 +17,7 @@ bool fuzz_one(Arena *arena, Wire input)
         return false;
     for (Palette palette = 0; palette < PALETTE_COUNT; palette++)
         for (Style style = 0; style < STYLE_COUNT; style++) {
-            Look look = theme_look(&theme, palette, style, style % 2);
+            Appearance look = theme_appearance(&theme, palette, style, style % 2);
             CHECK(can_show(palette, look.foreground) && can_show(palette, look.background));
         }
     return true;

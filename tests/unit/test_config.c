@@ -8,7 +8,7 @@
 #include "probes/base/buf.h"
 #include "probes/base/str.h"
 #include "probes/config/ini.h"
-#include "tui/args.h"
+#include "tui/cli/args.h"
 
 #define PAIR "[pair p]\nbrokers = a, b\n"
 

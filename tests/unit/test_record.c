@@ -9,8 +9,8 @@
 #include "probes/history/shapes.h"
 #include "tests/unit/random_record.h"
 #include "tests/unit/sample_pair.h"
-#include "tui/keys.h"
-#include "tui/screen.h"
+#include "tui/console/keys.h"
+#include "tui/console/screen.h"
 #include "views/screens/tabs.h"
 
 static const char GOLDEN[] = "tests/unit/version-1.amqtop";

@@ -2,7 +2,7 @@
 #include "probes/base/child.h"
 #include "probes/base/str.h"
 #include "tests/unit/unit.h"
-#include "tui/args.h"
+#include "tui/cli/args.h"
 
 static Random dice = {4};
 

@@ -8,8 +8,8 @@
 #include "probes/base/str.h"
 #include "tests/unit/sample_pair.h"
 #include "tests/unit/unit.h"
-#include "tui/keys.h"
-#include "tui/screen.h"
+#include "tui/console/keys.h"
+#include "tui/console/screen.h"
 #include "views/output/status_text.h"
 #include "views/screens/tabs.h"
 #include "views/widgets/text.h"
@@ -155,7 +155,7 @@ static void a_filter_with_no_match_leaves_no_row_to_act_on(void **state)
     (void)state;
     assert_contains(after("2/ORDERS\n"), "1 of 3 match /ORDERS");
     assert_contains(after("/nothing\n\n "), "No row matches the filter.");
-    assert_null(place_row(session_place(&session)));
+    assert_null(view_state_row(session_view_state(&session)));
     assert_contains(after("\033"), "idle");
 }
 
@@ -163,7 +163,7 @@ static void rows_are_sorted_again_only_when_something_changed(void **state)
 {
     (void)state;
     after("2");
-    const Listing *listing = &session_place(&session)->listing;
+    const Listing *listing = &session_view_state(&session)->listing;
     const void *before = listing->rows.items;
     Snapshot *later = show(sample_catalog());
     later->catalog = shared_keep(later, listing->source);
@@ -246,7 +246,7 @@ static void a_sample_says_so_at_every_level(void **state)
     (void)state;
     assert_contains(after("3\n"), "Reading the messages");
     Message message = {"ID:1", UNKNOWN, .body_kind = "text", .body = "one\r\ntwo\033"};
-    session_place(&session)->job_value = browse_of(&message, 12);
+    session_view_state(&session)->job_value = browse_of(&message, 12);
     assert_in_order(after(""), "Only a sample: the first 1 of 12 messages", "poison");
     assert_in_order(after("\n"), "Only a sample", "one\\r\\ntwo\\x1b");
     assert_in_order(after("\n"), "Only a sample", "│ two\\x1b ");

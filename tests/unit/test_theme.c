@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "tests/unit/unit.h"
-#include "tui/theme.h"
+#include "tui/console/theme.h"
 
 static bool load_text(const char *text, Theme *theme, Error *error)
 {
@@ -16,12 +16,12 @@ static bool load_text(const char *text, Theme *theme, Error *error)
     return loaded;
 }
 
-static bool is_legible(Look look)
+static bool is_legible(Appearance look)
 {
     return look.foreground != look.background || look.foreground == COLOUR_DEFAULT;
 }
 
-static bool same(Look a, Look b)
+static bool same(Appearance a, Appearance b)
 {
     return a.foreground == b.foreground && a.background == b.background &&
            a.attributes == b.attributes;
@@ -37,13 +37,14 @@ static void shipped_themes_are_legible_on_every_terminal(void **state)
         Palette palette = (Palette)(i % PALETTE_COUNT);
         assert_true(theme_load(NAMES[i / PALETTE_COUNT], &theme, &(Error){0}));
         for (Style style = 0; style < STYLE_COUNT; style++) {
-            Look look = theme_look(&theme, palette, style, false);
-            assert_true(is_legible(look) && is_legible(theme_look(&theme, palette, style, true)));
+            Appearance look = theme_appearance(&theme, palette, style, false);
+            assert_true(is_legible(look) &&
+                        is_legible(theme_appearance(&theme, palette, style, true)));
             assert_true(look.foreground <= HIGHEST[palette] && look.background <= HIGHEST[palette]);
         }
-        Look text = theme_look(&theme, palette, STYLE_TEXT, false);
-        assert_false(same(text, theme_look(&theme, palette, STYLE_TEXT, true)));
-        assert_false(same(text, theme_look(&theme, palette, STYLE_ALARM, false)));
+        Appearance text = theme_appearance(&theme, palette, STYLE_TEXT, false);
+        assert_false(same(text, theme_appearance(&theme, palette, STYLE_TEXT, true)));
+        assert_false(same(text, theme_appearance(&theme, palette, STYLE_ALARM, false)));
     }
 }
 
@@ -57,11 +58,13 @@ static void a_file_changes_only_the_roles_that_it_sets(void **state)
         load_text("\xef\xbb\xbf[Theme]\r\nGood = \"33 Bold\"\r\nbadge-good = white on blue\r\n"
                   "base = light\r\n",
                   &theme, &error));
+    assert_true(same(theme_appearance(&theme, PALETTE_256, STYLE_GOOD, false),
+                     (Appearance){33, 231, ATTRIBUTE_BOLD}));
     assert_true(
-        same(theme_look(&theme, PALETTE_256, STYLE_GOOD, false), (Look){33, 231, LOOK_BOLD}));
-    assert_true(same(theme.looks[PALETTE_8][STYLE_GOOD], light.looks[PALETTE_8][STYLE_GOOD]));
-    assert_true(same(theme.looks[PALETTE_8][STYLE_BADGE_GOOD], (Look){7, 4, 0}));
-    assert_true(same(theme.looks[PALETTE_256][STYLE_TAB], light.looks[PALETTE_256][STYLE_TAB]));
+        same(theme.appearances[PALETTE_8][STYLE_GOOD], light.appearances[PALETTE_8][STYLE_GOOD]));
+    assert_true(same(theme.appearances[PALETTE_8][STYLE_BADGE_GOOD], (Appearance){7, 4, 0}));
+    assert_true(
+        same(theme.appearances[PALETTE_256][STYLE_TAB], light.appearances[PALETTE_256][STYLE_TAB]));
 }
 
 static void mistakes_name_the_line_and_the_mend(void **state)

@@ -30,9 +30,9 @@ static void print_keys(const Usage *usage)
             printf("%s%s=", i ? " " : "", CONFIG_KEYS[i].name);
 }
 
-static void print_bash_switches(Arena *arena, Switches switches)
+static void print_bash_switches(Arena *arena, OptionHelps switches)
 {
-    FOR_EACH (const Switch, each, switches)
+    FOR_EACH (const OptionHelp, each, switches)
         printf(" %s%s%s", each->name, each->value ? "=" : "",
                each->value ? kind_of(arena, each->value) : "");
 }
@@ -44,7 +44,7 @@ static void print_bash_general(const Usage *usage)
 
 static void print_bash_verbs(const Usage *usage)
 {
-    FOR_EACH (const Verb, verb, usage->verbs) {
+    FOR_EACH (const CommandHelp, verb, usage->verbs) {
         printf("        %s) wanted=%s options+='", verb->name,
                kind_of(usage->arena, verb->operand));
         print_bash_switches(usage->arena, verb->own);
@@ -56,17 +56,17 @@ static void print_bash_verbs(const Usage *usage)
 
 static void print_names(const Usage *usage)
 {
-    FOR_EACH (const Verb, verb, usage->verbs)
+    FOR_EACH (const CommandHelp, verb, usage->verbs)
         printf(" %s", verb->name);
 }
 
 void completion_print_bash(const Usage *usage)
 {
-    static const Filler FILLERS[] = {{"@GENERAL@", print_bash_general},
-                                     {"@VERBS@\n", print_bash_verbs},
-                                     {"@NAMES@", print_names},
-                                     {"@KEYS@", print_keys},
-                                     {0}};
+    static const Placeholder FILLERS[] = {{"@GENERAL@", print_bash_general},
+                                          {"@VERBS@\n", print_bash_verbs},
+                                          {"@NAMES@", print_names},
+                                          {"@KEYS@", print_keys},
+                                          {0}};
     template_print(BASH, FILLERS, usage);
 }
 
@@ -78,9 +78,9 @@ static void print_zsh_word(const char *text)
     buf_free(&word);
 }
 
-static void print_zsh_switches(Arena *arena, Switches switches)
+static void print_zsh_switches(Arena *arena, OptionHelps switches)
 {
-    FOR_EACH (const Switch, each, switches) {
+    FOR_EACH (const OptionHelp, each, switches) {
         Buf spec = {0};
         buf_printf(&spec, "*%s[", each->name);
         for (const char *letter = each->help; *letter; letter++)
@@ -101,7 +101,7 @@ static void print_zsh_general(const Usage *usage)
 
 static void print_zsh_verbs(const Usage *usage)
 {
-    FOR_EACH (const Verb, verb, usage->verbs) {
+    FOR_EACH (const CommandHelp, verb, usage->verbs) {
         printf("    %s) operand='{_amqtop_value %s}' options+=(\n", verb->name,
                kind_of(usage->arena, verb->operand));
         print_zsh_switches(usage->arena, verb->own);
@@ -113,16 +113,16 @@ static void print_zsh_verbs(const Usage *usage)
 
 static void print_descriptions(const Usage *usage)
 {
-    FOR_EACH (const Verb, verb, usage->verbs)
+    FOR_EACH (const CommandHelp, verb, usage->verbs)
         print_zsh_word(arena_printf(usage->arena, "%s:%s", verb->name, verb->help));
 }
 
 void completion_print_zsh(const Usage *usage)
 {
-    static const Filler FILLERS[] = {{"@GENERAL@\n", print_zsh_general},
-                                     {"@VERBS@\n", print_zsh_verbs},
-                                     {"@DESCRIPTIONS@\n", print_descriptions},
-                                     {"@KEYS@", print_keys},
-                                     {0}};
+    static const Placeholder FILLERS[] = {{"@GENERAL@\n", print_zsh_general},
+                                          {"@VERBS@\n", print_zsh_verbs},
+                                          {"@DESCRIPTIONS@\n", print_descriptions},
+                                          {"@KEYS@", print_keys},
+                                          {0}};
     template_print(ZSH, FILLERS, usage);
 }

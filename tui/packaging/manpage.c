@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "probes/config/keys.h"
-#include "tui/keys.h"
+#include "tui/console/keys.h"
 #include "tui/packaging/packaging.h"
 #include "tui/packaging/template.h"
 #include "views/screens/pairs.h"
@@ -38,15 +38,15 @@ static void print_item(const char *name, const char *value, const char *help)
     print_sentence(help);
 }
 
-static void print_switches(Switches switches)
+static void print_switches(OptionHelps switches)
 {
-    FOR_EACH (const Switch, each, switches)
+    FOR_EACH (const OptionHelp, each, switches)
         print_item(each->name, each->value, each->help);
 }
 
 static void print_verbs(const Usage *usage, bool changing)
 {
-    FOR_EACH (const Verb, verb, usage->verbs) {
+    FOR_EACH (const CommandHelp, verb, usage->verbs) {
         if (verb->changes != changing)
             continue;
         fputs(".SS ", stdout);
@@ -117,7 +117,7 @@ static void print_version(const Usage *usage)
 
 void manpage_print(const Usage *usage)
 {
-    static const Filler FILLERS[] = {
+    static const Placeholder FILLERS[] = {
         {"@VERSION@", print_version},     {"@COMMANDS@\n", print_commands},
         {"@ACTIONS@\n", print_actions},   {"@OPTIONS@\n", print_options},
         {"@BINDINGS@\n", print_bindings}, {"@VIEWS@\n", print_views},

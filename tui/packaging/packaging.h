@@ -3,7 +3,7 @@
 #ifndef AMQTOP_PACKAGING_PACKAGING_H
 #define AMQTOP_PACKAGING_PACKAGING_H
 
-#include "tui/usage.h"
+#include "tui/cli/usage.h"
 
 void manpage_print(const Usage *usage);
 void completion_print_bash(const Usage *usage);

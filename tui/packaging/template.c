@@ -4,10 +4,10 @@
 
 #include "probes/base/str.h"
 
-void template_print(const char *text, const Filler *fillers, const Usage *usage)
+void template_print(const char *text, const Placeholder *fillers, const Usage *usage)
 {
     while (*text) {
-        const Filler *filler = fillers;
+        const Placeholder *filler = fillers;
         while (filler->mark && !str_starts(text, filler->mark))
             filler++;
         if (filler->mark) {

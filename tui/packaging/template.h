@@ -2,14 +2,14 @@
 #ifndef AMQTOP_PACKAGING_TEMPLATE_H
 #define AMQTOP_PACKAGING_TEMPLATE_H
 
-#include "tui/usage.h"
+#include "tui/cli/usage.h"
 
 typedef struct {
     const char *mark; /* with its line's end, if the function prints whole lines */
     void (*print)(const Usage *usage);
-} Filler;
+} Placeholder;
 
 /* `fillers` ends with a NULL mark. */
-void template_print(const char *text, const Filler *fillers, const Usage *usage);
+void template_print(const char *text, const Placeholder *fillers, const Usage *usage);
 
 #endif

@@ -1,0 +1,136 @@
+/* Any action from the command line: the engine, with its account printed as it grows. */
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "actions/engine/engine.h"
+#include "probes/base/shared.h"
+#include "tui/cli/commands.h"
+#include "tui/console/input.h"
+#include "tui/console/prompt.h"
+#include "views/output/action_status_text.h"
+#include "views/screens/action_status.h"
+
+static Bell news;
+static volatile sig_atomic_t interrupted;
+
+static void on_interrupt(int number)
+{
+    (void)number;
+    interrupted = true;
+    bell_ring(news);
+}
+
+/* The first signal cancels, so that the task can say what state things are in; a second kills. */
+static void catch_interrupts(void (*handler)(int))
+{
+    static const int SIGNALS[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < COUNT_OF(SIGNALS); i++) {
+        struct sigaction before, once = {.sa_handler = handler, .sa_flags = (int)SA_RESETHAND};
+        if (sigaction(SIGNALS[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN) /* nohup */
+            sigaction(SIGNALS[i], &once, NULL);
+    }
+}
+
+static bool read_line(char line[INPUT_LIMIT + 1])
+{
+    while (!interrupted)
+        if (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, SECOND) > 0)
+            return read(STDIN_FILENO, line, INPUT_LIMIT) > 0;
+    return false;
+}
+
+static void ask(Engine *engine, const Prompt *prompt)
+{
+    Arena *arena = arena_new();
+    Printer printer = printer_for(stderr);
+    print_sentence(&printer, (Line){0});
+    if (*prompt->text)
+        print_sentence(&printer, line_of(arena, STYLE_WARNING, prompt->text));
+    print_sentence(&printer, prompt_instruction(arena, prompt));
+    fputs("> ", stderr);
+    char line[INPUT_LIMIT + 1] = "";
+    bool answered = read_line(line);
+    if (!answered)
+        fputc('\n', stderr);
+    line[strcspn(line, "\n")] = '\0';
+    engine_answer(engine, prompt, answered ? prompt_normalize_answer(arena, prompt, line) : NULL);
+    arena_free(arena);
+}
+
+/* Gives the last account. */
+static const ActionStatus *follow(Engine *engine, Watch *watch, StatusPrinter *teller)
+{
+    for (;;) {
+        bell_clear(news);
+        const ActionStatus *status = engine_status(engine);
+        status_printer_update(teller, status);
+        if (status->stage == STAGE_ENDED)
+            return status;
+        if (interrupted && !status->cancelling)
+            engine_cancel(engine);
+        else if (status->prompt.text && !status->cancelling)
+            ask(engine, &status->prompt);
+        else if (watch)
+            prompt_answer_on_terminal(watch);
+        shared_release(status);
+        wait_for(news.fd, POLLIN, deadline_in(SECOND, NULL));
+    }
+}
+
+static void print_ending(const ActionStatus *status, bool json)
+{
+    Arena *arena = arena_new();
+    Printer printer = printer_for(status->error ? stderr : stdout);
+    if (status->result == RESULT_USAGE)
+        command_fail(status->error);
+    else if (status->error || !json)
+        print_sentence(&printer, action_status_result_line(arena, status));
+    if (json && status->result != RESULT_USAGE)
+        action_status_print_json(stdout, status);
+    arena_free(arena);
+}
+
+static Watch *watch_unless_ended(Engine *engine, const PairConfig *pair)
+{
+    const ActionStatus *status = engine_status(engine);
+    bool needed = pair && status->stage != STAGE_ENDED, can_ask = prompt_possible();
+    shared_release(status);
+    return needed ? watch_start(pair, (WatchOptions){.ask_ssh = can_ask, .ask_jolokia = can_ask})
+                  : NULL;
+}
+
+int command_action(const Args *args, const PairConfig *pair)
+{
+    Request request = args->request;
+    request.interactive = isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
+    /* Whoever is asked has to see the plan, wherever the output goes. */
+    bool aside = args->json || (request.interactive && !isatty(STDOUT_FILENO) && !request.confirm &&
+                                !request.dry_run);
+    StatusPrinter teller = {printer_for(aside ? stderr : stdout),
+                            .terse = args->json && !request.interactive};
+
+    Engine *engine = engine_new(pair, &request);
+    Watch *watch = watch_unless_ended(engine, pair);
+    news = watch ? watch_bell(watch) : bell_open();
+    catch_interrupts(on_interrupt);
+    engine_start(engine, watch, news);
+    const ActionStatus *status = follow(engine, watch, &teller);
+    catch_interrupts(SIG_DFL);
+
+    if (teller.printer.begun)
+        print_sentence(&teller.printer, (Line){0});
+    fflush(stdout);
+    print_ending(status, args->json);
+    fflush(stdout);
+    clearerr(stdout); /* the exit code tells what happened to the pair, whatever became of this */
+    int code = action_status_exit_code(status);
+    shared_release(status);
+    engine_free(engine);
+    if (watch)
+        watch_stop(watch);
+    else
+        bell_close(news);
+    return code;
+}

@@ -1,0 +1,98 @@
+/* `amqtop bundle`: saves an incident's evidence as one file. */
+#include <poll.h>
+
+#include "probes/base/format.h"
+#include "probes/base/json_out.h"
+#include "probes/base/output.h"
+#include "probes/base/shared.h"
+#include "probes/history/bundle.h"
+#include "probes/watch/job.h"
+#include "tui/cli/commands.h"
+#include "tui/console/prompt.h"
+#include "views/widgets/text.h"
+
+enum { EXIT_INCOMPLETE = 1 };
+
+static const Exhibits *wait_for_exhibits(Watch *watch, Job *job)
+{
+    Bell bell = watch_bell(watch);
+    for (bell_clear(bell); !job_is_done(job); bell_clear(bell)) {
+        prompt_answer_on_terminal(watch);
+        wait_for(bell.fd, POLLIN, deadline_in(SECOND, NULL));
+    }
+    return job_value(job);
+}
+
+static bool gather(Arena *arena, const PairConfig *pair, Bundle *bundle, Error *error)
+{
+    const Snapshot *snapshot = NULL;
+    Watch *watch = command_poll_pair(pair, (WatchOptions){0}, &snapshot);
+    Job *jobs[PAIR_SIZE];
+    const Exhibits *exhibits[PAIR_SIZE];
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        jobs[i] = job_start(watch, (JobRequest){&JOB_EXHIBITS, i, NULL});
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        exhibits[i] = wait_for_exhibits(watch, jobs[i]);
+    watch_stop(watch);
+    bool made = bundle_make(arena, pair, snapshot, exhibits, bundle, error);
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        shared_release(exhibits[i]);
+    shared_release(snapshot);
+    return made;
+}
+
+static bool refuse_path(Error *error)
+{
+    return FAIL(error, ERROR_FAILED, "%s; name another file with --output", error->text);
+}
+
+/* Asked before the pair is looked at, and made only afterwards: Ctrl-C leaves no empty file. */
+static bool is_free(const char *path, Error *error)
+{
+    return output_is_free(path, error) || refuse_path(error);
+}
+
+static void print_json(const char *path, const Bundle *bundle)
+{
+    JsonOut out = {.lined_depth = 2};
+    json_begin_object(&out, NULL);
+    json_put_number(&out, "schema", 1);
+    json_put_text(&out, "file", path);
+    json_put_number(&out, "bytes", (Number)bundle->file.length);
+    json_put_number(&out, "records", bundle->records);
+    json_put_number(&out, "events", bundle->events);
+    json_put_texts(&out, "texts", bundle->texts);
+    json_put_texts(&out, "missing", bundle->missing);
+    json_end_object(&out);
+    puts(buf_text(&out.text));
+    buf_free(&out.text);
+}
+
+static void print_text(Arena *arena, const char *path, const Bundle *bundle)
+{
+    printf("Saved %s%s: %s, %s, %s, %s\n", text_clean(arena, path),
+           bundle->missing.count ? ", incomplete" : "",
+           format_plural(arena, bundle->records, "record"),
+           format_plural(arena, bundle->events, "event"),
+           format_plural(arena, (Number)bundle->texts.count, "text"),
+           format_bytes(arena, (double)bundle->file.length));
+    FOR_EACH (const char *, missing, bundle->missing)
+        printf("  missing %s\n", text_clean(arena, *missing));
+    puts("Whatever is named like a password was removed. Open it with `amqtop replay FILE`.");
+}
+
+int command_bundle(const Args *args, const PairConfig *pair)
+{
+    Arena *arena = arena_new();
+    const char *path = args->output ? args->output : bundle_name(arena, pair->name);
+    Bundle bundle = {0};
+    Error error = {0};
+    bool saved = is_free(path, &error) && gather(arena, pair, &bundle, &error) &&
+                 (bundle_save(&bundle, path, &error) || refuse_path(&error));
+    if (saved && args->json)
+        print_json(path, &bundle);
+    else if (saved)
+        print_text(arena, path, &bundle);
+    arena_free(arena);
+    return !saved ? command_fail(error.text) : bundle.missing.count ? EXIT_INCOMPLETE : EXIT_FINE;
+}

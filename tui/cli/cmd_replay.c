@@ -1,0 +1,149 @@
+/* `amqtop replay`: steps through the history or a bundle, lists it, or prints a saved text. */
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "probes/base/json_out.h"
+#include "probes/base/str.h"
+#include "probes/history/history.h"
+#include "tui/cli/commands.h"
+#include "tui/console/console.h"
+#include "views/widgets/text.h"
+
+/* The forms of --at, and how long a span each names. */
+static const struct {
+    const char *format;
+    Millis span;
+    bool utc, dateless;
+} TIME_FORMS[] = {
+    {"%Y-%m-%dT%H:%M:%SZ", SECOND, .utc = true}, {"%Y-%m-%d %H:%M:%S", .span = SECOND},
+    {"%Y-%m-%dT%H:%M:%S", .span = SECOND},       {"%Y-%m-%d %H:%M", .span = MINUTE},
+    {"%Y-%m-%dT%H:%M", .span = MINUTE},          {"%H:%M:%S", SECOND, .dateless = true},
+    {"%H:%M", MINUTE, .dateless = true},
+};
+
+/* The last instant that `text` names, or UNKNOWN. A time of day is the last before `latest`. */
+static WallTime parse_time(const char *text, WallTime latest)
+{
+    for (size_t i = 0; i < COUNT_OF(TIME_FORMS); i++) {
+        struct tm date;
+        localtime_r(&(time_t){latest / SECOND}, &date);
+        date.tm_sec = 0;
+        if (!str_equal(strptime(text, TIME_FORMS[i].format, &date), ""))
+            continue;
+        date.tm_isdst = -1;
+        if (TIME_FORMS[i].dateless && mktime(&(struct tm[]){date}[0]) > latest / SECOND)
+            date.tm_mday--;
+        WallTime seconds = TIME_FORMS[i].utc ? timegm(&date) : mktime(&date);
+        return seconds * SECOND + TIME_FORMS[i].span - 1;
+    }
+    return UNKNOWN;
+}
+
+/* The last at or before `at`, else the first. */
+static size_t frame_at(Frames frames, WallTime at)
+{
+    size_t index = frames.count - 1;
+    while (index && frames.items[index].at > at)
+        index--;
+    return index;
+}
+
+static void put_frames(JsonOut *out, Frames frames)
+{
+    json_begin_array(out, "records");
+    FOR_EACH (const Frame, frame, frames) {
+        json_begin_object(out, NULL);
+        json_put_time(out, "at", frame->at);
+        json_put_text(out, "verdict", verdict_name(frame->verdict));
+        json_put_flag(out, "change", seen(frame->changed));
+        json_end_object(out);
+    }
+    json_end_array(out);
+}
+
+/* With `text`, only that. */
+static int print_json(Reel *reel, const char *text)
+{
+    JsonOut out = {.lined_depth = 2};
+    json_begin_object(&out, NULL);
+    json_put_number(&out, "schema", 1);
+    if (text) {
+        json_put_text(&out, "text", text);
+    } else {
+        put_frames(&out, reel_frames(reel));
+        Strings names = reel_text_names(reel);
+        json_begin_array(&out, "texts");
+        FOR_EACH (const char *, name, names)
+            json_put_text(&out, NULL, *name);
+        json_end_array(&out);
+    }
+    json_end_object(&out);
+    puts(buf_text(&out.text));
+    buf_free(&out.text);
+    return EXIT_FINE;
+}
+
+/* Lines and tabs stay; other controls are made harmless. */
+static int print_text(Arena *arena, const char *text)
+{
+    while (*text) {
+        size_t length = strcspn(text, "\t\r\n");
+        text_print(stdout, arena_strndup(arena, text, length));
+        text += length + str_starts(text + length, "\r\n");
+        if (*text)
+            fputs(*text == '\r' ? "\\r" : *text == '\t' ? "\t" : "\n", stdout);
+        text += *text != '\0';
+    }
+    return EXIT_FINE;
+}
+
+static int show_text(Arena *arena, Reel *reel, const Args *args)
+{
+    const char *text = reel_text(reel, args->show);
+    if (text)
+        return args->json ? print_json(reel, text) : print_text(arena, text);
+    Strings names = reel_text_names(reel);
+    return command_fail(arena_printf(arena, "--show: there is no text \"%s\"; %s%s", args->show,
+                                     names.count ? "there are " : "only a bundle has texts",
+                                     str_join(arena, names, ", ")));
+}
+
+static int step_through(Arena *arena, Reel *reel, const Args *args, const char *theme)
+{
+    Frames frames = reel_frames(reel);
+    WallTime latest = frames.items[frames.count - 1].at;
+    WallTime at = args->at ? parse_time(args->at, latest) : latest;
+    if (!known(at))
+        return command_fail(arena_printf(
+            arena, "--at: \"%s\" is no time; write 03:15 or \"2026-03-02 03:15\"", args->at));
+    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
+        return command_fail("replay needs a terminal; without one, use --json or --show");
+    return console_replay(reel, frame_at(frames, at), theme);
+}
+
+static Reel *open_history(Arena *arena, const PairConfig *pair, Error *error)
+{
+    const char *path = history_path(arena, pair->name, error);
+    if (path && access(path, F_OK) == 0)
+        return reel_open(path, error);
+    if (path)
+        error_set(error, ERROR_FAILED, "%s has no history yet; the console and status record one",
+                  pair->name);
+    return NULL;
+}
+
+int command_replay(const Args *args, const PairConfig *pair)
+{
+    Arena *arena = arena_new();
+    Error error = {0};
+    Reel *reel = pair ? open_history(arena, pair, &error) : reel_open(args->operand, &error);
+    int code = !reel        ? command_fail(error.text)
+               : args->show ? show_text(arena, reel, args)
+               : args->json ? print_json(reel, NULL)
+                            : step_through(arena, reel, args, pair ? pair->theme : args->theme);
+    if (reel)
+        reel_close(reel);
+    arena_free(arena);
+    return code;
+}

@@ -1,0 +1,82 @@
+#include "tui/console/box.h"
+
+#include <sys/param.h>
+
+#include "views/widgets/glyph.h"
+
+Box box_of_panel(const Panel *panel, Lines content)
+{
+    return (Box){panel->title, panel->corner, .border = panel->border, .content = content};
+}
+
+/* The words with a space on each side, within `room`; nothing if that leaves too little. */
+static Line inset(Arena *arena, Line words, int room)
+{
+    Line line = {0};
+    if (!words.count || room < 4)
+        return line;
+    line_add(arena, &line, STYLE_TEXT, " ");
+    line_append(arena, &line, line_clip(arena, words, room - 2));
+    line_add(arena, &line, STYLE_TEXT, " ");
+    return line;
+}
+
+static Line edge(Arena *arena, const Box *box, bool top, int width)
+{
+    const char *rule = glyph(GLYPH_HORIZONTAL);
+    int room = width - BOX_MARGIN_WIDTH;
+    Line right = inset(arena, top ? box->corner : box->status, room / 2);
+    Line left = inset(arena, top ? box->title : box->note, room - line_width(right));
+    Line line = {0};
+    line_printf(arena, &line, box->border, "%s%s", glyph(top ? GLYPH_TOP_LEFT : GLYPH_BOTTOM_LEFT),
+                rule);
+    line_append(arena, &line, left);
+    line_repeat(arena, &line, box->border, rule, room - line_width(left) - line_width(right));
+    line_append(arena, &line, right);
+    line_printf(arena, &line, box->border, "%s%s", rule,
+                glyph(top ? GLYPH_TOP_RIGHT : GLYPH_BOTTOM_RIGHT));
+    return line;
+}
+
+static Line side(Arena *arena, const Box *box, Line content, int width)
+{
+    int padding = box->unpadded ? 0 : 1;
+    Line line = line_of(arena, box->border, glyph(GLYPH_VERTICAL));
+    line_pad(arena, &line, 1 + padding);
+    line_append(arena, &line, line_clip(arena, content, width - 2 - 2 * padding));
+    line_pad(arena, &line, width - 1);
+    line_add(arena, &line, box->border, glyph(GLYPH_VERTICAL));
+    return line;
+}
+
+Lines box_draw(Arena *arena, Box box, int width, int height)
+{
+    Lines lines = {0};
+    for (int y = 0; y < height; y++) {
+        size_t index = (size_t)y - 1;
+        Line content = index < box.content.count ? box.content.items[index] : (Line){0};
+        lines_add(arena, &lines,
+                  y == 0 || y == height - 1 ? edge(arena, &box, y == 0, width)
+                                            : side(arena, &box, content, width));
+    }
+    return lines;
+}
+
+Lines lines_beside(Arena *arena, Lines left, Lines right)
+{
+    Lines joined = {0};
+    for (size_t i = 0; i < MAX(left.count, right.count); i++) {
+        Line line = {0};
+        line_append(arena, &line, i < left.count ? left.items[i] : (Line){0});
+        line_append(arena, &line, i < right.count ? right.items[i] : (Line){0});
+        lines_add(arena, &joined, line);
+    }
+    return joined;
+}
+
+Lines lines_slice(Lines lines, size_t first, int count)
+{
+    if (first >= lines.count || count <= 0)
+        return (Lines){0};
+    return (Lines){lines.items + first, .count = MIN(lines.count - first, (size_t)count)};
+}

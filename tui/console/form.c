@@ -1,0 +1,95 @@
+#include "tui/console/form.h"
+
+#include <sys/param.h>
+
+#include "views/widgets/panel.h"
+
+enum { LABEL_WIDTH = 24 };
+
+static void add_field(Arena *arena, Form *form, FormRole role, const char *name, const char *help,
+                      bool is_flag)
+{
+    FormField *field = ARRAY_PUSH(arena, form->fields);
+    field->role = role;
+    field->name = name;
+    field->help = help;
+    field->is_flag = is_flag;
+}
+
+Form form_of(Arena *arena, Request fixed)
+{
+    const Action *action = fixed.action;
+    Form form = {.fixed = fixed};
+    if (action->operand == OPERAND_FILE)
+        add_field(arena, &form, SETS_OPERAND, "FILE", "an export or a backup on this machine",
+                  false);
+    for (const ActionOption *option = action->options; option && option->name; option++)
+        if (!option->answers_prompt && !option->replaces_pair && !request_has(&fixed, option->name))
+            add_field(arena, &form, SETS_OPTION, option->name, option->help, !option->value);
+    for (const Guard *const *guard = action->guards; guard && *guard; guard++)
+        if ((*guard)->overridable)
+            add_field(arena, &form, SETS_OVERRIDE, (*guard)->name,
+                      "go on although that guard fails; it is audited", true);
+    return form;
+}
+
+void form_press(Form *form, Key key)
+{
+    size_t count = form->fields.count;
+    FormField *field = &form->fields.items[form->cursor];
+    if (key == PRESS_TAB || key == PRESS_DOWN)
+        form->cursor = (form->cursor + 1) % count;
+    else if (key == PRESS_BACK_TAB || key == PRESS_UP)
+        form->cursor = (form->cursor + count - 1) % count;
+    else if (field->is_flag)
+        field->on ^= key == ' ';
+    else
+        input_edit(&field->input, key);
+}
+
+bool form_request(const Form *form, Arena *arena, Request *request)
+{
+    *request = request_copy(arena, &form->fixed);
+    FOR_EACH (const FormField, field, form->fields) {
+        if (!field->on && !*field->input.text)
+            continue;
+        if (field->role == SETS_OPERAND)
+            request_add_operand(arena, request, (Operand){field->input.text, NULL});
+        else if (field->role == SETS_OPTION)
+            request_add_option(arena, request, field->name, field->input.text);
+        else
+            *ARRAY_PUSH(arena, request->overrides) = field->name;
+    }
+    return request->operands.count || request->action->operand != OPERAND_FILE;
+}
+
+static Line field_line(Arena *arena, const FormField *field, bool current, int width)
+{
+    Line line = {0};
+    line_printf(arena, &line, current ? STYLE_ACCENT : STYLE_TEXT, "%s %s%s", current ? ">" : " ",
+                field->role == SETS_OVERRIDE ? "--override " : "", field->name);
+    line_pad(arena, &line, MAX(LABEL_WIDTH, line_width(line) + 1));
+    int room = MAX(width - line_width(line), 2);
+    if (field->is_flag)
+        line_add(arena, &line, field->on ? STYLE_WARNING : STYLE_LABEL, field->on ? "[x]" : "[ ]");
+    else
+        line_append(arena, &line,
+                    current ? input_line(arena, &field->input, false, room)
+                            : line_clip_middle(
+                                  arena, line_of(arena, STYLE_TITLE, field->input.text), room));
+    return line;
+}
+
+Lines form_lines(const Form *form, Arena *arena, int width)
+{
+    Lines lines = {0};
+    for (size_t i = 0; i < form->fields.count; i++)
+        lines_add(arena, &lines,
+                  field_line(arena, &form->fields.items[i], i == form->cursor, width));
+    lines_add(arena, &lines, (Line){0});
+    lines_append(arena, &lines,
+                 line_wrap(arena,
+                           line_of(arena, STYLE_LABEL, form->fields.items[form->cursor].help),
+                           width));
+    return lines;
+}

@@ -1,0 +1,407 @@
+#include "tui/console/keys.h"
+
+#include <limits.h>
+
+#include "probes/base/shared.h"
+#include "views/screens/tabs.h"
+
+/* When a key applies. */
+
+static bool always(const Session *session)
+{
+    (void)session;
+    return true;
+}
+
+static bool in_replay(const Session *session)
+{
+    return session->frames.count;
+}
+
+static bool in_pair(const Session *session)
+{
+    return !session_lists_pairs(session);
+}
+
+static bool in_one_of_many(const Session *session)
+{
+    return session->fleet && session->pair;
+}
+
+static bool can_pause(const Session *session)
+{
+    return !in_replay(session) && in_pair(session);
+}
+
+static bool when_live(const Session *session)
+{
+    return !in_replay(session);
+}
+
+static bool can_act(const Session *session)
+{
+    return session->pair;
+}
+
+static bool can_contain(const Session *session)
+{
+    return can_act(session) && snapshot_needs_containment(session->live);
+}
+
+static bool on_table(const Session *session)
+{
+    const ViewState *state = session_view_state(session);
+    return !session->in_help && !state->in_detail && state->view->rows;
+}
+
+static bool on_text(const Session *session)
+{
+    return !on_table(session);
+}
+
+static bool on_row(const Session *session)
+{
+    return on_table(session) && view_state_row(session_view_state(session));
+}
+
+static bool on_pair_row(const Session *session)
+{
+    return on_row(session) && !in_pair(session);
+}
+
+static bool on_row_with_child(const Session *session)
+{
+    return on_row(session) && session_view_state(session)->view->child;
+}
+
+static bool on_last_row_level(const Session *session)
+{
+    return on_row(session) && in_pair(session) && !session_view_state(session)->view->child;
+}
+
+static bool can_toggle(const Session *session)
+{
+    return on_table(session) && session_view_state(session)->view->toggle;
+}
+
+static bool can_go_back(const Session *session)
+{
+    const ViewState *state = session_view_state(session);
+    return on_text(session) ? session->in_help || state->in_detail || state->parent
+                            : state->parent || *state->filter.text || state->selected_count;
+}
+
+static bool off_evidence(const Session *session)
+{
+    return in_pair(session) && session_view_state(session)->view != &VIEW_EVIDENCE;
+}
+
+/* What it does. Each is given the key's argument. */
+
+static void show_tab(Session *session, int index)
+{
+    if ((size_t)index >= TAB_COUNT)
+        return;
+    ViewState **state = &session->tabs[session->tab];
+    while ((*state)->parent)
+        *state = view_state_close(*state);
+    (*state)->in_detail = session->in_help = false;
+    view_state_restart_job(*state);
+    session->tab = (size_t)index;
+}
+
+static void next_tab(Session *session, int step)
+{
+    show_tab(session, ((int)(session->tab + TAB_COUNT) + step) % (int)TAB_COUNT);
+}
+
+static void move(Session *session, int lines)
+{
+    ViewState *state = session_view_state(session);
+    if (on_table(session)) {
+        view_state_move(state, lines);
+        return;
+    }
+    size_t *scroll = session->in_help ? &session->help_scroll : &state->scroll;
+    long wanted = (long)*scroll + lines; /* the next frame knows where the text ends */
+    *scroll = wanted < 0 ? 0 : (size_t)wanted;
+}
+
+static void turn_page(Session *session, int pages)
+{
+    move(session, pages * session->page_size);
+}
+
+static void show_detail(Session *session, int unused)
+{
+    (void)unused;
+    session_view_state(session)->in_detail = true;
+    session_view_state(session)->scroll = 0;
+}
+
+static void open_child(Session *session, int unused)
+{
+    (void)unused;
+    ViewState *state = session_view_state(session);
+    if (in_replay(session) && state->view->child->job)
+        session->notice = "A replay cannot browse messages or scan journals; d: details";
+    else
+        session->tabs[session->tab] =
+            view_state_open(state->view->child, state, state->cursor_row.row_id);
+}
+
+static void show_evidence(Session *session, int unused)
+{
+    (void)unused;
+    session->in_help = false;
+    session->tabs[session->tab] =
+        view_state_open(&VIEW_EVIDENCE, session_view_state(session), (RowId){0});
+}
+
+static void go_back(Session *session, int unused)
+{
+    (void)unused;
+    ViewState *state = session_view_state(session);
+    if (session->in_help)
+        session->in_help = false;
+    else if (state->in_detail)
+        state->in_detail = false;
+    else if (*state->filter.text)
+        input_clear(&state->filter);
+    else if (state->selected_count)
+        view_state_clear_selection(state);
+    else
+        session->tabs[session->tab] = view_state_close(state);
+}
+
+static void show_actions(Session *session, int unused)
+{
+    (void)unused;
+    Arena *arena = arena_new();
+    ViewContext context = session_view_context(session, arena);
+    session->in_help = false;
+    wizard_open(&session->wizard, session_view_state(session), &context);
+    arena_free(arena);
+}
+
+static void contain(Session *session, int unused)
+{
+    (void)unused;
+    session->in_help = false;
+    wizard_begin(&session->wizard, action_find("contain"));
+}
+
+static void start_filter(Session *session, int unused)
+{
+    (void)unused;
+    input_clear(&session_view_state(session)->filter);
+    session->in_filter = true;
+}
+
+static void sort_by_next(Session *session, int step)
+{
+    ViewState *state = session_view_state(session);
+    view_state_sort(state, listing_next_sort(&state->listing, step), false);
+}
+
+static void reverse_sort(Session *session, int unused)
+{
+    (void)unused;
+    ViewState *state = session_view_state(session);
+    view_state_sort(state, state->sort, !state->reversed);
+}
+
+static void mark(Session *session, int step)
+{
+    view_state_toggle_selection(session_view_state(session));
+    move(session, step);
+}
+
+static void toggle_pause(Session *session, int unused)
+{
+    (void)unused;
+    const Snapshot *was = session->paused;
+    session->paused = was ? NULL : shared_retain(session->live);
+    shared_release(was);
+}
+
+static void step_records(Session *session, int records)
+{
+    long last = (long)session->frames.count - 1, wanted = (long)session->frame + records;
+    size_t frame = (size_t)(wanted < 0 ? 0 : wanted > last ? last : wanted);
+    if (frame == session->frame)
+        session->notice = records < 0 ? "This is the first record" : "This is the last record";
+    session->frame = frame;
+}
+
+static void step_change(Session *session, int direction)
+{
+    for (size_t i = session->frame; (i += (size_t)direction) < session->frames.count;)
+        if (session->frames.items[i].changed) {
+            session->frame = i;
+            return;
+        }
+    session->notice = direction < 0 ? "There is no earlier change" : "There is no later change";
+}
+
+typedef enum { FLAG_HELP, FLAG_TOGGLE, FLAG_REFRESH, FLAG_REPAINT, FLAG_LEVEL, FLAG_QUIT } Flag;
+
+static void flip(Session *session, int flag)
+{
+    bool *const flags[] = {
+        [FLAG_HELP] = &session->in_help,
+        [FLAG_TOGGLE] = &session_view_state(session)->toggled,
+        [FLAG_REFRESH] = &session->wants_refresh,
+        [FLAG_REPAINT] = &session->wants_repaint,
+        [FLAG_LEVEL] = &session->wants_other_level,
+        [FLAG_QUIT] = &session->wants_quit,
+    };
+    *flags[flag] = !*flags[flag];
+    session->help_scroll = 0;
+}
+
+static void leave(Session *session, int flag)
+{
+    if (wizard_is_running(&session->wizard))
+        session->notice = "An action is running; a shows it, and Esc there cancels it";
+    else
+        flip(session, flag);
+}
+
+enum { FAR = INT_MAX / 2, MOST_KEYS = 9 };
+
+typedef struct {
+    const char *name; /* of the keys, for people */
+    const char *hint; /* for the key bar; "" for the view's word for its toggle; NULL for none */
+    const char *help; /* NULL if an earlier row has said it */
+    bool (*applies)(const Session *session);
+    void (*run)(Session *session, int argument);
+    struct {
+        Key key;
+        int argument;
+    } keys[MOST_KEYS];
+} Binding;
+
+/* In the order of the key bar, which leaves out the last ones first, but never help and quit. */
+/* clang-format off */
+static const Binding BINDINGS[] = {
+    {"?", "help", "This help", always, flip, {{'?', FLAG_HELP}, {'h', FLAG_HELP}}},
+    {"Esc", "back", "Go back; on a table, first clear the filter and then the marks",
+     can_go_back, go_back, {{PRESS_ESCAPE, 0}}},
+    {"C", "contain", "In a split-brain: plan its containment", can_contain, contain, {{'C', 0}}},
+    {"[ ]", "record", "In a replay: the record before, or after", in_replay, step_records,
+     {{'[', -1}, {']', 1}}},
+    {"{ }", "change", "In a replay: the last or next change of role, verdict or finding",
+     in_replay, step_change, {{'{', -1}, {'}', 1}}},
+    {"( )", "ends", "In a replay: the first record, or the last", in_replay, step_records,
+     {{'(', -FAR}, {')', FAR}}},
+    {"Enter", "open", "Open the row: a pair, a DLQ's messages, a store's files, or else its details",
+     on_row_with_child, open_child, {{PRESS_ENTER, 0}}},
+    {"Enter", "open", NULL, on_pair_row, flip, {{PRESS_ENTER, FLAG_LEVEL}}},
+    {"d", "details", NULL, on_pair_row, show_detail, {{'d', 0}}},
+    {"Enter", "details", NULL, on_last_row_level, show_detail, {{PRESS_ENTER, 0}, {'d', 0}}},
+    {"d", "details", "The row's details", on_row_with_child, show_detail, {{'d', 0}}},
+    {"j k", "scroll", NULL, on_text, move, {{0}}},
+    {"a", "actions", "Actions, on the marked rows or the one under the cursor", can_act,
+     show_actions, {{'a', 0}}},
+    {"0", "pairs", "With several pairs: back to their list", in_one_of_many, leave,
+     {{'0', FLAG_LEVEL}, {PRESS_ESCAPE, FLAG_LEVEL}}},
+    {"/", "filter", "Filter: keep the rows that contain what is typed",
+     on_table, start_filter, {{'/', 0}}},
+    {"< >", "sort", "Sort by the column to the left or the right", on_table, sort_by_next,
+     {{'<', -1}, {'>', 1}, {',', -1}, {'.', 1}}},
+    {"v", "", "Show or hide advisory topics, or the checks that found nothing",
+     can_toggle, flip, {{'v', FLAG_TOGGLE}}},
+    {"e", "evidence", "The verdict's reason and each broker's evidence, in full",
+     off_evidence, show_evidence, {{'e', 0}}},
+    {"p", "pause", "Pause or resume the lists; roles and verdict stay live",
+     can_pause, toggle_pause, {{'p', 0}}},
+    {"r", "refresh", "Read everything again now", when_live, flip, {{'r', FLAG_REFRESH}}},
+    {"I", "reverse", "Reverse the sort", on_table, reverse_sort, {{'I', 0}}},
+    {"Space", "mark", "Mark or unmark the row", on_row, mark, {{' ', 1}}},
+    {"1-9", NULL, "Go to that view", in_pair, show_tab,
+     {{'1', 0}, {'2', 1}, {'3', 2}, {'4', 3}, {'5', 4}, {'6', 5}, {'7', 6}, {'8', 7}, {'9', 8}}},
+    {"Tab", NULL, "The next view, as Right does; Shift-Tab or Left goes back one",
+     in_pair, next_tab, {{PRESS_TAB, 1}, {PRESS_BACK_TAB, -1}, {PRESS_RIGHT, 1}, {PRESS_LEFT, -1}}},
+    {"j k", NULL, "Down and up, as the arrows do", always, move,
+     {{'j', 1}, {'k', -1}, {PRESS_DOWN, 1}, {PRESS_UP, -1}}},
+    {"PgDn PgUp", NULL, "Down and up a page", always, turn_page,
+     {{PRESS_PAGE_DOWN, 1}, {PRESS_PAGE_UP, -1}, {CONTROL('F'), 1}, {CONTROL('B'), -1}}},
+    {"g G", NULL, "To the top and the bottom, as Home and End do", always, move,
+     {{'g', -FAR}, {'G', FAR}, {PRESS_HOME, -FAR}, {PRESS_END, FAR}}},
+    {"Ctrl-L", NULL, "Paint the screen again", always, flip, {{CONTROL('L'), FLAG_REPAINT}}},
+    {"q", "quit", "Quit, as Ctrl-C does", always, leave, {{'q', FLAG_QUIT}}},
+};
+/* clang-format on */
+
+static const Binding *const QUIT = &BINDINGS[COUNT_OF(BINDINGS) - 1];
+
+static void edit_filter(Session *session, Key key)
+{
+    Input *filter = &session_view_state(session)->filter;
+    session->in_filter = key != PRESS_ENTER && key != PRESS_ESCAPE;
+    input_edit(filter, key == PRESS_ESCAPE ? CONTROL('U') : key);
+}
+
+static void run_binding(Session *session, Key key)
+{
+    for (const Binding *binding = BINDINGS; binding <= QUIT; binding++)
+        for (size_t i = 0; i < MOST_KEYS && binding->keys[i].key; i++)
+            if (binding->keys[i].key == key && binding->applies(session)) {
+                binding->run(session, binding->keys[i].argument);
+                return;
+            }
+}
+
+void keys_press(Session *session, Key key)
+{
+    session->notice = NULL;
+    if (wizard_press(&session->wizard, key, session->page_size))
+        return;
+    if (session->in_filter && key != PRESS_UP && key != PRESS_DOWN) {
+        edit_filter(session, key);
+        return;
+    }
+    Arena *arena = arena_new();
+    session_view_context(session, arena); /* the key before this one may have changed the rows */
+    run_binding(session, key);
+    arena_free(arena);
+}
+
+void keys_add_hint(Arena *arena, Line *bar, const char *keys, const char *effect)
+{
+    line_printf(arena, bar, STYLE_ACCENT, " %s", keys);
+    line_printf(arena, bar, STYLE_LABEL, " %s ", effect);
+}
+
+static Line hint_of(const Session *session, Arena *arena, const Binding *binding)
+{
+    Line hint = {0};
+    if (binding->hint && binding->applies(session))
+        keys_add_hint(arena, &hint, binding->name,
+                      *binding->hint ? binding->hint : session_view_state(session)->view->toggle);
+    return hint;
+}
+
+Line keys_bar(const Session *session, Arena *arena)
+{
+    Line bar = {0}, quit = hint_of(session, arena, QUIT);
+    for (const Binding *binding = BINDINGS; binding < QUIT; binding++) {
+        Line hint = hint_of(session, arena, binding);
+        if (line_width(bar) + line_width(hint) + line_width(quit) > session->width)
+            break;
+        line_append(arena, &bar, hint);
+    }
+    line_append(arena, &bar, quit);
+    return bar;
+}
+
+Panel keys_help(Arena *arena)
+{
+    Panel panel = panel_new(arena, "Keys");
+    for (const Binding *binding = BINDINGS; binding <= QUIT; binding++)
+        if (binding->help)
+            panel_text(&panel, "", STYLE_TEXT, binding->help)->label =
+                line_of(arena, STYLE_ACCENT, binding->name);
+    return panel;
+}

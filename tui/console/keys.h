@@ -1,0 +1,17 @@
+/* What each key does. One table gives the commands, the key bar and the help. */
+#ifndef AMQTOP_TUI_CONSOLE_KEYS_H
+#define AMQTOP_TUI_CONSOLE_KEYS_H
+
+#include "tui/console/session.h"
+
+void keys_press(Session *session, Key key);
+
+/* The keys that do something now, as many as fit. */
+Line keys_bar(const Session *session, Arena *arena);
+
+Panel keys_help(Arena *arena);
+
+/* One item of a key bar. */
+void keys_add_hint(Arena *arena, Line *bar, const char *keys, const char *effect);
+
+#endif

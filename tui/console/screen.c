@@ -1,0 +1,200 @@
+#include "tui/console/screen.h"
+
+#include <sys/param.h>
+
+#include "tui/console/body.h"
+#include "tui/console/box.h"
+#include "tui/console/keys.h"
+#include "tui/console/wizard_page.h"
+#include "views/screens/banner.h"
+#include "views/screens/pairs.h"
+#include "views/screens/tabs.h"
+
+enum { LEAST_WIDTH = 30, LEAST_HEIGHT = 8, QUESTION_WIDTH = 72, MOST_PROMPT_LINES = 6 };
+
+typedef enum { TABS_ROOMY, TABS_TIGHT, TABS_DIGITS } TabsForm;
+
+static Line tabs_as(const Session *session, Arena *arena, TabsForm form)
+{
+    const char *pad = form == TABS_TIGHT ? "" : " ";
+    Line line = line_of(arena, STYLE_TEXT, pad);
+    for (size_t i = 0; i < TAB_COUNT; i++) {
+        bool current = i == session->tab;
+        if (form == TABS_TIGHT)
+            line_add(arena, &line, STYLE_TEXT, " ");
+        line_printf(arena, &line, current ? STYLE_TAB : STYLE_ACCENT, "%s%zu ", pad, i + 1);
+        if (current || form != TABS_DIGITS)
+            line_printf(arena, &line, current ? STYLE_TAB : STYLE_LABEL, "%s%s", TABS[i]->name,
+                        pad);
+    }
+    return line;
+}
+
+static Line tabs(const Session *session, Arena *arena)
+{
+    for (TabsForm form = TABS_ROOMY;; form++) {
+        Line line = tabs_as(session, arena, form);
+        if (form == TABS_DIGITS || line_width(line) <= session->width)
+            return line;
+    }
+}
+
+static Line band(const Session *session, Arena *arena, const char *text)
+{
+    Line line = {0};
+    line_printf(arena, &line, STYLE_BADGE_WARNING, " %s", text);
+    line_repeat(arena, &line, STYLE_BADGE_WARNING, " ", session->width - line_width(line));
+    return line;
+}
+
+static Line pause_band(const Session *session, Arena *arena)
+{
+    const Snapshot *paused = session->paused;
+    return band(session, arena,
+                arena_printf(arena,
+                             "PAUSED for %s: lists are as at %s, the verdict is live. p resumes",
+                             format_duration(arena, (double)(session->live->at - paused->at)),
+                             format_clock(arena, paused->wall_at)));
+}
+
+static Line replay_band(const Session *session, Arena *arena)
+{
+    WallTime at = session->frames.items[session->frame].at;
+    return band(session, arena,
+                arena_printf(arena, "REPLAY, NOT LIVE  %s  record %zu of %zu%s",
+                             format_date(arena, at), session->frame + 1, session->frames.count,
+                             session->frames.items[session->frame].changed ? ", a change" : ""));
+}
+
+/* Above everything, in a window of any size. */
+static Lines top_lines(const Session *session, Arena *arena)
+{
+    Lines lines = {0};
+    if (session->frames.count)
+        lines_add(arena, &lines, replay_band(session, arena));
+    return lines;
+}
+
+static Line bottom_line(const Session *session, Arena *arena)
+{
+    if (session->notice)
+        return line_of(arena, STYLE_WARNING, arena_printf(arena, " %s", session->notice));
+    if (session->wizard.page && !session->question)
+        return wizard_keys(&session->wizard, arena);
+    if (!session->in_filter && !session->question)
+        return keys_bar(session, arena);
+    Line hints = {0};
+    keys_add_hint(arena, &hints, "Enter", session->question ? "send" : "keep");
+    keys_add_hint(arena, &hints, "Esc", session->question ? "decline" : "clear");
+    if (session->question)
+        return hints;
+    Line line = line_of(arena, STYLE_ACCENT, " filter: ");
+    int room = session->width - line_width(line) - line_width(hints);
+    line_append(arena, &line, input_line(arena, &session_view_state(session)->filter, false, room));
+    return line_spread(arena, line, hints, session->width);
+}
+
+/* It takes the place of the page, so that nobody could take it for part of one. */
+static Lines question(const Session *session, Arena *arena, int height)
+{
+    int width = MIN(session->width, QUESTION_WIDTH);
+    Line prompt = line_of(arena, STYLE_TEXT, input_prompt(arena, session->question->prompt));
+    Box box = {line_of(arena, STYLE_WARNING, "Login"), .border = STYLE_WARNING, .unpadded = true};
+    int prompt_height = MAX(MIN(height - BOX_MARGIN_HEIGHT - 2, MOST_PROMPT_LINES), 1);
+    lines_append(arena, &box.content, panel_sentence(arena, prompt, width - 2, prompt_height));
+    lines_add(arena, &box.content, (Line){0});
+    Line field = line_of(arena, STYLE_ACCENT, " > ");
+    line_append(arena, &field,
+                input_line(arena, &session->answer, session->question->secret, width - 6));
+    lines_add(arena, &box.content, field);
+
+    Lines drawn = box_draw(arena, box, width, (int)box.content.count + BOX_MARGIN_HEIGHT);
+    Lines margin = {0}, lines = {0};
+    while (margin.count < drawn.count)
+        lines_add(arena, &margin, line_fit(arena, (Line){0}, (session->width - width) / 2));
+    while ((int)lines.count < (height - (int)drawn.count) / 3)
+        lines_add(arena, &lines, (Line){0});
+    lines_append(arena, &lines, lines_beside(arena, margin, drawn));
+    return lines_slice(lines, 0, height);
+}
+
+/* The fleet has the worst first. */
+static const Snapshot *other_in_trouble(const Session *session)
+{
+    for (size_t i = 0; session->fleet && i < MIN(session->fleet->pairs.count, 2); i++) {
+        const Snapshot *other = session->fleet->pairs.items[i];
+        if (other->pair != session->live->pair && snapshot_exit_code(other) == EXIT_CRITICAL)
+            return other;
+    }
+    return NULL;
+}
+
+static Lines head_of_list(const Session *session, Arena *arena)
+{
+    Line left = line_of(arena, STYLE_ACCENT, " amqtop  "), right = {0};
+    line_append(arena, &left, pairs_summary_line(arena, session->fleet));
+    line_printf(arena, &right, STYLE_LABEL, " %s ", format_clock(arena, session->live->wall_at));
+    Lines lines = {0};
+    lines_add(arena, &lines, line_spread(arena, left, right, session->width));
+    return lines;
+}
+
+static Lines head_of_pair(const Session *session, const ViewContext *context)
+{
+    Arena *arena = context->arena;
+    Lines lines = top_lines(session, arena);
+    lines_append(arena, &lines, banner_lines(context));
+    lines_add(arena, &lines, tabs(session, arena));
+    const Snapshot *other = other_in_trouble(session);
+    if (other)
+        lines_add(
+            arena, &lines,
+            band(session, arena,
+                 arena_printf(arena, "Another pair needs you: %s. 0 lists them all", other->pair)));
+    if (session->paused)
+        lines_add(arena, &lines, pause_band(session, arena));
+    const char *reminder = wizard_reminder(&session->wizard, arena);
+    if (reminder)
+        lines_add(arena, &lines, band(session, arena, reminder));
+    return lines;
+}
+
+static Lines whole_screen(Session *session, const ViewContext *context)
+{
+    Arena *arena = context->arena;
+    Lines lines = session_lists_pairs(session) ? head_of_list(session, arena)
+                                               : head_of_pair(session, context);
+    int height = session->height - (int)lines.count - 1;
+    lines_append(arena, &lines,
+                 session->question      ? question(session, arena, height)
+                 : session->wizard.page ? wizard_lines(session, arena, height)
+                                        : body_lines(session, context, height));
+    while ((int)lines.count < session->height - 1)
+        lines_add(arena, &lines, (Line){0});
+    lines_add(arena, &lines, bottom_line(session, arena));
+    return lines;
+}
+
+static Lines verdict_only(const Session *session, const ViewContext *context)
+{
+    Lines lines = top_lines(session, context->arena);
+    Line badge = banner_verdict(context->arena, context->live);
+    if (context->live->contested == YES && line_width(badge) > session->width)
+        badge =
+            line_of(context->arena, STYLE_ALARM, "CONTESTED"); /* clipped, it might say HEALTHY */
+    lines_add(context->arena, &lines, badge);
+    lines_add(context->arena, &lines, line_of(context->arena, STYLE_LABEL, " window too small"));
+    return lines;
+}
+
+Lines screen_lines(Session *session, Arena *arena)
+{
+    ViewContext context = session_view_context(session, arena);
+    bool has_room = session->width >= LEAST_WIDTH && session->height >= LEAST_HEIGHT;
+    Lines lines = has_room ? whole_screen(session, &context) : verdict_only(session, &context),
+          fitted = {0};
+    for (size_t y = 0; (int)y < session->height; y++)
+        lines_add(arena, &fitted,
+                  line_fit(arena, y < lines.count ? lines.items[y] : (Line){0}, session->width));
+    return fitted;
+}

@@ -1,0 +1,65 @@
+#include "tui/console/session.h"
+
+#include "probes/base/shared.h"
+#include "views/screens/tabs.h"
+
+void session_init(Session *session)
+{
+    *session = (Session){0};
+    for (size_t i = 0; i < TAB_COUNT; i++)
+        session->tabs[i] = view_state_open(TABS[i], NULL, (RowId){0});
+}
+
+void session_init_on(Session *session, const View *view)
+{
+    *session = (Session){.tabs = {view_state_open(view, NULL, (RowId){0})}};
+}
+
+bool session_lists_pairs(const Session *session)
+{
+    return session->fleet && !session->pair;
+}
+
+void session_free(Session *session)
+{
+    for (size_t i = 0; i < TAB_COUNT; i++)
+        while (session->tabs[i])
+            session->tabs[i] = view_state_close(session->tabs[i]);
+    shared_release(session->live);
+    shared_release(session->paused);
+    shared_release(session->question);
+    input_clear(&session->answer);
+}
+
+void session_set_snapshot(Session *session, const Snapshot *snapshot)
+{
+    shared_release(session->live);
+    session->live = snapshot;
+}
+
+ViewState *session_view_state(const Session *session)
+{
+    return session->tabs[session->tab];
+}
+
+Detail session_detail(const Session *session)
+{
+    const ViewState *state = session_view_state(session);
+    return state->in_detail ? DETAIL_WHOLE : state->view->needs;
+}
+
+ViewContext session_view_context(Session *session, Arena *arena)
+{
+    ViewState *state = session_view_state(session);
+    ViewContext context =
+        view_state_context(state, (ViewContext){
+                                      .arena = arena,
+                                      .pair = session->pair,
+                                      .snapshot = session->paused ? session->paused : session->live,
+                                      .live = session->live,
+                                      .width = session->width,
+                                      .height = session->height,
+                                  });
+    view_state_sync(state, &context);
+    return context;
+}
