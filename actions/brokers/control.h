@@ -70,7 +70,7 @@ bool task_wait_at_most(Task *task, bool (*condition)(Task *task, void *argument)
 WallTime control_stopped_at(Task *task, size_t broker);
 
 /* Whether that process ended by SIGKILL, rather than by its own shutdown. */
-Seen control_was_killed(Task *task, size_t broker);
+Tristate control_was_killed(Task *task, size_t broker);
 
 bool check_stays_down(Task *task, size_t index, Millis watch);
 

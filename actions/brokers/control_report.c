@@ -22,6 +22,6 @@ void control_report(Task *task, size_t index)
                     hold_reboot_clause(hold->outlasts_reboot), broker->name);
     json_put_text(&task->json, "verdict", verdict_name(snapshot->verdict));
     json_put_text(&task->json, "role", role_name(broker->role));
-    json_put_flag(&task->json, "held", snapshot->marks.known ? seen(hold) : UNSEEN);
+    json_put_flag(&task->json, "held", snapshot->marks.known ? tristate(hold) : TRI_UNKNOWN);
     json_put_flag(&task->json, "killed", control_was_killed(task, index));
 }

@@ -26,7 +26,7 @@ static bool is_decided(Task *task, void *broker)
 
 Millis task_host_limit(const Task *task, size_t broker, Millis usual)
 {
-    return observed_limit(&task->now.seen[broker], usual);
+    return observed_limit(&task->now.observed[broker], usual);
 }
 
 bool task_wait_at_most(Task *task, bool (*condition)(Task *, void *), void *argument, Millis limit)

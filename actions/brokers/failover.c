@@ -232,7 +232,7 @@ static bool compare(Task *task, void *argument)
         return false;
     if (record.complete)
         return depth_check_run(task, &record, false, &drill->check);
-    drill->check = (DepthCheck){UNSEEN, .why = "Jolokia gave no depths before the stop"};
+    drill->check = (DepthCheck){TRI_UNKNOWN, .why = "Jolokia gave no depths before the stop"};
     step_note(task, TONE_WARNING, "Not compared: %s", drill->check.why);
     return true;
 }

@@ -81,7 +81,7 @@ static bool by_config(const Search *search)
     settle_on(search, BY_CONFIG, command, as);
     search->order->outlasts_reboot = strstr(command, "--runtime")        ? NO
                                      : strstr(command, "systemctl mask") ? YES
-                                                                         : UNSEEN;
+                                                                         : TRI_UNKNOWN;
     /* It may well be `systemctl stop`, to which a mask matters. */
     bool may_stop_unit = search->verb == VERB_STOP && as == AS_LOGIN && search->installation->unit;
     return !may_stop_unit || systemd_find_command(task, VERB_STOP, search->order);
@@ -157,24 +157,25 @@ bool service_find_signal(Task *task, size_t broker, ServiceCommand *order)
 static Launcher last_launcher(const Search *search)
 {
     Task *task = search->task;
-    Launcher seen = launcher_copy(task->arena, &search->installation->launcher);
+    Launcher observed = launcher_copy(task->arena, &search->installation->launcher);
     size_t broker = search->order->broker;
     const char *text = task_host(task, broker)->own ? NULL : load_record(task, "launcher", broker);
     cJSON *json = text ? cJSON_Parse(text) : NULL;
     Launcher kept = launcher_from_json(task->arena, json);
     cJSON_Delete(json);
-    bool tells_more = kept.kind == LAUNCHER_WRAPPER && seen.kind == kept.kind && !seen.environment;
-    if (kept.used_at <= seen.used_at && !tells_more)
-        return seen;
+    bool tells_more =
+        kept.kind == LAUNCHER_WRAPPER && observed.kind == kept.kind && !observed.environment;
+    if (kept.used_at <= observed.used_at && !tells_more)
+        return observed;
     if (launcher_is_manual(&kept))
         return kept;
     const char *unit = search->installation->unit;
     if (unit && str_equal(kept.name, unit))
         return (Launcher){LAUNCHER_UNIT, .name = kept.name};
-    if (kept.name && !str_equal(kept.name, seen.name))
-        seen.problem = arena_printf(
+    if (kept.name && !str_equal(kept.name, observed.name))
+        observed.problem = arena_printf(
             task->arena, "it was last started by %s, which is not seen to be its own", kept.name);
-    return seen;
+    return observed;
 }
 
 /* Debian's init script starts and stops all of its instances together. */

@@ -10,10 +10,10 @@ static size_t *broker_of(Task *task)
     return task->state;
 }
 
-static Seen has_store_folder(const Task *task, size_t broker)
+static Tristate has_store_directory(const Task *task, size_t broker)
 {
-    const StoreSample *store = task->now.seen[broker].store;
-    return store ? store->folder_exists : UNSEEN;
+    const StoreSample *store = task->now.observed[broker].store;
+    return store ? store->directory_exists : TRI_UNKNOWN;
 }
 
 static bool keeps_no_files(const Task *task, size_t broker)
@@ -26,14 +26,14 @@ static bool keeps_no_files(const Task *task, size_t broker)
 static bool can_mark_if_there_is_a_store(Task *task)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (has_store_folder(task, i) != NO && !keeps_no_files(task, i))
+        if (has_store_directory(task, i) != NO && !keeps_no_files(task, i))
             return GUARD_SHARED_STATE.passes(task);
     return true;
 }
 
 static bool has_lock_file(const Task *task, size_t broker)
 {
-    const StoreSample *store = task->now.seen[broker].store;
+    const StoreSample *store = task->now.observed[broker].store;
     return store && store->lock_exists == YES;
 }
 
@@ -43,10 +43,10 @@ static bool would_join_the_store(Task *task)
     size_t index = task_broker_named(task, task->request->operands.items[0].name);
     if (index == NO_BROKER)
         return true;
-    const StoreSample *store = task->now.seen[index].store;
+    const StoreSample *store = task->now.observed[index].store;
     const Broker *broker = task_broker(task, index), *peer = task_broker(task, pair_peer(index));
     if (broker->role != ROLE_DOWN || !store ||
-        (store->folder_exists != NO && store->lock_exists != NO))
+        (store->directory_exists != NO && store->lock_exists != NO))
         return true;
     const ProcessTable *host = task_host(task, pair_peer(index));
     bool peer_locks =

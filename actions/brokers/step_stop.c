@@ -224,7 +224,7 @@ static bool has_service_ended(const Stopping *stopping)
 static bool has_ended_or_is_lost(Task *task, void *argument)
 {
     const Stopping *stopping = argument;
-    const ProcessTable *table = task->now.seen[stopping->broker].table;
+    const ProcessTable *table = task->now.observed[stopping->broker].table;
     bool lost = table && table->reading.error.kind &&
                 clock_now() - stopping->began > 3 * (Millis)EVIDENCE_LIMIT;
     return have_exited(task, argument) || command_has_failed(stopping) ||
@@ -283,10 +283,10 @@ WallTime control_stopped_at(Task *task, size_t broker)
     return procedure_get_number(task, note_of(task, "stopped", broker));
 }
 
-Seen control_was_killed(Task *task, size_t broker)
+Tristate control_was_killed(Task *task, size_t broker)
 {
     const char *note = procedure_get(task, note_of(task, "killed", broker));
-    return note ? seen(str_equal(note, "yes")) : UNSEEN;
+    return note ? tristate(str_equal(note, "yes")) : TRI_UNKNOWN;
 }
 
 /* It also removes the pid file, if no script has. A failure only leaves that file, and a doubt. */
@@ -309,13 +309,15 @@ static bool host_shows_kill(Task *task, const Stopping *stopping)
 
 /* Only a broker that has opened its store logs its shutdown. The last look may have read the log
  * before its last words. */
-static Seen log_shows_clean_stop(Task *task, const Stopping *stopping)
+static Tristate log_shows_clean_stop(Task *task, const Stopping *stopping)
 {
     if (!stopping->was_active || !task_refresh(task, LOOK_ROLES))
-        return UNSEEN;
+        return TRI_UNKNOWN;
     const Diagnosis *diagnosis = task_broker(task, stopping->broker)->diagnosis;
     const char *cause = diagnosis ? diagnosis->cause : NULL;
-    return str_equal(cause, "stopped-cleanly") ? YES : str_equal(cause, "killed") ? NO : UNSEEN;
+    return str_equal(cause, "stopped-cleanly") ? YES
+           : str_equal(cause, "killed")        ? NO
+                                               : TRI_UNKNOWN;
 }
 
 static void report_kill(Task *task, const Stopping *stopping)
@@ -325,7 +327,7 @@ static void report_kill(Task *task, const Stopping *stopping)
                              "the store recovers it"
                            : "It was not serving";
     bool is_shown = !stopping->store_hangs && host_shows_kill(task, stopping);
-    Seen killed = UNSEEN;
+    Tristate killed = TRI_UNKNOWN;
     if (stopping->sent_kill || is_shown) {
         killed = YES;
         report_note(task, TONE_WARNING, "killed", "%s did not shut down: %s sent SIGKILL. %s",
@@ -334,8 +336,8 @@ static void report_kill(Task *task, const Stopping *stopping)
     } else if (stopping->order.by == BY_SIGNAL) {
         killed = NO;
     } else {
-        Seen clean = log_shows_clean_stop(task, stopping);
-        killed = clean == YES ? NO : UNSEEN;
+        Tristate clean = log_shows_clean_stop(task, stopping);
+        killed = clean == YES ? NO : TRI_UNKNOWN;
         if (clean == NO)
             report_note(task, TONE_WARNING, "killed",
                         "The log of %s shows no end of its shutdown, so its stop command probably "
@@ -343,9 +345,9 @@ static void report_kill(Task *task, const Stopping *stopping)
                         stopping->name, loss);
     }
     procedure_set(task, note_of(task, "killed", stopping->broker),
-                  killed == UNSEEN ? NULL
-                  : killed == YES  ? "yes"
-                                   : "no");
+                  killed == TRI_UNKNOWN ? NULL
+                  : killed == YES       ? "yes"
+                                        : "no");
 }
 
 static void say_how_it_ended(Task *task, Stopping *stopping)

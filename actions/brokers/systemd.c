@@ -20,12 +20,12 @@ static const char UNIT_ORDER_TEXT[] = {
 };
 static const Script UNIT_ORDER = {"unit_order", UNIT_ORDER_TEXT, 64 << 10};
 
-#define DROP_IN_FOLDER "/etc/systemd/system/"
+#define DROP_IN_DIRECTORY "/etc/systemd/system/"
 #define DROP_IN_FILE ".d/zz-amqtop-hold.conf" /* later names overrule earlier ones */
 
 static const char WRITE_DROP_IN[] =
     "printf '%s\\n' '# amqtop start removes this hold.' '[Unit]' "
-    "'AssertPathExists=!" DROP_IN_FOLDER "%n" DROP_IN_FILE "' '[Service]' 'Restart=no' | ";
+    "'AssertPathExists=!" DROP_IN_DIRECTORY "%n" DROP_IN_FILE "' '[Service]' 'Restart=no' | ";
 
 typedef enum {
     START,
@@ -50,8 +50,8 @@ static const struct {
     [STOP] = {"systemctl stop ", ""},
     [RESET] = {"systemctl reset-failed ", ""},
     [RELOAD] = {"systemctl daemon-reload", NULL},
-    [ADD_DROP_IN] = {"install -D -m 644 /dev/stdin " DROP_IN_FOLDER, DROP_IN_FILE},
-    [REMOVE_DROP_IN] = {"rm -f " DROP_IN_FOLDER, DROP_IN_FILE},
+    [ADD_DROP_IN] = {"install -D -m 644 /dev/stdin " DROP_IN_DIRECTORY, DROP_IN_FILE},
+    [REMOVE_DROP_IN] = {"rm -f " DROP_IN_DIRECTORY, DROP_IN_FILE},
     [MASK] = {"systemctl mask ", ""},
     [MASK_ON_DISK] = {"systemctl mask --no-reload ", ""},
     [UNMASK] = {"systemctl unmask ", ""},
@@ -163,7 +163,7 @@ static bool require(const Draft *draft, unsigned commands)
 static const char *typed(const Draft *draft, Command command)
 {
     Buf unit = {0};
-    buf_add_typed_word(&unit, draft->unit);
+    buf_add_readable_word(&unit, draft->unit);
     Arena *arena = draft->task->arena;
     return arena_printf(arena, "%s%s%s", command == ADD_DROP_IN ? WRITE_DROP_IN : "",
                         draft->by_sudo ? "sudo -n " : "",
@@ -203,7 +203,7 @@ static void explain_partial_hold(const Draft *draft, bool stays_down_at_boot)
     ServiceCommand *order = draft->order;
     Arena *arena = draft->task->arena;
     bool is_needed = draft->needed_by.count > 0;
-    order->outlasts_reboot = seen(stays_down_at_boot && !is_needed);
+    order->outlasts_reboot = tristate(stays_down_at_boot && !is_needed);
     order->remark = arena_printf(
         arena,
         "%s is in /etc/systemd/system and so cannot be masked, and %s may still start it. "

@@ -35,7 +35,7 @@ static const char *why_unread(Task *task, size_t broker)
 {
     const char *name = task_broker_name(task, broker);
     const Installation *installation = task_installation(task, broker);
-    const StoreListing *listing = task->now.seen[broker].listing;
+    const StoreListing *listing = task->now.observed[broker].listing;
     if (!task_host(task, broker))
         return arena_printf(task->arena, "the activemq.xml of %s cannot be read without SSH", name);
     if (installation->xml.error.kind || !installation->where.config)
@@ -245,7 +245,7 @@ static const char *describe_stranded_jobs(Task *task)
         return NULL;
     const BrokerXml *xml = &task_installation(task, active)->xml;
     const BrokerXml *peer = &task_installation(task, pair_peer(active))->xml;
-    Seen shared = scheduler_is_shared(task->now.seen);
+    Tristate shared = scheduler_is_shared(task->now.observed);
     if (!xml->has_scheduler || (shared == YES && peer->has_scheduler))
         return NULL;
 
@@ -264,7 +264,7 @@ static const char *describe_stranded_jobs(Task *task)
                                task_broker_name(task, active), jobs,
                                xml->scheduler ? xml->scheduler : "its scheduler's store",
                                task_broker_name(task, pair_peer(active)),
-                               shared == UNSEEN ? "was not seen to share" : "does not share",
+                               shared == TRI_UNKNOWN ? "was not seen to share" : "does not share",
                                task_broker_name(task, active))
                 : NULL;
 }

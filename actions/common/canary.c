@@ -24,7 +24,7 @@ typedef struct {
     size_t broker;
     const char *queue, *fence;
     char token[TOKEN_SIZE];
-    Seen existed;                /* the queue, before */
+    Tristate existed;            /* the queue, before */
     OpenWire *sender, *receiver; /* a broker that blocks the one still answers the other */
     bool entered, sent;
     JmsId received;
@@ -118,7 +118,7 @@ static bool survey(Flight *flight)
         return true;
     const DestinationRow *row = catalog_destination(task->now.snapshot->catalog, flight->broker,
                                                     DESTINATION_QUEUE, flight->queue);
-    flight->existed = row ? YES : lists->caveat ? UNSEEN : NO;
+    flight->existed = row ? YES : lists->caveat ? TRI_UNKNOWN : NO;
     flight->fence = queue_wildcard_filter(task->arena, lists, flight->queue);
     return !row || row->destination->depth <= DEEPEST_QUEUE ||
            TASK_FAIL(task, "%s holds %s; set canary_queue to a queue of its own", flight->queue,
@@ -256,7 +256,7 @@ static ProvedStore store_by_xml(Arena *arena, const BrokerXml *xml, const char *
 static ProvedStore find_store(const Flight *flight)
 {
     Task *task = flight->task;
-    const ProcessTable *table = task->now.seen[flight->broker].table;
+    const ProcessTable *table = task->now.observed[flight->broker].table;
     ProvedStore proved = {0};
     if (table && table->installation)
         proved = store_by_xml(task->arena, &table->installation->xml, flight->queue);
@@ -287,7 +287,7 @@ static void tell(const Flight *flight, ProvedStore store, const char *why_kept)
     json_put_number(&task->json, "latency_ms", flight->back_in);
     json_put_number(&task->json, "stored_ms", flight->stored_in);
     json_put_text(&task->json, "store", store.directory);
-    json_put_flag(&task->json, "queue_removed", seen(!why_kept));
+    json_put_flag(&task->json, "queue_removed", tristate(!why_kept));
     json_end_object(&task->json);
 }
 

@@ -12,10 +12,10 @@ enum { LOGIN_LIMIT = 15 * SECOND };
 
 /* The URIs of activemq.xml come first, since Jolokia gives the host's name for 0.0.0.0. But the
  * file may have been edited since the start, so Jolokia has the last word on ports. */
-static Strings connector_uris(Arena *arena, const Observations *seen)
+static Strings connector_uris(Arena *arena, const Observations *observed)
 {
-    Strings running = seen->pulse ? seen->pulse->transports : (Strings){0}, uris = {0};
-    const Installation *installation = seen->table ? seen->table->installation : NULL;
+    Strings running = observed->pulse ? observed->pulse->transports : (Strings){0}, uris = {0};
+    const Installation *installation = observed->table ? observed->table->installation : NULL;
     Strings written = installation ? installation->xml.transports : (Strings){0};
     Ports ports = {0};
     FOR_EACH (const char *, uri, running)
@@ -102,7 +102,7 @@ static void aim(Task *task, size_t broker, OpenWireTarget *target)
         add_name(task->arena, &target->tls_names, *name);
     if (is_loopback(target->host))
         add_name(task->arena, &target->tls_names, "localhost");
-    const Pulse *pulse = task->now.seen[broker].pulse;
+    const Pulse *pulse = task->now.observed[broker].pulse;
     if (pulse && pulse->jvm && target->tunnel) /* PID@HOST, told over SSH */
         add_name(task->arena, &target->tls_names, address_without_user(pulse->jvm));
 }
@@ -112,7 +112,7 @@ static bool find_address(Task *task, size_t broker, OpenWireTarget *target)
     const BrokerConfig *config = &task->pair->brokers[broker];
     const char *configured = config->transport;
     Strings uris = configured ? (Strings){&configured, .count = 1}
-                              : connector_uris(task->arena, &task->now.seen[broker]);
+                              : connector_uris(task->arena, &task->now.observed[broker]);
     TransportAddress address;
     if (!choose_connector(task->arena, uris, !target->tunnel, &address))
         return TASK_FAIL(task,

@@ -31,7 +31,7 @@ static const struct {
 const Inventory *depth_check_inventory(const Task *task)
 {
     size_t active = broker_with_clients(&task->now);
-    if (active == NO_BROKER || task->now.seen[active].inventory_attempt.error.kind)
+    if (active == NO_BROKER || task->now.observed[active].inventory_attempt.error.kind)
         return NULL;
     const Inventory *inventory = task->now.snapshot->catalog->inventories[active];
     return inventory && inventory->has_destinations && inventory->has_subscriptions ? inventory
@@ -218,7 +218,7 @@ static const char *find_shortfall(Task *task, const DepthRecord *journals)
     return NULL;
 }
 
-static void overrule(DepthCheck *check, Seen verified, const char *why)
+static void overrule(DepthCheck *check, Tristate verified, const char *why)
 {
     if (verified == YES || check->verified == NO || check->verified == verified)
         return;
@@ -245,7 +245,7 @@ static bool ask_the_stores(Task *task, const DepthRecord *record, DepthCheck *ch
     if (shortfall)
         overrule(check, NO, shortfall);
     else if (!depth_check_inventory(task))
-        overrule(check, UNSEEN, why_no_lists(task));
+        overrule(check, TRI_UNKNOWN, why_no_lists(task));
     return true;
 }
 
@@ -263,7 +263,7 @@ static const char *verdict_of(const DepthCheck *check)
 
 bool depth_check_run(Task *task, const DepthRecord *record, bool restarted, DepthCheck *check)
 {
-    *check = (DepthCheck){.verified = UNSEEN};
+    *check = (DepthCheck){.verified = TRI_UNKNOWN};
     if (!depth_check_await_inventory(task) || !compare(task, record, &check->comparison))
         return false;
     if (depth_check_inventory(task))
@@ -302,7 +302,7 @@ void depth_check_report(Task *task, const DepthCheck *check)
 {
     report_note(task, tone_of(check), "check", "%s: %s", verdict_of(check),
                 check->why ? check->why : "the comparison was not reached");
-    json_put_flag(&task->json, "verified", seen(check->verified == YES));
+    json_put_flag(&task->json, "verified", tristate(check->verified == YES));
     read_back_report(task, &check->read_back);
     json_begin_array(&task->json, "differences");
     size_t count = 0;

@@ -18,8 +18,8 @@ bool depth_record_save(Task *task, const char *name, const DepthRecord *record);
 bool depth_record_load(Task *task, const char *name, DepthRecord *record);
 
 typedef struct {
-    Seen verified;   /* NO: something is lost. UNSEEN: "not verified" */
-    const char *why; /* a clause, whichever it is; NULL until the check has been made */
+    Tristate verified; /* NO: something is lost. UNSEEN: "not verified" */
+    const char *why;   /* a clause, whichever it is; NULL until the check has been made */
     DepthComparison comparison;
     ReadBack read_back;
     bool journals_have_more; /* than the broker shows, so its index is at fault */

@@ -164,14 +164,15 @@ StorePosition *depth_record_position(const DepthRecord *record, const char *dire
 
 /* A start that fails writes to the journal too, but only one that succeeds writes an opening. The
  * file with that may be gone again, and then there is a newer. */
-Seen depth_record_opened_since(const DepthRecord *record, const StoreScan *scan)
+Tristate depth_record_opened_since(const DepthRecord *record, const StoreScan *scan)
 {
     StorePosition now = position_of(scan);
     const StorePosition *then = depth_record_position(record, now.directory);
     if (!then)
-        return UNSEEN;
-    return seen(now.last_file > then->last_file || now.opened_file > then->opened_file ||
-                (now.opened_file == then->opened_file && now.opened_offset > then->opened_offset));
+        return TRI_UNKNOWN;
+    return tristate(
+        now.last_file > then->last_file || now.opened_file > then->opened_file ||
+        (now.opened_file == then->opened_file && now.opened_offset > then->opened_offset));
 }
 
 char *depth_record_text(Arena *arena, const DepthRecord *record)
@@ -179,14 +180,14 @@ char *depth_record_text(Arena *arena, const DepthRecord *record)
     JsonOut out = {0};
     json_begin_object(&out, NULL);
     json_put_number(&out, "version", RECORD_VERSION);
-    json_put_flag(&out, "complete", seen(record->complete));
+    json_put_flag(&out, "complete", tristate(record->complete));
     json_begin_array(&out, "entries");
     FOR_EACH (const DepthEntry, entry, record->entries) {
         json_begin_object(&out, NULL);
         json_put_text(&out, entry->kind == TENANT_QUEUE ? "queue" : "subscription", entry->name);
         json_put_number(&out, "before", entry->before);
         json_put_number(&out, "expected", entry->expected);
-        json_put_flag(&out, "exact", seen(entry->exact));
+        json_put_flag(&out, "exact", tristate(entry->exact));
         json_end_object(&out);
     }
     json_end_array(&out);
@@ -198,7 +199,7 @@ char *depth_record_text(Arena *arena, const DepthRecord *record)
         json_put_number(&out, "opened_file", store->opened_file);
         json_put_number(&out, "opened_offset", store->opened_offset);
         json_put_number(&out, "openwire_version", store->openwire_version);
-        json_put_flag(&out, "index_sound", seen(store->index_sound));
+        json_put_flag(&out, "index_sound", tristate(store->index_sound));
         json_put_number(&out, "first_correction", store->first_correction);
         json_end_object(&out);
     }

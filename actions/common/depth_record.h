@@ -51,7 +51,7 @@ StorePosition *depth_record_position(const DepthRecord *record,
                                      const char *directory); /* or NULL */
 
 /* Whether a broker has finished opening that store since it was recorded; UNSEEN if it was not. */
-Seen depth_record_opened_since(const DepthRecord *record, const StoreScan *scan);
+Tristate depth_record_opened_since(const DepthRecord *record, const StoreScan *scan);
 
 /* JSON, with a version. Parsing gives false for another version, or for damage. */
 char *depth_record_text(Arena *arena, const DepthRecord *record);

@@ -16,7 +16,7 @@ struct Heartbeat {
     Post posts[PAIR_SIZE];
     size_t at;
     RemoteExec *exec;
-    Bell stop;
+    Wakeup stop;
     pthread_t thread;
 };
 
@@ -24,7 +24,7 @@ struct Heartbeat {
 static bool await_beat(RemoteExec *exec, Deadline deadline)
 {
     Buf *output = remote_exec_output(exec);
-    while (!output->length && deadline_left(deadline) && !bell_is_rung(*deadline.cancel))
+    while (!output->length && deadline_left(deadline) && !wakeup_is_signalled(*deadline.cancel))
         if (remote_exec_await(exec, deadline_in(GLANCE, deadline.cancel)))
             return false;
     bool beaten = output->length > 0;
@@ -65,7 +65,7 @@ Heartbeat *heartbeat_start(Task *task, const char *run)
 {
     Error before = task->error;
     Heartbeat *heartbeat = ARENA_NEW(task->arena, Heartbeat);
-    *heartbeat = (Heartbeat){run, .at = shared_state_host(task) % PAIR_SIZE, .stop = bell_open()};
+    *heartbeat = (Heartbeat){run, .at = shared_state_host(task) % PAIR_SIZE, .stop = wakeup_open()};
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         Post *post = &heartbeat->posts[i];
         post->store = task_store_path(task, i);
@@ -82,11 +82,11 @@ void heartbeat_stop(Heartbeat *heartbeat)
 {
     if (!heartbeat)
         return;
-    bell_ring(heartbeat->stop);
+    wakeup_signal(heartbeat->stop);
     pthread_join(heartbeat->thread, NULL);
     Error ignored;
     if (heartbeat->exec)
         remote_exec_finish(heartbeat->exec, deadline_in(SECOND, NULL), &ignored);
     remote_exec_free(heartbeat->exec);
-    bell_close(heartbeat->stop);
+    wakeup_close(heartbeat->stop);
 }

@@ -35,7 +35,7 @@ static KahaPace pace_of(Task *task)
 KahaSource *journals_source(Task *task, size_t broker, Error *error)
 {
     KahaSource *source =
-        scan_source(&task->links[broker], &task->now.seen[broker], pace_of(task), error);
+        scan_source(&task->links[broker], &task->now.observed[broker], pace_of(task), error);
     return source ? task_defer(task, free_source, source) : NULL;
 }
 
@@ -44,7 +44,8 @@ Ledger *journals_scan(Task *task, const Store *store, Error *error)
     KahaSource *source = journals_source(task, store->broker, error);
     const Sight *now = &task->now;
     Ledger *ledger =
-        source ? scan_store(source, now->snapshot, &now->seen[store->broker], store, error) : NULL;
+        source ? scan_store(source, now->snapshot, &now->observed[store->broker], store, error)
+               : NULL;
     if (source)
         kaha_source_rest(source);
     if (!ledger)
@@ -125,12 +126,12 @@ Ledger *journals_scan_for(Task *task, const char *tenant, Error *error)
     return search.found;
 }
 
-Ledger *journals_scan_directory_for(Task *task, const char *folder, const char *tenant,
+Ledger *journals_scan_directory_for(Task *task, const char *directory, const char *tenant,
                                     Error *error)
 {
     KahaSource *source = task_defer(task, free_source, kaha_source_local(pace_of(task)));
     KahaStores stores;
-    if (!kaha_find_stores(source, task->arena, kaha_local_path(task->arena, folder), &stores,
+    if (!kaha_find_stores(source, task->arena, kaha_local_path(task->arena, directory), &stores,
                           error))
         return NULL;
     Search search = {.tenant = tenant};

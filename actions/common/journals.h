@@ -22,7 +22,7 @@ bool journals_scan_each(Task *task, const char *tenant, StoreScanners *ledgers, 
 Ledger *journals_scan_for(Task *task, const char *tenant, Error *error);
 
 /* The same in a folder on this machine: a store, or the parent of mKahaDB's. It needs no pair. */
-Ledger *journals_scan_directory_for(Task *task, const char *folder, const char *tenant,
+Ledger *journals_scan_directory_for(Task *task, const char *directory, const char *tenant,
                                     Error *error);
 
 /* The forecast of a plan, and its comparison with what happened. */

@@ -9,10 +9,11 @@
 
 const Inventory *mbeans_inventory(const Sight *sight, size_t broker)
 {
-    const Observations *seen = broker < PAIR_SIZE ? &sight->seen[broker] : NULL;
-    bool fresh = seen && seen->inventory && seen->pulse && !seen->inventory_attempt.error.kind &&
-                 str_equal(seen->inventory->broker_id, seen->pulse->broker_id);
-    return fresh ? seen->inventory : NULL;
+    const Observations *observed = broker < PAIR_SIZE ? &sight->observed[broker] : NULL;
+    bool fresh = observed && observed->inventory && observed->pulse &&
+                 !observed->inventory_attempt.error.kind &&
+                 str_equal(observed->inventory->broker_id, observed->pulse->broker_id);
+    return fresh ? observed->inventory : NULL;
 }
 
 static void close_managed(void *thing)
@@ -70,7 +71,7 @@ static void explain_absence(Task *task, const Inventory *lists, const char *name
         *ARRAY_PUSH(task->arena, names) = row->name;
     }
     error_set(&task->error, ERROR_FAILED, "the broker shows no queue named %.200s; %s", name,
-              spelling_advice(task->arena, bare ? bare : name, names, otherwise));
+              spelling_suggestion(task->arena, bare ? bare : name, names, otherwise));
 }
 
 const Destination *mbeans_find_queue(Task *task, const Inventory *lists, const char *name)

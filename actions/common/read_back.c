@@ -42,7 +42,7 @@ typedef struct {
     Number browsed;   /* how many messages that gave */
 } Reader;
 
-static void disagree(ReadBack *result, Seen agrees, const char *why)
+static void disagree(ReadBack *result, Tristate agrees, const char *why)
 {
     if (result->agrees == NO || result->agrees == agrees)
         return;
@@ -96,7 +96,7 @@ static const char *find_in_browse(Reader *reader, const QueueHead *head, const c
             const char *why = arena_printf(task->arena, "a browse of %s broke off: %s", queue,
                                            result == RECEIVE_TIMEOUT ? "the broker gave no answer"
                                                                      : task->error.text);
-            disagree(reader->result, UNSEEN, why);
+            disagree(reader->result, TRI_UNKNOWN, why);
             return why;
         }
         Stored given = fingerprints_of(head->arena, &message);
@@ -146,7 +146,7 @@ static const char *browse(Reader *reader, const QueueHead *head, const char *que
             arena_printf(task->arena, "%s cannot be browsed: %s", queue, task->error.text);
         /* A refusal leaves the connection open, and says nothing about the store. */
         if (!reader->client || !openwire_is_open(reader->client))
-            disagree(reader->result, UNSEEN, why);
+            disagree(reader->result, TRI_UNKNOWN, why);
         return why;
     }
     const char *why_not = find_in_browse(reader, head, queue, store);
@@ -156,7 +156,7 @@ static const char *browse(Reader *reader, const QueueHead *head, const char *que
                                "%s counts messages, and a browse of it gave none. See whether a "
                                "consumer gets them, and whether its policy sets a page size of 0",
                                queue);
-        disagree(reader->result, UNSEEN, why_not);
+        disagree(reader->result, TRI_UNKNOWN, why_not);
     }
     return why_not;
 }
@@ -176,7 +176,7 @@ static const char *read_queue(Reader *reader, Ledger *ledger, const Tenant *tena
     if (head.undecodable || error.kind) {
         why_not = arena_printf(task->arena, "a message of %s cannot be read from the journal: %s",
                                queue, error.kind ? error.text : "it is not valid OpenWire");
-        disagree(reader->result, UNSEEN, why_not);
+        disagree(reader->result, TRI_UNKNOWN, why_not);
     } else {
         why_not = head.messages.count ? browse(reader, &head, queue, store)
                                       : "its first messages have expired or were consumed";
@@ -222,7 +222,7 @@ static StoreReadBack read_store(Reader *reader, const Store *listed)
                                                      : store.scan->version_problem;
     if (problem) {
         store.why_not = arena_printf(task->arena, "in %s, %s", listed->path, problem);
-        disagree(reader->result, store.scan && store.scan->version_problem ? NO : UNSEEN,
+        disagree(reader->result, store.scan && store.scan->version_problem ? NO : TRI_UNKNOWN,
                  store.why_not);
     } else {
         store.why_not = read_smallest_queue(reader, ledger, &store);
@@ -248,7 +248,7 @@ bool read_back_run(Task *task, Strings directories, ReadBack *result)
     *result = (ReadBack){.agrees = YES};
     size_t active = active_broker(&task->now);
     if (active == NO_BROKER) {
-        disagree(result, UNSEEN, "no one broker serves, so no message was read back");
+        disagree(result, TRI_UNKNOWN, "no one broker serves, so no message was read back");
         return true;
     }
     Reader reader = {task, result, .broker = mbeans_open(task, active)};
@@ -266,7 +266,7 @@ bool read_back_run(Task *task, Strings directories, ReadBack *result)
     /* Only mKahaDB, with a store for each destination, may have none. */
     if (result->stores.count < directories.count ||
         (!result->stores.count && task_installation(task, active)->xml.adapter == ADAPTER_KAHADB))
-        disagree(result, UNSEEN, "the broker's store is not listed; `amqtop doctor` says why");
+        disagree(result, TRI_UNKNOWN, "the broker's store is not listed; `amqtop doctor` says why");
     if (reader.client)
         openwire_close(reader.client);
     task->error = (Error){0};

@@ -18,7 +18,7 @@ typedef struct {
     /* NO: the broker cannot read a store, or gave another message than the journal has.
      * UNSEEN: a store could not be scanned or is damaged, or a browse broke off or was empty.
      * YES also if a store has no message that it is safe to browse. */
-    Seen agrees;
+    Tristate agrees;
     const char *why; /* a clause, unless it agrees */
     ARRAY(StoreReadBack) stores;
 } ReadBack;

@@ -9,10 +9,10 @@ enum { START_LIMIT = 30 * SECOND };
 
 const char *script_owner_name(Task *task, size_t broker)
 {
-    const Observations *seen = &task->now.seen[broker];
-    const Installation *installation = seen->table ? seen->table->installation : NULL;
+    const Observations *observed = &task->now.observed[broker];
+    const Installation *installation = observed->table ? observed->table->installation : NULL;
     const char *name = installation ? installation->account : NULL;
-    return arena_strdup(task->arena, name ? name : seen->store ? seen->store->owner : NULL);
+    return arena_strdup(task->arena, name ? name : observed->store ? observed->store->owner : NULL);
 }
 
 static bool is_logged_in_as(Task *task, const ProcessTable *table, const char *owner)

@@ -615,13 +615,13 @@ static Value disjunction(Evaluation *e)
 }
 /* NOLINTEND(misc-no-recursion) */
 
-Seen selector_match(const Selector *selector, Arena *scratch, const JmsMessage *message)
+Tristate selector_match(const Selector *selector, Arena *scratch, const JmsMessage *message)
 {
     Evaluation e = {selector, scratch, message, .next = 0};
     Value value = disjunction(&e);
     if (e.malformed || e.next != selector->tokens.count || value.type == VALUE_UNDECIDED)
-        return UNSEEN;
-    return seen(is_exactly(value, true));
+        return TRI_UNKNOWN;
+    return tristate(is_exactly(value, true));
 }
 
 /* An evaluation skips no part of the selector, so any message will do. */

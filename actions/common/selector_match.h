@@ -13,7 +13,7 @@ const Selector *selector_compile(Arena *arena, const char *text);
 
 /* UNSEEN where the answer depends on something that only the broker can evaluate: a function such
  * as REGEX, XPATH, a header that changes in memory, or syntax that is not known here. */
-Seen selector_match(const Selector *selector, Arena *scratch, const JmsMessage *message);
+Tristate selector_match(const Selector *selector, Arena *scratch, const JmsMessage *message);
 
 /* Whether some message could make the broker throw: by arithmetic on what is not a number, or by
  * comparing a double on the left with a float on the right. */

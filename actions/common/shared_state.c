@@ -34,17 +34,17 @@ bool shared_state_user(Task *task, size_t broker, ExecUser *exec_user)
 /* A call to a mount that hangs would only get stuck too. */
 static bool reaches_store(Task *task, size_t broker)
 {
-    const Observations *seen = &task->now.seen[broker];
+    const Observations *observed = &task->now.observed[broker];
     const char *name = task_broker_name(task, broker);
     if (!task_require_host(task, broker))
         return false;
-    if (seen->store_asked &&
-        task->now.snapshot->at - seen->store_asked >= observed_limit(seen, ANSWER_LIMIT))
+    if (observed->store_asked &&
+        task->now.snapshot->at - observed->store_asked >= observed_limit(observed, ANSWER_LIMIT))
         return TASK_FAIL(task, "the store does not answer on %s; check the mount", name);
-    if (!seen->store)
+    if (!observed->store)
         return TASK_FAIL(task, "the store of %s was not found; set `store`", name);
-    return seen->store->folder_exists != NO ||
-           TASK_FAIL(task, "%s is not there on %s; check the mount", seen->store->path, name);
+    return observed->store->directory_exists != NO ||
+           TASK_FAIL(task, "%s is not there on %s; check the mount", observed->store->path, name);
 }
 
 static size_t first_to_try(const Task *task, size_t preferred)
@@ -74,7 +74,7 @@ static char *call_on(Task *task, size_t broker, const char *verb, Strings rest, 
         return NULL;
     Number length = input ? (Number)strlen(input) : 0;
     Strings arguments = {0};
-    *ARRAY_PUSH(task->arena, arguments) = task->now.seen[broker].store->path;
+    *ARRAY_PUSH(task->arena, arguments) = task->now.observed[broker].store->path;
     *ARRAY_PUSH(task->arena, arguments) = verb;
     if (input)
         *ARRAY_PUSH(task->arena, arguments) = number_argument(task->arena, length);
@@ -145,9 +145,9 @@ bool shared_state_clear_contested(Task *task)
            shared_state_call(task, "remove", ARGUMENTS("contested", "record.contested*"), NULL);
 }
 
-bool shared_state_set_hold(Task *task, size_t broker, const char *means, Seen outlasts_reboot)
+bool shared_state_set_hold(Task *task, size_t broker, const char *means, Tristate outlasts_reboot)
 {
-    const Observations *seen = &task->now.seen[broker];
+    const Observations *observed = &task->now.observed[broker];
     const Broker *held = task_broker(task, broker);
     HoldMark mark = {held->name,
                      task_operator(task),
@@ -155,7 +155,7 @@ bool shared_state_set_hold(Task *task, size_t broker, const char *means, Seen ou
                      clock_wall(),
                      means,
                      outlasts_reboot,
-                     .host = seen->store ? seen->store->host_name : NULL,
+                     .host = observed->store ? observed->store->host_name : NULL,
                      .base = held->whereabouts.base};
     return call_from(task, broker, "put", ARGUMENTS(file_name(task, "hold", held->name)),
                      hold_mark_text(task->arena, &mark));

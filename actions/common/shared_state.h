@@ -13,7 +13,7 @@ extern const Guard GUARD_SHARED_STATE;
 size_t shared_state_host(Task *task);
 
 /* `means` is the command that keeps it down, or NULL. */
-bool shared_state_set_hold(Task *task, size_t broker, const char *means, Seen outlasts_reboot);
+bool shared_state_set_hold(Task *task, size_t broker, const char *means, Tristate outlasts_reboot);
 bool shared_state_clear_hold(Task *task, size_t broker);
 
 /* `notes` are for `repair`; keep them to a few kilobytes, since every watcher reads them. */

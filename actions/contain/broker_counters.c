@@ -100,12 +100,12 @@ void broker_counters_put(JsonOut *out, const char *key, const BrokerCounters *co
     json_put_number(out, "opened_at", counters->opened_at);
     json_put_text(out, "broker_id", counters->broker_id);
     json_put_number(out, "connections", counters->connections);
-    json_put_flag(out, "connectors_stopped", seen(counters->connectors_stopped));
+    json_put_flag(out, "connectors_stopped", tristate(counters->connectors_stopped));
     json_begin_array(out, "destinations");
     FOR_EACH (const DestinationCounters, row, counters->destinations)
         put_destination(out, row);
     json_end_array(out);
-    json_put_flag(out, "has_durables", seen(counters->has_durables));
+    json_put_flag(out, "has_durables", tristate(counters->has_durables));
     json_begin_array(out, "durables");
     FOR_EACH (const DurableCounters, row, counters->durables)
         put_durable(out, row);

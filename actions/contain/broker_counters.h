@@ -20,7 +20,7 @@ typedef struct {
     const char *topic, *client_id, *name;
     Number enqueued, dequeued, dispatched, in_flight;
     Number pending; /* its backlog, without those in flight */
-    Seen online;
+    Tristate online;
 } DurableCounters;
 
 typedef struct {

@@ -36,7 +36,7 @@ static const char *how_to_fence(Task *task, size_t broker)
 {
     const BrokerConfig *config = &task->pair->brokers[broker];
     Buf name = {0};
-    buf_add_typed_word(&name, config->name);
+    buf_add_readable_word(&name, config->name);
     return arena_printf(task->arena,
                         "fence %s by hand: power off its host%s%s, or cut that from the store's "
                         "file server, or end the broker there and keep it from restarting. Then "
@@ -302,7 +302,7 @@ static void warn_of_sessions(Task *task)
 /* On a slow host, the usual time could be over before the first message has come. */
 static void allow_for_slow_host(const Task *task, const char *option, ContainSide *side)
 {
-    Millis least = observed_limit(&task->now.seen[side->broker], LOSER_MEMORY_LIMIT);
+    Millis least = observed_limit(&task->now.observed[side->broker], LOSER_MEMORY_LIMIT);
     if (!request_has(task->request, option) && side->memory_limit && side->memory_limit < least)
         side->memory_limit = least;
 }

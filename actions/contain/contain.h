@@ -23,7 +23,7 @@ typedef struct {
     bool none_serves;  /* so had the survivor, which is then only the one that `repair` starts */
     bool by_pid;       /* the loser is not all of a broker, so it is signalled and cannot be held */
     bool cut_off;      /* the loser gets no answer from its store */
-    Seen lockless;     /* the survivor */
+    Tristate lockless; /* the survivor */
     Millis keep_alive; /* the survivor's; 0 is off */
     bool marked, verified;
 } ContainState;

@@ -10,7 +10,7 @@ enum { CALL_LIMIT = 10 * SECOND }; /* both brokers go on writing meanwhile */
 
 static Deadline call_deadline(const Task *task, const ContainSide *side)
 {
-    return task_deadline(task, observed_limit(&task->now.seen[side->broker], CALL_LIMIT));
+    return task_deadline(task, observed_limit(&task->now.observed[side->broker], CALL_LIMIT));
 }
 
 static const Process *process_of(const Task *task, const ContainSide *side)
@@ -101,12 +101,12 @@ Step contain_connectors_step(Task *task)
 bool contain_has_disconnected(const Task *task, size_t broker)
 {
     const ContestedMark *mark = task->now.snapshot->marks.contested;
-    const Broker *seen = task_broker(task, broker);
+    const Broker *observed = task_broker(task, broker);
     /* A first look calls it starting if it read the ports before the log. */
     bool serves_no_port =
-        seen->role == ROLE_STOPPING ||
-        (seen->role == ROLE_STARTING && seen->pulse && seen->pulse->serving_since);
-    return mark && str_equal(mark->loser, seen->name) && seen->holder && serves_no_port;
+        observed->role == ROLE_STOPPING ||
+        (observed->role == ROLE_STARTING && observed->pulse && observed->pulse->serving_since);
+    return mark && str_equal(mark->loser, observed->name) && observed->holder && serves_no_port;
 }
 
 static bool start_connectors(Task *task, void *unused)

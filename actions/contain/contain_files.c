@@ -43,7 +43,7 @@ ContainRecord contain_record_new(Task *task, const char *cause)
                    .ended_at = UNKNOWN,
                    .counters = broker_counters_of(task->arena, NULL, UNKNOWN)}};
     return (ContainRecord){
-        .id = arena_printf(task->arena, "%s-%d", output_stamp(task->arena, now), getpid()),
+        .id = arena_printf(task->arena, "%s-%d", output_timestamp(task->arena, now), getpid()),
         .by = task_operator(task),
         .cause = cause,
         .overlap_began_at = UNKNOWN,
@@ -200,12 +200,12 @@ const char *contain_fetch_export(Task *task, const ContainRecord *record,
     return NULL;
 }
 
-void contain_add_backup(Task *task, ContainRecord *record, size_t broker, const char *folder)
+void contain_add_backup(Task *task, ContainRecord *record, size_t broker, const char *directory)
 {
     const char *store = task_store_path(task, broker),
-               *below = store ? path_below(folder, store) : NULL;
+               *below = store ? path_below(directory, store) : NULL;
     *ARRAY_PUSH(task->arena, record->kept) =
-        (ContainBackup){below ? below : folder, task_broker_name(task, broker), clock_wall()};
+        (ContainBackup){below ? below : directory, task_broker_name(task, broker), clock_wall()};
 }
 
 const char *contain_find_backup(Task *task, const ContainBackup *kept, size_t *broker)

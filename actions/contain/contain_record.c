@@ -22,7 +22,7 @@ static void put_queue(JsonOut *out, const ExportedQueue *queue)
     json_put_number(out, "dequeued", queue->dequeued);
     json_put_number(out, "consumers", queue->consumers);
     json_put_number(out, "saved", queue->saved);
-    json_put_flag(out, "complete", seen(queue->complete));
+    json_put_flag(out, "complete", tristate(queue->complete));
     json_put_text(out, "shortfall", queue->shortfall);
     json_end_object(out);
 }
@@ -72,7 +72,7 @@ static void put_salvage(JsonOut *out, const MemoryExport *salvage)
     FOR_EACH (const ExportedQueue, queue, salvage->queues)
         put_queue(out, queue);
     json_end_array(out);
-    json_put_flag(out, "has_durables", seen(salvage->has_durables));
+    json_put_flag(out, "has_durables", tristate(salvage->has_durables));
     json_begin_array(out, "durables");
     FOR_EACH (const ExportedDurable, durable, salvage->durables)
         put_durable(out, durable);
@@ -216,7 +216,7 @@ static ContainRecord read_containment(Arena *arena, const cJSON *json)
 
 char *contain_records_to_text(Arena *arena, ContainRecords all)
 {
-    JsonOut out = {.lined_depth = 3};
+    JsonOut out = {.multiline_depth = 3};
     json_begin_object(&out, NULL);
     json_put_number(&out, "version", CONTAIN_RECORD_VERSION);
     json_begin_array(&out, "containments");

@@ -77,7 +77,7 @@ const char *contain_fetch_export(Task *task, const ContainRecord *record,
                                  const ContainedProcess *contender);
 
 /* Adds a folder that store_back_up() has filled, on that broker's host, to `kept`. */
-void contain_add_backup(Task *task, ContainRecord *record, size_t broker, const char *folder);
+void contain_add_backup(Task *task, ContainRecord *record, size_t broker, const char *directory);
 
 /* The absolute path of a kept store, and in `*broker` a host on which it can be read. */
 const char *contain_find_backup(Task *task, const ContainBackup *kept, size_t *broker);

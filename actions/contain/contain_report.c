@@ -106,8 +106,8 @@ static void report_state(Task *task)
                 "%s. Start or restart no broker before amqtop repair",
                 state->marked ? "the store is marked so"
                               : "the store could not be marked, so tell your colleagues");
-    json_put_flag(&task->json, "verified", seen(state->verified && loser_seen));
-    json_put_flag(&task->json, "contested_marked", seen(state->marked));
+    json_put_flag(&task->json, "verified", tristate(state->verified && loser_seen));
+    json_put_flag(&task->json, "contested_marked", tristate(state->marked));
 }
 
 static void report_survivor(Task *task)
@@ -118,9 +118,9 @@ static void report_survivor(Task *task)
         restarted &&
         store_opening_time(task->now.snapshot, state->survivor.broker,
                            process_of(task, &state->survivor)) > state->record.began_at;
-    Seen lockless = restarted_meanwhile
-                        ? seen(!task_broker(task, state->survivor.broker)->owns_lock)
-                        : state->lockless;
+    Tristate lockless = restarted_meanwhile
+                            ? tristate(!task_broker(task, state->survivor.broker)->owns_lock)
+                            : state->lockless;
     if (restarted)
         report_note(
             task, TONE_CRITICAL, "restarted",
@@ -133,7 +133,7 @@ static void report_survivor(Task *task)
                     "Any broker that starts now makes another split-brain",
                     state->survivor.name);
     json_put_flag(&task->json, "survivor_lockless", lockless);
-    json_put_flag(&task->json, "survivor_restarted", seen(restarted));
+    json_put_flag(&task->json, "survivor_restarted", tristate(restarted));
 }
 
 static void report_overlap(Task *task)
@@ -201,7 +201,7 @@ static void report_memory(Task *task, const ContainSide *side)
     json_begin_object(&task->json, NULL);
     json_put_text(&task->json, "broker", side->name);
     json_put_number(&task->json, "messages", memory->saved);
-    json_put_flag(&task->json, "complete", seen(complete));
+    json_put_flag(&task->json, "complete", tristate(complete));
     json_put_text(&task->json, "file", contender->local);
     json_put_text(&task->json, "in_store", contender->store_file);
     json_end_object(&task->json);

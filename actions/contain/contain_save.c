@@ -41,7 +41,7 @@ static bool write_bundle(Task *task, const char *path, Bundle *bundle)
 {
     const Exhibits *exhibits[PAIR_SIZE];
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        exhibits[i] = exhibits_read(task->links[i].ssh, task->now.seen[i].table,
+        exhibits[i] = exhibits_read(task->links[i].ssh, task->now.observed[i].table,
                                     task_broker(task, i)->whereabouts, task->cancel);
     bool made =
         bundle_make(task->arena, task->pair, task->now.snapshot, exhibits, bundle, &task->error);
@@ -267,7 +267,7 @@ static bool plan_keep(Task *task)
 
 static bool has_local_room(Task *task, const char *directory)
 {
-    Number needed = exports_size(task), room = output_room(directory);
+    Number needed = exports_size(task), room = output_free_bytes(directory);
     if (!known(room) || needed <= room)
         return true;
     return TASK_FAIL(task,

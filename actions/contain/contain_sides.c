@@ -239,7 +239,7 @@ static bool recall_sides(Task *task)
     state->none_serves = procedure_get_number(task, "none_serves") == true;
     state->by_pid = procedure_get_number(task, "by_pid") == true;
     state->cut_off = procedure_get_number(task, "cut_off") == true;
-    state->lockless = lockless == YES ? YES : lockless == NO ? NO : UNSEEN;
+    state->lockless = lockless == YES ? YES : lockless == NO ? NO : TRI_UNKNOWN;
     state->keep_alive = procedure_get_number(task, "keep_alive");
     if (!recall_side(task, "survivor", &state->survivor) ||
         !recall_side(task, "loser", &state->loser))
@@ -260,7 +260,8 @@ static bool has_timeline(Task *task, void *unused)
 static StoreWriters find_rivals(Task *task)
 {
     const Snapshot *snapshot = task->now.snapshot;
-    StoreWriters writers = store_writers_find(task->arena, task->pair, snapshot, task->now.seen);
+    StoreWriters writers =
+        store_writers_find(task->arena, task->pair, snapshot, task->now.observed);
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (control_is_fenced(task, i) && !snapshot->brokers[i].holder)
             *ARRAY_PUSH(task->arena, writers) = store_writer_unknown(snapshot, i);
@@ -387,7 +388,7 @@ bool contain_plan_sides(Task *task)
         return false;
     task->word = task_broker_name(task, state->loser.broker);
     say_sides(task);
-    json_put_flag(&task->json, "ended_by_itself", seen(state->had_ended));
+    json_put_flag(&task->json, "ended_by_itself", tristate(state->had_ended));
     json_put_text(&task->json, "survivor", state->survivor.name);
     json_put_text(&task->json, "loser", state->loser.name);
     return true;

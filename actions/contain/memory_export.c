@@ -44,7 +44,8 @@ typedef struct {
 /* For one answer: a busy broker is worth waiting for, but not with all of the time. */
 static Deadline soon(const MemoryExporter *exporter)
 {
-    Millis least = observed_limit(&exporter->task->now.seen[exporter->order.broker], ANSWER_LIMIT);
+    Millis least =
+        observed_limit(&exporter->task->now.observed[exporter->order.broker], ANSWER_LIMIT);
     Deadline answer = task_deadline(exporter->task, MAX(least, exporter->order.limit / 4));
     return answer.at < exporter->deadline.at ? answer : exporter->deadline;
 }

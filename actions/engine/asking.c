@@ -16,7 +16,7 @@ static const char *ask(Task *task, Prompt prompt)
     while (wait_for(engine->answered.fd, POLLIN, task_deadline(task, DAY)) == WAIT_TIMEOUT)
         continue;
     engine_begin_change(engine)->prompt = (Prompt){0};
-    bell_clear(engine->answered);
+    wakeup_clear(engine->answered);
     const char *answer = arena_strdup(task->arena, engine->answer);
     free(engine->answer);
     engine->answer = NULL;
@@ -39,7 +39,7 @@ static const char *as_option(Task *task, const char *option, const char *value)
 {
     Buf text = {0};
     buf_printf(&text, "%s%s", option, str_starts(value, "--") ? "=" : " ");
-    buf_add_typed_word(&text, value);
+    buf_add_readable_word(&text, value);
     return buf_finish(&text, task->arena);
 }
 

@@ -59,7 +59,7 @@ static bool append(Task *task, const char *line)
         return blame(task, path);
     flock(fd, LOCK_EX); /* a long line takes several writes, and another run may be at it too */
     bool written = (dprintf(fd, "%s%s\n", ends_in_mid_line(fd) ? "\n" : "", line) > 0 &&
-                    fsync(fd) == 0 && state_sync_folder(path)) ||
+                    fsync(fd) == 0 && state_sync_directory(path)) ||
                    blame(task, path);
     close(fd);
     return written;

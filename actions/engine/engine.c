@@ -63,8 +63,8 @@ Engine *engine_new(const PairConfig *pair, const Request *request)
     *engine = (Engine){
         .task = {arena, own, arena_alloc(arena, 1, own->action->state_size + 1), .pair = pair,
                  .cancel = &engine->cancel, .engine = engine},
-        .cancel = bell_open(),
-        .answered = bell_open(),
+        .cancel = wakeup_open(),
+        .answered = wakeup_open(),
         .status = {.request = own, .pair = pair ? pair->name : NULL},
     };
     pthread_mutex_init(&engine->mutex, NULL);
@@ -80,7 +80,7 @@ static void *run(void *engine)
     return NULL;
 }
 
-void engine_start(Engine *engine, Watch *watch, Bell news)
+void engine_start(Engine *engine, Watch *watch, Wakeup news)
 {
     if (engine->status.stage == STAGE_ENDED)
         return;
@@ -103,7 +103,7 @@ void engine_end_change(Engine *engine)
     engine->copy = NULL;
     pthread_mutex_unlock(&engine->mutex);
     if (engine->started)
-        bell_ring(engine->news);
+        wakeup_signal(engine->news);
 }
 
 /* An array only grows, and moves when it does, so what the copy counts of it stays as it is. Only
@@ -116,7 +116,7 @@ static const ActionStatus *copy_account(Engine *engine)
     copy->steps.count = 0;
     FOR_EACH (const ListedStep, listed, engine->status.steps)
         *ARRAY_PUSH(shared_arena(copy), copy->steps) = *listed;
-    copy->cancelling = bell_is_rung(engine->cancel);
+    copy->cancelling = wakeup_is_signalled(engine->cancel);
     return copy;
 }
 
@@ -136,7 +136,7 @@ void engine_answer(Engine *engine, const Prompt *prompt, const char *answer)
     if (prompt->text && status->prompt.text == prompt->text) {
         status->prompt = (Prompt){0};
         engine->answer = answer ? xstrdup(answer) : NULL;
-        bell_ring(engine->answered);
+        wakeup_signal(engine->answered);
     }
     engine_end_change(engine);
 }
@@ -144,7 +144,7 @@ void engine_answer(Engine *engine, const Prompt *prompt, const char *answer)
 void engine_cancel(Engine *engine)
 {
     engine_begin_change(engine);
-    bell_ring(engine->cancel);
+    wakeup_signal(engine->cancel);
     engine_end_change(engine);
 }
 
@@ -159,11 +159,11 @@ void engine_free(Engine *engine)
 {
     if (!engine)
         return;
-    bell_ring(engine->cancel);
+    wakeup_signal(engine->cancel);
     engine_wait(engine);
     shared_release(engine->copy);
-    bell_close(engine->cancel);
-    bell_close(engine->answered);
+    wakeup_close(engine->cancel);
+    wakeup_close(engine->answered);
     pthread_mutex_destroy(&engine->mutex);
     shared_release(engine);
 }

@@ -13,7 +13,7 @@ typedef struct Engine Engine;
 Engine *engine_new(const PairConfig *pair, const Request *request);
 
 /* Unless it has ended. Borrows `watch`, which is NULL with no pair; rings `news` at each change. */
-void engine_start(Engine *engine, Watch *watch, Bell news);
+void engine_start(Engine *engine, Watch *watch, Wakeup news);
 
 const ActionStatus *engine_status(Engine *engine); /* never NULL; the caller releases it */
 

@@ -9,7 +9,7 @@ static bool jolokia_answers(Task *task)
     if (active == NO_BROKER || task_broker(task, active)->pulse)
         return true;
     const BrokerConfig *config = &task->pair->brokers[active];
-    const Pulse *pulse = task->now.seen[active].pulse;
+    const Pulse *pulse = task->now.observed[active].pulse;
     if (!config->jolokia)
         return TASK_FAIL(task, "this needs Jolokia, which is off for %s; set `jolokia` to its URL",
                          config->name);
@@ -50,18 +50,18 @@ static bool has_one_active(Task *task)
 static bool should_see_mark(const Task *task)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (task->now.seen[i].store && task->now.seen[i].store->lock_exists != UNSEEN)
+        if (task->now.observed[i].store && task->now.observed[i].store->lock_exists != TRI_UNKNOWN)
             return true;
-    return task->planned.snapshot->contested != UNSEEN;
+    return task->planned.snapshot->contested != TRI_UNKNOWN;
 }
 
 static bool is_uncontested(Task *task)
 {
-    Seen contested = task->now.snapshot->contested;
-    if (contested == UNSEEN && should_see_mark(task))
+    Tristate contested = task->now.snapshot->contested;
+    if (contested == TRI_UNKNOWN && should_see_mark(task))
         return TASK_FAIL(task, "the store may be contested, since .amqtop/ in its folder cannot be "
                                "read; check its modes and the mount, or set `sudo = yes`");
-    if (contested == UNSEEN && !task->confirmed_at)
+    if (contested == TRI_UNKNOWN && !task->confirmed_at)
         plan_note(task, TONE_WARNING, "unseen",
                   "whether the store is marked contested: its folder was not read");
     return contested != YES ||

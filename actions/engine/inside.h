@@ -19,7 +19,7 @@ struct Engine {
     Task task;
     pthread_t thread;
     bool started;
-    Bell news, cancel, answered;
+    Wakeup news, cancel, answered;
 
     ARRAY(Deferred) deferred;
     ARRAY(Caution) cautions; /* second confirmations that wait for the first */

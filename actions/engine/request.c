@@ -57,7 +57,7 @@ static void add_after(Buf *command, const char *separator, const char *word)
     if (!word)
         return;
     buf_add_text(command, separator);
-    buf_add_typed_word(command, word);
+    buf_add_readable_word(command, word);
 }
 
 static void add_operands(Buf *command, const Request *request)

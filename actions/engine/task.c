@@ -11,7 +11,7 @@ enum { SHORTEST_PAUSE = 300, LONGEST_PAUSE = SECOND, PROGRESS_EVERY = 100 };
 
 bool task_is_cancelled(Task *task)
 {
-    if (!task->cancel || !bell_is_rung(*task->cancel))
+    if (!task->cancel || !wakeup_is_signalled(*task->cancel))
         return false;
     error_set(&task->error, ERROR_CANCELLED, "cancelled");
     return true;
@@ -47,7 +47,7 @@ bool task_wait_until(Task *task, bool (*condition)(Task *task, void *argument), 
                         task->now.snapshot->reason);
         /* Each look costs both hosts some processes, and what has taken long is in no hurry. */
         Millis pause = MIN(SHORTEST_PAUSE + (clock_now() - began) / 8, LONGEST_PAUSE);
-        Millis delay = MAX(task->now.seen[0].delay, task->now.seen[1].delay);
+        Millis delay = MAX(task->now.observed[0].delay, task->now.observed[1].delay);
         wait_for(-1, 0, task_deadline(task, limit_for_delay(pause, delay)));
     }
     return false;

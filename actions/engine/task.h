@@ -20,7 +20,7 @@ struct Task {
     Sight planned;      /* the first look, on which the plan is made */
     Sight now;          /* the latest, which lasts until the next */
 
-    const Bell *cancel;    /* the operator's; NULL during `report` */
+    const Wakeup *cancel;  /* the operator's; NULL during `report` */
     const char *word;      /* to confirm with. `plan` may change it; NULL needs none */
     WallTime confirmed_at; /* 0 until then */
 

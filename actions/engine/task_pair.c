@@ -54,18 +54,18 @@ const HoldMark *task_hold(const Task *task, size_t broker)
 
 const ProcessTable *task_host(const Task *task, size_t broker)
 {
-    const Observations *seen = &task->now.seen[broker];
-    const ProcessTable *table = seen->table;
+    const Observations *observed = &task->now.observed[broker];
+    const ProcessTable *table = observed->table;
     bool good =
         table && !table->reading.error.kind &&
-        task->now.snapshot->at - table->reading.asked <= observed_limit(seen, EVIDENCE_LIMIT);
+        task->now.snapshot->at - table->reading.asked <= observed_limit(observed, EVIDENCE_LIMIT);
     return good ? table : NULL;
 }
 
 bool task_require_host(Task *task, size_t broker)
 {
     const BrokerConfig *config = &task->pair->brokers[broker];
-    const ProcessTable *table = task->now.seen[broker].table;
+    const ProcessTable *table = task->now.observed[broker].table;
     if (task_host(task, broker))
         return true;
     if (!config->ssh)
@@ -77,7 +77,7 @@ bool task_require_host(Task *task, size_t broker)
 
 const char *task_store_path(Task *task, size_t broker)
 {
-    return arena_strdup(task->arena, observed_store(&task->now.seen[broker]));
+    return arena_strdup(task->arena, observed_store(&task->now.observed[broker]));
 }
 
 const Installation *task_installation(const Task *task, size_t broker)

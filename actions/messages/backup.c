@@ -22,12 +22,13 @@ const Guard GUARD_NO_BACKUP = {"no-backup", GUARD_PLAN, may_go_without, false};
 static const char *file_name(Task *task, const char *subject)
 {
     return arena_printf(task->arena, "%s-%.*s-%s-%d.jsonl", task->request->action->name,
-                        SUBJECT_LENGTH, subject, output_stamp(task->arena, clock_wall()), getpid());
+                        SUBJECT_LENGTH, subject, output_timestamp(task->arena, clock_wall()),
+                        getpid());
 }
 
 static void mind_the_room(Task *task, const char *path, Number bytes)
 {
-    double room = figure_of(output_room(path_parent(task->arena, path)));
+    double room = figure_of(output_free_bytes(path_parent(task->arena, path)));
     double needed = figure_of(bytes) * 4 / 3; /* in base64 */
     if (room < needed)
         plan_note(task, TONE_WARNING, "",

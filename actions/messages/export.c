@@ -59,7 +59,7 @@ static bool parse(Task *task)
 static bool plan(Task *task)
 {
     Export *export = task_defer(task, free_writer, task->state);
-    if (!output_is_free(export->path, &task->error))
+    if (!output_can_create(export->path, &task->error))
         return error_wrap(&task->error, "%s; name another file with --output", task->error.text);
     bool from_journals =
         request_has(task->request, "--store") || request_has(task->request, "--dir");
@@ -107,7 +107,7 @@ static void report(Task *task)
     json_put_number(&task->json, "depth", export->expected);
     json_put_number(&task->json, "non_persistent", export->non_persistent);
     json_put_number(&task->json, "unchecked_batches", export->unchecked);
-    json_put_flag(&task->json, "complete", seen(export->complete));
+    json_put_flag(&task->json, "complete", tristate(export->complete));
 }
 
 static const ActionOption OPTIONS[] = {

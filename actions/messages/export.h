@@ -45,7 +45,7 @@ bool export_browse(Task *task, const ExportBrowse *browse);
 /* export_journals.c */
 
 bool export_plan_journals(Task *task); /* for --store and --dir */
-Step export_journals_step(Task *task, const char *folder);
+Step export_journals_step(Task *task, const char *directory);
 
 /* False if the scan shows no such queue. */
 bool export_is_in_journals(Task *task, const Ledger *ledger);

@@ -38,7 +38,7 @@ static bool sees_journals(const Task *task)
 static bool point_to_journals(Task *task, const Sources *sources)
 {
     Buf option = {0};
-    buf_add_typed_word(&option, sources->store ? sources->store->directory : "STORE");
+    buf_add_readable_word(&option, sources->store ? sources->store->directory : "STORE");
     return error_wrap(&task->error,
                       "%s. With SSH, --store %s reads its persistent messages from the journals",
                       task->error.text, buf_finish(&option, task->arena));
@@ -112,7 +112,8 @@ static bool run_journals(Task *task, void *argument)
 static size_t choose_in_split_brain(Task *task)
 {
     const Snapshot *snapshot = task->now.snapshot;
-    StoreWriters writers = store_writers_find(task->arena, task->pair, snapshot, task->now.seen);
+    StoreWriters writers =
+        store_writers_find(task->arena, task->pair, snapshot, task->now.observed);
     if (snapshot->verdict != VERDICT_SPLIT_BRAIN || writers.count < 2)
         return NO_BROKER;
     size_t broker = split_brain_choose_survivor(task->arena, writers).writer->broker;
@@ -187,8 +188,8 @@ bool export_plan_from_pair(Task *task)
     ExportBrowse *browse = &sources->browse;
     size_t broker = choose_broker(task);
     sources->store = find_store(task, broker);
-    browse->contested = snapshot->contested == YES ||
-                        (snapshot->contested == UNSEEN && snapshot->verdict == VERDICT_SPLIT_BRAIN);
+    browse->contested = snapshot->contested == YES || (snapshot->contested == TRI_UNKNOWN &&
+                                                       snapshot->verdict == VERDICT_SPLIT_BRAIN);
     sources->may_read_journals = !request_has(task->request, "--broker") && !browse->contested &&
                                  snapshot->verdict != VERDICT_SPLIT_BRAIN && sees_journals(task);
     const JmxBroker *managed = broker == NO_BROKER ? NULL : mbeans_open(task, broker);

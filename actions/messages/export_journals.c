@@ -79,26 +79,27 @@ bool export_is_in_journals(Task *task, const Ledger *ledger)
             *ARRAY_PUSH(task->arena, names) = queue_in_address(tenant->name);
     return TASK_FAIL(task, "the journals in %s have no queue named %.200s; %s", scan->path,
                      export->queue,
-                     spelling_advice(task->arena, export->queue, names,
-                                     "amqtop journal lists what each store has"));
+                     spelling_suggestion(task->arena, export->queue, names,
+                                         "amqtop journal lists what each store has"));
 }
 
 static bool run(Task *task, void *store)
 {
     Export *export = task->state;
-    const char *name = tenant_of(task), *folder = request_value(task->request, "--dir");
+    const char *name = tenant_of(task), *directory = request_value(task->request, "--dir");
     task->changed_nothing = true;
-    Ledger *ledger = folder ? journals_scan_directory_for(task, folder, name, &task->error)
-                            : journals_scan(task, store, &task->error);
+    Ledger *ledger = directory ? journals_scan_directory_for(task, directory, name, &task->error)
+                               : journals_scan(task, store, &task->error);
     bool whole =
         ledger && export_is_in_journals(task, ledger) && export_read_journals(task, ledger);
     return export->writer && export_end(task, whole);
 }
 
-Step export_journals_step(Task *task, const char *folder)
+Step export_journals_step(Task *task, const char *directory)
 {
     return (Step){"read", "Read the journals",
-                  .command = arena_printf(task->arena, "read db-*.log and db.data in %s", folder),
+                  .command =
+                      arena_printf(task->arena, "read db-*.log and db.data in %s", directory),
                   .check = "the checksum of each batch that has one", .run = run};
 }
 
@@ -127,11 +128,11 @@ static Store *find_store(Task *task, const char *name)
 bool export_plan_journals(Task *task)
 {
     Export *export = task->state;
-    const char *folder = request_value(task->request, "--dir");
-    Store *store = folder ? NULL : find_store(task, request_value(task->request, "--store"));
-    if (!folder && !store)
+    const char *directory = request_value(task->request, "--dir");
+    Store *store = directory ? NULL : find_store(task, request_value(task->request, "--store"));
+    if (!directory && !store)
         return false;
-    const char *path = store ? store->path : folder;
+    const char *path = store ? store->path : directory;
     plan_note(task, TONE_PLAIN, "queue",
               "%s, as the journals in %s have it: its persistent messages", export->queue, path);
     Step step = export_journals_step(task, path);

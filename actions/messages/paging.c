@@ -54,7 +54,7 @@ bool paging_fill(QueueSession *session)
 {
     Task *task = session->task;
     const QueueGauge *gauge = &session->gauge;
-    bool wanted = session->may_fill == UNSEEN
+    bool wanted = session->may_fill == TRI_UNKNOWN
                       ? paging_can_block(gauge)
                       : session->may_fill == YES && paging_would_block(gauge);
     if (!wanted || gauge->broker_memory_percent >= CROWDED_PERCENT)
@@ -66,9 +66,9 @@ bool paging_fill(QueueSession *session)
     JmxChange change = {session->queue.row->mbean, REMOVE_MATCHING,
                         .arguments = {arguments, COUNT_OF(arguments)}};
     Error error = {0};
-    session->may_fill = seen(jolokia_change_with_setting(session->queue.broker->jolokia, &change,
-                                                         (JmxSetting){"MaxPageSize", small, usual},
-                                                         deadline_in(MBEAN_LIMIT, NULL), &error));
+    session->may_fill = tristate(jolokia_change_with_setting(
+        session->queue.broker->jolokia, &change, (JmxSetting){"MaxPageSize", small, usual},
+        deadline_in(MBEAN_LIMIT, NULL), &error));
     if (session->may_fill == NO && error.kind != ERROR_FORBIDDEN)
         return FAIL(&task->error, error.kind,
                     "%.200s could not be paged in; check that its MaxPageSize is still %s: %s",

@@ -16,7 +16,7 @@ typedef struct {
     OpenWire *client;
     const char *fence;  /* see queue_wildcard_filter() */
     const char *bridge; /* see broker_bridge() */
-    Seen may_fill;      /* the policy allows paging_fill(); UNSEEN until that has been tried */
+    Tristate may_fill;  /* the policy allows paging_fill(); UNSEEN until that has been tried */
     QueueGauge gauge;   /* the latest */
     /* Its count of enqueued messages shortly before and after the instant from which they are
      * newcomers. */

@@ -35,8 +35,8 @@ bool resend_progress_save(const char *path, ResendProgress *progress, Error *err
     json_put_number(&out, "through", progress->through);
     json_put_number(&out, "sent", progress->sent);
     json_put_number(&out, "held", progress->held);
-    json_put_flag(&out, "finished", seen(progress->finished));
-    json_put_flag(&out, "in_doubt", seen(progress->in_doubt));
+    json_put_flag(&out, "finished", tristate(progress->finished));
+    json_put_flag(&out, "in_doubt", tristate(progress->in_doubt));
     json_put_number(&out, "at", progress->at);
     json_end_object(&out);
     bool saved = state_write(path, out.text.data, error);

@@ -91,15 +91,15 @@ static void compare_counters(const Restore *restore, RestoreTarget *target)
 }
 
 /* A selector finds only what the broker has paged in, and a browse makes it page in more. */
-static Seen browse_first(Restore *restore, const JmxQueue *queue, OpenWire *client,
-                         RestoreTarget *target)
+static Tristate browse_first(Restore *restore, const JmxQueue *queue, OpenWire *client,
+                             RestoreTarget *target)
 {
     Task *task = restore->task;
     QueueGauge before, after;
     if (!mbeans_queue_stats(task, queue, GAUGE_CURSOR, &before) || !before.depth ||
         !(browse_stays_in_memory(&before) ||
           (task->now.snapshot->contested != YES && !browse_loads_broker(&before))))
-        return UNSEEN;
+        return TRI_UNKNOWN;
     const char *selector = arena_printf(task->arena, "JMSMessageID = %s",
                                         selector_literal(task->arena, target->first_id));
     Deadline deadline = task_deadline(task, CONNECTOR_LIMIT);
@@ -109,12 +109,12 @@ static Seen browse_first(Restore *restore, const JmxQueue *queue, OpenWire *clie
                                : RECEIVE_FAILED;
     if (result == RECEIVE_MESSAGE) {
         restore_note_expiry(&target->evidence.stored_expiry, message.expiration);
-        return seen(body_checksum(&message) == target->first_checksum);
+        return tristate(body_checksum(&message) == target->first_checksum);
     }
     bool saw_all = result == RECEIVE_END && before.unpaged == 0 &&
                    mbeans_queue_stats(task, queue, GAUGE_PLAIN, &after) && known(after.dequeued) &&
                    after.dequeued == target->before.dequeued && after.in_flight == 0;
-    return saw_all ? NO : UNSEEN;
+    return saw_all ? NO : TRI_UNKNOWN;
 }
 
 /* Where a browse cannot be made, the other witnesses decide. */
@@ -179,7 +179,7 @@ static bool explain(Restore *restore, const RestoreTarget *target)
 {
     Task *task = restore->task;
     const char *name = jms_destination_text(task->arena, target->destination);
-    if (target->verdict.arrived == UNSEEN)
+    if (target->verdict.arrived == TRI_UNKNOWN)
         return FAIL(&task->error, ERROR_UNCERTAIN,
                     "the broker committed %s to %s, but that could not be verified: %s, and no "
                     "journal shows them all. Look at it before you send the file again",

@@ -86,8 +86,8 @@ RestoreVerdict restore_verdict(Arena *arena, const RestoreEvidence *evidence, Wa
     bool by_rest = evidence->journal_partial && evidence->stored > 0 &&
                    taken_by_consumers(evidence) >= sent - evidence->stored;
     verdict.arrived =
-        by_counts || by_rest || (in_journal && evidence->persistent == sent) ? YES : UNSEEN;
-    if (verdict.arrived == UNSEEN)
+        by_counts || by_rest || (in_journal && evidence->persistent == sent) ? YES : TRI_UNKNOWN;
+    if (verdict.arrived == TRI_UNKNOWN)
         verdict.objection = count >= sent ? "other messages came or expired meanwhile, so its "
                                             "counts prove nothing"
                                           : "the broker gives no count of them";

@@ -22,12 +22,12 @@ typedef struct {
     Number stored, unmatched; /* the second are those that the subscription's selector rejected */
     bool journal_partial;     /* some of those records may not have been read */
 
-    Seen browsed; /* the first that was sent: found whole; or changed, or missing for certain */
+    Tristate browsed; /* the first that was sent: found whole; or changed, or missing for certain */
     WallTime stored_expiry; /* the earliest that the journal or the browse showed; or 0 */
 } RestoreEvidence;
 
 typedef struct {
-    Seen arrived;          /* UNSEEN: no witness disagrees, and none proves it */
+    Tristate arrived;      /* UNSEEN: no witness disagrees, and none proves it */
     const char *objection; /* unless YES, a clause that says why not */
     Strings witnesses;     /* that agree: "counters", "backlog", "journal", "browse" */
 } RestoreVerdict;

@@ -100,7 +100,7 @@ static bool remove_mark(QueueSession *session, const RotationMark *mark)
     const char *path = local_mark_path(task, session->queue.name);
     if (path)
         unlink(path);
-    const Bell *cancel = task->cancel; /* a mark that stays would raise a false finding */
+    const Wakeup *cancel = task->cancel; /* a mark that stays would raise a false finding */
     task->cancel = NULL;
     bool removed = !task->now.snapshot->marks.known || shared_state_clear_rotation(task, mark);
     task->cancel = cancel;
@@ -155,7 +155,7 @@ static const char *copy_path(const QueueSession *session, Error *error)
     Task *task = session->task;
     const char *name = arena_printf(task->arena, "rotate-%.40s-%s-%s-%d.jsonl", session->queue.name,
                                     checksum_of(task, session->queue.name),
-                                    output_stamp(task->arena, clock_wall()), getpid());
+                                    output_timestamp(task->arena, clock_wall()), getpid());
     return state_path(task->arena, task->pair->name, name, error);
 }
 
@@ -346,13 +346,14 @@ static const char *lack_of_room(const QueueSession *session)
 {
     Arena *arena = session->task->arena;
     const char *path = copy_path(session, &(Error){0});
-    const char *folder = path ? path_parent(arena, path) : NULL;
-    double room = folder ? figure_of(output_room(folder)) : 0;
+    const char *directory = path ? path_parent(arena, path) : NULL;
+    double room = directory ? figure_of(output_free_bytes(directory)) : 0;
     double needed =
         figure_of(session->gauge.depth) * (double)paging_bytes_each(&session->gauge) * 4 / 3;
-    return room < needed ? arena_printf(arena, "the copy of its messages needs about %s in %s",
-                                        format_bytes(arena, needed), folder ? folder : "$HOME")
-                         : NULL;
+    return room < needed
+               ? arena_printf(arena, "the copy of its messages needs about %s in %s",
+                              format_bytes(arena, needed), directory ? directory : "$HOME")
+               : NULL;
 }
 
 const char *rotation_obstacle(const QueueSession *session)
@@ -362,7 +363,7 @@ const char *rotation_obstacle(const QueueSession *session)
         return "the site's Jolokia policy denies cursorSize() (403); its owner can allow it";
     if (!known(gauge->unpaged) || !known(gauge->enqueued))
         return "the broker keeps no count of it; turn its statistics on";
-    if (gauge->flow_control == UNSEEN)
+    if (gauge->flow_control == TRI_UNKNOWN)
         return "its ProducerFlowControl cannot be read; allow that in jolokia-access.xml";
     if (gauge->paused == YES)
         return "it is paused; resume it";

@@ -51,7 +51,7 @@ static bool count_record(void *context, const KahaRecord *record, Error *error)
 
     Arena *scratch = arena_new();
     JmsMessage message;
-    Seen match = UNSEEN;
+    Tristate match = TRI_UNKNOWN;
     if (codec_read_message(scratch, record->payload, &message)) {
         match = jms_has_expired(&message, counter->cutoff) || is_newcomer(counter, &message) ? NO
                 : counter->selector ? selector_match(counter->selector, scratch, &message)
@@ -63,7 +63,7 @@ static bool count_record(void *context, const KahaRecord *record, Error *error)
     }
     arena_free(scratch);
     matches->certain += match == YES;
-    matches->undecided += match == UNSEEN;
+    matches->undecided += match == TRI_UNKNOWN;
     return true;
 }
 

@@ -15,7 +15,7 @@ static void add_option(Buf *command, const char *name, const char *value)
     if (!value)
         return;
     buf_add_text(command, str_starts(value, "--") ? "=" : " ");
-    buf_add_typed_word(command, value);
+    buf_add_readable_word(command, value);
 }
 
 /* Of the guards that the action was told to override, `restore` would meet these two again. */
@@ -23,7 +23,7 @@ static Buf begin_command(const Task *task, const char *path)
 {
     Buf command = {0};
     buf_printf(&command, "%s restore ", task->pair->command);
-    buf_add_typed_word(&command, path);
+    buf_add_readable_word(&command, path);
     FOR_EACH (const char *, guard, task->request->overrides)
         if (str_equal(*guard, "unknown") || str_equal(*guard, "contested"))
             add_option(&command, "--override", *guard);

@@ -125,9 +125,9 @@ static void report_temporary(Task *task, const Removal *removal)
 static void report_removal(Task *task, Removal *removal)
 {
     static const char *const STATES[] = {
-        [UNSEEN] = "may or may not be there", [NO] = "is still there", [YES] = "is gone"};
-    Seen gone =
-        removal->removed == UNSEEN ? unsubscribe_is_gone(task, removal->operand) : removal->removed;
+        [TRI_UNKNOWN] = "may or may not be there", [NO] = "is still there", [YES] = "is gone"};
+    Tristate gone = removal->removed == TRI_UNKNOWN ? unsubscribe_is_gone(task, removal->operand)
+                                                    : removal->removed;
     if (removal->saved > removal->pending)
         removal->pending = removal->saved; /* the journal is later than the broker's count */
     report_note(task, gone == YES ? TONE_PLAIN : TONE_WARNING, "durable",

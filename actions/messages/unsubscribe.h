@@ -20,10 +20,10 @@ typedef struct {
     Number saved, unsaved; /* the second may be UNKNOWN */
     Number unmatched;      /* held by the store, and rejected by the selector, so never delivered */
     const Selector *selector; /* NULL if it has none */
-    Seen removed;
+    Tristate removed;
 
     Operand temporary; /* the subscription that keeps the journal files during the removal */
-    Seen temporary_exists;
+    Tristate temporary_exists;
 } Removal;
 
 /* The task's state. */
@@ -65,7 +65,7 @@ bool unsubscribe_give_up(Task *task, Removal *removal);
 
 /* unsubscribe_remove.c */
 
-bool unsubscribe_plan_removal(Task *task, Removal *removal);        /* adds its step */
-Seen unsubscribe_is_gone(const Task *task, const Operand *operand); /* by the latest look */
+bool unsubscribe_plan_removal(Task *task, Removal *removal);            /* adds its step */
+Tristate unsubscribe_is_gone(const Task *task, const Operand *operand); /* by the latest look */
 
 #endif

@@ -29,7 +29,7 @@ const Subscription *unsubscribe_row(Task *task, const Sight *sight, const Operan
         *ARRAY_PUSH(task->arena, names) = subscription_key(task->arena, row->client_id, row->name);
     const char *name = subscription_key(task->arena, operand->name, operand->qualifier);
     error_set(&task->error, ERROR_FAILED, "the broker shows no subscription %.200s; %s", name,
-              spelling_advice(task->arena, name, names, "amqtop status --json lists them"));
+              spelling_suggestion(task->arena, name, names, "amqtop status --json lists them"));
     return NULL;
 }
 

@@ -66,7 +66,7 @@ static void create_temporary(Task *task, Removal *removal)
         removal->temporary_exists = YES;
         return;
     }
-    removal->temporary_exists = result.untouched ? NO : UNSEEN;
+    removal->temporary_exists = result.untouched ? NO : TRI_UNKNOWN;
     step_note(task, TONE_WARNING, "Nothing keeps the journal files during the removal: %s",
               task->error.text);
     task->error = (Error){0};
@@ -87,12 +87,12 @@ static void remove_temporary(Task *task, Removal *removal)
     task->error = earlier;
 }
 
-Seen unsubscribe_is_gone(const Task *task, const Operand *operand)
+Tristate unsubscribe_is_gone(const Task *task, const Operand *operand)
 {
     const Inventory *lists = mbeans_inventory(&task->now, active_broker(&task->now));
     if (!lists || !lists->has_subscriptions)
-        return UNSEEN;
-    return seen(!subscription_find(lists, operand->name, operand->qualifier));
+        return TRI_UNKNOWN;
+    return tristate(!subscription_find(lists, operand->name, operand->qualifier));
 }
 
 static Number published_to(const Task *task, const Removal *removal)
@@ -121,7 +121,7 @@ static bool read_back(Task *task, Removal *removal, Number published)
                          "the broker removed %.200s, and it is there again; its subscriber may "
                          "have returned",
                          removal->name);
-    if (removal->removed == UNSEEN)
+    if (removal->removed == TRI_UNKNOWN)
         return FAIL(&task->error, ERROR_UNCERTAIN,
                     "the broker removed %.200s, and that could not be read back; look at the pair",
                     removal->name);
@@ -161,7 +161,7 @@ static bool remove_subscription(Task *task, void *argument)
         return unsubscribe_give_up(task, removal);
     }
     all->changed = true;
-    removal->removed = UNSEEN;
+    removal->removed = TRI_UNKNOWN;
     removal->unsaved = removal->scans ? UNKNOWN : counted_by_broker(task, removal);
     Number published = published_to(task, removal);
 
@@ -198,7 +198,7 @@ bool unsubscribe_plan_removal(Task *task, Removal *removal)
     if (needs_temporary(removal)) {
         removal->temporary =
             (Operand){"amqtop", arena_printf(arena, "unsubscribe-%s-%d-%td",
-                                             output_stamp(arena, clock_wall()), getpid(),
+                                             output_timestamp(arena, clock_wall()), getpid(),
                                              removal - all->removals.items + 1)};
         JmxChange create = creation(task, removal),
                   destroy = destruction(task, &removal->temporary);

@@ -61,10 +61,10 @@ static Number pending_at_least(const Backlog *backlog, Side side)
 /* By one broker's counters alone. The other may have consumed what both began with. */
 static Number owed_by(const Docket *docket, const Backlog *backlog, Side side)
 {
-    Seen other = backlog->counted[pair_peer(side)].consumed;
+    Tristate other = backlog->counted[pair_peer(side)].consumed;
     Number pending = pending_at_least(backlog, side);
     if (!docket->contested || other == NO ||
-        (other == UNSEEN && !backlog->has_acks && backlog->counted[side].consumed == NO))
+        (other == TRI_UNKNOWN && !backlog->has_acks && backlog->counted[side].consumed == NO))
         return pending;
     return docket->opened_second == side && !docket->restarted[pair_peer(side)]
                ? subtract(pending, backlog->counted[side].opened_with)

@@ -28,12 +28,12 @@ typedef struct {
     Number files, bytes;
 } Staging;
 
-static const char *staged_folder(Task *task, const Volume *volume)
+static const char *staged_directory(Task *task, const Volume *volume)
 {
     return path_resolve(task->arena, repair_path(task, "new"), volume->directory);
 }
 
-static const char *store_folder(Task *task, const Volume *volume)
+static const char *store_directory(Task *task, const Volume *volume)
 {
     const Repair *repair = task->state;
     FOR_EACH (const StorePart, part, repair->files.parts)
@@ -68,10 +68,10 @@ static bool put_file(void *context, const Volume *volume, Number id, const Buf *
     Task *task = staging->task;
     const Repair *repair = task->state;
     const char *path =
-        arena_printf(task->arena, "%s/db-%" PRId64 ".log", staged_folder(task, volume), id);
-    Strings arguments =
-        ARGUMENTS(repair->files.root, "put", path,
-                  number_argument(task->arena, (Number)bytes->length), store_folder(task, volume));
+        arena_printf(task->arena, "%s/db-%" PRId64 ".log", staged_directory(task, volume), id);
+    Strings arguments = ARGUMENTS(repair->files.root, "put", path,
+                                  number_argument(task->arena, (Number)bytes->length),
+                                  store_directory(task, volume));
     step_status(task, "Writing %s", path);
     RemoteExec *exec =
         script_start(task, (ScriptCall){repair->files.broker, &STAGE, .arguments = arguments});
@@ -124,7 +124,7 @@ static bool scan_staged(Task *task, const Staging *staging)
 {
     step_status(task, "Scanning the new store");
     FOR_EACH (const Volume *const, volume, staging->volumes)
-        if (!repair_scan_new(task, *volume, staged_folder(task, *volume)))
+        if (!repair_scan_new(task, *volume, staged_directory(task, *volume)))
             return false;
     return true;
 }
@@ -164,7 +164,7 @@ const char *repair_build_command(Task *task)
 {
     Buf command = {0};
     buf_add_text(&command, "cat >");
-    buf_add_typed_word(&command, repair_path(task, "new"));
+    buf_add_readable_word(&command, repair_path(task, "new"));
     buf_add_text(&command, "/db-N.log");
     return buf_finish(&command, task->arena);
 }

@@ -98,7 +98,7 @@ static BrokerCounts counts_of(const Readings *readings, Side side, Figures befor
     if (!known(last.pending))
         return counts;
     Figures base = side == SIDE_SURVIVOR && known(before.pending) ? before : last;
-    counts.consumed = seen(last.in_use);
+    counts.consumed = tristate(last.in_use);
     counts.dequeued = last.dequeued;
     counts.in_flight = MAX(before.in_flight, last.in_flight);
     if (readings->is_final) {

@@ -84,7 +84,7 @@ typedef enum { SIDE_SURVIVOR, SIDE_LOSER, SIDES } Side;
 /* What one broker counted for a queue or a subscription. Any Number but `in_flight` may be UNKNOWN.
  */
 typedef struct {
-    Seen consumed;                            /* whether it had a consumer since it started */
+    Tristate consumed;                        /* whether it had a consumer since it started */
     Number pending_at_least, pending_at_most; /* when it stopped, or the survivor was last read */
     Number opened_with, dequeued;
     Number dequeued_since; /* its browse began */

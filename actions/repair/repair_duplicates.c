@@ -27,7 +27,7 @@ typedef struct {
 static bool may_have_consumed(const QueueFacts *facts, const BrokerCounts counts[SIDES], Side side,
                               bool has_acks)
 {
-    if (counts[side].consumed != UNSEEN)
+    if (counts[side].consumed != TRI_UNKNOWN)
         return counts[side].consumed == YES;
     return facts->assumes_consumers || has_acks || counts[pair_peer(side)].consumed != NO;
 }

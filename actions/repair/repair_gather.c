@@ -52,7 +52,7 @@ static bool read_part(Task *task, const StorePart *part, Gathering gathering)
     size_t broker = repair->files.broker;
     KahaSource *source = reader_on(task, broker);
     KahaStore store = repair_store_of(task, part, gathering);
-    JournalFolder directory = {
+    JournalDirectory directory = {
         source,     broker,
         store.path, part->directory,
         IN_STORE,   gathering == GATHER_FOR_PLAN && broker_with_clients(&task->now) != NO_BROKER};
@@ -76,7 +76,8 @@ static bool read_copy(Task *task, const char *path, size_t broker, unsigned foun
     if (!source || !kaha_find_stores(source, task->arena, path, &stores, &task->error))
         return false;
     FOR_EACH (const KahaStore, store, stores) {
-        JournalFolder directory = {source, broker, store->path, store->directory, found_in, false};
+        JournalDirectory directory = {source,           broker,   store->path,
+                                      store->directory, found_in, false};
         if (!strings_contain(repair->disused, store->directory) &&
             !docket_read_journals(repair->docket, directory, &task->error))
             return false;
@@ -283,7 +284,7 @@ static Number recorded_version(Task *task, Gathering gathering)
             continue;
         KahaIndex index;
         index_open(&index, repair->readers[repair->files.broker],
-                   repair_store_of(task, part, gathering).index_folder, &(Error){0});
+                   repair_store_of(task, part, gathering).index_directory, &(Error){0});
         found |= index.openwire_version > 0;
         if (index.openwire_version > 0 && index.openwire_version < lowest)
             lowest = index.openwire_version;

@@ -59,7 +59,7 @@ static bool has_room(Task *task)
         old += room.same_filesystem ? 0 : part->journal_bytes + part->index_files_bytes;
     return fits(task, bytes + old + room.backup_bytes, room.backup_free,
                 path_parent(task->arena, repair->directory)) &&
-           fits(task, bytes, output_room(state), state);
+           fits(task, bytes, output_free_bytes(state), state);
 }
 
 const Guard GUARD_REPAIR_CAUSE = {"undamaged", GUARD_PLAN, has_cause, true};

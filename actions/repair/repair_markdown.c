@@ -190,7 +190,7 @@ Buf repair_report_markdown(const RepairReport *report)
     put_deals(&sheet);
     put_list(&sheet, "Witnesses", "What the new store was compared with.", report->witnesses);
     put_list(&sheet, "Sources", "What was read.", report->sources);
-    put_list(&sheet, "Kept files", "Nothing removes these.", report->folders);
+    put_list(&sheet, "Kept files", "Nothing removes these.", report->directories);
     for (size_t i = 0; i < ID_LIST_COUNT; i++)
         put_ids(&sheet, &ID_LISTS[i]);
     arena_free(sheet.arena);

@@ -332,7 +332,7 @@ static Witness *same_file(const Docket *docket, const Volume *volume, const Kaha
     return NULL;
 }
 
-static bool read_journal(Docket *docket, JournalFolder directory, const KahaFile *file,
+static bool read_journal(Docket *docket, JournalDirectory directory, const KahaFile *file,
                          Error *error)
 {
     Volume *volume = docket_volume(docket, directory.directory);
@@ -355,7 +355,7 @@ static bool read_journal(Docket *docket, JournalFolder directory, const KahaFile
     return directory.live && error->kind == ERROR_NOT_FOUND;
 }
 
-bool docket_read_journals(Docket *docket, JournalFolder directory, Error *error)
+bool docket_read_journals(Docket *docket, JournalDirectory directory, Error *error)
 {
     KahaFiles files = {0};
     if (!kaha_list_files(directory.source, docket->arena, directory.path, &files, error))

@@ -189,7 +189,7 @@ static void put_durables(JsonOut *out, const Lane *lane)
         json_begin_object(out, NULL);
         json_put_text(out, "name", durable->key);
         json_put_number(out, "pending", durable->counts.pending);
-        json_put_flag(out, "recreated", seen(durable->recreated));
+        json_put_flag(out, "recreated", tristate(durable->recreated));
         put_match(out, durable->match);
         json_end_object(out);
     }
@@ -235,7 +235,7 @@ static void put_loss(JsonOut *out, Arena *arena, const Loss *loss)
 {
     json_begin_object(out, NULL);
     json_put_text(out, "destination", loss_place(arena, loss));
-    json_put_flag(out, "known", seen(loss->named));
+    json_put_flag(out, "known", tristate(loss->named));
     json_put_text(out, "producer", loss->producer);
     json_put_number(out, "first_sequence", loss->first);
     json_put_number(out, "last_sequence", loss->last);
@@ -303,17 +303,17 @@ static void put_deals(JsonOut *out, const Docket *docket)
 Buf repair_report_json(const RepairReport *report)
 {
     Arena *arena = arena_new();
-    JsonOut out = {.lined_depth = 3};
+    JsonOut out = {.multiline_depth = 3};
     json_begin_object(&out, NULL);
     json_put_number(&out, "schema", REPAIR_REPORT_VERSION);
     json_put_text(&out, "pair", report->pair);
     json_put_time(&out, "at", report->at);
-    json_put_flag(&out, "verified", seen(!report->unverified));
+    json_put_flag(&out, "verified", tristate(!report->unverified));
     json_put_text(&out, "not_verified_because", report->unverified);
     json_put_texts(&out, "witnesses", report->witnesses);
     json_put_time(&out, "split_at", report->docket->split_at);
     json_put_texts(&out, "sources", report->sources);
-    json_put_texts(&out, "kept_in", report->folders);
+    json_put_texts(&out, "kept_in", report->directories);
     repair_put_summary(&out, report->docket, report->ruling);
     put_deals(&out, report->docket);
     for (size_t i = 0; i < ID_LIST_COUNT; i++)

@@ -12,7 +12,7 @@ typedef struct {
     WallTime at;
     const char *unverified; /* why the result is not verified; NULL if it is */
     Strings sources;        /* a sentence for each, with what it lacks */
-    Strings folders;        /* in which the old files are kept */
+    Strings directories;    /* in which the old files are kept */
     Strings witnesses;      /* that agree with the plan, as phrases */
     const Docket *docket;
     const Ruling *ruling;

@@ -241,9 +241,9 @@ bool repair_save_report(Task *task)
                            .witnesses = repair->witnesses,
                            .docket = repair->docket,
                            .ruling = &repair->ruling};
-    *ARRAY_PUSH(task->arena, report.folders) = repair_path(task, "old");
+    *ARRAY_PUSH(task->arena, report.directories) = repair_path(task, "old");
     FOR_EACH (const char *const, directory, repair->kept)
-        *ARRAY_PUSH(task->arena, report.folders) = *directory;
+        *ARRAY_PUSH(task->arena, report.directories) = *directory;
     return save(task, "json", repair_report_json(&report)) &&
            save(task, "md", repair_report_markdown(&report));
 }
@@ -263,7 +263,7 @@ static void tell_files(Task *task)
 void repair_tell_result(Task *task)
 {
     const Repair *repair = task->state;
-    json_put_flag(&task->json, "verified", seen(!repair->unverified));
+    json_put_flag(&task->json, "verified", tristate(!repair->unverified));
     if (!procedure_has_done(task, "swap"))
         return;
     if (repair->unverified)

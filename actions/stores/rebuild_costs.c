@@ -58,7 +58,7 @@ BackupSpec rebuild_backup_spec(const Task *task)
 
 Millis rebuild_opening_time(const Task *task, size_t broker)
 {
-    const LogTail *log = task->now.seen[broker].log;
+    const LogTail *log = task->now.observed[broker].log;
     if (!log || !log->events)
         return UNKNOWN;
     WallTime began = UNKNOWN;

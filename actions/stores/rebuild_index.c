@@ -123,7 +123,7 @@ static bool compare(Task *task, void *argument)
                *doubt = procedure_get(task, NOTE_DOUBT);
     if (!failure && !doubt)
         return depth_check_run(task, &rebuild->record, rebuild->started_before, &rebuild->check);
-    rebuild->check = (DepthCheck){failure ? NO : UNSEEN, .why = failure ? failure : doubt};
+    rebuild->check = (DepthCheck){failure ? NO : TRI_UNKNOWN, .why = failure ? failure : doubt};
     return true;
 }
 

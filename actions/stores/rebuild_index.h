@@ -55,9 +55,9 @@ bool rebuild_survey(Task *task, const DepthRecord *counted, bool saying);
 
 /* rebuild_replay.c */
 
-Step rebuild_correct_step(Task *task);              /* right before the index is moved */
-Step rebuild_prepare_step(Task *task);              /* right after */
-const char *rebuild_corrections_folder(Task *task); /* NULL until they have been written */
+Step rebuild_correct_step(Task *task);                 /* right before the index is moved */
+Step rebuild_prepare_step(Task *task);                 /* right after */
+const char *rebuild_corrections_directory(Task *task); /* NULL until they have been written */
 
 /* rebuild_costs.c */
 

@@ -9,7 +9,7 @@
 #include "probes/base/path.h"
 #include "probes/openwire/store_version.h"
 
-#define NOTE_FOLDER "corrections"
+#define NOTE_DIRECTORY "corrections"
 #define NOTE_CHECKSUM "replay_checksum"
 #define CORRECTED_RECORD "corrected"
 
@@ -19,10 +19,10 @@ typedef struct {
     const char *directory;
 } Upload;
 
-const char *rebuild_corrections_folder(Task *task)
+const char *rebuild_corrections_directory(Task *task)
 {
     const Rebuild *rebuild = task->state;
-    return path_resolve(task->arena, rebuild->work.backup, procedure_get(task, NOTE_FOLDER));
+    return path_resolve(task->arena, rebuild->work.backup, procedure_get(task, NOTE_DIRECTORY));
 }
 
 static bool upload(void *context, Number id, const Buf *bytes, Error *error)
@@ -80,7 +80,7 @@ static bool write_corrections(Task *task, void *argument)
                   format_bytes(task->arena, (double)bytes));
     else
         step_note(task, TONE_PLAIN, "the replay needs no correction");
-    procedure_set(task, NOTE_FOLDER, name);
+    procedure_set(task, NOTE_DIRECTORY, name);
     procedure_set_number(task, NOTE_CHECKSUM, rebuild->objections.unscanned ? UNKNOWN : checksum);
     /* Until the corrections are in the store, their files' numbers are free for a broker to use. So
      * the baseline stays as it is, and a rollback can tell which files it has to catch up with. */
@@ -153,7 +153,7 @@ static bool prepare(Task *task, void *argument)
 {
     Rebuild *rebuild = argument;
     const StoreWork *work = &rebuild->work;
-    const char *corrections = rebuild_corrections_folder(task);
+    const char *corrections = rebuild_corrections_directory(task);
     if (rebuild->moved_before && was_opened(task, rebuild)) {
         rebuild->started_before = true;
         step_note(

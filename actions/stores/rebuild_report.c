@@ -85,7 +85,7 @@ static void say_way_back(Task *task, const Rebuild *rebuild)
 {
     Arena *arena = task->arena;
     Buf directory = {0};
-    buf_add_typed_word(&directory, rebuild->work.backup);
+    buf_add_readable_word(&directory, rebuild->work.backup);
     if (procedure_has_done(task, "backup"))
         report_note(
             task, TONE_WARNING, "to recover",

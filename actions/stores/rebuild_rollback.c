@@ -51,13 +51,14 @@ static bool find_returnable(Task *task, StoreFiles *returnable, Strings *kept_ne
     {
         Error error = {0};
         const StoreScan *scan = store_scan(task, files, part, &error);
-        Seen opened = scan ? depth_record_opened_since(&rebuild->record, scan) : UNSEEN;
+        Tristate opened = scan ? depth_record_opened_since(&rebuild->record, scan) : TRI_UNKNOWN;
         if (task_is_cancelled(task))
             return false;
         /* mKahaDB has made it since, for a new destination. */
-        if (opened == UNSEEN && scan && rebuild->record.complete && rebuild->record.stores.count)
+        if (opened == TRI_UNKNOWN && scan && rebuild->record.complete &&
+            rebuild->record.stores.count)
             continue;
-        if (opened == UNSEEN && procedure_has_done(task, "move"))
+        if (opened == TRI_UNKNOWN && procedure_has_done(task, "move"))
             return TASK_FAIL(task,
                              "it is not known whether a broker has opened the new index of "
                              "%s (%s); %s",
@@ -91,7 +92,7 @@ static bool put_back(Task *task, void *argument)
     Strings kept_new = {0};
     if (!find_returnable(task, &returnable, &kept_new))
         return str_equal(task->error.text, TOO_LATE) && end_too_late(task, NULL);
-    const char *corrections = rebuild_corrections_folder(task);
+    const char *corrections = rebuild_corrections_directory(task);
     if ((corrections && !store_withdraw_journals(task, &returnable, corrections)) ||
         !store_restore_journals(task, &returnable, backup) ||
         !store_restore_archive(task, &returnable, backup) ||

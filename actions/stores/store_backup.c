@@ -36,7 +36,7 @@ const char *store_backup_name(Task *task, const StoreFiles *files)
     return path_resolve(task->arena, files->root,
                         arena_printf(task->arena, "%s/%s-%s-%d", above ? above : ".amqtop/backups",
                                      task->request->action->name,
-                                     output_stamp(task->arena, clock_wall()), getpid()));
+                                     output_timestamp(task->arena, clock_wall()), getpid()));
 }
 
 static bool takes(const StorePart *part, unsigned kinds)
@@ -177,7 +177,7 @@ static const char *run_name(Task *task, const char *directory)
 }
 
 /* A relative `directory` is a name within the part's indexDirectory. */
-static const char *folder_of_part(Arena *arena, const StorePart *part, const char *directory)
+static const char *directory_of_part(Arena *arena, const StorePart *part, const char *directory)
 {
     return *directory == '/' ? store_part_path_in(arena, part, directory)
                              : path_resolve(arena, part->index_path, directory);
@@ -197,7 +197,7 @@ static bool work_on_batch(Task *task, const StoreFiles *files, const char *job,
             continue;
         *ARRAY_PUSH(arena, arguments) = part->path;
         *ARRAY_PUSH(arena, arguments) = part->index_path;
-        *ARRAY_PUSH(arena, arguments) = folder_of_part(arena, part, backup_spec.directory);
+        *ARRAY_PUSH(arena, arguments) = directory_of_part(arena, part, backup_spec.directory);
         *ARRAY_PUSH(arena, arguments) =
             number_argument(arena, first_copied(files, part, backup_spec.shared_since));
     }
@@ -355,7 +355,7 @@ bool store_plan_other_index(Task *task, const StoreFiles *files, const char *dir
         plan_note(task, TONE_PLAIN, "other index",
                   "if %s has an index of its own in its indexDirectory, that moves too, to %s%s",
                   task_broker_name(task, other.broker),
-                  folder_of_part(task->arena, other.parts.items, run_name(task, directory)),
+                  directory_of_part(task->arena, other.parts.items, run_name(task, directory)),
                   other.parts.count > 1 ? " and the like for each store" : "");
     return true;
 }
@@ -372,9 +372,9 @@ static void add_command(Buf *lines, const char *from, const char *verb, const ch
     if (!*names)
         return;
     buf_add_text(lines, lines->length ? "\ncd " : "cd ");
-    buf_add_typed_word(lines, from);
+    buf_add_readable_word(lines, from);
     buf_printf(lines, " && %s%s ", verb, names);
-    buf_add_typed_word(lines, to);
+    buf_add_readable_word(lines, to);
 }
 
 static const char *index_names(Arena *arena, unsigned kinds)

@@ -26,19 +26,19 @@ typedef struct {
     StoreFiles *files;
     const Installation *installation; /* may be NULL */
     const BrokerXml *xml;
-    const char *prefix;   /* of every path that the broker knows */
-    Strings tops;         /* the store's folder, then the others that hold children */
-    StoreListing folders; /* only their paths */
-    size_t parts_begun;   /* by the script that lists their files */
+    const char *prefix;       /* of every path that the broker knows */
+    Strings tops;             /* the store's folder, then the others that hold children */
+    StoreListing directories; /* only their paths */
+    size_t parts_begun;       /* by the script that lists their files */
 } Finder;
 
 static int host_merit(const Task *task, size_t broker)
 {
     const ProcessTable *host = task_host(task, broker);
-    const StoreSample *sample = task->now.seen[broker].store;
+    const StoreSample *sample = task->now.observed[broker].store;
     if (!host || !host->store)
         return 0;
-    bool answers = !sight_store_lags(&task->now, broker) && sample->folder_exists == YES;
+    bool answers = !sight_store_lags(&task->now, broker) && sample->directory_exists == YES;
     return 1 + 2 * answers + task_broker(task, broker)->holder;
 }
 
@@ -77,16 +77,16 @@ static void on_child(void *target, char *rest)
     Arena *arena = finder->task->arena;
     Number top = take_number(&rest);
     if (top >= 0 && (size_t)top < finder->tops.count)
-        ARRAY_PUSH(arena, finder->folders.folders)->path =
+        ARRAY_PUSH(arena, finder->directories.directories)->path =
             path_resolve(arena, finder->tops.items[top], rest);
 }
 
-static bool find_folders(Finder *finder, const ProcessTable *host)
+static bool find_directories(Finder *finder, const ProcessTable *host)
 {
     static const OutputHandler records[] = {{"lock", on_lock}, {"child", on_child}, {0}};
     Task *task = finder->task;
     Arena *arena = task->arena;
-    *ARRAY_PUSH(arena, finder->tops) = finder->folders.path;
+    *ARRAY_PUSH(arena, finder->tops) = finder->directories.path;
     FOR_EACH (const StoreFilter, filter, finder->xml->filters)
         if (filter->parent && !strings_contain(finder->tops, filter->parent))
             *ARRAY_PUSH(arena, finder->tops) = filter->parent;
@@ -113,7 +113,7 @@ static const StoreFilter *filter_of(const Finder *finder, const Store *child)
     const StoreFilter *on_demand = NULL;
     FOR_EACH (const StoreFilter, filter, finder->xml->filters) {
         const char *name =
-            path_below(child->path, filter->parent ? filter->parent : finder->folders.path);
+            path_below(child->path, filter->parent ? filter->parent : finder->directories.path);
         if (name && filter->per_destination)
             on_demand = filter;
         else if (str_equal(name, mkahadb_name(filter->kind, filter->pattern).text))
@@ -122,7 +122,8 @@ static const StoreFilter *filter_of(const Finder *finder, const Store *child)
     return on_demand;
 }
 
-static const char *index_folder(const Finder *finder, const Store *store, const StoreFilter *filter)
+static const char *index_directory(const Finder *finder, const Store *store,
+                                   const StoreFilter *filter)
 {
     if (store->kind == STORE_KAHADB && finder->xml->index)
         return finder->xml->index;
@@ -169,7 +170,7 @@ static void add_part(Finder *finder, const Store *store)
         .label = arena_strdup(arena, named->label),
         .path = arena_printf(arena, "%s%s", finder->prefix, store->path),
         .index_path =
-            arena_printf(arena, "%s%s", finder->prefix, index_folder(finder, store, filter)),
+            arena_printf(arena, "%s%s", finder->prefix, index_directory(finder, store, filter)),
         .archive_path = arena_printf(arena, "%s%s", finder->prefix, archive),
         .archives = flags && flags->archives != NO,
         .disused = child && !filter && finder->xml->filters.count,
@@ -178,18 +179,19 @@ static void add_part(Finder *finder, const Store *store)
 }
 
 /* By the same rules as the Stores view, so that both know a store by the same names. */
-static void name_folders(Finder *finder)
+static void name_directories(Finder *finder)
 {
     Catalog *catalog = SHARED_NEW(Catalog);
-    stores_add(catalog, 0,
-               (BrokerSources){.listing = &finder->folders, .installation = finder->installation},
-               NULL);
+    stores_add(
+        catalog, 0,
+        (BrokerSources){.listing = &finder->directories, .installation = finder->installation},
+        NULL);
     FOR_EACH (const Store, store, catalog->stores)
         if (store->kind != STORE_SCHEDULER)
             add_part(finder, store);
     shared_release(catalog);
     if (!finder->files->parts.count && finder->xml->adapter != ADAPTER_MKAHADB)
-        add_part(finder, &(Store){STORE_KAHADB, .directory = ".", .path = finder->folders.path,
+        add_part(finder, &(Store){STORE_KAHADB, .directory = ".", .path = finder->directories.path,
                                   .label = "KahaDB"});
 }
 
@@ -309,11 +311,11 @@ bool store_files_find(Task *task, size_t broker, const char *name, StoreFiles *f
                          task_broker_name(task, broker));
     *files = (StoreFiles){broker, .locked_at = UNKNOWN};
     Finder finder = {task, files, host->installation, &task_installation(task, broker)->xml,
-                     .folders.path = root};
-    if (!find_folders(&finder, host))
+                     .directories.path = root};
+    if (!find_directories(&finder, host))
         return false;
     files->root = arena_printf(task->arena, "%s%s", finder.prefix, root);
-    name_folders(&finder);
+    name_directories(&finder);
     return (!name || choose_part(task, files, name)) && list_files(&finder);
 }
 

@@ -10,7 +10,7 @@ typedef struct {
     /* Blocks until the operator answers. The caller passes the answer to secret_free(). NULL if the
      * operator declined or `cancel` (which may be NULL) was rung. The function itself is NULL
      * when there is nobody to ask. */
-    char *(*ask)(void *context, const char *prompt, bool secret, const Bell *cancel);
+    char *(*ask)(void *context, const char *prompt, bool secret, const Wakeup *cancel);
     void *context;
 } Asker;
 

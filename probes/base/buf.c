@@ -51,7 +51,7 @@ void buf_add_shell_word(Buf *buf, const char *text)
     buf_add_text(buf, "'");
 }
 
-void buf_add_typed_word(Buf *buf, const char *word)
+void buf_add_readable_word(Buf *buf, const char *word)
 {
     static const char PLAIN[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
                                 "0123456789_-+./:@,";

@@ -19,7 +19,7 @@ void buf_printf(Buf *buf, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Adds `text` as one word of a POSIX shell command. All values in commands pass through here. */
 void buf_add_shell_word(Buf *buf, const char *text);
 /* The same as a person would type it, with no quotes if it needs none. */
-void buf_add_typed_word(Buf *buf, const char *word);
+void buf_add_readable_word(Buf *buf, const char *word);
 
 const char *buf_text(const Buf *buf); /* borrowed; "" when empty */
 void buf_drop_front(Buf *buf, size_t length);

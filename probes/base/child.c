@@ -94,12 +94,12 @@ static int spawn(char **argv, char **envp, const int streams[3], pid_t *pid)
     int cause = *pid < 0 ? errno : 0;
     close(report[1]);
     if (TEMP_FAILURE_RETRY(read(report[0], &cause, sizeof cause)) > 0)
-        child_end(*pid);
+        child_kill(*pid);
     close(report[0]);
     return cause;
 }
 
-bool child_start(const ChildPlan *plan, pid_t *pid, Error *error)
+bool child_start(const ChildSpec *plan, pid_t *pid, Error *error)
 {
     Arena *arena = arena_new();
     int cause = spawn(copy_vector(arena, plan->arguments, 0),
@@ -117,7 +117,7 @@ static int status_code(int status)
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
-int child_end(pid_t pid)
+int child_kill(pid_t pid)
 {
     int status = 0;
     kill(-pid, SIGKILL);
@@ -168,12 +168,12 @@ static bool finish(pid_t pid, ErrorKind outcome, const char *program, size_t lim
                    ChildResult *result, Error *error)
 {
     if (outcome == ERROR_NONE) {
-        int status = 0; /* not child_end(): an agent that it started may live on */
+        int status = 0; /* not child_kill(): an agent that it started may live on */
         waitpid(pid, &status, 0);
         result->status = status_code(status);
         return true;
     }
-    result->status = child_end(pid);
+    result->status = child_kill(pid);
     if (outcome == ERROR_TOO_LARGE)
         return FAIL(error, outcome, "%s printed more than %zu bytes", program, limit);
     return FAIL(error, outcome, "%s %s", program,
@@ -187,7 +187,7 @@ bool child_run(Strings arguments, size_t output_limit, ChildResult *result, Dead
     int output[2], errors[2];
     open_pipe(output);
     open_pipe(errors);
-    ChildPlan plan = {.arguments = arguments, .streams = {CHILD_NO_STREAM, output[1], errors[1]}};
+    ChildSpec plan = {.arguments = arguments, .streams = {CHILD_NO_STREAM, output[1], errors[1]}};
     pid_t pid;
     bool ran = child_start(&plan, &pid, error);
     close(output[1]);

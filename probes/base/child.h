@@ -15,13 +15,13 @@ typedef struct {
     Strings arguments;   /* the first is the program, looked for on PATH */
     Strings environment; /* NAME=VALUE, over and above ours */
     int streams[3];      /* borrowed: its input, output and errors; or CHILD_NO_STREAM */
-} ChildPlan;
+} ChildSpec;
 
-/* The caller passes `*pid` to child_end(). */
-bool child_start(const ChildPlan *plan, pid_t *pid, Error *error);
+/* The caller passes `*pid` to child_kill(). */
+bool child_start(const ChildSpec *plan, pid_t *pid, Error *error);
 
 /* Kills the child, if it still runs, with its process group. Gives its status, as below. */
-int child_end(pid_t pid);
+int child_kill(pid_t pid);
 
 typedef struct {
     int status; /* the exit code, or 128 plus the signal */

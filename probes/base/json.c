@@ -175,10 +175,10 @@ const char *json_get_text(const cJSON *object, const char *name)
     return cJSON_GetStringValue(json_get(object, name));
 }
 
-Seen json_get_flag(const cJSON *object, const char *name)
+Tristate json_get_flag(const cJSON *object, const char *name)
 {
     const cJSON *member = json_get(object, name);
-    return cJSON_IsBool(member) ? seen(cJSON_IsTrue(member)) : UNSEEN;
+    return cJSON_IsBool(member) ? tristate(cJSON_IsTrue(member)) : TRI_UNKNOWN;
 }
 
 static Number whole_number(const cJSON *item)

@@ -40,7 +40,7 @@ bool json_key_is(const JsonWalk *walk, const char *plain_name);
  * that is missing or of another type. Results are borrowed. */
 const cJSON *json_get(const cJSON *object, const char *name);
 const char *json_get_text(const cJSON *object, const char *name);
-Seen json_get_flag(const cJSON *object, const char *name);
+Tristate json_get_flag(const cJSON *object, const char *name);
 
 /* Also UNKNOWN for a fraction and past 64 bits. Past 2^53 it is rounded. */
 Number json_get_number(const cJSON *object, const char *name);

@@ -21,7 +21,7 @@ static void add_string(Buf *json, const char *text)
 {
     buf_add_text(json, "\"");
     while (*(text += add_plain_run(json, text))) {
-        uint32_t code = utf8_take(&text);
+        uint32_t code = utf8_next(&text);
         if (code == '"' || code == '\\')
             buf_printf(json, "\\%c", text[-1]);
         else if (code == '\n')
@@ -37,7 +37,7 @@ static void add_string(Buf *json, const char *text)
 
 static void start_member(JsonOut *out, const char *key)
 {
-    bool lined = out->depth > 0 && out->depth <= out->lined_depth;
+    bool lined = out->depth > 0 && out->depth <= out->multiline_depth;
     if (out->has_member)
         buf_add_text(&out->text, lined ? "," : ", ");
     if (lined)
@@ -89,9 +89,9 @@ void json_put_texts(JsonOut *out, const char *key, Strings texts)
     json_end_array(out);
 }
 
-void json_put_flag(JsonOut *out, const char *key, Seen flag)
+void json_put_flag(JsonOut *out, const char *key, Tristate flag)
 {
-    static const char *const WORDS[] = {[UNSEEN] = "null", [NO] = "false", [YES] = "true"};
+    static const char *const WORDS[] = {[TRI_UNKNOWN] = "null", [NO] = "false", [YES] = "true"};
     json_put_literal(out, key, WORDS[flag]);
 }
 
@@ -121,7 +121,7 @@ static void begin(JsonOut *out, const char *key, const char *bracket)
 
 static void end(JsonOut *out, const char *bracket)
 {
-    if (out->depth-- <= out->lined_depth && out->has_member)
+    if (out->depth-- <= out->multiline_depth && out->has_member)
         buf_printf(&out->text, "\n%*s", 2 * out->depth, "");
     buf_add_text(&out->text, bracket);
     out->has_member = true;

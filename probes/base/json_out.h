@@ -10,7 +10,7 @@
 /* Starts zeroed. The caller frees `text`, and may empty it at any time. */
 typedef struct {
     Buf text;
-    int lined_depth; /* members down to this depth get a line each */
+    int multiline_depth; /* members down to this depth get a line each */
     int depth;
     bool has_member;
 } JsonOut;
@@ -20,7 +20,7 @@ void json_put_text(JsonOut *out, const char *key, const char *text);
 void json_put_number(JsonOut *out, const char *key, Number number);
 void json_put_decimal(JsonOut *out, const char *key, double figure); /* to a tenth; NAN is null */
 void json_put_texts(JsonOut *out, const char *key, Strings texts);
-void json_put_flag(JsonOut *out, const char *key, Seen flag);
+void json_put_flag(JsonOut *out, const char *key, Tristate flag);
 void json_put_time(JsonOut *out, const char *key, WallTime time); /* 2026-03-02T09:12:40Z */
 void json_put_null(JsonOut *out, const char *key);
 void json_put_literal(JsonOut *out, const char *key, const char *word); /* as it is */

@@ -8,14 +8,14 @@
 typedef int64_t Number;
 #define UNKNOWN INT64_MIN
 
-typedef enum { UNSEEN, NO, YES } Seen;
+typedef enum { TRI_UNKNOWN, NO, YES } Tristate;
 
 static inline bool known(Number number)
 {
     return number != UNKNOWN;
 }
 
-static inline Seen seen(bool fact)
+static inline Tristate tristate(bool fact)
 {
     return fact ? YES : NO;
 }

@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-const char *output_stamp(Arena *arena, WallTime time)
+const char *output_timestamp(Arena *arena, WallTime time)
 {
     char stamp[32] = "";
     struct tm utc;
@@ -22,7 +22,7 @@ bool output_fail(const char *path, Error *error)
     return FAIL(error, ERROR_FAILED, "cannot save %s: %s", path, strerror(errno));
 }
 
-bool output_is_free(const char *path, Error *error)
+bool output_can_create(const char *path, Error *error)
 {
     struct stat status;
     if (lstat(path, &status) == 0)
@@ -35,9 +35,10 @@ bool output_is_free(const char *path, Error *error)
     return writable;
 }
 
-Number output_room(const char *folder)
+Number output_free_bytes(const char *directory)
 {
     struct statvfs disk;
-    return statvfs(folder, &disk) ? UNKNOWN
-                                  : number_multiply((Number)disk.f_bavail, (Number)disk.f_frsize);
+    return statvfs(directory, &disk)
+               ? UNKNOWN
+               : number_multiply((Number)disk.f_bavail, (Number)disk.f_frsize);
 }

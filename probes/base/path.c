@@ -4,11 +4,11 @@
 
 #include "probes/base/str.h"
 
-char *path_resolve(Arena *arena, const char *folder, const char *path)
+char *path_resolve(Arena *arena, const char *directory, const char *path)
 {
-    if (!path || (*path != '/' && !folder))
+    if (!path || (*path != '/' && !directory))
         return NULL;
-    const char *whole = *path == '/' ? path : arena_printf(arena, "%s/%s", folder, path);
+    const char *whole = *path == '/' ? path : arena_printf(arena, "%s/%s", directory, path);
     Strings parts = str_split(arena, whole, "/");
     size_t kept = 0;
     for (size_t i = 0; i < parts.count; i++) {
@@ -32,9 +32,9 @@ const char *path_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
-const char *path_below(const char *path, const char *folder)
+const char *path_below(const char *path, const char *directory)
 {
-    const char *rest = str_after(path, str_equal(folder, "/") ? "" : folder);
+    const char *rest = str_after(path, str_equal(directory, "/") ? "" : directory);
     if (!rest || !*rest)
         return rest;
     return *rest == '/' ? rest + 1 : NULL;

@@ -4,14 +4,14 @@
 
 #include "probes/base/arena.h"
 
-/* `path` as seen from `folder`, without `.`, `..` or spare slashes. NULL if `path` is, or if it is
- * relative and `folder` is NULL. */
-char *path_resolve(Arena *arena, const char *folder, const char *path);
+/* `path` as seen from `directory`, without `.`, `..` or spare slashes. NULL if `path` is, or if it
+ * is relative and `directory` is NULL. */
+char *path_resolve(Arena *arena, const char *directory, const char *path);
 
 char *path_parent(Arena *arena, const char *path); /* of a resolved path; NULL gives NULL */
 const char *path_name(const char *path);           /* the last part; borrowed */
 
-/* The rest of `path` below `folder`, "" for the folder itself, or NULL. Borrowed. */
-const char *path_below(const char *path, const char *folder);
+/* The rest of `path` below `directory`, "" for the folder itself, or NULL. Borrowed. */
+const char *path_below(const char *path, const char *directory);
 
 #endif

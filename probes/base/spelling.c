@@ -33,7 +33,8 @@ const char *spelling_nearest(const char *typed, Strings words)
     return NULL;
 }
 
-const char *spelling_advice(Arena *arena, const char *typed, Strings words, const char *otherwise)
+const char *spelling_suggestion(Arena *arena, const char *typed, Strings words,
+                                const char *otherwise)
 {
     const char *nearest = spelling_nearest(typed, words);
     return nearest ? arena_printf(arena, "did you mean %s?", nearest) : otherwise;

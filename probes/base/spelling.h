@@ -8,6 +8,7 @@
 const char *spelling_nearest(const char *typed, Strings words);
 
 /* "did you mean WORD?", or `otherwise`. */
-const char *spelling_advice(Arena *arena, const char *typed, Strings words, const char *otherwise);
+const char *spelling_suggestion(Arena *arena, const char *typed, Strings words,
+                                const char *otherwise);
 
 #endif

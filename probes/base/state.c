@@ -22,7 +22,7 @@ static void add_file_name(Buf *path, const char *name)
     }
 }
 
-static bool make_folders_above(char *path, Error *error)
+static bool make_directories_above(char *path, Error *error)
 {
     for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
@@ -49,7 +49,7 @@ char *state_path(Arena *arena, const char *pair, const char *name, Error *error)
     add_file_name(&path, pair);
     add_file_name(&path, name);
     char *result = buf_finish(&path, arena);
-    return make_folders_above(result, error) ? result : NULL;
+    return make_directories_above(result, error) ? result : NULL;
 }
 
 bool state_write(const char *path, const char *text, Error *error)
@@ -67,7 +67,7 @@ bool state_write(const char *path, const char *text, Error *error)
     return written;
 }
 
-bool state_sync_folder(const char *path)
+bool state_sync_directory(const char *path)
 {
     char *copy = xstrdup(path);
     int fd = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -81,7 +81,7 @@ bool state_sync_folder(const char *path)
 bool state_sync(const char *path, Error *error)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
-    bool synced = (fd >= 0 && fsync(fd) == 0 && state_sync_folder(path)) ||
+    bool synced = (fd >= 0 && fsync(fd) == 0 && state_sync_directory(path)) ||
                   FAIL(error, ERROR_FAILED, "cannot sync %s: %s", path, strerror(errno));
     if (fd >= 0)
         close(fd);

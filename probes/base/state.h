@@ -13,7 +13,7 @@ char *state_path(Arena *arena, const char *pair, const char *name, Error *error)
 bool state_write(const char *path, const char *text, Error *error);
 
 /* Makes the name of the file at `path` outlast a crash. If false, errno says why. */
-bool state_sync_folder(const char *path);
+bool state_sync_directory(const char *path);
 
 /* Makes what state_write() put there outlast a power cut. */
 bool state_sync(const char *path, Error *error);

@@ -2,7 +2,7 @@
 
 enum { REPLACEMENT = 0xfffd };
 
-uint32_t utf8_take(const char **text)
+uint32_t utf8_next(const char **text)
 {
     static const uint32_t LEAST[] = {0, 0x80, 0x800, 0x10000};
     const unsigned char *bytes = (const unsigned char *)(*text)++;

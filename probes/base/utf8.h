@@ -6,6 +6,6 @@
 
 /* Steps over one character of a NUL-terminated text; or over one byte that starts none, for which
  * it gives U+FFFD. */
-uint32_t utf8_take(const char **text);
+uint32_t utf8_next(const char **text);
 
 #endif

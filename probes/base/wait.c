@@ -9,36 +9,36 @@
 
 #include "probes/base/alloc.h"
 
-Bell bell_open(void)
+Wakeup wakeup_open(void)
 {
     int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (fd < 0)
         fatal("cannot make an eventfd: %s; raise `ulimit -n`", strerror(errno));
-    return (Bell){fd};
+    return (Wakeup){fd};
 }
 
-void bell_close(Bell bell)
+void wakeup_close(Wakeup wakeup)
 {
-    close(bell.fd);
+    close(wakeup.fd);
 }
 
-void bell_ring(Bell bell)
+void wakeup_signal(Wakeup wakeup)
 {
-    eventfd_write(bell.fd, 1);
+    eventfd_write(wakeup.fd, 1);
 }
 
-void bell_clear(Bell bell)
+void wakeup_clear(Wakeup wakeup)
 {
     eventfd_t rings;
-    eventfd_read(bell.fd, &rings);
+    eventfd_read(wakeup.fd, &rings);
 }
 
-bool bell_is_rung(Bell bell)
+bool wakeup_is_signalled(Wakeup wakeup)
 {
-    return wait_for(bell.fd, POLLIN, deadline_in(0, NULL)) == WAIT_READY;
+    return wait_for(wakeup.fd, POLLIN, deadline_in(0, NULL)) == WAIT_READY;
 }
 
-Deadline deadline_in(Millis duration, const Bell *cancel)
+Deadline deadline_in(Millis duration, const Wakeup *cancel)
 {
     return (Deadline){clock_now() + duration, cancel};
 }

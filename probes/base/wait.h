@@ -10,20 +10,20 @@
 /* Wakes a thread that polls `fd`. It stays rung until it is cleared. Safe from any thread. */
 typedef struct {
     int fd;
-} Bell;
+} Wakeup;
 
-Bell bell_open(void);
-void bell_close(Bell bell);
-void bell_ring(Bell bell); /* safe in a signal handler too */
-void bell_clear(Bell bell);
-bool bell_is_rung(Bell bell);
+Wakeup wakeup_open(void);
+void wakeup_close(Wakeup wakeup);
+void wakeup_signal(Wakeup wakeup); /* safe in a signal handler too */
+void wakeup_clear(Wakeup wakeup);
+bool wakeup_is_signalled(Wakeup wakeup);
 
 typedef struct {
-    Millis at;          /* on clock_now() */
-    const Bell *cancel; /* borrowed, or NULL; ringing it ends the wait */
+    Millis at;            /* on clock_now() */
+    const Wakeup *cancel; /* borrowed, or NULL; ringing it ends the wait */
 } Deadline;
 
-Deadline deadline_in(Millis duration, const Bell *cancel);
+Deadline deadline_in(Millis duration, const Wakeup *cancel);
 Millis deadline_left(Deadline deadline); /* 0 once it has passed */
 
 typedef enum { WAIT_READY, WAIT_TIMEOUT, WAIT_CANCELLED } WaitResult;

@@ -30,7 +30,7 @@ static size_t find_active(const Snapshot *snapshot)
 /* NULL if its host is not seen. */
 static const BrokerXml *xml_of(const Command *command, size_t broker)
 {
-    const ProcessTable *table = command->input->seen[broker].table;
+    const ProcessTable *table = command->input->observed[broker].table;
     return table && !table->reading.error.kind && table->installation ? &table->installation->xml
                                                                       : NULL;
 }
@@ -111,7 +111,7 @@ static const char *start_deletes_all(const Command *command)
 
 static bool has_lock_file(const Command *command, size_t broker)
 {
-    const StoreSample *store = command->input->seen[broker].store;
+    const StoreSample *store = command->input->observed[broker].store;
     return store && store->lock_exists == YES;
 }
 
@@ -120,7 +120,7 @@ static const char *would_not_wait(const Command *command)
     const Broker *brokers = command->snapshot->brokers;
     size_t index = strings_contain(command->operands, brokers[1].name);
     const BrokerXml *xml = xml_of(command, index), *peers = xml_of(command, pair_peer(index));
-    const StoreSample *store = command->input->seen[index].store;
+    const StoreSample *store = command->input->observed[index].store;
     bool beside_holder = brokers[pair_peer(index)].holder;
     if (brokers[index].role != ROLE_DOWN)
         return NULL;
@@ -130,7 +130,7 @@ static const char *would_not_wait(const Command *command)
         return "the other broker hangs with the store open, and may write again";
     if (beside_holder && xml && xml->locking.fail_if_locked == YES)
         return "failIfLocked would make it fail where it should wait";
-    bool sees_no_lock = store && (store->folder_exists == NO || store->lock_exists == NO);
+    bool sees_no_lock = store && (store->directory_exists == NO || store->lock_exists == NO);
     return sees_no_lock && (has_lock_file(command, pair_peer(index)) ||
                             (beside_holder && peers && peers->locker == LOCKER_FILE))
                ? "its host does not see the other's lock file; mount the store there first"
@@ -160,7 +160,7 @@ static const char *strands_jobs(const Command *command)
     if (!xml || !xml->has_scheduler)
         return NULL;
     const BrokerXml *peer = xml_of(command, pair_peer(active));
-    return peer && peer->has_scheduler && scheduler_is_shared(command->input->seen) == YES
+    return peer && peer->has_scheduler && scheduler_is_shared(command->input->observed) == YES
                ? NULL
                : "scheduled jobs may be left behind in a store that only one broker has";
 }
@@ -296,7 +296,7 @@ static bool add_command(Advice *advice, Buf *sentence, const char *words)
             str_equal(*word, PLACEHOLDER) ? advice->operands : (Strings){word, .count = 1};
         FOR_EACH (const char *, one, filled) {
             buf_add_text(sentence, " ");
-            buf_add_typed_word(sentence, *one);
+            buf_add_readable_word(sentence, *one);
         }
     }
     buf_printf(sentence, "%s`", pair->selection ? pair->selection : "");

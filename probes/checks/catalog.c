@@ -26,32 +26,34 @@ static bool serves(const Broker *broker)
 }
 
 /* A broker that cannot be seen keeps its last figures until the other has better ones. */
-static const Inventory *choose_inventory(const Snapshot *snapshot, const Observations *seen,
+static const Inventory *choose_inventory(const Snapshot *snapshot, const Observations *observed,
                                          size_t i)
 {
     const Broker *broker = &snapshot->brokers[i];
     bool unseen = broker->role == ROLE_UNKNOWN || broker->role == ROLE_HUNG;
     if (serves(broker) || (broker->holder && (unseen || broker->role == ROLE_ACTIVE)))
-        return seen[i].inventory;
-    return unseen && !snapshot->brokers[pair_peer(i)].holder ? seen[i].inventory : NULL;
+        return observed[i].inventory;
+    return unseen && !snapshot->brokers[pair_peer(i)].holder ? observed[i].inventory : NULL;
 }
 
 /* Both hosts list one store, so it shows once, unless both brokers give rows or hold one. */
-static void choose_listings(Sources *sources, const Snapshot *snapshot, const Observations *seen)
+static void choose_listings(Sources *sources, const Snapshot *snapshot,
+                            const Observations *observed)
 {
     int merit[PAIR_SIZE];
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        merit[i] = sources->brokers[i].inventory || snapshot->brokers[i].holder ? 2
-                   : seen[i].listing && !seen[i].listing_attempt.error.kind     ? 1
-                                                                                : 0;
+        merit[i] = sources->brokers[i].inventory || snapshot->brokers[i].holder     ? 2
+                   : observed[i].listing && !observed[i].listing_attempt.error.kind ? 1
+                                                                                    : 0;
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        bool other_gives = merit[pair_peer(i)] == 2 &&
-                           (seen[pair_peer(i)].listing || sources->brokers[pair_peer(i)].inventory);
+        bool other_gives = merit[pair_peer(i)] == 2 && (observed[pair_peer(i)].listing ||
+                                                        sources->brokers[pair_peer(i)].inventory);
         bool other_is_better = merit[pair_peer(i)] == 1 && (merit[i] == 0 || i == 1);
         if (merit[i] < 2 && (other_gives || other_is_better))
             continue;
-        sources->brokers[i].listing = seen[i].listing;
-        sources->brokers[i].installation = seen[i].table ? seen[i].table->installation : NULL;
+        sources->brokers[i].listing = observed[i].listing;
+        sources->brokers[i].installation =
+            observed[i].table ? observed[i].table->installation : NULL;
     }
 }
 
@@ -77,18 +79,18 @@ static void add_note(Arena *arena, ListState *state, const char *broker, const c
                                    state->note ? "; " : "", broker, text);
 }
 
-static const char *why_no_inventory(const Broker *broker, const Observations *seen)
+static const char *why_no_inventory(const Broker *broker, const Observations *observed)
 {
     if (serves(broker))
-        return seen->inventory_attempt.error.kind ? seen->inventory_attempt.error.text
-               : seen->inventory                  ? seen->inventory->caveat
-                                                  : "reading";
+        return observed->inventory_attempt.error.kind ? observed->inventory_attempt.error.text
+               : observed->inventory                  ? observed->inventory->caveat
+                                                      : "reading";
     if (broker->role != ROLE_ACTIVE && broker->role != ROLE_UNKNOWN && broker->role != ROLE_HUNG)
         return NULL;
     return broker->evidence[EVIDENCE_JOLOKIA].text;
 }
 
-static ListState inventory_state(Snapshot *snapshot, const Observations *seen,
+static ListState inventory_state(Snapshot *snapshot, const Observations *observed,
                                  const Sources *sources, bool subscriptions)
 {
     Arena *arena = shared_arena(snapshot);
@@ -98,8 +100,8 @@ static ListState inventory_state(Snapshot *snapshot, const Observations *seen,
         const Inventory *inventory = sources->brokers[i].inventory;
         if (inventory &&
             (subscriptions ? inventory->has_subscriptions : inventory->has_destinations))
-            add_reading(&state, broker, &inventory->reading, &seen[i].inventory_attempt);
-        const char *why = why_no_inventory(broker, &seen[i]);
+            add_reading(&state, broker, &inventory->reading, &observed[i].inventory_attempt);
+        const char *why = why_no_inventory(broker, &observed[i]);
         if (why && (broker->holder || !snapshot->brokers[pair_peer(i)].holder))
             add_note(arena, &state, broker->name,
                      serves(broker) || str_starts(why, "Jolokia")
@@ -111,19 +113,20 @@ static ListState inventory_state(Snapshot *snapshot, const Observations *seen,
     return state;
 }
 
-static ListState stores_state(Snapshot *snapshot, const Observations *seen, const Sources *sources)
+static ListState stores_state(Snapshot *snapshot, const Observations *observed,
+                              const Sources *sources)
 {
     Arena *arena = shared_arena(snapshot);
     ListState state = {0}, excuses = {0};
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         const BrokerSources *from = &sources->brokers[i];
         const Broker *broker = &snapshot->brokers[i];
-        const char *failure = seen[i].listing_attempt.error.text;
+        const char *failure = observed[i].listing_attempt.error.text;
         if (from->listing) {
-            add_reading(&state, broker, &from->listing->reading, &seen[i].listing_attempt);
+            add_reading(&state, broker, &from->listing->reading, &observed[i].listing_attempt);
             add_note(arena, &state, broker->name, failure);
         } else if (from->inventory && from->inventory->stores.count) {
-            add_reading(&state, broker, &from->inventory->reading, &seen[i].inventory_attempt);
+            add_reading(&state, broker, &from->inventory->reading, &observed[i].inventory_attempt);
             add_note(arena, &state, broker->name,
                      *failure ? failure : "by Jolokia alone, whose sizes include the index");
         }
@@ -138,17 +141,17 @@ static ListState stores_state(Snapshot *snapshot, const Observations *seen, cons
     return state.known ? state : excuses;
 }
 
-static Sources choose_sources(Snapshot *snapshot, const Observations *seen)
+static Sources choose_sources(Snapshot *snapshot, const Observations *observed)
 {
     Sources sources = {0};
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        sources.brokers[i].inventory = choose_inventory(snapshot, seen, i);
-        sources.brokers[i].scans = seen[i].scans;
+        sources.brokers[i].inventory = choose_inventory(snapshot, observed, i);
+        sources.brokers[i].scans = observed[i].scans;
     }
-    choose_listings(&sources, snapshot, seen);
-    sources.destinations = inventory_state(snapshot, seen, &sources, false);
-    sources.subscriptions = inventory_state(snapshot, seen, &sources, true);
-    sources.stores = stores_state(snapshot, seen, &sources);
+    choose_listings(&sources, snapshot, observed);
+    sources.destinations = inventory_state(snapshot, observed, &sources, false);
+    sources.subscriptions = inventory_state(snapshot, observed, &sources, true);
+    sources.stores = stores_state(snapshot, observed, &sources);
     return sources;
 }
 
@@ -207,12 +210,12 @@ static const Catalog *build(Sources sources, const Catalog *previous)
     return catalog;
 }
 
-static bool is_list_awaited(const Broker *broker, const Observations *seen)
+static bool is_list_awaited(const Broker *broker, const Observations *observed)
 {
-    bool store_answers = seen->store && !seen->store->reading.error.kind &&
+    bool store_answers = observed->store && !observed->store->reading.error.kind &&
                          broker->evidence[EVIDENCE_STORE].tone != TONE_CRITICAL;
-    return (serves(broker) && !seen->inventory_attempt.tried_at) ||
-           (observed_store(seen) && store_answers && !seen->listing_attempt.tried_at);
+    return (serves(broker) && !observed->inventory_attempt.tried_at) ||
+           (observed_store(observed) && store_answers && !observed->listing_attempt.tried_at);
 }
 
 /* A monitor must hear of a split-brain, even from a broker whose lists never come. */
@@ -222,15 +225,16 @@ static bool is_too_urgent_to_wait(const Snapshot *snapshot, const Broker *broker
            snapshot->at - broker->pulse->serving_since > EVIDENCE_LIMIT;
 }
 
-void catalog_attach(Snapshot *snapshot, const Observations seen[PAIR_SIZE], const Catalog *previous)
+void catalog_attach(Snapshot *snapshot, const Observations observed[PAIR_SIZE],
+                    const Catalog *previous)
 {
-    Sources sources = choose_sources(snapshot, seen);
+    Sources sources = choose_sources(snapshot, observed);
     bool current = previous && same_sources(&sources, &((const Built *)previous)->sources);
     const Catalog *catalog = current ? shared_retain(previous) : build(sources, previous);
     snapshot->catalog = shared_keep(snapshot, catalog);
     shared_release(catalog);
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (is_list_awaited(&snapshot->brokers[i], &seen[i]) &&
+        if (is_list_awaited(&snapshot->brokers[i], &observed[i]) &&
             !is_too_urgent_to_wait(snapshot, &snapshot->brokers[i]))
             snapshot->settled = false;
 }

@@ -6,7 +6,7 @@
 
 /* Gives `snapshot` its catalog: `previous` (which may be NULL) if nothing in it would change. The
  * snapshot stays `settled` only if no list is still awaited. */
-void catalog_attach(Snapshot *snapshot, const Observations seen[PAIR_SIZE],
+void catalog_attach(Snapshot *snapshot, const Observations observed[PAIR_SIZE],
                     const Catalog *previous);
 
 #endif

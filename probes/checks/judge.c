@@ -43,23 +43,23 @@ static LockState judge_lock(const BrokerFacts *cases)
 
 static Whereabouts whereabouts_of(const BrokerFacts *c)
 {
-    const ProcessTable *table = c->seen->table;
+    const ProcessTable *table = c->observed->table;
     Whereabouts where =
         table && table->installation ? table->installation->where : (Whereabouts){0};
-    where.store = observed_store(c->seen);
+    where.store = observed_store(c->observed);
     where.log = table ? table->log : NULL;
     if (c->config->start)
         where.start = c->config->start;
     return where;
 }
 
-static Seen own_process_waits(const BrokerFacts *c)
+static Tristate own_process_waits(const BrokerFacts *c)
 {
     if (!c->main.process || c->main.process != c->table->own)
-        return UNSEEN;
+        return TRI_UNKNOWN;
     if (c->role == ROLE_STANDBY && c->waiting_seen)
         return YES;
-    return c->main.since || c->phase >= LOG_OPENING ? NO : UNSEEN;
+    return c->main.since || c->phase >= LOG_OPENING ? NO : TRI_UNKNOWN;
 }
 
 static Broker broker_of(const BrokerFacts *c)
@@ -90,36 +90,38 @@ static Broker broker_of(const BrokerFacts *c)
 /* Whether a probe that is under way would still add to what is said of the broker. */
 static bool is_settled(const BrokerFacts *c)
 {
-    const Observations *seen = c->seen;
-    if (c->awaited || (c->config->ssh && !seen->table) || (c->config->jolokia && !seen->pulse))
+    const Observations *observed = c->observed;
+    if (c->awaited || (c->config->ssh && !observed->table) ||
+        (c->config->jolokia && !observed->pulse))
         return false;
     /* A first look can be stale on arrival, if finding the broker took long. */
     if (!c->table)
-        return !seen->table || seen->table->reading.error.kind;
+        return !observed->table || observed->table->reading.error.kind;
     if (store_is_silent(c))
         return true;
-    if (c->recovery && c->table->opening_since && observed_store(seen) && !observed_journals(seen))
+    if (c->recovery && c->table->opening_since && observed_store(observed) &&
+        !observed_journals(observed))
         return false;
-    return !log_is_awaited(c) && (seen->store || !observed_store(seen));
+    return !log_is_awaited(c) && (observed->store || !observed_store(observed));
 }
 
-static void keep_parts(Snapshot *snapshot, const Observations *seen)
+static void keep_parts(Snapshot *snapshot, const Observations *observed)
 {
-    const void *parts[] = {seen->table, seen->store, seen->log, seen->pulse};
+    const void *parts[] = {observed->table, observed->store, observed->log, observed->pulse};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         shared_keep(snapshot, parts[i]);
 }
 
-Snapshot *judge_pair(const PairConfig *pair, const Observations seen[PAIR_SIZE], Millis now,
+Snapshot *judge_pair(const PairConfig *pair, const Observations observed[PAIR_SIZE], Millis now,
                      WallTime wall_now)
 {
     Snapshot *snapshot = SHARED_NEW(Snapshot);
     *snapshot = (Snapshot){.pair = pair->name, .at = now, .wall_at = wall_now};
     BrokerFacts cases[PAIR_SIZE];
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        keep_parts(snapshot, &seen[i]);
+        keep_parts(snapshot, &observed[i]);
         cases[i] = (BrokerFacts){shared_arena(snapshot), now, wall_now, &pair->brokers[i],
-                                 .seen = &seen[i]};
+                                 .observed = &observed[i]};
         cases[i].selection = pair->selection;
         case_open(&cases[i]);
     }

@@ -6,7 +6,7 @@
 
 /* A new shared value that keeps the observations it needs. It lacks only its catalog, and is
  * `settled` as far as roles go. */
-Snapshot *judge_pair(const PairConfig *pair, const Observations seen[PAIR_SIZE], Millis now,
+Snapshot *judge_pair(const PairConfig *pair, const Observations observed[PAIR_SIZE], Millis now,
                      WallTime wall_now);
 
 #endif

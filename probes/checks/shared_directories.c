@@ -14,33 +14,34 @@ static bool has_settled(const StoreSample *store)
 /* Equal contents prove one file, since each holds the time at which it was last opened. The
  * contents change at a takeover, but the inode does not. Equal inodes prove nothing, because hosts
  * that were cloned from one image have them too. */
-static Seen same_file(const Observations *seen, const FolderStamp *a, const FolderStamp *b)
+static Tristate same_file(const Observations *observed, const DirectoryStamp *a,
+                          const DirectoryStamp *b)
 {
     if (!a->listed || !b->listed || (!a->inode && !b->inode))
-        return UNSEEN;
+        return TRI_UNKNOWN;
     if (!a->inode || !b->inode)
         return NO;
     if (str_equal(a->checksum, b->checksum))
         return YES;
-    return !str_equal(a->inode, b->inode) || has_settled(seen[0].store) ? NO : UNSEEN;
+    return !str_equal(a->inode, b->inode) || has_settled(observed[0].store) ? NO : TRI_UNKNOWN;
 }
 
-Seen scheduler_is_shared(const Observations *seen)
+Tristate scheduler_is_shared(const Observations *observed)
 {
-    const StoreListing *a = seen[0].listing, *b = seen[1].listing;
-    return a && b ? same_file(seen, &a->scheduler, &b->scheduler) : UNSEEN;
+    const StoreListing *a = observed[0].listing, *b = observed[1].listing;
+    return a && b ? same_file(observed, &a->scheduler, &b->scheduler) : TRI_UNKNOWN;
 }
 
-Seen indexes_are_shared(const Observations *seen)
+Tristate indexes_are_shared(const Observations *observed)
 {
-    const StoreListing *a = seen[0].listing, *b = seen[1].listing;
+    const StoreListing *a = observed[0].listing, *b = observed[1].listing;
     if (!a || !b)
-        return UNSEEN;
+        return TRI_UNKNOWN;
     if (a->indexes.count != b->indexes.count)
         return NO;
-    Seen shared = YES;
+    Tristate shared = YES;
     for (size_t i = 0; i < a->indexes.count && shared != NO; i++) {
-        Seen same = same_file(seen, &a->indexes.items[i], &b->indexes.items[i]);
+        Tristate same = same_file(observed, &a->indexes.items[i], &b->indexes.items[i]);
         shared = same == YES ? shared : same;
     }
     return shared;

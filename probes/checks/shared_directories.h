@@ -6,9 +6,9 @@
 
 /* Both take the observations of each broker. UNSEEN if a host was not listed, if neither host has
  * the folder yet, or if a takeover may have fallen between the two listings. */
-Seen scheduler_is_shared(const Observations *seen);
+Tristate scheduler_is_shared(const Observations *observed);
 
 /* NO if any indexDirectory is each host's own, and YES if there is none. */
-Seen indexes_are_shared(const Observations *seen);
+Tristate indexes_are_shared(const Observations *observed);
 
 #endif

@@ -97,26 +97,26 @@ static Store blank_store(size_t broker, const char *path)
 
 static Number index_bytes_at(const StoreListing *listing, const char *path)
 {
-    FOR_EACH (const StoreFolder, folder, listing->folders)
-        if (str_equal(folder->path, path))
-            return folder->index_bytes;
+    FOR_EACH (const StoreDirectory, directory, listing->directories)
+        if (str_equal(directory->path, path))
+            return directory->index_bytes;
     return UNKNOWN;
 }
 
-static void add_folders(Arena *arena, Stores *stores, size_t broker, BrokerSources sources)
+static void add_directories(Arena *arena, Stores *stores, size_t broker, BrokerSources sources)
 {
     const StoreListing *listing = sources.listing;
     const BrokerXml *xml = xml_of(sources);
-    FOR_EACH (const StoreFolder, folder, listing->folders) {
-        Store store = blank_store(broker, folder->path);
-        if (!name_store(arena, &store, xml, str_equal(folder->path, listing->path)))
+    FOR_EACH (const StoreDirectory, directory, listing->directories) {
+        Store store = blank_store(broker, directory->path);
+        if (!name_store(arena, &store, xml, str_equal(directory->path, listing->path)))
             continue;
-        store.journal_files = folder->journal_files;
-        store.used_bytes = folder->allocated_bytes;
-        store.apparent_bytes = folder->apparent_bytes;
+        store.journal_files = directory->journal_files;
+        store.used_bytes = directory->allocated_bytes;
+        store.apparent_bytes = directory->apparent_bytes;
         store.index_bytes = store.kind == STORE_KAHADB && xml->index
                                 ? index_bytes_at(listing, xml->index)
-                                : folder->index_bytes;
+                                : directory->index_bytes;
         store.measured_at = listing->reading.answered;
         *ARRAY_PUSH(arena, *stores) = store;
     }
@@ -186,7 +186,7 @@ void stores_add(Catalog *catalog, size_t broker, BrokerSources sources, const Ca
     Arena *arena = shared_arena(catalog);
     Stores stores = {0};
     if (sources.listing)
-        add_folders(arena, &stores, broker, sources);
+        add_directories(arena, &stores, broker, sources);
     sort(stores);
     if (sources.inventory)
         add_beans(arena, &stores, broker, sources);

@@ -222,7 +222,7 @@ static bool take_overrides(Sources *sources, const ConfigRequest *request, Error
 static void add_option(Buf *command, const char *name, const char *value)
 {
     buf_printf(command, " %s ", name);
-    buf_add_typed_word(command, value);
+    buf_add_readable_word(command, value);
 }
 
 static const char *selection_for(const Sources *sources, const ConfigRequest *request)
@@ -230,8 +230,8 @@ static const char *selection_for(const Sources *sources, const ConfigRequest *re
     Arena *arena = sources->arena;
     Buf command = {0};
     if (request->file) {
-        char folder[PATH_MAX];
-        const char *path = path_resolve(arena, getcwd(folder, sizeof folder), request->file);
+        char directory[PATH_MAX];
+        const char *path = path_resolve(arena, getcwd(directory, sizeof directory), request->file);
         add_option(&command, "--config", path ? path : request->file);
     }
     if (request->hosts)

@@ -22,7 +22,7 @@ static const char *place(Arena *arena, const ConfigFile *file, int line)
     return arena_printf(arena, "%s:%d", file->path, line);
 }
 
-static const char *folder_of(Arena *arena, const char *path)
+static const char *directory_of(Arena *arena, const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? arena_strndup(arena, path, (size_t)(slash - path)) : NULL;
@@ -32,7 +32,7 @@ static bool add_entry(Arena *arena, const ConfigFile *file, const IniEntry *entr
                       Settings *settings, Error *error)
 {
     const char *where = place(arena, file, entry->line);
-    Typed typed = {arena, entry->value, entry->uncut, folder_of(arena, file->path)};
+    Typed typed = {arena, entry->value, entry->uncut, directory_of(arena, file->path)};
     Setting setting;
     if (!setting_check(where, entry->key, &typed, &setting, error))
         return false;
@@ -110,15 +110,15 @@ static bool check_broker_names(Arena *arena, const ConfigFile *file, Error *erro
             return FAIL(
                 error, ERROR_MALFORMED, "%s: no pair has a broker \"%.80s\"; %s", broker->where,
                 broker->name,
-                spelling_advice(arena, broker->name, bare, "name it in brokers, or remove it"));
+                spelling_suggestion(arena, broker->name, bare, "name it in brokers, or remove it"));
     return true;
 }
 
 static const char *default_path(Arena *arena)
 {
-    const char *folder = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
-    if (folder && *folder == '/')
-        return arena_printf(arena, "%s/amqtop/config.ini", folder);
+    const char *directory = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
+    if (directory && *directory == '/')
+        return arena_printf(arena, "%s/amqtop/config.ini", directory);
     return home && *home ? arena_printf(arena, "%s/.config/amqtop/config.ini", home) : NULL;
 }
 
@@ -170,7 +170,7 @@ const Section *config_file_pair(Arena *arena, const ConfigFile *file, const char
         arena_printf(arena, "choose with --pair from %s", str_join(arena, names, ", "));
     if (name)
         error_set(error, ERROR_MALFORMED, "%s: no pair \"%.80s\"; %s", file->path, name,
-                  spelling_advice(arena, name, names, list));
+                  spelling_suggestion(arena, name, names, list));
     else
         error_set(error, ERROR_MALFORMED, "%s: several pairs; %s", file->path, list);
     return NULL;

@@ -80,19 +80,20 @@ static const char *check_queue(const Typed *typed, Error *error)
 static const char *check_local_path(const Typed *typed, Error *error)
 {
     static const char *const HOMES[] = {"~/", "$HOME/", "${HOME}/"};
-    const char *path = typed->text, *folder = typed->folder;
+    const char *path = typed->text, *directory = typed->directory;
     for (size_t i = 0; i < COUNT_OF(HOMES); i++) {
         if (!str_starts(typed->text, HOMES[i]))
             continue;
         path += strlen(HOMES[i]);
-        folder = getenv("HOME");
-        if (!folder || !*folder)
+        directory = getenv("HOME");
+        if (!directory || !*directory)
             return REFUSE(error, "starts with %s, and HOME is not set; give the full path",
                           HOMES[i]);
     }
     if (strchr("~$", *typed->text) && path == typed->text)
         return REFUSE(error, "can start with ~/ but no other shorthand; give the full path");
-    return folder && *typed->text != '/' ? arena_printf(typed->arena, "%s/%s", folder, path) : path;
+    return directory && *typed->text != '/' ? arena_printf(typed->arena, "%s/%s", directory, path)
+                                            : path;
 }
 
 static const char *check_remote_path(const Typed *typed, Error *error)
@@ -212,7 +213,7 @@ static const char *check_allow(const Typed *typed, Error *error)
     FOR_EACH (const char *, word, words)
         if (!strings_contain(choices, *word))
             return REFUSE(error, "has the unknown word \"%.40s\"; %s", *word,
-                          spelling_advice(arena, *word, choices, list));
+                          spelling_suggestion(arena, *word, choices, list));
     if (allowed.count && strings_contain(words, "none"))
         return REFUSE(error, "has none beside other words; keep one or the other");
     return str_join(arena, allowed, ", ");

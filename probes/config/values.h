@@ -8,8 +8,8 @@
 typedef struct {
     Arena *arena;
     const char *text;
-    const char *uncut;  /* as in IniEntry */
-    const char *folder; /* that a relative path starts from; NULL for the working folder */
+    const char *uncut;     /* as in IniEntry */
+    const char *directory; /* that a relative path starts from; NULL for the working folder */
 } Typed;
 
 typedef struct {

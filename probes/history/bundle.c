@@ -156,7 +156,7 @@ bool bundle_make(Arena *arena, const PairConfig *pair, const Snapshot *now,
 
 const char *bundle_name(Arena *arena, const char *pair)
 {
-    char *name = arena_printf(arena, "%s-%s.amqtop", pair, output_stamp(arena, clock_wall()));
+    char *name = arena_printf(arena, "%s-%s.amqtop", pair, output_timestamp(arena, clock_wall()));
     for (char *slash = name; (slash = strchr(slash, '/'));)
         *slash = '_';
     return name;

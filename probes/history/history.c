@@ -38,10 +38,10 @@ static bool keeps_locks_local(const char *line)
            (strstr(type, ",local_lock=all") || strstr(type, ",local_lock=posix"));
 }
 
-static bool has_local_locks(Arena *arena, const char *folder, const char *mounts)
+static bool has_local_locks(Arena *arena, const char *directory, const char *mounts)
 {
     struct stat status;
-    FILE *file = stat(folder, &status) == 0 ? fopen(mounts, "re") : NULL;
+    FILE *file = stat(directory, &status) == 0 ? fopen(mounts, "re") : NULL;
     if (!file)
         return false;
     const char *device = arena_printf(arena, " %u:%u ", major(status.st_dev), minor(status.st_dev));

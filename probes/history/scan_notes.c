@@ -64,7 +64,7 @@ static void load(ScanNotes *notes, const char *path, const char *except)
 
 static void save(const ScanNotes *notes, const char *path)
 {
-    JsonOut out = {.lined_depth = 2};
+    JsonOut out = {.multiline_depth = 2};
     json_begin_object(&out, NULL);
     json_put_number(&out, "version", VERSION);
     json_begin_array(&out, "stores");

@@ -28,7 +28,7 @@ WORDS_BY(static, CHANGE_WORDS, change_name, CHANGE_GONE, CHANGE_UNKNOWN);
 WORDS_BY(static, OUTCOME_WORDS, outcome_name, OUTCOME_NOT_CHECKED, OUTCOME_NOT_CHECKED);
 WORDS(, SOURCE_WORDS,
       FROM_AMQTOP, [FROM_LOG] = "log", [FROM_KERNEL] = "kernel", [FROM_AMQTOP] = "amqtop");
-WORDS(static, SEEN_WORDS, UNSEEN, [NO] = "no", [YES] = "yes");
+WORDS(static, TRISTATE_WORDS, TRI_UNKNOWN, [NO] = "no", [YES] = "yes");
 WORDS(static, TONE_WORDS, TONE_UNKNOWN, [TONE_PLAIN] = "plain", [TONE_GOOD] = "good",
       [TONE_WARNING] = "warning", [TONE_CRITICAL] = "critical", [TONE_UNKNOWN] = "unknown");
 WORDS(static, PRODUCT_WORDS,
@@ -87,7 +87,7 @@ static SHAPE(READING, INSTANT("asked", asked), INSTANT("answered", answered));
 #define OF Pulse
 static SHAPE(PULSE, PART("reading", reading, READING), WORD("product", product, PRODUCT_WORDS),
              VALUE("mbean", mbean), VALUE("name", name), VALUE("broker_id", broker_id),
-             VALUE("version", version), WORD("slave", slave, SEEN_WORDS),
+             VALUE("version", version), WORD("slave", slave, TRISTATE_WORDS),
              VALUE("store_open", store_open), VALUE("jvm", jvm), VALUE("jvm_pid", jvm_pid),
              VALUE("jvm_started_at", jvm_started_at), VALUE("uptime_ms", uptime_ms),
              LIST("transports", transports, STRING), VALUE("connections", connections),
@@ -105,8 +105,8 @@ static SHAPE(DESTINATION, WORD("kind", kind, DESTINATION_WORDS), NAME("name", na
              VALUE("enqueued", enqueued), VALUE("dequeued", dequeued),
              VALUE("in_flight", in_flight), VALUE("expired", expired),
              VALUE("consumers", consumers), VALUE("producers", producers),
-             VALUE("memory_percent", memory_percent), WORD("paused", paused, SEEN_WORDS),
-             WORD("flow_control", flow_control, SEEN_WORDS), VALUE("dlq_flag", dlq_flag),
+             VALUE("memory_percent", memory_percent), WORD("paused", paused, TRISTATE_WORDS),
+             WORD("flow_control", flow_control, TRISTATE_WORDS), VALUE("dlq_flag", dlq_flag),
              VALUE("dlq_name", dlq_name), VALUE("advisory", advisory),
              VALUE("stored_bytes", stored_bytes), VALUE("blocked_sends", blocked_sends),
              VALUE("duplicates", duplicates), TREND("in", in), TREND("out", out),
@@ -115,7 +115,7 @@ static SHAPE(DESTINATION, WORD("kind", kind, DESTINATION_WORDS), NAME("name", na
 
 #define OF Subscription
 static SHAPE(SUBSCRIPTION, NAME("client_id", client_id), NAME("name", name), VALUE("topic", topic),
-             VALUE("selector", selector), WORD("online", online, SEEN_WORDS),
+             VALUE("selector", selector), WORD("online", online, TRISTATE_WORDS),
              VALUE("pending", pending), VALUE("in_flight", in_flight), VALUE("enqueued", enqueued),
              VALUE("dequeued", dequeued), VALUE("dispatched", dispatched), TREND("growth", growth));
 #undef OF
@@ -202,7 +202,7 @@ static SHAPE(CHECK, NAME("id", id), WORD("outcome", outcome, OUTCOME_WORDS), VAL
 static SHAPE(IDLENESS, NAME("client_id", client_id), NAME("name", name),
              VALUE("offline_since", offline_since), VALUE("unacked_since", unacked_since),
              VALUE("dequeued", dequeued), VALUE("pending", pending),
-             VALUE("dispatched", dispatched), WORD("orphaned", orphaned, SEEN_WORDS));
+             VALUE("dispatched", dispatched), WORD("orphaned", orphaned, TRISTATE_WORDS));
 #undef OF
 
 #define OF Review
@@ -289,7 +289,7 @@ static SHAPE(PROCEDURE_MARK, NAME("name", name), VALUE("command", command),
 #define OF HoldMark
 static SHAPE(HOLD_MARK, NAME("broker", broker), VALUE("by", by), VALUE("reason", reason),
              VALUE("since", since), VALUE("means", means),
-             WORD("outlasts_reboot", outlasts_reboot, SEEN_WORDS));
+             WORD("outlasts_reboot", outlasts_reboot, TRISTATE_WORDS));
 #undef OF
 
 #define OF ContestedMark
@@ -314,7 +314,7 @@ static SHAPE(TIMELINE, VALUE("hosts[0].reaches_back", hosts[0].reaches_back),
 #define OF Snapshot
 SHAPE(SNAPSHOT_SHAPE, NAME("pair", pair), INSTANT("at", at), INSTANT("wall_at", wall_at),
       WORD("verdict", verdict, VERDICT_WORDS), NAME("reason", reason),
-      WORD("contested", contested, SEEN_WORDS), PART("marks", marks, MARKS),
+      WORD("contested", contested, TRISTATE_WORDS), PART("marks", marks, MARKS),
       PART("lock", lock, LOCK),
       FIELD("brokers", brokers, FIELD_INLINE, .shape = &BROKER, .count = PAIR_SIZE),
       POINTER("catalog", catalog, CATALOG), OPTIONAL("timeline", timeline, TIMELINE),

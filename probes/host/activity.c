@@ -48,13 +48,13 @@ static void on_read(void *target, char *rest)
 static OpenStore *store_at(ActivitySample *sample, const char *path)
 {
     Arena *arena = shared_arena(sample);
-    const char *folder = path_parent(arena, path);
+    const char *directory = path_parent(arena, path);
     /* A store's files are mostly listed together, so the search starts from the last. */
     for (size_t i = sample->stores.count; i--;)
-        if (str_equal(sample->stores.items[i].folder, folder))
+        if (str_equal(sample->stores.items[i].directory, directory))
             return &sample->stores.items[i];
     OpenStore *store = ARRAY_PUSH(arena, sample->stores);
-    *store = (OpenStore){folder, .index_fd = UNKNOWN};
+    *store = (OpenStore){directory, .index_fd = UNKNOWN};
     return store;
 }
 

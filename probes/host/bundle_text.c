@@ -17,7 +17,7 @@ typedef struct {
 } Wanted;
 
 static void fetch(Arena *arena, Ssh *ssh, const ProcessTable *table, Wanted wanted,
-                  const Bell *cancel, Exhibit *exhibit)
+                  const Wakeup *cancel, Exhibit *exhibit)
 {
     Remote *remote = remote_new(ssh);
     remote_set_user(remote, table->sudo_user);
@@ -40,7 +40,7 @@ static void fetch(Arena *arena, Ssh *ssh, const ProcessTable *table, Wanted want
 }
 
 const Exhibits *exhibits_read(Ssh *ssh, const ProcessTable *table, Whereabouts where,
-                              const Bell *cancel)
+                              const Wakeup *cancel)
 {
     Exhibits *exhibits = SHARED_NEW(Exhibits);
     Arena *arena = shared_arena(exhibits);

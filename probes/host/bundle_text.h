@@ -9,6 +9,6 @@
 /* A shared value for the caller. Each text has a few seconds, so a hung mount costs only its own.
  * `ssh` and `table` are NULL for a broker without SSH. */
 const Exhibits *exhibits_read(Ssh *ssh, const ProcessTable *table, Whereabouts where,
-                              const Bell *cancel);
+                              const Wakeup *cancel);
 
 #endif

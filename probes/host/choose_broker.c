@@ -29,13 +29,13 @@ static bool lock_one_inode(const ProcessTable *table, const Process *a, const Pr
 static bool is_store_lock(const Process *process, const OpenLock *lock)
 {
     const Installation *installation = process->id->installation;
-    if (str_equal(lock->folder, installation->xml.scheduler))
+    if (str_equal(lock->directory, installation->xml.scheduler))
         return false;
     if (lock->name == LOCK_RENAMED)
-        return process->store_file && path_below(process->store_file, lock->folder);
+        return process->store_file && path_below(process->store_file, lock->directory);
     /* Karaf locks a file of the same name in its own folder. */
-    return !installation->karaf || str_equal(lock->folder, installation->where.store) ||
-           (process->store_file && path_below(process->store_file, lock->folder));
+    return !installation->karaf || str_equal(lock->directory, installation->where.store) ||
+           (process->store_file && path_below(process->store_file, lock->directory));
 }
 
 /* A standby opens `lock` for an instant at each try, so being open is not enough. */

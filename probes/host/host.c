@@ -78,7 +78,7 @@ void host_set_mount_point(Host *host, const char *point)
     host->mount_point = point ? xstrdup(point) : NULL;
 }
 
-void host_set_waiting(Host *host, Seen waits)
+void host_set_waiting(Host *host, Tristate waits)
 {
     locker_watch_set_waiting(host->locker, waits);
 }
@@ -212,7 +212,7 @@ static void read_unit(Host *host, const HostQuery *query, ProcessTable *table)
     table->unit = shared_adopt(table, unit_read(host->proc, name, deadline));
 }
 
-static void interpret(Host *host, ProcessTable *table, const Bell *cancel)
+static void interpret(Host *host, ProcessTable *table, const Wakeup *cancel)
 {
     HostQuery query = {host->files, host->config, arena_new(), {.cancel = cancel}};
     bool whole = true;
@@ -250,7 +250,7 @@ static void note_delay(Host *host, const Reading *reading)
     ssh_set_delay(host->ssh, MAX(reading->answered - reading->asked, ssh_delay(host->ssh) * 3 / 4));
 }
 
-static ProcessTable *try_poll(Host *host, const Bell *cancel)
+static ProcessTable *try_poll(Host *host, const Wakeup *cancel)
 {
     const char *place = host->mount_point ? host->mount_point
                         : host->last      ? host->last->store
@@ -277,7 +277,7 @@ static bool deserves_more_time(const Host *host, const ProcessTable *table, Mill
            ssh_delay(host->ssh) < LONGEST_DELAY;
 }
 
-static ProcessTable *poll_host(Host *host, const Bell *cancel)
+static ProcessTable *poll_host(Host *host, const Wakeup *cancel)
 {
     Millis asked = clock_now();
     ProcessTable *table = try_poll(host, cancel);
@@ -313,7 +313,7 @@ static bool sudo_changes(Host *host, const ProcessTable *table, const char **use
     return *user && !(table->own && table->own->id->uid == table->uid);
 }
 
-const ProcessTable *host_read(Host *host, const Bell *cancel)
+const ProcessTable *host_read(Host *host, const Wakeup *cancel)
 {
     Reading login = {.asked = clock_now()};
     if (!ssh_connect(host->ssh, remote_deadline(host->proc, CONNECT_LIMIT, cancel), &login.error))

@@ -15,9 +15,9 @@ void host_free(Host *host); /* takes NULL */
 void host_set_mount_point(Host *host, const char *point);
 
 /* What was concluded from the last table, as in a Broker's `waits`. A proof is remembered. */
-void host_set_waiting(Host *host, Seen waits);
+void host_set_waiting(Host *host, Tristate waits);
 
 /* A shared value for the caller, never NULL. */
-const ProcessTable *host_read(Host *host, const Bell *cancel);
+const ProcessTable *host_read(Host *host, const Wakeup *cancel);
 
 #endif

@@ -9,7 +9,7 @@
 /* Each folder defaults to a path below one in an earlier row. */
 static const struct {
     const char *name, *from, *below;
-} FOLDERS[] = {
+} DIRECTORIES[] = {
     {"artemis.instance", NULL, NULL},           {"karaf.home", NULL, NULL},
     {"karaf.base", "karaf.home", "."},          {"karaf.etc", "karaf.base", "etc"},
     {"karaf.data", "karaf.base", "data"},       {"activemq.home", "activemq.base", "."},
@@ -77,7 +77,7 @@ static const char *start_arguments(Arena *arena, Strings arguments)
     FOR_EACH (const char *, argument, arguments) {
         if (follows) {
             buf_add_text(&words, words.length ? " " : "");
-            buf_add_typed_word(&words, *argument);
+            buf_add_readable_word(&words, *argument);
         }
         follows = follows || str_equal(*argument, "start");
     }
@@ -129,18 +129,19 @@ bool launch_from_arguments(Arena *arena, Strings arguments, Launch *launch)
 
 void launch_complete(Arena *arena, Launch *launch)
 {
-    for (size_t i = 0; i < COUNT_OF(FOLDERS); i++) {
-        const char *folder = launch_property(launch, FOLDERS[i].name);
-        const char *from = FOLDERS[i].from ? launch_property(launch, FOLDERS[i].from) : NULL;
-        if (!folder && from)
-            folder = arena_printf(arena, "%s/%s", from, FOLDERS[i].below);
-        set_property(arena, &launch->properties, FOLDERS[i].name,
-                     path_resolve(arena, launch->cwd, folder));
+    for (size_t i = 0; i < COUNT_OF(DIRECTORIES); i++) {
+        const char *directory = launch_property(launch, DIRECTORIES[i].name);
+        const char *from =
+            DIRECTORIES[i].from ? launch_property(launch, DIRECTORIES[i].from) : NULL;
+        if (!directory && from)
+            directory = arena_printf(arena, "%s/%s", from, DIRECTORIES[i].below);
+        set_property(arena, &launch->properties, DIRECTORIES[i].name,
+                     path_resolve(arena, launch->cwd, directory));
     }
     set_property(arena, &launch->properties, "user.dir", launch->cwd);
 }
 
-static const char *folder_of(const Launch *launch, const char *in_karaf, const char *in_classic)
+static const char *directory_of(const Launch *launch, const char *in_karaf, const char *in_classic)
 {
     return launch_property(launch, launch_is_karaf(launch) ? in_karaf : in_classic);
 }
@@ -148,17 +149,17 @@ static const char *folder_of(const Launch *launch, const char *in_karaf, const c
 const char *launch_base(const Launch *launch)
 {
     const char *instance = launch_property(launch, "artemis.instance");
-    return instance ? instance : folder_of(launch, "karaf.base", "activemq.base");
+    return instance ? instance : directory_of(launch, "karaf.base", "activemq.base");
 }
 
 const char *launch_conf(const Launch *launch)
 {
-    return folder_of(launch, "karaf.etc", "activemq.conf");
+    return directory_of(launch, "karaf.etc", "activemq.conf");
 }
 
 const char *launch_data(const Launch *launch)
 {
-    return folder_of(launch, "karaf.data", "activemq.data");
+    return directory_of(launch, "karaf.data", "activemq.data");
 }
 
 Strings launch_config_paths(Arena *arena, const Launch *launch)
@@ -172,9 +173,9 @@ Strings launch_config_paths(Arena *arena, const Launch *launch)
     name = arena_strndup(arena, name, strcspn(name, "?"));
 
     /* The broker tries it as a file, and then on its class path. */
-    const char *folders[] = {launch->cwd, launch_conf(launch), launch_base(launch)};
-    for (size_t i = 0; i < COUNT_OF(folders); i++) {
-        const char *path = path_resolve(arena, folders[i], name);
+    const char *directories[] = {launch->cwd, launch_conf(launch), launch_base(launch)};
+    for (size_t i = 0; i < COUNT_OF(directories); i++) {
+        const char *path = path_resolve(arena, directories[i], name);
         if (path && !strings_contain(paths, path))
             *ARRAY_PUSH(arena, paths) = path;
     }
@@ -183,8 +184,9 @@ Strings launch_config_paths(Arena *arena, const Launch *launch)
 
 Strings launch_directories(Arena *arena, const Launch *launch)
 {
-    Strings folders = {0};
-    for (size_t i = 0; i < COUNT_OF(FOLDERS); i++)
-        set_property(arena, &folders, FOLDERS[i].name, launch_property(launch, FOLDERS[i].name));
-    return folders;
+    Strings directories = {0};
+    for (size_t i = 0; i < COUNT_OF(DIRECTORIES); i++)
+        set_property(arena, &directories, DIRECTORIES[i].name,
+                     launch_property(launch, DIRECTORIES[i].name));
+    return directories;
 }

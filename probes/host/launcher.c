@@ -56,7 +56,7 @@ static void on_variable(void *target, char *variable)
     }
     Buf assignment = {0};
     buf_printf(&assignment, "%s=", name);
-    buf_add_typed_word(&assignment, value);
+    buf_add_readable_word(&assignment, value);
     *ARRAY_PUSH(reader->arena, reader->variables) = buf_finish(&assignment, reader->arena);
 }
 
@@ -130,7 +130,7 @@ static bool is_gone(const Unit *unit, const char *installed)
 static void find_unit(const HostQuery *query, const Launch *launch, Installation *installation)
 {
     Launcher *launcher = &installation->launcher;
-    const Bell *cancel = query->deadline.cancel;
+    const Wakeup *cancel = query->deadline.cancel;
     const char *installed =
         arena_strdup(shared_arena(installation),
                      installation_find_unit(query, installation->where.base,

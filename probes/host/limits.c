@@ -59,7 +59,7 @@ void installation_parse_limits(Installation *installation, const Launch *launch,
     installation->memory_limit = UNKNOWN;
     ParsedOutput records = output_parse(reader.arena, output, HANDLERS, &reader);
     if (output_has_flag(records, "io-readable") || output_has_flag(records, "io-closed"))
-        installation->io_readable = seen(output_has_flag(records, "io-readable"));
+        installation->io_readable = tristate(output_has_flag(records, "io-readable"));
     /* With jars of two versions, there is no telling which is loaded. */
     installation->version = reader.versions.count == 1 ? reader.versions.items[0] : NULL;
 }

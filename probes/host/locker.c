@@ -360,10 +360,10 @@ void locker_watch_poll(LockerWatch *watch, Remote *remote, ProcessTable *table, 
     locker_watch_parse(watch, table, output ? output->data : NULL);
 }
 
-void locker_watch_set_waiting(LockerWatch *watch, Seen waits)
+void locker_watch_set_waiting(LockerWatch *watch, Tristate waits)
 {
     watch->past_lock = waits == NO;
-    if (!watch->last || waits == UNSEEN)
+    if (!watch->last || waits == TRI_UNKNOWN)
         return;
     bool changes = watch->proved != (waits == YES) || (waits == NO && watch->regular_since);
     watch->proved = waits == YES;

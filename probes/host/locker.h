@@ -21,6 +21,6 @@ void locker_watch_parse(LockerWatch *watch, ProcessTable *table, char *output);
 
 /* What was concluded from the last table: YES if its process is proved to wait for the lock, and NO
  * if it has got past the lock. */
-void locker_watch_set_waiting(LockerWatch *watch, Seen waits);
+void locker_watch_set_waiting(LockerWatch *watch, Tristate waits);
 
 #endif

@@ -219,7 +219,7 @@ char *rotation_mark_text(Arena *arena, const RotationMark *mark)
     json_put_text(&json, "queue", mark->queue);
     json_put_text(&json, "command", mark->command);
     json_put_number(&json, "horizon", mark->horizon);
-    json_put_flag(&json, "flow_control", seen(mark->flow_control));
+    json_put_flag(&json, "flow_control", tristate(mark->flow_control));
     json_put_number(&json, "page_size", mark->page_size);
     return end_mark(arena, &json);
 }

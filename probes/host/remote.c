@@ -43,7 +43,7 @@ void remote_set_user(Remote *remote, const char *user)
     remote->stuck = false;
 }
 
-Deadline remote_deadline(const Remote *remote, Millis usual, const Bell *cancel)
+Deadline remote_deadline(const Remote *remote, Millis usual, const Wakeup *cancel)
 {
     return deadline_in(ssh_limit(remote->ssh, usual), cancel);
 }

@@ -25,7 +25,7 @@ Buf *remote_run(Remote *remote, const Script *script, Strings arguments, Deadlin
                 Reading *reading);
 
 /* `usual` from now, or later if the host is slow. */
-Deadline remote_deadline(const Remote *remote, Millis usual, const Bell *cancel);
+Deadline remote_deadline(const Remote *remote, Millis usual, const Wakeup *cancel);
 
 /* Gives up a stuck script. */
 void remote_reset(Remote *remote);

@@ -12,16 +12,16 @@ static const char LISTING_TEXT[] = {
 };
 static const Script LISTING = {"listing", LISTING_TEXT, 32 << 20};
 
-static void on_folder(void *target, char *rest)
+static void on_directory(void *target, char *rest)
 {
     StoreListing *listing = target;
     Arena *arena = shared_arena(listing);
-    StoreFolder folder = {.journal_files = take_number(&rest)};
-    folder.allocated_bytes = take_number(&rest);
-    folder.apparent_bytes = take_number(&rest);
-    folder.index_bytes = take_number(&rest);
-    folder.path = path_resolve(arena, "/", rest);
-    *ARRAY_PUSH(arena, listing->folders) = folder;
+    StoreDirectory directory = {.journal_files = take_number(&rest)};
+    directory.allocated_bytes = take_number(&rest);
+    directory.apparent_bytes = take_number(&rest);
+    directory.index_bytes = take_number(&rest);
+    directory.path = path_resolve(arena, "/", rest);
+    *ARRAY_PUSH(arena, listing->directories) = directory;
 }
 
 static void on_temp(void *target, char *rest)
@@ -43,12 +43,12 @@ static void on_unreadable(void *target, char *path)
                   path);
 }
 
-static FolderStamp read_stamp(Arena *arena, char *rest)
+static DirectoryStamp read_stamp(Arena *arena, char *rest)
 {
     const char *inode = take_word(&rest);
     if (!*rest)
-        return (FolderStamp){.listed = str_equal(inode, "missing")};
-    return (FolderStamp){true, arena_strdup(arena, inode), arena_strdup(arena, rest)};
+        return (DirectoryStamp){.listed = str_equal(inode, "missing")};
+    return (DirectoryStamp){true, arena_strdup(arena, inode), arena_strdup(arena, rest)};
 }
 
 static void on_scheduler(void *target, char *rest)
@@ -60,7 +60,7 @@ static void on_scheduler(void *target, char *rest)
 static void on_index(void *target, char *rest)
 {
     StoreListing *listing = target;
-    FolderStamp stamp = read_stamp(shared_arena(listing), rest);
+    DirectoryStamp stamp = read_stamp(shared_arena(listing), rest);
     *ARRAY_PUSH(shared_arena(listing), listing->indexes) = stamp;
 }
 
@@ -72,7 +72,7 @@ static void on_edited(void *target, char *rest)
         listing->config_edited_at = edited_at;
 }
 
-static const OutputHandler HANDLERS[] = {{"folder", on_folder},
+static const OutputHandler HANDLERS[] = {{"folder", on_directory},
                                          {"temp", on_temp},
                                          {"unreadable", on_unreadable},
                                          {"scheduler", on_scheduler},
@@ -82,13 +82,13 @@ static const OutputHandler HANDLERS[] = {{"folder", on_folder},
 
 static int by_path(const void *a, const void *b)
 {
-    return strcmp(((const StoreFolder *)a)->path, ((const StoreFolder *)b)->path);
+    return strcmp(((const StoreDirectory *)a)->path, ((const StoreDirectory *)b)->path);
 }
 
-static void add_folder(Arena *arena, Strings *arguments, const char *folder)
+static void add_directory(Arena *arena, Strings *arguments, const char *directory)
 {
-    if (folder && !strings_contain(*arguments, folder))
-        *ARRAY_PUSH(arena, *arguments) = folder;
+    if (directory && !strings_contain(*arguments, directory))
+        *ARRAY_PUSH(arena, *arguments) = directory;
 }
 
 static void add_keyed(Arena *arena, Strings *arguments, const char *key, const char *path)
@@ -101,24 +101,24 @@ static void add_keyed(Arena *arena, Strings *arguments, const char *key, const c
 
 static Strings listing_arguments(Arena *arena, const ProcessTable *table, const char *path)
 {
-    Strings arguments = {0}, folders = {0};
+    Strings arguments = {0}, directories = {0};
     *ARRAY_PUSH(arena, arguments) = number_argument(arena, table->own ? table->own->pid : UNKNOWN);
-    add_folder(arena, &folders, path);
+    add_directory(arena, &directories, path);
     if (table->installation) {
         const BrokerXml *xml = &table->installation->xml;
         FOR_EACH (const char *const, file, table->installation->files)
             add_keyed(arena, &arguments, "config", *file);
         add_keyed(arena, &arguments, "scheduler", xml->scheduler);
         add_keyed(arena, &arguments, "index", xml->index);
-        add_folder(arena, &folders, xml->index);
-        add_folder(arena, &folders, xml->scheduler);
+        add_directory(arena, &directories, xml->index);
+        add_directory(arena, &directories, xml->scheduler);
         FOR_EACH (const StoreFilter, filter, xml->filters) {
             add_keyed(arena, &arguments, "index", filter->index);
-            add_folder(arena, &folders, filter->parent);
+            add_directory(arena, &directories, filter->parent);
         }
     }
-    FOR_EACH (const char *, folder, folders)
-        *ARRAY_PUSH(arena, arguments) = *folder;
+    FOR_EACH (const char *, directory, directories)
+        *ARRAY_PUSH(arena, arguments) = *directory;
     return arguments;
 }
 
@@ -136,8 +136,9 @@ const StoreListing *store_list(Remote *remote, const ProcessTable *table, const 
         error_set(&listing->reading.error, ERROR_MALFORMED,
                   "the host did not list %s; it needs stat, xargs and awk", path);
     if (listing->reading.error.kind)
-        listing->folders.count = 0;
-    if (listing->folders.count)
-        qsort(listing->folders.items, listing->folders.count, sizeof(StoreFolder), by_path);
+        listing->directories.count = 0;
+    if (listing->directories.count)
+        qsort(listing->directories.items, listing->directories.count, sizeof(StoreDirectory),
+              by_path);
     return listing;
 }

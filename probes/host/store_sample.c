@@ -112,7 +112,7 @@ static void on_nearest(void *target, char *rest)
     if (*rest != '/')
         return;
     sample->nearest_rights = arena_printf(shared_arena(sample), "%s %s", owner, mode);
-    sample->nearest_folder = arena_strdup(shared_arena(sample), rest);
+    sample->nearest_directory = arena_strdup(shared_arena(sample), rest);
 }
 
 static const OutputHandler HANDLERS[] = {
@@ -138,29 +138,29 @@ static bool is_in_group(const ProcessIdentity *id, Number gid)
 }
 
 /* By one line of `ls -ln`: may the broker enter this folder, or read and write this file? */
-static Seen mode_allows(const ProcessIdentity *id, char *line, bool local)
+static Tristate mode_allows(const ProcessIdentity *id, char *line, bool local)
 {
     const char *mode = take_word(&line);
     take_word(&line);
     Number uid = take_number(&line), gid = take_number(&line);
     if (strlen(mode) < strlen("drwxrwxrwx"))
-        return UNSEEN;
+        return TRI_UNKNOWN;
     if (id->ignores_modes && local)
         return YES;
     const char *bits = mode + (uid == id->uid ? 1 : is_in_group(id, gid) ? 4 : 7);
     bool allowed = *mode == 'd' ? strchr("xst", bits[2]) != NULL : str_starts(bits, "rw");
     /* An access list can grant what the mode refuses, but never more than its group bits. */
     if (mode[10] == '+' && uid != id->uid)
-        return *mode == 'd' && allowed ? YES : UNSEEN;
+        return *mode == 'd' && allowed ? YES : TRI_UNKNOWN;
     /* A file server may take root for nobody, or may not. */
-    return !allowed && id->ignores_modes ? UNSEEN : seen(allowed);
+    return !allowed && id->ignores_modes ? TRI_UNKNOWN : tristate(allowed);
 }
 
-static Seen modes_allow(const ProcessIdentity *id, char *listing, bool local)
+static Tristate modes_allow(const ProcessIdentity *id, char *listing, bool local)
 {
-    Seen allowed = *listing ? YES : UNSEEN;
+    Tristate allowed = *listing ? YES : TRI_UNKNOWN;
     for (char *line; allowed != NO && (line = strsep(&listing, "\n")) && *line;) {
-        Seen step = mode_allows(id, line, local);
+        Tristate step = mode_allows(id, line, local);
         allowed = step == YES ? allowed : step;
     }
     return allowed;
@@ -188,7 +188,7 @@ static void judge_writable(StoreSample *sample, ParsedOutput records, const Proc
     bool looker_may = output_has_flag(records, "writable");
 
     if (has_brokers_rights(table) || (root_is_root && !looker_may))
-        sample->lock_writable = seen(looker_may);
+        sample->lock_writable = tristate(looker_may);
     else
         sample->lock_writable = modes_allow(id, records.data, local);
     if (is_read_only(sample)) {
@@ -201,9 +201,9 @@ static void judge_writable(StoreSample *sample, ParsedOutput records, const Proc
     }
 }
 
-static Seen either(ParsedOutput records, const char *yes, const char *no)
+static Tristate either(ParsedOutput records, const char *yes, const char *no)
 {
-    return output_has_flag(records, yes) ? YES : output_has_flag(records, no) ? NO : UNSEEN;
+    return output_has_flag(records, yes) ? YES : output_has_flag(records, no) ? NO : TRI_UNKNOWN;
 }
 
 void store_sample_parse(StoreSample *sample, char *output, const ProcessTable *table)
@@ -211,7 +211,7 @@ void store_sample_parse(StoreSample *sample, char *output, const ProcessTable *t
     sample->clock = table->clock;
     ParsedOutput records = output_parse(shared_arena(sample), output, HANDLERS, sample);
     sample->marks.known = output_has_flag(records, "marks");
-    sample->folder_exists = either(records, "folder", "no-folder");
+    sample->directory_exists = either(records, "folder", "no-folder");
     sample->contested_mark = either(records, "contested", "uncontested");
     if (output_has_flag(records, "no-lock"))
         sample->lock_exists = NO;

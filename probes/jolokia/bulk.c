@@ -237,9 +237,9 @@ bool answer_no_mbean(const Answer *answer)
            str_ends(answer->error_type, ".InstanceNotFoundException");
 }
 
-Seen answer_found_mbean(const Answer *answer)
+Tristate answer_found_mbean(const Answer *answer)
 {
     if (answer->status != STATUS_OK || !json_span_is_array(answer->value))
-        return UNSEEN;
-    return seen(json_next(&(JsonWalk){.over = answer->value}));
+        return TRI_UNKNOWN;
+    return tristate(json_next(&(JsonWalk){.over = answer->value}));
 }

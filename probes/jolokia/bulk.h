@@ -57,7 +57,7 @@ bool answer_check(const Answer *answer, const char *what, Error *error);
 /* The value of a good answer, for cJSON_Delete(); else NULL. */
 cJSON *answer_parse(const Answer *answer);
 
-bool answer_no_mbean(const Answer *answer);    /* a read found none by that name or pattern */
-Seen answer_found_mbean(const Answer *answer); /* of a search */
+bool answer_no_mbean(const Answer *answer);        /* a read found none by that name or pattern */
+Tristate answer_found_mbean(const Answer *answer); /* of a search */
 
 #endif

@@ -43,7 +43,7 @@ static void take_cursor(const Answer *size, const Answer *space, QueueGauge *gau
         gauge->unpaged = json_span_number(size->value);
     gauge->cursor_denied = error.kind == ERROR_FORBIDDEN;
     cJSON *room = answer_parse(space);
-    gauge->room_to_page = cJSON_IsBool(room) ? seen(cJSON_IsTrue(room)) : UNSEEN;
+    gauge->room_to_page = cJSON_IsBool(room) ? tristate(cJSON_IsTrue(room)) : TRI_UNKNOWN;
     cJSON_Delete(room);
 }
 

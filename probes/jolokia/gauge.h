@@ -10,12 +10,12 @@ typedef struct {
     Number consumers;                                /* browsers too */
     Number stored_bytes, memory_bytes, memory_limit; /* bytes */
     Number page_size;                                /* messages that it pages in at a time */
-    Seen paused, flow_control, cache_enabled, prioritized;
+    Tristate paused, flow_control, cache_enabled, prioritized;
 
     /* Only with GAUGE_CURSOR. They are read before the counters. */
-    Number unpaged;     /* messages that no consumer or browser can see yet */
-    Seen room_to_page;  /* NO: it pages in no more until memory is freed */
-    bool cursor_denied; /* by the site's Jolokia policy */
+    Number unpaged;        /* messages that no consumer or browser can see yet */
+    Tristate room_to_page; /* NO: it pages in no more until memory is freed */
+    bool cursor_denied;    /* by the site's Jolokia policy */
 
     Number broker_memory_percent, broker_memory_limit, broker_store_percent;
 } QueueGauge;

@@ -118,7 +118,7 @@ static Position position_of(Login *login, const BrokerConfig *broker)
     return advance(login, broker, (Credential){0}, 0);
 }
 
-static bool take_turn(Login *login, const Bell *cancel)
+static bool take_turn(Login *login, const Wakeup *cancel)
 {
     while (pthread_mutex_trylock(&login->turn) != 0)
         if (wait_for(-1, 0, deadline_in(TURN_POLL, cancel)) == WAIT_CANCELLED)
@@ -127,7 +127,7 @@ static bool take_turn(Login *login, const Bell *cancel)
 }
 
 /* What the command prints on stderr is not quoted: it may be the password. */
-static void fetch_from_command(Login *login, const Bell *cancel)
+static void fetch_from_command(Login *login, const Wakeup *cancel)
 {
     const char *words[] = {"sh", "-c", login->config->password_command};
     Error *error = &login->fetch_error;
@@ -149,7 +149,7 @@ static void fetch_from_command(Login *login, const Bell *cancel)
     child_result_free(&result);
 }
 
-static void fetch(Login *login, const Bell *cancel)
+static void fetch(Login *login, const Wakeup *cancel)
 {
     const LoginConfig *config = login->config;
     const char *password = config->password_env ? getenv(config->password_env) : config->password;
@@ -165,7 +165,7 @@ static void fetch(Login *login, const Bell *cancel)
                   config->password_env, password ? "empty" : "not set");
 }
 
-Credential login_current(Login *login, const BrokerConfig *broker, const Bell *cancel)
+Credential login_current(Login *login, const BrokerConfig *broker, const Wakeup *cancel)
 {
     if (!position_of(login, broker).started && take_turn(login, cancel)) {
         if (!login->fetched)
@@ -175,7 +175,7 @@ Credential login_current(Login *login, const BrokerConfig *broker, const Bell *c
     return position_of(login, broker).next;
 }
 
-bool login_for_broker(Login *login, const BrokerConfig *broker, const Bell *cancel,
+bool login_for_broker(Login *login, const BrokerConfig *broker, const Wakeup *cancel,
                       Credential *credential, Error *error)
 {
     *credential = login_current(login, broker, cancel);
@@ -208,7 +208,7 @@ static void explain(const Login *login, Position position, Error *error)
                   config->user ? "" : "user, and ");
 }
 
-static char *ask(const Login *login, const char *prompt, bool secret, const Bell *cancel)
+static char *ask(const Login *login, const char *prompt, bool secret, const Wakeup *cancel)
 {
     char *answer = login->asker.ask(login->asker.context, prompt, secret, cancel);
     if (answer && *answer)
@@ -217,7 +217,7 @@ static char *ask(const Login *login, const char *prompt, bool secret, const Bell
     return NULL;
 }
 
-static bool ask_operator(Login *login, const BrokerConfig *broker, bool again, const Bell *cancel)
+static bool ask_operator(Login *login, const BrokerConfig *broker, bool again, const Wakeup *cancel)
 {
     const char *preface = again ? "The login was refused. " : "";
     char *prompt = xasprintf("%sJolokia user for %s: ", preface, broker->name);
@@ -239,7 +239,7 @@ static bool ask_operator(Login *login, const BrokerConfig *broker, bool again, c
     return answered;
 }
 
-bool login_refused(Login *login, const BrokerConfig *broker, Credential sent, const Bell *cancel,
+bool login_refused(Login *login, const BrokerConfig *broker, Credential sent, const Wakeup *cancel,
                    Error *error)
 {
     advance(login, broker, sent, 0);
@@ -249,7 +249,7 @@ bool login_refused(Login *login, const BrokerConfig *broker, Credential sent, co
     while (!position.next.user && login->asker.ask && !login->declined &&
            position.prompts < MOST_PROMPTS) {
         bool answered = ask_operator(login, broker, position.last_refused.user != NULL, cancel);
-        if (!answered && cancel && bell_is_rung(*cancel))
+        if (!answered && cancel && wakeup_is_signalled(*cancel))
             break;
         login->declined = !answered;
         position = advance(login, broker, (Credential){0}, 1);

@@ -102,7 +102,7 @@ static bool take_state(Pulse *pulse, const cJSON *broker)
         if (cJSON_IsString(uri) && strstr(uri->valuestring, "://"))
             *ARRAY_PUSH(arena, pulse->transports) = arena_strdup(arena, uri->valuestring);
     take_figures(pulse, broker);
-    if (pulse->slave != UNSEEN)
+    if (pulse->slave != TRI_UNKNOWN)
         return true;
     const char *words = json_get_text(broker, "Slave");
     if (cJSON_IsObject(json_get(broker, "Slave")) || (words && str_starts(words, "ERROR: ")))

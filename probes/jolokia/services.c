@@ -121,7 +121,7 @@ void jolokia_read_jobs(Jolokia *jolokia, const Pulse *pulse, Number stored_bytes
     inventory->jobs_at = inventory->reading.asked;
     if (!jolokia_read_next_job(jolokia, pulse, arena, &inventory->next_job, deadline, &(Error){0}))
         return;
-    inventory->has_jobs = seen(inventory->next_job);
+    inventory->has_jobs = tristate(inventory->next_job);
     if (previous && previous->has_jobs == YES &&
         inventory->jobs_at - previous->jobs_at < COUNT_EVERY) {
         inventory->jobs = previous->jobs;

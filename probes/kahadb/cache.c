@@ -38,9 +38,10 @@ typedef struct {
 DigestCache cache_open(Arena *arena, const char *pair, const char *store_path)
 {
     Error ignored;
-    DigestCache cache = {.folder = state_path(arena, pair ? pair : NO_PAIR, "journals", &ignored)};
-    if (cache.folder && mkdir(cache.folder, S_IRWXU) != 0 && errno != EEXIST)
-        cache.folder = NULL;
+    DigestCache cache = {.directory =
+                             state_path(arena, pair ? pair : NO_PAIR, "journals", &ignored)};
+    if (cache.directory && mkdir(cache.directory, S_IRWXU) != 0 && errno != EEXIST)
+        cache.directory = NULL;
     snprintf(cache.prefix, sizeof cache.prefix, "%016" PRIx64 "-",
              fingerprint_of_text(store_path).low);
     return cache;
@@ -48,7 +49,7 @@ DigestCache cache_open(Arena *arena, const char *pair, const char *store_path)
 
 static char *path_of(const DigestCache *cache, const KahaFile *file)
 {
-    return xasprintf("%s/%s%" PRId64, cache->folder, cache->prefix, file->id);
+    return xasprintf("%s/%s%" PRId64, cache->directory, cache->prefix, file->id);
 }
 
 static uint32_t checksum_of(const Digest *digest)
@@ -61,7 +62,7 @@ static uint32_t checksum_of(const Digest *digest)
 
 static FILE *open_entry(const DigestCache *cache, const KahaFile *file, EntryHead *head)
 {
-    if (!cache->folder)
+    if (!cache->directory)
         return NULL;
     char *path = path_of(cache, file);
     FILE *entry = fopen(path, "re");
@@ -131,9 +132,9 @@ static bool write_entry(int fd, const KahaFile *file, const Digest *digest)
 
 bool cache_store(DigestCache *cache, const KahaFile *file, const Digest *digest)
 {
-    if (!cache->folder || !file->settled)
+    if (!cache->directory || !file->settled)
         return false;
-    char *path = path_of(cache, file), *draft = xasprintf("%s/draft-XXXXXX", cache->folder);
+    char *path = path_of(cache, file), *draft = xasprintf("%s/draft-XXXXXX", cache->directory);
     int fd = mkostemp(draft, O_CLOEXEC);
     bool stored = fd >= 0 && write_entry(fd, file, digest) && rename(draft, path) == 0;
     if (fd >= 0 && !stored)
@@ -152,15 +153,15 @@ static bool is_obsolete(const DigestCache *cache, KahaFiles files, const char *n
 
 void cache_trim(const DigestCache *cache, KahaFiles files)
 {
-    DIR *folder = cache->grew ? opendir(cache->folder) : NULL;
-    if (!folder)
+    DIR *directory = cache->grew ? opendir(cache->directory) : NULL;
+    if (!directory)
         return;
     Arena *arena = arena_new();
     ARRAY(CacheEntry) entries = {0};
     Number bytes = 0, oldest = clock_wall() / SECOND - (Number)UNUSED_DAYS * (DAY / SECOND);
     struct stat status;
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        if (fstatat(dirfd(folder), entry->d_name, &status, 0) != 0 || !S_ISREG(status.st_mode))
+    for (const struct dirent *entry; (entry = readdir(directory));) {
+        if (fstatat(dirfd(directory), entry->d_name, &status, 0) != 0 || !S_ISREG(status.st_mode))
             continue;
         Number used_at = is_obsolete(cache, files, entry->d_name) ? 0 : status.st_mtime;
         *ARRAY_PUSH(arena, entries) =
@@ -170,8 +171,8 @@ void cache_trim(const DigestCache *cache, KahaFiles files)
     SORT(entries, spot_compare);
     FOR_EACH (const CacheEntry, entry, entries)
         if ((entry->used_at < oldest || bytes > MOST_BYTES) &&
-            unlinkat(dirfd(folder), entry->name, 0) == 0)
+            unlinkat(dirfd(directory), entry->name, 0) == 0)
             bytes -= entry->bytes;
     arena_free(arena);
-    closedir(folder);
+    closedir(directory);
 }

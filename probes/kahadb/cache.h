@@ -6,8 +6,8 @@
 #include "probes/kahadb/digest.h"
 
 typedef struct {
-    const char *folder; /* NULL if there is none to be had */
-    char prefix[20];    /* of this store's entries */
+    const char *directory; /* NULL if there is none to be had */
+    char prefix[20];       /* of this store's entries */
     bool grew;
 } DigestCache;
 

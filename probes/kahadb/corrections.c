@@ -527,7 +527,7 @@ static void open_index(Corrector *corrector)
     Error error = {0};
     corrector->has_index = ledger->index_believed;
     if (corrector->has_index &&
-        !index_open(&corrector->index, ledger->shelf.source, ledger->index_folder, &error))
+        !index_open(&corrector->index, ledger->shelf.source, ledger->index_directory, &error))
         give_up_index(corrector, &error);
 }
 

@@ -200,8 +200,8 @@ bool durable_backlog_follow(DurableBacklog *backlog, Error *error)
 {
     const Shelf *shelf = &backlog->ledger->shelf;
     JournalChanges changes;
-    if (!journal_changes_since(shelf->source, backlog->books.arena, shelf->folder, backlog->files,
-                               backlog->current, &changes, error))
+    if (!journal_changes_since(shelf->source, backlog->books.arena, shelf->directory,
+                               backlog->files, backlog->current, &changes, error))
         return false;
     backlog->deleted = changes.deleted;
     Digest *digests = xcalloc(changes.written.count + 1, sizeof *digests);

@@ -224,11 +224,11 @@ static bool read_metadata(KahaIndex *index, Wire rest, Error *error)
     return read_destinations(index, destinations_page, 0, error);
 }
 
-bool index_open(KahaIndex *index, KahaSource *source, const char *folder, Error *error)
+bool index_open(KahaIndex *index, KahaSource *source, const char *directory, Error *error)
 {
     *index = (KahaIndex){.arena = arena_new(), .blocks = {source, .block_bytes = BLOCK_BYTES}};
     index->openwire_version = UNKNOWN;
-    index->path = path_resolve(index->arena, folder, "db.data");
+    index->path = path_resolve(index->arena, directory, "db.data");
     Buf node = {0};
     bool sound = read_node(index, 0, &node, error) && read_metadata(index, wire_of(&node), error);
     buf_free(&node);

@@ -45,7 +45,7 @@ typedef struct {
 void index_put_empty(Buf *file, int openwire_version);
 
 /* Whatever the outcome, the caller passes `index` to index_close(). */
-bool index_open(KahaIndex *index, KahaSource *source, const char *folder, Error *error);
+bool index_open(KahaIndex *index, KahaSource *source, const char *directory, Error *error);
 void index_close(KahaIndex *index);
 
 /* `*count` is UNKNOWN if the index keeps none. */

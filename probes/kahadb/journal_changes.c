@@ -3,11 +3,11 @@
 #include "probes/base/str.h"
 #include "probes/kahadb/spot.h"
 
-bool journal_changes_since(KahaSource *source, Arena *arena, const char *folder, KahaFiles before,
-                           Number current, JournalChanges *changes, Error *error)
+bool journal_changes_since(KahaSource *source, Arena *arena, const char *directory,
+                           KahaFiles before, Number current, JournalChanges *changes, Error *error)
 {
     *changes = (JournalChanges){0};
-    if (!kaha_list_files(source, arena, folder, &changes->listed, error))
+    if (!kaha_list_files(source, arena, directory, &changes->listed, error))
         return false;
     /* A broker numbers its files without gaps, and never writes below the current one. */
     Number expected = current;

@@ -12,7 +12,7 @@ typedef struct {
 
 /* `before` is the earlier listing, and `current` the id of the file that the broker was writing to
  * then. The results are in the arena. */
-bool journal_changes_since(KahaSource *source, Arena *arena, const char *folder, KahaFiles before,
-                           Number current, JournalChanges *changes, Error *error);
+bool journal_changes_since(KahaSource *source, Arena *arena, const char *directory,
+                           KahaFiles before, Number current, JournalChanges *changes, Error *error);
 
 #endif

@@ -48,7 +48,7 @@ static bool open_index(Scanner *scanner)
     if (is_tx_store(scanner->store))
         return true;
     bool opened = index_open(&scanner->opened, scanner->ledger->shelf.source,
-                             scanner->ledger->index_folder, scanner->error);
+                             scanner->ledger->index_directory, scanner->error);
     scanner->ledger->scan->openwire_version = scanner->opened.openwire_version;
     if (!opened)
         return do_without_index(scanner);
@@ -93,7 +93,7 @@ static bool is_marked_contested(const Scanner *scanner)
 {
     Shelf *shelf = &scanner->ledger->shelf;
     const char *mark =
-        path_resolve(shelf->arena, shelf->folder,
+        path_resolve(shelf->arena, shelf->directory,
                      scanner->store->tx_store ? "../.amqtop/contested" : ".amqtop/contested");
     Buf start = {0};
     Error absent;
@@ -182,8 +182,8 @@ static bool scan_store(Scanner *scanner, KahaSource *source)
     const KahaStore *store = scanner->store;
     ledger->pair = arena_strdup(shelf->arena, scanner->options.pair);
     ledger->tx_store = arena_strdup(shelf->arena, store->tx_store);
-    ledger->index_folder =
-        arena_strdup(shelf->arena, store->index_folder ? store->index_folder : store->path);
+    ledger->index_directory =
+        arena_strdup(shelf->arena, store->index_directory ? store->index_directory : store->path);
     if (!open_index(scanner) || !shelf_read(shelf, scanner->error))
         return false;
     soundness_assess(ledger->scan, shelf, scanner->index);

@@ -12,7 +12,8 @@ struct Ledger {
     Estate estate;
     Aftermath settled; /* if nothing is taken away */
 
-    const char *pair, *index_folder, *tx_store; /* as it was scanned with; in the shelf's arena */
+    const char *pair, *index_directory,
+        *tx_store;       /* as it was scanned with; in the shelf's arena */
     bool index_believed; /* it was compared, and the books follow it where the journals cannot tell
                           */
 };

@@ -11,15 +11,15 @@ typedef struct {
     const char *inode;
     Number bytes, allocated_bytes;
     struct timespec written, changed; /* its mtime and ctime */
-} FolderEntry;
+} DirectoryEntry;
 
 typedef struct {
-    ARRAY(FolderEntry) journals; /* regular files named db-*.log */
-    Strings others;              /* which of db.data and scheduleDB.data are there */
-    Strings folders;             /* that are not hidden */
-    time_t now;                  /* by that machine's clock, before the files were looked at */
-    bool on_network;             /* its files are read past that machine's cache */
-} FolderContents;
+    ARRAY(DirectoryEntry) journals; /* regular files named db-*.log */
+    Strings others;                 /* which of db.data and scheduleDB.data are there */
+    Strings directories;            /* that are not hidden */
+    time_t now;                     /* by that machine's clock, before the files were looked at */
+    bool on_network;                /* its files are read past that machine's cache */
+} DirectoryContents;
 
 typedef struct {
     const char *path;
@@ -29,7 +29,7 @@ typedef struct {
 
 typedef struct {
     size_t piece; /* the most that is worth reading at once */
-    bool (*list)(void *self, Arena *arena, const char *folder, FolderContents *contents,
+    bool (*list)(void *self, Arena *arena, const char *directory, DirectoryContents *contents,
                  Error *error);
     bool (*read)(void *self, Stretch stretch, Buf *bytes, Error *error);
     void (*expect)(void *self, Stretch stretch); /* the next read; may be NULL */

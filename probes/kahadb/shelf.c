@@ -16,7 +16,7 @@ bool shelf_saw(const Shelf *shelf, Number id)
 
 static bool list(Shelf *shelf, Error *error)
 {
-    if (!kaha_list_files(shelf->source, shelf->arena, shelf->folder, &shelf->listed, error))
+    if (!kaha_list_files(shelf->source, shelf->arena, shelf->directory, &shelf->listed, error))
         return false;
     Shelf before = *shelf;
     FOR_EACH (const KahaFile, file, shelf->listed)
@@ -26,11 +26,11 @@ static bool list(Shelf *shelf, Error *error)
     return true;
 }
 
-bool shelf_open(Shelf *shelf, KahaSource *source, const char *pair, const char *folder,
+bool shelf_open(Shelf *shelf, KahaSource *source, const char *pair, const char *directory,
                 Error *error)
 {
     Arena *arena = arena_new();
-    *shelf = (Shelf){arena, source, folder, .cache = cache_open(arena, pair, folder)};
+    *shelf = (Shelf){arena, source, directory, .cache = cache_open(arena, pair, directory)};
     return list(shelf, error);
 }
 

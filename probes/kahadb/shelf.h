@@ -21,7 +21,7 @@ typedef ARRAY(Volume) Volumes;
 typedef struct {
     Arena *arena;
     KahaSource *source;
-    const char *folder;
+    const char *directory;
     DigestCache cache;
     KahaFiles listed;   /* last */
     ARRAY(Number) seen; /* the ids in any listing, sorted: none of these is missing */
@@ -29,7 +29,7 @@ typedef struct {
 } Shelf;
 
 /* Lists the files. Whatever the outcome, the caller passes `shelf` to shelf_close(). */
-bool shelf_open(Shelf *shelf, KahaSource *source, const char *pair, const char *folder,
+bool shelf_open(Shelf *shelf, KahaSource *source, const char *pair, const char *directory,
                 Error *error);
 void shelf_close(Shelf *shelf);
 

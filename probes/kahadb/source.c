@@ -74,7 +74,7 @@ static int compare_times(struct timespec a, struct timespec b)
 
 /* amqtop 0.2.0 read a network filesystem through the host's cache, which can be stale though the
  * times are not. The last word keeps its digests of such files from being used. */
-static const char *stamp_of(Arena *arena, const FolderEntry *entry, bool on_network)
+static const char *stamp_of(Arena *arena, const DirectoryEntry *entry, bool on_network)
 {
     return arena_printf(arena, "%s %lld %lld.%09ld %lld.%09ld%s", entry->inode,
                         (long long)entry->bytes, (long long)entry->written.tv_sec,
@@ -84,19 +84,19 @@ static const char *stamp_of(Arena *arena, const FolderEntry *entry, bool on_netw
 
 /* Two writes within one tick of the filesystem's clock leave the same times. That clock is past a
  * file's tick once another file has a later one. A file server's clock is not the host's. */
-static KahaFiles files_of(Arena *arena, const char *folder, const FolderContents *contents)
+static KahaFiles files_of(Arena *arena, const char *directory, const DirectoryContents *contents)
 {
     struct timespec latest = {contents->on_network ? 0 : number_add(contents->now, -COARSEST_TICK),
                               0};
-    FOR_EACH (const FolderEntry, entry, contents->journals)
+    FOR_EACH (const DirectoryEntry, entry, contents->journals)
         if (compare_times(entry->changed, latest) > 0)
             latest = entry->changed;
     KahaFiles files = {0};
-    FOR_EACH (const FolderEntry, entry, contents->journals)
+    FOR_EACH (const DirectoryEntry, entry, contents->journals)
         if (known(journal_file_id(entry->name)))
             *ARRAY_PUSH(arena, files) = (KahaFile){
                 .id = journal_file_id(entry->name),
-                .path = arena_printf(arena, "%s/%s", folder, entry->name),
+                .path = arena_printf(arena, "%s/%s", directory, entry->name),
                 .bytes = entry->bytes,
                 .allocated_bytes = entry->allocated_bytes,
                 .written_at = number_multiply(entry->written.tv_sec, SECOND),
@@ -107,13 +107,13 @@ static KahaFiles files_of(Arena *arena, const char *folder, const FolderContents
     return files;
 }
 
-bool kaha_list_files(KahaSource *source, Arena *arena, const char *folder, KahaFiles *files,
+bool kaha_list_files(KahaSource *source, Arena *arena, const char *directory, KahaFiles *files,
                      Error *error)
 {
-    FolderContents contents = {0};
-    if (!source->medium->list(source->self, arena, folder, &contents, error))
+    DirectoryContents contents = {0};
+    if (!source->medium->list(source->self, arena, directory, &contents, error))
         return false;
-    KahaFiles found = files_of(arena, folder, &contents);
+    KahaFiles found = files_of(arena, directory, &contents);
     for (size_t i = 1; i < found.count; i++)
         if (found.items[i - 1].id == found.items[i].id)
             return FAIL(error, ERROR_FAILED, "%s and %s have one number; move the stray one away",
@@ -122,7 +122,7 @@ bool kaha_list_files(KahaSource *source, Arena *arena, const char *folder, KahaF
     return true;
 }
 
-static bool is_store(const FolderContents *contents)
+static bool is_store(const DirectoryContents *contents)
 {
     return (contents->journals.count || strings_contain(contents->others, "db.data")) &&
            !strings_contain(contents->others, "scheduleDB.data");
@@ -134,15 +134,15 @@ static bool is_mkahadb_name(const char *name)
 }
 
 /* What is not mKahaDB's, such as lost+found, may well be unreadable. */
-static bool add_children(KahaSource *source, Arena *arena, const char *folder, FolderContents *top,
-                         KahaStores *stores, Error *error)
+static bool add_children(KahaSource *source, Arena *arena, const char *directory,
+                         DirectoryContents *top, KahaStores *stores, Error *error)
 {
-    SORT(top->folders, name_compare);
-    FOR_EACH (const char *, name, top->folders) {
+    SORT(top->directories, name_compare);
+    FOR_EACH (const char *, name, top->directories) {
         if (is_store(top) && !is_mkahadb_name(*name))
             continue;
-        KahaStore store = {.directory = *name, .path = path_resolve(arena, folder, *name)};
-        FolderContents child = {0};
+        KahaStore store = {.directory = *name, .path = path_resolve(arena, directory, *name)};
+        DirectoryContents child = {0};
         if (!source->medium->list(source->self, arena, store.path, &child, error) &&
             error->kind != ERROR_NOT_FOUND &&
             (error->kind != ERROR_FORBIDDEN || is_mkahadb_name(*name)))
@@ -154,16 +154,16 @@ static bool add_children(KahaSource *source, Arena *arena, const char *folder, F
     return true;
 }
 
-bool kaha_find_stores(KahaSource *source, Arena *arena, const char *folder, KahaStores *stores,
+bool kaha_find_stores(KahaSource *source, Arena *arena, const char *directory, KahaStores *stores,
                       Error *error)
 {
-    FolderContents top = {0};
+    DirectoryContents top = {0};
     *stores = (KahaStores){0};
-    if (!source->medium->list(source->self, arena, folder, &top, error))
+    if (!source->medium->list(source->self, arena, directory, &top, error))
         return false;
     if (is_store(&top))
-        *ARRAY_PUSH(arena, *stores) = (KahaStore){.directory = ".", .path = folder};
-    if (!add_children(source, arena, folder, &top, stores, error))
+        *ARRAY_PUSH(arena, *stores) = (KahaStore){.directory = ".", .path = directory};
+    if (!add_children(source, arena, directory, &top, stores, error))
         return false;
     FOR_EACH (KahaStore, store, *stores)
         if (is_mkahadb_name(path_name(store->path)))
@@ -171,8 +171,9 @@ bool kaha_find_stores(KahaSource *source, Arena *arena, const char *folder, Kaha
     if (stores->count)
         return true;
     if (top.journals.count)
-        return FAIL(error, ERROR_FAILED, "%s is a scheduler's store; give a KahaDB folder", folder);
-    return FAIL(error, ERROR_FAILED, "%s has no db-N.log, nor has a folder in it; %s", folder,
+        return FAIL(error, ERROR_FAILED, "%s is a scheduler's store; give a KahaDB folder",
+                    directory);
+    return FAIL(error, ERROR_FAILED, "%s has no db-N.log, nor has a folder in it; %s", directory,
                 "give a KahaDB folder, or the parent of mKahaDB's");
 }
 

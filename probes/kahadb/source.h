@@ -11,7 +11,7 @@ typedef struct KahaSource KahaSource;
 
 /* May be all zero. The pointers are borrowed for as long as the source lasts. */
 typedef struct {
-    const Bell *cancel;
+    const Wakeup *cancel;
     Number rate; /* bytes a second at most; 0 for no limit */
     /* Called often, with bytes of the store being scanned. */
     void (*progress)(void *context, Number done, Number total);
@@ -34,15 +34,15 @@ const char *kaha_local_path(Arena *arena, const char *typed);
 typedef struct {
     const char *directory; /* "." for a plain KahaDB, else the folder's name; txStore is one */
     const char *path;
-    const char *index_folder; /* where db.data is; NULL for `path` */
-    const char *tx_store;     /* the path of mKahaDB's txStore, or NULL */
+    const char *index_directory; /* where db.data is; NULL for `path` */
+    const char *tx_store;        /* the path of mKahaDB's txStore, or NULL */
 } KahaStore;
 
 typedef ARRAY(KahaStore) KahaStores;
 
-/* `folder` itself if it is a store, and the stores right below it, by name. It is an error if there
- * is none. A scheduler's store is left out. */
-bool kaha_find_stores(KahaSource *source, Arena *arena, const char *folder, KahaStores *stores,
+/* `directory` itself if it is a store, and the stores right below it, by name. It is an error if
+ * there is none. A scheduler's store is left out. */
+bool kaha_find_stores(KahaSource *source, Arena *arena, const char *directory, KahaStores *stores,
                       Error *error);
 
 typedef struct {
@@ -56,8 +56,8 @@ typedef struct {
 
 typedef ARRAY(KahaFile) KahaFiles;
 
-/* The db-N.log files in `folder`, by id. */
-bool kaha_list_files(KahaSource *source, Arena *arena, const char *folder, KahaFiles *files,
+/* The db-N.log files in `directory`, by id. */
+bool kaha_list_files(KahaSource *source, Arena *arena, const char *directory, KahaFiles *files,
                      Error *error);
 
 /* Appends to `bytes` up to `length` bytes from `offset`; fewer only at the file's end. A file that

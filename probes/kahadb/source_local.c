@@ -26,45 +26,46 @@ static bool is_on_network(int fd)
 }
 
 /* Opening a file makes NFS ask the server for its times. */
-static void add_journal(Arena *arena, int folder, const char *name, FolderContents *contents)
+static void add_journal(Arena *arena, int directory, const char *name, DirectoryContents *contents)
 {
     struct stat status;
-    int fd = openat(folder, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    int fd = openat(directory, name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (fd >= 0)
         close(fd);
-    if (fstatat(folder, name, &status, 0) == 0 && S_ISREG(status.st_mode))
+    if (fstatat(directory, name, &status, 0) == 0 && S_ISREG(status.st_mode))
         *ARRAY_PUSH(arena, contents->journals) =
-            (FolderEntry){arena_strdup(arena, name),
-                          arena_printf(arena, "%llu", (unsigned long long)status.st_ino),
-                          status.st_size,
-                          status.st_blocks * BLOCK_BYTES,
-                          status.st_mtim,
-                          status.st_ctim};
+            (DirectoryEntry){arena_strdup(arena, name),
+                             arena_printf(arena, "%llu", (unsigned long long)status.st_ino),
+                             status.st_size,
+                             status.st_blocks * BLOCK_BYTES,
+                             status.st_mtim,
+                             status.st_ctim};
 }
 
-static void add_entry(Arena *arena, int folder, const char *name, FolderContents *contents)
+static void add_entry(Arena *arena, int directory, const char *name, DirectoryContents *contents)
 {
     struct stat status;
     if (str_starts(name, "db-") && str_ends(name, ".log"))
-        add_journal(arena, folder, name, contents);
-    else if (*name != '.' && fstatat(folder, name, &status, 0) == 0) {
-        Strings *names = S_ISDIR(status.st_mode) ? &contents->folders : &contents->others;
+        add_journal(arena, directory, name, contents);
+    else if (*name != '.' && fstatat(directory, name, &status, 0) == 0) {
+        Strings *names = S_ISDIR(status.st_mode) ? &contents->directories : &contents->others;
         *ARRAY_PUSH(arena, *names) = arena_strdup(arena, name);
     }
 }
 
-static bool list(void *self, Arena *arena, const char *path, FolderContents *contents, Error *error)
+static bool list(void *self, Arena *arena, const char *path, DirectoryContents *contents,
+                 Error *error)
 {
     (void)self;
-    DIR *folder = opendir(*path ? arena_printf(arena, "%s/.", path) : path);
-    if (!folder)
+    DIR *directory = opendir(*path ? arena_printf(arena, "%s/.", path) : path);
+    if (!directory)
         return medium_fail(path, errno, error);
     contents->now = clock_wall() / SECOND;
-    contents->on_network = is_on_network(dirfd(folder));
-    for (const struct dirent *entry; errno = 0, (entry = readdir(folder));)
-        add_entry(arena, dirfd(folder), entry->d_name, contents);
+    contents->on_network = is_on_network(dirfd(directory));
+    for (const struct dirent *entry; errno = 0, (entry = readdir(directory));)
+        add_entry(arena, dirfd(directory), entry->d_name, contents);
     int cause = errno;
-    closedir(folder);
+    closedir(directory);
     return !cause || medium_fail(path, cause, error);
 }
 

@@ -20,7 +20,7 @@ static const Script READ = {"read", READ_TEXT, PIECE + 2};
 
 typedef struct {
     Shell *shell;
-    const Bell *cancel;
+    const Wakeup *cancel;
     char *pid;
     char *asked_path; /* of the read that is under way, or NULL */
     Stretch asked;
@@ -29,7 +29,7 @@ typedef struct {
 
 typedef struct {
     Arena *arena;
-    FolderContents *contents;
+    DirectoryContents *contents;
 } Lister;
 
 static bool receive(Far *far, const char *path, Error *error)
@@ -103,7 +103,7 @@ static struct timespec take_exact_time(char **rest)
 static void read_journal(void *target, char *rest)
 {
     Lister *lister = target;
-    FolderEntry entry = {.inode = arena_strdup(lister->arena, take_word(&rest))};
+    DirectoryEntry entry = {.inode = arena_strdup(lister->arena, take_word(&rest))};
     entry.bytes = take_number(&rest);
     Number blocks = take_number(&rest);
     entry.allocated_bytes = number_multiply(blocks, take_number(&rest));
@@ -126,18 +126,19 @@ static void read_other(void *target, char *rest)
     *ARRAY_PUSH(lister->arena, lister->contents->others) = arena_strdup(lister->arena, rest);
 }
 
-static void read_folder(void *target, char *rest)
+static void read_directory(void *target, char *rest)
 {
     Lister *lister = target;
-    *ARRAY_PUSH(lister->arena, lister->contents->folders) = arena_strdup(lister->arena, rest);
+    *ARRAY_PUSH(lister->arena, lister->contents->directories) = arena_strdup(lister->arena, rest);
 }
 
-static bool list(void *self, Arena *arena, const char *path, FolderContents *contents, Error *error)
+static bool list(void *self, Arena *arena, const char *path, DirectoryContents *contents,
+                 Error *error)
 {
     static const OutputHandler KINDS[] = {{"journal", read_journal},
                                           {"now", read_now},
                                           {"other", read_other},
-                                          {"folder", read_folder},
+                                          {"folder", read_directory},
                                           {0}};
     Far *far = self;
     if (!collect(far, error) ||

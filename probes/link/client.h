@@ -13,7 +13,7 @@ typedef struct {
     void (*add)(void *session, Stream *stream);
 
     /* Moves data, then waits until there is more or `wake` is rung. False once it has broken. */
-    bool (*serve)(void *session, Bell wake, Error *error);
+    bool (*serve)(void *session, Wakeup wake, Error *error);
 
     /* Ends its streams with `cause`. Does not wait for the host. */
     void (*close)(void *session, const Error *cause);

@@ -16,7 +16,7 @@ typedef struct {
     Arena *arena;
     const char *host;
     int family;
-    Bell bell;
+    Wakeup wakeup;
     atomic_int owners;
     atomic_bool finished;
     int failure;
@@ -27,7 +27,7 @@ static void release(Lookup *lookup)
 {
     if (--lookup->owners)
         return;
-    bell_close(lookup->bell);
+    wakeup_close(lookup->wakeup);
     arena_free(lookup->arena);
 }
 
@@ -46,7 +46,7 @@ static void *look_up(void *argument)
     if (found)
         freeaddrinfo(found);
     lookup->finished = true;
-    bell_ring(lookup->bell);
+    wakeup_signal(lookup->wakeup);
     release(lookup);
     return NULL;
 }
@@ -55,7 +55,7 @@ static Lookup *start_lookup(const char *host, int family)
 {
     Arena *arena = arena_new();
     Lookup *lookup = ARENA_NEW(arena, Lookup);
-    *lookup = (Lookup){arena, arena_strdup(arena, host), family, bell_open(), .owners = 2};
+    *lookup = (Lookup){arena, arena_strdup(arena, host), family, wakeup_open(), .owners = 2};
     pthread_detach(thread_start(look_up, lookup));
     return lookup;
 }
@@ -65,7 +65,7 @@ bool dial_look_up(Arena *arena, const char *host, int family, Strings *addresses
 {
     *addresses = (Strings){0};
     Lookup *lookup = start_lookup(host, family);
-    if (wait_for(lookup->bell.fd, POLLIN, deadline) == WAIT_CANCELLED)
+    if (wait_for(lookup->wakeup.fd, POLLIN, deadline) == WAIT_CANCELLED)
         error_set(error, ERROR_CANCELLED, "cancelled");
     else if (!lookup->finished)
         error_set(error, ERROR_UNREACHABLE, "cannot look up %s: DNS does not answer", host);

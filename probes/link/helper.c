@@ -13,13 +13,13 @@ static const char GUARD[] = {
 #include "probes/link/guard.sh.inc"
 };
 
-bool helper_start(Helper *helper, Strings command, int data, const char *folder, Error *error)
+bool helper_start(Helper *helper, Strings command, int data, const char *directory, Error *error)
 {
     Arena *arena = helper->login->arena;
     int errors[2];
     socket_pair(errors);
-    ChildPlan plan = {.streams = {data, data, errors[1]}};
-    const char *guard[] = {"/bin/sh", "-c", GUARD, "amqtop", folder};
+    ChildSpec plan = {.streams = {data, data, errors[1]}};
+    const char *guard[] = {"/bin/sh", "-c", GUARD, "amqtop", directory};
     for (size_t i = 0; i < COUNT_OF(guard); i++)
         *ARRAY_PUSH(arena, plan.arguments) = guard[i];
     FOR_EACH (const char *, word, command)
@@ -36,7 +36,7 @@ bool helper_start(Helper *helper, Strings command, int data, const char *folder,
 void helper_end(Helper *helper)
 {
     if (helper->pid)
-        child_end(helper->pid);
+        child_kill(helper->pid);
     socket_close(&helper->errors);
     socket_close(&helper->questions);
     buf_free(&helper->said);

@@ -16,9 +16,9 @@ typedef struct {
 
 #define NO_HELPER(a_login) ((Helper){.login = (a_login), .errors = -1, .questions = -1})
 
-/* `data` is borrowed, for its input and output, or CHILD_NO_STREAM. `folder` is removed if the
+/* `data` is borrowed, for its input and output, or CHILD_NO_STREAM. `directory` is removed if the
  * child or amqtop ends unexpectedly, and may be "". */
-bool helper_start(Helper *helper, Strings command, int data, const char *folder, Error *error);
+bool helper_start(Helper *helper, Strings command, int data, const char *directory, Error *error);
 void helper_end(Helper *helper);
 
 /* During the login: answers questions until `fd` has `events`, the helper ends or `patience` runs

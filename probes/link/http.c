@@ -204,7 +204,7 @@ static CURLcode transfer(Http *http, Deadline deadline)
             stop_sending(http);
             return result;
         }
-        if (deadline.cancel && bell_is_rung(*deadline.cancel))
+        if (deadline.cancel && wakeup_is_signalled(*deadline.cancel))
             return CURLE_ABORTED_BY_CALLBACK;
         if (!deadline_left(deadline))
             return CURLE_OPERATION_TIMEDOUT;

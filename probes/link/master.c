@@ -22,29 +22,29 @@ typedef struct Relay {
 
 typedef struct {
     Helper helper;
-    const Bell *cancel;
-    char *folder;
+    const Wakeup *cancel;
+    char *directory;
     const char *control_path;
     Relay *relays;
     bool broken;
 } Master;
 
 /* A socket's path is short, and ssh expands % and $ in it. */
-static const char *temporary_folder(void)
+static const char *temporary_directory(void)
 {
-    const char *folder = getenv("TMPDIR");
-    bool fits =
-        folder && *folder == '/' && strlen(folder) <= LONGEST_TMPDIR && !strpbrk(folder, "%$");
-    return fits ? folder : "/tmp";
+    const char *directory = getenv("TMPDIR");
+    bool fits = directory && *directory == '/' && strlen(directory) <= LONGEST_TMPDIR &&
+                !strpbrk(directory, "%$");
+    return fits ? directory : "/tmp";
 }
 
-static bool make_folder(Master *master, Arena *arena, Error *error)
+static bool make_directory(Master *master, Arena *arena, Error *error)
 {
-    master->folder = mkdtemp(arena_printf(arena, "%s/amqtop-ssh-XXXXXX", temporary_folder()));
-    if (!master->folder)
+    master->directory = mkdtemp(arena_printf(arena, "%s/amqtop-ssh-XXXXXX", temporary_directory()));
+    if (!master->directory)
         return FAIL(error, ERROR_FAILED, "cannot make a folder in %s: %s; set TMPDIR",
-                    temporary_folder(), strerror(errno));
-    master->control_path = arena_printf(arena, "%s/mux", master->folder);
+                    temporary_directory(), strerror(errno));
+    master->control_path = arena_printf(arena, "%s/mux", master->directory);
     return true;
 }
 
@@ -89,9 +89,9 @@ static void master_close(void *session, const Error *cause)
         remove_relay(&master->relays);
     }
     helper_end(&master->helper);
-    if (master->folder) {
+    if (master->directory) {
         unlink(master->control_path);
-        rmdir(master->folder);
+        rmdir(master->directory);
     }
 }
 
@@ -99,9 +99,9 @@ static void *master_connect(Login *login, Error *error)
 {
     Master *master = ARENA_NEW(login->arena, Master);
     *master = (Master){.helper = NO_HELPER(login), .cancel = login->deadline.cancel};
-    if (make_folder(master, login->arena, error) &&
+    if (make_directory(master, login->arena, error) &&
         helper_start(&master->helper, openssh_master_command(login, master->control_path),
-                     CHILD_NO_STREAM, master->folder, error) &&
+                     CHILD_NO_STREAM, master->directory, error) &&
         await_login(master, error))
         return master;
     master_close(master, error);
@@ -177,7 +177,7 @@ static bool advance(Master *master, Relay *relay)
     return false;
 }
 
-static void await_work(const Master *master, Bell wake)
+static void await_work(const Master *master, Wakeup wake)
 {
     Watchlist list = {0};
     watchlist_add(&list, wake.fd, POLLIN);
@@ -196,7 +196,7 @@ static void await_work(const Master *master, Bell wake)
     watchlist_free(&list);
 }
 
-static bool master_serve(void *session, Bell wake, Error *error)
+static bool master_serve(void *session, Wakeup wake, Error *error)
 {
     Master *master = session;
     for (Relay **link = &master->relays; *link && !master->broken;)

@@ -13,7 +13,7 @@
 enum { MUX_VERSION = 4, PATIENCE = 5 * SECOND };
 
 /* Gives the type of the next message, or 0. */
-static uint32_t receive_type(int control, const Bell *cancel)
+static uint32_t receive_type(int control, const Wakeup *cancel)
 {
     Buf message = {0};
     Wire wire = {0};
@@ -24,14 +24,14 @@ static uint32_t receive_type(int control, const Bell *cancel)
     return type;
 }
 
-static bool send_and_free(int control, Buf *message, const Bell *cancel)
+static bool send_and_free(int control, Buf *message, const Wakeup *cancel)
 {
     bool sent = wire_send(control, message, deadline_in(PATIENCE, cancel));
     buf_free(message);
     return sent;
 }
 
-int mux_connect(const char *control_path, const Bell *cancel)
+int mux_connect(const char *control_path, const Wakeup *cancel)
 {
     int control = socket_connect(control_path);
     if (control < 0)
@@ -67,7 +67,7 @@ static void add_command(Buf *request, const char *command)
     wire_add_text(request, command);
 }
 
-bool mux_request(int control, const StreamGoal *goal, const int streams[3], const Bell *cancel)
+bool mux_request(int control, const StreamGoal *goal, const int streams[3], const Wakeup *cancel)
 {
     Buf request = {0};
     wire_add_number(&request, goal->command ? MUX_C_NEW_SESSION : MUX_C_NEW_STDIO_FWD);
@@ -84,7 +84,7 @@ bool mux_request(int control, const StreamGoal *goal, const int streams[3], cons
            (!goal->command || send_descriptor(control, streams[2]));
 }
 
-MuxOutcome mux_outcome(int control, const Bell *cancel)
+MuxOutcome mux_outcome(int control, const Wakeup *cancel)
 {
     uint32_t type = receive_type(control, cancel);
     if (!type)

@@ -6,15 +6,15 @@
 #include "probes/link/stream.h"
 
 /* A connection that the caller closes, or -1 if no master answers. */
-int mux_connect(const char *control_path, const Bell *cancel);
+int mux_connect(const char *control_path, const Wakeup *cancel);
 
 /* Asks for one stream, which lasts until the connection is closed. The master gets copies of
  * `streams`: the input, the output and, for a command, the errors. */
-bool mux_request(int control, const StreamGoal *goal, const int streams[3], const Bell *cancel);
+bool mux_request(int control, const StreamGoal *goal, const int streams[3], const Wakeup *cancel);
 
 typedef enum { MUX_OPENED, MUX_REFUSED, MUX_BROKEN } MuxOutcome;
 
 /* For when the connection has become readable. */
-MuxOutcome mux_outcome(int control, const Bell *cancel);
+MuxOutcome mux_outcome(int control, const Wakeup *cancel);
 
 #endif

@@ -279,7 +279,7 @@ static void advance(Pump *pump, Channel *channel)
         move_to(pump, channel, GONE);
 }
 
-static void await_work(const Pump *pump, Bell wake)
+static void await_work(const Pump *pump, Wakeup wake)
 {
     Watchlist list = {0};
     watchlist_add(&list, wake.fd, POLLIN);
@@ -293,7 +293,7 @@ static void await_work(const Pump *pump, Bell wake)
     watchlist_free(&list);
 }
 
-static bool pump_serve(void *session, Bell wake, Error *error)
+static bool pump_serve(void *session, Wakeup wake, Error *error)
 {
     Pump *pump = session;
     Carrier *carrier = &pump->carrier;

@@ -29,9 +29,9 @@ struct Ssh {
     _Atomic Millis heard, delay;
     Millis pause; /* before the next attempt, if this one fails */
     pthread_t keeper;
-    Bell wake;    /* for the keeper: something below has changed */
-    Bell quit;    /* for the keeper */
-    Bell settled; /* rung unless CONNECTING */
+    Wakeup wake;    /* for the keeper: something below has changed */
+    Wakeup quit;    /* for the keeper */
+    Wakeup settled; /* rung unless CONNECTING */
 
     pthread_mutex_t lock; /* for the rest */
     State state;
@@ -64,7 +64,7 @@ static void go_down(Ssh *ssh, const Error *cause, Millis pause)
     for (size_t i = 0; i < ssh->arrival_count; i++)
         stream_end(ssh->arrivals[i], cause);
     ssh->arrival_count = 0;
-    bell_ring(ssh->settled);
+    wakeup_signal(ssh->settled);
 }
 
 static void back_off(Ssh *ssh, const Error *cause, Millis lasted)
@@ -85,7 +85,7 @@ static void go_up(Ssh *ssh)
     pthread_mutex_lock(&ssh->lock);
     ssh->state = UP;
     ssh->cause = (Error){0};
-    bell_ring(ssh->settled);
+    wakeup_signal(ssh->settled);
     pthread_mutex_unlock(&ssh->lock);
 }
 
@@ -93,7 +93,7 @@ static void go_up(Ssh *ssh)
 static bool admit(Ssh *ssh, const Client *client, void *session, Error *error)
 {
     pthread_mutex_lock(&ssh->lock);
-    bell_clear(ssh->wake);
+    wakeup_clear(ssh->wake);
     Stream **arrivals = ssh->arrivals;
     size_t count = ssh->arrival_count;
     ssh->arrivals = NULL;
@@ -128,7 +128,7 @@ static void run_session(Ssh *ssh)
         ssh_set_delay(ssh, MAX(ssh->delay, took / DELAYS_IN_LOGIN));
     if (session) {
         go_up(ssh);
-        while (admit(ssh, client, session, &error) && !bell_is_rung(ssh->quit) &&
+        while (admit(ssh, client, session, &error) && !wakeup_is_signalled(ssh->quit) &&
                client->serve(session, ssh->wake, &error))
             continue;
     }
@@ -143,7 +143,7 @@ static void *keep(void *argument)
     Ssh *ssh = argument;
     for (;;) {
         pthread_mutex_lock(&ssh->lock);
-        bell_clear(ssh->wake);
+        wakeup_clear(ssh->wake);
         bool wanted = ssh->state == CONNECTING;
         pthread_mutex_unlock(&ssh->lock);
         if (wait_for(ssh->wake.fd, POLLIN, deadline_in(wanted ? 0 : HOUR, &ssh->quit)) ==
@@ -160,9 +160,9 @@ Ssh *ssh_new(const BrokerConfig *config, Asker asker)
     *ssh = (Ssh){.config = config,
                  .prompter = {.asker = asker},
                  .pause = FIRST_PAUSE,
-                 .wake = bell_open(),
-                 .quit = bell_open(),
-                 .settled = bell_open(),
+                 .wake = wakeup_open(),
+                 .quit = wakeup_open(),
+                 .settled = wakeup_open(),
                  .lock = PTHREAD_MUTEX_INITIALIZER};
     ssh->keeper = thread_start(keep, ssh);
     return ssh;
@@ -172,13 +172,13 @@ void ssh_free(Ssh *ssh)
 {
     if (!ssh)
         return;
-    bell_ring(ssh->quit);
-    bell_ring(ssh->wake);
+    wakeup_signal(ssh->quit);
+    wakeup_signal(ssh->wake);
     pthread_join(ssh->keeper, NULL);
     prompter_forget(&ssh->prompter);
-    bell_close(ssh->wake);
-    bell_close(ssh->quit);
-    bell_close(ssh->settled);
+    wakeup_close(ssh->wake);
+    wakeup_close(ssh->quit);
+    wakeup_close(ssh->settled);
     free(ssh->arrivals);
     free(ssh);
 }
@@ -217,8 +217,8 @@ static State demand(Ssh *ssh, Error *error)
     pthread_mutex_lock(&ssh->lock);
     if (ssh->state == DOWN && clock_now() >= ssh->retry_at) {
         ssh->state = CONNECTING;
-        bell_clear(ssh->settled);
-        bell_ring(ssh->wake);
+        wakeup_clear(ssh->settled);
+        wakeup_signal(ssh->wake);
     }
     State state = ssh->state;
     if (state == CONNECTING && ssh->prompter.waiting)
@@ -268,7 +268,7 @@ Stream *ssh_open(Ssh *ssh, StreamGoal goal, int fd, Deadline deadline, Error *er
     if (ssh->state == UP) {
         ssh->arrivals = xreallocarray(ssh->arrivals, ssh->arrival_count + 1, sizeof(Stream *));
         ssh->arrivals[ssh->arrival_count++] = stream;
-        bell_ring(ssh->wake);
+        wakeup_signal(ssh->wake);
     } else {
         stream_end(stream, &ssh->cause);
     }
@@ -303,7 +303,7 @@ void ssh_drop(Ssh *ssh)
     pthread_mutex_lock(&ssh->lock);
     if (ssh->state == UP) {
         go_down(ssh, &cause, HOUR); /* until the keeper has closed it and set the real pause */
-        bell_ring(ssh->wake);
+        wakeup_signal(ssh->wake);
     }
     pthread_mutex_unlock(&ssh->lock);
 }

@@ -18,7 +18,7 @@ static inline bool location_precedes(Location a, Location b)
 
 /* A folder in which the broker has journal files or an index open. */
 typedef struct {
-    const char *folder;
+    const char *directory;
     Number journals;          /* 0, 1, or more if several different ones are open */
     Location lowest, highest; /* of the places that it has reached in them */
     Number index_fd;          /* UNKNOWN while the index is not open */
@@ -50,7 +50,7 @@ typedef struct {
 } JournalFile;
 
 typedef struct {
-    const char *folder;
+    const char *directory;
     ARRAY(JournalFile) files; /* by id; at least one */
     Number bytes;
     bool has_index;

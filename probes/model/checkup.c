@@ -3,11 +3,11 @@
 static const struct {
     const char *name;
     Tone tone;
-    Seen works;
+    Tristate works;
     int exit_code;
 } CONDITIONS[] = {
     [CONDITION_WORKS] = {"ok", TONE_GOOD, YES, EXIT_FINE},
-    [CONDITION_UNTRIED] = {"untried", TONE_PLAIN, UNSEEN, EXIT_FINE},
+    [CONDITION_UNTRIED] = {"untried", TONE_PLAIN, TRI_UNKNOWN, EXIT_FINE},
     [CONDITION_NOTE] = {"note", TONE_PLAIN, NO, EXIT_FINE},
     [CONDITION_WARNING] = {"warning", TONE_WARNING, NO, EXIT_WARNING},
     [CONDITION_UNSEEN] = {"unseen", TONE_UNKNOWN, NO, EXIT_UNSEEN},
@@ -24,7 +24,7 @@ Tone condition_tone(Condition condition)
     return CONDITIONS[condition].tone;
 }
 
-Seen condition_works(Condition condition)
+Tristate condition_works(Condition condition)
 {
     return CONDITIONS[condition].works;
 }

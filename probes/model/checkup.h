@@ -32,7 +32,7 @@ typedef struct {
 
 const char *condition_name(Condition condition);
 Tone condition_tone(Condition condition);
-Seen condition_works(Condition condition);
+Tristate condition_works(Condition condition);
 
 int checkup_exit_code(const Checkup *checkup);
 

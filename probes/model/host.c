@@ -7,7 +7,7 @@ bool process_is_broker(const Process *process)
 
 const char *process_store(const Process *process)
 {
-    return process->store_lock && !process->unmounted ? process->store_lock->folder
+    return process->store_lock && !process->unmounted ? process->store_lock->directory
                                                       : process->id->installation->where.store;
 }
 

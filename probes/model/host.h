@@ -27,7 +27,7 @@ typedef enum {
 
 /* An open file called `lock`. */
 typedef struct {
-    const char *folder;
+    const char *directory;
     LockName name;
 } OpenLock;
 

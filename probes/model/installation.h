@@ -41,7 +41,7 @@ typedef struct {
     bool lease;               /* the locker is a lease-database-locker */
     const char *lease_holder; /* the name under which it holds that */
     bool row_lock;            /* it is the default JDBC locker, which keeps a transaction open */
-    Seen fail_if_locked;      /* failIfLocked, which only the file locker heeds */
+    Tristate fail_if_locked;  /* failIfLocked, which only the file locker heeds */
 } Locking;
 
 /* `acquire_interval`, or the broker's default in place of a value that is unknown or absurd. */
@@ -50,8 +50,8 @@ Millis locking_interval(const Locking *locking);
 /* One <kahaDB>. */
 typedef struct {
     const char *filter; /* under mKahaDB, such as "queue Q.>"; else NULL */
-    Seen checksums, checks_for_damage, ignores_missing, rebuilds_index;
-    Seen archives;       /* archiveDataLogs: the clean-up moves journal files, and deletes none */
+    Tristate checksums, checks_for_damage, ignores_missing, rebuilds_index;
+    Tristate archives;   /* archiveDataLogs: the clean-up moves journal files, and deletes none */
     const char *archive; /* directoryArchive; NULL is the default, data-archive in the store */
     const char *preallocation; /* preallocationStrategy, such as sparse_file; NULL if unknown */
     const char *xa_purge; /* purgeRecoveredXATransactionStrategy, unless that is NEVER; else NULL */
@@ -89,10 +89,10 @@ typedef struct {
     uint32_t database;    /* a checksum of the JDBC URL, which may hold a password; 0 if none */
     Ports database_ports; /* of the database that has the lock; empty if they are not spelled out */
     Locking locking;
-    Seen start_async;
+    Tristate start_async;
     bool closes_ports; /* its ioExceptionHandler closes the transports until the store is back */
     ARRAY(JournalFlags) journals; /* under mKahaDB, one for each of `filters`, in their order */
-    Seen deletes_all;             /* deleteAllMessagesOnStartup */
+    Tristate deletes_all;         /* deleteAllMessagesOnStartup */
     ARRAY(DeadLetterRule) dead_letters;
     Settings settings; /* in the order of setting_compare() */
     Routing routing;
@@ -127,7 +127,7 @@ typedef struct {
     Number heap_limit;            /* bytes, from -Xmx; or UNKNOWN */
     Number memory_limit;          /* bytes: the least of its cgroups' and its host's; or UNKNOWN */
     const char *memory_source;    /* the file that gives that */
-    Seen io_readable;             /* its /proc/PID/io, by the user who looked */
+    Tristate io_readable;         /* its /proc/PID/io, by the user who looked */
 } Installation;
 
 /* Whether its JVM exits if the broker has not started within ASYNC_START_LIMIT. ActiveMQ's start

@@ -41,12 +41,13 @@ const char *launcher_command(Arena *arena, const Launcher *launcher, const char 
         buf_printf(&command, "%s ", launcher->environment);
     if (launcher->kind == LAUNCHER_UNIT) {
         buf_printf(&command, "systemctl %s ", verb);
-        buf_add_typed_word(&command, launcher->name);
+        buf_add_readable_word(&command, launcher->name);
     } else if (str_ends(launcher->name, "/start")) { /* Karaf has a script for each verb */
-        int folder = (int)(strlen(launcher->name) - strlen("start"));
-        buf_add_typed_word(&command, arena_printf(arena, "%.*s%s", folder, launcher->name, verb));
+        int directory = (int)(strlen(launcher->name) - strlen("start"));
+        buf_add_readable_word(&command,
+                              arena_printf(arena, "%.*s%s", directory, launcher->name, verb));
     } else {
-        buf_add_typed_word(&command, launcher->name);
+        buf_add_readable_word(&command, launcher->name);
         buf_printf(&command, " %s", verb);
     }
     if (launcher->arguments && str_equal(verb, "start"))

@@ -103,12 +103,12 @@ const char *hold_mark_describe(Arena *arena, const HoldMark *mark)
     return buf_finish(&text, arena);
 }
 
-const char *hold_reboot_clause(Seen outlasts_reboot)
+const char *hold_reboot_clause(Tristate outlasts_reboot)
 {
     static const char *const CLAUSES[] = {
         [YES] = "outlasts a reboot",
         [NO] = "does not outlast a reboot",
-        [UNSEEN] = "may not outlast a reboot: that is up to the `hold` command",
+        [TRI_UNKNOWN] = "may not outlast a reboot: that is up to the `hold` command",
     };
     return CLAUSES[outlasts_reboot];
 }

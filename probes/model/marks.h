@@ -46,7 +46,7 @@ typedef struct {
     const char *reason; /* the command that set it, after "amqtop " */
     WallTime since;
     const char *means; /* "systemctl mask activemq.service"; NULL if only this mark holds it */
-    Seen outlasts_reboot;
+    Tristate outlasts_reboot;
     const char *file;        /* its name in `.amqtop/`; history keeps neither this nor the next */
     const char *host, *base; /* for a colleague who calls the broker by another name */
 } HoldMark;
@@ -98,6 +98,6 @@ const char *procedure_mark_advice(Arena *arena, const ProcedureMark *mark);
 /* "mq-b is held down by ann@laptop since ..." */
 const char *hold_mark_describe(Arena *arena, const HoldMark *mark);
 /* "outlasts a reboot", and so on. */
-const char *hold_reboot_clause(Seen outlasts_reboot);
+const char *hold_reboot_clause(Tristate outlasts_reboot);
 
 #endif

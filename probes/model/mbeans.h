@@ -18,7 +18,7 @@ typedef struct {
     const char *name;      /* the brokerName; known on a standby too */
     const char *broker_id; /* new at each start; NULL until the broker has started */
     const char *version;
-    Seen slave;      /* YES while it waits, recovers or shuts down */
+    Tristate slave;  /* YES while it waits, recovers or shuts down */
     bool store_open; /* it serves, or has a PersistenceAdapter MBean: it is past the lock */
     const char *jvm; /* the Runtime MBean's name, PID@HOST */
     Number jvm_pid;
@@ -45,9 +45,9 @@ typedef struct {
     Number enqueued, dequeued, in_flight, expired;
     Number consumers, producers;
     Number memory_percent;
-    Seen paused;
-    Seen flow_control; /* without it, the memory limit blocks no producer */
-    bool dlq_flag;     /* lost at every restart, so dlq_name counts too */
+    Tristate paused;
+    Tristate flow_control; /* without it, the memory limit blocks no producer */
+    bool dlq_flag;         /* lost at every restart, so dlq_name counts too */
     bool dlq_name;
     bool advisory;
     Trend in, out, growth; /* messages */
@@ -60,7 +60,7 @@ typedef struct {
     const char *client_id, *name; /* the real ones, never NULL */
     const char *topic;
     const char *selector;
-    Seen online;
+    Tristate online;
     Number pending, in_flight, enqueued, dequeued;
     Trend growth;      /* of `pending`, which leaves out those in flight */
     Number dispatched; /* like `dequeued`, it outlasts a disconnect but not the broker */
@@ -113,7 +113,7 @@ typedef struct {
     Number gc_ms; /* for which the JVM has paused to collect garbage, since it started */
 
     /* Read only while the scheduler has several journal files. History keeps none of these. */
-    Seen has_jobs;
+    Tristate has_jobs;
     const char *next_job; /* if so, when the first is due, in the broker's words */
     Number jobs;          /* as counted at `jobs_at`; UNKNOWN if that would load the broker */
     Millis jobs_at;       /* when a count was last considered; 0 if none has been */

@@ -44,12 +44,12 @@ typedef struct {
     Millis served_at;   /* when the last pulse that found the broker serving left; else 0 */
     Millis resumed_at;  /* when amqtop last woke from a stop or a sleep; else 0 */
     Millis delay;       /* of its host; 0 until that has answered */
-    Seen waits;         /* what was concluded from the last good table, as in a Broker */
+    Tristate waits;     /* what was concluded from the last good table, as in a Broker */
     bool login_asked;   /* the operator is being asked for Jolokia's login */
     ListAttempt listing_attempt, inventory_attempt;
 } Observations;
 
 /* `usual`, stretched by the delay of that broker's host. */
-Millis observed_limit(const Observations *seen, Millis usual);
+Millis observed_limit(const Observations *observed, Millis usual);
 
 #endif

@@ -44,7 +44,7 @@ typedef struct {
     WallTime offline_since; /* it has been offline at least since; UNKNOWN while online */
     WallTime unacked_since; /* messages have waited since, with no acknowledgement; or UNKNOWN */
     Number dequeued, pending;
-    Seen orphaned;
+    Tristate orphaned;
     Number dispatched;
 } Idleness;
 

@@ -76,8 +76,8 @@ typedef struct {
     bool holder; /* it holds the lock, the store's files or its transport port */
     bool owns_lock;
     /* History keeps neither of these two. */
-    bool lockless; /* it holds the store, and no lock keeps another broker out */
-    Seen waits;    /* YES if it is proved to wait for the lock, and NO if it is past the lock */
+    bool lockless;  /* it holds the store, and no lock keeps another broker out */
+    Tristate waits; /* YES if it is proved to wait for the lock, and NO if it is past the lock */
     Number clients;
     Evidence evidence[EVIDENCE_SOURCES];
     Whereabouts whereabouts;
@@ -104,7 +104,7 @@ typedef struct {
     /* The verdict is unknown, though one broker serves and the other holds nothing: it is not
      * proved that the first can store or the second take over. History does not keep this. */
     bool unproved;
-    Seen contested;     /* two brokers write, or wrote, to the one store */
+    Tristate contested; /* two brokers write, or wrote, to the one store */
     bool stores_differ; /* the two hosts do not see one store; history does not keep this */
     Marks marks;
     LockState lock;

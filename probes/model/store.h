@@ -8,20 +8,20 @@
 typedef struct {
     Reading reading;
     const char *path;
-    WallTime clock;                  /* the host's, a moment before */
-    Number pid;                      /* whose view of the mounts this is, or UNKNOWN */
-    Seen folder_exists, lock_exists; /* UNSEEN: this user may not look */
+    WallTime clock;                         /* the host's, a moment before */
+    Number pid;                             /* whose view of the mounts this is, or UNKNOWN */
+    Tristate directory_exists, lock_exists; /* UNSEEN: this user may not look */
     const char *device, *lock_inode; /* as in a FileLock; they mean nothing on another host */
     WallTime lock_taken_at;          /* the file's content, else its mtime; or UNKNOWN */
-    Seen lock_writable;              /* by the broker's user */
+    Tristate lock_writable;          /* by the broker's user */
     const char *why_not_writable;
-    Seen contested_mark;
+    Tristate contested_mark;
     Marks marks;
     const char *owner;     /* of the lock, else of the folder: a name, or #UID */
     const char *host_name; /* as the host calls itself */
     Filesystem filesystem;
     const char
-        *nearest_folder; /* if the store's folder was not found: the nearest above it that was */
+        *nearest_directory; /* if the store's folder was not found: the nearest above it that was */
     const char *nearest_rights; /* of that one, such as "root:root 755" */
 
     /* Two hosts see one store if they read the same here at the same time. Either may be NULL. */
@@ -37,7 +37,7 @@ typedef struct {
     Number journal_files;
     Number allocated_bytes, apparent_bytes; /* of the journals */
     Number index_bytes;                     /* UNKNOWN if it has no index */
-} StoreFolder;
+} StoreDirectory;
 
 /* A `*.tmp` file: the spill of a large index transaction. */
 typedef struct {
@@ -52,17 +52,17 @@ typedef struct {
     bool listed;          /* false if this user may not look, or no such folder is configured */
     const char *inode;    /* NULL if the file does not exist */
     const char *checksum; /* of its first 4 KiB */
-} FolderStamp;
+} DirectoryStamp;
 
 /* Every few seconds: each folder with a journal or an index in it. */
 typedef struct {
     Reading reading;
     const char *path;
-    ARRAY(StoreFolder) folders; /* sorted by path */
+    ARRAY(StoreDirectory) directories; /* sorted by path */
     ARRAY(TempFile) temp_files;
-    FolderStamp scheduler;
-    ARRAY(FolderStamp) indexes; /* one for each indexDirectory, in the order of activemq.xml */
-    WallTime config_edited_at;  /* as an Installation's `edited_at`, but now; or UNKNOWN */
+    DirectoryStamp scheduler;
+    ARRAY(DirectoryStamp) indexes; /* one for each indexDirectory, in the order of activemq.xml */
+    WallTime config_edited_at;     /* as an Installation's `edited_at`, but now; or UNKNOWN */
 } StoreListing;
 
 #endif

@@ -113,7 +113,7 @@ bool openwire_commit(OpenWire *client, Deadline deadline, Error *error)
 {
     protocol_begin(client, TYPE_FLUSH);
     bool taken = protocol_request(client, deadline, error);
-    if (taken && deadline.cancel && bell_is_rung(*deadline.cancel))
+    if (taken && deadline.cancel && wakeup_is_signalled(*deadline.cancel))
         taken = FAIL(error, ERROR_CANCELLED, "cancelled");
     begin_transaction_command(client, taken ? TRANSACTION_COMMIT : TRANSACTION_ROLLBACK);
     if (taken)

@@ -16,7 +16,7 @@ struct OpenWireConnection {
 
     Millis beat; /* 0 while there is no `heart` */
     pthread_t heart;
-    Bell closing;
+    Wakeup closing;
 
     pthread_mutex_t mutex; /* for the rest */
     Tls *tls;
@@ -62,8 +62,8 @@ static bool secure(OpenWireConnection *connection, const OpenWireTarget *target,
 OpenWireConnection *connection_open(const OpenWireTarget *target, Deadline deadline, Error *error)
 {
     OpenWireConnection *connection = xcalloc(1, sizeof *connection);
-    *connection =
-        (OpenWireConnection){.fd = -1, .closing = bell_open(), .mutex = PTHREAD_MUTEX_INITIALIZER};
+    *connection = (OpenWireConnection){
+        .fd = -1, .closing = wakeup_open(), .mutex = PTHREAD_MUTEX_INITIALIZER};
     if (reach(connection, target, deadline, error) &&
         (!target->tls || secure(connection, target, deadline, error)))
         return connection;
@@ -75,10 +75,10 @@ void connection_close(OpenWireConnection *connection)
 {
     if (!connection)
         return;
-    bell_ring(connection->closing);
+    wakeup_signal(connection->closing);
     if (connection->beat)
         pthread_join(connection->heart, NULL);
-    bell_close(connection->closing);
+    wakeup_close(connection->closing);
     tls_free(connection->tls);
     socket_close(&connection->fd);
     stream_release(connection->stream);

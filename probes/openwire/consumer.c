@@ -131,7 +131,7 @@ ReceiveResult openwire_receive(OpenWire *client, JmsMessage *message, Deadline d
 {
     if (client->browsed)
         return RECEIVE_END;
-    if (deadline.cancel && bell_is_rung(*deadline.cancel)) {
+    if (deadline.cancel && wakeup_is_signalled(*deadline.cancel)) {
         error_set(error, ERROR_CANCELLED, "cancelled");
         return RECEIVE_FAILED;
     }

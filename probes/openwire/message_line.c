@@ -64,7 +64,7 @@ static void put_property(JsonOut *line, Arena *arena, const JmsProperty *propert
     if (text || type == PROPERTY_NULL)
         json_put_text(line, name, text);
     else if (type == PROPERTY_BOOLEAN)
-        json_put_flag(line, name, seen(property_number(property) != 0));
+        json_put_flag(line, name, tristate(property_number(property) != 0));
     else if (type <= PROPERTY_LONG)
         json_put_literal(line, name, arena_printf(arena, "%" PRId64, property_number(property)));
     else if (type <= PROPERTY_FLOAT)
@@ -85,7 +85,7 @@ static void put_headers(JsonOut *line, Arena *arena, const JmsMessage *message)
     json_put_text(line, "id", jms_id_text(arena, &message->id));
     json_put_text(line, "destination", jms_destination_text(arena, message->destination));
     json_put_text(line, "kind", jms_kind_name(message->kind));
-    json_put_flag(line, "persistent", seen(message->persistent));
+    json_put_flag(line, "persistent", tristate(message->persistent));
     json_put_number(line, "priority", message->priority);
     json_put_number(line, "timestamp", message->timestamp);
     json_put_number(line, "expiration", message->expiration);

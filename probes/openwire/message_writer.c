@@ -40,7 +40,7 @@ static void put_subscription(JsonOut *out, const JmsSubscription *subscription)
     json_put_text(out, "name", subscription->name);
     json_put_text(out, "topic", subscription->topic);
     json_put_text(out, "selector", subscription->selector);
-    json_put_flag(out, "no_local", seen(subscription->no_local));
+    json_put_flag(out, "no_local", tristate(subscription->no_local));
     json_end_object(out);
 }
 
@@ -53,7 +53,7 @@ static Buf describe_origin(const char *id, const MessageOrigin *origin)
     json_put_text(&out, "pair", origin->pair);
     json_put_text(&out, "broker", origin->broker);
     json_put_text(&out, "source", origin->source);
-    json_put_flag(&out, "removes", seen(origin->removes));
+    json_put_flag(&out, "removes", tristate(origin->removes));
     if (origin->subscription.client_id)
         put_subscription(&out, &origin->subscription);
     json_end_object(&out);
@@ -114,7 +114,7 @@ MessageWriter *message_writer_open(const char *path, const MessageOrigin *origin
                               arena_strdup(arena, str_after(token, "amqtop-")), .added.lines = 1};
     writer->origin = describe_origin(writer->id, origin);
     writer->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (writer->fd >= 0 && write_header(writer, 0, false) && state_sync_folder(path)) {
+    if (writer->fd >= 0 && write_header(writer, 0, false) && state_sync_directory(path)) {
         flock(writer->fd, LOCK_EX | LOCK_NB); /* tells a reader that it is alive */
         writer->synced = writer->added;
         return writer;

@@ -238,7 +238,7 @@ bool protocol_request(OpenWire *client, Deadline deadline, Error *error)
 
 bool protocol_request_change(OpenWire *client, Deadline deadline, Error *error)
 {
-    if (deadline.cancel && bell_is_rung(*deadline.cancel))
+    if (deadline.cancel && wakeup_is_signalled(*deadline.cancel))
         return FAIL(error, ERROR_CANCELLED, "cancelled");
     if (client->connection) /* a link that is already broken must not look like a lost reply */
         protocol_receive(client, deadline_in(0, NULL), &(Error){0});

@@ -11,33 +11,33 @@ enum { LONGEST_LULL = 2 * SECOND }; /* somebody comes to the board at least once
 static void put_scans(Board *board, const ScanNotes *scans)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        BOARD_PUT(board->seen[i].scans, shared_retain(scans));
+        BOARD_PUT(board->observed[i].scans, shared_retain(scans));
     shared_release(scans);
 }
 
 void board_init(Board *board, const PairConfig *pair)
 {
-    *board = (Board){.pair = pair, .news = bell_open(), .visited_at = clock_now()};
+    *board = (Board){.pair = pair, .news = wakeup_open(), .visited_at = clock_now()};
     pthread_mutex_init(&board->mutex, NULL);
     put_scans(board, scan_notes_read(pair->name));
     for (size_t i = 0; i < PAIR_SIZE; i++)
         for (size_t probe = 0; probe < PROBES; probe++)
-            board->wake[i][probe] = bell_open();
+            board->wake[i][probe] = wakeup_open();
 }
 
 void board_done(Board *board)
 {
-    observations_release(board->seen);
+    observations_release(board->observed);
     for (size_t i = 0; i < PAIR_SIZE; i++)
         for (size_t probe = 0; probe < PROBES; probe++)
-            bell_close(board->wake[i][probe]);
-    bell_close(board->news);
+            wakeup_close(board->wake[i][probe]);
+    wakeup_close(board->news);
     pthread_mutex_destroy(&board->mutex);
 }
 
-static void for_each_part(const Observations *seen, void (*visit)(const void *part))
+static void for_each_part(const Observations *observed, void (*visit)(const void *part))
 {
-    for (const Observations *one = seen; one < seen + PAIR_SIZE; one++) {
+    for (const Observations *one = observed; one < observed + PAIR_SIZE; one++) {
         const void *parts[] = {one->table,    one->store, one->log,       one->listing,
                                one->journals, one->pulse, one->inventory, one->scans};
         for (size_t i = 0; i < COUNT_OF(parts); i++)
@@ -54,16 +54,16 @@ void board_wake_all(Board *board)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++)
         for (size_t probe = 0; probe < PROBES; probe++)
-            bell_ring(board->wake[i][probe]);
+            wakeup_signal(board->wake[i][probe]);
 }
 
 /* The time away is not held against a request that was under way. */
-static void note_resume(Observations *seen, Millis now)
+static void note_resume(Observations *observed, Millis now)
 {
-    Millis *pending[] = {&seen->store_asked, &seen->log_asked, &seen->pulse_asked};
+    Millis *pending[] = {&observed->store_asked, &observed->log_asked, &observed->pulse_asked};
     for (size_t i = 0; i < COUNT_OF(pending); i++)
         *pending[i] = *pending[i] ? now : 0;
-    seen->resumed_at = now;
+    observed->resumed_at = now;
 }
 
 /* No signal tells of a laptop's sleep, so that and a stop are both known by the lull. */
@@ -73,42 +73,42 @@ static void lock(Board *board)
     Millis now = clock_now();
     if (now - board->visited_at > LONGEST_LULL) {
         for (size_t i = 0; i < PAIR_SIZE; i++)
-            note_resume(&board->seen[i], now);
+            note_resume(&board->observed[i], now);
         board_wake_all(board);
     }
     board->visited_at = now;
 }
 
-void board_copy(Board *board, Observations seen[PAIR_SIZE])
+void board_copy(Board *board, Observations observed[PAIR_SIZE])
 {
     lock(board);
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        seen[i] = board->seen[i];
-    for_each_part(seen, retain);
+        observed[i] = board->observed[i];
+    for_each_part(observed, retain);
     pthread_mutex_unlock(&board->mutex);
 }
 
-void observations_release(const Observations seen[PAIR_SIZE])
+void observations_release(const Observations observed[PAIR_SIZE])
 {
-    for_each_part(seen, shared_release);
+    for_each_part(observed, shared_release);
 }
 
 Observations *board_begin(Board *board, size_t broker)
 {
     lock(board);
-    return &board->seen[broker];
+    return &board->observed[broker];
 }
 
 /* Figures outlive a silence, but not the word that the broker which gave them no longer serves. */
-static bool is_inventory_void(const Observations *seen, const Broker *broker, Millis now)
+static bool is_inventory_void(const Observations *observed, const Broker *broker, Millis now)
 {
-    const Pulse *pulse = seen->pulse;
+    const Pulse *pulse = observed->pulse;
     if (!pulse || now - pulse->reading.asked > EVIDENCE_LIMIT)
         return false;
     if (pulse->reading.error.kind)
         return pulse->reading.error.kind == ERROR_CLOSED;
     return !broker->pulse || !pulse->serving_since ||
-           (seen->inventory && !str_equal(seen->inventory->broker_id, pulse->broker_id));
+           (observed->inventory && !str_equal(observed->inventory->broker_id, pulse->broker_id));
 }
 
 Detail board_detail(const Board *board)
@@ -117,43 +117,43 @@ Detail board_detail(const Board *board)
     return acting_at && clock_now() - acting_at < MINUTE ? DETAIL_WHOLE : board->shown;
 }
 
-static bool is_inventory_due(const Board *board, const Observations *seen)
+static bool is_inventory_due(const Board *board, const Observations *observed)
 {
-    return !seen->inventory_attempt.tried_at ||
-           (seen->inventory && !seen->inventory_attempt.error.kind &&
-            seen->inventory->detail < board_detail(board));
+    return !observed->inventory_attempt.tried_at ||
+           (observed->inventory && !observed->inventory_attempt.error.kind &&
+            observed->inventory->detail < board_detail(board));
 }
 
 static void follow_up(Board *board, const Snapshot *snapshot, size_t i)
 {
-    Observations *seen = &board->seen[i];
+    Observations *observed = &board->observed[i];
     const Broker *broker = &snapshot->brokers[i];
-    if (broker->waits != UNSEEN)
-        seen->waits = broker->waits;
-    if (is_inventory_void(seen, broker, snapshot->at)) {
-        BOARD_PUT(seen->inventory, NULL);
-        seen->inventory_attempt = (ListAttempt){0};
+    if (broker->waits != TRI_UNKNOWN)
+        observed->waits = broker->waits;
+    if (is_inventory_void(observed, broker, snapshot->at)) {
+        BOARD_PUT(observed->inventory, NULL);
+        observed->inventory_attempt = (ListAttempt){0};
     }
-    if (broker->pulse && broker->pulse->serving_since && is_inventory_due(board, seen))
-        bell_ring(board->wake[i][PROBE_INVENTORY]);
+    if (broker->pulse && broker->pulse->serving_since && is_inventory_due(board, observed))
+        wakeup_signal(board->wake[i][PROBE_INVENTORY]);
     if (snapshot->wants_resample) {
-        bell_ring(board->wake[i][PROBE_HOST]);
-        bell_ring(board->wake[i][PROBE_STORE]);
-        bell_ring(board->wake[i][PROBE_LOG]);
-        if (!seen->table || seen->table->reading.error.kind || !seen->table->own)
-            bell_ring(board->wake[i][PROBE_PULSE]);
+        wakeup_signal(board->wake[i][PROBE_HOST]);
+        wakeup_signal(board->wake[i][PROBE_STORE]);
+        wakeup_signal(board->wake[i][PROBE_LOG]);
+        if (!observed->table || observed->table->reading.error.kind || !observed->table->own)
+            wakeup_signal(board->wake[i][PROBE_PULSE]);
     }
 }
 
 void board_end(Board *board)
 {
-    Snapshot *snapshot = judge_pair(board->pair, board->seen, clock_now(), clock_wall());
+    Snapshot *snapshot = judge_pair(board->pair, board->observed, clock_now(), clock_wall());
     board->healthy = snapshot->verdict == VERDICT_HEALTHY;
     for (size_t i = 0; i < PAIR_SIZE; i++)
         follow_up(board, snapshot, i);
     shared_release(snapshot);
     pthread_mutex_unlock(&board->mutex);
-    bell_ring(board->news);
+    wakeup_signal(board->news);
 }
 
 void board_note_scans(Board *board, const ScanNotes *scans)
@@ -166,13 +166,13 @@ void board_note_scans(Board *board, const ScanNotes *scans)
 /* The two brokers may share one login, and then both wait for it. */
 static void note_login_asked(Board *board, bool asked)
 {
-    Observations *seen = board_begin(board, 0);
+    Observations *observed = board_begin(board, 0);
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        seen[i].login_asked = asked;
+        observed[i].login_asked = asked;
     board_end(board);
 }
 
-static char *ask_for_login(void *context, const char *prompt, bool secret, const Bell *cancel)
+static char *ask_for_login(void *context, const char *prompt, bool secret, const Wakeup *cancel)
 {
     Board *board = context;
     note_login_asked(board, true);

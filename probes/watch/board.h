@@ -18,10 +18,10 @@ typedef enum {
 
 typedef struct {
     const PairConfig *pair;
-    Bell news;                    /* rung after each change */
-    Bell wake[PAIR_SIZE][PROBES]; /* rung when that probe should run early */
+    Wakeup news;                    /* rung after each change */
+    Wakeup wake[PAIR_SIZE][PROBES]; /* rung when that probe should run early */
     pthread_mutex_t mutex;
-    Observations seen[PAIR_SIZE];
+    Observations observed[PAIR_SIZE];
     Millis visited_at;
     Asker login_asker;
     _Atomic bool healthy;     /* as last judged */
@@ -35,8 +35,8 @@ void board_done(Board *board);
 void board_wake_all(Board *board);
 
 /* A copy that keeps its parts until it is passed to observations_release(). */
-void board_copy(Board *board, Observations seen[PAIR_SIZE]);
-void observations_release(const Observations seen[PAIR_SIZE]);
+void board_copy(Board *board, Observations observed[PAIR_SIZE]);
+void observations_release(const Observations observed[PAIR_SIZE]);
 
 /* How much of each destination is to be read now. */
 Detail board_detail(const Board *board);

@@ -19,13 +19,13 @@ static Jolokia *connect_to(const JobContext *context, size_t broker)
 /* With two writers a read from the store can fail, and the broker stops itself when one does. */
 static bool may_browse(const JobContext *context, Error *error)
 {
-    Observations seen[PAIR_SIZE];
-    board_copy(context->board, seen);
-    Snapshot *now = judge_pair(context->board->pair, seen, clock_now(), clock_wall());
+    Observations observed[PAIR_SIZE];
+    board_copy(context->board, observed);
+    Snapshot *now = judge_pair(context->board->pair, observed, clock_now(), clock_wall());
     bool suspect = now->verdict == VERDICT_SPLIT_BRAIN ? now->contested != NO : now->wants_resample;
     bool safe = now->contested != YES && context->snapshot->contested != YES && !suspect;
     shared_release(now);
-    observations_release(seen);
+    observations_release(observed);
     if (safe)
         return true;
     return FAIL(error, ERROR_FORBIDDEN, "messages are not browsed while the store is contested: %s",

@@ -5,12 +5,12 @@
 static void fetch_exhibits(const JobContext *context)
 {
     size_t broker = context->request.broker;
-    Observations seen[PAIR_SIZE];
-    board_copy(context->board, seen);
+    Observations observed[PAIR_SIZE];
+    board_copy(context->board, observed);
     job_publish(context,
-                exhibits_read(context->links[broker].ssh, seen[broker].table,
+                exhibits_read(context->links[broker].ssh, observed[broker].table,
                               context->snapshot->brokers[broker].whereabouts, &context->cancel));
-    observations_release(seen);
+    observations_release(observed);
 }
 
 const JobKind JOB_EXHIBITS = {fetch_exhibits};

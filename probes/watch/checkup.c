@@ -5,9 +5,9 @@
 
 const Checkup *watch_checkup(Watch *watch, const Snapshot *snapshot)
 {
-    Observations seen[PAIR_SIZE];
-    board_copy(&watch->board, seen);
-    const Checkup *checkup = checkup_run(watch->board.pair, snapshot, seen);
-    observations_release(seen);
+    Observations observed[PAIR_SIZE];
+    board_copy(&watch->board, observed);
+    const Checkup *checkup = checkup_run(watch->board.pair, snapshot, observed);
+    observations_release(observed);
     return checkup;
 }

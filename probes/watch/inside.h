@@ -9,7 +9,7 @@
 
 struct Watch {
     Board board;
-    Bell stop;
+    Wakeup stop;
     Questions *questions;
     Links links[PAIR_SIZE];
     Worker *workers[PAIR_SIZE][PROBES];

@@ -24,7 +24,7 @@ static void *run(void *argument)
     Job *job = argument;
     job->context.request.kind->run(&job->context);
     job->done = true;
-    bell_ring(watch_bell(job->watch));
+    wakeup_signal(watch_wakeup(job->watch));
     return NULL;
 }
 
@@ -33,7 +33,7 @@ static void job_free(Job *job)
     pthread_join(job->thread, NULL);
     shared_release(job->value);
     shared_release(job->context.snapshot);
-    bell_close(job->context.cancel);
+    wakeup_close(job->context.cancel);
     pthread_mutex_destroy(&job->mutex);
     free(job->subject);
     free(job);
@@ -57,8 +57,8 @@ Job *job_start(Watch *watch, JobRequest request)
     reap(watch, false);
     Job *job = xcalloc(1, sizeof *job);
     request.subject = job->subject = request.subject ? xstrdup(request.subject) : NULL;
-    job->context =
-        (JobContext){request, watch_snapshot(watch), watch->links, &watch->board, bell_open(), job};
+    job->context = (JobContext){request,       watch_snapshot(watch), watch->links,
+                                &watch->board, wakeup_open(),         job};
     job->watch = watch;
     job->next = watch->jobs;
     watch->jobs = job;
@@ -74,7 +74,7 @@ void job_publish(const JobContext *context, const void *value)
     shared_release(job->value);
     job->value = value;
     pthread_mutex_unlock(&job->mutex);
-    bell_ring(watch_bell(job->watch));
+    wakeup_signal(watch_wakeup(job->watch));
 }
 
 void job_note(const JobContext *context, Event event)
@@ -100,13 +100,13 @@ void job_release(Job *job)
     if (!job)
         return;
     job->released = true;
-    bell_ring(job->context.cancel);
+    wakeup_signal(job->context.cancel);
     reap(job->watch, false);
 }
 
 void jobs_stop(Watch *watch)
 {
     for (Job *job = watch->jobs; job; job = job->next)
-        bell_ring(job->context.cancel);
+        wakeup_signal(job->context.cancel);
     reap(watch, true);
 }

@@ -10,7 +10,7 @@ typedef struct {
     const Snapshot *snapshot; /* as of the job's start */
     const Links *links;       /* one for each broker */
     Board *board;
-    Bell cancel;
+    Wakeup cancel;
     Job *job;
 } JobContext;
 

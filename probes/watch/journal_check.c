@@ -16,10 +16,10 @@ enum {
 struct JournalCheck {
     Arena *arena;
     KahaSource *source;
-    const char *folder;
+    const char *directory;
     WallTime since, began_at;
     Deadline deadline;
-    Bell cancel, done;
+    Wakeup cancel, done;
     pthread_t thread;
     atomic_bool is_done;
 
@@ -27,10 +27,11 @@ struct JournalCheck {
     Event result; /* its text is NULL until there is one */
 };
 
-Event journal_check_event(Arena *arena, WallTime at, const char *folder, Number file, Number offset)
+Event journal_check_event(Arena *arena, WallTime at, const char *directory, Number file,
+                          Number offset)
 {
     const char *text = arena_printf(
-        arena, "writes overlap in %s/db-%" PRId64 ".log at byte %" PRId64, folder, file, offset);
+        arena, "writes overlap in %s/db-%" PRId64 ".log at byte %" PRId64, directory, file, offset);
     return event_new(EVENT_JOURNALS_OVERWRITTEN, FROM_AMQTOP, WHOLE_PAIR, at, text);
 }
 
@@ -51,13 +52,13 @@ static void note_flaw(void *context, FlawKind kind, Number offset, Number length
 }
 
 /* The broker may delete a file as it is read, so one that fails is passed over. */
-static void check_store(JournalCheck *check, const char *folder)
+static void check_store(JournalCheck *check, const char *directory)
 {
     KahaFiles files = {0};
-    if (!kaha_list_files(check->source, check->arena, folder, &files, &(Error){0}))
+    if (!kaha_list_files(check->source, check->arena, directory, &files, &(Error){0}))
         return;
     FOR_EACH (const KahaFile, file, files) {
-        if (check->result.text || bell_is_rung(check->cancel))
+        if (check->result.text || wakeup_is_signalled(check->cancel))
             return;
         if (file->written_at < check->since - CLOCK_SLACK && file != &files.items[files.count - 1])
             continue;
@@ -68,7 +69,7 @@ static void check_store(JournalCheck *check, const char *folder)
                       &marked, &(Error){0});
         if (known(offset))
             check->result =
-                journal_check_event(check->arena, check->began_at, folder, file->id, offset);
+                journal_check_event(check->arena, check->began_at, directory, file->id, offset);
     }
 }
 
@@ -76,7 +77,7 @@ static void *run(void *argument)
 {
     JournalCheck *check = argument;
     KahaStores stores = {0};
-    if (kaha_find_stores(check->source, check->arena, check->folder, &stores, &(Error){0}))
+    if (kaha_find_stores(check->source, check->arena, check->directory, &stores, &(Error){0}))
         FOR_EACH (const KahaStore, store, stores)
             check_store(check, store->path);
     if (!check->result.text && check->files_read)
@@ -84,14 +85,15 @@ static void *run(void *argument)
             EVENT_JOURNALS_CHECKED, FROM_AMQTOP, WHOLE_PAIR, check->began_at,
             arena_printf(check->arena, "no writes of a second broker show in %s%s",
                          format_plural(check->arena, check->files_read, "recent journal file"),
-                         bell_is_rung(check->cancel) ? "; amqtop journal reads the others" : ""));
+                         wakeup_is_signalled(check->cancel) ? "; amqtop journal reads the others"
+                                                            : ""));
     check->is_done = true;
-    bell_ring(check->done);
+    wakeup_signal(check->done);
     return NULL;
 }
 
-JournalCheck *journal_check_start(const Links *links, const Observations seen[PAIR_SIZE],
-                                  Number rate, WallTime since, Bell done)
+JournalCheck *journal_check_start(const Links *links, const Observations observed[PAIR_SIZE],
+                                  Number rate, WallTime since, Wakeup done)
 {
     Arena *arena = arena_new();
     JournalCheck *check = ARENA_NEW(arena, JournalCheck);
@@ -99,18 +101,18 @@ JournalCheck *journal_check_start(const Links *links, const Observations seen[PA
                             .since = since,
                             .began_at = clock_wall(),
                             .deadline = deadline_in(TIME_LIMIT, NULL),
-                            .cancel = bell_open(),
+                            .cancel = wakeup_open(),
                             .done = done};
     for (size_t i = 0; i < PAIR_SIZE && !check->source; i++) {
-        const StoreSample *store = seen[i].store;
-        if (!store || store->reading.error.kind || store->folder_exists != YES)
+        const StoreSample *store = observed[i].store;
+        if (!store || store->reading.error.kind || store->directory_exists != YES)
             continue;
-        check->folder = arena_strdup(arena, store->path);
-        check->source =
-            scan_source(&links[i], &seen[i], (KahaPace){&check->cancel, .rate = rate}, &(Error){0});
+        check->directory = arena_strdup(arena, store->path);
+        check->source = scan_source(&links[i], &observed[i],
+                                    (KahaPace){&check->cancel, .rate = rate}, &(Error){0});
     }
     if (!check->source) {
-        bell_close(check->cancel);
+        wakeup_close(check->cancel);
         arena_free(arena);
         return NULL;
     }
@@ -121,7 +123,7 @@ JournalCheck *journal_check_start(const Links *links, const Observations seen[PA
 bool journal_check_is_done(JournalCheck *check)
 {
     if (!deadline_left(check->deadline))
-        bell_ring(check->cancel);
+        wakeup_signal(check->cancel);
     return check->is_done;
 }
 
@@ -134,9 +136,9 @@ void journal_check_free(JournalCheck *check)
 {
     if (!check)
         return;
-    bell_ring(check->cancel);
+    wakeup_signal(check->cancel);
     pthread_join(check->thread, NULL);
     kaha_source_free(check->source);
-    bell_close(check->cancel);
+    wakeup_close(check->cancel);
     arena_free(check->arena);
 }

@@ -10,8 +10,8 @@ typedef struct JournalCheck JournalCheck;
 /* Reads the files that were written from `since` on, through the first host that shows the store;
  * NULL if none does. It borrows `links`, of which there is one for each broker, and rings `done`.
  */
-JournalCheck *journal_check_start(const Links *links, const Observations seen[PAIR_SIZE],
-                                  Number rate, WallTime since, Bell done);
+JournalCheck *journal_check_start(const Links *links, const Observations observed[PAIR_SIZE],
+                                  Number rate, WallTime since, Wakeup done);
 
 /* Also tells it to end once it has had its time, so call this about each second. */
 bool journal_check_is_done(JournalCheck *check);
@@ -23,8 +23,8 @@ const Event *journal_check_result(const JournalCheck *check);
 /* Cancels it if it still runs. Takes NULL. */
 void journal_check_free(JournalCheck *check);
 
-/* The event for overlapping writes in that file of the store at `folder`. */
-Event journal_check_event(Arena *arena, WallTime at, const char *folder, Number file,
+/* The event for overlapping writes in that file of the store at `directory`. */
+Event journal_check_event(Arena *arena, WallTime at, const char *directory, Number file,
                           Number offset);
 
 #endif

@@ -9,18 +9,18 @@
 typedef struct Asking {
     const Question *question;
     char *answer;
-    Bell answered;
+    Wakeup answered;
     struct Asking *next;
 } Asking;
 
 struct Questions {
     pthread_mutex_t mutex;
     Asking *first;
-    Bell news;
+    Wakeup news;
     bool closed;
 };
 
-Questions *questions_new(Bell news)
+Questions *questions_new(Wakeup news)
 {
     Questions *questions = xcalloc(1, sizeof *questions);
     pthread_mutex_init(&questions->mutex, NULL);
@@ -50,30 +50,30 @@ void questions_answer(Questions *questions, const Question *question, const char
     if (asking) {
         *place = asking->next;
         asking->answer = answer ? xstrdup(answer) : NULL;
-        bell_ring(asking->answered);
-        bell_ring(questions->news);
+        wakeup_signal(asking->answered);
+        wakeup_signal(questions->news);
     }
     pthread_mutex_unlock(&questions->mutex);
 }
 
-static char *ask(void *context, const char *prompt, bool secret, const Bell *cancel)
+static char *ask(void *context, const char *prompt, bool secret, const Wakeup *cancel)
 {
     Questions *questions = context;
     Question *question = SHARED_NEW(Question);
     *question = (Question){arena_strdup(shared_arena(question), prompt), secret};
-    Asking asking = {question, .answered = bell_open()};
+    Asking asking = {question, .answered = wakeup_open()};
 
     pthread_mutex_lock(&questions->mutex);
     bool open = !questions->closed;
     if (open)
         *place_of(questions, question) = &asking;
     pthread_mutex_unlock(&questions->mutex);
-    bell_ring(questions->news);
+    wakeup_signal(questions->news);
 
     while (open && wait_for(asking.answered.fd, POLLIN, deadline_in(DAY, cancel)) == WAIT_TIMEOUT)
         continue;
     questions_answer(questions, question, NULL);
-    bell_close(asking.answered);
+    wakeup_close(asking.answered);
     shared_release(question);
     return asking.answer; /* NOLINT(clang-analyzer-core.StackAddressEscape): unlinked above */
 }
@@ -96,6 +96,6 @@ void questions_close(Questions *questions)
     pthread_mutex_lock(&questions->mutex);
     questions->closed = true;
     for (; questions->first; questions->first = questions->first->next)
-        bell_ring(questions->first->answered);
+        wakeup_signal(questions->first->answered);
     pthread_mutex_unlock(&questions->mutex);
 }

@@ -7,7 +7,7 @@
 
 typedef struct Questions Questions;
 
-Questions *questions_new(Bell news); /* rings `news` when the first question changes */
+Questions *questions_new(Wakeup news); /* rings `news` when the first question changes */
 void questions_free(Questions *questions);
 
 Asker questions_asker(Questions *questions);

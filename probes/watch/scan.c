@@ -16,9 +16,10 @@ typedef struct {
     Millis told_at;
 } Teller;
 
-KahaSource *scan_source(const Links *links, const Observations *seen, KahaPace pace, Error *error)
+KahaSource *scan_source(const Links *links, const Observations *observed, KahaPace pace,
+                        Error *error)
 {
-    const ProcessTable *table = seen->table;
+    const ProcessTable *table = observed->table;
     const char *broker = links->config->name;
     if (!links->ssh)
         error_set(error, ERROR_FAILED, "the journals are read over SSH; set `ssh` for %s", broker);
@@ -31,7 +32,7 @@ KahaSource *scan_source(const Links *links, const Observations *seen, KahaPace p
     return NULL;
 }
 
-static const char *index_folder_of(Arena *arena, const BrokerXml *xml, const Store *store)
+static const char *index_directory_of(Arena *arena, const BrokerXml *xml, const Store *store)
 {
     if (store->kind == STORE_KAHADB)
         return xml->index;
@@ -44,7 +45,7 @@ static const char *index_folder_of(Arena *arena, const BrokerXml *xml, const Sto
     return NULL;
 }
 
-Ledger *scan_store(KahaSource *source, const Snapshot *snapshot, const Observations *seen,
+Ledger *scan_store(KahaSource *source, const Snapshot *snapshot, const Observations *observed,
                    const Store *store, Error *error)
 {
     if (store->kind == STORE_SCHEDULER) {
@@ -53,12 +54,12 @@ Ledger *scan_store(KahaSource *source, const Snapshot *snapshot, const Observati
         return NULL;
     }
     Arena *arena = arena_new();
-    const Installation *installation = seen->table ? seen->table->installation : NULL;
+    const Installation *installation = observed->table ? observed->table->installation : NULL;
     KahaStore place = {store->directory, .path = store->path};
     if (installation)
-        place.index_folder = index_folder_of(arena, &installation->xml, store);
+        place.index_directory = index_directory_of(arena, &installation->xml, store);
     if (store->kind != STORE_KAHADB)
-        place.tx_store = path_resolve(arena, observed_store(seen), "txStore");
+        place.tx_store = path_resolve(arena, observed_store(observed), "txStore");
     LedgerOptions options = {snapshot->pair, snapshot->contested == YES};
     Ledger *ledger = ledger_scan(source, &place, options, error);
     arena_free(arena);
@@ -77,7 +78,7 @@ static void tell(void *context, Number done, Number total)
     job_publish(teller->context, progress);
 }
 
-static const StoreScan *scan_requested(const JobContext *context, const Observations *seen,
+static const StoreScan *scan_requested(const JobContext *context, const Observations *observed,
                                        Error *error)
 {
     JobRequest request = context->request;
@@ -88,8 +89,8 @@ static const StoreScan *scan_requested(const JobContext *context, const Observat
     }
     KahaPace pace = {&context->cancel, context->board->pair->limits.journal_rate, tell,
                      &(Teller){context, 0}};
-    KahaSource *source = scan_source(&context->links[request.broker], seen, pace, error);
-    Ledger *ledger = source ? scan_store(source, context->snapshot, seen, store, error) : NULL;
+    KahaSource *source = scan_source(&context->links[request.broker], observed, pace, error);
+    Ledger *ledger = source ? scan_store(source, context->snapshot, observed, store, error) : NULL;
     const StoreScan *scan = ledger ? shared_retain(ledger_result(ledger)) : NULL;
     ledger_free(ledger);
     kaha_source_free(source);
@@ -109,12 +110,12 @@ static void note_overwritten(const JobContext *context, const StoreScan *scan, A
 static void run(const JobContext *context)
 {
     job_publish(context, SHARED_NEW(ScanProgress));
-    Observations seen[PAIR_SIZE];
-    board_copy(context->board, seen);
+    Observations observed[PAIR_SIZE];
+    board_copy(context->board, observed);
     ScanProgress *end = SHARED_NEW(ScanProgress);
     end->scan =
-        shared_adopt(end, scan_requested(context, &seen[context->request.broker], &end->error));
-    observations_release(seen);
+        shared_adopt(end, scan_requested(context, &observed[context->request.broker], &end->error));
+    observations_release(observed);
     if (end->scan) {
         board_note_scans(context->board, scan_notes_add(context->snapshot->pair, end->scan));
         note_overwritten(context, end->scan, shared_arena(end));

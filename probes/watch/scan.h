@@ -7,10 +7,11 @@
 #include "probes/watch/worker.h"
 
 /* The files of a broker's host, as its process sees them; or NULL. The caller frees it. */
-KahaSource *scan_source(const Links *links, const Observations *seen, KahaPace pace, Error *error);
+KahaSource *scan_source(const Links *links, const Observations *observed, KahaPace pace,
+                        Error *error);
 
-/* `seen` is of the store's broker. The caller frees the ledger, which is NULL on failure. */
-Ledger *scan_store(KahaSource *source, const Snapshot *snapshot, const Observations *seen,
+/* `tristate` is of the store's broker. The caller frees the ledger, which is NULL on failure. */
+Ledger *scan_store(KahaSource *source, const Snapshot *snapshot, const Observations *observed,
                    const Store *store, Error *error);
 
 #endif

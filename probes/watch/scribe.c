@@ -30,9 +30,9 @@ typedef struct {
 struct Scribe {
     Board *board;
     const Links *links; /* one for each broker */
-    const Bell *stop;
+    const Wakeup *stop;
     WatchOptions options;
-    Bell wake;
+    Wakeup wake;
     pthread_t thread;
     History *history;
     Millis reviewed_at;  /* 0 until the first look has settled */
@@ -47,12 +47,12 @@ struct Scribe {
 };
 
 /* Judged here and now, so that a snapshot is never older than the screen that shows it. */
-static Snapshot *judge(Scribe *scribe, Observations seen[PAIR_SIZE])
+static Snapshot *judge(Scribe *scribe, Observations observed[PAIR_SIZE])
 {
     pthread_mutex_lock(&scribe->mutex);
-    board_copy(scribe->board, seen);
-    Snapshot *snapshot = judge_pair(scribe->board->pair, seen, clock_now(), clock_wall());
-    catalog_attach(snapshot, seen, scribe->catalog);
+    board_copy(scribe->board, observed);
+    Snapshot *snapshot = judge_pair(scribe->board->pair, observed, clock_now(), clock_wall());
+    catalog_attach(snapshot, observed, scribe->catalog);
     shared_release(scribe->catalog);
     scribe->catalog = shared_retain(snapshot->catalog);
     pthread_mutex_unlock(&scribe->mutex);
@@ -67,18 +67,18 @@ static bool is_review_due(const Scribe *scribe, const Snapshot *snapshot)
            before->timeline != snapshot->timeline;
 }
 
-static void add_timeline(Scribe *scribe, Snapshot *snapshot, const Observations *seen)
+static void add_timeline(Scribe *scribe, Snapshot *snapshot, const Observations *observed)
 {
     const Past *past = history_past(scribe->history, snapshot->wall_at);
     const Timeline *before = scribe->posted ? scribe->posted->timeline : NULL;
     snapshot->timeline =
-        shared_adopt(snapshot, timeline_build(snapshot, seen, &past->events, before));
+        shared_adopt(snapshot, timeline_build(snapshot, observed, &past->events, before));
     overlap_set_contested(scribe->board->pair, snapshot);
-    split_brain_resolve_lock(scribe->board->pair, snapshot, seen);
+    split_brain_resolve_lock(scribe->board->pair, snapshot, observed);
 }
 
 /* True while a check runs, and at the look at which it ends, whose timeline lacks the result. */
-static bool check_journals(Scribe *scribe, const Snapshot *snapshot, const Observations *seen)
+static bool check_journals(Scribe *scribe, const Snapshot *snapshot, const Observations *observed)
 {
     const PairConfig *pair = scribe->board->pair;
     if (scribe->check) {
@@ -88,24 +88,25 @@ static bool check_journals(Scribe *scribe, const Snapshot *snapshot, const Obser
             scribe_note(scribe, *journal_check_result(scribe->check));
         journal_check_free(scribe->check);
         scribe->check = NULL;
-        bell_ring(scribe->wake);
+        wakeup_signal(scribe->wake);
         return true;
     }
     if (scribe->checked_at && snapshot->at - scribe->checked_at < CHECK_INTERVAL)
         return false;
     WallTime lock_taken_at = UNKNOWN;
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        lock_taken_at = MAX(lock_taken_at, seen[i].store ? seen[i].store->lock_taken_at : UNKNOWN);
+        lock_taken_at =
+            MAX(lock_taken_at, observed[i].store ? observed[i].store->lock_taken_at : UNKNOWN);
     WallTime since = overlap_unchecked_since(pair, snapshot, lock_taken_at);
     if (!known(since))
         return false;
     scribe->checked_at = snapshot->at;
-    scribe->check =
-        journal_check_start(scribe->links, seen, pair->limits.journal_rate, since, scribe->wake);
+    scribe->check = journal_check_start(scribe->links, observed, pair->limits.journal_rate, since,
+                                        scribe->wake);
     return scribe->check;
 }
 
-static void add_review(Scribe *scribe, Snapshot *snapshot, const Observations *seen)
+static void add_review(Scribe *scribe, Snapshot *snapshot, const Observations *observed)
 {
     if (!is_review_due(scribe, snapshot)) {
         snapshot->review = shared_keep(snapshot, scribe->posted->review);
@@ -113,11 +114,11 @@ static void add_review(Scribe *scribe, Snapshot *snapshot, const Observations *s
     }
     const Past *past = history_past(scribe->history, snapshot->wall_at);
     snapshot->review = shared_adopt(
-        snapshot, review_run(&(CheckInput){scribe->board->pair, snapshot, seen, past}));
+        snapshot, review_run(&(CheckInput){scribe->board->pair, snapshot, observed, past}));
     scribe->reviewed_at = snapshot->at;
 }
 
-static void review_and_record(Scribe *scribe, Snapshot *snapshot, const Observations *seen)
+static void review_and_record(Scribe *scribe, Snapshot *snapshot, const Observations *observed)
 {
     History *history = scribe->history;
     /* Whether the store is contested is part of the standing, and depends on the timeline. */
@@ -125,15 +126,15 @@ static void review_and_record(Scribe *scribe, Snapshot *snapshot, const Observat
         snapshot->timeline = shared_keep(snapshot, scribe->posted->timeline);
         overlap_set_contested(scribe->board->pair, snapshot);
     } else {
-        add_timeline(scribe, snapshot, seen);
+        add_timeline(scribe, snapshot, observed);
     }
     /* Commands and actions wait for the first review, and so for what the journals show. */
-    if (check_journals(scribe, snapshot, seen) && !scribe->reviewed_at)
+    if (check_journals(scribe, snapshot, observed) && !scribe->reviewed_at)
         return;
     history_note_standing(history, snapshot);
-    add_timeline(scribe, snapshot, seen);
+    add_timeline(scribe, snapshot, observed);
     history_note_timeline(history, snapshot);
-    add_review(scribe, snapshot, seen);
+    add_review(scribe, snapshot, observed);
     history_note_review(history, snapshot, scribe->options.reviewing);
     history_note_snapshot(history, snapshot);
 }
@@ -145,7 +146,7 @@ static void post(Scribe *scribe, const Snapshot *snapshot)
     scribe->posted = snapshot;
     pthread_mutex_unlock(&scribe->mutex);
     shared_release(before);
-    bell_ring(scribe->board->news);
+    wakeup_signal(scribe->board->news);
 }
 
 static void store_notes(Scribe *scribe)
@@ -162,16 +163,16 @@ static void store_notes(Scribe *scribe)
 static void look(Scribe *scribe)
 {
     store_notes(scribe);
-    Observations seen[PAIR_SIZE];
-    Snapshot *snapshot = judge(scribe, seen);
+    Observations observed[PAIR_SIZE];
+    Snapshot *snapshot = judge(scribe, observed);
     /* In a run's first moments all is unknown, which says nothing about the pair. */
     if (snapshot->settled || scribe->reviewed_at)
-        review_and_record(scribe, snapshot, seen);
+        review_and_record(scribe, snapshot, observed);
     else if (!scribe->options.once)
-        add_timeline(scribe, snapshot, seen);
+        add_timeline(scribe, snapshot, observed);
     const char *problem = history_past(scribe->history, snapshot->wall_at)->problem;
     snapshot->history_problem = arena_strdup(shared_arena(snapshot), problem);
-    observations_release(seen);
+    observations_release(observed);
     post(scribe, snapshot);
 }
 
@@ -186,7 +187,7 @@ static void *run(void *argument)
     scribe->history = history_open(scribe->board->pair, clock_wall());
     Deadline next = deadline_in(0, scribe->stop);
     while (wait_for(scribe->wake.fd, POLLIN, next) != WAIT_CANCELLED) {
-        bell_clear(scribe->wake);
+        wakeup_clear(scribe->wake);
         next.at = clock_now() + LOOK_INTERVAL;
         if (!is_final(scribe, scribe->posted))
             look(scribe);
@@ -198,10 +199,10 @@ static void *run(void *argument)
     return NULL;
 }
 
-Scribe *scribe_start(Board *board, const Links *links, const Bell *stop, WatchOptions options)
+Scribe *scribe_start(Board *board, const Links *links, const Wakeup *stop, WatchOptions options)
 {
     Scribe *scribe = xcalloc(1, sizeof *scribe);
-    *scribe = (Scribe){board, links, stop, options, .wake = bell_open()};
+    *scribe = (Scribe){board, links, stop, options, .wake = wakeup_open()};
     pthread_mutex_init(&scribe->mutex, NULL);
     scribe->thread = thread_start(run, scribe);
     return scribe;
@@ -213,7 +214,7 @@ void scribe_join(Scribe *scribe)
     shared_release(scribe->posted);
     shared_release(scribe->catalog);
     pthread_mutex_destroy(&scribe->mutex);
-    bell_close(scribe->wake);
+    wakeup_close(scribe->wake);
     free(scribe);
 }
 
@@ -225,7 +226,7 @@ void scribe_note(Scribe *scribe, Event event)
     Arena *arena = shared_arena(scribe->notes);
     *ARRAY_PUSH(arena, scribe->notes->events) = event_copy(arena, &event);
     pthread_mutex_unlock(&scribe->mutex);
-    bell_ring(scribe->wake);
+    wakeup_signal(scribe->wake);
 }
 
 static const Snapshot *latest_posted(Scribe *scribe)
@@ -248,18 +249,18 @@ const Snapshot *scribe_snapshot(Scribe *scribe)
     const Snapshot *posted = latest_posted(scribe);
     if (is_final(scribe, posted))
         return posted;
-    Observations seen[PAIR_SIZE];
-    Snapshot *snapshot = judge(scribe, seen);
+    Observations observed[PAIR_SIZE];
+    Snapshot *snapshot = judge(scribe, observed);
     if (posted) {
         snapshot->timeline = shared_keep(snapshot, posted->timeline);
         snapshot->review = shared_keep(snapshot, posted->review);
         snapshot->history_problem = arena_strdup(shared_arena(snapshot), posted->history_problem);
         overlap_set_contested(scribe->board->pair, snapshot);
-        split_brain_resolve_lock(scribe->board->pair, snapshot, seen);
+        split_brain_resolve_lock(scribe->board->pair, snapshot, observed);
     }
-    observations_release(seen);
+    observations_release(observed);
     if (is_news_to_scribe(posted, snapshot))
-        bell_ring(scribe->wake);
+        wakeup_signal(scribe->wake);
     snapshot->settled = snapshot->settled && !scribe->options.once;
     shared_release(posted);
     return snapshot;

@@ -10,7 +10,7 @@
 typedef struct Scribe Scribe;
 
 /* Borrows the pointers; there are links for each broker. */
-Scribe *scribe_start(Board *board, const Links *links, const Bell *stop, WatchOptions options);
+Scribe *scribe_start(Board *board, const Links *links, const Wakeup *stop, WatchOptions options);
 
 /* After `stop` has been rung. */
 void scribe_join(Scribe *scribe);

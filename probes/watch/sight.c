@@ -17,25 +17,25 @@ static const Millis PATIENCE[] = {[LOOK_ROLES] = 15 * SECOND, [LOOK_LISTS] = 75 
 
 /* One broker, and the instant that its readings must follow. */
 typedef struct {
-    const Observations *seen;
+    const Observations *observed;
     const BrokerConfig *config;
     Role role;
     Millis since;
 } Wish;
 
-static bool is_stuck(const Observations *seen, Millis asked)
+static bool is_stuck(const Observations *observed, Millis asked)
 {
-    return asked && clock_now() - asked > observed_limit(seen, ANSWER_LIMIT);
+    return asked && clock_now() - asked > observed_limit(observed, ANSWER_LIMIT);
 }
 
 static bool sees_host(const Wish *wish)
 {
-    return wish->seen->table && !wish->seen->table->reading.error.kind;
+    return wish->observed->table && !wish->observed->table->reading.error.kind;
 }
 
 static bool has_host(const Wish *wish)
 {
-    const ProcessTable *table = wish->seen->table;
+    const ProcessTable *table = wish->observed->table;
     return !wish->config->ssh ||
            (table &&
             (sees_host(wish) ? table->reading.asked : table->reading.answered) >= wish->since);
@@ -43,22 +43,23 @@ static bool has_host(const Wish *wish)
 
 static bool has_store(const Wish *wish)
 {
-    const Observations *seen = wish->seen;
-    return !sees_host(wish) || !observed_store(seen) || is_stuck(seen, seen->store_asked) ||
-           (seen->store && seen->store->reading.asked >= wish->since);
+    const Observations *observed = wish->observed;
+    return !sees_host(wish) || !observed_store(observed) ||
+           is_stuck(observed, observed->store_asked) ||
+           (observed->store && observed->store->reading.asked >= wish->since);
 }
 
 static bool has_log(const Wish *wish)
 {
-    const Observations *seen = wish->seen;
-    return !sees_host(wish) || !seen->table->log || is_stuck(seen, seen->log_asked) ||
-           (seen->log && seen->log->reading.asked >= wish->since);
+    const Observations *observed = wish->observed;
+    return !sees_host(wish) || !observed->table->log || is_stuck(observed, observed->log_asked) ||
+           (observed->log && observed->log->reading.asked >= wish->since);
 }
 
 /* A hung broker would cost each look its time-out, and sshd logs each try at a closed port. */
 static bool has_pulse(const Wish *wish)
 {
-    const Pulse *pulse = wish->seen->pulse;
+    const Pulse *pulse = wish->observed->pulse;
     if (!wish->config->jolokia || !pulse)
         return !wish->config->jolokia;
     ErrorKind failure = pulse->reading.error.kind;
@@ -74,10 +75,11 @@ static bool was_read(const Reading *reading, const ListAttempt *attempt, Millis 
 
 static bool has_listing(const Wish *wish)
 {
-    const Observations *seen = wish->seen;
-    return !sees_host(wish) || !observed_store(seen) || is_stuck(seen, seen->store_asked) ||
-           was_read(seen->listing ? &seen->listing->reading : NULL, &seen->listing_attempt,
-                    wish->since);
+    const Observations *observed = wish->observed;
+    return !sees_host(wish) || !observed_store(observed) ||
+           is_stuck(observed, observed->store_asked) ||
+           was_read(observed->listing ? &observed->listing->reading : NULL,
+                    &observed->listing_attempt, wish->since);
 }
 
 static const Reading *whole_reading(const Inventory *inventory)
@@ -88,10 +90,10 @@ static const Reading *whole_reading(const Inventory *inventory)
 /* A broker whose mount hangs may never give its lists, which include the sizes of its stores. */
 static bool has_inventory(const Wish *wish)
 {
-    const Observations *seen = wish->seen;
-    return !seen->pulse || !seen->pulse->serving_since ||
-           (wish->role == ROLE_HUNG && is_stuck(seen, wish->since)) ||
-           was_read(whole_reading(seen->inventory), &seen->inventory_attempt, wish->since);
+    const Observations *observed = wish->observed;
+    return !observed->pulse || !observed->pulse->serving_since ||
+           (wish->role == ROLE_HUNG && is_stuck(observed, wish->since)) ||
+           was_read(whole_reading(observed->inventory), &observed->inventory_attempt, wish->since);
 }
 
 static const struct {
@@ -105,19 +107,19 @@ static const struct {
 
 /* True if no probe is behind. Waking one that is already at work would make it run twice, so each
  * is woken only now and then. */
-static bool hurry(Board *board, const Observations *seen, const Snapshot *snapshot, LookDepth depth,
-                  Millis since, Millis woken_at[PAIR_SIZE][PROBES])
+static bool hurry(Board *board, const Observations *observed, const Snapshot *snapshot,
+                  LookDepth depth, Millis since, Millis woken_at[PAIR_SIZE][PROBES])
 {
     bool fresh = true;
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        Wish wish = {&seen[i], &board->pair->brokers[i], snapshot->brokers[i].role, since};
+        Wish wish = {&observed[i], &board->pair->brokers[i], snapshot->brokers[i].role, since};
         for (Probe probe = 0; probe < PROBES; probe++) {
             if (PARTS[probe].depth > depth || PARTS[probe].is_fresh(&wish))
                 continue;
             fresh = false;
-            if (snapshot->at - woken_at[i][probe] >= observed_limit(&seen[i], HURRY_EVERY)) {
+            if (snapshot->at - woken_at[i][probe] >= observed_limit(&observed[i], HURRY_EVERY)) {
                 woken_at[i][probe] = snapshot->at;
-                bell_ring(board->wake[i][probe]);
+                wakeup_signal(board->wake[i][probe]);
             }
         }
     }
@@ -125,9 +127,9 @@ static bool hurry(Board *board, const Observations *seen, const Snapshot *snapsh
 }
 
 /* The board keeps a list while reading it fails, which suits a screen but not a guard. */
-static void drop_old_lists(Observations *seen, Millis since)
+static void drop_old_lists(Observations *observed, Millis since)
 {
-    for (Observations *one = seen; one < seen + PAIR_SIZE; one++) {
+    for (Observations *one = observed; one < observed + PAIR_SIZE; one++) {
         if (!whole_reading(one->inventory) || one->inventory->reading.asked < since)
             BOARD_PUT(one->inventory, NULL);
         if (one->listing && one->listing->reading.asked < since)
@@ -135,14 +137,14 @@ static void drop_old_lists(Observations *seen, Millis since)
     }
 }
 
-static void complete(Watch *watch, Snapshot *snapshot, const Observations *seen)
+static void complete(Watch *watch, Snapshot *snapshot, const Observations *observed)
 {
     const Snapshot *usual = watch_snapshot(watch);
-    catalog_attach(snapshot, seen, usual->catalog);
+    catalog_attach(snapshot, observed, usual->catalog);
     snapshot->timeline = shared_keep(snapshot, usual->timeline);
     snapshot->review = shared_keep(snapshot, usual->review);
     overlap_set_contested(watch->board.pair, snapshot);
-    split_brain_resolve_lock(watch->board.pair, snapshot, seen);
+    split_brain_resolve_lock(watch->board.pair, snapshot, observed);
     shared_release(usual);
 }
 
@@ -161,29 +163,30 @@ static bool is_operator_asked(Watch *watch)
     return question;
 }
 
-static Millis patience(const Observations seen[PAIR_SIZE], LookDepth depth)
+static Millis patience(const Observations observed[PAIR_SIZE], LookDepth depth)
 {
-    Millis delay = MAX(seen[0].delay, seen[1].delay);
+    Millis delay = MAX(observed[0].delay, observed[1].delay);
     return MAX(PATIENCE[depth], limit_for_delay(PATIENCE[LOOK_ROLES], delay));
 }
 
-bool sight_take(Watch *watch, LookDepth depth, const Bell *cancel, Sight *sight)
+bool sight_take(Watch *watch, LookDepth depth, const Wakeup *cancel, Sight *sight)
 {
     Millis since = clock_now(), waiting_since = since, woken_at[PAIR_SIZE][PROBES] = {0};
     do {
         watch->board.acting_at = clock_now();
         Sight next;
-        board_copy(&watch->board, next.seen);
-        Snapshot *snapshot = judge_pair(watch->board.pair, next.seen, clock_now(), clock_wall());
+        board_copy(&watch->board, next.observed);
+        Snapshot *snapshot =
+            judge_pair(watch->board.pair, next.observed, clock_now(), clock_wall());
         next.snapshot = snapshot;
         if (is_operator_asked(watch))
             waiting_since = snapshot->at;
-        if ((hurry(&watch->board, next.seen, snapshot, depth, since, woken_at) &&
+        if ((hurry(&watch->board, next.observed, snapshot, depth, since, woken_at) &&
              snapshot->settled && has_timeline(watch)) ||
-            snapshot->at - waiting_since > patience(next.seen, depth)) {
+            snapshot->at - waiting_since > patience(next.observed, depth)) {
             if (depth == LOOK_LISTS)
-                drop_old_lists(next.seen, since);
-            complete(watch, snapshot, next.seen);
+                drop_old_lists(next.observed, since);
+            complete(watch, snapshot, next.observed);
             sight_release(sight);
             *sight = next;
             return true;
@@ -195,16 +198,16 @@ bool sight_take(Watch *watch, LookDepth depth, const Bell *cancel, Sight *sight)
 
 bool sight_store_lags(const Sight *sight, size_t broker)
 {
-    const Observations *seen = &sight->seen[broker];
-    return !seen->store || seen->store->reading.error.kind ||
-           (seen->store_asked &&
-            sight->snapshot->at - seen->store_asked > observed_limit(seen, ANSWER_LIMIT) / 3);
+    const Observations *observed = &sight->observed[broker];
+    return !observed->store || observed->store->reading.error.kind ||
+           (observed->store_asked && sight->snapshot->at - observed->store_asked >
+                                         observed_limit(observed, ANSWER_LIMIT) / 3);
 }
 
 void sight_release(Sight *sight)
 {
     shared_release(sight->snapshot);
-    observations_release(sight->seen);
+    observations_release(sight->observed);
     *sight = (Sight){0};
 }
 

@@ -9,7 +9,7 @@
 /* The pair at one instant, judged and raw. */
 typedef struct {
     const Snapshot *snapshot;
-    Observations seen[PAIR_SIZE];
+    Observations observed[PAIR_SIZE];
 } Sight;
 
 typedef enum {
@@ -19,7 +19,7 @@ typedef enum {
 
 /* Replaces `sight`, which may be zeroed, with what was asked for after this call began. What could
  * not be seen is unknown in it. If `cancel` (which may be NULL) rings, it gives false instead. */
-bool sight_take(Watch *watch, LookDepth depth, const Bell *cancel, Sight *sight);
+bool sight_take(Watch *watch, LookDepth depth, const Wakeup *cancel, Sight *sight);
 
 /* Whether that host's store has not answered, or is late with its next answer. Its mount may have
  * begun to hang, so work on the store is better done through the other host. */

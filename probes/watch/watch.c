@@ -52,7 +52,7 @@ Watch *watch_start(const PairConfig *pair, WatchOptions options)
 {
     Watch *watch = xcalloc(1, sizeof *watch);
     board_init(&watch->board, pair);
-    watch->stop = bell_open();
+    watch->stop = wakeup_open();
     watch->questions = questions_new(watch->board.news);
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         open_links(watch, i, options);
@@ -66,7 +66,7 @@ Watch *watch_start(const PairConfig *pair, WatchOptions options)
 
 void watch_stop(Watch *watch)
 {
-    bell_ring(watch->stop);
+    wakeup_signal(watch->stop);
     questions_close(watch->questions);
     jobs_stop(watch);
     for (size_t i = 0; i < PAIR_SIZE; i++)
@@ -76,11 +76,11 @@ void watch_stop(Watch *watch)
     close_links(watch);
     questions_free(watch->questions);
     board_done(&watch->board);
-    bell_close(watch->stop);
+    wakeup_close(watch->stop);
     free(watch);
 }
 
-Bell watch_bell(const Watch *watch)
+Wakeup watch_wakeup(const Watch *watch)
 {
     return watch->board.news;
 }

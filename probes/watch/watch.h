@@ -21,7 +21,7 @@ void watch_stop(Watch *watch);
 
 /* Rung when there is a new observation, question or job result. The caller clears it, and then
  * looks. Evidence ages without any ring, so the console also looks each second. */
-Bell watch_bell(const Watch *watch);
+Wakeup watch_wakeup(const Watch *watch);
 
 /* The pair as of now. Cheap; never NULL; the caller releases it. Its timeline and review may be
  * a moment older; with `once`, it is settled only when it has its own and is in the history. */

@@ -31,7 +31,7 @@ struct Worker {
     Probe probe;
     Links *links;
     Board *board;
-    const Bell *stop;
+    const Wakeup *stop;
     bool once;
     pthread_t thread;
 
@@ -58,7 +58,7 @@ static Observations *begin(const Worker *worker)
 
 static void wake(const Worker *worker, Probe probe)
 {
-    bell_ring(worker->board->wake[worker->links->index][probe]);
+    wakeup_signal(worker->board->wake[worker->links->index][probe]);
 }
 
 static bool is_good(const ProcessTable *table)
@@ -85,19 +85,19 @@ static void open_host(Worker *worker)
     if (links->may_prompt && ssh_expects_prompt(links->ssh, within(worker, LOGIN_LIMIT)))
         log_in(worker);
     links->may_prompt = false;
-    bell_ring(worker->board->news);
+    wakeup_signal(worker->board->news);
 }
 
-static Millis probe_host(Worker *worker, const Observations *seen)
+static Millis probe_host(Worker *worker, const Observations *observed)
 {
     if (!worker->host)
         open_host(worker);
-    host_set_waiting(worker->host, seen->waits);
-    host_set_mount_point(worker->host, seen->store ? seen->store->filesystem.point : NULL);
+    host_set_waiting(worker->host, observed->waits);
+    host_set_mount_point(worker->host, observed->store ? observed->store->filesystem.point : NULL);
     const ProcessTable *table = host_read(worker->host, worker->stop);
     bool opens = table->opening_since == table->reading.answered;
-    bool changed = !seen->table || seen->table->changed_at != table->changed_at ||
-                   !str_equal(seen->table->store, table->store);
+    bool changed = !observed->table || observed->table->changed_at != table->changed_at ||
+                   !str_equal(observed->table->store, table->store);
     Observations *board = begin(worker);
     /* A poll that lasted through a suspend says nothing about the host. */
     if (table->reading.asked < board->resumed_at)
@@ -106,7 +106,7 @@ static Millis probe_host(Worker *worker, const Observations *seen)
         board->delay = ssh_delay(worker->links->ssh);
     BOARD_PUT(board->table, table);
     if (is_good(table))
-        board->waits = UNSEEN;
+        board->waits = TRI_UNKNOWN;
     board_end(worker->board);
     if (changed) {
         wake(worker, PROBE_STORE);
@@ -127,10 +127,10 @@ static Remote *remote_of(Worker *worker)
 
 /* Dates a request, unless an earlier one is still stuck, and gives its deadline. A slow login or
  * sudo is not the fault of what is asked, so it is waited for first. */
-static Deadline note_asked(Worker *worker, const Observations *seen, Probe probe)
+static Deadline note_asked(Worker *worker, const Observations *observed, Probe probe)
 {
     Error met_again_by_the_request;
-    if (!remote_start_shell(remote_of(worker), seen->table->sudo_user, login_deadline(worker),
+    if (!remote_start_shell(remote_of(worker), observed->table->sudo_user, login_deadline(worker),
                             &met_again_by_the_request))
         return within(worker, 0);
     Observations *board = begin(worker);
@@ -150,15 +150,15 @@ static bool is_answered(const Reading *reading, const void *value)
     return false;
 }
 
-static Millis probe_store(Worker *worker, const Observations *seen)
+static Millis probe_store(Worker *worker, const Observations *observed)
 {
-    if (!is_good(seen->table))
+    if (!is_good(observed->table))
         return ROLE_INTERVAL;
-    const char *path = observed_store(seen);
+    const char *path = observed_store(observed);
     const StoreSample *sample = NULL;
     if (path) {
-        Deadline deadline = note_asked(worker, seen, PROBE_STORE);
-        sample = store_sample(worker->remote, seen->table, path, seen->store, deadline);
+        Deadline deadline = note_asked(worker, observed, PROBE_STORE);
+        sample = store_sample(worker->remote, observed->table, path, observed->store, deadline);
         if (!is_answered(&sample->reading, sample))
             return ROLE_INTERVAL;
     }
@@ -166,23 +166,23 @@ static Millis probe_store(Worker *worker, const Observations *seen)
     BOARD_PUT(board->store, sample);
     board->store_asked = 0;
     board_end(worker->board);
-    if (sample && !seen->listing_attempt.tried_at)
+    if (sample && !observed->listing_attempt.tried_at)
         wake(worker, PROBE_LISTING);
     return follower_interval(worker);
 }
 
-static Millis probe_log(Worker *worker, const Observations *seen)
+static Millis probe_log(Worker *worker, const Observations *observed)
 {
-    if (!is_good(seen->table))
+    if (!is_good(observed->table))
         return ROLE_INTERVAL;
     const LogTail *log = NULL;
-    if (seen->table->log) {
-        Deadline deadline = note_asked(worker, seen, PROBE_LOG);
-        log = log_read(worker->remote, seen->table, seen->log, deadline);
+    if (observed->table->log) {
+        Deadline deadline = note_asked(worker, observed, PROBE_LOG);
+        log = log_read(worker->remote, observed->table, observed->log, deadline);
         if (!is_answered(&log->reading, log))
             return ROLE_INTERVAL;
     }
-    bool names_store = log && log->lock_dir && !observed_store(seen);
+    bool names_store = log && log->lock_dir && !observed_store(observed);
     Observations *board = begin(worker);
     BOARD_PUT(board->log, log);
     board->log_asked = 0;
@@ -196,7 +196,7 @@ static Millis probe_log(Worker *worker, const Observations *seen)
 static Millis cost_of(const Worker *worker, const Reading *reading)
 {
     bool interrupted = reading->error.kind == ERROR_UNREACHABLE ||
-                       reading->asked < worker->board->seen[worker->links->index].resumed_at;
+                       reading->asked < worker->board->observed[worker->links->index].resumed_at;
     return interrupted ? 0 : reading->answered - reading->asked;
 }
 
@@ -211,23 +211,23 @@ static Millis note_attempt(const Worker *worker, ListAttempt *attempt, const Rea
     return interval;
 }
 
-static void list_journals(Worker *worker, const Observations *seen, const char *path)
+static void list_journals(Worker *worker, const Observations *observed, const char *path)
 {
     const Journals *journals =
-        journals_read(remote_of(worker), seen->table, path, within(worker, LIST_LIMIT));
+        journals_read(remote_of(worker), observed->table, path, within(worker, LIST_LIMIT));
     Observations *board = begin(worker);
     BOARD_PUT(board->journals, journals);
     board_end(worker->board);
 }
 
 /* The scheduler's folder, once it has enough journal files to be the subject of a finding. */
-static const StoreFolder *find_large_scheduler(const Observations *seen)
+static const StoreDirectory *find_large_scheduler(const Observations *observed)
 {
-    if (!seen->listing || !is_good(seen->table) || !seen->table->installation)
+    if (!observed->listing || !is_good(observed->table) || !observed->table->installation)
         return NULL;
-    FOR_EACH (const StoreFolder, folder, seen->listing->folders)
-        if (str_equal(folder->path, seen->table->installation->xml.scheduler))
-            return folder->journal_files > 2 ? folder : NULL;
+    FOR_EACH (const StoreDirectory, directory, observed->listing->directories)
+        if (str_equal(directory->path, observed->table->installation->xml.scheduler))
+            return directory->journal_files > 2 ? directory : NULL;
     return NULL;
 }
 
@@ -242,16 +242,16 @@ static void ask_for_jobs(const Worker *worker, Observations *board)
     wake(worker, PROBE_INVENTORY);
 }
 
-static Millis probe_listing(Worker *worker, const Observations *seen)
+static Millis probe_listing(Worker *worker, const Observations *observed)
 {
-    const char *path = observed_store(seen);
-    const Journals *journals = observed_journals(seen);
-    if (path && seen->table->opening_since && !(journals && journals->stores.count))
-        list_journals(worker, seen, path);
-    if (!path || !seen->store || (worker->once && seen->listing_attempt.tried_at))
+    const char *path = observed_store(observed);
+    const Journals *journals = observed_journals(observed);
+    if (path && observed->table->opening_since && !(journals && journals->stores.count))
+        list_journals(worker, observed, path);
+    if (!path || !observed->store || (worker->once && observed->listing_attempt.tried_at))
         return LIST_INTERVAL;
     const StoreListing *listing =
-        store_list(remote_of(worker), seen->table, path, within(worker, LIST_LIMIT));
+        store_list(remote_of(worker), observed->table, path, within(worker, LIST_LIMIT));
 
     Observations *board = begin(worker);
     Millis interval = note_attempt(worker, &board->listing_attempt, &listing->reading);
@@ -271,17 +271,17 @@ static Jolokia *jolokia_of(Worker *worker)
     return worker->jolokia;
 }
 
-static Millis probe_pulse(Worker *worker, const Observations *seen)
+static Millis probe_pulse(Worker *worker, const Observations *observed)
 {
     /* The login must not use up the time that the broker has to answer. */
     if (worker->links->config->jolokia_via == JOLOKIA_VIA_SSH)
         log_in(worker);
     begin(worker)->pulse_asked = clock_now();
     board_end(worker->board);
-    const Pulse *pulse =
-        jolokia_read_pulse(jolokia_of(worker), seen->pulse, within(worker, jolokia_timeout(seen)));
+    const Pulse *pulse = jolokia_read_pulse(jolokia_of(worker), observed->pulse,
+                                            within(worker, jolokia_timeout(observed)));
 
-    if (seen->pulse && seen->pulse->serving_since && !pulse->serving_since) {
+    if (observed->pulse && observed->pulse->serving_since && !pulse->serving_since) {
         wake(worker, PROBE_HOST);
         wake(worker, PROBE_LOG);
     }
@@ -296,24 +296,24 @@ static Millis probe_pulse(Worker *worker, const Observations *seen)
     return watched ? CLOSED_PORT_INTERVAL : follower_interval(worker);
 }
 
-static Millis probe_inventory(Worker *worker, const Observations *seen)
+static Millis probe_inventory(Worker *worker, const Observations *observed)
 {
-    const Pulse *pulse = seen->pulse;
-    if (!pulse || !pulse->serving_since || (worker->once && seen->inventory_attempt.tried_at))
+    const Pulse *pulse = observed->pulse;
+    if (!pulse || !pulse->serving_since || (worker->once && observed->inventory_attempt.tried_at))
         return ROLE_INTERVAL;
     Inventory *inventory =
         jolokia_read_inventory(jolokia_of(worker), pulse, board_detail(worker->board),
-                               seen->inventory, within(worker, LIST_LIMIT));
-    const StoreFolder *scheduler = find_large_scheduler(seen);
+                               observed->inventory, within(worker, LIST_LIMIT));
+    const StoreDirectory *scheduler = find_large_scheduler(observed);
     if (scheduler && !inventory->reading.error.kind)
-        jolokia_read_jobs(jolokia_of(worker), pulse, scheduler->allocated_bytes, seen->inventory,
-                          inventory, within(worker, LIST_LIMIT));
+        jolokia_read_jobs(jolokia_of(worker), pulse, scheduler->allocated_bytes,
+                          observed->inventory, inventory, within(worker, LIST_LIMIT));
     Observations *board = begin(worker);
     Millis interval = note_attempt(worker, &board->inventory_attempt, &inventory->reading);
     if (!inventory->reading.error.kind)
         BOARD_PUT(board->inventory, shared_retain(inventory));
     /* It was asked for all the while that it was being read. */
-    bell_clear(worker->board->wake[worker->links->index][PROBE_INVENTORY]);
+    wakeup_clear(worker->board->wake[worker->links->index][PROBE_INVENTORY]);
     ask_for_jobs(worker, board);
     board_end(worker->board);
     shared_release(inventory);
@@ -322,7 +322,7 @@ static Millis probe_inventory(Worker *worker, const Observations *seen)
 
 /* Each takes what is known of its broker, and gives the time from its start to its next. */
 static const struct {
-    Millis (*run)(Worker *worker, const Observations *seen);
+    Millis (*run)(Worker *worker, const Observations *observed);
     bool over_ssh;
 } PROBE_TABLE[PROBES] = {
     [PROBE_HOST] = {probe_host, true},    [PROBE_STORE] = {probe_store, true},
@@ -333,24 +333,24 @@ static const struct {
 static void *work(void *argument)
 {
     Worker *worker = argument;
-    Bell bell = worker->board->wake[worker->links->index][worker->probe];
-    for (Deadline next = within(worker, 0); wait_for(bell.fd, POLLIN, next) != WAIT_CANCELLED;) {
-        bell_clear(bell);
+    Wakeup wakeup = worker->board->wake[worker->links->index][worker->probe];
+    for (Deadline next = within(worker, 0); wait_for(wakeup.fd, POLLIN, next) != WAIT_CANCELLED;) {
+        wakeup_clear(wakeup);
         Deadline gap = within(worker, SHORTEST_GAP);
-        Observations seen[PAIR_SIZE];
-        board_copy(worker->board, seen);
+        Observations observed[PAIR_SIZE];
+        board_copy(worker->board, observed);
         next.at = clock_now();
-        const Observations *own = &seen[worker->links->index];
+        const Observations *own = &observed[worker->links->index];
         Millis interval = PROBE_TABLE[worker->probe].run(worker, own);
         /* A slow host is spared, and its evidence lasts that much longer. Lists pace themselves. */
         next.at += interval < LIST_INTERVAL ? observed_limit(own, interval) : interval;
-        observations_release(seen);
+        observations_release(observed);
         wait_for(-1, 0, gap);
     }
     return NULL;
 }
 
-Worker *worker_start(Probe probe, Links *links, Board *board, const Bell *stop, bool once)
+Worker *worker_start(Probe probe, Links *links, Board *board, const Wakeup *stop, bool once)
 {
     if (PROBE_TABLE[probe].over_ssh ? !links->ssh : !links->login)
         return NULL;
@@ -367,10 +367,10 @@ void worker_join(Worker *worker)
     pthread_join(worker->thread, NULL);
     if (worker->host) {
         /* A command that looks once has no next poll to hand this over. */
-        Observations seen[PAIR_SIZE];
-        board_copy(worker->board, seen);
-        host_set_waiting(worker->host, seen[worker->links->index].waits);
-        observations_release(seen);
+        Observations observed[PAIR_SIZE];
+        board_copy(worker->board, observed);
+        host_set_waiting(worker->host, observed[worker->links->index].waits);
+        observations_release(observed);
     }
     host_free(worker->host);
     remote_free(worker->remote);

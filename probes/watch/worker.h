@@ -20,7 +20,7 @@ typedef struct Worker Worker;
 
 /* NULL if the broker lacks the link for this probe. Borrows the pointers. With `once`, lists are
  * read only once. */
-Worker *worker_start(Probe probe, Links *links, Board *board, const Bell *stop, bool once);
+Worker *worker_start(Probe probe, Links *links, Board *board, const Wakeup *stop, bool once);
 
 /* After `stop` has been rung. Takes NULL. */
 void worker_join(Worker *worker);

@@ -93,16 +93,16 @@ bool fuzz_run(Wire input)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, prepare);
-    char *folder = getcwd(NULL, 0);
-    CHECK(folder && chdir(scratch) == 0);
+    char *directory = getcwd(NULL, 0);
+    CHECK(directory && chdir(scratch) == 0);
 
     Arena *arena = arena_new();
     parts = split(arena, input);
     bool sound = fuzz_one(arena, input);
     arena_free(arena);
 
-    CHECK(chdir(folder) == 0 && nftw(scratch, remove_below, 8, FTW_DEPTH | FTW_PHYS) == 0);
-    free(folder);
+    CHECK(chdir(directory) == 0 && nftw(scratch, remove_below, 8, FTW_DEPTH | FTW_PHYS) == 0);
+    free(directory);
     return sound;
 }
 

@@ -23,7 +23,7 @@ static Digest digest_of_parts(void)
 static void damage_entry(Arena *arena, const DigestCache *cache, Wire damage)
 {
     glob_t found;
-    CHECK(glob(arena_printf(arena, "%s/*", cache->folder), 0, NULL, &found) == 0);
+    CHECK(glob(arena_printf(arena, "%s/*", cache->directory), 0, NULL, &found) == 0);
     FILE *entry = fopen(found.gl_pathv[0], "r+e");
     CHECK(entry);
     fseek(entry, -(long)damage.length, SEEK_END); /* a longer one is written from the start */

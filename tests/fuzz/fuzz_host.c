@@ -22,15 +22,17 @@ static void leave_hints(Arena *arena)
 static Observations observe(Host *host, Remote *remote, void *keeper)
 {
     const ProcessTable *table = shared_adopt(keeper, host_read(host, NULL));
-    Observations seen = {.table = table};
+    Observations observed = {.table = table};
     if (!fuzz_explained(!table->reading.error.kind, &table->reading.error) || !table->store)
-        return seen;
+        return observed;
     Deadline deadline = fuzz_deadline();
-    seen.store = shared_adopt(keeper, store_sample(remote, table, table->store, NULL, deadline));
-    seen.listing = shared_adopt(keeper, store_list(remote, table, table->store, deadline));
+    observed.store =
+        shared_adopt(keeper, store_sample(remote, table, table->store, NULL, deadline));
+    observed.listing = shared_adopt(keeper, store_list(remote, table, table->store, deadline));
     if (table->opening_since)
-        seen.journals = shared_adopt(keeper, journals_read(remote, table, table->store, deadline));
-    return seen;
+        observed.journals =
+            shared_adopt(keeper, journals_read(remote, table, table->store, deadline));
+    return observed;
 }
 
 bool fuzz_one(Arena *arena, Wire input)
@@ -41,11 +43,11 @@ bool fuzz_one(Arena *arena, Wire input)
     Remote *remote = remote_new(fuzz_ssh());
     void *keeper = shared_new(1);
     observe(host, remote, keeper);
-    Observations seen[PAIR_SIZE] = {observe(host, remote, keeper)};
+    Observations observed[PAIR_SIZE] = {observe(host, remote, keeper)};
 
-    const Snapshot *snapshot = judge_pair(&FUZZ_PAIR, seen, clock_now(), clock_wall());
+    const Snapshot *snapshot = judge_pair(&FUZZ_PAIR, observed, clock_now(), clock_wall());
     CHECK(snapshot->verdict != VERDICT_HEALTHY); /* nothing was seen of the other broker */
-    bool sound = seen->listing && !seen->listing->reading.error.kind;
+    bool sound = observed->listing && !observed->listing->reading.error.kind;
     shared_release(snapshot);
     shared_release(keeper);
     remote_free(remote);

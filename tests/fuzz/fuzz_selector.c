@@ -10,5 +10,5 @@ bool fuzz_one(Arena *arena, Wire input)
                           .destination = jms_queue("orders"),
                           .properties = properties_with_long(arena, properties, "n", 7)};
     const Selector *selector = selector_compile(arena, fuzz_text(arena, input));
-    return selector_match(selector, arena, &message) != UNSEEN;
+    return selector_match(selector, arena, &message) != TRI_UNKNOWN;
 }

@@ -80,15 +80,15 @@ Parts memory_store_files(Arena *arena)
 }
 
 /* No file counts as settled, so a scan keeps none in the cache. */
-static bool list(void *self, Arena *arena, const char *folder, FolderContents *contents,
+static bool list(void *self, Arena *arena, const char *directory, DirectoryContents *contents,
                  Error *error)
 {
-    (void)folder, (void)error;
+    (void)directory, (void)error;
     FOR_EACH (const Part, file, *(Parts *)self) {
         Number size = (Number)file->bytes.length;
         if (str_starts(file->name, "db-"))
             *ARRAY_PUSH(arena, contents->journals) =
-                (FolderEntry){file->name, "1", .bytes = size, .allocated_bytes = size};
+                (DirectoryEntry){file->name, "1", .bytes = size, .allocated_bytes = size};
     }
     return true;
 }

@@ -102,7 +102,7 @@ void fixture_batch(Buf *file, Sketch sketch)
 int fixture_begin(void **state)
 {
     (void)state;
-    return mkdtemp(top) ? setenv("XDG_STATE_HOME", fixture_folder("state"), 1) : -1;
+    return mkdtemp(top) ? setenv("XDG_STATE_HOME", fixture_directory("state"), 1) : -1;
 }
 
 static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *walk)
@@ -117,29 +117,29 @@ int fixture_end(void **state)
     return nftw(top, remove_one, 8, FTW_DEPTH | FTW_PHYS);
 }
 
-const char *fixture_folder(const char *name)
+const char *fixture_directory(const char *name)
 {
     const char *path = arena_printf(test_arena(), "%s/%s", top, name);
     mkdir(path, S_IRWXU);
     return path;
 }
 
-const char *fixture_path(const char *folder, int id)
+const char *fixture_path(const char *directory, int id)
 {
-    return arena_printf(test_arena(), "%s/db-%d.log", folder, id);
+    return arena_printf(test_arena(), "%s/db-%d.log", directory, id);
 }
 
-void fixture_write(const char *folder, int id, const void *bytes, size_t length)
+void fixture_write(const char *directory, int id, const void *bytes, size_t length)
 {
-    FILE *file = fopen(fixture_path(folder, id), "we");
+    FILE *file = fopen(fixture_path(directory, id), "we");
     assert_non_null(file);
     assert_int_equal(fwrite(bytes, 1, length, file), length);
     assert_int_equal(fclose(file), 0);
 }
 
-void fixture_finish(const char *folder, int id, Buf *file)
+void fixture_finish(const char *directory, int id, Buf *file)
 {
     buf_add_text(file, "-qMa4");
-    fixture_write(folder, id, file->data, file->length);
+    fixture_write(directory, id, file->data, file->length);
     buf_free(file);
 }

@@ -21,11 +21,11 @@ void fixture_batch(Buf *file, Sketch sketch);
 int fixture_begin(void **state);
 int fixture_end(void **state);
 
-const char *fixture_folder(const char *name); /* made if need be */
-const char *fixture_path(const char *folder, int id);
-void fixture_write(const char *folder, int id, const void *bytes, size_t length);
+const char *fixture_directory(const char *name); /* made if need be */
+const char *fixture_path(const char *directory, int id);
+void fixture_write(const char *directory, int id, const void *bytes, size_t length);
 
 /* Writes the batches and an end marker, and empties `file`. */
-void fixture_finish(const char *folder, int id, Buf *file);
+void fixture_finish(const char *directory, int id, Buf *file);
 
 #endif

@@ -95,10 +95,10 @@ void fixture_sample(Fixture *fixture, size_t broker, Looks looks, Millis asked, 
     Reading reading = {asked, answered, {0}};
     ProcessTable *table = sample_table(fixture, broker, looks, reading);
     release_samples(fixture, broker);
-    Observations *seen = &fixture->seen[broker];
-    seen->table = fixture->tables[broker] = table;
-    seen->store = fixture->stores[broker] = sample_store(table);
-    seen->log = fixture->logs[broker] = sample_log(looks, reading);
+    Observations *observed = &fixture->observed[broker];
+    observed->table = fixture->tables[broker] = table;
+    observed->store = fixture->stores[broker] = sample_store(table);
+    observed->log = fixture->logs[broker] = sample_log(looks, reading);
 }
 
 Fixture *fixture_healthy(void)
@@ -118,8 +118,9 @@ Fixture *fixture_healthy(void)
 const Snapshot *fixture_judge(Fixture *fixture, Millis now)
 {
     Snapshot *snapshot =
-        judge_pair(&fixture->config, fixture->seen, now, FIXTURE_WALL + now - FIXTURE_START);
-    catalog_attach(snapshot, fixture->seen, fixture->snapshot ? fixture->snapshot->catalog : NULL);
+        judge_pair(&fixture->config, fixture->observed, now, FIXTURE_WALL + now - FIXTURE_START);
+    catalog_attach(snapshot, fixture->observed,
+                   fixture->snapshot ? fixture->snapshot->catalog : NULL);
     shared_release(fixture->snapshot);
     return fixture->snapshot = snapshot;
 }

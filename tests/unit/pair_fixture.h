@@ -13,7 +13,7 @@ typedef enum { LOOKS_DOWN, LOOKS_STANDBY, LOOKS_RECOVERING, LOOKS_ACTIVE } Looks
 /* The parts may be changed through the pointers here, until fixture_free(). */
 typedef struct {
     PairConfig config;
-    Observations seen[PAIR_SIZE];
+    Observations observed[PAIR_SIZE];
     ProcessIdentity *ids[PAIR_SIZE];
     Installation *installations[PAIR_SIZE];
     ProcessTable *tables[PAIR_SIZE];

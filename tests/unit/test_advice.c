@@ -8,7 +8,7 @@
 
 static const char *advise(Fixture *pair, const char *text, Strings operands)
 {
-    CheckInput input = {&pair->config, pair->snapshot, pair->seen,
+    CheckInput input = {&pair->config, pair->snapshot, pair->observed,
                         .past = &(Past){.reaches_back = UNKNOWN}};
     Finding finding = {0};
     finding_advise(&(CheckRun){.input = &input, .arena = test_arena()}, &finding, text, operands);
@@ -36,19 +36,19 @@ static void add_jolokia(Fixture *pair, size_t broker, bool paused)
     *lists = (Inventory){reading, .broker_id = "id", .has_destinations = true,
                          .has_subscriptions = true, .has_transactions = true};
     *ARRAY_PUSH(shared_arena(lists), lists->destinations) =
-        (Destination){DESTINATION_QUEUE, "orders", .paused = seen(paused)};
+        (Destination){DESTINATION_QUEUE, "orders", .paused = tristate(paused)};
     *ARRAY_PUSH(shared_arena(lists), lists->subscriptions) = (Subscription){"c", "n", .online = NO};
     pair->config.brokers[broker].jolokia = "http://127.0.0.1:8161/api/jolokia";
-    pair->seen[broker].pulse = pulse;
-    pair->seen[broker].inventory = lists;
-    pair->seen[broker].inventory_attempt = (ListAttempt){FIXTURE_START, .due_at = INT32_MAX};
+    pair->observed[broker].pulse = pulse;
+    pair->observed[broker].inventory = lists;
+    pair->observed[broker].inventory_attempt = (ListAttempt){FIXTURE_START, .due_at = INT32_MAX};
 }
 
 static void pair_free(Fixture *pair)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        shared_release(pair->seen[i].pulse);
-        shared_release(pair->seen[i].inventory);
+        shared_release(pair->observed[i].pulse);
+        shared_release(pair->observed[i].inventory);
     }
     fixture_free(pair);
 }
@@ -57,9 +57,9 @@ static void spoil_settings(Random *random, BrokerXml *xml)
 {
     static const char *UNKNOWN_SETTINGS[] = {"somePlugin"};
     static JournalFlags PURGING = {.xa_purge = "COMMIT"};
-    xml->locking.fail_if_locked = seen(one_in(random, 12));
+    xml->locking.fail_if_locked = tristate(one_in(random, 12));
     xml->locker = one_in(random, 12) ? LOCKER_NONE : LOCKER_FILE;
-    xml->deletes_all = seen(one_in(random, 12));
+    xml->deletes_all = tristate(one_in(random, 12));
     if (one_in(random, 12))
         xml->unknown = (Strings){UNKNOWN_SETTINGS, .count = 1};
     if (one_in(random, 12)) {
@@ -87,7 +87,7 @@ static Fixture *random_pair(Random *random)
         spoil_settings(random, &pair->installations[i]->xml);
         fixture_sample(pair, i, looks, FIXTURE_START, FIXTURE_START);
         pair->stores[i]->marks = marks;
-        pair->stores[i]->contested_mark = seen(marks.contested);
+        pair->stores[i]->contested_mark = tristate(marks.contested);
         if (one_in(random, 8))
             pair->stores[i]->lock_exists = NO;
         if (one_in(random, 12))
@@ -119,7 +119,7 @@ static const char *find_refusal(const Fixture *pair, const Action *action, Opera
         request_add_operand(test_arena(), &request, operand);
     Engine *engine = engine_new(&pair->config, &request);
     Task *task = &engine->task;
-    task->now = task->planned = (Sight){pair->snapshot, {pair->seen[0], pair->seen[1]}};
+    task->now = task->planned = (Sight){pair->snapshot, {pair->observed[0], pair->observed[1]}};
     assert_true(!action->resume || action->resume->load(task));
     const char *refusal = NULL;
     for (const Guard *const *guard = action->guards; guard && *guard && !refusal; guard++)

@@ -181,22 +181,22 @@ static void copies_are_the_transitive_closure_of_the_composites(void **state)
     }
 }
 
-static void a_folder_is_shared_only_if_its_file_reads_the_same(void **state)
+static void a_directory_is_shared_only_if_its_file_reads_the_same(void **state)
 {
     (void)state;
     static const struct {
-        FolderStamp other;
+        DirectoryStamp other;
         Millis since_takeover;
-        Seen shared;
+        Tristate shared;
     } CASES[] = {
-        {{true, "7", "a"}, 0, YES},  {{true, "8", "b"}, 0, NO}, {{true, "7", "b"}, 0, UNSEEN},
-        {{true, "7", "b"}, DAY, NO}, {{.listed = true}, 0, NO}, {{0}, DAY, UNSEEN},
+        {{true, "7", "a"}, 0, YES},  {{true, "8", "b"}, 0, NO}, {{true, "7", "b"}, 0, TRI_UNKNOWN},
+        {{true, "7", "b"}, DAY, NO}, {{.listed = true}, 0, NO}, {{0}, DAY, TRI_UNKNOWN},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         StoreSample store = {.clock = CASES[i].since_takeover};
         StoreListing a = {.scheduler = {true, "7", "a"}}, b = {.scheduler = CASES[i].other};
-        Observations seen[] = {{.store = &store, .listing = &a}, {.listing = &b}};
-        assert_int_equal(scheduler_is_shared(seen), CASES[i].shared);
+        Observations observed[] = {{.store = &store, .listing = &a}, {.listing = &b}};
+        assert_int_equal(scheduler_is_shared(observed), CASES[i].shared);
     }
 }
 
@@ -207,7 +207,7 @@ int main(void)
         cmocka_unit_test(what_cannot_be_read_is_unknown),
         cmocka_unit_test(a_virtual_topic_copies_to_the_queues_that_exist),
         cmocka_unit_test(copies_are_the_transitive_closure_of_the_composites),
-        cmocka_unit_test(a_folder_is_shared_only_if_its_file_reads_the_same),
+        cmocka_unit_test(a_directory_is_shared_only_if_its_file_reads_the_same),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -43,11 +43,11 @@ static void limits_end_the_child(void **state)
     assert_false(run("yes >&2", "", 1000, deadline_in(50, NULL)));
     assert_int_equal(error.kind, ERROR_TIMEOUT);
 
-    Bell cancel = bell_open();
-    bell_ring(cancel);
+    Wakeup cancel = wakeup_open();
+    wakeup_signal(cancel);
     assert_false(run("sleep 600", "", 1000, deadline_in(HOUR, &cancel)));
     assert_int_equal(error.kind, ERROR_CANCELLED);
-    bell_close(cancel);
+    wakeup_close(cancel);
 }
 
 static void it_inherits_no_descriptor_and_no_signal_setting(void **state)

@@ -123,10 +123,10 @@ static void an_opening_shows_even_once_its_file_is_gone(void **state)
     (void)state;
     StoreScan scans[] = {scan_at(5, 4, 28), scan_at(5, 0, 0), scan_at(5, 5, 28), scan_at(6, 0, 0)};
     DepthRecord record = {0};
-    assert_int_equal(depth_record_opened_since(&record, scans), UNSEEN);
+    assert_int_equal(depth_record_opened_since(&record, scans), TRI_UNKNOWN);
     depth_record_add_scan(test_arena(), &record, scans, true);
     for (size_t i = 0; i < COUNT_OF(scans); i++)
-        assert_int_equal(depth_record_opened_since(&record, &scans[i]), seen(i >= 2));
+        assert_int_equal(depth_record_opened_since(&record, &scans[i]), tristate(i >= 2));
 }
 
 static void a_record_survives_saving_and_damage_is_no_crash(void **state)

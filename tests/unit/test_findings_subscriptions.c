@@ -60,7 +60,7 @@ static void what_is_not_proved_is_only_a_note(void **state)
         const Review *review = look(cases[i], NULL);
         assert_outcome(review, ORPHAN, OUTCOME_RAISED);
         assert_false(warns(review));
-        assert_int_equal(review_idleness(review, "c", "n")->orphaned, UNSEEN);
+        assert_int_equal(review_idleness(review, "c", "n")->orphaned, TRI_UNKNOWN);
         assert_int_equal(review_idleness(review, "c", "n")->offline_since,
                          RECORDED_EPOCH + 3 * DAYS);
     }

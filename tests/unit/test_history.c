@@ -18,28 +18,28 @@
 static const WallTime START = 1772460000000;
 
 static PairConfig pair;
-static char folder[64];
+static char directory[64];
 static const char *path;
 
-static int make_folder(void **state)
+static int make_directory(void **state)
 {
     (void)state;
     pair = (PairConfig){"prod", .brokers = {{.name = "mq-a"}, {.name = "mq-b"}},
                         .limits = DEFAULT_THRESHOLDS};
-    snprintf(folder, sizeof folder, "/tmp/amqtop-history-XXXXXX");
-    setenv("XDG_STATE_HOME", mkdtemp(folder), 1);
+    snprintf(directory, sizeof directory, "/tmp/amqtop-history-XXXXXX");
+    setenv("XDG_STATE_HOME", mkdtemp(directory), 1);
     path = history_path(test_arena(), pair.name, &(Error){0});
     return 0;
 }
 
-static int remove_folder(void **state)
+static int remove_directory(void **state)
 {
     (void)state;
     const char *const names[] = {"/amqtop/prod/history.db", "/amqtop/prod/history.db.damaged",
                                  "/amqtop/prod/history.db.damaged-wal", "/amqtop/prod", "/amqtop"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        remove(arena_printf(test_arena(), "%s%s", folder, names[i]));
-    return remove(folder);
+        remove(arena_printf(test_arena(), "%s%s", directory, names[i]));
+    return remove(directory);
 }
 
 typedef struct {
@@ -275,8 +275,8 @@ static const char *path_on_nfs(const char *options)
 {
     Arena *arena = test_arena();
     struct stat status;
-    assert_int_equal(stat(folder, &status), 0);
-    const char *mounts = arena_printf(arena, "%s/mountinfo", folder);
+    assert_int_equal(stat(directory, &status), 0);
+    const char *mounts = arena_printf(arena, "%s/mountinfo", directory);
     const char *lines = arena_printf(arena,
                                      "40 1 0:999 / /other rw - nfs f:/o rw,local_lock=all\n"
                                      "41 1 %u:%u / /home rw shared:1 - nfs f:/home rw,%s\n",
@@ -387,23 +387,23 @@ static void the_file_keeps_to_its_budget(void **state)
     db_close(&db);
 }
 
-#define IN_FOLDER(test) cmocka_unit_test_setup_teardown(test, make_folder, remove_folder)
+#define IN_DIRECTORY(test) cmocka_unit_test_setup_teardown(test, make_directory, remove_directory)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        IN_FOLDER(two_runs_tell_of_a_change_once),
-        IN_FOLDER(runs_that_disagree_do_not_fill_it),
-        IN_FOLDER(a_finding_is_gone_only_if_its_check_ran),
-        IN_FOLDER(logged_events_are_kept_once_and_give_recoveries),
-        IN_FOLDER(trends_get_the_oldest_and_the_youngest_that_is_old_enough),
-        IN_FOLDER(it_goes_on_in_memory_and_returns_to_the_file),
-        IN_FOLDER(a_damaged_file_is_kept_aside),
-        IN_FOLDER(a_write_ahead_log_is_taken_in_and_not_used_again),
-        IN_FOLDER(a_write_that_was_killed_is_undone_for_a_reader),
-        IN_FOLDER(without_shared_locks_a_machine_has_its_own_copy),
-        IN_FOLDER(a_flood_of_one_kind_spares_the_others),
-        IN_FOLDER(the_file_keeps_to_its_budget),
+        IN_DIRECTORY(two_runs_tell_of_a_change_once),
+        IN_DIRECTORY(runs_that_disagree_do_not_fill_it),
+        IN_DIRECTORY(a_finding_is_gone_only_if_its_check_ran),
+        IN_DIRECTORY(logged_events_are_kept_once_and_give_recoveries),
+        IN_DIRECTORY(trends_get_the_oldest_and_the_youngest_that_is_old_enough),
+        IN_DIRECTORY(it_goes_on_in_memory_and_returns_to_the_file),
+        IN_DIRECTORY(a_damaged_file_is_kept_aside),
+        IN_DIRECTORY(a_write_ahead_log_is_taken_in_and_not_used_again),
+        IN_DIRECTORY(a_write_that_was_killed_is_undone_for_a_reader),
+        IN_DIRECTORY(without_shared_locks_a_machine_has_its_own_copy),
+        IN_DIRECTORY(a_flood_of_one_kind_spares_the_others),
+        IN_DIRECTORY(the_file_keeps_to_its_budget),
         cmocka_unit_test(records_thin_with_age_and_outlast_flapping),
         cmocka_unit_test(small_records_stay_whole_for_hours_and_changes_for_good),
     };

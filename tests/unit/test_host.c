@@ -30,7 +30,7 @@ static void brokers_are_told_from_their_tools(void **state)
     assert_string_equal(launch_config_paths(test_arena(), &launch).items[1], "/srv/mq/conf/a.xml");
 }
 
-static void only_folders_are_kept_from_a_command_line(void **state)
+static void only_directories_are_kept_from_a_command_line(void **state)
 {
     (void)state;
     Launch launch;
@@ -111,7 +111,7 @@ static void a_process_table_is_read_whole_or_not_at_all(void **state)
     processes_parse(table, arena_strdup(test_arena(), PROCESSES), NULL);
     const Process *process = table->processes.items;
     assert_true(process->stopped && process->start_ticks == 5000 && process->threads == 30);
-    assert_string_equal(process->open_locks.items[0].folder, "/mnt/my store");
+    assert_string_equal(process->open_locks.items[0].directory, "/mnt/my store");
     assert_int_equal(process->open_locks.items[0].name, LOCK_DELETED);
     assert_null(process->store_file);
     assert_int_equal(process->listeners.items[0].clients, 42);
@@ -159,7 +159,7 @@ static void ports_are_trusted_only_briefly_and_while_the_sockets_stay(void **sta
 }
 
 /* The broker is uid 50 in group 60; the one who looks is another, and may write. */
-static Seen may_write(const char *options, const char *listing)
+static Tristate may_write(const char *options, const char *listing)
 {
     Fixture *pair = fixture_healthy();
     pair->tables[1]->uid = 1000;
@@ -169,7 +169,7 @@ static Seen may_write(const char *options, const char *listing)
         sample,
         arena_printf(test_arena(), "mount 0:1 nfs x %s /\nwritable\ndata\n%s", options, listing),
         pair->tables[1]);
-    Seen writable = sample->lock_writable;
+    Tristate writable = sample->lock_writable;
     shared_release(sample);
     fixture_free(pair);
     return writable;
@@ -182,8 +182,8 @@ static void the_lock_must_be_writable_by_the_brokers_user(void **state)
     assert_int_equal(may_write("rw", "-rw-r--r-- 1 1000 60\n"), NO);
     assert_int_equal(may_write("rw", "-r--rw-rw- 1 50 60\n"), NO);
     assert_int_equal(may_write("rw", "drwx------ 2 0 0\n-rw-r--r-- 1 50 50\n"), NO);
-    assert_int_equal(may_write("rw", "-rw-rw-r--+ 1 0 0\n"), UNSEEN);
-    assert_int_equal(may_write("rw", ""), UNSEEN);
+    assert_int_equal(may_write("rw", "-rw-rw-r--+ 1 0 0\n"), TRI_UNKNOWN);
+    assert_int_equal(may_write("rw", ""), TRI_UNKNOWN);
     assert_int_equal(may_write("ro,errors=remount-ro", "-rw-r--r-- 1 50 50\n"), NO);
     assert_int_equal(may_write("rw,errors=remount-ro", "-rw-r--r-- 1 50 50\n"), YES);
 }
@@ -192,7 +192,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(brokers_are_told_from_their_tools),
-        cmocka_unit_test(only_folders_are_kept_from_a_command_line),
+        cmocka_unit_test(only_directories_are_kept_from_a_command_line),
         cmocka_unit_test(activemq_xml_is_read_with_its_placeholders),
         cmocka_unit_test(damaged_xml_gives_a_cause_or_an_absolute_path),
         cmocka_unit_test(a_process_table_is_read_whole_or_not_at_all),

@@ -117,11 +117,11 @@ static void the_limit_holds_for_a_reply_of_no_stated_length(void **state)
 static void a_closed_port_and_a_cancel(void **state)
 {
     (void)state;
-    Bell cancel = bell_open();
-    bell_ring(cancel);
+    Wakeup cancel = wakeup_open();
+    wakeup_signal(cancel);
     assert_false(post(deadline_in(HOUR, &cancel)));
     assert_int_equal(error.kind, ERROR_CANCELLED);
-    bell_close(cancel);
+    wakeup_close(cancel);
 
     shutdown(listener, SHUT_RDWR);
     assert_false(post(ample()));

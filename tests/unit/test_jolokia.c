@@ -103,7 +103,7 @@ bool http_post(Http *http, const HttpRequest *request, HttpReply *reply, Deadlin
     return true;
 }
 
-static char *answer(void *context, const char *prompt, bool secret, const Bell *cancel)
+static char *answer(void *context, const char *prompt, bool secret, const Wakeup *cancel)
 {
     (void)context, (void)prompt, (void)secret, (void)cancel;
     agent.questions++;
@@ -205,7 +205,7 @@ static void other_jvms_are_told_apart(void **state)
     assert_int_equal(pulse_of(0, NULL)->product, PRODUCT_ARTEMIS);
     const Pulse *gone = pulse_of(0, &(Pulse){.mbean = "b"});
     assert_true(gone->product == PRODUCT_NONE && !gone->reading.error.kind &&
-                gone->slave == UNSEEN);
+                gone->slave == TRI_UNKNOWN);
     assert_contains(pulse_of(1, NULL)->reading.error.text, "several brokers (x, mq-a)");
     assert_string_equal(pulse_of(0, NULL)->name, "mq-a");
     assert_int_equal(pulse_of(0, NULL)->reading.error.kind, ERROR_FORBIDDEN);
@@ -349,7 +349,7 @@ static void damaged_replies_give_an_error_or_whole_rows(void **state)
         REPLY_WITH(FOUND, SERVING("1"));
         const Pulse *pulse = pulse_of(0, NULL);
         assert_true(!pulse->reading.error.kind ||
-                    (pulse->slave == UNSEEN && !known(pulse->jvm_pid)));
+                    (pulse->slave == TRI_UNKNOWN && !known(pulse->jvm_pid)));
         REPLY_WITH(LISTS(OK("{" QUEUE("a", 1, 1) "," QUEUE("b", 1, 1) "}"), 0, STATE("1")),
                    CENSUS(2));
         const Inventory *inventory = inventory_after(NULL);
@@ -444,7 +444,7 @@ static void a_gauge_minds_the_name_and_the_start(void **state)
     Error error;
     assert_true(
         jolokia_read_gauge(agents[0], &pulse, &queue, GAUGE_CURSOR, &gauge, deadline, &error));
-    assert_true(gauge.depth == 3 && gauge.unpaged == 2 && gauge.room_to_page == UNSEEN);
+    assert_true(gauge.depth == 3 && gauge.unpaged == 2 && gauge.room_to_page == TRI_UNKNOWN);
     const char *causes[] = {"now belongs to a:b", "restarted"};
     for (size_t i = 0; i < COUNT_OF(causes); i++) {
         assert_false(

@@ -24,7 +24,7 @@ static void spoil_store(Fixture *pair, size_t which, size_t either)
         pair->stores[0]->device = "08:01";
         break;
     case 1:
-        pair->stores[either]->folder_exists = NO;
+        pair->stores[either]->directory_exists = NO;
         pair->stores[either]->content_stamp = pair->stores[either]->inode_stamp = NULL;
         break;
     case 2:
@@ -60,16 +60,16 @@ static void spoil(Fixture *pair, size_t which)
         pair->stores[either]->content_stamp = either ? "one" : "another";
         break;
     case 5:
-        pair->seen[either].store = NULL;
+        pair->observed[either].store = NULL;
         break;
     case 6:
-        pair->seen[either].store_asked = FIXTURE_START - ANSWER_LIMIT;
+        pair->observed[either].store_asked = FIXTURE_START - ANSWER_LIMIT;
         break;
     case 7:
         pair->tables[either]->processes.items[0].stopped = true;
         break;
     case 8:
-        pair->stores[1]->lock_writable = UNSEEN;
+        pair->stores[1]->lock_writable = TRI_UNKNOWN;
         break;
     case 9:
         pair->logs[1]->reading.error.kind = ERROR_FORBIDDEN;
@@ -82,7 +82,7 @@ static void spoil(Fixture *pair, size_t which)
         pair->tables[0]->processes.items[0].open_locks.items[0].name = LOCK_DELETED;
         break;
     case 15:
-        pair->seen[either].resumed_at = FIXTURE_START + 1;
+        pair->observed[either].resumed_at = FIXTURE_START + 1;
         break;
     case 16: /* the line is from before the clock was set back, and before this process */
         pair->logs[1]->at = FIXTURE_WALL + HOUR;
@@ -177,11 +177,11 @@ static void a_slow_log_is_not_a_hung_store(void **state)
 {
     (void)state;
     Fixture *pair = fixture_healthy();
-    pair->seen[0].log = NULL;
-    pair->seen[0].log_asked = FIXTURE_START - 2 * ANSWER_LIMIT;
+    pair->observed[0].log = NULL;
+    pair->observed[0].log_asked = FIXTURE_START - 2 * ANSWER_LIMIT;
     assert_false(fixture_judge(pair, FIXTURE_START)->settled);
     assert_int_equal(pair->snapshot->brokers[0].role, ROLE_UNKNOWN);
-    pair->seen[0].log_asked = FIXTURE_START - MINUTE;
+    pair->observed[0].log_asked = FIXTURE_START - MINUTE;
     assert_int_equal(fixture_judge(pair, FIXTURE_START)->verdict, VERDICT_HEALTHY);
     fixture_free(pair);
 }
@@ -190,7 +190,7 @@ static void a_frozen_host_is_not_a_hung_broker(void **state)
 {
     (void)state;
     Fixture *pair = fixture_healthy();
-    pair->seen[0].store_asked = FIXTURE_START;
+    pair->observed[0].store_asked = FIXTURE_START;
     assert_int_not_equal(fixture_judge(pair, FIXTURE_START + 4 * SECOND)->brokers[0].role,
                          ROLE_HUNG);
     assert_int_equal(fixture_judge(pair, FIXTURE_START + 6 * SECOND)->brokers[0].role,
@@ -203,9 +203,9 @@ static void a_prompt_for_a_login_does_not_hold_up_the_verdict(void **state)
     (void)state;
     Fixture *pair = fixture_healthy();
     pair->config.brokers[0].jolokia = "http://127.0.0.1:8161/api/jolokia";
-    pair->seen[0].pulse_asked = FIXTURE_START;
+    pair->observed[0].pulse_asked = FIXTURE_START;
     assert_int_equal(fixture_judge(pair, FIXTURE_START)->verdict, VERDICT_UNKNOWN);
-    pair->seen[0].login_asked = true;
+    pair->observed[0].login_asked = true;
     assert_int_equal(fixture_judge(pair, FIXTURE_START)->verdict, VERDICT_HEALTHY);
     fixture_free(pair);
 }
@@ -297,7 +297,7 @@ static Role role_given(Fixture *pair, Pulse answer)
 {
     Pulse *pulse = SHARED_NEW(Pulse);
     *pulse = answer;
-    pair->seen[0].pulse = pulse;
+    pair->observed[0].pulse = pulse;
     Role role = fixture_judge(pair, FIXTURE_START)->brokers[0].role;
     shared_release(pulse);
     fixture_free(pair);
@@ -329,7 +329,7 @@ static Role role_of_a_listening_slave(bool served)
 {
     Fixture *pair = fixture_healthy();
     pair->tables[0]->changed_at = FIXTURE_START - SECOND;
-    pair->seen[0].served_at = pair->tables[0]->changed_at + (served ? 1 : -1);
+    pair->observed[0].served_at = pair->tables[0]->changed_at + (served ? 1 : -1);
     return role_given(pair, (Pulse){.reading = {.asked = FIXTURE_START, .answered = FIXTURE_START},
                                     .product = PRODUCT_CLASSIC,
                                     .slave = YES,

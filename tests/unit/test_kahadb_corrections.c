@@ -71,7 +71,7 @@ static Sketch random_sketch(Random *random)
 }
 
 typedef struct {
-    const char *folder;
+    const char *directory;
     TestBroker served, replayed;
 } History;
 
@@ -89,7 +89,7 @@ static void write_history(History *history, Random *random)
         play_batches(&history->served, wire_of(&file));
         if (!skipped)
             play_batches(&history->replayed, wire_of(&file));
-        fixture_finish(history->folder, id, &file);
+        fixture_finish(history->directory, id, &file);
     }
 }
 
@@ -100,7 +100,7 @@ static bool add_file(void *context, Number id, const Buf *bytes, Error *error)
     History *history = context;
     play_batches(&history->replayed, wire_of(bytes));
     play_batches(&history->served, wire_of(bytes));
-    fixture_write(history->folder, (int)id, bytes->data, bytes->length);
+    fixture_write(history->directory, (int)id, bytes->data, bytes->length);
     return true;
 }
 
@@ -119,11 +119,11 @@ static void a_corrected_replay_ends_as_the_store_stood(void **state)
     KahaSource *source = kaha_source_local((KahaPace){0});
     int needed = 0;
     for (int round = 0; round < 300; round++) {
-        History history = {.folder = fixture_folder(arena_printf(test_arena(), "%d", round))};
+        History history = {.directory = fixture_directory(arena_printf(test_arena(), "%d", round))};
         write_history(&history, &random);
         TestBroker before = history.served;
         bool differed = !are_alike(&before, &history.replayed);
-        KahaStore store = {".", .path = history.folder};
+        KahaStore store = {".", .path = history.directory};
         Error error = {0};
         Corrections made;
         Number plain, corrected;
@@ -154,8 +154,8 @@ static Corrections correct(History *history)
     KahaSource *source = kaha_source_local((KahaPace){0});
     Error error = {0};
     Corrections made;
-    Ledger *ledger =
-        ledger_scan(source, &(KahaStore){".", .path = history->folder}, (LedgerOptions){0}, &error);
+    Ledger *ledger = ledger_scan(source, &(KahaStore){".", .path = history->directory},
+                                 (LedgerOptions){0}, &error);
     assert_true(corrections_make(ledger, true, (CorrectionSink){add_file, history}, test_arena(),
                                  &made, &error));
     ledger_free(ledger);
@@ -166,16 +166,16 @@ static Corrections correct(History *history)
 static void a_prepared_transaction_in_a_skipped_file_is_named(void **state)
 {
     (void)state;
-    const char *folder = fixture_folder("prepared");
+    const char *directory = fixture_directory("prepared");
     Buf file = {0};
     fixture_batch(&file, (Sketch){KAHA_ADD, "q", .id = "a", .payload = "a"});
-    fixture_finish(folder, 1, &file);
+    fixture_finish(directory, 1, &file);
     fixture_batch(&file, (Sketch){KAHA_REWRITTEN, .rewritten_from = 1});
     fixture_batch(&file, (Sketch){KAHA_TRACE, .payload = "LOADED today"});
     fixture_batch(&file, (Sketch){KAHA_ADD, "q", .id = "b", .payload = "b", .transaction = 7});
     fixture_batch(&file, (Sketch){KAHA_PREPARE, .transaction = 7});
-    fixture_finish(folder, 2, &file);
-    Corrections made = correct(&(History){.folder = folder});
+    fixture_finish(directory, 2, &file);
+    Corrections made = correct(&(History){.directory = directory});
     assert_int_equal(made.uncorrected.count, 1);
     assert_non_null(strstr(made.uncorrected.items[0], "TX:link:7 is prepared, and would be lost"));
 }
@@ -183,15 +183,15 @@ static void a_prepared_transaction_in_a_skipped_file_is_named(void **state)
 static void nothing_is_added_after_a_half_written_batch(void **state)
 {
     (void)state;
-    History history = {.folder = fixture_folder("crashed")};
+    History history = {.directory = fixture_directory("crashed")};
     Buf file = {0};
     fixture_batch(&file, (Sketch){KAHA_ADD, "q", .id = "a", .payload = "a"});
-    fixture_finish(history.folder, 1, &file);
+    fixture_finish(history.directory, 1, &file);
     fixture_batch(&file, (Sketch){KAHA_REWRITTEN, .rewritten_from = 1});
     fixture_batch(&file, (Sketch){KAHA_TRACE, .payload = "LOADED today"});
     fixture_batch(&file, (Sketch){KAHA_ADD, "q", .id = "b", .payload = "b"});
     fixture_batch(&file, (Sketch){KAHA_ADD, "q", .id = "c", .payload = "c"});
-    fixture_write(history.folder, 2, file.data, file.length - 4);
+    fixture_write(history.directory, 2, file.data, file.length - 4);
     buf_free(&file);
     Corrections made = correct(&history);
     assert_true(!made.last_file && !made.corrected.count && made.uncorrected.count == 1);
@@ -204,7 +204,7 @@ static void a_compaction_file_that_a_replay_cannot_skip_is_a_problem(void **stat
     enum { LIMIT = 4096 };
     KahaSource *source = kaha_source_local((KahaPace){0});
     for (size_t over = 11; over <= 12; over++) {
-        const char *folder = fixture_folder(arena_printf(test_arena(), "over-%zu", over));
+        const char *directory = fixture_directory(arena_printf(test_arena(), "over-%zu", over));
         for (int id = 1; id <= 2; id++) {
             Buf file = {0};
             if (id == 2)
@@ -213,11 +213,11 @@ static void a_compaction_file_that_a_replay_cannot_skip_is_a_problem(void **stat
             buf_add_text(&file, KAHA_END_MARKER);
             while (file.length < LIMIT + (id == 2 ? over : 0))
                 buf_add(&file, "", 1);
-            fixture_write(folder, id, file.data, file.length);
+            fixture_write(directory, id, file.data, file.length);
             buf_free(&file);
         }
-        Ledger *ledger =
-            ledger_scan(source, &(KahaStore){".", .path = folder}, (LedgerOptions){0}, &(Error){0});
+        Ledger *ledger = ledger_scan(source, &(KahaStore){".", .path = directory},
+                                     (LedgerOptions){0}, &(Error){0});
         assert_int_equal(ledger_result(ledger)->rebuild_problem != NULL, over == 12);
         ledger_free(ledger);
     }

@@ -10,34 +10,35 @@
 #define ADD(name, text) ((Sketch){KAHA_ADD, name, .id = (text), .payload = (text)})
 #define ACK(name, text) ((Sketch){KAHA_REMOVE, name, .id = (text)})
 #define OPENING ((Sketch){KAHA_TRACE, .payload = "LOADED today"})
-#define PUT_FILE(folder, id, ...) \
-    put_file(folder, id, (Sketch[]){__VA_ARGS__}, sizeof((Sketch[]){__VA_ARGS__}) / sizeof(Sketch))
+#define PUT_FILE(directory, id, ...)                 \
+    put_file(directory, id, (Sketch[]){__VA_ARGS__}, \
+             sizeof((Sketch[]){__VA_ARGS__}) / sizeof(Sketch))
 
 static KahaSource *source;
 static Ledger *ledger; /* the latest */
 
-static void put_file(const char *folder, int id, const Sketch *sketches, size_t count)
+static void put_file(const char *directory, int id, const Sketch *sketches, size_t count)
 {
     Buf file = {0};
     for (size_t i = 0; i < count; i++)
         fixture_batch(&file, sketches[i]);
-    fixture_finish(folder, id, &file);
+    fixture_finish(directory, id, &file);
 }
 
-static const StoreScan *scan_paced(const char *folder, KahaPace pace, Error *error)
+static const StoreScan *scan_paced(const char *directory, KahaPace pace, Error *error)
 {
     ledger_free(ledger);
     kaha_source_free(source);
     source = kaha_source_local(pace);
     KahaStores stores;
-    assert_true(kaha_find_stores(source, test_arena(), folder, &stores, error));
+    assert_true(kaha_find_stores(source, test_arena(), directory, &stores, error));
     ledger = ledger_scan(source, stores.items, (LedgerOptions){0}, error);
     return ledger ? ledger_result(ledger) : NULL;
 }
 
-static const StoreScan *scan(const char *folder)
+static const StoreScan *scan(const char *directory)
 {
-    const StoreScan *result = scan_paced(folder, (KahaPace){0}, &(Error){0});
+    const StoreScan *result = scan_paced(directory, (KahaPace){0}, &(Error){0});
     assert_non_null(result);
     return result;
 }
@@ -130,7 +131,8 @@ static void random_histories_leave_what_a_plain_model_does(void **state)
 {
     (void)state;
     for (uint64_t seed = 1; seed <= 60; seed++) {
-        const char *folder = fixture_folder(arena_printf(test_arena(), "random-%d", (int)seed));
+        const char *directory =
+            fixture_directory(arena_printf(test_arena(), "random-%d", (int)seed));
         Random random = {seed};
         Model model = {0};
         Buf file = {0};
@@ -139,9 +141,9 @@ static void random_histories_leave_what_a_plain_model_does(void **state)
             model_play(&model, &sketch);
             fixture_batch(&file, sketch);
             if (step % 15 == 0)
-                fixture_finish(folder, (int)step / 15, &file);
+                fixture_finish(directory, (int)step / 15, &file);
         }
-        const StoreScan *result = scan(folder);
+        const StoreScan *result = scan(directory);
         assert_true(!result->damage.count && !result->rebuild_changes.count);
         for (size_t taker = 0; taker < TAKERS; taker++) {
             const Tenant *tenant = scan_tenant(result, TAKER_NAMES[taker]);
@@ -163,7 +165,8 @@ static void a_followed_subscription_gives_what_it_held_when_it_was_removed(void 
     (void)state;
     const Sketch subscription = {KAHA_SUBSCRIPTION, .topic = "t", .subscription = TAKER_NAMES[1]};
     for (uint64_t seed = 1; seed <= 25; seed++) {
-        const char *folder = fixture_folder(arena_printf(test_arena(), "followed-%d", (int)seed));
+        const char *directory =
+            fixture_directory(arena_printf(test_arena(), "followed-%d", (int)seed));
         Random random = {seed};
         Model model = {0};
         Buf file = {0}, given = {0}, expected = {0};
@@ -185,10 +188,10 @@ static void a_followed_subscription_gives_what_it_held_when_it_was_removed(void 
                 buf_printf(&expected, "%s ", model.pending[1].items[i]);
             model_play(&model, &sketch);
             fixture_batch(&file, sketch);
-            fixture_write(folder, (int)(step + 14) / 15, file.data, file.length);
+            fixture_write(directory, (int)(step + 14) / 15, file.data, file.length);
             if (step % 15 == 0)
-                fixture_finish(folder, (int)step / 15, &file);
-            if (step == scanned && scan(folder))
+                fixture_finish(directory, (int)step / 15, &file);
+            if (step == scanned && scan(directory))
                 backlog = durable_backlog_new(ledger, TAKER_NAMES[1]);
             if (backlog && (step == 90 || random_below(&random, 10) == 0)) {
                 assert_true(durable_backlog_follow(backlog, &(Error){0}));
@@ -200,7 +203,7 @@ static void a_followed_subscription_gives_what_it_held_when_it_was_removed(void 
         assert_string_equal(buf_finish(&given, test_arena()), buf_finish(&expected, test_arena()));
         assert_false(durable_backlog_state(backlog).deleted);
 
-        PUT_FILE(folder, 8, ADD("q", "after a gap"));
+        PUT_FILE(directory, 8, ADD("q", "after a gap"));
         assert_true(durable_backlog_follow(backlog, &(Error){0}));
         assert_true(durable_backlog_state(backlog).deleted);
         durable_backlog_free(backlog);
@@ -209,14 +212,14 @@ static void a_followed_subscription_gives_what_it_held_when_it_was_removed(void 
 
 static const char *chain(const char *name)
 {
-    const char *folder = fixture_folder(name);
-    PUT_FILE(folder, 1, OPENING, ADD("old", "a"), ADD("busy", "b"));
-    PUT_FILE(folder, 2, ACK("busy", "b"), ADD("busy", "c"));
-    PUT_FILE(folder, 3, ACK("busy", "c"));
-    PUT_FILE(folder, 4, ADD("busy", "d"), ACK("busy", "d"));
-    PUT_FILE(folder, 5, ADD("old", "e"), ADD("old", "f"));
-    PUT_FILE(folder, 6, ADD("busy", "g"));
-    return folder;
+    const char *directory = fixture_directory(name);
+    PUT_FILE(directory, 1, OPENING, ADD("old", "a"), ADD("busy", "b"));
+    PUT_FILE(directory, 2, ACK("busy", "b"), ADD("busy", "c"));
+    PUT_FILE(directory, 3, ACK("busy", "c"));
+    PUT_FILE(directory, 4, ADD("busy", "d"), ACK("busy", "d"));
+    PUT_FILE(directory, 5, ADD("old", "e"), ADD("old", "f"));
+    PUT_FILE(directory, 6, ADD("busy", "g"));
+    return directory;
 }
 
 static void a_chain_of_acks_leads_back_to_its_message(void **state)
@@ -239,22 +242,22 @@ static void a_chain_of_acks_leads_back_to_its_message(void **state)
 static void an_update_moves_a_message_and_keeps_its_turn(void **state)
 {
     (void)state;
-    const char *folder = fixture_folder("update");
-    PUT_FILE(folder, 1, ADD("q", "a"));
-    PUT_FILE(folder, 2, ADD("q", "b"), {KAHA_UPDATE, "q", .id = "a", .payload = "a-again"});
-    assert_int_equal(scan_file(scan(folder), 1)->holders.count, 0);
+    const char *directory = fixture_directory("update");
+    PUT_FILE(directory, 1, ADD("q", "a"));
+    PUT_FILE(directory, 2, ADD("q", "b"), {KAHA_UPDATE, "q", .id = "a", .payload = "a-again"});
+    assert_int_equal(scan_file(scan(directory), 1)->holders.count, 0);
     assert_string_equal(pending("queue://q"), "a-again b ");
 }
 
 static void a_commit_that_compaction_moved_counts_where_it_was(void **state)
 {
     (void)state;
-    const char *folder = fixture_folder("compacted");
-    PUT_FILE(folder, 1, {KAHA_ADD, "q", .id = "a", .payload = "a", .transaction = 1},
+    const char *directory = fixture_directory("compacted");
+    PUT_FILE(directory, 1, {KAHA_ADD, "q", .id = "a", .payload = "a", .transaction = 1},
              {KAHA_ADD, "q", .id = "b", .payload = "b", .transaction = 1});
-    PUT_FILE(folder, 3, ACK("q", "a"));
-    PUT_FILE(folder, 4, {KAHA_REWRITTEN, .rewritten_from = 2}, {KAHA_COMMIT, .transaction = 1});
-    const StoreScan *result = scan(folder);
+    PUT_FILE(directory, 3, ACK("q", "a"));
+    PUT_FILE(directory, 4, {KAHA_REWRITTEN, .rewritten_from = 2}, {KAHA_COMMIT, .transaction = 1});
+    const StoreScan *result = scan(directory);
     assert_string_equal(pending("queue://q"), "b ");
     assert_int_equal(scan_file(result, 4)->compacted_from, 2);
     assert_string_equal(scan_file(result, 3)->holders.items[1].name, "being written");
@@ -263,7 +266,7 @@ static void a_commit_that_compaction_moved_counts_where_it_was(void **state)
 static void the_tx_store_decides_a_transaction_that_spans_stores(void **state)
 {
     (void)state;
-    const char *top = fixture_folder("multi"), *child = fixture_folder("multi/#210");
+    const char *top = fixture_directory("multi"), *child = fixture_directory("multi/#210");
     for (int number = 1; number <= 2; number++) {
         const char *id = number == 1 ? "decided" : "undecided";
         PUT_FILE(
@@ -271,7 +274,7 @@ static void the_tx_store_decides_a_transaction_that_spans_stores(void **state)
             {KAHA_ADD, "q", .id = id, .payload = id, .transaction = number, .spans_stores = true},
             {KAHA_PREPARE, .transaction = number, .spans_stores = true});
     }
-    PUT_FILE(fixture_folder("multi/txStore"), 1,
+    PUT_FILE(fixture_directory("multi/txStore"), 1,
              {KAHA_PREPARE, .transaction = 1, .spans_stores = true});
     const StoreScan *result = scan(top);
     assert_string_equal(pending("queue://q"), "decided ");
@@ -282,36 +285,36 @@ static void the_tx_store_decides_a_transaction_that_spans_stores(void **state)
 static void only_the_current_file_may_end_too_soon(void **state)
 {
     (void)state;
-    const char *folder = chain("cut");
-    assert_int_equal(truncate(fixture_path(folder, 6), 40), 0);
-    const StoreScan *result = scan(folder);
+    const char *directory = chain("cut");
+    assert_int_equal(truncate(fixture_path(directory, 6), 40), 0);
+    const StoreScan *result = scan(directory);
     assert_true(!result->damage.count && result->remarks.items->kind == FLAW_TAIL);
     for (off_t length = scan_file(result, 1)->bytes - 1; length >= 0; length--) {
-        assert_int_equal(truncate(fixture_path(folder, 1), length), 0);
-        result = scan(folder);
+        assert_int_equal(truncate(fixture_path(directory, 1), length), 0);
+        result = scan(directory);
         assert_true(result->damage.count == 1 && result->damage.items->file == 1);
         assert_non_null(result->rebuild_problem);
     }
 }
 
 /* As the clean-up would, once the first file has been read. */
-static void delete_the_chain(void *folder, Number done, Number total)
+static void delete_the_chain(void *directory, Number done, Number total)
 {
     (void)total;
     for (int id = 1; done && id <= 3; id++)
-        unlink(fixture_path(*(const char **)folder, id));
+        unlink(fixture_path(*(const char **)directory, id));
 }
 
 static void files_may_vanish_during_a_scan_or_after_it(void **state)
 {
     (void)state;
-    const char *folder = chain("vanishing");
+    const char *directory = chain("vanishing");
     const StoreScan *result = scan_paced(
-        folder, (KahaPace){.progress = delete_the_chain, .context = &folder}, &(Error){0});
+        directory, (KahaPace){.progress = delete_the_chain, .context = &directory}, &(Error){0});
     assert_true(result && result->files.count == 3 && !result->damage.count);
     assert_string_equal(pending("queue://busy"), "g ");
-    PUT_FILE(folder, 6, ADD("busy", "h"));
-    unlink(fixture_path(folder, 5));
+    PUT_FILE(directory, 6, ADD("busy", "h"));
+    unlink(fixture_path(directory, 5));
     assert_string_equal(pending("queue://busy"), "(1 gone)");
     assert_string_equal(pending("queue://old"), "(2 gone)");
 }
@@ -319,12 +322,12 @@ static void files_may_vanish_during_a_scan_or_after_it(void **state)
 static void a_scan_can_be_cancelled_while_it_keeps_to_its_rate(void **state)
 {
     (void)state;
-    Bell cancel = bell_open();
-    bell_ring(cancel);
+    Wakeup cancel = wakeup_open();
+    wakeup_signal(cancel);
     Error error = {0};
     assert_null(scan_paced(chain("cancelled"), (KahaPace){&cancel, .rate = 1}, &error));
     assert_int_equal(error.kind, ERROR_CANCELLED);
-    bell_close(cancel);
+    wakeup_close(cancel);
 }
 
 static int end(void **state)

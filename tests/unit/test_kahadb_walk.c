@@ -46,7 +46,7 @@ static bool count_batch(void *context, const KahaBatch *batch, Error *error)
     (void)error;
     Tally *tally = context;
     if (!tally->batches++ && tally->grown)
-        fixture_write(fixture_folder("walk"), 1, tally->grown->data, tally->grown->length);
+        fixture_write(fixture_directory("walk"), 1, tally->grown->data, tally->grown->length);
     KahaRecord record;
     for (Wire rest = batch->records; rest.length;)
         tally->records += kaha_next_record(&rest, &record);
@@ -62,8 +62,8 @@ static void count_flaw(void *context, FlawKind kind, Number offset, Number lengt
 
 static Tally walk_while(const char *bytes, size_t length, const Buf *grown)
 {
-    fixture_write(fixture_folder("walk"), 1, bytes, length);
-    KahaFile file = {1, fixture_path(fixture_folder("walk"), 1), (Number)length,
+    fixture_write(fixture_directory("walk"), 1, bytes, length);
+    KahaFile file = {1, fixture_path(fixture_directory("walk"), 1), (Number)length,
                      .allocated_bytes = (Number)length};
     KahaSource *source = kaha_source_local((KahaPace){0});
     Tally tally = {.grown = grown};
@@ -179,8 +179,8 @@ static void a_thorough_walk_finds_a_batch_beyond_a_hole(void **state)
     Number allocated = (Number)(sample.bytes.length + far.bytes.length);
     buf_add(&sample.bytes, arena_alloc(test_arena(), HOLE, 1), HOLE);
     buf_add(&sample.bytes, far.bytes.data, far.bytes.length);
-    fixture_write(fixture_folder("walk"), 1, sample.bytes.data, sample.bytes.length);
-    KahaFile file = {1, fixture_path(fixture_folder("walk"), 1), (Number)sample.bytes.length,
+    fixture_write(fixture_directory("walk"), 1, sample.bytes.data, sample.bytes.length);
+    KahaFile file = {1, fixture_path(fixture_directory("walk"), 1), (Number)sample.bytes.length,
                      .allocated_bytes = allocated};
     KahaSource *source = kaha_source_local((KahaPace){0});
     for (size_t thorough = 0; thorough <= 1; thorough++) {

@@ -71,7 +71,7 @@ static const Snapshot *poll_pair(Watched *it, const char *of_active, const char 
     /* With no catalog, which would keep it from being settled. */
     shared_release(it->pair->snapshot);
     const Snapshot *snapshot = it->pair->snapshot = judge_pair(
-        &it->pair->config, it->pair->seen, it->now, FIXTURE_WALL + it->now - FIXTURE_START);
+        &it->pair->config, it->pair->observed, it->now, FIXTURE_WALL + it->now - FIXTURE_START);
     for (size_t i = 0; i < PAIR_SIZE; i++)
         locker_watch_set_waiting(it->watches[i], snapshot->brokers[i].waits);
     it->now += POLL;

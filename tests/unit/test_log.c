@@ -20,7 +20,7 @@
 #define STOCK(time, level, message) "2026-01-01 " time " | " level " | " message " | a.B | main\n"
 #define TEXT(...) arena_printf(test_arena(), __VA_ARGS__)
 
-static char folder[] = "/tmp/amqtop-log-XXXXXX";
+static char directory[] = "/tmp/amqtop-log-XXXXXX";
 static const char *path;
 static char *last_output;
 
@@ -40,9 +40,9 @@ static char *run_script(const char *script, Strings arguments)
     return output;
 }
 
-static void in_folder(const char *command)
+static void in_directory(const char *command)
 {
-    run_script(TEXT("cd \"$1\" && %s", command), ARGUMENTS(folder));
+    run_script(TEXT("cd \"$1\" && %s", command), ARGUMENTS(directory));
 }
 
 static void append(const char *text, WallTime modified)
@@ -76,7 +76,7 @@ static LogTail *read_after(LogTail *previous)
 
 static LogTail *read_text(const char *text, WallTime modified)
 {
-    in_folder("rm -f ./*");
+    in_directory("rm -f ./*");
     append(text, modified);
     return read_after(NULL);
 }
@@ -265,7 +265,7 @@ static void any_cutting_and_rotation_gives_the_same_events(void **state)
             log = random_below(&random, 2) ? read_after(log) : log;
             append(line + cut, at);
             if (!random_below(&random, 3))
-                in_folder(TEXT("N=%d; %s", i, ROTATIONS[random_below(&random, 3)]));
+                in_directory(TEXT("N=%d; %s", i, ROTATIONS[random_below(&random, 3)]));
             log = random_below(&random, 4) ? log : read_after(log);
         }
         log = read_after(log);
@@ -287,7 +287,7 @@ static void lines_that_were_lost_shorten_the_reach(void **state)
 {
     (void)state;
     LogTail *log = read_text(line_at(NOON, STARTED), NOON);
-    in_folder("rm activemq.log");
+    in_directory("rm activemq.log");
     append(line_at(NOON + HOUR, "KahaDB is version 7"), NOON + HOUR);
     log = read_after(log);
     assert_string_equal(kinds_of(log->events->events), "started opening");
@@ -324,7 +324,7 @@ static void a_log_that_proves_nothing_says_why(void **state)
         assert_int_equal(log->problem && log->fix, log->coverage != LOG_COMPLETE);
         shared_release(log);
     }
-    in_folder("rm activemq.log");
+    in_directory("rm activemq.log");
     LogTail *log = read_after(NULL);
     assert_contains(log->reading.error.text, "activemq.log does not exist; set `log`");
     shared_release(log);
@@ -493,10 +493,10 @@ int main(void)
         cmocka_unit_test(the_kernels_lines_are_kept_once),
         cmocka_unit_test(damaged_output_gives_events_in_order),
     };
-    if (!mkdtemp(folder))
+    if (!mkdtemp(directory))
         return 1;
-    path = TEXT("%s/activemq.log", folder);
+    path = TEXT("%s/activemq.log", directory);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    in_folder("rm -f ./*");
-    return rmdir(folder) || failures;
+    in_directory("rm -f ./*");
+    return rmdir(directory) || failures;
 }

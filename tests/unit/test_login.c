@@ -71,7 +71,7 @@ static void only_a_key_on_file_and_never_revoked_is_trusted(void **state)
     }
 }
 
-static char *count_up(void *context, const char *prompt, bool secret, const Bell *cancel)
+static char *count_up(void *context, const char *prompt, bool secret, const Wakeup *cancel)
 {
     (void)prompt, (void)secret, (void)cancel;
     return xasprintf("%d", ++*(int *)context);

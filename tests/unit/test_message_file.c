@@ -13,7 +13,7 @@
 
 enum { SEED = 5 };
 
-static char folder[] = "/tmp/amqtop-test-XXXXXX";
+static char directory[] = "/tmp/amqtop-test-XXXXXX";
 static const char *path;
 
 static const MessageOrigin BACKUP = {
@@ -224,17 +224,17 @@ static void other_files_get_a_cause(void **state)
     assert_contains(read_text(arena_printf(test_arena(), "%3000000d", 1)).error.text, "too long");
 }
 
-static int make_folder(void **state)
+static int make_directory(void **state)
 {
     (void)state;
-    path = arena_printf(test_arena(), "%s/messages.jsonl", mkdtemp(folder));
+    path = arena_printf(test_arena(), "%s/messages.jsonl", mkdtemp(directory));
     return 0;
 }
 
-static int remove_folder(void **state)
+static int remove_directory(void **state)
 {
     (void)state;
-    return unlink(path) | rmdir(folder);
+    return unlink(path) | rmdir(directory);
 }
 
 int main(void)
@@ -249,5 +249,5 @@ int main(void)
         cmocka_unit_test(a_full_disk_leaves_a_valid_file),
         cmocka_unit_test(other_files_get_a_cause),
     };
-    return cmocka_run_group_tests(tests, make_folder, remove_folder);
+    return cmocka_run_group_tests(tests, make_directory, remove_directory);
 }

@@ -13,7 +13,7 @@ static void names_are_as_the_broker_makes_them(void **state)
         "topic#3a#2f#2f#e9#6ce8#d83d#dce6");
 }
 
-static void any_name_gives_a_safe_folder_that_reads_back_to_the_same_folder(void **state)
+static void any_name_gives_a_safe_directory_that_reads_back_to_the_same_directory(void **state)
 {
     (void)state;
     Random random = {3};
@@ -74,7 +74,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_are_as_the_broker_makes_them),
-        cmocka_unit_test(any_name_gives_a_safe_folder_that_reads_back_to_the_same_folder),
+        cmocka_unit_test(any_name_gives_a_safe_directory_that_reads_back_to_the_same_directory),
         cmocka_unit_test(wildcards_cover_whole_segments),
         cmocka_unit_test(the_order_of_filters_does_not_matter),
         cmocka_unit_test(filters_that_cover_each_other_tie),

@@ -109,21 +109,21 @@ static Answers load(const char *name, const char *broker)
 }
 
 /* `keeper`, a shared value, keeps what is read. */
-static void read_store_and_log(Ssh *ssh, Observations *seen, void *keeper)
+static void read_store_and_log(Ssh *ssh, Observations *observed, void *keeper)
 {
     Remote *remote = remote_new(ssh);
     Deadline deadline = deadline_in(MINUTE, NULL);
-    seen->log = shared_adopt(keeper, log_read(remote, seen->table, NULL, deadline));
-    const StoreSample *store =
-        shared_adopt(keeper, store_sample(remote, seen->table, seen->table->store, NULL, deadline));
+    observed->log = shared_adopt(keeper, log_read(remote, observed->table, NULL, deadline));
+    const StoreSample *store = shared_adopt(
+        keeper, store_sample(remote, observed->table, observed->table->store, NULL, deadline));
     if (store->reading.error.kind == ERROR_TIMEOUT)
-        seen->store_asked = now - ANSWER_LIMIT;
+        observed->store_asked = now - ANSWER_LIMIT;
     else
-        seen->store = store;
+        observed->store = store;
     remote_free(remote);
 }
 
-static void observe(const char *name, Observations seen[PAIR_SIZE], void *keeper)
+static void observe(const char *name, Observations observed[PAIR_SIZE], void *keeper)
 {
     Answers answers[PAIR_SIZE];
     Ssh *links[PAIR_SIZE];
@@ -136,9 +136,9 @@ static void observe(const char *name, Observations seen[PAIR_SIZE], void *keeper
     for (int poll = 1; poll <= POLLS; poll++)
         for (size_t i = 0; i < PAIR_SIZE; i++) {
             answering = &answers[i];
-            seen[i].table = shared_adopt(keeper, host_read(hosts[i], NULL));
+            observed[i].table = shared_adopt(keeper, host_read(hosts[i], NULL));
             if (poll == POLLS - 1)
-                read_store_and_log(links[i], &seen[i], keeper);
+                read_store_and_log(links[i], &observed[i], keeper);
         }
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         host_free(hosts[i]);
@@ -154,10 +154,10 @@ typedef struct {
 } Expected;
 
 static void assert_split_brain(const Expected *expected, const Snapshot *snapshot,
-                               const Observations *seen)
+                               const Observations *observed)
 {
     assert_int_equal(snapshot->contested, YES);
-    StoreWriters writers = store_writers_find(test_arena(), &pair, snapshot, seen);
+    StoreWriters writers = store_writers_find(test_arena(), &pair, snapshot, observed);
     assert_int_equal(writers.count, PAIR_SIZE);
     const StoreWriter *owner = &writers.items[owner_at], *other = &writers.items[!owner_at];
     assert_ptr_equal(split_brain_choose_survivor(test_arena(), writers).writer, owner);
@@ -166,7 +166,7 @@ static void assert_split_brain(const Expected *expected, const Snapshot *snapsho
     assert_int_equal(split_brain_is_lockless(other, owner), YES);
 
     const Review *review =
-        review_run(&(CheckInput){&pair, snapshot, seen, &(Past){.reaches_back = UNKNOWN}});
+        review_run(&(CheckInput){&pair, snapshot, observed, &(Past){.reaches_back = UNKNOWN}});
     assert_contains(recorded_finding(review, "split-brain")->cause,
                     split_brain_cause_named(expected->cause)->description);
     shared_release(review);
@@ -175,19 +175,19 @@ static void assert_split_brain(const Expected *expected, const Snapshot *snapsho
 static void assert_judgement(const Expected *expected)
 {
     void *keeper = shared_new(1);
-    Observations seen[PAIR_SIZE] = {0};
-    observe(expected->name, seen, keeper);
-    Snapshot *snapshot = judge_pair(&pair, seen, now, seen[0].table->clock);
-    catalog_attach(snapshot, seen, NULL);
-    snapshot->timeline = shared_adopt(snapshot, timeline_build(snapshot, seen, NULL, NULL));
-    split_brain_resolve_lock(&pair, snapshot, seen);
+    Observations observed[PAIR_SIZE] = {0};
+    observe(expected->name, observed, keeper);
+    Snapshot *snapshot = judge_pair(&pair, observed, now, observed[0].table->clock);
+    catalog_attach(snapshot, observed, NULL);
+    snapshot->timeline = shared_adopt(snapshot, timeline_build(snapshot, observed, NULL, NULL));
+    split_brain_resolve_lock(&pair, snapshot, observed);
 
     assert_contains(snapshot->reason, expected->said);
     assert_int_equal(snapshot->verdict, expected->verdict);
     for (size_t i = 0; i < PAIR_SIZE; i++)
         assert_int_equal(snapshot->brokers[i].owns_lock, i == owner_at);
     if (expected->cause)
-        assert_split_brain(expected, snapshot, seen);
+        assert_split_brain(expected, snapshot, observed);
     shared_release(snapshot);
     shared_release(keeper);
 }

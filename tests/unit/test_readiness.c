@@ -22,7 +22,7 @@ static Judged judge_with(Fixture *fixture, const CheckGroup *group, const char *
                          const Past *past)
 {
     CheckInput facts = {&fixture->config, fixture_judge(fixture, FIXTURE_START + 2 * SECOND),
-                        fixture->seen, past};
+                        fixture->observed, past};
     const Review *review = review_run_group(&facts, group);
     Judged judged = {UNCHECKED, ""};
     FOR_EACH (const CheckResult, check, review->checks)
@@ -75,7 +75,7 @@ static void filesystems_are_judged_by_type_and_options(void **state)
     mount(fixture, "ext4", "rw");
     fixture->tables[1]->boot_id = fixture->tables[0]->boot_id;
     assert_int_equal(judge(fixture, &FAILOVER_CHECKS, "unsafe-filesystem"), PASSED);
-    fixture->seen[1].store = NULL;
+    fixture->observed[1].store = NULL;
     assert_int_equal(judge(fixture, &FAILOVER_CHECKS, "unsafe-filesystem"), UNCHECKED);
     fixture_free(fixture);
 }
@@ -177,7 +177,7 @@ static void the_heap_is_held_against_the_least_limit(void **state)
     Pulse *pulse = SHARED_NEW(Pulse);
     *pulse = (Pulse){fixture->tables[0]->reading, PRODUCT_CLASSIC, .slave = NO, .jvm_pid = 100,
                      .memory_limit = 1000 * (Number)MIB};
-    fixture->seen[0].pulse = pulse;
+    fixture->observed[0].pulse = pulse;
     assert_int_equal(judge(fixture, &CAPACITY_CHECKS, "memory-limit-tight"), SEVERITY_WARNING);
     pulse->memory_limit = 700 * (Number)MIB;
     assert_int_equal(judge(fixture, &CAPACITY_CHECKS, "memory-limit-tight"), PASSED);
@@ -287,7 +287,7 @@ static void a_sudoers_line_escapes_its_names(void **state)
     fixture->tables[0]->uid = 1000;
     fixture->tables[0]->processes.items[0].files_visible = false;
     const Checkup *checkup =
-        checkup_run(&fixture->config, fixture_judge(fixture, FIXTURE_START), fixture->seen);
+        checkup_run(&fixture->config, fixture_judge(fixture, FIXTURE_START), fixture->observed);
     const CheckupItem *item = checkup->items.items;
     while (!str_equal(item->id, "proc-fd"))
         item++;

@@ -61,7 +61,7 @@ static void has_journals(Stage *stage, const char *listing)
     Journals *journals = SHARED_NEW(Journals);
     journals->reading = (Reading){stage->now, stage->now, {0}};
     journals_parse(journals, arena_strdup(test_arena(), listing));
-    stage->pair->seen[0].journals = shared_keep(stage->pair->ids[0], journals);
+    stage->pair->observed[0].journals = shared_keep(stage->pair->ids[0], journals);
     shared_release(journals);
 }
 

@@ -21,15 +21,15 @@ enum { QUEUE, TENANT_COUNT = COUNT_OF(TENANTS) };
 typedef struct {
     Arena *arena;
     Random random;
-    const char *folder;
+    const char *directory;
     Buf journal;
     bool owed[TENANT_COUNT][MESSAGES + 1];
     Number torn;
 } World;
 
-static const char *in_folder(const World *world, const char *name)
+static const char *in_directory(const World *world, const char *name)
 {
-    return arena_printf(world->arena, "%s/%s", world->folder, name);
+    return arena_printf(world->arena, "%s/%s", world->directory, name);
 }
 
 static void write_file(const char *path, const Buf *bytes)
@@ -109,7 +109,7 @@ static void make_sources(World *world)
 {
     Error error = {0};
     MessageWriter *export =
-        message_writer_open(in_folder(world, "export"), &(MessageOrigin){0}, &error);
+        message_writer_open(in_directory(world, "export"), &(MessageOrigin){0}, &error);
     assert_non_null(export);
     subscribe(world, 1);
     subscribe(world, 2);
@@ -118,7 +118,7 @@ static void make_sources(World *world)
     assert_true(message_writer_finish(export, NULL, &error));
     message_writer_free(export);
     kaha_put_end(&world->journal);
-    write_file(in_folder(world, "db-7.log"), &world->journal);
+    write_file(in_directory(world, "db-7.log"), &world->journal);
     buf_free(&world->journal);
 }
 
@@ -127,7 +127,7 @@ static bool put_file(void *context, const Volume *volume, Number id, const Buf *
     (void)volume, (void)error;
     const World *world = context;
     assert_true(id > 7);
-    write_file(in_folder(world, arena_printf(world->arena, "new/db-%d.log", (int)id)), bytes);
+    write_file(in_directory(world, arena_printf(world->arena, "new/db-%d.log", (int)id)), bytes);
     return true;
 }
 
@@ -135,9 +135,9 @@ static void repair(World *world, KahaSource *source)
 {
     Error error = {0};
     Docket *docket = docket_new();
-    JournalFolder folder = {source, 0, world->folder, ".", IN_STORE, false};
-    assert_true(docket_read_journals(docket, folder, &error));
-    assert_true(docket_read_export(docket, in_folder(world, "export"), IN_EXPORT, &error));
+    JournalDirectory directory = {source, 0, world->directory, ".", IN_STORE, false};
+    assert_true(docket_read_journals(docket, directory, &error));
+    assert_true(docket_read_export(docket, in_directory(world, "export"), IN_EXPORT, &error));
     Lane *queue = docket_lane(docket, DESTINATION_QUEUE, "orders");
     queue->volume = docket_volume(docket, ".");
     queue->volume->file_length = 0; /* so that there are several new files */
@@ -147,7 +147,7 @@ static void repair(World *world, KahaSource *source)
                      world->torn);
 
     FILE *spool = tmpfile();
-    assert_int_equal(mkdir(in_folder(world, "new"), 0700), 0);
+    assert_int_equal(mkdir(in_directory(world, "new"), 0700), 0);
     assert_true(
         repair_compose(docket, &ruling, (Composer){&source, spool, put_file, world}, &error));
     fclose(spool);
@@ -174,7 +174,7 @@ static bool take(void *context, const KahaRecord *record, Error *error)
 static void check_replay(World *world, KahaSource *source)
 {
     Error error = {0};
-    KahaStore store = {".", .path = in_folder(world, "new")};
+    KahaStore store = {".", .path = in_directory(world, "new")};
     Ledger *ledger = ledger_scan(source, &store, (LedgerOptions){0}, &error);
     assert_non_null(ledger);
     assert_int_equal(ledger_result(ledger)->damage.count, 0);
@@ -199,15 +199,15 @@ static void the_new_store_replays_to_what_each_taker_is_owed(void **state)
 {
     (void)state;
     for (uint64_t seed = 1; seed <= 12; seed++) {
-        char folder[] = "/tmp/amqtop-repair-XXXXXX";
-        World world = {arena_new(), {seed}, .folder = mkdtemp(folder)};
+        char directory[] = "/tmp/amqtop-repair-XXXXXX";
+        World world = {arena_new(), {seed}, .directory = mkdtemp(directory)};
         KahaSource *source = kaha_source_local((KahaPace){0});
         make_sources(&world);
         repair(&world, source);
         check_replay(&world, source);
         kaha_source_free(source);
         arena_free(world.arena);
-        assert_int_equal(nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS), 0);
+        assert_int_equal(nftw(directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS), 0);
     }
 }
 

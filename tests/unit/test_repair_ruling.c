@@ -255,7 +255,7 @@ static void nothing_is_in_doubt_on_a_queue_that_nobody_consumed_from(void **stat
         scene.docket->exported = scene.docket->browsed = true;
         scene.queue->listed_in = IN_EXPORT | IN_FRESH;
         scene.queue->counted[SIDE_SURVIVOR].consumed = NO;
-        scene.queue->counted[SIDE_LOSER].consumed = seen(consumed);
+        scene.queue->counted[SIDE_LOSER].consumed = tristate(consumed);
         on_disk(&scene, IN_STORE | IN_LATER_COPY, 1, "a:1", (Mention){.offset = 10});
         stored(&scene, "a:2", (Mention){.offset = 20});
         held(&scene, IN_FRESH, "a:1", BEFORE);

@@ -20,7 +20,7 @@ static RestoreEvidence observe(Random *random, Number sent, Number kept, bool jo
                              .stored = journal ? kept : UNKNOWN};
 }
 
-static Seen judge(RestoreEvidence evidence)
+static Tristate judge(RestoreEvidence evidence)
 {
     return restore_verdict(test_arena(), &evidence, NOW).arrived;
 }
@@ -35,7 +35,7 @@ static void the_journal_decides_whatever_other_clients_do(void **state)
         assert_int_equal(judge(observe(&random, sent, sent, true)), YES);
         assert_int_equal(judge(observe(&random, sent, fewer, true)), NO);
         RestoreEvidence counted = observe(&random, sent, sent, false);
-        assert_int_equal(judge(counted), counted.enqueued == sent ? YES : UNSEEN);
+        assert_int_equal(judge(counted), counted.enqueued == sent ? YES : TRI_UNKNOWN);
     }
 }
 
@@ -79,7 +79,7 @@ static void with_no_witness_nothing_is_verified(void **state)
     RestoreEvidence evidence = {10, 10, .backlog = UNKNOWN, .stored = UNKNOWN};
     evidence.enqueued = evidence.dequeued = evidence.expired = evidence.depth = UNKNOWN;
     evidence.depth_before = UNKNOWN;
-    assert_int_equal(judge(evidence), UNSEEN);
+    assert_int_equal(judge(evidence), TRI_UNKNOWN);
 }
 
 int main(void)

@@ -34,7 +34,7 @@ static const Review *review_again(Fixture *pair, const Review **review)
 {
     Past past = {.last_review = *review};
     const Review *next = review_run_group(
-        &(CheckInput){&pair->config, fixture_judge(pair, FIXTURE_START), pair->seen, &past},
+        &(CheckInput){&pair->config, fixture_judge(pair, FIXTURE_START), pair->observed, &past},
         &GROUP);
     shared_release(*review);
     return *review = next;

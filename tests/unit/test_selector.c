@@ -65,10 +65,10 @@ static void only_a_wildcard_queue_that_covers_the_name_is_fenced_off(void **stat
     assert_null(queue_wildcard_filter(test_arena(), &lists, "w.one.more"));
 }
 
-static Seen match(const char *selector, const JmsMessage *message)
+static Tristate match(const char *selector, const JmsMessage *message)
 {
     Arena *arena = arena_new();
-    Seen matches = selector_match(selector_compile(arena, selector), arena, message);
+    Tristate matches = selector_match(selector_compile(arena, selector), arena, message);
     arena_free(arena);
     return matches;
 }
@@ -90,7 +90,7 @@ static void selectors_are_decided_or_left_to_the_broker(void **state)
     (void)state;
     static const struct {
         const char *selector;
-        Seen matches;
+        Tristate matches;
     } CASES[] = {
         {"text = 'it''s 5%' and n between 0x7 AND 010 -- octal\n AND flag", YES},
         {"n * 2 - 1 = 13 AND n / 2 = 3.5 AND -n < .5 /* so */ AND n % 4 = 3", YES},
@@ -103,17 +103,17 @@ static void selectors_are_decided_or_left_to_the_broker(void **state)
         {"NOT (missing = 1)", NO},
         {"n <> missing", YES},
         {"NOT n = 7", NO},
-        {"REGEX('x', text)", UNSEEN},
+        {"REGEX('x', text)", TRI_UNKNOWN},
         {"REGEX('x', missing)", NO},
         {"n = 8 AND XPATH '/a'", NO},
         {"missing = 8 AND XPATH '/a'", NO},
-        {"NOT (missing = 8 AND XPATH '/a')", UNSEEN},
+        {"NOT (missing = 8 AND XPATH '/a')", TRI_UNKNOWN},
         {"n = 7 OR JMSRedelivered", YES},
-        {"n = 8 OR JMSRedelivered", UNSEEN},
-        {"2147483647 + 1 > 0", UNSEEN},
-        {"n = 8 AND", UNSEEN},
-        {"n = 8 'open", UNSEEN},
-        {"", UNSEEN},
+        {"n = 8 OR JMSRedelivered", TRI_UNKNOWN},
+        {"2147483647 + 1 > 0", TRI_UNKNOWN},
+        {"n = 8 AND", TRI_UNKNOWN},
+        {"n = 8 'open", TRI_UNKNOWN},
+        {"", TRI_UNKNOWN},
     };
     JmsMessage message = sample("it's 5%");
     for (size_t i = 0; i < COUNT_OF(CASES); i++)
@@ -150,7 +150,7 @@ static void like_agrees_with_fnmatch(void **state)
         }
         JmsMessage message = sample(text);
         assert_int_equal(match(arena_printf(test_arena(), "text LIKE '%s'", pattern), &message),
-                         seen(fnmatch(glob, text, 0) == 0));
+                         tristate(fnmatch(glob, text, 0) == 0));
     }
 }
 

@@ -24,7 +24,7 @@ static void end_login(void)
 {
     if (!login_stream)
         return;
-    child_end(login_pid);
+    child_kill(login_pid);
     stream_end(login_stream, NULL);
     login_stream = NULL;
 }
@@ -35,7 +35,7 @@ Stream *ssh_open(Ssh *ssh, StreamGoal goal, int fd, Deadline deadline, Error *er
     static _Atomic Millis heard;
     end_login();
     const char *command[] = {"sh", "-c", arena_printf(test_arena(), "%s%s", profile, goal.command)};
-    ChildPlan plan = {{command, .count = COUNT_OF(command)}, .streams = {fd, fd, CHILD_NO_STREAM}};
+    ChildSpec plan = {{command, .count = COUNT_OF(command)}, .streams = {fd, fd, CHILD_NO_STREAM}};
     assert_true(child_start(&plan, &login_pid, error));
     close(fd);
     logins++;
@@ -151,8 +151,8 @@ static void a_killed_script_is_not_a_short_answer(void **state)
 static void a_slow_script_can_be_waited_for_again(void **state)
 {
     (void)state;
-    char folder[] = "/tmp/amqtop-test-XXXXXX";
-    const char *gate = arena_printf(test_arena(), "%s/gate", mkdtemp(folder));
+    char directory[] = "/tmp/amqtop-test-XXXXXX";
+    const char *gate = arena_printf(test_arena(), "%s/gate", mkdtemp(directory));
     assert_int_equal(mkfifo(gate, 0600), 0);
     assert_true(start(arena_printf(test_arena(), "echo before; cat %s; echo after", gate)));
     assert_false(shell_receive(shell, &output, deadline_in(20, NULL), &trouble));
@@ -161,7 +161,7 @@ static void a_slow_script_can_be_waited_for_again(void **state)
     assert_true(shell_receive(shell, &output, ample(), &trouble));
     assert_string_equal(output.data, "before\nafter\n");
     unlink(gate);
-    rmdir(folder);
+    rmdir(directory);
 }
 
 static void sudo_is_asked_once(void **state)

@@ -19,7 +19,7 @@ typedef struct {
     ProcessTable tables[PAIR_SIZE];
     LogTail logs[PAIR_SIZE];
     HostEvents events[PAIR_SIZE];
-    Observations seen[PAIR_SIZE];
+    Observations observed[PAIR_SIZE];
     Millis skews[PAIR_SIZE];
     bool shared;
     Events remembered;
@@ -48,7 +48,7 @@ static void begin(Millis skew_of_b)
         world.tables[i] = (ProcessTable){reading, .clock = NOW - 10 + world.skews[i]};
         world.events[i].reaches_back = AGO(REACH) + world.skews[i] + (Millis)i;
         world.logs[i] = (LogTail){reading, .events = &world.events[i]};
-        world.seen[i] = (Observations){&world.tables[i], .log = &world.logs[i]};
+        world.observed[i] = (Observations){&world.tables[i], .log = &world.logs[i]};
         runs(i, ROLE_DOWN, 0);
     }
 }
@@ -109,7 +109,7 @@ static void fails_over(bool clean)
 static const char *conclusions(void)
 {
     const Timeline *previous = world.timeline;
-    world.timeline = timeline_build(&world.snapshot, world.seen, &world.remembered, previous);
+    world.timeline = timeline_build(&world.snapshot, world.observed, &world.remembered, previous);
     shared_release(previous);
     Strings all = {0};
     FOR_EACH (const Event, event, world.timeline->events) {
@@ -252,7 +252,7 @@ static const char *outcomes(Millis within)
     world.snapshot.timeline = world.timeline;
     world.snapshot.catalog = &(Catalog){0};
     world.snapshot.reason = "both serve";
-    CheckInput facts = {&pair, &world.snapshot, world.seen, &(Past){.reaches_back = UNKNOWN}};
+    CheckInput facts = {&pair, &world.snapshot, world.observed, &(Past){.reaches_back = UNKNOWN}};
     const Review *review = review_run_group(&facts, &INCIDENT_CHECKS);
     Strings all = {0};
     FOR_EACH (const CheckResult, check, review->checks)
@@ -294,7 +294,7 @@ static void a_check_without_its_evidence_does_not_pass(void **state)
     assert_string_equal(outcomes(DAY), "");
     world.events[A].times_doubtful = true;
     assert_string_equal(outcomes(DAY), "was-split-brain?");
-    world.seen[A] = (Observations){0};
+    world.observed[A] = (Observations){0};
     runs(A, ROLE_UNKNOWN, 0);
     assert_string_equal(outcomes(DAY), "split-brain? was-split-brain? unclean-takeover? "
                                        "store-damaged? repeated-crashes? store-slow?");

@@ -53,7 +53,7 @@ static const Option *find_option(Arena *arena, const Action *action, const char 
         advice = "to go ahead unasked, give --confirm with the word that the plan asks for";
     const char *help =
         action ? arena_printf(arena, "see amqtop %s --help", action->name) : "see amqtop --help";
-    advice = advice ? advice : spelling_advice(arena, typed, names, help);
+    advice = advice ? advice : spelling_suggestion(arena, typed, names, help);
     error_set(error, ERROR_MALFORMED, "unknown option %.40s; %s", name, advice);
     return NULL;
 }
@@ -149,7 +149,7 @@ static bool check_not_a_command(Arena *arena, const char *word, Error *error)
         return true;
     return FAIL(error, ERROR_MALFORMED,
                 "unknown command \"%s\"; %s (If it is a host, use --hosts.)", word,
-                spelling_advice(arena, word, names, "see amqtop --help."));
+                spelling_suggestion(arena, word, names, "see amqtop --help."));
 }
 
 static bool take_hosts(const Parser *parser, Args *args, Error *error)

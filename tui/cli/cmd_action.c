@@ -12,14 +12,14 @@
 #include "views/output/action_status_text.h"
 #include "views/screens/action_status.h"
 
-static Bell news;
+static Wakeup news;
 static volatile sig_atomic_t interrupted;
 
 static void on_interrupt(int number)
 {
     (void)number;
     interrupted = true;
-    bell_ring(news);
+    wakeup_signal(news);
 }
 
 /* The first signal cancels, so that the task can say what state things are in; a second kills. */
@@ -63,7 +63,7 @@ static void ask(Engine *engine, const Prompt *prompt)
 static const ActionStatus *follow(Engine *engine, Watch *watch, StatusPrinter *teller)
 {
     for (;;) {
-        bell_clear(news);
+        wakeup_clear(news);
         const ActionStatus *status = engine_status(engine);
         status_printer_update(teller, status);
         if (status->stage == STAGE_ENDED)
@@ -113,7 +113,7 @@ int command_action(const Args *args, const PairConfig *pair)
 
     Engine *engine = engine_new(pair, &request);
     Watch *watch = watch_unless_ended(engine, pair);
-    news = watch ? watch_bell(watch) : bell_open();
+    news = watch ? watch_wakeup(watch) : wakeup_open();
     catch_interrupts(on_interrupt);
     engine_start(engine, watch, news);
     const ActionStatus *status = follow(engine, watch, &teller);
@@ -131,6 +131,6 @@ int command_action(const Args *args, const PairConfig *pair)
     if (watch)
         watch_stop(watch);
     else
-        bell_close(news);
+        wakeup_close(news);
     return code;
 }

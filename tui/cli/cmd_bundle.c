@@ -15,10 +15,10 @@ enum { EXIT_INCOMPLETE = 1 };
 
 static const Exhibits *wait_for_exhibits(Watch *watch, Job *job)
 {
-    Bell bell = watch_bell(watch);
-    for (bell_clear(bell); !job_is_done(job); bell_clear(bell)) {
+    Wakeup wakeup = watch_wakeup(watch);
+    for (wakeup_clear(wakeup); !job_is_done(job); wakeup_clear(wakeup)) {
         prompt_answer_on_terminal(watch);
-        wait_for(bell.fd, POLLIN, deadline_in(SECOND, NULL));
+        wait_for(wakeup.fd, POLLIN, deadline_in(SECOND, NULL));
     }
     return job_value(job);
 }
@@ -49,12 +49,12 @@ static bool refuse_path(Error *error)
 /* Asked before the pair is looked at, and made only afterwards: Ctrl-C leaves no empty file. */
 static bool is_free(const char *path, Error *error)
 {
-    return output_is_free(path, error) || refuse_path(error);
+    return output_can_create(path, error) || refuse_path(error);
 }
 
 static void print_json(const char *path, const Bundle *bundle)
 {
-    JsonOut out = {.lined_depth = 2};
+    JsonOut out = {.multiline_depth = 2};
     json_begin_object(&out, NULL);
     json_put_number(&out, "schema", 1);
     json_put_text(&out, "file", path);

@@ -76,12 +76,13 @@ static const char *filter_of(Arena *arena, const char *directory)
                         filter.pattern);
 }
 
-static void scan_folder(Scanning *scanning, const char *folder)
+static void scan_directory(Scanning *scanning, const char *directory)
 {
     Arena *arena = scanning->arena;
     KahaSource *source = kaha_source_local((KahaPace){NULL, scanning->rate, tell, scanning});
     KahaStores stores = {0};
-    if (!kaha_find_stores(source, arena, kaha_local_path(arena, folder), &stores, &scanning->error))
+    if (!kaha_find_stores(source, arena, kaha_local_path(arena, directory), &stores,
+                          &scanning->error))
         stores.count = 0;
     FOR_EACH (const KahaStore, store, stores) {
         if (!is_wanted(scanning, store->directory, filter_of(arena, store->directory),
@@ -99,14 +100,14 @@ static void scan_folder(Scanning *scanning, const char *folder)
 static const ScanProgress *scan_by_job(Scanning *scanning, Watch *watch, const Store *store)
 {
     Job *job = job_start(watch, (JobRequest){&JOB_SCAN, store->broker, store->directory});
-    Bell bell = watch_bell(watch);
-    for (bell_clear(bell); !job_is_done(job); bell_clear(bell)) {
+    Wakeup wakeup = watch_wakeup(watch);
+    for (wakeup_clear(wakeup); !job_is_done(job); wakeup_clear(wakeup)) {
         const ScanProgress *progress = job_value(job);
         if (progress)
             tell(scanning, progress->done, progress->total);
         shared_release(progress);
         prompt_answer_on_terminal(watch);
-        wait_for(bell.fd, POLLIN, deadline_in(SECOND, NULL));
+        wait_for(wakeup.fd, POLLIN, deadline_in(SECOND, NULL));
     }
     const ScanProgress *ended = job_value(job);
     job_release(job);
@@ -177,7 +178,7 @@ int command_journal(const Args *args, const PairConfig *pair)
     Scanning scanning = {arena_new(), args->operand, .told_at = clock_now()};
     if (!args->rate || read_rate(&scanning, args->rate, &scanning.error)) {
         if (args->dir)
-            scan_folder(&scanning, args->dir);
+            scan_directory(&scanning, args->dir);
         else
             scan_pair(&scanning, *pair);
     }

@@ -56,7 +56,7 @@ static void put_frames(JsonOut *out, Frames frames)
         json_begin_object(out, NULL);
         json_put_time(out, "at", frame->at);
         json_put_text(out, "verdict", verdict_name(frame->verdict));
-        json_put_flag(out, "change", seen(frame->changed));
+        json_put_flag(out, "change", tristate(frame->changed));
         json_end_object(out);
     }
     json_end_array(out);
@@ -65,7 +65,7 @@ static void put_frames(JsonOut *out, Frames frames)
 /* With `text`, only that. */
 static int print_json(Reel *reel, const char *text)
 {
-    JsonOut out = {.lined_depth = 2};
+    JsonOut out = {.multiline_depth = 2};
     json_begin_object(&out, NULL);
     json_put_number(&out, "schema", 1);
     if (text) {

@@ -27,7 +27,7 @@ static Watch *start_look(const PairConfig *pair, WatchOptions options)
 /* NULL until it has settled. */
 static const Snapshot *settled_snapshot(Watch *watch)
 {
-    bell_clear(watch_bell(watch));
+    wakeup_clear(watch_wakeup(watch));
     prompt_answer_on_terminal(watch);
     const Snapshot *snapshot = watch_snapshot(watch);
     if (snapshot->settled)
@@ -40,7 +40,7 @@ Watch *command_poll_pair(const PairConfig *pair, WatchOptions options, const Sna
 {
     Watch *watch = start_look(pair, options);
     while (!(*settled = settled_snapshot(watch)))
-        wait_for(watch_bell(watch).fd, POLLIN, deadline_in(LOOK_AGAIN_AFTER, NULL));
+        wait_for(watch_wakeup(watch).fd, POLLIN, deadline_in(LOOK_AGAIN_AFTER, NULL));
     return watch;
 }
 
@@ -58,7 +58,7 @@ static size_t room_for_pairs(void)
  * work at each one's bell would grow with the square of their number. */
 static size_t collect(Watch **watches, size_t count, bool alone, Fleet *fleet)
 {
-    wait_for(alone ? watch_bell(watches[0]).fd : -1, POLLIN,
+    wait_for(alone ? watch_wakeup(watches[0]).fd : -1, POLLIN,
              deadline_in(alone ? LOOK_AGAIN_AFTER : LOOK_AT_EACH_AFTER, NULL));
     size_t left = 0;
     for (size_t i = 0; i < count; i++) {

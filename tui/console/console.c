@@ -164,7 +164,7 @@ static void look_at_pair(Console *console, Arena *arena)
 {
     Session *session = console->session;
     watch_show(console->watch, session_detail(session));
-    bell_clear(watch_bell(console->watch));
+    wakeup_clear(watch_wakeup(console->watch));
     const Snapshot *snapshot = watch_snapshot(console->watch);
     console->changed |= is_news(session->live, snapshot);
     session_set_snapshot(session, snapshot);
@@ -212,7 +212,7 @@ static int run(Console *console)
     int ending = 0;
     while (!ending && !console->session->wants_quit) {
         draw(console);
-        ending = terminal_wait(console->watch ? watch_bell(console->watch) : (Bell){-1},
+        ending = terminal_wait(console->watch ? watch_wakeup(console->watch) : (Wakeup){-1},
                                console->session->fleet ? PAIR_LIST_INTERVAL
                                                        : SECOND - clock_wall() % SECOND);
         if (!ending)

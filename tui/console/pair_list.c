@@ -11,11 +11,11 @@
 static void answer_first_prompts(Watch *watch)
 {
     for (;;) {
-        bell_clear(watch_bell(watch));
+        wakeup_clear(watch_wakeup(watch));
         if (watch_prompts_done(watch))
             return;
         prompt_answer_on_terminal(watch);
-        wait_for(watch_bell(watch).fd, POLLIN, deadline_in(SECOND, NULL));
+        wait_for(watch_wakeup(watch).fd, POLLIN, deadline_in(SECOND, NULL));
     }
 }
 

@@ -172,7 +172,7 @@ static int come_back(void)
     return ending;
 }
 
-int terminal_wait(Bell news, Millis timeout)
+int terminal_wait(Wakeup news, Millis timeout)
 {
     struct pollfd fds[] = {{.fd = STDIN_FILENO, .events = POLLIN},
                            {.fd = news.fd, .events = POLLIN}};

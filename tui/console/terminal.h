@@ -19,7 +19,7 @@ void terminal_repaint(void); /* sends it all again the next time */
 
 /* Waits for a key, a resize or `news`. Gives the signal that asks the program to end (SIGHUP for
  * a terminal that has vanished), or 0. */
-int terminal_wait(Bell news, Millis timeout);
+int terminal_wait(Wakeup news, Millis timeout);
 
 bool terminal_read_key(Key *key); /* false if none is waiting */
 void terminal_drop_keys(void);

@@ -221,7 +221,7 @@ static void start_task(Wizard *wizard, const PairConfig *pair, Watch *watch)
     }
     request.interactive = request.waits_at_plan = true;
     wizard->engine = engine_new(pair, &request);
-    engine_start(wizard->engine, watch, watch_bell(watch));
+    engine_start(wizard->engine, watch, watch_wakeup(watch));
     take_account(wizard, engine_status(wizard->engine));
     if (wizard->status->result == RESULT_USAGE && wizard->form.fields.count) {
         wizard->complaint = arena_strdup(wizard->arena, wizard->status->error);

@@ -116,10 +116,10 @@ void status_printer_update(StatusPrinter *teller, const ActionStatus *status)
 
 void action_status_print_json(FILE *out, const ActionStatus *status)
 {
-    JsonOut json = {.lined_depth = 2};
+    JsonOut json = {.multiline_depth = 2};
     json_begin_object(&json, NULL);
     json_put_number(&json, "schema", 1);
-    json_put_flag(&json, "dry_run", seen(status->request->dry_run));
+    json_put_flag(&json, "dry_run", tristate(status->request->dry_run));
     action_status_put_intent(&json, status);
     action_status_put_outcome(&json, status);
     json_end_object(&json);

@@ -46,8 +46,9 @@ static Panel summary(Arena *arena, const Checkup *checkup)
     size_t counts[YES + 1] = {0};
     FOR_EACH (const CheckupItem, item, checkup->items)
         counts[condition_works(item->condition)]++;
-    return panel_new(arena, arena_printf(arena, "%s: %zu working, %zu not, %zu untried",
-                                         checkup->pair, counts[YES], counts[NO], counts[UNSEEN]));
+    return panel_new(arena,
+                     arena_printf(arena, "%s: %zu working, %zu not, %zu untried", checkup->pair,
+                                  counts[YES], counts[NO], counts[TRI_UNKNOWN]));
 }
 
 static bool stand_alike(const ActionReadiness *a, const ActionReadiness *b)
@@ -117,15 +118,15 @@ static void put_action(JsonOut *json, const ActionReadiness *readiness)
 {
     json_begin_object(json, NULL);
     json_put_text(json, "name", readiness->action->name);
-    json_put_flag(json, "allowed", seen(!readiness->forbidden));
-    json_put_flag(json, "can_run", seen(!readiness->forbidden && !readiness->unable));
+    json_put_flag(json, "allowed", tristate(!readiness->forbidden));
+    json_put_flag(json, "can_run", tristate(!readiness->forbidden && !readiness->unable));
     json_put_text(json, "why_not", readiness->unable ? readiness->unable : readiness->forbidden);
     json_end_object(json);
 }
 
 void doctor_print_json(FILE *out, const Checkup *checkup, ActionReadinessList actions)
 {
-    JsonOut json = {.lined_depth = 2};
+    JsonOut json = {.multiline_depth = 2};
     json_begin_object(&json, NULL);
     json_put_number(&json, "schema", 1);
     json_put_text(&json, "pair", checkup->pair);

@@ -99,7 +99,7 @@ static void put_transactions(JsonOut *out, const StoreScan *scan)
     FOR_EACH (const OpenTransaction, transaction, scan->transactions) {
         json_begin_object(out, NULL);
         json_put_text(out, "name", transaction->name);
-        json_put_flag(out, "prepared", seen(transaction->prepared));
+        json_put_flag(out, "prepared", tristate(transaction->prepared));
         json_put_number(out, "adds", transaction->adds);
         json_put_number(out, "acks", transaction->acks);
         json_put_number(out, "first_file", transaction->first_file);
@@ -126,7 +126,7 @@ static void put_rebuild(JsonOut *out, const StoreScan *scan)
 {
     json_begin_object(out, "rebuild");
     json_put_text(out, "problem", scan->rebuild_problem);
-    json_put_flag(out, "complete", seen(scan->rebuild_known));
+    json_put_flag(out, "complete", tristate(scan->rebuild_known));
     json_begin_array(out, "changes");
     FOR_EACH (const RebuildChange, change, scan->rebuild_changes) {
         json_begin_object(out, NULL);
@@ -171,7 +171,7 @@ static void put_store(JsonOut *out, const StoreScan *scan)
 void journal_print_json(FILE *out, const ScanProgress *const *stores, size_t count,
                         const char *error)
 {
-    JsonOut json = {.lined_depth = 4};
+    JsonOut json = {.multiline_depth = 4};
     json_begin_object(&json, NULL);
     json_put_number(&json, "schema", 1);
     json_put_text(&json, "error", error);

@@ -28,7 +28,7 @@ static void print_label(FILE *out, const char *name, const char *value)
     fprintf(out, "%s=\"", name);
     while (*value) {
         const char *start = value;
-        uint32_t code = utf8_take(&value);
+        uint32_t code = utf8_next(&value);
         if (code == '"' || code == '\\')
             fprintf(out, "\\%c", *start);
         else if (code < ' ' || (code >= 0x7f && code < 0xa0) || (code > 0x7f && value == start + 1))
@@ -61,9 +61,9 @@ static double field_of(const Series *series, const void *row)
     return figure_of(*(const Number *)((const char *)row + series->metric->field));
 }
 
-static double figure_of_fact(Seen fact)
+static double figure_of_fact(Tristate fact)
 {
-    return fact == UNSEEN ? (double)NAN : fact == YES;
+    return fact == TRI_UNKNOWN ? (double)NAN : fact == YES;
 }
 
 static const char *broker_name(const Series *series, size_t broker)

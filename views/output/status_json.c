@@ -62,7 +62,7 @@ static void put_lock(JsonOut *json, const Snapshot *snapshot)
         json_end_array(json);
     }
     json_put_time(json, "acquired_at", snapshot->lock.acquired_at);
-    json_put_flag(json, "inferred", seen(snapshot->lock.inferred));
+    json_put_flag(json, "inferred", tristate(snapshot->lock.inferred));
     json_end_object(json);
 }
 
@@ -110,7 +110,7 @@ static void put_diagnosis(JsonOut *json, const Diagnosis *diagnosis)
     json_put_text(json, "quote", diagnosis->quote);
     json_put_time(json, "at", diagnosis->at);
     json_put_number(json, "attempts", diagnosis->attempts);
-    json_put_flag(json, "crash_loop", seen(diagnosis->crash_loop));
+    json_put_flag(json, "crash_loop", tristate(diagnosis->crash_loop));
     json_begin_array(json, "ways_out");
     FOR_EACH (const WayOut, way, diagnosis->ways_out) {
         json_begin_object(json, NULL);
@@ -127,7 +127,7 @@ static void put_procedure(JsonOut *json, const ProcedureMark *mark)
 {
     json_begin_object(json, NULL);
     json_put_text(json, "name", mark->name);
-    json_put_flag(json, "running", seen(mark->running));
+    json_put_flag(json, "running", tristate(mark->running));
     json_put_text(json, "by", mark->by);
     json_put_time(json, "started_at", mark->started_at);
     json_put_time(json, "updated_at", mark->updated_at);
@@ -186,7 +186,7 @@ static void put_unit(JsonOut *json, const Unit *unit)
     json_put_text(json, "result", unit->result);
     json_put_text(json, "file_state", unit->file_state);
     json_put_number(json, "restarts", unit->restarts);
-    json_put_flag(json, "held", seen(unit->held));
+    json_put_flag(json, "held", tristate(unit->held));
     json_end_object(json);
 }
 
@@ -220,7 +220,7 @@ static void put_destination(Report *report, const DestinationRow *row)
         json_put_number(json, "depth", destination->depth);
         json_put_number(json, "in_flight", destination->in_flight);
         json_put_flag(json, "paused", destination->paused);
-        json_put_flag(json, "dlq", seen(row->dlq));
+        json_put_flag(json, "dlq", tristate(row->dlq));
     }
     json_put_number(json, "consumers", destination->consumers);
     json_put_number(json, "producers", destination->producers);
@@ -257,7 +257,7 @@ static void put_subscriptions(Report *report)
         json_put_number(json, "pending", row->subscription->pending);
         const Idleness *idle = review_idleness(
             report->snapshot->review, row->subscription->client_id, row->subscription->name);
-        json_put_flag(json, "orphaned", idle ? idle->orphaned : UNSEEN);
+        json_put_flag(json, "orphaned", idle ? idle->orphaned : TRI_UNKNOWN);
         json_put_time(json, "offline_since", idle ? idle->offline_since : UNKNOWN);
         json_end_object(json);
     }
@@ -322,7 +322,7 @@ static void put_review(Report *report, const Review *review)
         json_put_text(json, "id", check->id);
         json_put_text(json, "outcome", outcome_name(check->outcome));
         json_put_text(json, "reason", check->gap);
-        json_put_flag(json, "blind", seen(check->blind));
+        json_put_flag(json, "blind", tristate(check->blind));
         json_end_object(json);
     }
     json_end_array(json);
@@ -357,7 +357,7 @@ static void put_pair(JsonOut *json, const Snapshot *snapshot)
 
 void status_print_json(FILE *out, const Snapshot *snapshot)
 {
-    Report report = {.json.lined_depth = 2, .out = out, .snapshot = snapshot};
+    Report report = {.json.multiline_depth = 2, .out = out, .snapshot = snapshot};
     json_begin_object(&report.json, NULL);
     put_pair(&report.json, snapshot);
     put_destinations(&report, "queues", DESTINATION_QUEUE);

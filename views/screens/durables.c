@@ -49,7 +49,7 @@ static Cell state(const ViewContext *context, const void *row)
     const Idleness *absence = absence_of(context, row);
     if (absence && absence->orphaned == YES)
         return cell_text("orphaned", STYLE_CRITICAL);
-    Seen online = subscription_of(row)->online;
+    Tristate online = subscription_of(row)->online;
     return online == YES ? cell_text("online", STYLE_GOOD)
                          : cell_text(online == NO ? "offline" : NULL, STYLE_WARNING);
 }

@@ -55,7 +55,7 @@ static Cell readers(const ViewContext *context, const void *row)
 {
     const Backlog *backlog = row;
     if (backlog->durable) {
-        Seen online = backlog->durable->subscription->online;
+        Tristate online = backlog->durable->subscription->online;
         return online == YES ? cell_text("online", STYLE_LABEL)
                              : cell_text(online == NO ? "offline" : NULL, STYLE_WARNING);
     }

@@ -34,10 +34,10 @@ void figures_add_growth(Panel *panel, Trend trend, Formatter *format)
     add_sparkline(panel, field, cell_level(trend).chart);
 }
 
-void figures_add_tristate(Panel *panel, const char *label, Seen fact, Cell yes, Cell no)
+void figures_add_tristate(Panel *panel, const char *label, Tristate fact, Cell yes, Cell no)
 {
     Cell value = fact == YES ? yes : no;
-    panel_text(panel, label, value.style, fact == UNSEEN ? NULL : value.text);
+    panel_text(panel, label, value.style, fact == TRI_UNKNOWN ? NULL : value.text);
 }
 
 double figures_age(const ViewContext *context, WallTime time)

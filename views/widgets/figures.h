@@ -14,7 +14,7 @@ void figures_add_rate(Panel *panel, const char *label, Chart chart);
 /* Names the time that the growth was measured over. */
 void figures_add_growth(Panel *panel, Trend trend, Formatter *format);
 
-void figures_add_tristate(Panel *panel, const char *label, Seen fact, Cell yes, Cell no);
+void figures_add_tristate(Panel *panel, const char *label, Tristate fact, Cell yes, Cell no);
 
 /* How long before the snapshot that was, in milliseconds; NAN if unknown. */
 double figures_age(const ViewContext *context, WallTime time);

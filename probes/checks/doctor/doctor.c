@@ -62,13 +62,13 @@ static void examine_state(Checkup *checkup, const Snapshot *snapshot)
 }
 
 const Checkup *checkup_run(const PairConfig *pair, const Snapshot *snapshot,
-                           const Observations seen[PAIR_SIZE])
+                           const Observations observed[PAIR_SIZE])
 {
     Checkup *checkup = SHARED_NEW(Checkup);
     Arena *arena = shared_arena(checkup);
     checkup->pair = arena_strdup(arena, pair->name);
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        BrokerFacts c = setup_sift(arena, snapshot, &pair->brokers[i], &seen[i]);
+        BrokerFacts c = setup_sift(arena, snapshot, &pair->brokers[i], &observed[i]);
         examine_broker(checkup, &c, &snapshot->brokers[i]);
     }
     examine_state(checkup, snapshot);

@@ -7,6 +7,6 @@
 
 /* A shared value for the caller. It keeps nothing of its arguments. */
 const Checkup *checkup_run(const PairConfig *pair, const Snapshot *snapshot,
-                           const Observations seen[PAIR_SIZE]);
+                           const Observations observed[PAIR_SIZE]);
 
 #endif

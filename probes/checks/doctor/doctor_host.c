@@ -50,8 +50,8 @@ void exam_io(const DoctorCheck *exam)
     const Process *process = running(exam);
     if (!process)
         return;
-    Seen readable = process->id->installation->io_readable;
-    if (readable == UNSEEN)
+    Tristate readable = process->id->installation->io_readable;
+    if (readable == TRI_UNKNOWN)
         exam_report(exam, CONDITION_UNTRIED,
                     "the host did not say, or its kernel keeps no such count");
     else
@@ -95,11 +95,11 @@ void exam_config(const DoctorCheck *exam)
 
 static void report_store(const DoctorCheck *exam, const StoreSample *store)
 {
-    const Error *unlisted = &exam->c->seen->listing_attempt.error;
-    if (store->folder_exists == NO) {
+    const Error *unlisted = &exam->c->observed->listing_attempt.error;
+    if (store->directory_exists == NO) {
         exam_report(exam, CONDITION_CRITICAL, "%s does not exist", store->path);
         exam_mend(exam, "mount it, or set `store = /FOLDER` under [broker %s]", exam->broker->name);
-    } else if (store->folder_exists == UNSEEN || unlisted->kind == ERROR_FORBIDDEN) {
+    } else if (store->directory_exists == TRI_UNKNOWN || unlisted->kind == ERROR_FORBIDDEN) {
         exam_report(exam, CONDITION_WARNING, "%s may not list %s", exam->c->table->user,
                     store->path);
         exam_mend_by_sudo(exam);
@@ -116,7 +116,7 @@ void exam_store(const DoctorCheck *exam)
 {
     const BrokerFacts *c = exam->c;
     const Installation *installation = c->table->installation;
-    const char *path = observed_store(c->seen);
+    const char *path = observed_store(c->observed);
     if (!path && installation &&
         (installation->xml.adapter == ADAPTER_JDBC ||
          installation->xml.adapter == ADAPTER_MEMORY)) {
@@ -146,7 +146,7 @@ static void report_lock(const DoctorCheck *exam, const StoreSample *store)
     } else if (store->lock_writable == NO) {
         exam_report(exam, CONDITION_CRITICAL, "the broker cannot write %s/lock", store->path);
         exam_mend(exam, "%s", store->why_not_writable);
-    } else if (store->lock_exists == UNSEEN || (runs && store->lock_writable == UNSEEN)) {
+    } else if (store->lock_exists == TRI_UNKNOWN || (runs && store->lock_writable == TRI_UNKNOWN)) {
         exam_report(exam, CONDITION_WARNING, "%s cannot tell whether the broker may write %s/lock",
                     exam->c->table->user, store->path);
         exam_mend_by_sudo(exam);
@@ -161,7 +161,7 @@ void exam_lock(const DoctorCheck *exam)
     const BrokerFacts *c = exam->c;
     if (c->locker != LOCKER_FILE)
         exam_report(exam, CONDITION_UNTRIED, "not needed: the broker uses no lock file");
-    else if (!c->store || c->store->folder_exists != YES || store_is_silent(c))
+    else if (!c->store || c->store->directory_exists != YES || store_is_silent(c))
         exam_report(exam, CONDITION_UNTRIED, "it needs the store");
     else
         report_lock(exam, c->store);
@@ -182,7 +182,7 @@ static void report_log(const DoctorCheck *exam, const LogTail *log)
 void exam_log(const DoctorCheck *exam)
 {
     const BrokerFacts *c = exam->c;
-    const LogTail *log = c->seen->log;
+    const LogTail *log = c->observed->log;
     if (!c->table->log) {
         exam_report(exam, CONDITION_WARNING, "not found");
         exam_mend_config(exam, "log = /PATH/OF/activemq.log");
@@ -208,7 +208,7 @@ void exam_log(const DoctorCheck *exam)
 
 void exam_kernel_log(const DoctorCheck *exam)
 {
-    const LogTail *log = exam->c->seen->log;
+    const LogTail *log = exam->c->observed->log;
     if (!log || !log->system) {
         exam_report(exam, CONDITION_UNTRIED, "it is read together with the broker's log");
     } else if (log->events && log->events->kernel_unread &&

@@ -20,7 +20,7 @@ void exam_ssh(const DoctorCheck *exam)
         exam_report(exam, c->pulse ? CONDITION_WARNING : CONDITION_UNSEEN, "not configured");
         exam_mend_config(exam, "ssh = USER@HOST");
     } else {
-        const Error *error = c->seen->table ? &c->seen->table->reading.error : NULL;
+        const Error *error = c->observed->table ? &c->observed->table->reading.error : NULL;
         exam_report(exam, c->pulse ? CONDITION_CRITICAL : CONDITION_UNSEEN, "%s",
                     error && error->kind ? error->text : "no answer");
         exam_mend(exam, "%s under [broker %s]", ssh_mend(error ? error->kind : ERROR_TIMEOUT),
@@ -46,7 +46,7 @@ void exam_sudo(const DoctorCheck *exam)
 
 static ErrorKind pulse_error(const BrokerFacts *c)
 {
-    return c->seen->pulse ? c->seen->pulse->reading.error.kind : ERROR_NONE;
+    return c->observed->pulse ? c->observed->pulse->reading.error.kind : ERROR_NONE;
 }
 
 static const char *jolokia_mend(ErrorKind kind)
@@ -86,7 +86,7 @@ static void report_silence(const DoctorCheck *exam)
     } else {
         /* With no role to go by, a closed port may be a standby's. */
         exam_report(exam, role == ROLE_UNKNOWN ? CONDITION_UNSEEN : CONDITION_CRITICAL, "%s",
-                    kind ? c->seen->pulse->reading.error.text : "no answer");
+                    kind ? c->observed->pulse->reading.error.text : "no answer");
         bool may_wait = kind == ERROR_CLOSED && !c->config->ssh;
         exam_mend(exam, "%s%s under [broker %s]",
                   may_wait
@@ -118,7 +118,7 @@ void exam_login(const DoctorCheck *exam)
     if (c->pulse) {
         exam_report(exam, CONDITION_WORKS, "accepted");
     } else if (pulse_error(c) == ERROR_LOGIN) {
-        exam_report(exam, CONDITION_CRITICAL, "%s", c->seen->pulse->reading.error.text);
+        exam_report(exam, CONDITION_CRITICAL, "%s", c->observed->pulse->reading.error.text);
         exam_mend(exam, "set `user = NAME` and `password_env = VARIABLE` under [broker %s], %s",
                   c->config->name, "for a login in its jetty-realm.properties or users.properties");
     } else {

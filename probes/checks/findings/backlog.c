@@ -136,7 +136,7 @@ static void advise(CheckRun *run, Finding *finding, const Store *store, BacklogH
 static void describe_jobs(CheckRun *run, Finding *finding, const Store *store)
 {
     const Inventory *inventory = run->input->snapshot->catalog->inventories[store->broker];
-    if (!inventory || inventory->has_jobs == UNSEEN) {
+    if (!inventory || inventory->has_jobs == TRI_UNKNOWN) {
         finding_add_evidence(run, finding, "the broker did not say whether any job is pending");
     } else if (inventory->has_jobs == NO) {
         finding_add_evidence(run, finding, "no job is pending");

@@ -73,11 +73,11 @@ static void add_pace(CheckRun *run, Finding *finding, Pace pace)
 static void compare_with_journals(CheckRun *run, Finding *finding, size_t broker,
                                   const Filesystem *disk)
 {
-    const StoreListing *listing = run->input->seen[broker].listing;
+    const StoreListing *listing = run->input->observed[broker].listing;
     Number bytes = listing ? 0 : UNKNOWN;
-    for (size_t i = 0; listing && i < listing->folders.count; i++)
-        bytes = number_add(bytes, listing->folders.items[i].allocated_bytes +
-                                      MAX(listing->folders.items[i].index_bytes, 0));
+    for (size_t i = 0; listing && i < listing->directories.count; i++)
+        bytes = number_add(bytes, listing->directories.items[i].allocated_bytes +
+                                      MAX(listing->directories.items[i].index_bytes, 0));
     if (!known(bytes))
         return;
     finding_add_evidence(run, finding, "the journals and indexes take %s", audit_bytes(run, bytes));
@@ -166,15 +166,15 @@ static void check_temp_files(CheckRun *run)
 {
     BrokerFacts cases[PAIR_SIZE] = {setup_case(run, 0), setup_case(run, 1)};
     for (const BrokerFacts *c = cases; c < cases + PAIR_SIZE; c++) {
-        const Observations *seen = c->seen;
-        if (c->table && known(c->table->clock) && seen->listing &&
-            !seen->listing_attempt.error.kind && !store_is_silent(c)) {
-            judge_temp_files(run, seen->listing, c->table->clock);
+        const Observations *observed = c->observed;
+        if (c->table && known(c->table->clock) && observed->listing &&
+            !observed->listing_attempt.error.kind && !store_is_silent(c)) {
+            judge_temp_files(run, observed->listing, c->table->clock);
             return;
         }
     }
     for (const BrokerFacts *c = cases; c < cases + PAIR_SIZE; c++) {
-        const Error *error = &c->seen->listing_attempt.error;
+        const Error *error = &c->observed->listing_attempt.error;
         if (setup_sees_store(run, c))
             check_unavailable(run, "%s: %s", c->config->name,
                               error->kind ? error->text : "the store has not been listed yet");
@@ -189,12 +189,12 @@ static void check_responsive(CheckRun *run)
             setup_sees_store(run, &c);
             continue;
         }
-        const char *path = observed_store(c.seen);
+        const char *path = observed_store(c.observed);
         Finding *finding = finding_raise(run, SEVERITY_CRITICAL, c.config->name,
                                          "The store does not answer on %s", c.config->name);
         finding_add_evidence(run, finding, "a small read of %s or the log has waited %s, %s",
                              path ? path : "the store",
-                             audit_duration(run, c.now - c.seen->store_asked),
+                             audit_duration(run, c.now - c.observed->store_asked),
                              "while the host itself answers");
         const Broker *brokers = run->input->snapshot->brokers;
         if (brokers[i].holder && brokers[pair_peer(i)].holder)

@@ -75,7 +75,7 @@ bool audit_has_list(CheckRun *run, const ListState *state)
 
 const Installation *audit_installation(CheckRun *run, size_t broker)
 {
-    const ProcessTable *table = run->input->seen[broker].table;
+    const ProcessTable *table = run->input->observed[broker].table;
     const Broker *judged = &run->input->snapshot->brokers[broker];
     const Installation *installation = table ? table->installation : NULL;
     if (installation && !installation->xml.error.kind)

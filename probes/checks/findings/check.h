@@ -7,9 +7,9 @@
 
 typedef struct {
     const PairConfig *pair;
-    const Snapshot *snapshot; /* with its catalog and timeline; its `wall_at` is now */
-    const Observations *seen; /* one for each broker; unsifted, so mind errors and age */
-    const Past *past;         /* never NULL */
+    const Snapshot *snapshot;     /* with its catalog and timeline; its `wall_at` is now */
+    const Observations *observed; /* one for each broker; unsifted, so mind errors and age */
+    const Past *past;             /* never NULL */
 } CheckInput;
 
 typedef struct Check Check;

@@ -64,7 +64,7 @@ static const char *advise_on_down(CheckRun *run, size_t index)
         return arena_printf(run->arena,
                             "Do not start %s: no lock would keep it from serving beside %s.",
                             broker->name, brokers[pair_peer(index)].name);
-    if (c.store && c.store->folder_exists == NO)
+    if (c.store && c.store->directory_exists == NO)
         return arena_printf(run->arena,
                             "Mount the store on %s before it starts. It does not find %s, and "
                             "would make an empty store there.",
@@ -301,7 +301,7 @@ static void check_stale_lock(CheckRun *run)
 
 static void judge_start_async(const CheckedBroker *setup)
 {
-    if (setup->xml->start_async == UNSEEN)
+    if (setup->xml->start_async == TRI_UNKNOWN)
         setup_unresolved(setup, "startAsync");
     if (!installation_limits_wait(setup->installation))
         return;
@@ -319,7 +319,7 @@ static void check_start_async(CheckRun *run)
 
 static void judge_fail_if_locked(const CheckedBroker *setup)
 {
-    if (setup->xml->locking.fail_if_locked == UNSEEN && setup->xml->locker == LOCKER_FILE)
+    if (setup->xml->locking.fail_if_locked == TRI_UNKNOWN && setup->xml->locker == LOCKER_FILE)
         setup_unresolved(setup, "failIfLocked");
     if (setup->xml->locking.fail_if_locked != YES)
         return;
@@ -521,12 +521,12 @@ static void check_clocks(CheckRun *run)
         check_skip(run, "a host did not tell its time");
 }
 
-static const char *scheduler_folder(const BrokerXml *xml)
+static const char *scheduler_directory(const BrokerXml *xml)
 {
     return xml->scheduler ? xml->scheduler : xml->has_scheduler ? "an unknown folder" : NULL;
 }
 
-static const char *index_folder(const BrokerXml *xml)
+static const char *index_directory(const BrokerXml *xml)
 {
     FOR_EACH (const StoreFilter, filter, xml->filters)
         if (filter->index)
@@ -537,50 +537,52 @@ static const char *index_folder(const BrokerXml *xml)
 /* Something that activemq.xml can place outside the store's folder. */
 typedef struct {
     const char *what, *setting;
-    const char *(*folder)(const BrokerXml *xml); /* NULL if the broker has no such folder */
-    Seen (*is_shared)(const Observations *seen);
+    const char *(*directory)(const BrokerXml *xml); /* NULL if the broker has no such folder */
+    Tristate (*is_shared)(const Observations *observed);
     Severity severity;
-} OutsideFolder;
+} OutsideDirectory;
 
-static void judge_outside_folder(CheckRun *run, OutsideFolder outside)
+static void judge_outside_directory(CheckRun *run, OutsideDirectory outside)
 {
     CheckedBroker setups[PAIR_SIZE];
     if (!setup_open(run, 0, &setups[0]) || !setup_open(run, 1, &setups[1]))
         return;
-    const char *folders[] = {outside.folder(setups[0].xml), outside.folder(setups[1].xml)};
-    if (!folders[0] && !folders[1])
+    const char *directories[] = {outside.directory(setups[0].xml),
+                                 outside.directory(setups[1].xml)};
+    if (!directories[0] && !directories[1])
         return;
-    Seen shared = folders[0] && folders[1] ? outside.is_shared(run->input->seen) : NO;
-    if (shared == UNSEEN)
+    Tristate shared =
+        directories[0] && directories[1] ? outside.is_shared(run->input->observed) : NO;
+    if (shared == TRI_UNKNOWN)
         check_skip(run, "the hosts did not both show the files of %s", outside.what);
     if (shared != NO)
         return;
     Finding *finding = finding_raise(run, outside.severity, NULL, "%s and %s do not share %s",
                                      setups[0].name, setups[1].name, outside.what);
-    if (!folders[0] || !folders[1]) {
+    if (!directories[0] || !directories[1]) {
         finding->cause = arena_printf(run->arena,
                                       "Only %s sets %s, so the other looks for %s "
                                       "elsewhere or not at all.",
-                                      setups[!folders[0]].name, outside.setting, outside.what);
+                                      setups[!directories[0]].name, outside.setting, outside.what);
     }
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         finding_add_evidence(run, finding, "the folder of %s on %s: %s", outside.what,
-                             setups[i].name, folders[i] ? folders[i] : "none is set");
+                             setups[i].name, directories[i] ? directories[i] : "none is set");
         setup_cite(&setups[i], finding);
     }
 }
 
 static void check_scheduler(CheckRun *run)
 {
-    judge_outside_folder(run,
-                         (OutsideFolder){"the scheduler's store", "schedulerSupport",
-                                         scheduler_folder, scheduler_is_shared, SEVERITY_WARNING});
+    judge_outside_directory(run, (OutsideDirectory){"the scheduler's store", "schedulerSupport",
+                                                    scheduler_directory, scheduler_is_shared,
+                                                    SEVERITY_WARNING});
 }
 
 static void check_indexes(CheckRun *run)
 {
-    judge_outside_folder(run, (OutsideFolder){"the index", "indexDirectory", index_folder,
-                                              indexes_are_shared, SEVERITY_CRITICAL});
+    judge_outside_directory(run, (OutsideDirectory){"the index", "indexDirectory", index_directory,
+                                                    indexes_are_shared, SEVERITY_CRITICAL});
 }
 
 static const Check CHECKS[] = {

@@ -36,7 +36,7 @@ static Idleness begin(const Look *look, const Subscription *subscription)
         .dequeued = subscription->dequeued,
         .dispatched = subscription->dispatched,
         .pending = subscription->pending,
-        .orphaned = subscription->online == YES ? NO : UNSEEN,
+        .orphaned = subscription->online == YES ? NO : TRI_UNKNOWN,
     };
 }
 
@@ -113,12 +113,12 @@ static void date_offline(const Look *look, const Subscription *subscription, con
 }
 
 /* Only messages that wait for it prove that it did not call. */
-static Seen judge_orphan(const Look *look, const Idleness *idleness)
+static Tristate judge_orphan(const Look *look, const Idleness *idleness)
 {
     if (known(idleness->unacked_since) && look->now - idleness->unacked_since > look->orphan_after)
         return YES;
     bool long_unseen = look->now - idleness->offline_since > look->orphan_after;
-    return long_unseen || idleness->orphaned == YES ? UNSEEN : idleness->orphaned;
+    return long_unseen || idleness->orphaned == YES ? TRI_UNKNOWN : idleness->orphaned;
 }
 
 static Idleness follow(const Look *look, const Subscription *subscription)

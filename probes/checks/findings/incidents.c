@@ -132,7 +132,7 @@ static void name_cause(CheckRun *run, Finding *finding)
 {
     const CheckInput *input = run->input;
     StoreWriters writers =
-        store_writers_find(run->arena, input->pair, input->snapshot, input->seen);
+        store_writers_find(run->arena, input->pair, input->snapshot, input->observed);
     if (writers.count < 2)
         return;
     const SplitBrainCause *cause =
@@ -306,11 +306,11 @@ static void failover_untested(CheckRun *run)
         return;
     WallTime a = snapshot->timeline->hosts[0].reaches_back;
     WallTime b = snapshot->timeline->hosts[1].reaches_back;
-    Millis seen = snapshot->wall_at - (a > b ? a : b);
-    Finding *finding = finding_raise(run, SEVERITY_INFO, snapshot->pair,
-                                     "No takeover is on record in the last %s%s",
-                                     audit_duration(run, seen < every ? seen : every),
-                                     seen < every ? ", which is as far as both logs reach" : "");
+    Millis observed = snapshot->wall_at - (a > b ? a : b);
+    Finding *finding = finding_raise(
+        run, SEVERITY_INFO, snapshot->pair, "No takeover is on record in the last %s%s",
+        audit_duration(run, observed < every ? observed : every),
+        observed < every ? ", which is as far as both logs reach" : "");
     Incidents earlier = find(run, INT64_MAX, is_takeover);
     earlier.count = earlier.count ? 1 : 0;
     quote(run, finding, earlier);

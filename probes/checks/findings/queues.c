@@ -533,10 +533,10 @@ static void judge_rotation(CheckRun *run, const RotationMark *mark)
 }
 
 /* A rotation needs a store's folder for its mark, so a pair without one cannot have any. */
-static bool has_no_store_folder(CheckRun *run)
+static bool has_no_store_directory(CheckRun *run)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        const ProcessTable *table = run->input->seen[i].table;
+        const ProcessTable *table = run->input->observed[i].table;
         const BrokerXml *xml = table && table->installation ? &table->installation->xml : NULL;
         if (xml && (xml->adapter == ADAPTER_JDBC || xml->adapter == ADAPTER_MEMORY))
             return true;
@@ -547,7 +547,7 @@ static bool has_no_store_folder(CheckRun *run)
 static void check_rotations(CheckRun *run)
 {
     const Marks *marks = &run->input->snapshot->marks;
-    if (!marks->known && !has_no_store_folder(run))
+    if (!marks->known && !has_no_store_directory(run))
         check_unavailable(run, "the store's folder .amqtop/ could not be read; see amqtop doctor");
     FOR_EACH (const RotationMark, mark, marks->rotations)
         judge_rotation(run, mark);

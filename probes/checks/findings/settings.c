@@ -21,9 +21,10 @@ static const char *store_words(const CheckedBroker *setup, const JournalFlags *j
                         journal->filter ? " for " : "", journal->filter ? journal->filter : "");
 }
 
-static bool flag_is(const CheckedBroker *setup, const char *attribute, Seen flag, Seen wanted)
+static bool flag_is(const CheckedBroker *setup, const char *attribute, Tristate flag,
+                    Tristate wanted)
 {
-    if (flag == UNSEEN)
+    if (flag == TRI_UNKNOWN)
         setup_unresolved(setup, attribute);
     return flag == wanted;
 }

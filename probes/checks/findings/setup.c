@@ -13,7 +13,7 @@ bool setup_open(CheckRun *run, size_t broker, CheckedBroker *setup)
         check_skip(run, "%s has a persistence adapter that amqtop does not know", name);
         return false;
     }
-    if (config_is_newer_than_process(run->input->seen[broker].table))
+    if (config_is_newer_than_process(run->input->observed[broker].table))
         check_skip(run, "%s started before its activemq.xml was last edited; %s", name,
                    "restart it to be sure that it runs with those settings");
     return true;
@@ -66,13 +66,13 @@ void setup_unresolved(const CheckedBroker *setup, const char *attribute)
 }
 
 BrokerFacts setup_sift(Arena *arena, const Snapshot *snapshot, const BrokerConfig *config,
-                       const Observations *seen)
+                       const Observations *observed)
 {
     BrokerFacts c = {.arena = arena,
                      .now = snapshot->at,
                      .wall_now = snapshot->wall_at,
                      .config = config,
-                     .seen = seen};
+                     .observed = observed};
     case_open(&c);
     return c;
 }
@@ -81,12 +81,12 @@ BrokerFacts setup_case(CheckRun *run, size_t broker)
 {
     const CheckInput *input = run->input;
     return setup_sift(run->arena, input->snapshot, &input->pair->brokers[broker],
-                      &input->seen[broker]);
+                      &input->observed[broker]);
 }
 
 static void report_unseen(CheckRun *run, const BrokerFacts *c, EvidenceSource source)
 {
-    const Broker *broker = &run->input->snapshot->brokers[c->seen - run->input->seen];
+    const Broker *broker = &run->input->snapshot->brokers[c->observed - run->input->observed];
     const char *why = broker->evidence[source].text;
     check_unavailable(run, "%s: %s: %s", broker->name, source == EVIDENCE_SSH ? "SSH" : "the store",
                       why ? why : "not found; set `store` or `base`");
@@ -107,7 +107,7 @@ bool setup_sees_store(CheckRun *run, const BrokerFacts *c)
     Adapter adapter = installation ? installation->xml.adapter : ADAPTER_UNKNOWN;
     if (adapter == ADAPTER_JDBC || adapter == ADAPTER_MEMORY)
         return false;
-    if (c->store && c->store->folder_exists == YES && !store_is_silent(c))
+    if (c->store && c->store->directory_exists == YES && !store_is_silent(c))
         return true;
     report_unseen(run, c, EVIDENCE_STORE);
     return false;

@@ -37,7 +37,7 @@ void setup_unresolved(const CheckedBroker *setup, const char *attribute);
 
 /* The broker's observations, sifted; without its role. */
 BrokerFacts setup_sift(Arena *arena, const Snapshot *snapshot, const BrokerConfig *config,
-                       const Observations *seen);
+                       const Observations *observed);
 BrokerFacts setup_case(CheckRun *run, size_t broker);
 
 /* True if the host is in sight; otherwise it reports the gap. */

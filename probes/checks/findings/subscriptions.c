@@ -35,7 +35,7 @@ static void each_subscriber(CheckRun *run, size_t broker,
     FOR_EACH (const Subscription, it, inventory->subscriptions) {
         Subscriber subscriber = {it, review_idleness(run->review, it->client_id, it->name),
                                  arena_printf(scratch, "%s:%s", it->client_id, it->name), service};
-        if (it->online == UNSEEN || !known(it->dequeued) || !known(it->pending))
+        if (it->online == TRI_UNKNOWN || !known(it->dequeued) || !known(it->pending))
             check_unavailable(run, "Jolokia gave no figures for %s", subscriber.subject);
         else
             judge(run, &subscriber);

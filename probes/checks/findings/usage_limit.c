@@ -19,7 +19,7 @@ static Number parse_size(Arena *arena, const char *text)
 /* UNKNOWN unless activemq.xml gives it once, as a figure. */
 static Number configured_limit(const CheckRun *run, size_t broker, const char *element)
 {
-    const ProcessTable *table = run->input->seen[broker].table;
+    const ProcessTable *table = run->input->observed[broker].table;
     if (!table || !table->installation)
         return UNKNOWN;
     const char *value = NULL;

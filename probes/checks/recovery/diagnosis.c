@@ -64,7 +64,7 @@ static const struct {
 
 static const char *summary_of(const BrokerFacts *c, BrokerRun run, BrokerExit ending)
 {
-    const char *what = WORDS[ending.cause].what, *unread = c->seen->log->events->kernel_unread;
+    const char *what = WORDS[ending.cause].what, *unread = c->observed->log->events->kernel_unread;
     if (cause_is_harmless(ending.cause))
         return what;
     /* The hook that logs a stop is set only once the store is open. */
@@ -218,7 +218,7 @@ static void judge_down(BrokerFacts *c, BrokerRun earlier, BrokerRun run, BrokerR
         judge_ended(c, earlier, run, failed_opening);
         return;
     }
-    const LogTail *log = c->seen->log;
+    const LogTail *log = c->observed->log;
     const char *why = log && log->reading.error.kind ? log->reading.error.text
                       : log ? "its log does not tell of its last start; see the JVM's own output"
                             : "its log was not found; set `log`";

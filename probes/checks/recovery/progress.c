@@ -39,17 +39,17 @@ static void note(const Gauge *gauge, const char *format, ...)
     *ARRAY_PUSH(gauge->c->arena, gauge->recovery->evidence) = text;
 }
 
-static int to_folder(const void *folder, const void *journal)
+static int to_directory(const void *directory, const void *journal)
 {
-    return strcmp(folder, ((const Journal *)journal)->folder);
+    return strcmp(directory, ((const Journal *)journal)->directory);
 }
 
-static const Journal *journal_in(const Journals *journals, const char *folder)
+static const Journal *journal_in(const Journals *journals, const char *directory)
 {
     if (!journals || !journals->stores.count)
         return NULL;
-    return bsearch(folder, journals->stores.items, journals->stores.count, sizeof(Journal),
-                   to_folder);
+    return bsearch(directory, journals->stores.items, journals->stores.count, sizeof(Journal),
+                   to_directory);
 }
 
 static Number bytes_before(const Journal *journal, Location at)
@@ -93,7 +93,7 @@ static void find_open_store(Gauge *gauge)
 {
     Number most = 0;
     FOR_EACH (const OpenStore, store, gauge->sample->stores) {
-        const Journal *journal = journal_in(gauge->journals, store->folder);
+        const Journal *journal = journal_in(gauge->journals, store->directory);
         if (!journal)
             continue;
         Number left = (journal->bytes - bytes_reached(journal, store)) / BLOCK;
@@ -138,7 +138,7 @@ static Others other_stores(const Gauge *gauge)
     if (!gauge->sample)
         return others;
     FOR_EACH (const OpenStore, store, gauge->sample->stores) {
-        const Journal *journal = journal_in(gauge->journals, store->folder);
+        const Journal *journal = journal_in(gauge->journals, store->directory);
         if (!journal || journal == gauge->journal)
             continue;
         others.open++;
@@ -168,7 +168,7 @@ static void name_store(const Gauge *gauge)
     if (number || recovery->stores == 1)
         recovery->store_number = MAX(MIN(number, recovery->stores), 1);
     if (gauge->journal && gauge->c->table->installation->xml.adapter == ADAPTER_MKAHADB)
-        recovery->store = mkahadb_label(gauge->c->arena, path_name(gauge->journal->folder));
+        recovery->store = mkahadb_label(gauge->c->arena, path_name(gauge->journal->directory));
 }
 
 static bool is_replaying(const Gauge *gauge)
@@ -193,7 +193,7 @@ static const char *phase_of(const Gauge *gauge)
 static Number bytes_in_sample(const Gauge *gauge, const ActivitySample *sample)
 {
     FOR_EACH (const OpenStore, store, sample->stores)
-        if (str_equal(store->folder, gauge->open->folder))
+        if (str_equal(store->directory, gauge->open->directory))
             return is_checking(store) == gauge->checking &&
                            (gauge->checking || known(store->index_fd))
                        ? bytes_reached(gauge->journal, store)
@@ -297,7 +297,7 @@ static void note_sources(const Gauge *gauge)
 static Gauge gauge_of(Recovery *recovery, const BrokerFacts *c, BrokerRun run)
 {
     Gauge gauge = {c, recovery, run, .began = run_open_replay(run),
-                   .journals = observed_journals(c->seen)};
+                   .journals = observed_journals(c->observed)};
     const Event *progress = run_last(run, EVENT_REPLAY_PROGRESS);
     gauge.logged = gauge.began && progress && progress > gauge.began ? progress : gauge.began;
     const Activity *activity = &c->table->activity;

@@ -66,7 +66,7 @@ static const char *stop_both(const BrokerFacts *c, const BrokerFacts *peer)
     Buf lines = {0};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         buf_add_text(&lines, "amqtop stop ");
-        buf_add_typed_word(&lines, names[i]);
+        buf_add_readable_word(&lines, names[i]);
         buf_add_text(&lines, " --hold\n");
     }
     return buf_finish(&lines, c->arena);
@@ -88,7 +88,7 @@ void ways_out_list(Diagnosis *diagnosis, const BrokerFacts *c, const BrokerFacts
     if (c->recovery && c->recovery->state == RECOVERY_ADVANCING && !diagnosis->crash_loop)
         *ARRAY_PUSH(c->arena, diagnosis->ways_out) = WAIT;
     bool contested = is_marked_contested(c) || is_marked_contested(peer);
-    const char *store = observed_store(c->seen);
+    const char *store = observed_store(c->observed);
     for (size_t i = 0; i < COUNT_OF(WAYS); i++) {
         WayOut way = WAYS[i].way;
         if (contested ? !suits_contested_store(&way) : !(WAYS[i].causes & FOR(cause)))

@@ -6,7 +6,7 @@ enum { FIRST_RECORD = 28 }; /* its offset, after the header of its batch */
 
 BrokerRun runs_all(const BrokerFacts *c)
 {
-    const HostEvents *host = c->seen->log ? c->seen->log->events : NULL;
+    const HostEvents *host = c->observed->log ? c->observed->log->events : NULL;
     return host ? (BrokerRun){host->events.items, host->events.count} : (BrokerRun){0};
 }
 

@@ -14,8 +14,8 @@ enum {
 
 bool case_is_recent(const BrokerFacts *c, const Reading *reading)
 {
-    return reading->asked >= c->seen->resumed_at &&
-           c->now - reading->asked <= observed_limit(c->seen, EVIDENCE_LIMIT);
+    return reading->asked >= c->observed->resumed_at &&
+           c->now - reading->asked <= observed_limit(c->observed, EVIDENCE_LIMIT);
 }
 
 static bool is_fresh(const BrokerFacts *c, const Reading *reading)
@@ -23,18 +23,21 @@ static bool is_fresh(const BrokerFacts *c, const Reading *reading)
     return !reading->error.kind && case_is_recent(c, reading);
 }
 
-const char *observed_store(const Observations *seen)
+const char *observed_store(const Observations *observed)
 {
-    if (!seen->table || seen->table->reading.error.kind)
+    if (!observed->table || observed->table->reading.error.kind)
         return NULL;
-    return seen->table->store ? seen->table->store : seen->log ? seen->log->lock_dir : NULL;
+    return observed->table->store ? observed->table->store
+           : observed->log        ? observed->log->lock_dir
+                                  : NULL;
 }
 
-const Journals *observed_journals(const Observations *seen)
+const Journals *observed_journals(const Observations *observed)
 {
-    Millis since = seen->table ? seen->table->opening_since : 0;
-    return since && seen->journals && seen->journals->reading.asked >= since ? seen->journals
-                                                                             : NULL;
+    Millis since = observed->table ? observed->table->opening_since : 0;
+    return since && observed->journals && observed->journals->reading.asked >= since
+               ? observed->journals
+               : NULL;
 }
 
 static bool is_jvm_of(const Pulse *pulse, const Process *process)
@@ -58,7 +61,7 @@ static bool is_foreign(const Pulse *pulse, const ProcessTable *table)
 
 static void sift_pulse(BrokerFacts *c)
 {
-    const Pulse *pulse = c->seen->pulse;
+    const Pulse *pulse = c->observed->pulse;
     if (!pulse || !is_fresh(c, &pulse->reading))
         return;
     bool foreign = c->table && is_foreign(pulse, c->table);
@@ -107,9 +110,9 @@ Millis case_watched_for(const BrokerFacts *c)
 bool case_can_await(const BrokerFacts *c, Millis needed)
 {
     const LockerState *state = case_locker_state(c);
-    return state && needed <= observed_limit(c->seen, LONGEST_WAIT) &&
+    return state && needed <= observed_limit(c->observed, LONGEST_WAIT) &&
            case_watched_for(c) <= needed &&
-           c->now - state->watched_since <= needed + observed_limit(c->seen, LAST_LOOK);
+           c->now - state->watched_since <= needed + observed_limit(c->observed, LAST_LOOK);
 }
 
 /* The loss of the lock is logged as an error, and the stop and the restart that follow at INFO. A
@@ -183,14 +186,14 @@ static void sift_processes(BrokerFacts *c)
 
 void case_open(BrokerFacts *c)
 {
-    const Observations *seen = c->seen;
+    const Observations *observed = c->observed;
     c->main.clients = UNKNOWN;
-    if (seen->table && is_fresh(c, &seen->table->reading)) {
-        c->table = seen->table;
-        if (seen->store && is_fresh(c, &seen->store->reading))
-            c->store = seen->store;
-        if (seen->log && is_fresh(c, &seen->log->reading))
-            c->log = seen->log;
+    if (observed->table && is_fresh(c, &observed->table->reading)) {
+        c->table = observed->table;
+        if (observed->store && is_fresh(c, &observed->store->reading))
+            c->store = observed->store;
+        if (observed->log && is_fresh(c, &observed->log->reading))
+            c->log = observed->log;
         if (c->table->installation)
             c->locker = c->table->installation->xml.locker;
     }

@@ -22,8 +22,8 @@ typedef struct {
     Millis now;
     WallTime wall_now;
     const BrokerConfig *config;
-    const Observations *seen; /* unsifted */
-    const char *selection;    /* the options that select the pair, as in its config; or NULL */
+    const Observations *observed; /* unsifted */
+    const char *selection;        /* the options that select the pair, as in its config; or NULL */
 
     /* Each is NULL if it failed, is missing or is too old. */
     const ProcessTable *table;
@@ -51,7 +51,7 @@ typedef struct {
 
 /* Something that must be true of a broker or a pair, and how far the evidence goes. */
 typedef struct {
-    Seen holds;
+    Tristate holds;
     const char *text; /* unless it is YES, a clause that says why not */
     bool pending;     /* the next few looks may change it, so a single command waits for them */
 } Proof;
@@ -88,9 +88,9 @@ bool holdings_coincide(const BrokerFacts *a, const ProcessFacts *in_a, const Bro
 const FileLock *case_store_lock(const BrokerFacts *c);
 
 /* The folder to probe: as the host shows it, else where the log says that it waits. Or NULL. */
-const char *observed_store(const Observations *seen);
+const char *observed_store(const Observations *observed);
 
 /* The journals as they were listed during the present opening of the store, or NULL. */
-const Journals *observed_journals(const Observations *seen);
+const Journals *observed_journals(const Observations *observed);
 
 #endif

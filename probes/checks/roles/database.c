@@ -34,7 +34,7 @@ static const char *title_of(const BrokerFacts *c)
                          : "its database";
 }
 
-static Proof says(const BrokerFacts *c, Seen answers, const char *words, const char *more)
+static Proof says(const BrokerFacts *c, Tristate answers, const char *words, const char *more)
 {
     return (Proof){answers, .text = arena_printf(c->arena, "%s %s%s%s", words, title_of(c),
                                                  *more ? " " : "", more)};
@@ -74,13 +74,14 @@ static Proof unproved(const BrokerFacts *c, const DatabaseLink *link, Millis due
         fix = "since it keeps no connection and its log tells nothing; `amqtop doctor` says why";
     else if (link && case_watched_for(c) > due)
         fix = "which it has not asked lately; check lockKeepAlivePeriod, and its log";
-    return (Proof){UNSEEN, arena_printf(c->arena, "is not seen to reach %s, %s", title_of(c), fix),
+    return (Proof){TRI_UNKNOWN,
+                   arena_printf(c->arena, "is not seen to reach %s, %s", title_of(c), fix),
                    .pending = case_can_await(c, due)};
 }
 
 static Proof waits_for_answer(const BrokerFacts *c, const DatabaseLink *link, Millis due)
 {
-    Proof proof = says(c, UNSEEN, "has been waiting for", lasting(c, link->unanswered));
+    Proof proof = says(c, TRI_UNKNOWN, "has been waiting for", lasting(c, link->unanswered));
     proof.pending = case_can_await(c, due);
     return proof;
 }
@@ -102,8 +103,8 @@ Proof database_answers_holder(const BrokerFacts *c)
     const LockerState *state = &c->table->locker;
     const DatabaseLink *link = link_of(c);
     bool renews = locking->keep_alive > 0 && locking->keep_alive < DAY;
-    Millis due =
-        (renews ? locking->keep_alive : JDBC_KEEP_ALIVE) + observed_limit(c->seen, ANSWER_LIMIT);
+    Millis due = (renews ? locking->keep_alive : JDBC_KEEP_ALIVE) +
+                 observed_limit(c->observed, ANSWER_LIMIT);
     if (has_just_failed(c, link, due))
         return says(c, NO, "logs that it cannot write to", "");
     if (!link)
@@ -112,7 +113,7 @@ Proof database_answers_holder(const BrokerFacts *c)
     bool answered = was_answered_within(link, due);
     bool woke = state->keep_alive_woke && state->looked_at - state->keep_alive_woke <= due;
     bool stuck = renews && state->has_keep_alive && !woke && case_watched_for(c) > due;
-    if (link->connecting >= observed_limit(c->seen, ANSWER_LIMIT) && !answered)
+    if (link->connecting >= observed_limit(c->observed, ANSWER_LIMIT) && !answered)
         return says(c, NO, "cannot connect to", "");
     if (locking->row_lock && link->closed_by_peer && !link->connected.count)
         return says(c, NO, "has lost its connection to", "");
@@ -123,7 +124,7 @@ Proof database_answers_holder(const BrokerFacts *c)
         return says(c, NO, "has had no answer from", lasting(c, link->unanswered));
     if (stuck && !answered)
         return says(c, NO, "is stuck renewing its lock in", "");
-    if (link->unanswered >= observed_limit(c->seen, ANSWER_LIMIT))
+    if (link->unanswered >= observed_limit(c->observed, ANSWER_LIMIT))
         return waits_for_answer(c, link, due);
     if (answered || (woke && (link->connected.count || would_log_failure(c))) ||
         (renews && is_between_requests(c, link) && would_log_failure(c)))
@@ -150,19 +151,19 @@ Proof database_answers_standby(const BrokerFacts *c, const BrokerFacts *active)
         return (Proof){.holds = YES};
     const Locking *locking = &xml_of(c)->locking;
     const DatabaseLink *link = link_of(c);
-    Millis due = locking_interval(locking) + observed_limit(c->seen, ANSWER_LIMIT);
+    Millis due = locking_interval(locking) + observed_limit(c->observed, ANSWER_LIMIT);
     /* It complains at every try, and does not log the database's return. */
     if (c->phase == LOG_DATABASE_FAILING && case_is_logged_within(c, c->log->at, due))
         return says(c, NO, "logs that it cannot reach", "");
     if (!link)
         return unproved(c, link, due);
-    if (link->connecting >= observed_limit(c->seen, ANSWER_LIMIT))
+    if (link->connecting >= observed_limit(c->observed, ANSWER_LIMIT))
         return says(c, NO, "cannot connect to", "");
     if (locking->row_lock)
         return answers_row_locker(c, link, active, due);
     if (link->unanswered >= due)
         return says(c, NO, "has had no answer from", lasting(c, link->unanswered));
-    if (link->unanswered >= observed_limit(c->seen, ANSWER_LIMIT))
+    if (link->unanswered >= observed_limit(c->observed, ANSWER_LIMIT))
         return waits_for_answer(c, link, due);
     if (was_answered_within(link, due) ||
         (would_log_failure(c) && (is_between_requests(c, link) || c->table->locker.retries)))

@@ -44,14 +44,14 @@ static const char *when(const EvidenceContext *w, const char *word, WallTime at)
 static Evidence ssh_evidence(const EvidenceContext *w)
 {
     const BrokerFacts *c = w->c;
-    const ProcessTable *table = c->seen->table;
+    const ProcessTable *table = c->observed->table;
     if (!c->config->ssh)
         return say(w, TONE_UNKNOWN, "not configured, so process, lock, store and log are unseen");
     if (!table)
         return say(w, TONE_UNKNOWN, "connecting to %s", c->config->ssh);
     if (table->reading.error.kind)
         return say(w, TONE_CRITICAL, "%s", table->reading.error.text);
-    if (table->reading.asked < c->seen->resumed_at)
+    if (table->reading.asked < c->observed->resumed_at)
         return say(w, TONE_UNKNOWN, "no answer yet since amqtop was suspended");
     if (!c->table)
         return say(w, TONE_CRITICAL, "no answer for %" PRId64 " s",
@@ -219,16 +219,16 @@ static Evidence answer_evidence(const EvidenceContext *w, const Pulse *pulse)
                    "up, with no broker MBean%s",
                    w->c->role == ROLE_ACTIVE ? "; set useJmx=\"true\" in activemq.xml" : "");
     return say(w, TONE_PLAIN, "Slave=%s, version %s",
-               pulse->slave == UNSEEN ? "?"
-               : pulse->slave == YES  ? "true"
-                                      : "false",
+               pulse->slave == TRI_UNKNOWN ? "?"
+               : pulse->slave == YES       ? "true"
+                                           : "false",
                pulse->version ? pulse->version : "?");
 }
 
 static Evidence jolokia_evidence(const EvidenceContext *w)
 {
     const BrokerFacts *c = w->c;
-    const Pulse *pulse = c->seen->pulse;
+    const Pulse *pulse = c->observed->pulse;
     if (!c->config->jolokia)
         return say(w, TONE_UNKNOWN, "not configured, so queues and traffic are unseen");
     if (c->pulse)
@@ -237,7 +237,8 @@ static Evidence jolokia_evidence(const EvidenceContext *w)
         return say(w, TONE_WARNING, "answers for another JVM (pid %" PRId64 "); correct `jolokia`",
                    c->foreign_pulse->jvm_pid);
     if (!pulse || !pulse->reading.error.kind)
-        return say(w, TONE_UNKNOWN, c->seen->login_asked ? "waits for a login" : "no answer yet");
+        return say(w, TONE_UNKNOWN,
+                   c->observed->login_asked ? "waits for a login" : "no answer yet");
     const Error *error = &pulse->reading.error;
     if (error->kind == ERROR_UNREACHABLE && !c->table && c->config->jolokia_via == JOLOKIA_VIA_SSH)
         return say(w, TONE_UNKNOWN, "unseen: it is reached through SSH");
@@ -251,11 +252,11 @@ static Evidence mount_evidence(const EvidenceContext *w)
     const StoreSample *store = w->c->store;
     const char *type = store->filesystem.type ? store->filesystem.type : "unknown filesystem";
     const char *peer = w->peer->config->name;
-    if (store->folder_exists == NO && store->nearest_folder && store->nearest_rights)
+    if (store->directory_exists == NO && store->nearest_directory && store->nearest_rights)
         return say(w, TONE_CRITICAL, "%s does not exist; %s does (%s)", store->path,
-                   store->nearest_folder, store->nearest_rights);
-    if (store->folder_exists != YES)
-        return store->folder_exists == NO
+                   store->nearest_directory, store->nearest_rights);
+    if (store->directory_exists != YES)
+        return store->directory_exists == NO
                    ? say(w, TONE_CRITICAL, "%s does not exist; check the mount", store->path)
                    : say(w, TONE_UNKNOWN, "this user may not enter %s; set `sudo = yes`",
                          store->path);
@@ -290,16 +291,16 @@ static Evidence store_evidence(const EvidenceContext *w)
     const BrokerXml *xml = &c->table->installation->xml;
     if (store_is_silent(c))
         return say(w, TONE_CRITICAL, "no answer for %" PRId64 " s; check the mount",
-                   (c->now - c->seen->store_asked) / SECOND);
+                   (c->now - c->observed->store_asked) / SECOND);
     if (xml->adapter == ADAPTER_JDBC)
         return database_evidence(w);
     if (xml->adapter == ADAPTER_MEMORY)
         return say(w, TONE_CRITICAL, "none: the broker is not persistent");
-    if (!observed_store(c->seen))
+    if (!observed_store(c->observed))
         return say(w, TONE_UNKNOWN, "not found%s%s; set `store` or `base`",
                    xml->error.kind ? ": " : "", xml->error.text);
-    if (c->seen->store && c->seen->store->reading.error.kind)
-        return say(w, TONE_UNKNOWN, "%s", c->seen->store->reading.error.text);
+    if (c->observed->store && c->observed->store->reading.error.kind)
+        return say(w, TONE_UNKNOWN, "%s", c->observed->store->reading.error.text);
     return c->store ? mount_evidence(w) : say(w, TONE_UNKNOWN, "no answer yet");
 }
 
@@ -323,7 +324,7 @@ static Evidence log_evidence(const EvidenceContext *w)
     const BrokerFacts *c = w->c;
     if (!c->table || !c->table->log)
         return NOTHING;
-    const Error *error = c->seen->log ? &c->seen->log->reading.error : NULL;
+    const Error *error = c->observed->log ? &c->observed->log->reading.error : NULL;
     if (!c->log)
         return say(w, TONE_UNKNOWN, "%s", error && error->kind ? error->text : "no answer yet");
     LogPhase phase = c->main.process ? c->phase : c->log->phase;

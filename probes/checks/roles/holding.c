@@ -35,7 +35,7 @@ static const FileLock *find_lock(const BrokerFacts *c, const Process *process)
 static bool is_lock_replaced(const BrokerFacts *c, const Process *process, const FileLock *lock)
 {
     const StoreSample *store = c->store;
-    if (!store || store->lock_exists == UNSEEN || store->reading.asked < lock->since ||
+    if (!store || store->lock_exists == TRI_UNKNOWN || store->reading.asked < lock->since ||
         !str_equal(process_store(process), store->path))
         return false;
     /* Some local filesystems show two inode numbers for one file. */

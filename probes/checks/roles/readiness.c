@@ -8,8 +8,8 @@
 static const Proof PROVED = {.holds = YES};
 
 /* The format gives what follows the broker's name. */
-static Proof about(const BrokerFacts *c, Seen holds, const char *format, ...) PRINTF_LIKE(3, 4);
-static Proof about(const BrokerFacts *c, Seen holds, const char *format, ...)
+static Proof about(const BrokerFacts *c, Tristate holds, const char *format, ...) PRINTF_LIKE(3, 4);
+static Proof about(const BrokerFacts *c, Tristate holds, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
@@ -47,14 +47,14 @@ static Proof may_lock(const BrokerFacts *active, const BrokerFacts *standby)
     if (standby->store && standby->store->lock_writable == NO)
         return about(standby, NO, "cannot write the lock file: %s",
                      standby->store->why_not_writable);
-    return about(standby, UNSEEN, "is not known to be able to write the lock file; %s",
+    return about(standby, TRI_UNKNOWN, "is not known to be able to write the lock file; %s",
                  "set `sudo = yes`, or log in as the broker's user");
 }
 
 static Millis longest_between_tries(const BrokerFacts *c)
 {
     return locking_interval(&c->table->installation->xml.locking) +
-           observed_limit(c->seen, ANSWER_LIMIT);
+           observed_limit(c->observed, ANSWER_LIMIT);
 }
 
 static const char *what_would_show_waiting(const BrokerFacts *c)
@@ -75,7 +75,7 @@ static Proof waits(const BrokerFacts *active, const BrokerFacts *standby)
     (void)active;
     if (standby->waiting_seen)
         return PROVED;
-    Proof proof = about(standby, UNSEEN, "is not proved to wait for the lock; %s",
+    Proof proof = about(standby, TRI_UNKNOWN, "is not proved to wait for the lock; %s",
                         what_would_show_waiting(standby));
     const LockerState *state = case_locker_state(standby);
     proof.pending =
@@ -86,22 +86,22 @@ static Proof waits(const BrokerFacts *active, const BrokerFacts *standby)
 static const char *why_store_is_unseen(const BrokerFacts *c)
 {
     const char *name = c->config->name;
-    const StoreSample *store = c->seen->store;
-    if (c->seen->table && c->seen->table->reading.error.kind)
+    const StoreSample *store = c->observed->store;
+    if (c->observed->table && c->observed->table->reading.error.kind)
         return arena_printf(c->arena, "SSH to %s would settle it, but %s", name,
-                            c->seen->table->reading.error.text);
+                            c->observed->table->reading.error.text);
     if (!c->table)
         return arena_printf(c->arena, "SSH to %s would settle it", name);
     if (case_adapter(c) == ADAPTER_JDBC)
         return NULL;
-    if (!observed_store(c->seen))
+    if (!observed_store(c->observed))
         return arena_printf(c->arena, "the store of %s was not found; set `store`", name);
     if (store && store->reading.error.kind)
         return store->reading.error.text;
     if (c->store && (c->store->content_stamp || c->store->inode_stamp))
         return NULL;
     return arena_printf(c->arena, "%s cannot be read on %s; set `store`, or `sudo = yes`",
-                        observed_store(c->seen), name);
+                        observed_store(c->observed), name);
 }
 
 static Proof shares_store(const BrokerFacts *active, const BrokerFacts *standby)
@@ -119,18 +119,18 @@ static Proof shares_store(const BrokerFacts *active, const BrokerFacts *standby)
         return about(standby, NO, "has another database URL; compare their activemq.xml");
     if (jdbc)
         return about(
-            standby, UNSEEN, "is not known to use the same database; %s",
+            standby, TRI_UNKNOWN, "is not known to use the same database; %s",
             "put its URL in activemq.xml, or in a properties file that this user may read");
     if (match == STORES_IN_DOUBT)
-        return (Proof){UNSEEN, .text = "the two stores are being compared"};
-    if (match == STORES_DIFFER && active->store && active->store->folder_exists == NO)
-        return about(active, UNSEEN, "is not seen to have its store at %s; %s", active->store->path,
-                     "check its mount, or set `store`");
+        return (Proof){TRI_UNKNOWN, .text = "the two stores are being compared"};
+    if (match == STORES_DIFFER && active->store && active->store->directory_exists == NO)
+        return about(active, TRI_UNKNOWN, "is not seen to have its store at %s; %s",
+                     active->store->path, "check its mount, or set `store`");
     if (match == STORES_DIFFER)
         return about(standby, NO, "does not see the same store; check its mount");
     const char *why = why_store_is_unseen(standby);
     why = why ? why : why_store_is_unseen(active);
-    return about(standby, UNSEEN, "is not known to see the same store: %s",
+    return about(standby, TRI_UNKNOWN, "is not known to see the same store: %s",
                  why ? why : "their lockers differ; compare their activemq.xml");
 }
 

@@ -38,33 +38,35 @@ static bool await(BrokerFacts *c, const char *source)
 /* A frozen host is silent too, and that says nothing about its broker. */
 static bool host_answered_during(const BrokerFacts *c, Millis asked)
 {
-    return c->table && c->table->reading.asked >= asked + observed_limit(c->seen, ANSWER_LIMIT) / 2;
+    return c->table &&
+           c->table->reading.asked >= asked + observed_limit(c->observed, ANSWER_LIMIT) / 2;
 }
 
 bool store_is_silent(const BrokerFacts *c)
 {
-    Millis asked = c->seen->store_asked;
-    return asked && c->now - asked >= observed_limit(c->seen, ANSWER_LIMIT) &&
+    Millis asked = c->observed->store_asked;
+    return asked && c->now - asked >= observed_limit(c->observed, ANSWER_LIMIT) &&
            host_answered_during(c, asked);
 }
 
-static Millis round_trip(const Observations *seen)
+static Millis round_trip(const Observations *observed)
 {
-    const Reading *reading = seen->table ? &seen->table->reading : NULL;
-    bool measured = reading && !reading->error.kind && reading->asked >= seen->resumed_at;
+    const Reading *reading = observed->table ? &observed->table->reading : NULL;
+    bool measured = reading && !reading->error.kind && reading->asked >= observed->resumed_at;
     return measured ? reading->answered - reading->asked : 0;
 }
 
-Millis jolokia_timeout(const Observations *seen)
+Millis jolokia_timeout(const Observations *observed)
 {
-    return MAX(observed_limit(seen, ANSWER_LIMIT), (PULSE_ROUND_TRIPS + 1) * round_trip(seen));
+    return MAX(observed_limit(observed, ANSWER_LIMIT),
+               (PULSE_ROUND_TRIPS + 1) * round_trip(observed));
 }
 
 /* NULL if a suspend or the loss of its tunnel has made the last one say nothing of the broker. */
 static const Pulse *last_pulse(const BrokerFacts *c)
 {
-    const Pulse *pulse = c->seen->pulse;
-    if (!pulse || pulse->reading.asked < c->seen->resumed_at)
+    const Pulse *pulse = c->observed->pulse;
+    if (!pulse || pulse->reading.asked < c->observed->resumed_at)
         return NULL;
     bool tunnelled = c->table && c->config->jolokia_via == JOLOKIA_VIA_SSH;
     return tunnelled && pulse->reading.error.kind == ERROR_UNREACHABLE ? NULL : pulse;
@@ -74,12 +76,12 @@ bool jolokia_is_silent(const BrokerFacts *c)
 {
     const Pulse *pulse = last_pulse(c);
     if (!pulse || pulse->reading.error.kind != ERROR_TIMEOUT ||
-        c->now - pulse->reading.answered > observed_limit(c->seen, EVIDENCE_LIMIT))
+        c->now - pulse->reading.answered > observed_limit(c->observed, EVIDENCE_LIMIT))
         return false;
     if (c->table)
         return host_answered_during(c, pulse->reading.asked) &&
                pulse->reading.answered - pulse->reading.asked >=
-                   PULSE_ROUND_TRIPS * round_trip(c->seen);
+                   PULSE_ROUND_TRIPS * round_trip(c->observed);
     return c->config->jolokia_via == JOLOKIA_VIA_DIRECT;
 }
 
@@ -87,29 +89,29 @@ bool jolokia_is_silent(const BrokerFacts *c)
 static bool is_pulse_awaited(const BrokerFacts *c)
 {
     const Pulse *pulse = last_pulse(c);
-    if (!c->config->jolokia || c->seen->login_asked)
+    if (!c->config->jolokia || c->observed->login_asked)
         return false;
     if (pulse && pulse->reading.error.kind == ERROR_TIMEOUT)
         return !jolokia_is_silent(c) && c->table;
     if (pulse && (pulse->reading.error.kind || c->pulse || c->foreign_pulse))
         return false;
-    Millis asked = c->seen->pulse_asked;
-    return !asked || c->now - asked < jolokia_timeout(c->seen) + SECOND;
+    Millis asked = c->observed->pulse_asked;
+    return !asked || c->now - asked < jolokia_timeout(c->observed) + SECOND;
 }
 
 static bool is_store_awaited(const BrokerFacts *c)
 {
-    const StoreSample *store = c->seen->store;
-    if (!observed_store(c->seen))
+    const StoreSample *store = c->observed->store;
+    if (!observed_store(c->observed))
         return false;
     return !store || store->pid != c->table->own->pid || !case_is_recent(c, &store->reading);
 }
 
 bool log_is_awaited(const BrokerFacts *c)
 {
-    const LogTail *log = c->seen->log;
-    Millis asked = c->seen->log_asked;
-    if (!c->table->log || (asked && c->now - asked > observed_limit(c->seen, LOG_LIMIT)))
+    const LogTail *log = c->observed->log;
+    Millis asked = c->observed->log_asked;
+    if (!c->table->log || (asked && c->now - asked > observed_limit(c->observed, LOG_LIMIT)))
         return false;
     /* An open port speaks for itself; the other roles rest on the log. */
     bool is_old = log && !log->reading.error.kind && !c->log && !c->main.listening.count;
@@ -124,8 +126,8 @@ static bool is_link_failure(ErrorKind failure)
 /* The host's last answer may be a second older than the break, and then proves too little. */
 static bool by_broken_link(BrokerFacts *c)
 {
-    const Reading *readings[] = {c->seen->store ? &c->seen->store->reading : NULL,
-                                 c->seen->log ? &c->seen->log->reading : NULL};
+    const Reading *readings[] = {c->observed->store ? &c->observed->store->reading : NULL,
+                                 c->observed->log ? &c->observed->log->reading : NULL};
     for (size_t i = 0; i < COUNT_OF(readings); i++)
         if (readings[i] && is_link_failure(readings[i]->error.kind))
             return rule(c, ROLE_UNKNOWN, "cannot be seen: %s", readings[i]->error.text);
@@ -202,7 +204,7 @@ static bool is_stopping_with_port_open(const BrokerFacts *c)
 /* Jolokia can tell of a stop before the log and the host are read again. */
 static bool is_past_serving(const BrokerFacts *c)
 {
-    return has_said_it_stops(c) || c->seen->served_at >= c->table->changed_at;
+    return has_said_it_stops(c) || c->observed->served_at >= c->table->changed_at;
 }
 
 static bool by_open_port(BrokerFacts *c)
@@ -244,7 +246,7 @@ static bool is_young(const BrokerFacts *c)
 {
     const ProcessIdentity *id = c->main.process->id;
     return known(id->started_at) &&
-           c->table->reading.asked - id->born_at < observed_limit(c->seen, START_LIMIT);
+           c->table->reading.asked - id->born_at < observed_limit(c->observed, START_LIMIT);
 }
 
 static bool says_it_waits(const BrokerFacts *c)
@@ -289,7 +291,7 @@ static bool is_tunnel_in_doubt(const BrokerFacts *c)
 {
     if (c->table || c->config->jolokia_via != JOLOKIA_VIA_SSH)
         return false;
-    ErrorKind failure = c->seen->table ? c->seen->table->reading.error.kind : ERROR_NONE;
+    ErrorKind failure = c->observed->table ? c->observed->table->reading.error.kind : ERROR_NONE;
     return !failure || is_link_failure(failure);
 }
 
@@ -355,7 +357,7 @@ static bool by_absence(BrokerFacts *c)
 
 static bool by_failed_links(BrokerFacts *c)
 {
-    const ProcessTable *table = c->seen->table;
+    const ProcessTable *table = c->observed->table;
     const Pulse *pulse = last_pulse(c);
     if (jolokia_is_silent(c))
         return rule(c, ROLE_HUNG, "does not answer on its open Jolokia port");
@@ -363,7 +365,7 @@ static bool by_failed_links(BrokerFacts *c)
         return await(c, "SSH");
     if (table && table->reading.error.kind)
         return rule(c, ROLE_UNKNOWN, "cannot be seen: %s", table->reading.error.text);
-    if (table && table->reading.asked < c->seen->resumed_at)
+    if (table && table->reading.asked < c->observed->resumed_at)
         return await(c, "SSH");
     if (table || (pulse && !pulse->reading.error.kind && !c->pulse))
         return rule(c, ROLE_UNKNOWN, "has not answered for %" PRId64 " s",

@@ -15,6 +15,6 @@ bool jolokia_is_silent(const BrokerFacts *c);
 bool log_is_awaited(const BrokerFacts *c);
 
 /* How long a pulse may take: ANSWER_LIMIT, or more where the host's own answers are slow. */
-Millis jolokia_timeout(const Observations *seen);
+Millis jolokia_timeout(const Observations *observed);
 
 #endif

@@ -24,13 +24,13 @@ Millis store_writer_keep_alive(const StoreWriter *writer)
 }
 
 /* A lock that was deleted is older than the one in its place, whatever the clocks say. */
-static Seen opened_before(const StoreWriter *a, const StoreWriter *b)
+static Tristate opened_before(const StoreWriter *a, const StoreWriter *b)
 {
     if (a->has_lock && b->has_lock && a->lock_deleted != b->lock_deleted)
-        return seen(a->lock_deleted);
+        return tristate(a->lock_deleted);
     if (!known(a->opened_at) || !known(b->opened_at) || a->opened_at == b->opened_at)
-        return UNSEEN;
-    return seen(a->opened_at < b->opened_at);
+        return TRI_UNKNOWN;
+    return tristate(a->opened_at < b->opened_at);
 }
 
 static bool lists_lock(const StoreWriter *writer)
@@ -43,8 +43,8 @@ static bool lists_lock(const StoreWriter *writer)
  * the lock, and while it is cut off it logs nothing. So the owner is whichever took it later. */
 static const StoreWriter *later_taker(const StoreWriter *a, const StoreWriter *b)
 {
-    Seen earlier = a->opening_logged && b->opening_logged ? opened_before(a, b) : UNSEEN;
-    if (earlier != UNSEEN)
+    Tristate earlier = a->opening_logged && b->opening_logged ? opened_before(a, b) : TRI_UNKNOWN;
+    if (earlier != TRI_UNKNOWN)
         return earlier == YES ? b : a;
     if (a->lost_lock_at != b->lost_lock_at)
         return a->lost_lock_at > b->lost_lock_at ? b : a;
@@ -92,13 +92,13 @@ static void disown(Snapshot *snapshot, const StoreWriter *writer)
 }
 
 void split_brain_resolve_lock(const PairConfig *pair, Snapshot *snapshot,
-                              const Observations seen[PAIR_SIZE])
+                              const Observations observed[PAIR_SIZE])
 {
     if (snapshot->verdict != VERDICT_SPLIT_BRAIN || snapshot->stores_differ ||
         !snapshot->brokers[0].owns_lock || !snapshot->brokers[1].owns_lock)
         return;
     Arena *arena = shared_arena(snapshot);
-    StoreWriters writers = store_writers_find(arena, pair, snapshot, seen);
+    StoreWriters writers = store_writers_find(arena, pair, snapshot, observed);
     const StoreWriter *owner = writers.count == PAIR_SIZE
                                    ? split_brain_lock_owner(writers.items, writers.items + 1)
                                    : NULL;
@@ -152,8 +152,8 @@ static bool is_better(const StoreWriter *a, const StoreWriter *b)
         return fitness(a) > fitness(b);
     if (better_by_lock(a, b))
         return better_by_lock(a, b) == a;
-    Seen earlier = opened_before(a, b);
-    return earlier == UNSEEN ? a->clients > b->clients : earlier == YES;
+    Tristate earlier = opened_before(a, b);
+    return earlier == TRI_UNKNOWN ? a->clients > b->clients : earlier == YES;
 }
 
 const StoreWriter *split_brain_choose_loser(StoreWriters writers, const StoreWriter *survivor)
@@ -191,16 +191,16 @@ SurvivorChoice split_brain_choose_survivor(Arena *arena, StoreWriters writers)
     return (SurvivorChoice){best, why_better(arena, best, split_brain_choose_loser(writers, best))};
 }
 
-Seen split_brain_is_lockless(const StoreWriter *writer, const StoreWriter *other)
+Tristate split_brain_is_lockless(const StoreWriter *writer, const StoreWriter *other)
 {
     if (!writer->process || has_locker(writer, LOCKER_DATABASE))
-        return UNSEEN;
+        return TRI_UNKNOWN;
     if (!may_own_lock(writer))
         return YES;
     if (split_brain_lock_owner(writer, other))
-        return seen(split_brain_lock_owner(writer, other) != writer);
+        return tristate(split_brain_lock_owner(writer, other) != writer);
     if (writer->locks_on_server && other->locks_on_server && lists_lock(other))
-        return UNSEEN;
+        return TRI_UNKNOWN;
     return has_locker(other, LOCKER_NONE) ? NO : opened_before(writer, other);
 }
 

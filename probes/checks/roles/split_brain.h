@@ -16,7 +16,7 @@ const StoreWriter *split_brain_lock_owner(const StoreWriter *a, const StoreWrite
 /* In a split-brain each host may list the lock as its own. This corrects the snapshot, which has
  * its catalog and timeline, to say who has it on the file server. A second call changes nothing. */
 void split_brain_resolve_lock(const PairConfig *pair, Snapshot *snapshot,
-                              const Observations seen[PAIR_SIZE]);
+                              const Observations observed[PAIR_SIZE]);
 
 /* One that can still write and read the store; then the lock's owner on the file server, unless
  * only the other has clients; then the one that opened the store first. There must be two rivals or
@@ -27,7 +27,7 @@ SurvivorChoice split_brain_choose_survivor(Arena *arena, StoreWriters writers);
 const StoreWriter *split_brain_choose_loser(StoreWriters writers, const StoreWriter *survivor);
 
 /* Whether `writer` holds no lock that keeps a new broker out, whatever /proc/locks says. */
-Seen split_brain_is_lockless(const StoreWriter *writer, const StoreWriter *other);
+Tristate split_brain_is_lockless(const StoreWriter *writer, const StoreWriter *other);
 
 /* A constant. */
 typedef struct {

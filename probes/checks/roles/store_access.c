@@ -35,16 +35,16 @@ static bool is_unmounted(const BrokerFacts *c)
 }
 
 /* Without its open files, the path is only what activemq.xml says today. */
-static bool lacks_folder(const BrokerFacts *c)
+static bool lacks_directory(const BrokerFacts *c)
 {
-    return own_store(c) && c->store->folder_exists == NO && c->main.process->store_lock;
+    return own_store(c) && c->store->directory_exists == NO && c->main.process->store_lock;
 }
 
 /* The sample goes through /proc/PID/root, so one that is taken as the process ends finds no folder
  * either. The process must have been seen since. */
 bool store_may_have_gone(const BrokerFacts *c)
 {
-    return lacks_folder(c) && c->store->stamp_since > c->table->reading.asked;
+    return lacks_directory(c) && c->store->stamp_since > c->table->reading.asked;
 }
 
 static bool is_read_only(const BrokerFacts *c)
@@ -68,7 +68,7 @@ static StoreFailure by_mount(const BrokerFacts *c)
                          "Mount the filesystem again on %s, where it was. Do not restart %s before "
                          "that: it would make an empty store in the bare mount point.",
                          name, name)};
-    if (lacks_folder(c) && !store_may_have_gone(c))
+    if (lacks_directory(c) && !store_may_have_gone(c))
         return (StoreFailure){
             arena_printf(arena, "can no longer open its store, %s", path), "check its mount",
             "The mount under the store has failed or gone stale, or the folder was removed.",
@@ -161,12 +161,12 @@ StoreFailure store_failure_of_holder(const BrokerFacts *c)
     return failure;
 }
 
-static StoreFailure without_folder(const BrokerFacts *c, const BrokerFacts *peer)
+static StoreFailure without_directory(const BrokerFacts *c, const BrokerFacts *peer)
 {
     Arena *arena = c->arena;
     const StoreSample *store = c->store;
     const char *name = c->config->name;
-    if (peer->store && peer->store->folder_exists == YES)
+    if (peer->store && peer->store->directory_exists == YES)
         return (StoreFailure){
             arena_printf(arena, "does not see the store, %s", store->path), "check its mount",
             "The other host has that folder, so the shared filesystem is not mounted here.",
@@ -175,8 +175,8 @@ static StoreFailure without_folder(const BrokerFacts *c, const BrokerFacts *peer
                          "from an empty store of its own.",
                          name, name)};
     const char *above =
-        store->nearest_folder && store->nearest_rights
-            ? arena_printf(arena, " in %s (%s)", store->nearest_folder, store->nearest_rights)
+        store->nearest_directory && store->nearest_rights
+            ? arena_printf(arena, " in %s (%s)", store->nearest_directory, store->nearest_rights)
             : "";
     return (StoreFailure){
         arena_printf(arena, "cannot create its store, %s", store->path),
@@ -197,8 +197,8 @@ StoreFailure store_failure_of_waiter(const BrokerFacts *c, const BrokerFacts *pe
     if (!store || c->locker != LOCKER_FILE || c->main.since)
         return (StoreFailure){0};
     Arena *arena = c->arena;
-    if (store->folder_exists == NO)
-        return without_folder(c, peer);
+    if (store->directory_exists == NO)
+        return without_directory(c, peer);
     const char *cause = "A broker opens `lock` for writing, and logs any failure to do so as if "
                         "another broker had the lock.";
     if (store->lock_writable == NO)

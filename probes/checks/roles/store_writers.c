@@ -192,11 +192,11 @@ static void tell_apart(Arena *arena, StoreWriters writers)
 }
 
 StoreWriters store_writers_find(Arena *arena, const PairConfig *pair, const Snapshot *snapshot,
-                                const Observations seen[PAIR_SIZE])
+                                const Observations observed[PAIR_SIZE])
 {
     BrokerFacts cases[PAIR_SIZE];
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        cases[i] = setup_sift(arena, snapshot, &pair->brokers[i], &seen[i]);
+        cases[i] = setup_sift(arena, snapshot, &pair->brokers[i], &observed[i]);
     StoreWriters writers = {0};
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         BrokerFacts *c = &cases[i];

@@ -28,7 +28,7 @@ typedef struct {
 typedef ARRAY(StoreWriter) StoreWriters;
 
 StoreWriters store_writers_find(Arena *arena, const PairConfig *pair, const Snapshot *snapshot,
-                                const Observations seen[PAIR_SIZE]);
+                                const Observations observed[PAIR_SIZE]);
 
 /* Over a broker's queues and topics, advisories aside, since it started; or UNKNOWN. */
 typedef struct {

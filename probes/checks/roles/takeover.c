@@ -15,28 +15,29 @@ static StoreMatch databases_match(const BrokerFacts *a, const BrokerFacts *b)
 
 static bool has_no_stamp(const StoreSample *store)
 {
-    return store->folder_exists == NO || store->lock_exists == NO;
+    return store->directory_exists == NO || store->lock_exists == NO;
 }
 
-static Seen locks_equal(const StoreSample *locking, const StoreSample *ignoring)
+static Tristate locks_equal(const StoreSample *locking, const StoreSample *ignoring)
 {
     return locking->content_stamp && ignoring->unused_lock
-               ? seen(str_equal(locking->content_stamp, ignoring->unused_lock))
-               : UNSEEN;
+               ? tristate(str_equal(locking->content_stamp, ignoring->unused_lock))
+               : TRI_UNKNOWN;
 }
 
 /* Device numbers differ from host to host, and inode numbers recur on other filesystems, so the
  * lock's content is the best witness: the instant at which it was last taken. */
-static Seen stamps_equal(const StoreSample *a, const StoreSample *b)
+static Tristate stamps_equal(const StoreSample *a, const StoreSample *b)
 {
-    if (a->ignores_lock != b->ignores_lock && a->folder_exists == YES && b->folder_exists == YES)
+    if (a->ignores_lock != b->ignores_lock && a->directory_exists == YES &&
+        b->directory_exists == YES)
         return a->ignores_lock ? locks_equal(b, a) : locks_equal(a, b);
     if (a->content_stamp && b->content_stamp)
-        return seen(str_equal(a->content_stamp, b->content_stamp));
+        return tristate(str_equal(a->content_stamp, b->content_stamp));
     if (a->inode_stamp && b->inode_stamp)
-        return seen(str_equal(a->inode_stamp, b->inode_stamp));
+        return tristate(str_equal(a->inode_stamp, b->inode_stamp));
     bool a_has = a->content_stamp || a->inode_stamp, b_has = b->content_stamp || b->inode_stamp;
-    return (a_has && has_no_stamp(b)) || (b_has && has_no_stamp(a)) ? NO : UNSEEN;
+    return (a_has && has_no_stamp(b)) || (b_has && has_no_stamp(a)) ? NO : TRI_UNKNOWN;
 }
 
 /* The mount option "addr=ADDRESS", unless it leads to a tunnel on the host itself; else NULL. */
@@ -78,12 +79,12 @@ StoreMatch stores_match(const BrokerFacts *a, const BrokerFacts *b)
     if (!a->store || !b->store)
         return (store_is_silent(a) || store_is_silent(b)) && have_one_export(a, b) ? STORES_SAME
                                                                                    : STORES_UNSEEN;
-    Seen equal = stamps_equal(a->store, b->store);
+    Tristate equal = stamps_equal(a->store, b->store);
     if (equal == YES)
         return STORES_SAME;
     if (has_just_lost_stamps(a->store) || has_just_lost_stamps(b->store))
         return STORES_IN_DOUBT;
-    if (equal == UNSEEN)
+    if (equal == TRI_UNKNOWN)
         return STORES_UNSEEN;
     bool overlap = a->store->stamp_since <= b->store->reading.asked &&
                    b->store->stamp_since <= a->store->reading.asked;

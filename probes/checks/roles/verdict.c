@@ -74,16 +74,17 @@ static bool split_brain(Snapshot *snapshot, const Holder *a, const Holder *b)
 {
     static const struct {
         const char *remark;
-        Seen contested;
+        Tristate contested;
     } OUTCOMES[] = {
         [STORES_SAME] = {" the same store", YES},
         [STORES_DIFFER] = {", but their stores differ: they do not share one", NO},
-        [STORES_UNSEEN] = {"; whether their stores differ cannot be seen", UNSEEN},
-        [STORES_IN_DOUBT] = {"; their stores are being compared", UNSEEN},
+        [STORES_UNSEEN] = {"; whether their stores differ cannot be seen", TRI_UNKNOWN},
+        [STORES_IN_DOUBT] = {"; their stores are being compared", TRI_UNKNOWN},
     };
     StoreMatch match = a->c == b->c ? STORES_SAME : stores_match(a->c, b->c);
     snapshot->wants_resample = match == STORES_IN_DOUBT;
-    if (snapshot->contested != YES && (match != STORES_DIFFER || snapshot->contested == UNSEEN))
+    if (snapshot->contested != YES &&
+        (match != STORES_DIFFER || snapshot->contested == TRI_UNKNOWN))
         snapshot->contested = OUTCOMES[match].contested;
     const char *verb = serves(a) && serves(b) ? (match == STORES_SAME ? "serve from" : "serve")
                                               : (match == STORES_SAME ? "hold" : "hold a store");
@@ -181,9 +182,9 @@ static bool by_both_roles(Snapshot *snapshot, const BrokerFacts *cases)
                     second);
 }
 
-static Seen contested_mark(const BrokerFacts *cases)
+static Tristate contested_mark(const BrokerFacts *cases)
 {
-    Seen mark = UNSEEN;
+    Tristate mark = TRI_UNKNOWN;
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (cases[i].store && cases[i].store->contested_mark > mark)
             mark = cases[i].store->contested_mark;

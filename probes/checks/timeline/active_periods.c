@@ -187,12 +187,14 @@ static void add_silent_term(Reader *reader, const TimelineInput *testimony, size
 }
 
 /* Clocks get stepped, so the older a process is, the less its start time is trusted. */
-static Seen is_its_process(const TimelineInput *testimony, size_t broker, const ActivePeriod *term)
+static Tristate is_its_process(const TimelineInput *testimony, size_t broker,
+                               const ActivePeriod *term)
 {
     WallTime started = testimony->hosts[broker].running_since;
     if (!known(started))
-        return UNSEEN;
-    return seen(started - (testimony->snapshot->wall_at - started) / 100 <= term->from + SECOND);
+        return TRI_UNKNOWN;
+    return tristate(started - (testimony->snapshot->wall_at - started) / 100 <=
+                    term->from + SECOND);
 }
 
 static void find_living(const TimelineInput *testimony, ActivePeriods terms, size_t broker)
@@ -201,7 +203,7 @@ static void find_living(const TimelineInput *testimony, ActivePeriods terms, siz
         ActivePeriod *term = &terms.items[i];
         if ((term->broker != broker && term->broker != WHOLE_PAIR) || term->ending == ENDING_LIVING)
             continue;
-        Seen same = is_its_process(testimony, broker, term);
+        Tristate same = is_its_process(testimony, broker, term);
         if (term->ending || term->stopping || same == NO || (!same && known(term->next_boot)))
             return;
         term->ending = ENDING_LIVING;
@@ -220,7 +222,7 @@ static bool is_gone(const TimelineInput *testimony, ActivePeriods terms, const A
     if (term->broker == WHOLE_PAIR)
         return false;
     Role role = testimony->snapshot->brokers[term->broker].role;
-    Seen same = is_its_process(testimony, term->broker, term);
+    Tristate same = is_its_process(testimony, term->broker, term);
     if (known(term->next_boot))
         return same != YES || role == ROLE_STANDBY;
     return testimony->hosts[term->broker].log_current && (role == ROLE_DOWN || same == NO);

@@ -15,7 +15,7 @@ enum {
 
 typedef struct {
     TimelineInput testimony;
-    const Observations *seen;
+    const Observations *observed;
     const Timeline *previous;
     Timeline draft; /* it borrows its text */
 } Builder;
@@ -25,14 +25,14 @@ static WallTime wall_time(const Snapshot *snapshot, Millis at)
     return snapshot->wall_at - (snapshot->at - at);
 }
 
-static const ProcessTable *table_of(const Observations *seen)
+static const ProcessTable *table_of(const Observations *observed)
 {
-    return seen->table && !seen->table->reading.error.kind ? seen->table : NULL;
+    return observed->table && !observed->table->reading.error.kind ? observed->table : NULL;
 }
 
-static const HostEvents *events_of(const Observations *seen)
+static const HostEvents *events_of(const Observations *observed)
 {
-    return seen->log ? seen->log->events : NULL;
+    return observed->log ? observed->log->events : NULL;
 }
 
 /* The host read its clock at some instant between question and answer. An earlier estimate stands
@@ -53,21 +53,21 @@ static WallTime to_local(const Builder *builder, size_t host, WallTime at)
     return known(at) && known(skew) ? at - skew : at;
 }
 
-static const char *note_on(Arena *arena, const Observations *seen)
+static const char *note_on(Arena *arena, const Observations *observed)
 {
-    const HostEvents *events = events_of(seen);
+    const HostEvents *events = events_of(observed);
     Strings notes = {0};
-    if (seen->log && seen->log->reading.error.kind)
-        *ARRAY_PUSH(arena, notes) = seen->log->reading.error.text;
-    else if (!seen->log && seen->table && seen->table->reading.error.kind)
-        *ARRAY_PUSH(arena, notes) = seen->table->reading.error.text;
-    else if (!seen->log)
-        *ARRAY_PUSH(arena, notes) = !seen->table       ? "its log is read only over SSH; set `ssh`"
-                                    : seen->table->log ? "its log has yet to answer"
-                                                       : "its log was not found; set `log`";
-    else if (seen->log->problem)
+    if (observed->log && observed->log->reading.error.kind)
+        *ARRAY_PUSH(arena, notes) = observed->log->reading.error.text;
+    else if (!observed->log && observed->table && observed->table->reading.error.kind)
+        *ARRAY_PUSH(arena, notes) = observed->table->reading.error.text;
+    else if (!observed->log)
+        *ARRAY_PUSH(arena, notes) = !observed->table ? "its log is read only over SSH; set `ssh`"
+                                    : observed->table->log ? "its log has yet to answer"
+                                                           : "its log was not found; set `log`";
+    else if (observed->log->problem)
         *ARRAY_PUSH(arena, notes) =
-            arena_printf(arena, "%s; %s", seen->log->problem, seen->log->fix);
+            arena_printf(arena, "%s; %s", observed->log->problem, observed->log->fix);
     else if (events && events->times_doubtful)
         *ARRAY_PUSH(arena, notes) = "its log has no dates, or they go backwards; log with %d";
     if (events && events->kernel_unread)
@@ -78,12 +78,12 @@ static const char *note_on(Arena *arena, const Observations *seen)
 static void describe_host(Builder *builder, size_t host)
 {
     const Snapshot *snapshot = builder->testimony.snapshot;
-    const Observations *seen = &builder->seen[host];
-    const ProcessTable *table = table_of(seen);
-    const HostEvents *events = events_of(seen);
+    const Observations *observed = &builder->observed[host];
+    const ProcessTable *table = table_of(observed);
+    const HostEvents *events = events_of(observed);
     builder->draft.hosts[host].skew = measure_skew(
         snapshot, table, builder->previous ? builder->previous->hosts[host].skew : UNKNOWN);
-    builder->draft.hosts[host].note = note_on(builder->testimony.arena, seen);
+    builder->draft.hosts[host].note = note_on(builder->testimony.arena, observed);
     builder->draft.hosts[host].reaches_back =
         to_local(builder, host, events ? events->reaches_back : UNKNOWN);
 
@@ -91,11 +91,11 @@ static void describe_host(Builder *builder, size_t host)
     *witness = (HostLog){.reaches_back = builder->draft.hosts[host].reaches_back,
                          .running_since = UNKNOWN,
                          .looked_at = UNKNOWN};
-    if (!table || !seen->log)
+    if (!table || !observed->log)
         return;
     if (table->own && table->own->id)
         witness->running_since = to_local(builder, host, table->own->id->started_at);
-    Millis log_asked = seen->log->reading.asked;
+    Millis log_asked = observed->log->reading.asked;
     witness->looked_at =
         wall_time(snapshot, log_asked < table->reading.asked ? log_asked : table->reading.asked);
     witness->log_current = log_asked >= table->changed_at;
@@ -134,7 +134,7 @@ static bool is_shared(const HostEvents *a, const HostEvents *b)
 static void add_host_events(Builder *builder, size_t host)
 {
     TimelineInput *testimony = &builder->testimony;
-    const HostEvents *log = events_of(&builder->seen[host]);
+    const HostEvents *log = events_of(&builder->observed[host]);
     for (size_t i = 0; log && i < log->events.count; i++) {
         Event event = log->events.items[i];
         bool shared = testimony->shared_log && event.source == FROM_LOG;
@@ -172,10 +172,10 @@ static void note_step(Builder *builder)
 
 static Comparison compare_clocks(const Builder *builder)
 {
-    const ProcessTable *a = table_of(&builder->seen[0]), *b = table_of(&builder->seen[1]);
+    const ProcessTable *a = table_of(&builder->observed[0]), *b = table_of(&builder->observed[1]);
     Millis skews[] = {builder->draft.hosts[0].skew, builder->draft.hosts[1].skew};
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        const HostEvents *log = events_of(&builder->seen[i]);
+        const HostEvents *log = events_of(&builder->observed[i]);
         if (!known(skews[i]) || (log && log->times_doubtful))
             return (Comparison){0};
     }
@@ -307,7 +307,8 @@ static void add_present_span(Builder *builder)
 static void gather(Builder *builder, const Events *remembered)
 {
     TimelineInput *testimony = &builder->testimony;
-    testimony->shared_log = is_shared(events_of(&builder->seen[0]), events_of(&builder->seen[1]));
+    testimony->shared_log =
+        is_shared(events_of(&builder->observed[0]), events_of(&builder->observed[1]));
     for (size_t i = 0; i < PAIR_SIZE; i++)
         describe_host(builder, i);
     note_step(builder);
@@ -364,11 +365,11 @@ static const Timeline *share(const Timeline *draft)
     return timeline;
 }
 
-const Timeline *timeline_build(const Snapshot *snapshot, const Observations seen[PAIR_SIZE],
+const Timeline *timeline_build(const Snapshot *snapshot, const Observations observed[PAIR_SIZE],
                                const Events *remembered, const Timeline *previous)
 {
     Arena *scratch = arena_new();
-    Builder builder = {{scratch, .snapshot = snapshot}, seen, .previous = previous};
+    Builder builder = {{scratch, .snapshot = snapshot}, observed, .previous = previous};
     gather(&builder, remembered);
     builder.draft.events = newest(scratch, builder.draft.events);
     builder.draft.comparable = compare_clocks(&builder).possible;

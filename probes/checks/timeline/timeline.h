@@ -7,7 +7,7 @@
 /* A shared value for the caller: `previous` again if nothing has changed. It keeps nothing of its
  * arguments. `remembered` holds events of earlier timelines and amqtop's own, and like `previous`
  * may be NULL. */
-const Timeline *timeline_build(const Snapshot *snapshot, const Observations seen[PAIR_SIZE],
+const Timeline *timeline_build(const Snapshot *snapshot, const Observations observed[PAIR_SIZE],
                                const Events *remembered, const Timeline *previous);
 
 #endif

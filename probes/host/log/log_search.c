@@ -105,7 +105,7 @@ static Match match_of(const Candidate *candidate, const ProcessTable *table)
 
 /* Gives whether the answer is settled. */
 static bool ask_host(LogSearch *search, Remote *remote, const ProcessTable *table,
-                     const Bell *cancel)
+                     const Wakeup *cancel)
 {
     Parser parser = {.arena = arena_new()};
     const char *pid = number_argument(parser.arena, table->own ? table->own->pid : UNKNOWN);
@@ -146,7 +146,7 @@ static Millis next_pause(const LogSearch *search, const Process *own)
     return booting ? SECOND : MIN(MAX(2 * search->pause, 5 * SECOND), LONGEST_PAUSE);
 }
 
-bool log_search(LogSearch *search, Remote *remote, ProcessTable *table, const Bell *cancel)
+bool log_search(LogSearch *search, Remote *remote, ProcessTable *table, const Wakeup *cancel)
 {
     const Process *own = table->own;
     if (own && (own->pid != search->pid || own->start_ticks != search->start_ticks))

@@ -15,7 +15,7 @@ typedef struct {
 /* Sets the log of `table` and of its own process, if there is a better one than `table->log`. That
  * stands after the process is gone. Gives true if it is news. The host is asked only when the
  * process changes, and ever more rarely while the answer is in doubt. */
-bool log_search(LogSearch *search, Remote *remote, ProcessTable *table, const Bell *cancel);
+bool log_search(LogSearch *search, Remote *remote, ProcessTable *table, const Wakeup *cancel);
 
 /* The systemd unit that starts the broker, or that its log is named after; or NULL. Borrowed. */
 const char *log_unit_of(const ProcessTable *table);

@@ -14,8 +14,8 @@
 enum { ACQUIRE_INTERVAL = 10 * SECOND, JDBC_KEEP_ALIVE = 30 * SECOND }; /* the defaults */
 
 /* A folder attribute, or `otherwise` if the element does not have it. */
-static const char *folder(const Spring *reader, const XmlElement *element, const char *name,
-                          const char *otherwise)
+static const char *directory(const Spring *reader, const XmlElement *element, const char *name,
+                             const char *otherwise)
 {
     const char *path = spring_text_or(reader, element, name, otherwise);
     if (path && str_starts(path, "file:"))
@@ -57,10 +57,11 @@ static const char *broker_name(const Spring *reader)
 }
 
 /* <dataDirectory>/<brokerName>/`name`, where the broker keeps what has no folder of its own. */
-static const char *in_broker_folder(const Spring *reader, const char *name)
+static const char *in_broker_directory(const Spring *reader, const char *name)
 {
-    const char *data = folder(reader, reader->broker, "dataDirectory",
-                              folder(reader, reader->broker, "dataDirectoryFile", "activemq-data"));
+    const char *data =
+        directory(reader, reader->broker, "dataDirectory",
+                  directory(reader, reader->broker, "dataDirectoryFile", "activemq-data"));
     const char *broker = broker_name(reader);
     return data && broker ? arena_printf(reader->keep, "%s/%s/%s", data, broker, name) : NULL;
 }
@@ -96,7 +97,7 @@ static void read_journal(const Spring *reader, const XmlElement *kahadb, const c
         .ignores_missing = spring_flag(reader, kahadb, "ignoreMissingJournalfiles", NO),
         .rebuilds_index = spring_flag(reader, kahadb, "forceRecoverIndex", NO),
         .archives = spring_flag(reader, kahadb, "archiveDataLogs", NO),
-        .archive = folder(reader, kahadb, "directoryArchive", NULL),
+        .archive = directory(reader, kahadb, "directoryArchive", NULL),
         .preallocation = arena_strdup(
             reader->keep, spring_text_or(reader, kahadb, "preallocationStrategy", "sparse_file")),
         .xa_purge = xa_purge(reader, kahadb),
@@ -115,23 +116,23 @@ static void read_filter(const Spring *reader, const XmlElement *element, BrokerX
     *ARRAY_PUSH(reader->keep, xml->filters) = (StoreFilter){
         .kind = topic ? DESTINATION_TOPIC : DESTINATION_QUEUE,
         .pattern = arena_strdup(reader->keep, expanded ? expanded : pattern),
-        .per_destination = spring_flag(reader, element, "perDestination", UNSEEN) == YES,
-        .parent = folder(reader, kahadb, "directory", NULL),
-        .index = folder(reader, kahadb, "indexDirectory", NULL),
+        .per_destination = spring_flag(reader, element, "perDestination", TRI_UNKNOWN) == YES,
+        .parent = directory(reader, kahadb, "directory", NULL),
+        .index = directory(reader, kahadb, "indexDirectory", NULL),
     };
     read_journal(reader, kahadb, broker_policy_destinations(reader, element), xml);
 }
 
 static void read_kahadb(const Spring *reader, const XmlElement *adapter, BrokerXml *xml)
 {
-    xml->store = folder(reader, adapter, "directory", "KahaDB");
-    xml->index = folder(reader, adapter, "indexDirectory", NULL);
+    xml->store = directory(reader, adapter, "directory", "KahaDB");
+    xml->index = directory(reader, adapter, "indexDirectory", NULL);
     read_journal(reader, adapter, NULL, xml);
 }
 
 static void read_mkahadb(const Spring *reader, const XmlElement *adapter, BrokerXml *xml)
 {
-    xml->store = folder(reader, adapter, "directory", "activemq-data/mKahaDB");
+    xml->store = directory(reader, adapter, "directory", "activemq-data/mKahaDB");
     for (const XmlElement *at = NULL; (at = xml_find(adapter, at, "filteredKahaDB"));)
         read_filter(reader, at, xml);
 }
@@ -208,8 +209,8 @@ static void read_locking(const Spring *reader, const XmlElement *adapter, Broker
     if (spring_is_a(locker, "database"))
         xml->locker = LOCKER_DATABASE;
     read_data_source(reader, spring_bean(reader, locker, "dataSource"), xml);
-    if (spring_flag(reader, adapter, "useLock", UNSEEN) == NO ||
-        spring_flag(reader, adapter, "useDatabaseLock", UNSEEN) == NO)
+    if (spring_flag(reader, adapter, "useLock", TRI_UNKNOWN) == NO ||
+        spring_flag(reader, adapter, "useDatabaseLock", TRI_UNKNOWN) == NO)
         xml->locker = LOCKER_NONE;
 
     Millis keep_alive = xml->adapter == ADAPTER_JDBC ? JDBC_KEEP_ALIVE : 0;
@@ -230,12 +231,12 @@ static void read_locking(const Spring *reader, const XmlElement *adapter, Broker
 static void read_store(const Spring *reader, BrokerXml *xml)
 {
     const XmlElement *adapter = spring_bean(reader, reader->broker, "persistenceAdapter");
-    if (spring_flag(reader, reader->broker, "persistent", UNSEEN) == NO) {
+    if (spring_flag(reader, reader->broker, "persistent", TRI_UNKNOWN) == NO) {
         xml->adapter = ADAPTER_MEMORY;
         xml->locker = LOCKER_NONE;
     } else if (!adapter && !spring_sets(reader->broker, "persistenceFactory")) {
         xml->adapter = ADAPTER_KAHADB;
-        xml->store = in_broker_folder(reader, "KahaDB");
+        xml->store = in_broker_directory(reader, "KahaDB");
         read_locking(reader, NULL, xml);
     }
     for (size_t i = 0; i < COUNT_OF(ADAPTERS) && !xml->adapter; i++) {
@@ -253,7 +254,7 @@ static bool closes_ports(const Spring *reader)
 {
     const XmlElement *handler = spring_bean(reader, reader->broker, "ioExceptionHandler");
     bool by_default = spring_is_a(handler, "lease") || spring_is_a(handler, "jdbc");
-    return spring_flag(reader, handler, "stopStartConnectors", seen(by_default)) == YES;
+    return spring_flag(reader, handler, "stopStartConnectors", tristate(by_default)) == YES;
 }
 
 static void read_ports(const Spring *reader, BrokerXml *xml)
@@ -294,8 +295,8 @@ BrokerXml broker_xml_read(Arena *keep, Arena *scratch, const char *bytes, size_t
     xml.closes_ports = closes_ports(&reader);
     xml.has_scheduler = spring_flag(&reader, reader.broker, "schedulerSupport", NO) != NO;
     if (xml.has_scheduler)
-        xml.scheduler = folder(&reader, reader.broker, "schedulerDirectory",
-                               folder(&reader, reader.broker, "schedulerDirectoryFile",
-                                      in_broker_folder(&reader, "scheduler")));
+        xml.scheduler = directory(&reader, reader.broker, "schedulerDirectory",
+                                  directory(&reader, reader.broker, "schedulerDirectoryFile",
+                                            in_broker_directory(&reader, "scheduler")));
     return xml;
 }

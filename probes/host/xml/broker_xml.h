@@ -11,7 +11,7 @@ typedef struct {
     const char *(*find)(void *context, const char *name, Strings files);
     void *context;
     const char *(*read)(void *context, const char *path); /* an imported file; may be NULL */
-    const char *folder;                                   /* that of activemq.xml; may be NULL */
+    const char *directory;                                /* that of activemq.xml; may be NULL */
 } PropertySource;
 
 /* The result is in `keep`. `scratch` takes the rest, secrets included. A value with a placeholder

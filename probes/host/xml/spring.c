@@ -85,7 +85,8 @@ Number spring_number(const Spring *spring, const XmlElement *bean, const char *n
     return written(bean, name) ? number_parse(one_word(spring, bean, name), 10) : otherwise;
 }
 
-Seen spring_flag(const Spring *spring, const XmlElement *bean, const char *name, Seen otherwise)
+Tristate spring_flag(const Spring *spring, const XmlElement *bean, const char *name,
+                     Tristate otherwise)
 {
     static const char *const WORDS[] = {"true", "false", "yes", "no", "on", "off", "1", "0"};
     if (!written(bean, name))
@@ -93,8 +94,8 @@ Seen spring_flag(const Spring *spring, const XmlElement *bean, const char *name,
     const char *word = one_word(spring, bean, name);
     for (size_t i = 0; word && i < COUNT_OF(WORDS); i++)
         if (strcasecmp(word, WORDS[i]) == 0)
-            return seen(i % 2 == 0);
-    return UNSEEN;
+            return tristate(i % 2 == 0);
+    return TRI_UNKNOWN;
 }
 
 bool spring_sets(const XmlElement *bean, const char *name)
@@ -165,7 +166,7 @@ static const char *read_resource(void *context, const char *resource)
     const char *location = spring_expand(spring, resource);
     const char *colon = location ? strchr(location, ':') : NULL;
     const char *path =
-        path_resolve(spring->scratch, spring->source.folder, colon ? colon + 1 : location);
+        path_resolve(spring->scratch, spring->source.directory, colon ? colon + 1 : location);
     if (!path || !spring->source.read || spring->files_read++ >= MOST_FILES)
         return NULL;
     return spring->source.read(spring->source.context, path);

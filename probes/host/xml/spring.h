@@ -32,7 +32,8 @@ const char *spring_text_or(const Spring *spring, const XmlElement *bean, const c
 const char *spring_text(const Spring *spring, const XmlElement *bean, const char *name);
 Number spring_number(const Spring *spring, const XmlElement *bean, const char *name,
                      Number otherwise);
-Seen spring_flag(const Spring *spring, const XmlElement *bean, const char *name, Seen otherwise);
+Tristate spring_flag(const Spring *spring, const XmlElement *bean, const char *name,
+                     Tristate otherwise);
 
 bool spring_sets(const XmlElement *bean, const char *name); /* in any of Spring's spellings */
 
