@@ -141,10 +141,10 @@ static bool listen_for_it(Flight *flight)
 static bool send_it(Flight *flight)
 {
     Task *task = flight->task;
-    JmsMessage message = {
-        JMS_PLAIN, .destination = jms_queue(flight->queue), .persistent = true,
-        .timestamp = clock_wall(),
-        .properties = properties_with_text(task->arena, (Wire){0}, TOKEN_PROPERTY, flight->token)};
+    JmsMessage message = {JMS_PLAIN, .destination = jms_queue(flight->queue), .persistent = true,
+                          .timestamp = clock_wall(),
+                          .properties = properties_with_text(task->arena, (ByteSpan){0},
+                                                             TOKEN_PROPERTY, flight->token)};
     Deadline deadline = in_time(flight);
     openwire_begin(flight->sender);
     flight->sent = openwire_send(flight->sender, &message, deadline, &task->error) &&

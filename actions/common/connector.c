@@ -70,9 +70,10 @@ static Strings host_names(Task *task, const BrokerConfig *config)
     if (config->jolokia && config->jolokia_via == JOLOKIA_VIA_DIRECT &&
         url_parse(task->arena, config->jolokia, &url))
         *ARRAY_PUSH(task->arena, names) = url.host;
-    const Target *host = config->ssh ? target_resolve(task->arena, config,
-                                                      task_deadline(task, LOGIN_LIMIT), &(Error){0})
-                                     : NULL;
+    const SshTarget *host =
+        config->ssh
+            ? target_resolve(task->arena, config, task_deadline(task, LOGIN_LIMIT), &(Error){0})
+            : NULL;
     if (host)
         *ARRAY_PUSH(task->arena, names) = host->host;
     *ARRAY_PUSH(task->arena, names) = config->name;

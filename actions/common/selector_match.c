@@ -197,9 +197,9 @@ static Value property_value(Arena *scratch, const JmsMessage *message, const cha
         [PROPERTY_INT] = VALUE_INT,     [PROPERTY_LONG] = VALUE_LONG,
         [PROPERTY_FLOAT] = VALUE_FLOAT, [PROPERTY_DOUBLE] = VALUE_DOUBLE,
     };
-    Wire wanted = {(const unsigned char *)name, strlen(name)};
+    ByteSpan wanted = {(const unsigned char *)name, strlen(name)};
     for (PropertyWalk walk = properties_walk(message->properties); properties_next(&walk);) {
-        if (!wire_equal(walk.at.name, wanted))
+        if (!bytes_equal(walk.at.name, wanted))
             continue;
         const char *text = property_text(scratch, &walk.at);
         ValueType type = TYPES[walk.at.type];

@@ -25,7 +25,7 @@ static bool send_frame(const Forwarder *forwarder, size_t from, size_t to)
 {
     Arena *scratch = arena_new();
     JmsMessage message;
-    Wire frame = {(const unsigned char *)forwarder->frames.data + from, to - from};
+    ByteSpan frame = {(const unsigned char *)forwarder->frames.data + from, to - from};
     bool sent = codec_read_message(scratch, frame, &message)
                     ? forwarder->forwarding.send(forwarder->forwarding.context, scratch, &message)
                     : TASK_FAIL(forwarder->task, "a message cannot be encoded again, and stays");

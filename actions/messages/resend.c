@@ -26,7 +26,7 @@ void resend_prepare(Arena *arena, JmsMessage *message, JmsDestination to)
     message->properties = properties_with_text(arena, message->properties, ORIGINAL_ID_PROPERTY,
                                                jms_id_text(arena, &message->id));
     message->destination = to;
-    message->broker_path = message->cluster = (Wire){0};
+    message->broker_path = message->cluster = (ByteSpan){0};
     message->arrival = message->broker_in = message->broker_out = 0;
     message->first_of_group = message->bridged = false;
 }

@@ -84,7 +84,7 @@ bool resend_receipt_send(OpenWire *client, const char *queue, const ResendProgre
                          Deadline deadline, Error *error)
 {
     Arena *arena = arena_new();
-    Wire map = properties_with_text(arena, (Wire){0}, "amqtopReceipt", queue);
+    ByteSpan map = properties_with_text(arena, (ByteSpan){0}, "amqtopReceipt", queue);
     map = properties_with_long(arena, map, "version", PROGRESS_VERSION);
     map = properties_with_long(arena, map, "through", progress->through);
     map = properties_with_long(arena, map, "sent", progress->sent);
@@ -96,7 +96,7 @@ bool resend_receipt_send(OpenWire *client, const char *queue, const ResendProgre
     return sent;
 }
 
-static void heed_receipt(Wire map, ResendProgress *progress)
+static void heed_receipt(ByteSpan map, ResendProgress *progress)
 {
     Number through = properties_number(map, "through");
     if (properties_number(map, "version") != PROGRESS_VERSION || through < progress->through)

@@ -61,12 +61,12 @@ void restore_list_journals(Restore *restore)
         do_without_journal(restore, &error);
 }
 
-static bool starts_with(Wire text, const char *prefix)
+static bool starts_with(ByteSpan text, const char *prefix)
 {
     return text.length >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
 }
 
-static bool is_text(Wire text, const char *other)
+static bool is_text(ByteSpan text, const char *other)
 {
     return other && text.length == strlen(other) && starts_with(text, other);
 }
@@ -83,7 +83,7 @@ static RestoreTarget *find_target(Restore *restore, const KahaRecord *record)
     return NULL;
 }
 
-static void note_other_destination(Restore *restore, Wire name)
+static void note_other_destination(Restore *restore, ByteSpan name)
 {
     Arena *arena = restore->task->arena;
     if (starts_with(name, RECEIPT_QUEUE_PREFIX) ||
@@ -117,7 +117,7 @@ static bool count_batch(void *context, const KahaBatch *batch, Error *error)
     const Search *search = context;
     (void)error;
     KahaRecord record;
-    for (Wire rest = batch->records; rest.length;)
+    for (ByteSpan rest = batch->records; rest.length;)
         if (kaha_next_record(&rest, &record) && starts_with(record.message_id, search->id_prefix))
             count_record(search, &record);
     return true;

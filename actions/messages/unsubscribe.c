@@ -12,7 +12,7 @@ static JmsSubscription definition_of(Arena *arena, const Subscription *row, Stor
                                      const char *name)
 {
     FOR_EACH (Ledger *, ledger, ledgers) {
-        Wire record = ledger_subscription(*ledger, name);
+        ByteSpan record = ledger_subscription(*ledger, name);
         JmsSubscription stored;
         if (record.data && codec_read_subscription(arena, record, &stored))
             return stored;

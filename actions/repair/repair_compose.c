@@ -42,7 +42,7 @@ static bool is_wanted(const Spooler *spooler, Number offset)
     return spooler->next < spooler->end && (*spooler->next)->copy->offset == offset;
 }
 
-static bool spool(Spooler *spooler, Wire record, Error *error)
+static bool spool(Spooler *spooler, ByteSpan record, Error *error)
 {
     Parcel *parcel = *spooler->next++;
     parcel->spooled_at = spooler->length;
@@ -61,12 +61,12 @@ static bool spool_add(Spooler *spooler, KahaRecord add, Error *error)
         JmsMessage message;
         if (codec_read_message(arena, add.payload, &message)) {
             codec_add_stored_message(&frame, &message, spooler->old_layout);
-            add.payload = wire_of(&frame);
+            add.payload = bytes_of(&frame);
         }
         arena_free(arena);
     }
     kaha_put_record(&bytes, &add);
-    bool spooled = spool(spooler, wire_of(&bytes), error);
+    bool spooled = spool(spooler, bytes_of(&bytes), error);
     buf_free(&bytes);
     buf_free(&frame);
     return spooled;
@@ -75,7 +75,7 @@ static bool spool_add(Spooler *spooler, KahaRecord add, Error *error)
 static bool spool_batch(void *context, const KahaBatch *batch, Error *error)
 {
     Spooler *spooler = context;
-    for (Wire rest = batch->records; rest.length;) {
+    for (ByteSpan rest = batch->records; rest.length;) {
         Number offset = batch->offset + (rest.data - batch->whole.data);
         KahaRecord record;
         if (!kaha_next_record(&rest, &record) || !is_wanted(spooler, offset))
@@ -102,13 +102,13 @@ static bool spool_held(void *context, const JmsMessage *message, Number number, 
     /* The broker would never take a message that is not persistent out of the store again. */
     JmsMessage stored = *message;
     stored.persistent = true;
-    stored.transaction = (Wire){0};
+    stored.transaction = (ByteSpan){0};
     Buf frame = {0};
     codec_add_stored_message(&frame, &stored, spooler->old_layout);
     Arena *arena = arena_new();
     KahaRecord add = record_on(copy->lane, KAHA_ADD);
     add.message_id = kaha_text(mention_id(arena, copy));
-    add.payload = wire_of(&frame);
+    add.payload = bytes_of(&frame);
     add.priority = message->priority;
     add.priority_supported = copy->lane->prioritized;
     bool spooled = spool_add(spooler, add, error);
@@ -192,7 +192,7 @@ static void end_file(Press *press)
 }
 
 /* A batch for each record, so that any later damage takes as little as it can. */
-static void put_bytes(Press *press, Wire record)
+static void put_bytes(Press *press, ByteSpan record)
 {
     if (press->file.length + KAHA_BATCH_HEAD + record.length + KAHA_MARKER_BYTES >
         press->file_length)
@@ -205,7 +205,7 @@ static void put_record(Press *press, KahaRecord record)
 {
     Buf bytes = {0};
     kaha_put_record(&bytes, &record);
-    put_bytes(press, wire_of(&bytes));
+    put_bytes(press, bytes_of(&bytes));
     buf_free(&bytes);
 }
 
@@ -216,7 +216,7 @@ static void put_spooled(Press *press, const Parcel *parcel)
     uint8_t *bytes = xreallocarray(NULL, parcel->spooled_bytes, 1);
     if (pread(fileno(press->composer.spool), bytes, parcel->spooled_bytes, parcel->spooled_at) ==
         (ssize_t)parcel->spooled_bytes)
-        put_bytes(press, (Wire){bytes, parcel->spooled_bytes});
+        put_bytes(press, (ByteSpan){bytes, parcel->spooled_bytes});
     else
         press->failed = !spool_failed(press->error);
     free(bytes);
@@ -250,7 +250,7 @@ static void put_durable(Press *press, Durable *durable)
     if (!record.payload.data || (durable->recreated && durable->listed.name) ||
         openwire_has_old_layout(record.payload)) {
         add_subscription_info(&frame, durable);
-        record.payload = wire_of(&frame);
+        record.payload = bytes_of(&frame);
     }
     put_record(press, record);
     buf_free(&frame);

@@ -115,7 +115,7 @@ typedef struct {
 typedef struct {
     Lane *lane;
     const char *key; /* CLIENT:NAME */
-    Wire info;       /* the SubscriptionInfo of its latest intact record, if there is one */
+    ByteSpan info;   /* the SubscriptionInfo of its latest intact record, if there is one */
     Spot info_spot;
     ARRAY(Spot) subscribed; /* every such record */
     Spot unsubscribed;      /* the last record that ends it, or 0 */
@@ -199,7 +199,7 @@ typedef struct {
 /* A transaction, over all the stores that it wrote to. */
 typedef struct {
     const char *name;
-    Wire prepare; /* that record, if it is real XA, whose outcome is its manager's to choose */
+    ByteSpan prepare; /* that record, if it is real XA, whose outcome is its manager's to choose */
     DealEnding ending;
     Spot ended_at; /* in `ended_in` */
     const Volume *ended_in;

@@ -23,7 +23,7 @@ typedef struct {
     bool copying; /* the record in hand is one that ack compaction copied */
 } Intake;
 
-static char *text_of(const Intake *intake, Wire slice)
+static char *text_of(const Intake *intake, ByteSpan slice)
 {
     return arena_strndup(intake->scratch, slice.data ? (const char *)slice.data : "", slice.length);
 }
@@ -70,7 +70,7 @@ static bool has_manager(const KahaTransaction *transaction)
     return transaction->xa && transaction->number != KAHA_LOCAL_XA_FORMAT;
 }
 
-static void add_hex(Buf *name, Wire bytes)
+static void add_hex(Buf *name, ByteSpan bytes)
 {
     buf_add_text(name, ":");
     for (size_t i = 0; i < bytes.length; i++)
@@ -97,7 +97,7 @@ static Deal *deal_of(const Intake *intake, const KahaTransaction *transaction)
 }
 
 /* From a TransactionId in OpenWire. */
-static Deal *deal_named_by(const Intake *intake, Wire id)
+static Deal *deal_named_by(const Intake *intake, ByteSpan id)
 {
     KahaTransaction transaction = {.key = id};
     transaction.xa = loose_take_type(&id) == TYPE_XA_TRANSACTION_ID;
@@ -177,7 +177,7 @@ static void take_ending(const Intake *intake, const KahaRecord *record, Number o
         return;
     }
     if (record->command == KAHA_PREPARE && has_manager(&record->transaction) && !deal->prepare.data)
-        deal->prepare = wire_copy(intake->docket->arena, record->whole);
+        deal->prepare = bytes_copy(intake->docket->arena, record->whole);
     DealEnding ending = record->command == KAHA_COMMIT    ? ENDING_COMMITTED
                         : record->command == KAHA_PREPARE ? ENDING_PREPARED
                                                           : ENDING_ROLLED_BACK;
@@ -209,7 +209,7 @@ static void take_subscription(const Intake *intake, const KahaRecord *record, Nu
     }
     *ARRAY_PUSH(intake->docket->arena, durable->subscribed) = spot;
     if (spot > durable->info_spot) {
-        durable->info = wire_copy(intake->docket->arena, record->payload);
+        durable->info = bytes_copy(intake->docket->arena, record->payload);
         durable->info_spot = spot;
         durable->retroactive = record->retroactive;
     }
@@ -253,7 +253,7 @@ static bool take_batch(void *context, const KahaBatch *batch, Error *error)
     Intake *intake = context;
     intake->scratch = arena_new();
     intake->checksummed = batch->checksummed;
-    for (Wire rest = batch->records; rest.length;) {
+    for (ByteSpan rest = batch->records; rest.length;) {
         Number offset = batch->offset + (rest.data - batch->whole.data), left = (Number)rest.length;
         KahaRecord record;
         if (!kaha_next_record(&rest, &record)) {
@@ -292,7 +292,7 @@ static void take_flaw(void *context, FlawKind kind, Number offset, Number length
 
 static void note_torn_adds(Intake *intake, const Buf *bytes, Number offset)
 {
-    Wire rest = wire_of(bytes);
+    ByteSpan rest = bytes_of(bytes);
     intake->scratch = arena_new();
     for (KahaRecord record; kaha_next_torn_add(&rest, &record);) {
         Mention mention = mention_of(intake, &record, offset);

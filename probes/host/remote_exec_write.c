@@ -59,8 +59,8 @@ static Buf command_for(ExecUser exec_user, const Script *script, Strings argumen
 
 static bool explain_no_start(const RemoteExec *exec, ExecUser exec_user, Error *error)
 {
-    StreamReport report = stream_report(exec->stream);
-    const char *said = *report.complaint ? report.complaint : "it gave no reason";
+    StreamStatus report = stream_status(exec->stream);
+    const char *said = *report.last_stderr_line ? report.last_stderr_line : "it gave no reason";
     if (report.error.kind)
         return FAIL(error, report.error.kind, "%s", report.error.text);
     if (exec_user.user && exec_user.by_sudo)
@@ -113,7 +113,7 @@ RemoteExec *remote_exec_start(Ssh *ssh, ExecUser exec_user, const Script *script
     RemoteExec *exec = xcalloc(1, sizeof *exec);
     *exec = (RemoteExec){script, .fd = ends[0], .status = -1};
     token_make(exec->marker);
-    exec->stream = ssh_open(ssh, (StreamGoal){.command = "exec sh"}, ends[1], deadline, error);
+    exec->stream = ssh_open(ssh, (StreamEndpoint){.command = "exec sh"}, ends[1], deadline, error);
     if (exec->stream && launch(exec, exec_user, arguments, deadline, error))
         return exec;
     remote_exec_free(exec);
@@ -153,7 +153,7 @@ static void take_trailer(RemoteExec *exec)
 static void receive(RemoteExec *exec)
 {
     if (!socket_receive(exec->fd, &exec->output, SOCKET_CHUNK)) {
-        StreamReport report = stream_report(exec->stream);
+        StreamStatus report = stream_status(exec->stream);
         end_in_doubt(exec, report.error.kind ? report.error.text : "its SSH session ended");
         return;
     }

@@ -19,14 +19,14 @@ enum {
 #define STREAM_MAGIC 0xaced0005U
 
 typedef struct {
-    Wire rest;
+    ByteSpan rest;
     ARRAY(int64_t) handles; /* the value of each that is an Integer */
 } JavaStream;
 
 static void expect(JavaStream *stream, uint64_t found, uint64_t wanted)
 {
     if (found != wanted)
-        stream->rest = (Wire){0};
+        stream->rest = (ByteSpan){0};
 }
 
 static uint64_t take(JavaStream *stream, size_t length)
@@ -40,10 +40,10 @@ static void skip_class(JavaStream *stream)
     uint64_t tag;
     while ((tag = take(stream, 1)) == TC_CLASS_DESCRIPTION) {
         *HEAP_PUSH(stream->handles) = NO_INTEGER;
-        wire_take(&stream->rest, take(stream, 2) + 9); /* its name, version and flags */
+        bytes_take(&stream->rest, take(stream, 2) + 9); /* its name, version and flags */
         for (uint64_t fields = take(stream, 2); fields && stream->rest.data; fields--) {
             take(stream, 1);
-            wire_take(&stream->rest, take(stream, 2));
+            bytes_take(&stream->rest, take(stream, 2));
         }
         expect(stream, take(stream, 1), TC_END_BLOCK);
     }
@@ -74,9 +74,9 @@ static uint64_t open_collection(JavaStream *stream, size_t field_bytes, size_t b
     expect(stream, take(stream, 1), TC_OBJECT);
     skip_class(stream);
     *HEAP_PUSH(stream->handles) = NO_INTEGER;
-    wire_take(&stream->rest, field_bytes);
+    bytes_take(&stream->rest, field_bytes);
     expect(stream, take(stream, 2), TC_BLOCK << 8 | block_bytes);
-    wire_take(&stream->rest, block_bytes - 4);
+    bytes_take(&stream->rest, block_bytes - 4);
     return take(stream, 4);
 }
 
@@ -92,7 +92,7 @@ static void read_entry(JavaStream *stream, Buf *links)
     expect(stream, take(stream, 1), TC_END_BLOCK);
 }
 
-bool ack_map_read(Wire serialized, Buf *links)
+bool ack_map_read(ByteSpan serialized, Buf *links)
 {
     JavaStream stream = {.rest = serialized};
     expect(&stream, take(&stream, 4), STREAM_MAGIC);

@@ -3,7 +3,7 @@
 #ifndef AMQTOP_KAHADB_ACK_MAP_H
 #define AMQTOP_KAHADB_ACK_MAP_H
 
-#include "probes/link/wire.h"
+#include "probes/base/bytes.h"
 
 /* File ids. Each file that has acks also refers to itself. */
 typedef struct {
@@ -12,6 +12,6 @@ typedef struct {
 
 /* Appends the AckLinks of a Java-serialized HashMap<Integer, HashSet<Integer>>; false if it is
  * anything else. */
-bool ack_map_read(Wire serialized, Buf *links);
+bool ack_map_read(ByteSpan serialized, Buf *links);
 
 #endif

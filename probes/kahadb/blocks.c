@@ -17,7 +17,7 @@ static const KeptBlock *block_at(Blocks *blocks, const char *path, Number offset
     return read ? stalest : NULL;
 }
 
-bool blocks_read(Blocks *blocks, const char *path, Number offset, size_t length, Wire *bytes,
+bool blocks_read(Blocks *blocks, const char *path, Number offset, size_t length, ByteSpan *bytes,
                  Error *error)
 {
     Buf *joined = &blocks->joined;
@@ -27,13 +27,13 @@ bool blocks_read(Blocks *blocks, const char *path, Number offset, size_t length,
         const KeptBlock *block = block_at(blocks, path, (Number)(at - skip), error);
         if (!block)
             return false;
-        Wire rest = wire_of(&block->bytes);
-        wire_take(&rest, skip);
+        ByteSpan rest = bytes_of(&block->bytes);
+        bytes_take(&rest, skip);
         size_t wanted = length - joined->length;
         buf_add(joined, rest.data, rest.length < wanted ? rest.length : wanted);
         ended = block->bytes.length < blocks->block_bytes;
     }
-    *bytes = wire_of(joined);
+    *bytes = bytes_of(joined);
     return true;
 }
 

@@ -2,8 +2,8 @@
 #ifndef AMQTOP_KAHADB_BLOCKS_H
 #define AMQTOP_KAHADB_BLOCKS_H
 
+#include "probes/base/bytes.h"
 #include "probes/kahadb/source.h"
-#include "probes/link/wire.h"
 
 enum { KEPT_BLOCKS = 12 };
 
@@ -24,7 +24,7 @@ typedef struct {
 } Blocks;
 
 /* `*bytes` lasts until the next call, and is short at the file's end. */
-bool blocks_read(Blocks *blocks, const char *path, Number offset, size_t length, Wire *bytes,
+bool blocks_read(Blocks *blocks, const char *path, Number offset, size_t length, ByteSpan *bytes,
                  Error *error);
 void blocks_free(Blocks *blocks);
 

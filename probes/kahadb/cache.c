@@ -56,7 +56,7 @@ static uint32_t checksum_of(const Digest *digest)
 {
     uLong sum = crc32_z(0, (const Bytef *)&digest->facts, sizeof digest->facts);
     for (size_t i = 0; i < DIGEST_PARTS; i++)
-        sum = crc32_z(sum, wire_of(&digest->parts[i]).data, digest->parts[i].length);
+        sum = crc32_z(sum, bytes_of(&digest->parts[i]).data, digest->parts[i].length);
     return (uint32_t)sum;
 }
 

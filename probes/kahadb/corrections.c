@@ -61,7 +61,7 @@ typedef struct {
 static void end_batch(Corrector *corrector)
 {
     if (corrector->batch.length)
-        kaha_put_batch(&corrector->file, wire_of(&corrector->batch));
+        kaha_put_batch(&corrector->file, bytes_of(&corrector->batch));
     buf_clear(&corrector->batch);
 }
 
@@ -91,7 +91,7 @@ static void put(Corrector *corrector, KahaRecord record, const Seat *subscriptio
             record.destination_type = type;
             record.destination = kaha_text(str_after(name, kaha_scheme(type)));
         }
-    record.subscription = subscription ? kaha_text(subscription->key) : (Wire){0};
+    record.subscription = subscription ? kaha_text(subscription->key) : (ByteSpan){0};
     kaha_put_record(&corrector->batch, &record);
     if (corrector->batch.length >= BATCH_BYTES)
         end_batch(corrector);
@@ -106,7 +106,7 @@ static KahaRecord read_record(Corrector *corrector, Spot spot)
     if (!corrector->sink.put || corrector->failed)
         return record;
     const char *path = shelf_volume(&corrector->ledger->shelf, spot_file(spot))->file.path;
-    Wire bytes;
+    ByteSpan bytes;
     corrector->failed = !blocks_read(&corrector->blocks, path, spot_offset(spot), KAHA_RECORD_PEEK,
                                      &bytes, corrector->error) ||
                         !blocks_read(&corrector->blocks, path, spot_offset(spot),
@@ -165,7 +165,7 @@ static void correct_subscription(Corrector *corrector, const Seat *actual)
     books_unsubscribe(&corrector->replay.books, replayed);
     if (!actual->active)
         return;
-    Wire info = read_record(corrector, actual->record).payload;
+    ByteSpan info = read_record(corrector, actual->record).payload;
     put(corrector, (KahaRecord){.command = KAHA_SUBSCRIPTION, .payload = info}, actual);
     books_subscribe(&corrector->replay.books, replayed, actual->record, false);
 }
@@ -268,7 +268,7 @@ static void list_pending(Corrector *corrector, const IndexedDestination *indexed
 
 /* Messages */
 
-static void put_ack(Corrector *corrector, Wire id, Posting *replayed, Seat *subscription)
+static void put_ack(Corrector *corrector, ByteSpan id, Posting *replayed, Seat *subscription)
 {
     put(corrector, (KahaRecord){.command = KAHA_REMOVE, .message_id = id}, subscription);
     if (replayed)
@@ -489,7 +489,7 @@ static uint64_t checksum_of_messages(const Books *books, const Home *home, const
         const Posting *posting = &books->postings.items[*member];
         pair[1] = posting->id;
         if (subscription ? seat_awaits(subscription, posting) : posting->takers)
-            pair[0] = fingerprint_of((Wire){(const uint8_t *)pair, sizeof pair});
+            pair[0] = fingerprint_of((ByteSpan){(const uint8_t *)pair, sizeof pair});
     }
     return pair[0].low;
 }

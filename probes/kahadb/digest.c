@@ -39,7 +39,7 @@ static uint64_t mix(uint64_t state, uint64_t word, uint64_t odd)
     return state ^ state >> 29;
 }
 
-Fingerprint fingerprint_of(Wire bytes)
+Fingerprint fingerprint_of(ByteSpan bytes)
 {
     Fingerprint print = {bytes.length, ~bytes.length};
     for (size_t at = 0; at < bytes.length; at += sizeof(uint64_t)) {
@@ -54,7 +54,7 @@ Fingerprint fingerprint_of(Wire bytes)
 
 Fingerprint fingerprint_of_text(const char *text)
 {
-    return fingerprint_of((Wire){(const unsigned char *)text, strlen(text)});
+    return fingerprint_of((ByteSpan){(const unsigned char *)text, strlen(text)});
 }
 
 bool fingerprints_equal(Fingerprint a, Fingerprint b)
@@ -83,7 +83,7 @@ static uint32_t number_name(Digester *digester)
     return name->number;
 }
 
-static void add_text(Buf *name, Wire text)
+static void add_text(Buf *name, ByteSpan text)
 {
     size_t length = text.length < LONGEST_NAME ? text.length : LONGEST_NAME;
     buf_add(name, text.data, length);
@@ -92,7 +92,7 @@ static void add_text(Buf *name, Wire text)
         *nul = '?';
 }
 
-static void add_hex(Buf *name, const char *label, Wire bytes)
+static void add_hex(Buf *name, const char *label, ByteSpan bytes)
 {
     buf_add_text(name, label);
     for (size_t i = 0; i < bytes.length && i < LONGEST_XID_PART; i++)
@@ -122,7 +122,7 @@ static void spell_transaction(Buf *name, const KahaTransaction *transaction)
 
 static uint32_t number_transaction(Digester *digester, const KahaTransaction *transaction)
 {
-    if (!wire_equal(wire_of(&digester->last_key), transaction->key)) {
+    if (!bytes_equal(bytes_of(&digester->last_key), transaction->key)) {
         buf_clear(&digester->last_key);
         buf_add(&digester->last_key, transaction->key.data, transaction->key.length);
         buf_clear(&digester->name);
@@ -151,16 +151,16 @@ static void name_deed(Digester *digester, const KahaRecord *record, Deed *deed)
 
 /* Records */
 
-static WallTime sent_at(Wire message)
+static WallTime sent_at(ByteSpan message)
 {
     WallTime timestamp = 0, expiration = 0;
     return codec_peek_times(message, &timestamp, &expiration) && timestamp > 0 ? timestamp
                                                                                : UNKNOWN;
 }
 
-static bool note_opening(Digester *digester, Wire trace, Deed *deed)
+static bool note_opening(Digester *digester, ByteSpan trace, Deed *deed)
 {
-    Wire start = wire_take(&trace, strlen(OPENING));
+    ByteSpan start = bytes_take(&trace, strlen(OPENING));
     if (!start.data || memcmp(start.data, OPENING, start.length) != 0)
         return false;
     buf_clear(&digester->name);
@@ -169,7 +169,7 @@ static bool note_opening(Digester *digester, Wire trace, Deed *deed)
     return true;
 }
 
-static void note_ack_map(Digest *digest, Wire serialized, uint32_t offset)
+static void note_ack_map(Digest *digest, ByteSpan serialized, uint32_t offset)
 {
     Buf *links = &digest->parts[DIGEST_ACK_MAP];
     buf_clear(links);
@@ -247,7 +247,7 @@ static bool add_batch(void *context, const KahaBatch *batch, Error *error)
     (void)error;
     Digester *digester = context;
     KahaRecord record;
-    for (Wire rest = batch->records; rest.length;) {
+    for (ByteSpan rest = batch->records; rest.length;) {
         Number offset = batch->offset + (rest.data - batch->whole.data);
         if (kaha_next_record(&rest, &record))
             add_record(digester, &record, offset);

@@ -13,7 +13,7 @@ typedef struct {
     uint64_t low, high;
 } Fingerprint;
 
-Fingerprint fingerprint_of(Wire bytes);
+Fingerprint fingerprint_of(ByteSpan bytes);
 Fingerprint fingerprint_of_text(const char *text);
 bool fingerprints_equal(Fingerprint a, Fingerprint b);
 

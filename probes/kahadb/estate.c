@@ -195,7 +195,7 @@ static int compare_links(const void *a, const void *b)
     return ORDER(spot_at(left->from, left->to), spot_at(right->from, right->to));
 }
 
-static void survey_acks(Estate *estate, Arena *arena, const Replay *replay, Wire ack_map)
+static void survey_acks(Estate *estate, Arena *arena, const Replay *replay, ByteSpan ack_map)
 {
     Buf all = {0};
     buf_add(&all, ack_map.data, ack_map.length);
@@ -221,7 +221,7 @@ static void survey_metadata(Estate *estate)
     }
 }
 
-Estate estate_survey(Arena *arena, const Replay *replay, const Shelf *shelf, Wire ack_map)
+Estate estate_survey(Arena *arena, const Replay *replay, const Shelf *shelf, ByteSpan ack_map)
 {
     Estate estate = {&replay->books, shelf, .head = shelf_head(shelf), .audit_file = NOWHERE,
                      .ack_map_file = NOWHERE};

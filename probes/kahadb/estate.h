@@ -42,7 +42,7 @@ typedef struct {
 
 /* It borrows `replay` and `shelf`, and lives in the arena. `ack_map` is the AckLinks of the last.
  */
-Estate estate_survey(Arena *arena, const Replay *replay, const Shelf *shelf, Wire ack_map);
+Estate estate_survey(Arena *arena, const Replay *replay, const Shelf *shelf, ByteSpan ack_map);
 
 size_t estate_file(const Estate *estate, Spot spot);          /* or NOWHERE */
 size_t estate_tenant(const Estate *estate, const char *name); /* or NOWHERE */

@@ -39,7 +39,7 @@ static bool nonsense(const KahaIndex *index, uint64_t page, Error *error)
 }
 
 /* No page is needed twice, so reading more than there are means that they form a circle. */
-static bool read_page(KahaIndex *index, uint64_t page, Wire *bytes, Error *error)
+static bool read_page(KahaIndex *index, uint64_t page, ByteSpan *bytes, Error *error)
 {
     if (page > UINT32_MAX)
         return nonsense(index, page, error);
@@ -54,11 +54,11 @@ static bool read_page(KahaIndex *index, uint64_t page, Wire *bytes, Error *error
 /* What a chain of pages holds. The caller frees `node`, whatever the outcome. */
 static bool read_node(KahaIndex *index, uint64_t page, Buf *node, Error *error)
 {
-    for (Wire bytes; read_page(index, page, &bytes, error);) {
+    for (ByteSpan bytes; read_page(index, page, &bytes, error);) {
         uint64_t type = kaha_take(&bytes, 1);
-        wire_take(&bytes, 8);
+        bytes_take(&bytes, 8);
         uint64_t next = kaha_take(&bytes, 8);
-        wire_take(&bytes, 4);
+        bytes_take(&bytes, 4);
         if (type == PAGE_LAST && next >= PAGE_HEAD && next <= PAGE_BYTES) {
             buf_add(node, bytes.data, next - PAGE_HEAD);
             return true;
@@ -71,24 +71,25 @@ static bool read_node(KahaIndex *index, uint64_t page, Buf *node, Error *error)
     return false;
 }
 
-static bool is_used_up(const KahaIndex *index, Wire rest, uint64_t page, Error *error)
+static bool is_used_up(const KahaIndex *index, ByteSpan rest, uint64_t page, Error *error)
 {
     return (rest.data && !rest.length) || nonsense(index, page, error);
 }
 
-static Spot take_optional_spot(Wire *rest)
+static Spot take_optional_spot(ByteSpan *rest)
 {
     return kaha_take(rest, 1) ? kaha_take(rest, 8) : 0;
 }
 
-static Wire take_utf(Wire *rest)
+static ByteSpan take_utf(ByteSpan *rest)
 {
-    return wire_take(rest, kaha_take(rest, 2));
+    return bytes_take(rest, kaha_take(rest, 2));
 }
 
 /* Subscriptions */
 
-typedef void ListReader(KahaIndex *index, IndexedDestination *topic, const char *key, Wire *rest);
+typedef void ListReader(KahaIndex *index, IndexedDestination *topic, const char *key,
+                        ByteSpan *rest);
 
 static bool read_list(KahaIndex *index, uint64_t page, IndexedDestination *topic, ListReader *read,
                       Error *error)
@@ -98,10 +99,10 @@ static bool read_list(KahaIndex *index, uint64_t page, IndexedDestination *topic
     for (uint64_t next = NO_PAGE; sound && page != NO_PAGE; page = next) {
         buf_clear(&node);
         sound = read_node(index, page, &node, error);
-        Wire rest = wire_of(&node);
+        ByteSpan rest = bytes_of(&node);
         next = kaha_take(&rest, 8);
         for (uint64_t left = kaha_take(&rest, 2); sound && left && rest.data; left--) {
-            Wire key = take_utf(&rest);
+            ByteSpan key = take_utf(&rest);
             if (key.data)
                 read(index, topic, java_text_read(index->arena, key), &rest);
         }
@@ -111,13 +112,14 @@ static bool read_list(KahaIndex *index, uint64_t page, IndexedDestination *topic
     return sound;
 }
 
-static void read_record(KahaIndex *index, IndexedDestination *topic, const char *key, Wire *rest)
+static void read_record(KahaIndex *index, IndexedDestination *topic, const char *key,
+                        ByteSpan *rest)
 {
     *ARRAY_PUSH(index->arena, topic->subscriptions) =
         (IndexedSubscription){key, .record = kaha_take(rest, 8)};
 }
 
-static void read_runs(KahaIndex *index, IndexedDestination *topic, const char *key, Wire *rest)
+static void read_runs(KahaIndex *index, IndexedDestination *topic, const char *key, ByteSpan *rest)
 {
     IndexedSubscription stray = {0}, *found = FIND(&key, topic->subscriptions, name_compare);
     IndexedSubscription *subscription = found ? found : &stray;
@@ -128,7 +130,7 @@ static void read_runs(KahaIndex *index, IndexedDestination *topic, const char *k
         run->first = kaha_take(rest, 8);
         run->last = is_range ? kaha_take(rest, 8) : run->first;
         if (run->last < run->first || run->last - run->first >= INT64_MAX - sequences)
-            *rest = (Wire){0}; /* damage, which the caller reports */
+            *rest = (ByteSpan){0}; /* damage, which the caller reports */
         else
             sequences += run->last - run->first + 1;
     }
@@ -149,7 +151,7 @@ bool indexed_subscription_has(const IndexedSubscription *subscription, uint64_t 
 /* Destinations */
 
 /* The key is the type's digit, a colon and the name. */
-static const char *name_of(Arena *arena, Wire key)
+static const char *name_of(Arena *arena, ByteSpan key)
 {
     uint64_t type = kaha_take(&key, 1) - '0';
     if (type > KAHA_TEMP_TOPIC || kaha_take(&key, 1) != ':')
@@ -158,19 +160,20 @@ static const char *name_of(Arena *arena, Wire key)
                         java_text_read(arena, key));
 }
 
-static bool read_destination(KahaIndex *index, Wire key, Wire *rest, uint64_t page, Error *error)
+static bool read_destination(KahaIndex *index, ByteSpan key, ByteSpan *rest, uint64_t page,
+                             Error *error)
 {
     IndexedDestination destination = {.name = name_of(index->arena, key)};
-    wire_take(rest, 8);
+    bytes_take(rest, 8);
     destination.locations_page = kaha_take(rest, 8);
-    wire_take(rest, 8);
+    bytes_take(rest, 8);
     uint64_t runs_page = NO_PAGE, records_page = NO_PAGE;
     if (kaha_take(rest, 1)) {
-        wire_take(rest, 16);
+        bytes_take(rest, 16);
         runs_page = kaha_take(rest, 8);
         records_page = kaha_take(rest, 8);
     }
-    wire_take(rest, 16);
+    bytes_take(rest, 16);
     destination.count_page = index->version >= COUNTED_MESSAGES ? kaha_take(rest, 8) : 0;
     if (!destination.name || !rest->data)
         return nonsense(index, page, error);
@@ -190,24 +193,24 @@ static bool read_destinations(KahaIndex *index, uint64_t page, int depth, Error 
     Buf node = {0};
     bool sound =
         depth < DEEPEST_TREE ? read_node(index, page, &node, error) : nonsense(index, page, error);
-    Wire rest = wire_of(&node);
+    ByteSpan rest = bytes_of(&node);
     uint64_t count = kaha_take(&rest, 2);
-    Wire keys = rest;
+    ByteSpan keys = rest;
     for (uint64_t i = 0; i < count; i++)
         take_utf(&rest);
     bool is_branch = kaha_take(&rest, 1);
     for (uint64_t i = 0; sound && rest.data && i < count + is_branch; i++)
         sound = is_branch ? read_destinations(index, kaha_take(&rest, 8), depth + 1, error)
                           : read_destination(index, take_utf(&keys), &rest, page, error);
-    wire_take(&rest, is_branch ? 0 : 8);
+    bytes_take(&rest, is_branch ? 0 : 8);
     sound = sound && is_used_up(index, rest, page, error);
     buf_free(&node);
     return sound;
 }
 
-static bool read_metadata(KahaIndex *index, Wire rest, Error *error)
+static bool read_metadata(KahaIndex *index, ByteSpan rest, Error *error)
 {
-    wire_take(&rest, 4);
+    bytes_take(&rest, 4);
     uint64_t destinations_page = kaha_take(&rest, 8);
     index->checkpoint = take_optional_spot(&rest);
     index->first_open_transaction = take_optional_spot(&rest);
@@ -230,7 +233,7 @@ bool index_open(KahaIndex *index, KahaSource *source, const char *directory, Err
     index->openwire_version = UNKNOWN;
     index->path = path_resolve(index->arena, directory, "db.data");
     Buf node = {0};
-    bool sound = read_node(index, 0, &node, error) && read_metadata(index, wire_of(&node), error);
+    bool sound = read_node(index, 0, &node, error) && read_metadata(index, bytes_of(&node), error);
     buf_free(&node);
     SORT(index->destinations, spot_compare);
     return sound;
@@ -251,7 +254,7 @@ bool index_count(KahaIndex *index, const IndexedDestination *destination, Number
     Buf node = {0};
     bool sound =
         !destination->count_page || read_node(index, destination->count_page, &node, error);
-    Wire rest = wire_of(&node);
+    ByteSpan rest = bytes_of(&node);
     *count = kaha_take(&rest, 1) ? (Number)kaha_take(&rest, 8) : UNKNOWN;
     buf_free(&node);
     return sound;
@@ -262,14 +265,14 @@ static size_t key_bytes(const KahaIndex *index)
     return index->version >= SIZED_LOCATIONS ? 12 : 8;
 }
 
-static Spot take_key(const KahaIndex *index, Wire *keys)
+static Spot take_key(const KahaIndex *index, ByteSpan *keys)
 {
-    Wire key = wire_take(keys, key_bytes(index));
+    ByteSpan key = bytes_take(keys, key_bytes(index));
     return kaha_take(&key, 8);
 }
 
 /* A leaf that has split since its parent was read points to a page that the parent lacks. */
-static bool read_leaf(LocationWalk *walk, uint64_t page, Wire keys, Wire values, Spot low,
+static bool read_leaf(LocationWalk *walk, uint64_t page, ByteSpan keys, ByteSpan values, Spot low,
                       Spot high)
 {
     if (walk->in_a_row && walk->next_leaf != page)
@@ -296,9 +299,9 @@ static bool read_locations(LocationWalk *walk, uint64_t page, Spot low, Spot hig
     KahaIndex *index = walk->index;
     Buf node = {0};
     bool sound = read_node(index, page, &node, walk->error);
-    Wire rest = wire_of(&node);
+    ByteSpan rest = bytes_of(&node);
     size_t count = kaha_take(&rest, 2);
-    Wire keys = wire_take(&rest, count * key_bytes(index));
+    ByteSpan keys = bytes_take(&rest, count * key_bytes(index));
     bool is_branch = kaha_take(&rest, 1);
     if (sound && (rest.length != (count + 1) * 8 || depth == DEEPEST_TREE))
         sound = nonsense(index, page, walk->error);

@@ -151,7 +151,7 @@ static bool survey(Scanner *scanner)
         map && map->facts.ack_map_read ? shelf_digest(shelf, map, &spare, scanner->error) : &spare;
     if (digest) {
         ledger->estate = estate_survey(shelf->arena, &ledger->replay, shelf,
-                                       wire_of(&digest->parts[DIGEST_ACK_MAP]));
+                                       bytes_of(&digest->parts[DIGEST_ACK_MAP]));
         if (soundness_trusts_ack_map(shelf, scanner->index))
             note_ack_files(scanner, digest);
     }

@@ -36,7 +36,7 @@ bool ledger_visit(Ledger *ledger, const char *tenant, LedgerVisitor *visit, void
 
 /* The subscription's SubscriptionInfo, in OpenWire, which lasts as long as the ledger. It has no
  * data if the record cannot be read. */
-Wire ledger_subscription(Ledger *ledger, const char *tenant);
+ByteSpan ledger_subscription(Ledger *ledger, const char *tenant);
 
 /* What is taken away: a queue's messages are acknowledged, and a subscription is removed. */
 typedef struct {

@@ -39,7 +39,7 @@ static bool repeats(Dues dues, const Due *due)
 bool ledger_fetch(Blocks *blocks, const char *path, const Posting *posting, KahaRecord *record,
                   Error *error)
 {
-    Wire bytes = {0};
+    ByteSpan bytes = {0};
     if (!blocks_read(blocks, path, spot_offset(posting->spot), posting->size, &bytes, error)) {
         if (error->kind != ERROR_NOT_FOUND)
             return false;
@@ -86,7 +86,7 @@ Number ledger_count_first(const Ledger *ledger, const char *tenant, Number bytes
     return sum == bytes ? (Number)count : UNKNOWN;
 }
 
-static Wire read_subscription(Ledger *ledger, const Claimant *claimant)
+static ByteSpan read_subscription(Ledger *ledger, const Claimant *claimant)
 {
     const char *path = ledger->shelf.volumes.items[claimant->record_file].file.path;
     Buf bytes = {0};
@@ -94,21 +94,21 @@ static Wire read_subscription(Ledger *ledger, const Claimant *claimant)
     KahaRecord record = {0};
     bool read = kaha_read(ledger->shelf.source, path, spot_offset(claimant->seat->record),
                           LARGEST_SUBSCRIPTION, &bytes, &unread);
-    Wire rest = wire_of(&bytes), info = {0};
+    ByteSpan rest = bytes_of(&bytes), info = {0};
     if (read && rest.length && kaha_next_record(&rest, &record) &&
         record.command == KAHA_SUBSCRIPTION)
-        info = wire_copy(ledger->shelf.arena, record.payload);
+        info = bytes_copy(ledger->shelf.arena, record.payload);
     buf_free(&bytes);
     return info;
 }
 
-Wire ledger_subscription(Ledger *ledger, const char *tenant)
+ByteSpan ledger_subscription(Ledger *ledger, const char *tenant)
 {
     size_t number = estate_tenant(&ledger->estate, tenant);
     FOR_EACH (const Claimant, claimant, ledger->estate.claimants)
         if (claimant->tenant == number && claimant->record_file != NOWHERE)
             return read_subscription(ledger, claimant);
-    return (Wire){0};
+    return (ByteSpan){0};
 }
 
 /* Forecasts */

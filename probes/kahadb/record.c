@@ -5,7 +5,7 @@ enum { VARINT = 0, FIXED_64 = 1, BYTES = 2, FIXED_32 = 5, FIELDS = 7, DEFAULT_PR
 
 /* One protobuf message. A field may be both: a local transaction has two with the number 1. */
 typedef struct {
-    Wire bytes[FIELDS];
+    ByteSpan bytes[FIELDS];
     int64_t numbers[FIELDS];
     unsigned has_number; /* a bit for each */
 } Fields;
@@ -29,31 +29,31 @@ static const Layout LAYOUTS[KAHA_REWRITTEN + 1] = {
     [KAHA_ACK_MAP] = {.payload = 1},
 };
 
-uint64_t kaha_take(Wire *wire, size_t length)
+uint64_t kaha_take(ByteSpan *wire, size_t length)
 {
-    Wire bytes = wire_take(wire, length);
+    ByteSpan bytes = bytes_take(wire, length);
     uint64_t number = 0;
     for (size_t i = 0; i < bytes.length; i++)
         number = number << 8 | bytes.data[i];
     return number;
 }
 
-static uint64_t take_varint(Wire *wire)
+static uint64_t take_varint(ByteSpan *wire)
 {
     uint64_t number = 0;
     for (size_t i = 0; i < wire->length && i < 10; i++) {
         number |= (uint64_t)(wire->data[i] & 0x7f) << (7 * i);
         if (wire->data[i] < 0x80) {
-            *wire = (Wire){wire->data + i + 1, wire->length - i - 1};
+            *wire = (ByteSpan){wire->data + i + 1, wire->length - i - 1};
             return number;
         }
     }
-    *wire = (Wire){0};
+    *wire = (ByteSpan){0};
     return 0;
 }
 
 /* Fields that a later broker may add land in slot 0, which is cleared at the end. */
-static bool read_fields(Wire message, Fields *fields)
+static bool read_fields(ByteSpan message, Fields *fields)
 {
     *fields = (Fields){0};
     while (message.length) {
@@ -64,31 +64,31 @@ static bool read_fields(Wire message, Fields *fields)
             fields->has_number |= 1U << slot;
         } else if (type == BYTES) {
             size_t length = take_varint(&message);
-            fields->bytes[slot] = wire_take(&message, length);
+            fields->bytes[slot] = bytes_take(&message, length);
         } else if (type == FIXED_64 || type == FIXED_32) {
-            wire_take(&message, type == FIXED_64 ? 8 : 4);
+            bytes_take(&message, type == FIXED_64 ? 8 : 4);
         } else {
             return false;
         }
     }
-    fields->bytes[0] = (Wire){0};
+    fields->bytes[0] = (ByteSpan){0};
     return message.data != NULL;
 }
 
-static bool read_transaction(Wire info, KahaTransaction *transaction)
+static bool read_transaction(ByteSpan info, KahaTransaction *transaction)
 {
     Fields outer, id;
     if (!read_fields(info, &outer))
         return false;
     bool xa = !outer.bytes[1].data;
-    Wire key = outer.bytes[xa ? 2 : 1];
+    ByteSpan key = outer.bytes[xa ? 2 : 1];
     if (!read_fields(key, &id))
         return false;
     *transaction = (KahaTransaction){key, xa, id.numbers[1], id.bytes[xa ? 3 : 1], id.bytes[2]};
     return true;
 }
 
-static bool read_destination(Wire destination, KahaRecord *record)
+static bool read_destination(ByteSpan destination, KahaRecord *record)
 {
     Fields fields;
     if (!read_fields(destination, &fields) || (uint64_t)fields.numbers[1] > KAHA_TEMP_TOPIC)
@@ -123,7 +123,7 @@ static bool read_particulars(const Fields *fields, KahaRecord *record)
     }
 }
 
-static bool read_command(Wire body, KahaRecord *record)
+static bool read_command(ByteSpan body, KahaRecord *record)
 {
     Fields fields;
     if (!read_fields(body, &fields) ||
@@ -133,31 +133,31 @@ static bool read_command(Wire body, KahaRecord *record)
     record->message_id = fields.bytes[layout.message_id];
     record->subscription = fields.bytes[layout.subscription];
     record->payload = fields.bytes[layout.payload];
-    Wire transaction = fields.bytes[layout.transaction];
+    ByteSpan transaction = fields.bytes[layout.transaction];
     return (!transaction.data || read_transaction(transaction, &record->transaction)) &&
            (!layout.destination || read_destination(fields.bytes[layout.destination], record)) &&
            read_particulars(&fields, record);
 }
 
-size_t kaha_record_size(Wire head)
+size_t kaha_record_size(ByteSpan head)
 {
-    Wire rest = head;
+    ByteSpan rest = head;
     uint64_t size = kaha_take(&rest, 4), type = kaha_take(&rest, 1);
-    wire_take(&rest, 1);
+    bytes_take(&rest, 1);
     uint64_t body = take_varint(&rest);
     bool agree = rest.data && body <= INT32_MAX && size == head.length - rest.length + body;
     return agree && type == KAHA_USER_RECORD ? size : 0;
 }
 
-bool kaha_next_record(Wire *rest, KahaRecord *record)
+bool kaha_next_record(ByteSpan *rest, KahaRecord *record)
 {
     size_t size = kaha_record_size(*rest);
     bool fits = size && size <= rest->length;
-    *record = (KahaRecord){.whole = wire_take(rest, fits ? size : rest->length)};
+    *record = (KahaRecord){.whole = bytes_take(rest, fits ? size : rest->length)};
     if (!fits || record->whole.data[KAHA_RECORD_HEAD] > KAHA_REWRITTEN)
         return false;
-    Wire body = record->whole;
-    wire_take(&body, KAHA_RECORD_HEAD);
+    ByteSpan body = record->whole;
+    bytes_take(&body, KAHA_RECORD_HEAD);
     record->command = (KahaCommand)kaha_take(&body, 1);
     take_varint(&body);
     return read_command(body, record);

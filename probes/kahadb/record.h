@@ -3,7 +3,7 @@
 #ifndef AMQTOP_KAHADB_RECORD_H
 #define AMQTOP_KAHADB_RECORD_H
 
-#include "probes/link/wire.h"
+#include "probes/base/bytes.h"
 
 /* A record is its size (4 bytes), this type, a command (1), a varint length and a protobuf. */
 enum { KAHA_USER_RECORD = 1, KAHA_RECORD_HEAD = 5, KAHA_RECORD_PEEK = 11 };
@@ -31,25 +31,25 @@ typedef enum { KAHA_QUEUE, KAHA_TOPIC, KAHA_TEMP_QUEUE, KAHA_TEMP_TOPIC } KahaDe
 enum { KAHA_LOCAL_XA_FORMAT = 61616 };
 
 typedef struct {
-    Wire key; /* the same bytes in each record of a transaction; absent outside one */
+    ByteSpan key; /* the same bytes in each record of a transaction; absent outside one */
     bool xa;
-    int64_t number; /* XA: the format; local: its number on the connection */
-    Wire global;    /* XA: the global id; local: the connection's id */
-    Wire branch;
+    int64_t number;  /* XA: the format; local: its number on the connection */
+    ByteSpan global; /* XA: the global id; local: the connection's id */
+    ByteSpan branch;
 } KahaTransaction;
 
 /* An update has the fields of the add that it wraps. */
 typedef struct {
     KahaCommand command;
-    Wire whole; /* the record, from its size field on */
+    ByteSpan whole; /* the record, from its size field on */
     KahaTransaction transaction;
     KahaDestinationType destination_type;
-    Wire destination;
-    Wire message_id;
-    Wire subscription; /* CLIENT:NAME, also on a topic's acks */
+    ByteSpan destination;
+    ByteSpan message_id;
+    ByteSpan subscription; /* CLIENT:NAME, also on a topic's acks */
     /* OpenWire: the message, the ack, or the SubscriptionInfo, which an unsubscribe lacks. Else a
      * trace's text, or the Java serialization of an audit or an ack map. */
-    Wire payload;
+    ByteSpan payload;
     bool retroactive;
     bool priority_supported;
     int64_t priority;
@@ -58,13 +58,13 @@ typedef struct {
 
 /* Takes the first record off `rest`, which is not empty. False if it is no command that a broker
  * could load; it is then passed over, or all of `rest` is if its size is wrong. */
-bool kaha_next_record(Wire *rest, KahaRecord *record);
+bool kaha_next_record(ByteSpan *rest, KahaRecord *record);
 
 /* The size of the record that starts with `head`, or 0 if its two length fields disagree. It needs
  * KAHA_RECORD_PEEK bytes, or all of a shorter record. */
-size_t kaha_record_size(Wire head);
+size_t kaha_record_size(ByteSpan head);
 
 /* Takes a big-endian number of up to 8 bytes. */
-uint64_t kaha_take(Wire *wire, size_t length);
+uint64_t kaha_take(ByteSpan *wire, size_t length);
 
 #endif

@@ -11,36 +11,36 @@ enum {
     TAG_PAYLOAD = 0x22
 };
 
-static int take_byte(Wire *wire)
+static int take_byte(ByteSpan *wire)
 {
-    Wire byte = wire_take(wire, 1);
+    ByteSpan byte = bytes_take(wire, 1);
     return byte.data ? byte.data[0] : -1;
 }
 
 /* A field whose length fits in one byte. */
-static Wire take_short(Wire *wire, int tag)
+static ByteSpan take_short(ByteSpan *wire, int tag)
 {
     int length = take_byte(wire) == tag ? take_byte(wire) : -1;
-    return length > 0 && length < 0x80 ? wire_take(wire, (size_t)length) : (Wire){0};
+    return length > 0 && length < 0x80 ? bytes_take(wire, (size_t)length) : (ByteSpan){0};
 }
 
 /* An ack has the same fields as an add, up to what its payload is. */
-static bool starts_message(Wire wire)
+static bool starts_message(ByteSpan wire)
 {
     if (take_byte(&wire) != TAG_PAYLOAD)
         return false;
     while (take_byte(&wire) >= 0x80)
         continue;
-    wire_take_number(&wire);
+    bytes_take_u32(&wire);
     int type = take_byte(&wire);
     return type >= JMS_PLAIN && type <= JMS_BLOB;
 }
 
-static bool take_add(Wire *wire, KahaRecord *record)
+static bool take_add(ByteSpan *wire, KahaRecord *record)
 {
-    Wire destination = take_short(wire, TAG_DESTINATION);
+    ByteSpan destination = take_short(wire, TAG_DESTINATION);
     int type = take_byte(&destination) == TAG_TYPE ? take_byte(&destination) : -1;
-    Wire name = take_short(&destination, TAG_NAME), id = take_short(wire, TAG_ID);
+    ByteSpan name = take_short(&destination, TAG_NAME), id = take_short(wire, TAG_ID);
     if ((type != KAHA_QUEUE && type != KAHA_TOPIC) || !name.data || destination.length || !id.data)
         return false;
     *record = (KahaRecord){.command = KAHA_ADD,
@@ -50,10 +50,10 @@ static bool take_add(Wire *wire, KahaRecord *record)
     return starts_message(*wire);
 }
 
-bool kaha_next_torn_add(Wire *rest, KahaRecord *record)
+bool kaha_next_torn_add(ByteSpan *rest, KahaRecord *record)
 {
     for (; rest->length; rest->data++, rest->length--) {
-        Wire wire = *rest;
+        ByteSpan wire = *rest;
         if (*rest->data == TAG_DESTINATION && take_add(&wire, record)) {
             *rest = wire;
             return true;

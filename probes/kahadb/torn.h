@@ -6,6 +6,6 @@
 
 /* Finds the next add, and moves `rest` past its id. Only the destination and the id are set, and no
  * checksum vouches for them. Names of over 120 bytes are not found. */
-bool kaha_next_torn_add(Wire *rest, KahaRecord *record);
+bool kaha_next_torn_add(ByteSpan *rest, KahaRecord *record);
 
 #endif

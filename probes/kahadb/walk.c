@@ -52,7 +52,7 @@ static void forget(Walk *walk, Number offset)
 
 /* All that the window has from `offset` on: at least `length` bytes, unless the file ends first.
  * Earlier views may move. */
-static Wire view(Walk *walk, Number offset, size_t length)
+static ByteSpan view(Walk *walk, Number offset, size_t length)
 {
     if (offset < walk->start || offset > walk->start + (Number)walk->bytes.length)
         forget(walk, offset);
@@ -66,12 +66,12 @@ static Wire view(Walk *walk, Number offset, size_t length)
                                      offset + (Number)walk->bytes.length, &walk->bytes,
                                      &walk->ended, walk->error);
     }
-    return (Wire){wire_of(&walk->bytes).data + skip, walk->bytes.length - skip};
+    return (ByteSpan){bytes_of(&walk->bytes).data + skip, walk->bytes.length - skip};
 }
 
 static bool has_marker(Walk *walk, Number offset)
 {
-    Wire bytes = offset < 0 ? (Wire){0} : view(walk, offset, KAHA_MARKER_BYTES);
+    ByteSpan bytes = offset < 0 ? (ByteSpan){0} : view(walk, offset, KAHA_MARKER_BYTES);
     return bytes.length >= KAHA_MARKER_BYTES &&
            memcmp(bytes.data, KAHA_END_MARKER, KAHA_MARKER_BYTES) == 0;
 }
@@ -81,8 +81,8 @@ static size_t follow_records(Walk *walk, Number offset, size_t end)
 {
     size_t at = KAHA_BATCH_HEAD;
     while (at < end) {
-        Wire bytes = view(walk, offset, at + KAHA_RECORD_PEEK);
-        wire_take(&bytes, at);
+        ByteSpan bytes = view(walk, offset, at + KAHA_RECORD_PEEK);
+        bytes_take(&bytes, at);
         size_t size = kaha_record_size(bytes);
         if (!size || size > end - at || view(walk, offset, at + size).length < at + size)
             break;
@@ -102,10 +102,10 @@ static bool is_too_large(Walk *walk, Number offset, size_t followed, size_t end)
 
 static Attempt try_batch(Walk *walk, Number offset)
 {
-    Wire head = view(walk, offset, KAHA_BATCH_HEAD);
+    ByteSpan head = view(walk, offset, KAHA_BATCH_HEAD);
     if (head.length < KAHA_BATCH_HEAD || memcmp(head.data, KAHA_BATCH_MAGIC, KAHA_MAGIC_BYTES) != 0)
         return (Attempt){.state = BATCH_NO_HEAD};
-    wire_take(&head, KAHA_MAGIC_BYTES);
+    bytes_take(&head, KAHA_MAGIC_BYTES);
     size_t length = kaha_take(&head, 4), end = KAHA_BATCH_HEAD + length;
     uint64_t checksum = kaha_take(&head, 8);
     size_t followed =
@@ -156,7 +156,7 @@ static size_t without_preallocation(const uint8_t *bytes, size_t length, Number 
 /* Moves `*at` to the next magic, and gives true; or as far as the window shows none. */
 static bool pass_over(Walk *walk, Number *at, Gap *gap)
 {
-    Wire bytes = view(walk, *at, 2 * KAHA_MAGIC_BYTES);
+    ByteSpan bytes = view(walk, *at, 2 * KAHA_MAGIC_BYTES);
     bool hopeful = walk->futile_bytes <= FUTILE_CHECKSUMS * walk->file->bytes;
     const uint8_t *magic =
         hopeful && without_last_zeros(bytes.data, bytes.length)
@@ -206,7 +206,7 @@ static bool is_half_written(Walk *walk, Number offset, const Gap *gap)
 {
     Number inked = gap->ink_end - offset;
     size_t length = inked < KAHA_MAGIC_BYTES ? (size_t)inked : KAHA_MAGIC_BYTES;
-    Wire head = view(walk, offset, length);
+    ByteSpan head = view(walk, offset, length);
     if (head.length < length || memcmp(head.data, KAHA_BATCH_MAGIC, length) != 0)
         return false;
     Number last = gap->file_end - KAHA_MARKER_BYTES;

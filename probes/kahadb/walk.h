@@ -18,9 +18,9 @@ enum {
 
 /* An intact batch: the sizes of its records add up, and its checksum, if it has one, is right. */
 typedef struct {
-    Number offset; /* of its head; the first record is KAHA_BATCH_HEAD further on */
-    Wire whole;    /* head and records; it lasts until the call returns */
-    Wire records;  /* for kaha_next_record() */
+    Number offset;    /* of its head; the first record is KAHA_BATCH_HEAD further on */
+    ByteSpan whole;   /* head and records; it lasts until the call returns */
+    ByteSpan records; /* for kaha_next_record() */
     bool checksummed;
 } KahaBatch;
 

@@ -5,9 +5,9 @@
 
 #include "probes/kahadb/walk.h"
 
-Wire kaha_text(const char *text)
+ByteSpan kaha_text(const char *text)
 {
-    return (Wire){(const unsigned char *)text, strlen(text)};
+    return (ByteSpan){(const unsigned char *)text, strlen(text)};
 }
 
 /* Protocol buffers. The numbers of the fields are those of journal-data.proto. */
@@ -26,7 +26,7 @@ static void put_number(Buf *buf, unsigned field, uint64_t value)
     put_varint(buf, value);
 }
 
-static void put_bytes(Buf *buf, unsigned field, Wire bytes)
+static void put_bytes(Buf *buf, unsigned field, ByteSpan bytes)
 {
     if (!bytes.data)
         return;
@@ -40,7 +40,7 @@ static void put_destination(Buf *buf, unsigned field, const KahaRecord *record)
     Buf inner = {0};
     put_number(&inner, 1, record->destination_type);
     put_bytes(&inner, 2, record->destination);
-    put_bytes(buf, field, wire_of(&inner));
+    put_bytes(buf, field, bytes_of(&inner));
     buf_free(&inner);
 }
 
@@ -77,19 +77,19 @@ void kaha_put_record(Buf *records, const KahaRecord *record)
     put_fields(&fields, record);
     buf_add(&head, (uint8_t[]){KAHA_USER_RECORD, (uint8_t)record->command}, 2);
     put_varint(&head, fields.length);
-    wire_add_number(records, (uint32_t)(sizeof(uint32_t) + head.length + fields.length));
+    bytes_add_u32(records, (uint32_t)(sizeof(uint32_t) + head.length + fields.length));
     buf_add(records, head.data, head.length);
     buf_add(records, fields.data, fields.length);
     buf_free(&head);
     buf_free(&fields);
 }
 
-void kaha_put_batch(Buf *file, Wire records)
+void kaha_put_batch(Buf *file, ByteSpan records)
 {
     buf_add(file, KAHA_BATCH_MAGIC, KAHA_MAGIC_BYTES);
-    wire_add_number(file, (uint32_t)records.length);
-    wire_add_number(file, 0); /* the high half of the checksum's eight bytes */
-    wire_add_number(file, (uint32_t)adler32_z(1, records.data, records.length));
+    bytes_add_u32(file, (uint32_t)records.length);
+    bytes_add_u32(file, 0); /* the high half of the checksum's eight bytes */
+    bytes_add_u32(file, (uint32_t)adler32_z(1, records.data, records.length));
     buf_add(file, records.data, records.length);
 }
 

@@ -5,14 +5,14 @@
 #include "probes/base/buf.h"
 #include "probes/kahadb/record.h"
 
-Wire kaha_text(const char *text); /* as a field of a record; borrowed */
+ByteSpan kaha_text(const char *text); /* as a field of a record; borrowed */
 
 /* Adds a KAHA_ADD, KAHA_REMOVE, KAHA_SUBSCRIPTION, KAHA_REMOVE_DESTINATION or KAHA_TRACE from its
  * fields, in no transaction and never retroactive. */
 void kaha_put_record(Buf *records, const KahaRecord *record);
 
 /* A file is any number of batches, and then its end. */
-void kaha_put_batch(Buf *file, Wire records);
+void kaha_put_batch(Buf *file, ByteSpan records);
 void kaha_put_end(Buf *file);
 
 #endif

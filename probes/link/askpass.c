@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "probes/base/bytes.h"
 #include "probes/base/str.h"
 #include "probes/link/socket.h"
-#include "probes/link/wire.h"
 
 #define SOCKET_VARIABLE "AMQTOP_ASKPASS"
 
@@ -18,7 +18,7 @@ static void add_first_argument(Buf *message)
     size_t size = 0;
     bool found = arguments && getdelim(&argument, &size, '\0', arguments) > 0 &&
                  getdelim(&argument, &size, '\0', arguments) > 0;
-    wire_add_text(message, found ? argument : "");
+    bytes_add_text(message, found ? argument : "");
     free(argument);
     if (arguments)
         fclose(arguments);
@@ -32,12 +32,12 @@ void askpass_relay_if_called(void)
     if (str_equal(kind, "none")) /* a notice, such as to touch a security key */
         _exit(EXIT_SUCCESS);
     Buf message = {0};
-    wire_add_number(&message, (uint32_t)getppid());
+    bytes_add_u32(&message, (uint32_t)getppid());
     add_first_argument(&message);
     Deadline deadline = deadline_in(DAY, NULL);
     int fd = socket_connect(path);
-    bool answered = fd >= 0 && wire_send(fd, &message, deadline) &&
-                    wire_receive(fd, &message, deadline) &&
+    bool answered = fd >= 0 && socket_send_frame(fd, &message, deadline) &&
+                    socket_receive_frame(fd, &message, deadline) &&
                     dprintf(STDOUT_FILENO, "%s\n", buf_text(&message)) > 0;
     _exit(answered ? EXIT_SUCCESS : EXIT_FAILURE);
 }
@@ -53,34 +53,34 @@ int askpass_listen(Arena *arena, Strings *environment)
     return listener;
 }
 
-static bool answer_question(int fd, LoginQuestion question, Login *login, Error *error)
+static bool answer_question(int fd, LoginQuestion question, SshLogin *login, Error *error)
 {
     /* Only the ssh of a user's own ProxyCommand can still ask this. */
     if (strstr(question.text, "continue connecting (yes/no"))
         return FAIL(error, ERROR_UNTRUSTED,
                     "unknown host key on the way to %s: check it and accept it with `%s`",
                     login->target->alias, target_ssh_command(login->arena, login->target));
-    char *answer = login_ask(login, question);
+    char *answer = ssh_login_ask(login, question);
     if (!answer)
         return is_passphrase_question(question.text) ||
                FAIL(error, ERROR_LOGIN, "the login to %s needs an answer to \"%s\", and got none",
                     login->target->alias, question.text);
-    wire_send(fd, &(Buf){.data = answer, .length = strlen(answer)}, login->deadline);
+    socket_send_frame(fd, &(Buf){.data = answer, .length = strlen(answer)}, login->deadline);
     secret_free(answer);
     return true;
 }
 
-bool askpass_answer(int listener, pid_t leader, Login *login, Error *error)
+bool askpass_answer(int listener, pid_t leader, SshLogin *login, Error *error)
 {
     struct ucred peer;
     int fd = socket_accept(listener, &peer);
     Buf message = {0};
     bool go_on = true;
     if (fd >= 0 && peer.uid == geteuid() && getsid(peer.pid) == leader &&
-        wire_receive(fd, &message, login->deadline)) {
-        Wire wire = wire_of(&message);
-        LoginQuestion question = {.source = (int)wire_take_number(&wire)};
-        question.text = wire_take_text(&wire, login->arena);
+        socket_receive_frame(fd, &message, login->deadline)) {
+        ByteSpan wire = bytes_of(&message);
+        LoginQuestion question = {.source = (int)bytes_take_u32(&wire)};
+        question.text = bytes_take_text(&wire, login->arena);
         go_on = answer_question(fd, question, login, error);
     }
     buf_free(&message);

@@ -15,6 +15,6 @@ int askpass_listen(Arena *arena, Strings *environment);
 
 /* Answers a caller, if it is in the Unix session that `leader` leads. False if the login has to
  * stop, because `ssh` would go on with an empty password. */
-bool askpass_answer(int listener, pid_t leader, Login *login, Error *error);
+bool askpass_answer(int listener, pid_t leader, SshLogin *login, Error *error);
 
 #endif

@@ -119,7 +119,7 @@ Http *http_new(const char *url, const char *ca_file, Ssh *tunnel)
     if (tunnel) {
         http->tunnel = ARENA_NEW(arena, Tunnel);
         tunnel_open(http->tunnel, tunnel,
-                    (StreamGoal){.host = http->url.host, .port = http->url.port});
+                    (StreamEndpoint){.host = http->url.host, .port = http->url.port});
     }
     configure(http, url);
     return http;

@@ -9,19 +9,19 @@
 
 enum { TURN_CHECK = 20 };
 
-struct Answer {
+struct CachedAnswer {
     char *question;
     char *text; /* NULL if the operator declined */
     int serial; /* how many times it has been asked for */
-    Answer *next;
+    CachedAnswer *next;
 };
 
-static Answer *passphrases;
+static CachedAnswer *passphrases;
 static atomic_flag passphrases_busy = ATOMIC_FLAG_INIT; /* not a mutex: the wait is cancellable */
 
-static void forget_all(Answer **answers)
+static void forget_all(CachedAnswer **answers)
 {
-    for (Answer *answer; (answer = *answers);) {
+    for (CachedAnswer *answer; (answer = *answers);) {
         *answers = answer->next;
         free(answer->question);
         secret_free(answer->text);
@@ -55,7 +55,7 @@ static bool is_lasting_password(const char *text)
     return strcasestr(text, "password") && !strcasestr(text, "one-time") && !strstr(text, "OTP");
 }
 
-static char *ask_operator(const Login *login, LoginQuestion question)
+static char *ask_operator(const SshLogin *login, LoginQuestion question)
 {
     const Asker *asker = &login->prompter->asker;
     const char *prompt =
@@ -63,7 +63,7 @@ static char *ask_operator(const Login *login, LoginQuestion question)
     return asker->ask(asker->context, prompt, !question.echo, login->deadline.cancel);
 }
 
-static Answer *answer_to(Answer **answers, const char *question)
+static CachedAnswer *answer_to(CachedAnswer **answers, const char *question)
 {
     while (*answers && !str_equal((*answers)->question, question))
         answers = &(*answers)->next;
@@ -74,14 +74,14 @@ static Answer *answer_to(Answer **answers, const char *question)
     return *answers;
 }
 
-static const char *use_of(const Login *login, LoginQuestion question, const Answer *answer)
+static const char *use_of(const SshLogin *login, LoginQuestion question, const CachedAnswer *answer)
 {
     return arena_printf(login->arena, "%d %d %s", question.source, answer->serial, question.text);
 }
 
-static char *recall_or_ask(Login *login, Answer **answers, LoginQuestion question)
+static char *recall_or_ask(SshLogin *login, CachedAnswer **answers, LoginQuestion question)
 {
-    Answer *answer = answer_to(answers, question.text);
+    CachedAnswer *answer = answer_to(answers, question.text);
     bool refused = answer->text && strings_contain(login->asked, use_of(login, question, answer));
     if (refused)
         question.remark = "That was not accepted. ";
@@ -95,7 +95,7 @@ static char *recall_or_ask(Login *login, Answer **answers, LoginQuestion questio
 }
 
 /* The other host may be asking for the same key just now; its answer will do. */
-static char *ask_passphrase(Login *login, LoginQuestion question)
+static char *ask_passphrase(SshLogin *login, LoginQuestion question)
 {
     while (atomic_flag_test_and_set(&passphrases_busy))
         if (wait_for(-1, 0, deadline_in(TURN_CHECK, login->deadline.cancel)) == WAIT_CANCELLED)
@@ -105,7 +105,7 @@ static char *ask_passphrase(Login *login, LoginQuestion question)
     return answer;
 }
 
-char *login_ask(Login *login, LoginQuestion question)
+char *ssh_login_ask(SshLogin *login, LoginQuestion question)
 {
     Prompter *prompter = login->prompter;
     if (!prompter->asker.ask || target_enables(login->target, "batchmode"))

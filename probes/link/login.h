@@ -7,12 +7,12 @@
 #include "probes/base/ask.h"
 #include "probes/link/target.h"
 
-typedef struct Answer Answer;
+typedef struct CachedAnswer CachedAnswer;
 
 /* What lasts from one attempt on a host to the next. */
 typedef struct {
     Asker asker;
-    Answer *passwords;
+    CachedAnswer *passwords;
     atomic_bool waiting; /* for the operator, now */
 } Prompter;
 
@@ -23,12 +23,12 @@ void passphrases_forget(void);
 
 typedef struct {
     Arena *arena; /* lasts as long as the session that comes of it */
-    const Target *target;
+    const SshTarget *target;
     Prompter *prompter;
     Deadline deadline;     /* moves on by the time spent at prompts */
     _Atomic Millis *heard; /* gets the time whenever the host is seen to send something */
     Strings asked;
-} Login;
+} SshLogin;
 
 typedef struct {
     const char *text;
@@ -38,7 +38,7 @@ typedef struct {
 } LoginQuestion;
 
 /* A remembered answer or else the operator's, for secret_free(); NULL if there is none. */
-char *login_ask(Login *login, LoginQuestion question);
+char *ssh_login_ask(SshLogin *login, LoginQuestion question);
 
 /* In OpenSSH's words, so that both clients find the same answer. */
 const char *passphrase_question(Arena *arena, const char *key_file);

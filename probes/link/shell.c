@@ -114,8 +114,8 @@ static int take_trailer(Shell *shell)
 
 static bool explain_end(const Shell *shell, Error *error)
 {
-    StreamReport report = stream_report(shell->stream);
-    const char *said = *report.complaint ? report.complaint : "it gave no reason";
+    StreamStatus report = stream_status(shell->stream);
+    const char *said = *report.last_stderr_line ? report.last_stderr_line : "it gave no reason";
     if (report.error.kind)
         *error = report.error;
     else if (shell->stage == AWAITING_SUDO)
@@ -126,7 +126,7 @@ static bool explain_end(const Shell *shell, Error *error)
         error_set(
             error, ERROR_FAILED,
             "the login does not run `sh`; check the account's shell and ForceCommand (%.200s)",
-            *report.complaint || !shell->received.length ? said : shell->received.data);
+            *report.last_stderr_line || !shell->received.length ? said : shell->received.data);
     else
         error_set(error, ERROR_FAILED, "the remote shell ended (%s)", said);
     return false;
@@ -162,7 +162,7 @@ static bool launch(Shell *shell, Deadline deadline, Error *error)
     socket_pair(ends);
     shell->fd = ends[0];
     shell->stream =
-        ssh_open(shell->ssh, (StreamGoal){.command = "exec sh"}, ends[1], deadline, error);
+        ssh_open(shell->ssh, (StreamEndpoint){.command = "exec sh"}, ends[1], deadline, error);
     if (!shell->stream) {
         shell_reset(shell);
         return false;
@@ -202,7 +202,7 @@ static bool greet_sudo(Shell *shell, Deadline deadline, Error *error)
 static bool note_slow_start(Shell *shell, Error *error)
 {
     Millis taken = clock_now() - shell->started;
-    bool opened = stream_report(shell->stream).opened;
+    bool opened = stream_status(shell->stream).opened;
     bool is_silent = !opened && clock_now() - MAX(shell->started, ssh_last_heard(shell->ssh)) >
                                     ssh_limit(shell->ssh, OPEN_PATIENCE);
     if (is_silent)

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "probes/link/askpass.h"
-#include "probes/link/client.h"
-#include "probes/link/identity.h"
+#include "probes/link/backend.h"
+#include "probes/link/libssh2/identity.h"
 #include "probes/model/observations.h"
 
 enum {
@@ -90,7 +90,7 @@ static void go_up(Ssh *ssh)
 }
 
 /* Hands new streams to the session. False if it has been dropped. */
-static bool admit(Ssh *ssh, const Client *client, void *session, Error *error)
+static bool admit(Ssh *ssh, const SshBackend *client, void *session, Error *error)
 {
     pthread_mutex_lock(&ssh->lock);
     wakeup_clear(ssh->wake);
@@ -110,13 +110,13 @@ static bool admit(Ssh *ssh, const Client *client, void *session, Error *error)
 
 static void run_session(Ssh *ssh)
 {
-    const Client *client =
-        ssh->config->ssh_client == SSH_CLIENT_OPENSSH ? &OPENSSH_CLIENT : &LIBSSH2_CLIENT;
+    const SshBackend *client =
+        ssh->config->ssh_client == SSH_CLIENT_OPENSSH ? &OPENSSH_BACKEND : &LIBSSH2_BACKEND;
     Millis patience = ssh_limit(ssh, LOGIN_PATIENCE);
-    Login login = {.arena = arena_new(),
-                   .prompter = &ssh->prompter,
-                   .deadline = deadline_in(patience, &ssh->quit),
-                   .heard = &ssh->heard};
+    SshLogin login = {.arena = arena_new(),
+                      .prompter = &ssh->prompter,
+                      .deadline = deadline_in(patience, &ssh->quit),
+                      .heard = &ssh->heard};
     Error error = {0};
     login.target = target_resolve(login.arena, ssh->config, login.deadline, &error);
     void *session = login.target ? client->connect(&login, &error) : NULL;
@@ -183,10 +183,10 @@ void ssh_free(Ssh *ssh)
     free(ssh);
 }
 
-static bool has_open_key(Arena *arena, const Target *target, Deadline deadline)
+static bool has_open_key(Arena *arena, const SshTarget *target, Deadline deadline)
 {
-    Identities identities = identities_find(arena, target, deadline);
-    FOR_EACH (const Identity, identity, identities)
+    SshIdentities identities = identities_find(arena, target, deadline);
+    FOR_EACH (const SshIdentity, identity, identities)
         if (!identity->locked && (identity->usable || identity->obstacle))
             return true;
     return false;
@@ -198,13 +198,13 @@ bool ssh_expects_prompt(Ssh *ssh, Deadline deadline)
         return false;
     /* What is plain to see saves running `ssh -G` before the first frame. */
     const char *key = ssh->config->ssh_key;
-    Target plain = {.identity_files = {&key, key ? 1 : 0},
-                    .identities_only = key != NULL,
-                    .agent = getenv("SSH_AUTH_SOCK")};
+    SshTarget plain = {.identity_files = {&key, key ? 1 : 0},
+                       .identities_only = key != NULL,
+                       .agent = getenv("SSH_AUTH_SOCK")};
     Arena *arena = arena_new();
     bool expected = !has_open_key(arena, &plain, deadline);
     if (expected) {
-        const Target *target = target_resolve(arena, ssh->config, deadline, &(Error){0});
+        const SshTarget *target = target_resolve(arena, ssh->config, deadline, &(Error){0});
         expected = target && !has_open_key(arena, target, deadline);
     }
     arena_free(arena);
@@ -257,13 +257,13 @@ bool ssh_connect(Ssh *ssh, Deadline deadline, Error *error)
     return await_session(ssh, deadline, true, error);
 }
 
-Stream *ssh_open(Ssh *ssh, StreamGoal goal, int fd, Deadline deadline, Error *error)
+Stream *ssh_open(Ssh *ssh, StreamEndpoint endpoint, int fd, Deadline deadline, Error *error)
 {
     if (!await_session(ssh, deadline, false, error)) {
         close(fd);
         return NULL;
     }
-    Stream *stream = stream_new(goal, fd, &ssh->heard);
+    Stream *stream = stream_new(endpoint, fd, &ssh->heard);
     pthread_mutex_lock(&ssh->lock);
     if (ssh->state == UP) {
         ssh->arrivals = xreallocarray(ssh->arrivals, ssh->arrival_count + 1, sizeof(Stream *));

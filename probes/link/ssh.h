@@ -33,7 +33,7 @@ bool ssh_connect(Ssh *ssh, Deadline deadline, Error *error);
 
 /* Joins `fd`, a local socket that it takes, to a command or a port on the host. It waits only for
  * the session. The caller passes the result, which is NULL on failure, to stream_release(). */
-Stream *ssh_open(Ssh *ssh, StreamGoal goal, int fd, Deadline deadline, Error *error);
+Stream *ssh_open(Ssh *ssh, StreamEndpoint endpoint, int fd, Deadline deadline, Error *error);
 
 /* When the host last answered on any stream, on clock_now(). */
 Millis ssh_last_heard(const Ssh *ssh);

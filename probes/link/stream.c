@@ -7,7 +7,7 @@ enum { ERRORS_KEPT = 1024 };
 
 struct Stream {
     Arena *arena;
-    StreamGoal goal;
+    StreamEndpoint endpoint;
     atomic_int owners;
 
     int fd;
@@ -20,13 +20,13 @@ struct Stream {
     Buf errors;
 };
 
-Stream *stream_new(StreamGoal goal, int fd, _Atomic Millis *heard)
+Stream *stream_new(StreamEndpoint endpoint, int fd, _Atomic Millis *heard)
 {
     Arena *arena = arena_new();
     Stream *stream = ARENA_NEW(arena, Stream);
-    goal.command = arena_strdup(arena, goal.command);
-    goal.host = arena_strdup(arena, goal.host);
-    *stream = (Stream){arena, goal, .owners = 2, .fd = fd, .lock = PTHREAD_MUTEX_INITIALIZER};
+    endpoint.command = arena_strdup(arena, endpoint.command);
+    endpoint.host = arena_strdup(arena, endpoint.host);
+    *stream = (Stream){arena, endpoint, .owners = 2, .fd = fd, .lock = PTHREAD_MUTEX_INITIALIZER};
     stream->heard = heard;
     return stream;
 }
@@ -50,18 +50,18 @@ static void copy_last_line(const Buf *lines, char *line, size_t size)
     snprintf(line, size, "%.*s", (int)(text + end - start), start);
 }
 
-StreamReport stream_report(Stream *stream)
+StreamStatus stream_status(Stream *stream)
 {
     pthread_mutex_lock(&stream->lock);
-    StreamReport report = {.opened = stream->opened, .error = stream->error};
-    copy_last_line(&stream->errors, report.complaint, sizeof report.complaint);
+    StreamStatus report = {.opened = stream->opened, .error = stream->error};
+    copy_last_line(&stream->errors, report.last_stderr_line, sizeof report.last_stderr_line);
     pthread_mutex_unlock(&stream->lock);
     return report;
 }
 
-const StreamGoal *stream_goal(const Stream *stream)
+const StreamEndpoint *stream_endpoint(const Stream *stream)
 {
-    return &stream->goal;
+    return &stream->endpoint;
 }
 
 int stream_fd(const Stream *stream)
@@ -82,7 +82,7 @@ void stream_mark_open(Stream *stream)
     pthread_mutex_unlock(&stream->lock);
 }
 
-void stream_complain(Stream *stream, const char *bytes, size_t length)
+void stream_add_stderr(Stream *stream, const char *bytes, size_t length)
 {
     pthread_mutex_lock(&stream->lock);
     buf_add(&stream->errors, bytes, length);
@@ -111,19 +111,19 @@ bool stream_is_backed_up(const Stream *stream)
 
 void stream_refuse(Stream *stream, const char *reason)
 {
-    const StreamGoal *goal = &stream->goal;
+    const StreamEndpoint *endpoint = &stream->endpoint;
     Error error;
-    if (goal->command)
+    if (endpoint->command)
         error_set(&error, ERROR_FORBIDDEN,
                   "sshd refuses another session; set its MaxSessions to 10, which is the default");
     else if (strstr(reason, "administratively prohibited"))
         error_set(&error, ERROR_FORBIDDEN,
                   "sshd does not allow forwarding to %s:%d; set `AllowTcpForwarding local` there "
                   "(see also PermitOpen), or `jolokia_via = direct` here",
-                  goal->host, goal->port);
+                  endpoint->host, endpoint->port);
     else
         error_set(&error, ERROR_CLOSED, "nothing listens on %s:%d, as the SSH host sees it",
-                  goal->host, goal->port);
+                  endpoint->host, endpoint->port);
     *stream->heard = clock_now();
     stream_end(stream, &error);
 }

@@ -31,7 +31,7 @@ static void find_account(Resolver *resolver)
     resolver->account = arena_strdup(resolver->arena, found ? found->pw_name : "");
 }
 
-static void add_flag(Arena *arena, Target *target, const char *flag, const char *value)
+static void add_flag(Arena *arena, SshTarget *target, const char *flag, const char *value)
 {
     if (!value)
         return;
@@ -49,7 +49,7 @@ static const char *cut_port(char *host)
     return colon + 1;
 }
 
-static void name_target(const Resolver *resolver, Target *target, const char *destination)
+static void name_target(const Resolver *resolver, SshTarget *target, const char *destination)
 {
     Arena *arena = resolver->arena;
     const char *in_uri = str_after(destination, "ssh://");
@@ -66,7 +66,7 @@ static void name_target(const Resolver *resolver, Target *target, const char *de
     add_flag(arena, target, "--", target->alias);
 }
 
-static bool read_settings(const Resolver *resolver, Target *target)
+static bool read_settings(const Resolver *resolver, SshTarget *target)
 {
     Arena *arena = resolver->arena;
     Error *error = resolver->error;
@@ -93,7 +93,7 @@ static const char *value_in(const char *line, const char *keyword)
     return rest && *rest == ' ' && !str_equal(rest, " none") ? rest + 1 : NULL;
 }
 
-const char *target_setting(const Target *target, const char *keyword)
+const char *target_setting(const SshTarget *target, const char *keyword)
 {
     FOR_EACH (const char *, line, target->settings)
         if (value_in(*line, keyword))
@@ -101,7 +101,7 @@ const char *target_setting(const Target *target, const char *keyword)
     return NULL;
 }
 
-bool target_enables(const Target *target, const char *keyword)
+bool target_enables(const SshTarget *target, const char *keyword)
 {
     const char *value = target_setting(target, keyword);
     return value && !str_equal(value, "no") && !str_equal(value, "false");
@@ -115,7 +115,7 @@ static const char *local_host_name(Arena *arena, const char *ending)
 }
 
 /* The TOKENS of ssh_config(5), but for the hash %C. */
-static const char *token_value(const Resolver *resolver, const Target *target, char letter)
+static const char *token_value(const Resolver *resolver, const SshTarget *target, char letter)
 {
     Arena *arena = resolver->arena;
     const char *key_alias = target_setting(target, "hostkeyalias");
@@ -142,7 +142,7 @@ static const char *token_value(const Resolver *resolver, const Target *target, c
 }
 
 /* A path also has ~ and ${VARIABLE}; in a command those are the shell's. */
-static const char *expand(const Resolver *resolver, const Target *target, const char *text,
+static const char *expand(const Resolver *resolver, const SshTarget *target, const char *text,
                           bool is_path)
 {
     if (!text)
@@ -162,7 +162,7 @@ static const char *expand(const Resolver *resolver, const Target *target, const 
     return buf_finish(&expanded, resolver->arena);
 }
 
-static void add_paths(const Resolver *resolver, const Target *target, const char *keyword,
+static void add_paths(const Resolver *resolver, const SshTarget *target, const char *keyword,
                       Strings *paths)
 {
     FOR_EACH (const char *, line, target->settings)
@@ -187,7 +187,7 @@ static void add_listed_paths(const Resolver *resolver, const char *list, Strings
     }
 }
 
-static const char *agent_socket(const Target *target)
+static const char *agent_socket(const SshTarget *target)
 {
     const char *agent = target_setting(target, "identityagent");
     if (strings_contain(target->settings, "identityagent none"))
@@ -198,7 +198,7 @@ static const char *agent_socket(const Target *target)
 }
 
 /* `ssh_key` and `known_hosts` replace the broker's own files, and add to a jump host's. */
-static void find_files(const Resolver *resolver, Target *target, bool is_jump)
+static void find_files(const Resolver *resolver, SshTarget *target, bool is_jump)
 {
     const BrokerConfig *config = resolver->config;
     if (config->ssh_key)
@@ -221,7 +221,7 @@ static void find_files(const Resolver *resolver, Target *target, bool is_jump)
     target->agent = agent_socket(target);
 }
 
-static bool find_address(const Resolver *resolver, Target *target)
+static bool find_address(const Resolver *resolver, SshTarget *target)
 {
     Number port = number_parse(target_setting(target, "port"), 10);
     target->host = target_setting(target, "hostname");
@@ -238,9 +238,9 @@ static bool find_address(const Resolver *resolver, Target *target)
     return true;
 }
 
-static Target *resolve_one(const Resolver *resolver, const char *destination, bool is_jump)
+static SshTarget *resolve_one(const Resolver *resolver, const char *destination, bool is_jump)
 {
-    Target *target = ARENA_NEW(resolver->arena, Target);
+    SshTarget *target = ARENA_NEW(resolver->arena, SshTarget);
     name_target(resolver, target, destination);
     if (!read_settings(resolver, target) || !find_address(resolver, target))
         return NULL;
@@ -250,7 +250,7 @@ static Target *resolve_one(const Resolver *resolver, const char *destination, bo
 }
 
 /* Works back from the broker. Only the first host of a ProxyJump list has a proxy of its own. */
-static bool resolve_jumps(Resolver *resolver, Target *target)
+static bool resolve_jumps(Resolver *resolver, SshTarget *target)
 {
     for (const char *list; (list = target_setting(target, "proxyjump"));) {
         Strings hops = str_split(resolver->arena, expand(resolver, target, list, false), ",");
@@ -259,7 +259,7 @@ static bool resolve_jumps(Resolver *resolver, Target *target)
                 return FAIL(resolver->error, ERROR_FAILED,
                             "more than %d jump hosts lead to %s; look for a loop in ProxyJump",
                             JUMP_LIMIT, resolver->config->ssh);
-            Target *jump = resolve_one(resolver, hops.items[i], true);
+            SshTarget *jump = resolve_one(resolver, hops.items[i], true);
             if (!jump)
                 return false;
             target->proxy_command = NULL;
@@ -272,12 +272,12 @@ static bool resolve_jumps(Resolver *resolver, Target *target)
     return true;
 }
 
-const Target *target_resolve(Arena *arena, const BrokerConfig *config, Deadline deadline,
-                             Error *error)
+const SshTarget *target_resolve(Arena *arena, const BrokerConfig *config, Deadline deadline,
+                                Error *error)
 {
     Resolver resolver = {.arena = arena, .config = config, .deadline = deadline, .error = error};
     find_account(&resolver);
-    Target *target = resolve_one(&resolver, config->ssh, false);
+    SshTarget *target = resolve_one(&resolver, config->ssh, false);
     return target && resolve_jumps(&resolver, target) ? target : NULL;
 }
 
@@ -292,7 +292,7 @@ const char *typed_word(Arena *arena, const char *word)
     return buf_finish(&quoted, arena);
 }
 
-const char *target_ssh_command(Arena *arena, const Target *target)
+const char *target_ssh_command(Arena *arena, const SshTarget *target)
 {
     Buf command = {0};
     buf_add_text(&command, "ssh");

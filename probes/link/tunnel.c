@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-void tunnel_open(Tunnel *tunnel, Ssh *ssh, StreamGoal goal)
+void tunnel_open(Tunnel *tunnel, Ssh *ssh, StreamEndpoint endpoint)
 {
-    *tunnel = (Tunnel){.ssh = ssh, .goal = goal, .ping = -1};
+    *tunnel = (Tunnel){.ssh = ssh, .endpoint = endpoint, .ping = -1};
     tunnel->listener = socket_listen(tunnel->name);
 }
 
@@ -27,7 +27,7 @@ void tunnel_begin(Tunnel *tunnel, Deadline deadline)
     /* What is left of earlier requests must not be taken for this one's. */
     for (int fd; (fd = socket_accept(tunnel->listener, &(struct ucred){0})) >= 0;)
         close(fd);
-    if (tunnel->stream && stream_report(tunnel->stream).error.kind) {
+    if (tunnel->stream && stream_status(tunnel->stream).error.kind) {
         stream_release(tunnel->stream);
         tunnel->stream = NULL;
     }
@@ -43,8 +43,8 @@ static void ping(Tunnel *tunnel)
     int ends[2];
     socket_pair(ends);
     tunnel->ping = ends[0];
-    stream_release(ssh_open(tunnel->ssh, (StreamGoal){.command = "exit", .is_ping = true}, ends[1],
-                            deadline_in(0, NULL), &(Error){0}));
+    stream_release(ssh_open(tunnel->ssh, (StreamEndpoint){.command = "exit", .is_ping = true},
+                            ends[1], deadline_in(0, NULL), &(Error){0}));
 }
 
 static void take_connection(Tunnel *tunnel, Deadline deadline)
@@ -56,7 +56,7 @@ static void take_connection(Tunnel *tunnel, Deadline deadline)
         return;
     }
     stream_release(tunnel->stream);
-    tunnel->stream = ssh_open(tunnel->ssh, tunnel->goal, fd, deadline, &tunnel->failure);
+    tunnel->stream = ssh_open(tunnel->ssh, tunnel->endpoint, fd, deadline, &tunnel->failure);
 }
 
 Millis tunnel_tend(Tunnel *tunnel, Deadline deadline)
@@ -72,7 +72,7 @@ Millis tunnel_tend(Tunnel *tunnel, Deadline deadline)
 
 bool tunnel_is_to_blame(const Tunnel *tunnel, bool timed_out, Error *error)
 {
-    Error cause = tunnel->stream ? stream_report(tunnel->stream).error : tunnel->failure;
+    Error cause = tunnel->stream ? stream_status(tunnel->stream).error : tunnel->failure;
     if (!tunnel->stream && cause.kind && cause.kind != ERROR_CANCELLED)
         error_set(error, ERROR_UNREACHABLE, "no SSH tunnel: %s", cause.text);
     else if (cause.kind)
@@ -88,6 +88,6 @@ bool tunnel_may_have_carried(const Tunnel *tunnel)
 {
     if (!tunnel->stream)
         return false;
-    ErrorKind cause = stream_report(tunnel->stream).error.kind;
+    ErrorKind cause = stream_status(tunnel->stream).error.kind;
     return cause != ERROR_CLOSED && cause != ERROR_FORBIDDEN;
 }

@@ -7,7 +7,7 @@
 
 typedef struct {
     Ssh *ssh;
-    StreamGoal goal;
+    StreamEndpoint endpoint;
     int listener;
     char name[TOKEN_SIZE]; /* abstract */
     Stream *stream;        /* of the latest connection */
@@ -18,7 +18,7 @@ typedef struct {
 } Tunnel;
 
 /* Borrows `ssh` and the goal's host. */
-void tunnel_open(Tunnel *tunnel, Ssh *ssh, StreamGoal goal);
+void tunnel_open(Tunnel *tunnel, Ssh *ssh, StreamEndpoint endpoint);
 void tunnel_close(Tunnel *tunnel);
 
 /* Before each request. */

@@ -17,8 +17,8 @@ enum {
 /* An option that is left out is off: tight encoding, the cache and stack traces. */
 static void greet(OpenWire *client)
 {
-    Wire options =
-        properties_with_long(client->arena, (Wire){0}, "MaxInactivityDuration", INACTIVITY);
+    ByteSpan options =
+        properties_with_long(client->arena, (ByteSpan){0}, "MaxInactivityDuration", INACTIVITY);
     options = properties_with_long(client->arena, options, "MaxInactivityDurationInitalDelay",
                                    INACTIVITY);
     options = properties_with_true(client->arena, options, "TcpNoDelayEnabled");

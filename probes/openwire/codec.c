@@ -3,19 +3,19 @@
 #include "probes/openwire/loose.h"
 
 /* Leaves `frame` after the type, which it gives. */
-static int take_frame_start(Wire *frame, bool whole)
+static int take_frame_start(ByteSpan *frame, bool whole)
 {
-    size_t length = wire_take_number(frame);
+    size_t length = bytes_take_u32(frame);
     loose_expect(frame, !whole || length == frame->length);
     return (int)loose_take_integer(frame, 1);
 }
 
 /* Gives whether it is of version 10 or later, where the alias comes first. Before that the producer
  * does, whose first bytes would start an alias of over 31,000. */
-static bool take_id(Wire *wire, Arena *arena, JmsId *id)
+static bool take_id(ByteSpan *wire, Arena *arena, JmsId *id)
 {
     loose_expect(wire, loose_take_type(wire) == TYPE_MESSAGE_ID);
-    Wire ahead = *wire;
+    ByteSpan ahead = *wire;
     bool recent = loose_take_type(&ahead) != TYPE_PRODUCER_ID;
     if (recent)
         id->alias = loose_take_text(wire, arena);
@@ -29,11 +29,11 @@ static bool take_id(Wire *wire, Arena *arena, JmsId *id)
 }
 
 /* As far as the timestamp. */
-static void take_head(Wire *wire, Arena *arena, int type, JmsMessage *message)
+static void take_head(ByteSpan *wire, Arena *arena, int type, JmsMessage *message)
 {
     loose_expect(wire, type >= JMS_PLAIN && type <= JMS_BLOB);
     *message = (JmsMessage){.kind = wire->data ? (JmsBodyKind)type : JMS_PLAIN};
-    wire_take(wire, LOOSE_COMMAND_HEAD);
+    bytes_take(wire, LOOSE_COMMAND_HEAD);
     loose_take_object(wire); /* the producer, which the id names too */
     message->destination = loose_take_destination(wire, arena);
     message->transaction = loose_take_object(wire);
@@ -51,7 +51,7 @@ static void take_head(Wire *wire, Arena *arena, int type, JmsMessage *message)
 }
 
 /* What versions 2, 3 and 10 added. An old message ends where its frame does. */
-static void take_additions(Wire *wire, Arena *arena, JmsMessage *message)
+static void take_additions(ByteSpan *wire, Arena *arena, JmsMessage *message)
 {
     bool recent = !message->old_layout;
     if (recent || wire->length)
@@ -70,7 +70,7 @@ static void take_additions(Wire *wire, Arena *arena, JmsMessage *message)
     }
 }
 
-void codec_take_message(Wire *wire, Arena *arena, int type, JmsMessage *message)
+void codec_take_message(ByteSpan *wire, Arena *arena, int type, JmsMessage *message)
 {
     take_head(wire, arena, type, message);
     message->type = loose_take_text(wire, arena);
@@ -87,14 +87,14 @@ void codec_take_message(Wire *wire, Arena *arena, int type, JmsMessage *message)
     take_additions(wire, arena, message);
 }
 
-bool codec_read_message(Arena *arena, Wire frame, JmsMessage *message)
+bool codec_read_message(Arena *arena, ByteSpan frame, JmsMessage *message)
 {
     int type = take_frame_start(&frame, true);
     codec_take_message(&frame, arena, type, message);
     return frame.data && !frame.length;
 }
 
-bool codec_peek_times(Wire frame, WallTime *timestamp, WallTime *expiration)
+bool codec_peek_times(ByteSpan frame, WallTime *timestamp, WallTime *expiration)
 {
     JmsMessage message;
     int type = take_frame_start(&frame, false);
@@ -104,22 +104,22 @@ bool codec_peek_times(Wire frame, WallTime *timestamp, WallTime *expiration)
     return frame.data != NULL;
 }
 
-bool codec_peek_ack(Wire frame, int64_t *broker_sequence)
+bool codec_peek_ack(ByteSpan frame, int64_t *broker_sequence)
 {
     JmsId last = {0};
     loose_expect(&frame, take_frame_start(&frame, false) == TYPE_ACK);
-    wire_take(&frame, LOOSE_COMMAND_HEAD);
+    bytes_take(&frame, LOOSE_COMMAND_HEAD);
     loose_take_destination(&frame, NULL);
     loose_take_object(&frame); /* the transaction */
     loose_take_object(&frame); /* the consumer */
-    wire_take(&frame, 1);      /* the type of the ack */
+    bytes_take(&frame, 1);     /* the type of the ack */
     loose_take_object(&frame); /* the first message */
     take_id(&frame, NULL, &last);
     *broker_sequence = last.broker_sequence;
     return frame.data != NULL;
 }
 
-bool codec_read_subscription(Arena *arena, Wire frame, JmsSubscription *subscription)
+bool codec_read_subscription(Arena *arena, ByteSpan frame, JmsSubscription *subscription)
 {
     loose_expect(&frame, take_frame_start(&frame, true) == TYPE_SUBSCRIPTION_INFO);
     subscription->client_id = loose_take_text(&frame, arena);
@@ -141,7 +141,7 @@ static void add_old_id(Buf *command, const JmsId *id)
     loose_add_integer(command, id->broker_sequence, 8);
 }
 
-static void add_head(Buf *command, const JmsMessage *message, Wire transaction, bool old_layout)
+static void add_head(Buf *command, const JmsMessage *message, ByteSpan transaction, bool old_layout)
 {
     loose_add_destination(command, message->destination);
     loose_add_marshalled(command, transaction);
@@ -174,7 +174,7 @@ static void add_additions(Buf *command, const JmsMessage *message, bool old_layo
 }
 
 static void add_fields(Buf *command, const JmsMessage *message, const JmsId *producer,
-                       Wire transaction, bool old_layout)
+                       ByteSpan transaction, bool old_layout)
 {
     loose_add_producer(command, producer);
     add_head(command, message, transaction, old_layout);
@@ -193,7 +193,7 @@ static void add_fields(Buf *command, const JmsMessage *message, const JmsId *pro
 }
 
 void codec_add_fields(Buf *command, const JmsMessage *message, const JmsId *producer,
-                      Wire transaction)
+                      ByteSpan transaction)
 {
     add_fields(command, message, producer, transaction, false);
 }

@@ -9,14 +9,14 @@
 enum { OPENWIRE_FRAME_LIMIT = 256 * 1024 * 1024 }; /* a stock broker takes 100 MiB */
 
 /* Strings go into the arena; each Wire borrows from `frame`. False unless all of it is valid. */
-bool codec_read_message(Arena *arena, Wire frame, JmsMessage *message);
-bool codec_read_subscription(Arena *arena, Wire frame, JmsSubscription *subscription);
+bool codec_read_message(Arena *arena, ByteSpan frame, JmsMessage *message);
+bool codec_read_subscription(Arena *arena, ByteSpan frame, JmsSubscription *subscription);
 
 /* Reads no further than it must and allocates nothing, so the frame may be cut short after that. */
-bool codec_peek_times(Wire frame, WallTime *timestamp, WallTime *expiration);
+bool codec_peek_times(ByteSpan frame, WallTime *timestamp, WallTime *expiration);
 
 /* The same for a MessageAck: the broker sequence id of the last message that it covers. */
-bool codec_peek_ack(Wire frame, int64_t *broker_sequence);
+bool codec_peek_ack(ByteSpan frame, int64_t *broker_sequence);
 
 /* Each adds a frame of version 11, which 12 reads too. */
 void codec_add_message(Buf *frames, const JmsMessage *message);
@@ -27,8 +27,8 @@ void codec_add_subscription(Buf *frames, const JmsSubscription *subscription,
 void codec_add_stored_message(Buf *frames, const JmsMessage *message, bool old_layout);
 
 /* For the client: what follows a message's type; and what follows the head of its command. */
-void codec_take_message(Wire *wire, Arena *arena, int type, JmsMessage *message);
+void codec_take_message(ByteSpan *wire, Arena *arena, int type, JmsMessage *message);
 void codec_add_fields(Buf *command, const JmsMessage *message, const JmsId *producer,
-                      Wire transaction);
+                      ByteSpan transaction);
 
 #endif

@@ -35,15 +35,15 @@ static bool reach(OpenWireConnection *connection, const OpenWireTarget *target, 
     socket_pair(ends);
     connection->fd = ends[0];
     fcntl(connection->fd, F_SETFL, O_NONBLOCK);
-    StreamGoal goal = {.host = target->host, .port = target->port};
-    connection->stream = ssh_open(target->tunnel, goal, ends[1], deadline, error);
+    StreamEndpoint endpoint = {.host = target->host, .port = target->port};
+    connection->stream = ssh_open(target->tunnel, endpoint, ends[1], deadline, error);
     return connection->stream != NULL;
 }
 
 /* The tunnel knows better why it ended, if it does at all. */
 static bool blame_tunnel(const OpenWireConnection *connection, Error *error)
 {
-    Error cause = connection->stream ? stream_report(connection->stream).error : (Error){0};
+    Error cause = connection->stream ? stream_status(connection->stream).error : (Error){0};
     if (cause.kind)
         *error = cause;
     if (cause.kind == ERROR_TIMEOUT || cause.kind == ERROR_CANCELLED)
@@ -129,7 +129,7 @@ static void *keep_alive(void *argument)
 {
     OpenWireConnection *connection = argument;
     Buf frame = {0};
-    wire_add_number(&frame, 1 + LOOSE_COMMAND_HEAD);
+    bytes_add_u32(&frame, 1 + LOOSE_COMMAND_HEAD);
     loose_add_integer(&frame, TYPE_KEEP_ALIVE, 1);
     loose_add_nulls(&frame, LOOSE_COMMAND_HEAD);
     while (wait_for(-1, 0, deadline_in(connection->beat, &connection->closing)) == WAIT_TIMEOUT) {
@@ -168,8 +168,8 @@ static ssize_t receive_some(OpenWireConnection *connection)
 
 static bool check_next_length(const OpenWireConnection *connection, Error *error)
 {
-    Wire waiting = wire_of(&connection->in);
-    return wire_take_number(&waiting) <= OPENWIRE_FRAME_LIMIT ||
+    ByteSpan waiting = bytes_of(&connection->in);
+    return bytes_take_u32(&waiting) <= OPENWIRE_FRAME_LIMIT ||
            FAIL(error, ERROR_MALFORMED,
                 "it does not speak OpenWire, or sent a message over %d MiB; check `transport`, or "
                 "leave that message out with a selector",
@@ -196,11 +196,11 @@ bool connection_exchange(OpenWireConnection *connection, Deadline deadline, Erro
     }
 }
 
-Wire connection_take_frame(OpenWireConnection *connection)
+ByteSpan connection_take_frame(OpenWireConnection *connection)
 {
-    Wire waiting = wire_of(&connection->in);
-    wire_take(&waiting, connection->taken);
-    Wire frame = wire_take_string(&waiting);
+    ByteSpan waiting = bytes_of(&connection->in);
+    bytes_take(&waiting, connection->taken);
+    ByteSpan frame = bytes_take_string(&waiting);
     if (frame.data)
         connection->taken = connection->in.length - waiting.length;
     return frame;

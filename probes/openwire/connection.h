@@ -25,6 +25,6 @@ void connection_flush(OpenWireConnection *connection); /* sends what there is ro
 bool connection_exchange(OpenWireConnection *connection, Deadline deadline, Error *error);
 
 /* The next whole frame, without its length, until the next exchange; else no bytes. */
-Wire connection_take_frame(OpenWireConnection *connection);
+ByteSpan connection_take_frame(OpenWireConnection *connection);
 
 #endif

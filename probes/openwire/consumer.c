@@ -82,7 +82,7 @@ void consumer_begin_ack(OpenWire *client, int kind, const JmsId *first, const Jm
 {
     Buf *command = protocol_begin(client, TYPE_ACK);
     loose_add_destination(command, client->source);
-    loose_add_marshalled(command, client->removes ? protocol_transaction(client) : (Wire){0});
+    loose_add_marshalled(command, client->removes ? protocol_transaction(client) : (ByteSpan){0});
     protocol_add_id(client, TYPE_CONSUMER_ID);
     loose_add_integer(command, kind, 1);
     loose_add_id(command, first);
@@ -109,7 +109,7 @@ static ReceiveResult open_parcel(OpenWire *client, JmsMessage *message, Error *e
     client->given = client->first;
     client->first = client->first->next;
 
-    Wire wire = {client->given->bytes, client->given->length};
+    ByteSpan wire = {client->given->bytes, client->given->length};
     int type = loose_take_type(&wire);
     if (wire.data && type == TYPE_NULL) {
         client->browsed = client->browsing;
@@ -152,10 +152,10 @@ ReceiveResult openwire_receive(OpenWire *client, JmsMessage *message, Deadline d
 }
 
 /* An advisory's attachment is a DestinationInfo, whose operation is 0 for an addition. */
-static const char *queue_announced(Arena *arena, Wire info)
+static const char *queue_announced(Arena *arena, ByteSpan info)
 {
     loose_expect(&info, loose_take_type(&info) == TYPE_DESTINATION_INFO);
-    wire_take(&info, LOOSE_COMMAND_HEAD);
+    bytes_take(&info, LOOSE_COMMAND_HEAD);
     loose_take_object(&info);
     JmsDestination destination = loose_take_destination(&info, arena);
     return !loose_take_flag(&info) && destination.kind == JMS_QUEUE ? destination.name : NULL;

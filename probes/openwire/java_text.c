@@ -5,7 +5,7 @@
 enum { HIGH_HALF = 0xd800, LOW_HALF = 0xdc00, HALVES_END = 0xe000, PAIRED = 0x10000 };
 
 /* What the `size` bytes at `at` spell, or 0 if they are not one sequence of that size. */
-static uint32_t code_at(Wire bytes, size_t at, unsigned size)
+static uint32_t code_at(ByteSpan bytes, size_t at, unsigned size)
 {
     unsigned lead = 0xff00U >> size & 0xff, rest = 0x7fU >> size;
     if (bytes.length - at < size || (bytes.data[at] & ~rest) != lead)
@@ -27,7 +27,7 @@ static void spell(uint32_t code, unsigned size, char *out)
 }
 
 /* What a surrogate pair, of three bytes each, stands for; or 0. */
-static uint32_t pair_at(Wire bytes, size_t at)
+static uint32_t pair_at(ByteSpan bytes, size_t at)
 {
     uint32_t high = code_at(bytes, at, 3);
     uint32_t low = high >= HIGH_HALF && high < LOW_HALF ? code_at(bytes, at + 3, 3) : 0;
@@ -36,7 +36,7 @@ static uint32_t pair_at(Wire bytes, size_t at)
     return PAIRED + ((high - HIGH_HALF) << 10) + (low - LOW_HALF);
 }
 
-static size_t count_nuls(Wire bytes)
+static size_t count_nuls(ByteSpan bytes)
 {
     size_t count = 0;
     if (memchr(bytes.data, 0, bytes.length))
@@ -45,7 +45,7 @@ static size_t count_nuls(Wire bytes)
     return count;
 }
 
-char *java_text_read(Arena *arena, Wire bytes)
+char *java_text_read(Arena *arena, ByteSpan bytes)
 {
     if (!bytes.data)
         return NULL;
@@ -68,7 +68,7 @@ char *java_text_read(Arena *arena, Wire bytes)
 
 void java_text_add(Buf *bytes, const char *text)
 {
-    Wire all = {(const unsigned char *)text, strlen(text)};
+    ByteSpan all = {(const unsigned char *)text, strlen(text)};
     size_t added = 0;
     for (size_t at = 0; at < all.length; at++) {
         uint32_t code = all.data[at] >= 0xf0 ? code_at(all, at, 4) : 0;
@@ -85,7 +85,7 @@ void java_text_add(Buf *bytes, const char *text)
 }
 
 /* Of the character beyond ASCII at `at`; 0 unless it is whole and in its shortest spelling. */
-static size_t plain_size_at(Wire bytes, size_t at)
+static size_t plain_size_at(ByteSpan bytes, size_t at)
 {
     uint32_t code = code_at(bytes, at, 3);
     if (code >= 0x800 && (code < HIGH_HALF || code >= HALVES_END))
@@ -95,7 +95,7 @@ static size_t plain_size_at(Wire bytes, size_t at)
     return pair_at(bytes, at) ? 6 : 0;
 }
 
-bool java_text_is_plain(Wire bytes)
+bool java_text_is_plain(ByteSpan bytes)
 {
     for (size_t at = 0, size; at < bytes.length; at += size)
         if (!(size = bytes.data[at] && bytes.data[at] < 0x80 ? 1 : plain_size_at(bytes, at)))

@@ -2,12 +2,12 @@
 #ifndef AMQTOP_OPENWIRE_JAVA_TEXT_H
 #define AMQTOP_OPENWIRE_JAVA_TEXT_H
 
-#include "probes/link/wire.h"
+#include "probes/base/bytes.h"
 
-char *java_text_read(Arena *arena, Wire bytes);
+char *java_text_read(Arena *arena, ByteSpan bytes);
 void java_text_add(Buf *bytes, const char *text);
 
 /* Whether reading gives valid UTF-8 with no U+0000, from which adding gives these very bytes. */
-bool java_text_is_plain(Wire bytes);
+bool java_text_is_plain(ByteSpan bytes);
 
 #endif

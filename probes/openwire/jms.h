@@ -5,8 +5,8 @@
 #ifndef AMQTOP_OPENWIRE_JMS_H
 #define AMQTOP_OPENWIRE_JMS_H
 
+#include "probes/base/bytes.h"
 #include "probes/base/error.h"
-#include "probes/link/wire.h"
 
 /* The values of these two are OpenWire's type codes. */
 typedef enum {
@@ -46,11 +46,11 @@ typedef struct {
     WallTime arrival, broker_in, broker_out;
 
     /* These stay as they were marshalled. */
-    Wire body;       /* still compressed, if it was; an object is never deserialised */
-    Wire properties; /* see properties.h */
-    Wire attachment; /* what an advisory is about */
-    Wire broker_path, cluster;
-    Wire transaction; /* the id of the one that sent it; a client sends it in its own instead */
+    ByteSpan body;       /* still compressed, if it was; an object is never deserialised */
+    ByteSpan properties; /* see properties.h */
+    ByteSpan attachment; /* what an advisory is about */
+    ByteSpan broker_path, cluster;
+    ByteSpan transaction; /* the id of the one that sent it; a client sends it in its own instead */
 
     const char *blob_url, *blob_type;
     bool blob_deleted_by_broker;

@@ -37,43 +37,43 @@ static const char *const LAYOUTS[] = {
     [TYPE_BROKER_ID] = "t",
 };
 
-void loose_expect(Wire *wire, bool condition)
+void loose_expect(ByteSpan *wire, bool condition)
 {
     if (!condition)
-        *wire = (Wire){0};
+        *wire = (ByteSpan){0};
 }
 
-int64_t loose_take_integer(Wire *wire, size_t size)
+int64_t loose_take_integer(ByteSpan *wire, size_t size)
 {
-    Wire bytes = wire_take(wire, size);
+    ByteSpan bytes = bytes_take(wire, size);
     uint64_t value = bytes.length && bytes.data[0] >= 0x80 ? UINT64_MAX : 0;
     for (size_t i = 0; i < bytes.length; i++)
         value = value << 8 | bytes.data[i];
     return (int64_t)value;
 }
 
-bool loose_take_flag(Wire *wire)
+bool loose_take_flag(ByteSpan *wire)
 {
     return loose_take_integer(wire, 1) != 0;
 }
 
-Wire loose_take_utf(Wire *wire)
+ByteSpan loose_take_utf(ByteSpan *wire)
 {
-    return wire_take(wire, (uint16_t)loose_take_integer(wire, 2));
+    return bytes_take(wire, (uint16_t)loose_take_integer(wire, 2));
 }
 
-const char *loose_take_text(Wire *wire, Arena *arena)
+const char *loose_take_text(ByteSpan *wire, Arena *arena)
 {
-    Wire bytes = loose_take_flag(wire) ? loose_take_utf(wire) : (Wire){0};
+    ByteSpan bytes = loose_take_flag(wire) ? loose_take_utf(wire) : (ByteSpan){0};
     return arena ? java_text_read(arena, bytes) : NULL;
 }
 
-Wire loose_take_bytes(Wire *wire)
+ByteSpan loose_take_bytes(ByteSpan *wire)
 {
-    return loose_take_flag(wire) ? wire_take_string(wire) : (Wire){0};
+    return loose_take_flag(wire) ? bytes_take_string(wire) : (ByteSpan){0};
 }
 
-int loose_take_type(Wire *wire)
+int loose_take_type(ByteSpan *wire)
 {
     if (!loose_take_flag(wire))
         return TYPE_NULL;
@@ -82,7 +82,7 @@ int loose_take_type(Wire *wire)
     return type;
 }
 
-JmsDestination loose_take_destination(Wire *wire, Arena *arena)
+JmsDestination loose_take_destination(ByteSpan *wire, Arena *arena)
 {
     int type = loose_take_type(wire);
     bool valid = type >= JMS_QUEUE && type <= JMS_TEMP_TOPIC;
@@ -93,7 +93,7 @@ JmsDestination loose_take_destination(Wire *wire, Arena *arena)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it */
-static void skip_field(Wire *wire, char field, int depth)
+static void skip_field(ByteSpan *wire, char field, int depth)
 {
     if (field == 't') {
         loose_take_text(wire, NULL);
@@ -110,24 +110,24 @@ static void skip_field(Wire *wire, char field, int depth)
         for (; layout && *layout && wire->data; layout++)
             skip_field(wire, *layout, depth + 1);
     } else {
-        wire_take(wire, (size_t)(field - '0'));
+        bytes_take(wire, (size_t)(field - '0'));
     }
 }
 
-static Wire take_whole(Wire *wire, char field)
+static ByteSpan take_whole(ByteSpan *wire, char field)
 {
-    Wire start = *wire;
+    ByteSpan start = *wire;
     skip_field(wire, field, 0);
-    return wire->data && start.data[0] ? (Wire){start.data, start.length - wire->length}
-                                       : (Wire){0};
+    return wire->data && start.data[0] ? (ByteSpan){start.data, start.length - wire->length}
+                                       : (ByteSpan){0};
 }
 
-Wire loose_take_object(Wire *wire)
+ByteSpan loose_take_object(ByteSpan *wire)
 {
     return take_whole(wire, 'o');
 }
 
-Wire loose_take_array(Wire *wire)
+ByteSpan loose_take_array(ByteSpan *wire)
 {
     return take_whole(wire, 'a');
 }
@@ -180,11 +180,11 @@ void loose_add_text(Buf *buf, const char *text)
         loose_add_utf(buf, text);
 }
 
-void loose_add_bytes(Buf *buf, Wire bytes)
+void loose_add_bytes(Buf *buf, ByteSpan bytes)
 {
     loose_add_flag(buf, bytes.data != NULL);
     if (bytes.data)
-        wire_add_string(buf, bytes.data, bytes.length);
+        bytes_add_string(buf, bytes.data, bytes.length);
 }
 
 void loose_add_type(Buf *buf, int type)
@@ -201,7 +201,7 @@ void loose_add_destination(Buf *buf, JmsDestination destination)
         loose_add_text(buf, destination.name);
 }
 
-void loose_add_marshalled(Buf *buf, Wire object)
+void loose_add_marshalled(Buf *buf, ByteSpan object)
 {
     if (object.data)
         buf_add(buf, object.data, object.length);

@@ -43,30 +43,30 @@ enum {
     LOOSE_COMMAND_HEAD = 5,        /* after its type: its number, and whether it wants a reply */
 };
 
-int64_t loose_take_integer(Wire *wire, size_t size); /* signed, of 1 to 8 bytes */
-bool loose_take_flag(Wire *wire);
-Wire loose_take_utf(Wire *wire);                       /* what Java's writeUTF() wrote */
-const char *loose_take_text(Wire *wire, Arena *arena); /* with no arena it only skips */
-Wire loose_take_bytes(Wire *wire);
-JmsDestination loose_take_destination(Wire *wire, Arena *arena);
+int64_t loose_take_integer(ByteSpan *wire, size_t size); /* signed, of 1 to 8 bytes */
+bool loose_take_flag(ByteSpan *wire);
+ByteSpan loose_take_utf(ByteSpan *wire);                   /* what Java's writeUTF() wrote */
+const char *loose_take_text(ByteSpan *wire, Arena *arena); /* with no arena it only skips */
+ByteSpan loose_take_bytes(ByteSpan *wire);
+JmsDestination loose_take_destination(ByteSpan *wire, Arena *arena);
 
 /* The start of an object within another: its type, or TYPE_NULL. */
-int loose_take_type(Wire *wire);
-void loose_expect(Wire *wire, bool condition); /* spoils it otherwise */
+int loose_take_type(ByteSpan *wire);
+void loose_expect(ByteSpan *wire, bool condition); /* spoils it otherwise */
 
 /* All the bytes of an object or an array of them; none for a null. */
-Wire loose_take_object(Wire *wire);
-Wire loose_take_array(Wire *wire);
+ByteSpan loose_take_object(ByteSpan *wire);
+ByteSpan loose_take_array(ByteSpan *wire);
 
 void loose_add_integer(Buf *buf, int64_t value, size_t size);
 void loose_add_flag(Buf *buf, bool flag);
 void loose_add_nulls(Buf *buf, size_t count); /* up to 8; a false is the same */
 void loose_add_utf(Buf *buf, const char *text);
 void loose_add_text(Buf *buf, const char *text);
-void loose_add_bytes(Buf *buf, Wire bytes);
+void loose_add_bytes(Buf *buf, ByteSpan bytes);
 void loose_add_destination(Buf *buf, JmsDestination destination);
 void loose_add_type(Buf *buf, int type);
-void loose_add_marshalled(Buf *buf, Wire object);
+void loose_add_marshalled(Buf *buf, ByteSpan object);
 void loose_add_producer(Buf *buf, const JmsId *id);
 void loose_add_id(Buf *buf, const JmsId *id); /* takes NULL */
 

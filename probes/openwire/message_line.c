@@ -22,27 +22,27 @@ LineChecksum message_line_checksum(const char *id, const char *line, size_t leng
     return seal;
 }
 
-static const char *to_base64(Arena *arena, Wire bytes)
+static const char *to_base64(Arena *arena, ByteSpan bytes)
 {
     unsigned char *text = arena_alloc(arena, bytes.length / 3 + 2, 4);
     EVP_EncodeBlock(text, bytes.data, (int)bytes.length);
     return (const char *)text;
 }
 
-static Wire from_base64(Arena *arena, const char *text)
+static ByteSpan from_base64(Arena *arena, const char *text)
 {
     if (!text)
-        return (Wire){0};
+        return (ByteSpan){0};
     size_t size = strlen(text);
     unsigned char *bytes = arena_alloc(arena, size / 4 + 1, 3);
     int length = EVP_DecodeBlock(bytes, (const unsigned char *)text, (int)size);
     length -= str_ends(text, "=") + str_ends(text, "=="); /* it counts the padding */
-    return length < 0 ? (Wire){0} : (Wire){bytes, (size_t)length};
+    return length < 0 ? (ByteSpan){0} : (ByteSpan){bytes, (size_t)length};
 }
 
 static const char *real_as_json(Arena *arena, const JmsProperty *property)
 {
-    Wire value = property->value;
+    ByteSpan value = property->value;
     union {
         int64_t bits;
         double real;
@@ -108,19 +108,19 @@ static void put_headers(JsonOut *line, Arena *arena, const JmsMessage *message)
 /* NULL unless the body can be made from it again, byte for byte. */
 static const char *body_as_text(Arena *arena, const JmsMessage *message)
 {
-    Wire body = message->body, text = wire_take_string(&body);
+    ByteSpan body = message->body, text = bytes_take_string(&body);
     bool plain = message->kind == JMS_TEXT && !message->compressed && !body.length &&
                  java_text_is_plain(text);
     return plain ? java_text_read(arena, text) : NULL;
 }
 
-static Wire body_from_text(Arena *arena, const char *text)
+static ByteSpan body_from_text(Arena *arena, const char *text)
 {
     Buf bytes = {0};
     size_t begun = loose_begin_length(&bytes, 4);
     java_text_add(&bytes, text);
     loose_end_length(&bytes, begun, 4);
-    Wire body = wire_copy(arena, wire_of(&bytes));
+    ByteSpan body = bytes_copy(arena, bytes_of(&bytes));
     buf_free(&bytes);
     return body;
 }
@@ -136,10 +136,10 @@ void message_line_put(JsonOut *line, const JmsMessage *message)
         json_put_text(line, "body", to_base64(arena, message->body));
 
     JmsMessage bodiless = *message;
-    bodiless.body = (Wire){0};
+    bodiless.body = (ByteSpan){0};
     Buf frame = {0};
     codec_add_message(&frame, &bodiless);
-    json_put_text(line, "openwire", to_base64(arena, wire_of(&frame)));
+    json_put_text(line, "openwire", to_base64(arena, bytes_of(&frame)));
     buf_free(&frame);
     arena_free(arena);
 }

@@ -15,26 +15,26 @@ static const uint8_t FIXED_SIZES[] = {
 };
 
 /* NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it */
-static Wire take_value(Wire *wire, uint8_t type, int depth)
+static ByteSpan take_value(ByteSpan *wire, uint8_t type, int depth)
 {
     if (type < COUNT_OF(FIXED_SIZES))
-        return wire_take(wire, FIXED_SIZES[type]);
+        return bytes_take(wire, FIXED_SIZES[type]);
     if (type == PROPERTY_STRING)
         return loose_take_utf(wire);
     if (type == PROPERTY_BYTES || type == PROPERTY_BIG_STRING)
-        return wire_take_string(wire);
+        return bytes_take_string(wire);
 
-    Wire start = *wire;
+    ByteSpan start = *wire;
     loose_expect(wire, type <= PROPERTY_LIST && depth < DEEPEST_VALUE);
     for (int64_t left = loose_take_integer(wire, 4); left > 0 && wire->data; left--) {
         if (type == PROPERTY_MAP)
             loose_take_utf(wire);
         take_value(wire, (uint8_t)loose_take_integer(wire, 1), depth + 1);
     }
-    return wire->data ? (Wire){start.data, start.length - wire->length} : (Wire){0};
+    return wire->data ? (ByteSpan){start.data, start.length - wire->length} : (ByteSpan){0};
 }
 
-PropertyWalk properties_walk(Wire map)
+PropertyWalk properties_walk(ByteSpan map)
 {
     int64_t count = loose_take_integer(&map, 4);
     return (PropertyWalk){.rest = map, .left = count > 0 ? (uint32_t)count : 0};
@@ -42,13 +42,13 @@ PropertyWalk properties_walk(Wire map)
 
 bool properties_next(PropertyWalk *walk)
 {
-    Wire rest = walk->rest, name = loose_take_utf(&rest);
+    ByteSpan rest = walk->rest, name = loose_take_utf(&rest);
     uint8_t type = (uint8_t)loose_take_integer(&rest, 1);
-    Wire value = take_value(&rest, type, 0);
+    ByteSpan value = take_value(&rest, type, 0);
     if (!walk->left || !rest.data)
         return false;
     walk->at = (JmsProperty){name, (PropertyType)type, value,
-                             wire_take(&walk->rest, walk->rest.length - rest.length)};
+                             bytes_take(&walk->rest, walk->rest.length - rest.length)};
     walk->left--;
     return true;
 }
@@ -61,7 +61,7 @@ const char *property_text(Arena *arena, const JmsProperty *property)
 
 Number property_number(const JmsProperty *property)
 {
-    Wire value = property->value;
+    ByteSpan value = property->value;
     if (property->type == PROPERTY_NULL || property->type > PROPERTY_LONG)
         return UNKNOWN;
     Number number = loose_take_integer(&value, value.length);
@@ -69,34 +69,34 @@ Number property_number(const JmsProperty *property)
 }
 
 /* One that is missing has no bytes, and is null. */
-static JmsProperty find(Wire map, const char *name)
+static JmsProperty find(ByteSpan map, const char *name)
 {
-    Wire wanted = {(const unsigned char *)name, strlen(name)};
+    ByteSpan wanted = {(const unsigned char *)name, strlen(name)};
     for (PropertyWalk walk = properties_walk(map); properties_next(&walk);)
-        if (wire_equal(walk.at.name, wanted))
+        if (bytes_equal(walk.at.name, wanted))
             return walk.at;
     return (JmsProperty){0};
 }
 
-const char *properties_text(Arena *arena, Wire map, const char *name)
+const char *properties_text(Arena *arena, ByteSpan map, const char *name)
 {
     JmsProperty property = find(map, name);
     return property_text(arena, &property);
 }
 
-Number properties_number(Wire map, const char *name)
+Number properties_number(ByteSpan map, const char *name)
 {
     JmsProperty property = find(map, name);
     return property_number(&property);
 }
 
 /* Puts `entry`, which it frees, where any of that name was, or else first. */
-static Wire splice(Arena *arena, Wire map, const char *name, Buf *entry)
+static ByteSpan splice(Arena *arena, ByteSpan map, const char *name, Buf *entry)
 {
     PropertyWalk all = properties_walk(map);
-    Wire old = find(map, name).whole;
-    Wire before = wire_take(&all.rest, old.data ? (size_t)(old.data - all.rest.data) : 0);
-    wire_take(&all.rest, old.length);
+    ByteSpan old = find(map, name).whole;
+    ByteSpan before = bytes_take(&all.rest, old.data ? (size_t)(old.data - all.rest.data) : 0);
+    bytes_take(&all.rest, old.length);
 
     int64_t count = (int64_t)all.left + (entry->length > 0) - (old.length > 0);
     Buf bytes = {0};
@@ -104,7 +104,7 @@ static Wire splice(Arena *arena, Wire map, const char *name, Buf *entry)
     buf_add(&bytes, before.data, before.length);
     buf_add(&bytes, entry->data, entry->length);
     buf_add(&bytes, all.rest.data, all.rest.length);
-    map = wire_copy(arena, wire_of(&bytes));
+    map = bytes_copy(arena, bytes_of(&bytes));
     buf_free(&bytes);
     buf_free(entry);
     return map;
@@ -118,12 +118,12 @@ static Buf begin_entry(const char *name, PropertyType type)
     return entry;
 }
 
-Wire properties_without(Arena *arena, Wire map, const char *name)
+ByteSpan properties_without(Arena *arena, ByteSpan map, const char *name)
 {
     return find(map, name).whole.data ? splice(arena, map, name, &(Buf){0}) : map;
 }
 
-Wire properties_with_text(Arena *arena, Wire map, const char *name, const char *text)
+ByteSpan properties_with_text(Arena *arena, ByteSpan map, const char *name, const char *text)
 {
     bool big = strlen(text) > LOOSE_TEXT_LIMIT / 2;
     Buf entry = begin_entry(name, big ? PROPERTY_BIG_STRING : PROPERTY_STRING);
@@ -133,14 +133,14 @@ Wire properties_with_text(Arena *arena, Wire map, const char *name, const char *
     return splice(arena, map, name, &entry);
 }
 
-Wire properties_with_true(Arena *arena, Wire map, const char *name)
+ByteSpan properties_with_true(Arena *arena, ByteSpan map, const char *name)
 {
     Buf entry = begin_entry(name, PROPERTY_BOOLEAN);
     loose_add_flag(&entry, true);
     return splice(arena, map, name, &entry);
 }
 
-Wire properties_with_long(Arena *arena, Wire map, const char *name, int64_t number)
+ByteSpan properties_with_long(Arena *arena, ByteSpan map, const char *name, int64_t number)
 {
     Buf entry = begin_entry(name, PROPERTY_LONG);
     loose_add_integer(&entry, number, 8);

@@ -3,8 +3,8 @@
 #ifndef AMQTOP_OPENWIRE_PROPERTIES_H
 #define AMQTOP_OPENWIRE_PROPERTIES_H
 
+#include "probes/base/bytes.h"
 #include "probes/base/number.h"
-#include "probes/link/wire.h"
 
 /* The values are ActiveMQ's type codes. */
 typedef enum {
@@ -25,20 +25,20 @@ typedef enum {
 } PropertyType;
 
 typedef struct {
-    Wire name;
+    ByteSpan name;
     PropertyType type;
-    Wire value; /* without the length of a string or of bytes */
-    Wire whole;
+    ByteSpan value; /* without the length of a string or of bytes */
+    ByteSpan whole;
 } JmsProperty;
 
 typedef struct {
-    Wire rest;
+    ByteSpan rest;
     uint32_t left;
     JmsProperty at;
 } PropertyWalk;
 
 /* `for (PropertyWalk walk = properties_walk(map); properties_next(&walk);)` stops at damage. */
-PropertyWalk properties_walk(Wire map);
+PropertyWalk properties_walk(ByteSpan map);
 bool properties_next(PropertyWalk *walk);
 
 /* NULL or UNKNOWN for what is of another type. A boolean is 0 or 1. */
@@ -46,13 +46,13 @@ const char *property_text(Arena *arena, const JmsProperty *property);
 Number property_number(const JmsProperty *property);
 
 /* The same by name, and for one that is missing. */
-const char *properties_text(Arena *arena, Wire map, const char *name);
-Number properties_number(Wire map, const char *name);
+const char *properties_text(Arena *arena, ByteSpan map, const char *name);
+Number properties_number(ByteSpan map, const char *name);
 
 /* Each gives a map in the arena, or `map` itself. */
-Wire properties_without(Arena *arena, Wire map, const char *name);
-Wire properties_with_text(Arena *arena, Wire map, const char *name, const char *text);
-Wire properties_with_true(Arena *arena, Wire map, const char *name);
-Wire properties_with_long(Arena *arena, Wire map, const char *name, int64_t number);
+ByteSpan properties_without(Arena *arena, ByteSpan map, const char *name);
+ByteSpan properties_with_text(Arena *arena, ByteSpan map, const char *name, const char *text);
+ByteSpan properties_with_true(Arena *arena, ByteSpan map, const char *name);
+ByteSpan properties_with_long(Arena *arena, ByteSpan map, const char *name, int64_t number);
 
 #endif

@@ -37,9 +37,9 @@ void protocol_begin_removal(OpenWire *client, LooseType type)
     loose_add_integer(command, NOTHING_DELIVERED, 8);
 }
 
-Wire protocol_transaction(const OpenWire *client)
+ByteSpan protocol_transaction(const OpenWire *client)
 {
-    return client->transaction.length ? wire_of(&client->transaction) : (Wire){0};
+    return client->transaction.length ? bytes_of(&client->transaction) : (ByteSpan){0};
 }
 
 void protocol_post(OpenWire *client)
@@ -59,7 +59,7 @@ static ErrorKind kind_of(const char *class, const char *text)
                                                                           : ERROR_UNCERTAIN;
 }
 
-static void take_exception(Wire *frame, Error *error)
+static void take_exception(ByteSpan *frame, Error *error)
 {
     Arena *arena = arena_new();
     bool present = loose_take_flag(frame);
@@ -75,17 +75,17 @@ static void take_exception(Wire *frame, Error *error)
     arena_free(arena);
 }
 
-static void take_greeting(OpenWire *client, Wire *frame)
+static void take_greeting(OpenWire *client, ByteSpan *frame)
 {
-    Wire magic = {(const unsigned char *)"ActiveMQ", MAGIC_LENGTH};
-    loose_expect(frame, wire_equal(wire_take(frame, MAGIC_LENGTH), magic));
+    ByteSpan magic = {(const unsigned char *)"ActiveMQ", MAGIC_LENGTH};
+    loose_expect(frame, bytes_equal(bytes_take(frame, MAGIC_LENGTH), magic));
     client->version = (int)loose_take_integer(frame, 4);
-    Wire options = loose_take_bytes(frame);
+    ByteSpan options = loose_take_bytes(frame);
     client->inactivity = properties_number(options, "MaxInactivityDuration");
     client->frame_limit = properties_number(options, "MaxFrameSize");
 }
 
-static void take_introduction(OpenWire *client, Wire *frame)
+static void take_introduction(OpenWire *client, ByteSpan *frame)
 {
     if (!client->introduced && loose_take_type(frame) == TYPE_BROKER_ID)
         client->broker_id = loose_take_text(frame, client->arena);
@@ -93,7 +93,7 @@ static void take_introduction(OpenWire *client, Wire *frame)
 }
 
 /* A reply that was no longer waited for is dropped. */
-static void take_reply(OpenWire *client, Wire *frame, bool refused)
+static void take_reply(OpenWire *client, ByteSpan *frame, bool refused)
 {
     if (loose_take_integer(frame, 4) != client->commands)
         return;
@@ -103,7 +103,7 @@ static void take_reply(OpenWire *client, Wire *frame, bool refused)
         take_exception(frame, &client->refusal);
 }
 
-static void take_complaint(OpenWire *client, Wire *frame)
+static void take_complaint(OpenWire *client, ByteSpan *frame)
 {
     if (client->fault.kind)
         return;
@@ -112,7 +112,7 @@ static void take_complaint(OpenWire *client, Wire *frame)
         client->fault.kind = ERROR_FAILED;
 }
 
-static void take_dispatch(OpenWire *client, Wire *frame)
+static void take_dispatch(OpenWire *client, ByteSpan *frame)
 {
     loose_expect(frame, loose_take_type(frame) == TYPE_CONSUMER_ID);
     loose_take_text(frame, NULL);
@@ -129,7 +129,7 @@ static void take_dispatch(OpenWire *client, Wire *frame)
 }
 
 /* Keep-alives, and advice meant for clients that fail over, need nothing done. */
-static bool take_frame(OpenWire *client, Wire frame)
+static bool take_frame(OpenWire *client, ByteSpan frame)
 {
     int64_t type = loose_take_integer(&frame, 1);
     if (!client->version) {
@@ -137,7 +137,7 @@ static bool take_frame(OpenWire *client, Wire frame)
         take_greeting(client, &frame);
         return frame.data != NULL;
     }
-    wire_take(&frame, LOOSE_COMMAND_HEAD);
+    bytes_take(&frame, LOOSE_COMMAND_HEAD);
     if (type == TYPE_DISPATCH)
         take_dispatch(client, &frame);
     else if (type == TYPE_RESPONSE || type == TYPE_EXCEPTION_RESPONSE)
@@ -176,7 +176,7 @@ bool protocol_receive(OpenWire *client, Deadline deadline, Error *error)
 {
     if (!connection_exchange(client->connection, deadline, error))
         return error->kind != ERROR_TIMEOUT && error->kind != ERROR_CANCELLED && end(client, error);
-    for (Wire frame; (frame = connection_take_frame(client->connection)).data;)
+    for (ByteSpan frame; (frame = connection_take_frame(client->connection)).data;)
         if (!take_frame(client, frame)) {
             error_set(error, ERROR_MALFORMED, "what it sent is not OpenWire");
             return end(client, error);

@@ -62,7 +62,7 @@ bool protocol_receive(OpenWire *client, Deadline deadline, Error *error);
 bool protocol_check(const OpenWire *client, Error *error);
 void protocol_add_id(OpenWire *client, LooseType type); /* of the connection, session or consumer */
 void protocol_begin_removal(OpenWire *client, LooseType type); /* of one of those */
-Wire protocol_transaction(const OpenWire *client);             /* no bytes outside one */
+ByteSpan protocol_transaction(const OpenWire *client);         /* no bytes outside one */
 void protocol_drop_dispatches(OpenWire *client);
 
 typedef struct {

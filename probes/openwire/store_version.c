@@ -3,7 +3,7 @@
 #include "probes/openwire/loose.h"
 
 /* An old one ends where noLocal would be. */
-static bool is_old_subscription(Wire fields)
+static bool is_old_subscription(ByteSpan fields)
 {
     loose_take_text(&fields, NULL); /* the client id */
     loose_take_destination(&fields, NULL);
@@ -15,9 +15,9 @@ static bool is_old_subscription(Wire fields)
 }
 
 /* The id of an old one starts with its producer, and that of a new one with a text. */
-static bool is_old_message(Wire fields)
+static bool is_old_message(ByteSpan fields)
 {
-    wire_take(&fields, LOOSE_COMMAND_HEAD);
+    bytes_take(&fields, LOOSE_COMMAND_HEAD);
     loose_take_object(&fields); /* the producer */
     loose_take_destination(&fields, NULL);
     loose_take_object(&fields); /* the transaction */
@@ -26,9 +26,9 @@ static bool is_old_message(Wire fields)
     return loose_take_type(&fields) == TYPE_PRODUCER_ID;
 }
 
-bool openwire_has_old_layout(Wire frame)
+bool openwire_has_old_layout(ByteSpan frame)
 {
-    wire_take_number(&frame);
+    bytes_take_u32(&frame);
     int64_t type = loose_take_integer(&frame, 1);
     if (type == TYPE_SUBSCRIPTION_INFO)
         return is_old_subscription(frame);

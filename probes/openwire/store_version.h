@@ -3,7 +3,7 @@
 #ifndef AMQTOP_OPENWIRE_STORE_VERSION_H
 #define AMQTOP_OPENWIRE_STORE_VERSION_H
 
-#include "probes/link/wire.h"
+#include "probes/base/bytes.h"
 
 enum {
     OPENWIRE_LEGACY_STORE = 6,       /* the version of every store that was made up to 5.11 */
@@ -14,6 +14,6 @@ enum {
 
 /* Whether the frame is a message or a subscription in the layout from before those versions. It
  * allocates nothing, and is safe on any bytes. */
-bool openwire_has_old_layout(Wire frame);
+bool openwire_has_old_layout(ByteSpan frame);
 
 #endif

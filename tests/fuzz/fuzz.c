@@ -17,17 +17,17 @@ bool fuzz_explained(bool done, const Error *error)
     return done;
 }
 
-char *fuzz_text(Arena *arena, Wire bytes)
+char *fuzz_text(Arena *arena, ByteSpan bytes)
 {
     return arena_strndup(arena, (const char *)bytes.data, bytes.length);
 }
 
-bool fuzz_same(Wire a, Wire b)
+bool fuzz_same(ByteSpan a, ByteSpan b)
 {
-    return (!a.length && !b.length) || wire_equal(a, b);
+    return (!a.length && !b.length) || bytes_equal(a, b);
 }
 
-const char *fuzz_file(const char *path, Wire bytes)
+const char *fuzz_file(const char *path, ByteSpan bytes)
 {
     FILE *file = fopen(path, "we");
     CHECK(file && (!bytes.length || fwrite(bytes.data, bytes.length, 1, file) == 1));
@@ -36,22 +36,22 @@ const char *fuzz_file(const char *path, Wire bytes)
 }
 
 /* Takes the mark too; all that is left if there is none. */
-static Wire take_until(Wire *rest, const char *mark)
+static ByteSpan take_until(ByteSpan *rest, const char *mark)
 {
     const unsigned char *found = memmem(rest->data, rest->length, mark, strlen(mark));
-    Wire before = wire_take(rest, found ? (size_t)(found - rest->data) : rest->length);
-    wire_take(rest, found ? strlen(mark) : 0);
+    ByteSpan before = bytes_take(rest, found ? (size_t)(found - rest->data) : rest->length);
+    bytes_take(rest, found ? strlen(mark) : 0);
     return before;
 }
 
-static Parts split(Arena *arena, Wire rest)
+static Parts split(Arena *arena, ByteSpan rest)
 {
     Parts all = {0};
     for (take_until(&rest, PART_MARK); rest.length;) {
         const char *name = fuzz_text(arena, take_until(&rest, "\n"));
         /* A copy, so that ASan sees a read past its end. */
         *ARRAY_PUSH(arena, all) =
-            (Part){name, .bytes = wire_copy(arena, take_until(&rest, PART_MARK))};
+            (Part){name, .bytes = bytes_copy(arena, take_until(&rest, PART_MARK))};
     }
     return all;
 }
@@ -61,7 +61,7 @@ Parts fuzz_parts(void)
     return parts;
 }
 
-Wire fuzz_part(const char *name)
+ByteSpan fuzz_part(const char *name)
 {
     Part none = {0}, *found = &none;
     FOR_EACH (Part, part, parts)
@@ -89,7 +89,7 @@ static void prepare(void)
     CHECK(setenv("TZ", "UTC", true) == 0 && setlocale(LC_CTYPE, "C.UTF-8"));
 }
 
-bool fuzz_run(Wire input)
+bool fuzz_run(ByteSpan input)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, prepare);
@@ -110,6 +110,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    fuzz_run((Wire){data, size});
+    fuzz_run((ByteSpan){data, size});
     return 0;
 }

@@ -5,19 +5,19 @@
 
 #include <string.h>
 
+#include "probes/base/bytes.h"
 #include "probes/base/error.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/config/pair.h"
 #include "probes/link/ssh.h"
-#include "probes/link/wire.h"
 
 /* Whether the parser took the input for sound, as it must some input of the corpus. The arena and
  * the scratch folder are emptied afterwards. */
-bool fuzz_one(Arena *arena, Wire input);
+bool fuzz_one(Arena *arena, ByteSpan input);
 
 /* The same with the arena made and freed. */
-bool fuzz_run(Wire input);
+bool fuzz_run(ByteSpan input);
 
 #define CHECK(condition) \
     ((condition) ? (void)0 : fatal("%s:%d: %s does not hold", __FILE__, __LINE__, #condition))
@@ -25,17 +25,17 @@ bool fuzz_run(Wire input);
 /* Gives `done`, having checked that a failure says why. */
 bool fuzz_explained(bool done, const Error *error);
 
-char *fuzz_text(Arena *arena, Wire bytes); /* up to their first NUL */
-bool fuzz_same(Wire a, Wire b);            /* empty ones too */
+char *fuzz_text(Arena *arena, ByteSpan bytes); /* up to their first NUL */
+bool fuzz_same(ByteSpan a, ByteSpan b);        /* empty ones too */
 
 /* Writes a file in the scratch folder, which is also HOME and the working folder. Gives `path`. */
-const char *fuzz_file(const char *path, Wire bytes);
+const char *fuzz_file(const char *path, ByteSpan bytes);
 
 /* An input that stands for several files or replies is made of parts. Each is a newline, a line of
  * "--8<-- NAME", and its bytes. */
 typedef struct {
     const char *name;
-    Wire bytes;
+    ByteSpan bytes;
     bool taken;
 } Part;
 
@@ -44,7 +44,7 @@ typedef ARRAY(Part) Parts;
 Parts fuzz_parts(void);
 
 /* The first of that name which has not been taken, else the last; no `data` if there is none. */
-Wire fuzz_part(const char *name);
+ByteSpan fuzz_part(const char *name);
 
 /* A pair whose links lead to stand_ins.c, which answers from the parts. */
 extern const PairConfig FUZZ_PAIR;

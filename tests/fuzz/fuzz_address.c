@@ -35,7 +35,7 @@ static bool is_transport(Arena *arena, const char *text)
     return true;
 }
 
-bool fuzz_one(Arena *arena, Wire input)
+bool fuzz_one(Arena *arena, ByteSpan input)
 {
     Strings lines = str_split(arena, fuzz_text(arena, input), "\n");
     bool sound = true;

@@ -2,7 +2,7 @@
 #include "tests/fuzz/fuzz.h"
 #include "tui/cli/args.h"
 
-bool fuzz_one(Arena *arena, Wire input)
+bool fuzz_one(Arena *arena, ByteSpan input)
 {
     Args args;
     Error error = {0};

@@ -2,7 +2,7 @@
 #include "probes/history/reel.h"
 #include "tests/fuzz/fuzz.h"
 
-bool fuzz_one(Arena *arena, Wire input)
+bool fuzz_one(Arena *arena, ByteSpan input)
 {
     (void)arena;
     Error error = {0};

@@ -10,17 +10,17 @@ static Digest digest_of_parts(void)
 {
     static const char *const NAMES[DIGEST_PARTS] = {"deeds", "names", "flaws", "links"};
     Digest digest = {0};
-    Wire facts = fuzz_part("facts");
+    ByteSpan facts = fuzz_part("facts");
     if (facts.length >= sizeof digest.facts)
         memcpy(&digest.facts, facts.data, sizeof digest.facts);
     for (size_t i = 0; i < DIGEST_PARTS; i++) {
-        Wire part = fuzz_part(NAMES[i]);
+        ByteSpan part = fuzz_part(NAMES[i]);
         buf_add(&digest.parts[i], part.data, part.length);
     }
     return digest;
 }
 
-static void damage_entry(Arena *arena, const DigestCache *cache, Wire damage)
+static void damage_entry(Arena *arena, const DigestCache *cache, ByteSpan damage)
 {
     glob_t found;
     CHECK(glob(arena_printf(arena, "%s/*", cache->directory), 0, NULL, &found) == 0);
@@ -38,18 +38,18 @@ static bool comes_back(Arena *arena, KahaFile file)
     Digest stored = digest_of_parts(), loaded = {0};
     file.settled = true;
     CHECK(cache_store(&cache, &file, &stored));
-    Wire damage = fuzz_part("damage");
+    ByteSpan damage = fuzz_part("damage");
     if (damage.length)
         damage_entry(arena, &cache, damage);
     bool sound = cache_load(&cache, &file, &loaded);
     for (size_t i = 0; sound && !damage.length && i < DIGEST_PARTS; i++)
-        CHECK(fuzz_same(wire_of(&loaded.parts[i]), wire_of(&stored.parts[i])));
+        CHECK(fuzz_same(bytes_of(&loaded.parts[i]), bytes_of(&stored.parts[i])));
     digest_free(&stored);
     digest_free(&loaded);
     return sound;
 }
 
-bool fuzz_one(Arena *arena, Wire input)
+bool fuzz_one(Arena *arena, ByteSpan input)
 {
     Parts files = {&(Part){"db-1.log", .bytes = input}, .count = 1};
     KahaSource *source = memory_store_source(&files, 1 << 20);

@@ -4,7 +4,7 @@
 #include "tests/fuzz/fuzz.h"
 
 /* NULL if it is refused. */
-static const char *settings_in(Arena *arena, Wire bytes)
+static const char *settings_in(Arena *arena, ByteSpan bytes)
 {
     ConfigRequest request = {.file = fuzz_file("config.ini", bytes)};
     PairConfigs pairs;
@@ -23,7 +23,7 @@ static const char *settings_in(Arena *arena, Wire bytes)
     return buf_finish(&all, arena);
 }
 
-static Wire as_windows_saves_it(Arena *arena, Wire bytes)
+static ByteSpan as_windows_saves_it(Arena *arena, ByteSpan bytes)
 {
     Buf text = {0};
     for (const unsigned char *at = bytes.data; at < bytes.data + bytes.length; at++) {
@@ -31,12 +31,12 @@ static Wire as_windows_saves_it(Arena *arena, Wire bytes)
             buf_add_text(&text, "\r");
         buf_add(&text, at, 1);
     }
-    Wire copy = wire_copy(arena, wire_of(&text));
+    ByteSpan copy = bytes_copy(arena, bytes_of(&text));
     buf_free(&text);
     return copy;
 }
 
-bool fuzz_one(Arena *arena, Wire input)
+bool fuzz_one(Arena *arena, ByteSpan input)
 {
     const char *settings = settings_in(arena, input);
     CHECK(!settings || str_equal(settings, settings_in(arena, as_windows_saves_it(arena, input))));

@@ -2,7 +2,7 @@
 #include "probes/kahadb/source.h"
 #include "tests/fuzz/fuzz.h"
 
-bool fuzz_one(Arena *arena, Wire input)
+bool fuzz_one(Arena *arena, ByteSpan input)
 {
     (void)input;
     KahaSource *source = kaha_source_ssh(fuzz_ssh(), UNKNOWN, NULL, (KahaPace){0});

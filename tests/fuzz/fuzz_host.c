@@ -12,7 +12,7 @@ static void leave_hints(Arena *arena)
     static const char *const HINTS[] = {"mq-a.installation.json", "mq-a.pids", "mq-a.activity",
                                         "mq-a.standby"};
     for (size_t i = 0; i < COUNT_OF(HINTS); i++) {
-        Wire hint = fuzz_part(HINTS[i]);
+        ByteSpan hint = fuzz_part(HINTS[i]);
         if (hint.data)
             fuzz_file(state_path(arena, FUZZ_PAIR.name, HINTS[i], &(Error){0}), hint);
     }
@@ -35,7 +35,7 @@ static Observations observe(Host *host, Remote *remote, void *keeper)
     return observed;
 }
 
-bool fuzz_one(Arena *arena, Wire input)
+bool fuzz_one(Arena *arena, ByteSpan input)
 {
     (void)input;
     leave_hints(arena);

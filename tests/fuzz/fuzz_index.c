@@ -24,7 +24,7 @@ static bool read_destination(KahaIndex *index, const IndexedDestination *destina
            index_locations(index, destination, (LocationSearch){wants, found, &(Spot){0}}, error);
 }
 
-bool fuzz_one(Arena *arena, Wire input)
+bool fuzz_one(Arena *arena, ByteSpan input)
 {
     (void)input;
     Parts files = memory_store_files(arena);

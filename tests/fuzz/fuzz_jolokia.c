@@ -38,7 +38,7 @@ static bool read_lists(Jolokia *jolokia, const Pulse *pulse)
     return sound;
 }
 
-bool fuzz_one(Arena *arena, Wire input)
+bool fuzz_one(Arena *arena, ByteSpan input)
 {
     (void)arena, (void)input;
     Login *login = login_new(&FUZZ_PAIR.brokers->login, (Asker){0});

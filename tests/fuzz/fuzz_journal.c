@@ -6,7 +6,7 @@
 #include "tests/fuzz/memory_store.h"
 
 typedef struct {
-    Wire file;
+    ByteSpan file;
     Number reached, batches;
     Buf diary; /* of what was found where */
 } Walked;
@@ -23,7 +23,7 @@ static void check_rewritten(const KahaRecord *record)
 {
     Buf bytes = {0};
     kaha_put_record(&bytes, record);
-    Wire rest = wire_of(&bytes);
+    ByteSpan rest = bytes_of(&bytes);
     KahaRecord again;
     CHECK(kaha_next_record(&rest, &again) && !rest.length && again.command == record->command);
     CHECK(fuzz_same(again.destination, record->destination));
@@ -50,9 +50,10 @@ static bool on_batch(void *context, const KahaBatch *batch, Error *error)
     (void)error;
     Walked *walked = context;
     note(walked, -1, batch->offset, (Number)batch->whole.length);
-    CHECK(fuzz_same(batch->whole, (Wire){walked->file.data + batch->offset, batch->whole.length}));
+    CHECK(fuzz_same(batch->whole,
+                    (ByteSpan){walked->file.data + batch->offset, batch->whole.length}));
     KahaRecord record;
-    for (Wire rest = batch->records; rest.length;)
+    for (ByteSpan rest = batch->records; rest.length;)
         if (kaha_next_record(&rest, &record))
             check_record(&record);
     return ++walked->batches;
@@ -76,13 +77,13 @@ static Walked walk(Parts files, size_t piece)
     return walked;
 }
 
-bool fuzz_one(Arena *arena, Wire input)
+bool fuzz_one(Arena *arena, ByteSpan input)
 {
     Parts files = memory_store_files(arena);
     if (!files.count)
         return false;
     Walked whole = walk(files, 1 << 20), piecemeal = walk(files, 251);
-    CHECK(fuzz_same(wire_of(&whole.diary), wire_of(&piecemeal.diary)));
+    CHECK(fuzz_same(bytes_of(&whole.diary), bytes_of(&piecemeal.diary)));
     buf_free(&whole.diary);
     buf_free(&piecemeal.diary);
     for (KahaRecord torn; kaha_next_torn_add(&input, &torn);)

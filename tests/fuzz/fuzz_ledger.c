@@ -1,7 +1,7 @@
 /* A whole store: the replay of its journals, held against its index. */
 #include "tests/fuzz/memory_store.h"
 
-bool fuzz_one(Arena *arena, Wire input)
+bool fuzz_one(Arena *arena, ByteSpan input)
 {
     (void)input;
     Parts files = memory_store_files(arena);

@@ -26,7 +26,7 @@ static void search_for_log(Remote *remote)
     shared_release(table);
 }
 
-bool fuzz_one(Arena *arena, Wire input)
+bool fuzz_one(Arena *arena, ByteSpan input)
 {
     (void)arena, (void)input;
     Remote *remote = remote_new(fuzz_ssh());

@@ -34,7 +34,7 @@ static const char *rewrite_depth_record(Arena *arena, const char *name, const ch
     return depth_record_parse(arena, text, &record) ? depth_record_text(arena, &record) : NULL;
 }
 
-bool fuzz_one(Arena *arena, Wire input)
+bool fuzz_one(Arena *arena, ByteSpan input)
 {
     (void)input;
     Parts files = fuzz_parts();

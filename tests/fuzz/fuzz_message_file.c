@@ -10,7 +10,7 @@ static bool visit(void *count, const JmsMessage *message, Number number, Error *
     return true;
 }
 
-static bool read_file(Arena *arena, Wire bytes)
+static bool read_file(Arena *arena, ByteSpan bytes)
 {
     MessageFile file;
     Number count = 0;
@@ -24,7 +24,7 @@ static bool read_file(Arena *arena, Wire bytes)
     return true;
 }
 
-static Wire resealed(Arena *arena, Wire input)
+static ByteSpan resealed(Arena *arena, ByteSpan input)
 {
     char *text = fuzz_text(arena, input);
     cJSON *header = cJSON_Parse(text);
@@ -36,10 +36,10 @@ static Wire resealed(Arena *arena, Wire input)
                    CHECKSUM_LENGTH);
     }
     cJSON_Delete(header);
-    return (Wire){(const unsigned char *)text, input.length};
+    return (ByteSpan){(const unsigned char *)text, input.length};
 }
 
-bool fuzz_one(Arena *arena, Wire input)
+bool fuzz_one(Arena *arena, ByteSpan input)
 {
     return read_file(arena, input) || read_file(arena, resealed(arena, input));
 }

@@ -4,20 +4,20 @@
 #include "probes/openwire/properties.h"
 #include "tests/fuzz/fuzz.h"
 
-static Wire frame_of(Arena *arena, const JmsMessage *message)
+static ByteSpan frame_of(Arena *arena, const JmsMessage *message)
 {
     Buf bytes = {0};
     codec_add_message(&bytes, message);
-    Wire frame = wire_copy(arena, wire_of(&bytes));
+    ByteSpan frame = bytes_copy(arena, bytes_of(&bytes));
     buf_free(&bytes);
     return frame;
 }
 
-static void check_properties(Arena *arena, Wire map)
+static void check_properties(Arena *arena, ByteSpan map)
 {
-    Wire marked = properties_with_long(arena, map, "amqtopMark", 7);
+    ByteSpan marked = properties_with_long(arena, map, "amqtopMark", 7);
     CHECK(properties_number(marked, "amqtopMark") == 7);
-    Wire unmarked = properties_without(arena, marked, "amqtopMark");
+    ByteSpan unmarked = properties_without(arena, marked, "amqtopMark");
     PropertyWalk after = properties_walk(unmarked);
     for (PropertyWalk before = properties_walk(map); properties_next(&before);)
         if (!str_equal(fuzz_text(arena, before.at.name), "amqtopMark"))
@@ -27,7 +27,7 @@ static void check_properties(Arena *arena, Wire map)
 }
 
 /* What is saved has to come back. */
-static void check_line(Arena *arena, const JmsMessage *message, Wire frame)
+static void check_line(Arena *arena, const JmsMessage *message, ByteSpan frame)
 {
     JsonOut line = {0};
     json_begin_object(&line, NULL);
@@ -40,7 +40,7 @@ static void check_line(Arena *arena, const JmsMessage *message, Wire frame)
     buf_free(&line.text);
 }
 
-static bool check_message(Arena *arena, Wire frame)
+static bool check_message(Arena *arena, ByteSpan frame)
 {
     JmsMessage message, again;
     WallTime timestamp = 0, expiration = 0;
@@ -48,7 +48,7 @@ static bool check_message(Arena *arena, Wire frame)
     if (!codec_read_message(arena, frame, &message))
         return false;
     CHECK(peeked && timestamp == message.timestamp && expiration == message.expiration);
-    Wire written = frame_of(arena, &message);
+    ByteSpan written = frame_of(arena, &message);
     CHECK(codec_read_message(arena, written, &again));
     CHECK(fuzz_same(again.body, message.body) && fuzz_same(again.properties, message.properties));
     CHECK(fuzz_same(frame_of(arena, &again), written));
@@ -57,25 +57,25 @@ static bool check_message(Arena *arena, Wire frame)
     return true;
 }
 
-static bool check_subscription(Arena *arena, Wire frame)
+static bool check_subscription(Arena *arena, ByteSpan frame)
 {
     JmsSubscription read, again;
     if (!codec_read_subscription(arena, frame, &read))
         return false;
     Buf written = {0};
     codec_add_subscription(&written, &read, read.topic);
-    CHECK(codec_read_subscription(arena, wire_of(&written), &again));
+    CHECK(codec_read_subscription(arena, bytes_of(&written), &again));
     CHECK(str_equal(again.client_id, read.client_id) && str_equal(again.name, read.name));
     CHECK(str_equal(again.topic, read.topic) && str_equal(again.selector, read.selector));
     buf_free(&written);
     return true;
 }
 
-bool fuzz_one(Arena *arena, Wire input)
+bool fuzz_one(Arena *arena, ByteSpan input)
 {
     Buf bytes = {0};
-    wire_add_string(&bytes, input.data, input.length);
-    Wire frame = wire_copy(arena, wire_of(&bytes));
+    bytes_add_string(&bytes, input.data, input.length);
+    ByteSpan frame = bytes_copy(arena, bytes_of(&bytes));
     buf_free(&bytes);
     return check_message(arena, frame) || check_subscription(arena, frame);
 }

@@ -13,7 +13,7 @@ static bool browse(OpenWire *client, Error *error)
     return result != RECEIVE_FAILED;
 }
 
-bool fuzz_one(Arena *arena, Wire input)
+bool fuzz_one(Arena *arena, ByteSpan input)
 {
     (void)input;
     Error error = {0};

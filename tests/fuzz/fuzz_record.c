@@ -8,7 +8,7 @@
 
 enum { MOST_KEYS = 4 };
 
-static Bytes packed(Arena *arena, Wire text)
+static Bytes packed(Arena *arena, ByteSpan text)
 {
     uLongf length = compressBound(text.length);
     Bytef *bytes = arena_alloc(arena, length, 1);
@@ -17,7 +17,7 @@ static Bytes packed(Arena *arena, Wire text)
 }
 
 /* It takes over the reference. */
-static void show(Arena *arena, const Snapshot *snapshot, Wire keys)
+static void show(Arena *arena, const Snapshot *snapshot, ByteSpan keys)
 {
     Session session;
     session_init(&session);
@@ -30,7 +30,7 @@ static void show(Arena *arena, const Snapshot *snapshot, Wire keys)
     session_free(&session);
 }
 
-bool fuzz_one(Arena *arena, Wire input)
+bool fuzz_one(Arena *arena, ByteSpan input)
 {
     (void)input;
     Bytes bytes = packed(arena, fuzz_part("record"));

@@ -3,9 +3,9 @@
 #include "probes/openwire/properties.h"
 #include "tests/fuzz/fuzz.h"
 
-bool fuzz_one(Arena *arena, Wire input)
+bool fuzz_one(Arena *arena, ByteSpan input)
 {
-    Wire properties = properties_with_text(arena, (Wire){0}, "text", "12");
+    ByteSpan properties = properties_with_text(arena, (ByteSpan){0}, "text", "12");
     JmsMessage message = {.id = {.connection = "ID:a"},
                           .destination = jms_queue("orders"),
                           .properties = properties_with_long(arena, properties, "n", 7)};

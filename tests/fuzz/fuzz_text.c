@@ -34,7 +34,7 @@ static void check_terminal(Arena *arena, const char *text)
     CHECK(text_width(arena_strndup(arena, clean, text_fit(clean, 20))) <= 20);
 }
 
-bool fuzz_one(Arena *arena, Wire input)
+bool fuzz_one(Arena *arena, ByteSpan input)
 {
     const char *text = fuzz_text(arena, input), *masked = redact(arena, text);
     check_selector(arena, text);

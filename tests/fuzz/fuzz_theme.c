@@ -8,7 +8,7 @@ static bool can_show(Palette palette, int colour)
     return colour >= COLOUR_DEFAULT && colour < COLOURS[palette];
 }
 
-bool fuzz_one(Arena *arena, Wire input)
+bool fuzz_one(Arena *arena, ByteSpan input)
 {
     (void)arena;
     Theme theme;

@@ -7,7 +7,7 @@ static const char *find(void *arena, const char *name, Strings files)
 {
     FOR_EACH (const char *, file, files)
         CHECK(**file == '/');
-    Wire value = fuzz_part(name);
+    ByteSpan value = fuzz_part(name);
     return value.data ? fuzz_text(arena, value) : NULL;
 }
 
@@ -17,13 +17,13 @@ static const char *read_import(void *arena, const char *path)
     return find(arena, path_name(path), (Strings){0});
 }
 
-bool fuzz_one(Arena *arena, Wire input)
+bool fuzz_one(Arena *arena, ByteSpan input)
 {
     (void)input;
     Launch launch = {.cwd = "/opt/activemq", .pid = UNKNOWN};
     *ARRAY_PUSH(arena, launch.properties) = "activemq.home=/opt/activemq";
     launch_complete(arena, &launch);
-    Wire text = fuzz_part("activemq.xml");
+    ByteSpan text = fuzz_part("activemq.xml");
     Arena *scratch = arena_new();
     BrokerXml xml =
         broker_xml_read(arena, scratch, fuzz_text(scratch, text), text.length, &launch,

@@ -8,9 +8,9 @@
 
 enum { PAGE_BYTES = 4096, MOST_PAGES = 256 };
 
-static void add_record(Buf *records, Wire bytes)
+static void add_record(Buf *records, ByteSpan bytes)
 {
-    Wire command = wire_take(&bytes, 1);
+    ByteSpan command = bytes_take(&bytes, 1);
     if (!command.data)
         return;
     uint8_t head[KAHA_RECORD_PEEK] = {KAHA_USER_RECORD, command.data[0]};
@@ -18,13 +18,13 @@ static void add_record(Buf *records, Wire bytes)
     do
         head[size++] = (uint8_t)((left & 0x7f) | (left > 0x7f ? 0x80 : 0));
     while (left >>= 7);
-    wire_add_number(records, (uint32_t)(sizeof(uint32_t) + size + bytes.length));
+    bytes_add_u32(records, (uint32_t)(sizeof(uint32_t) + size + bytes.length));
     buf_add(records, head, size);
     buf_add(records, bytes.data, bytes.length);
 }
 
 /* The file that `part` starts. */
-static Wire journal_at(Arena *arena, const Part *part, const Part *end)
+static ByteSpan journal_at(Arena *arena, const Part *part, const Part *end)
 {
     Buf file = {0}, records = {0};
     do {
@@ -33,28 +33,28 @@ static Wire journal_at(Arena *arena, const Part *part, const Part *end)
         else if (!str_equal(part->name, "page"))
             buf_add(&file, part->bytes.data, part->bytes.length);
         if (records.length && (part + 1 == end || !str_equal(part[1].name, "record"))) {
-            kaha_put_batch(&file, wire_of(&records));
+            kaha_put_batch(&file, bytes_of(&records));
             buf_clear(&records);
         }
     } while (++part < end && !str_starts(part->name, "db-"));
-    Wire bytes = wire_copy(arena, wire_of(&file));
+    ByteSpan bytes = bytes_copy(arena, bytes_of(&file));
     buf_free(&file);
     buf_free(&records);
     return bytes;
 }
 
-static Wire index_of(Arena *arena, Parts parts)
+static ByteSpan index_of(Arena *arena, Parts parts)
 {
     size_t count = 0;
     FOR_EACH (const Part, part, parts)
         count += count < MOST_PAGES && str_equal(part->name, "page");
     unsigned char *pages = arena_alloc(arena, count, PAGE_BYTES);
     for (size_t i = 0; i < count; i++) {
-        Wire page = fuzz_part("page");
+        ByteSpan page = fuzz_part("page");
         memcpy(pages + i * PAGE_BYTES, page.data,
                page.length < PAGE_BYTES ? page.length : PAGE_BYTES);
     }
-    return (Wire){pages, count * PAGE_BYTES};
+    return (ByteSpan){pages, count * PAGE_BYTES};
 }
 
 static const Part *file_named(const Parts *files, const char *name)
@@ -73,7 +73,7 @@ Parts memory_store_files(Arena *arena)
             !file_named(&files, part->name))
             *ARRAY_PUSH(arena, files) =
                 (Part){part->name, .bytes = journal_at(arena, part, parts.items + parts.count)};
-    Wire index = index_of(arena, parts);
+    ByteSpan index = index_of(arena, parts);
     if (index.length)
         *ARRAY_PUSH(arena, files) = (Part){"db.data", .bytes = index};
     return files;
@@ -99,8 +99,8 @@ static bool read_stretch(void *self, Stretch stretch, Buf *bytes, Error *error)
     if (!file)
         return medium_fail(stretch.path, ENOENT, error);
     CHECK(stretch.offset >= 0);
-    Wire rest = file->bytes;
-    wire_take(&rest, (size_t)stretch.offset);
+    ByteSpan rest = file->bytes;
+    bytes_take(&rest, (size_t)stretch.offset);
     buf_add(bytes, rest.data, rest.length < stretch.length ? rest.length : stretch.length);
     return true;
 }

@@ -13,7 +13,7 @@ static bool replay(const char *path)
     const char *bytes = state_read(arena, path, SIZE_MAX);
     if (!bytes || stat(path, &status) != 0)
         fatal("cannot read %s; each target needs a corpus", path);
-    bool sound = fuzz_run((Wire){(const unsigned char *)bytes, (size_t)status.st_size});
+    bool sound = fuzz_run((ByteSpan){(const unsigned char *)bytes, (size_t)status.st_size});
     arena_free(arena);
     return sound;
 }

@@ -37,7 +37,7 @@ Deadline fuzz_deadline(void)
 
 /* A host: each script prints the part of its name. */
 
-static Wire printed;
+static ByteSpan printed;
 
 Ssh *fuzz_ssh(void)
 {
@@ -53,9 +53,10 @@ bool stand_in_ssh_connect(Ssh *ssh, Deadline deadline, Error *error)
     return true;
 }
 
-Stream *stand_in_ssh_open(Ssh *ssh, StreamGoal goal, int fd, Deadline deadline, Error *error)
+Stream *stand_in_ssh_open(Ssh *ssh, StreamEndpoint endpoint, int fd, Deadline deadline,
+                          Error *error)
 {
-    (void)ssh, (void)goal, (void)fd, (void)deadline, (void)error;
+    (void)ssh, (void)endpoint, (void)fd, (void)deadline, (void)error;
     fatal("a fuzz target asked for an SSH stream; give its caller a stand-in");
 }
 
@@ -92,17 +93,17 @@ Http *stand_in_http_new(const char *url, const char *ca_file, Ssh *tunnel)
     return NULL;
 }
 
-static Wire answer_to(const cJSON *request)
+static ByteSpan answer_to(const cJSON *request)
 {
     static const char *const KEYS[] = {"type", "mbean", "operation", "attribute"};
     Buf name = {0};
     for (size_t i = 0; i < COUNT_OF(KEYS); i++)
         if (json_get_text(request, KEYS[i]))
             buf_printf(&name, "%s%s", i ? " " : "", json_get_text(request, KEYS[i]));
-    Wire answer = fuzz_part(buf_text(&name));
+    ByteSpan answer = fuzz_part(buf_text(&name));
     buf_free(&name);
     static const unsigned char FAILURE[] = "{\"status\":500}";
-    return answer.data ? answer : (Wire){FAILURE, sizeof FAILURE - 1};
+    return answer.data ? answer : (ByteSpan){FAILURE, sizeof FAILURE - 1};
 }
 
 bool stand_in_http_post(Http *http, const HttpRequest *request, HttpReply *reply, Deadline deadline,
@@ -112,10 +113,10 @@ bool stand_in_http_post(Http *http, const HttpRequest *request, HttpReply *reply
     cJSON *requests = cJSON_Parse(request->body);
     CHECK(cJSON_IsArray(requests));
     *reply = (HttpReply){.status = 200};
-    Wire whole = fuzz_part("reply");
+    ByteSpan whole = fuzz_part("reply");
     buf_add(&reply->body, whole.data, whole.length);
     for (const cJSON *each = requests->child; each && !whole.data; each = each->next) {
-        Wire answer = answer_to(each);
+        ByteSpan answer = answer_to(each);
         buf_add_text(&reply->body, each == requests->child ? "[" : ",");
         buf_add(&reply->body, answer.data, answer.length);
         buf_add_text(&reply->body, each->next ? "" : "]");
@@ -140,7 +141,7 @@ bool stand_in_socket_receive(int fd, Buf *into, size_t limit)
         if (part->taken)
             continue;
         if (str_equal(part->name, "frame"))
-            wire_add_number(into, (uint32_t)part->bytes.length);
+            bytes_add_u32(into, (uint32_t)part->bytes.length);
         buf_add(into, part->bytes.data, part->bytes.length);
         return part->taken = true;
     }

@@ -85,14 +85,14 @@ void fixture_batch(Buf *file, Sketch sketch)
     buf_add(&framed, (uint8_t[]){1, (uint8_t)sketch.command}, 2);
     add_varint(&framed, body.length);
     buf_add(&framed, body.data, body.length);
-    wire_add_number(&record, (uint32_t)framed.length + 4);
+    bytes_add_u32(&record, (uint32_t)framed.length + 4);
     buf_add(&record, framed.data, framed.length);
 
-    wire_add_number(file, 28);
+    bytes_add_u32(file, 28);
     buf_add_text(file, "\002WRITE BATCH");
-    wire_add_number(file, (uint32_t)record.length);
-    wire_add_number(file, 0);
-    wire_add_number(file, (uint32_t)adler32_z(1, wire_of(&record).data, record.length));
+    bytes_add_u32(file, (uint32_t)record.length);
+    bytes_add_u32(file, 0);
+    bytes_add_u32(file, (uint32_t)adler32_z(1, bytes_of(&record).data, record.length));
     buf_add(file, record.data, record.length);
     buf_free(&body);
     buf_free(&framed);

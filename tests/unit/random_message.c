@@ -5,9 +5,9 @@
 #include "probes/openwire/loose.h"
 #include "probes/openwire/properties.h"
 
-static Wire keep(Arena *arena, Buf *bytes)
+static ByteSpan keep(Arena *arena, Buf *bytes)
 {
-    Wire kept = wire_copy(arena, wire_of(bytes));
+    ByteSpan kept = bytes_copy(arena, bytes_of(bytes));
     buf_free(bytes);
     return kept;
 }
@@ -27,12 +27,12 @@ static const char *maybe_text(Random *random, Arena *arena)
     return random_below(random, 3) ? random_java_text(random, arena) : NULL;
 }
 
-static Wire random_body(Random *random, Arena *arena)
+static ByteSpan random_body(Random *random, Arena *arena)
 {
     Buf body = {0};
     size_t form = random_below(random, 4);
     if (form == 0)
-        return (Wire){0};
+        return (ByteSpan){0};
     if (form == 1) {
         for (size_t left = random_below(random, 9); left; left--)
             loose_add_integer(&body, (int64_t)random_next(random), 1);
@@ -54,7 +54,8 @@ static JmsDestination random_destination(Random *random, Arena *arena)
 
 JmsMessage random_message(Random *random, Arena *arena)
 {
-    Wire properties = properties_with_long(arena, (Wire){0}, "n", (int64_t)random_next(random));
+    ByteSpan properties =
+        properties_with_long(arena, (ByteSpan){0}, "n", (int64_t)random_next(random));
     return (JmsMessage){
         .kind =
             random_below(random, 2) ? JMS_TEXT : (JmsBodyKind)(JMS_PLAIN + random_below(random, 7)),
@@ -79,7 +80,7 @@ JmsMessage random_message(Random *random, Arena *arena)
     };
 }
 
-Wire frame_of(Arena *arena, const JmsMessage *message)
+ByteSpan frame_of(Arena *arena, const JmsMessage *message)
 {
     Buf frame = {0};
     codec_add_message(&frame, message);

@@ -8,6 +8,6 @@
 const char *random_java_text(Random *random, Arena *arena);
 JmsMessage random_message(Random *random, Arena *arena);
 
-Wire frame_of(Arena *arena, const JmsMessage *message);
+ByteSpan frame_of(Arena *arena, const JmsMessage *message);
 
 #endif

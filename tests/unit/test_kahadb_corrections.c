@@ -41,14 +41,14 @@ static void play(TestBroker *broker, const KahaRecord *record)
         *backlog = '\0';
 }
 
-static void play_batches(TestBroker *broker, Wire batches)
+static void play_batches(TestBroker *broker, ByteSpan batches)
 {
     while (batches.length > KAHA_MARKER_BYTES) {
-        wire_take(&batches, KAHA_MAGIC_BYTES);
+        bytes_take(&batches, KAHA_MAGIC_BYTES);
         size_t length = kaha_take(&batches, 4);
-        wire_take(&batches, 8);
+        bytes_take(&batches, 8);
         KahaRecord record;
-        for (Wire rest = wire_take(&batches, length); rest.length; play(broker, &record))
+        for (ByteSpan rest = bytes_take(&batches, length); rest.length; play(broker, &record))
             assert_true(kaha_next_record(&rest, &record));
     }
 }
@@ -86,9 +86,9 @@ static void write_history(History *history, Random *random)
         fixture_batch(&file, (Sketch){KAHA_TRACE, .payload = "LOADED today"});
         for (size_t left = random_below(random, 25); left; left--)
             fixture_batch(&file, random_sketch(random));
-        play_batches(&history->served, wire_of(&file));
+        play_batches(&history->served, bytes_of(&file));
         if (!skipped)
-            play_batches(&history->replayed, wire_of(&file));
+            play_batches(&history->replayed, bytes_of(&file));
         fixture_finish(history->directory, id, &file);
     }
 }
@@ -98,8 +98,8 @@ static bool add_file(void *context, Number id, const Buf *bytes, Error *error)
 {
     (void)error;
     History *history = context;
-    play_batches(&history->replayed, wire_of(bytes));
-    play_batches(&history->served, wire_of(bytes));
+    play_batches(&history->replayed, bytes_of(bytes));
+    play_batches(&history->served, bytes_of(bytes));
     fixture_write(history->directory, (int)id, bytes->data, bytes->length);
     return true;
 }

@@ -48,7 +48,7 @@ static bool count_batch(void *context, const KahaBatch *batch, Error *error)
     if (!tally->batches++ && tally->grown)
         fixture_write(fixture_directory("walk"), 1, tally->grown->data, tally->grown->length);
     KahaRecord record;
-    for (Wire rest = batch->records; rest.length;)
+    for (ByteSpan rest = batch->records; rest.length;)
         tally->records += kaha_next_record(&rest, &record);
     return true;
 }
@@ -217,7 +217,7 @@ static void a_file_of_false_heads_is_one_bad_range(void **state)
         uint32_t size = (uint32_t)(LENGTH - bytes.length - KAHA_BATCH_HEAD), body = size - 10;
         buf_add(&bytes, KAHA_BATCH_MAGIC, KAHA_MAGIC_BYTES);
         for (size_t i = 0; i < 4; i++)
-            wire_add_number(&bytes, (uint32_t[]){size, 1, 1, size}[i]);
+            bytes_add_u32(&bytes, (uint32_t[]){size, 1, 1, size}[i]);
         buf_add(&bytes,
                 (uint8_t[]){1, 1, (uint8_t)(body | 0x80), (uint8_t)(body >> 7 | 0x80),
                             (uint8_t)(body >> 14 | 0x80), (uint8_t)(body >> 21)},
@@ -240,12 +240,12 @@ static void any_bytes_decode_to_slices_of_themselves_or_not_at_all(void **state)
                                        .spans_stores = round % 2});
         batch.data[KAHA_BATCH_HEAD + random_below(&random, batch.length - KAHA_BATCH_HEAD)] =
             (char)random_next(&random);
-        Wire rest = wire_of(&batch);
-        wire_take(&rest, KAHA_BATCH_HEAD);
+        ByteSpan rest = bytes_of(&batch);
+        bytes_take(&rest, KAHA_BATCH_HEAD);
         KahaRecord record;
         decoded += kaha_next_record(&rest, &record);
-        Wire parts[] = {record.destination, record.message_id, record.payload, record.subscription,
-                        record.transaction.key};
+        ByteSpan parts[] = {record.destination, record.message_id, record.payload,
+                            record.subscription, record.transaction.key};
         for (size_t i = 0; i < COUNT_OF(parts); i++)
             assert_true(!parts[i].data || (parts[i].data > record.whole.data &&
                                            parts[i].data + parts[i].length <=
@@ -274,14 +274,14 @@ static void an_ack_map_is_read_whole_or_refused(void **state)
     Buf links = {0};
     uint8_t bytes[sizeof ACK_MAP - 1];
     memcpy(bytes, ACK_MAP, sizeof bytes);
-    assert_true(ack_map_read((Wire){bytes, sizeof bytes}, &links));
+    assert_true(ack_map_read((ByteSpan){bytes, sizeof bytes}, &links));
     assert_int_equal(links.length, 3 * sizeof(AckLink));
     assert_memory_equal(links.data, ((AckLink[]){{2, 2}, {2, 1}, {2, 2}}), links.length);
     for (size_t at = 0; at < sizeof bytes; at++) {
-        assert_false(ack_map_read((Wire){bytes, at}, &links));
+        assert_false(ack_map_read((ByteSpan){bytes, at}, &links));
         buf_clear(&links);
         bytes[at] ^= 0xff;
-        ack_map_read((Wire){bytes, sizeof bytes}, &links);
+        ack_map_read((ByteSpan){bytes, sizeof bytes}, &links);
         assert_true(links.length < 8 * sizeof(AckLink));
         bytes[at] ^= 0xff;
     }

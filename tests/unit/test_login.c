@@ -4,10 +4,10 @@
 #include <stdlib.h>
 
 #include "probes/base/str.h"
-#include "probes/link/hostkey.h"
+#include "probes/link/libssh2/hostkey.h"
 #include "probes/link/login.h"
 
-static const Target *resolve(const char *destination, Error *error)
+static const SshTarget *resolve(const char *destination, Error *error)
 {
     BrokerConfig config = {.ssh = destination, .ssh_config = "/dev/null"};
     return target_resolve(test_arena(), &config, deadline_in(MINUTE, NULL), error);
@@ -27,21 +27,21 @@ static void destinations(void **state)
     };
     Error error;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        const Target *target = resolve(cases[i].written, &error);
+        const SshTarget *target = resolve(cases[i].written, &error);
         assert_non_null(target);
         assert_string_equal(target->user, cases[i].user);
         assert_string_equal(target->key_name, cases[i].key_name);
     }
-    const Target *dashed = resolve("-V", &error); /* a name, which a newer ssh refuses */
+    const SshTarget *dashed = resolve("-V", &error); /* a name, which a newer ssh refuses */
     assert_contains(dashed ? dashed->alias : error.text, "-V");
 }
 
 static KnownKey key_of(const char *type, const char *secret)
 {
     Buf blob = {0};
-    wire_add_text(&blob, type);
-    wire_add_text(&blob, secret);
-    KnownKey key = {.type = type, .key = wire_copy(test_arena(), wire_of(&blob)), .file = secret};
+    bytes_add_text(&blob, type);
+    bytes_add_text(&blob, secret);
+    KnownKey key = {.type = type, .key = bytes_copy(test_arena(), bytes_of(&blob)), .file = secret};
     buf_free(&blob);
     return key;
 }
@@ -64,10 +64,10 @@ static void only_a_key_on_file_and_never_revoked_is_trusted(void **state)
             revoked |= which == 0 && key->kind == KNOWN_REVOKED;
         }
         const char *file;
-        HostKeyStanding standing = hostkey_judge(keys, pool[0].key, &file);
-        assert_int_equal(standing == HOSTKEY_TRUSTED, listed && !revoked);
-        assert_int_equal(standing == HOSTKEY_REVOKED, revoked);
-        assert_int_not_equal(hostkey_judge(keys, (Wire){0}, &file), HOSTKEY_TRUSTED);
+        HostKeyStatus status = hostkey_check(keys, pool[0].key, &file);
+        assert_int_equal(status == HOSTKEY_TRUSTED, listed && !revoked);
+        assert_int_equal(status == HOSTKEY_REVOKED, revoked);
+        assert_int_not_equal(hostkey_check(keys, (ByteSpan){0}, &file), HOSTKEY_TRUSTED);
     }
 }
 
@@ -77,9 +77,9 @@ static char *count_up(void *context, const char *prompt, bool secret, const Wake
     return xasprintf("%d", ++*(int *)context);
 }
 
-static void assert_answer(Login *login, const char *question, const char *expected)
+static void assert_answer(SshLogin *login, const char *question, const char *expected)
 {
-    char *answer = login_ask(login, (LoginQuestion){.text = question});
+    char *answer = ssh_login_ask(login, (LoginQuestion){.text = question});
     assert_string_equal(answer, expected);
     secret_free(answer);
 }
@@ -89,7 +89,7 @@ static void what_is_remembered(void **state)
     (void)state;
     int asked = 0;
     Prompter a = {{count_up, &asked}, NULL, false}, b = {{count_up, &asked}, NULL, false};
-    Login first = {test_arena(), &(Target){0}, .prompter = &a}, again = first, other = first;
+    SshLogin first = {test_arena(), &(SshTarget){0}, .prompter = &a}, again = first, other = first;
     other.prompter = &b;
     const char *passphrase = passphrase_question(test_arena(), "id");
 

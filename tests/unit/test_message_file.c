@@ -61,7 +61,7 @@ static bool compare(void *context, const JmsMessage *message, Number number, Err
     Arena *arena = arena_new();
     JmsMessage expected = random_message(&back->random, arena);
     assert_int_equal(number, ++back->visited);
-    assert_true(wire_equal(frame_of(arena, message), frame_of(arena, &expected)));
+    assert_true(bytes_equal(frame_of(arena, message), frame_of(arena, &expected)));
     arena_free(arena);
     return true;
 }

@@ -41,7 +41,7 @@ static void messages_of_every_version_are_read(void **state)
     Arena *arena = test_arena();
     for (const Marshalled *row = MESSAGES; row < MESSAGES + COUNT_OF(MESSAGES); row++) {
         JmsMessage message;
-        assert_true(codec_read_message(arena, wire_from_base64(arena, row->base64), &message));
+        assert_true(codec_read_message(arena, bytes_from_base64(arena, row->base64), &message));
         assert_string_equal(jms_id_text(arena, &message.id), "ID:h:1:2:3");
         assert_string_equal(jms_destination_text(arena, message.destination), "queue://q");
         assert_string_equal(message.user_id, "u");
@@ -57,7 +57,7 @@ static void subscriptions_of_every_version_are_read(void **state)
     (void)state;
     for (size_t i = 0; i < COUNT_OF(SUBSCRIPTIONS); i++) {
         int version = SUBSCRIPTIONS[i].version;
-        Wire frame = wire_from_base64(test_arena(), SUBSCRIPTIONS[i].base64);
+        ByteSpan frame = bytes_from_base64(test_arena(), SUBSCRIPTIONS[i].base64);
         JmsSubscription read;
         assert_true(codec_read_subscription(test_arena(), frame, &read));
         assert_true(str_equal(read.client_id, "c") && str_equal(read.name, "s"));
@@ -66,7 +66,7 @@ static void subscriptions_of_every_version_are_read(void **state)
         assert_int_equal(read.no_local, version >= 11);
         Buf written = {0};
         codec_add_subscription(&written, &read, "t.1");
-        assert_int_equal(wire_equal(wire_of(&written), frame), version >= 11);
+        assert_int_equal(bytes_equal(bytes_of(&written), frame), version >= 11);
         buf_free(&written);
     }
 }
@@ -78,10 +78,10 @@ static void what_is_written_is_read(void **state)
     for (int i = 0; i < 2000; i++) {
         Arena *arena = arena_new();
         JmsMessage message = random_message(&random, arena), read;
-        Wire frame = frame_of(arena, &message);
+        ByteSpan frame = frame_of(arena, &message);
         WallTime timestamp = 0, expiration = 0;
         assert_true(codec_read_message(arena, frame, &read));
-        assert_true(wire_equal(frame_of(arena, &read), frame));
+        assert_true(bytes_equal(frame_of(arena, &read), frame));
         assert_true(str_equal(read.correlation_id, message.correlation_id));
         assert_true(codec_peek_times(frame, &timestamp, &expiration));
         assert_true(timestamp == message.timestamp && expiration == message.expiration);
@@ -95,11 +95,11 @@ static void a_cut_message_is_refused(void **state)
     (void)state;
     Random random = {2};
     JmsMessage message = random_message(&random, test_arena());
-    Wire whole = frame_of(test_arena(), &message);
+    ByteSpan whole = frame_of(test_arena(), &message);
     for (size_t length = 0; length < whole.length - 4; length++) {
         Buf cut = {0};
-        wire_add_string(&cut, whole.data + 4, length);
-        assert_false(codec_read_message(test_arena(), wire_of(&cut), &message));
+        bytes_add_string(&cut, whole.data + 4, length);
+        assert_false(codec_read_message(test_arena(), bytes_of(&cut), &message));
         buf_free(&cut);
     }
 }
@@ -112,12 +112,12 @@ static void a_damaged_message_is_refused_or_stable(void **state)
     for (int i = 0; i < 20000; i++) {
         Arena *arena = arena_new();
         JmsMessage message = random_message(&random, arena), again;
-        Wire frame = frame_of(arena, &message);
+        ByteSpan frame = frame_of(arena, &message);
         unsigned char *bytes =
             memcpy(arena_alloc(arena, frame.length, 1), frame.data, frame.length);
         for (size_t left = 1 + random_below(&random, 3); left; left--)
             bytes[random_below(&random, frame.length)] = (unsigned char)random_next(&random);
-        if (codec_read_message(arena, (Wire){bytes, frame.length}, &message)) {
+        if (codec_read_message(arena, (ByteSpan){bytes, frame.length}, &message)) {
             accepted++;
             message.properties = properties_with_text(arena, message.properties, "added", "text");
             assert_string_equal(properties_text(arena, message.properties, "added"), "text");
@@ -139,8 +139,8 @@ static void nesting_is_bounded(void **state)
         loose_add_integer(&map, PROPERTY_LIST, 1);
         loose_add_integer(&map, INT32_MAX, 4);
     }
-    Wire wire = wire_of(&object);
-    PropertyWalk walk = properties_walk(wire_of(&map));
+    ByteSpan wire = bytes_of(&object);
+    PropertyWalk walk = properties_walk(bytes_of(&map));
     assert_null(loose_take_object(&wire).data);
     assert_false(properties_next(&walk));
     buf_free(&object);
@@ -153,10 +153,10 @@ static void text_is_spelled_as_java_does(void **state)
     Buf bytes = {0};
     java_text_add(&bytes, "a😀é");
     assert_string_equal(bytes.data, "a\xed\xa0\xbd\xed\xb8\x80é");
-    assert_true(java_text_is_plain(wire_of(&bytes)));
+    assert_true(java_text_is_plain(bytes_of(&bytes)));
     buf_add(&bytes, "", 1);
-    assert_false(java_text_is_plain(wire_of(&bytes)));
-    assert_string_equal(java_text_read(test_arena(), wire_of(&bytes)), "a😀é\xc0\x80");
+    assert_false(java_text_is_plain(bytes_of(&bytes)));
+    assert_string_equal(java_text_read(test_arena(), bytes_of(&bytes)), "a😀é\xc0\x80");
     buf_free(&bytes);
 }
 
@@ -165,15 +165,15 @@ static void changing_a_property_keeps_the_others(void **state)
     (void)state;
     Arena *arena = test_arena();
     const char *big = arena_printf(arena, "%70000d", 1);
-    Wire two =
-        properties_with_text(arena, properties_with_long(arena, (Wire){0}, "a", -1), "b", big);
-    Wire three = properties_with_text(arena, properties_with_true(arena, two, "c"), "c", "😀");
+    ByteSpan two =
+        properties_with_text(arena, properties_with_long(arena, (ByteSpan){0}, "a", -1), "b", big);
+    ByteSpan three = properties_with_text(arena, properties_with_true(arena, two, "c"), "c", "😀");
     assert_int_equal(properties_walk(three).left, 3);
     assert_int_equal(properties_number(three, "a"), -1);
     assert_string_equal(properties_text(arena, three, "b"), big);
     assert_string_equal(properties_text(arena, three, "c"), "😀");
     assert_false(known(properties_number(three, "b")) || properties_text(arena, three, "d"));
-    assert_true(wire_equal(properties_without(arena, three, "c"), two));
+    assert_true(bytes_equal(properties_without(arena, three, "c"), two));
 }
 
 static void a_name_that_reaches_elsewhere_is_refused(void **state)

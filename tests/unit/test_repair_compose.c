@@ -45,14 +45,15 @@ static KahaRecord record_for(size_t tenant, KahaCommand command)
     return (KahaRecord){.command = command,
                         .destination_type = tenant == QUEUE ? KAHA_QUEUE : KAHA_TOPIC,
                         .destination = kaha_text(tenant == QUEUE ? "orders" : "prices"),
-                        .subscription = tenant == QUEUE ? (Wire){0} : kaha_text(TENANTS[tenant])};
+                        .subscription =
+                            tenant == QUEUE ? (ByteSpan){0} : kaha_text(TENANTS[tenant])};
 }
 
 static void append(World *world, KahaRecord record)
 {
     Buf bytes = {0};
     kaha_put_record(&bytes, &record);
-    kaha_put_batch(&world->journal, wire_of(&bytes));
+    kaha_put_batch(&world->journal, bytes_of(&bytes));
     buf_free(&bytes);
 }
 
@@ -62,7 +63,7 @@ static void subscribe(World *world, size_t tenant)
     JmsSubscription subscription = {"billing", strchr(TENANTS[tenant], ':') + 1, .topic = "prices"};
     codec_add_subscription(&frame, &subscription, "prices");
     KahaRecord record = record_for(tenant, KAHA_SUBSCRIPTION);
-    record.payload = wire_of(&frame);
+    record.payload = bytes_of(&frame);
     append(world, record);
     buf_free(&frame);
 }
@@ -86,7 +87,7 @@ static void send_one(World *world, size_t number, MessageWriter *export)
     codec_add_message(&frame, &message);
     KahaRecord add = record_for(on_topic, KAHA_ADD);
     add.message_id = kaha_text(jms_id_key(world->arena, &message.id));
-    add.payload = wire_of(&frame);
+    add.payload = bytes_of(&frame);
     append(world, add);
     buf_free(&frame);
     if (torn)
@@ -217,17 +218,17 @@ static void a_torn_add_is_named_if_its_start_is_left_and_an_ack_never(void **sta
     World world = {test_arena(), .random = {1}};
     KahaRecord record = record_for(QUEUE, KAHA_REMOVE), found;
     record.message_id = kaha_text("ID:host-1:1:1:9");
-    record.payload = (Wire){(const unsigned char *)"\0\0\0\x09\x16 an ack", 12};
+    record.payload = (ByteSpan){(const unsigned char *)"\0\0\0\x09\x16 an ack", 12};
     append(&world, record);
     record.command = KAHA_ADD;
-    record.payload = (Wire){(const unsigned char *)"\0\0\0\x09\x1c a text", 12};
+    record.payload = (ByteSpan){(const unsigned char *)"\0\0\0\x09\x1c a text", 12};
     append(&world, record);
     size_t type_at = (size_t)((char *)memrchr(world.journal.data, 0x1c, world.journal.length) -
                               world.journal.data);
     for (size_t length = 1; length <= world.journal.length; length++) {
-        Wire rest = wire_copy(world.arena, (Wire){wire_of(&world.journal).data, length});
+        ByteSpan rest = bytes_copy(world.arena, (ByteSpan){bytes_of(&world.journal).data, length});
         assert_int_equal(kaha_next_torn_add(&rest, &found), length > type_at);
-        assert_true(length <= type_at || wire_equal(found.message_id, record.message_id));
+        assert_true(length <= type_at || bytes_equal(found.message_id, record.message_id));
     }
     buf_free(&world.journal);
 }

@@ -356,7 +356,7 @@ static void prepared_xa_stays_prepared(void **state)
     Scene scene = scene_new(false);
     Deal *xa = deal(&scene, "xa", ENDING_PREPARED, 40),
          *local = deal(&scene, "local", ENDING_PREPARED, 60);
-    xa->prepare = (Wire){(const unsigned char *)"record", 6};
+    xa->prepare = (ByteSpan){(const unsigned char *)"record", 6};
     stored(&scene, "x:1", (Mention){.offset = 1});
     stored(&scene, "a:1", (Mention){.offset = 10, .deal = xa});
     on_disk(&scene, IN_LAST_COPY, 1, "a:1", (Mention){.offset = 10, .deal = xa});

@@ -75,7 +75,7 @@ static Tristate match(const char *selector, const JmsMessage *message)
 
 static JmsMessage sample(const char *text)
 {
-    Wire properties = properties_with_text(test_arena(), (Wire){0}, "text", text);
+    ByteSpan properties = properties_with_text(test_arena(), (ByteSpan){0}, "text", text);
     properties = properties_with_text(test_arena(), properties, "digits", "12");
     properties = properties_with_long(test_arena(), properties, "n", 7);
     return (JmsMessage){.id = {.connection = "ID:a"},

@@ -29,17 +29,18 @@ static void end_login(void)
     login_stream = NULL;
 }
 
-Stream *ssh_open(Ssh *ssh, StreamGoal goal, int fd, Deadline deadline, Error *error)
+Stream *ssh_open(Ssh *ssh, StreamEndpoint endpoint, int fd, Deadline deadline, Error *error)
 {
     (void)ssh, (void)deadline;
     static _Atomic Millis heard;
     end_login();
-    const char *command[] = {"sh", "-c", arena_printf(test_arena(), "%s%s", profile, goal.command)};
+    const char *command[] = {"sh", "-c",
+                             arena_printf(test_arena(), "%s%s", profile, endpoint.command)};
     ChildSpec plan = {{command, .count = COUNT_OF(command)}, .streams = {fd, fd, CHILD_NO_STREAM}};
     assert_true(child_start(&plan, &login_pid, error));
     close(fd);
     logins++;
-    login_stream = stream_new(goal, -1, &heard);
+    login_stream = stream_new(endpoint, -1, &heard);
     stream_mark_open(login_stream);
     return login_stream;
 }

@@ -1,8 +1,8 @@
-#include "probes/link/mux.h"
+#include "probes/link/openssh/mux.h"
 
 #include <string.h>
 
-#include "probes/link/wire.h"
+#include "probes/base/bytes.h"
 
 #define MUX_MSG_HELLO 0x00000001U
 #define MUX_C_NEW_SESSION 0x10000002U
@@ -16,17 +16,17 @@ enum { MUX_VERSION = 4, PATIENCE = 5 * SECOND };
 static uint32_t receive_type(int control, const Wakeup *cancel)
 {
     Buf message = {0};
-    Wire wire = {0};
-    if (wire_receive(control, &message, deadline_in(PATIENCE, cancel)))
-        wire = wire_of(&message);
-    uint32_t type = wire_take_number(&wire);
+    ByteSpan wire = {0};
+    if (socket_receive_frame(control, &message, deadline_in(PATIENCE, cancel)))
+        wire = bytes_of(&message);
+    uint32_t type = bytes_take_u32(&wire);
     buf_free(&message);
     return type;
 }
 
 static bool send_and_free(int control, Buf *message, const Wakeup *cancel)
 {
-    bool sent = wire_send(control, message, deadline_in(PATIENCE, cancel));
+    bool sent = socket_send_frame(control, message, deadline_in(PATIENCE, cancel));
     buf_free(message);
     return sent;
 }
@@ -37,8 +37,8 @@ int mux_connect(const char *control_path, const Wakeup *cancel)
     if (control < 0)
         return -1;
     Buf hello = {0};
-    wire_add_number(&hello, MUX_MSG_HELLO);
-    wire_add_number(&hello, MUX_VERSION);
+    bytes_add_u32(&hello, MUX_MSG_HELLO);
+    bytes_add_u32(&hello, MUX_VERSION);
     if (!send_and_free(control, &hello, cancel) || receive_type(control, cancel) != MUX_MSG_HELLO)
         socket_close(&control);
     return control;
@@ -61,27 +61,28 @@ static bool send_descriptor(int control, int fd)
 static void add_command(Buf *request, const char *command)
 {
     for (int i = 0; i < 4; i++) /* no terminal, X11, agent or subsystem */
-        wire_add_number(request, 0);
-    wire_add_number(request, NO_ESCAPE_CHARACTER);
-    wire_add_text(request, ""); /* the terminal's type */
-    wire_add_text(request, command);
+        bytes_add_u32(request, 0);
+    bytes_add_u32(request, NO_ESCAPE_CHARACTER);
+    bytes_add_text(request, ""); /* the terminal's type */
+    bytes_add_text(request, command);
 }
 
-bool mux_request(int control, const StreamGoal *goal, const int streams[3], const Wakeup *cancel)
+bool mux_request(int control, const StreamEndpoint *endpoint, const int streams[3],
+                 const Wakeup *cancel)
 {
     Buf request = {0};
-    wire_add_number(&request, goal->command ? MUX_C_NEW_SESSION : MUX_C_NEW_STDIO_FWD);
-    wire_add_number(&request, 1); /* the request's number */
-    wire_add_text(&request, "");  /* reserved */
-    if (goal->command) {
-        add_command(&request, goal->command);
+    bytes_add_u32(&request, endpoint->command ? MUX_C_NEW_SESSION : MUX_C_NEW_STDIO_FWD);
+    bytes_add_u32(&request, 1);   /* the request's number */
+    bytes_add_text(&request, ""); /* reserved */
+    if (endpoint->command) {
+        add_command(&request, endpoint->command);
     } else {
-        wire_add_text(&request, goal->host);
-        wire_add_number(&request, (uint32_t)goal->port);
+        bytes_add_text(&request, endpoint->host);
+        bytes_add_u32(&request, (uint32_t)endpoint->port);
     }
     return send_and_free(control, &request, cancel) && send_descriptor(control, streams[0]) &&
            send_descriptor(control, streams[1]) &&
-           (!goal->command || send_descriptor(control, streams[2]));
+           (!endpoint->command || send_descriptor(control, streams[2]));
 }
 
 MuxOutcome mux_outcome(int control, const Wakeup *cancel)

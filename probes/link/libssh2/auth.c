@@ -1,21 +1,21 @@
-#include "probes/link/auth.h"
+#include "probes/link/libssh2/auth.h"
 
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "probes/base/str.h"
-#include "probes/link/agent.h"
-#include "probes/link/identity.h"
+#include "probes/link/libssh2/agent.h"
+#include "probes/link/libssh2/identity.h"
 
 enum { TRIES = 3 };
 
 typedef struct {
-    Carrier *carrier;
-    Login *login;
-    const Target *target;
+    SocketIo *io;
+    SshLogin *login;
+    const SshTarget *target;
     Strings methods; /* that the server takes */
-    const Identity *identity;
+    const SshIdentity *identity;
     bool key_accepted;       /* the server would take `identity` */
     const char *obstacle;    /* see Identity */
     const char *stayed_shut; /* a key file that the server would take */
@@ -25,13 +25,13 @@ typedef struct {
 
 static bool goes_on(const Auth *auth)
 {
-    return !libssh2_userauth_authenticated(auth->carrier->session) && !auth->carrier->error.kind;
+    return !libssh2_userauth_authenticated(auth->io->session) && !auth->io->error.kind;
 }
 
 static void list_methods(Auth *auth)
 {
     const char *user = auth->target->user;
-    const char *list = libssh2_userauth_list(auth->carrier->session, user, (unsigned)strlen(user));
+    const char *list = libssh2_userauth_list(auth->io->session, user, (unsigned)strlen(user));
     auth->methods = str_split(auth->login->arena, list ? list : "", ",");
 }
 
@@ -50,8 +50,9 @@ static LIBSSH2_USERAUTH_PUBLICKEY_SIGN_FUNC(sign)
     auth->key_accepted = true;
     if (auth->identity->file)
         return -1;
-    Wire signature = agent_sign(auth->login->arena, auth->target->agent, auth->identity->public_key,
-                                (Wire){data, data_len}, auth->login->deadline);
+    ByteSpan signature =
+        agent_sign(auth->login->arena, auth->target->agent, auth->identity->public_key,
+                   (ByteSpan){data, data_len}, auth->login->deadline);
     if (!signature.length)
         return -1;
     *sig = memcpy(xcalloc(signature.length, 1), signature.data, signature.length);
@@ -62,19 +63,18 @@ static LIBSSH2_USERAUTH_PUBLICKEY_SIGN_FUNC(sign)
 /* Logs in with a key in the agent. For a file it only learns whether the server would take it. */
 static int offer_public_key(Auth *auth)
 {
-    Wire key = auth->identity->public_key;
+    ByteSpan key = auth->identity->public_key;
     void *context = auth;
     auth->key_accepted = false;
-    return libssh2_userauth_publickey(auth->carrier->session, auth->target->user, key.data,
-                                      key.length, sign, &context);
+    return libssh2_userauth_publickey(auth->io->session, auth->target->user, key.data, key.length,
+                                      sign, &context);
 }
 
 static int offer_file(const Auth *auth, const char *passphrase)
 {
     const char *user = auth->target->user;
-    return libssh2_userauth_publickey_fromfile_ex(auth->carrier->session, user,
-                                                  (unsigned)strlen(user), NULL,
-                                                  auth->identity->file, passphrase);
+    return libssh2_userauth_publickey_fromfile_ex(auth->io->session, user, (unsigned)strlen(user),
+                                                  NULL, auth->identity->file, passphrase);
 }
 
 static int offer_locked_file(Auth *auth)
@@ -89,7 +89,7 @@ static int offer_locked_file(Auth *auth)
     int outcome = LIBSSH2_ERROR_FILE;
     char *passphrase = NULL;
     for (int i = 0; i < TRIES && outcome == LIBSSH2_ERROR_FILE &&
-                    (passphrase = login_ask(auth->login, question));
+                    (passphrase = ssh_login_ask(auth->login, question));
          i++) {
         outcome = offer_file(auth, passphrase);
         secret_free(passphrase);
@@ -99,7 +99,7 @@ static int offer_locked_file(Auth *auth)
     return outcome;
 }
 
-static void offer(Auth *auth, const Identity *identity)
+static void offer(Auth *auth, const SshIdentity *identity)
 {
     auth->identity = identity;
     auth->keys_offered++;
@@ -113,8 +113,8 @@ static void offer(Auth *auth, const Identity *identity)
 
 static void try_keys(Auth *auth)
 {
-    Identities all = identities_find(auth->login->arena, auth->target, auth->login->deadline);
-    FOR_EACH (const Identity, identity, all) {
+    SshIdentities all = identities_find(auth->login->arena, auth->target, auth->login->deadline);
+    FOR_EACH (const SshIdentity, identity, all) {
         if (!may_use(auth, "publickey", "pubkeyauthentication"))
             return;
         if (identity->obstacle)
@@ -131,18 +131,18 @@ static char *ask(Auth *auth, const char *text, bool echo)
     if (auth->obstacle)
         question.remark = arena_printf(auth->login->arena,
                                        "(To use %s, set `ssh_client = openssh`.) ", auth->obstacle);
-    char *answer = login_ask(auth->login, question);
+    char *answer = ssh_login_ask(auth->login, question);
     if (answer)
         auth->questions++;
     else
-        error_set(&auth->carrier->error, ERROR_LOGIN, "%s", "");
+        error_set(&auth->io->error, ERROR_LOGIN, "%s", "");
     return answer;
 }
 
 static LIBSSH2_USERAUTH_KBDINT_RESPONSE_FUNC(converse)
 {
     (void)name, (void)name_len, (void)instruction, (void)instruction_len;
-    Auth *auth = ((Carrier *)*abstract)->auth;
+    Auth *auth = ((SocketIo *)*abstract)->auth;
     for (int i = 0; i < num_prompts && goes_on(auth); i++) {
         /* The prefix keeps a server from passing its question off as ours. */
         const char *text = arena_printf(auth->login->arena, "(%s@%s) %.*s", auth->target->user,
@@ -156,13 +156,13 @@ static LIBSSH2_USERAUTH_KBDINT_RESPONSE_FUNC(converse)
 static void try_conversation(Auth *auth)
 {
     const char *user = auth->target->user;
-    auth->carrier->auth = auth;
+    auth->io->auth = auth;
     for (int i = 0; i < TRIES && (i == 0 || auth->questions) &&
                     may_use(auth, "keyboard-interactive", "kbdinteractiveauthentication");
          i++)
-        libssh2_userauth_keyboard_interactive_ex(auth->carrier->session, user,
-                                                 (unsigned)strlen(user), converse);
-    auth->carrier->auth = NULL;
+        libssh2_userauth_keyboard_interactive_ex(auth->io->session, user, (unsigned)strlen(user),
+                                                 converse);
+    auth->io->auth = NULL;
 }
 
 static void try_password(Auth *auth)
@@ -173,8 +173,8 @@ static void try_password(Auth *auth)
     for (int i = 0; i < TRIES && may_use(auth, "password", "passwordauthentication"); i++) {
         char *password = ask(auth, text, false);
         if (password)
-            libssh2_userauth_password_ex(auth->carrier->session, user, (unsigned)strlen(user),
-                                         password, (unsigned)strlen(password), NULL);
+            libssh2_userauth_password_ex(auth->io->session, user, (unsigned)strlen(user), password,
+                                         (unsigned)strlen(password), NULL);
         secret_free(password);
     }
 }
@@ -182,7 +182,7 @@ static void try_password(Auth *auth)
 static const char *likely_cause(const Auth *auth)
 {
     Arena *arena = auth->login->arena;
-    const Target *target = auth->target;
+    const SshTarget *target = auth->target;
     if (auth->stayed_shut)
         return arena_printf(arena, "%s needs its passphrase; give it, or use `ssh-add`",
                             auth->stayed_shut);
@@ -191,7 +191,7 @@ static const char *likely_cause(const Auth *auth)
     if (target->overridden_key && access(target->identity_files.items[0], R_OK) != 0)
         return arena_printf(arena, "cannot read `ssh_key` %s: %s", target->identity_files.items[0],
                             strerror(errno));
-    if (auth->carrier->error.kind)
+    if (auth->io->error.kind)
         return "it wants a password, and none was given; use a key, or run amqtop at a terminal";
     return auth->keys_offered ? "it takes none of your keys; set `ssh_key`"
                               : "you have no key for it; set `ssh_key`, or use `ssh-add`";
@@ -199,7 +199,7 @@ static const char *likely_cause(const Auth *auth)
 
 static void explain_refusal(const Auth *auth, Error *error)
 {
-    const Target *target = auth->target;
+    const SshTarget *target = auth->target;
     if (auth->obstacle && !auth->stayed_shut && !auth->questions)
         error_set(error, ERROR_LOGIN,
                   "set `ssh_client = openssh`: libssh2 cannot log in to %s@%s with %s",
@@ -211,18 +211,18 @@ static void explain_refusal(const Auth *auth, Error *error)
                   target_ssh_command(auth->login->arena, target));
 }
 
-bool authenticate(Carrier *carrier, Error *error)
+bool authenticate(SocketIo *io, Error *error)
 {
-    Auth auth = {.carrier = carrier, .login = carrier->login, .target = carrier->login->target};
+    Auth auth = {.io = io, .login = io->login, .target = io->login->target};
     list_methods(&auth);
     try_keys(&auth);
     try_conversation(&auth);
     if (!auth.questions) /* else it would be the same password again */
         try_password(&auth);
-    if (libssh2_userauth_authenticated(carrier->session))
+    if (libssh2_userauth_authenticated(io->session))
         return true;
-    if (carrier->error.text[0])
-        *error = carrier->error;
+    if (io->error.text[0])
+        *error = io->error;
     else
         explain_refusal(&auth, error);
     return false;

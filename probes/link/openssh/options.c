@@ -1,10 +1,10 @@
-#include "probes/link/openssh.h"
+#include "probes/link/openssh/options.h"
 
 #include <string.h>
 
 #include "probes/base/buf.h"
 #include "probes/base/str.h"
-#include "probes/link/hostkey.h"
+#include "probes/link/libssh2/hostkey.h"
 
 /* These come before the user's configuration, so they win. */
 static const char *const FIXED_OPTIONS[] = {
@@ -71,8 +71,8 @@ static void add_proxy(Arena *arena, Strings *command, Strings proxy)
 }
 
 /* `role` says what this ssh is for. `proxy`, if it has words, is how it reaches `target`. */
-static Strings command_for(const Login *login, const Target *target, const char *const role[3],
-                           Strings proxy)
+static Strings command_for(const SshLogin *login, const SshTarget *target,
+                           const char *const role[3], Strings proxy)
 {
     Arena *arena = login->arena;
     Strings command = {0};
@@ -98,11 +98,11 @@ static Strings command_for(const Login *login, const Target *target, const char 
 }
 
 /* ssh does not pass its options on to a ProxyJump, so each jump is spelled out, nearest first. */
-Strings openssh_jump_command(const Login *login)
+Strings openssh_jump_command(const SshLogin *login)
 {
     Strings command = {0};
-    for (const Target *reached = NULL; reached != login->target;) {
-        const Target *next = login->target;
+    for (const SshTarget *reached = NULL; reached != login->target;) {
+        const SshTarget *next = login->target;
         while (next->jump != reached)
             next = next->jump;
         const char *onward = arena_printf(login->arena, "-W[%s]:%d", next->host, next->port);
@@ -113,19 +113,19 @@ Strings openssh_jump_command(const Login *login)
     return command;
 }
 
-Strings openssh_master_command(const Login *login, const char *control_path)
+Strings openssh_master_command(const SshLogin *login, const char *control_path)
 {
     return command_for(login, login->target, (const char *[]){"-MN", "-S", control_path},
                        openssh_jump_command(login));
 }
 
 /* Which host of the chain a line is about. ssh leaves the port out of some of them. */
-static const Target *host_in(Arena *arena, const Target *target, const char *line)
+static const SshTarget *host_in(Arena *arena, const SshTarget *target, const char *line)
 {
-    for (const Target *hop = target; hop; hop = hop->jump)
+    for (const SshTarget *hop = target; hop; hop = hop->jump)
         if (strstr(line, arena_printf(arena, " for %s ", hop->key_name)))
             return hop;
-    for (const Target *hop = target; hop; hop = hop->jump)
+    for (const SshTarget *hop = target; hop; hop = hop->jump)
         if (strstr(line, arena_printf(arena, " for %s ", hop->host)))
             return hop;
     return target;
@@ -143,11 +143,11 @@ static const char *offending_file(Arena *arena, Strings lines)
     return NULL;
 }
 
-static bool explain_host_key(Arena *arena, const Target *target, Strings lines, Error *error)
+static bool explain_host_key(Arena *arena, const SshTarget *target, Strings lines, Error *error)
 {
     static const struct {
         const char *phrase;
-        HostKeyStanding standing;
+        HostKeyStatus status;
     } phrases[] = {
         {" was revoked and you have requested strict", HOSTKEY_REVOKED},
         {" revoked by file ", HOSTKEY_REVOKED},
@@ -159,7 +159,7 @@ static bool explain_host_key(Arena *arena, const Target *target, Strings lines, 
             if (!strstr(*line, phrases[i].phrase))
                 continue;
             const char *list = strstr(*line, " by file ");
-            hostkey_explain(host_in(arena, target, *line), phrases[i].standing,
+            hostkey_explain(host_in(arena, target, *line), phrases[i].status,
                             list ? list + strlen(" by file ") : offending_file(arena, lines),
                             error);
             return true;
@@ -167,7 +167,7 @@ static bool explain_host_key(Arena *arena, const Target *target, Strings lines, 
     return false;
 }
 
-static bool explain_refusal(Arena *arena, const Target *target, Strings lines, Error *error)
+static bool explain_refusal(Arena *arena, const SshTarget *target, Strings lines, Error *error)
 {
     static const struct {
         const char *phrase;
@@ -205,7 +205,7 @@ static const char *last_word(Strings lines)
     return "the connection was closed";
 }
 
-void openssh_explain(const Target *target, const char *said, Error *error)
+void openssh_explain(const SshTarget *target, const char *said, Error *error)
 {
     Arena *arena = arena_new();
     Strings lines = str_split(arena, said, "\r\n");

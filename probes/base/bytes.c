@@ -1,4 +1,4 @@
-#include "probes/link/wire.h"
+#include "probes/base/bytes.h"
 
 #include <arpa/inet.h>
 #include <libssh2.h>
@@ -9,28 +9,28 @@
 
 enum { MESSAGE_LIMIT = 256 * 1024 };
 
-Wire wire_of(const Buf *buf)
+ByteSpan bytes_of(const Buf *buf)
 {
-    return (Wire){(const unsigned char *)buf_text(buf), buf->length};
+    return (ByteSpan){(const unsigned char *)buf_text(buf), buf->length};
 }
 
-Wire wire_copy(Arena *arena, Wire wire)
+ByteSpan bytes_copy(Arena *arena, ByteSpan wire)
 {
     if (!wire.data)
         return wire;
-    return (Wire){memcpy(arena_alloc(arena, wire.length + 1, 1), wire.data, wire.length),
-                  wire.length};
+    return (ByteSpan){memcpy(arena_alloc(arena, wire.length + 1, 1), wire.data, wire.length),
+                      wire.length};
 }
 
-Wire wire_from_base64(Arena *arena, const char *text)
+ByteSpan bytes_from_base64(Arena *arena, const char *text)
 {
     LIBSSH2_SESSION *allocator = libssh2_session_init();
     char *bytes = NULL;
     unsigned length = 0;
-    Wire wire = {0};
+    ByteSpan wire = {0};
     if (allocator &&
         libssh2_base64_decode(allocator, &bytes, &length, text, (unsigned)strlen(text)) == 0) {
-        wire = wire_copy(arena, (Wire){(unsigned char *)bytes, length});
+        wire = bytes_copy(arena, (ByteSpan){(unsigned char *)bytes, length});
         explicit_bzero(bytes, length);
         libssh2_free(allocator, bytes);
     }
@@ -39,74 +39,74 @@ Wire wire_from_base64(Arena *arena, const char *text)
     return wire;
 }
 
-bool wire_equal(Wire a, Wire b)
+bool bytes_equal(ByteSpan a, ByteSpan b)
 {
     return a.length && a.length == b.length && memcmp(a.data, b.data, a.length) == 0;
 }
 
-Wire wire_take(Wire *wire, size_t length)
+ByteSpan bytes_take(ByteSpan *wire, size_t length)
 {
     if (!wire->data || length > wire->length) {
-        *wire = (Wire){0};
+        *wire = (ByteSpan){0};
         return *wire;
     }
-    Wire taken = {wire->data, length};
+    ByteSpan taken = {wire->data, length};
     wire->data += length;
     wire->length -= length;
     return taken;
 }
 
-uint32_t wire_take_number(Wire *wire)
+uint32_t bytes_take_u32(ByteSpan *wire)
 {
     uint32_t number = 0;
-    Wire bytes = wire_take(wire, sizeof number);
+    ByteSpan bytes = bytes_take(wire, sizeof number);
     if (bytes.data)
         memcpy(&number, bytes.data, sizeof number);
     return ntohl(number);
 }
 
-Wire wire_take_string(Wire *wire)
+ByteSpan bytes_take_string(ByteSpan *wire)
 {
-    return wire_take(wire, wire_take_number(wire));
+    return bytes_take(wire, bytes_take_u32(wire));
 }
 
-const char *wire_take_text(Wire *wire, Arena *arena)
+const char *bytes_take_text(ByteSpan *wire, Arena *arena)
 {
-    Wire text = wire_copy(arena, wire_take_string(wire));
+    ByteSpan text = bytes_copy(arena, bytes_take_string(wire));
     return text.data ? (const char *)text.data : "";
 }
 
-void wire_add_number(Buf *buf, uint32_t number)
+void bytes_add_u32(Buf *buf, uint32_t number)
 {
     number = htonl(number);
     buf_add(buf, &number, sizeof number);
 }
 
-void wire_add_string(Buf *buf, const void *bytes, size_t length)
+void bytes_add_string(Buf *buf, const void *bytes, size_t length)
 {
-    wire_add_number(buf, (uint32_t)length);
+    bytes_add_u32(buf, (uint32_t)length);
     buf_add(buf, bytes, length);
 }
 
-void wire_add_text(Buf *buf, const char *text)
+void bytes_add_text(Buf *buf, const char *text)
 {
-    wire_add_string(buf, text, strlen(text));
+    bytes_add_string(buf, text, strlen(text));
 }
 
-bool wire_send(int fd, const Buf *message, Deadline deadline)
+bool socket_send_frame(int fd, const Buf *message, Deadline deadline)
 {
     uint32_t length = htonl((uint32_t)message->length);
     return socket_send_all(fd, &length, sizeof length, deadline) &&
            socket_send_all(fd, message->data, message->length, deadline);
 }
 
-bool wire_receive(int fd, Buf *message, Deadline deadline)
+bool socket_receive_frame(int fd, Buf *message, Deadline deadline)
 {
     buf_clear(message);
     if (!socket_receive_all(fd, message, sizeof(uint32_t), deadline))
         return false;
-    Wire header = wire_of(message);
-    size_t length = wire_take_number(&header);
+    ByteSpan header = bytes_of(message);
+    size_t length = bytes_take_u32(&header);
     buf_clear(message);
     return length <= MESSAGE_LIMIT && socket_receive_all(fd, message, length, deadline);
 }

@@ -1,4 +1,4 @@
-#include "probes/link/identity.h"
+#include "probes/link/libssh2/identity.h"
 
 #include <fcntl.h>
 #include <libssh2.h>
@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "probes/base/str.h"
-#include "probes/link/agent.h"
+#include "probes/link/libssh2/agent.h"
 
 enum { KEY_FILE_LIMIT = 32 * 1024, RSA_SHA2_SINCE = 0x010b00 };
 
@@ -20,7 +20,7 @@ static void read_key_file(const char *path, char text[KEY_FILE_LIMIT])
         close(fd);
 }
 
-static Wire public_key_in(Arena *arena, const char *path)
+static ByteSpan public_key_in(Arena *arena, const char *path)
 {
     char text[KEY_FILE_LIMIT];
     read_key_file(path, text);
@@ -28,25 +28,25 @@ static Wire public_key_in(Arena *arena, const char *path)
     if (!strstr(text, "PRIVATE KEY"))
         words = str_split(arena, text, " \r\n");
     explicit_bzero(text, sizeof text);
-    return words.count >= 2 ? wire_from_base64(arena, words.items[1]) : (Wire){0};
+    return words.count >= 2 ? bytes_from_base64(arena, words.items[1]) : (ByteSpan){0};
 }
 
-static void note_rsa(Identity *identity)
+static void note_rsa(SshIdentity *identity)
 {
     if (!libssh2_version(RSA_SHA2_SINCE))
         identity->obstacle = "an RSA key"; /* but it is offered: an old server takes SHA-1 */
 }
 
-static void rule_out(Identity *identity, const char *obstacle)
+static void rule_out(SshIdentity *identity, const char *obstacle)
 {
     identity->usable = false;
     identity->obstacle = obstacle;
 }
 
-static void judge_type(Arena *arena, Identity *identity)
+static void judge_type(Arena *arena, SshIdentity *identity)
 {
-    Wire key = identity->public_key;
-    const char *type = wire_take_text(&key, arena);
+    ByteSpan key = identity->public_key;
+    const char *type = bytes_take_text(&key, arena);
     if (str_equal(type, "ssh-rsa"))
         note_rsa(identity);
     else if (strstr(type, "-cert-"))
@@ -56,35 +56,35 @@ static void judge_type(Arena *arena, Identity *identity)
 }
 
 /* OpenSSH's own format (PROTOCOL.key) starts with the cipher and the public key, in the clear. */
-static void read_openssh_header(Arena *arena, char *body, Identity *identity)
+static void read_openssh_header(Arena *arena, char *body, SshIdentity *identity)
 {
     body[strcspn(body, "-")] = '\0';
-    Wire whole = wire_from_base64(arena, body), header = whole;
-    wire_take(&header, sizeof "openssh-key-v1");
-    const char *cipher = wire_take_text(&header, arena);
-    wire_take_string(&header); /* the key derivation, and its options */
-    wire_take_string(&header);
-    wire_take_number(&header);
-    identity->public_key = wire_take_string(&header);
+    ByteSpan whole = bytes_from_base64(arena, body), header = whole;
+    bytes_take(&header, sizeof "openssh-key-v1");
+    const char *cipher = bytes_take_text(&header, arena);
+    bytes_take_string(&header); /* the key derivation, and its options */
+    bytes_take_string(&header);
+    bytes_take_u32(&header);
+    identity->public_key = bytes_take_string(&header);
     identity->locked = !str_equal(cipher, "none");
     if (!header.data) {
-        *identity = (Identity){.file = identity->file};
+        *identity = (SshIdentity){.file = identity->file};
         return;
     }
-    /* The rest is the private key, in memory that wire_from_base64() made for us. */
+    /* The rest is the private key, in memory that bytes_from_base64() made for us. */
     explicit_bzero((void *)(uintptr_t)header.data, header.length); /* NOLINT(*-int-to-ptr) */
     if (strchr(cipher, '@'))
         rule_out(identity, "a key that is encrypted with AES-GCM or ChaCha20");
 }
 
-static Identity identity_in(Arena *arena, const char *path)
+static SshIdentity identity_in(Arena *arena, const char *path)
 {
     static const char openssh[] = "-----BEGIN OPENSSH PRIVATE KEY-----";
     char text[KEY_FILE_LIMIT];
     read_key_file(path, text);
-    Identity identity = {.file = path,
-                         .usable = strstr(text, "PRIVATE KEY-----") != NULL,
-                         .locked = strstr(text, "ENCRYPTED") != NULL};
+    SshIdentity identity = {.file = path,
+                            .usable = strstr(text, "PRIVATE KEY-----") != NULL,
+                            .locked = strstr(text, "ENCRYPTED") != NULL};
     if (strstr(text, "BEGIN RSA PRIVATE KEY"))
         note_rsa(&identity);
     char *body = strstr(text, openssh);
@@ -99,15 +99,15 @@ static Identity identity_in(Arena *arena, const char *path)
     return identity;
 }
 
-static bool holds(Identities identities, Wire key)
+static bool holds(SshIdentities identities, ByteSpan key)
 {
-    FOR_EACH (const Identity, identity, identities)
-        if (wire_equal(identity->public_key, key))
+    FOR_EACH (const SshIdentity, identity, identities)
+        if (bytes_equal(identity->public_key, key))
             return true;
     return false;
 }
 
-static bool has_certificate(Arena *arena, const Target *target)
+static bool has_certificate(Arena *arena, const SshTarget *target)
 {
     FOR_EACH (const char *, file, target->identity_files)
         if (access(arena_printf(arena, "%s-cert.pub", *file), R_OK) == 0)
@@ -117,26 +117,26 @@ static bool has_certificate(Arena *arena, const Target *target)
 
 /* Servers allow few tries, so the likeliest go first: named keys in the agent, its other keys,
  * files; and of each, those with no obstacle. */
-static Identities in_order(Arena *arena, const Identities groups[3])
+static SshIdentities in_order(Arena *arena, const SshIdentities groups[3])
 {
-    Identities ordered = {0};
+    SshIdentities ordered = {0};
     for (int doubtful = 0; doubtful <= 1; doubtful++)
         for (size_t i = 0; i < 3; i++)
-            FOR_EACH (const Identity, identity, groups[i])
+            FOR_EACH (const SshIdentity, identity, groups[i])
                 if ((identity->obstacle != NULL) == doubtful &&
                     !holds(ordered, identity->public_key))
                     *ARRAY_PUSH(arena, ordered) = *identity;
     return ordered;
 }
 
-Identities identities_find(Arena *arena, const Target *target, Deadline deadline)
+SshIdentities identities_find(Arena *arena, const SshTarget *target, Deadline deadline)
 {
-    Identities named = {0}, others = {0}, files = {0};
+    SshIdentities named = {0}, others = {0}, files = {0};
     FOR_EACH (const char *, path, target->identity_files)
         *ARRAY_PUSH(arena, files) = identity_in(arena, *path);
     PublicKeys held = agent_keys(arena, target->agent, deadline);
-    FOR_EACH (const Wire, key, held) {
-        Identity identity = {.public_key = *key, .usable = true};
+    FOR_EACH (const ByteSpan, key, held) {
+        SshIdentity identity = {.public_key = *key, .usable = true};
         judge_type(arena, &identity);
         if (holds(files, *key))
             *ARRAY_PUSH(arena, named) = identity;
@@ -145,5 +145,5 @@ Identities identities_find(Arena *arena, const Target *target, Deadline deadline
     }
     if (has_certificate(arena, target))
         rule_out(ARRAY_PUSH(arena, files), "a certificate");
-    return in_order(arena, (Identities[]){named, others, files});
+    return in_order(arena, (SshIdentities[]){named, others, files});
 }

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "probes/link/auth.h"
-#include "probes/link/client.h"
-#include "probes/link/handshake.h"
+#include "probes/link/backend.h"
+#include "probes/link/libssh2/auth.h"
+#include "probes/link/libssh2/handshake.h"
 
 enum { SPARES = 2, WRITE_SIZE = 32000 };
 
@@ -24,7 +24,7 @@ typedef struct Channel {
 } Channel;
 
 typedef struct {
-    Carrier carrier;
+    SocketIo io;
     Channel *channels; /* oldest first */
     LIBSSH2_CHANNEL *spares[SPARES];
     size_t spare_count;
@@ -34,16 +34,15 @@ typedef struct {
     bool moved;          /* in this pass, so another may get further */
 } Pump;
 
-static void *pump_connect(Login *login, Error *error)
+static void *pump_connect(SshLogin *login, Error *error)
 {
     Pump *pump = ARENA_NEW(login->arena, Pump);
-    Carrier *carrier = &pump->carrier;
-    if (carrier_open(carrier, login, error) && handshake(carrier, error) &&
-        authenticate(carrier, error)) {
-        carrier_logged_in(carrier);
+    SocketIo *io = &pump->io;
+    if (socket_io_open(io, login, error) && handshake(io, error) && authenticate(io, error)) {
+        socket_io_logged_in(io);
         return pump;
     }
-    carrier_close(carrier);
+    socket_io_close(io);
     return NULL;
 }
 
@@ -72,7 +71,7 @@ static void pump_close(void *session, const Error *cause)
             stream_end(pump->channels->stream, cause);
         remove_channel(&pump->channels);
     }
-    carrier_close(&pump->carrier);
+    socket_io_close(&pump->io);
 }
 
 static void move_to(Pump *pump, Channel *channel, Stage stage)
@@ -93,19 +92,19 @@ static void finish(Pump *pump, Channel *channel)
 
 static void refuse(Pump *pump, Channel *channel)
 {
-    if (libssh2_session_last_errno(pump->carrier.session) == LIBSSH2_ERROR_TIMEOUT)
+    if (libssh2_session_last_errno(pump->io.session) == LIBSSH2_ERROR_TIMEOUT)
         stream_end(channel->stream,
                    &(Error){ERROR_TIMEOUT, "the port does not accept the connection"});
     else
-        stream_refuse(channel->stream, carrier_failure(&pump->carrier));
+        stream_refuse(channel->stream, socket_io_failure(&pump->io));
     move_to(pump, channel, CLOSING);
 }
 
 static Channel *first(const Pump *pump, Stage stage, bool command)
 {
     Channel *channel = pump->channels;
-    while (channel &&
-           (channel->stage != stage || (stream_goal(channel->stream)->command != NULL) != command))
+    while (channel && (channel->stage != stage ||
+                       (stream_endpoint(channel->stream)->command != NULL) != command))
         channel = channel->next;
     return channel;
 }
@@ -113,15 +112,15 @@ static Channel *first(const Pump *pump, Stage stage, bool command)
 /* Whether an attempt to open a channel has an outcome. One that broke the session has none. */
 static bool has_outcome(Pump *pump, const LIBSSH2_CHANNEL *opened)
 {
-    int failure = libssh2_session_last_errno(pump->carrier.session);
-    bool settled = opened || (failure != LIBSSH2_ERROR_EAGAIN && !pump->carrier.error.kind);
+    int failure = libssh2_session_last_errno(pump->io.session);
+    bool settled = opened || (failure != LIBSSH2_ERROR_EAGAIN && !pump->io.error.kind);
     pump->moved |= settled;
     return settled;
 }
 
 static void open_spare(Pump *pump)
 {
-    LIBSSH2_CHANNEL *spare = libssh2_channel_open_session(pump->carrier.session);
+    LIBSSH2_CHANNEL *spare = libssh2_channel_open_session(pump->io.session);
     pump->opening_spare = !has_outcome(pump, spare);
     if (pump->opening_spare)
         return;
@@ -136,8 +135,9 @@ static void open_spare(Pump *pump)
 static void open_connection(Pump *pump)
 {
     Channel *channel = pump->connecting;
-    const StreamGoal *goal = stream_goal(channel->stream);
-    channel->remote = libssh2_channel_direct_tcpip(pump->carrier.session, goal->host, goal->port);
+    const StreamEndpoint *endpoint = stream_endpoint(channel->stream);
+    channel->remote =
+        libssh2_channel_direct_tcpip(pump->io.session, endpoint->host, endpoint->port);
     if (!has_outcome(pump, channel->remote))
         return;
     pump->connecting = NULL;
@@ -165,12 +165,12 @@ static void start_command(Pump *pump, Channel *channel)
 {
     if (!channel->remote)
         channel->remote = pump->spares[--pump->spare_count];
-    const char *command = stream_goal(channel->stream)->command;
+    const char *command = stream_endpoint(channel->stream)->command;
     int failure = libssh2_channel_process_startup(channel->remote, "exec", sizeof "exec" - 1,
                                                   command, (unsigned)strlen(command));
     if (!failure)
         move_to(pump, channel, OPEN);
-    else if (failure != LIBSSH2_ERROR_EAGAIN && !pump->carrier.error.kind)
+    else if (failure != LIBSSH2_ERROR_EAGAIN && !pump->io.error.kind)
         refuse(pump, channel);
 }
 
@@ -190,7 +190,7 @@ static void start_next(Pump *pump)
     Channel *channel = first(pump, STARTING, true);
     if (!channel && pump->spare_count && (channel = first(pump, QUEUED, true)))
         move_to(pump, channel, STARTING);
-    if (channel && stream_goal(channel->stream)->is_ping)
+    if (channel && stream_endpoint(channel->stream)->is_ping)
         ping(pump, channel);
     else if (channel)
         start_command(pump, channel);
@@ -200,10 +200,10 @@ static void start_next(Pump *pump)
 static size_t read_remote(Pump *pump, LIBSSH2_CHANNEL *remote, int id, char bytes[SOCKET_CHUNK])
 {
     ssize_t length = libssh2_channel_read_ex(remote, id, bytes, SOCKET_CHUNK);
-    Carrier *carrier = &pump->carrier;
-    if (length < 0 && length != LIBSSH2_ERROR_EAGAIN && !carrier->error.kind)
-        error_set(&carrier->error, ERROR_UNREACHABLE, "the session with %s broke: %s",
-                  carrier->login->target->alias, carrier_failure(carrier));
+    SocketIo *io = &pump->io;
+    if (length < 0 && length != LIBSSH2_ERROR_EAGAIN && !io->error.kind)
+        error_set(&io->error, ERROR_UNREACHABLE, "the session with %s broke: %s",
+                  io->login->target->alias, socket_io_failure(io));
     pump->moved |= length > 0;
     return length > 0 ? (size_t)length : 0;
 }
@@ -226,7 +226,7 @@ static void tend_spares(Pump *pump)
 static bool wants_input(const Pump *pump, const Channel *channel)
 {
     return channel->stage == OPEN && channel->input_stage == INPUT_OPEN && !channel->input.length &&
-           !carrier_is_backed_up(&pump->carrier);
+           !socket_io_is_backed_up(&pump->io);
 }
 
 static void pump_input(Pump *pump, Channel *channel)
@@ -251,7 +251,7 @@ static void pump_output(Pump *pump, Channel *channel)
     char bytes[SOCKET_CHUNK];
     size_t length = read_remote(pump, channel->remote, SSH_EXTENDED_DATA_STDERR, bytes);
     if (length)
-        stream_complain(channel->stream, bytes, length);
+        stream_add_stderr(channel->stream, bytes, length);
     if (!stream_flush(channel->stream))
         return;
     length = read_remote(pump, channel->remote, 0, bytes);
@@ -283,7 +283,7 @@ static void await_work(const Pump *pump, Wakeup wake)
 {
     Watchlist list = {0};
     watchlist_add(&list, wake.fd, POLLIN);
-    carrier_watch(&pump->carrier, &list);
+    socket_io_watch(&pump->io, &list);
     for (const Channel *channel = pump->channels; channel; channel = channel->next)
         if (can_be_abandoned(pump, channel))
             watchlist_add(&list, stream_fd(channel->stream),
@@ -296,12 +296,12 @@ static void await_work(const Pump *pump, Wakeup wake)
 static bool pump_serve(void *session, Wakeup wake, Error *error)
 {
     Pump *pump = session;
-    Carrier *carrier = &pump->carrier;
-    if (!carrier_exchange(carrier)) {
-        *error = carrier->error;
+    SocketIo *io = &pump->io;
+    if (!socket_io_exchange(io)) {
+        *error = io->error;
         return false;
     }
-    uint64_t before = carrier->total;
+    uint64_t before = io->total;
     pump->moved = false;
     tend_spares(pump);
     for (Channel **link = &pump->channels; *link;) {
@@ -314,9 +314,9 @@ static bool pump_serve(void *session, Wakeup wake, Error *error)
     start_next(pump);
     open_next(pump);
     /* A call for one channel may have read packets for another that this pass had already left. */
-    if (!pump->moved && carrier->total == before && !carrier->error.kind)
+    if (!pump->moved && io->total == before && !io->error.kind)
         await_work(pump, wake);
     return true;
 }
 
-const Client LIBSSH2_CLIENT = {pump_connect, pump_add, pump_serve, pump_close};
+const SshBackend LIBSSH2_BACKEND = {pump_connect, pump_add, pump_serve, pump_close};

@@ -1,4 +1,4 @@
-#include "probes/link/hostkey.h"
+#include "probes/link/libssh2/hostkey.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -28,7 +28,7 @@ static void add_line(const Search *search, const char *line, KnownKey known)
     if (type_at == 2)
         known.kind = str_equal(words.items[0], "@revoked") ? KNOWN_REVOKED : KNOWN_AUTHORITY;
     known.type = words.items[type_at];
-    known.key = wire_from_base64(search->arena, words.items[type_at + 1]);
+    known.key = bytes_from_base64(search->arena, words.items[type_at + 1]);
     *ARRAY_PUSH(search->arena, *search->keys) = known;
 }
 
@@ -51,7 +51,7 @@ static bool search_file(const Search *search, const char *name, KnownKey origin)
     return ran;
 }
 
-static bool search_files(const Search *search, const Target *target, const char *name)
+static bool search_files(const Search *search, const SshTarget *target, const char *name)
 {
     const Strings lists[] = {target->known_hosts, target->global_known_hosts};
     bool any_port = name != target->key_name;
@@ -92,7 +92,7 @@ static bool vouch_for_any(KnownKeys keys)
     return false;
 }
 
-bool hostkeys_load(Arena *arena, const Target *target, KnownKeys *keys, Deadline deadline,
+bool hostkeys_load(Arena *arena, const SshTarget *target, KnownKeys *keys, Deadline deadline,
                    Error *error)
 {
     *keys = (KnownKeys){0};
@@ -106,21 +106,22 @@ bool hostkeys_load(Arena *arena, const Target *target, KnownKeys *keys, Deadline
     return !target->revoked_keys || load_revoked(&search, target->revoked_keys);
 }
 
-static bool has_type(Wire key, const char *type)
+static bool has_type(ByteSpan key, const char *type)
 {
-    return wire_equal(wire_take_string(&key), (Wire){(const unsigned char *)type, strlen(type)});
+    return bytes_equal(bytes_take_string(&key),
+                       (ByteSpan){(const unsigned char *)type, strlen(type)});
 }
 
 /* What one line says about `key`, and how much that counts: the weightiest line decides. */
 typedef struct {
     int weight;
-    HostKeyStanding standing;
+    HostKeyStatus status;
 } Opinion;
 
-static Opinion opinion_of(const KnownKey *known, Wire key)
+static Opinion opinion_of(const KnownKey *known, ByteSpan key)
 {
     static const Opinion none = {0, HOSTKEY_UNKNOWN};
-    bool same = wire_equal(known->key, key);
+    bool same = bytes_equal(known->key, key);
     if (known->kind == KNOWN_REVOKED)
         return same ? (Opinion){5, HOSTKEY_REVOKED} : none;
     if (known->kind == KNOWN_AUTHORITY)
@@ -135,7 +136,7 @@ static Opinion opinion_of(const KnownKey *known, Wire key)
                                              : (Opinion){1, HOSTKEY_CHANGED};
 }
 
-HostKeyStanding hostkey_judge(KnownKeys keys, Wire key, const char **file)
+HostKeyStatus hostkey_check(KnownKeys keys, ByteSpan key, const char **file)
 {
     Opinion best = {0, HOSTKEY_UNKNOWN};
     *file = NULL;
@@ -146,10 +147,10 @@ HostKeyStanding hostkey_judge(KnownKeys keys, Wire key, const char **file)
             *file = known->file;
         }
     }
-    return best.standing;
+    return best.status;
 }
 
-static void explain_unknown(Arena *arena, const Target *target, Error *error)
+static void explain_unknown(Arena *arena, const SshTarget *target, Error *error)
 {
     const char *file = target->known_hosts.count ? target->known_hosts.items[0] : "/dev/null";
     if (str_equal(file, "/dev/null")) {
@@ -166,22 +167,22 @@ static void explain_unknown(Arena *arena, const Target *target, Error *error)
               target->overridden_known_hosts ? arena_printf(arena, " -o %s", option) : "", file);
 }
 
-void hostkey_explain(const Target *target, HostKeyStanding standing, const char *file, Error *error)
+void hostkey_explain(const SshTarget *target, HostKeyStatus status, const char *file, Error *error)
 {
     Arena *arena = arena_new();
     const char *name = target->key_name;
     if (!file)
         file = "known_hosts";
-    if (standing == HOSTKEY_REVOKED)
+    if (status == HOSTKEY_REVOKED)
         error_set(error, ERROR_UNTRUSTED,
                   "revoked host key for %s: the host needs a new key; ask its administrator (%s)",
                   name, file);
-    else if (standing == HOSTKEY_CHANGED)
+    else if (status == HOSTKEY_CHANGED)
         error_set(error, ERROR_UNTRUSTED,
                   "changed host key for %s: it may be an impostor; if the change is expected, run "
                   "`ssh-keygen -R %s -f %s` and add the new key",
                   name, typed_word(arena, name), typed_word(arena, file));
-    else if (standing == HOSTKEY_NEEDS_OPENSSH)
+    else if (status == HOSTKEY_NEEDS_OPENSSH)
         error_set(error, ERROR_UNTRUSTED,
                   "set `ssh_client = openssh`: libssh2 cannot verify %s by the RSA key or the "
                   "@cert-authority in %s",

@@ -1,21 +1,21 @@
 /* The keys that a user could log in with, as far as can be told without a passphrase. */
-#ifndef AMQTOP_LINK_IDENTITY_H
-#define AMQTOP_LINK_IDENTITY_H
+#ifndef AMQTOP_LINK_LIBSSH2_IDENTITY_H
+#define AMQTOP_LINK_LIBSSH2_IDENTITY_H
 
+#include "probes/base/bytes.h"
 #include "probes/link/target.h"
-#include "probes/link/wire.h"
 
 typedef struct {
     const char *file;     /* NULL for a key that the agent holds */
-    Wire public_key;      /* empty if it is hidden in the private one */
+    ByteSpan public_key;  /* empty if it is hidden in the private one */
     bool locked;          /* it needs a passphrase */
     bool usable;          /* libssh2 can offer it */
     const char *obstacle; /* what ssh could use here and libssh2 may not, or NULL */
-} Identity;
+} SshIdentity;
 
-typedef ARRAY(Identity) Identities;
+typedef ARRAY(SshIdentity) SshIdentities;
 
 /* In the order in which to try them. */
-Identities identities_find(Arena *arena, const Target *target, Deadline deadline);
+SshIdentities identities_find(Arena *arena, const SshTarget *target, Deadline deadline);
 
 #endif

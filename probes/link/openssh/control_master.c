@@ -4,10 +4,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "probes/link/client.h"
-#include "probes/link/helper.h"
-#include "probes/link/mux.h"
-#include "probes/link/openssh.h"
+#include "probes/link/backend.h"
+#include "probes/link/openssh/mux.h"
+#include "probes/link/openssh/options.h"
+#include "probes/link/ssh_child.h"
 
 enum { READY_CHECK = 5, LONGEST_TMPDIR = 64 };
 
@@ -21,7 +21,7 @@ typedef struct Relay {
 } Relay;
 
 typedef struct {
-    Helper helper;
+    SshChild child;
     const Wakeup *cancel;
     char *directory;
     const char *control_path;
@@ -60,14 +60,14 @@ static bool answers(const Master *master)
 static bool await_login(Master *master, Error *error)
 {
     while (!answers(master)) {
-        if (!helper_wait(&master->helper, -1, 0, READY_CHECK, error))
+        if (!ssh_child_wait(&master->child, -1, 0, READY_CHECK, error))
             return false;
-        if (!helper_listen(&master->helper)) {
-            helper_explain(&master->helper, error);
+        if (!ssh_child_listen(&master->child)) {
+            ssh_child_explain(&master->child, error);
             return false;
         }
     }
-    helper_logged_in(&master->helper);
+    ssh_child_logged_in(&master->child);
     return true;
 }
 
@@ -88,20 +88,20 @@ static void master_close(void *session, const Error *cause)
         stream_end(master->relays->stream, cause);
         remove_relay(&master->relays);
     }
-    helper_end(&master->helper);
+    ssh_child_end(&master->child);
     if (master->directory) {
         unlink(master->control_path);
         rmdir(master->directory);
     }
 }
 
-static void *master_connect(Login *login, Error *error)
+static void *master_connect(SshLogin *login, Error *error)
 {
     Master *master = ARENA_NEW(login->arena, Master);
-    *master = (Master){.helper = NO_HELPER(login), .cancel = login->deadline.cancel};
+    *master = (Master){.child = NO_SSH_CHILD(login), .cancel = login->deadline.cancel};
     if (make_directory(master, login->arena, error) &&
-        helper_start(&master->helper, openssh_master_command(login, master->control_path),
-                     CHILD_NO_STREAM, master->directory, error) &&
+        ssh_child_start(&master->child, openssh_master_command(login, master->control_path),
+                        CHILD_NO_STREAM, master->directory, error) &&
         await_login(master, error))
         return master;
     master_close(master, error);
@@ -116,7 +116,7 @@ static void master_add(void *session, Stream *stream)
     socket_pair(errors);
     int control = master->broken ? -1 : mux_connect(master->control_path, master->cancel);
     int streams[] = {stream_fd(stream), output[1], errors[1]};
-    if (control < 0 || !mux_request(control, stream_goal(stream), streams, master->cancel))
+    if (control < 0 || !mux_request(control, stream_endpoint(stream), streams, master->cancel))
         master->broken = true;
     close(output[1]);
     close(errors[1]);
@@ -139,9 +139,9 @@ static bool take_outcome(Master *master, Relay *relay)
     if (outcome != MUX_REFUSED)
         return true;
     /* The reason is only in the master's log, where it is written first. */
-    helper_listen(&master->helper);
-    stream_refuse(relay->stream, buf_text(&master->helper.said));
-    buf_clear(&master->helper.said);
+    ssh_child_listen(&master->child);
+    stream_refuse(relay->stream, buf_text(&master->child.said));
+    buf_clear(&master->child.said);
     return false;
 }
 
@@ -156,7 +156,7 @@ static bool relay_output(Master *master, Relay *relay)
     bool finished = length == 0;
     length = relay->errors < 0 ? -1 : recv(relay->errors, bytes, sizeof bytes, MSG_DONTWAIT);
     if (length > 0)
-        stream_complain(relay->stream, bytes, (size_t)length);
+        stream_add_stderr(relay->stream, bytes, (size_t)length);
     if (length == 0)
         socket_close(&relay->errors);
     if (!finished || length > 0)
@@ -181,7 +181,7 @@ static void await_work(const Master *master, Wakeup wake)
 {
     Watchlist list = {0};
     watchlist_add(&list, wake.fd, POLLIN);
-    watchlist_add(&list, master->helper.errors, POLLIN);
+    watchlist_add(&list, master->child.errors, POLLIN);
     for (const Relay *relay = master->relays; relay; relay = relay->next) {
         if (!relay->opened) {
             watchlist_add(&list, relay->control, POLLIN);
@@ -204,13 +204,13 @@ static bool master_serve(void *session, Wakeup wake, Error *error)
             link = &(*link)->next;
         else
             remove_relay(link);
-    if (master->broken || !helper_listen(&master->helper)) {
+    if (master->broken || !ssh_child_listen(&master->child)) {
         error_set(error, ERROR_UNREACHABLE, "the connection to %s was lost",
-                  master->helper.login->target->alias);
+                  master->child.login->target->alias);
         return false;
     }
     await_work(master, wake);
     return true;
 }
 
-const Client OPENSSH_CLIENT = {master_connect, master_add, master_serve, master_close};
+const SshBackend OPENSSH_BACKEND = {master_connect, master_add, master_serve, master_close};

@@ -1,13 +1,13 @@
 /* What ssh.c needs of an SSH implementation. One thread makes all the calls for a session. */
-#ifndef AMQTOP_LINK_CLIENT_H
-#define AMQTOP_LINK_CLIENT_H
+#ifndef AMQTOP_LINK_BACKEND_H
+#define AMQTOP_LINK_BACKEND_H
 
 #include "probes/link/login.h"
 #include "probes/link/stream.h"
 
 typedef struct {
     /* A session, which borrows `login`, or NULL. */
-    void *(*connect)(Login *login, Error *error);
+    void *(*connect)(SshLogin *login, Error *error);
 
     /* Takes the stream, and ends it sooner or later. */
     void (*add)(void *session, Stream *stream);
@@ -17,8 +17,8 @@ typedef struct {
 
     /* Ends its streams with `cause`. Does not wait for the host. */
     void (*close)(void *session, const Error *cause);
-} Client;
+} SshBackend;
 
-extern const Client LIBSSH2_CLIENT, OPENSSH_CLIENT;
+extern const SshBackend LIBSSH2_BACKEND, OPENSSH_BACKEND;
 
 #endif

@@ -1,15 +1,16 @@
 /* The user's ssh-agent. libssh2's own client has no deadline, and a forwarded agent can hang. */
-#ifndef AMQTOP_LINK_AGENT_H
-#define AMQTOP_LINK_AGENT_H
+#ifndef AMQTOP_LINK_LIBSSH2_AGENT_H
+#define AMQTOP_LINK_LIBSSH2_AGENT_H
 
-#include "probes/link/wire.h"
+#include "probes/base/bytes.h"
 
-typedef ARRAY(Wire) PublicKeys;
+typedef ARRAY(ByteSpan) PublicKeys;
 
 /* None if `socket_path` is NULL or the agent does not answer. */
 PublicKeys agent_keys(Arena *arena, const char *socket_path, Deadline deadline);
 
 /* Signs a login request. Gives the signature without its algorithm's name, or nothing. */
-Wire agent_sign(Arena *arena, const char *socket_path, Wire key, Wire request, Deadline deadline);
+ByteSpan agent_sign(Arena *arena, const char *socket_path, ByteSpan key, ByteSpan request,
+                    Deadline deadline);
 
 #endif

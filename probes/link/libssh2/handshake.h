@@ -1,0 +1,9 @@
+/* Agreeing on keys with libssh2, and making sure of who is on the other side. */
+#ifndef AMQTOP_LINK_LIBSSH2_HANDSHAKE_H
+#define AMQTOP_LINK_LIBSSH2_HANDSHAKE_H
+
+#include "probes/link/libssh2/socket_io.h"
+
+bool handshake(SocketIo *io, Error *error);
+
+#endif
