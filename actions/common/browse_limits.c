@@ -8,37 +8,37 @@
 
 enum { CEILING_PERCENT = 90 }; /* of the broker's limit, at which every producer is blocked */
 
-static bool is_all_loaded(const QueueGauge *gauge)
+static bool is_all_loaded(const QueueStats *stats)
 {
-    return gauge->cache_enabled == YES || gauge->unpaged == 0;
+    return stats->cache_enabled == YES || stats->unpaged == 0;
 }
 
 /* A consumer could make room at any moment; so could any other queue's, if the broker is full. */
-bool browse_stays_in_memory(const QueueGauge *gauge)
+bool browse_stays_in_memory(const QueueStats *stats)
 {
-    return is_all_loaded(gauge) ||
-           (gauge->room_to_page == NO && gauge->consumers == 0 &&
-            known(gauge->broker_memory_percent) && gauge->broker_memory_percent < 100);
+    return is_all_loaded(stats) ||
+           (stats->cursor_has_space == NO && stats->consumers == 0 &&
+            known(stats->broker_memory_percent) && stats->broker_memory_percent < 100);
 }
 
 /* In bytes; NAN if unknown. */
-static double growth_of(const QueueGauge *gauge)
+static double growth_of(const QueueStats *stats)
 {
-    double held = figure_of(gauge->memory_bytes), depth = figure_of(gauge->depth);
-    double room = figure_of(gauge->memory_limit) * BROWSE_HIGH_WATER_PERCENT / 100 - held;
-    if (is_all_loaded(gauge) || gauge->room_to_page == NO || depth <= 0 || room <= 0)
+    double held = figure_of(stats->memory_bytes), depth = figure_of(stats->depth);
+    double room = figure_of(stats->memory_limit) * BROWSE_HIGH_WATER_PERCENT / 100 - held;
+    if (is_all_loaded(stats) || stats->cursor_has_space == NO || depth <= 0 || room <= 0)
         return 0;
-    double each = figure_of(gauge->stored_bytes) / depth + BROWSE_MESSAGE_OVERHEAD;
-    double page = each * (double)(gauge->page_size > 0 ? gauge->page_size : BROWSE_DEFAULT_PAGE);
+    double each = figure_of(stats->stored_bytes) / depth + BROWSE_MESSAGE_OVERHEAD;
+    double page = each * (double)(stats->page_size > 0 ? stats->page_size : BROWSE_DEFAULT_PAGE);
     /* fmin() passes over a NAN: with no sizes, it is taken to fill all of its room. */
     double most = isnan(page) ? room : ceil(room / page) * page;
     return isnan(most) ? NAN : fmax(fmin(depth * each - held, most), 0);
 }
 
-const char *browse_overload(Arena *arena, const QueueGauge *gauge)
+const char *browse_overload(Arena *arena, const QueueStats *stats)
 {
-    double growth = growth_of(gauge), now = figure_of(gauge->broker_memory_percent);
-    double then = now + 100 * growth / figure_of(gauge->broker_memory_limit);
+    double growth = growth_of(stats), now = figure_of(stats->broker_memory_percent);
+    double then = now + 100 * growth / figure_of(stats->broker_memory_limit);
     if (growth == 0)
         return NULL;
     if (isnan(then))
@@ -48,12 +48,12 @@ const char *browse_overload(Arena *arena, const QueueGauge *gauge)
                             "browsing would take the broker's memory from %s to about %s, "
                             "and at 100%% flow control blocks every producer",
                             format_percent(arena, now), format_percent(arena, fmin(then, 100)));
-    if (gauge->flow_control != NO &&
-        figure_of(gauge->memory_bytes) + growth >= figure_of(gauge->memory_limit))
+    if (stats->flow_control != NO &&
+        figure_of(stats->memory_bytes) + growth >= figure_of(stats->memory_limit))
         return arena_printf(arena,
                             "browsing would fill the queue's memory limit of %s, and flow "
                             "control would block its producers",
-                            format_bytes(arena, figure_of(gauge->memory_limit)));
+                            format_bytes(arena, figure_of(stats->memory_limit)));
     return NULL;
 }
 
@@ -62,12 +62,12 @@ bool browse_may_mark_redelivered(const BrokerXml *xml)
     return xml->routing.marks_redelivered.count || xml->adapter == ADAPTER_UNKNOWN;
 }
 
-bool browse_loads_broker(const QueueGauge *gauge)
+bool browse_loads_broker(const QueueStats *stats)
 {
-    double growth = growth_of(gauge);
-    double noticeable = figure_of(gauge->broker_memory_limit) * BROWSE_NOTICEABLE_PERCENT / 100;
+    double growth = growth_of(stats);
+    double noticeable = figure_of(stats->broker_memory_limit) * BROWSE_NOTICEABLE_PERCENT / 100;
     Arena *arena = arena_new();
-    bool loads = growth != 0 && (!(growth < noticeable) || browse_overload(arena, gauge));
+    bool loads = growth != 0 && (!(growth < noticeable) || browse_overload(arena, stats));
     arena_free(arena);
     return loads;
 }
@@ -84,7 +84,7 @@ static bool looks_capped(const BrowseOutcome *browsed)
 
 static bool is_whole(const BrowseOutcome *browsed)
 {
-    const QueueGauge *before = &browsed->before, *after = &browsed->after;
+    const QueueStats *before = &browsed->before, *after = &browsed->after;
     Number arrived = rise(before->enqueued, after->enqueued);
     Number left = rise(before->dequeued, after->dequeued);
     /* The oldest come first, unless an urgent newcomer goes ahead of them. */
@@ -99,7 +99,7 @@ static bool is_whole(const BrowseOutcome *browsed)
 
 static const char *likely_cause(const BrowseOutcome *browsed)
 {
-    if (browsed->after.room_to_page == NO && !looks_capped(browsed))
+    if (browsed->after.cursor_has_space == NO && !looks_capped(browsed))
         return "its memory limit holds no more";
     if (browsed->past_cap)
         return "it did not page the rest in, or an open transaction has taken them";

@@ -1,11 +1,12 @@
-/* What a browse does to a broker, and what it proves, judged from gauges read with GAUGE_CURSOR.
+/* What a browse does to a broker, and what it proves, judged from gauges read with
+ * QUEUE_STATS_CURSOR.
  *
  * A broker pages a queue in for a browser as fast as it can, however slowly the browser reads, and
  * keeps it in memory afterwards. So a browse has to be judged before it begins. */
 #ifndef AMQTOP_ACTIONS_COMMON_BROWSE_LIMITS_H
 #define AMQTOP_ACTIONS_COMMON_BROWSE_LIMITS_H
 
-#include "probes/jolokia/gauge.h"
+#include "probes/jolokia/queue_stats.h"
 #include "probes/model/installation.h"
 #include "probes/openwire/jms.h"
 
@@ -18,20 +19,20 @@ enum {
 };
 
 /* Whether it would read no journal. On a contested store, one overwritten record stops it. */
-bool browse_stays_in_memory(const QueueGauge *gauge);
+bool browse_stays_in_memory(const QueueStats *stats);
 
 /* How it would bring producers near to being blocked, as a clause; or NULL. */
-const char *browse_overload(Arena *arena, const QueueGauge *gauge);
+const char *browse_overload(Arena *arena, const QueueStats *stats);
 
 /* Under persistJMSRedelivered a broker stores what it gives a browser as redelivered. It is true
  * too if the configuration was not read. */
 bool browse_may_mark_redelivered(const BrokerXml *xml);
 
 /* Whether it would leave a noticeable amount in the broker's memory, or may. */
-bool browse_loads_broker(const QueueGauge *gauge);
+bool browse_loads_broker(const QueueStats *stats);
 
 typedef struct {
-    QueueGauge before, after;
+    QueueStats before, after;
     Number count;  /* of distinct messages given */
     bool past_cap; /* no cap can have cut it short */
 } BrowseOutcome;

@@ -4,7 +4,7 @@
 
 #include "probes/base/str.h"
 #include "probes/config/address.h"
-#include "probes/jolokia/login.h"
+#include "probes/jolokia/broker_login.h"
 #include "probes/link/target.h"
 #include "probes/link/url.h"
 
@@ -131,20 +131,21 @@ static bool find_address(Task *task, size_t broker, OpenWireTarget *target)
 
 static void free_login(void *login)
 {
-    login_free(login);
+    broker_login_free(login);
 }
 
 /* The task keeps its own, so that a password command runs once. */
-static Login *login_of(Task *task, size_t broker)
+static BrokerLogin *login_of(Task *task, size_t broker)
 {
     const BrokerConfig *config = &task->pair->brokers[broker];
     if (task->links[broker].login && config->shares_login)
         return task->links[broker].login;
     if (!task->transport)
-        task->transport = arena_alloc(task->arena, PAIR_SIZE, sizeof(Login *));
-    Login **logins = task->transport;
+        task->transport = arena_alloc(task->arena, PAIR_SIZE, sizeof(BrokerLogin *));
+    BrokerLogin **logins = task->transport;
     if (!logins[broker])
-        logins[broker] = task_defer(task, free_login, login_new(&config->broker_login, (Asker){0}));
+        logins[broker] =
+            task_defer(task, free_login, broker_login_new(&config->broker_login, (Asker){0}));
     return logins[broker];
 }
 
@@ -153,7 +154,8 @@ bool connector_find(Task *task, size_t broker, OpenWireTarget *target)
     const BrokerConfig *config = &task->pair->brokers[broker];
     const Pulse *pulse = task_broker(task, broker)->pulse;
     Credential credential;
-    if (!login_for_broker(login_of(task, broker), config, task->cancel, &credential, &task->error))
+    if (!broker_login_for_openwire(login_of(task, broker), config, task->cancel, &credential,
+                                   &task->error))
         return false;
     *target = (OpenWireTarget){
         .tunnel = config->transport_via == JOLOKIA_VIA_SSH ? task->links[broker].ssh : NULL,

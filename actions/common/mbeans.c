@@ -4,8 +4,8 @@
 #include "probes/base/shared.h"
 #include "probes/base/spelling.h"
 #include "probes/base/str.h"
-#include "probes/jolokia/census.h"
-#include "probes/jolokia/rows.h"
+#include "probes/jolokia/hidden_queues.h"
+#include "probes/jolokia/inventory_rows.h"
 
 const Inventory *mbeans_inventory(const Sight *sight, size_t broker)
 {
@@ -61,7 +61,7 @@ static void explain_absence(Task *task, const Inventory *lists, const char *name
             otherwise = "that is a topic, whose messages wait in its durable subscriptions";
         if (row->kind != DESTINATION_QUEUE)
             continue;
-        if (census_shares_name(name, row->name)) {
+        if (queues_share_mbean_name(name, row->name)) {
             error_set(&task->error, ERROR_FAILED,
                       "%.200s has no MBean of its own: JMX gives that name to another queue, "
                       "%.200s, which stays untouched. Use a JMS client for it",
@@ -81,7 +81,7 @@ const Destination *mbeans_find_queue(Task *task, const Inventory *lists, const c
                   lists && lists->caveat ? lists->caveat : "see amqtop doctor");
         return NULL;
     }
-    const Destination *row = rows_find_queue(lists, name);
+    const Destination *row = inventory_find_queue(lists, name);
     if (!row)
         explain_absence(task, lists, name);
     return row;
@@ -95,10 +95,10 @@ bool mbeans_open_queue(Task *task, const JmxBroker *broker, const char *name, Jm
     return row != NULL;
 }
 
-bool mbeans_queue_stats(Task *task, const JmxQueue *queue, GaugeDepth depth, QueueGauge *gauge)
+bool mbeans_queue_stats(Task *task, const JmxQueue *queue, QueueStatsScope depth, QueueStats *stats)
 {
-    return jolokia_read_gauge(queue->broker->jolokia, queue->broker->pulse, queue->row, depth,
-                              gauge, task_deadline(task, MBEAN_LIMIT), &task->error);
+    return jolokia_read_queue_stats(queue->broker->jolokia, queue->broker->pulse, queue->row, depth,
+                                    stats, task_deadline(task, MBEAN_LIMIT), &task->error);
 }
 
 void mbeans_plan_queue(Task *task, const JmxQueue *queue)
@@ -112,7 +112,7 @@ void mbeans_report_queue(Task *task, const char *queue, Number before, Number co
                          const char *verb)
 {
     const Inventory *lists = mbeans_inventory(&task->now, active_broker(&task->now));
-    const Destination *row = lists ? rows_find_queue(lists, queue) : NULL;
+    const Destination *row = lists ? inventory_find_queue(lists, queue) : NULL;
     Number after = row ? row->depth : UNKNOWN;
     report_note(task, TONE_PLAIN, "queue", "%s: %s before, %s %s, %s now", queue,
                 format_plural(task->arena, before, "message"),

@@ -4,8 +4,8 @@
 #define AMQTOP_ACTIONS_MBEANS_H
 
 #include "actions/engine/task.h"
-#include "probes/jolokia/gauge.h"
 #include "probes/jolokia/jolokia_write.h"
+#include "probes/jolokia/queue_stats.h"
 
 #define CREATE_DURABLE_SUBSCRIBER \
     "createDurableSubscriber(java.lang.String,java.lang.String,java.lang.String,java.lang.String)"
@@ -41,7 +41,8 @@ typedef struct {
 const Destination *mbeans_find_queue(Task *task, const Inventory *lists, const char *name);
 
 bool mbeans_open_queue(Task *task, const JmxBroker *broker, const char *name, JmxQueue *queue);
-bool mbeans_queue_stats(Task *task, const JmxQueue *queue, GaugeDepth depth, QueueGauge *gauge);
+bool mbeans_queue_stats(Task *task, const JmxQueue *queue, QueueStatsScope depth,
+                        QueueStats *stats);
 
 void mbeans_plan_queue(Task *task, const JmxQueue *queue); /* says where it is, and how full */
 

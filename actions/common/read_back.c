@@ -38,7 +38,7 @@ typedef struct {
     const JmxBroker *broker; /* NULL without Jolokia */
     OpenWire *client;
     JmxQueue queue;   /* the one in hand */
-    QueueGauge gauge; /* its figures before the browse */
+    QueueStats stats; /* its figures before the browse */
     Number browsed;   /* how many messages that gave */
 } Reader;
 
@@ -76,8 +76,8 @@ static const char *browse_objection(Reader *reader, const char *name)
     Task *task = reader->task;
     if (jms_check_name(name, &task->error) &&
         mbeans_open_queue(task, reader->broker, name, &reader->queue) &&
-        mbeans_queue_stats(task, &reader->queue, GAUGE_CURSOR, &reader->gauge))
-        return browse_overload(task->arena, &reader->gauge);
+        mbeans_queue_stats(task, &reader->queue, QUEUE_STATS_CURSOR, &reader->stats))
+        return browse_overload(task->arena, &reader->stats);
     return arena_strdup(task->arena, task->error.text);
 }
 
@@ -126,11 +126,11 @@ static bool should_have_given_one(const Reader *reader, const StoreScan *scan)
     FOR_EACH (const OpenTransaction, transaction, scan->transactions)
         if (transaction->prepared)
             return false;
-    QueueGauge after;
-    return reader->gauge.depth > 0 && reader->gauge.room_to_page == YES &&
-           mbeans_queue_stats(reader->task, &reader->queue, GAUGE_CURSOR, &after) &&
-           after.room_to_page == YES && after.in_flight == 0 && known(after.dequeued) &&
-           after.dequeued == reader->gauge.dequeued;
+    QueueStats after;
+    return reader->stats.depth > 0 && reader->stats.cursor_has_space == YES &&
+           mbeans_queue_stats(reader->task, &reader->queue, QUEUE_STATS_CURSOR, &after) &&
+           after.cursor_has_space == YES && after.in_flight == 0 && known(after.dequeued) &&
+           after.dequeued == reader->stats.dequeued;
 }
 
 static const char *browse(Reader *reader, const QueueHead *head, const char *queue,

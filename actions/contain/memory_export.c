@@ -12,7 +12,7 @@
 #include "probes/base/sort.h"
 #include "probes/base/str.h"
 #include "probes/checks/roles/store_writers.h"
-#include "probes/jolokia/rows.h"
+#include "probes/jolokia/inventory_rows.h"
 #include "probes/openwire/message_file.h"
 
 static const char OUT_OF_TIME[] = "the time ran out";
@@ -175,16 +175,16 @@ static void list_queues(MemoryExporter *exporter)
 
 static const Destination *mbean_of(const MemoryExporter *exporter, const char *name)
 {
-    return exporter->inventory ? rows_find_queue(exporter->inventory, name) : NULL;
+    return exporter->inventory ? inventory_find_queue(exporter->inventory, name) : NULL;
 }
 
-static bool read_gauge(MemoryExporter *exporter, const Destination *mbean, QueueGauge *gauge)
+static bool read_gauge(MemoryExporter *exporter, const Destination *mbean, QueueStats *queue_stats)
 {
     Error error = {0};
     if (!mbean || !exporter->pulse)
         return false;
-    if (jolokia_read_gauge(exporter->jolokia, exporter->pulse, mbean, GAUGE_CURSOR, gauge,
-                           soon(exporter), &error))
+    if (jolokia_read_queue_stats(exporter->jolokia, exporter->pulse, mbean, QUEUE_STATS_CURSOR,
+                                 queue_stats, soon(exporter), &error))
         return true;
     /* Each further wait would come out of the time for saving. */
     if (error.kind == ERROR_TIMEOUT)
@@ -201,7 +201,7 @@ static bool save_message(void *context, const JmsMessage *message, Error *error)
 }
 
 /* False if nothing more can be saved. `before` is NULL without a gauge. */
-static bool browse_queue(MemoryExporter *exporter, ExportedQueue *queue, const QueueGauge *before)
+static bool browse_queue(MemoryExporter *exporter, ExportedQueue *queue, const QueueStats *before)
 {
     Task *task = exporter->task;
     FullBrowse full = {exporter->client,   queue->name,  queue->depth < 0 ? UNKNOWN : queue->depth,
@@ -225,17 +225,19 @@ static bool browse_queue(MemoryExporter *exporter, ExportedQueue *queue, const Q
 }
 
 /* Why a queue is not to be browsed while the broker still has others to give; or NULL. */
-static const char *hazard_of(MemoryExporter *exporter, const char *name, const QueueGauge *gauge)
+static const char *hazard_of(MemoryExporter *exporter, const char *name,
+                             const QueueStats *queue_stats)
 {
-    if (!gauge) {
+    if (!queue_stats) {
         const Backlogs *backlogs = backlogs_of(exporter);
         return !backlogs->known                            ? UNJUDGED
                : strings_contain(backlogs->uncached, name) ? FROM_JOURNALS
                                                            : NULL;
     }
-    if (browse_stays_in_memory(gauge))
+    if (browse_stays_in_memory(queue_stats))
         return NULL;
-    return exporter->order.has_backup && gauge->memory_bytes == 0 ? NOT_IN_MEMORY : FROM_JOURNALS;
+    return exporter->order.has_backup && queue_stats->memory_bytes == 0 ? NOT_IN_MEMORY
+                                                                        : FROM_JOURNALS;
 }
 
 void memory_export_plan_filler(Task *task)
@@ -249,24 +251,25 @@ void memory_export_plan_filler(Task *task)
 }
 
 /* Its rollback writes a record to the journal, so it is not for a plan. */
-static OpenWire *weigh_down(MemoryExporter *exporter, const Destination *mbean, QueueGauge *gauge)
+static OpenWire *weigh_down(MemoryExporter *exporter, const Destination *mbean,
+                            QueueStats *queue_stats)
 {
-    if (!exporter->task->confirmed_at || browse_stays_in_memory(gauge))
+    if (!exporter->task->confirmed_at || browse_stays_in_memory(queue_stats))
         return NULL;
-    OpenWire *ballast = ballast_load(&exporter->target, mbean->name, gauge, soon(exporter));
+    OpenWire *ballast = ballast_load(&exporter->target, mbean->name, queue_stats, soon(exporter));
     if (ballast)
         step_note(exporter->task, TONE_PLAIN, "%s gets a filler message, which is rolled back",
                   mbean->name);
-    QueueGauge weighed;
+    QueueStats weighed;
     if (ballast && read_gauge(exporter, mbean, &weighed))
-        *gauge = weighed;
+        *queue_stats = weighed;
     return ballast;
 }
 
 static bool salvage_one(MemoryExporter *exporter, ExportedQueue *queue, bool recklessly)
 {
     const Destination *mbean = mbean_of(exporter, queue->name);
-    QueueGauge gauge;
+    QueueStats queue_stats;
     Error error = {0};
     /* With statistics off, the depth alone may be a 0 that never moves. */
     if (mbean && mbean->depth == 0 && mbean->stored_bytes <= 0) {
@@ -274,15 +277,15 @@ static bool salvage_one(MemoryExporter *exporter, ExportedQueue *queue, bool rec
             (ExportedQueue){queue->name, 0, mbean->dequeued, mbean->consumers, .complete = true};
         return true;
     }
-    const QueueGauge *before = read_gauge(exporter, mbean, &gauge) ? &gauge : NULL;
+    const QueueStats *before = read_gauge(exporter, mbean, &queue_stats) ? &queue_stats : NULL;
     if (before)
-        *queue =
-            (ExportedQueue){queue->name, gauge.depth, gauge.dequeued, .consumers = gauge.consumers};
+        *queue = (ExportedQueue){queue->name, queue_stats.depth, queue_stats.dequeued,
+                                 .consumers = queue_stats.consumers};
     if (!jms_check_name(queue->name, &error)) {
         queue->shortfall = arena_strdup(exporter->task->arena, error.text);
         return true;
     }
-    OpenWire *ballast = before && !recklessly ? weigh_down(exporter, mbean, &gauge) : NULL;
+    OpenWire *ballast = before && !recklessly ? weigh_down(exporter, mbean, &queue_stats) : NULL;
     queue->shortfall = recklessly ? NULL : hazard_of(exporter, queue->name, before);
     bool going = queue->shortfall || browse_queue(exporter, queue, before);
     /* A browser that was left open would page in as soon as the ballast has gone. */

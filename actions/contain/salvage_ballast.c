@@ -6,13 +6,14 @@
 enum { HEAVIEST = 16 << 20, MOST_PERCENT = 10 };
 
 /* In bytes; 0 for none. A consumer would make room again. */
-static size_t weight_for(const QueueGauge *gauge)
+static size_t weight_for(const QueueStats *queue_stats)
 {
-    if (gauge->consumers != 0 || gauge->room_to_page != YES || gauge->memory_limit <= 0 ||
-        gauge->memory_bytes <= 0 || gauge->broker_memory_percent >= 100 - MOST_PERCENT)
+    if (queue_stats->consumers != 0 || queue_stats->cursor_has_space != YES ||
+        queue_stats->memory_limit <= 0 || queue_stats->memory_bytes <= 0 ||
+        queue_stats->broker_memory_percent >= 100 - MOST_PERCENT)
         return 0;
-    Number percent = gauge->memory_limit / 100 + 1;
-    Number lacking = percent * BROWSE_HIGH_WATER_PERCENT - gauge->memory_bytes;
+    Number percent = queue_stats->memory_limit / 100 + 1;
+    Number lacking = percent * BROWSE_HIGH_WATER_PERCENT - queue_stats->memory_bytes;
     return lacking > 0 && lacking <= HEAVIEST && lacking <= percent * MOST_PERCENT ? (size_t)lacking
                                                                                    : 0;
 }
@@ -23,10 +24,10 @@ static bool await_broker(OpenWire *client, Arena *arena, Deadline deadline, Erro
     return openwire_list_queues(client, arena, &(Strings){0}, deadline, error);
 }
 
-OpenWire *ballast_load(const OpenWireTarget *target, const char *queue, const QueueGauge *gauge,
-                       Deadline deadline)
+OpenWire *ballast_load(const OpenWireTarget *target, const char *queue,
+                       const QueueStats *queue_stats, Deadline deadline)
 {
-    size_t weight = weight_for(gauge);
+    size_t weight = weight_for(queue_stats);
     Error error = {0};
     OpenWire *client = weight ? openwire_connect(target, deadline, &error) : NULL;
     if (!client)

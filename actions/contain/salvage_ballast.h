@@ -4,12 +4,12 @@
 #ifndef AMQTOP_ACTIONS_SALVAGE_BALLAST_H
 #define AMQTOP_ACTIONS_SALVAGE_BALLAST_H
 
-#include "probes/jolokia/gauge.h"
+#include "probes/jolokia/queue_stats.h"
 #include "probes/openwire/client.h"
 
 /* A connection of its own, whose openwire_free() drops the ballast. NULL if the queue is in no such
  * state, or the broker refuses. Only a new gauge shows whether it has worked. */
-OpenWire *ballast_load(const OpenWireTarget *target, const char *queue, const QueueGauge *gauge,
-                       Deadline deadline);
+OpenWire *ballast_load(const OpenWireTarget *target, const char *queue,
+                       const QueueStats *queue_stats, Deadline deadline);
 
 #endif

@@ -14,9 +14,9 @@ bool match_consumer_is_done(const MatchConsumer *matches)
 static bool is_worth_paging(const QueueSession *session, const QueueSession *last,
                             const MatchConsumer *matches)
 {
-    const QueueGauge *now = &session->gauge;
+    const QueueStats *now = &session->stats;
     if (now->broker_memory_percent >= CROWDED_PERCENT &&
-        now->memory_bytes > last->gauge.memory_bytes)
+        now->memory_bytes > last->stats.memory_bytes)
         return false;
     if (queue_session_unpaged_old(last) > 0)
         return queue_session_unpaged_old(session) < queue_session_unpaged_old(last);
@@ -53,7 +53,7 @@ bool consume_matches(QueueSession *session, MatchConsumer *matches)
             return false;
         if (!found && !blind)
             return true;
-        bool company = session->gauge.consumers != 0 || session->gauge.paused == YES;
+        bool company = session->stats.consumers != 0 || session->stats.paused == YES;
         step_status(session->task, "%s", "");
         if (!take_round(session, matches, blind))
             return false;

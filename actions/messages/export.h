@@ -56,7 +56,7 @@ bool export_read_journals(Task *task, Ledger *ledger);
 /* export_non_persistent.c */
 
 enum { EXPORT_READINGS = 3 }; /* of the queue before a scan, and as many after it */
-typedef ARRAY(QueueGauge) ExportReadings;
+typedef ARRAY(QueueStats) ExportReadings;
 
 /* After export_read_journals(): adds the messages that the journals lack. False unless the file
  * then has the whole queue. */

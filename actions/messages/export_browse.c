@@ -14,10 +14,10 @@ typedef struct {
     BrowseOutcome browsed;
 } Browser;
 
-static bool is_harmless(Task *task, const Browser *browser, const QueueGauge *gauge)
+static bool is_harmless(Task *task, const Browser *browser, const QueueStats *stats)
 {
-    const char *overload = browse_overload(task->arena, gauge);
-    if (browser->contested && !browse_stays_in_memory(gauge))
+    const char *overload = browse_overload(task->arena, stats);
+    if (browser->contested && !browse_stays_in_memory(stats))
         return TASK_FAIL(task, "the store is contested, and the broker would read this queue from "
                                "its journals, where one overwritten record stops it");
     return !overload || TASK_FAIL(task, "%s", overload);
@@ -26,9 +26,9 @@ static bool is_harmless(Task *task, const Browser *browser, const QueueGauge *ga
 /* Other queues may fill the broker meanwhile. */
 static bool is_still_harmless(Task *task, const Browser *browser)
 {
-    QueueGauge gauge;
-    return mbeans_queue_stats(task, &browser->queue, GAUGE_CURSOR, &gauge) &&
-           is_harmless(task, browser, &gauge);
+    QueueStats stats;
+    return mbeans_queue_stats(task, &browser->queue, QUEUE_STATS_CURSOR, &stats) &&
+           is_harmless(task, browser, &stats);
 }
 
 static bool receive_all(Task *task, Browser *browser)
@@ -55,7 +55,7 @@ static bool receive_all(Task *task, Browser *browser)
 
 static bool is_whole(Task *task, Browser *browser)
 {
-    if (!mbeans_queue_stats(task, &browser->queue, GAUGE_CURSOR, &browser->browsed.after))
+    if (!mbeans_queue_stats(task, &browser->queue, QUEUE_STATS_CURSOR, &browser->browsed.after))
         return error_wrap(&task->error, "it could not be compared with the queue: %s",
                           task->error.text);
     const char *shortfall = browse_shortfall(task->arena, &browser->browsed);
@@ -68,7 +68,8 @@ bool export_browse(Task *task, const ExportBrowse *browse)
     const JmxQueue *queue = &browse->queue;
     Browser browser = {*queue, connector_open(task, queue->broker->index),
                        .contested = browse->contested};
-    if (!browser.client || !mbeans_queue_stats(task, queue, GAUGE_CURSOR, &browser.browsed.before))
+    if (!browser.client ||
+        !mbeans_queue_stats(task, queue, QUEUE_STATS_CURSOR, &browser.browsed.before))
         return false;
     export->expected = browser.browsed.before.depth;
     export->source = queue_address(task->arena, export->queue);

@@ -53,7 +53,7 @@ static Ledger *scan(Task *task)
 static bool take_readings(Task *task, const JmxQueue *queue, ExportReadings *readings)
 {
     for (int i = 0; i < EXPORT_READINGS; i++)
-        if (!mbeans_queue_stats(task, queue, GAUGE_PLAIN, ARRAY_PUSH(task->arena, *readings)))
+        if (!mbeans_queue_stats(task, queue, QUEUE_STATS_BASIC, ARRAY_PUSH(task->arena, *readings)))
             return false;
     return true;
 }
@@ -169,13 +169,13 @@ static bool plan_without_broker(Task *task, Sources *sources)
 /* NULL if there is no reason not to browse. */
 static const char *objection_to_browsing(Task *task, const JmxQueue *queue)
 {
-    QueueGauge gauge;
+    QueueStats stats;
     if (!jms_check_name(queue->name, &(Error){0}))
         return "no client can browse a queue of this name";
     if (browse_may_mark_redelivered(&task_installation(task, queue->broker->index)->xml))
         return "a browse may mark the messages as redelivered (persistJMSRedelivered)";
     bool loads =
-        mbeans_queue_stats(task, queue, GAUGE_CURSOR, &gauge) && browse_loads_broker(&gauge);
+        mbeans_queue_stats(task, queue, QUEUE_STATS_CURSOR, &stats) && browse_loads_broker(&stats);
     task->error = (Error){0}; /* the browse reads the gauge again, and fails if it has to */
     return loads ? "a browse would load the queue into the broker's memory" : NULL;
 }

@@ -32,10 +32,10 @@ static Number count_by_sizes(Task *task, const Ledger *ledger, const ExportReadi
 {
     const char *name = queue_address(task->arena, ((const Export *)task->state)->queue);
     ARRAY(Number) counts = {0};
-    FOR_EACH (const QueueGauge, gauge, *readings) {
-        Number stored = ledger_count_first(ledger, name, gauge->stored_bytes);
-        if (known(stored) && gauge->depth >= stored)
-            *ARRAY_PUSH(task->arena, counts) = gauge->depth - stored;
+    FOR_EACH (const QueueStats, stats, *readings) {
+        Number stored = ledger_count_first(ledger, name, stats->stored_bytes);
+        if (known(stored) && stats->depth >= stored)
+            *ARRAY_PUSH(task->arena, counts) = stats->depth - stored;
     }
     SORT(counts, compare_numbers);
     return counts.count >= EXPORT_READINGS - 1 ? counts.items[counts.count / 2] : UNKNOWN;
@@ -45,7 +45,7 @@ static Number count_by_sizes(Task *task, const Ledger *ledger, const ExportReadi
 static Range count_missing(Task *task, const Ledger *ledger, const ExportReadings *readings,
                            Number stored)
 {
-    const QueueGauge *before = &readings->items[EXPORT_READINGS - 1], *after = before + 1;
+    const QueueStats *before = &readings->items[EXPORT_READINGS - 1], *after = before + 1;
     Number left = after->dequeued - before->dequeued;
     Range range = {before->depth - left - stored, after->depth + left - stored};
     range.least = range.least > 0 ? range.least : 0;
@@ -53,9 +53,9 @@ static Range count_missing(Task *task, const Ledger *ledger, const ExportReading
     return known(count) && count >= range.least ? (Range){count, count} : range;
 }
 
-static Number paged_in(const QueueGauge *gauge)
+static Number paged_in(const QueueStats *stats)
 {
-    return known(gauge->depth) && known(gauge->unpaged) ? gauge->depth - gauge->unpaged : UNKNOWN;
+    return known(stats->depth) && known(stats->unpaged) ? stats->depth - stats->unpaged : UNKNOWN;
 }
 
 /* The broker pages in one more page for a browse that finds nothing. */
@@ -73,25 +73,26 @@ static bool page_in(Task *task, OpenWire *client, const JmxQueue *queue)
 
 static bool page_in_all(Task *task, OpenWire *client, const JmxQueue *queue, Range missing)
 {
-    QueueGauge gauge;
-    if (!mbeans_queue_stats(task, queue, GAUGE_CURSOR, &gauge))
+    QueueStats stats;
+    if (!mbeans_queue_stats(task, queue, QUEUE_STATS_CURSOR, &stats))
         return false;
-    const char *overload = browse_overload(task->arena, &gauge);
-    if (overload || (!missing.least && browse_loads_broker(&gauge)))
+    const char *overload = browse_overload(task->arena, &stats);
+    if (overload || (!missing.least && browse_loads_broker(&stats)))
         return TASK_FAIL(task, "%s", overload ? overload : "it would load the broker's memory");
-    if (browse_loads_broker(&gauge))
+    if (browse_loads_broker(&stats))
         step_note(
             task, TONE_WARNING,
             "The broker has to load the queue into its memory to show %s, which no journal has",
             format_plural(task->arena, missing.least, "non-persistent message"));
-    Number page = gauge.page_size > 0 ? gauge.page_size : BROWSE_DEFAULT_PAGE;
-    for (Number left = gauge.depth; left > 0 && gauge.unpaged != 0; left -= page) {
-        Number before = paged_in(&gauge);
-        if (!page_in(task, client, queue) || !mbeans_queue_stats(task, queue, GAUGE_CURSOR, &gauge))
+    Number page = stats.page_size > 0 ? stats.page_size : BROWSE_DEFAULT_PAGE;
+    for (Number left = stats.depth; left > 0 && stats.unpaged != 0; left -= page) {
+        Number before = paged_in(&stats);
+        if (!page_in(task, client, queue) ||
+            !mbeans_queue_stats(task, queue, QUEUE_STATS_CURSOR, &stats))
             return false;
-        if (gauge.room_to_page == NO && known(before) && paged_in(&gauge) == before)
+        if (stats.cursor_has_space == NO && known(before) && paged_in(&stats) == before)
             break;
-        if ((overload = browse_overload(task->arena, &gauge)))
+        if ((overload = browse_overload(task->arena, &stats)))
             return TASK_FAIL(task, "%s", overload);
     }
     return true;
@@ -126,11 +127,11 @@ bool export_add_non_persistent(Task *task, const JmxQueue *queue, const Ledger *
                                const ExportReadings *readings)
 {
     Export *export = task->state;
-    const QueueGauge *before = &readings->items[EXPORT_READINGS - 1];
+    const QueueStats *before = &readings->items[EXPORT_READINGS - 1];
     Number stored = export->expected;
     export->expected = before->depth;
-    FOR_EACH (const QueueGauge, gauge, *readings)
-        if (gauge->depth < 0 || !known(gauge->dequeued))
+    FOR_EACH (const QueueStats, stats, *readings)
+        if (stats->depth < 0 || !known(stats->dequeued))
             return TASK_FAIL(task, "the queue's depth is unknown, so it may have non-persistent "
                                    "messages, which no journal has");
     Range missing = count_missing(task, ledger, readings, stored);
@@ -138,9 +139,9 @@ bool export_add_non_persistent(Task *task, const JmxQueue *queue, const Ledger *
         export->non_persistent = 0;
         return true;
     }
-    QueueGauge last;
+    QueueStats last;
     if (!browse_non_persistent(task, queue, missing) ||
-        !mbeans_queue_stats(task, queue, GAUGE_PLAIN, &last))
+        !mbeans_queue_stats(task, queue, QUEUE_STATS_BASIC, &last))
         return error_wrap(&task->error,
                           "it has every persistent message, but %s %s that no journal has, such "
                           "as non-persistent ones. No browse could fetch them: %s",

@@ -96,11 +96,11 @@ static bool plan_matches(FilteredTake *take)
     Task *task = session->task;
     Number count = 0;
     WallTime now = UNKNOWN;
-    if (session->gauge.cursor_denied)
+    if (session->stats.cursor_denied)
         return TASK_FAIL(task, "the site's Jolokia policy denies cursorSize() (403), without which "
                                "matches could be missed, and amqtop tries no other way; its owner "
                                "can allow it in jolokia-access.xml");
-    if (paging_would_block(&session->gauge)) {
+    if (paging_would_block(&session->stats)) {
         plan_note(task, TONE_PLAIN, "matches",
                   "not counted yet, since a browse now could fill the queue's memory limit");
         return true;
@@ -116,22 +116,22 @@ static bool plan_matches(FilteredTake *take)
 }
 
 /* It errs towards yes: in memory a message may take twice its stored size. */
-static bool exceeds_memory(const QueueGauge *gauge)
+static bool exceeds_memory(const QueueStats *stats)
 {
     double wanted =
-        2 * figure_of(gauge->stored_bytes) + BROWSE_MESSAGE_OVERHEAD * figure_of(gauge->depth);
-    double shared = figure_of(gauge->broker_memory_limit) / 100 *
-                    (BROWSE_HIGH_WATER_PERCENT - figure_of(gauge->broker_memory_percent));
-    double room = fmin(figure_of(gauge->memory_limit) / 100 * BROWSE_HIGH_WATER_PERCENT,
-                       shared + figure_of(gauge->memory_bytes));
-    return gauge->unpaged != 0 && (gauge->room_to_page == NO || !(wanted <= room));
+        2 * figure_of(stats->stored_bytes) + BROWSE_MESSAGE_OVERHEAD * figure_of(stats->depth);
+    double shared = figure_of(stats->broker_memory_limit) / 100 *
+                    (BROWSE_HIGH_WATER_PERCENT - figure_of(stats->broker_memory_percent));
+    double room = fmin(figure_of(stats->memory_limit) / 100 * BROWSE_HIGH_WATER_PERCENT,
+                       shared + figure_of(stats->memory_bytes));
+    return stats->unpaged != 0 && (stats->cursor_has_space == NO || !(wanted <= room));
 }
 
 const char *filtered_take_rotation_obstacle(const FilteredTake *take)
 {
     if (take->resend_obstacle)
         return take->resend_obstacle;
-    if (take->session.gauge.prioritized == YES && take->mixed_priorities)
+    if (take->session.stats.prioritized == YES && take->mixed_priorities)
         return "its messages differ in priority, and the urgent ones would fill its memory again";
     return rotation_obstacle(&take->session);
 }
@@ -149,7 +149,7 @@ static void plan_rotation(Task *task, const char *when)
 static void plan_deep_matches(const FilteredTake *take)
 {
     Task *task = take->session.task;
-    if (!exceeds_memory(&take->session.gauge))
+    if (!exceeds_memory(&take->session.stats))
         return;
     const char *obstacle = filtered_take_rotation_obstacle(take);
     if (wants_rotation(task) && !obstacle)
@@ -164,20 +164,20 @@ static void plan_deep_matches(const FilteredTake *take)
 static void plan_consumers(const FilteredTake *take)
 {
     Task *task = take->session.task;
-    const QueueGauge *gauge = &take->session.gauge;
-    bool takes_all = gauge->paused == YES || take->session.bridge;
-    if (gauge->paused == YES)
+    const QueueStats *stats = &take->session.stats;
+    bool takes_all = stats->paused == YES || take->session.bridge;
+    if (stats->paused == YES)
         plan_note(task, TONE_WARNING, "paused", "it stays so");
     if (take->session.bridge)
         plan_note(task, TONE_PLAIN, "bridge",
                   "%s. So a browser takes the messages, which draws none from another broker",
                   take->session.bridge);
-    if (take->session.bridge && take->filter.sends && gauge->consumers > 0)
+    if (take->session.bridge && take->filter.sends && stats->consumers > 0)
         plan_note(task, TONE_WARNING, "consumers",
                   "nothing is taken while it has any, since a browser cannot tell what they hold");
-    else if (gauge->in_flight > 0)
+    else if (stats->in_flight > 0)
         plan_note(task, TONE_WARNING, "in flight", "%s, %s",
-                  format_plural(task->arena, gauge->in_flight, "message"),
+                  format_plural(task->arena, stats->in_flight, "message"),
                   takes_all ? "which are taken too, though their consumers may still process them"
                             : "which stay with their consumers");
 }
@@ -220,17 +220,17 @@ const char *filtered_take_command(const FilteredTake *take)
         arena_printf(arena, "%sJMSActiveMQBrokerInTime <= CONFIRMATION",
                      known(take->filter.older_than) ? "JMSTimestamp < CONFIRMATION - AGE AND "
                                                     : ""));
-    bool fills = is_partial(take) && paging_can_block(&session->gauge);
-    bool by_id = session->gauge.paused == YES ||
-                 (fills && !take->filter.sends && session->gauge.consumers == 0 &&
-                  paging_for_consumer_can_block(&session->gauge));
+    bool fills = is_partial(take) && paging_can_block(&session->stats);
+    bool by_id = session->stats.paused == YES ||
+                 (fills && !take->filter.sends && session->stats.consumers == 0 &&
+                  paging_for_consumer_can_block(&session->stats));
     Buf calls = {0};
     if (fills)
         buf_printf(&calls,
                    "To page in without blocking producers, in one request: Jolokia write "
                    "MaxPageSize=%" PRId64 ", exec removeMatchingMessages(FALSE), write "
                    "MaxPageSize=%" PRId64 "\n",
-                   paging_small_page(&session->gauge), session->gauge.page_size);
+                   paging_small_page(&session->stats), session->stats.page_size);
     buf_printf(&calls, "OpenWire %s queue://%s at %s where %s",
                by_id             ? "browse"
                : session->bridge ? "browse and acknowledge"
@@ -293,10 +293,10 @@ bool filtered_takes_mind_unfinished(Task *task, const FilteredTakes *takes)
     return true;
 }
 
-static bool is_full(const QueueGauge *gauge)
+static bool is_full(const QueueStats *stats)
 {
-    return gauge->flow_control == YES && gauge->memory_limit > 0 &&
-           gauge->memory_bytes >= gauge->memory_limit;
+    return stats->flow_control == YES && stats->memory_limit > 0 &&
+           stats->memory_bytes >= stats->memory_limit;
 }
 
 static const char *explain_doubt(Arena *arena, const StoredMatches *stored)
@@ -355,7 +355,7 @@ static bool count_misdated(FilteredTake *take)
     if (!queue_session_browse(session, selector, COUNT_MOST, count_late_match, &late) ||
         !queue_session_refresh(session))
         return false;
-    bool counts_arrivals = known(session->early_mark) && known(session->gauge.enqueued);
+    bool counts_arrivals = known(session->early_mark) && known(session->stats.enqueued);
     /* A send can be browsed an instant before it is counted, so only an idle queue proves this. */
     bool idle = counts_arrivals && !queue_session_arrivals(session, session->early_mark);
     take->held += idle ? late.all : late.ahead;
@@ -379,14 +379,14 @@ static bool count_left(FilteredTake *take)
     if (!is_choosy(take) && known(take->unseen)) {
         if (!queue_session_refresh(session))
             return false;
-        Number old = number_add(session->gauge.depth,
+        Number old = number_add(session->stats.depth,
                                 -queue_session_arrivals(session, session->queue.row->enqueued) -
                                     take->unseen);
         take->held = MAX(old, take->held);
     }
     take->left = take->held;
     bool capped = is_choosy(take) && take->held; /* a policy may have cut that browse short */
-    take->left_at_most = capped ? session->gauge.depth : number_add(take->held, take->unseen);
+    take->left_at_most = capped ? session->stats.depth : number_add(take->held, take->unseen);
     take->doubt = "the broker does not show them all";
     return (!take->unseen && !capped) || count_in_journals(take);
 }
@@ -421,7 +421,7 @@ static bool take_all(FilteredTake *take)
         return fail_to_verify(take);
     /* Every 30 s the broker looks for expired messages, and pages in 400 for that if there is room,
      * whatever MaxPageSize says. If that came near the end, only another rotation frees memory. */
-    if (take->left_at_most || !is_full(&session->gauge) || filtered_take_rotation_obstacle(take))
+    if (take->left_at_most || !is_full(&session->stats) || filtered_take_rotation_obstacle(take))
         return true;
     return rotation_run(session, NULL, &take->rotation) &&
            (count_left(take) || fail_to_verify(take));
@@ -434,12 +434,12 @@ static bool begin(FilteredTake *take)
     session->bridge = broker_bridge(task, session->queue.broker);
     if (!queue_session_refresh(session))
         return false;
-    take->before = session->gauge.depth;
+    take->before = session->stats.depth;
     take->in_flight =
-        session->bridge || session->gauge.paused == YES ? session->gauge.in_flight : 0;
-    take->was_full = is_full(&session->gauge);
+        session->bridge || session->stats.paused == YES ? session->stats.in_flight : 0;
+    take->was_full = is_full(&session->stats);
     session->early_mark = session->queue.row->enqueued;
-    session->mark = session->gauge.enqueued;
+    session->mark = session->stats.enqueued;
     return !abandons_rotation(task) || !rotation_unfinished(task, session->queue.name) ||
            rotation_abandon(session, &take->rotation);
 }
@@ -449,7 +449,7 @@ static bool conclude(FilteredTake *take)
 {
     if (!queue_session_refresh(&take->session))
         return fail_to_verify(take);
-    take->full = is_full(&take->session.gauge);
+    take->full = is_full(&take->session.stats);
     take->finished = true;
     return true;
 }

@@ -24,17 +24,17 @@ static const char *how_many_left(const FilteredTake *take)
 static const char *how_to_reach(const FilteredTake *take)
 {
     Task *task = take->session.task;
-    const QueueGauge *gauge = &take->session.gauge;
-    if (gauge->in_flight > 0)
+    const QueueStats *stats = &take->session.stats;
+    if (stats->in_flight > 0)
         return "Consumers hold the queue's memory; stop them, and run this again";
-    double needed = figure_of(gauge->depth) * (double)paging_bytes_each(gauge) * 3 / 2;
+    double needed = figure_of(stats->depth) * (double)paging_bytes_each(stats) * 3 / 2;
     const char *obstacle = filtered_take_rotation_obstacle(take);
     return arena_printf(
         task->arena,
         "The broker has no memory to page in that far. Run this again once consumers have taken "
         "what is ahead, or with %s raised to about %s. %s%s",
-        needed < figure_of(gauge->broker_memory_limit) &&
-                gauge->memory_limit < gauge->broker_memory_limit
+        needed < figure_of(stats->broker_memory_limit) &&
+                stats->memory_limit < stats->broker_memory_limit
             ? "the queue's MemoryLimit"
             : "the broker's MemoryLimit, and any that the queue has,",
         format_bytes(task->arena, needed),
@@ -53,7 +53,7 @@ static const char *what_is_left(const FilteredTake *take)
         return arena_printf(arena, "%s. %s", how_many_left(take), how_to_reach(take));
     return arena_printf(
         arena, "%s: %s", how_many_left(take),
-        take->session.gauge.consumers > 0
+        take->session.stats.consumers > 0
             ? "in flight to a consumer, or reserved for one; stop it, and run this again"
             : "the broker does not give them out, as with a prepared transaction, a time of "
               "arrival ahead of its clock, or a wrong count");
@@ -74,7 +74,7 @@ static bool check(Task *task, void *argument)
         const char *left = what_is_left(take);
         if (left)
             return TASK_FAIL(task, "%s", left);
-        if (take->full && !take->was_full && take->session.gauge.consumers == 0)
+        if (take->full && !take->was_full && take->session.stats.consumers == 0)
             return TASK_FAIL(task, "the matches are gone, but %s", what_is_blocked(take));
     }
     return true;

@@ -10,42 +10,42 @@ enum { SMALL_PAGE_PERCENT = 5 }; /* of the queue's memory limit */
 
 /* Messages that are not persistent have no stored size, and show only in the memory that is used.
  */
-Number paging_bytes_each(const QueueGauge *gauge)
+Number paging_bytes_each(const QueueStats *stats)
 {
-    Number paged = known(gauge->unpaged) ? number_add(gauge->depth, -gauge->unpaged) : UNKNOWN;
-    Number stored = gauge->depth > 0 ? MAX(gauge->stored_bytes, 0) / gauge->depth : 0;
-    Number held = paged > 0 && gauge->cache_enabled == NO && gauge->stored_bytes <= 0
-                      ? gauge->memory_bytes / paged
+    Number paged = known(stats->unpaged) ? number_add(stats->depth, -stats->unpaged) : UNKNOWN;
+    Number stored = stats->depth > 0 ? MAX(stats->stored_bytes, 0) / stats->depth : 0;
+    Number held = paged > 0 && stats->cache_enabled == NO && stats->stored_bytes <= 0
+                      ? stats->memory_bytes / paged
                       : 0;
     return MAX(stored + BROWSE_MESSAGE_OVERHEAD, held);
 }
 
-static bool outweighs(const QueueGauge *gauge, Number messages, Number percent)
+static bool outweighs(const QueueStats *stats, Number messages, Number percent)
 {
-    Number bytes = number_multiply(messages, paging_bytes_each(gauge));
-    return gauge->memory_limit > 0 && bytes >= gauge->memory_limit / 100 * percent;
+    Number bytes = number_multiply(messages, paging_bytes_each(stats));
+    return stats->memory_limit > 0 && bytes >= stats->memory_limit / 100 * percent;
 }
 
-bool paging_can_block(const QueueGauge *gauge)
+bool paging_can_block(const QueueStats *stats)
 {
-    return gauge->flow_control == YES && outweighs(gauge, gauge->depth, 100) &&
-           outweighs(gauge, gauge->page_size, 100 - BROWSE_HIGH_WATER_PERCENT);
+    return stats->flow_control == YES && outweighs(stats, stats->depth, 100) &&
+           outweighs(stats, stats->page_size, 100 - BROWSE_HIGH_WATER_PERCENT);
 }
 
-bool paging_would_block(const QueueGauge *gauge)
+bool paging_would_block(const QueueStats *stats)
 {
-    return paging_can_block(gauge) && gauge->room_to_page == YES && gauge->unpaged > 0;
+    return paging_can_block(stats) && stats->cursor_has_space == YES && stats->unpaged > 0;
 }
 
 /* For a consumer, the broker pages in whenever less than a page waits: so up to two pages do. */
-bool paging_for_consumer_can_block(const QueueGauge *gauge)
+bool paging_for_consumer_can_block(const QueueStats *stats)
 {
-    return paging_can_block(gauge) && outweighs(gauge, gauge->page_size, 50);
+    return paging_can_block(stats) && outweighs(stats, stats->page_size, 50);
 }
 
-Number paging_small_page(const QueueGauge *gauge)
+Number paging_small_page(const QueueStats *stats)
 {
-    return MAX(gauge->memory_limit / 100 * SMALL_PAGE_PERCENT / paging_bytes_each(gauge), 1);
+    return MAX(stats->memory_limit / 100 * SMALL_PAGE_PERCENT / paging_bytes_each(stats), 1);
 }
 
 /* removeMatchingMessages() pages in until there is no room, and FALSE matches nothing. The first
@@ -53,15 +53,15 @@ Number paging_small_page(const QueueGauge *gauge)
 bool paging_fill(QueueSession *session)
 {
     Task *task = session->task;
-    const QueueGauge *gauge = &session->gauge;
+    const QueueStats *stats = &session->stats;
     bool wanted = session->may_fill == TRI_UNKNOWN
-                      ? paging_can_block(gauge)
-                      : session->may_fill == YES && paging_would_block(gauge);
-    if (!wanted || gauge->broker_memory_percent >= CROWDED_PERCENT)
+                      ? paging_can_block(stats)
+                      : session->may_fill == YES && paging_would_block(stats);
+    if (!wanted || stats->broker_memory_percent >= CROWDED_PERCENT)
         return true;
     char small[24], usual[24];
-    snprintf(small, sizeof small, "%" PRId64, paging_small_page(gauge));
-    snprintf(usual, sizeof usual, "%" PRId64, gauge->page_size);
+    snprintf(small, sizeof small, "%" PRId64, paging_small_page(stats));
+    snprintf(usual, sizeof usual, "%" PRId64, stats->page_size);
     const char *arguments[] = {"FALSE", "1"};
     JmxChange change = {session->queue.row->mbean, REMOVE_MATCHING,
                         .arguments = {arguments, COUNT_OF(arguments)}};

@@ -12,14 +12,14 @@
 
 #include "actions/messages/queue_session.h"
 
-Number paging_bytes_each(const QueueGauge *gauge); /* in memory, about; at least 1 */
+Number paging_bytes_each(const QueueStats *stats); /* in memory, about; at least 1 */
 
-bool paging_can_block(const QueueGauge *gauge);    /* a page is large enough for that */
-bool paging_would_block(const QueueGauge *gauge);  /* and the next browse may bring one in */
-Number paging_small_page(const QueueGauge *gauge); /* a MaxPageSize that cannot block */
+bool paging_can_block(const QueueStats *stats);    /* a page is large enough for that */
+bool paging_would_block(const QueueStats *stats);  /* and the next browse may bring one in */
+Number paging_small_page(const QueueStats *stats); /* a MaxPageSize that cannot block */
 
 /* Whether a consumer with a selector can do the same harm, since the broker pages in for it too. */
-bool paging_for_consumer_can_block(const QueueGauge *gauge);
+bool paging_for_consumer_can_block(const QueueStats *stats);
 
 /* Fills the queue in small pages where paging can block, and leaves MaxPageSize as it was. A denial
  * by the site's policy is no failure, and is noted in the grip. If false it sets the task's error.

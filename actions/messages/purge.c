@@ -119,7 +119,7 @@ static bool plan_with_backup(Task *task, Purge *purge)
     FOR_EACH (FilteredTake, take, purge->takes) {
         if (!filtered_take_plan(take))
             return false;
-        bytes = number_add(bytes, take->session.gauge.stored_bytes);
+        bytes = number_add(bytes, take->session.stats.stored_bytes);
         const char *name = take->session.queue.name;
         plan_step(task, (Step){arena_printf(task->arena, "purge %s", name),
                                arena_printf(task->arena, "Save and remove from %s", name),

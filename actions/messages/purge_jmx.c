@@ -9,10 +9,10 @@ static JmxChange purge_of(const JmxPurge *purge)
     return (JmxChange){purge->queue.row->mbean, .operation = "purge()"};
 }
 
-static bool verify(Task *task, JmxPurge *purge, const QueueGauge *before)
+static bool verify(Task *task, JmxPurge *purge, const QueueStats *before)
 {
-    QueueGauge after;
-    if (!mbeans_queue_stats(task, &purge->queue, GAUGE_PLAIN, &after))
+    QueueStats after;
+    if (!mbeans_queue_stats(task, &purge->queue, QUEUE_STATS_BASIC, &after))
         return FAIL(&task->error, ERROR_UNCERTAIN,
                     "the broker purged %.200s, which could not be read back: %s", purge->queue.name,
                     task->error.text);
@@ -31,8 +31,8 @@ static bool verify(Task *task, JmxPurge *purge, const QueueGauge *before)
 static bool run(Task *task, void *argument)
 {
     JmxPurge *purge = argument;
-    QueueGauge before;
-    if (!mbeans_queue_stats(task, &purge->queue, GAUGE_PLAIN, &before)) {
+    QueueStats before;
+    if (!mbeans_queue_stats(task, &purge->queue, QUEUE_STATS_BASIC, &before)) {
         task->changed_nothing = purge->first;
         return false;
     }

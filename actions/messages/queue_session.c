@@ -9,25 +9,25 @@
 bool queue_session_refresh(QueueSession *session)
 {
     /* A denial is final, so it is asked for only once. */
-    bool denied = session->gauge.cursor_denied;
-    if (!mbeans_queue_stats(session->task, &session->queue, denied ? GAUGE_PLAIN : GAUGE_CURSOR,
-                            &session->gauge))
+    bool denied = session->stats.cursor_denied;
+    if (!mbeans_queue_stats(session->task, &session->queue,
+                            denied ? QUEUE_STATS_BASIC : QUEUE_STATS_CURSOR, &session->stats))
         return false;
-    session->gauge.cursor_denied |= denied;
+    session->stats.cursor_denied |= denied;
     return true;
 }
 
 Number queue_session_arrivals(const QueueSession *session, Number mark)
 {
-    return known(mark) && session->gauge.enqueued > mark ? session->gauge.enqueued - mark : 0;
+    return known(mark) && session->stats.enqueued > mark ? session->stats.enqueued - mark : 0;
 }
 
 Number queue_session_unpaged(const QueueSession *session)
 {
-    const QueueGauge *gauge = &session->gauge;
-    if (known(gauge->unpaged))
-        return gauge->unpaged;
-    return gauge->in_flight > 0 ? number_add(gauge->depth, -gauge->in_flight) : gauge->depth;
+    const QueueStats *stats = &session->stats;
+    if (known(stats->unpaged))
+        return stats->unpaged;
+    return stats->in_flight > 0 ? number_add(stats->depth, -stats->in_flight) : stats->depth;
 }
 
 static Number beyond_arrivals(const QueueSession *session, Number mark, Number count)
@@ -46,13 +46,13 @@ Number queue_session_unpaged_old(const QueueSession *session)
  * memory; the first also ends the paging, as a burst of urgent messages takes every page. */
 Number queue_session_max_unpaged_old(const QueueSession *session)
 {
-    const QueueGauge *gauge = &session->gauge;
+    const QueueStats *stats = &session->stats;
     Number unseen = queue_session_unpaged_old(session);
-    if ((gauge->room_to_page != NO && gauge->prioritized != YES) || gauge->unpaged <= 0 ||
+    if ((stats->cursor_has_space != NO && stats->prioritized != YES) || stats->unpaged <= 0 ||
         !queue_session_arrivals(session, session->mark))
         return unseen;
-    Number old = beyond_arrivals(session, session->early_mark, gauge->depth);
-    return old > unseen ? MIN(old, gauge->unpaged) : unseen;
+    Number old = beyond_arrivals(session, session->early_mark, stats->depth);
+    return old > unseen ? MIN(old, stats->unpaged) : unseen;
 }
 
 /* If a browser's selector throws, the broker sends it nothing until the queue is next woken. Its

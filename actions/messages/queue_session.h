@@ -17,7 +17,7 @@ typedef struct {
     const char *fence;  /* see queue_wildcard_filter() */
     const char *bridge; /* see broker_bridge() */
     Tristate may_fill;  /* the policy allows paging_fill(); UNSEEN until that has been tried */
-    QueueGauge gauge;   /* the latest */
+    QueueStats stats;   /* the latest */
     /* Its count of enqueued messages shortly before and after the instant from which they are
      * newcomers. */
     Number early_mark, mark;

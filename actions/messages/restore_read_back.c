@@ -95,8 +95,8 @@ static Tristate browse_first(Restore *restore, const JmxQueue *queue, OpenWire *
                              RestoreTarget *target)
 {
     Task *task = restore->task;
-    QueueGauge before, after;
-    if (!mbeans_queue_stats(task, queue, GAUGE_CURSOR, &before) || !before.depth ||
+    QueueStats before, after;
+    if (!mbeans_queue_stats(task, queue, QUEUE_STATS_CURSOR, &before) || !before.depth ||
         !(browse_stays_in_memory(&before) ||
           (task->now.snapshot->contested != YES && !browse_loads_broker(&before))))
         return TRI_UNKNOWN;
@@ -112,8 +112,9 @@ static Tristate browse_first(Restore *restore, const JmxQueue *queue, OpenWire *
         return tristate(body_checksum(&message) == target->first_checksum);
     }
     bool saw_all = result == RECEIVE_END && before.unpaged == 0 &&
-                   mbeans_queue_stats(task, queue, GAUGE_PLAIN, &after) && known(after.dequeued) &&
-                   after.dequeued == target->before.dequeued && after.in_flight == 0;
+                   mbeans_queue_stats(task, queue, QUEUE_STATS_BASIC, &after) &&
+                   known(after.dequeued) && after.dequeued == target->before.dequeued &&
+                   after.in_flight == 0;
     return saw_all ? NO : TRI_UNKNOWN;
 }
 

@@ -26,13 +26,13 @@ const DestinationRow *restore_row(const Restore *restore, const Sight *sight,
 static Number read_allowance(Restore *restore, const Destination *row)
 {
     Task *task = restore->task;
-    QueueGauge gauge;
-    bool read =
-        mbeans_queue_stats(task, &(JmxQueue){row->name, restore->broker, row}, GAUGE_PLAIN, &gauge);
+    QueueStats stats;
+    bool read = mbeans_queue_stats(task, &(JmxQueue){row->name, restore->broker, row},
+                                   QUEUE_STATS_BASIC, &stats);
     task->error = (Error){0};
-    if (!read || gauge.memory_limit <= 0 || !known(gauge.memory_bytes))
+    if (!read || stats.memory_limit <= 0 || !known(stats.memory_bytes))
         return INT64_MAX;
-    return MAX(1, MIN(gauge.memory_limit / 5, (gauge.memory_limit - gauge.memory_bytes) / 2));
+    return MAX(1, MIN(stats.memory_limit / 5, (stats.memory_limit - stats.memory_bytes) / 2));
 }
 
 /* Messages count against their queue's memory limit until they are committed, so a transaction that

@@ -16,8 +16,8 @@
 #include "actions/messages/retry_selector.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
-#include "probes/jolokia/groups.h"
-#include "probes/jolokia/rows.h"
+#include "probes/jolokia/dlq_groups.h"
+#include "probes/jolokia/inventory_rows.h"
 #include "probes/model/names.h"
 #include "probes/openwire/client_write.h"
 #include "probes/openwire/properties.h"
@@ -45,7 +45,7 @@ typedef struct {
 static bool parse_origin(Task *task, Retry *retry)
 {
     const char *origin = request_value(task->request, ORIGIN);
-    if (str_equal(origin, GROUPS_NO_ORIGIN))
+    if (str_equal(origin, DLQ_NO_ORIGIN))
         return TASK_FAIL(task, "these were sent straight to the DLQ, and have no origin to go back "
                                "to; purge them, and restore the backup into a queue");
     if (origin && str_starts(origin, "topic://") && !retry->topics)
@@ -133,14 +133,15 @@ static bool fit_batches_to(Task *task, const char *address)
     Retry *retry = task->state;
     const JmxBroker *broker = retry->takes.items->session.queue.broker;
     const char *name = queue_in_address(address);
-    const Destination *row = name ? rows_find_queue(broker->inventory, name) : NULL;
-    QueueGauge gauge = {0};
-    if (row && !mbeans_queue_stats(task, &(JmxQueue){row->name, broker, row}, GAUGE_PLAIN, &gauge))
+    const Destination *row = name ? inventory_find_queue(broker->inventory, name) : NULL;
+    QueueStats stats = {0};
+    if (row &&
+        !mbeans_queue_stats(task, &(JmxQueue){row->name, broker, row}, QUEUE_STATS_BASIC, &stats))
         return false;
-    if (gauge.memory_limit > 0) {
+    if (stats.memory_limit > 0) {
         BatchSink *sink = retry->sink;
-        Number room = gauge.memory_limit - MAX(gauge.memory_bytes, 0);
-        Number share = MIN(gauge.memory_limit / 100 * BATCH_PERCENT, room / 3);
+        Number room = stats.memory_limit - MAX(stats.memory_bytes, 0);
+        Number share = MIN(stats.memory_limit / 100 * BATCH_PERCENT, room / 3);
         sink->batch_bytes = MAX(MIN(sink->batch_bytes, share), 1);
         sink->batch_messages = MAX(MIN(sink->batch_messages, share / BROWSE_MESSAGE_OVERHEAD), 1);
     }
@@ -246,7 +247,7 @@ static bool find_origins(Retry *retry, FilteredTake *take)
 static const char *describe_target(Task *task, const Inventory *lists, const char *address)
 {
     const char *name = queue_in_address(address);
-    const Destination *queue = name ? rows_find_queue(lists, name) : NULL;
+    const Destination *queue = name ? inventory_find_queue(lists, name) : NULL;
     return queue && queue->paused == YES
                ? arena_printf(task->arena, "%s (which stays paused)", address)
                : address;
@@ -266,7 +267,7 @@ static void plan_targets(Task *task, const Retry *retry)
     if (retry->to)
         plan_note(task, TONE_WARNING, "to", "%s, whatever their origin%s",
                   describe_target(task, broker->inventory, queue_address(task->arena, retry->to)),
-                  rows_find_queue(broker->inventory, retry->to)
+                  inventory_find_queue(broker->inventory, retry->to)
                       ? ""
                       : "; the broker has no such queue yet, and creates it");
     broker_plan_header_changes(task, broker);

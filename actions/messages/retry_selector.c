@@ -5,10 +5,10 @@
 #include "actions/common/selector.h"
 #include "probes/base/buf.h"
 #include "probes/base/str.h"
-#include "probes/jolokia/groups.h"
+#include "probes/jolokia/dlq_groups.h"
 #include "probes/model/names.h"
 
-/* What groups_plain_cause() leaves out, as Java's regular expressions. */
+/* What dlq_normalize_cause() leaves out, as Java's regular expressions. */
 static const char WRAPPER[] = "^(?:java\\.lang\\.Throwable: )?";
 static const char VARYING[] =
     "(?:#|ID:[^ ,;)\\]}\\r\\n]*|[0-9]+|(?=[-a-fA-F]*[0-9])[-0-9a-fA-F]{8,})";
@@ -33,7 +33,7 @@ const char *retry_selector_origin(Arena *arena, const char *origin)
 
 const char *retry_selector_cause(Arena *arena, const char *cause, bool whole)
 {
-    if (str_equal(cause, GROUPS_NO_CAUSE))
+    if (str_equal(cause, DLQ_NO_CAUSE))
         return CAUSE_PROPERTY " IS NULL";
     Buf pattern = {0};
     buf_add_text(&pattern, whole ? WRAPPER : "");
@@ -50,7 +50,7 @@ const char *retry_selector_cause(Arena *arena, const char *cause, bool whole)
 
 const char *retry_selector_cause_words(Arena *arena, const char *cause)
 {
-    if (str_equal(cause, GROUPS_NO_CAUSE))
+    if (str_equal(cause, DLQ_NO_CAUSE))
         return NULL;
     Buf pattern = {0};
     buf_add_text(&pattern, "%");

@@ -14,7 +14,7 @@ const char *retry_selector_returnable(Arena *arena, const char *dlq, bool topics
 /* `origin` is queue://NAME or topic://NAME. */
 const char *retry_selector_origin(Arena *arena, const char *origin);
 
-/* `cause` may be as groups_plain_cause() gives it. With `whole` it is all of the first line, and
+/* `cause` may be as dlq_normalize_cause() gives it. With `whole` it is all of the first line, and
  * otherwise any part of the cause. */
 const char *retry_selector_cause(Arena *arena, const char *cause, bool whole);
 

@@ -132,7 +132,7 @@ static bool change_settings(QueueSession *session, RotationMark *mark, const Rot
     bool changed =
         (!mark->flow_control || set_attribute(session, "ProducerFlowControl", "false", &flow)) &&
         (!known(mark->page_size) ||
-         set_page_size(session, paging_small_page(&session->gauge), &page));
+         set_page_size(session, paging_small_page(&session->stats), &page));
     rotation->began |= !flow.untouched || !page.untouched;
     if (flow.untouched)
         mark->flow_control = earlier && earlier->flow_control;
@@ -202,13 +202,13 @@ static bool choose_ids(void *context)
     QueueSession *session = rotator->session;
     if (!queue_session_refresh(session))
         return false;
-    const QueueGauge *gauge = &session->gauge;
+    const QueueStats *stats = &session->stats;
     bool traffic = queue_session_arrivals(session, session->queue.row->enqueued) >
                    rotator->rotation->moved + rotator->others.taken;
     rotator->renames =
-        traffic && (gauge->prioritized == YES ||
-                    gauge->unpaged < number_multiply(TAIL_PAGES, rotator->page_size));
-    rotator->rotation->had_consumer |= gauge->consumers > 1;
+        traffic && (stats->prioritized == YES ||
+                    stats->unpaged < number_multiply(TAIL_PAGES, rotator->page_size));
+    rotator->rotation->had_consumer |= stats->consumers > 1;
     return true;
 }
 
@@ -297,13 +297,13 @@ static bool rotate(QueueSession *session, MatchConsumer *matches, WallTime horiz
                    const RotationMark *earlier, Rotation *rotation)
 {
     Task *task = session->task;
-    const QueueGauge *gauge = &session->gauge;
-    QueueGauge usual = *gauge;
+    const QueueStats *stats = &session->stats;
+    QueueStats usual = *stats;
     if (earlier) {
-        usual.flow_control = earlier->flow_control ? YES : gauge->flow_control;
-        usual.page_size = known(earlier->page_size) ? earlier->page_size : gauge->page_size;
+        usual.flow_control = earlier->flow_control ? YES : stats->flow_control;
+        usual.page_size = known(earlier->page_size) ? earlier->page_size : stats->page_size;
     }
-    bool small_pages = paging_can_block(&usual) || usual.page_size != gauge->page_size;
+    bool small_pages = paging_can_block(&usual) || usual.page_size != stats->page_size;
     RotationMark mark = {mark_file(task, session->queue.name),
                          session->queue.name,
                          rotation_finish_command(task, session->queue.name),
@@ -314,7 +314,7 @@ static bool rotate(QueueSession *session, MatchConsumer *matches, WallTime horiz
     if (!shared_state_set_rotation(task, &mark))
         return false;
 
-    Rotator rotator = {session, rotation, .others = {.most = gauge->depth, .total = gauge->depth},
+    Rotator rotator = {session, rotation, .others = {.most = stats->depth, .total = stats->depth},
                        .page_size = usual.page_size};
     rotator.sender = forward_sink(task, (ForwardOps){&rotator, choose_ids, put_back});
     BatchSink sink = {&rotator,      TRANSACTION_MESSAGES, TRANSACTION_BYTES,
@@ -349,7 +349,7 @@ static const char *lack_of_room(const QueueSession *session)
     const char *directory = path ? path_parent(arena, path) : NULL;
     double room = directory ? figure_of(output_free_bytes(directory)) : 0;
     double needed =
-        figure_of(session->gauge.depth) * (double)paging_bytes_each(&session->gauge) * 4 / 3;
+        figure_of(session->stats.depth) * (double)paging_bytes_each(&session->stats) * 4 / 3;
     return room < needed
                ? arena_printf(arena, "the copy of its messages needs about %s in %s",
                               format_bytes(arena, needed), directory ? directory : "$HOME")
@@ -358,18 +358,18 @@ static const char *lack_of_room(const QueueSession *session)
 
 const char *rotation_obstacle(const QueueSession *session)
 {
-    const QueueGauge *gauge = &session->gauge;
-    if (gauge->cursor_denied)
+    const QueueStats *stats = &session->stats;
+    if (stats->cursor_denied)
         return "the site's Jolokia policy denies cursorSize() (403); its owner can allow it";
-    if (!known(gauge->unpaged) || !known(gauge->enqueued))
+    if (!known(stats->unpaged) || !known(stats->enqueued))
         return "the broker keeps no count of it; turn its statistics on";
-    if (gauge->flow_control == TRI_UNKNOWN)
+    if (stats->flow_control == TRI_UNKNOWN)
         return "its ProducerFlowControl cannot be read; allow that in jolokia-access.xml";
-    if (gauge->paused == YES)
+    if (stats->paused == YES)
         return "it is paused; resume it";
-    if (gauge->consumers > 0)
+    if (stats->consumers > 0)
         return "its consumers would get messages out of order; stop them";
-    if (gauge->broker_store_percent >= FULL_STORE_PERCENT)
+    if (stats->broker_store_percent >= FULL_STORE_PERCENT)
         return "the store is full, and takes no message back; make room first";
     return lack_of_room(session);
 }
@@ -383,7 +383,7 @@ bool rotation_run(QueueSession *session, MatchConsumer *matches, Rotation *rotat
         return TASK_FAIL(session->task, "somebody has begun to rotate %.200s; run this again",
                          session->queue.name);
     WallTime horizon;
-    Number early_mark = session->gauge.enqueued;
+    Number early_mark = session->stats.enqueued;
     if (!queue_session_read_clock(session, clock_wall(), &horizon))
         return false;
     if (!known(horizon))
@@ -392,7 +392,7 @@ bool rotation_run(QueueSession *session, MatchConsumer *matches, Rotation *rotat
     if (!queue_session_refresh(session))
         return false;
     session->early_mark = early_mark;
-    session->mark = session->gauge.enqueued;
+    session->mark = session->stats.enqueued;
     return rotate(session, matches, horizon, NULL, rotation);
 }
 

@@ -86,17 +86,17 @@ static bool count(QueueSession *session, Counter *counter)
 {
     if (!queue_session_refresh(session))
         return false;
-    Number dequeued = session->gauge.dequeued;
+    Number dequeued = session->stats.dequeued;
     for (size_t i = 0; i < READINGS; i++) {
         if (!queue_session_refresh(session))
             return false;
-        counter->readings[i] = (DepthReading){session->gauge.depth, session->gauge.stored_bytes, 0};
+        counter->readings[i] = (DepthReading){session->stats.depth, session->stats.stored_bytes, 0};
     }
-    if (session->gauge.depth < 0)
+    if (session->stats.depth < 0)
         return TASK_FAIL(session->task, "the broker gives no depth to compare them with");
     if (!read_journals(session, counter) || !queue_session_refresh(session))
         return false;
-    bool consumed = session->gauge.dequeued != dequeued;
+    bool consumed = session->stats.dequeued != dequeued;
     for (const DepthReading *at = counter->readings; at < counter->readings + READINGS; at++) {
         Number explained =
             consumed ? counter->before_cutoff : MAX(at->persistent, counter->before_cutoff);

@@ -128,10 +128,10 @@ static bool take_batches(Round *round)
  * the Java client's default of 1,000. */
 static int prefetch_for(const Round *round)
 {
-    const QueueGauge *gauge = &round->session->gauge;
+    const QueueStats *stats = &round->session->stats;
     const BatchSink *sink = round->matches->sink;
-    Number bytes = MAX(gauge->stored_bytes, gauge->memory_bytes);
-    Number each = gauge->depth > 0 && bytes > 0 ? bytes / gauge->depth + 1 : 1;
+    Number bytes = MAX(stats->stored_bytes, stats->memory_bytes);
+    Number each = stats->depth > 0 && bytes > 0 ? bytes / stats->depth + 1 : 1;
     Number batch = MIN(sink->batch_messages, sink->batch_bytes / each);
     return (int)MIN(2 * batch, round->wanted) | 1;
 }
@@ -212,17 +212,17 @@ static bool remove_picked(Round *round)
 
 bool take_round(QueueSession *session, MatchConsumer *matches, bool blind)
 {
-    bool paused = session->gauge.paused == YES;
+    bool paused = session->stats.paused == YES;
     if (paused && matches->sink->sends)
         return TASK_FAIL(session->task,
                          "%.200s has been paused, so it gives out nothing; resume it",
                          session->queue.name);
     /* A browser is also shown what a consumer holds, and that must not be sent on as well. */
-    if (session->bridge && matches->sink->sends && session->gauge.consumers != 0)
+    if (session->bridge && matches->sink->sends && session->stats.consumers != 0)
         return true;
     bool by_id =
         paused || (matches->partial && !matches->sink->sends && session->may_fill == YES &&
-                   session->gauge.consumers == 0 && paging_for_consumer_can_block(&session->gauge));
+                   session->stats.consumers == 0 && paging_for_consumer_can_block(&session->stats));
     Round round = {session, matches, arena_new(),
                    .wanted = known(matches->most) ? matches->most - matches->taken : INT64_MAX};
     /* If a consumer's selector throws, Queue.doDispatch() drops the page that it was dispatching,

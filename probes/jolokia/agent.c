@@ -4,12 +4,12 @@
 #include <string.h>
 
 #include "probes/base/str.h"
-#include "probes/jolokia/login.h"
+#include "probes/jolokia/broker_login.h"
 
 enum { HTTP_UNAUTHORIZED = 401, HTTP_TOO_MANY_REQUESTS = 429 };
 enum { PAUSE_FIRST = 20, PAUSE_MOST = 2560 }; /* ms */
 
-Jolokia *jolokia_new(const BrokerConfig *config, Login *login, Ssh *ssh)
+Jolokia *jolokia_new(const BrokerConfig *config, BrokerLogin *login, Ssh *ssh)
 {
     /* The JVM agent answers 404 without the last slash; the servlet does not mind it. */
     bool whole = str_ends(config->jolokia, "/") || strchr(config->jolokia, '?');
@@ -28,54 +28,54 @@ void jolokia_free(Jolokia *jolokia)
     free(jolokia);
 }
 
-Call call_begin(Jolokia *jolokia, Deadline deadline, Reading *reading)
+JolokiaCall call_begin(Jolokia *jolokia, Deadline deadline, Reading *reading)
 {
     *reading = (Reading){.asked = clock_now()};
-    return (Call){jolokia, deadline, reading};
+    return (JolokiaCall){jolokia, deadline, reading};
 }
 
-bool call_end(const Call *call)
+bool call_end(const JolokiaCall *call)
 {
     call->reading->answered = clock_now();
     return !call->reading->error.kind;
 }
 
 /* The time since `from` went on the login, and was not the broker's. */
-static void excuse(Call *call, Millis from)
+static void excuse(JolokiaCall *call, Millis from)
 {
     Millis spent = clock_now() - from;
     call->deadline.at += spent;
     call->reading->asked += spent;
 }
 
-static Credential current_login(Call *call)
+static Credential current_login(JolokiaCall *call)
 {
     Millis from = clock_now();
     Credential credential =
-        login_current(call->jolokia->login, call->jolokia->config, call->deadline.cancel);
+        broker_login_current(call->jolokia->login, call->jolokia->config, call->deadline.cancel);
     excuse(call, from);
     return credential;
 }
 
-static bool find_other_login(Call *call, Credential refused)
+static bool find_other_login(JolokiaCall *call, Credential refused)
 {
     Millis from = clock_now();
-    bool found = login_refused(call->jolokia->login, call->jolokia->config, refused,
-                               call->deadline.cancel, &call->reading->error);
+    bool found = broker_login_refused(call->jolokia->login, call->jolokia->config, refused,
+                                      call->deadline.cancel, &call->reading->error);
     excuse(call, from);
     return found;
 }
 
 /* Jetty's rate limit, which every tunnel shares, turns a request away before Jolokia sees it. So
  * even a change may be sent again. */
-static bool wait_for_turn(const Call *call, Millis *pause)
+static bool wait_for_turn(const JolokiaCall *call, Millis *pause)
 {
     *pause = *pause ? *pause * 2 : PAUSE_FIRST;
     return *pause <= PAUSE_MOST && *pause * 2 < deadline_left(call->deadline) &&
            wait_for(-1, 0, deadline_in(*pause, call->deadline.cancel)) == WAIT_TIMEOUT;
 }
 
-bool call_post(Call *call, Bulk *bulk, size_t reply_limit)
+bool call_post(JolokiaCall *call, Bulk *bulk, size_t reply_limit)
 {
     Error *error = &call->reading->error;
     const char *body = bulk_finish(bulk);

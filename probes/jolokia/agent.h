@@ -10,7 +10,7 @@ enum { MIB = 1024 * 1024 };
 
 struct Jolokia {
     const BrokerConfig *config;
-    Login *login;
+    BrokerLogin *login;
     Http *http;
 };
 
@@ -19,14 +19,14 @@ typedef struct {
     Jolokia *jolokia;
     Deadline deadline;
     Reading *reading; /* takes the times, and the error */
-} Call;
+} JolokiaCall;
 
-Call call_begin(Jolokia *jolokia, Deadline deadline, Reading *reading);
+JolokiaCall call_begin(Jolokia *jolokia, Deadline deadline, Reading *reading);
 
 /* Sends the bulk, logs in if need be, and fills its answers. `reply_limit` is in bytes. */
-bool call_post(Call *call, Bulk *bulk, size_t reply_limit);
+bool call_post(JolokiaCall *call, Bulk *bulk, size_t reply_limit);
 
 /* Notes the time, and tells whether the read succeeded. */
-bool call_end(const Call *call);
+bool call_end(const JolokiaCall *call);
 
 #endif

@@ -3,7 +3,7 @@
 
 #include "probes/base/shared.h"
 #include "probes/jolokia/agent.h"
-#include "probes/jolokia/groups.h"
+#include "probes/jolokia/dlq_groups.h"
 #include "probes/jolokia/jmx.h"
 #include "probes/jolokia/message.h"
 
@@ -20,7 +20,8 @@ typedef struct {
     Number bytes; /* of all its messages, roughly */
 } Facts;
 
-static bool take_facts(const Answer *answer, const Destination *queue, Facts *facts, Error *error)
+static bool take_facts(const JolokiaResponse *answer, const Destination *queue, Facts *facts,
+                       Error *error)
 {
     cJSON *tree = jmx_queue_attributes(answer, queue->name, error);
     if (!tree)
@@ -33,10 +34,10 @@ static bool take_facts(const Answer *answer, const Destination *queue, Facts *fa
     return true;
 }
 
-static bool read_facts(Call *call, const Destination *queue, Facts *facts)
+static bool read_facts(JolokiaCall *call, const Destination *queue, Facts *facts)
 {
     Bulk bulk = {0};
-    const Answer *answer = bulk_read(&bulk, queue->mbean, FACTS);
+    const JolokiaResponse *answer = bulk_read(&bulk, queue->mbean, FACTS);
     bool read = call_post(call, &bulk, REPLY_LIMIT) &&
                 take_facts(answer, queue, facts, &call->reading->error);
     bulk_free(&bulk);
@@ -69,16 +70,17 @@ static int compare_times(const void *left, const void *right)
     return (a->sent_at > b->sent_at) - (a->sent_at < b->sent_at);
 }
 
-static bool read_messages(Call *call, const Destination *queue, bool with_bodies, Browse *browse)
+static bool read_messages(JolokiaCall *call, const Destination *queue, bool with_bodies,
+                          Browse *browse)
 {
     Bulk bulk = {0};
-    const Answer *messages = bulk_query(
+    const JolokiaResponse *messages = bulk_query(
         &bulk, queue->mbean, with_bodies ? "browse()" : "browseAsTable()", (Strings){0}, NULL);
-    const Answer *after = bulk_read(&bulk, queue->mbean, FACTS);
+    const JolokiaResponse *after = bulk_read(&bulk, queue->mbean, FACTS);
     Error *error = &browse->reading.error;
     Facts facts = {UNKNOWN, UNKNOWN};
     bool read = call_post(call, &bulk, REPLY_LIMIT) && take_facts(after, queue, &facts, error) &&
-                answer_check(messages, "the messages", error) &&
+                response_check(messages, "the messages", error) &&
                 take_messages(browse, messages->value, with_bodies);
     browse->depth = facts.depth;
     bulk_free(&bulk);
@@ -87,7 +89,7 @@ static bool read_messages(Call *call, const Destination *queue, bool with_bodies
     return read;
 }
 
-static void read_browse(Call *call, const Destination *queue, Browse *browse)
+static void read_browse(JolokiaCall *call, const Destination *queue, Browse *browse)
 {
     Facts facts;
     if (!read_facts(call, queue, &facts))
@@ -103,16 +105,16 @@ static void read_browse(Call *call, const Destination *queue, Browse *browse)
 const Browse *jolokia_browse(Jolokia *jolokia, const Destination *queue, Deadline deadline)
 {
     Browse *browse = SHARED_NEW(Browse);
-    Call call = call_begin(jolokia, deadline, &browse->reading);
+    JolokiaCall call = call_begin(jolokia, deadline, &browse->reading);
     read_browse(&call, queue, browse);
     if (call_end(&call))
-        groups_make(shared_arena(browse), browse);
+        dlq_group_messages(shared_arena(browse), browse);
     else
         *browse = (Browse){.reading = browse->reading, .depth = UNKNOWN};
     return browse;
 }
 
-static bool read_head(Call *call, const Destination *queue, WallTime *sent_at)
+static bool read_head(JolokiaCall *call, const Destination *queue, WallTime *sent_at)
 {
     Facts facts;
     if (!read_facts(call, queue, &facts))
@@ -124,22 +126,22 @@ static bool read_head(Call *call, const Destination *queue, WallTime *sent_at)
         return FAIL(&call->reading->error, ERROR_TOO_LARGE,
                     "the messages are too large to look at unasked; open the queue");
     Bulk bulk = {0};
-    const Answer *head =
+    const JolokiaResponse *head =
         bulk_query(&bulk, queue->mbean, "browse()", (Strings){0}, "0/JMSTimestamp");
     bool read = call_post(call, &bulk, REPLY_LIMIT) &&
-                answer_check(head, "the first message", &call->reading->error);
-    cJSON *time = answer_parse(head);
+                response_check(head, "the first message", &call->reading->error);
+    cJSON *time = response_parse(head);
     *sent_at = jmx_time(time);
     cJSON_Delete(time);
     bulk_free(&bulk);
     return read;
 }
 
-bool jolokia_read_head(Jolokia *jolokia, const Destination *queue, WallTime *sent_at,
-                       Deadline deadline, Error *error)
+bool jolokia_read_head_timestamp(Jolokia *jolokia, const Destination *queue, WallTime *sent_at,
+                                 Deadline deadline, Error *error)
 {
     Reading reading;
-    Call call = call_begin(jolokia, deadline, &reading);
+    JolokiaCall call = call_begin(jolokia, deadline, &reading);
     *sent_at = UNKNOWN;
     if (read_head(&call, queue, sent_at))
         return true;

@@ -21,7 +21,7 @@ static JsonOut *begin_request(Bulk *bulk, const char *type, const char *mbean)
     return json;
 }
 
-static const Answer *end_request(Bulk *bulk)
+static const JolokiaResponse *end_request(Bulk *bulk)
 {
     json_end_object(&bulk->request);
     return &bulk->answers[bulk->count++];
@@ -42,7 +42,7 @@ static void put_option(JsonOut *json, const char *name, const char *value)
     json_end_object(json);
 }
 
-const Answer *bulk_read(Bulk *bulk, const char *mbean, const char *attributes)
+const JolokiaResponse *bulk_read(Bulk *bulk, const char *mbean, const char *attributes)
 {
     JsonOut *json = begin_request(bulk, "read", mbean);
     Arena *scratch = arena_new();
@@ -52,14 +52,14 @@ const Answer *bulk_read(Bulk *bulk, const char *mbean, const char *attributes)
     return end_request(bulk);
 }
 
-const Answer *bulk_read_one(Bulk *bulk, const char *mbean, const char *attribute)
+const JolokiaResponse *bulk_read_one(Bulk *bulk, const char *mbean, const char *attribute)
 {
     json_put_text(begin_request(bulk, "read", mbean), "attribute", attribute);
     return end_request(bulk);
 }
 
-const Answer *bulk_query(Bulk *bulk, const char *mbean, const char *operation, Strings arguments,
-                         const char *path)
+const JolokiaResponse *bulk_query(Bulk *bulk, const char *mbean, const char *operation,
+                                  Strings arguments, const char *path)
 {
     JsonOut *json = begin_request(bulk, "exec", mbean);
     json_put_text(json, "operation", operation);
@@ -69,13 +69,15 @@ const Answer *bulk_query(Bulk *bulk, const char *mbean, const char *operation, S
     return end_request(bulk);
 }
 
-const Answer *bulk_operate(Bulk *bulk, const char *mbean, const char *operation, Strings arguments)
+const JolokiaResponse *bulk_operate(Bulk *bulk, const char *mbean, const char *operation,
+                                    Strings arguments)
 {
     bulk->changes = true;
     return bulk_query(bulk, mbean, operation, arguments, NULL);
 }
 
-const Answer *bulk_write(Bulk *bulk, const char *mbean, const char *attribute, const char *value)
+const JolokiaResponse *bulk_write(Bulk *bulk, const char *mbean, const char *attribute,
+                                  const char *value)
 {
     bulk->changes = true;
     JsonOut *json = begin_request(bulk, "write", mbean);
@@ -84,13 +86,13 @@ const Answer *bulk_write(Bulk *bulk, const char *mbean, const char *attribute, c
     return end_request(bulk);
 }
 
-const Answer *bulk_search(Bulk *bulk, const char *pattern)
+const JolokiaResponse *bulk_search(Bulk *bulk, const char *pattern)
 {
     put_option(begin_request(bulk, "search", pattern), "maxCollectionSize", "1");
     return end_request(bulk);
 }
 
-const Answer *bulk_version(Bulk *bulk)
+const JolokiaResponse *bulk_version(Bulk *bulk)
 {
     begin_request(bulk, "version", NULL);
     return end_request(bulk);
@@ -116,9 +118,9 @@ static void copy_text(JsonSpan span, char *text, size_t size)
     cJSON_Delete(string);
 }
 
-static bool read_answer(JsonSpan span, Answer *answer)
+static bool read_answer(JsonSpan span, JolokiaResponse *answer)
 {
-    *answer = (Answer){.status = UNKNOWN, .error = "no cause given"};
+    *answer = (JolokiaResponse){.status = UNKNOWN, .error = "no cause given"};
     JsonWalk walk = {.over = span};
     while (json_next(&walk))
         if (json_key_is(&walk, "value"))
@@ -159,7 +161,7 @@ static bool check_http_status(long status, Error *error)
 }
 
 /* The agent refuses a whole bulk with one object in place of the array. */
-static bool explain_refusal(const Answer *refusal, Error *error)
+static bool explain_refusal(const JolokiaResponse *refusal, Error *error)
 {
     if (refusal->status != STATUS_FORBIDDEN)
         return FAIL(error, ERROR_FAILED, "Jolokia rejected the request: %s", refusal->error);
@@ -208,7 +210,7 @@ bool bulk_take_reply(Bulk *bulk, long http_status, Buf *body, Error *error)
         json_repair(bulk->reply.data);
     const char *text = buf_text(&bulk->reply);
     JsonSpan span = json_span(text);
-    Answer refusal;
+    JolokiaResponse refusal;
     if (json_span_is_object(span) && read_answer(span, &refusal) && refusal.status != STATUS_OK &&
         (http_status == STATUS_OK || *refusal.error_type))
         return explain_refusal(&refusal, error);
@@ -216,7 +218,7 @@ bool bulk_take_reply(Bulk *bulk, long http_status, Buf *body, Error *error)
            read_answers(bulk, span, error);
 }
 
-bool answer_check(const Answer *answer, const char *what, Error *error)
+bool response_check(const JolokiaResponse *answer, const char *what, Error *error)
 {
     if (answer->status == STATUS_FORBIDDEN)
         return FAIL(error, ERROR_FORBIDDEN,
@@ -225,19 +227,19 @@ bool answer_check(const Answer *answer, const char *what, Error *error)
            FAIL(error, ERROR_FAILED, "Jolokia could not read %s: %s", what, answer->error);
 }
 
-cJSON *answer_parse(const Answer *answer)
+cJSON *response_parse(const JolokiaResponse *answer)
 {
     return answer->status == STATUS_OK ? json_parse(answer->value) : NULL;
 }
 
 /* From Jolokia 2.5 a missing attribute is a 404 too. */
-bool answer_no_mbean(const Answer *answer)
+bool response_no_mbean(const JolokiaResponse *answer)
 {
     return answer->status == STATUS_NOT_FOUND &&
            str_ends(answer->error_type, ".InstanceNotFoundException");
 }
 
-Tristate answer_found_mbean(const Answer *answer)
+Tristate response_found_mbean(const JolokiaResponse *answer)
 {
     if (answer->status != STATUS_OK || !json_span_is_array(answer->value))
         return TRI_UNKNOWN;

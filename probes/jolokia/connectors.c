@@ -20,7 +20,7 @@ bool jolokia_list_connectors(Jolokia *jolokia, const Pulse *pulse, Arena *arena,
 {
     Bulk bulk = {0};
     Reading reading;
-    Call call = call_begin(jolokia, deadline, &reading);
+    JolokiaCall call = call_begin(jolokia, deadline, &reading);
     const char *broker = pulse->mbean;
     bulk_read(&bulk, arena_printf(arena, "%s,connector=clientConnectors,connectorName=*", broker),
               "StatisticsEnabled UpdateClusterClients");

@@ -4,28 +4,29 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/jolokia/agent.h"
-#include "probes/jolokia/census.h"
-#include "probes/jolokia/rows.h"
-#include "probes/jolokia/upkeep.h"
+#include "probes/jolokia/hidden_queues.h"
+#include "probes/jolokia/inventory_rows.h"
+#include "probes/jolokia/xa_and_gc.h"
 
 enum { REPLY_LIMIT = 128 * MIB, WHOLE_EVERY = 30 * SECOND };
 
 static const char STATE_ATTRIBUTES[] = "Slave BrokerId UptimeMillis StatisticsEnabled";
 
 typedef struct {
-    const Answer *before, *queues, *topics, *durables, *consumers, *stores, *version, *after;
+    const JolokiaResponse *before, *queues, *topics, *durables, *consumers, *stores, *version,
+        *after;
     UpkeepAnswers upkeep;
 } Answers;
 
 typedef struct {
-    Rows rows;
+    InventoryBuilder rows;
     Number collection_limit; /* the agent's maxCollectionSize, or UNKNOWN */
     bool cut;
     Strings caveats;
 } Reader;
 
-static const Answer *ask_for(Bulk *bulk, Inventory *inventory, const char *broker,
-                             const RowKind *kind)
+static const JolokiaResponse *ask_for(Bulk *bulk, Inventory *inventory, const char *broker,
+                                      const MBeanList *kind)
 {
     Arena *arena = shared_arena(inventory);
     const char *attributes = "";
@@ -54,7 +55,7 @@ static Answers ask(Bulk *bulk, Inventory *inventory, const char *broker)
 static bool take_state(Reader *reader, const Answers *answers)
 {
     Inventory *inventory = reader->rows.inventory;
-    cJSON *before = answer_parse(answers->before), *after = answer_parse(answers->after);
+    cJSON *before = response_parse(answers->before), *after = response_parse(answers->after);
     const char *id = jmx_text(before, "BrokerId");
     bool steady = json_get_flag(before, "Slave") == NO && json_get_flag(after, "Slave") == NO &&
                   id && str_equal(id, jmx_text(after, "BrokerId")) &&
@@ -68,16 +69,16 @@ static bool take_state(Reader *reader, const Answers *answers)
 }
 
 /* A list that this limit cut looks like any other, but the agent does tell its settings. */
-static Number collection_limit(const Answer *version)
+static Number collection_limit(const JolokiaResponse *version)
 {
-    cJSON *tree = answer_parse(version);
+    cJSON *tree = response_parse(version);
     const cJSON *config = json_get(tree, "config");
     Number limit = number_parse(json_get_text(config, "maxCollectionSize"), 10);
     cJSON_Delete(tree);
     return limit > 0 ? limit : UNKNOWN;
 }
 
-static size_t count_members(const Answer *answer)
+static size_t count_members(const JolokiaResponse *answer)
 {
     size_t count = 0;
     for (JsonWalk walk = {.over = answer->value}; json_next(&walk);)
@@ -102,7 +103,7 @@ static void add_caveat(Reader *reader, const char *text)
     *ARRAY_PUSH(arena, reader->caveats) = arena_strdup(arena, text);
 }
 
-static bool take_list(Reader *reader, const Answer *answer, const RowKind *kind)
+static bool take_list(Reader *reader, const JolokiaResponse *answer, const MBeanList *kind)
 {
     JmxTally tally;
     Error error = {0};
@@ -119,9 +120,9 @@ static bool take_list(Reader *reader, const Answer *answer, const RowKind *kind)
 }
 
 /* An offline durable subscription counts as a consumer too. */
-static bool consumers_are_hidden(const Inventory *inventory, const Answer *consumers)
+static bool consumers_are_hidden(const Inventory *inventory, const JolokiaResponse *consumers)
 {
-    if (inventory->subscriptions.count || answer_found_mbean(consumers) != NO)
+    if (inventory->subscriptions.count || response_found_mbean(consumers) != NO)
         return false;
     FOR_EACH (const Destination, topic, inventory->destinations)
         if (topic->kind == DESTINATION_TOPIC && !topic->advisory && topic->consumers > 0)
@@ -149,7 +150,7 @@ static void take_lists(Reader *reader, const Answers *answers)
         add_caveat(reader, "the broker keeps no counts; set enableStatistics=\"true\" on <broker>");
 }
 
-static void note_hidden_queues(Reader *reader, Call *call, const Pulse *pulse,
+static void note_hidden_queues(Reader *reader, JolokiaCall *call, const Pulse *pulse,
                                const Inventory *previous)
 {
     Inventory *inventory = reader->rows.inventory;
@@ -173,7 +174,7 @@ static void drop_unread_rows(Inventory *inventory)
         inventory->stores.count = 0;
 }
 
-static bool read_lists(Reader *reader, Call *call, const Pulse *pulse)
+static bool read_lists(Reader *reader, JolokiaCall *call, const Pulse *pulse)
 {
     if (!pulse->mbean)
         return FAIL(&call->reading->error, ERROR_FAILED,
@@ -199,7 +200,7 @@ Inventory *jolokia_read_inventory(Jolokia *jolokia, const Pulse *pulse, Detail d
 {
     Inventory *inventory = SHARED_NEW(Inventory);
     Reader reader = {.rows.inventory = inventory};
-    Call call = call_begin(jolokia, deadline, &inventory->reading);
+    JolokiaCall call = call_begin(jolokia, deadline, &inventory->reading);
     inventory->hidden_queues = UNKNOWN;
     inventory->detail = can_supply_rest(previous, pulse) ? detail : DETAIL_WHOLE;
     inventory->whole_at = inventory->detail == DETAIL_WHOLE ? inventory->reading.asked : 0;

@@ -61,15 +61,15 @@ bool jmx_went_away(JsonSpan attributes)
                   strlen(MARK));
 }
 
-cJSON *jmx_queue_attributes(const Answer *answer, const char *queue, Error *error)
+cJSON *jmx_queue_attributes(const JolokiaResponse *answer, const char *queue, Error *error)
 {
-    if (answer_no_mbean(answer)) {
+    if (response_no_mbean(answer)) {
         error_set(error, ERROR_FAILED, "the queue is no longer on this broker: %s", queue);
         return NULL;
     }
-    if (!answer_check(answer, "the queue", error))
+    if (!response_check(answer, "the queue", error))
         return NULL;
-    cJSON *tree = answer_parse(answer);
+    cJSON *tree = response_parse(answer);
     const char *name = jmx_text(tree, "Name");
     if (str_equal(name, queue))
         return tree;
@@ -89,13 +89,13 @@ static bool visit_member(const JsonWalk *walk, JmxVisit *visit, void *context)
     return taken;
 }
 
-bool jmx_each(const Answer *answer, const char *what, JmxVisit *visit, void *context,
+bool jmx_each(const JolokiaResponse *answer, const char *what, JmxVisit *visit, void *context,
               JmxTally *tally, Error *error)
 {
     *tally = (JmxTally){0};
-    if (answer_no_mbean(answer) && strstr(answer->error, "No MBean with pattern"))
+    if (response_no_mbean(answer) && strstr(answer->error, "No MBean with pattern"))
         return true;
-    if (!answer_check(answer, what, error))
+    if (!response_check(answer, what, error))
         return false;
     if (!json_span_is_object(answer->value))
         return jmx_fail_cut(what, error);

@@ -22,7 +22,7 @@ bool jmx_went_away(JsonSpan attributes);
 
 /* The attributes of a read of a queue's MBean, Name among them, for cJSON_Delete(). NULL if it is
  * gone or is now another queue's: `a:b` and `a_b` share one MBean name, and either may have it. */
-cJSON *jmx_queue_attributes(const Answer *answer, const char *queue, Error *error);
+cJSON *jmx_queue_attributes(const JolokiaResponse *answer, const char *queue, Error *error);
 
 /* Takes one MBean of a pattern read; false if its attributes do not say what it is. */
 typedef bool JmxVisit(void *context, const char *mbean, const cJSON *attributes);
@@ -33,7 +33,7 @@ typedef struct {
 } JmxTally;
 
 /* Visits the MBeans of a pattern read, parsing one at a time. No match is success. */
-bool jmx_each(const Answer *answer, const char *what, JmxVisit *visit, void *context,
+bool jmx_each(const JolokiaResponse *answer, const char *what, JmxVisit *visit, void *context,
               JmxTally *tally, Error *error);
 
 #endif

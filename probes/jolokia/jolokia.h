@@ -13,16 +13,17 @@
 
 /* A user and password, shared by every connection that uses them. It finds the password on first
  * use, asks the operator after a 401, and never sends a refused one again. Thread-safe. */
-typedef struct Login Login;
+typedef struct BrokerLogin BrokerLogin;
 
-Login *login_new(const LoginConfig *config, Asker asker); /* borrows `config`; does no I/O */
-void login_free(Login *login);
+BrokerLogin *broker_login_new(const LoginConfig *config,
+                              Asker asker); /* borrows `config`; does no I/O */
+void broker_login_free(BrokerLogin *login);
 
 /* One connection, used by one thread. */
 typedef struct Jolokia Jolokia;
 
 /* Does no I/O, and borrows its arguments. `ssh` is the host's session, or NULL if it has none. */
-Jolokia *jolokia_new(const BrokerConfig *config, Login *login, Ssh *ssh);
+Jolokia *jolokia_new(const BrokerConfig *config, BrokerLogin *login, Ssh *ssh);
 void jolokia_free(Jolokia *jolokia); /* takes NULL */
 
 /* `previous` is the last one that was read, or NULL; what spans polls carries on from it. Time
@@ -42,7 +43,7 @@ bool jolokia_list_connectors(Jolokia *jolokia, const Pulse *pulse, Arena *arena,
 const Browse *jolokia_browse(Jolokia *jolokia, const Destination *queue, Deadline deadline);
 
 /* When the first message of `queue` was sent, without fetching bodies; UNKNOWN if it has none. */
-bool jolokia_read_head(Jolokia *jolokia, const Destination *queue, WallTime *sent_at,
-                       Deadline deadline, Error *error);
+bool jolokia_read_head_timestamp(Jolokia *jolokia, const Destination *queue, WallTime *sent_at,
+                                 Deadline deadline, Error *error);
 
 #endif

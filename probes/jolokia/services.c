@@ -49,7 +49,7 @@ bool jolokia_read_bridges(Jolokia *jolokia, const Pulse *pulse, Arena *arena, St
         bulk_read(&bulk, arena_printf(arena, "%s,%s", pulse->mbean, SIGNS[i].pattern),
                   SIGNS[i].attributes);
     Reading reading;
-    Call call = call_begin(jolokia, deadline, &reading);
+    JolokiaCall call = call_begin(jolokia, deadline, &reading);
     bool read = call_post(&call, &bulk, MIB);
     for (size_t i = 0; read && i < COUNT_OF(SIGNS); i++)
         read = jmx_each(&bulk.answers[i], "the network bridges", take_bridge,
@@ -73,11 +73,12 @@ static const char *scheduler_of(Arena *arena, const Pulse *pulse)
 }
 
 /* With no job, JobSchedulerView formats the time -1, which is in 1969 or 1970 by its zone. */
-static bool take_next_job(const Answer *answer, Arena *arena, const char **due, Error *error)
+static bool take_next_job(const JolokiaResponse *answer, Arena *arena, const char **due,
+                          Error *error)
 {
-    if (!answer_check(answer, "the scheduler", error))
+    if (!response_check(answer, "the scheduler", error))
         return false;
-    cJSON *value = answer_parse(answer);
+    cJSON *value = response_parse(answer);
     const char *text = arena_strdup(arena, cJSON_GetStringValue(value));
     cJSON_Delete(value);
     *due = text && !str_starts(text, "1969-") && !str_starts(text, "1970-") ? text : NULL;
@@ -88,9 +89,10 @@ bool jolokia_read_next_job(Jolokia *jolokia, const Pulse *pulse, Arena *arena, c
                            Deadline deadline, Error *error)
 {
     Bulk bulk = {0};
-    const Answer *answer = bulk_read_one(&bulk, scheduler_of(arena, pulse), "NextScheduleTime");
+    const JolokiaResponse *answer =
+        bulk_read_one(&bulk, scheduler_of(arena, pulse), "NextScheduleTime");
     Reading reading;
-    Call call = call_begin(jolokia, deadline, &reading);
+    JolokiaCall call = call_begin(jolokia, deadline, &reading);
     bool read = call_post(&call, &bulk, MIB) && take_next_job(answer, arena, due, &reading.error);
     bulk_free(&bulk);
     if (!read)
@@ -102,12 +104,12 @@ bool jolokia_read_next_job(Jolokia *jolokia, const Pulse *pulse, Arena *arena, c
 static Number count_jobs(Jolokia *jolokia, const Pulse *pulse, Arena *arena, Deadline deadline)
 {
     Bulk bulk = {0};
-    const Answer *answer =
+    const JolokiaResponse *answer =
         bulk_read_one(&bulk, scheduler_of(arena, pulse), "ScheduledMessageCount");
     Reading reading;
-    Call call = call_begin(jolokia, deadline, &reading);
+    JolokiaCall call = call_begin(jolokia, deadline, &reading);
     bool read =
-        call_post(&call, &bulk, MIB) && answer_check(answer, "the scheduler", &reading.error);
+        call_post(&call, &bulk, MIB) && response_check(answer, "the scheduler", &reading.error);
     Number count = read ? json_span_number(answer->value) : UNKNOWN;
     bulk_free(&bulk);
     return count;

@@ -84,8 +84,8 @@ static void read_heads_of(const JobContext *context, size_t broker, DlqHeads *fo
             error_set(error, ERROR_TOO_LARGE, "only %d DLQs are looked into at once; %s",
                       MOST_HEADS, "open another to see its oldest message");
         else if (may_browse(context, error) &&
-                 jolokia_read_head(jolokia, row->destination, &head.sent_at,
-                                   deadline_in(BROWSE_LIMIT, &context->cancel), error))
+                 jolokia_read_head_timestamp(jolokia, row->destination, &head.sent_at,
+                                             deadline_in(BROWSE_LIMIT, &context->cancel), error))
             *ARRAY_PUSH(shared_arena(found), found->heads) = head;
         publish_heads(context, found);
     }

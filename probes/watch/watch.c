@@ -14,12 +14,12 @@ static bool same_login(const LoginConfig *a, const LoginConfig *b)
 }
 
 /* Brokers with the same login share it, so that the operator is asked once. */
-static Login *open_login(const Watch *watch, const BrokerConfig *config, Asker asker)
+static BrokerLogin *open_login(const Watch *watch, const BrokerConfig *config, Asker asker)
 {
     const Links *first = &watch->links[0];
     return first->login && same_login(&first->config->login, &config->login)
                ? first->login
-               : login_new(&config->login, asker);
+               : broker_login_new(&config->login, asker);
 }
 
 static void close_links(Watch *watch)
@@ -27,7 +27,7 @@ static void close_links(Watch *watch)
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         const Links *links = &watch->links[i];
         if (links->login && (i == 0 || links->login != watch->links[0].login))
-            login_free(links->login);
+            broker_login_free(links->login);
         if (links->ssh)
             ssh_free(links->ssh);
     }

@@ -11,8 +11,8 @@
 typedef struct {
     const BrokerConfig *config;
     size_t index;
-    Ssh *ssh;     /* NULL for Jolokia only */
-    Login *login; /* NULL for SSH only */
+    Ssh *ssh;           /* NULL for Jolokia only */
+    BrokerLogin *login; /* NULL for SSH only */
     atomic_bool may_prompt;
 } Links;
 

@@ -1,6 +1,6 @@
 /* Jolokia's replies to two polls, and to a look into a queue. */
-#include "probes/jolokia/gauge.h"
 #include "probes/jolokia/jolokia.h"
+#include "probes/jolokia/queue_stats.h"
 #include "tests/fuzz/fuzz.h"
 
 static bool was_read(const Reading *reading)
@@ -12,11 +12,12 @@ static bool look_into(Jolokia *jolokia, const Pulse *pulse, const Destination *q
 {
     Error error = {0};
     WallTime sent_at = 0;
-    QueueGauge gauge;
-    fuzz_explained(jolokia_read_head(jolokia, queue, &sent_at, fuzz_deadline(), &error), &error);
-    fuzz_explained(
-        jolokia_read_gauge(jolokia, pulse, queue, GAUGE_CURSOR, &gauge, fuzz_deadline(), &error),
-        &error);
+    QueueStats queue_stats;
+    fuzz_explained(jolokia_read_head_timestamp(jolokia, queue, &sent_at, fuzz_deadline(), &error),
+                   &error);
+    fuzz_explained(jolokia_read_queue_stats(jolokia, pulse, queue, QUEUE_STATS_CURSOR, &queue_stats,
+                                            fuzz_deadline(), &error),
+                   &error);
     const Browse *browse = jolokia_browse(jolokia, queue, fuzz_deadline());
     bool sound = was_read(&browse->reading) && browse->messages.count;
     shared_release(browse);
@@ -41,7 +42,7 @@ static bool read_lists(Jolokia *jolokia, const Pulse *pulse)
 bool fuzz_one(Arena *arena, ByteSpan input)
 {
     (void)arena, (void)input;
-    Login *login = login_new(&FUZZ_PAIR.brokers->login, (Asker){0});
+    BrokerLogin *login = broker_login_new(&FUZZ_PAIR.brokers->login, (Asker){0});
     Jolokia *jolokia = jolokia_new(FUZZ_PAIR.brokers, login, fuzz_ssh());
     const Pulse *first = jolokia_read_pulse(jolokia, NULL, fuzz_deadline());
     const Pulse *pulse = jolokia_read_pulse(jolokia, first, fuzz_deadline());
@@ -50,6 +51,6 @@ bool fuzz_one(Arena *arena, ByteSpan input)
     bool sound = pulse->serving_since ? read_lists(jolokia, pulse) : pulse->slave == YES;
     shared_release(pulse);
     jolokia_free(jolokia);
-    login_free(login);
+    broker_login_free(login);
     return sound;
 }

@@ -122,16 +122,16 @@ static void each_cause_is_told_from_the_others(void **state)
     assert_string_equal(cause_of(quiet, a, changed), "keep-alive-off");
 }
 
-static QueueGauge backlog_of(Number depth, Number each)
+static QueueStats backlog_of(Number depth, Number each)
 {
-    return (QueueGauge){.depth = depth,
+    return (QueueStats){.depth = depth,
                         .stored_bytes = depth * each,
                         .memory_limit = 64 * (Number)MEBIBYTE,
                         .broker_memory_limit = 64 * (Number)MEBIBYTE,
                         .page_size = 200,
                         .unpaged = depth,
                         .cache_enabled = NO,
-                        .room_to_page = YES};
+                        .cursor_has_space = YES};
 }
 
 /* The broker's own rule: a page at a time, while the queue is under 70% of its limit. */
@@ -142,17 +142,19 @@ static void no_browse_that_is_let_through_fills_the_broker(void **state)
     int allowed = 0;
     for (int round = 0; round < ROUNDS; round++) {
         Number each = 1 + (Number)random_below(&random, 100000), loaded = 0;
-        QueueGauge gauge = backlog_of(1 + (Number)random_below(&random, 3000), each);
-        gauge.broker_memory_percent = (Number)random_below(&random, 100);
-        gauge.memory_limit = MEBIBYTE * (1 + (Number)random_below(&random, 64));
-        if (browse_overload(test_arena(), &gauge))
+        QueueStats queue_stats = backlog_of(1 + (Number)random_below(&random, 3000), each);
+        queue_stats.broker_memory_percent = (Number)random_below(&random, 100);
+        queue_stats.memory_limit = MEBIBYTE * (1 + (Number)random_below(&random, 64));
+        if (browse_overload(test_arena(), &queue_stats))
             continue;
         allowed++;
-        for (Number left = gauge.depth; left > 0 && 10 * loaded < 7 * gauge.memory_limit;
-             left -= 200)
+        for (Number left = queue_stats.depth;
+             left > 0 && 10 * loaded < 7 * queue_stats.memory_limit; left -= 200)
             loaded += (left < 200 ? left : 200) * (each + 1024);
-        assert_true(loaded < gauge.memory_limit);
-        assert_true(gauge.broker_memory_percent + 100 * loaded / gauge.broker_memory_limit < 90);
+        assert_true(loaded < queue_stats.memory_limit);
+        assert_true(queue_stats.broker_memory_percent +
+                        100 * loaded / queue_stats.broker_memory_limit <
+                    90);
     }
     assert_in_range(allowed, ROUNDS / 20, ROUNDS / 2);
 }
@@ -160,13 +162,13 @@ static void no_browse_that_is_let_through_fills_the_broker(void **state)
 static void a_lone_backlog_may_be_browsed_but_not_on_a_contested_store(void **state)
 {
     (void)state;
-    QueueGauge gauge = backlog_of(1000000, 1024);
-    assert_null(browse_overload(test_arena(), &gauge));
-    assert_false(browse_stays_in_memory(&gauge));
-    gauge.room_to_page = NO;
-    assert_true(browse_stays_in_memory(&gauge));
-    gauge.consumers = 1;
-    assert_false(browse_stays_in_memory(&gauge));
+    QueueStats queue_stats = backlog_of(1000000, 1024);
+    assert_null(browse_overload(test_arena(), &queue_stats));
+    assert_false(browse_stays_in_memory(&queue_stats));
+    queue_stats.cursor_has_space = NO;
+    assert_true(browse_stays_in_memory(&queue_stats));
+    queue_stats.consumers = 1;
+    assert_false(browse_stays_in_memory(&queue_stats));
 }
 
 static void traffic_excuses_only_what_was_consumed(void **state)

@@ -7,9 +7,9 @@
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
-#include "probes/jolokia/gauge.h"
-#include "probes/jolokia/groups.h"
+#include "probes/jolokia/dlq_groups.h"
 #include "probes/jolokia/jolokia_write.h"
+#include "probes/jolokia/queue_stats.h"
 #include "probes/link/http.h"
 
 /* clang-format off */
@@ -111,15 +111,15 @@ static char *answer(void *context, const char *prompt, bool secret, const Wakeup
 }
 
 static BrokerConfig configs[PAIR_SIZE];
-static Login *login;
+static BrokerLogin *login;
 static Jolokia *agents[PAIR_SIZE];
 static void *keeper; /* holds every value that a test reads */
 
 static void connect_with(LoginConfig config, Asker asker)
 {
-    login_free(login);
+    broker_login_free(login);
     configs[0].login = config;
-    login = login_new(&configs[0].login, asker);
+    login = broker_login_new(&configs[0].login, asker);
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         configs[i].name = i ? "mq-b" : "mq-a";
         configs[i].jolokia = "unused";
@@ -337,7 +337,7 @@ static void causes_lose_only_what_varies(void **state)
          "no #, # or INV# faced"},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++)
-        assert_string_equal(groups_plain_cause(test_arena(), CASES[i][0]), CASES[i][1]);
+        assert_string_equal(dlq_normalize_cause(test_arena(), CASES[i][0]), CASES[i][1]);
 }
 
 static void damaged_replies_give_an_error_or_whole_rows(void **state)
@@ -440,15 +440,16 @@ static void a_gauge_minds_the_name_and_the_start(void **state)
     Pulse pulse = {.mbean = "b", .broker_id = "1"};
     Destination queue = {.name = "a_b", .mbean = "m"};
     Deadline deadline = deadline_in(MINUTE, NULL);
-    QueueGauge gauge;
+    QueueStats queue_stats;
     Error error;
-    assert_true(
-        jolokia_read_gauge(agents[0], &pulse, &queue, GAUGE_CURSOR, &gauge, deadline, &error));
-    assert_true(gauge.depth == 3 && gauge.unpaged == 2 && gauge.room_to_page == TRI_UNKNOWN);
+    assert_true(jolokia_read_queue_stats(agents[0], &pulse, &queue, QUEUE_STATS_CURSOR,
+                                         &queue_stats, deadline, &error));
+    assert_true(queue_stats.depth == 3 && queue_stats.unpaged == 2 &&
+                queue_stats.cursor_has_space == TRI_UNKNOWN);
     const char *causes[] = {"now belongs to a:b", "restarted"};
     for (size_t i = 0; i < COUNT_OF(causes); i++) {
-        assert_false(
-            jolokia_read_gauge(agents[0], &pulse, &queue, GAUGE_PLAIN, &gauge, deadline, &error));
+        assert_false(jolokia_read_queue_stats(agents[0], &pulse, &queue, QUEUE_STATS_BASIC,
+                                              &queue_stats, deadline, &error));
         assert_contains(error.text, causes[i]);
     }
 }

@@ -1,4 +1,4 @@
-#include "probes/jolokia/login.h"
+#include "probes/jolokia/broker_login.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -20,7 +20,7 @@ typedef struct {
     int prompts;
 } Standing;
 
-struct Login {
+struct BrokerLogin {
     const LoginConfig *config;
     Asker asker;
 
@@ -37,16 +37,16 @@ struct Login {
     ARRAY(Standing) standings;
 };
 
-Login *login_new(const LoginConfig *config, Asker asker)
+BrokerLogin *broker_login_new(const LoginConfig *config, Asker asker)
 {
-    Login *login = xcalloc(1, sizeof *login);
-    *login = (Login){.config = config, .asker = asker, .arena = arena_new()};
+    BrokerLogin *login = xcalloc(1, sizeof *login);
+    *login = (BrokerLogin){.config = config, .asker = asker, .arena = arena_new()};
     pthread_mutex_init(&login->turn, NULL);
     pthread_mutex_init(&login->mutex, NULL);
     return login;
 }
 
-void login_free(Login *login)
+void broker_login_free(BrokerLogin *login)
 {
     if (!login)
         return;
@@ -63,7 +63,7 @@ static bool same_credential(Credential a, Credential b)
     return str_equal(a.user, b.user) && str_equal(a.password, b.password);
 }
 
-static void add_credential(Login *login, Credential fresh)
+static void add_credential(BrokerLogin *login, Credential fresh)
 {
     pthread_mutex_lock(&login->mutex);
     bool is_new = true;
@@ -79,7 +79,7 @@ static void add_credential(Login *login, Credential fresh)
 }
 
 /* With the mutex held. */
-static Standing *standing_of(Login *login, const BrokerConfig *broker)
+static Standing *standing_of(BrokerLogin *login, const BrokerConfig *broker)
 {
     FOR_EACH (Standing, standing, login->standings)
         if (str_equal(standing->broker, broker->name))
@@ -96,7 +96,8 @@ typedef struct {
 } Position;
 
 /* Where `broker` stands, once it is past `refused` and has had `prompts` more prompts. */
-static Position advance(Login *login, const BrokerConfig *broker, Credential refused, int prompts)
+static Position advance(BrokerLogin *login, const BrokerConfig *broker, Credential refused,
+                        int prompts)
 {
     pthread_mutex_lock(&login->mutex);
     Standing *standing = standing_of(login, broker);
@@ -113,12 +114,12 @@ static Position advance(Login *login, const BrokerConfig *broker, Credential ref
     return position;
 }
 
-static Position position_of(Login *login, const BrokerConfig *broker)
+static Position position_of(BrokerLogin *login, const BrokerConfig *broker)
 {
     return advance(login, broker, (Credential){0}, 0);
 }
 
-static bool take_turn(Login *login, const Wakeup *cancel)
+static bool take_turn(BrokerLogin *login, const Wakeup *cancel)
 {
     while (pthread_mutex_trylock(&login->turn) != 0)
         if (wait_for(-1, 0, deadline_in(TURN_POLL, cancel)) == WAIT_CANCELLED)
@@ -127,7 +128,7 @@ static bool take_turn(Login *login, const Wakeup *cancel)
 }
 
 /* What the command prints on stderr is not quoted: it may be the password. */
-static void fetch_from_command(Login *login, const Wakeup *cancel)
+static void fetch_from_command(BrokerLogin *login, const Wakeup *cancel)
 {
     const char *words[] = {"sh", "-c", login->config->password_command};
     Error *error = &login->fetch_error;
@@ -149,7 +150,7 @@ static void fetch_from_command(Login *login, const Wakeup *cancel)
     child_result_free(&result);
 }
 
-static void fetch(Login *login, const Wakeup *cancel)
+static void fetch(BrokerLogin *login, const Wakeup *cancel)
 {
     const LoginConfig *config = login->config;
     const char *password = config->password_env ? getenv(config->password_env) : config->password;
@@ -165,7 +166,8 @@ static void fetch(Login *login, const Wakeup *cancel)
                   config->password_env, password ? "empty" : "not set");
 }
 
-Credential login_current(Login *login, const BrokerConfig *broker, const Wakeup *cancel)
+Credential broker_login_current(BrokerLogin *login, const BrokerConfig *broker,
+                                const Wakeup *cancel)
 {
     if (!position_of(login, broker).started && take_turn(login, cancel)) {
         if (!login->fetched)
@@ -175,10 +177,10 @@ Credential login_current(Login *login, const BrokerConfig *broker, const Wakeup 
     return position_of(login, broker).next;
 }
 
-bool login_for_broker(Login *login, const BrokerConfig *broker, const Wakeup *cancel,
-                      Credential *credential, Error *error)
+bool broker_login_for_openwire(BrokerLogin *login, const BrokerConfig *broker, const Wakeup *cancel,
+                               Credential *credential, Error *error)
 {
-    *credential = login_current(login, broker, cancel);
+    *credential = broker_login_current(login, broker, cancel);
     if (!credential->user)
         *credential = position_of(login, broker).last_refused;
     if (credential->user)
@@ -190,7 +192,7 @@ bool login_for_broker(Login *login, const BrokerConfig *broker, const Wakeup *ca
     return !cause.kind || FAIL(error, cause.kind, "%s", cause.text);
 }
 
-static void explain(const Login *login, Position position, Error *error)
+static void explain(const BrokerLogin *login, Position position, Error *error)
 {
     const LoginConfig *config = login->config;
     const char *source = config->password_env       ? "what password_env names"
@@ -208,7 +210,7 @@ static void explain(const Login *login, Position position, Error *error)
                   config->user ? "" : "user, and ");
 }
 
-static char *ask(const Login *login, const char *prompt, bool secret, const Wakeup *cancel)
+static char *ask(const BrokerLogin *login, const char *prompt, bool secret, const Wakeup *cancel)
 {
     char *answer = login->asker.ask(login->asker.context, prompt, secret, cancel);
     if (answer && *answer)
@@ -217,7 +219,8 @@ static char *ask(const Login *login, const char *prompt, bool secret, const Wake
     return NULL;
 }
 
-static bool ask_operator(Login *login, const BrokerConfig *broker, bool again, const Wakeup *cancel)
+static bool ask_operator(BrokerLogin *login, const BrokerConfig *broker, bool again,
+                         const Wakeup *cancel)
 {
     const char *preface = again ? "The login was refused. " : "";
     char *prompt = xasprintf("%sJolokia user for %s: ", preface, broker->name);
@@ -239,8 +242,8 @@ static bool ask_operator(Login *login, const BrokerConfig *broker, bool again, c
     return answered;
 }
 
-bool login_refused(Login *login, const BrokerConfig *broker, Credential sent, const Wakeup *cancel,
-                   Error *error)
+bool broker_login_refused(BrokerLogin *login, const BrokerConfig *broker, Credential sent,
+                          const Wakeup *cancel, Error *error)
 {
     advance(login, broker, sent, 0);
     if (!take_turn(login, cancel))

@@ -31,7 +31,7 @@ static bool take_broker(void *context, const char *mbean, const cJSON *attribute
     return true;
 }
 
-static bool choose_broker(const Call *call, const Brokers *brokers, Pulse *pulse)
+static bool choose_broker(const JolokiaCall *call, const Brokers *brokers, Pulse *pulse)
 {
     for (size_t i = 0; i < brokers->names.count; i++)
         if (brokers->names.count == 1 ||
@@ -43,12 +43,13 @@ static bool choose_broker(const Call *call, const Brokers *brokers, Pulse *pulse
                 str_join(brokers->arena, brokers->names, ", "), call->jolokia->config->name);
 }
 
-static bool discover(Call *call, Pulse *pulse)
+static bool discover(JolokiaCall *call, Pulse *pulse)
 {
     Bulk bulk = {0};
     /* Any domain, since jmxDomainName can change it. */
-    const Answer *classic = bulk_read_one(&bulk, "*:type=Broker,brokerName=*", "BrokerVersion");
-    const Answer *artemis = bulk_search(&bulk, "org.apache.activemq.artemis:*");
+    const JolokiaResponse *classic =
+        bulk_read_one(&bulk, "*:type=Broker,brokerName=*", "BrokerVersion");
+    const JolokiaResponse *artemis = bulk_search(&bulk, "org.apache.activemq.artemis:*");
     Brokers brokers = {.arena = shared_arena(pulse)};
     JmxTally tally;
     pulse->mbean = NULL;
@@ -56,7 +57,7 @@ static bool discover(Call *call, Pulse *pulse)
                 jmx_each(classic, "the Broker MBean", take_broker, &brokers, &tally,
                          &pulse->reading.error) &&
                 choose_broker(call, &brokers, pulse);
-    if (done && !pulse->mbean && answer_found_mbean(artemis) == YES)
+    if (done && !pulse->mbean && response_found_mbean(artemis) == YES)
         pulse->product = PRODUCT_ARTEMIS;
     bulk_free(&bulk);
     return done;
@@ -113,19 +114,19 @@ static bool take_state(Pulse *pulse, const cJSON *broker)
 }
 
 /* Forgets `pulse->mbean` if it is gone. */
-static bool read_broker(Call *call, Pulse *pulse)
+static bool read_broker(JolokiaCall *call, Pulse *pulse)
 {
     Bulk bulk = {0};
-    const Answer *broker = bulk_read(&bulk, pulse->mbean, BROKER_ATTRIBUTES);
-    const Answer *runtime = bulk_read(&bulk, "java.lang:type=Runtime", "Name StartTime");
-    const Answer *heap = bulk_read_one(&bulk, "java.lang:type=Memory", "HeapMemoryUsage");
+    const JolokiaResponse *broker = bulk_read(&bulk, pulse->mbean, BROKER_ATTRIBUTES);
+    const JolokiaResponse *runtime = bulk_read(&bulk, "java.lang:type=Runtime", "Name StartTime");
+    const JolokiaResponse *heap = bulk_read_one(&bulk, "java.lang:type=Memory", "HeapMemoryUsage");
     bool done = call_post(call, &bulk, REPLY_LIMIT);
-    cJSON *trees[] = {answer_parse(broker), answer_parse(runtime), answer_parse(heap)};
+    cJSON *trees[] = {response_parse(broker), response_parse(runtime), response_parse(heap)};
     take_jvm(pulse, trees[1], trees[2]);
-    if (done && (answer_no_mbean(broker) || (trees[0] && jmx_went_away(broker->value))))
+    if (done && (response_no_mbean(broker) || (trees[0] && jmx_went_away(broker->value))))
         pulse->mbean = NULL;
     else if (done)
-        done = answer_check(broker, "the Broker MBean", &pulse->reading.error) &&
+        done = response_check(broker, "the Broker MBean", &pulse->reading.error) &&
                take_state(pulse, trees[0]);
     for (size_t i = 0; i < COUNT_OF(trees); i++)
         cJSON_Delete(trees[i]);
@@ -133,16 +134,16 @@ static bool read_broker(Call *call, Pulse *pulse)
     return done;
 }
 
-static void read_store_open(Call *call, Pulse *pulse)
+static void read_store_open(JolokiaCall *call, Pulse *pulse)
 {
     Bulk bulk = {0};
-    const Answer *stores = bulk_search(
+    const JolokiaResponse *stores = bulk_search(
         &bulk, arena_printf(shared_arena(pulse), "%s,service=PersistenceAdapter,*", pulse->mbean));
-    pulse->store_open = call_post(call, &bulk, REPLY_LIMIT) && answer_found_mbean(stores) == YES;
+    pulse->store_open = call_post(call, &bulk, REPLY_LIMIT) && response_found_mbean(stores) == YES;
     bulk_free(&bulk);
 }
 
-static void read_pulse(Call *call, Pulse *pulse)
+static void read_pulse(JolokiaCall *call, Pulse *pulse)
 {
     if (pulse->mbean && !read_broker(call, pulse))
         return;
@@ -176,7 +177,7 @@ const Pulse *jolokia_read_pulse(Jolokia *jolokia, const Pulse *previous, Deadlin
 {
     Pulse *pulse = SHARED_NEW(Pulse);
     clear(pulse);
-    Call call = call_begin(jolokia, deadline, &pulse->reading);
+    JolokiaCall call = call_begin(jolokia, deadline, &pulse->reading);
     pulse->mbean = arena_strdup(shared_arena(pulse), previous ? previous->mbean : NULL);
     read_pulse(&call, pulse);
     if (!call_end(&call))

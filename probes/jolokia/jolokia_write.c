@@ -34,7 +34,7 @@ const char *jolokia_describe(Arena *arena, const JmxChange *change)
                : arena_printf(arena, "Jolokia write %s=%s on %s", name, arguments, change->mbean);
 }
 
-static bool take_answer(const JmxChange *change, const Answer *answer, JmxResult *result,
+static bool take_answer(const JmxChange *change, const JolokiaResponse *answer, JmxResult *result,
                         Error *error)
 {
     if (answer->status == OK) {
@@ -74,13 +74,13 @@ static bool needs_signature(const Bulk *bulk)
 }
 
 /* `operation` is the spelling to send, or NULL to set the attribute. */
-static bool send_change(Call *call, const JmxChange *change, const char *operation,
+static bool send_change(JolokiaCall *call, const JmxChange *change, const char *operation,
                         JmxResult *result, bool *overloaded)
 {
     Bulk bulk = {0};
     Error *error = &call->reading->error;
     *error = (Error){0};
-    const Answer *answer =
+    const JolokiaResponse *answer =
         operation ? bulk_operate(&bulk, change->mbean, operation, change->arguments)
                   : bulk_write(&bulk, change->mbean, change->attribute, change->arguments.items[0]);
     bool done = call_post(call, &bulk, MIB)
@@ -112,7 +112,7 @@ bool jolokia_change(Jolokia *jolokia, const JmxChange *change, JmxResult *result
         return false;
     char *name = plain_name(change);
     Reading reading;
-    Call call = call_begin(jolokia, deadline, &reading);
+    JolokiaCall call = call_begin(jolokia, deadline, &reading);
     bool done = send_change(&call, change, name, result, &overloaded);
     if (overloaded)
         done = send_change(&call, change, change->operation, result, &overloaded);
@@ -123,12 +123,15 @@ bool jolokia_change(Jolokia *jolokia, const JmxChange *change, JmxResult *result
 }
 
 /* Jolokia reads all of a request before it does any of it, and goes on after a part that fails. */
-static bool send_with_setting(Call *call, const JmxChange *change, JmxSetting setting)
+static bool send_with_setting(JolokiaCall *call, const JmxChange *change, JmxSetting setting)
 {
     Bulk bulk = {0};
-    const Answer *set = bulk_write(&bulk, change->mbean, setting.attribute, setting.during);
-    const Answer *answer = bulk_operate(&bulk, change->mbean, change->operation, change->arguments);
-    const Answer *reset = bulk_write(&bulk, change->mbean, setting.attribute, setting.after);
+    const JolokiaResponse *set =
+        bulk_write(&bulk, change->mbean, setting.attribute, setting.during);
+    const JolokiaResponse *answer =
+        bulk_operate(&bulk, change->mbean, change->operation, change->arguments);
+    const JolokiaResponse *reset =
+        bulk_write(&bulk, change->mbean, setting.attribute, setting.after);
     JmxChange write = {change->mbean, .attribute = setting.attribute};
     JmxResult result;
     Error *error = &call->reading->error;
@@ -151,7 +154,7 @@ bool jolokia_change_with_setting(Jolokia *jolokia, const JmxChange *change, JmxS
     char *name = plain_name(change);
     bool overloaded;
     Reading reading;
-    Call call = call_begin(jolokia, deadline, &reading);
+    JolokiaCall call = call_begin(jolokia, deadline, &reading);
     bool done = send_change(&call, change, name, &(JmxResult){0}, &overloaded);
     if (overloaded)
         done = send_with_setting(&call, change, setting);

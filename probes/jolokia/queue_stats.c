@@ -1,4 +1,4 @@
-#include "probes/jolokia/gauge.h"
+#include "probes/jolokia/queue_stats.h"
 
 #include "probes/base/str.h"
 #include "probes/jolokia/agent.h"
@@ -11,10 +11,10 @@ static const char OF_QUEUE[] =
 static const char OF_BROKER[] =
     "BrokerId StatisticsEnabled MemoryPercentUsage MemoryLimit StorePercentUsage";
 
-static QueueGauge gauge_of(const cJSON *queue, const cJSON *broker)
+static QueueStats gauge_of(const cJSON *queue, const cJSON *broker)
 {
     const cJSON *counters = json_get_flag(broker, "StatisticsEnabled") == NO ? NULL : queue;
-    return (QueueGauge){
+    return (QueueStats){
         .depth = json_get_number(counters, "QueueSize"),
         .enqueued = json_get_number(counters, "EnqueueCount"),
         .dequeued = json_get_number(counters, "DequeueCount"),
@@ -36,54 +36,56 @@ static QueueGauge gauge_of(const cJSON *queue, const cJSON *broker)
     };
 }
 
-static void take_cursor(const Answer *size, const Answer *space, QueueGauge *gauge)
+static void take_cursor(const JolokiaResponse *size, const JolokiaResponse *space,
+                        QueueStats *queue_stats)
 {
     Error error = {0};
-    if (answer_check(size, "the cursor", &error))
-        gauge->unpaged = json_span_number(size->value);
-    gauge->cursor_denied = error.kind == ERROR_FORBIDDEN;
-    cJSON *room = answer_parse(space);
-    gauge->room_to_page = cJSON_IsBool(room) ? tristate(cJSON_IsTrue(room)) : TRI_UNKNOWN;
+    if (response_check(size, "the cursor", &error))
+        queue_stats->unpaged = json_span_number(size->value);
+    queue_stats->cursor_denied = error.kind == ERROR_FORBIDDEN;
+    cJSON *room = response_parse(space);
+    queue_stats->cursor_has_space = cJSON_IsBool(room) ? tristate(cJSON_IsTrue(room)) : TRI_UNKNOWN;
     cJSON_Delete(room);
 }
 
-static bool take_gauge(const Answer *of_queue, const Answer *of_broker, const Pulse *pulse,
-                       const char *name, QueueGauge *gauge, Error *error)
+static bool take_gauge(const JolokiaResponse *of_queue, const JolokiaResponse *of_broker,
+                       const Pulse *pulse, const char *name, QueueStats *queue_stats, Error *error)
 {
-    if (!answer_check(of_broker, "the broker", error))
+    if (!response_check(of_broker, "the broker", error))
         return false;
-    cJSON *broker = answer_parse(of_broker), *queue = NULL;
+    cJSON *broker = response_parse(of_broker), *queue = NULL;
     if (str_equal(jmx_text(broker, "BrokerId"), pulse->broker_id))
         queue = jmx_queue_attributes(of_queue, name, error);
     else
         error_set(error, ERROR_FAILED, "the broker has stopped or restarted; look at the pair");
     bool taken = queue != NULL;
     if (taken)
-        *gauge = gauge_of(queue, broker);
+        *queue_stats = gauge_of(queue, broker);
     cJSON_Delete(queue);
     cJSON_Delete(broker);
     return taken;
 }
 
-bool jolokia_read_gauge(Jolokia *jolokia, const Pulse *pulse, const Destination *queue,
-                        GaugeDepth depth, QueueGauge *gauge, Deadline deadline, Error *error)
+bool jolokia_read_queue_stats(Jolokia *jolokia, const Pulse *pulse, const Destination *queue,
+                              QueueStatsScope depth, QueueStats *queue_stats, Deadline deadline,
+                              Error *error)
 {
     Bulk bulk = {0};
-    const Answer *size = NULL, *space = NULL;
-    if (depth == GAUGE_CURSOR) {
+    const JolokiaResponse *size = NULL, *space = NULL;
+    if (depth == QUEUE_STATS_CURSOR) {
         size = bulk_query(&bulk, queue->mbean, "cursorSize", (Strings){0}, NULL);
         space = bulk_query(&bulk, queue->mbean, "doesCursorHaveSpace", (Strings){0}, NULL);
     }
-    const Answer *of_queue = bulk_read(&bulk, queue->mbean, OF_QUEUE);
-    const Answer *of_broker = bulk_read(&bulk, pulse->mbean, OF_BROKER);
+    const JolokiaResponse *of_queue = bulk_read(&bulk, queue->mbean, OF_QUEUE);
+    const JolokiaResponse *of_broker = bulk_read(&bulk, pulse->mbean, OF_BROKER);
     Reading reading;
-    Call call = call_begin(jolokia, deadline, &reading);
+    JolokiaCall call = call_begin(jolokia, deadline, &reading);
     bool read = call_post(&call, &bulk, MIB) &&
-                take_gauge(of_queue, of_broker, pulse, queue->name, gauge, &reading.error);
+                take_gauge(of_queue, of_broker, pulse, queue->name, queue_stats, &reading.error);
     if (!read)
         *error = reading.error;
     else if (size)
-        take_cursor(size, space, gauge);
+        take_cursor(size, space, queue_stats);
     bulk_free(&bulk);
     return read;
 }

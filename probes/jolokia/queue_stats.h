@@ -1,6 +1,6 @@
 /* One queue's figures and its broker's room, in one small request. */
-#ifndef AMQTOP_JOLOKIA_GAUGE_H
-#define AMQTOP_JOLOKIA_GAUGE_H
+#ifndef AMQTOP_JOLOKIA_QUEUE_STATS_H
+#define AMQTOP_JOLOKIA_QUEUE_STATS_H
 
 #include "probes/jolokia/jolokia.h"
 
@@ -12,19 +12,20 @@ typedef struct {
     Number page_size;                                /* messages that it pages in at a time */
     Tristate paused, flow_control, cache_enabled, prioritized;
 
-    /* Only with GAUGE_CURSOR. They are read before the counters. */
-    Number unpaged;        /* messages that no consumer or browser can see yet */
-    Tristate room_to_page; /* NO: it pages in no more until memory is freed */
-    bool cursor_denied;    /* by the site's Jolokia policy */
+    /* Only with QUEUE_STATS_CURSOR. They are read before the counters. */
+    Number unpaged;            /* messages that no consumer or browser can see yet */
+    Tristate cursor_has_space; /* NO: it pages in no more until memory is freed */
+    bool cursor_denied;        /* by the site's Jolokia policy */
 
     Number broker_memory_percent, broker_memory_limit, broker_store_percent;
-} QueueGauge;
+} QueueStats;
 
 /* The cursor takes two operations. They change nothing, but a site may log or deny them. */
-typedef enum { GAUGE_PLAIN, GAUGE_CURSOR } GaugeDepth;
+typedef enum { QUEUE_STATS_BASIC, QUEUE_STATS_CURSOR } QueueStatsScope;
 
 /* Fails unless the MBean is still that queue's, on the start of the broker that `pulse` saw. */
-bool jolokia_read_gauge(Jolokia *jolokia, const Pulse *pulse, const Destination *queue,
-                        GaugeDepth depth, QueueGauge *gauge, Deadline deadline, Error *error);
+bool jolokia_read_queue_stats(Jolokia *jolokia, const Pulse *pulse, const Destination *queue,
+                              QueueStatsScope depth, QueueStats *queue_stats, Deadline deadline,
+                              Error *error);
 
 #endif

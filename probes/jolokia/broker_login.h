@@ -1,6 +1,6 @@
-/* Which login to send to which broker. jolokia.h has login_new() and login_free(). */
-#ifndef AMQTOP_JOLOKIA_LOGIN_H
-#define AMQTOP_JOLOKIA_LOGIN_H
+/* Which login to send to which broker. jolokia.h has broker_login_new() and broker_login_free(). */
+#ifndef AMQTOP_JOLOKIA_BROKER_LOGIN_H
+#define AMQTOP_JOLOKIA_BROKER_LOGIN_H
 
 #include "probes/jolokia/jolokia.h"
 
@@ -11,16 +11,17 @@ typedef struct {
 
 /* What to send next. Once the broker has refused them all it is no login, which locks no account
  * and still shows whether the agent is up. May run the password command. */
-Credential login_current(Login *login, const BrokerConfig *broker, const Wakeup *cancel);
+Credential broker_login_current(BrokerLogin *login, const BrokerConfig *broker,
+                                const Wakeup *cancel);
 
 /* For the transport port: what Jolokia last took or would be sent next, else what was configured,
  * even if Jolokia refused that. False if the configured password could not be had. */
-bool login_for_broker(Login *login, const BrokerConfig *broker, const Wakeup *cancel,
-                      Credential *credential, Error *error);
+bool broker_login_for_openwire(BrokerLogin *login, const BrokerConfig *broker, const Wakeup *cancel,
+                               Credential *credential, Error *error);
 
 /* After a 401 to `sent`. True if there is something new to send, for which the operator may have
  * been asked; else the error says what is missing. */
-bool login_refused(Login *login, const BrokerConfig *broker, Credential sent, const Wakeup *cancel,
-                   Error *error);
+bool broker_login_refused(BrokerLogin *login, const BrokerConfig *broker, Credential sent,
+                          const Wakeup *cancel, Error *error);
 
 #endif

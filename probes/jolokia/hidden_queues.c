@@ -1,10 +1,10 @@
-#include "probes/jolokia/census.h"
+#include "probes/jolokia/hidden_queues.h"
 
 #include <string.h>
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
-#include "probes/jolokia/rows.h"
+#include "probes/jolokia/inventory_rows.h"
 
 enum { CENSUS_EVERY = 5 * MINUTE, REPLY_LIMIT = 32 * MIB };
 
@@ -20,7 +20,8 @@ size_t census_visible_queues(const Inventory *inventory)
 }
 
 /* The broker's own list of the queues whose names contain `part`. An empty page has the count. */
-static const Answer *ask_page(Bulk *bulk, const char *broker, const char *part, const char *size)
+static const JolokiaResponse *ask_page(Bulk *bulk, const char *broker, const char *part,
+                                       const char *size)
 {
     /* The broker trips over a filter that leaves a field out. */
     JsonOut filter = {0};
@@ -31,28 +32,28 @@ static const Answer *ask_page(Bulk *bulk, const char *broker, const char *part, 
     json_put_text(&filter, "sortOrder", "asc");
     json_end_object(&filter);
     const char *filter_page_size[] = {buf_text(&filter.text), "1", size};
-    const Answer *answer =
+    const JolokiaResponse *answer =
         bulk_query(bulk, broker, "queryQueues",
                    (Strings){filter_page_size, .count = COUNT_OF(filter_page_size)}, NULL);
     buf_free(&filter.text);
     return answer;
 }
 
-static const Answer *ask_count(Bulk *bulk, const char *broker)
+static const JolokiaResponse *ask_count(Bulk *bulk, const char *broker)
 {
     return ask_page(bulk, broker, "", "0");
 }
 
 /* The result is JSON within a string. For cJSON_Delete(); or NULL. */
-static cJSON *parse_page(const Answer *answer)
+static cJSON *parse_page(const JolokiaResponse *answer)
 {
-    cJSON *outer = answer_parse(answer);
+    cJSON *outer = response_parse(answer);
     cJSON *inner = cJSON_IsString(outer) ? json_parse(json_span(outer->valuestring)) : NULL;
     cJSON_Delete(outer);
     return inner;
 }
 
-static Number count_of(const Answer *answer)
+static Number count_of(const JolokiaResponse *answer)
 {
     cJSON *page = parse_page(answer);
     Number count = json_get_number(page, "count");
@@ -60,10 +61,10 @@ static Number count_of(const Answer *answer)
     return count;
 }
 
-static Number count_all(Call *call, const char *broker)
+static Number count_all(JolokiaCall *call, const char *broker)
 {
     Bulk bulk = {0};
-    const Answer *answer = ask_count(&bulk, broker);
+    const JolokiaResponse *answer = ask_count(&bulk, broker);
     Number count = call_post(call, &bulk, REPLY_LIMIT) ? count_of(answer) : UNKNOWN;
     bulk_free(&bulk);
     return count;
@@ -71,12 +72,12 @@ static Number count_all(Call *call, const char *broker)
 
 /* Queues come and go, so the list is held against the lower of two counts, one on each side of it.
  */
-static Number count_hidden(Call *call, const char *broker)
+static Number count_hidden(JolokiaCall *call, const char *broker)
 {
     Bulk bulk = {0};
-    const Answer *before = ask_count(&bulk, broker);
-    const Answer *visible = bulk_read_one(&bulk, broker, "Queues");
-    const Answer *after = ask_count(&bulk, broker);
+    const JolokiaResponse *before = ask_count(&bulk, broker);
+    const JolokiaResponse *visible = bulk_read_one(&bulk, broker, "Queues");
+    const JolokiaResponse *after = ask_count(&bulk, broker);
     Number hidden = UNKNOWN;
     if (call_post(call, &bulk, REPLY_LIMIT) && json_span_is_array(visible->value)) {
         Number first = count_of(before), second = count_of(after);
@@ -88,7 +89,7 @@ static Number count_hidden(Call *call, const char *broker)
     return hidden;
 }
 
-bool census_shares_name(const char *name, const char *other)
+bool queues_share_mbean_name(const char *name, const char *other)
 {
     for (; *name && *other; name++, other++)
         if (*name != *other && !(strchr(ALIKE, *name) && strchr(ALIKE, *other)))
@@ -110,10 +111,10 @@ static void take_collision(Inventory *inventory, const cJSON *queue)
     const char *shared_name =
         queue->string ? jmx_name_part(shared_arena(inventory), queue->string, "destinationName")
                       : NULL;
-    if (!name || !shared_name || rows_find_queue(inventory, name))
+    if (!name || !shared_name || inventory_find_queue(inventory, name))
         return;
     FOR_EACH (const Destination, visible, inventory->destinations)
-        if (visible->kind == DESTINATION_QUEUE && census_shares_name(name, visible->name)) {
+        if (visible->kind == DESTINATION_QUEUE && queues_share_mbean_name(name, visible->name)) {
             add_collision(inventory, name, shared_name);
             return;
         }
@@ -137,7 +138,7 @@ static void ask_collisions(Bulk *bulk, const char *broker, const Inventory *inve
     }
 }
 
-static void find_collisions(Call *call, const char *broker, Inventory *inventory)
+static void find_collisions(JolokiaCall *call, const char *broker, Inventory *inventory)
 {
     Bulk bulk = {0};
     ask_collisions(&bulk, broker, inventory, shared_arena(inventory));
@@ -152,7 +153,7 @@ static void find_collisions(Call *call, const char *broker, Inventory *inventory
     bulk_free(&bulk);
 }
 
-void census_take(const Call *call, const char *broker, Inventory *inventory,
+void census_take(const JolokiaCall *call, const char *broker, Inventory *inventory,
                  const Inventory *previous)
 {
     if (previous && previous->census_at && str_equal(previous->broker_id, inventory->broker_id) &&
@@ -164,7 +165,7 @@ void census_take(const Call *call, const char *broker, Inventory *inventory,
         return;
     }
     Reading reading;
-    Call own = call_begin(call->jolokia, call->deadline, &reading);
+    JolokiaCall own = call_begin(call->jolokia, call->deadline, &reading);
     Number all = count_all(&own, broker);
     if (known(all)) {
         inventory->hidden_queues =

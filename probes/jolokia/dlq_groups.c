@@ -1,4 +1,4 @@
-#include "probes/jolokia/groups.h"
+#include "probes/jolokia/dlq_groups.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -29,7 +29,7 @@ static size_t policy_length(const char *text)
     return close ? (size_t)(close + 1 - text) + strspn(close + 1, ",") : 0;
 }
 
-const char *groups_plain_cause(Arena *arena, const char *cause)
+const char *dlq_normalize_cause(Arena *arena, const char *cause)
 {
     static const char WRAPPER[] = "java.lang.Throwable: ";
     const char *start = cause + (str_starts(cause, WRAPPER) ? strlen(WRAPPER) : 0);
@@ -82,7 +82,7 @@ static void join(Arena *arena, MessageGroup *group, const Message *message)
         group->newest = message->sent_at;
 }
 
-void groups_make(Arena *arena, Browse *browse)
+void dlq_group_messages(Arena *arena, Browse *browse)
 {
     size_t count = browse->messages.count;
     if (!count)
@@ -91,8 +91,8 @@ void groups_make(Arena *arena, Browse *browse)
     for (size_t i = 0; i < count; i++) {
         const Message *message = &browse->messages.items[i];
         members[i] = (Member){
-            message->origin ? message->origin : GROUPS_NO_ORIGIN,
-            message->cause ? groups_plain_cause(arena, message->cause) : GROUPS_NO_CAUSE, message};
+            message->origin ? message->origin : DLQ_NO_ORIGIN,
+            message->cause ? dlq_normalize_cause(arena, message->cause) : DLQ_NO_CAUSE, message};
     }
     qsort(members, count, sizeof *members, compare_members);
     MessageGroup *group = NULL;

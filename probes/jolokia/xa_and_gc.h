@@ -1,12 +1,12 @@
 /* The parts of an Inventory that only the review reads: unfinished transactions, and GC time. */
-#ifndef AMQTOP_JOLOKIA_UPKEEP_H
-#define AMQTOP_JOLOKIA_UPKEEP_H
+#ifndef AMQTOP_JOLOKIA_XA_AND_GC_H
+#define AMQTOP_JOLOKIA_XA_AND_GC_H
 
 #include "probes/jolokia/jmx.h"
 #include "probes/model/mbeans.h"
 
 typedef struct {
-    const Answer *recovered, *collectors;
+    const JolokiaResponse *recovered, *collectors;
 } UpkeepAnswers;
 
 /* `broker` is the Broker MBean's name. */

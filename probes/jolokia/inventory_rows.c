@@ -1,4 +1,4 @@
-#include "probes/jolokia/rows.h"
+#include "probes/jolokia/inventory_rows.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -6,7 +6,7 @@
 #include "probes/base/shared.h"
 #include "probes/base/sort.h"
 #include "probes/base/str.h"
-#include "probes/jolokia/upkeep.h"
+#include "probes/jolokia/xa_and_gc.h"
 
 /* DLQ as a word of its own: the stock name, and the usual prefixes and suffixes. */
 static bool is_dlq_name(const char *name)
@@ -17,7 +17,7 @@ static bool is_dlq_name(const char *name)
     return false;
 }
 
-static bool take_destination(const Rows *rows, DestinationKind kind, const char *mbean,
+static bool take_destination(const InventoryBuilder *rows, DestinationKind kind, const char *mbean,
                              const cJSON *attributes)
 {
     const char *name = jmx_text(attributes, "Name");
@@ -63,7 +63,7 @@ static bool take_topic(void *rows, const char *mbean, const cJSON *attributes)
 static bool take_durable(void *rows, const char *mbean, const cJSON *attributes)
 {
     (void)mbean;
-    Inventory *inventory = ((Rows *)rows)->inventory;
+    Inventory *inventory = ((InventoryBuilder *)rows)->inventory;
     Arena *arena = shared_arena(inventory);
     const char *client_id = jmx_text(attributes, "ClientId");
     const char *name = jmx_text(attributes, "SubscriptionName");
@@ -99,7 +99,7 @@ static Number count_journals(const char *ids)
 static bool take_store(void *rows, const char *mbean, const cJSON *attributes)
 {
     (void)mbean;
-    Inventory *inventory = ((Rows *)rows)->inventory;
+    Inventory *inventory = ((InventoryBuilder *)rows)->inventory;
     const char *name = jmx_text(attributes, "Name");
     const char *path = name ? str_after(name, "KahaDBPersistenceAdapter[") : NULL;
     if (!path || !str_ends(path, "]"))
@@ -119,24 +119,25 @@ static bool take_store(void *rows, const char *mbean, const cJSON *attributes)
 #define COLUMNS "InFlightCount ExpiredCount ProducerCount"
 #define REST "StoreMessageSize BlockedSends ProducerFlowControl"
 
-const RowKind ROWS_QUEUES = {"the queues",
-                             "destinationType=Queue,destinationName=*",
-                             {BRIEF " QueueSize Paused", COLUMNS, REST " DuplicateFromStoreCount"},
-                             take_queue};
-const RowKind ROWS_TOPICS = {
+const MBeanList ROWS_QUEUES = {
+    "the queues",
+    "destinationType=Queue,destinationName=*",
+    {BRIEF " QueueSize Paused", COLUMNS, REST " DuplicateFromStoreCount"},
+    take_queue};
+const MBeanList ROWS_TOPICS = {
     "the topics", "destinationType=Topic,destinationName=*", {BRIEF, COLUMNS, REST}, take_topic};
 /* By name, since an offline one says Durable=false. */
-const RowKind ROWS_DURABLES = {
+const MBeanList ROWS_DURABLES = {
     "the durable subscriptions",
     "endpoint=Consumer,consumerId=Durable*,*",
     {"ClientId SubscriptionName DestinationName Selector Active "
      "PendingQueueSize DispatchedQueueSize EnqueueCounter DequeueCounter "
      "DispatchedCounter"},
     take_durable};
-const RowKind ROWS_STORES = {"the stores",
-                             "service=PersistenceAdapter,instanceName=*",
-                             {"Name Size Data Transactions"},
-                             take_store};
+const MBeanList ROWS_STORES = {"the stores",
+                               "service=PersistenceAdapter,instanceName=*",
+                               {"Name Size Data Transactions"},
+                               take_store};
 
 static int compare_destinations(const void *left, const void *right)
 {
@@ -232,7 +233,7 @@ void rows_sort(Inventory *inventory)
     drop_repeats(inventory);
 }
 
-const Destination *rows_find_queue(const Inventory *inventory, const char *name)
+const Destination *inventory_find_queue(const Inventory *inventory, const char *name)
 {
     Destination key = {DESTINATION_QUEUE, .name = name};
     return FIND(&key, inventory->destinations, compare_destinations);

@@ -1,4 +1,4 @@
-#include "probes/jolokia/upkeep.h"
+#include "probes/jolokia/xa_and_gc.h"
 
 #include <stdlib.h>
 #include <string.h>
