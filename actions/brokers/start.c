@@ -70,7 +70,8 @@ static bool would_wait_for_the_lock(Task *task)
                          "%s has the store open, and no lock keeps %s out, so both would write "
                          "it. Restart %s first, with its lock in order",
                          peer->name, broker->name, peer->name);
-    if (peer->holder && peer->role == ROLE_HUNG && sight_store_lags(&task->now, pair_peer(index)))
+    if (peer->holder && peer->role == ROLE_HUNG &&
+        pair_state_store_lags(&task->now, pair_peer(index)))
         return TASK_FAIL(task,
                          "%s. Its lock may have lapsed, and it writes again when its mount is "
                          "back. End it or fence its host before you start %s",

@@ -62,7 +62,7 @@ static bool mark_held(Task *task, const ServiceCommand *order)
 static bool hold(Task *task, void *argument)
 {
     const ServiceCommand *order = argument;
-    if (!task_refresh(task, LOOK_ROLES))
+    if (!task_refresh(task, REFRESH_ROLES))
         return false;
     if (give(task, order, VERB_HOLD))
         return mark_held(task, order);
@@ -126,7 +126,7 @@ static bool keep_held(Task *task, const ServiceCommand *order, const HoldMark *m
 static bool release(Task *task, void *argument)
 {
     ServiceCommand *order = argument;
-    if (!task_refresh(task, LOOK_ROLES) || !service_update_command(task, VERB_RELEASE, order))
+    if (!task_refresh(task, REFRESH_ROLES) || !service_update_command(task, VERB_RELEASE, order))
         return false;
     const HoldMark *mark = task_hold(task, order->broker);
     if (mark && !shared_state_clear_hold(task, order->broker))

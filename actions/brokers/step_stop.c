@@ -234,7 +234,7 @@ static bool has_ended_or_is_lost(Task *task, void *argument)
 static bool signal_what_is_left(Task *task, Stopping *stopping)
 {
     stopping->sent_term = true;
-    if (!task_refresh(task, LOOK_ROLES))
+    if (!task_refresh(task, REFRESH_ROLES))
         return false;
     if (all_are_gone(task, stopping) || !task_host(task, stopping->broker))
         return true;
@@ -311,7 +311,7 @@ static bool host_shows_kill(Task *task, const Stopping *stopping)
  * before its last words. */
 static Tristate log_shows_clean_stop(Task *task, const Stopping *stopping)
 {
-    if (!stopping->was_active || !task_refresh(task, LOOK_ROLES))
+    if (!stopping->was_active || !task_refresh(task, REFRESH_ROLES))
         return TRI_UNKNOWN;
     const Diagnosis *diagnosis = task_broker(task, stopping->broker)->diagnosis;
     const char *cause = diagnosis ? diagnosis->cause : NULL;
@@ -404,7 +404,7 @@ static void await_unit_start(Task *task, const Stopping *stopping)
 bool stopping_run(Task *task, void *argument)
 {
     Stopping *stopping = argument;
-    if (!task_refresh(task, LOOK_ROLES) || !task_require_host(task, stopping->broker))
+    if (!task_refresh(task, REFRESH_ROLES) || !task_require_host(task, stopping->broker))
         return false;
     stopping_find_victims(task, stopping);
     if (!stopping_confirm_kill_at_once(task, stopping))

@@ -263,7 +263,7 @@ static ProvedStore find_store(const Flight *flight)
     if (proved.words)
         return proved;
     const DestinationRow *row =
-        task_refresh(task, LOOK_LISTS)
+        task_refresh(task, REFRESH_LISTS)
             ? catalog_destination(task->now.snapshot->catalog, flight->broker, DESTINATION_QUEUE,
                                   flight->queue)
             : NULL;
@@ -310,7 +310,7 @@ static bool fly_and_tidy(Flight *flight)
 
 bool canary_run(Task *task, size_t broker)
 {
-    if (!task_refresh(task, LOOK_LISTS))
+    if (!task_refresh(task, REFRESH_LISTS))
         return false;
     Flight flight = {task, broker == NO_BROKER ? active_broker(&task->now) : broker,
                      .queue = queue_of(task)};

@@ -57,7 +57,7 @@ bool depth_record_load(Task *task, const char *name, DepthRecord *record)
 static bool pause_and_look(Task *task)
 {
     wait_for(-1, 0, task_deadline(task, PAUSE));
-    return task_refresh(task, LOOK_LISTS);
+    return task_refresh(task, REFRESH_LISTS);
 }
 
 static bool has_jolokia(const Task *task)
@@ -70,7 +70,7 @@ bool depth_check_await_inventory(Task *task)
 {
     Deadline deadline = task_deadline(task, LISTS_LIMIT);
     step_status(task, "Reading the queues and subscriptions");
-    bool looked = task_refresh(task, LOOK_LISTS);
+    bool looked = task_refresh(task, REFRESH_LISTS);
     while (looked && !depth_check_inventory(task) && has_jolokia(task) && deadline_left(deadline))
         looked = pause_and_look(task);
     return looked;
@@ -237,7 +237,7 @@ static bool ask_the_stores(Task *task, const DepthRecord *record, DepthCheck *ch
     DepthRecord journals = record_of_journals(task, &check->read_back);
     const char *shortfall = NULL;
     for (int look = 0; look < LOOKS && (!look || shortfall); look++) {
-        if (!(look ? pause_and_look(task) : task_refresh(task, LOOK_LISTS)))
+        if (!(look ? pause_and_look(task) : task_refresh(task, REFRESH_LISTS)))
             return false;
         shortfall = find_shortfall(task, &journals);
     }

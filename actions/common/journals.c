@@ -42,7 +42,7 @@ KahaSource *journals_source(Task *task, size_t broker, Error *error)
 Ledger *journals_scan(Task *task, const Store *store, Error *error)
 {
     KahaSource *source = journals_source(task, store->broker, error);
-    const Sight *now = &task->now;
+    const PairState *now = &task->now;
     Ledger *ledger =
         source ? scan_store(source, now->snapshot, &now->observed[store->broker], store, error)
                : NULL;

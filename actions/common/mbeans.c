@@ -7,9 +7,9 @@
 #include "probes/jolokia/hidden_queues.h"
 #include "probes/jolokia/inventory_rows.h"
 
-const Inventory *mbeans_inventory(const Sight *sight, size_t broker)
+const Inventory *mbeans_inventory(const PairState *state, size_t broker)
 {
-    const Observations *observed = broker < PAIR_SIZE ? &sight->observed[broker] : NULL;
+    const Observations *observed = broker < PAIR_SIZE ? &state->observed[broker] : NULL;
     bool fresh = observed && observed->inventory && observed->pulse &&
                  !observed->inventory_attempt.error.kind &&
                  str_equal(observed->inventory->broker_id, observed->pulse->broker_id);
@@ -32,7 +32,7 @@ JmxBroker *mbeans_open(Task *task, size_t broker)
                   broker < PAIR_SIZE ? task_broker_name(task, broker) : "an active broker");
         return NULL;
     }
-    const Links *links = &task->links[broker];
+    const BrokerLinks *links = &task->links[broker];
     JmxBroker *managed = ARENA_NEW(task->arena, JmxBroker);
     *managed = (JmxBroker){broker, links->config->name, shared_retain(pulse),
                            shared_retain(mbeans_inventory(&task->now, broker)),

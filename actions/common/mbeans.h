@@ -24,7 +24,7 @@ typedef struct {
 JmxBroker *mbeans_open(Task *task, size_t broker);
 
 /* The broker's lists by that look, or NULL; borrowed from it. */
-const Inventory *mbeans_inventory(const Sight *sight, size_t broker);
+const Inventory *mbeans_inventory(const PairState *state, size_t broker);
 
 /* As jolokia_change(); cancelling does not cut the wait for its reply short. `result` may be NULL.
  * With `first`, a failure that changed nothing makes the outcome a refusal. */

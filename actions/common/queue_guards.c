@@ -11,9 +11,9 @@
 
 enum { SMALL_GROWTH = 50, SAME_MOMENT = 10 * SECOND };
 
-static const Destination *row_in(Task *task, const Sight *sight, const Operand *queue)
+static const Destination *row_in(Task *task, const PairState *state, const Operand *queue)
 {
-    return mbeans_find_queue(task, mbeans_inventory(sight, active_broker(sight)), queue->name);
+    return mbeans_find_queue(task, mbeans_inventory(state, active_broker(state)), queue->name);
 }
 
 static bool have_real_names(Task *task)

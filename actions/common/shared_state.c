@@ -49,8 +49,8 @@ static bool reaches_store(Task *task, size_t broker)
 
 static size_t first_to_try(const Task *task, size_t preferred)
 {
-    bool other_is_surer =
-        sight_store_lags(&task->now, preferred) && !sight_store_lags(&task->now, !preferred);
+    bool other_is_surer = pair_state_store_lags(&task->now, preferred) &&
+                          !pair_state_store_lags(&task->now, !preferred);
     return other_is_surer ? !preferred : preferred;
 }
 

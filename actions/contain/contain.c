@@ -117,7 +117,7 @@ static bool check_survivor(Task *task, void *unused)
 {
     (void)unused;
     const ContainState *state = task->state;
-    if (!task_refresh(task, LOOK_LISTS))
+    if (!task_refresh(task, REFRESH_LISTS))
         return false;
     contain_note_traffic(task);
     contain_read_counters(task, &state->loser);

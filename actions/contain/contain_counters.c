@@ -22,7 +22,7 @@ static const Process *process_of(const Task *task, const ContainSide *side)
 static Jolokia *open_jolokia(const Task *task, const ContainSide *side)
 {
     const Process *process = process_of(task, side);
-    const Links *links = &task->links[side->broker];
+    const BrokerLinks *links = &task->links[side->broker];
     if ((task_host(task, side->broker) && !process) || side->replaced ||
         !jolokia_describes_process(task_broker(task, side->broker), process))
         return NULL;
@@ -118,7 +118,7 @@ static bool start_connectors(Task *task, void *unused)
     bool started = jolokia && call_connectors(task, jolokia, &state->survivor, "start()", &error);
     jolokia_free(jolokia);
     if (started)
-        return task_refresh(task, LOOK_LISTS);
+        return task_refresh(task, REFRESH_LISTS);
     procedure_end(task);
     return TASK_FAIL(task,
                      "%s takes no clients, so nothing was stopped: %s. Keep %s with --keep if it "

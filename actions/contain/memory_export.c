@@ -116,7 +116,7 @@ static void read_inventory(MemoryExporter *exporter)
 {
     Task *task = exporter->task;
     const Broker *broker = task_broker(task, exporter->order.broker);
-    const Links *links = &task->links[exporter->order.broker];
+    const BrokerLinks *links = &task->links[exporter->order.broker];
     if (!jolokia_describes_process(broker, exporter->process))
         return;
     exporter->pulse = broker->pulse;

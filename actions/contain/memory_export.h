@@ -43,9 +43,9 @@ typedef struct {
     bool has_backup; /* so leave those of which it holds nothing in memory */
 } MemoryExportOptions;
 
-/* From `plan` or a step, after a look with LOOK_LISTS. The result is in the task's arena. What the
- * broker would not give is told in it; false, with the task's error, is for a cancelled task or a
- * file that cannot be written. */
+/* From `plan` or a step, after a look with REFRESH_LISTS. The result is in the task's arena. What
+ * the broker would not give is told in it; false, with the task's error, is for a cancelled task or
+ * a file that cannot be written. */
 bool memory_export_run(Task *task, MemoryExportOptions order, MemoryExport *salvage);
 
 /* From the `plan` of an action whose steps call memory_export_run(): names the one thing that it

@@ -43,7 +43,7 @@ ActionReadinessList readiness_of_actions(Arena *arena, const PairConfig *pair, W
     Trials trials = {arena, &engine->task, {0}};
     engine->task.watch = watch;
     engine->task.links = watch_links(watch);
-    task_refresh(&engine->task, LOOK_ROLES);
+    task_refresh(&engine->task, REFRESH_ROLES);
     engine->task.planned = engine->task.now;
 
     ActionReadinessList all = {0};

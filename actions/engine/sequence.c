@@ -46,7 +46,7 @@ static bool look(Task *task, const char *status)
     if (!task->watch)
         return true;
     step_status(task, "%s", status);
-    return task_refresh(task, LOOK_LISTS);
+    return task_refresh(task, REFRESH_LISTS);
 }
 
 static void set_state(Engine *engine, ListedStep *listed, StepState state)
@@ -153,8 +153,8 @@ static void let_go(Engine *engine)
 {
     Task *task = &engine->task;
     if (task->now.snapshot != task->planned.snapshot)
-        sight_release(&task->now);
-    sight_release(&task->planned);
+        pair_state_release(&task->now);
+    pair_state_release(&task->planned);
     enter(engine, STAGE_ENDED);
 }
 

@@ -22,13 +22,13 @@ Deadline task_deadline(const Task *task, Millis limit)
     return deadline_in(limit, task->cancel);
 }
 
-bool task_refresh(Task *task, LookDepth depth)
+bool task_refresh(Task *task, RefreshScope depth)
 {
-    Sight next = {0};
-    if (!sight_take(task->watch, depth, task->cancel, &next))
+    PairState next = {0};
+    if (!pair_state_refresh(task->watch, depth, task->cancel, &next))
         return !task_is_cancelled(task);
     if (task->now.snapshot != task->planned.snapshot)
-        sight_release(&task->now);
+        pair_state_release(&task->now);
     task->now = next;
     return true;
 }
@@ -38,7 +38,7 @@ bool task_wait_until(Task *task, bool (*condition)(Task *task, void *argument), 
 {
     for (Millis began = clock_now(); !task_is_cancelled(task);) {
         bool last = clock_now() - began >= limit;
-        if (!task_refresh(task, LOOK_ROLES))
+        if (!task_refresh(task, REFRESH_ROLES))
             return false;
         if (condition(task, argument))
             return true;

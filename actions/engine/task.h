@@ -4,7 +4,7 @@
 
 #include "actions/engine/request.h"
 #include "probes/base/json_out.h"
-#include "probes/watch/sight.h"
+#include "probes/watch/refresh.h"
 
 struct Task {
     Arena *arena; /* lasts as long as the task, so not for the body of a long loop */
@@ -15,10 +15,10 @@ struct Task {
 
     /* These are NULL or empty with an option that replaces the pair. */
     const PairConfig *pair;
-    Watch *watch;       /* only for its thread-safe calls */
-    const Links *links; /* one for each broker */
-    Sight planned;      /* the first look, on which the plan is made */
-    Sight now;          /* the latest, which lasts until the next */
+    Watch *watch;             /* only for its thread-safe calls */
+    const BrokerLinks *links; /* one for each broker */
+    PairState planned;        /* the first look, on which the plan is made */
+    PairState now;            /* the latest, which lasts until the next */
 
     const Wakeup *cancel;  /* the operator's; NULL during `report` */
     const char *word;      /* to confirm with. `plan` may change it; NULL needs none */
@@ -37,8 +37,8 @@ struct Task {
 
 /* Looking */
 
-/* Replaces `now`, as sight_take() does. False only if the task was cancelled. */
-bool task_refresh(Task *task, LookDepth depth);
+/* Replaces `now`, as pair_state_refresh() does. False only if the task was cancelled. */
+bool task_refresh(Task *task, RefreshScope depth);
 
 /* Looks at the roles until `condition` holds. Otherwise the error is ERROR_CANCELLED, or
  * ERROR_TIMEOUT with a text for the caller to replace. */
@@ -67,11 +67,11 @@ size_t task_step_count(const Task *task);
 
 enum { NO_BROKER = PAIR_SIZE };
 
-size_t active_broker(const Sight *sight); /* if exactly one is active */
+size_t active_broker(const PairState *state); /* if exactly one is active */
 
 /* The same, or else the one that serves and cannot store. That is hung, but it has clients and
  * counts, and its memory may have the only copy of a message. */
-size_t broker_with_clients(const Sight *sight);
+size_t broker_with_clients(const PairState *state);
 
 size_t task_broker_named(Task *task, const char *name); /* sets the error if there is none */
 const char *task_broker_name(const Task *task, size_t broker);

@@ -3,9 +3,9 @@
 #include "probes/base/str.h"
 #include "probes/checks/roles/broker_facts.h"
 
-size_t active_broker(const Sight *sight)
+size_t active_broker(const PairState *state)
 {
-    const Broker *brokers = sight->snapshot->brokers;
+    const Broker *brokers = state->snapshot->brokers;
     if ((brokers[0].role == ROLE_ACTIVE) == (brokers[1].role == ROLE_ACTIVE))
         return NO_BROKER;
     return brokers[1].role == ROLE_ACTIVE;
@@ -17,11 +17,11 @@ static bool takes_clients(const Broker *broker)
            broker->pulse->serving_since;
 }
 
-size_t broker_with_clients(const Sight *sight)
+size_t broker_with_clients(const PairState *state)
 {
-    const Broker *brokers = sight->snapshot->brokers;
+    const Broker *brokers = state->snapshot->brokers;
     if (brokers[0].role == ROLE_ACTIVE || brokers[1].role == ROLE_ACTIVE)
-        return active_broker(sight);
+        return active_broker(state);
     return takes_clients(&brokers[0]) == takes_clients(&brokers[1]) ? NO_BROKER
                                                                     : takes_clients(&brokers[1]);
 }

@@ -81,7 +81,7 @@ void restore_report(Task *task);
 const char *restore_messages(Task *task, Number count); /* "12 messages" */
 
 /* The target as the broker listed it in that look; or NULL. */
-const DestinationRow *restore_row(const Restore *restore, const Sight *sight,
+const DestinationRow *restore_row(const Restore *restore, const PairState *state,
                                   const RestoreTarget *target);
 
 /* restore_read_back.c. The first is called before the sending, and the second for each message. */

@@ -48,7 +48,7 @@ static bool is_for_subscription(const Restore *restore, const RestoreTarget *tar
 static RestoreCounters read_counters(const Restore *restore, const RestoreTarget *target,
                                      Number unlisted)
 {
-    const Sight *now = &restore->task->now;
+    const PairState *now = &restore->task->now;
     const JmsSubscription *saved = &restore->file.origin.subscription;
     const Inventory *lists = mbeans_inventory(now, restore->resending.broker);
     const Subscription *own = lists && is_for_subscription(restore, target)
@@ -162,7 +162,7 @@ static bool broker_is_lost(const Restore *restore)
 static bool ask_witnesses(Restore *restore)
 {
     Task *task = restore->task;
-    if (!task_refresh(task, LOOK_LISTS))
+    if (!task_refresh(task, REFRESH_LISTS))
         return false;
     if (broker_is_lost(restore))
         return FAIL(&task->error, ERROR_UNCERTAIN,

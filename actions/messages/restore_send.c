@@ -11,13 +11,13 @@ const char *restore_messages(Task *task, Number count)
     return format_plural(task->arena, count, "message");
 }
 
-const DestinationRow *restore_row(const Restore *restore, const Sight *sight,
+const DestinationRow *restore_row(const Restore *restore, const PairState *state,
                                   const RestoreTarget *target)
 {
     size_t broker = restore->resending.broker;
     DestinationKind kind =
         target->destination.kind == JMS_QUEUE ? DESTINATION_QUEUE : DESTINATION_TOPIC;
-    return mbeans_inventory(sight, broker) ? catalog_destination(sight->snapshot->catalog, broker,
+    return mbeans_inventory(state, broker) ? catalog_destination(state->snapshot->catalog, broker,
                                                                  kind, target->destination.name)
                                            : NULL;
 }
@@ -47,7 +47,7 @@ Number restore_memory_allowance(void *context)
     FOR_EACH (RestoreTarget, target, restore->targets) {
         if (!target->allowance && target->destination.kind == JMS_QUEUE) {
             if (target->evidence.sent && !looked)
-                looked = task_refresh(task, LOOK_LISTS);
+                looked = task_refresh(task, REFRESH_LISTS);
             const DestinationRow *row = restore_row(restore, &task->now, target);
             if (row || target->evidence.sent)
                 target->allowance = row ? read_allowance(restore, row->destination) : INT64_MAX;

@@ -81,7 +81,7 @@ static bool subscribe(Task *task, void *argument)
         return false;
     if (own)
         return true;
-    return create_subscription(restore) && task_refresh(task, LOOK_LISTS) &&
+    return create_subscription(restore) && task_refresh(task, REFRESH_LISTS) &&
            check_own(restore, &own) &&
            (own || TASK_FAIL(task, "the broker does not list %s:%s, so no message was sent",
                              saved->client_id, saved->name));

@@ -40,7 +40,7 @@ extern const Guard GUARD_OFFLINE; /* "offline": each subscription exists, and is
 extern const Guard GUARD_PENDING_NOT_GROWN; /* "grown" */
 
 /* As the active broker listed it in that look. */
-const Subscription *unsubscribe_row(Task *task, const Sight *sight, const Operand *operand);
+const Subscription *unsubscribe_row(Task *task, const PairState *state, const Operand *operand);
 
 /* By the latest look. Neither sets an error; the first is NULL for a wildcard. */
 const DestinationRow *unsubscribe_topic(const Task *task, const Removal *removal);

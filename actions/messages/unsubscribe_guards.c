@@ -7,9 +7,9 @@
 #include "probes/model/names.h"
 
 /* NULL if the list could not be read, which sets the error. */
-static const Inventory *lists_in(Task *task, const Sight *sight)
+static const Inventory *lists_in(Task *task, const PairState *state)
 {
-    const Inventory *lists = mbeans_inventory(sight, active_broker(sight));
+    const Inventory *lists = mbeans_inventory(state, active_broker(state));
     if (lists && lists->has_subscriptions)
         return lists;
     error_set(&task->error, ERROR_FAILED, "the broker's subscriptions could not be read; %s",
@@ -17,9 +17,9 @@ static const Inventory *lists_in(Task *task, const Sight *sight)
     return NULL;
 }
 
-const Subscription *unsubscribe_row(Task *task, const Sight *sight, const Operand *operand)
+const Subscription *unsubscribe_row(Task *task, const PairState *state, const Operand *operand)
 {
-    const Inventory *lists = lists_in(task, sight);
+    const Inventory *lists = lists_in(task, state);
     const Subscription *found =
         lists ? subscription_find(lists, operand->name, operand->qualifier) : NULL;
     if (!lists || found)

@@ -112,7 +112,7 @@ static Number counted_by_broker(const Task *task, const Removal *removal)
 /* `published` is the topic's count from before the removal. */
 static bool read_back(Task *task, Removal *removal, Number published)
 {
-    if (!task_refresh(task, LOOK_LISTS))
+    if (!task_refresh(task, REFRESH_LISTS))
         return error_wrap(&task->error, "the broker removed %.200s, and the check of that was %s",
                           removal->name, task->error.text);
     removal->removed = unsubscribe_is_gone(task, removal->operand);
@@ -154,7 +154,7 @@ static bool remove_subscription(Task *task, void *argument)
                 mbeans_change(task, all->broker, &change, false, 10 * MINUTE, &result);
     /* An error that the broker gave in reply, as for a subscriber that has just come online. */
     bool refused = !done && task->error.kind == ERROR_FAILED && !result.untouched &&
-                   task_refresh(task, LOOK_LISTS) &&
+                   task_refresh(task, REFRESH_LISTS) &&
                    unsubscribe_is_gone(task, removal->operand) == NO;
     if (!done && (result.untouched || refused)) {
         remove_temporary(task, removal);

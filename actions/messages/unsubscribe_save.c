@@ -78,7 +78,7 @@ bool unsubscribe_save_backlog(Task *task, Removal *removal)
 bool unsubscribe_save_arrivals(Task *task, Removal *removal)
 {
     for (int round = 1;; round++) {
-        const Subscription *row = task_refresh(task, LOOK_LISTS)
+        const Subscription *row = task_refresh(task, REFRESH_LISTS)
                                       ? unsubscribe_row(task, &task->now, removal->operand)
                                       : NULL;
         if (!row)

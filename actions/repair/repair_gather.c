@@ -182,7 +182,7 @@ static bool does_without_browse(Task *task)
 /* The broker's lists and counters still serve as witnesses. */
 static bool list_without_browse(Task *task, MemoryExport *memory)
 {
-    if (!task_refresh(task, LOOK_LISTS))
+    if (!task_refresh(task, REFRESH_LISTS))
         return false;
     const Inventory *inventory = depth_check_inventory(task);
     if (!inventory)
@@ -224,7 +224,7 @@ bool repair_count_again(Task *task, ContainRecord *fresh)
     Repair *repair = task->state;
     if (!known(fresh->survivor.memory.counters.read_at))
         return true;
-    if (!task_refresh(task, LOOK_LISTS))
+    if (!task_refresh(task, REFRESH_LISTS))
         return false;
     const Inventory *inventory =
         broker_with_clients(&task->now) == repair->survivor ? depth_check_inventory(task) : NULL;

@@ -23,7 +23,7 @@ static bool save_survivor(Task *task, void *unused)
     (void)unused;
     Repair *repair = task->state;
     ContainRecord record;
-    if (!task_refresh(task, LOOK_LISTS))
+    if (!task_refresh(task, REFRESH_LISTS))
         return false;
     if (!task_broker(task, repair->survivor)->holder) {
         step_note(task, TONE_PLAIN, "%s does not have the store open",

@@ -61,7 +61,7 @@ static bool make_room(Task *task, void *argument)
 static bool record_from_broker(Task *task, void *argument)
 {
     (void)argument;
-    if (!task_refresh(task, LOOK_LISTS))
+    if (!task_refresh(task, REFRESH_LISTS))
         return false;
     if (broker_with_clients(&task->now) != NO_BROKER)
         procedure_set_number(task, "down_at", clock_wall());

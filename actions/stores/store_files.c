@@ -38,7 +38,7 @@ static int host_merit(const Task *task, size_t broker)
     const StoreSample *sample = task->now.observed[broker].store;
     if (!host || !host->store)
         return 0;
-    bool answers = !sight_store_lags(&task->now, broker) && sample->directory_exists == YES;
+    bool answers = !pair_state_store_lags(&task->now, broker) && sample->directory_exists == YES;
     return 1 + 2 * answers + task_broker(task, broker)->holder;
 }
 

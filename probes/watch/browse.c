@@ -12,7 +12,7 @@ enum {
 
 static Jolokia *connect_to(const JobContext *context, size_t broker)
 {
-    const Links *links = &context->links[broker];
+    const BrokerLinks *links = &context->links[broker];
     return jolokia_new(links->config, links->login, links->ssh);
 }
 

@@ -4,16 +4,16 @@
 
 #include "probes/watch/job.h"
 #include "probes/watch/questions.h"
-#include "probes/watch/scribe.h"
+#include "probes/watch/recorder.h"
 #include "probes/watch/worker.h"
 
 struct Watch {
-    Board board;
+    ObservationStore board;
     Wakeup stop;
     Questions *questions;
-    Links links[PAIR_SIZE];
+    BrokerLinks links[PAIR_SIZE];
     Worker *workers[PAIR_SIZE][PROBES];
-    Scribe *scribe;
+    Recorder *recorder;
     Job *jobs; /* only the thread that started the watch touches them */
 };
 

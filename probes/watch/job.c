@@ -52,7 +52,7 @@ static void reap(Watch *watch, bool wait)
     }
 }
 
-Job *job_start(Watch *watch, JobRequest request)
+Job *watch_start_job(Watch *watch, JobRequest request)
 {
     reap(watch, false);
     Job *job = xcalloc(1, sizeof *job);
@@ -79,7 +79,7 @@ void job_publish(const JobContext *context, const void *value)
 
 void job_note(const JobContext *context, Event event)
 {
-    scribe_note(context->job->watch->scribe, event);
+    recorder_note(context->job->watch->recorder, event);
 }
 
 const void *job_value(Job *job)

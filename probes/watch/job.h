@@ -26,7 +26,7 @@ extern const JobKind JOB_EXHIBITS;
 extern const JobKind JOB_SCAN;
 
 /* The watch's bell rings at each new value. */
-Job *job_start(Watch *watch, JobRequest request);
+Job *watch_start_job(Watch *watch, JobRequest request);
 
 /* The latest value, or NULL before the first. The caller releases it. */
 const void *job_value(Job *job);

@@ -8,8 +8,8 @@
 typedef struct {
     JobRequest request;
     const Snapshot *snapshot; /* as of the job's start */
-    const Links *links;       /* one for each broker */
-    Board *board;
+    const BrokerLinks *links; /* one for each broker */
+    ObservationStore *board;
     Wakeup cancel;
     Job *job;
 } JobContext;

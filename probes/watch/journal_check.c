@@ -92,7 +92,7 @@ static void *run(void *argument)
     return NULL;
 }
 
-JournalCheck *journal_check_start(const Links *links, const Observations observed[PAIR_SIZE],
+JournalCheck *journal_check_start(const BrokerLinks *links, const Observations observed[PAIR_SIZE],
                                   Number rate, WallTime since, Wakeup done)
 {
     Arena *arena = arena_new();

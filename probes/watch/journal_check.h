@@ -10,7 +10,7 @@ typedef struct JournalCheck JournalCheck;
 /* Reads the files that were written from `since` on, through the first host that shows the store;
  * NULL if none does. It borrows `links`, of which there is one for each broker, and rings `done`.
  */
-JournalCheck *journal_check_start(const Links *links, const Observations observed[PAIR_SIZE],
+JournalCheck *journal_check_start(const BrokerLinks *links, const Observations observed[PAIR_SIZE],
                                   Number rate, WallTime since, Wakeup done);
 
 /* Also tells it to end once it has had its time, so call this about each second. */

@@ -16,7 +16,7 @@ typedef struct {
     Millis told_at;
 } Teller;
 
-KahaSource *scan_source(const Links *links, const Observations *observed, KahaPace pace,
+KahaSource *scan_source(const BrokerLinks *links, const Observations *observed, KahaPace pace,
                         Error *error)
 {
     const ProcessTable *table = observed->table;

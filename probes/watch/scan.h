@@ -7,7 +7,7 @@
 #include "probes/watch/worker.h"
 
 /* The files of a broker's host, as its process sees them; or NULL. The caller frees it. */
-KahaSource *scan_source(const Links *links, const Observations *observed, KahaPace pace,
+KahaSource *scan_source(const BrokerLinks *links, const Observations *observed, KahaPace pace,
                         Error *error);
 
 /* `tristate` is of the store's broker. The caller frees the ledger, which is NULL on failure. */

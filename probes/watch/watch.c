@@ -16,7 +16,7 @@ static bool same_login(const LoginConfig *a, const LoginConfig *b)
 /* Brokers with the same login share it, so that the operator is asked once. */
 static BrokerLogin *open_login(const Watch *watch, const BrokerConfig *config, Asker asker)
 {
-    const Links *first = &watch->links[0];
+    const BrokerLinks *first = &watch->links[0];
     return first->login && same_login(&first->config->login, &config->login)
                ? first->login
                : broker_login_new(&config->login, asker);
@@ -25,7 +25,7 @@ static BrokerLogin *open_login(const Watch *watch, const BrokerConfig *config, A
 static void close_links(Watch *watch)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        const Links *links = &watch->links[i];
+        const BrokerLinks *links = &watch->links[i];
         if (links->login && (i == 0 || links->login != watch->links[0].login))
             broker_login_free(links->login);
         if (links->ssh)
@@ -37,7 +37,7 @@ static void open_links(Watch *watch, size_t index, WatchOptions options)
 {
     const BrokerConfig *config = &watch->board.pair->brokers[index];
     Asker asker = questions_asker(watch->questions), nobody = {0};
-    Links *links = &watch->links[index];
+    BrokerLinks *links = &watch->links[index];
     links->config = config;
     links->index = index;
     links->may_prompt = config->ssh && options.ask_ssh;
@@ -60,7 +60,7 @@ Watch *watch_start(const PairConfig *pair, WatchOptions options)
             watch->workers[i][probe] =
                 worker_start(probe, &watch->links[i], &watch->board, &watch->stop, options.once);
     }
-    watch->scribe = scribe_start(&watch->board, watch->links, &watch->stop, options);
+    watch->recorder = recorder_start(&watch->board, watch->links, &watch->stop, options);
     return watch;
 }
 
@@ -72,7 +72,7 @@ void watch_stop(Watch *watch)
     for (size_t i = 0; i < PAIR_SIZE; i++)
         for (size_t probe = 0; probe < PROBES; probe++)
             worker_join(watch->workers[i][probe]);
-    scribe_join(watch->scribe);
+    recorder_join(watch->recorder);
     close_links(watch);
     questions_free(watch->questions);
     board_done(&watch->board);
@@ -87,15 +87,15 @@ Wakeup watch_wakeup(const Watch *watch)
 
 const Snapshot *watch_snapshot(Watch *watch)
 {
-    return scribe_snapshot(watch->scribe);
+    return recorder_snapshot(watch->recorder);
 }
 
-void watch_refresh(Watch *watch)
+void watch_poll_now(Watch *watch)
 {
     board_wake_all(&watch->board);
 }
 
-void watch_show(Watch *watch, Detail detail)
+void watch_set_detail(Watch *watch, Detail detail)
 {
     if (atomic_exchange(&watch->board.shown, detail) >= detail)
         return;
@@ -105,8 +105,8 @@ void watch_show(Watch *watch, Detail detail)
 
 void watch_note_action(Watch *watch, const char *text)
 {
-    scribe_note(watch->scribe,
-                event_new(EVENT_ACTION, FROM_AMQTOP, WHOLE_PAIR, clock_wall(), text));
+    recorder_note(watch->recorder,
+                  event_new(EVENT_ACTION, FROM_AMQTOP, WHOLE_PAIR, clock_wall(), text));
 }
 
 bool watch_prompts_done(Watch *watch)

@@ -28,11 +28,11 @@ Wakeup watch_wakeup(const Watch *watch);
 const Snapshot *watch_snapshot(Watch *watch);
 
 /* Polls everything now. */
-void watch_refresh(Watch *watch);
+void watch_poll_now(Watch *watch);
 
 /* Says which figures of the destinations are on the screen. The others are read only now and then.
  */
-void watch_show(Watch *watch, Detail detail);
+void watch_set_detail(Watch *watch, Detail detail);
 
 /* Puts a line about an action in the timeline and the history. Copies `text`. Thread-safe. */
 void watch_note_action(Watch *watch, const char *text);

@@ -29,8 +29,8 @@ enum {
 
 struct Worker {
     Probe probe;
-    Links *links;
-    Board *board;
+    BrokerLinks *links;
+    ObservationStore *board;
     const Wakeup *stop;
     bool once;
     pthread_t thread;
@@ -80,7 +80,7 @@ static void log_in(const Worker *worker)
 
 static void open_host(Worker *worker)
 {
-    Links *links = worker->links;
+    BrokerLinks *links = worker->links;
     worker->host = host_new(worker->board->pair->name, links->config, links->ssh);
     if (links->may_prompt && ssh_expects_prompt(links->ssh, within(worker, LOGIN_LIMIT)))
         log_in(worker);
@@ -265,7 +265,7 @@ static Millis probe_listing(Worker *worker, const Observations *observed)
 
 static Jolokia *jolokia_of(Worker *worker)
 {
-    const Links *links = worker->links;
+    const BrokerLinks *links = worker->links;
     if (!worker->jolokia)
         worker->jolokia = jolokia_new(links->config, links->login, links->ssh);
     return worker->jolokia;
@@ -350,7 +350,8 @@ static void *work(void *argument)
     return NULL;
 }
 
-Worker *worker_start(Probe probe, Links *links, Board *board, const Wakeup *stop, bool once)
+Worker *worker_start(Probe probe, BrokerLinks *links, ObservationStore *board, const Wakeup *stop,
+                     bool once)
 {
     if (PROBE_TABLE[probe].over_ssh ? !links->ssh : !links->login)
         return NULL;

@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "probes/jolokia/jolokia.h"
-#include "probes/watch/board.h"
+#include "probes/watch/observation_store.h"
 
 /* What the workers and jobs of one broker share. */
 typedef struct {
@@ -14,13 +14,14 @@ typedef struct {
     Ssh *ssh;           /* NULL for Jolokia only */
     BrokerLogin *login; /* NULL for SSH only */
     atomic_bool may_prompt;
-} Links;
+} BrokerLinks;
 
 typedef struct Worker Worker;
 
 /* NULL if the broker lacks the link for this probe. Borrows the pointers. With `once`, lists are
  * read only once. */
-Worker *worker_start(Probe probe, Links *links, Board *board, const Wakeup *stop, bool once);
+Worker *worker_start(Probe probe, BrokerLinks *links, ObservationStore *board, const Wakeup *stop,
+                     bool once);
 
 /* After `stop` has been rung. Takes NULL. */
 void worker_join(Worker *worker);

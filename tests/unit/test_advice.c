@@ -119,13 +119,13 @@ static const char *find_refusal(const Fixture *pair, const Action *action, Opera
         request_add_operand(test_arena(), &request, operand);
     Engine *engine = engine_new(&pair->config, &request);
     Task *task = &engine->task;
-    task->now = task->planned = (Sight){pair->snapshot, {pair->observed[0], pair->observed[1]}};
+    task->now = task->planned = (PairState){pair->snapshot, {pair->observed[0], pair->observed[1]}};
     assert_true(!action->resume || action->resume->load(task));
     const char *refusal = NULL;
     for (const Guard *const *guard = action->guards; guard && *guard && !refusal; guard++)
         if ((*guard)->kind == GUARD_STATE && !(*guard)->passes(task))
             refusal = arena_printf(test_arena(), "%s: %s", (*guard)->name, task->error.text);
-    task->now = task->planned = (Sight){0};
+    task->now = task->planned = (PairState){0};
     engine_end(engine, RESULT_PLANNED);
     engine_free(engine);
     return refusal;

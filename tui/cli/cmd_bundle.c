@@ -30,7 +30,7 @@ static bool gather(Arena *arena, const PairConfig *pair, Bundle *bundle, Error *
     Job *jobs[PAIR_SIZE];
     const Exhibits *exhibits[PAIR_SIZE];
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        jobs[i] = job_start(watch, (JobRequest){&JOB_EXHIBITS, i, NULL});
+        jobs[i] = watch_start_job(watch, (JobRequest){&JOB_EXHIBITS, i, NULL});
     for (size_t i = 0; i < PAIR_SIZE; i++)
         exhibits[i] = wait_for_exhibits(watch, jobs[i]);
     watch_stop(watch);

@@ -99,7 +99,7 @@ static void scan_directory(Scanning *scanning, const char *directory)
 
 static const ScanProgress *scan_by_job(Scanning *scanning, Watch *watch, const Store *store)
 {
-    Job *job = job_start(watch, (JobRequest){&JOB_SCAN, store->broker, store->directory});
+    Job *job = watch_start_job(watch, (JobRequest){&JOB_SCAN, store->broker, store->directory});
     Wakeup wakeup = watch_wakeup(watch);
     for (wakeup_clear(wakeup); !job_is_done(job); wakeup_clear(wakeup)) {
         const ScanProgress *progress = job_value(job);

@@ -106,7 +106,7 @@ static int close_pair(Console *console)
     int code = end_action(&console->own.wizard);
     session_free(&console->own);
     if (console->watch)
-        watch_show(console->watch, DETAIL_BRIEF);
+        watch_set_detail(console->watch, DETAIL_BRIEF);
     console->watch = NULL;
     console->session = console->pair_list ? &console->pair_list->session : NULL;
     return code;
@@ -116,7 +116,7 @@ static void carry_out_wishes(Console *console)
 {
     Session *session = console->session;
     if (session->wants_refresh && console->watch) {
-        watch_refresh(console->watch);
+        watch_poll_now(console->watch);
         view_state_restart_job(session_view_state(session));
     } else if (session->wants_refresh) {
         pair_list_refresh(console->pair_list);
@@ -163,7 +163,7 @@ static bool is_news(const Snapshot *before, const Snapshot *now)
 static void look_at_pair(Console *console, Arena *arena)
 {
     Session *session = console->session;
-    watch_show(console->watch, session_detail(session));
+    watch_set_detail(console->watch, session_detail(session));
     wakeup_clear(watch_wakeup(console->watch));
     const Snapshot *snapshot = watch_snapshot(console->watch);
     console->changed |= is_news(session->live, snapshot);

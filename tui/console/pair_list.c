@@ -59,7 +59,7 @@ bool pair_list_update(PairList *pair_list)
 void pair_list_refresh(PairList *pair_list)
 {
     for (size_t i = 0; i < pair_list->pairs.count; i++)
-        watch_refresh(pair_list->watches[i]);
+        watch_poll_now(pair_list->watches[i]);
 }
 
 Watch *pair_list_watch_with_question(const PairList *pair_list)

@@ -78,7 +78,7 @@ bool view_state_update_job(ViewState *state, ViewContext context, Watch *watch)
     if (!state->job && state->view->job) {
         context = view_state_context(state, context);
         JobRequest request = state->view->job(&context);
-        state->job = request.kind ? job_start(watch, request) : NULL;
+        state->job = request.kind ? watch_start_job(watch, request) : NULL;
     }
     return state->job && take_job_value(state);
 }

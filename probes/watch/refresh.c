@@ -1,4 +1,4 @@
-#include "probes/watch/sight.h"
+#include "probes/watch/refresh.h"
 
 #include <sys/param.h>
 
@@ -13,7 +13,7 @@
 enum { CHECK_EVERY = 15, HURRY_EVERY = 300 };
 
 /* Each is past EVIDENCE_LIMIT, so what has not come by then no longer counts for a role. */
-static const Millis PATIENCE[] = {[LOOK_ROLES] = 15 * SECOND, [LOOK_LISTS] = 75 * SECOND};
+static const Millis PATIENCE[] = {[REFRESH_ROLES] = 15 * SECOND, [REFRESH_LISTS] = 75 * SECOND};
 
 /* One broker, and the instant that its readings must follow. */
 typedef struct {
@@ -98,17 +98,20 @@ static bool has_inventory(const Wish *wish)
 
 static const struct {
     bool (*is_fresh)(const Wish *wish);
-    LookDepth depth;
+    RefreshScope depth;
 } PARTS[PROBES] = {
-    [PROBE_HOST] = {has_host, LOOK_ROLES},       [PROBE_STORE] = {has_store, LOOK_ROLES},
-    [PROBE_LOG] = {has_log, LOOK_ROLES},         [PROBE_PULSE] = {has_pulse, LOOK_ROLES},
-    [PROBE_LISTING] = {has_listing, LOOK_LISTS}, [PROBE_INVENTORY] = {has_inventory, LOOK_LISTS},
+    [PROBE_HOST] = {has_host, REFRESH_ROLES},
+    [PROBE_STORE] = {has_store, REFRESH_ROLES},
+    [PROBE_LOG] = {has_log, REFRESH_ROLES},
+    [PROBE_PULSE] = {has_pulse, REFRESH_ROLES},
+    [PROBE_LISTING] = {has_listing, REFRESH_LISTS},
+    [PROBE_INVENTORY] = {has_inventory, REFRESH_LISTS},
 };
 
 /* True if no probe is behind. Waking one that is already at work would make it run twice, so each
  * is woken only now and then. */
-static bool hurry(Board *board, const Observations *observed, const Snapshot *snapshot,
-                  LookDepth depth, Millis since, Millis woken_at[PAIR_SIZE][PROBES])
+static bool hurry(ObservationStore *board, const Observations *observed, const Snapshot *snapshot,
+                  RefreshScope depth, Millis since, Millis woken_at[PAIR_SIZE][PROBES])
 {
     bool fresh = true;
     for (size_t i = 0; i < PAIR_SIZE; i++) {
@@ -163,18 +166,18 @@ static bool is_operator_asked(Watch *watch)
     return question;
 }
 
-static Millis patience(const Observations observed[PAIR_SIZE], LookDepth depth)
+static Millis patience(const Observations observed[PAIR_SIZE], RefreshScope depth)
 {
     Millis delay = MAX(observed[0].delay, observed[1].delay);
-    return MAX(PATIENCE[depth], limit_for_delay(PATIENCE[LOOK_ROLES], delay));
+    return MAX(PATIENCE[depth], limit_for_delay(PATIENCE[REFRESH_ROLES], delay));
 }
 
-bool sight_take(Watch *watch, LookDepth depth, const Wakeup *cancel, Sight *sight)
+bool pair_state_refresh(Watch *watch, RefreshScope depth, const Wakeup *cancel, PairState *state)
 {
     Millis since = clock_now(), waiting_since = since, woken_at[PAIR_SIZE][PROBES] = {0};
     do {
         watch->board.acting_at = clock_now();
-        Sight next;
+        PairState next;
         board_copy(&watch->board, next.observed);
         Snapshot *snapshot =
             judge_pair(watch->board.pair, next.observed, clock_now(), clock_wall());
@@ -184,34 +187,34 @@ bool sight_take(Watch *watch, LookDepth depth, const Wakeup *cancel, Sight *sigh
         if ((hurry(&watch->board, next.observed, snapshot, depth, since, woken_at) &&
              snapshot->settled && has_timeline(watch)) ||
             snapshot->at - waiting_since > patience(next.observed, depth)) {
-            if (depth == LOOK_LISTS)
+            if (depth == REFRESH_LISTS)
                 drop_old_lists(next.observed, since);
             complete(watch, snapshot, next.observed);
-            sight_release(sight);
-            *sight = next;
+            pair_state_release(state);
+            *state = next;
             return true;
         }
-        sight_release(&next);
+        pair_state_release(&next);
     } while (wait_for(-1, 0, deadline_in(CHECK_EVERY, cancel)) != WAIT_CANCELLED);
     return false;
 }
 
-bool sight_store_lags(const Sight *sight, size_t broker)
+bool pair_state_store_lags(const PairState *state, size_t broker)
 {
-    const Observations *observed = &sight->observed[broker];
+    const Observations *observed = &state->observed[broker];
     return !observed->store || observed->store->reading.error.kind ||
-           (observed->store_asked && sight->snapshot->at - observed->store_asked >
+           (observed->store_asked && state->snapshot->at - observed->store_asked >
                                          observed_limit(observed, ANSWER_LIMIT) / 3);
 }
 
-void sight_release(Sight *sight)
+void pair_state_release(PairState *state)
 {
-    shared_release(sight->snapshot);
-    observations_release(sight->observed);
-    *sight = (Sight){0};
+    shared_release(state->snapshot);
+    observations_release(state->observed);
+    *state = (PairState){0};
 }
 
-const Links *watch_links(const Watch *watch)
+const BrokerLinks *watch_links(const Watch *watch)
 {
     return watch->links;
 }

@@ -1,4 +1,4 @@
-#include "probes/watch/board.h"
+#include "probes/watch/observation_store.h"
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
@@ -8,16 +8,16 @@
 enum { LONGEST_LULL = 2 * SECOND }; /* somebody comes to the board at least once a second */
 
 /* Takes over the reference. */
-static void put_scans(Board *board, const ScanNotes *scans)
+static void put_scans(ObservationStore *board, const ScanNotes *scans)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++)
         BOARD_PUT(board->observed[i].scans, shared_retain(scans));
     shared_release(scans);
 }
 
-void board_init(Board *board, const PairConfig *pair)
+void board_init(ObservationStore *board, const PairConfig *pair)
 {
-    *board = (Board){.pair = pair, .news = wakeup_open(), .visited_at = clock_now()};
+    *board = (ObservationStore){.pair = pair, .news = wakeup_open(), .visited_at = clock_now()};
     pthread_mutex_init(&board->mutex, NULL);
     put_scans(board, scan_notes_read(pair->name));
     for (size_t i = 0; i < PAIR_SIZE; i++)
@@ -25,7 +25,7 @@ void board_init(Board *board, const PairConfig *pair)
             board->wake[i][probe] = wakeup_open();
 }
 
-void board_done(Board *board)
+void board_done(ObservationStore *board)
 {
     observations_release(board->observed);
     for (size_t i = 0; i < PAIR_SIZE; i++)
@@ -50,7 +50,7 @@ static void retain(const void *part)
     shared_retain(part);
 }
 
-void board_wake_all(Board *board)
+void board_wake_all(ObservationStore *board)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++)
         for (size_t probe = 0; probe < PROBES; probe++)
@@ -67,7 +67,7 @@ static void note_resume(Observations *observed, Millis now)
 }
 
 /* No signal tells of a laptop's sleep, so that and a stop are both known by the lull. */
-static void lock(Board *board)
+static void lock(ObservationStore *board)
 {
     pthread_mutex_lock(&board->mutex);
     Millis now = clock_now();
@@ -79,7 +79,7 @@ static void lock(Board *board)
     board->visited_at = now;
 }
 
-void board_copy(Board *board, Observations observed[PAIR_SIZE])
+void board_copy(ObservationStore *board, Observations observed[PAIR_SIZE])
 {
     lock(board);
     for (size_t i = 0; i < PAIR_SIZE; i++)
@@ -93,7 +93,7 @@ void observations_release(const Observations observed[PAIR_SIZE])
     for_each_part(observed, shared_release);
 }
 
-Observations *board_begin(Board *board, size_t broker)
+Observations *board_begin(ObservationStore *board, size_t broker)
 {
     lock(board);
     return &board->observed[broker];
@@ -111,20 +111,20 @@ static bool is_inventory_void(const Observations *observed, const Broker *broker
            (observed->inventory && !str_equal(observed->inventory->broker_id, pulse->broker_id));
 }
 
-Detail board_detail(const Board *board)
+Detail board_detail(const ObservationStore *board)
 {
     Millis acting_at = board->acting_at;
     return acting_at && clock_now() - acting_at < MINUTE ? DETAIL_WHOLE : board->shown;
 }
 
-static bool is_inventory_due(const Board *board, const Observations *observed)
+static bool is_inventory_due(const ObservationStore *board, const Observations *observed)
 {
     return !observed->inventory_attempt.tried_at ||
            (observed->inventory && !observed->inventory_attempt.error.kind &&
             observed->inventory->detail < board_detail(board));
 }
 
-static void follow_up(Board *board, const Snapshot *snapshot, size_t i)
+static void follow_up(ObservationStore *board, const Snapshot *snapshot, size_t i)
 {
     Observations *observed = &board->observed[i];
     const Broker *broker = &snapshot->brokers[i];
@@ -145,7 +145,7 @@ static void follow_up(Board *board, const Snapshot *snapshot, size_t i)
     }
 }
 
-void board_end(Board *board)
+void board_end(ObservationStore *board)
 {
     Snapshot *snapshot = judge_pair(board->pair, board->observed, clock_now(), clock_wall());
     board->healthy = snapshot->verdict == VERDICT_HEALTHY;
@@ -156,7 +156,7 @@ void board_end(Board *board)
     wakeup_signal(board->news);
 }
 
-void board_note_scans(Board *board, const ScanNotes *scans)
+void board_note_scans(ObservationStore *board, const ScanNotes *scans)
 {
     board_begin(board, 0);
     put_scans(board, scans);
@@ -164,7 +164,7 @@ void board_note_scans(Board *board, const ScanNotes *scans)
 }
 
 /* The two brokers may share one login, and then both wait for it. */
-static void note_login_asked(Board *board, bool asked)
+static void note_login_asked(ObservationStore *board, bool asked)
 {
     Observations *observed = board_begin(board, 0);
     for (size_t i = 0; i < PAIR_SIZE; i++)
@@ -174,14 +174,14 @@ static void note_login_asked(Board *board, bool asked)
 
 static char *ask_for_login(void *context, const char *prompt, bool secret, const Wakeup *cancel)
 {
-    Board *board = context;
+    ObservationStore *board = context;
     note_login_asked(board, true);
     char *answer = board->login_asker.ask(board->login_asker.context, prompt, secret, cancel);
     note_login_asked(board, false);
     return answer;
 }
 
-Asker board_login_asker(Board *board, Asker asker)
+Asker board_login_asker(ObservationStore *board, Asker asker)
 {
     if (!asker.ask)
         return asker;
