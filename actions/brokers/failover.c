@@ -116,10 +116,10 @@ static bool scan_journals(Task *task, Drill *drill)
         if (store->broker != drill->old || !store_has_destinations(store))
             continue;
         Error error = {0};
-        Ledger *ledger = journals_scan(task, store, &error);
+        StoreScanner *scanner = journals_scan(task, store, &error);
         if (task_is_cancelled(task))
             return false;
-        const StoreScan *scan = ledger ? ledger_result(ledger) : NULL;
+        const StoreScan *scan = scanner ? store_scanner_result(scanner) : NULL;
         if (!scan)
             plan_note(task, TONE_WARNING, "journals",
                       "They cannot be read, so the drill will not be verified: %s", error.text);

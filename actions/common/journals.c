@@ -15,9 +15,9 @@ static void free_source(void *source)
     kaha_source_free(source);
 }
 
-static void free_ledger(void *ledger)
+static void free_scanner(void *scanner)
 {
-    ledger_free(ledger);
+    store_scanner_free(scanner);
 }
 
 static void show_progress(void *task, Number done, Number total)
@@ -26,10 +26,10 @@ static void show_progress(void *task, Number done, Number total)
         step_progress(task, done / MEBIBYTE, total / MEBIBYTE, "MiB of journals");
 }
 
-static KahaPace pace_of(Task *task)
+static KahaSourceOptions pace_of(Task *task)
 {
-    return (KahaPace){task->cancel, task->pair ? task->pair->limits.journal_rate : 0, show_progress,
-                      task};
+    return (KahaSourceOptions){task->cancel, task->pair ? task->pair->limits.journal_rate : 0,
+                               show_progress, task};
 }
 
 KahaSource *journals_source(Task *task, size_t broker, Error *error)
@@ -39,19 +39,19 @@ KahaSource *journals_source(Task *task, size_t broker, Error *error)
     return source ? task_defer(task, free_source, source) : NULL;
 }
 
-Ledger *journals_scan(Task *task, const Store *store, Error *error)
+StoreScanner *journals_scan(Task *task, const Store *store, Error *error)
 {
     KahaSource *source = journals_source(task, store->broker, error);
     const PairState *now = &task->now;
-    Ledger *ledger =
+    StoreScanner *scanner =
         source ? scan_store(source, now->snapshot, &now->observed[store->broker], store, error)
                : NULL;
     if (source)
-        kaha_source_rest(source);
-    if (!ledger)
+        kaha_source_disconnect(source);
+    if (!scanner)
         return NULL;
-    shared_release(scan_notes_add(task->pair->name, ledger_result(ledger)));
-    return task_defer(task, free_ledger, ledger);
+    shared_release(scan_notes_add(task->pair->name, store_scanner_result(scanner)));
+    return task_defer(task, free_scanner, scanner);
 }
 
 /* Where the filters send the tenant's messages, if that is certain. */
@@ -73,35 +73,35 @@ static const Store *expected_store(const Task *task, const char *tenant)
 
 typedef struct {
     const char *tenant;
-    Ledger *found;
+    StoreScanner *found;
     bool has_messages; /* in that one */
 } Search;
 
 /* A ledger without the tenant is kept only until a better one comes. Its messages can be in two
  * stores after a change of filters, or with a wildcard; then no one ledger is the truth. */
-static bool consider(Search *search, Ledger *ledger, Error *error)
+static bool consider(Search *search, StoreScanner *scanner, Error *error)
 {
-    if (!ledger)
+    if (!scanner)
         return false;
-    const StoreScan *scan = ledger_result(ledger);
+    const StoreScan *scan = store_scanner_result(scanner);
     const Tenant *tenant = scan_tenant(scan, search->tenant);
     if (tenant && tenant->pending && search->has_messages)
-        return FAIL(error, ERROR_FAILED,
-                    "%.200s has messages in two stores, %s and %s; read one at a time",
-                    search->tenant, ledger_result(search->found)->directory, scan->directory);
+        return FAIL(
+            error, ERROR_FAILED, "%.200s has messages in two stores, %s and %s; read one at a time",
+            search->tenant, store_scanner_result(search->found)->directory, scan->directory);
     if (!search->found || (tenant && !search->has_messages)) {
-        search->found = ledger;
+        search->found = scanner;
         search->has_messages = tenant && tenant->pending;
     }
     return true;
 }
 
-bool journals_scan_each(Task *task, const char *tenant, StoreScanners *ledgers, Error *error)
+bool journals_scan_each(Task *task, const char *tenant, StoreScanners *scanners, Error *error)
 {
     const Catalog *catalog = task->planned.snapshot->catalog;
     const Store *expected = expected_store(task, tenant);
     StoreScanners scanned = {0};
-    *ledgers = scanned;
+    *scanners = scanned;
     FOR_EACH (const Store, store, catalog->stores) {
         bool wanted = expected ? store == expected
                                : store_has_destinations(store) &&
@@ -109,25 +109,25 @@ bool journals_scan_each(Task *task, const char *tenant, StoreScanners *ledgers, 
         if (wanted && !(*ARRAY_PUSH(task->arena, scanned) = journals_scan(task, store, error)))
             return false;
     }
-    *ledgers = scanned;
+    *scanners = scanned;
     return scanned.count ||
            FAIL(error, ERROR_FAILED, "no store of messages is seen; amqtop doctor says why");
 }
 
-Ledger *journals_scan_for(Task *task, const char *tenant, Error *error)
+StoreScanner *journals_scan_for(Task *task, const char *tenant, Error *error)
 {
-    StoreScanners ledgers;
+    StoreScanners scanners;
     Search search = {.tenant = tenant};
-    if (!journals_scan_each(task, tenant, &ledgers, error))
+    if (!journals_scan_each(task, tenant, &scanners, error))
         return NULL;
-    FOR_EACH (Ledger *, ledger, ledgers)
-        if (!consider(&search, *ledger, error))
+    FOR_EACH (StoreScanner *, scanner, scanners)
+        if (!consider(&search, *scanner, error))
             return NULL;
     return search.found;
 }
 
-Ledger *journals_scan_directory_for(Task *task, const char *directory, const char *tenant,
-                                    Error *error)
+StoreScanner *journals_scan_directory_for(Task *task, const char *directory, const char *tenant,
+                                          Error *error)
 {
     KahaSource *source = task_defer(task, free_source, kaha_source_local(pace_of(task)));
     KahaStores stores;
@@ -136,8 +136,8 @@ Ledger *journals_scan_directory_for(Task *task, const char *directory, const cha
         return NULL;
     Search search = {.tenant = tenant};
     FOR_EACH (const KahaStore, store, stores) {
-        Ledger *ledger = ledger_scan(source, store, (LedgerOptions){0}, error);
-        if (!consider(&search, ledger ? task_defer(task, free_ledger, ledger) : NULL, error))
+        StoreScanner *scanner = store_scanner_open(source, store, (StoreScannerOptions){0}, error);
+        if (!consider(&search, scanner ? task_defer(task, free_scanner, scanner) : NULL, error))
             return NULL;
     }
     return search.found;

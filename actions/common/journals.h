@@ -4,33 +4,33 @@
 #define AMQTOP_ACTIONS_JOURNALS_H
 
 #include "actions/engine/task.h"
-#include "probes/kahadb/ledger.h"
+#include "probes/kahadb/scan/store_scanner.h"
 
 /* The files of that broker's host, as of the latest look. It needs SSH. */
 KahaSource *journals_source(Task *task, size_t broker, Error *error);
 
 /* Scans a store of the catalog. Its brokers may be running or stopped. */
-Ledger *journals_scan(Task *task, const Store *store, Error *error);
+StoreScanner *journals_scan(Task *task, const Store *store, Error *error);
 
-typedef ARRAY(Ledger *) StoreScanners;
+typedef ARRAY(StoreScanner *) StoreScanners;
 
 /* Scans each store that may have the queue or subscription, named queue://orders or CLIENT:NAME.
- * On false, `ledgers` is empty. */
-bool journals_scan_each(Task *task, const char *tenant, StoreScanners *ledgers, Error *error);
+ * On false, `scanners` is empty. */
+bool journals_scan_each(Task *task, const char *tenant, StoreScanners *scanners, Error *error);
 
 /* Gives the one of those that has its messages. */
-Ledger *journals_scan_for(Task *task, const char *tenant, Error *error);
+StoreScanner *journals_scan_for(Task *task, const char *tenant, Error *error);
 
 /* The same in a folder on this machine: a store, or the parent of mKahaDB's. It needs no pair. */
-Ledger *journals_scan_directory_for(Task *task, const char *directory, const char *tenant,
-                                    Error *error);
+StoreScanner *journals_scan_directory_for(Task *task, const char *directory, const char *tenant,
+                                          Error *error);
 
 /* The forecast of a plan, and its comparison with what happened. */
 typedef struct JournalsForecast JournalsForecast;
 
 /* From `plan`: says what the emptying frees and writes; or why that is not known, and gives NULL.
- * `ledger` may be NULL, and it then scans. It never fails the task. */
-JournalsForecast *journals_plan_forecast(Task *task, Ledger *ledger, Emptying emptying);
+ * `scanner` may be NULL, and it then scans. It never fails the task. */
+JournalsForecast *journals_plan_forecast(Task *task, StoreScanner *scanner, PurgeScope scope);
 
 /* From `report`: scans again, compares, and puts the array `journal` into the JSON. NULLs are
  * skipped. The broker deletes files at its next clean-up, so call its gc() first: twice, since one

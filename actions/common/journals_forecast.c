@@ -10,7 +10,7 @@
 struct JournalsForecast {
     const char *tenant;
     bool at_most;
-    Forecast forecast;
+    PurgeForecast forecast;
     const StoreScan *before;
 };
 
@@ -24,7 +24,7 @@ typedef struct {
 
 static const char *describe(Arena *arena, const JournalsForecast *plan)
 {
-    const Forecast *forecast = &plan->forecast;
+    const PurgeForecast *forecast = &plan->forecast;
     const char *most = plan->at_most ? "at most " : "";
     const char *frees = "frees no journal file";
     if (forecast->files.count)
@@ -40,17 +40,17 @@ static const char *describe(Arena *arena, const JournalsForecast *plan)
         format_bytes(arena, (double)forecast->ack_bytes), grows ? ", so the store grows" : "");
 }
 
-JournalsForecast *journals_plan_forecast(Task *task, Ledger *ledger, Emptying emptying)
+JournalsForecast *journals_plan_forecast(Task *task, StoreScanner *scanner, PurgeScope scope)
 {
     Error error = {0};
-    if (!ledger && !(ledger = journals_scan_for(task, emptying.tenant, &error))) {
+    if (!scanner && !(scanner = journals_scan_for(task, scope.tenant, &error))) {
         plan_note(task, TONE_UNKNOWN, LABEL, "no forecast of the files freed: %s", error.text);
         return NULL;
     }
     JournalsForecast *plan = ARENA_NEW(task->arena, JournalsForecast);
-    *plan =
-        (JournalsForecast){arena_strdup(task->arena, emptying.tenant), emptying.at_most,
-                           ledger_forecast(ledger, task->arena, emptying), ledger_result(ledger)};
+    *plan = (JournalsForecast){arena_strdup(task->arena, scope.tenant), scope.at_most,
+                               store_scanner_forecast(scanner, task->arena, scope),
+                               store_scanner_result(scanner)};
     bool several = task->request->operands.count > 1;
     plan_note(task, TONE_PLAIN, LABEL, "%s%s%s", several ? plan->tenant : "",
               several ? " alone " : "", describe(task->arena, plan));
@@ -100,8 +100,8 @@ static const StoreScan *scan_again(Task *task, const StoreScan *before, Error *e
     FOR_EACH (const Store, store, task->planned.snapshot->catalog->stores) {
         if (!str_equal(store->path, before->path))
             continue;
-        const Ledger *ledger = journals_scan(task, store, error);
-        return ledger ? ledger_result(ledger) : NULL;
+        const StoreScanner *scanner = journals_scan(task, store, error);
+        return scanner ? store_scanner_result(scanner) : NULL;
     }
     error_set(error, ERROR_FAILED, "%s is not one of the pair's stores", before->path);
     return NULL;

@@ -8,7 +8,7 @@
 #include "probes/base/sort.h"
 #include "probes/base/str.h"
 #include "probes/checks/stores.h"
-#include "probes/kahadb/digest.h"
+#include "probes/kahadb/scan/file_summary.h"
 #include "probes/model/names.h"
 #include "probes/openwire/codec.h"
 
@@ -161,7 +161,7 @@ static const char *browse(Reader *reader, const QueueHead *head, const char *que
     return why_not;
 }
 
-static const char *read_queue(Reader *reader, Ledger *ledger, const Tenant *tenant,
+static const char *read_queue(Reader *reader, StoreScanner *scanner, const Tenant *tenant,
                               StoreReadBack *store)
 {
     Task *task = reader->task;
@@ -172,7 +172,7 @@ static const char *read_queue(Reader *reader, Ledger *ledger, const Tenant *tena
     QueueHead head = {.arena = arena_new()};
     Error error = {0};
     Number gone;
-    ledger_visit(ledger, tenant->name, decode, &head, &gone, &error);
+    store_scanner_read_pending(scanner, tenant->name, decode, &head, &gone, &error);
     if (head.undecodable || error.kind) {
         why_not = arena_printf(task->arena, "a message of %s cannot be read from the journal: %s",
                                queue, error.kind ? error.text : "it is not valid OpenWire");
@@ -191,7 +191,7 @@ static int smallest_first(const void *a, const void *b)
 }
 
 /* A topic is never browsed: only its subscriber's own client id could do that. */
-static const char *read_smallest_queue(Reader *reader, Ledger *ledger, StoreReadBack *store)
+static const char *read_smallest_queue(Reader *reader, StoreScanner *scanner, StoreReadBack *store)
 {
     ARRAY(const Tenant *) queues = {0};
     FOR_EACH (const Tenant, tenant, store->scan->tenants)
@@ -205,7 +205,7 @@ static const char *read_smallest_queue(Reader *reader, Ledger *ledger, StoreRead
         return "a browse may mark messages as redelivered (persistJMSRedelivered)";
     const char *why_not = "no queue in it has a message";
     for (size_t i = 0; why_not && i < queues.count && i < QUEUES_TRIED; i++)
-        why_not = read_queue(reader, ledger, queues.items[i], store);
+        why_not = read_queue(reader, scanner, queues.items[i], store);
     return why_not;
 }
 
@@ -215,8 +215,8 @@ static StoreReadBack read_store(Reader *reader, const Store *listed)
     StoreReadBack store = {.directory = arena_strdup(task->arena, listed->directory)};
     Error error = {0};
     step_status(task, "Reading a message back from %s", listed->path);
-    Ledger *ledger = journals_scan(task, listed, &error);
-    store.scan = ledger ? ledger_result(ledger) : NULL;
+    StoreScanner *scanner = journals_scan(task, listed, &error);
+    store.scan = scanner ? store_scanner_result(scanner) : NULL;
     const char *problem = !store.scan                ? error.text
                           : store.scan->damage.count ? store.scan->damage.items[0].text
                                                      : store.scan->version_problem;
@@ -225,8 +225,8 @@ static StoreReadBack read_store(Reader *reader, const Store *listed)
         disagree(reader->result, store.scan && store.scan->version_problem ? NO : TRI_UNKNOWN,
                  store.why_not);
     } else {
-        store.why_not = read_smallest_queue(reader, ledger, &store);
-        ledger_rest(ledger);
+        store.why_not = read_smallest_queue(reader, scanner, &store);
+        store_scanner_disconnect(scanner);
     }
     return store;
 }

@@ -92,10 +92,10 @@ Backlogs salvage_guess_backlogs(Task *task, size_t broker, const Process *proces
     FOR_EACH (const Store, store, catalog->stores) {
         if (!guess.found.known || !holds_queues(catalog, store))
             continue;
-        const Ledger *ledger = journals_scan(task, store, &(Error){0});
-        if (ledger)
-            add_backlogs(&guess, ledger_result(ledger));
-        guess.found.known = ledger;
+        const StoreScanner *scanner = journals_scan(task, store, &(Error){0});
+        if (scanner)
+            add_backlogs(&guess, store_scanner_result(scanner));
+        guess.found.known = scanner;
     }
     return guess.found;
 }

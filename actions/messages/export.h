@@ -48,10 +48,10 @@ bool export_plan_journals(Task *task); /* for --store and --dir */
 Step export_journals_step(Task *task, const char *directory);
 
 /* False if the scan shows no such queue. */
-bool export_is_in_journals(Task *task, const Ledger *ledger);
+bool export_is_in_journals(Task *task, const StoreScanner *scanner);
 
 /* Begins the file, and saves the queue's pending messages. False unless that is all of them. */
-bool export_read_journals(Task *task, Ledger *ledger);
+bool export_read_journals(Task *task, StoreScanner *scanner);
 
 /* export_non_persistent.c */
 
@@ -60,7 +60,7 @@ typedef ARRAY(QueueStats) ExportReadings;
 
 /* After export_read_journals(): adds the messages that the journals lack. False unless the file
  * then has the whole queue. */
-bool export_add_non_persistent(Task *task, const JmxQueue *queue, const Ledger *ledger,
+bool export_add_non_persistent(Task *task, const JmxQueue *queue, const StoreScanner *scanner,
                                const ExportReadings *readings);
 
 #endif

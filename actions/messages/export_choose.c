@@ -44,7 +44,7 @@ static bool point_to_journals(Task *task, const Sources *sources)
                       task->error.text, buf_finish(&option, task->arena));
 }
 
-static Ledger *scan(Task *task)
+static StoreScanner *scan(Task *task)
 {
     const Export *export = task->state;
     return journals_scan_for(task, queue_address(task->arena, export->queue), &task->error);
@@ -62,9 +62,10 @@ static bool read_and_compare(Task *task, const Sources *sources)
 {
     const JmxQueue *queue = &sources->browse.queue;
     ExportReadings readings = {0};
-    Ledger *ledger = take_readings(task, queue, &readings) ? scan(task) : NULL;
-    return ledger && take_readings(task, queue, &readings) && export_read_journals(task, ledger) &&
-           export_add_non_persistent(task, queue, ledger, &readings);
+    StoreScanner *scanner = take_readings(task, queue, &readings) ? scan(task) : NULL;
+    return scanner && take_readings(task, queue, &readings) &&
+           export_read_journals(task, scanner) &&
+           export_add_non_persistent(task, queue, scanner, &readings);
 }
 
 static bool run_browse(Task *task, void *argument)
@@ -98,9 +99,9 @@ static bool run_journals(Task *task, void *argument)
                    : error_wrap(&task->error, "%s. --broker %s browses the queue instead",
                                 task->error.text, export->broker);
     }
-    Ledger *ledger = scan(task);
+    StoreScanner *scanner = scan(task);
     bool whole =
-        ledger && export_is_in_journals(task, ledger) && export_read_journals(task, ledger);
+        scanner && export_is_in_journals(task, scanner) && export_read_journals(task, scanner);
     if (whole && sources->unasked) {
         (void)TASK_FAIL(task, "it lacks any non-persistent messages that the queue has, since %s",
                         sources->unasked);

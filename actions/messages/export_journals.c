@@ -43,10 +43,10 @@ static bool is_sound(Task *task, const StoreScan *scan)
                      "trace. amqtop repair gathers every source");
 }
 
-bool export_read_journals(Task *task, Ledger *ledger)
+bool export_read_journals(Task *task, StoreScanner *scanner)
 {
     Export *export = task->state;
-    const StoreScan *scan = ledger_result(ledger);
+    const StoreScan *scan = store_scanner_result(scanner);
     const Tenant *tenant = scan_tenant(scan, tenant_of(task));
     export->source = arena_printf(task->arena, "the journals in %s", scan->path);
     export->from_journals = true;
@@ -55,7 +55,8 @@ bool export_read_journals(Task *task, Ledger *ledger)
     Reader reader = {task, 0};
     Number gone = 0;
     if (!export_begin(task) ||
-        !ledger_visit(ledger, tenant_of(task), add_record, &reader, &gone, &task->error) ||
+        !store_scanner_read_pending(scanner, tenant_of(task), add_record, &reader, &gone,
+                                    &task->error) ||
         !is_sound(task, scan))
         return false;
     if (reader.unreadable)
@@ -67,10 +68,10 @@ bool export_read_journals(Task *task, Ledger *ledger)
                               format_plural(task->arena, gone, "message"));
 }
 
-bool export_is_in_journals(Task *task, const Ledger *ledger)
+bool export_is_in_journals(Task *task, const StoreScanner *scanner)
 {
     const Export *export = task->state;
-    const StoreScan *scan = ledger_result(ledger);
+    const StoreScan *scan = store_scanner_result(scanner);
     if (scan_tenant(scan, tenant_of(task)))
         return true;
     Strings names = {0};
@@ -88,10 +89,11 @@ static bool run(Task *task, void *store)
     Export *export = task->state;
     const char *name = tenant_of(task), *directory = request_value(task->request, "--dir");
     task->changed_nothing = true;
-    Ledger *ledger = directory ? journals_scan_directory_for(task, directory, name, &task->error)
-                               : journals_scan(task, store, &task->error);
+    StoreScanner *scanner = directory
+                                ? journals_scan_directory_for(task, directory, name, &task->error)
+                                : journals_scan(task, store, &task->error);
     bool whole =
-        ledger && export_is_in_journals(task, ledger) && export_read_journals(task, ledger);
+        scanner && export_is_in_journals(task, scanner) && export_read_journals(task, scanner);
     return export->writer && export_end(task, whole);
 }
 

@@ -11,7 +11,7 @@
 #include "actions/messages/export.h"
 #include "probes/base/format.h"
 #include "probes/base/sort.h"
-#include "probes/kahadb/ledger_pending.h"
+#include "probes/kahadb/scan/store_scanner_pending.h"
 #include "probes/model/names.h"
 
 enum { BROWSE_LIMIT = 30 * MINUTE };
@@ -28,12 +28,13 @@ static int compare_numbers(const void *a, const void *b)
 /* Producers change the depth while the journals are scanned. But each reading has, beside the
  * depth, the exact size of the queue's records in the store, and that tells how many of the scanned
  * messages were there then. The median leaves out a reading that fell in the middle of a send. */
-static Number count_by_sizes(Task *task, const Ledger *ledger, const ExportReadings *readings)
+static Number count_by_sizes(Task *task, const StoreScanner *scanner,
+                             const ExportReadings *readings)
 {
     const char *name = queue_address(task->arena, ((const Export *)task->state)->queue);
     ARRAY(Number) counts = {0};
     FOR_EACH (const QueueStats, stats, *readings) {
-        Number stored = ledger_count_first(ledger, name, stats->stored_bytes);
+        Number stored = store_scanner_count_first(scanner, name, stats->stored_bytes);
         if (known(stored) && stats->depth >= stored)
             *ARRAY_PUSH(task->arena, counts) = stats->depth - stored;
     }
@@ -42,14 +43,14 @@ static Number count_by_sizes(Task *task, const Ledger *ledger, const ExportReadi
 }
 
 /* The scan saw the queue at some moment between the two readings in the middle. */
-static Range count_missing(Task *task, const Ledger *ledger, const ExportReadings *readings,
+static Range count_missing(Task *task, const StoreScanner *scanner, const ExportReadings *readings,
                            Number stored)
 {
     const QueueStats *before = &readings->items[EXPORT_READINGS - 1], *after = before + 1;
     Number left = after->dequeued - before->dequeued;
     Range range = {before->depth - left - stored, after->depth + left - stored};
     range.least = range.least > 0 ? range.least : 0;
-    Number count = range.least < range.most ? count_by_sizes(task, ledger, readings) : UNKNOWN;
+    Number count = range.least < range.most ? count_by_sizes(task, scanner, readings) : UNKNOWN;
     return known(count) && count >= range.least ? (Range){count, count} : range;
 }
 
@@ -123,7 +124,7 @@ static bool browse_non_persistent(Task *task, const JmxQueue *queue, Range missi
     return browsed;
 }
 
-bool export_add_non_persistent(Task *task, const JmxQueue *queue, const Ledger *ledger,
+bool export_add_non_persistent(Task *task, const JmxQueue *queue, const StoreScanner *scanner,
                                const ExportReadings *readings)
 {
     Export *export = task->state;
@@ -134,7 +135,7 @@ bool export_add_non_persistent(Task *task, const JmxQueue *queue, const Ledger *
         if (stats->depth < 0 || !known(stats->dequeued))
             return TASK_FAIL(task, "the queue's depth is unknown, so it may have non-persistent "
                                    "messages, which no journal has");
-    Range missing = count_missing(task, ledger, readings, stored);
+    Range missing = count_missing(task, scanner, readings, stored);
     if (missing.most <= 0) {
         export->non_persistent = 0;
         return true;

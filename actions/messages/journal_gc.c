@@ -33,11 +33,11 @@ static bool is_quick_to_scan(Task *task, const char *tenant)
     return false;
 }
 
-void journal_gc_forecast(Task *task, JournalGc *gc, Ledger *ledger, Emptying emptying)
+void journal_gc_forecast(Task *task, JournalGc *gc, StoreScanner *scanner, PurgeScope scope)
 {
-    if (!ledger && !is_quick_to_scan(task, emptying.tenant))
+    if (!scanner && !is_quick_to_scan(task, scope.tenant))
         return;
-    JournalsForecast *forecast = journals_plan_forecast(task, ledger, emptying);
+    JournalsForecast *forecast = journals_plan_forecast(task, scanner, scope);
     if (forecast)
         *ARRAY_PUSH(task->arena, gc->forecasts) = forecast;
 }

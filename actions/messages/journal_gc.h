@@ -11,7 +11,7 @@ typedef struct {
     ARRAY(JournalsForecast *) forecasts;
 } JournalGc;
 
-void journal_gc_forecast(Task *task, JournalGc *gc, Ledger *ledger, Emptying emptying);
+void journal_gc_forecast(Task *task, JournalGc *gc, StoreScanner *scanner, PurgeScope scope);
 
 /* Adds a step if there is a forecast. It never fails: the broker cleans up by itself in time. */
 void journal_gc_plan(Task *task, JournalGc *gc, const JmxBroker *broker);

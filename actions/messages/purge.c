@@ -136,15 +136,15 @@ static bool plan_with_backup(Task *task, Purge *purge)
 static void plan_journal_gc(Task *task, Purge *purge, const JmxBroker *broker)
 {
     const TakeFilter *filter = &purge->filter;
-    Emptying emptying = {
+    PurgeScope scope = {
         .first = known(filter->most) && !filter->selector ? filter->most : 0,
         .sent_before = known(filter->older_than) ? clock_wall() - filter->older_than : 0,
         .at_most = filter->selector != NULL,
         .transacted = !uses_jmx_purge(task),
     };
     FOR_EACH (const Operand, queue, task->request->operands) {
-        emptying.tenant = queue_address(task->arena, queue->name);
-        journal_gc_forecast(task, &purge->gc, NULL, emptying);
+        scope.tenant = queue_address(task->arena, queue->name);
+        journal_gc_forecast(task, &purge->gc, NULL, scope);
     }
     journal_gc_plan(task, &purge->gc, broker);
 }

@@ -5,7 +5,7 @@
 #include "actions/common/mbeans.h"
 #include "actions/messages/resend.h"
 #include "actions/messages/restore_verify.h"
-#include "probes/kahadb/source.h"
+#include "probes/kahadb/source/source.h"
 
 enum { RESTORE_TARGETS_SHOWN = 8 };
 

@@ -6,8 +6,8 @@
 #include "actions/messages/restore.h"
 #include "probes/base/str.h"
 #include "probes/checks/stores.h"
-#include "probes/kahadb/journal_changes.h"
-#include "probes/kahadb/walk.h"
+#include "probes/kahadb/format/journal_reader.h"
+#include "probes/kahadb/source/journal_changes.h"
 #include "probes/model/names.h"
 #include "probes/openwire/codec.h"
 
@@ -56,7 +56,7 @@ void restore_list_journals(Restore *restore)
         kaha_list_files(source, task->arena, listing->path, &listing->files, &error);
     }
     if (source)
-        kaha_source_rest(source);
+        kaha_source_disconnect(source);
     if (error.kind)
         do_without_journal(restore, &error);
 }
@@ -151,8 +151,8 @@ static bool search_store(Search *search, const Store *store, bool *deleted, Erro
         return false;
     *deleted |= changes.deleted;
     FOR_EACH (const KahaFile, file, changes.written) {
-        KahaWalker walker = {count_batch, pass_over_flaw, .context = search};
-        if (kaha_walk(restore->journal, file, walker, &(bool){false}, error))
+        JournalVisitor visitor = {count_batch, pass_over_flaw, .context = search};
+        if (kaha_read_journal(restore->journal, file, visitor, &(bool){false}, error))
             continue;
         if (error->kind != ERROR_NOT_FOUND)
             return false;
@@ -182,7 +182,7 @@ void restore_search_journals(Restore *restore)
             do_without_journal(restore, &error);
     }
     if (source)
-        kaha_source_rest(source);
+        kaha_source_disconnect(source);
     FOR_EACH (RestoreTarget, target, restore->targets) {
         RestoreEvidence *evidence = &target->evidence;
         /* A topic stores nothing unless it has a durable subscription. */

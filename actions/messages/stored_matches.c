@@ -73,13 +73,13 @@ static bool read_journals(QueueSession *session, Counter *counter)
     if (task->now.snapshot->contested == YES)
         return TASK_FAIL(task, "two brokers have written to them");
     const char *address = queue_address(task->arena, session->queue.name);
-    Ledger *ledger = journals_scan_for(task, address, &task->error);
-    if (!ledger)
+    StoreScanner *scanner = journals_scan_for(task, address, &task->error);
+    if (!scanner)
         return false;
-    if (ledger_result(ledger)->damage.count)
+    if (store_scanner_result(scanner)->damage.count)
         return TASK_FAIL(task, "they are damaged; see amqtop journal");
     Number gone = 0; /* these were consumed, or else count as absent */
-    return ledger_visit(ledger, address, count_record, counter, &gone, &task->error);
+    return store_scanner_read_pending(scanner, address, count_record, counter, &gone, &task->error);
 }
 
 static bool count(QueueSession *session, Counter *counter)

@@ -8,11 +8,11 @@
 #include "probes/openwire/codec.h"
 
 /* From the journals if they have it, since JMX hides noLocal. */
-static JmsSubscription definition_of(Arena *arena, const Subscription *row, StoreScanners ledgers,
+static JmsSubscription definition_of(Arena *arena, const Subscription *row, StoreScanners scanners,
                                      const char *name)
 {
-    FOR_EACH (Ledger *, ledger, ledgers) {
-        ByteSpan record = ledger_subscription(*ledger, name);
+    FOR_EACH (StoreScanner *, scanner, scanners) {
+        ByteSpan record = store_scanner_read_subscription(*scanner, name);
         JmsSubscription stored;
         if (record.data && codec_read_subscription(arena, record, &stored))
             return stored;
@@ -57,15 +57,15 @@ static bool plan_removal(Task *task, Unsubscribe *all, Removal *removal)
     if (!row)
         return false;
     Error problem = {0};
-    StoreScanners ledgers = {0};
+    StoreScanners scanners = {0};
     removal->scans = !request_has(task->request, NO_BACKUP) &&
-                     journals_scan_each(task, removal->name, &ledgers, &problem);
-    removal->definition = definition_of(arena, row, ledgers, removal->name);
+                     journals_scan_each(task, removal->name, &scanners, &problem);
+    removal->definition = definition_of(arena, row, scanners, removal->name);
     removal->pending = row->pending;
     say_what_it_is(task, all->broker, removal);
     Number stored = 0, bytes = 0;
-    FOR_EACH (Ledger *, ledger, ledgers) {
-        const Tenant *tenant = scan_tenant(ledger_result(*ledger), removal->name);
+    FOR_EACH (StoreScanner *, scanner, scanners) {
+        const Tenant *tenant = scan_tenant(store_scanner_result(*scanner), removal->name);
         stored += tenant ? tenant->pending : 0;
         bytes += tenant ? tenant->bytes : 0;
     }
@@ -79,11 +79,11 @@ static bool plan_removal(Task *task, Unsubscribe *all, Removal *removal)
             : arena_printf(arena, "%td-%s", removal - all->removals.items + 1, removal->name);
     if (!backup_plan(task, subject, bytes, &removal->backup))
         return false;
-    FOR_EACH (Ledger *, ledger, ledgers)
-        if (scan_tenant(ledger_result(*ledger), removal->name))
-            journal_gc_forecast(task, &all->gc, *ledger, (Emptying){.tenant = removal->name});
+    FOR_EACH (StoreScanner *, scanner, scanners)
+        if (scan_tenant(store_scanner_result(*scanner), removal->name))
+            journal_gc_forecast(task, &all->gc, *scanner, (PurgeScope){.tenant = removal->name});
     if (!removal->scans)
-        journal_gc_forecast(task, &all->gc, NULL, (Emptying){.tenant = removal->name});
+        journal_gc_forecast(task, &all->gc, NULL, (PurgeScope){.tenant = removal->name});
     plan_step(task,
               (Step){arena_printf(arena, "save %s", removal->name),
                      arena_printf(arena,

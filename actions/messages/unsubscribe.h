@@ -6,7 +6,7 @@
 #include "actions/common/selector_match.h"
 #include "actions/messages/backup.h"
 #include "actions/messages/journal_gc.h"
-#include "probes/kahadb/durable_backlog.h"
+#include "probes/kahadb/scan/durable_backlog.h"
 
 /* One subscription that is to be removed. */
 typedef struct {

@@ -61,12 +61,12 @@ bool unsubscribe_save_backlog(Task *task, Removal *removal)
     const Unsubscribe *all = task->state;
     const char *selector = removal->definition.selector;
     removal->selector = selector && *selector ? selector_compile(task->arena, selector) : NULL;
-    StoreScanners ledgers = {0};
-    if (removal->scans && !journals_scan_each(task, removal->name, &ledgers, &task->error))
+    StoreScanners scanners = {0};
+    if (removal->scans && !journals_scan_each(task, removal->name, &scanners, &task->error))
         return false;
-    FOR_EACH (Ledger *, ledger, ledgers)
+    FOR_EACH (StoreScanner *, scanner, scanners)
         *ARRAY_PUSH(task->arena, removal->backlogs) =
-            task_defer(task, free_backlog, durable_backlog_new(*ledger, removal->name));
+            task_defer(task, free_backlog, durable_backlog_new(*scanner, removal->name));
     MessageOrigin origin = {.broker = all->broker->name,
                             .source =
                                 arena_printf(task->arena, "the subscription %s", removal->name),

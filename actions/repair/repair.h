@@ -6,7 +6,7 @@
 #include "actions/contain/contain_record.h"
 #include "actions/repair/repair_ruling.h"
 #include "actions/stores/store_backup.h"
-#include "probes/kahadb/ledger.h"
+#include "probes/kahadb/scan/store_scanner.h"
 
 /* The cause of the Containment in which a repair keeps its own browse and copy. */
 #define REPAIR_CAUSE "repair"
@@ -23,7 +23,7 @@
 /* The scan of a store that has no damage, and that no broker is writing to. */
 typedef struct {
     const Volume *volume;
-    Ledger *ledger;
+    StoreScanner *scanner;
 } SoundStore;
 
 typedef struct {

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "probes/kahadb/walk.h"
-#include "probes/kahadb/writer.h"
+#include "probes/kahadb/format/journal_reader.h"
+#include "probes/kahadb/format/writer.h"
 #include "probes/openwire/codec.h"
 #include "probes/openwire/message_file.h"
 #include "probes/openwire/store_version.h"
@@ -124,11 +124,11 @@ static bool spool_witness(Spooler *spooler, KahaSource *const *sources, Error *e
     Arena *arena = arena_new();
     MessageFile file;
     Error failure = {ERROR_FAILED, "it has changed since it was read"};
-    bool marked;
+    bool has_end_marker;
     if (witness->volume)
-        kaha_walk(sources[witness->broker], &witness->file,
-                  (KahaWalker){spool_batch, ignore_flaw, spooler, .thorough = true}, &marked,
-                  &failure);
+        kaha_read_journal(sources[witness->broker], &witness->file,
+                          (JournalVisitor){spool_batch, ignore_flaw, spooler, .read_holes = true},
+                          &has_end_marker, &failure);
     else
         message_file_read(arena, witness->file.path, &file, spool_held, spooler, &failure);
     arena_free(arena);
@@ -185,7 +185,7 @@ static void end_file(Press *press)
 {
     if (press->failed || !press->file.length)
         return;
-    kaha_put_end(&press->file);
+    kaha_put_end_marker(&press->file);
     press->failed = !press->composer.put(press->composer.context, press->volume, ++press->id,
                                          &press->file, press->error);
     buf_clear(&press->file);
@@ -194,7 +194,7 @@ static void end_file(Press *press)
 /* A batch for each record, so that any later damage takes as little as it can. */
 static void put_bytes(Press *press, ByteSpan record)
 {
-    if (press->file.length + KAHA_BATCH_HEAD + record.length + KAHA_MARKER_BYTES >
+    if (press->file.length + KAHA_BATCH_HEADER_BYTES + record.length + KAHA_MARKER_BYTES >
         press->file_length)
         end_file(press);
     if (!press->failed)

@@ -29,7 +29,7 @@ static bool commit_may_be_lost(const Docket *docket, const Mention *record)
 {
     const Volume *volume = record->witness->volume;
     unsigned kinds = 1U << BREAK_DAMAGE | 1U << BREAK_CLEANED;
-    const Break *next = volume_next_break(volume, mention_spot(record),
+    const Break *next = volume_next_break(volume, mention_pos(record),
                                           docket->contested ? kinds : kinds | 1U << BREAK_OPENING);
     if (next && next->kind == BREAK_DAMAGE)
         return true;
@@ -52,7 +52,7 @@ static void weigh_record(const Docket *docket, const Mention *record)
     if (deal->ending == ENDING_COMMITTED) {
         deal->damaged_before_commit |=
             deal->ended_in == volume &&
-            volume_damaged_between(volume, mention_spot(record), deal->ended_at);
+            volume_damaged_between(volume, mention_pos(record), deal->ended_at);
     } else if (deal->ending == ENDING_UNSEEN) {
         deal->may_have_committed |= commit_may_be_lost(docket, record);
         deal->disproved |= was_withheld(docket, record);
@@ -77,7 +77,7 @@ void ruling_settle_deals(Docket *docket)
 /* Subscriptions */
 
 /* Acks outlast the records of a subscription that is long gone, so they count only after damage. */
-static bool acks_show_it(const Durable *durable, Spot ended)
+static bool acks_show_it(const Durable *durable, JournalPos ended)
 {
     return durable->first_ack > ended && !durable->info.data &&
            volume_damaged_between(durable->lane->volume, ended, durable->first_ack);
@@ -99,10 +99,11 @@ static bool was_removed_unseen(const Docket *docket, const Durable *durable)
 static void settle_durable(const Docket *docket, Durable *durable)
 {
     const Lane *lane = durable->lane;
-    Spot ended = durable->unsubscribed > lane->removed ? durable->unsubscribed : lane->removed;
-    FOR_EACH (const Spot, spot, durable->subscribed)
-        if (*spot > ended && (!durable->begins || *spot < durable->begins))
-            durable->begins = *spot;
+    JournalPos ended =
+        durable->unsubscribed > lane->removed ? durable->unsubscribed : lane->removed;
+    FOR_EACH (const JournalPos, pos, durable->subscribed)
+        if (*pos > ended && (!durable->begins || *pos < durable->begins))
+            durable->begins = *pos;
 
     bool listed_now = durable->listed_in & IN_FRESH;
 
@@ -126,8 +127,8 @@ void ruling_settle_durables(Docket *docket)
 {
     FOR_EACH (const Mention, mention, docket->mentions) {
         Durable *durable = mention->durable;
-        if (durable && (!durable->first_ack || mention_spot(mention) < durable->first_ack))
-            durable->first_ack = mention_spot(mention);
+        if (durable && (!durable->first_ack || mention_pos(mention) < durable->first_ack))
+            durable->first_ack = mention_pos(mention);
     }
     FOR_EACH (Lane *, lane, docket->lanes)
         FOR_EACH (Durable *, durable, (*lane)->durables)

@@ -144,13 +144,13 @@ void docket_break(Docket *docket, Volume *volume, Break found)
     *ARRAY_PUSH(docket->arena, volume->breaks) = found;
 }
 
-void docket_end_deal(Deal *deal, DealEnding ending, const Volume *volume, Spot spot)
+void docket_end_deal(Deal *deal, DealEnding ending, const Volume *volume, JournalPos pos)
 {
     if (ending <= deal->ending)
         return;
     deal->ending = ending;
     deal->ended_in = volume;
-    deal->ended_at = spot;
+    deal->ended_at = pos;
 }
 
 /* Only a number that prints back the same counts, so that the id can be put together again. */
@@ -177,8 +177,8 @@ void docket_mention(Docket *docket, const char *id, Mention mention)
     }
     docket->mentions.items[docket->mentions.count++] = mention;
     mention.lane->has_acks |= mention.kind == MENTION_ACK;
-    if (mention.kind != MENTION_TORN && mention_spot(&mention) > mention.lane->last_used)
-        mention.lane->last_used = mention_spot(&mention);
+    if (mention.kind != MENTION_TORN && mention_pos(&mention) > mention.lane->last_used)
+        mention.lane->last_used = mention_pos(&mention);
 }
 
 /* Closing */
@@ -204,7 +204,7 @@ static int compare_mentions(const void *left, const void *right)
         return ORDER(a->sequence, b->sequence);
     if (a->lane != b->lane)
         return lane_compare(a->lane, b->lane);
-    return ORDER(mention_spot(a), mention_spot(b));
+    return ORDER(mention_pos(a), mention_pos(b));
 }
 
 static int compare_files(const void *a, const void *b)
@@ -215,7 +215,7 @@ static int compare_files(const void *a, const void *b)
 static int compare_breaks(const void *left, const void *right)
 {
     const Break *a = left, *b = right;
-    return a->spot != b->spot ? ORDER(a->spot, b->spot) : ORDER(a->kind, b->kind);
+    return a->pos != b->pos ? ORDER(a->pos, b->pos) : ORDER(a->kind, b->kind);
 }
 
 static void close_volume(Docket *docket, Volume *volume)
@@ -226,7 +226,7 @@ static void close_volume(Docket *docket, Volume *volume)
         uint32_t before = count ? volume->files.items[count - 1] : 0;
         if (count && *file > before + 1)
             docket_break(docket, volume,
-                         (Break){.kind = BREAK_CLEANED, .spot = spot_at(before + 1, 0)});
+                         (Break){.kind = BREAK_CLEANED, .pos = journal_pos(before + 1, 0)});
         if (!count || *file != before)
             volume->files.items[count++] = *file;
     }
@@ -244,14 +244,14 @@ void docket_close(Docket *docket)
 
 /* Asking */
 
-Spot mention_spot(const Mention *mention)
+JournalPos mention_pos(const Mention *mention)
 {
     const Witness *witness = mention->witness;
     if (!witness->volume)
         return 0;
     /* No journal file is longer than INT32_MAX, and the copies keep their order. */
-    return mention->copied ? spot_at(witness->rewrites, (Number)INT32_MAX + mention->offset)
-                           : spot_at(witness->file.id, mention->offset);
+    return mention->copied ? journal_pos(witness->rewrites, (Number)INT32_MAX + mention->offset)
+                           : journal_pos(witness->file.id, mention->offset);
 }
 
 char *mention_id(Arena *arena, const Mention *mention)
@@ -301,12 +301,12 @@ bool deal_is_scanned_as(const Deal *deal, const char *name)
     return same;
 }
 
-const Break *volume_next_break(const Volume *volume, Spot spot, unsigned kinds)
+const Break *volume_next_break(const Volume *volume, JournalPos pos, unsigned kinds)
 {
     size_t low = 0, high = volume->breaks.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (volume->breaks.items[middle].spot > spot)
+        if (volume->breaks.items[middle].pos > pos)
             high = middle;
         else
             low = middle + 1;
@@ -317,8 +317,8 @@ const Break *volume_next_break(const Volume *volume, Spot spot, unsigned kinds)
     return NULL;
 }
 
-bool volume_damaged_between(const Volume *volume, Spot after, Spot before)
+bool volume_damaged_between(const Volume *volume, JournalPos after, JournalPos before)
 {
     const Break *damage = volume_next_break(volume, after, 1U << BREAK_DAMAGE);
-    return damage && damage->spot < before;
+    return damage && damage->pos < before;
 }

@@ -4,9 +4,9 @@
 #define AMQTOP_ACTIONS_REPAIR_DOCKET_H
 
 #include "probes/base/clock.h"
-#include "probes/kahadb/record.h"
-#include "probes/kahadb/source.h"
-#include "probes/kahadb/spot.h"
+#include "probes/kahadb/format/journal_pos.h"
+#include "probes/kahadb/format/record.h"
+#include "probes/kahadb/source/source.h"
 #include "probes/model/mbeans.h"
 
 /* A message's time is its broker's or its producer's, and the split's is another clock's. */
@@ -35,7 +35,7 @@ typedef enum {
 
 typedef struct {
     BreakKind kind;
-    Spot spot;
+    JournalPos pos;
     Number bytes;       /* of damage; UNKNOWN for a whole file */
     const char *reason; /* of damage */
     unsigned found_in;
@@ -116,10 +116,10 @@ typedef struct {
     Lane *lane;
     const char *key; /* CLIENT:NAME */
     ByteSpan info;   /* the SubscriptionInfo of its latest intact record, if there is one */
-    Spot info_spot;
-    ARRAY(Spot) subscribed; /* every such record */
-    Spot unsubscribed;      /* the last record that ends it, or 0 */
-    Spot first_ack;         /* or 0 */
+    JournalPos info_pos;
+    ARRAY(JournalPos) subscribed; /* every such record */
+    JournalPos unsubscribed;      /* the last record that ends it, or 0 */
+    JournalPos first_ack;         /* or 0 */
     bool retroactive;
     Subscription listed; /* as a broker last listed it; `name` is NULL if none did */
     unsigned listed_in;
@@ -130,9 +130,9 @@ typedef struct {
 
     /* The judgement. */
     bool lives;
-    bool recreated;     /* no record says when it began */
-    bool may_be_older;  /* than its first record that is left */
-    Spot ended, begins; /* its last life but one, and this one; either may be 0 */
+    bool recreated;           /* no record says when it began */
+    bool may_be_older;        /* than its first record that is left */
+    JournalPos ended, begins; /* its last life but one, and this one; either may be 0 */
     DurableCounts counts;
     bool written; /* to the new journal */
     Match match;
@@ -164,9 +164,9 @@ struct Lane {
     const char *name;
     Volume *volume; /* NULL while only memory has shown it */
     bool prioritized;
-    bool maybe_deleted; /* the index lacks it, and no record that deletes it is left */
-    Spot removed;       /* the last record that deletes it, or 0 */
-    Spot last_used;     /* the last add or ack */
+    bool maybe_deleted;   /* the index lacks it, and no record that deletes it is left */
+    JournalPos removed;   /* the last record that deletes it, or 0 */
+    JournalPos last_used; /* the last add or ack */
     ARRAY(Durable *) durables;
 
     unsigned listed_in;
@@ -201,7 +201,7 @@ typedef struct {
     const char *name;
     ByteSpan prepare; /* that record, if it is real XA, whose outcome is its manager's to choose */
     DealEnding ending;
-    Spot ended_at; /* in `ended_in` */
+    JournalPos ended_at; /* in `ended_in` */
     const Volume *ended_in;
     const Witness *last_ended_by; /* of the files that have an ending, the one read last */
 
@@ -281,7 +281,7 @@ Lane *docket_find_lane(const Docket *docket, DestinationKind kind, const char *n
 
 Witness *docket_witness(Docket *docket, Witness witness);
 void docket_break(Docket *docket, Volume *volume, Break found);
-void docket_end_deal(Deal *deal, DealEnding ending, const Volume *volume, Spot spot);
+void docket_end_deal(Deal *deal, DealEnding ending, const Volume *volume, JournalPos pos);
 
 /* Fills in `producer` and `sequence` from the id. */
 void docket_mention(Docket *docket, const char *id, Mention mention);
@@ -290,7 +290,7 @@ void docket_mention(Docket *docket, const char *id, Mention mention);
  * place. */
 void docket_close(Docket *docket);
 
-Spot mention_spot(const Mention *mention); /* 0 for one from memory */
+JournalPos mention_pos(const Mention *mention); /* 0 for one from memory */
 char *mention_id(Arena *arena, const Mention *mention);
 char *lane_address(Arena *arena, const Lane *lane); /* queue://orders */
 int lane_compare(const Lane *a, const Lane *b);
@@ -303,8 +303,8 @@ DurableCounts durable_counts_everywhere(const Docket *docket, const char *key,
  */
 bool deal_is_scanned_as(const Deal *deal, const char *name);
 
-/* Of a closed docket: the first break past `spot` whose kind is in the set `kinds`, or NULL. */
-const Break *volume_next_break(const Volume *volume, Spot spot, unsigned kinds);
-bool volume_damaged_between(const Volume *volume, Spot after, Spot before);
+/* Of a closed docket: the first break past `pos` whose kind is in the set `kinds`, or NULL. */
+const Break *volume_next_break(const Volume *volume, JournalPos pos, unsigned kinds);
+bool volume_damaged_between(const Volume *volume, JournalPos after, JournalPos before);
 
 #endif

@@ -11,7 +11,7 @@
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 #include "probes/checks/mkahadb.h"
-#include "probes/kahadb/index.h"
+#include "probes/kahadb/format/index.h"
 #include "probes/openwire/store_version.h"
 
 enum { BROWSE_LIMIT = 2 * MINUTE };
@@ -30,7 +30,7 @@ void repair_rest_readers(Task *task)
     Repair *repair = task->state;
     for (size_t broker = 0; broker < PAIR_SIZE; broker++) {
         if (repair->readers[broker])
-            kaha_source_rest(repair->readers[broker]);
+            kaha_source_disconnect(repair->readers[broker]);
     }
 }
 

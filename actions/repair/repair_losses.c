@@ -48,8 +48,8 @@ static bool gap_is_suspect(const Docket *docket, const Mention *before, const Do
     if (!before || !volume || before->witness->volume != volume)
         return false;
     const Break *first =
-        volume_next_break(volume, mention_spot(before), 1U << BREAK_DAMAGE | 1U << BREAK_CLEANED);
-    return first && first->kind == BREAK_DAMAGE && first->spot < mention_spot(after);
+        volume_next_break(volume, mention_pos(before), 1U << BREAK_DAMAGE | 1U << BREAK_CLEANED);
+    return first && first->kind == BREAK_DAMAGE && first->pos < mention_pos(after);
 }
 
 /* The destination of all that is left of the producer's messages; NULL if they have several. */

@@ -23,8 +23,8 @@ static int compare_rank(const void *left, const void *right)
         return compare_lanes(a, b);
     if (a->rank != b->rank)
         return ORDER(a->rank, b->rank);
-    if (mention_spot(a->copy) != mention_spot(b->copy))
-        return ORDER(mention_spot(a->copy), mention_spot(b->copy));
+    if (mention_pos(a->copy) != mention_pos(b->copy))
+        return ORDER(mention_pos(a->copy), mention_pos(b->copy));
     return compare_sequence(a, b);
 }
 

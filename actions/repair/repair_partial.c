@@ -37,8 +37,8 @@ static bool may_hide_a_loss(const Docket *docket, const Mention *before, const M
     if (docket->contested)
         return !known(docket->split_at) || ruling_is_since_split(docket, after->sent_at);
     const Volume *volume = after->witness->volume;
-    Spot from = before && before->witness->volume == volume ? mention_spot(before) : 0;
-    return volume && volume_damaged_between(volume, from, mention_spot(after));
+    JournalPos from = before && before->witness->volume == volume ? mention_pos(before) : 0;
+    return volume && volume_damaged_between(volume, from, mention_pos(after));
 }
 
 static void find_gaps(Docket *docket, Connection *connection)

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "probes/base/str.h"
-#include "probes/kahadb/torn.h"
-#include "probes/kahadb/walk.h"
+#include "probes/kahadb/format/damaged_records.h"
+#include "probes/kahadb/format/journal_reader.h"
 #include "probes/openwire/codec.h"
 #include "probes/openwire/loose.h"
 #include "probes/openwire/message_file.h"
@@ -28,14 +28,14 @@ static char *text_of(const Intake *intake, ByteSpan slice)
     return arena_strndup(intake->scratch, slice.data ? (const char *)slice.data : "", slice.length);
 }
 
-static Spot spot_of(const Intake *intake, Number offset)
+static JournalPos pos_of(const Intake *intake, Number offset)
 {
-    return spot_at(intake->witness->file.id, offset);
+    return journal_pos(intake->witness->file.id, offset);
 }
 
 static Break damage_at(const Intake *intake, Number offset, Number length, const char *reason)
 {
-    return (Break){BREAK_DAMAGE, spot_of(intake, offset), length, reason,
+    return (Break){BREAK_DAMAGE, pos_of(intake, offset), length, reason,
                    .found_in = intake->witness->found_in};
 }
 
@@ -148,7 +148,7 @@ static void take_add(const Intake *intake, const KahaRecord *record, Number offs
         describe(&mention, &message);
     intake->docket->has_old_layout |= readable && message.old_layout;
     intake->docket->has_new_layout |= readable && !message.old_layout;
-    mention.size = (record->whole.length + KAHA_BATCH_HEAD) & MENTION_SIZE_MASK;
+    mention.size = (record->whole.length + KAHA_BATCH_HEADER_BYTES) & MENTION_SIZE_MASK;
     mention.lane->prioritized |= record->priority_supported;
     docket_mention(intake->docket, text_of(intake, record->message_id), mention);
 }
@@ -183,34 +183,34 @@ static void take_ending(const Intake *intake, const KahaRecord *record, Number o
                                                           : ENDING_ROLLED_BACK;
     deal->last_ended_by = witness;
     Mention place = {.witness = witness, .offset = (uint32_t)offset, .copied = intake->copying};
-    docket_end_deal(deal, ending, witness->volume, mention_spot(&place));
+    docket_end_deal(deal, ending, witness->volume, mention_pos(&place));
 }
 
-static void raise_to(Spot *latest, Spot spot)
+static void raise_to(JournalPos *latest, JournalPos pos)
 {
-    if (spot > *latest)
-        *latest = spot;
+    if (pos > *latest)
+        *latest = pos;
 }
 
 static void take_removal(const Intake *intake, const KahaRecord *record, Number offset)
 {
-    raise_to(&lane_of(intake, record)->removed, spot_of(intake, offset));
+    raise_to(&lane_of(intake, record)->removed, pos_of(intake, offset));
 }
 
 static void take_subscription(const Intake *intake, const KahaRecord *record, Number offset)
 {
     Durable *durable = durable_of(intake, record);
-    Spot spot = spot_of(intake, offset);
+    JournalPos pos = pos_of(intake, offset);
     if (!durable)
         return;
     if (!record->payload.data) {
-        raise_to(&durable->unsubscribed, spot);
+        raise_to(&durable->unsubscribed, pos);
         return;
     }
-    *ARRAY_PUSH(intake->docket->arena, durable->subscribed) = spot;
-    if (spot > durable->info_spot) {
+    *ARRAY_PUSH(intake->docket->arena, durable->subscribed) = pos;
+    if (pos > durable->info_pos) {
         durable->info = bytes_copy(intake->docket->arena, record->payload);
-        durable->info_spot = spot;
+        durable->info_pos = pos;
         durable->retroactive = record->retroactive;
     }
 }
@@ -219,7 +219,7 @@ static void take_trace(const Intake *intake, const KahaRecord *record, Number of
 {
     if (str_starts(text_of(intake, record->payload), "LOADED "))
         docket_break(intake->docket, intake->witness->volume,
-                     (Break){.kind = BREAK_OPENING, .spot = spot_of(intake, offset)});
+                     (Break){.kind = BREAK_OPENING, .pos = pos_of(intake, offset)});
 }
 
 static void follow_compaction(Intake *intake, const KahaRecord *record)
@@ -294,7 +294,7 @@ static void note_torn_adds(Intake *intake, const Buf *bytes, Number offset)
 {
     ByteSpan rest = bytes_of(bytes);
     intake->scratch = arena_new();
-    for (KahaRecord record; kaha_next_torn_add(&rest, &record);) {
+    for (KahaRecord record; kaha_next_damaged_add(&rest, &record);) {
         Mention mention = mention_of(intake, &record, offset);
         mention.kind = MENTION_TORN;
         docket_mention(intake->docket, text_of(intake, record.message_id), mention);
@@ -313,9 +313,9 @@ static bool search_damage(Intake *intake, KahaSource *source, size_t first_break
             continue;
         Number length = found->bytes < TORN_SEARCH_LIMIT ? found->bytes : TORN_SEARCH_LIMIT;
         buf_clear(&bytes);
-        read = kaha_read(source, intake->witness->file.path, spot_offset(found->spot),
-                         (size_t)length, &bytes, error);
-        note_torn_adds(intake, &bytes, spot_offset(found->spot));
+        read = kaha_read(source, intake->witness->file.path, pos_offset(found->pos), (size_t)length,
+                         &bytes, error);
+        note_torn_adds(intake, &bytes, pos_offset(found->pos));
     }
     buf_free(&bytes);
     return read;
@@ -346,9 +346,10 @@ static bool read_journal(Docket *docket, JournalDirectory directory, const KahaF
     Witness witness = {*file, volume, directory.broker, .found_in = directory.found_in};
     Intake intake = {docket, .witness = docket_witness(docket, witness), .live = directory.live};
     size_t first_break = volume->breaks.count;
-    bool marked;
-    if (kaha_walk(directory.source, file,
-                  (KahaWalker){take_batch, take_flaw, &intake, .thorough = true}, &marked, error) &&
+    bool has_end_marker;
+    if (kaha_read_journal(directory.source, file,
+                          (JournalVisitor){take_batch, take_flaw, &intake, .read_holes = true},
+                          &has_end_marker, error) &&
         search_damage(&intake, directory.source, first_break, error))
         return true;
     /* Only a running broker's clean-up explains a file that was listed and is gone. */

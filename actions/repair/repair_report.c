@@ -89,7 +89,7 @@ bool break_is_dropped(const Break *found)
 
 static const char *file_name(Arena *arena, const Break *found)
 {
-    return arena_printf(arena, "db-%" PRId64 ".log", spot_file(found->spot));
+    return arena_printf(arena, "db-%" PRId64 ".log", pos_file(found->pos));
 }
 
 const char *break_text(Arena *arena, const Volume *volume, const Break *found)
@@ -99,7 +99,7 @@ const char *break_text(Arena *arena, const Volume *volume, const Break *found)
         name = arena_printf(arena, "%s/%s", volume->directory, name);
     if (!known(found->bytes))
         return arena_printf(arena, "%s: %s", name, found->reason);
-    Number from = spot_offset(found->spot);
+    Number from = pos_offset(found->pos);
     return arena_printf(arena, "%s, offsets %" PRId64 "..%" PRId64 ": %s", name, from,
                         from + found->bytes - 1, found->reason);
 }
@@ -225,7 +225,7 @@ static void put_range(JsonOut *out, Arena *arena, const Volume *volume, const Br
     json_begin_object(out, NULL);
     json_put_text(out, "store", volume->directory);
     json_put_text(out, "file", file_name(arena, found));
-    json_put_number(out, "offset", spot_offset(found->spot));
+    json_put_number(out, "offset", pos_offset(found->pos));
     json_put_number(out, "bytes", found->bytes);
     json_put_text(out, "reason", found->reason);
     json_end_object(out);

@@ -72,18 +72,18 @@ static bool can_be_delivered(const Mention *mention)
     return took_effect(mention) || mention->deal->may_have_committed;
 }
 
-static Spot rank_of(const Mention *mention)
+static JournalPos rank_of(const Mention *mention)
 {
     const Deal *deal = mention->deal;
     bool at_commit =
         deal && deal->ending == ENDING_COMMITTED && deal->ended_in == mention->witness->volume;
-    return at_commit ? deal->ended_at : mention_spot(mention);
+    return at_commit ? deal->ended_at : mention_pos(mention);
 }
 
 static bool took_effect_after(const Mention *later, const Mention *earlier)
 {
     return rank_of(later) != rank_of(earlier) ? rank_of(later) > rank_of(earlier)
-                                              : mention_spot(later) > mention_spot(earlier);
+                                              : mention_pos(later) > mention_pos(earlier);
 }
 
 /* Whether `mention` is of another send than the one that `ack` acknowledged. A message comes back
@@ -133,8 +133,8 @@ static bool is_browsed_whole(const Docket *docket, const Lane *lane)
  * record does not say which of them wrote it. */
 static bool outlives_removal(const Docket *docket, const Dossier *dossier, const Mention *mention)
 {
-    Spot removed = mention->lane->removed;
-    return !removed || mention_spot(mention) > removed ||
+    JournalPos removed = mention->lane->removed;
+    return !removed || mention_pos(mention) > removed ||
            dossier->found_in & (IN_FRESH | IN_SURVIVOR) ||
            (dossier->found_in & IN_EXPORT && !is_browsed_whole(docket, mention->lane)) ||
            (dossier->found_in & IN_CONTAINMENT &&
@@ -171,7 +171,7 @@ static bool replaces(const Docket *docket, const Mention *next, const Mention *f
     if (docket->contested || !first->witness->volume)
         return next->sent_at > first->sent_at;
     return next->lane->kind == DESTINATION_TOPIC ||
-           volume_damaged_between(first->witness->volume, mention_spot(first), mention_spot(next));
+           volume_damaged_between(first->witness->volume, mention_pos(first), mention_pos(next));
 }
 
 /* Its `copy` is NULL if nothing is left of the message. Mentions come in the order of their places,
@@ -263,7 +263,7 @@ static bool is_late(const Dossier *dossier, const Mention *ack)
         return ack->deal->last_ended_by && ack->deal->last_ended_by->found_in == IN_STORE &&
                ack->witness->found_in & IN_STORE;
     FOR_EACH (const Mention, other, *dossier)
-        if (other->kind == MENTION_ACK && mention_spot(other) == mention_spot(ack) &&
+        if (other->kind == MENTION_ACK && mention_pos(other) == mention_pos(ack) &&
             other->witness->found_in != IN_STORE)
             return false;
     return true;
@@ -328,11 +328,11 @@ static void count_left_out(const Dossier *dossier)
 /* Copies of the store repeat each record, next to each other. */
 static void keep_prepared(Docket *docket, const Dossier *dossier, Ruling *ruling)
 {
-    Spot last = 0;
+    JournalPos last = 0;
     FOR_EACH (const Mention, mention, *dossier) {
-        if (!is_prepared(mention) || mention_spot(mention) == last)
+        if (!is_prepared(mention) || mention_pos(mention) == last)
             continue;
-        last = mention_spot(mention);
+        last = mention_pos(mention);
         *ARRAY_PUSH(docket->arena, ruling->prepared) = (Parcel){.copy = mention, .rank = last};
     }
 }

@@ -11,7 +11,7 @@
 typedef struct {
     const Mention *copy;      /* the best one */
     ARRAY(Durable *) owed_to; /* on a topic, the subscriptions that lack it */
-    Spot rank;                /* where it took effect in its journal; 0 if only memory had it */
+    JournalPos rank;          /* where it took effect in its journal; 0 if only memory had it */
     WallTime sort_time;
     Number spooled_at; /* while the new journal is being made */
     uint32_t spooled_bytes;

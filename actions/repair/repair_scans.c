@@ -31,7 +31,7 @@ static void note_index(Docket *docket, Volume *volume, const StoreScan *scan, bo
     FOR_EACH (const Flaw, flaw, scan->damage)
         if (flaw->kind == FLAW_MISSING)
             docket_break(docket, volume,
-                         (Break){BREAK_DAMAGE, spot_at(flaw->file, 0), UNKNOWN,
+                         (Break){BREAK_DAMAGE, journal_pos(flaw->file, 0), UNKNOWN,
                                  "the file is missing", IN_STORE, true});
     FOR_EACH (const RebuildChange, change, scan->rebuild_changes) {
         if (change->kind != TENANT_QUEUE)
@@ -46,24 +46,24 @@ static void note_index(Docket *docket, Volume *volume, const StoreScan *scan, bo
 bool repair_scan_old(Task *task, const KahaStore *store, KahaSource *source, bool live)
 {
     Repair *repair = task->state;
-    Ledger *ledger =
-        ledger_scan(source, store, (LedgerOptions){.pair = task->pair->name}, &task->error);
-    if (!ledger)
+    StoreScanner *scanner = store_scanner_open(
+        source, store, (StoreScannerOptions){.pair = task->pair->name}, &task->error);
+    if (!scanner)
         return false;
-    const StoreScan *scan = ledger_result(ledger);
+    const StoreScan *scan = store_scanner_result(scanner);
     Volume *volume = docket_volume(repair->docket, store->directory);
     note_index(repair->docket, volume, scan, live);
     if (live || scan->damage.count || scan->two_writers.count)
-        ledger_free(ledger);
+        store_scanner_free(scanner);
     else
-        *ARRAY_PUSH(task->arena, repair->sound) = (SoundStore){volume, ledger};
+        *ARRAY_PUSH(task->arena, repair->sound) = (SoundStore){volume, scanner};
     return true;
 }
 
 void repair_forget_scans(Repair *repair)
 {
     FOR_EACH (const SoundStore, store, repair->sound)
-        ledger_free(store->ledger);
+        store_scanner_free(store->scanner);
     repair->sound.count = 0;
 }
 
@@ -89,7 +89,8 @@ static bool take_ids(Task *task, const SoundStore *store, const char *tenant, In
     Repair *repair = task->state;
     IdCollector collector = {repair->docket->arena, {.known = true}};
     Number gone;
-    if (!ledger_visit(store->ledger, tenant, collect_id, &collector, &gone, &task->error))
+    if (!store_scanner_read_pending(store->scanner, tenant, collect_id, &collector, &gone,
+                                    &task->error))
         return false;
     SORT(collector.found.ids, name_compare);
     if (!gone)
@@ -105,7 +106,7 @@ static bool has_more(const Docket *docket, const SoundStore *store, const Tenant
 static bool follow_index_for(Task *task, const SoundStore *store, Lane *lane, bool *changed)
 {
     const Docket *docket = ((Repair *)task->state)->docket;
-    const StoreScan *scan = ledger_result(store->ledger);
+    const StoreScan *scan = store_scanner_result(store->scanner);
     const char *address = lane_address(task->arena, lane);
     const Tenant *tenant = scan_tenant(scan, address);
     if (lane->kind == DESTINATION_QUEUE &&
@@ -130,7 +131,7 @@ static bool follow_index_for(Task *task, const SoundStore *store, Lane *lane, bo
 static bool is_still_prepared(const Repair *repair, const Deal *deal)
 {
     FOR_EACH (const SoundStore, store, repair->sound)
-        FOR_EACH (const OpenTransaction, open, ledger_result(store->ledger)->transactions)
+        FOR_EACH (const OpenTransaction, open, store_scanner_result(store->scanner)->transactions)
             if (deal_is_scanned_as(deal, open->name))
                 return true;
     return false;
@@ -138,7 +139,7 @@ static bool is_still_prepared(const Repair *repair, const Deal *deal)
 
 static bool has_trusted_index(const SoundStore *store)
 {
-    return ledger_result(store->ledger)->rebuild_known &&
+    return store_scanner_result(store->scanner)->rebuild_known &&
            !volume_damaged_between(store->volume, 0, UINT64_MAX);
 }
 
@@ -199,8 +200,8 @@ bool repair_consult_witnesses(Task *task)
         *ARRAY_PUSH(arena, repair->witnesses) = "a browse of the broker before its stop";
     if (repair->sound.count && !repair->docket->contested) {
         FOR_EACH (const SoundStore, store, repair->sound)
-            compare_with_scan(arena, repair->docket, store->volume, ledger_result(store->ledger),
-                              false, &repair->shortfalls);
+            compare_with_scan(arena, repair->docket, store->volume,
+                              store_scanner_result(store->scanner), false, &repair->shortfalls);
         *ARRAY_PUSH(arena, repair->witnesses) = "a scan of the old journals that are sound";
     }
     repair_forget_scans(repair);
@@ -211,17 +212,18 @@ bool repair_scan_new(Task *task, const Volume *volume, const char *directory)
 {
     Repair *repair = task->state;
     KahaStore store = {volume->directory, directory, NULL, NULL};
-    Ledger *ledger = ledger_scan(repair->readers[repair->files.broker], &store,
-                                 (LedgerOptions){.pair = task->pair->name}, &task->error);
-    if (!ledger)
+    StoreScanner *scanner =
+        store_scanner_open(repair->readers[repair->files.broker], &store,
+                           (StoreScannerOptions){.pair = task->pair->name}, &task->error);
+    if (!scanner)
         return false;
-    const StoreScan *scan = ledger_result(ledger);
+    const StoreScan *scan = store_scanner_result(scanner);
     Strings problems = {0};
     if (scan->damage.count || scan->version_problem)
         *ARRAY_PUSH(task->arena, problems) = arena_strdup(
             task->arena, scan->damage.count ? scan->damage.items[0].text : scan->version_problem);
     compare_with_scan(task->arena, repair->docket, volume, scan, true, &problems);
-    ledger_free(ledger);
+    store_scanner_free(scanner);
     return !problems.count ||
            TASK_FAIL(task, "the new store is not what was to be written: %s. Check that storage",
                      problems.items[0]);

@@ -4,7 +4,7 @@
 
 #include "actions/common/depth_check.h"
 #include "actions/stores/store_work.h"
-#include "probes/kahadb/corrections.h"
+#include "probes/kahadb/scan/corrections.h"
 
 /* How a broker was when the procedure began. */
 typedef enum {

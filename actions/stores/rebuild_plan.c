@@ -211,14 +211,14 @@ static bool survey_store(Task *task, const StorePart *part, bool saying, Changes
     Rebuild *rebuild = task->state;
     Error error = {0};
     SurveyedStore store = {.part = part};
-    Ledger *ledger = store_open_scanner(task, &rebuild->work.files, part,
-                                        request_has(task->request, DISTRUST_INDEX), &error);
-    const StoreScan *scan = ledger ? ledger_result(ledger) : NULL;
+    StoreScanner *scanner = store_open_scanner(task, &rebuild->work.files, part,
+                                               request_has(task->request, DISTRUST_INDEX), &error);
+    const StoreScan *scan = scanner ? store_scanner_result(scanner) : NULL;
     bool stopped = !saying || (!task_broker(task, 0)->holder && !task_broker(task, 1)->holder);
     bool read = scan && (scan->rebuild_problem ||
-                         corrections_make(ledger, stopped, (CorrectionSink){0}, task->arena,
+                         corrections_make(scanner, stopped, (CorrectionSink){0}, task->arena,
                                           &store.corrections, &error));
-    ledger_free(ledger);
+    store_scanner_free(scanner);
     if (!read) {
         rebuild->objections.unscanned =
             arena_printf(task->arena, "the journals cannot be checked: %s", error.text);

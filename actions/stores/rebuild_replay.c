@@ -41,11 +41,12 @@ static bool upload(void *context, Number id, const Buf *bytes, Error *error)
 static bool write_for_store(Task *task, Upload *to, Corrections *made)
 {
     const Rebuild *rebuild = task->state;
-    Ledger *ledger = store_open_scanner(task, &rebuild->work.files, to->part,
-                                        request_has(task->request, DISTRUST_INDEX), &task->error);
-    bool written = ledger && corrections_make(ledger, true, (CorrectionSink){upload, to},
-                                              task->arena, made, &task->error);
-    ledger_free(ledger);
+    StoreScanner *scanner =
+        store_open_scanner(task, &rebuild->work.files, to->part,
+                           request_has(task->request, DISTRUST_INDEX), &task->error);
+    bool written = scanner && corrections_make(scanner, true, (CorrectionSink){upload, to},
+                                               task->arena, made, &task->error);
+    store_scanner_free(scanner);
     return written;
 }
 
@@ -115,10 +116,10 @@ static bool prepare_store(Task *task, const StorePart *part, Number *checksum)
 {
     const Rebuild *rebuild = task->state;
     const StoreFiles *files = &rebuild->work.files;
-    Ledger *ledger = store_open_scanner(task, files, part, false, &task->error);
-    const StoreScan *scan = ledger ? ledger_result(ledger) : NULL;
-    bool replayed = ledger && corrections_replay_checksum(ledger, checksum, &task->error);
-    ledger_free(ledger);
+    StoreScanner *scanner = store_open_scanner(task, files, part, false, &task->error);
+    const StoreScan *scan = scanner ? store_scanner_result(scanner) : NULL;
+    bool replayed = scanner && corrections_replay_checksum(scanner, checksum, &task->error);
+    store_scanner_free(scanner);
     if (!replayed)
         return false;
     const StorePosition *recorded = depth_record_position(&rebuild->record, part->directory);

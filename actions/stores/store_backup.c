@@ -8,7 +8,7 @@
 #include "probes/base/output.h"
 #include "probes/base/path.h"
 #include "probes/base/str.h"
-#include "probes/kahadb/index.h"
+#include "probes/kahadb/format/index.h"
 
 static const char BACKUP_TEXT[] = {
 #include "actions/stores/store_backup.sh.inc"

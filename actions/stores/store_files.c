@@ -398,8 +398,8 @@ static void release_scan(void *place)
     shared_release(*(const StoreScan **)place);
 }
 
-Ledger *store_open_scanner(Task *task, const StoreFiles *files, const StorePart *part,
-                           bool distrust_index, Error *error)
+StoreScanner *store_open_scanner(Task *task, const StoreFiles *files, const StorePart *part,
+                                 bool distrust_index, Error *error)
 {
     KahaSource *source = journals_source(task, files->broker, error);
     if (!source)
@@ -407,23 +407,23 @@ Ledger *store_open_scanner(Task *task, const StoreFiles *files, const StorePart 
     KahaStore store = {
         part->directory, part->path, part->index_path,
         part->kind == STORE_KAHADB ? NULL : path_resolve(task->arena, files->root, "txStore")};
-    LedgerOptions options = {task->pair->name,
-                             distrust_index || task->now.snapshot->contested == YES};
-    Ledger *ledger = ledger_scan(source, &store, options, error);
-    kaha_source_rest(source);
-    if (!ledger)
+    StoreScannerOptions options = {task->pair->name,
+                                   distrust_index || task->now.snapshot->contested == YES};
+    StoreScanner *scanner = store_scanner_open(source, &store, options, error);
+    kaha_source_disconnect(source);
+    if (!scanner)
         return NULL;
     const StoreScan **kept =
         task_defer(task, release_scan, ARENA_NEW(task->arena, const StoreScan *));
-    *kept = shared_retain(ledger_result(ledger));
-    return ledger;
+    *kept = shared_retain(store_scanner_result(scanner));
+    return scanner;
 }
 
 const StoreScan *store_scan(Task *task, const StoreFiles *files, const StorePart *part,
                             Error *error)
 {
-    Ledger *ledger = store_open_scanner(task, files, part, false, error);
-    const StoreScan *scan = ledger ? ledger_result(ledger) : NULL;
-    ledger_free(ledger);
+    StoreScanner *scanner = store_open_scanner(task, files, part, false, error);
+    const StoreScan *scan = scanner ? store_scanner_result(scanner) : NULL;
+    store_scanner_free(scanner);
     return scan;
 }

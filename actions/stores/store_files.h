@@ -4,7 +4,7 @@
 #define AMQTOP_ACTIONS_STORE_FILES_H
 
 #include "actions/engine/task.h"
-#include "probes/kahadb/ledger.h"
+#include "probes/kahadb/scan/store_scanner.h"
 
 enum { PARTS_IN_A_CALL = 50 }; /* of a script, whose arguments have a limit */
 
@@ -61,11 +61,11 @@ extern const Guard GUARD_OTHER_INDEX;
 const char *store_part_path_in(Arena *arena, const StorePart *part, const char *directory);
 
 /* Both scan the part's journals. NULL sets `error`, and not the task's. The caller passes the
- * ledger, which is large, to ledger_free(); its result lasts as long as the task. With
+ * ledger, which is large, to store_scanner_free(); its result lasts as long as the task. With
  * `distrust_index`, or on a contested store, what the index has as deleted and the journals do not
  * is still pending. */
-Ledger *store_open_scanner(Task *task, const StoreFiles *files, const StorePart *part,
-                           bool distrust_index, Error *error);
+StoreScanner *store_open_scanner(Task *task, const StoreFiles *files, const StorePart *part,
+                                 bool distrust_index, Error *error);
 const StoreScan *store_scan(Task *task, const StoreFiles *files, const StorePart *part,
                             Error *error);
 

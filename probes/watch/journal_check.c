@@ -5,7 +5,7 @@
 
 #include "probes/base/format.h"
 #include "probes/checks/roles/broker_facts.h"
-#include "probes/kahadb/walk.h"
+#include "probes/kahadb/format/journal_reader.h"
 #include "probes/watch/scan.h"
 
 enum {
@@ -64,9 +64,9 @@ static void check_store(JournalCheck *check, const char *directory)
             continue;
         Number offset = UNKNOWN;
         bool marked;
-        check->files_read +=
-            kaha_walk(check->source, file, (KahaWalker){skip_batch, note_flaw, .context = &offset},
-                      &marked, &(Error){0});
+        check->files_read += kaha_read_journal(
+            check->source, file, (JournalVisitor){skip_batch, note_flaw, .context = &offset},
+            &marked, &(Error){0});
         if (known(offset))
             check->result =
                 journal_check_event(check->arena, check->began_at, directory, file->id, offset);
@@ -109,7 +109,7 @@ JournalCheck *journal_check_start(const BrokerLinks *links, const Observations o
             continue;
         check->directory = arena_strdup(arena, store->path);
         check->source = scan_source(&links[i], &observed[i],
-                                    (KahaPace){&check->cancel, .rate = rate}, &(Error){0});
+                                    (KahaSourceOptions){&check->cancel, .rate = rate}, &(Error){0});
     }
     if (!check->source) {
         wakeup_close(check->cancel);

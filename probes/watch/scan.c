@@ -16,8 +16,8 @@ typedef struct {
     Millis told_at;
 } Teller;
 
-KahaSource *scan_source(const BrokerLinks *links, const Observations *observed, KahaPace pace,
-                        Error *error)
+KahaSource *scan_source(const BrokerLinks *links, const Observations *observed,
+                        KahaSourceOptions pace, Error *error)
 {
     const ProcessTable *table = observed->table;
     const char *broker = links->config->name;
@@ -45,8 +45,8 @@ static const char *index_directory_of(Arena *arena, const BrokerXml *xml, const 
     return NULL;
 }
 
-Ledger *scan_store(KahaSource *source, const Snapshot *snapshot, const Observations *observed,
-                   const Store *store, Error *error)
+StoreScanner *scan_store(KahaSource *source, const Snapshot *snapshot, const Observations *observed,
+                         const Store *store, Error *error)
 {
     if (store->kind == STORE_SCHEDULER) {
         error_set(error, ERROR_FAILED,
@@ -60,10 +60,10 @@ Ledger *scan_store(KahaSource *source, const Snapshot *snapshot, const Observati
         place.index_directory = index_directory_of(arena, &installation->xml, store);
     if (store->kind != STORE_KAHADB)
         place.tx_store = path_resolve(arena, observed_store(observed), "txStore");
-    LedgerOptions options = {snapshot->pair, snapshot->contested == YES};
-    Ledger *ledger = ledger_scan(source, &place, options, error);
+    StoreScannerOptions options = {snapshot->pair, snapshot->contested == YES};
+    StoreScanner *scanner = store_scanner_open(source, &place, options, error);
     arena_free(arena);
-    return ledger;
+    return scanner;
 }
 
 static void tell(void *context, Number done, Number total)
@@ -87,12 +87,13 @@ static const StoreScan *scan_requested(const JobContext *context, const Observat
         error_set(error, ERROR_FAILED, "the store is no longer listed; open it again from Stores");
         return NULL;
     }
-    KahaPace pace = {&context->cancel, context->board->pair->limits.journal_rate, tell,
-                     &(Teller){context, 0}};
+    KahaSourceOptions pace = {&context->cancel, context->board->pair->limits.journal_rate, tell,
+                              &(Teller){context, 0}};
     KahaSource *source = scan_source(&context->links[request.broker], observed, pace, error);
-    Ledger *ledger = source ? scan_store(source, context->snapshot, observed, store, error) : NULL;
-    const StoreScan *scan = ledger ? shared_retain(ledger_result(ledger)) : NULL;
-    ledger_free(ledger);
+    StoreScanner *scanner =
+        source ? scan_store(source, context->snapshot, observed, store, error) : NULL;
+    const StoreScan *scan = scanner ? shared_retain(store_scanner_result(scanner)) : NULL;
+    store_scanner_free(scanner);
     kaha_source_free(source);
     return scan;
 }

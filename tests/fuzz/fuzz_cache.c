@@ -3,24 +3,24 @@
 #include <glob.h>
 #include <stdio.h>
 
-#include "probes/kahadb/cache.h"
+#include "probes/kahadb/scan/cache.h"
 #include "tests/fuzz/memory_store.h"
 
-static Digest digest_of_parts(void)
+static FileSummary summary_of_parts(void)
 {
-    static const char *const NAMES[DIGEST_PARTS] = {"deeds", "names", "flaws", "links"};
-    Digest digest = {0};
+    static const char *const NAMES[SUMMARY_PARTS] = {"deeds", "names", "flaws", "links"};
+    FileSummary summary = {0};
     ByteSpan facts = fuzz_part("facts");
-    if (facts.length >= sizeof digest.facts)
-        memcpy(&digest.facts, facts.data, sizeof digest.facts);
-    for (size_t i = 0; i < DIGEST_PARTS; i++) {
+    if (facts.length >= sizeof summary.facts)
+        memcpy(&summary.facts, facts.data, sizeof summary.facts);
+    for (size_t i = 0; i < SUMMARY_PARTS; i++) {
         ByteSpan part = fuzz_part(NAMES[i]);
-        buf_add(&digest.parts[i], part.data, part.length);
+        buf_add(&summary.parts[i], part.data, part.length);
     }
-    return digest;
+    return summary;
 }
 
-static void damage_entry(Arena *arena, const DigestCache *cache, ByteSpan damage)
+static void damage_entry(Arena *arena, const SummaryCache *cache, ByteSpan damage)
 {
     glob_t found;
     CHECK(glob(arena_printf(arena, "%s/*", cache->directory), 0, NULL, &found) == 0);
@@ -34,19 +34,19 @@ static void damage_entry(Arena *arena, const DigestCache *cache, ByteSpan damage
 
 static bool comes_back(Arena *arena, KahaFile file)
 {
-    DigestCache cache = cache_open(arena, NULL, "/store");
-    Digest stored = digest_of_parts(), loaded = {0};
-    file.settled = true;
+    SummaryCache cache = cache_open(arena, NULL, "/store");
+    FileSummary stored = summary_of_parts(), loaded = {0};
+    file.stamp_is_reliable = true;
     CHECK(cache_store(&cache, &file, &stored));
     ByteSpan damage = fuzz_part("damage");
     if (damage.length)
         damage_entry(arena, &cache, damage);
-    bool sound = cache_load(&cache, &file, &loaded);
-    for (size_t i = 0; sound && !damage.length && i < DIGEST_PARTS; i++)
+    bool ok = cache_load(&cache, &file, &loaded);
+    for (size_t i = 0; ok && !damage.length && i < SUMMARY_PARTS; i++)
         CHECK(fuzz_same(bytes_of(&loaded.parts[i]), bytes_of(&stored.parts[i])));
-    digest_free(&stored);
-    digest_free(&loaded);
-    return sound;
+    file_summary_free(&stored);
+    file_summary_free(&loaded);
+    return ok;
 }
 
 bool fuzz_one(Arena *arena, ByteSpan input)
@@ -55,8 +55,8 @@ bool fuzz_one(Arena *arena, ByteSpan input)
     KahaSource *source = memory_store_source(&files, 1 << 20);
     KahaFiles listed;
     CHECK(kaha_list_files(source, arena, "/store", &listed, &(Error){0}));
-    bool sound = comes_back(arena, listed.items[0]);
+    bool ok = comes_back(arena, listed.items[0]);
     memory_store_scan(arena, source);
     kaha_source_free(source);
-    return sound;
+    return ok;
 }

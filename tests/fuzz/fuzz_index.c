@@ -1,5 +1,5 @@
 /* db.data. */
-#include "probes/kahadb/index.h"
+#include "probes/kahadb/format/index.h"
 #include "tests/fuzz/memory_store.h"
 
 static bool wants(void *last, Number first_file, Number last_file)
@@ -8,11 +8,11 @@ static bool wants(void *last, Number first_file, Number last_file)
     return first_file != last_file || first_file % 2;
 }
 
-static void found(void *last, Spot spot, uint64_t sequence)
+static void found(void *last, JournalPos pos, uint64_t sequence)
 {
     (void)sequence;
-    CHECK(spot >= *(Spot *)last);
-    *(Spot *)last = spot;
+    CHECK(pos >= *(JournalPos *)last);
+    *(JournalPos *)last = pos;
 }
 
 static bool read_destination(KahaIndex *index, const IndexedDestination *destination, Error *error)
@@ -21,7 +21,8 @@ static bool read_destination(KahaIndex *index, const IndexedDestination *destina
         CHECK(subscription->pending >= 0);
     Number count = 0;
     return index_count(index, destination, &count, error) &&
-           index_locations(index, destination, (LocationSearch){wants, found, &(Spot){0}}, error);
+           index_locations(index, destination, (LocationSearch){wants, found, &(JournalPos){0}},
+                           error);
 }
 
 bool fuzz_one(Arena *arena, ByteSpan input)
@@ -31,10 +32,10 @@ bool fuzz_one(Arena *arena, ByteSpan input)
     KahaSource *source = memory_store_source(&files, 1 << 20);
     KahaIndex index;
     Error error = {0};
-    bool sound = index_open(&index, source, "/store", &error);
+    bool ok = index_open(&index, source, "/store", &error);
     FOR_EACH (const IndexedDestination, destination, index.destinations)
-        sound = sound && read_destination(&index, destination, &error);
+        ok = ok && read_destination(&index, destination, &error);
     index_close(&index);
     kaha_source_free(source);
-    return fuzz_explained(sound, &error);
+    return fuzz_explained(ok, &error);
 }

@@ -1,8 +1,8 @@
 /* A journal file: its batches, its flaws and its records. */
-#include "probes/kahadb/ack_map.h"
-#include "probes/kahadb/torn.h"
-#include "probes/kahadb/walk.h"
-#include "probes/kahadb/writer.h"
+#include "probes/kahadb/format/ack_map.h"
+#include "probes/kahadb/format/damaged_records.h"
+#include "probes/kahadb/format/journal_reader.h"
+#include "probes/kahadb/format/writer.h"
 #include "tests/fuzz/memory_store.h"
 
 typedef struct {
@@ -64,15 +64,15 @@ static void on_flaw(void *context, FlawKind kind, Number offset, Number length)
     note(context, (int)kind, offset, length);
 }
 
-static Walked walk(Parts files, size_t piece)
+static Walked walk(Parts files, size_t chunk)
 {
     Walked walked = {.file = files.items->bytes};
     Number size = (Number)walked.file.length;
     KahaFile file = {1, files.items->name, .bytes = size, .allocated_bytes = size};
-    KahaSource *source = memory_store_source(&files, piece);
-    bool marked = false;
-    CHECK(kaha_walk(source, &file, (KahaWalker){on_batch, on_flaw, .context = &walked}, &marked,
-                    &(Error){0}));
+    KahaSource *source = memory_store_source(&files, chunk);
+    bool has_end_marker = false;
+    CHECK(kaha_read_journal(source, &file, (JournalVisitor){on_batch, on_flaw, .context = &walked},
+                            &has_end_marker, &(Error){0}));
     kaha_source_free(source);
     return walked;
 }
@@ -86,7 +86,7 @@ bool fuzz_one(Arena *arena, ByteSpan input)
     CHECK(fuzz_same(bytes_of(&whole.diary), bytes_of(&piecemeal.diary)));
     buf_free(&whole.diary);
     buf_free(&piecemeal.diary);
-    for (KahaRecord torn; kaha_next_torn_add(&input, &torn);)
+    for (KahaRecord torn; kaha_next_damaged_add(&input, &torn);)
         CHECK(torn.destination.length && torn.message_id.length);
     return whole.batches;
 }

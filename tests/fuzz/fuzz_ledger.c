@@ -6,7 +6,7 @@ bool fuzz_one(Arena *arena, ByteSpan input)
     (void)input;
     Parts files = memory_store_files(arena);
     KahaSource *source = memory_store_source(&files, 1 << 20);
-    bool sound = memory_store_scan(arena, source);
+    bool ok = memory_store_scan(arena, source);
     kaha_source_free(source);
-    return sound;
+    return ok;
 }

@@ -3,8 +3,8 @@
 #include <errno.h>
 
 #include "probes/base/path.h"
-#include "probes/kahadb/medium.h"
-#include "probes/kahadb/writer.h"
+#include "probes/kahadb/format/writer.h"
+#include "probes/kahadb/source/source_ops.h"
 
 enum { PAGE_BYTES = 4096, MOST_PAGES = 256 };
 
@@ -13,7 +13,7 @@ static void add_record(Buf *records, ByteSpan bytes)
     ByteSpan command = bytes_take(&bytes, 1);
     if (!command.data)
         return;
-    uint8_t head[KAHA_RECORD_PEEK] = {KAHA_USER_RECORD, command.data[0]};
+    uint8_t head[KAHA_RECORD_PEEK_BYTES] = {KAHA_USER_RECORD, command.data[0]};
     size_t size = 2, left = bytes.length;
     do
         head[size++] = (uint8_t)((left & 0x7f) | (left > 0x7f ? 0x80 : 0));
@@ -93,15 +93,15 @@ static bool list(void *self, Arena *arena, const char *directory, DirectoryConte
     return true;
 }
 
-static bool read_stretch(void *self, Stretch stretch, Buf *bytes, Error *error)
+static bool read_range(void *self, FileRange range, Buf *bytes, Error *error)
 {
-    const Part *file = file_named(self, path_name(stretch.path));
+    const Part *file = file_named(self, path_name(range.path));
     if (!file)
-        return medium_fail(stretch.path, ENOENT, error);
-    CHECK(stretch.offset >= 0);
+        return source_fail(range.path, ENOENT, error);
+    CHECK(range.offset >= 0);
     ByteSpan rest = file->bytes;
-    bytes_take(&rest, (size_t)stretch.offset);
-    buf_add(bytes, rest.data, rest.length < stretch.length ? rest.length : stretch.length);
+    bytes_take(&rest, (size_t)range.offset);
+    buf_add(bytes, rest.data, rest.length < range.length ? rest.length : range.length);
     return true;
 }
 
@@ -110,11 +110,11 @@ static void keep(void *self)
     (void)self;
 }
 
-KahaSource *memory_store_source(Parts *files, size_t piece)
+KahaSource *memory_store_source(Parts *files, size_t chunk)
 {
-    static Medium medium = {.list = list, .read = read_stretch, .free = keep};
-    medium.piece = piece;
-    return source_on(&medium, files, (KahaPace){0});
+    static SourceOps ops = {.list = list, .read = read_range, .free = keep};
+    ops.chunk = chunk;
+    return kaha_source_new(&ops, files, (KahaSourceOptions){0});
 }
 
 static bool count_message(void *count, const KahaRecord *record, Error *error)
@@ -124,16 +124,19 @@ static bool count_message(void *count, const KahaRecord *record, Error *error)
     return ++*(Number *)count;
 }
 
-static void question(Arena *arena, Ledger *ledger, const Tenant *tenant)
+static void question(Arena *arena, StoreScanner *scanner, const Tenant *tenant)
 {
     Error error = {0};
     Number found = 0, gone = 0;
     CHECK(tenant->pending >= 0);
-    fuzz_explained(ledger_visit(ledger, tenant->name, count_message, &found, &gone, &error),
-                   &error);
-    ledger_subscription(ledger, tenant->name);
-    Forecast all = ledger_forecast(ledger, arena, (Emptying){.tenant = tenant->name});
-    Forecast one = ledger_forecast(ledger, arena, (Emptying){tenant->name, .first = 1});
+    fuzz_explained(
+        store_scanner_read_pending(scanner, tenant->name, count_message, &found, &gone, &error),
+        &error);
+    store_scanner_read_subscription(scanner, tenant->name);
+    PurgeForecast all =
+        store_scanner_forecast(scanner, arena, (PurgeScope){.tenant = tenant->name});
+    PurgeForecast one =
+        store_scanner_forecast(scanner, arena, (PurgeScope){tenant->name, .first = 1});
     CHECK(one.messages <= all.messages);
 }
 
@@ -141,13 +144,13 @@ bool memory_store_scan(Arena *arena, KahaSource *source)
 {
     Error error = {0};
     KahaStore store = {".", "/store", .tx_store = "/txStore"};
-    Ledger *ledger = ledger_scan(source, &store, (LedgerOptions){0}, &error);
-    if (!fuzz_explained(ledger, &error))
+    StoreScanner *scanner = store_scanner_open(source, &store, (StoreScannerOptions){0}, &error);
+    if (!fuzz_explained(scanner, &error))
         return false;
-    const StoreScan *scan = ledger_result(ledger);
+    const StoreScan *scan = store_scanner_result(scanner);
     FOR_EACH (const Tenant, tenant, scan->tenants)
-        question(arena, ledger, tenant);
-    bool sound = scan->tenants.count && !scan->damage.count;
-    ledger_free(ledger);
-    return sound;
+        question(arena, scanner, tenant);
+    bool ok = scan->tenants.count && !scan->damage.count;
+    store_scanner_free(scanner);
+    return ok;
 }

@@ -2,7 +2,7 @@
 #ifndef AMQTOP_TESTS_MEMORY_STORE_H
 #define AMQTOP_TESTS_MEMORY_STORE_H
 
-#include "probes/kahadb/ledger.h"
+#include "probes/kahadb/scan/store_scanner.h"
 #include "tests/fuzz/fuzz.h"
 
 /* The files that the input's parts make. Lengths and checksums are filled in, so that a changed
@@ -14,8 +14,8 @@
  *   page      4 KiB of db.data, less the zeros at its end */
 Parts memory_store_files(Arena *arena);
 
-/* Every folder has `files`, which it borrows. It reads `piece` bytes at a time. */
-KahaSource *memory_store_source(Parts *files, size_t piece);
+/* Every folder has `files`, which it borrows. It reads `chunk` bytes at a time. */
+KahaSource *memory_store_source(Parts *files, size_t chunk);
 
 /* Scans the store, and puts to each tenant all that the actions ask. True if it is undamaged. */
 bool memory_store_scan(Arena *arena, KahaSource *source);

@@ -2,7 +2,7 @@
 #ifndef AMQTOP_TESTS_JOURNAL_FIXTURE_H
 #define AMQTOP_TESTS_JOURNAL_FIXTURE_H
 
-#include "probes/kahadb/record.h"
+#include "probes/kahadb/format/record.h"
 
 /* What is NULL or 0 is left out. */
 typedef struct {

@@ -1,8 +1,8 @@
 /* The judge is a small broker of the test's own, which shares no rule with the product's books. */
 #include "tests/unit/unit.h"
 
-#include "probes/kahadb/corrections.h"
-#include "probes/kahadb/walk.h"
+#include "probes/kahadb/format/journal_reader.h"
+#include "probes/kahadb/scan/corrections.h"
 #include "tests/unit/journal_fixture.h"
 
 enum { TAKERS = 4, MOST_PENDING = 26, FILES = 6 };
@@ -45,7 +45,7 @@ static void play_batches(TestBroker *broker, ByteSpan batches)
 {
     while (batches.length > KAHA_MARKER_BYTES) {
         bytes_take(&batches, KAHA_MAGIC_BYTES);
-        size_t length = kaha_take(&batches, 4);
+        size_t length = kaha_take_uint(&batches, 4);
         bytes_take(&batches, 8);
         KahaRecord record;
         for (ByteSpan rest = bytes_take(&batches, length); rest.length; play(broker, &record))
@@ -116,7 +116,7 @@ static void a_corrected_replay_ends_as_the_store_stood(void **state)
 {
     (void)state;
     Random random = {12};
-    KahaSource *source = kaha_source_local((KahaPace){0});
+    KahaSource *source = kaha_source_local((KahaSourceOptions){0});
     int needed = 0;
     for (int round = 0; round < 300; round++) {
         History history = {.directory = fixture_directory(arena_printf(test_arena(), "%d", round))};
@@ -127,22 +127,23 @@ static void a_corrected_replay_ends_as_the_store_stood(void **state)
         Error error = {0};
         Corrections made;
         Number plain, corrected;
-        Ledger *ledger = ledger_scan(source, &store, (LedgerOptions){0}, &error);
-        assert_true(corrections_replay_checksum(ledger, &plain, &error));
-        assert_true(corrections_make(ledger, true, (CorrectionSink){add_file, &history},
+        StoreScanner *scanner =
+            store_scanner_open(source, &store, (StoreScannerOptions){0}, &error);
+        assert_true(corrections_replay_checksum(scanner, &plain, &error));
+        assert_true(corrections_make(scanner, true, (CorrectionSink){add_file, &history},
                                      test_arena(), &made, &error));
-        ledger_free(ledger);
+        store_scanner_free(scanner);
         assert_true(are_alike(&before, &history.replayed) && are_alike(&before, &history.served));
         assert_true(!made.uncorrected.count && (made.corrected.count || !differed));
         assert_int_equal(plain != made.checksum, differed);
 
-        ledger = ledger_scan(source, &store, (LedgerOptions){0}, &error);
-        assert_true(corrections_replay_checksum(ledger, &corrected, &error));
+        scanner = store_scanner_open(source, &store, (StoreScannerOptions){0}, &error);
+        assert_true(corrections_replay_checksum(scanner, &corrected, &error));
         assert_int_equal(corrected, made.checksum);
         assert_true(
-            corrections_make(ledger, true, (CorrectionSink){0}, test_arena(), &made, &error));
+            corrections_make(scanner, true, (CorrectionSink){0}, test_arena(), &made, &error));
         assert_int_equal(made.bytes, 0);
-        ledger_free(ledger);
+        store_scanner_free(scanner);
         needed += differed;
     }
     assert_in_range(needed, 100, 290);
@@ -151,14 +152,14 @@ static void a_corrected_replay_ends_as_the_store_stood(void **state)
 
 static Corrections correct(History *history)
 {
-    KahaSource *source = kaha_source_local((KahaPace){0});
+    KahaSource *source = kaha_source_local((KahaSourceOptions){0});
     Error error = {0};
     Corrections made;
-    Ledger *ledger = ledger_scan(source, &(KahaStore){".", .path = history->directory},
-                                 (LedgerOptions){0}, &error);
-    assert_true(corrections_make(ledger, true, (CorrectionSink){add_file, history}, test_arena(),
+    StoreScanner *scanner = store_scanner_open(
+        source, &(KahaStore){".", .path = history->directory}, (StoreScannerOptions){0}, &error);
+    assert_true(corrections_make(scanner, true, (CorrectionSink){add_file, history}, test_arena(),
                                  &made, &error));
-    ledger_free(ledger);
+    store_scanner_free(scanner);
     kaha_source_free(source);
     return made;
 }
@@ -202,7 +203,7 @@ static void a_compaction_file_that_a_replay_cannot_skip_is_a_problem(void **stat
 {
     (void)state;
     enum { LIMIT = 4096 };
-    KahaSource *source = kaha_source_local((KahaPace){0});
+    KahaSource *source = kaha_source_local((KahaSourceOptions){0});
     for (size_t over = 11; over <= 12; over++) {
         const char *directory = fixture_directory(arena_printf(test_arena(), "over-%zu", over));
         for (int id = 1; id <= 2; id++) {
@@ -216,10 +217,10 @@ static void a_compaction_file_that_a_replay_cannot_skip_is_a_problem(void **stat
             fixture_write(directory, id, file.data, file.length);
             buf_free(&file);
         }
-        Ledger *ledger = ledger_scan(source, &(KahaStore){".", .path = directory},
-                                     (LedgerOptions){0}, &(Error){0});
-        assert_int_equal(ledger_result(ledger)->rebuild_problem != NULL, over == 12);
-        ledger_free(ledger);
+        StoreScanner *scanner = store_scanner_open(source, &(KahaStore){".", .path = directory},
+                                                   (StoreScannerOptions){0}, &(Error){0});
+        assert_int_equal(store_scanner_result(scanner)->rebuild_problem != NULL, over == 12);
+        store_scanner_free(scanner);
     }
     kaha_source_free(source);
 }

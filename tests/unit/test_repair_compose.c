@@ -5,10 +5,10 @@
 
 #include "actions/repair/repair_compose.h"
 #include "actions/repair/repair_read.h"
-#include "probes/kahadb/ledger.h"
-#include "probes/kahadb/torn.h"
-#include "probes/kahadb/walk.h"
-#include "probes/kahadb/writer.h"
+#include "probes/kahadb/format/damaged_records.h"
+#include "probes/kahadb/format/journal_reader.h"
+#include "probes/kahadb/format/writer.h"
+#include "probes/kahadb/scan/store_scanner.h"
 #include "probes/openwire/codec.h"
 #include "probes/openwire/message_file.h"
 #include "tests/unit/unit.h"
@@ -118,7 +118,7 @@ static void make_sources(World *world)
         send_one(world, number, export);
     assert_true(message_writer_finish(export, NULL, &error));
     message_writer_free(export);
-    kaha_put_end(&world->journal);
+    kaha_put_end_marker(&world->journal);
     write_file(in_directory(world, "db-7.log"), &world->journal);
     buf_free(&world->journal);
 }
@@ -176,18 +176,18 @@ static void check_replay(World *world, KahaSource *source)
 {
     Error error = {0};
     KahaStore store = {".", .path = in_directory(world, "new")};
-    Ledger *ledger = ledger_scan(source, &store, (LedgerOptions){0}, &error);
-    assert_non_null(ledger);
-    assert_int_equal(ledger_result(ledger)->damage.count, 0);
+    StoreScanner *scanner = store_scanner_open(source, &store, (StoreScannerOptions){0}, &error);
+    assert_non_null(scanner);
+    assert_int_equal(store_scanner_result(scanner)->damage.count, 0);
     for (size_t tenant = 0; tenant < TENANT_COUNT; tenant++) {
         Number gone;
-        assert_non_null(scan_tenant(ledger_result(ledger), TENANTS[tenant]));
-        assert_true(ledger_visit(ledger, TENANTS[tenant], take, &(Taker){world->owed[tenant], 0},
-                                 &gone, &error));
+        assert_non_null(scan_tenant(store_scanner_result(scanner), TENANTS[tenant]));
+        assert_true(store_scanner_read_pending(scanner, TENANTS[tenant], take,
+                                               &(Taker){world->owed[tenant], 0}, &gone, &error));
         for (size_t number = 1; number <= MESSAGES; number++)
             assert_false(world->owed[tenant][number]);
     }
-    ledger_free(ledger);
+    store_scanner_free(scanner);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
@@ -202,7 +202,7 @@ static void the_new_store_replays_to_what_each_taker_is_owed(void **state)
     for (uint64_t seed = 1; seed <= 12; seed++) {
         char directory[] = "/tmp/amqtop-repair-XXXXXX";
         World world = {arena_new(), {seed}, .directory = mkdtemp(directory)};
-        KahaSource *source = kaha_source_local((KahaPace){0});
+        KahaSource *source = kaha_source_local((KahaSourceOptions){0});
         make_sources(&world);
         repair(&world, source);
         check_replay(&world, source);
@@ -227,7 +227,7 @@ static void a_torn_add_is_named_if_its_start_is_left_and_an_ack_never(void **sta
                               world.journal.data);
     for (size_t length = 1; length <= world.journal.length; length++) {
         ByteSpan rest = bytes_copy(world.arena, (ByteSpan){bytes_of(&world.journal).data, length});
-        assert_int_equal(kaha_next_torn_add(&rest, &found), length > type_at);
+        assert_int_equal(kaha_next_damaged_add(&rest, &found), length > type_at);
         assert_true(length <= type_at || bytes_equal(found.message_id, record.message_id));
     }
     buf_free(&world.journal);

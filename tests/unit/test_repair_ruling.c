@@ -52,13 +52,13 @@ static void held(Scene *scene, unsigned found_in, const char *id, WallTime sent_
 static void damage(Scene *scene, uint32_t file, uint32_t offset)
 {
     docket_break(scene->docket, scene->volume,
-                 (Break){BREAK_DAMAGE, spot_at(file, offset), 5, "torn", IN_STORE, false});
+                 (Break){BREAK_DAMAGE, journal_pos(file, offset), 5, "torn", IN_STORE, false});
 }
 
 static Deal *deal(Scene *scene, const char *name, DealEnding ending, uint32_t offset)
 {
     Deal *made = docket_deal(scene->docket, name);
-    docket_end_deal(made, ending, scene->volume, spot_at(1, offset));
+    docket_end_deal(made, ending, scene->volume, journal_pos(1, offset));
     return made;
 }
 
@@ -66,7 +66,7 @@ static Durable *durable(Scene *scene, const char *key, uint32_t offset)
 {
     Durable *made = docket_durable(scene->docket, scene->topic, key);
     if (offset)
-        *ARRAY_PUSH(scene->docket->arena, made->subscribed) = spot_at(1, offset);
+        *ARRAY_PUSH(scene->docket->arena, made->subscribed) = journal_pos(1, offset);
     return made;
 }
 
@@ -224,7 +224,7 @@ static void deleting_a_queue_spares_what_only_the_other_broker_had(void **state)
     stored(&scene, "old:1", (Mention){.offset = 10});
     on_disk(&scene, IN_FIRST_COPY, 1, "loser:1", (Mention){.offset = 20, .sent_at = AFTER});
     stored(&scene, "survivor:1", (Mention){.offset = 30, .sent_at = AFTER});
-    scene.queue->removed = spot_at(1, 40);
+    scene.queue->removed = journal_pos(1, 40);
     assert_delivers(&scene, "loser:1?");
     docket_free(scene.docket);
 }
@@ -241,7 +241,7 @@ static void an_exported_message_outlives_a_deletion_unless_a_whole_browse_lacks_
         stored(&scene, "a:2", (Mention){.offset = 20});
         held(&scene, IN_EXPORT | IN_SURVIVOR, "a:1", BEFORE);
         held(&scene, IN_EXPORT, "a:2", BEFORE);
-        scene.queue->removed = spot_at(1, 40);
+        scene.queue->removed = journal_pos(1, 40);
         assert_delivers(&scene, partial ? "a:1? a:2?" : "");
         docket_free(scene.docket);
     }
@@ -375,7 +375,7 @@ static void a_topics_message_goes_to_the_subscriptions_that_lack_it(void **state
     Scene scene = scene_new(false);
     Durable *first = durable(&scene, "first", 1), *gone = durable(&scene, "gone", 2);
     durable(&scene, "second", 25);
-    gone->unsubscribed = spot_at(1, 99);
+    gone->unsubscribed = journal_pos(1, 99);
     for (uint32_t i = 1; i <= 4; i++)
         stored(&scene, arena_printf(test_arena(), "a:%u", i),
                (Mention){.lane = scene.topic, .offset = i * 10});

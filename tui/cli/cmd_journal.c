@@ -7,7 +7,7 @@
 #include "probes/base/str.h"
 #include "probes/checks/mkahadb.h"
 #include "probes/config/quantities.h"
-#include "probes/kahadb/ledger.h"
+#include "probes/kahadb/scan/store_scanner.h"
 #include "tui/cli/commands.h"
 #include "tui/console/prompt.h"
 #include "views/screens/journal.h"
@@ -79,7 +79,8 @@ static const char *filter_of(Arena *arena, const char *directory)
 static void scan_directory(Scanning *scanning, const char *directory)
 {
     Arena *arena = scanning->arena;
-    KahaSource *source = kaha_source_local((KahaPace){NULL, scanning->rate, tell, scanning});
+    KahaSource *source =
+        kaha_source_local((KahaSourceOptions){NULL, scanning->rate, tell, scanning});
     KahaStores stores = {0};
     if (!kaha_find_stores(source, arena, kaha_local_path(arena, directory), &stores,
                           &scanning->error))
@@ -89,9 +90,10 @@ static void scan_directory(Scanning *scanning, const char *directory)
                        mkahadb_label(arena, store->directory)))
             continue;
         ScanProgress *ended = SHARED_NEW(ScanProgress);
-        Ledger *ledger = ledger_scan(source, store, (LedgerOptions){0}, &ended->error);
-        ended->scan = shared_keep(ended, ledger ? ledger_result(ledger) : NULL);
-        ledger_free(ledger);
+        StoreScanner *scanner =
+            store_scanner_open(source, store, (StoreScannerOptions){0}, &ended->error);
+        ended->scan = shared_keep(ended, scanner ? store_scanner_result(scanner) : NULL);
+        store_scanner_free(scanner);
         keep(scanning, ended);
     }
     kaha_source_free(source);

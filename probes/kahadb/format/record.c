@@ -1,0 +1,164 @@
+/* The field numbers are those of ActiveMQ's journal-data.proto. */
+#include "probes/kahadb/format/record.h"
+
+enum { VARINT = 0, FIXED_64 = 1, BYTES = 2, FIXED_32 = 5, FIELD_SLOTS = 7, DEFAULT_PRIORITY = 4 };
+
+/* One protobuf message. A field may be both: a local transaction has two with the number 1. */
+typedef struct {
+    ByteSpan bytes[FIELD_SLOTS];
+    int64_t numbers[FIELD_SLOTS];
+    unsigned has_number; /* a bit for each */
+} Fields;
+
+/* Where a command keeps each part; 0 if it has none. */
+typedef struct {
+    uint8_t transaction, destination, message_id, subscription, payload;
+} FieldNumbers;
+
+static const FieldNumbers FIELD_NUMBERS[KAHA_REWRITTEN + 1] = {
+    [KAHA_TRACE] = {.payload = 1},
+    [KAHA_ADD] = {1, 2, 3, .payload = 4},
+    [KAHA_UPDATE] = {1, 2, 3, .payload = 4},
+    [KAHA_REMOVE] = {1, 2, 3, 5, 4},
+    [KAHA_PREPARE] = {.transaction = 1},
+    [KAHA_COMMIT] = {.transaction = 1},
+    [KAHA_ROLLBACK] = {.transaction = 1},
+    [KAHA_REMOVE_DESTINATION] = {.destination = 1},
+    [KAHA_SUBSCRIPTION] = {.destination = 1, .subscription = 2, .payload = 4},
+    [KAHA_PRODUCER_AUDIT] = {.payload = 1},
+    [KAHA_ACK_MAP] = {.payload = 1},
+};
+
+uint64_t kaha_take_uint(ByteSpan *wire, size_t length)
+{
+    ByteSpan bytes = bytes_take(wire, length);
+    uint64_t number = 0;
+    for (size_t i = 0; i < bytes.length; i++)
+        number = number << 8 | bytes.data[i];
+    return number;
+}
+
+static uint64_t take_varint(ByteSpan *wire)
+{
+    uint64_t number = 0;
+    for (size_t i = 0; i < wire->length && i < 10; i++) {
+        number |= (uint64_t)(wire->data[i] & 0x7f) << (7 * i);
+        if (wire->data[i] < 0x80) {
+            *wire = (ByteSpan){wire->data + i + 1, wire->length - i - 1};
+            return number;
+        }
+    }
+    *wire = (ByteSpan){0};
+    return 0;
+}
+
+/* Fields that a later broker may add land in slot 0, which is cleared at the end. */
+static bool read_fields(ByteSpan message, Fields *fields)
+{
+    *fields = (Fields){0};
+    while (message.length) {
+        uint64_t tag = take_varint(&message), type = tag & 7;
+        size_t slot = tag >> 3 < FIELD_SLOTS ? (size_t)(tag >> 3) : 0;
+        if (type == VARINT) {
+            fields->numbers[slot] = (int64_t)take_varint(&message);
+            fields->has_number |= 1U << slot;
+        } else if (type == BYTES) {
+            size_t length = take_varint(&message);
+            fields->bytes[slot] = bytes_take(&message, length);
+        } else if (type == FIXED_64 || type == FIXED_32) {
+            bytes_take(&message, type == FIXED_64 ? 8 : 4);
+        } else {
+            return false;
+        }
+    }
+    fields->bytes[0] = (ByteSpan){0};
+    return message.data != NULL;
+}
+
+static bool read_transaction(ByteSpan info, KahaTransaction *transaction)
+{
+    Fields outer, id;
+    if (!read_fields(info, &outer))
+        return false;
+    bool xa = !outer.bytes[1].data;
+    ByteSpan key = outer.bytes[xa ? 2 : 1];
+    if (!read_fields(key, &id))
+        return false;
+    *transaction = (KahaTransaction){key, xa, id.numbers[1], id.bytes[xa ? 3 : 1], id.bytes[2]};
+    return true;
+}
+
+static bool read_destination(ByteSpan destination, KahaRecord *record)
+{
+    Fields fields;
+    if (!read_fields(destination, &fields) || (uint64_t)fields.numbers[1] > KAHA_TEMP_TOPIC)
+        return false;
+    record->destination_type = (KahaDestinationType)fields.numbers[1];
+    record->destination = fields.bytes[2];
+    return record->destination.data != NULL;
+}
+
+static bool read_command_fields(const Fields *fields, KahaRecord *record)
+{
+    switch (record->command) {
+    case KAHA_ADD:
+    case KAHA_UPDATE:
+        record->priority = fields->has_number & 1U << 5 ? fields->numbers[5] : DEFAULT_PRIORITY;
+        record->priority_supported = fields->numbers[6] != 0;
+        return record->message_id.data && record->payload.data;
+    case KAHA_REMOVE:
+        return record->message_id.data != NULL;
+    case KAHA_PREPARE:
+    case KAHA_COMMIT:
+    case KAHA_ROLLBACK:
+        return record->transaction.key.data != NULL;
+    case KAHA_SUBSCRIPTION:
+        record->retroactive = fields->numbers[3] != 0;
+        return record->subscription.data != NULL;
+    case KAHA_REWRITTEN:
+        record->rewritten_from = fields->numbers[1];
+        return record->rewritten_from > 0 && record->rewritten_from <= INT32_MAX;
+    default:
+        return true;
+    }
+}
+
+static bool read_command(ByteSpan body, KahaRecord *record)
+{
+    Fields fields;
+    if (!read_fields(body, &fields) ||
+        (record->command == KAHA_UPDATE && !read_fields(fields.bytes[1], &fields)))
+        return false;
+    FieldNumbers layout = FIELD_NUMBERS[record->command];
+    record->message_id = fields.bytes[layout.message_id];
+    record->subscription = fields.bytes[layout.subscription];
+    record->payload = fields.bytes[layout.payload];
+    ByteSpan transaction = fields.bytes[layout.transaction];
+    return (!transaction.data || read_transaction(transaction, &record->transaction)) &&
+           (!layout.destination || read_destination(fields.bytes[layout.destination], record)) &&
+           read_command_fields(&fields, record);
+}
+
+size_t kaha_record_size(ByteSpan header)
+{
+    ByteSpan rest = header;
+    uint64_t size = kaha_take_uint(&rest, 4), type = kaha_take_uint(&rest, 1);
+    bytes_take(&rest, 1);
+    uint64_t body = take_varint(&rest);
+    bool agree = rest.data && body <= INT32_MAX && size == header.length - rest.length + body;
+    return agree && type == KAHA_USER_RECORD ? size : 0;
+}
+
+bool kaha_next_record(ByteSpan *rest, KahaRecord *record)
+{
+    size_t size = kaha_record_size(*rest);
+    bool fits = size && size <= rest->length;
+    *record = (KahaRecord){.whole = bytes_take(rest, fits ? size : rest->length)};
+    if (!fits || record->whole.data[KAHA_RECORD_HEADER_BYTES] > KAHA_REWRITTEN)
+        return false;
+    ByteSpan body = record->whole;
+    bytes_take(&body, KAHA_RECORD_HEADER_BYTES);
+    record->command = (KahaCommand)kaha_take_uint(&body, 1);
+    take_varint(&body);
+    return read_command(body, record);
+}

@@ -1,0 +1,241 @@
+#include "probes/base/path.h"
+#include "probes/base/shared.h"
+#include "probes/base/str.h"
+#include "probes/kahadb/scan/holders.h"
+#include "probes/kahadb/scan/rebuild_changes.h"
+#include "probes/kahadb/scan/reconcile.h"
+#include "probes/kahadb/scan/store_scanner_inside.h"
+
+typedef struct {
+    StoreScanner *scanner;
+    const KahaStore *store;
+    StoreScannerOptions options;
+    Error *error;
+
+    KahaIndex opened;
+    KahaIndex *index; /* NULL if it is of no use */
+    RebuildChanges rebuild;
+    MissingFiles missing;
+} ScanRun;
+
+static bool is_tx_store(const KahaStore *store)
+{
+    return str_equal(path_name(store->path), "txStore");
+}
+
+/* A broken link or a cancel ends the scan; a file that is missing or makes no sense need not. */
+static bool is_file_error(const Error *error)
+{
+    return error->kind == ERROR_NOT_FOUND || error->kind == ERROR_MALFORMED ||
+           error->kind == ERROR_FORBIDDEN;
+}
+
+static bool continue_without_index(ScanRun *run)
+{
+    StoreScan *scan = run->scanner->scan;
+    if (!is_file_error(run->error))
+        return false;
+    scan->index_problem = run->error->kind == ERROR_NOT_FOUND
+                              ? "the store has no db.data"
+                              : arena_strdup(shared_arena(scan), run->error->text);
+    *run->error = (Error){0};
+    return true;
+}
+
+/* Before the journals, so that they are at least as new. */
+static bool open_index(ScanRun *run)
+{
+    if (is_tx_store(run->store))
+        return true;
+    bool opened = index_open(&run->opened, run->scanner->journals.source,
+                             run->scanner->index_directory, run->error);
+    run->scanner->scan->openwire_version = run->opened.openwire_version;
+    if (!opened)
+        return continue_without_index(run);
+    if (run->opened.checkpoint)
+        run->index = &run->opened;
+    else
+        run->scanner->scan->index_problem = "the index has had no checkpoint yet";
+    return true;
+}
+
+static bool apply_tx_store(const StoreScanner *scanner, Replay *replay, Error *error)
+{
+    if (!scanner->tx_store || !replay_needs_tx_store(replay))
+        return true;
+    JournalSet journals;
+    bool done = journal_set_open(&journals, scanner->journals.source, scanner->pair,
+                                 scanner->tx_store, error) &&
+                journal_set_read(&journals, error) &&
+                replay_apply_tx_store(replay, &journals, error);
+    journal_set_close(&journals);
+    if (done || !is_file_error(error))
+        return done;
+    *error = (Error){0};
+    return true;
+}
+
+bool store_scanner_simulate_rebuild(const StoreScanner *scanner, Replay *replay, Error *error)
+{
+    return replay_run(replay, &scanner->journals, NULL, REPLAY_REBUILD, error) &&
+           apply_tx_store(scanner, replay, error);
+}
+
+static bool add_rebuild_rows(ScanRun *run)
+{
+    Replay replay;
+    bool done = store_scanner_simulate_rebuild(run->scanner, &replay, run->error);
+    rebuild_changes_add_replayed(&run->rebuild, run->scanner->journals.arena, &replay.set);
+    replay_free(&replay);
+    return done;
+}
+
+/* The mark is in the folder that has the lock: the store's own, or with mKahaDB the one above. */
+static bool has_contested_marker(const ScanRun *run)
+{
+    JournalSet *journals = &run->scanner->journals;
+    const char *marker =
+        path_resolve(journals->arena, journals->directory,
+                     run->store->tx_store ? "../.amqtop/contested" : ".amqtop/contested");
+    Buf start = {0};
+    Error absent;
+    bool marked = kaha_read(journals->source, marker, 0, 1, &start, &absent);
+    buf_free(&start);
+    return marked;
+}
+
+static bool reconcile_with_index(ScanRun *run)
+{
+    StoreScanner *scanner = run->scanner;
+    const StoreScan *scan = scanner->scan;
+    bool trust_index = !run->options.contested && !scan->damage.count && !scan->two_writers.count &&
+                       !has_contested_marker(run);
+    Reconciliation work = {&scanner->replay, &scanner->journals, run->index, scan,
+                           trust_index,      &run->missing};
+    if (!reconcile(&work, run->error))
+        return continue_without_index(run);
+    scanner->index_trusted = trust_index;
+    return true;
+}
+
+static bool replay_journals(ScanRun *run)
+{
+    Replay *replay = &run->scanner->replay;
+    JournalSet *journals = &run->scanner->journals;
+    if (is_tx_store(run->store))
+        return replay_run(replay, journals, NULL, REPLAY_TX_STORE, run->error);
+    bool once = replay_modes_agree(journals, run->index);
+    if ((!once && !add_rebuild_rows(run)) ||
+        !replay_run(replay, journals, run->index, REPLAY_HISTORY, run->error) ||
+        !apply_tx_store(run->scanner, replay, run->error))
+        return false;
+    if (once)
+        rebuild_changes_add_replayed(&run->rebuild, journals->arena, &replay->set);
+    return !run->index || reconcile_with_index(run);
+}
+
+static void find_missing_ack_files(ScanRun *run, const FileSummary *summary)
+{
+    JournalSet *journals = &run->scanner->journals;
+    const AckLink *links = SUMMARY_ITEMS(summary, SUMMARY_ACK_MAP, AckLink);
+    for (size_t i = 0; i < SUMMARY_COUNT(summary, SUMMARY_ACK_MAP, AckLink); i++)
+        if (!journal_set_was_listed(journals, links[i].to))
+            *ARRAY_PUSH(journals->arena, run->missing) = (MissingFile){.id = links[i].to};
+}
+
+static bool find_file_usage(ScanRun *run)
+{
+    StoreScanner *scanner = run->scanner;
+    JournalSet *journals = &scanner->journals;
+    const LoadedJournal *map = journal_set_last_ack_map(journals);
+    FileSummary spare = {0};
+    const FileSummary *summary = map && map->facts.ack_map_read
+                                     ? journal_set_summary(journals, map, &spare, run->error)
+                                     : &spare;
+    if (summary) {
+        scanner->usage = file_usage_make(journals->arena, &scanner->replay, journals,
+                                         bytes_of(&summary->parts[SUMMARY_ACK_MAP]));
+        if (ack_map_is_current(journals, run->index))
+            find_missing_ack_files(run, summary);
+    }
+    file_summary_free(&spare);
+    return summary != NULL;
+}
+
+static void report(ScanRun *run, bool unchanged)
+{
+    StoreScanner *scanner = run->scanner;
+    StoreScan *scan = scanner->scan;
+    damage_add_missing(scan, &scanner->journals, run->missing);
+    damage_assess_version(scan, &scanner->replay.set);
+    scan->rebuild_known = unchanged && run->index && !scan->index_problem;
+    rebuild_changes_add_current(&run->rebuild, scanner->journals.arena, &scanner->replay.set);
+    rebuild_changes_report(run->rebuild, scan);
+    scanner->baseline = gc_simulate(&scanner->usage, (GcInput){NO_INDEX, NULL});
+    holders_report(scan, &scanner->replay, &scanner->usage, &scanner->baseline);
+}
+
+static bool scan_store(ScanRun *run, KahaSource *source)
+{
+    StoreScanner *scanner = run->scanner;
+    JournalSet *journals = &scanner->journals;
+    kaha_set_progress(source, 0, 0);
+    if (!journal_set_open(journals, source, run->options.pair, scanner->scan->path, run->error))
+        return false;
+    const KahaStore *store = run->store;
+    scanner->pair = arena_strdup(journals->arena, run->options.pair);
+    scanner->tx_store = arena_strdup(journals->arena, store->tx_store);
+    scanner->index_directory = arena_strdup(
+        journals->arena, store->index_directory ? store->index_directory : store->path);
+    if (!open_index(run) || !journal_set_read(journals, run->error))
+        return false;
+    damage_assess(scanner->scan, journals, run->index);
+    bool unchanged = false;
+    if (!replay_journals(run) || !find_file_usage(run) ||
+        !journal_set_relist(journals, &unchanged, run->error))
+        return false;
+    report(run, unchanged);
+    return true;
+}
+
+StoreScanner *store_scanner_open(KahaSource *source, const KahaStore *store,
+                                 StoreScannerOptions options, Error *error)
+{
+    StoreScanner *scanner = xcalloc(1, sizeof *scanner);
+    StoreScan *scan = scanner->scan = SHARED_NEW(StoreScan);
+    scan->directory = arena_strdup(shared_arena(scan), store->directory);
+    scan->path = arena_strdup(shared_arena(scan), store->path);
+    scan->openwire_version = UNKNOWN;
+    Number read_before = kaha_bytes_read(source);
+    ScanRun run = {scanner, store, options, .error = error};
+    bool done = scan_store(&run, source);
+    index_close(&run.opened);
+    kaha_set_progress(source, 0, 0);
+    scan->bytes_read = kaha_bytes_read(source) - read_before;
+    scan->scanned_at = clock_wall();
+    if (done)
+        return scanner;
+    store_scanner_free(scanner);
+    return NULL;
+}
+
+void store_scanner_free(StoreScanner *scanner)
+{
+    if (!scanner)
+        return;
+    gc_result_free(&scanner->baseline);
+    replay_free(&scanner->replay);
+    journal_set_close(&scanner->journals);
+    shared_release(scanner->scan);
+    free(scanner);
+}
+
+const StoreScan *store_scanner_result(const StoreScanner *scanner)
+{
+    return scanner->scan;
+}
+
+void store_scanner_disconnect(StoreScanner *scanner)
+{
+    kaha_source_disconnect(scanner->journals.source);
+}

@@ -1,0 +1,45 @@
+/* What a source needs of the machine that has the files. For the files of this folder. */
+#ifndef AMQTOP_KAHADB_SOURCE_SOURCE_OPS_H
+#define AMQTOP_KAHADB_SOURCE_SOURCE_OPS_H
+
+#include <sys/stat.h>
+
+#include "probes/kahadb/source/source.h"
+
+typedef struct {
+    const char *name;
+    const char *inode;
+    Number bytes, allocated_bytes;
+    struct timespec written, changed; /* its mtime and ctime */
+} DirectoryEntry;
+
+typedef struct {
+    ARRAY(DirectoryEntry) journals; /* regular files named db-*.log */
+    Strings others;                 /* which of db.data and scheduleDB.data are there */
+    Strings directories;            /* that are not hidden */
+    time_t now;                     /* by that machine's clock, before the files were looked at */
+    bool on_network;                /* its files are read past that machine's cache */
+} DirectoryContents;
+
+typedef struct {
+    const char *path;
+    Number offset;
+    size_t length;
+} FileRange;
+
+typedef struct {
+    size_t chunk; /* the most that is worth reading at once */
+    bool (*list)(void *self, Arena *arena, const char *directory, DirectoryContents *contents,
+                 Error *error);
+    bool (*read)(void *self, FileRange range, Buf *bytes, Error *error);
+    void (*prefetch)(void *self, FileRange range); /* the next read; may be NULL */
+    void (*rest)(void *self);                      /* may be NULL */
+    void (*free)(void *self);
+} SourceOps;
+
+KahaSource *kaha_source_new(const SourceOps *ops, void *self, KahaSourceOptions options);
+
+/* Sets the error for an errno value, and gives false. */
+bool source_fail(const char *path, int cause, Error *error);
+
+#endif

@@ -1,0 +1,308 @@
+#include "tests/unit/unit.h"
+
+#include <stdlib.h>
+
+#include "probes/kahadb/format/ack_map.h"
+#include "probes/kahadb/format/journal_reader.h"
+#include "tests/unit/journal_fixture.h"
+
+enum { BATCHES = 8, PADDING = 200 };
+
+typedef struct {
+    Buf bytes;
+    size_t starts[BATCHES + 1]; /* and the end of the last */
+} Sample;
+
+typedef struct {
+    size_t batches, records, flaws;
+    Flaw flaw; /* the last */
+    bool has_end_marker;
+    const Buf *grown; /* is written in the file's place once a batch has been seen */
+} Tally;
+
+static Sample sample_of(Random *random, size_t longest)
+{
+    Sample sample = {0};
+    for (size_t i = 0; i < BATCHES; i++) {
+        size_t length = 1 + random_below(random, longest);
+        fixture_batch(
+            &sample.bytes,
+            (Sketch){KAHA_ADD, "q", .id = "ID:1", .transaction = (int)i % 2,
+                     .payload = memset(arena_alloc(test_arena(), length + 1, 1), 'x', length)});
+        sample.starts[i + 1] = sample.bytes.length;
+    }
+    buf_add_text(&sample.bytes, KAHA_END_MARKER);
+    return sample;
+}
+
+static void preallocate(Buf *bytes)
+{
+    buf_add(bytes, (char[PADDING]){0}, PADDING);
+    buf_add_text(bytes, KAHA_END_MARKER);
+}
+
+static bool count_batch(void *context, const KahaBatch *batch, Error *error)
+{
+    (void)error;
+    Tally *tally = context;
+    if (!tally->batches++ && tally->grown)
+        fixture_write(fixture_directory("walk"), 1, tally->grown->data, tally->grown->length);
+    KahaRecord record;
+    for (ByteSpan rest = batch->records; rest.length;)
+        tally->records += kaha_next_record(&rest, &record);
+    return true;
+}
+
+static void count_flaw(void *context, FlawKind kind, Number offset, Number length)
+{
+    Tally *tally = context;
+    tally->flaws++;
+    tally->flaw = (Flaw){kind, .offset = offset, .length = length};
+}
+
+static Tally walk_while(const char *bytes, size_t length, const Buf *grown)
+{
+    fixture_write(fixture_directory("walk"), 1, bytes, length);
+    KahaFile file = {1, fixture_path(fixture_directory("walk"), 1), (Number)length,
+                     .allocated_bytes = (Number)length};
+    KahaSource *source = kaha_source_local((KahaSourceOptions){0});
+    Tally tally = {.grown = grown};
+    Error error = {0};
+    assert_true(kaha_read_journal(
+        source, &file, (JournalVisitor){count_batch, count_flaw, &tally, .read_holes = false},
+        &tally.has_end_marker, &error));
+    kaha_source_free(source);
+    return tally;
+}
+
+static Tally walk(const Buf *bytes)
+{
+    return walk_while(bytes->data, bytes->length, NULL);
+}
+
+static size_t batches_within(const Sample *sample, size_t length)
+{
+    size_t whole = 0;
+    while (whole < BATCHES && sample->starts[whole + 1] <= length)
+        whole++;
+    return whole;
+}
+
+static void a_whole_file_has_no_flaw_whatever_the_size_of_its_batches(void **state)
+{
+    (void)state;
+    Random random = {1};
+    for (size_t bits = 4; bits <= 20; bits++) {
+        Sample sample = sample_of(&random, (size_t)1 << bits);
+        if (random_below(&random, 2))
+            preallocate(&sample.bytes);
+        Tally tally = walk(&sample.bytes);
+        assert_true(tally.records == BATCHES && !tally.flaws && tally.has_end_marker);
+        buf_free(&sample.bytes);
+    }
+}
+
+static void a_cut_anywhere_leaves_the_batches_before_it_and_a_tail(void **state)
+{
+    (void)state;
+    Sample sample = sample_of(&(Random){2}, 60);
+    for (size_t length = 0; length < sample.bytes.length; length++) {
+        Tally tally = walk_while(sample.bytes.data, length, NULL);
+        size_t whole = batches_within(&sample, length);
+        assert_int_equal(tally.batches, whole);
+        assert_false(tally.has_end_marker);
+        assert_int_equal(tally.flaws, length > sample.starts[whole]);
+        assert_true(!tally.flaws || (tally.flaw.kind == FLAW_TAIL &&
+                                     tally.flaw.offset == (Number)sample.starts[whole]));
+    }
+    buf_free(&sample.bytes);
+}
+
+static void a_write_that_stops_anywhere_in_a_preallocated_file_is_a_tail(void **state)
+{
+    (void)state;
+    Sample sample = sample_of(&(Random){3}, 60);
+    preallocate(&sample.bytes);
+    size_t last = sample.starts[BATCHES - 1], end = sample.starts[BATCHES];
+    memset(sample.bytes.data + end, 0, KAHA_MARKER_BYTES);
+    while (--end >= last + KAHA_MARKER_BYTES) {
+        sample.bytes.data[end] = 0;
+        Tally tally = walk(&sample.bytes);
+        assert_true(tally.batches == BATCHES - 1 && tally.flaws == 1 &&
+                    tally.flaw.kind == FLAW_TAIL);
+    }
+    buf_free(&sample.bytes);
+}
+
+static void any_altered_byte_costs_its_own_batch_and_no_other(void **state)
+{
+    (void)state;
+    Random random = {4};
+    for (int padded = 0; padded < 2; padded++) {
+        Sample sample = sample_of(&random, 60);
+        if (padded)
+            preallocate(&sample.bytes);
+        for (size_t at = 0; at < sample.starts[BATCHES]; at++) {
+            char before = sample.bytes.data[at];
+            sample.bytes.data[at] = (char)(before + 1 + (int)random_below(&random, 255));
+            Tally tally = walk(&sample.bytes);
+            assert_true(tally.batches == BATCHES - 1 && tally.flaws == 1);
+            assert_in_range(tally.flaw.kind, FLAW_CHECKSUM, FLAW_OVERWRITTEN);
+            assert_int_equal(tally.flaw.offset, sample.starts[batches_within(&sample, at)]);
+            assert_true(tally.flaw.offset + tally.flaw.length > (Number)at);
+            sample.bytes.data[at] = before;
+        }
+        buf_free(&sample.bytes);
+    }
+}
+
+static void the_batches_behind_a_second_writers_end_marker_are_found(void **state)
+{
+    (void)state;
+    Sample sample = sample_of(&(Random){5}, 60);
+    Buf other = {0};
+    fixture_batch(&other, (Sketch){KAHA_TRACE, .payload = "x"});
+    buf_add_text(&other, KAHA_END_MARKER);
+    memcpy(sample.bytes.data + sample.starts[3], other.data, other.length);
+    Tally tally = walk(&sample.bytes);
+    assert_true(tally.batches == BATCHES && tally.flaws == 1 &&
+                tally.flaw.kind == FLAW_OVERWRITTEN);
+    buf_free(&other);
+    buf_free(&sample.bytes);
+}
+
+static void a_thorough_walk_finds_a_batch_beyond_a_hole(void **state)
+{
+    (void)state;
+    enum { HOLE = 4 * 1024 * 1024 };
+    Sample sample = sample_of(&(Random){9}, 100), far = sample_of(&(Random){10}, 100);
+    Number allocated = (Number)(sample.bytes.length + far.bytes.length);
+    buf_add(&sample.bytes, arena_alloc(test_arena(), HOLE, 1), HOLE);
+    buf_add(&sample.bytes, far.bytes.data, far.bytes.length);
+    fixture_write(fixture_directory("walk"), 1, sample.bytes.data, sample.bytes.length);
+    KahaFile file = {1, fixture_path(fixture_directory("walk"), 1), (Number)sample.bytes.length,
+                     .allocated_bytes = allocated};
+    KahaSource *source = kaha_source_local((KahaSourceOptions){0});
+    for (size_t read_holes = 0; read_holes <= 1; read_holes++) {
+        Tally tally = {0};
+        JournalVisitor visitor = {count_batch, count_flaw, &tally, .read_holes = read_holes};
+        assert_true(kaha_read_journal(source, &file, visitor, &tally.has_end_marker, &(Error){0}));
+        assert_int_equal(tally.batches, BATCHES * (1 + read_holes));
+    }
+    kaha_source_free(source);
+    buf_free(&sample.bytes);
+    buf_free(&far.bytes);
+}
+
+static void a_broker_that_appends_between_two_reads_causes_no_flaw(void **state)
+{
+    (void)state;
+    Sample sample = sample_of(&(Random){6}, 200000);
+    char *early = xcalloc(sample.bytes.length, 1);
+    memcpy(early, sample.bytes.data, sample.starts[1]);
+    memcpy(early + sample.starts[1], KAHA_END_MARKER, sizeof KAHA_END_MARKER);
+    Tally tally = walk_while(early, sample.bytes.length, &sample.bytes);
+    assert_true(tally.batches == BATCHES && !tally.flaws);
+    free(early);
+    buf_free(&sample.bytes);
+}
+
+/* Each claims the rest of the file for one record, so that trying them all would take hours. */
+static void a_file_of_false_heads_is_one_bad_range(void **state)
+{
+    (void)state;
+    enum { HEAD = KAHA_BATCH_HEADER_BYTES + 10, LENGTH = HEAD * 200000 };
+    Buf bytes = {0};
+    while (bytes.length < LENGTH) {
+        uint32_t size = (uint32_t)(LENGTH - bytes.length - KAHA_BATCH_HEADER_BYTES),
+                 body = size - 10;
+        buf_add(&bytes, KAHA_BATCH_MAGIC, KAHA_MAGIC_BYTES);
+        for (size_t i = 0; i < 4; i++)
+            bytes_add_u32(&bytes, (uint32_t[]){size, 1, 1, size}[i]);
+        buf_add(&bytes,
+                (uint8_t[]){1, 1, (uint8_t)(body | 0x80), (uint8_t)(body >> 7 | 0x80),
+                            (uint8_t)(body >> 14 | 0x80), (uint8_t)(body >> 21)},
+                6);
+    }
+    Tally tally = walk(&bytes);
+    assert_true(!tally.batches && tally.flaws == 1);
+    buf_free(&bytes);
+}
+
+static void any_bytes_decode_to_slices_of_themselves_or_not_at_all(void **state)
+{
+    (void)state;
+    Random random = {7};
+    size_t decoded = 0;
+    for (int round = 0; round < 20000; round++) {
+        Buf batch = {0};
+        fixture_batch(&batch, (Sketch){(KahaCommand)random_below(&random, 18), "q", .id = "ID:1",
+                                       .payload = "x", .subscription = "a:b", .transaction = 3,
+                                       .spans_stores = round % 2});
+        batch.data[KAHA_BATCH_HEADER_BYTES +
+                   random_below(&random, batch.length - KAHA_BATCH_HEADER_BYTES)] =
+            (char)random_next(&random);
+        ByteSpan rest = bytes_of(&batch);
+        bytes_take(&rest, KAHA_BATCH_HEADER_BYTES);
+        KahaRecord record;
+        decoded += kaha_next_record(&rest, &record);
+        ByteSpan parts[] = {record.destination, record.message_id, record.payload,
+                            record.subscription, record.transaction.key};
+        for (size_t i = 0; i < COUNT_OF(parts); i++)
+            assert_true(!parts[i].data || (parts[i].data > record.whole.data &&
+                                           parts[i].data + parts[i].length <=
+                                               record.whole.data + record.whole.length));
+        buf_free(&batch);
+    }
+    assert_in_range(decoded, 1000, 19000);
+}
+
+/* {2: {1, 2}}, as Java writes it. */
+static const char ACK_MAP[] =
+    "\xac\xed\0\5sr\0\x11java.util.HashMap\5\7\xda\xc1\xc3\x16`"
+    "\xd1\3\0\2F\0\nloadFactorI\0\tthresholdxp"
+    "?@\0\0\0\0\0\x0cw\x08\0\0\0\x10\0\0\0\1"
+    "sr\0\x11java.lang.Integer\x12\xe2\xa0\xa4\xf7\x81\x87"
+    "8\2\0\1I\0\5value"
+    "xr\0\x10java.lang.Number\x86\xac\x95\x1d\x0b\x94\xe0\x8b\2\0\0xp\0\0\0\2"
+    "sr\0\x11java.util.HashSet\xba"
+    "D\x85\x95\x96\xb8\xb7"
+    "4\3\0\0xpw\x0c\0\0\0\x10?@\0\0\0\0\0\2"
+    "sq\0~\0\2\0\0\0\1q\0~\0\4xx";
+
+static void an_ack_map_is_read_whole_or_refused(void **state)
+{
+    (void)state;
+    Buf links = {0};
+    uint8_t bytes[sizeof ACK_MAP - 1];
+    memcpy(bytes, ACK_MAP, sizeof bytes);
+    assert_true(ack_map_read((ByteSpan){bytes, sizeof bytes}, &links));
+    assert_int_equal(links.length, 3 * sizeof(AckLink));
+    assert_memory_equal(links.data, ((AckLink[]){{2, 2}, {2, 1}, {2, 2}}), links.length);
+    for (size_t at = 0; at < sizeof bytes; at++) {
+        assert_false(ack_map_read((ByteSpan){bytes, at}, &links));
+        buf_clear(&links);
+        bytes[at] ^= 0xff;
+        ack_map_read((ByteSpan){bytes, sizeof bytes}, &links);
+        assert_true(links.length < 8 * sizeof(AckLink));
+        bytes[at] ^= 0xff;
+    }
+    buf_free(&links);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_whole_file_has_no_flaw_whatever_the_size_of_its_batches),
+        cmocka_unit_test(a_cut_anywhere_leaves_the_batches_before_it_and_a_tail),
+        cmocka_unit_test(a_write_that_stops_anywhere_in_a_preallocated_file_is_a_tail),
+        cmocka_unit_test(any_altered_byte_costs_its_own_batch_and_no_other),
+        cmocka_unit_test(the_batches_behind_a_second_writers_end_marker_are_found),
+        cmocka_unit_test(a_thorough_walk_finds_a_batch_beyond_a_hole),
+        cmocka_unit_test(a_broker_that_appends_between_two_reads_causes_no_flaw),
+        cmocka_unit_test(a_file_of_false_heads_is_one_bad_range),
+        cmocka_unit_test(any_bytes_decode_to_slices_of_themselves_or_not_at_all),
+        cmocka_unit_test(an_ack_map_is_read_whole_or_refused),
+    };
+    return cmocka_run_group_tests(tests, fixture_begin, fixture_end);
+}

@@ -1,0 +1,357 @@
+#include "tests/unit/unit.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "probes/kahadb/scan/durable_backlog.h"
+#include "tests/unit/journal_fixture.h"
+
+#define ADD(name, text) ((Sketch){KAHA_ADD, name, .id = (text), .payload = (text)})
+#define ACK(name, text) ((Sketch){KAHA_REMOVE, name, .id = (text)})
+#define OPENING ((Sketch){KAHA_TRACE, .payload = "LOADED today"})
+#define PUT_FILE(directory, id, ...)                 \
+    put_file(directory, id, (Sketch[]){__VA_ARGS__}, \
+             sizeof((Sketch[]){__VA_ARGS__}) / sizeof(Sketch))
+
+static KahaSource *source;
+static StoreScanner *scanner; /* the latest */
+
+static void put_file(const char *directory, int id, const Sketch *sketches, size_t count)
+{
+    Buf file = {0};
+    for (size_t i = 0; i < count; i++)
+        fixture_batch(&file, sketches[i]);
+    fixture_finish(directory, id, &file);
+}
+
+static const StoreScan *scan_paced(const char *directory, KahaSourceOptions pace, Error *error)
+{
+    store_scanner_free(scanner);
+    kaha_source_free(source);
+    source = kaha_source_local(pace);
+    KahaStores stores;
+    assert_true(kaha_find_stores(source, test_arena(), directory, &stores, error));
+    scanner = store_scanner_open(source, stores.items, (StoreScannerOptions){0}, error);
+    return scanner ? store_scanner_result(scanner) : NULL;
+}
+
+static const StoreScan *scan(const char *directory)
+{
+    const StoreScan *result = scan_paced(directory, (KahaSourceOptions){0}, &(Error){0});
+    assert_non_null(result);
+    return result;
+}
+
+static bool collect(void *text, const KahaRecord *record, Error *error)
+{
+    (void)error;
+    buf_printf(text, "%.*s ", (int)record->payload.length, record->payload.data);
+    return true;
+}
+
+static const char *pending(const char *tenant)
+{
+    Buf text = {0};
+    Number gone = 0;
+    assert_true(store_scanner_read_pending(scanner, tenant, collect, &text, &gone, &(Error){0}));
+    if (gone)
+        buf_printf(&text, "(%d gone)", (int)gone);
+    return buf_finish(&text, test_arena());
+}
+
+/* A plain model of one queue and two subscriptions. */
+enum { STEPS = 150, TAKERS = 3, TRANSACTIONS = 3 };
+static const char *const TAKER_NAMES[TAKERS] = {"queue://q", "c:one", "c:two"};
+
+typedef struct {
+    bool subscribed[TAKERS];
+    Strings pending[TAKERS];
+    ARRAY(Sketch) open[TRANSACTIONS + 1];
+} Model;
+
+static void model_apply(Model *model, const Sketch *sketch)
+{
+    for (size_t taker = 0; taker < TAKERS; taker++) {
+        Strings *list = &model->pending[taker], kept = {0};
+        if (taker ? !sketch->topic || !model->subscribed[taker] : !sketch->queue)
+            continue;
+        if (sketch->command == KAHA_ADD)
+            *ARRAY_PUSH(test_arena(), *list) = sketch->id;
+        if (sketch->command != KAHA_REMOVE || (taker && sketch->subscription != TAKER_NAMES[taker]))
+            continue;
+        FOR_EACH (const char *, id, *list)
+            if (strcmp(*id, sketch->id) != 0)
+                *ARRAY_PUSH(test_arena(), kept) = *id;
+        *list = kept;
+    }
+}
+
+static void model_play(Model *model, const Sketch *sketch)
+{
+    size_t taker = sketch->subscription == TAKER_NAMES[1] ? 1 : sketch->subscription ? 2 : 0;
+    if (sketch->command == KAHA_COMMIT)
+        FOR_EACH (const Sketch, operation, model->open[sketch->transaction])
+            model_apply(model, operation);
+    if (sketch->command == KAHA_COMMIT || sketch->command == KAHA_ROLLBACK)
+        model->open[sketch->transaction].count = 0;
+    else if (sketch->command == KAHA_TRACE)
+        memset(model->open, 0, sizeof model->open);
+    else if (sketch->transaction)
+        *ARRAY_PUSH(test_arena(), model->open[sketch->transaction]) = *sketch;
+    else if (sketch->id)
+        model_apply(model, sketch);
+    else if (!(model->subscribed[taker] = sketch->payload != NULL))
+        model->pending[taker].count = 0;
+}
+
+static Sketch random_sketch(Random *random, size_t step)
+{
+    size_t dice = random_below(random, 100), taker = random_below(random, TAKERS);
+    int transaction = (int)random_below(random, TRANSACTIONS) + 1;
+    Sketch sketch = {.queue = taker ? NULL : "q", .topic = taker ? "t" : NULL};
+    if (dice < 80) {
+        sketch.command = dice < 40 ? KAHA_ADD : KAHA_REMOVE;
+        sketch.id = sketch.payload =
+            arena_printf(test_arena(), "m%zu", dice < 40 ? step : step - random_below(random, 12));
+        sketch.transaction = dice % 3 ? 0 : transaction;
+    } else if (dice < 90) {
+        return dice == 80
+                   ? OPENING
+                   : (Sketch){dice < 88 ? KAHA_COMMIT : KAHA_ROLLBACK, .transaction = transaction};
+    } else {
+        sketch.command = taker ? KAHA_SUBSCRIPTION : KAHA_REMOVE_DESTINATION;
+        sketch.payload = taker && dice < 98 ? "info" : NULL;
+    }
+    sketch.subscription = taker && sketch.command != KAHA_ADD ? TAKER_NAMES[taker] : NULL;
+    return sketch;
+}
+
+static void random_histories_leave_what_a_plain_model_does(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 1; seed <= 60; seed++) {
+        const char *directory =
+            fixture_directory(arena_printf(test_arena(), "random-%d", (int)seed));
+        Random random = {seed};
+        Model model = {0};
+        Buf file = {0};
+        for (size_t step = 1; step <= STEPS; step++) {
+            Sketch sketch = random_sketch(&random, step);
+            model_play(&model, &sketch);
+            fixture_batch(&file, sketch);
+            if (step % 15 == 0)
+                fixture_finish(directory, (int)step / 15, &file);
+        }
+        const StoreScan *result = scan(directory);
+        assert_true(!result->damage.count && !result->rebuild_changes.count);
+        for (size_t taker = 0; taker < TAKERS; taker++) {
+            const Tenant *tenant = scan_tenant(result, TAKER_NAMES[taker]);
+            Buf expected = {0};
+            FOR_EACH (const char *, id, model.pending[taker])
+                buf_printf(&expected, "%s ", *id);
+            assert_string_equal(pending(TAKER_NAMES[taker]), buf_finish(&expected, test_arena()));
+            assert_int_equal(tenant ? tenant->pending : 0, model.pending[taker].count);
+            PurgeForecast forecast = store_scanner_forecast(
+                scanner, test_arena(), (PurgeScope){.tenant = TAKER_NAMES[taker]});
+            assert_int_equal(forecast.files.count, tenant ? tenant->frees_files : 0);
+        }
+    }
+}
+
+/* Files are appended to one step at a time, and the subscription is followed now and then. */
+static void a_followed_subscription_gives_what_it_held_when_it_was_removed(void **state)
+{
+    (void)state;
+    const Sketch subscription = {KAHA_SUBSCRIPTION, .topic = "t", .subscription = TAKER_NAMES[1]};
+    for (uint64_t seed = 1; seed <= 25; seed++) {
+        const char *directory =
+            fixture_directory(arena_printf(test_arena(), "followed-%d", (int)seed));
+        Random random = {seed};
+        Model model = {0};
+        Buf file = {0}, given = {0}, expected = {0};
+        DurableBacklog *backlog = NULL;
+        size_t scanned = 10 + random_below(&random, 30), removed = 50 + random_below(&random, 30);
+        for (size_t step = 1; step <= 90; step++) {
+            Sketch sketch = random_sketch(&random, step);
+            bool own = sketch.subscription == TAKER_NAMES[1];
+            if (step == 1 || step == removed) {
+                sketch = subscription;
+                sketch.payload = step == 1 ? "info" : NULL;
+            } else if (own && (sketch.command == KAHA_SUBSCRIPTION || sketch.transaction ||
+                               step > removed)) {
+                sketch = ADD("q", arena_printf(test_arena(), "m%zu", step));
+            } else if (sketch.command == KAHA_TRACE) {
+                sketch = (Sketch){KAHA_ROLLBACK, .transaction = 1};
+            }
+            for (size_t i = 0; step == removed && i < model.pending[1].count; i++)
+                buf_printf(&expected, "%s ", model.pending[1].items[i]);
+            model_play(&model, &sketch);
+            fixture_batch(&file, sketch);
+            fixture_write(directory, (int)(step + 14) / 15, file.data, file.length);
+            if (step % 15 == 0)
+                fixture_finish(directory, (int)step / 15, &file);
+            if (step == scanned && scan(directory))
+                backlog = durable_backlog_new(scanner, TAKER_NAMES[1]);
+            if (backlog && (step == 90 || random_below(&random, 10) == 0)) {
+                assert_true(durable_backlog_follow(backlog, &(Error){0}));
+                assert_int_equal(durable_backlog_state(backlog).subscribed, step < removed);
+            }
+        }
+        assert_true(durable_backlog_visit(backlog, collect, &given, &(Error){0}));
+        assert_true(durable_backlog_visit(backlog, collect, &given, &(Error){0}));
+        assert_string_equal(buf_finish(&given, test_arena()), buf_finish(&expected, test_arena()));
+        assert_false(durable_backlog_state(backlog).deleted);
+
+        PUT_FILE(directory, 8, ADD("q", "after a gap"));
+        assert_true(durable_backlog_follow(backlog, &(Error){0}));
+        assert_true(durable_backlog_state(backlog).deleted);
+        durable_backlog_free(backlog);
+    }
+}
+
+static const char *chain(const char *name)
+{
+    const char *directory = fixture_directory(name);
+    PUT_FILE(directory, 1, OPENING, ADD("old", "a"), ADD("busy", "b"));
+    PUT_FILE(directory, 2, ACK("busy", "b"), ADD("busy", "c"));
+    PUT_FILE(directory, 3, ACK("busy", "c"));
+    PUT_FILE(directory, 4, ADD("busy", "d"), ACK("busy", "d"));
+    PUT_FILE(directory, 5, ADD("old", "e"), ADD("old", "f"));
+    PUT_FILE(directory, 6, ADD("busy", "g"));
+    return directory;
+}
+
+static void a_chain_of_acks_leads_back_to_its_message(void **state)
+{
+    (void)state;
+    const StoreScan *result = scan(chain("chain"));
+    const FileHolder *holder = scan_file(result, 3)->holders.items;
+    assert_true(holder->kind == HOLDER_ACK && holder->acks_for == 2 && holder->cause == 1);
+    assert_string_equal(holder->name, "queue://old");
+    assert_int_equal(scan_file(result, 4)->holders.count, 0);
+    assert_int_equal(scan_tenant(result, "queue://old")->frees_files, 4);
+
+    PurgeForecast first =
+        store_scanner_forecast(scanner, test_arena(), (PurgeScope){"queue://old", .first = 2});
+    assert_true(first.messages == 2 && first.files.count == 3 && first.acks_stay);
+    Strings ids = {(const char *[]){"f", "e", "z"}, .count = 3};
+    PurgeForecast chosen =
+        store_scanner_forecast(scanner, test_arena(), (PurgeScope){"queue://old", .ids = &ids});
+    assert_true(chosen.files.count == 1 && chosen.files.items[0] == 5 && !chosen.acks_stay);
+}
+
+static void an_update_moves_a_message_and_keeps_its_turn(void **state)
+{
+    (void)state;
+    const char *directory = fixture_directory("update");
+    PUT_FILE(directory, 1, ADD("q", "a"));
+    PUT_FILE(directory, 2, ADD("q", "b"), {KAHA_UPDATE, "q", .id = "a", .payload = "a-again"});
+    assert_int_equal(scan_file(scan(directory), 1)->holders.count, 0);
+    assert_string_equal(pending("queue://q"), "a-again b ");
+}
+
+static void a_commit_that_compaction_moved_counts_where_it_was(void **state)
+{
+    (void)state;
+    const char *directory = fixture_directory("compacted");
+    PUT_FILE(directory, 1, {KAHA_ADD, "q", .id = "a", .payload = "a", .transaction = 1},
+             {KAHA_ADD, "q", .id = "b", .payload = "b", .transaction = 1});
+    PUT_FILE(directory, 3, ACK("q", "a"));
+    PUT_FILE(directory, 4, {KAHA_REWRITTEN, .rewritten_from = 2}, {KAHA_COMMIT, .transaction = 1});
+    const StoreScan *result = scan(directory);
+    assert_string_equal(pending("queue://q"), "b ");
+    assert_int_equal(scan_file(result, 4)->compacted_from, 2);
+    assert_string_equal(scan_file(result, 3)->holders.items[1].name, "being written");
+}
+
+static void the_tx_store_decides_a_transaction_that_spans_stores(void **state)
+{
+    (void)state;
+    const char *top = fixture_directory("multi"), *child = fixture_directory("multi/#210");
+    for (int number = 1; number <= 2; number++) {
+        const char *id = number == 1 ? "decided" : "undecided";
+        PUT_FILE(
+            child, number,
+            {KAHA_ADD, "q", .id = id, .payload = id, .transaction = number, .spans_stores = true},
+            {KAHA_PREPARE, .transaction = number, .spans_stores = true});
+    }
+    PUT_FILE(fixture_directory("multi/txStore"), 1,
+             {KAHA_PREPARE, .transaction = 1, .spans_stores = true});
+    const StoreScan *result = scan(top);
+    assert_string_equal(pending("queue://q"), "decided ");
+    assert_true(result->transactions.count == 1 && result->transactions.items->prepared);
+    assert_string_equal(result->transactions.items->name, "TX:link:2");
+}
+
+static void only_the_current_file_may_end_too_soon(void **state)
+{
+    (void)state;
+    const char *directory = chain("cut");
+    assert_int_equal(truncate(fixture_path(directory, 6), 40), 0);
+    const StoreScan *result = scan(directory);
+    assert_true(!result->damage.count && result->remarks.items->kind == FLAW_TAIL);
+    for (off_t length = scan_file(result, 1)->bytes - 1; length >= 0; length--) {
+        assert_int_equal(truncate(fixture_path(directory, 1), length), 0);
+        result = scan(directory);
+        assert_true(result->damage.count == 1 && result->damage.items->file == 1);
+        assert_non_null(result->rebuild_problem);
+    }
+}
+
+/* As the clean-up would, once the first file has been read. */
+static void delete_the_chain(void *directory, Number done, Number total)
+{
+    (void)total;
+    for (int id = 1; done && id <= 3; id++)
+        unlink(fixture_path(*(const char **)directory, id));
+}
+
+static void files_may_vanish_during_a_scan_or_after_it(void **state)
+{
+    (void)state;
+    const char *directory = chain("vanishing");
+    const StoreScan *result = scan_paced(
+        directory, (KahaSourceOptions){.progress = delete_the_chain, .context = &directory},
+        &(Error){0});
+    assert_true(result && result->files.count == 3 && !result->damage.count);
+    assert_string_equal(pending("queue://busy"), "g ");
+    PUT_FILE(directory, 6, ADD("busy", "h"));
+    unlink(fixture_path(directory, 5));
+    assert_string_equal(pending("queue://busy"), "(1 gone)");
+    assert_string_equal(pending("queue://old"), "(2 gone)");
+}
+
+static void a_scan_can_be_cancelled_while_it_keeps_to_its_rate(void **state)
+{
+    (void)state;
+    Wakeup cancel = wakeup_open();
+    wakeup_signal(cancel);
+    Error error = {0};
+    assert_null(scan_paced(chain("cancelled"), (KahaSourceOptions){&cancel, .rate = 1}, &error));
+    assert_int_equal(error.kind, ERROR_CANCELLED);
+    wakeup_close(cancel);
+}
+
+static int end(void **state)
+{
+    store_scanner_free(scanner);
+    kaha_source_free(source);
+    return fixture_end(state);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_histories_leave_what_a_plain_model_does),
+        cmocka_unit_test(a_followed_subscription_gives_what_it_held_when_it_was_removed),
+        cmocka_unit_test(a_chain_of_acks_leads_back_to_its_message),
+        cmocka_unit_test(an_update_moves_a_message_and_keeps_its_turn),
+        cmocka_unit_test(a_commit_that_compaction_moved_counts_where_it_was),
+        cmocka_unit_test(the_tx_store_decides_a_transaction_that_spans_stores),
+        cmocka_unit_test(only_the_current_file_may_end_too_soon),
+        cmocka_unit_test(files_may_vanish_during_a_scan_or_after_it),
+        cmocka_unit_test(a_scan_can_be_cancelled_while_it_keeps_to_its_rate),
+    };
+    return cmocka_run_group_tests(tests, fixture_begin, end);
+}
