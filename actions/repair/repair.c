@@ -37,7 +37,7 @@ static bool compare(Task *task, void *unused)
     (void)unused;
     Repair *repair = task->state;
     /* The same sources give the same ruling, so a resumed run needs none to be saved. */
-    repair->built = repair->built || repair_gather(task, GATHER_AFTER_SWAP);
+    repair->built = repair->built || repair_read_and_merge(task, READ_AFTER_SWAP);
     if (!repair->built || !repair_compare(task) || !repair_save_report(task))
         return false;
     procedure_set(task, "unverified", repair->unverified ? repair->unverified : "");
@@ -93,16 +93,16 @@ static size_t choose_survivor(Task *task)
     return NO_BROKER;
 }
 
-static void release_docket(void *repair)
+static void free_state(void *repair)
 {
-    repair_forget_scans(repair);
-    docket_free(((Repair *)repair)->docket);
+    repair_free_scans(repair);
+    record_index_free(((Repair *)repair)->index);
 }
 
 /* A resumed run takes the first one's choices. */
 static bool make_choices(Task *task)
 {
-    Repair *repair = task_defer(task, release_docket, task->state);
+    Repair *repair = task_defer(task, free_state, task->state);
     repair->files.broker = repair->survivor = choose_survivor(task);
     if (repair->survivor == NO_BROKER)
         return TASK_FAIL(task,
@@ -162,9 +162,9 @@ static bool plan(Task *task)
     /* Until the files move, a broker may have changed them since an earlier run. */
     if (!procedure_has_begun(task, "aside")) {
         procedure_repeat(task, "build");
-        if (!repair_gather(task, GATHER_FOR_PLAN))
+        if (!repair_read_and_merge(task, READ_FOR_PLAN))
             return false;
-        repair_tell_plan(task);
+        repair_summarize_plan(task);
     }
     /* It refuses if a broker has made a store of its own in the emptied folder. */
     if (!procedure_has_begun(task, "swap"))
@@ -187,7 +187,7 @@ static void report(Task *task)
     const char *other = task_broker_name(task, pair_peer(repair->survivor));
     if (procedure_rolls_back(task))
         return;
-    repair_tell_result(task);
+    repair_summarize_result(task);
     if (procedure_has_done(task, "clear"))
         report_note(task, TONE_WARNING, "next", "%s is no standby until `amqtop start %s`%s", other,
                     other, repair->contested ? "; first mend what caused the split-brain" : "");

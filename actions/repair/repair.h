@@ -4,7 +4,7 @@
 
 #include "actions/common/read_back.h"
 #include "actions/contain/contain_record.h"
-#include "actions/repair/repair_ruling.h"
+#include "actions/repair/merge.h"
 #include "actions/stores/store_backup.h"
 #include "probes/kahadb/scan/store_scanner.h"
 
@@ -22,9 +22,9 @@
 
 /* The scan of a store that has no damage, and that no broker is writing to. */
 typedef struct {
-    const Volume *volume;
+    const RepairStore *store;
     StoreScanner *scanner;
-} SoundStore;
+} IntactStore;
 
 typedef struct {
     size_t survivor; /* the broker that is stopped last, and started */
@@ -34,17 +34,17 @@ typedef struct {
     Strings disused; /* the stores that no filter leads to, which `files` leaves out */
 
     /* The latest gathering. */
-    Docket *docket; /* NULL before the first */
-    Ruling ruling;
-    Strings sources; /* a sentence for each */
-    Strings unread;  /* those that could not be read, with the cause */
-    Strings kept;    /* the folders of the copies */
+    RecordIndex *index; /* NULL before the first */
+    MergeResult merge;
+    Strings sources;    /* a sentence for each */
+    Strings unreadable; /* those that could not be read, with the cause */
+    Strings kept;       /* the folders of the copies */
     KahaSource *readers[PAIR_SIZE];
-    ARRAY(SoundStore) sound; /* until they have been compared with the ruling */
-    Strings witnesses;       /* those that the ruling was compared with, as phrases */
-    Strings shortfalls;      /* what they have and it lacks, as sentences */
+    ARRAY(IntactStore) intact_stores; /* until they have been compared with the ruling */
+    Strings witnesses;                /* those that the ruling was compared with, as phrases */
+    Strings shortfalls;               /* what they have and it lacks, as sentences */
 
-    bool built; /* `ruling` is what the new store was made from */
+    bool built; /* `merge` is what the new store was made from */
     ReadBack read_back;
     const char *unverified; /* why not, or NULL once it is verified */
 } Repair;
@@ -55,29 +55,29 @@ const char *repair_path(Task *task, const char *name);
 /* Lists the store's files again, after anything that may have changed them. */
 bool repair_list_files(Task *task);
 
-/* repair_guards.c */
+/* guards.c */
 
-bool repair_has_cause(const Docket *docket); /* the store is contested or damaged */
+bool repair_has_cause(const RecordIndex *index); /* the store is contested or damaged */
 
 extern const Guard GUARD_REPAIR_CAUSE, GUARD_REPAIR_SOURCES, GUARD_REPAIR_ROOM,
     GUARD_REPAIR_SHORTFALL;
 
-/* repair_swap.c */
+/* swap.c */
 
 bool repair_plan_swap(Task *task);
 bool repair_plan_rollback(Task *task);
 BackupSpec repair_last_copy(Task *task); /* of the journals, just before the survivor's stop */
 
-/* repair_gather.c */
+/* repair_read_and_merge.c */
 
 typedef enum {
-    GATHER_FOR_PLAN,   /* with a browse of its own, which is not kept */
-    GATHER_STOPPED,    /* both brokers are down */
-    GATHER_AFTER_SWAP, /* the same again, from where the old files have gone */
-} Gathering;
+    READ_FOR_PLAN,   /* with a browse of its own, which is not kept */
+    READ_FOR_BUILD,  /* both brokers are down */
+    READ_AFTER_SWAP, /* the same again, from where the old files have gone */
+} ReadPhase;
 
 /* Reads every source, and makes the ruling. */
-bool repair_gather(Task *task, Gathering gathering);
+bool repair_read_and_merge(Task *task, ReadPhase phase);
 
 /* Saves the survivor's memory into a new record, if it serves. */
 bool repair_browse(Task *task, ContainRecord *fresh);
@@ -85,40 +85,40 @@ bool repair_browse(Task *task, ContainRecord *fresh);
 /* Adds a second reading of the survivor's counters to that record. */
 bool repair_count_again(Task *task, ContainRecord *fresh);
 
-void repair_rest_readers(Task *task);
+void repair_disconnect_readers(Task *task);
 
 /* Takes the task's error as a source that is missing. A guard decides whether that matters. */
-void repair_note_unread(Task *task, const char *what);
+void repair_add_unreadable(Task *task, const char *what);
 
-/* repair_scans.c */
+/* scans.c */
 
-KahaStore repair_store_of(Task *task, const StorePart *part, Gathering gathering);
+KahaStore repair_store_of(Task *task, const StorePart *part, ReadPhase phase);
 
 /* Scans a store that is not contested, and tells the docket what only its index knows. */
-bool repair_scan_old(Task *task, const KahaStore *store, KahaSource *source, bool live);
-void repair_forget_scans(Repair *repair);
+bool repair_scan_old(Task *task, const KahaStore *store, KahaSource *reader, bool live);
+void repair_free_scans(Repair *repair);
 
 /* Once there is a ruling: sets `witnesses` and `shortfalls`. It may make the ruling again. */
-bool repair_consult_witnesses(Task *task);
+bool repair_cross_check(Task *task);
 
 /* Fails unless a scan of the new journals in `directory` finds just what the ruling has for them.
  */
-bool repair_scan_new(Task *task, const Volume *volume, const char *directory);
+bool repair_scan_new(Task *task, const RepairStore *store, const char *directory);
 
 /* Fails if there is a shortfall, unless --unverified is given. */
 bool repair_check_shortfalls(Task *task);
 
-/* repair_memory.c */
+/* sources_memory.c */
 
 /* False if not all that was saved could be read. */
-bool repair_read_memory(Task *task, const ContainRecord *record, const ContainedProcess *contender,
+bool repair_read_memory(Task *task, const ContainRecord *record, const ContainedProcess *process,
                         unsigned found_in);
 
 /* What the broker's own figures say of each queue. It takes every lane to be in the docket. */
-void repair_note_figures(Docket *docket, const MemoryExport *memory, unsigned found_in,
+void repair_note_figures(RecordIndex *index, const MemoryExport *memory, unsigned found_in,
                          bool is_loser);
 
-/* repair_build.c */
+/* build.c */
 
 bool repair_build(Task *task, void *unused);
 const char *repair_build_command(Task *task);
@@ -126,16 +126,16 @@ const char *repair_build_command(Task *task);
 /* Whether, by the latest listing, a broker has finished opening a store since the build. */
 bool repair_was_opened(const Task *task);
 
-/* repair_check.c */
+/* verify.c */
 
 /* Compares the broker's queues and subscriptions with the ruling, reads a message back from each
  * store, and sets `unverified`. */
 bool repair_compare(Task *task);
 
-/* repair_tell.c */
+/* summary.c */
 
-void repair_tell_plan(Task *task);
+void repair_summarize_plan(Task *task);
 bool repair_save_report(Task *task);
-void repair_tell_result(Task *task);
+void repair_summarize_result(Task *task);
 
 #endif

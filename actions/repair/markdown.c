@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "actions/repair/repair_report.h"
+#include "actions/repair/report.h"
 #include "probes/base/format.h"
 
 typedef struct {
@@ -28,9 +28,9 @@ static const char *code(const Sheet *sheet, const char *text)
     return buf_finish(&span, sheet->arena);
 }
 
-static const char *lane_code(const Sheet *sheet, const Lane *lane)
+static const char *destination_code(const Sheet *sheet, const RepairDestination *destination)
 {
-    return code(sheet, lane_address(sheet->arena, lane));
+    return code(sheet, destination_address(sheet->arena, destination));
 }
 
 static void heading(Sheet *sheet, const char *title, const char *meaning)
@@ -54,41 +54,46 @@ static const char *match_text(const Sheet *sheet, Match match)
 static void put_total_loss(Sheet *sheet)
 {
     const RepairReport *report = sheet->report;
-    LossBounds lost = report->ruling->lost;
+    LossBounds lost = report->merge->lost;
     buf_printf(&sheet->text, "\n**Messages lost: %s.**", bounds_text(sheet->arena, lost));
     if (!known(lost.at_most))
         buf_printf(&sheet->text, " There is no upper bound, since %s.",
-                   unbounded_text(report->docket));
+                   unbounded_text(report->index));
     if (lost.at_least != lost.at_most)
-        buf_printf(&sheet->text, " About %s left a trace, and more may not have.",
-                   format_count(sheet->arena,
-                                figure_of(estimated_losses(report->docket, report->ruling))));
+        buf_printf(
+            &sheet->text, " About %s left a trace, and more may not have.",
+            format_count(sheet->arena, figure_of(estimated_losses(report->index, report->merge))));
     buf_add_text(&sheet->text, "\n");
 }
 
-static void put_lanes(Sheet *sheet)
+static void put_destinations(Sheet *sheet)
 {
-    const Docket *docket = sheet->report->docket;
+    const RecordIndex *index = sheet->report->index;
     heading(sheet, "Destinations", "Delivered is the sum of the next three columns.");
     buf_add_text(&sheet->text,
                  "| Destination | Delivered | Intact | From a copy | From memory | Possibly twice "
                  "| Acknowledged | Uncommitted | Lost | Estimated lost | Broker's count |\n"
                  "|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|---|\n");
-    FOR_EACH (Lane *const, each, docket->lanes) {
-        const Lane *lane = *each;
-        const LaneCounts *counts = &lane->counts;
-        if (!lane_is_reported(docket, lane))
+    FOR_EACH (RepairDestination *const, each, index->destinations) {
+        const RepairDestination *destination = *each;
+        const MergeCounts *counts = &destination->counts;
+        if (!destination_is_reported(index, destination))
             continue;
-        const Number figures[] = {lane_delivers(lane), counts->intact,   counts->from_copy,
-                                  counts->from_memory, counts->doubtful, counts->acknowledged,
+        const Number figures[] = {messages_to_deliver(destination),
+                                  counts->intact,
+                                  counts->from_copy,
+                                  counts->from_memory,
+                                  counts->maybe_duplicate,
+                                  counts->acknowledged,
                                   counts->uncommitted};
-        buf_printf(&sheet->text, "| %s |", lane_code(sheet, lane));
+        buf_printf(&sheet->text, "| %s |", destination_code(sheet, destination));
         for (size_t i = 0; i < COUNT_OF(figures); i++)
             buf_printf(&sheet->text, " %s |", format_count(sheet->arena, figure_of(figures[i])));
-        buf_printf(&sheet->text, " %s | %s | %s |\n", bounds_text(sheet->arena, counts->bounds),
-                   format_count(sheet->arena, figure_of(number_add(counts->lost, counts->missing))),
-                   lane->kind == DESTINATION_TOPIC ? "by subscription"
-                                                   : match_text(sheet, lane->match));
+        buf_printf(
+            &sheet->text, " %s | %s | %s |\n", bounds_text(sheet->arena, counts->bounds),
+            format_count(sheet->arena, figure_of(number_add(counts->lost, counts->lost_estimated))),
+            destination->kind == DESTINATION_TOPIC ? "by subscription"
+                                                   : match_text(sheet, destination->match));
     }
 }
 
@@ -98,11 +103,11 @@ static void put_durables(Sheet *sheet)
             "One that was recreated had lost its record, and may be given messages from before it "
             "began.");
     size_t before = sheet->text.length;
-    FOR_EACH (Lane *const, lane, sheet->report->docket->lanes)
-        FOR_EACH (Durable *const, durable, (*lane)->durables)
-            if ((*durable)->lives)
+    FOR_EACH (RepairDestination *const, destination, sheet->report->index->destinations)
+        FOR_EACH (RepairDurable *const, durable, (*destination)->durables)
+            if ((*durable)->is_kept)
                 buf_printf(&sheet->text, "- %s on %s: %" PRId64 " pending%s; broker's count: %s\n",
-                           code(sheet, (*durable)->key), lane_code(sheet, *lane),
+                           code(sheet, (*durable)->key), destination_code(sheet, *destination),
                            (*durable)->counts.pending, (*durable)->recreated ? ", recreated" : "",
                            match_text(sheet, (*durable)->match));
     none_unless(sheet, before, "None.");
@@ -116,31 +121,32 @@ static void put_losses(Sheet *sheet)
             "sequence, which messages that were never stored leave too. A producer's last messages "
             "leave no gap, so compare with the producers' records.");
     size_t before = sheet->text.length;
-    FOR_EACH (const Loss, loss, sheet->report->ruling->losses)
+    FOR_EACH (const Loss, loss, sheet->report->merge->losses)
         buf_printf(&sheet->text, "- %s on %s: %s\n", loss->named ? "Lost" : "Possibly lost",
-                   loss->lane ? lane_code(sheet, loss->lane) : "one of its producer's destinations",
+                   loss->destination ? destination_code(sheet, loss->destination)
+                                     : "one of its producer's destinations",
                    code(sheet, loss_text(sheet->arena, loss)));
     none_unless(sheet, before, "No source names any.");
 }
 
 static void put_dropped(Sheet *sheet)
 {
-    heading(sheet, "Dropped ranges", dropped_text(sheet->arena, sheet->report->ruling));
-    FOR_EACH (Volume *const, volume, sheet->report->docket->volumes)
-        FOR_EACH (const Break, found, (*volume)->breaks)
-            if (break_is_dropped(found))
+    heading(sheet, "Dropped ranges", dropped_text(sheet->arena, sheet->report->merge));
+    FOR_EACH (RepairStore *const, store, sheet->report->index->stores)
+        FOR_EACH (const JournalGap, found, (*store)->gaps)
+            if (gap_is_dropped(found))
                 buf_printf(&sheet->text, "- %s\n",
-                           code(sheet, break_text(sheet->arena, *volume, found)));
+                           code(sheet, gap_text(sheet->arena, *store, found)));
 }
 
-static void put_deals(Sheet *sheet)
+static void put_transactions(Sheet *sheet)
 {
     heading(sheet, "Transactions", "Those that an application may have to look into.");
     size_t before = sheet->text.length;
-    FOR_EACH (Deal *const, deal, sheet->report->docket->deals) {
-        const DealNote *note = deal_note(*deal);
+    FOR_EACH (RepairTransaction *const, tx, sheet->report->index->transactions) {
+        const TransactionNote *note = transaction_note(*tx);
         if (note)
-            buf_printf(&sheet->text, "- %s %s\n", code(sheet, (*deal)->name), note->text);
+            buf_printf(&sheet->text, "- %s %s\n", code(sheet, (*tx)->name), note->text);
     }
     none_unless(sheet, before, "None.");
 }
@@ -149,14 +155,14 @@ static void put_ids(Sheet *sheet, const IdList *list)
 {
     heading(sheet, list->title, list->meaning);
     size_t before = sheet->text.length;
-    const Lane *lane = NULL;
-    FOR_EACH (const Parcel, parcel, sheet->report->ruling->parcels) {
-        if (!list->has(parcel))
+    const RepairDestination *destination = NULL;
+    FOR_EACH (const KeptMessage, message, sheet->report->merge->messages) {
+        if (!list->has(message))
             continue;
-        if (lane != parcel->copy->lane)
-            buf_printf(&sheet->text, "- %s\n", lane_code(sheet, parcel->copy->lane));
-        lane = parcel->copy->lane;
-        buf_printf(&sheet->text, "  - %s\n", code(sheet, mention_id(sheet->arena, parcel->copy)));
+        if (destination != message->copy->destination)
+            buf_printf(&sheet->text, "- %s\n", destination_code(sheet, message->copy->destination));
+        destination = message->copy->destination;
+        buf_printf(&sheet->text, "  - %s\n", code(sheet, ref_id(sheet->arena, message->copy)));
     }
     none_unless(sheet, before, "None.");
 }
@@ -180,14 +186,14 @@ Buf repair_report_markdown(const RepairReport *report)
         buf_add_text(&sheet.text, "**Verified:** a canary went through, and the witnesses below "
                                   "agree with this report.\n");
     put_total_loss(&sheet);
-    if (known(report->docket->split_at))
+    if (known(report->index->split_at))
         buf_printf(&sheet.text, "\nTwo brokers wrote to the store from %s.\n",
-                   format_date(sheet.arena, report->docket->split_at));
-    put_lanes(&sheet);
+                   format_date(sheet.arena, report->index->split_at));
+    put_destinations(&sheet);
     put_durables(&sheet);
     put_losses(&sheet);
     put_dropped(&sheet);
-    put_deals(&sheet);
+    put_transactions(&sheet);
     put_list(&sheet, "Witnesses", "What the new store was compared with.", report->witnesses);
     put_list(&sheet, "Sources", "What was read.", report->sources);
     put_list(&sheet, "Kept files", "Nothing removes these.", report->directories);

@@ -5,9 +5,9 @@
 #include "actions/common/depth_check.h"
 #include "actions/common/journals.h"
 #include "actions/common/procedure.h"
+#include "actions/repair/counters.h"
+#include "actions/repair/read_sources.h"
 #include "actions/repair/repair.h"
-#include "actions/repair/repair_counters.h"
-#include "actions/repair/repair_read.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 #include "probes/checks/mkahadb.h"
@@ -25,7 +25,7 @@ static KahaSource *reader_on(Task *task, size_t broker)
 }
 
 /* A host allows few SSH sessions. */
-void repair_rest_readers(Task *task)
+void repair_disconnect_readers(Task *task)
 {
     Repair *repair = task->state;
     for (size_t broker = 0; broker < PAIR_SIZE; broker++) {
@@ -34,52 +34,52 @@ void repair_rest_readers(Task *task)
     }
 }
 
-void repair_note_unread(Task *task, const char *what)
+void repair_add_unreadable(Task *task, const char *what)
 {
     Repair *repair = task->state;
     const char *text =
         arena_printf(task->arena, "%s could not be read: %s", what, task->error.text);
-    *ARRAY_PUSH(task->arena, repair->unread) = text;
+    *ARRAY_PUSH(task->arena, repair->unreadable) = text;
     *ARRAY_PUSH(task->arena, repair->sources) = text;
     task->error = (Error){0};
 }
 
 /* Journals */
 
-static bool read_part(Task *task, const StorePart *part, Gathering gathering)
+static bool read_part(Task *task, const StorePart *part, ReadPhase phase)
 {
     Repair *repair = task->state;
     size_t broker = repair->files.broker;
-    KahaSource *source = reader_on(task, broker);
-    KahaStore store = repair_store_of(task, part, gathering);
+    KahaSource *reader = reader_on(task, broker);
+    KahaStore kaha_store = repair_store_of(task, part, phase);
     JournalDirectory directory = {
-        source,     broker,
-        store.path, part->directory,
-        IN_STORE,   gathering == GATHER_FOR_PLAN && broker_with_clients(&task->now) != NO_BROKER};
-    size_t before = repair->docket->witnesses.count;
-    const Volume *volume = docket_volume(repair->docket, part->directory);
-    if (!source)
+        reader,          broker,
+        kaha_store.path, part->directory,
+        IN_STORE,        phase == READ_FOR_PLAN && broker_with_clients(&task->now) != NO_BROKER};
+    size_t before = repair->index->witnesses.count;
+    const RepairStore *store = record_index_store(repair->index, part->directory);
+    if (!reader)
         return false;
     /* A part that the new store brought has no old folder. */
-    if (!docket_read_journals(repair->docket, directory, &task->error))
-        return gathering == GATHER_AFTER_SWAP && task->error.kind == ERROR_NOT_FOUND;
-    bool has_files = repair->docket->witnesses.count > before;
-    return !has_files || volume->holds_outcomes || repair->contested ||
-           repair_scan_old(task, &store, source, directory.live);
+    if (!repair_read_journals(repair->index, directory, &task->error))
+        return phase == READ_AFTER_SWAP && task->error.kind == ERROR_NOT_FOUND;
+    bool has_files = repair->index->witnesses.count > before;
+    return !has_files || store->is_tx_store || repair->contested ||
+           repair_scan_old(task, &kaha_store, reader, directory.live);
 }
 
 static bool read_copy(Task *task, const char *path, size_t broker, unsigned found_in)
 {
     Repair *repair = task->state;
-    KahaSource *source = reader_on(task, broker);
-    KahaStores stores = {0};
-    if (!source || !kaha_find_stores(source, task->arena, path, &stores, &task->error))
+    KahaSource *reader = reader_on(task, broker);
+    KahaStores kaha_stores = {0};
+    if (!reader || !kaha_find_stores(reader, task->arena, path, &kaha_stores, &task->error))
         return false;
-    FOR_EACH (const KahaStore, store, stores) {
-        JournalDirectory directory = {source,           broker,   store->path,
-                                      store->directory, found_in, false};
-        if (!strings_contain(repair->disused, store->directory) &&
-            !docket_read_journals(repair->docket, directory, &task->error))
+    FOR_EACH (const KahaStore, kaha_store, kaha_stores) {
+        JournalDirectory directory = {reader,   broker, kaha_store->path, kaha_store->directory,
+                                      found_in, false};
+        if (!strings_contain(repair->disused, kaha_store->directory) &&
+            !repair_read_journals(repair->index, directory, &task->error))
             return false;
     }
     return true;
@@ -94,7 +94,7 @@ static void read_kept(Task *task, const ContainBackup *kept, unsigned found_in)
     step_status(task, "Reading %s", what);
     const char *path = contain_find_backup(task, kept, &broker);
     if (!path || !read_copy(task, path, broker, found_in)) {
-        repair_note_unread(task, what);
+        repair_add_unreadable(task, what);
         return;
     }
     *ARRAY_PUSH(task->arena, repair->sources) = what;
@@ -109,19 +109,19 @@ static bool is_own(const ContainRecord *record)
 }
 
 /* Only within one run of a broker does a message that has left its memory count as consumed. */
-static unsigned export_kind(const ContainedProcess *contender, const ContainRecord *fresh)
+static unsigned export_kind(const ContainedProcess *process, const ContainRecord *fresh)
 {
-    const char *run = contender->memory.broker_id;
+    const char *run = process->memory.broker_id;
     bool same_run = fresh && run && str_equal(run, fresh->survivor.memory.broker_id);
-    return IN_EXPORT | (same_run ? IN_SURVIVOR : 0);
+    return IN_EXPORT | (same_run ? IN_SURVIVOR_EXPORT : 0);
 }
 
 static bool read_containment(Task *task, const ContainRecord *record, const ContainRecord *fresh,
                              bool is_only)
 {
-    Docket *docket = ((Repair *)task->state)->docket;
-    if (known(record->overlap_began_at) && !known(docket->split_at))
-        docket->split_at = record->overlap_began_at;
+    RecordIndex *index = ((Repair *)task->state)->index;
+    if (known(record->overlap_began_at) && !known(index->split_at))
+        index->split_at = record->overlap_began_at;
     FOR_EACH (const ContainBackup, kept, record->kept)
         read_kept(task, kept,
                   is_own(record) ? IN_LAST_COPY
@@ -134,13 +134,14 @@ static bool read_containment(Task *task, const ContainRecord *record, const Cont
     bool read =
         repair_read_memory(task, record, &record->survivor, export_kind(&record->survivor, fresh));
     return repair_read_memory(task, record, &record->loser,
-                              export_kind(&record->loser, fresh) | (is_only ? IN_LOSER : 0)) &&
+                              export_kind(&record->loser, fresh) |
+                                  (is_only ? IN_LOSER_EXPORT : 0)) &&
            read;
 }
 
 static void read_records(Task *task, ContainRecords all, const ContainRecord *fresh)
 {
-    Docket *docket = ((Repair *)task->state)->docket;
+    RecordIndex *index = ((Repair *)task->state)->index;
     const ContainRecord *contained = NULL;
     size_t containments = 0;
     bool whole = true;
@@ -155,17 +156,17 @@ static void read_records(Task *task, ContainRecords all, const ContainRecord *fr
         if (record == fresh)
             later_browse = NULL;
     }
-    docket->browsed = fresh && repair_read_memory(task, fresh, &fresh->survivor, IN_FRESH);
-    docket->exported = containments == 1 && whole;
-    docket_note_counters(docket, docket->exported ? contained : NULL,
-                         fresh && docket->browsed ? &fresh->survivor : NULL);
-    if (fresh && docket->browsed) {
-        repair_note_figures(docket, &fresh->survivor.memory, IN_FRESH, false);
-        docket->durables_listed = fresh->survivor.memory.has_durables;
+    index->browsed = fresh && repair_read_memory(task, fresh, &fresh->survivor, IN_BROWSE);
+    index->exported = containments == 1 && whole;
+    repair_apply_counters(index, index->exported ? contained : NULL,
+                          fresh && index->browsed ? &fresh->survivor : NULL);
+    if (fresh && index->browsed) {
+        repair_note_figures(index, &fresh->survivor.memory, IN_BROWSE, false);
+        index->durables_listed = fresh->survivor.memory.has_durables;
     }
-    if (contained && docket->exported) {
-        repair_note_figures(docket, &contained->survivor.memory, IN_EXPORT, false);
-        repair_note_figures(docket, &contained->loser.memory, IN_EXPORT, true);
+    if (contained && index->exported) {
+        repair_note_figures(index, &contained->survivor.memory, IN_EXPORT, false);
+        repair_note_figures(index, &contained->loser.memory, IN_EXPORT, true);
     }
 }
 
@@ -176,7 +177,7 @@ static bool does_without_browse(Task *task)
     const Repair *repair = task->state;
     return task_installation(task, repair->survivor)->xml.routing.marks_redelivered.count &&
            !repair->contested && !procedure_rolls_back(task) &&
-           !(repair->docket && repair_has_cause(repair->docket));
+           !(repair->index && repair_has_cause(repair->index));
 }
 
 /* The broker's lists and counters still serve as witnesses. */
@@ -237,43 +238,44 @@ bool repair_count_again(Task *task, ContainRecord *fresh)
 /* Stores */
 
 /* The folder that the broker will look in, or NULL if its filters do not say. */
-static const char *directory_for(Task *task, const Lane *lane)
+static const char *directory_for(Task *task, const RepairDestination *destination)
 {
     const Repair *repair = task->state;
     if (repair->files.parts.count == 1 && repair->files.parts.items[0].kind == STORE_KAHADB)
         return repair->files.parts.items[0].directory;
     StoreFilters filters = task_installation(task, repair->survivor)->xml.filters;
     bool ambiguous = false;
-    const StoreFilter *filter = mkahadb_choose(filters, lane->kind, lane->name, &ambiguous);
-    if (!filter || (ambiguous && lane->volume))
+    const StoreFilter *filter =
+        mkahadb_choose(filters, destination->kind, destination->name, &ambiguous);
+    if (!filter || (ambiguous && destination->store))
         return NULL;
-    StoreName name = mkahadb_directory(filter, lane->kind, lane->name);
+    StoreName name = mkahadb_directory(filter, destination->kind, destination->name);
     return arena_strdup(task->arena, name.text);
 }
 
-static void place_lanes(Task *task, Docket *docket)
+static void place_destinations(Task *task, RecordIndex *index)
 {
-    FOR_EACH (Lane *const, lane, docket->lanes) {
-        const char *directory = directory_for(task, *lane);
+    FOR_EACH (RepairDestination *const, destination, index->destinations) {
+        const char *directory = directory_for(task, *destination);
         if (directory)
-            (*lane)->volume = docket_volume(docket, directory);
+            (*destination)->store = record_index_store(index, directory);
     }
 }
 
-static bool check_placed(Task *task, const Docket *docket)
+static bool check_placed(Task *task, const RecordIndex *index)
 {
-    FOR_EACH (Lane *const, lane, docket->lanes)
-        if (!(*lane)->volume && lane_delivers(*lane))
+    FOR_EACH (RepairDestination *const, destination, index->destinations)
+        if (!(*destination)->store && messages_to_deliver(*destination))
             return TASK_FAIL(task,
                              "no filter of activemq.xml says which store takes %s, which only "
                              "a broker's memory had. Make that file readable, or add the filter",
-                             lane_address(task->arena, *lane));
+                             destination_address(task->arena, *destination));
     return true;
 }
 
 /* The lowest that an index or activemq.xml records. Even a torn index seldom loses its first page.
  */
-static Number recorded_version(Task *task, Gathering gathering)
+static Number recorded_version(Task *task, ReadPhase phase)
 {
     Repair *repair = task->state;
     Number lowest = OPENWIRE_DEFAULT_STORE,
@@ -282,64 +284,64 @@ static Number recorded_version(Task *task, Gathering gathering)
     FOR_EACH (const StorePart, part, repair->files.parts) {
         if (part->kind == STORE_TRANSACTIONS)
             continue;
-        KahaIndex index;
-        index_open(&index, repair->readers[repair->files.broker],
-                   repair_store_of(task, part, gathering).index_directory, &(Error){0});
-        found |= index.openwire_version > 0;
-        if (index.openwire_version > 0 && index.openwire_version < lowest)
-            lowest = index.openwire_version;
-        index_close(&index);
+        KahaIndex db_data;
+        index_open(&db_data, repair->readers[repair->files.broker],
+                   repair_store_of(task, part, phase).index_directory, &(Error){0});
+        found |= db_data.openwire_version > 0;
+        if (db_data.openwire_version > 0 && db_data.openwire_version < lowest)
+            lowest = db_data.openwire_version;
+        index_close(&db_data);
     }
     return !found && configured > 0 && configured < lowest ? configured : lowest;
 }
 
 /* The new store keeps the old one's version, since a broker reads its scheduled jobs with it too.
  */
-static bool choose_version(Task *task, Gathering gathering)
+static bool choose_version(Task *task, ReadPhase phase)
 {
     Repair *repair = task->state;
-    Docket *docket = repair->docket;
-    Number version = recorded_version(task, gathering);
-    if (docket->has_old_layout != docket->has_new_layout &&
-        docket->has_old_layout != (version < OPENWIRE_NEW_MESSAGES))
-        version = docket->has_old_layout ? OPENWIRE_LEGACY_STORE : OPENWIRE_DEFAULT_STORE;
-    docket->openwire_version = version;
-    if (gathering == GATHER_STOPPED)
+    RecordIndex *index = repair->index;
+    Number version = recorded_version(task, phase);
+    if (index->has_old_layout != index->has_new_layout &&
+        index->has_old_layout != (version < OPENWIRE_NEW_MESSAGES))
+        version = index->has_old_layout ? OPENWIRE_LEGACY_STORE : OPENWIRE_DEFAULT_STORE;
+    index->openwire_version = version;
+    if (phase == READ_FOR_BUILD)
         procedure_set_number(task, NOTE_VERSION, version);
     /* Any other record is converted, but these are kept byte for byte. */
-    return !repair->ruling.prepared.count || !docket->has_old_layout || !docket->has_new_layout ||
+    return !repair->merge.prepared.count || !index->has_old_layout || !index->has_new_layout ||
            TASK_FAIL(task,
                      "the store has messages of two OpenWire versions, and a repair cannot convert "
                      "its prepared transaction %s. Have the transaction manager commit it or roll "
                      "it back, and repair again",
-                     repair->ruling.prepared.items[0].copy->deal->name);
+                     repair->merge.prepared.items[0].copy->tx->name);
 }
 
-static bool read_all(Task *task, Gathering gathering, ContainRecords records,
+static bool read_all(Task *task, ReadPhase phase, ContainRecords records,
                      const ContainRecord *fresh)
 {
     Repair *repair = task->state;
-    docket_free(repair->docket);
+    record_index_free(repair->index);
     memset(repair->readers, 0,
            sizeof repair->readers); /* they look through a process of the time */
-    repair->docket = docket_new();
-    repair->docket->contested = repair->contested;
+    repair->index = record_index_new();
+    repair->index->contested = repair->contested;
     for (size_t broker = 0; broker < PAIR_SIZE; broker++)
-        repair->docket->has_scheduler |= task_installation(task, broker)->xml.has_scheduler;
-    repair->sources = repair->unread = repair->kept = (Strings){0};
-    repair_forget_scans(repair);
+        repair->index->has_scheduler |= task_installation(task, broker)->xml.has_scheduler;
+    repair->sources = repair->unreadable = repair->kept = (Strings){0};
+    repair_free_scans(repair);
     *ARRAY_PUSH(task->arena, repair->sources) = "the store's own journals";
     step_status(task, "Reading the store's journals");
     FOR_EACH (const StorePart, part, repair->files.parts)
-        if (!read_part(task, part, gathering))
+        if (!read_part(task, part, phase))
             return false;
     read_records(task, records, fresh);
-    if (repair->docket->contested && !known(repair->docket->split_at))
-        repair->docket->split_at = procedure_get_number(task, NOTE_SPLIT_AT);
-    place_lanes(task, repair->docket);
-    repair->ruling = ruling_make(repair->docket);
-    return !task_is_cancelled(task) && repair_consult_witnesses(task) &&
-           check_placed(task, repair->docket) && choose_version(task, gathering);
+    if (repair->index->contested && !known(repair->index->split_at))
+        repair->index->split_at = procedure_get_number(task, NOTE_SPLIT_AT);
+    place_destinations(task, repair->index);
+    repair->merge = merge_sources(repair->index);
+    return !task_is_cancelled(task) && repair_cross_check(task) &&
+           check_placed(task, repair->index) && choose_version(task, phase);
 }
 
 /* The browse that came last before the survivor stopped, if this repair took one. */
@@ -350,38 +352,38 @@ static const ContainRecord *saved_browse(Task *task, ContainRecords records)
 }
 
 /* Records are only ever added, at the end, so a count tells which the new store was made from. */
-static bool load_records(Task *task, Gathering gathering, ContainRecords *records)
+static bool load_records(Task *task, ReadPhase phase, ContainRecords *records)
 {
     if (!contain_records_load(task, records))
         return false;
     Number used = procedure_get_number(task, NOTE_RECORDS_USED);
-    if (gathering == GATHER_STOPPED)
+    if (phase == READ_FOR_BUILD)
         procedure_set_number(task, NOTE_RECORDS_USED, (Number)records->count);
-    else if (gathering == GATHER_AFTER_SWAP && known(used) && used < (Number)records->count)
+    else if (phase == READ_AFTER_SWAP && known(used) && used < (Number)records->count)
         records->count = (size_t)used;
     return true;
 }
 
-static bool gather(Task *task, Gathering gathering)
+static bool read_and_merge(Task *task, ReadPhase phase)
 {
     ContainRecords records = {0};
     ContainRecord browse = {0};
-    bool read = load_records(task, gathering, &records) && repair_list_files(task) &&
-                (gathering != GATHER_FOR_PLAN ||
+    bool read = load_records(task, phase, &records) && repair_list_files(task) &&
+                (phase != READ_FOR_PLAN ||
                  (repair_browse(task, &browse) && repair_count_again(task, &browse))) &&
-                read_all(task, gathering, records,
+                read_all(task, phase, records,
                          browse.survivor.memory.broker_id ? &browse : saved_browse(task, records));
-    repair_rest_readers(task);
+    repair_disconnect_readers(task);
     if (browse.survivor.local)
         unlink(browse.survivor.local);
     return read;
 }
 
-bool repair_gather(Task *task, Gathering gathering)
+bool repair_read_and_merge(Task *task, ReadPhase phase)
 {
-    bool unbrowsed = gathering == GATHER_FOR_PLAN && does_without_browse(task);
-    if (!gather(task, gathering))
+    bool unbrowsed = phase == READ_FOR_PLAN && does_without_browse(task);
+    if (!read_and_merge(task, phase))
         return false;
     /* The journals have turned out to be damaged. */
-    return !unbrowsed || does_without_browse(task) || gather(task, gathering);
+    return !unbrowsed || does_without_browse(task) || read_and_merge(task, phase);
 }

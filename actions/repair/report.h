@@ -2,7 +2,7 @@
 #ifndef AMQTOP_ACTIONS_REPAIR_REPORT_H
 #define AMQTOP_ACTIONS_REPAIR_REPORT_H
 
-#include "actions/repair/repair_ruling.h"
+#include "actions/repair/merge.h"
 #include "probes/base/json_out.h"
 
 enum { REPAIR_REPORT_VERSION = 1 };
@@ -14,8 +14,8 @@ typedef struct {
     Strings sources;        /* a sentence for each, with what it lacks */
     Strings directories;    /* in which the old files are kept */
     Strings witnesses;      /* that agree with the plan, as phrases */
-    const Docket *docket;
-    const Ruling *ruling;
+    const RecordIndex *index;
+    const MergeResult *merge;
 } RepairReport;
 
 /* The caller frees each. */
@@ -23,24 +23,24 @@ Buf repair_report_markdown(const RepairReport *report);
 Buf repair_report_json(const RepairReport *report);
 
 /* The part of the JSON that has no ids: destinations, subscriptions, ranges and losses. */
-void repair_put_summary(JsonOut *out, const Docket *docket, const Ruling *ruling);
+void repair_put_summary(JsonOut *out, const RecordIndex *index, const MergeResult *merge);
 
 /* For both formats, and the plan. */
-bool lane_is_reported(const Docket *docket, const Lane *lane);
-bool break_is_dropped(const Break *found); /* a damaged range of the store as it is now */
-const char *break_text(Arena *arena, const Volume *volume, const Break *found);
+bool destination_is_reported(const RecordIndex *index, const RepairDestination *destination);
+bool gap_is_dropped(const JournalGap *found); /* a damaged range of the store as it is now */
+const char *gap_text(Arena *arena, const RepairStore *store, const JournalGap *found);
 const char *loss_text(Arena *arena, const Loss *loss);
 const char *loss_place(Arena *arena, const Loss *loss);   /* its destination; NULL if not known */
 const char *bounds_text(Arena *arena, LossBounds bounds); /* "3 to 40" */
-const char *unbounded_text(const Docket *docket);         /* why there is no upper bound */
-Number estimated_losses(const Docket *docket, const Ruling *ruling);
-const char *dropped_text(Arena *arena, const Ruling *ruling);
+const char *unbounded_text(const RecordIndex *index);     /* why there is no upper bound */
+Number estimated_losses(const RecordIndex *index, const MergeResult *merge);
+const char *dropped_text(Arena *arena, const MergeResult *merge);
 const char *match_name(MatchKind kind);
 
 /* A list of ids that a report gives for each destination. */
 typedef struct {
     const char *key, *title, *meaning;
-    bool (*has)(const Parcel *parcel);
+    bool (*has)(const KeptMessage *message);
 } IdList;
 
 enum { ID_LIST_COUNT = 6 };
@@ -49,8 +49,8 @@ extern const IdList ID_LISTS[ID_LIST_COUNT];
 /* What an application has to know of a transaction, or NULL if nothing. */
 typedef struct {
     const char *key, *text;
-} DealNote;
+} TransactionNote;
 
-const DealNote *deal_note(const Deal *deal);
+const TransactionNote *transaction_note(const RepairTransaction *tx);
 
 #endif

@@ -1,4 +1,4 @@
-#include "actions/repair/repair_counters.h"
+#include "actions/repair/counters.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -25,22 +25,23 @@ typedef struct {
 
 static const Figures NOT_READ = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, false, false};
 
-static const DestinationCounters *find_destination(const BrokerCounters *counters, const Lane *lane)
+static const DestinationCounters *find_destination(const BrokerCounters *counters,
+                                                   const RepairDestination *destination)
 {
     FOR_EACH (const DestinationCounters, row, counters->destinations)
-        if (row->kind == lane->kind && str_equal(row->name, lane->name))
+        if (row->kind == destination->kind && str_equal(row->name, destination->name))
             return row;
     return NULL;
 }
 
 static Figures read_queue(const Readings *readings, const BrokerCounters *counters,
-                          const Lane *lane)
+                          const RepairDestination *destination)
 {
     if (!counters)
         return NOT_READ;
-    const DestinationCounters *row = find_destination(counters, lane);
+    const DestinationCounters *row = find_destination(counters, destination);
     const ExportedQueue *listed =
-        readings->memory ? memory_export_find_queue(readings->memory, lane->name) : NULL;
+        readings->memory ? memory_export_find_queue(readings->memory, destination->name) : NULL;
     /* A queue that an advisory names and JMX does not has lost its MBean's name to another. */
     if (!row)
         return listed ? NOT_READ : (Figures){.is_exact = true};
@@ -57,11 +58,12 @@ static Figures read_queue(const Readings *readings, const BrokerCounters *counte
 }
 
 /* The broker's count of a backlog strays once messages expire or a subscriber has come and gone. */
-static Figures read_durable(Arena *arena, const BrokerCounters *counters, const Durable *durable)
+static Figures read_durable(Arena *arena, const BrokerCounters *counters,
+                            const RepairDurable *durable)
 {
     if (!counters || !counters->has_durables)
         return NOT_READ;
-    const DestinationCounters *topic = find_destination(counters, durable->lane);
+    const DestinationCounters *topic = find_destination(counters, durable->destination);
     FOR_EACH (const DurableCounters, row, counters->durables) {
         if (!str_equal(subscription_key(arena, row->client_id, row->name), durable->key))
             continue;
@@ -71,7 +73,7 @@ static Figures read_durable(Arena *arena, const BrokerCounters *counters, const 
         bool in_use = row->online != NO || row->dispatched > 0 || row->dequeued;
         /* Its own count of enqueues begins with the backlog, so only the topic's tells that. */
         bool gets_all = topic && known(topic->enqueued) && !durable->listed.selector &&
-                        str_equal(row->topic, durable->lane->name);
+                        str_equal(row->topic, durable->destination->name);
         Number opened_with = gets_all ? MAX(row->pending - topic->enqueued, 0) : UNKNOWN;
         return (Figures){row->pending + in_flight,
                          row->enqueued,
@@ -92,7 +94,8 @@ static Number difference(Number later, Number earlier)
 /* The survivor goes on serving after its last reading, but the store has all that it then does. So
  * its figures are those from before its browse, less what it may have given out since, or with
  * what it has taken in. */
-static BrokerCounts counts_of(const Readings *readings, Side side, Figures before, Figures last)
+static BrokerCounts counts_of(const Readings *readings, SplitSide side, Figures before,
+                              Figures last)
 {
     BrokerCounts counts = BROKER_NOT_COUNTED;
     if (!known(last.pending))
@@ -118,12 +121,12 @@ static BrokerCounts counts_of(const Readings *readings, Side side, Figures befor
 }
 
 /* The messages that it had at the end, and that its browse may have missed. */
-static Number count_unsaved(const Readings *readings, Side side, const Lane *lane, Figures before,
-                            Figures last)
+static Number count_unsaved(const Readings *readings, SplitSide side,
+                            const RepairDestination *destination, Figures before, Figures last)
 {
     if (!readings->is_final || !readings->memory || !known(before.pending) || !known(last.pending))
         return UNKNOWN;
-    const ExportedQueue *queue = memory_export_find_queue(readings->memory, lane->name);
+    const ExportedQueue *queue = memory_export_find_queue(readings->memory, destination->name);
     Number since = last.enqueued - before.enqueued;
     if (queue ? queue->complete : !before.pending)
         return side == SIDE_SURVIVOR ? 0 : since;
@@ -131,29 +134,32 @@ static Number count_unsaved(const Readings *readings, Side side, const Lane *lan
 }
 
 /* A queue may have left no other trace. */
-static void add_queues(Docket *docket, const BrokerCounters *counters)
+static void add_queues(RecordIndex *index, const BrokerCounters *counters)
 {
     FOR_EACH (const DestinationCounters, row, counters->destinations)
         if (row->kind == DESTINATION_QUEUE && row->depth)
-            docket_lane(docket, DESTINATION_QUEUE, row->name);
+            record_index_destination(index, DESTINATION_QUEUE, row->name);
 }
 
 /* Takes one queue's or subscription's counts into the docket's. */
-typedef void Merge(BrokerCounts *kept, BrokerCounts counts, const Lane *lane, Side side);
+typedef void CountsUpdate(BrokerCounts *kept, BrokerCounts counts,
+                          const RepairDestination *destination, SplitSide side);
 
-static void merge_first_start(BrokerCounts *kept, BrokerCounts counts, const Lane *lane, Side side)
+static void update_from_first_start(BrokerCounts *kept, BrokerCounts counts,
+                                    const RepairDestination *destination, SplitSide side)
 {
     *kept = counts;
     /* Without a fresh reading, nothing says how much the survivor has given out since. */
-    if (side == SIDE_SURVIVOR && !known(counts.dequeued_since) && lane->has_acks)
+    if (side == SIDE_SURVIVOR && !known(counts.dequeued_since) && destination->has_acks)
         kept->pending_at_least = UNKNOWN;
 }
 
 /* A broker that restarts on a contested store counts what a torn index tells it. Its counters then
  * show only that there are consumers, and what they took during its browse. */
-static void merge_later_start(BrokerCounts *kept, BrokerCounts counts, const Lane *lane, Side side)
+static void update_from_later_start(BrokerCounts *kept, BrokerCounts counts,
+                                    const RepairDestination *destination, SplitSide side)
 {
-    (void)lane;
+    (void)destination;
     if (counts.consumed == YES) {
         kept->consumed = YES;
         kept->pending_at_least = UNKNOWN;
@@ -164,25 +170,26 @@ static void merge_later_start(BrokerCounts *kept, BrokerCounts counts, const Lan
     }
 }
 
-static void note_readings(Docket *docket, Side side, Readings readings, Merge *merge)
+static void note_readings(RecordIndex *index, SplitSide side, Readings readings,
+                          CountsUpdate *update)
 {
     if (!readings.last)
         return;
     Arena *arena = arena_new();
-    FOR_EACH (Lane *const, each, docket->lanes) {
-        Lane *lane = *each;
-        FOR_EACH (Durable *const, durable, lane->durables)
-            merge(&(*durable)->counted[side],
-                  counts_of(&readings, side, read_durable(arena, readings.before, *durable),
-                            read_durable(arena, readings.last, *durable)),
-                  lane, side);
-        if (lane->kind != DESTINATION_QUEUE)
+    FOR_EACH (RepairDestination *const, each, index->destinations) {
+        RepairDestination *destination = *each;
+        FOR_EACH (RepairDurable *const, durable, destination->durables)
+            update(&(*durable)->counted[side],
+                   counts_of(&readings, side, read_durable(arena, readings.before, *durable),
+                             read_durable(arena, readings.last, *durable)),
+                   destination, side);
+        if (destination->kind != DESTINATION_QUEUE)
             continue;
-        Figures before = read_queue(&readings, readings.before, lane),
-                last = read_queue(&readings, readings.last, lane);
+        Figures before = read_queue(&readings, readings.before, destination),
+                last = read_queue(&readings, readings.last, destination);
         BrokerCounts counts = counts_of(&readings, side, before, last);
-        counts.unsaved = count_unsaved(&readings, side, lane, before, last);
-        merge(&lane->counted[side], counts, lane, side);
+        counts.unsaved = count_unsaved(&readings, side, destination, before, last);
+        update(&destination->counted[side], counts, destination, side);
     }
     arena_free(arena);
 }
@@ -198,39 +205,36 @@ static bool may_have_restarted(const ContainRecord *contained, const BrokerCount
 }
 
 /* Whether it is of the start of the broker that opened the store for the split-brain. */
-static bool is_of_first_start(const ContainRecord *contained, const ContainedProcess *contender,
+static bool is_of_first_start(const ContainRecord *contained, const ContainedProcess *process,
                               const BrokerCounters *counters)
 {
-    const char *first = contender->counters.count ? contender->counters.items->broker_id
-                                                  : contender->memory.broker_id;
+    const char *first =
+        process->counters.count ? process->counters.items->broker_id : process->memory.broker_id;
     return known(counters->read_at) && str_equal(counters->broker_id, first) &&
            !may_have_restarted(contained, counters) &&
-           !(known(contender->opened_at) &&
-             counters->opened_at > contender->opened_at + EVENT_SLACK);
+           !(known(process->opened_at) && counters->opened_at > process->opened_at + EVENT_SLACK);
 }
 
-static Readings first_start_of(const ContainRecord *contained, const ContainedProcess *contender)
+static Readings first_start_of(const ContainRecord *contained, const ContainedProcess *process)
 {
     Readings readings = {0};
-    if (is_of_first_start(contained, contender, &contender->memory.counters)) {
-        readings.memory = &contender->memory;
-        readings.before = readings.last = &contender->memory.counters;
+    if (is_of_first_start(contained, process, &process->memory.counters)) {
+        readings.memory = &process->memory;
+        readings.before = readings.last = &process->memory.counters;
     }
-    if (contender->counters.count &&
-        is_of_first_start(contained, contender, contender->counters.items))
-        readings.last = contender->counters.items;
+    if (process->counters.count && is_of_first_start(contained, process, process->counters.items))
+        readings.last = process->counters.items;
     return readings;
 }
 
-static void note_later_starts(Docket *docket, Side side, const ContainRecord *contained)
+static void note_later_starts(RecordIndex *index, SplitSide side, const ContainRecord *contained)
 {
-    const ContainedProcess *contender =
-        side == SIDE_LOSER ? &contained->loser : &contained->survivor;
-    FOR_EACH (const BrokerCounters, counters, contender->counters) {
-        if (is_of_first_start(contained, contender, counters))
+    const ContainedProcess *process = side == SIDE_LOSER ? &contained->loser : &contained->survivor;
+    FOR_EACH (const BrokerCounters, counters, process->counters) {
+        if (is_of_first_start(contained, process, counters))
             continue;
-        docket->restarted[side] = true;
-        note_readings(docket, side, (Readings){.last = counters}, merge_later_start);
+        index->restarted[side] = true;
+        note_readings(index, side, (Readings){.last = counters}, update_from_later_start);
     }
 }
 
@@ -252,7 +256,7 @@ static Readings contained_survivor(const ContainRecord *contained)
     return readings;
 }
 
-static Side find_second(const ContainRecord *contained)
+static SplitSide find_second(const ContainRecord *contained)
 {
     WallTime survivor = contained->survivor.opened_at, loser = contained->loser.opened_at;
     if (!known(survivor) || !known(loser) || survivor == loser)
@@ -260,40 +264,40 @@ static Side find_second(const ContainRecord *contained)
     return survivor > loser ? SIDE_SURVIVOR : SIDE_LOSER;
 }
 
-void docket_note_counters(Docket *docket, const ContainRecord *contained,
-                          const ContainedProcess *fresh)
+void repair_apply_counters(RecordIndex *index, const ContainRecord *contained,
+                           const ContainedProcess *fresh)
 {
     Readings now = fresh_readings(fresh), first[SIDES] = {0};
     bool still_runs =
         now.before && (contained ? is_of_first_start(contained, &contained->survivor, now.before)
-                                 : !docket->contested);
+                                 : !index->contested);
     if (still_runs) {
         first[SIDE_SURVIVOR] = now;
-        docket->counted_in = IN_CONTAINMENT | IN_FRESH | IN_LAST_COPY;
+        index->counted_in = IN_CONTAINMENT | IN_BROWSE | IN_LAST_COPY;
     } else if (contained) {
         first[SIDE_SURVIVOR] = contained_survivor(contained);
-        docket->counted_in = IN_FIRST_COPY | IN_EXPORT;
+        index->counted_in = IN_FIRST_COPY | IN_EXPORT;
     }
     if (contained) {
         Readings *loser = &first[SIDE_LOSER];
         *loser = first_start_of(contained, &contained->loser);
         loser->is_final =
             loser->last && loser->last->connectors_stopped && contained->loser.counters.count == 1;
-        docket->opened_second = find_second(contained);
+        index->opened_second = find_second(contained);
     }
-    for (Side side = 0; side < SIDES; side++)
+    for (SplitSide side = 0; side < SIDES; side++)
         if (first[side].last)
-            add_queues(docket, first[side].last);
+            add_queues(index, first[side].last);
 
-    docket->durables_counted = true;
-    for (Side side = 0; side < SIDES; side++) {
-        note_readings(docket, side, first[side], merge_first_start);
+    index->durables_counted = true;
+    for (SplitSide side = 0; side < SIDES; side++) {
+        note_readings(index, side, first[side], update_from_first_start);
         if (contained)
-            note_later_starts(docket, side, contained);
-        docket->durables_counted &= first[side].is_final && first[side].last->has_durables;
+            note_later_starts(index, side, contained);
+        index->durables_counted &= first[side].is_final && first[side].last->has_durables;
     }
     if (now.before && !still_runs) {
-        docket->restarted[SIDE_SURVIVOR] = true;
-        note_readings(docket, SIDE_SURVIVOR, now, merge_later_start);
+        index->restarted[SIDE_SURVIVOR] = true;
+        note_readings(index, SIDE_SURVIVOR, now, update_from_later_start);
     }
 }

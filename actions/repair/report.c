@@ -1,34 +1,34 @@
 /* The terms that both formats share, and the JSON. */
-#include "actions/repair/repair_report.h"
+#include "actions/repair/report.h"
 
 #include <inttypes.h>
 
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 
-static bool is_doubtful(const Parcel *parcel)
+static bool is_maybe_duplicate(const KeptMessage *message)
 {
-    return parcel->doubtful;
+    return message->maybe_duplicate;
 }
 
-static bool has_unknown_consumers(const Parcel *parcel)
+static bool has_unknown_consumers(const KeptMessage *message)
 {
-    return parcel->consumers_unknown;
+    return message->consumers_unknown;
 }
 
-static bool is_late(const Parcel *parcel)
+static bool is_late(const KeptMessage *message)
 {
-    return parcel->overtaken && (parcel_is_resent(parcel) || parcel->doubtful);
+    return message->overtaken && (message_is_resent(message) || message->maybe_duplicate);
 }
 
-static bool is_unconfirmed(const Parcel *parcel)
+static bool is_unconfirmed(const KeptMessage *message)
 {
-    return parcel->copy->deal && parcel->copy->deal->may_have_committed;
+    return message->copy->tx && message->copy->tx->may_have_committed;
 }
 
-static bool is_of_partial_transaction(const Parcel *parcel)
+static bool is_of_partial_transaction(const KeptMessage *message)
 {
-    return parcel->sent_in && parcel->sent_in->may_be_partial;
+    return message->sent_in && message->sent_in->may_be_partial;
 }
 
 const IdList ID_LISTS[ID_LIST_COUNT] = {
@@ -36,10 +36,10 @@ const IdList ID_LISTS[ID_LIST_COUNT] = {
      "The store had lost these, and a kept copy or a broker's memory had them. Each is delivered "
      "once, under its own id. It is placed by the time it was sent: each producer's order is kept, "
      "and the order between producers may have changed.",
-     parcel_is_resent},
+     message_is_resent},
     {"possible_duplicates", "Possibly delivered twice",
      "No source shows these as acknowledged, but an acknowledgement may have been destroyed.",
-     is_doubtful},
+     is_maybe_duplicate},
     {"consumers_unknown", "On a broker whose consumers are not known",
      "A broker that stopped before its counters were read had these. Nothing shows a consumer "
      "there, but if it had one and every acknowledgement was overwritten, the oldest come twice.",
@@ -54,16 +54,19 @@ const IdList ID_LISTS[ID_LIST_COUNT] = {
      is_of_partial_transaction},
 };
 
-const DealNote *deal_note(const Deal *deal)
+const TransactionNote *transaction_note(const RepairTransaction *tx)
 {
-    static const DealNote PREPARED = {"prepared", "is still prepared, for its manager to finish"};
-    static const DealNote UNSEEN_END = {"unconfirmed", "has no known outcome; it is delivered"};
-    static const DealNote PARTIAL = {"maybe-partial", "was committed, and may have lost messages"};
-    if (deal->ending == ENDING_PREPARED)
+    static const TransactionNote PREPARED = {"prepared",
+                                             "is still prepared, for its manager to finish"};
+    static const TransactionNote UNSEEN_END = {"unconfirmed",
+                                               "has no known outcome; it is delivered"};
+    static const TransactionNote PARTIAL = {"maybe-partial",
+                                            "was committed, and may have lost messages"};
+    if (tx->outcome == TX_PREPARED)
         return &PREPARED;
-    if (deal->may_have_committed)
-        return deal->delivered ? &UNSEEN_END : NULL;
-    return deal->may_be_partial ? &PARTIAL : NULL;
+    if (tx->may_have_committed)
+        return tx->delivered ? &UNSEEN_END : NULL;
+    return tx->may_be_partial ? &PARTIAL : NULL;
 }
 
 const char *match_name(MatchKind kind)
@@ -75,28 +78,29 @@ const char *match_name(MatchKind kind)
     return NAMES[kind];
 }
 
-bool lane_is_reported(const Docket *docket, const Lane *lane)
+bool destination_is_reported(const RecordIndex *index, const RepairDestination *destination)
 {
-    return lane_lives(docket, lane) || lane->counts.lost || lane->counts.missing ||
-           lane->counts.bounds.at_least || lane->counts.prepared ||
-           (lane->counts.acknowledged && !lane->removed);
+    return destination_is_kept(index, destination) || destination->counts.lost ||
+           destination->counts.lost_estimated || destination->counts.bounds.at_least ||
+           destination->counts.prepared ||
+           (destination->counts.acknowledged && !destination->removed);
 }
 
-bool break_is_dropped(const Break *found)
+bool gap_is_dropped(const JournalGap *found)
 {
-    return found->kind == BREAK_DAMAGE && found->found_in & IN_STORE;
+    return found->kind == GAP_DAMAGE && found->found_in & IN_STORE;
 }
 
-static const char *file_name(Arena *arena, const Break *found)
+static const char *file_name(Arena *arena, const JournalGap *found)
 {
     return arena_printf(arena, "db-%" PRId64 ".log", pos_file(found->pos));
 }
 
-const char *break_text(Arena *arena, const Volume *volume, const Break *found)
+const char *gap_text(Arena *arena, const RepairStore *store, const JournalGap *found)
 {
     const char *name = file_name(arena, found);
-    if (!str_equal(volume->directory, "."))
-        name = arena_printf(arena, "%s/%s", volume->directory, name);
+    if (!str_equal(store->directory, "."))
+        name = arena_printf(arena, "%s/%s", store->directory, name);
     if (!known(found->bytes))
         return arena_printf(arena, "%s: %s", name, found->reason);
     Number from = pos_offset(found->pos);
@@ -121,7 +125,7 @@ const char *loss_text(Arena *arena, const Loss *loss)
 
 const char *loss_place(Arena *arena, const Loss *loss)
 {
-    return loss->lane ? lane_address(arena, loss->lane) : NULL;
+    return loss->destination ? destination_address(arena, loss->destination) : NULL;
 }
 
 const char *bounds_text(Arena *arena, LossBounds bounds)
@@ -134,34 +138,35 @@ const char *bounds_text(Arena *arena, LossBounds bounds)
     return arena_printf(arena, "%s to %s", least, format_count(arena, figure_of(bounds.at_most)));
 }
 
-Number estimated_losses(const Docket *docket, const Ruling *ruling)
+Number estimated_losses(const RecordIndex *index, const MergeResult *merge)
 {
-    Number sum = ruling->missing_elsewhere;
-    FOR_EACH (Lane *const, lane, docket->lanes)
-        sum = number_add(sum, number_add((*lane)->counts.lost, (*lane)->counts.missing));
-    return known(ruling->lost.at_most) && sum > ruling->lost.at_most ? ruling->lost.at_most : sum;
+    Number sum = merge->lost_unattributed;
+    FOR_EACH (RepairDestination *const, destination, index->destinations)
+        sum = number_add(
+            sum, number_add((*destination)->counts.lost, (*destination)->counts.lost_estimated));
+    return known(merge->lost.at_most) && sum > merge->lost.at_most ? merge->lost.at_most : sum;
 }
 
-const char *unbounded_text(const Docket *docket)
+const char *unbounded_text(const RecordIndex *index)
 {
-    if (!docket->contested)
+    if (!index->contested)
         return "nothing shows how much of the journal is gone";
-    if (docket->has_scheduler)
+    if (index->has_scheduler)
         return "nothing counts the delayed messages that the brokers' schedulers had";
-    if (!docket->exported)
+    if (!index->exported)
         return "there is no one containment with both brokers' counters";
-    if (docket->restarted[SIDE_SURVIVOR] || docket->restarted[SIDE_LOSER])
+    if (index->restarted[SIDE_SURVIVOR] || index->restarted[SIDE_LOSER])
         return "a broker restarted, and its counters began again";
     return "the brokers' last counters were not all seen, or do not add up";
 }
 
-const char *dropped_text(Arena *arena, const Ruling *ruling)
+const char *dropped_text(Arena *arena, const MergeResult *merge)
 {
-    if (!ruling->damaged_bytes)
+    if (!merge->damaged_bytes)
         return "No bytes of the stores' journals are dropped.";
     return arena_printf(arena, "%s of the old journals, room for about %s of average size.",
-                        format_bytes(arena, figure_of(ruling->damaged_bytes)),
-                        format_plural(arena, ruling->damaged_messages, "message"));
+                        format_bytes(arena, figure_of(merge->damaged_bytes)),
+                        format_plural(arena, merge->damaged_messages, "message"));
 }
 
 /* JSON */
@@ -179,12 +184,12 @@ static void put_bounds(JsonOut *out, LossBounds bounds)
     json_put_number(out, "lost_at_most", bounds.at_most);
 }
 
-static void put_durables(JsonOut *out, const Lane *lane)
+static void put_durables(JsonOut *out, const RepairDestination *destination)
 {
     json_begin_array(out, "subscriptions");
-    FOR_EACH (Durable *const, each, lane->durables) {
-        const Durable *durable = *each;
-        if (!durable->lives)
+    FOR_EACH (RepairDurable *const, each, destination->durables) {
+        const RepairDurable *durable = *each;
+        if (!durable->is_kept)
             continue;
         json_begin_object(out, NULL);
         json_put_text(out, "name", durable->key);
@@ -196,34 +201,34 @@ static void put_durables(JsonOut *out, const Lane *lane)
     json_end_array(out);
 }
 
-static void put_lane(JsonOut *out, Arena *arena, const Lane *lane)
+static void put_destination(JsonOut *out, Arena *arena, const RepairDestination *destination)
 {
-    const LaneCounts *counts = &lane->counts;
+    const MergeCounts *counts = &destination->counts;
     json_begin_object(out, NULL);
-    json_put_text(out, "name", lane_address(arena, lane));
-    json_put_number(out, "deliver", lane_delivers(lane));
+    json_put_text(out, "name", destination_address(arena, destination));
+    json_put_number(out, "deliver", messages_to_deliver(destination));
     json_put_number(out, "intact", counts->intact);
     json_put_number(out, "only_in_copy", counts->from_copy);
     json_put_number(out, "only_in_memory", counts->from_memory);
-    json_put_number(out, "maybe_twice", counts->doubtful);
+    json_put_number(out, "maybe_twice", counts->maybe_duplicate);
     json_put_number(out, "consumers_unknown", counts->consumers_unknown);
     json_put_number(out, "acknowledged", counts->acknowledged);
     json_put_number(out, "uncommitted", counts->uncommitted);
     json_put_number(out, "prepared", counts->prepared);
     json_put_number(out, "lost_known", counts->lost);
-    json_put_number(out, "lost_estimated", counts->missing);
+    json_put_number(out, "lost_estimated", counts->lost_estimated);
     put_bounds(out, counts->bounds);
-    if (lane->kind == DESTINATION_TOPIC)
-        put_durables(out, lane);
+    if (destination->kind == DESTINATION_TOPIC)
+        put_durables(out, destination);
     else
-        put_match(out, lane->match);
+        put_match(out, destination->match);
     json_end_object(out);
 }
 
-static void put_range(JsonOut *out, Arena *arena, const Volume *volume, const Break *found)
+static void put_range(JsonOut *out, Arena *arena, const RepairStore *store, const JournalGap *found)
 {
     json_begin_object(out, NULL);
-    json_put_text(out, "store", volume->directory);
+    json_put_text(out, "store", store->directory);
     json_put_text(out, "file", file_name(arena, found));
     json_put_number(out, "offset", pos_offset(found->pos));
     json_put_number(out, "bytes", found->bytes);
@@ -244,58 +249,58 @@ static void put_loss(JsonOut *out, Arena *arena, const Loss *loss)
     json_end_object(out);
 }
 
-void repair_put_summary(JsonOut *out, const Docket *docket, const Ruling *ruling)
+void repair_put_summary(JsonOut *out, const RecordIndex *index, const MergeResult *merge)
 {
     Arena *arena = arena_new();
-    put_bounds(out, ruling->lost);
-    json_put_number(out, "lost_estimated", estimated_losses(docket, ruling));
+    put_bounds(out, merge->lost);
+    json_put_number(out, "lost_estimated", estimated_losses(index, merge));
     json_begin_array(out, "destinations");
-    FOR_EACH (Lane *const, lane, docket->lanes)
-        if (lane_is_reported(docket, *lane))
-            put_lane(out, arena, *lane);
+    FOR_EACH (RepairDestination *const, destination, index->destinations)
+        if (destination_is_reported(index, *destination))
+            put_destination(out, arena, *destination);
     json_end_array(out);
     json_begin_array(out, "dropped");
-    FOR_EACH (Volume *const, volume, docket->volumes)
-        FOR_EACH (const Break, found, (*volume)->breaks)
-            if (break_is_dropped(found))
-                put_range(out, arena, *volume, found);
+    FOR_EACH (RepairStore *const, store, index->stores)
+        FOR_EACH (const JournalGap, found, (*store)->gaps)
+            if (gap_is_dropped(found))
+                put_range(out, arena, *store, found);
     json_end_array(out);
-    json_put_number(out, "dropped_bytes", ruling->damaged_bytes);
-    json_put_number(out, "dropped_messages_estimated", ruling->damaged_messages);
+    json_put_number(out, "dropped_bytes", merge->damaged_bytes);
+    json_put_number(out, "dropped_messages_estimated", merge->damaged_messages);
     json_begin_array(out, "losses");
-    FOR_EACH (const Loss, loss, ruling->losses)
+    FOR_EACH (const Loss, loss, merge->losses)
         put_loss(out, arena, loss);
     json_end_array(out);
     arena_free(arena);
 }
 
 /* {"queue://orders": ["ID:...", ...], ...} */
-static void put_ids(JsonOut *out, Arena *arena, const IdList *list, Parcels parcels)
+static void put_ids(JsonOut *out, Arena *arena, const IdList *list, KeptMessages messages)
 {
-    const Lane *lane = NULL;
+    const RepairDestination *destination = NULL;
     json_begin_object(out, list->key);
-    FOR_EACH (const Parcel, parcel, parcels) {
-        if (!list->has(parcel))
+    FOR_EACH (const KeptMessage, message, messages) {
+        if (!list->has(message))
             continue;
-        if (lane && lane != parcel->copy->lane)
+        if (destination && destination != message->copy->destination)
             json_end_array(out);
-        if (lane != parcel->copy->lane)
-            json_begin_array(out, lane_address(arena, parcel->copy->lane));
-        lane = parcel->copy->lane;
-        json_put_text(out, NULL, mention_id(arena, parcel->copy));
+        if (destination != message->copy->destination)
+            json_begin_array(out, destination_address(arena, message->copy->destination));
+        destination = message->copy->destination;
+        json_put_text(out, NULL, ref_id(arena, message->copy));
     }
-    if (lane)
+    if (destination)
         json_end_array(out);
     json_end_object(out);
 }
 
-static void put_deals(JsonOut *out, const Docket *docket)
+static void put_transactions(JsonOut *out, const RecordIndex *index)
 {
     json_begin_object(out, "transactions");
-    FOR_EACH (Deal *const, deal, docket->deals) {
-        const DealNote *note = deal_note(*deal);
+    FOR_EACH (RepairTransaction *const, tx, index->transactions) {
+        const TransactionNote *note = transaction_note(*tx);
         if (note)
-            json_put_text(out, (*deal)->name, note->key);
+            json_put_text(out, (*tx)->name, note->key);
     }
     json_end_object(out);
 }
@@ -311,13 +316,13 @@ Buf repair_report_json(const RepairReport *report)
     json_put_flag(&out, "verified", tristate(!report->unverified));
     json_put_text(&out, "not_verified_because", report->unverified);
     json_put_texts(&out, "witnesses", report->witnesses);
-    json_put_time(&out, "split_at", report->docket->split_at);
+    json_put_time(&out, "split_at", report->index->split_at);
     json_put_texts(&out, "sources", report->sources);
     json_put_texts(&out, "kept_in", report->directories);
-    repair_put_summary(&out, report->docket, report->ruling);
-    put_deals(&out, report->docket);
+    repair_put_summary(&out, report->index, report->merge);
+    put_transactions(&out, report->index);
     for (size_t i = 0; i < ID_LIST_COUNT; i++)
-        put_ids(&out, arena, &ID_LISTS[i], report->ruling->parcels);
+        put_ids(&out, arena, &ID_LISTS[i], report->merge->messages);
     json_end_object(&out);
     buf_add_text(&out.text, "\n");
     arena_free(arena);

@@ -1,7 +1,7 @@
 /* All that the sources of a repair say about each message, without the messages themselves: ids,
  * places and times. Nothing here does I/O, and the order in which sources are added is free. */
-#ifndef AMQTOP_ACTIONS_REPAIR_DOCKET_H
-#define AMQTOP_ACTIONS_REPAIR_DOCKET_H
+#ifndef AMQTOP_ACTIONS_REPAIR_RECORD_INDEX_H
+#define AMQTOP_ACTIONS_REPAIR_RECORD_INDEX_H
 
 #include "probes/base/clock.h"
 #include "probes/kahadb/format/journal_pos.h"
@@ -14,56 +14,56 @@ enum { CLOCK_SLACK = MINUTE };
 
 /* A set of these says where something was found. */
 enum {
-    IN_STORE = 1 << 0,      /* as it is now */
-    IN_LAST_COPY = 1 << 1,  /* kept just before the repair stopped the survivor */
-    IN_FIRST_COPY = 1 << 2, /* kept by `contain`, before it saved either broker's memory */
-    IN_LATER_COPY = 1 << 3, /* kept by `contain` after that */
-    IN_SURVIVOR = 1 << 4,   /* its export, if it has served without a restart ever since */
-    IN_EXPORT = 1 << 5,     /* any export of a containment */
-    IN_FRESH = 1 << 6,      /* the fresh browse */
-    IN_LOSER = 1 << 7,      /* the loser's export, if there was one containment */
+    IN_STORE = 1 << 0,           /* as it is now */
+    IN_LAST_COPY = 1 << 1,       /* kept just before the repair stopped the survivor */
+    IN_FIRST_COPY = 1 << 2,      /* kept by `contain`, before it saved either broker's memory */
+    IN_LATER_COPY = 1 << 3,      /* kept by `contain` after that */
+    IN_SURVIVOR_EXPORT = 1 << 4, /* its export, if it has served without a restart ever since */
+    IN_EXPORT = 1 << 5,          /* any export of a containment */
+    IN_BROWSE = 1 << 6,          /* the fresh browse */
+    IN_LOSER_EXPORT = 1 << 7,    /* the loser's export, if there was one containment */
     IN_CONTAINMENT = IN_FIRST_COPY | IN_LATER_COPY | IN_EXPORT,
-    IN_MEMORY = IN_EXPORT | IN_FRESH,
+    IN_MEMORY = IN_EXPORT | IN_BROWSE,
 };
 
 /* What interrupts the story that a store's journal tells. */
 typedef enum {
-    BREAK_DAMAGE,  /* bytes that are no intact batch, or a file that is missed */
-    BREAK_CLEANED, /* files that the broker's clean-up deleted */
-    BREAK_OPENING, /* a broker opened the store */
-} BreakKind;
+    GAP_DAMAGE,        /* bytes that are no intact batch, or a file that is missed */
+    GAP_DELETED_FILES, /* files that the broker's clean-up deleted */
+    GAP_BROKER_START,  /* a broker opened the store */
+} JournalGapKind;
 
 typedef struct {
-    BreakKind kind;
+    JournalGapKind kind;
     JournalPos pos;
     Number bytes;       /* of damage; UNKNOWN for a whole file */
     const char *reason; /* of damage */
     unsigned found_in;
     bool open_ended; /* more may be gone than `bytes`, as from a file that is cut or missing */
-} Break;
+} JournalGap;
 
 /* One KahaDB, with every copy of it. */
 typedef struct {
-    const char *directory; /* "." for a plain KahaDB */
-    bool holds_outcomes;   /* it is mKahaDB's txStore */
-    ARRAY(Break) breaks;   /* sorted once the docket is closed */
-    ARRAY(uint32_t) files; /* the same, and then each is there once */
-    Number file_length;    /* of its longest journal file */
-    Number
-        room_in_damage; /* judged: the most messages that its damage can have taken, or UNKNOWN */
-} Volume;
+    const char *directory;     /* "." for a plain KahaDB */
+    bool is_tx_store;          /* it is mKahaDB's txStore */
+    ARRAY(JournalGap) gaps;    /* sorted once the docket is closed */
+    ARRAY(uint32_t) files;     /* the same, and then each is there once */
+    Number file_length;        /* of its longest journal file */
+    Number max_lost_in_damage; /* judged: the most messages that its damage can have taken, or
+                                  UNKNOWN */
+} RepairStore;
 
 /* One journal file or one export. */
 typedef struct {
-    KahaFile file;  /* of an export, only the path, which is on this machine */
-    Volume *volume; /* NULL for an export */
-    size_t broker;  /* on whose host a journal file is */
+    KahaFile file;      /* of an export, only the path, which is on this machine */
+    RepairStore *store; /* NULL for an export */
+    size_t broker;      /* on whose host a journal file is */
     unsigned found_in;
     uint32_t rewrites; /* the older file whose acks a compaction copied to its start, or 0 */
-} Witness;
+} RepairSource;
 
-typedef struct Lane Lane;
-typedef struct Mention Mention;
+typedef struct RepairDestination RepairDestination;
+typedef struct MessageRef MessageRef;
 
 /* How a queue or a subscription compares with the plan, once a broker has opened the new store. */
 typedef enum {
@@ -79,7 +79,7 @@ typedef struct {
     Number opened_with; /* if it differs or is exact */
 } Match;
 
-typedef enum { SIDE_SURVIVOR, SIDE_LOSER, SIDES } Side;
+typedef enum { SIDE_SURVIVOR, SIDE_LOSER, SIDES } SplitSide;
 
 /* What one broker counted for a queue or a subscription. Any Number but `in_flight` may be UNKNOWN.
  */
@@ -102,18 +102,18 @@ typedef struct {
 typedef struct {
     bool known;
     Strings ids; /* sorted */
-} IndexedIds;
+} ScannedIds;
 
 /* What becomes of one subscription's messages. */
 typedef struct {
-    bool lives; /* only in a sum */
+    bool is_kept; /* only in a sum */
     Number pending;
-    Number sure, newer, late_acks; /* as in LaneCounts */
+    Number surely_counted, newer, late_acks; /* as in MergeCounts */
 } DurableCounts;
 
 /* A durable subscription to one topic. */
 typedef struct {
-    Lane *lane;
+    RepairDestination *destination;
     const char *key; /* CLIENT:NAME */
     ByteSpan info;   /* the SubscriptionInfo of its latest intact record, if there is one */
     JournalPos info_pos;
@@ -125,72 +125,72 @@ typedef struct {
     unsigned listed_in;
     unsigned exports_listing; /* 2 if both brokers had it */
     BrokerCounts counted[SIDES];
-    IndexedIds indexed;
+    ScannedIds scanned_ids;
     bool deleted; /* by a sound store's index */
 
     /* The judgement. */
-    bool lives;
+    bool is_kept;
     bool recreated;           /* no record says when it began */
     bool may_be_older;        /* than its first record that is left */
     JournalPos ended, begins; /* its last life but one, and this one; either may be 0 */
     DurableCounts counts;
     bool written; /* to the new journal */
     Match match;
-} Durable;
+} RepairDurable;
 
 /* What becomes of one destination's messages. */
 typedef struct {
-    Number intact, from_copy, from_memory; /* these three are delivered */
-    Number doubtful, consumers_unknown;    /* of those delivered; as in a Parcel */
+    Number intact, from_copy, from_memory;     /* these three are delivered */
+    Number maybe_duplicate, consumers_unknown; /* of those delivered; as in a Parcel */
     Number acknowledged;
     Number uncommitted, prepared;
-    Number lost, missing; /* named by a damaged record; and an estimate of the rest */
+    Number lost, lost_estimated; /* named by a damaged record; and an estimate of the rest */
     LossBounds bounds;
 
     /* For the comparison with the brokers' counters. */
-    Number sure;                  /* delivered, and certainly pending when those were read */
+    Number surely_counted;        /* delivered, and certainly pending when those were read */
     Number newer;                 /* delivered, and certainly accepted after that */
     Number late_acks;             /* that took effect after the last copy of the store was kept */
-    Number acknowledged_unseen;   /* of those acknowledged, the ones whose add no source has */
+    Number acked_without_add;     /* of those acknowledged, the ones whose add no source has */
     Number browsed_left_out;      /* in the fresh browse, and not delivered */
     Number browsed_with_ack;      /* of those, the ones whose very send has an ack */
     WallTime newest_acknowledged; /* when the newest message that has an ack was sent; or 0 */
     Number unexplained;           /* counted by the broker, and neither delivered nor damaged */
-} LaneCounts;
+} MergeCounts;
 
 /* A queue or a topic. */
-struct Lane {
+struct RepairDestination {
     DestinationKind kind;
     const char *name;
-    Volume *volume; /* NULL while only memory has shown it */
+    RepairStore *store; /* NULL while only memory has shown it */
     bool prioritized;
     bool maybe_deleted;   /* the index lacks it, and no record that deletes it is left */
     JournalPos removed;   /* the last record that deletes it, or 0 */
     JournalPos last_used; /* the last add or ack */
-    ARRAY(Durable *) durables;
+    ARRAY(RepairDurable *) durables;
 
     unsigned listed_in;
     unsigned partial_in; /* the kinds of export that miss some of it, or may */
     Number loser_depth;  /* at the containment; 0 if unknown */
     BrokerCounts counted[SIDES];
-    Number index_pending; /* by a damaged store's index, if that differs from a replay; else 0 */
-    IndexedIds indexed;
+    Number db_data_pending; /* by a damaged store's index, if that differs from a replay; else 0 */
+    ScannedIds scanned_ids;
     bool has_acks;
 
     /* The judgement. */
-    LaneCounts counts;
+    MergeCounts counts;
     Match match;
     /* While it is being made. */
-    const Mention *acked_later;
+    const MessageRef *acked_later;
     Number loser_may_have_had;
 };
 
 typedef enum {
-    ENDING_UNSEEN,
-    ENDING_PREPARED,
-    ENDING_ROLLED_BACK,
-    ENDING_COMMITTED, /* the greatest that any source shows stands */
-} DealEnding;
+    TX_OUTCOME_UNKNOWN,
+    TX_PREPARED,
+    TX_ROLLED_BACK,
+    TX_COMMITTED, /* the greatest that any source shows stands */
+} TransactionOutcome;
 
 typedef struct {
     WallTime from, to;
@@ -200,10 +200,11 @@ typedef struct {
 typedef struct {
     const char *name;
     ByteSpan prepare; /* that record, if it is real XA, whose outcome is its manager's to choose */
-    DealEnding ending;
+    TransactionOutcome outcome;
     JournalPos ended_at; /* in `ended_in` */
-    const Volume *ended_in;
-    const Witness *last_ended_by; /* of the files that have an ending, the one read last */
+    const RepairStore *ended_in;
+    const RepairSource
+        *last_outcome_source; /* of the files that have an ending, the one read last */
 
     /* The judgement. */
     bool may_have_committed; /* no ending was seen, and one may have been overwritten */
@@ -212,37 +213,37 @@ typedef struct {
     TimeSpan sent;              /* its first message that is left, and its last */
     bool may_be_partial;
     Number delivered;
-} Deal;
+} RepairTransaction;
 
 typedef enum {
-    MENTION_ADD,
-    MENTION_UPDATE,
-    MENTION_ACK,
-    MENTION_HELD, /* in a broker's memory */
-    MENTION_TORN, /* an add that can still be named, in a damaged range */
-} MentionKind;
+    REF_ADD,
+    REF_UPDATE,
+    REF_ACK,
+    REF_IN_MEMORY,   /* in a broker's memory */
+    REF_DAMAGED_ADD, /* an add that can still be named, in a damaged range */
+} MessageRefKind;
 
 /* One source's word on one message. There is one for each record, so it is kept small. */
-struct Mention {
+struct MessageRef {
     const char *producer; /* with `sequence`, the id. Equal names have one address */
     Number sequence;      /* UNKNOWN if the id has none: then `producer` is all of it */
-    Lane *lane;
-    const Witness *witness;
-    Deal *deal;       /* or NULL */
-    Deal *sent_in;    /* the one that the message names; for a message from memory too */
-    Durable *durable; /* of a topic's ack */
-    WallTime sent_at; /* when the broker took it, or UNKNOWN */
+    RepairDestination *destination;
+    const RepairSource *source;
+    RepairTransaction *tx;      /* or NULL */
+    RepairTransaction *sent_in; /* the one that the message names; for a message from memory too */
+    RepairDurable *durable;     /* of a topic's ack */
+    WallTime sent_at;           /* when the broker took it, or UNKNOWN */
     /* The broker numbers each send, and a queue's ack repeats that number. So it tells a message
      * from a later one with the same id. 0 if it is not known. */
     Number broker_sequence;
     uint32_t offset;    /* in a journal file; in an export, the message's number */
     unsigned size : 28; /* about that of its record */
-    unsigned kind : 3;  /* a MentionKind */
+    unsigned kind : 3;  /* a MessageRefKind */
     bool copied : 1; /* by ack compaction, so it counts as written at the end of its first file */
 };
 
 typedef struct {
-    Arena *arena; /* holds all but `mentions` */
+    Arena *arena; /* holds all but `refs` */
     bool contested;
     bool has_scheduler; /* a broker keeps delayed messages in a store that is no source */
     bool has_old_layout, has_new_layout; /* of a stored message: before OpenWire 10, or since */
@@ -253,58 +254,62 @@ typedef struct {
     bool durables_listed; /* with that browse */
 
     /* Of the brokers' counters. */
-    bool restarted[SIDES]; /* since two began to write; or the survivor may have */
-    Side opened_second;    /* SIDES if that is not known */
-    bool durables_counted; /* both brokers gave all their counters, and those were final */
-    unsigned counted_in;   /* the sources that are older than the survivor's last reading */
+    bool restarted[SIDES];   /* since two began to write; or the survivor may have */
+    SplitSide opened_second; /* SIDES if that is not known */
+    bool durables_counted;   /* both brokers gave all their counters, and those were final */
+    unsigned counted_in;     /* the sources that are older than the survivor's last reading */
 
-    ARRAY(Volume *) volumes;
-    ARRAY(Witness *) witnesses;
-    ARRAY(Lane *) lanes;
-    ARRAY(Deal *) deals;
-    ARRAY(Mention) mentions;
+    ARRAY(RepairStore *) stores;
+    ARRAY(RepairSource *) witnesses;
+    ARRAY(RepairDestination *) destinations;
+    ARRAY(RepairTransaction *) transactions;
+    ARRAY(MessageRef) refs;
     size_t capacity;
-    void *index; /* of all that has a name */
-} Docket;
+    void *names; /* of all that has a name */
+} RecordIndex;
 
-Docket *docket_new(void);
-void docket_free(Docket *docket); /* takes NULL */
+RecordIndex *record_index_new(void);
+void record_index_free(RecordIndex *index); /* takes NULL */
 
 /* Each finds the thing, or adds it. Texts are copied. */
-Volume *docket_volume(Docket *docket, const char *directory);
-Lane *docket_lane(Docket *docket, DestinationKind kind, const char *name);
-Durable *docket_durable(Docket *docket, Lane *lane, const char *key);
-Deal *docket_deal(Docket *docket, const char *name);
+RepairStore *record_index_store(RecordIndex *index, const char *directory);
+RepairDestination *record_index_destination(RecordIndex *index, DestinationKind kind,
+                                            const char *name);
+RepairDurable *record_index_durable(RecordIndex *index, RepairDestination *destination,
+                                    const char *key);
+RepairTransaction *record_index_transaction(RecordIndex *index, const char *name);
 
 /* NULL if there is none. */
-Lane *docket_find_lane(const Docket *docket, DestinationKind kind, const char *name);
+RepairDestination *record_index_find_destination(const RecordIndex *index, DestinationKind kind,
+                                                 const char *name);
 
-Witness *docket_witness(Docket *docket, Witness witness);
-void docket_break(Docket *docket, Volume *volume, Break found);
-void docket_end_deal(Deal *deal, DealEnding ending, const Volume *volume, JournalPos pos);
+RepairSource *record_index_add_source(RecordIndex *index, RepairSource source);
+void record_index_add_gap(RecordIndex *index, RepairStore *store, JournalGap found);
+void transaction_set_outcome(RepairTransaction *tx, TransactionOutcome outcome,
+                             const RepairStore *store, JournalPos pos);
 
 /* Fills in `producer` and `sequence` from the id. */
-void docket_mention(Docket *docket, const char *id, Mention mention);
+void record_index_add_ref(RecordIndex *index, const char *id, MessageRef ref);
 
 /* Once all is added, and again at will. Sorts the mentions by producer, sequence, destination and
  * place. */
-void docket_close(Docket *docket);
+void record_index_sort(RecordIndex *index);
 
-JournalPos mention_pos(const Mention *mention); /* 0 for one from memory */
-char *mention_id(Arena *arena, const Mention *mention);
-char *lane_address(Arena *arena, const Lane *lane); /* queue://orders */
-int lane_compare(const Lane *a, const Lane *b);
+JournalPos ref_pos(const MessageRef *ref); /* 0 for one from memory */
+char *ref_id(Arena *arena, const MessageRef *ref);
+char *destination_address(Arena *arena, const RepairDestination *destination); /* queue://orders */
+int destination_compare(const RepairDestination *a, const RepairDestination *b);
 
-/* A wildcard's subscription is on several topics. `volume` is NULL for those of every store. */
-DurableCounts durable_counts_everywhere(const Docket *docket, const char *key,
-                                        const Volume *volume);
+/* A wildcard's subscription is on several topics. `store` is NULL for those of every store. */
+DurableCounts durable_counts_everywhere(const RecordIndex *index, const char *key,
+                                        const RepairStore *store);
 
 /* A scan spells an XA transaction's name as the broker does, and a report as in its first format.
  */
-bool deal_is_scanned_as(const Deal *deal, const char *name);
+bool transaction_is_scanned_as(const RepairTransaction *tx, const char *name);
 
 /* Of a closed docket: the first break past `pos` whose kind is in the set `kinds`, or NULL. */
-const Break *volume_next_break(const Volume *volume, JournalPos pos, unsigned kinds);
-bool volume_damaged_between(const Volume *volume, JournalPos after, JournalPos before);
+const JournalGap *store_next_gap(const RepairStore *store, JournalPos pos, unsigned kinds);
+bool store_damaged_between(const RepairStore *store, JournalPos after, JournalPos before);
 
 #endif

@@ -1,6 +1,6 @@
-#include "actions/repair/repair_counters.h"
-#include "actions/repair/repair_report.h"
-#include "actions/repair/repair_witnesses.h"
+#include "actions/repair/counters.h"
+#include "actions/repair/cross_check.h"
+#include "actions/repair/report.h"
 #include "probes/base/json.h"
 #include "tests/unit/unit.h"
 
@@ -8,77 +8,81 @@ enum { SPLIT = 10 * HOUR, BEFORE = HOUR, AFTER = SPLIT + SECOND };
 
 /* One store of three files, each seen by every source. */
 typedef struct {
-    Docket *docket;
-    Volume *volume;
-    Lane *queue, *topic;
-    Ruling ruling;
+    RecordIndex *index;
+    RepairStore *store;
+    RepairDestination *queue, *topic;
+    MergeResult merge;
 } Scene;
 
 static Scene scene_new(bool contested)
 {
-    Scene scene = {.docket = docket_new()};
-    scene.docket->contested = contested;
-    scene.docket->split_at = contested ? SPLIT : UNKNOWN;
-    scene.volume = docket_volume(scene.docket, ".");
-    scene.queue = docket_lane(scene.docket, DESTINATION_QUEUE, "orders");
-    scene.topic = docket_lane(scene.docket, DESTINATION_TOPIC, "prices");
-    scene.queue->volume = scene.topic->volume = scene.volume;
+    Scene scene = {.index = record_index_new()};
+    scene.index->contested = contested;
+    scene.index->split_at = contested ? SPLIT : UNKNOWN;
+    scene.store = record_index_store(scene.index, ".");
+    scene.queue = record_index_destination(scene.index, DESTINATION_QUEUE, "orders");
+    scene.topic = record_index_destination(scene.index, DESTINATION_TOPIC, "prices");
+    scene.queue->store = scene.topic->store = scene.store;
     return scene;
 }
 
-static void on_disk(Scene *scene, unsigned found_in, uint32_t file, const char *id, Mention mention)
+static void on_disk(Scene *scene, unsigned found_in, uint32_t file, const char *id, MessageRef ref)
 {
-    Witness witness = {.file.id = file, .volume = scene->volume, .found_in = found_in};
-    mention.witness = docket_witness(scene->docket, witness);
-    mention.lane = mention.lane ? mention.lane : scene->queue;
-    mention.sent_at = mention.sent_at ? mention.sent_at : BEFORE;
-    docket_mention(scene->docket, id, mention);
+    RepairSource source = {.file.id = file, .store = scene->store, .found_in = found_in};
+    ref.source = record_index_add_source(scene->index, source);
+    ref.destination = ref.destination ? ref.destination : scene->queue;
+    ref.sent_at = ref.sent_at ? ref.sent_at : BEFORE;
+    record_index_add_ref(scene->index, id, ref);
 }
 
-static void stored(Scene *scene, const char *id, Mention mention)
+static void stored(Scene *scene, const char *id, MessageRef ref)
 {
-    on_disk(scene, IN_STORE, 1, id, mention);
+    on_disk(scene, IN_STORE, 1, id, ref);
 }
 
 static void held(Scene *scene, unsigned found_in, const char *id, WallTime sent_at)
 {
-    const Witness *witness = docket_witness(scene->docket, (Witness){.found_in = found_in});
-    docket_mention(
-        scene->docket, id,
-        (Mention){
-            .lane = scene->queue, .witness = witness, .sent_at = sent_at, .kind = MENTION_HELD});
+    const RepairSource *source =
+        record_index_add_source(scene->index, (RepairSource){.found_in = found_in});
+    record_index_add_ref(scene->index, id,
+                         (MessageRef){.destination = scene->queue,
+                                      .source = source,
+                                      .sent_at = sent_at,
+                                      .kind = REF_IN_MEMORY});
 }
 
 static void damage(Scene *scene, uint32_t file, uint32_t offset)
 {
-    docket_break(scene->docket, scene->volume,
-                 (Break){BREAK_DAMAGE, journal_pos(file, offset), 5, "torn", IN_STORE, false});
+    record_index_add_gap(
+        scene->index, scene->store,
+        (JournalGap){GAP_DAMAGE, journal_pos(file, offset), 5, "torn", IN_STORE, false});
 }
 
-static Deal *deal(Scene *scene, const char *name, DealEnding ending, uint32_t offset)
+static RepairTransaction *tx(Scene *scene, const char *name, TransactionOutcome outcome,
+                             uint32_t offset)
 {
-    Deal *made = docket_deal(scene->docket, name);
-    docket_end_deal(made, ending, scene->volume, journal_pos(1, offset));
+    RepairTransaction *made = record_index_transaction(scene->index, name);
+    transaction_set_outcome(made, outcome, scene->store, journal_pos(1, offset));
     return made;
 }
 
-static Durable *durable(Scene *scene, const char *key, uint32_t offset)
+static RepairDurable *durable(Scene *scene, const char *key, uint32_t offset)
 {
-    Durable *made = docket_durable(scene->docket, scene->topic, key);
+    RepairDurable *made = record_index_durable(scene->index, scene->topic, key);
     if (offset)
-        *ARRAY_PUSH(scene->docket->arena, made->subscribed) = journal_pos(1, offset);
+        *ARRAY_PUSH(scene->index->arena, made->subscribed) = journal_pos(1, offset);
     return made;
 }
 
 /* The ids in their new order, each with `?` if it is in doubt and `>KEY` for each taker. */
 static void assert_delivers(Scene *scene, const char *expected)
 {
-    scene->ruling = ruling_make(scene->docket);
+    scene->merge = merge_sources(scene->index);
     Buf text = {0};
-    FOR_EACH (const Parcel, parcel, scene->ruling.parcels) {
-        buf_printf(&text, "%s%s%s", text.length ? " " : "", mention_id(test_arena(), parcel->copy),
-                   parcel->doubtful ? "?" : "");
-        FOR_EACH (Durable *const, taker, parcel->owed_to)
+    FOR_EACH (const KeptMessage, message, scene->merge.messages) {
+        buf_printf(&text, "%s%s%s", text.length ? " " : "", ref_id(test_arena(), message->copy),
+                   message->maybe_duplicate ? "?" : "");
+        FOR_EACH (RepairDurable *const, taker, message->pending_for)
             buf_printf(&text, ">%s", (*taker)->key);
     }
     assert_string_equal(buf_finish(&text, test_arena()), expected);
@@ -97,33 +101,33 @@ static bool scatter(Scene *scene, Random *random, const char *id, uint32_t offse
     for (size_t i = 0; i < COUNT_OF(DISKS); i++) {
         bool has_add = !random_below(random, 3), has_ack = !random_below(random, 12);
         if (has_add)
-            on_disk(scene, DISKS[i], 1, id, (Mention){.offset = offset, .sent_at = sent_at});
+            on_disk(scene, DISKS[i], 1, id, (MessageRef){.offset = offset, .sent_at = sent_at});
         if (has_ack)
             on_disk(scene, DISKS[i], 1, id,
-                    (Mention){.kind = MENTION_ACK,
-                              .offset = offset + 1 + (uint32_t)random_below(random, 999)});
+                    (MessageRef){.kind = REF_ACK,
+                                 .offset = offset + 1 + (uint32_t)random_below(random, 999)});
         exists |= has_add;
         acked |= has_ack;
     }
     bool survivor = !random_below(random, 3), loser = !random_below(random, 3),
          fresh = !random_below(random, 3);
     if (survivor)
-        held(scene, IN_EXPORT | IN_SURVIVOR, id, sent_at);
+        held(scene, IN_EXPORT | IN_SURVIVOR_EXPORT, id, sent_at);
     if (loser)
         held(scene, IN_EXPORT, id, sent_at);
     if (fresh)
-        held(scene, IN_FRESH, id, sent_at);
+        held(scene, IN_BROWSE, id, sent_at);
     bool complete = !scene->queue->partial_in;
     return (exists || survivor || loser || fresh) && !acked && !(survivor && complete && !fresh);
 }
 
-static void check_order(Parcels parcels)
+static void check_order(KeptMessages messages)
 {
     Number last[PRODUCERS] = {0};
-    FOR_EACH (const Parcel, parcel, parcels) {
-        Number *before = &last[parcel->copy->producer[0] - 'a'];
-        assert_true(parcel->copy->sequence > *before);
-        *before = parcel->copy->sequence;
+    FOR_EACH (const KeptMessage, message, messages) {
+        Number *before = &last[message->copy->producer[0] - 'a'];
+        assert_true(message->copy->sequence > *before);
+        *before = message->copy->sequence;
     }
 }
 
@@ -133,24 +137,24 @@ static void delivers_what_the_rule_says_once_and_in_each_producers_order(void **
     for (uint64_t seed = 1; seed <= 300; seed++) {
         Random random = {seed};
         Scene scene = scene_new(true);
-        scene.docket->browsed = true;
-        scene.queue->partial_in = seed % 2 ? IN_FRESH : 0;
+        scene.index->browsed = true;
+        scene.queue->partial_in = seed % 2 ? IN_BROWSE : 0;
         bool owed[MESSAGES + 1];
         for (uint32_t number = 1; number <= MESSAGES; number++) {
-            const char *id = arena_printf(scene.docket->arena, "%c:%u",
+            const char *id = arena_printf(scene.index->arena, "%c:%u",
                                           (int)('a' + random_below(&random, PRODUCERS)), number);
             owed[number] = scatter(&scene, &random, id, number * 10);
         }
-        Ruling ruling = ruling_make(scene.docket);
-        FOR_EACH (const Parcel, parcel, ruling.parcels) {
-            assert_true(owed[parcel->copy->sequence]);
-            owed[parcel->copy->sequence] = false;
+        MergeResult merge = merge_sources(scene.index);
+        FOR_EACH (const KeptMessage, message, merge.messages) {
+            assert_true(owed[message->copy->sequence]);
+            owed[message->copy->sequence] = false;
         }
         for (size_t number = 1; number <= MESSAGES; number++)
             assert_false(owed[number]);
-        assert_int_equal(lane_delivers(scene.queue), ruling.parcels.count);
-        check_order(ruling.parcels);
-        docket_free(scene.docket);
+        assert_int_equal(messages_to_deliver(scene.queue), merge.messages.count);
+        check_order(merge.messages);
+        record_index_free(scene.index);
     }
 }
 
@@ -158,12 +162,12 @@ static void a_rescued_message_goes_in_by_its_time_and_the_rest_keep_their_order(
 {
     (void)state;
     Scene scene = scene_new(false);
-    stored(&scene, "a:2", (Mention){.offset = 10, .sent_at = 500});
-    stored(&scene, "a:1", (Mention){.offset = 20, .sent_at = 100});
-    stored(&scene, "b:1", (Mention){.offset = 30, .sent_at = 900});
-    held(&scene, IN_FRESH, "c:1", 700);
+    stored(&scene, "a:2", (MessageRef){.offset = 10, .sent_at = 500});
+    stored(&scene, "a:1", (MessageRef){.offset = 20, .sent_at = 100});
+    stored(&scene, "b:1", (MessageRef){.offset = 30, .sent_at = 900});
+    held(&scene, IN_BROWSE, "c:1", 700);
     assert_delivers(&scene, "a:2 a:1 c:1 b:1");
-    docket_free(scene.docket);
+    record_index_free(scene.index);
 }
 
 static void a_message_that_is_added_again_outlives_its_ack(void **state)
@@ -173,17 +177,19 @@ static void a_message_that_is_added_again_outlives_its_ack(void **state)
         Scene scene = scene_new(contested);
         for (int i = 1; i <= 3; i++) {
             const char *id = arena_printf(test_arena(), "a:%d", i);
-            stored(&scene, id, (Mention){.offset = 10, .broker_sequence = 1});
-            stored(&scene, id, (Mention){.offset = 20, .kind = MENTION_ACK, .broker_sequence = 1});
+            stored(&scene, id, (MessageRef){.offset = 10, .broker_sequence = 1});
+            stored(&scene, id, (MessageRef){.offset = 20, .kind = REF_ACK, .broker_sequence = 1});
         }
         /* A broker numbers from 1 again when it starts. */
-        stored(&scene, "a:2", (Mention){.offset = 30, .sent_at = BEFORE + 1, .broker_sequence = 1});
-        stored(&scene, "a:3", (Mention){.offset = 30, .sent_at = BEFORE + 1, .broker_sequence = 2});
-        stored(&scene, "a:3", (Mention){.offset = 40, .kind = MENTION_ACK, .broker_sequence = 2});
+        stored(&scene, "a:2",
+               (MessageRef){.offset = 30, .sent_at = BEFORE + 1, .broker_sequence = 1});
+        stored(&scene, "a:3",
+               (MessageRef){.offset = 30, .sent_at = BEFORE + 1, .broker_sequence = 2});
+        stored(&scene, "a:3", (MessageRef){.offset = 40, .kind = REF_ACK, .broker_sequence = 2});
         assert_delivers(&scene, contested ? "a:2?" : "a:2");
-        FOR_EACH (const Parcel, parcel, scene.ruling.parcels)
-            assert_int_equal(parcel->copy->offset, 30);
-        docket_free(scene.docket);
+        FOR_EACH (const KeptMessage, message, scene.merge.messages)
+            assert_int_equal(message->copy->offset, 30);
+        record_index_free(scene.index);
     }
 }
 
@@ -191,42 +197,42 @@ static void one_brokers_ack_spares_what_the_other_added_again(void **state)
 {
     (void)state;
     Scene scene = scene_new(true);
-    stored(&scene, "a:1", (Mention){.offset = 10, .broker_sequence = 1});
-    stored(&scene, "a:1", (Mention){.offset = 20, .sent_at = AFTER, .broker_sequence = 7});
-    stored(&scene, "a:1", (Mention){.offset = 30, .kind = MENTION_ACK, .broker_sequence = 1});
+    stored(&scene, "a:1", (MessageRef){.offset = 10, .broker_sequence = 1});
+    stored(&scene, "a:1", (MessageRef){.offset = 20, .sent_at = AFTER, .broker_sequence = 7});
+    stored(&scene, "a:1", (MessageRef){.offset = 30, .kind = REF_ACK, .broker_sequence = 1});
     assert_delivers(&scene, "a:1?");
-    FOR_EACH (const Parcel, parcel, scene.ruling.parcels)
-        assert_int_equal(parcel->copy->offset, 20);
-    docket_free(scene.docket);
+    FOR_EACH (const KeptMessage, message, scene.merge.messages)
+        assert_int_equal(message->copy->offset, 20);
+    record_index_free(scene.index);
 }
 
 static void a_compactions_copy_of_an_ack_spares_a_later_add(void **state)
 {
     (void)state;
     Scene scene = scene_new(false);
-    stored(&scene, "a:1", (Mention){.offset = 10});
-    stored(&scene, "a:1", (Mention){.offset = 20, .kind = MENTION_ACK});
-    stored(&scene, "a:1", (Mention){.offset = 30, .sent_at = BEFORE + 1});
-    Witness copies = {.file.id = 2, .volume = scene.volume, .found_in = IN_STORE, .rewrites = 1};
-    docket_mention(scene.docket, "a:1",
-                   (Mention){.lane = scene.queue,
-                             .witness = docket_witness(scene.docket, copies),
-                             .kind = MENTION_ACK,
-                             .copied = true});
+    stored(&scene, "a:1", (MessageRef){.offset = 10});
+    stored(&scene, "a:1", (MessageRef){.offset = 20, .kind = REF_ACK});
+    stored(&scene, "a:1", (MessageRef){.offset = 30, .sent_at = BEFORE + 1});
+    RepairSource copies = {.file.id = 2, .store = scene.store, .found_in = IN_STORE, .rewrites = 1};
+    record_index_add_ref(scene.index, "a:1",
+                         (MessageRef){.destination = scene.queue,
+                                      .source = record_index_add_source(scene.index, copies),
+                                      .kind = REF_ACK,
+                                      .copied = true});
     assert_delivers(&scene, "a:1");
-    docket_free(scene.docket);
+    record_index_free(scene.index);
 }
 
 static void deleting_a_queue_spares_what_only_the_other_broker_had(void **state)
 {
     (void)state;
     Scene scene = scene_new(true);
-    stored(&scene, "old:1", (Mention){.offset = 10});
-    on_disk(&scene, IN_FIRST_COPY, 1, "loser:1", (Mention){.offset = 20, .sent_at = AFTER});
-    stored(&scene, "survivor:1", (Mention){.offset = 30, .sent_at = AFTER});
+    stored(&scene, "old:1", (MessageRef){.offset = 10});
+    on_disk(&scene, IN_FIRST_COPY, 1, "loser:1", (MessageRef){.offset = 20, .sent_at = AFTER});
+    stored(&scene, "survivor:1", (MessageRef){.offset = 30, .sent_at = AFTER});
     scene.queue->removed = journal_pos(1, 40);
     assert_delivers(&scene, "loser:1?");
-    docket_free(scene.docket);
+    record_index_free(scene.index);
 }
 
 static void an_exported_message_outlives_a_deletion_unless_a_whole_browse_lacks_it(void **state)
@@ -234,16 +240,16 @@ static void an_exported_message_outlives_a_deletion_unless_a_whole_browse_lacks_
     (void)state;
     for (int partial = 0; partial <= 1; partial++) {
         Scene scene = scene_new(true);
-        scene.docket->exported = scene.docket->browsed = true;
-        scene.queue->listed_in = IN_EXPORT | IN_FRESH;
-        scene.queue->partial_in = partial ? IN_FRESH : 0;
-        stored(&scene, "a:1", (Mention){.offset = 10});
-        stored(&scene, "a:2", (Mention){.offset = 20});
-        held(&scene, IN_EXPORT | IN_SURVIVOR, "a:1", BEFORE);
+        scene.index->exported = scene.index->browsed = true;
+        scene.queue->listed_in = IN_EXPORT | IN_BROWSE;
+        scene.queue->partial_in = partial ? IN_BROWSE : 0;
+        stored(&scene, "a:1", (MessageRef){.offset = 10});
+        stored(&scene, "a:2", (MessageRef){.offset = 20});
+        held(&scene, IN_EXPORT | IN_SURVIVOR_EXPORT, "a:1", BEFORE);
         held(&scene, IN_EXPORT, "a:2", BEFORE);
         scene.queue->removed = journal_pos(1, 40);
         assert_delivers(&scene, partial ? "a:1? a:2?" : "");
-        docket_free(scene.docket);
+        record_index_free(scene.index);
     }
 }
 
@@ -252,16 +258,16 @@ static void nothing_is_in_doubt_on_a_queue_that_nobody_consumed_from(void **stat
     (void)state;
     for (int consumed = 0; consumed <= 1; consumed++) {
         Scene scene = scene_new(true);
-        scene.docket->exported = scene.docket->browsed = true;
-        scene.queue->listed_in = IN_EXPORT | IN_FRESH;
+        scene.index->exported = scene.index->browsed = true;
+        scene.queue->listed_in = IN_EXPORT | IN_BROWSE;
         scene.queue->counted[SIDE_SURVIVOR].consumed = NO;
         scene.queue->counted[SIDE_LOSER].consumed = tristate(consumed);
-        on_disk(&scene, IN_STORE | IN_LATER_COPY, 1, "a:1", (Mention){.offset = 10});
-        stored(&scene, "a:2", (Mention){.offset = 20});
-        held(&scene, IN_FRESH, "a:1", BEFORE);
-        held(&scene, IN_FRESH, "a:2", BEFORE);
+        on_disk(&scene, IN_STORE | IN_LATER_COPY, 1, "a:1", (MessageRef){.offset = 10});
+        stored(&scene, "a:2", (MessageRef){.offset = 20});
+        held(&scene, IN_BROWSE, "a:1", BEFORE);
+        held(&scene, IN_BROWSE, "a:2", BEFORE);
         assert_delivers(&scene, consumed ? "a:1? a:2" : "a:1 a:2");
-        docket_free(scene.docket);
+        record_index_free(scene.index);
     }
 }
 
@@ -271,53 +277,53 @@ static void interleaved_transactions_end_each_in_its_own_way(void **state)
 {
     (void)state;
     Scene scene = scene_new(false);
-    Deal *late = deal(&scene, "late", ENDING_COMMITTED, 90),
-         *early = deal(&scene, "early", ENDING_COMMITTED, 80);
-    Deal *undone = deal(&scene, "undone", ENDING_ROLLED_BACK, 85),
-         *open = deal(&scene, "open", ENDING_UNSEEN, 0);
-    stored(&scene, "x:1", (Mention){.offset = 1});
-    stored(&scene, "x:2", (Mention){.offset = 2});
-    stored(&scene, "a:1", (Mention){.offset = 10, .deal = late});
-    stored(&scene, "b:1", (Mention){.offset = 20, .deal = early});
-    stored(&scene, "c:1", (Mention){.offset = 30, .deal = undone});
-    stored(&scene, "d:1", (Mention){.offset = 40, .deal = open});
-    stored(&scene, "a:2", (Mention){.offset = 50, .deal = late});
-    stored(&scene, "x:1", (Mention){.offset = 60, .deal = undone, .kind = MENTION_ACK});
-    stored(&scene, "x:2", (Mention){.offset = 70, .deal = early, .kind = MENTION_ACK});
+    RepairTransaction *late = tx(&scene, "late", TX_COMMITTED, 90),
+                      *early = tx(&scene, "early", TX_COMMITTED, 80);
+    RepairTransaction *undone = tx(&scene, "undone", TX_ROLLED_BACK, 85),
+                      *open = tx(&scene, "open", TX_OUTCOME_UNKNOWN, 0);
+    stored(&scene, "x:1", (MessageRef){.offset = 1});
+    stored(&scene, "x:2", (MessageRef){.offset = 2});
+    stored(&scene, "a:1", (MessageRef){.offset = 10, .tx = late});
+    stored(&scene, "b:1", (MessageRef){.offset = 20, .tx = early});
+    stored(&scene, "c:1", (MessageRef){.offset = 30, .tx = undone});
+    stored(&scene, "d:1", (MessageRef){.offset = 40, .tx = open});
+    stored(&scene, "a:2", (MessageRef){.offset = 50, .tx = late});
+    stored(&scene, "x:1", (MessageRef){.offset = 60, .tx = undone, .kind = REF_ACK});
+    stored(&scene, "x:2", (MessageRef){.offset = 70, .tx = early, .kind = REF_ACK});
     assert_delivers(&scene, "x:1 b:1 a:1 a:2");
     assert_int_equal(scene.queue->counts.uncommitted, 2);
-    docket_free(scene.docket);
+    record_index_free(scene.index);
 }
 
 static void one_message_in_memory_proves_a_lost_commit(void **state)
 {
     (void)state;
     Scene scene = scene_new(true);
-    Deal *proved = deal(&scene, "proved", ENDING_UNSEEN, 0);
-    stored(&scene, "x:1", (Mention){.offset = 1});
-    stored(&scene, "a:1", (Mention){.offset = 10, .deal = proved});
-    stored(&scene, "a:2", (Mention){.offset = 20, .deal = proved});
-    stored(&scene, "x:1", (Mention){.offset = 30, .deal = proved, .kind = MENTION_ACK});
+    RepairTransaction *proved = tx(&scene, "proved", TX_OUTCOME_UNKNOWN, 0);
+    stored(&scene, "x:1", (MessageRef){.offset = 1});
+    stored(&scene, "a:1", (MessageRef){.offset = 10, .tx = proved});
+    stored(&scene, "a:2", (MessageRef){.offset = 20, .tx = proved});
+    stored(&scene, "x:1", (MessageRef){.offset = 30, .tx = proved, .kind = REF_ACK});
     held(&scene, IN_EXPORT, "a:2", BEFORE);
     assert_delivers(&scene, "a:1? a:2?");
     assert_false(proved->may_have_committed);
-    docket_free(scene.docket);
+    record_index_free(scene.index);
 }
 
 static void a_transaction_with_no_end_is_delivered_only_if_damage_may_hide_its_commit(void **state)
 {
     (void)state;
     Scene scene = scene_new(false);
-    Deal *cleaned = deal(&scene, "its rollback was cleaned up", ENDING_UNSEEN, 0);
-    Deal *torn = deal(&scene, "torn", ENDING_UNSEEN, 0),
-         *open = deal(&scene, "open", ENDING_UNSEEN, 0);
-    stored(&scene, "a:1", (Mention){.offset = 10, .deal = cleaned});
-    on_disk(&scene, IN_STORE, 3, "b:1", (Mention){.offset = 10, .deal = torn});
+    RepairTransaction *cleaned = tx(&scene, "its rollback was cleaned up", TX_OUTCOME_UNKNOWN, 0);
+    RepairTransaction *torn = tx(&scene, "torn", TX_OUTCOME_UNKNOWN, 0),
+                      *open = tx(&scene, "open", TX_OUTCOME_UNKNOWN, 0);
+    stored(&scene, "a:1", (MessageRef){.offset = 10, .tx = cleaned});
+    on_disk(&scene, IN_STORE, 3, "b:1", (MessageRef){.offset = 10, .tx = torn});
     damage(&scene, 3, 20);
-    on_disk(&scene, IN_STORE, 3, "c:1", (Mention){.offset = 30, .deal = open});
+    on_disk(&scene, IN_STORE, 3, "c:1", (MessageRef){.offset = 30, .tx = open});
     assert_delivers(&scene, "b:1?");
-    assert_string_equal(deal_note(torn)->key, "unconfirmed");
-    docket_free(scene.docket);
+    assert_string_equal(transaction_note(torn)->key, "unconfirmed");
+    record_index_free(scene.index);
 }
 
 static void two_complete_exports_disprove_a_commit(void **state)
@@ -325,13 +331,13 @@ static void two_complete_exports_disprove_a_commit(void **state)
     (void)state;
     for (int complete = 0; complete <= 1; complete++) {
         Scene scene = scene_new(true);
-        scene.docket->exported = true;
+        scene.index->exported = true;
         scene.queue->partial_in = complete ? 0 : IN_EXPORT;
         on_disk(&scene, IN_FIRST_COPY, 1, "a:1",
-                (Mention){.offset = 10, .deal = deal(&scene, "open", ENDING_UNSEEN, 0)});
+                (MessageRef){.offset = 10, .tx = tx(&scene, "open", TX_OUTCOME_UNKNOWN, 0)});
         damage(&scene, 1, 20);
         assert_delivers(&scene, complete ? "" : "a:1?");
-        docket_free(scene.docket);
+        record_index_free(scene.index);
     }
 }
 
@@ -339,32 +345,31 @@ static void an_uncommitted_ack_hides_a_message_from_the_browse_and_loses_nothing
 {
     (void)state;
     Scene scene = scene_new(true);
-    scene.docket->browsed = true;
-    held(&scene, IN_EXPORT | IN_SURVIVOR, "a:1", BEFORE);
-    held(&scene, IN_EXPORT | IN_SURVIVOR, "a:2", BEFORE);
+    scene.index->browsed = true;
+    held(&scene, IN_EXPORT | IN_SURVIVOR_EXPORT, "a:1", BEFORE);
+    held(&scene, IN_EXPORT | IN_SURVIVOR_EXPORT, "a:2", BEFORE);
     stored(&scene, "a:2",
-           (Mention){.offset = 10,
-                     .kind = MENTION_ACK,
-                     .deal = deal(&scene, "undone", ENDING_ROLLED_BACK, 20)});
+           (MessageRef){
+               .offset = 10, .kind = REF_ACK, .tx = tx(&scene, "undone", TX_ROLLED_BACK, 20)});
     assert_delivers(&scene, "a:2?");
-    docket_free(scene.docket);
+    record_index_free(scene.index);
 }
 
 static void prepared_xa_stays_prepared(void **state)
 {
     (void)state;
     Scene scene = scene_new(false);
-    Deal *xa = deal(&scene, "xa", ENDING_PREPARED, 40),
-         *local = deal(&scene, "local", ENDING_PREPARED, 60);
+    RepairTransaction *xa = tx(&scene, "xa", TX_PREPARED, 40),
+                      *local = tx(&scene, "local", TX_PREPARED, 60);
     xa->prepare = (ByteSpan){(const unsigned char *)"record", 6};
-    stored(&scene, "x:1", (Mention){.offset = 1});
-    stored(&scene, "a:1", (Mention){.offset = 10, .deal = xa});
-    on_disk(&scene, IN_LAST_COPY, 1, "a:1", (Mention){.offset = 10, .deal = xa});
-    stored(&scene, "x:1", (Mention){.offset = 20, .deal = xa, .kind = MENTION_ACK});
-    stored(&scene, "b:1", (Mention){.offset = 50, .deal = local});
+    stored(&scene, "x:1", (MessageRef){.offset = 1});
+    stored(&scene, "a:1", (MessageRef){.offset = 10, .tx = xa});
+    on_disk(&scene, IN_LAST_COPY, 1, "a:1", (MessageRef){.offset = 10, .tx = xa});
+    stored(&scene, "x:1", (MessageRef){.offset = 20, .tx = xa, .kind = REF_ACK});
+    stored(&scene, "b:1", (MessageRef){.offset = 50, .tx = local});
     assert_delivers(&scene, "x:1");
-    assert_int_equal(scene.ruling.prepared.count, 2);
-    docket_free(scene.docket);
+    assert_int_equal(scene.merge.prepared.count, 2);
+    record_index_free(scene.index);
 }
 
 /* Topics */
@@ -373,40 +378,44 @@ static void a_topics_message_goes_to_the_subscriptions_that_lack_it(void **state
 {
     (void)state;
     Scene scene = scene_new(false);
-    Durable *first = durable(&scene, "first", 1), *gone = durable(&scene, "gone", 2);
+    RepairDurable *first = durable(&scene, "first", 1), *gone = durable(&scene, "gone", 2);
     durable(&scene, "second", 25);
     gone->unsubscribed = journal_pos(1, 99);
     for (uint32_t i = 1; i <= 4; i++)
         stored(&scene, arena_printf(test_arena(), "a:%u", i),
-               (Mention){.lane = scene.topic, .offset = i * 10});
-    stored(&scene, "a:1",
-           (Mention){.lane = scene.topic, .offset = 50, .kind = MENTION_ACK, .durable = first});
-    stored(&scene, "a:3",
-           (Mention){.lane = scene.topic, .offset = 60, .kind = MENTION_ACK, .durable = first});
+               (MessageRef){.destination = scene.topic, .offset = i * 10});
+    stored(
+        &scene, "a:1",
+        (MessageRef){.destination = scene.topic, .offset = 50, .kind = REF_ACK, .durable = first});
+    stored(
+        &scene, "a:3",
+        (MessageRef){.destination = scene.topic, .offset = 60, .kind = REF_ACK, .durable = first});
     assert_delivers(&scene, "a:2>first a:3>second a:4>first>second");
-    assert_false(gone->lives);
-    docket_free(scene.docket);
+    assert_false(gone->is_kept);
+    record_index_free(scene.index);
 }
 
 static void a_subscription_whose_record_was_overwritten_is_made_anew(void **state)
 {
     (void)state;
     Scene scene = scene_new(true);
-    scene.docket->durables_listed = true;
+    scene.index->durables_listed = true;
     durable(&scene, "listed", 0)->listed_in = IN_EXPORT;
-    durable(&scene, "removed since", 1)->listed_in = IN_EXPORT | IN_SURVIVOR;
-    Durable *acking = durable(&scene, "acking", 0), *ancient = durable(&scene, "ancient", 0);
-    stored(&scene, "a:1", (Mention){.lane = scene.topic, .offset = 10});
+    durable(&scene, "removed since", 1)->listed_in = IN_EXPORT | IN_SURVIVOR_EXPORT;
+    RepairDurable *acking = durable(&scene, "acking", 0), *ancient = durable(&scene, "ancient", 0);
+    stored(&scene, "a:1", (MessageRef){.destination = scene.topic, .offset = 10});
     stored(&scene, "a:1",
-           (Mention){.lane = scene.topic, .offset = 15, .kind = MENTION_ACK, .durable = ancient});
+           (MessageRef){
+               .destination = scene.topic, .offset = 15, .kind = REF_ACK, .durable = ancient});
     damage(&scene, 1, 20);
-    stored(&scene, "a:2", (Mention){.lane = scene.topic, .offset = 30, .sent_at = AFTER});
-    stored(&scene, "a:3", (Mention){.lane = scene.topic, .offset = 40, .sent_at = AFTER});
-    stored(&scene, "a:2",
-           (Mention){.lane = scene.topic, .offset = 50, .kind = MENTION_ACK, .durable = acking});
+    stored(&scene, "a:2", (MessageRef){.destination = scene.topic, .offset = 30, .sent_at = AFTER});
+    stored(&scene, "a:3", (MessageRef){.destination = scene.topic, .offset = 40, .sent_at = AFTER});
+    stored(
+        &scene, "a:2",
+        (MessageRef){.destination = scene.topic, .offset = 50, .kind = REF_ACK, .durable = acking});
     assert_delivers(&scene, "a:2?>listed a:3?>listed>acking");
     assert_true(acking->recreated);
-    docket_free(scene.docket);
+    record_index_free(scene.index);
 }
 
 static void a_subscription_that_both_brokers_had_may_be_older_than_its_record(void **state)
@@ -415,12 +424,12 @@ static void a_subscription_that_both_brokers_had_may_be_older_than_its_record(vo
     Scene scene = scene_new(true);
     durable(&scene, "both", 40)->exports_listing = 2;
     durable(&scene, "one", 40)->exports_listing = 1;
-    stored(&scene, "a:1", (Mention){.lane = scene.topic, .offset = 10});
+    stored(&scene, "a:1", (MessageRef){.destination = scene.topic, .offset = 10});
     damage(&scene, 1, 20);
-    stored(&scene, "a:2", (Mention){.lane = scene.topic, .offset = 30});
-    stored(&scene, "a:3", (Mention){.lane = scene.topic, .offset = 50});
+    stored(&scene, "a:2", (MessageRef){.destination = scene.topic, .offset = 30});
+    stored(&scene, "a:3", (MessageRef){.destination = scene.topic, .offset = 50});
     assert_delivers(&scene, "a:2?>both a:3?>both>one");
-    docket_free(scene.docket);
+    record_index_free(scene.index);
 }
 
 /* Losses and the report */
@@ -429,16 +438,16 @@ static void gaps_count_as_losses_only_across_damage(void **state)
 {
     (void)state;
     Scene scene = scene_new(false);
-    stored(&scene, "a:5", (Mention){.offset = 10});
-    stored(&scene, "a:7", (Mention){.offset = 20});
+    stored(&scene, "a:5", (MessageRef){.offset = 10});
+    stored(&scene, "a:7", (MessageRef){.offset = 20});
     damage(&scene, 1, 30);
-    stored(&scene, "a:8", (Mention){.offset = 30, .kind = MENTION_TORN});
-    stored(&scene, "a:12", (Mention){.offset = 40});
-    on_disk(&scene, IN_STORE, 5, "a:900", (Mention){.offset = 10});
+    stored(&scene, "a:8", (MessageRef){.offset = 30, .kind = REF_DAMAGED_ADD});
+    stored(&scene, "a:12", (MessageRef){.offset = 40});
+    on_disk(&scene, IN_STORE, 5, "a:900", (MessageRef){.offset = 10});
     assert_delivers(&scene, "a:5? a:7? a:12 a:900");
     assert_int_equal(scene.queue->counts.lost, 1);
-    assert_int_equal(scene.queue->counts.missing, 3);
-    docket_free(scene.docket);
+    assert_int_equal(scene.queue->counts.lost_estimated, 3);
+    record_index_free(scene.index);
 }
 
 static void the_losers_depth_shows_losses_that_left_no_gap(void **state)
@@ -446,30 +455,30 @@ static void the_losers_depth_shows_losses_that_left_no_gap(void **state)
     (void)state;
     Scene scene = scene_new(true);
     scene.queue->loser_depth = 10;
-    held(&scene, IN_EXPORT | IN_SURVIVOR, "both:1", BEFORE);
-    held(&scene, IN_EXPORT | IN_SURVIVOR, "survivor:1", AFTER);
-    on_disk(&scene, IN_FIRST_COPY, 1, "loser:1", (Mention){.offset = 10, .sent_at = AFTER + 1});
+    held(&scene, IN_EXPORT | IN_SURVIVOR_EXPORT, "both:1", BEFORE);
+    held(&scene, IN_EXPORT | IN_SURVIVOR_EXPORT, "survivor:1", AFTER);
+    on_disk(&scene, IN_FIRST_COPY, 1, "loser:1", (MessageRef){.offset = 10, .sent_at = AFTER + 1});
     assert_delivers(&scene, "both:1? survivor:1? loser:1?");
-    assert_int_equal(scene.queue->counts.missing, 8);
-    docket_free(scene.docket);
+    assert_int_equal(scene.queue->counts.lost_estimated, 8);
+    record_index_free(scene.index);
 }
 
 static void a_gap_has_a_destination_only_if_its_producer_has_one(void **state)
 {
     (void)state;
     Scene scene = scene_new(false);
-    Lane *other = docket_lane(scene.docket, DESTINATION_QUEUE, "invoices");
-    other->volume = scene.volume;
-    stored(&scene, "a:1", (Mention){.offset = 10, .lane = other});
+    RepairDestination *other = record_index_destination(scene.index, DESTINATION_QUEUE, "invoices");
+    other->store = scene.store;
+    stored(&scene, "a:1", (MessageRef){.offset = 10, .destination = other});
     damage(&scene, 1, 20);
-    stored(&scene, "a:3", (Mention){.offset = 40});
+    stored(&scene, "a:3", (MessageRef){.offset = 40});
     assert_delivers(&scene, "a:1? a:3");
-    assert_int_equal(scene.ruling.losses.count, 1);
-    FOR_EACH (const Loss, loss, scene.ruling.losses)
-        assert_null(loss->lane);
-    assert_int_equal(scene.ruling.missing_elsewhere, 1);
-    assert_int_equal(scene.queue->counts.missing + other->counts.missing, 0);
-    docket_free(scene.docket);
+    assert_int_equal(scene.merge.losses.count, 1);
+    FOR_EACH (const Loss, loss, scene.merge.losses)
+        assert_null(loss->destination);
+    assert_int_equal(scene.merge.lost_unattributed, 1);
+    assert_int_equal(scene.queue->counts.lost_estimated + other->counts.lost_estimated, 0);
+    record_index_free(scene.index);
 }
 
 /* One broker of a split-brain that is played out here, so that the true loss is known. */
@@ -477,7 +486,7 @@ typedef struct {
     Number queue[3 * MESSAGES], head, tail; /* the numbers of its messages */
     DestinationCounters counters;
     BrokerCounters reading;
-    ContainedProcess contender;
+    ContainedProcess process;
 } Player;
 
 typedef struct {
@@ -499,7 +508,7 @@ static void read_counters(Player *player, WallTime opened_at)
                                        .connectors_stopped = true,
                                        .destinations = {&player->counters, 1},
                                        .has_durables = true};
-    player->contender =
+    player->process =
         (ContainedProcess){.opened_at = opened_at,
                            .memory = {.began_at = UNKNOWN, .counters = player->reading},
                            .counters = {&player->reading, 1}};
@@ -511,7 +520,7 @@ static Number play_split_brain(Random *random, Player players[SIDES], Played *ou
     Number count = (Number)random_below(random, MESSAGES);
     for (Number number = 0; number < count; number++) {
         outcomes[number] = (Played){.has_add = true, .sent_at = BEFORE + number};
-        for (Side side = 0; side < SIDES; side++)
+        for (SplitSide side = 0; side < SIDES; side++)
             players[side].queue[players[side].tail++] = number;
     }
     size_t appetite[SIDES] = {random_below(random, 3), random_below(random, 3)};
@@ -543,42 +552,43 @@ static void the_bounds_hold_and_each_duplicate_is_flagged(void **state)
         Player players[SIDES] = {0};
         Played outcomes[3 * MESSAGES];
         Number count = play_split_brain(&random, players, outcomes), lost = 0;
-        for (Side side = 0; side < SIDES; side++) {
+        for (SplitSide side = 0; side < SIDES; side++) {
             Player *player = &players[side];
             Number end = player->head + (Number)random_below(&random, 2 * MESSAGES);
             for (Number at = player->head; at < player->tail && at < end; at++) {
                 Number number = player->queue[at];
                 outcomes[number].in_memory = true;
-                held(&scene, IN_EXPORT | (side == SIDE_LOSER ? IN_LOSER : IN_SURVIVOR),
+                held(&scene,
+                     IN_EXPORT | (side == SIDE_LOSER ? IN_LOSER_EXPORT : IN_SURVIVOR_EXPORT),
                      id_of(number), outcomes[number].sent_at);
             }
             read_counters(player, (side == SIDE_LOSER) == seed % 2 ? SPLIT : BEFORE);
         }
         for (Number number = 0; number < count; number++) {
             const Played *outcome = &outcomes[number];
-            Mention add = {.offset = (uint32_t)number + 1, .sent_at = outcome->sent_at};
+            MessageRef add = {.offset = (uint32_t)number + 1, .sent_at = outcome->sent_at};
             if (outcome->has_add)
                 on_disk(&scene, IN_STORE | IN_LATER_COPY, 1, id_of(number), add);
             if (outcome->has_ack)
                 on_disk(&scene, IN_STORE | IN_LATER_COPY, 1, id_of(number),
-                        (Mention){.offset = 999, .kind = MENTION_ACK});
+                        (MessageRef){.offset = 999, .kind = REF_ACK});
             lost += !outcome->consumed && !outcome->has_add && !outcome->in_memory;
         }
-        ContainRecord contained = {.survivor = players[SIDE_SURVIVOR].contender,
-                                   .loser = players[SIDE_LOSER].contender};
-        scene.docket->exported = true;
-        docket_note_counters(scene.docket, &contained, &contained.survivor);
-        Ruling ruling = ruling_make(scene.docket);
-        assert_true(known(ruling.lost.at_most));
-        assert_in_range(lost, ruling.lost.at_least, ruling.lost.at_most);
-        exact += lost && ruling.lost.at_least == ruling.lost.at_most;
-        FOR_EACH (const Parcel, parcel, ruling.parcels) {
-            const Played *outcome = &outcomes[number_parse(parcel->copy->producer + 1, 10)];
-            assert_true(parcel->doubtful || !outcome->consumed);
-            assert_false(parcel->consumers_unknown);
-            cleared += !parcel->doubtful && scene.queue->has_acks;
+        ContainRecord contained = {.survivor = players[SIDE_SURVIVOR].process,
+                                   .loser = players[SIDE_LOSER].process};
+        scene.index->exported = true;
+        repair_apply_counters(scene.index, &contained, &contained.survivor);
+        MergeResult merge = merge_sources(scene.index);
+        assert_true(known(merge.lost.at_most));
+        assert_in_range(lost, merge.lost.at_least, merge.lost.at_most);
+        exact += lost && merge.lost.at_least == merge.lost.at_most;
+        FOR_EACH (const KeptMessage, message, merge.messages) {
+            const Played *outcome = &outcomes[number_parse(message->copy->producer + 1, 10)];
+            assert_true(message->maybe_duplicate || !outcome->consumed);
+            assert_false(message->consumers_unknown);
+            cleared += !message->maybe_duplicate && scene.queue->has_acks;
         }
-        docket_free(scene.docket);
+        record_index_free(scene.index);
     }
     assert_true(exact > 10 && cleared > 1000);
 }
@@ -595,27 +605,27 @@ static void each_duplicate_of_a_dead_broker_is_listed(void **state)
         Played outcomes[3 * MESSAGES];
         Number count = play_split_brain(&random, players, outcomes);
         for (Number at = survivor->head; at < survivor->tail; at++)
-            held(&scene, IN_EXPORT | IN_SURVIVOR, id_of(survivor->queue[at]),
+            held(&scene, IN_EXPORT | IN_SURVIVOR_EXPORT, id_of(survivor->queue[at]),
                  outcomes[survivor->queue[at]].sent_at);
         for (Number number = 0; number < count; number++)
             if (outcomes[number].has_add)
-                on_disk(
-                    &scene, IN_STORE | IN_LATER_COPY, 1, id_of(number),
-                    (Mention){.offset = (uint32_t)number + 1, .sent_at = outcomes[number].sent_at});
+                on_disk(&scene, IN_STORE | IN_LATER_COPY, 1, id_of(number),
+                        (MessageRef){.offset = (uint32_t)number + 1,
+                                     .sent_at = outcomes[number].sent_at});
         read_counters(survivor, BEFORE);
         ContainRecord contained = {
-            .survivor = survivor->contender,
+            .survivor = survivor->process,
             .loser = {.opened_at = SPLIT, .memory.counters.read_at = UNKNOWN}};
-        scene.docket->exported = true;
-        docket_note_counters(scene.docket, &contained, &contained.survivor);
-        Ruling ruling = ruling_make(scene.docket);
-        FOR_EACH (const Parcel, parcel, ruling.parcels) {
-            bool consumed = outcomes[number_parse(parcel->copy->producer + 1, 10)].consumed;
-            assert_true(parcel->doubtful || parcel->consumers_unknown || !consumed);
-            without_evidence += consumed && !parcel->doubtful;
-            cleared += !parcel->doubtful && !parcel->consumers_unknown;
+        scene.index->exported = true;
+        repair_apply_counters(scene.index, &contained, &contained.survivor);
+        MergeResult merge = merge_sources(scene.index);
+        FOR_EACH (const KeptMessage, message, merge.messages) {
+            bool consumed = outcomes[number_parse(message->copy->producer + 1, 10)].consumed;
+            assert_true(message->maybe_duplicate || message->consumers_unknown || !consumed);
+            without_evidence += consumed && !message->maybe_duplicate;
+            cleared += !message->maybe_duplicate && !message->consumers_unknown;
         }
-        docket_free(scene.docket);
+        record_index_free(scene.index);
     }
     assert_true(without_evidence > 100 && cleared > 100);
 }
@@ -626,12 +636,12 @@ static bool is_bounded(const char *loser_id, WallTime loser_opened_at)
     Player survivor = {0}, loser = {0};
     read_counters(&survivor, BEFORE);
     read_counters(&loser, loser_opened_at);
-    loser.reading.broker_id = loser.contender.memory.counters.broker_id = loser_id;
+    loser.reading.broker_id = loser.process.memory.counters.broker_id = loser_id;
     ContainRecord contained = {
-        .survivor = survivor.contender, .loser = loser.contender, .overlap_began_at = SPLIT};
-    docket_note_counters(scene.docket, &contained, &contained.survivor);
-    bool bounded = known(ruling_make(scene.docket).lost.at_most);
-    docket_free(scene.docket);
+        .survivor = survivor.process, .loser = loser.process, .overlap_began_at = SPLIT};
+    repair_apply_counters(scene.index, &contained, &contained.survivor);
+    bool bounded = known(merge_sources(scene.index).lost.at_most);
+    record_index_free(scene.index);
     return bounded;
 }
 
@@ -647,20 +657,20 @@ static void a_transaction_beside_a_gap_may_be_partial(void **state)
 {
     (void)state;
     Scene scene = scene_new(true);
-    Deal *deals[4];
+    RepairTransaction *transactions[4];
     for (uint32_t i = 0; i < 8; i++) {
-        Deal *sent_in = deals[i / 2] = deal(&scene, arena_printf(test_arena(), "TX:c:%u", i / 2),
-                                            ENDING_COMMITTED, i * 10 + 15);
-        Mention add = {
-            .offset = i * 10 + 1, .deal = sent_in, .sent_in = sent_in, .sent_at = AFTER + i};
+        RepairTransaction *sent_in = transactions[i / 2] =
+            tx(&scene, arena_printf(test_arena(), "TX:c:%u", i / 2), TX_COMMITTED, i * 10 + 15);
+        MessageRef add = {
+            .offset = i * 10 + 1, .tx = sent_in, .sent_in = sent_in, .sent_at = AFTER + i};
         if (i != 4)
             stored(&scene, arena_printf(test_arena(), "c:1:1:%u", i + 1), add);
     }
-    scene.ruling = ruling_make(scene.docket);
-    assert_string_equal(deal_note(deals[2])->key, "maybe-partial");
-    assert_null(deal_note(deals[0]));
-    assert_null(deal_note(deals[3]));
-    docket_free(scene.docket);
+    scene.merge = merge_sources(scene.index);
+    assert_string_equal(transaction_note(transactions[2])->key, "maybe-partial");
+    assert_null(transaction_note(transactions[0]));
+    assert_null(transaction_note(transactions[3]));
+    record_index_free(scene.index);
 }
 
 /* Witnesses */
@@ -670,16 +680,16 @@ static void a_browsed_message_is_left_out_only_if_a_broker_consumed_it(void **st
     (void)state;
     for (Number dequeued = 0; dequeued <= 1; dequeued++) {
         Scene scene = scene_new(true);
-        held(&scene, IN_FRESH, "a:1", BEFORE);
+        held(&scene, IN_BROWSE, "a:1", BEFORE);
         on_disk(&scene, IN_STORE | IN_LAST_COPY, 1, "a:1",
-                (Mention){.offset = 10, .kind = MENTION_ACK});
+                (MessageRef){.offset = 10, .kind = REF_ACK});
         scene.queue->counted[SIDE_SURVIVOR].dequeued_since = dequeued;
         scene.queue->counted[SIDE_LOSER].consumed = NO;
         assert_delivers(&scene, "");
         Strings shortfalls = {0};
-        compare_with_survivor(test_arena(), scene.docket, &shortfalls);
+        compare_with_survivor(test_arena(), scene.index, &shortfalls);
         assert_int_equal(shortfalls.count, !dequeued);
-        docket_free(scene.docket);
+        record_index_free(scene.index);
     }
 }
 
@@ -687,17 +697,17 @@ static void a_scan_that_finds_more_is_a_shortfall(void **state)
 {
     (void)state;
     Scene scene = scene_new(false);
-    stored(&scene, "a:1", (Mention){.offset = 10});
+    stored(&scene, "a:1", (MessageRef){.offset = 10});
     assert_delivers(&scene, "a:1");
     for (Number pending = 0; pending <= 2; pending++)
         for (int exact = 0; exact <= 1; exact++) {
             Tenant tenant = {TENANT_QUEUE, "queue://orders", .pending = pending};
             StoreScan scan = {.path = "/store", .tenants = {&tenant, 1}};
             Strings shortfalls = {0};
-            compare_with_scan(test_arena(), scene.docket, scene.volume, &scan, exact, &shortfalls);
+            compare_with_scan(test_arena(), scene.index, scene.store, &scan, exact, &shortfalls);
             assert_int_equal(shortfalls.count, pending > 1 || (exact && pending < 1));
         }
-    docket_free(scene.docket);
+    record_index_free(scene.index);
 }
 
 static void any_id_comes_back_whole_and_stays_text_in_a_report(void **state)
@@ -708,14 +718,15 @@ static void any_id_comes_back_whole_and_stays_text_in_a_report(void **state)
             "", ":7", ":007", ":-1", ":", ":0", ":99999999999999999999"};
         Random random = {seed};
         Scene scene = scene_new(true);
-        Arena *arena = scene.docket->arena;
-        scene.queue = docket_lane(scene.docket, DESTINATION_QUEUE, random_text(&random, arena, 6));
+        Arena *arena = scene.index->arena;
+        scene.queue = record_index_destination(scene.index, DESTINATION_QUEUE,
+                                               random_text(&random, arena, 6));
         const char *id = arena_printf(arena, "%s%s", random_text(&random, arena, 6),
                                       ENDS[seed % COUNT_OF(ENDS)]);
         held(&scene, IN_EXPORT, id, AFTER);
         assert_delivers(&scene, arena_printf(arena, "%s?", id));
 
-        RepairReport report = {"prod", .docket = scene.docket, .ruling = &scene.ruling};
+        RepairReport report = {"prod", .index = scene.index, .merge = &scene.merge};
         cJSON *json =
             json_parse(json_span(buf_finish((Buf[]){repair_report_json(&report)}, arena)));
         assert_int_equal(cJSON_GetArraySize(json_get(json, "resent")), 1);
@@ -723,7 +734,7 @@ static void any_id_comes_back_whole_and_stays_text_in_a_report(void **state)
         for (const char *at = buf_finish((Buf[]){repair_report_markdown(&report)}, arena); *at;
              at++)
             assert_true(*at == '\n' || (unsigned char)*at >= ' ');
-        docket_free(scene.docket);
+        record_index_free(scene.index);
     }
 }
 

@@ -1,7 +1,7 @@
 /* What a repair says: its plan, its report's files, and its last lines. */
 #include "actions/common/procedure.h"
 #include "actions/repair/repair.h"
-#include "actions/repair/repair_report.h"
+#include "actions/repair/report.h"
 #include "probes/base/format.h"
 #include "probes/base/path.h"
 #include "probes/base/state.h"
@@ -35,16 +35,16 @@ static void end_paragraph(const Paragraph *paragraph)
 
 /* In the order of the sentence, which leaves out those that are 0. */
 static const struct {
-    size_t offset; /* in LaneCounts */
+    size_t offset; /* in MergeCounts */
     const char *words;
 } FIGURES[] = {
-    {offsetof(LaneCounts, intact), "intact on disk"},
-    {offsetof(LaneCounts, from_memory), "only in memory"},
-    {offsetof(LaneCounts, from_copy), "only in a kept copy"},
-    {offsetof(LaneCounts, doubtful), "may be delivered twice"},
-    {offsetof(LaneCounts, acknowledged), "acknowledged"},
-    {offsetof(LaneCounts, uncommitted), "never committed"},
-    {offsetof(LaneCounts, prepared), "prepared"},
+    {offsetof(MergeCounts, intact), "intact on disk"},
+    {offsetof(MergeCounts, from_memory), "only in memory"},
+    {offsetof(MergeCounts, from_copy), "only in a kept copy"},
+    {offsetof(MergeCounts, maybe_duplicate), "may be delivered twice"},
+    {offsetof(MergeCounts, acknowledged), "acknowledged"},
+    {offsetof(MergeCounts, uncommitted), "never committed"},
+    {offsetof(MergeCounts, prepared), "prepared"},
 };
 
 /* Of any number of lanes. */
@@ -53,12 +53,12 @@ typedef struct {
     bool has_trouble;
 } Sum;
 
-static void add_lane(Sum *sum, const Lane *lane)
+static void add_destination(Sum *sum, const RepairDestination *destination)
 {
-    const LaneCounts *counts = &lane->counts;
-    sum->delivers += lane_delivers(lane);
-    sum->has_trouble |=
-        counts->lost || counts->missing || counts->doubtful || counts->bounds.at_least;
+    const MergeCounts *counts = &destination->counts;
+    sum->delivers += messages_to_deliver(destination);
+    sum->has_trouble |= counts->lost || counts->lost_estimated || counts->maybe_duplicate ||
+                        counts->bounds.at_least;
     for (size_t i = 0; i < COUNT_OF(FIGURES); i++)
         sum->figures[i] += *(const Number *)((const char *)counts + FIGURES[i].offset);
 }
@@ -77,42 +77,43 @@ static const char *sum_text(Arena *arena, const Sum *sum)
     return buf_finish(&text, arena);
 }
 
-static const char *lane_text(Arena *arena, const Lane *lane, const Sum *sum)
+static const char *destination_text(Arena *arena, const RepairDestination *destination,
+                                    const Sum *sum)
 {
     Buf text = {0};
-    buf_printf(&text, "%s: %s", lane_address(arena, lane), sum_text(arena, sum));
-    LossBounds lost = lane->counts.bounds;
+    buf_printf(&text, "%s: %s", destination_address(arena, destination), sum_text(arena, sum));
+    LossBounds lost = destination->counts.bounds;
     if (lost.at_least || lost.at_most > 0)
         buf_printf(&text, "; %s lost", bounds_text(arena, lost));
-    FOR_EACH (Durable *const, durable, lane->durables)
-        if ((*durable)->lives)
+    FOR_EACH (RepairDurable *const, durable, destination->durables)
+        if ((*durable)->is_kept)
             buf_printf(&text, "\n  %s: %s pending%s", (*durable)->key,
                        format_count(arena, figure_of((*durable)->counts.pending)),
                        (*durable)->recreated ? "; its record was lost, and is made anew" : "");
     return buf_finish(&text, arena);
 }
 
-static void tell_total(Task *task, Say *say, const Docket *docket)
+static void tell_total(Task *task, Say *say, const RecordIndex *index)
 {
     Sum sum = {0};
-    FOR_EACH (Lane *const, each, docket->lanes)
-        if (lane_is_reported(docket, *each))
-            add_lane(&sum, *each);
+    FOR_EACH (RepairDestination *const, each, index->destinations)
+        if (destination_is_reported(index, *each))
+            add_destination(&sum, *each);
     say(task, sum.has_trouble ? TONE_WARNING : TONE_GOOD, "in all", "%s",
         sum_text(task->arena, &sum));
 }
 
-static void tell_lanes(Task *task, Say *say, const Docket *docket)
+static void tell_destinations(Task *task, Say *say, const RecordIndex *index)
 {
     Paragraph paragraph = {task, say, "messages", MOST_LINES, 0};
-    FOR_EACH (Lane *const, each, docket->lanes) {
+    FOR_EACH (RepairDestination *const, each, index->destinations) {
         Sum sum = {0};
-        add_lane(&sum, *each);
-        if (lane_is_reported(docket, *each) &&
+        add_destination(&sum, *each);
+        if (destination_is_reported(index, *each) &&
             (sum.has_trouble || sum.delivers || (*each)->counts.acknowledged ||
              (*each)->durables.count))
             add_line(&paragraph, sum.has_trouble ? TONE_WARNING : TONE_PLAIN,
-                     lane_text(task->arena, *each, &sum));
+                     destination_text(task->arena, *each, &sum));
     }
     end_paragraph(&paragraph);
 }
@@ -120,15 +121,14 @@ static void tell_lanes(Task *task, Say *say, const Docket *docket)
 static void tell_bounds(Task *task, Say *say, const Repair *repair)
 {
     Arena *arena = task->arena;
-    LossBounds lost = repair->ruling.lost;
+    LossBounds lost = repair->merge.lost;
     Buf text = {0};
     buf_add_text(&text, bounds_text(arena, lost));
     if (!known(lost.at_most))
-        buf_printf(&text, ": %s", unbounded_text(repair->docket));
+        buf_printf(&text, ": %s", unbounded_text(repair->index));
     if (lost.at_least != lost.at_most)
-        buf_printf(
-            &text, ". About %s left a trace, and more may not have",
-            format_count(arena, figure_of(estimated_losses(repair->docket, &repair->ruling))));
+        buf_printf(&text, ". About %s left a trace, and more may not have",
+                   format_count(arena, figure_of(estimated_losses(repair->index, &repair->merge))));
     say(task,
         lost.at_least  ? TONE_CRITICAL
         : lost.at_most ? TONE_WARNING
@@ -136,22 +136,23 @@ static void tell_bounds(Task *task, Say *say, const Repair *repair)
         "lost", "%s", buf_finish(&text, arena));
 }
 
-static void tell_losses(Task *task, Say *say, const Ruling *ruling)
+static void tell_losses(Task *task, Say *say, const MergeResult *merge)
 {
     Paragraph paragraph = {task, say, "", MOST_DETAILS, 0};
-    FOR_EACH (const Loss, loss, ruling->losses)
-        add_line(&paragraph, TONE_CRITICAL,
-                 arena_printf(task->arena, "%s%s: %s", loss->named ? "" : "perhaps, ",
-                              loss->lane ? loss_place(task->arena, loss) : "destination unknown",
-                              loss_text(task->arena, loss)));
+    FOR_EACH (const Loss, loss, merge->losses)
+        add_line(
+            &paragraph, TONE_CRITICAL,
+            arena_printf(task->arena, "%s%s: %s", loss->named ? "" : "perhaps, ",
+                         loss->destination ? loss_place(task->arena, loss) : "destination unknown",
+                         loss_text(task->arena, loss)));
     end_paragraph(&paragraph);
 }
 
-static void tell_partial(Task *task, Say *say, const Docket *docket)
+static void tell_partial(Task *task, Say *say, const RecordIndex *index)
 {
     Number count = 0;
-    FOR_EACH (Deal *const, deal, docket->deals)
-        count += (*deal)->may_be_partial;
+    FOR_EACH (RepairTransaction *const, tx, index->transactions)
+        count += (*tx)->may_be_partial;
     if (count)
         say(task, TONE_WARNING, "in part", "%s may have lost some messages; the report names each",
             format_plural(task->arena, count, "transaction"));
@@ -160,19 +161,19 @@ static void tell_partial(Task *task, Say *say, const Docket *docket)
 static void tell_dropped(Task *task, Say *say, const Repair *repair)
 {
     Paragraph paragraph = {task, say, "", MOST_DETAILS, 0};
-    say(task, TONE_PLAIN, "dropped", "%s", dropped_text(task->arena, &repair->ruling));
-    FOR_EACH (Volume *const, volume, repair->docket->volumes)
-        FOR_EACH (const Break, found, (*volume)->breaks)
-            if (break_is_dropped(found))
-                add_line(&paragraph, TONE_WARNING, break_text(task->arena, *volume, found));
+    say(task, TONE_PLAIN, "dropped", "%s", dropped_text(task->arena, &repair->merge));
+    FOR_EACH (RepairStore *const, store, repair->index->stores)
+        FOR_EACH (const JournalGap, found, (*store)->gaps)
+            if (gap_is_dropped(found))
+                add_line(&paragraph, TONE_WARNING, gap_text(task->arena, *store, found));
     end_paragraph(&paragraph);
 }
 
-static void tell_unknown_consumers(Task *task, Say *say, const Ruling *ruling)
+static void tell_unknown_consumers(Task *task, Say *say, const MergeResult *merge)
 {
     Number count = 0;
-    FOR_EACH (const Parcel, parcel, ruling->parcels)
-        count += parcel->consumers_unknown;
+    FOR_EACH (const KeptMessage, message, merge->messages)
+        count += message->consumers_unknown;
     if (count)
         say(task, TONE_WARNING, "twice",
             "A broker whose counters were not seen had %s with no sign of a consumer. If it had "
@@ -180,9 +181,9 @@ static void tell_unknown_consumers(Task *task, Say *say, const Ruling *ruling)
             format_plural(task->arena, count, "message"));
 }
 
-static void tell_scheduler(Task *task, Say *say, const Docket *docket)
+static void tell_scheduler(Task *task, Say *say, const RecordIndex *index)
 {
-    if (docket->contested && docket->has_scheduler)
+    if (index->contested && index->has_scheduler)
         say(task, TONE_CRITICAL, "scheduler",
             "Its store is neither repaired nor verified. If the brokers share it, both wrote to "
             "it, "
@@ -190,29 +191,29 @@ static void tell_scheduler(Task *task, Say *say, const Docket *docket)
             "log");
 }
 
-static void tell_ruling(Task *task, Say *say, const char *key)
+static void summarize_merge(Task *task, Say *say, const char *key)
 {
     const Repair *repair = task->state;
-    tell_total(task, say, repair->docket);
-    tell_lanes(task, say, repair->docket);
+    tell_total(task, say, repair->index);
+    tell_destinations(task, say, repair->index);
     tell_bounds(task, say, repair);
-    tell_losses(task, say, &repair->ruling);
-    tell_partial(task, say, repair->docket);
+    tell_losses(task, say, &repair->merge);
+    tell_partial(task, say, repair->index);
     tell_dropped(task, say, repair);
-    tell_unknown_consumers(task, say, &repair->ruling);
-    tell_scheduler(task, say, repair->docket);
+    tell_unknown_consumers(task, say, &repair->merge);
+    tell_scheduler(task, say, repair->index);
     json_begin_object(&task->json, key);
-    repair_put_summary(&task->json, repair->docket, &repair->ruling);
+    repair_put_summary(&task->json, repair->index, &repair->merge);
     json_end_object(&task->json);
 }
 
-void repair_tell_plan(Task *task)
+void repair_summarize_plan(Task *task)
 {
     const Repair *repair = task->state;
     Paragraph paragraph = {task, plan_note, "sources", MOST_LINES, 0};
     FOR_EACH (const char *const, source, repair->sources)
         add_line(&paragraph, TONE_PLAIN, *source);
-    tell_ruling(task, plan_note, "planned");
+    summarize_merge(task, plan_note, "planned");
 }
 
 /* Named after the repair's folder, so that a resumed run replaces the files. */
@@ -239,8 +240,8 @@ bool repair_save_report(Task *task)
                            repair->unverified,
                            repair->sources,
                            .witnesses = repair->witnesses,
-                           .docket = repair->docket,
-                           .ruling = &repair->ruling};
+                           .index = repair->index,
+                           .merge = &repair->merge};
     *ARRAY_PUSH(task->arena, report.directories) = repair_path(task, "old");
     FOR_EACH (const char *const, directory, repair->kept)
         *ARRAY_PUSH(task->arena, report.directories) = *directory;
@@ -260,7 +261,7 @@ static void tell_files(Task *task)
     json_put_text(&task->json, "report_json", json);
 }
 
-void repair_tell_result(Task *task)
+void repair_summarize_result(Task *task)
 {
     const Repair *repair = task->state;
     json_put_flag(&task->json, "verified", tristate(!repair->unverified));
@@ -276,7 +277,7 @@ void repair_tell_result(Task *task)
     read_back_report(task, &repair->read_back);
     if (repair->built) {
         tell_files(task);
-        tell_ruling(task, report_note, "result");
+        summarize_merge(task, report_note, "result");
     }
     report_note(task, TONE_PLAIN, "old store", "%s; nothing removes it", repair_path(task, "old"));
     json_put_text(&task->json, "old_store", repair_path(task, "old"));

@@ -6,18 +6,18 @@
 #include "probes/base/path.h"
 #include "probes/base/state.h"
 
-bool repair_has_cause(const Docket *docket)
+bool repair_has_cause(const RecordIndex *index)
 {
-    FOR_EACH (Volume *const, volume, docket->volumes)
-        if (volume_damaged_between(*volume, 0, UINT64_MAX))
+    FOR_EACH (RepairStore *const, store, index->stores)
+        if (store_damaged_between(*store, 0, UINT64_MAX))
             return true;
-    return docket->contested;
+    return index->contested;
 }
 
 static bool has_cause(Task *task)
 {
     const Repair *repair = task->state;
-    if (!repair->docket || repair_has_cause(repair->docket) || procedure_is_resumed(task))
+    if (!repair->index || repair_has_cause(repair->index) || procedure_is_resumed(task))
         return true;
     return TASK_FAIL(task,
                      "nothing to repair: the store is not contested, and its journals are whole. "
@@ -27,13 +27,13 @@ static bool has_cause(Task *task)
 static bool has_sources(Task *task)
 {
     const Repair *repair = task->state;
-    return !repair->unread.count ||
-           TASK_FAIL(task, "%s. What only it has would be lost", repair->unread.items[0]);
+    return !repair->unreadable.count ||
+           TASK_FAIL(task, "%s. What only it has would be lost", repair->unreadable.items[0]);
 }
 
 static bool has_no_shortfall(Task *task)
 {
-    return !((const Repair *)task->state)->docket || repair_check_shortfalls(task);
+    return !((const Repair *)task->state)->index || repair_check_shortfalls(task);
 }
 
 static bool fits(Task *task, Number bytes, Number free_bytes, const char *place)
@@ -48,13 +48,13 @@ static bool has_room(Task *task)
 {
     const Repair *repair = task->state;
     FreeSpace room;
-    if (!repair->docket)
+    if (!repair->index)
         return true;
     const char *state =
         path_parent(task->arena, state_path(task->arena, task->pair->name, "repair", &task->error));
     if (!state || !store_free_space(task, &repair->files, repair_last_copy(task), &room))
         return false;
-    Number bytes = repair->ruling.bytes, old = 0;
+    Number bytes = repair->merge.bytes, old = 0;
     FOR_EACH (const StorePart, part, repair->files.parts)
         old += room.same_filesystem ? 0 : part->journal_bytes + part->index_files_bytes;
     return fits(task, bytes + old + room.backup_bytes, room.backup_free,

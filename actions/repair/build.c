@@ -9,14 +9,14 @@
 #include "actions/common/procedure.h"
 #include "actions/common/script.h"
 #include "actions/repair/repair.h"
-#include "actions/repair/repair_compose.h"
+#include "actions/repair/write_journal.h"
 #include "probes/base/format.h"
 #include "probes/base/path.h"
 #include "probes/base/state.h"
 #include "probes/base/str.h"
 
 static const char STAGE_TEXT[] = {
-#include "actions/repair/repair_stage.sh.inc"
+#include "actions/repair/stage.sh.inc"
 };
 static const Script STAGE = {"repair_stage", STAGE_TEXT, 4096};
 
@@ -24,22 +24,22 @@ enum { FILE_LIMIT = 10 * MINUTE };
 
 typedef struct {
     Task *task;
-    ARRAY(const Volume *) volumes; /* that have new files */
+    ARRAY(const RepairStore *) stores; /* that have new files */
     Number files, bytes;
 } Staging;
 
-static const char *staged_directory(Task *task, const Volume *volume)
+static const char *staged_directory(Task *task, const RepairStore *store)
 {
-    return path_resolve(task->arena, repair_path(task, "new"), volume->directory);
+    return path_resolve(task->arena, repair_path(task, "new"), store->directory);
 }
 
-static const char *store_directory(Task *task, const Volume *volume)
+static const char *store_directory(Task *task, const RepairStore *store)
 {
     const Repair *repair = task->state;
     FOR_EACH (const StorePart, part, repair->files.parts)
-        if (str_equal(part->directory, volume->directory))
+        if (str_equal(part->directory, store->directory))
             return part->path;
-    return path_resolve(task->arena, repair->files.root, volume->directory);
+    return path_resolve(task->arena, repair->files.root, store->directory);
 }
 
 /* Whatever is in the store with a later time has been written by a broker. */
@@ -62,16 +62,17 @@ bool repair_was_opened(const Task *task)
     return false;
 }
 
-static bool put_file(void *context, const Volume *volume, Number id, const Buf *bytes, Error *error)
+static bool put_file(void *context, const RepairStore *store, Number id, const Buf *bytes,
+                     Error *error)
 {
     Staging *staging = context;
     Task *task = staging->task;
     const Repair *repair = task->state;
     const char *path =
-        arena_printf(task->arena, "%s/db-%" PRId64 ".log", staged_directory(task, volume), id);
+        arena_printf(task->arena, "%s/db-%" PRId64 ".log", staged_directory(task, store), id);
     Strings arguments = ARGUMENTS(repair->files.root, "put", path,
                                   number_argument(task->arena, (Number)bytes->length),
-                                  store_directory(task, volume));
+                                  store_directory(task, store));
     step_status(task, "Writing %s", path);
     RemoteExec *exec =
         script_start(task, (ScriptCall){repair->files.broker, &STAGE, .arguments = arguments});
@@ -81,8 +82,8 @@ static bool put_file(void *context, const Volume *volume, Number id, const Buf *
     if (put)
         note_time(task, arena_strdup(task->arena, buf_text(remote_exec_output(exec))));
     remote_exec_free(exec);
-    if (!staging->volumes.count || staging->volumes.items[staging->volumes.count - 1] != volume)
-        *ARRAY_PUSH(task->arena, staging->volumes) = volume;
+    if (!staging->stores.count || staging->stores.items[staging->stores.count - 1] != store)
+        *ARRAY_PUSH(task->arena, staging->stores) = store;
     staging->files++;
     staging->bytes += (Number)bytes->length;
     return put;
@@ -112,10 +113,10 @@ static bool stage(Task *task, Staging *staging)
         return false;
     note_time(task, printed);
     step_status(task, "Copying %s",
-                format_plural(task->arena, (Number)repair->ruling.parcels.count, "message"));
-    bool staged =
-        repair_compose(repair->docket, &repair->ruling,
-                       (Composer){repair->readers, spool, put_file, staging}, &task->error);
+                format_plural(task->arena, (Number)repair->merge.messages.count, "message"));
+    bool staged = repair_write_journals(repair->index, &repair->merge,
+                                        (JournalOutput){repair->readers, spool, put_file, staging},
+                                        &task->error);
     fclose(spool);
     return staged;
 }
@@ -123,8 +124,8 @@ static bool stage(Task *task, Staging *staging)
 static bool scan_staged(Task *task, const Staging *staging)
 {
     step_status(task, "Scanning the new store");
-    FOR_EACH (const Volume *const, volume, staging->volumes)
-        if (!repair_scan_new(task, *volume, staged_directory(task, *volume)))
+    FOR_EACH (const RepairStore *const, store, staging->stores)
+        if (!repair_scan_new(task, *store, staged_directory(task, *store)))
             return false;
     return true;
 }
@@ -132,13 +133,13 @@ static bool scan_staged(Task *task, const Staging *staging)
 static bool build(Task *task, Staging *staging)
 {
     const Repair *repair = task->state;
-    if (!check_store_unused(task) || !repair_gather(task, GATHER_STOPPED))
+    if (!check_store_unused(task) || !repair_read_and_merge(task, READ_FOR_BUILD))
         return false;
-    if (repair->unread.count && !strings_contain(task->request->overrides, "sources"))
-        return TASK_FAIL(task, "%s", repair->unread.items[0]);
+    if (repair->unreadable.count && !strings_contain(task->request->overrides, "sources"))
+        return TASK_FAIL(task, "%s", repair->unreadable.items[0]);
     bool built =
         repair_check_shortfalls(task) && stage(task, staging) && scan_staged(task, staging);
-    repair_rest_readers(task);
+    repair_disconnect_readers(task);
     return built;
 }
 
@@ -154,7 +155,7 @@ bool repair_build(Task *task, void *unused)
                           task->error.text, task_broker_name(task, repair->survivor));
     repair->built = true;
     step_note(task, TONE_GOOD, "%s in %s, %s, and a scan finds them all",
-              format_plural(task->arena, (Number)repair->ruling.parcels.count, "message"),
+              format_plural(task->arena, (Number)repair->merge.messages.count, "message"),
               format_plural(task->arena, staging.files, "journal file"),
               format_bytes(task->arena, figure_of(staging.bytes)));
     return true;

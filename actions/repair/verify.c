@@ -11,11 +11,11 @@
 enum { READINGS = 8 };
 
 /* Clients reconnect as soon as it starts, so the depth is taken back to what it was then. */
-static Match match_queue(const Task *task, const Lane *lane, Number held_back)
+static Match match_queue(const Task *task, const RepairDestination *destination, Number held_back)
 {
     const Repair *repair = task->state;
     const DestinationRow *row = catalog_destination(task->now.snapshot->catalog, repair->survivor,
-                                                    DESTINATION_QUEUE, lane->name);
+                                                    DESTINATION_QUEUE, destination->name);
     if (!row)
         return (Match){MATCH_ABSENT, UNKNOWN};
     const Destination *queue = row->destination;
@@ -23,18 +23,18 @@ static Match match_queue(const Task *task, const Lane *lane, Number held_back)
         number_add(number_add(queue->depth, queue->dequeued), number_multiply(queue->enqueued, -1));
     if (!known(opened_with))
         return (Match){MATCH_UNCHECKED, UNKNOWN};
-    Number planned = lane_delivers(lane);
+    Number planned = messages_to_deliver(destination);
     bool agrees =
-        opened_with >= planned - held_back && opened_with <= planned + lane->counts.prepared;
+        opened_with >= planned - held_back && opened_with <= planned + destination->counts.prepared;
     return (Match){agrees ? MATCH_EXACT : MATCH_DIFFERS, opened_with};
 }
 
 /* A prepared ack may hide its message until the transaction ends. */
-static Number prepared_acks(const Ruling *ruling, const Lane *lane)
+static Number prepared_acks(const MergeResult *merge, const RepairDestination *destination)
 {
     Number count = 0;
-    FOR_EACH (const Parcel, parcel, ruling->prepared)
-        count += parcel->copy->lane == lane && parcel->copy->kind == MENTION_ACK;
+    FOR_EACH (const KeptMessage, message, merge->prepared)
+        count += message->copy->destination == destination && message->copy->kind == REF_ACK;
     return count;
 }
 
@@ -46,29 +46,31 @@ static const Subscription *find_subscription(const Inventory *inventory, const c
     return NULL;
 }
 
-static bool has_had_traffic(const Task *task, const Durable *durable, const Subscription *found)
+static bool has_had_traffic(const Task *task, const RepairDurable *durable,
+                            const Subscription *found)
 {
     const Repair *repair = task->state;
     const DestinationRow *row = catalog_destination(task->now.snapshot->catalog, repair->survivor,
-                                                    DESTINATION_TOPIC, durable->lane->name);
+                                                    DESTINATION_TOPIC, durable->destination->name);
     bool has_other_topics = found->topic && strpbrk(found->topic, "*>,");
     return found->online == YES || found->dispatched > 0 || has_other_topics ||
            (row && (row->destination->enqueued > 0 || row->destination->expired > 0)) ||
-           prepared_acks(&repair->ruling, durable->lane);
+           prepared_acks(&repair->merge, durable->destination);
 }
 
-static Match match_durable(const Task *task, const Inventory *inventory, const Durable *durable)
+static Match match_durable(const Task *task, const Inventory *inventory,
+                           const RepairDurable *durable)
 {
     const Repair *repair = task->state;
     const Subscription *found = find_subscription(inventory, durable->key);
     if (!found)
         return (Match){MATCH_ABSENT, UNKNOWN};
-    Number planned = durable_counts_everywhere(repair->docket, durable->key, NULL).pending;
+    Number planned = durable_counts_everywhere(repair->index, durable->key, NULL).pending;
     if (found->pending == planned)
         return (Match){MATCH_EXACT, planned};
     /* Its count of enqueues begins with the backlog that it was opened with, and only grows. */
     if (known(found->enqueued) &&
-        found->enqueued < planned - prepared_acks(&repair->ruling, durable->lane))
+        found->enqueued < planned - prepared_acks(&repair->merge, durable->destination))
         return (Match){MATCH_DIFFERS, found->enqueued};
     if (has_had_traffic(task, durable, found))
         return (Match){MATCH_IN_USE, found->pending};
@@ -90,20 +92,22 @@ static const char *compare_once(Task *task, const Inventory *inventory)
 {
     Repair *repair = task->state;
     const char *problem = NULL;
-    FOR_EACH (Lane *const, each, repair->docket->lanes) {
-        Lane *lane = *each;
-        if (lane->kind == DESTINATION_QUEUE && lane_lives(repair->docket, lane) &&
-            lane->match.kind != MATCH_EXACT) {
-            lane->match = match_queue(task, lane, prepared_acks(&repair->ruling, lane));
+    FOR_EACH (RepairDestination *const, each, repair->index->destinations) {
+        RepairDestination *destination = *each;
+        if (destination->kind == DESTINATION_QUEUE &&
+            destination_is_kept(repair->index, destination) &&
+            destination->match.kind != MATCH_EXACT) {
+            destination->match =
+                match_queue(task, destination, prepared_acks(&repair->merge, destination));
             /* The broker may delete an empty queue, as it does the canary's. */
-            if (lane->match.kind != MATCH_EXACT &&
-                (lane->match.kind == MATCH_DIFFERS || lane_delivers(lane)))
-                problem = objection(task->arena, lane_address(task->arena, lane), lane->match,
-                                    lane_delivers(lane));
+            if (destination->match.kind != MATCH_EXACT &&
+                (destination->match.kind == MATCH_DIFFERS || messages_to_deliver(destination)))
+                problem = objection(task->arena, destination_address(task->arena, destination),
+                                    destination->match, messages_to_deliver(destination));
         }
-        FOR_EACH (Durable *const, entry, lane->durables) {
-            Durable *durable = *entry;
-            if (!durable->lives || durable->match.kind >= MATCH_IN_USE)
+        FOR_EACH (RepairDurable *const, entry, destination->durables) {
+            RepairDurable *durable = *entry;
+            if (!durable->is_kept || durable->match.kind >= MATCH_IN_USE)
                 continue;
             durable->match = match_durable(task, inventory, durable);
             if (durable->match.kind < MATCH_IN_USE)
@@ -121,10 +125,10 @@ static bool read_back(Task *task)
         return false;
     if (repair->read_back.agrees != YES)
         repair->unverified = repair->read_back.why;
-    FOR_EACH (const StoreReadBack, store, repair->read_back.stores)
-        if (store->message_id)
+    FOR_EACH (const StoreReadBack, entry, repair->read_back.stores)
+        if (entry->message_id)
             *ARRAY_PUSH(task->arena, repair->witnesses) =
-                arena_printf(task->arena, "a message read back from %s", store->queue);
+                arena_printf(task->arena, "a message read back from %s", entry->queue);
     return true;
 }
 

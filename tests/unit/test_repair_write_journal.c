@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "actions/repair/repair_compose.h"
-#include "actions/repair/repair_read.h"
+#include "actions/repair/read_sources.h"
+#include "actions/repair/write_journal.h"
 #include "probes/kahadb/format/damaged_records.h"
 #include "probes/kahadb/format/journal_reader.h"
 #include "probes/kahadb/format/writer.h"
@@ -123,9 +123,10 @@ static void make_sources(World *world)
     buf_free(&world->journal);
 }
 
-static bool put_file(void *context, const Volume *volume, Number id, const Buf *bytes, Error *error)
+static bool put_file(void *context, const RepairStore *store, Number id, const Buf *bytes,
+                     Error *error)
 {
-    (void)volume, (void)error;
+    (void)store, (void)error;
     const World *world = context;
     assert_true(id > 7);
     write_file(in_directory(world, arena_printf(world->arena, "new/db-%d.log", (int)id)), bytes);
@@ -135,24 +136,24 @@ static bool put_file(void *context, const Volume *volume, Number id, const Buf *
 static void repair(World *world, KahaSource *source)
 {
     Error error = {0};
-    Docket *docket = docket_new();
+    RecordIndex *index = record_index_new();
     JournalDirectory directory = {source, 0, world->directory, ".", IN_STORE, false};
-    assert_true(docket_read_journals(docket, directory, &error));
-    assert_true(docket_read_export(docket, in_directory(world, "export"), IN_EXPORT, &error));
-    Lane *queue = docket_lane(docket, DESTINATION_QUEUE, "orders");
-    queue->volume = docket_volume(docket, ".");
-    queue->volume->file_length = 0; /* so that there are several new files */
-    Ruling ruling = ruling_make(docket);
+    assert_true(repair_read_journals(index, directory, &error));
+    assert_true(repair_read_export(index, in_directory(world, "export"), IN_EXPORT, &error));
+    RepairDestination *queue = record_index_destination(index, DESTINATION_QUEUE, "orders");
+    queue->store = record_index_store(index, ".");
+    queue->store->file_length = 0; /* so that there are several new files */
+    MergeResult merge = merge_sources(index);
     assert_int_equal(queue->counts.lost +
-                         docket_lane(docket, DESTINATION_TOPIC, "prices")->counts.lost,
+                         record_index_destination(index, DESTINATION_TOPIC, "prices")->counts.lost,
                      world->torn);
 
     FILE *spool = tmpfile();
     assert_int_equal(mkdir(in_directory(world, "new"), 0700), 0);
-    assert_true(
-        repair_compose(docket, &ruling, (Composer){&source, spool, put_file, world}, &error));
+    assert_true(repair_write_journals(index, &merge,
+                                      (JournalOutput){&source, spool, put_file, world}, &error));
     fclose(spool);
-    docket_free(docket);
+    record_index_free(index);
 }
 
 typedef struct {

@@ -1,0 +1,120 @@
+#include "actions/repair/cross_check.h"
+
+#include <sys/param.h>
+
+#include "probes/base/format.h"
+#include "probes/base/str.h"
+#include "probes/model/names.h"
+
+static const char *count_text(Arena *arena, Number count)
+{
+    return format_count(arena, figure_of(count));
+}
+
+/* A browsed message may be left out if an ack of that very send exists, and if one of the brokers
+ * has counted that many as consumed. */
+static Number browsed_and_unexplained(const RecordIndex *index,
+                                      const RepairDestination *destination)
+{
+    const MergeCounts *counts = &destination->counts;
+    const BrokerCounts *survivor = &destination->counted[SIDE_SURVIVOR],
+                       *loser = &destination->counted[SIDE_LOSER];
+    Number by_loser = !index->contested || loser->consumed == NO ? 0
+                      : known(loser->pending_at_most)            ? loser->dequeued
+                                                                 : UNKNOWN;
+    Number consumed = number_add(number_add(survivor->dequeued_since, by_loser),
+                                 survivor->in_flight + counts->late_acks);
+    return counts->browsed_left_out -
+           (known(consumed) ? MIN(counts->browsed_with_ack, consumed) : counts->browsed_with_ack);
+}
+
+void compare_with_survivor(Arena *arena, const RecordIndex *index, Strings *shortfalls)
+{
+    FOR_EACH (RepairDestination *const, each, index->destinations) {
+        const RepairDestination *destination = *each;
+        Number browsed = browsed_and_unexplained(index, destination);
+        if (browsed > 0)
+            *ARRAY_PUSH(arena, *shortfalls) = arena_printf(
+                arena, "%s would lack %s that a browse has just shown, and that nobody consumed",
+                destination_address(arena, destination), format_plural(arena, browsed, "message"));
+        else if (destination->counts.unexplained)
+            *ARRAY_PUSH(arena, *shortfalls) = arena_printf(
+                arena,
+                "%s would lack %s that the broker has counted, and no damage explains that. They "
+                "may not be persistent, and so be in no journal",
+                destination_address(arena, destination),
+                format_plural(arena, destination->counts.unexplained, "message"));
+    }
+}
+
+Number planned_pending(const RecordIndex *index, const RepairStore *store, const Tenant *tenant,
+                       bool with_memory)
+{
+    if (tenant->kind == TENANT_SUBSCRIPTION) {
+        DurableCounts counts = durable_counts_everywhere(index, tenant->name, store);
+        return counts.is_kept ? counts.pending : UNKNOWN;
+    }
+    const RepairDestination *destination =
+        record_index_find_destination(index, DESTINATION_QUEUE, queue_in_address(tenant->name));
+    if (!destination || destination->store != store)
+        return UNKNOWN;
+    return messages_to_deliver(destination) - (with_memory ? 0 : destination->counts.from_memory);
+}
+
+static Number pending_in(const StoreScan *scan, const char *name)
+{
+    const Tenant *tenant = scan_tenant(scan, name);
+    return tenant ? tenant->pending : UNKNOWN;
+}
+
+static void check_all_are_there(Arena *arena, const RecordIndex *index, const RepairStore *store,
+                                const StoreScan *scan, Strings *shortfalls)
+{
+    Strings absent = {0};
+    FOR_EACH (RepairDestination *const, destination, index->destinations) {
+        if ((*destination)->store != store)
+            continue;
+        const char *address = destination_address(arena, *destination);
+        if (messages_to_deliver(*destination) && !known(pending_in(scan, address)))
+            *ARRAY_PUSH(arena, absent) = address;
+        FOR_EACH (RepairDurable *const, durable, (*destination)->durables)
+            if ((*durable)->is_kept && !known(pending_in(scan, (*durable)->key)))
+                *ARRAY_PUSH(arena, absent) = (*durable)->key;
+    }
+    FOR_EACH (const char *const, name, absent)
+        *ARRAY_PUSH(arena, *shortfalls) =
+            arena_printf(arena, "a scan of %s does not find %s", scan->path, *name);
+}
+
+static void check_prepared(Arena *arena, const RecordIndex *index, const StoreScan *scan,
+                           Strings *shortfalls)
+{
+    FOR_EACH (const OpenTransaction, transaction, scan->transactions) {
+        bool kept = !transaction->prepared;
+        FOR_EACH (RepairTransaction *const, tx, index->transactions)
+            kept |= (*tx)->prepare.data && (*tx)->outcome == TX_PREPARED &&
+                    transaction_is_scanned_as(*tx, transaction->name);
+        /* mKahaDB rolls back its own that txStore has not decided. */
+        if (!kept && !str_starts(transaction->name, "TX:"))
+            *ARRAY_PUSH(arena, *shortfalls) =
+                arena_printf(arena, "the prepared transaction %s would be lost", transaction->name);
+    }
+}
+
+void compare_with_scan(Arena *arena, const RecordIndex *index, const RepairStore *store,
+                       const StoreScan *scan, bool exact, Strings *shortfalls)
+{
+    FOR_EACH (const Tenant, tenant, scan->tenants) {
+        if (tenant->kind == TENANT_TOPIC)
+            continue;
+        Number planned = MAX(planned_pending(index, store, tenant, exact), 0);
+        if (exact ? planned != tenant->pending : planned < tenant->pending)
+            *ARRAY_PUSH(arena, *shortfalls) =
+                arena_printf(arena, "a scan of %s finds %s for %s, and the repair has %s",
+                             scan->path, format_plural(arena, tenant->pending, "message"),
+                             tenant->name, count_text(arena, planned));
+    }
+    check_prepared(arena, index, scan, shortfalls);
+    if (exact)
+        check_all_are_there(arena, index, store, scan, shortfalls);
+}

@@ -1,0 +1,166 @@
+/* Which of the messages to deliver may have been consumed already, by an ack that is destroyed.
+ *
+ * After a split-brain each broker is weighed by itself. It cannot have given a message out if its
+ * counters show no consumer, if it never had the message, if it still had it when it stopped, or if
+ * the message lay deeper in the queue than all that it gave out. Whatever is left is in doubt.
+ *
+ * A broker that died before its counters were read may have had consumers and left no sign of them,
+ * since every ack can be overwritten. Without any sign, the messages that it could have given out
+ * are listed apart, so that an idle queue does not hide those against which there is evidence. */
+#include "actions/repair/merge.h"
+#include "probes/model/event.h"
+
+/* What is known of one destination's messages as a whole. */
+typedef struct {
+    const RecordIndex *index;
+    const RepairDestination *destination;
+    bool has_later_copy;
+    bool assumes_consumers; /* on a broker whose counters were not seen */
+    WallTime shared_until;  /* a message that is younger went to one broker alone; or UNKNOWN */
+    /* Of the messages before the one in hand. */
+    Number shared;                /* how many both brokers began with */
+    Number held[SIDES];           /* how many each broker showed in its last browse */
+    WallTime head_sent_at[SIDES]; /* the newest of those that it may have given out since */
+} QueueFacts;
+
+/* Where a broker's counters were not seen, it takes a sign that there is a consumer at all. */
+static bool may_have_consumed(const QueueFacts *facts, const BrokerCounts counts[SIDES],
+                              SplitSide side, bool has_acks)
+{
+    if (counts[side].consumed != TRI_UNKNOWN)
+        return counts[side].consumed == YES;
+    return facts->assumes_consumers || has_acks || counts[pair_peer(side)].consumed != NO;
+}
+
+/* It counts on the other broker having read the journal only once, when it opened the store. */
+static bool only_the_other_had(const QueueFacts *facts, const KeptMessage *message, SplitSide side)
+{
+    unsigned other = side == SIDE_LOSER ? IN_SURVIVOR_EXPORT | IN_BROWSE : IN_LOSER_EXPORT;
+    unsigned own = side == SIDE_LOSER ? IN_LOSER_EXPORT : IN_SURVIVOR_EXPORT | IN_BROWSE;
+    return facts->index->exported && !facts->index->restarted[SIDE_SURVIVOR] &&
+           !facts->index->restarted[SIDE_LOSER] && message->found_in & other &&
+           !(message->found_in & own) && known(facts->shared_until) &&
+           message->copy->sent_at > facts->shared_until;
+}
+
+static bool loser_kept(const QueueFacts *facts, const KeptMessage *message)
+{
+    return message->found_in & IN_LOSER_EXPORT &&
+           facts->destination->counted[SIDE_LOSER].dequeued_since == 0;
+}
+
+/* Since the browse only the survivor has written, so an ack would be in the store. */
+static bool survivor_kept(const QueueFacts *facts, const KeptMessage *message)
+{
+    return !facts->index->restarted[SIDE_SURVIVOR] && message->found_in & IN_BROWSE &&
+           message->found_in & IN_STORE;
+}
+
+/* How many of those in its browse a broker may have given to consumers; or UNKNOWN. */
+static Number head_length(const QueueFacts *facts, SplitSide side)
+{
+    const BrokerCounts *counts = &facts->destination->counted[side];
+    return facts->index->restarted[side] ? UNKNOWN
+                                         : number_add(counts->dequeued_since, counts->in_flight);
+}
+
+/* A queue gives out its oldest first. An ack of a newer message shows that this one did not, as
+ * with selectors or message groups. */
+static bool lay_too_deep(const QueueFacts *facts, const KeptMessage *message, SplitSide side)
+{
+    const RepairDestination *destination = facts->destination;
+    const BrokerCounts *counts = &destination->counted[side];
+    WallTime sent_at = message->copy->sent_at;
+    if (destination->prioritized || message->overtaken ||
+        sent_at <= destination->counts.newest_acknowledged)
+        return false;
+    Number head = head_length(facts, side);
+    return (known(head) && facts->held[side] > head && sent_at > facts->head_sent_at[side]) ||
+           (known(counts->pending_at_most) && facts->shared > counts->dequeued + counts->in_flight);
+}
+
+static void count_held(QueueFacts *facts, const KeptMessage *message, SplitSide side)
+{
+    if (message->found_in & (side == SIDE_LOSER ? IN_LOSER_EXPORT : IN_BROWSE) &&
+        facts->held[side]++ <= head_length(facts, side) &&
+        message->copy->sent_at > facts->head_sent_at[side])
+        facts->head_sent_at[side] = message->copy->sent_at;
+}
+
+static bool side_may_have_given(const QueueFacts *facts, const KeptMessage *message, SplitSide side)
+{
+    if (facts->destination->kind == DESTINATION_TOPIC) {
+        FOR_EACH (RepairDurable *const, durable, message->pending_for)
+            if (may_have_consumed(facts, (*durable)->counted, side, (*durable)->first_ack))
+                return true;
+        return false;
+    }
+    return may_have_consumed(facts, facts->destination->counted, side,
+                             facts->destination->has_acks) &&
+           !only_the_other_had(facts, message, side) && !lay_too_deep(facts, message, side) &&
+           !(side == SIDE_LOSER ? loser_kept(facts, message) : survivor_kept(facts, message));
+}
+
+static bool is_before_split(const RecordIndex *index, const KeptMessage *message)
+{
+    return known(index->split_at) && known(message->copy->sent_at) &&
+           message->copy->sent_at < index->split_at - EVENT_SLACK;
+}
+
+static bool may_be_repeated(const QueueFacts *facts, const KeptMessage *message)
+{
+    const RecordIndex *index = facts->index;
+    const RepairDestination *destination = facts->destination;
+    bool browsed = message->found_in & IN_BROWSE;
+    if (message->in_open_transaction || destination->maybe_deleted ||
+        (message->effective_pos < destination->removed && !browsed))
+        return true;
+    if (!index->contested && !message->effective_pos)
+        return destination->counted[SIDE_SURVIVOR].consumed == YES;
+    if (!index->contested)
+        return !browsed && store_damaged_between(message->copy->source->store,
+                                                 message->effective_pos, UINT64_MAX);
+    /* It was written when the loser had stopped. */
+    if (facts->has_later_copy && message->found_in & IN_STORE &&
+        !(message->found_in & IN_CONTAINMENT))
+        return false;
+    /* Its producer may have sent it to both brokers, or both may have redelivered it. */
+    if (message->has_earlier_ack && !is_before_split(index, message))
+        return true;
+    return side_may_have_given(facts, message, SIDE_SURVIVOR) ||
+           side_may_have_given(facts, message, SIDE_LOSER);
+}
+
+/* The second broker also takes up what the first writes while it replays the journal. */
+static WallTime find_shared_until(const RecordIndex *index, KeptMessages messages)
+{
+    WallTime until = index->split_at;
+    FOR_EACH (const KeptMessage, message, messages)
+        if (message->found_in & IN_LOSER_EXPORT &&
+            message->found_in & (IN_SURVIVOR_EXPORT | IN_BROWSE) && known(until) &&
+            message->copy->sent_at > until)
+            until = message->copy->sent_at;
+    return number_add(until, EVENT_SLACK);
+}
+
+void flag_duplicates(const RecordIndex *index, MergeResult *merge)
+{
+    QueueFacts facts = {index, .shared_until = find_shared_until(index, merge->messages)};
+    FOR_EACH (RepairSource *const, source, index->witnesses)
+        facts.has_later_copy |= index->exported && (*source)->found_in & IN_LATER_COPY;
+    FOR_EACH (KeptMessage, message, merge->messages) {
+        if (message == merge->messages.items || facts.destination != message->copy->destination)
+            facts = (QueueFacts){index, message->copy->destination, facts.has_later_copy,
+                                 .shared_until = facts.shared_until};
+        QueueFacts at_worst = facts;
+        at_worst.assumes_consumers = true;
+        message->maybe_duplicate = may_be_repeated(&facts, message);
+        message->consumers_unknown =
+            !message->maybe_duplicate && may_be_repeated(&at_worst, message);
+        message->copy->destination->counts.maybe_duplicate += message->maybe_duplicate;
+        message->copy->destination->counts.consumers_unknown += message->consumers_unknown;
+        facts.shared += is_before_split(index, message);
+        for (SplitSide side = 0; side < SIDES; side++)
+            count_held(&facts, message, side);
+    }
+}

@@ -1,0 +1,405 @@
+#include "actions/repair/merge.h"
+
+bool message_refs_next(const RecordIndex *index, MessageRefs *refs)
+{
+    size_t at = refs->items ? (size_t)(refs->items - index->refs.items) + refs->count : 0;
+    if (at == index->refs.count)
+        return false;
+    const MessageRef *first = &index->refs.items[at];
+    *refs = (MessageRefs){.items = first};
+    for (const MessageRef *next = first; at < index->refs.count; next++, at++) {
+        if (next->producer != first->producer || next->sequence != first->sequence ||
+            next->destination != first->destination)
+            break;
+        refs->count++;
+        if (next->kind != REF_ACK && next->kind != REF_DAMAGED_ADD)
+            refs->found_in |= next->source->found_in;
+    }
+    return true;
+}
+
+bool may_be_since_split(const RecordIndex *index, WallTime sent_at)
+{
+    return index->contested && known(index->split_at) && known(sent_at) &&
+           sent_at >= index->split_at - CLOCK_SLACK;
+}
+
+bool is_surely_since_split(const RecordIndex *index, WallTime sent_at)
+{
+    return may_be_since_split(index, sent_at) && sent_at >= index->split_at;
+}
+
+bool message_is_resent(const KeptMessage *message)
+{
+    return !(message->found_in & IN_STORE);
+}
+
+Number messages_to_deliver(const RepairDestination *destination)
+{
+    return destination->counts.intact + destination->counts.from_copy +
+           destination->counts.from_memory;
+}
+
+bool destination_is_kept(const RecordIndex *index, const RepairDestination *destination)
+{
+    if (messages_to_deliver(destination))
+        return true;
+    if (destination->kind == DESTINATION_TOPIC)
+        return false; /* its subscriptions bring it back */
+    if (destination->listed_in & IN_BROWSE ||
+        (index->browsed && !(destination->partial_in & IN_BROWSE)))
+        return destination->listed_in & IN_BROWSE;
+    if (destination->maybe_deleted)
+        return false;
+    return destination->removed ? destination->last_used > destination->removed
+                                : destination->last_used || destination->listed_in;
+}
+
+/* One message */
+
+static bool took_effect(const MessageRef *record)
+{
+    return !record->tx || record->tx->outcome == TX_COMMITTED;
+}
+
+static bool is_prepared(const MessageRef *record)
+{
+    return record->tx && record->tx->outcome == TX_PREPARED;
+}
+
+static bool can_be_delivered(const MessageRef *ref)
+{
+    if (ref->kind == REF_ACK || ref->kind == REF_DAMAGED_ADD)
+        return false;
+    return took_effect(ref) || ref->tx->may_have_committed;
+}
+
+static JournalPos effective_pos_of(const MessageRef *ref)
+{
+    const RepairTransaction *tx = ref->tx;
+    bool at_commit = tx && tx->outcome == TX_COMMITTED && tx->ended_in == ref->source->store;
+    return at_commit ? tx->ended_at : ref_pos(ref);
+}
+
+static bool took_effect_after(const MessageRef *later, const MessageRef *earlier)
+{
+    return effective_pos_of(later) != effective_pos_of(earlier)
+               ? effective_pos_of(later) > effective_pos_of(earlier)
+               : ref_pos(later) > ref_pos(earlier);
+}
+
+/* Whether `ref` is of another send than the one that `ack` acknowledged. A message comes back
+ * under its old id when it is redelivered through the scheduler, or moved or sent to the queue
+ * again. Each broker writes forwards, so an ack never comes before its own add. With two writers it
+ * can come after the add of a later send, and then only the broker's number tells them apart. */
+static bool outlives_ack(const RecordIndex *index, const MessageRef *ref, const MessageRef *ack)
+{
+    if (!index->contested && ref->kind != REF_IN_MEMORY)
+        return took_effect_after(ref, ack);
+    return (ref->kind == REF_ADD && took_effect_after(ref, ack)) ||
+           (ref->broker_sequence && ack->broker_sequence &&
+            ref->broker_sequence != ack->broker_sequence);
+}
+
+/* A compaction's copy has lost its place among the records of its first file, and so is of no use
+ * while that file still has the ack. */
+static bool repeats_another(const MessageRefs *refs, const MessageRef *ack)
+{
+    for (size_t i = 0; ack->copied && i < refs->count; i++) {
+        const MessageRef *other = &refs->items[i];
+        if (other->kind == REF_ACK && !other->copied && other->durable == ack->durable &&
+            other->tx == ack->tx && other->broker_sequence == ack->broker_sequence &&
+            other->source->file.id == ack->source->rewrites)
+            return true;
+    }
+    return false;
+}
+
+/* By `durable`, or on a queue if that is NULL. */
+static bool is_acknowledged(const RecordIndex *index, const MessageRefs *refs,
+                            const MessageRef *ref, const RepairDurable *durable)
+{
+    FOR_EACH (const MessageRef, ack, *refs)
+        if (ack->kind == REF_ACK && ack->durable == durable && took_effect(ack) &&
+            !outlives_ack(index, ref, ack) && !repeats_another(refs, ack))
+            return true;
+    return false;
+}
+
+static bool is_browsed_whole(const RecordIndex *index, const RepairDestination *destination)
+{
+    return index->browsed && !(destination->partial_in & IN_BROWSE);
+}
+
+/* A broker that deletes a queue does not know what the other has put in it, or still holds. The
+ * record does not say which of them wrote it. */
+static bool outlives_removal(const RecordIndex *index, const MessageRefs *refs,
+                             const MessageRef *ref)
+{
+    JournalPos removed = ref->destination->removed;
+    return !removed || ref_pos(ref) > removed ||
+           refs->found_in & (IN_BROWSE | IN_SURVIVOR_EXPORT) ||
+           (refs->found_in & IN_EXPORT && !is_browsed_whole(index, ref->destination)) ||
+           (refs->found_in & IN_CONTAINMENT && is_surely_since_split(index, ref->sent_at));
+}
+
+/* Whether the survivor had it at the containment, and no longer does. */
+static bool was_consumed_since(const RecordIndex *index, const MessageRefs *refs,
+                               const MessageRef *ref)
+{
+    bool was_held = false;
+    FOR_EACH (const MessageRef, other, *refs) {
+        /* A browse also leaves out what a transaction has acknowledged and not yet committed. */
+        if (other->kind == REF_ACK && !took_effect(other) && other->source->found_in & IN_STORE)
+            return false;
+        was_held |= other->source->found_in & IN_SURVIVOR_EXPORT && other->sent_at >= ref->sent_at;
+    }
+    return was_held && !(refs->found_in & IN_BROWSE) && is_browsed_whole(index, ref->destination);
+}
+
+static bool is_pending(const RecordIndex *index, const MessageRefs *refs, const MessageRef *ref)
+{
+    if (!can_be_delivered(ref) || !outlives_removal(index, refs, ref))
+        return false;
+    return ref->destination->kind == DESTINATION_TOPIC ||
+           (!is_acknowledged(index, refs, ref, NULL) && !was_consumed_since(index, refs, ref));
+}
+
+/* Of two sends of one id, neither of them acknowledged, a queue keeps the first. But if an ack
+ * between them may have been destroyed, the later one has the present headers. */
+static bool replaces(const RecordIndex *index, const MessageRef *next, const MessageRef *first)
+{
+    if (index->contested || !first->source->store)
+        return next->sent_at > first->sent_at;
+    return next->destination->kind == DESTINATION_TOPIC ||
+           store_damaged_between(first->source->store, ref_pos(first), ref_pos(next));
+}
+
+/* Its `copy` is NULL if nothing is left of the message. Mentions come in the order of their places,
+ * memory first, so of one send the last is the newest on disk. */
+static KeptMessage what_is_pending(const RecordIndex *index, const MessageRefs *refs)
+{
+    KeptMessage message = {0};
+    FOR_EACH (const MessageRef, ref, *refs) {
+        if (!is_pending(index, refs, ref))
+            continue;
+        if (message.copy && ref->sent_at != message.copy->sent_at) {
+            if (!replaces(index, ref, message.copy))
+                continue;
+            message = (KeptMessage){0};
+        }
+        message.copy = ref;
+        message.found_in |= ref->source->found_in;
+        message.has_add |= ref->kind == REF_ADD && ref->source->found_in & IN_STORE;
+        if (!message.effective_pos)
+            message.effective_pos = effective_pos_of(ref);
+    }
+    return message;
+}
+
+static bool is_in_scan(const ScannedIds *scanned_ids, const MessageRef *ref)
+{
+    Arena *arena = arena_new();
+    const char *id = ref_id(arena, ref);
+    bool found = FIND(&id, scanned_ids->ids, name_compare);
+    arena_free(arena);
+    return found;
+}
+
+/* One whose record was destroyed cannot be older than the split, or than the first damage. */
+static bool is_for(const RecordIndex *index, const RepairDurable *durable,
+                   const KeptMessage *message)
+{
+    if (!durable->is_kept || message->effective_pos < durable->ended)
+        return false;
+    if (durable->scanned_ids.known)
+        return is_in_scan(&durable->scanned_ids, message->copy);
+    if (durable->begins && message->effective_pos > durable->begins)
+        return true;
+    if (durable->may_be_older &&
+        store_damaged_between(durable->destination->store, durable->ended, message->effective_pos))
+        return true;
+    return durable->recreated &&
+           (is_surely_since_split(index, message->copy->sent_at) ||
+            (durable->first_ack && message->effective_pos > durable->first_ack));
+}
+
+static KeptMessage topic_message(RecordIndex *index, const MessageRefs *refs)
+{
+    KeptMessage message = what_is_pending(index, refs);
+    if (!message.copy)
+        return message;
+    FOR_EACH (RepairDurable *, durable, message.copy->destination->durables) {
+        if (is_for(index, *durable, &message) &&
+            !is_acknowledged(index, refs, message.copy, *durable)) {
+            *ARRAY_PUSH(index->arena, message.pending_for) = *durable;
+            (*durable)->counts.pending++;
+        }
+    }
+    return message.pending_for.count ? message : (KeptMessage){0};
+}
+
+static KeptMessage queue_message(const RecordIndex *index, const MessageRefs *refs)
+{
+    KeptMessage message = what_is_pending(index, refs);
+    const ScannedIds *scanned_ids = &refs->items->destination->scanned_ids;
+    return message.effective_pos && scanned_ids->known && !is_in_scan(scanned_ids, message.copy)
+               ? (KeptMessage){0}
+               : message;
+}
+
+/* Notes what else the sources say of a message that is delivered. */
+static void describe_message(const MessageRefs *refs, KeptMessage *message)
+{
+    FOR_EACH (const MessageRef, ref, *refs) {
+        message->in_open_transaction |= ref->tx && ref->tx->may_have_committed;
+        message->has_earlier_ack |= ref->kind == REF_ACK && !ref->durable && took_effect(ref);
+        if (ref->sent_in && ref->sent_at == message->copy->sent_at)
+            message->sent_in = ref->sent_in;
+    }
+}
+
+/* Whether it took effect after the last copy of the store was kept. */
+static bool is_late(const MessageRefs *refs, const MessageRef *ack)
+{
+    if (ack->tx)
+        return ack->tx->last_outcome_source && ack->tx->last_outcome_source->found_in == IN_STORE &&
+               ack->source->found_in & IN_STORE;
+    FOR_EACH (const MessageRef, other, *refs)
+        if (other->kind == REF_ACK && ref_pos(other) == ref_pos(ack) &&
+            other->source->found_in != IN_STORE)
+            return false;
+    return true;
+}
+
+/* Counts what the brokers' counters and the fresh browse are compared with. */
+static void count_acks(const MessageRefs *refs, bool delivered)
+{
+    RepairDestination *destination = refs->items->destination;
+    const MessageRef *browsed = NULL;
+    WallTime sent_at = UNKNOWN;
+    bool has_ack = false, browsed_has_ack = false;
+    /* Those from memory come first. */
+    FOR_EACH (const MessageRef, ref, *refs) {
+        browsed = ref->source->found_in & IN_BROWSE ? ref : browsed;
+        sent_at = known(sent_at) ? sent_at : ref->sent_at;
+        if (ref->kind != REF_ACK || !took_effect(ref))
+            continue;
+        has_ack = true;
+        browsed_has_ack |= browsed && (!browsed->broker_sequence || !ref->broker_sequence ||
+                                       browsed->broker_sequence == ref->broker_sequence);
+        *(ref->durable ? &ref->durable->counts.late_acks : &destination->counts.late_acks) +=
+            is_late(refs, ref);
+    }
+    destination->counts.acked_without_add += has_ack && !refs->found_in;
+    destination->counts.browsed_left_out += browsed && !delivered;
+    destination->counts.browsed_with_ack += browsed_has_ack && !delivered;
+    if (has_ack && sent_at > destination->counts.newest_acknowledged)
+        destination->counts.newest_acknowledged = sent_at;
+}
+
+static void count_delivered(const KeptMessage *message)
+{
+    MergeCounts *counts = &message->copy->destination->counts;
+    if (!message_is_resent(message))
+        counts->intact++;
+    else if (message->effective_pos)
+        counts->from_copy++;
+    else
+        counts->from_memory++;
+    if (message->copy->tx)
+        message->copy->tx->delivered++;
+}
+
+static void count_left_out(const MessageRefs *refs)
+{
+    bool accepted = false, prepared = false, written = false;
+    FOR_EACH (const MessageRef, ref, *refs) {
+        accepted |= can_be_delivered(ref) || ref->kind == REF_ACK;
+        prepared |= is_prepared(ref);
+        written |= ref->kind == REF_ADD;
+    }
+    MergeCounts *counts = &refs->items->destination->counts;
+    if (accepted)
+        counts->acknowledged++;
+    else if (prepared)
+        counts->prepared++;
+    else if (written)
+        counts->uncommitted++;
+}
+
+/* Copies of the store repeat each record, next to each other. */
+static void keep_prepared(RecordIndex *index, const MessageRefs *refs, MergeResult *merge)
+{
+    JournalPos last = 0;
+    FOR_EACH (const MessageRef, ref, *refs) {
+        if (!is_prepared(ref) || ref_pos(ref) == last)
+            continue;
+        last = ref_pos(ref);
+        *ARRAY_PUSH(index->arena, merge->prepared) =
+            (KeptMessage){.copy = ref, .effective_pos = last};
+    }
+}
+
+/* All of them */
+
+/* The parcels are still in the order of the mentions, so this walks both backwards. */
+static void mark_overtaken(const RecordIndex *index, MergeResult *merge)
+{
+    size_t at = index->refs.count;
+    for (size_t left = merge->messages.count; left > 0; left--) {
+        KeptMessage *message = &merge->messages.items[left - 1];
+        const MessageRef *copy = message->copy, *later;
+        while ((later = &index->refs.items[--at]) != copy)
+            if (later->kind == REF_ACK && took_effect(later))
+                later->destination->acked_later = later;
+        const MessageRef *ack = copy->destination->acked_later;
+        message->overtaken =
+            ack && ack->producer == copy->producer && ack->sequence > copy->sequence;
+    }
+}
+
+static void clear_counts(RecordIndex *index)
+{
+    FOR_EACH (RepairDestination *const, destination, index->destinations) {
+        (*destination)->counts = (MergeCounts){0};
+        (*destination)->acked_later = NULL;
+        (*destination)->loser_may_have_had = 0;
+        FOR_EACH (RepairDurable *const, durable, (*destination)->durables)
+            (*durable)->counts = (DurableCounts){0};
+    }
+    FOR_EACH (RepairTransaction *const, tx, index->transactions)
+        (*tx)->delivered = 0;
+}
+
+MergeResult merge_sources(RecordIndex *index)
+{
+    record_index_sort(index);
+    clear_counts(index);
+    resolve_transactions(index);
+    resolve_durables(index);
+
+    MergeResult merge = {0};
+    for (MessageRefs refs = {0}; message_refs_next(index, &refs);) {
+        bool on_topic = refs.items->destination->kind == DESTINATION_TOPIC;
+        KeptMessage message = on_topic ? topic_message(index, &refs) : queue_message(index, &refs);
+        count_acks(&refs, message.copy != NULL);
+        keep_prepared(index, &refs, &merge);
+        if (!message.copy) {
+            count_left_out(&refs);
+            continue;
+        }
+        describe_message(&refs, &message);
+        count_delivered(&message);
+        merge.bytes += message.copy->size;
+        *ARRAY_PUSH(index->arena, merge.messages) = message;
+    }
+    mark_overtaken(index, &merge);
+    order_messages(&merge);
+    flag_duplicates(index, &merge);
+    bound_losses(index, &merge);
+    estimate_losses(index, &merge);
+    find_partial_transactions(index, &merge);
+    allow_for_scheduled_messages(index, &merge);
+    return merge;
+}

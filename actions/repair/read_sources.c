@@ -1,0 +1,410 @@
+#include "actions/repair/read_sources.h"
+
+#include <inttypes.h>
+
+#include "probes/base/str.h"
+#include "probes/kahadb/format/damaged_records.h"
+#include "probes/kahadb/format/journal_reader.h"
+#include "probes/openwire/codec.h"
+#include "probes/openwire/loose.h"
+#include "probes/openwire/message_file.h"
+
+enum {
+    TORN_SEARCH_LIMIT = 32 << 20,
+    REF_SIZE_MASK = (1 << 28) - 1,
+    HEADERS_BYTES = 400, /* about what a record takes beside its body and properties */
+};
+
+typedef struct {
+    RecordIndex *index;
+    RepairSource *source;
+    Arena *scratch; /* for one batch or message */
+    bool checksummed, live;
+    bool copying; /* the record in hand is one that ack compaction copied */
+} Indexer;
+
+static char *text_of(const Indexer *indexer, ByteSpan slice)
+{
+    return arena_strndup(indexer->scratch, slice.data ? (const char *)slice.data : "",
+                         slice.length);
+}
+
+static JournalPos pos_of(const Indexer *indexer, Number offset)
+{
+    return journal_pos(indexer->source->file.id, offset);
+}
+
+static JournalGap damage_at(const Indexer *indexer, Number offset, Number length,
+                            const char *reason)
+{
+    return (JournalGap){GAP_DAMAGE, pos_of(indexer, offset), length, reason,
+                        .found_in = indexer->source->found_in};
+}
+
+static void note_damage(const Indexer *indexer, Number offset, Number length, const char *reason)
+{
+    record_index_add_gap(indexer->index, indexer->source->store,
+                         damage_at(indexer, offset, length, reason));
+}
+
+/* Records */
+
+static RepairDestination *destination_of(const Indexer *indexer, const KahaRecord *record)
+{
+    DestinationKind kind =
+        record->destination_type == KAHA_TOPIC ? DESTINATION_TOPIC : DESTINATION_QUEUE;
+    RepairDestination *destination =
+        record_index_destination(indexer->index, kind, text_of(indexer, record->destination));
+    if (!destination->store)
+        destination->store = indexer->source->store;
+    return destination;
+}
+
+static RepairDurable *durable_of(const Indexer *indexer, const KahaRecord *record)
+{
+    if (!record->subscription.data)
+        return NULL;
+    return record_index_durable(indexer->index, destination_of(indexer, record),
+                                text_of(indexer, record->subscription));
+}
+
+static bool has_manager(const KahaTransaction *transaction)
+{
+    return transaction->xa && transaction->number != KAHA_LOCAL_XA_FORMAT;
+}
+
+static void add_hex(Buf *name, ByteSpan bytes)
+{
+    buf_add_text(name, ":");
+    for (size_t i = 0; i < bytes.length; i++)
+        buf_printf(name, "%02x", bytes.data[i]);
+}
+
+static RepairTransaction *transaction_of(const Indexer *indexer, const KahaTransaction *transaction)
+{
+    if (!transaction->key.data)
+        return NULL;
+    Buf name = {0};
+    if (has_manager(transaction)) {
+        buf_printf(&name, "XID:%" PRId64, transaction->number);
+        add_hex(&name, transaction->global);
+        add_hex(&name, transaction->branch);
+    } else if (transaction->xa) {
+        buf_printf(&name, "TX:%s:%s", text_of(indexer, transaction->global),
+                   text_of(indexer, transaction->branch));
+    } else {
+        buf_printf(&name, "TX:%s:%" PRId64, text_of(indexer, transaction->global),
+                   transaction->number);
+    }
+    return record_index_transaction(indexer->index, buf_finish(&name, indexer->scratch));
+}
+
+/* From a TransactionId in OpenWire. */
+static RepairTransaction *transaction_named_by(const Indexer *indexer, ByteSpan id)
+{
+    KahaTransaction transaction = {.key = id};
+    transaction.xa = loose_take_type(&id) == TYPE_XA_TRANSACTION_ID;
+    transaction.number = loose_take_integer(&id, transaction.xa ? 4 : 8);
+    if (transaction.xa) {
+        transaction.global = loose_take_bytes(&id);
+        transaction.branch = loose_take_bytes(&id);
+    } else {
+        loose_expect(&id, loose_take_type(&id) == TYPE_CONNECTION_ID && loose_take_flag(&id));
+        transaction.global = loose_take_utf(&id);
+    }
+    return id.data ? transaction_of(indexer, &transaction) : NULL;
+}
+
+static MessageRef ref_of(const Indexer *indexer, const KahaRecord *record, Number offset)
+{
+    return (MessageRef){.destination = destination_of(indexer, record),
+                        .source = indexer->source,
+                        .tx = transaction_of(indexer, &record->transaction),
+                        .sent_at = UNKNOWN,
+                        .offset = (uint32_t)offset,
+                        .copied = indexer->copying};
+}
+
+static void describe(MessageRef *ref, const JmsMessage *message)
+{
+    WallTime sent_at = message->broker_in ? message->broker_in : message->timestamp;
+    ref->sent_at = sent_at > 0 ? sent_at : UNKNOWN;
+    ref->broker_sequence = message->id.broker_sequence;
+}
+
+static void take_add(const Indexer *indexer, const KahaRecord *record, Number offset)
+{
+    JmsMessage message;
+
+    bool readable = codec_read_message(indexer->scratch, record->payload, &message);
+    if (!readable && !indexer->checksummed) {
+        note_damage(indexer, offset, (Number)record->whole.length, "a message that cannot be read");
+        return;
+    }
+    MessageRef ref = ref_of(indexer, record, offset);
+    ref.kind = record->command == KAHA_ADD ? REF_ADD : REF_UPDATE;
+    /* An update takes effect at once, even if it names the transaction that sent the message. */
+    if (ref.kind == REF_UPDATE)
+        ref.tx = NULL;
+    ref.sent_in = ref.tx;
+    if (readable)
+        describe(&ref, &message);
+    indexer->index->has_old_layout |= readable && message.old_layout;
+    indexer->index->has_new_layout |= readable && !message.old_layout;
+    ref.size = (record->whole.length + KAHA_BATCH_HEADER_BYTES) & REF_SIZE_MASK;
+    ref.destination->prioritized |= record->priority_supported;
+    record_index_add_ref(indexer->index, text_of(indexer, record->message_id), ref);
+}
+
+static void take_ack(const Indexer *indexer, const KahaRecord *record, Number offset)
+{
+    MessageRef ref = ref_of(indexer, record, offset);
+    ref.kind = REF_ACK;
+    ref.durable = durable_of(indexer, record);
+    /* A subscription's ack is stored as it came, and may name another message of its range. */
+    if (ref.durable || !codec_peek_ack(record->payload, &ref.broker_sequence))
+        ref.broker_sequence = 0;
+    record_index_add_ref(indexer->index, text_of(indexer, record->message_id), ref);
+}
+
+static void take_ending(const Indexer *indexer, const KahaRecord *record, Number offset)
+{
+    RepairTransaction *tx = transaction_of(indexer, &record->transaction);
+    const RepairSource *source = indexer->source;
+    if (!tx)
+        return;
+    if (source->store->is_tx_store) {
+        /* There a prepare is the decision to commit, and a commit only closes the entry. */
+        if (record->command == KAHA_PREPARE)
+            transaction_set_outcome(tx, TX_COMMITTED, source->store, 0);
+        return;
+    }
+    if (record->command == KAHA_PREPARE && has_manager(&record->transaction) && !tx->prepare.data)
+        tx->prepare = bytes_copy(indexer->index->arena, record->whole);
+    TransactionOutcome outcome = record->command == KAHA_COMMIT    ? TX_COMMITTED
+                                 : record->command == KAHA_PREPARE ? TX_PREPARED
+                                                                   : TX_ROLLED_BACK;
+    tx->last_outcome_source = source;
+    MessageRef place = {.source = source, .offset = (uint32_t)offset, .copied = indexer->copying};
+    transaction_set_outcome(tx, outcome, source->store, ref_pos(&place));
+}
+
+static void raise_to(JournalPos *latest, JournalPos pos)
+{
+    if (pos > *latest)
+        *latest = pos;
+}
+
+static void take_removal(const Indexer *indexer, const KahaRecord *record, Number offset)
+{
+    raise_to(&destination_of(indexer, record)->removed, pos_of(indexer, offset));
+}
+
+static void take_subscription(const Indexer *indexer, const KahaRecord *record, Number offset)
+{
+    RepairDurable *durable = durable_of(indexer, record);
+    JournalPos pos = pos_of(indexer, offset);
+    if (!durable)
+        return;
+    if (!record->payload.data) {
+        raise_to(&durable->unsubscribed, pos);
+        return;
+    }
+    *ARRAY_PUSH(indexer->index->arena, durable->subscribed) = pos;
+    if (pos > durable->info_pos) {
+        durable->info = bytes_copy(indexer->index->arena, record->payload);
+        durable->info_pos = pos;
+        durable->retroactive = record->retroactive;
+    }
+}
+
+static void take_trace(const Indexer *indexer, const KahaRecord *record, Number offset)
+{
+    if (str_starts(text_of(indexer, record->payload), "LOADED "))
+        record_index_add_gap(
+            indexer->index, indexer->source->store,
+            (JournalGap){.kind = GAP_BROKER_START, .pos = pos_of(indexer, offset)});
+}
+
+static void follow_compaction(Indexer *indexer, const KahaRecord *record)
+{
+    if (record->command == KAHA_REWRITTEN) {
+        indexer->source->rewrites = (uint32_t)record->rewritten_from;
+        indexer->copying = true;
+    } else if (record->command != KAHA_REMOVE && record->command != KAHA_COMMIT) {
+        /* Compaction copies only those two. A broker that starts appends to the last file, even if
+         * that is a compaction's, and begins with a trace. */
+        indexer->copying = false;
+    }
+}
+
+/* Producer audits and ack maps name places in the old files. A replay works both out anew. */
+static void (*const TAKERS[KAHA_REWRITTEN + 1])(const Indexer *, const KahaRecord *, Number) = {
+    [KAHA_TRACE] = take_trace,
+    [KAHA_ADD] = take_add,
+    [KAHA_UPDATE] = take_add,
+    [KAHA_REMOVE] = take_ack,
+    [KAHA_PREPARE] = take_ending,
+    [KAHA_COMMIT] = take_ending,
+    [KAHA_ROLLBACK] = take_ending,
+    [KAHA_REMOVE_DESTINATION] = take_removal,
+    [KAHA_SUBSCRIPTION] = take_subscription,
+};
+
+static bool take_batch(void *context, const KahaBatch *batch, Error *error)
+{
+    (void)error;
+    Indexer *indexer = context;
+    indexer->scratch = arena_new();
+    indexer->checksummed = batch->checksummed;
+    for (ByteSpan rest = batch->records; rest.length;) {
+        Number offset = batch->offset + (rest.data - batch->whole.data), left = (Number)rest.length;
+        KahaRecord record;
+        if (!kaha_next_record(&rest, &record)) {
+            note_damage(indexer, offset, left - (Number)rest.length, "a record that is no command");
+            continue;
+        }
+        follow_compaction(indexer, &record);
+        if (TAKERS[record.command] && record.destination_type <= KAHA_TOPIC)
+            TAKERS[record.command](indexer, &record, offset);
+    }
+    arena_free(indexer->scratch);
+    return true;
+}
+
+/* Damage */
+
+static void take_flaw(void *context, FlawKind kind, Number offset, Number length)
+{
+    static const char *const REASONS[] = {
+        [FLAW_CHECKSUM] = "a batch whose checksum is wrong",
+        [FLAW_UNREADABLE] = "bytes that are no batch",
+        [FLAW_OVERWRITTEN] = "overwritten by a second writer",
+        [FLAW_CUT] = "the file ends too soon",
+        [FLAW_TAIL] = "a half-written batch",
+        [FLAW_LEFTOVER] = "stray bytes after the end marker",
+    };
+    Indexer *indexer = context;
+    if ((kind == FLAW_LEFTOVER && !indexer->index->contested) ||
+        (kind == FLAW_TAIL && indexer->live))
+        return;
+    indexer->index->contested |= kind == FLAW_OVERWRITTEN;
+    JournalGap damage = damage_at(indexer, offset, length, REASONS[kind]);
+    damage.open_ended = kind == FLAW_CUT || kind == FLAW_TAIL;
+    record_index_add_gap(indexer->index, indexer->source->store, damage);
+}
+
+static void note_torn_adds(Indexer *indexer, const Buf *bytes, Number offset)
+{
+    ByteSpan rest = bytes_of(bytes);
+    indexer->scratch = arena_new();
+    for (KahaRecord record; kaha_next_damaged_add(&rest, &record);) {
+        MessageRef ref = ref_of(indexer, &record, offset);
+        ref.kind = REF_DAMAGED_ADD;
+        record_index_add_ref(indexer->index, text_of(indexer, record.message_id), ref);
+    }
+    arena_free(indexer->scratch);
+}
+
+static bool search_damage(Indexer *indexer, KahaSource *reader, size_t first_gap, Error *error)
+{
+    const RepairStore *store = indexer->source->store;
+    Buf bytes = {0};
+    bool read = true;
+    for (size_t i = first_gap; read && i < store->gaps.count; i++) {
+        const JournalGap *found = &store->gaps.items[i];
+        if (found->kind != GAP_DAMAGE || found->bytes <= 0)
+            continue;
+        Number length = found->bytes < TORN_SEARCH_LIMIT ? found->bytes : TORN_SEARCH_LIMIT;
+        buf_clear(&bytes);
+        read = kaha_read(reader, indexer->source->file.path, pos_offset(found->pos), (size_t)length,
+                         &bytes, error);
+        note_torn_adds(indexer, &bytes, pos_offset(found->pos));
+    }
+    buf_free(&bytes);
+    return read;
+}
+
+/* Files */
+
+static RepairSource *same_file(const RecordIndex *index, const RepairStore *store,
+                               const KahaFile *file)
+{
+    FOR_EACH (RepairSource *const, each, index->witnesses)
+        if ((*each)->file.id == file->id && (*each)->store == store &&
+            str_equal((*each)->file.stamp, file->stamp))
+            return *each;
+    return NULL;
+}
+
+static bool read_journal(RecordIndex *index, JournalDirectory directory, const KahaFile *file,
+                         Error *error)
+{
+    RepairStore *store = record_index_store(index, directory.directory);
+    RepairSource *linked = same_file(index, store, file);
+    if (linked) {
+        linked->found_in |= directory.found_in;
+        return true;
+    }
+    if (file->bytes > store->file_length)
+        store->file_length = file->bytes;
+    RepairSource source = {*file, store, directory.broker, .found_in = directory.found_in};
+    Indexer indexer = {index, .source = record_index_add_source(index, source),
+                       .live = directory.live};
+    size_t first_gap = store->gaps.count;
+    bool has_end_marker;
+    if (kaha_read_journal(directory.reader, file,
+                          (JournalVisitor){take_batch, take_flaw, &indexer, .read_holes = true},
+                          &has_end_marker, error) &&
+        search_damage(&indexer, directory.reader, first_gap, error))
+        return true;
+    /* Only a running broker's clean-up explains a file that was listed and is gone. */
+    return directory.live && error->kind == ERROR_NOT_FOUND;
+}
+
+bool repair_read_journals(RecordIndex *index, JournalDirectory directory, Error *error)
+{
+    KahaFiles files = {0};
+    if (!kaha_list_files(directory.reader, index->arena, directory.path, &files, error))
+        return false;
+    Number done = 0, total = 0;
+    FOR_EACH (const KahaFile, file, files)
+        total += file->bytes;
+    FOR_EACH (const KahaFile, file, files) {
+        Error failure = {0};
+        kaha_set_progress(directory.reader, done, total);
+        if (!read_journal(index, directory, file, &failure))
+            return FAIL(error, failure.kind, "%s", failure.text);
+        done += file->bytes;
+    }
+    return true;
+}
+
+static bool take_held(void *context, const JmsMessage *message, Number number, Error *error)
+{
+    (void)error;
+    Indexer *indexer = context;
+    if (message->destination.kind != JMS_QUEUE || !message->destination.name)
+        return true;
+    MessageRef ref = {
+        .destination =
+            record_index_destination(indexer->index, DESTINATION_QUEUE, message->destination.name),
+        .source = indexer->source,
+        .offset = (uint32_t)number,
+        .size = (message->body.length + message->properties.length + HEADERS_BYTES) & REF_SIZE_MASK,
+        .kind = REF_IN_MEMORY};
+    describe(&ref, message);
+    indexer->scratch = arena_new();
+    ref.sent_in = transaction_named_by(indexer, message->transaction);
+    record_index_add_ref(indexer->index, jms_id_key(indexer->scratch, &message->id), ref);
+    arena_free(indexer->scratch);
+    return true;
+}
+
+bool repair_read_export(RecordIndex *index, const char *path, unsigned found_in, Error *error)
+{
+    RepairSource source = {.file.path = path, .found_in = found_in};
+    Indexer indexer = {index, .source = record_index_add_source(index, source)};
+    MessageFile file;
+    return message_file_read(index->arena, path, &file, take_held, &indexer, error);
+}

@@ -1,0 +1,331 @@
+#include "actions/repair/record_index.h"
+
+#include <inttypes.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "probes/base/str.h"
+#include "probes/openwire/store_version.h"
+
+const BrokerCounts BROKER_NOT_COUNTED = {.pending_at_least = UNKNOWN,
+                                         .pending_at_most = UNKNOWN,
+                                         .opened_with = UNKNOWN,
+                                         .dequeued = UNKNOWN,
+                                         .dequeued_since = UNKNOWN,
+                                         .unsaved = UNKNOWN};
+
+/* Names */
+
+/* A name is unique within its scope, which is the address of whatever it belongs to. */
+typedef struct {
+    const void *scope;
+    const char *name;
+    void *thing;
+} IndexEntry;
+
+static int compare_entries(const void *left, const void *right)
+{
+    const IndexEntry *a = left, *b = right;
+    if (a->scope != b->scope)
+        return ORDER((uintptr_t)a->scope, (uintptr_t)b->scope);
+    return strcmp(a->name, b->name);
+}
+
+static IndexEntry *look_up(RecordIndex *index, const void *scope, const char *name)
+{
+    IndexEntry **found = tfind(&(IndexEntry){scope, name, NULL}, &index->names, compare_entries);
+    if (found)
+        return *found;
+    IndexEntry *entry = ARENA_NEW(index->arena, IndexEntry);
+    *entry = (IndexEntry){scope, arena_strdup(index->arena, name), NULL};
+    if (!tsearch(entry, &index->names, compare_entries))
+        fatal("out of memory");
+    return entry;
+}
+
+static void leave_to_arena(void *entry)
+{
+    (void)entry;
+}
+
+RecordIndex *record_index_new(void)
+{
+    Arena *arena = arena_new();
+    RecordIndex *index = ARENA_NEW(arena, RecordIndex);
+    *index = (RecordIndex){.arena = arena,
+                           .openwire_version = OPENWIRE_DEFAULT_STORE,
+                           .split_at = UNKNOWN,
+                           .opened_second = SIDES};
+    return index;
+}
+
+void record_index_free(RecordIndex *index)
+{
+    if (!index)
+        return;
+    tdestroy(index->names, leave_to_arena);
+    free(index->refs.items);
+    arena_free(index->arena);
+}
+
+RepairStore *record_index_store(RecordIndex *index, const char *directory)
+{
+    IndexEntry *entry = look_up(index, &index->stores, directory);
+    if (!entry->thing) {
+        RepairStore *store = ARENA_NEW(index->arena, RepairStore);
+        store->directory = entry->name;
+        store->is_tx_store = str_equal(directory, "txStore");
+        entry->thing = *ARRAY_PUSH(index->arena, index->stores) = store;
+    }
+    return entry->thing;
+}
+
+static const char SCOPES[DESTINATION_TOPIC + 1];
+
+RepairDestination *record_index_find_destination(const RecordIndex *index, DestinationKind kind,
+                                                 const char *name)
+{
+    IndexEntry **found =
+        tfind(&(IndexEntry){&SCOPES[kind], name, NULL}, &index->names, compare_entries);
+    return found ? (*found)->thing : NULL;
+}
+
+RepairDestination *record_index_destination(RecordIndex *index, DestinationKind kind,
+                                            const char *name)
+{
+    IndexEntry *entry = look_up(index, &SCOPES[kind], name);
+    if (!entry->thing) {
+        RepairDestination *destination = ARENA_NEW(index->arena, RepairDestination);
+        *destination = (RepairDestination){
+            .kind = kind, .name = entry->name, .counted = {BROKER_NOT_COUNTED, BROKER_NOT_COUNTED}};
+        entry->thing = *ARRAY_PUSH(index->arena, index->destinations) = destination;
+    }
+    return entry->thing;
+}
+
+RepairDurable *record_index_durable(RecordIndex *index, RepairDestination *destination,
+                                    const char *key)
+{
+    IndexEntry *entry = look_up(index, destination, key);
+    if (!entry->thing) {
+        RepairDurable *durable = ARENA_NEW(index->arena, RepairDurable);
+        *durable = (RepairDurable){.destination = destination,
+                                   .key = entry->name,
+                                   .counted = {BROKER_NOT_COUNTED, BROKER_NOT_COUNTED}};
+        entry->thing = *ARRAY_PUSH(index->arena, destination->durables) = durable;
+    }
+    return entry->thing;
+}
+
+RepairTransaction *record_index_transaction(RecordIndex *index, const char *name)
+{
+    IndexEntry *entry = look_up(index, &index->transactions, name);
+    if (!entry->thing) {
+        RepairTransaction *tx = ARENA_NEW(index->arena, RepairTransaction);
+        tx->name = entry->name;
+        entry->thing = *ARRAY_PUSH(index->arena, index->transactions) = tx;
+    }
+    return entry->thing;
+}
+
+/* Adding */
+
+RepairSource *record_index_add_source(RecordIndex *index, RepairSource source)
+{
+    RepairSource *kept = ARENA_NEW(index->arena, RepairSource);
+    *kept = source;
+    kept->file.path = arena_strdup(index->arena, source.file.path);
+    kept->file.stamp = arena_strdup(index->arena, source.file.stamp);
+    if (source.store)
+        *ARRAY_PUSH(index->arena, source.store->files) = (uint32_t)source.file.id;
+    return *ARRAY_PUSH(index->arena, index->witnesses) = kept;
+}
+
+void record_index_add_gap(RecordIndex *index, RepairStore *store, JournalGap found)
+{
+    found.reason = arena_strdup(index->arena, found.reason);
+    *ARRAY_PUSH(index->arena, store->gaps) = found;
+}
+
+void transaction_set_outcome(RepairTransaction *tx, TransactionOutcome outcome,
+                             const RepairStore *store, JournalPos pos)
+{
+    if (outcome <= tx->outcome)
+        return;
+    tx->outcome = outcome;
+    tx->ended_in = store;
+    tx->ended_at = pos;
+}
+
+/* Only a number that prints back the same counts, so that the id can be put together again. */
+static Number sequence_in(const char *colon)
+{
+    if (!colon || colon[1] < '0' || colon[1] > '9' || (colon[1] == '0' && colon[2]))
+        return UNKNOWN;
+    return number_parse(colon + 1, 10);
+}
+
+void record_index_add_ref(RecordIndex *index, const char *id, MessageRef ref)
+{
+    char *producer = xstrdup(id), *colon = strrchr(producer, ':');
+    ref.sequence = sequence_in(colon);
+    if (colon && known(ref.sequence))
+        *colon = '\0';
+    ref.producer = look_up(index, &index->refs, producer)->name;
+    free(producer);
+
+    if (index->refs.count == index->capacity) {
+        index->capacity = index->capacity * 3 / 2 + 1024;
+        index->refs.items = xreallocarray(index->refs.items, index->capacity, sizeof ref);
+    }
+    index->refs.items[index->refs.count++] = ref;
+    ref.destination->has_acks |= ref.kind == REF_ACK;
+    if (ref.kind != REF_DAMAGED_ADD && ref_pos(&ref) > ref.destination->last_used)
+        ref.destination->last_used = ref_pos(&ref);
+}
+
+/* Closing */
+
+int destination_compare(const RepairDestination *a, const RepairDestination *b)
+{
+    if (a == b)
+        return 0;
+    return a->kind != b->kind ? ORDER(a->kind, b->kind) : strcmp(a->name, b->name);
+}
+
+static int compare_destination_pointers(const void *a, const void *b)
+{
+    return destination_compare(*(RepairDestination *const *)a, *(RepairDestination *const *)b);
+}
+
+static int compare_refs(const void *left, const void *right)
+{
+    const MessageRef *a = left, *b = right;
+    if (a->producer != b->producer)
+        return strcmp(a->producer, b->producer);
+    if (a->sequence != b->sequence)
+        return ORDER(a->sequence, b->sequence);
+    if (a->destination != b->destination)
+        return destination_compare(a->destination, b->destination);
+    return ORDER(ref_pos(a), ref_pos(b));
+}
+
+static int compare_files(const void *a, const void *b)
+{
+    return ORDER(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+static int compare_gaps(const void *left, const void *right)
+{
+    const JournalGap *a = left, *b = right;
+    return a->pos != b->pos ? ORDER(a->pos, b->pos) : ORDER(a->kind, b->kind);
+}
+
+static void close_store(RecordIndex *index, RepairStore *store)
+{
+    SORT(store->files, compare_files);
+    size_t count = 0;
+    FOR_EACH (const uint32_t, file, store->files) {
+        uint32_t before = count ? store->files.items[count - 1] : 0;
+        if (count && *file > before + 1)
+            record_index_add_gap(
+                index, store,
+                (JournalGap){.kind = GAP_DELETED_FILES, .pos = journal_pos(before + 1, 0)});
+        if (!count || *file != before)
+            store->files.items[count++] = *file;
+    }
+    store->files.count = count;
+    SORT(store->gaps, compare_gaps);
+}
+
+void record_index_sort(RecordIndex *index)
+{
+    SORT(index->refs, compare_refs);
+    SORT(index->destinations, compare_destination_pointers);
+    FOR_EACH (RepairStore *, store, index->stores)
+        close_store(index, *store);
+}
+
+/* Asking */
+
+JournalPos ref_pos(const MessageRef *ref)
+{
+    const RepairSource *source = ref->source;
+    if (!source->store)
+        return 0;
+    /* No journal file is longer than INT32_MAX, and the copies keep their order. */
+    return ref->copied ? journal_pos(source->rewrites, (Number)INT32_MAX + ref->offset)
+                       : journal_pos(source->file.id, ref->offset);
+}
+
+char *ref_id(Arena *arena, const MessageRef *ref)
+{
+    if (!known(ref->sequence))
+        return arena_strdup(arena, ref->producer);
+    return arena_printf(arena, "%s:%" PRId64, ref->producer, ref->sequence);
+}
+
+char *destination_address(Arena *arena, const RepairDestination *destination)
+{
+    return arena_printf(arena, "%s://%s",
+                        destination->kind == DESTINATION_TOPIC ? "topic" : "queue",
+                        destination->name);
+}
+
+DurableCounts durable_counts_everywhere(const RecordIndex *index, const char *key,
+                                        const RepairStore *store)
+{
+    DurableCounts sum = {0};
+    FOR_EACH (RepairDestination *const, destination, index->destinations) {
+        IndexEntry **found =
+            (*destination)->durables.count && (!store || (*destination)->store == store)
+                ? tfind(&(IndexEntry){*destination, key, NULL}, &index->names, compare_entries)
+                : NULL;
+        const RepairDurable *durable = found ? (*found)->thing : NULL;
+        if (!durable || !durable->is_kept)
+            continue;
+        sum.is_kept = true;
+        sum.pending += durable->counts.pending;
+        sum.surely_counted += durable->counts.surely_counted;
+        sum.newer += durable->counts.newer;
+        sum.late_acks += durable->counts.late_acks;
+    }
+    return sum;
+}
+
+/* XID:7:676c:6272 is XID:[7,globalId=676c,branchId=6272]. */
+bool transaction_is_scanned_as(const RepairTransaction *tx, const char *name)
+{
+    Arena *arena = arena_new();
+    char *rest = arena_strdup(arena, tx->name);
+    const char *kind = strsep(&rest, ":"), *format = strsep(&rest, ":"),
+               *global = strsep(&rest, ":");
+    bool same =
+        rest && str_equal(name, arena_printf(arena, "%s:[%d,globalId=%s,branchId=%s]", kind,
+                                             (int)(int32_t)number_parse(format, 10), global, rest));
+    arena_free(arena);
+    return same;
+}
+
+const JournalGap *store_next_gap(const RepairStore *store, JournalPos pos, unsigned kinds)
+{
+    size_t low = 0, high = store->gaps.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (store->gaps.items[middle].pos > pos)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    for (; low < store->gaps.count; low++)
+        if (kinds & 1U << store->gaps.items[low].kind)
+            return &store->gaps.items[low];
+    return NULL;
+}
+
+bool store_damaged_between(const RepairStore *store, JournalPos after, JournalPos before)
+{
+    const JournalGap *damage = store_next_gap(store, after, 1U << GAP_DAMAGE);
+    return damage && damage->pos < before;
+}

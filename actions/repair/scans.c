@@ -1,0 +1,251 @@
+/* The journal scan's part in a repair. It shares no judgement with the ruling, so it is a witness
+ * of the old store and of the new. It also reads the old index, which alone can tell a missing file
+ * from one that was cleaned up, or knows of a deletion whose record was. */
+#include "actions/repair/cross_check.h"
+#include "actions/repair/repair.h"
+#include "probes/base/format.h"
+#include "probes/base/str.h"
+#include "probes/model/names.h"
+
+static const char *part_path(Task *task, const StorePart *part, ReadPhase phase)
+{
+    return phase == READ_AFTER_SWAP
+               ? store_part_path_in(task->arena, part, repair_path(task, "old"))
+               : part->path;
+}
+
+KahaStore repair_store_of(Task *task, const StorePart *part, ReadPhase phase)
+{
+    const Repair *repair = task->state;
+    const char *path = part_path(task, part, phase);
+    KahaStore scanned = {part->directory, path, phase == READ_AFTER_SWAP ? path : part->index_path,
+                         NULL};
+    FOR_EACH (const StorePart, other, repair->files.parts)
+        if (other->kind == STORE_TRANSACTIONS)
+            scanned.tx_store = part_path(task, other, phase);
+    return scanned;
+}
+
+static void note_index(RecordIndex *index, RepairStore *store, const StoreScan *scan, bool live)
+{
+    FOR_EACH (const Flaw, flaw, scan->damage)
+        if (flaw->kind == FLAW_MISSING)
+            record_index_add_gap(index, store,
+                                 (JournalGap){GAP_DAMAGE, journal_pos(flaw->file, 0), UNKNOWN,
+                                              "the file is missing", IN_STORE, true});
+    FOR_EACH (const RebuildChange, change, scan->rebuild_changes) {
+        if (change->kind != TENANT_QUEUE)
+            continue;
+        RepairDestination *destination =
+            record_index_destination(index, DESTINATION_QUEUE, queue_in_address(change->name));
+        destination->maybe_deleted = !known(change->now);
+        if (known(change->now) && scan->damage.count && !live)
+            destination->db_data_pending = change->now;
+    }
+}
+
+bool repair_scan_old(Task *task, const KahaStore *scanned, KahaSource *reader, bool live)
+{
+    Repair *repair = task->state;
+    StoreScanner *scanner = store_scanner_open(
+        reader, scanned, (StoreScannerOptions){.pair = task->pair->name}, &task->error);
+    if (!scanner)
+        return false;
+    const StoreScan *scan = store_scanner_result(scanner);
+    RepairStore *store = record_index_store(repair->index, scanned->directory);
+    note_index(repair->index, store, scan, live);
+    if (live || scan->damage.count || scan->two_writers.count)
+        store_scanner_free(scanner);
+    else
+        *ARRAY_PUSH(task->arena, repair->intact_stores) = (IntactStore){store, scanner};
+    return true;
+}
+
+void repair_free_scans(Repair *repair)
+{
+    FOR_EACH (const IntactStore, scanned, repair->intact_stores)
+        store_scanner_free(scanned->scanner);
+    repair->intact_stores.count = 0;
+}
+
+/* What only the index knows */
+
+typedef struct {
+    Arena *arena;
+    ScannedIds found;
+} IdCollector;
+
+static bool collect_id(void *context, const KahaRecord *record, Error *error)
+{
+    (void)error;
+    IdCollector *collector = context;
+    *ARRAY_PUSH(collector->arena, collector->found.ids) = arena_strndup(
+        collector->arena, (const char *)record->message_id.data, record->message_id.length);
+    return true;
+}
+
+/* Takes the scan's word for which messages a queue or a subscription has. */
+static bool take_ids(Task *task, const IntactStore *scanned, const char *tenant, ScannedIds *ids)
+{
+    Repair *repair = task->state;
+    IdCollector collector = {repair->index->arena, {.known = true}};
+    Number gone;
+    if (!store_scanner_read_pending(scanned->scanner, tenant, collect_id, &collector, &gone,
+                                    &task->error))
+        return false;
+    SORT(collector.found.ids, name_compare);
+    if (!gone)
+        *ids = collector.found;
+    return true;
+}
+
+static bool has_more(const RecordIndex *index, const IntactStore *scanned, const Tenant *tenant)
+{
+    return planned_pending(index, scanned->store, tenant, false) > tenant->pending;
+}
+
+static bool follow_index_for(Task *task, const IntactStore *scanned, RepairDestination *destination,
+                             bool *changed)
+{
+    const RecordIndex *index = ((Repair *)task->state)->index;
+    const StoreScan *scan = store_scanner_result(scanned->scanner);
+    const char *address = destination_address(task->arena, destination);
+    const Tenant *tenant = scan_tenant(scan, address);
+    if (destination->kind == DESTINATION_QUEUE &&
+        (tenant ? has_more(index, scanned, tenant) : destination->maybe_deleted)) {
+        *changed = true;
+        if (!take_ids(task, scanned, address, &destination->scanned_ids))
+            return false;
+    }
+    FOR_EACH (RepairDurable *const, each, destination->durables) {
+        RepairDurable *durable = *each;
+        tenant = scan_tenant(scan, durable->key);
+        if (!durable->is_kept ||
+            (tenant && !durable->recreated && !has_more(index, scanned, tenant)))
+            continue;
+        *changed = true;
+        durable->deleted = !tenant;
+        if (tenant && !take_ids(task, scanned, durable->key, &durable->scanned_ids))
+            return false;
+    }
+    return true;
+}
+
+static bool is_still_prepared(const Repair *repair, const RepairTransaction *tx)
+{
+    FOR_EACH (const IntactStore, scanned, repair->intact_stores)
+        FOR_EACH (const OpenTransaction, open, store_scanner_result(scanned->scanner)->transactions)
+            if (transaction_is_scanned_as(tx, open->name))
+                return true;
+    return false;
+}
+
+static bool has_trusted_index(const IntactStore *scanned)
+{
+    return store_scanner_result(scanned->scanner)->rebuild_known &&
+           !store_damaged_between(scanned->store, 0, UINT64_MAX);
+}
+
+/* Clean-up deletes the records that delete a queue, end a subscription or roll a transaction back,
+ * while it keeps the messages. A replay would bring those back, and a sound index says not to. */
+static bool follow_indexes(Task *task)
+{
+    Repair *repair = task->state;
+    bool changed = false;
+    FOR_EACH (const IntactStore, scanned, repair->intact_stores) {
+        if (!has_trusted_index(scanned))
+            continue;
+        FOR_EACH (RepairDestination *const, destination, repair->index->destinations)
+            if ((*destination)->store == scanned->store &&
+                !follow_index_for(task, scanned, *destination, &changed))
+                return false;
+        FOR_EACH (RepairTransaction *const, tx, repair->index->transactions) {
+            if ((*tx)->outcome != TX_PREPARED || (*tx)->ended_in != scanned->store ||
+                is_still_prepared(repair, *tx))
+                continue;
+            transaction_set_outcome(*tx, TX_ROLLED_BACK, scanned->store, (*tx)->ended_at);
+            changed = true;
+        }
+    }
+    if (changed)
+        repair->merge = merge_sources(repair->index);
+    return true;
+}
+
+/* Witnesses */
+
+static bool survivor_was_counted(const RecordIndex *index)
+{
+    FOR_EACH (RepairDestination *const, destination, index->destinations)
+        if (known((*destination)->counted[SIDE_SURVIVOR].pending_at_least))
+            return true;
+    return false;
+}
+
+static bool survivor_was_browsed(const RecordIndex *index)
+{
+    FOR_EACH (RepairSource *const, source, index->witnesses)
+        if ((*source)->found_in & IN_BROWSE)
+            return true;
+    return false;
+}
+
+bool repair_cross_check(Task *task)
+{
+    Repair *repair = task->state;
+    Arena *arena = task->arena;
+    repair->witnesses = repair->shortfalls = (Strings){0};
+    if (!repair->index->contested && !follow_indexes(task))
+        return false;
+    compare_with_survivor(arena, repair->index, &repair->shortfalls);
+    if (survivor_was_counted(repair->index))
+        *ARRAY_PUSH(arena, repair->witnesses) = "the broker's counts before its stop";
+    if (survivor_was_browsed(repair->index))
+        *ARRAY_PUSH(arena, repair->witnesses) = "a browse of the broker before its stop";
+    if (repair->intact_stores.count && !repair->index->contested) {
+        FOR_EACH (const IntactStore, scanned, repair->intact_stores)
+            compare_with_scan(arena, repair->index, scanned->store,
+                              store_scanner_result(scanned->scanner), false, &repair->shortfalls);
+        *ARRAY_PUSH(arena, repair->witnesses) = "a scan of the old journals that are sound";
+    }
+    repair_free_scans(repair);
+    return true;
+}
+
+bool repair_scan_new(Task *task, const RepairStore *store, const char *directory)
+{
+    Repair *repair = task->state;
+    KahaStore scanned = {store->directory, directory, NULL, NULL};
+    StoreScanner *scanner =
+        store_scanner_open(repair->readers[repair->files.broker], &scanned,
+                           (StoreScannerOptions){.pair = task->pair->name}, &task->error);
+    if (!scanner)
+        return false;
+    const StoreScan *scan = store_scanner_result(scanner);
+    Strings problems = {0};
+    if (scan->damage.count || scan->version_problem)
+        *ARRAY_PUSH(task->arena, problems) = arena_strdup(
+            task->arena, scan->damage.count ? scan->damage.items[0].text : scan->version_problem);
+    compare_with_scan(task->arena, repair->index, store, scan, true, &problems);
+    store_scanner_free(scanner);
+    return !problems.count ||
+           TASK_FAIL(task, "the new store is not what was to be written: %s. Check that storage",
+                     problems.items[0]);
+}
+
+bool repair_check_shortfalls(Task *task)
+{
+    const Repair *repair = task->state;
+    Number others = (Number)repair->shortfalls.count - 1;
+    if (others < 0 || request_has(task->request, "--unverified"))
+        return true;
+    return TASK_FAIL(task,
+                     "%s%s. To keep them, let consumers take them, or save a queue's with `amqtop "
+                     "export QUEUE --output FILE`. Then `amqtop repair --unverified` goes on "
+                     "without them. The file also has what the repair keeps, so send it to a spare "
+                     "queue: `amqtop restore FILE --to SPARE`",
+                     repair->shortfalls.items[0],
+                     others ? arena_printf(task->arena, " (and %s like it)",
+                                           format_plural(task->arena, others, "shortfall"))
+                            : "");
+}

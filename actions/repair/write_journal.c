@@ -1,0 +1,350 @@
+#include "actions/repair/write_journal.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "probes/kahadb/format/journal_reader.h"
+#include "probes/kahadb/format/writer.h"
+#include "probes/openwire/codec.h"
+#include "probes/openwire/message_file.h"
+#include "probes/openwire/store_version.h"
+
+enum { SHORTEST_FILE = 1 << 20, LONGEST_FILE = 32 << 20 };
+
+static KahaRecord record_on(const RepairDestination *destination, KahaCommand command)
+{
+    return (KahaRecord){.command = command,
+                        .destination_type =
+                            destination->kind == DESTINATION_TOPIC ? KAHA_TOPIC : KAHA_QUEUE,
+                        .destination = kaha_text(destination->name)};
+}
+
+static bool spool_failed(Error *error)
+{
+    return FAIL(error, ERROR_FAILED,
+                "cannot use a temporary file in amqtop's state folder: %s. Make room there for the "
+                "pending messages, or set XDG_STATE_HOME",
+                strerror(errno));
+}
+
+/* The spool: each source is read once, in its own order, and the new order is another. */
+
+typedef struct {
+    FILE *file;
+    Number length;
+    KeptMessage **next, **end; /* wanted from the witness in hand, by offset */
+    bool old_layout;           /* of the new store's messages */
+} Spooler;
+
+static bool is_wanted(const Spooler *spooler, Number offset)
+{
+    return spooler->next < spooler->end && (*spooler->next)->copy->offset == offset;
+}
+
+static bool spool(Spooler *spooler, ByteSpan record, Error *error)
+{
+    KeptMessage *message = *spooler->next++;
+    message->spooled_at = spooler->length;
+    message->spooled_bytes = (uint32_t)record.length;
+    spooler->length += (Number)record.length;
+    return fwrite(record.data, record.length, 1, spooler->file) == 1 || spool_failed(error);
+}
+
+static bool spool_add(Spooler *spooler, KahaRecord add, Error *error)
+{
+    Buf bytes = {0}, frame = {0};
+    add.command = KAHA_ADD;
+    /* A broker reads all of a store in one layout, and the old one may have had both. */
+    if (openwire_has_old_layout(add.payload) != spooler->old_layout) {
+        Arena *arena = arena_new();
+        JmsMessage message;
+        if (codec_read_message(arena, add.payload, &message)) {
+            codec_add_stored_message(&frame, &message, spooler->old_layout);
+            add.payload = bytes_of(&frame);
+        }
+        arena_free(arena);
+    }
+    kaha_put_record(&bytes, &add);
+    bool spooled = spool(spooler, bytes_of(&bytes), error);
+    buf_free(&bytes);
+    buf_free(&frame);
+    return spooled;
+}
+
+static bool spool_batch(void *context, const KahaBatch *batch, Error *error)
+{
+    Spooler *spooler = context;
+    for (ByteSpan rest = batch->records; rest.length;) {
+        Number offset = batch->offset + (rest.data - batch->whole.data);
+        KahaRecord record;
+        if (!kaha_next_record(&rest, &record) || !is_wanted(spooler, offset))
+            continue;
+        const RepairTransaction *tx = (*spooler->next)->copy->tx;
+        if (tx && tx->outcome == TX_PREPARED ? !spool(spooler, record.whole, error)
+                                             : !spool_add(spooler, record, error))
+            return false;
+    }
+    return true;
+}
+
+static void ignore_flaw(void *context, FlawKind kind, Number offset, Number length)
+{
+    (void)context, (void)kind, (void)offset, (void)length;
+}
+
+static bool spool_held(void *context, const JmsMessage *message, Number number, Error *error)
+{
+    Spooler *spooler = context;
+    if (!is_wanted(spooler, number))
+        return true;
+    const MessageRef *copy = (*spooler->next)->copy;
+    /* The broker would never take a message that is not persistent out of the store again. */
+    JmsMessage stored = *message;
+    stored.persistent = true;
+    stored.transaction = (ByteSpan){0};
+    Buf frame = {0};
+    codec_add_stored_message(&frame, &stored, spooler->old_layout);
+    Arena *arena = arena_new();
+    KahaRecord add = record_on(copy->destination, KAHA_ADD);
+    add.message_id = kaha_text(ref_id(arena, copy));
+    add.payload = bytes_of(&frame);
+    add.priority = message->priority;
+    add.priority_supported = copy->destination->prioritized;
+    bool spooled = spool_add(spooler, add, error);
+    arena_free(arena);
+    buf_free(&frame);
+    return spooled;
+}
+
+/* A source that fails past the last message wanted from it has given all that is needed. */
+static bool spool_source(Spooler *spooler, KahaSource *const *readers, Error *error)
+{
+    const RepairSource *source = (*spooler->next)->copy->source;
+    Arena *arena = arena_new();
+    MessageFile file;
+    Error failure = {ERROR_FAILED, "it has changed since it was read"};
+    bool has_end_marker;
+    if (source->store)
+        kaha_read_journal(readers[source->broker], &source->file,
+                          (JournalVisitor){spool_batch, ignore_flaw, spooler, .read_holes = true},
+                          &has_end_marker, &failure);
+    else
+        message_file_read(arena, source->file.path, &file, spool_held, spooler, &failure);
+    arena_free(arena);
+    return (spooler->next == spooler->end && !ferror(spooler->file)) ||
+           FAIL(error, failure.kind, "cannot copy from %s: %s", source->file.path, failure.text);
+}
+
+static int compare_sources(const void *left, const void *right)
+{
+    const MessageRef *a = (*(KeptMessage *const *)left)->copy,
+                     *b = (*(KeptMessage *const *)right)->copy;
+    if (a->source != b->source)
+        return ORDER((uintptr_t)a->source, (uintptr_t)b->source);
+    return ORDER(a->offset, b->offset);
+}
+
+static bool spool_all(const RecordIndex *index, MergeResult *merge, JournalOutput output,
+                      Error *error)
+{
+    ARRAY(KeptMessage *)
+    wanted = {xcalloc(merge->messages.count + merge->prepared.count + 1, sizeof(KeptMessage *)),
+              .count = 0};
+    FOR_EACH (KeptMessage, message, merge->messages)
+        wanted.items[wanted.count++] = message;
+    FOR_EACH (KeptMessage, message, merge->prepared)
+        wanted.items[wanted.count++] = message;
+    SORT(wanted, compare_sources);
+
+    Spooler spooler = {output.spool, 0, wanted.items, wanted.items,
+                       index->openwire_version < OPENWIRE_NEW_MESSAGES};
+    KeptMessage **last = wanted.items + wanted.count;
+    bool spooled = true;
+    while (spooled && spooler.next < last) {
+        while (spooler.end < last && (*spooler.end)->copy->source == (*spooler.next)->copy->source)
+            spooler.end++;
+        spooled = spool_source(&spooler, output.readers, error);
+    }
+    free(wanted.items);
+    return spooled && (fflush(output.spool) == 0 || spool_failed(error));
+}
+
+/* The files of one volume. After a failure, the calls here do nothing. */
+
+typedef struct {
+    JournalOutput output;
+    const RepairStore *store;
+    Number id;
+    size_t file_length;
+    Buf file;
+    Error *error;
+    bool failed;
+} JournalWriter;
+
+static void end_file(JournalWriter *writer)
+{
+    if (writer->failed || !writer->file.length)
+        return;
+    kaha_put_end_marker(&writer->file);
+    writer->failed = !writer->output.put(writer->output.context, writer->store, ++writer->id,
+                                         &writer->file, writer->error);
+    buf_clear(&writer->file);
+}
+
+/* A batch for each record, so that any later damage takes as little as it can. */
+static void put_bytes(JournalWriter *writer, ByteSpan record)
+{
+    if (writer->file.length + KAHA_BATCH_HEADER_BYTES + record.length + KAHA_MARKER_BYTES >
+        writer->file_length)
+        end_file(writer);
+    if (!writer->failed)
+        kaha_put_batch(&writer->file, record);
+}
+
+static void put_record(JournalWriter *writer, KahaRecord record)
+{
+    Buf bytes = {0};
+    kaha_put_record(&bytes, &record);
+    put_bytes(writer, bytes_of(&bytes));
+    buf_free(&bytes);
+}
+
+static void put_spooled(JournalWriter *writer, const KeptMessage *message)
+{
+    if (writer->failed)
+        return;
+    uint8_t *bytes = xreallocarray(NULL, message->spooled_bytes, 1);
+    if (pread(fileno(writer->output.spool), bytes, message->spooled_bytes, message->spooled_at) ==
+        (ssize_t)message->spooled_bytes)
+        put_bytes(writer, (ByteSpan){bytes, message->spooled_bytes});
+    else
+        writer->failed = !spool_failed(writer->error);
+    free(bytes);
+}
+
+/* With no listing to go by, the key is cut at its last colon: client ids often have colons. */
+static void add_subscription_info(Buf *frame, const RepairDurable *durable)
+{
+    Arena *arena = arena_new();
+    JmsSubscription subscription = {durable->listed.client_id, durable->listed.name,
+                                    durable->listed.topic, durable->listed.selector, false};
+    bool converts = durable->info.data && !(durable->recreated && subscription.name) &&
+                    codec_read_subscription(arena, durable->info, &subscription);
+    if (!converts && !subscription.name) {
+        const char *colon = strrchr(durable->key, ':');
+        size_t length = colon ? (size_t)(colon - durable->key) : 0;
+        subscription.client_id = arena_strndup(arena, durable->key, length);
+        subscription.name = colon ? colon + 1 : durable->key;
+        subscription.topic = durable->destination->name;
+    }
+    codec_add_subscription(frame, &subscription, durable->destination->name);
+    arena_free(arena);
+}
+
+static void put_durable(JournalWriter *writer, RepairDurable *durable)
+{
+    Buf frame = {0};
+    KahaRecord record = record_on(durable->destination, KAHA_SUBSCRIPTION);
+    record.subscription = kaha_text(durable->key);
+    record.payload = durable->info;
+    if (!record.payload.data || (durable->recreated && durable->listed.name) ||
+        openwire_has_old_layout(record.payload)) {
+        add_subscription_info(&frame, durable);
+        record.payload = bytes_of(&frame);
+    }
+    put_record(writer, record);
+    buf_free(&frame);
+    durable->written = true;
+}
+
+static void put_ack(JournalWriter *writer, const KeptMessage *message, const RepairDurable *durable)
+{
+    Arena *arena = arena_new();
+    KahaRecord ack = record_on(durable->destination, KAHA_REMOVE);
+    ack.message_id = kaha_text(ref_id(arena, message->copy));
+    ack.subscription = kaha_text(durable->key);
+    put_record(writer, ack);
+    arena_free(arena);
+}
+
+/* A subscription is given all that follows its record. So the record goes just before the first
+ * message that it lacks, and from there on it acknowledges those that it has had. */
+static void put_message(JournalWriter *writer, const KeptMessage *message)
+{
+    FOR_EACH (RepairDurable *const, durable, message->pending_for)
+        if (!(*durable)->written)
+            put_durable(writer, *durable);
+    put_spooled(writer, message);
+    size_t owed = 0; /* both lists are in one order */
+    FOR_EACH (RepairDurable *const, durable, message->copy->destination->durables) {
+        if (owed < message->pending_for.count && message->pending_for.items[owed] == *durable)
+            owed++;
+        else if ((*durable)->written)
+            put_ack(writer, message, *durable);
+    }
+}
+
+static void put_empty(JournalWriter *writer, const RecordIndex *index,
+                      const RepairDestination *destination)
+{
+    FOR_EACH (RepairDurable *const, durable, destination->durables)
+        if ((*durable)->is_kept && !(*durable)->written)
+            put_durable(writer, *durable);
+    if (destination->kind == DESTINATION_QUEUE && !messages_to_deliver(destination) &&
+        destination_is_kept(index, destination)) {
+        /* No record creates a queue, but the replay of any ack does. */
+        KahaRecord ack = record_on(destination, KAHA_REMOVE);
+        ack.message_id = kaha_text("ID:amqtop:0:0:0");
+        put_record(writer, ack);
+    }
+}
+
+static void put_prepared(JournalWriter *writer, KeptMessages prepared)
+{
+    const RepairTransaction *open = NULL;
+    FOR_EACH (const KeptMessage, message, prepared) {
+        if (message->copy->destination->store != writer->store)
+            continue;
+        if (open && open != message->copy->tx)
+            put_bytes(writer, open->prepare);
+        open = message->copy->tx;
+        put_spooled(writer, message);
+    }
+    if (open)
+        put_bytes(writer, open->prepare);
+}
+
+static void put_store(JournalWriter *writer, const RecordIndex *index, const MergeResult *merge)
+{
+    const RepairStore *store = writer->store;
+    writer->id = store->files.count ? store->files.items[store->files.count - 1] : 0;
+    writer->file_length = store->file_length < SHORTEST_FILE  ? SHORTEST_FILE
+                          : store->file_length > LONGEST_FILE ? LONGEST_FILE
+                                                              : (size_t)store->file_length;
+    size_t first = 0; /* the parcels are in the order of the lanes */
+    FOR_EACH (RepairDestination *const, destination, index->destinations) {
+        size_t end = first + (size_t)messages_to_deliver(*destination);
+        if ((*destination)->store == store) {
+            for (size_t i = first; i < end; i++)
+                put_message(writer, &merge->messages.items[i]);
+            put_empty(writer, index, *destination);
+        }
+        first = end;
+    }
+    put_prepared(writer, merge->prepared);
+    end_file(writer);
+}
+
+bool repair_write_journals(const RecordIndex *index, MergeResult *merge, JournalOutput output,
+                           Error *error)
+{
+    JournalWriter writer = {output, .error = error,
+                            .failed = !spool_all(index, merge, output, error)};
+    FOR_EACH (RepairStore *const, store, index->stores) {
+        writer.store = *store;
+        put_store(&writer, index, merge);
+    }
+    buf_free(&writer.file);
+    return !writer.failed;
+}
