@@ -29,7 +29,7 @@ static bool is_seen_or_fenced(Task *task, size_t index)
 {
     const Broker *broker = task_broker(task, index);
     if (control_is_fenced(task, index))
-        return !broker->pulse ||
+        return !broker->stats ||
                TASK_FAIL(task, "%s is not fenced: its Jolokia answers", broker->name);
     return task_require_host(task, index) ||
            TASK_FAIL(task,
@@ -50,7 +50,8 @@ static bool is_unchanged(const Broker *before, const Broker *now)
 {
     bool loops = before->diagnosis && before->diagnosis->attempts > 0 &&
                  (before->diagnosis->crash_loop || before->role != ROLE_ACTIVE);
-    return loops || (before->holder == now->holder && (!now->holder || before->pid == now->pid));
+    return loops || (before->has_store_open == now->has_store_open &&
+                     (!now->has_store_open || before->pid == now->pid));
 }
 
 static bool are_unchanged(Task *task)

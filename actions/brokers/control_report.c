@@ -12,16 +12,16 @@ void control_report(Task *task, size_t index)
 {
     const Snapshot *snapshot = task->now.snapshot;
     const Broker *broker = &snapshot->brokers[index];
-    const HoldMark *hold = task_hold(task, index);
+    const HoldMarker *hold = task_hold(task, index);
     control_report_verdict(task);
     if (hold)
         report_note(task, TONE_WARNING, "hold", "%s is %s %s. `amqtop start %s` releases it",
                     broker->name,
-                    hold->means || hold->outlasts_reboot == YES ? "held, and the hold"
-                                                                : "only marked as held, which",
-                    hold_reboot_clause(hold->outlasts_reboot), broker->name);
+                    hold->method || hold->survives_reboot == YES ? "held, and the hold"
+                                                                 : "only marked as held, which",
+                    hold_reboot_clause(hold->survives_reboot), broker->name);
     json_put_text(&task->json, "verdict", verdict_name(snapshot->verdict));
     json_put_text(&task->json, "role", role_name(broker->role));
-    json_put_flag(&task->json, "held", snapshot->marks.known ? tristate(hold) : TRI_UNKNOWN);
+    json_put_flag(&task->json, "held", snapshot->markers.known ? tristate(hold) : TRI_UNKNOWN);
     json_put_flag(&task->json, "killed", control_was_killed(task, index));
 }

@@ -28,7 +28,7 @@ static bool uses_launcher(const Stopping *stopping, const Launcher *launcher)
 /* systemd knows the host's default too, and what has changed since the broker started. */
 static StopLimit current_limit(const Task *task, size_t broker, StopLimit limit)
 {
-    const Unit *unit = task_host(task, broker)->unit;
+    const SystemdUnit *unit = task_host(task, broker)->unit;
     if (str_equal(limit.setting, "TimeoutStopSec") && unit && known(unit->stop_timeout) &&
         str_equal(unit->load_state, "loaded"))
         limit.limit = unit->stop_timeout;
@@ -37,7 +37,7 @@ static StopLimit current_limit(const Task *task, size_t broker, StopLimit limit)
 
 static bool has_jmx_off(const Installation *installation)
 {
-    FOR_EACH (const Setting, setting, installation->xml.settings)
+    FOR_EACH (const XmlSetting, setting, installation->xml.settings)
         if (str_ends(setting->name, "useJmx") && str_equal(setting->value, "false"))
             return true;
     return false;

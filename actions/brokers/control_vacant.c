@@ -10,7 +10,7 @@ enum { SETTLE_PATIENCE = 10 * SECOND };
 static bool is_down(const Task *task, size_t index)
 {
     const Broker *broker = task_broker(task, index);
-    return broker->role == ROLE_DOWN && !broker->holder && !broker->owns_lock;
+    return broker->role == ROLE_DOWN && !broker->has_store_open && !broker->owns_lock;
 }
 
 static bool is_back(Task *task, void *broker)
@@ -75,7 +75,7 @@ static bool is_vacant(Task *task, void *unused)
     (void)unused;
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         const Broker *broker = task_broker(task, i);
-        if (control_is_fenced(task, i) && !broker->pulse)
+        if (control_is_fenced(task, i) && !broker->stats)
             continue;
         if (!is_down(task, i) || !task_host(task, i))
             return TASK_FAIL(task, "the store may be in use: %s", broker->why);
@@ -90,7 +90,7 @@ static bool is_vacant(Task *task, void *unused)
 
 bool check_store_unused(Task *task)
 {
-    return task_wait_at_most(task, is_vacant, NULL, EVIDENCE_LIMIT) && is_vacant(task, NULL);
+    return task_wait_at_most(task, is_vacant, NULL, EVIDENCE_MAX_AGE) && is_vacant(task, NULL);
 }
 
 static bool check_vacant(Task *task, void *unused)

@@ -202,11 +202,11 @@ static bool await_takeover(Task *task, void *argument)
     if (!task_wait_until(task, is_takeover_decided, drill, INT64_MAX))
         return false;
     const Broker *heir = task_broker(task, drill->heir), *old = task_broker(task, drill->old);
-    if (heir->role == ROLE_ACTIVE && !old->holder) {
+    if (heir->role == ROLE_ACTIVE && !old->has_store_open) {
         time_takeover(task, drill);
         return true;
     }
-    if (old->holder)
+    if (old->has_store_open)
         error_set(&task->error, ERROR_FAILED,
                   "something restarted %s before %s took over; set `hold` and `release`", old->name,
                   heir->name);

@@ -71,7 +71,7 @@ static bool by_config(const Search *search)
     const char *command = configured(search);
     bool is_own = search->verb <= VERB_STOP &&
                   (str_ends(first_word(task->arena, command), "bin/activemq") ||
-                   str_equal(command, search->installation->where.start)) &&
+                   str_equal(command, search->installation->paths.start)) &&
                   !str_starts(command, "systemctl ") && !str_starts(command, "/etc/");
     ExecUser owner;
     RunAs as = is_own && script_owner(task, search->order->broker, &owner) ? AS_OWNER : AS_LOGIN;
@@ -79,7 +79,7 @@ static bool by_config(const Search *search)
     if (!ask(search, as, ARGUMENTS("check-command", command)))
         return false;
     settle_on(search, BY_CONFIG, command, as);
-    search->order->outlasts_reboot = strstr(command, "--runtime")        ? NO
+    search->order->survives_reboot = strstr(command, "--runtime")        ? NO
                                      : strstr(command, "systemctl mask") ? YES
                                                                          : TRI_UNKNOWN;
     /* It may well be `systemctl stop`, to which a mask matters. */
@@ -252,7 +252,7 @@ static bool find_order(const Search *search)
 
 bool service_find_command(Task *task, size_t broker, ServiceVerb verb, ServiceCommand *order)
 {
-    *order = (ServiceCommand){broker, .outlasts_reboot = NO};
+    *order = (ServiceCommand){broker, .survives_reboot = NO};
     if (!task_require_host(task, broker))
         return false;
     const BrokerConfig *config = &task->pair->brokers[broker];

@@ -24,7 +24,7 @@ typedef struct {
     const char *command; /* NULL by nothing and by a signal */
     RunAs as;
     const char *remark;       /* of a hold: what may start the broker all the same; or NULL */
-    Tristate outlasts_reboot; /* of a hold */
+    Tristate survives_reboot; /* of a hold */
 } ServiceCommand;
 
 extern const Script SERVICE_SCRIPT;

@@ -49,8 +49,8 @@ static bool would_join_the_store(Task *task)
         (store->directory_exists != NO && store->lock_exists != NO))
         return true;
     const ProcessTable *host = task_host(task, pair_peer(index));
-    bool peer_locks =
-        peer->holder && host && host->installation && host->installation->xml.locker == LOCKER_FILE;
+    bool peer_locks = peer->has_store_open && host && host->installation &&
+                      host->installation->xml.locker == LOCKER_FILE;
     return !(peer_locks || has_lock_file(task, pair_peer(index))) ||
            TASK_FAIL(task,
                      "%s sees no lock file in %s, though %s has one, so it would serve from a "
@@ -70,14 +70,14 @@ static bool would_wait_for_the_lock(Task *task)
                          "%s has the store open, and no lock keeps %s out, so both would write "
                          "it. Restart %s first, with its lock in order",
                          peer->name, broker->name, peer->name);
-    if (peer->holder && peer->role == ROLE_HUNG &&
+    if (peer->has_store_open && peer->role == ROLE_HUNG &&
         pair_state_store_lags(&task->now, pair_peer(index)))
         return TASK_FAIL(task,
                          "%s. Its lock may have lapsed, and it writes again when its mount is "
                          "back. End it or fence its host before you start %s",
                          peer->why, broker->name);
     const BrokerXml *xml = &task_installation(task, index)->xml;
-    if (!peer->holder || (xml->locker != LOCKER_NONE && xml->locking.fail_if_locked != YES))
+    if (!peer->has_store_open || (xml->locker != LOCKER_NONE && xml->locking.fail_if_locked != YES))
         return true;
     return TASK_FAIL(task, "%s has the store, and %s would %s; take %s out of its activemq.xml",
                      peer->name, broker->name,
@@ -86,8 +86,8 @@ static bool would_wait_for_the_lock(Task *task)
 }
 
 static const Guard GUARD_LOCK = {"lock", GUARD_STATE, would_wait_for_the_lock, true};
-static const Guard GUARD_MARKS_IF_STORE = {"marks", GUARD_ABILITY, can_mark_if_there_is_a_store,
-                                           false};
+static const Guard GUARD_MARKERS_IF_STORE = {"marks", GUARD_ABILITY, can_mark_if_there_is_a_store,
+                                             false};
 static const Guard GUARD_SAME_STORE = {"same-store", GUARD_STATE, would_join_the_store, true};
 
 static bool canary_if_active(Task *task, void *unused)
@@ -115,10 +115,10 @@ static bool plan(Task *task)
         plan_note(task, TONE_WARNING, "running", "%s runs already, so nothing will be started",
                   broker->name);
     broker_warn_of_start(task, index);
-    const HoldMark *hold = task_hold(task, index);
+    const HoldMarker *hold = task_hold(task, index);
     if (hold)
         plan_note(task, TONE_WARNING, "hold", "This releases it: %s",
-                  hold_mark_describe(task->arena, hold));
+                  hold_marker_describe(task->arena, hold));
     if (!plan_broker_start(task, index, ROLE_UNKNOWN))
         return false;
     Step canary = canary_step(task, index);
@@ -139,8 +139,8 @@ const Action ACTION_START = {
     .example = "start mq-b",
     .operand = OPERAND_BROKER,
     .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_NO_SPLIT_BRAIN, &GUARD_UNCONTESTED,
-                                     &GUARD_MARKS_IF_STORE, &GUARD_NO_PROCEDURE, &GUARD_DELETES_ALL,
-                                     &GUARD_LOCK, &GUARD_SAME_STORE, NULL},
+                                     &GUARD_MARKERS_IF_STORE, &GUARD_NO_PROCEDURE,
+                                     &GUARD_DELETES_ALL, &GUARD_LOCK, &GUARD_SAME_STORE, NULL},
     .resume = &PROCEDURE_BRIEF,
     .state_size = sizeof(size_t),
     .plan = plan,

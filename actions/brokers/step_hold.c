@@ -22,7 +22,7 @@ static bool go_on_unmarked(Task *task, const char *what)
 static void say_what_holds(Task *task, const ServiceCommand *order)
 {
     const char *name = task_broker_name(task, order->broker);
-    if (order->by == BY_NOTHING && order->outlasts_reboot != YES)
+    if (order->by == BY_NOTHING && order->survives_reboot != YES)
         plan_note(task, TONE_WARNING, "hold",
                   "No hold is available for %s: %s. It is only marked as held, and watched; a "
                   "supervisor or a reboot may start it. Set `hold` and `release`",
@@ -34,8 +34,8 @@ static void say_what_holds(Task *task, const ServiceCommand *order)
                   "start it. Without `hold` and `release`, amqtop holds the unit itself",
                   name);
     else
-        plan_note(task, order->outlasts_reboot == YES && !order->remark ? TONE_PLAIN : TONE_WARNING,
-                  "hold", "The hold on %s %s%s%s", name, hold_reboot_clause(order->outlasts_reboot),
+        plan_note(task, order->survives_reboot == YES && !order->remark ? TONE_PLAIN : TONE_WARNING,
+                  "hold", "The hold on %s %s%s%s", name, hold_reboot_clause(order->survives_reboot),
                   order->remark ? ". But " : "", order->remark ? order->remark : "");
 }
 
@@ -53,9 +53,10 @@ static bool give(Task *task, const ServiceCommand *order, ServiceVerb verb)
 /* An earlier hold's command is still to be undone. */
 static bool mark_held(Task *task, const ServiceCommand *order)
 {
-    const HoldMark *mark = task_hold(task, order->broker);
-    const char *means = order->command || !mark ? redact(task->arena, order->command) : mark->means;
-    return shared_state_set_hold(task, order->broker, means, order->outlasts_reboot) ||
+    const HoldMarker *marker = task_hold(task, order->broker);
+    const char *method =
+        order->command || !marker ? redact(task->arena, order->command) : marker->method;
+    return shared_state_set_hold(task, order->broker, method, order->survives_reboot) ||
            go_on_unmarked(task, "Colleagues will not see the hold");
 }
 
@@ -67,22 +68,22 @@ static bool hold(Task *task, void *argument)
     if (give(task, order, VERB_HOLD))
         return mark_held(task, order);
     /* A command that has done its work may fail the second time. */
-    const HoldMark *mark = task_hold(task, order->broker);
-    bool was_held = mark && mark->means;
+    const HoldMarker *marker = task_hold(task, order->broker);
+    bool was_held = marker && marker->method;
     if (task->error.kind != ERROR_FAILED || !(was_held || procedure_is_urgent(task)))
         return false;
     step_note(task, TONE_WARNING, "%s", task->error.text);
     task->error = (Error){0};
-    return was_held || mark_held(task, &(ServiceCommand){order->broker, .outlasts_reboot = NO});
+    return was_held || mark_held(task, &(ServiceCommand){order->broker, .survives_reboot = NO});
 }
 
 static const char *commands_of(Task *task, const ServiceCommand *order, const char *on_mark)
 {
-    const char *mark = arena_printf(task->arena, "%s .amqtop/hold.%s", on_mark,
-                                    task_broker_name(task, order->broker));
+    const char *marker = arena_printf(task->arena, "%s .amqtop/hold.%s", on_mark,
+                                      task_broker_name(task, order->broker));
     return order->command ? arena_printf(task->arena, "%s\n%s",
-                                         service_show(task, order, order->command), mark)
-                          : mark;
+                                         service_show(task, order, order->command), marker)
+                          : marker;
 }
 
 bool plan_broker_hold(Task *task, size_t broker)
@@ -95,7 +96,7 @@ bool plan_broker_hold(Task *task, size_t broker)
         if (!procedure_is_urgent(task))
             return false;
         *order = (ServiceCommand){broker, .remark = arena_strdup(task->arena, task->error.text),
-                                  .outlasts_reboot = NO};
+                                  .survives_reboot = NO};
         task->error = (Error){0};
     }
     say_what_holds(task, order);
@@ -114,10 +115,10 @@ static bool has_come_up(Task *task, void *argument)
     return table && table->own;
 }
 
-static bool keep_held(Task *task, const ServiceCommand *order, const HoldMark *mark)
+static bool keep_held(Task *task, const ServiceCommand *order, const HoldMarker *marker)
 {
     Error cause = task->error;
-    shared_state_set_hold(task, order->broker, mark->means, mark->outlasts_reboot);
+    shared_state_set_hold(task, order->broker, marker->method, marker->survives_reboot);
     return FAIL(&task->error, cause.kind, "%s is still held: %s",
                 task_broker_name(task, order->broker), cause.text);
 }
@@ -128,21 +129,21 @@ static bool release(Task *task, void *argument)
     ServiceCommand *order = argument;
     if (!task_refresh(task, REFRESH_ROLES) || !service_update_command(task, VERB_RELEASE, order))
         return false;
-    const HoldMark *mark = task_hold(task, order->broker);
-    if (mark && !shared_state_clear_hold(task, order->broker))
+    const HoldMarker *marker = task_hold(task, order->broker);
+    if (marker && !shared_state_clear_hold(task, order->broker))
         return false;
-    if (mark && mark->means && order->by == BY_NOTHING &&
+    if (marker && marker->method && order->by == BY_NOTHING &&
         !task_installation(task, order->broker)->unit)
-        step_note(task, TONE_WARNING, "Nothing undoes `%s`; set `release`", mark->means);
-    else if (!mark && order->by == BY_NOTHING)
+        step_note(task, TONE_WARNING, "Nothing undoes `%s`; set `release`", marker->method);
+    else if (!marker && order->by == BY_NOTHING)
         step_note(task, TONE_PLAIN, "It was not held");
     /* A supervisor that is let go may start the broker itself, and a second start would make two.
      */
     if (give(task, order, VERB_RELEASE))
         return order->by != BY_CONFIG ||
                task_wait_at_most(task, has_come_up, order, RETURN_PATIENCE);
-    if (mark && (mark->means || order->by == BY_UNIT))
-        return keep_held(task, order, mark);
+    if (marker && (marker->method || order->by == BY_UNIT))
+        return keep_held(task, order, marker);
     if (task->error.kind != ERROR_FAILED || order->by == BY_UNIT)
         return false;
     step_note(task, TONE_WARNING, "It was not marked as held, and %s", task->error.text);

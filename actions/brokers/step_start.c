@@ -110,7 +110,7 @@ static bool process_is_fine(Task *task, Starting *starting, const Process *own)
     if (gone && was_gone)
         return TASK_FAIL(task, "%s exited again: %s", broker->name,
                          broker->diagnosis ? broker->diagnosis->summary : "see its log");
-    const Unit *unit = broker->unit;
+    const SystemdUnit *unit = broker->unit;
     bool has_given_up = starting->order.by == BY_UNIT && unit && !own &&
                         unit->read_at > starting->commanded_at && str_equal(unit->state, "failed");
     return starting->pid ||
@@ -132,7 +132,7 @@ static bool pair_is_fine(Task *task, const Starting *starting)
         return TASK_FAIL(task, "%s; it still runs", broker->why);
     if (starting->wanted == ROLE_STANDBY && broker->role == ROLE_ACTIVE)
         return TASK_FAIL(task, "%s was to wait, but serves, and %s", broker->name, peer->why);
-    if (starting->wanted == ROLE_ACTIVE && broker->role == ROLE_STANDBY && peer->holder)
+    if (starting->wanted == ROLE_ACTIVE && broker->role == ROLE_STANDBY && peer->has_store_open)
         return TASK_FAIL(task, "%s was to serve, but waits, since %s", broker->name, peer->why);
     return true;
 }
@@ -179,7 +179,7 @@ static bool has_arrived(const Task *task, const Starting *starting)
     Role role = broker_of(task, starting)->role;
     const Broker *peer = task_broker(task, pair_peer(starting->order.broker));
     if (role == ROLE_STANDBY && starting->wanted == ROLE_UNKNOWN)
-        return peer->holder || peer->role == ROLE_UNKNOWN;
+        return peer->has_store_open || peer->role == ROLE_UNKNOWN;
     return role == (starting->wanted == ROLE_UNKNOWN ? ROLE_ACTIVE : starting->wanted);
 }
 
@@ -206,7 +206,7 @@ static bool has_jolokia(Task *task, void *argument)
 {
     const Broker *broker = task_broker(task, *(size_t *)argument);
     return (broker->role != ROLE_ACTIVE && broker->role != ROLE_HUNG) ||
-           (broker->pulse && broker->pulse->serving_since);
+           (broker->stats && broker->stats->active_since);
 }
 
 /* A stock Jolokia opens a little after its broker serves. That it never does is no failure. */
@@ -233,7 +233,7 @@ static bool runs_as_owner(Task *task, const Starting *starting, const char *owne
 static bool has_fresh_unit(Task *task, void *argument)
 {
     const Starting *starting = argument;
-    const Unit *unit = broker_of(task, starting)->unit;
+    const SystemdUnit *unit = broker_of(task, starting)->unit;
     return !unit || unit->read_at > starting->failed_at;
 }
 
@@ -243,7 +243,7 @@ static void add_unit_to_error(Task *task, Starting *starting)
     Error error = task->error;
     starting->failed_at = clock_now();
     task_wait_at_most(task, has_fresh_unit, starting, UNIT_PATIENCE);
-    const Unit *unit = broker_of(task, starting)->unit;
+    const SystemdUnit *unit = broker_of(task, starting)->unit;
     task->error = error;
     if (unit)
         error_set(&task->error, error.kind, "%s. %s; see `journalctl -u %s`", error.text,

@@ -226,7 +226,7 @@ static bool has_ended_or_is_lost(Task *task, void *argument)
     const Stopping *stopping = argument;
     const ProcessTable *table = task->now.observed[stopping->broker].table;
     bool lost = table && table->reading.error.kind &&
-                clock_now() - stopping->began > 3 * (Millis)EVIDENCE_LIMIT;
+                clock_now() - stopping->began > 3 * (Millis)EVIDENCE_MAX_AGE;
     return have_exited(task, argument) || command_has_failed(stopping) ||
            has_service_ended(stopping) || lost;
 }
@@ -374,7 +374,7 @@ static void say_how_it_ended(Task *task, Stopping *stopping)
 static bool end_processes(Task *task, Stopping *stopping)
 {
     stopping->began = clock_now();
-    stopping->was_active = task_broker(task, stopping->broker)->holder;
+    stopping->was_active = task_broker(task, stopping->broker)->has_store_open;
     if (stopping->victims.count)
         procedure_set_number(task, note_of(task, "stopped", stopping->broker), clock_wall());
     bool ended = ask_to_stop(task, stopping) && await_exit(task, stopping);

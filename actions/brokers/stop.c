@@ -16,7 +16,7 @@ static const ActionOption OPTIONS[] = {
 /* One that cannot store is hung, and still has its clients and what is in its memory. */
 static bool has_clients(const Broker *broker)
 {
-    return broker->role == ROLE_ACTIVE || (broker->role == ROLE_HUNG && broker->holder);
+    return broker->role == ROLE_ACTIVE || (broker->role == ROLE_HUNG && broker->has_store_open);
 }
 
 static void say_what_clients_lose(Task *task, const Broker *broker, const Broker *peer)
@@ -44,9 +44,9 @@ static void say_what_clients_lose(Task *task, const Broker *broker, const Broker
 /* In a split-brain that nobody has contained, neither is the survivor yet. */
 static bool is_survivor(const Snapshot *snapshot, const Broker *broker, const Broker *peer)
 {
-    const ContestedMark *mark = snapshot->marks.contested;
-    return snapshot->contested == YES && broker->holder &&
-           (!peer->holder || (mark && str_equal(mark->survivor, broker->name)));
+    const ContestedMarker *marker = snapshot->markers.contested;
+    return snapshot->contested == YES && broker->has_store_open &&
+           (!peer->has_store_open || (marker && str_equal(marker->survivor, broker->name)));
 }
 
 static const char *grave_risk(Task *task, const Snapshot *snapshot, size_t index)
@@ -81,9 +81,9 @@ static bool plan(Task *task)
     if (problem && !task->pair->brokers[index].start)
         plan_note(task, TONE_WARNING, "start",
                   "amqtop cannot start it again until `start` is set: %s", problem);
-    FOR_EACH (const ProcedureMark, mark, snapshot->marks.procedures)
+    FOR_EACH (const ProcedureMarker, marker, snapshot->markers.procedures)
         plan_note(task, TONE_WARNING, "procedure", "%s",
-                  procedure_mark_describe(task->arena, mark));
+                  procedure_marker_describe(task->arena, marker));
     const char *risk = grave_risk(task, snapshot, index);
     bool passes = request_has(task->request, "--hold");
     return (!risk || task_confirm(task, "--force", "force", risk)) &&

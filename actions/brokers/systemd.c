@@ -194,8 +194,8 @@ static HoldKind foreseen_hold(const Draft *draft)
 
 static bool was_disabled_by_hold(const Draft *draft)
 {
-    const HoldMark *mark = task_hold(draft->task, draft->order->broker);
-    return mark && mark->means && strstr(mark->means, TEXTS[DISABLE].before);
+    const HoldMarker *marker = task_hold(draft->task, draft->order->broker);
+    return marker && marker->method && strstr(marker->method, TEXTS[DISABLE].before);
 }
 
 static void explain_partial_hold(const Draft *draft, bool stays_down_at_boot)
@@ -203,7 +203,7 @@ static void explain_partial_hold(const Draft *draft, bool stays_down_at_boot)
     ServiceCommand *order = draft->order;
     Arena *arena = draft->task->arena;
     bool is_needed = draft->needed_by.count > 0;
-    order->outlasts_reboot = tristate(stays_down_at_boot && !is_needed);
+    order->survives_reboot = tristate(stays_down_at_boot && !is_needed);
     order->remark = arena_printf(
         arena,
         "%s is in /etc/systemd/system and so cannot be masked, and %s may still start it. "
@@ -216,7 +216,7 @@ static void explain_partial_hold(const Draft *draft, bool stays_down_at_boot)
 static bool draft_hold(Draft *draft)
 {
     HoldKind kind = best_hold(draft);
-    draft->order->outlasts_reboot = YES;
+    draft->order->survives_reboot = YES;
     /* The new mark replaces the old, and has to go on saying that the unit was enabled. */
     if (kind == HOLD_DISABLE || (was_disabled_by_hold(draft) && may(draft, ONLY(DISABLE))))
         add(draft, DISABLE);

@@ -38,7 +38,7 @@ static const char *why_unread(Task *task, size_t broker)
     const StoreListing *listing = task->now.observed[broker].listing;
     if (!task_host(task, broker))
         return arena_printf(task->arena, "the activemq.xml of %s cannot be read without SSH", name);
-    if (installation->xml.error.kind || !installation->where.config)
+    if (installation->xml.error.kind || !installation->paths.config)
         return arena_printf(task->arena, "the activemq.xml of %s was not read (%s)", name,
                             installation->xml.error.kind ? installation->xml.error.text
                                                          : "it was not found; set `base`");
@@ -46,7 +46,7 @@ static const char *why_unread(Task *task, size_t broker)
         listing->config_edited_at > installation->edited_at)
         return arena_printf(task->arena,
                             "%s on %s has been edited since amqtop read it; start amqtop again",
-                            installation->where.config, name);
+                            installation->paths.config, name);
     return NULL;
 }
 
@@ -69,7 +69,7 @@ static const char *why_routing_is_unknown(Task *task, size_t broker)
 
 static bool list_bridges(Task *task, const JmxBroker *broker, Strings *bridges, Error *error)
 {
-    if (!jolokia_read_bridges(broker->jolokia, broker->pulse, task->arena, bridges,
+    if (!jolokia_read_bridges(broker->jolokia, broker->stats, task->arena, bridges,
                               task_deadline(task, MBEAN_LIMIT), error))
         return false;
     Strings configured = task_installation(task, broker->index)->xml.routing.network_connectors;
@@ -252,7 +252,7 @@ static const char *describe_stranded_jobs(Task *task)
     Error earlier = task->error;
     const JmxBroker *broker = mbeans_open(task, active);
     const char *due = NULL, *jobs = NULL;
-    if (!broker || !jolokia_read_next_job(broker->jolokia, broker->pulse, task->arena, &due,
+    if (!broker || !jolokia_read_next_job(broker->jolokia, broker->stats, task->arena, &due,
                                           task_deadline(task, MBEAN_LIMIT), &task->error))
         jobs = arena_printf(task->arena, "may have scheduled jobs (%s)", task->error.text);
     else if (due)

@@ -14,7 +14,7 @@ enum { LOGIN_LIMIT = 15 * SECOND };
  * file may have been edited since the start, so Jolokia has the last word on ports. */
 static Strings connector_uris(Arena *arena, const Observations *observed)
 {
-    Strings running = observed->pulse ? observed->pulse->transports : (Strings){0}, uris = {0};
+    Strings running = observed->stats ? observed->stats->transports : (Strings){0}, uris = {0};
     const Installation *installation = observed->table ? observed->table->installation : NULL;
     Strings written = installation ? installation->xml.transports : (Strings){0};
     Ports ports = {0};
@@ -103,9 +103,9 @@ static void aim(Task *task, size_t broker, OpenWireTarget *target)
         add_name(task->arena, &target->tls_names, *name);
     if (is_loopback(target->host))
         add_name(task->arena, &target->tls_names, "localhost");
-    const Pulse *pulse = task->now.observed[broker].pulse;
-    if (pulse && pulse->jvm && target->tunnel) /* PID@HOST, told over SSH */
-        add_name(task->arena, &target->tls_names, address_without_user(pulse->jvm));
+    const BrokerStats *stats = task->now.observed[broker].stats;
+    if (stats && stats->jvm && target->tunnel) /* PID@HOST, told over SSH */
+        add_name(task->arena, &target->tls_names, address_without_user(stats->jvm));
 }
 
 static bool find_address(Task *task, size_t broker, OpenWireTarget *target)
@@ -152,7 +152,7 @@ static BrokerLogin *login_of(Task *task, size_t broker)
 bool connector_find(Task *task, size_t broker, OpenWireTarget *target)
 {
     const BrokerConfig *config = &task->pair->brokers[broker];
-    const Pulse *pulse = task_broker(task, broker)->pulse;
+    const BrokerStats *stats = task_broker(task, broker)->stats;
     Credential credential;
     if (!broker_login_for_openwire(login_of(task, broker), config, task->cancel, &credential,
                                    &task->error))
@@ -162,7 +162,7 @@ bool connector_find(Task *task, size_t broker, OpenWireTarget *target)
         .ca_file = config->ca_file,
         .user = credential.user,
         .password = credential.password,
-        .broker_id = pulse ? arena_strdup(task->arena, pulse->broker_id) : NULL,
+        .broker_id = stats ? arena_strdup(task->arena, stats->broker_id) : NULL,
     };
     return find_address(task, broker, target);
 }

@@ -131,7 +131,7 @@ static const char *tally(Arena *arena, const DepthComparison *comparison)
     FOR_EACH (const DepthResult, found, comparison->results) {
         if (!known(found->entry->before) || found->verdict == DEPTH_FORGOTTEN)
             continue;
-        counts[found->entry->kind == TENANT_SUBSCRIPTION]++;
+        counts[found->entry->kind == SCANNED_SUBSCRIPTION]++;
         messages = number_add(messages, found->entry->before);
     }
     return arena_printf(arena, "%s and %s, which held %s, are there",
@@ -178,9 +178,9 @@ static DepthRecord record_of_journals(Task *task, const ReadBack *read_back)
     FOR_EACH (const StoreReadBack, store, read_back->stores)
         /* Without the index, a scan also shows what was deleted. */
         if (store->scan && !store->scan->index_problem) {
-            StoreScan tenants_only = *store->scan;
-            tenants_only.rebuild_changes.count = 0;
-            depth_record_add_scan(arena, &all, &tenants_only, true);
+            StoreScan destinations_only = *store->scan;
+            destinations_only.rebuild_changes.count = 0;
+            depth_record_add_scan(arena, &all, &destinations_only, true);
         }
     FOR_EACH (const DepthEntry, entry, all.entries)
         if (entry->before > 0)

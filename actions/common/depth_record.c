@@ -30,7 +30,7 @@ static StorePosition position_of(const StoreScan *scan)
 static void add_entry(Arena *arena, DepthRecord *record, DepthEntry entry)
 {
     entry.name = arena_strdup(arena, entry.name);
-    if (entry.kind != TENANT_TOPIC)
+    if (entry.kind != SCANNED_TOPIC)
         *ARRAY_PUSH(arena, record->entries) = entry;
 }
 
@@ -43,16 +43,16 @@ void depth_record_add_scan(Arena *arena, DepthRecord *record, const StoreScan *s
     FOR_EACH (const RebuildChange, change, scan->rebuild_changes)
         add_entry(arena, record,
                   (DepthEntry){change->kind, change->name, change->now, change->rebuilt, exact});
-    FOR_EACH (const Tenant, tenant, scan->tenants)
-        add_entry(
-            arena, record,
-            (DepthEntry){tenant->kind, tenant->name, tenant->pending, tenant->pending, exact});
+    FOR_EACH (const ScannedDestination, destination, scan->destinations)
+        add_entry(arena, record,
+                  (DepthEntry){destination->kind, destination->name, destination->pending,
+                               destination->pending, exact});
     StorePosition position = position_of(scan);
     position.directory = arena_strdup(arena, position.directory);
     *ARRAY_PUSH(arena, record->stores) = position;
 }
 
-static const char *subscription_tenant(Arena *arena, const Subscription *subscription)
+static const char *subscription_destination(Arena *arena, const Subscription *subscription)
 {
     return subscription_key(arena, subscription->client_id, subscription->name);
 }
@@ -64,7 +64,7 @@ static Number backlog_of(const Subscription *subscription)
 }
 
 /* One that gives no count still has to be there. */
-static void add_counted(Arena *arena, DepthRecord *record, TenantKind kind, const char *name,
+static void add_counted(Arena *arena, DepthRecord *record, ScannedKind kind, const char *name,
                         Number count)
 {
     count = count > 0 ? count : 0;
@@ -75,11 +75,11 @@ void depth_record_add_inventory(Arena *arena, DepthRecord *record, const Invento
 {
     FOR_EACH (const Destination, queue, inventory->destinations)
         if (queue->kind == DESTINATION_QUEUE)
-            add_counted(arena, record, TENANT_QUEUE, queue_address(arena, queue->name),
+            add_counted(arena, record, SCANNED_QUEUE, queue_address(arena, queue->name),
                         queue->depth);
     FOR_EACH (const Subscription, subscription, inventory->subscriptions)
-        add_counted(arena, record, TENANT_SUBSCRIPTION, subscription_tenant(arena, subscription),
-                    backlog_of(subscription));
+        add_counted(arena, record, SCANNED_SUBSCRIPTION,
+                    subscription_destination(arena, subscription), backlog_of(subscription));
     record->complete =
         record->complete || (inventory->has_destinations && inventory->has_subscriptions);
 }
@@ -116,13 +116,13 @@ void depth_record_sort(DepthRecord *record)
     record->entries.count = kept;
 }
 
-const DepthEntry *depth_record_find(const DepthRecord *record, TenantKind kind, const char *name)
+const DepthEntry *depth_record_find(const DepthRecord *record, ScannedKind kind, const char *name)
 {
     DepthEntry key = {kind, .name = name};
     return FIND(&key, record->entries, by_name);
 }
 
-static void mark_exact(DepthRecord *record, TenantKind kind, const char *name)
+static void mark_exact(DepthRecord *record, ScannedKind kind, const char *name)
 {
     DepthEntry key = {kind, .name = name}, *entry = FIND(&key, record->entries, by_name);
     if (entry)
@@ -146,11 +146,11 @@ DepthRecord depth_record_before_stop(Arena *arena, const Inventory *inventory)
     depth_record_sort(&record);
     FOR_EACH (const Destination, queue, inventory->destinations)
         if (queue->kind == DESTINATION_QUEUE && queue->consumers == 0 && queue->expired == 0)
-            mark_exact(&record, TENANT_QUEUE, queue_address(arena, queue->name));
+            mark_exact(&record, SCANNED_QUEUE, queue_address(arena, queue->name));
     bool expiring = expired_in_topics(inventory) > 0;
     FOR_EACH (const Subscription, durable, inventory->subscriptions)
         if (durable->online == NO && !expiring)
-            mark_exact(&record, TENANT_SUBSCRIPTION, subscription_tenant(arena, durable));
+            mark_exact(&record, SCANNED_SUBSCRIPTION, subscription_destination(arena, durable));
     return record;
 }
 
@@ -184,7 +184,7 @@ char *depth_record_text(Arena *arena, const DepthRecord *record)
     json_begin_array(&out, "entries");
     FOR_EACH (const DepthEntry, entry, record->entries) {
         json_begin_object(&out, NULL);
-        json_put_text(&out, entry->kind == TENANT_QUEUE ? "queue" : "subscription", entry->name);
+        json_put_text(&out, entry->kind == SCANNED_QUEUE ? "queue" : "subscription", entry->name);
         json_put_number(&out, "before", entry->before);
         json_put_number(&out, "expected", entry->expected);
         json_put_flag(&out, "exact", tristate(entry->exact));
@@ -213,7 +213,7 @@ static bool parse_entry(Arena *arena, const cJSON *item, DepthRecord *record)
     const char *queue = json_get_text(item, "queue");
     const char *name = queue ? queue : json_get_text(item, "subscription");
     add_entry(arena, record,
-              (DepthEntry){queue ? TENANT_QUEUE : TENANT_SUBSCRIPTION, name,
+              (DepthEntry){queue ? SCANNED_QUEUE : SCANNED_SUBSCRIPTION, name,
                            json_get_number(item, "before"), json_get_number(item, "expected"),
                            json_get_flag(item, "exact") == YES});
     return name != NULL;
@@ -258,7 +258,7 @@ typedef struct {
     Sighting *sightings; /* in step with its entries */
 } Sightings;
 
-static void sight(Sightings all, TenantKind kind, const char *name, Sighting sighting)
+static void sight(Sightings all, ScannedKind kind, const char *name, Sighting sighting)
 {
     const DepthEntry *entry = depth_record_find(all.record, kind, name);
     if (entry)
@@ -267,25 +267,25 @@ static void sight(Sightings all, TenantKind kind, const char *name, Sighting sig
 
 static void sight_all(Arena *arena, Sightings all, const Inventory *inventory)
 {
-    FOR_EACH (const Collision, collision, inventory->collisions)
-        sight(all, TENANT_QUEUE, queue_address(arena, collision->hidden),
+    FOR_EACH (const NameCollision, collision, inventory->collisions)
+        sight(all, SCANNED_QUEUE, queue_address(arena, collision->hidden),
               (Sighting){true, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN});
     /* What expires in a queue counts as dequeued. */
     FOR_EACH (const Destination, queue, inventory->destinations)
         if (queue->kind == DESTINATION_QUEUE)
             sight(
-                all, TENANT_QUEUE, queue_address(arena, queue->name),
+                all, SCANNED_QUEUE, queue_address(arena, queue->name),
                 (Sighting){true, queue->depth, queue->enqueued, queue->dequeued, queue->dequeued});
     Number expired = expired_in_topics(inventory);
     FOR_EACH (const Subscription, durable, inventory->subscriptions)
-        sight(all, TENANT_SUBSCRIPTION, subscription_tenant(arena, durable),
+        sight(all, SCANNED_SUBSCRIPTION, subscription_destination(arena, durable),
               (Sighting){true, backlog_of(durable), durable->enqueued, durable->dequeued,
                          number_add(durable->dequeued, expired)});
 }
 
 static DepthVerdict fate_of_absent(const DepthEntry *entry, const Inventory *inventory)
 {
-    bool queue = entry->kind == TENANT_QUEUE;
+    bool queue = entry->kind == SCANNED_QUEUE;
     if (queue && inventory->hidden_queues > 0)
         return DEPTH_UNKNOWN;
     bool in_journal = entry->exact && known(entry->expected);
@@ -355,8 +355,8 @@ DepthComparison depth_compare(Arena *arena, const DepthRecord *record, const Inv
         if (!now.present && !known(entry->before))
             continue;
         /* A subscription's counters include what it was opened with. */
-        Bounds opened = entry->kind == TENANT_QUEUE ? opening_depth(first.sightings[i], now)
-                                                    : (Bounds){UNKNOWN, UNKNOWN};
+        Bounds opened = entry->kind == SCANNED_QUEUE ? opening_depth(first.sightings[i], now)
+                                                     : (Bounds){UNKNOWN, UNKNOWN};
         DepthResult found =
             now.present
                 ? (DepthResult){entry, fate_of_present(entry, now, opened, record->stores.count),

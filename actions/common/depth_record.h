@@ -7,7 +7,7 @@
 #include "probes/model/scan.h"
 
 typedef struct {
-    TenantKind kind;  /* a queue or a subscription */
+    ScannedKind kind; /* a queue or a subscription */
     const char *name; /* queue://orders, or CLIENT:NAME */
     Number before;    /* its messages; UNKNOWN if it did not exist, and is brought back */
     Number expected;  /* after a replay; UNKNOWN if that will not make it */
@@ -45,7 +45,7 @@ DepthRecord depth_record_before_stop(Arena *arena, const Inventory *inventory);
 void depth_record_sort(DepthRecord *record);
 
 /* In a settled record; or NULL. */
-const DepthEntry *depth_record_find(const DepthRecord *record, TenantKind kind, const char *name);
+const DepthEntry *depth_record_find(const DepthRecord *record, ScannedKind kind, const char *name);
 
 StorePosition *depth_record_position(const DepthRecord *record,
                                      const char *directory); /* or NULL */

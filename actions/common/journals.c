@@ -28,7 +28,7 @@ static void show_progress(void *task, Number done, Number total)
 
 static KahaSourceOptions pace_of(Task *task)
 {
-    return (KahaSourceOptions){task->cancel, task->pair ? task->pair->limits.journal_rate : 0,
+    return (KahaSourceOptions){task->cancel, task->pair ? task->pair->thresholds.journal_rate : 0,
                                show_progress, task};
 }
 
@@ -50,20 +50,20 @@ StoreScanner *journals_scan(Task *task, const Store *store, Error *error)
         kaha_source_disconnect(source);
     if (!scanner)
         return NULL;
-    shared_release(scan_notes_add(task->pair->name, store_scanner_result(scanner)));
+    shared_release(scan_summaries_add(task->pair->name, store_scanner_result(scanner)));
     return task_defer(task, free_scanner, scanner);
 }
 
 /* Where the filters send the tenant's messages, if that is certain. */
-static const Store *expected_store(const Task *task, const char *tenant)
+static const Store *expected_store(const Task *task, const char *destination)
 {
     const Catalog *catalog = task->planned.snapshot->catalog;
     const DestinationRow *row = NULL;
-    const char *queue = queue_in_address(tenant);
+    const char *queue = queue_in_address(destination);
     for (size_t broker = 0; queue && !row && broker < PAIR_SIZE; broker++)
         row = catalog_destination(catalog, broker, DESTINATION_QUEUE, queue);
     FOR_EACH (const SubscriptionRow, each, catalog->subscriptions)
-        if (!queue && subscription_has_key(each->subscription, tenant))
+        if (!queue && subscription_has_key(each->subscription, destination))
             row = subscription_topic_row(catalog, each);
     /* A broker may list a subscription's wildcard as a topic, which has none of its messages. */
     if (!row || (!queue && !jms_check_name(row->destination->name, &(Error){0})))
@@ -72,7 +72,7 @@ static const Store *expected_store(const Task *task, const char *tenant)
 }
 
 typedef struct {
-    const char *tenant;
+    const char *destination;
     StoreScanner *found;
     bool has_messages; /* in that one */
 } Search;
@@ -84,22 +84,22 @@ static bool consider(Search *search, StoreScanner *scanner, Error *error)
     if (!scanner)
         return false;
     const StoreScan *scan = store_scanner_result(scanner);
-    const Tenant *tenant = scan_tenant(scan, search->tenant);
-    if (tenant && tenant->pending && search->has_messages)
+    const ScannedDestination *destination = scan_destination(scan, search->destination);
+    if (destination && destination->pending && search->has_messages)
         return FAIL(
             error, ERROR_FAILED, "%.200s has messages in two stores, %s and %s; read one at a time",
-            search->tenant, store_scanner_result(search->found)->directory, scan->directory);
-    if (!search->found || (tenant && !search->has_messages)) {
+            search->destination, store_scanner_result(search->found)->directory, scan->directory);
+    if (!search->found || (destination && !search->has_messages)) {
         search->found = scanner;
-        search->has_messages = tenant && tenant->pending;
+        search->has_messages = destination && destination->pending;
     }
     return true;
 }
 
-bool journals_scan_each(Task *task, const char *tenant, StoreScanners *scanners, Error *error)
+bool journals_scan_each(Task *task, const char *destination, StoreScanners *scanners, Error *error)
 {
     const Catalog *catalog = task->planned.snapshot->catalog;
-    const Store *expected = expected_store(task, tenant);
+    const Store *expected = expected_store(task, destination);
     StoreScanners scanned = {0};
     *scanners = scanned;
     FOR_EACH (const Store, store, catalog->stores) {
@@ -114,11 +114,11 @@ bool journals_scan_each(Task *task, const char *tenant, StoreScanners *scanners,
            FAIL(error, ERROR_FAILED, "no store of messages is seen; amqtop doctor says why");
 }
 
-StoreScanner *journals_scan_for(Task *task, const char *tenant, Error *error)
+StoreScanner *journals_scan_for(Task *task, const char *destination, Error *error)
 {
     StoreScanners scanners;
-    Search search = {.tenant = tenant};
-    if (!journals_scan_each(task, tenant, &scanners, error))
+    Search search = {.destination = destination};
+    if (!journals_scan_each(task, destination, &scanners, error))
         return NULL;
     FOR_EACH (StoreScanner *, scanner, scanners)
         if (!consider(&search, *scanner, error))
@@ -126,15 +126,15 @@ StoreScanner *journals_scan_for(Task *task, const char *tenant, Error *error)
     return search.found;
 }
 
-StoreScanner *journals_scan_directory_for(Task *task, const char *directory, const char *tenant,
-                                          Error *error)
+StoreScanner *journals_scan_directory_for(Task *task, const char *directory,
+                                          const char *destination, Error *error)
 {
     KahaSource *source = task_defer(task, free_source, kaha_source_local(pace_of(task)));
     KahaStores stores;
     if (!kaha_find_stores(source, task->arena, kaha_local_path(task->arena, directory), &stores,
                           error))
         return NULL;
-    Search search = {.tenant = tenant};
+    Search search = {.destination = destination};
     FOR_EACH (const KahaStore, store, stores) {
         StoreScanner *scanner = store_scanner_open(source, store, (StoreScannerOptions){0}, error);
         if (!consider(&search, scanner ? task_defer(task, free_scanner, scanner) : NULL, error))

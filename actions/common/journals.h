@@ -16,14 +16,14 @@ typedef ARRAY(StoreScanner *) StoreScanners;
 
 /* Scans each store that may have the queue or subscription, named queue://orders or CLIENT:NAME.
  * On false, `scanners` is empty. */
-bool journals_scan_each(Task *task, const char *tenant, StoreScanners *scanners, Error *error);
+bool journals_scan_each(Task *task, const char *destination, StoreScanners *scanners, Error *error);
 
 /* Gives the one of those that has its messages. */
-StoreScanner *journals_scan_for(Task *task, const char *tenant, Error *error);
+StoreScanner *journals_scan_for(Task *task, const char *destination, Error *error);
 
 /* The same in a folder on this machine: a store, or the parent of mKahaDB's. It needs no pair. */
-StoreScanner *journals_scan_directory_for(Task *task, const char *directory, const char *tenant,
-                                          Error *error);
+StoreScanner *journals_scan_directory_for(Task *task, const char *directory,
+                                          const char *destination, Error *error);
 
 /* The forecast of a plan, and its comparison with what happened. */
 typedef struct JournalsForecast JournalsForecast;

@@ -8,7 +8,7 @@
 #define LABEL "journal"
 
 struct JournalsForecast {
-    const char *tenant;
+    const char *target;
     bool at_most;
     PurgeForecast forecast;
     const StoreScan *before;
@@ -43,16 +43,16 @@ static const char *describe(Arena *arena, const JournalsForecast *plan)
 JournalsForecast *journals_plan_forecast(Task *task, StoreScanner *scanner, PurgeScope scope)
 {
     Error error = {0};
-    if (!scanner && !(scanner = journals_scan_for(task, scope.tenant, &error))) {
+    if (!scanner && !(scanner = journals_scan_for(task, scope.target, &error))) {
         plan_note(task, TONE_UNKNOWN, LABEL, "no forecast of the files freed: %s", error.text);
         return NULL;
     }
     JournalsForecast *plan = ARENA_NEW(task->arena, JournalsForecast);
-    *plan = (JournalsForecast){arena_strdup(task->arena, scope.tenant), scope.at_most,
+    *plan = (JournalsForecast){arena_strdup(task->arena, scope.target), scope.at_most,
                                store_scanner_forecast(scanner, task->arena, scope),
                                store_scanner_result(scanner)};
     bool several = task->request->operands.count > 1;
-    plan_note(task, TONE_PLAIN, LABEL, "%s%s%s", several ? plan->tenant : "",
+    plan_note(task, TONE_PLAIN, LABEL, "%s%s%s", several ? plan->target : "",
               several ? " alone " : "", describe(task->arena, plan));
     if (plan->before->damage.count)
         plan_note(task, TONE_WARNING, "",
@@ -64,8 +64,8 @@ JournalsForecast *journals_plan_forecast(Task *task, StoreScanner *scanner, Purg
 static const ScannedFile *head_of(const StoreScan *scan)
 {
     FOR_EACH (const ScannedFile, file, scan->files)
-        FOR_EACH (const FileHolder, holder, file->holders)
-            if (holder->kind == HOLDER_CURRENT)
+        FOR_EACH (const FilePin, pin, file->pins)
+            if (pin->kind == PIN_CURRENT)
                 return file;
     return NULL;
 }
@@ -85,12 +85,12 @@ static Actual compare(const JournalsForecast *plan, const StoreScan *after)
 {
     Actual actual = {.written = written_since(plan->before, after)};
     FOR_EACH (const ScannedFile, file, plan->before->files)
-        actual.freed += file->holders.count && !scan_file(after, file->id);
+        actual.freed += file->pins.count && !scan_file(after, file->id);
     FOR_EACH (const Number, id, plan->forecast.files) {
         const ScannedFile *file = scan_file(after, *id);
-        actual.awaited += file && !file->holders.count;
-        if (file && file->holders.count && !actual.keeper)
-            actual.keeper = file->holders.items[0].name;
+        actual.awaited += file && !file->pins.count;
+        if (file && file->pins.count && !actual.keeper)
+            actual.keeper = file->pins.items[0].name;
     }
     return actual;
 }
@@ -128,7 +128,7 @@ static void say_actual(Task *task, const JournalsForecast *plan, const Actual *a
 static void put_json(JsonOut *out, const JournalsForecast *plan, const Actual *actual)
 {
     json_begin_object(out, NULL);
-    json_put_text(out, "name", plan->tenant);
+    json_put_text(out, "name", plan->target);
     json_put_text(out, "store", plan->before->directory);
     json_put_number(out, "forecast_files", (Number)plan->forecast.files.count);
     json_put_number(out, "forecast_ack_bytes", plan->forecast.ack_bytes);

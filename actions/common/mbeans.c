@@ -10,9 +10,9 @@
 const Inventory *mbeans_inventory(const PairState *state, size_t broker)
 {
     const Observations *observed = broker < PAIR_SIZE ? &state->observed[broker] : NULL;
-    bool fresh = observed && observed->inventory && observed->pulse &&
+    bool fresh = observed && observed->inventory && observed->stats &&
                  !observed->inventory_attempt.error.kind &&
-                 str_equal(observed->inventory->broker_id, observed->pulse->broker_id);
+                 str_equal(observed->inventory->broker_id, observed->stats->broker_id);
     return fresh ? observed->inventory : NULL;
 }
 
@@ -20,21 +20,21 @@ static void close_managed(void *thing)
 {
     JmxBroker *broker = thing;
     jolokia_free(broker->jolokia);
-    shared_release(broker->pulse);
+    shared_release(broker->stats);
     shared_release(broker->inventory);
 }
 
 JmxBroker *mbeans_open(Task *task, size_t broker)
 {
-    const Pulse *pulse = broker < PAIR_SIZE ? task_broker(task, broker)->pulse : NULL;
-    if (!pulse || !pulse->mbean) {
+    const BrokerStats *stats = broker < PAIR_SIZE ? task_broker(task, broker)->stats : NULL;
+    if (!stats || !stats->mbean) {
         error_set(&task->error, ERROR_FAILED, "Jolokia does not answer for %s; see amqtop doctor",
                   broker < PAIR_SIZE ? task_broker_name(task, broker) : "an active broker");
         return NULL;
     }
     const BrokerLinks *links = &task->links[broker];
     JmxBroker *managed = ARENA_NEW(task->arena, JmxBroker);
-    *managed = (JmxBroker){broker, links->config->name, shared_retain(pulse),
+    *managed = (JmxBroker){broker, links->config->name, shared_retain(stats),
                            shared_retain(mbeans_inventory(&task->now, broker)),
                            jolokia_new(links->config, links->login, links->ssh)};
     return task_defer(task, close_managed, managed);
@@ -97,7 +97,7 @@ bool mbeans_open_queue(Task *task, const JmxBroker *broker, const char *name, Jm
 
 bool mbeans_queue_stats(Task *task, const JmxQueue *queue, QueueStatsScope depth, QueueStats *stats)
 {
-    return jolokia_read_queue_stats(queue->broker->jolokia, queue->broker->pulse, queue->row, depth,
+    return jolokia_read_queue_stats(queue->broker->jolokia, queue->broker->stats, queue->row, depth,
                                     stats, task_deadline(task, MBEAN_LIMIT), &task->error);
 }
 

@@ -16,7 +16,7 @@ enum { MBEAN_LIMIT = 30 * SECOND }; /* for one reply, where nothing calls for an
 typedef struct {
     size_t index;
     const char *name;
-    const Pulse *pulse;
+    const BrokerStats *stats;
     const Inventory *inventory; /* NULL if its lists were not read */
     Jolokia *jolokia;
 } JmxBroker;

@@ -15,7 +15,7 @@
 enum { MARK_LIMIT = 60000 }; /* the watch reads no more of one */
 
 typedef struct {
-    ProcedureMark mark;
+    ProcedureMarker marker;
     const char *earlier_run; /* that this one carries on, or NULL */
     Strings repeated;
     const char *no_return; /* the step that only begins when it is too late to roll back */
@@ -47,36 +47,36 @@ static void add_once(Arena *arena, Strings *ids, const char *id)
 }
 
 /* Carrying on must not discard anything a second time. */
-static void name_commands(Task *task, ProcedureMark *mark)
+static void name_commands(Task *task, ProcedureMarker *marker)
 {
     Request again = request_copy(task->arena, task->request);
     again.overrides = (Strings){0};
     FOR_EACH (const char *, name, task->request->overrides)
         if (!str_equal(*name, GUARD_NO_PROCEDURE.name))
             *ARRAY_PUSH(task->arena, again.overrides) = *name;
-    mark->command = request_command(task->arena, &again);
+    marker->command = request_command(task->arena, &again);
     if (!action_option(again.action, ROLLBACK))
         return;
     if (!procedure_rolls_back(task))
         request_add_option(task->arena, &again, ROLLBACK, "");
-    mark->rollback = request_command(task->arena, &again);
+    marker->rollback = request_command(task->arena, &again);
 }
 
-static void take_over(Task *task, Progress *progress, const ProcedureMark *earlier)
+static void take_over(Task *task, Progress *progress, const ProcedureMarker *earlier)
 {
     Arena *arena = task->arena;
-    ProcedureMark *mark = &progress->mark;
+    ProcedureMarker *marker = &progress->marker;
     progress->earlier_run = arena_strdup(arena, earlier->run);
-    mark->target = arena_strdup(arena, earlier->target);
-    mark->started_at = earlier->started_at;
+    marker->target = arena_strdup(arena, earlier->target);
+    marker->started_at = earlier->started_at;
     FOR_EACH (const char *, id, earlier->begun)
-        add_once(arena, &mark->begun, *id);
+        add_once(arena, &marker->begun, *id);
     FOR_EACH (const char *, id, earlier->done)
-        add_once(arena, &mark->done, *id);
-    FOR_EACH (const MarkNote, note, earlier->notes)
-        notes_set(arena, &mark->notes, note->key, note->value);
+        add_once(arena, &marker->done, *id);
+    FOR_EACH (const MarkerNote, note, earlier->notes)
+        notes_set(arena, &marker->notes, note->key, note->value);
     plan_note(task, TONE_WARNING, procedure_rolls_back(task) ? "undoes" : "carries on", "%s%s%s",
-              procedure_mark_describe(arena, earlier), earlier->problem ? ": " : "",
+              procedure_marker_describe(arena, earlier), earlier->problem ? ": " : "",
               earlier->problem ? earlier->problem : "");
 }
 
@@ -85,13 +85,13 @@ static bool load(Task *task)
     Progress *progress = task->procedure = ARENA_NEW(task->arena, Progress);
     char run[TOKEN_SIZE];
     token_make(run);
-    progress->mark = (ProcedureMark){
+    progress->marker = (ProcedureMarker){
         task->request->action->name, .by = task_operator(task), .started_at = clock_wall(),
         .run = arena_strdup(task->arena, run), .target = procedure_target(task)};
-    name_commands(task, &progress->mark);
+    name_commands(task, &progress->marker);
     if (!procedure_rivals_are_idle(task))
         return false;
-    const ProcedureMark *earlier = procedure_own_mark(task);
+    const ProcedureMarker *earlier = procedure_own_marker(task);
     if (earlier)
         take_over(task, progress, earlier);
     return true;
@@ -104,7 +104,7 @@ static const char *stored_id(Task *task, const char *id)
 
 static bool has_begun_a_start(Task *task)
 {
-    FOR_EACH (const char *, id, progress_of(task)->mark.begun)
+    FOR_EACH (const char *, id, progress_of(task)->marker.begun)
         if (str_starts(*id, stored_id(task, "release:")) ||
             str_starts(*id, stored_id(task, "start:")))
             return true;
@@ -117,18 +117,18 @@ static bool was_done(Task *task, const Step *step)
     const Progress *progress = progress_of(task);
     bool lapses = str_starts(step->id, "hold:") || str_starts(step->id, "stop:") ||
                   str_equal(step->id, "vacant");
-    return strings_contain(progress->mark.done, stored_id(task, step->id)) &&
+    return strings_contain(progress->marker.done, stored_id(task, step->id)) &&
            !strings_contain(progress->repeated, step->id) && (!lapses || has_begun_a_start(task));
 }
 
 static bool claim(Task *task, Progress *progress, const char *text)
 {
     Strings arguments = {0};
-    *ARRAY_PUSH(task->arena, arguments) = progress->mark.name;
+    *ARRAY_PUSH(task->arena, arguments) = progress->marker.name;
     *ARRAY_PUSH(task->arena, arguments) = progress->earlier_run;
     *ARRAY_PUSH(task->arena, arguments) = procedure_excludes_rivals(task) ? "yes" : "no";
     procedure_add_stale(task, &arguments);
-    progress->heartbeat = heartbeat_start(task, progress->mark.run);
+    progress->heartbeat = heartbeat_start(task, progress->marker.run);
     progress->claimed = shared_state_call(task, "claim", arguments, text);
     if (!progress->claimed) {
         heartbeat_stop(progress->heartbeat);
@@ -139,17 +139,17 @@ static bool claim(Task *task, Progress *progress, const char *text)
 
 static bool write_mark(Task *task, Progress *progress)
 {
-    ProcedureMark *mark = &progress->mark;
-    mark->updated_at = clock_wall();
+    ProcedureMarker *marker = &progress->marker;
+    marker->updated_at = clock_wall();
     if (progress->no_return && procedure_has_begun(task, progress->no_return))
-        mark->rollback = NULL;
-    const char *text = procedure_mark_text(task->arena, mark);
+        marker->rollback = NULL;
+    const char *text = procedure_marker_text(task->arena, marker);
     if (strlen(text) > MARK_LIMIT)
         return FAIL(&task->error, ERROR_TOO_LARGE, "the mark of %s would be over %d bytes",
-                    mark->name, MARK_LIMIT);
+                    marker->name, MARK_LIMIT);
     if (!progress->claimed)
         return claim(task, progress, text);
-    return shared_state_call(task, "update", ARGUMENTS(mark->name, mark->run), text);
+    return shared_state_call(task, "update", ARGUMENTS(marker->name, marker->run), text);
 }
 
 /* After a failure to save: whether the procedure goes on regardless. */
@@ -172,11 +172,11 @@ bool procedure_save(Task *task)
 static bool note_start(Task *task, const Step *step)
 {
     Progress *progress = progress_of(task);
-    ProcedureMark *mark = &progress->mark;
-    mark->step = (Number)task_step_number(task, step);
-    mark->steps = (Number)task_step_count(task);
-    mark->title = step->title;
-    add_once(task->arena, &mark->begun, stored_id(task, step->id));
+    ProcedureMarker *marker = &progress->marker;
+    marker->step = (Number)task_step_number(task, step);
+    marker->steps = (Number)task_step_count(task);
+    marker->title = step->title;
+    add_once(task->arena, &marker->begun, stored_id(task, step->id));
     if (str_equal(step->id, STEP_FREE_SPACE) || procedure_save(task))
         return true;
     task->changed_nothing = !progress->claimed;
@@ -186,24 +186,24 @@ static bool note_start(Task *task, const Step *step)
 /* The next step's start saves it, or else the closing does. */
 static bool note_done(Task *task, const Step *step)
 {
-    add_once(task->arena, &progress_of(task)->mark.done, stored_id(task, step->id));
+    add_once(task->arena, &progress_of(task)->marker.done, stored_id(task, step->id));
     return true;
 }
 
-static void remove_mark(Task *task, const ProcedureMark *mark)
+static void remove_mark(Task *task, const ProcedureMarker *marker)
 {
-    if (!shared_state_call(task, "finish", ARGUMENTS(mark->name, mark->run), NULL))
-        report_note(task, TONE_WARNING, "mark", "%s is still marked as unfinished: %s", mark->name,
-                    task->error.text);
+    if (!shared_state_call(task, "finish", ARGUMENTS(marker->name, marker->run), NULL))
+        report_note(task, TONE_WARNING, "mark", "%s is still marked as unfinished: %s",
+                    marker->name, task->error.text);
 }
 
 static void leave_mark(Task *task, Progress *progress)
 {
-    progress->mark.problem = arena_strdup(task->arena, task->error.text);
+    progress->marker.problem = arena_strdup(task->arena, task->error.text);
     if (!progress->unsaved)
         write_mark(task, progress);
     report_note(task, TONE_WARNING, "unfinished", "%s",
-                procedure_mark_advice(task->arena, &progress->mark));
+                procedure_marker_advice(task->arena, &progress->marker));
 }
 
 static void close_mark(Task *task, bool finished)
@@ -217,7 +217,7 @@ static void close_mark(Task *task, bool finished)
     if (!progress->claimed)
         return;
     if (finished || untouched || progress->ended || kind_of(task) == &PROCEDURE_BRIEF)
-        remove_mark(task, &progress->mark);
+        remove_mark(task, &progress->marker);
     else
         leave_mark(task, progress);
     heartbeat_stop(progress->heartbeat);
@@ -235,7 +235,7 @@ bool procedure_is_resumed(const Task *task)
 
 bool procedure_has_begun_rollback(const Task *task)
 {
-    FOR_EACH (const char *, id, progress_of(task)->mark.begun)
+    FOR_EACH (const char *, id, progress_of(task)->marker.begun)
         if (str_starts(*id, ROLLBACK_STEP))
             return true;
     return false;
@@ -243,12 +243,12 @@ bool procedure_has_begun_rollback(const Task *task)
 
 bool procedure_has_begun(const Task *task, const char *step_id)
 {
-    return strings_contain(progress_of(task)->mark.begun, step_id);
+    return strings_contain(progress_of(task)->marker.begun, step_id);
 }
 
 bool procedure_has_done(const Task *task, const char *step_id)
 {
-    return strings_contain(progress_of(task)->mark.done, step_id);
+    return strings_contain(progress_of(task)->marker.done, step_id);
 }
 
 void procedure_repeat(Task *task, const char *step_id)
@@ -263,7 +263,7 @@ void procedure_no_rollback_from(Task *task, const char *step_id)
 
 void procedure_set(Task *task, const char *key, const char *value)
 {
-    notes_set(task->arena, &progress_of(task)->mark.notes, key, value);
+    notes_set(task->arena, &progress_of(task)->marker.notes, key, value);
 }
 
 void procedure_set_number(Task *task, const char *key, Number value)
@@ -273,7 +273,7 @@ void procedure_set_number(Task *task, const char *key, Number value)
 
 const char *procedure_get(const Task *task, const char *key)
 {
-    return notes_get(progress_of(task)->mark.notes, key);
+    return notes_get(progress_of(task)->marker.notes, key);
 }
 
 Number procedure_get_number(const Task *task, const char *key)

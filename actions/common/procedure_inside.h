@@ -5,7 +5,7 @@
 #include "actions/common/procedure.h"
 
 /* The mark that this task carries on, as of the latest look; or NULL. */
-const ProcedureMark *procedure_own_mark(Task *task);
+const ProcedureMarker *procedure_own_marker(Task *task);
 
 /* False, with the task's error set, if somebody is running a procedure that stands in the way. */
 bool procedure_rivals_are_idle(Task *task);

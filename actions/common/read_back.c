@@ -161,18 +161,18 @@ static const char *browse(Reader *reader, const QueueHead *head, const char *que
     return why_not;
 }
 
-static const char *read_queue(Reader *reader, StoreScanner *scanner, const Tenant *tenant,
-                              StoreReadBack *store)
+static const char *read_queue(Reader *reader, StoreScanner *scanner,
+                              const ScannedDestination *destination, StoreReadBack *store)
 {
     Task *task = reader->task;
-    const char *queue = queue_in_address(tenant->name);
+    const char *queue = queue_in_address(destination->name);
     const char *why_not = browse_objection(reader, queue);
     if (why_not)
         return why_not;
     QueueHead head = {.arena = arena_new()};
     Error error = {0};
     Number gone;
-    store_scanner_read_pending(scanner, tenant->name, decode, &head, &gone, &error);
+    store_scanner_read_pending(scanner, destination->name, decode, &head, &gone, &error);
     if (head.undecodable || error.kind) {
         why_not = arena_printf(task->arena, "a message of %s cannot be read from the journal: %s",
                                queue, error.kind ? error.text : "it is not valid OpenWire");
@@ -187,16 +187,18 @@ static const char *read_queue(Reader *reader, StoreScanner *scanner, const Tenan
 
 static int smallest_first(const void *a, const void *b)
 {
-    return ORDER((*(const Tenant *const *)a)->bytes, (*(const Tenant *const *)b)->bytes);
+    return ORDER((*(const ScannedDestination *const *)a)->bytes,
+                 (*(const ScannedDestination *const *)b)->bytes);
 }
 
 /* A topic is never browsed: only its subscriber's own client id could do that. */
 static const char *read_smallest_queue(Reader *reader, StoreScanner *scanner, StoreReadBack *store)
 {
-    ARRAY(const Tenant *) queues = {0};
-    FOR_EACH (const Tenant, tenant, store->scan->tenants)
-        if (tenant->kind == TENANT_QUEUE && tenant->pending > 0 && queue_in_address(tenant->name))
-            *ARRAY_PUSH(reader->task->arena, queues) = tenant;
+    ARRAY(const ScannedDestination *) queues = {0};
+    FOR_EACH (const ScannedDestination, destination, store->scan->destinations)
+        if (destination->kind == SCANNED_QUEUE && destination->pending > 0 &&
+            queue_in_address(destination->name))
+            *ARRAY_PUSH(reader->task->arena, queues) = destination;
     SORT(queues, smallest_first);
     if (queues.count && !(reader->broker && reader->broker->inventory))
         return "without Jolokia it is not known whether a browse is safe";

@@ -131,62 +131,62 @@ static const char *file_name(Task *task, const char *kind, const char *name)
 }
 
 bool shared_state_set_contested(Task *task, const char *survivor, const char *loser,
-                                MarkNotes notes)
+                                MarkerNotes notes)
 {
-    ContestedMark mark = {task_operator(task), clock_wall(), survivor, loser, notes};
+    ContestedMarker marker = {task_operator(task), clock_wall(), survivor, loser, notes};
     return shared_state_call(task, "put", ARGUMENTS("contested"),
-                             contested_mark_text(task->arena, &mark));
+                             contested_marker_text(task->arena, &marker));
 }
 
 bool shared_state_clear_contested(Task *task)
 {
-    const char *repaired = repaired_mark_text(task->arena, task_operator(task), clock_wall());
+    const char *repaired = repaired_marker_text(task->arena, task_operator(task), clock_wall());
     return shared_state_call(task, "put", ARGUMENTS("repaired"), repaired) &&
            shared_state_call(task, "remove", ARGUMENTS("contested", "record.contested*"), NULL);
 }
 
-bool shared_state_set_hold(Task *task, size_t broker, const char *means, Tristate outlasts_reboot)
+bool shared_state_set_hold(Task *task, size_t broker, const char *method, Tristate survives_reboot)
 {
     const Observations *observed = &task->now.observed[broker];
     const Broker *held = task_broker(task, broker);
-    HoldMark mark = {held->name,
-                     task_operator(task),
-                     request_command(task->arena, task->request),
-                     clock_wall(),
-                     means,
-                     outlasts_reboot,
-                     .host = observed->store ? observed->store->host_name : NULL,
-                     .base = held->whereabouts.base};
+    HoldMarker marker = {held->name,
+                         task_operator(task),
+                         request_command(task->arena, task->request),
+                         clock_wall(),
+                         method,
+                         survives_reboot,
+                         .host = observed->store ? observed->store->host_name : NULL,
+                         .base = held->paths.base};
     return call_from(task, broker, "put", ARGUMENTS(file_name(task, "hold", held->name)),
-                     hold_mark_text(task->arena, &mark));
+                     hold_marker_text(task->arena, &marker));
 }
 
 bool shared_state_clear_hold(Task *task, size_t broker)
 {
     const char *name = task_broker_name(task, broker);
-    const HoldMark *mark = task_hold(task, broker);
+    const HoldMarker *marker = task_hold(task, broker);
     return call_from(task, broker, "remove",
-                     ARGUMENTS(file_name(task, "hold", name), mark ? mark->file : NULL), NULL);
+                     ARGUMENTS(file_name(task, "hold", name), marker ? marker->file : NULL), NULL);
 }
 
-bool shared_state_set_rotation(Task *task, const RotationMark *mark)
+bool shared_state_set_rotation(Task *task, const RotationMarker *marker)
 {
-    return shared_state_call(task, "put", ARGUMENTS(mark->file),
-                             rotation_mark_text(task->arena, mark));
+    return shared_state_call(task, "put", ARGUMENTS(marker->file),
+                             rotation_marker_text(task->arena, marker));
 }
 
-bool shared_state_clear_rotation(Task *task, const RotationMark *mark)
+bool shared_state_clear_rotation(Task *task, const RotationMarker *marker)
 {
-    return shared_state_call(task, "remove", ARGUMENTS(mark->file), NULL);
+    return shared_state_call(task, "remove", ARGUMENTS(marker->file), NULL);
 }
 
-bool shared_state_load_rotation(Task *task, const char *file, const RotationMark **mark)
+bool shared_state_load_rotation(Task *task, const char *file, const RotationMarker **marker)
 {
-    Marks marks = {0};
+    Markers markers = {0};
     const char *text = shared_state_call(task, "get", ARGUMENTS(file), NULL);
     if (text && *text)
-        marks_read_file(task->arena, &marks, file, text, UNKNOWN);
-    *mark = marks.rotations.items;
+        markers_read_file(task->arena, &markers, file, text, UNKNOWN);
+    *marker = markers.rotations.items;
     return text != NULL;
 }
 

@@ -12,21 +12,21 @@ extern const Guard GUARD_SHARED_STATE;
 /* The first broker whose host can reach the store; else NO_BROKER, with the task's error set. */
 size_t shared_state_host(Task *task);
 
-/* `means` is the command that keeps it down, or NULL. */
-bool shared_state_set_hold(Task *task, size_t broker, const char *means, Tristate outlasts_reboot);
+/* `method` is the command that keeps it down, or NULL. */
+bool shared_state_set_hold(Task *task, size_t broker, const char *method, Tristate survives_reboot);
 bool shared_state_clear_hold(Task *task, size_t broker);
 
 /* `notes` are for `repair`; keep them to a few kilobytes, since every watcher reads them. */
 bool shared_state_set_contested(Task *task, const char *survivor, const char *loser,
-                                MarkNotes notes);
+                                MarkerNotes notes);
 /* Removes the records whose names start with "contested" too. It writes the mark `repaired`, since
  * the logs go on showing the split-brain. */
 bool shared_state_clear_contested(Task *task);
 
-bool shared_state_set_rotation(Task *task, const RotationMark *mark);
-bool shared_state_clear_rotation(Task *task, const RotationMark *mark);
+bool shared_state_set_rotation(Task *task, const RotationMarker *marker);
+bool shared_state_clear_rotation(Task *task, const RotationMarker *marker);
 /* Reads the file afresh. `*mark` is in the task's arena, and NULL if there is no such file. */
-bool shared_state_load_rotation(Task *task, const char *file, const RotationMark **mark);
+bool shared_state_load_rotation(Task *task, const char *file, const RotationMarker **marker);
 
 /* A text of up to 64 MiB, which only its reader fetches. It stays until it is removed. `name` may
  * hold anything. `*text` is in the task's arena, and NULL if there is no such record. */

@@ -58,20 +58,20 @@ static bool is_split(Task *task)
         return true;
     for (size_t i = 0; i < PAIR_SIZE; i++)
         if (snapshot->brokers[i].role == ROLE_UNKNOWN && !task_host(task, i) &&
-            snapshot->brokers[pair_peer(i)].holder)
+            snapshot->brokers[pair_peer(i)].has_store_open)
             return control_is_fenced(task, i) ||
                    TASK_FAIL(task,
                              "%s cannot be seen, so a split-brain is neither confirmed nor "
                              "ruled out. If it may be writing, %s. (%s)",
                              snapshot->brokers[i].name, how_to_fence(task, i), snapshot->reason);
     /* The survivor of an earlier containment may have stopped, and left the loser serving. */
-    const ContestedMark *mark = snapshot->marks.contested;
+    const ContestedMarker *marker = snapshot->markers.contested;
     size_t active = active_broker(&task->now);
     if (snapshot_needs_containment(snapshot) || contain_has_disconnected(task, 0) ||
         contain_has_disconnected(task, 1) ||
-        (mark && active != NO_BROKER && !marks_procedure(&snapshot->marks, "repair") &&
-         str_equal(mark->loser, task_broker_name(task, active)) &&
-         !str_equal(mark->loser, mark->survivor)))
+        (marker && active != NO_BROKER && !markers_find_procedure(&snapshot->markers, "repair") &&
+         str_equal(marker->loser, task_broker_name(task, active)) &&
+         !str_equal(marker->loser, marker->survivor)))
         return true;
     return TASK_FAIL(task, "no split-brain is seen: %s%s", snapshot->reason,
                      snapshot->contested == YES ? ". The store is contested: run amqtop repair"
@@ -92,7 +92,7 @@ static bool mark_contested(Task *task, void *unused)
 {
     (void)unused;
     ContainState *state = task->state;
-    MarkNotes notes = {0};
+    MarkerNotes notes = {0};
     WallTime taken_at = task->now.snapshot->lock.acquired_at;
     if (state->lockless == YES && known(taken_at) && !is_latest_taker(state))
         notes_set(task->arena, &notes, "lockless_since", number_argument(task->arena, taken_at));
@@ -110,7 +110,7 @@ static bool is_running(const Task *task, const ContainSide *side)
     const ProcessTable *table = task_host(task, side->broker);
     const Process *process = find_broker_process(table, side->contender->pid);
     return table ? process && !process->exiting && !side->replaced
-                 : task_broker(task, side->broker)->holder;
+                 : task_broker(task, side->broker)->has_store_open;
 }
 
 static bool check_survivor(Task *task, void *unused)
@@ -123,7 +123,7 @@ static bool check_survivor(Task *task, void *unused)
     contain_read_counters(task, &state->loser);
     /* The stop is of the broker, under whatever pid it runs by now. */
     bool loser_runs = is_running(task, &state->loser) ||
-                      (!state->by_pid && task_broker(task, state->loser.broker)->holder);
+                      (!state->by_pid && task_broker(task, state->loser.broker)->has_store_open);
     if (is_running(task, &state->survivor) || !loser_runs)
         return true;
     procedure_end(task);
@@ -205,7 +205,7 @@ static bool serves_alone(Task *task, void *unused)
     const Snapshot *snapshot = task->now.snapshot;
     return snapshot->verdict != VERDICT_SPLIT_BRAIN && !snapshot->wants_resample &&
            active_broker(&task->now) == state->survivor.broker &&
-           !snapshot->brokers[pair_peer(state->survivor.broker)].holder;
+           !snapshot->brokers[pair_peer(state->survivor.broker)].has_store_open;
 }
 
 static bool is_unsettled(Task *task, void *unused)
@@ -236,7 +236,7 @@ bool contain_loser_lingers(const Task *task)
 {
     const ContainState *state = task->state;
     const ContainSide *loser = &state->loser;
-    return state->cut_off && !task_broker(task, loser->broker)->holder &&
+    return state->cut_off && !task_broker(task, loser->broker)->has_store_open &&
            find_broker_process(task_host(task, loser->broker), loser->contender->pid);
 }
 

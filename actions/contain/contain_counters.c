@@ -32,7 +32,7 @@ static Jolokia *open_jolokia(const Task *task, const ContainSide *side)
 static BrokerCounters read_counters(Task *task, const ContainSide *side, Jolokia *jolokia)
 {
     const Inventory *inventory =
-        jolokia_read_inventory(jolokia, task_broker(task, side->broker)->pulse, DETAIL_WHOLE, NULL,
+        jolokia_read_inventory(jolokia, task_broker(task, side->broker)->stats, DETAIL_FULL, NULL,
                                call_deadline(task, side));
     BrokerCounters counters =
         broker_counters_of_process(task, side->broker, process_of(task, side), inventory);
@@ -53,9 +53,9 @@ void contain_read_counters(Task *task, const ContainSide *side)
 static bool call_connectors(Task *task, Jolokia *jolokia, const ContainSide *side,
                             const char *operation, Error *error)
 {
-    const Pulse *pulse = task_broker(task, side->broker)->pulse;
+    const BrokerStats *stats = task_broker(task, side->broker)->stats;
     Strings connectors;
-    if (!jolokia_list_connectors(jolokia, pulse, task->arena, &connectors,
+    if (!jolokia_list_connectors(jolokia, stats, task->arena, &connectors,
                                  call_deadline(task, side), error))
         return false;
     FOR_EACH (const char *, mbean, connectors)
@@ -100,13 +100,14 @@ Step contain_connectors_step(Task *task)
 
 bool contain_has_disconnected(const Task *task, size_t broker)
 {
-    const ContestedMark *mark = task->now.snapshot->marks.contested;
+    const ContestedMarker *marker = task->now.snapshot->markers.contested;
     const Broker *observed = task_broker(task, broker);
     /* A first look calls it starting if it read the ports before the log. */
     bool serves_no_port =
         observed->role == ROLE_STOPPING ||
-        (observed->role == ROLE_STARTING && observed->pulse && observed->pulse->serving_since);
-    return mark && str_equal(mark->loser, observed->name) && observed->holder && serves_no_port;
+        (observed->role == ROLE_STARTING && observed->stats && observed->stats->active_since);
+    return marker && str_equal(marker->loser, observed->name) && observed->has_store_open &&
+           serves_no_port;
 }
 
 static bool start_connectors(Task *task, void *unused)

@@ -65,17 +65,18 @@ static bool survivor_restarted(const Task *task)
     WallTime opened_at = survivor->contender->opened_at;
     return !state->by_pid && !state->none_serves &&
            store_opening_time(task->now.snapshot, survivor->broker, process_of(task, survivor)) >
-               (known(opened_at) ? MIN(opened_at + EVENT_SLACK, state->record.began_at)
+               (known(opened_at) ? MIN(opened_at + EVENT_TIME_TOLERANCE, state->record.began_at)
                                  : state->record.began_at);
 }
 
 static const char *hold_of(Task *task, const ContainSide *side)
 {
     const ContainState *state = task->state;
-    const HoldMark *hold = marks_hold(&task->now.snapshot->marks, side->contender->broker);
+    const HoldMarker *hold =
+        markers_find_hold(&task->now.snapshot->markers, side->contender->broker);
     if (state->by_pid || !hold)
         return ", and amqtop shows no hold on it";
-    return hold->means ? " and held down" : " and marked as held, which binds only amqtop";
+    return hold->method ? " and held down" : " and marked as held, which binds only amqtop";
 }
 
 static void report_state(Task *task)

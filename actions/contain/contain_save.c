@@ -39,14 +39,14 @@ bool contain_save_record(Task *task)
 
 static bool write_bundle(Task *task, const char *path, Bundle *bundle)
 {
-    const Exhibits *exhibits[PAIR_SIZE];
+    const BundleTexts *bundle_texts[PAIR_SIZE];
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        exhibits[i] = exhibits_read(task->links[i].ssh, task->now.observed[i].table,
-                                    task_broker(task, i)->whereabouts, task->cancel);
-    bool made =
-        bundle_make(task->arena, task->pair, task->now.snapshot, exhibits, bundle, &task->error);
+        bundle_texts[i] = bundle_texts_read(task->links[i].ssh, task->now.observed[i].table,
+                                            task_broker(task, i)->paths, task->cancel);
+    bool made = bundle_make(task->arena, task->pair, task->now.snapshot, bundle_texts, bundle,
+                            &task->error);
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        shared_release(exhibits[i]);
+        shared_release(bundle_texts[i]);
     return made && !task_is_cancelled(task) && bundle_save(bundle, path, &task->error);
 }
 
@@ -203,9 +203,9 @@ static void plan_saving_step(Task *task, Step step)
 /* In bytes, about: a message file has in base64 what a broker has in memory. */
 static Number export_size(const Task *task, const ContainSide *side)
 {
-    const Pulse *pulse = task_broker(task, side->broker)->pulse;
-    Number size = pulse && side->memory_limit
-                      ? number_multiply(pulse->memory_limit / 100, pulse->memory_percent)
+    const BrokerStats *stats = task_broker(task, side->broker)->stats;
+    Number size = stats && side->memory_limit
+                      ? number_multiply(stats->memory_limit / 100, stats->memory_percent)
                       : 0;
     return size > 0 ? size + size / 3 : 0;
 }

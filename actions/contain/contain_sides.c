@@ -129,7 +129,7 @@ static bool fits_the_word(Task *task, const StoreWriter *survivor, const StoreWr
 static void take_side(Task *task, ContainSide *side, const StoreWriter *writer)
 {
     WallTime latest =
-        number_add(((ContainState *)task->state)->record.overlap_began_at, EVENT_SLACK);
+        number_add(((ContainState *)task->state)->record.overlap_began_at, EVENT_TIME_TOLERANCE);
     bool restarted = known(latest) && writer->opened_at > latest;
     side->broker = writer->broker;
     side->name = writer->name;
@@ -263,7 +263,7 @@ static StoreWriters find_rivals(Task *task)
     StoreWriters writers =
         store_writers_find(task->arena, task->pair, snapshot, task->now.observed);
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (control_is_fenced(task, i) && !snapshot->brokers[i].holder)
+        if (control_is_fenced(task, i) && !snapshot->brokers[i].has_store_open)
             *ARRAY_PUSH(task->arena, writers) = store_writer_unknown(snapshot, i);
     return writers;
 }
@@ -293,33 +293,34 @@ static size_t choose_among_stopped(Task *task)
     return name ? task_broker_named(task, name) : NO_BROKER;
 }
 
-/* The split-brain has ended by itself. `holder` is the one that still has the store, or NULL. */
-static bool decide_after_the_end(Task *task, const StoreWriter *holder)
+/* The split-brain has ended by itself. `has_store_open` is the one that still has the store, or
+ * NULL. */
+static bool decide_after_the_end(Task *task, const StoreWriter *has_store_open)
 {
     ContainState *state = task->state;
     const Snapshot *snapshot = task->now.snapshot;
     const char *keep = request_value(task->request, "--keep");
-    if (holder && keep && !str_equal(keep, holder->name))
+    if (has_store_open && keep && !str_equal(keep, has_store_open->name))
         return TASK_FAIL(task,
                          "only %s still has the store open, so %s cannot be kept. Run amqtop "
                          "contain without --keep",
-                         holder->name, keep);
-    size_t broker = holder ? holder->broker : choose_among_stopped(task);
+                         has_store_open->name, keep);
+    size_t broker = has_store_open ? has_store_open->broker : choose_among_stopped(task);
     if (broker == NO_BROKER)
         return false;
-    StoreWriter two[] = {holder ? *holder : former_rival(snapshot, broker),
+    StoreWriter two[] = {has_store_open ? *has_store_open : former_rival(snapshot, broker),
                          former_rival(snapshot, pair_peer(broker))};
-    if (holder && str_equal(task->request->confirm, holder->name))
+    if (has_store_open && str_equal(task->request->confirm, has_store_open->name))
         return TASK_FAIL(task,
                          "only %s still has the store open, so it survives, and the word is the "
                          "loser's name. Give --confirm %s",
-                         holder->name, two[1].name);
+                         has_store_open->name, two[1].name);
     plan_note(task, TONE_CRITICAL, "split-brain", "it has ended by itself: %s", snapshot->reason);
-    if (holder)
-        show_rival(task, holder);
+    if (has_store_open)
+        show_rival(task, has_store_open);
     put_rivals(task, (StoreWriters){two, .count = COUNT_OF(two)}, &two[0]);
     state->had_ended = true;
-    state->none_serves = !holder;
+    state->none_serves = !has_store_open;
     take_sides(task, &two[0], &two[1]);
     /* That is the guess for two holders of which nothing else is known. */
     if (str_equal(state->record.cause, "keep-alive-off"))

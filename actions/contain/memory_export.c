@@ -33,7 +33,7 @@ typedef struct {
     bool write_failed;
 
     /* These are NULL unless Jolokia answers for the process. */
-    const Pulse *pulse;
+    const BrokerStats *stats;
     Jolokia *jolokia;
     const Inventory *inventory;
 
@@ -104,10 +104,10 @@ BrokerCounters broker_counters_of_process(Task *task, size_t broker, const Proce
                                           const Inventory *inventory)
 {
     BrokerCounters counters = broker_counters_of(task->arena, inventory, clock_wall());
-    const Pulse *pulse = task_broker(task, broker)->pulse;
+    const BrokerStats *stats = task_broker(task, broker)->stats;
     if (known(counters.read_at)) {
         counters.opened_at = store_opening_time(task->now.snapshot, broker, process);
-        counters.connections = pulse ? pulse->connections : UNKNOWN;
+        counters.connections = stats ? stats->connections : UNKNOWN;
     }
     return counters;
 }
@@ -119,9 +119,9 @@ static void read_inventory(MemoryExporter *exporter)
     const BrokerLinks *links = &task->links[exporter->order.broker];
     if (!jolokia_describes_process(broker, exporter->process))
         return;
-    exporter->pulse = broker->pulse;
+    exporter->stats = broker->stats;
     exporter->jolokia = jolokia_new(links->config, links->login, links->ssh);
-    exporter->inventory = jolokia_read_inventory(exporter->jolokia, exporter->pulse, DETAIL_WHOLE,
+    exporter->inventory = jolokia_read_inventory(exporter->jolokia, exporter->stats, DETAIL_FULL,
                                                  NULL, soon(exporter));
     exporter->result->counters = broker_counters_of_process(task, exporter->order.broker,
                                                             exporter->process, exporter->inventory);
@@ -181,14 +181,14 @@ static const Destination *mbean_of(const MemoryExporter *exporter, const char *n
 static bool read_gauge(MemoryExporter *exporter, const Destination *mbean, QueueStats *queue_stats)
 {
     Error error = {0};
-    if (!mbean || !exporter->pulse)
+    if (!mbean || !exporter->stats)
         return false;
-    if (jolokia_read_queue_stats(exporter->jolokia, exporter->pulse, mbean, QUEUE_STATS_CURSOR,
+    if (jolokia_read_queue_stats(exporter->jolokia, exporter->stats, mbean, QUEUE_STATS_CURSOR,
                                  queue_stats, soon(exporter), &error))
         return true;
     /* Each further wait would come out of the time for saving. */
     if (error.kind == ERROR_TIMEOUT)
-        exporter->pulse = NULL;
+        exporter->stats = NULL;
     return false;
 }
 

@@ -33,7 +33,7 @@ static Number size_in(Arena *arena, const char *text)
 }
 
 /* In bytes, or UNKNOWN if the setting is no limit on memory. */
-static Number limit_in(Arena *arena, const Setting *setting, Number heap)
+static Number limit_in(Arena *arena, const XmlSetting *setting, Number heap)
 {
     if (!setting->value)
         return UNKNOWN;
@@ -61,15 +61,15 @@ static Number least_memory_limit(Arena *arena, const Process *process)
 
 static void add_backlogs(Guess *guess, const StoreScan *scan)
 {
-    FOR_EACH (const Tenant, tenant, scan->tenants) {
-        if (tenant->kind != TENANT_QUEUE || !tenant->pending)
+    FOR_EACH (const ScannedDestination, destination, scan->destinations) {
+        if (destination->kind != SCANNED_QUEUE || !destination->pending)
             continue;
-        const char *name = arena_strdup(guess->arena, queue_in_address(tenant->name));
+        const char *name = arena_strdup(guess->arena, queue_in_address(destination->name));
         *ARRAY_PUSH(guess->arena, guess->found.queues) = name;
         bool inherited =
-            !known(guess->opened_at) || tenant->oldest < guess->opened_at - CLOCK_SLACK;
-        if (inherited ||
-            tenant->bytes + tenant->pending * BROWSE_MESSAGE_OVERHEAD > guess->memory_limit / 2)
+            !known(guess->opened_at) || destination->oldest < guess->opened_at - CLOCK_SLACK;
+        if (inherited || destination->bytes + destination->pending * BROWSE_MESSAGE_OVERHEAD >
+                             guess->memory_limit / 2)
             *ARRAY_PUSH(guess->arena, guess->found.uncached) = name;
     }
 }

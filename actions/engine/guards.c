@@ -6,15 +6,15 @@
 static bool jolokia_answers(Task *task)
 {
     size_t active = active_broker(&task->now);
-    if (active == NO_BROKER || task_broker(task, active)->pulse)
+    if (active == NO_BROKER || task_broker(task, active)->stats)
         return true;
     const BrokerConfig *config = &task->pair->brokers[active];
-    const Pulse *pulse = task->now.observed[active].pulse;
+    const BrokerStats *stats = task->now.observed[active].stats;
     if (!config->jolokia)
         return TASK_FAIL(task, "this needs Jolokia, which is off for %s; set `jolokia` to its URL",
                          config->name);
     return TASK_FAIL(task, "this needs Jolokia on %s: %s", config->name,
-                     pulse && pulse->reading.error.kind ? pulse->reading.error.text
+                     stats && stats->reading.error.kind ? stats->reading.error.text
                                                         : "it did not answer; see amqtop doctor");
 }
 
@@ -39,7 +39,7 @@ static bool has_one_active(Task *task)
     size_t active = active_broker(&task->now);
     if (!is_not_split(task))
         return false;
-    if (active != NO_BROKER && !snapshot->brokers[pair_peer(active)].holder &&
+    if (active != NO_BROKER && !snapshot->brokers[pair_peer(active)].has_store_open &&
         !snapshot->wants_resample)
         return true;
     return TASK_FAIL(task, "this needs one broker that serves, and the verdict is %s: %s",
@@ -74,8 +74,8 @@ static bool is_uncontested(Task *task)
 /* A broker that loses its lock starts again in the same process, under a new id. */
 static bool is_same_start(const Broker *before, const Broker *now)
 {
-    return before->pid == now->pid && (!before->pulse || !now->pulse ||
-                                       str_equal(before->pulse->broker_id, now->pulse->broker_id));
+    return before->pid == now->pid && (!before->stats || !now->stats ||
+                                       str_equal(before->stats->broker_id, now->stats->broker_id));
 }
 
 static bool is_same_broker(Task *task)

@@ -78,7 +78,7 @@ const char *task_broker_name(const Task *task, size_t broker);
 
 /* These are as of the latest look, and last until the next. */
 const Broker *task_broker(const Task *task, size_t broker);
-const HoldMark *task_hold(const Task *task, size_t broker); /* or NULL */
+const HoldMarker *task_hold(const Task *task, size_t broker); /* or NULL */
 /* If the host is not seen over SSH, the first is NULL and the second all zeros. */
 const ProcessTable *task_host(const Task *task, size_t broker);
 const Installation *task_installation(const Task *task, size_t broker);

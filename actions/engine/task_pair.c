@@ -13,8 +13,8 @@ size_t active_broker(const PairState *state)
 
 static bool takes_clients(const Broker *broker)
 {
-    return broker->role == ROLE_HUNG && broker->holder && broker->pulse &&
-           broker->pulse->serving_since;
+    return broker->role == ROLE_HUNG && broker->has_store_open && broker->stats &&
+           broker->stats->active_since;
 }
 
 size_t broker_with_clients(const PairState *state)
@@ -47,9 +47,9 @@ const Broker *task_broker(const Task *task, size_t broker)
     return &task->now.snapshot->brokers[broker];
 }
 
-const HoldMark *task_hold(const Task *task, size_t broker)
+const HoldMarker *task_hold(const Task *task, size_t broker)
 {
-    return marks_hold(&task->now.snapshot->marks, task_broker_name(task, broker));
+    return markers_find_hold(&task->now.snapshot->markers, task_broker_name(task, broker));
 }
 
 const ProcessTable *task_host(const Task *task, size_t broker)
@@ -58,7 +58,7 @@ const ProcessTable *task_host(const Task *task, size_t broker)
     const ProcessTable *table = observed->table;
     bool good =
         table && !table->reading.error.kind &&
-        task->now.snapshot->at - table->reading.asked <= observed_limit(observed, EVIDENCE_LIMIT);
+        task->now.snapshot->at - table->reading.asked <= observed_limit(observed, EVIDENCE_MAX_AGE);
     return good ? table : NULL;
 }
 

@@ -12,7 +12,7 @@ typedef struct {
     Number unreadable;
 } Reader;
 
-static const char *tenant_of(Task *task)
+static const char *destination_of(Task *task)
 {
     return queue_address(task->arena, ((Export *)task->state)->queue);
 }
@@ -47,15 +47,15 @@ bool export_read_journals(Task *task, StoreScanner *scanner)
 {
     Export *export = task->state;
     const StoreScan *scan = store_scanner_result(scanner);
-    const Tenant *tenant = scan_tenant(scan, tenant_of(task));
+    const ScannedDestination *destination = scan_destination(scan, destination_of(task));
     export->source = arena_printf(task->arena, "the journals in %s", scan->path);
     export->from_journals = true;
-    export->expected = tenant ? tenant->pending : 0;
+    export->expected = destination ? destination->pending : 0;
     export->unchecked = scan->unchecked_batches;
     Reader reader = {task, 0};
     Number gone = 0;
     if (!export_begin(task) ||
-        !store_scanner_read_pending(scanner, tenant_of(task), add_record, &reader, &gone,
+        !store_scanner_read_pending(scanner, destination_of(task), add_record, &reader, &gone,
                                     &task->error) ||
         !is_sound(task, scan))
         return false;
@@ -72,12 +72,12 @@ bool export_is_in_journals(Task *task, const StoreScanner *scanner)
 {
     const Export *export = task->state;
     const StoreScan *scan = store_scanner_result(scanner);
-    if (scan_tenant(scan, tenant_of(task)))
+    if (scan_destination(scan, destination_of(task)))
         return true;
     Strings names = {0};
-    FOR_EACH (const Tenant, tenant, scan->tenants)
-        if (tenant->kind == TENANT_QUEUE)
-            *ARRAY_PUSH(task->arena, names) = queue_in_address(tenant->name);
+    FOR_EACH (const ScannedDestination, destination, scan->destinations)
+        if (destination->kind == SCANNED_QUEUE)
+            *ARRAY_PUSH(task->arena, names) = queue_in_address(destination->name);
     return TASK_FAIL(task, "the journals in %s have no queue named %.200s; %s", scan->path,
                      export->queue,
                      spelling_suggestion(task->arena, export->queue, names,
@@ -87,7 +87,7 @@ bool export_is_in_journals(Task *task, const StoreScanner *scanner)
 static bool run(Task *task, void *store)
 {
     Export *export = task->state;
-    const char *name = tenant_of(task), *directory = request_value(task->request, "--dir");
+    const char *name = destination_of(task), *directory = request_value(task->request, "--dir");
     task->changed_nothing = true;
     StoreScanner *scanner = directory
                                 ? journals_scan_directory_for(task, directory, name, &task->error)

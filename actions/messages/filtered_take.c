@@ -265,7 +265,7 @@ bool filtered_takes_may_rotate(Task *task, const FilteredTakes *takes)
 }
 
 /* Why this run would not finish it, as a clause; or NULL. */
-static const char *why_not_finished(const FilteredTake *take, const RotationMark *mark)
+static const char *why_not_finished(const FilteredTake *take, const RotationMarker *mark)
 {
     Task *task = take->session.task;
     if (abandons_rotation(task))
@@ -282,7 +282,7 @@ static const char *why_not_finished(const FilteredTake *take, const RotationMark
 bool filtered_takes_mind_unfinished(Task *task, const FilteredTakes *takes)
 {
     FOR_EACH (const FilteredTake, take, *takes) {
-        const RotationMark *mark = rotation_unfinished(task, take->session.queue.name);
+        const RotationMarker *mark = rotation_unfinished(task, take->session.queue.name);
         const char *reason = mark ? why_not_finished(take, mark) : NULL;
         if (reason)
             return TASK_FAIL(task,

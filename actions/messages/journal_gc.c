@@ -7,10 +7,10 @@ enum { SCAN_SECONDS = 30, USUAL_RATE = 64 * 1024 * 1024 }; /* bytes a second */
 enum { ROUNDS = 3 }; /* a file of acks can go only in the round after the files that they are for */
 
 /* What a scan for the tenant may have to read. One that was made before has left a cache. */
-static Number bytes_to_scan(const Task *task, const char *tenant)
+static Number bytes_to_scan(const Task *task, const char *target)
 {
     const Catalog *catalog = task->now.snapshot->catalog;
-    const char *queue = queue_in_address(tenant);
+    const char *queue = queue_in_address(target);
     const DestinationRow *row =
         queue ? catalog_destination(catalog, active_broker(&task->now), DESTINATION_QUEUE, queue)
               : NULL;
@@ -21,9 +21,9 @@ static Number bytes_to_scan(const Task *task, const char *tenant)
     return bytes;
 }
 
-static bool is_quick_to_scan(Task *task, const char *tenant)
+static bool is_quick_to_scan(Task *task, const char *target)
 {
-    Number bytes = bytes_to_scan(task, tenant), rate = task->pair->limits.journal_rate;
+    Number bytes = bytes_to_scan(task, target), rate = task->pair->thresholds.journal_rate;
     if (bytes / SCAN_SECONDS <= (rate > 0 && rate < USUAL_RATE ? rate : USUAL_RATE))
         return true;
     plan_note(task, TONE_UNKNOWN, "journal",
@@ -35,7 +35,7 @@ static bool is_quick_to_scan(Task *task, const char *tenant)
 
 void journal_gc_forecast(Task *task, JournalGc *gc, StoreScanner *scanner, PurgeScope scope)
 {
-    if (!scanner && !is_quick_to_scan(task, scope.tenant))
+    if (!scanner && !is_quick_to_scan(task, scope.target))
         return;
     JournalsForecast *forecast = journals_plan_forecast(task, scanner, scope);
     if (forecast)
@@ -44,7 +44,7 @@ void journal_gc_forecast(Task *task, JournalGc *gc, StoreScanner *scanner, Purge
 
 static JmxChange clean_up_of(const JournalGc *gc)
 {
-    return (JmxChange){gc->broker->pulse->mbean, .operation = "gc()"};
+    return (JmxChange){gc->broker->stats->mbean, .operation = "gc()"};
 }
 
 static bool clean_up(Task *task, void *argument)

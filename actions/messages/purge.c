@@ -143,7 +143,7 @@ static void plan_journal_gc(Task *task, Purge *purge, const JmxBroker *broker)
         .transacted = !uses_jmx_purge(task),
     };
     FOR_EACH (const Operand, queue, task->request->operands) {
-        scope.tenant = queue_address(task->arena, queue->name);
+        scope.target = queue_address(task->arena, queue->name);
         journal_gc_forecast(task, &purge->gc, NULL, scope);
     }
     journal_gc_plan(task, &purge->gc, broker);

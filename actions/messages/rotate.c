@@ -49,19 +49,21 @@ static const char *local_mark_path(Task *task, const char *queue)
     return state_path(task->arena, task->pair->name, name, &(Error){0});
 }
 
-static const RotationMark *local_mark(Task *task, const char *queue)
+static const RotationMarker *local_mark(Task *task, const char *queue)
 {
     const char *path = local_mark_path(task, queue);
     const char *text = path ? state_read(task->arena, path, LOCAL_MARK_LIMIT) : NULL;
-    Marks marks = {0};
+    Markers markers = {0};
     if (text)
-        marks_read_file(task->arena, &marks, mark_file(task, queue), text, UNKNOWN);
-    return text && str_equal(marks.rotations.items->queue, queue) ? marks.rotations.items : NULL;
+        markers_read_file(task->arena, &markers, mark_file(task, queue), text, UNKNOWN);
+    return text && str_equal(markers.rotations.items->queue, queue) ? markers.rotations.items
+                                                                    : NULL;
 }
 
-const RotationMark *rotation_unfinished(Task *task, const char *queue)
+const RotationMarker *rotation_unfinished(Task *task, const char *queue)
 {
-    const RotationMark *mark = marks_rotation(&task->now.snapshot->marks, mark_file(task, queue));
+    const RotationMarker *mark =
+        markers_find_rotation(&task->now.snapshot->markers, mark_file(task, queue));
     return mark ? mark : local_mark(task, queue);
 }
 
@@ -75,7 +77,7 @@ const char *rotation_finish_command(Task *task, const char *queue)
 
 /* A broker lets only one connection have a client id, and frees it when that connection ends. So
  * the id is a lock that nobody can leave behind. With it held, the mark is read again. */
-static bool lock_and_load(QueueSession *session, Rotation *rotation, const RotationMark **mark)
+static bool lock_and_load(QueueSession *session, Rotation *rotation, const RotationMarker **mark)
 {
     Task *task = session->task;
     const char *queue = session->queue.name;
@@ -87,14 +89,14 @@ static bool lock_and_load(QueueSession *session, Rotation *rotation, const Rotat
                           "again: %s",
                           queue, task->error.text);
     *mark = NULL;
-    if (task->now.snapshot->marks.known &&
+    if (task->now.snapshot->markers.known &&
         !shared_state_load_rotation(task, mark_file(task, queue), mark))
         return false;
     *mark = *mark ? *mark : local_mark(task, queue);
     return true;
 }
 
-static bool remove_mark(QueueSession *session, const RotationMark *mark)
+static bool remove_mark(QueueSession *session, const RotationMarker *mark)
 {
     Task *task = session->task;
     const char *path = local_mark_path(task, session->queue.name);
@@ -102,7 +104,7 @@ static bool remove_mark(QueueSession *session, const RotationMark *mark)
         unlink(path);
     const Wakeup *cancel = task->cancel; /* a mark that stays would raise a false finding */
     task->cancel = NULL;
-    bool removed = !task->now.snapshot->marks.known || shared_state_clear_rotation(task, mark);
+    bool removed = !task->now.snapshot->markers.known || shared_state_clear_rotation(task, mark);
     task->cancel = cancel;
     return removed;
 }
@@ -125,8 +127,8 @@ static bool set_page_size(QueueSession *session, Number size, JmxResult *result)
 /* Only a commit frees memory, so with flow control on, a message that is put back into a full queue
  * would wait for its own commit for ever. Small pages keep the queue under its limit, so that its
  * producers are not blocked once flow control is back. What is refused is taken out of `mark`. */
-static bool change_settings(QueueSession *session, RotationMark *mark, const RotationMark *earlier,
-                            Rotation *rotation)
+static bool change_settings(QueueSession *session, RotationMarker *mark,
+                            const RotationMarker *earlier, Rotation *rotation)
 {
     JmxResult flow = {.untouched = true}, page = {.untouched = true};
     bool changed =
@@ -141,7 +143,7 @@ static bool change_settings(QueueSession *session, RotationMark *mark, const Rot
     return changed;
 }
 
-static bool restore_settings(QueueSession *session, const RotationMark *mark)
+static bool restore_settings(QueueSession *session, const RotationMarker *mark)
 {
     bool page = !known(mark->page_size) || set_page_size(session, mark->page_size, NULL);
     return (!mark->flow_control || set_attribute(session, "ProducerFlowControl", "true", NULL)) &&
@@ -249,10 +251,10 @@ static void end_batch(void *context, BatchFate fate)
 
 /* Once no more matches can be taken, they are put back with the rest: only a whole rotation leaves
  * the order as it was. `setback` is why they could not. */
-static bool move_all(Rotator *rotator, MatchConsumer *matches, WallTime horizon, Error *setback)
+static bool move_all(Rotator *rotator, MatchConsumer *matches, WallTime cutoff, Error *setback)
 {
     Task *task = rotator->session->task;
-    const char *all = selector_arrived_by(task->arena, horizon);
+    const char *all = selector_arrived_by(task->arena, cutoff);
     const char *rest = matches ? selector_and(task->arena, all,
                                               selector_complement(task->arena, matches->selector))
                                : NULL;
@@ -276,11 +278,11 @@ static bool move_all(Rotator *rotator, MatchConsumer *matches, WallTime horizon,
 /* Moving also ends when memory is full of messages that need no moving. A rotation that another run
  * began has no count to go by; there, a moved message at the head shows that the rest has passed.
  */
-static bool check_whole(QueueSession *session, WallTime horizon, bool resumed)
+static bool check_whole(QueueSession *session, WallTime cutoff, bool resumed)
 {
     Task *task = session->task;
     Number newer = 0;
-    const char *later = selector_complement(task->arena, selector_arrived_by(task->arena, horizon));
+    const char *later = selector_complement(task->arena, selector_arrived_by(task->arena, cutoff));
     if (!queue_session_refresh(session) ||
         (resumed && !queue_session_count(session, later, 1, &newer)))
         return false;
@@ -293,8 +295,8 @@ static bool check_whole(QueueSession *session, WallTime horizon, bool resumed)
 
 /* The limit on the number moved holds even if the broker's clock is set back. The mark stays until
  * both the order and the settings are as they were. */
-static bool rotate(QueueSession *session, MatchConsumer *matches, WallTime horizon,
-                   const RotationMark *earlier, Rotation *rotation)
+static bool rotate(QueueSession *session, MatchConsumer *matches, WallTime cutoff,
+                   const RotationMarker *earlier, Rotation *rotation)
 {
     Task *task = session->task;
     const QueueStats *stats = &session->stats;
@@ -304,13 +306,13 @@ static bool rotate(QueueSession *session, MatchConsumer *matches, WallTime horiz
         usual.page_size = known(earlier->page_size) ? earlier->page_size : stats->page_size;
     }
     bool small_pages = paging_can_block(&usual) || usual.page_size != stats->page_size;
-    RotationMark mark = {mark_file(task, session->queue.name),
-                         session->queue.name,
-                         rotation_finish_command(task, session->queue.name),
-                         task_operator(task),
-                         horizon,
-                         usual.flow_control == YES,
-                         small_pages ? usual.page_size : UNKNOWN};
+    RotationMarker mark = {mark_file(task, session->queue.name),
+                           session->queue.name,
+                           rotation_finish_command(task, session->queue.name),
+                           task_operator(task),
+                           cutoff,
+                           usual.flow_control == YES,
+                           small_pages ? usual.page_size : UNKNOWN};
     if (!shared_state_set_rotation(task, &mark))
         return false;
 
@@ -324,8 +326,8 @@ static bool rotate(QueueSession *session, MatchConsumer *matches, WallTime horiz
 
     Error setback = {0};
     bool whole = change_settings(session, &mark, earlier, rotation) &&
-                 move_all(&rotator, matches, horizon, &setback) &&
-                 check_whole(session, horizon, earlier);
+                 move_all(&rotator, matches, cutoff, &setback) &&
+                 check_whole(session, cutoff, earlier);
     Error failure = whole ? setback : task->error;
     Number moved = rotator.others.taken;
     rotation->began |= moved || rotator.others.in_doubt;
@@ -376,29 +378,29 @@ const char *rotation_obstacle(const QueueSession *session)
 
 bool rotation_run(QueueSession *session, MatchConsumer *matches, Rotation *rotation)
 {
-    const RotationMark *other;
+    const RotationMarker *other;
     if (!lock_and_load(session, rotation, &other) || !queue_session_refresh(session))
         return false;
     if (other)
         return TASK_FAIL(session->task, "somebody has begun to rotate %.200s; run this again",
                          session->queue.name);
-    WallTime horizon;
+    WallTime cutoff;
     Number early_mark = session->stats.enqueued;
-    if (!queue_session_read_clock(session, clock_wall(), &horizon))
+    if (!queue_session_read_clock(session, clock_wall(), &cutoff))
         return false;
-    if (!known(horizon))
+    if (!known(cutoff))
         return true;
     wait_for(-1, 0, deadline_in(TICK, NULL));
     if (!queue_session_refresh(session))
         return false;
     session->early_mark = early_mark;
     session->mark = session->stats.enqueued;
-    return rotate(session, matches, horizon, NULL, rotation);
+    return rotate(session, matches, cutoff, NULL, rotation);
 }
 
 bool rotation_finish(QueueSession *session, MatchConsumer *matches, Rotation *rotation)
 {
-    const RotationMark *mark;
+    const RotationMarker *mark;
     rotation->unfinished = true;
     if (!lock_and_load(session, rotation, &mark) || !queue_session_refresh(session))
         return false;
@@ -408,12 +410,12 @@ bool rotation_finish(QueueSession *session, MatchConsumer *matches, Rotation *ro
     const char *obstacle = mark->queue ? rotation_obstacle(session) : "its mark cannot be read";
     return obstacle ? TASK_FAIL(session->task, "the rotation of %.200s cannot be finished: %s",
                                 session->queue.name, obstacle)
-                    : rotate(session, matches, mark->horizon, mark, rotation);
+                    : rotate(session, matches, mark->cutoff, mark, rotation);
 }
 
 bool rotation_abandon(QueueSession *session, Rotation *rotation)
 {
-    const RotationMark *mark;
+    const RotationMarker *mark;
     if (!lock_and_load(session, rotation, &mark))
         return false;
     if (!mark)

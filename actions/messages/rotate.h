@@ -32,7 +32,7 @@ bool rotation_run(QueueSession *session, MatchConsumer *matches, Rotation *rotat
 
 /* The mark of the queue's unfinished rotation, by the latest look and until the next; or NULL. One
  * that amqtop 0.2.0 left on this machine counts too. */
-const RotationMark *rotation_unfinished(Task *task, const char *queue);
+const RotationMarker *rotation_unfinished(Task *task, const char *queue);
 
 /* Finishes that rotation, if there is one. `matches` may be NULL. */
 bool rotation_finish(QueueSession *session, MatchConsumer *matches, Rotation *rotation);

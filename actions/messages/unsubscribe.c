@@ -65,9 +65,10 @@ static bool plan_removal(Task *task, Unsubscribe *all, Removal *removal)
     say_what_it_is(task, all->broker, removal);
     Number stored = 0, bytes = 0;
     FOR_EACH (StoreScanner *, scanner, scanners) {
-        const Tenant *tenant = scan_tenant(store_scanner_result(*scanner), removal->name);
-        stored += tenant ? tenant->pending : 0;
-        bytes += tenant ? tenant->bytes : 0;
+        const ScannedDestination *target =
+            scan_destination(store_scanner_result(*scanner), removal->name);
+        stored += target ? target->pending : 0;
+        bytes += target ? target->bytes : 0;
     }
     const char *why = problem.kind ? problem.text : NULL;
     if (!unsubscribe_can_save(task, removal, stored, why))
@@ -80,10 +81,10 @@ static bool plan_removal(Task *task, Unsubscribe *all, Removal *removal)
     if (!backup_plan(task, subject, bytes, &removal->backup))
         return false;
     FOR_EACH (StoreScanner *, scanner, scanners)
-        if (scan_tenant(store_scanner_result(*scanner), removal->name))
-            journal_gc_forecast(task, &all->gc, *scanner, (PurgeScope){.tenant = removal->name});
+        if (scan_destination(store_scanner_result(*scanner), removal->name))
+            journal_gc_forecast(task, &all->gc, *scanner, (PurgeScope){.target = removal->name});
     if (!removal->scans)
-        journal_gc_forecast(task, &all->gc, NULL, (PurgeScope){.tenant = removal->name});
+        journal_gc_forecast(task, &all->gc, NULL, (PurgeScope){.target = removal->name});
     plan_step(task,
               (Step){arena_printf(arena, "save %s", removal->name),
                      arena_printf(arena,

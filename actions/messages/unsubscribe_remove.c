@@ -16,7 +16,7 @@
 static JmxChange destruction(Task *task, const Operand *subscription)
 {
     const Unsubscribe *all = task->state;
-    JmxChange change = {all->broker->pulse->mbean,
+    JmxChange change = {all->broker->stats->mbean,
                         .operation = "destroyDurableSubscriber(" STRING "," STRING ")"};
     *ARRAY_PUSH(task->arena, change.arguments) = subscription->name;
     *ARRAY_PUSH(task->arena, change.arguments) = subscription->qualifier;

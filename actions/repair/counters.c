@@ -201,7 +201,7 @@ static bool may_have_restarted(const ContainRecord *contained, const BrokerCount
     const char *colon = counters->broker_id ? strrchr(counters->broker_id, ':') : NULL;
     return colon && number_parse(colon + 1, 10) > 1 &&
            !(known(counters->opened_at) &&
-             counters->opened_at + EVENT_SLACK < contained->overlap_began_at);
+             counters->opened_at + EVENT_TIME_TOLERANCE < contained->overlap_began_at);
 }
 
 /* Whether it is of the start of the broker that opened the store for the split-brain. */
@@ -212,7 +212,8 @@ static bool is_of_first_start(const ContainRecord *contained, const ContainedPro
         process->counters.count ? process->counters.items->broker_id : process->memory.broker_id;
     return known(counters->read_at) && str_equal(counters->broker_id, first) &&
            !may_have_restarted(contained, counters) &&
-           !(known(process->opened_at) && counters->opened_at > process->opened_at + EVENT_SLACK);
+           !(known(process->opened_at) &&
+             counters->opened_at > process->opened_at + EVENT_TIME_TOLERANCE);
 }
 
 static Readings first_start_of(const ContainRecord *contained, const ContainedProcess *process)

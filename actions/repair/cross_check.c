@@ -47,15 +47,15 @@ void compare_with_survivor(Arena *arena, const RecordIndex *index, Strings *shor
     }
 }
 
-Number planned_pending(const RecordIndex *index, const RepairStore *store, const Tenant *tenant,
-                       bool with_memory)
+Number planned_pending(const RecordIndex *index, const RepairStore *store,
+                       const ScannedDestination *in_store, bool with_memory)
 {
-    if (tenant->kind == TENANT_SUBSCRIPTION) {
-        DurableCounts counts = durable_counts_everywhere(index, tenant->name, store);
+    if (in_store->kind == SCANNED_SUBSCRIPTION) {
+        DurableCounts counts = durable_counts_everywhere(index, in_store->name, store);
         return counts.is_kept ? counts.pending : UNKNOWN;
     }
     const RepairDestination *destination =
-        record_index_find_destination(index, DESTINATION_QUEUE, queue_in_address(tenant->name));
+        record_index_find_destination(index, DESTINATION_QUEUE, queue_in_address(in_store->name));
     if (!destination || destination->store != store)
         return UNKNOWN;
     return messages_to_deliver(destination) - (with_memory ? 0 : destination->counts.from_memory);
@@ -63,8 +63,8 @@ Number planned_pending(const RecordIndex *index, const RepairStore *store, const
 
 static Number pending_in(const StoreScan *scan, const char *name)
 {
-    const Tenant *tenant = scan_tenant(scan, name);
-    return tenant ? tenant->pending : UNKNOWN;
+    const ScannedDestination *in_store = scan_destination(scan, name);
+    return in_store ? in_store->pending : UNKNOWN;
 }
 
 static void check_all_are_there(Arena *arena, const RecordIndex *index, const RepairStore *store,
@@ -104,15 +104,15 @@ static void check_prepared(Arena *arena, const RecordIndex *index, const StoreSc
 void compare_with_scan(Arena *arena, const RecordIndex *index, const RepairStore *store,
                        const StoreScan *scan, bool exact, Strings *shortfalls)
 {
-    FOR_EACH (const Tenant, tenant, scan->tenants) {
-        if (tenant->kind == TENANT_TOPIC)
+    FOR_EACH (const ScannedDestination, in_store, scan->destinations) {
+        if (in_store->kind == SCANNED_TOPIC)
             continue;
-        Number planned = MAX(planned_pending(index, store, tenant, exact), 0);
-        if (exact ? planned != tenant->pending : planned < tenant->pending)
+        Number planned = MAX(planned_pending(index, store, in_store, exact), 0);
+        if (exact ? planned != in_store->pending : planned < in_store->pending)
             *ARRAY_PUSH(arena, *shortfalls) =
                 arena_printf(arena, "a scan of %s finds %s for %s, and the repair has %s",
-                             scan->path, format_plural(arena, tenant->pending, "message"),
-                             tenant->name, count_text(arena, planned));
+                             scan->path, format_plural(arena, in_store->pending, "message"),
+                             in_store->name, count_text(arena, planned));
     }
     check_prepared(arena, index, scan, shortfalls);
     if (exact)

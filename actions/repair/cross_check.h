@@ -17,7 +17,7 @@ void compare_with_scan(Arena *arena, const RecordIndex *index, const RepairStore
 
 /* How many messages the ruling gives that queue or subscription from this store's journals, and
  * with `with_memory` also from a broker's memory; UNKNOWN if it does not have it. */
-Number planned_pending(const RecordIndex *index, const RepairStore *store, const Tenant *tenant,
-                       bool with_memory);
+Number planned_pending(const RecordIndex *index, const RepairStore *store,
+                       const ScannedDestination *in_store, bool with_memory);
 
 #endif

@@ -104,7 +104,7 @@ static bool side_may_have_given(const QueueFacts *facts, const KeptMessage *mess
 static bool is_before_split(const RecordIndex *index, const KeptMessage *message)
 {
     return known(index->split_at) && known(message->copy->sent_at) &&
-           message->copy->sent_at < index->split_at - EVENT_SLACK;
+           message->copy->sent_at < index->split_at - EVENT_TIME_TOLERANCE;
 }
 
 static bool may_be_repeated(const QueueFacts *facts, const KeptMessage *message)
@@ -140,7 +140,7 @@ static WallTime find_shared_until(const RecordIndex *index, KeptMessages message
             message->found_in & (IN_SURVIVOR_EXPORT | IN_BROWSE) && known(until) &&
             message->copy->sent_at > until)
             until = message->copy->sent_at;
-    return number_add(until, EVENT_SLACK);
+    return number_add(until, EVENT_TIME_TOLERANCE);
 }
 
 void flag_duplicates(const RecordIndex *index, MergeResult *merge)

@@ -83,10 +83,10 @@ static size_t broker_called(const Task *task, const char *name)
 
 static size_t choose_survivor(Task *task)
 {
-    const ContestedMark *mark = task->now.snapshot->marks.contested;
+    const ContestedMarker *marker = task->now.snapshot->markers.contested;
     const size_t choices[] = {
         broker_called(task, procedure_get(task, "survivor")), broker_with_clients(&task->now),
-        mark ? broker_called(task, mark->survivor) : NO_BROKER, store_files_host(task)};
+        marker ? broker_called(task, marker->survivor) : NO_BROKER, store_files_host(task)};
     for (size_t i = 0; i < COUNT_OF(choices); i++)
         if (is_usable(task, choices[i]))
             return choices[i];

@@ -34,7 +34,7 @@ static void note_index(RecordIndex *index, RepairStore *store, const StoreScan *
                                  (JournalGap){GAP_DAMAGE, journal_pos(flaw->file, 0), UNKNOWN,
                                               "the file is missing", IN_STORE, true});
     FOR_EACH (const RebuildChange, change, scan->rebuild_changes) {
-        if (change->kind != TENANT_QUEUE)
+        if (change->kind != SCANNED_QUEUE)
             continue;
         RepairDestination *destination =
             record_index_destination(index, DESTINATION_QUEUE, queue_in_address(change->name));
@@ -85,12 +85,12 @@ static bool collect_id(void *context, const KahaRecord *record, Error *error)
 }
 
 /* Takes the scan's word for which messages a queue or a subscription has. */
-static bool take_ids(Task *task, const IntactStore *scanned, const char *tenant, ScannedIds *ids)
+static bool take_ids(Task *task, const IntactStore *scanned, const char *in_store, ScannedIds *ids)
 {
     Repair *repair = task->state;
     IdCollector collector = {repair->index->arena, {.known = true}};
     Number gone;
-    if (!store_scanner_read_pending(scanned->scanner, tenant, collect_id, &collector, &gone,
+    if (!store_scanner_read_pending(scanned->scanner, in_store, collect_id, &collector, &gone,
                                     &task->error))
         return false;
     SORT(collector.found.ids, name_compare);
@@ -99,9 +99,10 @@ static bool take_ids(Task *task, const IntactStore *scanned, const char *tenant,
     return true;
 }
 
-static bool has_more(const RecordIndex *index, const IntactStore *scanned, const Tenant *tenant)
+static bool has_more(const RecordIndex *index, const IntactStore *scanned,
+                     const ScannedDestination *in_store)
 {
-    return planned_pending(index, scanned->store, tenant, false) > tenant->pending;
+    return planned_pending(index, scanned->store, in_store, false) > in_store->pending;
 }
 
 static bool follow_index_for(Task *task, const IntactStore *scanned, RepairDestination *destination,
@@ -110,22 +111,22 @@ static bool follow_index_for(Task *task, const IntactStore *scanned, RepairDesti
     const RecordIndex *index = ((Repair *)task->state)->index;
     const StoreScan *scan = store_scanner_result(scanned->scanner);
     const char *address = destination_address(task->arena, destination);
-    const Tenant *tenant = scan_tenant(scan, address);
+    const ScannedDestination *in_store = scan_destination(scan, address);
     if (destination->kind == DESTINATION_QUEUE &&
-        (tenant ? has_more(index, scanned, tenant) : destination->maybe_deleted)) {
+        (in_store ? has_more(index, scanned, in_store) : destination->maybe_deleted)) {
         *changed = true;
         if (!take_ids(task, scanned, address, &destination->scanned_ids))
             return false;
     }
     FOR_EACH (RepairDurable *const, each, destination->durables) {
         RepairDurable *durable = *each;
-        tenant = scan_tenant(scan, durable->key);
+        in_store = scan_destination(scan, durable->key);
         if (!durable->is_kept ||
-            (tenant && !durable->recreated && !has_more(index, scanned, tenant)))
+            (in_store && !durable->recreated && !has_more(index, scanned, in_store)))
             continue;
         *changed = true;
-        durable->deleted = !tenant;
-        if (tenant && !take_ids(task, scanned, durable->key, &durable->scanned_ids))
+        durable->deleted = !in_store;
+        if (in_store && !take_ids(task, scanned, durable->key, &durable->scanned_ids))
             return false;
     }
     return true;

@@ -25,7 +25,7 @@ static bool save_survivor(Task *task, void *unused)
     ContainRecord record;
     if (!task_refresh(task, REFRESH_LISTS))
         return false;
-    if (!task_broker(task, repair->survivor)->holder) {
+    if (!task_broker(task, repair->survivor)->has_store_open) {
         step_note(task, TONE_PLAIN, "%s does not have the store open",
                   task_broker_name(task, repair->survivor));
         return true;

@@ -6,7 +6,7 @@
 #include "actions/stores/store_work.h"
 #include "probes/base/format.h"
 
-enum { TENANTS_SHOWN = 10 };
+enum { DESTINATIONS_SHOWN = 10 };
 
 typedef struct {
     StoreWork work;
@@ -51,20 +51,20 @@ static bool are_both_down(Task *task)
 
 static const Guard GUARD_BOTH_DOWN = {"running", GUARD_STATE, are_both_down, false};
 
-static void add_tenant(Task *task, Stakes *stakes, const Tenant *tenant)
+static void add_destination(Task *task, Stakes *stakes, const ScannedDestination *destination)
 {
-    if (tenant->kind == TENANT_TOPIC)
+    if (destination->kind == SCANNED_TOPIC)
         return;
-    stakes->messages = number_add(stakes->messages, tenant->pending);
-    *(tenant->kind == TENANT_QUEUE ? &stakes->queues : &stakes->subscriptions) += 1;
+    stakes->messages = number_add(stakes->messages, destination->pending);
+    *(destination->kind == SCANNED_QUEUE ? &stakes->queues : &stakes->subscriptions) += 1;
     json_begin_object(&task->json, NULL);
-    json_put_text(&task->json, "name", tenant->name);
-    json_put_number(&task->json, "pending", tenant->pending);
+    json_put_text(&task->json, "name", destination->name);
+    json_put_number(&task->json, "pending", destination->pending);
     json_end_object(&task->json);
-    if ((tenant->pending || tenant->kind == TENANT_SUBSCRIPTION) &&
-        ++stakes->shown <= TENANTS_SHOWN)
-        plan_note(task, TONE_WARNING, stakes->shown == 1 ? "at stake" : "", "%s: %s", tenant->name,
-                  format_plural(task->arena, tenant->pending, "message"));
+    if ((destination->pending || destination->kind == SCANNED_SUBSCRIPTION) &&
+        ++stakes->shown <= DESTINATIONS_SHOWN)
+        plan_note(task, TONE_WARNING, stakes->shown == 1 ? "at stake" : "", "%s: %s",
+                  destination->name, format_plural(task->arena, destination->pending, "message"));
 }
 
 static void add_store(Task *task, Stakes *stakes, const StoreFiles *files, const StorePart *part)
@@ -76,8 +76,8 @@ static void add_store(Task *task, Stakes *stakes, const StoreFiles *files, const
         plan_note(task, TONE_CRITICAL, "not known", "what %s holds: %s", part->path, error.text);
         return;
     }
-    FOR_EACH (const Tenant, tenant, scan->tenants)
-        add_tenant(task, stakes, tenant);
+    FOR_EACH (const ScannedDestination, destination, scan->destinations)
+        add_destination(task, stakes, destination);
     FOR_EACH (const OpenTransaction, transaction, scan->transactions)
         if (transaction->prepared)
             plan_note(task, TONE_WARNING, "prepared", "the XA transaction %s", transaction->name);
@@ -92,9 +92,9 @@ static void say_stakes(Task *task, const StoreFiles *files)
     if (part->journals.count)
         add_store(task, &stakes, files, part);
     json_end_array(&task->json);
-    if (stakes.shown > TENANTS_SHOWN)
+    if (stakes.shown > DESTINATIONS_SHOWN)
         plan_note(task, TONE_WARNING, "", "and %zu more, which --json lists",
-                  stakes.shown - TENANTS_SHOWN);
+                  stakes.shown - DESTINATIONS_SHOWN);
     plan_note(task, TONE_CRITICAL, "loses", "%s%s, %s and %s",
               stakes.counted ? "" : "as far as the journals can be read, ",
               format_plural(arena, stakes.messages, "message"),

@@ -108,13 +108,13 @@ static void say_backlog(Task *task, Totals totals)
 }
 
 static const char *lack(Task *task, const char *place, Number free_bytes, Number needed,
-                        const char *mend)
+                        const char *fix)
 {
     if (!known(free_bytes) || free_bytes >= needed)
         return NULL;
     return arena_printf(task->arena, "too little room: %s has %s free, and about %s is needed; %s",
                         place, format_bytes(task->arena, (double)free_bytes),
-                        format_bytes(task->arena, (double)needed), mend);
+                        format_bytes(task->arena, (double)needed), fix);
 }
 
 static const char *backup_mend(Task *task, FreeSpace room, Number needed)

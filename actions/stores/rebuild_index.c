@@ -47,7 +47,7 @@ static size_t choose_first(Task *task)
 {
     const Broker *brokers = task->now.snapshot->brokers;
     size_t host = store_files_host(task);
-    if (host == NO_BROKER || brokers[host].holder || !task_host(task, pair_peer(host)))
+    if (host == NO_BROKER || brokers[host].has_store_open || !task_host(task, pair_peer(host)))
         return host;
     return task_hold(task, host) && !task_hold(task, pair_peer(host)) ? pair_peer(host) : host;
 }
@@ -156,8 +156,9 @@ bool rebuild_plan_stops(Task *task, const Step *between)
 {
     const Rebuild *rebuild = task->state;
     /* Who serves may have changed since an interruption, and a standby must not outlast it. */
-    size_t last = task_broker(task, pair_peer(rebuild->first))->holder ? pair_peer(rebuild->first)
-                                                                       : rebuild->first;
+    size_t last = task_broker(task, pair_peer(rebuild->first))->has_store_open
+                      ? pair_peer(rebuild->first)
+                      : rebuild->first;
     if (!plan_halt(task, pair_peer(last)))
         return false;
     if (between)

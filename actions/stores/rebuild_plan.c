@@ -29,16 +29,16 @@ static void add_all(Arena *arena, Strings *list, Strings texts)
 static bool sort_change(Task *task, const StoreScan *scan, RebuildChange *change, Changes *changes)
 {
     Arena *arena = task->arena;
-    const Tenant *tenant = scan_tenant(scan, change->name);
-    if (change->kind == TENANT_QUEUE && change->now == 0 && !known(change->rebuilt)) {
+    const ScannedDestination *destination = scan_destination(scan, change->name);
+    if (change->kind == SCANNED_QUEUE && change->now == 0 && !known(change->rebuilt)) {
         add(arena, &changes->forgotten, change->name);
         return true;
     }
-    change->rebuilt = tenant ? tenant->pending : UNKNOWN;
+    change->rebuilt = destination ? destination->pending : UNKNOWN;
     if (change->rebuilt < change->now)
         add(arena, &changes->lost, change->text);
     if (change->rebuilt <= change->now)
-        return change->rebuilt < change->now || !tenant;
+        return change->rebuilt < change->now || !destination;
     add(arena, &changes->back, change->text);
     return !request_has(task->request, DISTRUST_INDEX);
 }
@@ -103,7 +103,7 @@ static void add_forgotten_by_broker(Task *task, Changes *changes)
         const char *name = queue_address(arena, row->destination->name);
         if (row->destination->kind == DESTINATION_QUEUE && row->destination->depth == 0 &&
             is_rebuilt(rebuild, row->store) &&
-            !depth_record_find(&rebuild->record, TENANT_QUEUE, name))
+            !depth_record_find(&rebuild->record, SCANNED_QUEUE, name))
             add(arena, &changes->forgotten, name);
     }
 }
@@ -214,7 +214,8 @@ static bool survey_store(Task *task, const StorePart *part, bool saying, Changes
     StoreScanner *scanner = store_open_scanner(task, &rebuild->work.files, part,
                                                request_has(task->request, DISTRUST_INDEX), &error);
     const StoreScan *scan = scanner ? store_scanner_result(scanner) : NULL;
-    bool stopped = !saying || (!task_broker(task, 0)->holder && !task_broker(task, 1)->holder);
+    bool stopped =
+        !saying || (!task_broker(task, 0)->has_store_open && !task_broker(task, 1)->has_store_open);
     bool read = scan && (scan->rebuild_problem ||
                          corrections_make(scanner, stopped, (CorrectionSink){0}, task->arena,
                                           &store.corrections, &error));

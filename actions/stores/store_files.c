@@ -39,7 +39,7 @@ static int host_merit(const Task *task, size_t broker)
     if (!host || !host->store)
         return 0;
     bool answers = !pair_state_store_lags(&task->now, broker) && sample->directory_exists == YES;
-    return 1 + 2 * answers + task_broker(task, broker)->holder;
+    return 1 + 2 * answers + task_broker(task, broker)->has_store_open;
 }
 
 size_t store_files_host(Task *task)

@@ -61,10 +61,10 @@ static const char *lacks_one_active(const Command *command)
     size_t active = find_active(snapshot);
     if (snapshot->verdict == VERDICT_UNKNOWN && !snapshot->unproved)
         return "the pair's verdict is unknown";
-    if (active == PAIR_SIZE || snapshot->brokers[pair_peer(active)].holder ||
+    if (active == PAIR_SIZE || snapshot->brokers[pair_peer(active)].has_store_open ||
         snapshot->wants_resample)
         return "it needs one broker that serves, and no other that holds the store";
-    return snapshot->brokers[active].pulse ? NULL : "the active broker's Jolokia does not answer";
+    return snapshot->brokers[active].stats ? NULL : "the active broker's Jolokia does not answer";
 }
 
 static const char *is_not_healthy(const Command *command)
@@ -92,11 +92,11 @@ static const char *lacks_a_host(const Command *command)
 /* The very command that was interrupted carries it on, and `stop` and `start` block nothing. */
 static const char *has_procedure(const Command *command)
 {
-    FOR_EACH (const ProcedureMark, mark, command->snapshot->marks.procedures)
-        if (mark->running ||
-            !((str_equal(mark->name, command->action) && !command->operands.count &&
-               str_equal(mark->target, "") && !str_equal(mark->command, mark->rollback)) ||
-              str_equal(mark->name, "stop") || str_equal(mark->name, "start")))
+    FOR_EACH (const ProcedureMarker, marker, command->snapshot->markers.procedures)
+        if (marker->running ||
+            !((str_equal(marker->name, command->action) && !command->operands.count &&
+               str_equal(marker->target, "") && !str_equal(marker->command, marker->rollback)) ||
+              str_equal(marker->name, "stop") || str_equal(marker->name, "start")))
             return "a procedure is unfinished, which `amqtop status` shows";
     return NULL;
 }
@@ -121,7 +121,7 @@ static const char *would_not_wait(const Command *command)
     size_t index = strings_contain(command->operands, brokers[1].name);
     const BrokerXml *xml = xml_of(command, index), *peers = xml_of(command, pair_peer(index));
     const StoreSample *store = command->input->observed[index].store;
-    bool beside_holder = brokers[pair_peer(index)].holder;
+    bool beside_holder = brokers[pair_peer(index)].has_store_open;
     if (brokers[index].role != ROLE_DOWN)
         return NULL;
     if (brokers[pair_peer(index)].lockless || (beside_holder && xml && xml->locker == LOCKER_NONE))
@@ -178,10 +178,10 @@ static const char *has_no_kahadb(const Command *command)
 static const char *has_unsafe_queue(const Command *command)
 {
     FOR_EACH (const char *const, name, command->operands)
-        if (!**name || destination_misreading(*name))
+        if (!**name || destination_name_problem(*name))
             return "the broker would take this queue's name for another";
-    FOR_EACH (const RotationMark, mark, command->snapshot->marks.rotations)
-        if (mark->queue && strings_contain(command->operands, mark->queue) &&
+    FOR_EACH (const RotationMarker, marker, command->snapshot->markers.rotations)
+        if (marker->queue && strings_contain(command->operands, marker->queue) &&
             !strings_contain(command->words, "--finish-rotation"))
             return "the queue's rotation is unfinished";
     return NULL;

@@ -22,7 +22,7 @@ typedef struct {
 
 static bool serves(const Broker *broker)
 {
-    return broker->pulse && broker->pulse->serving_since;
+    return broker->stats && broker->stats->active_since;
 }
 
 /* A broker that cannot be seen keeps its last figures until the other has better ones. */
@@ -31,9 +31,9 @@ static const Inventory *choose_inventory(const Snapshot *snapshot, const Observa
 {
     const Broker *broker = &snapshot->brokers[i];
     bool unseen = broker->role == ROLE_UNKNOWN || broker->role == ROLE_HUNG;
-    if (serves(broker) || (broker->holder && (unseen || broker->role == ROLE_ACTIVE)))
+    if (serves(broker) || (broker->has_store_open && (unseen || broker->role == ROLE_ACTIVE)))
         return observed[i].inventory;
-    return unseen && !snapshot->brokers[pair_peer(i)].holder ? observed[i].inventory : NULL;
+    return unseen && !snapshot->brokers[pair_peer(i)].has_store_open ? observed[i].inventory : NULL;
 }
 
 /* Both hosts list one store, so it shows once, unless both brokers give rows or hold one. */
@@ -42,9 +42,9 @@ static void choose_listings(Sources *sources, const Snapshot *snapshot,
 {
     int merit[PAIR_SIZE];
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        merit[i] = sources->brokers[i].inventory || snapshot->brokers[i].holder     ? 2
-                   : observed[i].listing && !observed[i].listing_attempt.error.kind ? 1
-                                                                                    : 0;
+        merit[i] = sources->brokers[i].inventory || snapshot->brokers[i].has_store_open ? 2
+                   : observed[i].listing && !observed[i].listing_attempt.error.kind     ? 1
+                                                                                        : 0;
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         bool other_gives = merit[pair_peer(i)] == 2 && (observed[pair_peer(i)].listing ||
                                                         sources->brokers[pair_peer(i)].inventory);
@@ -63,8 +63,8 @@ static void add_reading(ListState *state, const Broker *broker, const Reading *r
     /* After a failure the figures are old at once. */
     Millis stale_at = attempt->error.kind ? attempt->tried_at : attempt->due_at;
     /* A failing link makes a list slow, and so not due for up to a minute. */
-    if (broker->role == ROLE_UNKNOWN && !broker->pulse)
-        stale_at = MIN(stale_at, reading->answered + 2 * (Millis)EVIDENCE_LIMIT);
+    if (broker->role == ROLE_UNKNOWN && !broker->stats)
+        stale_at = MIN(stale_at, reading->answered + 2 * (Millis)EVIDENCE_MAX_AGE);
     if (!state->known || reading->answered < state->read_at)
         state->read_at = reading->answered;
     if (!state->known || stale_at < state->stale_at)
@@ -102,7 +102,7 @@ static ListState inventory_state(Snapshot *snapshot, const Observations *observe
             (subscriptions ? inventory->has_subscriptions : inventory->has_destinations))
             add_reading(&state, broker, &inventory->reading, &observed[i].inventory_attempt);
         const char *why = why_no_inventory(broker, &observed[i]);
-        if (why && (broker->holder || !snapshot->brokers[pair_peer(i)].holder))
+        if (why && (broker->has_store_open || !snapshot->brokers[pair_peer(i)].has_store_open))
             add_note(arena, &state, broker->name,
                      serves(broker) || str_starts(why, "Jolokia")
                          ? why
@@ -222,7 +222,7 @@ static bool is_list_awaited(const Broker *broker, const Observations *observed)
 static bool is_too_urgent_to_wait(const Snapshot *snapshot, const Broker *broker)
 {
     return snapshot->verdict == VERDICT_SPLIT_BRAIN && serves(broker) &&
-           snapshot->at - broker->pulse->serving_since > EVIDENCE_LIMIT;
+           snapshot->at - broker->stats->active_since > EVIDENCE_MAX_AGE;
 }
 
 void catalog_attach(Snapshot *snapshot, const Observations observed[PAIR_SIZE],

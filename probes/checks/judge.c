@@ -41,16 +41,16 @@ static LockState judge_lock(const BrokerFacts *cases)
     return lock;
 }
 
-static Whereabouts whereabouts_of(const BrokerFacts *c)
+static BrokerPaths paths_of(const BrokerFacts *c)
 {
     const ProcessTable *table = c->observed->table;
-    Whereabouts where =
-        table && table->installation ? table->installation->where : (Whereabouts){0};
-    where.store = observed_store(c->observed);
-    where.log = table ? table->log : NULL;
+    BrokerPaths paths =
+        table && table->installation ? table->installation->paths : (BrokerPaths){0};
+    paths.store = observed_store(c->observed);
+    paths.log = table ? table->log : NULL;
     if (c->config->start)
-        where.start = c->config->start;
-    return where;
+        paths.start = c->config->start;
+    return paths;
 }
 
 static Tristate own_process_waits(const BrokerFacts *c)
@@ -69,18 +69,18 @@ static Broker broker_of(const BrokerFacts *c)
         .role = c->role,
         .why = c->why,
         .pid = c->main.process ? c->main.process->pid
-               : c->pulse      ? c->pulse->jvm_pid
+               : c->stats      ? c->stats->jvm_pid
                                : UNKNOWN,
-        .holder = c->main.since != 0,
+        .has_store_open = c->main.since != 0,
         .owns_lock = owns_lock(c),
         .lockless = store_is_unlocked(c),
         .waits = own_process_waits(c),
         .clients = c->main.clients,
-        .whereabouts = whereabouts_of(c),
+        .paths = paths_of(c),
         .filesystem = c->store ? c->store->filesystem
                                : (Filesystem){.total_bytes = UNKNOWN, .free_bytes = UNKNOWN},
         .unit = c->table ? c->table->unit : NULL,
-        .pulse = c->pulse,
+        .stats = c->stats,
         .recovery = c->recovery,
         .diagnosis = c->diagnosis,
         .io = c->table ? c->table->io : (StoreIo){.read_ms = NAN, .write_ms = NAN},
@@ -92,7 +92,7 @@ static bool is_settled(const BrokerFacts *c)
 {
     const Observations *observed = c->observed;
     if (c->awaited || (c->config->ssh && !observed->table) ||
-        (c->config->jolokia && !observed->pulse))
+        (c->config->jolokia && !observed->stats))
         return false;
     /* A first look can be stale on arrival, if finding the broker took long. */
     if (!c->table)
@@ -107,7 +107,7 @@ static bool is_settled(const BrokerFacts *c)
 
 static void keep_parts(Snapshot *snapshot, const Observations *observed)
 {
-    const void *parts[] = {observed->table, observed->store, observed->log, observed->pulse};
+    const void *parts[] = {observed->table, observed->store, observed->log, observed->stats};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         shared_keep(snapshot, parts[i]);
 }
@@ -130,10 +130,10 @@ Snapshot *judge_pair(const PairConfig *pair, const Observations observed[PAIR_SI
         role_judge(&cases[i], &cases[pair_peer(i)]);
     }
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        recovery_judge(&cases[i], &cases[pair_peer(i)], pair->limits.stall_after);
+        recovery_judge(&cases[i], &cases[pair_peer(i)], pair->thresholds.stall_after);
     verdict_judge(snapshot, cases);
     snapshot->lock = judge_lock(cases);
-    snapshot->marks = marks_join(cases);
+    snapshot->markers = markers_join(cases);
     snapshot->settled = snapshot->settled && !snapshot->wants_resample;
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         snapshot->brokers[i] = broker_of(&cases[i]);

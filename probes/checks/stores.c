@@ -173,9 +173,9 @@ static void carry_growth(Arena *arena, Store *store, const Catalog *previous)
                             : trend_copy(arena, before->growth);
 }
 
-static const ScanNote *latest_scan(const ScanNotes *scans, const Store *store)
+static const ScanSummary *latest_scan(const ScanSummaries *scans, const Store *store)
 {
-    FOR_EACH (const ScanNote, note, scans->stores)
+    FOR_EACH (const ScanSummary, note, scans->stores)
         if (str_equal(note->path, store->path))
             return note;
     return NULL;

@@ -10,7 +10,7 @@ typedef struct {
     const Inventory *inventory;
     const StoreListing *listing;
     const Installation *installation;
-    const ScanNotes *scans;
+    const ScanSummaries *scans;
 } BrokerSources;
 
 /* Adds the stores as `broker` sees them. `previous` may be NULL. */

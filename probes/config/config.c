@@ -256,7 +256,7 @@ static const char *command_for(const Sources *sources, const ConfigRequest *requ
 static bool build_pair(const Sources *sources, const ConfigRequest *request, PairConfig *pair,
                        Error *error)
 {
-    *pair = (PairConfig){.name = sources->pair.name, .limits = DEFAULT_THRESHOLDS};
+    *pair = (PairConfig){.name = sources->pair.name, .thresholds = DEFAULT_THRESHOLDS};
     pair->selection = selection_for(sources, request);
     pair->command = command_for(sources, request, pair->selection);
     Settings settings = settings_for(sources, NULL);

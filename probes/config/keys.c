@@ -6,7 +6,7 @@
 #include "probes/config/quantities.h"
 
 #define PAIR(field) SCOPE_PAIR, offsetof(PairConfig, field)
-#define LIMIT(field) PAIR(limits.field)
+#define LIMIT(field) PAIR(thresholds.field)
 #define BROKER(field) SCOPE_BROKER, offsetof(BrokerConfig, field)
 
 /* clang-format off */

@@ -69,7 +69,7 @@ typedef struct {
     bool read_only;           /* --read-only was given, so `allow` is empty */
     const char *canary_queue; /* NULL for the default */
     const char *theme;        /* a shipped theme's name, or a file */
-    Thresholds limits;
+    Thresholds thresholds;
     Mutes mutes;
 } PairConfig;
 

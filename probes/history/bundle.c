@@ -107,14 +107,14 @@ static void add_text(Maker *maker, const char *name, const char *text)
     *ARRAY_PUSH(maker->arena, maker->bundle->texts) = name;
 }
 
-static void add_exhibits(Maker *maker, const char *broker, const Exhibits *exhibits)
+static void add_bundle_texts(Maker *maker, const char *broker, const BundleTexts *bundle_texts)
 {
-    FOR_EACH (const Exhibit, exhibit, exhibits->list) {
-        const char *name = arena_printf(maker->arena, "%s/%s", broker, exhibit->name);
-        if (exhibit->text)
-            add_text(maker, name, exhibit->text);
+    FOR_EACH (const BundleText, bundle_text, bundle_texts->list) {
+        const char *name = arena_printf(maker->arena, "%s/%s", broker, bundle_text->name);
+        if (bundle_text->text)
+            add_text(maker, name, bundle_text->text);
         else
-            note_missing(maker, name, exhibit->missing);
+            note_missing(maker, name, bundle_text->missing);
     }
 }
 
@@ -130,7 +130,7 @@ static Bytes image_of(Arena *arena, const Database *db)
 }
 
 bool bundle_make(Arena *arena, const PairConfig *pair, const Snapshot *now,
-                 const Exhibits *const exhibits[PAIR_SIZE], Bundle *bundle, Error *error)
+                 const BundleTexts *const bundle_texts[PAIR_SIZE], Bundle *bundle, Error *error)
 {
     *bundle = (Bundle){0};
     Maker maker = {arena, .bundle = bundle, .commands = settings_commands(arena, pair)};
@@ -141,7 +141,7 @@ bool bundle_make(Arena *arena, const PairConfig *pair, const Snapshot *now,
     add_record(&maker, now);
     add_text(&maker, "settings", settings_text(arena, pair));
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        add_exhibits(&maker, pair->brokers[i].name, exhibits[i]);
+        add_bundle_texts(&maker, pair->brokers[i].name, bundle_texts[i]);
     if (bundle->missing.count)
         add_text(&maker, "missing", str_join(arena, bundle->missing, "\n"));
     bundle->records = db_run(&maker.db, "SELECT count(*) FROM records");

@@ -3,7 +3,7 @@
 #define AMQTOP_HISTORY_BUNDLE_H
 
 #include "probes/history/record.h"
-#include "probes/model/exhibit.h"
+#include "probes/model/bundle_text.h"
 
 typedef struct {
     Bytes file;
@@ -14,7 +14,7 @@ typedef struct {
 
 /* Of `now`, the pair's recent history, its settings and the exhibits. All of it is in the arena. */
 bool bundle_make(Arena *arena, const PairConfig *pair, const Snapshot *now,
-                 const Exhibits *const exhibits[PAIR_SIZE], Bundle *bundle, Error *error);
+                 const BundleTexts *const bundle_texts[PAIR_SIZE], Bundle *bundle, Error *error);
 
 const char *bundle_name(Arena *arena, const char *pair); /* PAIR-20260302T091240Z.amqtop */
 

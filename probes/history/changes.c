@@ -8,7 +8,8 @@ static Number last_state(Events stored, EventKind kind, size_t broker, WallTime 
 {
     for (size_t i = stored.count; i-- > 0;) {
         const Event *event = &stored.items[i];
-        if (event->kind == kind && event->broker == broker && event->at <= now + EVENT_SLACK)
+        if (event->kind == kind && event->broker == broker &&
+            event->at <= now + EVENT_TIME_TOLERANCE)
             return event->count;
     }
     return UNKNOWN;
@@ -29,8 +30,8 @@ static const char *change_text(Arena *arena, const char *was, const char *is, co
 static bool have_same_marks(const Snapshot *a, const Snapshot *b)
 {
     Buf one = {0}, other = {0};
-    marks_add_standing(&one, &a->marks);
-    marks_add_standing(&other, &b->marks);
+    markers_add_summary(&one, &a->markers);
+    markers_add_summary(&other, &b->markers);
     bool same = str_equal(buf_text(&one), buf_text(&other));
     buf_free(&one);
     buf_free(&other);

@@ -133,11 +133,12 @@ static const Event *find_same(Search *search, const Event *event)
     if (search->next < stored.count && stored.items[search->next].at == event->at &&
         event_same(&stored.items[search->next], event))
         return &stored.items[search->next++];
-    while (search->from < stored.count && stored.items[search->from].at < event->at - EVENT_SLACK)
+    while (search->from < stored.count &&
+           stored.items[search->from].at < event->at - EVENT_TIME_TOLERANCE)
         search->from++;
     const Event *best = NULL;
-    for (size_t i = search->from; i < stored.count && stored.items[i].at <= event->at + EVENT_SLACK;
-         i++) {
+    for (size_t i = search->from;
+         i < stored.count && stored.items[i].at <= event->at + EVENT_TIME_TOLERANCE; i++) {
         const Event *other = &stored.items[i];
         if (event_same(other, event) &&
             (!best || llabs(other->at - event->at) < llabs(best->at - event->at))) {

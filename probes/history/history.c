@@ -87,10 +87,10 @@ void history_close(History *history)
     free(history);
 }
 
-const Past *history_past(History *history, WallTime now)
+const RecentHistory *history_past(History *history, WallTime now)
 {
     keeper_refresh(&history->keeper, now);
-    return &history->keeper.recall->past;
+    return &history->keeper.recall->recent;
 }
 
 static void write_note(History *history, KeeperWrite *write, Note note)
@@ -106,7 +106,7 @@ static void write_standing(Keeper *keeper, const void *argument)
     const Note *note = argument;
     events_add(&keeper->db, recall_names(keeper->pair),
                changes_of_standing(note->scratch, note->snapshot, note->before,
-                                   keeper->recall->past.events));
+                                   keeper->recall->recent.events));
 }
 
 static bool stands_as_noted(const History *history, const Snapshot *snapshot)
@@ -124,7 +124,7 @@ static void write_timeline(Keeper *keeper, const void *argument)
 {
     const Note *note = argument;
     events_merge(&keeper->db, recall_names(keeper->pair), note->snapshot->timeline->events,
-                 keeper->recall->past.events);
+                 keeper->recall->recent.events);
 }
 
 void history_note_timeline(History *history, const Snapshot *snapshot)
@@ -189,7 +189,7 @@ static void write_record(Keeper *keeper, const void *argument)
 void history_note_snapshot(History *history, const Snapshot *snapshot)
 {
     Keeper *keeper = &history->keeper;
-    Millis interval = MAX(MIN(keeper->pair->limits.trend_window, MINUTE), 1);
+    Millis interval = MAX(MIN(keeper->pair->thresholds.trend_window, MINUTE), 1);
     bool due = !stands_as_noted(history, snapshot) ||
                history->noted->wall_at / interval != snapshot->wall_at / interval;
     if (due && records_want(&keeper->db, snapshot, interval)) {

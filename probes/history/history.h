@@ -4,7 +4,7 @@
 #define AMQTOP_HISTORY_HISTORY_H
 
 #include "probes/base/error.h"
-#include "probes/model/past.h"
+#include "probes/model/recent_history.h"
 
 typedef struct History History;
 
@@ -20,7 +20,7 @@ History *history_open(const PairConfig *pair, WallTime now);
 void history_close(History *history);
 
 /* Borrowed until the next call on the history. */
-const Past *history_past(History *history, WallTime now);
+const RecentHistory *history_past(History *history, WallTime now);
 
 /* The steps of one look, in this order, as the snapshot gains its timeline and then its review.
  * Each is cheap if it has nothing to store. With `reviewing`, the review becomes the last review.

@@ -31,7 +31,7 @@ static bool recall(Keeper *keeper, Database *db, WallTime now)
         return false;
     }
     if (keeper->problem.kind)
-        fresh->past.problem = arena_strdup(shared_arena(fresh), keeper->problem.text);
+        fresh->recent.problem = arena_strdup(shared_arena(fresh), keeper->problem.text);
     shared_release(keeper->recall);
     keeper->recall = fresh;
     return true;
@@ -48,7 +48,7 @@ static void carry_reviews(Database *db, const Recall *from)
 }
 
 /* Only into memory: these records lack the details that a replay shows. */
-static void carry_records(Database *db, Arena *scratch, const Past *from)
+static void carry_records(Database *db, Arena *scratch, const RecentHistory *from)
 {
     FOR_EACH (const Snapshot *, earlier, from->earlier)
         records_add(db, *earlier, record_of_snapshot(scratch, *earlier, NULL));
@@ -61,11 +61,11 @@ static bool move_to(Keeper *keeper, Database *db, WallTime now)
         Arena *scratch = arena_new();
         BrokerNames names = recall_names(keeper->pair);
         db_begin(db);
-        events_merge(db, names, keeper->recall->past.events,
+        events_merge(db, names, keeper->recall->recent.events,
                      events_read(db, scratch, names, INT64_MAX));
         carry_reviews(db, keeper->recall);
         if (!db->path)
-            carry_records(db, scratch, &keeper->recall->past);
+            carry_records(db, scratch, &keeper->recall->recent);
         db_commit(db);
         arena_free(scratch);
     }

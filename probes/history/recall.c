@@ -81,9 +81,9 @@ static const char EARLIER[] =
 
 static const Snapshot *read_earlier(Database *db, Number id, const Recall *before)
 {
-    for (size_t i = 0; before && i < before->past.earlier.count; i++)
+    for (size_t i = 0; before && i < before->recent.earlier.count; i++)
         if (before->earlier_ids[i] == id)
-            return shared_retain(before->past.earlier.items[i]);
+            return shared_retain(before->recent.earlier.items[i]);
     return records_load(db, id, false);
 }
 
@@ -96,8 +96,8 @@ static void add_earlier(Database *db, Recall *recall, Millis window, WallTime no
         Number id = query_number(&row, 0);
         const Snapshot *snapshot = shared_adopt(recall, read_earlier(db, id, before));
         if (snapshot) {
-            recall->earlier_ids[recall->past.earlier.count] = id;
-            *ARRAY_PUSH(shared_arena(recall), recall->past.earlier) = snapshot;
+            recall->earlier_ids[recall->recent.earlier.count] = id;
+            *ARRAY_PUSH(shared_arena(recall), recall->recent.earlier) = snapshot;
         }
     }
 }
@@ -105,17 +105,17 @@ static void add_earlier(Database *db, Recall *recall, Millis window, WallTime no
 Recall *recall_read(Database *db, const PairConfig *pair, WallTime now, const Recall *before)
 {
     Recall *recall = SHARED_NEW(Recall);
-    Past *past = &recall->past;
+    RecentHistory *recent = &recall->recent;
     recall->annals = shared_adopt(recall, read_annals(db, pair, before ? before->annals : NULL));
-    past->events = recall->annals->events;
-    past->recoveries.items = recall->annals->recoveries.items;
-    past->recoveries.count = recall->annals->recoveries.count;
-    past->reaches_back = db_run(db, "SELECT min(at) FROM records");
-    add_earlier(db, recall, pair->limits.trend_window, now, before);
+    recent->events = recall->annals->events;
+    recent->recoveries.items = recall->annals->recoveries.items;
+    recent->recoveries.count = recall->annals->recoveries.count;
+    recent->covered_since = db_run(db, "SELECT min(at) FROM records");
+    add_earlier(db, recall, pair->thresholds.trend_window, now, before);
     for (KeptReview i = 0; i < KEPT_REVIEWS; i++)
         recall->reviews[i] =
             shared_adopt(recall, reviews_read(db, i, before ? before->reviews[i] : NULL));
-    past->last_look = recall->reviews[KEPT_LOOK];
-    past->last_review = recall->reviews[KEPT_REVIEW];
+    recent->last_poll = recall->reviews[KEPT_LOOK];
+    recent->last_review = recall->reviews[KEPT_REVIEW];
     return recall;
 }

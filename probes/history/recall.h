@@ -4,7 +4,7 @@
 
 #include "probes/history/events.h"
 #include "probes/history/records.h"
-#include "probes/model/past.h"
+#include "probes/model/recent_history.h"
 
 enum { MOST_EARLIER = 4 };
 
@@ -17,7 +17,7 @@ typedef struct {
 
 /* A Past, with what it takes to read the next one cheaply. A shared value. */
 typedef struct {
-    Past past;
+    RecentHistory recent;
     const Annals *annals;
     Number earlier_ids[MOST_EARLIER];
     const Review *reviews[KEPT_REVIEWS];

@@ -16,7 +16,7 @@ static char *standing_of(const Snapshot *snapshot)
     buf_printf(&text, "%s%s %s=%s %s=%s", verdict_name(snapshot->verdict),
                snapshot->contested == YES ? " contested" : "", a->name, role_name(a->role), b->name,
                role_name(b->role));
-    marks_add_standing(&text, &snapshot->marks);
+    markers_add_summary(&text, &snapshot->markers);
     return text.data;
 }
 
@@ -24,7 +24,7 @@ static bool stands_as_before(Database *db, const Snapshot *snapshot)
 {
     char *standing = standing_of(snapshot);
     Number same = RUN(db, "SELECT standing = ? FROM records WHERE at <= ? ORDER BY at DESC LIMIT 1",
-                      db_text(standing), db_number(snapshot->wall_at + EVENT_SLACK));
+                      db_text(standing), db_number(snapshot->wall_at + EVENT_TIME_TOLERANCE));
     free(standing);
     return same == 1;
 }

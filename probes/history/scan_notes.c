@@ -10,7 +10,7 @@ enum { VERSION = 1, MOST_STORES = 1000, LARGEST_FILE = 4 << 20 };
 
 #define FILE_NAME "scans.json"
 
-static ScanNote copy_of(Arena *arena, ScanNote note)
+static ScanSummary copy_of(Arena *arena, ScanSummary note)
 {
     note.path = arena_strdup(arena, note.path);
     note.holder = arena_strdup(arena, note.holder);
@@ -18,9 +18,9 @@ static ScanNote copy_of(Arena *arena, ScanNote note)
     return note;
 }
 
-static ScanNote read_note(const cJSON *json)
+static ScanSummary read_note(const cJSON *json)
 {
-    return (ScanNote){
+    return (ScanSummary){
         json_get_text(json, "path"),         json_get_number(json, "scanned_at"),
         json_get_number(json, "files"),      json_get_text(json, "holder"),
         json_get_number(json, "files_held"), json_get_number(json, "frees_files"),
@@ -28,14 +28,14 @@ static ScanNote read_note(const cJSON *json)
         json_get_text(json, "deepest"),      json_get_number(json, "deepest_pending")};
 }
 
-static void put_note(JsonOut *out, const ScanNote *note)
+static void put_note(JsonOut *out, const ScanSummary *note)
 {
     json_begin_object(out, NULL);
     json_put_text(out, "path", note->path);
     json_put_number(out, "scanned_at", note->scanned_at);
     json_put_number(out, "files", note->files);
     json_put_text(out, "holder", note->holder);
-    json_put_number(out, "files_held", note->files_held);
+    json_put_number(out, "files_held", note->files_pinned);
     json_put_number(out, "frees_files", note->frees_files);
     json_put_number(out, "pending", note->pending);
     json_put_number(out, "oldest", note->oldest);
@@ -45,7 +45,7 @@ static void put_note(JsonOut *out, const ScanNote *note)
 }
 
 /* Adds those of the file, but for the store at `except`. */
-static void load(ScanNotes *notes, const char *path, const char *except)
+static void load(ScanSummaries *notes, const char *path, const char *except)
 {
     Arena *scratch = arena_new(), *arena = shared_arena(notes);
     const char *text = path ? state_read(scratch, path, LARGEST_FILE) : NULL;
@@ -53,7 +53,7 @@ static void load(ScanNotes *notes, const char *path, const char *except)
     const cJSON *stores =
         json_get_number(json, "version") == VERSION ? json_get(json, "stores") : NULL;
     for (const cJSON *item = stores ? stores->child : NULL; item; item = item->next) {
-        ScanNote note = read_note(item);
+        ScanSummary note = read_note(item);
         if (note.path && note.scanned_at > 0 && !str_equal(note.path, except) &&
             notes->stores.count < MOST_STORES)
             *ARRAY_PUSH(arena, notes->stores) = copy_of(arena, note);
@@ -62,13 +62,13 @@ static void load(ScanNotes *notes, const char *path, const char *except)
     arena_free(scratch);
 }
 
-static void save(const ScanNotes *notes, const char *path)
+static void save(const ScanSummaries *notes, const char *path)
 {
     JsonOut out = {.multiline_depth = 2};
     json_begin_object(&out, NULL);
     json_put_number(&out, "version", VERSION);
     json_begin_array(&out, "stores");
-    FOR_EACH (const ScanNote, note, notes->stores)
+    FOR_EACH (const ScanSummary, note, notes->stores)
         put_note(&out, note);
     json_end_array(&out);
     json_end_object(&out);
@@ -77,21 +77,21 @@ static void save(const ScanNotes *notes, const char *path)
     buf_free(&out.text);
 }
 
-const ScanNotes *scan_notes_read(const char *pair)
+const ScanSummaries *scan_summaries_read(const char *pair)
 {
-    ScanNotes *notes = SHARED_NEW(ScanNotes);
+    ScanSummaries *notes = SHARED_NEW(ScanSummaries);
     Error ignored;
     load(notes, state_path(shared_arena(notes), pair, FILE_NAME, &ignored), NULL);
     return notes;
 }
 
-const ScanNotes *scan_notes_add(const char *pair, const StoreScan *scan)
+const ScanSummaries *scan_summaries_add(const char *pair, const StoreScan *scan)
 {
-    ScanNotes *notes = SHARED_NEW(ScanNotes);
+    ScanSummaries *notes = SHARED_NEW(ScanSummaries);
     Arena *arena = shared_arena(notes);
     Error ignored;
     const char *path = state_path(arena, pair, FILE_NAME, &ignored);
-    *ARRAY_PUSH(arena, notes->stores) = copy_of(arena, scan_note(scan));
+    *ARRAY_PUSH(arena, notes->stores) = copy_of(arena, scan_summarize(scan));
     load(notes, path, scan->path);
     if (path)
         save(notes, path);

@@ -6,7 +6,7 @@
 #include "probes/model/scan.h"
 
 /* Both give a shared value for the caller, never NULL. */
-const ScanNotes *scan_notes_read(const char *pair);
-const ScanNotes *scan_notes_add(const char *pair, const StoreScan *scan);
+const ScanSummaries *scan_summaries_read(const char *pair);
+const ScanSummaries *scan_summaries_add(const char *pair, const StoreScan *scan);
 
 #endif

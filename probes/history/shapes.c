@@ -84,19 +84,19 @@ static SHAPE(STRING, NAME("text", text));
 static SHAPE(READING, INSTANT("asked", asked), INSTANT("answered", answered));
 #undef OF
 
-#define OF Pulse
-static SHAPE(PULSE, PART("reading", reading, READING), WORD("product", product, PRODUCT_WORDS),
-             VALUE("mbean", mbean), VALUE("name", name), VALUE("broker_id", broker_id),
-             VALUE("version", version), WORD("slave", slave, TRISTATE_WORDS),
-             VALUE("store_open", store_open), VALUE("jvm", jvm), VALUE("jvm_pid", jvm_pid),
-             VALUE("jvm_started_at", jvm_started_at), VALUE("uptime_ms", uptime_ms),
-             LIST("transports", transports, STRING), VALUE("connections", connections),
-             VALUE("enqueued", enqueued), VALUE("dequeued", dequeued),
-             VALUE("store_percent", store_percent), VALUE("memory_percent", memory_percent),
-             VALUE("temp_percent", temp_percent), VALUE("store_limit", store_limit),
-             VALUE("memory_limit", memory_limit), VALUE("temp_limit", temp_limit),
-             VALUE("heap_used", heap_used), VALUE("heap_max", heap_max),
-             INSTANT("serving_since", serving_since));
+#define OF BrokerStats
+static SHAPE(BROKER_STATS, PART("reading", reading, READING),
+             WORD("product", product, PRODUCT_WORDS), VALUE("mbean", mbean), VALUE("name", name),
+             VALUE("broker_id", broker_id), VALUE("version", version),
+             WORD("slave", slave, TRISTATE_WORDS), VALUE("store_open", store_open),
+             VALUE("jvm", jvm), VALUE("jvm_pid", jvm_pid), VALUE("jvm_started_at", jvm_started_at),
+             VALUE("uptime_ms", uptime_ms), LIST("transports", transports, STRING),
+             VALUE("connections", connections), VALUE("enqueued", enqueued),
+             VALUE("dequeued", dequeued), VALUE("store_percent", store_percent),
+             VALUE("memory_percent", memory_percent), VALUE("temp_percent", temp_percent),
+             VALUE("store_limit", store_limit), VALUE("memory_limit", memory_limit),
+             VALUE("temp_limit", temp_limit), VALUE("heap_used", heap_used),
+             VALUE("heap_max", heap_max), INSTANT("serving_since", active_since));
 #undef OF
 
 #define OF Destination
@@ -120,11 +120,11 @@ static SHAPE(SUBSCRIPTION, NAME("client_id", client_id), NAME("name", name), VAL
              VALUE("dequeued", dequeued), VALUE("dispatched", dispatched), TREND("growth", growth));
 #undef OF
 
-#define OF Transaction
+#define OF XaTransaction
 static SHAPE(TRANSACTION, NAME("xid", xid), VALUE("recovered", recovered));
 #undef OF
 
-#define OF Collision
+#define OF NameCollision
 static SHAPE(COLLISION, NAME("hidden", hidden), NAME("shared_name", shared_name));
 #undef OF
 
@@ -140,7 +140,7 @@ static SHAPE(INVENTORY, PART("reading", reading, READING), VALUE("broker_id", br
              VALUE("has_subscriptions", has_subscriptions), VALUE("has_stores", has_stores),
              VALUE("has_transactions", has_transactions), VALUE("caveat", caveat),
              VALUE("hidden_queues", hidden_queues), VALUE("gc_ms", gc_ms),
-             INSTANT("census_at", census_at), TREND("in", in), TREND("out", out));
+             INSTANT("census_at", hidden_counted_at), TREND("in", in), TREND("out", out));
 #undef OF
 
 #define OF Store
@@ -195,7 +195,7 @@ static SHAPE(FINDING, NAME("id", id), NAME("subject", subject),
 
 #define OF CheckResult
 static SHAPE(CHECK, NAME("id", id), WORD("outcome", outcome, OUTCOME_WORDS), VALUE("gap", gap),
-             VALUE("blind", blind));
+             VALUE("blind", lacks_access));
 #undef OF
 
 #define OF Idleness
@@ -207,9 +207,10 @@ static SHAPE(IDLENESS, NAME("client_id", client_id), NAME("name", name),
 
 #define OF Review
 SHAPE(REVIEW_SHAPE, INSTANT("at", at), LIST("findings", findings, FINDING),
-      LIST("gone", gone, FINDING), LIST("unseen", unseen, FINDING), LIST("checks", checks, CHECK),
-      VALUE("compared_with", compared_with), LIST("subscriptions", subscriptions, IDLENESS),
-      VALUE("broker_id", broker_id), VALUE("subscriptions_at", subscriptions_at));
+      LIST("gone", gone, FINDING), LIST("unseen", unchecked, FINDING),
+      LIST("checks", checks, CHECK), VALUE("compared_with", compared_with),
+      LIST("subscriptions", subscriptions, IDLENESS), VALUE("broker_id", broker_id),
+      VALUE("subscriptions_at", subscriptions_at));
 #undef OF
 
 #define OF Recovery
@@ -220,14 +221,14 @@ static SHAPE(RECOVERY, WORD("state", state, RECOVERY_WORDS), NAME("phase", phase
              VALUE("elapsed", elapsed), LIST("evidence", evidence, STRING));
 #undef OF
 
-#define OF WayOut
-static SHAPE(WAY_OUT, NAME("title", title), NAME("loss", loss), NAME("how", how));
+#define OF RecoveryOption
+static SHAPE(RECOVERY_OPTION, NAME("title", title), NAME("loss", loss), NAME("how", instructions));
 #undef OF
 
 #define OF Diagnosis
 static SHAPE(DIAGNOSIS, NAME("cause", cause), NAME("summary", summary), VALUE("quote", quote),
              VALUE("at", at), VALUE("attempts", attempts), VALUE("crash_loop", crash_loop),
-             LIST("ways_out", ways_out, WAY_OUT));
+             LIST("ways_out", recovery_options, RECOVERY_OPTION));
 #undef OF
 
 #define OF StoreIo
@@ -240,8 +241,8 @@ static SHAPE(STORE_IO, VALUE("source", source), VALUE("read_ms", read_ms),
 static SHAPE(EVIDENCE, VALUE("text", text), WORD("tone", tone, TONE_WORDS));
 #undef OF
 
-#define OF Whereabouts
-static SHAPE(WHEREABOUTS, VALUE("base", base), VALUE("config", config), VALUE("store", store),
+#define OF BrokerPaths
+static SHAPE(BROKER_PATHS, VALUE("base", base), VALUE("config", config), VALUE("store", store),
              VALUE("log", log), VALUE("start", start), VALUE("origin", origin));
 #undef OF
 
@@ -251,7 +252,7 @@ static SHAPE(FILESYSTEM, VALUE("type", type), VALUE("source", source), VALUE("po
              VALUE("free_bytes", free_bytes));
 #undef OF
 
-#define OF Unit
+#define OF SystemdUnit
 static SHAPE(UNIT, NAME("name", name), VALUE("load_state", load_state), NAME("state", state),
              VALUE("sub_state", sub_state), VALUE("result", result),
              VALUE("file_state", file_state), VALUE("restarts", restarts), VALUE("held", held));
@@ -259,7 +260,7 @@ static SHAPE(UNIT, NAME("name", name), VALUE("load_state", load_state), NAME("st
 
 #define OF Broker
 static SHAPE(BROKER, NAME("name", name), WORD("role", role, ROLE_WORDS), NAME("why", why),
-             VALUE("pid", pid), VALUE("holder", holder), VALUE("owns_lock", owns_lock),
+             VALUE("pid", pid), VALUE("holder", has_store_open), VALUE("owns_lock", owns_lock),
              VALUE("clients", clients), PART("evidence.ssh", evidence[EVIDENCE_SSH], EVIDENCE),
              PART("evidence.process", evidence[EVIDENCE_PROCESS], EVIDENCE),
              PART("evidence.lock", evidence[EVIDENCE_LOCK], EVIDENCE),
@@ -267,10 +268,10 @@ static SHAPE(BROKER, NAME("name", name), WORD("role", role, ROLE_WORDS), NAME("w
              PART("evidence.jolokia", evidence[EVIDENCE_JOLOKIA], EVIDENCE),
              PART("evidence.store", evidence[EVIDENCE_STORE], EVIDENCE),
              PART("evidence.log", evidence[EVIDENCE_LOG], EVIDENCE),
-             PART("whereabouts", whereabouts, WHEREABOUTS),
-             PART("filesystem", filesystem, FILESYSTEM), OPTIONAL("pulse", pulse, PULSE),
-             OPTIONAL("recovery", recovery, RECOVERY), OPTIONAL("diagnosis", diagnosis, DIAGNOSIS),
-             PART("io", io, STORE_IO), PART("evidence.unit", evidence[EVIDENCE_UNIT], EVIDENCE),
+             PART("whereabouts", paths, BROKER_PATHS), PART("filesystem", filesystem, FILESYSTEM),
+             OPTIONAL("pulse", stats, BROKER_STATS), OPTIONAL("recovery", recovery, RECOVERY),
+             OPTIONAL("diagnosis", diagnosis, DIAGNOSIS), PART("io", io, STORE_IO),
+             PART("evidence.unit", evidence[EVIDENCE_UNIT], EVIDENCE),
              OPTIONAL("unit", unit, UNIT));
 #undef OF
 
@@ -279,34 +280,34 @@ static SHAPE(LOCK, VALUE("known", known), VALUE("inferred", inferred),
              VALUE("acquired_at", acquired_at));
 #undef OF
 
-#define OF ProcedureMark
-static SHAPE(PROCEDURE_MARK, NAME("name", name), VALUE("command", command),
+#define OF ProcedureMarker
+static SHAPE(PROCEDURE_MARKER, NAME("name", name), VALUE("command", command),
              VALUE("rollback", rollback), VALUE("by", by), VALUE("started_at", started_at),
              VALUE("updated_at", updated_at), VALUE("step", step), VALUE("steps", steps),
              VALUE("title", title), VALUE("problem", problem), VALUE("running", running));
 #undef OF
 
-#define OF HoldMark
-static SHAPE(HOLD_MARK, NAME("broker", broker), VALUE("by", by), VALUE("reason", reason),
-             VALUE("since", since), VALUE("means", means),
-             WORD("outlasts_reboot", outlasts_reboot, TRISTATE_WORDS));
+#define OF HoldMarker
+static SHAPE(HOLD_MARKER, NAME("broker", broker), VALUE("by", by), VALUE("reason", reason),
+             VALUE("since", since), VALUE("means", method),
+             WORD("outlasts_reboot", survives_reboot, TRISTATE_WORDS));
 #undef OF
 
-#define OF ContestedMark
-static SHAPE(CONTESTED_MARK, VALUE("by", by), VALUE("since", since), VALUE("survivor", survivor),
+#define OF ContestedMarker
+static SHAPE(CONTESTED_MARKER, VALUE("by", by), VALUE("since", since), VALUE("survivor", survivor),
              VALUE("loser", loser));
 #undef OF
 
-#define OF Marks
-static SHAPE(MARKS, VALUE("known", known), LIST("procedures", procedures, PROCEDURE_MARK),
-             LIST("holds", holds, HOLD_MARK), OPTIONAL("contested", contested, CONTESTED_MARK),
+#define OF Markers
+static SHAPE(MARKS, VALUE("known", known), LIST("procedures", procedures, PROCEDURE_MARKER),
+             LIST("holds", holds, HOLD_MARKER), OPTIONAL("contested", contested, CONTESTED_MARKER),
              VALUE("repaired_at", repaired_at));
 #undef OF
 
 #define OF Timeline
-static SHAPE(TIMELINE, VALUE("hosts[0].reaches_back", hosts[0].reaches_back),
+static SHAPE(TIMELINE, VALUE("hosts[0].reaches_back", hosts[0].covered_since),
              VALUE("hosts[0].skew", hosts[0].skew), VALUE("hosts[0].note", hosts[0].note),
-             VALUE("hosts[1].reaches_back", hosts[1].reaches_back),
+             VALUE("hosts[1].reaches_back", hosts[1].covered_since),
              VALUE("hosts[1].skew", hosts[1].skew), VALUE("hosts[1].note", hosts[1].note),
              VALUE("comparable", comparable));
 #undef OF
@@ -314,7 +315,7 @@ static SHAPE(TIMELINE, VALUE("hosts[0].reaches_back", hosts[0].reaches_back),
 #define OF Snapshot
 SHAPE(SNAPSHOT_SHAPE, NAME("pair", pair), INSTANT("at", at), INSTANT("wall_at", wall_at),
       WORD("verdict", verdict, VERDICT_WORDS), NAME("reason", reason),
-      WORD("contested", contested, TRISTATE_WORDS), PART("marks", marks, MARKS),
+      WORD("contested", contested, TRISTATE_WORDS), PART("marks", markers, MARKS),
       PART("lock", lock, LOCK),
       FIELD("brokers", brokers, FIELD_INLINE, .shape = &BROKER, .count = PAIR_SIZE),
       POINTER("catalog", catalog, CATALOG), OPTIONAL("timeline", timeline, TIMELINE),

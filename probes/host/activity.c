@@ -29,7 +29,7 @@ enum {
 
 static void on_uptime(void *target, char *rest)
 {
-    ((ActivitySample *)target)->effort.uptime = take_time(&rest);
+    ((ActivitySample *)target)->counters.uptime = take_time(&rest);
 }
 
 static void on_stat(void *target, char *rest)
@@ -37,12 +37,12 @@ static void on_stat(void *target, char *rest)
     for (int i = 0; i < FIELDS_BEFORE_CPU; i++)
         take_word(&rest);
     Number user = take_number(&rest), system = take_number(&rest);
-    ((ActivitySample *)target)->effort.cpu = number_multiply(number_add(user, system), TICK);
+    ((ActivitySample *)target)->counters.cpu = number_multiply(number_add(user, system), TICK);
 }
 
 static void on_read(void *target, char *rest)
 {
-    ((ActivitySample *)target)->effort.bytes_read = take_number(&rest);
+    ((ActivitySample *)target)->counters.bytes_read = take_number(&rest);
 }
 
 static OpenStore *store_at(ActivitySample *sample, const char *path)
@@ -80,25 +80,25 @@ static void on_open(void *target, char *rest)
         add_location(store, (Location){file, offset});
     else if (fd > store->index_fd)
         store->index_fd = fd;
-    sample->effort.positions =
-        number_add(sample->effort.positions, number_add(offset, known(file) ? file : 0));
+    sample->counters.positions =
+        number_add(sample->counters.positions, number_add(offset, known(file) ? file : 0));
 }
 
 static const OutputHandler HANDLERS[] = {
     {"uptime", on_uptime}, {"stat", on_stat}, {"read", on_read}, {"open", on_open}, {0},
 };
 
-static bool is_whole(Effort effort)
+static bool is_whole(ProcessCounters counters)
 {
-    return effort.uptime >= 0 && effort.cpu >= 0 && effort.bytes_read >= 0;
+    return counters.uptime >= 0 && counters.cpu >= 0 && counters.bytes_read >= 0;
 }
 
 const ActivitySample *activity_parse(char *output)
 {
     ActivitySample *sample = SHARED_NEW(ActivitySample);
-    sample->effort = (Effort){UNKNOWN, UNKNOWN, UNKNOWN, 0};
+    sample->counters = (ProcessCounters){UNKNOWN, UNKNOWN, UNKNOWN, 0};
     output_parse(shared_arena(sample), output, HANDLERS, sample);
-    if (known(sample->effort.uptime))
+    if (known(sample->counters.uptime))
         return sample;
     shared_release(sample);
     return NULL;
@@ -114,7 +114,7 @@ const ActivitySample *activity_sample(Remote *remote, const Process *process, De
     return output ? activity_parse(output->data) : NULL;
 }
 
-static bool has_rested(Effort from, Effort to)
+static bool has_rested(ProcessCounters from, ProcessCounters to)
 {
     if (!is_whole(from) || !is_whole(to) || to.uptime < from.uptime)
         return false;
@@ -136,29 +136,29 @@ void activity_continue(ProcessTable *table, const ActivitySample *sample, const 
         add_sample(table, before->samples.items[i]);
     add_sample(table, sample);
     /* The allowance grows with a long rest, and must not hide its end. */
-    bool rests = has_rested(before->resting_since, sample->effort) &&
-                 has_rested(before->samples.items[count - 1]->effort, sample->effort);
-    table->activity.resting_since = rests ? before->resting_since : sample->effort;
+    bool rests = has_rested(before->idle_since, sample->counters) &&
+                 has_rested(before->samples.items[count - 1]->counters, sample->counters);
+    table->activity.idle_since = rests ? before->idle_since : sample->counters;
 }
 
-static Effort saved_effort(Arena *arena, const char *path, const char *heading)
+static ProcessCounters saved_effort(Arena *arena, const char *path, const char *heading)
 {
     char *text = state_read(arena, path, FILE_LIMIT);
     if (!text || !str_starts(text, heading))
-        return (Effort){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+        return (ProcessCounters){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
     text += strlen(heading);
-    Effort effort = {.uptime = take_number(&text)};
-    effort.cpu = take_number(&text);
-    effort.bytes_read = take_number(&text);
-    effort.positions = take_number(&text);
-    return effort;
+    ProcessCounters counters = {.uptime = take_number(&text)};
+    counters.cpu = take_number(&text);
+    counters.bytes_read = take_number(&text);
+    counters.positions = take_number(&text);
+    return counters;
 }
 
 void activity_resume(ProcessTable *table, const ActivitySample *sample, const char *pair,
                      const BrokerConfig *broker)
 {
     Arena *arena = shared_arena(table);
-    Effort now = table->activity.resting_since = sample->effort;
+    ProcessCounters now = table->activity.idle_since = sample->counters;
     add_sample(table, sample);
     Error ignored; /* without the file, a rest counts from this look */
     const char *path =
@@ -167,9 +167,9 @@ void activity_resume(ProcessTable *table, const ActivitySample *sample, const ch
         return;
     const char *heading = arena_printf(arena, "%d %s %" PRId64 " %" PRId64 " ", FORMAT_VERSION,
                                        table->boot_id, table->own->pid, table->own->start_ticks);
-    Effort saved = saved_effort(arena, path, heading);
+    ProcessCounters saved = saved_effort(arena, path, heading);
     if (has_rested(saved, now))
-        table->activity.resting_since = saved;
+        table->activity.idle_since = saved;
     else
         state_write(path,
                     arena_printf(arena, "%s%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64, heading,

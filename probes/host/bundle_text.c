@@ -6,10 +6,10 @@
 
 enum { TEXT_LIMIT = 5 * SECOND };
 
-static const char EXHIBIT_TEXT[] = {
+static const char BUNDLE_TEXT_SOURCE[] = {
 #include "probes/host/scripts/bundle_text.sh.inc"
 };
-static const Script EXHIBIT = {"exhibit", EXHIBIT_TEXT, 5 << 20};
+static const Script BUNDLE_TEXT = {"exhibit", BUNDLE_TEXT_SOURCE, 5 << 20};
 
 typedef struct {
     const char *name, *how, *path;
@@ -17,47 +17,48 @@ typedef struct {
 } Wanted;
 
 static void fetch(Arena *arena, Ssh *ssh, const ProcessTable *table, Wanted wanted,
-                  const Wakeup *cancel, Exhibit *exhibit)
+                  const Wakeup *cancel, BundleText *bundle_text)
 {
     Remote *remote = remote_new(ssh);
     remote_set_user(remote, table->sudo_user);
     Reading reading;
     const char *pid = number_argument(arena, table->own ? table->own->pid : UNKNOWN);
-    const Buf *output = remote_run(remote, &EXHIBIT, ARGUMENTS(pid, wanted.how, wanted.path),
+    const Buf *output = remote_run(remote, &BUNDLE_TEXT, ARGUMENTS(pid, wanted.how, wanted.path),
                                    remote_deadline(remote, TEXT_LIMIT, cancel), &reading);
-    exhibit->text = arena_strdup(arena, output ? str_after(output->data, "data\n") : NULL);
+    bundle_text->text = arena_strdup(arena, output ? str_after(output->data, "data\n") : NULL);
     if (reading.error.kind == ERROR_TIMEOUT)
-        exhibit->missing = arena_printf(arena, "%s gave no answer in %d s; check its mount",
-                                        wanted.path, (int)(ssh_limit(ssh, TEXT_LIMIT) / SECOND));
+        bundle_text->missing =
+            arena_printf(arena, "%s gave no answer in %d s; check its mount", wanted.path,
+                         (int)(ssh_limit(ssh, TEXT_LIMIT) / SECOND));
     else if (!output)
-        exhibit->missing = arena_strdup(arena, reading.error.text);
-    else if (!exhibit->text)
-        exhibit->missing = arena_printf(
+        bundle_text->missing = arena_strdup(arena, reading.error.text);
+    else if (!bundle_text->text)
+        bundle_text->missing = arena_printf(
             arena,
             "cannot read %s; if it is there, set `sudo = yes` or log in as the broker's user",
             wanted.path);
     remote_free(remote);
 }
 
-const Exhibits *exhibits_read(Ssh *ssh, const ProcessTable *table, Whereabouts where,
-                              const Wakeup *cancel)
+const BundleTexts *bundle_texts_read(Ssh *ssh, const ProcessTable *table, BrokerPaths paths,
+                                     const Wakeup *cancel)
 {
-    Exhibits *exhibits = SHARED_NEW(Exhibits);
-    Arena *arena = shared_arena(exhibits);
-    const Wanted all[] = {{"activemq.xml", "file", where.config, "base"},
-                          {"log", "log", where.log, "log"},
-                          {"store", "folder", where.store, "store"}};
+    BundleTexts *bundle_texts = SHARED_NEW(BundleTexts);
+    Arena *arena = shared_arena(bundle_texts);
+    const Wanted all[] = {{"activemq.xml", "file", paths.config, "base"},
+                          {"log", "log", paths.log, "log"},
+                          {"store", "folder", paths.store, "store"}};
     for (const Wanted *wanted = all; wanted < all + COUNT_OF(all); wanted++) {
-        Exhibit *exhibit = ARRAY_PUSH(arena, exhibits->list);
-        exhibit->name = wanted->name;
+        BundleText *bundle_text = ARRAY_PUSH(arena, bundle_texts->list);
+        bundle_text->name = wanted->name;
         if (!table)
-            exhibit->missing = "it takes SSH; set `ssh`";
+            bundle_text->missing = "it takes SSH; set `ssh`";
         else if (table->reading.error.kind)
-            exhibit->missing = arena_strdup(arena, table->reading.error.text);
+            bundle_text->missing = arena_strdup(arena, table->reading.error.text);
         else if (!wanted->path)
-            exhibit->missing = arena_printf(arena, "it was not found; set `%s`", wanted->key);
+            bundle_text->missing = arena_printf(arena, "it was not found; set `%s`", wanted->key);
         else
-            fetch(arena, ssh, table, *wanted, cancel, exhibit);
+            fetch(arena, ssh, table, *wanted, cancel, bundle_text);
     }
-    return exhibits;
+    return bundle_texts;
 }

@@ -3,12 +3,12 @@
 #define AMQTOP_HOST_BUNDLE_TEXT_H
 
 #include "probes/link/ssh.h"
-#include "probes/model/exhibit.h"
+#include "probes/model/bundle_text.h"
 #include "probes/model/host.h"
 
 /* A shared value for the caller. Each text has a few seconds, so a hung mount costs only its own.
  * `ssh` and `table` are NULL for a broker without SSH. */
-const Exhibits *exhibits_read(Ssh *ssh, const ProcessTable *table, Whereabouts where,
-                              const Wakeup *cancel);
+const BundleTexts *bundle_texts_read(Ssh *ssh, const ProcessTable *table, BrokerPaths paths,
+                                     const Wakeup *cancel);
 
 #endif

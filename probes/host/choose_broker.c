@@ -34,7 +34,7 @@ static bool is_store_lock(const Process *process, const OpenLock *lock)
     if (lock->name == LOCK_RENAMED)
         return process->store_file && path_below(process->store_file, lock->directory);
     /* Karaf locks a file of the same name in its own folder. */
-    return !installation->karaf || str_equal(lock->directory, installation->where.store) ||
+    return !installation->karaf || str_equal(lock->directory, installation->paths.store) ||
            (process->store_file && path_below(process->store_file, lock->directory));
 }
 
@@ -77,7 +77,7 @@ static bool has_lock_in_place(const Process *process)
  * stores, and containers of one image use the same paths for theirs. */
 static bool are_twins(const ProcessTable *table, const Process *a, const Process *b)
 {
-    const Whereabouts *one = &a->id->installation->where, *other = &b->id->installation->where;
+    const BrokerPaths *one = &a->id->installation->paths, *other = &b->id->installation->paths;
     if (has_lock_in_place(a) && has_lock_in_place(b))
         return a == b || lock_one_inode(table, a, b);
     if (!one->store || !other->store)
@@ -88,7 +88,7 @@ static bool are_twins(const ProcessTable *table, const Process *a, const Process
 static bool uses_store(const Process *process, const char *store)
 {
     return store && (str_equal(process_store(process), store) ||
-                     str_equal(process->id->installation->where.store, store));
+                     str_equal(process->id->installation->paths.store, store));
 }
 
 /* A `store` in the config picks among them, if it fits any. */
@@ -106,13 +106,13 @@ static void doubt_between_bases(ProcessTable *table)
     Arena *arena = shared_arena(table);
     Strings bases = {0};
     FOR_EACH (Process, process, table->processes) {
-        const char *base = process->own ? process->id->installation->where.base : NULL;
+        const char *base = process->own ? process->id->installation->paths.base : NULL;
         if (base && !strings_contain(bases, base))
             *ARRAY_PUSH(arena, bases) = base;
         process->own = false;
     }
     table->own = NULL;
-    table->doubt = arena_printf(
+    table->ambiguity = arena_printf(
         arena,
         bases.count > 1 ? "several brokers run on its host; set `base` to one of %s"
                         : "several brokers run from the `base` %s; set `store` to pick one",
@@ -196,15 +196,15 @@ void choose_broker(ProcessTable *table, const BrokerConfig *config, const Proces
 
 void choose_paths(ProcessTable *table, const BrokerConfig *config)
 {
-    const Whereabouts *where = table->installation ? &table->installation->where : NULL;
+    const BrokerPaths *paths = table->installation ? &table->installation->paths : NULL;
     Arena *arena = shared_arena(table);
-    const char *base = where && where->base ? where->base : "/";
+    const char *base = paths && paths->base ? paths->base : "/";
     table->store = path_resolve(arena, base, config->store);
     bool in_journald = config->log && str_starts(config->log, "journald:");
     table->log =
         in_journald ? arena_strdup(arena, config->log) : path_resolve(arena, base, config->log);
-    if (!table->store && where)
-        table->store = table->own ? process_store(table->own) : where->store;
-    if (!table->log && where)
-        table->log = table->own && table->own->log ? table->own->log : where->log;
+    if (!table->store && paths)
+        table->store = table->own ? process_store(table->own) : paths->store;
+    if (!table->log && paths)
+        table->log = table->own && table->own->log ? table->own->log : paths->log;
 }

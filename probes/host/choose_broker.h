@@ -5,7 +5,7 @@
 #include "probes/model/host.h"
 
 /* Once the processes have their identities: marks the broker's own, and sets `own`, `changed_at`,
- * and either `installation` or `doubt` if any broker runs that could be meant. */
+ * and either `installation` or `ambiguity` if any broker runs that could be meant. */
 void choose_broker(ProcessTable *table, const BrokerConfig *config, const ProcessTable *previous);
 
 /* Sets `store` and `log`. */

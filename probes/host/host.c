@@ -160,7 +160,7 @@ static void locate(Host *host, HostQuery *query, ProcessTable *table)
     }
     table->installation = shared_keep(table, host->installation);
     if (!table->installation)
-        table->doubt = arena_strdup(shared_arena(table), host->not_found.text);
+        table->ambiguity = arena_strdup(shared_arena(table), host->not_found.text);
 }
 
 static void remember(Host *host, const ProcessTable *table)
@@ -198,7 +198,7 @@ static void follow(Host *host, const HostQuery *query, ProcessTable *table)
 static void read_unit(Host *host, const HostQuery *query, ProcessTable *table)
 {
     const char *name = table->installation ? table->installation->unit : NULL;
-    const Unit *before = host->last ? host->last->unit : NULL;
+    const SystemdUnit *before = host->last ? host->last->unit : NULL;
     if (!name)
         return;
     if (before && str_equal(before->name, name) && before->read_at >= table->changed_at) {
@@ -220,7 +220,7 @@ static void interpret(Host *host, ProcessTable *table, const Wakeup *cancel)
         whole = whole && identify(host, &query, table, process);
     if (whole) {
         choose_broker(table, host->config, host->last);
-        if (!table->own && !table->doubt)
+        if (!table->own && !table->ambiguity)
             locate(host, &query, table);
         choose_paths(table, host->config);
         if (!host->config->log && log_search(&host->log, host->files, table, cancel))
@@ -274,7 +274,7 @@ static ProcessTable *try_poll(Host *host, const Wakeup *cancel)
 static bool deserves_more_time(const Host *host, const ProcessTable *table, Millis asked)
 {
     return table->reading.error.kind == ERROR_TIMEOUT && ssh_last_heard(host->ssh) > asked &&
-           ssh_delay(host->ssh) < LONGEST_DELAY;
+           ssh_delay(host->ssh) < MAX_DELAY;
 }
 
 static ProcessTable *poll_host(Host *host, const Wakeup *cancel)
@@ -283,7 +283,7 @@ static ProcessTable *poll_host(Host *host, const Wakeup *cancel)
     ProcessTable *table = try_poll(host, cancel);
     while (deserves_more_time(host, table, asked)) {
         shared_release(table);
-        ssh_set_delay(host->ssh, 2 * MAX(ssh_delay(host->ssh), USUAL_DELAY));
+        ssh_set_delay(host->ssh, 2 * MAX(ssh_delay(host->ssh), NORMAL_DELAY));
         asked = clock_now();
         table = try_poll(host, cancel);
     }

@@ -34,7 +34,7 @@ static void on_clock(void *target, char *rest)
     if (!known(identity->started_at) || (known(started) && started < identity->started_at))
         identity->started_at = started;
     if (known(started))
-        identity->born_at -= now - started;
+        identity->started_monotonic -= now - started;
 }
 
 /* The last is the one that counts: the filesystem's uid and gid, the innermost namespace's pid. */
@@ -165,13 +165,13 @@ const ProcessIdentity *identity_read(Remote *proc, const HostQuery *query, const
     *identity = (ProcessIdentity){.read_at = reading.answered,
                                   .inner_pid = process->pid,
                                   .started_at = noted.started_at,
-                                  .born_at = reading.asked,
+                                  .started_monotonic = reading.asked,
                                   .uid = UNKNOWN};
     Reader reader = {identity, shared_arena(identity), query->scratch, process->start_ticks,
-                     .launch = {.pid = process->pid, .where.origin = "the process"}};
+                     .launch = {.pid = process->pid, .paths.origin = "the process"}};
     const char *command_line = output_parse(query->scratch, output->data, HANDLERS, &reader).data;
-    if (known(noted.born_at))
-        identity->born_at = noted.born_at;
+    if (known(noted.started_monotonic))
+        identity->started_monotonic = noted.started_monotonic;
     Strings arguments =
         split_command_line(query->scratch, command_line, output->data + output->length);
     if (!arguments.count) {

@@ -32,8 +32,8 @@ typedef struct {
 static void on_log(void *target, char *path)
 {
     Reader *reader = target;
-    if (!reader->installation->where.log)
-        reader->installation->where.log = arena_strdup(reader->arena, path);
+    if (!reader->installation->paths.log)
+        reader->installation->paths.log = arena_strdup(reader->arena, path);
 }
 
 static void on_found(void *target, char *path)
@@ -42,7 +42,7 @@ static void on_found(void *target, char *path)
     Installation *installation = reader->installation;
     const char *file = arena_strdup(reader->arena, path);
     *ARRAY_PUSH(reader->arena, installation->files) = file;
-    installation->where.config = installation->files.items[0];
+    installation->paths.config = installation->files.items[0];
 }
 
 static void on_edited(void *target, char *time)
@@ -75,7 +75,8 @@ static const char *find_property(void *context, const char *name, Strings files)
     return output ? arena_strdup(query->scratch, str_after(output->data, "data\n")) : NULL;
 }
 
-static Strings configuration_arguments(const HostQuery *query, const Launch *launch, Strings paths)
+static Strings configuration_arguments(const HostQuery *query, const Launch *launch,
+                                       Strings config_paths)
 {
     const char *first[] = {
         number_argument(query->scratch, launch->pid),
@@ -86,7 +87,7 @@ static Strings configuration_arguments(const HostQuery *query, const Launch *lau
     Strings arguments = {0};
     for (size_t i = 0; i < COUNT_OF(first); i++)
         *ARRAY_PUSH(query->scratch, arguments) = first[i];
-    FOR_EACH (const char *, path, paths)
+    FOR_EACH (const char *, path, config_paths)
         *ARRAY_PUSH(query->scratch, arguments) = *path;
     return arguments;
 }
@@ -111,12 +112,12 @@ static const char *read_import(void *context, const char *path)
 static BrokerXml read_configuration(Reader *reader)
 {
     const HostQuery *query = reader->query;
-    Whereabouts *where = &reader->installation->where;
+    BrokerPaths *paths = &reader->installation->paths;
     Reading reading;
-    Strings paths = launch_config_paths(query->scratch, reader->launch);
+    Strings config_paths = launch_config_paths(query->scratch, reader->launch);
     Buf *output = remote_run(query->remote, &CONFIGURATION,
-                             configuration_arguments(query, reader->launch, paths), query->deadline,
-                             &reading);
+                             configuration_arguments(query, reader->launch, config_paths),
+                             query->deadline, &reading);
     BrokerXml xml = {.error = reading.error};
     if (!output) {
         error_set(&xml.error, xml.error.kind, "cannot read activemq.xml: %s", xml.error.text);
@@ -126,22 +127,22 @@ static BrokerXml read_configuration(Reader *reader)
     reader->installation->chosen |= query->config->base && output_has_flag(records, "chosen");
     reader->has_systemd = output_has_flag(records, "systemd");
     const char *text = records.data;
-    if (!where->config) {
+    if (!paths->config) {
         error_set(&xml.error, ERROR_NOT_FOUND, "no activemq.xml is to be seen for %s",
-                  where->base ? where->base : "this broker");
+                  paths->base ? paths->base : "this broker");
     } else if (!text) {
-        error_set(&xml.error, ERROR_FORBIDDEN, "this user may not read %s", where->config);
+        error_set(&xml.error, ERROR_FORBIDDEN, "this user may not read %s", paths->config);
     } else {
         /* Looking a placeholder up runs another script, which reuses the output. */
         size_t length = output->length - (size_t)(text - output->data);
         xml = broker_xml_read(reader->arena, query->scratch,
                               arena_strndup(query->scratch, text, length), length, reader->launch,
                               (PropertySource){find_property, reader, read_import,
-                                               path_parent(query->scratch, where->config)});
+                                               path_parent(query->scratch, paths->config)});
         if (reader->lookup.error.kind)
             xml = (BrokerXml){.error = reader->lookup.error};
         if (xml.error.kind)
-            error_set(&xml.error, xml.error.kind, "%s: %s", where->config, xml.error.text);
+            error_set(&xml.error, xml.error.kind, "%s: %s", paths->config, xml.error.text);
     }
     return xml;
 }
@@ -157,10 +158,10 @@ const Installation *installation_read(const HostQuery *query, Launch *launch)
         .karaf = launch_is_karaf(launch),
         .chosen = base && str_equal(base, path_resolve(arena, NULL, query->config->base)),
         .account = arena_strdup(arena, launch->account),
-        .where = {.base = arena_strdup(arena, base),
-                  .store = arena_strdup(arena, launch->where.store),
-                  .log = arena_strdup(arena, launch->where.log),
-                  .origin = arena_strdup(arena, launch->where.origin)},
+        .paths = {.base = arena_strdup(arena, base),
+                  .store = arena_strdup(arena, launch->paths.store),
+                  .log = arena_strdup(arena, launch->paths.log),
+                  .origin = arena_strdup(arena, launch->paths.origin)},
         .command = arena_strdup(arena, launch->command),
         .properties = launch_directories(arena, launch),
         .read_at = clock_wall(),
@@ -169,9 +170,9 @@ const Installation *installation_read(const HostQuery *query, Launch *launch)
     Reader reader = {query, launch, installation, .arena = arena};
     installation->xml = read_configuration(&reader);
     if (installation->xml.store)
-        installation->where.store = installation->xml.store;
-    if (!installation->where.log && !installation->karaf)
-        installation->where.log = path_resolve(arena, launch_data(launch), "activemq.log");
+        installation->paths.store = installation->xml.store;
+    if (!installation->paths.log && !installation->karaf)
+        installation->paths.log = path_resolve(arena, launch_data(launch), "activemq.log");
     limits_read(query, launch, installation);
     launcher_read(query, launch, reader.has_systemd, installation);
     return installation;

@@ -29,9 +29,9 @@ void installation_cache_save(const char *pair, const BrokerConfig *broker,
     cJSON_AddNumberToObject(json, "version", FORMAT_VERSION);
     add_text(json, "ssh", broker->ssh);
     add_text(json, "account", installation->account);
-    add_text(json, "config", installation->where.config);
+    add_text(json, "config", installation->paths.config);
     add_text(json, "store", process_store(table->own));
-    add_text(json, "log", table->own->log ? table->own->log : installation->where.log);
+    add_text(json, "log", table->own->log ? table->own->log : installation->paths.log);
     add_text(json, "command", installation->command);
     cJSON *properties = cJSON_AddArrayToObject(json, "properties");
     FOR_EACH (const char *, property, installation->properties)
@@ -73,7 +73,7 @@ static Launch launch_of(Arena *arena, const cJSON *json)
         .command = text_of(arena, json, "command"),
         .account = text_of(arena, json, "account"),
         .launcher = remembered_launcher(arena, json),
-        .where = {.store = text_of(arena, json, "store"),
+        .paths = {.store = text_of(arena, json, "store"),
                   .log = text_of(arena, json, "log"),
                   .origin = "its last run"},
     };

@@ -44,7 +44,7 @@ static void on_real(void *search, char *path)
 
 static void on_origin(void *search, char *text)
 {
-    latest(search)->launch.where.origin = copy(search, text);
+    latest(search)->launch.paths.origin = copy(search, text);
 }
 
 static void on_launcher(void *search, char *rest)

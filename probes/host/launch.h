@@ -14,7 +14,7 @@ typedef struct {
     Number pid;          /* UNKNOWN if it does not run */
     const char *account;
     Launcher launcher; /* as far as it is known already */
-    Whereabouts where; /* what is known already: `origin`, and what only its finder can tell */
+    BrokerPaths paths; /* what is known already: `origin`, and what only its finder can tell */
 } Launch;
 
 /* Fills in `properties`, `uri` and `heap` from a JVM's arguments, and `launcher` unless that is a

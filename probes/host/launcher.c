@@ -119,7 +119,7 @@ void launcher_parse(Installation *installation, char *output)
 
 /* Debian's init script has the name that most hand-written units have too, and so takes the place
  * of one that is removed. */
-static bool is_gone(const Unit *unit, const char *installed)
+static bool is_gone(const SystemdUnit *unit, const char *installed)
 {
     return str_equal(unit->load_state, "not-found") ||
            (str_equal(unit->source, "/etc/init.d/activemq") && !str_equal(unit->name, installed));
@@ -133,14 +133,14 @@ static void find_unit(const HostQuery *query, const Launch *launch, Installation
     const Wakeup *cancel = query->deadline.cancel;
     const char *installed =
         arena_strdup(shared_arena(installation),
-                     installation_find_unit(query, installation->where.base,
+                     installation_find_unit(query, installation->paths.base,
                                             remote_deadline(query->remote, READ_LIMIT, cancel)));
     if (!installation->unit)
         installation->unit = installed;
     if (known(launch->pid) || !installation->unit)
         return;
-    const Unit *unit = unit_read(query->remote, installation->unit,
-                                 remote_deadline(query->remote, READ_LIMIT, cancel));
+    const SystemdUnit *unit = unit_read(query->remote, installation->unit,
+                                        remote_deadline(query->remote, READ_LIMIT, cancel));
     if (unit && is_gone(unit, installed)) {
         installation->unit = installed;
         *launcher = (Launcher){installed ? LAUNCHER_UNIT : LAUNCHER_UNKNOWN, .name = installed};
@@ -170,7 +170,7 @@ void launcher_read(const HostQuery *query, const Launch *launch, bool has_system
             : remote_run(query->remote, &LAUNCHER,
                          ARGUMENTS(number_argument(query->scratch, launch->pid),
                                    launch_base(launch), launch_property(launch, "activemq.home"),
-                                   launch_data(launch), installation->where.config, launch->account,
+                                   launch_data(launch), installation->paths.config, launch->account,
                                    launcher_kind_name(launcher->kind), launcher->name,
                                    launcher->wrapper_conf,
                                    number_argument(query->scratch, launcher->used_at / SECOND)),
@@ -181,6 +181,6 @@ void launcher_read(const HostQuery *query, const Launch *launch, bool has_system
     else if (!launcher->name)
         *launcher = (Launcher){.problem = arena_printf(arena, "what started it was not read (%s)",
                                                        reading.error.text)};
-    installation->where.start =
+    installation->paths.start =
         launcher->problem ? NULL : launcher_command(arena, launcher, "start");
 }

@@ -187,7 +187,7 @@ static const char *address_of(Arena *arena, const char *hex, Number port)
  * come at all: until it has, both count from the connect. */
 static void note_open_connection(Look *look, char *times)
 {
-    DatabaseLink *link = &look->state->database;
+    DatabaseConnections *link = &look->state->database;
     Millis sent = take_number(&times), received = take_number(&times);
     bool timed = sent >= 0 && received >= 0, answered = take_number(&times) == 1;
     if (!timed || answered)
@@ -203,7 +203,7 @@ static void note_open_connection(Look *look, char *times)
 static void on_connection(void *target, char *rest)
 {
     Look *look = target;
-    DatabaseLink *link = &look->state->database;
+    DatabaseConnections *link = &look->state->database;
     Number state = number_parse(take_word(&rest), 16);
     const char *hex = take_word(&rest), *address = address_of(look->arena, hex, take_number(&rest));
     Number retransmissions = take_number(&rest);
@@ -253,7 +253,7 @@ static void take_look(LockerWatch *watch, ProcessTable *table, char *output)
     LockerState before = table->locker;
     LockerState state = {
         .watched_since = before.watched_since ? before.watched_since : table->reading.asked,
-        .looked_at = table->reading.asked,
+        .polled_at = table->reading.asked,
         .keep_alive_woke = before.keep_alive_woke,
         .database = {.address = before.database.address,
                      .connected_at = before.database.connected_at,
@@ -263,15 +263,15 @@ static void take_look(LockerWatch *watch, ProcessTable *table, char *output)
     if (!output_has_flag(output_parse(look.arena, output, HANDLERS, &look), "end"))
         return;
 
-    DatabaseLink *link = &state.database;
+    DatabaseConnections *link = &state.database;
     if (link->connected.count)
-        link->connected_at = state.looked_at;
+        link->connected_at = state.polled_at;
     if (known(link->answered_ago))
         link->unanswered = MIN(link->unanswered, link->answered_ago);
     /* Those threads start when the lock is won, so their appearance counts too. */
     if (before.watched_since && state.has_keep_alive &&
         look.keep_alive_wakeups != watch->keep_alive_wakeups)
-        state.keep_alive_woke = state.looked_at;
+        state.keep_alive_woke = state.polled_at;
     watch->keep_alive_wakeups = look.keep_alive_wakeups;
 
     /* The default database locker waits inside a statement, and so does not wake. */
@@ -294,9 +294,9 @@ static bool is_same_process(const ProcessTable *a, const ProcessTable *b)
 static LockerState carried_on(const LockerState *last, Arena *arena)
 {
     LockerState state = *last;
-    state.database = (DatabaseLink){.address = arena_strdup(arena, last->database.address),
-                                    .connected_at = last->database.connected_at,
-                                    .answered_ago = UNKNOWN};
+    state.database = (DatabaseConnections){.address = arena_strdup(arena, last->database.address),
+                                           .connected_at = last->database.connected_at,
+                                           .answered_ago = UNKNOWN};
     return state;
 }
 
@@ -329,7 +329,7 @@ static bool is_look_due(const LockerWatch *watch, const ProcessTable *table)
     if (!is_same_process(watch->last, table))
         return true;
     return !watch->past_lock &&
-           (!watch->proved || table->reading.asked - watch->last->locker.looked_at > RECHECK_EVERY);
+           (!watch->proved || table->reading.asked - watch->last->locker.polled_at > RECHECK_EVERY);
 }
 
 static const char *database_ports(Arena *arena, const BrokerXml *xml)

@@ -14,16 +14,16 @@ static const char *file_of(Arena *arena, const char *pair, const BrokerConfig *b
     return state_path(arena, pair, arena_printf(arena, "%s.pids", broker->name), &ignored);
 }
 
-static Incarnation take_incarnation(char **rest)
+static ProcessRef take_incarnation(char **rest)
 {
     Number pid = take_number(rest);
     WallTime started_at = take_number(rest);
-    return pid > 0 && started_at > 0 ? (Incarnation){pid, started_at} : (Incarnation){0};
+    return pid > 0 && started_at > 0 ? (ProcessRef){pid, started_at} : (ProcessRef){0};
 }
 
 PidHistory pid_history_load(const char *pair, const BrokerConfig *broker)
 {
-    PidHistory history = {.born_at = UNKNOWN};
+    PidHistory history = {.started_monotonic = UNKNOWN};
     Arena *arena = arena_new();
     const char *path = file_of(arena, pair, broker);
     char *text = path ? state_read(arena, path, FILE_LIMIT) : NULL;
@@ -44,7 +44,7 @@ static bool is_latest(const PidHistory *history, const Process *process)
 ProcessStart pid_history_start_of(const PidHistory *history, const Process *process)
 {
     return is_latest(history, process)
-               ? (ProcessStart){history->latest.started_at, history->born_at}
+               ? (ProcessStart){history->latest.started_at, history->started_monotonic}
                : (ProcessStart){UNKNOWN, UNKNOWN};
 }
 
@@ -72,6 +72,6 @@ void pid_history_update(PidHistory *history, const char *pair, const BrokerConfi
         save(history, arena, file_of(arena, pair, broker));
     }
     if (own)
-        history->born_at = own->id->born_at;
-    table->former = own ? history->before : history->latest;
+        history->started_monotonic = own->id->started_monotonic;
+    table->last_process = own ? history->before : history->latest;
 }

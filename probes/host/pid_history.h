@@ -7,22 +7,22 @@
 
 typedef struct {
     Number start_ticks; /* of the latest */
-    Incarnation latest, before;
-    Millis born_at; /* of the latest, if this run has seen it; else UNKNOWN */
+    ProcessRef latest, before;
+    Millis started_monotonic; /* of the latest, if this run has seen it; else UNKNOWN */
 } PidHistory;
 
 /* A process's start as an earlier look found it; either may be UNKNOWN. Once a clock has jumped, or
  * a host has been paused, a new look would put it after the process's own log lines. */
 typedef struct {
-    WallTime started_at; /* by the host's clock as it was then */
-    Millis born_at;      /* on clock_now() */
+    WallTime started_at;      /* by the host's clock as it was then */
+    Millis started_monotonic; /* on clock_now() */
 } ProcessStart;
 
 PidHistory pid_history_load(const char *pair, const BrokerConfig *broker);
 
 ProcessStart pid_history_start_of(const PidHistory *history, const Process *process);
 
-/* Notes the table's own process, and sets its `former`. */
+/* Notes the table's own process, and sets its `last_process`. */
 void pid_history_update(PidHistory *history, const char *pair, const BrokerConfig *broker,
                         ProcessTable *table);
 

@@ -87,7 +87,7 @@ static void on_mark(void *target, char *rest)
 {
     StoreSample *sample = target;
     const char *name = take_word(&rest);
-    marks_read_file(shared_arena(sample), &sample->marks, name, rest, sample->clock);
+    markers_read_file(shared_arena(sample), &sample->markers, name, rest, sample->clock);
 }
 
 static void on_host(void *target, char *rest)
@@ -111,7 +111,7 @@ static void on_nearest(void *target, char *rest)
     const char *owner = take_word(&rest), *mode = take_word(&rest);
     if (*rest != '/')
         return;
-    sample->nearest_rights = arena_printf(shared_arena(sample), "%s %s", owner, mode);
+    sample->nearest_permissions = arena_printf(shared_arena(sample), "%s %s", owner, mode);
     sample->nearest_directory = arena_strdup(shared_arena(sample), rest);
 }
 
@@ -210,9 +210,9 @@ void store_sample_parse(StoreSample *sample, char *output, const ProcessTable *t
 {
     sample->clock = table->clock;
     ParsedOutput records = output_parse(shared_arena(sample), output, HANDLERS, sample);
-    sample->marks.known = output_has_flag(records, "marks");
+    sample->markers.known = output_has_flag(records, "marks");
     sample->directory_exists = either(records, "folder", "no-folder");
-    sample->contested_mark = either(records, "contested", "uncontested");
+    sample->contested_marker = either(records, "contested", "uncontested");
     if (output_has_flag(records, "no-lock"))
         sample->lock_exists = NO;
     if (table->own && records.data)

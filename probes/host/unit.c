@@ -38,7 +38,7 @@ Millis unit_parse_span(const char *text)
     return span >= 0 && span < 1e15 ? (Millis)span : UNKNOWN;
 }
 
-static void set_property(Unit *unit, const char *name, char *value)
+static void set_property(SystemdUnit *unit, const char *name, char *value)
 {
     const struct {
         const char *name, **text;
@@ -60,15 +60,15 @@ static void set_property(Unit *unit, const char *name, char *value)
         unit->held = true;
 }
 
-const Unit *unit_read(Remote *remote, const char *name, Deadline deadline)
+const SystemdUnit *unit_read(Remote *remote, const char *name, Deadline deadline)
 {
     Reading reading;
     Buf *output = remote_run(remote, &UNIT, ARGUMENTS(name), deadline, &reading);
     if (!output)
         return NULL;
-    Unit *unit = SHARED_NEW(Unit);
-    *unit = (Unit){arena_strdup(shared_arena(unit), name), .restarts = UNKNOWN,
-                   .read_at = reading.asked, .stop_timeout = UNKNOWN};
+    SystemdUnit *unit = SHARED_NEW(SystemdUnit);
+    *unit = (SystemdUnit){arena_strdup(shared_arena(unit), name), .restarts = UNKNOWN,
+                          .read_at = reading.asked, .stop_timeout = UNKNOWN};
     for (char *rest = output->data, *line; (line = strsep(&rest, "\n"));) {
         const char *property = take_word(&line);
         set_property(unit, property, line);

@@ -6,7 +6,7 @@
 #include "probes/model/unit.h"
 
 /* A shared value for the caller; NULL if systemd does not run there, or gave no answer. */
-const Unit *unit_read(Remote *remote, const char *name, Deadline deadline);
+const SystemdUnit *unit_read(Remote *remote, const char *name, Deadline deadline);
 
 /* A time as systemd writes it: "90", "1min 30s". INT64_MAX for "infinity"; else UNKNOWN. */
 Millis unit_parse_span(const char *text);

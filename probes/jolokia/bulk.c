@@ -140,7 +140,7 @@ static bool check_http_status(long status, Error *error)
     static const struct {
         long first, last;
         ErrorKind kind;
-        const char *cause, *mend;
+        const char *cause, *fix;
     } FAULTS[] = {
         {300, 399, ERROR_FAILED, "the jolokia URL redirects",
          "set it to the agent's own address, such as https://HOST:PORT/api/jolokia"},
@@ -156,8 +156,8 @@ static bool check_http_status(long status, Error *error)
     size_t i = 0;
     while (i + 1 < COUNT_OF(FAULTS) && (status < FAULTS[i].first || status > FAULTS[i].last))
         i++;
-    return status == STATUS_OK || FAIL(error, FAULTS[i].kind, "%s (HTTP %ld); %s", FAULTS[i].cause,
-                                       status, FAULTS[i].mend);
+    return status == STATUS_OK ||
+           FAIL(error, FAULTS[i].kind, "%s (HTTP %ld); %s", FAULTS[i].cause, status, FAULTS[i].fix);
 }
 
 /* The agent refuses a whole bulk with one object in place of the array. */

@@ -15,13 +15,13 @@ static bool add_connector(void *context, const char *mbean, const cJSON *attribu
     return true;
 }
 
-bool jolokia_list_connectors(Jolokia *jolokia, const Pulse *pulse, Arena *arena, Strings *mbeans,
-                             Deadline deadline, Error *error)
+bool jolokia_list_connectors(Jolokia *jolokia, const BrokerStats *stats, Arena *arena,
+                             Strings *mbeans, Deadline deadline, Error *error)
 {
     Bulk bulk = {0};
     Reading reading;
     JolokiaCall call = call_begin(jolokia, deadline, &reading);
-    const char *broker = pulse->mbean;
+    const char *broker = stats->mbean;
     bulk_read(&bulk, arena_printf(arena, "%s,connector=clientConnectors,connectorName=*", broker),
               "StatisticsEnabled UpdateClusterClients");
     bulk_read(&bulk,

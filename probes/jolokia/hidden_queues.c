@@ -101,7 +101,7 @@ static void add_collision(Inventory *inventory, const char *hidden, const char *
 {
     Arena *arena = shared_arena(inventory);
     *ARRAY_PUSH(arena, inventory->collisions) =
-        (Collision){arena_strdup(arena, hidden), arena_strdup(arena, shared_name)};
+        (NameCollision){arena_strdup(arena, hidden), arena_strdup(arena, shared_name)};
 }
 
 /* Under a name that two queues share, JMX keeps the first and the broker's own list the last. */
@@ -156,11 +156,12 @@ static void find_collisions(JolokiaCall *call, const char *broker, Inventory *in
 void census_take(const JolokiaCall *call, const char *broker, Inventory *inventory,
                  const Inventory *previous)
 {
-    if (previous && previous->census_at && str_equal(previous->broker_id, inventory->broker_id) &&
-        inventory->reading.asked - previous->census_at < CENSUS_EVERY) {
+    if (previous && previous->hidden_counted_at &&
+        str_equal(previous->broker_id, inventory->broker_id) &&
+        inventory->reading.asked - previous->hidden_counted_at < CENSUS_EVERY) {
         inventory->hidden_queues = previous->hidden_queues;
-        inventory->census_at = previous->census_at;
-        FOR_EACH (const Collision, collision, previous->collisions)
+        inventory->hidden_counted_at = previous->hidden_counted_at;
+        FOR_EACH (const NameCollision, collision, previous->collisions)
             add_collision(inventory, collision->hidden, collision->shared_name);
         return;
     }
@@ -172,5 +173,5 @@ void census_take(const JolokiaCall *call, const char *broker, Inventory *invento
             all > (Number)census_visible_queues(inventory) ? count_hidden(&own, broker) : 0;
         find_collisions(&own, broker, inventory);
     }
-    inventory->census_at = inventory->reading.asked;
+    inventory->hidden_counted_at = inventory->reading.asked;
 }

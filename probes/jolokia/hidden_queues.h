@@ -6,9 +6,9 @@
 
 #include "probes/jolokia/agent.h"
 
-/* Sets `hidden_queues`, `collisions` and `census_at`, once the rows are sorted. A site may log
- * every operation, so the count is carried on from `previous` (or NULL) for some minutes. A failure
- * leaves it UNKNOWN, and is not the call's.
+/* Sets `hidden_queues`, `collisions` and `hidden_counted_at`, once the rows are sorted. A site may
+ * log every operation, so the count is carried on from `previous` (or NULL) for some minutes. A
+ * failure leaves it UNKNOWN, and is not the call's.
  */
 void census_take(const JolokiaCall *call, const char *broker, Inventory *inventory,
                  const Inventory *previous);

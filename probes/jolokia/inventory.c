@@ -150,11 +150,11 @@ static void take_lists(Reader *reader, const Answers *answers)
         add_caveat(reader, "the broker keeps no counts; set enableStatistics=\"true\" on <broker>");
 }
 
-static void note_hidden_queues(Reader *reader, JolokiaCall *call, const Pulse *pulse,
+static void note_hidden_queues(Reader *reader, JolokiaCall *call, const BrokerStats *stats,
                                const Inventory *previous)
 {
     Inventory *inventory = reader->rows.inventory;
-    census_take(call, pulse->mbean, inventory, previous);
+    census_take(call, stats->mbean, inventory, previous);
     if (inventory->hidden_queues <= 0)
         return;
     add_caveat(reader,
@@ -174,13 +174,13 @@ static void drop_unread_rows(Inventory *inventory)
         inventory->stores.count = 0;
 }
 
-static bool read_lists(Reader *reader, JolokiaCall *call, const Pulse *pulse)
+static bool read_lists(Reader *reader, JolokiaCall *call, const BrokerStats *stats)
 {
-    if (!pulse->mbean)
+    if (!stats->mbean)
         return FAIL(&call->reading->error, ERROR_FAILED,
                     "Jolokia shows no broker to read lists from");
     Bulk bulk = {0};
-    Answers answers = ask(&bulk, reader->rows.inventory, pulse->mbean);
+    Answers answers = ask(&bulk, reader->rows.inventory, stats->mbean);
     bool read = call_post(call, &bulk, REPLY_LIMIT) && take_state(reader, &answers);
     if (read)
         take_lists(reader, &answers);
@@ -188,24 +188,24 @@ static bool read_lists(Reader *reader, JolokiaCall *call, const Pulse *pulse)
     return read;
 }
 
-static bool can_supply_rest(const Inventory *previous, const Pulse *pulse)
+static bool can_supply_rest(const Inventory *previous, const BrokerStats *stats)
 {
-    return previous && previous->has_destinations && previous->whole_at &&
-           str_equal(previous->broker_id, pulse->broker_id) &&
-           clock_now() - previous->whole_at < WHOLE_EVERY;
+    return previous && previous->has_destinations && previous->full_read_at &&
+           str_equal(previous->broker_id, stats->broker_id) &&
+           clock_now() - previous->full_read_at < WHOLE_EVERY;
 }
 
-Inventory *jolokia_read_inventory(Jolokia *jolokia, const Pulse *pulse, Detail detail,
+Inventory *jolokia_read_inventory(Jolokia *jolokia, const BrokerStats *stats, Detail detail,
                                   const Inventory *previous, Deadline deadline)
 {
     Inventory *inventory = SHARED_NEW(Inventory);
     Reader reader = {.rows.inventory = inventory};
     JolokiaCall call = call_begin(jolokia, deadline, &inventory->reading);
     inventory->hidden_queues = UNKNOWN;
-    inventory->detail = can_supply_rest(previous, pulse) ? detail : DETAIL_WHOLE;
-    inventory->whole_at = inventory->detail == DETAIL_WHOLE ? inventory->reading.asked : 0;
-    if (read_lists(&reader, &call, pulse) && inventory->has_destinations && !reader.cut)
-        note_hidden_queues(&reader, &call, pulse, previous);
+    inventory->detail = can_supply_rest(previous, stats) ? detail : DETAIL_FULL;
+    inventory->full_read_at = inventory->detail == DETAIL_FULL ? inventory->reading.asked : 0;
+    if (read_lists(&reader, &call, stats) && inventory->has_destinations && !reader.cut)
+        note_hidden_queues(&reader, &call, stats, previous);
     if (!call_end(&call)) {
         *inventory =
             (Inventory){.reading = inventory->reading, .hidden_queues = UNKNOWN, .gc_ms = UNKNOWN};

@@ -183,7 +183,7 @@ static void carry_figures(Destination *now, const Destination *old, Detail detai
         now->expired = old->expired;
         now->producers = old->producers;
     }
-    if (detail < DETAIL_WHOLE) {
+    if (detail < DETAIL_FULL) {
         now->stored_bytes = old->stored_bytes;
         now->blocked_sends = old->blocked_sends;
         now->flow_control = old->flow_control;
@@ -200,8 +200,8 @@ static void follow_destinations(Inventory *inventory, const Inventory *previous,
         const Destination *old = FIND(now, previous->destinations, compare_destinations);
         if (old)
             carry_figures(now, old, inventory->detail);
-        else if (inventory->detail < DETAIL_WHOLE && !now->advisory)
-            inventory->whole_at = 0;
+        else if (inventory->detail < DETAIL_FULL && !now->advisory)
+            inventory->full_read_at = 0;
         if (!old && previous->caveat)
             continue;
         old = old ? old : &NEW;
@@ -243,8 +243,8 @@ void rows_follow(Inventory *inventory, const Inventory *previous)
 {
     if (!previous || !str_equal(previous->broker_id, inventory->broker_id))
         return;
-    if (inventory->detail < DETAIL_WHOLE)
-        inventory->whole_at = previous->whole_at;
+    if (inventory->detail < DETAIL_FULL)
+        inventory->full_read_at = previous->full_read_at;
     Millis elapsed = inventory->reading.asked - previous->reading.asked;
     if (inventory->has_destinations && previous->has_destinations)
         follow_destinations(inventory, previous, elapsed);

@@ -6,10 +6,10 @@
 #include "probes/model/mbeans.h"
 
 typedef struct {
-    const char *what;                         /* for messages */
-    const char *pattern;                      /* follows the Broker MBean's name */
-    const char *attributes[DETAIL_WHOLE + 1]; /* what each Detail adds to the one before */
-    JmxVisit *take;                           /* its context is a Rows */
+    const char *what;                        /* for messages */
+    const char *pattern;                     /* follows the Broker MBean's name */
+    const char *attributes[DETAIL_FULL + 1]; /* what each Detail adds to the one before */
+    JmxVisit *take;                          /* its context is a Rows */
 } MBeanList;
 
 extern const MBeanList ROWS_QUEUES, ROWS_TOPICS, ROWS_DURABLES, ROWS_STORES;

@@ -28,16 +28,17 @@ void jolokia_free(Jolokia *jolokia); /* takes NULL */
 
 /* `previous` is the last one that was read, or NULL; what spans polls carries on from it. Time
  * spent on a prompt or a password command does not count against a deadline. */
-const Pulse *jolokia_read_pulse(Jolokia *jolokia, const Pulse *previous, Deadline deadline);
+const BrokerStats *jolokia_read_stats(Jolokia *jolokia, const BrokerStats *previous,
+                                      Deadline deadline);
 
-/* `pulse` says which broker to read. It reads more than `detail` if `previous` cannot supply the
+/* `stats` says which broker to read. It reads more than `detail` if `previous` cannot supply the
  * rest, or if that has grown old. */
-Inventory *jolokia_read_inventory(Jolokia *jolokia, const Pulse *pulse, Detail detail,
+Inventory *jolokia_read_inventory(Jolokia *jolokia, const BrokerStats *stats, Detail detail,
                                   const Inventory *previous, Deadline deadline);
 
 /* The MBeans of the broker's transport connectors and network connectors, in the arena. */
-bool jolokia_list_connectors(Jolokia *jolokia, const Pulse *pulse, Arena *arena, Strings *mbeans,
-                             Deadline deadline, Error *error);
+bool jolokia_list_connectors(Jolokia *jolokia, const BrokerStats *stats, Arena *arena,
+                             Strings *mbeans, Deadline deadline, Error *error);
 
 /* Browsing pages messages into the broker's memory, so neither of these is ever polled. */
 const Browse *jolokia_browse(Jolokia *jolokia, const Destination *queue, Deadline deadline);

@@ -51,7 +51,7 @@ static const char *value_text(Arena *arena, const cJSON *value)
 static void add_header(Arena *arena, Message *message, const char *name, const char *text)
 {
     if (text)
-        *ARRAY_PUSH(arena, message->headers) = (Header){header_text(arena, name), text};
+        *ARRAY_PUSH(arena, message->headers) = (MessageHeader){header_text(arena, name), text};
 }
 
 /* PropertiesText is "{a=1, b=2}", and has every digit of a long. */
@@ -80,7 +80,7 @@ static const char *property_text(Arena *arena, const cJSON *property, const cJSO
 
 static int compare_headers(const void *a, const void *b)
 {
-    return strcmp(((const Header *)a)->name, ((const Header *)b)->name);
+    return strcmp(((const MessageHeader *)a)->name, ((const MessageHeader *)b)->name);
 }
 
 static void read_headers(Arena *arena, const cJSON *fields, Message *message)
@@ -96,7 +96,7 @@ static void read_headers(Arena *arena, const cJSON *fields, Message *message)
             add_header(arena, message, each->string, property_text(arena, each, fields));
     }
     if (message->headers.count > first)
-        qsort(message->headers.items + first, message->headers.count - first, sizeof(Header),
+        qsort(message->headers.items + first, message->headers.count - first, sizeof(MessageHeader),
               compare_headers);
 }
 

@@ -49,12 +49,13 @@ static void take_cursor(const JolokiaResponse *size, const JolokiaResponse *spac
 }
 
 static bool take_gauge(const JolokiaResponse *of_queue, const JolokiaResponse *of_broker,
-                       const Pulse *pulse, const char *name, QueueStats *queue_stats, Error *error)
+                       const BrokerStats *stats, const char *name, QueueStats *queue_stats,
+                       Error *error)
 {
     if (!response_check(of_broker, "the broker", error))
         return false;
     cJSON *broker = response_parse(of_broker), *queue = NULL;
-    if (str_equal(jmx_text(broker, "BrokerId"), pulse->broker_id))
+    if (str_equal(jmx_text(broker, "BrokerId"), stats->broker_id))
         queue = jmx_queue_attributes(of_queue, name, error);
     else
         error_set(error, ERROR_FAILED, "the broker has stopped or restarted; look at the pair");
@@ -66,7 +67,7 @@ static bool take_gauge(const JolokiaResponse *of_queue, const JolokiaResponse *o
     return taken;
 }
 
-bool jolokia_read_queue_stats(Jolokia *jolokia, const Pulse *pulse, const Destination *queue,
+bool jolokia_read_queue_stats(Jolokia *jolokia, const BrokerStats *stats, const Destination *queue,
                               QueueStatsScope depth, QueueStats *queue_stats, Deadline deadline,
                               Error *error)
 {
@@ -77,11 +78,11 @@ bool jolokia_read_queue_stats(Jolokia *jolokia, const Pulse *pulse, const Destin
         space = bulk_query(&bulk, queue->mbean, "doesCursorHaveSpace", (Strings){0}, NULL);
     }
     const JolokiaResponse *of_queue = bulk_read(&bulk, queue->mbean, OF_QUEUE);
-    const JolokiaResponse *of_broker = bulk_read(&bulk, pulse->mbean, OF_BROKER);
+    const JolokiaResponse *of_broker = bulk_read(&bulk, stats->mbean, OF_BROKER);
     Reading reading;
     JolokiaCall call = call_begin(jolokia, deadline, &reading);
     bool read = call_post(&call, &bulk, MIB) &&
-                take_gauge(of_queue, of_broker, pulse, queue->name, queue_stats, &reading.error);
+                take_gauge(of_queue, of_broker, stats, queue->name, queue_stats, &reading.error);
     if (!read)
         *error = reading.error;
     else if (size)

@@ -23,8 +23,8 @@ typedef struct {
 /* The cursor takes two operations. They change nothing, but a site may log or deny them. */
 typedef enum { QUEUE_STATS_BASIC, QUEUE_STATS_CURSOR } QueueStatsScope;
 
-/* Fails unless the MBean is still that queue's, on the start of the broker that `pulse` saw. */
-bool jolokia_read_queue_stats(Jolokia *jolokia, const Pulse *pulse, const Destination *queue,
+/* Fails unless the MBean is still that queue's, on the start of the broker that `stats` saw. */
+bool jolokia_read_queue_stats(Jolokia *jolokia, const BrokerStats *stats, const Destination *queue,
                               QueueStatsScope depth, QueueStats *queue_stats, Deadline deadline,
                               Error *error);
 

@@ -41,12 +41,12 @@ static bool take_bridge(void *context, const char *mbean, const cJSON *attribute
     return true;
 }
 
-bool jolokia_read_bridges(Jolokia *jolokia, const Pulse *pulse, Arena *arena, Strings *bridges,
-                          Deadline deadline, Error *error)
+bool jolokia_read_bridges(Jolokia *jolokia, const BrokerStats *stats, Arena *arena,
+                          Strings *bridges, Deadline deadline, Error *error)
 {
     Bulk bulk = {0};
     for (size_t i = 0; i < COUNT_OF(SIGNS); i++)
-        bulk_read(&bulk, arena_printf(arena, "%s,%s", pulse->mbean, SIGNS[i].pattern),
+        bulk_read(&bulk, arena_printf(arena, "%s,%s", stats->mbean, SIGNS[i].pattern),
                   SIGNS[i].attributes);
     Reading reading;
     JolokiaCall call = call_begin(jolokia, deadline, &reading);
@@ -67,9 +67,9 @@ enum {
     COUNT_EVERY = 10 * MINUTE,
 };
 
-static const char *scheduler_of(Arena *arena, const Pulse *pulse)
+static const char *scheduler_of(Arena *arena, const BrokerStats *stats)
 {
-    return arena_printf(arena, "%s,service=JobScheduler,name=JMS", pulse->mbean);
+    return arena_printf(arena, "%s,service=JobScheduler,name=JMS", stats->mbean);
 }
 
 /* With no job, JobSchedulerView formats the time -1, which is in 1969 or 1970 by its zone. */
@@ -85,12 +85,12 @@ static bool take_next_job(const JolokiaResponse *answer, Arena *arena, const cha
     return text || FAIL(error, ERROR_MALFORMED, "the scheduler gave no NextScheduleTime");
 }
 
-bool jolokia_read_next_job(Jolokia *jolokia, const Pulse *pulse, Arena *arena, const char **due,
-                           Deadline deadline, Error *error)
+bool jolokia_read_next_job(Jolokia *jolokia, const BrokerStats *stats, Arena *arena,
+                           const char **due, Deadline deadline, Error *error)
 {
     Bulk bulk = {0};
     const JolokiaResponse *answer =
-        bulk_read_one(&bulk, scheduler_of(arena, pulse), "NextScheduleTime");
+        bulk_read_one(&bulk, scheduler_of(arena, stats), "NextScheduleTime");
     Reading reading;
     JolokiaCall call = call_begin(jolokia, deadline, &reading);
     bool read = call_post(&call, &bulk, MIB) && take_next_job(answer, arena, due, &reading.error);
@@ -101,11 +101,12 @@ bool jolokia_read_next_job(Jolokia *jolokia, const Pulse *pulse, Arena *arena, c
 }
 
 /* UNKNOWN also on an older broker, whose MBean lacks the attribute. */
-static Number count_jobs(Jolokia *jolokia, const Pulse *pulse, Arena *arena, Deadline deadline)
+static Number count_jobs(Jolokia *jolokia, const BrokerStats *stats, Arena *arena,
+                         Deadline deadline)
 {
     Bulk bulk = {0};
     const JolokiaResponse *answer =
-        bulk_read_one(&bulk, scheduler_of(arena, pulse), "ScheduledMessageCount");
+        bulk_read_one(&bulk, scheduler_of(arena, stats), "ScheduledMessageCount");
     Reading reading;
     JolokiaCall call = call_begin(jolokia, deadline, &reading);
     bool read =
@@ -115,13 +116,13 @@ static Number count_jobs(Jolokia *jolokia, const Pulse *pulse, Arena *arena, Dea
     return count;
 }
 
-void jolokia_read_jobs(Jolokia *jolokia, const Pulse *pulse, Number stored_bytes,
+void jolokia_read_jobs(Jolokia *jolokia, const BrokerStats *stats, Number stored_bytes,
                        const Inventory *previous, Inventory *inventory, Deadline deadline)
 {
     Arena *arena = shared_arena(inventory);
     inventory->jobs = UNKNOWN;
     inventory->jobs_at = inventory->reading.asked;
-    if (!jolokia_read_next_job(jolokia, pulse, arena, &inventory->next_job, deadline, &(Error){0}))
+    if (!jolokia_read_next_job(jolokia, stats, arena, &inventory->next_job, deadline, &(Error){0}))
         return;
     inventory->has_jobs = tristate(inventory->next_job);
     if (previous && previous->has_jobs == YES &&
@@ -130,8 +131,8 @@ void jolokia_read_jobs(Jolokia *jolokia, const Pulse *pulse, Number stored_bytes
         inventory->jobs_at = previous->jobs_at;
         return;
     }
-    Number free_heap = number_add(pulse->heap_max, number_multiply(pulse->heap_used, -1));
+    Number free_heap = number_add(stats->heap_max, number_multiply(stats->heap_used, -1));
     if (inventory->next_job && known(stored_bytes) && stored_bytes <= MOST_LOADED &&
         stored_bytes <= free_heap / HEAP_PARTS)
-        inventory->jobs = count_jobs(jolokia, pulse, arena, deadline);
+        inventory->jobs = count_jobs(jolokia, stats, arena, deadline);
 }

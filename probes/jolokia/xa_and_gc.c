@@ -24,7 +24,7 @@ void upkeep_add_open(Inventory *inventory, const char *transactions)
     for (const char *at = transactions; at && (at = strstr(at, ";XID:["));) {
         size_t length = strcspn(++at, ";");
         *ARRAY_PUSH(arena, inventory->transactions) =
-            (Transaction){.xid = arena_strndup(arena, at, length)};
+            (XaTransaction){.xid = arena_strndup(arena, at, length)};
         at += length;
     }
 }
@@ -48,19 +48,19 @@ static bool take_recovered(void *context, const char *mbean, const cJSON *attrib
     const char *xid = jmx_name_part(arena, mbean, "xid");
     if (!xid || !known(json_get_number(attributes, "FormatId")))
         return false;
-    *ARRAY_PUSH(arena, inventory->transactions) = (Transaction){decode_xid(arena, xid), true};
+    *ARRAY_PUSH(arena, inventory->transactions) = (XaTransaction){decode_xid(arena, xid), true};
     return true;
 }
 
 static int by_xid(const void *a, const void *b)
 {
-    return strcmp(((const Transaction *)a)->xid, ((const Transaction *)b)->xid);
+    return strcmp(((const XaTransaction *)a)->xid, ((const XaTransaction *)b)->xid);
 }
 
 /* A recovered one is in its stores' lists too. */
 static void merge_transactions(Inventory *inventory)
 {
-    Transaction *all = inventory->transactions.items;
+    XaTransaction *all = inventory->transactions.items;
     size_t count = inventory->transactions.count, kept = 0;
     if (count)
         qsort(all, count, sizeof *all, by_xid);

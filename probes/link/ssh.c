@@ -288,7 +288,7 @@ Millis ssh_delay(const Ssh *ssh)
 
 void ssh_set_delay(Ssh *ssh, Millis delay)
 {
-    ssh->delay = MIN(delay, LONGEST_DELAY);
+    ssh->delay = MIN(delay, MAX_DELAY);
 }
 
 Millis ssh_limit(const Ssh *ssh, Millis usual)

@@ -30,17 +30,17 @@ typedef struct {
     Millis cpu;
     Number bytes_read;
     Number positions; /* a sum of where it is in each of the store's files */
-} Effort;
+} ProcessCounters;
 
 /* One look at /proc. A shared value. */
 typedef struct {
-    Effort effort;
+    ProcessCounters counters;
     ARRAY(OpenStore) stores;
 } ActivitySample;
 
 typedef struct {
     ARRAY(const ActivitySample *) samples; /* oldest first; none if this user may not look */
-    Effort resting_since;                  /* it has done next to nothing since it showed this */
+    ProcessCounters idle_since;            /* it has done next to nothing since it showed this */
 } Activity;
 
 typedef struct {

@@ -32,7 +32,7 @@ typedef struct {
     Trend growth;            /* of used_bytes */
     Number destinations;     /* that live in it, advisories aside */
     Number messages;         /* in its queues */
-    const ScanNote *scan;    /* of the latest scan of its journals; NULL if there has been none */
+    const ScanSummary *scan; /* of the latest scan of its journals; NULL if there has been none */
 } Store;
 
 typedef struct {

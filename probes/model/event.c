@@ -34,7 +34,7 @@ static const struct {
     [EVENT_BAD_XML] = {"bad-xml", TONE_CRITICAL},
     [EVENT_PERMISSION_DENIED] = {"permission-denied", TONE_CRITICAL},
     [EVENT_MBEAN_COLLISION] = {"mbean-collision", TONE_WARNING},
-    [EVENT_DEPTH_DOUBT] = {"depth-doubt", TONE_WARNING},
+    [EVENT_STORE_DUPLICATES] = {"depth-doubt", TONE_WARNING},
     [EVENT_DATABASE_ERROR] = {"database-error", TONE_CRITICAL},
     [EVENT_TRANSPORTS_STOPPED] = {"transports-stopped", TONE_CRITICAL},
     [EVENT_TRANSPORTS_RESTARTED] = {"transports-restarted", TONE_GOOD},
@@ -43,7 +43,7 @@ static const struct {
     [EVENT_LOG_GAP] = {"log-gap", TONE_WARNING},
     [EVENT_OOM_KILL] = {"oom-kill", TONE_CRITICAL},
     [EVENT_CGROUP_OOM_KILL] = {"cgroup-oom-kill", TONE_CRITICAL},
-    [EVENT_NFS_TROUBLE] = {"nfs-trouble", TONE_WARNING},
+    [EVENT_NFS_ERROR] = {"nfs-trouble", TONE_WARNING},
     [EVENT_KERNEL_IO_ERROR] = {"kernel-io-error", TONE_CRITICAL},
     [EVENT_UNCLEAN_STOP] = {"unclean-stop", TONE_WARNING},
     [EVENT_TAKEOVER] = {"takeover", TONE_PLAIN},
@@ -80,7 +80,7 @@ Event event_copy(Arena *arena, const Event *event)
     return copy;
 }
 
-bool event_is_step(EventKind kind)
+bool event_is_lifecycle(EventKind kind)
 {
     return kind <= EVENT_UNCLEAN_INDEX;
 }
@@ -100,7 +100,7 @@ static bool open_alike(const char *a, const char *b)
 bool event_same(const Event *a, const Event *b)
 {
     return a->kind == b->kind && a->source == b->source && a->broker == b->broker &&
-           llabs(a->at - b->at) <= EVENT_SLACK &&
+           llabs(a->at - b->at) <= EVENT_TIME_TOLERANCE &&
            (event_is_conclusion(a->kind) || a->kind == EVENT_STORE_SLOW ||
             open_alike(a->text, b->text));
 }

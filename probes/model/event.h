@@ -37,7 +37,7 @@ typedef enum {
     EVENT_BAD_XML,
     EVENT_PERMISSION_DENIED,
     EVENT_MBEAN_COLLISION,
-    EVENT_DEPTH_DOUBT, /* duplicates from the store or the cursor */
+    EVENT_STORE_DUPLICATES, /* duplicates from the store or the cursor */
     EVENT_DATABASE_ERROR,
     EVENT_TRANSPORTS_STOPPED, /* by the I/O exception handler, until the store answers again */
     EVENT_TRANSPORTS_RESTARTED,
@@ -48,7 +48,7 @@ typedef enum {
     /* The kernel's. */
     EVENT_OOM_KILL,        /* of the pid `count` */
     EVENT_CGROUP_OOM_KILL, /* the same, for a cgroup's limit */
-    EVENT_NFS_TROUBLE,
+    EVENT_NFS_ERROR,
     EVENT_KERNEL_IO_ERROR,
 
     /* Concluded from the others. */
@@ -87,19 +87,19 @@ typedef ARRAY(Event) Events;
 
 /* What one host's logs say, by that host's clock. A shared value, replaced only when it grows. */
 typedef struct {
-    Events events;             /* oldest first; `broker` is not set */
-    WallTime reaches_back;     /* no line of the log has been missed since; or UNKNOWN */
-    bool times_doubtful;       /* its lines have no dates, or their times go backwards */
-    const char *kernel_unread; /* why the kernel's log could not be read, and the mend; or NULL */
+    Events events;              /* oldest first; `broker` is not set */
+    WallTime covered_since;     /* no line of the log has been missed since; or UNKNOWN */
+    bool times_unreliable;      /* its lines have no dates, or their times go backwards */
+    const char *kernel_problem; /* why the kernel's log could not be read, and the mend; or NULL */
 } HostEvents;
 
 /* Everything in one order, by this machine's clock. A shared value. */
 typedef struct {
     Events events; /* oldest first */
     struct {
-        WallTime reaches_back; /* UNKNOWN if its log could not be read */
-        Millis skew;           /* what its clock is ahead of this machine's; or UNKNOWN */
-        const char *note;      /* what is missing of it, and the mend; or NULL */
+        WallTime covered_since; /* UNKNOWN if its log could not be read */
+        Millis skew;            /* what its clock is ahead of this machine's; or UNKNOWN */
+        const char *note;       /* what is missing of it, and the mend; or NULL */
     } hosts[PAIR_SIZE];
     struct {
         WallTime until; /* a host's clock was last seen to be stepped then, or 0 */
@@ -118,11 +118,11 @@ Event event_new(EventKind kind, EventSource source, size_t broker, WallTime at, 
 /* With its text in `arena`. */
 Event event_copy(Arena *arena, const Event *event);
 
-bool event_is_step(EventKind kind); /* of a broker's life */
+bool event_is_lifecycle(EventKind kind); /* of a broker's life */
 bool event_is_conclusion(EventKind kind);
 
 /* Two runs may date one event this far apart, since each measures the hosts' clocks anew. */
-enum { EVENT_SLACK = 3 * SECOND };
+enum { EVENT_TIME_TOLERANCE = 3 * SECOND };
 
 /* Whether they tell of one happening, though one may know more of it. */
 bool event_same(const Event *a, const Event *b);

@@ -6,7 +6,7 @@
 #include "probes/base/shared.h"
 
 static const int GRAVITY[] = {
-    [EXIT_FINE] = 0, [EXIT_WARNING] = 1, [EXIT_UNSEEN] = 2, [EXIT_CRITICAL] = 3};
+    [EXIT_OK] = 0, [EXIT_WARNING] = 1, [EXIT_UNKNOWN] = 2, [EXIT_CRITICAL] = 3};
 
 void fleet_add(Fleet *fleet, const Snapshot *snapshot)
 {
@@ -34,7 +34,7 @@ void fleet_sort(Fleet *fleet)
 
 int fleet_exit_code(const Fleet *fleet, int (*code_of)(const Snapshot *snapshot))
 {
-    int worst = EXIT_FINE;
+    int worst = EXIT_OK;
     for (size_t i = 0; i < fleet->pairs.count; i++) {
         int code = code_of(fleet->pairs.items[i]);
         worst = GRAVITY[code] > GRAVITY[worst] ? code : worst;

@@ -8,7 +8,7 @@ bool process_is_broker(const Process *process)
 const char *process_store(const Process *process)
 {
     return process->store_lock && !process->unmounted ? process->store_lock->directory
-                                                      : process->id->installation->where.store;
+                                                      : process->id->installation->paths.store;
 }
 
 bool config_is_newer_than_process(const ProcessTable *table)

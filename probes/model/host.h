@@ -46,7 +46,7 @@ typedef struct {
     Number inner_pid;          /* as the JVM knows it: another, in a container */
     const char *pid_namespace; /* in which its pid was read */
     WallTime started_at;       /* by the host's clock */
-    Millis born_at;            /* the same on clock_now(), which nobody steps */
+    Millis started_monotonic;  /* the same on clock_now(), which nobody steps */
     Number uid;
     ARRAY(Number) gids;
     bool ignores_modes;               /* it has CAP_DAC_OVERRIDE, as root does */
@@ -84,7 +84,7 @@ const char *process_store(const Process *process);
 typedef struct {
     Number pid;          /* 0 if none is remembered */
     WallTime started_at; /* by the host's clock */
-} Incarnation;
+} ProcessRef;
 
 /* Running totals of the requests in one direction. */
 typedef struct {
@@ -107,16 +107,16 @@ typedef struct {
 
     const Process *own;               /* the oldest that is this broker, or NULL */
     const Installation *installation; /* this broker's, running or not; NULL if none was found */
-    const Unit *unit;        /* the installation's, as read within the last seconds; or NULL */
-    const char *doubt;       /* why it is unclear which broker is meant, and the mend */
+    const SystemdUnit *unit; /* the installation's, as read within the last seconds; or NULL */
+    const char *ambiguity;   /* why it is unclear which broker is meant, and the mend */
     const char *store, *log; /* by the config, else the process, else the installation */
     Millis changed_at;       /* when this broker's process, or what it holds, last came or went */
 
-    Incarnation former;   /* the last that was seen before `own`, perhaps by an earlier run */
-    Millis opening_since; /* 0 unless `own` holds the store and has yet to open a port */
-    Activity activity;    /* of `own`, while it is opening */
-    Filesystem mount;     /* under the store, with no sizes; `type` is NULL at the first poll */
-    LockerState locker;   /* of `own` */
+    ProcessRef last_process; /* the last that was seen before `own`, perhaps by an earlier run */
+    Millis opening_since;    /* 0 unless `own` holds the store and has yet to open a port */
+    Activity activity;       /* of `own`, while it is opening */
+    Filesystem mount;        /* under the store, with no sizes; `type` is NULL at the first poll */
+    LockerState locker;      /* of `own` */
     IoTotals reads, writes;
     StoreIo io;
 } ProcessTable;

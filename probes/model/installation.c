@@ -31,9 +31,9 @@ void ports_add_uri(Arena *arena, Ports *ports, const char *uri)
         ports_add(arena, ports, (int)port);
 }
 
-int setting_compare(const void *a, const void *b)
+int xml_setting_compare(const void *a, const void *b)
 {
-    const Setting *one = a, *other = b;
+    const XmlSetting *one = a, *other = b;
     int order = strcmp(one->name, other->name);
     return order ? order : (one->checksum > other->checksum) - (one->checksum < other->checksum);
 }

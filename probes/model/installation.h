@@ -69,9 +69,9 @@ typedef struct {
     const char *name;  /* such as "policyEntry[Q.>] memoryLimit" */
     const char *value; /* NULL unless it is certainly no secret */
     uint32_t checksum; /* of the value, for comparing. Never show or save it. */
-} Setting;
+} XmlSetting;
 
-typedef ARRAY(Setting) Settings;
+typedef ARRAY(XmlSetting) XmlSettings;
 
 /* What activemq.xml says, with its placeholders filled in. */
 typedef struct {
@@ -94,7 +94,7 @@ typedef struct {
     ARRAY(JournalFlags) journals; /* under mKahaDB, one for each of `filters`, in their order */
     Tristate deletes_all;         /* deleteAllMessagesOnStartup */
     ARRAY(DeadLetterRule) dead_letters;
-    Settings settings; /* in the order of setting_compare() */
+    XmlSettings settings; /* in the order of xml_setting_compare() */
     Routing routing;
     Strings unknown; /* settings of the broker or its store that amqtop has no answer for */
 } BrokerXml;
@@ -110,7 +110,7 @@ typedef struct {
     bool karaf;          /* the process is a container, which holds a lock of its own */
     bool chosen;         /* it is at the `base` that the config names */
     const char *account; /* the user that runs it */
-    Whereabouts where;
+    BrokerPaths paths;
     Launcher launcher;
     const char *unit; /* that starts it, at a reboot too, even if `launcher` is another; or NULL */
     const char
@@ -138,7 +138,7 @@ bool installation_limits_wait(const Installation *installation);
 /* The first store's `xa_purge` that is set, or NULL. */
 const char *broker_xml_xa_purge(const BrokerXml *xml);
 
-int setting_compare(const void *a, const void *b); /* by name, then checksum */
+int xml_setting_compare(const void *a, const void *b); /* by name, then checksum */
 
 /* Adds the port of a transport URI such as tcp://0.0.0.0:61616?a=b, if it has a new one. */
 void ports_add_uri(Arena *arena, Ports *ports, const char *uri);

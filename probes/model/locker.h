@@ -19,18 +19,18 @@ typedef struct {
     /* Only `ss` gives these durations. */
     Millis answered_ago; /* since the last answer on any connection; or UNKNOWN */
     Millis unanswered;   /* for which a request has waited, with no answer on any; else 0 */
-} DatabaseLink;
+} DatabaseConnections;
 
 typedef struct {
     Millis watched_since; /* the first look at this process; 0 before it, and the rest is empty */
-    Millis looked_at;     /* the latest look, which may be older than the table that has it */
+    Millis polled_at;     /* the latest look, which may be older than the table that has it */
 
     bool has_start_thread;  /* the thread that tries for the lock was found */
     bool retries;           /* that thread wakes at the locker's interval, and does little else */
     bool proved_earlier;    /* this process was proved to wait, and nothing has denied it since */
     bool has_keep_alive;    /* the threads that renew the lock were found */
     Millis keep_alive_woke; /* the latest look that found that one of those had run */
-    DatabaseLink database;
+    DatabaseConnections database;
 } LockerState;
 
 #endif

@@ -20,7 +20,7 @@ typedef enum {
 
 /* Whether the absence of a line proves anything. Lines that were recognised count in every case. */
 typedef enum {
-    LOG_COMPLETE, /* since `events->reaches_back`, which is UNKNOWN in all the other cases */
+    LOG_COMPLETE, /* since `events->covered_since`, which is UNKNOWN in all the other cases */
     LOG_EMPTY,
     LOG_NOT_UNDERSTOOD, /* it has lines, and the broker's messages cannot be made out in them */
     LOG_WARNINGS_ONLY,  /* its level is above INFO, at which a broker logs its start and its wait */

@@ -32,8 +32,8 @@ typedef struct {
     Number heap_used, heap_max;                   /* bytes; some policies deny these */
 
     /* This JVM has been serving in every pulse since the one answered then; 0 if it is not. */
-    Millis serving_since;
-} Pulse;
+    Millis active_since;
+} BrokerStats;
 
 typedef enum { DESTINATION_QUEUE, DESTINATION_TOPIC } DestinationKind;
 
@@ -77,38 +77,39 @@ typedef struct {
 typedef struct {
     const char *xid;
     bool recovered; /* the broker found it prepared when it started */
-} Transaction;
+} XaTransaction;
 
 /* A queue whose MBean name another has taken. */
 typedef struct {
     const char *hidden;
     const char *shared_name; /* as in the MBean's name */
-} Collision;
+} NameCollision;
 
 /* How much is read of each destination. The broker's time grows with the attributes asked for. */
 typedef enum {
     DETAIL_BRIEF,   /* what tells of a backlog, or of blocked producers */
     DETAIL_COLUMNS, /* also in_flight, expired and producers */
-    DETAIL_WHOLE,
+    DETAIL_FULL,
 } Detail;
 
 /* The larger request of every few seconds. Only a broker that serves has one. */
 typedef struct {
     Reading reading;
-    Detail detail;   /* the other figures are carried on from earlier readings */
-    Millis whole_at; /* when all of them were last asked for; 0 if a destination has come since */
+    Detail detail; /* the other figures are carried on from earlier readings */
+    Millis
+        full_read_at; /* when all of them were last asked for; 0 if a destination has come since */
     const char *broker_id;
     ARRAY(Destination) destinations;   /* sorted by kind, then strcmp of the name */
     ARRAY(Subscription) subscriptions; /* durable ones, sorted by client id, then name */
     ARRAY(StoreBean) stores;
     bool has_destinations, has_subscriptions, has_stores; /* false: that list could not be read */
-    const char *caveat; /* why a list is missing or may be incomplete, or NULL */
-    Trend in, out;      /* messages, over all destinations but advisories */
-    Number
-        hidden_queues; /* that have no MBean, as counted at `census_at`; `caveat` tells of them */
-    ARRAY(Collision) collisions; /* as found then; it may not be all of them */
-    Millis census_at;
-    ARRAY(Transaction) transactions; /* sorted by xid */
+    const char *caveat;   /* why a list is missing or may be incomplete, or NULL */
+    Trend in, out;        /* messages, over all destinations but advisories */
+    Number hidden_queues; /* that have no MBean, as counted at `hidden_counted_at`; `caveat` tells
+                             of them */
+    ARRAY(NameCollision) collisions; /* as found then; it may not be all of them */
+    Millis hidden_counted_at;
+    ARRAY(XaTransaction) transactions; /* sorted by xid */
     bool has_transactions;
     Number gc_ms; /* for which the JVM has paused to collect garbage, since it started */
 
@@ -121,16 +122,16 @@ typedef struct {
 
 typedef struct {
     const char *name, *value;
-} Header;
+} MessageHeader;
 
 typedef struct {
     const char *id;
-    WallTime sent_at;      /* or UNKNOWN */
-    const char *origin;    /* such as queue://orders; NULL if it was never dead-lettered */
-    const char *cause;     /* as the broker wrote it, or NULL */
-    ARRAY(Header) headers; /* the JMS headers, then the properties by name */
-    const char *body_kind; /* text, bytes, map, blob, "object or stream", "not fetched" */
-    const char *body;      /* as text; NULL if JMX gives none */
+    WallTime sent_at;             /* or UNKNOWN */
+    const char *origin;           /* such as queue://orders; NULL if it was never dead-lettered */
+    const char *cause;            /* as the broker wrote it, or NULL */
+    ARRAY(MessageHeader) headers; /* the JMS headers, then the properties by name */
+    const char *body_kind;        /* text, bytes, map, blob, "object or stream", "not fetched" */
+    const char *body;             /* as text; NULL if JMX gives none */
     bool body_cut;
 } Message;
 

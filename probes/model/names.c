@@ -37,7 +37,7 @@ const Subscription *subscription_find(const Inventory *inventory, const char *cl
 }
 
 /* As in ActiveMQDestination.setPhysicalName(). A scheme means something only within a list. */
-const char *destination_misreading(const char *name)
+const char *destination_name_problem(const char *name)
 {
     if (strchr(name, ','))
         return "takes a name with a comma for a list of destinations";

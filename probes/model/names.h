@@ -9,7 +9,7 @@ const char *queue_in_address(const char *address);         /* borrowed; NULL if 
 
 /* What a broker does to this name when a client uses it, as a clause that follows "the broker"; or
  * NULL if it takes the name as it is. The name is not empty. */
-const char *destination_misreading(const char *name);
+const char *destination_name_problem(const char *name);
 
 /* CLIENT:NAME. Either part may hold a colon, so a key cannot be taken apart. */
 const char *subscription_key(Arena *arena, const char *client_id, const char *name);

@@ -4,7 +4,7 @@
 
 Millis limit_for_delay(Millis usual, Millis delay)
 {
-    return usual * MIN(MAX(delay, USUAL_DELAY), LONGEST_DELAY) / USUAL_DELAY;
+    return usual * MIN(MAX(delay, NORMAL_DELAY), MAX_DELAY) / NORMAL_DELAY;
 }
 
 Millis observed_limit(const Observations *observed, Millis usual)

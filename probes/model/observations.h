@@ -8,15 +8,15 @@
 #include "probes/model/store.h"
 
 enum {
-    ANSWER_LIMIT = 3 * SECOND,   /* a small request unanswered for this long means `hung` */
-    EVIDENCE_LIMIT = 5 * SECOND, /* older evidence proves no role */
+    ANSWER_LIMIT = 3 * SECOND,     /* a small request unanswered for this long means `hung` */
+    EVIDENCE_MAX_AGE = 5 * SECOND, /* older evidence proves no role */
 };
 
 /* amqtop's time limits suit a host whose delay, the time that it has lately taken to list its
- * processes, is USUAL_DELAY or less. They grow in proportion to a longer delay, up to
- * LONGEST_DELAY.
+ * processes, is NORMAL_DELAY or less. They grow in proportion to a longer delay, up to
+ * MAX_DELAY.
  */
-enum { USUAL_DELAY = SECOND / 2, LONGEST_DELAY = 6 * SECOND };
+enum { NORMAL_DELAY = SECOND / 2, MAX_DELAY = 6 * SECOND };
 
 Millis limit_for_delay(Millis usual, Millis delay);
 
@@ -34,14 +34,14 @@ typedef struct {
     const LogTail *log;
     const StoreListing *listing;
     const Journals *journals; /* read only while the broker opens its store */
-    const Pulse *pulse;
+    const BrokerStats *stats;
     const Inventory *inventory;
-    const ScanNotes *scans; /* of the pair's stores, so the same for both brokers */
+    const ScanSummaries *scans; /* of the pair's stores, so the same for both brokers */
 
     Millis store_asked; /* when the request that the store has yet to answer left; else 0 */
     Millis log_asked;   /* the same for the log */
-    Millis pulse_asked; /* the same for Jolokia */
-    Millis served_at;   /* when the last pulse that found the broker serving left; else 0 */
+    Millis stats_asked; /* the same for Jolokia */
+    Millis active_at;   /* when the last pulse that found the broker serving left; else 0 */
     Millis resumed_at;  /* when amqtop last woke from a stop or a sleep; else 0 */
     Millis delay;       /* of its host; 0 until that has answered */
     Tristate waits;     /* what was concluded from the last good table, as in a Broker */

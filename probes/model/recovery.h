@@ -22,10 +22,10 @@ typedef struct {
 } Recovery;
 
 typedef struct {
-    const char *title; /* "rebuild the index" */
-    const char *loss;  /* what it costs */
-    const char *how;   /* may have several lines */
-} WayOut;
+    const char *title;        /* "rebuild the index" */
+    const char *loss;         /* what it costs */
+    const char *instructions; /* may have several lines */
+} RecoveryOption;
 
 typedef struct {
     const char *cause;   /* a fixed word, such as "oom-killer" or "journal-damaged" */
@@ -34,7 +34,7 @@ typedef struct {
     WallTime at;         /* or UNKNOWN */
     Number attempts;     /* failed starts in a row */
     bool crash_loop;
-    ARRAY(WayOut) ways_out; /* from least loss to most */
+    ARRAY(RecoveryOption) recovery_options; /* from least loss to most */
 } Diagnosis;
 
 /* What a host's kernel counts of the device or NFS mount under the store. */

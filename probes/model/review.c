@@ -10,7 +10,7 @@ static const struct {
     Tone tone;
     int exit_code;
 } SEVERITIES[] = {
-    [SEVERITY_INFO] = {"info", TONE_PLAIN, EXIT_FINE},
+    [SEVERITY_INFO] = {"info", TONE_PLAIN, EXIT_OK},
     [SEVERITY_WARNING] = {"warning", TONE_WARNING, EXIT_WARNING},
     [SEVERITY_CRITICAL] = {"critical", TONE_CRITICAL, EXIT_CRITICAL},
 };
@@ -25,7 +25,7 @@ Tone severity_tone(Severity severity)
     return SEVERITIES[severity].tone;
 }
 
-const char *change_name(Change change)
+const char *change_name(FindingChange change)
 {
     static const char *const NAMES[] = {[CHANGE_SAME] = "same",
                                         [CHANGE_NEW] = "new",
@@ -34,7 +34,7 @@ const char *change_name(Change change)
     return NAMES[change];
 }
 
-const char *outcome_name(Outcome outcome)
+const char *outcome_name(CheckOutcome outcome)
 {
     static const char *const NAMES[] = {[OUTCOME_PASSED] = "passed",
                                         [OUTCOME_RAISED] = "raised",
@@ -49,8 +49,8 @@ int review_exit_code(const Review *review)
         if (!finding->muted_because && finding->severity > worst)
             worst = finding->severity;
     FOR_EACH (const CheckResult, check, review->checks)
-        if (check->blind && worst != SEVERITY_CRITICAL)
-            return EXIT_UNSEEN;
+        if (check->lacks_access && worst != SEVERITY_CRITICAL)
+            return EXIT_UNKNOWN;
     return SEVERITIES[worst].exit_code;
 }
 

@@ -10,7 +10,7 @@
 typedef enum { SEVERITY_INFO, SEVERITY_WARNING, SEVERITY_CRITICAL } Severity;
 
 /* Since the last `amqtop review`. */
-typedef enum { CHANGE_UNKNOWN, CHANGE_SAME, CHANGE_NEW, CHANGE_WORSE, CHANGE_GONE } Change;
+typedef enum { CHANGE_UNKNOWN, CHANGE_SAME, CHANGE_NEW, CHANGE_WORSE, CHANGE_GONE } FindingChange;
 
 typedef struct {
     const char *id;      /* its check's */
@@ -21,20 +21,20 @@ typedef struct {
     const char *cause;
     const char *advice; /* may have several lines */
     double measure;     /* the larger the worse, such as messages or bytes; NAN if it has none */
-    Change change;
+    FindingChange change;
     const char *muted_because; /* NULL unless it is muted */
     WallTime muted_until;
 } Finding;
 
 typedef ARRAY(Finding) Findings;
 
-typedef enum { OUTCOME_PASSED, OUTCOME_RAISED, OUTCOME_NOT_CHECKED } Outcome;
+typedef enum { OUTCOME_PASSED, OUTCOME_RAISED, OUTCOME_NOT_CHECKED } CheckOutcome;
 
 typedef struct {
     const char *id;
-    Outcome outcome;
-    const char *gap; /* why it was not checked, or only in part; else NULL */
-    bool blind;      /* the gap is a link or a permission that is missing */
+    CheckOutcome outcome;
+    const char *gap;   /* why it was not checked, or only in part; else NULL */
+    bool lacks_access; /* the gap is a link or a permission that is missing */
 } CheckResult;
 
 /* What is known of one durable subscription's idleness. JMX has no such times, so each review
@@ -50,9 +50,9 @@ typedef struct {
 
 typedef struct {
     WallTime at;
-    Findings findings; /* worst first; muted ones after the rest */
-    Findings gone;     /* raised by the last `amqtop review`, and now seen to have ended */
-    Findings unseen;   /* raised by it too, and their check could not run now */
+    Findings findings;  /* worst first; muted ones after the rest */
+    Findings gone;      /* raised by the last `amqtop review`, and now seen to have ended */
+    Findings unchecked; /* raised by it too, and their check could not run now */
     ARRAY(CheckResult) checks;
     WallTime compared_with; /* when that last review was; or UNKNOWN */
 
@@ -63,8 +63,8 @@ typedef struct {
 
 const char *severity_name(Severity severity);
 Tone severity_tone(Severity severity);
-const char *change_name(Change change); /* NULL for CHANGE_UNKNOWN */
-const char *outcome_name(Outcome outcome);
+const char *change_name(FindingChange change); /* NULL for CHANGE_UNKNOWN */
+const char *outcome_name(CheckOutcome outcome);
 
 /* These go by id, then subject. */
 int finding_compare(const void *a, const void *b);

@@ -4,14 +4,14 @@
 
 #include "probes/base/str.h"
 
-const char *holder_kind_name(HolderKind kind)
+const char *pin_kind_name(PinKind kind)
 {
     static const char *const NAMES[] = {"message", "subscription", "transaction",
                                         "ack",     "metadata",     "current"};
     return NAMES[kind];
 }
 
-const char *tenant_kind_name(TenantKind kind)
+const char *scanned_kind_name(ScannedKind kind)
 {
     static const char *const NAMES[] = {"queue", "topic", "subscription"};
     return NAMES[kind];
@@ -24,11 +24,11 @@ const char *flaw_kind_name(FlawKind kind)
     return NAMES[kind];
 }
 
-const Tenant *scan_tenant(const StoreScan *scan, const char *name)
+const ScannedDestination *scan_destination(const StoreScan *scan, const char *name)
 {
-    FOR_EACH (const Tenant, tenant, scan->tenants)
-        if (str_equal(tenant->name, name))
-            return tenant;
+    FOR_EACH (const ScannedDestination, destination, scan->destinations)
+        if (str_equal(destination->name, name))
+            return destination;
     return NULL;
 }
 
@@ -45,40 +45,40 @@ const ScannedFile *scan_file(const StoreScan *scan, Number id)
     return bsearch(&id, scan->files.items, scan->files.count, sizeof(ScannedFile), compare_id);
 }
 
-static void note_tenant(ScanNote *note, const Tenant *tenant)
+static void note_destination(ScanSummary *note, const ScannedDestination *destination)
 {
-    if (tenant->pending > note->deepest_pending) {
-        note->deepest = tenant->name;
-        note->deepest_pending = tenant->pending;
+    if (destination->pending > note->deepest_pending) {
+        note->deepest = destination->name;
+        note->deepest_pending = destination->pending;
     }
-    if (tenant->files_held <= note->files_held)
+    if (destination->files_pinned <= note->files_pinned)
         return;
-    note->holder = tenant->name;
-    note->files_held = tenant->files_held;
-    note->frees_files = tenant->frees_files;
-    note->pending = tenant->pending;
-    note->oldest = tenant->oldest;
+    note->holder = destination->name;
+    note->files_pinned = destination->files_pinned;
+    note->frees_files = destination->frees_files;
+    note->pending = destination->pending;
+    note->oldest = destination->oldest;
 }
 
-static void note_transaction(ScanNote *note, const StoreScan *scan,
+static void note_transaction(ScanSummary *note, const StoreScan *scan,
                              const OpenTransaction *transaction)
 {
     Number files = 0;
     FOR_EACH (const ScannedFile, file, scan->files)
         files += file->id >= transaction->first_file && file->id <= transaction->last_file;
-    if (files <= note->files_held)
+    if (files <= note->files_pinned)
         return;
     note->holder = transaction->name;
-    note->files_held = files;
+    note->files_pinned = files;
     note->frees_files = note->pending = note->oldest = UNKNOWN;
 }
 
-ScanNote scan_note(const StoreScan *scan)
+ScanSummary scan_summarize(const StoreScan *scan)
 {
-    ScanNote note = {scan->path, scan->scanned_at, (Number)scan->files.count, .oldest = UNKNOWN};
-    FOR_EACH (const Tenant, tenant, scan->tenants)
-        if (tenant->kind != TENANT_TOPIC)
-            note_tenant(&note, tenant);
+    ScanSummary note = {scan->path, scan->scanned_at, (Number)scan->files.count, .oldest = UNKNOWN};
+    FOR_EACH (const ScannedDestination, destination, scan->destinations)
+        if (destination->kind != SCANNED_TOPIC)
+            note_destination(&note, destination);
     FOR_EACH (const OpenTransaction, transaction, scan->transactions)
         note_transaction(&note, scan, transaction);
     return note;

@@ -7,45 +7,45 @@
 #include "probes/base/error.h"
 #include "probes/base/number.h"
 
-typedef enum { TENANT_QUEUE, TENANT_TOPIC, TENANT_SUBSCRIPTION } TenantKind;
+typedef enum { SCANNED_QUEUE, SCANNED_TOPIC, SCANNED_SUBSCRIPTION } ScannedKind;
 
 /* A destination or a durable subscription. */
 typedef struct {
-    TenantKind kind;
-    const char *name;   /* queue://orders, topic://prices, or CLIENT:NAME */
-    const char *topic;  /* of a subscription: topic://prices, or the first if it has several */
-    Number pending;     /* for a topic, the messages that any subscription has yet to take */
-    Number bytes;       /* of their records */
-    WallTime oldest;    /* when the oldest was sent; or UNKNOWN */
-    Number files_held;  /* by its messages or its record, or by acks that these keep */
-    Number frees_files; /* if it alone were emptied; a subscription, removed */
-    Number ack_bytes;   /* that this would write */
-} Tenant;
+    ScannedKind kind;
+    const char *name;    /* queue://orders, topic://prices, or CLIENT:NAME */
+    const char *topic;   /* of a subscription: topic://prices, or the first if it has several */
+    Number pending;      /* for a topic, the messages that any subscription has yet to take */
+    Number bytes;        /* of their records */
+    WallTime oldest;     /* when the oldest was sent; or UNKNOWN */
+    Number files_pinned; /* by its messages or its record, or by acks that these keep */
+    Number frees_files;  /* if it alone were emptied; a subscription, removed */
+    Number ack_bytes;    /* that this would write */
+} ScannedDestination;
 
 typedef enum {
-    HOLDER_MESSAGE,
-    HOLDER_SUBSCRIPTION,
-    HOLDER_TRANSACTION,
-    HOLDER_ACK,
-    HOLDER_METADATA,
-    HOLDER_CURRENT,
-} HolderKind;
+    PIN_MESSAGE,
+    PIN_SUBSCRIPTION,
+    PIN_TRANSACTION,
+    PIN_ACK,
+    PIN_METADATA,
+    PIN_CURRENT,
+} PinKind;
 
 /* One reason why the broker's clean-up keeps a file. */
 typedef struct {
-    HolderKind kind;
+    PinKind kind;
     const char *name; /* a tenant's, a transaction's, or words; for acks, that of their cause */
     Number count;     /* of messages, or of a transaction's operations; else UNKNOWN */
     WallTime oldest;  /* or UNKNOWN */
-    Number acks_for;  /* HOLDER_ACK: the kept file that its acks or commits refer to */
-    Number cause;     /* HOLDER_ACK: the file at the end of that chain, which `name` holds */
-} FileHolder;
+    Number acks_for;  /* PIN_ACK: the kept file that its acks or commits refer to */
+    Number cause;     /* PIN_ACK: the file at the end of that chain, which `name` holds */
+} FilePin;
 
 typedef struct {
-    Number id;                 /* the N of db-N.log */
-    Number bytes, used_bytes;  /* its length, and where its last batch ends */
-    Number compacted_from;     /* the file whose acks were copied into it, or UNKNOWN */
-    ARRAY(FileHolder) holders; /* the weightiest first; none if the clean-up will delete it */
+    Number id;                /* the N of db-N.log */
+    Number bytes, used_bytes; /* its length, and where its last batch ends */
+    Number compacted_from;    /* the file whose acks were copied into it, or UNKNOWN */
+    ARRAY(FilePin) pins;      /* the weightiest first; none if the clean-up will delete it */
     bool damaged;
 } ScannedFile;
 
@@ -83,7 +83,7 @@ typedef struct {
 
 /* A tenant that an index rebuild would change. */
 typedef struct {
-    TenantKind kind;
+    ScannedKind kind;
     const char *name;
     Number now, rebuilt; /* messages; UNKNOWN where the tenant does not exist */
     const char *text;    /* the same as a sentence */
@@ -95,13 +95,13 @@ typedef struct {
     WallTime scanned_at;
     Number bytes_read, files_cached; /* what the scan cost, and what it was spared */
 
-    ARRAY(ScannedFile) files; /* by id */
-    ARRAY(Tenant) tenants;    /* those that hold most first */
+    ARRAY(ScannedFile) files;               /* by id */
+    ARRAY(ScannedDestination) destinations; /* those that hold most first */
     ARRAY(OpenTransaction) transactions;
     ARRAY(StoreOpening) openings; /* oldest first */
     Flaws damage;
-    Flaws remarks;       /* the flaws that are no damage */
-    Strings two_writers; /* the signs of them, as sentences */
+    Flaws harmless_flaws; /* the flaws that are no damage */
+    Strings two_writers;  /* the signs of them, as sentences */
 
     /* Damage inside a batch that has no checksum (checksumJournalFiles="false") is not found. */
     Number batches, unchecked_batches;
@@ -133,26 +133,26 @@ typedef struct {
     WallTime scanned_at;
     Number files;
     const char *holder; /* of the most files: a tenant or a transaction; NULL if there is none */
-    Number files_held;
+    Number files_pinned;
     Number frees_files, pending; /* UNKNOWN for a transaction */
     WallTime oldest;             /* or UNKNOWN */
     const char *deepest;         /* the queue or subscription with the most messages, or NULL */
     Number deepest_pending;
-} ScanNote;
+} ScanSummary;
 
 /* A shared value. */
 typedef struct {
-    ARRAY(ScanNote) stores;
-} ScanNotes;
+    ARRAY(ScanSummary) stores;
+} ScanSummaries;
 
-ScanNote scan_note(const StoreScan *scan); /* it borrows from the scan */
+ScanSummary scan_summarize(const StoreScan *scan); /* it borrows from the scan */
 
 /* The words of the contract: "message", "ack". */
-const char *holder_kind_name(HolderKind kind);
-const char *tenant_kind_name(TenantKind kind);
+const char *pin_kind_name(PinKind kind);
+const char *scanned_kind_name(ScannedKind kind);
 const char *flaw_kind_name(FlawKind kind);
 
-const Tenant *scan_tenant(const StoreScan *scan, const char *name); /* or NULL */
-const ScannedFile *scan_file(const StoreScan *scan, Number id);     /* or NULL */
+const ScannedDestination *scan_destination(const StoreScan *scan, const char *name); /* or NULL */
+const ScannedFile *scan_file(const StoreScan *scan, Number id);                      /* or NULL */
 
 #endif

@@ -15,9 +15,9 @@ static const struct {
     Tone tone;
     int exit_code;
 } VERDICTS[] = {
-    [VERDICT_UNKNOWN] = {"unknown", TONE_UNKNOWN, EXIT_UNSEEN},
+    [VERDICT_UNKNOWN] = {"unknown", TONE_UNKNOWN, EXIT_UNKNOWN},
     [VERDICT_SPLIT_BRAIN] = {"split-brain", TONE_CRITICAL, EXIT_CRITICAL},
-    [VERDICT_HEALTHY] = {"healthy", TONE_GOOD, EXIT_FINE},
+    [VERDICT_HEALTHY] = {"healthy", TONE_GOOD, EXIT_OK},
     [VERDICT_NO_STANDBY] = {"no-standby", TONE_WARNING, EXIT_WARNING},
     [VERDICT_RECOVERING] = {"recovering", TONE_WARNING, EXIT_WARNING},
     [VERDICT_NO_ACTIVE] = {"no-active", TONE_CRITICAL, EXIT_CRITICAL},
@@ -57,8 +57,8 @@ const char *evidence_source_name(EvidenceSource source)
 bool snapshot_needs_containment(const Snapshot *snapshot)
 {
     return snapshot->verdict == VERDICT_SPLIT_BRAIN ||
-           (snapshot->contested == YES && !snapshot->marks.contested &&
-            !marks_procedure(&snapshot->marks, "repair"));
+           (snapshot->contested == YES && !snapshot->markers.contested &&
+            !markers_find_procedure(&snapshot->markers, "repair"));
 }
 
 int snapshot_exit_code(const Snapshot *snapshot)

@@ -5,7 +5,7 @@
 #include "probes/config/pair.h"
 #include "probes/model/catalog.h"
 #include "probes/model/event.h"
-#include "probes/model/marks.h"
+#include "probes/model/markers.h"
 #include "probes/model/mbeans.h"
 #include "probes/model/recovery.h"
 #include "probes/model/review.h"
@@ -32,7 +32,7 @@ typedef enum {
 } Verdict;
 
 /* The exit codes of the commands that only look. */
-enum { EXIT_FINE = 0, EXIT_WARNING = 1, EXIT_CRITICAL = 2, EXIT_UNSEEN = 3 };
+enum { EXIT_OK = 0, EXIT_WARNING = 1, EXIT_CRITICAL = 2, EXIT_UNKNOWN = 3 };
 
 /* One observation behind a role, in words. A broker has at most one for each source. */
 typedef enum {
@@ -66,24 +66,24 @@ typedef struct {
     const char *base, *config, *store, *log;
     const char *start;  /* the command that starts it */
     const char *origin; /* how these were found: "the process", "the unit activemq.service"... */
-} Whereabouts;
+} BrokerPaths;
 
 typedef struct {
     const char *name;
     Role role;
     const char *why; /* the role's reason as a clause that starts with the name: "mq-a serves" */
     Number pid;
-    bool holder; /* it holds the lock, the store's files or its transport port */
+    bool has_store_open; /* it holds the lock, the store's files or its transport port */
     bool owns_lock;
     /* History keeps neither of these two. */
     bool lockless;  /* it holds the store, and no lock keeps another broker out */
     Tristate waits; /* YES if it is proved to wait for the lock, and NO if it is past the lock */
     Number clients;
     Evidence evidence[EVIDENCE_SOURCES];
-    Whereabouts whereabouts;
+    BrokerPaths paths;
     Filesystem filesystem;
-    const Unit *unit;           /* NULL unless it has a systemd unit whose state was read */
-    const Pulse *pulse;         /* NULL unless Jolokia has answered within the last seconds */
+    const SystemdUnit *unit;    /* NULL unless it has a systemd unit whose state was read */
+    const BrokerStats *stats;   /* NULL unless Jolokia has answered within the last seconds */
     const Recovery *recovery;   /* NULL unless it is opening the store, or failed to */
     const Diagnosis *diagnosis; /* why it is down or started again; NULL if it is neither */
     StoreIo io;
@@ -106,7 +106,7 @@ typedef struct {
     bool unproved;
     Tristate contested; /* two brokers write, or wrote, to the one store */
     bool stores_differ; /* the two hosts do not see one store; history does not keep this */
-    Marks marks;
+    Markers markers;
     LockState lock;
     Broker brokers[PAIR_SIZE];
     const Catalog *catalog;   /* never NULL */

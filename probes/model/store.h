@@ -15,14 +15,14 @@ typedef struct {
     WallTime lock_taken_at;          /* the file's content, else its mtime; or UNKNOWN */
     Tristate lock_writable;          /* by the broker's user */
     const char *why_not_writable;
-    Tristate contested_mark;
-    Marks marks;
+    Tristate contested_marker;
+    Markers markers;
     const char *owner;     /* of the lock, else of the folder: a name, or #UID */
     const char *host_name; /* as the host calls itself */
     Filesystem filesystem;
     const char
         *nearest_directory; /* if the store's folder was not found: the nearest above it that was */
-    const char *nearest_rights; /* of that one, such as "root:root 755" */
+    const char *nearest_permissions; /* of that one, such as "root:root 755" */
 
     /* Two hosts see one store if they read the same here at the same time. Either may be NULL. */
     const char *content_stamp; /* the lock's content; with no file locker, the index's header */

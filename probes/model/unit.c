@@ -5,7 +5,7 @@
 #include "probes/base/buf.h"
 #include "probes/base/str.h"
 
-const char *unit_describe(Arena *arena, const Unit *unit)
+const char *unit_describe(Arena *arena, const SystemdUnit *unit)
 {
     const char *detail = str_equal(unit->state, "failed") ? unit->result : unit->sub_state;
     Buf text = {0};

@@ -21,9 +21,9 @@ typedef struct {
     const char *source;  /* the init script that it was made for */
     WallTime started_at; /* by the host's clock; 0 if systemd remembers no start */
     Millis stop_timeout; /* INT64_MAX if it waits for ever; or UNKNOWN */
-} Unit;
+} SystemdUnit;
 
 /* "activemq.service is failed (start-limit-hit), restarted 5 times" */
-const char *unit_describe(Arena *arena, const Unit *unit);
+const char *unit_describe(Arena *arena, const SystemdUnit *unit);
 
 #endif

@@ -37,7 +37,7 @@ bool jms_check_name(const char *name, Error *error)
     if (!name || !*name || strlen(name) > LOOSE_TEXT_LIMIT / 2)
         return FAIL(error, ERROR_FAILED, "a destination's name must have 1 to %d bytes",
                     LOOSE_TEXT_LIMIT / 2);
-    const char *misreading = destination_misreading(name);
+    const char *misreading = destination_name_problem(name);
     return !misreading || FAIL(error, ERROR_FAILED, "\"%.200s\" is not safe to use: the broker %s",
                                name, misreading);
 }

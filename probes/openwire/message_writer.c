@@ -98,10 +98,10 @@ static bool write_header(MessageWriter *writer, Number settled, bool finished)
 
 static bool explain(const char *path, Error *error)
 {
-    const char *mend = errno == EEXIST                      ? "; name a file that is not there yet"
-                       : errno == ENOSPC || errno == EDQUOT ? "; make room on that disk"
-                                                            : "";
-    return FAIL(error, ERROR_FAILED, "cannot write %s: %s%s", path, strerror(errno), mend);
+    const char *fix = errno == EEXIST                      ? "; name a file that is not there yet"
+                      : errno == ENOSPC || errno == EDQUOT ? "; make room on that disk"
+                                                           : "";
+    return FAIL(error, ERROR_FAILED, "cannot write %s: %s%s", path, strerror(errno), fix);
 }
 
 MessageWriter *message_writer_open(const char *path, const MessageOrigin *origin, Error *error)

@@ -68,10 +68,10 @@ static void take_exception(ByteSpan *frame, Error *error)
     class = class ? class : "an unnamed exception";
     text = text ? text : class;
     /* Its text is often just the selector. */
-    const char *mend = str_ends(class, "InvalidSelectorException")
-                           ? " (not a valid selector; one reads like region = 'EU' AND size > 5)"
-                           : "";
-    error_set(error, kind_of(class, text), "the broker says: %.600s%s", text, mend);
+    const char *fix = str_ends(class, "InvalidSelectorException")
+                          ? " (not a valid selector; one reads like region = 'EU' AND size > 5)"
+                          : "";
+    error_set(error, kind_of(class, text), "the broker says: %.600s%s", text, fix);
     arena_free(arena);
 }
 

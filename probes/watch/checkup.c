@@ -3,11 +3,11 @@
 #include "probes/checks/doctor/doctor.h"
 #include "probes/watch/inside.h"
 
-const Checkup *watch_checkup(Watch *watch, const Snapshot *snapshot)
+const DoctorReport *watch_doctor(Watch *watch, const Snapshot *snapshot)
 {
     Observations observed[PAIR_SIZE];
     board_copy(&watch->board, observed);
-    const Checkup *checkup = checkup_run(watch->board.pair, snapshot, observed);
+    const DoctorReport *report = doctor_run(watch->board.pair, snapshot, observed);
     observations_release(observed);
-    return checkup;
+    return report;
 }

@@ -20,7 +20,7 @@ extern const JobKind JOB_BROWSE;
 extern const JobKind JOB_DLQ_HEADS;
 
 /* Gives the Exhibits of `broker`. */
-extern const JobKind JOB_EXHIBITS;
+extern const JobKind JOB_BUNDLE_TEXTS;
 
 /* Gives the ScanProgress of the store whose directory is `subject`, as `broker` sees it. */
 extern const JobKind JOB_SCAN;

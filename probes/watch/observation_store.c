@@ -8,7 +8,7 @@
 enum { LONGEST_LULL = 2 * SECOND }; /* somebody comes to the board at least once a second */
 
 /* Takes over the reference. */
-static void put_scans(ObservationStore *board, const ScanNotes *scans)
+static void put_scans(ObservationStore *board, const ScanSummaries *scans)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++)
         BOARD_PUT(board->observed[i].scans, shared_retain(scans));
@@ -19,7 +19,7 @@ void board_init(ObservationStore *board, const PairConfig *pair)
 {
     *board = (ObservationStore){.pair = pair, .news = wakeup_open(), .visited_at = clock_now()};
     pthread_mutex_init(&board->mutex, NULL);
-    put_scans(board, scan_notes_read(pair->name));
+    put_scans(board, scan_summaries_read(pair->name));
     for (size_t i = 0; i < PAIR_SIZE; i++)
         for (size_t probe = 0; probe < PROBES; probe++)
             board->wake[i][probe] = wakeup_open();
@@ -39,7 +39,7 @@ static void for_each_part(const Observations *observed, void (*visit)(const void
 {
     for (const Observations *one = observed; one < observed + PAIR_SIZE; one++) {
         const void *parts[] = {one->table,    one->store, one->log,       one->listing,
-                               one->journals, one->pulse, one->inventory, one->scans};
+                               one->journals, one->stats, one->inventory, one->scans};
         for (size_t i = 0; i < COUNT_OF(parts); i++)
             visit(parts[i]);
     }
@@ -60,7 +60,7 @@ void board_wake_all(ObservationStore *board)
 /* The time away is not held against a request that was under way. */
 static void note_resume(Observations *observed, Millis now)
 {
-    Millis *pending[] = {&observed->store_asked, &observed->log_asked, &observed->pulse_asked};
+    Millis *pending[] = {&observed->store_asked, &observed->log_asked, &observed->stats_asked};
     for (size_t i = 0; i < COUNT_OF(pending); i++)
         *pending[i] = *pending[i] ? now : 0;
     observed->resumed_at = now;
@@ -102,19 +102,19 @@ Observations *board_begin(ObservationStore *board, size_t broker)
 /* Figures outlive a silence, but not the word that the broker which gave them no longer serves. */
 static bool is_inventory_void(const Observations *observed, const Broker *broker, Millis now)
 {
-    const Pulse *pulse = observed->pulse;
-    if (!pulse || now - pulse->reading.asked > EVIDENCE_LIMIT)
+    const BrokerStats *stats = observed->stats;
+    if (!stats || now - stats->reading.asked > EVIDENCE_MAX_AGE)
         return false;
-    if (pulse->reading.error.kind)
-        return pulse->reading.error.kind == ERROR_CLOSED;
-    return !broker->pulse || !pulse->serving_since ||
-           (observed->inventory && !str_equal(observed->inventory->broker_id, pulse->broker_id));
+    if (stats->reading.error.kind)
+        return stats->reading.error.kind == ERROR_CLOSED;
+    return !broker->stats || !stats->active_since ||
+           (observed->inventory && !str_equal(observed->inventory->broker_id, stats->broker_id));
 }
 
 Detail board_detail(const ObservationStore *board)
 {
     Millis acting_at = board->acting_at;
-    return acting_at && clock_now() - acting_at < MINUTE ? DETAIL_WHOLE : board->shown;
+    return acting_at && clock_now() - acting_at < MINUTE ? DETAIL_FULL : board->shown;
 }
 
 static bool is_inventory_due(const ObservationStore *board, const Observations *observed)
@@ -134,14 +134,14 @@ static void follow_up(ObservationStore *board, const Snapshot *snapshot, size_t 
         BOARD_PUT(observed->inventory, NULL);
         observed->inventory_attempt = (ListAttempt){0};
     }
-    if (broker->pulse && broker->pulse->serving_since && is_inventory_due(board, observed))
+    if (broker->stats && broker->stats->active_since && is_inventory_due(board, observed))
         wakeup_signal(board->wake[i][PROBE_INVENTORY]);
     if (snapshot->wants_resample) {
         wakeup_signal(board->wake[i][PROBE_HOST]);
         wakeup_signal(board->wake[i][PROBE_STORE]);
         wakeup_signal(board->wake[i][PROBE_LOG]);
         if (!observed->table || observed->table->reading.error.kind || !observed->table->own)
-            wakeup_signal(board->wake[i][PROBE_PULSE]);
+            wakeup_signal(board->wake[i][PROBE_STATS]);
     }
 }
 
@@ -156,7 +156,7 @@ void board_end(ObservationStore *board)
     wakeup_signal(board->news);
 }
 
-void board_note_scans(ObservationStore *board, const ScanNotes *scans)
+void board_note_scans(ObservationStore *board, const ScanSummaries *scans)
 {
     board_begin(board, 0);
     put_scans(board, scans);

@@ -11,7 +11,7 @@ typedef enum {
     PROBE_STORE,
     PROBE_LOG,
     PROBE_LISTING,
-    PROBE_PULSE,
+    PROBE_STATS,
     PROBE_INVENTORY,
     PROBES
 } Probe;
@@ -48,7 +48,7 @@ Observations *board_begin(ObservationStore *board, size_t broker);
 void board_end(ObservationStore *board);
 
 /* Takes over the reference. */
-void board_note_scans(ObservationStore *board, const ScanNotes *scans);
+void board_note_scans(ObservationStore *board, const ScanSummaries *scans);
 
 /* Wraps the asker of Jolokia's logins, so that the verdict does not wait for the operator. */
 Asker board_login_asker(ObservationStore *board, Asker asker);

@@ -69,10 +69,10 @@ static bool is_review_due(const Recorder *recorder, const Snapshot *snapshot)
 
 static void add_timeline(Recorder *recorder, Snapshot *snapshot, const Observations *observed)
 {
-    const Past *past = history_past(recorder->history, snapshot->wall_at);
+    const RecentHistory *recent = history_past(recorder->history, snapshot->wall_at);
     const Timeline *before = recorder->posted ? recorder->posted->timeline : NULL;
     snapshot->timeline =
-        shared_adopt(snapshot, timeline_build(snapshot, observed, &past->events, before));
+        shared_adopt(snapshot, timeline_build(snapshot, observed, &recent->events, before));
     overlap_set_contested(recorder->board->pair, snapshot);
     split_brain_resolve_lock(recorder->board->pair, snapshot, observed);
 }
@@ -102,7 +102,7 @@ static bool check_journals(Recorder *recorder, const Snapshot *snapshot,
     if (!known(since))
         return false;
     recorder->checked_at = snapshot->at;
-    recorder->check = journal_check_start(recorder->links, observed, pair->limits.journal_rate,
+    recorder->check = journal_check_start(recorder->links, observed, pair->thresholds.journal_rate,
                                           since, recorder->wake);
     return recorder->check;
 }
@@ -113,9 +113,9 @@ static void add_review(Recorder *recorder, Snapshot *snapshot, const Observation
         snapshot->review = shared_keep(snapshot, recorder->posted->review);
         return;
     }
-    const Past *past = history_past(recorder->history, snapshot->wall_at);
+    const RecentHistory *recent = history_past(recorder->history, snapshot->wall_at);
     snapshot->review = shared_adopt(
-        snapshot, review_run(&(CheckInput){recorder->board->pair, snapshot, observed, past}));
+        snapshot, review_run(&(CheckInput){recorder->board->pair, snapshot, observed, recent}));
     recorder->reviewed_at = snapshot->at;
 }
 

@@ -12,7 +12,7 @@
 
 enum { CHECK_EVERY = 15, HURRY_EVERY = 300 };
 
-/* Each is past EVIDENCE_LIMIT, so what has not come by then no longer counts for a role. */
+/* Each is past EVIDENCE_MAX_AGE, so what has not come by then no longer counts for a role. */
 static const Millis PATIENCE[] = {[REFRESH_ROLES] = 15 * SECOND, [REFRESH_LISTS] = 75 * SECOND};
 
 /* One broker, and the instant that its readings must follow. */
@@ -57,13 +57,13 @@ static bool has_log(const Wish *wish)
 }
 
 /* A hung broker would cost each look its time-out, and sshd logs each try at a closed port. */
-static bool has_pulse(const Wish *wish)
+static bool has_stats(const Wish *wish)
 {
-    const Pulse *pulse = wish->observed->pulse;
-    if (!wish->config->jolokia || !pulse)
+    const BrokerStats *stats = wish->observed->stats;
+    if (!wish->config->jolokia || !stats)
         return !wish->config->jolokia;
-    ErrorKind failure = pulse->reading.error.kind;
-    return pulse->reading.asked >= wish->since || failure == ERROR_TIMEOUT ||
+    ErrorKind failure = stats->reading.error.kind;
+    return stats->reading.asked >= wish->since || failure == ERROR_TIMEOUT ||
            (failure == ERROR_CLOSED && sees_host(wish) && wish->role != ROLE_ACTIVE);
 }
 
@@ -84,14 +84,14 @@ static bool has_listing(const Wish *wish)
 
 static const Reading *whole_reading(const Inventory *inventory)
 {
-    return inventory && inventory->detail == DETAIL_WHOLE ? &inventory->reading : NULL;
+    return inventory && inventory->detail == DETAIL_FULL ? &inventory->reading : NULL;
 }
 
 /* A broker whose mount hangs may never give its lists, which include the sizes of its stores. */
 static bool has_inventory(const Wish *wish)
 {
     const Observations *observed = wish->observed;
-    return !observed->pulse || !observed->pulse->serving_since ||
+    return !observed->stats || !observed->stats->active_since ||
            (wish->role == ROLE_HUNG && is_stuck(observed, wish->since)) ||
            was_read(whole_reading(observed->inventory), &observed->inventory_attempt, wish->since);
 }
@@ -103,7 +103,7 @@ static const struct {
     [PROBE_HOST] = {has_host, REFRESH_ROLES},
     [PROBE_STORE] = {has_store, REFRESH_ROLES},
     [PROBE_LOG] = {has_log, REFRESH_ROLES},
-    [PROBE_PULSE] = {has_pulse, REFRESH_ROLES},
+    [PROBE_STATS] = {has_stats, REFRESH_ROLES},
     [PROBE_LISTING] = {has_listing, REFRESH_LISTS},
     [PROBE_INVENTORY] = {has_inventory, REFRESH_LISTS},
 };

@@ -87,7 +87,7 @@ static const StoreScan *scan_requested(const JobContext *context, const Observat
         error_set(error, ERROR_FAILED, "the store is no longer listed; open it again from Stores");
         return NULL;
     }
-    KahaSourceOptions pace = {&context->cancel, context->board->pair->limits.journal_rate, tell,
+    KahaSourceOptions pace = {&context->cancel, context->board->pair->thresholds.journal_rate, tell,
                               &(Teller){context, 0}};
     KahaSource *source = scan_source(&context->links[request.broker], observed, pace, error);
     StoreScanner *scanner =
@@ -118,7 +118,7 @@ static void run(const JobContext *context)
         shared_adopt(end, scan_requested(context, &observed[context->request.broker], &end->error));
     observations_release(observed);
     if (end->scan) {
-        board_note_scans(context->board, scan_notes_add(context->snapshot->pair, end->scan));
+        board_note_scans(context->board, scan_summaries_add(context->snapshot->pair, end->scan));
         note_overwritten(context, end->scan, shared_arena(end));
     }
     job_publish(context, end);

@@ -17,7 +17,7 @@ enum {
     /* So a split-brain shows within 2 s, and a stuck request is seen to be alone in that. */
     CALM_HOST_INTERVAL = ANSWER_LIMIT / 2 - SECOND / 10,
     /* A reading outlasts the wait for the next, even if that one is never answered. */
-    CALM_INTERVAL = EVIDENCE_LIMIT - ANSWER_LIMIT - SECOND / 10,
+    CALM_INTERVAL = EVIDENCE_MAX_AGE - ANSWER_LIMIT - SECOND / 10,
     LIST_INTERVAL = 5 * SECOND,
     LIST_SHARE = 10, /* a slow list is read so seldom that it takes one part in this many */
     LIST_LIMIT = 60 * SECOND,
@@ -111,7 +111,7 @@ static Millis probe_host(Worker *worker, const Observations *observed)
     if (changed) {
         wake(worker, PROBE_STORE);
         wake(worker, PROBE_LOG);
-        wake(worker, PROBE_PULSE);
+        wake(worker, PROBE_STATS);
     }
     if (opens)
         wake(worker, PROBE_LISTING);
@@ -271,42 +271,42 @@ static Jolokia *jolokia_of(Worker *worker)
     return worker->jolokia;
 }
 
-static Millis probe_pulse(Worker *worker, const Observations *observed)
+static Millis probe_stats(Worker *worker, const Observations *observed)
 {
     /* The login must not use up the time that the broker has to answer. */
     if (worker->links->config->jolokia_via == JOLOKIA_VIA_SSH)
         log_in(worker);
-    begin(worker)->pulse_asked = clock_now();
+    begin(worker)->stats_asked = clock_now();
     board_end(worker->board);
-    const Pulse *pulse = jolokia_read_pulse(jolokia_of(worker), observed->pulse,
-                                            within(worker, jolokia_timeout(observed)));
+    const BrokerStats *stats = jolokia_read_stats(jolokia_of(worker), observed->stats,
+                                                  within(worker, jolokia_timeout(observed)));
 
-    if (observed->pulse && observed->pulse->serving_since && !pulse->serving_since) {
+    if (observed->stats && observed->stats->active_since && !stats->active_since) {
         wake(worker, PROBE_HOST);
         wake(worker, PROBE_LOG);
     }
     Observations *board = begin(worker);
-    BOARD_PUT(board->pulse, pulse);
-    board->pulse_asked = 0;
-    if (pulse->serving_since)
-        board->served_at = pulse->reading.asked;
+    BOARD_PUT(board->stats, stats);
+    board->stats_asked = 0;
+    if (stats->active_since)
+        board->active_at = stats->reading.asked;
     /* sshd logs each refused forward, and the host probe sees the port open. */
-    bool watched = pulse->reading.error.kind == ERROR_CLOSED && is_good(board->table);
+    bool watched = stats->reading.error.kind == ERROR_CLOSED && is_good(board->table);
     board_end(worker->board);
     return watched ? CLOSED_PORT_INTERVAL : follower_interval(worker);
 }
 
 static Millis probe_inventory(Worker *worker, const Observations *observed)
 {
-    const Pulse *pulse = observed->pulse;
-    if (!pulse || !pulse->serving_since || (worker->once && observed->inventory_attempt.tried_at))
+    const BrokerStats *stats = observed->stats;
+    if (!stats || !stats->active_since || (worker->once && observed->inventory_attempt.tried_at))
         return ROLE_INTERVAL;
     Inventory *inventory =
-        jolokia_read_inventory(jolokia_of(worker), pulse, board_detail(worker->board),
+        jolokia_read_inventory(jolokia_of(worker), stats, board_detail(worker->board),
                                observed->inventory, within(worker, LIST_LIMIT));
     const StoreDirectory *scheduler = find_large_scheduler(observed);
     if (scheduler && !inventory->reading.error.kind)
-        jolokia_read_jobs(jolokia_of(worker), pulse, scheduler->allocated_bytes,
+        jolokia_read_jobs(jolokia_of(worker), stats, scheduler->allocated_bytes,
                           observed->inventory, inventory, within(worker, LIST_LIMIT));
     Observations *board = begin(worker);
     Millis interval = note_attempt(worker, &board->inventory_attempt, &inventory->reading);
@@ -327,7 +327,7 @@ static const struct {
 } PROBE_TABLE[PROBES] = {
     [PROBE_HOST] = {probe_host, true},    [PROBE_STORE] = {probe_store, true},
     [PROBE_LOG] = {probe_log, true},      [PROBE_LISTING] = {probe_listing, true},
-    [PROBE_PULSE] = {probe_pulse, false}, [PROBE_INVENTORY] = {probe_inventory, false},
+    [PROBE_STATS] = {probe_stats, false}, [PROBE_INVENTORY] = {probe_inventory, false},
 };
 
 static void *work(void *argument)

@@ -8,14 +8,14 @@ static bool was_read(const Reading *reading)
     return fuzz_explained(!reading->error.kind, &reading->error);
 }
 
-static bool look_into(Jolokia *jolokia, const Pulse *pulse, const Destination *queue)
+static bool look_into(Jolokia *jolokia, const BrokerStats *stats, const Destination *queue)
 {
     Error error = {0};
     WallTime sent_at = 0;
     QueueStats queue_stats;
     fuzz_explained(jolokia_read_head_timestamp(jolokia, queue, &sent_at, fuzz_deadline(), &error),
                    &error);
-    fuzz_explained(jolokia_read_queue_stats(jolokia, pulse, queue, QUEUE_STATS_CURSOR, &queue_stats,
+    fuzz_explained(jolokia_read_queue_stats(jolokia, stats, queue, QUEUE_STATS_CURSOR, &queue_stats,
                                             fuzz_deadline(), &error),
                    &error);
     const Browse *browse = jolokia_browse(jolokia, queue, fuzz_deadline());
@@ -24,17 +24,17 @@ static bool look_into(Jolokia *jolokia, const Pulse *pulse, const Destination *q
     return sound;
 }
 
-static bool read_lists(Jolokia *jolokia, const Pulse *pulse)
+static bool read_lists(Jolokia *jolokia, const BrokerStats *stats)
 {
     const Inventory *first =
-        jolokia_read_inventory(jolokia, pulse, DETAIL_WHOLE, NULL, fuzz_deadline());
+        jolokia_read_inventory(jolokia, stats, DETAIL_FULL, NULL, fuzz_deadline());
     const Inventory *second = jolokia_read_inventory(
-        jolokia, pulse, DETAIL_BRIEF, was_read(&first->reading) ? first : NULL, fuzz_deadline());
+        jolokia, stats, DETAIL_BRIEF, was_read(&first->reading) ? first : NULL, fuzz_deadline());
     shared_release(first);
     bool sound = false;
     FOR_EACH (const Destination, destination, second->destinations)
         if (destination->kind == DESTINATION_QUEUE && str_equal(destination->name, "ActiveMQ.DLQ"))
-            sound = look_into(jolokia, pulse, destination);
+            sound = look_into(jolokia, stats, destination);
     shared_release(second);
     return sound;
 }
@@ -44,12 +44,12 @@ bool fuzz_one(Arena *arena, ByteSpan input)
     (void)arena, (void)input;
     BrokerLogin *login = broker_login_new(&FUZZ_PAIR.brokers->login, (Asker){0});
     Jolokia *jolokia = jolokia_new(FUZZ_PAIR.brokers, login, fuzz_ssh());
-    const Pulse *first = jolokia_read_pulse(jolokia, NULL, fuzz_deadline());
-    const Pulse *pulse = jolokia_read_pulse(jolokia, first, fuzz_deadline());
+    const BrokerStats *first = jolokia_read_stats(jolokia, NULL, fuzz_deadline());
+    const BrokerStats *stats = jolokia_read_stats(jolokia, first, fuzz_deadline());
     shared_release(first);
-    CHECK(was_read(&pulse->reading) || !pulse->serving_since);
-    bool sound = pulse->serving_since ? read_lists(jolokia, pulse) : pulse->slave == YES;
-    shared_release(pulse);
+    CHECK(was_read(&stats->reading) || !stats->active_since);
+    bool sound = stats->active_since ? read_lists(jolokia, stats) : stats->slave == YES;
+    shared_release(stats);
     jolokia_free(jolokia);
     broker_login_free(login);
     return sound;

@@ -39,7 +39,7 @@ bool fuzz_one(Arena *arena, ByteSpan input)
         log = next;
         if (log->events)
             check_events(log->events->events);
-        CHECK(log->coverage == LOG_COMPLETE || !log->events || !known(log->events->reaches_back));
+        CHECK(log->coverage == LOG_COMPLETE || !log->events || !known(log->events->covered_since));
     }
     bool sound = log->phase != LOG_SILENT;
     shared_release(log);

@@ -10,12 +10,12 @@ typedef const char *Rewriter(Arena *arena, const char *name, const char *text);
 
 static const char *rewrite_mark(Arena *arena, const char *name, const char *text)
 {
-    Marks marks = {0};
-    marks_read_file(arena, &marks, name, text, 0);
-    return marks.procedures.count ? procedure_mark_text(arena, marks.procedures.items)
-           : marks.holds.count    ? hold_mark_text(arena, marks.holds.items)
-           : marks.contested      ? contested_mark_text(arena, marks.contested)
-                                  : NULL;
+    Markers markers = {0};
+    markers_read_file(arena, &markers, name, text, 0);
+    return markers.procedures.count ? procedure_marker_text(arena, markers.procedures.items)
+           : markers.holds.count    ? hold_marker_text(arena, markers.holds.items)
+           : markers.contested      ? contested_marker_text(arena, markers.contested)
+                                    : NULL;
 }
 
 static const char *rewrite_containments(Arena *arena, const char *name, const char *text)

@@ -30,7 +30,7 @@ bool fuzz_one(Arena *arena, ByteSpan input)
                         (PropertySource){find, scratch, read_import, "/opt/activemq/conf"});
     arena_free(scratch); /* nothing that is kept may lie in it */
     CHECK(!xml.store || *xml.store == '/');
-    FOR_EACH (const Setting, setting, xml.settings)
+    FOR_EACH (const XmlSetting, setting, xml.settings)
         CHECK(!setting->value || !strcasestr(setting->name, "password"));
     return fuzz_explained(!xml.error.kind, &xml.error);
 }

@@ -124,19 +124,19 @@ static bool count_message(void *count, const KahaRecord *record, Error *error)
     return ++*(Number *)count;
 }
 
-static void question(Arena *arena, StoreScanner *scanner, const Tenant *tenant)
+static void question(Arena *arena, StoreScanner *scanner, const ScannedDestination *target)
 {
     Error error = {0};
     Number found = 0, gone = 0;
-    CHECK(tenant->pending >= 0);
+    CHECK(target->pending >= 0);
     fuzz_explained(
-        store_scanner_read_pending(scanner, tenant->name, count_message, &found, &gone, &error),
+        store_scanner_read_pending(scanner, target->name, count_message, &found, &gone, &error),
         &error);
-    store_scanner_read_subscription(scanner, tenant->name);
+    store_scanner_read_subscription(scanner, target->name);
     PurgeForecast all =
-        store_scanner_forecast(scanner, arena, (PurgeScope){.tenant = tenant->name});
+        store_scanner_forecast(scanner, arena, (PurgeScope){.target = target->name});
     PurgeForecast one =
-        store_scanner_forecast(scanner, arena, (PurgeScope){tenant->name, .first = 1});
+        store_scanner_forecast(scanner, arena, (PurgeScope){target->name, .first = 1});
     CHECK(one.messages <= all.messages);
 }
 
@@ -148,9 +148,9 @@ bool memory_store_scan(Arena *arena, KahaSource *source)
     if (!fuzz_explained(scanner, &error))
         return false;
     const StoreScan *scan = store_scanner_result(scanner);
-    FOR_EACH (const Tenant, tenant, scan->tenants)
-        question(arena, scanner, tenant);
-    bool ok = scan->tenants.count && !scan->damage.count;
+    FOR_EACH (const ScannedDestination, target, scan->destinations)
+        question(arena, scanner, target);
+    bool ok = scan->destinations.count && !scan->damage.count;
     store_scanner_free(scanner);
     return ok;
 }

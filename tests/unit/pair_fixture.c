@@ -15,13 +15,13 @@ static void install(Fixture *fixture, size_t broker)
     Installation *installation = fixture->installations[broker] = SHARED_NEW(Installation);
     installation->product = PRODUCT_CLASSIC;
     installation->account = "activemq";
-    installation->where = (Whereabouts){.base = "/opt/mq", .store = "/mnt/kahadb", .log = "/log"};
+    installation->paths = (BrokerPaths){.base = "/opt/mq", .store = "/mnt/kahadb", .log = "/log"};
     installation->xml.adapter = ADAPTER_KAHADB;
     ports_add(shared_arena(installation), &installation->xml.ports, 61616);
 
     ProcessIdentity *id = fixture->ids[broker] = SHARED_NEW(ProcessIdentity);
     *id = (ProcessIdentity){.inner_pid = 100, .started_at = FIXTURE_WALL - HOUR, .uid = 50};
-    id->born_at = FIXTURE_START - HOUR;
+    id->started_monotonic = FIXTURE_START - HOUR;
     id->installation = installation;
 }
 
@@ -106,7 +106,7 @@ Fixture *fixture_healthy(void)
     Fixture *fixture = xcalloc(1, sizeof *fixture);
     fixture->config =
         (PairConfig){.name = "test",
-                     .limits = DEFAULT_THRESHOLDS,
+                     .thresholds = DEFAULT_THRESHOLDS,
                      .brokers = {{.name = "mq-a", .ssh = "a"}, {.name = "mq-b", .ssh = "b"}}};
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         install(fixture, i);

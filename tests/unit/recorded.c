@@ -10,7 +10,8 @@ Recorded *recorded_at(Millis now, Millis started)
     Recorded *it = ARENA_NEW(test_arena(), Recorded);
     const char *id = arena_printf(test_arena(), "run %lld", (long long)started);
     ListState current = {.known = true, .read_at = 1, .stale_at = SECOND};
-    it->pulse = (Pulse){.broker_id = id, .uptime_ms = now - started, .store_limit = 100LL << 30};
+    it->stats =
+        (BrokerStats){.broker_id = id, .uptime_ms = now - started, .store_limit = 100LL << 30};
     it->inventory = (Inventory){.broker_id = id,
                                 .has_destinations = true,
                                 .has_subscriptions = true,
@@ -23,12 +24,12 @@ Recorded *recorded_at(Millis now, Millis started)
                             .subscriptions_state = current,
                             .stores_state = current,
                             .inventories = {&it->inventory}};
-    it->timeline.hosts[0].reaches_back = RECORDED_EPOCH + started;
+    it->timeline.hosts[0].covered_since = RECORDED_EPOCH + started;
     it->snapshot = (Snapshot){
         .at = 1,
         .wall_at = RECORDED_EPOCH + now,
         .lock.acquired_at = RECORDED_EPOCH + started,
-        .brokers = {{"mq-a", ROLE_ACTIVE, .pid = 100, .owns_lock = true, .pulse = &it->pulse},
+        .brokers = {{"mq-a", ROLE_ACTIVE, .pid = 100, .owns_lock = true, .stats = &it->stats},
                     {"mq-b", ROLE_STANDBY, .pid = 100}},
         .catalog = &it->catalog,
         .timeline = &it->timeline};
@@ -61,29 +62,30 @@ void recorded_log(Recorded *recorded, Millis at, EventKind kind, const char *tex
         event_new(kind, FROM_LOG, 0, RECORDED_EPOCH + at, text);
 }
 
-const Review *recorded_review(const Recorded *recorded, const Past *past, const CheckGroup *group)
+const Review *recorded_review(const Recorded *recorded, const RecentHistory *recent,
+                              const CheckGroup *group)
 {
-    static const Past NO_PAST = {.reaches_back = UNKNOWN};
+    static const RecentHistory NO_PAST = {.covered_since = UNKNOWN};
     static const Observations UNREAD[PAIR_SIZE];
     static void *keeper;
-    PairConfig pair = {.name = "pair", .limits = DEFAULT_THRESHOLDS};
+    PairConfig pair = {.name = "pair", .thresholds = DEFAULT_THRESHOLDS};
     const Review *review = review_run_group(
-        &(CheckInput){&pair, &recorded->snapshot, UNREAD, past ? past : &NO_PAST}, group);
+        &(CheckInput){&pair, &recorded->snapshot, UNREAD, recent ? recent : &NO_PAST}, group);
     keeper = keeper ? keeper : shared_new(1);
     shared_keep(keeper, review);
     shared_release(review);
     return review;
 }
 
-Past *recorded_past(const Recorded *earlier, ...)
+RecentHistory *recorded_past(const Recorded *earlier, ...)
 {
-    Past *past = ARENA_NEW(test_arena(), Past);
+    RecentHistory *recent = ARENA_NEW(test_arena(), RecentHistory);
     va_list more;
     va_start(more, earlier);
     for (; earlier; earlier = va_arg(more, const Recorded *))
-        *ARRAY_PUSH(test_arena(), past->earlier) = &earlier->snapshot;
+        *ARRAY_PUSH(test_arena(), recent->earlier) = &earlier->snapshot;
     va_end(more);
-    return past;
+    return recent;
 }
 
 const Finding *recorded_finding(const Review *review, const char *id)

@@ -11,7 +11,7 @@ typedef struct {
     Snapshot snapshot;
     Catalog catalog;
     Inventory inventory;
-    Pulse pulse;
+    BrokerStats stats;
     Timeline timeline;
     Store store;
     Destination destinations[16];
@@ -29,11 +29,12 @@ Subscription *recorded_subscription(Recorded *recorded, Number pending);
 
 void recorded_log(Recorded *recorded, Millis at, EventKind kind, const char *text);
 
-/* With the default thresholds; `past` may be NULL. The review lasts until the program ends. */
-const Review *recorded_review(const Recorded *recorded, const Past *past, const CheckGroup *group);
+/* With the default thresholds; `recent` may be NULL. The review lasts until the program ends. */
+const Review *recorded_review(const Recorded *recorded, const RecentHistory *recent,
+                              const CheckGroup *group);
 
 /* A history of `earlier`, and of what follows it up to a NULL. */
-Past *recorded_past(const Recorded *earlier, ...) __attribute__((sentinel));
+RecentHistory *recorded_past(const Recorded *earlier, ...) __attribute__((sentinel));
 
 const Finding *recorded_finding(const Review *review, const char *id); /* the worst, or NULL */
 const CheckResult *recorded_result(const Review *review, const char *id);

@@ -77,17 +77,17 @@ static Broker broker(const char *name, Role role, const char *lock)
         .name = name,
         .role = role,
         .clients = role == ROLE_ACTIVE ? 42 : UNKNOWN,
-        .holder = role == ROLE_ACTIVE,
+        .has_store_open = role == ROLE_ACTIVE,
         .owns_lock = role == ROLE_ACTIVE,
         .evidence = {[EVIDENCE_LOCK] = {lock, TONE_PLAIN}},
-        .whereabouts = {.base = "/opt/activemq"},
+        .paths = {.base = "/opt/activemq"},
         .filesystem = {"nfs4", .total_bytes = 1000 * MIB, .free_bytes = 600 * MIB},
     };
 }
 
 Snapshot *sample_snapshot(Catalog *catalog)
 {
-    static const Pulse PULSE = {
+    static const BrokerStats STATS = {
         .slave = NO, .store_percent = 61, .memory_percent = 12, .heap_used = UNKNOWN};
     Snapshot *snapshot = SHARED_NEW(Snapshot);
     *snapshot = (Snapshot){
@@ -101,7 +101,7 @@ Snapshot *sample_snapshot(Catalog *catalog)
                     broker("mq-b", ROLE_STANDBY, "waiting")},
         .catalog = shared_keep(snapshot, catalog),
     };
-    snapshot->brokers[0].pulse = &PULSE;
+    snapshot->brokers[0].stats = &STATS;
     shared_release(catalog);
     return snapshot;
 }

@@ -9,7 +9,7 @@
 static const char *advise(Fixture *pair, const char *text, Strings operands)
 {
     CheckInput input = {&pair->config, pair->snapshot, pair->observed,
-                        .past = &(Past){.reaches_back = UNKNOWN}};
+                        .recent = &(RecentHistory){.covered_since = UNKNOWN}};
     Finding finding = {0};
     finding_advise(&(CheckRun){.input = &input, .arena = test_arena()}, &finding, text, operands);
     return finding.advice;
@@ -24,14 +24,14 @@ static bool one_in(Random *random, size_t many)
 static void add_jolokia(Fixture *pair, size_t broker, bool paused)
 {
     Reading reading = {FIXTURE_START, FIXTURE_START, {0}};
-    Pulse *pulse = SHARED_NEW(Pulse);
-    *pulse = (Pulse){reading,
-                     PRODUCT_CLASSIC,
-                     .broker_id = "id",
-                     .slave = NO,
-                     .store_open = true,
-                     .jvm_pid = 100,
-                     .serving_since = FIXTURE_START};
+    BrokerStats *stats = SHARED_NEW(BrokerStats);
+    *stats = (BrokerStats){reading,
+                           PRODUCT_CLASSIC,
+                           .broker_id = "id",
+                           .slave = NO,
+                           .store_open = true,
+                           .jvm_pid = 100,
+                           .active_since = FIXTURE_START};
     Inventory *lists = SHARED_NEW(Inventory);
     *lists = (Inventory){reading, .broker_id = "id", .has_destinations = true,
                          .has_subscriptions = true, .has_transactions = true};
@@ -39,7 +39,7 @@ static void add_jolokia(Fixture *pair, size_t broker, bool paused)
         (Destination){DESTINATION_QUEUE, "orders", .paused = tristate(paused)};
     *ARRAY_PUSH(shared_arena(lists), lists->subscriptions) = (Subscription){"c", "n", .online = NO};
     pair->config.brokers[broker].jolokia = "http://127.0.0.1:8161/api/jolokia";
-    pair->observed[broker].pulse = pulse;
+    pair->observed[broker].stats = stats;
     pair->observed[broker].inventory = lists;
     pair->observed[broker].inventory_attempt = (ListAttempt){FIXTURE_START, .due_at = INT32_MAX};
 }
@@ -47,7 +47,7 @@ static void add_jolokia(Fixture *pair, size_t broker, bool paused)
 static void pair_free(Fixture *pair)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        shared_release(pair->observed[i].pulse);
+        shared_release(pair->observed[i].stats);
         shared_release(pair->observed[i].inventory);
     }
     fixture_free(pair);
@@ -71,23 +71,23 @@ static void spoil_settings(Random *random, BrokerXml *xml)
 static Fixture *random_pair(Random *random)
 {
     static const char *const PROCEDURES[] = {"failover", "repair", "rebuild-index", "stop"};
-    static const ContestedMark CONTESTED = {.survivor = "mq-a", .loser = "mq-b"};
+    static const ContestedMarker CONTESTED = {.survivor = "mq-a", .loser = "mq-b"};
     Fixture *pair = fixture_healthy();
-    Marks marks = {.known = true, .contested = one_in(random, 6) ? &CONTESTED : NULL};
+    Markers markers = {.known = true, .contested = one_in(random, 6) ? &CONTESTED : NULL};
     if (one_in(random, 6)) {
         const char *name = PROCEDURES[random_below(random, COUNT_OF(PROCEDURES))];
-        *ARRAY_PUSH(test_arena(), marks.procedures) =
-            (ProcedureMark){name, name, .run = "run", .target = one_in(random, 2) ? "" : "other"};
+        *ARRAY_PUSH(test_arena(), markers.procedures) =
+            (ProcedureMarker){name, name, .run = "run", .target = one_in(random, 2) ? "" : "other"};
     }
     bool stopped = one_in(random, 10);
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         Looks usual = stopped ? LOOKS_DOWN : i ? LOOKS_STANDBY : LOOKS_ACTIVE;
         Looks looks = one_in(random, 3) ? (Looks)random_below(random, LOOKS_ACTIVE + 1) : usual;
-        pair->installations[i]->where.config = "/opt/activemq/conf/activemq.xml";
+        pair->installations[i]->paths.config = "/opt/activemq/conf/activemq.xml";
         spoil_settings(random, &pair->installations[i]->xml);
         fixture_sample(pair, i, looks, FIXTURE_START, FIXTURE_START);
-        pair->stores[i]->marks = marks;
-        pair->stores[i]->contested_mark = tristate(marks.contested);
+        pair->stores[i]->markers = markers;
+        pair->stores[i]->contested_marker = tristate(markers.contested);
         if (one_in(random, 8))
             pair->stores[i]->lock_exists = NO;
         if (one_in(random, 12))

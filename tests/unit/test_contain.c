@@ -107,7 +107,7 @@ static void each_cause_is_told_from_the_others(void **state)
                 changed = a;
     Timeline quiet = {0};
     assert_string_equal(cause_of(quiet, a, b), "lying-filesystem");
-    Event outage = event_new(EVENT_NFS_TROUBLE, FROM_KERNEL, 0, DAY - MINUTE, "not responding");
+    Event outage = event_new(EVENT_NFS_ERROR, FROM_KERNEL, 0, DAY - MINUTE, "not responding");
     assert_string_equal(cause_of((Timeline){.events = {&outage, 1}}, a, b), "lock-lost");
     changed.has_lock = false;
     assert_string_equal(cause_of(quiet, changed, b), "lock-lost");

@@ -13,7 +13,7 @@ static Destination queue(const char *name, Number depth, Number in, Number out)
 /* `now` is NULL if the broker has no such queue. */
 static DepthVerdict fate_of(Number before, Number expected, bool exact, Destination *now)
 {
-    DepthEntry entry = {TENANT_QUEUE, "queue://q", before, expected, exact};
+    DepthEntry entry = {SCANNED_QUEUE, "queue://q", before, expected, exact};
     DepthRecord record = {true, .entries = {&entry, 1}};
     Inventory inventory = {.destinations = {now, now != NULL}};
     DepthComparison result = depth_compare(test_arena(), &record, NULL, &inventory);
@@ -68,7 +68,7 @@ static DepthVerdict fate_under_traffic(Random *random, Number before, Number ope
         if (busy && random_below(random, 2))
             readings[i].enqueued = ++in;
     }
-    DepthEntry entry = {TENANT_QUEUE, "queue://q", before, before, true};
+    DepthEntry entry = {SCANNED_QUEUE, "queue://q", before, before, true};
     DepthRecord record = {true, .entries = {&entry, 1}, .stores = {&(StorePosition){0}, 1}};
     return depth_compare(test_arena(), &record, &(Inventory){.destinations = {readings, 1}},
                          &(Inventory){.destinations = {readings + 1, 1}})
@@ -97,10 +97,10 @@ static void subscriptions_and_hidden_queues(void **state)
     depth_record_add_inventory(test_arena(), &record, &before);
     depth_record_sort(&record);
     assert_false(record.complete);
-    assert_int_equal(depth_record_find(&record, TENANT_SUBSCRIPTION, "a:b:c")->before, 7);
+    assert_int_equal(depth_record_find(&record, SCANNED_SUBSCRIPTION, "a:b:c")->before, 7);
 
     Inventory after = {.destinations = {&clashing[1], 1},
-                       .collisions = {&(Collision){"x:y", "x_y"}, 1}};
+                       .collisions = {&(NameCollision){"x:y", "x_y"}, 1}};
     DepthComparison result = depth_compare(test_arena(), &record, NULL, &after);
     assert_string_equal(result.results.items[0].entry->name, "a:b:c");
     assert_int_equal(result.results.items[0].verdict, DEPTH_MISSING);
@@ -134,16 +134,19 @@ static void a_record_survives_saving_and_damage_is_no_crash(void **state)
     (void)state;
     Arena *arena = test_arena();
     StoreScan scan = scan_at(5, 4, 28);
-    *ARRAY_PUSH(arena, scan.tenants) = (Tenant){TENANT_QUEUE, "queue://\"注文\"\n", .pending = 3};
-    *ARRAY_PUSH(arena, scan.tenants) = (Tenant){TENANT_TOPIC, "topic://t", .pending = 9};
-    *ARRAY_PUSH(arena, scan.tenants) = (Tenant){TENANT_SUBSCRIPTION, "c:s", .pending = 9};
+    *ARRAY_PUSH(arena, scan.destinations) =
+        (ScannedDestination){SCANNED_QUEUE, "queue://\"注文\"\n", .pending = 3};
+    *ARRAY_PUSH(arena, scan.destinations) =
+        (ScannedDestination){SCANNED_TOPIC, "topic://t", .pending = 9};
+    *ARRAY_PUSH(arena, scan.destinations) =
+        (ScannedDestination){SCANNED_SUBSCRIPTION, "c:s", .pending = 9};
     *ARRAY_PUSH(arena, scan.rebuild_changes) =
-        (RebuildChange){TENANT_SUBSCRIPTION, "c:s", 9, UNKNOWN, ""};
+        (RebuildChange){SCANNED_SUBSCRIPTION, "c:s", 9, UNKNOWN, ""};
     DepthRecord record = {.complete = true}, loaded;
     depth_record_add_scan(arena, &record, &scan, true);
     depth_record_sort(&record);
     assert_int_equal(record.entries.count, 2);
-    assert_int_equal(depth_record_find(&record, TENANT_SUBSCRIPTION, "c:s")->expected, UNKNOWN);
+    assert_int_equal(depth_record_find(&record, SCANNED_SUBSCRIPTION, "c:s")->expected, UNKNOWN);
 
     const char *text = depth_record_text(arena, &record);
     assert_true(depth_record_parse(arena, text, &loaded));

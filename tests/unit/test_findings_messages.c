@@ -17,14 +17,14 @@ static const Finding *raised(const Review *review, const char *id, Severity seve
     return finding;
 }
 
-static const Review *queues(const Recorded *now, const Past *past)
+static const Review *queues(const Recorded *now, const RecentHistory *recent)
 {
-    return recorded_review(now, past, &QUEUE_CHECKS);
+    return recorded_review(now, recent, &QUEUE_CHECKS);
 }
 
-static const Review *growth(const Recorded *now, const Past *past)
+static const Review *growth(const Recorded *now, const RecentHistory *recent)
 {
-    return recorded_review(now, past, &GROWTH_CHECKS);
+    return recorded_review(now, recent, &GROWTH_CHECKS);
 }
 
 static Recorded *sized(Millis now, Number files, Number index_mib)
@@ -43,7 +43,7 @@ static Recorded *worsening(Millis now, Millis started)
     Number size = now / MINUTE;
     recorded->store = sized(now, size * size, size * size)->store;
     recorded->inventory.gc_ms = now / 2;
-    *ARRAY_PUSH(test_arena(), recorded->inventory.transactions) = (Transaction){"XID:[1]", false};
+    *ARRAY_PUSH(test_arena(), recorded->inventory.transactions) = (XaTransaction){"XID:[1]", false};
     recorded_queue(recorded, "DLQ", size);
     recorded_queue(recorded, "orders", 1000 + size)->consumers = 1;
     return recorded;
@@ -63,12 +63,12 @@ static void no_trend_spans_a_restart_or_less_than_its_window(void **state)
     };
     Random random = {3};
     for (int round = 0; round < 300; round++) {
-        Past past = {0};
+        RecentHistory recent = {0};
         Millis now = 0, started = 0, first_of_run = UNKNOWN;
         for (size_t records = random_below(&random, 6); records--;) {
             now += (Millis)(1 + random_below(&random, 12)) * MINUTE;
             first_of_run = known(first_of_run) ? first_of_run : now;
-            *ARRAY_PUSH(test_arena(), past.earlier) = &worsening(now, started)->snapshot;
+            *ARRAY_PUSH(test_arena(), recent.earlier) = &worsening(now, started)->snapshot;
             if (!random_below(&random, 3)) {
                 started = now;
                 first_of_run = UNKNOWN;
@@ -77,7 +77,8 @@ static void no_trend_spans_a_restart_or_less_than_its_window(void **state)
         now += (Millis)(1 + random_below(&random, 12)) * MINUTE;
         bool spanned = known(first_of_run) && now - first_of_run >= DEFAULT_THRESHOLDS.trend_window;
         for (size_t i = 0; i < COUNT_OF(TRENDS); i++) {
-            const Review *review = recorded_review(worsening(now, started), &past, TRENDS[i].group);
+            const Review *review =
+                recorded_review(worsening(now, started), &recent, TRENDS[i].group);
             if (now > MINUTE)
                 assert_outcome(review, TRENDS[i].id,
                                spanned ? OUTCOME_RAISED : OUTCOME_NOT_CHECKED);
@@ -98,12 +99,12 @@ static Recorded *working(Millis now, Number depth, Number taken)
 static void lag_is_the_backlog_at_the_consumers_pace(void **state)
 {
     (void)state;
-    const Past *past = recorded_past(working(HOURS, 4000, 500), NULL);
-    const Review *review = queues(working(2 * HOURS, 5000, 1500), past);
+    const RecentHistory *recent = recorded_past(working(HOURS, 4000, 500), NULL);
+    const Review *review = queues(working(2 * HOURS, 5000, 1500), recent);
     assert_contains(raised(review, "consumer-lag", SEVERITY_WARNING)->summary, "5h");
-    assert_outcome(queues(working(2 * HOURS, 5000, 9000), past), "consumer-lag", OUTCOME_PASSED);
+    assert_outcome(queues(working(2 * HOURS, 5000, 9000), recent), "consumer-lag", OUTCOME_PASSED);
 
-    review = queues(working(2 * HOURS, 5000, 0), past);
+    review = queues(working(2 * HOURS, 5000, 0), recent);
     assert_outcome(review, "consumer-lag", OUTCOME_NOT_CHECKED);
     assert_contains(recorded_result(review, "consumer-lag")->gap, "reset");
 }
@@ -117,7 +118,7 @@ static void blocked_sends_count_while_they_are_recent(void **state)
     raised(queues(now, recorded_past(before, NULL)), "producers-blocked", SEVERITY_WARNING);
     before->destinations[0].blocked_sends = 3;
     assert_outcome(queues(now, recorded_past(before, NULL)), "producers-blocked", OUTCOME_PASSED);
-    now->pulse.store_percent = 100;
+    now->stats.store_percent = 100;
     raised(queues(now, NULL), "producers-blocked", SEVERITY_CRITICAL);
 }
 
@@ -130,7 +131,7 @@ static void depths_are_doubted_until_the_next_start(void **state)
     raised(queues(doubled, NULL), "depth-unreliable", SEVERITY_WARNING);
     raised(queues(working(HOURS, -4, 9), NULL), "depth-unreliable", SEVERITY_WARNING);
 
-    recorded_log(logged, MINUTE, EVENT_DEPTH_DOUBT, "cursor got duplicate from store");
+    recorded_log(logged, MINUTE, EVENT_STORE_DUPLICATES, "cursor got duplicate from store");
     raised(queues(logged, NULL), "depth-unreliable", SEVERITY_WARNING);
     recorded_log(logged, HOURS / 2, EVENT_BOOT, "Refreshing");
     assert_outcome(queues(logged, NULL), "depth-unreliable", OUTCOME_PASSED);
@@ -139,14 +140,14 @@ static void depths_are_doubted_until_the_next_start(void **state)
 static void garbage_collection_is_a_share_of_the_window(void **state)
 {
     (void)state;
-    const Past *past = recorded_past(recorded_at(HOURS, 0), NULL);
+    const RecentHistory *recent = recorded_past(recorded_at(HOURS, 0), NULL);
     Recorded *now = recorded_at(2 * HOURS, 0);
     now->inventory.gc_ms = HOURS / 4;
-    assert_contains(raised(queues(now, past), "gc-pressure", SEVERITY_WARNING)->summary, "25%");
+    assert_contains(raised(queues(now, recent), "gc-pressure", SEVERITY_WARNING)->summary, "25%");
     now->inventory.gc_ms = MINUTE;
-    assert_outcome(queues(now, past), "gc-pressure", OUTCOME_PASSED);
+    assert_outcome(queues(now, recent), "gc-pressure", OUTCOME_PASSED);
     now->inventory.gc_ms = UNKNOWN;
-    assert_true(recorded_result(queues(now, past), "gc-pressure")->blind);
+    assert_true(recorded_result(queues(now, recent), "gc-pressure")->lacks_access);
 }
 
 static void a_split_brain_raises_each_subject_once(void **state)
@@ -189,12 +190,13 @@ static void a_large_index_names_its_driver(void **state)
 static void growth_that_has_stopped_is_no_finding(void **state)
 {
     (void)state;
-    const Past *past = recorded_past(sized(HOURS, 1, 1), sized(9 * HOURS, 30, 200), NULL);
-    const Review *review = growth(sized(10 * HOURS, 31, 201), past);
+    const RecentHistory *recent =
+        recorded_past(sized(HOURS, 1, 1), sized(9 * HOURS, 30, 200), NULL);
+    const Review *review = growth(sized(10 * HOURS, 31, 201), recent);
     assert_contains(raised(review, "journal-growth", SEVERITY_WARNING)->summary,
                     "30 journal files");
     raised(review, "index-growing", SEVERITY_WARNING);
-    review = growth(sized(10 * HOURS, 30, 200), past);
+    review = growth(sized(10 * HOURS, 30, 200), recent);
     assert_outcome(review, "journal-growth", OUTCOME_PASSED);
     assert_outcome(review, "index-growing", OUTCOME_PASSED);
 }
@@ -202,19 +204,19 @@ static void growth_that_has_stopped_is_no_finding(void **state)
 static void a_filling_store_is_given_a_date(void **state)
 {
     (void)state;
-    const Past *past = recorded_past(sized(HOURS, 0, 1), NULL);
+    const RecentHistory *recent = recorded_past(sized(HOURS, 0, 1), NULL);
     Recorded *now = sized(2 * HOURS, 320, 1); /* 10 GiB an hour, and 50 are left */
-    now->pulse.store_percent = 50;
-    assert_contains(raised(growth(now, past), "store-filling", SEVERITY_WARNING)->summary, "5h");
+    now->stats.store_percent = 50;
+    assert_contains(raised(growth(now, recent), "store-filling", SEVERITY_WARNING)->summary, "5h");
     assert_outcome(growth(now, recorded_past(sized(HOURS, 320, 1), NULL)), "store-filling",
                    OUTCOME_PASSED);
-    now->pulse.store_percent = 81;
+    now->stats.store_percent = 81;
     raised(growth(now, NULL), "store-filling", SEVERITY_CRITICAL);
 }
 
-static void add_recovery(Past *past, Millis took, Number records, Number bytes)
+static void add_recovery(RecentHistory *recent, Millis took, Number records, Number bytes)
 {
-    *ARRAY_PUSH(test_arena(), past->recoveries) =
+    *ARRAY_PUSH(test_arena(), recent->recoveries) =
         (PastRecovery){RECORDED_EPOCH, took, records, bytes};
 }
 
@@ -222,18 +224,19 @@ static void a_rebuild_is_timed_by_past_ones(void **state)
 {
     (void)state;
     Recorded *now = sized(HOURS, 320, 1);
-    Past past = {0};
+    RecentHistory recent = {0};
     assert_contains(
-        raised(growth(now, &past), "long-recovery", SEVERITY_WARNING)->evidence.items[0],
+        raised(growth(now, &recent), "long-recovery", SEVERITY_WARNING)->evidence.items[0],
         "assumed");
-    add_recovery(&past, SECOND, 20000, 10240 * MIB); /* only the journal's end */
-    raised(growth(now, &past), "long-recovery", SEVERITY_WARNING);
-    add_recovery(&past, 100 * (Millis)SECOND, 9000000, 10240 * MIB);
-    past.recoveries.items[0].took = HOURS;
-    assert_outcome(growth(now, &past), "long-recovery", OUTCOME_PASSED);
-    add_recovery(&past, 150 * (Millis)SECOND, 9000000, 10240 * MIB);
-    add_recovery(&past, 200 * (Millis)SECOND, 9000000, 10240 * MIB);
-    assert_contains(raised(growth(now, &past), "long-recovery", SEVERITY_INFO)->summary, "longer");
+    add_recovery(&recent, SECOND, 20000, 10240 * MIB); /* only the journal's end */
+    raised(growth(now, &recent), "long-recovery", SEVERITY_WARNING);
+    add_recovery(&recent, 100 * (Millis)SECOND, 9000000, 10240 * MIB);
+    recent.recoveries.items[0].took = HOURS;
+    assert_outcome(growth(now, &recent), "long-recovery", OUTCOME_PASSED);
+    add_recovery(&recent, 150 * (Millis)SECOND, 9000000, 10240 * MIB);
+    add_recovery(&recent, 200 * (Millis)SECOND, 9000000, 10240 * MIB);
+    assert_contains(raised(growth(now, &recent), "long-recovery", SEVERITY_INFO)->summary,
+                    "longer");
 }
 
 static void XMLCALL take_queue(void *found, const char *element, const char **attributes)
@@ -274,7 +277,7 @@ static void nothing_passes_unseen(void **state)
     for (size_t i = 0; i < COUNT_OF(groups); i++) {
         const Review *review = recorded_review(now, NULL, groups[i]);
         FOR_EACH (const CheckResult, check, review->checks)
-            assert_true(check->blind && check->outcome == OUTCOME_NOT_CHECKED);
+            assert_true(check->lacks_access && check->outcome == OUTCOME_NOT_CHECKED);
     }
 }
 

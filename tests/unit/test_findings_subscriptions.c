@@ -6,7 +6,7 @@ static const Millis DAYS = DAY;
 
 static const Review *look(const Recorded *recorded, const Review *last)
 {
-    return recorded_review(recorded, &(Past){.last_look = last}, &SUBSCRIPTION_CHECKS);
+    return recorded_review(recorded, &(RecentHistory){.last_poll = last}, &SUBSCRIPTION_CHECKS);
 }
 
 static Recorded *offline(Millis now, Millis started, Number pending)
@@ -79,14 +79,14 @@ static void an_orphan_outlasts_a_blind_run_and_a_failover(void **state)
     (void)state;
     const Review *first = look(older_than_broker(HOUR, 0, 5), NULL);
     assert_false(warns(first));
-    Recorded *unseen = recorded_at(DAYS, 0);
-    unseen->catalog.subscriptions_state.known = false;
-    const Review *blind = look(unseen, first);
-    assert_true(recorded_result(blind, ORPHAN)->blind);
-    assert_int_equal(blind->subscriptions_at, first->subscriptions_at);
-    assert_string_equal(blind->broker_id, first->broker_id);
+    Recorded *unchecked = recorded_at(DAYS, 0);
+    unchecked->catalog.subscriptions_state.known = false;
+    const Review *lacks_access = look(unchecked, first);
+    assert_true(recorded_result(lacks_access, ORPHAN)->lacks_access);
+    assert_int_equal(lacks_access->subscriptions_at, first->subscriptions_at);
+    assert_string_equal(lacks_access->broker_id, first->broker_id);
 
-    const Review *review = look(offline(2 * DAYS, 0, 9), blind);
+    const Review *review = look(offline(2 * DAYS, 0, 9), lacks_access);
     assert_true(warns(review));
     review = look(offline(3 * DAYS, 3 * DAYS - HOUR, 12), review);
     assert_true(warns(review));

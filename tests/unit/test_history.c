@@ -25,7 +25,7 @@ static int make_directory(void **state)
 {
     (void)state;
     pair = (PairConfig){"prod", .brokers = {{.name = "mq-a"}, {.name = "mq-b"}},
-                        .limits = DEFAULT_THRESHOLDS};
+                        .thresholds = DEFAULT_THRESHOLDS};
     snprintf(directory, sizeof directory, "/tmp/amqtop-history-XXXXXX");
     setenv("XDG_STATE_HOME", mkdtemp(directory), 1);
     path = history_path(test_arena(), pair.name, &(Error){0});
@@ -44,7 +44,7 @@ static int remove_directory(void **state)
 
 typedef struct {
     Millis after;
-    bool b_down, reviewing, blind;
+    bool b_down, reviewing, lacks_access;
     const char *finding; /* the subject of one */
     Severity severity;
     Events logged;
@@ -55,14 +55,14 @@ static const Review *review_of(Look look)
     Review *review = SHARED_NEW(Review);
     review->at = START + look.after;
     *ARRAY_PUSH(shared_arena(review), review->checks) =
-        (CheckResult){"dlq-not-empty", .gap = look.blind ? "no Jolokia" : NULL};
+        (CheckResult){"dlq-not-empty", .gap = look.lacks_access ? "no Jolokia" : NULL};
     if (look.finding)
         *ARRAY_PUSH(shared_arena(review), review->findings) =
             (Finding){"dlq-not-empty", look.finding, look.severity, "it has 3", .measure = NAN};
     return review;
 }
 
-static const Past *note(History *history, Look look)
+static const RecentHistory *note(History *history, Look look)
 {
     Snapshot *snapshot = sample_snapshot(sample_busy_catalog());
     Timeline *timeline = SHARED_NEW(Timeline);
@@ -90,10 +90,10 @@ static Number sql(const char *statement)
     return result;
 }
 
-static const char *told(const Past *past, EventKind kind)
+static const char *told(const RecentHistory *recent, EventKind kind)
 {
     Buf text = {0};
-    FOR_EACH (const Event, event, past->events)
+    FOR_EACH (const Event, event, recent->events)
         if (event->kind == kind)
             buf_printf(&text, "%.*s; ", (int)strcspn(event->text, ":"), event->text);
     return buf_finish(&text, test_arena());
@@ -129,16 +129,16 @@ static void a_finding_is_gone_only_if_its_check_ran(void **state)
     (void)state;
     History *history = history_open(&pair, START);
     note(history, (Look){1, .finding = "DLQ", .reviewing = true});
-    note(history, (Look){2, .blind = true});
+    note(history, (Look){2, .lacks_access = true});
     note(history, (Look){3, .finding = "DLQ"});
     note(history, (Look){4, .finding = "DLQ", .severity = SEVERITY_WARNING});
-    note(history, (Look){5, .blind = true});
-    const Past *past = note(history, (Look){.after = 6});
-    assert_string_equal(told(past, EVENT_FINDING),
+    note(history, (Look){5, .lacks_access = true});
+    const RecentHistory *recent = note(history, (Look){.after = 6});
+    assert_string_equal(told(recent, EVENT_FINDING),
                         "dlq-not-empty came as info; dlq-not-empty is now warning; "
                         "dlq-not-empty is gone; ");
-    assert_int_equal(past->last_review->at, START + 1);
-    assert_int_equal(past->last_look->at, START + 6);
+    assert_int_equal(recent->last_review->at, START + 1);
+    assert_int_equal(recent->last_poll->at, START + 6);
     history_close(history);
 }
 
@@ -155,12 +155,12 @@ static void logged_events_are_kept_once_and_give_recoveries(void **state)
     for (size_t i = 0; i < COUNT_OF(log); i++)
         log[i].at += 40;
     log[3].took = MINUTE;
-    const Past *past = note(history, (Look){SECOND, .logged = {log, COUNT_OF(log)}});
-    assert_string_equal(told(past, EVENT_STARTED), "started; ");
+    const RecentHistory *recent = note(history, (Look){SECOND, .logged = {log, COUNT_OF(log)}});
+    assert_string_equal(told(recent, EVENT_STARTED), "started; ");
     assert_int_equal(sql("SELECT sum(took) FROM events WHERE kind = 'both-active'"), MINUTE);
-    assert_int_equal(past->recoveries.count, 1);
-    assert_int_equal(past->recoveries.items[0].took, 4 * SECOND);
-    assert_int_equal(past->recoveries.items[0].bytes, 70 << 20);
+    assert_int_equal(recent->recoveries.count, 1);
+    assert_int_equal(recent->recoveries.items[0].took, 4 * SECOND);
+    assert_int_equal(recent->recoveries.items[0].bytes, 70 << 20);
     history_close(history);
 
     pair.brokers[0].name = "mq-b";
@@ -174,14 +174,14 @@ static void trends_get_the_oldest_and_the_youngest_that_is_old_enough(void **sta
 {
     (void)state;
     History *history = history_open(&pair, START);
-    const Past *past = NULL;
+    const RecentHistory *recent = NULL;
     for (Millis after = 0; after <= 30 * MINUTE; after += 20 * SECOND)
-        past = note(history, (Look){.after = after});
+        recent = note(history, (Look){.after = after});
     assert_int_equal(sql("SELECT count(*) FROM records"), 31);
-    assert_int_equal(past->earlier.count, 2);
-    assert_int_equal(past->earlier.items[0]->wall_at, START);
-    assert_int_equal(past->earlier.items[1]->wall_at, START + 20 * MINUTE);
-    assert_int_equal(past->earlier.items[1]->catalog->destinations.items[2].destination->depth,
+    assert_int_equal(recent->earlier.count, 2);
+    assert_int_equal(recent->earlier.items[0]->wall_at, START);
+    assert_int_equal(recent->earlier.items[1]->wall_at, START + 20 * MINUTE);
+    assert_int_equal(recent->earlier.items[1]->catalog->destinations.items[2].destination->depth,
                      81204);
     history_close(history);
 }
@@ -193,9 +193,9 @@ static void it_goes_on_in_memory_and_returns_to_the_file(void **state)
     History *history = history_open(&pair, START);
     note(history, (Look){0});
     note(history, (Look){MINUTE, .b_down = true});
-    const Past *past = note(history, (Look){12 * MINUTE, .b_down = true});
-    assert_contains(past->problem, "history is not being saved");
-    assert_int_equal(past->earlier.count, 2);
+    const RecentHistory *recent = note(history, (Look){12 * MINUTE, .b_down = true});
+    assert_contains(recent->problem, "history is not being saved");
+    assert_int_equal(recent->earlier.count, 2);
 
     assert_int_equal(remove(path), 0);
     assert_null(history_past(history, START + 14 * MINUTE)->problem);
@@ -254,9 +254,9 @@ static void a_write_ahead_log_is_taken_in_and_not_used_again(void **state)
     assert_int_equal(count_by_reading(path), 1);
 
     History *history = history_open(&pair, START);
-    const Past *past = note(history, (Look){0});
-    assert_null(past->problem);
-    assert_string_equal(told(past, EVENT_ACTION), "only in the log; ");
+    const RecentHistory *recent = note(history, (Look){0});
+    assert_null(recent->problem);
+    assert_string_equal(told(recent, EVENT_ACTION), "only in the log; ");
     assert_false(has_side_file("-wal") || has_side_file("-shm"));
     history_close(history);
 }

@@ -146,7 +146,7 @@ static void ports_are_trusted_only_briefly_and_while_the_sockets_stay(void **sta
     assert_int_equal(table->processes.items->listeners_until, 0);
     table = table_after(table, 2000, "sockets 9:1:5\nlistener 616 7 1 42");
     Millis until = table->processes.items->listeners_until;
-    assert_in_range(until, 2001, 2000 + EVIDENCE_LIMIT);
+    assert_in_range(until, 2001, 2000 + EVIDENCE_MAX_AGE);
 
     table = table_after(table, 3000, "sockets 9:1:5\nlisteners unchanged");
     assert_int_equal(table->processes.items->listeners_until, until);

@@ -146,15 +146,15 @@ static const void *kept(const void *value)
     return value;
 }
 
-static const Pulse *pulse_of(size_t broker, const Pulse *previous)
+static const BrokerStats *stats_of(size_t broker, const BrokerStats *previous)
 {
-    return kept(jolokia_read_pulse(agents[broker], previous, deadline_in(MINUTE, NULL)));
+    return kept(jolokia_read_stats(agents[broker], previous, deadline_in(MINUTE, NULL)));
 }
 
 static const Inventory *inventory_after(const Inventory *previous)
 {
-    return kept(jolokia_read_inventory(agents[0], &(Pulse){.mbean = "b"}, DETAIL_WHOLE, previous,
-                                       deadline_in(MINUTE, NULL)));
+    return kept(jolokia_read_inventory(agents[0], &(BrokerStats){.mbean = "b"}, DETAIL_FULL,
+                                       previous, deadline_in(MINUTE, NULL)));
 }
 
 static const Browse *browse_queue(void)
@@ -167,17 +167,17 @@ static void a_serving_broker_is_found_once(void **state)
 {
     (void)state;
     REPLY_WITH(FOUND, SERVING("1"), SERVING("1"), SERVING("2"));
-    const Pulse *first = pulse_of(0, NULL), *second = pulse_of(0, first);
+    const BrokerStats *first = stats_of(0, NULL), *second = stats_of(0, first);
     assert_true(first->product == PRODUCT_CLASSIC && first->slave == NO && first->store_open);
     assert_string_equal(first->name, "mq-a");
     assert_string_equal(first->transports.items[0], "tcp://h:1");
     assert_true(first->jvm_pid == 42 && first->store_limit == 2147483648 && first->heap_used == 7);
     assert_false(known(first->heap_max) || known(first->connections));
-    assert_int_equal(second->serving_since, first->reading.answered);
+    assert_int_equal(second->active_since, first->reading.answered);
 
-    Pulse long_ago = *second;
-    long_ago.serving_since = 1;
-    assert_int_not_equal(pulse_of(0, &long_ago)->serving_since, 1);
+    BrokerStats long_ago = *second;
+    long_ago.active_since = 1;
+    assert_int_not_equal(stats_of(0, &long_ago)->active_since, 1);
 }
 
 static void a_standby_gives_what_it_can(void **state)
@@ -185,12 +185,12 @@ static void a_standby_gives_what_it_can(void **state)
     (void)state;
     REPLY_WITH(FOUND, WAITING(NOT_STARTED_1), "[" OK("[]") "]", WAITING(NOT_STARTED_2),
                "[" OK("['s']") "]");
-    const Pulse *pulse = NULL;
+    const BrokerStats *stats = NULL;
     for (int version = 1; version <= 2; version++) {
-        pulse = pulse_of(0, pulse);
-        assert_true(pulse->slave == YES && !pulse->broker_id && !pulse->serving_since);
-        assert_false(known(pulse->enqueued) || known(pulse->heap_used) || known(pulse->jvm_pid));
-        assert_int_equal(pulse->store_open, version == 2);
+        stats = stats_of(0, stats);
+        assert_true(stats->slave == YES && !stats->broker_id && !stats->active_since);
+        assert_false(known(stats->enqueued) || known(stats->heap_used) || known(stats->jvm_pid));
+        assert_int_equal(stats->store_open, version == 2);
     }
 }
 
@@ -202,13 +202,13 @@ static void other_jvms_are_told_apart(void **state)
                "[" OK("{" BROKER("x") "," BROKER("mq-a") "}") "," OK("[]") "]",
                "[" OK("{" BROKER("x") "," BROKER("mq-a") "}") "," OK("[]") "]", SERVING("1"),
                "[" DENIED "," OK("[]") "]");
-    assert_int_equal(pulse_of(0, NULL)->product, PRODUCT_ARTEMIS);
-    const Pulse *gone = pulse_of(0, &(Pulse){.mbean = "b"});
+    assert_int_equal(stats_of(0, NULL)->product, PRODUCT_ARTEMIS);
+    const BrokerStats *gone = stats_of(0, &(BrokerStats){.mbean = "b"});
     assert_true(gone->product == PRODUCT_NONE && !gone->reading.error.kind &&
                 gone->slave == TRI_UNKNOWN);
-    assert_contains(pulse_of(1, NULL)->reading.error.text, "several brokers (x, mq-a)");
-    assert_string_equal(pulse_of(0, NULL)->name, "mq-a");
-    assert_int_equal(pulse_of(0, NULL)->reading.error.kind, ERROR_FORBIDDEN);
+    assert_contains(stats_of(1, NULL)->reading.error.text, "several brokers (x, mq-a)");
+    assert_string_equal(stats_of(0, NULL)->name, "mq-a");
+    assert_int_equal(stats_of(0, NULL)->reading.error.kind, ERROR_FORBIDDEN);
 }
 
 static void lists_are_sorted_and_trends_follow_the_name(void **state)
@@ -240,7 +240,7 @@ static void lists_are_sorted_and_trends_follow_the_name(void **state)
 
 static const Inventory *brief_after(const Inventory *previous)
 {
-    return kept(jolokia_read_inventory(agents[0], &(Pulse){.mbean = "b", .broker_id = "1"},
+    return kept(jolokia_read_inventory(agents[0], &(BrokerStats){.mbean = "b", .broker_id = "1"},
                                        DETAIL_BRIEF, previous, deadline_in(MINUTE, NULL)));
 }
 
@@ -250,7 +250,7 @@ static void a_brief_reading_carries_only_young_figures_of_the_same_queue(void **
     const char *two = LISTS(OK("{" QUEUE("new", 0, 1) "," QUEUE("z", 6, 11) "}"), 0, STATE("1"));
     REPLY_WITH(LISTS(OK("{" QUEUE("z", 5, 10) "}"), 0, STATE("1")), CENSUS(1), two, two, two, two);
     Inventory first = *brief_after(NULL);
-    assert_int_equal(first.detail, DETAIL_WHOLE);
+    assert_int_equal(first.detail, DETAIL_FULL);
     first.destinations.items[0].expired = first.destinations.items[0].stored_bytes = 9;
 
     const Inventory *second = brief_after(&first);
@@ -258,13 +258,13 @@ static void a_brief_reading_carries_only_young_figures_of_the_same_queue(void **
     assert_int_equal(second->detail, DETAIL_BRIEF);
     assert_true(rows[1].depth == 6 && rows[1].expired == 9 && rows[1].stored_bytes == 9);
     assert_false(known(rows[0].expired) || known(rows[0].stored_bytes));
-    assert_int_equal(brief_after(second)->detail, DETAIL_WHOLE);
+    assert_int_equal(brief_after(second)->detail, DETAIL_FULL);
 
-    first.whole_at -= MINUTE;
-    assert_int_equal(brief_after(&first)->detail, DETAIL_WHOLE);
-    first.whole_at += MINUTE;
+    first.full_read_at -= MINUTE;
+    assert_int_equal(brief_after(&first)->detail, DETAIL_FULL);
+    first.full_read_at += MINUTE;
     first.broker_id = "before a restart";
-    assert_int_equal(brief_after(&first)->detail, DETAIL_WHOLE);
+    assert_int_equal(brief_after(&first)->detail, DETAIL_FULL);
 }
 
 static void a_short_list_never_passes_for_a_whole_one(void **state)
@@ -347,9 +347,9 @@ static void damaged_replies_give_an_error_or_whole_rows(void **state)
     agent.damage = &random;
     for (int round = 0; round < 3000; round++) {
         REPLY_WITH(FOUND, SERVING("1"));
-        const Pulse *pulse = pulse_of(0, NULL);
-        assert_true(!pulse->reading.error.kind ||
-                    (pulse->slave == TRI_UNKNOWN && !known(pulse->jvm_pid)));
+        const BrokerStats *stats = stats_of(0, NULL);
+        assert_true(!stats->reading.error.kind ||
+                    (stats->slave == TRI_UNKNOWN && !known(stats->jvm_pid)));
         REPLY_WITH(LISTS(OK("{" QUEUE("a", 1, 1) "," QUEUE("b", 1, 1) "}"), 0, STATE("1")),
                    CENSUS(2));
         const Inventory *inventory = inventory_after(NULL);
@@ -370,12 +370,12 @@ static void a_refused_password_is_sent_once(void **state)
     agent.accepted = "right";
     connect_with((LoginConfig){.user = "u", .password = "wrong"}, (Asker){0});
     for (int poll = 0; poll < 3; poll++)
-        assert_contains(pulse_of(0, NULL)->reading.error.text, "refused the password of u");
+        assert_contains(stats_of(0, NULL)->reading.error.text, "refused the password of u");
     assert_string_equal(buf_text(&agent.sent), "wrong - - ");
 
     agent.accepted = "wrong"; /* the other broker may well take it */
     REPLY_WITH(FOUND, SERVING("1"));
-    assert_int_equal(pulse_of(1, NULL)->slave, NO);
+    assert_int_equal(stats_of(1, NULL)->slave, NO);
 }
 
 static void one_answer_serves_both_brokers(void **state)
@@ -385,13 +385,13 @@ static void one_answer_serves_both_brokers(void **state)
     agent.answers = (const char *const[]){"wrong", "right", NULL};
     connect_with((LoginConfig){.user = "u", .password = "wrong"}, (Asker){answer, NULL});
     REPLY_WITH(FOUND, SERVING("1"), FOUND, SERVING("1"));
-    assert_true(pulse_of(0, NULL)->slave == NO && pulse_of(1, NULL)->slave == NO);
+    assert_true(stats_of(0, NULL)->slave == NO && stats_of(1, NULL)->slave == NO);
     assert_string_equal(buf_text(&agent.sent), "wrong right right wrong right right ");
     assert_int_equal(agent.questions, 2);
 
     connect_with((LoginConfig){0}, (Asker){answer, NULL});
     for (size_t broker = 0; broker < PAIR_SIZE; broker++)
-        assert_contains(pulse_of(broker, NULL)->reading.error.text, "needs a login");
+        assert_contains(stats_of(broker, NULL)->reading.error.text, "needs a login");
     assert_string_equal(buf_text(&agent.sent), "- - ");
     assert_int_equal(agent.questions, 3);
 }
@@ -437,18 +437,18 @@ static void a_gauge_minds_the_name_and_the_start(void **state)
     (void)state;
     REPLY_WITH("[" OK("2") "," DENIED "," FACTS("a_b", 9) "," STATE("1") "]",
                "[" FACTS("a:b", 9) "," STATE("1") "]", "[" FACTS("a_b", 9) "," STATE("2") "]");
-    Pulse pulse = {.mbean = "b", .broker_id = "1"};
+    BrokerStats stats = {.mbean = "b", .broker_id = "1"};
     Destination queue = {.name = "a_b", .mbean = "m"};
     Deadline deadline = deadline_in(MINUTE, NULL);
     QueueStats queue_stats;
     Error error;
-    assert_true(jolokia_read_queue_stats(agents[0], &pulse, &queue, QUEUE_STATS_CURSOR,
+    assert_true(jolokia_read_queue_stats(agents[0], &stats, &queue, QUEUE_STATS_CURSOR,
                                          &queue_stats, deadline, &error));
     assert_true(queue_stats.depth == 3 && queue_stats.unpaged == 2 &&
                 queue_stats.cursor_has_space == TRI_UNKNOWN);
     const char *causes[] = {"now belongs to a:b", "restarted"};
     for (size_t i = 0; i < COUNT_OF(causes); i++) {
-        assert_false(jolokia_read_queue_stats(agents[0], &pulse, &queue, QUEUE_STATS_BASIC,
+        assert_false(jolokia_read_queue_stats(agents[0], &stats, &queue, QUEUE_STATS_BASIC,
                                               &queue_stats, deadline, &error));
         assert_contains(error.text, causes[i]);
     }

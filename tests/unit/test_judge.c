@@ -7,8 +7,9 @@ static void a_healthy_pair_turns_unknown_as_its_evidence_ages(void **state)
 {
     (void)state;
     Fixture *pair = fixture_healthy();
-    assert_int_equal(fixture_judge(pair, FIXTURE_START + EVIDENCE_LIMIT)->verdict, VERDICT_HEALTHY);
-    const Snapshot *snapshot = fixture_judge(pair, FIXTURE_START + EVIDENCE_LIMIT + 1);
+    assert_int_equal(fixture_judge(pair, FIXTURE_START + EVIDENCE_MAX_AGE)->verdict,
+                     VERDICT_HEALTHY);
+    const Snapshot *snapshot = fixture_judge(pair, FIXTURE_START + EVIDENCE_MAX_AGE + 1);
     assert_int_equal(snapshot->verdict, VERDICT_UNKNOWN);
     assert_false(snapshot->lock.known);
     fixture_free(pair);
@@ -45,13 +46,13 @@ static void spoil(Fixture *pair, size_t which)
     size_t either = which / SPOILS % PAIR_SIZE;
     switch (which % SPOILS) {
     case 0:
-        pair->tables[either]->reading.asked -= 2 * EVIDENCE_LIMIT;
+        pair->tables[either]->reading.asked -= 2 * EVIDENCE_MAX_AGE;
         break;
     case 1:
         pair->tables[either]->reading.error.kind = ERROR_UNREACHABLE;
         break;
     case 2:
-        pair->stores[either]->reading.asked -= 2 * EVIDENCE_LIMIT;
+        pair->stores[either]->reading.asked -= 2 * EVIDENCE_MAX_AGE;
         break;
     case 3:
         pair->stores[either]->reading.error.kind = ERROR_FAILED;
@@ -76,7 +77,7 @@ static void spoil(Fixture *pair, size_t which)
         break;
     case 10:
         pair->ids[1]->started_at = FIXTURE_WALL - MINUTE;
-        pair->ids[1]->born_at = FIXTURE_START - MINUTE;
+        pair->ids[1]->started_monotonic = FIXTURE_START - MINUTE;
         break; /* the line is older */
     case 11:
         pair->tables[0]->processes.items[0].open_locks.items[0].name = LOCK_DELETED;
@@ -86,7 +87,7 @@ static void spoil(Fixture *pair, size_t which)
         break;
     case 16: /* the line is from before the clock was set back, and before this process */
         pair->logs[1]->at = FIXTURE_WALL + HOUR;
-        pair->logs[1]->since = pair->ids[1]->born_at - 1;
+        pair->logs[1]->since = pair->ids[1]->started_monotonic - 1;
         break;
     case 17:
         pair->logs[either]->reading.error.kind = ERROR_UNREACHABLE;
@@ -203,7 +204,7 @@ static void a_prompt_for_a_login_does_not_hold_up_the_verdict(void **state)
     (void)state;
     Fixture *pair = fixture_healthy();
     pair->config.brokers[0].jolokia = "http://127.0.0.1:8161/api/jolokia";
-    pair->observed[0].pulse_asked = FIXTURE_START;
+    pair->observed[0].stats_asked = FIXTURE_START;
     assert_int_equal(fixture_judge(pair, FIXTURE_START)->verdict, VERDICT_UNKNOWN);
     pair->observed[0].login_asked = true;
     assert_int_equal(fixture_judge(pair, FIXTURE_START)->verdict, VERDICT_HEALTHY);
@@ -293,44 +294,45 @@ static void a_log_of_warnings_does_not_leave_a_broker_stopping(void **state)
 }
 
 /* Of mq-a, whose Jolokia gave `answer`. Frees `pair`. */
-static Role role_given(Fixture *pair, Pulse answer)
+static Role role_given(Fixture *pair, BrokerStats answer)
 {
-    Pulse *pulse = SHARED_NEW(Pulse);
-    *pulse = answer;
-    pair->observed[0].pulse = pulse;
+    BrokerStats *stats = SHARED_NEW(BrokerStats);
+    *stats = answer;
+    pair->observed[0].stats = stats;
     Role role = fixture_judge(pair, FIXTURE_START)->brokers[0].role;
-    shared_release(pulse);
+    shared_release(stats);
     fixture_free(pair);
     return role;
 }
 
-static Role role_after_pulse(ErrorKind failure, Millis age, Millis took, Millis round_trip)
+static Role role_after_stats(ErrorKind failure, Millis age, Millis took, Millis round_trip)
 {
     Fixture *pair = fixture_healthy();
     pair->config.brokers[0].jolokia = "http://127.0.0.1:8161/api/jolokia";
     pair->config.brokers[0].jolokia_via = JOLOKIA_VIA_SSH;
     pair->tables[0]->reading.asked -= round_trip;
     Reading reading = {FIXTURE_START - age - took, FIXTURE_START - age, {.kind = failure}};
-    return role_given(pair, (Pulse){.reading = reading});
+    return role_given(pair, (BrokerStats){.reading = reading});
 }
 
-static void a_pulse_that_the_link_spoilt_proves_nothing_either_way(void **state)
+static void a_stats_that_the_link_spoilt_proves_nothing_either_way(void **state)
 {
     (void)state;
-    assert_int_equal(role_after_pulse(ERROR_TIMEOUT, 0, ANSWER_LIMIT, 50), ROLE_HUNG);
-    assert_int_equal(role_after_pulse(ERROR_TIMEOUT, 0, ANSWER_LIMIT, SECOND), ROLE_UNKNOWN);
-    assert_int_equal(role_after_pulse(ERROR_TIMEOUT, 0, 10 * SECOND, SECOND), ROLE_HUNG);
-    assert_int_equal(role_after_pulse(ERROR_TIMEOUT, MINUTE, ANSWER_LIMIT, 50), ROLE_UNKNOWN);
-    assert_int_equal(role_after_pulse(ERROR_UNREACHABLE, 0, 0, 50), ROLE_UNKNOWN);
-    assert_int_equal(role_after_pulse(ERROR_CLOSED, 0, 0, 50), ROLE_ACTIVE);
+    assert_int_equal(role_after_stats(ERROR_TIMEOUT, 0, ANSWER_LIMIT, 50), ROLE_HUNG);
+    assert_int_equal(role_after_stats(ERROR_TIMEOUT, 0, ANSWER_LIMIT, SECOND), ROLE_UNKNOWN);
+    assert_int_equal(role_after_stats(ERROR_TIMEOUT, 0, 10 * SECOND, SECOND), ROLE_HUNG);
+    assert_int_equal(role_after_stats(ERROR_TIMEOUT, MINUTE, ANSWER_LIMIT, 50), ROLE_UNKNOWN);
+    assert_int_equal(role_after_stats(ERROR_UNREACHABLE, 0, 0, 50), ROLE_UNKNOWN);
+    assert_int_equal(role_after_stats(ERROR_CLOSED, 0, 0, 50), ROLE_ACTIVE);
 }
 
 static Role role_of_a_listening_slave(bool served)
 {
     Fixture *pair = fixture_healthy();
     pair->tables[0]->changed_at = FIXTURE_START - SECOND;
-    pair->observed[0].served_at = pair->tables[0]->changed_at + (served ? 1 : -1);
-    return role_given(pair, (Pulse){.reading = {.asked = FIXTURE_START, .answered = FIXTURE_START},
+    pair->observed[0].active_at = pair->tables[0]->changed_at + (served ? 1 : -1);
+    return role_given(pair,
+                      (BrokerStats){.reading = {.asked = FIXTURE_START, .answered = FIXTURE_START},
                                     .product = PRODUCT_CLASSIC,
                                     .slave = YES,
                                     .jvm_pid = UNKNOWN});
@@ -349,12 +351,13 @@ static Role role_by_jolokia_alone(JolokiaVia via, ErrorKind failure_of_ssh)
     pair->config.brokers[0].jolokia = "http://127.0.0.1:8161/api/jolokia";
     pair->config.brokers[0].jolokia_via = via;
     pair->tables[0]->reading.error.kind = failure_of_ssh;
-    return role_given(pair, (Pulse){.reading = {.asked = FIXTURE_START, .answered = FIXTURE_START},
+    return role_given(pair,
+                      (BrokerStats){.reading = {.asked = FIXTURE_START, .answered = FIXTURE_START},
                                     .product = PRODUCT_CLASSIC,
-                                    .serving_since = FIXTURE_START});
+                                    .active_since = FIXTURE_START});
 }
 
-static void a_pulse_counts_for_no_more_than_its_tunnel(void **state)
+static void a_stats_counts_for_no_more_than_its_tunnel(void **state)
 {
     (void)state;
     assert_int_equal(role_by_jolokia_alone(JOLOKIA_VIA_SSH, ERROR_UNREACHABLE), ROLE_UNKNOWN);
@@ -399,9 +402,9 @@ int main(void)
         cmocka_unit_test(a_standby_still_waits_after_its_clock_is_stepped),
         cmocka_unit_test(an_unmounted_store_hangs_its_broker_unless_it_is_back_or_contested),
         cmocka_unit_test(a_log_of_warnings_does_not_leave_a_broker_stopping),
-        cmocka_unit_test(a_pulse_that_the_link_spoilt_proves_nothing_either_way),
+        cmocka_unit_test(a_stats_that_the_link_spoilt_proves_nothing_either_way),
         cmocka_unit_test(a_broker_that_served_on_its_port_is_not_starting),
-        cmocka_unit_test(a_pulse_counts_for_no_more_than_its_tunnel),
+        cmocka_unit_test(a_stats_counts_for_no_more_than_its_tunnel),
         cmocka_unit_test(the_first_row_of_the_verdict_table_that_fits_wins),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -50,11 +50,11 @@ static bool collect(void *text, const KahaRecord *record, Error *error)
     return true;
 }
 
-static const char *pending(const char *tenant)
+static const char *pending(const char *target)
 {
     Buf text = {0};
     Number gone = 0;
-    assert_true(store_scanner_read_pending(scanner, tenant, collect, &text, &gone, &(Error){0}));
+    assert_true(store_scanner_read_pending(scanner, target, collect, &text, &gone, &(Error){0}));
     if (gone)
         buf_printf(&text, "(%d gone)", (int)gone);
     return buf_finish(&text, test_arena());
@@ -146,15 +146,15 @@ static void random_histories_leave_what_a_plain_model_does(void **state)
         const StoreScan *result = scan(directory);
         assert_true(!result->damage.count && !result->rebuild_changes.count);
         for (size_t taker = 0; taker < TAKERS; taker++) {
-            const Tenant *tenant = scan_tenant(result, TAKER_NAMES[taker]);
+            const ScannedDestination *target = scan_destination(result, TAKER_NAMES[taker]);
             Buf expected = {0};
             FOR_EACH (const char *, id, model.pending[taker])
                 buf_printf(&expected, "%s ", *id);
             assert_string_equal(pending(TAKER_NAMES[taker]), buf_finish(&expected, test_arena()));
-            assert_int_equal(tenant ? tenant->pending : 0, model.pending[taker].count);
+            assert_int_equal(target ? target->pending : 0, model.pending[taker].count);
             PurgeForecast forecast = store_scanner_forecast(
-                scanner, test_arena(), (PurgeScope){.tenant = TAKER_NAMES[taker]});
-            assert_int_equal(forecast.files.count, tenant ? tenant->frees_files : 0);
+                scanner, test_arena(), (PurgeScope){.target = TAKER_NAMES[taker]});
+            assert_int_equal(forecast.files.count, target ? target->frees_files : 0);
         }
     }
 }
@@ -226,11 +226,11 @@ static void a_chain_of_acks_leads_back_to_its_message(void **state)
 {
     (void)state;
     const StoreScan *result = scan(chain("chain"));
-    const FileHolder *holder = scan_file(result, 3)->holders.items;
-    assert_true(holder->kind == HOLDER_ACK && holder->acks_for == 2 && holder->cause == 1);
-    assert_string_equal(holder->name, "queue://old");
-    assert_int_equal(scan_file(result, 4)->holders.count, 0);
-    assert_int_equal(scan_tenant(result, "queue://old")->frees_files, 4);
+    const FilePin *pin = scan_file(result, 3)->pins.items;
+    assert_true(pin->kind == PIN_ACK && pin->acks_for == 2 && pin->cause == 1);
+    assert_string_equal(pin->name, "queue://old");
+    assert_int_equal(scan_file(result, 4)->pins.count, 0);
+    assert_int_equal(scan_destination(result, "queue://old")->frees_files, 4);
 
     PurgeForecast first =
         store_scanner_forecast(scanner, test_arena(), (PurgeScope){"queue://old", .first = 2});
@@ -247,7 +247,7 @@ static void an_update_moves_a_message_and_keeps_its_turn(void **state)
     const char *directory = fixture_directory("update");
     PUT_FILE(directory, 1, ADD("q", "a"));
     PUT_FILE(directory, 2, ADD("q", "b"), {KAHA_UPDATE, "q", .id = "a", .payload = "a-again"});
-    assert_int_equal(scan_file(scan(directory), 1)->holders.count, 0);
+    assert_int_equal(scan_file(scan(directory), 1)->pins.count, 0);
     assert_string_equal(pending("queue://q"), "a-again b ");
 }
 
@@ -262,7 +262,7 @@ static void a_commit_that_compaction_moved_counts_where_it_was(void **state)
     const StoreScan *result = scan(directory);
     assert_string_equal(pending("queue://q"), "b ");
     assert_int_equal(scan_file(result, 4)->compacted_from, 2);
-    assert_string_equal(scan_file(result, 3)->holders.items[1].name, "being written");
+    assert_string_equal(scan_file(result, 3)->pins.items[1].name, "being written");
 }
 
 static void the_tx_store_decides_a_transaction_that_spans_stores(void **state)
@@ -290,7 +290,7 @@ static void only_the_current_file_may_end_too_soon(void **state)
     const char *directory = chain("cut");
     assert_int_equal(truncate(fixture_path(directory, 6), 40), 0);
     const StoreScan *result = scan(directory);
-    assert_true(!result->damage.count && result->remarks.items->kind == FLAW_TAIL);
+    assert_true(!result->damage.count && result->harmless_flaws.items->kind == FLAW_TAIL);
     for (off_t length = scan_file(result, 1)->bytes - 1; length >= 0; length--) {
         assert_int_equal(truncate(fixture_path(directory, 1), length), 0);
         result = scan(directory);

@@ -146,7 +146,7 @@ static void a_young_process_is_not_proved_by_its_thread(void **state)
 {
     (void)state;
     Watched it = watch();
-    it.pair->ids[1]->born_at = FIXTURE_START;
+    it.pair->ids[1]->started_monotonic = FIXTURE_START;
     for (int i = 0; i < 25; i++)
         assert_int_equal(poll_thread(&it, (Thread){INTERVAL, 0, 1, 0})->brokers[1].role,
                          ROLE_STARTING);

@@ -117,7 +117,7 @@ static void every_layout_and_zone_gives_the_same_event(void **state)
         assert_string_equal(kinds_of(log->events->events), "started");
         assert_string_equal(log->message, STARTED);
         assert_int_equal(log->events->events.items[0].at, NOON);
-        assert_int_equal(log->events->times_doubtful, i == 4);
+        assert_int_equal(log->events->times_unreliable, i == 4);
         shared_release(log);
     }
 }
@@ -273,7 +273,7 @@ static void any_cutting_and_rotation_gives_the_same_events(void **state)
         for (LogTail *other = log; other; other = other == log ? afresh : NULL) {
             assert_string_equal(kinds_of(other->events->events), kinds_of(plain->events->events));
             assert_true(events_equal(other->events->events, plain->events->events));
-            assert_true(other->events->reaches_back == plain->events->reaches_back);
+            assert_true(other->events->covered_since == plain->events->covered_since);
             assert_true(other->phase == plain->phase && other->at == plain->at);
         }
         shared_release(log);
@@ -291,7 +291,7 @@ static void lines_that_were_lost_shorten_the_reach(void **state)
     append(line_at(NOON + HOUR, "KahaDB is version 7"), NOON + HOUR);
     log = read_after(log);
     assert_string_equal(kinds_of(log->events->events), "started opening");
-    assert_int_equal(log->events->reaches_back, NOON + HOUR);
+    assert_int_equal(log->events->covered_since, NOON + HOUR);
     shared_release(log);
 }
 
@@ -320,7 +320,7 @@ static void a_log_that_proves_nothing_says_why(void **state)
         LogTail *log = read_text(CASES[i].text, NOON);
         assert_int_equal(log->coverage, CASES[i].coverage);
         assert_string_equal(kinds_of(log->events->events), CASES[i].kinds);
-        assert_int_equal(known(log->events->reaches_back), log->coverage == LOG_COMPLETE);
+        assert_int_equal(known(log->events->covered_since), log->coverage == LOG_COMPLETE);
         assert_int_equal(log->problem && log->fix, log->coverage != LOG_COMPLETE);
         shared_release(log);
     }
@@ -356,16 +356,16 @@ static void a_journal_that_lost_lines_vouches_for_none_of_them(void **state)
     LogTail *log = parse_after(NULL, "version journal\nmodified\nversion cut-short\n" JOURNAL(
                                          "00", "java[7]:  INFO | " STARTED));
     assert_true(log->coverage == LOG_CUT_SHORT && log->phase == LOG_SILENT);
-    assert_false(known(log->events->reaches_back));
+    assert_false(known(log->events->covered_since));
     log = parse_after(log, "version journal\nmodified\nfile resumed\n" JOURNAL(
                                "00", "java[7]:  INFO | " STARTED));
     assert_true(log->coverage == LOG_COMPLETE && log->phase == LOG_STARTED);
-    assert_int_equal(log->events->reaches_back, NOON);
+    assert_int_equal(log->events->covered_since, NOON);
     log = parse_after(
         log, "version journal\nmodified\nfile resumed\n" JOURNAL("00", "java[7]:  INFO | " STARTED)
                  JOURNAL("30", "systemd-journald[2]: Suppressed 12 messages from mq.service"));
     assert_string_equal(kinds_of(log->events->events), "started log-gap");
-    assert_true(log->phase == LOG_SILENT && log->events->reaches_back == NOON + 30 * SECOND);
+    assert_true(log->phase == LOG_SILENT && log->events->covered_since == NOON + 30 * SECOND);
     shared_release(log);
 }
 
@@ -444,8 +444,8 @@ static void the_kernels_lines_are_kept_once(void **state)
     assert_string_equal(kinds_of(second->events),
                         "nfs-trouble cgroup-oom-kill start-failed java-out-of-memory");
     assert_int_equal(second->events.items[1].count, 812);
-    assert_null(first->kernel_unread);
-    assert_contains(second->kernel_unread, "usermod -aG systemd-journal ops");
+    assert_null(first->kernel_problem);
+    assert_contains(second->kernel_problem, "usermod -aG systemd-journal ops");
     shared_release(first);
     shared_release(second);
 }

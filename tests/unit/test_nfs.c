@@ -165,8 +165,8 @@ static void assert_split_brain(const Expected *expected, const Snapshot *snapsho
     assert_int_equal(split_brain_is_lockless(owner, other), NO);
     assert_int_equal(split_brain_is_lockless(other, owner), YES);
 
-    const Review *review =
-        review_run(&(CheckInput){&pair, snapshot, observed, &(Past){.reaches_back = UNKNOWN}});
+    const Review *review = review_run(
+        &(CheckInput){&pair, snapshot, observed, &(RecentHistory){.covered_since = UNKNOWN}});
     assert_contains(recorded_finding(review, "split-brain")->cause,
                     split_brain_cause_named(expected->cause)->description);
     shared_release(review);

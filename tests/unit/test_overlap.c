@@ -4,7 +4,7 @@
 #include "tests/unit/unit.h"
 
 static const WallTime NOW = 100 * (WallTime)DAY;
-static PairConfig pair = {"prod", .limits.incidents_within = 7 * DAY};
+static PairConfig pair = {"prod", .thresholds.incidents_within = 7 * DAY};
 
 static Event ago(Millis age, EventKind kind, Millis took)
 {
@@ -57,13 +57,13 @@ static void the_store_is_contested_until_it_is_repaired(void **state)
                      ago(HOUR, EVENT_JOURNALS_OVERWRITTEN, UNKNOWN)};
     for (Event *sign = signs; sign < signs + COUNT_OF(signs); sign++) {
         Snapshot *snapshot = snapshot_with(sign, 1);
-        snapshot->marks.repaired_at = NOW - DAY;
+        snapshot->markers.repaired_at = NOW - DAY;
         assert_true(is_contested(snapshot) && snapshot_needs_containment(snapshot));
         const char *reason = snapshot->reason;
         assert_true(is_contested(snapshot) && snapshot->reason == reason);
 
         snapshot = snapshot_with(sign, 1);
-        snapshot->marks.repaired_at = NOW - MINUTE;
+        snapshot->markers.repaired_at = NOW - MINUTE;
         assert_false(is_contested(snapshot));
         snapshot = snapshot_with(sign, 1);
         snapshot->stores_differ = true;
@@ -92,7 +92,7 @@ static void the_journals_are_checked_once_after_a_crash(void **state)
     assert_false(is_contested(snapshot_with(events, 3)));
 
     Snapshot *snapshot = snapshot_with(NULL, 0);
-    snapshot->timeline = &(Timeline){.hosts[1].reaches_back = UNKNOWN};
+    snapshot->timeline = &(Timeline){.hosts[1].covered_since = UNKNOWN};
     assert_int_equal(overlap_unchecked_since(&pair, snapshot, NOW - HOUR), NOW - HOUR);
 }
 

@@ -19,10 +19,10 @@ typedef struct {
 } Judged;
 
 static Judged judge_with(Fixture *fixture, const CheckGroup *group, const char *id,
-                         const Past *past)
+                         const RecentHistory *recent)
 {
     CheckInput facts = {&fixture->config, fixture_judge(fixture, FIXTURE_START + 2 * SECOND),
-                        fixture->observed, past};
+                        fixture->observed, recent};
     const Review *review = review_run_group(&facts, group);
     Judged judged = {UNCHECKED, ""};
     FOR_EACH (const CheckResult, check, review->checks)
@@ -38,7 +38,7 @@ static Judged judge_with(Fixture *fixture, const CheckGroup *group, const char *
 
 static int judge(Fixture *fixture, const CheckGroup *group, const char *id)
 {
-    return judge_with(fixture, group, id, &(Past){0}).result;
+    return judge_with(fixture, group, id, &(RecentHistory){0}).result;
 }
 
 static void mount(Fixture *fixture, const char *type, const char *options)
@@ -97,8 +97,8 @@ static void skew_is_told_from_a_slow_answer(void **state)
                                         (Millis)random_below(&random, trip + 1);
         }
         int result = judge(fixture, &FAILOVER_CHECKS, "clock-skew");
-        bool over =
-            skew > fixture->config.limits.skew_over || -skew > fixture->config.limits.skew_over;
+        bool over = skew > fixture->config.thresholds.skew_over ||
+                    -skew > fixture->config.thresholds.skew_over;
         if (result != UNCHECKED) {
             assert_int_equal(result, over ? SEVERITY_WARNING : PASSED);
             counts[over]++;
@@ -134,8 +134,8 @@ static Judged disk_at(Number free_mib, Number an_hour_ago)
         before.brokers[i].filesystem = *disk;
         before.brokers[i].filesystem.free_bytes = an_hour_ago * MIB;
     }
-    Past past = {.earlier = {(const Snapshot *[]){&before}, 1}};
-    Judged judged = judge_with(fixture, &CAPACITY_CHECKS, "disk-low", &past);
+    RecentHistory recent = {.earlier = {(const Snapshot *[]){&before}, 1}};
+    Judged judged = judge_with(fixture, &CAPACITY_CHECKS, "disk-low", &recent);
     fixture_free(fixture);
     return judged;
 }
@@ -166,7 +166,8 @@ static void the_heap_is_held_against_the_least_limit(void **state)
     Fixture *fixture = fixture_healthy();
     limit(fixture->installations[0], "1G", LIMITS);
     limit(fixture->installations[1], "1900m", LIMITS);
-    Judged judged = judge_with(fixture, &CAPACITY_CHECKS, "memory-limit-tight", &(Past){0});
+    Judged judged =
+        judge_with(fixture, &CAPACITY_CHECKS, "memory-limit-tight", &(RecentHistory){0});
     assert_int_equal(judged.result, SEVERITY_WARNING);
     assert_contains(judged.evidence, "/a/memory.max allows 2");
     limit(fixture->installations[1], NULL, LIMITS);
@@ -174,15 +175,15 @@ static void the_heap_is_held_against_the_least_limit(void **state)
     limit(fixture->installations[1], "1073741824", LIMITS);
     assert_int_equal(judge(fixture, &CAPACITY_CHECKS, "memory-limit-tight"), PASSED);
 
-    Pulse *pulse = SHARED_NEW(Pulse);
-    *pulse = (Pulse){fixture->tables[0]->reading, PRODUCT_CLASSIC, .slave = NO, .jvm_pid = 100,
-                     .memory_limit = 1000 * (Number)MIB};
-    fixture->observed[0].pulse = pulse;
+    BrokerStats *stats = SHARED_NEW(BrokerStats);
+    *stats = (BrokerStats){fixture->tables[0]->reading, PRODUCT_CLASSIC, .slave = NO,
+                           .jvm_pid = 100, .memory_limit = 1000 * (Number)MIB};
+    fixture->observed[0].stats = stats;
     assert_int_equal(judge(fixture, &CAPACITY_CHECKS, "memory-limit-tight"), SEVERITY_WARNING);
-    pulse->memory_limit = 700 * (Number)MIB;
+    stats->memory_limit = 700 * (Number)MIB;
     assert_int_equal(judge(fixture, &CAPACITY_CHECKS, "memory-limit-tight"), PASSED);
     fixture_free(fixture);
-    shared_release(pulse);
+    shared_release(stats);
 }
 
 static void times_are_read_as_systemd_writes_them(void **state)
@@ -259,7 +260,7 @@ static void order_does_not_count_and_secrets_are_not_kept(void **state)
         "<policyEntry queue='B' memoryLimit='2 mb'/>",
     };
     Random random = {3};
-    Settings first = {0};
+    XmlSettings first = {0};
     for (int round = 0; round < 50; round++) {
         Strings parts = {0};
         for (size_t i = 0; i < COUNT_OF(PARTS); i++) {
@@ -268,11 +269,11 @@ static void order_does_not_count_and_secrets_are_not_kept(void **state)
             parts.items[i] = parts.items[place];
             parts.items[place] = PARTS[i];
         }
-        Settings settings = read_broker("", str_join(test_arena(), parts, "\n")).settings;
+        XmlSettings settings = read_broker("", str_join(test_arena(), parts, "\n")).settings;
         first = round ? first : settings;
         assert_true(settings.count > COUNT_OF(PARTS) && settings.count == first.count);
         for (size_t i = 0; i < settings.count; i++) {
-            assert_int_equal(setting_compare(&settings.items[i], &first.items[i]), 0);
+            assert_int_equal(xml_setting_compare(&settings.items[i], &first.items[i]), 0);
             assert_null(strstr(settings.items[i].name, "4711"));
             assert_false(settings.items[i].value && strstr(settings.items[i].value, "4711"));
         }
@@ -286,13 +287,13 @@ static void a_sudoers_line_escapes_its_names(void **state)
     fixture->tables[0]->user = "CORP\\ann lee";
     fixture->tables[0]->uid = 1000;
     fixture->tables[0]->processes.items[0].files_visible = false;
-    const Checkup *checkup =
-        checkup_run(&fixture->config, fixture_judge(fixture, FIXTURE_START), fixture->observed);
-    const CheckupItem *item = checkup->items.items;
+    const DoctorReport *report =
+        doctor_run(&fixture->config, fixture_judge(fixture, FIXTURE_START), fixture->observed);
+    const DoctorItem *item = report->items.items;
     while (!str_equal(item->id, "proc-fd"))
         item++;
     assert_string_equal(item->sudoers, "CORP\\\\ann\\ lee ALL=(activemq) NOPASSWD: /bin/sh");
-    shared_release(checkup);
+    shared_release(report);
     fixture_free(fixture);
 }
 

@@ -78,7 +78,7 @@ static void polls(Stage *stage, Millis after, const char *counters, const char *
         activity_continue(table, sample, &before->activity);
     } else {
         *ARRAY_PUSH(shared_arena(table), table->activity.samples) = shared_keep(table, sample);
-        table->activity.resting_since = sample->effort;
+        table->activity.idle_since = sample->counters;
     }
     shared_release(sample);
     shared_release(before);
@@ -247,7 +247,7 @@ static void only_readable_and_flat_figures_are_a_stall(void **state)
 static Stage *down_after_serving(void)
 {
     Stage *stage = stage_new(LOOKS_DOWN);
-    stage->pair->tables[0]->former = (Incarnation){100, FIXTURE_WALL - HOUR - SECOND};
+    stage->pair->tables[0]->last_process = (ProcessRef){100, FIXTURE_WALL - HOUR - SECOND};
     logs(stage, HOUR, EVENT_BOOT, "Using");
     logs(stage, HOUR, EVENT_STARTED, "started");
     return stage;
@@ -272,7 +272,7 @@ static void the_kernels_victim_is_matched_by_pid(void **state)
         ->count = 100;
     assert_cause(stage, "cgroup-limit", "was killed");
     stage->log.events.count--;
-    stage->pair->tables[0]->former = (Incarnation){0};
+    stage->pair->tables[0]->last_process = (ProcessRef){0};
     assert_cause(stage, "oom-killer", "was probably killed");
     fixture_free(stage->pair);
 }
@@ -296,23 +296,23 @@ static void an_error_is_blamed_only_if_the_end_follows_it(void **state)
         logs(stage, MINUTE, EVENT_STOPPING, "is shutting down");
         logs(stage, MINUTE, EVENT_STOPPED, "is shutdown");
         assert_cause(stage, old ? "stopped-cleanly" : TROUBLES[i / 2].cause, "stopped");
-        stage->pair->tables[0]->former.started_at = FIXTURE_WALL - SECOND;
+        stage->pair->tables[0]->last_process.started_at = FIXTURE_WALL - SECOND;
         assert_cause(stage, "unknown", "its last start");
         fixture_free(stage->pair);
     }
 }
 
-static void no_way_out_is_offered_while_the_other_serves_from_the_store(void **state)
+static void no_recovery_option_is_offered_while_the_other_serves_from_the_store(void **state)
 {
     (void)state;
     Stage *stage = stage_new(LOOKS_DOWN);
     logs(stage, MINUTE, EVENT_BOOT, "Using");
     logs(stage, MINUTE, EVENT_START_FAILED, "Failed to start");
     logs(stage, MINUTE, EVENT_INDEX_DAMAGED, "Page id is not valid");
-    assert_string_equal(judge(stage)->brokers[0].diagnosis->ways_out.items[0].title,
+    assert_string_equal(judge(stage)->brokers[0].diagnosis->recovery_options.items[0].title,
                         "rebuild the index");
     fixture_sample(stage->pair, 1, LOOKS_ACTIVE, stage->now, stage->now);
-    assert_int_equal(judge(stage)->brokers[0].diagnosis->ways_out.count, 0);
+    assert_int_equal(judge(stage)->brokers[0].diagnosis->recovery_options.count, 0);
     fixture_free(stage->pair);
 }
 
@@ -346,7 +346,7 @@ static void any_log_and_any_output_give_figures_in_range(void **state)
     for (int round = 0; round < 1500; round++) {
         Stage *stage = stage_new((Looks)random_below(&random, LOOKS_ACTIVE + 1));
         for (Millis ago = (Millis)random_below(&random, 12) * SECOND; ago; ago -= SECOND)
-            logs_place(stage, ago, (EventKind)random_below(&random, EVENT_NFS_TROUBLE),
+            logs_place(stage, ago, (EventKind)random_below(&random, EVENT_NFS_ERROR),
                        (Location){(Number)random_below(&random, 50),
                                   (Number)random_below(&random, 40 * MIB)});
         has_journals(stage, random_damage(&random, test_arena(), FILES));
@@ -419,7 +419,7 @@ int main(void)
         cmocka_unit_test(only_readable_and_flat_figures_are_a_stall),
         cmocka_unit_test(the_kernels_victim_is_matched_by_pid),
         cmocka_unit_test(an_error_is_blamed_only_if_the_end_follows_it),
-        cmocka_unit_test(no_way_out_is_offered_while_the_other_serves_from_the_store),
+        cmocka_unit_test(no_recovery_option_is_offered_while_the_other_serves_from_the_store),
         cmocka_unit_test(a_try_in_a_crash_loop_is_no_recovery_to_wait_for),
         cmocka_unit_test(any_log_and_any_output_give_figures_in_range),
         cmocka_unit_test(the_kernels_counters_give_latency_and_throughput),

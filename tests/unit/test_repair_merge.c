@@ -701,8 +701,8 @@ static void a_scan_that_finds_more_is_a_shortfall(void **state)
     assert_delivers(&scene, "a:1");
     for (Number pending = 0; pending <= 2; pending++)
         for (int exact = 0; exact <= 1; exact++) {
-            Tenant tenant = {TENANT_QUEUE, "queue://orders", .pending = pending};
-            StoreScan scan = {.path = "/store", .tenants = {&tenant, 1}};
+            ScannedDestination destination = {SCANNED_QUEUE, "queue://orders", .pending = pending};
+            StoreScan scan = {.path = "/store", .destinations = {&destination, 1}};
             Strings shortfalls = {0};
             compare_with_scan(test_arena(), scene.index, scene.store, &scan, exact, &shortfalls);
             assert_int_equal(shortfalls.count, pending > 1 || (exact && pending < 1));

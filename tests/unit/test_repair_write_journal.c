@@ -15,15 +15,15 @@
 
 enum { MESSAGES = 40 };
 
-static const char *const TENANTS[] = {"queue://orders", "billing:one", "billing:two"};
-enum { QUEUE, TENANT_COUNT = COUNT_OF(TENANTS) };
+static const char *const DESTINATIONS[] = {"queue://orders", "billing:one", "billing:two"};
+enum { QUEUE, DESTINATION_COUNT = COUNT_OF(DESTINATIONS) };
 
 typedef struct {
     Arena *arena;
     Random random;
     const char *directory;
     Buf journal;
-    bool owed[TENANT_COUNT][MESSAGES + 1];
+    bool owed[DESTINATION_COUNT][MESSAGES + 1];
     Number torn;
 } World;
 
@@ -40,13 +40,14 @@ static void write_file(const char *path, const Buf *bytes)
     assert_int_equal(fclose(file), 0);
 }
 
-static KahaRecord record_for(size_t tenant, KahaCommand command)
+static KahaRecord record_for(size_t destination, KahaCommand command)
 {
     return (KahaRecord){.command = command,
-                        .destination_type = tenant == QUEUE ? KAHA_QUEUE : KAHA_TOPIC,
-                        .destination = kaha_text(tenant == QUEUE ? "orders" : "prices"),
-                        .subscription =
-                            tenant == QUEUE ? (ByteSpan){0} : kaha_text(TENANTS[tenant])};
+                        .destination_type = destination == QUEUE ? KAHA_QUEUE : KAHA_TOPIC,
+                        .destination = kaha_text(destination == QUEUE ? "orders" : "prices"),
+                        .subscription = destination == QUEUE
+                                            ? (ByteSpan){0}
+                                            : kaha_text(DESTINATIONS[destination])};
 }
 
 static void append(World *world, KahaRecord record)
@@ -57,12 +58,13 @@ static void append(World *world, KahaRecord record)
     buf_free(&bytes);
 }
 
-static void subscribe(World *world, size_t tenant)
+static void subscribe(World *world, size_t destination)
 {
     Buf frame = {0};
-    JmsSubscription subscription = {"billing", strchr(TENANTS[tenant], ':') + 1, .topic = "prices"};
+    JmsSubscription subscription = {"billing", strchr(DESTINATIONS[destination], ':') + 1,
+                                    .topic = "prices"};
     codec_add_subscription(&frame, &subscription, "prices");
-    KahaRecord record = record_for(tenant, KAHA_SUBSCRIPTION);
+    KahaRecord record = record_for(destination, KAHA_SUBSCRIPTION);
     record.payload = bytes_of(&frame);
     append(world, record);
     buf_free(&frame);
@@ -94,14 +96,15 @@ static void send_one(World *world, size_t number, MessageWriter *export)
         world->journal.data[world->journal.length - 50] ^= 1;
     if (in_memory)
         assert_true(message_writer_add(export, &message, &(Error){0}));
-    for (size_t tenant = on_topic; tenant < (on_topic ? TENANT_COUNT : 1); tenant++) {
-        KahaRecord ack = record_for(tenant, KAHA_REMOVE);
+    for (size_t destination = on_topic; destination < (on_topic ? DESTINATION_COUNT : 1);
+         destination++) {
+        KahaRecord ack = record_for(destination, KAHA_REMOVE);
         ack.message_id = add.message_id;
         bool acks = !random_below(&world->random, 3);
         if (acks)
             append(world, ack);
         acked |= acks;
-        world->owed[tenant][number] = !acks && (!torn || in_memory);
+        world->owed[destination][number] = !acks && (!torn || in_memory);
     }
     world->torn += torn && !in_memory && !acked;
 }
@@ -180,13 +183,14 @@ static void check_replay(World *world, KahaSource *source)
     StoreScanner *scanner = store_scanner_open(source, &store, (StoreScannerOptions){0}, &error);
     assert_non_null(scanner);
     assert_int_equal(store_scanner_result(scanner)->damage.count, 0);
-    for (size_t tenant = 0; tenant < TENANT_COUNT; tenant++) {
+    for (size_t destination = 0; destination < DESTINATION_COUNT; destination++) {
         Number gone;
-        assert_non_null(scan_tenant(store_scanner_result(scanner), TENANTS[tenant]));
-        assert_true(store_scanner_read_pending(scanner, TENANTS[tenant], take,
-                                               &(Taker){world->owed[tenant], 0}, &gone, &error));
+        assert_non_null(scan_destination(store_scanner_result(scanner), DESTINATIONS[destination]));
+        assert_true(store_scanner_read_pending(scanner, DESTINATIONS[destination], take,
+                                               &(Taker){world->owed[destination], 0}, &gone,
+                                               &error));
         for (size_t number = 1; number <= MESSAGES; number++)
-            assert_false(world->owed[tenant][number]);
+            assert_false(world->owed[destination][number]);
     }
     store_scanner_free(scanner);
 }

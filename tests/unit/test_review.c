@@ -11,16 +11,16 @@ static struct {
     bool raised[SUBJECTS];
     Severity severity;
     double measure;
-    bool blind, skipped;
+    bool lacks_access, skipped;
 } world;
 
 static void run_check(CheckRun *run)
 {
     for (int i = 0; i < SUBJECTS; i++)
-        if (world.raised[i] && !world.blind && !world.skipped)
+        if (world.raised[i] && !world.lacks_access && !world.skipped)
             finding_raise(run, world.severity, arena_printf(run->arena, "q%d", i), "found")
                 ->measure = world.measure;
-    if (world.blind)
+    if (world.lacks_access)
         check_unavailable(run, "no link");
     if (world.skipped)
         check_skip(run, "too early");
@@ -32,9 +32,9 @@ static const CheckGroup GROUP = CHECK_GROUP(CHECKS);
 /* Replaces `*review` with the next. */
 static const Review *review_again(Fixture *pair, const Review **review)
 {
-    Past past = {.last_review = *review};
+    RecentHistory recent = {.last_review = *review};
     const Review *next = review_run_group(
-        &(CheckInput){&pair->config, fixture_judge(pair, FIXTURE_START), pair->observed, &past},
+        &(CheckInput){&pair->config, fixture_judge(pair, FIXTURE_START), pair->observed, &recent},
         &GROUP);
     shared_release(*review);
     return *review = next;
@@ -59,15 +59,15 @@ static void a_finding_is_gone_only_when_its_check_ran(void **state)
     review_again(pair, &review);
     for (int round = 0; round < 2000; round++) {
         world.raised[random_below(&random, SUBJECTS)] ^= true;
-        world.blind = random_below(&random, 4) == 0;
+        world.lacks_access = random_below(&random, 4) == 0;
         world.skipped = random_below(&random, 8) == 0;
-        bool ran = !world.blind && !world.skipped;
+        bool ran = !world.lacks_access && !world.skipped;
         review_again(pair, &review);
-        assert_int_equal(review_exit_code(review), world.blind ? EXIT_UNSEEN : EXIT_FINE);
+        assert_int_equal(review_exit_code(review), world.lacks_access ? EXIT_UNKNOWN : EXIT_OK);
         for (int i = 0; i < SUBJECTS; i++) {
             const Finding *now = about(review->findings, i);
             assert_int_equal(about(review->gone, i) != NULL, ran && open[i] && !world.raised[i]);
-            assert_int_equal(about(review->unseen, i) != NULL, !ran && open[i]);
+            assert_int_equal(about(review->unchecked, i) != NULL, !ran && open[i]);
             assert_true(!now || now->change == (open[i] ? CHANGE_SAME : CHANGE_NEW));
             open[i] = ran ? world.raised[i] : open[i];
         }
@@ -82,7 +82,7 @@ static void worse_is_a_higher_severity_or_a_clearly_larger_measure(void **state)
     static const struct {
         double measure;
         Severity severity;
-        Change change;
+        FindingChange change;
     } STEPS[] = {
         {100, SEVERITY_INFO, CHANGE_UNKNOWN}, {105, SEVERITY_INFO, CHANGE_SAME},
         {200, SEVERITY_INFO, CHANGE_WORSE},   {10, SEVERITY_WARNING, CHANGE_WORSE},
@@ -111,12 +111,12 @@ static void a_mute_covers_its_subject_until_its_end(void **state)
     world.severity = SEVERITY_CRITICAL;
     Mute mute = {"probe", "q0", FIXTURE_WALL + 1, "known", "here"};
     pair->config.mutes = (Mutes){&mute, .count = 1};
-    assert_int_equal(review_exit_code(review_again(pair, &review)), EXIT_FINE);
+    assert_int_equal(review_exit_code(review_again(pair, &review)), EXIT_OK);
     world.raised[1] = true;
     assert_int_equal(review_exit_code(review_again(pair, &review)), EXIT_CRITICAL);
     assert_string_equal(review->findings.items[0].subject, "q1");
     mute.subject = NULL;
-    assert_int_equal(review_exit_code(review_again(pair, &review)), EXIT_FINE);
+    assert_int_equal(review_exit_code(review_again(pair, &review)), EXIT_OK);
     mute.until = FIXTURE_WALL;
     assert_int_equal(review_exit_code(review_again(pair, &review)), EXIT_CRITICAL);
     shared_release(review);

@@ -46,7 +46,7 @@ static void begin(Millis skew_of_b)
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         Reading reading = {.asked = TICK - 20, .answered = TICK};
         world.tables[i] = (ProcessTable){reading, .clock = NOW - 10 + world.skews[i]};
-        world.events[i].reaches_back = AGO(REACH) + world.skews[i] + (Millis)i;
+        world.events[i].covered_since = AGO(REACH) + world.skews[i] + (Millis)i;
         world.logs[i] = (LogTail){reading, .events = &world.events[i]};
         world.observed[i] = (Observations){&world.tables[i], .log = &world.logs[i]};
         runs(i, ROLE_DOWN, 0);
@@ -238,7 +238,7 @@ static void nothing_moves_or_doubles_between_looks_and_runs(void **state)
         world.timeline = NULL;
         assert_string_equal(conclusions(), expected);
         assert_int_equal(world.timeline->events.count, first->events.count);
-        world.events[A] = (HostEvents){.reaches_back = AGO(10)};
+        world.events[A] = (HostEvents){.covered_since = AGO(10)};
     }
     shared_release(first);
 }
@@ -247,12 +247,13 @@ static void nothing_moves_or_doubles_between_looks_and_runs(void **state)
 static const char *outcomes(Millis within)
 {
     conclusions();
-    PairConfig pair = {"p", .limits = DEFAULT_THRESHOLDS};
-    pair.limits.incidents_within = pair.limits.failover_every = within;
+    PairConfig pair = {"p", .thresholds = DEFAULT_THRESHOLDS};
+    pair.thresholds.incidents_within = pair.thresholds.failover_every = within;
     world.snapshot.timeline = world.timeline;
     world.snapshot.catalog = &(Catalog){0};
     world.snapshot.reason = "both serve";
-    CheckInput facts = {&pair, &world.snapshot, world.observed, &(Past){.reaches_back = UNKNOWN}};
+    CheckInput facts = {&pair, &world.snapshot, world.observed,
+                        &(RecentHistory){.covered_since = UNKNOWN}};
     const Review *review = review_run_group(&facts, &INCIDENT_CHECKS);
     Strings all = {0};
     FOR_EACH (const CheckResult, check, review->checks)
@@ -292,7 +293,7 @@ static void a_check_without_its_evidence_does_not_pass(void **state)
     assert_string_equal(outcomes(DAY), "store-slow!");
     world.snapshot.brokers[B].io.write_ms = 3;
     assert_string_equal(outcomes(DAY), "");
-    world.events[A].times_doubtful = true;
+    world.events[A].times_unreliable = true;
     assert_string_equal(outcomes(DAY), "was-split-brain?");
     world.observed[A] = (Observations){0};
     runs(A, ROLE_UNKNOWN, 0);

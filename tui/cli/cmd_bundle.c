@@ -13,7 +13,7 @@
 
 enum { EXIT_INCOMPLETE = 1 };
 
-static const Exhibits *wait_for_exhibits(Watch *watch, Job *job)
+static const BundleTexts *wait_for_bundle_texts(Watch *watch, Job *job)
 {
     Wakeup wakeup = watch_wakeup(watch);
     for (wakeup_clear(wakeup); !job_is_done(job); wakeup_clear(wakeup)) {
@@ -28,15 +28,15 @@ static bool gather(Arena *arena, const PairConfig *pair, Bundle *bundle, Error *
     const Snapshot *snapshot = NULL;
     Watch *watch = command_poll_pair(pair, (WatchOptions){0}, &snapshot);
     Job *jobs[PAIR_SIZE];
-    const Exhibits *exhibits[PAIR_SIZE];
+    const BundleTexts *bundle_texts[PAIR_SIZE];
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        jobs[i] = watch_start_job(watch, (JobRequest){&JOB_EXHIBITS, i, NULL});
+        jobs[i] = watch_start_job(watch, (JobRequest){&JOB_BUNDLE_TEXTS, i, NULL});
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        exhibits[i] = wait_for_exhibits(watch, jobs[i]);
+        bundle_texts[i] = wait_for_bundle_texts(watch, jobs[i]);
     watch_stop(watch);
-    bool made = bundle_make(arena, pair, snapshot, exhibits, bundle, error);
+    bool made = bundle_make(arena, pair, snapshot, bundle_texts, bundle, error);
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        shared_release(exhibits[i]);
+        shared_release(bundle_texts[i]);
     shared_release(snapshot);
     return made;
 }
@@ -94,5 +94,5 @@ int command_bundle(const Args *args, const PairConfig *pair)
     else if (saved)
         print_text(arena, path, &bundle);
     arena_free(arena);
-    return !saved ? command_fail(error.text) : bundle.missing.count ? EXIT_INCOMPLETE : EXIT_FINE;
+    return !saved ? command_fail(error.text) : bundle.missing.count ? EXIT_INCOMPLETE : EXIT_OK;
 }

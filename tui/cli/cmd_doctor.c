@@ -8,13 +8,13 @@ int command_doctor(const Args *args, const PairConfig *pair)
 {
     const Snapshot *snapshot = NULL;
     Watch *watch = command_poll_pair(pair, (WatchOptions){0}, &snapshot);
-    const Checkup *checkup = watch_checkup(watch, snapshot);
+    const DoctorReport *report = watch_doctor(watch, snapshot);
     Arena *arena = arena_new();
     ActionReadinessList actions = readiness_of_actions(arena, pair, watch);
-    (args->json ? doctor_print_json : doctor_print_text)(stdout, checkup, actions);
+    (args->json ? doctor_print_json : doctor_print_text)(stdout, report, actions);
     arena_free(arena);
-    int code = checkup_exit_code(checkup);
-    shared_release(checkup);
+    int code = doctor_exit_code(report);
+    shared_release(report);
     shared_release(snapshot);
     watch_stop(watch);
     return code;

@@ -125,7 +125,7 @@ static bool is_listed_twice(const Catalog *catalog, const Store *store)
 static void scan_pair(Scanning *scanning, PairConfig pair)
 {
     if (scanning->rate)
-        pair.limits.journal_rate = scanning->rate;
+        pair.thresholds.journal_rate = scanning->rate;
     const Snapshot *snapshot = NULL;
     Watch *watch = command_poll_pair(&pair, (WatchOptions){0}, &snapshot);
     const Catalog *catalog = snapshot->catalog;
@@ -166,7 +166,7 @@ static int conclude(Scanning *scanning, bool json)
     else
         journal_print_text(stdout, scanning->scans.items, scanning->scans.count);
     fflush(stdout);
-    int code = error->kind ? command_fail(error->text) : EXIT_FINE;
+    int code = error->kind ? command_fail(error->text) : EXIT_OK;
     FOR_EACH (const ScanProgress *, ended, scanning->scans) {
         code =
             (*ended)->scan->damage.count || (*ended)->scan->version_problem ? EXIT_CRITICAL : code;

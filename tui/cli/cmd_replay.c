@@ -81,7 +81,7 @@ static int print_json(Reel *reel, const char *text)
     json_end_object(&out);
     puts(buf_text(&out.text));
     buf_free(&out.text);
-    return EXIT_FINE;
+    return EXIT_OK;
 }
 
 /* Lines and tabs stay; other controls are made harmless. */
@@ -95,7 +95,7 @@ static int print_text(Arena *arena, const char *text)
             fputs(*text == '\r' ? "\\r" : *text == '\t' ? "\t" : "\n", stdout);
         text += *text != '\0';
     }
-    return EXIT_FINE;
+    return EXIT_OK;
 }
 
 static int show_text(Arena *arena, Reel *reel, const Args *args)

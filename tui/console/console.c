@@ -87,7 +87,7 @@ static int end_action(Wizard *wizard)
         fputs("amqtop: cancelling the action; Ctrl-C again leaves at once\n", stderr);
     const ActionStatus *status = wizard_free(wizard);
     if (!status)
-        return EXIT_FINE;
+        return EXIT_OK;
     Arena *arena = arena_new();
     StatusPrinter teller = {
         .printer = printer_for(stderr), .plan_told = status->plan.count, .steps_listed = true};
@@ -102,7 +102,7 @@ static int end_action(Wizard *wizard)
 static int close_pair(Console *console)
 {
     if (console->session != &console->own)
-        return EXIT_FINE;
+        return EXIT_OK;
     int code = end_action(&console->own.wizard);
     session_free(&console->own);
     if (console->watch)

@@ -40,9 +40,9 @@ void pair_list_close(PairList *pair_list)
 
 bool pair_list_update(PairList *pair_list)
 {
-    if (pair_list->pairs.count < 2 || clock_now() - pair_list->looked_at < PAIR_LIST_INTERVAL)
+    if (pair_list->pairs.count < 2 || clock_now() - pair_list->polled_at < PAIR_LIST_INTERVAL)
         return false;
-    pair_list->looked_at = clock_now();
+    pair_list->polled_at = clock_now();
     Fleet *fleet = SHARED_NEW(Fleet);
     for (size_t i = 0; i < pair_list->pairs.count; i++)
         fleet_add(fleet, watch_snapshot(pair_list->watches[i]));

@@ -12,7 +12,7 @@ typedef struct {
     PairConfigs pairs;
     Watch **watches; /* one for each */
     Session session; /* of the list */
-    Millis looked_at;
+    Millis polled_at;
 } PairList;
 
 /* Starts every watch, and asks for passphrases on the plain terminal. Borrows the pairs. */

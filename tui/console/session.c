@@ -45,7 +45,7 @@ ViewState *session_view_state(const Session *session)
 Detail session_detail(const Session *session)
 {
     const ViewState *state = session_view_state(session);
-    return state->in_detail ? DETAIL_WHOLE : state->view->needs;
+    return state->in_detail ? DETAIL_FULL : state->view->needs;
 }
 
 ViewContext session_view_context(Session *session, Arena *arena)

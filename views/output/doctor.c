@@ -14,15 +14,15 @@ static void add_remark(Panel *panel, const char *label, const char *text)
 }
 
 /* One mend often serves several items, and is spelled out at the first. */
-static const CheckupItem *first_with_mend(const Checkup *checkup, const CheckupItem *item)
+static const DoctorItem *first_with_mend(const DoctorReport *report, const DoctorItem *item)
 {
-    const CheckupItem *first = checkup->items.items;
-    while (!str_equal(first->broker, item->broker) || !str_equal(first->mend, item->mend))
+    const DoctorItem *first = report->items.items;
+    while (!str_equal(first->broker, item->broker) || !str_equal(first->fix, item->fix))
         first++;
     return first;
 }
 
-static void add_item(Panel *panel, const Checkup *checkup, const CheckupItem *item)
+static void add_item(Panel *panel, const DoctorReport *report, const DoctorItem *item)
 {
     Arena *arena = panel->arena;
     Line line = {0};
@@ -31,23 +31,23 @@ static void add_item(Panel *panel, const Checkup *checkup, const CheckupItem *it
     line_add(arena, &line, item->condition == CONDITION_UNTRIED ? STYLE_FAINT : STYLE_TEXT,
              item->detail);
     panel_add(panel, item->id, line);
-    add_remark(panel, "lost: ", item->loss);
-    const CheckupItem *first = first_with_mend(checkup, item);
-    if (item->mend && first != item) {
+    add_remark(panel, "lost: ", item->impact);
+    const DoctorItem *first = first_with_mend(report, item);
+    if (item->fix && first != item) {
         add_remark(panel, "mend: as for ", first->id);
         return;
     }
-    add_remark(panel, "mend: ", item->mend);
+    add_remark(panel, "mend: ", item->fix);
     add_remark(panel, "sudoers: ", item->sudoers);
 }
 
-static Panel summary(Arena *arena, const Checkup *checkup)
+static Panel summary(Arena *arena, const DoctorReport *report)
 {
     size_t counts[YES + 1] = {0};
-    FOR_EACH (const CheckupItem, item, checkup->items)
+    FOR_EACH (const DoctorItem, item, report->items)
         counts[condition_works(item->condition)]++;
     return panel_new(arena,
-                     arena_printf(arena, "%s: %zu working, %zu not, %zu untried", checkup->pair,
+                     arena_printf(arena, "%s: %zu working, %zu not, %zu untried", report->pair,
                                   counts[YES], counts[NO], counts[TRI_UNKNOWN]));
 }
 
@@ -79,28 +79,28 @@ static void add_actions(Panel *panel, ActionReadinessList actions, const ActionR
     add_remark(panel, first->unable ? "and: " : "as in: ", first->forbidden);
 }
 
-void doctor_print_text(FILE *out, const Checkup *checkup, ActionReadinessList actions)
+void doctor_print_text(FILE *out, const DoctorReport *report, ActionReadinessList actions)
 {
     Arena *arena = arena_new();
     Printer printer = printer_for(out);
-    const CheckupItem *item = checkup->items.items, *end = item + checkup->items.count;
+    const DoctorItem *item = report->items.items, *end = item + report->items.count;
     while (item < end) {
         const char *broker = item->broker;
         Panel panel = panel_new(arena, broker ? broker : "This machine");
         for (; item < end && str_equal(item->broker, broker); item++)
-            add_item(&panel, checkup, item);
+            add_item(&panel, report, item);
         print_panel(&printer, &panel);
     }
     Panel could = panel_new(arena, "Actions");
     FOR_EACH (const ActionReadiness, readiness, actions)
         add_actions(&could, actions, readiness);
     print_panel(&printer, &could);
-    Panel last = summary(arena, checkup);
+    Panel last = summary(arena, report);
     print_panel(&printer, &last);
     arena_free(arena);
 }
 
-static void put_item(JsonOut *json, const CheckupItem *item)
+static void put_item(JsonOut *json, const DoctorItem *item)
 {
     json_begin_object(json, NULL);
     json_put_text(json, "broker", item->broker);
@@ -108,8 +108,8 @@ static void put_item(JsonOut *json, const CheckupItem *item)
     json_put_text(json, "state", condition_name(item->condition));
     json_put_flag(json, "works", condition_works(item->condition));
     json_put_text(json, "detail", item->detail);
-    json_put_text(json, "lost", item->loss);
-    json_put_text(json, "mend", item->mend);
+    json_put_text(json, "lost", item->impact);
+    json_put_text(json, "mend", item->fix);
     json_put_text(json, "sudoers", item->sudoers);
     json_end_object(json);
 }
@@ -124,14 +124,14 @@ static void put_action(JsonOut *json, const ActionReadiness *readiness)
     json_end_object(json);
 }
 
-void doctor_print_json(FILE *out, const Checkup *checkup, ActionReadinessList actions)
+void doctor_print_json(FILE *out, const DoctorReport *report, ActionReadinessList actions)
 {
     JsonOut json = {.multiline_depth = 2};
     json_begin_object(&json, NULL);
     json_put_number(&json, "schema", 1);
-    json_put_text(&json, "pair", checkup->pair);
+    json_put_text(&json, "pair", report->pair);
     json_begin_array(&json, "checks");
-    FOR_EACH (const CheckupItem, item, checkup->items)
+    FOR_EACH (const DoctorItem, item, report->items)
         put_item(&json, item);
     json_end_array(&json);
     json_begin_array(&json, "actions");

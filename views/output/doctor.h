@@ -5,9 +5,9 @@
 #include <stdio.h>
 
 #include "actions/engine/readiness.h"
-#include "probes/model/checkup.h"
+#include "probes/model/doctor.h"
 
-void doctor_print_text(FILE *out, const Checkup *checkup, ActionReadinessList actions);
-void doctor_print_json(FILE *out, const Checkup *checkup, ActionReadinessList actions);
+void doctor_print_text(FILE *out, const DoctorReport *report, ActionReadinessList actions);
+void doctor_print_json(FILE *out, const DoctorReport *report, ActionReadinessList actions);
 
 #endif

@@ -50,31 +50,31 @@ static void put_flaws(JsonOut *out, const char *key, Flaws flaws)
     json_end_array(out);
 }
 
-static void put_tenant(JsonOut *out, const Tenant *tenant)
+static void put_destination(JsonOut *out, const ScannedDestination *destination)
 {
     json_begin_object(out, NULL);
-    json_put_text(out, "name", tenant->name);
-    json_put_text(out, "kind", tenant_kind_name(tenant->kind));
-    json_put_text(out, "topic", tenant->topic);
-    json_put_number(out, "pending", tenant->pending);
-    json_put_number(out, "bytes", tenant->bytes);
-    json_put_time(out, "oldest", tenant->oldest);
-    json_put_number(out, "holds_files", tenant->files_held);
-    json_put_number(out, "frees_files", tenant->frees_files);
-    json_put_number(out, "ack_bytes", tenant->ack_bytes);
+    json_put_text(out, "name", destination->name);
+    json_put_text(out, "kind", scanned_kind_name(destination->kind));
+    json_put_text(out, "topic", destination->topic);
+    json_put_number(out, "pending", destination->pending);
+    json_put_number(out, "bytes", destination->bytes);
+    json_put_time(out, "oldest", destination->oldest);
+    json_put_number(out, "holds_files", destination->files_pinned);
+    json_put_number(out, "frees_files", destination->frees_files);
+    json_put_number(out, "ack_bytes", destination->ack_bytes);
     json_end_object(out);
 }
 
-static void put_holder(JsonOut *out, const FileHolder *holder)
+static void put_holder(JsonOut *out, const FilePin *pin)
 {
     json_begin_object(out, NULL);
-    json_put_text(out, "kind", holder_kind_name(holder->kind));
-    json_put_text(out, "name", holder->name);
-    json_put_number(out, "count", holder->count);
-    json_put_time(out, "oldest", holder->oldest);
-    if (holder->kind == HOLDER_ACK) {
-        json_put_number(out, "acks_for", holder->acks_for);
-        json_put_number(out, "cause", holder->cause);
+    json_put_text(out, "kind", pin_kind_name(pin->kind));
+    json_put_text(out, "name", pin->name);
+    json_put_number(out, "count", pin->count);
+    json_put_time(out, "oldest", pin->oldest);
+    if (pin->kind == PIN_ACK) {
+        json_put_number(out, "acks_for", pin->acks_for);
+        json_put_number(out, "cause", pin->cause);
     }
     json_end_object(out);
 }
@@ -87,8 +87,8 @@ static void put_file(JsonOut *out, const ScannedFile *file)
     json_put_number(out, "used_bytes", file->used_bytes);
     json_put_number(out, "compacted_from", file->compacted_from);
     json_begin_array(out, "holders");
-    FOR_EACH (const FileHolder, holder, file->holders)
-        put_holder(out, holder);
+    FOR_EACH (const FilePin, pin, file->pins)
+        put_holder(out, pin);
     json_end_array(out);
     json_end_object(out);
 }
@@ -152,11 +152,11 @@ static void put_store(JsonOut *out, const StoreScan *scan)
     json_put_number(out, "batches", scan->batches);
     json_put_number(out, "unchecked_batches", scan->unchecked_batches);
     put_flaws(out, "damage", scan->damage);
-    put_flaws(out, "remarks", scan->remarks);
+    put_flaws(out, "remarks", scan->harmless_flaws);
     json_put_texts(out, "two_writers", scan->two_writers);
     json_begin_array(out, "destinations");
-    FOR_EACH (const Tenant, tenant, scan->tenants)
-        put_tenant(out, tenant);
+    FOR_EACH (const ScannedDestination, destination, scan->destinations)
+        put_destination(out, destination);
     json_end_array(out);
     json_begin_array(out, "files");
     FOR_EACH (const ScannedFile, file, scan->files)

@@ -71,7 +71,7 @@ static const char *broker_name(const Series *series, size_t broker)
     return series->snapshot->brokers[broker].name;
 }
 
-static void looked_at(const Series *series)
+static void polled_at(const Series *series)
 {
     SAMPLE(series, (double)series->snapshot->wall_at / SECOND, NULL);
 }
@@ -164,12 +164,12 @@ static void blind_checks(const Series *series)
 {
     double count = 0;
     FOR_EACH (const CheckResult, check, series->snapshot->review->checks)
-        count += check->blind;
+        count += check->lacks_access;
     SAMPLE(series, count, NULL);
 }
 
 static const Metric METRICS[] = {
-    {"look_timestamp_seconds", looked_at, 0, "When the pair was looked at."},
+    {"look_timestamp_seconds", polled_at, 0, "When the pair was looked at."},
     {"verdict", verdicts, 0, "1 for the pair's verdict, 0 for the others."},
     {"store_contested", contested, 0, "1 if two brokers write, or wrote, to the store."},
     {"broker_role", roles, 0, "1 for the broker's role, 0 for the others."},

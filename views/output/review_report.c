@@ -23,7 +23,7 @@ static const char *log_reach(Arena *arena, const Snapshot *snapshot)
 {
     Strings hosts = {0};
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        WallTime reach = snapshot->timeline ? snapshot->timeline->hosts[i].reaches_back : UNKNOWN;
+        WallTime reach = snapshot->timeline ? snapshot->timeline->hosts[i].covered_since : UNKNOWN;
         *ARRAY_PUSH(arena, hosts) = arena_printf(arena, "%s %s%s", snapshot->brokers[i].name,
                                                  known(reach) ? "back to " : "not read",
                                                  known(reach) ? format_date(arena, reach) : "");
@@ -122,8 +122,8 @@ static void add_checks(Report *report, const Review *review)
         if (!check->gap || strings_contain(told, check->gap))
             continue;
         *ARRAY_PUSH(arena, told) = check->gap;
-        panel_text(panel, check->blind ? "could not see" : "not checked",
-                   check->blind ? STYLE_UNKNOWN : STYLE_TEXT,
+        panel_text(panel, check->lacks_access ? "could not see" : "not checked",
+                   check->lacks_access ? STYLE_UNKNOWN : STYLE_TEXT,
                    str_join(arena, checks_with_gap(arena, review, check->gap), ", "));
         panel_text(panel, "", STYLE_FAINT, check->gap);
     }
@@ -138,7 +138,7 @@ static Report report_of(const Snapshot *snapshot)
     add_overview(&report, snapshot);
     add_findings(&report, review->findings);
     add_list(&report, "Gone since the last review", review->gone);
-    add_list(&report, "Raised by an earlier review, and not checked now", review->unseen);
+    add_list(&report, "Raised by an earlier review, and not checked now", review->unchecked);
     add_checks(&report, review);
     return report;
 }

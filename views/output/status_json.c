@@ -112,68 +112,68 @@ static void put_diagnosis(JsonOut *json, const Diagnosis *diagnosis)
     json_put_number(json, "attempts", diagnosis->attempts);
     json_put_flag(json, "crash_loop", tristate(diagnosis->crash_loop));
     json_begin_array(json, "ways_out");
-    FOR_EACH (const WayOut, way, diagnosis->ways_out) {
+    FOR_EACH (const RecoveryOption, way, diagnosis->recovery_options) {
         json_begin_object(json, NULL);
         json_put_text(json, "title", way->title);
         json_put_text(json, "loss", way->loss);
-        json_put_text(json, "how", way->how);
+        json_put_text(json, "how", way->instructions);
         json_end_object(json);
     }
     json_end_array(json);
     json_end_object(json);
 }
 
-static void put_procedure(JsonOut *json, const ProcedureMark *mark)
+static void put_procedure(JsonOut *json, const ProcedureMarker *marker)
 {
     json_begin_object(json, NULL);
-    json_put_text(json, "name", mark->name);
-    json_put_flag(json, "running", tristate(mark->running));
-    json_put_text(json, "by", mark->by);
-    json_put_time(json, "started_at", mark->started_at);
-    json_put_time(json, "updated_at", mark->updated_at);
-    json_put_number(json, "step", mark->step);
-    json_put_number(json, "steps", mark->steps);
-    json_put_text(json, "title", mark->title);
-    json_put_text(json, "problem", mark->problem);
-    json_put_text(json, "command", mark->command);
-    json_put_text(json, "rollback", mark->rollback);
+    json_put_text(json, "name", marker->name);
+    json_put_flag(json, "running", tristate(marker->running));
+    json_put_text(json, "by", marker->by);
+    json_put_time(json, "started_at", marker->started_at);
+    json_put_time(json, "updated_at", marker->updated_at);
+    json_put_number(json, "step", marker->step);
+    json_put_number(json, "steps", marker->steps);
+    json_put_text(json, "title", marker->title);
+    json_put_text(json, "problem", marker->problem);
+    json_put_text(json, "command", marker->command);
+    json_put_text(json, "rollback", marker->rollback);
     json_end_object(json);
 }
 
-static void put_hold(JsonOut *json, const HoldMark *mark)
+static void put_hold(JsonOut *json, const HoldMarker *marker)
 {
     json_begin_object(json, NULL);
-    json_put_text(json, "broker", mark->broker);
-    json_put_text(json, "by", mark->by);
-    json_put_time(json, "since", mark->since);
-    json_put_text(json, "reason", mark->reason);
-    json_put_text(json, "means", mark->means);
-    json_put_flag(json, "outlasts_reboot", mark->outlasts_reboot);
+    json_put_text(json, "broker", marker->broker);
+    json_put_text(json, "by", marker->by);
+    json_put_time(json, "since", marker->since);
+    json_put_text(json, "reason", marker->reason);
+    json_put_text(json, "means", marker->method);
+    json_put_flag(json, "outlasts_reboot", marker->survives_reboot);
     json_end_object(json);
 }
 
-static void put_marks(JsonOut *json, const Marks *marks)
+static void put_marks(JsonOut *json, const Markers *markers)
 {
-    if (begin_list(json, "procedures", marks->known)) {
-        FOR_EACH (const ProcedureMark, mark, marks->procedures)
-            put_procedure(json, mark);
+    if (begin_list(json, "procedures", markers->known)) {
+        FOR_EACH (const ProcedureMarker, marker, markers->procedures)
+            put_procedure(json, marker);
         json_end_array(json);
     }
-    if (begin_list(json, "holds", marks->known)) {
-        FOR_EACH (const HoldMark, mark, marks->holds)
-            put_hold(json, mark);
+    if (begin_list(json, "holds", markers->known)) {
+        FOR_EACH (const HoldMarker, marker, markers->holds)
+            put_hold(json, marker);
         json_end_array(json);
     }
-    if (!begin_object(json, "containment", marks->contested))
+    if (!begin_object(json, "containment", markers->contested))
         return;
-    json_put_text(json, "by", marks->contested->by);
-    json_put_time(json, "since", marks->contested->since);
-    json_put_text(json, "survivor", marks->contested->survivor);
-    json_put_text(json, "loser", marks->contested->loser);
+    json_put_text(json, "by", markers->contested->by);
+    json_put_time(json, "since", markers->contested->since);
+    json_put_text(json, "survivor", markers->contested->survivor);
+    json_put_text(json, "loser", markers->contested->loser);
     json_end_object(json);
 }
 
-static void put_unit(JsonOut *json, const Unit *unit)
+static void put_unit(JsonOut *json, const SystemdUnit *unit)
 {
     if (!unit) {
         json_put_null(json, "unit");
@@ -201,10 +201,10 @@ static void put_broker(JsonOut *json, const Broker *broker, WallTime log_reaches
     put_recovery(json, broker->recovery);
     put_diagnosis(json, broker->diagnosis);
     json_put_number(json, "clients", broker->clients);
-    json_put_text(json, "base", broker->whereabouts.base);
-    json_put_text(json, "store", broker->whereabouts.store);
-    json_put_text(json, "log", broker->whereabouts.log);
-    json_put_text(json, "start", broker->whereabouts.start);
+    json_put_text(json, "base", broker->paths.base);
+    json_put_text(json, "store", broker->paths.store);
+    json_put_text(json, "log", broker->paths.log);
+    json_put_text(json, "start", broker->paths.start);
     put_unit(json, broker->unit);
     json_put_time(json, "log_reaches_back", log_reaches_back);
     json_end_object(json);
@@ -314,7 +314,7 @@ static void put_review(Report *report, const Review *review)
     JsonOut *json = &report->json;
     put_findings(report, "findings", review->findings);
     put_findings(report, "gone", review->gone);
-    put_findings(report, "unchecked", review->unseen);
+    put_findings(report, "unchecked", review->unchecked);
     json_put_time(json, "last_review", review->compared_with);
     json_begin_array(json, "checks");
     FOR_EACH (const CheckResult, check, review->checks) {
@@ -322,7 +322,7 @@ static void put_review(Report *report, const Review *review)
         json_put_text(json, "id", check->id);
         json_put_text(json, "outcome", outcome_name(check->outcome));
         json_put_text(json, "reason", check->gap);
-        json_put_flag(json, "blind", tristate(check->blind));
+        json_put_flag(json, "blind", tristate(check->lacks_access));
         json_end_object(json);
     }
     json_end_array(json);
@@ -346,12 +346,12 @@ static void put_pair(JsonOut *json, const Snapshot *snapshot)
     json_put_text(json, "verdict", verdict_name(snapshot->verdict));
     json_put_text(json, "reason", snapshot->reason);
     json_put_flag(json, "contested", snapshot->contested);
-    put_marks(json, &snapshot->marks);
+    put_marks(json, &snapshot->markers);
     put_lock(json, snapshot);
     json_begin_array(json, "brokers");
     for (size_t i = 0; i < PAIR_SIZE; i++)
         put_broker(json, &snapshot->brokers[i],
-                   snapshot->timeline ? snapshot->timeline->hosts[i].reaches_back : UNKNOWN);
+                   snapshot->timeline ? snapshot->timeline->hosts[i].covered_since : UNKNOWN);
     json_end_array(json);
 }
 

@@ -86,16 +86,16 @@ static void add_notice(const ViewContext *context, Lines *lines, const char *tex
 static void add_marks(const ViewContext *context, Lines *lines)
 {
     Arena *arena = context->arena;
-    const Marks *marks = &context->live->marks;
-    FOR_EACH (const ProcedureMark, mark, marks->procedures)
-        add_notice(context, lines, procedure_mark_describe(arena, mark));
+    const Markers *markers = &context->live->markers;
+    FOR_EACH (const ProcedureMarker, marker, markers->procedures)
+        add_notice(context, lines, procedure_marker_describe(arena, marker));
     Strings held = {0};
-    FOR_EACH (const HoldMark, hold, marks->holds)
+    FOR_EACH (const HoldMarker, hold, markers->holds)
         *ARRAY_PUSH(arena, held) = hold->broker;
-    if (held.count && !marks->procedures.count)
+    if (held.count && !markers->procedures.count)
         add_notice(context, lines,
                    held.count == 1
-                       ? hold_mark_describe(arena, marks->holds.items)
+                       ? hold_marker_describe(arena, markers->holds.items)
                        : arena_printf(arena, "%s are held down", str_join(arena, held, " and ")));
 }
 

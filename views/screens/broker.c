@@ -23,7 +23,7 @@ static Panel role_panel(const ViewContext *context, const Broker *broker, bool b
 {
     Arena *arena = context->arena;
     Panel panel = panel_new(arena, broker->name);
-    Tone tone = context->live->verdict == VERDICT_SPLIT_BRAIN && broker->holder
+    Tone tone = context->live->verdict == VERDICT_SPLIT_BRAIN && broker->has_store_open
                     ? TONE_CRITICAL
                     : role_tone(broker->role);
     const char *role = format_upper(arena, role_name(broker->role));
@@ -40,9 +40,9 @@ static Panel role_panel(const ViewContext *context, const Broker *broker, bool b
     if (broker->owns_lock && !lock_is_void)
         panel.corner = line_of(arena, style_of_tone(tone),
                                context->live->lock.inferred ? "lock, inferred" : "has the lock");
-    const HoldMark *hold = marks_hold(&context->live->marks, broker->name);
+    const HoldMarker *hold = markers_find_hold(&context->live->markers, broker->name);
     if (hold)
-        panel_text(&panel, "hold", STYLE_WARNING, hold_mark_describe(arena, hold))->urgent = true;
+        panel_text(&panel, "hold", STYLE_WARNING, hold_marker_describe(arena, hold))->urgent = true;
     for (EvidenceSource source = 0; source < EVIDENCE_SOURCES; source++) {
         Evidence evidence = broker->evidence[source];
         if (evidence.text && !(brief && says_little(broker, source)))
@@ -66,12 +66,12 @@ static double percent_of(Number part, Number whole)
     return whole > 0 ? 100 * figure_of(part) / (double)whole : NAN;
 }
 
-static void list_usages(const Pulse *pulse, Usage usages[USAGE_COUNT])
+static void list_usages(const BrokerStats *stats, Usage usages[USAGE_COUNT])
 {
-    usages[0] = (Usage){"store", figure_of(pulse->store_percent), pulse->store_limit};
-    usages[1] = (Usage){"temp", figure_of(pulse->temp_percent), pulse->temp_limit};
-    usages[2] = (Usage){"memory", figure_of(pulse->memory_percent), pulse->memory_limit};
-    usages[3] = (Usage){"heap", percent_of(pulse->heap_used, pulse->heap_max), pulse->heap_max};
+    usages[0] = (Usage){"store", figure_of(stats->store_percent), stats->store_limit};
+    usages[1] = (Usage){"temp", figure_of(stats->temp_percent), stats->temp_limit};
+    usages[2] = (Usage){"memory", figure_of(stats->memory_percent), stats->memory_limit};
+    usages[3] = (Usage){"heap", percent_of(stats->heap_used, stats->heap_max), stats->heap_max};
 }
 
 static void add_usage(Panel *panel, Usage usage, int gauge_width)
@@ -101,10 +101,10 @@ static int gauge_width_within(int width)
     return MAX(MIN(width - FIGURES_PERCENT_WIDTH - WORDS_WIDTH, WIDEST_GAUGE), 1);
 }
 
-static void add_usages(Panel *panel, const Pulse *pulse, int width, bool tall)
+static void add_usages(Panel *panel, const BrokerStats *stats, int width, bool tall)
 {
     Usage usages[USAGE_COUNT];
-    list_usages(pulse, usages);
+    list_usages(stats, usages);
     for (size_t i = 0; i < USAGE_COUNT; i += tall ? 1 : 2)
         if (tall)
             add_usage(panel, usages[i], gauge_width_within(width));
@@ -233,7 +233,7 @@ static void add_recovery(Panel *panel, const Broker *broker, int width)
 /* A broker that is not serving has a Pulse too, but its usages are only zeros. */
 static bool has_usages(const Broker *broker)
 {
-    return broker->pulse && broker->pulse->slave == NO;
+    return broker->stats && broker->stats->slave == NO;
 }
 
 Panel broker_overview(const ViewContext *context, size_t index)
@@ -247,7 +247,7 @@ Panel broker_overview(const ViewContext *context, size_t index)
     if (tall)
         panel_add(&panel, "", (Line){0});
     if (has_usages(broker))
-        add_usages(&panel, broker->pulse, width, tall);
+        add_usages(&panel, broker->stats, width, tall);
     add_disk(&panel, &broker->filesystem, gauge_width_within(width));
     broker_add_io(&panel, &broker->io, width >= WIDE_IO);
     if (tall)
@@ -261,14 +261,14 @@ static void add_if_known(Panel *panel, const char *label, const char *text)
         panel_text(panel, label, STYLE_TEXT, text);
 }
 
-static void add_whereabouts(Panel *panel, const Whereabouts *where)
+static void add_paths(Panel *panel, const BrokerPaths *paths)
 {
-    add_if_known(panel, "base", where->base);
-    add_if_known(panel, "config", where->config);
-    add_if_known(panel, "store dir", where->store);
-    add_if_known(panel, "log file", where->log);
-    add_if_known(panel, "start with", where->start);
-    add_if_known(panel, "found from", where->origin);
+    add_if_known(panel, "base", paths->base);
+    add_if_known(panel, "config", paths->config);
+    add_if_known(panel, "store dir", paths->store);
+    add_if_known(panel, "log file", paths->log);
+    add_if_known(panel, "start with", paths->start);
+    add_if_known(panel, "found from", paths->origin);
 }
 
 Panel broker_in_full(const ViewContext *context, size_t index)
@@ -277,7 +277,7 @@ Panel broker_in_full(const ViewContext *context, size_t index)
     Panel panel = role_panel(context, broker, false);
     if (has_usages(broker)) {
         Usage usages[USAGE_COUNT];
-        list_usages(broker->pulse, usages);
+        list_usages(broker->stats, usages);
         for (size_t i = 0; i < USAGE_COUNT; i++)
             add_usage(&panel, usages[i], 0);
     }
@@ -285,7 +285,7 @@ Panel broker_in_full(const ViewContext *context, size_t index)
     add_mount(&panel, &broker->filesystem);
     broker_add_io(&panel, &broker->io, true);
     add_if_known(&panel, "options", broker->filesystem.options);
-    add_if_known(&panel, "version", broker->pulse ? broker->pulse->version : NULL);
-    add_whereabouts(&panel, &broker->whereabouts);
+    add_if_known(&panel, "version", broker->stats ? broker->stats->version : NULL);
+    add_paths(&panel, &broker->paths);
     return panel;
 }

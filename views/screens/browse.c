@@ -135,7 +135,7 @@ static void message_detail(const ViewContext *context, const void *row, Panel *p
     else
         panel_paragraphs(panel, STYLE_UNKNOWN, "JMX does not show this body.");
     panel_heading(panel, "Headers");
-    FOR_EACH (const Header, header, message->headers)
+    FOR_EACH (const MessageHeader, header, message->headers)
         panel_text(panel, header->name, STYLE_TEXT, header->value);
 }
 

@@ -27,13 +27,13 @@ static Line lock_owners(Arena *arena, const Snapshot *snapshot)
     return line;
 }
 
-static void add_procedure(Panel *panel, const ProcedureMark *mark)
+static void add_procedure(Panel *panel, const ProcedureMarker *marker)
 {
-    panel_text(panel, "procedure", STYLE_WARNING, procedure_mark_describe(panel->arena, mark));
-    if (mark->problem)
-        panel_text(panel, "", STYLE_TEXT, mark->problem);
-    if (!mark->running)
-        panel_text(panel, "", STYLE_TEXT, procedure_mark_advice(panel->arena, mark));
+    panel_text(panel, "procedure", STYLE_WARNING, procedure_marker_describe(panel->arena, marker));
+    if (marker->problem)
+        panel_text(panel, "", STYLE_TEXT, marker->problem);
+    if (!marker->running)
+        panel_text(panel, "", STYLE_TEXT, procedure_marker_advice(panel->arena, marker));
 }
 
 static Panel verdict_panel(const ViewContext *context)
@@ -51,8 +51,8 @@ static Panel verdict_panel(const ViewContext *context)
         panel_text(&panel, "next", STYLE_CRITICAL,
                    "run amqtop contain; start and stop no broker by hand");
     panel_add(&panel, "lock", lock_owners(arena, snapshot));
-    FOR_EACH (const ProcedureMark, mark, snapshot->marks.procedures)
-        add_procedure(&panel, mark);
+    FOR_EACH (const ProcedureMarker, marker, snapshot->markers.procedures)
+        add_procedure(&panel, marker);
     return panel;
 }
 

@@ -50,12 +50,12 @@ static void add_part(Arena *arena, Line *line, Style style, const char *text)
 Line review_summary_line(Arena *arena, const Review *review)
 {
     Number counts[SEVERITY_CRITICAL + 1] = {0}, muted = 0, gaps = 0;
-    bool blind = false;
+    bool lacks_access = false;
     FOR_EACH (const Finding, finding, review->findings)
         ++*(finding->muted_because ? &muted : &counts[finding->severity]);
     FOR_EACH (const CheckResult, check, review->checks) {
         gaps += check->gap != NULL;
-        blind = blind || check->blind;
+        lacks_access = lacks_access || check->lacks_access;
     }
     Line line = {0};
     if (counts[SEVERITY_CRITICAL])
@@ -65,15 +65,15 @@ Line review_summary_line(Arena *arena, const Review *review)
         add_part(arena, &line, STYLE_WARNING,
                  format_plural(arena, counts[SEVERITY_WARNING], "warning"));
     if (!line.count)
-        add_part(arena, &line, blind ? STYLE_UNKNOWN : STYLE_GOOD,
-                 blind ? "no warnings in what could be seen" : "no warnings");
+        add_part(arena, &line, lacks_access ? STYLE_UNKNOWN : STYLE_GOOD,
+                 lacks_access ? "no warnings in what could be seen" : "no warnings");
     if (counts[SEVERITY_INFO])
         add_part(arena, &line, STYLE_TEXT, format_plural(arena, counts[SEVERITY_INFO], "note"));
     if (muted)
         add_part(arena, &line, STYLE_FAINT,
                  arena_printf(arena, "%s muted", format_count(arena, (double)muted)));
     if (gaps)
-        add_part(arena, &line, blind ? STYLE_UNKNOWN : STYLE_FAINT,
+        add_part(arena, &line, lacks_access ? STYLE_UNKNOWN : STYLE_FAINT,
                  arena_printf(arena, "%s not run in full", format_plural(arena, gaps, "check")));
     return line;
 }

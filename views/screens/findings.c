@@ -21,7 +21,7 @@ static Cell grade(const ViewContext *context, const void *row)
     else if (self->kind == ROW_GONE)
         value = cell_text("gone", STYLE_GOOD);
     else if (self->kind == ROW_GAP)
-        value = cell_text("unchecked", self->check->blind ? STYLE_UNKNOWN : STYLE_FAINT);
+        value = cell_text("unchecked", self->check->lacks_access ? STYLE_UNKNOWN : STYLE_FAINT);
     value.figure = self->urgency;
     return value;
 }
@@ -41,7 +41,7 @@ static Cell change(const ViewContext *context, const void *row)
 {
     (void)context;
     const Row *self = row;
-    Change since = self->finding ? self->finding->change : CHANGE_UNKNOWN;
+    FindingChange since = self->finding ? self->finding->change : CHANGE_UNKNOWN;
     return since == CHANGE_NEW || since == CHANGE_WORSE
                ? cell_text(change_name(since), STYLE_WARNING)
                : cell_none();
@@ -86,7 +86,7 @@ static TableRows rows(const ViewContext *context)
     FOR_EACH (const Finding, finding, review->gone)
         add_row(context, &found, (Row){ROW_GONE, .finding = finding});
     FOR_EACH (const CheckResult, check, review->checks)
-        if (check->gap && (check->blind || context->toggled))
+        if (check->gap && (check->lacks_access || context->toggled))
             add_row(context, &found, (Row){ROW_GAP, .check = check});
     FOR_EACH (const CheckResult, check, review->checks)
         if (check->outcome == OUTCOME_PASSED && context->toggled)

@@ -12,8 +12,8 @@ enum { MOST_LISTED = 20, GAUGE_WIDTH = 20, LINES_A_MAP_LINE = 8, EVERY_FILE = -1
 /* The first row stands for the whole store, and has no tenant. */
 typedef struct {
     const StoreScan *scan;
-    const Tenant *tenant;
-} TenantRow;
+    const ScannedDestination *destination;
+} ScannedRow;
 
 const StoreScan *journal_scan_of(const ViewContext *context)
 {
@@ -21,70 +21,71 @@ const StoreScan *journal_scan_of(const ViewContext *context)
     return progress ? progress->scan : NULL;
 }
 
-static const Tenant *tenant_of(const void *row)
+static const ScannedDestination *destination_of(const void *row)
 {
-    return ((const TenantRow *)row)->tenant;
+    return ((const ScannedRow *)row)->destination;
 }
 
 static const StoreScan *scan_of(const void *row)
 {
-    return ((const TenantRow *)row)->scan;
+    return ((const ScannedRow *)row)->scan;
 }
 
 static Cell letter(const ViewContext *context, const void *row)
 {
-    const Tenant *tenant = tenant_of(row);
-    if (!tenant || !tenant->files_held || tenant->kind == TENANT_TOPIC)
+    const ScannedDestination *destination = destination_of(row);
+    if (!destination || !destination->files_pinned || destination->kind == SCANNED_TOPIC)
         return cell_text("", STYLE_TEXT);
-    char sign = journal_letter(scan_of(row), tenant->name);
+    char sign = journal_letter(scan_of(row), destination->name);
     return cell_text(arena_printf(context->arena, "%c", sign), journal_letter_style(sign));
 }
 
 static Cell name(const ViewContext *context, const void *row)
 {
     (void)context;
-    const Tenant *tenant = tenant_of(row);
-    return tenant ? cell_text(tenant->name, STYLE_TEXT) : cell_text("every file", STYLE_LABEL);
+    const ScannedDestination *destination = destination_of(row);
+    return destination ? cell_text(destination->name, STYLE_TEXT)
+                       : cell_text("every file", STYLE_LABEL);
 }
 
 static Cell pending(const ViewContext *context, const void *row)
 {
     (void)context;
-    return tenant_of(row) ? cell_count(tenant_of(row)->pending) : cell_none();
+    return destination_of(row) ? cell_count(destination_of(row)->pending) : cell_none();
 }
 
 static Cell oldest(const ViewContext *context, const void *row)
 {
-    const Tenant *tenant = tenant_of(row);
-    if (!tenant || !tenant->pending)
+    const ScannedDestination *destination = destination_of(row);
+    if (!destination || !destination->pending)
         return cell_none();
-    return cell_figure(figures_age(context, tenant->oldest), STYLE_TEXT);
+    return cell_figure(figures_age(context, destination->oldest), STYLE_TEXT);
 }
 
 static Cell holds(const ViewContext *context, const void *row)
 {
     (void)context;
-    return cell_count(tenant_of(row) ? tenant_of(row)->files_held
-                                     : (Number)scan_of(row)->files.count);
+    return cell_count(destination_of(row) ? destination_of(row)->files_pinned
+                                          : (Number)scan_of(row)->files.count);
 }
 
 static Cell frees(const ViewContext *context, const void *row)
 {
     (void)context;
-    return tenant_of(row) ? cell_figure((double)tenant_of(row)->frees_files, STYLE_GOOD)
-                          : cell_none();
+    return destination_of(row) ? cell_figure((double)destination_of(row)->frees_files, STYLE_GOOD)
+                               : cell_none();
 }
 
 static Cell size(const ViewContext *context, const void *row)
 {
     (void)context;
-    return tenant_of(row) ? cell_count(tenant_of(row)->bytes) : cell_none();
+    return destination_of(row) ? cell_count(destination_of(row)->bytes) : cell_none();
 }
 
 static Cell acks(const ViewContext *context, const void *row)
 {
     (void)context;
-    return tenant_of(row) ? cell_count(tenant_of(row)->ack_bytes) : cell_none();
+    return destination_of(row) ? cell_count(destination_of(row)->ack_bytes) : cell_none();
 }
 
 static const Column COLUMNS[] = {
@@ -101,10 +102,11 @@ static const Column COLUMNS[] = {
     {"ACKS", COLUMN_FIGURE, 8, 3, acks, format_bytes, "Bytes that emptying it would write"},
 };
 
-static void add_row(const ViewContext *context, TableRows *rows, const Tenant *tenant)
+static void add_row(const ViewContext *context, TableRows *rows,
+                    const ScannedDestination *destination)
 {
-    TenantRow *row = ARENA_NEW(context->arena, TenantRow);
-    *row = (TenantRow){journal_scan_of(context), tenant};
+    ScannedRow *row = ARENA_NEW(context->arena, ScannedRow);
+    *row = (ScannedRow){journal_scan_of(context), destination};
     *ARRAY_PUSH(context->arena, *rows) = row;
 }
 
@@ -115,16 +117,17 @@ static TableRows rows(const ViewContext *context)
     if (!scan)
         return found;
     add_row(context, &found, NULL);
-    FOR_EACH (const Tenant, tenant, scan->tenants)
-        add_row(context, &found, tenant);
+    FOR_EACH (const ScannedDestination, destination, scan->destinations)
+        add_row(context, &found, destination);
     return found;
 }
 
 static RowId row_id(const void *row)
 {
-    const Tenant *tenant = tenant_of(row);
-    return tenant ? (RowId){tenant->name, tenant->name, .kind = (int)tenant->kind}
-                  : (RowId){"every file", .kind = EVERY_FILE};
+    const ScannedDestination *destination = destination_of(row);
+    return destination
+               ? (RowId){destination->name, destination->name, .kind = (int)destination->kind}
+               : (RowId){"every file", .kind = EVERY_FILE};
 }
 
 /* The label goes beside the first of a list. */
@@ -183,7 +186,7 @@ void journal_add_facts(Panel *panel, const StoreScan *scan)
         panel_text(panel, "unreadable", STYLE_CRITICAL, scan->version_problem);
     FOR_EACH (const char *, sign, scan->two_writers)
         add_listed(panel, "two writers?", sign == scan->two_writers.items, STYLE_CRITICAL, *sign);
-    add_flaws(panel, "remarks", STYLE_WARNING, scan->remarks);
+    add_flaws(panel, "remarks", STYLE_WARNING, scan->harmless_flaws);
     if (scan->index_problem)
         panel_text(
             panel, "index", STYLE_UNKNOWN,
@@ -203,28 +206,28 @@ void journal_add_facts(Panel *panel, const StoreScan *scan)
 
 static void detail(const ViewContext *context, const void *row, Panel *panel)
 {
-    const Tenant *tenant = tenant_of(row);
-    if (!tenant) {
+    const ScannedDestination *destination = destination_of(row);
+    if (!destination) {
         journal_add_facts(panel, scan_of(row));
         return;
     }
     Arena *arena = context->arena;
-    if (tenant->topic)
-        panel_text(panel, "topic", STYLE_TEXT, tenant->topic);
-    panel_count(panel, "pending", tenant->pending);
-    panel_figure(panel, "size", format_bytes, (double)tenant->bytes);
-    if (tenant->pending)
+    if (destination->topic)
+        panel_text(panel, "topic", STYLE_TEXT, destination->topic);
+    panel_count(panel, "pending", destination->pending);
+    panel_figure(panel, "size", format_bytes, (double)destination->bytes);
+    if (destination->pending)
         panel_text(panel, "oldest", STYLE_TEXT,
-                   known(tenant->oldest) ? format_date(arena, tenant->oldest) : NULL);
-    panel_text(panel, "holds", STYLE_TEXT, format_plural(arena, tenant->files_held, "file"));
+                   known(destination->oldest) ? format_date(arena, destination->oldest) : NULL);
+    panel_text(panel, "holds", STYLE_TEXT, format_plural(arena, destination->files_pinned, "file"));
     panel_text(panel, "frees", STYLE_TEXT,
                arena_printf(arena, "%s if it alone is %s",
-                            format_plural(arena, tenant->frees_files, "file"),
-                            tenant->kind == TENANT_SUBSCRIPTION ? "removed" : "emptied"));
-    if (tenant->ack_bytes)
+                            format_plural(arena, destination->frees_files, "file"),
+                            destination->kind == SCANNED_SUBSCRIPTION ? "removed" : "emptied"));
+    if (destination->ack_bytes)
         panel_text(panel, "writes", STYLE_TEXT,
                    arena_printf(arena, "about %s of acks in doing so",
-                                format_bytes(arena, (double)tenant->ack_bytes)));
+                                format_bytes(arena, (double)destination->ack_bytes)));
 }
 
 static void note_progress(const ViewContext *context, Page *page, const ScanProgress *progress)

@@ -19,7 +19,7 @@ void journal_note_state(const ViewContext *context, Page *page);
 Panel journal_map(const ViewContext *context, const StoreScan *scan, int most_lines);
 
 /* The letter that stands for a tenant in the map, or '+'; and its colour. */
-char journal_letter(const StoreScan *scan, const char *tenant);
+char journal_letter(const StoreScan *scan, const char *destination);
 Style journal_letter_style(char letter);
 
 /* Adds damage, transactions, openings and the effect of a rebuild. */

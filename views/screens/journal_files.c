@@ -16,27 +16,25 @@ static const ScannedFile *file_of(const void *row)
     return ((const FileRow *)row)->file;
 }
 
-static const char *describe(Arena *arena, const FileHolder *holder)
+static const char *describe(Arena *arena, const FilePin *pin)
 {
-    switch (holder->kind) {
-    case HOLDER_MESSAGE:
-        return arena_printf(arena, "%s of %s", format_plural(arena, holder->count, "message"),
-                            holder->name);
-    case HOLDER_SUBSCRIPTION:
-        return arena_printf(arena, "the record of %s", holder->name);
-    case HOLDER_TRANSACTION:
-        return arena_printf(arena, "transaction %s", holder->name);
-    case HOLDER_ACK:
-        return holder->cause == holder->acks_for
-                   ? arena_printf(arena, "acks for db-%lld: %s", (long long)holder->cause,
-                                  holder->name)
+    switch (pin->kind) {
+    case PIN_MESSAGE:
+        return arena_printf(arena, "%s of %s", format_plural(arena, pin->count, "message"),
+                            pin->name);
+    case PIN_SUBSCRIPTION:
+        return arena_printf(arena, "the record of %s", pin->name);
+    case PIN_TRANSACTION:
+        return arena_printf(arena, "transaction %s", pin->name);
+    case PIN_ACK:
+        return pin->cause == pin->acks_for
+                   ? arena_printf(arena, "acks for db-%lld: %s", (long long)pin->cause, pin->name)
                    : arena_printf(arena, "acks for db-%lld, back to db-%lld: %s",
-                                  (long long)holder->acks_for, (long long)holder->cause,
-                                  holder->name);
-    case HOLDER_METADATA:
-        return arena_printf(arena, "the broker's latest %s", holder->name);
+                                  (long long)pin->acks_for, (long long)pin->cause, pin->name);
+    case PIN_METADATA:
+        return arena_printf(arena, "the broker's latest %s", pin->name);
     default:
-        return arena_printf(arena, "current: %s", holder->name);
+        return arena_printf(arena, "current: %s", pin->name);
     }
 }
 
@@ -61,24 +59,24 @@ static Cell used(const ViewContext *context, const void *row)
 static Cell oldest(const ViewContext *context, const void *row)
 {
     WallTime first = UNKNOWN;
-    FOR_EACH (const FileHolder, holder, file_of(row)->holders)
-        if (holder->kind == HOLDER_MESSAGE && known(holder->oldest) &&
-            (!known(first) || holder->oldest < first))
-            first = holder->oldest;
+    FOR_EACH (const FilePin, pin, file_of(row)->pins)
+        if (pin->kind == PIN_MESSAGE && known(pin->oldest) &&
+            (!known(first) || pin->oldest < first))
+            first = pin->oldest;
     return known(first) ? cell_figure(figures_age(context, first), STYLE_TEXT) : cell_none();
 }
 
-static Cell holders(const ViewContext *context, const void *row)
+static Cell pins(const ViewContext *context, const void *row)
 {
     const ScannedFile *file = file_of(row);
-    if (!file->holders.count)
+    if (!file->pins.count)
         return cell_text(UNHELD, STYLE_FAINT);
     Buf text = {0};
     size_t most = context->height ? MOST_NAMED : SIZE_MAX;
-    for (size_t i = 0; i < file->holders.count && i < most; i++)
-        buf_printf(&text, "%s%s", i ? "; " : "", describe(context->arena, &file->holders.items[i]));
-    if (file->holders.count > most)
-        buf_printf(&text, "; and %zu more", file->holders.count - most);
+    for (size_t i = 0; i < file->pins.count && i < most; i++)
+        buf_printf(&text, "%s%s", i ? "; " : "", describe(context->arena, &file->pins.items[i]));
+    if (file->pins.count > most)
+        buf_printf(&text, "; and %zu more", file->pins.count - most);
     return cell_text(buf_finish(&text, context->arena), STYLE_TEXT);
 }
 
@@ -87,16 +85,16 @@ static const Column COLUMNS[] = {
     {"USED", COLUMN_FIGURE, 8, 2, used, format_bytes, "Bytes written to it"},
     {"OLDEST", COLUMN_FIGURE, 8, 1, oldest, format_duration,
      "The age of its oldest pending message"},
-    {"HELD BY", COLUMN_TEXT, 44, 0, holders, NULL, "Why the broker's clean-up keeps it"},
+    {"HELD BY", COLUMN_TEXT, 44, 0, pins, NULL, "Why the broker's clean-up keeps it"},
 };
 
 /* A topic holds what its subscriptions do. */
 static bool is_held_by(const StoreScan *scan, const ScannedFile *file, RowId subject)
 {
-    FOR_EACH (const FileHolder, holder, file->holders) {
-        const Tenant *tenant =
-            subject.kind == TENANT_TOPIC ? scan_tenant(scan, holder->name) : NULL;
-        if (str_equal(tenant ? tenant->topic : holder->name, subject.qualifier))
+    FOR_EACH (const FilePin, pin, file->pins) {
+        const ScannedDestination *destination =
+            subject.kind == SCANNED_TOPIC ? scan_destination(scan, pin->name) : NULL;
+        if (str_equal(destination ? destination->topic : pin->name, subject.qualifier))
             return true;
     }
     return false;
@@ -135,14 +133,13 @@ static void detail(const ViewContext *context, const void *row, Panel *panel)
     FOR_EACH (const Flaw, flaw, journal_scan_of(context)->damage)
         if (flaw->file == file->id)
             panel_text(panel, "damage", STYLE_CRITICAL, flaw->text);
-    if (!file->holders.count)
+    if (!file->pins.count)
         panel_text(panel, "held by", STYLE_FAINT, UNHELD);
-    FOR_EACH (const FileHolder, holder, file->holders) {
-        Line line = line_of(arena, STYLE_TEXT, describe(arena, holder));
-        if (known(holder->oldest))
-            line_printf(arena, &line, STYLE_LABEL, ", since %s",
-                        format_date(arena, holder->oldest));
-        panel_add(panel, holder == file->holders.items ? "held by" : "", line);
+    FOR_EACH (const FilePin, pin, file->pins) {
+        Line line = line_of(arena, STYLE_TEXT, describe(arena, pin));
+        if (known(pin->oldest))
+            line_printf(arena, &line, STYLE_LABEL, ", since %s", format_date(arena, pin->oldest));
+        panel_add(panel, pin == file->pins.items ? "held by" : "", line);
     }
 }
 

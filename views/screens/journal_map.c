@@ -33,21 +33,22 @@ static const struct {
 enum { SIGNS_ABOVE_LETTERS = 2 };
 
 /* Those that hold the most files, topics aside. Gives how many there are. */
-static size_t find_lettered(const StoreScan *scan, const Tenant *lettered[LETTERS])
+static size_t find_lettered(const StoreScan *scan, const ScannedDestination *lettered[LETTERS])
 {
     size_t count = 0;
-    for (size_t i = 0;
-         i < scan->tenants.count && scan->tenants.items[i].files_held && count < LETTERS; i++)
-        if (scan->tenants.items[i].kind != TENANT_TOPIC)
-            lettered[count++] = &scan->tenants.items[i];
+    for (size_t i = 0; i < scan->destinations.count && scan->destinations.items[i].files_pinned &&
+                       count < LETTERS;
+         i++)
+        if (scan->destinations.items[i].kind != SCANNED_TOPIC)
+            lettered[count++] = &scan->destinations.items[i];
     return count;
 }
 
-char journal_letter(const StoreScan *scan, const char *tenant)
+char journal_letter(const StoreScan *scan, const char *destination)
 {
-    const Tenant *lettered[LETTERS];
+    const ScannedDestination *lettered[LETTERS];
     for (size_t i = 0, count = find_lettered(scan, lettered); i < count; i++)
-        if (str_equal(lettered[i]->name, tenant))
+        if (str_equal(lettered[i]->name, destination))
             return (char)('A' + i);
     return '+';
 }
@@ -68,19 +69,19 @@ static int urgency(char sign)
     return sign;
 }
 
-static char sign_of_holder(const StoreScan *scan, const FileHolder *holder)
+static char sign_of_holder(const StoreScan *scan, const FilePin *pin)
 {
-    switch (holder->kind) {
-    case HOLDER_CURRENT:
+    switch (pin->kind) {
+    case PIN_CURRENT:
         return '>';
-    case HOLDER_TRANSACTION:
+    case PIN_TRANSACTION:
         return '*';
-    case HOLDER_METADATA:
+    case PIN_METADATA:
         return '#';
-    case HOLDER_ACK:
-        return (char)tolower(journal_letter(scan, holder->name));
+    case PIN_ACK:
+        return (char)tolower(journal_letter(scan, pin->name));
     default:
-        return journal_letter(scan, holder->name);
+        return journal_letter(scan, pin->name);
     }
 }
 
@@ -92,10 +93,9 @@ static char sign_of_files(const StoreScan *scan, size_t from, size_t count)
         const ScannedFile *file = &scan->files.items[i];
         if (file->damaged)
             return '!';
-        FOR_EACH (const FileHolder, holder, file->holders) {
-            char sign = sign_of_holder(scan, holder);
-            if ((holder->kind != HOLDER_ACK || holder == file->holders.items) &&
-                urgency(sign) < urgency(best))
+        FOR_EACH (const FilePin, pin, file->pins) {
+            char sign = sign_of_holder(scan, pin);
+            if ((pin->kind != PIN_ACK || pin == file->pins.items) && urgency(sign) < urgency(best))
                 best = sign;
         }
     }
@@ -113,7 +113,7 @@ static void add_key(Arena *arena, Line *legend, char sign, const char *meaning)
 static Line legend_of(Arena *arena, const StoreScan *scan, const char *used)
 {
     Line legend = {0};
-    const Tenant *lettered[LETTERS];
+    const ScannedDestination *lettered[LETTERS];
     for (size_t i = 0, count = find_lettered(scan, lettered); i < count; i++)
         if (strchr(used, 'A' + (int)i) || strchr(used, 'a' + (int)i))
             add_key(arena, &legend, (char)('A' + i), lettered[i]->name);

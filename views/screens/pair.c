@@ -141,10 +141,10 @@ static void note_worst_finding(const ViewContext *context, Page *page)
 static void note_procedures(const ViewContext *context, Page *page)
 {
     Arena *arena = context->arena;
-    FOR_EACH (const ProcedureMark, mark, context->live->marks.procedures) {
-        Line line = line_of(arena, STYLE_WARNING, procedure_mark_describe(arena, mark));
-        if (!mark->running)
-            line_printf(arena, &line, STYLE_TEXT, "; %s", procedure_mark_advice(arena, mark));
+    FOR_EACH (const ProcedureMarker, marker, context->live->markers.procedures) {
+        Line line = line_of(arena, STYLE_WARNING, procedure_marker_describe(arena, marker));
+        if (!marker->running)
+            line_printf(arena, &line, STYLE_TEXT, "; %s", procedure_marker_advice(arena, marker));
         lines_add(arena, &page->notes, line);
     }
 }

@@ -36,7 +36,7 @@ static Cell findings_of(const Snapshot *snapshot, Severity severity)
     Number count = 0;
     FOR_EACH (const Finding, finding, snapshot->review->findings)
         count += finding->severity == severity && !finding->muted_because;
-    bool blind = !count && review_exit_code(snapshot->review) == EXIT_UNSEEN;
+    bool blind = !count && review_exit_code(snapshot->review) == EXIT_UNKNOWN;
     return cell_figure(figure_of(blind ? UNKNOWN : count), style_of_tone(severity_tone(severity)));
 }
 
@@ -108,9 +108,9 @@ static void detail(const ViewContext *context, const void *row, Panel *panel)
 {
     const Snapshot *snapshot = row;
     panel_text(panel, standing(snapshot), style_of_tone(tone_of(snapshot)), snapshot->reason);
-    FOR_EACH (const ProcedureMark, mark, snapshot->marks.procedures)
+    FOR_EACH (const ProcedureMarker, marker, snapshot->markers.procedures)
         panel_text(panel, "procedure", STYLE_WARNING,
-                   procedure_mark_describe(context->arena, mark));
+                   procedure_marker_describe(context->arena, marker));
     if (!snapshot->review)
         return;
     panel_add(panel, "findings", review_summary_line(context->arena, snapshot->review));

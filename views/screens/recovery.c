@@ -151,14 +151,14 @@ static void add_diagnosis(Panel *panel, const Broker *broker)
         panel_text(panel, known(diagnosis->at) ? "" : "logged", STYLE_TEXT, diagnosis->quote);
 }
 
-static Panel ways_out(Arena *arena, const Diagnosis *diagnosis)
+static Panel recovery_options(Arena *arena, const Diagnosis *diagnosis)
 {
     Panel panel = panel_new(arena, "Ways out, from least loss to most");
     int number = 0;
-    FOR_EACH (const WayOut, way, diagnosis->ways_out) {
+    FOR_EACH (const RecoveryOption, way, diagnosis->recovery_options) {
         panel_heading(&panel, arena_printf(arena, "%d. %s", ++number, way->title));
         panel_text(&panel, "loses", STYLE_WARNING, way->loss);
-        Strings steps = str_split(arena, way->how, "\n");
+        Strings steps = str_split(arena, way->instructions, "\n");
         FOR_EACH (const char *, step, steps)
             panel_text(&panel, step == steps.items ? "how" : "", STYLE_TEXT, *step);
     }
@@ -182,17 +182,17 @@ static void add_broker(const ViewContext *context, Page *page, const Broker *bro
 void recovery_panels(const ViewContext *context, Page *page)
 {
     const Broker *brokers = context->live->brokers;
-    bool swap = brokers[1].recovery && (!brokers[0].recovery || brokers[1].holder);
+    bool swap = brokers[1].recovery && (!brokers[0].recovery || brokers[1].has_store_open);
     const Diagnosis *of_store = NULL; /* the two share one, so it is told once */
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         const Broker *broker = &brokers[i ^ swap];
         if (broker->recovery || broker->diagnosis)
             add_broker(context, page, broker);
-        if (!of_store && broker->diagnosis && broker->diagnosis->ways_out.count)
+        if (!of_store && broker->diagnosis && broker->diagnosis->recovery_options.count)
             of_store = broker->diagnosis;
     }
     if (of_store)
-        *ARRAY_PUSH(context->arena, page->panels) = ways_out(context->arena, of_store);
+        *ARRAY_PUSH(context->arena, page->panels) = recovery_options(context->arena, of_store);
 }
 
 static void add_quiet_broker(const ViewContext *context, Page *page, const Broker *broker)

@@ -67,9 +67,9 @@ static Cell growth(const ViewContext *context, const void *row)
 /* What the stores may still take: the less of the disk's free space and the broker's limit. */
 static double room_for(const Broker *broker)
 {
-    const Pulse *pulse = broker->pulse;
-    double allowed = pulse && pulse->store_limit > 0
-                         ? (double)pulse->store_limit * (1 - figure_of(pulse->store_percent) / 100)
+    const BrokerStats *stats = broker->stats;
+    double allowed = stats && stats->store_limit > 0
+                         ? (double)stats->store_limit * (1 - figure_of(stats->store_percent) / 100)
                          : NAN;
     return fmin(allowed, figure_of(broker->filesystem.free_bytes));
 }
@@ -113,7 +113,7 @@ static Cell directory(const ViewContext *context, const void *row)
 /* A scan is made only on request, so what it found is shown with its age. */
 static Cell held_by(const ViewContext *context, const void *row)
 {
-    const ScanNote *scan = store_of(row)->scan;
+    const ScanSummary *scan = store_of(row)->scan;
     if (store_of(row)->kind == STORE_SCHEDULER)
         return cell_none();
     if (!scan)

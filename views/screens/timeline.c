@@ -171,7 +171,7 @@ static Line reach_of(const ViewContext *context, size_t host)
     Arena *arena = context->arena;
     const Timeline *timeline = context->snapshot->timeline;
     Line line = line_of(arena, STYLE_ACCENT, context->snapshot->brokers[host].name);
-    WallTime from = timeline->hosts[host].reaches_back;
+    WallTime from = timeline->hosts[host].covered_since;
     Millis skew = timeline->hosts[host].skew;
     if (known(from))
         line_printf(arena, &line, STYLE_LABEL, ": log since %s", format_date(arena, from));
@@ -205,7 +205,7 @@ static void page(const ViewContext *context, Page *page)
     }
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         lines_add(context->arena, &page->notes, reach_of(context, i));
-        if (known(timeline->hosts[i].reaches_back))
+        if (known(timeline->hosts[i].covered_since))
             page->empty = "Nothing of note is in the logs.";
     }
     if (common_note(timeline))

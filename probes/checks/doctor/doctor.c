@@ -8,7 +8,7 @@ static const struct {
     const char *id;
     Examiner *examine;
     bool needs_host;
-    const char *loss;
+    const char *impact;
 } ITEMS[] = {
     {"ssh", exam_ssh, false,
      "the process, lock, store and log; a stock standby cannot be seen at all"},
@@ -27,50 +27,50 @@ static const struct {
     {"start", exam_start, true, "the command that starts it when it is down"},
 };
 
-static CheckupItem *add_item(Checkup *checkup, const char *id, const char *broker)
+static DoctorItem *add_item(DoctorReport *report, const char *id, const char *broker)
 {
-    Arena *arena = shared_arena(checkup);
-    CheckupItem *item = ARRAY_PUSH(arena, checkup->items);
-    *item = (CheckupItem){.id = id, .broker = arena_strdup(arena, broker)};
+    Arena *arena = shared_arena(report);
+    DoctorItem *item = ARRAY_PUSH(arena, report->items);
+    *item = (DoctorItem){.id = id, .broker = arena_strdup(arena, broker)};
     return item;
 }
 
-static void examine_broker(Checkup *checkup, const BrokerFacts *c, const Broker *broker)
+static void examine_broker(DoctorReport *report, const BrokerFacts *c, const Broker *broker)
 {
     for (size_t i = 0; i < COUNT_OF(ITEMS); i++) {
-        DoctorCheck exam = {shared_arena(checkup), c, broker,
-                            add_item(checkup, ITEMS[i].id, broker->name)};
+        DoctorCheck exam = {shared_arena(report), c, broker,
+                            add_item(report, ITEMS[i].id, broker->name)};
         if (ITEMS[i].needs_host && !c->table)
             exam_report(&exam, CONDITION_UNTRIED, "it needs SSH");
         else
             ITEMS[i].examine(&exam);
         if (condition_works(exam.item->condition) == NO)
-            exam.item->loss = ITEMS[i].loss;
+            exam.item->impact = ITEMS[i].impact;
     }
 }
 
-static void examine_state(Checkup *checkup, const Snapshot *snapshot)
+static void examine_state(DoctorReport *report, const Snapshot *snapshot)
 {
-    DoctorCheck exam = {shared_arena(checkup), .item = add_item(checkup, "state", NULL)};
+    DoctorCheck exam = {shared_arena(report), .item = add_item(report, "state", NULL)};
     if (!snapshot->history_problem) {
         exam_report(&exam, CONDITION_WORKS, "history is being kept");
         return;
     }
     exam_report(&exam, CONDITION_WARNING, "%s", snapshot->history_problem);
     exam_mend(&exam, "mend that, or export XDG_STATE_HOME as a folder that you may write");
-    exam.item->loss = "trends, replay, and what is new since the last review";
+    exam.item->impact = "trends, replay, and what is new since the last review";
 }
 
-const Checkup *checkup_run(const PairConfig *pair, const Snapshot *snapshot,
-                           const Observations observed[PAIR_SIZE])
+const DoctorReport *doctor_run(const PairConfig *pair, const Snapshot *snapshot,
+                               const Observations observed[PAIR_SIZE])
 {
-    Checkup *checkup = SHARED_NEW(Checkup);
-    Arena *arena = shared_arena(checkup);
-    checkup->pair = arena_strdup(arena, pair->name);
+    DoctorReport *report = SHARED_NEW(DoctorReport);
+    Arena *arena = shared_arena(report);
+    report->pair = arena_strdup(arena, pair->name);
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         BrokerFacts c = setup_sift(arena, snapshot, &pair->brokers[i], &observed[i]);
-        examine_broker(checkup, &c, &snapshot->brokers[i]);
+        examine_broker(report, &c, &snapshot->brokers[i]);
     }
-    examine_state(checkup, snapshot);
-    return checkup;
+    examine_state(report, snapshot);
+    return report;
 }

@@ -17,7 +17,7 @@ void exam_mend(const DoctorCheck *exam, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    exam->item->mend = arena_vprintf(exam->arena, format, args);
+    exam->item->fix = arena_vprintf(exam->arena, format, args);
     va_end(args);
 }
 

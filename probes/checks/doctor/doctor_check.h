@@ -3,14 +3,14 @@
 #define AMQTOP_CHECKS_DOCTOR_DOCTOR_CHECK_H
 
 #include "probes/checks/roles/broker_facts.h"
-#include "probes/model/checkup.h"
+#include "probes/model/doctor.h"
 
 /* One item under examination. */
 typedef struct {
     Arena *arena; /* the checkup's */
     const BrokerFacts *c;
     const Broker *broker;
-    CheckupItem *item;
+    DoctorItem *item;
 } DoctorCheck;
 
 typedef void Examiner(const DoctorCheck *exam);

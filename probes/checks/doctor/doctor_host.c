@@ -10,7 +10,7 @@
 /* How a path came to be known, given what the config says of it. */
 static const char *origin(const DoctorCheck *exam, const char *configured)
 {
-    const char *found = exam->broker->whereabouts.origin;
+    const char *found = exam->broker->paths.origin;
     return configured ? "from the config"
                       : arena_printf(exam->arena, "found through %s", found ? found : "its log");
 }
@@ -61,12 +61,12 @@ void exam_io(const DoctorCheck *exam)
 void exam_base(const DoctorCheck *exam)
 {
     const ProcessTable *table = exam->c->table;
-    const char *base = exam->broker->whereabouts.base;
+    const char *base = exam->broker->paths.base;
     if (base) {
         exam_report(exam, CONDITION_WORKS, "%s, %s", base, origin(exam, exam->c->config->base));
         return;
     }
-    exam_report(exam, CONDITION_WARNING, "%s", table->doubt ? table->doubt : "not found");
+    exam_report(exam, CONDITION_WARNING, "%s", table->ambiguity ? table->ambiguity : "not found");
     exam_mend_config(exam, "base = /FOLDER/OF/THE/BROKER");
 }
 
@@ -79,7 +79,7 @@ void exam_config(const DoctorCheck *exam)
     }
     const Error *error = &installation->xml.error;
     if (!error->kind) {
-        exam_report(exam, CONDITION_WORKS, "%s, %s", installation->where.config,
+        exam_report(exam, CONDITION_WORKS, "%s, %s", installation->paths.config,
                     origin(exam, NULL));
         return;
     }
@@ -211,13 +211,13 @@ void exam_kernel_log(const DoctorCheck *exam)
     const LogTail *log = exam->c->observed->log;
     if (!log || !log->system) {
         exam_report(exam, CONDITION_UNTRIED, "it is read together with the broker's log");
-    } else if (log->events && log->events->kernel_unread &&
-               str_starts(log->events->kernel_unread, "journalctl")) {
-        exam_report(exam, CONDITION_NOTE, "%s", log->events->kernel_unread);
+    } else if (log->events && log->events->kernel_problem &&
+               str_starts(log->events->kernel_problem, "journalctl")) {
+        exam_report(exam, CONDITION_NOTE, "%s", log->events->kernel_problem);
         exam_mend(
             exam,
             "run this again, and if it lasts, shrink the journal with `journalctl --vacuum-time`");
-    } else if (log->events && log->events->kernel_unread) {
+    } else if (log->events && log->events->kernel_problem) {
         exam_report(exam, CONDITION_NOTE, "the user %s may not read it", exam->c->table->user);
         exam_mend(exam, "as root on %s, run `usermod -aG systemd-journal %s`", exam->broker->name,
                   exam->c->table->user);
@@ -228,7 +228,7 @@ void exam_kernel_log(const DoctorCheck *exam)
 
 void exam_start(const DoctorCheck *exam)
 {
-    const char *start = exam->broker->whereabouts.start;
+    const char *start = exam->broker->paths.start;
     if (start) {
         exam_report(exam, CONDITION_WORKS, "%s, %s (not run)", start,
                     origin(exam, exam->c->config->start));

@@ -17,11 +17,11 @@ void exam_ssh(const DoctorCheck *exam)
     if (c->table) {
         exam_report(exam, CONDITION_WORKS, "logged in to %s", c->config->ssh);
     } else if (!c->config->ssh) {
-        exam_report(exam, c->pulse ? CONDITION_WARNING : CONDITION_UNSEEN, "not configured");
+        exam_report(exam, c->stats ? CONDITION_WARNING : CONDITION_UNREACHABLE, "not configured");
         exam_mend_config(exam, "ssh = USER@HOST");
     } else {
         const Error *error = c->observed->table ? &c->observed->table->reading.error : NULL;
-        exam_report(exam, c->pulse ? CONDITION_CRITICAL : CONDITION_UNSEEN, "%s",
+        exam_report(exam, c->stats ? CONDITION_CRITICAL : CONDITION_UNREACHABLE, "%s",
                     error && error->kind ? error->text : "no answer");
         exam_mend(exam, "%s under [broker %s]", ssh_mend(error ? error->kind : ERROR_TIMEOUT),
                   c->config->name);
@@ -44,9 +44,9 @@ void exam_sudo(const DoctorCheck *exam)
     }
 }
 
-static ErrorKind pulse_error(const BrokerFacts *c)
+static ErrorKind stats_error(const BrokerFacts *c)
 {
-    return c->observed->pulse ? c->observed->pulse->reading.error.kind : ERROR_NONE;
+    return c->observed->stats ? c->observed->stats->reading.error.kind : ERROR_NONE;
 }
 
 static const char *jolokia_mend(ErrorKind kind)
@@ -58,12 +58,12 @@ static const char *jolokia_mend(ErrorKind kind)
     return "import jetty.xml in activemq.xml, or set `jolokia = http://HOST:PORT/api/jolokia`";
 }
 
-static void report_answer(const DoctorCheck *exam, const Pulse *pulse)
+static void report_answer(const DoctorCheck *exam, const BrokerStats *stats)
 {
-    if (pulse->product == PRODUCT_CLASSIC) {
+    if (stats->product == PRODUCT_CLASSIC) {
         exam_report(exam, CONDITION_WORKS, "answers, for ActiveMQ %s",
-                    pulse->version ? pulse->version : "Classic");
-    } else if (pulse->product == PRODUCT_NONE && exam->broker->role != ROLE_ACTIVE) {
+                    stats->version ? stats->version : "Classic");
+    } else if (stats->product == PRODUCT_NONE && exam->broker->role != ROLE_ACTIVE) {
         exam_report(exam, CONDITION_UNTRIED, "answers, but has no broker MBean just now");
     } else {
         exam_report(exam, CONDITION_CRITICAL, "answers, but shows no ActiveMQ Classic broker");
@@ -75,7 +75,7 @@ static void report_silence(const DoctorCheck *exam)
 {
     const BrokerFacts *c = exam->c;
     Role role = exam->broker->role;
-    ErrorKind kind = pulse_error(c);
+    ErrorKind kind = stats_error(c);
     if (kind == ERROR_LOGIN) {
         exam_report(exam, CONDITION_WORKS, "answers, and wants a login");
     } else if (!c->table && c->config->jolokia_via == JOLOKIA_VIA_SSH) {
@@ -85,8 +85,8 @@ static void report_silence(const DoctorCheck *exam)
                     role_name(role));
     } else {
         /* With no role to go by, a closed port may be a standby's. */
-        exam_report(exam, role == ROLE_UNKNOWN ? CONDITION_UNSEEN : CONDITION_CRITICAL, "%s",
-                    kind ? c->observed->pulse->reading.error.text : "no answer");
+        exam_report(exam, role == ROLE_UNKNOWN ? CONDITION_UNREACHABLE : CONDITION_CRITICAL, "%s",
+                    kind ? c->observed->stats->reading.error.text : "no answer");
         bool may_wait = kind == ERROR_CLOSED && !c->config->ssh;
         exam_mend(exam, "%s%s under [broker %s]",
                   may_wait
@@ -102,11 +102,11 @@ void exam_jolokia(const DoctorCheck *exam)
     if (!c->config->jolokia) {
         exam_report(exam, CONDITION_WARNING, "not configured");
         exam_mend_config(exam, "jolokia = http://127.0.0.1:8161/api/jolokia");
-    } else if (c->foreign_pulse) {
+    } else if (c->foreign_stats) {
         exam_report(exam, CONDITION_CRITICAL, "answers for another JVM");
         exam_mend_config(exam, "jolokia = THIS-BROKER'S-URL");
-    } else if (c->pulse) {
-        report_answer(exam, c->pulse);
+    } else if (c->stats) {
+        report_answer(exam, c->stats);
     } else {
         report_silence(exam);
     }
@@ -115,10 +115,10 @@ void exam_jolokia(const DoctorCheck *exam)
 void exam_login(const DoctorCheck *exam)
 {
     const BrokerFacts *c = exam->c;
-    if (c->pulse) {
+    if (c->stats) {
         exam_report(exam, CONDITION_WORKS, "accepted");
-    } else if (pulse_error(c) == ERROR_LOGIN) {
-        exam_report(exam, CONDITION_CRITICAL, "%s", c->observed->pulse->reading.error.text);
+    } else if (stats_error(c) == ERROR_LOGIN) {
+        exam_report(exam, CONDITION_CRITICAL, "%s", c->observed->stats->reading.error.text);
         exam_mend(exam, "set `user = NAME` and `password_env = VARIABLE` under [broker %s], %s",
                   c->config->name, "for a login in its jetty-realm.properties or users.properties");
     } else {

@@ -174,12 +174,12 @@ void backlog_explain(CheckRun *run, Finding *finding, const Store *store, const 
         describe_jobs(run, finding, store);
 }
 
-static const char *age_of(CheckRun *run, const ScanNote *scan)
+static const char *age_of(CheckRun *run, const ScanSummary *scan)
 {
     return audit_duration(run, MAX(run->input->snapshot->wall_at - scan->scanned_at, 0));
 }
 
-static void cite_scan(CheckRun *run, Finding *finding, const ScanNote *scan)
+static void cite_scan(CheckRun *run, Finding *finding, const ScanSummary *scan)
 {
     if (!scan->holder) {
         finding_add_evidence(run, finding, "a scan %s ago found no message that holds a file",
@@ -188,7 +188,7 @@ static void cite_scan(CheckRun *run, Finding *finding, const ScanNote *scan)
     }
     finding_add_evidence(run, finding, "held by %s%s: %s of %s files, by a scan %s ago",
                          known(scan->frees_files) ? "" : "transaction ", scan->holder,
-                         audit_count(run, scan->files_held), audit_count(run, scan->files),
+                         audit_count(run, scan->files_pinned), audit_count(run, scan->files),
                          age_of(run, scan));
     if (known(scan->frees_files))
         finding_add_evidence(run, finding, "it had %s; without them, %s of the files would go",
@@ -200,7 +200,7 @@ static void cite_scan(CheckRun *run, Finding *finding, const ScanNote *scan)
  * present files, or whose holder has been emptied since, is out of date. */
 static BacklogHolder scanned_holder(const Catalog *catalog, const Store *store)
 {
-    const ScanNote *scan = store->scan;
+    const ScanSummary *scan = store->scan;
     BacklogHolder holder = {.driver = DRIVER_UNSCANNED};
     if (!scan || !scan->holder || scan->files < store->journal_files / 2)
         return holder;
@@ -240,7 +240,7 @@ void backlog_explain_files(CheckRun *run, Finding *finding, const Store *store,
 
 void backlog_name_index_holder(CheckRun *run, Finding *finding, const Store *store)
 {
-    const ScanNote *scan = store->scan;
+    const ScanSummary *scan = store->scan;
     if (scan && scan->deepest)
         finding_add_evidence(run, finding, "%s has the most in the index: %s, by a scan %s ago",
                              scan->deepest, survey_messages(run, scan->deepest_pending),

@@ -26,9 +26,9 @@ static bool is_same_disk(const Filesystem *a, const Filesystem *b)
 static const Snapshot *baseline(const CheckRun *run, size_t broker, const Filesystem *disk)
 {
     const Snapshot *found = NULL;
-    FOR_EACH (const Snapshot *const, record, run->input->past->earlier) {
+    FOR_EACH (const Snapshot *const, record, run->input->recent->earlier) {
         WallTime now = run->input->snapshot->wall_at;
-        if (now - (*record)->wall_at >= run->limits->trend_window &&
+        if (now - (*record)->wall_at >= run->thresholds->trend_window &&
             is_same_disk(&(*record)->brokers[broker].filesystem, disk) &&
             (!found || now - found->wall_at > DAY))
             found = *record;
@@ -58,7 +58,7 @@ static void add_pace(CheckRun *run, Finding *finding, Pace pace)
 {
     if (!known(pace.window))
         finding_add_evidence(run, finding, "the time until it is full needs %s of history",
-                             audit_duration(run, run->limits->trend_window));
+                             audit_duration(run, run->thresholds->trend_window));
     else if (pace.lost <= 0)
         finding_add_evidence(run, finding, "it has not filled further in the last %s",
                              audit_duration(run, pace.window));
@@ -90,13 +90,13 @@ static void compare_with_journals(CheckRun *run, Finding *finding, size_t broker
 
 static void judge_disk(CheckRun *run, size_t broker, const Filesystem *disk, const char *subject)
 {
-    const Thresholds *limits = run->limits;
+    const Thresholds *thresholds = run->thresholds;
     double percent = percent_of(disk->free_bytes, disk->total_bytes);
     Pace pace = pace_of(run, broker, disk);
     bool filling =
-        pace.lost > disk->total_bytes / 100 && pace.full_in < (double)limits->full_within;
-    bool critical = percent < (double)limits->disk_critical;
-    if (!critical && percent >= (double)limits->disk_warning && !filling)
+        pace.lost > disk->total_bytes / 100 && pace.full_in < (double)thresholds->full_within;
+    bool critical = percent < (double)thresholds->disk_critical;
+    if (!critical && percent >= (double)thresholds->disk_warning && !filling)
         return;
     Finding *finding = finding_raise(run, critical ? SEVERITY_CRITICAL : SEVERITY_WARNING, subject,
                                      "The store's disk %s has %d%% free%s", subject, (int)percent,
@@ -151,8 +151,8 @@ static void judge_temp_files(CheckRun *run, const StoreListing *listing, WallTim
     if (!stale.count)
         return;
     Finding *finding =
-        finding_raise(run, bytes > run->limits->index_note ? SEVERITY_WARNING : SEVERITY_INFO, NULL,
-                      "The store holds %zu stale temporary file%s, %s in all", stale.count,
+        finding_raise(run, bytes > run->thresholds->index_note ? SEVERITY_WARNING : SEVERITY_INFO,
+                      NULL, "The store holds %zu stale temporary file%s, %s in all", stale.count,
                       stale.count == 1 ? "" : "s", audit_bytes(run, bytes));
     finding->measure = (double)stale.count;
     for (size_t i = 0; i < stale.count && i < TEMP_FILES_NAMED; i++)
@@ -197,7 +197,7 @@ static void check_responsive(CheckRun *run)
                              audit_duration(run, c.now - c.observed->store_asked),
                              "while the host itself answers");
         const Broker *brokers = run->input->snapshot->brokers;
-        if (brokers[i].holder && brokers[pair_peer(i)].holder)
+        if (brokers[i].has_store_open && brokers[pair_peer(i)].has_store_open)
             finding_advise(
                 run, finding,
                 "Do not bring the mount back yet: the other broker has taken the store "
@@ -249,14 +249,14 @@ static void check_memory(CheckRun *run)
         const char *name = c.config->name;
         bool runs = setup_sees_host(run, &c) && c.table->own;
         Number heap = runs ? c.table->installation->heap_limit : UNKNOWN;
-        if (heap <= 0 && c.pulse)
-            heap = c.pulse->heap_max;
+        if (heap <= 0 && c.stats)
+            heap = c.stats->heap_max;
         if (heap <= 0 && c.table)
             check_skip(run, runs ? "%s has no -Xmx to go by" : "%s is not seen to run", name);
         if (heap > 0 && runs)
             judge_heap(run, &c, heap);
-        if (heap > 0 && c.pulse)
-            judge_memory_usage(run, name, c.pulse->memory_limit, heap);
+        if (heap > 0 && c.stats)
+            judge_memory_usage(run, name, c.stats->memory_limit, heap);
     }
 }
 

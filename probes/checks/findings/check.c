@@ -53,7 +53,7 @@ void check_unavailable(CheckRun *run, const char *format, ...)
     va_start(args, format);
     note_gap(run, arena_vprintf(run->arena, format, args));
     va_end(args);
-    run->result->blind = true;
+    run->result->lacks_access = true;
 }
 
 void check_skip(CheckRun *run, const char *format, ...)
@@ -82,8 +82,8 @@ const Installation *audit_installation(CheckRun *run, size_t broker)
         return installation;
     if (installation)
         check_unavailable(run, "%s: %s", judged->name, installation->xml.error.text);
-    else if (table && table->doubt)
-        check_unavailable(run, "%s: %s", judged->name, table->doubt);
+    else if (table && table->ambiguity)
+        check_unavailable(run, "%s: %s", judged->name, table->ambiguity);
     else
         check_unavailable(run, "%s: SSH: %s", judged->name,
                           judged->evidence[EVIDENCE_SSH].text ? judged->evidence[EVIDENCE_SSH].text

@@ -3,13 +3,13 @@
 #define AMQTOP_CHECKS_FINDINGS_CHECK_H
 
 #include "probes/model/observations.h"
-#include "probes/model/past.h"
+#include "probes/model/recent_history.h"
 
 typedef struct {
     const PairConfig *pair;
     const Snapshot *snapshot;     /* with its catalog and timeline; its `wall_at` is now */
     const Observations *observed; /* one for each broker; unsifted, so mind errors and age */
-    const Past *past;             /* never NULL */
+    const RecentHistory *recent;  /* never NULL */
 } CheckInput;
 
 typedef struct Check Check;
@@ -17,7 +17,7 @@ typedef struct Check Check;
 /* One check's run. */
 typedef struct {
     const CheckInput *input;
-    const Thresholds *limits;
+    const Thresholds *thresholds;
     Arena *arena; /* the review's. What a finding quotes is copied into it. */
     Review *review;
     const Check *check;

@@ -51,10 +51,10 @@ TrendWindow survey_span(const CheckRun *run, size_t broker, SpanChoice choice)
 {
     const Snapshot *now = run->input->snapshot;
     TrendWindow span = {0};
-    FOR_EACH (const Snapshot *const, record, run->input->past->earlier) {
+    FOR_EACH (const Snapshot *const, record, run->input->recent->earlier) {
         Millis length = now->wall_at - (*record)->wall_at;
-        bool fits =
-            length > 0 && length >= run->limits->trend_window && is_same_run(*record, now, broker);
+        bool fits = length > 0 && length >= run->thresholds->trend_window &&
+                    is_same_run(*record, now, broker);
         if (fits && (choice == SPAN_SHORTEST || !span.then))
             span = (TrendWindow){(*record)->catalog, length};
     }
@@ -66,11 +66,11 @@ TrendWindow survey_need_span(CheckRun *run, size_t broker, SpanChoice choice)
     TrendWindow span = survey_span(run, broker, choice);
     if (span.then || run->result->gap)
         return span;
-    if (run->input->past->problem)
-        check_skip(run, "a trend needs history: %s", run->input->past->problem);
+    if (run->input->recent->problem)
+        check_skip(run, "a trend needs history: %s", run->input->recent->problem);
     else
         check_skip(run, "a trend needs %s of history since the broker last started",
-                   audit_duration(run, run->limits->trend_window));
+                   audit_duration(run, run->thresholds->trend_window));
     return span;
 }
 
@@ -113,27 +113,27 @@ static WallTime lock_time(const Snapshot *snapshot, size_t broker)
 
 /* An id such as ID:host-46143-1798204259994-0:1 tells when the JVM first needed one, which is
  * usually once it has the lock, and never later than it begins to serve. */
-static Millis least_wait(const Pulse *pulse)
+static Millis least_wait(const BrokerStats *stats)
 {
-    const char *id = pulse->broker_id, *end = id ? strrchr(id, '-') : NULL;
+    const char *id = stats->broker_id, *end = id ? strrchr(id, '-') : NULL;
     const char *dash = end ? memrchr(id, '-', (size_t)(end - id)) : NULL;
-    if (!dash || pulse->jvm_started_at <= 0)
+    if (!dash || stats->jvm_started_at <= 0)
         return 0;
     WallTime stamp = strtoll(dash + 1, NULL, 10);
-    return stamp > pulse->jvm_started_at ? MIN(stamp - pulse->jvm_started_at, pulse->uptime_ms) : 0;
+    return stamp > stats->jvm_started_at ? MIN(stamp - stats->jvm_started_at, stats->uptime_ms) : 0;
 }
 
 ActiveTime survey_service(const CheckRun *run, size_t broker)
 {
     const Snapshot *snapshot = run->input->snapshot;
-    const Pulse *pulse = snapshot->brokers[broker].pulse;
-    if (!pulse || pulse->uptime_ms < 0)
+    const BrokerStats *stats = snapshot->brokers[broker].stats;
+    if (!stats || stats->uptime_ms < 0)
         return (ActiveTime){UNKNOWN, false};
-    WallTime launched = snapshot->wall_at - pulse->uptime_ms;
+    WallTime launched = snapshot->wall_at - stats->uptime_ms;
     WallTime shown = MAX(logged_start(snapshot->timeline, broker), lock_time(snapshot, broker));
     /* What is older than the launch is of another run, give or take the clocks' coarseness. */
     bool proved = shown > launched - 2 * (Millis)SECOND;
-    WallTime since = proved ? MAX(shown, launched) : launched + least_wait(pulse);
+    WallTime since = proved ? MAX(shown, launched) : launched + least_wait(stats);
     return (ActiveTime){MIN(since, snapshot->wall_at), proved};
 }
 

@@ -31,10 +31,10 @@ static StoreFailure store_failure(CheckRun *run, size_t broker)
 static const char *before_start(CheckRun *run, const Broker *broker)
 {
     const Diagnosis *diagnosis = broker->diagnosis;
-    const HoldMark *hold = marks_hold(&run->input->snapshot->marks, broker->name);
+    const HoldMarker *hold = markers_find_hold(&run->input->snapshot->markers, broker->name);
     if (hold)
         return arena_printf(run->arena, "%s; see first that this is no longer needed. ",
-                            hold_mark_describe(run->arena, hold));
+                            hold_marker_describe(run->arena, hold));
     if (!diagnosis || str_equal(diagnosis->cause, "killed") ||
         str_equal(diagnosis->cause, "lock-lost") || !diagnosis->attempts)
         return "";
@@ -44,11 +44,11 @@ static const char *before_start(CheckRun *run, const Broker *broker)
 static const char *advise_on_damage(CheckRun *run, size_t index)
 {
     const Broker *broker = &run->input->snapshot->brokers[index];
-    const WayOut *best = broker->diagnosis->ways_out.items;
-    const char *command = str_starts(best->how, "amqtop rebuild-index")
-                              ? "Run `amqtop rebuild-index`. "
-                          : str_starts(best->how, "amqtop repair") ? "Run `amqtop repair`. "
-                                                                   : "";
+    const RecoveryOption *best = broker->diagnosis->recovery_options.items;
+    const char *command =
+        str_starts(best->instructions, "amqtop rebuild-index") ? "Run `amqtop rebuild-index`. "
+        : str_starts(best->instructions, "amqtop repair")      ? "Run `amqtop repair`. "
+                                                               : "";
     return arena_printf(
         run->arena, "%s will fail again on this store, and the least loss is to %s. %s",
         broker->name, best->title,
@@ -69,7 +69,7 @@ static const char *advise_on_down(CheckRun *run, size_t index)
                             "Mount the store on %s before it starts. It does not find %s, and "
                             "would make an empty store there.",
                             broker->name, c.store->path);
-    if (broker->diagnosis && broker->diagnosis->ways_out.count)
+    if (broker->diagnosis && broker->diagnosis->recovery_options.count)
         return advise_on_damage(run, index);
     const char *first = before_start(run, broker);
     return arena_printf(
@@ -88,7 +88,7 @@ static const char *advise_on(CheckRun *run, size_t index)
     /* Beside a hung holder it could only wait, or take a lease that has lapsed. */
     const Broker *peer = &run->input->snapshot->brokers[pair_peer(index)];
     if (broker->role == ROLE_DOWN)
-        return peer->role == ROLE_HUNG && peer->holder ? NULL : advise_on_down(run, index);
+        return peer->role == ROLE_HUNG && peer->has_store_open ? NULL : advise_on_down(run, index);
     if (broker->role == ROLE_HUNG)
         return arena_printf(run->arena, "See to %s, which %s.", broker->name,
                             str_after(broker->why, broker->name) + 1);
@@ -184,18 +184,20 @@ static void check_store_usable(CheckRun *run)
 }
 
 /* The holder has to start again to lock a new file, and may do so only while the other is down. */
-static const char *advise_on_deleted_lock(CheckRun *run, size_t holder)
+static const char *advise_on_deleted_lock(CheckRun *run, size_t has_store_open)
 {
     const Broker *brokers = run->input->snapshot->brokers;
-    const char *name = brokers[holder].name, *peer = brokers[pair_peer(holder)].name;
+    const char *name = brokers[has_store_open].name,
+               *peer = brokers[pair_peer(has_store_open)].name;
     const char *first =
-        brokers[pair_peer(holder)].role == ROLE_DOWN
-            ? arena_printf(
-                  run->arena, "Keep %s down. %s", peer,
-                  setup_advise(run, holder, "Run `amqtop stop NAME`, which cuts its clients off."))
-            : arena_printf(
-                  run->arena, "%s Then stop %s, which cuts its clients off.",
-                  setup_advise(run, pair_peer(holder), "Run `amqtop stop NAME --hold` now."), name);
+        brokers[pair_peer(has_store_open)].role == ROLE_DOWN
+            ? arena_printf(run->arena, "Keep %s down. %s", peer,
+                           setup_advise(run, has_store_open,
+                                        "Run `amqtop stop NAME`, which cuts its clients off."))
+            : arena_printf(run->arena, "%s Then stop %s, which cuts its clients off.",
+                           setup_advise(run, pair_peer(has_store_open),
+                                        "Run `amqtop stop NAME --hold` now."),
+                           name);
     return arena_printf(run->arena,
                         "%s Start %s again, so that it locks a new file, and start %s only once "
                         "%s serves. Do not put a `lock` file there by hand.",
@@ -232,7 +234,7 @@ static Millis waited(const BrokerFacts *c)
     if (!c->table || !c->log || c->phase != LOG_WAITING)
         return UNKNOWN;
     Millis logged = number_add(c->table->clock, number_multiply(c->log->waited_at, -1));
-    return MIN(logged, c->now - c->main.process->id->born_at);
+    return MIN(logged, c->now - c->main.process->id->started_monotonic);
 }
 
 static Millis longest_failover(const BrokerFacts *c)
@@ -275,7 +277,7 @@ static void check_stale_lock(CheckRun *run)
 {
     const Snapshot *snapshot = run->input->snapshot;
     const Broker *a = &snapshot->brokers[0], *b = &snapshot->brokers[1];
-    if (a->holder || b->holder)
+    if (a->has_store_open || b->has_store_open)
         return;
     if (snapshot->verdict == VERDICT_UNKNOWN)
         check_unavailable(run, "%s", snapshot->reason);
@@ -436,13 +438,15 @@ static void judge_renewal(const CheckedBroker *setup)
 
 static void judge_holders(const CheckedBroker *a, const CheckedBroker *b)
 {
-    const char *holder = a->xml->locking.lease_holder, *other = b->xml->locking.lease_holder;
-    if (!holder || !other)
-        setup_unresolved(holder ? b : a, "leaseHolderId or brokerName");
-    if (!holder || !str_equal(holder, other))
+    const char *has_store_open = a->xml->locking.lease_holder,
+               *other = b->xml->locking.lease_holder;
+    if (!has_store_open || !other)
+        setup_unresolved(has_store_open ? b : a, "leaseHolderId or brokerName");
+    if (!has_store_open || !str_equal(has_store_open, other))
         return;
-    Finding *finding = finding_raise(a->run, SEVERITY_CRITICAL, NULL,
-                                     "Both brokers hold the lease under one name, %s", holder);
+    Finding *finding =
+        finding_raise(a->run, SEVERITY_CRITICAL, NULL,
+                      "Both brokers hold the lease under one name, %s", has_store_open);
     finding->cause = "leaseHolderId defaults to brokerName. With one name, each broker renews the "
                      "other's lease as its own, and neither learns that it has lost it.";
     finding->advice = "Give each <lease-database-locker> its own leaseHolderId. It takes effect at "
@@ -467,12 +471,12 @@ static void judge_stop(CheckRun *run, const char *name, const Installation *inst
     FOR_EACH (const StopLimit, stop, installation->stop_limits) {
         if (!known(stop->limit))
             check_skip(run, "%s: %s in %s was not understood", name, stop->setting, stop->place);
-        if (!known(stop->limit) || stop->limit >= run->limits->stop_within)
+        if (!known(stop->limit) || stop->limit >= run->thresholds->stop_within)
             continue;
         if (!finding)
             finding = finding_raise(run, SEVERITY_WARNING, name,
                                     "%s is given less than %s to stop before it is killed", name,
-                                    audit_duration(run, run->limits->stop_within));
+                                    audit_duration(run, run->thresholds->stop_within));
         finding_add_evidence(run, finding, "%s is %s in %s, as read at %s", stop->setting,
                              audit_duration(run, stop->limit), stop->place,
                              audit_date(run, installation->read_at));
@@ -495,7 +499,7 @@ static void judge_clocks(CheckRun *run, const BrokerFacts *a, const BrokerFacts 
     Millis ahead = (a->table->clock - (one->asked + one->answered) / 2) -
                    (b->table->clock - (other->asked + other->answered) / 2);
     Millis doubt = (one->answered - one->asked + other->answered - other->asked) / 2;
-    Millis skew = llabs(ahead), limit = run->limits->skew_over;
+    Millis skew = llabs(ahead), limit = run->thresholds->skew_over;
     if (skew - doubt <= limit) {
         if (skew + doubt > limit && !str_equal(a->table->boot_id, b->table->boot_id))
             check_skip(run, "the hosts answered too slowly to compare their clocks that closely");

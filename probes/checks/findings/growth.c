@@ -95,7 +95,7 @@ static void judge_journal_growth(CheckRun *run, const Store *store, const Backlo
     Gain lately = gain_of(run, store, SPAN_SHORTEST);
     if (!is_growing(overall, lately))
         return;
-    bool large = store->journal_files >= run->limits->pinned_files;
+    bool large = store->journal_files >= run->thresholds->pinned_files;
     Finding *finding =
         finding_raise(run, large ? SEVERITY_WARNING : SEVERITY_INFO, store->label,
                       "Store %s grew by %s journal files (%s) in the last %s", store->label,
@@ -122,7 +122,7 @@ static void report_unseen_backlog(CheckRun *run, const Store *store)
 
 static void judge_pinned(CheckRun *run, const Store *store, const Backlog *backlog)
 {
-    if (store->journal_files < run->limits->pinned_files || !store_has_destinations(store))
+    if (store->journal_files < run->thresholds->pinned_files || !store_has_destinations(store))
         return;
     if (!known(backlog->bytes)) {
         report_unseen_backlog(run, store);
@@ -146,7 +146,8 @@ static void check_pinned(CheckRun *run)
 
 static bool has_index_size(CheckRun *run, const Store *store)
 {
-    if (!known(store->index_bytes) && store->kind != STORE_TRANSACTIONS && !run->result->blind)
+    if (!known(store->index_bytes) && store->kind != STORE_TRANSACTIONS &&
+        !run->result->lacks_access)
         check_unavailable(run, "the index of store %s was not seen; only SSH shows its size",
                           store->label);
     return known(store->index_bytes);
@@ -173,7 +174,7 @@ static void judge_index_growth(CheckRun *run, const Store *store, const Backlog 
     if (lately.index <= 0 ||
         overall.index < MAX(LEAST_INDEX_GAIN, store->index_bytes / LITTLE_PARTS))
         return;
-    bool large = store->index_bytes > run->limits->index_note;
+    bool large = store->index_bytes > run->thresholds->index_note;
     Finding *finding =
         finding_raise(run, large ? SEVERITY_WARNING : SEVERITY_INFO, store->label,
                       "The index of store %s grew by %s to %s in the last %s", store->label,
@@ -191,8 +192,8 @@ static void judge_index_size(CheckRun *run, const Store *store, const Backlog *b
 {
     if (!has_index_size(run, store))
         return;
-    bool huge = store->index_bytes > run->limits->index_warning;
-    if (!huge && store->index_bytes <= run->limits->index_note)
+    bool huge = store->index_bytes > run->thresholds->index_warning;
+    if (!huge && store->index_bytes <= run->thresholds->index_note)
         return;
     Finding *finding = finding_raise(run, huge ? SEVERITY_WARNING : SEVERITY_INFO, store->label,
                                      "The index of store %s is %s", store->label,
@@ -218,10 +219,10 @@ static Number journal_bytes(const Catalog *catalog)
     return bytes;
 }
 
-static const PastRecovery *last_rebuild(const Past *past)
+static const PastRecovery *last_rebuild(const RecentHistory *recent)
 {
     const PastRecovery *last = NULL;
-    FOR_EACH (const PastRecovery, it, past->recoveries)
+    FOR_EACH (const PastRecovery, it, recent->recoveries)
         if (it->took > 0 && it->bytes > 0 && it->records >= LEAST_REPLAY &&
             it->bytes / it->records <= LARGEST_RECORD)
             last = it;
@@ -229,11 +230,11 @@ static const PastRecovery *last_rebuild(const Past *past)
 }
 
 /* The first of the last few, if each took longer than the one before and it begins to matter. */
-static const PastRecovery *creeping(const Past *past, Millis limit)
+static const PastRecovery *creeping(const RecentHistory *recent, Millis limit)
 {
-    if (past->recoveries.count < CREEP_RUNS)
+    if (recent->recoveries.count < CREEP_RUNS)
         return NULL;
-    const PastRecovery *last = &past->recoveries.items[past->recoveries.count - 1];
+    const PastRecovery *last = &recent->recoveries.items[recent->recoveries.count - 1];
     const PastRecovery *first = last - (CREEP_RUNS - 1);
     for (const PastRecovery *it = first; it < last; it++)
         if (it->took < 0 || it->took >= it[1].took)
@@ -244,10 +245,10 @@ static const PastRecovery *creeping(const Past *past, Millis limit)
 
 static void add_recoveries(CheckRun *run, Finding *finding)
 {
-    const Past *past = run->input->past;
-    size_t count = past->recoveries.count;
+    const RecentHistory *recent = run->input->recent;
+    size_t count = recent->recoveries.count;
     for (size_t i = count - MIN(count, CREEP_RUNS); i < count; i++) {
-        const PastRecovery *it = &past->recoveries.items[i];
+        const PastRecovery *it = &recent->recoveries.items[i];
         finding_add_evidence(run, finding, "%s: %s records were replayed in %s",
                              audit_date(run, it->at), audit_count(run, it->records),
                              audit_duration(run, it->took));
@@ -263,11 +264,11 @@ static void check_recovery(CheckRun *run)
         check_unavailable(run, "the size of the journals was not seen");
         return;
     }
-    const PastRecovery *sample = last_rebuild(run->input->past);
+    const PastRecovery *sample = last_rebuild(run->input->recent);
     double pace = sample ? (double)sample->bytes * SECOND / (double)sample->took : DEFAULT_PACE;
     Millis expected = (Millis)fmin((double)bytes * SECOND / pace, 1000.0 * DAY);
-    bool slow = expected > run->limits->rebuild_over;
-    bool creeps = creeping(run->input->past, run->limits->rebuild_over);
+    bool slow = expected > run->thresholds->rebuild_over;
+    bool creeps = creeping(run->input->recent, run->thresholds->rebuild_over);
     if (!slow && !creeps)
         return;
     Finding *finding = finding_raise(run, slow ? SEVERITY_WARNING : SEVERITY_INFO, NULL,
@@ -305,7 +306,7 @@ static const char *parting_advice(CheckRun *run, const DestinationRow *row)
         arena_printf(run->arena, "<filteredKahaDB %s=\"%s\">\n%s</filteredKahaDB>\n",
                      it->kind == DESTINATION_TOPIC ? "topic" : "queue",
                      xml_escaped(run->arena, it->name), ADAPTER);
-    const char *how =
+    const char *instructions =
         row->store->kind != STORE_KAHADB
             ? arena_printf(run->arena, "add to <filteredPersistenceAdapters>:\n%s", filter)
             : arena_printf(
@@ -317,7 +318,8 @@ static const char *parting_advice(CheckRun *run, const DestinationRow *row)
     return arena_printf(run->arena,
                         "Give it a store of its own. On both brokers, %sChanging filters does not "
                         "move stored messages: drain %s first, or they are left behind.",
-                        how, row->store->kind == STORE_KAHADB ? "every destination" : "it");
+                        instructions,
+                        row->store->kind == STORE_KAHADB ? "every destination" : "it");
 }
 
 /* `held` and `taken` are the messages that wait in it, and those taken since the broker started. */
@@ -329,10 +331,11 @@ static bool judge_neighbour(CheckRun *run, const Backlog *backlogs, const Destin
         return false;
     const Backlog *backlog = &backlogs[store - catalog_of(run)->stores.items];
     const Destination *fast = backlog->busiest;
-    if (!fast || fast == row->destination || backlog->busiest_taken <= run->limits->backlog_over ||
+    if (!fast || fast == row->destination ||
+        backlog->busiest_taken <= run->thresholds->backlog_over ||
         fast->depth > backlog->busiest_taken / LITTLE_PARTS)
         return false;
-    bool costly = store->journal_files >= run->limits->pinned_files;
+    bool costly = store->journal_files >= run->thresholds->pinned_files;
     Finding *finding = finding_raise(
         run, costly ? SEVERITY_WARNING : SEVERITY_INFO, survey_subject(run, row->destination),
         "The slow %s shares store %s with the fast %s", survey_title(run, row->destination),
@@ -394,22 +397,22 @@ static Gain steady_gain(CheckRun *run, size_t broker)
 
 static void judge_filling(CheckRun *run, size_t broker, Gain gain)
 {
-    const Pulse *pulse = run->input->snapshot->brokers[broker].pulse;
-    const Thresholds *limits = run->limits;
-    Number free_percent = 100 - MIN(pulse->store_percent, 100);
-    double room = (double)pulse->store_limit * (double)free_percent / 100;
+    const BrokerStats *stats = run->input->snapshot->brokers[broker].stats;
+    const Thresholds *thresholds = run->thresholds;
+    Number free_percent = 100 - MIN(stats->store_percent, 100);
+    double room = (double)stats->store_limit * (double)free_percent / 100;
     double left = gain.bytes > 0 ? room / (double)gain.bytes * (double)gain.length : INFINITY;
-    if (free_percent >= limits->disk_warning && left >= (double)limits->full_within)
+    if (free_percent >= thresholds->disk_warning && left >= (double)thresholds->full_within)
         return;
     bool dated = free_percent > 0 && left < 1000.0 * DAY;
     Finding *finding = finding_raise(
-        run, free_percent < limits->disk_critical ? SEVERITY_CRITICAL : SEVERITY_WARNING, NULL,
-        "The store is at %s%% of its limit%s%s", audit_count(run, pulse->store_percent),
+        run, free_percent < thresholds->disk_critical ? SEVERITY_CRITICAL : SEVERITY_WARNING, NULL,
+        "The store is at %s%% of its limit%s%s", audit_count(run, stats->store_percent),
         dated ? ", and will be full in about " : "",
         dated ? audit_duration(run, (Millis)left) : "");
-    finding->measure = (double)pulse->store_percent;
+    finding->measure = (double)stats->store_percent;
     finding_add_evidence(run, finding, "the storeUsage limit is %s; at 100%% producers are blocked",
-                         audit_bytes(run, pulse->store_limit));
+                         audit_bytes(run, stats->store_limit));
     if (gain.bytes > 0)
         finding_add_evidence(run, finding, "it grew by %s in the last %s",
                              audit_bytes(run, gain.bytes), audit_duration(run, gain.length));
@@ -425,12 +428,12 @@ static size_t find_limited_broker(CheckRun *run)
     size_t broker = survey_broker(run);
     if (broker == PAIR_SIZE)
         return broker;
-    const Pulse *pulse = run->input->snapshot->brokers[broker].pulse;
-    if (!pulse || pulse->store_percent < 0 || !known(pulse->store_limit)) {
+    const BrokerStats *stats = run->input->snapshot->brokers[broker].stats;
+    if (!stats || stats->store_percent < 0 || !known(stats->store_limit)) {
         check_unavailable(run, "Jolokia did not give the store's usage");
         return PAIR_SIZE;
     }
-    return pulse->store_limit > 0 ? broker : PAIR_SIZE;
+    return stats->store_limit > 0 ? broker : PAIR_SIZE;
 }
 
 static void check_filling(CheckRun *run)
@@ -450,7 +453,7 @@ static void check_lowered_limit(CheckRun *run)
     Finding *finding =
         finding_raise(run, SEVERITY_WARNING, judged->name,
                       "%s will block its producers at %s, which is less than its configured limit",
-                      judged->name, audit_bytes(run, judged->pulse->store_limit));
+                      judged->name, audit_bytes(run, judged->stats->store_limit));
     store_limit_explain(run, finding, broker);
 }
 

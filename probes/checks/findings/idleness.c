@@ -150,12 +150,12 @@ void idleness_follow(CheckRun *run, size_t broker)
 {
     const Snapshot *snapshot = run->input->snapshot;
     const Inventory *inventory = snapshot->catalog->inventories[broker];
-    const Review *last = run->input->past->last_look;
+    const Review *last = run->input->recent->last_poll;
     Look look = {
         .catalog = snapshot->catalog,
         .broker = broker,
         .now = snapshot->wall_at,
-        .orphan_after = run->limits->orphan_after,
+        .orphan_after = run->thresholds->orphan_after,
         .service = survey_service(run, broker),
         .last = last && last->broker_id ? last : NULL,
         .same_run = last && str_equal(last->broker_id, inventory->broker_id),
@@ -168,7 +168,7 @@ void idleness_follow(CheckRun *run, size_t broker)
 
 void idleness_carry(CheckRun *run)
 {
-    const Review *last = run->input->past->last_look;
+    const Review *last = run->input->recent->last_poll;
     run->review->subscriptions_at = last ? last->subscriptions_at : UNKNOWN;
     if (!last)
         return;

@@ -65,13 +65,13 @@ static bool has_logs(CheckRun *run)
     }
     bool both = true;
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        if (known(timeline->hosts[i].reaches_back))
+        if (known(timeline->hosts[i].covered_since))
             continue;
         const char *note = timeline->hosts[i].note;
         check_unavailable(run, "%s: %s", name_of(run, i), note ? note : "its log was not read");
         both = false;
     }
-    Incidents gaps = find(run, run->limits->incidents_within, is_gap);
+    Incidents gaps = find(run, run->thresholds->incidents_within, is_gap);
     if (gaps.count)
         check_unavailable(
             run,
@@ -85,9 +85,9 @@ static void tell_reach(CheckRun *run, Finding *finding)
 {
     const Timeline *timeline = run->input->snapshot->timeline;
     for (size_t i = 0; timeline && i < PAIR_SIZE; i++)
-        if (known(timeline->hosts[i].reaches_back))
+        if (known(timeline->hosts[i].covered_since))
             finding_add_evidence(run, finding, "the log of %s reaches back to %s", name_of(run, i),
-                                 audit_date(run, timeline->hosts[i].reaches_back));
+                                 audit_date(run, timeline->hosts[i].covered_since));
         else
             finding_add_evidence(run, finding, "the log of %s was not read", name_of(run, i));
 }
@@ -119,7 +119,7 @@ static const char *times(const CheckRun *run, Incidents incidents)
 
 static const char *window_of(CheckRun *run)
 {
-    return audit_duration(run, run->limits->incidents_within);
+    return audit_duration(run, run->thresholds->incidents_within);
 }
 
 static bool is_present_span(const Event *event)
@@ -158,7 +158,7 @@ static void split_brain(CheckRun *run)
         quote(run, finding, find(run, 0, is_present_span));
         return;
     }
-    if (snapshot->contested == YES && snapshot->marks.contested) {
+    if (snapshot->contested == YES && snapshot->markers.contested) {
         Finding *finding =
             finding_raise(run, SEVERITY_CRITICAL, snapshot->pair,
                           "The store is marked as contested: two brokers wrote to it");
@@ -187,16 +187,16 @@ static void was_split_brain(CheckRun *run)
     const Snapshot *snapshot = run->input->snapshot;
     if (has_logs(run) && !snapshot->timeline->comparable)
         check_skip(run, "the two logs' times cannot be compared; see Timeline");
-    Incidents signs = find(run, run->limits->incidents_within, is_past_overlap);
+    Incidents signs = find(run, run->thresholds->incidents_within, is_past_overlap);
     if (!signs.count)
         return;
-    Incidents spans = find(run, run->limits->incidents_within, is_past_span);
+    Incidents spans = find(run, run->thresholds->incidents_within, is_past_span);
     const char *what =
         spans.count
             ? arena_printf(run->arena, "Both brokers were active at once on %s%s",
                            audit_date(run, spans.items[0]->at), length_of(run, spans.items[0]))
             : "The journals show the writes of two brokers";
-    bool repaired = signs.items[0]->at <= snapshot->marks.repaired_at;
+    bool repaired = signs.items[0]->at <= snapshot->markers.repaired_at;
     Finding *finding = finding_raise(
         run, repaired ? SEVERITY_INFO : SEVERITY_CRITICAL, snapshot->pair, "%s, %s", what,
         repaired ? "and the store has been replaced since" : "so the store may be damaged");
@@ -218,7 +218,7 @@ static bool is_unclean_takeover(const Event *event)
 static void unclean_takeover(CheckRun *run)
 {
     has_logs(run);
-    Incidents found = find(run, run->limits->incidents_within, is_unclean_takeover);
+    Incidents found = find(run, run->thresholds->incidents_within, is_unclean_takeover);
     if (!found.count)
         return;
     Finding *finding =
@@ -239,11 +239,11 @@ static bool is_damage(const Event *event)
 static void store_damaged(CheckRun *run)
 {
     has_logs(run);
-    Incidents found = find(run, run->limits->incidents_within, is_damage);
+    Incidents found = find(run, run->thresholds->incidents_within, is_damage);
     if (!found.count)
         return;
     const Snapshot *snapshot = run->input->snapshot;
-    bool repaired = found.items[0]->at <= snapshot->marks.repaired_at;
+    bool repaired = found.items[0]->at <= snapshot->markers.repaired_at;
     Finding *finding = finding_raise(
         run, repaired ? SEVERITY_INFO : SEVERITY_CRITICAL, snapshot->pair,
         "A broker found its journal damaged or incomplete on %s, %s",
@@ -275,11 +275,11 @@ static bool is_crash_cause(const Event *event)
 static void repeated_crashes(CheckRun *run)
 {
     has_logs(run);
-    Incidents all = find(run, run->limits->incidents_within, is_crash);
-    Incidents troubles = find(run, run->limits->incidents_within, is_crash_cause);
+    Incidents all = find(run, run->thresholds->incidents_within, is_crash);
+    Incidents troubles = find(run, run->thresholds->incidents_within, is_crash_cause);
     for (size_t i = 0; i <= WHOLE_PAIR; i++) {
         Incidents crashes = of_broker(run, all, i), causes = of_broker(run, troubles, i);
-        if ((Number)crashes.count <= run->limits->crashes_over)
+        if ((Number)crashes.count <= run->thresholds->crashes_over)
             continue;
         Finding *finding = finding_raise(run, SEVERITY_WARNING, name_of(run, i),
                                          "%s crashed or failed to start %s in %s", name_of(run, i),
@@ -301,11 +301,11 @@ static bool is_takeover(const Event *event)
 static void failover_untested(CheckRun *run)
 {
     const Snapshot *snapshot = run->input->snapshot;
-    Millis every = run->limits->failover_every;
+    Millis every = run->thresholds->failover_every;
     if (find(run, every, is_takeover).count || !has_logs(run))
         return;
-    WallTime a = snapshot->timeline->hosts[0].reaches_back;
-    WallTime b = snapshot->timeline->hosts[1].reaches_back;
+    WallTime a = snapshot->timeline->hosts[0].covered_since;
+    WallTime b = snapshot->timeline->hosts[1].covered_since;
     Millis observed = snapshot->wall_at - (a > b ? a : b);
     Finding *finding = finding_raise(
         run, SEVERITY_INFO, snapshot->pair, "No takeover is on record in the last %s%s",
@@ -332,7 +332,7 @@ static Millis latency_of(const CheckRun *run, size_t broker)
 
 static void judge_speed(CheckRun *run, size_t broker, Incidents logged)
 {
-    Millis limit = run->limits->slow_store_over, latency = latency_of(run, broker);
+    Millis limit = run->thresholds->slow_store_over, latency = latency_of(run, broker);
     Millis worst = latency;
     Incidents slow = {0};
     FOR_EACH (const Event *, event, logged) {
@@ -367,7 +367,7 @@ static void store_slow(CheckRun *run)
         check_skip(run, "the kernel's timings take a running console and a disk or NFS, and "
                         "KahaDB logs its own only with "
                         "-Dorg.apache.activemq.store.kahadb.LOG_SLOW_ACCESS_TIME=500");
-    Incidents all = find(run, run->limits->incidents_within, is_slowness);
+    Incidents all = find(run, run->thresholds->incidents_within, is_slowness);
     for (size_t i = 0; i <= WHOLE_PAIR; i++)
         judge_speed(run, i, of_broker(run, all, i));
 }

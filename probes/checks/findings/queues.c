@@ -14,7 +14,7 @@ enum { FULL = 100 }; /* percent */
 static bool has_backlog(CheckRun *run, const Destination *it)
 {
     if (it->kind == DESTINATION_QUEUE && (!known(it->depth) || !known(it->consumers)) &&
-        !run->result->blind)
+        !run->result->lacks_access)
         check_unavailable(run, "the broker gave no counts for queue %s", it->name);
     return it->depth > 0;
 }
@@ -73,7 +73,8 @@ static void judge_unread(CheckRun *run, const DestinationRow *row)
     const Destination *it = row->destination;
     if (row->dlq || !has_backlog(run, it) || it->consumers != 0)
         return;
-    Severity severity = it->depth > run->limits->backlog_over ? SEVERITY_WARNING : SEVERITY_INFO;
+    Severity severity =
+        it->depth > run->thresholds->backlog_over ? SEVERITY_WARNING : SEVERITY_INFO;
     Finding *finding =
         finding_raise(run, severity, it->name, "Queue %s holds %s and has no consumer", it->name,
                       survey_messages(run, it->depth));
@@ -89,7 +90,7 @@ static void judge_lag(CheckRun *run, const DestinationRow *row)
 {
     const Destination *it = row->destination;
     if (row->dlq || !has_backlog(run, it) || it->consumers <= 0 ||
-        it->depth <= run->limits->backlog_over)
+        it->depth <= run->thresholds->backlog_over)
         return;
     TrendWindow span = survey_need_span(run, row->broker, SPAN_SHORTEST);
     const Destination *old = survey_earlier(run, row, span);
@@ -99,7 +100,7 @@ static void judge_lag(CheckRun *run, const DestinationRow *row)
     /* Consumers that had nothing to do for most of the window are faster than it shows. */
     double pace = fmax((double)taken / (double)span.length, trend_mean(it->out) / SECOND);
     double needs = pace > 0 ? (double)it->depth / pace : INFINITY;
-    if (needs <= (double)run->limits->lag_over)
+    if (needs <= (double)run->thresholds->lag_over)
         return;
     const char *outlook = needs > 1000.0 * DAY
                               ? "its consumers take next to none"
@@ -176,13 +177,13 @@ static Events logged(CheckRun *run, EventKind kind)
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         if (!snapshot->catalog->inventories[i])
             continue;
-        if (!timeline || !known(timeline->hosts[i].reaches_back)) {
+        if (!timeline || !known(timeline->hosts[i].covered_since)) {
             const char *note = timeline ? timeline->hosts[i].note : NULL;
             check_unavailable(run, "%s: %s", snapshot->brokers[i].name,
                               note ? note : "its log has not been read");
             continue;
         }
-        WallTime reach = timeline->hosts[i].reaches_back, since = survey_service(run, i).since;
+        WallTime reach = timeline->hosts[i].covered_since, since = survey_service(run, i).since;
         if (known(since) && reach > since + MINUTE)
             check_skip(run, "the log of %s reaches back only to %s, not to its start",
                        snapshot->brokers[i].name, audit_date(run, reach));
@@ -249,21 +250,21 @@ static Finding *judge_limit(CheckRun *run, const char *element, Number percent, 
     return finding;
 }
 
-static void judge_limits(CheckRun *run, size_t broker, const Pulse *pulse)
+static void judge_limits(CheckRun *run, size_t broker, const BrokerStats *stats)
 {
-    Finding *finding = judge_limit(run, "storeUsage", pulse->store_percent, pulse->store_limit);
+    Finding *finding = judge_limit(run, "storeUsage", stats->store_percent, stats->store_limit);
     if (finding)
         store_limit_explain(run, finding, broker);
-    finding = judge_limit(run, "memoryUsage", pulse->memory_percent, pulse->memory_limit);
+    finding = judge_limit(run, "memoryUsage", stats->memory_percent, stats->memory_limit);
     if (finding) {
-        usage_limit_cite(run, finding, broker, "memoryUsage", pulse->memory_limit);
+        usage_limit_cite(run, finding, broker, "memoryUsage", stats->memory_limit);
         finding->advice = "Start consumers for the queues that use the most memory, which the "
                           "Queues view shows. If that backlog is normal, raise -Xmx with "
                           "memoryUsage, and give each queue a memoryLimit.";
     }
-    finding = judge_limit(run, "tempUsage", pulse->temp_percent, pulse->temp_limit);
+    finding = judge_limit(run, "tempUsage", stats->temp_percent, stats->temp_limit);
     if (finding) {
-        usage_limit_cite(run, finding, broker, "tempUsage", pulse->temp_limit);
+        usage_limit_cite(run, finding, broker, "tempUsage", stats->temp_limit);
         finding->advice = "Non-persistent messages fill it: find the queue or the slow subscriber "
                           "that has them. The limit can be no more than the free space under the "
                           "broker's dataDirectory when it started.";
@@ -273,9 +274,10 @@ static void judge_limits(CheckRun *run, size_t broker, const Pulse *pulse)
 static void check_blocks(CheckRun *run)
 {
     size_t broker = survey_broker(run);
-    const Pulse *pulse = broker < PAIR_SIZE ? run->input->snapshot->brokers[broker].pulse : NULL;
-    if (pulse)
-        judge_limits(run, broker, pulse);
+    const BrokerStats *stats =
+        broker < PAIR_SIZE ? run->input->snapshot->brokers[broker].stats : NULL;
+    if (stats)
+        judge_limits(run, broker, stats);
     survey_destinations(run, judge_blocks);
 }
 
@@ -296,12 +298,12 @@ static void judge_depth(CheckRun *run, const DestinationRow *row)
 static bool had_a_second_writer(CheckRun *run, size_t broker)
 {
     const Snapshot *snapshot = run->input->snapshot;
-    const Pulse *pulse = snapshot->brokers[broker].pulse;
+    const BrokerStats *stats = snapshot->brokers[broker].stats;
     /* From its launch, since a span begins while the store is still being opened. */
-    if (snapshot->timeline && pulse && pulse->uptime_ms >= 0)
+    if (snapshot->timeline && stats && stats->uptime_ms >= 0)
         FOR_EACH (const Event, event, snapshot->timeline->events)
             if (event->kind == EVENT_BOTH_ACTIVE && known(event->took) &&
-                event->at + event->took >= snapshot->wall_at - pulse->uptime_ms)
+                event->at + event->took >= snapshot->wall_at - stats->uptime_ms)
                 return true;
     return snapshot->contested == YES;
 }
@@ -309,10 +311,10 @@ static bool had_a_second_writer(CheckRun *run, size_t broker)
 static void judge_all_depths(CheckRun *run, size_t broker)
 {
     const Snapshot *snapshot = run->input->snapshot;
-    const Pulse *pulse = snapshot->brokers[broker].pulse;
-    Events doubts = logged(run, EVENT_DEPTH_DOUBT);
+    const BrokerStats *stats = snapshot->brokers[broker].stats;
+    Events doubts = logged(run, EVENT_STORE_DUPLICATES);
     bool overwritten = had_a_second_writer(run, broker);
-    bool uncounted = pulse && !known(pulse->enqueued);
+    bool uncounted = stats && !known(stats->enqueued);
     const char *why = overwritten    ? "two brokers have written to the store"
                       : uncounted    ? "the broker keeps no statistics"
                       : doubts.count ? "the broker has logged duplicates"
@@ -348,10 +350,10 @@ static void check_depths(CheckRun *run)
 
 static int by_xid(const void *a, const void *b)
 {
-    return strcmp(((const Transaction *)a)->xid, ((const Transaction *)b)->xid);
+    return strcmp(((const XaTransaction *)a)->xid, ((const XaTransaction *)b)->xid);
 }
 
-static void judge_transaction(CheckRun *run, size_t broker, const Transaction *transaction)
+static void judge_transaction(CheckRun *run, size_t broker, const XaTransaction *transaction)
 {
     TrendWindow span =
         transaction->recovered ? (TrendWindow){0} : survey_need_span(run, broker, SPAN_SHORTEST);
@@ -377,7 +379,7 @@ static void check_transactions(CheckRun *run)
     const Inventory *inventory = run->input->snapshot->catalog->inventories[broker];
     if (!inventory->has_transactions)
         check_unavailable(run, "Jolokia did not give the transactions; see jolokia-access.xml");
-    FOR_EACH (const Transaction, transaction, inventory->transactions)
+    FOR_EACH (const XaTransaction, transaction, inventory->transactions)
         judge_transaction(run, broker, transaction);
 }
 
@@ -410,7 +412,7 @@ static Clues collision_clues(CheckRun *run, const Inventory *inventory)
 {
     Arena *arena = run->arena;
     Clues clues = {0};
-    FOR_EACH (const Collision, it, inventory->collisions)
+    FOR_EACH (const NameCollision, it, inventory->collisions)
         *ARRAY_PUSH(arena, clues) =
             (Clue){it->shared_name, arena_printf(arena, "the hidden one is queue %s", it->hidden)};
     Events events = logged(run, EVENT_MBEAN_COLLISION);
@@ -467,17 +469,17 @@ static void judge_pauses(CheckRun *run, size_t broker, Number paused, Millis win
 {
     const Broker *judged = &run->input->snapshot->brokers[broker];
     double percent = FULL * (double)paused / (double)window;
-    if (percent <= (double)run->limits->gc_over)
+    if (percent <= (double)run->thresholds->gc_over)
         return;
     Finding *finding = finding_raise(run, SEVERITY_WARNING, judged->name,
                                      "%s spent %.0f%% of the last %s collecting garbage",
                                      judged->name, percent, audit_duration(run, window));
     finding->measure = percent;
     finding_add_evidence(run, finding, "paused for %s in all", audit_duration(run, paused));
-    if (judged->pulse)
+    if (judged->stats)
         finding_add_evidence(run, finding, "heap: %s of %s used",
-                             audit_bytes(run, judged->pulse->heap_used),
-                             audit_bytes(run, judged->pulse->heap_max));
+                             audit_bytes(run, judged->stats->heap_used),
+                             audit_bytes(run, judged->stats->heap_max));
 }
 
 static void check_garbage(CheckRun *run)
@@ -499,36 +501,36 @@ static void check_garbage(CheckRun *run)
         check_skip(run, "history has no earlier figure for garbage collection");
 }
 
-static void judge_rotation(CheckRun *run, const RotationMark *mark)
+static void judge_rotation(CheckRun *run, const RotationMarker *marker)
 {
-    if (!mark->queue || !mark->command) {
+    if (!marker->queue || !marker->command) {
         Finding *finding =
-            finding_raise(run, SEVERITY_WARNING, mark->file,
+            finding_raise(run, SEVERITY_WARNING, marker->file,
                           "A queue's rotation is unfinished, and its mark cannot be read");
         finding_add_evidence(run, finding, ".amqtop/%s is damaged, or of a later amqtop",
-                             mark->file);
+                             marker->file);
         finding->advice = "Review the pair with the amqtop that wrote the mark. If the file is "
                           "damaged, check the order of the queue that was last rotated, and "
                           "delete the file.";
         return;
     }
     Finding *finding =
-        finding_raise(run, SEVERITY_WARNING, mark->queue,
-                      "Queue %s may be out of order: its rotation is unfinished", mark->queue);
+        finding_raise(run, SEVERITY_WARNING, marker->queue,
+                      "Queue %s may be out of order: its rotation is unfinished", marker->queue);
     finding_add_evidence(run, finding, "%s began it at %s, says .amqtop/%s",
-                         mark->by ? mark->by : "somebody", audit_date(run, mark->horizon),
-                         mark->file);
-    if (mark->flow_control || known(mark->page_size))
+                         marker->by ? marker->by : "somebody", audit_date(run, marker->cutoff),
+                         marker->file);
+    if (marker->flow_control || known(marker->page_size))
         finding_add_evidence(run, finding, "its %s may not have been set back",
-                             !known(mark->page_size) ? "ProducerFlowControl"
-                             : mark->flow_control    ? "ProducerFlowControl and MaxPageSize"
-                                                     : "MaxPageSize");
+                             !known(marker->page_size) ? "ProducerFlowControl"
+                             : marker->flow_control    ? "ProducerFlowControl and MaxPageSize"
+                                                       : "MaxPageSize");
     finding_advise(
         run, finding,
         arena_printf(run->arena,
                      "Keep its consumers stopped. If that run has ended, `amqtop %s NAME "
                      "--finish-rotation` puts the queue back in order.",
-                     str_starts(mark->command, "retry ") ? "retry" : "purge"),
+                     str_starts(marker->command, "retry ") ? "retry" : "purge"),
         (Strings){&finding->subject, .count = 1});
 }
 
@@ -546,11 +548,11 @@ static bool has_no_store_directory(CheckRun *run)
 
 static void check_rotations(CheckRun *run)
 {
-    const Marks *marks = &run->input->snapshot->marks;
-    if (!marks->known && !has_no_store_directory(run))
+    const Markers *markers = &run->input->snapshot->markers;
+    if (!markers->known && !has_no_store_directory(run))
         check_unavailable(run, "the store's folder .amqtop/ could not be read; see amqtop doctor");
-    FOR_EACH (const RotationMark, mark, marks->rotations)
-        judge_rotation(run, mark);
+    FOR_EACH (const RotationMarker, marker, markers->rotations)
+        judge_rotation(run, marker);
 }
 
 static const Check CHECKS[] = {

@@ -21,7 +21,7 @@ static void run_checks(Review *review, const CheckInput *input, const CheckGroup
     for (const Check *check = group->checks; check < group->checks + group->count; check++) {
         CheckResult *result = ARRAY_PUSH(arena, review->checks);
         result->id = check->id;
-        check->run(&(CheckRun){input, &input->pair->limits, arena, review, check, result});
+        check->run(&(CheckRun){input, &input->pair->thresholds, arena, review, check, result});
     }
 }
 
@@ -44,13 +44,13 @@ static Findings left_open(Arena *scratch, const Review *last)
     Findings open = {0};
     FOR_EACH (const Finding, finding, last->findings)
         *ARRAY_PUSH(scratch, open) = *finding;
-    FOR_EACH (const Finding, finding, last->unseen)
+    FOR_EACH (const Finding, finding, last->unchecked)
         *ARRAY_PUSH(scratch, open) = *finding;
     findings_sort(open);
     return open;
 }
 
-static Change change_since(const Finding *before, const Finding *now)
+static FindingChange change_since(const Finding *before, const Finding *now)
 {
     if (!before)
         return CHANGE_NEW;
@@ -59,7 +59,7 @@ static Change change_since(const Finding *before, const Finding *now)
     return now->severity > before->severity || grew ? CHANGE_WORSE : CHANGE_SAME;
 }
 
-static Finding copy_of(Arena *arena, const Finding *finding, Change change)
+static Finding copy_of(Arena *arena, const Finding *finding, FindingChange change)
 {
     Finding copy = {
         .id = arena_strdup(arena, finding->id),
@@ -91,7 +91,7 @@ static void compare_with(Review *review, const Review *last)
         if (review_ran_in_full(review, old->id))
             *ARRAY_PUSH(arena, review->gone) = copy_of(arena, old, CHANGE_GONE);
         else
-            *ARRAY_PUSH(arena, review->unseen) = copy_of(arena, old, CHANGE_UNKNOWN);
+            *ARRAY_PUSH(arena, review->unchecked) = copy_of(arena, old, CHANGE_UNKNOWN);
     }
     arena_free(scratch);
 }
@@ -118,8 +118,8 @@ static const Review *run_groups(const CheckInput *input, const CheckGroup *const
     review->compared_with = review->subscriptions_at = UNKNOWN;
     for (; *groups; groups++)
         run_checks(review, input, *groups);
-    if (input->past->last_review)
-        compare_with(review, input->past->last_review);
+    if (input->recent->last_review)
+        compare_with(review, input->recent->last_review);
     apply_mutes(review, input->pair->mutes);
     if (review->findings.count)
         qsort(review->findings.items, review->findings.count, sizeof(Finding), by_urgency);

@@ -166,14 +166,14 @@ static void check_shared_dlq(CheckRun *run)
     advise_on_dead_letters(run, is_shared, "Dead letters of many queues go to one queue");
 }
 
-static const char *shown(const Setting *setting)
+static const char *shown(const XmlSetting *setting)
 {
     return !setting ? "absent" : setting->value ? setting->value : "present";
 }
 
 /* Either setting may be NULL. */
-static const char *difference(const char *name, const CheckedBroker *a, const Setting *in_a,
-                              const CheckedBroker *b, const Setting *in_b)
+static const char *difference(const char *name, const CheckedBroker *a, const XmlSetting *in_a,
+                              const CheckedBroker *b, const XmlSetting *in_b)
 {
     Arena *arena = a->run->arena;
     if (in_a && in_b && (!in_a->value || !in_b->value))
@@ -184,15 +184,15 @@ static const char *difference(const char *name, const CheckedBroker *a, const Se
 
 static Strings differences(const CheckedBroker *a, const CheckedBroker *b)
 {
-    Settings one = a->xml->settings, other = b->xml->settings;
+    XmlSettings one = a->xml->settings, other = b->xml->settings;
     Strings lines = {0};
     for (size_t i = 0, j = 0; i < one.count || j < other.count;) {
         int order = i == one.count     ? 1
                     : j == other.count ? -1
                                        : strcmp(one.items[i].name, other.items[j].name);
         const char *name = order <= 0 ? one.items[i].name : other.items[j].name;
-        const Setting *in_a = order <= 0 ? &one.items[i++] : NULL;
-        const Setting *in_b = order >= 0 ? &other.items[j++] : NULL;
+        const XmlSetting *in_a = order <= 0 ? &one.items[i++] : NULL;
+        const XmlSetting *in_b = order >= 0 ? &other.items[j++] : NULL;
         if (!in_a || !in_b || in_a->checksum != in_b->checksum)
             *ARRAY_PUSH(a->run->arena, lines) = difference(name, a, in_a, b, in_b);
     }
@@ -225,7 +225,7 @@ typedef struct {
 static Version version_of(CheckRun *run, size_t index)
 {
     const Broker *broker = &run->input->snapshot->brokers[index];
-    const char *text = broker->pulse ? broker->pulse->version : NULL, *source = "its own word";
+    const char *text = broker->stats ? broker->stats->version : NULL, *source = "its own word";
     if (!text) {
         const Installation *installation = audit_installation(run, index);
         text = installation ? installation->version : NULL;

@@ -31,7 +31,7 @@ void setup_cite(const CheckedBroker *setup, Finding *finding)
 {
     const Installation *installation = setup->installation;
     finding_add_evidence(setup->run, finding, "%s on %s, as read at %s",
-                         installation->where.config ? installation->where.config : "activemq.xml",
+                         installation->paths.config ? installation->paths.config : "activemq.xml",
                          setup->name, audit_date(setup->run, installation->read_at));
 }
 
@@ -50,7 +50,7 @@ const char *setup_advise_edit(const CheckedBroker *setup, const char *format, ..
     va_start(args, format);
     const char *edit = arena_vprintf(run->arena, format, args);
     va_end(args);
-    const char *file = setup->installation->where.config;
+    const char *file = setup->installation->paths.config;
     const char *effect = run->input->snapshot->brokers[setup->index].role == ROLE_STANDBY
                              ? "A standby has read that file already, so it needs a restart. "
                                "`amqtop stop NAME` stops it."

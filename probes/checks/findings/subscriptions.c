@@ -103,7 +103,7 @@ static void judge_offline(CheckRun *run, const Subscriber *subscriber)
     const Idleness *idleness = subscriber->idleness;
     if (idleness->orphaned == NO)
         return;
-    Millis limit = run->limits->orphan_after;
+    Millis limit = run->thresholds->orphan_after;
     ActiveTime service = subscriber->service;
     if (idleness->orphaned == YES)
         raise_orphan(run, subscriber);
@@ -139,15 +139,15 @@ static void judge_online(CheckRun *run, const Subscriber *subscriber)
     Millis waited = age(run, subscriber->idleness->unacked_since);
     if (it->online != YES || !known(waited))
         return;
-    if (waited > run->limits->unacked_after) {
+    if (waited > run->thresholds->unacked_after) {
         Finding *finding = finding_raise(
             run, SEVERITY_WARNING, subscriber->subject,
             "Subscription %s is online, and has acknowledged none of its messages for %s",
             subscriber->subject, audit_duration(run, waited));
         describe(run, finding, subscriber);
-    } else if (!run->result->gap && (it->dequeued == 0 || !run->input->past->last_look)) {
+    } else if (!run->result->gap && (it->dequeued == 0 || !run->input->recent->last_poll)) {
         check_skip(run, "%s has messages, and has been watched for less than %s",
-                   subscriber->subject, audit_duration(run, run->limits->unacked_after));
+                   subscriber->subject, audit_duration(run, run->thresholds->unacked_after));
     }
 }
 

@@ -24,7 +24,7 @@ static Number configured_limit(const CheckRun *run, size_t broker, const char *e
         return UNKNOWN;
     const char *value = NULL;
     size_t count = 0;
-    FOR_EACH (const Setting, setting, table->installation->xml.settings) {
+    FOR_EACH (const XmlSetting, setting, table->installation->xml.settings) {
         const char *attribute = str_after(setting->name, element);
         if (str_equal(attribute, " limit"))
             value = setting->value;
@@ -46,10 +46,10 @@ void usage_limit_cite(CheckRun *run, Finding *finding, size_t broker, const char
 /* The limit that the broker would allow itself now: what the store uses, and what is free. */
 static Number disk_allows(const Broker *broker)
 {
-    const Pulse *pulse = broker->pulse;
-    Number percent = known(pulse->store_percent) ? MAX(pulse->store_percent, 0) : UNKNOWN;
+    const BrokerStats *stats = broker->stats;
+    Number percent = known(stats->store_percent) ? MAX(stats->store_percent, 0) : UNKNOWN;
     Number used =
-        number_multiply(known(pulse->store_limit) ? pulse->store_limit / 100 : UNKNOWN, percent);
+        number_multiply(known(stats->store_limit) ? stats->store_limit / 100 : UNKNOWN, percent);
     return broker->filesystem.total_bytes > 0 ? number_add(used, broker->filesystem.free_bytes)
                                               : UNKNOWN;
 }
@@ -57,7 +57,7 @@ static Number disk_allows(const Broker *broker)
 bool store_limit_is_outdated(const CheckRun *run, size_t broker)
 {
     const Broker *judged = &run->input->snapshot->brokers[broker];
-    Number in_force = judged->pulse->store_limit, allowed = disk_allows(judged);
+    Number in_force = judged->stats->store_limit, allowed = disk_allows(judged);
     return in_force > 0 && known(allowed) && in_force <= allowed / 2 &&
            in_force < configured_limit(run, broker, "storeUsage");
 }
@@ -65,7 +65,7 @@ bool store_limit_is_outdated(const CheckRun *run, size_t broker)
 void store_limit_explain(CheckRun *run, Finding *finding, size_t broker)
 {
     const Broker *judged = &run->input->snapshot->brokers[broker];
-    Number in_force = judged->pulse->store_limit, allowed = disk_allows(judged);
+    Number in_force = judged->stats->store_limit, allowed = disk_allows(judged);
     usage_limit_cite(run, finding, broker, "storeUsage", in_force);
     if (known(allowed))
         finding_add_evidence(run, finding, "the store's disk has %s free",

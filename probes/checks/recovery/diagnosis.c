@@ -64,7 +64,7 @@ static const struct {
 
 static const char *summary_of(const BrokerFacts *c, BrokerRun run, BrokerExit ending)
 {
-    const char *what = WORDS[ending.cause].what, *unread = c->observed->log->events->kernel_unread;
+    const char *what = WORDS[ending.cause].what, *unread = c->observed->log->events->kernel_problem;
     if (cause_is_harmless(ending.cause))
         return what;
     /* The hook that logs a stop is set only once the store is open. */
@@ -108,7 +108,7 @@ static Number count_attempts(BrokerRun earlier, BrokerRun run)
         bool lasted =
             run_first(run, EVENT_STARTED) && !is_recent(booted, run_last_line(run)->at, LOOP_GAP);
         if (!before.count || lasted || !is_recent(run_last_line(before)->at, booted, LOOP_GAP) ||
-            cause_is_harmless(ending_of(before, booted, (Incarnation){0}).cause))
+            cause_is_harmless(ending_of(before, booted, (ProcessRef){0}).cause))
             break;
         run = before;
     }
@@ -135,7 +135,7 @@ static ExitCause diagnose(BrokerFacts *c, BrokerRun earlier, BrokerRun run, Wall
                           bool loop_left)
 {
     BrokerExit ending = with_settings(c->table->installation, run, over_by,
-                                      ending_of(run, over_by, c->table->former));
+                                      ending_of(run, over_by, c->table->last_process));
     Diagnosis *diagnosis = diagnosis_new(c->arena, WORDS[ending.cause].word,
                                          summary_of(c, run, ending), ending.shown_by);
     if (!cause_is_harmless(ending.cause))
@@ -208,8 +208,9 @@ static void judge_restarted(BrokerFacts *c, BrokerRun earlier, BrokerRun current
 /* A JVM may fail before it can log, and the run before it is then not to blame. */
 static bool has_died_unlogged(const BrokerFacts *c, BrokerRun run)
 {
-    Incarnation former = c->table->former;
-    return former.pid && known(former.started_at) && former.started_at > run_last_line(run)->at;
+    ProcessRef last_process = c->table->last_process;
+    return last_process.pid && known(last_process.started_at) &&
+           last_process.started_at > run_last_line(run)->at;
 }
 
 static void judge_down(BrokerFacts *c, BrokerRun earlier, BrokerRun run, BrokerRun *failed_opening)
@@ -229,18 +230,18 @@ static void judge_down(BrokerFacts *c, BrokerRun earlier, BrokerRun run, BrokerR
 static bool has_failed(const BrokerFacts *c, BrokerRun current)
 {
     return c->role != ROLE_ACTIVE && ending_announced(current) &&
-           ending_of(current, c->table->clock, (Incarnation){0}).cause < CAUSE_STOPPED_CLEANLY;
+           ending_of(current, c->table->clock, (ProcessRef){0}).cause < CAUSE_STOPPED_CLEANLY;
 }
 
 /* Nobody should be sent to operate on a store that a broker is serving from. */
-static void offer_ways_out(BrokerFacts *c, const BrokerFacts *peer)
+static void offer_recovery_options(BrokerFacts *c, const BrokerFacts *peer)
 {
     if (!c->diagnosis || peer->role == ROLE_ACTIVE ||
         (c->role == ROLE_ACTIVE && !c->diagnosis->crash_loop))
         return;
     for (ExitCause cause = 0; cause < CAUSES; cause++)
         if (WORDS[cause].of_store && str_equal(WORDS[cause].word, c->diagnosis->cause))
-            ways_out_list(c->diagnosis, c, peer, cause);
+            recovery_options_list(c->diagnosis, c, peer, cause);
 }
 
 void diagnosis_judge(BrokerFacts *c, const BrokerFacts *peer, BrokerRun *failed_opening)
@@ -256,5 +257,5 @@ void diagnosis_judge(BrokerFacts *c, const BrokerFacts *peer, BrokerRun *failed_
     else if (c->main.process && !ending_announced(current) &&
              (current.count || c->role == ROLE_STARTING))
         judge_restarted(c, current.count ? earlier : all, current);
-    offer_ways_out(c, peer);
+    offer_recovery_options(c, peer);
 }

@@ -107,7 +107,7 @@ static BrokerExit by_own_log(BrokerRun run, const Event *end, WallTime over_by)
 }
 
 /* A JVM that boots again within itself is older than its run, so its pid is then not relied on. */
-static bool is_process_of(BrokerRun run, Incarnation process)
+static bool is_process_of(BrokerRun run, ProcessRef process)
 {
     WallTime booted = run.items[0].at;
     return process.pid && known(process.started_at) && known(booted) &&
@@ -115,7 +115,7 @@ static bool is_process_of(BrokerRun run, Incarnation process)
            (run.items[0].kind != EVENT_BOOT || booted - process.started_at <= BOOT_LOGGED_WITHIN);
 }
 
-static BrokerExit by_kernel(BrokerRun run, Incarnation process)
+static BrokerExit by_kernel(BrokerRun run, ProcessRef process)
 {
     bool pid_known = is_process_of(run, process);
     WallTime last_alive = run_last_line(run)->at;
@@ -133,7 +133,7 @@ static BrokerExit by_kernel(BrokerRun run, Incarnation process)
     return ending;
 }
 
-BrokerExit ending_of(BrokerRun run, WallTime over_by, Incarnation process)
+BrokerExit ending_of(BrokerRun run, WallTime over_by, ProcessRef process)
 {
     /* If a later bean fails, such as Jetty, the broker first stops cleanly and then says why. */
     const Event *failure = run_first(run, EVENT_START_FAILED);

@@ -45,7 +45,7 @@ const Event *ending_announced(BrokerRun run);
 
 /* Of a run that is over, by `over_by` at the latest. `process` is the last that is known to be
  * gone, which need not be this run's. */
-BrokerExit ending_of(BrokerRun run, WallTime over_by, Incarnation process);
+BrokerExit ending_of(BrokerRun run, WallTime over_by, ProcessRef process);
 
 /* The line with which the run threw a damaged index away, to rebuild it; or NULL. */
 const Event *ending_averted(BrokerRun run);

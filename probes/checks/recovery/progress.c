@@ -210,9 +210,10 @@ static Trend sampled_rate(const Gauge *gauge)
     for (size_t i = 0; gauge->open && i < activity->samples.count; i++) {
         const ActivitySample *sample = activity->samples.items[i];
         Number bytes = bytes_in_sample(gauge, sample);
-        rate = trend_of_counter(gauge->c->arena, rate, before, bytes, sample->effort.uptime - then);
+        rate =
+            trend_of_counter(gauge->c->arena, rate, before, bytes, sample->counters.uptime - then);
         before = bytes;
-        then = sample->effort.uptime;
+        then = sample->counters.uptime;
     }
     return rate;
 }

@@ -26,7 +26,7 @@ static bool is_opening(const BrokerFacts *c)
 {
     if (c->role == ROLE_HUNG)
         return c->table && c->table->opening_since && c->phase <= LOG_OPENING &&
-               !run_first(runs_current(c), EVENT_STARTED) && !(c->pulse && c->pulse->serving_since);
+               !run_first(runs_current(c), EVENT_STARTED) && !(c->stats && c->stats->active_since);
     return c->role == ROLE_RECOVERING;
 }
 
@@ -41,7 +41,7 @@ static Millis time_opening(const BrokerFacts *c, BrokerRun run)
     return known(since) && c->table->clock >= since ? c->table->clock - since : UNKNOWN;
 }
 
-static void note_work(Recovery *recovery, Arena *arena, Effort from, Effort to)
+static void note_work(Recovery *recovery, Arena *arena, ProcessCounters from, ProcessCounters to)
 {
     double seconds = (double)(to.uptime - from.uptime) / SECOND;
     double cpu = (figure_of(to.cpu) - figure_of(from.cpu)) / SECOND;
@@ -64,12 +64,12 @@ static Millis judge_effort(Recovery *recovery, const BrokerFacts *c, Millis stal
     size_t count = activity->samples.count;
     if (!count)
         return 0;
-    Effort latest = activity->samples.items[count - 1]->effort;
-    Millis rest = latest.uptime - activity->resting_since.uptime;
+    ProcessCounters latest = activity->samples.items[count - 1]->counters;
+    Millis rest = latest.uptime - activity->idle_since.uptime;
     if (rest > 0 && rest >= stall_after)
         recovery->state = RECOVERY_STALLED;
     if (recovery->state != RECOVERY_STALLED && rest < WORTH_A_WORD) {
-        note_work(recovery, arena, activity->samples.items[count > 1 ? count - 2 : 0]->effort,
+        note_work(recovery, arena, activity->samples.items[count > 1 ? count - 2 : 0]->counters,
                   latest);
         return rest;
     }

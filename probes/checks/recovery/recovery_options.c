@@ -11,12 +11,12 @@
 #define DAMAGED FOR(CAUSE_JOURNAL_DAMAGED)
 #define MISSING FOR(CAUSE_JOURNAL_MISSING)
 
-static const WayOut WAIT = {"wait", "nothing",
-                            "It is opening the store now. A restart would begin the replay again."};
+static const RecoveryOption WAIT = {
+    "wait", "nothing", "It is opening the store now. A restart would begin the replay again."};
 
 static const struct {
     unsigned causes;
-    WayOut way;
+    RecoveryOption way;
 } WAYS[] = {
     {MISSING,
      {"put the file back", "nothing",
@@ -49,14 +49,15 @@ static const struct {
 };
 
 /* Only these two make a store without trusting what two brokers have written. */
-static bool suits_contested_store(const WayOut *way)
+static bool suits_contested_store(const RecoveryOption *way)
 {
-    return strstr(way->how, "amqtop repair") || strstr(way->how, "amqtop discard-store");
+    return strstr(way->instructions, "amqtop repair") ||
+           strstr(way->instructions, "amqtop discard-store");
 }
 
 static bool is_marked_contested(const BrokerFacts *c)
 {
-    return c->store && c->store->contested_mark == YES;
+    return c->store && c->store->contested_marker == YES;
 }
 
 /* Held, so that no supervisor starts one meanwhile. The peer goes first, or it would take over. */
@@ -73,36 +74,38 @@ static const char *stop_both(const BrokerFacts *c, const BrokerFacts *peer)
 }
 
 /* Makes each line that is a command select this pair. */
-static const char *with_selection(const BrokerFacts *c, const char *how)
+static const char *with_selection(const BrokerFacts *c, const char *instructions)
 {
-    Strings lines = str_split(c->arena, how, "\n");
+    Strings lines = str_split(c->arena, instructions, "\n");
     FOR_EACH (const char *, line, lines)
         if (c->selection && str_starts(*line, "amqtop "))
             *line = arena_printf(c->arena, "%s%s", *line, c->selection);
     return str_join(c->arena, lines, "\n");
 }
 
-void ways_out_list(Diagnosis *diagnosis, const BrokerFacts *c, const BrokerFacts *peer,
-                   ExitCause cause)
+void recovery_options_list(Diagnosis *diagnosis, const BrokerFacts *c, const BrokerFacts *peer,
+                           ExitCause cause)
 {
     if (c->recovery && c->recovery->state == RECOVERY_ADVANCING && !diagnosis->crash_loop)
-        *ARRAY_PUSH(c->arena, diagnosis->ways_out) = WAIT;
+        *ARRAY_PUSH(c->arena, diagnosis->recovery_options) = WAIT;
     bool contested = is_marked_contested(c) || is_marked_contested(peer);
     const char *store = observed_store(c->observed);
     for (size_t i = 0; i < COUNT_OF(WAYS); i++) {
-        WayOut way = WAYS[i].way;
+        RecoveryOption way = WAYS[i].way;
         if (contested ? !suits_contested_store(&way) : !(WAYS[i].causes & FOR(cause)))
             continue;
-        bool takes_store = str_starts(way.how, "amqtop ") && !str_starts(way.how, "amqtop repair");
-        if (!str_starts(way.how, "amqtop "))
-            way.how = arena_printf(c->arena, "%sCopy %s; never touch `lock`.\n%s",
-                                   stop_both(c, peer), store ? store : "the store", way.how);
-        else if (str_starts(way.how, "amqtop discard-store"))
-            way.how = arena_printf(c->arena, "%s%s", stop_both(c, peer), way.how);
+        bool takes_store = str_starts(way.instructions, "amqtop ") &&
+                           !str_starts(way.instructions, "amqtop repair");
+        if (!str_starts(way.instructions, "amqtop "))
+            way.instructions =
+                arena_printf(c->arena, "%sCopy %s; never touch `lock`.\n%s", stop_both(c, peer),
+                             store ? store : "the store", way.instructions);
+        else if (str_starts(way.instructions, "amqtop discard-store"))
+            way.instructions = arena_printf(c->arena, "%s%s", stop_both(c, peer), way.instructions);
         if (case_adapter(c) == ADAPTER_MKAHADB && takes_store)
-            way.how =
-                arena_printf(c->arena, "%s\nAdd the name of a store to do only that one.", way.how);
-        way.how = with_selection(c, way.how);
-        *ARRAY_PUSH(c->arena, diagnosis->ways_out) = way;
+            way.instructions = arena_printf(
+                c->arena, "%s\nAdd the name of a store to do only that one.", way.instructions);
+        way.instructions = with_selection(c, way.instructions);
+        *ARRAY_PUSH(c->arena, diagnosis->recovery_options) = way;
     }
 }

@@ -5,7 +5,7 @@
 #include "probes/checks/recovery/exit_cause.h"
 
 /* Adds those that fit the cause, which is the store, from least loss to most. */
-void ways_out_list(Diagnosis *diagnosis, const BrokerFacts *c, const BrokerFacts *peer,
-                   ExitCause cause);
+void recovery_options_list(Diagnosis *diagnosis, const BrokerFacts *c, const BrokerFacts *peer,
+                           ExitCause cause);
 
 #endif

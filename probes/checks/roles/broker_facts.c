@@ -15,7 +15,7 @@ enum {
 bool case_is_recent(const BrokerFacts *c, const Reading *reading)
 {
     return reading->asked >= c->observed->resumed_at &&
-           c->now - reading->asked <= observed_limit(c->observed, EVIDENCE_LIMIT);
+           c->now - reading->asked <= observed_limit(c->observed, EVIDENCE_MAX_AGE);
 }
 
 static bool is_fresh(const BrokerFacts *c, const Reading *reading)
@@ -40,35 +40,35 @@ const Journals *observed_journals(const Observations *observed)
                : NULL;
 }
 
-static bool is_jvm_of(const Pulse *pulse, const Process *process)
+static bool is_jvm_of(const BrokerStats *stats, const Process *process)
 {
-    return process_is_broker(process) && pulse->jvm_pid == process->id->inner_pid;
+    return process_is_broker(process) && stats->jvm_pid == process->id->inner_pid;
 }
 
 /* An agent that does not give its pid is taken at its word. */
-static bool is_foreign(const Pulse *pulse, const ProcessTable *table)
+static bool is_foreign(const BrokerStats *stats, const ProcessTable *table)
 {
-    if (!known(pulse->jvm_pid))
+    if (!known(stats->jvm_pid))
         return false;
     bool another = table->own != NULL;
     FOR_EACH (const Process, process, table->processes) {
-        if (is_jvm_of(pulse, process) && process->own)
+        if (is_jvm_of(stats, process) && process->own)
             return false;
-        another = another || is_jvm_of(pulse, process);
+        another = another || is_jvm_of(stats, process);
     }
     return another;
 }
 
-static void sift_pulse(BrokerFacts *c)
+static void sift_stats(BrokerFacts *c)
 {
-    const Pulse *pulse = c->observed->pulse;
-    if (!pulse || !is_fresh(c, &pulse->reading))
+    const BrokerStats *stats = c->observed->stats;
+    if (!stats || !is_fresh(c, &stats->reading))
         return;
-    bool foreign = c->table && is_foreign(pulse, c->table);
+    bool foreign = c->table && is_foreign(stats, c->table);
     /* It may be the last word of a process that has gone since. */
-    if (c->table && (foreign || !c->table->own) && pulse->reading.asked < c->table->changed_at)
+    if (c->table && (foreign || !c->table->own) && stats->reading.asked < c->table->changed_at)
         return;
-    *(foreign ? &c->foreign_pulse : &c->pulse) = pulse;
+    *(foreign ? &c->foreign_stats : &c->stats) = stats;
 }
 
 /* Clocks get stepped, so the older a process is, the less its start time is trusted. */
@@ -77,7 +77,7 @@ bool case_is_since_start(const BrokerFacts *c, WallTime logged_at)
     const ProcessIdentity *id = c->main.process->id;
     if (!c->table || !known(id->started_at) || !known(logged_at) || !known(c->table->clock))
         return false;
-    WallTime by_present_clock = c->table->clock - (c->table->reading.asked - id->born_at);
+    WallTime by_present_clock = c->table->clock - (c->table->reading.asked - id->started_monotonic);
     bool set_back = by_present_clock < id->started_at - CLOCK_STEP;
     WallTime started = set_back ? by_present_clock : id->started_at;
     return logged_at >= started - (c->table->clock - started) / 100;
@@ -86,7 +86,7 @@ bool case_is_since_start(const BrokerFacts *c, WallTime logged_at)
 bool case_is_logged_within(const BrokerFacts *c, WallTime logged_at, Millis limit)
 {
     return case_is_since_start(c, logged_at) && logged_at >= c->table->clock - limit &&
-           logged_at <= c->table->clock + EVIDENCE_LIMIT + CLOCK_STEP;
+           logged_at <= c->table->clock + EVIDENCE_MAX_AGE + CLOCK_STEP;
 }
 
 Adapter case_adapter(const BrokerFacts *c)
@@ -104,7 +104,7 @@ const LockerState *case_locker_state(const BrokerFacts *c)
 Millis case_watched_for(const BrokerFacts *c)
 {
     const LockerState *state = case_locker_state(c);
-    return state ? state->looked_at - state->watched_since : 0;
+    return state ? state->polled_at - state->watched_since : 0;
 }
 
 bool case_can_await(const BrokerFacts *c, Millis needed)
@@ -130,7 +130,8 @@ static LogPhase sift_phase(const BrokerFacts *c)
     const LogTail *log = c->log;
     if (!log || !c->main.process || !case_is_since_start(c, log->at) || hides_restart(c))
         return LOG_SILENT;
-    if (log->since < c->main.process->id->born_at) /* read before its birth, whatever the date */
+    if (log->since <
+        c->main.process->id->started_monotonic) /* read before its birth, whatever the date */
         return LOG_SILENT;
     /* A broker logs its stop before it lets go, so these lines are another's in a shared log. */
     bool claims_lock = log->phase >= LOG_OPENING && log->phase <= LOG_STARTED;
@@ -197,7 +198,7 @@ void case_open(BrokerFacts *c)
         if (c->table->installation)
             c->locker = c->table->installation->xml.locker;
     }
-    sift_pulse(c);
+    sift_stats(c);
     if (c->table)
         sift_processes(c);
     c->phase = sift_phase(c);
@@ -209,13 +210,13 @@ static bool is_same_process(const BrokerFacts *a, const Process *in_a, const Bro
 {
     return in_a && in_b && str_equal(a->table->boot_id, b->table->boot_id) &&
            in_a->start_ticks == in_b->start_ticks && in_a->id->inner_pid == in_b->id->inner_pid &&
-           str_equal(in_a->id->installation->where.base, in_b->id->installation->where.base);
+           str_equal(in_a->id->installation->paths.base, in_b->id->installation->paths.base);
 }
 
 static bool belongs_to(const BrokerFacts *peer, const BrokerFacts *c, const Process *process)
 {
     if (!peer->table)
-        return peer->pulse && is_jvm_of(peer->pulse, process) && !process->own;
+        return peer->stats && is_jvm_of(peer->stats, process) && !process->own;
     FOR_EACH (const Process, theirs, peer->table->processes)
         if (theirs->own && !process->own && is_same_process(c, process, peer, theirs))
             return true;
@@ -237,10 +238,10 @@ bool holdings_coincide(const BrokerFacts *a, const ProcessFacts *in_a, const Bro
     if (in_a->process && in_b->process)
         return is_same_process(a, in_a->process, b, in_b->process) &&
                str_equal(in_a->process->id->pid_namespace, in_b->process->id->pid_namespace);
-    if (in_a != &a->main || in_b != &b->main || !a->pulse || !b->pulse)
+    if (in_a != &a->main || in_b != &b->main || !a->stats || !b->stats)
         return false;
-    if (a->pulse->jvm && b->pulse->jvm)
-        return str_equal(a->pulse->jvm, b->pulse->jvm) &&
-               a->pulse->jvm_started_at == b->pulse->jvm_started_at;
-    return a->pulse->broker_id && str_equal(a->pulse->broker_id, b->pulse->broker_id);
+    if (a->stats->jvm && b->stats->jvm)
+        return str_equal(a->stats->jvm, b->stats->jvm) &&
+               a->stats->jvm_started_at == b->stats->jvm_started_at;
+    return a->stats->broker_id && str_equal(a->stats->broker_id, b->stats->broker_id);
 }

@@ -29,9 +29,9 @@ typedef struct {
     const ProcessTable *table;
     const StoreSample *store;
     const LogTail *log;
-    const Pulse *pulse;
+    const BrokerStats *stats;
 
-    const Pulse *foreign_pulse; /* Jolokia answers, but for another JVM */
+    const BrokerStats *foreign_stats; /* Jolokia answers, but for another JVM */
     Locker locker;
     LogPhase phase;             /* of this process: LOG_SILENT if the log tells of an earlier one */
     ProcessFacts main;          /* the process that the role describes */
@@ -71,7 +71,7 @@ bool case_can_await(const BrokerFacts *c, Millis needed);
 /* After both are open: whatever belongs to `peer` is not counted for `c` too. */
 void case_exclude_peer(BrokerFacts *c, const BrokerFacts *peer);
 
-/* Whether it was asked for within EVIDENCE_LIMIT, and amqtop has been awake ever since. */
+/* Whether it was asked for within EVIDENCE_MAX_AGE, and amqtop has been awake ever since. */
 bool case_is_recent(const BrokerFacts *c, const Reading *reading);
 
 /* Whether a line was logged in the life of the main process, which there must be. */

@@ -18,10 +18,10 @@ static const BrokerXml *xml_of(const BrokerFacts *c)
 }
 
 /* NULL unless the latest poll looked at this process's connections. */
-static const DatabaseLink *link_of(const BrokerFacts *c)
+static const DatabaseConnections *link_of(const BrokerFacts *c)
 {
     const LockerState *state = case_locker_state(c);
-    return state && state->looked_at == c->table->reading.asked ? &state->database : NULL;
+    return state && state->polled_at == c->table->reading.asked ? &state->database : NULL;
 }
 
 /* "its database at 10.0.0.5:5432" */
@@ -45,7 +45,7 @@ static const char *lasting(const BrokerFacts *c, Millis duration)
     return arena_printf(c->arena, "for %s", format_duration(c->arena, (double)duration));
 }
 
-static bool was_answered_within(const DatabaseLink *link, Millis limit)
+static bool was_answered_within(const DatabaseConnections *link, Millis limit)
 {
     return known(link->answered_ago) && link->answered_ago <= limit;
 }
@@ -57,12 +57,12 @@ static bool would_log_failure(const BrokerFacts *c)
 }
 
 /* A data source with no pool is connected only during a request. */
-static bool is_between_requests(const BrokerFacts *c, const DatabaseLink *link)
+static bool is_between_requests(const BrokerFacts *c, const DatabaseConnections *link)
 {
     return xml_of(c)->locking.lease && xml_of(c)->database_ports.count && !link->sockets;
 }
 
-static Proof unproved(const BrokerFacts *c, const DatabaseLink *link, Millis due)
+static Proof unproved(const BrokerFacts *c, const DatabaseConnections *link, Millis due)
 {
     const char *fix = "so look again in a moment";
     if (link && !link->sockets && !xml_of(c)->database_ports.count)
@@ -79,14 +79,14 @@ static Proof unproved(const BrokerFacts *c, const DatabaseLink *link, Millis due
                    .pending = case_can_await(c, due)};
 }
 
-static Proof waits_for_answer(const BrokerFacts *c, const DatabaseLink *link, Millis due)
+static Proof waits_for_answer(const BrokerFacts *c, const DatabaseConnections *link, Millis due)
 {
     Proof proof = says(c, TRI_UNKNOWN, "has been waiting for", lasting(c, link->unanswered));
     proof.pending = case_can_await(c, due);
     return proof;
 }
 
-static bool has_just_failed(const BrokerFacts *c, const DatabaseLink *link, Millis due)
+static bool has_just_failed(const BrokerFacts *c, const DatabaseConnections *link, Millis due)
 {
     if (!c->log || !c->log->store_failure ||
         !case_is_logged_within(c, c->log->store_failed_at, due))
@@ -101,7 +101,7 @@ Proof database_answers_holder(const BrokerFacts *c)
         return (Proof){.holds = YES};
     const Locking *locking = &xml_of(c)->locking;
     const LockerState *state = &c->table->locker;
-    const DatabaseLink *link = link_of(c);
+    const DatabaseConnections *link = link_of(c);
     bool renews = locking->keep_alive > 0 && locking->keep_alive < DAY;
     Millis due = (renews ? locking->keep_alive : JDBC_KEEP_ALIVE) +
                  observed_limit(c->observed, ANSWER_LIMIT);
@@ -111,7 +111,7 @@ Proof database_answers_holder(const BrokerFacts *c)
         return unproved(c, link, due);
 
     bool answered = was_answered_within(link, due);
-    bool woke = state->keep_alive_woke && state->looked_at - state->keep_alive_woke <= due;
+    bool woke = state->keep_alive_woke && state->polled_at - state->keep_alive_woke <= due;
     bool stuck = renews && state->has_keep_alive && !woke && case_watched_for(c) > due;
     if (link->connecting >= observed_limit(c->observed, ANSWER_LIMIT) && !answered)
         return says(c, NO, "cannot connect to", "");
@@ -134,12 +134,12 @@ Proof database_answers_holder(const BrokerFacts *c)
 
 /* It waits within a statement, so silence is normal. When the database ends that wait, it sleeps
  * for an interval, and with no pool it has no connection meanwhile. */
-static Proof answers_row_locker(const BrokerFacts *c, const DatabaseLink *link,
+static Proof answers_row_locker(const BrokerFacts *c, const DatabaseConnections *link,
                                 const BrokerFacts *active, Millis due)
 {
-    if (link->connected_at && c->table->locker.looked_at - link->connected_at <= due)
+    if (link->connected_at && c->table->locker.polled_at - link->connected_at <= due)
         return (Proof){.holds = YES};
-    const DatabaseLink *of_active = link_of(active);
+    const DatabaseConnections *of_active = link_of(active);
     if (case_watched_for(c) > due && of_active && of_active->connected.count)
         return says(c, NO, "has no connection to", "");
     return unproved(c, link, due);
@@ -150,7 +150,7 @@ Proof database_answers_standby(const BrokerFacts *c, const BrokerFacts *active)
     if (c->locker != LOCKER_DATABASE || !c->main.process)
         return (Proof){.holds = YES};
     const Locking *locking = &xml_of(c)->locking;
-    const DatabaseLink *link = link_of(c);
+    const DatabaseConnections *link = link_of(c);
     Millis due = locking_interval(locking) + observed_limit(c->observed, ANSWER_LIMIT);
     /* It complains at every try, and does not log the database's return. */
     if (c->phase == LOG_DATABASE_FAILING && case_is_logged_within(c, c->log->at, due))
@@ -173,7 +173,7 @@ Proof database_answers_standby(const BrokerFacts *c, const BrokerFacts *active)
 
 bool database_is_shared(const BrokerFacts *a, const BrokerFacts *b)
 {
-    const DatabaseLink *one = link_of(a), *other = link_of(b);
+    const DatabaseConnections *one = link_of(a), *other = link_of(b);
     return one && other && one->connected_at && other->connected_at &&
            (str_equal(one->address, other->address) ||
             strings_contain(one->connected, other->address));

@@ -62,18 +62,18 @@ static Evidence ssh_evidence(const EvidenceContext *w)
 static Evidence absence_evidence(const EvidenceContext *w)
 {
     const ProcessTable *table = w->c->table;
-    if (table->doubt)
+    if (table->ambiguity)
         return say(w, w->c->role == ROLE_DOWN ? TONE_CRITICAL : TONE_UNKNOWN, "none found: %s",
-                   table->doubt);
+                   table->ambiguity);
     if (w->c->role != ROLE_DOWN)
         return say(w, TONE_UNKNOWN, "none that this user can see or recognise");
-    const Whereabouts *where = &table->installation->where;
+    const BrokerPaths *paths = &table->installation->paths;
     const char *problem = table->installation->launcher.problem;
     if (problem && !w->c->config->start)
         return say(w, TONE_CRITICAL, "not running; %s; set `start`", problem);
-    if (where->start)
-        return say(w, TONE_CRITICAL, "not running; it starts with: %s", where->start);
-    return say(w, TONE_CRITICAL, "not running; installed at %s", where->base ? where->base : "?");
+    if (paths->start)
+        return say(w, TONE_CRITICAL, "not running; it starts with: %s", paths->start);
+    return say(w, TONE_CRITICAL, "not running; installed at %s", paths->base ? paths->base : "?");
 }
 
 static Evidence process_evidence(const EvidenceContext *w)
@@ -100,7 +100,7 @@ static Evidence process_evidence(const EvidenceContext *w)
 static Evidence unit_evidence(const EvidenceContext *w)
 {
     const BrokerFacts *c = w->c;
-    const Unit *unit = c->table ? c->table->unit : NULL;
+    const SystemdUnit *unit = c->table ? c->table->unit : NULL;
     if (!unit)
         return NOTHING;
     const char *state = unit_describe(c->arena, unit);
@@ -119,10 +119,10 @@ static Evidence unit_evidence(const EvidenceContext *w)
 /* The note is the time in the lock, as `contain` found it when the loser was its latest taker. */
 static bool has_lost_lock_to_loser(const EvidenceContext *w, WallTime taken_at)
 {
-    const ContestedMark *mark = w->snapshot->marks.contested;
-    return mark && mark->loser && str_equal(mark->survivor, w->c->config->name) &&
+    const ContestedMarker *marker = w->snapshot->markers.contested;
+    return marker && marker->loser && str_equal(marker->survivor, w->c->config->name) &&
            known(taken_at) &&
-           number_parse(notes_get(mark->notes, "lockless_since"), 10) == taken_at;
+           number_parse(notes_get(marker->notes, "lockless_since"), 10) == taken_at;
 }
 
 static Evidence held_lock_evidence(const EvidenceContext *w)
@@ -137,7 +137,7 @@ static Evidence held_lock_evidence(const EvidenceContext *w)
     if (has_lost_lock_to_loser(w, taken_at))
         return say(w, TONE_CRITICAL,
                    "serves without a lock: %s took it later, whatever /proc/locks says",
-                   w->snapshot->marks.contested->loser);
+                   w->snapshot->markers.contested->loser);
     /* The file records only the latest taker, without saying which that was. */
     if (w->snapshot->verdict == VERDICT_SPLIT_BRAIN)
         return say(w, TONE_CRITICAL, "held by pid %" PRId64 "%s%s", pid, known(taken_at) ? "," : "",
@@ -210,36 +210,36 @@ static Evidence port_evidence(const EvidenceContext *w)
     return say(w, TONE_PLAIN, "%s closed", port_list(c->arena, main->ports));
 }
 
-static Evidence answer_evidence(const EvidenceContext *w, const Pulse *pulse)
+static Evidence answer_evidence(const EvidenceContext *w, const BrokerStats *stats)
 {
-    if (pulse->product == PRODUCT_ARTEMIS)
+    if (stats->product == PRODUCT_ARTEMIS)
         return say(w, TONE_UNKNOWN, "shows ActiveMQ Artemis");
-    if (pulse->product == PRODUCT_NONE)
+    if (stats->product == PRODUCT_NONE)
         return say(w, w->c->role == ROLE_ACTIVE ? TONE_WARNING : TONE_PLAIN,
                    "up, with no broker MBean%s",
                    w->c->role == ROLE_ACTIVE ? "; set useJmx=\"true\" in activemq.xml" : "");
     return say(w, TONE_PLAIN, "Slave=%s, version %s",
-               pulse->slave == TRI_UNKNOWN ? "?"
-               : pulse->slave == YES       ? "true"
+               stats->slave == TRI_UNKNOWN ? "?"
+               : stats->slave == YES       ? "true"
                                            : "false",
-               pulse->version ? pulse->version : "?");
+               stats->version ? stats->version : "?");
 }
 
 static Evidence jolokia_evidence(const EvidenceContext *w)
 {
     const BrokerFacts *c = w->c;
-    const Pulse *pulse = c->observed->pulse;
+    const BrokerStats *stats = c->observed->stats;
     if (!c->config->jolokia)
         return say(w, TONE_UNKNOWN, "not configured, so queues and traffic are unseen");
-    if (c->pulse)
-        return answer_evidence(w, c->pulse);
-    if (c->foreign_pulse)
+    if (c->stats)
+        return answer_evidence(w, c->stats);
+    if (c->foreign_stats)
         return say(w, TONE_WARNING, "answers for another JVM (pid %" PRId64 "); correct `jolokia`",
-                   c->foreign_pulse->jvm_pid);
-    if (!pulse || !pulse->reading.error.kind)
+                   c->foreign_stats->jvm_pid);
+    if (!stats || !stats->reading.error.kind)
         return say(w, TONE_UNKNOWN,
                    c->observed->login_asked ? "waits for a login" : "no answer yet");
-    const Error *error = &pulse->reading.error;
+    const Error *error = &stats->reading.error;
     if (error->kind == ERROR_UNREACHABLE && !c->table && c->config->jolokia_via == JOLOKIA_VIA_SSH)
         return say(w, TONE_UNKNOWN, "unseen: it is reached through SSH");
     if (error->kind == ERROR_CLOSED && c->role != ROLE_ACTIVE && c->role != ROLE_UNKNOWN)
@@ -252,9 +252,9 @@ static Evidence mount_evidence(const EvidenceContext *w)
     const StoreSample *store = w->c->store;
     const char *type = store->filesystem.type ? store->filesystem.type : "unknown filesystem";
     const char *peer = w->peer->config->name;
-    if (store->directory_exists == NO && store->nearest_directory && store->nearest_rights)
+    if (store->directory_exists == NO && store->nearest_directory && store->nearest_permissions)
         return say(w, TONE_CRITICAL, "%s does not exist; %s does (%s)", store->path,
-                   store->nearest_directory, store->nearest_rights);
+                   store->nearest_directory, store->nearest_permissions);
     if (store->directory_exists != YES)
         return store->directory_exists == NO
                    ? say(w, TONE_CRITICAL, "%s does not exist; check the mount", store->path)

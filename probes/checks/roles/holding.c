@@ -65,8 +65,8 @@ static Ports transport_ports(const BrokerFacts *c, const Process *process)
     Ports ports = {0};
     FOR_EACH (const int, port, process->id->installation->xml.ports)
         ports_add(c->arena, &ports, *port);
-    if (process->own && c->pulse)
-        FOR_EACH (const char *, uri, c->pulse->transports)
+    if (process->own && c->stats)
+        FOR_EACH (const char *, uri, c->stats->transports)
             ports_add_uri(c->arena, &ports, *uri);
     if (process->own && c->log)
         FOR_EACH (const int, port, c->log->ports)
@@ -128,9 +128,9 @@ ProcessFacts holding_of(const BrokerFacts *c, const Process *process)
 
 void holding_add_hearsay(const BrokerFacts *c, ProcessFacts *holding)
 {
-    if (!c->pulse || !c->pulse->serving_since || holding->since || holding->ports.count)
+    if (!c->stats || !c->stats->active_since || holding->since || holding->ports.count)
         return;
-    holding->since = c->pulse->serving_since;
-    holding->until = c->pulse->reading.asked;
-    holding->clients = c->pulse->connections;
+    holding->since = c->stats->active_since;
+    holding->until = c->stats->reading.asked;
+    holding->clients = c->stats->connections;
 }

@@ -3,68 +3,70 @@
 #include "probes/base/str.h"
 
 /* Only the host that wrote a beat has the clock to judge it by, and it finds the least silence. */
-static bool is_newer(const ProcedureMark *mark, const ProcedureMark *other)
+static bool is_newer(const ProcedureMarker *marker, const ProcedureMarker *other)
 {
-    if (mark->updated_at != other->updated_at)
-        return mark->updated_at > other->updated_at;
-    return known(mark->silence) && (!known(other->silence) || mark->silence < other->silence);
+    if (marker->updated_at != other->updated_at)
+        return marker->updated_at > other->updated_at;
+    return known(marker->heartbeat_age) &&
+           (!known(other->heartbeat_age) || marker->heartbeat_age < other->heartbeat_age);
 }
 
-static void add_procedure(Arena *arena, Marks *marks, const ProcedureMark *mark)
+static void add_procedure(Arena *arena, Markers *markers, const ProcedureMarker *marker)
 {
-    FOR_EACH (ProcedureMark, other, marks->procedures) {
-        if (!str_equal(other->name, mark->name))
+    FOR_EACH (ProcedureMarker, other, markers->procedures) {
+        if (!str_equal(other->name, marker->name))
             continue;
-        if (is_newer(mark, other))
-            *other = *mark;
+        if (is_newer(marker, other))
+            *other = *marker;
         return;
     }
-    *ARRAY_PUSH(arena, marks->procedures) = *mark;
+    *ARRAY_PUSH(arena, markers->procedures) = *marker;
 }
 
-static bool lives_at(const BrokerFacts *c, const HoldMark *mark)
+static bool lives_at(const BrokerFacts *c, const HoldMarker *marker)
 {
     const Installation *installation = c->table ? c->table->installation : NULL;
-    return installation && c->store && mark->host && str_equal(mark->host, c->store->host_name) &&
-           str_equal(mark->base, installation->where.base);
+    return installation && c->store && marker->host &&
+           str_equal(marker->host, c->store->host_name) &&
+           str_equal(marker->base, installation->paths.base);
 }
 
-static const char *our_name_for(const BrokerFacts *cases, const HoldMark *mark)
+static const char *our_name_for(const BrokerFacts *cases, const HoldMarker *marker)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (str_equal(cases[i].config->name, mark->broker))
-            return mark->broker;
+        if (str_equal(cases[i].config->name, marker->broker))
+            return marker->broker;
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (lives_at(&cases[i], mark) && !lives_at(&cases[pair_peer(i)], mark))
+        if (lives_at(&cases[i], marker) && !lives_at(&cases[pair_peer(i)], marker))
             return cases[i].config->name;
-    return mark->broker;
+    return marker->broker;
 }
 
-static void add_hold(const BrokerFacts *cases, Marks *marks, HoldMark mark)
+static void add_hold(const BrokerFacts *cases, Markers *markers, HoldMarker marker)
 {
-    mark.broker = our_name_for(cases, &mark);
-    if (!marks_hold(marks, mark.broker))
-        *ARRAY_PUSH(cases->arena, marks->holds) = mark;
+    marker.broker = our_name_for(cases, &marker);
+    if (!markers_find_hold(markers, marker.broker))
+        *ARRAY_PUSH(cases->arena, markers->holds) = marker;
 }
 
-Marks marks_join(const BrokerFacts cases[PAIR_SIZE])
+Markers markers_join(const BrokerFacts cases[PAIR_SIZE])
 {
-    Marks joined = {0};
+    Markers joined = {0};
     for (const BrokerFacts *c = cases; c < cases + PAIR_SIZE; c++) {
         if (!c->store)
             continue;
-        const Marks *marks = &c->store->marks;
-        joined.known = joined.known || marks->known;
-        joined.contested = joined.contested ? joined.contested : marks->contested;
-        if (marks->repaired_at > joined.repaired_at)
-            joined.repaired_at = marks->repaired_at;
-        FOR_EACH (const ProcedureMark, mark, marks->procedures)
-            add_procedure(c->arena, &joined, mark);
-        FOR_EACH (const HoldMark, mark, marks->holds)
-            add_hold(cases, &joined, *mark);
-        FOR_EACH (const RotationMark, mark, marks->rotations)
-            if (!marks_rotation(&joined, mark->file))
-                *ARRAY_PUSH(c->arena, joined.rotations) = *mark;
+        const Markers *markers = &c->store->markers;
+        joined.known = joined.known || markers->known;
+        joined.contested = joined.contested ? joined.contested : markers->contested;
+        if (markers->repaired_at > joined.repaired_at)
+            joined.repaired_at = markers->repaired_at;
+        FOR_EACH (const ProcedureMarker, marker, markers->procedures)
+            add_procedure(c->arena, &joined, marker);
+        FOR_EACH (const HoldMarker, marker, markers->holds)
+            add_hold(cases, &joined, *marker);
+        FOR_EACH (const RotationMarker, marker, markers->rotations)
+            if (!markers_find_rotation(&joined, marker->file))
+                *ARRAY_PUSH(c->arena, joined.rotations) = *marker;
     }
     return joined;
 }

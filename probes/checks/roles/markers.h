@@ -5,6 +5,6 @@
 #include "probes/checks/roles/broker_facts.h"
 
 /* The result borrows from the cases' store samples. */
-Marks marks_join(const BrokerFacts cases[PAIR_SIZE]);
+Markers markers_join(const BrokerFacts cases[PAIR_SIZE]);
 
 #endif

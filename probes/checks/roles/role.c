@@ -12,7 +12,7 @@ enum {
     START_LIMIT = 30 * SECOND, /* by then a JVM has reached the lock */
     LOG_LIMIT = 15 * SECOND,   /* a first reading goes through the rotated files too */
     /* At most: the channels that open before its tunnel, TLS, and a first pulse's requests. */
-    PULSE_ROUND_TRIPS = 9,
+    STATS_ROUND_TRIPS = 9,
 };
 
 #define ARTEMIS "is ActiveMQ Artemis, which is unsupported: amqtop knows only ActiveMQ Classic"
@@ -59,43 +59,43 @@ static Millis round_trip(const Observations *observed)
 Millis jolokia_timeout(const Observations *observed)
 {
     return MAX(observed_limit(observed, ANSWER_LIMIT),
-               (PULSE_ROUND_TRIPS + 1) * round_trip(observed));
+               (STATS_ROUND_TRIPS + 1) * round_trip(observed));
 }
 
 /* NULL if a suspend or the loss of its tunnel has made the last one say nothing of the broker. */
-static const Pulse *last_pulse(const BrokerFacts *c)
+static const BrokerStats *last_stats(const BrokerFacts *c)
 {
-    const Pulse *pulse = c->observed->pulse;
-    if (!pulse || pulse->reading.asked < c->observed->resumed_at)
+    const BrokerStats *stats = c->observed->stats;
+    if (!stats || stats->reading.asked < c->observed->resumed_at)
         return NULL;
     bool tunnelled = c->table && c->config->jolokia_via == JOLOKIA_VIA_SSH;
-    return tunnelled && pulse->reading.error.kind == ERROR_UNREACHABLE ? NULL : pulse;
+    return tunnelled && stats->reading.error.kind == ERROR_UNREACHABLE ? NULL : stats;
 }
 
 bool jolokia_is_silent(const BrokerFacts *c)
 {
-    const Pulse *pulse = last_pulse(c);
-    if (!pulse || pulse->reading.error.kind != ERROR_TIMEOUT ||
-        c->now - pulse->reading.answered > observed_limit(c->observed, EVIDENCE_LIMIT))
+    const BrokerStats *stats = last_stats(c);
+    if (!stats || stats->reading.error.kind != ERROR_TIMEOUT ||
+        c->now - stats->reading.answered > observed_limit(c->observed, EVIDENCE_MAX_AGE))
         return false;
     if (c->table)
-        return host_answered_during(c, pulse->reading.asked) &&
-               pulse->reading.answered - pulse->reading.asked >=
-                   PULSE_ROUND_TRIPS * round_trip(c->observed);
+        return host_answered_during(c, stats->reading.asked) &&
+               stats->reading.answered - stats->reading.asked >=
+                   STATS_ROUND_TRIPS * round_trip(c->observed);
     return c->config->jolokia_via == JOLOKIA_VIA_DIRECT;
 }
 
 /* A prompt for a password can hold a pulse up for ever, and must not hold up the verdict. */
-static bool is_pulse_awaited(const BrokerFacts *c)
+static bool is_stats_awaited(const BrokerFacts *c)
 {
-    const Pulse *pulse = last_pulse(c);
+    const BrokerStats *stats = last_stats(c);
     if (!c->config->jolokia || c->observed->login_asked)
         return false;
-    if (pulse && pulse->reading.error.kind == ERROR_TIMEOUT)
+    if (stats && stats->reading.error.kind == ERROR_TIMEOUT)
         return !jolokia_is_silent(c) && c->table;
-    if (pulse && (pulse->reading.error.kind || c->pulse || c->foreign_pulse))
+    if (stats && (stats->reading.error.kind || c->stats || c->foreign_stats))
         return false;
-    Millis asked = c->observed->pulse_asked;
+    Millis asked = c->observed->stats_asked;
     return !asked || c->now - asked < jolokia_timeout(c->observed) + SECOND;
 }
 
@@ -182,7 +182,7 @@ static bool reassure(BrokerFacts *c, Role role, const char *why)
 {
     if (is_store_awaited(c))
         return await(c, "its store");
-    if (is_pulse_awaited(c))
+    if (is_stats_awaited(c))
         return await(c, "Jolokia");
     return rule(c, role, "%s", why);
 }
@@ -191,7 +191,7 @@ static bool has_said_it_started(const BrokerFacts *c)
 {
     Millis looked = c->table->reading.asked;
     return (c->phase == LOG_STARTED && looked >= c->log->since) ||
-           (c->pulse && c->pulse->serving_since && looked >= c->pulse->serving_since);
+           (c->stats && c->stats->active_since && looked >= c->stats->active_since);
 }
 
 /* A stop can hang before it closes the port, refusing every client. A standby that writes to the
@@ -204,7 +204,7 @@ static bool is_stopping_with_port_open(const BrokerFacts *c)
 /* Jolokia can tell of a stop before the log and the host are read again. */
 static bool is_past_serving(const BrokerFacts *c)
 {
-    return has_said_it_stops(c) || c->observed->served_at >= c->table->changed_at;
+    return has_said_it_stops(c) || c->observed->active_at >= c->table->changed_at;
 }
 
 static bool by_open_port(BrokerFacts *c)
@@ -213,8 +213,8 @@ static bool by_open_port(BrokerFacts *c)
         return false;
     if (is_stopping_with_port_open(c))
         return rule(c, ROLE_STOPPING, "is shutting down");
-    bool says_slave = c->pulse && c->pulse->slave == YES;
-    if (says_slave && c->pulse->reading.asked >= c->table->changed_at)
+    bool says_slave = c->stats && c->stats->slave == YES;
+    if (says_slave && c->stats->reading.asked >= c->table->changed_at)
         return is_past_serving(c) ? rule(c, ROLE_STOPPING, "is shutting down")
                                   : rule(c, ROLE_STARTING, "listens, and does not serve yet");
     return reassure(c, ROLE_ACTIVE, "serves");
@@ -225,7 +225,7 @@ static bool by_holding(BrokerFacts *c)
     bool won_in_database = c->locker == LOCKER_DATABASE && c->phase == LOG_OPENING;
     if (!c->main.since && !won_in_database)
         return false;
-    if (has_said_it_stops(c) && !(c->pulse && c->pulse->serving_since))
+    if (has_said_it_stops(c) && !(c->stats && c->stats->active_since))
         return rule(c, ROLE_STOPPING, "is shutting down");
     if (has_said_it_started(c))
         return c->main.ports.count
@@ -233,7 +233,7 @@ static bool by_holding(BrokerFacts *c)
                    : reassure(c, ROLE_ACTIVE, "serves");
     if (c->phase == LOG_STARTING || c->phase == LOG_STARTED)
         return rule(c, ROLE_STARTING, "has opened the store and is starting");
-    if (!c->main.ports.count && c->phase == LOG_SILENT && !c->pulse)
+    if (!c->main.ports.count && c->phase == LOG_SILENT && !c->stats)
         return rule(c, ROLE_UNKNOWN, "holds the store, and its port is not known: %s",
                     "let this user read its activemq.xml or log, or set `sudo = yes`");
     /* Since that line it may have started, and closed its port again. */
@@ -245,14 +245,14 @@ static bool by_holding(BrokerFacts *c)
 static bool is_young(const BrokerFacts *c)
 {
     const ProcessIdentity *id = c->main.process->id;
-    return known(id->started_at) &&
-           c->table->reading.asked - id->born_at < observed_limit(c->observed, START_LIMIT);
+    return known(id->started_at) && c->table->reading.asked - id->started_monotonic <
+                                        observed_limit(c->observed, START_LIMIT);
 }
 
 static bool says_it_waits(const BrokerFacts *c)
 {
     return c->phase == LOG_WAITING || c->phase == LOG_DATABASE_FAILING ||
-           (c->pulse && c->pulse->slave == YES && !c->pulse->store_open);
+           (c->stats && c->stats->slave == YES && !c->stats->store_open);
 }
 
 /* A young JVM may sleep and wake, or talk to its database, on its way to the lock. */
@@ -297,17 +297,17 @@ static bool is_tunnel_in_doubt(const BrokerFacts *c)
 
 static bool by_jolokia(BrokerFacts *c, const BrokerFacts *peer)
 {
-    const Pulse *pulse = c->pulse;
-    if (!pulse || pulse->product == PRODUCT_NONE || is_tunnel_in_doubt(c))
+    const BrokerStats *stats = c->stats;
+    if (!stats || stats->product == PRODUCT_NONE || is_tunnel_in_doubt(c))
         return false;
-    if (pulse->product == PRODUCT_ARTEMIS)
+    if (stats->product == PRODUCT_ARTEMIS)
         return rule(c, ROLE_UNKNOWN, ARTEMIS);
-    if (pulse->serving_since)
+    if (stats->active_since)
         return rule(c, ROLE_ACTIVE, "serves");
-    if (pulse->store_open)
+    if (stats->store_open)
         return rule(c, ROLE_STARTING, "has the store open, and does not serve");
     /* Slave=true also covers recovering with the lock, unless the other has that. */
-    c->waiting_seen = pulse->slave == YES && peer->main.since;
+    c->waiting_seen = stats->slave == YES && peer->main.since;
     if (c->waiting_seen)
         return rule(c, ROLE_STANDBY, "waits for the lock");
     return rule(c, ROLE_UNKNOWN,
@@ -338,10 +338,10 @@ static bool by_absence(BrokerFacts *c)
     const FileLock *lock = case_store_lock(c);
     if (installation && installation->product == PRODUCT_ARTEMIS)
         return rule(c, ROLE_UNKNOWN, ARTEMIS);
-    if (is_pulse_awaited(c))
+    if (is_stats_awaited(c))
         return await(c, "Jolokia");
-    if (table->doubt && host_runs_suspects(table))
-        return rule(c, ROLE_UNKNOWN, "is unclear: %s", table->doubt);
+    if (table->ambiguity && host_runs_suspects(table))
+        return rule(c, ROLE_UNKNOWN, "is unclear: %s", table->ambiguity);
     if (table->others_hidden && !(installation && str_equal(installation->account, table->user)))
         return rule(c, ROLE_UNKNOWN, "may be hidden from user %s by hidepid; %s", table->user,
                     "set `sudo = yes` and `sudo_user`, or log in as the broker's user");
@@ -358,7 +358,7 @@ static bool by_absence(BrokerFacts *c)
 static bool by_failed_links(BrokerFacts *c)
 {
     const ProcessTable *table = c->observed->table;
-    const Pulse *pulse = last_pulse(c);
+    const BrokerStats *stats = last_stats(c);
     if (jolokia_is_silent(c))
         return rule(c, ROLE_HUNG, "does not answer on its open Jolokia port");
     if (c->config->ssh && !table)
@@ -367,17 +367,17 @@ static bool by_failed_links(BrokerFacts *c)
         return rule(c, ROLE_UNKNOWN, "cannot be seen: %s", table->reading.error.text);
     if (table && table->reading.asked < c->observed->resumed_at)
         return await(c, "SSH");
-    if (table || (pulse && !pulse->reading.error.kind && !c->pulse))
+    if (table || (stats && !stats->reading.error.kind && !c->stats))
         return rule(c, ROLE_UNKNOWN, "has not answered for %" PRId64 " s",
-                    (c->now - (table ? table->reading.answered : pulse->reading.answered)) /
+                    (c->now - (table ? table->reading.answered : stats->reading.answered)) /
                         SECOND);
-    if (!pulse)
+    if (!stats)
         return await(c, "Jolokia");
-    if (pulse->reading.error.kind == ERROR_CLOSED)
+    if (stats->reading.error.kind == ERROR_CLOSED)
         return rule(c, ROLE_UNKNOWN,
                     "has no Jolokia: it is a standby, or down; SSH would settle it");
-    if (pulse->reading.error.kind)
-        return rule(c, ROLE_UNKNOWN, "cannot be seen: %s", pulse->reading.error.text);
+    if (stats->reading.error.kind)
+        return rule(c, ROLE_UNKNOWN, "cannot be seen: %s", stats->reading.error.text);
     return rule(c, ROLE_UNKNOWN, "has Jolokia, but no broker in it yet; SSH would settle it");
 }
 

@@ -243,7 +243,7 @@ static bool is_lock_lost(const Inquiry *inquiry)
     WallTime dequeued = inquiry->second->opened_at;
     if (inquiry->snapshot->timeline && known(dequeued))
         FOR_EACH (const Event, event, inquiry->snapshot->timeline->events)
-            if ((event->kind == EVENT_NFS_TROUBLE || event->kind == EVENT_KERNEL_IO_ERROR) &&
+            if ((event->kind == EVENT_NFS_ERROR || event->kind == EVENT_KERNEL_IO_ERROR) &&
                 event->broker == first->broker && event->at > dequeued - OUTAGE_REACH &&
                 event->at < dequeued + OUTAGE_REACH)
                 return true;

@@ -109,8 +109,8 @@ static bool awaits_store(const BrokerFacts *c)
     if (c->phase == LOG_AWAITING_STORE)
         return true;
     return c->phase == LOG_SILENT && c->main.process->id->installation->xml.closes_ports &&
-           c->main.ports.count && !c->main.listening.count && c->pulse && c->pulse->serving_since &&
-           c->pulse->reading.asked >= c->table->changed_at;
+           c->main.ports.count && !c->main.listening.count && c->stats && c->stats->active_since &&
+           c->stats->reading.asked >= c->table->changed_at;
 }
 
 static bool has_just_failed(const BrokerFacts *c)
@@ -174,10 +174,10 @@ static StoreFailure without_directory(const BrokerFacts *c, const BrokerFacts *p
                          "Mount it on %s. Do not create the folder by hand: %s would then serve "
                          "from an empty store of its own.",
                          name, name)};
-    const char *above =
-        store->nearest_directory && store->nearest_rights
-            ? arena_printf(arena, " in %s (%s)", store->nearest_directory, store->nearest_rights)
-            : "";
+    const char *above = store->nearest_directory && store->nearest_permissions
+                            ? arena_printf(arena, " in %s (%s)", store->nearest_directory,
+                                           store->nearest_permissions)
+                            : "";
     return (StoreFailure){
         arena_printf(arena, "cannot create its store, %s", store->path),
         arena_printf(arena, "%s may not write%s", user_of(c), *above ? above : " above it"),

@@ -33,7 +33,8 @@ WallTime store_opening_time_in_log(const Snapshot *snapshot, size_t broker, Wall
     WallTime opened = UNKNOWN;
     bool is_open = false;
     FOR_EACH (const Event, event, events_of(snapshot)) {
-        if (event->broker != broker || event->source != FROM_LOG || !event_is_step(event->kind))
+        if (event->broker != broker || event->source != FROM_LOG ||
+            !event_is_lifecycle(event->kind))
             continue;
         bool opens = event->kind == EVENT_OPENING || event->kind == EVENT_REPLAY_BEGAN ||
                      event->kind == EVENT_STARTED;
@@ -55,8 +56,8 @@ WallTime store_opening_time(const Snapshot *snapshot, size_t broker, const Proce
 
 bool jolokia_describes_process(const Broker *broker, const Process *process)
 {
-    const Pulse *pulse = broker->pulse;
-    return pulse && (!process || (known(pulse->jvm_pid) ? pulse->jvm_pid == process->id->inner_pid
+    const BrokerStats *stats = broker->stats;
+    return stats && (!process || (known(stats->jvm_pid) ? stats->jvm_pid == process->id->inner_pid
                                                         : broker->pid == process->pid));
 }
 
@@ -93,7 +94,7 @@ static const char *handicap_in(EventKind kind)
 
 static void count_errors(const Snapshot *snapshot, StoreWriter *writer)
 {
-    if (!snapshot->timeline || !known(snapshot->timeline->hosts[writer->broker].reaches_back))
+    if (!snapshot->timeline || !known(snapshot->timeline->hosts[writer->broker].covered_since))
         return;
     writer->errors = 0;
     FOR_EACH (const Event, event, snapshot->timeline->events) {
@@ -111,7 +112,7 @@ static WallTime last_lock_loss(const Snapshot *snapshot, const StoreWriter *writ
 {
     WallTime lost_at = 0;
     FOR_EACH (const Event, event, events_of(snapshot))
-        if (event->kind == EVENT_NFS_TROUBLE && event->broker == writer->broker &&
+        if (event->kind == EVENT_NFS_ERROR && event->broker == writer->broker &&
             event->at >= writer->opened_at &&
             (strstr(event->text, ": lost ") || strstr(event->text, "reclaim")))
             lost_at = event->at;

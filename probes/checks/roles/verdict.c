@@ -182,19 +182,19 @@ static bool by_both_roles(Snapshot *snapshot, const BrokerFacts *cases)
                     second);
 }
 
-static Tristate contested_mark(const BrokerFacts *cases)
+static Tristate contested_marker(const BrokerFacts *cases)
 {
-    Tristate mark = TRI_UNKNOWN;
+    Tristate marker = TRI_UNKNOWN;
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (cases[i].store && cases[i].store->contested_mark > mark)
-            mark = cases[i].store->contested_mark;
-    return mark;
+        if (cases[i].store && cases[i].store->contested_marker > marker)
+            marker = cases[i].store->contested_marker;
+    return marker;
 }
 
 void verdict_judge(Snapshot *snapshot, const BrokerFacts cases[PAIR_SIZE])
 {
     snapshot->settled = true;
-    snapshot->contested = contested_mark(cases);
+    snapshot->contested = contested_marker(cases);
     snapshot->stores_differ = stores_match(&cases[0], &cases[1]) == STORES_DIFFER;
     if (!by_holders(snapshot, cases))
         by_both_roles(snapshot, cases);

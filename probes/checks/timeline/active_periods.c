@@ -12,7 +12,7 @@ typedef struct {
     ActivePeriods terms;
     size_t first;   /* this log's first term */
     size_t current; /* one more than the index of the term since the last boot; else 0 */
-    WallTime reaches_back;
+    WallTime covered_since;
     bool any_step, waited, lost_lock;
 } Reader;
 
@@ -52,7 +52,7 @@ static ActivePeriod *begin_term(Reader *reader, size_t broker, WallTime from)
 
 static ActivePeriod *begin_unseen_term(Reader *reader, size_t broker)
 {
-    ActivePeriod *term = begin_term(reader, broker, reader->reaches_back);
+    ActivePeriod *term = begin_term(reader, broker, reader->covered_since);
     term->began_unseen = term->served = true;
     term->waited = false;
     return term;
@@ -149,20 +149,20 @@ static void follow(Reader *reader, const Event *event)
     case EVENT_STORE_FULL:
     case EVENT_STORE_SLOW:
     case EVENT_MBEAN_COLLISION:
-    case EVENT_DEPTH_DOUBT:
+    case EVENT_STORE_DUPLICATES:
         if (open && !reader->shared)
             term->alive_until = event->at;
         break;
     default:
         break;
     }
-    reader->any_step = reader->any_step || event_is_step(event->kind);
+    reader->any_step = reader->any_step || event_is_lifecycle(event->kind);
 }
 
 static const Event *first_step(Events events)
 {
     FOR_EACH (const Event, event, events)
-        if (event_is_step(event->kind))
+        if (event_is_lifecycle(event->kind))
             return event;
     return NULL;
 }
@@ -177,12 +177,13 @@ static void add_silent_term(Reader *reader, const TimelineInput *testimony, size
     FOR_EACH (const ActivePeriod, term, reader->terms) {
         if (term->broker == broker && term->began_unseen)
             return;
-        held = held || (term->broker != broker && term->waited && term->from > host->reaches_back &&
-                        (!step || step->kind == EVENT_BOOT) && (!step || step->at > term->from));
+        held =
+            held || (term->broker != broker && term->waited && term->from > host->covered_since &&
+                     (!step || step->kind == EVENT_BOOT) && (!step || step->at > term->from));
     }
-    if (!held || !known(host->reaches_back))
+    if (!held || !known(host->covered_since))
         return;
-    reader->reaches_back = host->reaches_back;
+    reader->covered_since = host->covered_since;
     begin_unseen_term(reader, broker)->next_boot = step ? step->at : UNKNOWN;
 }
 
@@ -208,8 +209,8 @@ static void find_living(const TimelineInput *testimony, ActivePeriods terms, siz
             return;
         term->ending = ENDING_LIVING;
         term->broker = broker;
-        if (testimony->hosts[broker].looked_at > term->alive_until)
-            term->alive_until = testimony->hosts[broker].looked_at;
+        if (testimony->hosts[broker].polled_at > term->alive_until)
+            term->alive_until = testimony->hosts[broker].polled_at;
         return;
     }
 }
@@ -218,7 +219,7 @@ static bool is_gone(const TimelineInput *testimony, ActivePeriods terms, const A
 {
     for (const ActivePeriod *later = term + 1; later < terms.items + terms.count; later++)
         if (later->broker == term->broker || term->broker == WHOLE_PAIR)
-            return !term->stopping || testimony->snapshot->wall_at - later->from > EVIDENCE_LIMIT;
+            return !term->stopping || testimony->snapshot->wall_at - later->from > EVIDENCE_MAX_AGE;
     if (term->broker == WHOLE_PAIR)
         return false;
     Role role = testimony->snapshot->brokers[term->broker].role;
@@ -241,12 +242,12 @@ static void add_sightings(const TimelineInput *testimony, ActivePeriod *term)
 {
     FOR_EACH (const Event, event, testimony->background) {
         WallTime until = UNKNOWN;
-        if (event->kind == EVENT_BOTH_ACTIVE && event->at + EVENT_SLACK >= term->from)
+        if (event->kind == EVENT_BOTH_ACTIVE && event->at + EVENT_TIME_TOLERANCE >= term->from)
             until = event->at + (known(event->took) ? event->took : 0);
         else if (event->kind == EVENT_ROLE && event->broker == term->broker &&
                  term->broker != WHOLE_PAIR && event->count == ROLE_ACTIVE &&
                  !had_restarted(testimony, term, event->at))
-            until = event->at - EVIDENCE_LIMIT;
+            until = event->at - EVIDENCE_MAX_AGE;
         if (until > term->alive_until && (!known(term->next_boot) || until < term->next_boot))
             term->alive_until = until;
     }
@@ -265,7 +266,7 @@ ActivePeriods terms_find(const TimelineInput *testimony)
     Reader reader = {0};
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         reader = (Reader){testimony->arena, testimony->shared_log, reader.terms, reader.terms.count,
-                          .reaches_back = testimony->hosts[i].reaches_back};
+                          .covered_since = testimony->hosts[i].covered_since};
         FOR_EACH (const Event, event, testimony->hosts[i].logged)
             follow(&reader, event);
     }

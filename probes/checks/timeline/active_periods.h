@@ -6,10 +6,10 @@
 
 /* One host. Every time here is by this machine's clock. */
 typedef struct {
-    Events logged;          /* from `reaches_back` on; empty for the second host of a shared log */
-    WallTime reaches_back;  /* UNKNOWN if its log is unread */
+    Events logged;          /* from `covered_since` on; empty for the second host of a shared log */
+    WallTime covered_since; /* UNKNOWN if its log is unread */
     WallTime running_since; /* when its process started; or UNKNOWN */
-    WallTime looked_at;     /* both its process and its log have been read since; or UNKNOWN */
+    WallTime polled_at;     /* both its process and its log have been read since; or UNKNOWN */
     bool log_current;       /* read since the process last came or went */
 } HostLog;
 

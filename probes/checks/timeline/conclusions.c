@@ -108,8 +108,8 @@ static bool was_seen_beside(const Inquest *inquest, const ActivePeriod *before,
                             const ActivePeriod *term)
 {
     FOR_EACH (const Event, event, inquest->testimony->background)
-        if (event->kind == EVENT_BOTH_ACTIVE && event->at >= term->from - EVENT_SLACK &&
-            event->at <= term->alive_until + EVENT_SLACK &&
+        if (event->kind == EVENT_BOTH_ACTIVE && event->at >= term->from - EVENT_TIME_TOLERANCE &&
+            event->at <= term->alive_until + EVENT_TIME_TOLERANCE &&
             !(known(before->next_boot) && before->next_boot < event->at))
             return before->ending == ENDING_UNCLEAN;
     return false;
@@ -139,7 +139,7 @@ static bool add_lone_takeover(Inquest *inquest, const ActivePeriod *term)
     const TimelineInput *testimony = inquest->testimony;
     if (term->broker == WHOLE_PAIR || testimony->shared_log)
         return false;
-    WallTime other_from = testimony->hosts[1 - term->broker].reaches_back;
+    WallTime other_from = testimony->hosts[1 - term->broker].covered_since;
     if (known(other_from) && other_from < term->from)
         return false;
     if (term->waited && (known(other_from) || testimony->snapshot->settled))

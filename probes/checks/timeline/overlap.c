@@ -17,8 +17,8 @@ static Events events_of(const Snapshot *snapshot)
 static bool still_counts(const PairConfig *pair, const Snapshot *snapshot, WallTime from,
                          WallTime until)
 {
-    return from > snapshot->marks.repaired_at &&
-           snapshot->wall_at - until <= pair->limits.incidents_within;
+    return from > snapshot->markers.repaired_at &&
+           snapshot->wall_at - until <= pair->thresholds.incidents_within;
 }
 
 static bool began_to_stop_at(const Snapshot *snapshot, WallTime at)
@@ -94,10 +94,10 @@ static bool leaves_doubt(EventKind kind)
 static bool logs_reach(const Timeline *timeline, WallTime at)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (!known(timeline->hosts[i].reaches_back))
+        if (!known(timeline->hosts[i].covered_since))
             return false;
-    return MIN(timeline->hosts[0].reaches_back, timeline->hosts[1].reaches_back) <=
-           at + EVENT_SLACK;
+    return MIN(timeline->hosts[0].covered_since, timeline->hosts[1].covered_since) <=
+           at + EVENT_TIME_TOLERANCE;
 }
 
 WallTime overlap_unchecked_since(const PairConfig *pair, const Snapshot *snapshot,

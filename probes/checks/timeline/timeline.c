@@ -68,10 +68,10 @@ static const char *note_on(Arena *arena, const Observations *observed)
     else if (observed->log->problem)
         *ARRAY_PUSH(arena, notes) =
             arena_printf(arena, "%s; %s", observed->log->problem, observed->log->fix);
-    else if (events && events->times_doubtful)
+    else if (events && events->times_unreliable)
         *ARRAY_PUSH(arena, notes) = "its log has no dates, or they go backwards; log with %d";
-    if (events && events->kernel_unread)
-        *ARRAY_PUSH(arena, notes) = events->kernel_unread;
+    if (events && events->kernel_problem)
+        *ARRAY_PUSH(arena, notes) = events->kernel_problem;
     return notes.count ? str_join(arena, notes, ". ") : NULL;
 }
 
@@ -84,19 +84,19 @@ static void describe_host(Builder *builder, size_t host)
     builder->draft.hosts[host].skew = measure_skew(
         snapshot, table, builder->previous ? builder->previous->hosts[host].skew : UNKNOWN);
     builder->draft.hosts[host].note = note_on(builder->testimony.arena, observed);
-    builder->draft.hosts[host].reaches_back =
-        to_local(builder, host, events ? events->reaches_back : UNKNOWN);
+    builder->draft.hosts[host].covered_since =
+        to_local(builder, host, events ? events->covered_since : UNKNOWN);
 
     HostLog *witness = &builder->testimony.hosts[host];
-    *witness = (HostLog){.reaches_back = builder->draft.hosts[host].reaches_back,
+    *witness = (HostLog){.covered_since = builder->draft.hosts[host].covered_since,
                          .running_since = UNKNOWN,
-                         .looked_at = UNKNOWN};
+                         .polled_at = UNKNOWN};
     if (!table || !observed->log)
         return;
     if (table->own && table->own->id)
         witness->running_since = to_local(builder, host, table->own->id->started_at);
     Millis log_asked = observed->log->reading.asked;
-    witness->looked_at =
+    witness->polled_at =
         wall_time(snapshot, log_asked < table->reading.asked ? log_asked : table->reading.asked);
     witness->log_current = log_asked >= table->changed_at;
 }
@@ -122,13 +122,13 @@ static bool has_line(const HostEvents *log, const Event *line)
 /* Two logs are one file if they tell of the same start, or begin and wait at the same instant. */
 static bool is_shared(const HostEvents *a, const HostEvents *b)
 {
-    if (!a || !b || !known(a->reaches_back) || !known(b->reaches_back))
+    if (!a || !b || !known(a->covered_since) || !known(b->covered_since))
         return false;
     const Event *started = last_of(a, EVENT_STARTED), *waited = last_of(a, EVENT_WAITING);
     if (started || last_of(b, EVENT_STARTED))
         return (started && has_line(b, started)) ||
                (last_of(b, EVENT_STARTED) && has_line(a, last_of(b, EVENT_STARTED)));
-    return a->reaches_back == b->reaches_back && (!waited || has_line(b, waited));
+    return a->covered_since == b->covered_since && (!waited || has_line(b, waited));
 }
 
 static void add_host_events(Builder *builder, size_t host)
@@ -141,7 +141,7 @@ static void add_host_events(Builder *builder, size_t host)
         if (shared && host)
             continue;
         event.broker = shared ? broker_named_in(testimony->snapshot, event.text) : host;
-        bool in_reach = known(log->reaches_back) && event.at >= log->reaches_back;
+        bool in_reach = known(log->covered_since) && event.at >= log->covered_since;
         event.at = to_local(builder, event.broker < PAIR_SIZE ? event.broker : host, event.at);
         *ARRAY_PUSH(testimony->arena, builder->draft.events) = event;
         if (event.source == FROM_KERNEL)
@@ -176,7 +176,7 @@ static Comparison compare_clocks(const Builder *builder)
     Millis skews[] = {builder->draft.hosts[0].skew, builder->draft.hosts[1].skew};
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         const HostEvents *log = events_of(&builder->observed[i]);
-        if (!known(skews[i]) || (log && log->times_doubtful))
+        if (!known(skews[i]) || (log && log->times_unreliable))
             return (Comparison){0};
     }
     Millis apart = llabs(skews[0] - skews[1]);
@@ -188,7 +188,7 @@ static Comparison compare_clocks(const Builder *builder)
 
 static WallTime span_end(const Event *span)
 {
-    return known(span->took) ? span->at + span->took : INT64_MAX - EVENT_SLACK;
+    return known(span->took) ? span->at + span->took : INT64_MAX - EVENT_TIME_TOLERANCE;
 }
 
 /* A span that was still open when it was last seen has lasted at least until then. */
@@ -212,10 +212,10 @@ static void recall(Builder *builder, Events *all, Events events, bool just_now)
 static bool is_superseded(const Builder *builder, const Event *event)
 {
     bool concluded = event_is_conclusion(event->kind) && event->kind != EVENT_BOTH_ACTIVE;
-    if (!concluded && (!event_is_step(event->kind) || event->kind == EVENT_START_FAILED))
+    if (!concluded && (!event_is_lifecycle(event->kind) || event->kind == EVENT_START_FAILED))
         return false;
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        WallTime from = builder->draft.hosts[i].reaches_back;
+        WallTime from = builder->draft.hosts[i].covered_since;
         bool needed = event->broker == i || event->broker == WHOLE_PAIR ||
                       (concluded && event->kind != EVENT_UNCLEAN_STOP);
         if (needed && (!known(from) || event->at < from))
@@ -225,7 +225,7 @@ static bool is_superseded(const Builder *builder, const Event *event)
         return true;
     /* Its start may be out of reach, and then the log no longer shows that it ran. */
     FOR_EACH (const Event, step, builder->testimony.hosts[event->broker].logged)
-        if (event_is_step(step->kind))
+        if (event_is_lifecycle(step->kind))
             return step->at < event->at;
     return false;
 }
@@ -249,7 +249,7 @@ static bool absorb(Event *kept, const Event *other)
 /* `events` is in order, and ends before or at `event`. */
 static bool absorb_among(Events events, size_t end, const Event *event)
 {
-    for (size_t i = end; i-- && events.items[i].at >= event->at - EVENT_SLACK;)
+    for (size_t i = end; i-- && events.items[i].at >= event->at - EVENT_TIME_TOLERANCE;)
         if (absorb(&events.items[i], event))
             return true;
     return false;
@@ -258,8 +258,9 @@ static bool absorb_among(Events events, size_t end, const Event *event)
 static bool has_span(Events events, const Event *span)
 {
     FOR_EACH (const Event, other, events)
-        if (other->kind == EVENT_BOTH_ACTIVE && other->at <= span_end(span) + EVENT_SLACK &&
-            span->at <= span_end(other) + EVENT_SLACK)
+        if (other->kind == EVENT_BOTH_ACTIVE &&
+            other->at <= span_end(span) + EVENT_TIME_TOLERANCE &&
+            span->at <= span_end(other) + EVENT_TIME_TOLERANCE)
             return true;
     return false;
 }
@@ -271,7 +272,7 @@ static void add_remembered(Builder *builder, Events remembered)
     events_sort(*fresh);
     size_t end = 0;
     FOR_EACH (const Event, event, remembered) {
-        while (end < fresh->count && fresh->items[end].at <= event->at + EVENT_SLACK)
+        while (end < fresh->count && fresh->items[end].at <= event->at + EVENT_TIME_TOLERANCE)
             end++;
         bool own = event->source == FROM_AMQTOP && !event_is_conclusion(event->kind);
         bool there =
@@ -296,7 +297,7 @@ static void add_present_span(Builder *builder)
     FOR_EACH (Event, event, builder->draft.events)
         if (event->kind == EVENT_BOTH_ACTIVE && (!latest || span_end(event) > span_end(latest)))
             latest = event;
-    if (latest && span_end(latest) >= snapshot->wall_at - EVIDENCE_LIMIT)
+    if (latest && span_end(latest) >= snapshot->wall_at - EVIDENCE_MAX_AGE)
         latest->took = UNKNOWN;
     else
         *ARRAY_PUSH(builder->testimony.arena, builder->draft.events) =
@@ -346,7 +347,7 @@ static Events newest(Arena *arena, Events events)
 static bool are_equal(const Timeline *a, const Timeline *b)
 {
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        if (a->hosts[i].reaches_back != b->hosts[i].reaches_back ||
+        if (a->hosts[i].covered_since != b->hosts[i].covered_since ||
             a->hosts[i].skew != b->hosts[i].skew || !str_equal(a->hosts[i].note, b->hosts[i].note))
             return false;
     return a->comparable == b->comparable && events_equal(a->events, b->events);

@@ -69,16 +69,16 @@ static HostEvents *gather(const LogTail *log)
     const SystemLog *system = log->system;
     HostEvents *all = SHARED_NEW(HostEvents);
     Arena *arena = shared_arena(all);
-    all->reaches_back = state && log->coverage == LOG_COMPLETE ? state->reaches_back : UNKNOWN;
+    all->covered_since = state && log->coverage == LOG_COMPLETE ? state->covered_since : UNKNOWN;
     shared_keep(all, state);
     shared_keep(all, system);
     if (state) {
-        all->times_doubtful = state->dateless || goes_backwards(state->events);
+        all->times_unreliable = state->dateless || goes_backwards(state->events);
         FOR_EACH (const Event, event, state->events)
             *ARRAY_PUSH(arena, all->events) = *event;
     }
     if (system) {
-        all->kernel_unread = system->kernel_unread;
+        all->kernel_problem = system->kernel_problem;
         FOR_EACH (const Event, event, system->events)
             if (!is_logged(state, event))
                 *ARRAY_PUSH(arena, all->events) = *event;
@@ -89,8 +89,8 @@ static HostEvents *gather(const LogTail *log)
 
 static bool tell_the_same(const HostEvents *a, const HostEvents *b)
 {
-    return a->reaches_back == b->reaches_back && a->times_doubtful == b->times_doubtful &&
-           str_equal(a->kernel_unread, b->kernel_unread) && events_equal(a->events, b->events);
+    return a->covered_since == b->covered_since && a->times_unreliable == b->times_unreliable &&
+           str_equal(a->kernel_problem, b->kernel_problem) && events_equal(a->events, b->events);
 }
 
 static void set_events(LogTail *log, const LogTail *previous)
@@ -126,7 +126,7 @@ static bool lacks_info(const LogTail *log, const ProcessTable *table)
 {
     const LogState *state = log->state;
     WallTime started = table->own && table->own->id ? table->own->id->started_at : UNKNOWN;
-    bool covers_start = known(started) && state->reaches_back < started + FIRST_LINE_WITHIN;
+    bool covers_start = known(started) && state->covered_since < started + FIRST_LINE_WITHIN;
     bool is_whole = str_starts(log->path, JOURNALD) ? covers_start : !state->has_rotated;
     if (is_whole && !state->traits.has_info)
         return true;
@@ -140,7 +140,7 @@ static void assess(LogTail *log, const ProcessTable *table)
 {
     const LogState *state = log->state;
     const LogTraits *traits = state ? &state->traits : &(LogTraits){.lines = 0};
-    bool has_records = state && known(state->reaches_back);
+    bool has_records = state && known(state->covered_since);
     if (str_equal(log->version, "cut-short")) {
         fall_short(log, LOG_CUT_SHORT, "journalctl did not reach the end of its log in time",
                    "look again, and if that lasts, shrink the journal with `journalctl "
@@ -166,7 +166,7 @@ static void assess(LogTail *log, const ProcessTable *table)
 /* Debian's package has log4j 1.2, and settings only for log4j2. */
 static const char *fix_for_missing(Arena *arena, const ProcessTable *table)
 {
-    const char *config = table->installation ? table->installation->where.config : NULL;
+    const char *config = table->installation ? table->installation->paths.config : NULL;
     if (config && str_starts(config, "/etc/activemq/instances-") &&
         str_starts(table->log, "/var/lib/activemq/"))
         return arena_printf(arena,

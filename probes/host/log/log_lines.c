@@ -103,9 +103,9 @@ static const Meaning LOGGED[] = {
     {"Slow KahaDB access: ", NULL, EVENT_STORE_SLOW, LOG_SILENT},
     {"Failed to register MBean ", NULL, EVENT_MBEAN_COLLISION, LOG_SILENT},
     {" - cursor got duplicate", "(org.apache.activemq[^ ]*@|[A-Za-z]+Prefetch[(@])",
-     EVENT_DEPTH_DOUBT, LOG_SILENT},
+     EVENT_STORE_DUPLICATES, LOG_SILENT},
     {", duplicate message ", "queue://[^{]*, subscriptions=[^{]*, duplicate message .*from cursor",
-     EVENT_DEPTH_DOUBT, LOG_SILENT},
+     EVENT_STORE_DUPLICATES, LOG_SILENT},
 };
 
 /* In an exception's line. Those that are not `alone` count only under a line that tells of a
@@ -236,9 +236,9 @@ const char *log_words(Arena *arena)
     Buf all = {0};
     for (size_t row = 0; row < MEANINGS; row++) {
         const Meaning *m = meaning(row);
-        bool repeats =
-            m->kind == EVENT_WAITING ||
-            (m->kind == NO_EVENT ? m->phase != LOG_STARTING : !m->phase && !event_is_step(m->kind));
+        bool repeats = m->kind == EVENT_WAITING ||
+                       (m->kind == NO_EVENT ? m->phase != LOG_STARTING
+                                            : !m->phase && !event_is_lifecycle(m->kind));
         buf_printf(&all, "%c%s\n", repeats ? '*' : '1', m->words);
     }
     for (size_t i = 0; i < COUNT_OF(CAUSES); i++)
@@ -301,7 +301,7 @@ static bool is_echo(Events events, const Event *step)
         const Event *last = &events.items[i];
         bool after_failure = step->kind == EVENT_START_FAILED &&
                              (last->kind == EVENT_STOPPING || last->kind == EVENT_STOPPED);
-        if (!event_is_step(last->kind) || after_failure)
+        if (!event_is_lifecycle(last->kind) || after_failure)
             continue;
         if (last->kind != step->kind)
             return false;
@@ -322,7 +322,7 @@ static Event *same_trouble(Events events, const Event *trouble)
 {
     for (size_t i = events.count; i--;) {
         Event *last = &events.items[i];
-        if (event_is_step(last->kind) || last->at / MINUTE != trouble->at / MINUTE)
+        if (event_is_lifecycle(last->kind) || last->at / MINUTE != trouble->at / MINUTE)
             break;
         if (last->kind == trouble->kind &&
             (!names_destination(trouble) || str_equal(last->text, trouble->text)))
@@ -337,11 +337,11 @@ static void add(Arena *arena, Events *events, const LogRecord *record, EventKind
     Event event = event_new(kind, FROM_LOG, 0, record->at, text);
     event.cause = record->causes.count ? record->causes.items[record->causes.count - 1] : NULL;
     read_figures(&event);
-    Event *same = event_is_step(kind) ? NULL : same_trouble(*events, &event);
+    Event *same = event_is_lifecycle(kind) ? NULL : same_trouble(*events, &event);
     if (same && event.took > same->took) {
         same->took = event.took;
         same->text = event.text;
-    } else if (!same && !(event_is_step(kind) && is_echo(*events, &event))) {
+    } else if (!same && !(event_is_lifecycle(kind) && is_echo(*events, &event))) {
         *ARRAY_PUSH(arena, *events) = event;
     }
 }

@@ -142,7 +142,7 @@ static bool ask_host(LogSearch *search, Remote *remote, const ProcessTable *tabl
 /* A JVM that boots opens its log at any moment. */
 static Millis next_pause(const LogSearch *search, const Process *own)
 {
-    bool booting = own && clock_now() - own->id->born_at < BOOT_LASTS;
+    bool booting = own && clock_now() - own->id->started_monotonic < BOOT_LASTS;
     return booting ? SECOND : MIN(MAX(2 * search->pause, 5 * SECOND), LONGEST_PAUSE);
 }
 

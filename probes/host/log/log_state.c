@@ -147,7 +147,7 @@ static void forget_steps(Events *events)
 {
     size_t count = 0;
     FOR_EACH (const Event, event, *events)
-        if (!event_is_step(event->kind))
+        if (!event_is_lifecycle(event->kind))
             events->items[count++] = *event;
     events->count = count;
 }
@@ -159,8 +159,8 @@ static void add_file(Arena *scratch, LogTail *log, LogState *state, const Excerp
     WallTime again = file->resumed ? state->mark_at : UNKNOWN;
     if (file->resumed)
         state->events.count -= state->open_events;
-    if (file->gap || !known(state->reaches_back))
-        state->reaches_back = log_clock_time(&file->clock, first->stamp);
+    if (file->gap || !known(state->covered_since))
+        state->covered_since = log_clock_time(&file->clock, first->stamp);
     size_t settled = state->events.count;
     FOR_EACH (const LogEntry, entry, file->records.entries) {
         LogRecord record = entry->record;
@@ -179,7 +179,7 @@ static void add_file(Arena *scratch, LogTail *log, LogState *state, const Excerp
         if (known(record.at))
             log_add_events(scratch, &state->events, &record);
         if (kind == EVENT_LOG_GAP)
-            state->reaches_back = record.at;
+            state->covered_since = record.at;
     }
     state->open_events = state->events.count - settled;
     state->zone = file->clock.zone;
@@ -220,7 +220,7 @@ static void add_files(LogTail *log, LogState *state, Output *output)
         zone = file->clock.zone;
     }
     if (!output->files.items[output->files.count - 1].resumed)
-        state->reaches_back = UNKNOWN;
+        state->covered_since = UNKNOWN;
     for (size_t i = output->files.count; i--;)
         if (output->files.items[i].records.entries.count)
             add_file(output->arena, log, state, &output->files.items[i]);
@@ -231,14 +231,14 @@ static Events newest_events(Arena *arena, LogState *state)
 {
     size_t left[EVENT_KINDS] = {0};
     FOR_EACH (const Event, event, state->events)
-        left[event_is_step(event->kind) ? EVENT_BOOT : event->kind]++;
+        left[event_is_lifecycle(event->kind) ? EVENT_BOOT : event->kind]++;
     Events kept = {0};
     FOR_EACH (const Event, event, state->events) {
-        bool step = event_is_step(event->kind);
+        bool step = event_is_lifecycle(event->kind);
         if (left[step ? EVENT_BOOT : event->kind]-- <= (step ? LOG_STEP_LIMIT : LOG_ERROR_LIMIT))
             *ARRAY_PUSH(arena, kept) = event_copy(arena, event);
-        else if (step && event->at >= state->reaches_back)
-            state->reaches_back = event->at + 1;
+        else if (step && event->at >= state->covered_since)
+            state->covered_since = event->at + 1;
     }
     return kept;
 }
@@ -262,7 +262,7 @@ static const LogState *share(LogState draft)
 /* A copy that can be added to. It borrows the text. */
 static LogState draft_of(const LogState *state, const Output *output)
 {
-    LogState draft = {.reaches_back = UNKNOWN, .zone = UNKNOWN, .mark_at = UNKNOWN};
+    LogState draft = {.covered_since = UNKNOWN, .zone = UNKNOWN, .mark_at = UNKNOWN};
     if (state) {
         draft = *state;
         draft.events = (Events){0};

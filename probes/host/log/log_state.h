@@ -7,9 +7,9 @@
 enum { LOG_STEP_LIMIT = 2000, LOG_ERROR_LIMIT = 100 /* of each kind */ };
 
 struct LogState {
-    Events events;         /* in the log's order */
-    WallTime reaches_back; /* nothing has been missed since; or UNKNOWN */
-    LogPhase phase;        /* as far as it has been read */
+    Events events;          /* in the log's order */
+    WallTime covered_since; /* nothing has been missed since; or UNKNOWN */
+    LogPhase phase;         /* as far as it has been read */
     bool dateless;
     bool has_rotated; /* its beginning may be gone */
     LogTraits traits;

@@ -45,7 +45,7 @@ static void on_kernel(void *target, char *rest)
         event.count = strtoll(killed + strlen("Killed process "), NULL, 10);
     } else if (strcasestr(rest, "nfs") == rest || str_starts(rest, "lockd") ||
                str_starts(rest, "CIFS")) {
-        event.kind = EVENT_NFS_TROUBLE;
+        event.kind = EVENT_NFS_ERROR;
     }
     if (known(event.at))
         *ARRAY_PUSH(parser->scratch, parser->events) = event;
@@ -113,7 +113,7 @@ void system_log_parse(SystemLog *log, char *output, const SystemLog *previous, c
     Parser parser = {log, .scratch = arena_new(), .modified = UNKNOWN};
     ParsedOutput records = output_parse(parser.scratch, output, HANDLERS, &parser);
     if (!output_has_flag(records, "kernel-read"))
-        log->kernel_unread =
+        log->kernel_problem =
             output_has_flag(records, "cut-short")
                 ? "journalctl did not reach the end of the kernel's log in time"
                 : arena_printf(shared_arena(log),

@@ -11,7 +11,7 @@ struct SystemLog {
     Millis changed_at;  /* of the table that it was read for */
     Events events;      /* oldest first */
     const char *output; /* the file that the broker's output goes to, or NULL */
-    const char *kernel_unread;
+    const char *kernel_problem;
 };
 
 /* A shared value for the caller: `previous` (which may be NULL) again, unless it is time for

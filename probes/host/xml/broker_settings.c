@@ -34,7 +34,7 @@ static const char *const SECRET[] = {"*pass*", "*secret*", "*token*", "*credenti
 
 typedef struct {
     Arena *keep, *scratch;
-    Settings settings;
+    XmlSettings settings;
 } Flattener;
 
 static bool matches_any(const char *const *patterns, const char *text)
@@ -56,7 +56,7 @@ static bool is_plain(const char *value)
 static void add(Flattener *flat, const char *name, const char *value)
 {
     value = str_join(flat->scratch, str_split(flat->scratch, value, " \t\r\n"), "");
-    *ARRAY_PUSH(flat->keep, flat->settings) = (Setting){
+    *ARRAY_PUSH(flat->keep, flat->settings) = (XmlSetting){
         .name = arena_strdup(flat->keep, name),
         .value =
             is_plain(value) && !matches_any(SECRET, name) ? arena_strdup(flat->keep, value) : NULL,
@@ -122,12 +122,12 @@ static void add_element(Flattener *flat, const XmlElement *element)
     }
 }
 
-Settings broker_settings_read(Arena *keep, Arena *scratch, const XmlElement *broker)
+XmlSettings broker_settings_read(Arena *keep, Arena *scratch, const XmlElement *broker)
 {
     Flattener flat = {.keep = keep, .scratch = scratch};
     for (const XmlElement *at = broker; at; at = xml_next(broker, at))
         add_element(&flat, at);
     if (flat.settings.count)
-        qsort(flat.settings.items, flat.settings.count, sizeof(Setting), setting_compare);
+        qsort(flat.settings.items, flat.settings.count, sizeof(XmlSetting), xml_setting_compare);
     return flat.settings;
 }

@@ -6,6 +6,6 @@
 #include "probes/model/installation.h"
 
 /* The result belongs to `keep`, and holds no secret. */
-Settings broker_settings_read(Arena *keep, Arena *scratch, const XmlElement *broker);
+XmlSettings broker_settings_read(Arena *keep, Arena *scratch, const XmlElement *broker);
 
 #endif

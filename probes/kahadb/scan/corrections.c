@@ -478,7 +478,7 @@ static void add_last_file(Corrector *corrector)
 
 static const Flaw *find_half_written(const StoreScan *scan)
 {
-    FOR_EACH (const Flaw, remark, scan->remarks)
+    FOR_EACH (const Flaw, remark, scan->harmless_flaws)
         if (remark->kind == FLAW_TAIL)
             return remark;
     return NULL;

@@ -23,7 +23,8 @@ static void add_flaw(StoreScan *scan, FlawKind kind, Number file, Number offset,
     const char *place =
         length ? arena_printf(arena, "bytes %" PRId64 "..%" PRId64, offset, offset + length - 1)
                : arena_printf(arena, "at %" PRId64, offset);
-    Flaws *flaws = kind == FLAW_TAIL || kind == FLAW_LEFTOVER ? &scan->remarks : &scan->damage;
+    Flaws *flaws =
+        kind == FLAW_TAIL || kind == FLAW_LEFTOVER ? &scan->harmless_flaws : &scan->damage;
     *ARRAY_PUSH(arena, *flaws) =
         (Flaw){kind, file, offset, length,
                arena_printf(arena, "db-%" PRId64 ".log, %s: %s", file, place, CAUSES[kind])};
@@ -66,7 +67,7 @@ static void find_two_writers(StoreScan *scan)
         *ARRAY_PUSH(arena, scan->two_writers) = arena_printf(
             arena, "writes overlap in %s, the first in db-%" PRId64 ".log at %" PRId64,
             format_plural(arena, (Number)overwritten, "place"), first->file, first->offset);
-    size_t leftovers = count_of(scan->remarks, FLAW_LEFTOVER, &first);
+    size_t leftovers = count_of(scan->harmless_flaws, FLAW_LEFTOVER, &first);
     if (leftovers > (overwritten ? 0 : 1))
         *ARRAY_PUSH(arena, scan->two_writers) = arena_printf(
             arena, "a longer write shows behind the end marker of %s, the first db-%" PRId64 ".log",

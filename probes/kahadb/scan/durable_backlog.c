@@ -92,11 +92,11 @@ static void end_transaction(DurableBacklog *backlog, const char *name, bool comm
 static void add_scanned_messages(DurableBacklog *backlog)
 {
     const StoreScanner *scanner = backlog->scanner;
-    size_t tenant = file_usage_row(&scanner->usage, backlog->key);
+    size_t target = file_usage_row(&scanner->usage, backlog->key);
     FOR_EACH (const BacklogOwner, owner, scanner->usage.owners)
-        if (owner->subscription && owner->tenant == tenant)
+        if (owner->subscription && owner->target == target)
             subscribe(backlog, owner->destination->name);
-    BacklogEntries entries = store_scanner_backlog(scanner, tenant);
+    BacklogEntries entries = store_scanner_backlog(scanner, target);
     FOR_EACH (const BacklogEntry, entry, entries) {
         const PendingMessage *message = &scanner->replay.set.messages.items[entry->message];
         const char *topic = scanner->usage.owners.items[entry->owner].destination->name;

@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    size_t tenant;
+    size_t target;
 } NamedRow;
 
 size_t file_usage_index(const FileUsage *usage, JournalPos pos)
@@ -27,15 +27,15 @@ size_t file_usage_index(const FileUsage *usage, JournalPos pos)
 
 size_t file_usage_row(const FileUsage *usage, const char *name)
 {
-    FOR_EACH (const Tenant, tenant, usage->tenants)
-        if (str_equal(tenant->name, name))
-            return (size_t)(tenant - usage->tenants.items);
+    FOR_EACH (const ScannedDestination, target, usage->destinations)
+        if (str_equal(target->name, name))
+            return (size_t)(target - usage->destinations.items);
     return NO_INDEX;
 }
 
-bool owner_is(const BacklogOwner *owner, size_t tenant)
+bool owner_is(const BacklogOwner *owner, size_t target)
 {
-    return tenant != NO_INDEX && (owner->tenant == tenant || owner->topic == tenant);
+    return target != NO_INDEX && (owner->target == target || owner->topic == target);
 }
 
 static const char *bare_name(const DestinationState *destination)
@@ -63,11 +63,11 @@ static uint32_t bucket_of(const DestinationState *destination, size_t buckets)
     return (hash ^ hash >> 16) & (uint32_t)(buckets - 1);
 }
 
-static size_t add_row(FileUsage *usage, Arena *arena, Tenant tenant)
+static size_t add_row(FileUsage *usage, Arena *arena, ScannedDestination target)
 {
-    tenant.oldest = UNKNOWN;
-    *ARRAY_PUSH(arena, usage->tenants) = tenant;
-    return usage->tenants.count - 1;
+    target.oldest = UNKNOWN;
+    *ARRAY_PUSH(arena, usage->destinations) = target;
+    return usage->destinations.count - 1;
 }
 
 /* A subscription to a wildcard has a seat on each topic, and is one tenant. */
@@ -77,12 +77,12 @@ static size_t row_of_subscription(FileUsage *usage, Arena *arena, NameTree *subs
     NamedRow *named = name_tree_find(subscriptions, subscription->key);
     if (!named) {
         named = ARENA_NEW(arena, NamedRow);
-        Tenant tenant = {TENANT_SUBSCRIPTION, subscription->key,
-                         .topic = subscription->destination->name};
-        *named = (NamedRow){subscription->key, add_row(usage, arena, tenant)};
+        ScannedDestination target = {SCANNED_SUBSCRIPTION, subscription->key,
+                                     .topic = subscription->destination->name};
+        *named = (NamedRow){subscription->key, add_row(usage, arena, target)};
         name_tree_add(subscriptions, named);
     }
-    return named->tenant;
+    return named->target;
 }
 
 static void add_owners(FileUsage *usage, Arena *arena, NameTree *subscriptions,
@@ -90,7 +90,8 @@ static void add_owners(FileUsage *usage, Arena *arena, NameTree *subscriptions,
 {
     BacklogOwner owner = {destination, NULL, NO_INDEX, NO_INDEX, rank, NO_INDEX};
     if (!destination->is_topic) {
-        owner.tenant = add_row(usage, arena, (Tenant){TENANT_QUEUE, .name = destination->name});
+        owner.target =
+            add_row(usage, arena, (ScannedDestination){SCANNED_QUEUE, .name = destination->name});
         *ARRAY_PUSH(arena, usage->owners) = owner;
         return;
     }
@@ -98,9 +99,10 @@ static void add_owners(FileUsage *usage, Arena *arena, NameTree *subscriptions,
         if (!(*subscription)->active)
             continue;
         if (owner.topic == NO_INDEX)
-            owner.topic = add_row(usage, arena, (Tenant){TENANT_TOPIC, .name = destination->name});
+            owner.topic = add_row(usage, arena,
+                                  (ScannedDestination){SCANNED_TOPIC, .name = destination->name});
         owner.subscription = *subscription;
-        owner.tenant = row_of_subscription(usage, arena, subscriptions, *subscription);
+        owner.target = row_of_subscription(usage, arena, subscriptions, *subscription);
         owner.record_file = file_usage_index(usage, (*subscription)->record);
         *ARRAY_PUSH(arena, usage->owners) = owner;
     }
@@ -130,11 +132,11 @@ static void keep_older(WallTime *oldest, WallTime time)
         *oldest = time;
 }
 
-static void count_message(Tenant *tenant, const PendingMessage *message)
+static void count_message(ScannedDestination *target, const PendingMessage *message)
 {
-    tenant->pending++;
-    tenant->bytes += message->size;
-    keep_older(&tenant->oldest, message->sent_at);
+    target->pending++;
+    target->bytes += message->size;
+    keep_older(&target->oldest, message->sent_at);
 }
 
 static void add_to_file(FileUsage *usage, Arena *arena, const BacklogOwner *owner,
@@ -151,7 +153,7 @@ static void add_to_file(FileUsage *usage, Arena *arena, const BacklogOwner *owne
 static void add_backlog(FileUsage *usage, Arena *arena, const BacklogOwner *owner)
 {
     const SubscriptionState *subscription = owner->subscription;
-    Tenant *topic = subscription ? &usage->tenants.items[owner->topic] : NULL;
+    ScannedDestination *topic = subscription ? &usage->destinations.items[owner->topic] : NULL;
     bool counts_topic = topic && topic->pending < owner->destination->pending;
     if (!counts_topic && !(subscription ? subscription->pending : owner->destination->pending))
         return;
@@ -160,7 +162,7 @@ static void add_backlog(FileUsage *usage, Arena *arena, const BacklogOwner *owne
         if (counts_topic && message->references)
             count_message(topic, message);
         if (subscription ? subscription_has_pending(subscription, message) : message->references) {
-            count_message(&usage->tenants.items[owner->tenant], message);
+            count_message(&usage->destinations.items[owner->target], message);
             add_to_file(usage, arena, owner, message);
         }
     }

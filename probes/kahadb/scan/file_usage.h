@@ -1,5 +1,5 @@
 /* Who has what in each file: the books, summed up for the clean-up's rules. Files are numbered by
- * their position on the shelf, and tenants by theirs in `tenants`. */
+ * their position on the shelf, and tenants by theirs in `destinations`. */
 #ifndef AMQTOP_KAHADB_SCAN_FILE_USAGE_H
 #define AMQTOP_KAHADB_SCAN_FILE_USAGE_H
 
@@ -11,7 +11,7 @@
 typedef struct {
     const DestinationState *destination;
     const SubscriptionState *subscription; /* NULL for a queue */
-    size_t tenant;
+    size_t target;
     size_t topic;       /* the tenant that is its topic, or NOWHERE */
     size_t rank;        /* when the clean-up comes to its destination */
     size_t record_file; /* of a subscription, or NOWHERE */
@@ -32,8 +32,8 @@ typedef struct {
 typedef struct {
     const PendingSet *set;
     const JournalSet *journals;
-    ARRAY(Tenant) tenants;      /* with their messages, but not yet their files */
-    ARRAY(BacklogOwner) owners; /* by rank */
+    ARRAY(ScannedDestination) destinations; /* with their messages, but not yet their files */
+    ARRAY(BacklogOwner) owners;             /* by rank */
     ARRAY(FileRefs) files;
     size_t current;
     size_t audit_file, ack_map_file; /* or NOWHERE, if the record is about to be written anew */
@@ -49,8 +49,8 @@ FileUsage file_usage_make(Arena *arena, const Replay *replay, const JournalSet *
 size_t file_usage_index(const FileUsage *usage, JournalPos pos); /* or NOWHERE */
 size_t file_usage_row(const FileUsage *usage, const char *name); /* or NOWHERE */
 
-/* Whether `tenant` is the claimant, or its topic. */
-bool owner_is(const BacklogOwner *owner, size_t tenant);
+/* Whether `target` is the claimant, or its topic. */
+bool owner_is(const BacklogOwner *owner, size_t target);
 
 /* About what the broker writes to acknowledge one of the home's messages. */
 Number owner_ack_bytes(const BacklogOwner *owner);

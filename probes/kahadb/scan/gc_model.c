@@ -14,7 +14,7 @@ static size_t first_pin(const Gc *gc, size_t file)
 {
     GcInput input = gc->input;
     FOR_EACH (const PendingInFile, in_file, gc->usage->files.items[file].pending)
-        if (!owner_is(in_file->owner, input.tenant) || (input.left && input.left[file]))
+        if (!owner_is(in_file->owner, input.target) || (input.left && input.left[file]))
             return in_file->owner->rank;
     return NO_INDEX;
 }
@@ -50,7 +50,7 @@ static void keep_metadata(Gc *gc)
 
 static bool has_backlog(const Gc *gc, const BacklogOwner *owner)
 {
-    return owner->subscription->pending && (gc->input.left || !owner_is(owner, gc->input.tenant));
+    return owner->subscription->pending && (gc->input.left || !owner_is(owner, gc->input.target));
 }
 
 /* A record is written anew if it is in the first candidate, and nothing is pending. */
@@ -103,13 +103,13 @@ static void apply_input(Gc *gc)
     GcInput input = gc->input;
     for (size_t file = 0; file < usage->current; file++)
         gc->pinned_at[file] = first_pin(gc, file);
-    if (input.tenant == NO_INDEX)
+    if (input.target == NO_INDEX)
         return;
-    const Tenant *tenant = &usage->tenants.items[input.tenant];
-    if (tenant->kind == TENANT_SUBSCRIPTION && !input.left)
+    const ScannedDestination *target = &usage->destinations.items[input.target];
+    if (target->kind == SCANNED_SUBSCRIPTION && !input.left)
         for (size_t i = 0; i < usage->owners.count; i++)
-            gc->result.moved[i] = usage->owners.items[i].tenant == input.tenant;
-    else if (tenant->pending)
+            gc->result.moved[i] = usage->owners.items[i].target == input.target;
+    else if (target->pending)
         gc->result.ack_map_file = NO_INDEX;
 }
 

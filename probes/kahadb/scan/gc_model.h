@@ -6,7 +6,7 @@
 
 /* What is taken away first. */
 typedef struct {
-    size_t tenant;    /* NOWHERE for nothing */
+    size_t target;    /* NOWHERE for nothing */
     const bool *left; /* for each file, whether it still has some there; NULL: all of it goes */
 } GcInput;
 

@@ -13,21 +13,20 @@ typedef struct {
     size_t *last_in; /* for each tenant, the last file in which it was counted */
 } Reporter;
 
-static FileHolder *add_holder(const Reporter *reporter, size_t file, HolderKind kind,
-                              const char *name)
+static FilePin *add_holder(const Reporter *reporter, size_t file, PinKind kind, const char *name)
 {
-    FileHolder *holder = ARRAY_PUSH(reporter->arena, reporter->scan->files.items[file].holders);
-    *holder = (FileHolder){kind, name, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
-    return holder;
+    FilePin *pin = ARRAY_PUSH(reporter->arena, reporter->scan->files.items[file].pins);
+    *pin = (FilePin){kind, name, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
+    return pin;
 }
 
 static void copy_destinations(const Reporter *reporter)
 {
-    FOR_EACH (const Tenant, tenant, reporter->usage->tenants) {
-        Tenant *copy = ARRAY_PUSH(reporter->arena, reporter->scan->tenants);
-        *copy = *tenant;
-        copy->name = arena_strdup(reporter->arena, tenant->name);
-        copy->topic = arena_strdup(reporter->arena, tenant->topic);
+    FOR_EACH (const ScannedDestination, target, reporter->usage->destinations) {
+        ScannedDestination *copy = ARRAY_PUSH(reporter->arena, reporter->scan->destinations);
+        *copy = *target;
+        copy->name = arena_strdup(reporter->arena, target->name);
+        copy->topic = arena_strdup(reporter->arena, target->topic);
     }
 }
 
@@ -62,28 +61,27 @@ static void copy_transactions(const Reporter *reporter, const Replay *replay)
 
 static const char *name_of(const Reporter *reporter, const BacklogOwner *owner)
 {
-    return reporter->scan->tenants.items[owner->tenant].name;
+    return reporter->scan->destinations.items[owner->target].name;
 }
 
 static void add_direct_holders(const Reporter *reporter, size_t file)
 {
     const FileRefs *refs = &reporter->usage->files.items[file];
     FOR_EACH (const PendingInFile, in_file, refs->pending) {
-        FileHolder *holder =
-            add_holder(reporter, file, HOLDER_MESSAGE, name_of(reporter, in_file->owner));
-        holder->count = in_file->count;
-        holder->oldest = in_file->oldest;
+        FilePin *pin = add_holder(reporter, file, PIN_MESSAGE, name_of(reporter, in_file->owner));
+        pin->count = in_file->count;
+        pin->oldest = in_file->oldest;
     }
     if (refs->transaction)
-        add_holder(reporter, file, HOLDER_TRANSACTION,
+        add_holder(reporter, file, PIN_TRANSACTION,
                    arena_strdup(reporter->arena, refs->transaction->name))
             ->count = (Number)refs->transaction->operations.count;
     if (file == reporter->baseline->audit_file)
-        add_holder(reporter, file, HOLDER_METADATA, "producer audit");
+        add_holder(reporter, file, PIN_METADATA, "producer audit");
     if (file == reporter->baseline->ack_map_file)
-        add_holder(reporter, file, HOLDER_METADATA, "ack map");
+        add_holder(reporter, file, PIN_METADATA, "ack map");
     if (file >= reporter->usage->current)
-        add_holder(reporter, file, HOLDER_CURRENT,
+        add_holder(reporter, file, PIN_CURRENT,
                    file == reporter->usage->current ? "being written"
                                                     : "above the one being written");
 }
@@ -97,7 +95,7 @@ static size_t kept_record(const Reporter *reporter, const BacklogOwner *owner)
 
 static int compare_holders(const void *a, const void *b)
 {
-    const FileHolder *left = a, *right = b;
+    const FilePin *left = a, *right = b;
     return left->kind != right->kind     ? ORDER(left->kind, right->kind)
            : left->count != right->count ? ORDER(right->count, left->count)
                                          : strcmp(left->name, right->name);
@@ -111,15 +109,15 @@ static void add_ack_holder(const Reporter *reporter, size_t file)
         size_t cause = reporter->cause[*other];
         if (reporter->baseline->deleted[*other])
             continue;
-        if (!files[file].holders.count)
+        if (!files[file].pins.count)
             reporter->cause[file] = cause;
-        FileHolder root = {.name = "other acks", .oldest = UNKNOWN};
-        if (files[cause].holders.count)
-            root = files[cause].holders.items[0];
-        FileHolder *holder = add_holder(reporter, file, HOLDER_ACK, root.name);
-        holder->acks_for = files[*other].id;
-        holder->cause = files[cause].id;
-        holder->oldest = root.oldest;
+        FilePin root = {.name = "other acks", .oldest = UNKNOWN};
+        if (files[cause].pins.count)
+            root = files[cause].pins.items[0];
+        FilePin *pin = add_holder(reporter, file, PIN_ACK, root.name);
+        pin->acks_for = files[*other].id;
+        pin->cause = files[cause].id;
+        pin->oldest = root.oldest;
         return;
     }
 }
@@ -129,26 +127,26 @@ static void find_holders(const Reporter *reporter)
     size_t files = reporter->usage->files.count;
     FOR_EACH (const BacklogOwner, owner, reporter->usage->owners)
         if (kept_record(reporter, owner) != NO_INDEX)
-            add_holder(reporter, owner->record_file, HOLDER_SUBSCRIPTION, name_of(reporter, owner));
+            add_holder(reporter, owner->record_file, PIN_SUBSCRIPTION, name_of(reporter, owner));
     for (size_t file = 0; file < files; file++) {
         reporter->cause[file] = file;
         add_direct_holders(reporter, file);
-        SORT(reporter->scan->files.items[file].holders, compare_holders);
+        SORT(reporter->scan->files.items[file].pins, compare_holders);
     }
     for (size_t file = 0; file < files; file++) {
         if (!reporter->baseline->deleted[file])
             add_ack_holder(reporter, file);
-        SORT(reporter->scan->files.items[file].holders, compare_holders);
+        SORT(reporter->scan->files.items[file].pins, compare_holders);
     }
 }
 
 static void credit(const Reporter *reporter, const BacklogOwner *owner, size_t file, Number files)
 {
-    size_t tenants[] = {owner->tenant, owner->topic};
-    for (size_t i = 0; i < COUNT_OF(tenants) && tenants[i] != NO_INDEX; i++) {
-        if (reporter->last_in[tenants[i]] != file + 1)
-            reporter->scan->tenants.items[tenants[i]].files_held += files;
-        reporter->last_in[tenants[i]] = file + 1;
+    size_t destinations[] = {owner->target, owner->topic};
+    for (size_t i = 0; i < COUNT_OF(destinations) && destinations[i] != NO_INDEX; i++) {
+        if (reporter->last_in[destinations[i]] != file + 1)
+            reporter->scan->destinations.items[destinations[i]].files_pinned += files;
+        reporter->last_in[destinations[i]] = file + 1;
     }
 }
 
@@ -171,29 +169,30 @@ static void count_files_held(const Reporter *reporter)
 
 static void count_files_freed(const Reporter *reporter, size_t number)
 {
-    Tenant *tenant = &reporter->scan->tenants.items[number];
+    ScannedDestination *target = &reporter->scan->destinations.items[number];
     GcResult after = gc_simulate(reporter->usage, (GcInput){number, NULL});
     for (size_t file = 0; file < reporter->usage->current; file++)
-        tenant->frees_files += gc_result_frees_file(reporter->baseline, &after, file);
+        target->frees_files += gc_result_frees_file(reporter->baseline, &after, file);
     gc_result_free(&after);
-    if (tenant->files_held < tenant->frees_files)
-        tenant->files_held = tenant->frees_files;
+    if (target->files_pinned < target->frees_files)
+        target->files_pinned = target->frees_files;
 }
 
 /* Removing a subscription writes no acks; emptying its topic does. */
 static void count_ack_bytes(const Reporter *reporter, const BacklogOwner *owner)
 {
     const SubscriptionState *subscription = owner->subscription;
-    reporter->scan->tenants.items[subscription ? owner->topic : owner->tenant].ack_bytes +=
+    reporter->scan->destinations.items[subscription ? owner->topic : owner->target].ack_bytes +=
         owner_ack_bytes(owner) *
         (subscription ? subscription->pending : owner->destination->pending);
 }
 
 static int compare_destinations(const void *a, const void *b)
 {
-    const Tenant *left = a, *right = b;
-    bool left_is_topic = left->kind == TENANT_TOPIC, right_is_topic = right->kind == TENANT_TOPIC;
-    return left->files_held != right->files_held     ? ORDER(right->files_held, left->files_held)
+    const ScannedDestination *left = a, *right = b;
+    bool left_is_topic = left->kind == SCANNED_TOPIC, right_is_topic = right->kind == SCANNED_TOPIC;
+    return left->files_pinned != right->files_pinned
+               ? ORDER(right->files_pinned, left->files_pinned)
            : left_is_topic != right_is_topic         ? ORDER(left_is_topic, right_is_topic)
            : left->frees_files != right->frees_files ? ORDER(right->frees_files, left->frees_files)
            : left->pending != right->pending         ? ORDER(right->pending, left->pending)
@@ -208,18 +207,18 @@ void holders_report(StoreScan *scan, const Replay *replay, const FileUsage *usag
                          usage,
                          baseline,
                          xcalloc(usage->files.count + 1, sizeof(size_t)),
-                         xcalloc(usage->tenants.count + 1, sizeof(size_t))};
+                         xcalloc(usage->destinations.count + 1, sizeof(size_t))};
     copy_destinations(&reporter);
     copy_files(&reporter);
     copy_transactions(&reporter, replay);
     find_holders(&reporter);
     count_files_held(&reporter);
-    for (size_t i = 0; i < scan->tenants.count; i++)
-        if (scan->tenants.items[i].files_held)
+    for (size_t i = 0; i < scan->destinations.count; i++)
+        if (scan->destinations.items[i].files_pinned)
             count_files_freed(&reporter, i);
     FOR_EACH (const BacklogOwner, owner, usage->owners)
         count_ack_bytes(&reporter, owner);
-    SORT(scan->tenants, compare_destinations);
+    SORT(scan->destinations, compare_destinations);
     free(reporter.cause);
     free(reporter.last_in);
 }

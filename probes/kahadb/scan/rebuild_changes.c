@@ -22,12 +22,12 @@ static void add_rows(RebuildChanges *rows, Arena *arena, const PendingSet *set, 
     FOR_EACH (DestinationState *const, each, set->destinations) {
         const DestinationState *destination = *each;
         if (destination->exists && !destination->is_topic)
-            add_row(rows, arena, (RebuildChange){TENANT_QUEUE, .name = destination->name},
+            add_row(rows, arena, (RebuildChange){SCANNED_QUEUE, .name = destination->name},
                     destination->pending, current ? &destination->vs_index : NULL);
         FOR_EACH (SubscriptionState *const, subscription, destination->subscriptions)
             if ((*subscription)->active)
                 add_row(rows, arena,
-                        (RebuildChange){TENANT_SUBSCRIPTION, .name = (*subscription)->key},
+                        (RebuildChange){SCANNED_SUBSCRIPTION, .name = (*subscription)->key},
                         (*subscription)->pending, current ? &(*subscription)->vs_index : NULL);
     }
 }

@@ -31,16 +31,16 @@ typedef bool PendingVisitor(void *context, const KahaRecord *record, Error *erro
 
 /* Reads the tenant's pending messages in the order in which the broker took them. `*gone` counts
  * those whose record has been deleted or overwritten since the scan. An unknown tenant has none. */
-bool store_scanner_read_pending(StoreScanner *scanner, const char *tenant, PendingVisitor *visit,
+bool store_scanner_read_pending(StoreScanner *scanner, const char *target, PendingVisitor *visit,
                                 void *context, Number *gone, Error *error);
 
 /* The subscription's SubscriptionInfo, in OpenWire, which lasts as long as the ledger. It has no
  * data if the record cannot be read. */
-ByteSpan store_scanner_read_subscription(StoreScanner *scanner, const char *tenant);
+ByteSpan store_scanner_read_subscription(StoreScanner *scanner, const char *target);
 
 /* What is taken away: a queue's messages are acknowledged, and a subscription is removed. */
 typedef struct {
-    const char *tenant;
+    const char *target;
     Number first;         /* if above 0, only this many from the head */
     const Strings *ids;   /* if not NULL, only the messages with these ids */
     WallTime sent_before; /* if above 0, only those sent before then */

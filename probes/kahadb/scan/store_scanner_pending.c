@@ -13,12 +13,12 @@ static const PendingMessage *message_of(const StoreScanner *scanner, const Backl
     return &scanner->replay.set.messages.items[entry->message];
 }
 
-BacklogEntries store_scanner_backlog(const StoreScanner *scanner, size_t tenant)
+BacklogEntries store_scanner_backlog(const StoreScanner *scanner, size_t target)
 {
     BacklogEntries entries = {0};
     for (uint32_t i = 0; i < scanner->usage.owners.count; i++) {
         const BacklogOwner *owner = &scanner->usage.owners.items[i];
-        if (!owner_is(owner, tenant))
+        if (!owner_is(owner, target))
             continue;
         FOR_EACH (const uint32_t, member, owner->destination->members) {
             BacklogEntry entry = {*member, i};
@@ -53,11 +53,11 @@ bool pending_read_record(BlockCache *blocks, const char *path, const PendingMess
     return true;
 }
 
-bool store_scanner_read_pending(StoreScanner *scanner, const char *tenant, PendingVisitor *visit,
+bool store_scanner_read_pending(StoreScanner *scanner, const char *target, PendingVisitor *visit,
                                 void *context, Number *gone, Error *error)
 {
     BacklogEntries entries =
-        store_scanner_backlog(scanner, file_usage_row(&scanner->usage, tenant));
+        store_scanner_backlog(scanner, file_usage_row(&scanner->usage, target));
     BlockCache blocks = {scanner->journals.source, .block_bytes = RECORD_BLOCK_BYTES};
     bool ok = true;
     *gone = 0;
@@ -79,10 +79,10 @@ bool store_scanner_read_pending(StoreScanner *scanner, const char *tenant, Pendi
     return ok;
 }
 
-Number store_scanner_count_first(const StoreScanner *scanner, const char *tenant, Number bytes)
+Number store_scanner_count_first(const StoreScanner *scanner, const char *target, Number bytes)
 {
     BacklogEntries entries =
-        store_scanner_backlog(scanner, file_usage_row(&scanner->usage, tenant));
+        store_scanner_backlog(scanner, file_usage_row(&scanner->usage, target));
     size_t count = 0;
     Number sum = 0;
     while (count < entries.count && sum < bytes)
@@ -107,11 +107,11 @@ static ByteSpan read_subscription(StoreScanner *scanner, const BacklogOwner *own
     return info;
 }
 
-ByteSpan store_scanner_read_subscription(StoreScanner *scanner, const char *tenant)
+ByteSpan store_scanner_read_subscription(StoreScanner *scanner, const char *target)
 {
-    size_t number = file_usage_row(&scanner->usage, tenant);
+    size_t number = file_usage_row(&scanner->usage, target);
     FOR_EACH (const BacklogOwner, owner, scanner->usage.owners)
-        if (owner->tenant == number && owner->record_file != NO_INDEX)
+        if (owner->target == number && owner->record_file != NO_INDEX)
             return read_subscription(scanner, owner);
     return (ByteSpan){0};
 }
@@ -144,10 +144,10 @@ static bool is_in_scope(const Forecaster *forecaster, const PendingMessage *mess
 /* Such an ack also has the transaction's id twice, and its consumer's id. */
 enum { TRANSACTED_ACK_BYTES = 156 };
 
-static void count_messages(Forecaster *forecaster, size_t tenant)
+static void count_messages(Forecaster *forecaster, size_t target)
 {
     const FileUsage *usage = &forecaster->scanner->usage;
-    BacklogEntries entries = store_scanner_backlog(forecaster->scanner, tenant);
+    BacklogEntries entries = store_scanner_backlog(forecaster->scanner, target);
     bool in_scope = false;
     FOR_EACH (const BacklogEntry, entry, entries) {
         const PendingMessage *message = message_of(forecaster->scanner, entry);
@@ -184,9 +184,9 @@ static void count_files(Forecaster *forecaster, Arena *arena, GcInput input)
 
 PurgeForecast store_scanner_forecast(const StoreScanner *scanner, Arena *arena, PurgeScope scope)
 {
-    size_t tenant = file_usage_row(&scanner->usage, scope.tenant),
+    size_t target = file_usage_row(&scanner->usage, scope.target),
            files = scanner->usage.files.count;
-    if (tenant == NO_INDEX)
+    if (target == NO_INDEX)
         return (PurgeForecast){0};
     Forecaster forecaster = {scanner, scope, .left = arena_alloc(arena, files, sizeof(bool)),
                              .taken = arena_alloc(arena, files, sizeof(bool))};
@@ -194,12 +194,12 @@ PurgeForecast store_scanner_forecast(const StoreScanner *scanner, Arena *arena, 
         FOR_EACH (const char *, id, *scope.ids)
             *HEAP_PUSH(forecaster.ids) = fingerprint_of_text(*id);
     SORT(forecaster.ids, compare_ids);
-    count_messages(&forecaster, tenant);
+    count_messages(&forecaster, target);
     free(forecaster.ids.items);
 
     bool whole = scope.first <= 0 && scope.sent_before <= 0 && !scope.ids;
-    if (whole && scanner->usage.tenants.items[tenant].kind == TENANT_SUBSCRIPTION)
+    if (whole && scanner->usage.destinations.items[target].kind == SCANNED_SUBSCRIPTION)
         forecaster.forecast.ack_bytes = 0;
-    count_files(&forecaster, arena, (GcInput){tenant, whole ? NULL : forecaster.left});
+    count_files(&forecaster, arena, (GcInput){target, whole ? NULL : forecaster.left});
     return forecaster.forecast;
 }

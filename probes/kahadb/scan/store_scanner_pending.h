@@ -16,11 +16,11 @@ typedef struct {
 typedef ARRAY(BacklogEntry) BacklogEntries;
 
 /* In order; a topic's message once for each of its subscriptions. The caller frees `items`. */
-BacklogEntries store_scanner_backlog(const StoreScanner *scanner, size_t tenant);
+BacklogEntries store_scanner_backlog(const StoreScanner *scanner, size_t target);
 
 /* How many of the tenant's first pending messages have records of exactly `bytes` in all, which is
  * what a broker gives as StoreMessageSize. UNKNOWN if no number of them has. */
-Number store_scanner_count_first(const StoreScanner *scanner, const char *tenant, Number bytes);
+Number store_scanner_count_first(const StoreScanner *scanner, const char *target, Number bytes);
 
 /* Reads a message's record from the file at `path`. It lasts until the next read of `blocks`, and
  * `record->whole` is empty if it is no longer there. */

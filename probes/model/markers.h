@@ -1,22 +1,23 @@
 /* What actions leave in `.amqtop/`, in the store's folder, for every operator to see. A string may
  * be NULL and a number UNKNOWN, unless it says otherwise. */
-#ifndef AMQTOP_MODEL_MARKS_H
-#define AMQTOP_MODEL_MARKS_H
+#ifndef AMQTOP_MODEL_MARKERS_H
+#define AMQTOP_MODEL_MARKERS_H
 
 #include "probes/base/buf.h"
 #include "probes/base/clock.h"
 #include "probes/base/number.h"
 
 enum {
-    MARKS_VERSION = 1,
-    MARKS_LEASE = 15 * SECOND, /* a procedure that is silent for this long has been abandoned */
+    MARKER_VERSION = 1,
+    HEARTBEAT_TIMEOUT =
+        15 * SECOND, /* a procedure that is silent for this long has been abandoned */
 };
 
 typedef struct {
     const char *key, *value; /* a NULL value is unset */
-} MarkNote;
+} MarkerNote;
 
-typedef ARRAY(MarkNote) MarkNotes;
+typedef ARRAY(MarkerNote) MarkerNotes;
 
 /* A procedure that has begun and not ended. */
 typedef struct {
@@ -31,13 +32,13 @@ typedef struct {
     bool running;        /* somebody is at it; else it was interrupted, or failed */
 
     /* For whoever carries it on; history does not keep these. */
-    const char *run;    /* names the run that may write the mark */
-    const char *target; /* its operands */
-    WallTime beat_at;   /* its last sign of life, by a host's clock */
-    Millis silence;     /* since then */
+    const char *run;       /* names the run that may write the mark */
+    const char *target;    /* its operands */
+    WallTime heartbeat_at; /* its last sign of life, by a host's clock */
+    Millis heartbeat_age;  /* since then */
     Strings begun, done;
-    MarkNotes notes;
-} ProcedureMark;
+    MarkerNotes notes;
+} ProcedureMarker;
 
 /* A broker that is meant to stay down. */
 typedef struct {
@@ -45,19 +46,19 @@ typedef struct {
     const char *by;
     const char *reason; /* the command that set it, after "amqtop " */
     WallTime since;
-    const char *means; /* "systemctl mask activemq.service"; NULL if only this mark holds it */
-    Tristate outlasts_reboot;
+    const char *method; /* "systemctl mask activemq.service"; NULL if only this mark holds it */
+    Tristate survives_reboot;
     const char *file;        /* its name in `.amqtop/`; history keeps neither this nor the next */
     const char *host, *base; /* for a colleague who calls the broker by another name */
-} HoldMark;
+} HoldMarker;
 
 /* Who contained a split-brain, and how. */
 typedef struct {
     const char *by;
     WallTime since;
     const char *survivor, *loser;
-    MarkNotes notes; /* history does not keep these */
-} ContestedMark;
+    MarkerNotes notes; /* history does not keep these */
+} ContestedMarker;
 
 /* A queue whose rotation has begun and not ended, so that its head is at its tail. */
 typedef struct {
@@ -65,39 +66,39 @@ typedef struct {
     const char *queue;   /* NULL if the mark is unreadable */
     const char *command; /* that finishes it, after "amqtop " */
     const char *by;
-    WallTime horizon;  /* by the broker's clock: what it took in up to then has yet to be moved */
+    WallTime cutoff;   /* by the broker's clock: what it took in up to then has yet to be moved */
     bool flow_control; /* ProducerFlowControl was on, and has to be put back */
     Number page_size;  /* the MaxPageSize to put back; UNKNOWN if it was left alone */
-} RotationMark;
+} RotationMarker;
 
 typedef struct {
     bool known; /* false: the folder could not be read, which is not the same as empty */
-    ARRAY(ProcedureMark) procedures; /* by name; `stop` and `contain` may run beside another */
-    ARRAY(HoldMark) holds;           /* `broker` is as this pair calls it, if it is one of them */
-    const ContestedMark *contested;  /* NULL without the mark */
-    ARRAY(RotationMark) rotations;   /* history keeps only the findings about these */
-    WallTime repaired_at;            /* when a contested store was last replaced; else 0 */
-} Marks;
+    ARRAY(ProcedureMarker) procedures; /* by name; `stop` and `contain` may run beside another */
+    ARRAY(HoldMarker) holds;           /* `broker` is as this pair calls it, if it is one of them */
+    const ContestedMarker *contested;  /* NULL without the mark */
+    ARRAY(RotationMarker) rotations;   /* history keeps only the findings about these */
+    WallTime repaired_at;              /* when a contested store was last replaced; else 0 */
+} Markers;
 
 /* Each gives NULL if there is none. */
-const ProcedureMark *marks_procedure(const Marks *marks, const char *name);
-const HoldMark *marks_hold(const Marks *marks, const char *broker);
-const RotationMark *marks_rotation(const Marks *marks, const char *file);
-const char *notes_get(MarkNotes notes, const char *key);
+const ProcedureMarker *markers_find_procedure(const Markers *markers, const char *name);
+const HoldMarker *markers_find_hold(const Markers *markers, const char *broker);
+const RotationMarker *markers_find_rotation(const Markers *markers, const char *file);
+const char *notes_get(MarkerNotes notes, const char *key);
 
 /* Adds what history keeps each change of, such as " failover=running held=mq-a". */
-void marks_add_standing(Buf *text, const Marks *marks);
+void markers_add_summary(Buf *text, const Markers *markers);
 
 /* Copies both into `arena`, in place of any earlier value. */
-void notes_set(Arena *arena, MarkNotes *notes, const char *key, const char *value);
+void notes_set(Arena *arena, MarkerNotes *notes, const char *key, const char *value);
 
 /* "ann@laptop runs failover: step 2 of 6, Stop mq-a", "failover by ann@laptop stopped at..." */
-const char *procedure_mark_describe(Arena *arena, const ProcedureMark *mark);
+const char *procedure_marker_describe(Arena *arena, const ProcedureMarker *marker);
 /* "`amqtop X` carries it on; `amqtop X --rollback` undoes it" */
-const char *procedure_mark_advice(Arena *arena, const ProcedureMark *mark);
+const char *procedure_marker_advice(Arena *arena, const ProcedureMarker *marker);
 /* "mq-b is held down by ann@laptop since ..." */
-const char *hold_mark_describe(Arena *arena, const HoldMark *mark);
+const char *hold_marker_describe(Arena *arena, const HoldMarker *marker);
 /* "outlasts a reboot", and so on. */
-const char *hold_reboot_clause(Tristate outlasts_reboot);
+const char *hold_reboot_clause(Tristate survives_reboot);
 
 #endif

@@ -1,4 +1,4 @@
-#include "probes/model/checkup.h"
+#include "probes/model/doctor.h"
 
 static const struct {
     const char *name;
@@ -6,11 +6,11 @@ static const struct {
     Tristate works;
     int exit_code;
 } CONDITIONS[] = {
-    [CONDITION_WORKS] = {"ok", TONE_GOOD, YES, EXIT_FINE},
-    [CONDITION_UNTRIED] = {"untried", TONE_PLAIN, TRI_UNKNOWN, EXIT_FINE},
-    [CONDITION_NOTE] = {"note", TONE_PLAIN, NO, EXIT_FINE},
+    [CONDITION_WORKS] = {"ok", TONE_GOOD, YES, EXIT_OK},
+    [CONDITION_UNTRIED] = {"untried", TONE_PLAIN, TRI_UNKNOWN, EXIT_OK},
+    [CONDITION_NOTE] = {"note", TONE_PLAIN, NO, EXIT_OK},
     [CONDITION_WARNING] = {"warning", TONE_WARNING, NO, EXIT_WARNING},
-    [CONDITION_UNSEEN] = {"unseen", TONE_UNKNOWN, NO, EXIT_UNSEEN},
+    [CONDITION_UNREACHABLE] = {"unseen", TONE_UNKNOWN, NO, EXIT_UNKNOWN},
     [CONDITION_CRITICAL] = {"critical", TONE_CRITICAL, NO, EXIT_CRITICAL},
 };
 
@@ -29,10 +29,10 @@ Tristate condition_works(Condition condition)
     return CONDITIONS[condition].works;
 }
 
-int checkup_exit_code(const Checkup *checkup)
+int doctor_exit_code(const DoctorReport *report)
 {
     Condition worst = CONDITION_WORKS;
-    FOR_EACH (const CheckupItem, item, checkup->items)
+    FOR_EACH (const DoctorItem, item, report->items)
         worst = item->condition > worst ? item->condition : worst;
     return CONDITIONS[worst].exit_code;
 }

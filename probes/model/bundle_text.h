@@ -1,6 +1,6 @@
 /* Texts from a broker's host, as they are there: they may hold secrets. A shared value. */
-#ifndef AMQTOP_MODEL_EXHIBIT_H
-#define AMQTOP_MODEL_EXHIBIT_H
+#ifndef AMQTOP_MODEL_BUNDLE_TEXT_H
+#define AMQTOP_MODEL_BUNDLE_TEXT_H
 
 #include "probes/base/arena.h"
 
@@ -8,10 +8,10 @@ typedef struct {
     const char *name;    /* such as "activemq.xml" */
     const char *text;    /* NULL if it could not be read */
     const char *missing; /* then why, and the mend */
-} Exhibit;
+} BundleText;
 
 typedef struct {
-    ARRAY(Exhibit) list;
-} Exhibits;
+    ARRAY(BundleText) list;
+} BundleTexts;
 
 #endif

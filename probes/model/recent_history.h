@@ -1,6 +1,6 @@
 /* What the history holds that bears on the present. A shared value. */
-#ifndef AMQTOP_MODEL_PAST_H
-#define AMQTOP_MODEL_PAST_H
+#ifndef AMQTOP_MODEL_RECENT_HISTORY_H
+#define AMQTOP_MODEL_RECENT_HISTORY_H
 
 #include "probes/model/snapshot.h"
 
@@ -19,11 +19,11 @@ typedef struct {
 
     Events events;                  /* of every source, by this machine's clock, oldest first */
     ARRAY(PastRecovery) recoveries; /* oldest first */
-    WallTime reaches_back;          /* the oldest record; or UNKNOWN */
+    WallTime covered_since;         /* the oldest record; or UNKNOWN */
 
-    const Review *last_look;   /* the latest of any run, or NULL */
+    const Review *last_poll;   /* the latest of any run, or NULL */
     const Review *last_review; /* the latest of `amqtop review`, or NULL */
     const char *problem;       /* why history is not being kept, and the mend; or NULL */
-} Past;
+} RecentHistory;
 
 #endif
