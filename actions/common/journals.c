@@ -3,7 +3,7 @@
 #include "probes/base/shared.h"
 #include "probes/checks/findings/backlog.h"
 #include "probes/checks/stores.h"
-#include "probes/history/scan_notes.h"
+#include "probes/history/scan_summaries.h"
 #include "probes/model/names.h"
 #include "probes/openwire/jms.h"
 #include "probes/watch/scan.h"

@@ -43,8 +43,8 @@ static bool write_bundle(Task *task, const char *path, Bundle *bundle)
     for (size_t i = 0; i < PAIR_SIZE; i++)
         bundle_texts[i] = bundle_texts_read(task->links[i].ssh, task->now.observed[i].table,
                                             task_broker(task, i)->paths, task->cancel);
-    bool made = bundle_make(task->arena, task->pair, task->now.snapshot, bundle_texts, bundle,
-                            &task->error);
+    bool made = bundle_build(task->arena, task->pair, task->now.snapshot, bundle_texts, bundle,
+                             &task->error);
     for (size_t i = 0; i < PAIR_SIZE; i++)
         shared_release(bundle_texts[i]);
     return made && !task_is_cancelled(task) && bundle_save(bundle, path, &task->error);

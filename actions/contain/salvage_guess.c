@@ -26,7 +26,7 @@ typedef struct {
 static Number size_in(Arena *arena, const char *text)
 {
     Number bytes = number_parse(text, 10);
-    const char *checked = VALUE_SIZE.check(&(Typed){arena, .text = text}, &(Error){0});
+    const char *checked = VALUE_SIZE.check(&(RawValue){arena, .text = text}, &(Error){0});
     if (!known(bytes) && checked)
         VALUE_SIZE.store(arena, checked, &bytes);
     return bytes;

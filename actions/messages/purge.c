@@ -39,7 +39,7 @@ static bool read_quantity(Task *task, const char *option, const ValueKind *kind,
     *number = UNKNOWN;
     if (!text)
         return true;
-    const char *value = kind->check(&(Typed){task->arena, .text = text}, &task->error);
+    const char *value = kind->check(&(RawValue){task->arena, .text = text}, &task->error);
     if (!value)
         return error_wrap(&task->error, "%s %s", option, task->error.text);
     kind->store(task->arena, value, number);

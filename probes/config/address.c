@@ -36,7 +36,7 @@ static bool is_host_and_port(Arena *arena, const char *text)
            (!*rest || (*rest == ':' && is_port(rest + 1)));
 }
 
-bool address_holds_password(const char *text)
+bool address_has_password(const char *text)
 {
     const char *at = strrchr(text, '@');
     return at && memchr(text, ':', (size_t)(at - text));
@@ -51,7 +51,7 @@ const char *address_without_user(const char *destination)
 const char *address_check_ssh(Arena *arena, const char *text, Error *error)
 {
     text += strncasecmp(text, "ssh://", 6) == 0 ? 6 : 0;
-    if (address_holds_password(text)) {
+    if (address_has_password(text)) {
         error_set(error, ERROR_MALFORMED, "cannot hold a password; write USER@HOST, and use a key");
         return NULL;
     }

@@ -19,7 +19,7 @@ typedef struct {
 bool address_parse_transport(Arena *arena, const char *uri, TransportAddress *address);
 
 /* Whether `text` starts as USER:PASSWORD@HOST does. */
-bool address_holds_password(const char *text);
+bool address_has_password(const char *text);
 
 /* HOST[:PORT] of a checked destination. Borrowed. */
 const char *address_without_user(const char *destination);

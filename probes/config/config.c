@@ -32,7 +32,8 @@ static bool take_hosts(Sources *sources, const ConfigRequest *request, Error *er
         return FAIL(error, ERROR_MALFORMED, "give two hosts or %s, not both",
                     request->file ? "--config" : "--pair");
     Arena *arena = sources->arena;
-    const char *list = VALUE_BROKERS.check(&(Typed){.arena = arena, .text = request->hosts}, error);
+    const char *list =
+        VALUE_BROKERS.check(&(RawValue){.arena = arena, .text = request->hosts}, error);
     if (!list)
         return FAIL(error, ERROR_MALFORMED, "the list of hosts %s", error->text);
     Strings hosts = value_items(arena, list);
@@ -96,7 +97,7 @@ static bool take_override(Sources *sources, const char *text, Error *error)
         line.sections.count != 1 || line.sections.items[0].entries.count != 1)
         return FAIL(error, ERROR_MALFORMED, "-o: write KEY=VALUE, as one line");
     const IniEntry *entry = line.sections.items[0].entries.items;
-    Typed typed = {.arena = arena, .text = entry->uncut ? entry->uncut : entry->value};
+    RawValue typed = {.arena = arena, .text = entry->uncut ? entry->uncut : entry->value};
     return setting_check("-o", entry->key, &typed, &override->setting, error) &&
            check_override(sources, override, error);
 }

@@ -32,7 +32,7 @@ static bool add_entry(Arena *arena, const ConfigFile *file, const IniEntry *entr
                       Settings *settings, Error *error)
 {
     const char *where = place(arena, file, entry->line);
-    Typed typed = {arena, entry->value, entry->uncut, directory_of(arena, file->path)};
+    RawValue typed = {arena, entry->value, entry->uncut, directory_of(arena, file->path)};
     Setting setting;
     if (!setting_check(where, entry->key, &typed, &setting, error))
         return false;
@@ -125,7 +125,7 @@ static const char *default_path(Arena *arena)
 static bool find_file(Arena *arena, const char *given, ConfigFile *file, Error *error)
 {
     if (given) {
-        file->path = VALUE_LOCAL_PATH.check(&(Typed){.arena = arena, .text = given}, error);
+        file->path = VALUE_LOCAL_PATH.check(&(RawValue){.arena = arena, .text = given}, error);
         return file->path || FAIL(error, ERROR_MALFORMED, "--config %s", error->text);
     }
     file->path = default_path(arena);

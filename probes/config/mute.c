@@ -54,7 +54,7 @@ static bool parse(Arena *arena, const char *text, Mute *mute, Error *error)
 }
 
 /* A `#` is no comment here: stores are called #210, and reasons cite tickets. */
-static const char *check(const Typed *typed, Error *error)
+static const char *check(const RawValue *typed, Error *error)
 {
     const char *text = typed->uncut ? typed->uncut : typed->text;
     return parse(typed->arena, text, &(Mute){0}, error) ? text : NULL;

@@ -54,7 +54,7 @@ static double take_term(Arena *arena, const char **text, const Unit *units)
     return -1;
 }
 
-static const char *check(const Quantity *quantity, const Typed *typed, Error *error)
+static const char *check(const Quantity *quantity, const RawValue *typed, Error *error)
 {
     const char *rest = typed->text;
     double total = take_term(typed->arena, &rest, quantity->units);
@@ -70,25 +70,25 @@ static const char *check(const Quantity *quantity, const Typed *typed, Error *er
     return NULL;
 }
 
-static const char *check_duration(const Typed *typed, Error *error)
+static const char *check_duration(const RawValue *typed, Error *error)
 {
     return check(
         &(Quantity){TIME_UNITS, 3650.0 * DAY, "a time with its unit, such as 30s, 24h or 7d"},
         typed, error);
 }
 
-static const char *check_size(const Typed *typed, Error *error)
+static const char *check_size(const RawValue *typed, Error *error)
 {
     return check(&(Quantity){SIZE_UNITS, 0x1p50, "a size with its unit, such as 100MB or 1.5GB"},
                  typed, error);
 }
 
-static const char *check_percent(const Typed *typed, Error *error)
+static const char *check_percent(const RawValue *typed, Error *error)
 {
     return check(&(Quantity){PERCENT_UNITS, 100, "a whole percentage from 0 to 100"}, typed, error);
 }
 
-static const char *check_count(const Typed *typed, Error *error)
+static const char *check_count(const RawValue *typed, Error *error)
 {
     return check(&(Quantity){NO_UNITS, 1e15, "a whole number in plain digits"}, typed, error);
 }

@@ -34,7 +34,7 @@ static bool refuse_key(Arena *arena, const char *where, const char *name, Error 
     return FAIL(error, ERROR_MALFORMED, "%s: unknown key; amqtop --help lists the keys", where);
 }
 
-bool setting_check(const char *where, const char *name, const Typed *typed, Setting *setting,
+bool setting_check(const char *where, const char *name, const RawValue *typed, Setting *setting,
                    Error *error)
 {
     const ConfigKey *key = key_find(name);

@@ -14,7 +14,7 @@ typedef struct {
 typedef ARRAY(Setting) Settings;
 
 /* `name` is spelt as an IniEntry's key is. The error starts with `where`. */
-bool setting_check(const char *where, const char *name, const Typed *typed, Setting *setting,
+bool setting_check(const char *where, const char *name, const RawValue *typed, Setting *setting,
                    Error *error);
 
 /* The one that sets the same thing as `key`, or NULL. */

@@ -47,19 +47,19 @@ static void store_unless_none(Arena *arena, const char *value, void *field)
     store_text(arena, str_equal(value, "none") ? NULL : value, field);
 }
 
-static const char *check_destination(const Typed *typed, Error *error)
+static const char *check_destination(const RawValue *typed, Error *error)
 {
     bool none = strcasecmp(typed->text, "none") == 0;
     return none ? "none" : address_check_ssh(typed->arena, typed->text, error);
 }
 
-static const char *check_url(const Typed *typed, Error *error)
+static const char *check_url(const RawValue *typed, Error *error)
 {
     bool none = strcasecmp(typed->text, "none") == 0;
     return none ? "none" : address_check_url(typed->arena, typed->text, error);
 }
 
-static const char *check_transport(const Typed *typed, Error *error)
+static const char *check_transport(const RawValue *typed, Error *error)
 {
     if (strchr(typed->text, '@'))
         return REFUSE(error, "cannot hold a login; set broker_user and broker_password_env");
@@ -68,7 +68,7 @@ static const char *check_transport(const Typed *typed, Error *error)
     return typed->text;
 }
 
-static const char *check_queue(const Typed *typed, Error *error)
+static const char *check_queue(const RawValue *typed, Error *error)
 {
     const char *name = str_after(typed->text, "queue://");
     name = name ? name : typed->text;
@@ -77,7 +77,7 @@ static const char *check_queue(const Typed *typed, Error *error)
     return name;
 }
 
-static const char *check_local_path(const Typed *typed, Error *error)
+static const char *check_local_path(const RawValue *typed, Error *error)
 {
     static const char *const HOMES[] = {"~/", "$HOME/", "${HOME}/"};
     const char *path = typed->text, *directory = typed->directory;
@@ -96,7 +96,7 @@ static const char *check_local_path(const Typed *typed, Error *error)
                                             : path;
 }
 
-static const char *check_remote_path(const Typed *typed, Error *error)
+static const char *check_remote_path(const RawValue *typed, Error *error)
 {
     if (*typed->text != '/')
         return REFUSE(error, "is a path on the broker's host, and must start with /");
@@ -104,7 +104,7 @@ static const char *check_remote_path(const Typed *typed, Error *error)
 }
 
 /* To a shell too, # starts a comment unless it is quoted; but ; starts another command. */
-static const char *check_command(const Typed *typed, Error *error)
+static const char *check_command(const RawValue *typed, Error *error)
 {
     const char *cut = typed->uncut ? typed->uncut + strlen(typed->text) : "";
     if (cut[strspn(cut, " \t")] == ';')
@@ -113,14 +113,14 @@ static const char *check_command(const Typed *typed, Error *error)
     return strpbrk(typed->text, "\"'") && typed->uncut ? typed->uncut : typed->text;
 }
 
-static const char *check_secret(const Typed *typed, Error *error)
+static const char *check_secret(const RawValue *typed, Error *error)
 {
     if (typed->uncut)
         return REFUSE(error, "has a # or ; that may start a comment; put the password in quotes");
     return typed->text;
 }
 
-static const char *check_variable(const Typed *typed, Error *error)
+static const char *check_variable(const RawValue *typed, Error *error)
 {
     static const char LETTERS[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_0123456789";
     const char *name = typed->text + (*typed->text == '$');
@@ -129,20 +129,20 @@ static const char *check_variable(const Typed *typed, Error *error)
     return name;
 }
 
-static const char *check_user(const Typed *typed, Error *error)
+static const char *check_user(const RawValue *typed, Error *error)
 {
     if (strchr(typed->text, ':') || *typed->text == '-')
         return REFUSE(error, "must be a user's name alone, with no : in it and no - before it");
     return typed->text;
 }
 
-static const char *check_theme(const Typed *typed, Error *error)
+static const char *check_theme(const RawValue *typed, Error *error)
 {
     bool is_file = strpbrk(typed->text, "/.") != NULL;
     return is_file ? check_local_path(typed, error) : lower_case(typed->arena, typed->text);
 }
 
-static const char *check_either(const Typed *typed, const char *one, const char *other,
+static const char *check_either(const RawValue *typed, const char *one, const char *other,
                                 Error *error)
 {
     const char *word = lower_case(typed->arena, typed->text);
@@ -151,7 +151,7 @@ static const char *check_either(const Typed *typed, const char *one, const char 
     return word;
 }
 
-static const char *check_switch(const Typed *typed, Error *error)
+static const char *check_switch(const RawValue *typed, Error *error)
 {
     static const char *const SPELLINGS[][2] = {{"true", "yes"}, {"on", "yes"}, {"1", "yes"},
                                                {"false", "no"}, {"off", "no"}, {"0", "no"}};
@@ -167,7 +167,7 @@ static void store_switch(Arena *arena, const char *value, void *field)
     *(bool *)field = str_equal(value, "yes");
 }
 
-static const char *check_ssh_client(const Typed *typed, Error *error)
+static const char *check_ssh_client(const RawValue *typed, Error *error)
 {
     return check_either(typed, "libssh2", "openssh", error);
 }
@@ -178,7 +178,7 @@ static void store_ssh_client(Arena *arena, const char *value, void *field)
     *(SshClient *)field = str_equal(value, "openssh") ? SSH_CLIENT_OPENSSH : SSH_CLIENT_LIBSSH2;
 }
 
-static const char *check_jolokia_via(const Typed *typed, Error *error)
+static const char *check_jolokia_via(const RawValue *typed, Error *error)
 {
     return check_either(typed, "ssh", "direct", error);
 }
@@ -197,7 +197,7 @@ bool value_is_action(const char *word)
     return false;
 }
 
-static const char *check_allow(const Typed *typed, Error *error)
+static const char *check_allow(const RawValue *typed, Error *error)
 {
     Arena *arena = typed->arena;
     Strings words = value_items(arena, lower_case(arena, typed->text)), choices = {0},
@@ -224,13 +224,13 @@ static void store_allow(Arena *arena, const char *value, void *field)
     *(Strings *)field = value_items(arena, value);
 }
 
-static const char *check_brokers(const Typed *typed, Error *error)
+static const char *check_brokers(const RawValue *typed, Error *error)
 {
     Strings names = value_items(typed->arena, typed->text);
     if (names.count != PAIR_SIZE)
         return REFUSE(error, "must name two brokers, as in mq-a,mq-b; it has %zu", names.count);
     FOR_EACH (const char *, name, names)
-        if (address_holds_password(*name + (str_starts(*name, "ssh://") ? 6 : 0)))
+        if (address_has_password(*name + (str_starts(*name, "ssh://") ? 6 : 0)))
             return REFUSE(error, "cannot hold a password; write USER@HOST, and use a key");
     if (strcasecmp(names.items[0], names.items[1]) == 0)
         return REFUSE(error, "names %.80s twice; name both brokers of the pair", names.items[0]);
@@ -244,7 +244,7 @@ static void store_brokers(Arena *arena, const char *value, void *field)
         ((BrokerConfig *)field)[i].name = names.items[i];
 }
 
-static const char *check_log(const Typed *typed, Error *error)
+static const char *check_log(const RawValue *typed, Error *error)
 {
     static const char JOURNALD[] = "journald:";
     if (strncasecmp(typed->text, JOURNALD, strlen(JOURNALD)) != 0)

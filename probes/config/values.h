@@ -10,12 +10,12 @@ typedef struct {
     const char *text;
     const char *uncut;     /* as in IniEntry */
     const char *directory; /* that a relative path starts from; NULL for the working folder */
-} Typed;
+} RawValue;
 
 typedef struct {
     /* Gives the value in its one spelling, in the arena. Else NULL, with the cause and the mend in
      * words that follow the key's name. */
-    const char *(*check)(const Typed *typed, Error *error);
+    const char *(*check)(const RawValue *typed, Error *error);
 
     /* Puts a checked value into a field of the kind's type. */
     void (*store)(Arena *arena, const char *value, void *field);

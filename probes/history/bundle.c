@@ -10,8 +10,8 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/history/history.h"
+#include "probes/history/load_recent.h"
 #include "probes/history/masking.h"
-#include "probes/history/recall.h"
 #include "probes/history/settings.h"
 
 enum { LATEST_RECORDS = 60, LATEST_CHANGES = 60, MOST_EARLIER_BYTES = 16 << 20 };
@@ -129,8 +129,8 @@ static Bytes image_of(Arena *arena, const Database *db)
     return bytes;
 }
 
-bool bundle_make(Arena *arena, const PairConfig *pair, const Snapshot *now,
-                 const BundleTexts *const bundle_texts[PAIR_SIZE], Bundle *bundle, Error *error)
+bool bundle_build(Arena *arena, const PairConfig *pair, const Snapshot *now,
+                  const BundleTexts *const bundle_texts[PAIR_SIZE], Bundle *bundle, Error *error)
 {
     *bundle = (Bundle){0};
     Maker maker = {arena, .bundle = bundle, .commands = settings_commands(arena, pair)};

@@ -13,8 +13,8 @@ typedef struct {
 } Bundle;
 
 /* Of `now`, the pair's recent history, its settings and the exhibits. All of it is in the arena. */
-bool bundle_make(Arena *arena, const PairConfig *pair, const Snapshot *now,
-                 const BundleTexts *const bundle_texts[PAIR_SIZE], Bundle *bundle, Error *error);
+bool bundle_build(Arena *arena, const PairConfig *pair, const Snapshot *now,
+                  const BundleTexts *const bundle_texts[PAIR_SIZE], Bundle *bundle, Error *error);
 
 const char *bundle_name(Arena *arena, const char *pair); /* PAIR-20260302T091240Z.amqtop */
 

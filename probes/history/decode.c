@@ -4,7 +4,7 @@
 
 #include "probes/base/str.h"
 #include "probes/config/pair.h"
-#include "probes/history/shapes.h"
+#include "probes/history/schema_tables.h"
 #include "probes/model/trend.h"
 
 enum { MOST_COLUMNS = 4096, MOST_BYTES = 128 << 20 };

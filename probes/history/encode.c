@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "probes/history/shape.h"
+#include "probes/history/schema.h"
 #include "probes/model/trend.h"
 
 typedef ARRAY(const char *) Rows; /* the addresses of structs of one shape */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "probes/base/str.h"
-#include "probes/history/shapes.h"
+#include "probes/history/schema_tables.h"
 
 enum { LONGEST_TEXT = 800 };
 

@@ -14,7 +14,7 @@
 #include "probes/base/state.h"
 #include "probes/base/str.h"
 #include "probes/history/changes.h"
-#include "probes/history/keeper.h"
+#include "probes/history/db_fallback.h"
 
 struct History {
     Keeper keeper;
@@ -87,7 +87,7 @@ void history_close(History *history)
     free(history);
 }
 
-const RecentHistory *history_past(History *history, WallTime now)
+const RecentHistory *history_recent(History *history, WallTime now)
 {
     keeper_refresh(&history->keeper, now);
     return &history->keeper.recall->recent;
@@ -114,7 +114,7 @@ static bool stands_as_noted(const History *history, const Snapshot *snapshot)
     return history->noted && changes_none_in_standing(history->noted, snapshot);
 }
 
-void history_note_standing(History *history, const Snapshot *snapshot)
+void history_save_roles(History *history, const Snapshot *snapshot)
 {
     if (!stands_as_noted(history, snapshot))
         write_note(history, write_standing, (Note){.snapshot = snapshot});
@@ -127,7 +127,7 @@ static void write_timeline(Keeper *keeper, const void *argument)
                  keeper->recall->recent.events);
 }
 
-void history_note_timeline(History *history, const Snapshot *snapshot)
+void history_save_timeline(History *history, const Snapshot *snapshot)
 {
     if (snapshot->timeline && (!history->noted || history->noted->timeline != snapshot->timeline))
         write_note(history, write_timeline, (Note){.snapshot = snapshot});
@@ -138,7 +138,7 @@ static void write_events(Keeper *keeper, const void *events)
     events_add(&keeper->db, recall_names(keeper->pair), *(const Events *)events);
 }
 
-void history_note_events(History *history, Events events)
+void history_save_events(History *history, Events events)
 {
     keeper_write(&history->keeper, events.items[0].at, write_events, &events);
 }
@@ -170,7 +170,7 @@ static void write_review(Keeper *keeper, const void *argument)
         reviews_put(&keeper->db, KEPT_OPEN, &changes.open);
 }
 
-void history_note_review(History *history, const Snapshot *snapshot, bool reviewing)
+void history_save_review(History *history, const Snapshot *snapshot, bool reviewing)
 {
     if (!history->noted || history->noted->review != snapshot->review)
         write_note(history, write_review, (Note){.snapshot = snapshot, .reviewing = reviewing});
@@ -186,7 +186,7 @@ static void write_record(Keeper *keeper, const void *argument)
     records_thin(&keeper->db, note->snapshot->wall_at, keeper->budget);
 }
 
-void history_note_snapshot(History *history, const Snapshot *snapshot)
+void history_save_snapshot(History *history, const Snapshot *snapshot)
 {
     Keeper *keeper = &history->keeper;
     Millis interval = MAX(MIN(keeper->pair->thresholds.trend_window, MINUTE), 1);

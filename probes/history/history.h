@@ -20,19 +20,19 @@ History *history_open(const PairConfig *pair, WallTime now);
 void history_close(History *history);
 
 /* Borrowed until the next call on the history. */
-const RecentHistory *history_past(History *history, WallTime now);
+const RecentHistory *history_recent(History *history, WallTime now);
 
 /* The steps of one look, in this order, as the snapshot gains its timeline and then its review.
  * Each is cheap if it has nothing to store. With `reviewing`, the review becomes the last review.
  */
-void history_note_standing(History *history, const Snapshot *snapshot);
-void history_note_timeline(History *history, const Snapshot *snapshot);
-void history_note_review(History *history, const Snapshot *snapshot, bool reviewing);
+void history_save_roles(History *history, const Snapshot *snapshot);
+void history_save_timeline(History *history, const Snapshot *snapshot);
+void history_save_review(History *history, const Snapshot *snapshot, bool reviewing);
 
 /* Those that no look would find: what an action did. There is at least one. */
-void history_note_events(History *history, Events events);
+void history_save_events(History *history, Events events);
 
 /* It keeps the snapshot, which must be complete. */
-void history_note_snapshot(History *history, const Snapshot *snapshot);
+void history_save_snapshot(History *history, const Snapshot *snapshot);
 
 #endif

@@ -6,7 +6,7 @@
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
-#include "probes/history/shapes.h"
+#include "probes/history/schema_tables.h"
 
 /* New fields need no new version: it is for a change that an older release would misread. */
 static const char HEADING[] = "amqtop record 1\n";

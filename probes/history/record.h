@@ -2,7 +2,7 @@
 #ifndef AMQTOP_HISTORY_RECORD_H
 #define AMQTOP_HISTORY_RECORD_H
 
-#include "probes/history/shape.h"
+#include "probes/history/schema.h"
 #include "probes/model/snapshot.h"
 
 typedef struct {

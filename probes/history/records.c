@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "probes/base/shared.h"
-#include "probes/history/thinning.h"
+#include "probes/history/retention.h"
 
 static const char *const REVIEW_NAMES[KEPT_REVIEWS] = {
     [KEPT_LOOK] = "last-look", [KEPT_REVIEW] = "last-review", [KEPT_OPEN] = "open-findings"};

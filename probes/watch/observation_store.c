@@ -3,7 +3,7 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/checks/judge.h"
-#include "probes/history/scan_notes.h"
+#include "probes/history/scan_summaries.h"
 
 enum { LONGEST_LULL = 2 * SECOND }; /* somebody comes to the board at least once a second */
 

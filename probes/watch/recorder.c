@@ -69,7 +69,7 @@ static bool is_review_due(const Recorder *recorder, const Snapshot *snapshot)
 
 static void add_timeline(Recorder *recorder, Snapshot *snapshot, const Observations *observed)
 {
-    const RecentHistory *recent = history_past(recorder->history, snapshot->wall_at);
+    const RecentHistory *recent = history_recent(recorder->history, snapshot->wall_at);
     const Timeline *before = recorder->posted ? recorder->posted->timeline : NULL;
     snapshot->timeline =
         shared_adopt(snapshot, timeline_build(snapshot, observed, &recent->events, before));
@@ -113,7 +113,7 @@ static void add_review(Recorder *recorder, Snapshot *snapshot, const Observation
         snapshot->review = shared_keep(snapshot, recorder->posted->review);
         return;
     }
-    const RecentHistory *recent = history_past(recorder->history, snapshot->wall_at);
+    const RecentHistory *recent = history_recent(recorder->history, snapshot->wall_at);
     snapshot->review = shared_adopt(
         snapshot, review_run(&(CheckInput){recorder->board->pair, snapshot, observed, recent}));
     recorder->reviewed_at = snapshot->at;
@@ -132,12 +132,12 @@ static void review_and_record(Recorder *recorder, Snapshot *snapshot, const Obse
     /* Commands and actions wait for the first review, and so for what the journals show. */
     if (check_journals(recorder, snapshot, observed) && !recorder->reviewed_at)
         return;
-    history_note_standing(history, snapshot);
+    history_save_roles(history, snapshot);
     add_timeline(recorder, snapshot, observed);
-    history_note_timeline(history, snapshot);
+    history_save_timeline(history, snapshot);
     add_review(recorder, snapshot, observed);
-    history_note_review(history, snapshot, recorder->options.reviewing);
-    history_note_snapshot(history, snapshot);
+    history_save_review(history, snapshot, recorder->options.reviewing);
+    history_save_snapshot(history, snapshot);
 }
 
 static void post(Recorder *recorder, const Snapshot *snapshot)
@@ -157,7 +157,7 @@ static void store_notes(Recorder *recorder)
     recorder->notes = NULL;
     pthread_mutex_unlock(&recorder->mutex);
     if (notes)
-        history_note_events(recorder->history, notes->events);
+        history_save_events(recorder->history, notes->events);
     shared_release(notes);
 }
 
@@ -171,7 +171,7 @@ static void look(Recorder *recorder)
         review_and_record(recorder, snapshot, observed);
     else if (!recorder->options.once)
         add_timeline(recorder, snapshot, observed);
-    const char *problem = history_past(recorder->history, snapshot->wall_at)->problem;
+    const char *problem = history_recent(recorder->history, snapshot->wall_at)->problem;
     snapshot->history_problem = arena_strdup(shared_arena(snapshot), problem);
     observations_release(observed);
     post(recorder, snapshot);

@@ -5,7 +5,7 @@
 #include "probes/base/str.h"
 #include "probes/checks/mkahadb.h"
 #include "probes/checks/roles/broker_facts.h"
-#include "probes/history/scan_notes.h"
+#include "probes/history/scan_summaries.h"
 #include "probes/watch/job_kind.h"
 #include "probes/watch/journal_check.h"
 

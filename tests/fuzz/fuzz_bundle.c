@@ -1,23 +1,23 @@
 /* A bundle, which comes from somebody else's machine. */
-#include "probes/history/reel.h"
+#include "probes/history/replay_cursor.h"
 #include "tests/fuzz/fuzz.h"
 
 bool fuzz_one(Arena *arena, ByteSpan input)
 {
     (void)arena;
     Error error = {0};
-    Reel *reel = reel_open(fuzz_file("incident.amqtop", input), &error);
-    if (!fuzz_explained(reel, &error))
+    ReplayCursor *cursor = replay_cursor_open(fuzz_file("incident.amqtop", input), &error);
+    if (!fuzz_explained(cursor, &error))
         return false;
-    Frames frames = reel_frames(reel);
-    FOR_EACH (const Frame, frame, frames) {
-        const Snapshot *snapshot = reel_snapshot(reel, *frame);
+    ReplayFrames frames = replay_cursor_frames(cursor);
+    FOR_EACH (const ReplayFrame, frame, frames) {
+        const Snapshot *snapshot = replay_cursor_snapshot(cursor, *frame);
         CHECK(snapshot->wall_at >= 0);
         shared_release(snapshot);
     }
-    Strings names = reel_text_names(reel);
+    Strings names = replay_cursor_text_names(cursor);
     FOR_EACH (const char *, name, names)
-        reel_text(reel, *name);
-    reel_close(reel);
+        replay_cursor_text(cursor, *name);
+    replay_cursor_close(cursor);
     return true;
 }

@@ -5,7 +5,7 @@
 #include <zlib.h>
 
 #include "probes/base/shared.h"
-#include "probes/history/shapes.h"
+#include "probes/history/schema_tables.h"
 
 typedef struct {
     Random *random;

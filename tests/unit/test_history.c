@@ -10,8 +10,8 @@
 #include "probes/base/shared.h"
 #include "probes/base/state.h"
 #include "probes/history/history.h"
-#include "probes/history/recall.h"
-#include "probes/history/thinning.h"
+#include "probes/history/load_recent.h"
+#include "probes/history/retention.h"
 #include "tests/unit/sample_pair.h"
 #include "tests/unit/unit.h"
 
@@ -72,12 +72,12 @@ static const RecentHistory *note(History *history, Look look)
     snapshot->brokers[1].role = look.b_down ? ROLE_DOWN : ROLE_STANDBY;
     snapshot->timeline = shared_adopt(snapshot, timeline);
     snapshot->review = shared_adopt(snapshot, review_of(look));
-    history_note_standing(history, snapshot);
-    history_note_timeline(history, snapshot);
-    history_note_review(history, snapshot, look.reviewing);
-    history_note_snapshot(history, snapshot);
+    history_save_roles(history, snapshot);
+    history_save_timeline(history, snapshot);
+    history_save_review(history, snapshot, look.reviewing);
+    history_save_snapshot(history, snapshot);
     shared_release(snapshot);
-    return history_past(history, START + look.after);
+    return history_recent(history, START + look.after);
 }
 
 static Number sql(const char *statement)
@@ -105,7 +105,7 @@ static void two_runs_tell_of_a_change_once(void **state)
     History *one = history_open(&pair, START), *other = history_open(&pair, START);
     for (int i = 0; i < 8; i++)
         note(i % 2 ? one : other, (Look){i * 100, .b_down = i / 2 == 1});
-    assert_string_equal(told(history_past(one, START), EVENT_ROLE),
+    assert_string_equal(told(history_recent(one, START), EVENT_ROLE),
                         "active; standby; down, was standby; standby, was down; ");
     assert_int_equal(sql("SELECT count(*) FROM records"), 3);
     history_close(one);
@@ -119,7 +119,7 @@ static void runs_that_disagree_do_not_fill_it(void **state)
     for (int i = 0; i < 20; i++)
         note(i % 2 ? one : other,
              (Look){i * SECOND, .b_down = i % 2, .finding = i % 2 ? "DLQ" : NULL});
-    assert_int_equal(history_past(one, START)->events.count, 5);
+    assert_int_equal(history_recent(one, START)->events.count, 5);
     history_close(one);
     history_close(other);
 }
@@ -166,7 +166,7 @@ static void logged_events_are_kept_once_and_give_recoveries(void **state)
     pair.brokers[0].name = "mq-b";
     pair.brokers[1].name = "mq-a";
     history = history_open(&pair, START);
-    assert_int_equal(history_past(history, START)->events.items[0].broker, 0);
+    assert_int_equal(history_recent(history, START)->events.items[0].broker, 0);
     history_close(history);
 }
 
@@ -198,7 +198,7 @@ static void it_goes_on_in_memory_and_returns_to_the_file(void **state)
     assert_int_equal(recent->earlier.count, 2);
 
     assert_int_equal(remove(path), 0);
-    assert_null(history_past(history, START + 14 * MINUTE)->problem);
+    assert_null(history_recent(history, START + 14 * MINUTE)->problem);
     assert_int_equal(sql("SELECT count(*) FROM events WHERE state = 'down'"), 1);
     history_close(history);
 }

@@ -5,8 +5,8 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/history/database.h"
-#include "probes/history/reel.h"
-#include "probes/history/shapes.h"
+#include "probes/history/replay_cursor.h"
+#include "probes/history/schema_tables.h"
 #include "tests/unit/random_record.h"
 #include "tests/unit/sample_pair.h"
 #include "tui/console/keys.h"
@@ -148,10 +148,10 @@ static void find_gaps(Buf *found, const char *name, const Shape *shape)
             find_gaps(found, field->name, field->shape);
 }
 
-/* If this fails, a new member needs its row in shapes.c. Left out on purpose: `history_problem`,
- * a store's scan, the lists of an inventory, the events of a timeline, what only the next poll
- * needs of those two, the marks of rotations, `unproved`, the count of scheduled jobs, and what
- * only an action needs of a mark or a unit. */
+/* If this fails, a new member needs its row in schema_tables.c. Left out on purpose:
+ * `history_problem`, a store's scan, the lists of an inventory, the events of a timeline, what only
+ * the next poll needs of those two, the marks of rotations, `unproved`, the count of scheduled
+ * jobs, and what only an action needs of a mark or a unit. */
 static void every_member_is_stored(void **state)
 {
     (void)state;
@@ -189,17 +189,17 @@ static void the_first_version_replays(void **state)
 {
     (void)state;
     Error error = {0};
-    Reel *reel = reel_open(GOLDEN, &error);
-    Frames frames = reel_frames(reel);
-    const Snapshot *last = reel_snapshot(reel, frames.items[frames.count - 1]);
+    ReplayCursor *cursor = replay_cursor_open(GOLDEN, &error);
+    ReplayFrames frames = replay_cursor_frames(cursor);
+    const Snapshot *last = replay_cursor_snapshot(cursor, frames.items[frames.count - 1]);
     assert_int_equal(last->verdict, VERDICT_HEALTHY);
     assert_int_equal(last->catalog->destinations.items[2].destination->depth, 81204);
     assert_int_equal(last->timeline->events.count, 37); /* one of each kind that it had */
     FOR_EACH (const Event, event, last->timeline->events)
         assert_string_equal(event_kind_name(event->kind), event->text);
-    assert_string_equal(reel_text(reel, "mq-a/log"), "INFO | started\n");
+    assert_string_equal(replay_cursor_text(cursor, "mq-a/log"), "INFO | started\n");
     shared_release(last);
-    reel_close(reel);
+    replay_cursor_close(cursor);
 }
 
 int main(void)

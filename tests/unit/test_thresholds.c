@@ -10,7 +10,7 @@
 static bool take(const ValueKind *kind, const char *text, void *field)
 {
     Error error = {0};
-    const char *value = kind->check(&(Typed){.arena = test_arena(), .text = text}, &error);
+    const char *value = kind->check(&(RawValue){.arena = test_arena(), .text = text}, &error);
     assert_true(value ? !error.kind : *error.text);
     if (value)
         kind->store(test_arena(), value, field);

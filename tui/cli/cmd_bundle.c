@@ -34,7 +34,7 @@ static bool gather(Arena *arena, const PairConfig *pair, Bundle *bundle, Error *
     for (size_t i = 0; i < PAIR_SIZE; i++)
         bundle_texts[i] = wait_for_bundle_texts(watch, jobs[i]);
     watch_stop(watch);
-    bool made = bundle_make(arena, pair, snapshot, bundle_texts, bundle, error);
+    bool made = bundle_build(arena, pair, snapshot, bundle_texts, bundle, error);
     for (size_t i = 0; i < PAIR_SIZE; i++)
         shared_release(bundle_texts[i]);
     shared_release(snapshot);

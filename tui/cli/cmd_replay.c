@@ -41,7 +41,7 @@ static WallTime parse_time(const char *text, WallTime latest)
 }
 
 /* The last at or before `at`, else the first. */
-static size_t frame_at(Frames frames, WallTime at)
+static size_t frame_at(ReplayFrames frames, WallTime at)
 {
     size_t index = frames.count - 1;
     while (index && frames.items[index].at > at)
@@ -49,10 +49,10 @@ static size_t frame_at(Frames frames, WallTime at)
     return index;
 }
 
-static void put_frames(JsonOut *out, Frames frames)
+static void put_frames(JsonOut *out, ReplayFrames frames)
 {
     json_begin_array(out, "records");
-    FOR_EACH (const Frame, frame, frames) {
+    FOR_EACH (const ReplayFrame, frame, frames) {
         json_begin_object(out, NULL);
         json_put_time(out, "at", frame->at);
         json_put_text(out, "verdict", verdict_name(frame->verdict));
@@ -63,7 +63,7 @@ static void put_frames(JsonOut *out, Frames frames)
 }
 
 /* With `text`, only that. */
-static int print_json(Reel *reel, const char *text)
+static int print_json(ReplayCursor *cursor, const char *text)
 {
     JsonOut out = {.multiline_depth = 2};
     json_begin_object(&out, NULL);
@@ -71,8 +71,8 @@ static int print_json(Reel *reel, const char *text)
     if (text) {
         json_put_text(&out, "text", text);
     } else {
-        put_frames(&out, reel_frames(reel));
-        Strings names = reel_text_names(reel);
+        put_frames(&out, replay_cursor_frames(cursor));
+        Strings names = replay_cursor_text_names(cursor);
         json_begin_array(&out, "texts");
         FOR_EACH (const char *, name, names)
             json_put_text(&out, NULL, *name);
@@ -98,20 +98,20 @@ static int print_text(Arena *arena, const char *text)
     return EXIT_OK;
 }
 
-static int show_text(Arena *arena, Reel *reel, const Args *args)
+static int show_text(Arena *arena, ReplayCursor *cursor, const Args *args)
 {
-    const char *text = reel_text(reel, args->show);
+    const char *text = replay_cursor_text(cursor, args->show);
     if (text)
-        return args->json ? print_json(reel, text) : print_text(arena, text);
-    Strings names = reel_text_names(reel);
+        return args->json ? print_json(cursor, text) : print_text(arena, text);
+    Strings names = replay_cursor_text_names(cursor);
     return command_fail(arena_printf(arena, "--show: there is no text \"%s\"; %s%s", args->show,
                                      names.count ? "there are " : "only a bundle has texts",
                                      str_join(arena, names, ", ")));
 }
 
-static int step_through(Arena *arena, Reel *reel, const Args *args, const char *theme)
+static int step_through(Arena *arena, ReplayCursor *cursor, const Args *args, const char *theme)
 {
-    Frames frames = reel_frames(reel);
+    ReplayFrames frames = replay_cursor_frames(cursor);
     WallTime latest = frames.items[frames.count - 1].at;
     WallTime at = args->at ? parse_time(args->at, latest) : latest;
     if (!known(at))
@@ -119,14 +119,14 @@ static int step_through(Arena *arena, Reel *reel, const Args *args, const char *
             arena, "--at: \"%s\" is no time; write 03:15 or \"2026-03-02 03:15\"", args->at));
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
         return command_fail("replay needs a terminal; without one, use --json or --show");
-    return console_replay(reel, frame_at(frames, at), theme);
+    return console_replay(cursor, frame_at(frames, at), theme);
 }
 
-static Reel *open_history(Arena *arena, const PairConfig *pair, Error *error)
+static ReplayCursor *open_history(Arena *arena, const PairConfig *pair, Error *error)
 {
     const char *path = history_path(arena, pair->name, error);
     if (path && access(path, F_OK) == 0)
-        return reel_open(path, error);
+        return replay_cursor_open(path, error);
     if (path)
         error_set(error, ERROR_FAILED, "%s has no history yet; the console and status record one",
                   pair->name);
@@ -137,13 +137,14 @@ int command_replay(const Args *args, const PairConfig *pair)
 {
     Arena *arena = arena_new();
     Error error = {0};
-    Reel *reel = pair ? open_history(arena, pair, &error) : reel_open(args->operand, &error);
-    int code = !reel        ? command_fail(error.text)
-               : args->show ? show_text(arena, reel, args)
-               : args->json ? print_json(reel, NULL)
-                            : step_through(arena, reel, args, pair ? pair->theme : args->theme);
-    if (reel)
-        reel_close(reel);
+    ReplayCursor *cursor =
+        pair ? open_history(arena, pair, &error) : replay_cursor_open(args->operand, &error);
+    int code = !cursor      ? command_fail(error.text)
+               : args->show ? show_text(arena, cursor, args)
+               : args->json ? print_json(cursor, NULL)
+                            : step_through(arena, cursor, args, pair ? pair->theme : args->theme);
+    if (cursor)
+        replay_cursor_close(cursor);
     arena_free(arena);
     return code;
 }

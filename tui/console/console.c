@@ -18,7 +18,7 @@ enum {
 
 typedef struct {
     PairList *pair_list; /* or, in a replay, */
-    Reel *reel;
+    ReplayCursor *replay_cursor;
     size_t frame_shown;
 
     Session own;      /* of the one pair that is open, or of the replay */
@@ -187,8 +187,9 @@ static void look_back(Console *console)
 {
     Session *session = console->session;
     if (!session->live || console->frame_shown != session->frame)
-        session_set_snapshot(session,
-                             reel_snapshot(console->reel, session->frames.items[session->frame]));
+        session_set_snapshot(
+            session,
+            replay_cursor_snapshot(console->replay_cursor, session->frames.items[session->frame]));
     console->frame_shown = session->frame;
 }
 
@@ -196,7 +197,7 @@ static void draw(Console *console)
 {
     Arena *arena = arena_new();
     console->changed |= terminal_measure(&console->session->width, &console->session->height);
-    if (console->reel)
+    if (console->replay_cursor)
         look_back(console);
     else
         look(console, arena);
@@ -250,15 +251,16 @@ int console_run(PairConfigs pairs)
     return exit_code;
 }
 
-int console_replay(Reel *reel, size_t frame, const char *theme_name)
+int console_replay(ReplayCursor *replay_cursor, size_t frame, const char *theme_name)
 {
     Error error = {0};
     Theme theme;
     if (!theme_load(theme_name, &theme, &error))
         return command_fail(error.text);
-    Console console = {.reel = reel, .frame_shown = frame, .session = &console.own};
+    Console console = {
+        .replay_cursor = replay_cursor, .frame_shown = frame, .session = &console.own};
     session_init(&console.own);
-    console.own.frames = reel_frames(reel);
+    console.own.frames = replay_cursor_frames(replay_cursor);
     console.own.frame = frame;
     return run_on_screen(&console, &theme);
 }

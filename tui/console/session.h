@@ -2,7 +2,7 @@
 #ifndef AMQTOP_TUI_CONSOLE_SESSION_H
 #define AMQTOP_TUI_CONSOLE_SESSION_H
 
-#include "probes/history/reel.h"
+#include "probes/history/replay_cursor.h"
 #include "probes/model/fleet.h"
 #include "tui/console/wizard.h"
 
@@ -18,7 +18,7 @@ typedef struct {
     const Snapshot *paused; /* what the lists stand still at, or NULL */
 
     /* In a replay `live` is the record of one of these frames. Otherwise there are none. */
-    Frames frames;
+    ReplayFrames frames;
     size_t frame;
 
     const char *notice; /* a constant: why the last key did nothing; or NULL */

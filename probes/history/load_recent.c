@@ -1,4 +1,4 @@
-#include "probes/history/recall.h"
+#include "probes/history/load_recent.h"
 
 #include "probes/base/shared.h"
 

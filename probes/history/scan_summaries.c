@@ -1,4 +1,4 @@
-#include "probes/history/scan_notes.h"
+#include "probes/history/scan_summaries.h"
 
 #include "probes/base/json.h"
 #include "probes/base/json_out.h"

@@ -2,8 +2,8 @@
  *
  * The text has a line for each field: its path, and then a cell for each struct that has it, all
  * parted by tabs. An empty or missing cell is unknown. docs/history.md has the details. */
-#ifndef AMQTOP_HISTORY_SHAPE_H
-#define AMQTOP_HISTORY_SHAPE_H
+#ifndef AMQTOP_HISTORY_SCHEMA_H
+#define AMQTOP_HISTORY_SCHEMA_H
 
 #include <stdbool.h>
 

@@ -1,6 +1,6 @@
 /* The strings in this file are stored in every user's history and bundles, so they never change.
  * The C members and constants beside them may be renamed freely. */
-#include "probes/history/shapes.h"
+#include "probes/history/schema_tables.h"
 
 #include "probes/base/str.h"
 #include "probes/model/snapshot.h"

@@ -1,6 +1,6 @@
 /* Reads from a database what bears on the present. */
-#ifndef AMQTOP_HISTORY_RECALL_H
-#define AMQTOP_HISTORY_RECALL_H
+#ifndef AMQTOP_HISTORY_LOAD_RECENT_H
+#define AMQTOP_HISTORY_LOAD_RECENT_H
 
 #include "probes/history/events.h"
 #include "probes/history/records.h"

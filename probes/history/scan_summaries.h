@@ -1,7 +1,7 @@
 /* Remembers what the latest scan of each store found, for later runs. The notes are hints: a file
  * that is missing, damaged or of another version is ignored. */
-#ifndef AMQTOP_HISTORY_SCAN_NOTES_H
-#define AMQTOP_HISTORY_SCAN_NOTES_H
+#ifndef AMQTOP_HISTORY_SCAN_SUMMARIES_H
+#define AMQTOP_HISTORY_SCAN_SUMMARIES_H
 
 #include "probes/model/scan.h"
 

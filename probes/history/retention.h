@@ -1,6 +1,6 @@
 /* Which records to give up, so that those kept lie further apart the older they are. Pure. */
-#ifndef AMQTOP_HISTORY_THINNING_H
-#define AMQTOP_HISTORY_THINNING_H
+#ifndef AMQTOP_HISTORY_RETENTION_H
+#define AMQTOP_HISTORY_RETENTION_H
 
 #include "probes/base/arena.h"
 #include "probes/base/clock.h"

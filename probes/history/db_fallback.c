@@ -1,4 +1,4 @@
-#include "probes/history/keeper.h"
+#include "probes/history/db_fallback.h"
 
 #include <stdio.h>
 #include <stdlib.h>

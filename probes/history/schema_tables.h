@@ -1,8 +1,8 @@
 /* The shapes of what history stores. */
-#ifndef AMQTOP_HISTORY_SHAPES_H
-#define AMQTOP_HISTORY_SHAPES_H
+#ifndef AMQTOP_HISTORY_SCHEMA_TABLES_H
+#define AMQTOP_HISTORY_SCHEMA_TABLES_H
 
-#include "probes/history/shape.h"
+#include "probes/history/schema.h"
 
 /* Of a snapshot's timeline only the hosts are stored. Its rows' stores are stored by name, and its
  * inventories' lists only as the rows: record.c ties these up again. */

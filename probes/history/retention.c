@@ -1,4 +1,4 @@
-#include "probes/history/thinning.h"
+#include "probes/history/retention.h"
 
 #include <math.h>
 #include <stdlib.h>

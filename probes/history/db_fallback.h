@@ -1,11 +1,11 @@
 /* Keeps one database usable at all times: the pair's file, a new one if that is damaged, or one in
  * memory until the file works again. */
-#ifndef AMQTOP_HISTORY_KEEPER_H
-#define AMQTOP_HISTORY_KEEPER_H
+#ifndef AMQTOP_HISTORY_DB_FALLBACK_H
+#define AMQTOP_HISTORY_DB_FALLBACK_H
 
 #include <sys/types.h>
 
-#include "probes/history/recall.h"
+#include "probes/history/load_recent.h"
 
 typedef struct {
     const PairConfig *pair;

@@ -1,0 +1,125 @@
+#include "probes/history/replay_cursor.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "probes/base/shared.h"
+#include "probes/history/events.h"
+#include "probes/history/records.h"
+#include "probes/history/retention.h"
+#include "probes/history/schema_tables.h"
+
+enum { MOST_MEGABYTES = 200, MOST_TEXTS = 100 };
+
+enum { SMALLEST_PAGE = 512 };
+
+struct ReplayCursor {
+    Arena *arena;
+    Database db;
+    ReplayFrames frames;
+};
+
+static bool is_fit_to_open(const char *path, Error *error)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || access(path, R_OK) != 0)
+        return FAIL(error, ERROR_FAILED, "%s", strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        return FAIL(error, ERROR_FAILED, "it is not a file");
+    /* SQLite would take the missing end of a page for zeros. */
+    if (status.st_size % SMALLEST_PAGE)
+        return FAIL(error, ERROR_MALFORMED, "it is cut short, or no bundle; copy it again");
+    return status.st_size <= (off_t)MOST_MEGABYTES * 1000 * 1000 ||
+           FAIL(error, ERROR_TOO_LARGE, "it is over %d MB, which no bundle is", MOST_MEGABYTES);
+}
+
+static bool read_frames(ReplayCursor *cursor)
+{
+    for (Query row = QUERY(&cursor->db,
+                           "SELECT id, at, verdict, changed FROM records"
+                           " WHERE at BETWEEN 0 AND 1 << 46 ORDER BY at, id LIMIT ?",
+                           db_number(MOST_RECORDS));
+         query_next(&row);) {
+        ReplayFrame frame = {query_number(&row, 0), query_number(&row, 1),
+                             words_value(&VERDICT_WORDS, query_text(&row, 2)),
+                             query_number(&row, 3) == 1};
+        if (known(frame.at))
+            *ARRAY_PUSH(cursor->arena, cursor->frames) = frame;
+    }
+    return !cursor->db.error.kind &&
+           (cursor->frames.count || FAIL(&cursor->db.error, ERROR_FAILED, "it holds no records"));
+}
+
+ReplayCursor *replay_cursor_open(const char *path, Error *error)
+{
+    ReplayCursor *cursor = xcalloc(1, sizeof *cursor);
+    cursor->arena = arena_new();
+    /* So that SQLite takes no name for a URI. */
+    const char *plain = arena_printf(cursor->arena, "%s%s", *path == '/' ? "" : "./", path);
+    if (is_fit_to_open(plain, &cursor->db.error) && db_open_to_read(&cursor->db, plain) &&
+        read_frames(cursor))
+        return cursor;
+    error_set(error, cursor->db.error.kind, "cannot replay %s: %s", path, cursor->db.error.text);
+    replay_cursor_close(cursor);
+    return NULL;
+}
+
+void replay_cursor_close(ReplayCursor *cursor)
+{
+    db_close(&cursor->db);
+    arena_free(cursor->arena);
+    free(cursor);
+}
+
+ReplayFrames replay_cursor_frames(const ReplayCursor *cursor)
+{
+    return cursor->frames;
+}
+
+Strings replay_cursor_text_names(ReplayCursor *cursor)
+{
+    Strings names = {0};
+    for (Query row =
+             QUERY(&cursor->db, "SELECT name FROM texts WHERE name NOT NULL ORDER BY 1 LIMIT ?",
+                   db_number(MOST_TEXTS));
+         query_next(&row);)
+        *ARRAY_PUSH(cursor->arena, names) = arena_strdup(cursor->arena, query_text(&row, 0));
+    return names;
+}
+
+const char *replay_cursor_text(ReplayCursor *cursor, const char *name)
+{
+    const char *text = NULL;
+    for (Query row =
+             QUERY(&cursor->db, "SELECT body FROM texts WHERE name = ? LIMIT 1", db_text(name));
+         query_next(&row);)
+        text = arena_strdup(cursor->arena, query_text(&row, 0));
+    return text;
+}
+
+static void add_events(ReplayCursor *cursor, Snapshot *snapshot)
+{
+    Timeline *timeline = SHARED_NEW(Timeline);
+    *timeline = *snapshot->timeline;
+    shared_keep(timeline, snapshot->timeline);
+    BrokerNames names = {{snapshot->brokers[0].name, snapshot->brokers[1].name}};
+    timeline->events = events_read(&cursor->db, shared_arena(timeline), names, snapshot->wall_at);
+    snapshot->timeline = shared_adopt(snapshot, timeline);
+}
+
+const Snapshot *replay_cursor_snapshot(ReplayCursor *cursor, ReplayFrame frame)
+{
+    cursor->db.error = (Error){0}; /* one damaged page need not end the replay */
+    Snapshot *snapshot = records_load(&cursor->db, frame.id, true);
+    if (snapshot && snapshot->timeline)
+        add_events(cursor, snapshot);
+    if (snapshot)
+        return snapshot;
+    snapshot = record_blank();
+    snapshot->wall_at = frame.at;
+    snapshot->reason = "this record is damaged, thinned away, or from a later release";
+    return snapshot;
+}
