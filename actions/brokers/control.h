@@ -7,11 +7,13 @@
 /* Rows for an action's options: the first for any that stops a broker. */
 #define KILL_OPTION                                                                       \
     {                                                                                     \
-        "--kill", NULL, "allow SIGKILL if a broker will not stop", .answers_prompt = true \
+        "--kill", NULL, "Allow SIGKILL if a broker does not stop", .answers_prompt = true \
     }
-#define FENCED_OPTION                                                                 \
-    {                                                                                 \
-        "--fenced", "BROKER", .help = "its unseen host is off, or cut from the store" \
+#define FENCED_OPTION                                                                              \
+    {                                                                                              \
+        "--fenced", "BROKER",                                                                      \
+            .help = "Confirm that this broker's unreachable host is powered off, or cut off from " \
+                    "the store"                                                                    \
     }
 
 extern const Guard GUARD_SSH;         /* "ssh": at least one host is seen over SSH */

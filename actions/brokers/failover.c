@@ -34,8 +34,11 @@ typedef struct {
 } Drill;
 
 static const ActionOption OPTIONS[] = {
-    {"--timeout", "SECONDS", .help = "how long the standby has to take over"},
-    {"--rollback", NULL, .help = "end an interrupted drill: start the old active"},
+    {"--timeout", "SECONDS",
+     .help =
+         "Time limit for the takeover (default: the locker's intervals, up to 30 s, plus 20 s)"},
+    {"--rollback", NULL,
+     .help = "End an interrupted failover by starting the broker that was active"},
     KILL_OPTION,
     {0},
 };
@@ -378,7 +381,7 @@ static void report(Task *task)
 
 const Action ACTION_FAILOVER = {
     .name = "failover",
-    .help = "a drill: the standby takes over, timed and checked",
+    .help = "Make the standby take over, and time and verify it",
     .example = "failover",
     .options = OPTIONS,
     .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_NO_SPLIT_BRAIN, &GUARD_UNCONTESTED,

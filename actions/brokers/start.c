@@ -135,7 +135,7 @@ static void report(Task *task)
 
 const Action ACTION_START = {
     .name = "start",
-    .help = "release a broker's hold, and start it",
+    .help = "Start a broker, and enable its automatic restart",
     .example = "start mq-b",
     .operand = OPERAND_BROKER,
     .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_NO_SPLIT_BRAIN, &GUARD_UNCONTESTED,

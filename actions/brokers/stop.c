@@ -7,9 +7,11 @@
 enum { HOLD_WATCH = 5 * SECOND };
 
 static const ActionOption OPTIONS[] = {
-    {"--hold", NULL, .help = "keep it down until `start`"},
+    {"--hold", NULL, .help = "Also disable the broker's automatic restart, until `amqtop start`"},
     KILL_OPTION,
-    {"--force", NULL, "stop a recovery, or a contested store's survivor", .answers_prompt = true},
+    {"--force", NULL,
+     "Stop the broker even during store recovery, or if it is the survivor of a split-brain",
+     .answers_prompt = true},
     {0},
 };
 
@@ -110,7 +112,7 @@ static void report(Task *task)
 
 const Action ACTION_STOP = {
     .name = "stop",
-    .help = "stop a broker cleanly, and perhaps hold it down",
+    .help = "Stop a broker cleanly",
     .example = "stop mq-b --hold",
     .operand = OPERAND_BROKER,
     .options = OPTIONS,

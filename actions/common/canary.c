@@ -389,7 +389,7 @@ static const Guard *const GUARDS[] = {&GUARD_ROLES_KNOWN,
 
 const Action ACTION_CANARY = {
     .name = "canary",
-    .help = "prove that the broker stores and delivers a message",
+    .help = "Check that a test message is stored and delivered",
     .example = "canary",
     .guards = GUARDS,
     .plan = plan,

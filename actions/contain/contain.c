@@ -352,10 +352,17 @@ static bool plan(Task *task)
 }
 
 static const ActionOption OPTIONS[] = {
-    {"--keep", "BROKER", "the survivor, if not the recommended one", .answers_prompt = true},
-    {"--loser-seconds", "N", .help = "time to save the loser's memory (10; 0 skips it)"},
-    {"--survivor-seconds", "N", .help = "the same for the survivor's (60)"},
-    {"--no-backup", .help = "save neither the store nor, unless timed, memory"},
+    {"--keep", "BROKER", "The broker to keep running (default: the recommended broker)",
+     .answers_prompt = true},
+    {"--loser-seconds", "N",
+     .help = "Seconds to spend exporting in-memory messages from the broker to stop; 0 skips the "
+             "export (default: 10, more on a slow host)"},
+    {"--survivor-seconds", "N",
+     .help = "Seconds to spend exporting in-memory messages from the broker to keep; 0 skips the "
+             "export (default: 60, more on a slow host)"},
+    {"--no-backup",
+     .help = "Do not back up the store, and export in-memory messages only if --loser-seconds or "
+             "--survivor-seconds is given. Needs no-backup in `allow`"},
     KILL_OPTION,
     FENCED_OPTION,
     {0},
@@ -363,7 +370,7 @@ static const ActionOption OPTIONS[] = {
 
 const Action ACTION_CONTAIN = {
     .name = "contain",
-    .help = "end a split-brain: save all, then stop the loser",
+    .help = "End a split-brain: back up, then stop one broker",
     .example = "contain --keep mq-a --confirm mq-b",
     .options = OPTIONS,
     .guards = (const Guard *const[]){&GUARD_SPLIT, &GUARD_SAME_PROCESSES, NULL},

@@ -18,7 +18,7 @@ typedef struct Task Task; /* one run of an action; see task.h */
 typedef struct {
     const char *name;  /* "--selector" */
     const char *value; /* what the help calls its value, or NULL for a flag */
-    const char *help;  /* 53 characters at most */
+    const char *help;  /* what it does, with its unit and default */
     bool repeats;
     bool answers_prompt; /* it answers a question, which the console asks instead */
     bool replaces_pair;  /* with it, the task has no pair and no links */

@@ -111,16 +111,20 @@ static void report(Task *task)
 }
 
 static const ActionOption OPTIONS[] = {
-    {"--output", "FILE", .help = "the file to write; it must not exist"},
-    {"--broker", "BROKER", .help = "only browse, and this broker"},
-    {"--store", "STORE", .help = "read this store's journals over SSH instead"},
-    {"--dir", "PATH", "read the journals in this local folder instead", .replaces_pair = true},
+    {"--output", "FILE", .help = "The file to write, which must not exist (required)"},
+    {"--broker", "BROKER", .help = "Browse the queue on this broker, and do not read the journals"},
+    {"--store", "STORE",
+     .help =
+         "Read the persistent messages from this store's journals over SSH, instead of browsing"},
+    {"--dir", "PATH",
+     "Read the persistent messages from the journals in this local directory, instead of browsing",
+     .replaces_pair = true},
     {0},
 };
 
 const Action ACTION_EXPORT = {
     .name = "export",
-    .help = "save a queue's messages to a file, consuming none",
+    .help = "Copy a queue's messages to a file (read-only)",
     .example = "export orders --output orders.jsonl",
     .operand = OPERAND_QUEUE,
     .read_only = true,

@@ -10,10 +10,12 @@
 #define UNFINISHED_GUARD "unfinished-rotation"
 
 /* For an action's table of options. */
-#define ROTATION_OPTIONS                                                    \
-    {ROTATE, NULL, .help = "re-send the others, to reach deep matches"},    \
-    {                                                                       \
-        FINISH_ROTATION, NULL, .help = "only finish an interrupted " ROTATE \
+#define ROTATION_OPTIONS                                                                         \
+    {ROTATE, NULL,                                                                               \
+     .help = "Reach matches deep in the queue by consuming the other messages and sending them " \
+             "to its back. This rewrites those messages"},                                       \
+    {                                                                                            \
+        FINISH_ROTATION, NULL, .help = "Do nothing but finish an interrupted " ROTATE            \
     }
 
 typedef struct {

@@ -204,17 +204,20 @@ static const Guard TRANSPORT = {"transport", GUARD_ABILITY, has_transport, false
 
 const Action ACTION_PURGE = {
     .name = "purge",
-    .help = "remove a queue's messages, saving them first",
+    .help = "Back up a queue's messages, then remove them",
     .example = "purge orders --older-than 7d",
     .operand = OPERAND_QUEUE,
     .many_operands = true,
     .options =
         (const ActionOption[]){
-            {SELECTOR, "TEXT", .help = "only those that match this JMS selector"},
-            {OLDER_THAN, "AGE", .help = "only those sent longer ago, as in 90m or 7d"},
-            {COUNT, "N", .help = "only the first N of them"},
+            {SELECTOR, "TEXT", .help = "Remove only the messages that match this JMS selector"},
+            {OLDER_THAN, "AGE",
+             .help = "Remove only the messages older than this, such as 90m or 7d"},
+            {COUNT, "N", .help = "Remove only the first N matching messages of each queue"},
             ROTATION_OPTIONS,
-            {NO_BACKUP, NULL, .help = "save nothing: use the broker's own purge"},
+            {NO_BACKUP, NULL,
+             .help = "Remove all messages with the broker's own purge, without a backup. Needs "
+                     "no-backup in `allow`"},
             {0},
         },
     .guards =

@@ -14,13 +14,21 @@
 #include "probes/openwire/properties.h"
 
 static const ActionOption OPTIONS[] = {
-    {"--to", "QUEUE", .help = "send all the messages to this queue"},
-    {"--from", "QUEUE", "send only the messages saved from this queue", .repeats = true},
-    {"--subscribe", NULL, .help = "with --to, create the file's subscription too"},
-    {"--expired", "skip|revive", "leave expired ones out, or send them with no expiry",
+    {"--to", "QUEUE",
+     .help = "Send all messages to this queue (default: the destination that each was saved from)"},
+    {"--from", "QUEUE", "Send only the messages that were saved from this queue; may be repeated",
+     .repeats = true},
+    {"--subscribe", NULL,
+     .help = "With --to, also create the durable subscription that the file records"},
+    {"--expired", "skip|revive",
+     "Skip expired messages, or send them without an expiry time (default: ask; skip with "
+     "--confirm)",
      .answers_prompt = true},
-    {"--again", NULL, .help = "send a file that has been restored there before"},
-    {"--publish", NULL, "send a topic's messages to all its subscribers", .answers_prompt = true},
+    {"--again", NULL,
+     .help = "Send the messages even if they were already restored to the same destination"},
+    {"--publish", NULL,
+     "Allow sending to a topic, where every subscriber receives the messages again",
+     .answers_prompt = true},
     {0},
 };
 
@@ -318,7 +326,7 @@ static const Guard *const GUARDS[] = {MESSAGE_GUARDS,   &GUARD_TRANSPORT, &GUARD
 
 const Action ACTION_RESTORE = {
     .name = "restore",
-    .help = "put an export or a backup back, or into another queue",
+    .help = "Send the messages of an export or backup file",
     .example = "restore orders.jsonl --to orders.replay",
     .operand = OPERAND_FILE,
     .options = OPTIONS,

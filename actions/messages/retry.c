@@ -403,17 +403,23 @@ static const Guard NOT_PAUSED = {"paused", GUARD_STATE, is_not_paused, false};
 
 const Action ACTION_RETRY = {
     .name = "retry",
-    .help = "send dead letters back to their origin",
+    .help = "Send dead letters back to their original queue",
     .example = "retry ActiveMQ.DLQ --origin orders",
     .operand = OPERAND_DLQ,
     .many_operands = true,
     .options =
         (const ActionOption[]){
-            {CAUSE, "TEXT", .help = "only those whose failure cause has this text"},
-            {ORIGIN, "QUEUE", .help = "only those from this queue, or topic://NAME"},
-            {ID, "ID", .help = "only this message; may be repeated", .repeats = true},
-            {TOPICS, NULL, .help = "a topic's too, which go to every subscriber"},
-            {TO, "QUEUE", .help = "send them to this queue, not to their origin"},
+            {CAUSE, "TEXT",
+             .help = "Retry only the messages whose failure cause contains this text"},
+            {ORIGIN, "QUEUE",
+             .help = "Retry only the messages that came from this queue, or from topic://NAME"},
+            {ID, "ID", .help = "Retry only the message with this id; may be repeated",
+             .repeats = true},
+            {TOPICS, NULL,
+             .help = "Also retry messages that came from a topic. Every subscriber receives them "
+                     "again"},
+            {TO, "QUEUE",
+             .help = "Send the messages to this queue (default: their original destination)"},
             ROTATION_OPTIONS,
             {0},
         },

@@ -176,13 +176,15 @@ static void report(Task *task)
 
 const Action ACTION_UNSUBSCRIBE = {
     .name = "unsubscribe",
-    .help = "remove an offline durable, saving its messages",
+    .help = "Back up and remove an offline durable subscription",
     .example = "unsubscribe billing prices",
     .operand = OPERAND_SUBSCRIPTION,
     .many_operands = true,
     .options =
         (const ActionOption[]){
-            {NO_BACKUP, NULL, .help = "give up its pending messages"},
+            {NO_BACKUP, NULL,
+             .help = "Discard the subscription's pending messages without a backup. Needs "
+                     "no-backup in `allow`"},
             {0},
         },
     .guards = (const Guard *const[]){MESSAGE_GUARDS, &GUARD_OFFLINE, &GUARD_NO_BACKUP,

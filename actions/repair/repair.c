@@ -195,12 +195,14 @@ static void report(Task *task)
 
 const Action ACTION_REPAIR = {
     .name = "repair",
-    .help = "mend a store after a split-brain or journal damage",
+    .help = "Repair a store after a split-brain or corruption",
     .example = "repair --dry-run",
     .options =
         (const ActionOption[]){
-            {"--rollback", .help = "put the old store back, unless the new was opened"},
-            {"--unverified", .help = "go on though a witness disagrees with the plan"},
+            {"--rollback", .help = "Restore the old store. Not possible once a broker has finished "
+                                   "starting on the new store"},
+            {"--unverified", .help = "Continue even if the cross-checks count more messages than "
+                                     "the repair would keep. The exit code is then 1"},
             FENCED_OPTION,
             KILL_OPTION,
             {0}},

@@ -232,7 +232,7 @@ static void report(Task *task)
 
 const Action ACTION_DISCARD_STORE = {
     .name = "discard-store",
-    .help = "last resort: move a store aside, to start empty",
+    .help = "Move a store aside and start empty (last resort)",
     .example = "discard-store --dry-run",
     .operand = OPERAND_STORE,
     .options = (const ActionOption[]){ROLLBACK_OPTION, FENCED_OPTION, {0}},

@@ -350,13 +350,14 @@ static bool plan(Task *task)
 
 const Action ACTION_REBUILD_INDEX = {
     .name = "rebuild-index",
-    .help = "make a store's index anew from its journals",
+    .help = "Rebuild a store's index from its journal files",
     .example = "rebuild-index --dry-run",
     .operand = OPERAND_STORE,
     .options =
         (const ActionOption[]){
-            {"--index-only", .help = "back up the index, and not the journals"},
-            {DISTRUST_INDEX, .help = "bring back what only the index has as deleted"},
+            {"--index-only", .help = "Back up only the index, not the journal files"},
+            {DISTRUST_INDEX, .help = "Bring back the messages that only the old index records as "
+                                     "deleted. Use this if the index has lost messages"},
             ROLLBACK_OPTION,
             FENCED_OPTION,
             KILL_OPTION,

@@ -5,9 +5,9 @@
 
 #include "actions/stores/store_backup.h"
 
-#define ROLLBACK_OPTION                                          \
-    {                                                            \
-        "--rollback", .help = "undo a run that has not finished" \
+#define ROLLBACK_OPTION                                               \
+    {                                                                 \
+        "--rollback", .help = "Undo an unfinished run of this action" \
     }
 
 typedef struct {
