@@ -11,7 +11,7 @@
 #include "actions/messages/export.h"
 #include "probes/base/format.h"
 #include "probes/base/sort.h"
-#include "probes/kahadb/scan/store_scanner_pending.h"
+#include "probes/kahadb/scan/store_scanner.h"
 #include "probes/model/names.h"
 
 enum { BROWSE_LIMIT = 30 * MINUTE };

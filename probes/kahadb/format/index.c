@@ -2,7 +2,7 @@
 #include "probes/kahadb/format/index.h"
 
 #include "probes/base/path.h"
-#include "probes/kahadb/scan/file_summary.h"
+#include "probes/kahadb/format/record.h"
 #include "probes/openwire/java_text.h"
 #include "probes/openwire/loose.h"
 #include "probes/openwire/store_version.h"

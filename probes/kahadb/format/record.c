@@ -162,3 +162,9 @@ bool kaha_next_record(ByteSpan *rest, KahaRecord *record)
     take_varint(&body);
     return read_command(body, record);
 }
+
+const char *kaha_scheme(KahaDestinationType type)
+{
+    static const char *const SCHEMES[] = {"queue://", "topic://", "temp-queue://", "temp-topic://"};
+    return SCHEMES[type];
+}

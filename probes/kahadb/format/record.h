@@ -67,4 +67,6 @@ size_t kaha_record_size(ByteSpan header);
 /* Takes a big-endian number of up to 8 bytes. */
 uint64_t kaha_take_uint(ByteSpan *wire, size_t length);
 
+const char *kaha_scheme(KahaDestinationType type); /* "queue://" */
+
 #endif

@@ -13,7 +13,6 @@
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 #include "probes/kahadb/format/writer.h"
-#include "probes/kahadb/scan/store_scanner_inside.h"
 
 enum {
     BLOCK_BYTES = 1 << 20,

@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "probes/base/str.h"
-#include "probes/kahadb/scan/store_scanner_pending.h"
 #include "probes/kahadb/source/journal_changes.h"
 
 typedef struct {

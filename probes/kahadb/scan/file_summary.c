@@ -62,12 +62,6 @@ bool fingerprints_equal(Fingerprint a, Fingerprint b)
     return a.low == b.low && a.high == b.high;
 }
 
-const char *kaha_scheme(KahaDestinationType type)
-{
-    static const char *const SCHEMES[] = {"queue://", "topic://", "temp-queue://", "temp-topic://"};
-    return SCHEMES[type];
-}
-
 /* Names */
 
 static uint32_t intern_name(Summarizer *summarizer)

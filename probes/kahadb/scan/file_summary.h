@@ -84,6 +84,4 @@ bool file_summary_is_valid(const FileSummary *summary);
 /* By number; the caller frees the array, whose names are borrowed. */
 const char **file_summary_names(const FileSummary *summary);
 
-const char *kaha_scheme(KahaDestinationType type); /* "queue://" */
-
 #endif

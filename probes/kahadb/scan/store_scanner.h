@@ -3,11 +3,21 @@
 #ifndef AMQTOP_KAHADB_SCAN_STORE_SCANNER_H
 #define AMQTOP_KAHADB_SCAN_STORE_SCANNER_H
 
-#include "probes/kahadb/format/record.h"
-#include "probes/kahadb/source/source.h"
-#include "probes/model/scan.h"
+#include "probes/kahadb/scan/gc_model.h"
+#include "probes/kahadb/source/block_cache.h"
 
-typedef struct StoreScanner StoreScanner;
+typedef struct {
+    StoreScan *scan;
+    JournalSet journals;
+    Replay replay;
+    FileUsage usage;
+    GcResult baseline; /* if nothing is taken away */
+
+    const char *pair, *index_directory,
+        *tx_store;      /* as it was scanned with; in the shelf's arena */
+    bool index_trusted; /* it was compared, and the books follow it where the journals cannot tell
+                         */
+} StoreScanner;
 
 typedef struct {
     const char *pair; /* under whose state the cache is kept; NULL for a local folder */
@@ -57,5 +67,31 @@ typedef struct {
 } PurgeForecast;
 
 PurgeForecast store_scanner_forecast(const StoreScanner *scanner, Arena *arena, PurgeScope scope);
+
+enum { RECORD_BLOCK_BYTES = 1024 * 1024 };
+
+/* A pending message and who has yet to take it, by their positions in the books and the estate. */
+typedef struct {
+    uint32_t message;
+    uint32_t owner;
+} BacklogEntry;
+
+typedef ARRAY(BacklogEntry) BacklogEntries;
+
+/* In order; a topic's message once for each of its subscriptions. The caller frees `items`. */
+BacklogEntries store_scanner_backlog(const StoreScanner *scanner, size_t target);
+
+/* How many of the tenant's first pending messages have records of exactly `bytes` in all, which is
+ * what a broker gives as StoreMessageSize. UNKNOWN if no number of them has. */
+Number store_scanner_count_first(const StoreScanner *scanner, const char *target, Number bytes);
+
+/* Reads a message's record from the file at `path`. It lasts until the next read of `blocks`, and
+ * `record->whole` is empty if it is no longer there. */
+bool pending_read_record(BlockCache *blocks, const char *path, const PendingMessage *message,
+                         KahaRecord *record, Error *error);
+
+/* Plays the journals as a broker without an index does. Whatever the outcome, the caller passes
+ * `replay` to replay_free(). */
+bool store_scanner_simulate_rebuild(const StoreScanner *scanner, Replay *replay, Error *error);
 
 #endif

@@ -1,4 +1,4 @@
-#include "probes/kahadb/scan/holders.h"
+#include "probes/kahadb/scan/pins.h"
 
 #include <string.h>
 
@@ -199,8 +199,8 @@ static int compare_destinations(const void *a, const void *b)
                                                      : strcmp(left->name, right->name);
 }
 
-void holders_report(StoreScan *scan, const Replay *replay, const FileUsage *usage,
-                    const GcResult *baseline)
+void pins_report(StoreScan *scan, const Replay *replay, const FileUsage *usage,
+                 const GcResult *baseline)
 {
     Reporter reporter = {scan,
                          shared_arena(scan),
