@@ -1,4 +1,6 @@
 /* The step that builds the new store beside the old one, and reads it back. */
+#include "actions/repair/build.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -8,7 +10,8 @@
 #include "actions/brokers/control.h"
 #include "actions/common/procedure.h"
 #include "actions/common/script.h"
-#include "actions/repair/repair.h"
+#include "actions/repair/scans.h"
+#include "actions/repair/sources.h"
 #include "actions/repair/write_journal.h"
 #include "probes/base/format.h"
 #include "probes/base/path.h"

@@ -3,7 +3,7 @@
 #ifndef AMQTOP_ACTIONS_REPAIR_CROSS_CHECK_H
 #define AMQTOP_ACTIONS_REPAIR_CROSS_CHECK_H
 
-#include "actions/repair/merge.h"
+#include "actions/repair/merge_result.h"
 #include "probes/model/scan.h"
 
 /* Adds those that the survivor's counts and its browse show, beyond what consumers, damage or the

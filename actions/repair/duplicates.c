@@ -7,7 +7,8 @@
  * A broker that died before its counters were read may have had consumers and left no sign of them,
  * since every ack can be overwritten. Without any sign, the messages that it could have given out
  * are listed apart, so that an idle queue does not hide those against which there is evidence. */
-#include "actions/repair/merge.h"
+#include "actions/repair/duplicates.h"
+
 #include "probes/model/event.h"
 
 /* What is known of one destination's messages as a whole. */
@@ -146,7 +147,7 @@ static WallTime find_shared_until(const RecordIndex *index, KeptMessages message
 void flag_duplicates(const RecordIndex *index, MergeResult *merge)
 {
     QueueFacts facts = {index, .shared_until = find_shared_until(index, merge->messages)};
-    FOR_EACH (RepairSource *const, source, index->witnesses)
+    FOR_EACH (RepairSource *const, source, index->sources)
         facts.has_later_copy |= index->exported && (*source)->found_in & IN_LATER_COPY;
     FOR_EACH (KeptMessage, message, merge->messages) {
         if (message == merge->messages.items || facts.destination != message->copy->destination)

@@ -1,8 +1,243 @@
-/* What is lost, as far as it has left a trace. A producer's last messages leave no gap.
- * These are names and estimates; loss_bounds.c has what is certain. */
+/* Bounds on the number of lost messages: those that a broker accepted, that nobody consumed, and
+ * that the new store lacks. Gaps in a producer's sequence bound nothing, since a message that was
+ * never stored leaves one too. The brokers' counters do, and so does the size of any damage.
+ *
+ * In a split-brain both brokers begin with the same N messages, which the second one opened with.
+ * If they end with depths S and L, then the messages still owed to consumers are those that each
+ * accepted for itself and has left, and those of the N that neither has consumed. That is at least
+ * S + L - N. It is more by those of the N that both consumed, which are no more than either broker
+ * dequeued. What the new store holds is taken from that: all that may have been counted for the
+ * lower bound, and for the upper one only the messages that are sure to be among those owed. */
+#include "actions/repair/losses.h"
+
 #include <sys/param.h>
 
-#include "actions/repair/merge.h"
+#include "probes/base/str.h"
+
+enum { SMALLEST_ADD = 100 }; /* bytes; its headers and its id, twice, take more than that */
+
+/* A queue or a subscription. */
+typedef struct {
+    const BrokerCounts *counted; /* by side */
+    bool has_acks;
+    bool was_deleted;      /* at some time, so that its counters may have begun again */
+    Number delivered;      /* by the new store, but for those that came after the reading */
+    Number surely_counted; /* of those, the ones that were pending when the counters were read */
+    Number late_acks;      /* written after the survivor's counters were read */
+} Backlog;
+
+static Number subtract(Number a, Number b)
+{
+    return number_add(a, number_multiply(b, -1));
+}
+
+static Number lesser_known(Number a, Number b)
+{
+    return known(a) && known(b) ? MIN(a, b) : MAX(a, b); /* UNKNOWN is below every number */
+}
+
+/* What the two began with. Without knowing which came second, it is one of the two figures. */
+static Number shared_at_most(const RecordIndex *index, const BrokerCounts *counted)
+{
+    if (index->opened_second != SIDES)
+        return counted[index->opened_second].opened_with;
+    Number a = counted[SIDE_SURVIVOR].opened_with, b = counted[SIDE_LOSER].opened_with;
+    return known(a) && known(b) ? MAX(a, b) : UNKNOWN;
+}
+
+static Number shared_at_least(const RecordIndex *index, const BrokerCounts *counted)
+{
+    Number shared = index->opened_second != SIDES
+                        ? counted[index->opened_second].opened_with
+                        : MIN(counted[SIDE_SURVIVOR].opened_with, counted[SIDE_LOSER].opened_with);
+    return MAX(shared, 0);
+}
+
+static Number pending_at_least(const Backlog *backlog, SplitSide side)
+{
+    return subtract(backlog->counted[side].pending_at_least,
+                    side == SIDE_SURVIVOR ? backlog->late_acks : 0);
+}
+
+/* By one broker's counters alone. The other may have consumed what both began with. */
+static Number owed_by(const RecordIndex *index, const Backlog *backlog, SplitSide side)
+{
+    Tristate other = backlog->counted[pair_peer(side)].consumed;
+    Number pending = pending_at_least(backlog, side);
+    if (!index->contested || other == NO ||
+        (other == TRI_UNKNOWN && !backlog->has_acks && backlog->counted[side].consumed == NO))
+        return pending;
+    return index->opened_second == side && !index->restarted[pair_peer(side)]
+               ? subtract(pending, backlog->counted[side].opened_with)
+               : UNKNOWN;
+}
+
+static Number lost_at_least(const RecordIndex *index, const Backlog *backlog)
+{
+    if (backlog->was_deleted && index->contested)
+        return 0;
+    Number both =
+        number_add(pending_at_least(backlog, SIDE_SURVIVOR), pending_at_least(backlog, SIDE_LOSER));
+    Number owed = subtract(both, shared_at_most(index, backlog->counted));
+    for (SplitSide side = 0; side < SIDES; side++)
+        owed = MAX(owed, owed_by(index, backlog, side));
+    return MAX(subtract(owed, backlog->delivered), 0);
+}
+
+static Number lost_at_most(const RecordIndex *index, const Backlog *backlog)
+{
+    const BrokerCounts *survivor = &backlog->counted[SIDE_SURVIVOR],
+                       *loser = &backlog->counted[SIDE_LOSER];
+    Number both = number_add(survivor->pending_at_most, loser->pending_at_most);
+    if (!known(both))
+        return UNKNOWN;
+    Number shared = backlog->was_deleted ? 0 : shared_at_least(index, backlog->counted);
+    Number counted_twice = MAX(shared - MIN(survivor->dequeued, loser->dequeued), 0);
+    Number by_counters = both - counted_twice - backlog->surely_counted;
+    /* They have then missed some, as of an offline subscription without keepDurableSubsActive. */
+    if (by_counters < 0)
+        by_counters = UNKNOWN;
+    /* Nor can a message be lost that a browse saved. */
+    return lesser_known(by_counters, number_add(survivor->unsaved, loser->unsaved));
+}
+
+/* With one writer, only a damaged range can have taken a message. */
+static Number max_lost_in_damage(const RecordIndex *index, const RepairStore *store)
+{
+    Number room = 0;
+    FOR_EACH (const JournalGap, found, store->gaps)
+        if (found->kind == GAP_DAMAGE && found->found_in & IN_STORE)
+            room = found->open_ended ? UNKNOWN : number_add(room, found->bytes / SMALLEST_ADD + 1);
+    Number takers = 1;
+    FOR_EACH (RepairDestination *const, destination, index->destinations) {
+        if (!room || (*destination)->store != store || (*destination)->kind != DESTINATION_TOPIC)
+            continue;
+        /* It may also have taken a subscription's record, and so all of its messages. */
+        if (!index->durables_listed)
+            return UNKNOWN;
+        takers = MAX(takers, (Number)(*destination)->durables.count);
+    }
+    return store->is_tx_store ? 0 : number_multiply(room, takers);
+}
+
+/* A broker counts a transaction's messages at its commit. */
+static bool was_counted(const RecordIndex *index, const KeptMessage *message)
+{
+    const RepairTransaction *tx = message->copy->tx;
+    return !message->maybe_duplicate && message->found_in & index->counted_in &&
+           (!tx || message->found_in & index->counted_in & IN_MEMORY ||
+            (tx->last_outcome_source && tx->last_outcome_source->found_in & index->counted_in));
+}
+
+/* The copy of the store that was kept just after the survivor's counters were read, or 0. */
+static unsigned copy_after_counters(const RecordIndex *index)
+{
+    unsigned wanted = index->counted_in & IN_LAST_COPY ? IN_LAST_COPY : IN_LATER_COPY;
+    FOR_EACH (RepairSource *const, source, index->sources)
+        if ((*source)->found_in & wanted)
+            return wanted;
+    return 0;
+}
+
+static void count_by_age(const RecordIndex *index, const MergeResult *merge)
+{
+    unsigned copy = copy_after_counters(index);
+    FOR_EACH (const KeptMessage, message, merge->messages) {
+        bool surely_counted = was_counted(index, message);
+        bool newer = copy && message->has_add && !(message->found_in & (index->counted_in | copy));
+        message->copy->destination->counts.surely_counted += surely_counted;
+        message->copy->destination->counts.newer += newer;
+        FOR_EACH (RepairDurable *const, durable, message->pending_for) {
+            (*durable)->counts.surely_counted += surely_counted;
+            (*durable)->counts.newer += newer;
+        }
+    }
+}
+
+static void bound_queue(const RecordIndex *index, RepairDestination *destination)
+{
+    Backlog backlog = {destination->counted,
+                       destination->has_acks,
+                       destination->removed != 0,
+                       messages_to_deliver(destination),
+                       destination->counts.surely_counted,
+                       destination->counts.late_acks};
+    backlog.delivered += destination->counts.prepared - destination->counts.newer;
+    Number by_index = subtract(destination->db_data_pending,
+                               backlog.delivered + destination->counts.acked_without_add);
+    destination->counts.bounds =
+        (LossBounds){MAX(lost_at_least(index, &backlog), by_index), lost_at_most(index, &backlog)};
+}
+
+/* A selector's misses, and the other broker's messages if that lacked the subscription, are put in
+ * the new store though they were not owed. */
+static bool gets_only_its_own(const RepairDurable *durable)
+{
+    return !durable->listed.selector && !durable->recreated &&
+           durable->counted[SIDE_SURVIVOR].pending_at_most > 0 &&
+           durable->counted[SIDE_LOSER].pending_at_most > 0;
+}
+
+static void bound_topic(const RecordIndex *index, RepairDestination *destination)
+{
+    LossBounds *bounds = &destination->counts.bounds;
+    *bounds = (LossBounds){0, index->durables_counted ? 0 : UNKNOWN};
+    FOR_EACH (RepairDurable *const, each, destination->durables) {
+        const RepairDurable *durable = *each;
+        if (!durable->is_kept)
+            continue;
+        DurableCounts all = durable_counts_everywhere(index, durable->key, NULL);
+        Backlog backlog = {durable->counted,        durable->first_ack != 0, durable->ended != 0,
+                           all.pending - all.newer, all.surely_counted,      all.late_acks};
+        if (!gets_only_its_own(durable) && known(lost_at_most(index, &backlog)))
+            backlog.surely_counted = 0;
+        /* A wildcard's counters are of all its topics, so they prove no loss on any one. */
+        if (!durable->listed.topic || str_equal(durable->listed.topic, destination->name))
+            bounds->at_least = MAX(bounds->at_least, lost_at_least(index, &backlog));
+        bounds->at_most = number_add(bounds->at_most, lost_at_most(index, &backlog));
+    }
+}
+
+void bound_losses(RecordIndex *index, MergeResult *merge)
+{
+    count_by_age(index, merge);
+    Number in_damage = 0, by_counters = index->durables_counted ? 0 : UNKNOWN;
+    FOR_EACH (RepairStore *const, store, index->stores) {
+        (*store)->max_lost_in_damage = max_lost_in_damage(index, *store);
+        in_damage = number_add(in_damage, (*store)->max_lost_in_damage);
+    }
+    FOR_EACH (RepairDestination *const, each, index->destinations) {
+        RepairDestination *destination = *each;
+        LossBounds *bounds = &destination->counts.bounds;
+        (destination->kind == DESTINATION_TOPIC ? bound_topic : bound_queue)(index, destination);
+        if (!index->contested)
+            bounds->at_most = destination->store ? destination->store->max_lost_in_damage : 0;
+        /* The counters then show a loss for which there is no cause. */
+        if (known(bounds->at_most) && bounds->at_least > bounds->at_most) {
+            destination->counts.unexplained =
+                index->contested ? 0 : bounds->at_least - bounds->at_most;
+            bounds->at_most = in_damage = UNKNOWN;
+        }
+        merge->lost.at_least += bounds->at_least;
+        by_counters = number_add(by_counters, bounds->at_most);
+    }
+    merge->lost.at_most = index->contested ? by_counters : in_damage;
+}
+
+/* No queue counts a delayed message until it is due. Two brokers overwrite each other's in a shared
+ * scheduler's store, and otherwise the loser's stay on its host. This comes last, since the other
+ * judgements are of the journals' messages, for which the upper bounds do hold. */
+void allow_for_scheduled_messages(RecordIndex *index, MergeResult *merge)
+{
+    if (!index->contested || !index->has_scheduler)
+        return;
+    merge->lost.at_most = UNKNOWN;
+    FOR_EACH (RepairDestination *const, destination, index->destinations)
+        (*destination)->counts.bounds.at_most = UNKNOWN;
+}
+
+/* What is lost, as far as it has left a trace. A producer's last messages leave no gap.
+ * These are names and estimates; loss_bounds.c has what is certain. */
 
 static void add_loss(RecordIndex *index, MergeResult *merge, Loss loss)
 {

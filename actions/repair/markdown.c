@@ -1,8 +1,9 @@
 /* A repair's report, as people read it. */
+#include "actions/repair/markdown.h"
+
 #include <inttypes.h>
 #include <string.h>
 
-#include "actions/repair/report.h"
 #include "probes/base/format.h"
 
 typedef struct {
@@ -194,7 +195,7 @@ Buf repair_report_markdown(const RepairReport *report)
     put_losses(&sheet);
     put_dropped(&sheet);
     put_transactions(&sheet);
-    put_list(&sheet, "Witnesses", "What the new store was compared with.", report->witnesses);
+    put_list(&sheet, "Witnesses", "What the new store was compared with.", report->cross_checks);
     put_list(&sheet, "Sources", "What was read.", report->sources);
     put_list(&sheet, "Kept files", "Nothing removes these.", report->directories);
     for (size_t i = 0; i < ID_LIST_COUNT; i++)

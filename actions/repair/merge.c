@@ -1,59 +1,10 @@
 #include "actions/repair/merge.h"
 
-bool message_refs_next(const RecordIndex *index, MessageRefs *refs)
-{
-    size_t at = refs->items ? (size_t)(refs->items - index->refs.items) + refs->count : 0;
-    if (at == index->refs.count)
-        return false;
-    const MessageRef *first = &index->refs.items[at];
-    *refs = (MessageRefs){.items = first};
-    for (const MessageRef *next = first; at < index->refs.count; next++, at++) {
-        if (next->producer != first->producer || next->sequence != first->sequence ||
-            next->destination != first->destination)
-            break;
-        refs->count++;
-        if (next->kind != REF_ACK && next->kind != REF_DAMAGED_ADD)
-            refs->found_in |= next->source->found_in;
-    }
-    return true;
-}
-
-bool may_be_since_split(const RecordIndex *index, WallTime sent_at)
-{
-    return index->contested && known(index->split_at) && known(sent_at) &&
-           sent_at >= index->split_at - CLOCK_SLACK;
-}
-
-bool is_surely_since_split(const RecordIndex *index, WallTime sent_at)
-{
-    return may_be_since_split(index, sent_at) && sent_at >= index->split_at;
-}
-
-bool message_is_resent(const KeptMessage *message)
-{
-    return !(message->found_in & IN_STORE);
-}
-
-Number messages_to_deliver(const RepairDestination *destination)
-{
-    return destination->counts.intact + destination->counts.from_copy +
-           destination->counts.from_memory;
-}
-
-bool destination_is_kept(const RecordIndex *index, const RepairDestination *destination)
-{
-    if (messages_to_deliver(destination))
-        return true;
-    if (destination->kind == DESTINATION_TOPIC)
-        return false; /* its subscriptions bring it back */
-    if (destination->listed_in & IN_BROWSE ||
-        (index->browsed && !(destination->partial_in & IN_BROWSE)))
-        return destination->listed_in & IN_BROWSE;
-    if (destination->maybe_deleted)
-        return false;
-    return destination->removed ? destination->last_used > destination->removed
-                                : destination->last_used || destination->listed_in;
-}
+#include "actions/repair/duplicates.h"
+#include "actions/repair/durables.h"
+#include "actions/repair/losses.h"
+#include "actions/repair/ordering.h"
+#include "actions/repair/transactions.h"
 
 /* One message */
 

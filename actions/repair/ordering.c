@@ -1,8 +1,8 @@
 /* The order of the new journal. What is intact keeps the order of the old one. The rest is merged
  * in by the time it was sent, and then no producer's messages are left out of their sequence. */
-#include <string.h>
+#include "actions/repair/ordering.h"
 
-#include "actions/repair/merge.h"
+#include <string.h>
 
 static int compare_destinations(const KeptMessage *a, const KeptMessage *b)
 {

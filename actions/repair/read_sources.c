@@ -330,7 +330,7 @@ static bool search_damage(Indexer *indexer, KahaSource *reader, size_t first_gap
 static RepairSource *same_file(const RecordIndex *index, const RepairStore *store,
                                const KahaFile *file)
 {
-    FOR_EACH (RepairSource *const, each, index->witnesses)
+    FOR_EACH (RepairSource *const, each, index->sources)
         if ((*each)->file.id == file->id && (*each)->store == store &&
             str_equal((*each)->file.stamp, file->stamp))
             return *each;

@@ -139,7 +139,7 @@ RepairSource *record_index_add_source(RecordIndex *index, RepairSource source)
     kept->file.stamp = arena_strdup(index->arena, source.file.stamp);
     if (source.store)
         *ARRAY_PUSH(index->arena, source.store->files) = (uint32_t)source.file.id;
-    return *ARRAY_PUSH(index->arena, index->witnesses) = kept;
+    return *ARRAY_PUSH(index->arena, index->sources) = kept;
 }
 
 void record_index_add_gap(RecordIndex *index, RepairStore *store, JournalGap found)
@@ -328,4 +328,62 @@ bool store_damaged_between(const RepairStore *store, JournalPos after, JournalPo
 {
     const JournalGap *damage = store_next_gap(store, after, 1U << GAP_DAMAGE);
     return damage && damage->pos < before;
+}
+
+bool message_refs_next(const RecordIndex *index, MessageRefs *refs)
+{
+    size_t at = refs->items ? (size_t)(refs->items - index->refs.items) + refs->count : 0;
+    if (at == index->refs.count)
+        return false;
+    const MessageRef *first = &index->refs.items[at];
+    *refs = (MessageRefs){.items = first};
+    for (const MessageRef *next = first; at < index->refs.count; next++, at++) {
+        if (next->producer != first->producer || next->sequence != first->sequence ||
+            next->destination != first->destination)
+            break;
+        refs->count++;
+        if (next->kind != REF_ACK && next->kind != REF_DAMAGED_ADD)
+            refs->found_in |= next->source->found_in;
+    }
+    return true;
+}
+
+bool may_be_since_split(const RecordIndex *index, WallTime sent_at)
+{
+    return index->contested && known(index->split_at) && known(sent_at) &&
+           sent_at >= index->split_at - CLOCK_SLACK;
+}
+
+bool is_surely_since_split(const RecordIndex *index, WallTime sent_at)
+{
+    return may_be_since_split(index, sent_at) && sent_at >= index->split_at;
+}
+
+Number messages_to_deliver(const RepairDestination *destination)
+{
+    return destination->counts.intact + destination->counts.from_copy +
+           destination->counts.from_memory;
+}
+
+bool destination_is_kept(const RecordIndex *index, const RepairDestination *destination)
+{
+    if (messages_to_deliver(destination))
+        return true;
+    if (destination->kind == DESTINATION_TOPIC)
+        return false; /* its subscriptions bring it back */
+    if (destination->listed_in & IN_BROWSE ||
+        (index->browsed && !(destination->partial_in & IN_BROWSE)))
+        return destination->listed_in & IN_BROWSE;
+    if (destination->maybe_deleted)
+        return false;
+    return destination->removed ? destination->last_used > destination->removed
+                                : destination->last_used || destination->listed_in;
+}
+
+bool repair_has_cause(const RecordIndex *index)
+{
+    FOR_EACH (RepairStore *const, store, index->stores)
+        if (store_damaged_between(*store, 0, UINT64_MAX))
+            return true;
+    return index->contested;
 }

@@ -260,7 +260,7 @@ typedef struct {
     unsigned counted_in;     /* the sources that are older than the survivor's last reading */
 
     ARRAY(RepairStore *) stores;
-    ARRAY(RepairSource *) witnesses;
+    ARRAY(RepairSource *) sources;
     ARRAY(RepairDestination *) destinations;
     ARRAY(RepairTransaction *) transactions;
     ARRAY(MessageRef) refs;
@@ -311,5 +311,26 @@ bool transaction_is_scanned_as(const RepairTransaction *tx, const char *name);
 /* Of a closed docket: the first break past `pos` whose kind is in the set `kinds`, or NULL. */
 const JournalGap *store_next_gap(const RepairStore *store, JournalPos pos, unsigned kinds);
 bool store_damaged_between(const RepairStore *store, JournalPos after, JournalPos before);
+
+Number messages_to_deliver(const RepairDestination *destination);
+
+/* Whether the new store is to have it, even if it is empty. */
+bool destination_is_kept(const RecordIndex *index, const RepairDestination *destination);
+
+/* The mentions of one message on one destination. */
+typedef struct {
+    const MessageRef *items;
+    size_t count;
+    unsigned found_in; /* intact */
+} MessageRefs;
+
+/* Steps to the next message, from a zeroed dossier. */
+bool message_refs_next(const RecordIndex *index, MessageRefs *refs);
+
+/* Whether it may have been sent while, or since, two brokers wrote. */
+bool may_be_since_split(const RecordIndex *index, WallTime sent_at);
+bool is_surely_since_split(const RecordIndex *index, WallTime sent_at); /* if clocks agree */
+
+bool repair_has_cause(const RecordIndex *index); /* the store is contested or damaged */
 
 #endif

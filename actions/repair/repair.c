@@ -1,36 +1,21 @@
 /* `repair`: a new store, from all that is left of a contested or a torn one. */
-#include "actions/repair/repair.h"
-
 #include "actions/brokers/control.h"
 #include "actions/common/broker_config.h"
 #include "actions/common/canary.h"
 #include "actions/common/procedure.h"
 #include "actions/common/shared_state.h"
+#include "actions/repair/scans.h"
+#include "actions/repair/sources.h"
+#include "actions/repair/summary.h"
+#include "actions/repair/swap.h"
+#include "actions/repair/verify.h"
 #include "actions/stores/store_backup.h"
+#include "probes/base/format.h"
+#include "probes/base/output.h"
 #include "probes/base/path.h"
+#include "probes/base/state.h"
 #include "probes/base/str.h"
 #include "probes/checks/timeline/overlap.h"
-
-const char *repair_path(Task *task, const char *name)
-{
-    return path_resolve(task->arena, ((Repair *)task->state)->directory, name);
-}
-
-/* A store that no filter leads to is left as it is. */
-bool repair_list_files(Task *task)
-{
-    StoreFiles *files = &((Repair *)task->state)->files;
-    if (!store_files_find(task, files->broker, NULL, files))
-        return false;
-    size_t count = 0;
-    FOR_EACH (const StorePart, part, files->parts)
-        if (!part->disused)
-            files->parts.items[count++] = *part;
-        else
-            *ARRAY_PUSH(task->arena, ((Repair *)task->state)->disused) = part->directory;
-    files->parts.count = count;
-    return true;
-}
 
 static bool compare(Task *task, void *unused)
 {
@@ -192,6 +177,61 @@ static void report(Task *task)
         report_note(task, TONE_WARNING, "next", "%s is no standby until `amqtop start %s`%s", other,
                     other, repair->contested ? "; first mend what caused the split-brain" : "");
 }
+
+/* Guards */
+
+static bool has_cause(Task *task)
+{
+    const Repair *repair = task->state;
+    if (!repair->index || repair_has_cause(repair->index) || procedure_is_resumed(task))
+        return true;
+    return TASK_FAIL(task,
+                     "nothing to repair: the store is not contested, and its journals are whole. "
+                     "For a damaged index, use `amqtop rebuild-index`");
+}
+
+static bool has_sources(Task *task)
+{
+    const Repair *repair = task->state;
+    return !repair->unreadable.count ||
+           TASK_FAIL(task, "%s. What only it has would be lost", repair->unreadable.items[0]);
+}
+
+static bool has_no_shortfall(Task *task)
+{
+    return !((const Repair *)task->state)->index || repair_check_shortfalls(task);
+}
+
+static bool fits(Task *task, Number bytes, Number free_bytes, const char *place)
+{
+    return !known(free_bytes) || bytes <= free_bytes ||
+           TASK_FAIL(task, "the repair needs about %s in %s, which has %s free. Make room there",
+                     format_bytes(task->arena, figure_of(bytes)), place,
+                     format_bytes(task->arena, figure_of(free_bytes)));
+}
+
+static bool has_room(Task *task)
+{
+    const Repair *repair = task->state;
+    FreeSpace room;
+    if (!repair->index)
+        return true;
+    const char *state =
+        path_parent(task->arena, state_path(task->arena, task->pair->name, "repair", &task->error));
+    if (!state || !store_free_space(task, &repair->files, repair_last_copy(task), &room))
+        return false;
+    Number bytes = repair->merge.bytes, old = 0;
+    FOR_EACH (const StorePart, part, repair->files.parts)
+        old += room.same_filesystem ? 0 : part->journal_bytes + part->index_files_bytes;
+    return fits(task, bytes + old + room.backup_bytes, room.backup_free,
+                path_parent(task->arena, repair->directory)) &&
+           fits(task, bytes, output_free_bytes(state), state);
+}
+
+static const Guard GUARD_REPAIR_CAUSE = {"undamaged", GUARD_PLAN, has_cause, true};
+static const Guard GUARD_REPAIR_SOURCES = {"sources", GUARD_PLAN, has_sources, true};
+static const Guard GUARD_REPAIR_SHORTFALL = {"shortfall", GUARD_PLAN, has_no_shortfall, false};
+static const Guard GUARD_REPAIR_ROOM = {"room", GUARD_PLAN, has_room, true};
 
 const Action ACTION_REPAIR = {
     .name = "repair",

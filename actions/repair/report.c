@@ -315,7 +315,7 @@ Buf repair_report_json(const RepairReport *report)
     json_put_time(&out, "at", report->at);
     json_put_flag(&out, "verified", tristate(!report->unverified));
     json_put_text(&out, "not_verified_because", report->unverified);
-    json_put_texts(&out, "witnesses", report->witnesses);
+    json_put_texts(&out, "witnesses", report->cross_checks);
     json_put_time(&out, "split_at", report->index->split_at);
     json_put_texts(&out, "sources", report->sources);
     json_put_texts(&out, "kept_in", report->directories);

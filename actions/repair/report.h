@@ -2,7 +2,7 @@
 #ifndef AMQTOP_ACTIONS_REPAIR_REPORT_H
 #define AMQTOP_ACTIONS_REPAIR_REPORT_H
 
-#include "actions/repair/merge.h"
+#include "actions/repair/merge_result.h"
 #include "probes/base/json_out.h"
 
 enum { REPAIR_REPORT_VERSION = 1 };
@@ -13,13 +13,12 @@ typedef struct {
     const char *unverified; /* why the result is not verified; NULL if it is */
     Strings sources;        /* a sentence for each, with what it lacks */
     Strings directories;    /* in which the old files are kept */
-    Strings witnesses;      /* that agree with the plan, as phrases */
+    Strings cross_checks;   /* that agree with the plan, as phrases */
     const RecordIndex *index;
     const MergeResult *merge;
 } RepairReport;
 
 /* The caller frees each. */
-Buf repair_report_markdown(const RepairReport *report);
 Buf repair_report_json(const RepairReport *report);
 
 /* The part of the JSON that has no ids: destinations, subscriptions, ranges and losses. */

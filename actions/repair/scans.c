@@ -1,30 +1,13 @@
 /* The journal scan's part in a repair. It shares no judgement with the ruling, so it is a witness
  * of the old store and of the new. It also reads the old index, which alone can tell a missing file
  * from one that was cleaned up, or knows of a deletion whose record was. */
+#include "actions/repair/scans.h"
+
 #include "actions/repair/cross_check.h"
-#include "actions/repair/repair.h"
+#include "actions/repair/merge.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 #include "probes/model/names.h"
-
-static const char *part_path(Task *task, const StorePart *part, ReadPhase phase)
-{
-    return phase == READ_AFTER_SWAP
-               ? store_part_path_in(task->arena, part, repair_path(task, "old"))
-               : part->path;
-}
-
-KahaStore repair_store_of(Task *task, const StorePart *part, ReadPhase phase)
-{
-    const Repair *repair = task->state;
-    const char *path = part_path(task, part, phase);
-    KahaStore scanned = {part->directory, path, phase == READ_AFTER_SWAP ? path : part->index_path,
-                         NULL};
-    FOR_EACH (const StorePart, other, repair->files.parts)
-        if (other->kind == STORE_TRANSACTIONS)
-            scanned.tx_store = part_path(task, other, phase);
-    return scanned;
-}
 
 static void note_index(RecordIndex *index, RepairStore *store, const StoreScan *scan, bool live)
 {
@@ -44,15 +27,15 @@ static void note_index(RecordIndex *index, RepairStore *store, const StoreScan *
     }
 }
 
-bool repair_scan_old(Task *task, const KahaStore *scanned, KahaSource *reader, bool live)
+bool repair_scan_old(Task *task, const KahaStore *kaha_store, KahaSource *reader, bool live)
 {
     Repair *repair = task->state;
     StoreScanner *scanner = store_scanner_open(
-        reader, scanned, (StoreScannerOptions){.pair = task->pair->name}, &task->error);
+        reader, kaha_store, (StoreScannerOptions){.pair = task->pair->name}, &task->error);
     if (!scanner)
         return false;
     const StoreScan *scan = store_scanner_result(scanner);
-    RepairStore *store = record_index_store(repair->index, scanned->directory);
+    RepairStore *store = record_index_store(repair->index, kaha_store->directory);
     note_index(repair->index, store, scan, live);
     if (live || scan->damage.count || scan->two_writers.count)
         store_scanner_free(scanner);
@@ -185,7 +168,7 @@ static bool survivor_was_counted(const RecordIndex *index)
 
 static bool survivor_was_browsed(const RecordIndex *index)
 {
-    FOR_EACH (RepairSource *const, source, index->witnesses)
+    FOR_EACH (RepairSource *const, source, index->sources)
         if ((*source)->found_in & IN_BROWSE)
             return true;
     return false;
@@ -195,19 +178,19 @@ bool repair_cross_check(Task *task)
 {
     Repair *repair = task->state;
     Arena *arena = task->arena;
-    repair->witnesses = repair->shortfalls = (Strings){0};
+    repair->cross_checks = repair->shortfalls = (Strings){0};
     if (!repair->index->contested && !follow_indexes(task))
         return false;
     compare_with_survivor(arena, repair->index, &repair->shortfalls);
     if (survivor_was_counted(repair->index))
-        *ARRAY_PUSH(arena, repair->witnesses) = "the broker's counts before its stop";
+        *ARRAY_PUSH(arena, repair->cross_checks) = "the broker's counts before its stop";
     if (survivor_was_browsed(repair->index))
-        *ARRAY_PUSH(arena, repair->witnesses) = "a browse of the broker before its stop";
+        *ARRAY_PUSH(arena, repair->cross_checks) = "a browse of the broker before its stop";
     if (repair->intact_stores.count && !repair->index->contested) {
         FOR_EACH (const IntactStore, scanned, repair->intact_stores)
             compare_with_scan(arena, repair->index, scanned->store,
                               store_scanner_result(scanned->scanner), false, &repair->shortfalls);
-        *ARRAY_PUSH(arena, repair->witnesses) = "a scan of the old journals that are sound";
+        *ARRAY_PUSH(arena, repair->cross_checks) = "a scan of the old journals that are sound";
     }
     repair_free_scans(repair);
     return true;
@@ -216,9 +199,9 @@ bool repair_cross_check(Task *task)
 bool repair_scan_new(Task *task, const RepairStore *store, const char *directory)
 {
     Repair *repair = task->state;
-    KahaStore scanned = {store->directory, directory, NULL, NULL};
+    KahaStore kaha_store = {store->directory, directory, NULL, NULL};
     StoreScanner *scanner =
-        store_scanner_open(repair->readers[repair->files.broker], &scanned,
+        store_scanner_open(repair->readers[repair->files.broker], &kaha_store,
                            (StoreScannerOptions){.pair = task->pair->name}, &task->error);
     if (!scanner)
         return false;

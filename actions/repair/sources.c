@@ -1,40 +1,25 @@
 /* Finds a repair's sources, and reads them all into a docket. */
+#include "actions/repair/sources.h"
+
 #include <string.h>
 #include <unistd.h>
 
 #include "actions/common/depth_check.h"
-#include "actions/common/journals.h"
 #include "actions/common/procedure.h"
 #include "actions/repair/counters.h"
+#include "actions/repair/merge.h"
 #include "actions/repair/read_sources.h"
-#include "actions/repair/repair.h"
+#include "actions/repair/scans.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 #include "probes/checks/mkahadb.h"
 #include "probes/kahadb/format/index.h"
+#include "probes/model/names.h"
 #include "probes/openwire/store_version.h"
 
 enum { BROWSE_LIMIT = 2 * MINUTE };
 
-static KahaSource *reader_on(Task *task, size_t broker)
-{
-    Repair *repair = task->state;
-    if (!repair->readers[broker])
-        repair->readers[broker] = journals_source(task, broker, &task->error);
-    return repair->readers[broker];
-}
-
-/* A host allows few SSH sessions. */
-void repair_disconnect_readers(Task *task)
-{
-    Repair *repair = task->state;
-    for (size_t broker = 0; broker < PAIR_SIZE; broker++) {
-        if (repair->readers[broker])
-            kaha_source_disconnect(repair->readers[broker]);
-    }
-}
-
-void repair_add_unreadable(Task *task, const char *what)
+static void add_unreadable(Task *task, const char *what)
 {
     Repair *repair = task->state;
     const char *text =
@@ -50,20 +35,20 @@ static bool read_part(Task *task, const StorePart *part, ReadPhase phase)
 {
     Repair *repair = task->state;
     size_t broker = repair->files.broker;
-    KahaSource *reader = reader_on(task, broker);
+    KahaSource *reader = repair_reader(task, broker);
     KahaStore kaha_store = repair_store_of(task, part, phase);
     JournalDirectory directory = {
         reader,          broker,
         kaha_store.path, part->directory,
         IN_STORE,        phase == READ_FOR_PLAN && broker_with_clients(&task->now) != NO_BROKER};
-    size_t before = repair->index->witnesses.count;
+    size_t before = repair->index->sources.count;
     const RepairStore *store = record_index_store(repair->index, part->directory);
     if (!reader)
         return false;
     /* A part that the new store brought has no old folder. */
     if (!repair_read_journals(repair->index, directory, &task->error))
         return phase == READ_AFTER_SWAP && task->error.kind == ERROR_NOT_FOUND;
-    bool has_files = repair->index->witnesses.count > before;
+    bool has_files = repair->index->sources.count > before;
     return !has_files || store->is_tx_store || repair->contested ||
            repair_scan_old(task, &kaha_store, reader, directory.live);
 }
@@ -71,7 +56,7 @@ static bool read_part(Task *task, const StorePart *part, ReadPhase phase)
 static bool read_copy(Task *task, const char *path, size_t broker, unsigned found_in)
 {
     Repair *repair = task->state;
-    KahaSource *reader = reader_on(task, broker);
+    KahaSource *reader = repair_reader(task, broker);
     KahaStores kaha_stores = {0};
     if (!reader || !kaha_find_stores(reader, task->arena, path, &kaha_stores, &task->error))
         return false;
@@ -94,11 +79,99 @@ static void read_kept(Task *task, const ContainBackup *kept, unsigned found_in)
     step_status(task, "Reading %s", what);
     const char *path = contain_find_backup(task, kept, &broker);
     if (!path || !read_copy(task, path, broker, found_in)) {
-        repair_add_unreadable(task, what);
+        add_unreadable(task, what);
         return;
     }
     *ARRAY_PUSH(task->arena, repair->sources) = what;
     *ARRAY_PUSH(task->arena, repair->kept) = path;
+}
+
+/* The brokers' memory */
+
+static bool lists_all(const MemoryExport *memory)
+{
+    return known(memory->began_at) && memory->broker_id && !memory->problem;
+}
+
+static const char *describe_memory(Arena *arena, const ContainedProcess *process)
+{
+    const MemoryExport *memory = &process->memory;
+    if (!known(memory->began_at))
+        return arena_printf(arena, "the memory of %s was not saved", process->broker);
+    Number partial = 0;
+    FOR_EACH (const ExportedQueue, queue, memory->queues)
+        partial += !queue->complete;
+    return arena_printf(
+        arena, "the memory of %s at %s: %s%s", process->broker,
+        format_date(arena, memory->began_at), format_plural(arena, memory->saved, "message"),
+        memory->problem ? arena_printf(arena, "; %s", memory->problem)
+        : partial ? arena_printf(arena, "; %s incomplete", format_plural(arena, partial, "queue"))
+                  : "");
+}
+
+static void note_durable(RecordIndex *index, RepairDestination *topic,
+                         const ExportedDurable *listed, unsigned found_in)
+{
+    const char *key = subscription_key(index->arena, listed->client_id, listed->name);
+    RepairDurable *durable = record_index_durable(index, topic, key);
+    durable->listed = (Subscription){listed->client_id, listed->name, listed->topic,
+                                     .selector = listed->selector};
+    durable->listed_in |= found_in;
+    durable->exports_listing += found_in != IN_BROWSE;
+}
+
+static void note_listing(RecordIndex *index, const MemoryExport *memory, unsigned found_in)
+{
+    FOR_EACH (const ExportedQueue, queue, memory->queues)
+        record_index_destination(index, DESTINATION_QUEUE, queue->name)->listed_in |= found_in;
+    FOR_EACH (const ExportedDurable, listed, memory->durables) {
+        if (!listed->topic)
+            continue;
+        RepairDestination *own = record_index_destination(index, DESTINATION_TOPIC, listed->topic);
+        note_durable(index, own, listed, found_in);
+        /* The store has a wildcard's subscription under each topic that it covers, too. */
+        if (strpbrk(listed->topic, "*>,"))
+            FOR_EACH (RepairDestination *const, destination, index->destinations)
+                if (*destination != own && (*destination)->kind == DESTINATION_TOPIC &&
+                    mkahadb_matches(listed->topic, (*destination)->name))
+                    note_durable(index, *destination, listed, found_in);
+    }
+}
+
+static bool read_memory(Task *task, const ContainRecord *record, const ContainedProcess *process,
+                        unsigned found_in)
+{
+    Repair *repair = task->state;
+    if (!process->broker)
+        return true;
+    const char *what = describe_memory(task->arena, process);
+    note_listing(repair->index, &process->memory, found_in);
+    if (process->memory.saved > 0) {
+        step_status(task, "Reading %s", what);
+        const char *path = contain_fetch_export(task, record, process);
+        if (!path || !repair_read_export(repair->index, path, found_in, &task->error)) {
+            add_unreadable(task, arena_printf(task->arena, "the export of %s", process->broker));
+            return false;
+        }
+    }
+    *ARRAY_PUSH(task->arena, repair->sources) = what;
+    return true;
+}
+
+static void add_export_figures(RecordIndex *index, const MemoryExport *memory, unsigned found_in,
+                               bool is_loser)
+{
+    FOR_EACH (RepairDestination *const, each, index->destinations) {
+        RepairDestination *destination = *each;
+        const ExportedQueue *queue = memory_export_find_queue(memory, destination->name);
+        if (queue && is_loser && destination->kind == DESTINATION_QUEUE && known(queue->depth))
+            destination->loser_depth = queue->depth;
+        if (queue ? !queue->complete : !lists_all(memory))
+            destination->partial_in |= found_in;
+        if (destination->kind == DESTINATION_QUEUE && queue &&
+            (queue->dequeued > 0 || queue->consumers > 0))
+            destination->counted[is_loser ? SIDE_LOSER : SIDE_SURVIVOR].consumed = YES;
+    }
 }
 
 /* Containments */
@@ -131,11 +204,9 @@ static bool read_containment(Task *task, const ContainRecord *record, const Cont
                       : IN_LATER_COPY);
     if (record == fresh)
         return true;
-    bool read =
-        repair_read_memory(task, record, &record->survivor, export_kind(&record->survivor, fresh));
-    return repair_read_memory(task, record, &record->loser,
-                              export_kind(&record->loser, fresh) |
-                                  (is_only ? IN_LOSER_EXPORT : 0)) &&
+    bool read = read_memory(task, record, &record->survivor, export_kind(&record->survivor, fresh));
+    return read_memory(task, record, &record->loser,
+                       export_kind(&record->loser, fresh) | (is_only ? IN_LOSER_EXPORT : 0)) &&
            read;
 }
 
@@ -156,17 +227,17 @@ static void read_records(Task *task, ContainRecords all, const ContainRecord *fr
         if (record == fresh)
             later_browse = NULL;
     }
-    index->browsed = fresh && repair_read_memory(task, fresh, &fresh->survivor, IN_BROWSE);
+    index->browsed = fresh && read_memory(task, fresh, &fresh->survivor, IN_BROWSE);
     index->exported = containments == 1 && whole;
     repair_apply_counters(index, index->exported ? contained : NULL,
                           fresh && index->browsed ? &fresh->survivor : NULL);
     if (fresh && index->browsed) {
-        repair_note_figures(index, &fresh->survivor.memory, IN_BROWSE, false);
+        add_export_figures(index, &fresh->survivor.memory, IN_BROWSE, false);
         index->durables_listed = fresh->survivor.memory.has_durables;
     }
     if (contained && index->exported) {
-        repair_note_figures(index, &contained->survivor.memory, IN_EXPORT, false);
-        repair_note_figures(index, &contained->loser.memory, IN_EXPORT, true);
+        add_export_figures(index, &contained->survivor.memory, IN_EXPORT, false);
+        add_export_figures(index, &contained->loser.memory, IN_EXPORT, true);
     }
 }
 

@@ -1,7 +1,8 @@
 /* What a repair says: its plan, its report's files, and its last lines. */
+#include "actions/repair/summary.h"
+
 #include "actions/common/procedure.h"
-#include "actions/repair/repair.h"
-#include "actions/repair/report.h"
+#include "actions/repair/markdown.h"
 #include "probes/base/format.h"
 #include "probes/base/path.h"
 #include "probes/base/state.h"
@@ -239,7 +240,7 @@ bool repair_save_report(Task *task)
                            clock_wall(),
                            repair->unverified,
                            repair->sources,
-                           .witnesses = repair->witnesses,
+                           .cross_checks = repair->cross_checks,
                            .index = repair->index,
                            .merge = &repair->merge};
     *ARRAY_PUSH(task->arena, report.directories) = repair_path(task, "old");
@@ -271,9 +272,10 @@ void repair_summarize_result(Task *task)
         report_note(task, TONE_CRITICAL, "not verified", "%s", repair->unverified);
     else
         report_note(task, TONE_GOOD, "verified", "the broker opened the new store as planned");
-    for (size_t i = 0; !repair->unverified && i < repair->witnesses.count; i++)
-        report_note(task, TONE_PLAIN, i ? "" : "agreed by", "%s", repair->witnesses.items[i]);
-    json_put_texts(&task->json, "witnesses", repair->unverified ? (Strings){0} : repair->witnesses);
+    for (size_t i = 0; !repair->unverified && i < repair->cross_checks.count; i++)
+        report_note(task, TONE_PLAIN, i ? "" : "agreed by", "%s", repair->cross_checks.items[i]);
+    json_put_texts(&task->json, "witnesses",
+                   repair->unverified ? (Strings){0} : repair->cross_checks);
     read_back_report(task, &repair->read_back);
     if (repair->built) {
         tell_files(task);

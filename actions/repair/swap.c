@@ -1,7 +1,10 @@
 /* The steps that stop the brokers and change the old store for the new, and their rollback. */
+#include "actions/repair/swap.h"
+
 #include "actions/brokers/control.h"
 #include "actions/common/procedure.h"
-#include "actions/repair/repair.h"
+#include "actions/repair/build.h"
+#include "actions/repair/sources.h"
 #include "probes/base/format.h"
 #include "probes/base/path.h"
 #include "probes/openwire/store_version.h"

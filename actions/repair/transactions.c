@@ -1,8 +1,8 @@
 /* How each transaction ended, and which subscriptions live, when the records that say so may have
  * been overwritten. */
-#include "actions/repair/merge.h"
+#include "actions/repair/transactions.h"
 
-/* Transactions */
+#include <string.h>
 
 /* A broker shows and dispatches a message only once it is committed. That proves a commit, unless
  * the message may have come by another add. */
@@ -73,63 +73,115 @@ void resolve_transactions(RecordIndex *index)
         (*tx)->may_have_committed &= !(*tx)->disproved;
 }
 
-/* Subscriptions */
+/* Which transactions may have survived only in part. No record says how many messages a transaction
+ * had. But a connection's transactions follow one another, so one is whole if none of that
+ * connection's producers has lost a message that was sent while it was open. */
 
-/* Acks outlast the records of a subscription that is long gone, so they count only after damage. */
-static bool acks_show_it(const RepairDurable *durable, JournalPos ended)
+/* The messages of one connection. */
+typedef struct {
+    const MessageRef *first, *end;
+    ARRAY(TimeSpan) gaps; /* in which one of its producers sent a message that no source has */
+    WallTime quiet_from;  /* from when one of them may have sent more than is left */
+} Connection;
+
+/* A producer's id is its connection's, a session's number and its own. */
+static size_t connection_length(const char *producer)
 {
-    return durable->first_ack > ended && !durable->info.data &&
-           store_damaged_between(durable->destination->store, ended, durable->first_ack);
+    size_t length = strlen(producer);
+    for (int colons = 0; length && colons < 2;)
+        colons += producer[--length] == ':';
+    return length;
 }
 
-/* Clean-up deletes the record that ends a subscription, even while it keeps the one that began it.
- */
-static bool was_removed_unseen(const RecordIndex *index, const RepairDurable *durable)
+static bool shares_connection(const char *producer, const char *other)
 {
-    const RepairStore *store = durable->destination->store;
-    if (!index->durables_listed || durable->listed_in & IN_BROWSE)
+    size_t length = connection_length(producer);
+    return producer == other ||
+           (length == connection_length(other) && !strncmp(producer, other, length));
+}
+
+/* `before` is NULL at a producer's start. */
+static bool may_hide_a_loss(const RecordIndex *index, const MessageRef *before,
+                            const MessageRef *after)
+{
+    Number previous = before && known(before->sequence) ? before->sequence : 0;
+    if (!known(after->sequence) || after->sequence - previous <= 1)
         return false;
-    return durable->listed_in & IN_SURVIVOR_EXPORT ||
-           (!durable->listed_in && durable->begins &&
-            !store_damaged_between(store, 0, durable->begins) &&
-            store_next_gap(store, durable->begins, 1U << GAP_DELETED_FILES));
+    if (index->contested)
+        return !known(index->split_at) || may_be_since_split(index, after->sent_at);
+    const RepairStore *store = after->source->store;
+    JournalPos from = before && before->source->store == store ? ref_pos(before) : 0;
+    return store && store_damaged_between(store, from, ref_pos(after));
 }
 
-static void settle_durable(const RecordIndex *index, RepairDurable *durable)
+static void find_gaps(RecordIndex *index, Connection *connection)
 {
-    const RepairDestination *destination = durable->destination;
-    JournalPos ended =
-        durable->unsubscribed > destination->removed ? durable->unsubscribed : destination->removed;
-    FOR_EACH (const JournalPos, pos, durable->subscribed)
-        if (*pos > ended && (!durable->begins || *pos < durable->begins))
-            durable->begins = *pos;
-
-    bool listed_now = durable->listed_in & IN_BROWSE;
-
-    bool lost_its_record =
-        listed_now || (durable->listed_in && !ended) || acks_show_it(durable, ended);
-    durable->is_kept = !durable->deleted && !was_removed_unseen(index, durable) &&
-                       (durable->begins || lost_its_record);
-    durable->recreated = durable->is_kept && !durable->begins;
-    durable->ended = ended;
-    /* Each broker writes a record for it, and rewrites that once it knows of no backlog. */
-    durable->may_be_older =
-        durable->recreated ||
-        (index->contested &&
-         (durable->exports_listing > 1 ||
-          (durable->first_ack > ended && durable->first_ack < durable->begins)));
-    if (durable->begins && durable->retroactive)
-        durable->begins = ended + 1;
+    const MessageRef *before = NULL;
+    for (const MessageRef *ref = connection->first; ref < connection->end; ref++) {
+        if (!known(ref->sent_at))
+            continue;
+        if (before && before->producer != ref->producer) {
+            if (before->sent_at < connection->quiet_from)
+                connection->quiet_from = before->sent_at;
+            before = NULL;
+        }
+        if (may_hide_a_loss(index, before, ref))
+            *ARRAY_PUSH(index->arena, connection->gaps) =
+                (TimeSpan){before ? before->sent_at : 0, ref->sent_at};
+        before = ref;
+    }
+    if (before && before->sent_at < connection->quiet_from)
+        connection->quiet_from = before->sent_at;
 }
 
-void resolve_durables(RecordIndex *index)
+static bool may_be_partial(const RecordIndex *index, const Connection *connection,
+                           const RepairTransaction *tx)
+{
+    FOR_EACH (const TimeSpan, gap, connection->gaps)
+        if (gap->from <= tx->sent.to && tx->sent.from <= gap->to)
+            return true;
+    /* A producer's last messages leave no gap, but a commit that follows intact shows none lost. */
+    bool end_may_be_lost =
+        tx->damaged_before_commit ||
+        (!tx->ended_in &&
+         (index->contested ? !known(index->split_at) || may_be_since_split(index, tx->sent.to)
+                           : tx->outcome == TX_COMMITTED));
+    return end_may_be_lost && tx->sent.to >= connection->quiet_from;
+}
+
+static void note_times(RecordIndex *index)
 {
     FOR_EACH (const MessageRef, ref, index->refs) {
-        RepairDurable *durable = ref->durable;
-        if (durable && (!durable->first_ack || ref_pos(ref) < durable->first_ack))
-            durable->first_ack = ref_pos(ref);
+        TimeSpan *sent = ref->sent_in ? &ref->sent_in->sent : NULL;
+        if (!sent || !known(ref->sent_at))
+            continue;
+        if (!sent->from || ref->sent_at < sent->from)
+            sent->from = ref->sent_at;
+        if (ref->sent_at > sent->to)
+            sent->to = ref->sent_at;
     }
-    FOR_EACH (RepairDestination *, destination, index->destinations)
-        FOR_EACH (RepairDurable *, durable, (*destination)->durables)
-            settle_durable(index, *durable);
+}
+
+static bool was_accepted(const MessageRef *ref)
+{
+    const RepairTransaction *tx = ref->sent_in;
+    return tx &&
+           (ref->kind == REF_IN_MEMORY || tx->outcome == TX_COMMITTED || tx->may_have_committed);
+}
+
+void find_partial_transactions(RecordIndex *index, const MergeResult *merge)
+{
+    if (merge->lost.at_most == 0 || !index->refs.count)
+        return;
+    note_times(index);
+    const MessageRef *end = index->refs.items + index->refs.count;
+    for (const MessageRef *first = index->refs.items; first < end;) {
+        Connection connection = {first, first, .quiet_from = INT64_MAX};
+        while (connection.end < end && shares_connection(first->producer, connection.end->producer))
+            connection.end++;
+        find_gaps(index, &connection);
+        for (; first < connection.end; first++)
+            if (was_accepted(first) && !first->sent_in->may_be_partial)
+                first->sent_in->may_be_partial = may_be_partial(index, &connection, first->sent_in);
+    }
 }

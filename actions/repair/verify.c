@@ -1,8 +1,9 @@
 /* Compares what the broker found in the new store with what was put there. */
+#include "actions/repair/verify.h"
+
 #include <string.h>
 
 #include "actions/common/depth_check.h"
-#include "actions/repair/repair.h"
 #include "probes/base/format.h"
 #include "probes/base/str.h"
 #include "probes/model/names.h"
@@ -127,7 +128,7 @@ static bool read_back(Task *task)
         repair->unverified = repair->read_back.why;
     FOR_EACH (const StoreReadBack, entry, repair->read_back.stores)
         if (entry->message_id)
-            *ARRAY_PUSH(task->arena, repair->witnesses) =
+            *ARRAY_PUSH(task->arena, repair->cross_checks) =
                 arena_printf(task->arena, "a message read back from %s", entry->queue);
     return true;
 }
@@ -147,8 +148,8 @@ bool repair_compare(Task *task)
         repair->unverified = repair->shortfalls.items[0];
     if (repair->unverified)
         return true;
-    *ARRAY_PUSH(task->arena, repair->witnesses) = "a scan of the new journals";
-    *ARRAY_PUSH(task->arena, repair->witnesses) = "the broker's counts on the new store";
+    *ARRAY_PUSH(task->arena, repair->cross_checks) = "a scan of the new journals";
+    *ARRAY_PUSH(task->arena, repair->cross_checks) = "the broker's counts on the new store";
     if (read_back(task))
         return true;
     repair->unverified = "no message has been read back";

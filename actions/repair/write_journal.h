@@ -9,7 +9,7 @@
 
 #include <stdio.h>
 
-#include "actions/repair/merge.h"
+#include "actions/repair/merge_result.h"
 
 typedef struct {
     KahaSource *const *readers; /* by a witness's `broker` */

@@ -1,6 +1,7 @@
 #include "actions/repair/counters.h"
 #include "actions/repair/cross_check.h"
-#include "actions/repair/report.h"
+#include "actions/repair/markdown.h"
+#include "actions/repair/merge.h"
 #include "probes/base/json.h"
 #include "tests/unit/unit.h"
 

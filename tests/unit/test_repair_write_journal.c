@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "actions/repair/merge.h"
 #include "actions/repair/read_sources.h"
 #include "actions/repair/write_journal.h"
 #include "probes/kahadb/format/damaged_records.h"
