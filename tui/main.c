@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "probes/base/debug_log.h"
 #include "probes/checks/findings/review.h"
 #include "probes/link/ssh.h"
 #include "tui/cli/command_table.h"
@@ -46,11 +47,24 @@ static bool load_pairs(Arena *arena, Args *args, Error *error)
     return true;
 }
 
+/* The arguments are not logged: an override or a selector may contain a secret. */
+static bool start_debug_log(const Args *args, Error *error)
+{
+    if (args->debug_log && !debug_log_open(args->debug_log, error))
+        return false;
+    const Action *action = args->request.action;
+    debug_log((DebugEvent){.kind = "start"}, "amqtop %s %s", VERSION,
+              action          ? action->name
+              : args->command ? args->command->name
+                              : "console");
+    return true;
+}
+
 static int run(Arena *arena, Strings words)
 {
     Args args;
     Error error = {0};
-    if (!args_parse(arena, words, &args, &error))
+    if (!args_parse(arena, words, &args, &error) || !start_debug_log(&args, &error))
         return command_fail(error.text);
     if (args.help)
         print_help(arena, &args);
@@ -74,11 +88,13 @@ int main(int count, char **arguments)
     for (int i = 1; i < count; i++)
         *ARRAY_PUSH(arena, words) = arguments[i];
 
+    Millis started = clock_now();
     int code = run(arena, words);
     errno = EIO;
     /* A reader that has had enough, such as head, is no failure. */
     if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
         code = command_fail(arena_printf(arena, "cannot write the output: %s", strerror(errno)));
+    debug_log((DebugEvent){"exit", .started = started}, "code %d", code);
     arena_free(arena);
     link_done();
     return code;

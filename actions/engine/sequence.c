@@ -1,6 +1,7 @@
 /* The order in which every action is planned, guarded, confirmed, audited and run. */
 #include "actions/engine/audit_log.h"
 #include "actions/engine/inside.h"
+#include "probes/base/debug_log.h"
 #include "probes/base/str.h"
 
 static bool lift(Engine *engine, const Guard *guard)
@@ -18,13 +19,28 @@ static bool lift(Engine *engine, const Guard *guard)
     return true;
 }
 
+static DebugEvent debug_event(const Task *task, const char *kind, Millis started, bool ok)
+{
+    return (DebugEvent){kind, task->pair ? task->pair->name : NULL, started,
+                        .error = ok ? NULL : &task->error, .result = ok ? "ok" : "failed"};
+}
+
+static bool guard_passes(Task *task, const Guard *guard)
+{
+    Millis started = clock_now();
+    bool passed = guard->passes(task);
+    debug_log(debug_event(task, "guard", started, passed), "%s", guard->name);
+    return passed;
+}
+
 /* Those of the action's guards that are of the kinds from `first` to `last`. */
 static bool check_guards(Engine *engine, GuardKind first, GuardKind last)
 {
     Task *task = &engine->task;
     for (const Guard *const *next = task->request->action->guards; next && *next; next++) {
         const Guard *guard = *next;
-        if (guard->kind < first || guard->kind > last || guard->passes(task) || lift(engine, guard))
+        if (guard->kind < first || guard->kind > last || guard_passes(task, guard) ||
+            lift(engine, guard))
             continue;
         engine->guard = guard->name;
         return guard->overridable && TASK_FAIL(task, "%s. To go on regardless: --override %s",
@@ -89,9 +105,13 @@ static bool run_step(Engine *engine, ListedStep *listed)
     Task *task = &engine->task;
     const ResumeOps *resume = task->request->action->resume;
     const Step *step = &listed->step;
+    Millis started = clock_now();
+    debug_log((DebugEvent){"step", task->pair ? task->pair->name : NULL, .result = "started"}, "%s",
+              step->id);
     set_state(engine, listed, STEP_RUNNING);
     bool worked = (!resume || resume->note_start(task, step)) && step->run(task, step->argument) &&
                   (!resume || resume->note_done(task, step));
+    debug_log(debug_event(task, "step", started, worked), "%s", step->id);
     set_state(engine, listed, worked ? STEP_DONE : STEP_FAILED);
     return worked;
 }

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "probes/base/debug_log.h"
+
 static const char WRAPPER_TEXT[] = {
 #include "probes/host/scripts/remote_exec.sh.inc"
 };
@@ -19,12 +21,26 @@ struct RemoteExec {
     bool ended;
     int status;
     Error failure; /* once it has ended */
+
+    /* For the debug log. */
+    Arena *arena;
+    const char *broker, *call;
+    Millis started;
 };
+
+/* A script's own error output is not logged: it may repeat a configured command. */
+static void log_end(const RemoteExec *exec, const Error *error, const char *result)
+{
+    debug_log((DebugEvent){"script", exec->broker, exec->started, error, result}, "%s", exec->call);
+}
 
 void remote_exec_free(RemoteExec *exec)
 {
     if (!exec)
         return;
+    if (!exec->ended)
+        log_end(exec, NULL, "left running");
+    arena_free(exec->arena);
     socket_close(&exec->fd);
     stream_release(exec->stream);
     buf_free(&exec->output);
@@ -112,10 +128,16 @@ RemoteExec *remote_exec_start(Ssh *ssh, ExecUser exec_user, const Script *script
     socket_pair(ends);
     RemoteExec *exec = xcalloc(1, sizeof *exec);
     *exec = (RemoteExec){script, .fd = ends[0], .status = -1};
+    exec->arena = arena_new();
+    exec->broker = ssh_broker_name(ssh);
+    exec->call = debug_log_script_call(exec->arena, script->name, arguments);
+    exec->started = clock_now();
     token_make(exec->marker);
     exec->stream = ssh_open(ssh, (StreamEndpoint){.command = "exec sh"}, ends[1], deadline, error);
     if (exec->stream && launch(exec, exec_user, arguments, deadline, error))
         return exec;
+    exec->ended = true;
+    log_end(exec, error, NULL);
     remote_exec_free(exec);
     return NULL;
 }
@@ -125,6 +147,7 @@ static void end_in_doubt(RemoteExec *exec, const char *why)
     exec->ended = true;
     error_set(&exec->failure, ERROR_UNCERTAIN, "the %s script may or may not have finished: %s",
               exec->script->name, why);
+    log_end(exec, &exec->failure, NULL);
 }
 
 /* Cuts the trailer off the output, once it is whole. */
@@ -142,6 +165,7 @@ static void take_trailer(RemoteExec *exec)
     output->length = (size_t)(marker - output->data);
     exec->ended = true;
     exec->status = (int)strtol(marker + strlen(exec->marker), &said, 10);
+    log_end(exec, NULL, arena_printf(exec->arena, "exit %d", exec->status));
     said += strspn(said, " ");
     if (exec->status && *said)
         error_set(&exec->failure, ERROR_FAILED, "%s", said);

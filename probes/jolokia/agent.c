@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "probes/base/debug_log.h"
 #include "probes/base/str.h"
 #include "probes/jolokia/broker_login.h"
 
@@ -75,6 +76,29 @@ static bool wait_for_turn(const JolokiaCall *call, Millis *pause)
            wait_for(-1, 0, deadline_in(*pause, call->deadline.cancel)) == WAIT_TIMEOUT;
 }
 
+/* Logs what each request is about, but not its arguments or values, which may be selectors. */
+static void log_post(const JolokiaCall *call, const char *body, Millis started, long http_status)
+{
+    static const char *const KEYS[] = {"type", "mbean", "operation", "attribute"};
+    if (!debug_log_is_on())
+        return;
+    Buf summary = {0};
+    cJSON *requests = cJSON_Parse(body);
+    for (const cJSON *each = requests ? requests->child : NULL; each; each = each->next) {
+        buf_add_text(&summary, summary.length ? ";" : "POST");
+        for (size_t i = 0; i < COUNT_OF(KEYS); i++)
+            if (json_get_text(each, KEYS[i]))
+                buf_printf(&summary, " %s", json_get_text(each, KEYS[i]));
+    }
+    cJSON_Delete(requests);
+    char *result = http_status ? xasprintf("HTTP %ld", http_status) : NULL;
+    debug_log((DebugEvent){"jolokia", call->jolokia->config->name, started,
+                           http_status ? NULL : &call->reading->error, result},
+              "%s", buf_text(&summary));
+    free(result);
+    buf_free(&summary);
+}
+
 bool call_post(JolokiaCall *call, Bulk *bulk, size_t reply_limit)
 {
     Error *error = &call->reading->error;
@@ -87,7 +111,9 @@ bool call_post(JolokiaCall *call, Bulk *bulk, size_t reply_limit)
                                .reply_limit = reply_limit,
                                .once = bulk->changes};
         HttpReply reply = {0};
+        Millis started = clock_now();
         bool replied = http_post(call->jolokia->http, &request, &reply, call->deadline, error);
+        log_post(call, body, started, replied ? reply.status : 0);
         if (replied && reply.status == HTTP_TOO_MANY_REQUESTS && wait_for_turn(call, &pause)) {
             buf_free(&reply.body);
             continue;

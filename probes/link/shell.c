@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <zlib.h>
 
+#include "probes/base/debug_log.h"
 #include "probes/base/str.h"
 
 enum {
@@ -43,9 +44,17 @@ struct Shell {
     const char *first_call; /* the command that runs it, if this is its first run; else NULL */
     int status;             /* in the last trailer */
     size_t limit;
+    Buf logged_call;
+    Millis sent_at;
     Buf received;
     size_t searched; /* no trailer starts before this */
 };
+
+static void log_script(const Shell *shell, const Error *error)
+{
+    debug_log((DebugEvent){"script", ssh_broker_name(shell->ssh), shell->sent_at, .error = error},
+              "%s", buf_text(&shell->logged_call));
+}
 
 Shell *shell_new(Ssh *ssh, const char *sudo_user)
 {
@@ -60,6 +69,7 @@ void shell_reset(Shell *shell)
     stream_release(shell->stream);
     arena_free(shell->arena);
     buf_free(&shell->received);
+    buf_free(&shell->logged_call);
     *shell = (Shell){shell->ssh, shell->sudo_user, shell->refusal, shell->refused_until, .fd = -1};
 }
 
@@ -304,6 +314,13 @@ bool shell_send(Shell *shell, const Script *script, Strings arguments, Deadline 
     buf_clear(&shell->received);
     shell->running = script->name;
     shell->limit = script->output_limit;
+    shell->sent_at = clock_now();
+    if (debug_log_is_on()) {
+        Arena *arena = arena_new();
+        buf_clear(&shell->logged_call);
+        buf_add_text(&shell->logged_call, debug_log_script_call(arena, script->name, arguments));
+        arena_free(arena);
+    }
     return send_line(shell, &command, deadline, error);
 }
 
@@ -325,7 +342,9 @@ bool shell_receive(Shell *shell, Buf *output, Deadline deadline, Error *error)
 {
     if (shell->stage != READY)
         return FAIL(error, ERROR_FAILED, "no script is running");
-    if (!read_answer(shell, deadline, error)) {
+    bool answered = read_answer(shell, deadline, error);
+    log_script(shell, answered ? NULL : error);
+    if (!answered) {
         if (error->kind != ERROR_TIMEOUT)
             shell_reset(shell);
         return false;

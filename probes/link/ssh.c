@@ -6,6 +6,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "probes/base/debug_log.h"
 #include "probes/link/askpass.h"
 #include "probes/link/backend.h"
 #include "probes/link/libssh2/identity.h"
@@ -118,8 +119,12 @@ static void run_session(Ssh *ssh)
                       .deadline = deadline_in(patience, &ssh->quit),
                       .heard = &ssh->heard};
     Error error = {0};
+    Millis login_started = clock_now();
     login.target = target_resolve(login.arena, ssh->config, login.deadline, &error);
     void *session = login.target ? client->connect(&login, &error) : NULL;
+    debug_log(
+        (DebugEvent){"ssh", ssh->config->name, login_started, .error = session ? NULL : &error},
+        "login to %s", ssh->config->ssh);
     Millis began = clock_now();
     /* The deadline has moved on by the time spent at prompts. A login that was still being answered
      * when its time ran out counts too, so that the next one gets more. */
@@ -131,6 +136,7 @@ static void run_session(Ssh *ssh)
         while (admit(ssh, client, session, &error) && !wakeup_is_signalled(ssh->quit) &&
                client->serve(session, ssh->wake, &error))
             continue;
+        debug_log((DebugEvent){"ssh", ssh->config->name, began, .error = &error}, "session ended");
     }
     back_off(ssh, &error, clock_now() - began);
     if (session)
@@ -274,6 +280,11 @@ Stream *ssh_open(Ssh *ssh, StreamEndpoint endpoint, int fd, Deadline deadline, E
     }
     pthread_mutex_unlock(&ssh->lock);
     return stream;
+}
+
+const char *ssh_broker_name(const Ssh *ssh)
+{
+    return ssh->config->name;
 }
 
 Millis ssh_last_heard(const Ssh *ssh)

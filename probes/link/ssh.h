@@ -35,6 +35,8 @@ bool ssh_connect(Ssh *ssh, Deadline deadline, Error *error);
  * the session. The caller passes the result, which is NULL on failure, to stream_release(). */
 Stream *ssh_open(Ssh *ssh, StreamEndpoint endpoint, int fd, Deadline deadline, Error *error);
 
+const char *ssh_broker_name(const Ssh *ssh);
+
 /* When the host last answered on any stream, on clock_now(). */
 Millis ssh_last_heard(const Ssh *ssh);
 

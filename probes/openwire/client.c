@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "probes/base/debug_log.h"
 #include "probes/base/str.h"
 #include "probes/openwire/properties.h"
 
@@ -109,7 +110,11 @@ OpenWire *openwire_connect(const OpenWireTarget *target, Deadline deadline, Erro
     *client = (OpenWire){.arena = arena, .id = arena_printf(arena, "ID:%s", token)};
     client->address = arena_printf(arena, strchr(target->host, ':') ? "%s://[%s]:%d" : "%s://%s:%d",
                                    target->tls ? "ssl" : "tcp", target->host, target->port);
-    if (start(client, target, deadline, error))
+    Millis started = clock_now();
+    bool connected = start(client, target, deadline, error);
+    debug_log((DebugEvent){"openwire", client->address, started, .error = connected ? NULL : error},
+              "connect");
+    if (connected)
         return client;
     connection_close(client->connection);
     client->connection = NULL;

@@ -3,10 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "probes/base/debug_log.h"
 #include "probes/base/str.h"
 #include "probes/openwire/properties.h"
 
-enum { WANTS_REPLY_AT = 9, MAGIC_LENGTH = 8, BACKLOG_LIMIT = 64 * 1024 };
+enum { TYPE_AT = 4, WANTS_REPLY_AT = 9, MAGIC_LENGTH = 8, BACKLOG_LIMIT = 64 * 1024 };
 enum { NOTHING_DELIVERED = -1 }; /* so nothing counts as redelivered */
 
 Buf *protocol_begin(OpenWire *client, int type)
@@ -42,11 +43,45 @@ ByteSpan protocol_transaction(const OpenWire *client)
     return client->transaction.length ? bytes_of(&client->transaction) : (ByteSpan){0};
 }
 
-void protocol_post(OpenWire *client)
+/* The name of ActiveMQ's class for a command that amqtop sends. */
+static const char *command_name(int type)
+{
+    static const char *const NAMES[] = {
+        [TYPE_WIRE_FORMAT_INFO] = "WireFormatInfo",
+        [TYPE_CONNECTION_INFO] = "ConnectionInfo",
+        [TYPE_SESSION_INFO] = "SessionInfo",
+        [TYPE_CONSUMER_INFO] = "ConsumerInfo",
+        [TYPE_PRODUCER_INFO] = "ProducerInfo",
+        [TYPE_TRANSACTION_INFO] = "TransactionInfo",
+        [TYPE_DESTINATION_INFO] = "DestinationInfo",
+        [TYPE_SHUTDOWN] = "ShutdownInfo",
+        [TYPE_REMOVE_INFO] = "RemoveInfo",
+        [TYPE_FLUSH] = "FlushCommand",
+        [TYPE_ACK] = "MessageAck",
+    };
+    return (size_t)type < COUNT_OF(NAMES) && NAMES[type] ? NAMES[type] : "Message";
+}
+
+/* Logs none of the command's fields, which may be a password or a message. */
+static void log_command(const OpenWire *client, Millis started, const Error *error)
+{
+    debug_log((DebugEvent){"openwire", client->address, started, error, started ? NULL : "sent"},
+              "%s, %zu bytes", command_name((unsigned char)client->command.data[TYPE_AT]),
+              client->command.length);
+}
+
+static void enqueue_command(OpenWire *client)
 {
     loose_end_length(&client->command, 4, 4);
     if (client->connection)
         connection_enqueue(client->connection, &client->command);
+}
+
+void protocol_post(OpenWire *client)
+{
+    enqueue_command(client);
+    if (client->connection)
+        log_command(client, 0, NULL);
 }
 
 /* JMS's own exceptions are thrown before anything is changed. Others, such as the store's, may come
@@ -217,8 +252,11 @@ bool protocol_wait_for_backlog(OpenWire *client, Deadline deadline, Error *error
 static bool await_reply(OpenWire *client, Deadline deadline, Error *error)
 {
     client->command.data[WANTS_REPLY_AT] = true;
-    protocol_post(client);
-    return listen_until(client, is_answered, deadline, error);
+    Millis started = clock_now();
+    enqueue_command(client);
+    bool answered = listen_until(client, is_answered, deadline, error);
+    log_command(client, started, answered ? &client->refusal : error);
+    return answered;
 }
 
 static bool was_accepted(const OpenWire *client, Error *error)

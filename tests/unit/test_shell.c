@@ -51,6 +51,12 @@ void ssh_drop(Ssh *ssh)
     fail_msg("the session was dropped");
 }
 
+const char *ssh_broker_name(const Ssh *ssh)
+{
+    (void)ssh;
+    return "mq-a";
+}
+
 Millis ssh_last_heard(const Ssh *ssh)
 {
     (void)ssh;

@@ -19,7 +19,7 @@ struct Args {
     ConfigRequest config;
     PairConfigs pairs;  /* main() loads them: one, unless the command can take all */
     bool needs_no_pair; /* a file or a folder stands in for the pair */
-    const char *theme;
+    const char *theme, *debug_log;
     const char *operand; /* of a command, or NULL */
     const char *output, *at, *show, *dir, *rate;
     bool all, json, markdown, prometheus, help, version;

@@ -35,6 +35,8 @@ const Option OPTIONS[] = {
      .help = "allow nothing, whatever the file says"},
     {"--theme", NULL, "NAME", FIELD(TEXT, theme), .help = "the same as -o theme=NAME"},
     {"--json", NULL, NULL, FIELD(FLAG, json), .help = "print JSON"},
+    {"--debug-log", NULL, "FILE", FIELD(TEXT, debug_log),
+     .help = "log each remote command, request and step"},
     {"--help", "-h", NULL, FIELD(FLAG, help), .help = "print this, or a command's own help"},
     {"--version", "-V", NULL, FIELD(FLAG, version), .help = "print the version"},
 
