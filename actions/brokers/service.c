@@ -6,9 +6,9 @@
 #include "actions/brokers/systemd.h"
 #include "actions/common/procedure.h"
 #include "actions/common/shared_state.h"
-#include "probes/base/json.h"
 #include "probes/base/redact.h"
 #include "probes/base/str.h"
+#include "probes/base/versioned.h"
 
 static const char SERVICE_TEXT[] = {
 #include "actions/brokers/service.sh.inc"
@@ -160,9 +160,8 @@ static Launcher last_launcher(const Search *search)
     Launcher observed = launcher_copy(task->arena, &search->installation->launcher);
     size_t broker = search->order->broker;
     const char *text = task_host(task, broker)->own ? NULL : load_record(task, "launcher", broker);
-    cJSON *json = text ? cJSON_Parse(text) : NULL;
-    Launcher kept = launcher_from_json(task->arena, json);
-    cJSON_Delete(json);
+    Launcher kept =
+        launcher_from_json(task->arena, versioned_parse(task->arena, text, LAUNCHER_VERSION).root);
     bool tells_more =
         kept.kind == LAUNCHER_WRAPPER && observed.kind == kept.kind && !observed.environment;
     if (kept.used_at <= observed.used_at && !tells_more)

@@ -3,10 +3,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "probes/base/json.h"
-#include "probes/base/json_out.h"
 #include "probes/base/sort.h"
 #include "probes/base/str.h"
+#include "probes/base/versioned.h"
 #include "probes/model/names.h"
 
 enum { RECORD_VERSION = 1 };
@@ -178,8 +177,7 @@ Tristate depth_record_opened_since(const DepthRecord *record, const StoreScan *s
 char *depth_record_text(Arena *arena, const DepthRecord *record)
 {
     JsonOut out = {0};
-    json_begin_object(&out, NULL);
-    json_put_number(&out, "version", RECORD_VERSION);
+    versioned_begin(&out, RECORD_VERSION);
     json_put_flag(&out, "complete", tristate(record->complete));
     json_begin_array(&out, "entries");
     FOR_EACH (const DepthEntry, entry, record->entries) {
@@ -204,8 +202,7 @@ char *depth_record_text(Arena *arena, const DepthRecord *record)
         json_end_object(&out);
     }
     json_end_array(&out);
-    json_end_object(&out);
-    return buf_finish(&out.text, arena);
+    return versioned_finish(&out, arena);
 }
 
 static bool parse_entry(Arena *arena, const cJSON *item, DepthRecord *record)
@@ -234,14 +231,12 @@ static bool parse_store(Arena *arena, const cJSON *item, DepthRecord *record)
 
 bool depth_record_parse(Arena *arena, const char *text, DepthRecord *record)
 {
-    cJSON *root = json_parse(json_span(text));
+    const cJSON *root = versioned_parse(arena, text, RECORD_VERSION).root;
     const cJSON *entries = json_get(root, "entries"), *stores = json_get(root, "stores"), *item;
     *record = (DepthRecord){.complete = json_get_flag(root, "complete") == YES};
-    bool whole = json_get_number(root, "version") == RECORD_VERSION && cJSON_IsArray(entries) &&
-                 cJSON_IsArray(stores);
+    bool whole = cJSON_IsArray(entries) && cJSON_IsArray(stores);
     cJSON_ArrayForEach(item, entries) whole = whole && parse_entry(arena, item, record);
     cJSON_ArrayForEach(item, stores) whole = whole && parse_store(arena, item, record);
-    cJSON_Delete(root);
     if (!whole)
         *record = (DepthRecord){0};
     return whole;

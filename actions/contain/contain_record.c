@@ -4,8 +4,8 @@
 #include <inttypes.h>
 
 #include "actions/common/shared_state.h"
-#include "probes/base/json.h"
 #include "probes/base/str.h"
+#include "probes/base/versioned.h"
 
 static const char RECORD[] = "contested-containments";
 
@@ -217,25 +217,24 @@ static ContainRecord read_containment(Arena *arena, const cJSON *json)
 char *contain_records_to_text(Arena *arena, ContainRecords all)
 {
     JsonOut out = {.multiline_depth = 3};
-    json_begin_object(&out, NULL);
-    json_put_number(&out, "version", CONTAIN_RECORD_VERSION);
+    versioned_begin(&out, CONTAIN_RECORD_VERSION);
     json_begin_array(&out, "containments");
     FOR_EACH (const ContainRecord, record, all)
         put_containment(&out, record);
     json_end_array(&out);
-    json_end_object(&out);
-    return buf_finish(&out.text, arena);
+    return versioned_finish(&out, arena);
 }
 
-static bool read_all(Arena *arena, const cJSON *json, ContainRecords *all, Error *error)
+bool contain_records_from_text(Arena *arena, const char *text, ContainRecords *all, Error *error)
 {
-    Number version = json_get_number(json, "version");
-    const cJSON *item = NULL, *list = json_get(json, "containments");
-    if (version > CONTAIN_RECORD_VERSION)
+    *all = (ContainRecords){0};
+    Versioned json = versioned_parse(arena, text, CONTAIN_RECORD_VERSION);
+    const cJSON *item = NULL, *list = json_get(json.root, "containments");
+    if (json.version > CONTAIN_RECORD_VERSION)
         return FAIL(error, ERROR_MALFORMED,
                     "the record of the containment has version %" PRId64 "; use a newer amqtop",
-                    version);
-    bool whole = version == CONTAIN_RECORD_VERSION && cJSON_IsArray(list);
+                    json.version);
+    bool whole = cJSON_IsArray(list);
     cJSON_ArrayForEach(item, list)
     {
         *ARRAY_PUSH(arena, *all) = read_containment(arena, item);
@@ -245,15 +244,6 @@ static bool read_all(Arena *arena, const cJSON *json, ContainRecords *all, Error
                          "the record %s in the store's .amqtop/ is damaged; move it aside to go on "
                          "without what `contain` saved",
                          RECORD);
-}
-
-bool contain_records_from_text(Arena *arena, const char *text, ContainRecords *all, Error *error)
-{
-    *all = (ContainRecords){0};
-    cJSON *json = json_parse(json_span(text));
-    bool read = read_all(arena, json, all, error);
-    cJSON_Delete(json);
-    return read;
 }
 
 bool contain_records_load(Task *task, ContainRecords *all)

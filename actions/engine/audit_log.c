@@ -9,10 +9,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "probes/base/json.h"
 #include "probes/base/path.h"
 #include "probes/base/state.h"
 #include "probes/base/str.h"
+#include "probes/base/versioned.h"
 
 enum { AUDIT_VERSION = 1, RECENT_BYTES = 1024 * 1024 };
 
@@ -68,8 +68,7 @@ static bool append(Task *task, const char *line)
 static bool record(Task *task, const ActionStatus *status, const AuditEntry *entry, bool ended)
 {
     JsonOut out = {0};
-    json_begin_object(&out, NULL);
-    json_put_number(&out, "version", AUDIT_VERSION);
+    versioned_begin(&out, AUDIT_VERSION);
     json_put_text(&out, "event", ended ? "outcome" : "intent");
     json_put_text(&out, "id", entry->id);
     json_put_time(&out, "at", clock_wall());
@@ -79,10 +78,7 @@ static bool record(Task *task, const ActionStatus *status, const AuditEntry *ent
     action_status_put_intent(&out, status);
     if (ended)
         action_status_put_outcome(&out, status);
-    json_end_object(&out);
-    bool written = append(task, buf_text(&out.text));
-    buf_free(&out.text);
-    return written;
+    return append(task, versioned_finish(&out, task->arena));
 }
 
 bool audit_log_intent(Task *task, const ActionStatus *status, AuditEntry *entry)

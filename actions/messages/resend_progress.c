@@ -6,8 +6,8 @@
 #include <zlib.h>
 
 #include "actions/common/selector.h"
-#include "probes/base/json.h"
 #include "probes/base/state.h"
+#include "probes/base/versioned.h"
 #include "probes/openwire/client_write.h"
 #include "probes/openwire/properties.h"
 
@@ -29,8 +29,7 @@ bool resend_progress_save(const char *path, ResendProgress *progress, Error *err
 {
     progress->at = clock_wall();
     JsonOut out = {0};
-    json_begin_object(&out, NULL);
-    json_put_number(&out, "version", PROGRESS_VERSION);
+    versioned_begin(&out, PROGRESS_VERSION);
     json_put_number(&out, "round", progress->round);
     json_put_number(&out, "through", progress->through);
     json_put_number(&out, "sent", progress->sent);
@@ -38,15 +37,12 @@ bool resend_progress_save(const char *path, ResendProgress *progress, Error *err
     json_put_flag(&out, "finished", tristate(progress->finished));
     json_put_flag(&out, "in_doubt", tristate(progress->in_doubt));
     json_put_number(&out, "at", progress->at);
-    json_end_object(&out);
-    bool saved = state_write(path, out.text.data, error);
-    buf_free(&out.text);
-    return saved;
+    return versioned_save(&out, path, error);
 }
 
-static bool parse_progress(const char *text, ResendProgress *progress)
+static bool load_progress(Arena *arena, const char *path, ResendProgress *progress)
 {
-    cJSON *saved = text ? json_parse(json_span(text)) : NULL;
+    const cJSON *saved = versioned_load(arena, path, PROGRESS_LIMIT, PROGRESS_VERSION).root;
     *progress = (ResendProgress){
         .round = json_get_number(saved, "round"),
         .through = json_get_number(saved, "through"),
@@ -56,18 +52,15 @@ static bool parse_progress(const char *text, ResendProgress *progress)
         .in_doubt = json_get_flag(saved, "in_doubt") != NO,
         .at = json_get_number(saved, "at"),
     };
-    bool valid = json_get_number(saved, "version") == PROGRESS_VERSION && progress->round >= 0 &&
-                 progress->through >= 0 && progress->sent >= 0 && progress->held >= 0;
-    cJSON_Delete(saved);
-    return valid;
+    return progress->round >= 0 && progress->through >= 0 && progress->sent >= 0 &&
+           progress->held >= 0;
 }
 
 bool resend_recall(Task *task, const ResendOptions *resending, ResendProgress *progress)
 {
     *progress = (ResendProgress){0};
     const char *path = resend_progress_path(task, resending);
-    return path && (access(path, F_OK) != 0 ||
-                    parse_progress(state_read(task->arena, path, PROGRESS_LIMIT), progress) ||
+    return path && (access(path, F_OK) != 0 || load_progress(task->arena, path, progress) ||
                     TASK_FAIL(task,
                               "cannot tell how much was restored before: %s is damaged or of a "
                               "newer amqtop. Remove it to go on, at the risk of duplicates",

@@ -27,7 +27,13 @@ typedef struct Block {
     alignas(max_align_t) unsigned char bytes[];
 } Block;
 
+typedef struct {
+    void (*release)(void *resource);
+    void *resource;
+} Cleanup;
+
 struct Arena {
+    ARRAY(Cleanup) cleanups;
     Block *blocks;
     unsigned char *spare; /* the unused end of the block being filled */
     size_t spare_bytes;
@@ -45,11 +51,18 @@ void arena_free(Arena *arena)
 {
     if (!arena)
         return;
+    FOR_EACH (const Cleanup, cleanup, arena->cleanups)
+        cleanup->release(cleanup->resource);
     for (Block *block = arena->blocks, *next; block; block = next) {
         next = block->next;
         free(block);
     }
     free(arena);
+}
+
+void arena_on_free(Arena *arena, void (*release)(void *resource), void *resource)
+{
+    *ARRAY_PUSH(arena, arena->cleanups) = (Cleanup){release, resource};
 }
 
 static unsigned char *add_block(Arena *arena, size_t bytes)

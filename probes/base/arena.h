@@ -12,6 +12,9 @@ typedef struct Arena Arena;
 Arena *arena_new(void) __attribute__((returns_nonnull));
 void arena_free(Arena *arena); /* takes NULL */
 
+/* Makes arena_free() call `release(resource)`, for memory that a library has allocated. */
+void arena_on_free(Arena *arena, void (*release)(void *resource), void *resource);
+
 /* Every result belongs to the arena. Memory comes zeroed. */
 void *arena_alloc(Arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 char *arena_strdup(Arena *arena, const char *text); /* NULL gives NULL */

@@ -175,6 +175,16 @@ const char *json_get_text(const cJSON *object, const char *name)
     return cJSON_GetStringValue(json_get(object, name));
 }
 
+Strings json_get_texts(Arena *arena, const cJSON *object, const char *name)
+{
+    Strings texts = {0};
+    const cJSON *list = json_get(object, name);
+    for (const cJSON *item = list ? list->child : NULL; item; item = item->next)
+        if (cJSON_IsString(item))
+            *ARRAY_PUSH(arena, texts) = item->valuestring;
+    return texts;
+}
+
 Tristate json_get_flag(const cJSON *object, const char *name)
 {
     const cJSON *member = json_get(object, name);

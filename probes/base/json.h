@@ -42,6 +42,10 @@ const cJSON *json_get(const cJSON *object, const char *name);
 const char *json_get_text(const cJSON *object, const char *name);
 Tristate json_get_flag(const cJSON *object, const char *name);
 
+/* The strings of an array, without its other items. The list belongs to the arena, and the strings
+ * are borrowed. */
+Strings json_get_texts(Arena *arena, const cJSON *object, const char *name);
+
 /* Also UNKNOWN for a fraction and past 64 bits. Past 2^53 it is rounded. */
 Number json_get_number(const cJSON *object, const char *name);
 Number json_span_number(JsonSpan span);

@@ -7,20 +7,26 @@
 #include "probes/base/json.h"
 #include "probes/base/utf8.h"
 
-/* Gives the length of what needed no escape. */
-static size_t add_plain_run(Buf *json, const char *text)
+static bool needs_escape(const JsonOut *out, unsigned char byte)
 {
-    const char *end = text;
-    while (*end >= ' ' && *end <= '~' && *end != '"' && *end != '\\')
-        end++;
-    buf_add(json, text, (size_t)(end - text));
-    return (size_t)(end - text);
+    return byte < ' ' || byte == '"' || byte == '\\' || (byte > '~' && !out->keeps_bytes);
 }
 
-static void add_string(Buf *json, const char *text)
+/* Copies `text` up to the first byte that needs an escape, and returns the length copied. */
+static size_t add_plain_run(JsonOut *out, const char *text)
 {
+    size_t length = 0;
+    while (!needs_escape(out, (unsigned char)text[length]))
+        length++;
+    buf_add(&out->text, text, length);
+    return length;
+}
+
+static void add_string(JsonOut *out, const char *text)
+{
+    Buf *json = &out->text;
     buf_add_text(json, "\"");
-    while (*(text += add_plain_run(json, text))) {
+    while (*(text += add_plain_run(out, text))) {
         uint32_t code = utf8_next(&text);
         if (code == '"' || code == '\\')
             buf_printf(json, "\\%c", text[-1]);
@@ -43,7 +49,7 @@ static void start_member(JsonOut *out, const char *key)
     if (lined)
         buf_printf(&out->text, "\n%*s", 2 * out->depth, "");
     if (key) {
-        add_string(&out->text, key);
+        add_string(out, key);
         buf_add_text(&out->text, ": ");
     }
     out->has_member = true;
@@ -64,7 +70,7 @@ void json_put_text(JsonOut *out, const char *key, const char *text)
 {
     json_put_literal(out, key, text ? "" : "null");
     if (text)
-        add_string(&out->text, text);
+        add_string(out, text);
 }
 
 void json_put_number(JsonOut *out, const char *key, Number number)

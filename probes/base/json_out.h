@@ -11,6 +11,7 @@
 typedef struct {
     Buf text;
     int multiline_depth; /* members down to this depth get a line each */
+    bool keeps_bytes;    /* writes non-ASCII bytes unchanged, for paths that may not be UTF-8 */
     int depth;
     bool has_member;
 } JsonOut;

@@ -1,10 +1,9 @@
 #include "probes/history/scan_summaries.h"
 
-#include "probes/base/json.h"
-#include "probes/base/json_out.h"
 #include "probes/base/shared.h"
 #include "probes/base/state.h"
 #include "probes/base/str.h"
+#include "probes/base/versioned.h"
 
 enum { VERSION = 1, MOST_STORES = 1000, LARGEST_FILE = 4 << 20 };
 
@@ -48,33 +47,26 @@ static void put_note(JsonOut *out, const ScanSummary *note)
 static void load(ScanSummaries *notes, const char *path, const char *except)
 {
     Arena *scratch = arena_new(), *arena = shared_arena(notes);
-    const char *text = path ? state_read(scratch, path, LARGEST_FILE) : NULL;
-    cJSON *json = text ? cJSON_Parse(text) : NULL;
     const cJSON *stores =
-        json_get_number(json, "version") == VERSION ? json_get(json, "stores") : NULL;
+        json_get(versioned_load(scratch, path, LARGEST_FILE, VERSION).root, "stores");
     for (const cJSON *item = stores ? stores->child : NULL; item; item = item->next) {
         ScanSummary note = read_note(item);
         if (note.path && note.scanned_at > 0 && !str_equal(note.path, except) &&
             notes->stores.count < MOST_STORES)
             *ARRAY_PUSH(arena, notes->stores) = copy_of(arena, note);
     }
-    cJSON_Delete(json);
     arena_free(scratch);
 }
 
 static void save(const ScanSummaries *notes, const char *path)
 {
     JsonOut out = {.multiline_depth = 2};
-    json_begin_object(&out, NULL);
-    json_put_number(&out, "version", VERSION);
+    versioned_begin(&out, VERSION);
     json_begin_array(&out, "stores");
     FOR_EACH (const ScanSummary, note, notes->stores)
         put_note(&out, note);
     json_end_array(&out);
-    json_end_object(&out);
-    Error ignored;
-    state_write(path, buf_text(&out.text), &ignored);
-    buf_free(&out.text);
+    versioned_save(&out, path, &(Error){0});
 }
 
 const ScanSummaries *scan_summaries_read(const char *pair)
@@ -93,7 +85,6 @@ const ScanSummaries *scan_summaries_add(const char *pair, const StoreScan *scan)
     const char *path = state_path(arena, pair, FILE_NAME, &ignored);
     *ARRAY_PUSH(arena, notes->stores) = copy_of(arena, scan_summarize(scan));
     load(notes, path, scan->path);
-    if (path)
-        save(notes, path);
+    save(notes, path);
     return notes;
 }

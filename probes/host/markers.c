@@ -3,30 +3,14 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "probes/base/json.h"
-#include "probes/base/json_out.h"
 #include "probes/base/str.h"
+#include "probes/base/versioned.h"
 
 static const WallTime LATEST = 100000 * (WallTime)DAY;
-
-static const char *text_of(Arena *arena, const cJSON *json, const char *key)
-{
-    return arena_strdup(arena, json_get_text(json, key));
-}
 
 static WallTime time_of(Number number)
 {
     return number >= 0 && number < LATEST ? number : UNKNOWN;
-}
-
-static Strings texts_of(Arena *arena, const cJSON *json, const char *key)
-{
-    Strings texts = {0};
-    const cJSON *list = json_get(json, key);
-    for (const cJSON *item = list ? list->child : NULL; item; item = item->next)
-        if (cJSON_IsString(item))
-            *ARRAY_PUSH(arena, texts) = arena_strdup(arena, item->valuestring);
-    return texts;
 }
 
 static MarkerNotes notes_of(Arena *arena, const cJSON *json)
@@ -43,21 +27,21 @@ static ProcedureMarker procedure_of(Arena *arena, const char *name, const cJSON 
 {
     return (ProcedureMarker){
         .name = arena_strdup(arena, name),
-        .command = text_of(arena, json, "command"),
-        .rollback = text_of(arena, json, "rollback"),
-        .by = text_of(arena, json, "by"),
+        .command = json_get_text(json, "command"),
+        .rollback = json_get_text(json, "rollback"),
+        .by = json_get_text(json, "by"),
         .started_at = time_of(json_get_number(json, "started_at")),
         .updated_at = time_of(json_get_number(json, "updated_at")),
         .step = json_get_number(json, "step"),
         .steps = json_get_number(json, "steps"),
-        .title = text_of(arena, json, "title"),
-        .problem = text_of(arena, json, "problem"),
-        .run = text_of(arena, json, "run"),
-        .target = text_of(arena, json, "target"),
+        .title = json_get_text(json, "title"),
+        .problem = json_get_text(json, "problem"),
+        .run = json_get_text(json, "run"),
+        .target = json_get_text(json, "target"),
         .heartbeat_at = UNKNOWN,
         .heartbeat_age = UNKNOWN,
-        .begun = texts_of(arena, json, "begun"),
-        .done = texts_of(arena, json, "done"),
+        .begun = json_get_texts(arena, json, "begun"),
+        .done = json_get_texts(arena, json, "done"),
         .notes = notes_of(arena, json),
     };
 }
@@ -68,13 +52,13 @@ static HoldMarker hold_of(Arena *arena, const char *name, const cJSON *json)
     return (HoldMarker){
         .broker = arena_strdup(arena, broker ? broker : str_after(name, "hold.")),
         .file = arena_strdup(arena, name),
-        .by = text_of(arena, json, "by"),
-        .reason = text_of(arena, json, "reason"),
+        .by = json_get_text(json, "by"),
+        .reason = json_get_text(json, "reason"),
         .since = time_of(json_get_number(json, "since")),
-        .method = text_of(arena, json, "means"),
+        .method = json_get_text(json, "means"),
         .survives_reboot = json_get_flag(json, "outlasts_reboot"),
-        .host = text_of(arena, json, "host"),
-        .base = text_of(arena, json, "base"),
+        .host = json_get_text(json, "host"),
+        .base = json_get_text(json, "base"),
     };
 }
 
@@ -82,10 +66,10 @@ static const ContestedMarker *contested_of(Arena *arena, const cJSON *json)
 {
     ContestedMarker *marker = ARENA_NEW(arena, ContestedMarker);
     *marker = (ContestedMarker){
-        .by = text_of(arena, json, "by"),
+        .by = json_get_text(json, "by"),
         .since = time_of(json_get_number(json, "since")),
-        .survivor = text_of(arena, json, "survivor"),
-        .loser = text_of(arena, json, "loser"),
+        .survivor = json_get_text(json, "survivor"),
+        .loser = json_get_text(json, "loser"),
         .notes = notes_of(arena, json),
     };
     return marker;
@@ -97,9 +81,9 @@ static RotationMarker rotation_of(Arena *arena, const char *name, const cJSON *j
     Number page_size = json_get_number(json, "page_size");
     return (RotationMarker){
         .file = arena_strdup(arena, name),
-        .queue = known(cutoff) ? text_of(arena, json, "queue") : NULL,
-        .command = text_of(arena, json, "command"),
-        .by = text_of(arena, json, "by"),
+        .queue = known(cutoff) ? json_get_text(json, "queue") : NULL,
+        .command = json_get_text(json, "command"),
+        .by = json_get_text(json, "by"),
         .cutoff = cutoff,
         .flow_control = json_get_flag(json, "flow_control") == YES,
         .page_size = page_size > 0 ? page_size : UNKNOWN,
@@ -122,9 +106,7 @@ static void note_beat(Markers *markers, const char *run, const char *text, WallT
 void markers_read_file(Arena *arena, Markers *markers, const char *name, const char *text,
                        WallTime now)
 {
-    JsonSpan span = json_span(text);
-    cJSON *parsed = json_span_is_object(span) ? json_parse(span) : NULL;
-    const cJSON *json = json_get_number(parsed, "version") == MARKER_VERSION ? parsed : NULL;
+    const cJSON *json = versioned_parse(arena, text, MARKER_VERSION).root;
     const char *procedure = str_after(name, "procedure.");
     if (procedure)
         *ARRAY_PUSH(arena, markers->procedures) = procedure_of(arena, procedure, json);
@@ -138,14 +120,12 @@ void markers_read_file(Arena *arena, Markers *markers, const char *name, const c
         *ARRAY_PUSH(arena, markers->rotations) = rotation_of(arena, name, json);
     else if (str_starts(name, "beat."))
         note_beat(markers, str_after(name, "beat."), text, now);
-    cJSON_Delete(parsed);
 }
 
 static JsonOut begin_mark(const char *by)
 {
     JsonOut json = {0};
-    json_begin_object(&json, NULL);
-    json_put_number(&json, "version", MARKER_VERSION);
+    versioned_begin(&json, MARKER_VERSION);
     json_put_text(&json, "by", by);
     return json;
 }
@@ -160,9 +140,7 @@ static void put_notes(JsonOut *json, MarkerNotes notes)
 
 static char *end_mark(Arena *arena, JsonOut *json)
 {
-    json_end_object(json);
-    buf_add_text(&json->text, "\n");
-    return buf_finish(&json->text, arena);
+    return arena_printf(arena, "%s\n", versioned_finish(json, arena));
 }
 
 char *procedure_marker_text(Arena *arena, const ProcedureMarker *marker)

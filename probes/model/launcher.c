@@ -2,11 +2,8 @@
 
 #include <string.h>
 
-#include "probes/base/json.h"
-#include "probes/base/json_out.h"
 #include "probes/base/str.h"
-
-enum { FORMAT_VERSION = 1 };
+#include "probes/base/versioned.h"
 
 static const char *const KIND_NAMES[LAUNCHER_KINDS] = {
     [LAUNCHER_UNKNOWN] = "unknown",         [LAUNCHER_UNIT] = "unit",
@@ -69,8 +66,7 @@ Launcher launcher_copy(Arena *arena, const Launcher *launcher)
 const char *launcher_to_json(Arena *arena, const Launcher *launcher)
 {
     JsonOut json = {0};
-    json_begin_object(&json, NULL);
-    json_put_number(&json, "version", FORMAT_VERSION);
+    versioned_begin(&json, LAUNCHER_VERSION);
     json_put_text(&json, "kind", launcher_kind_name(launcher->kind));
     json_put_text(&json, "name", launcher->name);
     json_put_text(&json, "environment", launcher->environment);
@@ -78,15 +74,14 @@ const char *launcher_to_json(Arena *arena, const Launcher *launcher)
     json_put_text(&json, "wrapper_conf", launcher->wrapper_conf);
     json_put_text(&json, "problem", launcher->problem);
     json_put_number(&json, "used_at", launcher->used_at);
-    json_end_object(&json);
-    return buf_finish(&json.text, arena);
+    return versioned_finish(&json, arena);
 }
 
 Launcher launcher_from_json(Arena *arena, const cJSON *json)
 {
     LauncherKind kind = launcher_kind_named(json_get_text(json, "kind"));
     Number used_at = json_get_number(json, "used_at");
-    if (json_get_number(json, "version") != FORMAT_VERSION || kind == LAUNCHER_UNKNOWN)
+    if (json_get_number(json, "version") != LAUNCHER_VERSION || kind == LAUNCHER_UNKNOWN)
         return (Launcher){0};
     return launcher_copy(
         arena, &(Launcher){kind, json_get_text(json, "name"), json_get_text(json, "environment"),

@@ -9,6 +9,8 @@
 
 struct cJSON;
 
+enum { LAUNCHER_VERSION = 1 }; /* of its JSON */
+
 typedef enum {
     LAUNCHER_UNKNOWN,
     LAUNCHER_UNIT,        /* of systemd, which may be one that it made for an init script */

@@ -1,0 +1,41 @@
+#include "probes/base/versioned.h"
+
+#include "probes/base/state.h"
+
+static void delete_tree(void *tree)
+{
+    cJSON_Delete(tree);
+}
+
+Versioned versioned_parse(Arena *arena, const char *text, Number version)
+{
+    cJSON *root = text ? json_parse(json_span(text)) : NULL;
+    arena_on_free(arena, delete_tree, root);
+    Number stated = json_get_number(root, "version");
+    return (Versioned){stated == version ? root : NULL, stated};
+}
+
+Versioned versioned_load(Arena *arena, const char *path, size_t max_bytes, Number version)
+{
+    return versioned_parse(arena, path ? state_read(arena, path, max_bytes) : NULL, version);
+}
+
+void versioned_begin(JsonOut *out, Number version)
+{
+    json_begin_object(out, NULL);
+    json_put_number(out, "version", version);
+}
+
+char *versioned_finish(JsonOut *out, Arena *arena)
+{
+    json_end_object(out);
+    return buf_finish(&out->text, arena);
+}
+
+bool versioned_save(JsonOut *out, const char *path, Error *error)
+{
+    json_end_object(out);
+    bool saved = path && state_write(path, buf_text(&out->text), error);
+    buf_free(&out->text);
+    return saved;
+}
