@@ -17,6 +17,18 @@ const Action *const ACTIONS[] = {
     &ACTION_REPAIR,        NULL,
 };
 
+AllowWords action_allow_words(Arena *arena)
+{
+    AllowWords words = {0};
+    for (const Action *const *action = ACTIONS; *action; action++) {
+        Strings *list = (*action)->not_in_all ? &words.not_in_all : &words.in_all;
+        if (!(*action)->read_only)
+            *ARRAY_PUSH(arena, *list) = (*action)->name;
+    }
+    *ARRAY_PUSH(arena, words.not_in_all) = "no-backup"; /* permits the option --no-backup */
+    return words;
+}
+
 const Action *action_find(const char *name)
 {
     const Action *const *action = ACTIONS;

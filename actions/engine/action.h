@@ -10,7 +10,7 @@
 
 #include <stdbool.h>
 
-#include "probes/base/arena.h"
+#include "probes/config/pair.h"
 
 typedef struct Action Action;
 typedef struct Task Task; /* one run of an action; see task.h */
@@ -74,8 +74,9 @@ struct Action {
     const char *help;    /* 53 characters at most */
     const char *example; /* what follows "amqtop " */
     OperandKind operand;
-    bool many_operands;          /* it takes more than one, as from marked rows */
-    bool read_only;              /* it needs no `allow` and no word, and is not audited */
+    bool many_operands; /* it takes more than one, as from marked rows */
+    bool read_only;     /* it needs no `allow` and no word, and is not audited */
+    bool not_in_all;    /* `allow = all` leaves it out, because it destroys data without a backup */
     const ActionOption *options; /* ends with a NULL name; may be NULL */
     const Guard *const *guards;  /* ends with NULL; may be NULL */
     const ResumeOps *resume;     /* NULL unless it is a procedure */
@@ -89,6 +90,8 @@ struct Action {
 
 /* In the order of the help. Ends with NULL. */
 extern const Action *const ACTIONS[];
+
+AllowWords action_allow_words(Arena *arena); /* for config_load() */
 
 const Action *action_find(const char *name);                               /* or NULL */
 const ActionOption *action_option(const Action *action, const char *name); /* or NULL */

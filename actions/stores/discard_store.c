@@ -235,6 +235,7 @@ const Action ACTION_DISCARD_STORE = {
     .help = "Move a store aside and start empty (last resort)",
     .example = "discard-store --dry-run",
     .operand = OPERAND_STORE,
+    .not_in_all = true,
     .options = (const ActionOption[]){ROLLBACK_OPTION, FENCED_OPTION, {0}},
     .guards = (const Guard *const[]){&GUARD_SSH, &GUARD_KAHADB, &GUARD_FENCED, &GUARD_BOTH_DOWN,
                                      &GUARD_SHARED_STATE, &GUARD_NO_PROCEDURE, &GUARD_OTHER_INDEX,

@@ -48,7 +48,8 @@ static bool take_hosts(Sources *sources, const ConfigRequest *request, Error *er
 
 static bool take_file(Sources *sources, const ConfigRequest *request, Error *error)
 {
-    if (!config_file_read(sources->arena, request->file, &sources->file, error))
+    if (!config_file_read(sources->arena, request->file, request->allow_words, &sources->file,
+                          error))
         return false;
     const Section *pair = config_file_pair(sources->arena, &sources->file, request->pair, error);
     if (pair)
@@ -81,7 +82,7 @@ static bool check_override(const Sources *sources, const Override *override, Err
     return key->kind != &VALUE_ALLOW || check_no_wider(sources, &override->setting, error);
 }
 
-static bool take_override(Sources *sources, const char *text, Error *error)
+static bool take_override(Sources *sources, AllowWords allow_words, const char *text, Error *error)
 {
     Arena *arena = sources->arena;
     const char *equals = strchr(text, '=');
@@ -97,7 +98,9 @@ static bool take_override(Sources *sources, const char *text, Error *error)
         line.sections.count != 1 || line.sections.items[0].entries.count != 1)
         return FAIL(error, ERROR_MALFORMED, "-o: write KEY=VALUE, as one line");
     const IniEntry *entry = line.sections.items[0].entries.items;
-    RawValue typed = {.arena = arena, .text = entry->uncut ? entry->uncut : entry->value};
+    RawValue typed = {.arena = arena,
+                      .text = entry->uncut ? entry->uncut : entry->value,
+                      .allow_words = allow_words};
     return setting_check("-o", entry->key, &typed, &override->setting, error) &&
            check_override(sources, override, error);
 }
@@ -215,7 +218,7 @@ static void place_mutes(Settings settings, Mutes mutes)
 static bool take_overrides(Sources *sources, const ConfigRequest *request, Error *error)
 {
     FOR_EACH (const char *, text, request->overrides)
-        if (!take_override(sources, *text, error))
+        if (!take_override(sources, request->allow_words, *text, error))
             return false;
     return true;
 }
@@ -284,7 +287,7 @@ bool config_load_all(Arena *arena, const ConfigRequest *request, PairConfigs *pa
     if (request->hosts || request->pair)
         return config_load(arena, request, ARRAY_PUSH(arena, *pairs), error);
     ConfigFile file;
-    if (!config_file_read(arena, request->file, &file, error))
+    if (!config_file_read(arena, request->file, request->allow_words, &file, error))
         return false;
     FOR_EACH (const Section, section, file.pairs) {
         Sources sources = {arena, file, .pair = *section};

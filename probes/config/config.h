@@ -12,6 +12,7 @@ typedef struct {
     const char *hosts; /* HOST,HOST; no file is read then */
     Strings overrides; /* KEY=VALUE or BROKER.KEY=VALUE */
     bool read_only;
+    AllowWords allow_words;
 } ConfigRequest;
 
 /* The result belongs to the arena. An error names the file and line, or the option, and the mend.

@@ -32,7 +32,8 @@ static bool add_entry(Arena *arena, const ConfigFile *file, const IniEntry *entr
                       Settings *settings, Error *error)
 {
     const char *where = place(arena, file, entry->line);
-    RawValue typed = {arena, entry->value, entry->uncut, directory_of(arena, file->path)};
+    RawValue typed = {arena, entry->value, entry->uncut, directory_of(arena, file->path),
+                      file->allow_words};
     Setting setting;
     if (!setting_check(where, entry->key, &typed, &setting, error))
         return false;
@@ -136,9 +137,10 @@ static bool find_file(Arena *arena, const char *given, ConfigFile *file, Error *
                 file->path ? file->path : "a file named by --config");
 }
 
-bool config_file_read(Arena *arena, const char *path, ConfigFile *file, Error *error)
+bool config_file_read(Arena *arena, const char *path, AllowWords allow_words, ConfigFile *file,
+                      Error *error)
 {
-    *file = (ConfigFile){0};
+    *file = (ConfigFile){.allow_words = allow_words};
     Ini ini;
     if (!find_file(arena, path, file, error) || !ini_read_file(arena, file->path, &ini, error))
         return false;

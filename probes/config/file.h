@@ -17,10 +17,12 @@ typedef ARRAY(Section) Sections;
 typedef struct {
     const char *path;
     Sections pairs, brokers;
+    AllowWords allow_words;
 } ConfigFile;
 
 /* `path` is NULL for the default file. The result belongs to the arena, and has a pair. */
-bool config_file_read(Arena *arena, const char *path, ConfigFile *file, Error *error);
+bool config_file_read(Arena *arena, const char *path, AllowWords allow_words, ConfigFile *file,
+                      Error *error);
 
 /* `name` may be NULL if the file has only one pair. NULL, with an error, if there is none such. */
 const Section *config_file_pair(Arena *arena, const ConfigFile *file, const char *name,

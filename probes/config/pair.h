@@ -16,6 +16,12 @@ static inline size_t pair_peer(size_t index)
     return index == 0;
 }
 
+/* The words that the key `allow` takes. The list of actions supplies them. */
+typedef struct {
+    Strings in_all;     /* `allow = all` stands for these */
+    Strings not_in_all; /* these must be named */
+} AllowWords;
+
 typedef enum { SSH_CLIENT_LIBSSH2, SSH_CLIENT_OPENSSH } SshClient;
 typedef enum { JOLOKIA_VIA_SSH, JOLOKIA_VIA_DIRECT } JolokiaVia;
 

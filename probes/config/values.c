@@ -8,19 +8,8 @@
 #include "probes/base/spelling.h"
 #include "probes/base/str.h"
 #include "probes/config/address.h"
-#include "probes/config/pair.h"
 
 #define REFUSE(error, ...) (error_set((error), ERROR_MALFORMED, __VA_ARGS__), NULL)
-
-static const struct {
-    const char *word;
-    bool in_all; /* the others destroy data with no copy, so they must be named */
-} ACTIONS[] = {
-    {"purge", true},         {"retry", true},   {"restore", true}, {"unsubscribe", true},
-    {"canary", true},        {"stop", true},    {"start", true},   {"failover", true},
-    {"rebuild-index", true}, {"contain", true}, {"repair", true},  {"discard-store", false},
-    {"no-backup", false},
-};
 
 static char *lower_case(Arena *arena, const char *text)
 {
@@ -189,14 +178,6 @@ static void store_jolokia_via(Arena *arena, const char *value, void *field)
     *(JolokiaVia *)field = str_equal(value, "direct") ? JOLOKIA_VIA_DIRECT : JOLOKIA_VIA_SSH;
 }
 
-bool value_is_action(const char *word)
-{
-    for (size_t i = 0; i < COUNT_OF(ACTIONS); i++)
-        if (str_equal(word, ACTIONS[i].word))
-            return true;
-    return false;
-}
-
 static const char *check_allow(const RawValue *typed, Error *error)
 {
     Arena *arena = typed->arena;
@@ -204,11 +185,15 @@ static const char *check_allow(const RawValue *typed, Error *error)
             allowed = {0};
     *ARRAY_PUSH(arena, choices) = "none";
     *ARRAY_PUSH(arena, choices) = "all";
-    for (size_t i = 0; i < COUNT_OF(ACTIONS); i++) {
-        const char *action = *ARRAY_PUSH(arena, choices) = ACTIONS[i].word;
-        if (strings_contain(words, action) || (ACTIONS[i].in_all && strings_contain(words, "all")))
-            *ARRAY_PUSH(arena, allowed) = action;
-    }
+    FOR_EACH (const char *, action, typed->allow_words.in_all)
+        *ARRAY_PUSH(arena, choices) = *action;
+    FOR_EACH (const char *, action, typed->allow_words.not_in_all)
+        *ARRAY_PUSH(arena, choices) = *action;
+    for (size_t i = 2; i < choices.count; i++)
+        if (strings_contain(words, choices.items[i]) ||
+            (strings_contain(words, "all") &&
+             strings_contain(typed->allow_words.in_all, choices.items[i])))
+            *ARRAY_PUSH(arena, allowed) = choices.items[i];
     const char *list = arena_printf(arena, "choose from %s", str_join(arena, choices, ", "));
     FOR_EACH (const char *, word, words)
         if (!strings_contain(choices, *word))

@@ -2,14 +2,15 @@
 #ifndef AMQTOP_CONFIG_VALUES_H
 #define AMQTOP_CONFIG_VALUES_H
 
-#include "probes/base/arena.h"
 #include "probes/base/error.h"
+#include "probes/config/pair.h"
 
 typedef struct {
     Arena *arena;
     const char *text;
     const char *uncut;     /* as in IniEntry */
     const char *directory; /* that a relative path starts from; NULL for the working folder */
+    AllowWords allow_words;
 } RawValue;
 
 typedef struct {
@@ -34,8 +35,5 @@ extern const ValueKind VALUE_BROKERS;     /* the names of BrokerConfig[PAIR_SIZE
 
 /* The items of a list as people type one. */
 Strings value_items(Arena *arena, const char *list);
-
-/* Whether `word` is one that `allow` can hold. */
-bool value_is_action(const char *word);
 
 #endif

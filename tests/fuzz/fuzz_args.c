@@ -13,6 +13,7 @@ bool fuzz_one(Arena *arena, ByteSpan input)
         CHECK(str_starts(request_command(arena, &args.request), args.request.action->name));
     /* With two hosts no file is read. */
     ConfigRequest request = {.hosts = args.config.hosts ? args.config.hosts : "mq-a,mq-b",
-                             .overrides = args.config.overrides};
+                             .overrides = args.config.overrides,
+                             .allow_words = args.config.allow_words};
     return fuzz_explained(config_load(arena, &request, &(PairConfig){0}, &error), &error);
 }

@@ -1,4 +1,5 @@
 /* The config file. */
+#include "actions/engine/action.h"
 #include "probes/config/config.h"
 #include "probes/history/settings.h"
 #include "tests/fuzz/fuzz.h"
@@ -6,7 +7,8 @@
 /* NULL if it is refused. */
 static const char *settings_in(Arena *arena, ByteSpan bytes)
 {
-    ConfigRequest request = {.file = fuzz_file("config.ini", bytes)};
+    ConfigRequest request = {.file = fuzz_file("config.ini", bytes),
+                             .allow_words = action_allow_words(arena)};
     PairConfigs pairs;
     Error error = {0};
     if (!fuzz_explained(config_load_all(arena, &request, &pairs, &error), &error)) {

@@ -144,7 +144,7 @@ static bool check_not_a_command(Arena *arena, const char *word, Error *error)
         *ARRAY_PUSH(arena, names) = command->name;
     for (const Action *const *action = ACTIONS; *action; action++)
         *ARRAY_PUSH(arena, names) = (*action)->name;
-    if (!value_is_action(word) &&
+    if (!strings_contain(action_allow_words(arena).not_in_all, word) &&
         (strpbrk(word, "0123456789.@:") || !spelling_nearest(word, names)))
         return true;
     return FAIL(error, ERROR_MALFORMED,
@@ -231,7 +231,7 @@ static bool check_options_fit(const Parser *parser, const Args *args, Error *err
 
 bool args_parse(Arena *arena, Strings words, Args *args, Error *error)
 {
-    *args = (Args){0};
+    *args = (Args){.config.allow_words = action_allow_words(arena)};
     Parser parser = {.arena = arena, .words = words};
     for (bool options_ended = false; parser.next < words.count;) {
         const char *word = words.items[parser.next++];

@@ -147,7 +147,7 @@ static bool read_rate(Scanning *scanning, const char *typed, Error *error)
     Arena *arena = scanning->arena;
     size_t length = strlen(typed) - (str_ends(typed, "/s") ? strlen("/s") : 0);
     const char *text = arena_strndup(arena, typed, length);
-    const char *bytes = VALUE_SIZE.check(&(RawValue){arena, text, text, NULL}, error);
+    const char *bytes = VALUE_SIZE.check(&(RawValue){arena, .text = text}, error);
     if (!bytes)
         return FAIL(error, ERROR_MALFORMED, "--rate %s", error->text);
     VALUE_SIZE.store(arena, bytes, &scanning->rate);
