@@ -1,7 +1,6 @@
 #include "actions/repair/record_index.h"
 
 #include <inttypes.h>
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,39 +14,7 @@ const BrokerCounts BROKER_NOT_COUNTED = {.pending_at_least = UNKNOWN,
                                          .dequeued_since = UNKNOWN,
                                          .unsaved = UNKNOWN};
 
-/* Names */
-
-/* A name is unique within its scope, which is the address of whatever it belongs to. */
-typedef struct {
-    const void *scope;
-    const char *name;
-    void *thing;
-} IndexEntry;
-
-static int compare_entries(const void *left, const void *right)
-{
-    const IndexEntry *a = left, *b = right;
-    if (a->scope != b->scope)
-        return ORDER((uintptr_t)a->scope, (uintptr_t)b->scope);
-    return strcmp(a->name, b->name);
-}
-
-static IndexEntry *look_up(RecordIndex *index, const void *scope, const char *name)
-{
-    IndexEntry **found = tfind(&(IndexEntry){scope, name, NULL}, &index->names, compare_entries);
-    if (found)
-        return *found;
-    IndexEntry *entry = ARENA_NEW(index->arena, IndexEntry);
-    *entry = (IndexEntry){scope, arena_strdup(index->arena, name), NULL};
-    if (!tsearch(entry, &index->names, compare_entries))
-        fatal("out of memory");
-    return entry;
-}
-
-static void leave_to_arena(void *entry)
-{
-    (void)entry;
-}
+/* Finding and adding by name */
 
 RecordIndex *record_index_new(void)
 {
@@ -64,69 +31,81 @@ void record_index_free(RecordIndex *index)
 {
     if (!index)
         return;
-    tdestroy(index->names, leave_to_arena);
+    FOR_EACH (RepairDestination *, destination, index->destinations)
+        name_tree_clear(&(*destination)->durable_keys);
+    name_tree_clear(&index->store_names);
+    name_tree_clear(&index->destination_names[DESTINATION_QUEUE]);
+    name_tree_clear(&index->destination_names[DESTINATION_TOPIC]);
+    name_tree_clear(&index->transaction_names);
+    name_tree_clear(&index->producer_names);
     free(index->refs.items);
     arena_free(index->arena);
 }
 
-RepairStore *record_index_store(RecordIndex *index, const char *directory)
+/* Adds a struct of `size` bytes to `tree`. It is zeroed but for its first member, the name. */
+static void *add_named(RecordIndex *index, NameTree *tree, const char *name, size_t size)
 {
-    IndexEntry *entry = look_up(index, &index->stores, directory);
-    if (!entry->thing) {
-        RepairStore *store = ARENA_NEW(index->arena, RepairStore);
-        store->directory = entry->name;
-        store->is_tx_store = str_equal(directory, "txStore");
-        entry->thing = *ARRAY_PUSH(index->arena, index->stores) = store;
-    }
-    return entry->thing;
+    const char **item = arena_alloc(index->arena, 1, size);
+    *item = arena_strdup(index->arena, name);
+    name_tree_add(tree, item);
+    return item;
 }
 
-static const char SCOPES[DESTINATION_TOPIC + 1];
+RepairStore *record_index_store(RecordIndex *index, const char *directory)
+{
+    RepairStore *store = name_tree_find(&index->store_names, directory);
+    if (store)
+        return store;
+    store = add_named(index, &index->store_names, directory, sizeof *store);
+    store->is_tx_store = str_equal(directory, "txStore");
+    return *ARRAY_PUSH(index->arena, index->stores) = store;
+}
 
 RepairDestination *record_index_find_destination(const RecordIndex *index, DestinationKind kind,
                                                  const char *name)
 {
-    IndexEntry **found =
-        tfind(&(IndexEntry){&SCOPES[kind], name, NULL}, &index->names, compare_entries);
-    return found ? (*found)->thing : NULL;
+    return name_tree_find(&index->destination_names[kind], name);
 }
 
 RepairDestination *record_index_destination(RecordIndex *index, DestinationKind kind,
                                             const char *name)
 {
-    IndexEntry *entry = look_up(index, &SCOPES[kind], name);
-    if (!entry->thing) {
-        RepairDestination *destination = ARENA_NEW(index->arena, RepairDestination);
-        *destination = (RepairDestination){
-            .kind = kind, .name = entry->name, .counted = {BROKER_NOT_COUNTED, BROKER_NOT_COUNTED}};
-        entry->thing = *ARRAY_PUSH(index->arena, index->destinations) = destination;
-    }
-    return entry->thing;
+    RepairDestination *destination = record_index_find_destination(index, kind, name);
+    if (destination)
+        return destination;
+    destination = add_named(index, &index->destination_names[kind], name, sizeof *destination);
+    destination->kind = kind;
+    destination->counted[SIDE_SURVIVOR] = destination->counted[SIDE_LOSER] = BROKER_NOT_COUNTED;
+    return *ARRAY_PUSH(index->arena, index->destinations) = destination;
 }
 
 RepairDurable *record_index_durable(RecordIndex *index, RepairDestination *destination,
                                     const char *key)
 {
-    IndexEntry *entry = look_up(index, destination, key);
-    if (!entry->thing) {
-        RepairDurable *durable = ARENA_NEW(index->arena, RepairDurable);
-        *durable = (RepairDurable){.destination = destination,
-                                   .key = entry->name,
-                                   .counted = {BROKER_NOT_COUNTED, BROKER_NOT_COUNTED}};
-        entry->thing = *ARRAY_PUSH(index->arena, destination->durables) = durable;
-    }
-    return entry->thing;
+    RepairDurable *durable = name_tree_find(&destination->durable_keys, key);
+    if (durable)
+        return durable;
+    durable = add_named(index, &destination->durable_keys, key, sizeof *durable);
+    durable->destination = destination;
+    durable->counted[SIDE_SURVIVOR] = durable->counted[SIDE_LOSER] = BROKER_NOT_COUNTED;
+    return *ARRAY_PUSH(index->arena, destination->durables) = durable;
 }
 
 RepairTransaction *record_index_transaction(RecordIndex *index, const char *name)
 {
-    IndexEntry *entry = look_up(index, &index->transactions, name);
-    if (!entry->thing) {
-        RepairTransaction *tx = ARENA_NEW(index->arena, RepairTransaction);
-        tx->name = entry->name;
-        entry->thing = *ARRAY_PUSH(index->arena, index->transactions) = tx;
-    }
-    return entry->thing;
+    RepairTransaction *tx = name_tree_find(&index->transaction_names, name);
+    if (tx)
+        return tx;
+    tx = add_named(index, &index->transaction_names, name, sizeof *tx);
+    return *ARRAY_PUSH(index->arena, index->transactions) = tx;
+}
+
+static const char *intern_producer(RecordIndex *index, const char *name)
+{
+    const char **item = name_tree_find(&index->producer_names, name);
+    if (!item)
+        item = add_named(index, &index->producer_names, name, sizeof *item);
+    return *item;
 }
 
 /* Adding */
@@ -172,14 +151,9 @@ void record_index_add_ref(RecordIndex *index, const char *id, MessageRef ref)
     ref.sequence = sequence_in(colon);
     if (colon && known(ref.sequence))
         *colon = '\0';
-    ref.producer = look_up(index, &index->refs, producer)->name;
+    ref.producer = intern_producer(index, producer);
     free(producer);
-
-    if (index->refs.count == index->capacity) {
-        index->capacity = index->capacity * 3 / 2 + 1024;
-        index->refs.items = xreallocarray(index->refs.items, index->capacity, sizeof ref);
-    }
-    index->refs.items[index->refs.count++] = ref;
+    *HEAP_PUSH(index->refs) = ref;
     ref.destination->has_acks |= ref.kind == REF_ACK;
     if (ref.kind != REF_DAMAGED_ADD && ref_pos(&ref) > ref.destination->last_used)
         ref.destination->last_used = ref_pos(&ref);
@@ -278,11 +252,9 @@ DurableCounts durable_counts_everywhere(const RecordIndex *index, const char *ke
 {
     DurableCounts sum = {0};
     FOR_EACH (RepairDestination *const, destination, index->destinations) {
-        IndexEntry **found =
-            (*destination)->durables.count && (!store || (*destination)->store == store)
-                ? tfind(&(IndexEntry){*destination, key, NULL}, &index->names, compare_entries)
-                : NULL;
-        const RepairDurable *durable = found ? (*found)->thing : NULL;
+        const RepairDurable *durable = !store || (*destination)->store == store
+                                           ? name_tree_find(&(*destination)->durable_keys, key)
+                                           : NULL;
         if (!durable || !durable->is_kept)
             continue;
         sum.is_kept = true;

@@ -4,6 +4,7 @@
 #define AMQTOP_ACTIONS_REPAIR_RECORD_INDEX_H
 
 #include "probes/base/clock.h"
+#include "probes/base/name_tree.h"
 #include "probes/kahadb/format/journal_pos.h"
 #include "probes/kahadb/format/record.h"
 #include "probes/kahadb/source/source.h"
@@ -113,9 +114,9 @@ typedef struct {
 
 /* A durable subscription to one topic. */
 typedef struct {
+    const char *key; /* CLIENT:NAME; first, for the NameTree */
     RepairDestination *destination;
-    const char *key; /* CLIENT:NAME */
-    ByteSpan info;   /* the SubscriptionInfo of its latest intact record, if there is one */
+    ByteSpan info; /* the SubscriptionInfo of its latest intact record, if there is one */
     JournalPos info_pos;
     ARRAY(JournalPos) subscribed; /* every such record */
     JournalPos unsubscribed;      /* the last record that ends it, or 0 */
@@ -160,14 +161,15 @@ typedef struct {
 
 /* A queue or a topic. */
 struct RepairDestination {
+    const char *name; /* first, for the NameTree */
     DestinationKind kind;
-    const char *name;
     RepairStore *store; /* NULL while only memory has shown it */
     bool prioritized;
     bool maybe_deleted;   /* the index lacks it, and no record that deletes it is left */
     JournalPos removed;   /* the last record that deletes it, or 0 */
     JournalPos last_used; /* the last add or ack */
     ARRAY(RepairDurable *) durables;
+    NameTree durable_keys;
 
     unsigned listed_in;
     unsigned partial_in; /* the kinds of export that miss some of it, or may */
@@ -264,8 +266,8 @@ typedef struct {
     ARRAY(RepairDestination *) destinations;
     ARRAY(RepairTransaction *) transactions;
     ARRAY(MessageRef) refs;
-    size_t capacity;
-    void *names; /* of all that has a name */
+    NameTree store_names, destination_names[DESTINATION_TOPIC + 1], transaction_names,
+        producer_names;
 } RecordIndex;
 
 RecordIndex *record_index_new(void);
