@@ -46,7 +46,7 @@ static const char *store_directory(Task *task, const RepairStore *store)
 }
 
 /* Whatever is in the store with a later time has been written by a broker. */
-static void note_time(Task *task, char *printed)
+static void save_build_time(Task *task, char *printed)
 {
     printed[strcspn(printed, "\n")] = '\0';
     procedure_set_number(task, "built_at", number_add(take_time(&printed), SECOND - 1));
@@ -83,7 +83,7 @@ static bool put_file(void *context, const RepairStore *store, Number id, const B
     bool put = exec && remote_exec_feed(exec, bytes->data, bytes->length, deadline, error) &&
                remote_exec_finish(exec, deadline, error);
     if (put)
-        note_time(task, arena_strdup(task->arena, buf_text(remote_exec_output(exec))));
+        save_build_time(task, arena_strdup(task->arena, buf_text(remote_exec_output(exec))));
     remote_exec_free(exec);
     if (!staging->stores.count || staging->stores.items[staging->stores.count - 1] != store)
         *ARRAY_PUSH(task->arena, staging->stores) = store;
@@ -114,7 +114,7 @@ static bool stage(Task *task, Staging *staging)
     FILE *spool = printed ? open_spool(task) : NULL;
     if (!spool)
         return false;
-    note_time(task, printed);
+    save_build_time(task, printed);
     step_status(task, "Copying %s",
                 format_plural(task->arena, (Number)repair->merge.messages.count, "message"));
     bool staged = repair_write_journals(repair->index, &repair->merge,

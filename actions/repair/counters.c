@@ -142,36 +142,36 @@ static void add_queues(RecordIndex *index, const BrokerCounters *counters)
 }
 
 /* Takes one queue's or subscription's counts into the docket's. */
-typedef void CountsUpdate(BrokerCounts *kept, BrokerCounts counts,
+typedef void CountsUpdate(BrokerCounts *stored, BrokerCounts counts,
                           const RepairDestination *destination, SplitSide side);
 
-static void update_from_first_start(BrokerCounts *kept, BrokerCounts counts,
+static void update_from_first_start(BrokerCounts *stored, BrokerCounts counts,
                                     const RepairDestination *destination, SplitSide side)
 {
-    *kept = counts;
+    *stored = counts;
     /* Without a fresh reading, nothing says how much the survivor has given out since. */
     if (side == SIDE_SURVIVOR && !known(counts.dequeued_since) && destination->has_acks)
-        kept->pending_at_least = UNKNOWN;
+        stored->pending_at_least = UNKNOWN;
 }
 
 /* A broker that restarts on a contested store counts what a torn index tells it. Its counters then
  * show only that there are consumers, and what they took during its browse. */
-static void update_from_later_start(BrokerCounts *kept, BrokerCounts counts,
+static void update_from_later_start(BrokerCounts *stored, BrokerCounts counts,
                                     const RepairDestination *destination, SplitSide side)
 {
     (void)destination;
     if (counts.consumed == YES) {
-        kept->consumed = YES;
-        kept->pending_at_least = UNKNOWN;
+        stored->consumed = YES;
+        stored->pending_at_least = UNKNOWN;
     }
     if (side == SIDE_SURVIVOR) {
-        kept->dequeued_since = counts.dequeued_since;
-        kept->in_flight = MAX(kept->in_flight, counts.in_flight);
+        stored->dequeued_since = counts.dequeued_since;
+        stored->in_flight = MAX(stored->in_flight, counts.in_flight);
     }
 }
 
-static void note_readings(RecordIndex *index, SplitSide side, Readings readings,
-                          CountsUpdate *update)
+static void apply_readings(RecordIndex *index, SplitSide side, Readings readings,
+                           CountsUpdate *update)
 {
     if (!readings.last)
         return;
@@ -228,14 +228,14 @@ static Readings first_start_of(const ContainRecord *contained, const ContainedPr
     return readings;
 }
 
-static void note_later_starts(RecordIndex *index, SplitSide side, const ContainRecord *contained)
+static void apply_later_starts(RecordIndex *index, SplitSide side, const ContainRecord *contained)
 {
     const ContainedProcess *process = side == SIDE_LOSER ? &contained->loser : &contained->survivor;
     FOR_EACH (const BrokerCounters, counters, process->counters) {
         if (is_of_first_start(contained, process, counters))
             continue;
         index->restarted[side] = true;
-        note_readings(index, side, (Readings){.last = counters}, update_from_later_start);
+        apply_readings(index, side, (Readings){.last = counters}, update_from_later_start);
     }
 }
 
@@ -292,13 +292,13 @@ void repair_apply_counters(RecordIndex *index, const ContainRecord *contained,
 
     index->durables_counted = true;
     for (SplitSide side = 0; side < SIDES; side++) {
-        note_readings(index, side, first[side], update_from_first_start);
+        apply_readings(index, side, first[side], update_from_first_start);
         if (contained)
-            note_later_starts(index, side, contained);
+            apply_later_starts(index, side, contained);
         index->durables_counted &= first[side].is_final && first[side].last->has_durables;
     }
     if (now.before && !still_runs) {
         index->restarted[SIDE_SURVIVOR] = true;
-        note_readings(index, SIDE_SURVIVOR, now, update_from_later_start);
+        apply_readings(index, SIDE_SURVIVOR, now, update_from_later_start);
     }
 }

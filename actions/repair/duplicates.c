@@ -20,7 +20,7 @@ typedef struct {
     WallTime shared_until;  /* a message that is younger went to one broker alone; or UNKNOWN */
     /* Of the messages before the one in hand. */
     Number shared;                /* how many both brokers began with */
-    Number held[SIDES];           /* how many each broker showed in its last browse */
+    Number browsed[SIDES];        /* how many each broker showed in its last browse */
     WallTime head_sent_at[SIDES]; /* the newest of those that it may have given out since */
 } QueueFacts;
 
@@ -34,24 +34,24 @@ static bool may_have_consumed(const QueueFacts *facts, const BrokerCounts counts
 }
 
 /* It counts on the other broker having read the journal only once, when it opened the store. */
-static bool only_the_other_had(const QueueFacts *facts, const KeptMessage *message, SplitSide side)
+static bool only_peer_had(const QueueFacts *facts, const KeptMessage *message, SplitSide side)
 {
     unsigned other = side == SIDE_LOSER ? IN_SURVIVOR_EXPORT | IN_BROWSE : IN_LOSER_EXPORT;
     unsigned own = side == SIDE_LOSER ? IN_LOSER_EXPORT : IN_SURVIVOR_EXPORT | IN_BROWSE;
     return facts->index->exported && !facts->index->restarted[SIDE_SURVIVOR] &&
            !facts->index->restarted[SIDE_LOSER] && message->found_in & other &&
            !(message->found_in & own) && known(facts->shared_until) &&
-           message->copy->sent_at > facts->shared_until;
+           message->ref->sent_at > facts->shared_until;
 }
 
-static bool loser_kept(const QueueFacts *facts, const KeptMessage *message)
+static bool loser_still_had(const QueueFacts *facts, const KeptMessage *message)
 {
     return message->found_in & IN_LOSER_EXPORT &&
            facts->destination->counted[SIDE_LOSER].dequeued_since == 0;
 }
 
 /* Since the browse only the survivor has written, so an ack would be in the store. */
-static bool survivor_kept(const QueueFacts *facts, const KeptMessage *message)
+static bool survivor_still_had(const QueueFacts *facts, const KeptMessage *message)
 {
     return !facts->index->restarted[SIDE_SURVIVOR] && message->found_in & IN_BROWSE &&
            message->found_in & IN_STORE;
@@ -67,28 +67,28 @@ static Number head_length(const QueueFacts *facts, SplitSide side)
 
 /* A queue gives out its oldest first. An ack of a newer message shows that this one did not, as
  * with selectors or message groups. */
-static bool lay_too_deep(const QueueFacts *facts, const KeptMessage *message, SplitSide side)
+static bool was_too_deep(const QueueFacts *facts, const KeptMessage *message, SplitSide side)
 {
     const RepairDestination *destination = facts->destination;
     const BrokerCounts *counts = &destination->counted[side];
-    WallTime sent_at = message->copy->sent_at;
+    WallTime sent_at = message->ref->sent_at;
     if (destination->prioritized || message->overtaken ||
         sent_at <= destination->counts.newest_acknowledged)
         return false;
     Number head = head_length(facts, side);
-    return (known(head) && facts->held[side] > head && sent_at > facts->head_sent_at[side]) ||
+    return (known(head) && facts->browsed[side] > head && sent_at > facts->head_sent_at[side]) ||
            (known(counts->pending_at_most) && facts->shared > counts->dequeued + counts->in_flight);
 }
 
-static void count_held(QueueFacts *facts, const KeptMessage *message, SplitSide side)
+static void count_browsed(QueueFacts *facts, const KeptMessage *message, SplitSide side)
 {
     if (message->found_in & (side == SIDE_LOSER ? IN_LOSER_EXPORT : IN_BROWSE) &&
-        facts->held[side]++ <= head_length(facts, side) &&
-        message->copy->sent_at > facts->head_sent_at[side])
-        facts->head_sent_at[side] = message->copy->sent_at;
+        facts->browsed[side]++ <= head_length(facts, side) &&
+        message->ref->sent_at > facts->head_sent_at[side])
+        facts->head_sent_at[side] = message->ref->sent_at;
 }
 
-static bool side_may_have_given(const QueueFacts *facts, const KeptMessage *message, SplitSide side)
+static bool may_have_dispatched(const QueueFacts *facts, const KeptMessage *message, SplitSide side)
 {
     if (facts->destination->kind == DESTINATION_TOPIC) {
         FOR_EACH (RepairDurable *const, durable, message->pending_for)
@@ -98,17 +98,18 @@ static bool side_may_have_given(const QueueFacts *facts, const KeptMessage *mess
     }
     return may_have_consumed(facts, facts->destination->counted, side,
                              facts->destination->has_acks) &&
-           !only_the_other_had(facts, message, side) && !lay_too_deep(facts, message, side) &&
-           !(side == SIDE_LOSER ? loser_kept(facts, message) : survivor_kept(facts, message));
+           !only_peer_had(facts, message, side) && !was_too_deep(facts, message, side) &&
+           !(side == SIDE_LOSER ? loser_still_had(facts, message)
+                                : survivor_still_had(facts, message));
 }
 
 static bool is_before_split(const RecordIndex *index, const KeptMessage *message)
 {
-    return known(index->split_at) && known(message->copy->sent_at) &&
-           message->copy->sent_at < index->split_at - EVENT_TIME_TOLERANCE;
+    return known(index->split_at) && known(message->ref->sent_at) &&
+           message->ref->sent_at < index->split_at - EVENT_TIME_TOLERANCE;
 }
 
-static bool may_be_repeated(const QueueFacts *facts, const KeptMessage *message)
+static bool may_be_duplicate(const QueueFacts *facts, const KeptMessage *message)
 {
     const RecordIndex *index = facts->index;
     const RepairDestination *destination = facts->destination;
@@ -119,7 +120,7 @@ static bool may_be_repeated(const QueueFacts *facts, const KeptMessage *message)
     if (!index->contested && !message->effective_pos)
         return destination->counted[SIDE_SURVIVOR].consumed == YES;
     if (!index->contested)
-        return !browsed && store_damaged_between(message->copy->source->store,
+        return !browsed && store_damaged_between(message->ref->source->store,
                                                  message->effective_pos, UINT64_MAX);
     /* It was written when the loser had stopped. */
     if (facts->has_later_copy && message->found_in & IN_STORE &&
@@ -128,8 +129,8 @@ static bool may_be_repeated(const QueueFacts *facts, const KeptMessage *message)
     /* Its producer may have sent it to both brokers, or both may have redelivered it. */
     if (message->has_earlier_ack && !is_before_split(index, message))
         return true;
-    return side_may_have_given(facts, message, SIDE_SURVIVOR) ||
-           side_may_have_given(facts, message, SIDE_LOSER);
+    return may_have_dispatched(facts, message, SIDE_SURVIVOR) ||
+           may_have_dispatched(facts, message, SIDE_LOSER);
 }
 
 /* The second broker also takes up what the first writes while it replays the journal. */
@@ -139,8 +140,8 @@ static WallTime find_shared_until(const RecordIndex *index, KeptMessages message
     FOR_EACH (const KeptMessage, message, messages)
         if (message->found_in & IN_LOSER_EXPORT &&
             message->found_in & (IN_SURVIVOR_EXPORT | IN_BROWSE) && known(until) &&
-            message->copy->sent_at > until)
-            until = message->copy->sent_at;
+            message->ref->sent_at > until)
+            until = message->ref->sent_at;
     return number_add(until, EVENT_TIME_TOLERANCE);
 }
 
@@ -150,18 +151,18 @@ void flag_duplicates(const RecordIndex *index, MergeResult *merge)
     FOR_EACH (RepairSource *const, source, index->sources)
         facts.has_later_copy |= index->exported && (*source)->found_in & IN_LATER_COPY;
     FOR_EACH (KeptMessage, message, merge->messages) {
-        if (message == merge->messages.items || facts.destination != message->copy->destination)
-            facts = (QueueFacts){index, message->copy->destination, facts.has_later_copy,
+        if (message == merge->messages.items || facts.destination != message->ref->destination)
+            facts = (QueueFacts){index, message->ref->destination, facts.has_later_copy,
                                  .shared_until = facts.shared_until};
         QueueFacts at_worst = facts;
         at_worst.assumes_consumers = true;
-        message->maybe_duplicate = may_be_repeated(&facts, message);
+        message->maybe_duplicate = may_be_duplicate(&facts, message);
         message->consumers_unknown =
-            !message->maybe_duplicate && may_be_repeated(&at_worst, message);
-        message->copy->destination->counts.maybe_duplicate += message->maybe_duplicate;
-        message->copy->destination->counts.consumers_unknown += message->consumers_unknown;
+            !message->maybe_duplicate && may_be_duplicate(&at_worst, message);
+        message->ref->destination->counts.maybe_duplicate += message->maybe_duplicate;
+        message->ref->destination->counts.consumers_unknown += message->consumers_unknown;
         facts.shared += is_before_split(index, message);
         for (SplitSide side = 0; side < SIDES; side++)
-            count_held(&facts, message, side);
+            count_browsed(&facts, message, side);
     }
 }

@@ -1,7 +1,7 @@
 #include "actions/repair/durables.h"
 
 /* Acks outlast the records of a subscription that is long gone, so they count only after damage. */
-static bool acks_show_it(const RepairDurable *durable, JournalPos ended)
+static bool acks_prove_it_exists(const RepairDurable *durable, JournalPos ended)
 {
     return durable->first_ack > ended && !durable->info.data &&
            store_damaged_between(durable->destination->store, ended, durable->first_ack);
@@ -9,7 +9,7 @@ static bool acks_show_it(const RepairDurable *durable, JournalPos ended)
 
 /* Clean-up deletes the record that ends a subscription, even while it keeps the one that began it.
  */
-static bool was_removed_unseen(const RecordIndex *index, const RepairDurable *durable)
+static bool was_removed_without_record(const RecordIndex *index, const RepairDurable *durable)
 {
     const RepairStore *store = durable->destination->store;
     if (!index->durables_listed || durable->listed_in & IN_BROWSE)
@@ -20,7 +20,7 @@ static bool was_removed_unseen(const RecordIndex *index, const RepairDurable *du
             store_next_gap(store, durable->begins, 1U << GAP_DELETED_FILES));
 }
 
-static void settle_durable(const RecordIndex *index, RepairDurable *durable)
+static void resolve_durable(const RecordIndex *index, RepairDurable *durable)
 {
     const RepairDestination *destination = durable->destination;
     JournalPos ended =
@@ -32,8 +32,8 @@ static void settle_durable(const RecordIndex *index, RepairDurable *durable)
     bool listed_now = durable->listed_in & IN_BROWSE;
 
     bool lost_its_record =
-        listed_now || (durable->listed_in && !ended) || acks_show_it(durable, ended);
-    durable->is_kept = !durable->deleted && !was_removed_unseen(index, durable) &&
+        listed_now || (durable->listed_in && !ended) || acks_prove_it_exists(durable, ended);
+    durable->is_kept = !durable->deleted && !was_removed_without_record(index, durable) &&
                        (durable->begins || lost_its_record);
     durable->recreated = durable->is_kept && !durable->begins;
     durable->ended = ended;
@@ -56,5 +56,5 @@ void resolve_durables(RecordIndex *index)
     }
     FOR_EACH (RepairDestination *, destination, index->destinations)
         FOR_EACH (RepairDurable *, durable, (*destination)->durables)
-            settle_durable(index, *durable);
+            resolve_durable(index, *durable);
 }

@@ -14,7 +14,7 @@
 
 #include "probes/base/str.h"
 
-enum { SMALLEST_ADD = 100 }; /* bytes; its headers and its id, twice, take more than that */
+enum { MIN_ADD_BYTES = 100 }; /* bytes; its headers and its id, twice, take more than that */
 
 /* A queue or a subscription. */
 typedef struct {
@@ -60,7 +60,8 @@ static Number pending_at_least(const Backlog *backlog, SplitSide side)
 }
 
 /* By one broker's counters alone. The other may have consumed what both began with. */
-static Number owed_by(const RecordIndex *index, const Backlog *backlog, SplitSide side)
+static Number expected_by_one_broker(const RecordIndex *index, const Backlog *backlog,
+                                     SplitSide side)
 {
     Tristate other = backlog->counted[pair_peer(side)].consumed;
     Number pending = pending_at_least(backlog, side);
@@ -78,10 +79,10 @@ static Number lost_at_least(const RecordIndex *index, const Backlog *backlog)
         return 0;
     Number both =
         number_add(pending_at_least(backlog, SIDE_SURVIVOR), pending_at_least(backlog, SIDE_LOSER));
-    Number owed = subtract(both, shared_at_most(index, backlog->counted));
+    Number expected = subtract(both, shared_at_most(index, backlog->counted));
     for (SplitSide side = 0; side < SIDES; side++)
-        owed = MAX(owed, owed_by(index, backlog, side));
-    return MAX(subtract(owed, backlog->delivered), 0);
+        expected = MAX(expected, expected_by_one_broker(index, backlog, side));
+    return MAX(subtract(expected, backlog->delivered), 0);
 }
 
 static Number lost_at_most(const RecordIndex *index, const Backlog *backlog)
@@ -104,26 +105,26 @@ static Number lost_at_most(const RecordIndex *index, const Backlog *backlog)
 /* With one writer, only a damaged range can have taken a message. */
 static Number max_lost_in_damage(const RecordIndex *index, const RepairStore *store)
 {
-    Number room = 0;
-    FOR_EACH (const JournalGap, found, store->gaps)
-        if (found->kind == GAP_DAMAGE && found->found_in & IN_STORE)
-            room = found->open_ended ? UNKNOWN : number_add(room, found->bytes / SMALLEST_ADD + 1);
-    Number takers = 1;
+    Number adds = 0;
+    FOR_EACH (const JournalGap, gap, store->gaps)
+        if (gap->kind == GAP_DAMAGE && gap->found_in & IN_STORE)
+            adds = gap->open_ended ? UNKNOWN : number_add(adds, gap->bytes / MIN_ADD_BYTES + 1);
+    Number subscriptions = 1;
     FOR_EACH (RepairDestination *const, destination, index->destinations) {
-        if (!room || (*destination)->store != store || (*destination)->kind != DESTINATION_TOPIC)
+        if (!adds || (*destination)->store != store || (*destination)->kind != DESTINATION_TOPIC)
             continue;
         /* It may also have taken a subscription's record, and so all of its messages. */
         if (!index->durables_listed)
             return UNKNOWN;
-        takers = MAX(takers, (Number)(*destination)->durables.count);
+        subscriptions = MAX(subscriptions, (Number)(*destination)->durables.count);
     }
-    return store->is_tx_store ? 0 : number_multiply(room, takers);
+    return store->is_tx_store ? 0 : number_multiply(adds, subscriptions);
 }
 
 /* A broker counts a transaction's messages at its commit. */
 static bool was_counted(const RecordIndex *index, const KeptMessage *message)
 {
-    const RepairTransaction *tx = message->copy->tx;
+    const RepairTransaction *tx = message->ref->tx;
     return !message->maybe_duplicate && message->found_in & index->counted_in &&
            (!tx || message->found_in & index->counted_in & IN_MEMORY ||
             (tx->last_outcome_source && tx->last_outcome_source->found_in & index->counted_in));
@@ -145,8 +146,8 @@ static void count_by_age(const RecordIndex *index, const MergeResult *merge)
     FOR_EACH (const KeptMessage, message, merge->messages) {
         bool surely_counted = was_counted(index, message);
         bool newer = copy && message->has_add && !(message->found_in & (index->counted_in | copy));
-        message->copy->destination->counts.surely_counted += surely_counted;
-        message->copy->destination->counts.newer += newer;
+        message->ref->destination->counts.surely_counted += surely_counted;
+        message->ref->destination->counts.newer += newer;
         FOR_EACH (RepairDurable *const, durable, message->pending_for) {
             (*durable)->counts.surely_counted += surely_counted;
             (*durable)->counts.newer += newer;
@@ -171,7 +172,7 @@ static void bound_queue(const RecordIndex *index, RepairDestination *destination
 
 /* A selector's misses, and the other broker's messages if that lacked the subscription, are put in
  * the new store though they were not owed. */
-static bool gets_only_its_own(const RepairDurable *durable)
+static bool gets_only_counted_messages(const RepairDurable *durable)
 {
     return !durable->listed.selector && !durable->recreated &&
            durable->counted[SIDE_SURVIVOR].pending_at_most > 0 &&
@@ -189,7 +190,7 @@ static void bound_topic(const RecordIndex *index, RepairDestination *destination
         DurableCounts all = durable_counts_everywhere(index, durable->key, NULL);
         Backlog backlog = {durable->counted,        durable->first_ack != 0, durable->ended != 0,
                            all.pending - all.newer, all.surely_counted,      all.late_acks};
-        if (!gets_only_its_own(durable) && known(lost_at_most(index, &backlog)))
+        if (!gets_only_counted_messages(durable) && known(lost_at_most(index, &backlog)))
             backlog.surely_counted = 0;
         /* A wildcard's counters are of all its topics, so they prove no loss on any one. */
         if (!durable->listed.topic || str_equal(durable->listed.topic, destination->name))
@@ -242,7 +243,7 @@ void allow_for_scheduled_messages(RecordIndex *index, MergeResult *merge)
 static void add_loss(RecordIndex *index, MergeResult *merge, Loss loss)
 {
     Loss *last = merge->losses.count ? &merge->losses.items[merge->losses.count - 1] : NULL;
-    if (last && last->named && loss.named && last->destination == loss.destination &&
+    if (last && last->is_known && loss.is_known && last->destination == loss.destination &&
         last->producer == loss.producer && known(last->last) && last->last == loss.first - 1) {
         last->last = loss.last;
         last->to = loss.to;
@@ -252,7 +253,7 @@ static void add_loss(RecordIndex *index, MergeResult *merge, Loss loss)
 }
 
 /* The mention that says most of when and where it was sent. */
-static const MessageRef *best_of(const MessageRefs *refs)
+static const MessageRef *best_ref(const MessageRefs *refs)
 {
     const MessageRef *best = refs->items;
     FOR_EACH (const MessageRef, ref, *refs)
@@ -261,7 +262,7 @@ static const MessageRef *best_of(const MessageRefs *refs)
     return best;
 }
 
-static bool is_only_torn(const MessageRefs *refs)
+static bool is_only_damaged(const MessageRefs *refs)
 {
     FOR_EACH (const MessageRef, ref, *refs)
         if (ref->kind != REF_DAMAGED_ADD)
@@ -271,10 +272,10 @@ static bool is_only_torn(const MessageRefs *refs)
 
 /* Most gaps are innocent: clean-up has deleted the file. `before` is NULL for a producer's start.
  */
-static bool gap_is_suspect(const RecordIndex *index, const MessageRef *before,
-                           const MessageRefs *next)
+static bool sequence_gap_is_suspect(const RecordIndex *index, const MessageRef *before,
+                                    const MessageRefs *next)
 {
-    const MessageRef *after = best_of(next);
+    const MessageRef *after = best_ref(next);
     if (next->found_in & IN_CONTAINMENT && may_be_since_split(index, after->sent_at) &&
         (!before || may_be_since_split(index, before->sent_at)))
         return true;
@@ -298,13 +299,13 @@ static RepairDestination *only_destination(const RecordIndex *index, const Messa
     return first->destination;
 }
 
-static void note_gap(RecordIndex *index, MergeResult *merge, RepairDestination *destination,
-                     const MessageRef *before, const MessageRefs *next)
+static void add_sequence_gap(RecordIndex *index, MergeResult *merge, RepairDestination *destination,
+                             const MessageRef *before, const MessageRefs *next)
 {
-    const MessageRef *after = best_of(next);
+    const MessageRef *after = best_ref(next);
     Number previous = before && known(before->sequence) ? before->sequence : 0;
     if (!known(after->sequence) || after->sequence - previous <= 1 ||
-        !gap_is_suspect(index, before, next) ||
+        !sequence_gap_is_suspect(index, before, next) ||
         (destination ? destination->counts.bounds : merge->lost).at_most == 0)
         return;
     Number *lost_estimated =
@@ -315,12 +316,12 @@ static void note_gap(RecordIndex *index, MergeResult *merge, RepairDestination *
                     before ? before->sent_at : UNKNOWN, after->sent_at, false});
 }
 
-static void weigh_damage(const RecordIndex *index, MergeResult *merge)
+static void measure_damage(const RecordIndex *index, MergeResult *merge)
 {
     FOR_EACH (RepairStore *const, store, index->stores)
-        FOR_EACH (const JournalGap, found, (*store)->gaps)
-            if (found->kind == GAP_DAMAGE && found->found_in & IN_STORE && !(*store)->is_tx_store)
-                merge->damaged_bytes += known(found->bytes) ? found->bytes : (*store)->file_length;
+        FOR_EACH (const JournalGap, gap, (*store)->gaps)
+            if (gap->kind == GAP_DAMAGE && gap->found_in & IN_STORE && !(*store)->is_tx_store)
+                merge->damaged_bytes += known(gap->bytes) ? gap->bytes : (*store)->file_length;
     Number adds = 0, bytes = 0;
     FOR_EACH (const MessageRef, ref, index->refs) {
         adds += ref->kind == REF_ADD;
@@ -335,20 +336,20 @@ static bool loser_may_have_had(const RecordIndex *index, const MessageRefs *refs
 {
     return refs->found_in & IN_CONTAINMENT &&
            !(refs->found_in & IN_SURVIVOR_EXPORT &&
-             is_surely_since_split(index, best_of(refs)->sent_at));
+             is_surely_since_split(index, best_ref(refs)->sent_at));
 }
 
 /* The loser's own count also covers messages that have left no trace. */
-static void weigh_counters(const RecordIndex *index)
+static void adjust_by_counters(const RecordIndex *index)
 {
     FOR_EACH (RepairDestination *const, each, index->destinations) {
         MergeCounts *counts = &(*each)->counts;
-        Number unseen =
+        Number by_counters =
             MAX((*each)->loser_depth - (*each)->loser_may_have_had, counts->bounds.at_least);
-        counts->lost_estimated = MAX(counts->lost_estimated, unseen - counts->lost);
+        counts->lost_estimated = MAX(counts->lost_estimated, by_counters - counts->lost_known);
         if (known(counts->bounds.at_most))
             counts->lost_estimated =
-                MIN(counts->lost_estimated, MAX(counts->bounds.at_most - counts->lost, 0));
+                MIN(counts->lost_estimated, MAX(counts->bounds.at_most - counts->lost_known, 0));
     }
 }
 
@@ -357,14 +358,14 @@ void estimate_losses(RecordIndex *index, MergeResult *merge)
     const MessageRef *before = NULL;
     RepairDestination *destination = NULL;
     for (MessageRefs refs = {0}; message_refs_next(index, &refs);) {
-        const MessageRef *ref = best_of(&refs);
+        const MessageRef *ref = best_ref(&refs);
         if (before && before->producer != ref->producer)
             before = NULL;
         if (!before)
             destination = only_destination(index, refs.items);
-        note_gap(index, merge, destination, before, &refs);
-        if (is_only_torn(&refs) && ref->destination->counts.bounds.at_most != 0) {
-            ref->destination->counts.lost++;
+        add_sequence_gap(index, merge, destination, before, &refs);
+        if (is_only_damaged(&refs) && ref->destination->counts.bounds.at_most != 0) {
+            ref->destination->counts.lost_known++;
             add_loss(index, merge,
                      (Loss){ref->destination, ref->producer, ref->sequence, ref->sequence,
                             before ? before->sent_at : UNKNOWN, UNKNOWN, true});
@@ -372,6 +373,6 @@ void estimate_losses(RecordIndex *index, MergeResult *merge)
         ref->destination->loser_may_have_had += loser_may_have_had(index, &refs);
         before = ref;
     }
-    weigh_counters(index);
-    weigh_damage(index, merge);
+    adjust_by_counters(index);
+    measure_damage(index, merge);
 }

@@ -10,10 +10,10 @@ typedef struct {
     Buf text;
     Arena *arena;
     const RepairReport *report;
-} Sheet;
+} Document;
 
 /* As code, so that a name stays text and an id can be searched for. */
-static const char *code(const Sheet *sheet, const char *text)
+static const char *code(const Document *doc, const char *text)
 {
     Buf span = {0};
     buf_add_text(&span, "`");
@@ -26,52 +26,52 @@ static const char *code(const Sheet *sheet, const char *text)
             buf_add(&span, at, 1);
     }
     buf_add_text(&span, "`");
-    return buf_finish(&span, sheet->arena);
+    return buf_finish(&span, doc->arena);
 }
 
-static const char *destination_code(const Sheet *sheet, const RepairDestination *destination)
+static const char *destination_code(const Document *doc, const RepairDestination *destination)
 {
-    return code(sheet, destination_address(sheet->arena, destination));
+    return code(doc, destination_address(doc->arena, destination));
 }
 
-static void heading(Sheet *sheet, const char *title, const char *meaning)
+static void heading(Document *doc, const char *title, const char *meaning)
 {
-    buf_printf(&sheet->text, "\n## %s\n\n%s\n\n", title, meaning);
+    buf_printf(&doc->text, "\n## %s\n\n%s\n\n", title, meaning);
 }
 
-static void none_unless(Sheet *sheet, size_t length_before, const char *words)
+static void none_unless(Document *doc, size_t length_before, const char *words)
 {
-    if (sheet->text.length == length_before)
-        buf_printf(&sheet->text, "%s\n", words);
+    if (doc->text.length == length_before)
+        buf_printf(&doc->text, "%s\n", words);
 }
 
-static const char *match_text(const Sheet *sheet, Match match)
+static const char *match_text(const Document *doc, Match match)
 {
     if (match.kind != MATCH_DIFFERS)
         return match_name(match.kind);
-    return arena_printf(sheet->arena, "%" PRId64 " instead", match.opened_with);
+    return arena_printf(doc->arena, "%" PRId64 " instead", match.opened_with);
 }
 
-static void put_total_loss(Sheet *sheet)
+static void put_total_loss(Document *doc)
 {
-    const RepairReport *report = sheet->report;
+    const RepairReport *report = doc->report;
     LossBounds lost = report->merge->lost;
-    buf_printf(&sheet->text, "\n**Messages lost: %s.**", bounds_text(sheet->arena, lost));
+    buf_printf(&doc->text, "\n**Messages lost: %s.**", bounds_text(doc->arena, lost));
     if (!known(lost.at_most))
-        buf_printf(&sheet->text, " There is no upper bound, since %s.",
+        buf_printf(&doc->text, " There is no upper bound, since %s.",
                    unbounded_text(report->index));
     if (lost.at_least != lost.at_most)
         buf_printf(
-            &sheet->text, " About %s left a trace, and more may not have.",
-            format_count(sheet->arena, figure_of(estimated_losses(report->index, report->merge))));
-    buf_add_text(&sheet->text, "\n");
+            &doc->text, " About %s left a trace, and more may not have.",
+            format_count(doc->arena, figure_of(estimated_losses(report->index, report->merge))));
+    buf_add_text(&doc->text, "\n");
 }
 
-static void put_destinations(Sheet *sheet)
+static void put_destinations(Document *doc)
 {
-    const RecordIndex *index = sheet->report->index;
-    heading(sheet, "Destinations", "Delivered is the sum of the next three columns.");
-    buf_add_text(&sheet->text,
+    const RecordIndex *index = doc->report->index;
+    heading(doc, "Destinations", "Delivered is the sum of the next three columns.");
+    buf_add_text(&doc->text,
                  "| Destination | Delivered | Intact | From a copy | From memory | Possibly twice "
                  "| Acknowledged | Uncommitted | Lost | Estimated lost | Broker's count |\n"
                  "|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|---|\n");
@@ -87,119 +87,118 @@ static void put_destinations(Sheet *sheet)
                                   counts->maybe_duplicate,
                                   counts->acknowledged,
                                   counts->uncommitted};
-        buf_printf(&sheet->text, "| %s |", destination_code(sheet, destination));
+        buf_printf(&doc->text, "| %s |", destination_code(doc, destination));
         for (size_t i = 0; i < COUNT_OF(figures); i++)
-            buf_printf(&sheet->text, " %s |", format_count(sheet->arena, figure_of(figures[i])));
-        buf_printf(
-            &sheet->text, " %s | %s | %s |\n", bounds_text(sheet->arena, counts->bounds),
-            format_count(sheet->arena, figure_of(number_add(counts->lost, counts->lost_estimated))),
-            destination->kind == DESTINATION_TOPIC ? "by subscription"
-                                                   : match_text(sheet, destination->match));
+            buf_printf(&doc->text, " %s |", format_count(doc->arena, figure_of(figures[i])));
+        buf_printf(&doc->text, " %s | %s | %s |\n", bounds_text(doc->arena, counts->bounds),
+                   format_count(doc->arena,
+                                figure_of(number_add(counts->lost_known, counts->lost_estimated))),
+                   destination->kind == DESTINATION_TOPIC ? "by subscription"
+                                                          : match_text(doc, destination->match));
     }
 }
 
-static void put_durables(Sheet *sheet)
+static void put_durables(Document *doc)
 {
-    heading(sheet, "Durable subscriptions",
+    heading(doc, "Durable subscriptions",
             "One that was recreated had lost its record, and may be given messages from before it "
             "began.");
-    size_t before = sheet->text.length;
-    FOR_EACH (RepairDestination *const, destination, sheet->report->index->destinations)
+    size_t before = doc->text.length;
+    FOR_EACH (RepairDestination *const, destination, doc->report->index->destinations)
         FOR_EACH (RepairDurable *const, durable, (*destination)->durables)
             if ((*durable)->is_kept)
-                buf_printf(&sheet->text, "- %s on %s: %" PRId64 " pending%s; broker's count: %s\n",
-                           code(sheet, (*durable)->key), destination_code(sheet, *destination),
+                buf_printf(&doc->text, "- %s on %s: %" PRId64 " pending%s; broker's count: %s\n",
+                           code(doc, (*durable)->key), destination_code(doc, *destination),
                            (*durable)->counts.pending, (*durable)->recreated ? ", recreated" : "",
-                           match_text(sheet, (*durable)->match));
-    none_unless(sheet, before, "None.");
+                           match_text(doc, (*durable)->match));
+    none_unless(doc, before, "None.");
 }
 
-static void put_losses(Sheet *sheet)
+static void put_losses(Document *doc)
 {
-    heading(sheet, "Losses",
+    heading(doc, "Losses",
             "A lost message is named by what is left of its record; it may also have been consumed "
             "or rolled back by a record that is gone. Those possibly lost are gaps in a producer's "
             "sequence, which messages that were never stored leave too. A producer's last messages "
             "leave no gap, so compare with the producers' records.");
-    size_t before = sheet->text.length;
-    FOR_EACH (const Loss, loss, sheet->report->merge->losses)
-        buf_printf(&sheet->text, "- %s on %s: %s\n", loss->named ? "Lost" : "Possibly lost",
-                   loss->destination ? destination_code(sheet, loss->destination)
+    size_t before = doc->text.length;
+    FOR_EACH (const Loss, loss, doc->report->merge->losses)
+        buf_printf(&doc->text, "- %s on %s: %s\n", loss->is_known ? "Lost" : "Possibly lost",
+                   loss->destination ? destination_code(doc, loss->destination)
                                      : "one of its producer's destinations",
-                   code(sheet, loss_text(sheet->arena, loss)));
-    none_unless(sheet, before, "No source names any.");
+                   code(doc, loss_text(doc->arena, loss)));
+    none_unless(doc, before, "No source names any.");
 }
 
-static void put_dropped(Sheet *sheet)
+static void put_dropped(Document *doc)
 {
-    heading(sheet, "Dropped ranges", dropped_text(sheet->arena, sheet->report->merge));
-    FOR_EACH (RepairStore *const, store, sheet->report->index->stores)
-        FOR_EACH (const JournalGap, found, (*store)->gaps)
-            if (gap_is_dropped(found))
-                buf_printf(&sheet->text, "- %s\n",
-                           code(sheet, gap_text(sheet->arena, *store, found)));
+    heading(doc, "Dropped ranges", dropped_text(doc->arena, doc->report->merge));
+    FOR_EACH (RepairStore *const, store, doc->report->index->stores)
+        FOR_EACH (const JournalGap, gap, (*store)->gaps)
+            if (gap_is_dropped(gap))
+                buf_printf(&doc->text, "- %s\n", code(doc, gap_text(doc->arena, *store, gap)));
 }
 
-static void put_transactions(Sheet *sheet)
+static void put_transactions(Document *doc)
 {
-    heading(sheet, "Transactions", "Those that an application may have to look into.");
-    size_t before = sheet->text.length;
-    FOR_EACH (RepairTransaction *const, tx, sheet->report->index->transactions) {
+    heading(doc, "Transactions", "Those that an application may have to look into.");
+    size_t before = doc->text.length;
+    FOR_EACH (RepairTransaction *const, tx, doc->report->index->transactions) {
         const TransactionNote *note = transaction_note(*tx);
         if (note)
-            buf_printf(&sheet->text, "- %s %s\n", code(sheet, (*tx)->name), note->text);
+            buf_printf(&doc->text, "- %s %s\n", code(doc, (*tx)->name), note->text);
     }
-    none_unless(sheet, before, "None.");
+    none_unless(doc, before, "None.");
 }
 
-static void put_ids(Sheet *sheet, const IdList *list)
+static void put_ids(Document *doc, const IdList *list)
 {
-    heading(sheet, list->title, list->meaning);
-    size_t before = sheet->text.length;
+    heading(doc, list->title, list->meaning);
+    size_t before = doc->text.length;
     const RepairDestination *destination = NULL;
-    FOR_EACH (const KeptMessage, message, sheet->report->merge->messages) {
+    FOR_EACH (const KeptMessage, message, doc->report->merge->messages) {
         if (!list->has(message))
             continue;
-        if (destination != message->copy->destination)
-            buf_printf(&sheet->text, "- %s\n", destination_code(sheet, message->copy->destination));
-        destination = message->copy->destination;
-        buf_printf(&sheet->text, "  - %s\n", code(sheet, ref_id(sheet->arena, message->copy)));
+        if (destination != message->ref->destination)
+            buf_printf(&doc->text, "- %s\n", destination_code(doc, message->ref->destination));
+        destination = message->ref->destination;
+        buf_printf(&doc->text, "  - %s\n", code(doc, ref_id(doc->arena, message->ref)));
     }
-    none_unless(sheet, before, "None.");
+    none_unless(doc, before, "None.");
 }
 
-static void put_list(Sheet *sheet, const char *title, const char *meaning, Strings lines)
+static void put_list(Document *doc, const char *title, const char *meaning, Strings lines)
 {
-    heading(sheet, title, meaning);
+    heading(doc, title, meaning);
     FOR_EACH (const char *const, line, lines)
-        buf_printf(&sheet->text, "- %s\n", code(sheet, *line));
+        buf_printf(&doc->text, "- %s\n", code(doc, *line));
 }
 
 Buf repair_report_markdown(const RepairReport *report)
 {
-    Sheet sheet = {.arena = arena_new(), .report = report};
-    buf_printf(&sheet.text, "# Repair of %s, %s\n\n", code(&sheet, report->pair),
-               format_date(sheet.arena, report->at));
+    Document doc = {.arena = arena_new(), .report = report};
+    buf_printf(&doc.text, "# Repair of %s, %s\n\n", code(&doc, report->pair),
+               format_date(doc.arena, report->at));
     if (report->unverified)
-        buf_printf(&sheet.text, "**Not verified:** %s. What follows is the plan.\n",
-                   code(&sheet, report->unverified));
+        buf_printf(&doc.text, "**Not verified:** %s. What follows is the plan.\n",
+                   code(&doc, report->unverified));
     else
-        buf_add_text(&sheet.text, "**Verified:** a canary went through, and the witnesses below "
-                                  "agree with this report.\n");
-    put_total_loss(&sheet);
+        buf_add_text(&doc.text, "**Verified:** a canary went through, and the witnesses below "
+                                "agree with this report.\n");
+    put_total_loss(&doc);
     if (known(report->index->split_at))
-        buf_printf(&sheet.text, "\nTwo brokers wrote to the store from %s.\n",
-                   format_date(sheet.arena, report->index->split_at));
-    put_destinations(&sheet);
-    put_durables(&sheet);
-    put_losses(&sheet);
-    put_dropped(&sheet);
-    put_transactions(&sheet);
-    put_list(&sheet, "Witnesses", "What the new store was compared with.", report->cross_checks);
-    put_list(&sheet, "Sources", "What was read.", report->sources);
-    put_list(&sheet, "Kept files", "Nothing removes these.", report->directories);
+        buf_printf(&doc.text, "\nTwo brokers wrote to the store from %s.\n",
+                   format_date(doc.arena, report->index->split_at));
+    put_destinations(&doc);
+    put_durables(&doc);
+    put_losses(&doc);
+    put_dropped(&doc);
+    put_transactions(&doc);
+    put_list(&doc, "Witnesses", "What the new store was compared with.", report->cross_checks);
+    put_list(&doc, "Sources", "What was read.", report->sources);
+    put_list(&doc, "Kept files", "Nothing removes these.", report->directories);
     for (size_t i = 0; i < ID_LIST_COUNT; i++)
-        put_ids(&sheet, &ID_LISTS[i]);
-    arena_free(sheet.arena);
-    return sheet.text;
+        put_ids(&doc, &ID_LISTS[i]);
+    arena_free(doc.arena);
+    return doc.text;
 }

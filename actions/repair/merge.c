@@ -8,14 +8,14 @@
 
 /* One message */
 
-static bool took_effect(const MessageRef *record)
+static bool took_effect(const MessageRef *ref)
 {
-    return !record->tx || record->tx->outcome == TX_COMMITTED;
+    return !ref->tx || ref->tx->outcome == TX_COMMITTED;
 }
 
-static bool is_prepared(const MessageRef *record)
+static bool is_prepared(const MessageRef *ref)
 {
-    return record->tx && record->tx->outcome == TX_PREPARED;
+    return ref->tx && ref->tx->outcome == TX_PREPARED;
 }
 
 static bool can_be_delivered(const MessageRef *ref)
@@ -43,7 +43,7 @@ static bool took_effect_after(const MessageRef *later, const MessageRef *earlier
  * under its old id when it is redelivered through the scheduler, or moved or sent to the queue
  * again. Each broker writes forwards, so an ack never comes before its own add. With two writers it
  * can come after the add of a later send, and then only the broker's number tells them apart. */
-static bool outlives_ack(const RecordIndex *index, const MessageRef *ref, const MessageRef *ack)
+static bool is_other_send(const RecordIndex *index, const MessageRef *ref, const MessageRef *ack)
 {
     if (!index->contested && ref->kind != REF_IN_MEMORY)
         return took_effect_after(ref, ack);
@@ -54,7 +54,7 @@ static bool outlives_ack(const RecordIndex *index, const MessageRef *ref, const 
 
 /* A compaction's copy has lost its place among the records of its first file, and so is of no use
  * while that file still has the ack. */
-static bool repeats_another(const MessageRefs *refs, const MessageRef *ack)
+static bool is_redundant_copy(const MessageRefs *refs, const MessageRef *ack)
 {
     for (size_t i = 0; ack->copied && i < refs->count; i++) {
         const MessageRef *other = &refs->items[i];
@@ -72,25 +72,25 @@ static bool is_acknowledged(const RecordIndex *index, const MessageRefs *refs,
 {
     FOR_EACH (const MessageRef, ack, *refs)
         if (ack->kind == REF_ACK && ack->durable == durable && took_effect(ack) &&
-            !outlives_ack(index, ref, ack) && !repeats_another(refs, ack))
+            !is_other_send(index, ref, ack) && !is_redundant_copy(refs, ack))
             return true;
     return false;
 }
 
-static bool is_browsed_whole(const RecordIndex *index, const RepairDestination *destination)
+static bool has_complete_browse(const RecordIndex *index, const RepairDestination *destination)
 {
     return index->browsed && !(destination->partial_in & IN_BROWSE);
 }
 
 /* A broker that deletes a queue does not know what the other has put in it, or still holds. The
  * record does not say which of them wrote it. */
-static bool outlives_removal(const RecordIndex *index, const MessageRefs *refs,
-                             const MessageRef *ref)
+static bool survives_deletion(const RecordIndex *index, const MessageRefs *refs,
+                              const MessageRef *ref)
 {
     JournalPos removed = ref->destination->removed;
     return !removed || ref_pos(ref) > removed ||
            refs->found_in & (IN_BROWSE | IN_SURVIVOR_EXPORT) ||
-           (refs->found_in & IN_EXPORT && !is_browsed_whole(index, ref->destination)) ||
+           (refs->found_in & IN_EXPORT && !has_complete_browse(index, ref->destination)) ||
            (refs->found_in & IN_CONTAINMENT && is_surely_since_split(index, ref->sent_at));
 }
 
@@ -98,19 +98,21 @@ static bool outlives_removal(const RecordIndex *index, const MessageRefs *refs,
 static bool was_consumed_since(const RecordIndex *index, const MessageRefs *refs,
                                const MessageRef *ref)
 {
-    bool was_held = false;
+    bool was_exported = false;
     FOR_EACH (const MessageRef, other, *refs) {
         /* A browse also leaves out what a transaction has acknowledged and not yet committed. */
         if (other->kind == REF_ACK && !took_effect(other) && other->source->found_in & IN_STORE)
             return false;
-        was_held |= other->source->found_in & IN_SURVIVOR_EXPORT && other->sent_at >= ref->sent_at;
+        was_exported |=
+            other->source->found_in & IN_SURVIVOR_EXPORT && other->sent_at >= ref->sent_at;
     }
-    return was_held && !(refs->found_in & IN_BROWSE) && is_browsed_whole(index, ref->destination);
+    return was_exported && !(refs->found_in & IN_BROWSE) &&
+           has_complete_browse(index, ref->destination);
 }
 
 static bool is_pending(const RecordIndex *index, const MessageRefs *refs, const MessageRef *ref)
 {
-    if (!can_be_delivered(ref) || !outlives_removal(index, refs, ref))
+    if (!can_be_delivered(ref) || !survives_deletion(index, refs, ref))
         return false;
     return ref->destination->kind == DESTINATION_TOPIC ||
            (!is_acknowledged(index, refs, ref, NULL) && !was_consumed_since(index, refs, ref));
@@ -128,18 +130,18 @@ static bool replaces(const RecordIndex *index, const MessageRef *next, const Mes
 
 /* Its `copy` is NULL if nothing is left of the message. Mentions come in the order of their places,
  * memory first, so of one send the last is the newest on disk. */
-static KeptMessage what_is_pending(const RecordIndex *index, const MessageRefs *refs)
+static KeptMessage find_pending(const RecordIndex *index, const MessageRefs *refs)
 {
     KeptMessage message = {0};
     FOR_EACH (const MessageRef, ref, *refs) {
         if (!is_pending(index, refs, ref))
             continue;
-        if (message.copy && ref->sent_at != message.copy->sent_at) {
-            if (!replaces(index, ref, message.copy))
+        if (message.ref && ref->sent_at != message.ref->sent_at) {
+            if (!replaces(index, ref, message.ref))
                 continue;
             message = (KeptMessage){0};
         }
-        message.copy = ref;
+        message.ref = ref;
         message.found_in |= ref->source->found_in;
         message.has_add |= ref->kind == REF_ADD && ref->source->found_in & IN_STORE;
         if (!message.effective_pos)
@@ -158,31 +160,31 @@ static bool is_in_scan(const ScannedIds *scanned_ids, const MessageRef *ref)
 }
 
 /* One whose record was destroyed cannot be older than the split, or than the first damage. */
-static bool is_for(const RecordIndex *index, const RepairDurable *durable,
-                   const KeptMessage *message)
+static bool is_for_durable(const RecordIndex *index, const RepairDurable *durable,
+                           const KeptMessage *message)
 {
     if (!durable->is_kept || message->effective_pos < durable->ended)
         return false;
     if (durable->scanned_ids.known)
-        return is_in_scan(&durable->scanned_ids, message->copy);
+        return is_in_scan(&durable->scanned_ids, message->ref);
     if (durable->begins && message->effective_pos > durable->begins)
         return true;
     if (durable->may_be_older &&
         store_damaged_between(durable->destination->store, durable->ended, message->effective_pos))
         return true;
     return durable->recreated &&
-           (is_surely_since_split(index, message->copy->sent_at) ||
+           (is_surely_since_split(index, message->ref->sent_at) ||
             (durable->first_ack && message->effective_pos > durable->first_ack));
 }
 
 static KeptMessage topic_message(RecordIndex *index, const MessageRefs *refs)
 {
-    KeptMessage message = what_is_pending(index, refs);
-    if (!message.copy)
+    KeptMessage message = find_pending(index, refs);
+    if (!message.ref)
         return message;
-    FOR_EACH (RepairDurable *, durable, message.copy->destination->durables) {
-        if (is_for(index, *durable, &message) &&
-            !is_acknowledged(index, refs, message.copy, *durable)) {
+    FOR_EACH (RepairDurable *, durable, message.ref->destination->durables) {
+        if (is_for_durable(index, *durable, &message) &&
+            !is_acknowledged(index, refs, message.ref, *durable)) {
             *ARRAY_PUSH(index->arena, message.pending_for) = *durable;
             (*durable)->counts.pending++;
         }
@@ -192,26 +194,26 @@ static KeptMessage topic_message(RecordIndex *index, const MessageRefs *refs)
 
 static KeptMessage queue_message(const RecordIndex *index, const MessageRefs *refs)
 {
-    KeptMessage message = what_is_pending(index, refs);
+    KeptMessage message = find_pending(index, refs);
     const ScannedIds *scanned_ids = &refs->items->destination->scanned_ids;
-    return message.effective_pos && scanned_ids->known && !is_in_scan(scanned_ids, message.copy)
+    return message.effective_pos && scanned_ids->known && !is_in_scan(scanned_ids, message.ref)
                ? (KeptMessage){0}
                : message;
 }
 
 /* Notes what else the sources say of a message that is delivered. */
-static void describe_message(const MessageRefs *refs, KeptMessage *message)
+static void annotate_message(const MessageRefs *refs, KeptMessage *message)
 {
     FOR_EACH (const MessageRef, ref, *refs) {
         message->in_open_transaction |= ref->tx && ref->tx->may_have_committed;
         message->has_earlier_ack |= ref->kind == REF_ACK && !ref->durable && took_effect(ref);
-        if (ref->sent_in && ref->sent_at == message->copy->sent_at)
+        if (ref->sent_in && ref->sent_at == message->ref->sent_at)
             message->sent_in = ref->sent_in;
     }
 }
 
 /* Whether it took effect after the last copy of the store was kept. */
-static bool is_late(const MessageRefs *refs, const MessageRef *ack)
+static bool is_late_ack(const MessageRefs *refs, const MessageRef *ack)
 {
     if (ack->tx)
         return ack->tx->last_outcome_source && ack->tx->last_outcome_source->found_in == IN_STORE &&
@@ -240,7 +242,7 @@ static void count_acks(const MessageRefs *refs, bool delivered)
         browsed_has_ack |= browsed && (!browsed->broker_sequence || !ref->broker_sequence ||
                                        browsed->broker_sequence == ref->broker_sequence);
         *(ref->durable ? &ref->durable->counts.late_acks : &destination->counts.late_acks) +=
-            is_late(refs, ref);
+            is_late_ack(refs, ref);
     }
     destination->counts.acked_without_add += has_ack && !refs->found_in;
     destination->counts.browsed_left_out += browsed && !delivered;
@@ -251,15 +253,15 @@ static void count_acks(const MessageRefs *refs, bool delivered)
 
 static void count_delivered(const KeptMessage *message)
 {
-    MergeCounts *counts = &message->copy->destination->counts;
+    MergeCounts *counts = &message->ref->destination->counts;
     if (!message_is_resent(message))
         counts->intact++;
     else if (message->effective_pos)
         counts->from_copy++;
     else
         counts->from_memory++;
-    if (message->copy->tx)
-        message->copy->tx->delivered++;
+    if (message->ref->tx)
+        message->ref->tx->delivered++;
 }
 
 static void count_left_out(const MessageRefs *refs)
@@ -288,25 +290,24 @@ static void keep_prepared(RecordIndex *index, const MessageRefs *refs, MergeResu
             continue;
         last = ref_pos(ref);
         *ARRAY_PUSH(index->arena, merge->prepared) =
-            (KeptMessage){.copy = ref, .effective_pos = last};
+            (KeptMessage){.ref = ref, .effective_pos = last};
     }
 }
 
 /* All of them */
 
 /* The parcels are still in the order of the mentions, so this walks both backwards. */
-static void mark_overtaken(const RecordIndex *index, MergeResult *merge)
+static void flag_overtaken(const RecordIndex *index, MergeResult *merge)
 {
     size_t at = index->refs.count;
     for (size_t left = merge->messages.count; left > 0; left--) {
         KeptMessage *message = &merge->messages.items[left - 1];
-        const MessageRef *copy = message->copy, *later;
-        while ((later = &index->refs.items[--at]) != copy)
+        const MessageRef *ref = message->ref, *later;
+        while ((later = &index->refs.items[--at]) != ref)
             if (later->kind == REF_ACK && took_effect(later))
                 later->destination->acked_later = later;
-        const MessageRef *ack = copy->destination->acked_later;
-        message->overtaken =
-            ack && ack->producer == copy->producer && ack->sequence > copy->sequence;
+        const MessageRef *ack = ref->destination->acked_later;
+        message->overtaken = ack && ack->producer == ref->producer && ack->sequence > ref->sequence;
     }
 }
 
@@ -334,18 +335,18 @@ MergeResult merge_sources(RecordIndex *index)
     for (MessageRefs refs = {0}; message_refs_next(index, &refs);) {
         bool on_topic = refs.items->destination->kind == DESTINATION_TOPIC;
         KeptMessage message = on_topic ? topic_message(index, &refs) : queue_message(index, &refs);
-        count_acks(&refs, message.copy != NULL);
+        count_acks(&refs, message.ref != NULL);
         keep_prepared(index, &refs, &merge);
-        if (!message.copy) {
+        if (!message.ref) {
             count_left_out(&refs);
             continue;
         }
-        describe_message(&refs, &message);
+        annotate_message(&refs, &message);
         count_delivered(&message);
-        merge.bytes += message.copy->size;
+        merge.bytes += message.ref->size;
         *ARRAY_PUSH(index->arena, merge.messages) = message;
     }
-    mark_overtaken(index, &merge);
+    flag_overtaken(index, &merge);
     order_messages(&merge);
     flag_duplicates(index, &merge);
     bound_losses(index, &merge);

@@ -6,7 +6,7 @@
 
 /* A record to carry over. */
 typedef struct {
-    const MessageRef *copy;             /* the best one */
+    const MessageRef *ref;              /* the best one */
     ARRAY(RepairDurable *) pending_for; /* on a topic, the subscriptions that lack it */
     JournalPos effective_pos; /* where it took effect in its journal; 0 if only memory had it */
     WallTime sort_time;
@@ -30,7 +30,7 @@ typedef struct {
     const char *producer;
     Number first, last; /* sequence numbers */
     WallTime from, to;  /* either may be UNKNOWN */
-    bool named;         /* by a damaged record, and so known; else only a gap in the sequence */
+    bool is_known;      /* by a damaged record, and so known; else only a gap in the sequence */
 } Loss;
 
 typedef struct {

@@ -6,46 +6,46 @@
 
 static int compare_destinations(const KeptMessage *a, const KeptMessage *b)
 {
-    return destination_compare(a->copy->destination, b->copy->destination);
+    return destination_compare(a->ref->destination, b->ref->destination);
 }
 
 /* The docket is sorted by producer and sequence, so addresses in it are too. */
 static int compare_sequence(const void *left, const void *right)
 {
     const KeptMessage *a = left, *b = right;
-    return ORDER(a->copy, b->copy);
+    return ORDER(a->ref, b->ref);
 }
 
 static int compare_position(const void *left, const void *right)
 {
     const KeptMessage *a = left, *b = right;
-    if (a->copy->destination != b->copy->destination)
+    if (a->ref->destination != b->ref->destination)
         return compare_destinations(a, b);
     if (a->effective_pos != b->effective_pos)
         return ORDER(a->effective_pos, b->effective_pos);
-    if (ref_pos(a->copy) != ref_pos(b->copy))
-        return ORDER(ref_pos(a->copy), ref_pos(b->copy));
+    if (ref_pos(a->ref) != ref_pos(b->ref))
+        return ORDER(ref_pos(a->ref), ref_pos(b->ref));
     return compare_sequence(a, b);
 }
 
 static int compare_time(const void *left, const void *right)
 {
     const KeptMessage *a = left, *b = right;
-    if (a->copy->destination == b->copy->destination && a->sort_time != b->sort_time)
+    if (a->ref->destination == b->ref->destination && a->sort_time != b->sort_time)
         return ORDER(a->sort_time, b->sort_time);
     return compare_position(a, b);
 }
 
 /* Intact messages get times that never fall, so that sorting by time leaves them as they are. */
-static void give_times(KeptMessages messages)
+static void assign_sort_times(KeptMessages messages)
 {
     const RepairDestination *destination = NULL;
     WallTime latest = UNKNOWN;
     FOR_EACH (KeptMessage, message, messages) {
-        WallTime sent_at = message->copy->sent_at;
-        if (message->copy->destination != destination)
+        WallTime sent_at = message->ref->sent_at;
+        if (message->ref->destination != destination)
             latest = UNKNOWN;
-        destination = message->copy->destination;
+        destination = message->ref->destination;
         if (message->has_add && sent_at > latest)
             latest = sent_at;
         message->sort_time = message->has_add ? latest : sent_at;
@@ -55,10 +55,10 @@ static void give_times(KeptMessages messages)
 static int compare_slots(const void *left, const void *right)
 {
     const KeptMessage *a = *(KeptMessage *const *)left, *b = *(KeptMessage *const *)right;
-    if (a->copy->destination != b->copy->destination)
+    if (a->ref->destination != b->ref->destination)
         return compare_destinations(a, b);
-    if (a->copy->producer != b->copy->producer)
-        return strcmp(a->copy->producer, b->copy->producer);
+    if (a->ref->producer != b->ref->producer)
+        return strcmp(a->ref->producer, b->ref->producer);
     return ORDER(a, b);
 }
 
@@ -86,9 +86,9 @@ static void keep_producers_in_sequence(KeptMessages messages)
         slots.items[slots.count++] = message;
     SORT(slots, compare_slots);
     for (size_t start = 0, end = 0; start < slots.count; start = end) {
-        const MessageRef *first = slots.items[start]->copy;
-        while (end < slots.count && slots.items[end]->copy->destination == first->destination &&
-               slots.items[end]->copy->producer == first->producer)
+        const MessageRef *first = slots.items[start]->ref;
+        while (end < slots.count && slots.items[end]->ref->destination == first->destination &&
+               slots.items[end]->ref->producer == first->producer)
             end++;
         put_in_sequence(slots.items + start, end - start);
     }
@@ -98,14 +98,14 @@ static void keep_producers_in_sequence(KeptMessages messages)
 static int compare_prepared(const void *left, const void *right)
 {
     const KeptMessage *a = left, *b = right;
-    int order = strcmp(a->copy->tx->name, b->copy->tx->name);
+    int order = strcmp(a->ref->tx->name, b->ref->tx->name);
     return order ? order : ORDER(a->effective_pos, b->effective_pos);
 }
 
 void order_messages(MergeResult *merge)
 {
     SORT(merge->messages, compare_position);
-    give_times(merge->messages);
+    assign_sort_times(merge->messages);
     SORT(merge->messages, compare_time);
     keep_producers_in_sequence(merge->messages);
     SORT(merge->prepared, compare_prepared);

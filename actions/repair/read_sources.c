@@ -10,7 +10,7 @@
 #include "probes/openwire/message_file.h"
 
 enum {
-    TORN_SEARCH_LIMIT = 32 << 20,
+    DAMAGE_SEARCH_BYTES = 32 << 20,
     REF_SIZE_MASK = (1 << 28) - 1,
     HEADERS_BYTES = 400, /* about what a record takes beside its body and properties */
 };
@@ -41,7 +41,7 @@ static JournalGap damage_at(const Indexer *indexer, Number offset, Number length
                         .found_in = indexer->source->found_in};
 }
 
-static void note_damage(const Indexer *indexer, Number offset, Number length, const char *reason)
+static void add_damage(const Indexer *indexer, Number offset, Number length, const char *reason)
 {
     record_index_add_gap(indexer->index, indexer->source->store,
                          damage_at(indexer, offset, length, reason));
@@ -68,7 +68,7 @@ static RepairDurable *durable_of(const Indexer *indexer, const KahaRecord *recor
                                 text_of(indexer, record->subscription));
 }
 
-static bool has_manager(const KahaTransaction *transaction)
+static bool is_managed_xa(const KahaTransaction *transaction)
 {
     return transaction->xa && transaction->number != KAHA_LOCAL_XA_FORMAT;
 }
@@ -85,7 +85,7 @@ static RepairTransaction *transaction_of(const Indexer *indexer, const KahaTrans
     if (!transaction->key.data)
         return NULL;
     Buf name = {0};
-    if (has_manager(transaction)) {
+    if (is_managed_xa(transaction)) {
         buf_printf(&name, "XID:%" PRId64, transaction->number);
         add_hex(&name, transaction->global);
         add_hex(&name, transaction->branch);
@@ -125,20 +125,20 @@ static MessageRef ref_of(const Indexer *indexer, const KahaRecord *record, Numbe
                         .copied = indexer->copying};
 }
 
-static void describe(MessageRef *ref, const JmsMessage *message)
+static void set_send_details(MessageRef *ref, const JmsMessage *message)
 {
     WallTime sent_at = message->broker_in ? message->broker_in : message->timestamp;
     ref->sent_at = sent_at > 0 ? sent_at : UNKNOWN;
     ref->broker_sequence = message->id.broker_sequence;
 }
 
-static void take_add(const Indexer *indexer, const KahaRecord *record, Number offset)
+static void index_add(const Indexer *indexer, const KahaRecord *record, Number offset)
 {
     JmsMessage message;
 
     bool readable = codec_read_message(indexer->scratch, record->payload, &message);
     if (!readable && !indexer->checksummed) {
-        note_damage(indexer, offset, (Number)record->whole.length, "a message that cannot be read");
+        add_damage(indexer, offset, (Number)record->whole.length, "a message that cannot be read");
         return;
     }
     MessageRef ref = ref_of(indexer, record, offset);
@@ -148,7 +148,7 @@ static void take_add(const Indexer *indexer, const KahaRecord *record, Number of
         ref.tx = NULL;
     ref.sent_in = ref.tx;
     if (readable)
-        describe(&ref, &message);
+        set_send_details(&ref, &message);
     indexer->index->has_old_layout |= readable && message.old_layout;
     indexer->index->has_new_layout |= readable && !message.old_layout;
     ref.size = (record->whole.length + KAHA_BATCH_HEADER_BYTES) & REF_SIZE_MASK;
@@ -156,7 +156,7 @@ static void take_add(const Indexer *indexer, const KahaRecord *record, Number of
     record_index_add_ref(indexer->index, text_of(indexer, record->message_id), ref);
 }
 
-static void take_ack(const Indexer *indexer, const KahaRecord *record, Number offset)
+static void index_ack(const Indexer *indexer, const KahaRecord *record, Number offset)
 {
     MessageRef ref = ref_of(indexer, record, offset);
     ref.kind = REF_ACK;
@@ -167,7 +167,7 @@ static void take_ack(const Indexer *indexer, const KahaRecord *record, Number of
     record_index_add_ref(indexer->index, text_of(indexer, record->message_id), ref);
 }
 
-static void take_ending(const Indexer *indexer, const KahaRecord *record, Number offset)
+static void index_outcome(const Indexer *indexer, const KahaRecord *record, Number offset)
 {
     RepairTransaction *tx = transaction_of(indexer, &record->transaction);
     const RepairSource *source = indexer->source;
@@ -179,7 +179,7 @@ static void take_ending(const Indexer *indexer, const KahaRecord *record, Number
             transaction_set_outcome(tx, TX_COMMITTED, source->store, 0);
         return;
     }
-    if (record->command == KAHA_PREPARE && has_manager(&record->transaction) && !tx->prepare.data)
+    if (record->command == KAHA_PREPARE && is_managed_xa(&record->transaction) && !tx->prepare.data)
         tx->prepare = bytes_copy(indexer->index->arena, record->whole);
     TransactionOutcome outcome = record->command == KAHA_COMMIT    ? TX_COMMITTED
                                  : record->command == KAHA_PREPARE ? TX_PREPARED
@@ -195,12 +195,12 @@ static void raise_to(JournalPos *latest, JournalPos pos)
         *latest = pos;
 }
 
-static void take_removal(const Indexer *indexer, const KahaRecord *record, Number offset)
+static void index_removal(const Indexer *indexer, const KahaRecord *record, Number offset)
 {
     raise_to(&destination_of(indexer, record)->removed, pos_of(indexer, offset));
 }
 
-static void take_subscription(const Indexer *indexer, const KahaRecord *record, Number offset)
+static void index_subscription(const Indexer *indexer, const KahaRecord *record, Number offset)
 {
     RepairDurable *durable = durable_of(indexer, record);
     JournalPos pos = pos_of(indexer, offset);
@@ -218,7 +218,7 @@ static void take_subscription(const Indexer *indexer, const KahaRecord *record, 
     }
 }
 
-static void take_trace(const Indexer *indexer, const KahaRecord *record, Number offset)
+static void index_trace(const Indexer *indexer, const KahaRecord *record, Number offset)
 {
     if (str_starts(text_of(indexer, record->payload), "LOADED "))
         record_index_add_gap(
@@ -239,34 +239,34 @@ static void follow_compaction(Indexer *indexer, const KahaRecord *record)
 }
 
 /* Producer audits and ack maps name places in the old files. A replay works both out anew. */
-static void (*const TAKERS[KAHA_REWRITTEN + 1])(const Indexer *, const KahaRecord *, Number) = {
-    [KAHA_TRACE] = take_trace,
-    [KAHA_ADD] = take_add,
-    [KAHA_UPDATE] = take_add,
-    [KAHA_REMOVE] = take_ack,
-    [KAHA_PREPARE] = take_ending,
-    [KAHA_COMMIT] = take_ending,
-    [KAHA_ROLLBACK] = take_ending,
-    [KAHA_REMOVE_DESTINATION] = take_removal,
-    [KAHA_SUBSCRIPTION] = take_subscription,
+static void (*const HANDLERS[KAHA_REWRITTEN + 1])(const Indexer *, const KahaRecord *, Number) = {
+    [KAHA_TRACE] = index_trace,
+    [KAHA_ADD] = index_add,
+    [KAHA_UPDATE] = index_add,
+    [KAHA_REMOVE] = index_ack,
+    [KAHA_PREPARE] = index_outcome,
+    [KAHA_COMMIT] = index_outcome,
+    [KAHA_ROLLBACK] = index_outcome,
+    [KAHA_REMOVE_DESTINATION] = index_removal,
+    [KAHA_SUBSCRIPTION] = index_subscription,
 };
 
-static bool take_batch(void *context, const KahaBatch *batch, Error *error)
+static bool index_batch(void *context, const KahaBatch *batch, Error *error)
 {
     (void)error;
     Indexer *indexer = context;
     indexer->scratch = arena_new();
     indexer->checksummed = batch->checksummed;
     for (ByteSpan rest = batch->records; rest.length;) {
-        Number offset = batch->offset + (rest.data - batch->whole.data), left = (Number)rest.length;
+        Number offset = kaha_record_offset(batch, rest), left = (Number)rest.length;
         KahaRecord record;
         if (!kaha_next_record(&rest, &record)) {
-            note_damage(indexer, offset, left - (Number)rest.length, "a record that is no command");
+            add_damage(indexer, offset, left - (Number)rest.length, "a record that is no command");
             continue;
         }
         follow_compaction(indexer, &record);
-        if (TAKERS[record.command] && record.destination_type <= KAHA_TOPIC)
-            TAKERS[record.command](indexer, &record, offset);
+        if (HANDLERS[record.command] && record.destination_type <= KAHA_TOPIC)
+            HANDLERS[record.command](indexer, &record, offset);
     }
     arena_free(indexer->scratch);
     return true;
@@ -274,7 +274,7 @@ static bool take_batch(void *context, const KahaBatch *batch, Error *error)
 
 /* Damage */
 
-static void take_flaw(void *context, FlawKind kind, Number offset, Number length)
+static void index_flaw(void *context, FlawKind kind, Number offset, Number length)
 {
     static const char *const REASONS[] = {
         [FLAW_CHECKSUM] = "a batch whose checksum is wrong",
@@ -294,7 +294,7 @@ static void take_flaw(void *context, FlawKind kind, Number offset, Number length
     record_index_add_gap(indexer->index, indexer->source->store, damage);
 }
 
-static void note_torn_adds(Indexer *indexer, const Buf *bytes, Number offset)
+static void index_damaged_adds(Indexer *indexer, const Buf *bytes, Number offset)
 {
     ByteSpan rest = bytes_of(bytes);
     indexer->scratch = arena_new();
@@ -312,14 +312,14 @@ static bool search_damage(Indexer *indexer, KahaSource *reader, size_t first_gap
     Buf bytes = {0};
     bool read = true;
     for (size_t i = first_gap; read && i < store->gaps.count; i++) {
-        const JournalGap *found = &store->gaps.items[i];
-        if (found->kind != GAP_DAMAGE || found->bytes <= 0)
+        const JournalGap *gap = &store->gaps.items[i];
+        if (gap->kind != GAP_DAMAGE || gap->bytes <= 0)
             continue;
-        Number length = found->bytes < TORN_SEARCH_LIMIT ? found->bytes : TORN_SEARCH_LIMIT;
+        Number length = gap->bytes < DAMAGE_SEARCH_BYTES ? gap->bytes : DAMAGE_SEARCH_BYTES;
         buf_clear(&bytes);
-        read = kaha_read(reader, indexer->source->file.path, pos_offset(found->pos), (size_t)length,
+        read = kaha_read(reader, indexer->source->file.path, pos_offset(gap->pos), (size_t)length,
                          &bytes, error);
-        note_torn_adds(indexer, &bytes, pos_offset(found->pos));
+        index_damaged_adds(indexer, &bytes, pos_offset(gap->pos));
     }
     buf_free(&bytes);
     return read;
@@ -340,7 +340,7 @@ static RepairSource *same_file(const RecordIndex *index, const RepairStore *stor
 static bool read_journal(RecordIndex *index, JournalDirectory directory, const KahaFile *file,
                          Error *error)
 {
-    RepairStore *store = record_index_store(index, directory.directory);
+    RepairStore *store = record_index_store(index, directory.name);
     RepairSource *linked = same_file(index, store, file);
     if (linked) {
         linked->found_in |= directory.found_in;
@@ -354,7 +354,7 @@ static bool read_journal(RecordIndex *index, JournalDirectory directory, const K
     size_t first_gap = store->gaps.count;
     bool has_end_marker;
     if (kaha_read_journal(directory.reader, file,
-                          (JournalVisitor){take_batch, take_flaw, &indexer, .read_holes = true},
+                          (JournalVisitor){index_batch, index_flaw, &indexer, .read_holes = true},
                           &has_end_marker, error) &&
         search_damage(&indexer, directory.reader, first_gap, error))
         return true;
@@ -380,7 +380,7 @@ bool repair_read_journals(RecordIndex *index, JournalDirectory directory, Error 
     return true;
 }
 
-static bool take_held(void *context, const JmsMessage *message, Number number, Error *error)
+static bool index_exported(void *context, const JmsMessage *message, Number number, Error *error)
 {
     (void)error;
     Indexer *indexer = context;
@@ -393,7 +393,7 @@ static bool take_held(void *context, const JmsMessage *message, Number number, E
         .offset = (uint32_t)number,
         .size = (message->body.length + message->properties.length + HEADERS_BYTES) & REF_SIZE_MASK,
         .kind = REF_IN_MEMORY};
-    describe(&ref, message);
+    set_send_details(&ref, message);
     indexer->scratch = arena_new();
     ref.sent_in = transaction_named_by(indexer, message->transaction);
     record_index_add_ref(indexer->index, jms_id_key(indexer->scratch, &message->id), ref);
@@ -406,5 +406,5 @@ bool repair_read_export(RecordIndex *index, const char *path, unsigned found_in,
     RepairSource source = {.file.path = path, .found_in = found_in};
     Indexer indexer = {index, .source = record_index_add_source(index, source)};
     MessageFile file;
-    return message_file_read(index->arena, path, &file, take_held, &indexer, error);
+    return message_file_read(index->arena, path, &file, index_exported, &indexer, error);
 }

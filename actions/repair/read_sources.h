@@ -9,7 +9,7 @@ typedef struct {
     KahaSource *reader;
     size_t broker;
     const char *path;
-    const char *directory; /* as in a Store */
+    const char *name; /* as in a Store */
     unsigned found_in;
     bool live; /* a broker is appending, so a half-written batch is no damage */
 } JournalDirectory;

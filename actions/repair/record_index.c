@@ -121,10 +121,10 @@ RepairSource *record_index_add_source(RecordIndex *index, RepairSource source)
     return *ARRAY_PUSH(index->arena, index->sources) = kept;
 }
 
-void record_index_add_gap(RecordIndex *index, RepairStore *store, JournalGap found)
+void record_index_add_gap(RecordIndex *index, RepairStore *store, JournalGap gap)
 {
-    found.reason = arena_strdup(index->arena, found.reason);
-    *ARRAY_PUSH(index->arena, store->gaps) = found;
+    gap.reason = arena_strdup(index->arena, gap.reason);
+    *ARRAY_PUSH(index->arena, store->gaps) = gap;
 }
 
 void transaction_set_outcome(RepairTransaction *tx, TransactionOutcome outcome,

@@ -145,7 +145,7 @@ typedef struct {
     Number maybe_duplicate, consumers_unknown; /* of those delivered; as in a Parcel */
     Number acknowledged;
     Number uncommitted, prepared;
-    Number lost, lost_estimated; /* named by a damaged record; and an estimate of the rest */
+    Number lost_known, lost_estimated; /* named by a damaged record; and an estimate of the rest */
     LossBounds bounds;
 
     /* For the comparison with the brokers' counters. */
@@ -286,7 +286,7 @@ RepairDestination *record_index_find_destination(const RecordIndex *index, Desti
                                                  const char *name);
 
 RepairSource *record_index_add_source(RecordIndex *index, RepairSource source);
-void record_index_add_gap(RecordIndex *index, RepairStore *store, JournalGap found);
+void record_index_add_gap(RecordIndex *index, RepairStore *store, JournalGap gap);
 void transaction_set_outcome(RepairTransaction *tx, TransactionOutcome outcome,
                              const RepairStore *store, JournalPos pos);
 

@@ -210,20 +210,20 @@ static bool fits(Task *task, Number bytes, Number free_bytes, const char *place)
                      format_bytes(task->arena, figure_of(free_bytes)));
 }
 
-static bool has_room(Task *task)
+static bool has_free_space(Task *task)
 {
     const Repair *repair = task->state;
-    FreeSpace room;
+    FreeSpace space;
     if (!repair->index)
         return true;
     const char *state =
         path_parent(task->arena, state_path(task->arena, task->pair->name, "repair", &task->error));
-    if (!state || !store_free_space(task, &repair->files, repair_last_copy(task), &room))
+    if (!state || !store_free_space(task, &repair->files, repair_last_copy(task), &space))
         return false;
     Number bytes = repair->merge.bytes, old = 0;
     FOR_EACH (const StorePart, part, repair->files.parts)
-        old += room.same_filesystem ? 0 : part->journal_bytes + part->index_files_bytes;
-    return fits(task, bytes + old + room.backup_bytes, room.backup_free,
+        old += space.same_filesystem ? 0 : part->journal_bytes + part->index_files_bytes;
+    return fits(task, bytes + old + space.backup_bytes, space.backup_free,
                 path_parent(task->arena, repair->directory)) &&
            fits(task, bytes, output_free_bytes(state), state);
 }
@@ -231,7 +231,7 @@ static bool has_room(Task *task)
 static const Guard GUARD_REPAIR_CAUSE = {"undamaged", GUARD_PLAN, has_cause, true};
 static const Guard GUARD_REPAIR_SOURCES = {"sources", GUARD_PLAN, has_sources, true};
 static const Guard GUARD_REPAIR_SHORTFALL = {"shortfall", GUARD_PLAN, has_no_shortfall, false};
-static const Guard GUARD_REPAIR_ROOM = {"room", GUARD_PLAN, has_room, true};
+static const Guard GUARD_REPAIR_ROOM = {"room", GUARD_PLAN, has_free_space, true};
 
 const Action ACTION_REPAIR = {
     .name = "repair",

@@ -23,7 +23,7 @@ static bool is_late(const KeptMessage *message)
 
 static bool is_unconfirmed(const KeptMessage *message)
 {
-    return message->copy->tx && message->copy->tx->may_have_committed;
+    return message->ref->tx && message->ref->tx->may_have_committed;
 }
 
 static bool is_of_partial_transaction(const KeptMessage *message)
@@ -58,14 +58,14 @@ const TransactionNote *transaction_note(const RepairTransaction *tx)
 {
     static const TransactionNote PREPARED = {"prepared",
                                              "is still prepared, for its manager to finish"};
-    static const TransactionNote UNSEEN_END = {"unconfirmed",
-                                               "has no known outcome; it is delivered"};
+    static const TransactionNote UNCONFIRMED = {"unconfirmed",
+                                                "has no known outcome; it is delivered"};
     static const TransactionNote PARTIAL = {"maybe-partial",
                                             "was committed, and may have lost messages"};
     if (tx->outcome == TX_PREPARED)
         return &PREPARED;
     if (tx->may_have_committed)
-        return tx->delivered ? &UNSEEN_END : NULL;
+        return tx->delivered ? &UNCONFIRMED : NULL;
     return tx->may_be_partial ? &PARTIAL : NULL;
 }
 
@@ -80,32 +80,32 @@ const char *match_name(MatchKind kind)
 
 bool destination_is_reported(const RecordIndex *index, const RepairDestination *destination)
 {
-    return destination_is_kept(index, destination) || destination->counts.lost ||
+    return destination_is_kept(index, destination) || destination->counts.lost_known ||
            destination->counts.lost_estimated || destination->counts.bounds.at_least ||
            destination->counts.prepared ||
            (destination->counts.acknowledged && !destination->removed);
 }
 
-bool gap_is_dropped(const JournalGap *found)
+bool gap_is_dropped(const JournalGap *gap)
 {
-    return found->kind == GAP_DAMAGE && found->found_in & IN_STORE;
+    return gap->kind == GAP_DAMAGE && gap->found_in & IN_STORE;
 }
 
-static const char *file_name(Arena *arena, const JournalGap *found)
+static const char *file_name(Arena *arena, const JournalGap *gap)
 {
-    return arena_printf(arena, "db-%" PRId64 ".log", pos_file(found->pos));
+    return arena_printf(arena, "db-%" PRId64 ".log", pos_file(gap->pos));
 }
 
-const char *gap_text(Arena *arena, const RepairStore *store, const JournalGap *found)
+const char *gap_text(Arena *arena, const RepairStore *store, const JournalGap *gap)
 {
-    const char *name = file_name(arena, found);
+    const char *name = file_name(arena, gap);
     if (!str_equal(store->directory, "."))
         name = arena_printf(arena, "%s/%s", store->directory, name);
-    if (!known(found->bytes))
-        return arena_printf(arena, "%s: %s", name, found->reason);
-    Number from = pos_offset(found->pos);
+    if (!known(gap->bytes))
+        return arena_printf(arena, "%s: %s", name, gap->reason);
+    Number from = pos_offset(gap->pos);
     return arena_printf(arena, "%s, offsets %" PRId64 "..%" PRId64 ": %s", name, from,
-                        from + found->bytes - 1, found->reason);
+                        from + gap->bytes - 1, gap->reason);
 }
 
 const char *loss_text(Arena *arena, const Loss *loss)
@@ -142,8 +142,8 @@ Number estimated_losses(const RecordIndex *index, const MergeResult *merge)
 {
     Number sum = merge->lost_unattributed;
     FOR_EACH (RepairDestination *const, destination, index->destinations)
-        sum = number_add(
-            sum, number_add((*destination)->counts.lost, (*destination)->counts.lost_estimated));
+        sum = number_add(sum, number_add((*destination)->counts.lost_known,
+                                         (*destination)->counts.lost_estimated));
     return known(merge->lost.at_most) && sum > merge->lost.at_most ? merge->lost.at_most : sum;
 }
 
@@ -215,7 +215,7 @@ static void put_destination(JsonOut *out, Arena *arena, const RepairDestination 
     json_put_number(out, "acknowledged", counts->acknowledged);
     json_put_number(out, "uncommitted", counts->uncommitted);
     json_put_number(out, "prepared", counts->prepared);
-    json_put_number(out, "lost_known", counts->lost);
+    json_put_number(out, "lost_known", counts->lost_known);
     json_put_number(out, "lost_estimated", counts->lost_estimated);
     put_bounds(out, counts->bounds);
     if (destination->kind == DESTINATION_TOPIC)
@@ -225,14 +225,14 @@ static void put_destination(JsonOut *out, Arena *arena, const RepairDestination 
     json_end_object(out);
 }
 
-static void put_range(JsonOut *out, Arena *arena, const RepairStore *store, const JournalGap *found)
+static void put_range(JsonOut *out, Arena *arena, const RepairStore *store, const JournalGap *gap)
 {
     json_begin_object(out, NULL);
     json_put_text(out, "store", store->directory);
-    json_put_text(out, "file", file_name(arena, found));
-    json_put_number(out, "offset", pos_offset(found->pos));
-    json_put_number(out, "bytes", found->bytes);
-    json_put_text(out, "reason", found->reason);
+    json_put_text(out, "file", file_name(arena, gap));
+    json_put_number(out, "offset", pos_offset(gap->pos));
+    json_put_number(out, "bytes", gap->bytes);
+    json_put_text(out, "reason", gap->reason);
     json_end_object(out);
 }
 
@@ -240,7 +240,7 @@ static void put_loss(JsonOut *out, Arena *arena, const Loss *loss)
 {
     json_begin_object(out, NULL);
     json_put_text(out, "destination", loss_place(arena, loss));
-    json_put_flag(out, "known", tristate(loss->named));
+    json_put_flag(out, "known", tristate(loss->is_known));
     json_put_text(out, "producer", loss->producer);
     json_put_number(out, "first_sequence", loss->first);
     json_put_number(out, "last_sequence", loss->last);
@@ -261,9 +261,9 @@ void repair_put_summary(JsonOut *out, const RecordIndex *index, const MergeResul
     json_end_array(out);
     json_begin_array(out, "dropped");
     FOR_EACH (RepairStore *const, store, index->stores)
-        FOR_EACH (const JournalGap, found, (*store)->gaps)
-            if (gap_is_dropped(found))
-                put_range(out, arena, *store, found);
+        FOR_EACH (const JournalGap, gap, (*store)->gaps)
+            if (gap_is_dropped(gap))
+                put_range(out, arena, *store, gap);
     json_end_array(out);
     json_put_number(out, "dropped_bytes", merge->damaged_bytes);
     json_put_number(out, "dropped_messages_estimated", merge->damaged_messages);
@@ -282,12 +282,12 @@ static void put_ids(JsonOut *out, Arena *arena, const IdList *list, KeptMessages
     FOR_EACH (const KeptMessage, message, messages) {
         if (!list->has(message))
             continue;
-        if (destination && destination != message->copy->destination)
+        if (destination && destination != message->ref->destination)
             json_end_array(out);
-        if (destination != message->copy->destination)
-            json_begin_array(out, destination_address(arena, message->copy->destination));
-        destination = message->copy->destination;
-        json_put_text(out, NULL, ref_id(arena, message->copy));
+        if (destination != message->ref->destination)
+            json_begin_array(out, destination_address(arena, message->ref->destination));
+        destination = message->ref->destination;
+        json_put_text(out, NULL, ref_id(arena, message->ref));
     }
     if (destination)
         json_end_array(out);

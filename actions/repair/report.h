@@ -26,8 +26,8 @@ void repair_put_summary(JsonOut *out, const RecordIndex *index, const MergeResul
 
 /* For both formats, and the plan. */
 bool destination_is_reported(const RecordIndex *index, const RepairDestination *destination);
-bool gap_is_dropped(const JournalGap *found); /* a damaged range of the store as it is now */
-const char *gap_text(Arena *arena, const RepairStore *store, const JournalGap *found);
+bool gap_is_dropped(const JournalGap *gap); /* a damaged range of the store as it is now */
+const char *gap_text(Arena *arena, const RepairStore *store, const JournalGap *gap);
 const char *loss_text(Arena *arena, const Loss *loss);
 const char *loss_place(Arena *arena, const Loss *loss);   /* its destination; NULL if not known */
 const char *bounds_text(Arena *arena, LossBounds bounds); /* "3 to 40" */

@@ -9,7 +9,8 @@
 #include "probes/base/str.h"
 #include "probes/model/names.h"
 
-static void note_index(RecordIndex *index, RepairStore *store, const StoreScan *scan, bool live)
+static void add_db_data_facts(RecordIndex *index, RepairStore *store, const StoreScan *scan,
+                              bool live)
 {
     FOR_EACH (const Flaw, flaw, scan->damage)
         if (flaw->kind == FLAW_MISSING)
@@ -36,7 +37,7 @@ bool repair_scan_old(Task *task, const KahaStore *kaha_store, KahaSource *reader
         return false;
     const StoreScan *scan = store_scanner_result(scanner);
     RepairStore *store = record_index_store(repair->index, kaha_store->directory);
-    note_index(repair->index, store, scan, live);
+    add_db_data_facts(repair->index, store, scan, live);
     if (live || scan->damage.count || scan->two_writers.count)
         store_scanner_free(scanner);
     else
@@ -68,7 +69,8 @@ static bool collect_id(void *context, const KahaRecord *record, Error *error)
 }
 
 /* Takes the scan's word for which messages a queue or a subscription has. */
-static bool take_ids(Task *task, const IntactStore *scanned, const char *in_store, ScannedIds *ids)
+static bool read_scanned_ids(Task *task, const IntactStore *scanned, const char *in_store,
+                             ScannedIds *ids)
 {
     Repair *repair = task->state;
     IdCollector collector = {repair->index->arena, {.known = true}};
@@ -88,8 +90,8 @@ static bool has_more(const RecordIndex *index, const IntactStore *scanned,
     return planned_pending(index, scanned->store, in_store, false) > in_store->pending;
 }
 
-static bool follow_index_for(Task *task, const IntactStore *scanned, RepairDestination *destination,
-                             bool *changed)
+static bool follow_db_data_for(Task *task, const IntactStore *scanned,
+                               RepairDestination *destination, bool *changed)
 {
     const RecordIndex *index = ((Repair *)task->state)->index;
     const StoreScan *scan = store_scanner_result(scanned->scanner);
@@ -98,7 +100,7 @@ static bool follow_index_for(Task *task, const IntactStore *scanned, RepairDesti
     if (destination->kind == DESTINATION_QUEUE &&
         (in_store ? has_more(index, scanned, in_store) : destination->maybe_deleted)) {
         *changed = true;
-        if (!take_ids(task, scanned, address, &destination->scanned_ids))
+        if (!read_scanned_ids(task, scanned, address, &destination->scanned_ids))
             return false;
     }
     FOR_EACH (RepairDurable *const, each, destination->durables) {
@@ -109,7 +111,7 @@ static bool follow_index_for(Task *task, const IntactStore *scanned, RepairDesti
             continue;
         *changed = true;
         durable->deleted = !in_store;
-        if (in_store && !take_ids(task, scanned, durable->key, &durable->scanned_ids))
+        if (in_store && !read_scanned_ids(task, scanned, durable->key, &durable->scanned_ids))
             return false;
     }
     return true;
@@ -124,7 +126,7 @@ static bool is_still_prepared(const Repair *repair, const RepairTransaction *tx)
     return false;
 }
 
-static bool has_trusted_index(const IntactStore *scanned)
+static bool trusts_db_data(const IntactStore *scanned)
 {
     return store_scanner_result(scanned->scanner)->rebuild_known &&
            !store_damaged_between(scanned->store, 0, UINT64_MAX);
@@ -132,16 +134,16 @@ static bool has_trusted_index(const IntactStore *scanned)
 
 /* Clean-up deletes the records that delete a queue, end a subscription or roll a transaction back,
  * while it keeps the messages. A replay would bring those back, and a sound index says not to. */
-static bool follow_indexes(Task *task)
+static bool follow_db_data(Task *task)
 {
     Repair *repair = task->state;
     bool changed = false;
     FOR_EACH (const IntactStore, scanned, repair->intact_stores) {
-        if (!has_trusted_index(scanned))
+        if (!trusts_db_data(scanned))
             continue;
         FOR_EACH (RepairDestination *const, destination, repair->index->destinations)
             if ((*destination)->store == scanned->store &&
-                !follow_index_for(task, scanned, *destination, &changed))
+                !follow_db_data_for(task, scanned, *destination, &changed))
                 return false;
         FOR_EACH (RepairTransaction *const, tx, repair->index->transactions) {
             if ((*tx)->outcome != TX_PREPARED || (*tx)->ended_in != scanned->store ||
@@ -179,7 +181,7 @@ bool repair_cross_check(Task *task)
     Repair *repair = task->state;
     Arena *arena = task->arena;
     repair->cross_checks = repair->shortfalls = (Strings){0};
-    if (!repair->index->contested && !follow_indexes(task))
+    if (!repair->index->contested && !follow_db_data(task))
         return false;
     compare_with_survivor(arena, repair->index, &repair->shortfalls);
     if (survivor_was_counted(repair->index))

@@ -70,20 +70,20 @@ static bool read_copy(Task *task, const char *path, size_t broker, unsigned foun
     return true;
 }
 
-static void read_kept(Task *task, const ContainBackup *kept, unsigned found_in)
+static void read_backup(Task *task, const ContainBackup *backup, unsigned found_in)
 {
     Repair *repair = task->state;
     const char *what =
-        arena_printf(task->arena, "the store as kept at %s", format_date(task->arena, kept->at));
+        arena_printf(task->arena, "the store as kept at %s", format_date(task->arena, backup->at));
     size_t broker;
     step_status(task, "Reading %s", what);
-    const char *path = contain_find_backup(task, kept, &broker);
+    const char *path = contain_find_backup(task, backup, &broker);
     if (!path || !read_copy(task, path, broker, found_in)) {
         add_unreadable(task, what);
         return;
     }
     *ARRAY_PUSH(task->arena, repair->sources) = what;
-    *ARRAY_PUSH(task->arena, repair->kept) = path;
+    *ARRAY_PUSH(task->arena, repair->backups) = path;
 }
 
 /* The brokers' memory */
@@ -109,8 +109,8 @@ static const char *describe_memory(Arena *arena, const ContainedProcess *process
                   : "");
 }
 
-static void note_durable(RecordIndex *index, RepairDestination *topic,
-                         const ExportedDurable *listed, unsigned found_in)
+static void add_listed_durable(RecordIndex *index, RepairDestination *topic,
+                               const ExportedDurable *listed, unsigned found_in)
 {
     const char *key = subscription_key(index->arena, listed->client_id, listed->name);
     RepairDurable *durable = record_index_durable(index, topic, key);
@@ -120,7 +120,7 @@ static void note_durable(RecordIndex *index, RepairDestination *topic,
     durable->exports_listing += found_in != IN_BROWSE;
 }
 
-static void note_listing(RecordIndex *index, const MemoryExport *memory, unsigned found_in)
+static void add_listing(RecordIndex *index, const MemoryExport *memory, unsigned found_in)
 {
     FOR_EACH (const ExportedQueue, queue, memory->queues)
         record_index_destination(index, DESTINATION_QUEUE, queue->name)->listed_in |= found_in;
@@ -128,13 +128,13 @@ static void note_listing(RecordIndex *index, const MemoryExport *memory, unsigne
         if (!listed->topic)
             continue;
         RepairDestination *own = record_index_destination(index, DESTINATION_TOPIC, listed->topic);
-        note_durable(index, own, listed, found_in);
+        add_listed_durable(index, own, listed, found_in);
         /* The store has a wildcard's subscription under each topic that it covers, too. */
         if (strpbrk(listed->topic, "*>,"))
             FOR_EACH (RepairDestination *const, destination, index->destinations)
                 if (*destination != own && (*destination)->kind == DESTINATION_TOPIC &&
                     mkahadb_matches(listed->topic, (*destination)->name))
-                    note_durable(index, *destination, listed, found_in);
+                    add_listed_durable(index, *destination, listed, found_in);
     }
 }
 
@@ -145,7 +145,7 @@ static bool read_memory(Task *task, const ContainRecord *record, const Contained
     if (!process->broker)
         return true;
     const char *what = describe_memory(task->arena, process);
-    note_listing(repair->index, &process->memory, found_in);
+    add_listing(repair->index, &process->memory, found_in);
     if (process->memory.saved > 0) {
         step_status(task, "Reading %s", what);
         const char *path = contain_fetch_export(task, record, process);
@@ -176,7 +176,7 @@ static void add_export_figures(RecordIndex *index, const MemoryExport *memory, u
 
 /* Containments */
 
-static bool is_own(const ContainRecord *record)
+static bool is_repair_record(const ContainRecord *record)
 {
     return str_equal(record->cause, REPAIR_CAUSE);
 }
@@ -195,13 +195,13 @@ static bool read_containment(Task *task, const ContainRecord *record, const Cont
     RecordIndex *index = ((Repair *)task->state)->index;
     if (known(record->overlap_began_at) && !known(index->split_at))
         index->split_at = record->overlap_began_at;
-    FOR_EACH (const ContainBackup, kept, record->kept)
-        read_kept(task, kept,
-                  is_own(record) ? IN_LAST_COPY
-                  : kept->at <= record->loser.memory.began_at &&
-                          kept->at <= record->survivor.memory.began_at
-                      ? IN_FIRST_COPY
-                      : IN_LATER_COPY);
+    FOR_EACH (const ContainBackup, backup, record->kept)
+        read_backup(task, backup,
+                    is_repair_record(record) ? IN_LAST_COPY
+                    : backup->at <= record->loser.memory.began_at &&
+                            backup->at <= record->survivor.memory.began_at
+                        ? IN_FIRST_COPY
+                        : IN_LATER_COPY);
     if (record == fresh)
         return true;
     bool read = read_memory(task, record, &record->survivor, export_kind(&record->survivor, fresh));
@@ -215,20 +215,20 @@ static void read_records(Task *task, ContainRecords all, const ContainRecord *fr
     RecordIndex *index = ((Repair *)task->state)->index;
     const ContainRecord *contained = NULL;
     size_t containments = 0;
-    bool whole = true;
+    bool all_read = true;
     const ContainRecord *later_browse = fresh;
     FOR_EACH (const ContainRecord, record, all) {
-        containments += !is_own(record);
-        contained = is_own(record) ? contained : record;
+        containments += !is_repair_record(record);
+        contained = is_repair_record(record) ? contained : record;
     }
     FOR_EACH (const ContainRecord, record, all) {
-        whole &= read_containment(task, record, later_browse, containments == 1);
+        all_read &= read_containment(task, record, later_browse, containments == 1);
         /* A browse says nothing of the messages that an export found after it. */
         if (record == fresh)
             later_browse = NULL;
     }
     index->browsed = fresh && read_memory(task, fresh, &fresh->survivor, IN_BROWSE);
-    index->exported = containments == 1 && whole;
+    index->exported = containments == 1 && all_read;
     repair_apply_counters(index, index->exported ? contained : NULL,
                           fresh && index->browsed ? &fresh->survivor : NULL);
     if (fresh && index->browsed) {
@@ -243,7 +243,7 @@ static void read_records(Task *task, ContainRecords all, const ContainRecord *fr
 
 /* A browse that stores every message as redelivered is worth that only if the journals lack some.
  */
-static bool does_without_browse(Task *task)
+static bool skips_browse(Task *task)
 {
     const Repair *repair = task->state;
     return task_installation(task, repair->survivor)->xml.routing.marks_redelivered.count &&
@@ -283,12 +283,12 @@ bool repair_browse(Task *task, ContainRecord *fresh)
     if (broker_with_clients(&task->now) != repair->survivor)
         return true;
     fresh->survivor.broker = task_broker_name(task, repair->survivor);
-    if (does_without_browse(task))
+    if (skips_browse(task))
         return list_without_browse(task, &fresh->survivor.memory);
     /* Never what it would read from the journals: that may stop it, or give another's message in
      * the place of its own, which would then pass for consumed. */
-    MemoryExportOptions order = {repair->survivor, .limit = BROWSE_LIMIT, .about_to_stop = false};
-    return contain_export_memory(task, fresh, &fresh->survivor, order);
+    MemoryExportOptions options = {repair->survivor, .limit = BROWSE_LIMIT, .about_to_stop = false};
+    return contain_export_memory(task, fresh, &fresh->survivor, options);
 }
 
 bool repair_count_again(Task *task, ContainRecord *fresh)
@@ -324,7 +324,7 @@ static const char *directory_for(Task *task, const RepairDestination *destinatio
     return arena_strdup(task->arena, name.text);
 }
 
-static void place_destinations(Task *task, RecordIndex *index)
+static void assign_stores(Task *task, RecordIndex *index)
 {
     FOR_EACH (RepairDestination *const, destination, index->destinations) {
         const char *directory = directory_for(task, *destination);
@@ -333,7 +333,7 @@ static void place_destinations(Task *task, RecordIndex *index)
     }
 }
 
-static bool check_placed(Task *task, const RecordIndex *index)
+static bool check_stores_assigned(Task *task, const RecordIndex *index)
 {
     FOR_EACH (RepairDestination *const, destination, index->destinations)
         if (!(*destination)->store && messages_to_deliver(*destination))
@@ -385,7 +385,7 @@ static bool choose_version(Task *task, ReadPhase phase)
                      "the store has messages of two OpenWire versions, and a repair cannot convert "
                      "its prepared transaction %s. Have the transaction manager commit it or roll "
                      "it back, and repair again",
-                     repair->merge.prepared.items[0].copy->tx->name);
+                     repair->merge.prepared.items[0].ref->tx->name);
 }
 
 static bool read_all(Task *task, ReadPhase phase, ContainRecords records,
@@ -399,7 +399,7 @@ static bool read_all(Task *task, ReadPhase phase, ContainRecords records,
     repair->index->contested = repair->contested;
     for (size_t broker = 0; broker < PAIR_SIZE; broker++)
         repair->index->has_scheduler |= task_installation(task, broker)->xml.has_scheduler;
-    repair->sources = repair->unreadable = repair->kept = (Strings){0};
+    repair->sources = repair->unreadable = repair->backups = (Strings){0};
     repair_free_scans(repair);
     *ARRAY_PUSH(task->arena, repair->sources) = "the store's own journals";
     step_status(task, "Reading the store's journals");
@@ -409,10 +409,10 @@ static bool read_all(Task *task, ReadPhase phase, ContainRecords records,
     read_records(task, records, fresh);
     if (repair->index->contested && !known(repair->index->split_at))
         repair->index->split_at = procedure_get_number(task, NOTE_SPLIT_AT);
-    place_destinations(task, repair->index);
+    assign_stores(task, repair->index);
     repair->merge = merge_sources(repair->index);
     return !task_is_cancelled(task) && repair_cross_check(task) &&
-           check_placed(task, repair->index) && choose_version(task, phase);
+           check_stores_assigned(task, repair->index) && choose_version(task, phase);
 }
 
 /* The browse that came last before the survivor stopped, if this repair took one. */
@@ -452,9 +452,9 @@ static bool read_and_merge(Task *task, ReadPhase phase)
 
 bool repair_read_and_merge(Task *task, ReadPhase phase)
 {
-    bool unbrowsed = phase == READ_FOR_PLAN && does_without_browse(task);
+    bool unbrowsed = phase == READ_FOR_PLAN && skips_browse(task);
     if (!read_and_merge(task, phase))
         return false;
     /* The journals have turned out to be damaged. */
-    return !unbrowsed || does_without_browse(task) || read_and_merge(task, phase);
+    return !unbrowsed || skips_browse(task) || read_and_merge(task, phase);
 }

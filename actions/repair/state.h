@@ -37,7 +37,7 @@ typedef struct {
     MergeResult merge;
     Strings sources;    /* a sentence for each */
     Strings unreadable; /* those that could not be read, with the cause */
-    Strings kept;       /* the folders of the copies */
+    Strings backups;    /* the folders of the copies */
     KahaSource *readers[PAIR_SIZE];
     ARRAY(IntactStore) intact_stores; /* until they have been compared with the ruling */
     Strings cross_checks;             /* those that the ruling was compared with, as phrases */

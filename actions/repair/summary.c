@@ -8,30 +8,30 @@
 #include "probes/base/state.h"
 
 /* Of one kind; the JSON and the report have them all. */
-enum { MOST_LINES = 40, MOST_DETAILS = 6 };
+enum { MAX_LINES = 40, MAX_DETAILS = 6 };
 
-typedef void Say(Task *task, Tone tone, const char *label, const char *format, ...);
+typedef void NoteFunction(Task *task, Tone tone, const char *label, const char *format, ...);
 
 typedef struct {
     Task *task;
-    Say *say;
+    NoteFunction *note;
     const char *label;
-    Number most, lines;
+    Number max_lines, lines;
 } Paragraph;
 
 static void add_line(Paragraph *paragraph, Tone tone, const char *text)
 {
-    if (paragraph->lines++ < paragraph->most)
-        paragraph->say(paragraph->task, tone, paragraph->lines > 1 ? "" : paragraph->label, "%s",
-                       text);
+    if (paragraph->lines++ < paragraph->max_lines)
+        paragraph->note(paragraph->task, tone, paragraph->lines > 1 ? "" : paragraph->label, "%s",
+                        text);
 }
 
 static void end_paragraph(const Paragraph *paragraph)
 {
-    if (paragraph->lines > paragraph->most)
-        paragraph->say(
-            paragraph->task, TONE_PLAIN, "", "and %s more, which --json has",
-            format_count(paragraph->task->arena, figure_of(paragraph->lines - paragraph->most)));
+    if (paragraph->lines > paragraph->max_lines)
+        paragraph->note(paragraph->task, TONE_PLAIN, "", "and %s more, which --json has",
+                        format_count(paragraph->task->arena,
+                                     figure_of(paragraph->lines - paragraph->max_lines)));
 }
 
 /* In the order of the sentence, which leaves out those that are 0. */
@@ -51,14 +51,14 @@ static const struct {
 /* Of any number of lanes. */
 typedef struct {
     Number delivers, figures[COUNT_OF(FIGURES)];
-    bool has_trouble;
+    bool has_problem;
 } Sum;
 
 static void add_destination(Sum *sum, const RepairDestination *destination)
 {
     const MergeCounts *counts = &destination->counts;
     sum->delivers += messages_to_deliver(destination);
-    sum->has_trouble |= counts->lost || counts->lost_estimated || counts->maybe_duplicate ||
+    sum->has_problem |= counts->lost_known || counts->lost_estimated || counts->maybe_duplicate ||
                         counts->bounds.at_least;
     for (size_t i = 0; i < COUNT_OF(FIGURES); i++)
         sum->figures[i] += *(const Number *)((const char *)counts + FIGURES[i].offset);
@@ -94,32 +94,32 @@ static const char *destination_text(Arena *arena, const RepairDestination *desti
     return buf_finish(&text, arena);
 }
 
-static void tell_total(Task *task, Say *say, const RecordIndex *index)
+static void summarize_total(Task *task, NoteFunction *note, const RecordIndex *index)
 {
     Sum sum = {0};
     FOR_EACH (RepairDestination *const, each, index->destinations)
         if (destination_is_reported(index, *each))
             add_destination(&sum, *each);
-    say(task, sum.has_trouble ? TONE_WARNING : TONE_GOOD, "in all", "%s",
-        sum_text(task->arena, &sum));
+    note(task, sum.has_problem ? TONE_WARNING : TONE_GOOD, "in all", "%s",
+         sum_text(task->arena, &sum));
 }
 
-static void tell_destinations(Task *task, Say *say, const RecordIndex *index)
+static void summarize_destinations(Task *task, NoteFunction *note, const RecordIndex *index)
 {
-    Paragraph paragraph = {task, say, "messages", MOST_LINES, 0};
+    Paragraph paragraph = {task, note, "messages", MAX_LINES, 0};
     FOR_EACH (RepairDestination *const, each, index->destinations) {
         Sum sum = {0};
         add_destination(&sum, *each);
         if (destination_is_reported(index, *each) &&
-            (sum.has_trouble || sum.delivers || (*each)->counts.acknowledged ||
+            (sum.has_problem || sum.delivers || (*each)->counts.acknowledged ||
              (*each)->durables.count))
-            add_line(&paragraph, sum.has_trouble ? TONE_WARNING : TONE_PLAIN,
+            add_line(&paragraph, sum.has_problem ? TONE_WARNING : TONE_PLAIN,
                      destination_text(task->arena, *each, &sum));
     }
     end_paragraph(&paragraph);
 }
 
-static void tell_bounds(Task *task, Say *say, const Repair *repair)
+static void summarize_bounds(Task *task, NoteFunction *note, const Repair *repair)
 {
     Arena *arena = task->arena;
     LossBounds lost = repair->merge.lost;
@@ -130,79 +130,79 @@ static void tell_bounds(Task *task, Say *say, const Repair *repair)
     if (lost.at_least != lost.at_most)
         buf_printf(&text, ". About %s left a trace, and more may not have",
                    format_count(arena, figure_of(estimated_losses(repair->index, &repair->merge))));
-    say(task,
-        lost.at_least  ? TONE_CRITICAL
-        : lost.at_most ? TONE_WARNING
-                       : TONE_GOOD,
-        "lost", "%s", buf_finish(&text, arena));
+    note(task,
+         lost.at_least  ? TONE_CRITICAL
+         : lost.at_most ? TONE_WARNING
+                        : TONE_GOOD,
+         "lost", "%s", buf_finish(&text, arena));
 }
 
-static void tell_losses(Task *task, Say *say, const MergeResult *merge)
+static void summarize_losses(Task *task, NoteFunction *note, const MergeResult *merge)
 {
-    Paragraph paragraph = {task, say, "", MOST_DETAILS, 0};
+    Paragraph paragraph = {task, note, "", MAX_DETAILS, 0};
     FOR_EACH (const Loss, loss, merge->losses)
         add_line(
             &paragraph, TONE_CRITICAL,
-            arena_printf(task->arena, "%s%s: %s", loss->named ? "" : "perhaps, ",
+            arena_printf(task->arena, "%s%s: %s", loss->is_known ? "" : "perhaps, ",
                          loss->destination ? loss_place(task->arena, loss) : "destination unknown",
                          loss_text(task->arena, loss)));
     end_paragraph(&paragraph);
 }
 
-static void tell_partial(Task *task, Say *say, const RecordIndex *index)
+static void summarize_partial(Task *task, NoteFunction *note, const RecordIndex *index)
 {
     Number count = 0;
     FOR_EACH (RepairTransaction *const, tx, index->transactions)
         count += (*tx)->may_be_partial;
     if (count)
-        say(task, TONE_WARNING, "in part", "%s may have lost some messages; the report names each",
-            format_plural(task->arena, count, "transaction"));
+        note(task, TONE_WARNING, "in part", "%s may have lost some messages; the report names each",
+             format_plural(task->arena, count, "transaction"));
 }
 
-static void tell_dropped(Task *task, Say *say, const Repair *repair)
+static void summarize_dropped(Task *task, NoteFunction *note, const Repair *repair)
 {
-    Paragraph paragraph = {task, say, "", MOST_DETAILS, 0};
-    say(task, TONE_PLAIN, "dropped", "%s", dropped_text(task->arena, &repair->merge));
+    Paragraph paragraph = {task, note, "", MAX_DETAILS, 0};
+    note(task, TONE_PLAIN, "dropped", "%s", dropped_text(task->arena, &repair->merge));
     FOR_EACH (RepairStore *const, store, repair->index->stores)
-        FOR_EACH (const JournalGap, found, (*store)->gaps)
-            if (gap_is_dropped(found))
-                add_line(&paragraph, TONE_WARNING, gap_text(task->arena, *store, found));
+        FOR_EACH (const JournalGap, gap, (*store)->gaps)
+            if (gap_is_dropped(gap))
+                add_line(&paragraph, TONE_WARNING, gap_text(task->arena, *store, gap));
     end_paragraph(&paragraph);
 }
 
-static void tell_unknown_consumers(Task *task, Say *say, const MergeResult *merge)
+static void summarize_unknown_consumers(Task *task, NoteFunction *note, const MergeResult *merge)
 {
     Number count = 0;
     FOR_EACH (const KeptMessage, message, merge->messages)
         count += message->consumers_unknown;
     if (count)
-        say(task, TONE_WARNING, "twice",
-            "A broker whose counters were not seen had %s with no sign of a consumer. If it had "
-            "one and every ack was overwritten, the oldest come twice; the report lists them",
-            format_plural(task->arena, count, "message"));
+        note(task, TONE_WARNING, "twice",
+             "A broker whose counters were not seen had %s with no sign of a consumer. If it had "
+             "one and every ack was overwritten, the oldest come twice; the report lists them",
+             format_plural(task->arena, count, "message"));
 }
 
-static void tell_scheduler(Task *task, Say *say, const RecordIndex *index)
+static void summarize_scheduler(Task *task, NoteFunction *note, const RecordIndex *index)
 {
     if (index->contested && index->has_scheduler)
-        say(task, TONE_CRITICAL, "scheduler",
-            "Its store is neither repaired nor verified. If the brokers share it, both wrote to "
-            "it, "
-            "and delayed messages may be lost or unreadable. Look for JobScheduler errors in the "
-            "log");
+        note(task, TONE_CRITICAL, "scheduler",
+             "Its store is neither repaired nor verified. If the brokers share it, both wrote to "
+             "it, "
+             "and delayed messages may be lost or unreadable. Look for JobScheduler errors in the "
+             "log");
 }
 
-static void summarize_merge(Task *task, Say *say, const char *key)
+static void summarize_merge(Task *task, NoteFunction *note, const char *key)
 {
     const Repair *repair = task->state;
-    tell_total(task, say, repair->index);
-    tell_destinations(task, say, repair->index);
-    tell_bounds(task, say, repair);
-    tell_losses(task, say, &repair->merge);
-    tell_partial(task, say, repair->index);
-    tell_dropped(task, say, repair);
-    tell_unknown_consumers(task, say, &repair->merge);
-    tell_scheduler(task, say, repair->index);
+    summarize_total(task, note, repair->index);
+    summarize_destinations(task, note, repair->index);
+    summarize_bounds(task, note, repair);
+    summarize_losses(task, note, &repair->merge);
+    summarize_partial(task, note, repair->index);
+    summarize_dropped(task, note, repair);
+    summarize_unknown_consumers(task, note, &repair->merge);
+    summarize_scheduler(task, note, repair->index);
     json_begin_object(&task->json, key);
     repair_put_summary(&task->json, repair->index, &repair->merge);
     json_end_object(&task->json);
@@ -211,7 +211,7 @@ static void summarize_merge(Task *task, Say *say, const char *key)
 void repair_summarize_plan(Task *task)
 {
     const Repair *repair = task->state;
-    Paragraph paragraph = {task, plan_note, "sources", MOST_LINES, 0};
+    Paragraph paragraph = {task, plan_note, "sources", MAX_LINES, 0};
     FOR_EACH (const char *const, source, repair->sources)
         add_line(&paragraph, TONE_PLAIN, *source);
     summarize_merge(task, plan_note, "planned");
@@ -244,13 +244,13 @@ bool repair_save_report(Task *task)
                            .index = repair->index,
                            .merge = &repair->merge};
     *ARRAY_PUSH(task->arena, report.directories) = repair_path(task, "old");
-    FOR_EACH (const char *const, directory, repair->kept)
+    FOR_EACH (const char *const, directory, repair->backups)
         *ARRAY_PUSH(task->arena, report.directories) = *directory;
     return save(task, "json", repair_report_json(&report)) &&
            save(task, "md", repair_report_markdown(&report));
 }
 
-static void tell_files(Task *task)
+static void summarize_files(Task *task)
 {
     if (!repair_save_report(task)) {
         report_note(task, TONE_CRITICAL, "report", "%s", task->error.text);
@@ -278,7 +278,7 @@ void repair_summarize_result(Task *task)
                    repair->unverified ? (Strings){0} : repair->cross_checks);
     read_back_report(task, &repair->read_back);
     if (repair->built) {
-        tell_files(task);
+        summarize_files(task);
         summarize_merge(task, report_note, "result");
     }
     report_note(task, TONE_PLAIN, "old store", "%s; nothing removes it", repair_path(task, "old"));

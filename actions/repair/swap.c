@@ -121,7 +121,7 @@ static bool put_old_back(Task *task, void *unused)
     return false;
 }
 
-static bool give_up(Task *task, void *unused)
+static bool end_unchanged(Task *task, void *unused)
 {
     (void)unused;
     step_note(task, TONE_PLAIN, "the store's files had not been moved");
@@ -158,7 +158,7 @@ bool repair_plan_rollback(Task *task)
               "the store is as it was before the repair, and brokers that "
               "were stopped or held stay so");
     if (!procedure_has_begun(task, "aside")) {
-        plan_step(task, (Step){"give-up", "End the repair", .run = give_up});
+        plan_step(task, (Step){"give-up", "End the repair", .run = end_unchanged});
         return true;
     }
     if (!check_unopened(task) || !plan_holds(task, repair->survivor))

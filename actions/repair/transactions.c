@@ -9,52 +9,52 @@
 static void prove_commit(const MessageRefs *refs)
 {
     RepairTransaction *tx = NULL;
-    bool was_out = false;
+    bool was_visible = false;
     FOR_EACH (const MessageRef, ref, *refs) {
-        was_out |= ref->kind == REF_IN_MEMORY || ref->kind == REF_ACK;
+        was_visible |= ref->kind == REF_IN_MEMORY || ref->kind == REF_ACK;
         if (ref->kind != REF_ADD)
             continue;
         if (!ref->tx || (tx && tx != ref->tx))
             return;
         tx = ref->tx;
     }
-    if (tx && was_out && tx->outcome != TX_ROLLED_BACK)
+    if (tx && was_visible && tx->outcome != TX_ROLLED_BACK)
         transaction_set_outcome(tx, TX_COMMITTED, NULL, 0);
 }
 
 /* Clean-up keeps a commit for as long as its messages, but not a rollback. So in a journal with
  * one writer, only damage can hide a commit. Two writers can also overwrite or delete it without
  * a trace, anywhere but in the undamaged end of the last file. */
-static bool commit_may_be_lost(const RecordIndex *index, const MessageRef *record)
+static bool commit_may_be_lost(const RecordIndex *index, const MessageRef *ref)
 {
-    const RepairStore *store = record->source->store;
+    const RepairStore *store = ref->source->store;
     unsigned kinds = 1U << GAP_DAMAGE | 1U << GAP_DELETED_FILES;
     const JournalGap *next = store_next_gap(
-        store, ref_pos(record), index->contested ? kinds : kinds | 1U << GAP_BROKER_START);
+        store, ref_pos(ref), index->contested ? kinds : kinds | 1U << GAP_BROKER_START);
     if (next && next->kind == GAP_DAMAGE)
         return true;
-    return may_be_since_split(index, record->sent_at) &&
-           record->source->file.id != store->files.items[store->files.count - 1];
+    return may_be_since_split(index, ref->sent_at) &&
+           ref->source->file.id != store->files.items[store->files.count - 1];
 }
 
 /* It was written before both brokers gave all of its queue, and neither had it. */
-static bool was_withheld(const RecordIndex *index, const MessageRef *record)
+static bool is_missing_from_exports(const RecordIndex *index, const MessageRef *ref)
 {
-    return index->exported && record->source->found_in & IN_FIRST_COPY && record->kind == REF_ADD &&
-           record->destination->kind == DESTINATION_QUEUE &&
-           !(record->destination->partial_in & IN_EXPORT);
+    return index->exported && ref->source->found_in & IN_FIRST_COPY && ref->kind == REF_ADD &&
+           ref->destination->kind == DESTINATION_QUEUE &&
+           !(ref->destination->partial_in & IN_EXPORT);
 }
 
-static void weigh_record(const RecordIndex *index, const MessageRef *record)
+static void assess_ref(const RecordIndex *index, const MessageRef *ref)
 {
-    RepairTransaction *tx = record->tx;
-    const RepairStore *store = record->source->store;
+    RepairTransaction *tx = ref->tx;
+    const RepairStore *store = ref->source->store;
     if (tx->outcome == TX_COMMITTED) {
         tx->damaged_before_commit |=
-            tx->ended_in == store && store_damaged_between(store, ref_pos(record), tx->ended_at);
+            tx->ended_in == store && store_damaged_between(store, ref_pos(ref), tx->ended_at);
     } else if (tx->outcome == TX_OUTCOME_UNKNOWN) {
-        tx->may_have_committed |= commit_may_be_lost(index, record);
-        tx->disproved |= was_withheld(index, record);
+        tx->may_have_committed |= commit_may_be_lost(index, ref);
+        tx->disproved |= is_missing_from_exports(index, ref);
     }
 }
 
@@ -68,7 +68,7 @@ void resolve_transactions(RecordIndex *index)
             (*tx)->outcome = TX_OUTCOME_UNKNOWN;
     FOR_EACH (const MessageRef, ref, index->refs)
         if (ref->tx)
-            weigh_record(index, ref);
+            assess_ref(index, ref);
     FOR_EACH (RepairTransaction *, tx, index->transactions)
         (*tx)->may_have_committed &= !(*tx)->disproved;
 }
@@ -81,7 +81,7 @@ void resolve_transactions(RecordIndex *index)
 typedef struct {
     const MessageRef *first, *end;
     ARRAY(TimeSpan) gaps; /* in which one of its producers sent a message that no source has */
-    WallTime quiet_from;  /* from when one of them may have sent more than is left */
+    WallTime earliest_last_send; /* from when one of them may have sent more than is left */
 } Connection;
 
 /* A producer's id is its connection's, a session's number and its own. */
@@ -114,15 +114,15 @@ static bool may_hide_a_loss(const RecordIndex *index, const MessageRef *before,
     return store && store_damaged_between(store, from, ref_pos(after));
 }
 
-static void find_gaps(RecordIndex *index, Connection *connection)
+static void find_sequence_gaps(RecordIndex *index, Connection *connection)
 {
     const MessageRef *before = NULL;
     for (const MessageRef *ref = connection->first; ref < connection->end; ref++) {
         if (!known(ref->sent_at))
             continue;
         if (before && before->producer != ref->producer) {
-            if (before->sent_at < connection->quiet_from)
-                connection->quiet_from = before->sent_at;
+            if (before->sent_at < connection->earliest_last_send)
+                connection->earliest_last_send = before->sent_at;
             before = NULL;
         }
         if (may_hide_a_loss(index, before, ref))
@@ -130,8 +130,8 @@ static void find_gaps(RecordIndex *index, Connection *connection)
                 (TimeSpan){before ? before->sent_at : 0, ref->sent_at};
         before = ref;
     }
-    if (before && before->sent_at < connection->quiet_from)
-        connection->quiet_from = before->sent_at;
+    if (before && before->sent_at < connection->earliest_last_send)
+        connection->earliest_last_send = before->sent_at;
 }
 
 static bool may_be_partial(const RecordIndex *index, const Connection *connection,
@@ -146,10 +146,10 @@ static bool may_be_partial(const RecordIndex *index, const Connection *connectio
         (!tx->ended_in &&
          (index->contested ? !known(index->split_at) || may_be_since_split(index, tx->sent.to)
                            : tx->outcome == TX_COMMITTED));
-    return end_may_be_lost && tx->sent.to >= connection->quiet_from;
+    return end_may_be_lost && tx->sent.to >= connection->earliest_last_send;
 }
 
-static void note_times(RecordIndex *index)
+static void find_send_times(RecordIndex *index)
 {
     FOR_EACH (const MessageRef, ref, index->refs) {
         TimeSpan *sent = ref->sent_in ? &ref->sent_in->sent : NULL;
@@ -173,13 +173,13 @@ void find_partial_transactions(RecordIndex *index, const MergeResult *merge)
 {
     if (merge->lost.at_most == 0 || !index->refs.count)
         return;
-    note_times(index);
+    find_send_times(index);
     const MessageRef *end = index->refs.items + index->refs.count;
     for (const MessageRef *first = index->refs.items; first < end;) {
-        Connection connection = {first, first, .quiet_from = INT64_MAX};
+        Connection connection = {first, first, .earliest_last_send = INT64_MAX};
         while (connection.end < end && shares_connection(first->producer, connection.end->producer))
             connection.end++;
-        find_gaps(index, &connection);
+        find_sequence_gaps(index, &connection);
         for (; first < connection.end; first++)
             if (was_accepted(first) && !first->sent_in->may_be_partial)
                 first->sent_in->may_be_partial = may_be_partial(index, &connection, first->sent_in);

@@ -35,7 +35,7 @@ static Number prepared_acks(const MergeResult *merge, const RepairDestination *d
 {
     Number count = 0;
     FOR_EACH (const KeptMessage, message, merge->prepared)
-        count += message->copy->destination == destination && message->copy->kind == REF_ACK;
+        count += message->ref->destination == destination && message->ref->kind == REF_ACK;
     return count;
 }
 

@@ -10,7 +10,7 @@
 #include "probes/openwire/message_file.h"
 #include "probes/openwire/store_version.h"
 
-enum { SHORTEST_FILE = 1 << 20, LONGEST_FILE = 32 << 20 };
+enum { MIN_FILE_BYTES = 1 << 20, MAX_FILE_BYTES = 32 << 20 };
 
 static KahaRecord record_on(const RepairDestination *destination, KahaCommand command)
 {
@@ -39,7 +39,7 @@ typedef struct {
 
 static bool is_wanted(const Spooler *spooler, Number offset)
 {
-    return spooler->next < spooler->end && (*spooler->next)->copy->offset == offset;
+    return spooler->next < spooler->end && (*spooler->next)->ref->offset == offset;
 }
 
 static bool spool(Spooler *spooler, ByteSpan record, Error *error)
@@ -76,11 +76,11 @@ static bool spool_batch(void *context, const KahaBatch *batch, Error *error)
 {
     Spooler *spooler = context;
     for (ByteSpan rest = batch->records; rest.length;) {
-        Number offset = batch->offset + (rest.data - batch->whole.data);
+        Number offset = kaha_record_offset(batch, rest);
         KahaRecord record;
         if (!kaha_next_record(&rest, &record) || !is_wanted(spooler, offset))
             continue;
-        const RepairTransaction *tx = (*spooler->next)->copy->tx;
+        const RepairTransaction *tx = (*spooler->next)->ref->tx;
         if (tx && tx->outcome == TX_PREPARED ? !spool(spooler, record.whole, error)
                                              : !spool_add(spooler, record, error))
             return false;
@@ -93,12 +93,12 @@ static void ignore_flaw(void *context, FlawKind kind, Number offset, Number leng
     (void)context, (void)kind, (void)offset, (void)length;
 }
 
-static bool spool_held(void *context, const JmsMessage *message, Number number, Error *error)
+static bool spool_exported(void *context, const JmsMessage *message, Number number, Error *error)
 {
     Spooler *spooler = context;
     if (!is_wanted(spooler, number))
         return true;
-    const MessageRef *copy = (*spooler->next)->copy;
+    const MessageRef *ref = (*spooler->next)->ref;
     /* The broker would never take a message that is not persistent out of the store again. */
     JmsMessage stored = *message;
     stored.persistent = true;
@@ -106,11 +106,11 @@ static bool spool_held(void *context, const JmsMessage *message, Number number, 
     Buf frame = {0};
     codec_add_stored_message(&frame, &stored, spooler->old_layout);
     Arena *arena = arena_new();
-    KahaRecord add = record_on(copy->destination, KAHA_ADD);
-    add.message_id = kaha_text(ref_id(arena, copy));
+    KahaRecord add = record_on(ref->destination, KAHA_ADD);
+    add.message_id = kaha_text(ref_id(arena, ref));
     add.payload = bytes_of(&frame);
     add.priority = message->priority;
-    add.priority_supported = copy->destination->prioritized;
+    add.priority_supported = ref->destination->prioritized;
     bool spooled = spool_add(spooler, add, error);
     arena_free(arena);
     buf_free(&frame);
@@ -120,7 +120,7 @@ static bool spool_held(void *context, const JmsMessage *message, Number number, 
 /* A source that fails past the last message wanted from it has given all that is needed. */
 static bool spool_source(Spooler *spooler, KahaSource *const *readers, Error *error)
 {
-    const RepairSource *source = (*spooler->next)->copy->source;
+    const RepairSource *source = (*spooler->next)->ref->source;
     Arena *arena = arena_new();
     MessageFile file;
     Error failure = {ERROR_FAILED, "it has changed since it was read"};
@@ -130,7 +130,7 @@ static bool spool_source(Spooler *spooler, KahaSource *const *readers, Error *er
                           (JournalVisitor){spool_batch, ignore_flaw, spooler, .read_holes = true},
                           &has_end_marker, &failure);
     else
-        message_file_read(arena, source->file.path, &file, spool_held, spooler, &failure);
+        message_file_read(arena, source->file.path, &file, spool_exported, spooler, &failure);
     arena_free(arena);
     return (spooler->next == spooler->end && !ferror(spooler->file)) ||
            FAIL(error, failure.kind, "cannot copy from %s: %s", source->file.path, failure.text);
@@ -138,8 +138,8 @@ static bool spool_source(Spooler *spooler, KahaSource *const *readers, Error *er
 
 static int compare_sources(const void *left, const void *right)
 {
-    const MessageRef *a = (*(KeptMessage *const *)left)->copy,
-                     *b = (*(KeptMessage *const *)right)->copy;
+    const MessageRef *a = (*(KeptMessage *const *)left)->ref,
+                     *b = (*(KeptMessage *const *)right)->ref;
     if (a->source != b->source)
         return ORDER((uintptr_t)a->source, (uintptr_t)b->source);
     return ORDER(a->offset, b->offset);
@@ -162,7 +162,7 @@ static bool spool_all(const RecordIndex *index, MergeResult *merge, JournalOutpu
     KeptMessage **last = wanted.items + wanted.count;
     bool spooled = true;
     while (spooled && spooler.next < last) {
-        while (spooler.end < last && (*spooler.end)->copy->source == (*spooler.next)->copy->source)
+        while (spooler.end < last && (*spooler.end)->ref->source == (*spooler.next)->ref->source)
             spooler.end++;
         spooled = spool_source(&spooler, output.readers, error);
     }
@@ -262,7 +262,7 @@ static void put_ack(JournalWriter *writer, const KeptMessage *message, const Rep
 {
     Arena *arena = arena_new();
     KahaRecord ack = record_on(durable->destination, KAHA_REMOVE);
-    ack.message_id = kaha_text(ref_id(arena, message->copy));
+    ack.message_id = kaha_text(ref_id(arena, message->ref));
     ack.subscription = kaha_text(durable->key);
     put_record(writer, ack);
     arena_free(arena);
@@ -276,10 +276,11 @@ static void put_message(JournalWriter *writer, const KeptMessage *message)
         if (!(*durable)->written)
             put_durable(writer, *durable);
     put_spooled(writer, message);
-    size_t owed = 0; /* both lists are in one order */
-    FOR_EACH (RepairDurable *const, durable, message->copy->destination->durables) {
-        if (owed < message->pending_for.count && message->pending_for.items[owed] == *durable)
-            owed++;
+    size_t next_pending = 0; /* both lists are in one order */
+    FOR_EACH (RepairDurable *const, durable, message->ref->destination->durables) {
+        if (next_pending < message->pending_for.count &&
+            message->pending_for.items[next_pending] == *durable)
+            next_pending++;
         else if ((*durable)->written)
             put_ack(writer, message, *durable);
     }
@@ -304,11 +305,11 @@ static void put_prepared(JournalWriter *writer, KeptMessages prepared)
 {
     const RepairTransaction *open = NULL;
     FOR_EACH (const KeptMessage, message, prepared) {
-        if (message->copy->destination->store != writer->store)
+        if (message->ref->destination->store != writer->store)
             continue;
-        if (open && open != message->copy->tx)
+        if (open && open != message->ref->tx)
             put_bytes(writer, open->prepare);
-        open = message->copy->tx;
+        open = message->ref->tx;
         put_spooled(writer, message);
     }
     if (open)
@@ -319,9 +320,9 @@ static void put_store(JournalWriter *writer, const RecordIndex *index, const Mer
 {
     const RepairStore *store = writer->store;
     writer->id = store->files.count ? store->files.items[store->files.count - 1] : 0;
-    writer->file_length = store->file_length < SHORTEST_FILE  ? SHORTEST_FILE
-                          : store->file_length > LONGEST_FILE ? LONGEST_FILE
-                                                              : (size_t)store->file_length;
+    writer->file_length = store->file_length < MIN_FILE_BYTES   ? MIN_FILE_BYTES
+                          : store->file_length > MAX_FILE_BYTES ? MAX_FILE_BYTES
+                                                                : (size_t)store->file_length;
     size_t first = 0; /* the parcels are in the order of the lanes */
     FOR_EACH (RepairDestination *const, destination, index->destinations) {
         size_t end = first + (size_t)messages_to_deliver(*destination);

@@ -81,7 +81,7 @@ static void assert_delivers(Scene *scene, const char *expected)
     scene->merge = merge_sources(scene->index);
     Buf text = {0};
     FOR_EACH (const KeptMessage, message, scene->merge.messages) {
-        buf_printf(&text, "%s%s%s", text.length ? " " : "", ref_id(test_arena(), message->copy),
+        buf_printf(&text, "%s%s%s", text.length ? " " : "", ref_id(test_arena(), message->ref),
                    message->maybe_duplicate ? "?" : "");
         FOR_EACH (RepairDurable *const, taker, message->pending_for)
             buf_printf(&text, ">%s", (*taker)->key);
@@ -126,9 +126,9 @@ static void check_order(KeptMessages messages)
 {
     Number last[PRODUCERS] = {0};
     FOR_EACH (const KeptMessage, message, messages) {
-        Number *before = &last[message->copy->producer[0] - 'a'];
-        assert_true(message->copy->sequence > *before);
-        *before = message->copy->sequence;
+        Number *before = &last[message->ref->producer[0] - 'a'];
+        assert_true(message->ref->sequence > *before);
+        *before = message->ref->sequence;
     }
 }
 
@@ -148,8 +148,8 @@ static void delivers_what_the_rule_says_once_and_in_each_producers_order(void **
         }
         MergeResult merge = merge_sources(scene.index);
         FOR_EACH (const KeptMessage, message, merge.messages) {
-            assert_true(owed[message->copy->sequence]);
-            owed[message->copy->sequence] = false;
+            assert_true(owed[message->ref->sequence]);
+            owed[message->ref->sequence] = false;
         }
         for (size_t number = 1; number <= MESSAGES; number++)
             assert_false(owed[number]);
@@ -189,7 +189,7 @@ static void a_message_that_is_added_again_outlives_its_ack(void **state)
         stored(&scene, "a:3", (MessageRef){.offset = 40, .kind = REF_ACK, .broker_sequence = 2});
         assert_delivers(&scene, contested ? "a:2?" : "a:2");
         FOR_EACH (const KeptMessage, message, scene.merge.messages)
-            assert_int_equal(message->copy->offset, 30);
+            assert_int_equal(message->ref->offset, 30);
         record_index_free(scene.index);
     }
 }
@@ -203,7 +203,7 @@ static void one_brokers_ack_spares_what_the_other_added_again(void **state)
     stored(&scene, "a:1", (MessageRef){.offset = 30, .kind = REF_ACK, .broker_sequence = 1});
     assert_delivers(&scene, "a:1?");
     FOR_EACH (const KeptMessage, message, scene.merge.messages)
-        assert_int_equal(message->copy->offset, 20);
+        assert_int_equal(message->ref->offset, 20);
     record_index_free(scene.index);
 }
 
@@ -446,7 +446,7 @@ static void gaps_count_as_losses_only_across_damage(void **state)
     stored(&scene, "a:12", (MessageRef){.offset = 40});
     on_disk(&scene, IN_STORE, 5, "a:900", (MessageRef){.offset = 10});
     assert_delivers(&scene, "a:5? a:7? a:12 a:900");
-    assert_int_equal(scene.queue->counts.lost, 1);
+    assert_int_equal(scene.queue->counts.lost_known, 1);
     assert_int_equal(scene.queue->counts.lost_estimated, 3);
     record_index_free(scene.index);
 }
@@ -584,7 +584,7 @@ static void the_bounds_hold_and_each_duplicate_is_flagged(void **state)
         assert_in_range(lost, merge.lost.at_least, merge.lost.at_most);
         exact += lost && merge.lost.at_least == merge.lost.at_most;
         FOR_EACH (const KeptMessage, message, merge.messages) {
-            const Played *outcome = &outcomes[number_parse(message->copy->producer + 1, 10)];
+            const Played *outcome = &outcomes[number_parse(message->ref->producer + 1, 10)];
             assert_true(message->maybe_duplicate || !outcome->consumed);
             assert_false(message->consumers_unknown);
             cleared += !message->maybe_duplicate && scene.queue->has_acks;
@@ -621,7 +621,7 @@ static void each_duplicate_of_a_dead_broker_is_listed(void **state)
         repair_apply_counters(scene.index, &contained, &contained.survivor);
         MergeResult merge = merge_sources(scene.index);
         FOR_EACH (const KeptMessage, message, merge.messages) {
-            bool consumed = outcomes[number_parse(message->copy->producer + 1, 10)].consumed;
+            bool consumed = outcomes[number_parse(message->ref->producer + 1, 10)].consumed;
             assert_true(message->maybe_duplicate || message->consumers_unknown || !consumed);
             without_evidence += consumed && !message->maybe_duplicate;
             cleared += !message->maybe_duplicate && !message->consumers_unknown;

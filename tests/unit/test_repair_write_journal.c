@@ -148,9 +148,10 @@ static void repair(World *world, KahaSource *source)
     queue->store = record_index_store(index, ".");
     queue->store->file_length = 0; /* so that there are several new files */
     MergeResult merge = merge_sources(index);
-    assert_int_equal(queue->counts.lost +
-                         record_index_destination(index, DESTINATION_TOPIC, "prices")->counts.lost,
-                     world->torn);
+    assert_int_equal(
+        queue->counts.lost_known +
+            record_index_destination(index, DESTINATION_TOPIC, "prices")->counts.lost_known,
+        world->torn);
 
     FILE *spool = tmpfile();
     assert_int_equal(mkdir(in_directory(world, "new"), 0700), 0);

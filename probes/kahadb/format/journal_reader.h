@@ -24,6 +24,12 @@ typedef struct {
     bool checksummed;
 } KahaBatch;
 
+/* The file offset of the first record in `rest`, which is a tail of the batch's `records`. */
+static inline Number kaha_record_offset(const KahaBatch *batch, ByteSpan rest)
+{
+    return batch->offset + (rest.data - batch->whole.data);
+}
+
 /* Both are called in the order of the file. */
 typedef struct {
     bool (*batch)(void *context, const KahaBatch *batch, Error *error); /* false ends the walk */

@@ -169,7 +169,7 @@ static void summarize_ack_map(FileSummary *summary, ByteSpan serialized, uint32_
     Buf *links = &summary->parts[SUMMARY_ACK_MAP];
     buf_clear(links);
     summary->facts.last_ack_map = offset;
-    summary->facts.ack_map_read = ack_map_read(serialized, links);
+    summary->facts.ack_map_is_valid = ack_map_read(serialized, links);
 }
 
 /* False for a record that a replay has no use for. */
@@ -244,7 +244,7 @@ static bool add_batch(void *context, const KahaBatch *batch, Error *error)
     Summarizer *summarizer = context;
     KahaRecord record;
     for (ByteSpan rest = batch->records; rest.length;) {
-        Number offset = batch->offset + (rest.data - batch->whole.data);
+        Number offset = kaha_record_offset(batch, rest);
         if (kaha_next_record(&rest, &record))
             add_record(summarizer, &record, offset);
         else

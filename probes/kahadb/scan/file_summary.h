@@ -47,7 +47,7 @@ typedef struct {
     uint32_t used_bytes;
     uint32_t has_end_marker; /* it has an end marker */
     uint32_t last_add, last_audit, last_ack_map;
-    uint32_t ack_map_read;      /* that one could be understood */
+    uint32_t ack_map_is_valid;  /* that one could be understood */
     uint32_t compacted_from;    /* a file's id, or 0 */
     uint32_t compacted_records; /* the first so many are copies from that file */
     uint32_t names, adds, retroactive_subscriptions; /* how many it has */

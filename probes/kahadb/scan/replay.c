@@ -309,7 +309,7 @@ bool replay_run(Replay *replay, const JournalSet *journals, const KahaIndex *ind
     pending_init(&replay->set, count_adds(journals));
     Replayer replayer = {replay, mode, .checkpoint = index ? index->checkpoint : 0};
     const LoadedJournal *map = journal_set_last_ack_map(journals);
-    if (map && map->facts.ack_map_read)
+    if (map && map->facts.ack_map_is_valid)
         replayer.ack_map = journal_pos(map->file.id, map->facts.last_ack_map);
     if (index)
         subscribe_from_index(&replay->set, journals, index);

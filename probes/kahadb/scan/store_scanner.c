@@ -150,7 +150,7 @@ static bool find_file_usage(ScanRun *run)
     JournalSet *journals = &scanner->journals;
     const LoadedJournal *map = journal_set_last_ack_map(journals);
     FileSummary spare = {0};
-    const FileSummary *summary = map && map->facts.ack_map_read
+    const FileSummary *summary = map && map->facts.ack_map_is_valid
                                      ? journal_set_summary(journals, map, &spare, run->error)
                                      : &spare;
     if (summary) {
