@@ -71,14 +71,19 @@ $(BUILD)/amqtop: $(BUILD)/release/amqtop
 	cp -f $< $@
 
 # A file becomes the initialiser of a char array: `{ #include "themes/dark.ini.inc" }`. A script
-# that sources the functions in UNCACHED gets their text, since a broker's host has no such file.
-UNCACHED := probes/host/scripts/uncached.sh
+# first goes through EMBED, which puts in the files that it sources and takes out its comments.
+EMBED   := probes/host/scripts/embed.awk
+SOURCED := $(sort $(shell sed -n 's/^[.] //p' $(SCRIPTS)))
+as_chars = { od -An -v -to1 $(1) | sed "s/[0-7][0-7]*/'\\\\&',/g"; echo 0; }
+
+$(BUILD)/embedded/%.sh.inc: %.sh $(EMBED) $(SOURCED)
+	@mkdir -p $(@D)
+	@awk -f $(EMBED) $< >$(@:.inc=.sent)
+	@$(call as_chars,$(@:.inc=.sent)) >$@
+
 $(BUILD)/embedded/%.inc: %
 	@mkdir -p $(@D)
-	@{ sed -e '\|^[.] $(UNCACHED)$$|{r $(UNCACHED)' -e 'd;}' $< | od -An -v -to1 | \
-	    sed "s/[0-7][0-7]*/'\\\\&',/g"; echo 0; } >$@
-
-$(patsubst %,$(BUILD)/embedded/%.inc,$(shell grep -lx '[.] $(UNCACHED)' $(SCRIPTS))): $(UNCACHED)
+	@$(call as_chars,$<) >$@
 
 define variant
 $(BUILD)/$(1)/%.o: %.c | $(EMBEDDED)

@@ -1,13 +1,10 @@
 # shellcheck shell=sh
 # Starts and stops brokers. Arguments: a verb below, and its own.
 
+. probes/host/scripts/prelude.sh
+
 verb=$1
 shift
-
-fail() {
-    printf '%s\n' "$1" >&2
-    exit 1
-}
 
 # Whether the process BOOT PID TICKS lives: a pid alone may be a stranger's by now.
 lives() {

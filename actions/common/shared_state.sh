@@ -2,16 +2,12 @@
 # Works on .amqtop in the store's folder. Arguments: that folder, a verb below, and the verb's own.
 # Exits with 75 if another run is in the way.
 
+. probes/host/scripts/prelude.sh
 . probes/host/scripts/uncached.sh
 
 store=$1 verb=$2
 shift 2
 umask 022
-
-fail() {
-    printf '%s\n' "$1" >&2
-    exit "${2:-1}"
-}
 
 [ -d "$store" ] || fail "$store is not there; check the mount"
 cd "$store" || fail "$(id -un) may not enter $store"

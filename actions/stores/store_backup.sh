@@ -3,15 +3,11 @@
 # Arguments: the job; the kinds of file, as words; the store's `lock`; then for each store the
 # folders of its journals, of its index and of its backup, and its first writable journal.
 
+. probes/host/scripts/prelude.sh
 . probes/host/scripts/uncached.sh
 
 job=$1 kinds=$2 lock=$3
 shift 3
-
-fail() {
-    printf '%s\n' "$1" >&2
-    exit 1
-}
 
 wants() {
     case " $kinds " in *" $1 "*) ;; *) return 1 ;; esac

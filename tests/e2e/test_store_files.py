@@ -11,10 +11,10 @@ import pytest
 
 from lab.amqtop import ROOT
 
-UNCACHED = "probes/host/scripts/uncached.sh"
-# With the functions that it sources, as the build embeds it.
-SCRIPT = (ROOT / "actions/stores/store_backup.sh").read_text().replace(
-    f". {UNCACHED}\n", (ROOT / UNCACHED).read_text())
+# The script as the build embeds it.
+SCRIPT = subprocess.run(
+    ["awk", "-f", "probes/host/scripts/embed.awk", "actions/stores/store_backup.sh"],
+    cwd=ROOT, check=True, capture_output=True, text=True).stdout
 ODD = "it's $(touch pwned) `id` *\n-x \\ 注文"
 INDEX = {"db.data": "old data", "db.redo": "old redo", "db.free": "old free", "tx-1 2.tmp": "spill"}
 JOURNALS = {f"db-{number}.log": f"journal {number}" for number in (1, 2, 10)}

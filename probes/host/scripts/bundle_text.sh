@@ -1,8 +1,9 @@
 # shellcheck shell=sh
 # One text for a bundle. Arguments: the broker's pid or "", what to show, its path or journald:UNIT.
 
-root=/proc/$1/root
-[ -n "$1" ] && [ -d "$root/" ] || root=
+. probes/host/scripts/prelude.sh
+
+set_root "$1"
 path=$root$3
 most=1048576
 

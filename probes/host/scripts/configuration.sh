@@ -3,8 +3,9 @@
 # Arguments: its pid or "", its base, the base that the config names or "", its data folder, then the
 # paths at which activemq.xml may be.
 
-root=/proc/$1/root
-[ -n "$1" ] && [ -d "$root/" ] || root=
+. probes/host/scripts/prelude.sh
+
+set_root "$1"
 base=$2 wanted=$3 data=$4
 shift 4
 

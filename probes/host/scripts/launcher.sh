@@ -4,8 +4,9 @@
 # known already: the launcher's kind and name, the wrapper's configuration, and the time of the last
 # start that was seen, in seconds since 1970.
 
-root=/proc/$1/root
-[ -n "$1" ] && [ -d "$root/" ] || root=
+. probes/host/scripts/prelude.sh
+
+set_root "$1"
 pid=$1 base=$2 home=${3:-$2} data=$4 config=$5 account=$6 kind=$7 name=$8 wrapper_conf=$9
 seen_at=${10}
 script_pid=$pid # the process that has the environment of the script

@@ -2,8 +2,9 @@
 # A broker's version, the memory that it may use, and whether its reads can be counted.
 # Arguments: its pid or "", its base, its home.
 
-root=/proc/$1/root
-[ -n "$1" ] && [ -d "$root/" ] || root=
+. probes/host/scripts/prelude.sh
+
+set_root "$1"
 pid=$1 base=$root$2 home=$root${3:-$2}
 
 # Debian's jar has no version in its name, but a link beside it has.

@@ -4,10 +4,11 @@
 # last read, the place and opening of the last record read, and the seconds that it should take.
 # All but the last may be "".
 
+. probes/host/scripts/prelude.sh
+
 pid=$1 before=$4 place=$5 seconds=$7
 export WORDS="$3" MARK="$6"
-root=/proc/$pid/root
-[ -n "$pid" ] && [ -d "$root/" ] || root=
+set_root "$pid"
 log=$root$2
 file_limit=8388608 total_limit=16777216
 
@@ -141,9 +142,7 @@ case $2 in journald:*)
 esac
 
 if [ ! -r "$log" ]; then
-    folder=${log%/*}
-    while [ -n "$folder" ] && [ ! -d "$folder" ]; do folder=${folder%/*}; done
-    if [ -x "$folder/" ] && [ ! -e "$log" ]; then echo missing; else echo unreadable; fi
+    if is_missing "$log"; then echo missing; else echo unreadable; fi
     exit
 fi
 version=$(stat -L -c '%i %s %Y' "$log")

@@ -4,9 +4,10 @@
 # the words of its messages (see log_lines.h), its start in seconds since 1970 or "", and the
 # seconds that one look may take.
 
+. probes/host/scripts/prelude.sh
+
 pid=$1 usual=$2 unit=$3 seconds=$6
-root=/proc/$pid/root
-[ -n "$pid" ] && [ -d "$root/" ] || root=
+set_root "$pid"
 
 # The usual case costs one look. A file may be on a mount that hangs, and the poll must not.
 facts=$(timeout -s KILL "$seconds" stat -L -c '%Y %s' "$root$usual")

@@ -3,6 +3,8 @@
 # Arguments: the broker's pid, its log, its systemd unit, the file of its output, the kernel's
 # troubles as an ERE on each line, and the seconds that journalctl may take. The first four may be "".
 
+. probes/host/scripts/prelude.sh
+
 export PATTERNS="$5"
 seconds=$6
 
@@ -44,8 +46,7 @@ last_words() {
 }
 
 [ -z "$3" ] || journal --all --lines=300 "--unit=$3" | last_words
-root=/proc/$1/root
-[ -n "$1" ] && [ -d "$root/" ] || root=
+set_root "$1"
 for file in "$(readlink "/proc/$1/fd/2")" "$4" "${2%/*}/activemq.out" "${2%/*}/wrapper.log" \
     "${2%/*/*}/karaf.out"; do
     if [ ! -f "$root$file" ] || [ ! -r "$root$file" ]; then continue; fi

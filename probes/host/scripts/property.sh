@@ -2,8 +2,9 @@
 # The value of one placeholder, so that the passwords beside it stay on the host.
 # Arguments: the broker's pid or "", the name, Karaf's etc folder or "", then properties files.
 
-root=/proc/$1/root
-[ -n "$1" ] && [ -d "$root/" ] || root=
+. probes/host/scripts/prelude.sh
+
+set_root "$1"
 pid=$1 name=$2 etc=$3
 shift 3
 

@@ -3,10 +3,10 @@
 # Arguments: the broker's pid or "", the store's folder, "index" if no file lock is in use, and
 # "modes" if this user's rights are not the broker's.
 
+. probes/host/scripts/prelude.sh
 . probes/host/scripts/uncached.sh
 
-root=/proc/$1/root
-[ -n "$1" ] && [ -d "$root/" ] || root=
+set_root "$1"
 store=$root$2
 
 # Every folder on the way to the lock, since the broker's user must get through each.

@@ -2,10 +2,10 @@
 # Prints a stretch of a file, then one letter: done, missing, forbidden or error.
 # Arguments: the broker's pid or "", the file, the offset and the length.
 
+. probes/host/scripts/prelude.sh
 . probes/host/scripts/uncached.sh
 
-root=/proc/$1/root
-[ -n "$1" ] && [ -d "$root/" ] && [ "${2#/proc/}" = "$2" ] || root=
+set_root "$1" "$2"
 
 flags=skip_bytes,count_bytes,fullblock
 ! is_on_network "$root$2" || flags=$flags,direct
