@@ -5,10 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "probes/link/socket.h"
-
-enum { MESSAGE_LIMIT = 256 * 1024 };
-
 ByteSpan bytes_of(const Buf *buf)
 {
     return (ByteSpan){(const unsigned char *)buf_text(buf), buf->length};
@@ -91,22 +87,4 @@ void bytes_add_string(Buf *buf, const void *bytes, size_t length)
 void bytes_add_text(Buf *buf, const char *text)
 {
     bytes_add_string(buf, text, strlen(text));
-}
-
-bool socket_send_frame(int fd, const Buf *message, Deadline deadline)
-{
-    uint32_t length = htonl((uint32_t)message->length);
-    return socket_send_all(fd, &length, sizeof length, deadline) &&
-           socket_send_all(fd, message->data, message->length, deadline);
-}
-
-bool socket_receive_frame(int fd, Buf *message, Deadline deadline)
-{
-    buf_clear(message);
-    if (!socket_receive_all(fd, message, sizeof(uint32_t), deadline))
-        return false;
-    ByteSpan header = bytes_of(message);
-    size_t length = bytes_take_u32(&header);
-    buf_clear(message);
-    return length <= MESSAGE_LIMIT && socket_receive_all(fd, message, length, deadline);
 }

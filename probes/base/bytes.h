@@ -27,8 +27,4 @@ void bytes_add_u32(Buf *buf, uint32_t number);
 void bytes_add_string(Buf *buf, const void *bytes, size_t length);
 void bytes_add_text(Buf *buf, const char *text);
 
-/* One message on a local socket, as a string. Receiving replaces `message`. */
-bool socket_send_frame(int fd, const Buf *message, Deadline deadline);
-bool socket_receive_frame(int fd, Buf *message, Deadline deadline);
-
 #endif

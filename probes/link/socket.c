@@ -1,5 +1,6 @@
 #include "probes/link/socket.h"
 
+#include <arpa/inet.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -9,6 +10,9 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "probes/base/bytes.h"
+
+enum { MAX_FRAME_BYTES = 256 * 1024 };
 enum { LOCAL_SOCKET = SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK };
 
 static _Noreturn void out_of_sockets(void)
@@ -126,6 +130,24 @@ bool socket_send_all(int fd, const void *bytes, size_t length, Deadline deadline
         done += (size_t)sent;
     }
     return true;
+}
+
+bool socket_send_frame(int fd, const Buf *message, Deadline deadline)
+{
+    uint32_t length = htonl((uint32_t)message->length);
+    return socket_send_all(fd, &length, sizeof length, deadline) &&
+           socket_send_all(fd, message->data, message->length, deadline);
+}
+
+bool socket_receive_frame(int fd, Buf *message, Deadline deadline)
+{
+    buf_clear(message);
+    if (!socket_receive_all(fd, message, sizeof(uint32_t), deadline))
+        return false;
+    ByteSpan header = bytes_of(message);
+    size_t length = bytes_take_u32(&header);
+    buf_clear(message);
+    return length <= MAX_FRAME_BYTES && socket_receive_all(fd, message, length, deadline);
 }
 
 size_t watchlist_add(Watchlist *list, int fd, int events)

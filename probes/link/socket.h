@@ -33,6 +33,10 @@ bool socket_send(int fd, Buf *from);
 bool socket_receive_all(int fd, Buf *into, size_t length, Deadline deadline);
 bool socket_send_all(int fd, const void *bytes, size_t length, Deadline deadline);
 
+/* One message on a local socket, as a string. Receiving replaces `message`. */
+bool socket_send_frame(int fd, const Buf *message, Deadline deadline);
+bool socket_receive_frame(int fd, Buf *message, Deadline deadline);
+
 /* poll(2) on a set that is built anew for each wait. */
 typedef struct {
     struct pollfd *items;
