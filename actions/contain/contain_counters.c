@@ -4,7 +4,9 @@
 #include "actions/contain/contain.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
+#include "probes/jolokia/inventory.h"
 #include "probes/jolokia/jolokia_write.h"
+#include "probes/jolokia/services.h"
 
 enum { CALL_LIMIT = 10 * SECOND }; /* both brokers go on writing meanwhile */
 

@@ -2,7 +2,15 @@
 #ifndef AMQTOP_JOLOKIA_BROKER_LOGIN_H
 #define AMQTOP_JOLOKIA_BROKER_LOGIN_H
 
-#include "probes/jolokia/jolokia.h"
+#include "probes/base/ask.h"
+#include "probes/base/error.h"
+#include "probes/config/pair.h"
+
+typedef struct BrokerLogin BrokerLogin;
+
+/* Does no I/O, and borrows `config`. */
+BrokerLogin *broker_login_new(const LoginConfig *config, Asker asker);
+void broker_login_free(BrokerLogin *login); /* takes NULL */
 
 /* The strings last as long as the Login. */
 typedef struct {

@@ -1,10 +1,9 @@
-/* The request of each second. Every attribute here is a field or a counter in the broker. A pattern
- * makes the JVM go through all its MBeans, so a broker that serves is sent none. */
+#include "probes/jolokia/broker_stats.h"
+
 #include <string.h>
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
-#include "probes/jolokia/agent.h"
 #include "probes/jolokia/jmx.h"
 
 enum { REPLY_LIMIT = 1 * MIB };
@@ -35,12 +34,12 @@ static bool choose_broker(const JolokiaCall *call, const Brokers *brokers, Broke
 {
     for (size_t i = 0; i < brokers->names.count; i++)
         if (brokers->names.count == 1 ||
-            strcasecmp(brokers->names.items[i], call->jolokia->config->name) == 0)
+            strcasecmp(brokers->names.items[i], jolokia_broker_name(call->jolokia)) == 0)
             stats->mbean = brokers->mbeans.items[i];
     return stats->mbean || !brokers->names.count ||
            FAIL(&stats->reading.error, ERROR_FAILED,
                 "this JVM runs several brokers (%s); in the config, name %s after one of them",
-                str_join(brokers->arena, brokers->names, ", "), call->jolokia->config->name);
+                str_join(brokers->arena, brokers->names, ", "), jolokia_broker_name(call->jolokia));
 }
 
 static bool discover(JolokiaCall *call, BrokerStats *stats)

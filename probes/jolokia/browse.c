@@ -1,8 +1,8 @@
-/* Looking at the head of a queue. Nothing is consumed. */
+#include "probes/jolokia/browse.h"
+
 #include <stdlib.h>
 
 #include "probes/base/shared.h"
-#include "probes/jolokia/agent.h"
 #include "probes/jolokia/dlq_groups.h"
 #include "probes/jolokia/jmx.h"
 #include "probes/jolokia/message.h"

@@ -6,7 +6,7 @@
 #include "probes/base/json.h"
 #include "probes/base/json_out.h"
 
-enum { BULK_CAPACITY = 10 };
+enum { BULK_CAPACITY = 10, MIB = 1024 * 1024 };
 
 typedef struct {
     Number status;       /* as in HTTP */
@@ -16,7 +16,7 @@ typedef struct {
 } JolokiaResponse;
 
 /* Starts zeroed, and ends with bulk_free(). */
-typedef struct {
+typedef struct Bulk {
     JsonOut request;
     Buf reply;
     JolokiaResponse answers[BULK_CAPACITY];

@@ -4,7 +4,7 @@
 #ifndef AMQTOP_JOLOKIA_HIDDEN_QUEUES_H
 #define AMQTOP_JOLOKIA_HIDDEN_QUEUES_H
 
-#include "probes/jolokia/agent.h"
+#include "probes/jolokia/jolokia.h"
 
 /* Sets `hidden_queues`, `collisions` and `hidden_counted_at`, once the rows are sorted. A site may
  * log every operation, so the count is carried on from `previous` (or NULL) for some minutes. A

@@ -1,9 +1,9 @@
-/* The request of every few seconds, and the ways in which its lists can fall short of the truth. */
+#include "probes/jolokia/inventory.h"
+
 #include <string.h>
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
-#include "probes/jolokia/agent.h"
 #include "probes/jolokia/hidden_queues.h"
 #include "probes/jolokia/inventory_rows.h"
 #include "probes/jolokia/xa_and_gc.h"

@@ -1,50 +1,50 @@
-/* Reads a broker's MBeans through its Jolokia agent. Nothing here changes a broker.
+/* The client for Jolokia, the JMX-over-HTTP agent that ActiveMQ ships with its web console.
  *
- * Each read gives a shared value that the caller owns. It is never NULL: a failure is in its
- * `reading.error`, with the kinds of link/http.h, and ERROR_LOGIN or ERROR_FORBIDDEN for a refusal.
- */
+ * Each reader in this directory fills a Bulk with JMX requests (bulk.h), sends them in one POST
+ * (this file), and turns the responses into a value of probes/model. broker_stats.h is the small
+ * poll that decides the role of a broker, and inventory.h the large one that lists destinations.
+ * The other readers run on demand. Only jolokia_write.h changes a broker.
+ *
+ * Jolokia can shorten a list without saying so, and ActiveMQ can hide an MBean. The readers check
+ * for both, so that a partial list is never taken for a complete one.
+ *
+ * A reader that returns a shared value never returns NULL, and the caller releases the value. A
+ * failure is in its `reading.error`: one of the kinds in link/http.h, ERROR_LOGIN for a refused
+ * password, or ERROR_FORBIDDEN for a request that the access policy denies. */
 #ifndef AMQTOP_JOLOKIA_JOLOKIA_H
 #define AMQTOP_JOLOKIA_JOLOKIA_H
 
-#include "probes/base/ask.h"
-#include "probes/config/pair.h"
+#include "probes/jolokia/broker_login.h"
 #include "probes/link/ssh.h"
 #include "probes/model/mbeans.h"
 
-/* A user and password, shared by every connection that uses them. It finds the password on first
- * use, asks the operator after a 401, and never sends a refused one again. Thread-safe. */
-typedef struct BrokerLogin BrokerLogin;
-
-BrokerLogin *broker_login_new(const LoginConfig *config,
-                              Asker asker); /* borrows `config`; does no I/O */
-void broker_login_free(BrokerLogin *login);
-
-/* One connection, used by one thread. */
+/* One HTTP connection to one broker's agent. Only one thread at a time may use it. */
 typedef struct Jolokia Jolokia;
 
 /* Does no I/O, and borrows its arguments. `ssh` is the host's session, or NULL if it has none. */
 Jolokia *jolokia_new(const BrokerConfig *config, BrokerLogin *login, Ssh *ssh);
 void jolokia_free(Jolokia *jolokia); /* takes NULL */
 
-/* `previous` is the last one that was read, or NULL; what spans polls carries on from it. Time
- * spent on a prompt or a password command does not count against a deadline. */
-const BrokerStats *jolokia_read_stats(Jolokia *jolokia, const BrokerStats *previous,
-                                      Deadline deadline);
+const char *jolokia_broker_name(const Jolokia *jolokia); /* as in the config file */
 
-/* `stats` says which broker to read. It reads more than `detail` if `previous` cannot supply the
- * rest, or if that has grown old. */
-Inventory *jolokia_read_inventory(Jolokia *jolokia, const BrokerStats *stats, Detail detail,
-                                  const Inventory *previous, Deadline deadline);
+/* The rest is for the readers in this directory. */
 
-/* The MBeans of the broker's transport connectors and network connectors, in the arena. */
-bool jolokia_list_connectors(Jolokia *jolokia, const BrokerStats *stats, Arena *arena,
-                             Strings *mbeans, Deadline deadline, Error *error);
+struct Bulk;
 
-/* Browsing pages messages into the broker's memory, so neither of these is ever polled. */
-const Browse *jolokia_browse(Jolokia *jolokia, const Destination *queue, Deadline deadline);
+/* Sends the bulk, logs in if necessary, and fills in its responses. `reply_limit` is in bytes. Time
+ * spent on a prompt or a password command does not count against the deadline. */
+bool jolokia_post(Jolokia *jolokia, struct Bulk *bulk, size_t reply_limit, Deadline deadline,
+                  Error *error);
 
-/* When the first message of `queue` was sent, without fetching bodies; UNKNOWN if it has none. */
-bool jolokia_read_head_timestamp(Jolokia *jolokia, const Destination *queue, WallTime *sent_at,
-                                 Deadline deadline, Error *error);
+/* A read that takes several POSTs under one deadline, or whose duration is recorded. */
+typedef struct {
+    Jolokia *jolokia;
+    Deadline deadline;
+    Reading *reading; /* receives the times and the error */
+} JolokiaCall;
+
+JolokiaCall call_begin(Jolokia *jolokia, Deadline deadline, Reading *reading);
+bool call_post(JolokiaCall *call, struct Bulk *bulk, size_t reply_limit); /* as jolokia_post() */
+bool call_end(const JolokiaCall *call); /* true if the read succeeded */
 
 #endif

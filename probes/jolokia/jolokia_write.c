@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "probes/base/str.h"
-#include "probes/jolokia/agent.h"
+#include "probes/jolokia/bulk.h"
 
 enum { OK = 200, BAD_REQUEST = 400, FORBIDDEN = 403, NOT_FOUND = 404, SERVER_ERROR = 500 };
 

@@ -1,7 +1,6 @@
 #include "probes/jolokia/queue_stats.h"
 
 #include "probes/base/str.h"
-#include "probes/jolokia/agent.h"
 #include "probes/jolokia/jmx.h"
 
 static const char OF_QUEUE[] =

@@ -4,6 +4,10 @@
 
 #include "probes/jolokia/jolokia.h"
 
+/* Lists, in `arena`, the MBeans of the broker's transport connectors and network connectors. */
+bool jolokia_list_connectors(Jolokia *jolokia, const BrokerStats *stats, Arena *arena,
+                             Strings *mbeans, Deadline deadline, Error *error);
+
 /* Names, in `arena`, whatever may turn a consumer here into demand on another broker: a network
  * connector, the far end of a duplex one, or a bridge that another broker has made to this one. */
 bool jolokia_read_bridges(Jolokia *jolokia, const BrokerStats *stats, Arena *arena,

@@ -1,4 +1,7 @@
 /* Jolokia's replies to two polls, and to a look into a queue. */
+#include "probes/jolokia/broker_stats.h"
+#include "probes/jolokia/browse.h"
+#include "probes/jolokia/inventory.h"
 #include "probes/jolokia/jolokia.h"
 #include "probes/jolokia/queue_stats.h"
 #include "tests/fuzz/fuzz.h"

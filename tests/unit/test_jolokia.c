@@ -7,7 +7,10 @@
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
+#include "probes/jolokia/broker_stats.h"
+#include "probes/jolokia/browse.h"
 #include "probes/jolokia/dlq_groups.h"
+#include "probes/jolokia/inventory.h"
 #include "probes/jolokia/jolokia_write.h"
 #include "probes/jolokia/queue_stats.h"
 #include "probes/link/http.h"

@@ -1,14 +1,21 @@
-#include "probes/jolokia/agent.h"
+#include "probes/jolokia/jolokia.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "probes/base/debug_log.h"
 #include "probes/base/str.h"
-#include "probes/jolokia/broker_login.h"
+#include "probes/jolokia/bulk.h"
+#include "probes/link/http.h"
 
 enum { HTTP_UNAUTHORIZED = 401, HTTP_TOO_MANY_REQUESTS = 429 };
 enum { PAUSE_FIRST = 20, PAUSE_MOST = 2560 }; /* ms */
+
+struct Jolokia {
+    const BrokerConfig *config;
+    BrokerLogin *login;
+    Http *http;
+};
 
 Jolokia *jolokia_new(const BrokerConfig *config, BrokerLogin *login, Ssh *ssh)
 {
@@ -27,6 +34,11 @@ void jolokia_free(Jolokia *jolokia)
     if (jolokia)
         http_free(jolokia->http);
     free(jolokia);
+}
+
+const char *jolokia_broker_name(const Jolokia *jolokia)
+{
+    return jolokia->config->name;
 }
 
 JolokiaCall call_begin(Jolokia *jolokia, Deadline deadline, Reading *reading)
@@ -124,4 +136,14 @@ bool call_post(JolokiaCall *call, Bulk *bulk, size_t reply_limit)
         if (!replied || !find_other_login(call, login))
             return false;
     }
+}
+
+bool jolokia_post(Jolokia *jolokia, Bulk *bulk, size_t reply_limit, Deadline deadline, Error *error)
+{
+    Reading reading;
+    JolokiaCall call = call_begin(jolokia, deadline, &reading);
+    if (call_post(&call, bulk, reply_limit))
+        return true;
+    *error = reading.error;
+    return false;
 }

@@ -1,0 +1,15 @@
+/* Browses the head of a queue through JMX, which consumes nothing. A browse makes the broker page
+ * messages into memory, so it runs only when the operator asks, and is never polled. */
+#ifndef AMQTOP_JOLOKIA_BROWSE_H
+#define AMQTOP_JOLOKIA_BROWSE_H
+
+#include "probes/jolokia/jolokia.h"
+
+/* Fetches only the headers if the bodies would be too large. */
+const Browse *jolokia_browse(Jolokia *jolokia, const Destination *queue, Deadline deadline);
+
+/* Reads the JMSTimestamp of the first message, and no bodies. UNKNOWN if the queue is empty. */
+bool jolokia_read_head_timestamp(Jolokia *jolokia, const Destination *queue, WallTime *sent_at,
+                                 Deadline deadline, Error *error);
+
+#endif
