@@ -3,28 +3,51 @@
 #include <stdlib.h>
 
 #include "probes/base/shared.h"
-#include "probes/watch/inside.h"
-#include "probes/watch/job_kind.h"
+#include "probes/base/str.h"
+#include "probes/checks/judge.h"
+#include "probes/history/scan_summaries.h"
+#include "probes/host/bundle_text.h"
+#include "probes/jolokia/browse.h"
+#include "probes/watch/journal_check.h"
+#include "probes/watch/recorder.h"
+#include "probes/watch/scan.h"
+
+enum {
+    BROWSE_LIMIT = 30 * SECOND,
+    MAX_DLQ_HEADS = 200, /* each costs the broker a page of messages in memory */
+    PROGRESS_INTERVAL = SECOND / 10,
+};
+
+struct JobKind {
+    void (*run)(Job *job);
+};
 
 struct Job {
-    JobContext context;
+    /* These do not change while the job's thread runs. */
+    JobList *list;
+    JobRequest request;
+    const Snapshot *snapshot; /* from the start of the job */
     char *subject;
-    Watch *watch;
+    Wakeup cancel;
     pthread_t thread;
+
+    /* Only the thread that started the watch uses these. */
     bool released;
     Job *next;
 
-    pthread_mutex_t mutex;
-    const void *value;
+    Millis progress_at; /* when the job's thread last published a scan's progress */
     atomic_bool done;
+
+    pthread_mutex_t mutex; /* guards `value` */
+    const void *value;
 };
 
 static void *run(void *argument)
 {
     Job *job = argument;
-    job->context.request.kind->run(&job->context);
+    job->request.kind->run(job);
     job->done = true;
-    wakeup_signal(watch_wakeup(job->watch));
+    wakeup_signal(job->list->board->news);
     return NULL;
 }
 
@@ -32,16 +55,16 @@ static void job_free(Job *job)
 {
     pthread_join(job->thread, NULL);
     shared_release(job->value);
-    shared_release(job->context.snapshot);
-    wakeup_close(job->context.cancel);
+    shared_release(job->snapshot);
+    wakeup_close(job->cancel);
     pthread_mutex_destroy(&job->mutex);
     free(job->subject);
     free(job);
 }
 
-static void reap(Watch *watch, bool wait)
+static void reap(JobList *list, bool wait)
 {
-    for (Job **place = &watch->jobs; *place;) {
+    for (Job **place = &list->first; *place;) {
         Job *job = *place;
         if (wait || (job->released && job->done)) {
             *place = job->next;
@@ -52,34 +75,20 @@ static void reap(Watch *watch, bool wait)
     }
 }
 
-Job *watch_start_job(Watch *watch, JobRequest request)
+Job *job_list_start(JobList *list, JobRequest request)
 {
-    reap(watch, false);
+    reap(list, false);
     Job *job = xcalloc(1, sizeof *job);
     request.subject = job->subject = request.subject ? xstrdup(request.subject) : NULL;
-    job->context = (JobContext){request,       watch_snapshot(watch), watch->links,
-                                &watch->board, wakeup_open(),         job};
-    job->watch = watch;
-    job->next = watch->jobs;
-    watch->jobs = job;
+    job->list = list;
+    job->request = request;
+    job->snapshot = recorder_snapshot(list->recorder);
+    job->cancel = wakeup_open();
+    job->next = list->first;
+    list->first = job;
     pthread_mutex_init(&job->mutex, NULL);
     job->thread = thread_start(run, job);
     return job;
-}
-
-void job_publish(const JobContext *context, const void *value)
-{
-    Job *job = context->job;
-    pthread_mutex_lock(&job->mutex);
-    shared_release(job->value);
-    job->value = value;
-    pthread_mutex_unlock(&job->mutex);
-    wakeup_signal(watch_wakeup(job->watch));
-}
-
-void job_note(const JobContext *context, Event event)
-{
-    recorder_note(context->job->watch->recorder, event);
 }
 
 const void *job_value(Job *job)
@@ -100,13 +109,188 @@ void job_release(Job *job)
     if (!job)
         return;
     job->released = true;
-    wakeup_signal(job->context.cancel);
-    reap(job->watch, false);
+    wakeup_signal(job->cancel);
+    reap(job->list, false);
 }
 
-void jobs_stop(Watch *watch)
+void job_list_stop(JobList *list)
 {
-    for (Job *job = watch->jobs; job; job = job->next)
-        wakeup_signal(job->context.cancel);
-    reap(watch, true);
+    for (Job *job = list->first; job; job = job->next)
+        wakeup_signal(job->cancel);
+    reap(list, true);
 }
+
+/* Takes over the reference to `value`, a shared value. */
+static void publish(Job *job, const void *value)
+{
+    pthread_mutex_lock(&job->mutex);
+    shared_release(job->value);
+    job->value = value;
+    pthread_mutex_unlock(&job->mutex);
+    wakeup_signal(job->list->board->news);
+}
+
+static Jolokia *connect_to(Job *job, size_t broker)
+{
+    const BrokerLinks *links = &job->list->links[broker];
+    return jolokia_new(links->config, links->login, links->ssh);
+}
+
+/* With two writers a read from the store can fail, and the broker stops itself when one does. */
+static bool may_browse(Job *job, Error *error)
+{
+    Observations observed[PAIR_SIZE];
+    board_copy(job->list->board, observed);
+    Snapshot *now = judge_pair(job->list->board->pair, observed, clock_now(), clock_wall());
+    bool suspect = now->verdict == VERDICT_SPLIT_BRAIN ? now->contested != NO : now->wants_resample;
+    bool safe = now->contested != YES && job->snapshot->contested != YES && !suspect;
+    shared_release(now);
+    observations_release(observed);
+    if (safe)
+        return true;
+    return FAIL(error, ERROR_FORBIDDEN, "messages are not browsed while the store is contested: %s",
+                "a failed read would stop the broker, and lose what only its memory holds");
+}
+
+static const Destination *find_queue(Job *job, Error *error)
+{
+    FOR_EACH (const DestinationRow, row, job->snapshot->catalog->destinations)
+        if (row->broker == job->request.broker && row->destination->kind == DESTINATION_QUEUE &&
+            str_equal(row->destination->name, job->request.subject))
+            return row->destination;
+    error_set(error, ERROR_FAILED, "%s no longer lists the queue %s; open it again from the list",
+              job->list->links[job->request.broker].config->name, job->request.subject);
+    return NULL;
+}
+
+static void browse(Job *job)
+{
+    Reading refusal = {clock_now(), clock_now(), {0}};
+    const Destination *queue = find_queue(job, &refusal.error);
+    if (!queue || !may_browse(job, &refusal.error)) {
+        Browse *nothing = SHARED_NEW(Browse);
+        *nothing = (Browse){.reading = refusal, .depth = UNKNOWN};
+        publish(job, nothing);
+        return;
+    }
+    Jolokia *jolokia = connect_to(job, job->request.broker);
+    publish(job, jolokia_browse(jolokia, queue, deadline_in(BROWSE_LIMIT, &job->cancel)));
+    jolokia_free(jolokia);
+}
+
+const JobKind JOB_BROWSE = {browse};
+
+static void publish_heads(Job *job, const DlqHeads *so_far)
+{
+    DlqHeads *heads = SHARED_NEW(DlqHeads);
+    shared_keep(heads, job->snapshot->catalog);
+    heads->reading = so_far->reading;
+    heads->reading.answered = clock_now();
+    FOR_EACH (const DlqHead, head, so_far->heads)
+        *ARRAY_PUSH(shared_arena(heads), heads->heads) = *head;
+    publish(job, heads);
+}
+
+static void read_heads_of(Job *job, size_t broker, DlqHeads *found)
+{
+    Error *error = &found->reading.error;
+    Jolokia *jolokia = connect_to(job, broker);
+    FOR_EACH (const DestinationRow, row, job->snapshot->catalog->destinations) {
+        if (!row->dlq || row->broker != broker || row->destination->depth == 0 || error->kind)
+            continue;
+        DlqHead head = {broker, row->destination->name, UNKNOWN};
+        if (found->heads.count == MAX_DLQ_HEADS)
+            error_set(error, ERROR_TOO_LARGE, "only %d DLQs are looked into at once; %s",
+                      MAX_DLQ_HEADS, "open another to see its oldest message");
+        else if (may_browse(job, error) &&
+                 jolokia_read_head_timestamp(jolokia, row->destination, &head.sent_at,
+                                             deadline_in(BROWSE_LIMIT, &job->cancel), error))
+            *ARRAY_PUSH(shared_arena(found), found->heads) = head;
+        publish_heads(job, found);
+    }
+    jolokia_free(jolokia);
+}
+
+static void read_heads(Job *job)
+{
+    DlqHeads *found = SHARED_NEW(DlqHeads);
+    found->reading.asked = clock_now();
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (job->snapshot->catalog->inventories[i])
+            read_heads_of(job, i, found);
+    publish_heads(job, found);
+    shared_release(found);
+}
+
+const JobKind JOB_DLQ_HEADS = {read_heads};
+
+static void fetch_bundle_texts(Job *job)
+{
+    size_t broker = job->request.broker;
+    Observations observed[PAIR_SIZE];
+    board_copy(job->list->board, observed);
+    publish(job, bundle_texts_read(job->list->links[broker].ssh, observed[broker].table,
+                                   job->snapshot->brokers[broker].paths, &job->cancel));
+    observations_release(observed);
+}
+
+const JobKind JOB_BUNDLE_TEXTS = {fetch_bundle_texts};
+
+static void tell(void *context, Number done, Number total)
+{
+    Job *job = context;
+    if (clock_now() - job->progress_at < PROGRESS_INTERVAL)
+        return;
+    job->progress_at = clock_now();
+    ScanProgress *progress = SHARED_NEW(ScanProgress);
+    progress->done = done;
+    progress->total = total;
+    publish(job, progress);
+}
+
+static const StoreScan *scan_requested(Job *job, const Observations *observed, Error *error)
+{
+    JobRequest request = job->request;
+    const Store *store = catalog_store(job->snapshot->catalog, request.broker, request.subject);
+    if (!store) {
+        error_set(error, ERROR_FAILED, "the store is no longer listed; open it again from Stores");
+        return NULL;
+    }
+    KahaSourceOptions pace = {&job->cancel, job->list->board->pair->thresholds.journal_rate, tell,
+                              job};
+    KahaSource *source = scan_source(&job->list->links[request.broker], observed, pace, error);
+    StoreScanner *scanner =
+        source ? scan_store(source, job->snapshot, observed, store, error) : NULL;
+    const StoreScan *scan = scanner ? shared_retain(store_scanner_result(scanner)) : NULL;
+    store_scanner_free(scanner);
+    kaha_source_free(source);
+    return scan;
+}
+
+static void note_overwritten(Job *job, const StoreScan *scan, Arena *arena)
+{
+    FOR_EACH (const Flaw, flaw, scan->damage)
+        if (flaw->kind == FLAW_OVERWRITTEN) {
+            recorder_note(
+                job->list->recorder,
+                journal_check_event(arena, scan->scanned_at, scan->path, flaw->file, flaw->offset));
+            return;
+        }
+}
+
+static void scan_journals(Job *job)
+{
+    publish(job, SHARED_NEW(ScanProgress));
+    Observations observed[PAIR_SIZE];
+    board_copy(job->list->board, observed);
+    ScanProgress *end = SHARED_NEW(ScanProgress);
+    end->scan = shared_adopt(end, scan_requested(job, &observed[job->request.broker], &end->error));
+    observations_release(observed);
+    if (end->scan) {
+        board_note_scans(job->list->board, scan_summaries_add(job->snapshot->pair, end->scan));
+        note_overwritten(job, end->scan, shared_arena(end));
+    }
+    publish(job, end);
+}
+
+const JobKind JOB_SCAN = {scan_journals};

@@ -2,7 +2,7 @@
 #ifndef AMQTOP_WATCH_JOB_H
 #define AMQTOP_WATCH_JOB_H
 
-#include "probes/watch/watch.h"
+#include "probes/model/snapshot.h"
 
 typedef struct Job Job;
 typedef struct JobKind JobKind;
@@ -25,14 +25,22 @@ extern const JobKind JOB_BUNDLE_TEXTS;
 /* Gives the ScanProgress of the store whose directory is `subject`, as `broker` sees it. */
 extern const JobKind JOB_SCAN;
 
-/* The watch's bell rings at each new value. */
-Job *watch_start_job(Watch *watch, JobRequest request);
-
 /* The latest value, or NULL before the first. The caller releases it. */
 const void *job_value(Job *job);
 bool job_is_done(Job *job);
 
 /* Cancels the job if it still runs, and gives it up without waiting. Takes NULL. */
 void job_release(Job *job);
+
+/* The jobs of one watch. Other directories start a job with watch_start_job(). */
+typedef struct {
+    struct ObservationStore *board;
+    const struct BrokerLinks *links; /* one for each broker */
+    struct Recorder *recorder;
+    Job *first;
+} JobList;
+
+Job *job_list_start(JobList *list, JobRequest request);
+void job_list_stop(JobList *list); /* cancels, joins and frees every job */
 
 #endif

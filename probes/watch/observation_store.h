@@ -16,7 +16,7 @@ typedef enum {
     PROBES
 } Probe;
 
-typedef struct {
+typedef struct ObservationStore {
     const PairConfig *pair;
     Wakeup news;                    /* rung after each change */
     Wakeup wake[PAIR_SIZE][PROBES]; /* rung when that probe should run early */

@@ -3,7 +3,12 @@
 #define AMQTOP_WATCH_QUESTIONS_H
 
 #include "probes/base/ask.h"
-#include "probes/watch/watch.h"
+
+/* A shared value. The prompt may quote a server. */
+typedef struct {
+    const char *prompt;
+    bool secret;
+} Question;
 
 typedef struct Questions Questions;
 

@@ -31,7 +31,7 @@ struct Recorder {
     ObservationStore *board;
     const BrokerLinks *links; /* one for each broker */
     const Wakeup *stop;
-    WatchOptions options;
+    bool once, reviewing; /* as in WatchOptions */
     Wakeup wake;
     pthread_t thread;
     History *history;
@@ -136,7 +136,7 @@ static void review_and_record(Recorder *recorder, Snapshot *snapshot, const Obse
     add_timeline(recorder, snapshot, observed);
     history_save_timeline(history, snapshot);
     add_review(recorder, snapshot, observed);
-    history_save_review(history, snapshot, recorder->options.reviewing);
+    history_save_review(history, snapshot, recorder->reviewing);
     history_save_snapshot(history, snapshot);
 }
 
@@ -169,7 +169,7 @@ static void look(Recorder *recorder)
     /* In a run's first moments all is unknown, which says nothing about the pair. */
     if (snapshot->settled || recorder->reviewed_at)
         review_and_record(recorder, snapshot, observed);
-    else if (!recorder->options.once)
+    else if (!recorder->once)
         add_timeline(recorder, snapshot, observed);
     const char *problem = history_recent(recorder->history, snapshot->wall_at)->problem;
     snapshot->history_problem = arena_strdup(shared_arena(snapshot), problem);
@@ -179,7 +179,7 @@ static void look(Recorder *recorder)
 
 static bool is_final(const Recorder *recorder, const Snapshot *posted)
 {
-    return recorder->options.once && posted && posted->review;
+    return recorder->once && posted && posted->review;
 }
 
 static void *run(void *argument)
@@ -201,10 +201,10 @@ static void *run(void *argument)
 }
 
 Recorder *recorder_start(ObservationStore *board, const BrokerLinks *links, const Wakeup *stop,
-                         WatchOptions options)
+                         bool once, bool reviewing)
 {
     Recorder *recorder = xcalloc(1, sizeof *recorder);
-    *recorder = (Recorder){board, links, stop, options, .wake = wakeup_open()};
+    *recorder = (Recorder){board, links, stop, once, reviewing, .wake = wakeup_open()};
     pthread_mutex_init(&recorder->mutex, NULL);
     recorder->thread = thread_start(run, recorder);
     return recorder;
@@ -263,7 +263,7 @@ const Snapshot *recorder_snapshot(Recorder *recorder)
     observations_release(observed);
     if (is_news_to_recorder(posted, snapshot))
         wakeup_signal(recorder->wake);
-    snapshot->settled = snapshot->settled && !recorder->options.once;
+    snapshot->settled = snapshot->settled && !recorder->once;
     shared_release(posted);
     return snapshot;
 }

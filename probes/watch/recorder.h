@@ -3,15 +3,14 @@
 #ifndef AMQTOP_WATCH_RECORDER_H
 #define AMQTOP_WATCH_RECORDER_H
 
-#include "probes/watch/observation_store.h"
-#include "probes/watch/watch.h"
+#include "probes/model/snapshot.h"
 #include "probes/watch/worker.h"
 
 typedef struct Recorder Recorder;
 
 /* Borrows the pointers; there are links for each broker. */
 Recorder *recorder_start(ObservationStore *board, const BrokerLinks *links, const Wakeup *stop,
-                         WatchOptions options);
+                         bool once, bool reviewing);
 
 /* After `stop` has been rung. */
 void recorder_join(Recorder *recorder);

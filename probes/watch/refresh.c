@@ -8,7 +8,6 @@
 #include "probes/checks/roles/broker_facts.h"
 #include "probes/checks/roles/split_brain.h"
 #include "probes/checks/timeline/overlap.h"
-#include "probes/watch/inside.h"
 
 enum { CHECK_EVERY = 15, HURRY_EVERY = 300 };
 
@@ -146,8 +145,9 @@ static void complete(Watch *watch, Snapshot *snapshot, const Observations *obser
     catalog_attach(snapshot, observed, usual->catalog);
     snapshot->timeline = shared_keep(snapshot, usual->timeline);
     snapshot->review = shared_keep(snapshot, usual->review);
-    overlap_set_contested(watch->board.pair, snapshot);
-    split_brain_resolve_lock(watch->board.pair, snapshot, observed);
+    const PairConfig *pair = watch_observations(watch)->pair;
+    overlap_set_contested(pair, snapshot);
+    split_brain_resolve_lock(pair, snapshot, observed);
     shared_release(usual);
 }
 
@@ -174,18 +174,18 @@ static Millis patience(const Observations observed[PAIR_SIZE], RefreshScope dept
 
 bool pair_state_refresh(Watch *watch, RefreshScope depth, const Wakeup *cancel, PairState *state)
 {
+    ObservationStore *board = watch_observations(watch);
     Millis since = clock_now(), waiting_since = since, woken_at[PAIR_SIZE][PROBES] = {0};
     do {
-        watch->board.acting_at = clock_now();
+        board->acting_at = clock_now();
         PairState next;
-        board_copy(&watch->board, next.observed);
-        Snapshot *snapshot =
-            judge_pair(watch->board.pair, next.observed, clock_now(), clock_wall());
+        board_copy(board, next.observed);
+        Snapshot *snapshot = judge_pair(board->pair, next.observed, clock_now(), clock_wall());
         next.snapshot = snapshot;
         if (is_operator_asked(watch))
             waiting_since = snapshot->at;
-        if ((hurry(&watch->board, next.observed, snapshot, depth, since, woken_at) &&
-             snapshot->settled && has_timeline(watch)) ||
+        if ((hurry(board, next.observed, snapshot, depth, since, woken_at) && snapshot->settled &&
+             has_timeline(watch)) ||
             snapshot->at - waiting_since > patience(next.observed, depth)) {
             if (depth == REFRESH_LISTS)
                 drop_old_lists(next.observed, since);
@@ -212,9 +212,4 @@ void pair_state_release(PairState *state)
     shared_release(state->snapshot);
     observations_release(state->observed);
     *state = (PairState){0};
-}
-
-const BrokerLinks *watch_links(const Watch *watch)
-{
-    return watch->links;
 }

@@ -27,6 +27,4 @@ bool pair_state_store_lags(const PairState *state, size_t broker);
 
 void pair_state_release(PairState *state); /* takes a zeroed one, and leaves it so */
 
-const BrokerLinks *watch_links(const Watch *watch); /* one for each broker */
-
 #endif

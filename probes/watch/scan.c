@@ -1,20 +1,9 @@
 #include "probes/watch/scan.h"
 
 #include "probes/base/path.h"
-#include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/checks/mkahadb.h"
 #include "probes/checks/roles/broker_facts.h"
-#include "probes/history/scan_summaries.h"
-#include "probes/watch/job_kind.h"
-#include "probes/watch/journal_check.h"
-
-enum { TELL_EVERY = 100 };
-
-typedef struct {
-    const JobContext *context;
-    Millis told_at;
-} Teller;
 
 KahaSource *scan_source(const BrokerLinks *links, const Observations *observed,
                         KahaSourceOptions pace, Error *error)
@@ -65,63 +54,3 @@ StoreScanner *scan_store(KahaSource *source, const Snapshot *snapshot, const Obs
     arena_free(arena);
     return scanner;
 }
-
-static void tell(void *context, Number done, Number total)
-{
-    Teller *teller = context;
-    if (clock_now() - teller->told_at < TELL_EVERY)
-        return;
-    teller->told_at = clock_now();
-    ScanProgress *progress = SHARED_NEW(ScanProgress);
-    progress->done = done;
-    progress->total = total;
-    job_publish(teller->context, progress);
-}
-
-static const StoreScan *scan_requested(const JobContext *context, const Observations *observed,
-                                       Error *error)
-{
-    JobRequest request = context->request;
-    const Store *store = catalog_store(context->snapshot->catalog, request.broker, request.subject);
-    if (!store) {
-        error_set(error, ERROR_FAILED, "the store is no longer listed; open it again from Stores");
-        return NULL;
-    }
-    KahaSourceOptions pace = {&context->cancel, context->board->pair->thresholds.journal_rate, tell,
-                              &(Teller){context, 0}};
-    KahaSource *source = scan_source(&context->links[request.broker], observed, pace, error);
-    StoreScanner *scanner =
-        source ? scan_store(source, context->snapshot, observed, store, error) : NULL;
-    const StoreScan *scan = scanner ? shared_retain(store_scanner_result(scanner)) : NULL;
-    store_scanner_free(scanner);
-    kaha_source_free(source);
-    return scan;
-}
-
-static void note_overwritten(const JobContext *context, const StoreScan *scan, Arena *arena)
-{
-    FOR_EACH (const Flaw, flaw, scan->damage)
-        if (flaw->kind == FLAW_OVERWRITTEN) {
-            job_note(context, journal_check_event(arena, scan->scanned_at, scan->path, flaw->file,
-                                                  flaw->offset));
-            return;
-        }
-}
-
-static void run(const JobContext *context)
-{
-    job_publish(context, SHARED_NEW(ScanProgress));
-    Observations observed[PAIR_SIZE];
-    board_copy(context->board, observed);
-    ScanProgress *end = SHARED_NEW(ScanProgress);
-    end->scan =
-        shared_adopt(end, scan_requested(context, &observed[context->request.broker], &end->error));
-    observations_release(observed);
-    if (end->scan) {
-        board_note_scans(context->board, scan_summaries_add(context->snapshot->pair, end->scan));
-        note_overwritten(context, end->scan, shared_arena(end));
-    }
-    job_publish(context, end);
-}
-
-const JobKind JOB_SCAN = {run};

@@ -4,7 +4,18 @@
 #include <stdlib.h>
 
 #include "probes/base/str.h"
-#include "probes/watch/inside.h"
+#include "probes/checks/doctor/doctor.h"
+#include "probes/watch/recorder.h"
+
+struct Watch {
+    ObservationStore board;
+    Wakeup stop;
+    Questions *questions;
+    BrokerLinks links[PAIR_SIZE];
+    Worker *workers[PAIR_SIZE][PROBES];
+    Recorder *recorder;
+    JobList jobs;
+};
 
 static bool same_login(const LoginConfig *a, const LoginConfig *b)
 {
@@ -60,7 +71,9 @@ Watch *watch_start(const PairConfig *pair, WatchOptions options)
             watch->workers[i][probe] =
                 worker_start(probe, &watch->links[i], &watch->board, &watch->stop, options.once);
     }
-    watch->recorder = recorder_start(&watch->board, watch->links, &watch->stop, options);
+    watch->recorder =
+        recorder_start(&watch->board, watch->links, &watch->stop, options.once, options.reviewing);
+    watch->jobs = (JobList){&watch->board, watch->links, .recorder = watch->recorder};
     return watch;
 }
 
@@ -68,7 +81,7 @@ void watch_stop(Watch *watch)
 {
     wakeup_signal(watch->stop);
     questions_close(watch->questions);
-    jobs_stop(watch);
+    job_list_stop(&watch->jobs);
     for (size_t i = 0; i < PAIR_SIZE; i++)
         for (size_t probe = 0; probe < PROBES; probe++)
             worker_join(watch->workers[i][probe]);
@@ -122,4 +135,28 @@ const Question *watch_question(Watch *watch)
 void watch_answer(Watch *watch, const Question *question, const char *answer)
 {
     questions_answer(watch->questions, question, answer);
+}
+
+Job *watch_start_job(Watch *watch, JobRequest request)
+{
+    return job_list_start(&watch->jobs, request);
+}
+
+const DoctorReport *watch_doctor(Watch *watch, const Snapshot *snapshot)
+{
+    Observations observed[PAIR_SIZE];
+    board_copy(&watch->board, observed);
+    const DoctorReport *report = doctor_run(watch->board.pair, snapshot, observed);
+    observations_release(observed);
+    return report;
+}
+
+const BrokerLinks *watch_links(const Watch *watch)
+{
+    return watch->links;
+}
+
+ObservationStore *watch_observations(Watch *watch)
+{
+    return &watch->board;
 }

@@ -4,7 +4,10 @@
 
 #include "probes/base/wait.h"
 #include "probes/config/pair.h"
+#include "probes/model/doctor.h"
 #include "probes/model/snapshot.h"
+#include "probes/watch/job.h"
+#include "probes/watch/questions.h"
 
 typedef struct Watch Watch;
 
@@ -41,16 +44,21 @@ void watch_note_action(Watch *watch, const char *text);
  * on the plain terminal. */
 bool watch_prompts_done(Watch *watch);
 
-/* A shared value. The prompt may quote a server. */
-typedef struct {
-    const char *prompt;
-    bool secret;
-} Question;
-
 /* The question that waits for an answer, or NULL. The caller releases it. */
 const Question *watch_question(Watch *watch);
 
 /* Copies `answer`; NULL declines. Does nothing if the question has been withdrawn. */
 void watch_answer(Watch *watch, const Question *question, const char *answer);
+
+/* Starts the job on a thread of its own. The watch's wakeup is signalled at each new result. */
+Job *watch_start_job(Watch *watch, JobRequest request);
+
+/* Runs the checks of `amqtop doctor` on what has been observed so far. `snapshot` is the watch's
+ * latest. Never NULL; the caller releases the report. */
+const DoctorReport *watch_doctor(Watch *watch, const Snapshot *snapshot);
+
+/* For actions, on any thread. There is one BrokerLinks for each broker. */
+const struct BrokerLinks *watch_links(const Watch *watch);
+struct ObservationStore *watch_observations(Watch *watch);
 
 #endif

@@ -10,6 +10,8 @@
 #include "probes/host/journals.h"
 #include "probes/host/log/log.h"
 #include "probes/host/store.h"
+#include "probes/jolokia/broker_stats.h"
+#include "probes/jolokia/inventory.h"
 #include "probes/jolokia/services.h"
 
 enum {

@@ -8,7 +8,7 @@
 #include "probes/watch/observation_store.h"
 
 /* What the workers and jobs of one broker share. */
-typedef struct {
+typedef struct BrokerLinks {
     const BrokerConfig *config;
     size_t index;
     Ssh *ssh;           /* NULL for Jolokia only */

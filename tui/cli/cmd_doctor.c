@@ -1,6 +1,6 @@
 /* `amqtop doctor`: looks once, and says what works and how to mend what does not. */
 #include "probes/base/shared.h"
-#include "probes/watch/checkup.h"
+#include "probes/watch/watch.h"
 #include "tui/cli/commands.h"
 #include "views/output/doctor.h"
 

@@ -2,6 +2,7 @@
 #ifndef AMQTOP_TUI_CONSOLE_VIEW_STATE_H
 #define AMQTOP_TUI_CONSOLE_VIEW_STATE_H
 
+#include "probes/watch/watch.h"
 #include "tui/console/input.h"
 #include "views/widgets/listing.h"
 
