@@ -1,5 +1,7 @@
 #include "actions/common/depth_check.h"
 
+#include <string.h>
+
 #include "actions/common/procedure.h"
 #include "probes/base/format.h"
 #include "probes/base/shared.h"
@@ -324,4 +326,45 @@ void depth_check_report(Task *task, const DepthCheck *check)
         report_note(task, TONE_PLAIN, "",
                     "\"before\" was counted while clients still sent and took messages, so a "
                     "difference there neither shows a loss nor rules one out");
+}
+
+static OpeningDepth mismatch(Number found, ExpectedDepth expected)
+{
+    return (OpeningDepth){found < expected.messages ? DEPTH_SHORT : DEPTH_SURPLUS, found};
+}
+
+OpeningDepth depth_check_queue(const Destination *queue, ExpectedDepth expected)
+{
+    if (!queue)
+        return (OpeningDepth){DEPTH_MISSING, UNKNOWN};
+    Number opened_with =
+        number_add(number_add(queue->depth, queue->dequeued), number_multiply(queue->enqueued, -1));
+    if (!known(opened_with))
+        return (OpeningDepth){DEPTH_UNKNOWN, UNKNOWN};
+    bool agrees = opened_with >= expected.messages - expected.prepared_acks &&
+                  opened_with <= expected.messages + expected.prepared_adds;
+    return agrees ? (OpeningDepth){DEPTH_SAME, opened_with} : mismatch(opened_with, expected);
+}
+
+static bool has_had_traffic(const Subscription *durable, const Destination *topic)
+{
+    bool has_other_topics = durable->topic && strpbrk(durable->topic, "*>,");
+    return durable->online == YES || durable->dispatched > 0 || has_other_topics ||
+           (topic && (topic->enqueued > 0 || topic->expired > 0));
+}
+
+OpeningDepth depth_check_subscription(const Subscription *durable, const Destination *topic,
+                                      ExpectedDepth expected)
+{
+    if (!durable)
+        return (OpeningDepth){DEPTH_MISSING, UNKNOWN};
+    if (durable->pending == expected.messages)
+        return (OpeningDepth){DEPTH_SAME, expected.messages};
+    /* The enqueue counter starts at the backlog that the broker found, and only grows. */
+    if (known(durable->enqueued) && durable->enqueued < expected.messages - expected.prepared_acks)
+        return mismatch(durable->enqueued, expected);
+    if (has_had_traffic(durable, topic) || expected.prepared_acks)
+        return (OpeningDepth){DEPTH_DIFFERS, durable->pending};
+    return durable->enqueued == expected.messages ? (OpeningDepth){DEPTH_SAME, expected.messages}
+                                                  : mismatch(durable->pending, expected);
 }

@@ -40,4 +40,18 @@ bool depth_check_conclude(Task *task, const DepthCheck *check, const char *done)
 /* From `report`. It puts `verified`, `read_back` and `differences` into the JSON. */
 void depth_check_report(Task *task, const DepthCheck *check);
 
+typedef struct {
+    Number messages;
+    Number prepared_acks, prepared_adds;
+} ExpectedDepth;
+
+typedef struct {
+    DepthVerdict verdict;
+    Number opened_with;
+} OpeningDepth;
+
+OpeningDepth depth_check_queue(const Destination *queue, ExpectedDepth expected);
+OpeningDepth depth_check_subscription(const Subscription *durable, const Destination *topic,
+                                      ExpectedDepth expected);
+
 #endif

@@ -1,7 +1,6 @@
-/* Compares what the broker found in the new store with what was put there. */
+/* Verifies a repair: compares the depths on the restarted broker with the merge result, and reads a
+ * message back from each store. The rules for a depth are in actions/common/depth_check.h. */
 #include "actions/repair/verify.h"
-
-#include <string.h>
 
 #include "actions/common/depth_check.h"
 #include "probes/base/format.h"
@@ -11,26 +10,25 @@
 /* A queue's counters are not read at one instant, so under traffic one reading may be off. */
 enum { READINGS = 8 };
 
-/* Clients reconnect as soon as it starts, so the depth is taken back to what it was then. */
-static Match match_queue(const Task *task, const RepairDestination *destination, Number held_back)
+static Match to_match(OpeningDepth depth)
 {
-    const Repair *repair = task->state;
-    const DestinationRow *row = catalog_destination(task->now.snapshot->catalog, repair->survivor,
-                                                    DESTINATION_QUEUE, destination->name);
-    if (!row)
-        return (Match){MATCH_ABSENT, UNKNOWN};
-    const Destination *queue = row->destination;
-    Number opened_with =
-        number_add(number_add(queue->depth, queue->dequeued), number_multiply(queue->enqueued, -1));
-    if (!known(opened_with))
-        return (Match){MATCH_UNCHECKED, UNKNOWN};
-    Number planned = messages_to_deliver(destination);
-    bool agrees =
-        opened_with >= planned - held_back && opened_with <= planned + destination->counts.prepared;
-    return (Match){agrees ? MATCH_EXACT : MATCH_DIFFERS, opened_with};
+    static const MatchKind KINDS[DEPTH_VERDICTS] = {
+        [DEPTH_SAME] = MATCH_EXACT,        [DEPTH_DIFFERS] = MATCH_IN_USE,
+        [DEPTH_UNKNOWN] = MATCH_UNCHECKED, [DEPTH_SURPLUS] = MATCH_DIFFERS,
+        [DEPTH_SHORT] = MATCH_DIFFERS,     [DEPTH_MISSING] = MATCH_ABSENT,
+    };
+    return (Match){KINDS[depth.verdict], depth.opened_with};
 }
 
-/* A prepared ack may hide its message until the transaction ends. */
+/* The queue or topic as the survivor shows it, or NULL. */
+static const Destination *find_on_broker(const Task *task, DestinationKind kind, const char *name)
+{
+    const Repair *repair = task->state;
+    const DestinationRow *row =
+        catalog_destination(task->now.snapshot->catalog, repair->survivor, kind, name);
+    return row ? row->destination : NULL;
+}
+
 static Number prepared_acks(const MergeResult *merge, const RepairDestination *destination)
 {
     Number count = 0;
@@ -47,39 +45,27 @@ static const Subscription *find_subscription(const Inventory *inventory, const c
     return NULL;
 }
 
-static bool has_had_traffic(const Task *task, const RepairDurable *durable,
-                            const Subscription *found)
+static Match match_queue(const Task *task, const RepairDestination *queue)
 {
     const Repair *repair = task->state;
-    const DestinationRow *row = catalog_destination(task->now.snapshot->catalog, repair->survivor,
-                                                    DESTINATION_TOPIC, durable->destination->name);
-    bool has_other_topics = found->topic && strpbrk(found->topic, "*>,");
-    return found->online == YES || found->dispatched > 0 || has_other_topics ||
-           (row && (row->destination->enqueued > 0 || row->destination->expired > 0)) ||
-           prepared_acks(&repair->merge, durable->destination);
+    ExpectedDepth expected = {messages_to_deliver(queue), prepared_acks(&repair->merge, queue),
+                              queue->counts.prepared};
+    return to_match(
+        depth_check_queue(find_on_broker(task, DESTINATION_QUEUE, queue->name), expected));
 }
 
 static Match match_durable(const Task *task, const Inventory *inventory,
                            const RepairDurable *durable)
 {
     const Repair *repair = task->state;
-    const Subscription *found = find_subscription(inventory, durable->key);
-    if (!found)
-        return (Match){MATCH_ABSENT, UNKNOWN};
-    Number planned = durable_counts_everywhere(repair->index, durable->key, NULL).pending;
-    if (found->pending == planned)
-        return (Match){MATCH_EXACT, planned};
-    /* Its count of enqueues begins with the backlog that it was opened with, and only grows. */
-    if (known(found->enqueued) &&
-        found->enqueued < planned - prepared_acks(&repair->merge, durable->destination))
-        return (Match){MATCH_DIFFERS, found->enqueued};
-    if (has_had_traffic(task, durable, found))
-        return (Match){MATCH_IN_USE, found->pending};
-    return found->enqueued == planned ? (Match){MATCH_EXACT, planned}
-                                      : (Match){MATCH_DIFFERS, found->pending};
+    ExpectedDepth expected = {durable_counts_everywhere(repair->index, durable->key, NULL).pending,
+                              .prepared_acks = prepared_acks(&repair->merge, durable->destination)};
+    return to_match(depth_check_subscription(
+        find_subscription(inventory, durable->key),
+        find_on_broker(task, DESTINATION_TOPIC, durable->destination->name), expected));
 }
 
-static const char *objection(Arena *arena, const char *name, Match match, Number planned)
+static const char *describe_mismatch(Arena *arena, const char *name, Match match, Number planned)
 {
     if (match.kind == MATCH_DIFFERS)
         return arena_printf(arena, "%s was opened with %s, and the plan has %s", name,
@@ -88,7 +74,8 @@ static const char *objection(Arena *arena, const char *name, Match match, Number
     return arena_printf(arena, "the broker does not show %s", name);
 }
 
-/* The last thing that does not agree, or NULL. What has agreed once is not looked at again. */
+/* Returns a description of the last mismatch, or NULL. A queue or subscription that has matched in
+ * an earlier reading is not compared again. */
 static const char *compare_once(Task *task, const Inventory *inventory)
 {
     Repair *repair = task->state;
@@ -98,13 +85,13 @@ static const char *compare_once(Task *task, const Inventory *inventory)
         if (destination->kind == DESTINATION_QUEUE &&
             destination_is_kept(repair->index, destination) &&
             destination->match.kind != MATCH_EXACT) {
-            destination->match =
-                match_queue(task, destination, prepared_acks(&repair->merge, destination));
-            /* The broker may delete an empty queue, as it does the canary's. */
+            destination->match = match_queue(task, destination);
+            /* An empty queue may be missing, because a broker can delete one at any time. */
             if (destination->match.kind != MATCH_EXACT &&
                 (destination->match.kind == MATCH_DIFFERS || messages_to_deliver(destination)))
-                problem = objection(task->arena, destination_address(task->arena, destination),
-                                    destination->match, messages_to_deliver(destination));
+                problem =
+                    describe_mismatch(task->arena, destination_address(task->arena, destination),
+                                      destination->match, messages_to_deliver(destination));
         }
         FOR_EACH (RepairDurable *const, entry, destination->durables) {
             RepairDurable *durable = *entry;
@@ -112,8 +99,8 @@ static const char *compare_once(Task *task, const Inventory *inventory)
                 continue;
             durable->match = match_durable(task, inventory, durable);
             if (durable->match.kind < MATCH_IN_USE)
-                problem =
-                    objection(task->arena, durable->key, durable->match, durable->counts.pending);
+                problem = describe_mismatch(task->arena, durable->key, durable->match,
+                                            durable->counts.pending);
         }
     }
     return problem;
@@ -140,9 +127,9 @@ bool repair_compare(Task *task)
         if (!depth_check_await_inventory(task))
             return false;
         const Inventory *inventory = depth_check_inventory(task);
-        repair->unverified = inventory
-                                 ? compare_once(task, inventory)
-                                 : "Jolokia does not give the broker's queues and subscriptions";
+        repair->unverified =
+            inventory ? compare_once(task, inventory)
+                      : "the broker's queues and subscriptions cannot be read over Jolokia";
     }
     if (!repair->unverified && repair->shortfalls.count)
         repair->unverified = repair->shortfalls.items[0];

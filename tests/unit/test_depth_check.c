@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "actions/common/depth_record.h"
+#include "actions/common/depth_check.h"
 #include "actions/stores/store_backup.h"
 
 enum { FULL = 32 << 20, OVERLAP = 1000 * SECOND };
@@ -11,7 +11,7 @@ static Destination queue(const char *name, Number depth, Number in, Number out)
 }
 
 /* `now` is NULL if the broker has no such queue. */
-static DepthVerdict fate_of(Number before, Number expected, bool exact, Destination *now)
+static DepthVerdict verdict_of(Number before, Number expected, bool exact, Destination *now)
 {
     DepthEntry entry = {SCANNED_QUEUE, "queue://q", before, expected, exact};
     DepthRecord record = {true, .entries = {&entry, 1}};
@@ -23,17 +23,17 @@ static DepthVerdict fate_of(Number before, Number expected, bool exact, Destinat
 static void only_what_was_harmless_may_be_missing(void **state)
 {
     (void)state;
-    assert_int_equal(fate_of(0, UNKNOWN, true, NULL), DEPTH_FORGOTTEN);
-    assert_int_equal(fate_of(0, 0, false, NULL), DEPTH_FORGOTTEN);
-    assert_int_equal(fate_of(UNKNOWN, 4, true, NULL), DEPTH_SAME);
-    assert_int_equal(fate_of(0, 0, true, NULL), DEPTH_MISSING);
-    assert_int_equal(fate_of(3, 3, false, NULL), DEPTH_MISSING);
-    assert_int_equal(fate_of(3, UNKNOWN, true, NULL), DEPTH_MISSING);
+    assert_int_equal(verdict_of(0, UNKNOWN, true, NULL), DEPTH_FORGOTTEN);
+    assert_int_equal(verdict_of(0, 0, false, NULL), DEPTH_FORGOTTEN);
+    assert_int_equal(verdict_of(UNKNOWN, 4, true, NULL), DEPTH_SAME);
+    assert_int_equal(verdict_of(0, 0, true, NULL), DEPTH_MISSING);
+    assert_int_equal(verdict_of(3, 3, false, NULL), DEPTH_MISSING);
+    assert_int_equal(verdict_of(3, UNKNOWN, true, NULL), DEPTH_MISSING);
 
     Destination four = queue("q", 4, 0, 0), refilled = queue("q", 9, 5, 0);
-    assert_int_equal(fate_of(UNKNOWN, 4, true, &four), DEPTH_REAPPEARED);
-    assert_int_equal(fate_of(9, 9, false, &four), DEPTH_DIFFERS);
-    assert_int_equal(fate_of(9, 4, true, &refilled), DEPTH_SHORT);
+    assert_int_equal(verdict_of(UNKNOWN, 4, true, &four), DEPTH_REAPPEARED);
+    assert_int_equal(verdict_of(9, 9, false, &four), DEPTH_DIFFERS);
+    assert_int_equal(verdict_of(9, 4, true, &refilled), DEPTH_SHORT);
 }
 
 static void traffic_explains_a_difference_and_never_a_loss(void **state)
@@ -45,22 +45,22 @@ static void traffic_explains_a_difference_and_never_a_loss(void **state)
                in = (Number)random_below(&random, 20);
         Number out = (Number)random_below(&random, (size_t)(before + in));
         Destination busy = queue("q", before + in - out, in, out);
-        assert_int_equal(fate_of(before, before, true, &busy),
+        assert_int_equal(verdict_of(before, before, true, &busy),
                          in == out ? DEPTH_SAME : DEPTH_DIFFERS);
 
         out = (Number)random_below(&random, (size_t)before);
-        Destination robbed = queue("q", before - out - 1, 0, out);
-        assert_int_equal(fate_of(before, before, true, &robbed), DEPTH_SHORT);
+        Destination one_short = queue("q", before - out - 1, 0, out);
+        assert_int_equal(verdict_of(before, before, true, &one_short), DEPTH_SHORT);
     }
 }
 
-/* Two readings, under a producer and a consumer, of a queue that the broker opened with `opened`.
- */
-static DepthVerdict fate_under_traffic(Random *random, Number before, Number opened)
+/* Takes two readings, under a producer and a consumer, of a queue that had `opened` messages when
+ * the broker started. */
+static DepthVerdict verdict_under_traffic(Random *random, Number before, Number opened)
 {
     Destination readings[2];
     Number in = 0, out = 0;
-    bool busy = opened == before; /* then traffic also goes on between the readings, and within */
+    bool busy = opened == before; /* If so, traffic also goes on between and within the readings. */
     for (size_t i = 0; i < 2; i++) {
         in += i && !busy ? 0 : (Number)random_below(random, 100);
         out += i && !busy ? 0 : (Number)random_below(random, (size_t)(opened + in - out + 1));
@@ -81,9 +81,9 @@ static void new_messages_hide_no_loss_and_consumers_no_surplus(void **state)
     Random random = {4};
     for (int round = 0; round < 2000; round++) {
         Number before = 1 + (Number)random_below(&random, 50);
-        assert_int_equal(fate_under_traffic(&random, before, before - 1), DEPTH_SHORT);
-        assert_int_equal(fate_under_traffic(&random, before, before + 1), DEPTH_SURPLUS);
-        assert_in_range(fate_under_traffic(&random, before, before), DEPTH_SAME, DEPTH_DIFFERS);
+        assert_int_equal(verdict_under_traffic(&random, before, before - 1), DEPTH_SHORT);
+        assert_int_equal(verdict_under_traffic(&random, before, before + 1), DEPTH_SURPLUS);
+        assert_in_range(verdict_under_traffic(&random, before, before), DEPTH_SAME, DEPTH_DIFFERS);
     }
 }
 
@@ -106,6 +106,88 @@ static void subscriptions_and_hidden_queues(void **state)
     assert_int_equal(result.results.items[0].verdict, DEPTH_MISSING);
     assert_int_equal(result.results.items[1].verdict, DEPTH_UNKNOWN);
     assert_int_equal(result.results.items[2].verdict, DEPTH_SAME);
+}
+
+static void a_queue_must_have_opened_with_the_expected_depth(void **state)
+{
+    (void)state;
+    static const struct {
+        Number depth, in, out;
+        ExpectedDepth expected;
+        OpeningDepth result;
+    } CASES[] = {
+        {10, 0, 0, {10, 0, 0}, {DEPTH_SAME, 10}},
+        {12, 5, 3, {10, 0, 0}, {DEPTH_SAME, 10}},
+        {0, 0, 10, {10, 0, 0}, {DEPTH_SAME, 10}},
+        {9, 0, 0, {10, 0, 0}, {DEPTH_SHORT, 9}},
+        {10, 1, 0, {10, 0, 0}, {DEPTH_SHORT, 9}}, /* A new message hides no loss. */
+        {11, 0, 0, {10, 0, 0}, {DEPTH_SURPLUS, 11}},
+        {10, 0, 1, {10, 0, 0}, {DEPTH_SURPLUS, 11}},
+        {1, 0, 0, {0, 0, 0}, {DEPTH_SURPLUS, 1}},
+        /* Prepared acks allow only for fewer messages, and prepared adds only for more. */
+        {8, 0, 0, {10, 2, 0}, {DEPTH_SAME, 8}},
+        {7, 0, 0, {10, 2, 0}, {DEPTH_SHORT, 7}},
+        {11, 0, 0, {10, 2, 0}, {DEPTH_SURPLUS, 11}},
+        {13, 0, 0, {10, 0, 3}, {DEPTH_SAME, 13}},
+        {14, 0, 0, {10, 0, 3}, {DEPTH_SURPLUS, 14}},
+        {9, 0, 0, {10, 0, 3}, {DEPTH_SHORT, 9}},
+        /* The right depth proves nothing without the counters. */
+        {10, UNKNOWN, 0, {10, 0, 0}, {DEPTH_UNKNOWN, UNKNOWN}},
+        {10, 0, UNKNOWN, {10, 0, 0}, {DEPTH_UNKNOWN, UNKNOWN}},
+        {UNKNOWN, 0, 0, {10, 0, 0}, {DEPTH_UNKNOWN, UNKNOWN}},
+        {INT64_MAX, 0, 1, {10, 0, 0}, {DEPTH_UNKNOWN, UNKNOWN}},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        Destination now = queue("q", CASES[i].depth, CASES[i].in, CASES[i].out);
+        OpeningDepth result = depth_check_queue(&now, CASES[i].expected);
+        assert_int_equal(result.verdict, CASES[i].result.verdict);
+        assert_int_equal(result.opened_with, CASES[i].result.opened_with);
+    }
+    assert_int_equal(depth_check_queue(NULL, (ExpectedDepth){10, 10, 0}).verdict, DEPTH_MISSING);
+}
+
+static DepthVerdict verdict_against_ten(Subscription durable, Number published,
+                                        Number prepared_acks)
+{
+    Destination topic = {DESTINATION_TOPIC, "t", .enqueued = published};
+    return depth_check_subscription(&durable, &topic, (ExpectedDepth){10, prepared_acks, 0})
+        .verdict;
+}
+
+static void only_traffic_excuses_a_subscription_with_another_depth(void **state)
+{
+    (void)state;
+    Subscription same = {.pending = 10, .enqueued = UNKNOWN};
+    Subscription in_flight = {.pending = 7, .enqueued = 10};
+    Subscription fewer = {.pending = 9, .enqueued = 9};
+    Subscription more = {.pending = 11, .enqueued = 11};
+    Subscription uncounted = {.pending = UNKNOWN, .enqueued = UNKNOWN};
+    assert_int_equal(verdict_against_ten(same, 0, 0), DEPTH_SAME);
+    assert_int_equal(verdict_against_ten(in_flight, 0, 0), DEPTH_SAME);
+    assert_int_equal(verdict_against_ten(uncounted, 0, 0), DEPTH_SHORT);
+    assert_int_equal(verdict_against_ten(fewer, 0, 0), DEPTH_SHORT);
+    assert_int_equal(verdict_against_ten(fewer, 5, 0), DEPTH_SHORT);
+    assert_int_equal(verdict_against_ten(fewer, 0, 1), DEPTH_DIFFERS);
+    assert_int_equal(verdict_against_ten(more, 0, 0), DEPTH_SURPLUS);
+    assert_int_equal(verdict_against_ten(more, 1, 0), DEPTH_DIFFERS);
+    more.topic = "prices.>";
+    assert_int_equal(verdict_against_ten(more, 0, 0), DEPTH_DIFFERS);
+    in_flight.online = fewer.online = YES;
+    assert_int_equal(verdict_against_ten(in_flight, 0, 0), DEPTH_DIFFERS);
+    assert_int_equal(verdict_against_ten(fewer, 0, 0), DEPTH_SHORT);
+    assert_int_equal(depth_check_subscription(NULL, NULL, (ExpectedDepth){0}).verdict,
+                     DEPTH_MISSING);
+}
+
+static void a_record_does_not_need_the_counters_to_show_a_loss(void **state)
+{
+    (void)state;
+    Destination uncounted = queue("q", UNKNOWN, 0, 0), fewer = queue("q", 2, UNKNOWN, UNKNOWN);
+    Destination one_short = queue("q", 1, UNKNOWN, 1);
+    assert_int_equal(verdict_of(3, 3, true, &uncounted), DEPTH_UNKNOWN);
+    assert_int_equal(verdict_of(0, 0, true, &uncounted), DEPTH_SAME);
+    assert_int_equal(verdict_of(3, 3, true, &fewer), DEPTH_UNKNOWN);
+    assert_int_equal(verdict_of(3, 3, true, &one_short), DEPTH_SHORT);
 }
 
 static StoreScan scan_at(Number last_file, Number opened_file, Number opened_offset)
@@ -167,7 +249,8 @@ static void add_journal(StorePart *part, Number length, WallTime written_at)
     *ARRAY_PUSH(test_arena(), part->journals) = (JournalEntry){id, length, length, written_at};
 }
 
-/* An idle writer sits below a spare and compaction files, while the other writes on above. */
+/* An idle broker's write file lies below a preallocated file and ack compaction files, while the
+ * other broker writes above them. */
 static void no_write_file_is_ever_linked(void **state)
 {
     (void)state;
@@ -195,6 +278,9 @@ int main(void)
         cmocka_unit_test(traffic_explains_a_difference_and_never_a_loss),
         cmocka_unit_test(new_messages_hide_no_loss_and_consumers_no_surplus),
         cmocka_unit_test(subscriptions_and_hidden_queues),
+        cmocka_unit_test(a_queue_must_have_opened_with_the_expected_depth),
+        cmocka_unit_test(only_traffic_excuses_a_subscription_with_another_depth),
+        cmocka_unit_test(a_record_does_not_need_the_counters_to_show_a_loss),
         cmocka_unit_test(an_opening_shows_even_once_its_file_is_gone),
         cmocka_unit_test(a_record_survives_saving_and_damage_is_no_crash),
         cmocka_unit_test(no_write_file_is_ever_linked),
