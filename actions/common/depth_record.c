@@ -1,8 +1,8 @@
 #include "actions/common/depth_record.h"
 
 #include <string.h>
-#include <sys/param.h>
 
+#include "actions/common/procedure.h"
 #include "probes/base/sort.h"
 #include "probes/base/str.h"
 #include "probes/base/versioned.h"
@@ -15,7 +15,7 @@ static StorePosition position_of(const StoreScan *scan)
     StorePosition position = {.directory = scan->directory,
                               .openwire_version = scan->readable_version,
                               .first_correction = UNKNOWN,
-                              .index_sound = !scan->index_problem && !scan->version_problem};
+                              .index_intact = !scan->index_problem && !scan->version_problem};
     FOR_EACH (const ScannedFile, file, scan->files)
         if (file->used_bytes > 0)
             position.last_file = file->id;
@@ -35,7 +35,7 @@ static void add_entry(Arena *arena, DepthRecord *record, DepthEntry entry)
 
 void depth_record_add_scan(Arena *arena, DepthRecord *record, const StoreScan *scan, bool stopped)
 {
-    /* A broker counts what prepared transactions hold in ways that differ by version. */
+    /* ActiveMQ versions differ in how they count the messages of prepared transactions. */
     bool exact = stopped;
     FOR_EACH (const OpenTransaction, transaction, scan->transactions)
         exact = exact && !transaction->prepared;
@@ -51,18 +51,18 @@ void depth_record_add_scan(Arena *arena, DepthRecord *record, const StoreScan *s
     *ARRAY_PUSH(arena, record->stores) = position;
 }
 
-static const char *subscription_destination(Arena *arena, const Subscription *subscription)
+static const char *key_of(Arena *arena, const Subscription *subscription)
 {
     return subscription_key(arena, subscription->client_id, subscription->name);
 }
 
-static Number backlog_of(const Subscription *subscription)
+Number subscription_depth(const Subscription *subscription)
 {
     return number_add(subscription->pending,
                       known(subscription->in_flight) ? subscription->in_flight : 0);
 }
 
-/* One that gives no count still has to be there. */
+/* A destination that reports no depth must still exist afterwards, so it is recorded as empty. */
 static void add_counted(Arena *arena, DepthRecord *record, ScannedKind kind, const char *name,
                         Number count)
 {
@@ -77,8 +77,8 @@ void depth_record_add_inventory(Arena *arena, DepthRecord *record, const Invento
             add_counted(arena, record, SCANNED_QUEUE, queue_address(arena, queue->name),
                         queue->depth);
     FOR_EACH (const Subscription, subscription, inventory->subscriptions)
-        add_counted(arena, record, SCANNED_SUBSCRIPTION,
-                    subscription_destination(arena, subscription), backlog_of(subscription));
+        add_counted(arena, record, SCANNED_SUBSCRIPTION, key_of(arena, subscription),
+                    subscription_depth(subscription));
     record->complete =
         record->complete || (inventory->has_destinations && inventory->has_subscriptions);
 }
@@ -90,8 +90,9 @@ static int by_name(const void *a, const void *b)
     return order ? order : strcmp(first->name, second->name);
 }
 
-/* Among namesakes, a foretold change comes first, then an exact count, then the highest. */
-static int by_name_and_merit(const void *a, const void *b)
+/* Among entries with the same name, a predicted change sorts first, then an exact depth, then the
+ * highest depth. */
+static int by_name_and_reliability(const void *a, const void *b)
 {
     const DepthEntry *first = a, *second = b;
     int order = by_name(a, b);
@@ -107,7 +108,7 @@ void depth_record_sort(DepthRecord *record)
     DepthEntry *entries = record->entries.items;
     if (!record->entries.count)
         return;
-    SORT(record->entries, by_name_and_merit);
+    SORT(record->entries, by_name_and_reliability);
     size_t kept = 1;
     for (size_t i = 1; i < record->entries.count; i++)
         if (by_name(&entries[i], &entries[kept - 1]))
@@ -128,8 +129,7 @@ static void mark_exact(DepthRecord *record, ScannedKind kind, const char *name)
         entry->exact = entry->before > 0;
 }
 
-/* A subscription has no count of its own for what expired. */
-static Number expired_in_topics(const Inventory *inventory)
+Number expired_in_topics(const Inventory *inventory)
 {
     Number expired = 0;
     FOR_EACH (const Destination, topic, inventory->destinations)
@@ -149,7 +149,7 @@ DepthRecord depth_record_before_stop(Arena *arena, const Inventory *inventory)
     bool expiring = expired_in_topics(inventory) > 0;
     FOR_EACH (const Subscription, durable, inventory->subscriptions)
         if (durable->online == NO && !expiring)
-            mark_exact(&record, SCANNED_SUBSCRIPTION, subscription_destination(arena, durable));
+            mark_exact(&record, SCANNED_SUBSCRIPTION, key_of(arena, durable));
     return record;
 }
 
@@ -161,8 +161,8 @@ StorePosition *depth_record_position(const DepthRecord *record, const char *dire
     return NULL;
 }
 
-/* A start that fails writes to the journal too, but only one that succeeds writes an opening. The
- * file with that may be gone again, and then there is a newer. */
+/* A failed start writes to the journal too, but only a successful one writes a start-up record. If
+ * the file with that record has been deleted again, there is a newer file instead. */
 Tristate depth_record_opened_since(const DepthRecord *record, const StoreScan *scan)
 {
     StorePosition now = position_of(scan);
@@ -197,7 +197,7 @@ char *depth_record_text(Arena *arena, const DepthRecord *record)
         json_put_number(&out, "opened_file", store->opened_file);
         json_put_number(&out, "opened_offset", store->opened_offset);
         json_put_number(&out, "openwire_version", store->openwire_version);
-        json_put_flag(&out, "index_sound", tristate(store->index_sound));
+        json_put_flag(&out, "index_sound", tristate(store->index_intact));
         json_put_number(&out, "first_correction", store->first_correction);
         json_end_object(&out);
     }
@@ -234,132 +234,26 @@ bool depth_record_parse(Arena *arena, const char *text, DepthRecord *record)
     const cJSON *root = versioned_parse(arena, text, RECORD_VERSION).root;
     const cJSON *entries = json_get(root, "entries"), *stores = json_get(root, "stores"), *item;
     *record = (DepthRecord){.complete = json_get_flag(root, "complete") == YES};
-    bool whole = cJSON_IsArray(entries) && cJSON_IsArray(stores);
-    cJSON_ArrayForEach(item, entries) whole = whole && parse_entry(arena, item, record);
-    cJSON_ArrayForEach(item, stores) whole = whole && parse_store(arena, item, record);
-    if (!whole)
+    bool valid = cJSON_IsArray(entries) && cJSON_IsArray(stores);
+    cJSON_ArrayForEach(item, entries) valid = valid && parse_entry(arena, item, record);
+    cJSON_ArrayForEach(item, stores) valid = valid && parse_store(arena, item, record);
+    if (!valid)
         *record = (DepthRecord){0};
-    return whole;
+    return valid;
 }
 
-typedef struct {
-    bool present;
-    Number count, in, out;
-    Number gone; /* the most that can have left it rightly */
-} Sighting;
-
-typedef struct {
-    const DepthRecord *record;
-    Sighting *sightings; /* in step with its entries */
-} Sightings;
-
-static void sight(Sightings all, ScannedKind kind, const char *name, Sighting sighting)
+bool depth_record_save(Task *task, const char *name, const DepthRecord *record)
 {
-    const DepthEntry *entry = depth_record_find(all.record, kind, name);
-    if (entry)
-        all.sightings[entry - all.record->entries.items] = sighting;
+    return procedure_save_record(task, name, depth_record_text(task->arena, record));
 }
 
-static void sight_all(Arena *arena, Sightings all, const Inventory *inventory)
+bool depth_record_load(Task *task, const char *name, DepthRecord *record)
 {
-    FOR_EACH (const NameCollision, collision, inventory->collisions)
-        sight(all, SCANNED_QUEUE, queue_address(arena, collision->hidden),
-              (Sighting){true, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN});
-    /* What expires in a queue counts as dequeued. */
-    FOR_EACH (const Destination, queue, inventory->destinations)
-        if (queue->kind == DESTINATION_QUEUE)
-            sight(
-                all, SCANNED_QUEUE, queue_address(arena, queue->name),
-                (Sighting){true, queue->depth, queue->enqueued, queue->dequeued, queue->dequeued});
-    Number expired = expired_in_topics(inventory);
-    FOR_EACH (const Subscription, durable, inventory->subscriptions)
-        sight(all, SCANNED_SUBSCRIPTION, subscription_destination(arena, durable),
-              (Sighting){true, backlog_of(durable), durable->enqueued, durable->dequeued,
-                         number_add(durable->dequeued, expired)});
-}
-
-static DepthVerdict fate_of_absent(const DepthEntry *entry, const Inventory *inventory)
-{
-    bool queue = entry->kind == SCANNED_QUEUE;
-    if (queue && inventory->hidden_queues > 0)
-        return DEPTH_UNKNOWN;
-    bool in_journal = entry->exact && known(entry->expected);
-    return queue && !entry->before && !in_journal ? DEPTH_FORGOTTEN : DEPTH_MISSING;
-}
-
-/* The depth that the broker opened a queue with lies within these. */
-typedef struct {
-    Number least, most;
-} Bounds;
-
-/* It is the depth, plus what left, less what came in. Those three are not read at one instant, so
- * each bound takes them from whichever of two readings is the safe side. */
-static Bounds opening_depth(Sighting first, Sighting second)
-{
-    if (!first.present || !known(first.count) || !known(first.in) || !known(first.gone) ||
-        !known(second.count) || !known(second.in) || !known(second.gone))
-        return (Bounds){UNKNOWN, UNKNOWN};
-    return (Bounds){MIN(first.count, second.count) + first.gone - second.in,
-                    MAX(first.count, second.count) + second.gone - first.in};
-}
-
-/* `stopped`: an exact count is that of a stopped store, which nothing has been added to since. */
-static DepthVerdict fate_of_present(const DepthEntry *entry, Sighting now, Bounds opened,
-                                    bool stopped)
-{
-    /* A client may make a deleted queue again. */
-    if (!known(entry->before))
-        return known(opened.least) && opened.least <= 0 ? DEPTH_DIFFERS : DEPTH_REAPPEARED;
-    /* Also if a client has made it again, or has sent as many new ones. */
-    if (entry->before > 0 && entry->expected < entry->before)
-        return DEPTH_SHORT;
-    if (!known(now.count))
-        return entry->before ? DEPTH_UNKNOWN : DEPTH_SAME;
-    if (entry->exact && known(opened.most) && opened.most < entry->before)
-        return DEPTH_SHORT;
-    if (entry->exact && stopped && opened.least > entry->before)
-        return DEPTH_SURPLUS;
-    if (now.count == entry->before)
-        return DEPTH_SAME;
-    if (!entry->exact || now.count > entry->before || known(opened.most))
-        return DEPTH_DIFFERS;
-    if (!known(now.gone))
-        return DEPTH_UNKNOWN;
-    return number_add(now.count, now.gone) < entry->before ? DEPTH_SHORT : DEPTH_DIFFERS;
-}
-
-static int worst_first(const void *a, const void *b)
-{
-    const DepthResult *first = a, *second = b;
-    int order = (int)second->verdict - (int)first->verdict;
-    return order ? order : by_name(first->entry, second->entry);
-}
-
-DepthComparison depth_compare(Arena *arena, const DepthRecord *record, const Inventory *earlier,
-                              const Inventory *inventory)
-{
-    Sightings first = {record, arena_alloc(arena, record->entries.count, sizeof(Sighting))};
-    if (earlier)
-        sight_all(arena, first, earlier);
-    Sightings all = {record, arena_alloc(arena, record->entries.count, sizeof(Sighting))};
-    sight_all(arena, all, inventory);
-    DepthComparison result = {0};
-    for (size_t i = 0; i < record->entries.count; i++) {
-        const DepthEntry *entry = &record->entries.items[i];
-        Sighting now = all.sightings[i];
-        if (!now.present && !known(entry->before))
-            continue;
-        /* A subscription's counters include what it was opened with. */
-        Bounds opened = entry->kind == SCANNED_QUEUE ? opening_depth(first.sightings[i], now)
-                                                     : (Bounds){UNKNOWN, UNKNOWN};
-        DepthResult found =
-            now.present
-                ? (DepthResult){entry, fate_of_present(entry, now, opened, record->stores.count),
-                                now.count, now.in, now.out}
-                : (DepthResult){entry, fate_of_absent(entry, inventory), UNKNOWN, UNKNOWN, UNKNOWN};
-        *ARRAY_PUSH(arena, result.results) = found;
-        result.counts[found.verdict]++;
-    }
-    SORT(result.results, worst_first);
-    return result;
+    char *text = NULL;
+    if (!procedure_load_record(task, name, &text))
+        return false;
+    /* A damaged record verifies nothing, but it must not keep the brokers down. */
+    if (!text || !depth_record_parse(task->arena, text, record))
+        *record = (DepthRecord){0};
+    return true;
 }

@@ -1,91 +1,77 @@
-/* The queues and durable subscriptions that a broker must have once it has opened a changed store,
- * and the comparison with what it has. Results belong to the arena. */
+/* The depths of a broker's queues and durable subscriptions, recorded before a restart so that
+ * depth_check.h can compare them with the depths afterwards. A procedure saves the record in
+ * `.amqtop/`, because the run that compares may not be the run that recorded.
+ *
+ * A depth is a number of messages. Everything in a record belongs to the arena that was passed. */
 #ifndef AMQTOP_ACTIONS_COMMON_DEPTH_RECORD_H
 #define AMQTOP_ACTIONS_COMMON_DEPTH_RECORD_H
 
+#include "actions/engine/task.h"
 #include "probes/model/mbeans.h"
 #include "probes/model/scan.h"
 
 typedef struct {
     ScannedKind kind; /* a queue or a subscription */
     const char *name; /* queue://orders, or CLIENT:NAME */
-    Number before;    /* its messages; UNKNOWN if it did not exist, and is brought back */
-    Number expected;  /* after a replay; UNKNOWN if that will not make it */
-    bool exact;       /* no consumer can have lowered the count since it was taken */
+    Number before;    /* UNKNOWN if the destination was deleted and a replay brings it back */
+    Number expected;  /* the depth after a replay; UNKNOWN if a replay will not create it */
+    bool exact;       /* No consumer can have lowered the depth since it was recorded. */
 } DepthEntry;
 
-/* How far a store had been written. */
+/* How far a store had been written when it was recorded. */
 typedef struct {
     const char *directory;
     Number last_file;
-    Number opened_file, opened_offset; /* of its latest opening; 0 if none is left */
-    Number openwire_version;           /* that its new index needs; or UNKNOWN */
-    bool index_sound;                  /* it could be read, and reads the journals' messages */
-    Number first_correction; /* from this file to `last_file` are a rebuild's own; or UNKNOWN */
+    Number opened_file, opened_offset; /* the latest broker start-up record; 0 if none is left */
+    Number openwire_version;           /* the version that a new index needs, or UNKNOWN */
+    bool index_intact; /* The index was readable, and had the right OpenWire version. */
+    /* The files from this one to `last_file` contain a rebuild's corrections. May be UNKNOWN. */
+    Number first_correction;
 } StorePosition;
 
-/* Empty when zeroed. */
+/* A zeroed record is empty. */
 typedef struct {
-    bool complete; /* it lists all that the changed stores had; without that nothing is verified */
+    bool complete; /* Every queue and subscription is listed. Only then can a check verify. */
     ARRAY(DepthEntry) entries;
     ARRAY(StorePosition) stores;
 } DepthRecord;
 
-/* What a replay of the store will give. `stopped`: no broker ran during the scan. */
+/* Adds the depths that a replay of the store will give. `stopped` means that no broker ran during
+ * the scan. */
 void depth_record_add_scan(Arena *arena, DepthRecord *record, const StoreScan *scan, bool stopped);
 
-/* What a running broker says. It makes the record complete if the broker gave both lists. */
+/* Adds the depths that a running broker reports. The record becomes complete if the inventory has
+ * both the destinations and the subscriptions. */
 void depth_record_add_inventory(Arena *arena, DepthRecord *record, const Inventory *inventory);
 
-/* The same, settled, for a broker that is about to stop. The count of a queue without a consumer
- * and of an offline subscription is marked exact: nothing takes from those before the stop. */
+/* Returns the sorted record of a broker that is about to stop. The depths of queues without a
+ * consumer and of offline subscriptions are exact, because nothing lowers them before the stop. */
 DepthRecord depth_record_before_stop(Arena *arena, const Inventory *inventory);
 
-/* After adding: sorts the entries, and of two with one name keeps the better informed. */
+/* Call this after adding. Of two entries with the same name, the more reliable one is kept. */
 void depth_record_sort(DepthRecord *record);
 
-/* In a settled record; or NULL. */
+/* Both return NULL if there is no match. depth_record_find() needs a sorted record. */
 const DepthEntry *depth_record_find(const DepthRecord *record, ScannedKind kind, const char *name);
+StorePosition *depth_record_position(const DepthRecord *record, const char *directory);
 
-StorePosition *depth_record_position(const DepthRecord *record,
-                                     const char *directory); /* or NULL */
-
-/* Whether a broker has finished opening that store since it was recorded; UNSEEN if it was not. */
+/* Whether a broker has completed a start-up on the scanned store since the record was made.
+ * TRI_UNKNOWN if the record does not have that store. */
 Tristate depth_record_opened_since(const DepthRecord *record, const StoreScan *scan);
 
-/* JSON, with a version. Parsing gives false for another version, or for damage. */
+/* The stored form is versioned JSON. Parsing returns false for another version or for damage. */
 char *depth_record_text(Arena *arena, const DepthRecord *record);
 bool depth_record_parse(Arena *arena, const char *text, DepthRecord *record);
 
-/* From the most harmless to the worst. */
-typedef enum {
-    DEPTH_SAME,
-    DEPTH_DIFFERS,    /* in depth, which traffic may explain */
-    DEPTH_FORGOTTEN,  /* an empty queue, which no journal named */
-    DEPTH_REAPPEARED, /* it had been deleted */
-    DEPTH_UNKNOWN,    /* the broker hides it from JMX, or gives no count */
-    DEPTH_SURPLUS,    /* it has more messages than traffic can explain */
-    DEPTH_SHORT,      /* it has fewer messages than traffic can explain */
-    DEPTH_MISSING,
-    DEPTH_VERDICTS,
-} DepthVerdict;
+/* These store the record with the running procedure, and set the task's error on failure. A record
+ * that was never saved loads as empty. */
+bool depth_record_save(Task *task, const char *name, const DepthRecord *record);
+bool depth_record_load(Task *task, const char *name, DepthRecord *record);
 
-typedef struct {
-    const DepthEntry *entry;
-    DepthVerdict verdict;
-    Number now;     /* its messages; UNKNOWN if it is missing, as the next two may be anyway */
-    Number in, out; /* since the broker started */
-} DepthResult;
+/* A subscription's depth: its pending messages, and those that are in flight. */
+Number subscription_depth(const Subscription *subscription);
 
-typedef struct {
-    ARRAY(DepthResult) results; /* the worst first */
-    size_t counts[DEPTH_VERDICTS];
-} DepthComparison;
-
-/* The record is settled, and the inventory has both lists. `earlier` is another of the same start
- * of the broker, or NULL. With it, a queue is judged by the depth that the broker opened it with,
- * so that new messages cannot hide a loss. */
-DepthComparison depth_compare(Arena *arena, const DepthRecord *record, const Inventory *earlier,
-                              const Inventory *inventory);
+/* A subscription has no expiry counter, so the total of all topics serves as an upper bound. */
+Number expired_in_topics(const Inventory *inventory);
 
 #endif

@@ -12,7 +12,7 @@ bool rebuild_can_roll_back_late(const Task *task)
 {
     const Rebuild *rebuild = task->state;
     FOR_EACH (const StorePosition, store, rebuild->record.stores)
-        if (store->index_sound && procedure_has_done(task, "backup"))
+        if (store->index_intact && procedure_has_done(task, "backup"))
             return true;
     return false;
 }
@@ -37,7 +37,7 @@ static bool can_catch_up(const Task *task, const StoreScan *scan)
         if (file->id >= then->last_file &&
             (file->id != next++ || file->damaged || has_acks_of_correction(then, file)))
             return false;
-    return next > then->last_file && then->index_sound && procedure_has_done(task, "backup");
+    return next > then->last_file && then->index_intact && procedure_has_done(task, "backup");
 }
 
 /* The stores whose old index still fits. Under mKahaDB the others keep their new one, and
