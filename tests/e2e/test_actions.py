@@ -1,6 +1,8 @@
-"""What every action shares: `allow`, the word, the guards, the audit log, the console's wizard."""
+"""Actions on real brokers: the guards that read the store, `doctor`, and the console's wizard.
 
-import json
+test_engine.py has the tests of the engine that need no broker.
+"""
+
 from collections.abc import Iterator
 
 import pytest
@@ -25,78 +27,6 @@ def fill(lab, queue, count=5):
 
 def depth(lab, queue):
     return active(lab).jolokia.depths().get(queue)
-
-
-def audit_log(amqtop):
-    return amqtop.state_home / "amqtop/lab/audit.jsonl"
-
-
-def audited(amqtop):
-    path = audit_log(amqtop)
-    return [json.loads(line) for line in path.read_text().splitlines()] if path.exists() else []
-
-
-@pytest.mark.parametrize("allow, arguments, guard, words", [
-    (None, ["--confirm", "kept"], "allow", "add it to `allow`"),
-    ("retry", ["--confirm", "kept"], "allow", "add it to `allow`"),
-    ("all", ["--confirm", "kept", "--read-only"], "allow", "--read-only"),
-    ("all", ["--confirm", "kept", "--no-backup"], "no-backup", "no-backup is not allowed"),
-    ("all", [], "confirmation", "give --confirm kept"),
-    ("all", ["--confirm", "Kept"], "confirmation", 'the word is "kept"'),
-    ("all", ["--confirm", ""], "confirmation", 'the word is "kept"'),
-    (None, ["--dry-run"], "allow", "add it to `allow`"),
-])
-def test_a_refusal_changes_nothing(amqtop, lab, allow, arguments, guard, words):
-    if not depth(lab, "kept"):
-        fill(lab, "kept")
-    outcome = amqtop.act(lab.config(allow=allow), "purge", "kept", *arguments)
-    assert (outcome.code, outcome.json["guard"]) == (2, guard), outcome
-    assert words in outcome.json["error"]
-    assert depth(lab, "kept") == 5 and audited(amqtop) == []
-
-
-def test_a_dry_run_shows_the_plan_and_stops(amqtop, lab):
-    fill(lab, "planned")
-    result = amqtop.run("--config", lab.config(allow="purge"), "purge", "planned", "--dry-run")
-    assert result.returncode == 0, result
-    assert "Plan: purge planned on lab" in result.stdout and "nothing was changed" in result.stdout
-    assert depth(lab, "planned") == 5 and audited(amqtop) == []
-
-
-@pytest.mark.threads
-def test_the_audit_log_has_the_intent_and_the_outcome(amqtop, lab):
-    fill(lab, "one"), fill(lab, "two words")
-    audit_log(amqtop).parent.mkdir(parents=True)
-    audit_log(amqtop).write_text('{"version": 1, "event": "int')  # as a full disk leaves it
-    outcome = amqtop.act(lab.config(allow="purge"), "purge", "one", "two words", "--confirm", "2")
-    assert (outcome.code, outcome.json["removed"]) == (0, 10), outcome
-    _, intent, end = audit_log(amqtop).read_text().splitlines()
-    intent, end = json.loads(intent), json.loads(end)
-    assert (intent["event"], intent["command"]) == ("intent", "purge one 'two words'")
-    assert (end["id"], end["outcome"], end["backup"]) == (intent["id"], "done",
-                                                          outcome.json["backup"])
-
-
-def test_nothing_is_done_without_the_audit_log(amqtop, lab):
-    fill(lab, "unaudited")
-    audit_log(amqtop).parent.mkdir(parents=True)
-    audit_log(amqtop).symlink_to("/dev/full")
-    outcome = amqtop.act(lab.config(allow="purge"), "purge", "unaudited", "--confirm", "unaudited")
-    audit_log(amqtop).unlink()
-    assert outcome.code == 2 and "audit log" in outcome.json["error"], outcome
-    assert depth(lab, "unaudited") == 5
-
-
-def test_an_unseen_standby_needs_an_override_which_is_audited(amqtop, lab):
-    fill(lab, "blind")
-    standby = "b" if active(lab) is lab.a.broker else "a"
-    config = lab.config(allow="purge", **{standby: {"ssh": "none", "jolokia_via": "direct"}})
-    purge = ["purge", "blind", "--confirm", "blind"]
-    refused = amqtop.act(config, *purge)
-    assert (refused.code, refused.json["guard"], depth(lab, "blind")) == (2, "unknown", 5), refused
-    assert amqtop.run("--config", config, *purge, "--override", "verdict").returncode == 3
-    assert amqtop.act(config, *purge, "--override", "unknown").code == 0
-    assert depth(lab, "blind") == 0 and audited(amqtop)[0]["overrides"] == ["unknown"]
 
 
 def test_a_mark_made_after_the_plan_still_refuses(amqtop, lab):
@@ -127,17 +57,6 @@ def test_a_mark_that_cannot_be_read_refuses(amqtop, lab):
         marks.rmdir()
     assert (outcome.code, outcome.json["guard"]) == (2, "contested"), outcome
     assert depth(lab, "hidden") == 5
-
-
-@pytest.mark.parametrize("key", ["Enter", "C-c", "C-d"])
-def test_the_default_is_to_cancel(amqtop, lab, key):
-    fill(lab, f"spared.{key}")
-    with Screen(amqtop, 120, 60) as screen:
-        screen.start("--config", lab.config(allow="purge"), "purge", f"spared.{key}")
-        screen.wait_for("to go ahead")
-        screen.press(key)
-        assert screen.exit_code() == 2
-    assert depth(lab, f"spared.{key}") == 5
 
 
 def test_doctor_says_which_actions_could_run(amqtop, lab):
@@ -240,18 +159,6 @@ def test_console_unsubscribes_and_runs_the_canary(amqtop, lab):
         screen.wait_for("Press Enter to go ahead")
         screen.press("Enter")
         assert screen.outcome() == "done", screen.capture()
-
-
-def test_a_failover_after_the_plan_refuses(amqtop, lab):
-    fill(lab, "moved")
-    with Screen(amqtop, 120, 60) as screen:
-        screen.start("--config", lab.config(allow="purge"), "purge", "moved")
-        screen.wait_for("Type moved to go ahead")
-        lab.failover()
-        screen.type("moved\n")
-        screen.wait_for("Refused.*failover since the plan")
-        assert screen.exit_code() == 2
-    assert depth(lab, "moved") == 5
 
 
 @pytest.mark.long

@@ -11,13 +11,13 @@ from pathlib import Path
 
 import pytest
 
-from lab import PER_DESTINATION, Lab, LabError, Options, Relay, wait_until
+from lab import PER_DESTINATION, Lab, Options, Relay, wait_until
 from lab.amqtop import Amqtop, advised_commands
 from lab.clock import Clock
 from lab.interposer import interposed
 from lab.jms import SAMPLE_COUNT, Jms, essence
-from message_actions import (COMMIT, POLICIES, at_the_prompt, config_through, drain, fill, numbers,
-                             outcome_of, saved, saved_numbers, setting, started, tight_lab)
+from message_actions import (COMMIT, POLICIES, config_through, drain, fill, numbers, outcome_of,
+                             saved, saved_numbers, setting, started, tight_lab)
 
 long = pytest.mark.long
 
@@ -348,24 +348,13 @@ def test_odd_names_never_reach_another_queue(amqtop, lab, broker, purge):
     assert len(broker.load.consume("odd:name", 2)) == 2
 
 
-def test_bad_requests_and_guards_change_nothing(amqtop, lab, broker, purge):
+def test_a_bad_selector_or_name_changes_nothing(amqtop, broker, purge):
     broker.load.send("kept", 10)
-    config = lab.config(allow="purge")
-    for options in (["--selector", ""], ["--selector", " "], ["--count", "0"], ["--count", "-1"],
-                    ["--older-than", "7"], ["--no-backup", "--count", "1"],
-                    ["--no-backup", "--rotate"], ["--finish-rotation", "--count", "1"],
-                    ["--no-backup", "--selector", "a = 1"], ["--no-backup", "--older-than", "1h"]):
-        result = amqtop.run("--config", config, "purge", "kept", "--confirm", "kept", *options)
-        assert result.returncode == 3, (options, result)
     unparsed = purge("kept", "--selector", "a = 1) OR (TRUE")
     assert unparsed.code == 2 and "not a valid selector" in unparsed.json["error"]
     assert "did you mean kept" in purge("kepd").json["error"]
-    assert amqtop.act(config, "purge", "kept", "--no-backup", "--confirm", "kept").code == 2
-    with at_the_prompt(amqtop, config, "purge", "kept") as answer:
-        broker.load.send("kept", 200)
-        assert answer("kept") == 2
     depths = broker.jolokia.depths()
-    assert depths["kept"] == 210 and "kepd" not in depths and not backups(amqtop)
+    assert depths["kept"] == 10 and "kepd" not in depths and not backups(amqtop)
 
 
 @long
@@ -406,22 +395,7 @@ def test_paging_does_without_an_operation_that_is_denied(broker, purge, queue):
     assert done.code == (1 if setting(broker, queue, "MemoryPercentUsage") >= 100 else 0), done
 
 
-def test_a_lost_reply_is_unknown_and_nothing_is_sent_again(amqtop, lab, broker):
-    broker.load.send("lost")
-    try:
-        broker.jolokia.execute(broker.jolokia.queue("lost"), "purge")
-        operation = rb'"purge"'
-    except LabError:  # it is overloaded, so only the call with a signature does anything
-        operation = rb"purge\(\)"
-    broker.load.send("lost", 3)
-    with Relay(broker.ports.jolokia) as relay:
-        relay.lose_reply_to(operation)
-        keys = {"jolokia": f"http://127.0.0.1:{relay.port}/api/jolokia"}
-        config = lab.config(a=keys, allow="purge, no-backup")
-        lost = amqtop.act(config, "purge", "lost", "--no-backup", "--confirm", "lost")
-        assert (lost.code, relay.matches, lost.json["removed"]) == (4, 1, None), lost
-        assert lost.json["queues"][0]["after"] == 0
-
+def test_a_lost_reply_to_a_commit_is_unknown(amqtop, lab, broker):
     broker.load.send("lost", 1)
     with Relay(broker.ports.openwire) as relay:
         relay.lose_reply_to(COMMIT)
@@ -429,20 +403,17 @@ def test_a_lost_reply_is_unknown_and_nothing_is_sent_again(amqtop, lab, broker):
     assert (lost.code, lost.json["in_doubt"], saved_numbers(lost.json["backup"])) == (4, 1, [1])
 
 
-@pytest.mark.parametrize("options", [["--no-backup"], []])
-def test_a_purge_that_cannot_be_read_back_is_unknown(amqtop, lab, broker, options):
+def test_a_purge_that_cannot_be_read_back_is_unknown(amqtop, lab, broker):
     broker.load.send("unread", 3)
 
     def reply_to(request):
         if broker.jolokia.depths()["unread"] == 0 and b"destinationName=unread" in request:
             return b"<html>503 Service Unavailable</html>"
-        # Newer agents ask for the signature with an HTTP 400, which this server cannot pass on.
-        request = request.replace(b'"purge"', b'"purge()"') if b'"exec"' in request else request
         return json.dumps(broker.jolokia.post(json.loads(request))).encode()
 
     with interposed(reply_to) as url:
-        config = lab.config(a={"jolokia": url}, allow="purge, no-backup")
-        done = amqtop.act(config, "purge", "unread", "--confirm", "unread", *options)
+        config = lab.config(a={"jolokia": url}, allow="purge")
+        done = amqtop.act(config, "purge", "unread", "--confirm", "unread")
     assert (done.code, broker.jolokia.depths()["unread"]) == (4, 0), done
     assert "could not be read back" in done.json["error"]
 

@@ -12,14 +12,20 @@ QUEUE_PATTERN = "destinationType=Queue,destinationName=*"
 
 
 @contextmanager
-def interposed(reply_to: Callable[[bytes], bytes]) -> Iterator[str]:
-    """`reply_to` turns the body of a request into that of its reply, on any thread."""
+def interposed(reply_to: Callable[[bytes], bytes | None]) -> Iterator[str]:
+    """`reply_to` turns the body of a request into that of its reply, on any thread.
+
+    If it returns None, the connection is closed without a reply.
+    """
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
         disable_nagle_algorithm = True
 
         def do_POST(self) -> None:
             reply = reply_to(self.rfile.read(int(self.headers["Content-Length"])))
+            if reply is None:
+                self.close_connection = True
+                return
             self.send_response(200)
             self.send_header("Content-Length", str(len(reply)))
             self.end_headers()
