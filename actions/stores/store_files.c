@@ -1,5 +1,6 @@
 #include "actions/stores/store_files.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "actions/brokers/control.h"
@@ -11,15 +12,12 @@
 #include "probes/base/str.h"
 #include "probes/checks/mkahadb.h"
 #include "probes/checks/stores.h"
+#include "probes/host/journal_list.h"
 
 static const char CHILDREN_TEXT[] = {
 #include "actions/stores/store_children.sh.inc"
 };
-static const char FILES_TEXT[] = {
-#include "actions/stores/store_files.sh.inc"
-};
 static const Script CHILDREN = {"store_children", CHILDREN_TEXT, 8 << 20};
-static const Script FILES = {"store_files", FILES_TEXT, 64 << 20};
 
 typedef struct {
     Task *task;
@@ -29,7 +27,6 @@ typedef struct {
     const char *prefix;       /* of every path that the broker knows */
     Strings tops;             /* the store's folder, then the others that hold children */
     StoreListing directories; /* only their paths */
-    size_t parts_begun;       /* by the script that lists their files */
 } Finder;
 
 static int host_merit(const Task *task, size_t broker)
@@ -211,57 +208,55 @@ static bool choose_part(Task *task, StoreFiles *files, const char *name)
                      files->root, name, str_join(task->arena, names, "  "));
 }
 
-static StorePart *current_part(void *target)
+static bool check_listed(Task *task, size_t broker, const ListedDirectory *listed)
 {
-    Finder *finder = target;
-    return &finder->files->parts.items[finder->parts_begun - 1];
+    if (listed->status == LISTING_OK)
+        return true;
+    const char *cause = "the host could not read it; check its mount";
+    if (listed->unexamined)
+        cause = arena_printf(task->arena,
+                             "%s in it cannot be examined; check its mount, or where it links to",
+                             listed->unexamined);
+    else if (listed->status == LISTING_MISSING)
+        cause = "it does not exist; check its mount";
+    else if (listed->status != LISTING_FAILED)
+        cause = "the broker's user may not read it; check its owner and mode";
+    return TASK_FAIL(task, "on %s: cannot list %s: %s", task_broker_name(task, broker),
+                     listed->path, cause);
 }
 
-static void on_part(void *target, char *rest)
+/* A number with a sign or a space before it is no journal to store_backup.sh either. */
+static void add_journal(Arena *arena, StorePart *part, const ListedFile *file)
 {
-    Finder *finder = target;
-    if (take_number(&rest) > 0 && finder->parts_begun < finder->files->parts.count)
-        finder->parts_begun++;
+    Number id = journal_file_id(file->name), bytes = listed_file_used(file);
+    if (!known(id) || !isdigit((unsigned char)file->name[strlen("db-")]))
+        return;
+    *ARRAY_PUSH(arena, part->journals) =
+        (JournalEntry){id, file->length, bytes, listed_file_written_at(file)};
+    part->journal_bytes = number_add(part->journal_bytes, bytes);
 }
 
-/* Takes a length, a count of blocks and their size. */
-static Number take_bytes(char **rest, Number *length)
+static void add_index_file(StorePart *part, const ListedFile *file)
 {
-    *length = take_number(rest);
-    Number blocks = take_number(rest);
-    Number bytes = number_multiply(blocks, take_number(rest));
-    return known(bytes) && bytes < *length ? bytes : *length;
+    bool is_data = str_equal(file->name, "db.data");
+    if (is_data)
+        part->index_bytes = file->length;
+    if (is_data || str_equal(file->name, "db.redo") || str_equal(file->name, "db.free"))
+        part->index_files_bytes = number_add(part->index_files_bytes, listed_file_used(file));
 }
 
-static void on_journal(void *target, char *rest)
+static void add_files(Arena *arena, StorePart *part, const ListedDirectory *listed)
 {
-    StorePart *part = current_part(target);
-    JournalEntry *entry = ARRAY_PUSH(((Finder *)target)->task->arena, part->journals);
-    entry->bytes = take_bytes(&rest, &entry->length);
-    entry->written_at = take_time(&rest);
-    rest[strcspn(rest, ".")] = '\0';
-    entry->id = number_parse(str_after(rest, "db-"), 10);
-    part->journal_bytes = number_add(part->journal_bytes, entry->bytes);
-}
-
-static void on_length(void *target, char *rest)
-{
-    current_part(target)->index_bytes = take_number(&rest);
-}
-
-static void on_index(void *target, char *rest)
-{
-    StorePart *part = current_part(target);
-    Number length;
-    part->index_files_bytes = number_add(part->index_files_bytes, take_bytes(&rest, &length));
-}
-
-static void on_temp(void *target, char *rest)
-{
-    StorePart *part = current_part(target);
-    Number length;
-    part->temp_bytes = number_add(part->temp_bytes, take_bytes(&rest, &length));
-    part->temp_files++;
+    FOR_EACH (const ListedFile, file, listed->files) {
+        if (str_equal(listed->path, part->path))
+            add_journal(arena, part, file);
+        if (str_equal(listed->path, part->index_path))
+            add_index_file(part, file);
+        if (str_ends(file->name, ".tmp")) {
+            part->temp_bytes = number_add(part->temp_bytes, listed_file_used(file));
+            part->temp_files++;
+        }
+    }
 }
 
 static int by_id(const void *a, const void *b)
@@ -269,36 +264,46 @@ static int by_id(const void *a, const void *b)
     return ORDER(((const JournalEntry *)a)->id, ((const JournalEntry *)b)->id);
 }
 
-static bool list_batch(Finder *finder)
+/* Lists `count` parts with one run of the script. */
+static bool list_parts(Task *task, size_t broker, StorePart *parts, size_t count)
 {
-    static const OutputHandler records[] = {{"part", on_part},     {"journal", on_journal},
-                                            {"length", on_length}, {"index", on_index},
-                                            {"temp", on_temp},     {0}};
-    Task *task = finder->task;
-    const StoreFiles *files = finder->files;
-    Strings arguments = {0};
-    size_t end = finder->parts_begun;
-    for (; end < files->parts.count && end - finder->parts_begun < PARTS_IN_A_CALL; end++) {
-        *ARRAY_PUSH(task->arena, arguments) = files->parts.items[end].path;
-        *ARRAY_PUSH(task->arena, arguments) = files->parts.items[end].index_path;
+    Arena *arena = task->arena;
+    Strings paths = {0};
+    for (const StorePart *part = parts; part < parts + count; part++) {
+        *ARRAY_PUSH(arena, paths) = part->path;
+        if (!str_equal(part->index_path, part->path))
+            *ARRAY_PUSH(arena, paths) = part->index_path;
     }
+    Strings arguments = journal_list_arguments(arena, "", LISTING_EXACT, paths);
     char *output =
-        script_run(task, (ScriptCall){files->broker, &FILES, arguments, .read_only = true});
+        script_run(task, (ScriptCall){broker, &JOURNAL_LIST_SCRIPT, arguments, .read_only = true});
     if (!output)
         return false;
-    if (str_starts(output, "part "))
-        output_parse(task->arena, output, records, finder);
-    return finder->parts_begun == end ||
-           FAIL(&task->error, ERROR_MALFORMED, "the host did not list %s", files->root);
+
+    const ListedDirectory *next = journal_list_parse(arena, paths, output).items;
+    for (StorePart *part = parts; part < parts + count; part++) {
+        if (!check_listed(task, broker, next))
+            return false;
+        add_files(arena, part, next++);
+        SORT(part->journals, by_id);
+        if (str_equal(part->index_path, part->path))
+            continue;
+        /* An indexDirectory does not exist until a broker has opened the store on that host. */
+        if (next->status != LISTING_MISSING && !check_listed(task, broker, next))
+            return false;
+        add_files(arena, part, next++);
+    }
+    return true;
 }
 
-static bool list_files(Finder *finder)
+static bool list_files(Task *task, StoreFiles *files)
 {
-    while (finder->parts_begun < finder->files->parts.count)
-        if (!list_batch(finder))
+    for (size_t first = 0; first < files->parts.count; first += PARTS_IN_A_CALL) {
+        size_t left = files->parts.count - first;
+        if (!list_parts(task, files->broker, files->parts.items + first,
+                        left < PARTS_IN_A_CALL ? left : PARTS_IN_A_CALL))
             return false;
-    FOR_EACH (StorePart, part, finder->files->parts)
-        SORT(part->journals, by_id);
+    }
     return true;
 }
 
@@ -316,7 +321,7 @@ bool store_files_find(Task *task, size_t broker, const char *name, StoreFiles *f
         return false;
     files->root = arena_printf(task->arena, "%s%s", finder.prefix, root);
     name_directories(&finder);
-    return (!name || choose_part(task, files, name)) && list_files(&finder);
+    return (!name || choose_part(task, files, name)) && list_files(task, files);
 }
 
 /* One inside the store's folder is shared like the rest of that. */

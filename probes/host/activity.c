@@ -7,7 +7,7 @@
 #include "probes/base/shared.h"
 #include "probes/base/state.h"
 #include "probes/base/str.h"
-#include "probes/host/journals.h"
+#include "probes/host/journal_list.h"
 
 static const char ACTIVITY_TEXT[] = {
 #include "probes/host/scripts/activity.sh.inc"

@@ -98,6 +98,21 @@ const char *number_argument(Arena *arena, Number number)
     return known(number) ? arena_printf(arena, "%" PRId64, number) : NULL;
 }
 
+const char *pid_argument(Arena *arena, const ProcessTable *table)
+{
+    return table->own ? number_argument(arena, table->own->pid) : NULL;
+}
+
+Strings arguments_join(Arena *arena, Strings first, Strings rest)
+{
+    Strings all = {0};
+    FOR_EACH (const char *, argument, first)
+        *ARRAY_PUSH(arena, all) = *argument;
+    FOR_EACH (const char *, argument, rest)
+        *ARRAY_PUSH(arena, all) = *argument;
+    return all;
+}
+
 ParsedOutput output_parse(Arena *arena, char *output, const OutputHandler *kinds, void *target)
 {
     ParsedOutput records = {0};

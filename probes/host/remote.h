@@ -5,7 +5,7 @@
 
 #include "probes/base/number.h"
 #include "probes/link/shell.h"
-#include "probes/model/reading.h"
+#include "probes/model/host.h"
 
 typedef struct Remote Remote;
 
@@ -36,6 +36,10 @@ void remote_reset(Remote *remote);
 
 /* A number as an argument; NULL for UNKNOWN. */
 const char *number_argument(Arena *arena, Number number);
+const char *pid_argument(Arena *arena, const ProcessTable *table); /* the broker's, or NULL */
+
+/* A new list in `arena`, which borrows the arguments of both. */
+Strings arguments_join(Arena *arena, Strings first, Strings rest);
 
 /* Scripts print records: lines of a keyword, a space and the rest. */
 typedef struct {

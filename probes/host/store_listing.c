@@ -1,49 +1,26 @@
-#include "probes/host/store.h"
-
-#include <stdlib.h>
-#include <string.h>
+#include "probes/host/store_listing.h"
 
 #include "probes/base/path.h"
 #include "probes/base/shared.h"
+#include "probes/base/sort.h"
 #include "probes/base/str.h"
+#include "probes/host/journal_list.h"
 
-static const char LISTING_TEXT[] = {
-#include "probes/host/scripts/listing.sh.inc"
+static const char SCRIPT_TEXT[] = {
+#include "probes/host/scripts/store_listing.sh.inc"
 };
-static const Script LISTING = {"listing", LISTING_TEXT, 32 << 20};
+static const Script SCRIPT = {"listing", SCRIPT_TEXT, 32 << 20};
 
-static void on_directory(void *target, char *rest)
+static void add_path(Arena *arena, Strings *paths, const char *path)
 {
-    StoreListing *listing = target;
-    Arena *arena = shared_arena(listing);
-    StoreDirectory directory = {.journal_files = take_number(&rest)};
-    directory.allocated_bytes = take_number(&rest);
-    directory.apparent_bytes = take_number(&rest);
-    directory.index_bytes = take_number(&rest);
-    directory.path = path_resolve(arena, "/", rest);
-    *ARRAY_PUSH(arena, listing->directories) = directory;
+    if (path && !strings_contain(*paths, path))
+        *ARRAY_PUSH(arena, *paths) = path;
 }
 
-static void on_temp(void *target, char *rest)
-{
-    StoreListing *listing = target;
-    Arena *arena = shared_arena(listing);
-    TempFile file = {.bytes = take_number(&rest)};
-    file.written_at = take_time(&rest);
-    file.path = path_resolve(arena, "/", rest);
-    *ARRAY_PUSH(arena, listing->temp_files) = file;
-}
+/* The summary */
 
-static void on_unreadable(void *target, char *path)
-{
-    /* Root's, and on top of a filesystem that may be the store. */
-    if (!str_ends(path, "/lost+found/"))
-        error_set(&((StoreListing *)target)->reading.error, ERROR_FORBIDDEN,
-                  "cannot list %s; if it is there, set `sudo = yes` or log in as the broker's user",
-                  path);
-}
-
-static DirectoryStamp read_stamp(Arena *arena, char *rest)
+/* "INODE CHECKSUM", "missing" or "unknown" */
+static DirectoryStamp parse_stamp(Arena *arena, char *rest)
 {
     const char *inode = take_word(&rest);
     if (!*rest)
@@ -54,13 +31,13 @@ static DirectoryStamp read_stamp(Arena *arena, char *rest)
 static void on_scheduler(void *target, char *rest)
 {
     StoreListing *listing = target;
-    listing->scheduler = read_stamp(shared_arena(listing), rest);
+    listing->scheduler = parse_stamp(shared_arena(listing), rest);
 }
 
 static void on_index(void *target, char *rest)
 {
     StoreListing *listing = target;
-    DirectoryStamp stamp = read_stamp(shared_arena(listing), rest);
+    DirectoryStamp stamp = parse_stamp(shared_arena(listing), rest);
     *ARRAY_PUSH(shared_arena(listing), listing->indexes) = stamp;
 }
 
@@ -72,54 +49,94 @@ static void on_edited(void *target, char *rest)
         listing->config_edited_at = edited_at;
 }
 
-static const OutputHandler HANDLERS[] = {{"folder", on_directory},
-                                         {"temp", on_temp},
-                                         {"unreadable", on_unreadable},
-                                         {"scheduler", on_scheduler},
-                                         {"index", on_index},
-                                         {"edited", on_edited},
-                                         {0}};
+static const OutputHandler HANDLERS[] = {
+    {"scheduler", on_scheduler}, {"index", on_index}, {"edited", on_edited}, {0}};
 
-static int by_path(const void *a, const void *b)
+/* Only the store itself has to exist: the broker creates the other directories when it starts. */
+static bool check_listed(Arena *arena, const ListedDirectory *directory, bool is_store,
+                         Error *error)
 {
-    return strcmp(((const StoreDirectory *)a)->path, ((const StoreDirectory *)b)->path);
+    if (directory->status == LISTING_FAILED)
+        return FAIL(error, ERROR_MALFORMED,
+                    "the host did not list %s; it needs stat, xargs and awk", directory->path);
+    bool refused =
+        is_store ? directory->status != LISTING_OK : directory->status == LISTING_FORBIDDEN;
+    const char *path = refused ? directory->path : NULL;
+    /* lost+found is root's, at the top of a filesystem that may be the store. */
+    FOR_EACH (const char *const, name, directory->forbidden_subdirectories)
+        if (!str_equal(*name, "lost+found"))
+            path = path_resolve(arena, directory->path, *name);
+    return !path ||
+           FAIL(error, ERROR_FORBIDDEN,
+                "cannot list %s; if it is there, set `sudo = yes` or log in as the broker's user",
+                path);
 }
 
-static void add_directory(Arena *arena, Strings *arguments, const char *directory)
+/* A directory such as the scheduler's is listed twice if it lies within the store. Only its own
+ * listing has an index that is not called db.data. */
+static void drop_repeats(StoreListing *listing)
 {
-    if (directory && !strings_contain(*arguments, directory))
-        *ARRAY_PUSH(arena, *arguments) = directory;
+    SORT(listing->directories, name_compare);
+    StoreDirectory *last = NULL;
+    size_t kept = 0;
+    FOR_EACH (const StoreDirectory, directory, listing->directories) {
+        if (!last || !str_equal(last->path, directory->path))
+            *(last = &listing->directories.items[kept++]) = *directory;
+        else if (!known(last->index_bytes))
+            last->index_bytes = directory->index_bytes;
+    }
+    listing->directories.count = kept;
+
+    SORT(listing->temp_files, name_compare);
+    kept = 0;
+    FOR_EACH (const TempFile, file, listing->temp_files)
+        if (!kept || !str_equal(listing->temp_files.items[kept - 1].path, file->path))
+            listing->temp_files.items[kept++] = *file;
+    listing->temp_files.count = kept;
 }
 
-static void add_keyed(Arena *arena, Strings *arguments, const char *key, const char *path)
+static void parse_summary(StoreListing *listing, Strings paths, char *output)
+{
+    Arena *arena = shared_arena(listing);
+    ListedDirectories listed =
+        journal_list_parse(arena, paths, output_parse(arena, output, HANDLERS, listing).data);
+    FOR_EACH (const ListedDirectory, directory, listed)
+        if (!check_listed(arena, directory, directory == listed.items, &listing->reading.error))
+            return;
+    FOR_EACH (const ListedDirectory, directory, listed) {
+        FOR_EACH (const StoreDirectory, total, directory->totals)
+            *ARRAY_PUSH(arena, listing->directories) = *total;
+        FOR_EACH (const ListedFile, file, directory->files)
+            *ARRAY_PUSH(arena, listing->temp_files) =
+                (TempFile){path_resolve(arena, directory->path, file->name), file->length,
+                           listed_file_written_at(file)};
+    }
+    drop_repeats(listing);
+}
+
+static void add_request(Arena *arena, Strings *arguments, const char *keyword, const char *path)
 {
     if (!path)
         return;
-    *ARRAY_PUSH(arena, *arguments) = key;
+    *ARRAY_PUSH(arena, *arguments) = keyword;
     *ARRAY_PUSH(arena, *arguments) = path;
 }
 
-static Strings listing_arguments(Arena *arena, const ProcessTable *table, const char *path)
+/* Adds the files and directories that activemq.xml names. */
+static void add_configured(Arena *arena, const Installation *installation, Strings *arguments,
+                           Strings *paths)
 {
-    Strings arguments = {0}, directories = {0};
-    *ARRAY_PUSH(arena, arguments) = number_argument(arena, table->own ? table->own->pid : UNKNOWN);
-    add_directory(arena, &directories, path);
-    if (table->installation) {
-        const BrokerXml *xml = &table->installation->xml;
-        FOR_EACH (const char *const, file, table->installation->files)
-            add_keyed(arena, &arguments, "config", *file);
-        add_keyed(arena, &arguments, "scheduler", xml->scheduler);
-        add_keyed(arena, &arguments, "index", xml->index);
-        add_directory(arena, &directories, xml->index);
-        add_directory(arena, &directories, xml->scheduler);
-        FOR_EACH (const StoreFilter, filter, xml->filters) {
-            add_keyed(arena, &arguments, "index", filter->index);
-            add_directory(arena, &directories, filter->parent);
-        }
+    const BrokerXml *xml = &installation->xml;
+    FOR_EACH (const char *const, file, installation->files)
+        add_request(arena, arguments, "config", *file);
+    add_request(arena, arguments, "scheduler", xml->scheduler);
+    add_request(arena, arguments, "index", xml->index);
+    add_path(arena, paths, xml->index);
+    add_path(arena, paths, xml->scheduler);
+    FOR_EACH (const StoreFilter, filter, xml->filters) {
+        add_request(arena, arguments, "index", filter->index);
+        add_path(arena, paths, filter->parent);
     }
-    FOR_EACH (const char *, directory, directories)
-        *ARRAY_PUSH(arena, arguments) = *directory;
-    return arguments;
 }
 
 const StoreListing *store_list(Remote *remote, const ProcessTable *table, const char *path,
@@ -129,16 +146,104 @@ const StoreListing *store_list(Remote *remote, const ProcessTable *table, const 
     Arena *arena = shared_arena(listing);
     listing->path = arena_strdup(arena, path);
     listing->config_edited_at = UNKNOWN;
+
+    const char *pid = pid_argument(arena, table);
+    Strings arguments = {0}, paths = {0};
+    *ARRAY_PUSH(arena, arguments) = pid;
+    add_path(arena, &paths, path);
+    if (table->installation)
+        add_configured(arena, table->installation, &arguments, &paths);
+    arguments = arguments_join(arena, arguments,
+                               journal_list_arguments(arena, pid, LISTING_SUMMARY, paths));
+
     remote_set_user(remote, table->sudo_user);
-    Buf *output = remote_run(remote, &LISTING, listing_arguments(arena, table, path), deadline,
-                             &listing->reading);
-    if (output && !output_has_flag(output_parse(arena, output->data, HANDLERS, listing), "end"))
-        error_set(&listing->reading.error, ERROR_MALFORMED,
-                  "the host did not list %s; it needs stat, xargs and awk", path);
-    if (listing->reading.error.kind)
-        listing->directories.count = 0;
-    if (listing->directories.count)
-        qsort(listing->directories.items, listing->directories.count, sizeof(StoreDirectory),
-              by_path);
+    Buf *output = remote_run(remote, &SCRIPT, arguments, deadline, &listing->reading);
+    if (output)
+        parse_summary(listing, paths, output->data);
     return listing;
+}
+
+/* The journal files */
+
+typedef struct {
+    const char *directory;
+    Number id; /* UNKNOWN for the index, which therefore sorts first */
+    Number bytes;
+} StoreFile;
+
+typedef ARRAY(StoreFile) StoreFileList;
+
+/* These directories have journals too, but the broker does not replay them with its stores. */
+static bool is_auxiliary_store(const char *directory)
+{
+    const char *name = path_name(directory);
+    return str_equal(name, "txStore") || str_equal(name, "scheduler") ||
+           str_equal(name, "tmp_storage");
+}
+
+static void add_store_file(Arena *arena, StoreFileList *files, const char *path,
+                           const ListedFile *listed)
+{
+    /* If the filesystem reports no blocks at all, only the length is known. */
+    StoreFile file = {path_parent(arena, path), journal_file_id(path),
+                      listed->allocated ? listed_file_used(listed) : listed->length};
+    /* The offsets in a journal file are Java ints. */
+    bool wanted = known(file.id) ? file.bytes <= UINT32_MAX : str_ends(path, "/db.data");
+    if (wanted && !is_auxiliary_store(file.directory))
+        *ARRAY_PUSH(arena, *files) = file;
+}
+
+static int by_directory_and_id(const void *one, const void *other)
+{
+    const StoreFile *a = one, *b = other;
+    int order = strcmp(a->directory, b->directory);
+    return order ? order : ORDER(a->id, b->id);
+}
+
+void journals_parse(Journals *journals, Strings paths, char *output)
+{
+    Arena *arena = shared_arena(journals);
+    ListedDirectories listed = journal_list_parse(arena, paths, output);
+    StoreFileList files = {0};
+    FOR_EACH (const ListedDirectory, directory, listed)
+        FOR_EACH (const ListedFile, file, directory->files)
+            add_store_file(arena, &files, path_resolve(arena, directory->path, file->name), file);
+    SORT(files, by_directory_and_id);
+
+    Journal *journal = NULL;
+    const char *with_index = NULL;
+    FOR_EACH (const StoreFile, file, files) {
+        if (!known(file->id))
+            with_index = file->directory;
+        if (!known(file->id) || (file > files.items && !by_directory_and_id(file - 1, file)))
+            continue;
+        if (!journal || !str_equal(journal->directory, file->directory)) {
+            journal = ARRAY_PUSH(arena, journals->stores);
+            *journal =
+                (Journal){file->directory, .has_index = str_equal(with_index, file->directory)};
+        }
+        *ARRAY_PUSH(arena, journal->files) = (JournalFile){file->id, file->bytes, journal->bytes};
+        journal->bytes += file->bytes;
+    }
+}
+
+const Journals *journals_read(Remote *remote, const ProcessTable *table, const char *path,
+                              Deadline deadline)
+{
+    Journals *journals = SHARED_NEW(Journals);
+    Arena *arena = shared_arena(journals);
+    Strings paths = {0};
+    /* The result is matched with the broker's open files, which /proc names by their real paths.
+     * So does the directory of the open lock. */
+    add_path(arena, &paths, table->own->store_lock ? table->own->store_lock->directory : path);
+    FOR_EACH (const StoreFilter, filter, table->installation->xml.filters)
+        add_path(arena, &paths, filter->parent);
+    Strings arguments =
+        journal_list_arguments(arena, pid_argument(arena, table), LISTING_FILES, paths);
+
+    remote_set_user(remote, table->sudo_user);
+    Buf *output = remote_run(remote, &JOURNAL_LIST_SCRIPT, arguments, deadline, &journals->reading);
+    if (output)
+        journals_parse(journals, paths, output->data);
+    return journals;
 }

@@ -1,4 +1,4 @@
-#include "probes/host/store.h"
+#include "probes/host/store_sample.h"
 
 #include <string.h>
 

@@ -3,8 +3,8 @@
 #include "probes/base/state.h"
 #include "probes/checks/judge.h"
 #include "probes/host/host.h"
-#include "probes/host/journals.h"
-#include "probes/host/store.h"
+#include "probes/host/store_listing.h"
+#include "probes/host/store_sample.h"
 #include "tests/fuzz/fuzz.h"
 
 static void leave_hints(Arena *arena)

@@ -17,7 +17,7 @@ from .nfs import NfsHost, NfsLab
 from .workspace import write_file
 
 CASES = ROOT / ("tests/unit/nfs" if os.environ.get("RECORD") else "build/nfs-cases")
-UNWANTED = {"list", "read", "listing", "journals"}  # the scripts that only journals and lists need
+UNWANTED = {"journal_list", "read", "listing"}  # the scripts that only journals and lists need
 MOST_ANSWERS = 3  # of one script
 
 LOGIN_SHELL = '#!/bin/sh\ntee /run/recorded/$$.in | /bin/sh "$@" | tee /run/recorded/$$.out'

@@ -8,7 +8,7 @@
 #include "probes/host/choose_broker.h"
 #include "probes/host/log/log.h"
 #include "probes/host/processes.h"
-#include "probes/host/store.h"
+#include "probes/host/store_sample.h"
 
 static void install(Fixture *fixture, size_t broker)
 {

@@ -3,7 +3,7 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/host/processes.h"
-#include "probes/host/store.h"
+#include "probes/host/store_sample.h"
 #include "probes/host/xml/broker_xml.h"
 #include "tests/unit/pair_fixture.h"
 

@@ -14,7 +14,7 @@
 #include "probes/checks/timeline/timeline.h"
 #include "probes/host/host.h"
 #include "probes/host/log/log.h"
-#include "probes/host/store.h"
+#include "probes/host/store_sample.h"
 #include "tests/unit/recorded.h"
 
 /* The Makefile finds the names here. */

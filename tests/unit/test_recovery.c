@@ -6,8 +6,8 @@
 #include "probes/base/buf.h"
 #include "probes/base/shared.h"
 #include "probes/host/activity.h"
-#include "probes/host/journals.h"
 #include "probes/host/processes.h"
+#include "probes/host/store_listing.h"
 #include "tests/unit/pair_fixture.h"
 
 enum { MIB = 1 << 20, BEGAN_AGO = 10 * SECOND };
@@ -56,11 +56,19 @@ static void logs_place(Stage *stage, Millis ago, EventKind kind, Location at)
     event->offset = at.offset;
 }
 
+/* Each line of `listing` is "file BYTES PATH". */
 static void has_journals(Stage *stage, const char *listing)
 {
     Journals *journals = SHARED_NEW(Journals);
     journals->reading = (Reading){stage->now, stage->now, {0}};
-    journals_parse(journals, arena_strdup(test_arena(), listing));
+    Buf output = {0};
+    buf_add_text(&output, "directory\n");
+    char *lines = arena_strdup(test_arena(), listing);
+    for (char *line; (line = strsep(&lines, "\n")) && *take_word(&line);) {
+        const char *bytes = take_word(&line);
+        buf_printf(&output, "file 1 %s %s 0 0 %s\n", bytes, bytes, line);
+    }
+    journals_parse(journals, ARGUMENTS("/"), buf_finish(&output, test_arena()));
     stage->pair->observed[0].journals = shared_keep(stage->pair->ids[0], journals);
     shared_release(journals);
 }

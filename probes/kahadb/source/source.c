@@ -8,7 +8,7 @@
 #include "probes/base/path.h"
 #include "probes/base/sort.h"
 #include "probes/base/str.h"
-#include "probes/host/journals.h"
+#include "probes/host/journal_list.h"
 #include "probes/kahadb/format/journal_pos.h"
 #include "probes/kahadb/source/source_ops.h"
 

@@ -1,21 +1,17 @@
 /* A store's files on a host, through one kept shell. */
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "probes/base/str.h"
+#include "probes/host/journal_list.h"
 #include "probes/host/remote.h"
 #include "probes/kahadb/source/source_ops.h"
 
 enum { CHUNK_BYTES = 4 * 1024 * 1024, REPLY_TIMEOUT = 2 * MINUTE };
 
-static const char LIST_TEXT[] = {
-#include "probes/kahadb/source/list.sh.inc"
-};
 static const char READ_TEXT[] = {
 #include "probes/kahadb/source/read.sh.inc"
 };
-static const Script LIST = {"list", LIST_TEXT, 32 << 20};
 static const Script READ = {"read", READ_TEXT, CHUNK_BYTES + 2};
 
 typedef struct {
@@ -26,11 +22,6 @@ typedef struct {
     FileRange pending_range;
     Buf output;
 } SshSource;
-
-typedef struct {
-    Arena *arena;
-    DirectoryContents *contents;
-} Lister;
 
 static bool receive(SshSource *remote, const char *path, Error *error)
 {
@@ -91,73 +82,39 @@ static bool read_range(void *self, FileRange range, Buf *bytes, Error *error)
     return true;
 }
 
-/* Seconds, then a date whose time has the fraction: 1767225600 2026-01-01 00:00:00.250000000 +0000
- */
-static struct timespec take_exact_time(char **rest)
+static void copy_listing(Arena *arena, const ListedDirectory *listed, DirectoryContents *contents)
 {
-    struct timespec time = {.tv_sec = take_number(rest)};
-    take_word(rest);
-    const char *fraction = strchr(take_word(rest), '.');
-    time.tv_nsec = fraction ? number_parse(fraction + 1, 10) : 0;
-    take_word(rest);
-    return time;
-}
-
-static void read_journal(void *target, char *rest)
-{
-    Lister *lister = target;
-    DirectoryEntry entry = {.inode = arena_strdup(lister->arena, take_word(&rest))};
-    entry.bytes = take_number(&rest);
-    Number blocks = take_number(&rest);
-    entry.allocated_bytes = number_multiply(blocks, take_number(&rest));
-    entry.written = take_exact_time(&rest);
-    entry.changed = take_exact_time(&rest);
-    entry.name = arena_strdup(lister->arena, rest);
-    if (entry.bytes >= 0 && entry.allocated_bytes >= 0)
-        *ARRAY_PUSH(lister->arena, lister->contents->journals) = entry;
-}
-
-static void read_now(void *target, char *rest)
-{
-    Number now = take_number(&rest);
-    ((Lister *)target)->contents->now = known(now) ? now : 0;
-}
-
-static void read_other(void *target, char *rest)
-{
-    Lister *lister = target;
-    *ARRAY_PUSH(lister->arena, lister->contents->others) = arena_strdup(lister->arena, rest);
-}
-
-static void read_directory(void *target, char *rest)
-{
-    Lister *lister = target;
-    *ARRAY_PUSH(lister->arena, lister->contents->directories) = arena_strdup(lister->arena, rest);
+    contents->directories = listed->subdirectories;
+    contents->now = listed->now;
+    contents->on_network = listed->on_network;
+    FOR_EACH (const ListedFile, file, listed->files) {
+        if (str_starts(file->name, "db-") && str_ends(file->name, ".log"))
+            *ARRAY_PUSH(arena, contents->journals) =
+                (DirectoryEntry){file->name,      file->inode,   file->length,
+                                 file->allocated, file->written, file->changed};
+        else
+            *ARRAY_PUSH(arena, contents->others) = file->name;
+    }
 }
 
 static bool list(void *self, Arena *arena, const char *path, DirectoryContents *contents,
                  Error *error)
 {
-    static const OutputHandler KINDS[] = {{"journal", read_journal},
-                                          {"now", read_now},
-                                          {"other", read_other},
-                                          {"folder", read_directory},
-                                          {0}};
     SshSource *remote = self;
+    Strings paths = ARGUMENTS(path);
     if (!finish_read(remote, error) ||
-        !shell_send(remote->shell, &LIST, ARGUMENTS(remote->pid, path),
+        !shell_send(remote->shell, &JOURNAL_LIST_SCRIPT,
+                    journal_list_arguments(arena, remote->pid, LISTING_EXACT, paths),
                     deadline_in(REPLY_TIMEOUT, remote->cancel), error) ||
         !receive(remote, path, error))
         return false;
-    ParsedOutput records =
-        output_parse(arena, remote->output.data, KINDS, &(Lister){arena, contents});
-    contents->on_network = output_has_flag(records, "network");
-    return output_has_flag(records, "listed") ||
-           source_fail(path,
-                       output_has_flag(records, "missing")     ? ENOENT
-                       : output_has_flag(records, "forbidden") ? EACCES
-                                                               : EIO,
-                       error);
+    const ListedDirectory *listed = journal_list_parse(arena, paths, remote->output.data).items;
+    if (listed->status == LISTING_FAILED)
+        return source_fail(path, EIO, error);
+    if (listed->status != LISTING_OK)
+        return source_fail(path, listed->status == LISTING_MISSING ? ENOENT : EACCES, error);
+    copy_listing(arena, listed, contents);
+    return true;
 }
 
 static void disconnect(void *self)
