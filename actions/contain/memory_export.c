@@ -11,7 +11,7 @@
 #include "probes/base/shared.h"
 #include "probes/base/sort.h"
 #include "probes/base/str.h"
-#include "probes/checks/roles/store_writers.h"
+#include "probes/checks/roles/split_brain.h"
 #include "probes/jolokia/inventory.h"
 #include "probes/jolokia/inventory_rows.h"
 #include "probes/openwire/message_file.h"

@@ -5,7 +5,7 @@
 #include "actions/common/browse_limits.h"
 #include "actions/common/journals.h"
 #include "probes/base/str.h"
-#include "probes/checks/roles/store_writers.h"
+#include "probes/checks/roles/split_brain.h"
 #include "probes/checks/stores.h"
 #include "probes/config/quantities.h"
 #include "probes/model/names.h"

@@ -9,4 +9,7 @@
 Snapshot *judge_pair(const PairConfig *pair, const Observations observed[PAIR_SIZE], Millis now,
                      WallTime wall_now);
 
+void judge_with_timeline(const PairConfig *pair, Snapshot *snapshot,
+                         const Observations observed[PAIR_SIZE]);
+
 #endif

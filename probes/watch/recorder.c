@@ -8,7 +8,6 @@
 #include "probes/checks/catalog.h"
 #include "probes/checks/findings/review.h"
 #include "probes/checks/judge.h"
-#include "probes/checks/roles/split_brain.h"
 #include "probes/checks/timeline/overlap.h"
 #include "probes/checks/timeline/timeline.h"
 #include "probes/history/changes.h"
@@ -73,8 +72,7 @@ static void add_timeline(Recorder *recorder, Snapshot *snapshot, const Observati
     const Timeline *before = recorder->posted ? recorder->posted->timeline : NULL;
     snapshot->timeline =
         shared_adopt(snapshot, timeline_build(snapshot, observed, &recent->events, before));
-    overlap_set_contested(recorder->board->pair, snapshot);
-    split_brain_resolve_lock(recorder->board->pair, snapshot, observed);
+    judge_with_timeline(recorder->board->pair, snapshot, observed);
 }
 
 /* True while a check runs, and at the look at which it ends, whose timeline lacks the result. */
@@ -257,8 +255,7 @@ const Snapshot *recorder_snapshot(Recorder *recorder)
         snapshot->timeline = shared_keep(snapshot, posted->timeline);
         snapshot->review = shared_keep(snapshot, posted->review);
         snapshot->history_problem = arena_strdup(shared_arena(snapshot), posted->history_problem);
-        overlap_set_contested(recorder->board->pair, snapshot);
-        split_brain_resolve_lock(recorder->board->pair, snapshot, observed);
+        judge_with_timeline(recorder->board->pair, snapshot, observed);
     }
     observations_release(observed);
     if (is_news_to_recorder(posted, snapshot))

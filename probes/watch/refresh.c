@@ -6,8 +6,6 @@
 #include "probes/checks/catalog.h"
 #include "probes/checks/judge.h"
 #include "probes/checks/roles/broker_facts.h"
-#include "probes/checks/roles/split_brain.h"
-#include "probes/checks/timeline/overlap.h"
 
 enum { CHECK_EVERY = 15, HURRY_EVERY = 300 };
 
@@ -145,9 +143,7 @@ static void complete(Watch *watch, Snapshot *snapshot, const Observations *obser
     catalog_attach(snapshot, observed, usual->catalog);
     snapshot->timeline = shared_keep(snapshot, usual->timeline);
     snapshot->review = shared_keep(snapshot, usual->review);
-    const PairConfig *pair = watch_observations(watch)->pair;
-    overlap_set_contested(pair, snapshot);
-    split_brain_resolve_lock(pair, snapshot, observed);
+    judge_with_timeline(watch_observations(watch)->pair, snapshot, observed);
     shared_release(usual);
 }
 

@@ -3,7 +3,7 @@
 #ifndef AMQTOP_TESTS_RECORDED_H
 #define AMQTOP_TESTS_RECORDED_H
 
-#include "probes/checks/findings/groups.h"
+#include "probes/checks/findings/check.h"
 
 #define RECORDED_EPOCH 1767225600000
 

@@ -4,7 +4,7 @@
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/checks/doctor/doctor.h"
-#include "probes/checks/findings/groups.h"
+#include "probes/checks/findings/check.h"
 #include "probes/checks/findings/review.h"
 #include "probes/host/launcher.h"
 #include "probes/host/limits.h"

@@ -3,7 +3,7 @@
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
-#include "probes/checks/findings/groups.h"
+#include "probes/checks/findings/check.h"
 #include "probes/checks/findings/review.h"
 #include "probes/checks/timeline/timeline.h"
 

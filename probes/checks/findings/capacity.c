@@ -2,9 +2,8 @@
 #include <sys/param.h>
 
 #include "probes/base/str.h"
-#include "probes/checks/findings/groups.h"
-#include "probes/checks/findings/setup.h"
-#include "probes/checks/roles/role.h"
+#include "probes/checks/findings/check.h"
+#include "probes/checks/findings/check_util.h"
 
 enum {
     TEMP_STALE_AFTER = 10 * MINUTE, /* one that is in use is written all the while */

@@ -72,4 +72,15 @@ const char *audit_bytes(CheckRun *run, Number bytes);
 const char *audit_duration(CheckRun *run, Millis duration);
 const char *audit_date(CheckRun *run, WallTime at);
 
+/* clang-format off */
+extern const CheckGroup
+    INCIDENT_CHECKS,     /* incidents.c */
+    SUBSCRIPTION_CHECKS, /* subscriptions.c */
+    QUEUE_CHECKS,        /* queues.c */
+    GROWTH_CHECKS,       /* growth.c */
+    CAPACITY_CHECKS,     /* capacity.c */
+    FAILOVER_CHECKS,     /* failover.c */
+    SETTING_CHECKS;      /* settings.c */
+/* clang-format on */
+
 #endif

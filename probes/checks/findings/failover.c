@@ -5,8 +5,8 @@
 
 #include "probes/base/str.h"
 #include "probes/checks/filesystem.h"
-#include "probes/checks/findings/groups.h"
-#include "probes/checks/findings/setup.h"
+#include "probes/checks/findings/check.h"
+#include "probes/checks/findings/check_util.h"
 #include "probes/checks/roles/store_access.h"
 #include "probes/checks/shared_directories.h"
 

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "probes/base/format.h"
-#include "probes/checks/findings/groups.h"
+#include "probes/checks/findings/check.h"
 #include "probes/checks/roles/split_brain.h"
 
 enum { QUOTED = 5 };

@@ -5,8 +5,8 @@
 
 #include "probes/base/str.h"
 #include "probes/checks/findings/backlog.h"
+#include "probes/checks/findings/check.h"
 #include "probes/checks/findings/check_util.h"
-#include "probes/checks/findings/groups.h"
 #include "probes/checks/findings/usage_limit.h"
 
 enum { FULL = 100 }; /* percent */

@@ -5,7 +5,7 @@
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
-#include "probes/checks/findings/groups.h"
+#include "probes/checks/findings/check.h"
 
 /* Figures wander, so a finding is worse only once its measure has grown by this factor. */
 static const double WORSE_FROM = 1.1;

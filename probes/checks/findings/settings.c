@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "probes/base/str.h"
-#include "probes/checks/findings/groups.h"
-#include "probes/checks/findings/setup.h"
+#include "probes/checks/findings/check.h"
+#include "probes/checks/findings/check_util.h"
 #include "probes/checks/mkahadb.h"
 
 enum { MOST_LISTED = 10 };

@@ -56,7 +56,8 @@ typedef struct {
     bool pending;     /* the next few looks may change it, so a single command waits for them */
 } Proof;
 
-void case_open(BrokerFacts *c);
+BrokerFacts broker_facts_new(Arena *arena, const Snapshot *snapshot, const BrokerConfig *config,
+                             const Observations *observed);
 
 Adapter case_adapter(const BrokerFacts *c); /* ADAPTER_UNKNOWN without a table */
 
@@ -92,5 +93,11 @@ const char *observed_store(const Observations *observed);
 
 /* The journals as they were listed during the present opening of the store, or NULL. */
 const Journals *observed_journals(const Observations *observed);
+
+bool store_is_silent(const BrokerFacts *c);
+bool jolokia_is_silent(const BrokerFacts *c);
+bool log_is_awaited(const BrokerFacts *c);
+const BrokerStats *last_stats(const BrokerFacts *c);
+Millis jolokia_timeout(const Observations *observed);
 
 #endif

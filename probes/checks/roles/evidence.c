@@ -6,7 +6,6 @@
 #include "probes/base/buf.h"
 #include "probes/base/str.h"
 #include "probes/checks/roles/database.h"
-#include "probes/checks/roles/role.h"
 #include "probes/checks/roles/takeover.h"
 
 typedef struct {

@@ -3,17 +3,11 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "probes/base/str.h"
 #include "probes/checks/roles/store_access.h"
 
-enum {
-    START_LIMIT = 30 * SECOND, /* by then a JVM has reached the lock */
-    LOG_LIMIT = 15 * SECOND,   /* a first reading goes through the rotated files too */
-    /* At most: the channels that open before its tunnel, TLS, and a first pulse's requests. */
-    STATS_ROUND_TRIPS = 9,
-};
+enum { START_LIMIT = 30 * SECOND }; /* by then a JVM has reached the lock */
 
 #define ARTEMIS "is ActiveMQ Artemis, which is unsupported: amqtop knows only ActiveMQ Classic"
 
@@ -33,56 +27,6 @@ static bool await(BrokerFacts *c, const char *source)
 {
     c->awaited = true;
     return rule(c, ROLE_UNKNOWN, "is being looked at: no answer from %s yet", source);
-}
-
-/* A frozen host is silent too, and that says nothing about its broker. */
-static bool host_answered_during(const BrokerFacts *c, Millis asked)
-{
-    return c->table &&
-           c->table->reading.asked >= asked + observed_limit(c->observed, ANSWER_LIMIT) / 2;
-}
-
-bool store_is_silent(const BrokerFacts *c)
-{
-    Millis asked = c->observed->store_asked;
-    return asked && c->now - asked >= observed_limit(c->observed, ANSWER_LIMIT) &&
-           host_answered_during(c, asked);
-}
-
-static Millis round_trip(const Observations *observed)
-{
-    const Reading *reading = observed->table ? &observed->table->reading : NULL;
-    bool measured = reading && !reading->error.kind && reading->asked >= observed->resumed_at;
-    return measured ? reading->answered - reading->asked : 0;
-}
-
-Millis jolokia_timeout(const Observations *observed)
-{
-    return MAX(observed_limit(observed, ANSWER_LIMIT),
-               (STATS_ROUND_TRIPS + 1) * round_trip(observed));
-}
-
-/* NULL if a suspend or the loss of its tunnel has made the last one say nothing of the broker. */
-static const BrokerStats *last_stats(const BrokerFacts *c)
-{
-    const BrokerStats *stats = c->observed->stats;
-    if (!stats || stats->reading.asked < c->observed->resumed_at)
-        return NULL;
-    bool tunnelled = c->table && c->config->jolokia_via == JOLOKIA_VIA_SSH;
-    return tunnelled && stats->reading.error.kind == ERROR_UNREACHABLE ? NULL : stats;
-}
-
-bool jolokia_is_silent(const BrokerFacts *c)
-{
-    const BrokerStats *stats = last_stats(c);
-    if (!stats || stats->reading.error.kind != ERROR_TIMEOUT ||
-        c->now - stats->reading.answered > observed_limit(c->observed, EVIDENCE_MAX_AGE))
-        return false;
-    if (c->table)
-        return host_answered_during(c, stats->reading.asked) &&
-               stats->reading.answered - stats->reading.asked >=
-                   STATS_ROUND_TRIPS * round_trip(c->observed);
-    return c->config->jolokia_via == JOLOKIA_VIA_DIRECT;
 }
 
 /* A prompt for a password can hold a pulse up for ever, and must not hold up the verdict. */
@@ -105,17 +49,6 @@ static bool is_store_awaited(const BrokerFacts *c)
     if (!observed_store(c->observed))
         return false;
     return !store || store->pid != c->table->own->pid || !case_is_recent(c, &store->reading);
-}
-
-bool log_is_awaited(const BrokerFacts *c)
-{
-    const LogTail *log = c->observed->log;
-    Millis asked = c->observed->log_asked;
-    if (!c->table->log || (asked && c->now - asked > observed_limit(c->observed, LOG_LIMIT)))
-        return false;
-    /* An open port speaks for itself; the other roles rest on the log. */
-    bool is_old = log && !log->reading.error.kind && !c->log && !c->main.listening.count;
-    return !log || is_old || !str_equal(log->path, c->table->log);
 }
 
 static bool is_link_failure(ErrorKind failure)

@@ -13,4 +13,8 @@ typedef enum {
 
 StoreMatch stores_match(const BrokerFacts *a, const BrokerFacts *b);
 
+/* YES only if the active is proved able to store, and the standby to take over. Otherwise the text
+ * is a clause with the obstacle and its fix, or with what is unproved and what would prove it. */
+Proof readiness_of(const BrokerFacts *active, const BrokerFacts *standby);
+
 #endif

@@ -6,7 +6,6 @@
 
 #include "probes/base/shared.h"
 #include "probes/checks/roles/database.h"
-#include "probes/checks/roles/readiness.h"
 #include "probes/checks/roles/store_access.h"
 #include "probes/checks/roles/takeover.h"
 

@@ -21,36 +21,20 @@ typedef struct {
     Events background; /* the kernels', and what is remembered; oldest first */
 } TimelineInput;
 
-typedef enum {
-    PERIOD_END_UNKNOWN, /* not yet, or not known */
-    ENDING_LIVING,      /* it serves now */
-    ENDING_CLEAN,
-    ENDING_LOCK_LOST,
-    ENDING_FAILED, /* it never served */
-    ENDING_UNCLEAN,
-} PeriodEnd;
-
-typedef struct {
-    size_t broker;        /* WHOLE_PAIR if a shared log does not tell */
-    const char *identity; /* "name, id" as it logged them; NULL until it has served */
-    WallTime from;
-    bool began_unseen; /* it began before `from`, where the log starts */
-    bool waited;       /* for another to let go */
-    bool served;
-    WallTime alive_until; /* it is proved to have held the store until then */
-    WallTime next_boot;   /* the next start in its log; or UNKNOWN */
-    bool stopping;        /* it logged the beginning of a stop */
-    bool lost_lock;
-    PeriodEnd ending;
-} ActivePeriod;
-
-typedef ARRAY(ActivePeriod) ActivePeriods;
-
-/* By their beginnings. */
-ActivePeriods terms_find(const TimelineInput *testimony);
-
 /* The broker that a line such as "Apache ActiveMQ 6.1.0 (mq-a, ID:...) started" names; or
  * WHOLE_PAIR. */
 size_t broker_named_in(const Snapshot *snapshot, const char *text);
+
+/* How far the two logs' times may be compared. */
+typedef struct {
+    bool possible;
+    Millis error;           /* between them now */
+    Millis apart;           /* what their clocks differ by now; in the past that was less */
+    WallTime stepped_until; /* lines dated before this may be wrong */
+    Millis stepped_by;      /* by this much more */
+} Comparison;
+
+/* In no order, and in the testimony's arena. */
+Events conclusions_draw(const TimelineInput *testimony, Comparison comparison);
 
 #endif

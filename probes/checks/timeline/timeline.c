@@ -5,7 +5,7 @@
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
-#include "probes/checks/timeline/conclusions.h"
+#include "probes/checks/timeline/active_periods.h"
 
 enum {
     SKEW_PLAY = 250, /* a smaller change is not worth moving every event for */
