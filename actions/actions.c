@@ -1,7 +1,6 @@
 #include <strings.h>
 
 #include "actions/engine/action.h"
-#include "probes/base/str.h"
 
 extern const Action ACTION_EXPORT, ACTION_PURGE, ACTION_RETRY, ACTION_RESTORE, ACTION_UNSUBSCRIBE,
     ACTION_CANARY, ACTION_STOP, ACTION_START, ACTION_FAILOVER, ACTION_REBUILD_INDEX,
@@ -35,26 +34,4 @@ const Action *action_find(const char *name)
     while (*action && strcasecmp((*action)->name, name) != 0)
         action++;
     return *action;
-}
-
-const ActionOption *action_option(const Action *action, const char *name)
-{
-    for (const ActionOption *option = action->options; option && option->name; option++)
-        if (str_equal(option->name, name))
-            return option;
-    return NULL;
-}
-
-const char *action_operand_help(const Action *action)
-{
-    static const char *const WORDS[][2] = {
-        [OPERAND_NONE] = {""},
-        [OPERAND_QUEUE] = {"QUEUE", "QUEUE..."},
-        [OPERAND_DLQ] = {"DLQ", "DLQ..."},
-        [OPERAND_SUBSCRIPTION] = {"CLIENT NAME", "CLIENT NAME..."},
-        [OPERAND_FILE] = {"FILE"},
-        [OPERAND_BROKER] = {"BROKER"},
-        [OPERAND_STORE] = {"[STORE]"},
-    };
-    return WORDS[action->operand][action->many_operands];
 }

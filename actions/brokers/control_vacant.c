@@ -24,19 +24,6 @@ static bool is_decided(Task *task, void *broker)
     return is_down(task, *(size_t *)broker) || is_back(task, broker);
 }
 
-Millis task_host_limit(const Task *task, size_t broker, Millis usual)
-{
-    return observed_limit(&task->now.observed[broker], usual);
-}
-
-bool task_wait_at_most(Task *task, bool (*condition)(Task *, void *), void *argument, Millis limit)
-{
-    if (!task_wait_until(task, condition, argument, limit) && task->error.kind != ERROR_TIMEOUT)
-        return false;
-    task->error = (Error){0};
-    return true;
-}
-
 bool check_stays_down(Task *task, size_t index, Millis watch)
 {
     step_status(task, "Watching that it stays down");

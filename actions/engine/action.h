@@ -97,4 +97,7 @@ const Action *action_find(const char *name);                               /* or
 const ActionOption *action_option(const Action *action, const char *name); /* or NULL */
 const char *action_operand_help(const Action *action);                     /* "QUEUE..." */
 
+/* Why `allow` forbids the action, or its further `word`, and the mend; else NULL. */
+const char *action_why_not_allowed(Arena *arena, const PairConfig *pair, const char *word);
+
 #endif

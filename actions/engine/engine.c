@@ -1,18 +1,234 @@
-/* The engine as the console and the command line see it. sequence.c has what its thread does. */
-#include "actions/engine/inside.h"
+#include "actions/engine/engine.h"
+
+#include <assert.h>
+
+#include "actions/engine/audit_log.h"
+#include "actions/engine/run_state.h"
+#include "actions/engine/task.h"
+#include "probes/base/debug_log.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 
-const char *action_why_not_allowed(Arena *arena, const PairConfig *pair, const char *word)
+/* An engine is a shared value, and its arena is the task's. Each copy of the status retains the
+ * engine, because the copy's strings are in that arena. */
+struct Engine {
+    Task task;
+    RunState run;
+    pthread_t thread;
+};
+
+/* The task's thread */
+
+static bool lift(Engine *engine, const Guard *guard)
 {
-    if (strings_contain(pair->allow, word))
-        return NULL;
-    if (pair->read_only)
-        return arena_printf(arena, "%s is not allowed under --read-only; leave that out", word);
-    return arena_printf(
-        arena, "%s is not allowed on %s; add it to `allow` in the config file%s", word, pair->name,
-        pair->allow.count ? "" : arena_printf(arena, ", or give -o allow=%s", word));
+    Task *task = &engine->task;
+    if (!guard->overridable || !strings_contain(task->request->overrides, guard->name))
+        return false;
+    if (!strings_contain(engine->run.status.overridden, guard->name)) {
+        plan_note(task, TONE_CRITICAL, "overridden", "%s", task->error.text);
+        ActionStatus *status = run_begin_change(&engine->run);
+        *ARRAY_PUSH(task->arena, status->overridden) = guard->name;
+        run_end_change(&engine->run);
+    }
+    task->error = (Error){0};
+    return true;
 }
+
+static DebugEvent debug_event(const Task *task, const char *kind, Millis started, bool ok)
+{
+    return (DebugEvent){kind, task->pair ? task->pair->name : NULL, started,
+                        .error = ok ? NULL : &task->error, .result = ok ? "ok" : "failed"};
+}
+
+static bool guard_passes(Task *task, const Guard *guard)
+{
+    Millis started = clock_now();
+    bool passed = guard->passes(task);
+    debug_log(debug_event(task, "guard", started, passed), "%s", guard->name);
+    return passed;
+}
+
+/* Those of the action's guards that are of the kinds from `first` to `last`. */
+static bool check_guards(Engine *engine, GuardKind first, GuardKind last)
+{
+    Task *task = &engine->task;
+    for (const Guard *const *next = task->request->action->guards; next && *next; next++) {
+        const Guard *guard = *next;
+        if (guard->kind < first || guard->kind > last || guard_passes(task, guard) ||
+            lift(engine, guard))
+            continue;
+        engine->run.guard = guard->name;
+        return guard->overridable && TASK_FAIL(task, "%s. To go on regardless: --override %s",
+                                               task->error.text, guard->name);
+    }
+    return true;
+}
+
+static void enter(Engine *engine, Stage stage)
+{
+    ActionStatus *status = run_begin_change(&engine->run);
+    status->stage = stage;
+    status->progress = (StepProgress){0};
+    run_end_change(&engine->run);
+}
+
+static bool look(Task *task, const char *status)
+{
+    if (!task->watch)
+        return true;
+    step_status(task, "%s", status);
+    return task_refresh(task, REFRESH_LISTS);
+}
+
+static void set_state(Engine *engine, ListedStep *listed, StepState state)
+{
+    run_begin_change(&engine->run)->progress = (StepProgress){0};
+    listed->state = state;
+    engine->run.running = state == STEP_RUNNING ? listed : NULL;
+    run_end_change(&engine->run);
+}
+
+static bool plan(Engine *engine)
+{
+    Task *task = &engine->task;
+    const Action *action = task->request->action;
+    if (!look(task, "Looking at the pair"))
+        return false;
+    task->planned = task->now;
+    step_status(task, "Making the plan");
+    if ((action->resume && !action->resume->load(task)) ||
+        !check_guards(engine, GUARD_ABILITY, GUARD_STATE) || !action->plan(task))
+        return false;
+    FOR_EACH (ListedStep, listed, engine->run.status.steps)
+        if (action->resume && action->resume->was_done(task, &listed->step))
+            set_state(engine, listed, STEP_DONE_BEFORE);
+    enter(engine, STAGE_PLANNED);
+    return check_guards(engine, GUARD_PLAN, GUARD_PLAN) &&
+           (action->read_only || (task_allows(task, action->name) && audit_log_check(task)));
+}
+
+static bool check_again(Engine *engine)
+{
+    Task *task = &engine->task;
+    return task->request->action->read_only ||
+           (look(task, "Checking the guards on fresh data") &&
+            check_guards(engine, GUARD_ABILITY, GUARD_PLAN) && !task_is_cancelled(task));
+}
+
+static bool run_step(Engine *engine, ListedStep *listed)
+{
+    Task *task = &engine->task;
+    const ResumeOps *resume = task->request->action->resume;
+    const Step *step = &listed->step;
+    Millis started = clock_now();
+    debug_log((DebugEvent){"step", task->pair ? task->pair->name : NULL, .result = "started"}, "%s",
+              step->id);
+    set_state(engine, listed, STEP_RUNNING);
+    bool worked = (!resume || resume->note_start(task, step)) && step->run(task, step->argument) &&
+                  (!resume || resume->note_done(task, step));
+    debug_log(debug_event(task, "step", started, worked), "%s", step->id);
+    set_state(engine, listed, worked ? STEP_DONE : STEP_FAILED);
+    return worked;
+}
+
+static Result run_steps(Engine *engine)
+{
+    Task *task = &engine->task;
+    FOR_EACH (ListedStep, listed, engine->run.status.steps) {
+        if (listed->state == STEP_DONE_BEFORE)
+            continue;
+        if (task_is_cancelled(task)) {
+            error_set(&task->error, ERROR_CANCELLED, "cancelled before the step \"%s\"",
+                      listed->step.title);
+            return RESULT_FAILED;
+        }
+        if (!run_step(engine, listed))
+            return task->error.kind == ERROR_UNCERTAIN ? RESULT_UNKNOWN
+                   : task->changed_nothing             ? RESULT_REFUSED
+                                                       : RESULT_FAILED;
+    }
+    return RESULT_DONE;
+}
+
+/* The operator may cancel the work, but not being told what came of it. */
+static void report(Engine *engine, Result result)
+{
+    Task *task = &engine->task;
+    const Action *action = task->request->action;
+    Error error = task->error;
+    task->cancel = NULL;
+    if (action->resume)
+        action->resume->close(task, result == RESULT_DONE);
+    if (!action->read_only)
+        look(task, "Reading back");
+    if (action->report)
+        action->report(task);
+    task->error = error;
+}
+
+/* Fills in the account's ending, which nobody reads before its stage says so. */
+static void conclude(Engine *engine, Result result)
+{
+    Task *task = &engine->task;
+    while (engine->run.deferred.count) {
+        const Deferred *last = &engine->run.deferred.items[--engine->run.deferred.count];
+        last->release(last->resource);
+    }
+    json_end_object(&task->json);
+    ActionStatus *status = run_begin_change(&engine->run);
+    status->result = result;
+    if (result != RESULT_DONE && result != RESULT_PLANNED)
+        status->error = arena_strdup(task->arena, task->error.text);
+    status->guard = engine->run.guard;
+    status->details = buf_finish(&task->json.text, task->arena);
+    run_end_change(&engine->run);
+}
+
+static void let_go(Engine *engine)
+{
+    Task *task = &engine->task;
+    if (task->now.snapshot != task->planned.snapshot)
+        pair_state_release(&task->now);
+    pair_state_release(&task->planned);
+    enter(engine, STAGE_ENDED);
+}
+
+static void engine_end(Engine *engine, Result result)
+{
+    conclude(engine, result);
+    let_go(engine);
+}
+
+static void carry_out(Engine *engine)
+{
+    Task *task = &engine->task;
+    AuditEntry entry = {0};
+    bool audited = !task->request->action->read_only;
+    if (audited && !audit_log_intent(task, &engine->run.status, &entry)) {
+        engine_end(engine, RESULT_REFUSED);
+        return;
+    }
+    enter(engine, STAGE_RUNNING);
+    Result result = run_steps(engine);
+    report(engine, result);
+    conclude(engine, result);
+    if (audited && !audit_log_outcome(task, &engine->run.status, &entry))
+        report_note(task, TONE_CRITICAL, "audit log", "%s", task->error.text);
+    let_go(engine);
+}
+
+static void engine_perform(Engine *engine)
+{
+    bool dry_run = engine->task.request->dry_run, planned = plan(engine);
+    if (planned && dry_run)
+        engine_end(engine, RESULT_PLANNED);
+    else if (planned && task_confirm_plan(&engine->task) && check_again(engine))
+        carry_out(engine);
+    else
+        engine_end(engine, RESULT_REFUSED);
+}
+
+/* The caller's thread */
 
 static bool check_overrides(Task *task)
 {
@@ -62,12 +278,12 @@ Engine *engine_new(const PairConfig *pair, const Request *request)
     *own = request_copy(arena, request);
     *engine = (Engine){
         .task = {arena, own, arena_alloc(arena, 1, own->action->state_size + 1), .pair = pair,
-                 .cancel = &engine->cancel, .engine = engine},
-        .cancel = wakeup_open(),
-        .answered = wakeup_open(),
-        .status = {.request = own, .pair = pair ? pair->name : NULL},
+                 .cancel = &engine->run.cancel, .run = &engine->run},
+        .run = {.cancel = wakeup_open(),
+                .answered = wakeup_open(),
+                .status = {.request = own, .pair = pair ? pair->name : NULL}},
     };
-    pthread_mutex_init(&engine->mutex, NULL);
+    pthread_mutex_init(&engine->run.mutex, NULL);
     json_begin_object(&engine->task.json, NULL);
     engine->task.word = usual_word(&engine->task);
     vet(engine);
@@ -82,28 +298,13 @@ static void *run(void *engine)
 
 void engine_start(Engine *engine, Watch *watch, Wakeup news)
 {
-    if (engine->status.stage == STAGE_ENDED)
+    if (engine->run.status.stage == STAGE_ENDED)
         return;
     engine->task.watch = watch;
     engine->task.links = watch ? watch_links(watch) : NULL;
-    engine->news = news;
-    engine->started = true;
+    engine->run.changed = news;
+    engine->run.has_thread = true;
     engine->thread = thread_start(run, engine);
-}
-
-ActionStatus *engine_begin_change(Engine *engine)
-{
-    pthread_mutex_lock(&engine->mutex);
-    return &engine->status;
-}
-
-void engine_end_change(Engine *engine)
-{
-    shared_release(engine->copy);
-    engine->copy = NULL;
-    pthread_mutex_unlock(&engine->mutex);
-    if (engine->started)
-        wakeup_signal(engine->news);
 }
 
 /* An array only grows, and moves when it does, so what the copy counts of it stays as it is. Only
@@ -112,58 +313,66 @@ static const ActionStatus *copy_account(Engine *engine)
 {
     ActionStatus *copy = SHARED_NEW(ActionStatus);
     shared_keep(copy, engine);
-    *copy = engine->status;
+    *copy = engine->run.status;
     copy->steps.count = 0;
-    FOR_EACH (const ListedStep, listed, engine->status.steps)
+    FOR_EACH (const ListedStep, listed, engine->run.status.steps)
         *ARRAY_PUSH(shared_arena(copy), copy->steps) = *listed;
-    copy->cancelling = wakeup_is_signalled(engine->cancel);
+    copy->cancelling = wakeup_is_signalled(engine->run.cancel);
     return copy;
 }
 
 const ActionStatus *engine_status(Engine *engine)
 {
-    pthread_mutex_lock(&engine->mutex);
-    if (!engine->copy)
-        engine->copy = copy_account(engine);
-    const ActionStatus *status = shared_retain(engine->copy);
-    pthread_mutex_unlock(&engine->mutex);
+    pthread_mutex_lock(&engine->run.mutex);
+    if (!engine->run.copy)
+        engine->run.copy = copy_account(engine);
+    const ActionStatus *status = shared_retain(engine->run.copy);
+    pthread_mutex_unlock(&engine->run.mutex);
     return status;
 }
 
 void engine_answer(Engine *engine, const Prompt *prompt, const char *answer)
 {
-    ActionStatus *status = engine_begin_change(engine);
+    ActionStatus *status = run_begin_change(&engine->run);
     if (prompt->text && status->prompt.text == prompt->text) {
         status->prompt = (Prompt){0};
-        engine->answer = answer ? xstrdup(answer) : NULL;
-        wakeup_signal(engine->answered);
+        engine->run.answer = answer ? xstrdup(answer) : NULL;
+        wakeup_signal(engine->run.answered);
     }
-    engine_end_change(engine);
+    run_end_change(&engine->run);
 }
 
 void engine_cancel(Engine *engine)
 {
-    engine_begin_change(engine);
-    wakeup_signal(engine->cancel);
-    engine_end_change(engine);
+    run_begin_change(&engine->run);
+    wakeup_signal(engine->run.cancel);
+    run_end_change(&engine->run);
 }
 
 void engine_wait(Engine *engine)
 {
-    if (engine->started)
+    if (engine->run.has_thread)
         pthread_join(engine->thread, NULL);
-    engine->started = false;
+    engine->run.has_thread = false;
 }
 
 void engine_free(Engine *engine)
 {
     if (!engine)
         return;
-    wakeup_signal(engine->cancel);
+    wakeup_signal(engine->run.cancel);
     engine_wait(engine);
-    shared_release(engine->copy);
-    wakeup_close(engine->cancel);
-    wakeup_close(engine->answered);
-    pthread_mutex_destroy(&engine->mutex);
+    if (engine->run.status.stage != STAGE_ENDED) /* It was never started. */
+        engine_end(engine, RESULT_PLANNED);
+    shared_release(engine->run.copy);
+    wakeup_close(engine->run.cancel);
+    wakeup_close(engine->run.answered);
+    pthread_mutex_destroy(&engine->run.mutex);
     shared_release(engine);
+}
+
+Task *engine_task(Engine *engine)
+{
+    assert(!engine->run.has_thread);
+    return &engine->task;
 }

@@ -28,7 +28,7 @@ void engine_wait(Engine *engine); /* for its end */
 /* Cancels, and waits for the end. Before the watch stops. Takes NULL. */
 void engine_free(Engine *engine);
 
-/* Why `allow` forbids the action, or its further `word`, and the mend; else NULL. */
-const char *action_why_not_allowed(Arena *arena, const PairConfig *pair, const char *word);
+/* The task of an engine that will never be started, for trying guards on the caller's thread. */
+Task *engine_task(Engine *engine);
 
 #endif

@@ -1,38 +1,38 @@
 #include "actions/engine/readiness.h"
 
 #include "actions/engine/audit_log.h"
-#include "actions/engine/inside.h"
+#include "actions/engine/engine.h"
 
-/* Many actions share a guard, and a refused login must be tried only once. */
 typedef struct {
     const Guard *guard;
-    const char *failure; /* or NULL */
-} Trial;
+    const char *failure; /* NULL if the guard passed */
+} GuardResult;
 
 typedef struct {
     Arena *arena;
     Task *task;
-    ARRAY(Trial) trials;
-} Trials;
+    ARRAY(GuardResult) tried;
+} GuardCache;
 
-static const char *try_guard(Trials *trials, const Guard *guard)
+/* Many actions share a guard. Each guard runs once, so that a refused login is not repeated. */
+static const char *try_guard(GuardCache *cache, const Guard *guard)
 {
-    FOR_EACH (const Trial, trial, trials->trials)
-        if (trial->guard == guard)
-            return trial->failure;
+    FOR_EACH (const GuardResult, result, cache->tried)
+        if (result->guard == guard)
+            return result->failure;
     const char *failure =
-        guard->passes(trials->task) ? NULL : arena_strdup(trials->arena, trials->task->error.text);
-    *ARRAY_PUSH(trials->arena, trials->trials) = (Trial){guard, failure};
+        guard->passes(cache->task) ? NULL : arena_strdup(cache->arena, cache->task->error.text);
+    *ARRAY_PUSH(cache->arena, cache->tried) = (GuardResult){guard, failure};
     return failure;
 }
 
-static const char *why_unable(Trials *trials, const Action *action)
+static const char *why_unable(GuardCache *cache, const Action *action)
 {
     static const Guard AUDIT_LOG = {.passes = audit_log_check};
-    const char *failure = action->read_only ? NULL : try_guard(trials, &AUDIT_LOG);
+    const char *failure = action->read_only ? NULL : try_guard(cache, &AUDIT_LOG);
     for (const Guard *const *guard = action->guards; !failure && guard && *guard; guard++)
         if ((*guard)->kind == GUARD_ABILITY)
-            failure = try_guard(trials, *guard);
+            failure = try_guard(cache, *guard);
     return failure;
 }
 
@@ -40,20 +40,20 @@ ActionReadinessList readiness_of_actions(Arena *arena, const PairConfig *pair, W
 {
     static const Action DOCTOR = {"doctor", .read_only = true};
     Engine *engine = engine_new(pair, &(Request){&DOCTOR, .dry_run = true});
-    Trials trials = {arena, &engine->task, {0}};
-    engine->task.watch = watch;
-    engine->task.links = watch_links(watch);
-    task_refresh(&engine->task, REFRESH_ROLES);
-    engine->task.planned = engine->task.now;
+    Task *task = engine_task(engine);
+    task->watch = watch;
+    task->links = watch_links(watch);
+    task_refresh(task, REFRESH_ROLES);
+    task->planned = task->now;
 
+    GuardCache cache = {arena, task, {0}};
     ActionReadinessList all = {0};
     for (const Action *const *action = ACTIONS; *action; action++) {
-        ActionReadiness one = {*action, .unable = why_unable(&trials, *action)};
+        ActionReadiness readiness = {*action, .unable = why_unable(&cache, *action)};
         if (!(*action)->read_only)
-            one.forbidden = action_why_not_allowed(arena, pair, (*action)->name);
-        *ARRAY_PUSH(arena, all) = one;
+            readiness.forbidden = action_why_not_allowed(arena, pair, (*action)->name);
+        *ARRAY_PUSH(arena, all) = readiness;
     }
-    engine_end(engine, RESULT_PLANNED);
     engine_free(engine);
     return all;
 }

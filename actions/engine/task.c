@@ -1,11 +1,16 @@
-/* What a task may do besides asking: look, wait, and tell. */
+#include "actions/engine/task.h"
+
 #include <limits.h>
+#include <poll.h>
 #include <pwd.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "actions/engine/inside.h"
+#include "actions/engine/run_state.h"
+#include "probes/base/str.h"
+#include "probes/checks/roles/broker_facts.h"
 
 enum { SHORTEST_PAUSE = 300, LONGEST_PAUSE = SECOND, PROGRESS_EVERY = 100 };
 
@@ -53,9 +58,23 @@ bool task_wait_until(Task *task, bool (*condition)(Task *task, void *argument), 
     return false;
 }
 
+bool task_wait_at_most(Task *task, bool (*condition)(Task *task, void *argument), void *argument,
+                       Millis limit)
+{
+    if (!task_wait_until(task, condition, argument, limit) && task->error.kind != ERROR_TIMEOUT)
+        return false;
+    task->error = (Error){0};
+    return true;
+}
+
+Millis task_host_limit(const Task *task, size_t broker, Millis usual)
+{
+    return observed_limit(&task->now.observed[broker], usual);
+}
+
 void *task_defer(Task *task, void (*release)(void *thing), void *thing)
 {
-    *ARRAY_PUSH(task->arena, task->engine->deferred) = (Deferred){release, thing};
+    *ARRAY_PUSH(task->arena, task->run->deferred) = (Deferred){release, thing};
     return thing;
 }
 
@@ -64,7 +83,7 @@ bool task_allows(Task *task, const char *word)
     const char *why_not = action_why_not_allowed(task->arena, task->pair, word);
     if (!why_not)
         return true;
-    task->engine->guard = "allow";
+    task->run->guard = "allow";
     return FAIL(&task->error, ERROR_FORBIDDEN, "%s", why_not);
 }
 
@@ -93,12 +112,12 @@ const char *task_operator(Task *task)
 
 size_t task_step_number(const Task *task, const Step *step)
 {
-    return (size_t)((const ListedStep *)step - task->engine->status.steps.items) + 1;
+    return (size_t)((const ListedStep *)step - task->run->status.steps.items) + 1;
 }
 
 size_t task_step_count(const Task *task)
 {
-    return task->engine->status.steps.count;
+    return task->run->status.steps.count;
 }
 
 PRINTF_LIKE(5, 0)
@@ -107,16 +126,16 @@ static void say(Task *task, ReportLines *notes, Tone tone, const char *label, co
 {
     ReportLine remark = {tone, arena_strdup(task->arena, label),
                          arena_vprintf(task->arena, format, args)};
-    engine_begin_change(task->engine);
+    run_begin_change(task->run);
     *ARRAY_PUSH(task->arena, *notes) = remark;
-    engine_end_change(task->engine);
+    run_end_change(task->run);
 }
 
 void plan_note(Task *task, Tone tone, const char *label, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    say(task, &task->engine->status.plan, tone, label, format, args);
+    say(task, &task->run->status.plan, tone, label, format, args);
     va_end(args);
 }
 
@@ -124,19 +143,19 @@ void report_note(Task *task, Tone tone, const char *label, const char *format, .
 {
     va_list args;
     va_start(args, format);
-    say(task, &task->engine->status.report, tone, label, format, args);
+    say(task, &task->run->status.report, tone, label, format, args);
     va_end(args);
 }
 
 /* What steps share with a plan or a report may speak there too. */
 void step_note(Task *task, Tone tone, const char *format, ...)
 {
-    Engine *engine = task->engine;
+    RunState *run = task->run;
     ReportLines *outside =
-        engine->status.stage < STAGE_RUNNING ? &engine->status.plan : &engine->status.report;
+        run->status.stage < STAGE_RUNNING ? &run->status.plan : &run->status.report;
     va_list args;
     va_start(args, format);
-    say(task, engine->running ? &engine->running->notes : outside, tone, "", format, args);
+    say(task, run->running ? &run->running->notes : outside, tone, "", format, args);
     va_end(args);
 }
 
@@ -145,31 +164,238 @@ void plan_step(Task *task, Step step)
     const char **texts[] = {&step.id, &step.title, &step.why, &step.command, &step.check};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = arena_strdup(task->arena, *texts[i]);
-    ActionStatus *status = engine_begin_change(task->engine);
+    ActionStatus *status = run_begin_change(task->run);
     *ARRAY_PUSH(task->arena, status->steps) = (ListedStep){.step = step};
-    engine_end_change(task->engine);
+    run_end_change(task->run);
 }
 
 void step_progress(Task *task, Number done, Number total, const char *unit)
 {
-    Engine *engine = task->engine;
+    RunState *run = task->run;
     Millis now = clock_now();
-    if (now - engine->progress_told_at < PROGRESS_EVERY && done != total)
+    if (now - run->progress_shown_at < PROGRESS_EVERY && done != total)
         return;
-    engine->progress_told_at = now;
-    StepProgress *progress = &engine_begin_change(engine)->progress;
+    run->progress_shown_at = now;
+    StepProgress *progress = &run_begin_change(run)->progress;
     progress->unit = unit;
     progress->done = done;
     progress->total = total;
-    engine_end_change(engine);
+    run_end_change(run);
 }
 
 void step_status(Task *task, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    StepProgress *progress = &engine_begin_change(task->engine)->progress;
+    StepProgress *progress = &run_begin_change(task->run)->progress;
     vsnprintf(progress->status, sizeof progress->status, format, args);
-    engine_end_change(task->engine);
+    run_end_change(task->run);
     va_end(args);
+}
+
+/* The pair */
+
+size_t active_broker(const PairState *state)
+{
+    const Broker *brokers = state->snapshot->brokers;
+    if ((brokers[0].role == ROLE_ACTIVE) == (brokers[1].role == ROLE_ACTIVE))
+        return NO_BROKER;
+    return brokers[1].role == ROLE_ACTIVE;
+}
+
+static bool takes_clients(const Broker *broker)
+{
+    return broker->role == ROLE_HUNG && broker->has_store_open && broker->stats &&
+           broker->stats->active_since;
+}
+
+size_t broker_with_clients(const PairState *state)
+{
+    const Broker *brokers = state->snapshot->brokers;
+    if (brokers[0].role == ROLE_ACTIVE || brokers[1].role == ROLE_ACTIVE)
+        return active_broker(state);
+    return takes_clients(&brokers[0]) == takes_clients(&brokers[1]) ? NO_BROKER
+                                                                    : takes_clients(&brokers[1]);
+}
+
+size_t task_broker_named(Task *task, const char *name)
+{
+    const BrokerConfig *brokers = task->pair->brokers;
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (str_equal(brokers[i].name, name))
+            return i;
+    error_set(&task->error, ERROR_FAILED, "%s has no broker \"%.80s\"; name %s or %s",
+              task->pair->name, name, brokers[0].name, brokers[1].name);
+    return NO_BROKER;
+}
+
+const char *task_broker_name(const Task *task, size_t broker)
+{
+    return task->pair->brokers[broker].name;
+}
+
+const Broker *task_broker(const Task *task, size_t broker)
+{
+    return &task->now.snapshot->brokers[broker];
+}
+
+const HoldMarker *task_hold(const Task *task, size_t broker)
+{
+    return markers_find_hold(&task->now.snapshot->markers, task_broker_name(task, broker));
+}
+
+const ProcessTable *task_host(const Task *task, size_t broker)
+{
+    const Observations *observed = &task->now.observed[broker];
+    const ProcessTable *table = observed->table;
+    bool good =
+        table && !table->reading.error.kind &&
+        task->now.snapshot->at - table->reading.asked <= observed_limit(observed, EVIDENCE_MAX_AGE);
+    return good ? table : NULL;
+}
+
+bool task_require_host(Task *task, size_t broker)
+{
+    const BrokerConfig *config = &task->pair->brokers[broker];
+    const ProcessTable *table = task->now.observed[broker].table;
+    if (task_host(task, broker))
+        return true;
+    if (!config->ssh)
+        return TASK_FAIL(task, "this needs SSH to the host of %s; set `ssh`", config->name);
+    return FAIL(&task->error, ERROR_UNREACHABLE, "the host of %s cannot be seen: %s", config->name,
+                table && table->reading.error.kind ? table->reading.error.text
+                                                   : "it does not answer");
+}
+
+const char *task_store_path(Task *task, size_t broker)
+{
+    return arena_strdup(task->arena, observed_store(&task->now.observed[broker]));
+}
+
+const Installation *task_installation(const Task *task, size_t broker)
+{
+    static const Installation UNREAD;
+    const ProcessTable *table = task_host(task, broker);
+    return table && table->installation ? table->installation : &UNREAD;
+}
+
+/* Questions to the operator */
+
+/* NULL if the operator declined or cancelled. */
+static const char *ask(Task *task, Prompt prompt)
+{
+    RunState *run = task->run;
+    prompt.text = arena_strdup(task->arena, prompt.text);
+    prompt.word = arena_strdup(task->arena, prompt.word);
+    run_begin_change(run)->prompt = prompt;
+    run_end_change(run);
+    while (wait_for(run->answered.fd, POLLIN, task_deadline(task, DAY)) == WAIT_TIMEOUT)
+        continue;
+    run_begin_change(run)->prompt = (Prompt){0};
+    wakeup_clear(run->answered);
+    const char *answer = arena_strdup(task->arena, run->answer);
+    free(run->answer);
+    run->answer = NULL;
+    run_end_change(run);
+    return answer;
+}
+
+static bool ask_for_word(Task *task, const char *text, const char *word)
+{
+    const char *typed = ask(task, (Prompt){.text = text, .word = word});
+    if (str_equal(typed, word))
+        return true;
+    if (!typed || !*typed)
+        return FAIL(&task->error, ERROR_CANCELLED, "cancelled");
+    return FAIL(&task->error, ERROR_CANCELLED, "cancelled: the word is \"%s\", not \"%.80s\"", word,
+                typed);
+}
+
+static const char *as_option(Task *task, const char *option, const char *value)
+{
+    Buf text = {0};
+    buf_printf(&text, "%s%s", option, str_starts(value, "--") ? "=" : " ");
+    buf_add_readable_word(&text, value);
+    return buf_finish(&text, task->arena);
+}
+
+static bool take_word(Task *task)
+{
+    const Request *request = task->request;
+    if (!task->word)
+        return !request->waits_at_plan || ask_for_word(task, "", "");
+    if (request->confirm)
+        return str_equal(request->confirm, task->word) ||
+               TASK_FAIL(task,
+                         "the word is \"%s\", not \"%.80s\"; check the plan's target, then "
+                         "give %s",
+                         task->word, request->confirm, as_option(task, "--confirm", task->word));
+    if (request->interactive)
+        return ask_for_word(task, "", task->word);
+    return TASK_FAIL(task, "there is no terminal to confirm on; give %s",
+                     as_option(task, "--confirm", task->word));
+}
+
+static bool heed(Task *task, const Caution *caution)
+{
+    if (request_has(task->request, caution->option))
+        return true;
+    if (task->request->interactive)
+        return ask_for_word(task, caution->risk, caution->confirmation);
+    return TASK_FAIL(task, "%s%s That needs a second confirmation: give %s", caution->risk,
+                     str_ends(caution->risk, ".") ? "" : ".", caution->option);
+}
+
+bool task_confirm_plan(Task *task)
+{
+    RunState *run = task->run;
+    run->guard = "confirmation";
+    if (!take_word(task))
+        return false;
+    FOR_EACH (const Caution, caution, run->cautions)
+        if (!heed(task, caution))
+            return false;
+    run->guard = NULL;
+    task->confirmed_at = clock_wall();
+    return true;
+}
+
+bool task_confirm(Task *task, const char *option, const char *word, const char *risk)
+{
+    Caution caution = {option, arena_strdup(task->arena, word), arena_strdup(task->arena, risk)};
+    if (task->confirmed_at)
+        return heed(task, &caution);
+    plan_note(task, TONE_CRITICAL, "caution", "%s", risk);
+    *ARRAY_PUSH(task->arena, task->run->cautions) = caution;
+    return true;
+}
+
+const char *task_choose(Task *task, const char *option, const char *question, Strings choices,
+                        const char *default_choice)
+{
+    const Request *request = task->request;
+    const char *answer = request_value(request, option);
+    bool asks = !answer && request->interactive &&
+                !(default_choice && (request->dry_run || request->confirm));
+    if (asks) {
+        Strings kept = {0};
+        FOR_EACH (const char *, choice, choices)
+            *ARRAY_PUSH(task->arena, kept) = arena_strdup(task->arena, *choice);
+        answer =
+            ask(task, (Prompt){question, NULL, kept, arena_strdup(task->arena, default_choice)});
+    }
+    if (asks ? answer && !*answer : !answer)
+        answer = default_choice;
+    FOR_EACH (const char *, choice, choices)
+        if (str_equal(*choice, answer))
+            return *choice;
+    const char *list = str_join(task->arena, choices, " or ");
+    if (answer)
+        error_set(&task->error, ERROR_FAILED, "\"%.80s\" is no choice for %s; it takes %s", answer,
+                  option, list);
+    else if (asks)
+        error_set(&task->error, ERROR_CANCELLED, "cancelled");
+    else
+        error_set(&task->error, ERROR_FAILED, "%s Answer with %s: %s", question, option, list);
+    return NULL;
 }

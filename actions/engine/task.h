@@ -28,7 +28,7 @@ struct Task {
     bool changed_nothing; /* set by a step that fails, it makes the outcome a refusal */
     JsonOut json;         /* an open object: what is put here joins `--json` and the audit log */
 
-    struct Engine *engine;
+    struct RunState *run;
 };
 
 /* `return TASK_FAIL(task, "...")` in whatever gives false and sets the task's error. To add to an
@@ -116,5 +116,10 @@ bool task_confirm(Task *task, const char *option, const char *word, const char *
  * answer. */
 const char *task_choose(Task *task, const char *option, const char *question, Strings choices,
                         const char *default_choice);
+
+bool task_confirm_plan(Task *task);
+Millis task_host_limit(const Task *task, size_t broker, Millis usual);
+bool task_wait_at_most(Task *task, bool (*condition)(Task *task, void *argument), void *argument,
+                       Millis limit);
 
 #endif

@@ -1,5 +1,6 @@
 /* Advice is held against the actions' own guards, on pairs in random states. */
-#include "actions/engine/inside.h"
+#include "actions/engine/engine.h"
+#include "actions/engine/task.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/checks/findings/check.h"
@@ -118,7 +119,7 @@ static const char *find_refusal(const Fixture *pair, const Action *action, Opera
     if (operand.name)
         request_add_operand(test_arena(), &request, operand);
     Engine *engine = engine_new(&pair->config, &request);
-    Task *task = &engine->task;
+    Task *task = engine_task(engine);
     task->now = task->planned = (PairState){pair->snapshot, {pair->observed[0], pair->observed[1]}};
     assert_true(!action->resume || action->resume->load(task));
     const char *refusal = NULL;
@@ -126,7 +127,6 @@ static const char *find_refusal(const Fixture *pair, const Action *action, Opera
         if ((*guard)->kind == GUARD_STATE && !(*guard)->passes(task))
             refusal = arena_printf(test_arena(), "%s: %s", (*guard)->name, task->error.text);
     task->now = task->planned = (PairState){0};
-    engine_end(engine, RESULT_PLANNED);
     engine_free(engine);
     return refusal;
 }
