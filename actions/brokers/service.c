@@ -33,11 +33,6 @@ bool service_holds_first(const Task *task)
            request_has(task->request, "--hold");
 }
 
-bool procedure_is_urgent(const Task *task)
-{
-    return task->request->action->resume == &PROCEDURE_URGENT;
-}
-
 static char *ask(const Search *search, RunAs as, Strings arguments)
 {
     return script_run(search->task, (ScriptCall){search->order->broker, &SERVICE_SCRIPT, arguments,

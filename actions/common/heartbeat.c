@@ -1,6 +1,5 @@
 #include "actions/common/heartbeat.h"
 
-#include "actions/common/marks_folder.h"
 #include "actions/common/shared_state.h"
 
 enum { BEAT_EVERY = 2 * SECOND, BEAT_LIMIT = 4 * SECOND, GLANCE = 20 };

@@ -1,6 +1,10 @@
 #include "actions/common/journals.h"
 
+#include <sys/param.h>
+
+#include "probes/base/format.h"
 #include "probes/base/shared.h"
+#include "probes/base/str.h"
 #include "probes/checks/findings/backlog.h"
 #include "probes/checks/stores.h"
 #include "probes/history/scan_summaries.h"
@@ -141,4 +145,161 @@ StoreScanner *journals_scan_directory_for(Task *task, const char *directory,
             return NULL;
     }
     return search.found;
+}
+
+/* What a purge should do to the store, and what it did */
+
+#define LABEL "journal"
+
+struct JournalsForecast {
+    const char *target;
+    bool at_most;
+    PurgeForecast forecast;
+    const StoreScan *before;
+};
+
+/* What has become of the forecast. Figures are UNKNOWN if the store could not be read again. */
+typedef struct {
+    Number freed;       /* files that have gone, and were held before */
+    Number written;     /* bytes, by anyone */
+    const char *keeper; /* of a file that should have gone, and is still held */
+    Number awaited;     /* those that nothing holds, and that the next clean-up deletes */
+} Actual;
+
+static const char *describe(Arena *arena, const JournalsForecast *plan)
+{
+    const PurgeForecast *forecast = &plan->forecast;
+    const char *most = plan->at_most ? "at most " : "";
+    const char *frees = "frees no journal file";
+    if (forecast->files.count)
+        frees = arena_printf(arena, "frees %s%s (%s) of %zu", most,
+                             format_plural(arena, (Number)forecast->files.count, "journal file"),
+                             format_bytes(arena, (double)forecast->bytes_freed),
+                             plan->before->files.count);
+    if (!forecast->ack_bytes)
+        return arena_printf(arena, "%s, and writes no acks", frees);
+    bool grows = forecast->acks_stay && forecast->ack_bytes > forecast->bytes_freed;
+    return arena_printf(
+        arena, "%s, and writes %s%s of acks%s", frees, plan->at_most ? most : "about ",
+        format_bytes(arena, (double)forecast->ack_bytes), grows ? ", so the store grows" : "");
+}
+
+JournalsForecast *journals_plan_forecast(Task *task, StoreScanner *scanner, PurgeScope scope)
+{
+    Error error = {0};
+    if (!scanner && !(scanner = journals_scan_for(task, scope.target, &error))) {
+        plan_note(task, TONE_UNKNOWN, LABEL, "no forecast of the files freed: %s", error.text);
+        return NULL;
+    }
+    JournalsForecast *plan = ARENA_NEW(task->arena, JournalsForecast);
+    *plan = (JournalsForecast){arena_strdup(task->arena, scope.target), scope.at_most,
+                               store_scanner_forecast(scanner, task->arena, scope),
+                               store_scanner_result(scanner)};
+    bool several = task->request->operands.count > 1;
+    plan_note(task, TONE_PLAIN, LABEL, "%s%s%s", several ? plan->target : "",
+              several ? " alone " : "", describe(task->arena, plan));
+    if (plan->before->damage.count)
+        plan_note(task, TONE_WARNING, "",
+                  "the journals are damaged, so that may be wrong; see amqtop journal");
+    return plan;
+}
+
+/* The file that is being written: the first that is held as current. */
+static const ScannedFile *head_of(const StoreScan *scan)
+{
+    FOR_EACH (const ScannedFile, file, scan->files)
+        FOR_EACH (const FilePin, pin, file->pins)
+            if (pin->kind == PIN_CURRENT)
+                return file;
+    return NULL;
+}
+
+/* Files that were filled and deleted in between count as full. */
+static Number written_since(const StoreScan *before, const StoreScan *after)
+{
+    const ScannedFile *from = head_of(before), *to = head_of(after);
+    if (!from || !to)
+        return UNKNOWN;
+    Number written =
+        (to->id - from->id) * MAX(from->bytes, to->bytes) + to->used_bytes - from->used_bytes;
+    return written >= 0 ? written : UNKNOWN;
+}
+
+static Actual compare(const JournalsForecast *plan, const StoreScan *after)
+{
+    Actual actual = {.written = written_since(plan->before, after)};
+    FOR_EACH (const ScannedFile, file, plan->before->files)
+        actual.freed += file->pins.count && !scan_file(after, file->id);
+    FOR_EACH (const Number, id, plan->forecast.files) {
+        const ScannedFile *file = scan_file(after, *id);
+        actual.awaited += file && !file->pins.count;
+        if (file && file->pins.count && !actual.keeper)
+            actual.keeper = file->pins.items[0].name;
+    }
+    return actual;
+}
+
+static const StoreScan *scan_again(Task *task, const StoreScan *before, Error *error)
+{
+    FOR_EACH (const Store, store, task->planned.snapshot->catalog->stores) {
+        if (!str_equal(store->path, before->path))
+            continue;
+        const StoreScanner *scanner = journals_scan(task, store, error);
+        return scanner ? store_scanner_result(scanner) : NULL;
+    }
+    error_set(error, ERROR_FAILED, "%s is not one of the pair's stores", before->path);
+    return NULL;
+}
+
+static void say_actual(Task *task, const JournalsForecast *plan, const Actual *actual)
+{
+    Arena *arena = task->arena;
+    const char *most = plan->at_most ? "at most " : "";
+    report_note(task, TONE_PLAIN, LABEL,
+                "%s freed (forecast: %s%zu); %s written meanwhile (forecast: %s%s of acks)",
+                format_plural(arena, actual->freed, "journal file"), most,
+                plan->forecast.files.count, format_bytes(arena, figure_of(actual->written)), most,
+                format_bytes(arena, (double)plan->forecast.ack_bytes));
+    if (actual->awaited)
+        report_note(task, TONE_PLAIN, "",
+                    "nothing holds %s more; the broker's next clean-ups delete them",
+                    format_count(arena, (double)actual->awaited));
+    if (actual->keeper)
+        report_note(task, plan->at_most ? TONE_PLAIN : TONE_WARNING, "",
+                    "others are still held, by %s", actual->keeper);
+}
+
+static void put_json(JsonOut *out, const JournalsForecast *plan, const Actual *actual)
+{
+    json_begin_object(out, NULL);
+    json_put_text(out, "name", plan->target);
+    json_put_text(out, "store", plan->before->directory);
+    json_put_number(out, "forecast_files", (Number)plan->forecast.files.count);
+    json_put_number(out, "forecast_ack_bytes", plan->forecast.ack_bytes);
+    json_put_number(out, "freed_files", actual->freed);
+    json_put_number(out, "awaiting_cleanup", actual->awaited);
+    json_put_number(out, "written_bytes", actual->written);
+    json_end_object(out);
+}
+
+void journals_report_forecasts(Task *task, JournalsForecast *const *forecasts, size_t count)
+{
+    const StoreScan *after = NULL;
+    json_begin_array(&task->json, "journal");
+    for (size_t i = 0; i < count; i++) {
+        const JournalsForecast *plan = forecasts[i];
+        if (!plan)
+            continue;
+        Error error = {0};
+        if (!after || !str_equal(after->path, plan->before->path))
+            after = scan_again(task, plan->before, &error);
+        Actual actual = after ? compare(plan, after) : (Actual){UNKNOWN, UNKNOWN, NULL, UNKNOWN};
+        if (after)
+            say_actual(task, plan, &actual);
+        else
+            report_note(task, TONE_UNKNOWN, LABEL, "the files freed were not counted: %s",
+                        error.text);
+        put_json(&task->json, plan, &actual);
+    }
+    json_end_array(&task->json);
 }

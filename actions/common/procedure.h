@@ -34,6 +34,7 @@ extern const Guard GUARD_NO_PROCEDURE;
 
 /* These are for the guards, `plan`, the steps and `report`. */
 
+bool procedure_is_urgent(const Task *task);
 bool procedure_is_resumed(const Task *task);
 bool procedure_rolls_back(const Task *task);         /* --rollback is given */
 bool procedure_has_begun_rollback(const Task *task); /* then only --rollback carries on */

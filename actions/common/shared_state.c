@@ -3,7 +3,6 @@
 #include <curl/curl.h>
 #include <string.h>
 
-#include "actions/common/marks_folder.h"
 #include "actions/engine/guards.h"
 #include "probes/base/str.h"
 #include "probes/host/markers.h"

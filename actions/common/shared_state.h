@@ -4,7 +4,7 @@
 #ifndef AMQTOP_ACTIONS_COMMON_SHARED_STATE_H
 #define AMQTOP_ACTIONS_COMMON_SHARED_STATE_H
 
-#include "actions/engine/task.h"
+#include "actions/common/script.h"
 
 /* "marks": `.amqtop/` can be written. For every procedure but `stop` and `contain`. */
 extern const Guard GUARD_SHARED_STATE;
@@ -32,5 +32,14 @@ bool shared_state_load_rotation(Task *task, const char *file, const RotationMark
  * hold anything. `*text` is in the task's arena, and NULL if there is no such record. */
 bool shared_state_save_record(Task *task, const char *name, const char *text);
 bool shared_state_load_record(Task *task, const char *name, char **text);
+
+extern const Script SHARED_STATE_SCRIPT;
+
+/* Runs `verb` on the first host where it works, and gives its output; or NULL, with the task's
+ * error set. With `input`, the length of that goes before the arguments. */
+char *shared_state_call(Task *task, const char *verb, Strings arguments, const char *input);
+
+/* The store's owner; else the SSH user, who may have a group's rights to the folder. */
+bool shared_state_user(Task *task, size_t broker, ExecUser *exec_user);
 
 #endif
