@@ -1,7 +1,13 @@
-/* The guards of the procedures. */
 #include "actions/brokers/control.h"
+
+#include <inttypes.h>
+
 #include "actions/brokers/service.h"
+#include "actions/common/procedure.h"
+#include "probes/base/format.h"
 #include "probes/base/str.h"
+
+/* Guards */
 
 static bool sees_a_host(Task *task)
 {
@@ -79,3 +85,155 @@ const Guard GUARD_CONTROL = {"control", GUARD_ABILITY, can_control, false};
 const Guard GUARD_FENCED = {"fenced", GUARD_STATE, are_seen_or_fenced, false};
 const Guard GUARD_DELETES_ALL = {"deletes-all", GUARD_STATE, start_keeps_messages, false};
 const Guard GUARD_SAME_PROCESSES = {"same-processes", GUARD_PLAN, are_unchanged, false};
+
+/* Checking that brokers are down */
+
+enum { SETTLE_PATIENCE = 10 * SECOND };
+
+static bool is_down(const Task *task, size_t index)
+{
+    const Broker *broker = task_broker(task, index);
+    return broker->role == ROLE_DOWN && !broker->has_store_open && !broker->owns_lock;
+}
+
+static bool is_back(Task *task, void *broker)
+{
+    const ProcessTable *table = task_host(task, *(size_t *)broker);
+    return table && table->own && !table->own->exiting;
+}
+
+static bool is_decided(Task *task, void *broker)
+{
+    return is_down(task, *(size_t *)broker) || is_back(task, broker);
+}
+
+bool check_stays_down(Task *task, size_t index, Millis watch)
+{
+    step_status(task, "Watching that it stays down");
+    if (!task_wait_at_most(task, is_back, &index, watch) ||
+        !task_wait_at_most(task, is_decided, &index, task_host_limit(task, index, SETTLE_PATIENCE)))
+        return false;
+    const Broker *broker = task_broker(task, index);
+    if (is_back(task, &index))
+        return TASK_FAIL(task,
+                         "%s stopped, and something restarted it as pid %" PRId64
+                         ". Set `hold` and `release` to commands that keep its supervisor from "
+                         "that; `stop --hold` and the procedures use them",
+                         broker->name, task_host(task, index)->own->pid);
+    if (!is_down(task, index))
+        return FAIL(&task->error, task_host(task, index) ? ERROR_FAILED : ERROR_UNCERTAIN,
+                    "%s was stopped, but is not seen to be down and off the lock: %s", broker->name,
+                    broker->why);
+    step_note(task, TONE_GOOD, "It holds no lock, and has stayed down for %s",
+              format_duration(task->arena, (double)watch));
+    return true;
+}
+
+/* One that was started from another folder waits for the lock, and would take it. */
+static const Process *stray_on(const Task *task, size_t broker)
+{
+    const ProcessTable *table = task_host(task, broker);
+    FOR_EACH (const Process, process, table->processes)
+        if (process_is_broker(process) && table->store &&
+            str_equal(process_store(process), table->store))
+            return process;
+    return NULL;
+}
+
+static bool is_vacant(Task *task, void *unused)
+{
+    (void)unused;
+    for (size_t i = 0; i < PAIR_SIZE; i++) {
+        const Broker *broker = task_broker(task, i);
+        if (control_is_fenced(task, i) && !broker->stats)
+            continue;
+        if (!is_down(task, i) || !task_host(task, i))
+            return TASK_FAIL(task, "the store may be in use: %s", broker->why);
+        if (stray_on(task, i))
+            return TASK_FAIL(task,
+                             "the store may be in use: pid %" PRId64 " on the host of %s is a "
+                             "broker on it; stop that",
+                             stray_on(task, i)->pid, broker->name);
+    }
+    return true;
+}
+
+bool check_store_unused(Task *task)
+{
+    return task_wait_at_most(task, is_vacant, NULL, EVIDENCE_MAX_AGE) && is_vacant(task, NULL);
+}
+
+static bool check_vacant(Task *task, void *unused)
+{
+    (void)unused;
+    return check_store_unused(task);
+}
+
+void plan_store_unused_check(Task *task)
+{
+    for (size_t i = 0; i < PAIR_SIZE; i++)
+        if (control_is_fenced(task, i))
+            plan_note(task, TONE_CRITICAL, "fenced",
+                      "%s is not seen. That it cannot reach the store is your word, not a finding",
+                      task_broker_name(task, i));
+    plan_step(task, (Step){"vacant", "Make sure that nobody holds the lock",
+                           "A broker that opened the store now would find it half changed.",
+                           "on each host: read /proc/locks and each broker's /proc/PID/fd",
+                           "No broker runs, and no process holds the lock.", .run = check_vacant});
+}
+
+/* Reporting */
+
+static const char *note_of(Task *task, const char *kind, size_t broker)
+{
+    return arena_printf(task->arena, "%s:%s", kind, task_broker_name(task, broker));
+}
+
+WallTime control_stopped_at(Task *task, size_t broker)
+{
+    return procedure_get_number(task, note_of(task, "stopped", broker));
+}
+
+Tristate control_was_killed(Task *task, size_t broker)
+{
+    const char *note = procedure_get(task, note_of(task, "killed", broker));
+    return note ? tristate(str_equal(note, "yes")) : TRI_UNKNOWN;
+}
+
+void control_set_stopped(Task *task, size_t broker)
+{
+    procedure_set_number(task, note_of(task, "stopped", broker), clock_wall());
+}
+
+void control_set_killed(Task *task, size_t broker, Tristate killed)
+{
+    procedure_set(task, note_of(task, "killed", broker),
+                  killed == TRI_UNKNOWN ? NULL
+                  : killed == YES       ? "yes"
+                                        : "no");
+}
+
+void control_report_verdict(Task *task)
+{
+    const Snapshot *snapshot = task->now.snapshot;
+    report_note(task, verdict_tone(snapshot->verdict), "pair", "%s: %s",
+                verdict_name(snapshot->verdict), snapshot->reason);
+}
+
+void control_report(Task *task, size_t index)
+{
+    const Snapshot *snapshot = task->now.snapshot;
+    const Broker *broker = &snapshot->brokers[index];
+    const HoldMarker *hold = task_hold(task, index);
+    control_report_verdict(task);
+    if (hold)
+        report_note(task, TONE_WARNING, "hold", "%s is %s %s. `amqtop start %s` releases it",
+                    broker->name,
+                    hold->method || hold->survives_reboot == YES ? "held, and the hold"
+                                                                 : "only marked as held, which",
+                    hold_reboot_clause(hold->survives_reboot), broker->name);
+    json_put_text(&task->json, "verdict", verdict_name(snapshot->verdict));
+    json_put_text(&task->json, "role", role_name(broker->role));
+    json_put_flag(&task->json, "held", snapshot->markers.known ? tristate(hold) : TRI_UNKNOWN);
+    json_put_flag(&task->json, "killed", control_was_killed(task, index));
+}

@@ -2,6 +2,9 @@
 #include <sys/param.h>
 
 #include "actions/brokers/control.h"
+#include "actions/brokers/step_hold.h"
+#include "actions/brokers/step_start.h"
+#include "actions/brokers/step_stop.h"
 #include "actions/common/broker_config.h"
 #include "actions/common/canary.h"
 #include "actions/common/connector.h"
@@ -176,7 +179,7 @@ static bool is_takeover_decided(Task *task, void *argument)
 {
     Drill *drill = argument;
     const Broker *heir = task_broker(task, drill->heir);
-    if (control_show_progress(task, heir))
+    if (show_start_progress(task, heir))
         drill->advanced_at = clock_now();
     return heir->role == ROLE_ACTIVE || heir->role == ROLE_DOWN ||
            task_broker(task, drill->old)->role == ROLE_ACTIVE ||

@@ -27,12 +27,6 @@ typedef struct {
     ServiceCommand *order;
 } Search;
 
-bool service_holds_first(const Task *task)
-{
-    return task->request->action->resume != &PROCEDURE_BRIEF ||
-           request_has(task->request, "--hold");
-}
-
 static char *ask(const Search *search, RunAs as, Strings arguments)
 {
     return script_run(search->task, (ScriptCall){search->order->broker, &SERVICE_SCRIPT, arguments,

@@ -1,5 +1,6 @@
 /* `amqtop start BROKER` */
 #include "actions/brokers/control.h"
+#include "actions/brokers/step_start.h"
 #include "actions/common/broker_config.h"
 #include "actions/common/canary.h"
 #include "actions/common/procedure.h"

@@ -1,7 +1,7 @@
-/* The steps that hold a broker down, and release it. */
+#include "actions/brokers/step_hold.h"
+
 #include <string.h>
 
-#include "actions/brokers/control.h"
 #include "actions/brokers/service.h"
 #include "actions/common/procedure.h"
 #include "actions/common/shared_state.h"

@@ -1,9 +1,10 @@
-/* The step that starts a broker, and follows it until it serves or waits. */
+#include "actions/brokers/step_start.h"
+
 #include <inttypes.h>
 #include <math.h>
 
-#include "actions/brokers/control.h"
 #include "actions/brokers/service.h"
+#include "actions/brokers/step_hold.h"
 #include "actions/common/procedure.h"
 #include "probes/base/format.h"
 #include "probes/base/redact.h"
@@ -149,7 +150,7 @@ static bool is_patient(Task *task, const Starting *starting)
                      format_duration(task->arena, (double)patience), why);
 }
 
-bool control_show_progress(Task *task, const Broker *broker)
+bool show_start_progress(Task *task, const Broker *broker)
 {
     const Recovery *recovery = broker->recovery;
     step_status(task, "%s", broker->why);
@@ -187,7 +188,7 @@ static bool has_ended(Task *task, void *argument)
 {
     Starting *starting = argument;
     const ProcessTable *table = task_host(task, starting->order.broker);
-    if (control_show_progress(task, broker_of(task, starting)))
+    if (show_start_progress(task, broker_of(task, starting)))
         starting->advanced_at = clock_now();
     if (table)
         starting->seen_at = clock_now();

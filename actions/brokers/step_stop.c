@@ -4,11 +4,39 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "actions/brokers/service.h"
 #include "actions/common/procedure.h"
 #include "probes/base/format.h"
 #include "probes/base/path.h"
 #include "probes/base/redact.h"
 #include "probes/base/str.h"
+
+enum { TIDY_PATIENCE = 10 * SECOND }; /* for the command to end, once the process has */
+
+typedef struct {
+    Number pid, start_ticks;
+    const char *boot;
+    WallTime started_at; /* by the host's clock */
+    bool frozen;
+} Victim;
+
+typedef struct {
+    size_t broker;
+    const char *name;
+    Number only_pid; /* 0 for every process of the broker */
+    ServiceCommand order;
+    Millis patience, watch;
+    bool store_hangs;   /* so a clean stop would hang too, or write long after */
+    bool kills_in_time; /* as its script would: SIGKILL once `patience` is over, without asking */
+    bool may_kill;
+
+    ARRAY(Victim) victims; /* the first is the one that the command stops */
+    RemoteExec *exec;
+    Millis began;
+    bool was_active, sent_term, sent_kill;
+} Stopping;
+
+/* Running the step */
 
 enum {
     HUNG_PATIENCE = 10 * SECOND, /* with --kill, for a broker that already does not answer */
@@ -28,7 +56,7 @@ static bool is_meant(const Stopping *stopping, const Process *process)
                                : process->own);
 }
 
-void stopping_find_victims(Task *task, Stopping *stopping)
+static void stopping_find_victims(Task *task, Stopping *stopping)
 {
     const ProcessTable *table = task_host(task, stopping->broker);
     stopping->victims.count = 0;
@@ -91,12 +119,12 @@ static bool confirm_kill(Task *task, Stopping *stopping, const char *reason)
 
 /* Waking a frozen one to stop cleanly would let it write to a store that may no longer be its own.
  */
-bool stopping_kills_at_once(const Stopping *stopping, const Victim *victim)
+static bool stopping_kills_at_once(const Stopping *stopping, const Victim *victim)
 {
     return victim->frozen || stopping->store_hangs;
 }
 
-bool stopping_confirm_kill_at_once(Task *task, Stopping *stopping)
+static bool stopping_confirm_kill_at_once(Task *task, Stopping *stopping)
 {
     FOR_EACH (const Victim, victim, stopping->victims)
         if (stopping_kills_at_once(stopping, victim) &&
@@ -273,22 +301,6 @@ static bool await_exit(Task *task, Stopping *stopping)
                                        redact(task->arena, stopping->order.command), error.text));
 }
 
-static const char *note_of(Task *task, const char *kind, size_t broker)
-{
-    return arena_printf(task->arena, "%s:%s", kind, task_broker_name(task, broker));
-}
-
-WallTime control_stopped_at(Task *task, size_t broker)
-{
-    return procedure_get_number(task, note_of(task, "stopped", broker));
-}
-
-Tristate control_was_killed(Task *task, size_t broker)
-{
-    const char *note = procedure_get(task, note_of(task, "killed", broker));
-    return note ? tristate(str_equal(note, "yes")) : TRI_UNKNOWN;
-}
-
 /* It also removes the pid file, if no script has. A failure only leaves that file, and a doubt. */
 static bool host_shows_kill(Task *task, const Stopping *stopping)
 {
@@ -344,10 +356,7 @@ static void report_kill(Task *task, const Stopping *stopping)
                         "sent SIGKILL. %s",
                         stopping->name, loss);
     }
-    procedure_set(task, note_of(task, "killed", stopping->broker),
-                  killed == TRI_UNKNOWN ? NULL
-                  : killed == YES       ? "yes"
-                                        : "no");
+    control_set_killed(task, stopping->broker, killed);
 }
 
 static void say_how_it_ended(Task *task, Stopping *stopping)
@@ -376,7 +385,7 @@ static bool end_processes(Task *task, Stopping *stopping)
     stopping->began = clock_now();
     stopping->was_active = task_broker(task, stopping->broker)->has_store_open;
     if (stopping->victims.count)
-        procedure_set_number(task, note_of(task, "stopped", stopping->broker), clock_wall());
+        control_set_stopped(task, stopping->broker);
     bool ended = ask_to_stop(task, stopping) && await_exit(task, stopping);
     if (ended)
         say_how_it_ended(task, stopping);
@@ -401,7 +410,7 @@ static void await_unit_start(Task *task, const Stopping *stopping)
     task->error = (Error){0};
 }
 
-bool stopping_run(Task *task, void *argument)
+static bool stopping_run(Task *task, void *argument)
 {
     Stopping *stopping = argument;
     if (!task_refresh(task, REFRESH_ROLES) || !task_require_host(task, stopping->broker))
@@ -420,4 +429,175 @@ bool stopping_run(Task *task, void *argument)
     return end_processes(task, stopping) &&
            (stopping->only_pid || !stopping->watch ||
             check_stays_down(task, stopping->broker, stopping->watch));
+}
+
+/* Planning the step, and warning of any SIGKILL that a stop command sends by itself */
+
+enum { STOP_PATIENCE = 45 * SECOND, UNLIMITED_PATIENCE = 10 * MINUTE };
+
+/* Whether the order goes through what started the broker, whose limits its installation has. */
+static bool uses_launcher(const Stopping *stopping, const Launcher *launcher)
+{
+    const char *command = stopping->order.command, *name = launcher->name;
+    switch (stopping->order.by) {
+    case BY_SIGNAL:
+        return launcher->kind == LAUNCHER_WRAPPER ||
+               (launcher->kind == LAUNCHER_SCRIPT && !stopping->only_pid);
+    case BY_CONFIG:
+        return name && (launcher->kind == LAUNCHER_UNIT ? strstr(command, "systemctl stop ") != NULL
+                                                        : strstr(command, name) != NULL);
+    default:
+        return true;
+    }
+}
+
+/* systemd knows the host's default too, and what has changed since the broker started. */
+static StopLimit current_limit(const Task *task, size_t broker, StopLimit limit)
+{
+    const SystemdUnit *unit = task_host(task, broker)->unit;
+    if (str_equal(limit.setting, "TimeoutStopSec") && unit && known(unit->stop_timeout) &&
+        str_equal(unit->load_state, "loaded"))
+        limit.limit = unit->stop_timeout;
+    return limit;
+}
+
+static bool has_jmx_off(const Installation *installation)
+{
+    FOR_EACH (const XmlSetting, setting, installation->xml.settings)
+        if (str_ends(setting->name, "useJmx") && str_equal(setting->value, "false"))
+            return true;
+    return false;
+}
+
+static void say_limit(Task *task, const Stopping *stopping, StopLimit limit, bool needs_jmx)
+{
+    const char *name = stopping->name;
+    if (needs_jmx && has_jmx_off(task_installation(task, stopping->broker)))
+        plan_note(
+            task, TONE_CRITICAL, "SIGKILL",
+            "Stopping %s sends SIGKILL at once: bin/activemq stop needs JMX, and activemq.xml "
+            "has useJmx=\"false\"",
+            name);
+    else if (limit.limit == 0)
+        plan_note(task, TONE_CRITICAL, "SIGKILL",
+                  "Stopping %s sends SIGKILL at once: %s gives no %s", name, limit.place,
+                  limit.setting);
+    else if (limit.limit != INT64_MAX)
+        plan_note(task, TONE_WARNING, "SIGKILL",
+                  "Stopping %s sends SIGKILL by itself after %s (%s in %s)%s", name,
+                  format_duration(task->arena, (double)limit.limit), limit.setting, limit.place,
+                  needs_jmx ? ", or at once if bin/activemq cannot reach it by JMX" : "");
+}
+
+/* Of several limits, the shortest is the one that applies. */
+static void weigh_limits(Task *task, Stopping *stopping)
+{
+    const Installation *installation = task_installation(task, stopping->broker);
+    bool by_signal = stopping->order.by == BY_SIGNAL, needs_jmx = false;
+    bool is_seen = uses_launcher(stopping, &installation->launcher);
+    StopLimit shortest = {.limit = INT64_MAX};
+    for (size_t i = 0; is_seen && i < installation->stop_limits.count; i++) {
+        StopLimit limit = current_limit(task, stopping->broker, installation->stop_limits.items[i]);
+        is_seen = known(limit.limit);
+        needs_jmx |= !by_signal && str_equal(limit.setting, "ACTIVEMQ_KILL_MAXSECONDS");
+        if (limit.limit <= shortest.limit)
+            shortest = limit;
+    }
+    if (by_signal && (!is_seen || shortest.limit == 0))
+        return;
+    if (!is_seen) {
+        plan_note(task, TONE_WARNING, "SIGKILL",
+                  "Whether the command that stops %s sends SIGKILL by itself cannot be seen",
+                  stopping->name);
+        return;
+    }
+    say_limit(task, stopping, shortest, needs_jmx);
+    if (shortest.limit == INT64_MAX) {
+        stopping->patience = shortest.setting ? UNLIMITED_PATIENCE : STOP_PATIENCE;
+    } else if (by_signal && installation->launcher.kind == LAUNCHER_SCRIPT) {
+        stopping->kills_in_time = true;
+        stopping->patience = shortest.limit;
+    } else {
+        /* systemd gives the limit to ExecStop, and then once more to SIGTERM. */
+        Millis stages = str_equal(shortest.setting, "TimeoutStopSec") ? 2 : 1;
+        stopping->patience = MAX(STOP_PATIENCE, stages * shortest.limit + TIDY_PATIENCE);
+    }
+}
+
+static const char *commands_of(Task *task, const Stopping *stopping)
+{
+    Strings lines = {0};
+    if (stopping->order.command)
+        *ARRAY_PUSH(task->arena, lines) =
+            service_show(task, &stopping->order, stopping->order.command);
+    FOR_EACH (const Victim, victim, stopping->victims)
+        if (stopping_kills_at_once(stopping, victim) || !stopping->order.command ||
+            victim != stopping->victims.items)
+            *ARRAY_PUSH(task->arena, lines) = service_show(
+                task, &stopping->order,
+                arena_printf(
+                    task->arena, "kill -s %s %" PRId64 "  # if it is still the same process",
+                    stopping_kills_at_once(stopping, victim) ? "KILL" : "TERM", victim->pid));
+    return lines.count ? str_join(task->arena, lines, "\n") : NULL;
+}
+
+static bool plan_stop(Task *task, Stopping *stopping)
+{
+    const Broker *broker = task_broker(task, stopping->broker);
+    const char *name = stopping->name = task_broker_name(task, stopping->broker);
+    stopping->patience = STOP_PATIENCE;
+    stopping_find_victims(task, stopping);
+    if (!stopping->victims.count && !stopping->only_pid && broker->role != ROLE_DOWN)
+        return TASK_FAIL(task, "cannot stop %s, since its process is not seen: %s", name,
+                         broker->why);
+    if (!stopping_confirm_kill_at_once(task, stopping))
+        return false;
+    if (stopping->victims.count && !stopping_kills_at_once(stopping, stopping->victims.items))
+        weigh_limits(task, stopping);
+    const char *pid = stopping->only_pid ? number_argument(task->arena, stopping->only_pid) : NULL;
+    plan_step(task,
+              (Step){pid ? arena_printf(task->arena, "stop:%s:%s", name, pid)
+                         : arena_printf(task->arena, "stop:%s", name),
+                     pid ? arena_printf(task->arena, "Stop pid %s on %s", pid, name)
+                         : arena_printf(task->arena, "Stop %s", name),
+                     stopping->store_hangs
+                         ? "A clean stop would hang, and could write to the store long after."
+                         : "A clean stop writes the index, so the next start need not recover.",
+                     commands_of(task, stopping),
+                     stopping->watch ? "Its process is gone, it holds no lock, and it stays down."
+                                     : "Its process is gone, and with it its lock.",
+                     stopping_run, stopping});
+    return true;
+}
+
+static bool plan_whole_stop(Task *task, Stopping wanted)
+{
+    if (control_is_fenced(task, wanted.broker))
+        return true;
+    Stopping *stopping = ARENA_NEW(task->arena, Stopping);
+    *stopping = wanted;
+    return service_find_command(task, wanted.broker, VERB_STOP, &stopping->order) &&
+           plan_stop(task, stopping);
+}
+
+bool plan_broker_stop_watched(Task *task, size_t broker, Millis watch)
+{
+    return plan_whole_stop(task, (Stopping){broker, .watch = watch});
+}
+
+bool plan_broker_kill(Task *task, size_t broker)
+{
+    return plan_whole_stop(task, (Stopping){broker, .store_hangs = true});
+}
+
+bool plan_broker_stop(Task *task, size_t broker)
+{
+    return plan_broker_stop_watched(task, broker, STAYS_DOWN_WATCH);
+}
+
+bool plan_process_stop(Task *task, size_t broker, Number pid)
+{
+    Stopping *stopping = ARENA_NEW(task->arena, Stopping);
+    *stopping = (Stopping){broker, .only_pid = pid};
+    return service_find_signal(task, broker, &stopping->order) && plan_stop(task, stopping);
 }

@@ -1,42 +1,28 @@
-/* The step that stops a broker, as control_stop_plan.c plans it and step_stop.c runs it. */
+/* The step that stops a broker.
+ *
+ * The step runs the broker's stop command or sends SIGTERM, and waits for the processes to exit. If
+ * they do not exit in time, it asks the operator, or needs --kill, before it sends SIGKILL. A
+ * process is identified by boot id, pid and start time, so a reused pid is never signalled.
+ *
+ * Each function adds one step to the plan, under the rules in control.h. */
 #ifndef AMQTOP_ACTIONS_BROKERS_STEP_STOP_H
 #define AMQTOP_ACTIONS_BROKERS_STEP_STOP_H
 
 #include "actions/brokers/control.h"
-#include "actions/brokers/service.h"
 
-enum { TIDY_PATIENCE = 10 * SECOND }; /* for the command to end, once the process has */
+enum { STAYS_DOWN_WATCH = 3 * SECOND };
 
-typedef struct {
-    Number pid, start_ticks;
-    const char *boot;
-    WallTime started_at; /* by the host's clock */
-    bool frozen;
-} Victim;
+/* Step "stop:NAME" stops every process of the broker. It then checks for `watch`, by default
+ * STAYS_DOWN_WATCH, that the broker stays down and holds no lock. A `watch` of 0 skips that. */
+bool plan_broker_stop(Task *task, size_t broker);
+bool plan_broker_stop_watched(Task *task, size_t broker, Millis watch);
 
-typedef struct {
-    size_t broker;
-    const char *name;
-    Number only_pid; /* 0 for every process of the broker */
-    ServiceCommand order;
-    Millis patience, watch;
-    bool store_hangs;   /* so a clean stop would hang too, or write long after */
-    bool kills_in_time; /* as its script would: SIGKILL once `patience` is over, without asking */
-    bool may_kill;
+/* Step "stop:NAME" for a broker whose store does not respond. It sends SIGKILL at once, and the
+ * plan asks for that. The step succeeds even if the killed process still waits in the kernel,
+ * because such a process runs no more of its own code. */
+bool plan_broker_kill(Task *task, size_t broker);
 
-    ARRAY(Victim) victims; /* the first is the one that the command stops */
-    RemoteExec *exec;
-    Millis began;
-    bool was_active, sent_term, sent_kill;
-} Stopping;
-
-/* By the latest look, in which the host is seen. */
-void stopping_find_victims(Task *task, Stopping *stopping);
-
-bool stopping_kills_at_once(const Stopping *stopping, const Victim *victim);
-
-/* Those that give false set the task's error. */
-bool stopping_confirm_kill_at_once(Task *task, Stopping *stopping);
-bool stopping_run(Task *task, void *argument);
+/* Step "stop:NAME:PID" stops one process on the broker's host by signals, and no other. */
+bool plan_process_stop(Task *task, size_t broker, Number pid);
 
 #endif

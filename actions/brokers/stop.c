@@ -1,5 +1,7 @@
 /* `amqtop stop BROKER` */
 #include "actions/brokers/control.h"
+#include "actions/brokers/step_hold.h"
+#include "actions/brokers/step_stop.h"
 #include "actions/common/broker_config.h"
 #include "actions/common/procedure.h"
 #include "probes/base/str.h"

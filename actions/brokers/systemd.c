@@ -13,6 +13,7 @@
 
 #include <string.h>
 
+#include "actions/common/procedure.h"
 #include "probes/base/str.h"
 
 static const char UNIT_ORDER_TEXT[] = {
@@ -289,6 +290,12 @@ static const struct {
     [VERB_HOLD] = {draft_hold, HOLD_COMMANDS},
     [VERB_RELEASE] = {draft_release, HOLD_COMMANDS},
 };
+
+static bool service_holds_first(const Task *task)
+{
+    return task->request->action->resume != &PROCEDURE_BRIEF ||
+           request_has(task->request, "--hold");
+}
 
 bool systemd_find_command(Task *task, ServiceVerb verb, ServiceCommand *order)
 {

@@ -3,7 +3,7 @@
 #ifndef AMQTOP_ACTIONS_BROKERS_SYSTEMD_H
 #define AMQTOP_ACTIONS_BROKERS_SYSTEMD_H
 
-#include "actions/brokers/service.h"
+#include "actions/brokers/service_command.h"
 
 /* As service_find_command(), for a broker whose installation has a `unit`; `order->broker` is set.
  * A stop that already has a configured command keeps it. */

@@ -4,6 +4,8 @@
 #include <inttypes.h>
 
 #include "actions/brokers/control.h"
+#include "actions/brokers/step_hold.h"
+#include "actions/brokers/step_stop.h"
 #include "actions/common/broker_config.h"
 #include "actions/common/procedure.h"
 #include "actions/common/script.h"

@@ -1,5 +1,6 @@
 /* `repair`: a new store, from all that is left of a contested or a torn one. */
 #include "actions/brokers/control.h"
+#include "actions/brokers/step_start.h"
 #include "actions/common/broker_config.h"
 #include "actions/common/canary.h"
 #include "actions/common/procedure.h"

@@ -2,6 +2,8 @@
 #include "actions/repair/swap.h"
 
 #include "actions/brokers/control.h"
+#include "actions/brokers/step_hold.h"
+#include "actions/brokers/step_stop.h"
 #include "actions/common/procedure.h"
 #include "actions/repair/build.h"
 #include "actions/repair/sources.h"

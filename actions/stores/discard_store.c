@@ -1,5 +1,6 @@
 /* `discard-store [STORE]`: the last resort. The files go aside, and the next start is empty. */
 #include "actions/brokers/control.h"
+#include "actions/brokers/step_hold.h"
 #include "actions/common/broker_config.h"
 #include "actions/common/procedure.h"
 #include "actions/common/shared_state.h"

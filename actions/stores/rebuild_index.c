@@ -3,6 +3,9 @@
 #include "actions/stores/rebuild_index.h"
 
 #include "actions/brokers/control.h"
+#include "actions/brokers/step_hold.h"
+#include "actions/brokers/step_start.h"
+#include "actions/brokers/step_stop.h"
 #include "actions/common/broker_config.h"
 #include "actions/common/canary.h"
 #include "actions/common/connector.h"

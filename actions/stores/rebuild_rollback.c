@@ -2,6 +2,8 @@
 #include "actions/stores/rebuild_index.h"
 
 #include "actions/brokers/control.h"
+#include "actions/brokers/step_hold.h"
+#include "actions/brokers/step_start.h"
 #include "actions/common/procedure.h"
 #include "probes/base/str.h"
 
