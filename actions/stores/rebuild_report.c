@@ -1,10 +1,7 @@
-/* What came of a rebuild, or of its rollback. */
-#include "actions/stores/rebuild_index.h"
+#include "actions/stores/rebuild_report.h"
 
 #include "actions/common/procedure.h"
 #include "probes/base/format.h"
-
-enum { LINES_SHOWN = 10 };
 
 static void say_backup(Task *task, const Rebuild *rebuild)
 {
@@ -73,14 +70,6 @@ static void say_times(Task *task, const Rebuild *rebuild)
     json_put_number(&task->json, "outage_ms", outage);
 }
 
-void rebuild_say_list(Task *task, Say *say, Tone tone, const char *label, Strings lines)
-{
-    for (size_t i = 0; i < lines.count && i < LINES_SHOWN; i++)
-        say(task, tone, i ? "" : label, "%s", lines.items[i]);
-    if (lines.count > LINES_SHOWN)
-        say(task, tone, "", "and %zu more, which --json lists", lines.count - LINES_SHOWN);
-}
-
 static void say_way_back(Task *task, const Rebuild *rebuild)
 {
     Arena *arena = task->arena;
@@ -123,7 +112,7 @@ static void say_rebuild(Task *task, Rebuild *rebuild)
         say_way_back(task, rebuild);
 }
 
-void rebuild_say_outcome(Task *task)
+void rebuild_report(Task *task)
 {
     Rebuild *rebuild = task->state;
     if (procedure_rolls_back(task))

@@ -1,6 +1,6 @@
-/* What the files of `rebuild-index` share. Those that give false set the task's error. */
-#ifndef AMQTOP_ACTIONS_REBUILD_INDEX_H
-#define AMQTOP_ACTIONS_REBUILD_INDEX_H
+/* X */
+#ifndef AMQTOP_ACTIONS_STORES_REBUILD_PLAN_H
+#define AMQTOP_ACTIONS_STORES_REBUILD_PLAN_H
 
 #include "actions/common/depth_check.h"
 #include "actions/stores/store_work.h"
@@ -53,12 +53,6 @@ enum { REBUILD_MOVES = FILES_INDEX | FILES_TEMP };
  * corrected; without, both brokers are stopped. False only if cancelled. */
 bool rebuild_survey(Task *task, const DepthRecord *counted, bool saying);
 
-/* rebuild_replay.c */
-
-Step rebuild_correct_step(Task *task);                 /* right before the index is moved */
-Step rebuild_prepare_step(Task *task);                 /* right after */
-const char *rebuild_corrections_directory(Task *task); /* NULL until they have been written */
-
 /* rebuild_costs.c */
 
 BackupSpec rebuild_backup_spec(const Task *task);
@@ -78,30 +72,9 @@ extern const Guard GUARD_REBUILD_UNSCANNED, GUARD_REBUILD_JOURNAL, GUARD_REBUILD
 /* The first of the survey's that the operator has not overridden, or NULL. */
 const char *rebuild_objection(const Task *task);
 
-/* rebuild_queues.c */
-
-/* The first step after the replay: it makes the forgotten empty queues again. */
-Step rebuild_queues_step(Task *task);
-
-/* rebuild_report.c */
-
-void rebuild_say_outcome(Task *task);
-
 /* The first few lines, by plan_note() or report_note(). */
 typedef void Say(Task *task, Tone tone, const char *label, const char *format, ...)
     PRINTF_LIKE(4, 5);
 void rebuild_say_list(Task *task, Say *say, Tone tone, const char *label, Strings lines);
-
-/* rebuild_rollback.c */
-
-bool rebuild_plan_rollback(Task *task);
-
-/* Whether the old index can go back even once a broker has served from the new one. */
-bool rebuild_can_roll_back_late(const Task *task);
-
-/* rebuild_index.c */
-
-/* Adds the steps that hold and stop both brokers, the standby first. `between` may be NULL. */
-bool rebuild_plan_stops(Task *task, const Step *between);
 
 #endif
