@@ -34,8 +34,7 @@ static void on_uptime(void *target, char *rest)
 
 static void on_stat(void *target, char *rest)
 {
-    for (int i = 0; i < FIELDS_BEFORE_CPU; i++)
-        take_word(&rest);
+    skip_words(&rest, FIELDS_BEFORE_CPU);
     Number user = take_number(&rest), system = take_number(&rest);
     ((ActivitySample *)target)->counters.cpu = number_multiply(number_add(user, system), TICK);
 }

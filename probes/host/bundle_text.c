@@ -22,7 +22,7 @@ static void fetch(Arena *arena, Ssh *ssh, const ProcessTable *table, Wanted want
     Remote *remote = remote_new(ssh);
     remote_set_user(remote, table->sudo_user);
     Reading reading;
-    const char *pid = number_argument(arena, table->own ? table->own->pid : UNKNOWN);
+    const char *pid = pid_argument(arena, table);
     const Buf *output = remote_run(remote, &BUNDLE_TEXT, ARGUMENTS(pid, wanted.how, wanted.path),
                                    remote_deadline(remote, TEXT_LIMIT, cancel), &reading);
     bundle_text->text = arena_strdup(arena, output ? str_after(output->data, "data\n") : NULL);

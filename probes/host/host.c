@@ -9,6 +9,7 @@
 #include "probes/host/choose_broker.h"
 #include "probes/host/identity.h"
 #include "probes/host/installation_cache.h"
+#include "probes/host/installation_search.h"
 #include "probes/host/locker.h"
 #include "probes/host/log/log_search.h"
 #include "probes/host/pid_history.h"
@@ -155,8 +156,8 @@ static void locate(Host *host, HostQuery *query, ProcessTable *table)
     if (!found && (!host->searched_at || clock_now() - host->searched_at > LOOK_AGAIN_AFTER)) {
         query->deadline.at = end_of_inquiry(host, table);
         const Installation *installation = recall(host, query);
-        set_installation(host, installation ? installation
-                                            : installation_search(query, &host->not_found));
+        Launch *launch = installation ? NULL : installation_search(query, &host->not_found);
+        set_installation(host, launch ? installation_read(query, launch) : installation);
     }
     table->installation = shared_keep(table, host->installation);
     if (!table->installation)

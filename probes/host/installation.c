@@ -1,12 +1,13 @@
 #include "probes/host/installation.h"
 
+#include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "probes/base/path.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/host/launcher.h"
-#include "probes/host/limits.h"
 #include "probes/host/xml/broker_xml.h"
 
 static const char CONFIGURATION_TEXT[] = {
@@ -15,8 +16,12 @@ static const char CONFIGURATION_TEXT[] = {
 static const char PROPERTY_TEXT[] = {
 #include "probes/host/scripts/property.sh.inc"
 };
+static const char LIMITS_TEXT[] = {
+#include "probes/host/scripts/limits.sh.inc"
+};
 static const Script CONFIGURATION = {"configuration", CONFIGURATION_TEXT, 4 << 20};
 static const Script PROPERTY = {"property", PROPERTY_TEXT, 64 << 10};
+static const Script LIMITS = {"limits", LIMITS_TEXT, 64 << 10};
 
 enum { LOOKUP_LIMIT = 3 * SECOND };
 
@@ -62,13 +67,11 @@ static const char *find_property(void *context, const char *name, Strings files)
     const HostQuery *query = reader->query;
     if (reader->lookup.error.kind)
         return NULL;
-    Strings arguments = {0};
-    *ARRAY_PUSH(query->scratch, arguments) = number_argument(query->scratch, reader->launch->pid);
-    *ARRAY_PUSH(query->scratch, arguments) = name;
-    *ARRAY_PUSH(query->scratch, arguments) = launch_property(reader->launch, "karaf.etc");
-    FOR_EACH (const char *, file, files)
-        *ARRAY_PUSH(query->scratch, arguments) = *file;
-
+    Strings arguments =
+        arguments_join(query->scratch,
+                       ARGUMENTS(number_argument(query->scratch, reader->launch->pid), name,
+                                 launch_property(reader->launch, "karaf.etc")),
+                       files);
     Buf *output = remote_run(query->remote, &PROPERTY, arguments,
                              remote_deadline(query->remote, LOOKUP_LIMIT, query->deadline.cancel),
                              &reader->lookup);
@@ -78,18 +81,10 @@ static const char *find_property(void *context, const char *name, Strings files)
 static Strings configuration_arguments(const HostQuery *query, const Launch *launch,
                                        Strings config_paths)
 {
-    const char *first[] = {
-        number_argument(query->scratch, launch->pid),
-        launch_base(launch),
-        query->config->base,
-        launch_data(launch),
-    };
-    Strings arguments = {0};
-    for (size_t i = 0; i < COUNT_OF(first); i++)
-        *ARRAY_PUSH(query->scratch, arguments) = first[i];
-    FOR_EACH (const char *, path, config_paths)
-        *ARRAY_PUSH(query->scratch, arguments) = *path;
-    return arguments;
+    return arguments_join(query->scratch,
+                          ARGUMENTS(number_argument(query->scratch, launch->pid),
+                                    launch_base(launch), query->config->base, launch_data(launch)),
+                          config_paths);
 }
 
 static const char *read_import(void *context, const char *path)
@@ -147,6 +142,68 @@ static BrokerXml read_configuration(Reader *reader)
     return xml;
 }
 
+typedef struct {
+    Installation *installation;
+    Arena *arena;
+    Strings versions;
+} LimitsParser;
+
+/* As the JVM writes a size: 512m, 2G. */
+static Number parse_heap(const char *text)
+{
+    static const char UNITS[] = "kmgt";
+    char *unit = NULL;
+    Number size = text ? strtoll(text, &unit, 10) : 0;
+    if (size <= 0)
+        return UNKNOWN;
+    if (!*unit)
+        return size;
+    const char *found = strchr(UNITS, tolower((unsigned char)*unit));
+    return found ? number_multiply(size, (Number)1 << 10 * (found - UNITS + 1)) : UNKNOWN;
+}
+
+static void on_memory(void *target, char *rest)
+{
+    LimitsParser *parser = target;
+    Installation *installation = parser->installation;
+    Number bytes = take_number(&rest);
+    if (bytes > 0 && (!known(installation->memory_limit) || bytes < installation->memory_limit)) {
+        installation->memory_limit = bytes;
+        installation->memory_source = arena_strdup(parser->arena, rest);
+    }
+}
+
+static void on_version(void *target, char *version)
+{
+    LimitsParser *parser = target;
+    if (!strings_contain(parser->versions, version))
+        *ARRAY_PUSH(parser->arena, parser->versions) = arena_strdup(parser->arena, version);
+}
+
+static const OutputHandler LIMITS_HANDLERS[] = {
+    {"memory", on_memory}, {"version", on_version}, {0}};
+
+void installation_parse_limits(Installation *installation, const Launch *launch, char *output)
+{
+    LimitsParser parser = {installation, .arena = shared_arena(installation)};
+    installation->heap_limit = parse_heap(launch->heap);
+    installation->memory_limit = UNKNOWN;
+    ParsedOutput records = output_parse(parser.arena, output, LIMITS_HANDLERS, &parser);
+    if (output_has_flag(records, "io-readable") || output_has_flag(records, "io-closed"))
+        installation->io_readable = tristate(output_has_flag(records, "io-readable"));
+    /* With jars of two versions, there is no telling which is loaded. */
+    installation->version = parser.versions.count == 1 ? parser.versions.items[0] : NULL;
+}
+
+static void read_limits(const HostQuery *query, const Launch *launch, Installation *installation)
+{
+    Strings arguments = ARGUMENTS(number_argument(query->scratch, launch->pid), launch_base(launch),
+                                  launch_property(launch, "activemq.home"));
+    Reading reading;
+    Buf *output = remote_run(query->remote, &LIMITS, arguments, query->deadline, &reading);
+    installation_parse_limits(installation, launch, output ? output->data : NULL);
+}
+
 const Installation *installation_read(const HostQuery *query, Launch *launch)
 {
     launch_complete(query->scratch, launch);
@@ -173,7 +230,7 @@ const Installation *installation_read(const HostQuery *query, Launch *launch)
         installation->paths.store = installation->xml.store;
     if (!installation->paths.log && !installation->karaf)
         installation->paths.log = path_resolve(arena, launch_data(launch), "activemq.log");
-    limits_read(query, launch, installation);
+    read_limits(query, launch, installation);
     launcher_read(query, launch, reader.has_systemd, installation);
     return installation;
 }

@@ -1,5 +1,4 @@
-/* Finds the installation of a broker that does not run. */
-#include "probes/host/installation.h"
+#include "probes/host/installation_search.h"
 
 #include "probes/base/path.h"
 #include "probes/base/str.h"
@@ -145,7 +144,7 @@ const char *installation_find_unit(const HostQuery *query, const char *base, Dea
                                                                  : NULL;
 }
 
-const Installation *installation_search(const HostQuery *query, Error *error)
+Launch *installation_search(const HostQuery *query, Error *error)
 {
     const char *base = path_resolve(query->scratch, "/", query->config->base);
     Search search;
@@ -154,5 +153,5 @@ const Installation *installation_search(const HostQuery *query, Error *error)
     Candidate *found = base ? find_named(&search, base) : find_best(&search, error);
     if (base && !found)
         error_set(error, ERROR_NOT_FOUND, "no broker is installed at %s; correct `base`", base);
-    return found ? installation_read(query, &found->launch) : NULL;
+    return found ? &found->launch : NULL;
 }

@@ -5,6 +5,7 @@
 #include "probes/base/redact.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
+#include "probes/host/installation_search.h"
 #include "probes/host/unit.h"
 
 static const char LAUNCHER_TEXT[] = {

@@ -2,7 +2,8 @@
 #ifndef AMQTOP_HOST_LAUNCHER_H
 #define AMQTOP_HOST_LAUNCHER_H
 
-#include "probes/host/installation.h"
+#include "probes/host/launch.h"
+#include "probes/host/remote.h"
 
 /* Fills in `launcher`, `unit`, `stop_limits` and `where.start` of an installation that is being
  * built, starting from the launch's own `launcher`. */

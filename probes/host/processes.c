@@ -1,12 +1,12 @@
 #include "probes/host/processes.h"
 
 #include <fnmatch.h>
+#include <math.h>
 #include <string.h>
 
 #include "probes/base/path.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
-#include "probes/host/store_io.h"
 
 static const char PROCESSES_TEXT[] = {
 #include "probes/host/scripts/processes.sh.inc"
@@ -18,6 +18,8 @@ enum { FIELDS_TO_THREADS = 17, FIELDS_TO_START = 19 };
 
 /* A stamp vouches for a process's own ports, but not for those of others. */
 enum { LISTENERS_LAST = 3500 };
+
+enum { SECTOR = 512 };
 
 typedef struct {
     ProcessTable *table;
@@ -204,19 +206,48 @@ static void on_unmounted(void *target, char *mount)
     ((Parser *)target)->process->unmounted = *take_word(&mount);
 }
 
-static void on_disk(void *target, char *rest)
+static IoTotals take_disk_totals(char **rest)
 {
-    store_io_read_disk(((Parser *)target)->table, rest);
+    IoTotals totals = {.requests = take_number(rest)};
+    skip_words(rest, 1); /* merged requests */
+    totals.bytes = number_multiply(take_number(rest), SECTOR);
+    totals.spent = take_number(rest);
+    return totals;
 }
 
+/* A line of /proc/diskstats. */
+static void on_disk(void *target, char *line)
+{
+    ProcessTable *table = ((Parser *)target)->table;
+    skip_words(&line, 2); /* the device's numbers */
+    table->io.source = arena_strdup(shared_arena(table), take_word(&line));
+    table->reads = take_disk_totals(&line);
+    table->writes = take_disk_totals(&line);
+}
+
+/* A mount of /proc/PID/mountstats, whose per-op statistics follow. */
 static void on_nfs(void *target, char *source)
 {
-    store_io_read_nfs(((Parser *)target)->table, source);
+    ProcessTable *table = ((Parser *)target)->table;
+    table->io.source = arena_printf(shared_arena(table), "nfs %s", source);
+    table->reads = table->writes = (IoTotals){UNKNOWN, UNKNOWN, UNKNOWN};
 }
 
-static void on_nfs_operation(void *target, char *rest)
+static void on_nfs_operation(void *target, char *line)
 {
-    store_io_read_nfs_operation(((Parser *)target)->table, rest);
+    ProcessTable *table = ((Parser *)target)->table;
+    const char *name = take_word(&line);
+    Number requests = take_number(&line);
+    skip_words(&line, 2); /* transmissions and timeouts */
+    Number sent = take_number(&line), received = take_number(&line);
+    skip_words(&line, 2); /* the time queued and the round trip, which the next includes */
+    Millis spent = take_number(&line);
+    if (str_equal(name, "READ:"))
+        table->reads = (IoTotals){requests, received, spent};
+    else if (str_equal(name, "WRITE:"))
+        table->writes = (IoTotals){requests, sent, spent};
+    else /* A write is not safe until its COMMIT, which is listed after it. */
+        table->writes.spent = number_add(table->writes.spent, spent);
 }
 
 static const OutputHandler HANDLERS[] = {
@@ -238,6 +269,31 @@ static const OutputHandler HANDLERS[] = {
     {"nfs-op", on_nfs_operation},
     {0},
 };
+
+static double latency(IoTotals from, IoTotals to)
+{
+    if (from.requests < 0 || from.spent < 0 || to.requests <= from.requests ||
+        to.spent < from.spent)
+        return NAN;
+    return (double)(to.spent - from.spent) / (double)(to.requests - from.requests);
+}
+
+/* Turns the kernel's totals into rates and latencies. `previous` may be NULL. */
+static void compute_io_rates(ProcessTable *table, const ProcessTable *previous)
+{
+    StoreIo *io = &table->io;
+    io->read_ms = io->write_ms = NAN;
+    if (!io->source || !previous || !str_equal(io->source, previous->io.source))
+        return;
+    Arena *arena = shared_arena(table);
+    Millis elapsed = table->reading.answered - previous->reading.answered;
+    io->read_ms = latency(previous->reads, table->reads);
+    io->write_ms = latency(previous->writes, table->writes);
+    io->read_rate = trend_of_counter(arena, previous->io.read_rate, previous->reads.bytes,
+                                     table->reads.bytes, elapsed);
+    io->write_rate = trend_of_counter(arena, previous->io.write_rate, previous->writes.bytes,
+                                      table->writes.bytes, elapsed);
+}
 
 /* A busy host has thousands of locks, and only a JVM's need a history. */
 static void carry_lock_times(ProcessTable *table, const ProcessTable *previous)
@@ -262,7 +318,7 @@ void processes_parse(ProcessTable *table, char *output, const ProcessTable *prev
     Parser parser = {table, shared_arena(table), previous, .process = &spare};
     ParsedOutput records = output_parse(parser.arena, output, HANDLERS, &parser);
     carry_lock_times(table, parser.previous);
-    store_io_compare(table, parser.previous);
+    compute_io_rates(table, parser.previous);
     table->others_hidden = output_has_flag(records, "hidepid") && table->uid != 0 &&
                            !output_has_flag(records, "sees-others");
     if (output_has_flag(records, "end") && table->boot_id && *table->boot_id)
@@ -287,11 +343,8 @@ ProcessTable *processes_read(Remote *remote, const ProcessTable *previous, const
 {
     ProcessTable *table = SHARED_NEW(ProcessTable);
     Arena *arena = shared_arena(table);
-    Strings arguments = {0};
-    *ARRAY_PUSH(arena, arguments) = place;
-    *ARRAY_PUSH(arena, arguments) =
-        number_argument(arena, previous && previous->own ? previous->own->pid : UNKNOWN);
-    *ARRAY_PUSH(arena, arguments) = trusted_stamps(arena, previous);
+    const char *pid = previous ? pid_argument(arena, previous) : NULL;
+    Strings arguments = ARGUMENTS(place, pid, trusted_stamps(arena, previous));
     if (previous)
         FOR_EACH (const Process, process, previous->processes)
             *ARRAY_PUSH(arena, arguments) = number_argument(arena, process->pid);

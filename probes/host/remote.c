@@ -48,6 +48,12 @@ Deadline remote_deadline(const Remote *remote, Millis usual, const Wakeup *cance
     return deadline_in(ssh_limit(remote->ssh, usual), cancel);
 }
 
+const char *timeout_argument(Arena *arena, const Remote *remote, Millis usual)
+{
+    Millis limit = remote_deadline(remote, usual, NULL).at - clock_now();
+    return number_argument(arena, (limit + SECOND / 2) / SECOND);
+}
+
 void remote_reset(Remote *remote)
 {
     shell_reset(remote->shell);
@@ -145,6 +151,12 @@ char *take_word(char **rest)
     if (**rest)
         *(*rest)++ = '\0';
     return word;
+}
+
+void skip_words(char **rest, int count)
+{
+    while (count--)
+        take_word(rest);
 }
 
 Number take_number(char **rest)

@@ -27,8 +27,19 @@ Buf *remote_run(Remote *remote, const Script *script, Strings arguments, Deadlin
 /* `usual` from now, or later if the host is slow. */
 Deadline remote_deadline(const Remote *remote, Millis usual, const Wakeup *cancel);
 
+/* For a script's `timeout` command: `usual` in whole seconds, or more if the host is slow. */
+const char *timeout_argument(Arena *arena, const Remote *remote, Millis usual);
+
 /* Gives up a stuck script. */
 void remote_reset(Remote *remote);
+
+/* What the readers of an installation need. */
+typedef struct {
+    Remote *remote; /* not the one that polls /proc: these files may be on the hung mount */
+    const BrokerConfig *config;
+    Arena *scratch;
+    Deadline deadline;
+} HostQuery;
 
 #define ARGUMENTS(...)                        \
     ((Strings){(const char *[]){__VA_ARGS__}, \
@@ -59,6 +70,7 @@ bool output_has_flag(ParsedOutput records, const char *flag);
 /* Each takes the next word off `rest`: "" or UNKNOWN if there is none. */
 char *take_word(char **rest);
 Number take_number(char **rest);
+void skip_words(char **rest, int count);
 
 /* Takes a time written as seconds since 1970, perhaps with a fraction. */
 WallTime take_time(char **rest);

@@ -6,8 +6,8 @@
 #include "probes/checks/doctor/doctor.h"
 #include "probes/checks/findings/check.h"
 #include "probes/checks/findings/review.h"
+#include "probes/host/installation.h"
 #include "probes/host/launcher.h"
-#include "probes/host/limits.h"
 #include "probes/host/xml/broker_xml.h"
 #include "tests/unit/pair_fixture.h"
 

@@ -24,12 +24,6 @@ enum {
     BOOT_LOGGED_WITHIN = MINUTE,
 };
 
-const char *log_time_limit(Arena *arena, const Remote *remote, Millis usual)
-{
-    Millis limit = remote_deadline(remote, usual, NULL).at - clock_now();
-    return number_argument(arena, (limit + SECOND / 2) / SECOND);
-}
-
 Strings log_arguments(Arena *arena, const LogTail *log, const char *pid, const char *time_limit)
 {
     const LogState *state = log->state;
@@ -238,9 +232,9 @@ static void read_on(LogTail *log, Remote *remote, const ProcessTable *table,
                     const LogTail *previous, Deadline deadline)
 {
     Arena *arena = shared_arena(log);
-    const char *pid = number_argument(arena, table->own ? table->own->pid : UNKNOWN);
+    const char *pid = pid_argument(arena, table);
     Strings arguments = log_arguments(arena, previous ? previous : log, pid,
-                                      log_time_limit(arena, remote, READ_LIMIT));
+                                      timeout_argument(arena, remote, READ_LIMIT));
     Buf *output = remote_run(remote, &LOG_SCRIPT, arguments, deadline, &log->reading);
     if (!output)
         return;
@@ -268,8 +262,9 @@ const LogTail *log_read(Remote *remote, const ProcessTable *table, const LogTail
     log->path = arena_strdup(shared_arena(log), table->log);
     log->at = log->waited_at = UNKNOWN;
     remote_set_user(remote, table->sudo_user);
-    log->system = shared_keep(log, system_log_read(remote, table, log_unit_of(table),
-                                                   previous ? previous->system : NULL, deadline));
+    log->system =
+        shared_keep(log, system_log_read(remote, table, log_unit_of(table), reader_of(table),
+                                         previous ? previous->system : NULL, deadline));
     shared_release(log->system);
     read_on(log, remote, table, can_go_on(previous, table) ? previous : NULL, deadline);
     set_events(log, previous);

@@ -7,14 +7,9 @@
 #include "probes/model/host.h"
 #include "probes/model/log.h"
 
-#define JOURNALD "journald:" /* and a unit, in place of a path */
-
 /* A shared value for the caller, never NULL. `table` names a log; `previous` may be NULL. */
 const LogTail *log_read(Remote *remote, const ProcessTable *table, const LogTail *previous,
                         Deadline deadline);
-
-/* For a script's `timeout`: `usual` in whole seconds, or more if the host is slow. */
-const char *log_time_limit(Arena *arena, const Remote *remote, Millis usual);
 
 /* The script, and its arguments for reading on from where `log` ends. */
 extern const Script LOG_SCRIPT;

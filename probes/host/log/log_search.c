@@ -7,7 +7,6 @@
 #include "probes/base/path.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
-#include "probes/host/log/log.h"
 #include "probes/host/log/log_records.h"
 
 static const char SEARCH_TEXT[] = {
@@ -108,7 +107,7 @@ static bool ask_host(LogSearch *search, Remote *remote, const ProcessTable *tabl
                      const Wakeup *cancel)
 {
     Parser parser = {.arena = arena_new()};
-    const char *pid = number_argument(parser.arena, table->own ? table->own->pid : UNKNOWN);
+    const char *pid = pid_argument(parser.arena, table);
     const char *usual = table->log && *table->log == '/' ? table->log : NULL;
     Reading reading;
     WallTime started_at = table->own ? table->own->id->started_at : UNKNOWN;
@@ -116,7 +115,7 @@ static bool ask_host(LogSearch *search, Remote *remote, const ProcessTable *tabl
         number_argument(parser.arena, known(started_at) ? started_at / SECOND : UNKNOWN);
     Buf *output = remote_run(remote, &SEARCH,
                              ARGUMENTS(pid, usual, log_unit_of(table), log_words(parser.arena),
-                                       since, log_time_limit(parser.arena, remote, SECOND)),
+                                       since, timeout_argument(parser.arena, remote, SECOND)),
                              remote_deadline(remote, SEARCH_LIMIT, cancel), &reading);
     *ARRAY_PUSH(parser.arena, parser.candidates) = (Candidate){0};
     if (output)

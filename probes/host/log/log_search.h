@@ -5,6 +5,8 @@
 #include "probes/host/remote.h"
 #include "probes/model/host.h"
 
+#define JOURNALD "journald:" /* and a unit, in place of a path */
+
 /* What is kept from poll to poll. Zeroed before the first; the owner frees `found`. */
 typedef struct {
     char *found;             /* a path or journald:UNIT; or NULL */

@@ -6,7 +6,6 @@
 #include "probes/base/redact.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
-#include "probes/host/log/log.h"
 #include "probes/host/log/log_layout.h"
 
 static const char SYSTEM_TEXT[] = {
@@ -125,19 +124,19 @@ void system_log_parse(SystemLog *log, char *output, const SystemLog *previous, c
 }
 
 const SystemLog *system_log_read(Remote *remote, const ProcessTable *table, const char *unit,
-                                 const SystemLog *previous, Deadline deadline)
+                                 const char *user, const SystemLog *previous, Deadline deadline)
 {
     if (previous && previous->changed_at == table->changed_at &&
         clock_now() - previous->read_at < INTERVAL)
         return shared_retain(previous);
 
     SystemLog *log = SHARED_NEW(SystemLog);
-    const char *pid = number_argument(shared_arena(log), table->own ? table->own->pid : UNKNOWN);
+    const char *pid = pid_argument(shared_arena(log), table);
     Reading reading;
     Buf *output =
         remote_run(remote, &SYSTEM,
                    ARGUMENTS(pid, table->log, unit, previous ? previous->output : NULL,
-                             KERNEL_TROUBLES, log_time_limit(shared_arena(log), remote, SECOND)),
+                             KERNEL_TROUBLES, timeout_argument(shared_arena(log), remote, SECOND)),
                    deadline, &reading);
     if (!output) {
         shared_release(log);
@@ -145,7 +144,6 @@ const SystemLog *system_log_read(Remote *remote, const ProcessTable *table, cons
     }
     log->read_at = reading.answered;
     log->changed_at = table->changed_at;
-    const char *user = table->sudo_user ? table->sudo_user : table->user;
-    system_log_parse(log, output->data, previous, user && *user ? user : "USER");
+    system_log_parse(log, output->data, previous, user);
     return log;
 }

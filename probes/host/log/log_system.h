@@ -17,7 +17,7 @@ struct SystemLog {
 /* A shared value for the caller: `previous` (which may be NULL) again, unless it is time for
  * another look and that succeeds. `unit` may be NULL. */
 const SystemLog *system_log_read(Remote *remote, const ProcessTable *table, const char *unit,
-                                 const SystemLog *previous, Deadline deadline);
+                                 const char *user, const SystemLog *previous, Deadline deadline);
 
 /* Fills in a new SystemLog from the script's output. `user` is who looked. */
 void system_log_parse(SystemLog *log, char *output, const SystemLog *previous, const char *user);

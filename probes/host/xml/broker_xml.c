@@ -7,162 +7,208 @@
 #include "probes/base/path.h"
 #include "probes/base/str.h"
 #include "probes/host/xml/broker_attributes.h"
-#include "probes/host/xml/broker_policy.h"
 #include "probes/host/xml/broker_routing.h"
 #include "probes/host/xml/broker_settings.h"
 
 enum { ACQUIRE_INTERVAL = 10 * SECOND, JDBC_KEEP_ALIVE = 30 * SECOND }; /* the defaults */
 
 /* A folder attribute, or `otherwise` if the element does not have it. */
-static const char *directory(const Spring *reader, const XmlElement *element, const char *name,
+static const char *directory(const Spring *spring, const XmlElement *element, const char *name,
                              const char *otherwise)
 {
-    const char *path = spring_text_or(reader, element, name, otherwise);
+    const char *path = spring_text_or(spring, element, name, otherwise);
     if (path && str_starts(path, "file:"))
         path += strlen("file:");
-    return path_resolve(reader->keep, reader->launch->cwd, path);
+    return path_resolve(spring->keep, spring->launch->cwd, path);
 }
 
-static void add_property_files(Spring *reader, const char *locations)
+/* What a <policyEntry> or <filteredKahaDB> applies to, such as "queue Q.>". */
+static const char *entry_destinations(const Spring *spring, const XmlElement *entry)
 {
-    Strings words = str_split(reader->scratch, locations ? locations : "", ", \t\r\n");
+    const char *kind = xml_attribute(entry, "topic") ? "topic" : "queue";
+    const char *pattern = xml_attribute(entry, kind), *expanded = spring_expand(spring, pattern);
+    return pattern ? arena_printf(spring->keep, "%s %s", kind, expanded ? expanded : pattern)
+                   : "everything else";
+}
+
+static void add_dead_letter_rule(const Spring *spring, const XmlElement *entry, BrokerXml *xml)
+{
+    const XmlElement *strategy = spring_bean(spring, entry, "deadLetterStrategy");
+    if (spring_is_a(strategy, "discarding"))
+        return;
+    *ARRAY_PUSH(spring->keep, xml->dead_letters) = (DeadLetterRule){
+        .destinations = entry ? entry_destinations(spring, entry) : "queues with no entry",
+        .shared = !strategy || spring_is_a(strategy, "shared"),
+        .expiration = spring_number(spring, strategy, "expiration", 0),
+    };
+}
+
+static bool drops_every_dead_letter(const Spring *spring)
+{
+    const XmlElement *plugin = xml_find(spring->broker, NULL, "discardingDLQBrokerPlugin");
+    return plugin && spring_flag(spring, plugin, "dropAll", YES) == YES;
+}
+
+/* A destination takes one entry whole, so one without a strategy means the default, whatever a
+ * wider entry says. That is of no interest for topics, nor for the dead letter queues themselves.
+ */
+static void read_dead_letter_rules(const Spring *spring, BrokerXml *xml)
+{
+    if (drops_every_dead_letter(spring))
+        return;
+    bool every_queue = false;
+    for (const XmlElement *at = NULL; (at = xml_find(spring->broker, at, "policyEntry"));) {
+        const char *queue = spring_text(spring, at, "queue");
+        bool catch_all = str_equal(queue, ">") || str_equal(at->parent->name, "defaultEntry");
+        every_queue = every_queue || catch_all;
+        if (catch_all || (queue && !strstr(queue, "DLQ")) ||
+            spring_bean(spring, at, "deadLetterStrategy"))
+            add_dead_letter_rule(spring, at, xml);
+    }
+    if (!every_queue)
+        add_dead_letter_rule(spring, NULL, xml);
+}
+
+static void add_property_files(Spring *spring, const char *locations)
+{
+    Strings words = str_split(spring->scratch, locations ? locations : "", ", \t\r\n");
     FOR_EACH (const char *, word, words) {
-        const char *location = spring_expand(reader, *word);
+        const char *location = spring_expand(spring, *word);
         const char *colon = location ? strchr(location, ':') : NULL;
-        const char *path = path_resolve(reader->scratch, launch_conf(reader->launch),
+        const char *path = path_resolve(spring->scratch, launch_conf(spring->launch),
                                         colon ? colon + 1 : location);
         if (path)
-            *ARRAY_PUSH(reader->scratch, reader->property_files) = path;
+            *ARRAY_PUSH(spring->scratch, spring->property_files) = path;
     }
 }
 
-static void find_property_files(Spring *reader)
+static void find_property_files(Spring *spring)
 {
-    for (const XmlElement *at = NULL; (at = xml_find(reader->root, at, "property"));) {
+    for (const XmlElement *at = NULL; (at = xml_find(spring->root, at, "property"));) {
         const char *name = xml_attribute(at, "name");
         if (!name || !str_starts(name, "location"))
             continue;
-        add_property_files(reader, xml_attribute(at, "value"));
+        add_property_files(spring, xml_attribute(at, "value"));
         for (const XmlElement *value = NULL; (value = xml_find(at, value, "value"));)
-            add_property_files(reader, value->text);
+            add_property_files(spring, value->text);
     }
-    for (const XmlElement *at = NULL; (at = xml_find(reader->root, at, "property-placeholder"));)
-        add_property_files(reader, xml_attribute(at, "location"));
+    for (const XmlElement *at = NULL; (at = xml_find(spring->root, at, "property-placeholder"));)
+        add_property_files(spring, xml_attribute(at, "location"));
 }
 
-static const char *broker_name(const Spring *reader)
+static const char *broker_name(const Spring *spring)
 {
-    bool of_host = spring_flag(reader, reader->broker, "useLocalHostBrokerName", NO) != NO;
-    return of_host ? NULL : spring_text_or(reader, reader->broker, "brokerName", "localhost");
+    bool of_host = spring_flag(spring, spring->broker, "useLocalHostBrokerName", NO) != NO;
+    return of_host ? NULL : spring_text_or(spring, spring->broker, "brokerName", "localhost");
 }
 
 /* <dataDirectory>/<brokerName>/`name`, where the broker keeps what has no folder of its own. */
-static const char *in_broker_directory(const Spring *reader, const char *name)
+static const char *in_broker_directory(const Spring *spring, const char *name)
 {
     const char *data =
-        directory(reader, reader->broker, "dataDirectory",
-                  directory(reader, reader->broker, "dataDirectoryFile", "activemq-data"));
-    const char *broker = broker_name(reader);
-    return data && broker ? arena_printf(reader->keep, "%s/%s/%s", data, broker, name) : NULL;
+        directory(spring, spring->broker, "dataDirectory",
+                  directory(spring, spring->broker, "dataDirectoryFile", "activemq-data"));
+    const char *broker = broker_name(spring);
+    return data && broker ? arena_printf(spring->keep, "%s/%s/%s", data, broker, name) : NULL;
 }
 
-static const char *xa_purge(const Spring *reader, const XmlElement *kahadb)
+static const char *xa_purge(const Spring *spring, const XmlElement *kahadb)
 {
     const char *strategy =
-        spring_text_or(reader, kahadb, "purgeRecoveredXATransactionStrategy", "NEVER");
+        spring_text_or(spring, kahadb, "purgeRecoveredXATransactionStrategy", "NEVER");
     if (!strategy)
         return "set by a placeholder that was not found";
-    return strcasestr(strategy, "NEVER") ? NULL : arena_strdup(reader->keep, strategy);
+    return strcasestr(strategy, "NEVER") ? NULL : arena_strdup(spring->keep, strategy);
 }
 
 /* A folder or flag of the store whose placeholder was not found would pass for its default. */
-static void note_unresolved(const Spring *reader, const XmlElement *kahadb, BrokerXml *xml)
+static void note_unresolved(const Spring *spring, const XmlElement *kahadb, BrokerXml *xml)
 {
     static const char *const NEEDED[] = {"directory",         "indexDirectory",
                                          "directoryArchive",  "archiveDataLogs",
                                          "forceRecoverIndex", "ignoreMissingJournalfiles"};
     for (size_t i = 0; i < COUNT_OF(NEEDED); i++)
-        if (spring_sets(kahadb, NEEDED[i]) && !spring_text(reader, kahadb, NEEDED[i]))
-            *ARRAY_PUSH(reader->keep, xml->unknown) =
-                arena_printf(reader->keep, "the value of %s", NEEDED[i]);
+        if (spring_sets(kahadb, NEEDED[i]) && !spring_text(spring, kahadb, NEEDED[i]))
+            *ARRAY_PUSH(spring->keep, xml->unknown) =
+                arena_printf(spring->keep, "the value of %s", NEEDED[i]);
 }
 
-static void read_journal(const Spring *reader, const XmlElement *kahadb, const char *filter,
+static void read_journal(const Spring *spring, const XmlElement *kahadb, const char *filter,
                          BrokerXml *xml)
 {
-    *ARRAY_PUSH(reader->keep, xml->journals) = (JournalFlags){
+    *ARRAY_PUSH(spring->keep, xml->journals) = (JournalFlags){
         .filter = filter,
-        .checksums = spring_flag(reader, kahadb, "checksumJournalFiles", YES),
-        .checks_for_damage = spring_flag(reader, kahadb, "checkForCorruptJournalFiles", NO),
-        .ignores_missing = spring_flag(reader, kahadb, "ignoreMissingJournalfiles", NO),
-        .rebuilds_index = spring_flag(reader, kahadb, "forceRecoverIndex", NO),
-        .archives = spring_flag(reader, kahadb, "archiveDataLogs", NO),
-        .archive = directory(reader, kahadb, "directoryArchive", NULL),
+        .checksums = spring_flag(spring, kahadb, "checksumJournalFiles", YES),
+        .checks_for_damage = spring_flag(spring, kahadb, "checkForCorruptJournalFiles", NO),
+        .ignores_missing = spring_flag(spring, kahadb, "ignoreMissingJournalfiles", NO),
+        .rebuilds_index = spring_flag(spring, kahadb, "forceRecoverIndex", NO),
+        .archives = spring_flag(spring, kahadb, "archiveDataLogs", NO),
+        .archive = directory(spring, kahadb, "directoryArchive", NULL),
         .preallocation = arena_strdup(
-            reader->keep, spring_text_or(reader, kahadb, "preallocationStrategy", "sparse_file")),
-        .xa_purge = xa_purge(reader, kahadb),
+            spring->keep, spring_text_or(spring, kahadb, "preallocationStrategy", "sparse_file")),
+        .xa_purge = xa_purge(spring, kahadb),
     };
-    note_unresolved(reader, kahadb, xml);
+    note_unresolved(spring, kahadb, xml);
 }
 
-static void read_filter(const Spring *reader, const XmlElement *element, BrokerXml *xml)
+static void read_filter(const Spring *spring, const XmlElement *element, BrokerXml *xml)
 {
     bool topic = xml_attribute(element, "topic");
     const char *pattern = xml_attribute(element, topic ? "topic" : "queue");
-    const char *expanded = spring_expand(reader, pattern);
+    const char *expanded = spring_expand(spring, pattern);
     const XmlElement *kahadb = xml_find(element, NULL, "kahaDB");
     if (!kahadb)
-        *ARRAY_PUSH(reader->keep, xml->unknown) = "a store of <mKahaDB> that is no <kahaDB>";
-    *ARRAY_PUSH(reader->keep, xml->filters) = (StoreFilter){
+        *ARRAY_PUSH(spring->keep, xml->unknown) = "a store of <mKahaDB> that is no <kahaDB>";
+    *ARRAY_PUSH(spring->keep, xml->filters) = (StoreFilter){
         .kind = topic ? DESTINATION_TOPIC : DESTINATION_QUEUE,
-        .pattern = arena_strdup(reader->keep, expanded ? expanded : pattern),
-        .per_destination = spring_flag(reader, element, "perDestination", TRI_UNKNOWN) == YES,
-        .parent = directory(reader, kahadb, "directory", NULL),
-        .index = directory(reader, kahadb, "indexDirectory", NULL),
+        .pattern = arena_strdup(spring->keep, expanded ? expanded : pattern),
+        .per_destination = spring_flag(spring, element, "perDestination", TRI_UNKNOWN) == YES,
+        .parent = directory(spring, kahadb, "directory", NULL),
+        .index = directory(spring, kahadb, "indexDirectory", NULL),
     };
-    read_journal(reader, kahadb, broker_policy_destinations(reader, element), xml);
+    read_journal(spring, kahadb, entry_destinations(spring, element), xml);
 }
 
-static void read_kahadb(const Spring *reader, const XmlElement *adapter, BrokerXml *xml)
+static void read_kahadb(const Spring *spring, const XmlElement *adapter, BrokerXml *xml)
 {
-    xml->store = directory(reader, adapter, "directory", "KahaDB");
-    xml->index = directory(reader, adapter, "indexDirectory", NULL);
-    read_journal(reader, adapter, NULL, xml);
+    xml->store = directory(spring, adapter, "directory", "KahaDB");
+    xml->index = directory(spring, adapter, "indexDirectory", NULL);
+    read_journal(spring, adapter, NULL, xml);
 }
 
-static void read_mkahadb(const Spring *reader, const XmlElement *adapter, BrokerXml *xml)
+static void read_mkahadb(const Spring *spring, const XmlElement *adapter, BrokerXml *xml)
 {
-    xml->store = directory(reader, adapter, "directory", "activemq-data/mKahaDB");
+    xml->store = directory(spring, adapter, "directory", "activemq-data/mKahaDB");
     for (const XmlElement *at = NULL; (at = xml_find(adapter, at, "filteredKahaDB"));)
-        read_filter(reader, at, xml);
+        read_filter(spring, at, xml);
 }
 
-static void add_database_port(const Spring *reader, const char *digits, BrokerXml *xml)
+static void add_database_port(const Spring *spring, const char *digits, BrokerXml *xml)
 {
     size_t length = strspn(digits, "0123456789");
-    Number port = number_parse(arena_strndup(reader->scratch, digits, length), 10);
+    Number port = number_parse(arena_strndup(spring->scratch, digits, length), 10);
     if (port > 0 && port <= UINT16_MAX && strchr("/:,) ", digits[length]))
-        ports_add(reader->keep, &xml->database_ports, (int)port);
+        ports_add(spring->keep, &xml->database_ports, (int)port);
 }
 
 /* Such as jdbc:mysql://a:3306,b:3307/mq, jdbc:oracle:thin:@a:1521:mq or ...(PORT=1521). A password
  * stands before an @ or among the options. */
-static void add_ports_of_url(const Spring *reader, const char *url, BrokerXml *xml)
+static void add_ports_of_url(const Spring *spring, const char *url, BrokerXml *xml)
 {
-    url = arena_strndup(reader->scratch, url, strcspn(url, "?;"));
+    url = arena_strndup(spring->scratch, url, strcspn(url, "?;"));
     const char *after_login = strrchr(url, '@');
     for (const char *at = after_login ? after_login : url; *at; at++) {
         if (*at == '[')
             at += strcspn(at, "]") - 1; /* an IPv6 address */
         else if (*at == ':')
-            add_database_port(reader, at + 1, xml);
+            add_database_port(spring, at + 1, xml);
         else if (strncasecmp(at, "port=", strlen("port=")) == 0)
-            add_database_port(reader, at + strlen("port="), xml);
+            add_database_port(spring, at + strlen("port="), xml);
     }
 }
 
 /* Gives a checksum of what names the database, or 0 unless all of that is spelled out. */
-static uint32_t read_data_source(const Spring *reader, const XmlElement *source, BrokerXml *xml)
+static uint32_t read_data_source(const Spring *spring, const XmlElement *source, BrokerXml *xml)
 {
     static const char *const NAMING[] = {"url",        "URL",        "jdbcUrl",
                                          "serverName", "portNumber", "databaseName"};
@@ -171,7 +217,7 @@ static uint32_t read_data_source(const Spring *reader, const XmlElement *source,
     for (size_t i = 0; i < COUNT_OF(NAMING); i++) {
         if (!spring_sets(source, NAMING[i]))
             continue;
-        const char *value = spring_text(reader, source, NAMING[i]);
+        const char *value = spring_text(spring, source, NAMING[i]);
         /* An expression is evaluated by the broker, and may give another value on each host. */
         if (!value || strstr(value, "#{") || str_starts(value, "ENC(")) {
             whole = false;
@@ -179,95 +225,95 @@ static uint32_t read_data_source(const Spring *reader, const XmlElement *source,
         }
         checksum = crc32_z(checksum, (const Bytef *)value, strlen(value) + 1);
         if (strcasestr(NAMING[i], "url"))
-            add_ports_of_url(reader, value, xml);
+            add_ports_of_url(spring, value, xml);
         else if (str_equal(NAMING[i], "portNumber"))
-            add_database_port(reader, value, xml);
+            add_database_port(spring, value, xml);
     }
     return whole ? (uint32_t)checksum : 0;
 }
 
-static void read_jdbc(const Spring *reader, const XmlElement *adapter, BrokerXml *xml)
+static void read_jdbc(const Spring *spring, const XmlElement *adapter, BrokerXml *xml)
 {
     xml->locker = LOCKER_DATABASE;
-    xml->database = read_data_source(reader, spring_bean(reader, adapter, "dataSource"), xml);
-    read_data_source(reader, spring_bean(reader, adapter, "lockDataSource"), xml);
+    xml->database = read_data_source(spring, spring_bean(spring, adapter, "dataSource"), xml);
+    read_data_source(spring, spring_bean(spring, adapter, "lockDataSource"), xml);
 }
 
 static const struct {
     const char *element;
     Adapter adapter;
-    void (*read)(const Spring *reader, const XmlElement *adapter, BrokerXml *xml);
+    void (*read)(const Spring *spring, const XmlElement *adapter, BrokerXml *xml);
 } ADAPTERS[] = {
     {"kahaDB", ADAPTER_KAHADB, read_kahadb},
     {"mKahaDB", ADAPTER_MKAHADB, read_mkahadb},
     {"jdbcPersistenceAdapter", ADAPTER_JDBC, read_jdbc},
 };
 
-static void read_locking(const Spring *reader, const XmlElement *adapter, BrokerXml *xml)
+static void read_locking(const Spring *spring, const XmlElement *adapter, BrokerXml *xml)
 {
-    const XmlElement *locker = spring_bean(reader, adapter, "locker");
+    const XmlElement *locker = spring_bean(spring, adapter, "locker");
     if (spring_is_a(locker, "database"))
         xml->locker = LOCKER_DATABASE;
-    read_data_source(reader, spring_bean(reader, locker, "dataSource"), xml);
-    if (spring_flag(reader, adapter, "useLock", TRI_UNKNOWN) == NO ||
-        spring_flag(reader, adapter, "useDatabaseLock", TRI_UNKNOWN) == NO)
+    read_data_source(spring, spring_bean(spring, locker, "dataSource"), xml);
+    if (spring_flag(spring, adapter, "useLock", TRI_UNKNOWN) == NO ||
+        spring_flag(spring, adapter, "useDatabaseLock", TRI_UNKNOWN) == NO)
         xml->locker = LOCKER_NONE;
 
     Millis keep_alive = xml->adapter == ADAPTER_JDBC ? JDBC_KEEP_ALIVE : 0;
     xml->locking = (Locking){
-        .keep_alive = spring_number(reader, adapter, "lockKeepAlivePeriod", keep_alive),
-        .acquire_interval = spring_number(reader, locker ? locker : adapter,
+        .keep_alive = spring_number(spring, adapter, "lockKeepAlivePeriod", keep_alive),
+        .acquire_interval = spring_number(spring, locker ? locker : adapter,
                                           "lockAcquireSleepInterval", ACQUIRE_INTERVAL),
         .lease = spring_is_a(locker, "lease"),
         .lease_holder = arena_strdup(
-            reader->keep, spring_text_or(reader, locker, "leaseHolderId", broker_name(reader))),
+            spring->keep, spring_text_or(spring, locker, "leaseHolderId", broker_name(spring))),
         .row_lock = xml->locker == LOCKER_DATABASE &&
                     (!locker || (spring_is_a(locker, "database") && !spring_is_a(locker, "lease"))),
         .fail_if_locked =
-            xml->locker == LOCKER_FILE ? spring_flag(reader, locker, "failIfLocked", NO) : NO,
+            xml->locker == LOCKER_FILE ? spring_flag(spring, locker, "failIfLocked", NO) : NO,
     };
 }
 
-static void read_store(const Spring *reader, BrokerXml *xml)
+static void read_store(const Spring *spring, BrokerXml *xml)
 {
-    const XmlElement *adapter = spring_bean(reader, reader->broker, "persistenceAdapter");
-    if (spring_flag(reader, reader->broker, "persistent", TRI_UNKNOWN) == NO) {
+    const XmlElement *adapter = spring_bean(spring, spring->broker, "persistenceAdapter");
+    if (spring_flag(spring, spring->broker, "persistent", TRI_UNKNOWN) == NO) {
         xml->adapter = ADAPTER_MEMORY;
         xml->locker = LOCKER_NONE;
-    } else if (!adapter && !spring_sets(reader->broker, "persistenceFactory")) {
+    } else if (!adapter && !spring_sets(spring->broker, "persistenceFactory")) {
         xml->adapter = ADAPTER_KAHADB;
-        xml->store = in_broker_directory(reader, "KahaDB");
-        read_locking(reader, NULL, xml);
+        xml->store = in_broker_directory(spring, "KahaDB");
+        read_locking(spring, NULL, xml);
     }
     for (size_t i = 0; i < COUNT_OF(ADAPTERS) && !xml->adapter; i++) {
         if (!adapter || !str_equal(adapter->name, ADAPTERS[i].element))
             continue;
         xml->adapter = ADAPTERS[i].adapter;
-        ADAPTERS[i].read(reader, adapter, xml);
-        read_locking(reader, adapter, xml);
+        ADAPTERS[i].read(spring, adapter, xml);
+        read_locking(spring, adapter, xml);
     }
     if (!xml->adapter)
-        *ARRAY_PUSH(reader->keep, xml->unknown) = "its persistence adapter";
+        *ARRAY_PUSH(spring->keep, xml->unknown) = "its persistence adapter";
 }
 
-static bool closes_ports(const Spring *reader)
+static bool closes_ports(const Spring *spring)
 {
-    const XmlElement *handler = spring_bean(reader, reader->broker, "ioExceptionHandler");
+    const XmlElement *handler = spring_bean(spring, spring->broker, "ioExceptionHandler");
     bool by_default = spring_is_a(handler, "lease") || spring_is_a(handler, "jdbc");
-    return spring_flag(reader, handler, "stopStartConnectors", tristate(by_default)) == YES;
+    return spring_flag(spring, handler, "stopStartConnectors", tristate(by_default)) == YES;
 }
 
-static void read_ports(const Spring *reader, BrokerXml *xml)
+static void read_ports(const Spring *spring, BrokerXml *xml)
 {
-    for (const XmlElement *at = NULL; (at = xml_find(reader->broker, at, "transportConnector"));) {
+    for (const XmlElement *at = NULL; (at = xml_find(spring->broker, at, "transportConnector"));) {
         const char *uri = xml_attribute(at, "uri");
         /* A placeholder among the options must not cost the port. */
-        uri = uri ? spring_expand(reader, arena_strndup(reader->scratch, uri, strcspn(uri, "?")))
+        uri = uri ? spring_expand(spring, arena_strndup(spring->scratch, uri, strcspn(uri, "?")))
                   : NULL;
         if (!uri)
             continue;
-        ports_add_uri(reader->keep, &xml->ports, uri);
-        *ARRAY_PUSH(reader->keep, xml->transports) = arena_strdup(reader->keep, uri);
+        ports_add_uri(spring->keep, &xml->ports, uri);
+        *ARRAY_PUSH(spring->keep, xml->transports) = arena_strdup(spring->keep, uri);
     }
 }
 
@@ -275,28 +321,28 @@ BrokerXml broker_xml_read(Arena *keep, Arena *scratch, const char *bytes, size_t
                           const Launch *launch, PropertySource source)
 {
     BrokerXml xml = {0};
-    Spring reader = {.keep = keep, .scratch = scratch, .launch = launch, .source = source};
-    spring_load(&reader, bytes, length, &xml.error);
-    if (reader.root && !reader.broker)
+    Spring spring = {.keep = keep, .scratch = scratch, .launch = launch, .source = source};
+    spring_load(&spring, bytes, length, &xml.error);
+    if (spring.root && !spring.broker)
         error_set(&xml.error, ERROR_MALFORMED, "it has no <broker>");
-    if (!reader.broker)
+    if (!spring.broker)
         return xml;
 
-    find_property_files(&reader);
-    xml.unknown = broker_attributes_unknown(&reader);
-    xml.routing = broker_routing_read(&reader);
-    xml.store_version = spring_number(&reader, reader.broker, "storeOpenWireVersion", 0);
-    read_store(&reader, &xml);
-    read_ports(&reader, &xml);
-    broker_policy_read(&reader, &xml);
-    xml.settings = broker_settings_read(keep, scratch, reader.broker);
-    xml.deletes_all = spring_flag(&reader, reader.broker, "deleteAllMessagesOnStartup", NO);
-    xml.start_async = spring_flag(&reader, reader.broker, "startAsync", NO);
-    xml.closes_ports = closes_ports(&reader);
-    xml.has_scheduler = spring_flag(&reader, reader.broker, "schedulerSupport", NO) != NO;
+    find_property_files(&spring);
+    xml.unknown = broker_attributes_unknown(&spring);
+    xml.routing = broker_routing_read(&spring);
+    xml.store_version = spring_number(&spring, spring.broker, "storeOpenWireVersion", 0);
+    read_store(&spring, &xml);
+    read_ports(&spring, &xml);
+    read_dead_letter_rules(&spring, &xml);
+    xml.settings = broker_settings_read(keep, scratch, spring.broker);
+    xml.deletes_all = spring_flag(&spring, spring.broker, "deleteAllMessagesOnStartup", NO);
+    xml.start_async = spring_flag(&spring, spring.broker, "startAsync", NO);
+    xml.closes_ports = closes_ports(&spring);
+    xml.has_scheduler = spring_flag(&spring, spring.broker, "schedulerSupport", NO) != NO;
     if (xml.has_scheduler)
-        xml.scheduler = directory(&reader, reader.broker, "schedulerDirectory",
-                                  directory(&reader, reader.broker, "schedulerDirectoryFile",
-                                            in_broker_directory(&reader, "scheduler")));
+        xml.scheduler = directory(&spring, spring.broker, "schedulerDirectory",
+                                  directory(&spring, spring.broker, "schedulerDirectoryFile",
+                                            in_broker_directory(&spring, "scheduler")));
     return xml;
 }

@@ -2,8 +2,18 @@
 #ifndef AMQTOP_HOST_XML_SPRING_H
 #define AMQTOP_HOST_XML_SPRING_H
 
-#include "probes/host/xml/broker_xml.h"
+#include "probes/host/launch.h"
 #include "probes/host/xml/xml.h"
+
+/* What activemq.xml refers to on its host. Each gives a text that lasts as long as `scratch`, or
+ * NULL if there is none. */
+typedef struct {
+    /* A placeholder that the JVM's own properties lack, from `files` or its environment. */
+    const char *(*find)(void *context, const char *name, Strings files);
+    void *context;
+    const char *(*read)(void *context, const char *path); /* an imported file; may be NULL */
+    const char *directory;                                /* that of activemq.xml; may be NULL */
+} PropertySource;
 
 /* Texts are borrowed from the document or belong to `scratch`. A bean may be NULL. */
 typedef struct {
