@@ -1,11 +1,13 @@
-#include "probes/openwire/protocol.h"
+#include "probes/openwire/client.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "probes/base/debug_log.h"
 #include "probes/base/str.h"
+#include "probes/openwire/codec.h"
 #include "probes/openwire/properties.h"
+#include "probes/openwire/protocol.h"
 
 enum {
     OUR_VERSION = 12,
@@ -13,7 +15,12 @@ enum {
     INACTIVITY = 30 * SECOND, /* after which the broker lets go of what a dead amqtop held */
     SHORTEST_BEAT = 50,
     GOODBYE_LIMIT = 2 * SECOND,
+    BROWSE_PREFETCH = 200,
+    LARGEST_PREFETCH = INT16_MAX - 1,
+    STANDARD_ACK = 2,
 };
+
+#define QUEUE_ADVISORIES "ActiveMQ.Advisory.Queue"
 
 /* An option that is left out is off: tight encoding, the cache and stack traces. */
 static void greet(OpenWire *client)
@@ -165,4 +172,134 @@ void openwire_free(OpenWire *client)
     buf_free(&client->command);
     buf_free(&client->transaction);
     arena_free(client->arena);
+}
+
+/* Browsing */
+
+bool openwire_stop_consumer(OpenWire *client, Deadline deadline, Error *error)
+{
+    return protocol_stop_consumer(client, deadline, error);
+}
+
+bool openwire_browse(OpenWire *client, const char *queue, const char *selector, Deadline deadline,
+                     Error *error)
+{
+    ConsumerOptions options = {jms_queue(queue), selector, .prefetch = BROWSE_PREFETCH,
+                               .browsing = true};
+    return jms_check_name(queue, error) &&
+           protocol_start_consumer(client, options, deadline, error);
+}
+
+bool openwire_browse_with_prefetch(OpenWire *client, const char *queue, const char *selector,
+                                   int count, Deadline deadline, Error *error)
+{
+    ConsumerOptions options = {jms_queue(queue), selector, .prefetch = count, .browsing = true};
+    bool started =
+        jms_check_name(queue, error) && protocol_start_consumer(client, options, deadline, error);
+    client->window = started ? count : 0;
+    return started;
+}
+
+/* A browser's acknowledgement removes nothing. */
+static void ask_for_more(OpenWire *client)
+{
+    if (client->unacknowledged < (client->window ? client->window : BROWSE_PREFETCH / 2))
+        return;
+    protocol_begin_ack(client, STANDARD_ACK, NULL, &client->given_id, client->unacknowledged);
+    protocol_post(client);
+    client->unacknowledged = 0;
+}
+
+static ReceiveResult open_parcel(OpenWire *client, JmsMessage *message, Error *error)
+{
+    free(client->given);
+    arena_free(client->given_arena);
+    client->given_arena = arena_new();
+    client->given = client->first;
+    client->first = client->first->next;
+
+    ByteSpan wire = {client->given->bytes, client->given->length};
+    int type = loose_take_type(&wire);
+    if (wire.data && type == TYPE_NULL) {
+        client->browsed = client->browsing;
+        return client->browsed ? RECEIVE_END : RECEIVE_TIMEOUT;
+    }
+    codec_take_message(&wire, client->given_arena, type, message);
+    if (!wire.data) {
+        error_set(error, ERROR_MALFORMED, "%s sent a message of %s that amqtop cannot read",
+                  client->address, client->source.name);
+        return RECEIVE_FAILED;
+    }
+    client->given_id = message->id;
+    client->unacknowledged += client->browsing && !client->removes;
+    return RECEIVE_MESSAGE;
+}
+
+ReceiveResult openwire_receive(OpenWire *client, JmsMessage *message, Deadline deadline,
+                               Error *error)
+{
+    if (client->browsed)
+        return RECEIVE_END;
+    if (deadline.cancel && wakeup_is_signalled(*deadline.cancel)) {
+        error_set(error, ERROR_CANCELLED, "cancelled");
+        return RECEIVE_FAILED;
+    }
+    if (client->consumer)
+        ask_for_more(client);
+    while (!client->first) {
+        Error cause;
+        if (!protocol_check(client, error))
+            return RECEIVE_FAILED;
+        if (protocol_receive(client, deadline, &cause))
+            continue;
+        if (cause.kind == ERROR_TIMEOUT)
+            return RECEIVE_TIMEOUT;
+        *error = cause;
+        return RECEIVE_FAILED;
+    }
+    return open_parcel(client, message, error);
+}
+
+/* An advisory's attachment is a DestinationInfo, whose operation is 0 for an addition. */
+static const char *queue_announced(Arena *arena, ByteSpan info)
+{
+    loose_expect(&info, loose_take_type(&info) == TYPE_DESTINATION_INFO);
+    bytes_take(&info, LOOSE_COMMAND_HEAD);
+    loose_take_object(&info);
+    JmsDestination destination = loose_take_destination(&info, arena);
+    return !loose_take_flag(&info) && destination.kind == JMS_QUEUE ? destination.name : NULL;
+}
+
+static bool subscribe_to_queue_advisories(OpenWire *client, Deadline deadline, Error *error)
+{
+    ConsumerOptions options = {
+        {JMS_TOPIC, QUEUE_ADVISORIES}, .prefetch = LARGEST_PREFETCH, .at_once = true};
+    return protocol_start_consumer(client, options, deadline, error);
+}
+
+bool openwire_read_clock(OpenWire *client, WallTime *stamp, Deadline deadline, Error *error)
+{
+    *stamp = UNKNOWN;
+    if (!subscribe_to_queue_advisories(client, deadline, error))
+        return error->kind == ERROR_FORBIDDEN;
+    for (JmsMessage advisory; client->first;)
+        if (open_parcel(client, &advisory, error) == RECEIVE_MESSAGE && advisory.broker_out)
+            *stamp = advisory.broker_out;
+    return openwire_stop_consumer(client, deadline, error);
+}
+
+bool openwire_list_queues(OpenWire *client, Arena *arena, Strings *queues, Deadline deadline,
+                          Error *error)
+{
+    *queues = (Strings){0};
+    if (!subscribe_to_queue_advisories(client, deadline, error))
+        return false;
+    for (JmsMessage advisory; client->first;) {
+        ReceiveResult result = open_parcel(client, &advisory, error);
+        const char *name =
+            result == RECEIVE_MESSAGE ? queue_announced(arena, advisory.attachment) : NULL;
+        if (name)
+            *ARRAY_PUSH(arena, *queues) = name;
+    }
+    return openwire_stop_consumer(client, deadline, error);
 }

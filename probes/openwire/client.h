@@ -6,22 +6,10 @@
 #define AMQTOP_OPENWIRE_CLIENT_H
 
 #include "probes/base/number.h"
-#include "probes/link/ssh.h"
+#include "probes/openwire/connection.h"
 #include "probes/openwire/jms.h"
 
 typedef struct OpenWire OpenWire;
-
-typedef struct {
-    const char *host;
-    int port;
-    Ssh *tunnel;                 /* NULL for a direct connection; else it outlives the connection */
-    bool tls;                    /* always verified */
-    Strings tls_names;           /* the certificate has to be for one of these */
-    const char *ca_file;         /* NULL for the system's */
-    const char *user, *password; /* NULL for none */
-    const char *client_id;       /* NULL for a new one */
-    const char *broker_id;       /* any other broker is refused before the login; NULL for any */
-} OpenWireTarget;
 
 /* Connects and logs in; NULL on failure. Failures that callers tell apart:
  *   ERROR_CLOSED   nothing listens on the port, as a tunnel says; directly it is ERROR_UNREACHABLE

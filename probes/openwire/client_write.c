@@ -11,23 +11,26 @@ enum { DESTINATION_REMOVE = 1 };
 bool openwire_consume(OpenWire *client, const char *queue, const char *selector, int prefetch,
                       Deadline deadline, Error *error)
 {
-    ConsumerOptions plan = {jms_queue(queue), selector, .prefetch = prefetch};
-    return jms_check_name(queue, error) && consumer_start(client, plan, deadline, error);
+    ConsumerOptions options = {jms_queue(queue), selector, .prefetch = prefetch};
+    return jms_check_name(queue, error) &&
+           protocol_start_consumer(client, options, deadline, error);
 }
 
 bool openwire_consume_as_bridge(OpenWire *client, const char *queue, const char *selector,
                                 int prefetch, Deadline deadline, Error *error)
 {
-    ConsumerOptions plan = {jms_queue(queue), selector, .prefetch = prefetch, .as_bridge = true};
-    return jms_check_name(queue, error) && consumer_start(client, plan, deadline, error);
+    ConsumerOptions options = {jms_queue(queue), selector, .prefetch = prefetch, .as_bridge = true};
+    return jms_check_name(queue, error) &&
+           protocol_start_consumer(client, options, deadline, error);
 }
 
 bool openwire_consume_as_browser(OpenWire *client, const char *queue, const char *selector,
                                  int prefetch, Deadline deadline, Error *error)
 {
-    ConsumerOptions plan = {jms_queue(queue), selector, .prefetch = prefetch, .browsing = true,
-                            .as_bridge = true};
-    return jms_check_name(queue, error) && consumer_start(client, plan, deadline, error);
+    ConsumerOptions options = {jms_queue(queue), selector, .prefetch = prefetch, .browsing = true,
+                               .as_bridge = true};
+    return jms_check_name(queue, error) &&
+           protocol_start_consumer(client, options, deadline, error);
 }
 
 static bool post_or_change(OpenWire *client, Deadline deadline, Error *error)
@@ -41,7 +44,7 @@ static bool post_or_change(OpenWire *client, Deadline deadline, Error *error)
 bool openwire_ack(OpenWire *client, Acknowledgement ack, Deadline deadline, Error *error)
 {
     bool single = ack.kind == ACK_INDIVIDUAL;
-    consumer_begin_ack(client, (int)ack.kind, single ? ack.last : ack.first, ack.last,
+    protocol_begin_ack(client, (int)ack.kind, single ? ack.last : ack.first, ack.last,
                        single ? 1 : ack.count);
     return post_or_change(client, deadline, error);
 }
@@ -146,12 +149,12 @@ bool openwire_remove_queue(OpenWire *client, const char *queue, Deadline deadlin
 bool openwire_subscribe(OpenWire *client, const JmsSubscription *subscription, Deadline deadline,
                         Error *error)
 {
-    ConsumerOptions plan = {{JMS_TOPIC, subscription->topic},
-                            subscription->selector,
-                            subscription->name,
-                            .prefetch = 1,
-                            .no_local = subscription->no_local};
-    if (!consumer_start(client, plan, deadline, error)) {
+    ConsumerOptions options = {{JMS_TOPIC, subscription->topic},
+                               subscription->selector,
+                               subscription->name,
+                               .prefetch = 1,
+                               .no_local = subscription->no_local};
+    if (!protocol_start_consumer(client, options, deadline, error)) {
         if (error->kind == ERROR_CANCELLED || !client->connection)
             error->kind = ERROR_UNCERTAIN;
         return false;

@@ -3,7 +3,20 @@
 #ifndef AMQTOP_OPENWIRE_CONNECTION_H
 #define AMQTOP_OPENWIRE_CONNECTION_H
 
-#include "probes/openwire/client.h"
+#include "probes/base/bytes.h"
+#include "probes/link/ssh.h"
+
+typedef struct {
+    const char *host;
+    int port;
+    Ssh *tunnel;                 /* NULL for a direct connection; else it outlives the connection */
+    bool tls;                    /* always verified */
+    Strings tls_names;           /* the certificate has to be for one of these */
+    const char *ca_file;         /* NULL for the system's */
+    const char *user, *password; /* NULL for none */
+    const char *client_id;       /* NULL for a new one */
+    const char *broker_id;       /* any other broker is refused before the login; NULL for any */
+} OpenWireTarget;
 
 typedef struct OpenWireConnection OpenWireConnection;
 

@@ -4,6 +4,10 @@
 
 #include "probes/base/bytes.h"
 
+/* The longest text, in bytes, that is sure to fit Java's writeUTF(). That takes 65,535 bytes, and
+ * modified UTF-8 can be half as long again as UTF-8. */
+enum { JAVA_TEXT_LIMIT = UINT16_MAX / 2 };
+
 char *java_text_read(Arena *arena, ByteSpan bytes);
 void java_text_add(Buf *bytes, const char *text);
 

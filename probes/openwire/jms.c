@@ -5,7 +5,7 @@
 
 #include "probes/base/str.h"
 #include "probes/model/names.h"
-#include "probes/openwire/loose.h"
+#include "probes/openwire/java_text.h"
 
 static const char *const KINDS[] = {"plain", "bytes", "map", "object", "stream", "text", "blob"};
 static const char *const SCHEMES[] = {"queue://", "topic://", "temp-queue://", "temp-topic://"};
@@ -34,9 +34,9 @@ const char *jms_destination_text(Arena *arena, JmsDestination destination)
 
 bool jms_check_name(const char *name, Error *error)
 {
-    if (!name || !*name || strlen(name) > LOOSE_TEXT_LIMIT / 2)
+    if (!name || !*name || strlen(name) > JAVA_TEXT_LIMIT)
         return FAIL(error, ERROR_FAILED, "a destination's name must have 1 to %d bytes",
-                    LOOSE_TEXT_LIMIT / 2);
+                    JAVA_TEXT_LIMIT);
     const char *misreading = destination_name_problem(name);
     return !misreading || FAIL(error, ERROR_FAILED, "\"%.200s\" is not safe to use: the broker %s",
                                name, misreading);

@@ -38,10 +38,8 @@ typedef enum {
     TYPE_BROKER_ID = 124,
 } LooseType;
 
-enum {
-    LOOSE_TEXT_LIMIT = UINT16_MAX, /* bytes */
-    LOOSE_COMMAND_HEAD = 5,        /* after its type: its number, and whether it wants a reply */
-};
+/* The bytes that follow a command's type: its number, and whether it wants a reply. */
+enum { LOOSE_COMMAND_HEAD = 5 };
 
 int64_t loose_take_integer(ByteSpan *wire, size_t size); /* signed, of 1 to 8 bytes */
 bool loose_take_flag(ByteSpan *wire);

@@ -125,7 +125,7 @@ ByteSpan properties_without(Arena *arena, ByteSpan map, const char *name)
 
 ByteSpan properties_with_text(Arena *arena, ByteSpan map, const char *name, const char *text)
 {
-    bool big = strlen(text) > LOOSE_TEXT_LIMIT / 2;
+    bool big = strlen(text) > JAVA_TEXT_LIMIT;
     Buf entry = begin_entry(name, big ? PROPERTY_BIG_STRING : PROPERTY_STRING);
     size_t begun = loose_begin_length(&entry, big ? 4 : 2);
     java_text_add(&entry, text);

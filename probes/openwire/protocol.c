@@ -5,6 +5,7 @@
 
 #include "probes/base/debug_log.h"
 #include "probes/base/str.h"
+#include "probes/openwire/java_text.h"
 #include "probes/openwire/properties.h"
 
 enum { TYPE_AT = 4, WANTS_REPLY_AT = 9, MAGIC_LENGTH = 8, BACKLOG_LIMIT = 64 * 1024 };
@@ -286,4 +287,71 @@ bool protocol_request_change(OpenWire *client, Deadline deadline, Error *error)
         return FAIL(error, ERROR_UNCERTAIN, "no reply came, so the outcome is unknown (%s)",
                     error->text);
     return was_accepted(client, error);
+}
+
+/* The consumer */
+
+static void begin_consumer(OpenWire *client, const ConsumerOptions *options)
+{
+    Buf *command = protocol_begin(client, TYPE_CONSUMER_INFO);
+    protocol_add_id(client, TYPE_CONSUMER_ID);
+    loose_add_flag(command, options->browsing);
+    loose_add_destination(command, options->source);
+    loose_add_integer(command, options->prefetch, 4);
+    loose_add_integer(command, 0, 4); /* no limit of its own on what is pending */
+    loose_add_flag(command, !options->at_once);
+    loose_add_text(command, options->selector);
+    loose_add_text(command, NULL); /* the client id is the connection's */
+    loose_add_text(command, options->subscription);
+    loose_add_flag(command, options->no_local);
+    loose_add_nulls(command, 5); /* not exclusive or retroactive; no priority, path or predicate */
+    loose_add_flag(command, options->as_bridge);
+    loose_add_nulls(command, 3); /* acknowledgements as usual; no path of consumers */
+}
+
+bool protocol_start_consumer(OpenWire *client, ConsumerOptions options, Deadline deadline,
+                             Error *error)
+{
+    if (options.selector && strlen(options.selector) > JAVA_TEXT_LIMIT)
+        return FAIL(error, ERROR_TOO_LARGE, "a selector may have %d bytes at most; shorten it",
+                    JAVA_TEXT_LIMIT);
+    if (!protocol_stop_consumer(client, deadline, error))
+        return false;
+    client->consumer = ++client->consumers;
+    client->source =
+        (JmsDestination){options.source.kind, arena_strdup(client->arena, options.source.name)};
+    client->browsing = options.browsing;
+    client->removes = !options.browsing || options.as_bridge;
+    client->browsed = false;
+    client->unacknowledged = client->window = 0;
+    begin_consumer(client, &options);
+    if (protocol_request(client, deadline, error))
+        return true;
+    if (error->kind != ERROR_CANCELLED) /* then the broker may have started it all the same */
+        client->consumer = 0;
+    return false;
+}
+
+bool protocol_stop_consumer(OpenWire *client, Deadline deadline, Error *error)
+{
+    if (!client->consumer)
+        return true;
+    protocol_begin_removal(client, TYPE_CONSUMER_ID);
+    client->consumer = 0;
+    protocol_drop_dispatches(client);
+    return protocol_request(client, deadline, error);
+}
+
+void protocol_begin_ack(OpenWire *client, int kind, const JmsId *first, const JmsId *last,
+                        int count)
+{
+    Buf *command = protocol_begin(client, TYPE_ACK);
+    loose_add_destination(command, client->source);
+    loose_add_marshalled(command, client->removes ? protocol_transaction(client) : (ByteSpan){0});
+    protocol_add_id(client, TYPE_CONSUMER_ID);
+    loose_add_integer(command, kind, 1);
+    loose_add_id(command, first);
+    loose_add_id(command, last);
+    loose_add_integer(command, count, 4);
+    loose_add_nulls(command, 1); /* no cause */
 }

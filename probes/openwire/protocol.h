@@ -14,7 +14,7 @@ typedef struct Dispatch {
     unsigned char bytes[];
 } Dispatch;
 
-struct OpenWire {
+typedef struct OpenWire {
     Arena *arena;
     OpenWireConnection *connection; /* NULL once it has ended */
     Error fault; /* why it ended, or what the broker refused of that which did not wait */
@@ -44,7 +44,7 @@ struct OpenWire {
     bool producing;
     int64_t sends, transactions;
     Buf transaction; /* its id; empty outside one */
-};
+} OpenWire;
 
 /* Starts a command, whose fields the caller adds. One of the next three then sends it. */
 Buf *protocol_begin(OpenWire *client, int type);
@@ -74,9 +74,10 @@ typedef struct {
     bool at_once;   /* what the broker has for it comes before the reply */
 } ConsumerOptions;
 
-/* These two are in consumer.c. */
-bool consumer_start(OpenWire *client, ConsumerOptions plan, Deadline deadline, Error *error);
-void consumer_begin_ack(OpenWire *client, int kind, const JmsId *first, const JmsId *last,
+bool protocol_start_consumer(OpenWire *client, ConsumerOptions options, Deadline deadline,
+                             Error *error);
+bool protocol_stop_consumer(OpenWire *client, Deadline deadline, Error *error);
+void protocol_begin_ack(OpenWire *client, int kind, const JmsId *first, const JmsId *last,
                         int count);
 
 #endif
