@@ -3,14 +3,16 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "probes/base/format.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 #include "probes/checks/mkahadb.h"
 #include "probes/config/quantities.h"
 #include "probes/kahadb/scan/store_scanner.h"
+#include "probes/watch/job.h"
 #include "tui/cli/commands.h"
 #include "tui/console/prompt.h"
-#include "views/screens/journal.h"
+#include "views/output/journal_print.h"
 
 enum { TELL_EVERY = 200 };
 

@@ -3,7 +3,7 @@
 #include "tui/cli/commands.h"
 #include "views/output/review_report.h"
 #include "views/output/status_json.h"
-#include "views/screens/pairs.h"
+#include "views/output/status_text.h"
 
 static int exit_code_of(const Snapshot *snapshot)
 {

@@ -4,7 +4,6 @@
 #include "views/output/prometheus.h"
 #include "views/output/status_json.h"
 #include "views/output/status_text.h"
-#include "views/screens/pairs.h"
 
 int command_status(const Args *args, const PairConfig *pair)
 {

@@ -1,8 +1,10 @@
-/* `amqtop journal`, as text and as JSON. */
+#include "views/output/journal_print.h"
+
 #include "probes/base/json_out.h"
 #include "probes/base/shared.h"
 #include "views/output/print.h"
 #include "views/screens/journal.h"
+#include "views/screens/journal_map.h"
 
 enum { MAP_LINES = 20 };
 

@@ -374,3 +374,13 @@ void status_print_json(FILE *out, const Snapshot *snapshot)
     fputc('\n', out);
     buf_free(&report.json.text);
 }
+
+void pairs_print_json(FILE *out, const Fleet *fleet)
+{
+    fputs("{\"schema\": 1, \"pairs\": [\n", out);
+    for (size_t i = 0; i < fleet->pairs.count; i++) {
+        fputs(i ? ",\n" : "", out);
+        status_print_json(out, fleet->pairs.items[i]);
+    }
+    fputs("]}\n", out);
+}

@@ -2,6 +2,7 @@
 
 #include "views/output/print.h"
 #include "views/screens/finding.h"
+#include "views/screens/pairs.h"
 #include "views/screens/recovery.h"
 #include "views/screens/tabs.h"
 
@@ -30,5 +31,17 @@ void status_print_text(FILE *out, const Snapshot *snapshot)
         context.view = TABLES[i];
         print_table(&printer, &context, TOP_ROWS);
     }
+    arena_free(context.arena);
+}
+
+void pairs_print_text(FILE *out, const Fleet *fleet)
+{
+    Printer printer = printer_for(out);
+    const Snapshot *worst = fleet->pairs.items[0];
+    ViewContext context = {arena_new(), &VIEW_PAIRS, .snapshot = worst, .live = worst,
+                           .job_value = fleet};
+    print_table(&printer, &context, SIZE_MAX);
+    print_panel(&printer,
+                &(Panel){context.arena, .title = pairs_summary_line(context.arena, fleet)});
     arena_free(context.arena);
 }

@@ -3,11 +3,19 @@
 
 #include <math.h>
 
+#include "probes/base/buf.h"
 #include "probes/base/str.h"
+#include "views/screens/journal_map.h"
 #include "views/widgets/figures.h"
 #include "views/widgets/glyph.h"
 
-enum { MOST_LISTED = 20, GAUGE_WIDTH = 20, LINES_A_MAP_LINE = 8, EVERY_FILE = -1 };
+enum {
+    MAX_STARTS_LISTED = 20,
+    MAX_PINS_IN_ROW = 3, /* a file's details list all its pins */
+    PROGRESS_WIDTH = 20,
+    SCREEN_ROWS_PER_MAP_LINE = 8,
+    EVERY_FILE = -1, /* the RowId kind of the row that stands for the whole store */
+};
 
 /* The first row stands for the whole store, and has no tenant. */
 typedef struct {
@@ -15,7 +23,7 @@ typedef struct {
     const ScannedDestination *destination;
 } ScannedRow;
 
-const StoreScan *journal_scan_of(const ViewContext *context)
+static const StoreScan *current_scan(const ViewContext *context)
 {
     const ScanProgress *progress = context->job_value;
     return progress ? progress->scan : NULL;
@@ -106,14 +114,14 @@ static void add_row(const ViewContext *context, TableRows *rows,
                     const ScannedDestination *destination)
 {
     ScannedRow *row = ARENA_NEW(context->arena, ScannedRow);
-    *row = (ScannedRow){journal_scan_of(context), destination};
+    *row = (ScannedRow){current_scan(context), destination};
     *ARRAY_PUSH(context->arena, *rows) = row;
 }
 
 static TableRows rows(const ViewContext *context)
 {
     TableRows found = {0};
-    const StoreScan *scan = journal_scan_of(context);
+    const StoreScan *scan = current_scan(context);
     if (!scan)
         return found;
     add_row(context, &found, NULL);
@@ -157,15 +165,15 @@ static void add_transactions(Panel *panel, const StoreScan *scan)
 static void add_openings(Panel *panel, const StoreScan *scan)
 {
     size_t count = scan->openings.count;
-    for (size_t i = 0; i < count && i < MOST_LISTED; i++) {
+    for (size_t i = 0; i < count && i < MAX_STARTS_LISTED; i++) {
         const StoreOpening *opening = &scan->openings.items[count - 1 - i];
         add_listed(
             panel, "opened", !i, STYLE_TEXT,
             arena_printf(panel->arena, "%s, in db-%lld", opening->date, (long long)opening->file));
     }
-    if (count > MOST_LISTED)
+    if (count > MAX_STARTS_LISTED)
         panel_text(panel, "", STYLE_LABEL,
-                   arena_printf(panel->arena, "and %zu times before", count - MOST_LISTED));
+                   arena_printf(panel->arena, "and %zu times before", count - MAX_STARTS_LISTED));
 }
 
 void journal_add_facts(Panel *panel, const StoreScan *scan)
@@ -235,9 +243,9 @@ static void note_progress(const ViewContext *context, Page *page, const ScanProg
     Arena *arena = context->arena;
     Line line = line_of(arena, STYLE_LABEL, "Reading the journals; Esc cancels. ");
     if (progress && progress->total) {
-        int full = (int)(GAUGE_WIDTH * progress->done / progress->total);
+        int full = (int)(PROGRESS_WIDTH * progress->done / progress->total);
         line_repeat(arena, &line, STYLE_ACCENT, glyph(GLYPH_GAUGE_FULL), full);
-        line_repeat(arena, &line, STYLE_FAINT, glyph(GLYPH_GAUGE_EMPTY), GAUGE_WIDTH - full);
+        line_repeat(arena, &line, STYLE_FAINT, glyph(GLYPH_GAUGE_EMPTY), PROGRESS_WIDTH - full);
         line_printf(arena, &line, STYLE_LABEL, " %s of %s",
                     format_bytes(arena, (double)progress->done),
                     format_bytes(arena, (double)progress->total));
@@ -245,11 +253,11 @@ static void note_progress(const ViewContext *context, Page *page, const ScanProg
     lines_add(arena, &page->notes, line);
 }
 
-void journal_note_state(const ViewContext *context, Page *page)
+static void note_scan_state(const ViewContext *context, Page *page)
 {
     Arena *arena = context->arena;
     const ScanProgress *progress = context->job_value;
-    const StoreScan *scan = journal_scan_of(context);
+    const StoreScan *scan = current_scan(context);
     if (progress && progress->error.kind)
         page_note(context, page, STYLE_UNKNOWN, progress->error.text);
     else if (!scan)
@@ -268,11 +276,11 @@ void journal_note_state(const ViewContext *context, Page *page)
 
 static void page(const ViewContext *context, Page *page)
 {
-    const StoreScan *scan = journal_scan_of(context);
-    journal_note_state(context, page);
+    const StoreScan *scan = current_scan(context);
+    note_scan_state(context, page);
     if (scan && context->height)
         *ARRAY_PUSH(context->arena, page->panels) =
-            journal_map(context, scan, context->height / LINES_A_MAP_LINE + 1);
+            journal_map(context, scan, context->height / SCREEN_ROWS_PER_MAP_LINE + 1);
 }
 
 static JobRequest job(const ViewContext *context)
@@ -293,4 +301,161 @@ const View VIEW_JOURNAL = {
     .detail = detail,
     .job = job,
     .child = &VIEW_JOURNAL_FILES,
+};
+
+/* The Files view: the journal files that one destination pins, or all of them. */
+
+typedef struct {
+    const ScannedFile *file;
+    const char *name;
+} FileRow;
+
+static const ScannedFile *file_of(const void *row)
+{
+    return ((const FileRow *)row)->file;
+}
+
+static const char *describe_pin(Arena *arena, const FilePin *pin)
+{
+    switch (pin->kind) {
+    case PIN_MESSAGE:
+        return arena_printf(arena, "%s of %s", format_plural(arena, pin->count, "message"),
+                            pin->name);
+    case PIN_SUBSCRIPTION:
+        return arena_printf(arena, "the record of %s", pin->name);
+    case PIN_TRANSACTION:
+        return arena_printf(arena, "transaction %s", pin->name);
+    case PIN_ACK:
+        return pin->cause == pin->acks_for
+                   ? arena_printf(arena, "acks for db-%lld: %s", (long long)pin->cause, pin->name)
+                   : arena_printf(arena, "acks for db-%lld, back to db-%lld: %s",
+                                  (long long)pin->acks_for, (long long)pin->cause, pin->name);
+    case PIN_METADATA:
+        return arena_printf(arena, "the broker's latest %s", pin->name);
+    default:
+        return arena_printf(arena, "current: %s", pin->name);
+    }
+}
+
+#define UNHELD "nothing: the clean-up will delete it"
+
+/* Negated, since a column of figures sorts its largest first. */
+static Cell file_name(const ViewContext *context, const void *row)
+{
+    (void)context;
+    Cell value = cell_text(((const FileRow *)row)->name,
+                           file_of(row)->damaged ? STYLE_CRITICAL : STYLE_TEXT);
+    value.figure = -(double)file_of(row)->id;
+    return value;
+}
+
+static Cell file_used(const ViewContext *context, const void *row)
+{
+    (void)context;
+    return cell_count(file_of(row)->used_bytes);
+}
+
+static Cell file_oldest(const ViewContext *context, const void *row)
+{
+    WallTime first = UNKNOWN;
+    FOR_EACH (const FilePin, pin, file_of(row)->pins)
+        if (pin->kind == PIN_MESSAGE && known(pin->oldest) &&
+            (!known(first) || pin->oldest < first))
+            first = pin->oldest;
+    return known(first) ? cell_figure(figures_age(context, first), STYLE_TEXT) : cell_none();
+}
+
+static Cell file_pins(const ViewContext *context, const void *row)
+{
+    const ScannedFile *file = file_of(row);
+    if (!file->pins.count)
+        return cell_text(UNHELD, STYLE_FAINT);
+    Buf text = {0};
+    size_t most = context->height ? MAX_PINS_IN_ROW : SIZE_MAX;
+    for (size_t i = 0; i < file->pins.count && i < most; i++)
+        buf_printf(&text, "%s%s", i ? "; " : "",
+                   describe_pin(context->arena, &file->pins.items[i]));
+    if (file->pins.count > most)
+        buf_printf(&text, "; and %zu more", file->pins.count - most);
+    return cell_text(buf_finish(&text, context->arena), STYLE_TEXT);
+}
+
+static const Column FILE_COLUMNS[] = {
+    {"FILE", COLUMN_FIGURE, 12, 0, file_name, format_count,
+     "The journal file; red if it is damaged"},
+    {"USED", COLUMN_FIGURE, 8, 2, file_used, format_bytes, "Bytes written to it"},
+    {"OLDEST", COLUMN_FIGURE, 8, 1, file_oldest, format_duration,
+     "The age of its oldest pending message"},
+    {"HELD BY", COLUMN_TEXT, 44, 0, file_pins, NULL, "Why the broker's clean-up keeps it"},
+};
+
+/* A topic holds what its subscriptions do. */
+static bool is_held_by(const StoreScan *scan, const ScannedFile *file, RowId subject)
+{
+    FOR_EACH (const FilePin, pin, file->pins) {
+        const ScannedDestination *destination =
+            subject.kind == SCANNED_TOPIC ? scan_destination(scan, pin->name) : NULL;
+        if (str_equal(destination ? destination->topic : pin->name, subject.qualifier))
+            return true;
+    }
+    return false;
+}
+
+static TableRows file_rows(const ViewContext *context)
+{
+    TableRows found = {0};
+    const StoreScan *scan = current_scan(context);
+    if (!scan)
+        return found;
+    FOR_EACH (const ScannedFile, file, scan->files) {
+        if (context->subject.qualifier && !is_held_by(scan, file, context->subject))
+            continue;
+        FileRow *row = ARENA_NEW(context->arena, FileRow);
+        *row = (FileRow){file, arena_printf(context->arena, "db-%lld.log", (long long)file->id)};
+        *ARRAY_PUSH(context->arena, found) = row;
+    }
+    return found;
+}
+
+static RowId file_row_id(const void *row)
+{
+    return (RowId){.name = ((const FileRow *)row)->name};
+}
+
+static void file_detail(const ViewContext *context, const void *row, Panel *panel)
+{
+    Arena *arena = context->arena;
+    const ScannedFile *file = file_of(row);
+    panel_figure(panel, "used", format_bytes, (double)file->used_bytes);
+    if (known(file->compacted_from))
+        panel_text(
+            panel, "compacted", STYLE_TEXT,
+            arena_printf(arena, "it has the acks of db-%lld", (long long)file->compacted_from));
+    FOR_EACH (const Flaw, flaw, current_scan(context)->damage)
+        if (flaw->file == file->id)
+            panel_text(panel, "damage", STYLE_CRITICAL, flaw->text);
+    if (!file->pins.count)
+        panel_text(panel, "held by", STYLE_FAINT, UNHELD);
+    FOR_EACH (const FilePin, pin, file->pins) {
+        Line line = line_of(arena, STYLE_TEXT, describe_pin(arena, pin));
+        if (known(pin->oldest))
+            line_printf(arena, &line, STYLE_LABEL, ", since %s", format_date(arena, pin->oldest));
+        panel_add(panel, pin == file->pins.items ? "held by" : "", line);
+    }
+}
+
+static void file_page(const ViewContext *context, Page *page)
+{
+    note_scan_state(context, page);
+    page->empty = current_scan(context) ? "There are none." : NULL;
+}
+
+const View VIEW_JOURNAL_FILES = {
+    .name = "Files",
+    .help = "Journal files, and what keeps each. Enter has every holder, and any damage.",
+    .page = file_page,
+    VIEW_COLUMNS(FILE_COLUMNS),
+    .rows = file_rows,
+    .row_id = file_row_id,
+    .detail = file_detail,
 };

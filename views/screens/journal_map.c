@@ -1,11 +1,11 @@
-/* A store's journal files, one character each. Letters tell the holders apart without colour. */
+#include "views/screens/journal_map.h"
+
 #include <ctype.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "probes/base/str.h"
 #include "probes/checks/mkahadb.h"
-#include "views/screens/journal.h"
 
 enum {
     LETTERS = 5,
@@ -140,12 +140,12 @@ static Line summary_of(Arena *arena, const StoreScan *scan, size_t each)
     return line;
 }
 
-Panel journal_map(const ViewContext *context, const StoreScan *scan, int most_lines)
+Panel journal_map(const ViewContext *context, const StoreScan *scan, int max_lines)
 {
     Arena *arena = context->arena;
     int room = (context->width ? context->width : UNBOUNDED_WIDTH) - MARGIN - LABEL_WIDTH;
     size_t across = (size_t)MAX(room / STEP * STEP, STEP);
-    size_t each = MAX(howmany(scan->files.count, across * (size_t)most_lines), 1);
+    size_t each = MAX(howmany(scan->files.count, across * (size_t)max_lines), 1);
     size_t cells = howmany(scan->files.count, each);
     char *signs = arena_alloc(arena, cells + 1, 1);
     Panel panel = panel_new(

@@ -1,8 +1,6 @@
 #include "views/screens/pairs.h"
 
 #include "probes/base/str.h"
-#include "views/output/print.h"
-#include "views/output/status_json.h"
 #include "views/screens/finding.h"
 
 static const char *standing(const Snapshot *snapshot)
@@ -157,26 +155,4 @@ Line pairs_summary_line(Arena *arena, const Fleet *fleet)
                     standing(snapshot));
     }
     return line;
-}
-
-void pairs_print_text(FILE *out, const Fleet *fleet)
-{
-    Printer printer = printer_for(out);
-    const Snapshot *worst = fleet->pairs.items[0];
-    ViewContext context = {arena_new(), &VIEW_PAIRS, .snapshot = worst, .live = worst,
-                           .job_value = fleet};
-    print_table(&printer, &context, SIZE_MAX);
-    print_panel(&printer,
-                &(Panel){context.arena, .title = pairs_summary_line(context.arena, fleet)});
-    arena_free(context.arena);
-}
-
-void pairs_print_json(FILE *out, const Fleet *fleet)
-{
-    fputs("{\"schema\": 1, \"pairs\": [\n", out);
-    for (size_t i = 0; i < fleet->pairs.count; i++) {
-        fputs(i ? ",\n" : "", out);
-        status_print_json(out, fleet->pairs.items[i]);
-    }
-    fputs("]}\n", out);
 }
