@@ -4,8 +4,10 @@
 
 #include "probes/base/buf.h"
 #include "probes/base/format.h"
+#include "probes/base/str.h"
 #include "tests/unit/unit.h"
 #include "views/widgets/chart.h"
+#include "views/widgets/panel.h"
 #include "views/widgets/text.h"
 
 static const char *words_of(Line line)
@@ -76,7 +78,7 @@ static void any_text_fits_and_wrapping_loses_none(void **state)
     Random random = {1};
     for (int round = 0; round < 2000; round++) {
         Line line = plain(random_text(&random, arena, 12));
-        line_add(arena, &line, STYLE_GOOD, random_text(&random, arena, 12));
+        line_printf(arena, &line, STYLE_GOOD, "`%s`", random_text(&random, arena, 12));
         int width = 2 + (int)random_below(&random, 30);
         assert_string_equal(text_clean(arena, words_of(line)), words_of(line));
         assert_int_equal(text_width(words_of(line_fit(arena, line, width))), width);
@@ -90,6 +92,50 @@ static void any_text_fits_and_wrapping_loses_none(void **state)
         }
         assert_string_equal(without_spaces(words_of(joined)), without_spaces(words_of(line)));
     }
+}
+
+/* Lays out one field at 80 columns less a border, and joins its lines with "|". */
+static const char *wrapped_advice(const char *advice)
+{
+    Panel panel = panel_new(test_arena(), "");
+    panel_text(&panel, "next step", STYLE_TEXT, advice);
+    Lines lines = panel_lines(&panel, 76);
+    Strings texts = {0};
+    FOR_EACH (const Line, line, lines) {
+        assert_in_range(line_width(*line), 1, 76);
+        *ARRAY_PUSH(test_arena(), texts) = words_of(*line);
+    }
+    return str_join(test_arena(), texts, "|");
+}
+
+static void a_command_that_fits_the_width_is_never_split(void **state)
+{
+    (void)state;
+    Arena *arena = test_arena();
+    for (int length = 20; length <= 76; length++)
+        for (int before = 0; before < 70; before++) {
+            const char *command = arena_printf(arena, "`amqtop retry %0*d`", length - 15, 0);
+            const char *advice = arena_printf(
+                arena, "%.*s%s, then `a b`/`c d`.", before,
+                "Fix the consumer that rejects the messages, wait for it, and then run ", command);
+            assert_contains(wrapped_advice(advice), command);
+            assert_contains(wrapped_advice(advice), "`a b`");
+            assert_contains(wrapped_advice(advice), "`c d`.");
+        }
+    assert_string_equal(
+        wrapped_advice("Fix the consumer, and run `amqtop retry ActiveMQ.DLQ --pair prod`. Done."),
+        "next step  Fix the consumer, and run|"
+        "           `amqtop retry ActiveMQ.DLQ --pair prod`. Done.");
+}
+
+static void a_command_that_cannot_fit_wraps_like_other_text(void **state)
+{
+    (void)state;
+    Arena *arena = test_arena();
+    assert_string_equal(wrapped_advice(arena_printf(arena, "Run `%040d %040d`", 1, 2)),
+                        arena_printf(arena, "next step  Run `%040d|           %040d`", 1, 2));
+    assert_string_equal(wrapped_advice(arena_printf(arena, "A ` %040d %030d", 1, 2)),
+                        arena_printf(arena, "next step  A ` %040d|           %030d", 1, 2));
 }
 
 static void figures_read_well_and_unknown_is_never_zero(void **state)
@@ -141,6 +187,8 @@ int main(void)
         cmocka_unit_test_setup(the_c_locale_gets_only_ascii, use_utf8),
         cmocka_unit_test_setup(clipping_counts_cells, use_utf8),
         cmocka_unit_test_setup(any_text_fits_and_wrapping_loses_none, use_utf8),
+        cmocka_unit_test_setup(a_command_that_fits_the_width_is_never_split, use_utf8),
+        cmocka_unit_test_setup(a_command_that_cannot_fit_wraps_like_other_text, use_utf8),
         cmocka_unit_test_setup(figures_read_well_and_unknown_is_never_zero, use_utf8),
         cmocka_unit_test_setup(charts_draw_only_what_was_seen, use_utf8),
     };

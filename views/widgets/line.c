@@ -1,6 +1,7 @@
 #include "views/widgets/line.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "views/widgets/glyph.h"
 #include "views/widgets/text.h"
@@ -187,21 +188,81 @@ static Reader last_space(Reader from, Reader limit)
     return found;
 }
 
-Lines line_wrap(Arena *arena, Line line, int width)
+static bool is_before(Reader a, Reader b)
+{
+    return a.span < b.span || (a.span == b.span && a.byte < b.byte);
+}
+
+/* A command in backquotes, from its opening backquote to just past its end. */
+typedef struct {
+    Reader start, end;
+} Quote;
+
+typedef ARRAY(Quote) Quotes;
+
+static Reader next_backquote(Reader reader)
+{
+    while (!at_end(&reader) && *rest_of_span(&reader) != '`')
+        advance(&reader, strcspn(rest_of_span(&reader), "`"));
+    return reader;
+}
+
+/* Finds the commands that are at most `max_width` wide. Each takes along the punctuation that
+ * follows it, if that fits too, so that no line starts with a comma. */
+static Quotes find_quotes(Arena *arena, Line line, int max_width)
+{
+    Quotes quotes = {0};
+    for (Reader end = {.line = line};;) {
+        Reader start = end = next_backquote(end);
+        if (!at_end(&end))
+            advance(&end, 1);
+        end = next_backquote(end);
+        if (at_end(&end))
+            return quotes;
+        advance(&end, 1);
+        int spare = max_width - line_width(between(arena, start, end));
+        for (; spare > 0 && !at_end(&end) && strchr(".,;:)", *rest_of_span(&end)); spare--)
+            advance(&end, 1);
+        if (spare >= 0)
+            *ARRAY_PUSH(arena, quotes) = (Quote){start, end};
+    }
+}
+
+/* Moves a line break out of any command: to before the command, or to its end if the line starts
+ * with it. The loop runs backwards because the last space before one command may be inside
+ * another. */
+static Reader avoid_quotes(Quotes quotes, Reader line_start, Reader line_end)
+{
+    for (size_t i = quotes.count; i--;) {
+        Quote quote = quotes.items[i];
+        if (is_before(quote.start, line_end) && is_before(line_end, quote.end))
+            line_end = is_before(line_start, quote.start) ? last_space(line_start, quote.start)
+                                                          : quote.end;
+    }
+    return line_end;
+}
+
+Lines line_wrap_indented(Arena *arena, Line line, int width, int indent)
 {
     enum { WIDEST_CHARACTER = 2 };
+    Quotes quotes = find_quotes(arena, line, width);
     Lines lines = {0};
     Reader reader = {.line = line};
     do {
-        Reader end = cells_on(reader, width > WIDEST_CHARACTER ? width : WIDEST_CHARACTER);
+        Reader end = cells_on(reader, MAX(width - indent, WIDEST_CHARACTER));
         if (!at_end(&end))
-            end = last_space(reader, end);
+            end = avoid_quotes(quotes, reader, last_space(reader, end));
         lines_add(arena, &lines, between(arena, reader, end));
         reader = end;
         if (!at_end(&reader) && *rest_of_span(&reader) == ' ')
             advance(&reader, 1);
     } while (!at_end(&reader));
     return lines;
+}
+
+Lines line_wrap(Arena *arena, Line line, int width)
+{
+    return line_wrap_indented(arena, line, width, 0);
 }
 
 void lines_add(Arena *arena, Lines *lines, Line line)

@@ -61,8 +61,13 @@ Line line_fit(Arena *arena, Line line, int width);         /* clipped or padded 
 /* Exactly `width` wide, with `right` at the end; `left` is clipped to make room. */
 Line line_spread(Arena *arena, Line left, Line right, int width);
 
-/* At least one line, broken at spaces where there are any. */
+/* Wraps the line at spaces where it has any, and returns at least one line. A command in backquotes
+ * that fits the width is never split, so that the operator can copy it. */
 Lines line_wrap(Arena *arena, Line line, int width);
+
+/* Wraps text that the caller will indent. The lines are at most `width - indent` wide, except that
+ * a line with nothing but a long command may take up to `width`. */
+Lines line_wrap_indented(Arena *arena, Line line, int width, int indent);
 
 void lines_add(Arena *arena, Lines *lines, Line line);
 void lines_append(Arena *arena, Lines *lines, Lines more);

@@ -71,12 +71,16 @@ static Lines field_lines(Arena *arena, const Field *field, int indent, int width
 {
     if (field->full_width)
         return line_wrap(arena, field->value, width);
-    Lines lines = {0}, values = line_wrap(arena, field->value, width - indent);
-    bool label_fits = !field->label.count || line_width(field->label) + LABEL_GAP <= indent;
-    if (!label_fits)
-        lines = line_wrap(arena, field->label, width);
+    Lines lines = {0}, values = line_wrap_indented(arena, field->value, width, indent);
     for (size_t i = 0; i < values.count; i++) {
-        Line line = line_fit(arena, i == 0 && label_fits ? field->label : (Line){0}, indent);
+        /* A long command starts further to the left, so that it can stay on one line. */
+        int start = MAX(MIN(indent, width - line_width(values.items[i])), 0);
+        Line label = i == 0 ? field->label : (Line){0};
+        if (label.count && line_width(label) + LABEL_GAP > start) {
+            lines = line_wrap(arena, label, width);
+            label = (Line){0};
+        }
+        Line line = line_fit(arena, label, start);
         line_append(arena, &line, values.items[i]);
         lines_add(arena, &lines, line);
     }
