@@ -2,13 +2,13 @@
 #include <poll.h>
 
 #include "probes/base/format.h"
-#include "probes/base/json_out.h"
 #include "probes/base/output.h"
 #include "probes/base/shared.h"
 #include "probes/history/bundle.h"
 #include "probes/watch/job.h"
 #include "tui/cli/commands.h"
 #include "tui/console/prompt.h"
+#include "views/output/print.h"
 #include "views/widgets/text.h"
 
 enum { EXIT_INCOMPLETE = 1 };
@@ -54,18 +54,14 @@ static bool is_free(const char *path, Error *error)
 
 static void print_json(const char *path, const Bundle *bundle)
 {
-    JsonOut out = {.multiline_depth = 2};
-    json_begin_object(&out, NULL);
-    json_put_number(&out, "schema", 1);
+    JsonOut out = json_document_begin(2);
     json_put_text(&out, "file", path);
     json_put_number(&out, "bytes", (Number)bundle->file.length);
     json_put_number(&out, "records", bundle->records);
     json_put_number(&out, "events", bundle->events);
     json_put_texts(&out, "texts", bundle->texts);
     json_put_texts(&out, "missing", bundle->missing);
-    json_end_object(&out);
-    puts(buf_text(&out.text));
-    buf_free(&out.text);
+    json_document_print(stdout, &out);
 }
 
 static void print_text(Arena *arena, const char *path, const Bundle *bundle)

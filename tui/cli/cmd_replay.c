@@ -3,11 +3,11 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "probes/base/json_out.h"
 #include "probes/base/str.h"
 #include "probes/history/history.h"
 #include "tui/cli/commands.h"
 #include "tui/console/console.h"
+#include "views/output/print.h"
 #include "views/widgets/text.h"
 
 /* The forms of --at, and how long a span each names. */
@@ -65,9 +65,7 @@ static void put_frames(JsonOut *out, ReplayFrames frames)
 /* With `text`, only that. */
 static int print_json(ReplayCursor *cursor, const char *text)
 {
-    JsonOut out = {.multiline_depth = 2};
-    json_begin_object(&out, NULL);
-    json_put_number(&out, "schema", 1);
+    JsonOut out = json_document_begin(2);
     if (text) {
         json_put_text(&out, "text", text);
     } else {
@@ -78,9 +76,7 @@ static int print_json(ReplayCursor *cursor, const char *text)
             json_put_text(&out, NULL, *name);
         json_end_array(&out);
     }
-    json_end_object(&out);
-    puts(buf_text(&out.text));
-    buf_free(&out.text);
+    json_document_print(stdout, &out);
     return EXIT_OK;
 }
 

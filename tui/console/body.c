@@ -39,15 +39,6 @@ Lines body_scrolled(Session *session, Arena *arena, Box box, size_t *scroll, int
     return box_draw(arena, box, session->width, height);
 }
 
-/* Adds a panel under its title, as a section of a longer text. */
-static void add_section(const ViewContext *context, Lines *lines, const Panel *panel)
-{
-    if (lines->count)
-        lines_add(context->arena, lines, (Line){0});
-    lines_add(context->arena, lines, panel->title);
-    lines_append(context->arena, lines, panel_lines(panel, inner_width(context)));
-}
-
 static Lines help(Session *session, const ViewContext *context, int height)
 {
     Arena *arena = context->arena;
@@ -63,8 +54,8 @@ static Lines help(Session *session, const ViewContext *context, int height)
                          "? is a value that could not be read, and - one that does not apply. "
                          "A wider screen shows more columns; the details have them all.");
     Box box = {line_of(arena, STYLE_TITLE, "Help"), .border = STYLE_BORDER};
-    add_section(context, &box.content, &keys);
-    add_section(context, &box.content, &about);
+    lines_add_section(&box.content, &keys, inner_width(context));
+    lines_add_section(&box.content, &about, inner_width(context));
     return body_scrolled(session, context->arena, box, &session->help_scroll, height);
 }
 
@@ -87,7 +78,7 @@ static Lines sections(Session *session, const ViewContext *context, const Page *
     Box box = {line_of(context->arena, STYLE_TITLE, context->view->name), page->summary,
                .border = STYLE_BORDER, .content = rows_notes(context, page, inner_width(context))};
     FOR_EACH (const Panel, panel, page->panels)
-        add_section(context, &box.content, panel);
+        lines_add_section(&box.content, panel, inner_width(context));
     return body_scrolled(session, context->arena, box, &session_view_state(session)->scroll,
                          height);
 }

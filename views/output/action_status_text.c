@@ -116,13 +116,9 @@ void status_printer_update(StatusPrinter *teller, const ActionStatus *status)
 
 void action_status_print_json(FILE *out, const ActionStatus *status)
 {
-    JsonOut json = {.multiline_depth = 2};
-    json_begin_object(&json, NULL);
-    json_put_number(&json, "schema", 1);
+    JsonOut json = json_document_begin(2);
     json_put_flag(&json, "dry_run", tristate(status->request->dry_run));
     action_status_put_intent(&json, status);
     action_status_put_outcome(&json, status);
-    json_end_object(&json);
-    fprintf(out, "%s\n", buf_text(&json.text));
-    buf_free(&json.text);
+    json_document_print(out, &json);
 }

@@ -1,6 +1,5 @@
 #include "views/output/doctor.h"
 
-#include "probes/base/json_out.h"
 #include "probes/base/str.h"
 #include "views/output/print.h"
 
@@ -126,9 +125,7 @@ static void put_action(JsonOut *json, const ActionReadiness *readiness)
 
 void doctor_print_json(FILE *out, const DoctorReport *report, ActionReadinessList actions)
 {
-    JsonOut json = {.multiline_depth = 2};
-    json_begin_object(&json, NULL);
-    json_put_number(&json, "schema", 1);
+    JsonOut json = json_document_begin(2);
     json_put_text(&json, "pair", report->pair);
     json_begin_array(&json, "checks");
     FOR_EACH (const DoctorItem, item, report->items)
@@ -138,7 +135,5 @@ void doctor_print_json(FILE *out, const DoctorReport *report, ActionReadinessLis
     FOR_EACH (const ActionReadiness, readiness, actions)
         put_action(&json, readiness);
     json_end_array(&json);
-    json_end_object(&json);
-    fprintf(out, "%s\n", buf_text(&json.text));
-    buf_free(&json.text);
+    json_document_print(out, &json);
 }

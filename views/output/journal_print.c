@@ -1,6 +1,5 @@
 #include "views/output/journal_print.h"
 
-#include "probes/base/json_out.h"
 #include "probes/base/shared.h"
 #include "views/output/print.h"
 #include "views/screens/journal.h"
@@ -173,9 +172,7 @@ static void put_store(JsonOut *out, const StoreScan *scan)
 void journal_print_json(FILE *out, const ScanProgress *const *stores, size_t count,
                         const char *error)
 {
-    JsonOut json = {.multiline_depth = 4};
-    json_begin_object(&json, NULL);
-    json_put_number(&json, "schema", 1);
+    JsonOut json = json_document_begin(4);
     json_put_text(&json, "error", error);
     if (count) {
         json_begin_array(&json, "stores");
@@ -185,7 +182,5 @@ void journal_print_json(FILE *out, const ScanProgress *const *stores, size_t cou
     } else {
         json_put_null(&json, "stores");
     }
-    json_end_object(&json);
-    fprintf(out, "%s\n", buf_text(&json.text));
-    buf_free(&json.text);
+    json_document_print(out, &json);
 }

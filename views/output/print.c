@@ -135,3 +135,18 @@ void print_table(Printer *printer, const ViewContext *context, size_t most)
         print_line(printer, INDENT, line_of(arena, STYLE_TEXT, page.empty));
     listing_free(&listing);
 }
+
+JsonOut json_document_begin(int multiline_depth)
+{
+    JsonOut json = {.multiline_depth = multiline_depth};
+    json_begin_object(&json, NULL);
+    json_put_number(&json, "schema", 1);
+    return json;
+}
+
+void json_document_print(FILE *out, JsonOut *json)
+{
+    json_end_object(json);
+    fprintf(out, "%s\n", buf_text(&json->text));
+    buf_free(&json->text);
+}

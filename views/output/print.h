@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "probes/base/json_out.h"
 #include "views/widgets/view.h"
 
 typedef struct {
@@ -24,5 +25,12 @@ void print_panel(Printer *printer, const Panel *panel);
 
 /* The table of the scene's view: its first `most` rows, and how many more there are. */
 void print_table(Printer *printer, const ViewContext *context, size_t most);
+
+/* Opens the object that a command prints for --json, and writes its schema version. Members down to
+ * `multiline_depth` get a line each. */
+JsonOut json_document_begin(int multiline_depth);
+
+/* Closes the object, prints it with a newline, and frees its text. */
+void json_document_print(FILE *out, JsonOut *json);
 
 #endif

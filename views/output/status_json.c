@@ -4,9 +4,7 @@
 #include <stdlib.h>
 
 #include "probes/base/format.h"
-#include "probes/base/json_out.h"
-
-enum { SCHEMA = 1 };
+#include "views/output/print.h"
 
 static const char *const STORE_KINDS[] = {
     [STORE_KAHADB] = "kahadb",
@@ -175,11 +173,8 @@ static void put_marks(JsonOut *json, const Markers *markers)
 
 static void put_unit(JsonOut *json, const SystemdUnit *unit)
 {
-    if (!unit) {
-        json_put_null(json, "unit");
+    if (!begin_object(json, "unit", unit))
         return;
-    }
-    json_begin_object(json, "unit");
     json_put_text(json, "name", unit->name);
     json_put_text(json, "state", unit->state);
     json_put_text(json, "sub_state", unit->sub_state);
@@ -341,7 +336,7 @@ static void put_notes(JsonOut *json, const Snapshot *snapshot)
 
 static void put_pair(JsonOut *json, const Snapshot *snapshot)
 {
-    json_put_number(json, "schema", SCHEMA);
+
     json_put_text(json, "pair", snapshot->pair);
     json_put_text(json, "verdict", verdict_name(snapshot->verdict));
     json_put_text(json, "reason", snapshot->reason);
@@ -357,8 +352,7 @@ static void put_pair(JsonOut *json, const Snapshot *snapshot)
 
 void status_print_json(FILE *out, const Snapshot *snapshot)
 {
-    Report report = {.json.multiline_depth = 2, .out = out, .snapshot = snapshot};
-    json_begin_object(&report.json, NULL);
+    Report report = {json_document_begin(2), out, snapshot};
     put_pair(&report.json, snapshot);
     put_destinations(&report, "queues", DESTINATION_QUEUE);
     put_destinations(&report, "topics", DESTINATION_TOPIC);
@@ -369,10 +363,7 @@ void status_print_json(FILE *out, const Snapshot *snapshot)
     else
         json_put_null(&report.json, "findings");
     put_notes(&report.json, snapshot);
-    json_end_object(&report.json);
-    flush(&report);
-    fputc('\n', out);
-    buf_free(&report.json.text);
+    json_document_print(out, &report.json);
 }
 
 void pairs_print_json(FILE *out, const Fleet *fleet)

@@ -53,10 +53,8 @@ Line action_status_progress_line(Arena *arena, const StepProgress *progress)
 {
     Line line = {0};
     if (progress->unit && progress->total > 0) {
-        line =
-            chart_gauge(arena, 100 * (double)progress->done / (double)progress->total, GAUGE_WIDTH);
-        FOR_EACH (TextSpan, span, line) /* a full gauge is no warning here */
-            span->style = span->style == STYLE_FAINT ? STYLE_FAINT : STYLE_ACCENT;
+        line = chart_progress_bar(arena, (double)progress->done / (double)progress->total,
+                                  STYLE_ACCENT, GAUGE_WIDTH);
         line_printf(arena, &line, STYLE_TEXT, " %s of %s", amount(arena, progress, progress->done),
                     amount(arena, progress, progress->total));
     } else if (progress->unit) {
@@ -123,22 +121,13 @@ Line action_status_stage_line(Arena *arena, const ActionStatus *status)
     return line_of(arena, STYLE_LABEL, status->cancelling ? "cancelling" : WORDS[status->stage]);
 }
 
-static void add_section(Lines *lines, const Panel *panel, int width)
-{
-    if (!panel->fields.count)
-        return;
-    if (lines->count)
-        lines_add(panel->arena, lines, (Line){0});
-    lines_add(panel->arena, lines, panel->title);
-    lines_append(panel->arena, lines, panel_lines(panel, width));
-}
-
 static void add_remarks_as(Arena *arena, Lines *lines, const char *title, ReportLines notes,
                            int width)
 {
     Panel panel = panel_new(arena, title);
     action_status_add_notes(&panel, notes, 0);
-    add_section(lines, &panel, width);
+    if (panel.fields.count)
+        lines_add_section(lines, &panel, width);
 }
 
 static Lines step_lines(Arena *arena, const ActionStatus *status, const ListedStep *listed,

@@ -5,7 +5,6 @@
 
 #include "probes/base/str.h"
 #include "views/widgets/figures.h"
-#include "views/widgets/glyph.h"
 
 /* What a panel's border, padding and labels take of its width. */
 enum { FRAME_WIDTH = 4 + 9 };
@@ -176,12 +175,10 @@ Line broker_progress_bar(Arena *arena, const Recovery *recovery, int width)
 {
     if (isnan(recovery->percent))
         return line_of(arena, STYLE_UNKNOWN, "not known yet");
-    Line line = {0};
-    int cells = MAX(width - FIGURES_PERCENT_WIDTH, 1);
-    int full = (int)(fmin(fmax(recovery->percent, 0), 100) * cells / 100);
-    line_repeat(arena, &line, recovery->state == RECOVERY_ADVANCING ? STYLE_ACCENT : STYLE_CRITICAL,
-                glyph(GLYPH_GAUGE_FULL), full);
-    line_repeat(arena, &line, STYLE_BORDER, glyph(GLYPH_GAUGE_EMPTY), cells - full);
+    Line line =
+        chart_progress_bar(arena, recovery->percent / 100,
+                           recovery->state == RECOVERY_ADVANCING ? STYLE_ACCENT : STYLE_CRITICAL,
+                           MAX(width - FIGURES_PERCENT_WIDTH, 1));
     line_printf(arena, &line, STYLE_TITLE, "%*s", FIGURES_PERCENT_WIDTH,
                 format_percent(arena, floor(recovery->percent)));
     return line;

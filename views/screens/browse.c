@@ -53,14 +53,6 @@ typedef struct {
     const Message *message;
 } BrowseRow;
 
-static void add_row(const ViewContext *context, TableRows *rows, const MessageGroup *group,
-                    const Message *message)
-{
-    BrowseRow *row = ARENA_NEW(context->arena, BrowseRow);
-    *row = (BrowseRow){context->subject.broker, group, message};
-    *ARRAY_PUSH(context->arena, *rows) = row;
-}
-
 static const Message *message_of(const void *row)
 {
     return ((const BrowseRow *)row)->message;
@@ -111,7 +103,9 @@ static TableRows message_rows(const ViewContext *context)
         if (str_equal(group->origin, context->subject.name) &&
             str_equal(group->cause, context->subject.qualifier))
             for (size_t i = 0; i < group->messages.count; i++)
-                add_row(context, &rows, group, group->messages.items[i]);
+                ROWS_ADD_COPY(
+                    context->arena, rows,
+                    ((BrowseRow){context->subject.broker, group, group->messages.items[i]}));
     return rows;
 }
 
@@ -194,7 +188,7 @@ static TableRows group_rows(const ViewContext *context)
     if (!browse)
         return rows;
     FOR_EACH (const MessageGroup, group, browse->groups)
-        add_row(context, &rows, group, NULL);
+        ROWS_ADD_COPY(context->arena, rows, ((BrowseRow){context->subject.broker, group, NULL}));
     return rows;
 }
 

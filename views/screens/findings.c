@@ -68,10 +68,8 @@ static const Column COLUMNS[] = {
 
 static void add_row(const ViewContext *context, TableRows *rows, Row row)
 {
-    Row *copy = ARENA_NEW(context->arena, Row);
-    *copy = row;
-    copy->urgency = -(double)(rows->count + 1);
-    *ARRAY_PUSH(context->arena, *rows) = copy;
+    row.urgency = -(double)(rows->count + 1);
+    ROWS_ADD_COPY(context->arena, *rows, row);
 }
 
 /* In the order of their urgency. */

@@ -7,7 +7,6 @@
 #include "probes/base/str.h"
 #include "views/screens/journal_map.h"
 #include "views/widgets/figures.h"
-#include "views/widgets/glyph.h"
 
 enum {
     MAX_STARTS_LISTED = 20,
@@ -110,23 +109,15 @@ static const Column COLUMNS[] = {
     {"ACKS", COLUMN_FIGURE, 8, 3, acks, format_bytes, "Bytes that emptying it would write"},
 };
 
-static void add_row(const ViewContext *context, TableRows *rows,
-                    const ScannedDestination *destination)
-{
-    ScannedRow *row = ARENA_NEW(context->arena, ScannedRow);
-    *row = (ScannedRow){current_scan(context), destination};
-    *ARRAY_PUSH(context->arena, *rows) = row;
-}
-
 static TableRows rows(const ViewContext *context)
 {
     TableRows found = {0};
     const StoreScan *scan = current_scan(context);
     if (!scan)
         return found;
-    add_row(context, &found, NULL);
+    ROWS_ADD_COPY(context->arena, found, ((ScannedRow){scan, NULL}));
     FOR_EACH (const ScannedDestination, destination, scan->destinations)
-        add_row(context, &found, destination);
+        ROWS_ADD_COPY(context->arena, found, ((ScannedRow){scan, destination}));
     return found;
 }
 
@@ -243,9 +234,9 @@ static void note_progress(const ViewContext *context, Page *page, const ScanProg
     Arena *arena = context->arena;
     Line line = line_of(arena, STYLE_LABEL, "Reading the journals; Esc cancels. ");
     if (progress && progress->total) {
-        int full = (int)(PROGRESS_WIDTH * progress->done / progress->total);
-        line_repeat(arena, &line, STYLE_ACCENT, glyph(GLYPH_GAUGE_FULL), full);
-        line_repeat(arena, &line, STYLE_FAINT, glyph(GLYPH_GAUGE_EMPTY), PROGRESS_WIDTH - full);
+        double fraction = (double)progress->done / (double)progress->total;
+        line_append(arena, &line,
+                    chart_progress_bar(arena, fraction, STYLE_ACCENT, PROGRESS_WIDTH));
         line_printf(arena, &line, STYLE_LABEL, " %s of %s",
                     format_bytes(arena, (double)progress->done),
                     format_bytes(arena, (double)progress->total));
@@ -410,9 +401,8 @@ static TableRows file_rows(const ViewContext *context)
     FOR_EACH (const ScannedFile, file, scan->files) {
         if (context->subject.qualifier && !is_held_by(scan, file, context->subject))
             continue;
-        FileRow *row = ARENA_NEW(context->arena, FileRow);
-        *row = (FileRow){file, arena_printf(context->arena, "db-%lld.log", (long long)file->id)};
-        *ARRAY_PUSH(context->arena, found) = row;
+        FileRow row = {file, arena_printf(context->arena, "db-%lld.log", (long long)file->id)};
+        ROWS_ADD_COPY(context->arena, found, row);
     }
     return found;
 }

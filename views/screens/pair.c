@@ -86,11 +86,8 @@ static const Column COLUMNS[] = {
 /* An unknown number is listed too, since it may be the largest. */
 static void add_backlog(const ViewContext *context, TableRows *rows, Backlog backlog)
 {
-    if (backlog.messages == 0)
-        return;
-    Backlog *row = ARENA_NEW(context->arena, Backlog);
-    *row = backlog;
-    *ARRAY_PUSH(context->arena, *rows) = row;
+    if (backlog.messages != 0)
+        ROWS_ADD_COPY(context->arena, *rows, backlog);
 }
 
 static TableRows rows(const ViewContext *context)

@@ -96,11 +96,9 @@ static const Column COLUMNS[] = {
 
 static void add_row(Arena *arena, TableRows *rows, Row row)
 {
-    Row *copy = ARENA_NEW(arena, Row);
-    *copy = row;
-    copy->date = format_date(arena, row.at);
-    copy->rank = rows->count;
-    *ARRAY_PUSH(arena, *rows) = copy;
+    row.date = format_date(arena, row.at);
+    row.rank = rows->count;
+    ROWS_ADD_COPY(arena, *rows, row);
 }
 
 /* Gives the span, or NULL if it had ended before `at`. */

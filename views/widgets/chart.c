@@ -31,6 +31,15 @@ Line chart_gauge(Arena *arena, double percent, int width)
     return gauge;
 }
 
+Line chart_progress_bar(Arena *arena, double fraction, Style style, int width)
+{
+    Line bar = {0};
+    int full = (int)(fmin(fmax(fraction, 0), 1) * width);
+    line_repeat(arena, &bar, style, glyph(GLYPH_GAUGE_FULL), full);
+    line_repeat(arena, &bar, STYLE_BORDER, glyph(GLYPH_GAUGE_EMPTY), width - full);
+    return bar;
+}
+
 double chart_peak(Trend trend)
 {
     double peak = 0;

@@ -7,7 +7,11 @@
 /* How full is too full: good, warning or critical; unknown for NAN. */
 Style chart_style_of_usage(double percent);
 
+/* A gauge of usage, whose colour warns as it fills. It is blank if `percent` is NAN. */
 Line chart_gauge(Arena *arena, double percent, int width);
+
+/* A bar of progress from 0 to 1. It is full only when the work is complete. */
+Line chart_progress_bar(Arena *arena, double fraction, Style style, int width);
 
 typedef struct {
     Trend trend;

@@ -152,6 +152,14 @@ Lines panel_lines(const Panel *panel, int width)
     return lines;
 }
 
+void lines_add_section(Lines *lines, const Panel *panel, int width)
+{
+    if (lines->count)
+        lines_add(panel->arena, lines, (Line){0});
+    lines_add(panel->arena, lines, panel->title);
+    lines_append(panel->arena, lines, panel_lines(panel, width));
+}
+
 Lines panel_sentence(Arena *arena, Line sentence, int width, int height)
 {
     Lines lines = field_lines(arena, &(Field){.value = sentence}, 1, width - 1);

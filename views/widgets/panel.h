@@ -39,6 +39,9 @@ Lines panel_lines(const Panel *panel, int width);
 /* The same in `height` lines at most: what cannot wrap is clipped, and `cut` is then set. */
 Lines panel_lines_within(const Panel *panel, int width, int height, bool *cut);
 
+/* Appends the panel's title and fields, after a blank line unless `lines` is empty. */
+void lines_add_section(Lines *lines, const Panel *panel, int width);
+
 /* A sentence on its own, indented by a cell on each side, in `height` lines at most. */
 Lines panel_sentence(Arena *arena, Line sentence, int width, int height);
 

@@ -4,6 +4,8 @@
 #ifndef AMQTOP_VIEWS_WIDGETS_VIEW_H
 #define AMQTOP_VIEWS_WIDGETS_VIEW_H
 
+#include <string.h>
+
 #include "probes/watch/job.h"
 #include "views/widgets/chart.h"
 #include "views/widgets/panel.h"
@@ -106,6 +108,10 @@ struct View {
     const View *child;  /* what Enter opens on a row, instead of its details */
     const char *toggle; /* names the rows that are hidden until a key sets Scene.toggled */
 };
+
+/* Adds a row that does not exist in the snapshot, by copying the struct `row` into the arena. */
+#define ROWS_ADD_COPY(arena, rows, row) \
+    (*ARRAY_PUSH(arena, rows) = memcpy(arena_alloc(arena, 1, sizeof(row)), &(row), sizeof(row)))
 
 #define VIEW_COLUMNS(array) .columns = (array), .column_count = COUNT_OF(array)
 
