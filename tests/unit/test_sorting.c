@@ -21,7 +21,7 @@ static Cell figure(const ViewContext *context, const void *row)
 }
 
 static const View VIEW = {.row_id = row_id};
-static const Column COLUMN = {.kind = COLUMN_FIGURE, .value = figure};
+static const Column COLUMN = {.kind = COLUMN_FIGURE, .cell = figure};
 
 /* Among them are figures that differ only past a float's precision, or lie beyond its range. */
 static double random_figure(Random *random)

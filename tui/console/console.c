@@ -89,10 +89,11 @@ static int end_action(Wizard *wizard)
     if (!status)
         return EXIT_OK;
     Arena *arena = arena_new();
-    StatusPrinter teller = {
-        .printer = printer_for(stderr), .plan_told = status->plan.count, .steps_listed = true};
-    status_printer_update(&teller, status);
-    print_sentence(&teller.printer, action_status_result_line(arena, status));
+    StatusPrinter output = {.printer = printer_for(stderr),
+                            .plan_lines_printed = status->plan.count,
+                            .steps_listed = true};
+    status_printer_update(&output, status);
+    print_sentence(&output.printer, action_status_result_line(arena, status));
     arena_free(arena);
     int code = action_status_exit_code(status);
     shared_release(status);

@@ -2,26 +2,27 @@
 
 #include "views/screens/action_status.h"
 
-enum { PROGRESS_EVERY = 10 * SECOND }; /* where each takes a line of its own */
+/* In a pipe or a file each progress update takes a new line, so updates are rare. */
+enum { PROGRESS_INTERVAL = 10 * SECOND };
 
-static void tell_plan(StatusPrinter *teller, Arena *arena, const ActionStatus *status)
+static void print_plan(StatusPrinter *output, Arena *arena, const ActionStatus *status)
 {
-    bool worth_telling = status->stage > STAGE_PLANNING || status->prompt.text;
-    if (!worth_telling || teller->plan_told == status->plan.count)
+    bool is_ready = status->stage > STAGE_PLANNING || status->prompt.text;
+    if (!is_ready || output->plan_lines_printed == status->plan.count)
         return;
     Panel panel =
         panel_new(arena, arena_printf(arena, "Plan: %s", action_status_title(arena, status)));
-    action_status_add_notes(&panel, status->plan, teller->plan_told);
-    if (teller->plan_told && !teller->steps_listed)
-        print_fields(&teller->printer, &panel);
+    action_status_add_notes(&panel, status->plan, output->plan_lines_printed);
+    if (output->plan_lines_printed && !output->steps_listed)
+        print_fields(&output->printer, &panel);
     else
-        print_panel(&teller->printer, &panel);
-    teller->plan_told = status->plan.count;
+        print_panel(&output->printer, &panel);
+    output->plan_lines_printed = status->plan.count;
 }
 
-static void list_steps(StatusPrinter *teller, Arena *arena, const ActionStatus *status)
+static void list_steps(StatusPrinter *output, Arena *arena, const ActionStatus *status)
 {
-    if (teller->steps_listed || status->stage == STAGE_PLANNING || !status->steps.count)
+    if (output->steps_listed || status->stage == STAGE_PLANNING || !status->steps.count)
         return;
     Panel panel = panel_new(arena, "Steps");
     for (size_t i = 0; i < status->steps.count; i++) {
@@ -33,84 +34,85 @@ static void list_steps(StatusPrinter *teller, Arena *arena, const ActionStatus *
         if (!done)
             action_status_add_step_details(&panel, &listed->step);
     }
-    print_panel(&teller->printer, &panel);
-    teller->steps_listed = true;
+    print_panel(&output->printer, &panel);
+    output->steps_listed = true;
 }
 
-static void announce_step(StatusPrinter *teller, Arena *arena, const ActionStatus *status)
+static void announce_step(StatusPrinter *output, Arena *arena, const ActionStatus *status)
 {
-    const char *title = arena_printf(arena, "[%zu/%zu] %s", teller->step + 1, status->steps.count,
-                                     status->steps.items[teller->step].step.title);
-    if (!teller->progress_told_at && !teller->terse)
-        print_sentence(&teller->printer, (Line){0});
-    teller->printer.begun = !teller->terse;
-    print_sentence(&teller->printer, line_of(arena, STYLE_TITLE, title));
-    teller->step_announced = true;
-    teller->progress_told_at = clock_now();
+    const char *title = arena_printf(arena, "[%zu/%zu] %s", output->step + 1, status->steps.count,
+                                     status->steps.items[output->step].step.title);
+    if (!output->progress_printed_at && !output->terse)
+        print_sentence(&output->printer, (Line){0});
+    output->printer.begun = !output->terse;
+    print_sentence(&output->printer, line_of(arena, STYLE_TITLE, title));
+    output->step_announced = true;
+    output->progress_printed_at = clock_now();
 }
 
-static void tell_steps(StatusPrinter *teller, Arena *arena, const ActionStatus *status)
+static void print_steps(StatusPrinter *output, Arena *arena, const ActionStatus *status)
 {
-    for (; teller->step < status->steps.count; teller->step++) {
-        const ListedStep *listed = &status->steps.items[teller->step];
+    for (; output->step < status->steps.count; output->step++) {
+        const ListedStep *listed = &status->steps.items[output->step];
         if (listed->state == STEP_NOT_RUN)
             return;
-        if (!teller->step_announced && listed->state != STEP_DONE_BEFORE)
-            announce_step(teller, arena, status);
-        Panel news = panel_new(arena, "");
-        action_status_add_notes(&news, listed->notes, teller->step_remarks_told);
-        if (!teller->terse)
-            print_fields(&teller->printer, &news);
-        teller->step_remarks_told = listed->notes.count;
+        if (!output->step_announced && listed->state != STEP_DONE_BEFORE)
+            announce_step(output, arena, status);
+        Panel notes = panel_new(arena, "");
+        action_status_add_notes(&notes, listed->notes, output->step_notes_printed);
+        if (!output->terse)
+            print_fields(&output->printer, &notes);
+        output->step_notes_printed = listed->notes.count;
         if (listed->state == STEP_RUNNING)
             return;
-        teller->step_announced = false;
-        teller->step_remarks_told = 0;
+        output->step_announced = false;
+        output->step_notes_printed = 0;
     }
 }
 
-static void tell_progress(StatusPrinter *teller, Arena *arena, const ActionStatus *status)
+static void print_progress(StatusPrinter *output, Arena *arena, const ActionStatus *status)
 {
     Line line = line_of(arena, STYLE_TEXT, "  "),
          progress = action_status_progress_line(arena, &status->progress);
     if (!progress.count || status->prompt.text)
         return;
     line_append(arena, &line, progress);
-    if (teller->printer.width) {
-        Line clipped = line_clip(arena, line, teller->printer.width - 1);
+    if (output->printer.width) {
+        Line clipped = line_clip(arena, line, output->printer.width - 1);
         FOR_EACH (const TextSpan, span, clipped)
-            fputs(span->text, teller->printer.out);
-        teller->progress_shown = true;
-    } else if (teller->step_announced && clock_now() - teller->progress_told_at >= PROGRESS_EVERY) {
-        print_sentence(&teller->printer, line);
-        teller->progress_told_at = clock_now();
+            fputs(span->text, output->printer.out);
+        output->progress_shown = true;
+    } else if (output->step_announced &&
+               clock_now() - output->progress_printed_at >= PROGRESS_INTERVAL) {
+        print_sentence(&output->printer, line);
+        output->progress_printed_at = clock_now();
     }
 }
 
-static void tell_report(StatusPrinter *teller, Arena *arena, const ActionStatus *status)
+static void print_report(StatusPrinter *output, Arena *arena, const ActionStatus *status)
 {
     Panel panel = panel_new(arena, "Report");
     action_status_add_notes(&panel, status->report, 0);
     if (status->stage == STAGE_ENDED && status->report.count)
-        print_panel(&teller->printer, &panel);
+        print_panel(&output->printer, &panel);
 }
 
-void status_printer_update(StatusPrinter *teller, const ActionStatus *status)
+void status_printer_update(StatusPrinter *output, const ActionStatus *status)
 {
     Arena *arena = arena_new();
-    if (teller->progress_shown)
-        fprintf(teller->printer.out, "\r%*s\r", teller->printer.width - 1, "");
-    teller->progress_shown = false;
-    if (!teller->terse) {
-        tell_plan(teller, arena, status);
-        list_steps(teller, arena, status);
+    if (output->progress_shown)
+        fprintf(output->printer.out, "\r%*s\r", output->printer.width - 1, "");
+    output->progress_shown = false;
+    if (!output->terse) {
+        print_plan(output, arena, status);
+        list_steps(output, arena, status);
     }
-    tell_steps(teller, arena, status);
-    if (!teller->terse) {
-        tell_progress(teller, arena, status);
-        tell_report(teller, arena, status);
+    print_steps(output, arena, status);
+    if (!output->terse) {
+        print_progress(output, arena, status);
+        print_report(output, arena, status);
     }
-    fflush(teller->printer.out);
+    fflush(output->printer.out);
     arena_free(arena);
 }
 

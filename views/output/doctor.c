@@ -3,7 +3,7 @@
 #include "probes/base/str.h"
 #include "views/output/print.h"
 
-static void add_remark(Panel *panel, const char *label, const char *text)
+static void add_detail(Panel *panel, const char *label, const char *text)
 {
     if (!text)
         return;
@@ -12,8 +12,8 @@ static void add_remark(Panel *panel, const char *label, const char *text)
     panel_add(panel, "", line);
 }
 
-/* One mend often serves several items, and is spelled out at the first. */
-static const DoctorItem *first_with_mend(const DoctorReport *report, const DoctorItem *item)
+/* One fix often solves several items. It is printed in full only for the first of them. */
+static const DoctorItem *first_with_same_fix(const DoctorReport *report, const DoctorItem *item)
 {
     const DoctorItem *first = report->items.items;
     while (!str_equal(first->broker, item->broker) || !str_equal(first->fix, item->fix))
@@ -30,14 +30,14 @@ static void add_item(Panel *panel, const DoctorReport *report, const DoctorItem 
     line_add(arena, &line, item->condition == CONDITION_UNTRIED ? STYLE_FAINT : STYLE_TEXT,
              item->detail);
     panel_add(panel, item->id, line);
-    add_remark(panel, "lost: ", item->impact);
-    const DoctorItem *first = first_with_mend(report, item);
+    add_detail(panel, "impact: ", item->impact);
+    const DoctorItem *first = first_with_same_fix(report, item);
     if (item->fix && first != item) {
-        add_remark(panel, "mend: as for ", first->id);
+        add_detail(panel, "fix: the same as for ", first->id);
         return;
     }
-    add_remark(panel, "mend: ", item->fix);
-    add_remark(panel, "sudoers: ", item->sudoers);
+    add_detail(panel, "fix: ", item->fix);
+    add_detail(panel, "sudoers: ", item->sudoers);
 }
 
 static Panel summary(Arena *arena, const DoctorReport *report)
@@ -46,21 +46,22 @@ static Panel summary(Arena *arena, const DoctorReport *report)
     FOR_EACH (const DoctorItem, item, report->items)
         counts[condition_works(item->condition)]++;
     return panel_new(arena,
-                     arena_printf(arena, "%s: %zu working, %zu not, %zu untried", report->pair,
-                                  counts[YES], counts[NO], counts[TRI_UNKNOWN]));
+                     arena_printf(arena, "%s: %zu working, %zu not working, %zu not checked",
+                                  report->pair, counts[YES], counts[NO], counts[TRI_UNKNOWN]));
 }
 
-static bool stand_alike(const ActionReadiness *a, const ActionReadiness *b)
+static bool same_readiness(const ActionReadiness *a, const ActionReadiness *b)
 {
     return !a->forbidden == !b->forbidden && str_equal(a->unable, b->unable);
 }
 
-/* Names all that stand as `first` does, unless an earlier one has done that. */
+/* Adds one field for all the actions with the same readiness as `first`, unless an earlier action
+ * has already added that field. */
 static void add_actions(Panel *panel, ActionReadinessList actions, const ActionReadiness *first)
 {
     Strings names = {0};
     FOR_EACH (const ActionReadiness, other, actions) {
-        if (!stand_alike(other, first))
+        if (!same_readiness(other, first))
             continue;
         if (other < first)
             return;
@@ -74,8 +75,8 @@ static void add_actions(Panel *panel, ActionReadinessList actions, const ActionR
                : first->forbidden ? STYLE_TEXT
                                   : STYLE_GOOD,
                str_join(panel->arena, names, ", "));
-    add_remark(panel, "because: ", first->unable);
-    add_remark(panel, first->unable ? "and: " : "as in: ", first->forbidden);
+    add_detail(panel, "because: ", first->unable);
+    add_detail(panel, first->unable ? "and: " : "for example: ", first->forbidden);
 }
 
 void doctor_print_text(FILE *out, const DoctorReport *report, ActionReadinessList actions)
@@ -90,12 +91,12 @@ void doctor_print_text(FILE *out, const DoctorReport *report, ActionReadinessLis
             add_item(&panel, report, item);
         print_panel(&printer, &panel);
     }
-    Panel could = panel_new(arena, "Actions");
+    Panel readiness_panel = panel_new(arena, "Actions");
     FOR_EACH (const ActionReadiness, readiness, actions)
-        add_actions(&could, actions, readiness);
-    print_panel(&printer, &could);
-    Panel last = summary(arena, report);
-    print_panel(&printer, &last);
+        add_actions(&readiness_panel, actions, readiness);
+    print_panel(&printer, &readiness_panel);
+    Panel totals = summary(arena, report);
+    print_panel(&printer, &totals);
     arena_free(arena);
 }
 

@@ -1,4 +1,4 @@
-/* What `amqtop doctor` prints. */
+/* The output of `amqtop doctor`. */
 #ifndef AMQTOP_VIEWS_OUTPUT_DOCTOR_H
 #define AMQTOP_VIEWS_OUTPUT_DOCTOR_H
 

@@ -9,10 +9,10 @@ enum { MAP_LINES = 20 };
 
 static void print_store(Printer *printer, const ScanProgress *progress)
 {
-    const Catalog *nothing = SHARED_NEW(Catalog);
-    Snapshot then = {.wall_at = progress->scan->scanned_at, .catalog = nothing};
+    const Catalog *empty_catalog = SHARED_NEW(Catalog);
+    Snapshot at_scan = {.wall_at = progress->scan->scanned_at, .catalog = empty_catalog};
     ViewContext context = {
-        arena_new(),           &VIEW_JOURNAL,    .snapshot = &then,      .live = &then,
+        arena_new(),           &VIEW_JOURNAL,    .snapshot = &at_scan,   .live = &at_scan,
         .job_value = progress, .job_done = true, .width = printer->width};
     Panel map = journal_map(&context, progress->scan, MAP_LINES),
           facts = panel_new(context.arena, "Store");
@@ -26,7 +26,7 @@ static void print_store(Printer *printer, const ScanProgress *progress)
     print_table(printer, &context, SIZE_MAX);
     print_panel(printer, &facts);
     arena_free(context.arena);
-    shared_release(nothing);
+    shared_release(empty_catalog);
 }
 
 void journal_print_text(FILE *out, const ScanProgress *const *stores, size_t count)
@@ -66,7 +66,7 @@ static void put_destination(JsonOut *out, const ScannedDestination *destination)
     json_end_object(out);
 }
 
-static void put_holder(JsonOut *out, const FilePin *pin)
+static void put_pin(JsonOut *out, const FilePin *pin)
 {
     json_begin_object(out, NULL);
     json_put_text(out, "kind", pin_kind_name(pin->kind));
@@ -89,7 +89,7 @@ static void put_file(JsonOut *out, const ScannedFile *file)
     json_put_number(out, "compacted_from", file->compacted_from);
     json_begin_array(out, "holders");
     FOR_EACH (const FilePin, pin, file->pins)
-        put_holder(out, pin);
+        put_pin(out, pin);
     json_end_array(out);
     json_end_object(out);
 }

@@ -9,7 +9,7 @@ static void print_escaped(FILE *out, Line line)
             fprintf(out, strchr("\\`*_[]<>&|~#$@", *at) ? "\\%c" : "%c", *at);
 }
 
-/* Indented, since a fence could be closed by the text inside it. */
+/* The code block is indented, not fenced, because the text inside could close a fence. */
 static void print_code(FILE *out, Line line, bool first)
 {
     fputs(first ? "\n      " : "      ", out);

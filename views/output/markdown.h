@@ -1,4 +1,4 @@
-/* Panels as Markdown. Whatever they quote stays text. */
+/* Prints panels as Markdown. All text is escaped, so a queue's name cannot inject markup. */
 #ifndef AMQTOP_VIEWS_OUTPUT_MARKDOWN_H
 #define AMQTOP_VIEWS_OUTPUT_MARKDOWN_H
 
@@ -6,7 +6,8 @@
 
 #include "views/widgets/panel.h"
 
-/* Its title is a heading of that level, its fields a list, and its paragraphs a code block. */
+/* The panel's title becomes a heading of `level`, its fields a list, and its paragraphs a code
+ * block. */
 void markdown_print_panel(FILE *out, const Panel *panel, int level);
 
 #endif

@@ -9,8 +9,9 @@
 #include "probes/base/str.h"
 #include "views/widgets/table.h"
 
-enum { INDENT = 2, NARROWEST = 40 };
+enum { INDENT = 2, MIN_WIDTH = 40 };
 
+/* The parameters of the terminal's Select Graphic Rendition sequence for each style. */
 static const char *const SGR[STYLE_COUNT] = {
     [STYLE_FAINT] = "2",
     [STYLE_TITLE] = "1",
@@ -31,11 +32,11 @@ Printer printer_for(FILE *out)
     if (ioctl(fileno(out), TIOCGWINSZ, &size) != 0)
         return (Printer){.out = out};
     const char *no_colour = getenv("NO_COLOR");
-    return (Printer){out, size.ws_col >= NARROWEST ? size.ws_col : 0,
+    return (Printer){out, size.ws_col >= MIN_WIDTH ? size.ws_col : 0,
                      .colour = !(no_colour && *no_colour) && !str_equal(getenv("TERM"), "dumb")};
 }
 
-static int room(const Printer *printer)
+static int content_width(const Printer *printer)
 {
     return printer->width ? printer->width - INDENT : INT_MAX;
 }
@@ -76,7 +77,7 @@ void print_sentence(const Printer *printer, Line line)
 
 void print_fields(const Printer *printer, const Panel *panel)
 {
-    print_lines(printer, panel_lines(panel, room(printer)));
+    print_lines(printer, panel_lines(panel, content_width(printer)));
 }
 
 void print_panel(Printer *printer, const Panel *panel)
@@ -85,52 +86,53 @@ void print_panel(Printer *printer, const Panel *panel)
     print_fields(printer, panel);
 }
 
-static bool says_something(const ViewContext *context, const Listing *listing, const Column *column)
+static bool has_known_cell(const ViewContext *context, const Listing *listing, const Column *column)
 {
     for (size_t i = 0; column->kind != COLUMN_SPARKLINE && i < listing->rows.count; i++) {
-        Cell value = column->value(context, listing->rows.items[i]);
-        if (column->kind == COLUMN_FIGURE ? !isnan(value.figure) : value.text != NULL)
+        Cell cell = column->cell(context, listing->rows.items[i]);
+        if (column->kind == COLUMN_FIGURE ? !isnan(cell.figure) : cell.text != NULL)
             return true;
     }
     return column->drop == 0;
 }
 
-/* One reading gives no rates, and a column of question marks would only be in the way. */
-static void drop_silent_columns(const ViewContext *context, Listing *listing)
+/* A single poll yields no rates, so the columns that would show only question marks are left
+ * out. */
+static void drop_unknown_columns(const ViewContext *context, Listing *listing)
 {
     size_t kept = 0;
     FOR_EACH (const ListedColumn, listed, listing->columns)
-        if (says_something(context, listing, listed->column))
+        if (has_known_cell(context, listing, listed->column))
             listing->columns.items[kept++] = *listed;
     listing->columns.count = kept;
 }
 
 static void print_rows(const Printer *printer, const ViewContext *context, const Listing *listing,
-                       size_t most)
+                       size_t max_rows)
 {
-    Table table = printer->width ? table_fit(context, listing, room(printer))
+    Table table = printer->width ? table_fit(context, listing, content_width(printer))
                                  : table_in_full(context, listing);
     print_line(printer, INDENT, table_heading(&table));
-    for (size_t i = 0; i < listing->rows.count && i < most; i++)
+    for (size_t i = 0; i < listing->rows.count && i < max_rows; i++)
         print_line(printer, INDENT, table_row(&table, i));
-    if (listing->rows.count > most)
+    if (listing->rows.count > max_rows)
         fprintf(printer->out, "%*sand %s more\n", INDENT, "",
-                format_count(context->arena, (double)(listing->rows.count - most)));
+                format_count(context->arena, (double)(listing->rows.count - max_rows)));
 }
 
-void print_table(Printer *printer, const ViewContext *context, size_t most)
+void print_table(Printer *printer, const ViewContext *context, size_t max_rows)
 {
     Arena *arena = context->arena;
     const View *view = context->view;
     Page page = view_page(context);
     print_title(printer, line_of(arena, STYLE_TITLE, view->title ? view->title : view->name));
     FOR_EACH (const Line, note, page.notes)
-        print_lines(printer, line_wrap(arena, *note, room(printer)));
+        print_lines(printer, line_wrap(arena, *note, content_width(printer)));
     Listing listing = {0};
     listing_update(&listing, context, (ListingOrder){0});
-    drop_silent_columns(context, &listing);
+    drop_unknown_columns(context, &listing);
     if (listing.rows.count)
-        print_rows(printer, context, &listing, most);
+        print_rows(printer, context, &listing, max_rows);
     else if (page.empty)
         print_line(printer, INDENT, line_of(arena, STYLE_TEXT, page.empty));
     listing_free(&listing);

@@ -1,4 +1,6 @@
-/* Pages as plain output, for the commands that print and leave. */
+/* The output of the commands that print and exit. Each file in this directory formats one command's
+ * result as text, JSON, Markdown or Prometheus metrics. Text output reuses the console's views and
+ * panels through the Printer below, so that both show the same figures and words. */
 #ifndef AMQTOP_VIEWS_OUTPUT_PRINT_H
 #define AMQTOP_VIEWS_OUTPUT_PRINT_H
 
@@ -9,22 +11,23 @@
 
 typedef struct {
     FILE *out;
-    int width;   /* of the terminal; 0 if it is none, and then nothing is wrapped or clipped */
-    bool colour; /* the terminal's own eight: a theme is for the console */
-    bool begun;
+    int width;   /* of the terminal; 0 for a pipe or a file, where nothing is wrapped or clipped */
+    bool colour; /* use the terminal's eight colours; themes apply only to the console */
+    bool begun;  /* something was printed, so the next paragraph needs a blank line */
 } Printer;
 
 Printer printer_for(FILE *out);
 
-/* Each goes on with the last paragraph. */
+/* These two continue the current paragraph. */
 void print_sentence(const Printer *printer, Line line);
 void print_fields(const Printer *printer, const Panel *panel);
 
-/* Each is a paragraph of the output. */
+/* Prints the panel as a new paragraph. */
 void print_panel(Printer *printer, const Panel *panel);
 
-/* The table of the scene's view: its first `most` rows, and how many more there are. */
-void print_table(Printer *printer, const ViewContext *context, size_t most);
+/* Prints the first `max_rows` rows of the context's view as a new paragraph, and the number of rows
+ * left out. */
+void print_table(Printer *printer, const ViewContext *context, size_t max_rows);
 
 /* Opens the object that a command prints for --json, and writes its schema version. Members down to
  * `multiline_depth` get a line each. */

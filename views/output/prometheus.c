@@ -16,13 +16,14 @@ typedef struct {
 } Series;
 
 struct Metric {
-    const char *name; /* after "amqtop_"; a counter's ends in "_total" */
+    const char *name; /* follows "amqtop_"; a counter's name ends in "_total" */
     void (*print)(const Series *series);
-    size_t field; /* the offset of a Number in the rows that `print` visits, if it takes one */
+    size_t field; /* the offset of the Number to print, for a `print` that serves several metrics */
     const char *help;
 };
 
-/* The same in every locale. What is no character stays apart from every other name, as \xNN. */
+/* The output does not depend on the locale. A control character or an invalid byte is written as
+ * \xNN, so that different names keep different labels. */
 static void print_label(FILE *out, const char *name, const char *value)
 {
     fprintf(out, "%s=\"", name);
@@ -39,7 +40,7 @@ static void print_label(FILE *out, const char *name, const char *value)
     fputc('"', out);
 }
 
-/* `labels` are names and values in turn, and end with NULL. */
+/* `labels` alternates names and values, and ends with NULL. */
 static void print_sample(const Series *series, double figure, const char *const *labels)
 {
     if (isnan(figure))
@@ -61,7 +62,7 @@ static double field_of(const Series *series, const void *row)
     return figure_of(*(const Number *)((const char *)row + series->metric->field));
 }
 
-static double figure_of_fact(Tristate fact)
+static double figure_of_tristate(Tristate fact)
 {
     return fact == TRI_UNKNOWN ? (double)NAN : fact == YES;
 }
@@ -84,7 +85,7 @@ static void verdicts(const Series *series)
 
 static void contested(const Series *series)
 {
-    SAMPLE(series, figure_of_fact(series->snapshot->contested), NULL);
+    SAMPLE(series, figure_of_tristate(series->snapshot->contested), NULL);
 }
 
 static void roles(const Series *series)
@@ -160,7 +161,7 @@ static void findings(const Series *series)
                    severity_name(severity));
 }
 
-static void blind_checks(const Series *series)
+static void unavailable_checks(const Series *series)
 {
     double count = 0;
     FOR_EACH (const CheckResult, check, series->snapshot->review->checks)
@@ -169,28 +170,31 @@ static void blind_checks(const Series *series)
 }
 
 static const Metric METRICS[] = {
-    {"look_timestamp_seconds", polled_at, 0, "When the pair was looked at."},
+    {"look_timestamp_seconds", polled_at, 0, "When the pair was polled."},
     {"verdict", verdicts, 0, "1 for the pair's verdict, 0 for the others."},
     {"store_contested", contested, 0, "1 if two brokers write, or wrote, to the store."},
     {"broker_role", roles, 0, "1 for the broker's role, 0 for the others."},
-    {"broker_clients", of_brokers, offsetof(Broker, clients), "Connections to its transports."},
+    {"broker_clients", of_brokers, offsetof(Broker, clients),
+     "Connections to the broker's transport connectors."},
     {"disk_free_bytes", of_brokers, offsetof(Broker, filesystem.free_bytes),
      "Free space under the store."},
-    {"recovery_progress_ratio", recoveries, 0, "How far a broker is in opening the store."},
+    {"recovery_progress_ratio", recoveries, 0, "Progress of the store recovery, from 0 to 1."},
     {"list_known", lists, 0, "1 if the list could be read; else it has no samples."},
     {"queue_messages", of_queues, offsetof(Destination, depth), "The queue's depth."},
-    {"queue_consumers", of_queues, offsetof(Destination, consumers), "Its consumers."},
+    {"queue_consumers", of_queues, offsetof(Destination, consumers), "The queue's consumers."},
     {"queue_enqueued_total", of_queues, offsetof(Destination, enqueued),
-     "Messages sent to it since the broker started."},
+     "Messages enqueued since the broker started."},
     {"queue_dequeued_total", of_queues, offsetof(Destination, dequeued),
-     "Messages taken from it since the broker started."},
+     "Messages dequeued since the broker started."},
     {"subscription_messages", of_subscriptions, offsetof(Subscription, pending),
      "Messages that wait for a durable subscription."},
     {"store_journal_files", of_stores, offsetof(Store, journal_files), "A store's journal files."},
-    {"store_journal_bytes", of_stores, offsetof(Store, used_bytes), "What is written in them."},
-    {"store_index_bytes", of_stores, offsetof(Store, index_bytes), "The size of its index."},
+    {"store_journal_bytes", of_stores, offsetof(Store, used_bytes),
+     "Bytes written to a store's journal files."},
+    {"store_index_bytes", of_stores, offsetof(Store, index_bytes), "The size of a store's index."},
     {"findings", findings, 0, "Findings of a check that are not muted, if there are any."},
-    {"blind_checks", blind_checks, 0, "Checks that a missing link or permission left unrun."},
+    {"blind_checks", unavailable_checks, 0,
+     "Checks that could not run for lack of a connection or a permission."},
 };
 
 void prometheus_print(FILE *out, const Fleet *fleet)

@@ -1,5 +1,5 @@
-/* `amqtop status --prometheus`: the text exposition format. Alert rules rely on these names, so
- * none is ever taken away. What is unknown has no sample. */
+/* The output of `amqtop status --prometheus`, in the text exposition format. Alert rules rely on
+ * the metric names, so none is ever renamed or removed. An unknown value has no sample. */
 #ifndef AMQTOP_VIEWS_OUTPUT_PROMETHEUS_H
 #define AMQTOP_VIEWS_OUTPUT_PROMETHEUS_H
 

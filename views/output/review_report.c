@@ -1,11 +1,13 @@
 #include "views/output/review_report.h"
 
+#include <assert.h>
+
 #include "probes/base/str.h"
 #include "views/output/markdown.h"
 #include "views/output/print.h"
 #include "views/screens/finding.h"
 
-enum { MOST_OF_A_KIND = 5, MOST_LISTED = 20 };
+enum { MAX_IN_GROUP = 5, MAX_LISTED = 20 };
 
 typedef struct {
     Arena *arena;
@@ -19,14 +21,14 @@ static Panel *add_panel(Report *report, const char *title)
     return panel;
 }
 
-static const char *log_reach(Arena *arena, const Snapshot *snapshot)
+static const char *log_coverage(Arena *arena, const Snapshot *snapshot)
 {
     Strings hosts = {0};
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        WallTime reach = snapshot->timeline ? snapshot->timeline->hosts[i].covered_since : UNKNOWN;
+        WallTime since = snapshot->timeline ? snapshot->timeline->hosts[i].covered_since : UNKNOWN;
         *ARRAY_PUSH(arena, hosts) = arena_printf(arena, "%s %s%s", snapshot->brokers[i].name,
-                                                 known(reach) ? "back to " : "not read",
-                                                 known(reach) ? format_date(arena, reach) : "");
+                                                 known(since) ? "back to " : "not read",
+                                                 known(since) ? format_date(arena, since) : "");
     }
     return str_join(arena, hosts, ", ");
 }
@@ -44,12 +46,12 @@ static void add_overview(Report *report, const Snapshot *snapshot)
     panel_add(panel, "verdict", verdict);
     panel_text(panel, "last review", STYLE_TEXT,
                known(review->compared_with) ? format_date(arena, review->compared_with) : "none");
-    panel_text(panel, "logs", STYLE_TEXT, log_reach(arena, snapshot));
+    panel_text(panel, "logs", STYLE_TEXT, log_coverage(arena, snapshot));
     if (snapshot->history_problem)
         panel_text(panel, "history", STYLE_WARNING, snapshot->history_problem);
 }
 
-static bool are_of_a_kind(const Finding *a, const Finding *b)
+static bool in_same_group(const Finding *a, const Finding *b)
 {
     return str_equal(a->id, b->id) && a->severity == b->severity &&
            !a->muted_because == !b->muted_because;
@@ -67,14 +69,15 @@ static void add_more(Panel *panel, size_t more)
                             format_count(panel->arena, (double)more)));
 }
 
-/* Findings of one kind share their advice, so that a thousand queues do not repeat it. */
-static void add_kind(Report *report, const Finding *first, size_t count)
+/* Findings with the same id and severity share one panel, so that a thousand queues do not repeat
+ * the same advice. */
+static void add_group(Report *report, const Finding *first, size_t count)
 {
     Panel *panel = add_panel(report, "");
     panel->title =
         line_of(report->arena, finding_style(first), finding_severity_label(report->arena, first));
     line_printf(report->arena, &panel->title, STYLE_TITLE, " %s", first->id);
-    size_t shown = count < MOST_OF_A_KIND ? count : MOST_OF_A_KIND;
+    size_t shown = count < MAX_IN_GROUP ? count : MAX_IN_GROUP;
     for (size_t i = 0; i < shown; i++) {
         finding_add_facts(panel, &first[i]);
         if (i + 1 == shown && count > shown)
@@ -87,9 +90,9 @@ static void add_kind(Report *report, const Finding *first, size_t count)
 static void add_findings(Report *report, Findings findings)
 {
     for (size_t first = 0, end = 0; first < findings.count; first = end) {
-        while (end < findings.count && are_of_a_kind(&findings.items[first], &findings.items[end]))
+        while (end < findings.count && in_same_group(&findings.items[first], &findings.items[end]))
             end++;
-        add_kind(report, &findings.items[first], end - first);
+        add_group(report, &findings.items[first], end - first);
     }
 }
 
@@ -98,10 +101,10 @@ static void add_list(Report *report, const char *title, Findings findings)
     if (!findings.count)
         return;
     Panel *panel = add_panel(report, title);
-    for (size_t i = 0; i < findings.count && i < MOST_LISTED; i++)
+    for (size_t i = 0; i < findings.count && i < MAX_LISTED; i++)
         panel_text(panel, findings.items[i].id, STYLE_TEXT, findings.items[i].summary);
-    if (findings.count > MOST_LISTED)
-        add_more(panel, findings.count - MOST_LISTED);
+    if (findings.count > MAX_LISTED)
+        add_more(panel, findings.count - MAX_LISTED);
 }
 
 static Strings checks_with_gap(Arena *arena, const Review *review, const char *gap)
@@ -117,12 +120,12 @@ static void add_checks(Report *report, const Review *review)
 {
     Arena *arena = report->arena;
     Panel *panel = add_panel(report, "Checks");
-    Strings told = {0};
+    Strings listed_gaps = {0};
     FOR_EACH (const CheckResult, check, review->checks) {
-        if (!check->gap || strings_contain(told, check->gap))
+        if (!check->gap || strings_contain(listed_gaps, check->gap))
             continue;
-        *ARRAY_PUSH(arena, told) = check->gap;
-        panel_text(panel, check->lacks_access ? "could not see" : "not checked",
+        *ARRAY_PUSH(arena, listed_gaps) = check->gap;
+        panel_text(panel, check->lacks_access ? "could not check" : "not checked",
                    check->lacks_access ? STYLE_UNKNOWN : STYLE_TEXT,
                    str_join(arena, checks_with_gap(arena, review, check->gap), ", "));
         panel_text(panel, "", STYLE_FAINT, check->gap);
@@ -134,6 +137,7 @@ static void add_checks(Report *report, const Review *review)
 static Report report_of(const Snapshot *snapshot)
 {
     const Review *review = snapshot->review;
+    assert(review);
     Report report = {.arena = arena_new()};
     add_overview(&report, snapshot);
     add_findings(&report, review->findings);

@@ -1,4 +1,4 @@
-/* The daily review, for a terminal, a mail from cron, or a wiki. */
+/* The output of `amqtop review`, for a terminal, a mail from cron, or a wiki. */
 #ifndef AMQTOP_VIEWS_OUTPUT_REVIEW_REPORT_H
 #define AMQTOP_VIEWS_OUTPUT_REVIEW_REPORT_H
 
@@ -6,7 +6,7 @@
 
 #include "probes/model/snapshot.h"
 
-/* The snapshot has its review. */
+/* The snapshot must have a review. */
 void review_print_text(FILE *out, const Snapshot *snapshot);
 void review_print_markdown(FILE *out, const Snapshot *snapshot);
 

@@ -23,27 +23,29 @@ typedef struct {
     JsonOut json;
     FILE *out;
     const Snapshot *snapshot;
-} Report;
+} StatusJson;
 
-static void flush(Report *report)
+/* Prints what has been formatted so far, so that a long list is never in memory as a whole. */
+static void flush(StatusJson *report)
 {
     fputs(buf_text(&report->json.text), report->out);
     buf_clear(&report->json.text);
 }
 
+/* These two functions write null and return false if the value is missing. */
 static bool begin_list(JsonOut *json, const char *key, bool is_known)
 {
     (is_known ? json_begin_array : json_put_null)(json, key);
     return is_known;
 }
 
-static bool begin_object(JsonOut *json, const char *key, bool is_there)
+static bool begin_object(JsonOut *json, const char *key, bool is_present)
 {
-    (is_there ? json_begin_object : json_put_null)(json, key);
-    return is_there;
+    (is_present ? json_begin_object : json_put_null)(json, key);
+    return is_present;
 }
 
-static void begin_row(Report *report, size_t broker)
+static void begin_row(StatusJson *report, size_t broker)
 {
     flush(report);
     json_begin_object(&report->json, NULL);
@@ -78,7 +80,7 @@ static void put_evidence(JsonOut *json, const Broker *broker)
     json_end_array(json);
 }
 
-static Number whole(double figure)
+static Number rounded(double figure)
 {
     return fabs(figure) < 0x1p62 ? llround(figure) : UNKNOWN;
 }
@@ -89,12 +91,12 @@ static void put_recovery(JsonOut *json, const Recovery *recovery)
         return;
     json_put_text(json, "state", RECOVERY_STATES[recovery->state]);
     json_put_decimal(json, "percent", recovery->percent);
-    json_put_number(json, "eta_seconds", whole(figure_of(recovery->eta) / SECOND));
+    json_put_number(json, "eta_seconds", rounded(figure_of(recovery->eta) / SECOND));
     json_put_text(json, "phase", recovery->phase);
     json_put_text(json, "store", recovery->store);
     json_put_number(json, "store_number", recovery->store_number);
     json_put_number(json, "stores", recovery->stores);
-    json_put_number(json, "bytes_per_second", whole(trend_mean(recovery->rate)));
+    json_put_number(json, "bytes_per_second", rounded(trend_mean(recovery->rate)));
     json_put_texts(json, "evidence", recovery->evidence);
     json_end_object(json);
 }
@@ -110,11 +112,11 @@ static void put_diagnosis(JsonOut *json, const Diagnosis *diagnosis)
     json_put_number(json, "attempts", diagnosis->attempts);
     json_put_flag(json, "crash_loop", tristate(diagnosis->crash_loop));
     json_begin_array(json, "ways_out");
-    FOR_EACH (const RecoveryOption, way, diagnosis->recovery_options) {
+    FOR_EACH (const RecoveryOption, option, diagnosis->recovery_options) {
         json_begin_object(json, NULL);
-        json_put_text(json, "title", way->title);
-        json_put_text(json, "loss", way->loss);
-        json_put_text(json, "how", way->instructions);
+        json_put_text(json, "title", option->title);
+        json_put_text(json, "loss", option->loss);
+        json_put_text(json, "how", option->instructions);
         json_end_object(json);
     }
     json_end_array(json);
@@ -150,7 +152,7 @@ static void put_hold(JsonOut *json, const HoldMarker *marker)
     json_end_object(json);
 }
 
-static void put_marks(JsonOut *json, const Markers *markers)
+static void put_markers(JsonOut *json, const Markers *markers)
 {
     if (begin_list(json, "procedures", markers->known)) {
         FOR_EACH (const ProcedureMarker, marker, markers->procedures)
@@ -185,7 +187,7 @@ static void put_unit(JsonOut *json, const SystemdUnit *unit)
     json_end_object(json);
 }
 
-static void put_broker(JsonOut *json, const Broker *broker, WallTime log_reaches_back)
+static void put_broker(JsonOut *json, const Broker *broker, WallTime log_covered_since)
 {
     json_begin_object(json, NULL);
     json_put_text(json, "name", broker->name);
@@ -201,11 +203,11 @@ static void put_broker(JsonOut *json, const Broker *broker, WallTime log_reaches
     json_put_text(json, "log", broker->paths.log);
     json_put_text(json, "start", broker->paths.start);
     put_unit(json, broker->unit);
-    json_put_time(json, "log_reaches_back", log_reaches_back);
+    json_put_time(json, "log_reaches_back", log_covered_since);
     json_end_object(json);
 }
 
-static void put_destination(Report *report, const DestinationRow *row)
+static void put_destination(StatusJson *report, const DestinationRow *row)
 {
     JsonOut *json = &report->json;
     const Destination *destination = row->destination;
@@ -226,7 +228,7 @@ static void put_destination(Report *report, const DestinationRow *row)
     json_end_object(json);
 }
 
-static void put_destinations(Report *report, const char *key, DestinationKind kind)
+static void put_destinations(StatusJson *report, const char *key, DestinationKind kind)
 {
     const Catalog *catalog = report->snapshot->catalog;
     if (!begin_list(&report->json, key, catalog->destinations_state.known))
@@ -237,7 +239,7 @@ static void put_destinations(Report *report, const char *key, DestinationKind ki
     json_end_array(&report->json);
 }
 
-static void put_subscriptions(Report *report)
+static void put_subscriptions(StatusJson *report)
 {
     JsonOut *json = &report->json;
     const Catalog *catalog = report->snapshot->catalog;
@@ -259,7 +261,7 @@ static void put_subscriptions(Report *report)
     json_end_array(json);
 }
 
-static void put_stores(Report *report)
+static void put_stores(StatusJson *report)
 {
     JsonOut *json = &report->json;
     const Catalog *catalog = report->snapshot->catalog;
@@ -279,7 +281,7 @@ static void put_stores(Report *report)
     json_end_array(json);
 }
 
-static void put_findings(Report *report, const char *key, Findings findings)
+static void put_findings(StatusJson *report, const char *key, Findings findings)
 {
     JsonOut *json = &report->json;
     json_begin_array(json, key);
@@ -304,7 +306,7 @@ static void put_findings(Report *report, const char *key, Findings findings)
     json_end_array(json);
 }
 
-static void put_review(Report *report, const Review *review)
+static void put_review(StatusJson *report, const Review *review)
 {
     JsonOut *json = &report->json;
     put_findings(report, "findings", review->findings);
@@ -341,7 +343,7 @@ static void put_pair(JsonOut *json, const Snapshot *snapshot)
     json_put_text(json, "verdict", verdict_name(snapshot->verdict));
     json_put_text(json, "reason", snapshot->reason);
     json_put_flag(json, "contested", snapshot->contested);
-    put_marks(json, &snapshot->markers);
+    put_markers(json, &snapshot->markers);
     put_lock(json, snapshot);
     json_begin_array(json, "brokers");
     for (size_t i = 0; i < PAIR_SIZE; i++)
@@ -352,7 +354,7 @@ static void put_pair(JsonOut *json, const Snapshot *snapshot)
 
 void status_print_json(FILE *out, const Snapshot *snapshot)
 {
-    Report report = {json_document_begin(2), out, snapshot};
+    StatusJson report = {json_document_begin(2), out, snapshot};
     put_pair(&report.json, snapshot);
     put_destinations(&report, "queues", DESTINATION_QUEUE);
     put_destinations(&report, "topics", DESTINATION_TOPIC);

@@ -10,11 +10,11 @@ enum { TOP_ROWS = 10 };
 
 static const View *const TABLES[] = {&VIEW_QUEUES, &VIEW_DLQS, &VIEW_DURABLES, &VIEW_STORES};
 
-static void add_tally(Panel *verdict, const Review *review)
+static void add_review_summary(Panel *verdict, const Review *review)
 {
-    Line tally = review_summary_line(verdict->arena, review);
-    line_add(verdict->arena, &tally, STYLE_FAINT, "; see amqtop review");
-    panel_add(verdict, "findings", tally);
+    Line summary = review_summary_line(verdict->arena, review);
+    line_add(verdict->arena, &summary, STYLE_FAINT, "; see amqtop review");
+    panel_add(verdict, "findings", summary);
 }
 
 void status_print_text(FILE *out, const Snapshot *snapshot)
@@ -23,7 +23,7 @@ void status_print_text(FILE *out, const Snapshot *snapshot)
     ViewContext context = {arena_new(), &VIEW_EVIDENCE, .snapshot = snapshot, .live = snapshot};
     Page evidence = view_page(&context);
     if (snapshot->review)
-        add_tally(&evidence.panels.items[0], snapshot->review);
+        add_review_summary(&evidence.panels.items[0], snapshot->review);
     recovery_panels(&context, &evidence);
     FOR_EACH (const Panel, panel, evidence.panels)
         print_panel(&printer, panel);

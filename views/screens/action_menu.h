@@ -1,4 +1,5 @@
-/* The menu of actions: what each would be aimed at from where the operator is, or why it is off. */
+/* The menu of actions. Each item is a ready request for the rows that the operator has selected, or
+ * says why the action is not available. */
 #ifndef AMQTOP_VIEWS_SCREENS_ACTION_MENU_H
 #define AMQTOP_VIEWS_SCREENS_ACTION_MENU_H
 
@@ -8,20 +9,21 @@
 typedef struct {
     Request request;
     const char *title;   /* "purge orders" */
-    const char *why_not; /* and how to enable it; NULL if it can be chosen */
-    bool on_rows;        /* it is aimed at the chosen rows, not at the pair */
+    const char *why_not; /* why the item is disabled and how to enable it, or NULL */
+    bool on_rows;        /* the action targets the selected rows, not the pair */
 } MenuItem;
 
 typedef ARRAY(MenuItem) ActionMenu;
 
-/* The marked rows, or else the one under the cursor. */
+/* The selected rows, or the row under the cursor if none is selected. */
 typedef struct {
     ARRAY(RowId) rows;
-    const char *dlq; /* whose messages the scene's view lists, or NULL */
+    const char *dlq; /* the DLQ whose messages the view lists, or NULL */
 } MenuTargets;
 
-/* Those aimed at the rows first, and those that lack a row last. They borrow only the scene's
- * arena. The scene has a pair. */
-ActionMenu action_menu_build(const ViewContext *context, MenuTargets chosen);
+/* Lists first the actions on the targets, then those that need no row, and last those for which no
+ * suitable row is selected. The menu borrows only the context's arena. The context must have a
+ * pair. */
+ActionMenu action_menu_build(const ViewContext *context, MenuTargets targets);
 
 #endif

@@ -32,8 +32,8 @@ static void add_text(Panel *panel, const char *label, Style style, const char *t
 
 void action_status_add_notes(Panel *panel, ReportLines notes, size_t first)
 {
-    for (const ReportLine *remark = notes.items; first < notes.count; first++)
-        add_text(panel, remark[first].label, style_of_tone(remark[first].tone), remark[first].text);
+    for (const ReportLine *note = notes.items; first < notes.count; first++)
+        add_text(panel, note[first].label, style_of_tone(note[first].tone), note[first].text);
 }
 
 void action_status_add_step_details(Panel *panel, const Step *step)
@@ -83,9 +83,9 @@ Line prompt_instruction(Arena *arena, const Prompt *prompt)
 
 const char *prompt_normalize_answer(Arena *arena, const Prompt *prompt, const char *typed)
 {
-    static const char BLANKS[] = " \t\r\n";
-    const char *start = typed + strspn(typed, BLANKS), *end = start + strlen(start);
-    while (end > start && strchr(BLANKS, end[-1]))
+    static const char SPACES[] = " \t\r\n";
+    const char *start = typed + strspn(typed, SPACES), *end = start + strlen(start);
+    while (end > start && strchr(SPACES, end[-1]))
         end--;
     const char *trimmed = arena_strndup(arena, start, (size_t)(end - start));
     const char *shown = prompt->word ? text_clean(arena, prompt->word) : NULL;
@@ -99,7 +99,7 @@ Line action_status_result_line(Arena *arena, const ActionStatus *status)
         [RESULT_DONE] = "Done",
         [RESULT_FAILED] = "Failed",
         [RESULT_REFUSED] = "Refused, and nothing was changed",
-        [RESULT_USAGE] = "Not understood",
+        [RESULT_USAGE] = "Invalid request",
         [RESULT_UNKNOWN] = "Outcome unknown",
     };
     bool hypothetical = status->result == RESULT_REFUSED && status->request->dry_run;
@@ -121,8 +121,8 @@ Line action_status_stage_line(Arena *arena, const ActionStatus *status)
     return line_of(arena, STYLE_LABEL, status->cancelling ? "cancelling" : WORDS[status->stage]);
 }
 
-static void add_remarks_as(Arena *arena, Lines *lines, const char *title, ReportLines notes,
-                           int width)
+static void add_notes_section(Arena *arena, Lines *lines, const char *title, ReportLines notes,
+                              int width)
 {
     Panel panel = panel_new(arena, title);
     action_status_add_notes(&panel, notes, 0);
@@ -148,8 +148,8 @@ static Lines step_lines(Arena *arena, const ActionStatus *status, const ListedSt
     if (listed->state == STEP_RUNNING || listed->state == STEP_FAILED ||
         (listed->state == STEP_NOT_RUN && status->stage != STAGE_RUNNING))
         action_status_add_step_details(&panel, &listed->step);
-    FOR_EACH (const ReportLine, remark, listed->notes)
-        add_text(&panel, "   ", style_of_tone(remark->tone), remark->text);
+    FOR_EACH (const ReportLine, note, listed->notes)
+        add_text(&panel, "   ", style_of_tone(note->tone), note->text);
     return panel_lines(&panel, width);
 }
 
@@ -178,11 +178,11 @@ Lines action_status_lines(Arena *arena, const ActionStatus *status, int width, s
     Lines lines = {0};
     if (status->stage == STAGE_ENDED)
         lines = line_wrap(arena, action_status_result_line(arena, status), width);
-    add_remarks_as(arena, &lines, "Report", status->report, width);
+    add_notes_section(arena, &lines, "Report", status->report, width);
     if (!has_run(status))
-        add_remarks_as(arena, &lines, "Plan", status->plan, width);
+        add_notes_section(arena, &lines, "Plan", status->plan, width);
     *live_end = add_steps(arena, &lines, status, width);
     if (has_run(status))
-        add_remarks_as(arena, &lines, "Plan", status->plan, width);
+        add_notes_section(arena, &lines, "Plan", status->plan, width);
     return lines;
 }

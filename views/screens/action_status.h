@@ -1,36 +1,40 @@
-/* The parts of an action's account, as the console and the command line both show them. */
+/* Formats the parts of an ActionStatus. The console and the command line both use these
+ * functions. */
 #ifndef AMQTOP_VIEWS_SCREENS_ACTION_STATUS_H
 #define AMQTOP_VIEWS_SCREENS_ACTION_STATUS_H
 
 #include "actions/engine/action_status.h"
 #include "views/widgets/panel.h"
 
-/* "purge orders on prod". */
+/* Returns a title such as "purge orders on prod". */
 const char *action_status_title(Arena *arena, const ActionStatus *status);
 
-/* Those from `first` on. */
+/* Adds the lines of a plan or a report, starting at index `first`. */
 void action_status_add_notes(Panel *panel, ReportLines notes, size_t first);
 
-/* Why it is done, its commands and its check. */
+/* Adds the step's reason, its commands and its check. */
 void action_status_add_step_details(Panel *panel, const Step *step);
 
-/* What the task is busy with, with a gauge if it counts; empty if it says nothing. */
+/* Returns the running step's progress, with a bar if the total is known. The line may be empty. */
 Line action_status_progress_line(Arena *arena, const StepProgress *progress);
 
-/* What a prompt asks for: "Type orders to go ahead". */
+/* Returns what to type at a prompt, such as "Type orders to go ahead". */
 Line prompt_instruction(Arena *arena, const Prompt *prompt);
 
-/* What `typed` answers to the prompt. A word may be typed as it is shown, escapes and all. */
+/* Returns the answer for the engine, without surrounding spaces. If the confirmation text contains
+ * characters that are shown as escapes, typing the escapes counts as typing the text. */
 const char *prompt_normalize_answer(Arena *arena, const Prompt *prompt, const char *typed);
 
 Line action_status_stage_line(Arena *arena,
-                              const ActionStatus *status); /* "running", or its result */
+                              /* Returns the stage, such as "running", or the result once the action
+                               * has ended. */
+                              const ActionStatus *status);
 
-/* All of it, with what matters most just now at the top. `live_end` gets the number of lines up to
- * the end of the last step that has begun. */
+/* Lays out the whole status, with the part that matters most at this stage first. `*live_end`
+ * receives the number of lines up to the end of the last step that has started. */
 Lines action_status_lines(Arena *arena, const ActionStatus *status, int width, size_t *live_end);
 
-/* How it ended, in one sentence. */
+/* Returns the result in one sentence. */
 Line action_status_result_line(Arena *arena, const ActionStatus *status);
 
 #endif

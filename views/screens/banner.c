@@ -2,7 +2,7 @@
 
 #include "probes/base/str.h"
 
-enum { MOST_ALARM_LINES = 4, ROOMY_WIDTH = 100, NARROW_WIDTH = 60 };
+enum { MAX_ALARM_LINES = 4, WIDE_WIDTH = 100, NARROW_WIDTH = 60 };
 
 static bool is_alarming(const Snapshot *snapshot)
 {
@@ -19,11 +19,12 @@ Line banner_verdict(Arena *arena, const Snapshot *snapshot)
     return badge;
 }
 
-/* All that comes before the reason. On a narrow screen the verdict is the last thing to go. */
-static Line opening(const ViewContext *context)
+/* Returns everything before the reason. The pair's name is clipped so that the verdict stays
+ * visible on a narrow screen. */
+static Line left_part(const ViewContext *context)
 {
     Arena *arena = context->arena;
-    Line line = line_of(arena, STYLE_ACCENT, context->width >= ROOMY_WIDTH ? " amqtop  " : " ");
+    Line line = line_of(arena, STYLE_ACCENT, context->width >= WIDE_WIDTH ? " amqtop  " : " ");
     line_append(arena, &line,
                 line_clip_middle(arena, line_of(arena, STYLE_TITLE, context->live->pair),
                                  context->width / 5));
@@ -33,14 +34,14 @@ static Line opening(const ViewContext *context)
     return line;
 }
 
-static Line closing(const ViewContext *context)
+static Line right_part(const ViewContext *context)
 {
     Line line = {0};
-    bool armed = context->pair && context->pair->allow.count;
+    bool allows_actions = context->pair && context->pair->allow.count;
     if (context->width < NARROW_WIDTH)
         return line;
-    line_add(context->arena, &line, armed ? STYLE_WARNING : STYLE_LABEL,
-             armed ? " actions on" : " read-only");
+    line_add(context->arena, &line, allows_actions ? STYLE_WARNING : STYLE_LABEL,
+             allows_actions ? " actions on" : " read-only");
     line_printf(context->arena, &line, STYLE_LABEL, "  %s ",
                 format_clock(context->arena, context->live->wall_at));
     return line;
@@ -58,8 +59,8 @@ static Line reason(const ViewContext *context)
 
 static bool reason_fits_beside(const ViewContext *context)
 {
-    return line_width(opening(context)) + line_width(reason(context)) +
-               line_width(closing(context)) <=
+    return line_width(left_part(context)) + line_width(reason(context)) +
+               line_width(right_part(context)) <=
            context->width;
 }
 
@@ -68,7 +69,7 @@ bool banner_clips_reason(const ViewContext *context)
     return !is_alarming(context->live) && !reason_fits_beside(context);
 }
 
-static void sound_alarm(Lines lines)
+static void set_alarm_style(Lines lines)
 {
     FOR_EACH (Line, line, lines)
         FOR_EACH (TextSpan, span, *line)
@@ -82,8 +83,9 @@ static void add_notice(const ViewContext *context, Lines *lines, const char *tex
                  panel_sentence(context->arena, sentence, context->width, 1));
 }
 
-/* What a colleague has under way. The evidence page has it in full. */
-static void add_marks(const ViewContext *context, Lines *lines)
+/* Shows unfinished procedures and held brokers, which may be another operator's work. The Evidence
+ * view has the details. */
+static void add_markers(const ViewContext *context, Lines *lines)
 {
     Arena *arena = context->arena;
     const Markers *markers = &context->live->markers;
@@ -96,25 +98,26 @@ static void add_marks(const ViewContext *context, Lines *lines)
         add_notice(context, lines,
                    held.count == 1
                        ? hold_marker_describe(arena, markers->holds.items)
-                       : arena_printf(arena, "%s are held down", str_join(arena, held, " and ")));
+                       : arena_printf(arena, "%s are held: automatic restart is disabled",
+                                      str_join(arena, held, " and ")));
 }
 
 Lines banner_lines(const ViewContext *context)
 {
     Arena *arena = context->arena;
     bool alarming = is_alarming(context->live), below = alarming && !reason_fits_beside(context);
-    Line first = opening(context);
+    Line first = left_part(context);
     if (!below)
         line_append(arena, &first, reason(context));
     Lines lines = {0};
-    lines_add(arena, &lines, line_spread(arena, first, closing(context), context->width));
+    lines_add(arena, &lines, line_spread(arena, first, right_part(context), context->width));
     if (below) {
-        Lines more = panel_sentence(arena, reason(context), context->width, MOST_ALARM_LINES);
+        Lines more = panel_sentence(arena, reason(context), context->width, MAX_ALARM_LINES);
         FOR_EACH (const Line, line, more)
             lines_add(arena, &lines, line_fit(arena, *line, context->width));
     }
     if (alarming)
-        sound_alarm(lines);
-    add_marks(context, &lines);
+        set_alarm_style(lines);
+    add_markers(context, &lines);
     return lines;
 }

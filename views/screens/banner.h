@@ -4,12 +4,13 @@
 
 #include "views/widgets/view.h"
 
-/* One line; in a split-brain or on a contested store, a red band with room for the reason. */
+/* The banner is normally one line. In a split-brain, or if the store is contested, it is red and
+ * grows to show the whole reason. Unfinished procedures and held brokers add a line each. */
 Lines banner_lines(const ViewContext *context);
 
 bool banner_clips_reason(const ViewContext *context);
 
-/* The verdict as a badge. */
+/* Returns the verdict as a coloured badge. */
 Line banner_verdict(Arena *arena, const Snapshot *snapshot);
 
 #endif

@@ -6,12 +6,12 @@
 #include "probes/base/str.h"
 #include "views/widgets/figures.h"
 
-/* What a panel's border, padding and labels take of its width. */
+/* The width that a panel's border and padding (4) and its labels (9) take. */
 enum { FRAME_WIDTH = 4 + 9 };
-enum { SHORT_SCREEN = 28, TALL_SCREEN = 36, TALL_CHART = 3, WIDEST_GAUGE = 40, WIDE_IO = 60 };
+enum { SHORT_SCREEN = 28, TALL_SCREEN = 36, TALL_CHART = 3, MAX_GAUGE_WIDTH = 40, WIDE_IO = 60 };
 
-/* While all is well, these only repeat the role. */
-static bool says_little(const Broker *broker, EvidenceSource source)
+/* While nothing is wrong, these sources only repeat the role, so a short screen leaves them out. */
+static bool repeats_role(const Broker *broker, EvidenceSource source)
 {
     bool is_quiet_unit = source == EVIDENCE_UNIT && broker->unit && broker->unit->restarts <= 0;
     return (source == EVIDENCE_LOG || source == EVIDENCE_JOLOKIA || is_quiet_unit) &&
@@ -27,16 +27,17 @@ static Panel role_panel(const ViewContext *context, const Broker *broker, bool b
                     : role_tone(broker->role);
     const char *role = format_upper(arena, role_name(broker->role));
     line_add(arena, &panel.title, STYLE_TEXT, " ");
-    if (tone > TONE_GOOD) /* only trouble shouts */
+    if (tone > TONE_GOOD) /* only a problem gets a badge */
         line_printf(arena, &panel.title, style_of_badge(tone), " %s ", role);
     else
         line_printf(arena, &panel.title, tone == TONE_GOOD ? STYLE_GOOD : STYLE_ACCENT, " %s",
                     role);
     if (tone == TONE_CRITICAL)
         panel.border = STYLE_CRITICAL;
-    bool lock_is_void = broker->evidence[EVIDENCE_LOCK].tone == TONE_CRITICAL &&
-                        context->live->verdict != VERDICT_SPLIT_BRAIN; /* its row says why */
-    if (broker->owns_lock && !lock_is_void)
+    bool lock_is_ineffective = broker->evidence[EVIDENCE_LOCK].tone == TONE_CRITICAL &&
+                               /* the lock's field says why */
+                               context->live->verdict != VERDICT_SPLIT_BRAIN;
+    if (broker->owns_lock && !lock_is_ineffective)
         panel.corner = line_of(arena, style_of_tone(tone),
                                context->live->lock.inferred ? "lock, inferred" : "has the lock");
     const HoldMarker *hold = markers_find_hold(&context->live->markers, broker->name);
@@ -44,7 +45,7 @@ static Panel role_panel(const ViewContext *context, const Broker *broker, bool b
         panel_text(&panel, "hold", STYLE_WARNING, hold_marker_describe(arena, hold))->urgent = true;
     for (EvidenceSource source = 0; source < EVIDENCE_SOURCES; source++) {
         Evidence evidence = broker->evidence[source];
-        if (evidence.text && !(brief && says_little(broker, source)))
+        if (evidence.text && !(brief && repeats_role(broker, source)))
             panel_text(&panel, evidence_source_name(source), style_of_tone(evidence.tone),
                        evidence.text)
                 ->urgent = evidence.tone > TONE_GOOD;
@@ -56,7 +57,7 @@ typedef struct {
     const char *label;
     double percent;
     Number limit; /* bytes */
-} Usage;
+} ResourceUsage;
 
 enum { USAGE_COUNT = 4 };
 
@@ -65,15 +66,16 @@ static double percent_of(Number part, Number whole)
     return whole > 0 ? 100 * figure_of(part) / (double)whole : NAN;
 }
 
-static void list_usages(const BrokerStats *stats, Usage usages[USAGE_COUNT])
+static void list_usages(const BrokerStats *stats, ResourceUsage usages[USAGE_COUNT])
 {
-    usages[0] = (Usage){"store", figure_of(stats->store_percent), stats->store_limit};
-    usages[1] = (Usage){"temp", figure_of(stats->temp_percent), stats->temp_limit};
-    usages[2] = (Usage){"memory", figure_of(stats->memory_percent), stats->memory_limit};
-    usages[3] = (Usage){"heap", percent_of(stats->heap_used, stats->heap_max), stats->heap_max};
+    usages[0] = (ResourceUsage){"store", figure_of(stats->store_percent), stats->store_limit};
+    usages[1] = (ResourceUsage){"temp", figure_of(stats->temp_percent), stats->temp_limit};
+    usages[2] = (ResourceUsage){"memory", figure_of(stats->memory_percent), stats->memory_limit};
+    usages[3] =
+        (ResourceUsage){"heap", percent_of(stats->heap_used, stats->heap_max), stats->heap_max};
 }
 
-static void add_usage(Panel *panel, Usage usage, int gauge_width)
+static void add_usage(Panel *panel, ResourceUsage usage, int gauge_width)
 {
     Line line = gauge_width ? figures_usage(panel->arena, usage.percent, gauge_width)
                             : line_of(panel->arena, STYLE_TEXT,
@@ -84,7 +86,7 @@ static void add_usage(Panel *panel, Usage usage, int gauge_width)
     panel_add(panel, usage.label, line);
 }
 
-static void add_two_usages(Panel *panel, const Usage two[2], int width)
+static void add_two_usages(Panel *panel, const ResourceUsage two[2], int width)
 {
     enum { SECOND_LABEL_WIDTH = 7 };
     int gauge_width = MAX((width - SECOND_LABEL_WIDTH) / 2 - FIGURES_PERCENT_WIDTH, 1);
@@ -97,12 +99,12 @@ static void add_two_usages(Panel *panel, const Usage two[2], int width)
 static int gauge_width_within(int width)
 {
     enum { WORDS_WIDTH = 16 };
-    return MAX(MIN(width - FIGURES_PERCENT_WIDTH - WORDS_WIDTH, WIDEST_GAUGE), 1);
+    return MAX(MIN(width - FIGURES_PERCENT_WIDTH - WORDS_WIDTH, MAX_GAUGE_WIDTH), 1);
 }
 
 static void add_usages(Panel *panel, const BrokerStats *stats, int width, bool tall)
 {
-    Usage usages[USAGE_COUNT];
+    ResourceUsage usages[USAGE_COUNT];
     list_usages(stats, usages);
     for (size_t i = 0; i < USAGE_COUNT; i += tall ? 1 : 2)
         if (tall)
@@ -227,7 +229,7 @@ static void add_recovery(Panel *panel, const Broker *broker, int width)
                    broker->diagnosis->summary);
 }
 
-/* A broker that is not serving has a Pulse too, but its usages are only zeros. */
+/* A standby broker reports statistics too, but its usages are all zero. */
 static bool has_usages(const Broker *broker)
 {
     return broker->stats && broker->stats->slave == NO;
@@ -273,7 +275,7 @@ Panel broker_in_full(const ViewContext *context, size_t index)
     const Broker *broker = &context->live->brokers[index];
     Panel panel = role_panel(context, broker, false);
     if (has_usages(broker)) {
-        Usage usages[USAGE_COUNT];
+        ResourceUsage usages[USAGE_COUNT];
         list_usages(broker->stats, usages);
         for (size_t i = 0; i < USAGE_COUNT; i++)
             add_usage(&panel, usages[i], 0);

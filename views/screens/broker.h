@@ -1,19 +1,20 @@
-/* One broker as a panel. */
+/* The panels that describe one broker. */
 #ifndef AMQTOP_VIEWS_SCREENS_BROKER_H
 #define AMQTOP_VIEWS_SCREENS_BROKER_H
 
 #include "views/widgets/view.h"
 
-/* Its role and evidence, and gauges sized for half the screen. */
+/* The broker's role, evidence and gauges, sized for half of the screen. */
 Panel broker_overview(const ViewContext *context, size_t index);
 
-/* All that is known of it, in words, with where it lives. */
+/* Everything known about the broker, as text, including its paths on its host. */
 Panel broker_in_full(const ViewContext *context, size_t index);
 
-/* A bar and its percentage, `width` cells in all. */
+/* Returns a recovery's progress bar and percentage, `width` cells in total. */
 Line broker_progress_bar(Arena *arena, const Recovery *recovery, int width);
 
-/* The store's throughput and latency, if they are counted. Unless `wide`, only the busier way. */
+/* Adds the store's throughput and latency, if they are known. Unless `wide`, only the busier of
+ * reading and writing is shown. */
 void broker_add_io(Panel *panel, const StoreIo *io, bool wide);
 
 #endif

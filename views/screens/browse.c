@@ -88,7 +88,7 @@ static Cell message_body(const ViewContext *context, const void *row)
 
 static const Column MESSAGE_COLUMNS[] = {
     {"ID", COLUMN_NAME, 30, 0, message_id, NULL, "The JMS message id"},
-    {"AGE", COLUMN_FIGURE, 8, 0, message_age, format_duration, "How long ago it was sent"},
+    {"AGE", COLUMN_FIGURE, 8, 0, message_age, format_duration, "Time since the message was sent"},
     {"TYPE", COLUMN_TEXT, 8, 1, message_kind, NULL, "The kind of body"},
     {"BODY", COLUMN_TEXT, 24, 0, message_body, NULL, "The start of the body"},
 };
@@ -123,7 +123,7 @@ static void message_detail(const ViewContext *context, const void *row, Panel *p
     panel_text(panel, "cause", STYLE_WARNING,
                message->cause ? message->cause : group_of(row)->cause);
     panel_heading(panel, arena_printf(context->arena, "Body (%s%s)", message->body_kind,
-                                      message->body_cut ? ", only its start" : ""));
+                                      message->body_cut ? ", truncated" : ""));
     if (message->body)
         panel_paragraphs(panel, STYLE_TEXT, message->body);
     else
@@ -174,11 +174,14 @@ static Cell group_cause(const ViewContext *context, const void *row)
 
 static const Column GROUP_COLUMNS[] = {
     {"ORIGIN", COLUMN_NAME, 24, 0, group_origin, NULL, "Where the messages were first sent"},
-    {"COUNT", COLUMN_FIGURE, 6, 0, group_size, format_count, "Messages, of those that were read"},
-    {"OLDEST", COLUMN_FIGURE, 8, 1, group_oldest, format_duration, "The age of the oldest"},
-    {"NEWEST", COLUMN_FIGURE, 8, 2, group_newest, format_duration, "The age of the newest"},
+    {"COUNT", COLUMN_FIGURE, 6, 0, group_size, format_count,
+     "Messages in the group, among those that were browsed"},
+    {"OLDEST", COLUMN_FIGURE, 8, 1, group_oldest, format_duration,
+     "The age of the group's oldest message"},
+    {"NEWEST", COLUMN_FIGURE, 8, 2, group_newest, format_duration,
+     "The age of the group's newest message"},
     {"CAUSE", COLUMN_TEXT, 36, 0, group_cause, NULL,
-     "Why the broker gave up on them, with ids and numbers left out"},
+     "Why delivery failed, with ids and numbers left out"},
 };
 
 static TableRows group_rows(const ViewContext *context)

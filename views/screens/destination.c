@@ -52,10 +52,10 @@ Cell destination_consumers(const ViewContext *context, const void *row)
 {
     (void)context;
     const DestinationRow *self = row;
-    Cell value = cell_count(self->destination->consumers);
+    Cell cell = cell_count(self->destination->consumers);
     if (self->destination->consumers == 0 && self->destination->depth > 0 && !self->dlq)
-        value.style = STYLE_WARNING;
-    return value;
+        cell.style = STYLE_WARNING;
+    return cell;
 }
 
 Cell destination_store(const ViewContext *context, const void *row)
@@ -68,7 +68,7 @@ Cell destination_store(const ViewContext *context, const void *row)
     return cell_text(self->store ? self->store->label : NULL, STYLE_LABEL);
 }
 
-static const char *kind_in_words(const DestinationRow *row)
+static const char *describe_kind(const DestinationRow *row)
 {
     if (row->dlq)
         return row->destination->dlq_flag ? "dead letter queue, by the broker's flag"
@@ -84,7 +84,7 @@ static void add_store(const DestinationRow *row, Panel *panel)
         return;
     Field *field = panel_text(panel, "store", STYLE_TEXT, row->store ? row->store->label : NULL);
     if (row->store_ambiguous)
-        line_add(panel->arena, &field->value, STYLE_WARNING,
+        line_add(panel->arena, &field->cell, STYLE_WARNING,
                  ", or another: two filters match it equally well");
 }
 
@@ -93,7 +93,7 @@ void destination_detail(const ViewContext *context, const void *row, Panel *pane
     (void)context;
     const Destination *destination = destination_of(row);
     panel_text(panel, "name", STYLE_TEXT, destination->name);
-    panel_text(panel, "kind", STYLE_TEXT, kind_in_words(row));
+    panel_text(panel, "kind", STYLE_TEXT, describe_kind(row));
     if (!is_topic(row)) {
         panel_count(panel, "depth", destination->depth);
         figures_add_growth(panel, destination->growth, format_growth);

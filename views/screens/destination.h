@@ -1,4 +1,4 @@
-/* The cells and details of a DestinationRow, for each view that lists them. */
+/* The cells and details of a DestinationRow, shared by the views that list destinations. */
 #ifndef AMQTOP_VIEWS_SCREENS_DESTINATION_H
 #define AMQTOP_VIEWS_SCREENS_DESTINATION_H
 

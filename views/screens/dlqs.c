@@ -1,4 +1,4 @@
-/* Dead letter queues. */
+/* The DLQs view: dead letter queues, with the age of the first message in each. */
 #include <math.h>
 
 #include "probes/base/str.h"
@@ -44,16 +44,16 @@ static Cell found_by(const ViewContext *context, const void *row)
 
 static const Column COLUMNS[] = {
     {"NAME", COLUMN_NAME, 28, 0, destination_name, NULL, "The dead letter queue"},
-    {"DEPTH", COLUMN_FIGURE, 9, 0, destination_depth, format_count, "Messages in it"},
+    {"DEPTH", COLUMN_FIGURE, 9, 0, destination_depth, format_count, "Messages in the queue"},
     {"GROWTH", COLUMN_FIGURE, 9, 1, destination_growth, format_growth,
-     "The change in depth, over the last 24 readings; beside it, the depth"},
+     "The change in depth over the last 24 polls, with a chart of the depth"},
     {NULL, COLUMN_SPARKLINE, 10, 3, level, NULL, NULL},
     {"OLDEST", COLUMN_FIGURE, 8, 2, oldest, format_duration,
-     "How long ago its first message was sent; read when the view opens, and on r"},
+     "The age of the first message; read when the view opens, and when you press r"},
     {"CONS", COLUMN_FIGURE, 5, 5, destination_consumers, format_count, "Consumers"},
     {"FOUND BY", COLUMN_TEXT, 11, 4, found_by, NULL,
-     "The broker's DLQ flag, which a restart clears, or the queue's name"},
-    {"STORE", COLUMN_NAME, 16, 6, destination_store, NULL, "The store that it lives in"},
+     "How the DLQ was recognised: by the broker's flag, which a restart clears, or by name"},
+    {"STORE", COLUMN_NAME, 16, 6, destination_store, NULL, "The store that contains the queue"},
 };
 
 static TableRows rows(const ViewContext *context)

@@ -1,4 +1,4 @@
-/* Durable subscriptions. */
+/* The Durables view: durable topic subscriptions. */
 #include "views/screens/tabs.h"
 #include "views/widgets/figures.h"
 
@@ -25,8 +25,9 @@ static Cell topic(const ViewContext *context, const void *row)
     return cell_text(subscription_of(row)->topic, STYLE_LABEL);
 }
 
-/* What the last review made of it, if it was offline then and still is; else NULL. */
-static const Idleness *absence_of(const ViewContext *context, const void *row)
+/* Returns what the last review found out about the subscription, if it was offline then and still
+ * is. Otherwise returns NULL. */
+static const Idleness *offline_info(const ViewContext *context, const void *row)
 {
     const Subscription *subscription = subscription_of(row);
     const Idleness *idleness =
@@ -37,17 +38,17 @@ static const Idleness *absence_of(const ViewContext *context, const void *row)
 
 static Cell offline_for(const ViewContext *context, const void *row)
 {
-    const Idleness *absence = absence_of(context, row);
+    const Idleness *offline = offline_info(context, row);
     if (subscription_of(row)->online == YES)
         return cell_none();
-    return cell_figure(figures_age(context, absence ? absence->offline_since : UNKNOWN),
+    return cell_figure(figures_age(context, offline ? offline->offline_since : UNKNOWN),
                        STYLE_TEXT);
 }
 
 static Cell state(const ViewContext *context, const void *row)
 {
-    const Idleness *absence = absence_of(context, row);
-    if (absence && absence->orphaned == YES)
+    const Idleness *offline = offline_info(context, row);
+    if (offline && offline->orphaned == YES)
         return cell_text("orphaned", STYLE_CRITICAL);
     Tristate online = subscription_of(row)->online;
     return online == YES ? cell_text("online", STYLE_GOOD)
@@ -81,17 +82,18 @@ static Cell in_flight(const ViewContext *context, const void *row)
 static const Column COLUMNS[] = {
     {"CLIENT", COLUMN_NAME, 16, 0, client, NULL, "The subscriber's client id"},
     {"NAME", COLUMN_NAME, 16, 0, name, NULL, "The subscription's name"},
-    {"TOPIC", COLUMN_NAME, 14, 2, topic, NULL, "What it subscribes to"},
+    {"TOPIC", COLUMN_NAME, 14, 2, topic, NULL, "The subscribed topic"},
     {"STATE", COLUMN_TEXT, 8, 0, state, NULL,
      "Online, offline, or orphaned: offline with messages for longer than orphan_after"},
     {"OFFLINE", COLUMN_FIGURE, 8, 1, offline_for, format_duration,
-     "How long it has shown no sign of life, at least: the broker keeps no such time"},
-    {"PENDING", COLUMN_FIGURE, 9, 0, pending, format_count, "Messages that wait for it"},
+     "The least time that the subscriber has been offline; the broker does not record it"},
+    {"PENDING", COLUMN_FIGURE, 9, 0, pending, format_count,
+     "Messages that wait for the subscriber"},
     {"GROWTH", COLUMN_FIGURE, 9, 1, growth, format_growth,
-     "The change in pending, over the last 24 readings; beside it, the number pending"},
+     "The change in PENDING over the last 24 polls, with a chart of PENDING"},
     {NULL, COLUMN_SPARKLINE, 10, 3, level, NULL, NULL},
     {"INFLIGHT", COLUMN_FIGURE, 7, 4, in_flight, format_count,
-     "Messages given to it and not yet acknowledged"},
+     "Messages dispatched to the subscriber and not yet acknowledged"},
 };
 
 static TableRows rows(const ViewContext *context)
@@ -119,12 +121,12 @@ static void detail(const ViewContext *context, const void *row, Panel *panel)
         panel_text(panel, "selector", STYLE_TEXT, subscription->selector);
     figures_add_tristate(panel, "state", subscription->online, cell_text("online", STYLE_GOOD),
                          cell_text("offline: the store keeps its messages", STYLE_WARNING));
-    const Idleness *absence = absence_of(context, row);
-    if (absence) {
+    const Idleness *offline = offline_info(context, row);
+    if (offline) {
         panel_text(panel, "since", STYLE_TEXT,
                    arena_printf(context->arena, "%s or earlier",
-                                format_date(context->arena, absence->offline_since)));
-        figures_add_tristate(panel, "orphaned", absence->orphaned,
+                                format_date(context->arena, offline->offline_since)));
+        figures_add_tristate(panel, "orphaned", offline->orphaned,
                              cell_text("yes: see Findings", STYLE_CRITICAL),
                              cell_text("no", STYLE_TEXT));
     }

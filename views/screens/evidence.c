@@ -1,4 +1,4 @@
-/* The verdict and all that it rests on, with nothing clipped. */
+/* The Evidence view: the verdict and everything that it is based on, with nothing clipped. */
 #include "views/screens/banner.h"
 #include "views/screens/broker.h"
 #include "views/screens/tabs.h"
@@ -8,22 +8,22 @@ static Line lock_owners(Arena *arena, const Snapshot *snapshot)
     if (!snapshot->lock.known)
         return line_of(arena, STYLE_UNKNOWN, "not known");
     Line line = {0};
-    bool all_seen = true;
+    bool roles_known = true;
     for (const Broker *broker = snapshot->brokers; broker < snapshot->brokers + PAIR_SIZE;
          broker++) {
-        all_seen = all_seen && broker->role != ROLE_UNKNOWN;
+        roles_known = roles_known && broker->role != ROLE_UNKNOWN;
         if (broker->owns_lock)
             line_printf(arena, &line, STYLE_TEXT, "%s %s", line.count ? " and" : "held by",
                         broker->name);
     }
     if (!line.count)
         return line_of(arena, STYLE_WARNING,
-                       all_seen ? "held by neither broker" : "no holder seen");
+                       roles_known ? "held by neither broker" : "no owner found");
     if (known(snapshot->lock.acquired_at))
         line_printf(arena, &line, STYLE_TEXT, ", taken %s",
                     format_date(arena, snapshot->lock.acquired_at));
     if (snapshot->lock.inferred)
-        line_add(arena, &line, STYLE_LABEL, " (inferred from who serves)");
+        line_add(arena, &line, STYLE_LABEL, " (inferred from which broker is active)");
     return line;
 }
 
@@ -49,7 +49,7 @@ static Panel verdict_panel(const ViewContext *context)
                    "contested: both brokers write, or wrote, to it, so it may be damaged");
     if (snapshot->contested == YES && snapshot_needs_containment(snapshot))
         panel_text(&panel, "next", STYLE_CRITICAL,
-                   "run amqtop contain; start and stop no broker by hand");
+                   "run `amqtop contain`; do not start or stop a broker by hand");
     panel_add(&panel, "lock", lock_owners(arena, snapshot));
     FOR_EACH (const ProcedureMarker, marker, snapshot->markers.procedures)
         add_procedure(&panel, marker);
@@ -65,6 +65,6 @@ static void page(const ViewContext *context, Page *page)
 
 const View VIEW_EVIDENCE = {
     .name = "Evidence",
-    .help = "The verdict, all that was seen of each broker, and where it lives on its host.",
+    .help = "The verdict, the evidence for each broker's role, and the broker's paths on its host.",
     .page = page,
 };

@@ -33,7 +33,7 @@ void finding_add_advice(Panel *panel, const Finding *finding)
         panel_text(panel, "likely cause", STYLE_TEXT, finding->cause);
     if (!finding->advice)
         return;
-    /* What follows the first line is XML or a command, to be copied as it stands. */
+    /* Any text after the first line is XML or a command, which the operator will copy. */
     size_t sentence = strcspn(finding->advice, "\n");
     panel_text(panel, "next step", STYLE_TEXT,
                arena_strndup(panel->arena, finding->advice, sentence));
@@ -66,9 +66,11 @@ Line review_summary_line(Arena *arena, const Review *review)
                  format_plural(arena, counts[SEVERITY_WARNING], "warning"));
     if (!line.count)
         add_part(arena, &line, lacks_access ? STYLE_UNKNOWN : STYLE_GOOD,
-                 lacks_access ? "no warnings in what could be seen" : "no warnings");
+                 lacks_access ? "no warnings in what could be checked" : "no warnings");
     if (counts[SEVERITY_INFO])
-        add_part(arena, &line, STYLE_TEXT, format_plural(arena, counts[SEVERITY_INFO], "note"));
+        add_part(
+            arena, &line, STYLE_TEXT,
+            arena_printf(arena, "%s info", format_count(arena, (double)counts[SEVERITY_INFO])));
     if (muted)
         add_part(arena, &line, STYLE_FAINT,
                  arena_printf(arena, "%s muted", format_count(arena, (double)muted)));

@@ -1,4 +1,4 @@
-/* How findings are worded, on the screen and in a report. */
+/* How a finding is shown, both in the console and in a printed review. */
 #ifndef AMQTOP_VIEWS_SCREENS_FINDING_H
 #define AMQTOP_VIEWS_SCREENS_FINDING_H
 
@@ -6,16 +6,16 @@
 
 Style finding_style(const Finding *finding);
 
-/* "WARNING", or "muted". */
+/* Returns the severity in capitals, or "muted". */
 const char *finding_severity_label(Arena *arena, const Finding *finding);
 
-/* The summary, with its evidence and any mute. */
+/* Adds the finding's summary, its evidence, and its mute if it has one. */
 void finding_add_facts(Panel *panel, const Finding *finding);
 
-/* The likely cause and the next step. */
+/* Adds the likely cause and the next step. */
 void finding_add_advice(Panel *panel, const Finding *finding);
 
-/* "1 critical, 2 warnings, 3 notes; 4 of 44 checks did not run in full". */
+/* Returns a line such as "1 critical finding, 2 warnings, 3 info, 4 checks not run in full". */
 Line review_summary_line(Arena *arena, const Review *review);
 
 #endif

@@ -1,4 +1,5 @@
-/* What the checks found, what has gone since the last review, and what could not be checked. */
+/* The Findings view: what the checks found, what has gone since the last review, and what could not
+ * be checked. */
 #include "views/screens/finding.h"
 #include "views/screens/tabs.h"
 
@@ -8,22 +9,22 @@ typedef struct {
     RowKind kind;
     const Finding *finding; /* for ROW_FINDING and ROW_GONE */
     const CheckResult *check;
-    double urgency;
+    double urgency; /* the sort key of SEVERITY, which keeps the order in which rows are added */
 } Row;
 
-static Cell grade(const ViewContext *context, const void *row)
+static Cell severity_cell(const ViewContext *context, const void *row)
 {
     const Row *self = row;
-    Cell value = cell_text("passed", STYLE_GOOD);
+    Cell cell = cell_text("passed", STYLE_GOOD);
     if (self->kind == ROW_FINDING)
-        value = cell_text(finding_severity_label(context->arena, self->finding),
-                          finding_style(self->finding));
+        cell = cell_text(finding_severity_label(context->arena, self->finding),
+                         finding_style(self->finding));
     else if (self->kind == ROW_GONE)
-        value = cell_text("gone", STYLE_GOOD);
+        cell = cell_text("gone", STYLE_GOOD);
     else if (self->kind == ROW_GAP)
-        value = cell_text("unchecked", self->check->lacks_access ? STYLE_UNKNOWN : STYLE_FAINT);
-    value.figure = self->urgency;
-    return value;
+        cell = cell_text("unchecked", self->check->lacks_access ? STYLE_UNKNOWN : STYLE_FAINT);
+    cell.figure = self->urgency;
+    return cell;
 }
 
 static const char *id_of(const Row *row)
@@ -51,19 +52,19 @@ static Cell summary(const ViewContext *context, const void *row)
 {
     (void)context;
     const Row *self = row;
-    bool counts = self->kind == ROW_FINDING && !self->finding->muted_because;
+    bool is_active = self->kind == ROW_FINDING && !self->finding->muted_because;
     if (self->kind == ROW_PASSED)
         return cell_none();
     return cell_text(self->finding ? self->finding->summary : self->check->gap,
-                     counts ? STYLE_TEXT : STYLE_FAINT);
+                     is_active ? STYLE_TEXT : STYLE_FAINT);
 }
 
 static const Column COLUMNS[] = {
-    {"SEVERITY", COLUMN_FIGURE, 9, 0, grade, format_count,
+    {"SEVERITY", COLUMN_FIGURE, 9, 0, severity_cell, format_count,
      "Critical, warning or info; or muted, unchecked, or gone since the last `amqtop review`"},
-    {"FINDING", COLUMN_NAME, 20, 0, id, NULL, "The check's id, by which it is muted"},
+    {"FINDING", COLUMN_NAME, 20, 0, id, NULL, "The finding's id, as the `mute` key takes it"},
     {"CHANGE", COLUMN_TEXT, 6, 1, change, NULL, "New or worse since the last `amqtop review`"},
-    {"WHAT", COLUMN_TEXT, 42, 0, summary, NULL, "What was found, or why it could not be checked"},
+    {"WHAT", COLUMN_TEXT, 42, 0, summary, NULL, "What was found, or why the check could not run"},
 };
 
 static void add_row(const ViewContext *context, TableRows *rows, Row row)
@@ -72,7 +73,7 @@ static void add_row(const ViewContext *context, TableRows *rows, Row row)
     ROWS_ADD_COPY(context->arena, *rows, row);
 }
 
-/* In the order of their urgency. */
+/* The rows are added in order of urgency. */
 static TableRows rows(const ViewContext *context)
 {
     const Review *review = context->snapshot->review;
@@ -102,8 +103,8 @@ static RowId row_id(const void *row)
 static void detail(const ViewContext *context, const void *row, Panel *panel)
 {
     const Row *self = row;
-    Cell value = grade(context, row);
-    panel_text(panel, "severity", value.style, value.text);
+    Cell cell = severity_cell(context, row);
+    panel_text(panel, "severity", cell.style, cell.text);
     if (self->kind == ROW_GAP)
         panel_text(panel, "because", STYLE_TEXT, self->check->gap);
     if (!self->finding)
@@ -138,8 +139,8 @@ static const void *source(const Snapshot *snapshot)
 
 const View VIEW_FINDINGS = {
     .name = "Findings",
-    .help =
-        "What will hurt next, worst first. Enter gives the evidence, the cause and the next step.",
+    .help = "Problems and risks that the checks found, worst first. Enter shows the evidence, the "
+            "cause and the next step.",
     .page = page,
     VIEW_COLUMNS(COLUMNS),
     .rows = rows,

@@ -1,4 +1,5 @@
-/* A store's destinations and subscriptions, by the journal files that they hold. */
+/* The Journal view: a store's destinations and subscriptions, and the journal files that each
+ * pins. */
 #include "views/screens/journal.h"
 
 #include <math.h>
@@ -16,7 +17,7 @@ enum {
     EVERY_FILE = -1, /* the RowId kind of the row that stands for the whole store */
 };
 
-/* The first row stands for the whole store, and has no tenant. */
+/* The first row stands for the whole store, and its `destination` is NULL. */
 typedef struct {
     const StoreScan *scan;
     const ScannedDestination *destination;
@@ -69,7 +70,7 @@ static Cell oldest(const ViewContext *context, const void *row)
     return cell_figure(figures_age(context, destination->oldest), STYLE_TEXT);
 }
 
-static Cell holds(const ViewContext *context, const void *row)
+static Cell pinned(const ViewContext *context, const void *row)
 {
     (void)context;
     return cell_count(destination_of(row) ? destination_of(row)->files_pinned
@@ -97,16 +98,20 @@ static Cell acks(const ViewContext *context, const void *row)
 
 static const Column COLUMNS[] = {
     {"MAP", COLUMN_TEXT, 3, 0, letter, NULL,
-     "Its letter in the map; in lower case, acks that it keeps"},
-    {"HOLDER", COLUMN_NAME, 28, 0, name, NULL, "A queue, a topic, or a durable subscription"},
-    {"PENDING", COLUMN_FIGURE, 9, 1, pending, format_count, "Its messages in the store"},
-    {"OLDEST", COLUMN_FIGURE, 8, 2, oldest, format_duration, "The age of the oldest"},
-    {"HOLDS", COLUMN_FIGURE, 6, 0, holds, format_count,
-     "Files with its messages or its record, and those whose acks they keep"},
+     "The letter in the map. Lower case marks a file that is pinned only by acks"},
+    {"NAME", COLUMN_NAME, 28, 0, name, NULL, "A queue, a topic, or a durable subscription"},
+    {"PENDING", COLUMN_FIGURE, 9, 1, pending, format_count, "Unacknowledged messages in the store"},
+    {"OLDEST", COLUMN_FIGURE, 8, 2, oldest, format_duration,
+     "The age of the oldest pending message"},
+    {"PINS", COLUMN_FIGURE, 6, 0, pinned, format_count,
+     "Journal files with its pending messages or subscription record, and the later files that "
+     "have acks for those files"},
     {"FREES", COLUMN_FIGURE, 6, 0, frees, format_count,
-     "Files that would go if it alone were emptied, or the subscription removed"},
-    {"SIZE", COLUMN_FIGURE, 8, 4, size, format_bytes, "Bytes of its messages"},
-    {"ACKS", COLUMN_FIGURE, 8, 3, acks, format_bytes, "Bytes that emptying it would write"},
+     "Journal files that would be deleted if only this destination were emptied, or this "
+     "subscription removed"},
+    {"SIZE", COLUMN_FIGURE, 8, 4, size, format_bytes, "The size of the pending messages"},
+    {"ACKS", COLUMN_FIGURE, 8, 3, acks, format_bytes,
+     "The size of the acks that emptying the destination would write"},
 };
 
 static TableRows rows(const ViewContext *context)
@@ -129,8 +134,9 @@ static RowId row_id(const void *row)
                : (RowId){"every file", .kind = EVERY_FILE};
 }
 
-/* The label goes beside the first of a list. */
-static void add_listed(Panel *panel, const char *label, bool first, Style style, const char *text)
+/* Only the first item of a list has the label. */
+static void add_list_item(Panel *panel, const char *label, bool first, Style style,
+                          const char *text)
 {
     panel_text(panel, first ? label : "", style, text);
 }
@@ -138,27 +144,28 @@ static void add_listed(Panel *panel, const char *label, bool first, Style style,
 static void add_flaws(Panel *panel, const char *label, Style style, Flaws flaws)
 {
     FOR_EACH (const Flaw, flaw, flaws)
-        add_listed(panel, label, flaw == flaws.items, style, flaw->text);
+        add_list_item(panel, label, flaw == flaws.items, style, flaw->text);
 }
 
 static void add_transactions(Panel *panel, const StoreScan *scan)
 {
     Arena *arena = panel->arena;
-    FOR_EACH (const OpenTransaction, it, scan->transactions)
-        add_listed(panel, "transactions", it == scan->transactions.items, STYLE_WARNING,
-                   arena_printf(arena, "%s, %s with %s and %s, in db-%lld to db-%lld", it->name,
-                                it->prepared ? "prepared" : "open",
-                                format_plural(arena, it->adds, "message"),
-                                format_plural(arena, it->acks, "ack"), (long long)it->first_file,
-                                (long long)it->last_file));
+    FOR_EACH (const OpenTransaction, transaction, scan->transactions)
+        add_list_item(panel, "transactions", transaction == scan->transactions.items, STYLE_WARNING,
+                      arena_printf(arena, "%s, %s with %s and %s, in db-%lld to db-%lld",
+                                   transaction->name, transaction->prepared ? "prepared" : "open",
+                                   format_plural(arena, transaction->adds, "message"),
+                                   format_plural(arena, transaction->acks, "ack"),
+                                   (long long)transaction->first_file,
+                                   (long long)transaction->last_file));
 }
 
-static void add_openings(Panel *panel, const StoreScan *scan)
+static void add_starts(Panel *panel, const StoreScan *scan)
 {
     size_t count = scan->openings.count;
     for (size_t i = 0; i < count && i < MAX_STARTS_LISTED; i++) {
         const StoreOpening *opening = &scan->openings.items[count - 1 - i];
-        add_listed(
+        add_list_item(
             panel, "opened", !i, STYLE_TEXT,
             arena_printf(panel->arena, "%s, in db-%lld", opening->date, (long long)opening->file));
     }
@@ -184,19 +191,20 @@ void journal_add_facts(Panel *panel, const StoreScan *scan)
     if (scan->version_problem)
         panel_text(panel, "unreadable", STYLE_CRITICAL, scan->version_problem);
     FOR_EACH (const char *, sign, scan->two_writers)
-        add_listed(panel, "two writers?", sign == scan->two_writers.items, STYLE_CRITICAL, *sign);
+        add_list_item(panel, "two writers?", sign == scan->two_writers.items, STYLE_CRITICAL,
+                      *sign);
     add_flaws(panel, "remarks", STYLE_WARNING, scan->harmless_flaws);
     if (scan->index_problem)
-        panel_text(
-            panel, "index", STYLE_UNKNOWN,
-            arena_printf(panel->arena,
-                         "not compared, so deleted queues may show and missing files not: %s",
-                         scan->index_problem));
+        panel_text(panel, "index", STYLE_UNKNOWN,
+                   arena_printf(panel->arena,
+                                "not compared, so deleted queues may be listed, and missing "
+                                "journal files may go unnoticed: %s",
+                                scan->index_problem));
     add_transactions(panel, scan);
     FOR_EACH (const RebuildChange, change, scan->rebuild_changes)
-        add_listed(panel, "on a rebuild", change == scan->rebuild_changes.items, STYLE_LABEL,
-                   change->text);
-    add_openings(panel, scan);
+        add_list_item(panel, "on a rebuild", change == scan->rebuild_changes.items, STYLE_LABEL,
+                      change->text);
+    add_starts(panel, scan);
     panel_text(panel, "scan", STYLE_LABEL,
                arena_printf(panel->arena, "read %s; %s from the cache",
                             format_bytes(panel->arena, (double)scan->bytes_read),
@@ -218,7 +226,7 @@ static void detail(const ViewContext *context, const void *row, Panel *panel)
     if (destination->pending)
         panel_text(panel, "oldest", STYLE_TEXT,
                    known(destination->oldest) ? format_date(arena, destination->oldest) : NULL);
-    panel_text(panel, "holds", STYLE_TEXT, format_plural(arena, destination->files_pinned, "file"));
+    panel_text(panel, "pins", STYLE_TEXT, format_plural(arena, destination->files_pinned, "file"));
     panel_text(panel, "frees", STYLE_TEXT,
                arena_printf(arena, "%s if it alone is %s",
                             format_plural(arena, destination->frees_files, "file"),
@@ -261,7 +269,7 @@ static void note_scan_state(const ViewContext *context, Page *page)
         page_note(context, page, STYLE_CRITICAL,
                   arena_printf(arena, "Damaged in %s%s; %s",
                                format_plural(arena, (Number)scan->damage.count, "place"),
-                               scan->two_writers.count ? ", as by two writers" : "",
+                               scan->two_writers.count ? ", possibly by two writers" : "",
                                scan->damage.items[0].text));
 }
 
@@ -281,9 +289,10 @@ static JobRequest job(const ViewContext *context)
 
 const View VIEW_JOURNAL = {
     .name = "Journal",
-    .title = "Holders",
-    .help = "What keeps the store's journal files, one character each in the map. Enter lists a "
-            "holder's files; d on every file has the damage and the openings; r scans again.",
+    .title = "Destinations",
+    .help = "What pins the store's journal files. The map has one character for each file. Enter "
+            "lists the files that a row pins. d on the row \"every file\" shows damage and broker "
+            "starts. r scans again.",
     .page = page,
     VIEW_COLUMNS(COLUMNS),
     .sort = 4,
@@ -328,16 +337,16 @@ static const char *describe_pin(Arena *arena, const FilePin *pin)
     }
 }
 
-#define UNHELD "nothing: the clean-up will delete it"
+#define NOT_PINNED "nothing: the clean-up will delete it"
 
-/* Negated, since a column of figures sorts its largest first. */
+/* The sort key is the negated file id, because a column of figures sorts the largest first. */
 static Cell file_name(const ViewContext *context, const void *row)
 {
     (void)context;
-    Cell value = cell_text(((const FileRow *)row)->name,
-                           file_of(row)->damaged ? STYLE_CRITICAL : STYLE_TEXT);
-    value.figure = -(double)file_of(row)->id;
-    return value;
+    Cell cell = cell_text(((const FileRow *)row)->name,
+                          file_of(row)->damaged ? STYLE_CRITICAL : STYLE_TEXT);
+    cell.figure = -(double)file_of(row)->id;
+    return cell;
 }
 
 static Cell file_used(const ViewContext *context, const void *row)
@@ -360,28 +369,29 @@ static Cell file_pins(const ViewContext *context, const void *row)
 {
     const ScannedFile *file = file_of(row);
     if (!file->pins.count)
-        return cell_text(UNHELD, STYLE_FAINT);
+        return cell_text(NOT_PINNED, STYLE_FAINT);
     Buf text = {0};
-    size_t most = context->height ? MAX_PINS_IN_ROW : SIZE_MAX;
-    for (size_t i = 0; i < file->pins.count && i < most; i++)
+    size_t max_pins = context->height ? MAX_PINS_IN_ROW : SIZE_MAX;
+    for (size_t i = 0; i < file->pins.count && i < max_pins; i++)
         buf_printf(&text, "%s%s", i ? "; " : "",
                    describe_pin(context->arena, &file->pins.items[i]));
-    if (file->pins.count > most)
-        buf_printf(&text, "; and %zu more", file->pins.count - most);
+    if (file->pins.count > max_pins)
+        buf_printf(&text, "; and %zu more", file->pins.count - max_pins);
     return cell_text(buf_finish(&text, context->arena), STYLE_TEXT);
 }
 
 static const Column FILE_COLUMNS[] = {
     {"FILE", COLUMN_FIGURE, 12, 0, file_name, format_count,
      "The journal file; red if it is damaged"},
-    {"USED", COLUMN_FIGURE, 8, 2, file_used, format_bytes, "Bytes written to it"},
+    {"USED", COLUMN_FIGURE, 8, 2, file_used, format_bytes, "Bytes written to the file"},
     {"OLDEST", COLUMN_FIGURE, 8, 1, file_oldest, format_duration,
-     "The age of its oldest pending message"},
-    {"HELD BY", COLUMN_TEXT, 44, 0, file_pins, NULL, "Why the broker's clean-up keeps it"},
+     "The age of the oldest pending message in the file"},
+    {"PINNED BY", COLUMN_TEXT, 44, 0, file_pins, NULL,
+     "Why the broker's clean-up cannot delete the file"},
 };
 
-/* A topic holds what its subscriptions do. */
-static bool is_held_by(const StoreScan *scan, const ScannedFile *file, RowId subject)
+/* A topic pins the files that its subscriptions pin. */
+static bool is_pinned_by(const StoreScan *scan, const ScannedFile *file, RowId subject)
 {
     FOR_EACH (const FilePin, pin, file->pins) {
         const ScannedDestination *destination =
@@ -399,7 +409,7 @@ static TableRows file_rows(const ViewContext *context)
     if (!scan)
         return found;
     FOR_EACH (const ScannedFile, file, scan->files) {
-        if (context->subject.qualifier && !is_held_by(scan, file, context->subject))
+        if (context->subject.qualifier && !is_pinned_by(scan, file, context->subject))
             continue;
         FileRow row = {file, arena_printf(context->arena, "db-%lld.log", (long long)file->id)};
         ROWS_ADD_COPY(context->arena, found, row);
@@ -420,17 +430,17 @@ static void file_detail(const ViewContext *context, const void *row, Panel *pane
     if (known(file->compacted_from))
         panel_text(
             panel, "compacted", STYLE_TEXT,
-            arena_printf(arena, "it has the acks of db-%lld", (long long)file->compacted_from));
+            arena_printf(arena, "contains the acks of db-%lld", (long long)file->compacted_from));
     FOR_EACH (const Flaw, flaw, current_scan(context)->damage)
         if (flaw->file == file->id)
             panel_text(panel, "damage", STYLE_CRITICAL, flaw->text);
     if (!file->pins.count)
-        panel_text(panel, "held by", STYLE_FAINT, UNHELD);
+        panel_text(panel, "pinned by", STYLE_FAINT, NOT_PINNED);
     FOR_EACH (const FilePin, pin, file->pins) {
         Line line = line_of(arena, STYLE_TEXT, describe_pin(arena, pin));
         if (known(pin->oldest))
             line_printf(arena, &line, STYLE_LABEL, ", since %s", format_date(arena, pin->oldest));
-        panel_add(panel, pin == file->pins.items ? "held by" : "", line);
+        panel_add(panel, pin == file->pins.items ? "pinned by" : "", line);
     }
 }
 
@@ -442,7 +452,7 @@ static void file_page(const ViewContext *context, Page *page)
 
 const View VIEW_JOURNAL_FILES = {
     .name = "Files",
-    .help = "Journal files, and what keeps each. Enter has every holder, and any damage.",
+    .help = "Journal files, and what pins each. Enter shows all of a file's pins, and any damage.",
     .page = file_page,
     VIEW_COLUMNS(FILE_COLUMNS),
     .rows = file_rows,

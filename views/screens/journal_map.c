@@ -13,13 +13,13 @@ enum {
     LABEL_WIDTH = 12,
     UNBOUNDED_WIDTH = 80,
     STEP = 10,
-    LONGEST_NAME = 36
+    MAX_NAME_WIDTH = 36
 };
 
 static const Style LETTER_STYLES[LETTERS] = {STYLE_ACCENT, STYLE_WARNING, STYLE_GOOD, STYLE_UNKNOWN,
                                              STYLE_INFLOW};
 
-/* In a cell of several files the first of these wins, and after it any letter. */
+/* In order of priority. The letters rank after the first SIGNS_ABOVE_LETTERS of these signs. */
 static const struct {
     char sign;
     Style style;
@@ -27,12 +27,13 @@ static const struct {
 } SIGNS[] = {
     {'!', STYLE_CRITICAL, "damaged"},       {'>', STYLE_TITLE, "current"},
     {'*', STYLE_SELECTED, "transaction"},   {'+', STYLE_TEXT, "others"},
-    {'#', STYLE_LABEL, "broker's records"}, {'.', STYLE_FAINT, "about to go"},
+    {'#', STYLE_LABEL, "broker's records"}, {'.', STYLE_FAINT, "unpinned"},
 };
 
 enum { SIGNS_ABOVE_LETTERS = 2 };
 
-/* Those that hold the most files, topics aside. Gives how many there are. */
+/* Finds the queues and subscriptions that pin the most files, and returns their number. The scan
+ * lists its destinations in that order. */
 static size_t find_lettered(const StoreScan *scan, const ScannedDestination *lettered[LETTERS])
 {
     size_t count = 0;
@@ -61,7 +62,8 @@ Style journal_letter_style(char letter)
     return LETTER_STYLES[toupper(letter) - 'A'];
 }
 
-static int urgency(char sign)
+/* The sign with the lowest number is shown. */
+static int priority(char sign)
 {
     for (int i = 0; i < (int)COUNT_OF(SIGNS); i++)
         if (SIGNS[i].sign == sign)
@@ -69,7 +71,7 @@ static int urgency(char sign)
     return sign;
 }
 
-static char sign_of_holder(const StoreScan *scan, const FilePin *pin)
+static char sign_of_pin(const StoreScan *scan, const FilePin *pin)
 {
     switch (pin->kind) {
     case PIN_CURRENT:
@@ -85,7 +87,8 @@ static char sign_of_holder(const StoreScan *scan, const FilePin *pin)
     }
 }
 
-/* Acks show only where nothing else keeps the file. */
+/* Returns the sign for `count` files. Acks count only for a file that nothing else pins, in which
+ * case they are its first pin. */
 static char sign_of_files(const StoreScan *scan, size_t from, size_t count)
 {
     char best = '.';
@@ -94,20 +97,21 @@ static char sign_of_files(const StoreScan *scan, size_t from, size_t count)
         if (file->damaged)
             return '!';
         FOR_EACH (const FilePin, pin, file->pins) {
-            char sign = sign_of_holder(scan, pin);
-            if ((pin->kind != PIN_ACK || pin == file->pins.items) && urgency(sign) < urgency(best))
+            char sign = sign_of_pin(scan, pin);
+            if ((pin->kind != PIN_ACK || pin == file->pins.items) &&
+                priority(sign) < priority(best))
                 best = sign;
         }
     }
     return best;
 }
 
-static void add_key(Arena *arena, Line *legend, char sign, const char *meaning)
+static void add_to_legend(Arena *arena, Line *legend, char sign, const char *meaning)
 {
     line_printf(arena, legend, journal_letter_style(sign), "%s%c", legend->count ? "  " : "", sign);
     line_add(arena, legend, STYLE_LABEL, "=");
     line_append(arena, legend,
-                line_clip_middle(arena, line_of(arena, STYLE_LABEL, meaning), LONGEST_NAME));
+                line_clip_middle(arena, line_of(arena, STYLE_LABEL, meaning), MAX_NAME_WIDTH));
 }
 
 static Line legend_of(Arena *arena, const StoreScan *scan, const char *used)
@@ -116,17 +120,18 @@ static Line legend_of(Arena *arena, const StoreScan *scan, const char *used)
     const ScannedDestination *lettered[LETTERS];
     for (size_t i = 0, count = find_lettered(scan, lettered); i < count; i++)
         if (strchr(used, 'A' + (int)i) || strchr(used, 'a' + (int)i))
-            add_key(arena, &legend, (char)('A' + i), lettered[i]->name);
+            add_to_legend(arena, &legend, (char)('A' + i), lettered[i]->name);
     const char *acks = strpbrk(used, "abcde");
     if (acks)
-        add_key(arena, &legend, *acks, arena_printf(arena, "acks that %c keeps", toupper(*acks)));
+        add_to_legend(arena, &legend, *acks,
+                      arena_printf(arena, "acks that %c pins", toupper(*acks)));
     for (size_t i = 0; i < COUNT_OF(SIGNS); i++)
         if (strchr(used, SIGNS[i].sign))
-            add_key(arena, &legend, SIGNS[i].sign, SIGNS[i].meaning);
+            add_to_legend(arena, &legend, SIGNS[i].sign, SIGNS[i].meaning);
     return legend;
 }
 
-static Line summary_of(Arena *arena, const StoreScan *scan, size_t each)
+static Line summary_of(Arena *arena, const StoreScan *scan, size_t files_per_cell)
 {
     Number bytes = 0;
     FOR_EACH (const ScannedFile, file, scan->files)
@@ -135,33 +140,34 @@ static Line summary_of(Arena *arena, const StoreScan *scan, size_t each)
     line_printf(arena, &line, STYLE_LABEL, "%s, %s",
                 format_plural(arena, (Number)scan->files.count, "file"),
                 format_bytes(arena, (double)bytes));
-    if (each > 1)
-        line_printf(arena, &line, STYLE_LABEL, ", %zu to a cell", each);
+    if (files_per_cell > 1)
+        line_printf(arena, &line, STYLE_LABEL, ", %zu to a cell", files_per_cell);
     return line;
 }
 
 Panel journal_map(const ViewContext *context, const StoreScan *scan, int max_lines)
 {
     Arena *arena = context->arena;
-    int room = (context->width ? context->width : UNBOUNDED_WIDTH) - MARGIN - LABEL_WIDTH;
-    size_t across = (size_t)MAX(room / STEP * STEP, STEP);
-    size_t each = MAX(howmany(scan->files.count, across * (size_t)max_lines), 1);
-    size_t cells = howmany(scan->files.count, each);
+    int available = (context->width ? context->width : UNBOUNDED_WIDTH) - MARGIN - LABEL_WIDTH;
+    size_t cells_per_line = (size_t)MAX(available / STEP * STEP, STEP);
+    size_t files_per_cell = MAX(howmany(scan->files.count, cells_per_line * (size_t)max_lines), 1);
+    size_t cells = howmany(scan->files.count, files_per_cell);
     char *signs = arena_alloc(arena, cells + 1, 1);
     Panel panel = panel_new(
         arena, str_equal(scan->directory, ".")
                    ? "Journal"
                    : arena_printf(arena, "Journal of %s", mkahadb_label(arena, scan->directory)));
-    panel.corner = summary_of(arena, scan, each);
-    for (size_t first = 0; first < cells; first += across) {
+    panel.corner = summary_of(arena, scan, files_per_cell);
+    for (size_t first = 0; first < cells; first += cells_per_line) {
         Line line = {0};
-        for (size_t cell = first; cell < first + across && cell < cells; cell++) {
-            signs[cell] = sign_of_files(scan, cell * each, each);
+        for (size_t cell = first; cell < first + cells_per_line && cell < cells; cell++) {
+            signs[cell] = sign_of_files(scan, cell * files_per_cell, files_per_cell);
             line_printf(arena, &line, journal_letter_style(signs[cell]), "%c", signs[cell]);
         }
-        panel_add(&panel,
-                  arena_printf(arena, "db-%lld", (long long)scan->files.items[first * each].id),
-                  line);
+        panel_add(
+            &panel,
+            arena_printf(arena, "db-%lld", (long long)scan->files.items[first * files_per_cell].id),
+            line);
     }
     panel_add(&panel, "", legend_of(arena, scan, signs))->full_width = true;
     return panel;

@@ -1,15 +1,16 @@
-/* Both brokers side by side, and under them where the backlog is. */
+/* The Pair view: both brokers side by side, and below them the queues and subscriptions that have a
+ * backlog. */
 #include "views/screens/banner.h"
 #include "views/screens/broker.h"
 #include "views/screens/destination.h"
 #include "views/screens/finding.h"
 #include "views/screens/tabs.h"
 
-enum { FRAME_WIDTH = 4 }; /* of the border and padding around the table */
+enum { FRAME_WIDTH = 4 }; /* the width of the table's border and padding */
 
-/* A row of Queues or of Durables. */
+/* A row of the Queues view or of the Durables view. */
 typedef struct {
-    const DestinationRow *queue; /* one of these two is set */
+    const DestinationRow *queue; /* exactly one of `queue` and `durable` is set */
     const SubscriptionRow *durable;
     Number messages;
     Trend growth;
@@ -75,15 +76,16 @@ static Cell store(const ViewContext *context, const void *row)
 static const Column COLUMNS[] = {
     {"NAME", COLUMN_NAME, 24, 0, name, NULL, "A queue, or a durable subscription as client:name"},
     {"KIND", COLUMN_TEXT, 8, 2, kind, NULL, "Queue, paused queue, DLQ or durable subscription"},
-    {"MESSAGES", COLUMN_FIGURE, 9, 0, messages, format_count, "Messages that wait in it"},
+    {"MESSAGES", COLUMN_FIGURE, 9, 0, messages, format_count, "Messages that wait to be consumed"},
     {"GROWTH", COLUMN_FIGURE, 9, 1, growth, format_growth,
-     "The change in messages, over the last 24 readings; beside it, their number"},
+     "The change in MESSAGES over the last 24 polls, with a chart of MESSAGES"},
     {NULL, COLUMN_SPARKLINE, 8, 4, level, NULL, NULL},
-    {"READ BY", COLUMN_TEXT, 12, 3, readers, NULL, "Who is taking them away"},
-    {"STORE", COLUMN_NAME, 16, 5, store, NULL, "The store that a queue lives in"},
+    {"READ BY", COLUMN_TEXT, 12, 3, readers, NULL,
+     "The queue's consumers, or whether the subscriber is online"},
+    {"STORE", COLUMN_NAME, 16, 5, store, NULL, "The store that contains the queue"},
 };
 
-/* An unknown number is listed too, since it may be the largest. */
+/* A backlog of unknown size is listed too, since it may be the largest. */
 static void add_backlog(const ViewContext *context, TableRows *rows, Backlog backlog)
 {
     if (backlog.messages != 0)
@@ -163,8 +165,9 @@ static void page(const ViewContext *context, Page *page)
 
 const View VIEW_PAIR = {
     .name = "Pair",
-    .help = "Both brokers, with the evidence for each role; under them, where messages wait. The "
-            "gauges store, temp and memory are the broker's own limits; disk is the filesystem.",
+    .help =
+        "Both brokers, with the evidence for each role, and below them the backlogs. The store, "
+        "temp and memory gauges show the broker's own limits, and disk shows the filesystem.",
     .page = page,
     .title = "Backlog",
     VIEW_COLUMNS(COLUMNS),

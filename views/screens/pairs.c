@@ -3,7 +3,7 @@
 #include "probes/base/str.h"
 #include "views/screens/finding.h"
 
-static const char *standing(const Snapshot *snapshot)
+static const char *state_name(const Snapshot *snapshot)
 {
     return snapshot->contested == YES && snapshot->verdict != VERDICT_SPLIT_BRAIN
                ? "contested"
@@ -23,7 +23,7 @@ static Cell name(const ViewContext *context, const void *row)
 
 static Cell verdict(const ViewContext *context, const void *row)
 {
-    return (Cell){format_upper(context->arena, standing(row)), fleet_urgency(row),
+    return (Cell){format_upper(context->arena, state_name(row)), fleet_urgency(row),
                   .style = style_of_tone(tone_of(row))};
 }
 
@@ -34,8 +34,9 @@ static Cell findings_of(const Snapshot *snapshot, Severity severity)
     Number count = 0;
     FOR_EACH (const Finding, finding, snapshot->review->findings)
         count += finding->severity == severity && !finding->muted_because;
-    bool blind = !count && review_exit_code(snapshot->review) == EXIT_UNKNOWN;
-    return cell_figure(figure_of(blind ? UNKNOWN : count), style_of_tone(severity_tone(severity)));
+    bool unchecked = !count && review_exit_code(snapshot->review) == EXIT_UNKNOWN;
+    return cell_figure(figure_of(unchecked ? UNKNOWN : count),
+                       style_of_tone(severity_tone(severity)));
 }
 
 static Cell critical(const ViewContext *context, const void *row)
@@ -78,14 +79,15 @@ static Cell reason(const ViewContext *context, const void *row)
 }
 
 static const Column COLUMNS[] = {
-    {"PAIR", COLUMN_NAME, 12, 0, name, NULL, "Its name in the config file"},
+    {"PAIR", COLUMN_NAME, 12, 0, name, NULL, "The pair's name in the config file"},
     {"VERDICT", COLUMN_FIGURE, 11, 0, verdict, NULL,
-     "Its state, or CONTESTED after a split-brain; sorts the worst first"},
+     "The verdict, or CONTESTED after a split-brain; sorts the worst first"},
     {"CRIT", COLUMN_FIGURE, 4, 1, critical, format_count, "Critical findings that are not muted"},
     {"WARN", COLUMN_FIGURE, 4, 2, warnings, format_count, "Warnings that are not muted"},
-    {"QUEUED", COLUMN_FIGURE, 9, 3, queued, format_count, "Messages in its queues"},
-    {"DEAD", COLUMN_FIGURE, 7, 4, dead, format_count, "Messages in its DLQs"},
-    {"REASON", COLUMN_TEXT, 32, 0, reason, NULL, "Why that is the verdict"},
+    {"QUEUED", COLUMN_FIGURE, 9, 3, queued, format_count,
+     "Messages in the pair's queues, other than DLQs"},
+    {"DEAD", COLUMN_FIGURE, 7, 4, dead, format_count, "Messages in the pair's DLQs"},
+    {"REASON", COLUMN_TEXT, 32, 0, reason, NULL, "The reason for the verdict"},
 };
 
 static TableRows rows(const ViewContext *context)
@@ -105,7 +107,7 @@ static RowId row_id(const void *row)
 static void detail(const ViewContext *context, const void *row, Panel *panel)
 {
     const Snapshot *snapshot = row;
-    panel_text(panel, standing(snapshot), style_of_tone(tone_of(snapshot)), snapshot->reason);
+    panel_text(panel, state_name(snapshot), style_of_tone(tone_of(snapshot)), snapshot->reason);
     FOR_EACH (const ProcedureMarker, marker, snapshot->markers.procedures)
         panel_text(panel, "procedure", STYLE_WARNING,
                    procedure_marker_describe(context->arena, marker));
@@ -119,21 +121,23 @@ static void detail(const ViewContext *context, const void *row, Panel *panel)
 
 const View VIEW_PAIRS = {
     .name = "Pairs",
-    .help = "Every pair in the config file, the worst first. Enter opens one, and 0 comes back.",
+    .help = "Every pair in the config file, the worst first. Enter opens a pair, and 0 returns to "
+            "this list.",
     VIEW_COLUMNS(COLUMNS),
     .sort = 1,
-    .newest_first = true, /* so the worst stay in sight */
+    .newest_first = true, /* keeps the cursor on the worst pair */
     .rows = rows,
     .row_id = row_id,
     .detail = detail,
 };
 
-/* 0 unless the pair at `index` is the first of its standing. */
-static size_t count_alike(const Fleet *fleet, size_t index)
+/* Counts the pairs in the same state as the pair at `index`. Returns 0 unless that pair is the
+ * first of them. */
+static size_t count_with_state(const Fleet *fleet, size_t index)
 {
     size_t count = 0;
     for (size_t i = 0; i < fleet->pairs.count; i++)
-        if (str_equal(standing(fleet->pairs.items[i]), standing(fleet->pairs.items[index]))) {
+        if (str_equal(state_name(fleet->pairs.items[i]), state_name(fleet->pairs.items[index]))) {
             if (i < index)
                 return 0;
             count++;
@@ -147,12 +151,12 @@ Line pairs_summary_line(Arena *arena, const Fleet *fleet)
         line_of(arena, STYLE_TITLE, format_plural(arena, (Number)fleet->pairs.count, "pair"));
     for (size_t i = 0; i < fleet->pairs.count; i++) {
         const Snapshot *snapshot = fleet->pairs.items[i];
-        size_t count = count_alike(fleet, i);
+        size_t count = count_with_state(fleet, i);
         if (!count)
             continue;
         line_add(arena, &line, STYLE_TEXT, i ? ", " : ": ");
         line_printf(arena, &line, style_of_tone(tone_of(snapshot)), "%zu %s", count,
-                    standing(snapshot));
+                    state_name(snapshot));
     }
     return line;
 }

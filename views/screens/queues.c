@@ -1,4 +1,4 @@
-/* Queues and topics. */
+/* The Queues view: queues and topics. */
 #include "views/screens/destination.h"
 #include "views/screens/tabs.h"
 
@@ -10,17 +10,17 @@ static const Destination *destination_of(const void *row)
 static Cell rate_in(const ViewContext *context, const void *row)
 {
     (void)context;
-    Cell value = cell_figure(trend_latest(destination_of(row)->in), STYLE_TEXT);
-    value.chart = (Chart){.trend = destination_of(row)->in, .style = STYLE_INFLOW};
-    return value;
+    Cell cell = cell_figure(trend_latest(destination_of(row)->in), STYLE_TEXT);
+    cell.chart = (Chart){.trend = destination_of(row)->in, .style = STYLE_INFLOW};
+    return cell;
 }
 
 static Cell rate_out(const ViewContext *context, const void *row)
 {
     (void)context;
-    Cell value = cell_figure(trend_latest(destination_of(row)->out), STYLE_TEXT);
-    value.chart = (Chart){.trend = destination_of(row)->out, .style = STYLE_OUTFLOW};
-    return value;
+    Cell cell = cell_figure(trend_latest(destination_of(row)->out), STYLE_TEXT);
+    cell.chart = (Chart){.trend = destination_of(row)->out, .style = STYLE_OUTFLOW};
+    return cell;
 }
 
 static Cell producers(const ViewContext *context, const void *row)
@@ -52,27 +52,28 @@ static Cell memory(const ViewContext *context, const void *row)
 static const Column COLUMNS[] = {
     {"NAME", COLUMN_NAME, 24, 0, destination_name, NULL, "The destination"},
     {"KIND", COLUMN_TEXT, 7, 0, destination_kind, NULL,
-     "Queue, topic or DLQ; paused, for a queue that gives its consumers nothing"},
+     "Queue, topic or DLQ; or paused, for a queue that dispatches nothing"},
     {"DEPTH", COLUMN_FIGURE, 7, 0, destination_depth, format_count,
      "Messages not yet acknowledged; a topic has no depth of its own"},
     {"GROWTH", COLUMN_FIGURE, 9, 9, destination_growth, format_growth,
-     "The change in depth, over the last 24 readings"},
+     "The change in depth over the last 24 polls"},
     {"IN", COLUMN_FIGURE, 6, 1, rate_in, format_rate,
-     "Messages sent to it, between the last two readings; beside it, the readings before"},
+     "The enqueue rate between the last two polls, with a chart of earlier rates"},
     {NULL, COLUMN_SPARKLINE, 6, 4, rate_in, NULL, NULL},
-    {"OUT", COLUMN_FIGURE, 6, 1, rate_out, format_rate, "The same for messages that left it"},
+    {"OUT", COLUMN_FIGURE, 6, 1, rate_out, format_rate,
+     "The dequeue rate between the last two polls, with a chart of earlier rates"},
     {NULL, COLUMN_SPARKLINE, 6, 4, rate_out, NULL, NULL},
     {"CONS", COLUMN_FIGURE, 5, 2, destination_consumers, format_count, "Consumers"},
     {"PROD", COLUMN_FIGURE, 5, 6, producers, format_count,
      "Producers; anonymous and STOMP ones are not counted"},
     {"INFLIGHT", COLUMN_FIGURE, 7, 7, in_flight, format_count,
-     "Messages given to consumers and not yet acknowledged"},
+     "Messages dispatched to consumers and not yet acknowledged"},
     {"EXPIRED", COLUMN_FIGURE, 7, 10, expired, format_count,
      "Messages that expired since the broker started"},
     {"MEM", COLUMN_FIGURE, 4, 5, memory, format_percent,
-     "How much of its memory limit it uses; at 100% producers may be blocked"},
+     "The share of the destination's memory limit in use; at 100% producers may be blocked"},
     {"STORE", COLUMN_NAME, 16, 8, destination_store, NULL,
-     "The store that it lives in; ? after the name if two filters tie"},
+     "The store that contains the destination; followed by ? if two filters match equally"},
 };
 
 static TableRows rows(const ViewContext *context)

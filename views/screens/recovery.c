@@ -10,10 +10,10 @@
 #include "views/screens/tabs.h"
 
 enum {
-    FRAME_WIDTH = 4 + 10, /* what the border, the padding and the labels take */
-    NARROWEST_BAR = 30,
-    WIDEST_BAR = 100,
-    MOST_PAST = 10,
+    FRAME_WIDTH = 4 + 10, /* the width of the border and padding (4), and of the labels (10) */
+    MIN_BAR_WIDTH = 30,
+    MAX_BAR_WIDTH = 100,
+    MAX_PAST_REPLAYS = 10,
 };
 
 static const struct {
@@ -52,7 +52,7 @@ static void add_time(Panel *panel, const Recovery *recovery)
     Arena *arena = panel->arena;
     Line line = {0};
     if (recovery->state == RECOVERY_STALLED)
-        line_add(arena, &line, STYLE_CRITICAL, "it is not moving");
+        line_add(arena, &line, STYLE_CRITICAL, "no progress");
     else if (known(recovery->eta))
         line_printf(arena, &line, STYLE_TITLE, "about %s left",
                     format_duration(arena, fmax((double)recovery->eta, SECOND)));
@@ -93,7 +93,7 @@ static void add_rate(Panel *panel, const Recovery *recovery)
     panel_add(panel, "read", line);
 }
 
-/* Each is "source: words". */
+/* Each piece of evidence has the form "source: text". The source becomes the label. */
 static void add_evidence(Panel *panel, Strings evidence)
 {
     FOR_EACH (const char *, text, evidence) {
@@ -109,7 +109,7 @@ static void add_progress(const ViewContext *context, Panel *panel, const Broker 
     if (broker->role == ROLE_HUNG)
         panel_text(panel, "why", STYLE_CRITICAL, broker->why);
     if (recovery->state != RECOVERY_FAILED) {
-        int width = MIN(MAX(context->width - FRAME_WIDTH, NARROWEST_BAR), WIDEST_BAR);
+        int width = MIN(MAX(context->width - FRAME_WIDTH, MIN_BAR_WIDTH), MAX_BAR_WIDTH);
         panel_add(panel, "progress", broker_progress_bar(panel->arena, recovery, width));
         add_time(panel, recovery);
     }
@@ -139,7 +139,7 @@ static void add_diagnosis(Panel *panel, const Broker *broker)
                              arena_printf(arena, "it %s", diagnosis->summary))
                       ->value;
     if (diagnosis->attempts > 1)
-        line_printf(arena, line, STYLE_LABEL, " (%" PRId64 " bad ends in a row)",
+        line_printf(arena, line, STYLE_LABEL, " (%" PRId64 " failures in a row)",
                     diagnosis->attempts);
     if (str_equal(diagnosis->cause, "stopped-cleanly")) {
         line_printf(arena, line, STYLE_LABEL, " at %s", format_date(arena, diagnosis->at));
@@ -153,12 +153,12 @@ static void add_diagnosis(Panel *panel, const Broker *broker)
 
 static Panel recovery_options(Arena *arena, const Diagnosis *diagnosis)
 {
-    Panel panel = panel_new(arena, "Ways out, from least loss to most");
+    Panel panel = panel_new(arena, "Recovery options, from least loss to most");
     int number = 0;
-    FOR_EACH (const RecoveryOption, way, diagnosis->recovery_options) {
-        panel_heading(&panel, arena_printf(arena, "%d. %s", ++number, way->title));
-        panel_text(&panel, "loses", STYLE_WARNING, way->loss);
-        Strings steps = str_split(arena, way->instructions, "\n");
+    FOR_EACH (const RecoveryOption, option, diagnosis->recovery_options) {
+        panel_heading(&panel, arena_printf(arena, "%d. %s", ++number, option->title));
+        panel_text(&panel, "loses", STYLE_WARNING, option->loss);
+        Strings steps = str_split(arena, option->instructions, "\n");
         FOR_EACH (const char *, step, steps)
             panel_text(&panel, step == steps.items ? "how" : "", STYLE_TEXT, *step);
     }
@@ -183,19 +183,21 @@ void recovery_panels(const ViewContext *context, Page *page)
 {
     const Broker *brokers = context->live->brokers;
     bool swap = brokers[1].recovery && (!brokers[0].recovery || brokers[1].has_store_open);
-    const Diagnosis *of_store = NULL; /* the two share one, so it is told once */
+    /* the brokers share the store, so show its options once */
+    const Diagnosis *store_diagnosis = NULL;
     for (size_t i = 0; i < PAIR_SIZE; i++) {
         const Broker *broker = &brokers[i ^ swap];
         if (broker->recovery || broker->diagnosis)
             add_broker(context, page, broker);
-        if (!of_store && broker->diagnosis && broker->diagnosis->recovery_options.count)
-            of_store = broker->diagnosis;
+        if (!store_diagnosis && broker->diagnosis && broker->diagnosis->recovery_options.count)
+            store_diagnosis = broker->diagnosis;
     }
-    if (of_store)
-        *ARRAY_PUSH(context->arena, page->panels) = recovery_options(context->arena, of_store);
+    if (store_diagnosis)
+        *ARRAY_PUSH(context->arena, page->panels) =
+            recovery_options(context->arena, store_diagnosis);
 }
 
-static void add_quiet_broker(const ViewContext *context, Page *page, const Broker *broker)
+static void add_idle_broker(const ViewContext *context, Page *page, const Broker *broker)
 {
     Panel panel = broker_panel(context->arena, broker);
     panel_text(&panel, "now", STYLE_TEXT, broker->why);
@@ -209,7 +211,7 @@ static Panel past_recoveries(const ViewContext *context)
     const Snapshot *snapshot = context->live;
     Panel panel = panel_new(arena, "Past replays");
     Events events = snapshot->timeline ? snapshot->timeline->events : (Events){0};
-    for (size_t i = events.count; i-- && panel.fields.count < MOST_PAST;) {
+    for (size_t i = events.count; i-- && panel.fields.count < MAX_PAST_REPLAYS;) {
         const Event *event = &events.items[i];
         if (event->kind != EVENT_REPLAY_ENDED || event->broker >= PAIR_SIZE)
             continue;
@@ -232,25 +234,23 @@ static void page(const ViewContext *context, Page *page)
 {
     const Broker *brokers = context->live->brokers;
     if (!brokers[0].recovery && !brokers[1].recovery) {
-        bool blind = brokers[0].role == ROLE_UNKNOWN || brokers[1].role == ROLE_UNKNOWN;
-        page_note(context, page, blind ? STYLE_UNKNOWN : STYLE_TEXT,
-                  blind ? "No recovery is seen, but a broker's role is not known."
-                        : "Nothing is recovering.");
+        bool role_unknown = brokers[0].role == ROLE_UNKNOWN || brokers[1].role == ROLE_UNKNOWN;
+        page_note(context, page, role_unknown ? STYLE_UNKNOWN : STYLE_TEXT,
+                  role_unknown ? "No recovery was detected, but a broker's role is not known."
+                               : "Nothing is recovering.");
     }
     recovery_panels(context, page);
     for (const Broker *broker = brokers; broker < brokers + PAIR_SIZE; broker++)
         if (!broker->recovery && !broker->diagnosis)
-            add_quiet_broker(context, page, broker);
+            add_idle_broker(context, page, broker);
     *ARRAY_PUSH(context->arena, page->panels) = past_recoveries(context);
 }
 
 const View VIEW_RECOVERY = {
     .name = "Recovery",
-    .help = "How far a broker has come in opening the store, or why it is down or started again. "
-            "Progress is its "
-            "place in the open journal file, against the size of all. It has stalled once it has "
-            "read and "
-            "computed nothing for `stall_after`. The i/o rows are the kernel's figures for the "
-            "whole filesystem.",
+    .help = "How far a broker's store recovery has come, or why the broker is down or has "
+            "restarted. Progress is the broker's position in the journal files, as a share of "
+            "their total size. A recovery has stalled after `stall_after` without reads or CPU "
+            "use. The i/o rows are the kernel's figures for the whole filesystem.",
     .page = page,
 };

@@ -1,4 +1,4 @@
-/* KahaDB, the stores of mKahaDB, and the scheduler's. */
+/* The Stores view: a plain KahaDB or the stores of mKahaDB, and the scheduler's store. */
 #include <math.h>
 #include <sys/param.h>
 
@@ -7,10 +7,10 @@
 #include "views/screens/tabs.h"
 #include "views/widgets/figures.h"
 
-enum { MOST_DESTINATIONS = 200 };
+enum { MAX_DESTINATIONS = 200 };
 
 static const struct {
-    const char *words;
+    const char *description;
     bool has_destinations;
 } KINDS[] = {
     [STORE_KAHADB] = {"a plain KahaDB", true},
@@ -64,8 +64,9 @@ static Cell growth(const ViewContext *context, const void *row)
     return cell_figure(trend_mean(store_of(row)->growth), STYLE_TEXT);
 }
 
-/* What the stores may still take: the less of the disk's free space and the broker's limit. */
-static double room_for(const Broker *broker)
+/* Returns how much the stores can still grow: the smaller of the disk's free space and what the
+ * broker's store limit allows. */
+static double bytes_available(const Broker *broker)
 {
     const BrokerStats *stats = broker->stats;
     double allowed = stats && stats->store_limit > 0
@@ -77,8 +78,8 @@ static double room_for(const Broker *broker)
 static Cell full_in(const ViewContext *context, const void *row)
 {
     const Store *store = row;
-    double room = room_for(&context->snapshot->brokers[store->broker]);
-    double time = (room < 0 ? 0 : room) / trend_mean(store->growth) * SECOND;
+    double available = bytes_available(&context->snapshot->brokers[store->broker]);
+    double time = (available < 0 ? 0 : available) / trend_mean(store->growth) * SECOND;
     if (trend_mean(store->growth) <= 0 || time > 365.0 * DAY)
         return cell_none();
     return cell_figure(time, STYLE_TEXT);
@@ -110,8 +111,8 @@ static Cell directory(const ViewContext *context, const void *row)
     return cell_text(store_of(row)->directory, STYLE_LABEL);
 }
 
-/* A scan is made only on request, so what it found is shown with its age. */
-static Cell held_by(const ViewContext *context, const void *row)
+/* Journals are scanned only on request, so the result is shown with its age. */
+static Cell pinned_by(const ViewContext *context, const void *row)
 {
     const ScanSummary *scan = store_of(row)->scan;
     if (store_of(row)->kind == STORE_SCHEDULER)
@@ -127,22 +128,23 @@ static Cell held_by(const ViewContext *context, const void *row)
 }
 
 static const Column COLUMNS[] = {
-    {"STORE", COLUMN_NAME, 22, 0, label, NULL, "The store, by the filter that fills it"},
+    {"STORE", COLUMN_NAME, 22, 0, label, NULL, "The store, named after its mKahaDB filter"},
     {"JOURNALS", COLUMN_FIGURE, 6, 1, journals, format_count, "Journal files"},
     {"USED", COLUMN_FIGURE, 8, 0, used, format_bytes, "Bytes written to the journal files"},
     {"FILES", COLUMN_FIGURE, 8, 7, apparent, format_bytes,
-     "Their size as ls shows it: journal files are preallocated"},
+     "The size of the journal files as ls shows it, which includes preallocated space"},
     {"INDEX", COLUMN_FIGURE, 8, 2, index_size, format_bytes, "The size of db.data"},
     {"GROWTH", COLUMN_FIGURE, 13, 3, growth, format_byte_growth,
-     "The change in bytes used, over the last 24 readings; beside it, the bytes used"},
+     "The change in USED over the last 24 polls, with a chart of USED"},
     {NULL, COLUMN_SPARKLINE, 10, 6, level, NULL, NULL},
     {"FULL IN", COLUMN_FIGURE, 8, 6, full_in, format_duration,
      "When this growth alone would fill the disk or the storeUsage limit, if within a year"},
-    {"DESTS", COLUMN_FIGURE, 6, 4, destinations, format_count, "Queues and topics that live in it"},
-    {"MESSAGES", COLUMN_FIGURE, 9, 5, messages, format_count, "Messages in its queues"},
-    {"HELD BY", COLUMN_TEXT, 16, 2, held_by, NULL,
-     "What holds the most journal files, by the latest scan, and that scan's age"},
-    {"FOLDER", COLUMN_NAME, 20, 8, directory, NULL, "Its folder, within the store's"},
+    {"DESTS", COLUMN_FIGURE, 6, 4, destinations, format_count, "Queues and topics in the store"},
+    {"MESSAGES", COLUMN_FIGURE, 9, 5, messages, format_count, "Messages in the store's queues"},
+    {"PINNED BY", COLUMN_TEXT, 16, 2, pinned_by, NULL,
+     "What pinned the most journal files at the latest scan, and the age of that scan"},
+    {"DIRECTORY", COLUMN_NAME, 20, 8, directory, NULL,
+     "The store's subdirectory of the store directory"},
 };
 
 static TableRows rows(const ViewContext *context)
@@ -160,18 +162,20 @@ static RowId row_id(const void *row)
 }
 
 typedef struct {
-    const Destination *items[MOST_DESTINATIONS + 1]; /* the last is room to fall off into */
-    size_t offered;
+    /* the extra slot takes the item that drops out */
+    const Destination *items[MAX_DESTINATIONS + 1];
+    size_t total;
 } Deepest;
 
-/* This runs on every frame, so it does not sort what will not be shown. */
-static void offer(Deepest *deepest, const Destination *destination)
+/* Keeps the deepest destinations in order. This runs on every frame, so it avoids sorting the
+ * destinations that will not be shown. */
+static void insert_by_depth(Deepest *deepest, const Destination *destination)
 {
-    size_t at = MIN(deepest->offered, MOST_DESTINATIONS);
+    size_t at = MIN(deepest->total, MAX_DESTINATIONS);
     for (; at > 0 && deepest->items[at - 1]->depth < destination->depth; at--)
         deepest->items[at] = deepest->items[at - 1];
     deepest->items[at] = destination;
-    deepest->offered++;
+    deepest->total++;
 }
 
 static void add_destination(Panel *panel, const Destination *destination)
@@ -190,26 +194,26 @@ static void add_destinations(const ViewContext *context, const Store *store, Pan
     Deepest inside = {0};
     FOR_EACH (const DestinationRow, row, context->snapshot->catalog->destinations)
         if (row->store == store && !row->destination->advisory)
-            offer(&inside, row->destination);
+            insert_by_depth(&inside, row->destination);
     panel_heading(panel, "Destinations, by depth");
-    if (!inside.offered) {
+    if (!inside.total) {
         bool none = store->destinations == 0;
         panel_paragraphs(panel, none ? STYLE_FAINT : STYLE_UNKNOWN, none ? "None." : "Not known.");
         return;
     }
-    for (size_t i = 0; i < inside.offered && i < MOST_DESTINATIONS; i++)
+    for (size_t i = 0; i < inside.total && i < MAX_DESTINATIONS; i++)
         add_destination(panel, inside.items[i]);
-    if (inside.offered > MOST_DESTINATIONS)
+    if (inside.total > MAX_DESTINATIONS)
         panel_paragraphs(panel, STYLE_LABEL,
                          arena_printf(context->arena, "and %zu more: filter Queues by this store",
-                                      inside.offered - MOST_DESTINATIONS));
+                                      inside.total - MAX_DESTINATIONS));
 }
 
 static void detail(const ViewContext *context, const void *row, Panel *panel)
 {
     const Store *store = row;
     panel_text(panel, "store", STYLE_TEXT, store->label);
-    panel_text(panel, "kind", STYLE_TEXT, KINDS[store->kind].words);
+    panel_text(panel, "kind", STYLE_TEXT, KINDS[store->kind].description);
     if (store->filter)
         panel_text(panel, "filter", STYLE_TEXT, store->filter);
     panel_text(panel, "path", STYLE_TEXT, store->path);
@@ -220,7 +224,7 @@ static void detail(const ViewContext *context, const void *row, Panel *panel)
         panel_figure(panel, "index", format_bytes, figure_of(store->index_bytes));
     figures_add_growth(panel, store->growth, format_byte_growth);
     if (store->scan)
-        panel_text(panel, "held by", STYLE_TEXT, held_by(context, row).text);
+        panel_text(panel, "pinned by", STYLE_TEXT, pinned_by(context, row).text);
     if (KINDS[store->kind].has_destinations)
         add_destinations(context, store, panel);
 }
@@ -233,8 +237,8 @@ static void page(const ViewContext *context, Page *page)
 
 const View VIEW_STORES = {
     .name = "Stores",
-    .help = "The message stores on the shared filesystem. Enter scans a store's journals and says "
-            "what holds each; d lists its destinations.",
+    .help = "The message stores on the shared filesystem. Enter scans a store's journals and shows "
+            "what pins each file; d lists its destinations.",
     .page = page,
     VIEW_COLUMNS(COLUMNS),
     .sort = 2,

@@ -1,4 +1,8 @@
-/* The views that have a key of their own. */
+/* The console's screens. Each file in this directory defines a View (see widgets/view.h), or a part
+ * that several screens share. The code here only formats a snapshot and the results of background
+ * jobs, and never contacts a broker. views/output prints the same views as plain text.
+ *
+ * This header lists the top-level views, which the number keys open. */
 #ifndef AMQTOP_VIEWS_SCREENS_TABS_H
 #define AMQTOP_VIEWS_SCREENS_TABS_H
 
@@ -7,11 +11,11 @@
 extern const View VIEW_PAIR, VIEW_QUEUES, VIEW_DLQS, VIEW_DURABLES, VIEW_STORES, VIEW_RECOVERY,
     VIEW_FINDINGS, VIEW_TIMELINE;
 
-/* In the order of their digits, so nine at most. */
+/* In the order of their number keys, so there are at most nine. */
 extern const View *const TABS[];
 extern const size_t TAB_COUNT;
 
-/* The verdict's reason and both brokers' evidence in full; it opens over any view. */
+/* The verdict's reason and both brokers' evidence in full. The e key opens it over any view. */
 extern const View VIEW_EVIDENCE;
 
 #endif

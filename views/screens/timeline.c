@@ -1,4 +1,5 @@
-/* What happened to the pair, newest first. */
+/* The Timeline view: the pair's events, newest first. A span is a period in which both brokers were
+ * active. The rows inside a span are highlighted, and an extra row shows where it ended. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,9 +10,9 @@ typedef struct {
     const Event *event;
     WallTime at;
     const char *date;
-    size_t rank;      /* in time */
-    bool ends_span;   /* the row for the end of a both-active span */
-    bool within_span; /* both were active at the time */
+    size_t rank;      /* the row's position in time order */
+    bool ends_span;   /* this is the extra row at the end of a span */
+    bool within_span; /* both brokers were active at this time */
 } Row;
 
 static const Event *event_of(const void *row)
@@ -29,7 +30,7 @@ static Cell when(const ViewContext *context, const void *row)
                   .style = self->within_span ? STYLE_CRITICAL : STYLE_LABEL};
 }
 
-static Cell span_mark(const ViewContext *context, const void *row)
+static Cell warning_sign(const ViewContext *context, const void *row)
 {
     (void)context;
     bool unclean = event_of(row)->kind == EVENT_UNCLEAN_TAKEOVER;
@@ -49,9 +50,9 @@ static Cell kind(const ViewContext *context, const void *row)
     (void)context;
     const Event *event = event_of(row);
     Tone tone = event_kind_tone(event->kind);
-    bool marked = event->kind == EVENT_BOTH_ACTIVE || event->kind == EVENT_UNCLEAN_TAKEOVER;
+    bool is_highlighted = event->kind == EVENT_BOTH_ACTIVE || event->kind == EVENT_UNCLEAN_TAKEOVER;
     return cell_text(event_kind_name(event->kind),
-                     marked ? style_of_badge(tone) : style_of_tone(tone));
+                     is_highlighted ? style_of_badge(tone) : style_of_tone(tone));
 }
 
 static Cell source(const ViewContext *context, const void *row)
@@ -65,7 +66,7 @@ static Cell source(const ViewContext *context, const void *row)
 static const char *span_length(Arena *arena, const Event *span)
 {
     if (!known(span->took))
-        return "still so";
+        return "ongoing";
     if (span->took < SECOND)
         return "for an unknown time";
     return arena_printf(arena, "for %s or more", format_duration(arena, (double)span->took));
@@ -85,13 +86,13 @@ static Cell text(const ViewContext *context, const void *row)
 
 static const Column COLUMNS[] = {
     {"TIME", COLUMN_FIGURE, 14, 0, when, NULL, "By this machine's clock and time zone"},
-    {"!", COLUMN_TEXT, 2, 0, span_mark, NULL,
+    {"!", COLUMN_TEXT, 2, 0, warning_sign, NULL,
      "!! while both brokers were active; ! for a takeover with no clean stop before it"},
-    {"BROKER", COLUMN_NAME, 6, 0, broker, NULL, "Whose event it is"},
-    {"EVENT", COLUMN_NAME, 16, 0, kind, NULL, "What kind it is"},
+    {"BROKER", COLUMN_NAME, 6, 0, broker, NULL, "The broker that the event concerns"},
+    {"EVENT", COLUMN_NAME, 16, 0, kind, NULL, "The kind of event"},
     {"FROM", COLUMN_TEXT, 6, 1, source, NULL,
-     "The broker's log, the kernel's, or what amqtop saw or concluded"},
-    {"WHAT", COLUMN_TEXT, 28, 0, text, NULL, "The line, or amqtop's words"},
+     "The source: the broker's log, the kernel's log, or amqtop's own observation"},
+    {"WHAT", COLUMN_TEXT, 28, 0, text, NULL, "The log line, or amqtop's description"},
 };
 
 static void add_row(Arena *arena, TableRows *rows, Row row)
@@ -101,7 +102,8 @@ static void add_row(Arena *arena, TableRows *rows, Row row)
     ROWS_ADD_COPY(arena, *rows, row);
 }
 
-/* Gives the span, or NULL if it had ended before `at`. */
+/* Returns `span` if it still lasts at the time `at`. Otherwise adds the row for its end, and
+ * returns NULL. */
 static const Event *close_span(Arena *arena, TableRows *rows, const Event *span, WallTime at)
 {
     if (!span || !known(span->took) || at <= span->at + span->took)
@@ -112,7 +114,7 @@ static const Event *close_span(Arena *arena, TableRows *rows, const Event *span,
     return NULL;
 }
 
-/* A failover has a dozen of these, which would bury the few lines that tell of it. */
+/* A failover produces a dozen minor events, which would hide the few important ones. */
 static bool is_minor(const Event *event)
 {
     if (event->kind == EVENT_ROLE)
@@ -143,16 +145,16 @@ static RowId row_id(const void *row)
     return (RowId){self->date, self->event->text, (int)self->event->kind, self->event->broker};
 }
 
-static void add_value(Panel *panel, const char *label, Cell value)
+static void add_cell(Panel *panel, const char *label, Cell cell)
 {
-    panel_text(panel, label, value.style, value.text);
+    panel_text(panel, label, cell.style, cell.text);
 }
 
 static void detail(const ViewContext *context, const void *row, Panel *panel)
 {
-    add_value(panel, "event", kind(context, row));
-    add_value(panel, "broker", broker(context, row));
-    add_value(panel, "what", text(context, row));
+    add_cell(panel, "event", kind(context, row));
+    add_cell(panel, "broker", broker(context, row));
+    add_cell(panel, "what", text(context, row));
     if (event_of(row)->cause)
         panel_text(panel, "caused by", STYLE_TEXT, event_of(row)->cause);
     panel_text(panel, "from", STYLE_TEXT, source(context, row).text);
@@ -164,7 +166,7 @@ static const char *common_note(const Timeline *timeline)
     return str_equal(note, timeline->hosts[1].note) ? note : NULL;
 }
 
-static Line reach_of(const ViewContext *context, size_t host)
+static Line coverage_line(const ViewContext *context, size_t host)
 {
     Arena *arena = context->arena;
     const Timeline *timeline = context->snapshot->timeline;
@@ -183,7 +185,7 @@ static Line reach_of(const ViewContext *context, size_t host)
     return line;
 }
 
-/* They may be far down the list. */
+/* Counts the events of one kind beside the title, since they may be far down the list. */
 static void add_count(const ViewContext *context, Page *page, EventKind wanted, const char *noun)
 {
     Number count = 0;
@@ -202,9 +204,9 @@ static void page(const ViewContext *context, Page *page)
         return;
     }
     for (size_t i = 0; i < PAIR_SIZE; i++) {
-        lines_add(context->arena, &page->notes, reach_of(context, i));
+        lines_add(context->arena, &page->notes, coverage_line(context, i));
         if (known(timeline->hosts[i].covered_since))
-            page->empty = "Nothing of note is in the logs.";
+            page->empty = "The logs have no relevant events.";
     }
     if (common_note(timeline))
         page_note(context, page, STYLE_UNKNOWN,
@@ -220,7 +222,7 @@ static const void *timeline_of(const Snapshot *snapshot)
 
 const View VIEW_TIMELINE = {
     .name = "Timeline",
-    .help = "Both hosts' logs and what amqtop saw, in one order, newest first.",
+    .help = "Events from both hosts' logs and from amqtop's own observations, newest first.",
     .page = page,
     VIEW_COLUMNS(COLUMNS),
     .rows = rows,

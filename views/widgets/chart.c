@@ -15,7 +15,7 @@ Style chart_style_of_usage(double percent)
                                         : STYLE_GOOD;
 }
 
-/* Of `steps`, for a fraction that may be NAN or out of range. */
+/* Scales a fraction, which may be NAN or out of range, to 0..`steps`. */
 static int steps_of(double fraction, int steps)
 {
     return (int)round(fmin(fmax(fraction, 0), 1) * steps);
@@ -66,12 +66,12 @@ static void scale(Chart chart, size_t first, double heights[TREND_SAMPLES])
 Lines chart_draw(Arena *arena, Chart chart, int width, int height)
 {
     int bar_width = width > TREND_SAMPLES ? 1 + (width - 1) / TREND_SAMPLES : 1;
-    size_t room = width > 0 ? (size_t)(width / bar_width) : 0;
-    size_t first = chart.trend.count > room ? chart.trend.count - room : 0;
+    size_t max_samples = width > 0 ? (size_t)(width / bar_width) : 0;
+    size_t first = chart.trend.count > max_samples ? chart.trend.count - max_samples : 0;
     double heights[TREND_SAMPLES];
     scale(chart, first, heights);
 
-    /* A sparkline stops short of the row above, so that a column of them does not run together. */
+    /* The tallest bar stops short of the row above, so that stacked sparklines do not merge. */
     int tallest = height * BAR_STEPS - 2;
     Lines lines = {0};
     for (int row = height - 1; row >= 0; row--) {

@@ -1,10 +1,10 @@
-/* Gauges and sparklines, each exactly `width` cells wide. */
+/* Gauges, progress bars and sparklines. Each is exactly `width` character cells wide. */
 #ifndef AMQTOP_VIEWS_WIDGETS_CHART_H
 #define AMQTOP_VIEWS_WIDGETS_CHART_H
 
 #include "views/widgets/line.h"
 
-/* How full is too full: good, warning or critical; unknown for NAN. */
+/* Returns the style for a usage: good, warning or critical, or unknown for NAN. */
 Style chart_style_of_usage(double percent);
 
 /* A gauge of usage, whose colour warns as it fills. It is blank if `percent` is NAN. */
@@ -16,13 +16,14 @@ Line chart_progress_bar(Arena *arena, double fraction, Style style, int width);
 typedef struct {
     Trend trend;
     Style style;
-    bool level;  /* draw the figure itself, from its lowest to its highest, rather than its rate */
-    double peak; /* the rate of a full bar, to give two charts one scale; 0 for the trend's own */
+    /* draw the level, scaled from its lowest to its highest value, instead of the rate */
+    bool level;
+    double peak; /* the rate of a full bar, so that two charts can share a scale; 0 for automatic */
 } Chart;
 
 double chart_peak(Trend trend);
 
-/* The newest samples that fit, oldest first; dots where there are none yet. */
+/* Draws the newest samples that fit, oldest first. Dots fill the space that has no samples yet. */
 Lines chart_draw(Arena *arena, Chart chart, int width, int height);
 Line chart_sparkline(Arena *arena, Chart chart, int width);
 

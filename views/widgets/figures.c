@@ -36,8 +36,8 @@ void figures_add_growth(Panel *panel, Trend trend, Formatter *format)
 
 void figures_add_tristate(Panel *panel, const char *label, Tristate fact, Cell yes, Cell no)
 {
-    Cell value = fact == YES ? yes : no;
-    panel_text(panel, label, value.style, fact == TRI_UNKNOWN ? NULL : value.text);
+    Cell cell = fact == YES ? yes : no;
+    panel_text(panel, label, cell.style, fact == TRI_UNKNOWN ? NULL : cell.text);
 }
 
 double figures_age(const ViewContext *context, WallTime time)

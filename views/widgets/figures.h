@@ -1,4 +1,4 @@
-/* Fields that pair a figure with its chart, so that they look alike in every panel. */
+/* Panel fields that combine a figure with its chart, so that they look the same in every panel. */
 #ifndef AMQTOP_VIEWS_WIDGETS_FIGURES_H
 #define AMQTOP_VIEWS_WIDGETS_FIGURES_H
 
@@ -6,17 +6,17 @@
 
 enum { FIGURES_PERCENT_WIDTH = 5 };
 
-/* A gauge of `width` cells, then the percentage in FIGURES_PERCENT_WIDTH more. */
+/* Returns a gauge of `width` cells, followed by the percentage in FIGURES_PERCENT_WIDTH cells. */
 Line figures_usage(Arena *arena, double percent, int width);
 
 void figures_add_rate(Panel *panel, const char *label, Chart chart);
 
-/* Names the time that the growth was measured over. */
+/* Adds the mean growth, the time that it was measured over, and a sparkline. */
 void figures_add_growth(Panel *panel, Trend trend, Formatter *format);
 
 void figures_add_tristate(Panel *panel, const char *label, Tristate fact, Cell yes, Cell no);
 
-/* How long before the snapshot that was, in milliseconds; NAN if unknown. */
+/* Returns the milliseconds from `time` to the snapshot, or NAN if `time` is unknown. */
 double figures_age(const ViewContext *context, WallTime time);
 
 #endif

@@ -1,8 +1,10 @@
 #include "views/widgets/glyph.h"
 
+#include <assert.h>
+
 #include "views/widgets/text.h"
 
-/* Each is indexed by text_is_utf8(). */
+/* Each pair is the ASCII form and the UTF-8 form, indexed by text_is_utf8(). */
 static const char *const GLYPHS[][2] = {
     [GLYPH_ELLIPSIS] = {"~", "…"},    [GLYPH_BREADCRUMB] = {">", "›"},
     [GLYPH_SEPARATOR] = {"-", "·"},   [GLYPH_SELECTED] = {"*", "●"},
@@ -26,5 +28,6 @@ const char *glyph(Glyph which)
 
 const char *glyph_bar(int steps)
 {
+    assert(steps >= 0 && steps <= BAR_STEPS);
     return BARS[text_is_utf8()][steps];
 }

@@ -1,4 +1,5 @@
-/* The symbols of the screen, each one cell wide, in ASCII where the locale is not UTF-8. */
+/* The symbols that the screen is drawn with. Each is one cell wide, and is ASCII unless the locale
+ * is UTF-8. */
 #ifndef AMQTOP_VIEWS_WIDGETS_GLYPH_H
 #define AMQTOP_VIEWS_WIDGETS_GLYPH_H
 
@@ -25,7 +26,7 @@ const char *glyph(Glyph which);
 
 enum { BAR_STEPS = 8 };
 
-/* A bar of a chart, filled from 0 to BAR_STEPS. */
+/* Returns one cell of a bar chart, filled to a height of 0 to BAR_STEPS. */
 const char *glyph_bar(int steps);
 
 #endif

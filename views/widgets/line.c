@@ -26,12 +26,12 @@ Style style_of_badge(Tone tone)
     return TONES[tone].badge;
 }
 
-static void add_span(Arena *arena, Line *line, TextSpan like, const char *clean)
+static void add_span(Arena *arena, Line *line, TextSpan model, const char *clean)
 {
-    like.text = clean;
-    like.width = text_width(clean);
+    model.text = clean;
+    model.width = text_width(clean);
     if (*clean)
-        *ARRAY_PUSH(arena, *line) = like;
+        *ARRAY_PUSH(arena, *line) = model;
 }
 
 void line_add(Arena *arena, Line *line, Style style, const char *text)
@@ -85,43 +85,44 @@ void line_pad(Arena *arena, Line *line, int width)
     line_repeat(arena, line, STYLE_TEXT, " ", width - line_width(*line));
 }
 
-/* A place in a line, for taking it apart from left to right. */
+/* A position in a line. It is either before a byte of a span, or at the end of the line. */
 typedef struct {
     Line line;
     size_t span, byte;
-} Reader;
+} Position;
 
-static bool at_end(const Reader *reader)
+static bool at_end(const Position *position)
 {
-    return reader->span == reader->line.count;
+    return position->span == position->line.count;
 }
 
-static const char *rest_of_span(const Reader *reader)
+static const char *rest_of_span(const Position *position)
 {
-    return reader->line.items[reader->span].text + reader->byte;
+    return position->line.items[position->span].text + position->byte;
 }
 
-static void advance(Reader *reader, size_t bytes)
+static void advance(Position *position, size_t bytes)
 {
-    reader->byte += bytes;
-    if (!*rest_of_span(reader))
-        *reader = (Reader){reader->line, reader->span + 1, 0};
+    position->byte += bytes;
+    if (!*rest_of_span(position))
+        *position = (Position){position->line, position->span + 1, 0};
 }
 
-/* The place `width` cells on, or just short of it if a wide character lies across. */
-static Reader cells_on(Reader reader, int width)
+/* Returns the position `width` cells further on, or one cell less if a wide character straddles
+ * it. */
+static Position skip_cells(Position position, int width)
 {
-    for (; !at_end(&reader); reader.span++, reader.byte = 0) {
-        const char *rest = rest_of_span(&reader);
+    for (; !at_end(&position); position.span++, position.byte = 0) {
+        const char *rest = rest_of_span(&position);
         size_t bytes = text_fit(rest, width);
         if (rest[bytes])
-            return (Reader){reader.line, reader.span, reader.byte + bytes};
+            return (Position){position.line, position.span, position.byte + bytes};
         width -= text_width(rest);
     }
-    return reader;
+    return position;
 }
 
-static Line between(Arena *arena, Reader from, Reader to)
+static Line slice(Arena *arena, Position from, Position to)
 {
     Line part = {0};
     for (; from.span <= to.span && !at_end(&from); from.span++, from.byte = 0) {
@@ -133,32 +134,33 @@ static Line between(Arena *arena, Reader from, Reader to)
     return part;
 }
 
-static Line clip_keeping(Arena *arena, Line line, int width, int tail_width)
+/* Clips the line to `width`, and keeps up to `tail_width` cells of its end after the ellipsis. */
+static Line clip(Arena *arena, Line line, int width, int tail_width)
 {
-    Reader start = {.line = line}, end = {line, line.count, 0};
+    Position start = {.line = line}, end = {line, line.count, 0};
     int excess = line_width(line) - width;
     if (excess <= 0 || width <= 0) {
         Line copy = {0};
         line_append(arena, &copy, excess <= 0 ? line : copy);
         return copy;
     }
-    Reader cut = cells_on(start, width - 1 - tail_width);
-    Line clipped = between(arena, start, cut);
+    Position cut = skip_cells(start, width - 1 - tail_width);
+    Line clipped = slice(arena, start, cut);
     add_span(arena, &clipped, line.items[cut.span], glyph(GLYPH_ELLIPSIS));
-    if (tail_width > 0) /* one cell further, in case a wide character lies across */
+    if (tail_width > 0) /* skip one more cell, in case a wide character straddles the cut */
         line_append(arena, &clipped,
-                    between(arena, cells_on(start, width + excess - tail_width + 1), end));
+                    slice(arena, skip_cells(start, width + excess - tail_width + 1), end));
     return clipped;
 }
 
 Line line_clip(Arena *arena, Line line, int width)
 {
-    return clip_keeping(arena, line, width, 0);
+    return clip(arena, line, width, 0);
 }
 
 Line line_clip_middle(Arena *arena, Line line, int width)
 {
-    return clip_keeping(arena, line, width, width * 2 / 5);
+    return clip(arena, line, width, width * 2 / 5);
 }
 
 Line line_fit(Arena *arena, Line line, int width)
@@ -176,10 +178,11 @@ Line line_spread(Arena *arena, Line left, Line right, int width)
     return spread;
 }
 
-/* The last space after `from` and not after `limit`; `limit` itself if there is none. */
-static Reader last_space(Reader from, Reader limit)
+/* Returns the last space after `from` and not after `limit`, or `limit` if there is no such
+ * space. */
+static Position last_space(Position from, Position limit)
 {
-    Reader found = limit;
+    Position found = limit;
     while (from.span != limit.span || from.byte != limit.byte) {
         advance(&from, 1);
         if (*rest_of_span(&from) == ' ')
@@ -188,23 +191,23 @@ static Reader last_space(Reader from, Reader limit)
     return found;
 }
 
-static bool is_before(Reader a, Reader b)
+static bool is_before(Position a, Position b)
 {
     return a.span < b.span || (a.span == b.span && a.byte < b.byte);
 }
 
 /* A command in backquotes, from its opening backquote to just past its end. */
 typedef struct {
-    Reader start, end;
+    Position start, end;
 } Quote;
 
 typedef ARRAY(Quote) Quotes;
 
-static Reader next_backquote(Reader reader)
+static Position next_backquote(Position position)
 {
-    while (!at_end(&reader) && *rest_of_span(&reader) != '`')
-        advance(&reader, strcspn(rest_of_span(&reader), "`"));
-    return reader;
+    while (!at_end(&position) && *rest_of_span(&position) != '`')
+        advance(&position, strcspn(rest_of_span(&position), "`"));
+    return position;
 }
 
 /* Finds the commands that are at most `max_width` wide. Each takes along the punctuation that
@@ -212,15 +215,15 @@ static Reader next_backquote(Reader reader)
 static Quotes find_quotes(Arena *arena, Line line, int max_width)
 {
     Quotes quotes = {0};
-    for (Reader end = {.line = line};;) {
-        Reader start = end = next_backquote(end);
+    for (Position end = {.line = line};;) {
+        Position start = end = next_backquote(end);
         if (!at_end(&end))
             advance(&end, 1);
         end = next_backquote(end);
         if (at_end(&end))
             return quotes;
         advance(&end, 1);
-        int spare = max_width - line_width(between(arena, start, end));
+        int spare = max_width - line_width(slice(arena, start, end));
         for (; spare > 0 && !at_end(&end) && strchr(".,;:)", *rest_of_span(&end)); spare--)
             advance(&end, 1);
         if (spare >= 0)
@@ -231,7 +234,7 @@ static Quotes find_quotes(Arena *arena, Line line, int max_width)
 /* Moves a line break out of any command: to before the command, or to its end if the line starts
  * with it. The loop runs backwards because the last space before one command may be inside
  * another. */
-static Reader avoid_quotes(Quotes quotes, Reader line_start, Reader line_end)
+static Position avoid_quotes(Quotes quotes, Position line_start, Position line_end)
 {
     for (size_t i = quotes.count; i--;) {
         Quote quote = quotes.items[i];
@@ -247,16 +250,16 @@ Lines line_wrap_indented(Arena *arena, Line line, int width, int indent)
     enum { WIDEST_CHARACTER = 2 };
     Quotes quotes = find_quotes(arena, line, width);
     Lines lines = {0};
-    Reader reader = {.line = line};
+    Position position = {.line = line};
     do {
-        Reader end = cells_on(reader, MAX(width - indent, WIDEST_CHARACTER));
+        Position end = skip_cells(position, MAX(width - indent, WIDEST_CHARACTER));
         if (!at_end(&end))
-            end = avoid_quotes(quotes, reader, last_space(reader, end));
-        lines_add(arena, &lines, between(arena, reader, end));
-        reader = end;
-        if (!at_end(&reader) && *rest_of_span(&reader) == ' ')
-            advance(&reader, 1);
-    } while (!at_end(&reader));
+            end = avoid_quotes(quotes, position, last_space(position, end));
+        lines_add(arena, &lines, slice(arena, position, end));
+        position = end;
+        if (!at_end(&position) && *rest_of_span(&position) == ' ')
+            advance(&position, 1);
+    } while (!at_end(&position));
     return lines;
 }
 

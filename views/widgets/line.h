@@ -1,5 +1,5 @@
-/* A line of styled text. Whatever is added is cleaned, so a Line is always safe to show. Lines
- * live in the arena that they were built in, and widths are in terminal cells. */
+/* A line of styled text. All text is cleaned as it is added (see text.h), so a Line is always safe
+ * to show. A line lives in the arena that it was built in. Widths are in character cells. */
 #ifndef AMQTOP_VIEWS_WIDGETS_LINE_H
 #define AMQTOP_VIEWS_WIDGETS_LINE_H
 
@@ -53,12 +53,12 @@ void line_repeat(Arena *arena, Line *line, Style style, const char *text, int ti
 void line_append(Arena *arena, Line *line, Line more);
 void line_pad(Arena *arena, Line *line, int width); /* with spaces, up to `width` */
 
-/* Each gives a new line. An ellipsis shows where something was cut. */
+/* Each of these returns a new line, with an ellipsis where text was removed. */
 Line line_clip(Arena *arena, Line line, int width);
-Line line_clip_middle(Arena *arena, Line line, int width); /* names often differ only at the end */
-Line line_fit(Arena *arena, Line line, int width);         /* clipped or padded to exactly that */
+Line line_clip_middle(Arena *arena, Line line, int width); /* for names, whose ends matter */
+Line line_fit(Arena *arena, Line line, int width); /* clipped or padded to exactly `width` */
 
-/* Exactly `width` wide, with `right` at the end; `left` is clipped to make room. */
+/* Returns a line of exactly `width` that ends with `right`. `left` is clipped if necessary. */
 Line line_spread(Arena *arena, Line left, Line right, int width);
 
 /* Wraps the line at spaces where it has any, and returns at least one line. A command in backquotes

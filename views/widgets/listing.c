@@ -13,7 +13,13 @@ static Cell broker_name(const ViewContext *context, const void *row)
 }
 
 static const Column BROKER = {
-    "BROKER", COLUMN_NAME, 10, 0, broker_name, NULL, "Whose figures these are, while both serve",
+    "BROKER",
+    COLUMN_NAME,
+    10,
+    0,
+    broker_name,
+    NULL,
+    "The broker that reported this row, while both brokers are active",
 };
 
 bool listing_is_descending(const Listing *listing)
@@ -29,13 +35,14 @@ static void measure(Arena *arena, ListedColumn *listed, const char *text)
         listed->longest = width;
 }
 
-/* Measures the row's texts too, kept or not: columns do not jump while a filter is typed. */
+/* Also measures the row's texts, even if the row is filtered out, so that column widths stay the
+ * same while a filter is typed. */
 static bool passes_filter(Listing *listing, const ViewContext *context, const void *row)
 {
     bool passes = !*listing->order.filter;
     FOR_EACH (ListedColumn, listed, listing->columns) {
         const char *text =
-            column_is_textual(listed->column) ? listed->column->value(context, row).text : NULL;
+            column_is_textual(listed->column) ? listed->column->cell(context, row).text : NULL;
         if (text) {
             measure(context->arena, listed, text);
             passes = passes || strcasestr(text, listing->order.filter);

@@ -1,43 +1,44 @@
-/* A view's rows, filtered and sorted. It is kept between frames, and made again only when the
- * rows' source or the operator's choices change. */
+/* A view's rows, filtered and sorted. The console keeps a listing between frames, and rebuilds it
+ * only when the source of the rows, the sort order or the filter changes. */
 #ifndef AMQTOP_VIEWS_WIDGETS_LISTING_H
 #define AMQTOP_VIEWS_WIDGETS_LISTING_H
 
 #include "views/widgets/sorting.h"
 
 typedef struct {
-    const Column *sort; /* NULL for the view's own choice */
+    const Column *sort; /* NULL for the view's default */
     bool reversed;
     const char *filter; /* NULL or "" for none */
 } ListingOrder;
 
 typedef struct {
     const Column *column;
-    int longest; /* of its texts, in cells */
+    int longest; /* the width of the column's longest text, in character cells */
 } ListedColumn;
 
-/* Empty when zeroed. It keeps alive all that its rows point to. */
+/* A zeroed listing is empty. A listing keeps a reference to the shared values that its rows point
+ * into. */
 typedef struct {
     TableRows rows;
-    size_t unfiltered;
+    size_t unfiltered; /* the number of rows before filtering */
     ARRAY(ListedColumn) columns;
-    ListingOrder order; /* with `sort` and `filter` never NULL */
+    ListingOrder order; /* `sort` and `filter` are never NULL here */
 
     Arena *arena;
     const void *source, *job_value;
     bool toggled, job_done;
 } Listing;
 
-/* True if it was made again. */
+/* Returns true if the listing was rebuilt. */
 bool listing_update(Listing *listing, const ViewContext *context, ListingOrder order);
 void listing_free(Listing *listing);
 
 bool listing_is_descending(const Listing *listing);
 
-/* The next column that can be sorted on, to the right (+1) or the left (-1), going round. */
+/* Returns the next sortable column to the right (+1) or left (-1), wrapping around at the ends. */
 const Column *listing_next_sort(const Listing *listing, int step);
 
-/* Finds the row of `wanted`, or failing that the same object on the other broker. */
+/* Finds the row with the id `wanted`, or else the same object's row on the other broker. */
 bool listing_find(const Listing *listing, const View *view, RowId wanted, size_t *index);
 
 #endif

@@ -55,7 +55,8 @@ void panel_paragraphs(Panel *panel, Style style, const char *text)
     }
 }
 
-/* Where the values start. A longer label gets lines of its own. */
+/* Returns the column at which the values start. A label wider than half the panel is ignored here,
+ * and gets a line of its own. */
 static int indent_of(const Panel *panel, int width)
 {
     int indent = 0;
@@ -87,8 +88,9 @@ static Lines field_lines(Arena *arena, const Field *field, int indent, int width
     return lines;
 }
 
-/* At most `count` lines. If there were more, the last is filled up and ends in an ellipsis. */
-static Lines shortened(Arena *arena, Lines lines, size_t count, int width)
+/* Keeps at most `count` lines. If there were more, the last line is filled up and gets an
+ * ellipsis. */
+static Lines truncate_lines(Arena *arena, Lines lines, size_t count, int width)
 {
     if (!lines.items || lines.count <= count || count == 0)
         return (Lines){lines.items, .count = MIN(lines.count, count)};
@@ -106,17 +108,18 @@ static Lines shortened(Arena *arena, Lines lines, size_t count, int width)
 typedef struct {
     Lines wanted;
     size_t granted;
-} Share;
+} FieldLayout;
 
-/* Hands out `spare` lines in turns, so that one long sentence does not take them all. */
-static void grant(const Panel *panel, Share *shares, bool urgent, size_t *spare)
+/* Gives the `spare` lines to the fields round-robin, so that one long value does not take them
+ * all. */
+static void grant_lines(const Panel *panel, FieldLayout *layouts, bool urgent, size_t *spare)
 {
     for (size_t before = SIZE_MAX; *spare < before;) {
         before = *spare;
-        for (size_t i = 0; i<panel->fields.count && * spare> 0; i++)
+        for (size_t i = 0; *spare && i < panel->fields.count; i++)
             if (panel->fields.items[i].urgent == urgent &&
-                shares[i].granted < shares[i].wanted.count) {
-                shares[i].granted++;
+                layouts[i].granted < layouts[i].wanted.count) {
+                layouts[i].granted++;
                 --*spare;
             }
     }
@@ -127,18 +130,19 @@ Lines panel_lines_within(const Panel *panel, int width, int height, bool *cut)
     Arena *arena = panel->arena;
     int indent = indent_of(panel, width);
     size_t spare = height > 0 ? (size_t)height : 0;
-    Share *shares = arena_alloc(arena, panel->fields.count, sizeof *shares);
+    FieldLayout *layouts = arena_alloc(arena, panel->fields.count, sizeof *layouts);
     for (size_t i = 0; i < panel->fields.count; i++) {
-        shares[i] = (Share){field_lines(arena, &panel->fields.items[i], indent, width), spare > 0};
-        spare -= shares[i].granted;
+        layouts[i] =
+            (FieldLayout){field_lines(arena, &panel->fields.items[i], indent, width), spare > 0};
+        spare -= layouts[i].granted;
     }
-    grant(panel, shares, true, &spare);
-    grant(panel, shares, false, &spare);
+    grant_lines(panel, layouts, true, &spare);
+    grant_lines(panel, layouts, false, &spare);
 
     Lines lines = {0};
-    for (const Share *share = shares; share < shares + panel->fields.count; share++) {
-        *cut = *cut || share->granted < share->wanted.count;
-        lines_append(arena, &lines, shortened(arena, share->wanted, share->granted, width));
+    for (const FieldLayout *layout = layouts; layout < layouts + panel->fields.count; layout++) {
+        *cut = *cut || layout->granted < layout->wanted.count;
+        lines_append(arena, &lines, truncate_lines(arena, layout->wanted, layout->granted, width));
     }
     return lines;
 }
@@ -163,5 +167,5 @@ void lines_add_section(Lines *lines, const Panel *panel, int width)
 Lines panel_sentence(Arena *arena, Line sentence, int width, int height)
 {
     Lines lines = field_lines(arena, &(Field){.value = sentence}, 1, width - 1);
-    return shortened(arena, lines, (size_t)height, width - 1);
+    return truncate_lines(arena, lines, (size_t)height, width - 1);
 }

@@ -1,3 +1,16 @@
+/* A plain qsort() of 50,000 rows would make a key press feel slow, so a column of figures is sorted
+ * in two passes.
+ *
+ * The first pass is a radix sort on each figure's rank: the figure rounded to a float, with its
+ * bits arranged to compare as an unsigned integer. Rounding never reverses the order of two
+ * figures, but it can give different figures one rank. The second pass therefore checks each run of
+ * equal ranks with the exact comparison, and sorts the run if it is out of order. For example,
+ * 16777217, 5 and 16777216 become 5 | 16777217 16777216, since a float cannot tell the last two
+ * apart, and the second pass swaps those two.
+ *
+ * The radix sort is stable, and rows usually arrive ordered by name, which is also the tie-breaker.
+ * Most runs, such as that of all the empty queues, are therefore already in order. A text column
+ * gives every row the same rank, and is sorted by the second pass alone. */
 #include "views/widgets/sorting.h"
 
 #include <float.h>
@@ -9,18 +22,19 @@
 typedef union {
     const char *text;
     double figure;
-} Key;
+} SortKey;
 
-/* A row's place. It is small, since fresh memory is most of the cost of a long table. */
+/* A slot is kept small because faulting in fresh memory is most of the cost of sorting a long
+ * table. */
 typedef struct {
-    uint32_t rank; /* it never goes against the keys' order, but unequal keys may share one */
+    uint32_t rank; /* see rank_of() */
     uint32_t row;
 } Slot;
 
 typedef struct {
     const View *view;
     TableRows rows;
-    Key *keys; /* of each row */
+    SortKey *keys; /* one for each row */
     bool textual, descending;
 } Sorter;
 
@@ -43,7 +57,7 @@ bool column_is_textual(const Column *column)
     return column->kind == COLUMN_NAME || column->kind == COLUMN_TEXT;
 }
 
-static int compare_keys(const Sorter *sorter, Key a, Key b)
+static int compare_keys(const Sorter *sorter, SortKey a, SortKey b)
 {
     bool a_unknown = sorter->textual ? !a.text : isnan(a.figure);
     bool b_unknown = sorter->textual ? !b.text : isnan(b.figure);
@@ -72,26 +86,27 @@ static int by_key(const void *a, const void *b, void *context)
     return order ? order : by_row_id(a, b, context);
 }
 
-/* Gives both brokers' rows of an object the key that comes first. */
-static void pair_up(Sorter *sorter, Slot *slots)
+/* Gives both brokers' rows of an object the same key: whichever of the two sorts first. */
+static void equalize_pairs(Sorter *sorter, Slot *slots)
 {
     qsort_r(slots, sorter->rows.count, sizeof *slots, by_row_id, sorter);
     for (const Slot *slot = slots + 1; slot < slots + sorter->rows.count; slot++) {
-        Key *a = &sorter->keys[slot[-1].row], *b = &sorter->keys[slot->row];
+        SortKey *a = &sorter->keys[slot[-1].row], *b = &sorter->keys[slot->row];
         if (row_id_compare_objects(row_id_in(sorter, slot - 1), row_id_in(sorter, slot)) == 0)
             *a = *b = compare_keys(sorter, *a, *b) <= 0 ? *a : *b;
     }
 }
 
-/* The bits of a float rise with it, once a negative one's are turned over. Adding 0 mends -0. */
+/* The bits of a positive float increase with its value, and those of a negative float do once they
+ * are inverted. Adding 0 turns -0 into +0. */
 static uint32_t rank_of(double figure)
 {
     static const uint32_t SIGN = UINT32_C(1) << 31;
     if (isnan(figure))
         return UINT32_MAX;
-    float rough = (float)(fabs(figure) < FLT_MAX ? figure : copysign(FLT_MAX, figure)) + 0.0F;
+    float rounded = (float)(fabs(figure) < FLT_MAX ? figure : copysign(FLT_MAX, figure)) + 0.0F;
     uint32_t bits = 0;
-    memcpy(&bits, &rough, sizeof bits);
+    memcpy(&bits, &rounded, sizeof bits);
     return bits & SIGN ? ~bits : bits | SIGN;
 }
 
@@ -106,9 +121,7 @@ static void sort_by_byte(const Slot *from, Slot *to, size_t count, size_t byte)
         to[starts[(uint8_t)(from[i].rank >> 8 * byte)]++] = from[i];
 }
 
-/* qsort() alone would take longer over 50,000 rows than a key may. A radix sort keeps the rows of
- * one rank as they came, which is usually by name, and so leaves it little to do. */
-static void sort_roughly(const Sorter *sorter, Slot *slots, Slot *spare)
+static void sort_by_rank(const Sorter *sorter, Slot *slots, Slot *spare)
 {
     size_t count = sorter->rows.count;
     for (size_t i = 0; i < count; i++)
@@ -136,19 +149,20 @@ void sort_rows(const ViewContext *context, TableRows rows, const Column *column,
     Arena *arena = context->arena;
     Sorter sorter = {context->view,
                      {arena_alloc(arena, rows.count, sizeof *rows.items), .count = rows.count},
-                     arena_alloc(arena, rows.count, sizeof(Key)),
+                     arena_alloc(arena, rows.count, sizeof(SortKey)),
                      column_is_textual(column),
                      descending};
     Slot *slots = arena_alloc(arena, rows.count, sizeof *slots);
     for (size_t i = 0; i < rows.count; i++) {
-        Cell value = column->value(context, sorter.rows.items[i] = rows.items[i]);
-        sorter.keys[i] = sorter.textual ? (Key){.text = value.text} : (Key){.figure = value.figure};
+        Cell cell = column->cell(context, sorter.rows.items[i] = rows.items[i]);
+        sorter.keys[i] =
+            sorter.textual ? (SortKey){.text = cell.text} : (SortKey){.figure = cell.figure};
         slots[i].row = (uint32_t)i;
     }
     if (paired)
-        pair_up(&sorter, slots);
+        equalize_pairs(&sorter, slots);
     if (!sorter.textual)
-        sort_roughly(&sorter, slots, arena_alloc(arena, rows.count, sizeof *slots));
+        sort_by_rank(&sorter, slots, arena_alloc(arena, rows.count, sizeof *slots));
     sort_each_rank(&sorter, slots);
     for (size_t i = 0; i < rows.count; i++)
         rows.items[i] = sorter.rows.items[slots[i].row];

@@ -5,12 +5,13 @@
 #include "views/widgets/view.h"
 
 int row_id_compare(RowId a, RowId b);
-int row_id_compare_objects(RowId a, RowId b); /* whichever broker has them */
+int row_id_compare_objects(RowId a, RowId b); /* ignores the broker */
 
 bool column_is_textual(const Column *column);
 
-/* By `column`, with what is unknown last either way, and then by identity. With `paired`, both
- * brokers' rows of an object stay together. The scene's arena is scratch. */
+/* Sorts by `column`, and then by row id. Unknown values come last in both directions. If `paired`,
+ * the two brokers' rows of one object stay together. Temporary memory comes from the context's
+ * arena. */
 void sort_rows(const ViewContext *context, TableRows rows, const Column *column, bool descending,
                bool paired);
 

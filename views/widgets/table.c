@@ -5,9 +5,9 @@
 
 #include "views/widgets/glyph.h"
 
-enum { LEAST_GAP = 1, WIDEST_GAP = 5, NARROWEST_TEXT = 8, WIDEST_ALIGNED_TEXT = 48 };
+enum { MIN_GAP = 1, MAX_GAP = 5, MIN_TEXT_WIDTH = 8, MAX_ALIGNED_WIDTH = 48 };
 
-/* The width at which nothing is clipped. A title has the sort arrow beside it. */
+/* Returns the width at which nothing is clipped. A title needs one more cell for the sort arrow. */
 static int wanted_width(const ListedColumn *listed)
 {
     const Column *column = listed->column;
@@ -23,7 +23,8 @@ static int usual_width(const ListedColumn *listed)
     return listed->column->kind == COLUMN_FIGURE ? wanted : MIN(wanted, listed->column->width);
 }
 
-/* A figure has its own slack on the left. A text has none, and a chart belongs to its figure. */
+/* A right-aligned figure usually has blank cells on its left, and a text does not, so a text gets a
+ * wider gap. A sparkline stays next to its figure. */
 static int gap_before(const Table *table, size_t index)
 {
     ColumnKind kind = table->listing->columns.items[index].column->kind;
@@ -40,8 +41,8 @@ static int total_width(const Table *table)
     return total;
 }
 
-/* Columns of one rank go together: a chart of what goes out is odd without that of what comes in.
- */
+/* Drops all columns that have the highest `drop` value, so that related columns, such as the IN and
+ * OUT sparklines, go together. Returns false if no column can be dropped. */
 static bool drop_highest(Table *table)
 {
     const Listing *listing = table->listing;
@@ -57,7 +58,8 @@ static bool drop_highest(Table *table)
     return highest > 0;
 }
 
-/* Widens or narrows the texts, or else the charts, in turns until the table is `width` wide. */
+/* Widens or narrows the text columns (or the sparklines, if `charts`) round-robin, until the table
+ * is `width` wide or the columns reach their limits. */
 static void stretch(Table *table, bool charts, int width)
 {
     int spare = width - total_width(table), step = spare > 0 ? 1 : -1;
@@ -67,7 +69,7 @@ static void stretch(Table *table, bool charts, int width)
             const ListedColumn *listed = &table->listing->columns.items[i];
             int now = table->widths[i];
             if (now && (charts ? listed->column->kind == COLUMN_SPARKLINE : listed->longest > 0) &&
-                (step > 0 ? now < wanted_width(listed) : now > NARROWEST_TEXT)) {
+                (step > 0 ? now < wanted_width(listed) : now > MIN_TEXT_WIDTH)) {
                 table->widths[i] += step;
                 spare -= step;
             }
@@ -79,7 +81,7 @@ static Table table_new(const ViewContext *context, const Listing *listing)
 {
     return (Table){context, listing,
                    arena_alloc(context->arena, listing->columns.count, sizeof(int)),
-                   .gap = LEAST_GAP};
+                   .gap = MIN_GAP};
 }
 
 Table table_fit(const ViewContext *context, const Listing *listing, int width)
@@ -91,9 +93,9 @@ Table table_fit(const ViewContext *context, const Listing *listing, int width)
         continue;
     stretch(&table, false, width);
     stretch(&table, true, MAX(width - (int)listing->columns.count, total_width(&table)));
-    while (table.gap <= WIDEST_GAP && total_width(&table) <= width)
+    while (table.gap <= MAX_GAP && total_width(&table) <= width)
         table.gap++;
-    table.gap = MAX(table.gap - 1, LEAST_GAP);
+    table.gap = MAX(table.gap - 1, MIN_GAP);
     return table;
 }
 
@@ -102,27 +104,27 @@ Table table_in_full(const ViewContext *context, const Listing *listing)
     Table table = table_new(context, listing);
     table.overrun = true;
     for (size_t i = 0; i < listing->columns.count; i++)
-        table.widths[i] = MIN(wanted_width(&listing->columns.items[i]), WIDEST_ALIGNED_TEXT);
+        table.widths[i] = MIN(wanted_width(&listing->columns.items[i]), MAX_ALIGNED_WIDTH);
     return table;
 }
 
-/* A figure is never clipped, since what is left of it would read as another figure. */
+/* Abbreviates a figure that does not fit. A clipped figure would read as a different number. */
 static const char *figure_text(Arena *arena, const Column *column, double figure, int width)
 {
     const char *text = column->format(arena, figure);
     return (int)strlen(text) > width ? format_short(arena, figure) : text;
 }
 
-static Line cell(const Table *table, const Column *column, const void *row, int width)
+static Line format_cell(const Table *table, const Column *column, const void *row, int width)
 {
     Arena *arena = table->context->arena;
-    Cell value = column->value(table->context, row);
+    Cell cell = column->cell(table->context, row);
     if (column->kind == COLUMN_SPARKLINE)
-        return chart_sparkline(arena, value.chart, width);
+        return chart_sparkline(arena, cell.chart, width);
     if (column->kind == COLUMN_FIGURE)
-        return line_of(arena, value.style,
-                       value.text ? value.text : figure_text(arena, column, value.figure, width));
-    Line text = line_of(arena, value.style, value.text ? value.text : "?");
+        return line_of(arena, cell.style,
+                       cell.text ? cell.text : figure_text(arena, column, cell.figure, width));
+    Line text = line_of(arena, cell.style, cell.text ? cell.text : "?");
     if (table->overrun)
         return text;
     return (column->kind == COLUMN_NAME ? line_clip_middle : line_clip)(arena, text, width);
@@ -141,27 +143,27 @@ static Line title(const Table *table, const Column *column)
                                 before ? column->title : arrow));
 }
 
-/* The cells of `row`, or the titles for NULL. */
+/* Returns the line for `row`, or the heading if `row` is NULL. */
 static Line join_cells(const Table *table, const void *row)
 {
     Arena *arena = table->context->arena;
     Line line = {0};
-    int owed = 0; /* spaces are added only once something follows them */
+    int pending_spaces = 0; /* added only before content, so that a line has no trailing spaces */
     for (size_t i = 0; i < table->listing->columns.count; i++) {
         const Column *column = table->listing->columns.items[i].column;
         int width = table->widths[i];
         if (!width)
             continue;
-        Line content = row ? cell(table, column, row, width) : title(table, column);
+        Line content = row ? format_cell(table, column, row, width) : title(table, column);
         int slack = MAX(width - line_width(content), 0);
         int before = column->kind == COLUMN_FIGURE ? slack : 0;
-        owed += gap_before(table, i);
+        pending_spaces += gap_before(table, i);
         if (content.count) {
-            line_repeat(arena, &line, STYLE_TEXT, " ", owed + before);
+            line_repeat(arena, &line, STYLE_TEXT, " ", pending_spaces + before);
             line_append(arena, &line, content);
-            owed = -before;
+            pending_spaces = -before;
         }
-        owed += slack;
+        pending_spaces += slack;
     }
     return line;
 }

@@ -1,4 +1,4 @@
-/* A listing as lines of text: which columns fit, and each row's cells. */
+/* Formats a listing as lines of text, and chooses the columns that fit. */
 #ifndef AMQTOP_VIEWS_WIDGETS_TABLE_H
 #define AMQTOP_VIEWS_WIDGETS_TABLE_H
 
@@ -7,15 +7,15 @@
 typedef struct {
     const ViewContext *context;
     const Listing *listing;
-    int *widths;  /* for each of the listing's columns; 0 if it was dropped */
-    int gap;      /* between two columns */
-    bool overrun; /* a long text pushes its row out of line, rather than being clipped */
+    int *widths;  /* one for each column of the listing; 0 if the column was dropped */
+    int gap;      /* spaces between two columns */
+    bool overrun; /* a long text is not clipped, and pushes the rest of its row to the right */
 } Table;
 
-/* Drops columns until the rest fit in `width`, but never the one that is sorted on. */
+/* Drops columns until the rest fit in `width`. The sort column is never dropped. */
 Table table_fit(const ViewContext *context, const Listing *listing, int width);
 
-/* Every column, with nothing clipped. */
+/* Keeps every column, and clips nothing. */
 Table table_in_full(const ViewContext *context, const Listing *listing);
 
 Line table_heading(const Table *table);

@@ -8,7 +8,8 @@
 #include "probes/base/buf.h"
 #include "probes/base/str.h"
 
-/* What libc calls printable, though it shows nothing or changes the order of its neighbours. */
+/* Sorted ranges of characters that libc calls printable, although they show nothing or reorder
+ * their neighbours. */
 static const struct {
     wchar_t first, last;
 } INVISIBLE[] = {
@@ -19,9 +20,9 @@ static const struct {
 };
 
 typedef struct {
-    wchar_t code; /* 0 for a byte that starts no character */
+    wchar_t code; /* 0 for a byte that does not start a valid character */
     size_t bytes;
-    int width; /* negative if it cannot be printed */
+    int width; /* negative if the character is not printable */
 } Character;
 
 static bool is_plain(char byte)
@@ -62,7 +63,8 @@ static void add_escape(Buf *clean, const char *text, Character character)
 static Buf cleaned(const char *text)
 {
     Buf clean = {0};
-    bool has_base = false; /* without one, a combining mark would land on the cell before */
+    /* without a base character, a combining mark would alter the preceding cell */
+    bool has_base = false;
     while (*text) {
         Character character = next_character(text);
         has_base = is_visible(character) && (character.width > 0 || has_base);

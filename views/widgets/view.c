@@ -68,7 +68,8 @@ static bool is_noted(const Page *page, Line note)
 void page_note(const ViewContext *context, Page *page, Style style, const char *text)
 {
     Line note = line_of(context->arena, style, text);
-    if (note.count && !is_noted(page, note)) /* lists that share a link fail for one reason */
+    /* lists that share a connection fail for the same reason */
+    if (note.count && !is_noted(page, note))
         lines_add(context->arena, &page->notes, note);
 }
 

@@ -1,6 +1,15 @@
-/* A view is a constant that says how to turn a Scene into a page. Its functions are pure: they
- * read the scene, and allocate in its arena. Sorting, filtering, marks, scrolling, layout and help
- * come from the descriptor. To add one, define it in a file of its own and list it in tabs.c. */
+/* The building blocks of every screen and printed report. This directory knows nothing of curses or
+ * of particular screens.
+ *
+ * A View is a constant that describes one screen: its columns, and the functions that turn a
+ * ViewContext into rows and a Page. Those functions are pure. They read the context and allocate in
+ * its arena, so the same view serves the live console, a replay and plain text output:
+ *
+ *   snapshot --View.rows--> Listing (filtered, sorted) --> Table (columns that fit) --> Lines
+ *            --View.page--> Page (panels and notes) -----------------------------------> Lines
+ *
+ * Sorting, filtering, selection, scrolling, layout and help all follow from the View. To add a
+ * view, define it in a file in views/screens and list it in tabs.c. */
 #ifndef AMQTOP_VIEWS_WIDGETS_VIEW_H
 #define AMQTOP_VIEWS_WIDGETS_VIEW_H
 
@@ -12,28 +21,28 @@
 
 typedef struct View View;
 
-/* What a row stands for, whatever its place in the table. The strings are borrowed. */
+/* Identifies the object in a row, wherever sorting puts the row. The strings are borrowed. */
 typedef struct {
     const char *name;
-    const char *qualifier; /* a second part of the name, or NULL */
-    int kind;              /* tells apart things of one name, such as a queue and a topic */
+    const char *qualifier; /* the second part of the name, or NULL */
+    int kind;              /* distinguishes objects of one name, such as a queue and a topic */
     size_t broker;
 } RowId;
 
 typedef struct {
     Arena *arena;
     const View *view;
-    const PairConfig *pair;   /* NULL where no action can be taken, as in a replay */
-    const Snapshot *snapshot; /* for lists: it stands still while the console is paused */
+    const PairConfig *pair;   /* NULL if no action can be run, as in a replay */
+    const Snapshot *snapshot; /* for lists; frozen while the console is paused */
     const Snapshot *live;     /* for roles and the verdict, which are never paused */
     const void *job_value;    /* the latest value of the view's job, or NULL */
     bool job_done;
-    RowId subject;     /* the row that this view was opened from, if it was */
+    RowId subject;     /* the row of the parent view that this view was opened from */
     bool toggled;      /* see View.toggle */
-    int width, height; /* of the screen, for choosing how much to show */
+    int width, height; /* of the screen; the height is 0 in printed output */
 } ViewContext;
 
-/* One cell, before it is formatted. */
+/* One cell of a table, before it is formatted. */
 typedef struct {
     const char *text; /* shown instead of the figure, if set */
     double figure;    /* NAN while unknown */
@@ -41,32 +50,31 @@ typedef struct {
     Chart chart; /* for COLUMN_SPARKLINE */
 } Cell;
 
-Cell cell_text(const char *text, Style style); /* NULL is unknown */
+Cell cell_text(const char *text, Style style); /* NULL is shown as unknown */
 Cell cell_figure(double figure, Style style);  /* 0 is faint, whatever the style */
 Cell cell_count(Number count);
-Cell cell_growth(Trend trend); /* its mean */
-Cell cell_level(Trend trend);  /* a sparkline of the figure that it follows */
+Cell cell_growth(Trend trend); /* the trend's mean rate */
+Cell cell_level(Trend trend);  /* a sparkline of the level, not of its rate */
 Cell cell_none(void);          /* the column does not apply to this row */
 
 typedef enum {
-    COLUMN_FIGURE,    /* on the right; sorts largest first */
-    COLUMN_NAME,      /* on the left; is filtered on; loses its middle if too long */
-    COLUMN_TEXT,      /* the same, and loses its end */
-    COLUMN_SPARKLINE, /* has no title, and is not sorted on */
+    COLUMN_FIGURE,    /* right-aligned; sorts the largest first */
+    COLUMN_NAME,      /* left-aligned and filtered; clipped in the middle */
+    COLUMN_TEXT,      /* left-aligned and filtered; clipped at the end */
+    COLUMN_SPARKLINE, /* has no title, and cannot be sorted on */
 } ColumnKind;
 
 typedef struct {
     const char *title;
     ColumnKind kind;
-    int width; /* a name or a text takes less if it can, and more if it needs to and there is room
-                */
-    int drop;  /* on a narrow screen the highest goes first; 0 stays */
-    Cell (*value)(const ViewContext *context, const void *row);
-    Formatter *format; /* of a figure */
+    int width; /* the usual width; a name or a text shrinks and grows with its content */
+    int drop;  /* the highest value is dropped first on a narrow screen; 0 is never dropped */
+    Cell (*cell)(const ViewContext *context, const void *row);
+    Formatter *format; /* for COLUMN_FIGURE */
     const char *help;
 } Column;
 
-/* Each points into the scene's source, its job's value or its arena. */
+/* Each row points into the view's source, the job value, or the context's arena. */
 typedef ARRAY(const void *) TableRows;
 
 /* What a view shows besides its rows. */
@@ -75,38 +83,40 @@ typedef struct {
     ARRAY(Panel) panels; /* side by side above the table; with no table, stacked and scrolled */
     Lines notes;         /* above the rows: why they are missing, old or only a sample */
     Line summary;        /* beside the table's title */
-    const char *empty;   /* stands in for no rows; NULL if the list is not known to be empty */
+    const char *empty;   /* shown if there are no rows; NULL if the list is not known */
 } Page;
 
 struct View {
     const char *name;
     const char *help;
-    void (*page)(const ViewContext *context, Page *page); /* NULL if it has only rows */
+    void (*page)(const ViewContext *context, Page *page); /* NULL if the view has only rows */
 
-    /* The table, if it has one. */
-    const char *title; /* if it is not the view's name */
+    /* The table, if the view has one. */
+    const char *title; /* NULL to use the view's name */
     const Column *columns;
     size_t column_count;
-    size_t sort;     /* the column to begin with */
-    bool per_broker; /* in a split-brain each broker has its own rows, so a column names it */
+    size_t sort; /* the index of the column to sort by at first */
+    /* in a split-brain each broker has its own rows, and a BROKER column is added */
+    bool per_broker;
     TableRows (*rows)(const ViewContext *context);
     RowId (*row_id)(const void *row);
     void (*detail)(const ViewContext *context, const void *row, Panel *panel);
 
     /* The rest is optional. */
 
-    /* The shared value that rows are made from, if not the catalog. They are made and sorted again
-     * only when its address changes, or that of the job's value. */
+    /* Returns the shared value that the rows are made from; by default that is the catalog. The
+     * rows are rebuilt and sorted only when its address, or that of the job value, changes. */
     const void *(*source)(const Snapshot *snapshot);
 
-    /* Started when the view opens and on a refresh; asked again for as long as `kind` is NULL. A
-     * view without one sees the job of the view that it was opened from. */
+    /* Returns the background job that the view needs. The console starts the job when the view
+     * opens and on a refresh, and asks again while `kind` is NULL. A view without a job sees the
+     * job of its parent. */
     JobRequest (*job)(const ViewContext *context);
 
-    Detail needs;       /* of each destination, for its columns */
-    bool newest_first;  /* so a cursor on the first row stays there as rows come */
-    const View *child;  /* what Enter opens on a row, instead of its details */
-    const char *toggle; /* names the rows that are hidden until a key sets Scene.toggled */
+    Detail needs;       /* how much to poll of each destination for the columns */
+    bool newest_first;  /* a cursor on the first row stays there as rows arrive */
+    const View *child;  /* the view that Enter opens on a row, instead of the row's details */
+    const char *toggle; /* names the rows that are hidden until the v key sets `toggled` */
 };
 
 /* Adds a row that does not exist in the snapshot, by copying the struct `row` into the arena. */
@@ -118,9 +128,11 @@ struct View {
 Page view_page(const ViewContext *context);
 Panel view_detail(const ViewContext *context, const void *row);
 
+/* Adds a note, unless the page already has the same note. */
 void page_note(const ViewContext *context, Page *page, Style style, const char *text);
 
-/* Notes why a list is missing, old or incomplete. `empty` is used only if the list is known. */
+/* Adds a note if a list is missing, stale or incomplete. `empty` is used only if the list is known,
+ * so that a list that could not be read never looks empty. */
 void page_list_state(const ViewContext *context, Page *page, const ListState *state,
                      const char *empty);
 
