@@ -7,9 +7,10 @@
 #include "probes/base/debug_log.h"
 #include "probes/checks/findings/review.h"
 #include "probes/link/ssh.h"
+#include "tui/cli/args.h"
 #include "tui/cli/command_table.h"
-#include "tui/cli/commands.h"
 #include "tui/cli/help.h"
+#include "tui/version.h"
 
 static void prepare_process(void)
 {

@@ -6,7 +6,6 @@
 #include "probes/base/str.h"
 #include "probes/config/keys.h"
 #include "tui/cli/command_table.h"
-#include "tui/cli/commands.h"
 
 typedef struct {
     Arena *arena;

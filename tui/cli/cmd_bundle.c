@@ -1,27 +1,14 @@
 /* `amqtop bundle`: saves an incident's evidence as one file. */
-#include <poll.h>
 
 #include "probes/base/format.h"
 #include "probes/base/output.h"
 #include "probes/base/shared.h"
 #include "probes/history/bundle.h"
-#include "probes/watch/job.h"
 #include "tui/cli/commands.h"
-#include "tui/console/prompt.h"
 #include "views/output/print.h"
 #include "views/widgets/text.h"
 
 enum { EXIT_INCOMPLETE = 1 };
-
-static const BundleTexts *wait_for_bundle_texts(Watch *watch, Job *job)
-{
-    Wakeup wakeup = watch_wakeup(watch);
-    for (wakeup_clear(wakeup); !job_is_done(job); wakeup_clear(wakeup)) {
-        prompt_answer_on_terminal(watch);
-        wait_for(wakeup.fd, POLLIN, deadline_in(SECOND, NULL));
-    }
-    return job_value(job);
-}
 
 static bool gather(Arena *arena, const PairConfig *pair, Bundle *bundle, Error *error)
 {
@@ -32,7 +19,7 @@ static bool gather(Arena *arena, const PairConfig *pair, Bundle *bundle, Error *
     for (size_t i = 0; i < PAIR_SIZE; i++)
         jobs[i] = watch_start_job(watch, (JobRequest){&JOB_BUNDLE_TEXTS, i, NULL});
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        bundle_texts[i] = wait_for_bundle_texts(watch, jobs[i]);
+        bundle_texts[i] = command_wait_for_job(watch, jobs[i], NULL, NULL);
     watch_stop(watch);
     bool made = bundle_build(arena, pair, snapshot, bundle_texts, bundle, error);
     for (size_t i = 0; i < PAIR_SIZE; i++)

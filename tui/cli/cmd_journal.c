@@ -1,5 +1,4 @@
 /* `amqtop journal`: scans the stores of the pair or of a local folder, and exits 2 on damage. */
-#include <poll.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -9,9 +8,7 @@
 #include "probes/checks/mkahadb.h"
 #include "probes/config/quantities.h"
 #include "probes/kahadb/scan/store_scanner.h"
-#include "probes/watch/job.h"
 #include "tui/cli/commands.h"
-#include "tui/console/prompt.h"
 #include "views/output/journal_print.h"
 
 enum { TELL_EVERY = 200 };
@@ -101,21 +98,16 @@ static void scan_directory(Scanning *scanning, const char *directory)
     kaha_source_free(source);
 }
 
+static void show_job_progress(void *context, const void *value)
+{
+    const ScanProgress *progress = value;
+    tell(context, progress->done, progress->total);
+}
+
 static const ScanProgress *scan_by_job(Scanning *scanning, Watch *watch, const Store *store)
 {
     Job *job = watch_start_job(watch, (JobRequest){&JOB_SCAN, store->broker, store->directory});
-    Wakeup wakeup = watch_wakeup(watch);
-    for (wakeup_clear(wakeup); !job_is_done(job); wakeup_clear(wakeup)) {
-        const ScanProgress *progress = job_value(job);
-        if (progress)
-            tell(scanning, progress->done, progress->total);
-        shared_release(progress);
-        prompt_answer_on_terminal(watch);
-        wait_for(wakeup.fd, POLLIN, deadline_in(SECOND, NULL));
-    }
-    const ScanProgress *ended = job_value(job);
-    job_release(job);
-    return ended;
+    return command_wait_for_job(watch, job, show_job_progress, scanning);
 }
 
 /* In a split-brain both brokers list the one store. */

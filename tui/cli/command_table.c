@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "tui/cli/commands.h"
-
 const Command COMMANDS[] = {
     {"status", command_status, "print the state once, and exit by the verdict",
      .example = "status mq-a mq-b --json"},

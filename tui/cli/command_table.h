@@ -3,7 +3,7 @@
 #ifndef AMQTOP_TUI_CLI_COMMAND_TABLE_H
 #define AMQTOP_TUI_CLI_COMMAND_TABLE_H
 
-#include "tui/cli/args.h"
+#include "tui/cli/commands.h"
 
 typedef struct Command {
     const char *name;

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "probes/base/shared.h"
-#include "tui/console/console.h"
 #include "tui/console/prompt.h"
 #include "views/widgets/text.h"
 
@@ -15,7 +14,7 @@ enum { LOOK_AGAIN_AFTER = 100, LOOK_AT_EACH_AFTER = 50 };
 
 enum { TASKS_PER_CORE = 2, LONGEST_HOLD_BACK = 500 };
 
-enum { MOST_PAIRS = 200, FILES_PER_PAIR = 128 };
+enum { FILES_PER_PAIR = 128 };
 
 static Watch *start_look(const PairConfig *pair, WatchOptions options)
 {
@@ -44,14 +43,13 @@ Watch *command_poll_pair(const PairConfig *pair, WatchOptions options, const Sna
     return watch;
 }
 
-/* How many pairs can be watched at once. It raises the limit on open files as far as it may. */
-static size_t room_for_pairs(void)
+size_t command_max_pairs(void)
 {
     struct rlimit files = {0};
     getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = MAX(files.rlim_cur, MIN(files.rlim_max, (rlim_t)MOST_PAIRS * FILES_PER_PAIR));
+    files.rlim_cur = MAX(files.rlim_cur, MIN(files.rlim_max, (rlim_t)MAX_PAIRS * FILES_PER_PAIR));
     setrlimit(RLIMIT_NOFILE, &files);
-    return MAX(MIN(files.rlim_cur / FILES_PER_PAIR, MOST_PAIRS), 1);
+    return MAX(MIN(files.rlim_cur / FILES_PER_PAIR, MAX_PAIRS), 1);
 }
 
 /* Ends each look that has settled, and gives how many are left. Many go by the clock, since the
@@ -90,8 +88,8 @@ static bool has_idle_core(void)
 const Fleet *command_poll_pairs(PairConfigs pairs, WatchOptions options)
 {
     Fleet *fleet = SHARED_NEW(Fleet);
-    Watch *watches[MOST_PAIRS];
-    size_t room = room_for_pairs(), next = 0, busy = 0;
+    Watch *watches[MAX_PAIRS];
+    size_t room = command_max_pairs(), next = 0, busy = 0;
     for (Millis started_at = 0; fleet->pairs.count < pairs.count;) {
         if (busy < room && next < pairs.count &&
             (!busy || has_idle_core() || clock_now() - started_at >= LONGEST_HOLD_BACK)) {
@@ -104,27 +102,27 @@ const Fleet *command_poll_pairs(PairConfigs pairs, WatchOptions options)
     return fleet;
 }
 
+const void *command_wait_for_job(Watch *watch, Job *job,
+                                 void (*on_value)(void *context, const void *value), void *context)
+{
+    Wakeup wakeup = watch_wakeup(watch);
+    for (wakeup_clear(wakeup); !job_is_done(job); wakeup_clear(wakeup)) {
+        const void *value = job_value(job);
+        if (value && on_value)
+            on_value(context, value);
+        shared_release(value);
+        prompt_answer_on_terminal(watch);
+        wait_for(wakeup.fd, POLLIN, deadline_in(SECOND, NULL));
+    }
+    const void *last = job_value(job);
+    job_release(job);
+    return last;
+}
+
 int command_fail(const char *message)
 {
     fputs("amqtop: ", stderr);
     text_print(stderr, message);
     fputc('\n', stderr);
     return EXIT_USAGE;
-}
-
-int command_console(const Args *args, const PairConfig *pair)
-{
-    (void)pair;
-    if (args->json)
-        return command_fail("the console has no JSON; use amqtop status --json");
-    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
-        return command_fail("the console needs a terminal; without one, use amqtop status");
-    size_t room = room_for_pairs();
-    if (args->pairs.count <= room)
-        return console_run(args->pairs);
-    Error error;
-    error_set(&error, ERROR_TOO_LARGE, "the console can watch %zu pairs here, not %zu; %s", room,
-              args->pairs.count,
-              room < MOST_PAIRS ? "raise ulimit -Hn, or use --pair" : "use --pair");
-    return command_fail(error.text);
 }

@@ -6,8 +6,6 @@
 
 #include "probes/base/arena.h"
 
-#define VERSION "0.2.0"
-
 typedef struct {
     const char *name, *value, *help; /* `value` is NULL for a flag */
 } OptionHelp;

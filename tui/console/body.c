@@ -6,11 +6,11 @@
 #include "tui/console/rows.h"
 
 enum {
-    LEAST_TABLE_HEIGHT = 6, /* what the panels above a table must leave it */
-    MOST_LEAD_LINES = 4,    /* the evidence page has the rest */
+    MIN_TABLE_HEIGHT = 6, /* what the panels above a table must leave it */
+    MAX_LEAD_LINES = 4,   /* the evidence page has the rest */
     TALL_TABLE_HEIGHT = 32,
-    LEAST_PREVIEW_HEIGHT = 8,
-    MOST_PREVIEW_HEIGHT = 13,
+    MIN_PREVIEW_HEIGHT = 8,
+    MAX_PREVIEW_HEIGHT = 13,
     PREVIEW_COLUMN_WIDTH = 60,
 };
 
@@ -117,7 +117,7 @@ static int width_of_panel(const ViewContext *context, size_t index, size_t count
            context->width * (int)index / (int)count;
 }
 
-static Lines panels(const ViewContext *context, const Page *page, int most_height)
+static Lines panels(const ViewContext *context, const Page *page, int max_height)
 {
     Arena *arena = context->arena;
     size_t count = page->panels.count;
@@ -128,7 +128,7 @@ static Lines panels(const ViewContext *context, const Page *page, int most_heigh
         bool cut = false;
         int width = width_of_panel(context, i, count) - BOX_MARGIN_WIDTH;
         boxes[i] = box_of_panel(
-            panel, panel_lines_within(panel, width, most_height - BOX_MARGIN_HEIGHT, &cut));
+            panel, panel_lines_within(panel, width, max_height - BOX_MARGIN_HEIGHT, &cut));
         if (cut)
             boxes[i].status = more_hint(arena, "e");
         height = MAX(height, (int)boxes[i].content.count + BOX_MARGIN_HEIGHT);
@@ -145,8 +145,8 @@ static int height_of_preview(const ViewState *state, size_t note_lines, int heig
 {
     long spare = height - BOX_MARGIN_HEIGHT - (long)(note_lines + 1 + state->listing.rows.count);
     if (height >= TALL_TABLE_HEIGHT)
-        return MOST_PREVIEW_HEIGHT;
-    return spare >= LEAST_PREVIEW_HEIGHT ? (int)MIN(spare, MOST_PREVIEW_HEIGHT) : 0;
+        return MAX_PREVIEW_HEIGHT;
+    return spare >= MIN_PREVIEW_HEIGHT ? (int)MIN(spare, MAX_PREVIEW_HEIGHT) : 0;
 }
 
 static Lines table_page(Session *session, const ViewContext *context, const Page *page, int height)
@@ -155,9 +155,9 @@ static Lines table_page(Session *session, const ViewContext *context, const Page
     Lines lines = {0};
     if (page->lead.count)
         lines_append(arena, &lines,
-                     panel_sentence(arena, page->lead, context->width, MOST_LEAD_LINES));
+                     panel_sentence(arena, page->lead, context->width, MAX_LEAD_LINES));
     lines_append(arena, &lines,
-                 panels(context, page, height - (int)lines.count - LEAST_TABLE_HEIGHT));
+                 panels(context, page, height - (int)lines.count - MIN_TABLE_HEIGHT));
     height -= (int)lines.count;
     const ViewState *state = session_view_state(session);
     size_t note_lines = rows_notes(context, page, inner_width(context)).count;

@@ -3,7 +3,6 @@
 #include <signal.h>
 
 #include "probes/base/shared.h"
-#include "tui/cli/commands.h"
 #include "tui/console/keys.h"
 #include "tui/console/pair_list.h"
 #include "tui/console/screen.h"
@@ -18,7 +17,7 @@ enum {
 
 typedef struct {
     PairList *pair_list; /* or, in a replay, */
-    ReplayCursor *replay_cursor;
+    ReplayCursor *replay;
     size_t frame_shown;
 
     Session own;      /* of the one pair that is open, or of the replay */
@@ -188,9 +187,8 @@ static void look_back(Console *console)
 {
     Session *session = console->session;
     if (!session->live || console->frame_shown != session->frame)
-        session_set_snapshot(
-            session,
-            replay_cursor_snapshot(console->replay_cursor, session->frames.items[session->frame]));
+        session_set_snapshot(session, replay_cursor_snapshot(
+                                          console->replay, session->frames.items[session->frame]));
     console->frame_shown = session->frame;
 }
 
@@ -198,7 +196,7 @@ static void draw(Console *console)
 {
     Arena *arena = arena_new();
     console->changed |= terminal_measure(&console->session->width, &console->session->height);
-    if (console->replay_cursor)
+    if (console->replay)
         look_back(console);
     else
         look(console, arena);
@@ -223,45 +221,43 @@ static int run(Console *console)
     return ending;
 }
 
-static int run_on_screen(Console *console, const Theme *theme)
+static bool run_on_screen(Console *console, const Theme *theme, int *exit_code, Error *error)
 {
-    Error error = {0};
-    if (!terminal_open(theme, &error)) {
+    if (!terminal_open(theme, error)) {
         close_pair(console);
-        return command_fail(error.text);
+        return false;
     }
     int ending = run(console);
     terminal_close();
-    int code = close_pair(console);
-    return ending && ending != SIGINT ? 128 + ending : code;
+    int action_code = close_pair(console);
+    *exit_code = ending && ending != SIGINT ? 128 + ending : action_code;
+    return true;
 }
 
-int console_run(PairConfigs pairs)
+bool console_run(PairConfigs pairs, int *exit_code, Error *error)
 {
-    Error error = {0};
     Theme theme;
-    if (!theme_load(pairs.items[0].theme, &theme, &error))
-        return command_fail(error.text);
+    if (!theme_load(pairs.items[0].theme, &theme, error))
+        return false;
     PairList pair_list;
     pair_list_open(&pair_list, pairs);
     Console console = {&pair_list, .session = &pair_list.session};
     if (pairs.count == 1)
         open_pair(&console, 0);
-    int exit_code = run_on_screen(&console, &theme);
+    bool ran = run_on_screen(&console, &theme, exit_code, error);
     pair_list_close(&pair_list);
-    return exit_code;
+    return ran;
 }
 
-int console_replay(ReplayCursor *replay_cursor, size_t frame, const char *theme_name)
+bool console_replay(ReplayCursor *replay, size_t frame, const char *theme_name, int *exit_code,
+                    Error *error)
 {
-    Error error = {0};
     Theme theme;
-    if (!theme_load(theme_name, &theme, &error))
-        return command_fail(error.text);
-    Console console = {
-        .replay_cursor = replay_cursor, .frame_shown = frame, .session = &console.own};
+    if (!theme_load(theme_name, &theme, error))
+        return false;
+    Console console = {.replay = replay, .frame_shown = frame, .session = &console.own};
     session_init(&console.own);
-    console.own.frames = replay_cursor_frames(replay_cursor);
+    console.own.frames = replay_cursor_frames(replay);
     console.own.frame = frame;
-    return run_on_screen(&console, &theme);
+    return run_on_screen(&console, &theme, exit_code, error);
 }

@@ -5,11 +5,13 @@
 #include "probes/config/config.h"
 #include "probes/history/replay_cursor.h"
 
-/* Runs until the operator leaves, and gives the exit code. Standard input and output must be a
- * terminal, and LC_CTYPE set from the environment. It prints its own errors. */
-int console_run(PairConfigs pairs);
+/* Runs the console until the operator quits, and sets `*exit_code`. Returns false if the theme or
+ * the terminal cannot be set up. Standard input and output must be a terminal, and LC_CTYPE must
+ * have been set from the environment. */
+bool console_run(PairConfigs pairs, int *exit_code, Error *error);
 
-/* The same for a reel, from one of its frames. `theme_name` may be NULL. */
-int console_replay(ReplayCursor *replay_cursor, size_t frame, const char *theme_name);
+/* Runs the console on recorded history, starting at `frame`. `theme_name` may be NULL. */
+bool console_replay(ReplayCursor *replay, size_t frame, const char *theme_name, int *exit_code,
+                    Error *error);
 
 #endif

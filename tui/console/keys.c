@@ -268,7 +268,7 @@ static void leave(Session *session, int flag)
         flip(session, flag);
 }
 
-enum { FAR = INT_MAX / 2, MOST_KEYS = 9 };
+enum { FAR = INT_MAX / 2, MAX_KEYS = 9 };
 
 typedef struct {
     const char *name; /* of the keys, for people */
@@ -279,7 +279,7 @@ typedef struct {
     struct {
         Key key;
         int argument;
-    } keys[MOST_KEYS];
+    } keys[MAX_KEYS];
 } Binding;
 
 /* In the order of the key bar, which leaves out the last ones first, but never help and quit. */
@@ -346,7 +346,7 @@ static void edit_filter(Session *session, Key key)
 static void run_binding(Session *session, Key key)
 {
     for (const Binding *binding = BINDINGS; binding <= QUIT; binding++)
-        for (size_t i = 0; i < MOST_KEYS && binding->keys[i].key; i++)
+        for (size_t i = 0; i < MAX_KEYS && binding->keys[i].key; i++)
             if (binding->keys[i].key == key && binding->applies(session)) {
                 binding->run(session, binding->keys[i].argument);
                 return;

@@ -10,7 +10,7 @@
 #include "views/screens/pairs.h"
 #include "views/screens/tabs.h"
 
-enum { LEAST_WIDTH = 30, LEAST_HEIGHT = 8, QUESTION_WIDTH = 72, MOST_PROMPT_LINES = 6 };
+enum { MIN_WIDTH = 30, MIN_HEIGHT = 8, QUESTION_WIDTH = 72, MAX_PROMPT_LINES = 6 };
 
 typedef enum { TABS_ROOMY, TABS_TIGHT, TABS_DIGITS } TabsForm;
 
@@ -100,7 +100,7 @@ static Lines question(const Session *session, Arena *arena, int height)
     int width = MIN(session->width, QUESTION_WIDTH);
     Line prompt = line_of(arena, STYLE_TEXT, input_prompt(arena, session->question->prompt));
     Box box = {line_of(arena, STYLE_WARNING, "Login"), .border = STYLE_WARNING, .unpadded = true};
-    int prompt_height = MAX(MIN(height - BOX_MARGIN_HEIGHT - 2, MOST_PROMPT_LINES), 1);
+    int prompt_height = MAX(MIN(height - BOX_MARGIN_HEIGHT - 2, MAX_PROMPT_LINES), 1);
     lines_append(arena, &box.content, panel_sentence(arena, prompt, width - 2, prompt_height));
     lines_add(arena, &box.content, (Line){0});
     Line field = line_of(arena, STYLE_ACCENT, " > ");
@@ -190,7 +190,7 @@ static Lines verdict_only(const Session *session, const ViewContext *context)
 Lines screen_lines(Session *session, Arena *arena)
 {
     ViewContext context = session_view_context(session, arena);
-    bool has_room = session->width >= LEAST_WIDTH && session->height >= LEAST_HEIGHT;
+    bool has_room = session->width >= MIN_WIDTH && session->height >= MIN_HEIGHT;
     Lines lines = has_room ? whole_screen(session, &context) : verdict_only(session, &context),
           fitted = {0};
     for (size_t y = 0; (int)y < session->height; y++)

@@ -6,10 +6,10 @@
 #include "probes/model/fleet.h"
 #include "tui/console/wizard.h"
 
-enum { MOST_TABS = 9 };
+enum { MAX_TABS = 9 };
 
 typedef struct {
-    ViewState *tabs[MOST_TABS]; /* the innermost open place of each */
+    ViewState *tabs[MAX_TABS]; /* the innermost open place of each */
     size_t tab;
 
     const PairConfig *pair; /* NULL in a replay, and in the list of pairs */

@@ -6,7 +6,7 @@
 #include "tui/console/keys.h"
 #include "views/screens/action_status.h"
 
-enum { TITLE_WIDTH = 26, MOST_REASON_LINES = 3, MOST_PROMPT_LINES = 6 };
+enum { TITLE_WIDTH = 26, MAX_REASON_LINES = 3, MAX_PROMPT_LINES = 6 };
 
 static Line offer_line(Arena *arena, const MenuItem *offer, bool current, int width)
 {
@@ -32,12 +32,12 @@ static Lines menu(Session *session, Arena *arena, int height)
                       ? line_of(arena, STYLE_WARNING, current->why_not)
                       : line_of(arena, STYLE_LABEL,
                                 "Enter shows the plan. Nothing is changed until you confirm it.");
-    Lines below = panel_sentence(arena, reason, session->width, MOST_REASON_LINES);
+    Lines below = panel_sentence(arena, reason, session->width, MAX_REASON_LINES);
     Box box = {line_of(arena, STYLE_TITLE, "Actions"), .border = STYLE_ACCENT};
     FOR_EACH (const MenuItem, offer, wizard->offers)
         lines_add(arena, &box.content,
                   offer_line(arena, offer, offer == current, session->width - BOX_MARGIN_WIDTH));
-    height = MAX(height - MOST_REASON_LINES + 1, BOX_MARGIN_HEIGHT + 1);
+    height = MAX(height - MAX_REASON_LINES + 1, BOX_MARGIN_HEIGHT + 1);
     size_t shown = (size_t)(height - BOX_MARGIN_HEIGHT);
     size_t scroll = wizard->cursor < shown ? 0 : wizard->cursor - shown + 1;
     Lines lines = body_scrolled(session, arena, box, &scroll, height);
@@ -71,10 +71,10 @@ static Lines foot(Session *session, Arena *arena)
     Lines lines = {0};
     if (*prompt->text)
         lines = panel_sentence(arena, line_of(arena, STYLE_WARNING, prompt->text), session->width,
-                               MOST_PROMPT_LINES);
-    lines_append(arena, &lines,
-                 panel_sentence(arena, prompt_instruction(arena, prompt), session->width,
-                                MOST_REASON_LINES));
+                               MAX_PROMPT_LINES);
+    lines_append(
+        arena, &lines,
+        panel_sentence(arena, prompt_instruction(arena, prompt), session->width, MAX_REASON_LINES));
     Line field = line_of(arena, STYLE_ACCENT, " > ");
     line_append(arena, &field, input_line(arena, &wizard->answer, false, session->width - 4));
     lines_add(arena, &lines, field);

@@ -5,6 +5,7 @@
 #include "tui/console/keys.h"
 #include "tui/packaging/packaging.h"
 #include "tui/packaging/template.h"
+#include "tui/version.h"
 #include "views/screens/pairs.h"
 #include "views/screens/tabs.h"
 

@@ -1,0 +1,7 @@
+/* The release number. The man page and the Debian package take theirs from here too. */
+#ifndef AMQTOP_TUI_VERSION_H
+#define AMQTOP_TUI_VERSION_H
+
+#define VERSION "0.2.0"
+
+#endif
