@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "tui/console/box.h"
 #include "tui/console/keys.h"
 #include "tui/console/rows.h"
 
@@ -19,24 +20,10 @@ static int inner_width(const ViewContext *context)
     return context->width - BOX_MARGIN_WIDTH;
 }
 
-static Line scroll_status(Arena *arena, size_t first, int shown, size_t total)
+static Lines scrolled(Session *session, Arena *arena, Box box, size_t *scroll, int height)
 {
-    Line status = {0};
-    if ((size_t)shown < total)
-        line_printf(arena, &status, STYLE_LABEL, "lines %zu-%zu of %zu", first + 1,
-                    first + (size_t)shown, total);
-    return status;
-}
-
-Lines body_scrolled(Session *session, Arena *arena, Box box, size_t *scroll, int height)
-{
-    int shown = MAX(height - BOX_MARGIN_HEIGHT, 1);
-    size_t total = box.content.count;
-    *scroll = MIN(*scroll, total - MIN(total, (size_t)shown));
-    session->page_size = shown;
-    box.status = scroll_status(arena, *scroll, shown, total);
-    box.content = lines_slice(box.content, *scroll, shown);
-    return box_draw(arena, box, session->width, height);
+    session->page_size = MAX(height - BOX_MARGIN_HEIGHT, 1);
+    return box_draw_scrolled(arena, box, session->width, height, scroll);
 }
 
 static Lines help(Session *session, const ViewContext *context, int height)
@@ -56,7 +43,7 @@ static Lines help(Session *session, const ViewContext *context, int height)
     Box box = {line_of(arena, STYLE_TITLE, "Help"), .border = STYLE_BORDER};
     lines_add_section(&box.content, &keys, inner_width(context));
     lines_add_section(&box.content, &about, inner_width(context));
-    return body_scrolled(session, context->arena, box, &session->help_scroll, height);
+    return scrolled(session, context->arena, box, &session->help_scroll, height);
 }
 
 static Lines detail(Session *session, const ViewContext *context, const Page *page, int height)
@@ -69,8 +56,7 @@ static Lines detail(Session *session, const ViewContext *context, const Page *pa
         panel_paragraphs(&panel, STYLE_WARNING, "It is not listed now.");
     Lines content = rows_notes(context, page, inner_width(context));
     lines_append(context->arena, &content, panel_lines(&panel, inner_width(context)));
-    return body_scrolled(session, context->arena, box_of_panel(&panel, content), &state->scroll,
-                         height);
+    return scrolled(session, context->arena, box_of_panel(&panel, content), &state->scroll, height);
 }
 
 static Lines sections(Session *session, const ViewContext *context, const Page *page, int height)
@@ -79,8 +65,7 @@ static Lines sections(Session *session, const ViewContext *context, const Page *
                .border = STYLE_BORDER, .content = rows_notes(context, page, inner_width(context))};
     FOR_EACH (const Panel, panel, page->panels)
         lines_add_section(&box.content, panel, inner_width(context));
-    return body_scrolled(session, context->arena, box, &session_view_state(session)->scroll,
-                         height);
+    return scrolled(session, context->arena, box, &session_view_state(session)->scroll, height);
 }
 
 static Line more_hint(Arena *arena, const char *key)

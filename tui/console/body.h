@@ -2,13 +2,9 @@
 #ifndef AMQTOP_TUI_CONSOLE_BODY_H
 #define AMQTOP_TUI_CONSOLE_BODY_H
 
-#include "tui/console/box.h"
 #include "tui/console/session.h"
 
 /* At most `height` lines. It scrolls the session so that the cursor is among them. */
 Lines body_lines(Session *session, const ViewContext *context, int height);
-
-/* The box, with its content from the line `scroll` on, which is kept within it. */
-Lines body_scrolled(Session *session, Arena *arena, Box box, size_t *scroll, int height);
 
 #endif

@@ -62,6 +62,23 @@ Lines box_draw(Arena *arena, Box box, int width, int height)
     return lines;
 }
 
+Lines box_draw_scrolled(Arena *arena, Box box, int width, int height, size_t *scroll)
+{
+    size_t shown = (size_t)MAX(height - BOX_MARGIN_HEIGHT, 1), total = box.content.count;
+    *scroll = MIN(*scroll, total - MIN(total, shown));
+    if (shown < total)
+        line_printf(arena, &box.status, STYLE_LABEL, "lines %zu-%zu of %zu", *scroll + 1,
+                    *scroll + shown, total);
+    box.content = lines_slice(box.content, *scroll, (int)shown);
+    return box_draw(arena, box, width, height);
+}
+
+void line_add_key_hint(Arena *arena, Line *bar, const char *keys, const char *effect)
+{
+    line_printf(arena, bar, STYLE_ACCENT, " %s", keys);
+    line_printf(arena, bar, STYLE_LABEL, " %s ", effect);
+}
+
 Lines lines_beside(Arena *arena, Lines left, Lines right)
 {
     Lines joined = {0};

@@ -20,6 +20,13 @@ Box box_of_panel(const Panel *panel, Lines content);
 /* Exactly `height` lines; content that does not fit is left out. */
 Lines box_draw(Arena *arena, Box box, int width, int height);
 
+/* Draws the box with its content from line `*scroll` on, after limiting `*scroll` to the content.
+ */
+Lines box_draw_scrolled(Arena *arena, Box box, int width, int height, size_t *scroll);
+
+/* Adds one item, such as "Esc back", to a key bar. */
+void line_add_key_hint(Arena *arena, Line *bar, const char *keys, const char *effect);
+
 /* Joins each line of `right` to that of `left`, which may be empty to begin with. */
 Lines lines_beside(Arena *arena, Lines left, Lines right);
 

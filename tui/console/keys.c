@@ -356,7 +356,7 @@ static void run_binding(Session *session, Key key)
 void keys_press(Session *session, Key key)
 {
     session->notice = NULL;
-    if (wizard_press(&session->wizard, key, session->page_size))
+    if (wizard_press(&session->wizard, key))
         return;
     if (session->in_filter && key != PRESS_UP && key != PRESS_DOWN) {
         edit_filter(session, key);
@@ -368,18 +368,13 @@ void keys_press(Session *session, Key key)
     arena_free(arena);
 }
 
-void keys_add_hint(Arena *arena, Line *bar, const char *keys, const char *effect)
-{
-    line_printf(arena, bar, STYLE_ACCENT, " %s", keys);
-    line_printf(arena, bar, STYLE_LABEL, " %s ", effect);
-}
-
 static Line hint_of(const Session *session, Arena *arena, const Binding *binding)
 {
     Line hint = {0};
     if (binding->hint && binding->applies(session))
-        keys_add_hint(arena, &hint, binding->name,
-                      *binding->hint ? binding->hint : session_view_state(session)->view->toggle);
+        line_add_key_hint(arena, &hint, binding->name,
+                          *binding->hint ? binding->hint
+                                         : session_view_state(session)->view->toggle);
     return hint;
 }
 

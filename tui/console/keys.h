@@ -11,7 +11,4 @@ Line keys_bar(const Session *session, Arena *arena);
 
 Panel keys_help(Arena *arena);
 
-/* One item of a key bar. */
-void keys_add_hint(Arena *arena, Line *bar, const char *keys, const char *effect);
-
 #endif

@@ -5,7 +5,6 @@
 #include "tui/console/body.h"
 #include "tui/console/box.h"
 #include "tui/console/keys.h"
-#include "tui/console/wizard_page.h"
 #include "views/screens/banner.h"
 #include "views/screens/pairs.h"
 #include "views/screens/tabs.h"
@@ -84,8 +83,8 @@ static Line bottom_line(const Session *session, Arena *arena)
     if (!session->in_filter && !session->question)
         return keys_bar(session, arena);
     Line hints = {0};
-    keys_add_hint(arena, &hints, "Enter", session->question ? "send" : "keep");
-    keys_add_hint(arena, &hints, "Esc", session->question ? "decline" : "clear");
+    line_add_key_hint(arena, &hints, "Enter", session->question ? "send" : "keep");
+    line_add_key_hint(arena, &hints, "Esc", session->question ? "decline" : "clear");
     if (session->question)
         return hints;
     Line line = line_of(arena, STYLE_ACCENT, " filter: ");
@@ -166,9 +165,10 @@ static Lines whole_screen(Session *session, const ViewContext *context)
                                                : head_of_pair(session, context);
     int height = session->height - (int)lines.count - 1;
     lines_append(arena, &lines,
-                 session->question      ? question(session, arena, height)
-                 : session->wizard.page ? wizard_lines(session, arena, height)
-                                        : body_lines(session, context, height));
+                 session->question ? question(session, arena, height)
+                 : session->wizard.page
+                     ? wizard_lines(&session->wizard, arena, session->width, height)
+                     : body_lines(session, context, height));
     while ((int)lines.count < session->height - 1)
         lines_add(arena, &lines, (Line){0});
     lines_add(arena, &lines, bottom_line(session, arena));

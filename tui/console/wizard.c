@@ -1,12 +1,16 @@
 #include "tui/console/wizard.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "actions/engine/audit_log.h"
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
+#include "tui/console/box.h"
 #include "views/screens/action_status.h"
 #include "views/screens/browse.h"
+
+enum { TITLE_WIDTH = 26, MAX_REASON_LINES = 3, MAX_PROMPT_LINES = 6 };
 
 bool wizard_is_running(const Wizard *wizard)
 {
@@ -113,11 +117,11 @@ static void press_in_options(Wizard *wizard, Key key)
         form_press(&wizard->form, key);
 }
 
-static bool scroll(Wizard *wizard, Key key, int page_size, bool with_letters)
+static bool scroll(Wizard *wizard, Key key, bool with_letters)
 {
     int lines = (key == PRESS_DOWN || (with_letters && key == 'j')) -
                 (key == PRESS_UP || (with_letters && key == 'k')) +
-                page_size * ((key == PRESS_PAGE_DOWN) - (key == PRESS_PAGE_UP));
+                wizard->page_size * ((key == PRESS_PAGE_DOWN) - (key == PRESS_PAGE_UP));
     long wanted = (long)wizard->scroll + lines; /* the next frame knows where the text ends */
     wizard->scroll = wanted < 0 ? 0 : (size_t)wanted;
     wizard->follows &= !lines;
@@ -151,12 +155,12 @@ static void press_while_running(Wizard *wizard, Key key)
         wizard->page = WIZARD_CLOSED;
 }
 
-static void press_in_task(Wizard *wizard, Key key, int page_size)
+static void press_in_task(Wizard *wizard, Key key)
 {
     const ActionStatus *status = wizard->status;
     bool asked = status && status->prompt.text && wizard->prompt_shown;
     bool ended = status && status->stage == STAGE_ENDED;
-    if (scroll(wizard, key, page_size, !asked))
+    if (scroll(wizard, key, !asked))
         return;
     if (wizard_is_running(wizard)) {
         (asked ? press_at_prompt : press_while_running)(wizard, key);
@@ -186,7 +190,7 @@ static void take_account(Wizard *wizard, const ActionStatus *status)
     wizard->status = status;
 }
 
-bool wizard_press(Wizard *wizard, Key key, int page_size)
+bool wizard_press(Wizard *wizard, Key key)
 {
     if (wizard->page == WIZARD_CLOSED || key == CONTROL('L'))
         return false;
@@ -198,7 +202,7 @@ bool wizard_press(Wizard *wizard, Key key, int page_size)
     else if (wizard->page == WIZARD_OPTIONS)
         press_in_options(wizard, key);
     else
-        press_in_task(wizard, key, page_size);
+        press_in_task(wizard, key);
     return wizard->page != WIZARD_CLOSED || !is_for_views(key);
 }
 
@@ -267,4 +271,147 @@ const ActionStatus *wizard_free(Wizard *wizard)
     engine_free(wizard->engine);
     wizard->engine = NULL;
     return status;
+}
+
+/* Drawing. */
+
+static Line offer_line(Arena *arena, const MenuItem *offer, bool current, int width)
+{
+    Style style = offer->why_not ? STYLE_FAINT : offer->on_rows ? STYLE_TITLE : STYLE_TEXT;
+    Line line = line_of(arena, STYLE_ACCENT, current ? "> " : "  ");
+    line_append(arena, &line,
+                line_clip_middle(arena, line_of(arena, style, offer->title), width * 2 / 3));
+    line_pad(arena, &line, MAX(TITLE_WIDTH, line_width(line) + 2));
+    line_printf(arena, &line, offer->why_not ? STYLE_FAINT : STYLE_LABEL, "%s%s",
+                offer->why_not ? "off: " : "",
+                offer->why_not ? offer->why_not : offer->request.action->help);
+    line = line_fit(arena, line, width);
+    FOR_EACH (TextSpan, span, line)
+        span->under_cursor = current;
+    return line;
+}
+
+static Lines menu(Wizard *wizard, Arena *arena, int width, int height)
+{
+    const MenuItem *current = &wizard->offers.items[wizard->cursor];
+    Line reason = current->why_not
+                      ? line_of(arena, STYLE_WARNING, current->why_not)
+                      : line_of(arena, STYLE_LABEL,
+                                "Enter shows the plan. Nothing is changed until you confirm it.");
+    Lines below = panel_sentence(arena, reason, width, MAX_REASON_LINES);
+    Box box = {line_of(arena, STYLE_TITLE, "Actions"), .border = STYLE_ACCENT};
+    FOR_EACH (const MenuItem, offer, wizard->offers)
+        lines_add(arena, &box.content,
+                  offer_line(arena, offer, offer == current, width - BOX_MARGIN_WIDTH));
+    height = MAX(height - MAX_REASON_LINES + 1, BOX_MARGIN_HEIGHT + 1);
+    size_t shown = (size_t)(height - BOX_MARGIN_HEIGHT);
+    size_t scroll = wizard->cursor < shown ? 0 : wizard->cursor - shown + 1;
+    Lines lines = box_draw_scrolled(arena, box, width, height, &scroll);
+    lines_append(arena, &lines, below);
+    return lines;
+}
+
+static Lines options(Wizard *wizard, Arena *arena, int width, int height)
+{
+    int inner = width - BOX_MARGIN_WIDTH;
+    Box box = {line_of(arena, STYLE_TITLE, request_command(arena, &wizard->form.fixed)),
+               line_of(arena, STYLE_LABEL, "options"), .border = STYLE_ACCENT,
+               .content = form_lines(&wizard->form, arena, inner)};
+    if (wizard->complaint)
+        lines_append(arena, &box.content,
+                     line_wrap(arena, line_of(arena, STYLE_WARNING, wizard->complaint), inner));
+    return box_draw(arena, box, width, height);
+}
+
+/* The question and its field, or else what the task is busy with. */
+static Lines foot(Wizard *wizard, Arena *arena, int width)
+{
+    const ActionStatus *status = wizard->status;
+    const Prompt *prompt = &status->prompt;
+    if (!prompt->text) {
+        Line progress = action_status_progress_line(arena, &status->progress);
+        return progress.count ? panel_sentence(arena, progress, width, 2) : (Lines){0};
+    }
+    Lines lines = {0};
+    if (*prompt->text)
+        lines = panel_sentence(arena, line_of(arena, STYLE_WARNING, prompt->text), width,
+                               MAX_PROMPT_LINES);
+    lines_append(arena, &lines,
+                 panel_sentence(arena, prompt_instruction(arena, prompt), width, MAX_REASON_LINES));
+    Line field = line_of(arena, STYLE_ACCENT, " > ");
+    line_append(arena, &field, input_line(arena, &wizard->answer, false, width - 4));
+    lines_add(arena, &lines, field);
+    wizard->prompt_shown = true;
+    return lines;
+}
+
+static Lines task(Wizard *wizard, Arena *arena, int width, int height)
+{
+    const ActionStatus *status = wizard->status;
+    if (!status)
+        return (Lines){0};
+    Lines below = foot(wizard, arena, width);
+    height = MAX(height - (int)below.count, BOX_MARGIN_HEIGHT + 1);
+    size_t live_end = 0;
+    Box box = {line_of(arena, STYLE_TITLE, action_status_title(arena, status)),
+               action_status_stage_line(arena, status), .border = STYLE_ACCENT,
+               .content = action_status_lines(arena, status, width - BOX_MARGIN_WIDTH, &live_end)};
+    size_t shown = (size_t)(height - BOX_MARGIN_HEIGHT);
+    if (wizard->follows)
+        wizard->scroll = live_end > shown ? live_end - shown : 0;
+    wizard->page_size = (int)shown;
+    Lines lines = box_draw_scrolled(arena, box, width, height, &wizard->scroll);
+    lines_append(arena, &lines, below);
+    return lines;
+}
+
+Lines wizard_lines(Wizard *wizard, Arena *arena, int width, int height)
+{
+    static Lines (*const PAGES[])(Wizard *, Arena *, int, int) = {
+        [WIZARD_MENU] = menu, [WIZARD_OPTIONS] = options, [WIZARD_TASK] = task};
+    return lines_slice(PAGES[wizard->page](wizard, arena, width, height), 0, height);
+}
+
+static void add_task_keys(const Wizard *wizard, Arena *arena, Line *bar)
+{
+    const ActionStatus *status = wizard->status;
+    bool asked = status && status->prompt.text, running = wizard_is_running(wizard);
+    line_add_key_hint(arena, bar, "Esc",
+                      status && status->stage == STAGE_ENDED ? "close"
+                      : asked && running                     ? "decline"
+                                                             : "cancel");
+    if (!running && wizard->form.fields.count)
+        line_add_key_hint(arena, bar, "Tab", "options");
+    line_add_key_hint(arena, bar, "Up Down PgDn", "scroll");
+    if (running && !asked)
+        line_add_key_hint(arena, bar, "1-9", "watch a view meanwhile");
+}
+
+Line wizard_keys(const Wizard *wizard, Arena *arena)
+{
+    Line bar = {0};
+    if (wizard->asked_to_cancel)
+        return line_of(arena, STYLE_WARNING,
+                       " Cancel it part-way? y cancels; any other key lets it run");
+    if (wizard->page == WIZARD_TASK) {
+        add_task_keys(wizard, arena, &bar);
+        return bar;
+    }
+    line_add_key_hint(arena, &bar, "Esc", "close");
+    line_add_key_hint(arena, &bar, "Enter", "plan");
+    line_add_key_hint(arena, &bar, wizard->page == WIZARD_MENU ? "j k" : "Tab", "move");
+    if (wizard->page == WIZARD_OPTIONS)
+        line_add_key_hint(arena, &bar, "Space", "tick");
+    return bar;
+}
+
+const char *wizard_reminder(const Wizard *wizard, Arena *arena)
+{
+    const ActionStatus *status = wizard->status;
+    if (!status || wizard->page != WIZARD_CLOSED)
+        return NULL;
+    return arena_printf(arena, "%s: %s. a shows it", action_status_title(arena, status),
+                        status->stage == STAGE_ENDED ? result_name(status->result)
+                        : status->prompt.text        ? "IT WAITS FOR YOUR ANSWER"
+                                                     : "running");
 }

@@ -24,6 +24,7 @@ typedef struct {
     Input answer;
     bool prompt_shown; /* keys that came before the question do not answer it */
     size_t scroll;
+    int page_size;        /* the lines of the status that the last frame showed */
     bool follows;         /* the scroll keeps up with the running step */
     bool asked_to_cancel; /* and a y would do it */
 } Wizard;
@@ -35,7 +36,7 @@ void wizard_open(Wizard *wizard, const ViewState *state, const ViewContext *cont
 void wizard_begin(Wizard *wizard, const Action *action);
 
 /* False if the key is not the wizard's, and goes to the views. */
-bool wizard_press(Wizard *wizard, Key key, int page_size);
+bool wizard_press(Wizard *wizard, Key key);
 
 /* Starts a task that is wanted, and takes its latest account. True if that is news. */
 bool wizard_update(Wizard *wizard, const PairConfig *pair, Watch *watch);
@@ -45,5 +46,12 @@ bool wizard_is_running(const Wizard *wizard); /* a confirmed task has yet to end
 /* Cancels a task and waits for it. Gives the last account of one that was running, for the caller
  * to release; else NULL. */
 const ActionStatus *wizard_free(Wizard *wizard);
+
+/* The page that replaces the view while the wizard is open, and its key bar. */
+Lines wizard_lines(Wizard *wizard, Arena *arena, int width, int height);
+Line wizard_keys(const Wizard *wizard, Arena *arena);
+
+/* Returns a notice to show above the views while an action runs in the background, or NULL. */
+const char *wizard_reminder(const Wizard *wizard, Arena *arena);
 
 #endif
