@@ -5,7 +5,6 @@
 #include "probes/base/str.h"
 #include "probes/config/keys.h"
 #include "tui/packaging/packaging.h"
-#include "tui/packaging/template.h"
 
 static const char BASH[] = {
 #include "tui/packaging/amqtop.bash.in.inc"
@@ -60,15 +59,13 @@ static void print_names(const Usage *usage)
         printf(" %s", verb->name);
 }
 
-void completion_print_bash(const Usage *usage)
-{
-    static const Placeholder FILLERS[] = {{"@GENERAL@", print_bash_general},
-                                          {"@VERBS@\n", print_bash_verbs},
-                                          {"@NAMES@", print_names},
-                                          {"@KEYS@", print_keys},
-                                          {0}};
-    template_print(BASH, FILLERS, usage);
-}
+static const Placeholder BASH_PLACEHOLDERS[] = {{"@GENERAL@", print_bash_general},
+                                                {"@VERBS@\n", print_bash_verbs},
+                                                {"@NAMES@", print_names},
+                                                {"@KEYS@", print_keys},
+                                                {0}};
+
+const Template BASH_COMPLETION = {"amqtop.bash", BASH, BASH_PLACEHOLDERS};
 
 static void print_zsh_word(const char *text)
 {
@@ -117,12 +114,10 @@ static void print_descriptions(const Usage *usage)
         print_zsh_word(arena_printf(usage->arena, "%s:%s", verb->name, verb->help));
 }
 
-void completion_print_zsh(const Usage *usage)
-{
-    static const Placeholder FILLERS[] = {{"@GENERAL@\n", print_zsh_general},
-                                          {"@VERBS@\n", print_zsh_verbs},
-                                          {"@DESCRIPTIONS@\n", print_descriptions},
-                                          {"@KEYS@", print_keys},
-                                          {0}};
-    template_print(ZSH, FILLERS, usage);
-}
+static const Placeholder ZSH_PLACEHOLDERS[] = {{"@GENERAL@\n", print_zsh_general},
+                                               {"@VERBS@\n", print_zsh_verbs},
+                                               {"@DESCRIPTIONS@\n", print_descriptions},
+                                               {"@KEYS@", print_keys},
+                                               {0}};
+
+const Template ZSH_COMPLETION = {"_amqtop", ZSH, ZSH_PLACEHOLDERS};

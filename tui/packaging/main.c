@@ -1,27 +1,33 @@
-/* `packaging NAME` prints the file of that name. It is built and run by the Makefile only. */
+/* `packaging NAME` prints the generated file NAME. Only the Makefile builds and runs it. */
 #include <stdio.h>
 
 #include "probes/base/str.h"
 #include "tui/packaging/packaging.h"
 
-static const struct {
-    const char *name;
-    void (*print)(const Usage *usage);
-} FILES[] = {
-    {"amqtop.1", manpage_print},
-    {"amqtop.bash", completion_print_bash},
-    {"_amqtop", completion_print_zsh},
-};
+static void print_template(const Template *template)
+{
+    Usage usage = usage_gather(arena_new());
+    for (const char *text = template->text; *text;) {
+        const Placeholder *placeholder = template->placeholders;
+        while (placeholder->name && !str_starts(text, placeholder->name))
+            placeholder++;
+        if (placeholder->name) {
+            placeholder->print(&usage);
+            text = str_after(text, placeholder->name);
+        } else {
+            putchar(*text++);
+        }
+    }
+    arena_free(usage.arena);
+}
 
 int main(int count, char **arguments)
 {
-    Usage usage = usage_gather(arena_new());
-    bool printed = false;
-    for (size_t i = 0; i < COUNT_OF(FILES); i++)
-        if (count == 2 && str_equal(arguments[1], FILES[i].name)) {
-            FILES[i].print(&usage);
-            printed = true;
+    static const Template *const TEMPLATES[] = {&MAN_PAGE, &BASH_COMPLETION, &ZSH_COMPLETION};
+    for (size_t i = 0; i < COUNT_OF(TEMPLATES); i++)
+        if (count == 2 && str_equal(arguments[1], TEMPLATES[i]->file_name)) {
+            print_template(TEMPLATES[i]);
+            return fflush(stdout) != 0;
         }
-    arena_free(usage.arena);
-    return !printed || fflush(stdout) != 0;
+    return 1;
 }

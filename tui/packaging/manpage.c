@@ -4,7 +4,6 @@
 #include "probes/config/keys.h"
 #include "tui/console/keys.h"
 #include "tui/packaging/packaging.h"
-#include "tui/packaging/template.h"
 #include "tui/version.h"
 #include "views/screens/pairs.h"
 #include "views/screens/tabs.h"
@@ -116,13 +115,11 @@ static void print_version(const Usage *usage)
     fputs(VERSION, stdout);
 }
 
-void manpage_print(const Usage *usage)
-{
-    static const Placeholder FILLERS[] = {
-        {"@VERSION@", print_version},     {"@COMMANDS@\n", print_commands},
-        {"@ACTIONS@\n", print_actions},   {"@OPTIONS@\n", print_options},
-        {"@BINDINGS@\n", print_bindings}, {"@VIEWS@\n", print_views},
-        {"@KEYS@\n", print_keys},         {0},
-    };
-    template_print(PAGE, FILLERS, usage);
-}
+static const Placeholder PAGE_PLACEHOLDERS[] = {
+    {"@VERSION@", print_version},     {"@COMMANDS@\n", print_commands},
+    {"@ACTIONS@\n", print_actions},   {"@OPTIONS@\n", print_options},
+    {"@BINDINGS@\n", print_bindings}, {"@VIEWS@\n", print_views},
+    {"@KEYS@\n", print_keys},         {0},
+};
+
+const Template MAN_PAGE = {"amqtop.1", PAGE, PAGE_PLACEHOLDERS};

@@ -1,12 +1,21 @@
-/* Files that are installed beside the program, made from its own tables so that none falls behind.
- * Each of these prints one on standard output. */
+/* Generates the man page and the shell completions at build time. Each file is a template, *.in in
+ * this directory, whose @PLACEHOLDERS@ are filled from the program's own tables of commands,
+ * options, keys and views. The installed files therefore cannot fall behind the program. */
 #ifndef AMQTOP_PACKAGING_PACKAGING_H
 #define AMQTOP_PACKAGING_PACKAGING_H
 
 #include "tui/cli/usage.h"
 
-void manpage_print(const Usage *usage);
-void completion_print_bash(const Usage *usage);
-void completion_print_zsh(const Usage *usage);
+typedef struct {
+    const char *name; /* includes the newline after it, if `print` prints whole lines */
+    void (*print)(const Usage *usage);
+} Placeholder;
+
+typedef struct {
+    const char *file_name, *text;
+    const Placeholder *placeholders; /* ends with a NULL name */
+} Template;
+
+extern const Template MAN_PAGE, BASH_COMPLETION, ZSH_COMPLETION;
 
 #endif
