@@ -14,16 +14,18 @@
 
 static void prepare_process(void)
 {
-    /* Only LC_CTYPE: numbers, dates and messages stay as scripts expect them. */
+    /* Set only LC_CTYPE, so that numbers, dates and messages stay as scripts expect them. */
     setlocale(LC_CTYPE, "");
     signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN); /* a limit on a backup's size is a full disk like any other */
+    signal(SIGXFSZ, SIG_IGN); /* exceeding a file size limit then fails like a full disk */
 
 #ifdef __GLIBC__
-    /* Left alone, glibc gives each thread a heap that keeps the largest reply it has ever read. */
+    /* By default glibc gives each thread its own heap, which stays as large as the largest response
+     * that the thread has ever read. */
     mallopt(M_ARENA_MAX, 1);
     mallopt(M_MMAP_THRESHOLD, 128 * 1024);
-    mallopt(M_TRIM_THRESHOLD, 2 * 1024 * 1024); /* or each frame would fault its pages in again */
+    /* A lower threshold would make each frame fault its pages in again. */
+    mallopt(M_TRIM_THRESHOLD, 2 * 1024 * 1024);
 #endif
 }
 
@@ -82,7 +84,9 @@ static int run(Arena *arena, Strings words)
 
 int main(int count, char **arguments)
 {
-    link_init(); /* first: it does not return if ssh ran this program to ask for a passphrase */
+    /* Must come first: link_init() does not return if ssh started this program as its askpass
+     * helper. */
+    link_init();
     prepare_process();
     Arena *arena = arena_new();
     Strings words = {0};
@@ -92,7 +96,7 @@ int main(int count, char **arguments)
     Millis started = clock_now();
     int code = run(arena, words);
     errno = EIO;
-    /* A reader that has had enough, such as head, is no failure. */
+    /* A reader that closes the pipe early, such as head, is not a failure. */
     if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
         code = command_fail(arena_printf(arena, "cannot write the output: %s", strerror(errno)));
     debug_log((DebugEvent){"exit", .started = started}, "code %d", code);

@@ -15,14 +15,15 @@ typedef struct {
     Strings operands;
 } Parser;
 
-/* The name alone, without the value of --name=VALUE or -oVALUE: that may be a password. */
+/* Returns the option's name without the value of --name=VALUE or -oVALUE. Errors quote only the
+ * name, because the value may be a password. */
 static char *option_name(Arena *arena, const char *word)
 {
     return arena_strndup(arena, word, word[1] == '-' ? strcspn(word, "=") : 2);
 }
 
-/* Those that have an option of this name, as "amqtop purge or retry"; else NULL. */
-static const char *actions_with(Arena *arena, const char *option)
+/* Returns a hint that names the actions which have this option, or NULL if no action has it. */
+static const char *action_option_hint(Arena *arena, const char *option)
 {
     Strings names = {0};
     for (const Action *const *action = ACTIONS; *action; action++)
@@ -38,7 +39,7 @@ static const Option *find_option(Arena *arena, const Action *action, const char 
     const char *name = option_name(arena, word);
     Strings names = {0};
     for (const Option *option = OPTIONS; option->name; option++) {
-        if (str_equal(name, option->name) || str_equal(word, option->letter))
+        if (str_equal(name, option->name) || str_equal(word, option->short_name))
             return option;
         if (option->name[1] == '-')
             *ARRAY_PUSH(arena, names) = option->name;
@@ -46,10 +47,11 @@ static const Option *find_option(Arena *arena, const Action *action, const char 
     for (const ActionOption *own = action ? action->options : NULL; own && own->name; own++)
         *ARRAY_PUSH(arena, names) = own->name;
     const char *typed = arena_strndup(arena, word, strcspn(word, "="));
-    const char *advice =
-        key_find(name + 2) ? "it is a key, for -o or the config file" : actions_with(arena, name);
+    const char *advice = key_find(name + 2) ? "it is a config key, for -o or the config file"
+                                            : action_option_hint(arena, name);
     if (action && (str_equal(name, "--yes") || str_equal(name, "-y")))
-        advice = "to go ahead unasked, give --confirm with the word that the plan asks for";
+        advice =
+            "to skip the prompt, give --confirm with the confirmation text that the plan asks for";
     const char *help =
         action ? arena_printf(arena, "see amqtop %s --help", action->name) : "see amqtop --help";
     advice = advice ? advice : spelling_suggestion(arena, typed, names, help);
@@ -57,19 +59,21 @@ static const Option *find_option(Arena *arena, const Action *action, const char 
     return NULL;
 }
 
-/* `wanted` is what the help calls the value, or NULL for a flag, whose value is "". */
-static const char *take_value(Parser *parser, const char *word, const char *wanted, Error *error)
+/* Returns the option's value, or NULL on an error. `value_name` is NULL for a flag, whose value is
+ * "". */
+static const char *take_value(Parser *parser, const char *word, const char *value_name,
+                              Error *error)
 {
     const char *name = option_name(parser->arena, word), *rest = word + strlen(name);
-    if (!wanted && *rest)
+    if (!value_name && *rest)
         error_set(error, ERROR_MALFORMED, "%s takes no value", name);
-    else if (!wanted || *rest)
+    else if (!value_name || *rest)
         return rest + (*rest == '=');
     else if (parser->next < parser->words.count &&
              !str_starts(parser->words.items[parser->next], "--"))
         return parser->words.items[parser->next++];
     else
-        error_set(error, ERROR_MALFORMED, "%s needs a value: %s %s", name, name, wanted);
+        error_set(error, ERROR_MALFORMED, "%s needs a value: %s %s", name, name, value_name);
     return NULL;
 }
 
@@ -106,7 +110,7 @@ static bool take_option(Parser *parser, const char *word, Args *args, Error *err
         *ARRAY_PUSH(parser->arena, *(Strings *)field) = value;
     else
         *(const char **)field = value;
-    return *value || option->kind == OPTION_FLAG || option->kind == OPTION_WORD ||
+    return *value || option->kind == OPTION_FLAG || option->kind == OPTION_ANY_TEXT ||
            FAIL(error, ERROR_MALFORMED, "%s needs a value: %s %s", option->name, option->name,
                 option->value);
 }
@@ -134,8 +138,8 @@ static void take_operand(Parser *parser, const char *word, Args *args)
         *ARRAY_PUSH(parser->arena, parser->operands) = word;
 }
 
-/* A mistyped command must not be logged in to. Hosts mostly have a digit or a mark in their name.
- */
+/* Refuses an operand that looks like a mistyped command, so that amqtop does not try to log in to a
+ * host named "stauts". A word with a digit or one of ".@:" is taken as a host. */
 static bool check_not_a_command(Arena *arena, const char *word, Error *error)
 {
     Strings names = {0};
@@ -171,9 +175,9 @@ static bool take_hosts(const Parser *parser, Args *args, Error *error)
     return true;
 }
 
-static const char *operands_advice(const Action *action, Strings operands, size_t each)
+static const char *operands_advice(const Action *action, Strings operands, size_t words_each)
 {
-    if (operands.count < each)
+    if (operands.count < words_each)
         return operands.count && strchr(operands.items[0], ':')
                    ? "; put a space between the two, in place of the colon"
                    : "";
@@ -186,15 +190,17 @@ static const char *operands_advice(const Action *action, Strings operands, size_
 static bool take_action_operands(const Parser *parser, Args *args, Error *error)
 {
     const Action *action = args->request.action;
-    size_t each = action->operand == OPERAND_SUBSCRIPTION ? 2 : 1, count = parser->operands.count;
-    bool fits = count ? count == each || (action->many_operands && count % each == 0)
+    size_t words_each = action->operand == OPERAND_SUBSCRIPTION ? 2 : 1,
+           count = parser->operands.count;
+    bool fits = count ? count == words_each || (action->many_operands && count % words_each == 0)
                       : action->operand == OPERAND_STORE;
     if (!fits)
         return FAIL(error, ERROR_MALFORMED, "expected amqtop %s %s%s", action->name,
-                    action_operand_help(action), operands_advice(action, parser->operands, each));
-    for (const char **word = parser->operands.items; count; count -= each, word += each)
+                    action_operand_help(action),
+                    operands_advice(action, parser->operands, words_each));
+    for (const char **word = parser->operands.items; count; count -= words_each, word += words_each)
         request_add_operand(parser->arena, &args->request,
-                            (Operand){word[0], each == 2 ? word[1] : NULL});
+                            (Operand){word[0], words_each == 2 ? word[1] : NULL});
     return true;
 }
 
@@ -214,15 +220,15 @@ static bool check_options_fit(const Parser *parser, const Args *args, Error *err
 {
     FOR_EACH (const Option *, given, parser->given) {
         const Option *option = *given;
-        if (option->of_actions && !args->request.action)
+        if (option->for_actions && !args->request.action)
             return FAIL(error, ERROR_MALFORMED, "%s goes with an action, such as amqtop purge",
                         option->name);
         if (option->commands && !option_belongs_to(option, args->command))
             return FAIL(error, ERROR_MALFORMED, "%s goes with amqtop %s%s", option->name,
                         option->commands,
-                        actions_with(parser->arena, option->name)
+                        action_option_hint(parser->arena, option->name)
                             ? arena_printf(parser->arena, "; or %s",
-                                           actions_with(parser->arena, option->name))
+                                           action_option_hint(parser->arena, option->name))
                             : "");
     }
     return true;

@@ -1,4 +1,4 @@
-/* The command line, read by the tables of command_table.c and of the actions. */
+/* Parses the command line, using the tables in command_table.c and the actions' own options. */
 #ifndef AMQTOP_TUI_CLI_ARGS_H
 #define AMQTOP_TUI_CLI_ARGS_H
 

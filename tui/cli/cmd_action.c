@@ -1,4 +1,5 @@
-/* Any action from the command line: the engine, with its account printed as it grows. */
+/* Runs any action from the command line: starts the engine, prints its status as it changes, and
+ * passes on the operator's answers. */
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -12,23 +13,24 @@
 #include "views/output/action_status_text.h"
 #include "views/screens/action_status.h"
 
-static Wakeup news;
+static Wakeup wakeup;
 static volatile sig_atomic_t interrupted;
 
 static void on_interrupt(int number)
 {
     (void)number;
     interrupted = true;
-    wakeup_signal(news);
+    wakeup_signal(wakeup);
 }
 
-/* The first signal cancels, so that the task can say what state things are in; a second kills. */
+/* The first signal cancels the action, so that it can report what state it leaves behind. A second
+ * signal kills amqtop. A signal that is ignored, as under nohup, stays ignored. */
 static void catch_interrupts(void (*handler)(int))
 {
     static const int SIGNALS[] = {SIGINT, SIGTERM, SIGHUP};
     for (size_t i = 0; i < COUNT_OF(SIGNALS); i++) {
         struct sigaction before, once = {.sa_handler = handler, .sa_flags = (int)SA_RESETHAND};
-        if (sigaction(SIGNALS[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN) /* nohup */
+        if (sigaction(SIGNALS[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN)
             sigaction(SIGNALS[i], &once, NULL);
     }
 }
@@ -41,7 +43,7 @@ static bool read_line(char line[INPUT_LIMIT + 1])
     return false;
 }
 
-static void ask(Engine *engine, const Prompt *prompt)
+static void ask_operator(Engine *engine, const Prompt *prompt)
 {
     Arena *arena = arena_new();
     Printer printer = printer_for(stderr);
@@ -59,27 +61,27 @@ static void ask(Engine *engine, const Prompt *prompt)
     arena_free(arena);
 }
 
-/* Gives the last account. */
-static const ActionStatus *follow(Engine *engine, Watch *watch, StatusPrinter *teller)
+/* Returns the final status, which the caller releases. */
+static const ActionStatus *follow_action(Engine *engine, Watch *watch, StatusPrinter *output)
 {
     for (;;) {
-        wakeup_clear(news);
+        wakeup_clear(wakeup);
         const ActionStatus *status = engine_status(engine);
-        status_printer_update(teller, status);
+        status_printer_update(output, status);
         if (status->stage == STAGE_ENDED)
             return status;
         if (interrupted && !status->cancelling)
             engine_cancel(engine);
         else if (status->prompt.text && !status->cancelling)
-            ask(engine, &status->prompt);
+            ask_operator(engine, &status->prompt);
         else if (watch)
             prompt_answer_on_terminal(watch);
         shared_release(status);
-        wait_for(news.fd, POLLIN, deadline_in(SECOND, NULL));
+        wait_for(wakeup.fd, POLLIN, deadline_in(SECOND, NULL));
     }
 }
 
-static void print_ending(const ActionStatus *status, bool json)
+static void print_result(const ActionStatus *status, bool json)
 {
     Arena *arena = arena_new();
     Printer printer = printer_for(status->error ? stderr : stdout);
@@ -105,32 +107,34 @@ int command_action(const Args *args, const PairConfig *pair)
 {
     Request request = args->request;
     request.interactive = isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
-    /* Whoever is asked has to see the plan, wherever the output goes. */
-    bool aside = args->json || (request.interactive && !isatty(STDOUT_FILENO) && !request.confirm &&
-                                !request.dry_run);
-    StatusPrinter teller = {printer_for(aside ? stderr : stdout),
+    /* An operator who is asked to confirm must see the plan, even if standard output is
+     * redirected. */
+    bool to_stderr = args->json || (request.interactive && !isatty(STDOUT_FILENO) &&
+                                    !request.confirm && !request.dry_run);
+    StatusPrinter output = {printer_for(to_stderr ? stderr : stdout),
                             .terse = args->json && !request.interactive};
 
     Engine *engine = engine_new(pair, &request);
     Watch *watch = watch_unless_ended(engine, pair);
-    news = watch ? watch_wakeup(watch) : wakeup_open();
+    wakeup = watch ? watch_wakeup(watch) : wakeup_open();
     catch_interrupts(on_interrupt);
-    engine_start(engine, watch, news);
-    const ActionStatus *status = follow(engine, watch, &teller);
+    engine_start(engine, watch, wakeup);
+    const ActionStatus *status = follow_action(engine, watch, &output);
     catch_interrupts(SIG_DFL);
 
-    if (teller.printer.begun)
-        print_sentence(&teller.printer, (Line){0});
+    if (output.printer.begun)
+        print_sentence(&output.printer, (Line){0});
     fflush(stdout);
-    print_ending(status, args->json);
+    print_result(status, args->json);
     fflush(stdout);
-    clearerr(stdout); /* the exit code tells what happened to the pair, whatever became of this */
+    /* The exit code must report the action's result, even if the output could not be written. */
+    clearerr(stdout);
     int code = action_status_exit_code(status);
     shared_release(status);
     engine_free(engine);
     if (watch)
         watch_stop(watch);
     else
-        wakeup_close(news);
+        wakeup_close(wakeup);
     return code;
 }

@@ -15,28 +15,29 @@ static bool gather(Arena *arena, const PairConfig *pair, Bundle *bundle, Error *
     const Snapshot *snapshot = NULL;
     Watch *watch = command_poll_pair(pair, (WatchOptions){0}, &snapshot);
     Job *jobs[PAIR_SIZE];
-    const BundleTexts *bundle_texts[PAIR_SIZE];
+    const BundleTexts *texts[PAIR_SIZE];
     for (size_t i = 0; i < PAIR_SIZE; i++)
         jobs[i] = watch_start_job(watch, (JobRequest){&JOB_BUNDLE_TEXTS, i, NULL});
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        bundle_texts[i] = command_wait_for_job(watch, jobs[i], NULL, NULL);
+        texts[i] = command_wait_for_job(watch, jobs[i], NULL, NULL);
     watch_stop(watch);
-    bool made = bundle_build(arena, pair, snapshot, bundle_texts, bundle, error);
+    bool made = bundle_build(arena, pair, snapshot, texts, bundle, error);
     for (size_t i = 0; i < PAIR_SIZE; i++)
-        shared_release(bundle_texts[i]);
+        shared_release(texts[i]);
     shared_release(snapshot);
     return made;
 }
 
-static bool refuse_path(Error *error)
+static bool add_output_hint(Error *error)
 {
-    return FAIL(error, ERROR_FAILED, "%s; name another file with --output", error->text);
+    return error_wrap(error, "%s; name another file with --output", error->text);
 }
 
-/* Asked before the pair is looked at, and made only afterwards: Ctrl-C leaves no empty file. */
-static bool is_free(const char *path, Error *error)
+/* The path is checked before the pair is polled, but the file is created only afterwards, so that
+ * Ctrl-C leaves no empty file. */
+static bool can_create(const char *path, Error *error)
 {
-    return output_can_create(path, error) || refuse_path(error);
+    return output_can_create(path, error) || add_output_hint(error);
 }
 
 static void print_json(const char *path, const Bundle *bundle)
@@ -55,13 +56,14 @@ static void print_text(Arena *arena, const char *path, const Bundle *bundle)
 {
     printf("Saved %s%s: %s, %s, %s, %s\n", text_clean(arena, path),
            bundle->missing.count ? ", incomplete" : "",
-           format_plural(arena, bundle->records, "record"),
+           format_plural(arena, bundle->records, "snapshot"),
            format_plural(arena, bundle->events, "event"),
            format_plural(arena, (Number)bundle->texts.count, "text"),
            format_bytes(arena, (double)bundle->file.length));
     FOR_EACH (const char *, missing, bundle->missing)
         printf("  missing %s\n", text_clean(arena, *missing));
-    puts("Whatever is named like a password was removed. Open it with `amqtop replay FILE`.");
+    puts("Values whose names suggest a password were removed. Open the bundle with `amqtop replay "
+         "FILE`.");
 }
 
 int command_bundle(const Args *args, const PairConfig *pair)
@@ -70,8 +72,8 @@ int command_bundle(const Args *args, const PairConfig *pair)
     const char *path = args->output ? args->output : bundle_name(arena, pair->name);
     Bundle bundle = {0};
     Error error = {0};
-    bool saved = is_free(path, &error) && gather(arena, pair, &bundle, &error) &&
-                 (bundle_save(&bundle, path, &error) || refuse_path(&error));
+    bool saved = can_create(path, &error) && gather(arena, pair, &bundle, &error) &&
+                 (bundle_save(&bundle, path, &error) || add_output_hint(&error));
     if (saved && args->json)
         print_json(path, &bundle);
     else if (saved)

@@ -1,4 +1,4 @@
-/* `amqtop doctor`: looks once, and says what works and how to mend what does not. */
+/* `amqtop doctor`: polls the pair once, and reports what works and how to fix what does not. */
 #include "probes/base/shared.h"
 #include "probes/watch/watch.h"
 #include "tui/cli/commands.h"

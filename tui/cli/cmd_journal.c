@@ -1,4 +1,5 @@
-/* `amqtop journal`: scans the stores of the pair or of a local folder, and exits 2 on damage. */
+/* `amqtop journal`: scans the stores of the pair or of a local directory. Exits 2 if a store is
+ * damaged. */
 #include <string.h>
 #include <unistd.h>
 
@@ -11,58 +12,58 @@
 #include "tui/cli/commands.h"
 #include "views/output/journal_print.h"
 
-enum { TELL_EVERY = 200 };
+enum { PROGRESS_INTERVAL = 200 }; /* milliseconds */
 
 typedef struct {
     Arena *arena;
-    const char *wanted; /* STORE, or NULL for all */
-    Number rate;
-    Millis told_at;
-    bool told;
-    Strings passed_over;               /* the stores that are not the wanted one */
-    ARRAY(const ScanProgress *) scans; /* that succeeded */
-    Error error;                       /* the first */
-} Scanning;
+    const char *wanted; /* the STORE operand, or NULL for all stores */
+    Number rate;        /* bytes per second; 0 if --rate was not given */
+    Millis progress_at;
+    bool progress_shown;
+    Strings other_stores;              /* the stores that did not match `wanted` */
+    ARRAY(const ScanProgress *) scans; /* the scans that succeeded */
+    Error error;                       /* the first error */
+} JournalCommand;
 
-static void tell(void *context, Number done, Number total)
+static void show_progress(void *context, Number done, Number total)
 {
-    Scanning *scanning = context;
-    if (!total || clock_now() - scanning->told_at < TELL_EVERY || !isatty(STDERR_FILENO))
+    JournalCommand *command = context;
+    if (!total || clock_now() - command->progress_at < PROGRESS_INTERVAL || !isatty(STDERR_FILENO))
         return;
-    scanning->told_at = clock_now();
-    scanning->told = true;
+    command->progress_at = clock_now();
+    command->progress_shown = true;
     fprintf(stderr, "\rReading the journals: %3d%% of %10s; Ctrl-C cancels",
-            (int)(done * 100 / total), format_bytes(scanning->arena, (double)total));
+            (int)(done * 100 / total), format_bytes(command->arena, (double)total));
 }
 
-static void wipe_progress(Scanning *scanning)
+static void erase_progress(JournalCommand *command)
 {
-    if (scanning->told)
+    if (command->progress_shown)
         fprintf(stderr, "\r%60s\r", "");
 }
 
-/* Takes over the reference. */
-static void keep(Scanning *scanning, const ScanProgress *ended)
+/* Takes over the caller's reference to `result`. */
+static void add_result(JournalCommand *command, const ScanProgress *result)
 {
-    if (ended->scan) {
-        *ARRAY_PUSH(scanning->arena, scanning->scans) = ended;
+    if (result->scan) {
+        *ARRAY_PUSH(command->arena, command->scans) = result;
         return;
     }
-    if (!scanning->error.kind)
-        scanning->error = ended->error;
-    shared_release(ended);
+    if (!command->error.kind)
+        command->error = result->error;
+    shared_release(result);
 }
 
-/* By any name that amqtop shows for it. */
-static bool is_wanted(Scanning *scanning, const char *directory, const char *filter,
+/* The operand may be any name that amqtop shows for the store. */
+static bool is_wanted(JournalCommand *command, const char *directory, const char *filter,
                       const char *label)
 {
-    const char *wanted = scanning->wanted;
+    const char *wanted = command->wanted;
     if (!wanted || str_equal(wanted, directory) || str_equal(wanted, filter) ||
         str_equal(wanted, label))
         return true;
-    *ARRAY_PUSH(scanning->arena, scanning->passed_over) =
-        arena_printf(scanning->arena, "'%s'", filter ? filter : label);
+    *ARRAY_PUSH(command->arena, command->other_stores) =
+        arena_printf(command->arena, "'%s'", filter ? filter : label);
     return false;
 }
 
@@ -75,25 +76,25 @@ static const char *filter_of(Arena *arena, const char *directory)
                         filter.pattern);
 }
 
-static void scan_directory(Scanning *scanning, const char *directory)
+static void scan_directory(JournalCommand *command, const char *directory)
 {
-    Arena *arena = scanning->arena;
+    Arena *arena = command->arena;
     KahaSource *source =
-        kaha_source_local((KahaSourceOptions){NULL, scanning->rate, tell, scanning});
+        kaha_source_local((KahaSourceOptions){NULL, command->rate, show_progress, command});
     KahaStores stores = {0};
     if (!kaha_find_stores(source, arena, kaha_local_path(arena, directory), &stores,
-                          &scanning->error))
+                          &command->error))
         stores.count = 0;
     FOR_EACH (const KahaStore, store, stores) {
-        if (!is_wanted(scanning, store->directory, filter_of(arena, store->directory),
+        if (!is_wanted(command, store->directory, filter_of(arena, store->directory),
                        mkahadb_label(arena, store->directory)))
             continue;
-        ScanProgress *ended = SHARED_NEW(ScanProgress);
+        ScanProgress *result = SHARED_NEW(ScanProgress);
         StoreScanner *scanner =
-            store_scanner_open(source, store, (StoreScannerOptions){0}, &ended->error);
-        ended->scan = shared_keep(ended, scanner ? store_scanner_result(scanner) : NULL);
+            store_scanner_open(source, store, (StoreScannerOptions){0}, &result->error);
+        result->scan = shared_keep(result, scanner ? store_scanner_result(scanner) : NULL);
         store_scanner_free(scanner);
-        keep(scanning, ended);
+        add_result(command, result);
     }
     kaha_source_free(source);
 }
@@ -101,85 +102,85 @@ static void scan_directory(Scanning *scanning, const char *directory)
 static void show_job_progress(void *context, const void *value)
 {
     const ScanProgress *progress = value;
-    tell(context, progress->done, progress->total);
+    show_progress(context, progress->done, progress->total);
 }
 
-static const ScanProgress *scan_by_job(Scanning *scanning, Watch *watch, const Store *store)
+static const ScanProgress *scan_by_job(JournalCommand *command, Watch *watch, const Store *store)
 {
     Job *job = watch_start_job(watch, (JobRequest){&JOB_SCAN, store->broker, store->directory});
-    return command_wait_for_job(watch, job, show_job_progress, scanning);
+    return command_wait_for_job(watch, job, show_job_progress, command);
 }
 
-/* In a split-brain both brokers list the one store. */
+/* In a split-brain both brokers list the same store. */
 static bool is_listed_twice(const Catalog *catalog, const Store *store)
 {
     return store->broker && catalog_store(catalog, 0, store->directory);
 }
 
-static void scan_pair(Scanning *scanning, PairConfig pair)
+static void scan_pair(JournalCommand *command, PairConfig pair)
 {
-    if (scanning->rate)
-        pair.thresholds.journal_rate = scanning->rate;
+    if (command->rate)
+        pair.thresholds.journal_rate = command->rate;
     const Snapshot *snapshot = NULL;
     Watch *watch = command_poll_pair(&pair, (WatchOptions){0}, &snapshot);
     const Catalog *catalog = snapshot->catalog;
     FOR_EACH (const Store, store, catalog->stores)
-        if ((scanning->wanted || store->kind != STORE_SCHEDULER) &&
+        if ((command->wanted || store->kind != STORE_SCHEDULER) &&
             !is_listed_twice(catalog, store) &&
-            is_wanted(scanning, store->directory, store->filter, store->label))
-            keep(scanning, scan_by_job(scanning, watch, store));
-    if (!scanning->scans.count && !scanning->passed_over.count && !scanning->error.kind)
-        error_set(&scanning->error, ERROR_FAILED,
-                  "no KahaDB store is seen (%s); amqtop doctor says more",
+            is_wanted(command, store->directory, store->filter, store->label))
+            add_result(command, scan_by_job(command, watch, store));
+    if (!command->scans.count && !command->other_stores.count && !command->error.kind)
+        error_set(&command->error, ERROR_FAILED,
+                  "no KahaDB store was found (%s); run `amqtop doctor` to see why",
                   catalog->stores_state.note ? catalog->stores_state.note : snapshot->reason);
     shared_release(snapshot);
     watch_stop(watch);
 }
 
-static bool read_rate(Scanning *scanning, const char *typed, Error *error)
+static bool parse_rate(JournalCommand *command, const char *typed, Error *error)
 {
-    Arena *arena = scanning->arena;
+    Arena *arena = command->arena;
     size_t length = strlen(typed) - (str_ends(typed, "/s") ? strlen("/s") : 0);
     const char *text = arena_strndup(arena, typed, length);
     const char *bytes = VALUE_SIZE.check(&(RawValue){arena, .text = text}, error);
     if (!bytes)
-        return FAIL(error, ERROR_MALFORMED, "--rate %s", error->text);
-    VALUE_SIZE.store(arena, bytes, &scanning->rate);
+        return error_wrap(error, "--rate %s", error->text);
+    VALUE_SIZE.store(arena, bytes, &command->rate);
     return true;
 }
 
-static int conclude(Scanning *scanning, bool json)
+static int print_results(JournalCommand *command, bool json)
 {
-    Error *error = &scanning->error;
-    if (!scanning->scans.count && !error->kind)
-        error_set(error, ERROR_FAILED, "there is no store %.200s; choose from %s", scanning->wanted,
-                  str_join(scanning->arena, scanning->passed_over, ", "));
+    Error *error = &command->error;
+    if (!command->scans.count && !error->kind)
+        error_set(error, ERROR_FAILED, "there is no store %.200s; choose from %s", command->wanted,
+                  str_join(command->arena, command->other_stores, ", "));
     if (json)
-        journal_print_json(stdout, scanning->scans.items, scanning->scans.count,
+        journal_print_json(stdout, command->scans.items, command->scans.count,
                            error->kind ? error->text : NULL);
     else
-        journal_print_text(stdout, scanning->scans.items, scanning->scans.count);
+        journal_print_text(stdout, command->scans.items, command->scans.count);
     fflush(stdout);
     int code = error->kind ? command_fail(error->text) : EXIT_OK;
-    FOR_EACH (const ScanProgress *, ended, scanning->scans) {
-        code =
-            (*ended)->scan->damage.count || (*ended)->scan->version_problem ? EXIT_CRITICAL : code;
-        shared_release(*ended);
+    FOR_EACH (const ScanProgress *, result, command->scans) {
+        code = (*result)->scan->damage.count || (*result)->scan->version_problem ? EXIT_CRITICAL
+                                                                                 : code;
+        shared_release(*result);
     }
     return code;
 }
 
 int command_journal(const Args *args, const PairConfig *pair)
 {
-    Scanning scanning = {arena_new(), args->operand, .told_at = clock_now()};
-    if (!args->rate || read_rate(&scanning, args->rate, &scanning.error)) {
+    JournalCommand command = {arena_new(), args->operand, .progress_at = clock_now()};
+    if (!args->rate || parse_rate(&command, args->rate, &command.error)) {
         if (args->dir)
-            scan_directory(&scanning, args->dir);
+            scan_directory(&command, args->dir);
         else
-            scan_pair(&scanning, *pair);
+            scan_pair(&command, *pair);
     }
-    wipe_progress(&scanning);
-    int code = conclude(&scanning, args->json);
-    arena_free(scanning.arena);
+    erase_progress(&command);
+    int code = print_results(&command, args->json);
+    arena_free(command.arena);
     return code;
 }

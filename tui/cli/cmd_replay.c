@@ -10,7 +10,7 @@
 #include "views/output/print.h"
 #include "views/widgets/text.h"
 
-/* The forms of --at, and how long a span each names. */
+/* The formats of --at. `span` is the precision: "03:15" names a whole minute. */
 static const struct {
     const char *format;
     Millis span;
@@ -22,7 +22,8 @@ static const struct {
     {"%H:%M", MINUTE, .dateless = true},
 };
 
-/* The last instant that `text` names, or UNKNOWN. A time of day is the last before `latest`. */
+/* Returns the last instant of the time that `text` names, or UNKNOWN. A time without a date means
+ * its last occurrence before `latest`. */
 static WallTime parse_time(const char *text, WallTime latest)
 {
     for (size_t i = 0; i < COUNT_OF(TIME_FORMS); i++) {
@@ -40,7 +41,7 @@ static WallTime parse_time(const char *text, WallTime latest)
     return UNKNOWN;
 }
 
-/* The last at or before `at`, else the first. */
+/* Returns the last frame at or before `at`, or the first frame if there is none. */
 static size_t frame_at(ReplayFrames frames, WallTime at)
 {
     size_t index = frames.count - 1;
@@ -62,15 +63,15 @@ static void put_frames(JsonOut *out, ReplayFrames frames)
     json_end_array(out);
 }
 
-/* With `text`, only that. */
-static int print_json(ReplayCursor *cursor, const char *text)
+/* Prints `text`, or the lists of snapshots and texts if `text` is NULL. */
+static int print_json(ReplayCursor *replay, const char *text)
 {
     JsonOut out = json_document_begin(2);
     if (text) {
         json_put_text(&out, "text", text);
     } else {
-        put_frames(&out, replay_cursor_frames(cursor));
-        Strings names = replay_cursor_text_names(cursor);
+        put_frames(&out, replay_cursor_frames(replay));
+        Strings names = replay_cursor_text_names(replay);
         json_begin_array(&out, "texts");
         FOR_EACH (const char *, name, names)
             json_put_text(&out, NULL, *name);
@@ -80,7 +81,7 @@ static int print_json(ReplayCursor *cursor, const char *text)
     return EXIT_OK;
 }
 
-/* Lines and tabs stay; other controls are made harmless. */
+/* Keeps newlines and tabs, and escapes all other control characters. */
 static int print_text(Arena *arena, const char *text)
 {
     while (*text) {
@@ -94,28 +95,31 @@ static int print_text(Arena *arena, const char *text)
     return EXIT_OK;
 }
 
-static int show_text(Arena *arena, ReplayCursor *cursor, const Args *args)
+static int show_text(Arena *arena, ReplayCursor *replay, const Args *args)
 {
-    const char *text = replay_cursor_text(cursor, args->show);
+    const char *text = replay_cursor_text(replay, args->show);
     if (text)
-        return args->json ? print_json(cursor, text) : print_text(arena, text);
-    Strings names = replay_cursor_text_names(cursor);
+        return args->json ? print_json(replay, text) : print_text(arena, text);
+    Strings names = replay_cursor_text_names(replay);
     return command_fail(arena_printf(arena, "--show: there is no text \"%s\"; %s%s", args->show,
                                      names.count ? "there are " : "only a bundle has texts",
                                      str_join(arena, names, ", ")));
 }
 
-static int step_through(Arena *arena, ReplayCursor *cursor, const Args *args, const char *theme)
+static int step_through(Arena *arena, ReplayCursor *replay, const Args *args, const char *theme)
 {
-    ReplayFrames frames = replay_cursor_frames(cursor);
+    ReplayFrames frames = replay_cursor_frames(replay);
     WallTime latest = frames.items[frames.count - 1].at;
     WallTime at = args->at ? parse_time(args->at, latest) : latest;
     if (!known(at))
         return command_fail(arena_printf(
-            arena, "--at: \"%s\" is no time; write 03:15 or \"2026-03-02 03:15\"", args->at));
+            arena, "--at: \"%s\" is not a time; write 03:15 or \"2026-03-02 03:15\"", args->at));
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
         return command_fail("replay needs a terminal; without one, use --json or --show");
-    return console_replay(cursor, frame_at(frames, at), theme);
+    Error error = {0};
+    int exit_code = 0;
+    bool ran = console_replay(replay, frame_at(frames, at), theme, &exit_code, &error);
+    return ran ? exit_code : command_fail(error.text);
 }
 
 static ReplayCursor *open_history(Arena *arena, const PairConfig *pair, Error *error)
@@ -133,14 +137,14 @@ int command_replay(const Args *args, const PairConfig *pair)
 {
     Arena *arena = arena_new();
     Error error = {0};
-    ReplayCursor *cursor =
+    ReplayCursor *replay =
         pair ? open_history(arena, pair, &error) : replay_cursor_open(args->operand, &error);
-    int code = !cursor      ? command_fail(error.text)
-               : args->show ? show_text(arena, cursor, args)
-               : args->json ? print_json(cursor, NULL)
-                            : step_through(arena, cursor, args, pair ? pair->theme : args->theme);
-    if (cursor)
-        replay_cursor_close(cursor);
+    int code = !replay      ? command_fail(error.text)
+               : args->show ? show_text(arena, replay, args)
+               : args->json ? print_json(replay, NULL)
+                            : step_through(arena, replay, args, pair ? pair->theme : args->theme);
+    if (replay)
+        replay_cursor_close(replay);
     arena_free(arena);
     return code;
 }

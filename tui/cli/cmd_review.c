@@ -1,4 +1,5 @@
-/* `amqtop review`: runs every check once, prints the findings, and exits by the worst. */
+/* `amqtop review`: runs every check once and prints the findings. The worst finding decides the
+ * exit code. */
 #include "probes/base/shared.h"
 #include "tui/cli/commands.h"
 #include "views/output/review_report.h"

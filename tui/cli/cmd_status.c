@@ -1,4 +1,4 @@
-/* `amqtop status`: looks once, prints, and exits by the verdict. */
+/* `amqtop status`: polls each pair once and prints its state. The verdict decides the exit code. */
 #include "probes/base/shared.h"
 #include "tui/cli/commands.h"
 #include "views/output/prometheus.h"

@@ -1,5 +1,5 @@
-/* The commands that only look, and the options that belong to no one action. Each table ends with
- * a NULL name. */
+/* The read-only commands, and the options that are not specific to one action. Actions and their
+ * options are defined in actions/. Each table ends with a NULL name. */
 #ifndef AMQTOP_TUI_CLI_COMMAND_TABLE_H
 #define AMQTOP_TUI_CLI_COMMAND_TABLE_H
 
@@ -9,33 +9,34 @@ typedef struct Command {
     const char *name;
     CommandRun *run;
     const char *help;
-    const char *example; /* what follows "amqtop " */
-    const char *operand; /* what the help calls the one word that it may take, or NULL */
-    bool operand_replaces_pair;
+    const char *example;        /* what follows "amqtop " */
+    const char *operand;        /* the help's name for the optional operand, or NULL */
+    bool operand_replaces_pair; /* with an operand, the command needs no pair */
 } Command;
 
 typedef enum {
-    OPTION_FLAG, /* a bool */
-    OPTION_TEXT, /* a const char *, never empty */
-    OPTION_WORD, /* the same, and may be */
-    OPTION_LIST, /* Strings */
+    OPTION_FLAG,     /* a bool */
+    OPTION_TEXT,     /* a const char *; the value must not be empty */
+    OPTION_ANY_TEXT, /* a const char *; the value may be empty */
+    OPTION_LIST,     /* Strings */
 } OptionKind;
 
 typedef struct {
-    const char *name, *letter; /* `letter` is a second, short name, or NULL */
-    const char *value;         /* what the help calls it; NULL for a flag */
-    size_t offset;             /* of its field in Args */
+    const char *name, *short_name; /* `short_name` may be NULL */
+    const char *value;             /* the help's name for the value; NULL for a flag */
+    size_t offset;                 /* of the option's field in Args */
     OptionKind kind;
-    bool of_actions; /* every action takes it, and nothing else */
-    bool replaces_pair;
+    bool for_actions;   /* every action takes the option, and no other command does */
+    bool replaces_pair; /* with this option, the command needs no pair */
     const char *help;
-    const char *commands; /* the only ones that take it, as "status or review"; or NULL */
+    /* the commands that take the option, as in "status or review"; NULL for all */
+    const char *commands;
 } Option;
 
 extern const Command COMMANDS[];
 extern const Option OPTIONS[];
 
-/* Whether its `commands` name this one, which may be NULL. */
+/* Returns whether the option's `commands` include `command`, which may be NULL. */
 bool option_belongs_to(const Option *option, const Command *command);
 
 #endif

@@ -9,21 +9,21 @@
 #include "tui/console/prompt.h"
 #include "views/widgets/text.h"
 
-/* A snapshot can settle by time alone, which rings no bell. */
-enum { LOOK_AGAIN_AFTER = 100, LOOK_AT_EACH_AFTER = 50 };
+/* Milliseconds between checks. A snapshot can settle through a timeout, which signals no wakeup. */
+enum { RECHECK_ONE = 100, RECHECK_MANY = 50 };
 
-enum { TASKS_PER_CORE = 2, LONGEST_HOLD_BACK = 500 };
+enum { TASKS_PER_CORE = 2, MAX_START_DELAY = 500 };
 
 enum { FILES_PER_PAIR = 128 };
 
-static Watch *start_look(const PairConfig *pair, WatchOptions options)
+static Watch *start_poll(const PairConfig *pair, WatchOptions options)
 {
     options.once = true;
     options.ask_ssh = options.ask_jolokia = prompt_possible();
     return watch_start(pair, options);
 }
 
-/* NULL until it has settled. */
+/* Returns NULL until the snapshot has settled. */
 static const Snapshot *settled_snapshot(Watch *watch)
 {
     wakeup_clear(watch_wakeup(watch));
@@ -37,9 +37,9 @@ static const Snapshot *settled_snapshot(Watch *watch)
 
 Watch *command_poll_pair(const PairConfig *pair, WatchOptions options, const Snapshot **settled)
 {
-    Watch *watch = start_look(pair, options);
+    Watch *watch = start_poll(pair, options);
     while (!(*settled = settled_snapshot(watch)))
-        wait_for(watch_wakeup(watch).fd, POLLIN, deadline_in(LOOK_AGAIN_AFTER, NULL));
+        wait_for(watch_wakeup(watch).fd, POLLIN, deadline_in(RECHECK_ONE, NULL));
     return watch;
 }
 
@@ -52,12 +52,13 @@ size_t command_max_pairs(void)
     return MAX(MIN(files.rlim_cur / FILES_PER_PAIR, MAX_PAIRS), 1);
 }
 
-/* Ends each look that has settled, and gives how many are left. Many go by the clock, since the
- * work at each one's bell would grow with the square of their number. */
-static size_t collect(Watch **watches, size_t count, bool alone, Fleet *fleet)
+/* Moves each settled snapshot into the fleet and stops its watch. Returns the number of watches
+ * left. Several watches are checked on a timer, because checking all of them at every wakeup would
+ * take quadratic time. */
+static size_t collect_settled(Watch **watches, size_t count, bool alone, Fleet *fleet)
 {
     wait_for(alone ? watch_wakeup(watches[0]).fd : -1, POLLIN,
-             deadline_in(alone ? LOOK_AGAIN_AFTER : LOOK_AT_EACH_AFTER, NULL));
+             deadline_in(alone ? RECHECK_ONE : RECHECK_MANY, NULL));
     size_t left = 0;
     for (size_t i = 0; i < count; i++) {
         const Snapshot *snapshot = settled_snapshot(watches[i]);
@@ -71,7 +72,7 @@ static size_t collect(Watch **watches, size_t count, bool alone, Fleet *fleet)
     return left;
 }
 
-/* By the tasks that can run at this instant: the fourth field, as in "0.52 0.58 0.59 3/412". */
+/* Uses the number of runnable tasks, which is the 3 in "0.52 0.58 0.59 3/412". */
 static bool has_idle_core(void)
 {
     FILE *file = fopen("/proc/loadavg", "re");
@@ -83,20 +84,21 @@ static bool has_idle_core(void)
     return !read || number_parse(runnable, 10) <= TASKS_PER_CORE * sysconf(_SC_NPROCESSORS_ONLN);
 }
 
-/* Logins that all began at once would starve each other past their deadlines, and read as hosts
- * that do not answer. A pair that really is silent uses no core, and holds nothing back. */
+/* Starts the next pair only while a CPU is idle, or after MAX_START_DELAY milliseconds. Too many
+ * SSH logins at once would time out, and healthy hosts would be reported as unreachable. A pair
+ * that really is unreachable uses no CPU, so it does not delay the others. */
 const Fleet *command_poll_pairs(PairConfigs pairs, WatchOptions options)
 {
     Fleet *fleet = SHARED_NEW(Fleet);
     Watch *watches[MAX_PAIRS];
-    size_t room = command_max_pairs(), next = 0, busy = 0;
+    size_t max_busy = command_max_pairs(), next = 0, busy = 0;
     for (Millis started_at = 0; fleet->pairs.count < pairs.count;) {
-        if (busy < room && next < pairs.count &&
-            (!busy || has_idle_core() || clock_now() - started_at >= LONGEST_HOLD_BACK)) {
-            watches[busy++] = start_look(&pairs.items[next++], options);
+        if (busy < max_busy && next < pairs.count &&
+            (!busy || has_idle_core() || clock_now() - started_at >= MAX_START_DELAY)) {
+            watches[busy++] = start_poll(&pairs.items[next++], options);
             started_at = clock_now();
         }
-        busy = collect(watches, busy, busy == 1 && next == pairs.count, fleet);
+        busy = collect_settled(watches, busy, busy == 1 && next == pairs.count, fleet);
     }
     fleet_sort(fleet);
     return fleet;

@@ -1,4 +1,9 @@
-/* One function for each row of the command table in command_table.c, and one for all actions. */
+/* The command line. main() parses the arguments into Args, loads the configuration of the pairs,
+ * and calls one of the command functions below. Each is in a file cmd_NAME.c, and command_action()
+ * serves all actions. A read-only command starts a Watch, waits until its snapshot has settled,
+ * prints through views/output, and returns the exit code.
+ *
+ * This directory may call the console, but the console never calls back. */
 #ifndef AMQTOP_TUI_CLI_COMMANDS_H
 #define AMQTOP_TUI_CLI_COMMANDS_H
 
@@ -10,24 +15,23 @@
 
 enum { EXIT_USAGE = 3 };
 
-enum { MAX_PAIRS = 200 }; /* that are polled at the same time */
+enum { MAX_PAIRS = 200 }; /* the most pairs that are polled at the same time */
 
 typedef struct Args Args;
 
-/* Gives the exit code. `pair` is the first of the pairs, or NULL if the arguments are
- * `needs_no_pair`.
- */
+/* Runs a command and returns its exit code. `pair` is the first of `args->pairs`, or NULL if
+ * `args->needs_no_pair`. */
 typedef int CommandRun(const Args *args, const PairConfig *pair);
 
 struct Args {
     CommandRun *run;
     const struct Command *command; /* NULL for the console or an action */
-    Request request;               /* its action is NULL unless one was named */
+    Request request;               /* `request.action` is NULL unless an action was named */
     ConfigRequest config;
-    PairConfigs pairs;  /* main() loads them: one, unless the command can take all */
-    bool needs_no_pair; /* a file or a folder stands in for the pair */
+    PairConfigs pairs;  /* loaded by main(): one pair, except for --all and the console */
+    bool needs_no_pair; /* the command reads a local file or directory instead */
     const char *theme, *debug_log;
-    const char *operand; /* of a command, or NULL */
+    const char *operand; /* a read-only command's operand, or NULL */
     const char *output, *at, *show, *dir, *rate;
     bool all, json, markdown, prometheus, help, version;
 };
@@ -35,11 +39,12 @@ struct Args {
 CommandRun command_console, command_status, command_review, command_doctor, command_replay,
     command_bundle, command_journal, command_action;
 
-/* Looks at the pair once, with any prompts on the terminal, until the snapshot has settled. The
- * caller releases the snapshot and stops the watch. */
+/* Polls the pair once, and returns when the snapshot has settled. Login prompts appear on the
+ * terminal. The caller releases the snapshot and stops the watch. */
 Watch *command_poll_pair(const PairConfig *pair, WatchOptions options, const Snapshot **settled);
 
-/* The same for many side by side, with the watches stopped. The caller releases the fleet. */
+/* Polls each pair once, in parallel, and returns the snapshots sorted worst first. The caller
+ * releases the fleet. */
 const Fleet *command_poll_pairs(PairConfigs pairs, WatchOptions options);
 
 /* Raises the limit on open files as far as needed and allowed, and returns how many pairs can be
@@ -52,7 +57,7 @@ size_t command_max_pairs(void);
 const void *command_wait_for_job(Watch *watch, Job *job,
                                  void (*on_value)(void *context, const void *value), void *context);
 
-/* Prints "amqtop: MESSAGE" on stderr, and gives EXIT_USAGE. */
+/* Prints "amqtop: MESSAGE" on standard error, and returns EXIT_USAGE. */
 int command_fail(const char *message);
 
 #endif

@@ -1,68 +1,86 @@
 #include "tui/cli/help.h"
 
-#include <ctype.h>
 #include <stdio.h>
 
 #include "probes/base/str.h"
 #include "probes/config/keys.h"
+#include "views/widgets/line.h"
 
-static void print_row(const char *name, const char *value, const char *help)
+enum { HELP_COLUMN = 25, PAGE_WIDTH = 80 };
+
+/* Prints a name and its operand, with the help wrapped in a column beside them. */
+static void print_row(Arena *arena, const char *name, const char *operand, const char *help)
 {
-    enum { HELP_COLUMN = 25 };
-    int used = printf("  %s%s%s", name, value && *value ? " " : "", value ? value : "");
-    if (used >= HELP_COLUMN)
-        used = printf("\n") - 1;
-    printf("%*s%s\n", HELP_COLUMN - used, "", help);
+    int used = printf("  %s%s%s", name, operand && *operand ? " " : "", operand ? operand : "");
+    if (used >= HELP_COLUMN) {
+        putchar('\n');
+        used = 0;
+    }
+    Lines lines = line_wrap(arena, line_of(arena, STYLE_TEXT, help), PAGE_WIDTH - HELP_COLUMN);
+    FOR_EACH (const Line, line, lines) {
+        printf("%*s", HELP_COLUMN - used, "");
+        FOR_EACH (const TextSpan, span, *line)
+            fputs(span->text, stdout);
+        putchar('\n');
+        used = 0;
+    }
 }
 
-static void print_switches(OptionHelps switches)
+static void print_options(Arena *arena, OptionHelps options)
 {
-    FOR_EACH (const OptionHelp, each, switches)
-        print_row(each->name, each->value, each->help);
+    FOR_EACH (const OptionHelp, option, options)
+        print_row(arena, option->name, option->value, option->help);
 }
 
-static void print_verb(const Usage *usage, const CommandHelp *verb)
+static void print_command(const Usage *usage, const CommandHelp *command)
 {
-    printf("Usage: amqtop %s %s%s[OPTION...]\n%c%s.\n\nOptions:\n", verb->name, verb->operand,
-           *verb->operand ? " " : "", toupper(*verb->help), verb->help + 1);
-    print_switches(verb->own);
-    if (verb->changes)
-        print_switches(usage->of_actions);
-    print_switches(usage->general);
-    printf("\nExample:\n  amqtop %s\n", verb->example);
+    printf("Usage: amqtop %s %s%s[OPTION...]\n%s.\n\nOptions:\n", command->name, command->operand,
+           *command->operand ? " " : "", command->help);
+    print_options(usage->arena, command->options);
+    if (command->changes_pair)
+        print_options(usage->arena, usage->action_options);
+    print_options(usage->arena, usage->general_options);
+    printf("\nExample:\n  amqtop %s\n", command->example);
 }
 
-static void list_verbs(const Usage *usage, bool changing)
+static void list_commands(const Usage *usage, bool changes_pair)
 {
-    FOR_EACH (const CommandHelp, verb, usage->verbs)
-        if (verb->changes == changing)
-            print_row(verb->name, verb->operand, verb->help);
+    FOR_EACH (const CommandHelp, command, usage->commands)
+        if (command->changes_pair == changes_pair)
+            print_row(usage->arena, command->name, command->operand, command->help);
 }
 
 static void print_overview(const Usage *usage)
 {
+    Arena *arena = usage->arena;
     puts("Usage: amqtop [COMMAND] [HOST HOST] [OPTION...]\n"
-         "Watches both brokers of an ActiveMQ Classic shared-storage pair.\n"
-         "\nCommands that only look:");
-    print_row("(none)", NULL, "open the live console");
-    list_verbs(usage, false);
-    puts("  Exit codes: 0 fine, 1 warning, 2 critical, 3 could not see or bad usage.\n"
-         "\nActions, each of which the pair's `allow` must name:");
-    list_verbs(usage, true);
+         "Monitor and repair an ActiveMQ Classic shared-storage broker pair.\n"
+         "Name the pair's two SSH hosts, or describe the pair in the config file.\n"
+         "\nRead-only commands:");
+    print_row(arena, "(none)", NULL, "Open the live console");
+    list_commands(usage, false);
+    puts("  Exit codes: 0 OK, 1 warning, 2 critical, 3 state unknown or bad usage.\n"
+         "\nActions change the pair. An action must be listed in the config key `allow`.\n"
+         "It prints its plan and asks for confirmation before it changes anything:");
+    list_commands(usage, true);
     puts("  Exit codes: 0 done, 1 failed, 2 refused, 3 bad usage, 4 outcome unknown.\n"
-         "\nOptions (amqtop COMMAND --help has a command's own):");
-    print_switches(usage->general);
-    print_switches(usage->of_actions);
-    puts("\nKeys, for -o and the config file:");
+         "\nOptions for all commands (`amqtop COMMAND --help` lists a command's own):");
+    print_options(arena, usage->general_options);
+    puts("\nOptions for all actions:");
+    print_options(arena, usage->action_options);
+    puts("\nConfig keys, for the config file and -o. A time needs a unit (30s, 10m, 24h,\n"
+         "7d), and so does a size (100MB, 1GB):");
     for (size_t i = 0; i < CONFIG_KEY_COUNT; i++)
-        print_row(CONFIG_KEYS[i].name, NULL, CONFIG_KEYS[i].help);
+        print_row(arena, CONFIG_KEYS[i].name, NULL, CONFIG_KEYS[i].help);
+    puts("\nThe manual is installed in share/doc/amqtop. Start at docs/getting-started.md,\n"
+         "or at docs/runbooks/README.md during an incident.");
 }
 
 void help_print(const Usage *usage, const char *name)
 {
     if (!name)
         print_overview(usage);
-    FOR_EACH (const CommandHelp, verb, usage->verbs)
-        if (str_equal(verb->name, name))
-            print_verb(usage, verb);
+    FOR_EACH (const CommandHelp, command, usage->commands)
+        if (str_equal(command->name, name))
+            print_command(usage, command);
 }

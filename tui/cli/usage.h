@@ -1,4 +1,4 @@
-/* Every command and option in one form, for the help, the man page and the shells' completion. */
+/* Every command, action and option in one form, for the help, the man page and the completions. */
 #ifndef AMQTOP_TUI_CLI_USAGE_H
 #define AMQTOP_TUI_CLI_USAGE_H
 
@@ -14,17 +14,18 @@ typedef ARRAY(OptionHelp) OptionHelps;
 
 /* A command or an action. */
 typedef struct {
-    const char *name, *operand, *help, *example; /* `operand` is "" if it takes none */
-    bool changes;                                /* so it takes the options `of_actions` too */
-    OptionHelps own;
+    const char *name, *operand, *help, *example; /* `operand` is "" if there is none */
+    bool changes_pair; /* such a command also takes the `action_options` */
+    OptionHelps options;
 } CommandHelp;
 
 typedef struct {
     Arena *arena;
-    ARRAY(CommandHelp) verbs; /* those that only look come first */
-    OptionHelps general, of_actions;
+    ARRAY(CommandHelp) commands; /* the read-only commands come first */
+    OptionHelps general_options, action_options;
 } Usage;
 
+/* The result belongs to the arena. */
 Usage usage_gather(Arena *arena);
 
 #endif

@@ -7,8 +7,8 @@
 #include "tui/console/rows.h"
 
 enum {
-    MIN_TABLE_HEIGHT = 6, /* what the panels above a table must leave it */
-    MAX_LEAD_LINES = 4,   /* the evidence page has the rest */
+    MIN_TABLE_HEIGHT = 6, /* the height that the panels must leave for the table */
+    MAX_LEAD_LINES = 4,   /* the Evidence view has the rest */
     TALL_TABLE_HEIGHT = 32,
     MIN_PREVIEW_HEIGHT = 8,
     MAX_PREVIEW_HEIGHT = 13,
@@ -26,7 +26,7 @@ static Lines scrolled(Session *session, Arena *arena, Box box, size_t *scroll, i
     return box_draw_scrolled(arena, box, session->width, height, scroll);
 }
 
-static Lines help(Session *session, const ViewContext *context, int height)
+static Lines help_page(Session *session, const ViewContext *context, int height)
 {
     Arena *arena = context->arena;
     const View *view = context->view;
@@ -38,28 +38,29 @@ static Lines help(Session *session, const ViewContext *context, int height)
                 line_of(arena, STYLE_HEADING, view->columns[i].title);
     if (view->column_count)
         panel_paragraphs(&about, STYLE_LABEL,
-                         "? is a value that could not be read, and - one that does not apply. "
-                         "A wider screen shows more columns; the details have them all.");
+                         "? means that a value could not be read, and - that it does not apply. A "
+                         "wider screen shows more columns, and a row's details show all values.");
     Box box = {line_of(arena, STYLE_TITLE, "Help"), .border = STYLE_BORDER};
     lines_add_section(&box.content, &keys, inner_width(context));
     lines_add_section(&box.content, &about, inner_width(context));
     return scrolled(session, context->arena, box, &session->help_scroll, height);
 }
 
-static Lines detail(Session *session, const ViewContext *context, const Page *page, int height)
+static Lines detail_page(Session *session, const ViewContext *context, const Page *page, int height)
 {
     ViewState *state = session_view_state(session);
     const void *row = view_state_row(state);
     Panel panel =
         row ? view_detail(context, row) : panel_new(context->arena, state->cursor_row.row_id.name);
     if (!row)
-        panel_paragraphs(&panel, STYLE_WARNING, "It is not listed now.");
+        panel_paragraphs(&panel, STYLE_WARNING, "This row is no longer in the list.");
     Lines content = rows_notes(context, page, inner_width(context));
     lines_append(context->arena, &content, panel_lines(&panel, inner_width(context)));
     return scrolled(session, context->arena, box_of_panel(&panel, content), &state->scroll, height);
 }
 
-static Lines sections(Session *session, const ViewContext *context, const Page *page, int height)
+static Lines sections_page(Session *session, const ViewContext *context, const Page *page,
+                           int height)
 {
     Box box = {line_of(context->arena, STYLE_TITLE, context->view->name), page->summary,
                .border = STYLE_BORDER, .content = rows_notes(context, page, inner_width(context))};
@@ -75,7 +76,8 @@ static Line more_hint(Arena *arena, const char *key)
     return hint;
 }
 
-/* The details of the row under the cursor, in as many columns as the screen has room for. */
+/* Shows the details of the row under the cursor below the table, in two columns on a wide
+ * screen. */
 static Lines preview(const ViewContext *context, const void *row, int height)
 {
     enum { GUTTER = 3 };
@@ -125,7 +127,7 @@ static Lines panels(const ViewContext *context, const Page *page, int max_height
     return row;
 }
 
-/* The details get the room that the rows do not need, and on a tall screen always some. */
+/* The preview gets the lines that the rows do not need. On a tall screen it is always shown. */
 static int height_of_preview(const ViewState *state, size_t note_lines, int height)
 {
     long spare = height - BOX_MARGIN_HEIGHT - (long)(note_lines + 1 + state->listing.rows.count);
@@ -156,11 +158,11 @@ static Lines table_page(Session *session, const ViewContext *context, const Page
 Lines body_lines(Session *session, const ViewContext *context, int height)
 {
     if (session->in_help)
-        return help(session, context, height);
+        return help_page(session, context, height);
     Page page = view_page(context);
     if (session_view_state(session)->in_detail)
-        return detail(session, context, &page, height);
+        return detail_page(session, context, &page, height);
     if (!context->view->rows)
-        return sections(session, context, &page, height);
+        return sections_page(session, context, &page, height);
     return lines_slice(table_page(session, context, &page, height), 0, height);
 }

@@ -4,7 +4,7 @@
 
 #include "tui/console/session.h"
 
-/* At most `height` lines. It scrolls the session so that the cursor is among them. */
+/* Returns at most `height` lines, and scrolls the session so that the cursor is visible. */
 Lines body_lines(Session *session, const ViewContext *context, int height);
 
 #endif

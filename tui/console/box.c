@@ -9,14 +9,15 @@ Box box_of_panel(const Panel *panel, Lines content)
     return (Box){panel->title, panel->corner, .border = panel->border, .content = content};
 }
 
-/* The words with a space on each side, within `room`; nothing if that leaves too little. */
-static Line inset(Arena *arena, Line words, int room)
+/* Returns the label with a space on each side, or an empty line if too little width is
+ * available. */
+static Line edge_label(Arena *arena, Line label, int available)
 {
     Line line = {0};
-    if (!words.count || room < 4)
+    if (!label.count || available < 4)
         return line;
     line_add(arena, &line, STYLE_TEXT, " ");
-    line_append(arena, &line, line_clip(arena, words, room - 2));
+    line_append(arena, &line, line_clip(arena, label, available - 2));
     line_add(arena, &line, STYLE_TEXT, " ");
     return line;
 }
@@ -24,14 +25,14 @@ static Line inset(Arena *arena, Line words, int room)
 static Line edge(Arena *arena, const Box *box, bool top, int width)
 {
     const char *rule = glyph(GLYPH_HORIZONTAL);
-    int room = width - BOX_MARGIN_WIDTH;
-    Line right = inset(arena, top ? box->corner : box->status, room / 2);
-    Line left = inset(arena, top ? box->title : box->note, room - line_width(right));
+    int available = width - BOX_MARGIN_WIDTH;
+    Line right = edge_label(arena, top ? box->corner : box->status, available / 2);
+    Line left = edge_label(arena, top ? box->title : box->note, available - line_width(right));
     Line line = {0};
     line_printf(arena, &line, box->border, "%s%s", glyph(top ? GLYPH_TOP_LEFT : GLYPH_BOTTOM_LEFT),
                 rule);
     line_append(arena, &line, left);
-    line_repeat(arena, &line, box->border, rule, room - line_width(left) - line_width(right));
+    line_repeat(arena, &line, box->border, rule, available - line_width(left) - line_width(right));
     line_append(arena, &line, right);
     line_printf(arena, &line, box->border, "%s%s", rule,
                 glyph(top ? GLYPH_TOP_RIGHT : GLYPH_BOTTOM_RIGHT));

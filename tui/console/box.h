@@ -1,10 +1,10 @@
-/* Lines in a border, with words set into it. */
+/* Draws a border around lines, with labels in its top and bottom edges. */
 #ifndef AMQTOP_TUI_CONSOLE_BOX_H
 #define AMQTOP_TUI_CONSOLE_BOX_H
 
 #include "views/widgets/panel.h"
 
-/* What the border and the padding take. */
+/* The character cells that the border and the padding take. */
 enum { BOX_MARGIN_WIDTH = 4, BOX_MARGIN_HEIGHT = 2 };
 
 typedef struct {
@@ -12,12 +12,12 @@ typedef struct {
     Line note, status;  /* at the ends of the bottom edge */
     Style border;
     Lines content;
-    bool unpadded; /* the content has its own first and last cell, for a cursor to cover */
+    bool unpadded; /* the content includes the padding, so that the cursor bar covers it */
 } Box;
 
 Box box_of_panel(const Panel *panel, Lines content);
 
-/* Exactly `height` lines; content that does not fit is left out. */
+/* Returns exactly `height` lines. Content that does not fit is left out. */
 Lines box_draw(Arena *arena, Box box, int width, int height);
 
 /* Draws the box with its content from line `*scroll` on, after limiting `*scroll` to the content.
@@ -27,10 +27,10 @@ Lines box_draw_scrolled(Arena *arena, Box box, int width, int height, size_t *sc
 /* Adds one item, such as "Esc back", to a key bar. */
 void line_add_key_hint(Arena *arena, Line *bar, const char *keys, const char *effect);
 
-/* Joins each line of `right` to that of `left`, which may be empty to begin with. */
+/* Appends each line of `right` to the same line of `left`, which may be empty. */
 Lines lines_beside(Arena *arena, Lines left, Lines right);
 
-/* At most `count` lines from `first` on. Borrowed, and not for adding to. */
+/* Returns at most `count` lines, starting at `first`. The result borrows from `lines`. */
 Lines lines_slice(Lines lines, size_t first, int count);
 
 #endif

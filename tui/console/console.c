@@ -11,21 +11,21 @@
 #include "views/screens/action_status.h"
 
 enum {
-    QUIET_BEFORE_QUESTION = SECOND,
-    KEYS_PER_FRAME = 256, /* so that a flood of input cannot keep the verdict off the screen */
+    IDLE_BEFORE_QUESTION = SECOND,
+    KEYS_PER_FRAME = 256, /* so that a flood of input cannot stop the screen from updating */
 };
 
 typedef struct {
-    PairList *pair_list; /* or, in a replay, */
-    ReplayCursor *replay;
+    PairList *pair_list;  /* NULL in a replay */
+    ReplayCursor *replay; /* NULL unless this is a replay */
     size_t frame_shown;
 
-    Session own;      /* of the one pair that is open, or of the replay */
-    Session *session; /* on the screen: that, or the lobby's */
-    Watch *watch;     /* of that pair; NULL in the lobby and in a replay */
-    Watch *asker;     /* whose question is on the screen, if one is */
+    Session pair_session; /* the session of the open pair, or of the replay */
+    Session *session;     /* the session on the screen: `pair_session`, or the pair list's */
+    Watch *watch;         /* of the open pair; NULL in the pair list and in a replay */
+    Watch *asking_watch;  /* the watch whose login question is on the screen */
 
-    Millis last_key_at; /* of those that were not part of an answer */
+    Millis last_key_at; /* keys typed into a login question do not count */
     bool changed;       /* since the last frame */
 } Console;
 
@@ -37,18 +37,18 @@ static void close_question(Session *session)
     terminal_drop_keys();
 }
 
-/* A question waits until the hands are off the keyboard, or keys that were meant for the console
- * would be sent as a password. */
-static void tend_question(Console *console)
+/* Shows a login question only once the operator has stopped typing. Otherwise keys that were meant
+ * for the console could be sent as a password. */
+static void update_question(Console *console)
 {
     Session *session = console->session;
     if (!session->question)
-        console->asker =
+        console->asking_watch =
             console->watch ? console->watch : pair_list_watch_with_question(console->pair_list);
-    const Question *shown = session->question, *pending = watch_question(console->asker);
+    const Question *shown = session->question, *pending = watch_question(console->asking_watch);
     if (session->question && session->question != pending)
         close_question(session);
-    bool typing = session->in_filter || clock_now() - console->last_key_at < QUIET_BEFORE_QUESTION;
+    bool typing = session->in_filter || clock_now() - console->last_key_at < IDLE_BEFORE_QUESTION;
     if (pending && !session->question && !typing) {
         session->question = shared_retain(pending);
         terminal_drop_keys();
@@ -61,7 +61,7 @@ static void answer_key(Console *console, Key key)
 {
     Session *session = console->session;
     if (key == PRESS_ESCAPE || (key == PRESS_ENTER && *session->answer.text)) {
-        watch_answer(console->asker, session->question,
+        watch_answer(console->asking_watch, session->question,
                      key == PRESS_ENTER ? session->answer.text : NULL);
         close_question(session);
     } else {
@@ -71,7 +71,7 @@ static void answer_key(Console *console, Key key)
 
 static void open_pair(Console *console, size_t index)
 {
-    Session *session = console->session = &console->own;
+    Session *session = console->session = &console->pair_session;
     console->watch = console->pair_list->watches[index];
     session_init(session);
     session->pair = &console->pair_list->pairs.items[index];
@@ -79,11 +79,12 @@ static void open_pair(Console *console, size_t index)
     session_set_snapshot(session, watch_snapshot(console->watch));
 }
 
-/* Whoever leaves in mid-action has to hear what state things are in. Gives the exit code. */
+/* Cancels a running action, and prints what state it leaves behind. Returns the action's exit
+ * code. */
 static int end_action(Wizard *wizard)
 {
     if (wizard_is_running(wizard))
-        fputs("amqtop: cancelling the action; Ctrl-C again leaves at once\n", stderr);
+        fputs("amqtop: cancelling the action; press Ctrl-C again to exit at once\n", stderr);
     const ActionStatus *status = wizard_free(wizard);
     if (!status)
         return EXIT_OK;
@@ -101,10 +102,10 @@ static int end_action(Wizard *wizard)
 
 static int close_pair(Console *console)
 {
-    if (console->session != &console->own)
+    if (console->session != &console->pair_session)
         return EXIT_OK;
-    int code = end_action(&console->own.wizard);
-    session_free(&console->own);
+    int code = end_action(&console->pair_session.wizard);
+    session_free(&console->pair_session);
     if (console->watch)
         watch_set_detail(console->watch, DETAIL_BRIEF);
     console->watch = NULL;
@@ -112,7 +113,7 @@ static int close_pair(Console *console)
     return code;
 }
 
-static void carry_out_wishes(Console *console)
+static void handle_requests(Console *console)
 {
     Session *session = console->session;
     if (session->wants_refresh && console->watch) {
@@ -123,11 +124,11 @@ static void carry_out_wishes(Console *console)
     }
     if (session->wants_repaint)
         terminal_repaint();
-    bool moves = session->wants_other_level;
-    session->wants_refresh = session->wants_repaint = session->wants_other_level = false;
-    if (moves && console->watch)
+    bool switches = session->wants_switch_list;
+    session->wants_refresh = session->wants_repaint = session->wants_switch_list = false;
+    if (switches && console->watch)
         close_pair(console);
-    else if (moves)
+    else if (switches)
         open_pair(console, pair_list_cursor_index(console->pair_list));
 }
 
@@ -143,12 +144,12 @@ static void read_keys(Console *console)
         }
         console->last_key_at = clock_now();
         keys_press(console->session, key);
-        carry_out_wishes(console);
+        handle_requests(console);
     }
 }
 
-/* The bell rings at every poll, and most polls change nothing that cannot wait for the clock. */
-static bool is_news(const Snapshot *before, const Snapshot *now)
+/* Every poll wakes the loop, but most changes can wait for the redraw at the next second. */
+static bool needs_redraw(const Snapshot *before, const Snapshot *now)
 {
     if (!before || before->wall_at / SECOND != now->wall_at / SECOND)
         return true;
@@ -160,13 +161,13 @@ static bool is_news(const Snapshot *before, const Snapshot *now)
            before->review != now->review || before->timeline != now->timeline;
 }
 
-static void look_at_pair(Console *console, Arena *arena)
+static void update_pair(Console *console, Arena *arena)
 {
     Session *session = console->session;
     watch_set_detail(console->watch, session_detail(session));
     wakeup_clear(watch_wakeup(console->watch));
     const Snapshot *snapshot = watch_snapshot(console->watch);
-    console->changed |= is_news(session->live, snapshot);
+    console->changed |= needs_redraw(session->live, snapshot);
     session_set_snapshot(session, snapshot);
     session->fleet = console->pair_list->session.fleet;
     console->changed |= wizard_update(&session->wizard, session->pair, console->watch);
@@ -174,16 +175,16 @@ static void look_at_pair(Console *console, Arena *arena)
                                               session_view_context(session, arena), console->watch);
 }
 
-static void look(Console *console, Arena *arena)
+static void update_live(Console *console, Arena *arena)
 {
     console->changed |= pair_list_update(console->pair_list) && !console->watch;
-    tend_question(console);
+    update_question(console);
     if (console->watch)
-        look_at_pair(console, arena);
+        update_pair(console, arena);
 }
 
-/* No job is ever started here. */
-static void look_back(Console *console)
+/* A replay never starts a background job. */
+static void update_replay(Console *console)
 {
     Session *session = console->session;
     if (!session->live || console->frame_shown != session->frame)
@@ -197,28 +198,28 @@ static void draw(Console *console)
     Arena *arena = arena_new();
     console->changed |= terminal_measure(&console->session->width, &console->session->height);
     if (console->replay)
-        look_back(console);
+        update_replay(console);
     else
-        look(console, arena);
+        update_live(console, arena);
     if (console->changed)
         terminal_show(screen_lines(console->session, arena));
     console->changed = false;
     arena_free(arena);
 }
 
-/* Gives the signal that ended it, or 0. */
+/* Runs the event loop. Returns the signal that ended it, or 0 if the operator quit. */
 static int run(Console *console)
 {
-    int ending = 0;
-    while (!ending && !console->session->wants_quit) {
+    int signal_number = 0;
+    while (!signal_number && !console->session->wants_quit) {
         draw(console);
-        ending = terminal_wait(console->watch ? watch_wakeup(console->watch) : (Wakeup){-1},
-                               console->session->fleet ? PAIR_LIST_INTERVAL
-                                                       : SECOND - clock_wall() % SECOND);
-        if (!ending)
+        signal_number = terminal_wait(console->watch ? watch_wakeup(console->watch) : (Wakeup){-1},
+                                      console->session->fleet ? PAIR_LIST_INTERVAL
+                                                              : SECOND - clock_wall() % SECOND);
+        if (!signal_number)
             read_keys(console);
     }
-    return ending;
+    return signal_number;
 }
 
 static bool run_on_screen(Console *console, const Theme *theme, int *exit_code, Error *error)
@@ -227,10 +228,10 @@ static bool run_on_screen(Console *console, const Theme *theme, int *exit_code, 
         close_pair(console);
         return false;
     }
-    int ending = run(console);
+    int signal_number = run(console);
     terminal_close();
     int action_code = close_pair(console);
-    *exit_code = ending && ending != SIGINT ? 128 + ending : action_code;
+    *exit_code = signal_number && signal_number != SIGINT ? 128 + signal_number : action_code;
     return true;
 }
 
@@ -255,9 +256,9 @@ bool console_replay(ReplayCursor *replay, size_t frame, const char *theme_name, 
     Theme theme;
     if (!theme_load(theme_name, &theme, error))
         return false;
-    Console console = {.replay = replay, .frame_shown = frame, .session = &console.own};
-    session_init(&console.own);
-    console.own.frames = replay_cursor_frames(replay);
-    console.own.frame = frame;
+    Console console = {.replay = replay, .frame_shown = frame, .session = &console.pair_session};
+    session_init(&console.pair_session);
+    console.pair_session.frames = replay_cursor_frames(replay);
+    console.pair_session.frame = frame;
     return run_on_screen(&console, &theme, exit_code, error);
 }

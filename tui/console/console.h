@@ -1,4 +1,11 @@
-/* The console, live or as a replay. */
+/* The full-screen console, live or as a replay. Its event loop runs on the main thread:
+ *
+ *   1. Take the latest snapshot, job result and action status from the background threads.
+ *   2. If anything changed, turn the Session into lines (screen.h) and show them (terminal.h).
+ *   3. Wait for a key, a wakeup, a signal or the next second, and apply the keys (keys.h).
+ *
+ * The Session has all the state, and neither drawing nor key handling does any I/O, so unit tests
+ * drive whole screens without a terminal. Only terminal.c uses curses. */
 #ifndef AMQTOP_TUI_CONSOLE_CONSOLE_H
 #define AMQTOP_TUI_CONSOLE_CONSOLE_H
 

@@ -6,11 +6,11 @@
 
 enum { LABEL_WIDTH = 24 };
 
-static void add_field(Arena *arena, Form *form, FormRole role, const char *name, const char *help,
-                      bool is_flag)
+static void add_field(Arena *arena, Form *form, FormFieldKind kind, const char *name,
+                      const char *help, bool is_flag)
 {
     FormField *field = ARRAY_PUSH(arena, form->fields);
-    field->role = role;
+    field->kind = kind;
     field->name = name;
     field->help = help;
     field->is_flag = is_flag;
@@ -21,7 +21,7 @@ Form form_of(Arena *arena, Request fixed)
     const Action *action = fixed.action;
     Form form = {.fixed = fixed};
     if (action->operand == OPERAND_FILE)
-        add_field(arena, &form, SETS_OPERAND, "FILE", "an export or a backup on this machine",
+        add_field(arena, &form, SETS_OPERAND, "FILE", "An export or a backup file on this machine",
                   false);
     for (const ActionOption *option = action->options; option && option->name; option++)
         if (!option->answers_prompt && !option->replaces_pair && !request_has(&fixed, option->name))
@@ -29,7 +29,9 @@ Form form_of(Arena *arena, Request fixed)
     for (const Guard *const *guard = action->guards; guard && *guard; guard++)
         if ((*guard)->overridable)
             add_field(arena, &form, SETS_OVERRIDE, (*guard)->name,
-                      "go on although that guard fails; it is audited", true);
+                      "Continue although this guard (a safety check) fails. The audit log records "
+                      "the override",
+                      true);
     return form;
 }
 
@@ -53,9 +55,9 @@ bool form_request(const Form *form, Arena *arena, Request *request)
     FOR_EACH (const FormField, field, form->fields) {
         if (!field->on && !*field->input.text)
             continue;
-        if (field->role == SETS_OPERAND)
+        if (field->kind == SETS_OPERAND)
             request_add_operand(arena, request, (Operand){field->input.text, NULL});
-        else if (field->role == SETS_OPTION)
+        else if (field->kind == SETS_OPTION)
             request_add_option(arena, request, field->name, field->input.text);
         else
             *ARRAY_PUSH(arena, request->overrides) = field->name;
@@ -67,16 +69,17 @@ static Line field_line(Arena *arena, const FormField *field, bool current, int w
 {
     Line line = {0};
     line_printf(arena, &line, current ? STYLE_ACCENT : STYLE_TEXT, "%s %s%s", current ? ">" : " ",
-                field->role == SETS_OVERRIDE ? "--override " : "", field->name);
+                field->kind == SETS_OVERRIDE ? "--override " : "", field->name);
     line_pad(arena, &line, MAX(LABEL_WIDTH, line_width(line) + 1));
-    int room = MAX(width - line_width(line), 2);
+    int available = MAX(width - line_width(line), 2);
     if (field->is_flag)
         line_add(arena, &line, field->on ? STYLE_WARNING : STYLE_LABEL, field->on ? "[x]" : "[ ]");
     else
         line_append(arena, &line,
-                    current ? input_line(arena, &field->input, false, room)
-                            : line_clip_middle(
-                                  arena, line_of(arena, STYLE_TITLE, field->input.text), room));
+                    current
+                        ? input_line(arena, &field->input, false, available)
+                        : line_clip_middle(arena, line_of(arena, STYLE_TITLE, field->input.text),
+                                           available));
     return line;
 }
 

@@ -1,32 +1,32 @@
-/* A request's options, as fields that the operator can change. */
+/* The form in which the operator edits an action's options. */
 #ifndef AMQTOP_TUI_CONSOLE_FORM_H
 #define AMQTOP_TUI_CONSOLE_FORM_H
 
 #include "actions/engine/request.h"
 #include "tui/console/input.h"
 
-typedef enum { SETS_OPERAND, SETS_OPTION, SETS_OVERRIDE } FormRole;
+typedef enum { SETS_OPERAND, SETS_OPTION, SETS_OVERRIDE } FormFieldKind;
 
 typedef struct {
-    FormRole role;
+    FormFieldKind kind;
     const char *name, *help;
     bool is_flag, on;
     Input input;
 } FormField;
 
 typedef struct {
-    Request fixed; /* what the chosen rows have settled */
+    Request fixed; /* the part of the request that the selected rows determine */
     ARRAY(FormField) fields;
     size_t cursor;
 } Form;
 
-/* Borrows the arena, which also holds `fixed`. */
+/* The form lives in the arena, and `fixed` must live there too. */
 Form form_of(Arena *arena, Request fixed);
 
-/* Tab and the arrows move, Space flips a flag, and the rest is typed. */
+/* Tab and the arrows move between fields, Space toggles a flag, and other keys edit the text. */
 void form_press(Form *form, Key key);
 
-/* False if it still lacks its operand. */
+/* Builds the request. Returns false if the required FILE operand is still empty. */
 bool form_request(const Form *form, Arena *arena, Request *request);
 
 Lines form_lines(const Form *form, Arena *arena, int width);

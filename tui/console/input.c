@@ -21,9 +21,9 @@ void input_clear(Input *input)
 static void erase_last(Input *input)
 {
     for (size_t length = strlen(input->text); length > 0; length--) {
-        bool whole = starts_character(input->text[length - 1]);
+        bool is_first_byte = starts_character(input->text[length - 1]);
         input->text[length - 1] = '\0';
-        if (whole)
+        if (is_first_byte)
             return;
     }
 }

@@ -12,7 +12,7 @@ enum {
     PRESS_ESCAPE = 0x1b,
     PRESS_BACKSPACE = 0x7f,
 
-    PRESS_OTHER = -100, /* a function key with no use here, or a resize */
+    PRESS_OTHER = -100, /* an unused function key, or a resize */
     PRESS_UP,
     PRESS_DOWN,
     PRESS_LEFT,

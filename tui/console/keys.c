@@ -3,9 +3,10 @@
 #include <limits.h>
 
 #include "probes/base/shared.h"
+#include "tui/console/box.h"
 #include "views/screens/tabs.h"
 
-/* When a key applies. */
+/* The conditions under which a binding applies. */
 
 static bool always(const Session *session)
 {
@@ -23,7 +24,7 @@ static bool in_pair(const Session *session)
     return !session_lists_pairs(session);
 }
 
-static bool in_one_of_many(const Session *session)
+static bool in_pair_of_list(const Session *session)
 {
     return session->fleet && session->pair;
 }
@@ -74,7 +75,7 @@ static bool on_row_with_child(const Session *session)
     return on_row(session) && session_view_state(session)->view->child;
 }
 
-static bool on_last_row_level(const Session *session)
+static bool on_leaf_row(const Session *session)
 {
     return on_row(session) && in_pair(session) && !session_view_state(session)->view->child;
 }
@@ -96,7 +97,7 @@ static bool off_evidence(const Session *session)
     return in_pair(session) && session_view_state(session)->view != &VIEW_EVIDENCE;
 }
 
-/* What it does. Each is given the key's argument. */
+/* The handlers. Each receives the argument that the binding gives for the key. */
 
 static void show_tab(Session *session, int index)
 {
@@ -123,11 +124,11 @@ static void move(Session *session, int lines)
         return;
     }
     size_t *scroll = session->in_help ? &session->help_scroll : &state->scroll;
-    long wanted = (long)*scroll + lines; /* the next frame knows where the text ends */
+    long wanted = (long)*scroll + lines; /* drawing limits this to the end of the text */
     *scroll = wanted < 0 ? 0 : (size_t)wanted;
 }
 
-static void turn_page(Session *session, int pages)
+static void move_pages(Session *session, int pages)
 {
     move(session, pages * session->page_size);
 }
@@ -211,7 +212,7 @@ static void reverse_sort(Session *session, int unused)
     view_state_sort(state, state->sort, !state->reversed);
 }
 
-static void mark(Session *session, int step)
+static void toggle_selection(Session *session, int step)
 {
     view_state_toggle_selection(session_view_state(session));
     move(session, step);
@@ -225,12 +226,12 @@ static void toggle_pause(Session *session, int unused)
     shared_release(was);
 }
 
-static void step_records(Session *session, int records)
+static void step_frames(Session *session, int frames)
 {
-    long last = (long)session->frames.count - 1, wanted = (long)session->frame + records;
+    long last = (long)session->frames.count - 1, wanted = (long)session->frame + frames;
     size_t frame = (size_t)(wanted < 0 ? 0 : wanted > last ? last : wanted);
     if (frame == session->frame)
-        session->notice = records < 0 ? "This is the first record" : "This is the last record";
+        session->notice = frames < 0 ? "This is the first snapshot" : "This is the last snapshot";
     session->frame = frame;
 }
 
@@ -244,36 +245,43 @@ static void step_change(Session *session, int direction)
     session->notice = direction < 0 ? "There is no earlier change" : "There is no later change";
 }
 
-typedef enum { FLAG_HELP, FLAG_TOGGLE, FLAG_REFRESH, FLAG_REPAINT, FLAG_LEVEL, FLAG_QUIT } Flag;
+typedef enum {
+    FLAG_HELP,
+    FLAG_TOGGLE,
+    FLAG_REFRESH,
+    FLAG_REPAINT,
+    FLAG_SWITCH_LIST,
+    FLAG_QUIT
+} Flag;
 
-static void flip(Session *session, int flag)
+static void toggle_flag(Session *session, int flag)
 {
     bool *const flags[] = {
         [FLAG_HELP] = &session->in_help,
         [FLAG_TOGGLE] = &session_view_state(session)->toggled,
         [FLAG_REFRESH] = &session->wants_refresh,
         [FLAG_REPAINT] = &session->wants_repaint,
-        [FLAG_LEVEL] = &session->wants_other_level,
+        [FLAG_SWITCH_LIST] = &session->wants_switch_list,
         [FLAG_QUIT] = &session->wants_quit,
     };
     *flags[flag] = !*flags[flag];
     session->help_scroll = 0;
 }
 
-static void leave(Session *session, int flag)
+static void leave_unless_busy(Session *session, int flag)
 {
     if (wizard_is_running(&session->wizard))
-        session->notice = "An action is running; a shows it, and Esc there cancels it";
+        session->notice = "An action is running. Press a to see it, then Esc to cancel it";
     else
-        flip(session, flag);
+        toggle_flag(session, flag);
 }
 
 enum { FAR = INT_MAX / 2, MAX_KEYS = 9 };
 
 typedef struct {
-    const char *name; /* of the keys, for people */
-    const char *hint; /* for the key bar; "" for the view's word for its toggle; NULL for none */
-    const char *help; /* NULL if an earlier row has said it */
+    const char *name; /* the keys, as the help and the key bar show them */
+    const char *hint; /* for the key bar; "" shows the view's `toggle`, and NULL shows nothing */
+    const char *help; /* NULL if another binding's help covers these keys */
     bool (*applies)(const Session *session);
     void (*run)(Session *session, int argument);
     struct {
@@ -282,55 +290,56 @@ typedef struct {
     } keys[MAX_KEYS];
 } Binding;
 
-/* In the order of the key bar, which leaves out the last ones first, but never help and quit. */
+/* A key runs the first binding that applies. The key bar has the same order, and drops bindings
+ * from the end if it is too narrow, but always keeps the last, which is quit. */
 /* clang-format off */
 static const Binding BINDINGS[] = {
-    {"?", "help", "This help", always, flip, {{'?', FLAG_HELP}, {'h', FLAG_HELP}}},
-    {"Esc", "back", "Go back; on a table, first clear the filter and then the marks",
+    {"?", "help", "This help", always, toggle_flag, {{'?', FLAG_HELP}, {'h', FLAG_HELP}}},
+    {"Esc", "back", "Go back; on a table, first clear the filter and then the selection",
      can_go_back, go_back, {{PRESS_ESCAPE, 0}}},
     {"C", "contain", "In a split-brain: plan its containment", can_contain, contain, {{'C', 0}}},
-    {"[ ]", "record", "In a replay: the record before, or after", in_replay, step_records,
+    {"[ ]", "step", "In a replay: the previous or next snapshot", in_replay, step_frames,
      {{'[', -1}, {']', 1}}},
-    {"{ }", "change", "In a replay: the last or next change of role, verdict or finding",
+    {"{ }", "change", "In a replay: the previous or next change of role, verdict or finding",
      in_replay, step_change, {{'{', -1}, {'}', 1}}},
-    {"( )", "ends", "In a replay: the first record, or the last", in_replay, step_records,
+    {"( )", "ends", "In a replay: the first or last snapshot", in_replay, step_frames,
      {{'(', -FAR}, {')', FAR}}},
     {"Enter", "open", "Open the row: a pair, a DLQ's messages, a store's files, or else its details",
      on_row_with_child, open_child, {{PRESS_ENTER, 0}}},
-    {"Enter", "open", NULL, on_pair_row, flip, {{PRESS_ENTER, FLAG_LEVEL}}},
+    {"Enter", "open", NULL, on_pair_row, toggle_flag, {{PRESS_ENTER, FLAG_SWITCH_LIST}}},
     {"d", "details", NULL, on_pair_row, show_detail, {{'d', 0}}},
-    {"Enter", "details", NULL, on_last_row_level, show_detail, {{PRESS_ENTER, 0}, {'d', 0}}},
+    {"Enter", "details", NULL, on_leaf_row, show_detail, {{PRESS_ENTER, 0}, {'d', 0}}},
     {"d", "details", "The row's details", on_row_with_child, show_detail, {{'d', 0}}},
     {"j k", "scroll", NULL, on_text, move, {{0}}},
-    {"a", "actions", "Actions, on the marked rows or the one under the cursor", can_act,
+    {"a", "actions", "Actions on the selected rows, or on the row under the cursor", can_act,
      show_actions, {{'a', 0}}},
-    {"0", "pairs", "With several pairs: back to their list", in_one_of_many, leave,
-     {{'0', FLAG_LEVEL}, {PRESS_ESCAPE, FLAG_LEVEL}}},
-    {"/", "filter", "Filter: keep the rows that contain what is typed",
+    {"0", "pairs", "With several pairs: back to their list", in_pair_of_list, leave_unless_busy,
+     {{'0', FLAG_SWITCH_LIST}, {PRESS_ESCAPE, FLAG_SWITCH_LIST}}},
+    {"/", "filter", "Filter: show only the rows that contain the typed text",
      on_table, start_filter, {{'/', 0}}},
     {"< >", "sort", "Sort by the column to the left or the right", on_table, sort_by_next,
      {{'<', -1}, {'>', 1}, {',', -1}, {'.', 1}}},
     {"v", "", "Show or hide advisory topics, or the checks that found nothing",
-     can_toggle, flip, {{'v', FLAG_TOGGLE}}},
+     can_toggle, toggle_flag, {{'v', FLAG_TOGGLE}}},
     {"e", "evidence", "The verdict's reason and each broker's evidence, in full",
      off_evidence, show_evidence, {{'e', 0}}},
     {"p", "pause", "Pause or resume the lists; roles and verdict stay live",
      can_pause, toggle_pause, {{'p', 0}}},
-    {"r", "refresh", "Read everything again now", when_live, flip, {{'r', FLAG_REFRESH}}},
+    {"r", "refresh", "Poll everything again now", when_live, toggle_flag, {{'r', FLAG_REFRESH}}},
     {"I", "reverse", "Reverse the sort", on_table, reverse_sort, {{'I', 0}}},
-    {"Space", "mark", "Mark or unmark the row", on_row, mark, {{' ', 1}}},
+    {"Space", "select", "Select or deselect the row", on_row, toggle_selection, {{' ', 1}}},
     {"1-9", NULL, "Go to that view", in_pair, show_tab,
      {{'1', 0}, {'2', 1}, {'3', 2}, {'4', 3}, {'5', 4}, {'6', 5}, {'7', 6}, {'8', 7}, {'9', 8}}},
     {"Tab", NULL, "The next view, as Right does; Shift-Tab or Left goes back one",
      in_pair, next_tab, {{PRESS_TAB, 1}, {PRESS_BACK_TAB, -1}, {PRESS_RIGHT, 1}, {PRESS_LEFT, -1}}},
     {"j k", NULL, "Down and up, as the arrows do", always, move,
      {{'j', 1}, {'k', -1}, {PRESS_DOWN, 1}, {PRESS_UP, -1}}},
-    {"PgDn PgUp", NULL, "Down and up a page", always, turn_page,
+    {"PgDn PgUp", NULL, "Down and up a page", always, move_pages,
      {{PRESS_PAGE_DOWN, 1}, {PRESS_PAGE_UP, -1}, {CONTROL('F'), 1}, {CONTROL('B'), -1}}},
     {"g G", NULL, "To the top and the bottom, as Home and End do", always, move,
      {{'g', -FAR}, {'G', FAR}, {PRESS_HOME, -FAR}, {PRESS_END, FAR}}},
-    {"Ctrl-L", NULL, "Paint the screen again", always, flip, {{CONTROL('L'), FLAG_REPAINT}}},
-    {"q", "quit", "Quit, as Ctrl-C does", always, leave, {{'q', FLAG_QUIT}}},
+    {"Ctrl-L", NULL, "Redraw the screen", always, toggle_flag, {{CONTROL('L'), FLAG_REPAINT}}},
+    {"q", "quit", "Quit, as Ctrl-C does", always, leave_unless_busy, {{'q', FLAG_QUIT}}},
 };
 /* clang-format on */
 
@@ -363,7 +372,7 @@ void keys_press(Session *session, Key key)
         return;
     }
     Arena *arena = arena_new();
-    session_view_context(session, arena); /* the key before this one may have changed the rows */
+    session_view_context(session, arena); /* the previous key may have changed the rows */
     run_binding(session, key);
     arena_free(arena);
 }

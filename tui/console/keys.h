@@ -1,4 +1,4 @@
-/* What each key does. One table gives the commands, the key bar and the help. */
+/* The key bindings. One table defines what each key does, the key bar and the help. */
 #ifndef AMQTOP_TUI_CONSOLE_KEYS_H
 #define AMQTOP_TUI_CONSOLE_KEYS_H
 
@@ -6,7 +6,7 @@
 
 void keys_press(Session *session, Key key);
 
-/* The keys that do something now, as many as fit. */
+/* Returns the key bar: the keys that apply now, as many as fit. */
 Line keys_bar(const Session *session, Arena *arena);
 
 Panel keys_help(Arena *arena);

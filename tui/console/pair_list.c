@@ -1,5 +1,6 @@
 #include "tui/console/pair_list.h"
 
+#include <assert.h>
 #include <poll.h>
 #include <stdlib.h>
 
@@ -75,9 +76,10 @@ Watch *pair_list_watch_with_question(const PairList *pair_list)
 
 size_t pair_list_cursor_index(const PairList *pair_list)
 {
+    const char *name = pair_list->session.tabs[0]->cursor_row.row_id.name;
     size_t index = 0;
-    while (!str_equal(pair_list->pairs.items[index].name,
-                      pair_list->session.tabs[0]->cursor_row.row_id.name))
+    while (index < pair_list->pairs.count && !str_equal(pair_list->pairs.items[index].name, name))
         index++;
+    assert(index < pair_list->pairs.count);
     return index;
 }

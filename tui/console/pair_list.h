@@ -1,17 +1,19 @@
-/* The watches of all the console's pairs, and with several of them, their list. */
+/* Owns the watches of all the console's pairs. If there are several pairs, it also has the session
+ * that shows their list. */
 #ifndef AMQTOP_TUI_CONSOLE_PAIR_LIST_H
 #define AMQTOP_TUI_CONSOLE_PAIR_LIST_H
 
 #include "probes/config/config.h"
 #include "tui/console/session.h"
 
-/* Each pair would ring a dozen times a second, so the list goes by the clock instead. */
+/* Milliseconds between updates of the list. Each watch signals about a dozen times a second, so the
+ * list uses a timer instead. */
 enum { PAIR_LIST_INTERVAL = 250 };
 
 typedef struct {
     PairConfigs pairs;
-    Watch **watches; /* one for each */
-    Session session; /* of the list */
+    Watch **watches; /* one for each pair */
+    Session session; /* shows the list */
     Millis polled_at;
 } PairList;
 
@@ -19,15 +21,15 @@ typedef struct {
 void pair_list_open(PairList *pair_list, PairConfigs pairs);
 void pair_list_close(PairList *pair_list);
 
-/* Renews the session's fleet, if there are several pairs and it is due. True if it did. */
+/* Rebuilds the fleet if there are several pairs and an update is due. Returns true if it did. */
 bool pair_list_update(PairList *pair_list);
 
 void pair_list_refresh(PairList *pair_list); /* polls every pair now */
 
-/* The first watch that has a question, or else any. */
+/* Returns the first watch that has a login question, or any watch if none has. */
 Watch *pair_list_watch_with_question(const PairList *pair_list);
 
-/* The index of the pair under the list's cursor, of which there is one. */
+/* Returns the index in `pairs` of the pair under the cursor. The cursor must be on a row. */
 size_t pair_list_cursor_index(const PairList *pair_list);
 
 #endif

@@ -11,7 +11,7 @@
 #include "tui/console/input.h"
 #include "tui/console/signals.h"
 
-enum { LOOK_AGAIN_MS = 200 };
+enum { RECHECK_MS = 200 };
 
 static int open_terminal(void)
 {
@@ -51,20 +51,21 @@ static void show_prompt(int fd, const Question *question)
     arena_free(arena);
 }
 
-/* Gives the signal that cut it short, or 0 once there is a line or the question is withdrawn. */
+/* Waits until a line is ready or the question is withdrawn. Returns the signal that interrupted the
+ * wait, or 0. */
 static int wait_for_line(int fd, Watch *watch, const Question *question, bool *ready)
 {
-    int ending = 0;
-    while (!ending && !*ready && is_pending(watch, question)) {
+    int signal_number = 0;
+    while (!signal_number && !*ready && is_pending(watch, question)) {
         struct pollfd keyboard = {.fd = fd, .events = POLLIN};
-        ending = signals_poll(&keyboard, 1, LOOK_AGAIN_MS);
-        *ready = keyboard.revents && !ending;
-        if (ending == SIGTSTP)
-            ending = signals_suspend();
-        if (!ending)
+        signal_number = signals_poll(&keyboard, 1, RECHECK_MS);
+        *ready = keyboard.revents && !signal_number;
+        if (signal_number == SIGTSTP)
+            signal_number = signals_suspend();
+        if (!signal_number)
             set_echo(fd, !question->secret);
     }
-    return ending;
+    return signal_number;
 }
 
 static void ask(int fd, Watch *watch, const Question *question)
@@ -73,7 +74,7 @@ static void ask(int fd, Watch *watch, const Question *question)
     set_echo(fd, !question->secret);
     show_prompt(fd, question);
     bool ready = false;
-    int ending = wait_for_line(fd, watch, question, &ready);
+    int signal_number = wait_for_line(fd, watch, question, &ready);
     char line[INPUT_LIMIT + 1] = "";
     bool answered = ready && read(fd, line, sizeof line - 1) > 0;
     if (question->secret || !answered)
@@ -81,8 +82,8 @@ static void ask(int fd, Watch *watch, const Question *question)
     if (!answered)
         tcflush(fd, TCIFLUSH); /* half a password must not reach the shell */
     signals_end();
-    if (ending)
-        raise(ending);
+    if (signal_number)
+        raise(signal_number);
     line[strcspn(line, "\n")] = '\0';
     watch_answer(watch, question, answered ? line : NULL);
     explicit_bzero(line, sizeof line);

@@ -1,4 +1,5 @@
-/* Questions on the plain terminal, before the screen opens or in a one-shot command. */
+/* Asks login questions on the plain terminal, before the console opens or in a command that prints
+ * and exits. */
 #ifndef AMQTOP_TUI_CONSOLE_PROMPT_H
 #define AMQTOP_TUI_CONSOLE_PROMPT_H
 
@@ -6,11 +7,12 @@
 
 #include "probes/watch/watch.h"
 
-/* Whether there is a terminal to ask on, and this process is in its foreground. */
+/* Returns whether there is a terminal, and this process is in its foreground. */
 bool prompt_possible(void);
 
-/* Asks the pending question, if there is one, on /dev/tty. End of input declines it. A secret is
- * not echoed; a signal such as Ctrl-C takes its usual course once the echo is back. */
+/* Asks the watch's pending question, if there is one, on /dev/tty. End of input declines the
+ * question. A secret is not echoed. A signal such as Ctrl-C takes effect after the echo has been
+ * restored. */
 void prompt_answer_on_terminal(Watch *watch);
 
 #endif

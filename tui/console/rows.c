@@ -21,8 +21,8 @@ static const char *name_of(const ViewState *state)
     return state->view->title ? state->view->title : state->view->name;
 }
 
-/* The way here: DLQs > ActiveMQ.DLQ > queue://orders. */
-static Line crumbs(Arena *arena, const ViewState *state, int width)
+/* Returns the path to this view, such as "DLQs > ActiveMQ.DLQ > queue://orders". */
+static Line breadcrumbs(Arena *arena, const ViewState *state, int width)
 {
     Line line = line_of(arena, STYLE_TITLE, name_of(state));
     for (state = state->parent; state; state = state->parent) {
@@ -35,11 +35,11 @@ static Line crumbs(Arena *arena, const ViewState *state, int width)
     return line;
 }
 
-static Line choices(Arena *arena, const ViewState *state)
+static Line selection_and_filter(Arena *arena, const ViewState *state)
 {
     Line line = {0};
     if (state->selected_count)
-        line_printf(arena, &line, STYLE_SELECTED, "%zu marked%s", state->selected_count,
+        line_printf(arena, &line, STYLE_SELECTED, "%zu selected%s", state->selected_count,
                     *state->filter.text ? "  " : "");
     if (*state->filter.text)
         line_printf(arena, &line, STYLE_WARNING, "%s of %s match /%s",
@@ -58,10 +58,11 @@ static Line position(Arena *arena, const ViewState *state)
     return line;
 }
 
-/* Between the borders: a cell for the mark, the content, and a cell of padding. */
-static Line after_gutter(Arena *arena, Line content, bool marked, int width)
+/* Returns the line between the borders: a cell for the selection sign, the content, and a cell of
+ * padding. */
+static Line after_gutter(Arena *arena, Line content, bool selected, int width)
 {
-    Line line = line_of(arena, STYLE_SELECTED, marked ? glyph(GLYPH_SELECTED) : " ");
+    Line line = line_of(arena, STYLE_SELECTED, selected ? glyph(GLYPH_SELECTED) : " ");
     line_append(arena, &line, line_clip(arena, content, width));
     line_pad(arena, &line, width + 2);
     return line;
@@ -69,11 +70,11 @@ static Line after_gutter(Arena *arena, Line content, bool marked, int width)
 
 static Line row_line(const ViewState *state, const Table *table, size_t index, int width)
 {
-    bool marked = view_state_is_selected(state, state->listing.rows.items[index]);
-    Line line = after_gutter(table->context->arena, table_row(table, index), marked, width);
+    bool selected = view_state_is_selected(state, state->listing.rows.items[index]);
+    Line line = after_gutter(table->context->arena, table_row(table, index), selected, width);
     FOR_EACH (TextSpan, span, line) {
         span->under_cursor = index == state->cursor;
-        if (marked && span->style == STYLE_TEXT)
+        if (selected && span->style == STYLE_TEXT)
             span->style = STYLE_SELECTED;
     }
     return line;
@@ -101,14 +102,14 @@ static void add_rows(Session *session, const ViewContext *context, Lines *lines,
         lines_add(context->arena, lines, row_line(state, &table, i, width));
 }
 
-/* Where there are rows, the notes leave room for some of them. */
+/* Shares `height` lines equally among the page's notes. */
 static Lines notes_within(const ViewContext *context, const Page *page, int height)
 {
     Lines lines = {0};
-    int each = MAX(height / MAX((int)page->notes.count, 1), 1);
+    int lines_per_note = MAX(height / MAX((int)page->notes.count, 1), 1);
     FOR_EACH (const Line, note, page->notes)
         lines_append(context->arena, &lines,
-                     panel_sentence(context->arena, *note, context->width - 2, each));
+                     panel_sentence(context->arena, *note, context->width - 2, lines_per_note));
     return lines;
 }
 
@@ -120,9 +121,9 @@ Lines rows_box(Session *session, const ViewContext *context, const Page *page, i
     bool has_rows = state->listing.rows.count > 0;
     long unused = inside - 1 - (long)state->listing.rows.count;
     Box box = {
-        .title = crumbs(arena, state, context->width),
+        .title = breadcrumbs(arena, state, context->width),
         .corner = page->summary,
-        .note = choices(arena, state),
+        .note = selection_and_filter(arena, state),
         .status = position(arena, state),
         .border = STYLE_BORDER,
         .content = notes_within(context, page, has_rows ? (int)MAX(inside / 3, unused) : inside),

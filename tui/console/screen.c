@@ -11,7 +11,7 @@
 
 enum { MIN_WIDTH = 30, MIN_HEIGHT = 8, QUESTION_WIDTH = 72, MAX_PROMPT_LINES = 6 };
 
-typedef enum { TABS_ROOMY, TABS_TIGHT, TABS_DIGITS } TabsForm;
+typedef enum { TABS_PADDED, TABS_TIGHT, TABS_DIGITS } TabsForm;
 
 static Line tabs_as(const Session *session, Arena *arena, TabsForm form)
 {
@@ -31,7 +31,7 @@ static Line tabs_as(const Session *session, Arena *arena, TabsForm form)
 
 static Line tabs(const Session *session, Arena *arena)
 {
-    for (TabsForm form = TABS_ROOMY;; form++) {
+    for (TabsForm form = TABS_PADDED;; form++) {
         Line line = tabs_as(session, arena, form);
         if (form == TABS_DIGITS || line_width(line) <= session->width)
             return line;
@@ -51,7 +51,7 @@ static Line pause_band(const Session *session, Arena *arena)
     const Snapshot *paused = session->paused;
     return band(session, arena,
                 arena_printf(arena,
-                             "PAUSED for %s: lists are as at %s, the verdict is live. p resumes",
+                             "PAUSED for %s: lists are from %s, the verdict is live. p resumes",
                              format_duration(arena, (double)(session->live->at - paused->at)),
                              format_clock(arena, paused->wall_at)));
 }
@@ -60,12 +60,12 @@ static Line replay_band(const Session *session, Arena *arena)
 {
     WallTime at = session->frames.items[session->frame].at;
     return band(session, arena,
-                arena_printf(arena, "REPLAY, NOT LIVE  %s  record %zu of %zu%s",
+                arena_printf(arena, "REPLAY, NOT LIVE  %s  snapshot %zu of %zu%s",
                              format_date(arena, at), session->frame + 1, session->frames.count,
                              session->frames.items[session->frame].changed ? ", a change" : ""));
 }
 
-/* Above everything, in a window of any size. */
+/* Returns the lines that come first in a window of any size, so that a replay never looks live. */
 static Lines top_lines(const Session *session, Arena *arena)
 {
     Lines lines = {0};
@@ -88,12 +88,13 @@ static Line bottom_line(const Session *session, Arena *arena)
     if (session->question)
         return hints;
     Line line = line_of(arena, STYLE_ACCENT, " filter: ");
-    int room = session->width - line_width(line) - line_width(hints);
-    line_append(arena, &line, input_line(arena, &session_view_state(session)->filter, false, room));
+    int available = session->width - line_width(line) - line_width(hints);
+    line_append(arena, &line,
+                input_line(arena, &session_view_state(session)->filter, false, available));
     return line_spread(arena, line, hints, session->width);
 }
 
-/* It takes the place of the page, so that nobody could take it for part of one. */
+/* A login question replaces the page, so that it cannot be mistaken for part of the page. */
 static Lines question(const Session *session, Arena *arena, int height)
 {
     int width = MIN(session->width, QUESTION_WIDTH);
@@ -117,8 +118,8 @@ static Lines question(const Session *session, Arena *arena, int height)
     return lines_slice(lines, 0, height);
 }
 
-/* The fleet has the worst first. */
-static const Snapshot *other_in_trouble(const Session *session)
+/* The fleet is sorted worst first, so only its first two pairs need checking. */
+static const Snapshot *other_critical_pair(const Session *session)
 {
     for (size_t i = 0; session->fleet && i < MIN(session->fleet->pairs.count, 2); i++) {
         const Snapshot *other = session->fleet->pairs.items[i];
@@ -144,12 +145,13 @@ static Lines head_of_pair(const Session *session, const ViewContext *context)
     Lines lines = top_lines(session, arena);
     lines_append(arena, &lines, banner_lines(context));
     lines_add(arena, &lines, tabs(session, arena));
-    const Snapshot *other = other_in_trouble(session);
+    const Snapshot *other = other_critical_pair(session);
     if (other)
         lines_add(
             arena, &lines,
             band(session, arena,
-                 arena_printf(arena, "Another pair needs you: %s. 0 lists them all", other->pair)));
+                 arena_printf(arena, "Another pair is critical: %s. Press 0 for the list of pairs",
+                              other->pair)));
     if (session->paused)
         lines_add(arena, &lines, pause_band(session, arena));
     const char *reminder = wizard_reminder(&session->wizard, arena);
@@ -181,7 +183,8 @@ static Lines verdict_only(const Session *session, const ViewContext *context)
     Line badge = banner_verdict(context->arena, context->live);
     if (context->live->contested == YES && line_width(badge) > session->width)
         badge =
-            line_of(context->arena, STYLE_ALARM, "CONTESTED"); /* clipped, it might say HEALTHY */
+            /* The clipped badge could read as just HEALTHY. */
+            line_of(context->arena, STYLE_ALARM, "CONTESTED");
     lines_add(context->arena, &lines, badge);
     lines_add(context->arena, &lines, line_of(context->arena, STYLE_LABEL, " window too small"));
     return lines;
@@ -190,8 +193,9 @@ static Lines verdict_only(const Session *session, const ViewContext *context)
 Lines screen_lines(Session *session, Arena *arena)
 {
     ViewContext context = session_view_context(session, arena);
-    bool has_room = session->width >= MIN_WIDTH && session->height >= MIN_HEIGHT;
-    Lines lines = has_room ? whole_screen(session, &context) : verdict_only(session, &context),
+    bool is_large_enough = session->width >= MIN_WIDTH && session->height >= MIN_HEIGHT;
+    Lines lines =
+              is_large_enough ? whole_screen(session, &context) : verdict_only(session, &context),
           fitted = {0};
     for (size_t y = 0; (int)y < session->height; y++)
         lines_add(arena, &fitted,

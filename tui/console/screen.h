@@ -4,7 +4,7 @@
 
 #include "tui/console/session.h"
 
-/* Exactly as many lines as the session is high, each exactly as wide as it is. */
+/* Returns exactly `session->height` lines, each exactly `session->width` wide. */
 Lines screen_lines(Session *session, Arena *arena);
 
 #endif

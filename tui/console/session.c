@@ -1,11 +1,14 @@
 #include "tui/console/session.h"
 
+#include <assert.h>
+
 #include "probes/base/shared.h"
 #include "views/screens/tabs.h"
 
 void session_init(Session *session)
 {
     *session = (Session){0};
+    assert(TAB_COUNT <= MAX_TABS);
     for (size_t i = 0; i < TAB_COUNT; i++)
         session->tabs[i] = view_state_open(TABS[i], NULL, (RowId){0});
 }

@@ -1,4 +1,4 @@
-/* All that the console remembers between two frames. It has no terminal and no network. */
+/* Everything that the console remembers between two frames. A session does no I/O. */
 #ifndef AMQTOP_TUI_CONSOLE_SESSION_H
 #define AMQTOP_TUI_CONSOLE_SESSION_H
 
@@ -9,19 +9,19 @@
 enum { MAX_TABS = 9 };
 
 typedef struct {
-    ViewState *tabs[MAX_TABS]; /* the innermost open place of each */
+    ViewState *tabs[MAX_TABS]; /* for each tab, the innermost open view */
     size_t tab;
 
     const PairConfig *pair; /* NULL in a replay, and in the list of pairs */
     const Fleet *fleet;     /* borrowed; NULL unless the console watches several pairs */
-    const Snapshot *live;
-    const Snapshot *paused; /* what the lists stand still at, or NULL */
+    const Snapshot *live;   /* the session has a reference to this and to `paused` */
+    const Snapshot *paused; /* the snapshot at which the lists are frozen, or NULL */
 
-    /* In a replay `live` is the record of one of these frames. Otherwise there are none. */
+    /* In a replay, `live` is the snapshot of `frames.items[frame]`. Otherwise `frames` is empty. */
     ReplayFrames frames;
     size_t frame;
 
-    const char *notice; /* a constant: why the last key did nothing; or NULL */
+    const char *notice; /* a string constant that says why the last key did nothing, or NULL */
 
     int width, height;
     int page_size; /* the rows or lines that the last frame showed */
@@ -29,18 +29,18 @@ typedef struct {
     bool in_filter, in_help;
     size_t help_scroll;
 
-    const Question *question; /* on the screen, or NULL */
+    const Question *question; /* the login question on the screen, or NULL */
     Input answer;
 
-    Wizard wizard; /* the console ends it, since its task uses the watch */
+    Wizard wizard; /* freed by the console, because a running action uses the watch */
 
-    /* What a key asked of the event loop. */
+    /* Requests from a key handler to the event loop. */
     bool wants_refresh, wants_repaint, wants_quit;
-    bool wants_other_level; /* from the list of pairs into one, or back */
+    bool wants_switch_list; /* open a pair from the list of pairs, or go back to the list */
 } Session;
 
 void session_init(Session *session);
-void session_init_on(Session *session, const View *view); /* with that view alone, and no tabs */
+void session_init_on(Session *session, const View *view); /* one view, and no tabs */
 void session_free(Session *session);
 
 /* Takes over the caller's reference. */
@@ -48,12 +48,12 @@ void session_set_snapshot(Session *session, const Snapshot *snapshot);
 
 bool session_lists_pairs(const Session *session);
 
-/* Which figures of the destinations the screen shows. */
+/* Returns how much the current screen needs to have polled of each destination. */
 Detail session_detail(const Session *session);
 
 ViewState *session_view_state(const Session *session);
 
-/* The scene of the current place, whose rows it brings up to date. */
+/* Returns the context of the current view, and brings the view's rows up to date. */
 ViewContext session_view_context(Session *session, Arena *arena);
 
 #endif

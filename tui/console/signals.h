@@ -1,6 +1,7 @@
-/* Signals, for as long as the terminal is in a mode that it must not be left in. One that asks the
- * program to end is held until signals_poll() reports it. A crash or fatal() first restores the
- * terminal, and then takes its course. Main thread only. */
+/* Handles signals while the terminal is in a mode that it must not be left in, such as curses mode
+ * or echo off. A signal that asks the program to exit is blocked until signals_poll() reports it,
+ * so the caller can clean up normally. A crash or fatal() restores the terminal first, and then
+ * ends the program as usual. Only the main thread may call these functions. */
 #ifndef AMQTOP_TUI_CONSOLE_SIGNALS_H
 #define AMQTOP_TUI_CONSOLE_SIGNALS_H
 
@@ -9,27 +10,29 @@
 
 #include "probes/base/clock.h"
 
-/* Remembers the modes of the terminal `fd`, which stays open until signals_end(). */
+/* Saves the modes of the terminal `fd`, and installs the handlers. `fd` must stay open until
+ * signals_end(). */
 void signals_begin(int fd);
 
-/* Also writes this to the terminal on a crash. Copied. */
+/* Sets an escape sequence to write to the terminal on a crash. The sequence is copied. */
 void signals_set_reset_sequence(const char *sequence);
 
-/* Puts back the modes and the signal handlers. */
+/* Restores the terminal's modes and the signal handlers. */
 void signals_end(void);
 
-/* As poll(2), and a resize or the end of a stop ends it too. Gives the signal that asks the program
- * to end, SIGTSTP for Ctrl-Z, or 0. */
+/* Waits as poll(2) does. A resize or SIGCONT also ends the wait. Returns the signal that asks the
+ * program to exit, SIGTSTP for Ctrl-Z, or 0. */
 int signals_poll(struct pollfd *fds, nfds_t count, Millis timeout);
 
-/* Puts back the modes and stops the program. Once it goes on, it is as signals_poll(). */
+/* Restores the terminal's modes and stops the program. After it is continued, returns as
+ * signals_poll() does. */
 int signals_suspend(void);
 
-/* Whether the program has been stopped, by whatever signal, since signals_await_foreground(). */
+/* Returns whether any signal has stopped the program since signals_await_foreground(). */
 bool signals_was_stopped(void);
 
-/* Waits while the terminal is another job's. Gives the signal that asks the program to end, or 0.
- */
+/* Waits until this process is in the terminal's foreground. Returns the signal that asks the
+ * program to exit, or 0. */
 int signals_await_foreground(void);
 
 #endif

@@ -20,7 +20,7 @@ typedef struct {
 } Pen;
 
 static SCREEN *screen;
-static Pen pens[2][STYLE_COUNT]; /* by whether it is under the cursor, then by style */
+static Pen pens[2][STYLE_COUNT]; /* indexed by "under the cursor", then by style */
 
 _Static_assert(2 * STYLE_COUNT < 64, "a terminal of 8 colours has only 64 pairs");
 
@@ -30,16 +30,17 @@ static Palette palette_of_terminal(void)
     if ((no_colour && *no_colour) || !has_colors() || start_color() == ERR ||
         use_default_colors() == ERR)
         return PALETTE_NONE;
-    /* With direct colour, a number above 7 is red, green and blue, not a place in the palette. */
+    /* On a direct-colour terminal, a number above 7 is an RGB value, not an index into the
+     * palette. */
     return COLORS >= 256 && tigetflag("RGB") <= 0 ? PALETTE_256 : PALETTE_8;
 }
 
-static attr_t attributes_of(Appearance look)
+static attr_t attributes_of(Appearance appearance)
 {
-    return (look.attributes & ATTRIBUTE_BOLD ? A_BOLD : 0) |
-           (look.attributes & ATTRIBUTE_DIM ? A_DIM : 0) |
-           (look.attributes & ATTRIBUTE_UNDERLINE ? A_UNDERLINE : 0) |
-           (look.attributes & ATTRIBUTE_REVERSE ? A_REVERSE : 0);
+    return (appearance.attributes & ATTRIBUTE_BOLD ? A_BOLD : 0) |
+           (appearance.attributes & ATTRIBUTE_DIM ? A_DIM : 0) |
+           (appearance.attributes & ATTRIBUTE_UNDERLINE ? A_UNDERLINE : 0) |
+           (appearance.attributes & ATTRIBUTE_REVERSE ? A_REVERSE : 0);
 }
 
 static void make_pens(const Theme *theme)
@@ -48,24 +49,24 @@ static void make_pens(const Theme *theme)
     short pair = 0;
     for (int under_cursor = 0; under_cursor < 2; under_cursor++)
         for (Style style = 0; style < STYLE_COUNT; style++) {
-            Appearance look = theme_appearance(theme, palette, style, under_cursor);
+            Appearance appearance = theme_appearance(theme, palette, style, under_cursor);
             if (palette != PALETTE_NONE)
-                init_pair(++pair, (short)look.foreground, (short)look.background);
-            pens[under_cursor][style] = (Pen){attributes_of(look), pair};
+                init_pair(++pair, (short)appearance.foreground, (short)appearance.background);
+            pens[under_cursor][style] = (Pen){attributes_of(appearance), pair};
         }
 }
 
-/* What endwin() would send, worked out now because a signal handler cannot call it. */
-static void prepare_farewell(void)
+/* Collects what endwin() would send, because a signal handler cannot call endwin(). */
+static void prepare_reset_sequence(void)
 {
     static const char *const CAPABILITIES[] = {"sgr0", "cnorm", "rmkx", "rmcup"};
-    Buf farewell = {0};
+    Buf sequences = {0};
     for (size_t i = 0; i < COUNT_OF(CAPABILITIES); i++) {
         const char *sequence = tigetstr(CAPABILITIES[i]);
-        buf_add_text(&farewell, sequence ? sequence : "");
+        buf_add_text(&sequences, sequence ? sequence : "");
     }
-    signals_set_reset_sequence(buf_text(&farewell));
-    buf_free(&farewell);
+    signals_set_reset_sequence(buf_text(&sequences));
+    buf_free(&sequences);
 }
 
 static bool can_move_cursor(void)
@@ -77,7 +78,7 @@ static bool can_move_cursor(void)
     return can;
 }
 
-/* A stray Ctrl-S would freeze the screen on a verdict that then grows old. */
+/* An accidental Ctrl-S would freeze the screen, and leave an outdated verdict on it. */
 static void ignore_flow_control(void)
 {
     struct termios modes;
@@ -90,8 +91,8 @@ static void ignore_flow_control(void)
 
 bool terminal_open(const Theme *theme, Error *error)
 {
-    signals_begin(
-        STDOUT_FILENO); /* first, or curses would put in its own handlers, which are not safe */
+    /* This must come first, or curses would install its own handlers, which are not signal-safe. */
+    signals_begin(STDOUT_FILENO);
     screen = can_move_cursor() ? newterm(NULL, stdout, stdin) : NULL;
     if (!screen) {
         signals_end();
@@ -101,7 +102,7 @@ bool terminal_open(const Theme *theme, Error *error)
                     "`amqtop status`",
                     type ? type : "");
     }
-    prepare_farewell();
+    prepare_reset_sequence();
     ignore_flow_control();
     cbreak();
     noecho();
@@ -124,7 +125,7 @@ void terminal_close(void)
     signals_end();
 }
 
-/* Left to itself, curses would believe an exported LINES or COLUMNS over the terminal. */
+/* Asks the terminal for its size, because curses would prefer an exported LINES or COLUMNS. */
 bool terminal_measure(int *width, int *height)
 {
     struct winsize size;
@@ -140,12 +141,14 @@ bool terminal_measure(int *width, int *height)
 
 void terminal_show(Lines rows)
 {
-    if (signals_was_stopped()) /* the rows are from before the stop */
+    if (signals_was_stopped()) /* the rows were made before the stop, and are outdated */
         return;
     if (isendwin())
-        keypad(stdscr, TRUE); /* curses would wait for the next key, and then misread it */
+        /* Otherwise curses restores keypad mode only after the next key, which it then misreads. */
+        keypad(stdscr, TRUE);
     erase();
-    /* To fill the last cell, curses reads the one to its left, even if there is none. */
+    /* To fill the last cell, curses reads the cell to its left, which does not exist in a window
+     * one cell wide. */
     for (size_t y = 0; COLS > 1 && y < rows.count; y++) {
         move((int)y, 0);
         FOR_EACH (const TextSpan, span, rows.items[y]) {
@@ -162,28 +165,30 @@ void terminal_repaint(void)
     clearok(stdscr, TRUE);
 }
 
-/* The shell has had the terminal meanwhile, so the next frame sets it up anew. That frame must not
- * be made in the background, where it would wait for `fg` and grow old. */
-static int come_back(void)
+/* The shell has used the terminal meanwhile, so the next frame must set it up again. That frame is
+ * made only in the foreground. In the background it would block until `fg`, and then show outdated
+ * data. */
+static int resume_after_stop(void)
 {
-    int ending = signals_await_foreground();
-    if (!ending && !isendwin())
+    int signal_number = signals_await_foreground();
+    if (!signal_number && !isendwin())
         endwin();
-    return ending;
+    return signal_number;
 }
 
-int terminal_wait(Wakeup news, Millis timeout)
+int terminal_wait(Wakeup wakeup, Millis timeout)
 {
     struct pollfd fds[] = {{.fd = STDIN_FILENO, .events = POLLIN},
-                           {.fd = news.fd, .events = POLLIN}};
-    int ending = signals_poll(fds, COUNT_OF(fds), timeout);
-    if (ending == SIGTSTP) {
-        endwin(); /* until the next frame, which is made from fresh evidence */
-        ending = signals_suspend();
+                           {.fd = wakeup.fd, .events = POLLIN}};
+    int signal_number = signals_poll(fds, COUNT_OF(fds), timeout);
+    if (signal_number == SIGTSTP) {
+        endwin(); /* the next frame restarts curses, with a new snapshot */
+        signal_number = signals_suspend();
     }
-    if (!ending && signals_was_stopped())
-        ending = come_back();
-    return !ending && fds[0].revents & (POLLHUP | POLLERR | POLLNVAL) ? SIGHUP : ending;
+    if (!signal_number && signals_was_stopped())
+        signal_number = resume_after_stop();
+    return !signal_number && fds[0].revents & (POLLHUP | POLLERR | POLLNVAL) ? SIGHUP
+                                                                             : signal_number;
 }
 
 static Key named_key(wint_t code)

@@ -1,5 +1,5 @@
-/* The screen and the keyboard: the only user of curses. While it is open, every way out of the
- * program puts the terminal back as it was, a crash and fatal() included. */
+/* The screen and the keyboard. This is the only module that uses curses. While the terminal is
+ * open, every way of leaving the program restores it, including a crash and fatal(). */
 #ifndef AMQTOP_TUI_CONSOLE_TERMINAL_H
 #define AMQTOP_TUI_CONSOLE_TERMINAL_H
 
@@ -10,18 +10,19 @@
 bool terminal_open(const Theme *theme, Error *error);
 void terminal_close(void);
 
-/* True if a new frame is needed: that is not the size they held, or the program was suspended. */
+/* Updates `*width` and `*height`. Returns true if a new frame is needed, because the size changed
+ * or the program was suspended. */
 bool terminal_measure(int *width, int *height);
 
-/* One line for each row, from the top. Only what changed is sent. */
+/* Shows one line on each row of the screen. Only the changes are sent to the terminal. */
 void terminal_show(Lines rows);
-void terminal_repaint(void); /* sends it all again the next time */
+void terminal_repaint(void); /* the next frame is sent in full */
 
-/* Waits for a key, a resize or `news`. Gives the signal that asks the program to end (SIGHUP for
- * a terminal that has vanished), or 0. */
-int terminal_wait(Wakeup news, Millis timeout);
+/* Waits for a key, a resize or `wakeup`. Returns the signal that asks the program to exit (SIGHUP
+ * if the terminal has gone), or 0. */
+int terminal_wait(Wakeup wakeup, Millis timeout);
 
-bool terminal_read_key(Key *key); /* false if none is waiting */
+bool terminal_read_key(Key *key); /* false if no key is waiting */
 void terminal_drop_keys(void);
 
 #endif

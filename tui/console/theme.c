@@ -47,7 +47,7 @@ static const char *const ROLES[STYLE_COUNT + 1] = {
     [STYLE_ALARM] = "alarm",
 };
 
-/* From COLOUR_DEFAULT on, and from the lowest bit on. */
+/* COLOURS is in numeric order from COLOUR_DEFAULT, and ATTRIBUTES is in bit order. */
 static const char *const COLOURS[] = {"default", "black",   "red",  "green", "yellow",
                                       "blue",    "magenta", "cyan", "white", NULL};
 static const char *const ATTRIBUTES[] = {"bold", "dim", "underline", "reverse", NULL};
@@ -60,7 +60,7 @@ static int index_of(const char *const *words, const char *word)
     return -1;
 }
 
-static const char *listed(Arena *arena, const char *const *words)
+static const char *join_words(Arena *arena, const char *const *words)
 {
     Strings all = {0};
     while (*words)
@@ -77,48 +77,50 @@ static int colour_of(const char *word)
     return index < 0 ? COLOUR_UNSET : COLOUR_DEFAULT + index;
 }
 
-static bool parse_look(Arena *arena, const char *text, Appearance *look, Error *error)
+static bool parse_appearance(Arena *arena, const char *text, Appearance *appearance, Error *error)
 {
-    *look = (Appearance){COLOUR_UNSET, COLOUR_UNSET, 0};
+    *appearance = (Appearance){COLOUR_UNSET, COLOUR_UNSET, 0};
     Strings words = str_split(arena, text, " \t,");
     for (size_t i = 0; i < words.count; i++) {
         bool background = strcasecmp(words.items[i], "on") == 0 && i + 1 < words.count;
         const char *word = words.items[i += background];
         int attribute = index_of(ATTRIBUTES, word), colour = colour_of(word);
         if (colour != COLOUR_UNSET)
-            *(background ? &look->background : &look->foreground) = colour;
+            *(background ? &appearance->background : &appearance->foreground) = colour;
         else if (attribute >= 0 && !background)
-            look->attributes |= 1U << attribute;
+            appearance->attributes |= 1U << attribute;
         else
-            return FAIL(error, ERROR_MALFORMED, "\"%s\" is no colour; use 0 to 255, %s, or add %s",
-                        word, listed(arena, COLOURS), listed(arena, ATTRIBUTES));
+            return FAIL(error, ERROR_MALFORMED,
+                        "\"%s\" is not a colour; use 0 to 255, %s, or add %s", word,
+                        join_words(arena, COLOURS), join_words(arena, ATTRIBUTES));
     }
     return true;
 }
 
-static bool fits_8_colours(Appearance look)
+static bool fits_8_colours(Appearance appearance)
 {
-    return look.foreground < 8 && look.background < 8;
+    return appearance.foreground < 8 && appearance.background < 8;
 }
 
-/* Of the alternatives, each palette takes the last that it can show. */
+/* A value lists alternatives, separated by "|". Each palette uses the last alternative that it can
+ * show. */
 static bool set_role(Arena *arena, const IniEntry *entry, Theme *theme, Error *error)
 {
     int role = index_of(ROLES, entry->key);
     if (role < 0)
         return FAIL(error, ERROR_MALFORMED, "there is no role \"%s\"; use one of %s", entry->key,
-                    listed(arena, ROLES));
+                    join_words(arena, ROLES));
     Strings alternatives = str_split(arena, entry->value, "|");
     if (!alternatives.count || *entry->value == '#')
         return FAIL(error, ERROR_MALFORMED,
                     "%s has no colour; give a name or a number from 0 to 255, not #rrggbb",
                     entry->key);
     for (size_t i = 0; i < alternatives.count; i++) {
-        Appearance *look = &theme->appearances[PALETTE_256][role];
-        if (!parse_look(arena, alternatives.items[i], look, error))
+        Appearance *appearance = &theme->appearances[PALETTE_256][role];
+        if (!parse_appearance(arena, alternatives.items[i], appearance, error))
             return false;
-        if (fits_8_colours(*look))
-            theme->appearances[PALETTE_8][role] = *look;
+        if (fits_8_colours(*appearance))
+            theme->appearances[PALETTE_8][role] = *appearance;
     }
     return true;
 }
@@ -128,9 +130,9 @@ static bool is_base(const IniEntry *entry)
     return str_equal(entry->key, "base");
 }
 
-static bool locate(const Ini *ini, const IniEntry *entry, Error *error)
+static bool add_location(const Ini *ini, const IniEntry *entry, Error *error)
 {
-    return FAIL(error, error->kind, "%s:%d: %s", ini->origin, entry->line, error->text);
+    return error_wrap(error, "%s:%d: %s", ini->origin, entry->line, error->text);
 }
 
 static bool set_roles(Arena *arena, const Ini *ini, Theme *theme, Error *error)
@@ -138,7 +140,7 @@ static bool set_roles(Arena *arena, const Ini *ini, Theme *theme, Error *error)
     FOR_EACH (const IniSection, section, ini->sections)
         FOR_EACH (const IniEntry, entry, section->entries)
             if (!is_base(entry) && !set_role(arena, entry, theme, error))
-                return locate(ini, entry, error);
+                return add_location(ini, entry, error);
     return true;
 }
 
@@ -147,7 +149,7 @@ static bool load_shipped(Arena *arena, const char *name, Theme *theme, Error *er
     int index = index_of(SHIPPED_NAMES, name);
     if (index < 0)
         return FAIL(error, ERROR_MALFORMED, "there is no theme \"%s\"; use one of %s", name,
-                    listed(arena, SHIPPED_NAMES));
+                    join_words(arena, SHIPPED_NAMES));
     Ini ini;
     return ini_read_text(arena, name, SHIPPED_TEXTS[index], &ini, error) &&
            set_roles(arena, &ini, theme, error);
@@ -162,7 +164,7 @@ static bool load_file(Arena *arena, const char *path, Theme *theme, Error *error
     FOR_EACH (const IniSection, section, ini.sections)
         FOR_EACH (const IniEntry, entry, section->entries)
             if (is_base(entry) && !load_shipped(arena, entry->value, theme, error))
-                return locate(&ini, entry, error);
+                return add_location(&ini, entry, error);
     return set_roles(arena, &ini, theme, error);
 }
 
@@ -177,7 +179,7 @@ static bool load(Arena *arena, const char *name, Theme *theme, Error *error)
     if (strpbrk(name, "/.") || access(name, F_OK) == 0)
         return load_file(arena, name, theme, error);
     return FAIL(error, ERROR_MALFORMED, "there is no theme \"%s\"; use a file, or one of %s", name,
-                listed(arena, SHIPPED_NAMES));
+                join_words(arena, SHIPPED_NAMES));
 }
 
 bool theme_load(const char *name, Theme *theme, Error *error)
@@ -189,8 +191,8 @@ bool theme_load(const char *name, Theme *theme, Error *error)
     return loaded;
 }
 
-/* `top`, with the colours that it leaves unset taken from `bottom`. */
-static Appearance over(Appearance top, Appearance bottom)
+/* Returns `top`, with its unset colours taken from `bottom`. */
+static Appearance overlay(Appearance top, Appearance bottom)
 {
     return (Appearance){top.foreground == COLOUR_UNSET ? bottom.foreground : top.foreground,
                         top.background == COLOUR_UNSET ? bottom.background : top.background,
@@ -200,11 +202,12 @@ static Appearance over(Appearance top, Appearance bottom)
 Appearance theme_appearance(const Theme *theme, Palette palette, Style style, bool under_cursor)
 {
     const Appearance *appearances = theme->appearances[palette];
-    Appearance look = appearances[style];
+    Appearance appearance = appearances[style];
     if (under_cursor) {
         bool keeps_colours = !(appearances[STYLE_CURSOR].attributes & ATTRIBUTE_REVERSE);
-        look = keeps_colours ? over(appearances[STYLE_CURSOR], look) : appearances[STYLE_CURSOR];
+        appearance = keeps_colours ? overlay(appearances[STYLE_CURSOR], appearance)
+                                   : appearances[STYLE_CURSOR];
     }
-    return over(over(look, appearances[STYLE_TEXT]),
-                (Appearance){COLOUR_DEFAULT, COLOUR_DEFAULT, 0});
+    return overlay(overlay(appearance, appearances[STYLE_TEXT]),
+                   (Appearance){COLOUR_DEFAULT, COLOUR_DEFAULT, 0});
 }

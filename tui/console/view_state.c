@@ -1,11 +1,12 @@
 #include "tui/console/view_state.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "probes/base/shared.h"
 #include "probes/base/str.h"
 
-static OwnedRowId keep(RowId row_id)
+static OwnedRowId own_row_id(RowId row_id)
 {
     Arena *arena = arena_new();
     row_id.name = arena_strdup(arena, row_id.name);
@@ -13,10 +14,10 @@ static OwnedRowId keep(RowId row_id)
     return (OwnedRowId){row_id, arena};
 }
 
-static void forget(OwnedRowId *kept)
+static void free_row_id(OwnedRowId *owned)
 {
-    arena_free(kept->arena);
-    *kept = (OwnedRowId){0};
+    arena_free(owned->arena);
+    *owned = (OwnedRowId){0};
 }
 
 ViewState *view_state_open(const View *view, ViewState *parent, RowId subject)
@@ -24,7 +25,7 @@ ViewState *view_state_open(const View *view, ViewState *parent, RowId subject)
     ViewState *state = xcalloc(1, sizeof *state);
     state->view = view;
     state->parent = parent;
-    state->subject = keep(subject);
+    state->subject = own_row_id(subject);
     return state;
 }
 
@@ -35,13 +36,13 @@ ViewState *view_state_close(ViewState *state)
     shared_release(state->job_value);
     view_state_clear_selection(state);
     listing_free(&state->listing);
-    forget(&state->cursor_row);
-    forget(&state->subject);
+    free_row_id(&state->cursor_row);
+    free_row_id(&state->subject);
     free(state);
     return parent;
 }
 
-static bool borrows_job(const ViewState *state)
+static bool uses_parent_job(const ViewState *state)
 {
     return !state->view->job && state->parent;
 }
@@ -51,7 +52,7 @@ ViewContext view_state_context(const ViewState *state, ViewContext context)
     context.view = state->view;
     context.subject = state->subject.row_id;
     context.toggled = state->toggled;
-    while (borrows_job(state))
+    while (uses_parent_job(state))
         state = state->parent;
     context.job_value = state->job_value;
     context.job_done = state->job_done;
@@ -60,20 +61,21 @@ ViewContext view_state_context(const ViewState *state, ViewContext context)
 
 static bool take_job_value(ViewState *state)
 {
-    bool done = job_is_done(state->job); /* asked first, so that the value is the last */
+    /* read first, so that a finished job's value is its last */
+    bool done = job_is_done(state->job);
     const void *value = job_value(state->job);
-    bool news = done != state->job_done || (value && value != state->job_value);
+    bool changed = done != state->job_done || (value && value != state->job_value);
     state->job_done = done;
-    if (value) { /* until then the one before stays, and shows its age */
+    if (value) { /* until a new value arrives, the old value stays, shown with its age */
         shared_release(state->job_value);
         state->job_value = value;
     }
-    return news;
+    return changed;
 }
 
 bool view_state_update_job(ViewState *state, ViewContext context, Watch *watch)
 {
-    while (borrows_job(state))
+    while (uses_parent_job(state))
         state = state->parent;
     if (!state->job && state->view->job) {
         context = view_state_context(state, context);
@@ -85,7 +87,7 @@ bool view_state_update_job(ViewState *state, ViewContext context, Watch *watch)
 
 void view_state_restart_job(ViewState *state)
 {
-    while (borrows_job(state))
+    while (uses_parent_job(state))
         state = state->parent;
     job_release(state->job);
     state->job = NULL;
@@ -97,8 +99,8 @@ void view_state_move(ViewState *state, long rows)
     if (last < 0)
         return;
     state->cursor = (size_t)(wanted < 0 ? 0 : wanted > last ? last : wanted);
-    forget(&state->cursor_row);
-    state->cursor_row = keep(state->view->row_id(state->listing.rows.items[state->cursor]));
+    free_row_id(&state->cursor_row);
+    state->cursor_row = own_row_id(state->view->row_id(state->listing.rows.items[state->cursor]));
     state->cursor_row_gone = false;
 }
 
@@ -108,13 +110,13 @@ void view_state_sync(ViewState *state, const ViewContext *context)
         return;
     ListingOrder order = {state->sort, state->reversed, state->filter.text};
     if (!str_equal(order.filter, state->listing.order.filter))
-        state->cursor = 0; /* unless its object is among the matches */
+        state->cursor = 0; /* moves again below if its object matches the filter */
     bool stays_on_top = state->view->newest_first && !state->cursor && !state->in_detail;
     if (listing_update(&state->listing, context, order))
         state->cursor_row_gone =
             stays_on_top || !state->cursor_row.arena ||
             !listing_find(&state->listing, state->view, state->cursor_row.row_id, &state->cursor);
-    /* Open details never turn into those of another object. */
+    /* While the details are open the cursor stays, so they never switch to another object. */
     if (state->cursor_row_gone && !state->in_detail)
         view_state_move(state, 0);
 }
@@ -130,40 +132,42 @@ void view_state_sort(ViewState *state, const Column *column, bool reversed)
     state->sort = column;
     state->reversed = reversed;
     if (state->cursor == 0)
-        forget(&state->cursor_row);
+        free_row_id(&state->cursor_row);
 }
 
-static OwnedRowId *mark_of(const ViewState *state, const void *row)
+static OwnedRowId *find_selected(const ViewState *state, const void *row)
 {
     RowId row_id = state->view->row_id(row);
     for (size_t i = 0; i < state->selected_count; i++)
-        if (row_id_compare(state->marks[i].row_id, row_id) == 0)
-            return &state->marks[i];
+        if (row_id_compare(state->selected[i].row_id, row_id) == 0)
+            return &state->selected[i];
     return NULL;
 }
 
 bool view_state_is_selected(const ViewState *state, const void *row)
 {
-    return mark_of(state, row) != NULL;
+    return find_selected(state, row) != NULL;
 }
 
 void view_state_toggle_selection(ViewState *state)
 {
     const void *row = view_state_row(state);
-    OwnedRowId *mark = mark_of(state, row);
-    if (mark) {
-        forget(mark);
-        *mark = state->marks[--state->selected_count];
+    assert(row);
+    OwnedRowId *entry = find_selected(state, row);
+    if (entry) {
+        free_row_id(entry);
+        *entry = state->selected[--state->selected_count];
         return;
     }
-    state->marks = xreallocarray(state->marks, state->selected_count + 1, sizeof *state->marks);
-    state->marks[state->selected_count++] = keep(state->view->row_id(row));
+    state->selected =
+        xreallocarray(state->selected, state->selected_count + 1, sizeof *state->selected);
+    state->selected[state->selected_count++] = own_row_id(state->view->row_id(row));
 }
 
 void view_state_clear_selection(ViewState *state)
 {
     while (state->selected_count)
-        forget(&state->marks[--state->selected_count]);
-    free(state->marks);
-    state->marks = NULL;
+        free_row_id(&state->selected[--state->selected_count]);
+    free(state->selected);
+    state->selected = NULL;
 }

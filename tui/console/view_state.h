@@ -1,4 +1,6 @@
-/* A view that is open, and where the operator is in it. */
+/* The state of one open view: its sort order, filter, cursor, selection and background job. The
+ * cursor and the selection are stored as row ids, so they follow their objects when the rows are
+ * sorted again. */
 #ifndef AMQTOP_TUI_CONSOLE_VIEW_STATE_H
 #define AMQTOP_TUI_CONSOLE_VIEW_STATE_H
 
@@ -6,54 +8,55 @@
 #include "tui/console/input.h"
 #include "views/widgets/listing.h"
 
-/* An identity that outlives the snapshot that it came from. */
+/* A RowId with its own copy of the strings, so that it outlives its snapshot. */
 typedef struct {
     RowId row_id;
-    Arena *arena; /* holds its names; NULL if there is none */
+    Arena *arena; /* owns the strings; NULL if the id is not set */
 } OwnedRowId;
 
 typedef struct ViewState {
     const View *view;
-    struct ViewState *parent; /* the place that Esc goes back to; NULL for a tab */
-    OwnedRowId subject;       /* the parent's row that it was opened from */
+    struct ViewState *parent; /* the view that Esc goes back to; NULL for a tab */
+    OwnedRowId subject;       /* the parent's row that this view was opened from */
 
     const Column *sort;
     bool reversed, toggled;
     Input filter;
     Listing listing;
 
-    size_t cursor, top; /* the row of `cursor_row`, and the first on the screen */
+    size_t cursor, top; /* the indexes of `cursor_row` and of the first visible row */
     OwnedRowId cursor_row;
-    bool cursor_row_gone; /* it is not listed now */
+    bool cursor_row_gone; /* `cursor_row` is not in the listing any more */
     bool in_detail;
-    size_t scroll; /* the first line on the screen, of the details or of a page with no table */
+    size_t scroll; /* the first visible line of the details, or of a page without a table */
 
-    OwnedRowId *marks;
+    OwnedRowId *selected;
     size_t selected_count;
 
     Job *job;
-    const void *job_value; /* shared */
+    const void *job_value; /* a shared value; the state has a reference */
     bool job_done;
 } ViewState;
 
-/* Copies `subject`. Closing gives the parent, which stays open. */
+/* Opening copies `subject`. Closing frees the state and returns its parent, which stays open. */
 ViewState *view_state_open(const View *view, ViewState *parent, RowId subject);
 ViewState *view_state_close(ViewState *state);
 
-/* `context` with what this place adds to it. */
+/* Returns `context` with this view, its subject and its job value filled in. */
 ViewContext view_state_context(const ViewState *state, ViewContext context);
 
 /* Brings the rows up to date, and keeps the cursor on its object. */
 void view_state_sync(ViewState *state, const ViewContext *context);
 
-/* Starts the view's job if it is due, and takes its latest value. True if that is news. */
+/* Starts the view's job if necessary, and takes its latest value. Returns true if the value
+ * changed. */
 bool view_state_update_job(ViewState *state, ViewContext context, Watch *watch);
-void view_state_restart_job(ViewState *state); /* so that it is started again */
+void view_state_restart_job(ViewState *state); /* takes effect at the next update */
 
-const void *view_state_row(const ViewState *state); /* under the cursor; NULL if there is none */
+const void *view_state_row(const ViewState *state); /* the row under the cursor, or NULL */
 void view_state_move(ViewState *state, long rows);
 
-/* A cursor on the first row stays there; any other stays on its object. */
+/* A cursor on the first row stays there. Any other cursor follows its object. */
 void view_state_sort(ViewState *state, const Column *column, bool reversed);
 
 bool view_state_is_selected(const ViewState *state, const void *row);

@@ -17,7 +17,7 @@ bool wizard_is_running(const Wizard *wizard)
     return wizard->status && wizard->status->stage == STAGE_RUNNING;
 }
 
-static void give_up_task(Wizard *wizard)
+static void abandon_task(Wizard *wizard)
 {
     if (wizard->engine)
         engine_cancel(wizard->engine);
@@ -28,32 +28,32 @@ static void give_up_task(Wizard *wizard)
 
 static void reset(Wizard *wizard, WizardPage page)
 {
-    give_up_task(wizard);
+    abandon_task(wizard);
     arena_free(wizard->arena);
     *wizard = (Wizard){page, page ? arena_new() : NULL, .engine = wizard->engine};
 }
 
-static MenuTargets chosen_in(const ViewState *state, Arena *arena)
+static MenuTargets targets_in(const ViewState *state, Arena *arena)
 {
-    MenuTargets chosen = {0};
+    MenuTargets targets = {0};
     for (size_t i = 0; i < state->selected_count; i++)
-        *ARRAY_PUSH(arena, chosen.rows) = state->marks[i].row_id;
+        *ARRAY_PUSH(arena, targets.rows) = state->selected[i].row_id;
     if (!state->selected_count && view_state_row(state))
-        *ARRAY_PUSH(arena, chosen.rows) = state->cursor_row.row_id;
+        *ARRAY_PUSH(arena, targets.rows) = state->cursor_row.row_id;
     for (; state; state = state->parent)
         if (state->view == &VIEW_CAUSES)
-            chosen.dlq = state->subject.row_id.name;
-    return chosen;
+            targets.dlq = state->subject.row_id.name;
+    return targets;
 }
 
-/* The offer that the banner asks for, or else the first. */
-static size_t most_urgent(ActionMenu offers, const Snapshot *live)
+/* Returns the index of the action that the banner recommends, or 0. */
+static size_t most_urgent(ActionMenu menu, const Snapshot *live)
 {
     const char *name = snapshot_needs_containment(live) ? "contain"
                        : live->contested == YES         ? "repair"
                                                         : NULL;
-    for (size_t i = 0; i < offers.count; i++)
-        if (str_equal(offers.items[i].request.action->name, name))
+    for (size_t i = 0; i < menu.count; i++)
+        if (str_equal(menu.items[i].request.action->name, name))
             return i;
     return 0;
 }
@@ -65,18 +65,18 @@ void wizard_open(Wizard *wizard, const ViewState *state, const ViewContext *cont
         return;
     }
     reset(wizard, WIZARD_MENU);
-    ViewContext lasting = *context;
-    lasting.arena = wizard->arena;
-    wizard->offers = action_menu_build(&lasting, chosen_in(state, wizard->arena));
+    ViewContext menu_context = *context;
+    menu_context.arena = wizard->arena;
+    wizard->menu = action_menu_build(&menu_context, targets_in(state, wizard->arena));
     if (!state->selected_count)
-        wizard->cursor = most_urgent(wizard->offers, context->live);
+        wizard->cursor = most_urgent(wizard->menu, context->live);
 }
 
 static void ask_for_plan(Wizard *wizard)
 {
     wizard->page = WIZARD_TASK;
     wizard->wants_task = true;
-    wizard->complaint = NULL;
+    wizard->options_error = NULL;
     wizard->scroll = 0;
 }
 
@@ -93,16 +93,16 @@ void wizard_begin(Wizard *wizard, const Action *action)
 
 static void press_in_menu(Wizard *wizard, Key key)
 {
-    size_t count = wizard->offers.count;
-    const MenuItem *offer = &wizard->offers.items[wizard->cursor];
+    size_t count = wizard->menu.count;
+    const MenuItem *item = &wizard->menu.items[wizard->cursor];
     if (key == 'j' || key == PRESS_DOWN) {
         wizard->cursor = (wizard->cursor + 1) % count;
     } else if (key == 'k' || key == PRESS_UP) {
         wizard->cursor = (wizard->cursor + count - 1) % count;
     } else if (key == PRESS_ESCAPE || key == 'a' || key == 'q') {
         reset(wizard, WIZARD_CLOSED);
-    } else if (key == PRESS_ENTER && !offer->why_not) {
-        wizard->form = form_of(wizard->arena, offer->request);
+    } else if (key == PRESS_ENTER && !item->why_not) {
+        wizard->form = form_of(wizard->arena, item->request);
         ask_for_plan(wizard);
     }
 }
@@ -122,9 +122,9 @@ static bool scroll(Wizard *wizard, Key key, bool with_letters)
     int lines = (key == PRESS_DOWN || (with_letters && key == 'j')) -
                 (key == PRESS_UP || (with_letters && key == 'k')) +
                 wizard->page_size * ((key == PRESS_PAGE_DOWN) - (key == PRESS_PAGE_UP));
-    long wanted = (long)wizard->scroll + lines; /* the next frame knows where the text ends */
+    long wanted = (long)wizard->scroll + lines; /* drawing limits this to the end of the text */
     wizard->scroll = wanted < 0 ? 0 : (size_t)wanted;
-    wizard->follows &= !lines;
+    wizard->follows_step &= !lines;
     return lines;
 }
 
@@ -145,7 +145,7 @@ static bool is_for_views(Key key)
     return key >= '1' && key <= '9';
 }
 
-/* A procedure that is cancelled may leave both brokers down, so one stray key does not do it. */
+/* Cancelling a procedure may leave both brokers down, so it takes two keys. */
 static void press_while_running(Wizard *wizard, Key key)
 {
     if (wizard->asked_to_cancel && key == 'y')
@@ -165,7 +165,7 @@ static void press_in_task(Wizard *wizard, Key key)
     if (wizard_is_running(wizard)) {
         (asked ? press_at_prompt : press_while_running)(wizard, key);
     } else if (key == PRESS_TAB && wizard->form.fields.count) {
-        give_up_task(wizard);
+        abandon_task(wizard);
         wizard->page = WIZARD_OPTIONS;
     } else if (key == PRESS_ESCAPE || (ended && (key == 'q' || is_for_views(key)))) {
         reset(wizard, WIZARD_CLOSED);
@@ -174,7 +174,7 @@ static void press_in_task(Wizard *wizard, Key key)
     }
 }
 
-static void take_account(Wizard *wizard, const ActionStatus *status)
+static void take_status(Wizard *wizard, const ActionStatus *status)
 {
     const ActionStatus *before = wizard->status;
     if (!before || before->prompt.text != status->prompt.text) {
@@ -183,7 +183,7 @@ static void take_account(Wizard *wizard, const ActionStatus *status)
     }
     if (!before || before->stage != status->stage) {
         wizard->scroll = 0;
-        wizard->follows = status->stage == STAGE_RUNNING;
+        wizard->follows_step = status->stage == STAGE_RUNNING;
         wizard->asked_to_cancel = false;
     }
     shared_release(before);
@@ -194,9 +194,10 @@ bool wizard_press(Wizard *wizard, Key key)
 {
     if (wizard->page == WIZARD_CLOSED || key == CONTROL('L'))
         return false;
-    /* A task that has begun since the last frame must not be given up as a mere plan. */
+    /* Get the latest status first. If the task has started running since the last frame, Esc must
+     * not abandon it as if it were still a plan. */
     if (wizard->status)
-        take_account(wizard, engine_status(wizard->engine));
+        take_status(wizard, engine_status(wizard->engine));
     if (wizard->page == WIZARD_MENU)
         press_in_menu(wizard, key);
     else if (wizard->page == WIZARD_OPTIONS)
@@ -206,7 +207,7 @@ bool wizard_press(Wizard *wizard, Key key)
     return wizard->page != WIZARD_CLOSED || !is_for_views(key);
 }
 
-/* Taking a purge back is the usual reason to restore. */
+/* Suggests the latest backup as the file, because most restores undo a purge. */
 static void suggest_file(Wizard *wizard, const PairConfig *pair)
 {
     Input *input = &wizard->form.fields.items[0].input;
@@ -226,15 +227,15 @@ static void start_task(Wizard *wizard, const PairConfig *pair, Watch *watch)
     request.interactive = request.waits_at_plan = true;
     wizard->engine = engine_new(pair, &request);
     engine_start(wizard->engine, watch, watch_wakeup(watch));
-    take_account(wizard, engine_status(wizard->engine));
+    take_status(wizard, engine_status(wizard->engine));
     if (wizard->status->result == RESULT_USAGE && wizard->form.fields.count) {
-        wizard->complaint = arena_strdup(wizard->arena, wizard->status->error);
+        wizard->options_error = arena_strdup(wizard->arena, wizard->status->error);
         wizard->page = WIZARD_OPTIONS;
-        give_up_task(wizard);
+        abandon_task(wizard);
     }
 }
 
-static void reap(Wizard *wizard)
+static void reap_engine(Wizard *wizard)
 {
     const ActionStatus *status = engine_status(wizard->engine);
     if (status->stage == STAGE_ENDED) {
@@ -247,7 +248,7 @@ static void reap(Wizard *wizard)
 bool wizard_update(Wizard *wizard, const PairConfig *pair, Watch *watch)
 {
     if (wizard->engine && !wizard->status)
-        reap(wizard);
+        reap_engine(wizard);
     if (wizard->wants_task && !wizard->engine) {
         start_task(wizard, pair, watch);
         return true;
@@ -255,9 +256,9 @@ bool wizard_update(Wizard *wizard, const PairConfig *pair, Watch *watch)
     if (!wizard->status)
         return false;
     const ActionStatus *status = engine_status(wizard->engine);
-    bool news = status != wizard->status;
-    take_account(wizard, status);
-    return news;
+    bool changed = status != wizard->status;
+    take_status(wizard, status);
+    return changed;
 }
 
 const ActionStatus *wizard_free(Wizard *wizard)
@@ -275,34 +276,34 @@ const ActionStatus *wizard_free(Wizard *wizard)
 
 /* Drawing. */
 
-static Line offer_line(Arena *arena, const MenuItem *offer, bool current, int width)
+static Line item_line(Arena *arena, const MenuItem *item, bool current, int width)
 {
-    Style style = offer->why_not ? STYLE_FAINT : offer->on_rows ? STYLE_TITLE : STYLE_TEXT;
+    Style style = item->why_not ? STYLE_FAINT : item->on_rows ? STYLE_TITLE : STYLE_TEXT;
     Line line = line_of(arena, STYLE_ACCENT, current ? "> " : "  ");
     line_append(arena, &line,
-                line_clip_middle(arena, line_of(arena, style, offer->title), width * 2 / 3));
+                line_clip_middle(arena, line_of(arena, style, item->title), width * 2 / 3));
     line_pad(arena, &line, MAX(TITLE_WIDTH, line_width(line) + 2));
-    line_printf(arena, &line, offer->why_not ? STYLE_FAINT : STYLE_LABEL, "%s%s",
-                offer->why_not ? "off: " : "",
-                offer->why_not ? offer->why_not : offer->request.action->help);
+    line_printf(arena, &line, item->why_not ? STYLE_FAINT : STYLE_LABEL, "%s%s",
+                item->why_not ? "off: " : "",
+                item->why_not ? item->why_not : item->request.action->help);
     line = line_fit(arena, line, width);
     FOR_EACH (TextSpan, span, line)
         span->under_cursor = current;
     return line;
 }
 
-static Lines menu(Wizard *wizard, Arena *arena, int width, int height)
+static Lines menu_page(Wizard *wizard, Arena *arena, int width, int height)
 {
-    const MenuItem *current = &wizard->offers.items[wizard->cursor];
+    const MenuItem *current = &wizard->menu.items[wizard->cursor];
     Line reason = current->why_not
                       ? line_of(arena, STYLE_WARNING, current->why_not)
                       : line_of(arena, STYLE_LABEL,
                                 "Enter shows the plan. Nothing is changed until you confirm it.");
     Lines below = panel_sentence(arena, reason, width, MAX_REASON_LINES);
     Box box = {line_of(arena, STYLE_TITLE, "Actions"), .border = STYLE_ACCENT};
-    FOR_EACH (const MenuItem, offer, wizard->offers)
+    FOR_EACH (const MenuItem, item, wizard->menu)
         lines_add(arena, &box.content,
-                  offer_line(arena, offer, offer == current, width - BOX_MARGIN_WIDTH));
+                  item_line(arena, item, item == current, width - BOX_MARGIN_WIDTH));
     height = MAX(height - MAX_REASON_LINES + 1, BOX_MARGIN_HEIGHT + 1);
     size_t shown = (size_t)(height - BOX_MARGIN_HEIGHT);
     size_t scroll = wizard->cursor < shown ? 0 : wizard->cursor - shown + 1;
@@ -311,20 +312,20 @@ static Lines menu(Wizard *wizard, Arena *arena, int width, int height)
     return lines;
 }
 
-static Lines options(Wizard *wizard, Arena *arena, int width, int height)
+static Lines options_page(Wizard *wizard, Arena *arena, int width, int height)
 {
     int inner = width - BOX_MARGIN_WIDTH;
     Box box = {line_of(arena, STYLE_TITLE, request_command(arena, &wizard->form.fixed)),
                line_of(arena, STYLE_LABEL, "options"), .border = STYLE_ACCENT,
                .content = form_lines(&wizard->form, arena, inner)};
-    if (wizard->complaint)
+    if (wizard->options_error)
         lines_append(arena, &box.content,
-                     line_wrap(arena, line_of(arena, STYLE_WARNING, wizard->complaint), inner));
+                     line_wrap(arena, line_of(arena, STYLE_WARNING, wizard->options_error), inner));
     return box_draw(arena, box, width, height);
 }
 
-/* The question and its field, or else what the task is busy with. */
-static Lines foot(Wizard *wizard, Arena *arena, int width)
+/* Returns the prompt and its input field, or else the task's progress. */
+static Lines footer(Wizard *wizard, Arena *arena, int width)
 {
     const ActionStatus *status = wizard->status;
     const Prompt *prompt = &status->prompt;
@@ -345,19 +346,19 @@ static Lines foot(Wizard *wizard, Arena *arena, int width)
     return lines;
 }
 
-static Lines task(Wizard *wizard, Arena *arena, int width, int height)
+static Lines task_page(Wizard *wizard, Arena *arena, int width, int height)
 {
     const ActionStatus *status = wizard->status;
     if (!status)
         return (Lines){0};
-    Lines below = foot(wizard, arena, width);
+    Lines below = footer(wizard, arena, width);
     height = MAX(height - (int)below.count, BOX_MARGIN_HEIGHT + 1);
     size_t live_end = 0;
     Box box = {line_of(arena, STYLE_TITLE, action_status_title(arena, status)),
                action_status_stage_line(arena, status), .border = STYLE_ACCENT,
                .content = action_status_lines(arena, status, width - BOX_MARGIN_WIDTH, &live_end)};
     size_t shown = (size_t)(height - BOX_MARGIN_HEIGHT);
-    if (wizard->follows)
+    if (wizard->follows_step)
         wizard->scroll = live_end > shown ? live_end - shown : 0;
     wizard->page_size = (int)shown;
     Lines lines = box_draw_scrolled(arena, box, width, height, &wizard->scroll);
@@ -368,7 +369,7 @@ static Lines task(Wizard *wizard, Arena *arena, int width, int height)
 Lines wizard_lines(Wizard *wizard, Arena *arena, int width, int height)
 {
     static Lines (*const PAGES[])(Wizard *, Arena *, int, int) = {
-        [WIZARD_MENU] = menu, [WIZARD_OPTIONS] = options, [WIZARD_TASK] = task};
+        [WIZARD_MENU] = menu_page, [WIZARD_OPTIONS] = options_page, [WIZARD_TASK] = task_page};
     return lines_slice(PAGES[wizard->page](wizard, arena, width, height), 0, height);
 }
 
@@ -392,7 +393,7 @@ Line wizard_keys(const Wizard *wizard, Arena *arena)
     Line bar = {0};
     if (wizard->asked_to_cancel)
         return line_of(arena, STYLE_WARNING,
-                       " Cancel it part-way? y cancels; any other key lets it run");
+                       " Cancel the running action? y cancels; any other key lets it continue");
     if (wizard->page == WIZARD_TASK) {
         add_task_keys(wizard, arena, &bar);
         return bar;
@@ -401,7 +402,7 @@ Line wizard_keys(const Wizard *wizard, Arena *arena)
     line_add_key_hint(arena, &bar, "Enter", "plan");
     line_add_key_hint(arena, &bar, wizard->page == WIZARD_MENU ? "j k" : "Tab", "move");
     if (wizard->page == WIZARD_OPTIONS)
-        line_add_key_hint(arena, &bar, "Space", "tick");
+        line_add_key_hint(arena, &bar, "Space", "toggle");
     return bar;
 }
 
@@ -410,8 +411,8 @@ const char *wizard_reminder(const Wizard *wizard, Arena *arena)
     const ActionStatus *status = wizard->status;
     if (!status || wizard->page != WIZARD_CLOSED)
         return NULL;
-    return arena_printf(arena, "%s: %s. a shows it", action_status_title(arena, status),
+    return arena_printf(arena, "%s: %s. Press a to see it", action_status_title(arena, status),
                         status->stage == STAGE_ENDED ? result_name(status->result)
-                        : status->prompt.text        ? "IT WAITS FOR YOUR ANSWER"
+                        : status->prompt.text        ? "WAITING FOR YOUR ANSWER"
                                                      : "running");
 }

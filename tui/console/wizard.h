@@ -1,4 +1,14 @@
-/* An action in the console: the menu, the options, and then the account of its task. */
+/* Takes the operator through an action in the console:
+ *
+ *   menu --Enter--> plan --confirmation--> running --> result
+ *                   |  ^
+ *               Tab v  | Enter
+ *                  options
+ *
+ * WIZARD_TASK is the page for the plan, the run and the result. The engine runs on its own thread,
+ * and the wizard shows its latest ActionStatus. Opening the options abandons the plan, and leaving
+ * them starts a new engine. A confirmed action goes on running while the operator looks at the
+ * views. */
 #ifndef AMQTOP_TUI_CONSOLE_WIZARD_H
 #define AMQTOP_TUI_CONSOLE_WIZARD_H
 
@@ -9,42 +19,43 @@
 
 typedef enum { WIZARD_CLOSED, WIZARD_MENU, WIZARD_OPTIONS, WIZARD_TASK } WizardPage;
 
-/* Starts zeroed. */
+/* A zeroed wizard is closed. */
 typedef struct {
     WizardPage page;
-    Arena *arena; /* holds the offers and the form */
-    ActionMenu offers;
+    Arena *arena; /* owns the menu and the form */
+    ActionMenu menu;
     size_t cursor;
     Form form;
-    const char *complaint; /* about the options, or NULL */
+    const char *options_error; /* why the options were refused, or NULL */
 
-    Engine *engine;             /* one that has been given up stays until it has ended */
-    const ActionStatus *status; /* shared; NULL if there is no task, or it has been given up */
+    Engine *engine;             /* an abandoned engine stays here until its thread has ended */
+    const ActionStatus *status; /* a shared value; NULL if there is no task, or it was abandoned */
     bool wants_task;
     Input answer;
-    bool prompt_shown; /* keys that came before the question do not answer it */
+    bool prompt_shown; /* keys typed before the prompt was drawn must not answer it */
     size_t scroll;
     int page_size;        /* the lines of the status that the last frame showed */
-    bool follows;         /* the scroll keeps up with the running step */
-    bool asked_to_cancel; /* and a y would do it */
+    bool follows_step;    /* scroll automatically to the running step */
+    bool asked_to_cancel; /* the next key, if it is y, cancels the running action */
 } Wizard;
 
-/* Opens the menu for the place's rows; or comes back to a task that was left running. */
+/* Opens the menu for the view's selected rows, or returns to a task that was left running. */
 void wizard_open(Wizard *wizard, const ViewState *state, const ViewContext *context);
 
-/* Straight to the plan of an action on the whole pair. */
+/* Skips the menu, and plans an action that takes no operand. */
 void wizard_begin(Wizard *wizard, const Action *action);
 
-/* False if the key is not the wizard's, and goes to the views. */
+/* Returns false if the wizard does not use the key, which then goes to the views. */
 bool wizard_press(Wizard *wizard, Key key);
 
-/* Starts a task that is wanted, and takes its latest account. True if that is news. */
+/* Starts a task if one is wanted, and takes its latest status. Returns true if the status
+ * changed. */
 bool wizard_update(Wizard *wizard, const PairConfig *pair, Watch *watch);
 
-bool wizard_is_running(const Wizard *wizard); /* a confirmed task has yet to end */
+bool wizard_is_running(const Wizard *wizard); /* a confirmed task has not ended yet */
 
-/* Cancels a task and waits for it. Gives the last account of one that was running, for the caller
- * to release; else NULL. */
+/* Cancels the task and waits for it. If the task was running, returns its final status, which the
+ * caller releases. Otherwise returns NULL. */
 const ActionStatus *wizard_free(Wizard *wizard);
 
 /* The page that replaces the view while the wizard is open, and its key bar. */

@@ -14,7 +14,8 @@ static const char ZSH[] = {
 #include "tui/packaging/amqtop.zsh.in.inc"
 };
 
-/* The last word in capitals of "[STORE]" or "CLIENT NAME...", or NONE. */
+/* Returns the last word of a placeholder such as "[STORE]" or "CLIENT NAME...", or "NONE". The
+ * completion scripts choose what to offer by that word. */
 static const char *kind_of(Arena *arena, const char *placeholder)
 {
     Strings words = str_split(arena, placeholder, "[]., =");
@@ -29,38 +30,38 @@ static void print_keys(const Usage *usage)
             printf("%s%s=", i ? " " : "", CONFIG_KEYS[i].name);
 }
 
-static void print_bash_switches(Arena *arena, OptionHelps switches)
+static void print_bash_options(Arena *arena, OptionHelps options)
 {
-    FOR_EACH (const OptionHelp, each, switches)
-        printf(" %s%s%s", each->name, each->value ? "=" : "",
-               each->value ? kind_of(arena, each->value) : "");
+    FOR_EACH (const OptionHelp, option, options)
+        printf(" %s%s%s", option->name, option->value ? "=" : "",
+               option->value ? kind_of(arena, option->value) : "");
 }
 
 static void print_bash_general(const Usage *usage)
 {
-    print_bash_switches(usage->arena, usage->general);
+    print_bash_options(usage->arena, usage->general_options);
 }
 
-static void print_bash_verbs(const Usage *usage)
+static void print_bash_commands(const Usage *usage)
 {
-    FOR_EACH (const CommandHelp, verb, usage->verbs) {
-        printf("        %s) wanted=%s options+='", verb->name,
-               kind_of(usage->arena, verb->operand));
-        print_bash_switches(usage->arena, verb->own);
-        if (verb->changes)
-            print_bash_switches(usage->arena, usage->of_actions);
+    FOR_EACH (const CommandHelp, command, usage->commands) {
+        printf("        %s) wanted=%s options+='", command->name,
+               kind_of(usage->arena, command->operand));
+        print_bash_options(usage->arena, command->options);
+        if (command->changes_pair)
+            print_bash_options(usage->arena, usage->action_options);
         puts("' ;;");
     }
 }
 
 static void print_names(const Usage *usage)
 {
-    FOR_EACH (const CommandHelp, verb, usage->verbs)
-        printf(" %s", verb->name);
+    FOR_EACH (const CommandHelp, command, usage->commands)
+        printf(" %s", command->name);
 }
 
 static const Placeholder BASH_PLACEHOLDERS[] = {{"@GENERAL@", print_bash_general},
-                                                {"@VERBS@\n", print_bash_verbs},
+                                                {"@COMMANDS@\n", print_bash_commands},
                                                 {"@NAMES@", print_names},
                                                 {"@KEYS@", print_keys},
                                                 {0}};
@@ -75,47 +76,47 @@ static void print_zsh_word(const char *text)
     buf_free(&word);
 }
 
-static void print_zsh_switches(Arena *arena, OptionHelps switches)
+static void print_zsh_options(Arena *arena, OptionHelps options)
 {
-    FOR_EACH (const OptionHelp, each, switches) {
+    FOR_EACH (const OptionHelp, option, options) {
         Buf spec = {0};
-        buf_printf(&spec, "*%s[", each->name);
-        for (const char *letter = each->help; *letter; letter++)
-            buf_printf(&spec, "%s%c", strchr("[]:\\", *letter) ? "\\" : "", *letter);
+        buf_printf(&spec, "*%s[", option->name);
+        for (const char *at = option->help; *at; at++)
+            buf_printf(&spec, "%s%c", strchr("[]:\\", *at) ? "\\" : "", *at);
         buf_add_text(&spec, "]");
-        bool by_name = str_equal(each->name, "-o") || str_equal(each->name, "--pair");
-        if (each->value)
+        bool by_name = str_equal(option->name, "-o") || str_equal(option->name, "--pair");
+        if (option->value)
             buf_printf(&spec, ": :{_amqtop_value %s}",
-                       by_name ? each->name : kind_of(arena, each->value));
+                       by_name ? option->name : kind_of(arena, option->value));
         print_zsh_word(buf_finish(&spec, arena));
     }
 }
 
 static void print_zsh_general(const Usage *usage)
 {
-    print_zsh_switches(usage->arena, usage->general);
+    print_zsh_options(usage->arena, usage->general_options);
 }
 
-static void print_zsh_verbs(const Usage *usage)
+static void print_zsh_commands(const Usage *usage)
 {
-    FOR_EACH (const CommandHelp, verb, usage->verbs) {
-        printf("    %s) operand='{_amqtop_value %s}' options+=(\n", verb->name,
-               kind_of(usage->arena, verb->operand));
-        print_zsh_switches(usage->arena, verb->own);
-        if (verb->changes)
-            print_zsh_switches(usage->arena, usage->of_actions);
+    FOR_EACH (const CommandHelp, command, usage->commands) {
+        printf("    %s) operand='{_amqtop_value %s}' options+=(\n", command->name,
+               kind_of(usage->arena, command->operand));
+        print_zsh_options(usage->arena, command->options);
+        if (command->changes_pair)
+            print_zsh_options(usage->arena, usage->action_options);
         puts("    ) ;;");
     }
 }
 
 static void print_descriptions(const Usage *usage)
 {
-    FOR_EACH (const CommandHelp, verb, usage->verbs)
-        print_zsh_word(arena_printf(usage->arena, "%s:%s", verb->name, verb->help));
+    FOR_EACH (const CommandHelp, command, usage->commands)
+        print_zsh_word(arena_printf(usage->arena, "%s:%s", command->name, command->help));
 }
 
 static const Placeholder ZSH_PLACEHOLDERS[] = {{"@GENERAL@\n", print_zsh_general},
-                                               {"@VERBS@\n", print_zsh_verbs},
+                                               {"@COMMANDS@\n", print_zsh_commands},
                                                {"@DESCRIPTIONS@\n", print_descriptions},
                                                {"@KEYS@", print_keys},
                                                {0}};

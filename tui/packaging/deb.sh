@@ -1,5 +1,5 @@
 #!/bin/sh
-# deb.sh TREE FOLDER: packs an installed tree, with the prefix /usr, as a package in FOLDER.
+# deb.sh TREE DIRECTORY: builds a Debian package in DIRECTORY from TREE, an installation under /usr.
 set -eu
 tree=$(cd "$1" && pwd)
 version=$("$tree/usr/bin/amqtop" --version | cut -d' ' -f2)
@@ -8,7 +8,7 @@ strip "$tree/usr/bin/amqtop"
 gzip -9n "$tree/usr/share/man/man1/amqtop.1"
 mv "$tree/usr/share/zsh/site-functions" "$tree/usr/share/zsh/vendor-completions"
 
-# dpkg-shlibdeps wants to be run in a source package.
+# dpkg-shlibdeps runs only inside a source package, so fake one.
 mkdir "$tree/debian" "$tree/DEBIAN"
 touch "$tree/debian/control"
 libraries=$(cd "$tree" && dpkg-shlibdeps --warnings=0 -O usr/bin/amqtop)
@@ -24,8 +24,8 @@ Depends: ${libraries#shlibs:Depends=}, openssh-client
 Section: admin
 Priority: optional
 Description: terminal console for ActiveMQ Classic shared-storage pairs
- Shows who holds the store lock, each broker's role and where the backlog is,
- and carries out the dangerous fixes with a plan, guards and a backup.
+ Shows which broker has the store lock, each broker's role and the backlogs,
+ and carries out risky fixes with a plan, safety checks and a backup.
 CONTROL
 chmod -R u=rwX,go=rX "$tree"
 dpkg-deb --root-owner-group --build "$tree" "$2"

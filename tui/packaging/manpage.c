@@ -1,4 +1,3 @@
-#include <ctype.h>
 #include <stdio.h>
 
 #include "probes/config/keys.h"
@@ -23,7 +22,7 @@ static void print_text(const char *text)
 
 static void print_sentence(const char *text)
 {
-    fputs("\\&", stdout); /* or a leading dot would make it a request */
+    fputs("\\&", stdout); /* so that roff does not take a leading dot for a request */
     print_text(text);
     putchar('\n');
 }
@@ -38,42 +37,41 @@ static void print_item(const char *name, const char *value, const char *help)
     print_sentence(help);
 }
 
-static void print_switches(OptionHelps switches)
+static void print_option_list(OptionHelps options)
 {
-    FOR_EACH (const OptionHelp, each, switches)
-        print_item(each->name, each->value, each->help);
+    FOR_EACH (const OptionHelp, option, options)
+        print_item(option->name, option->value, option->help);
 }
 
-static void print_verbs(const Usage *usage, bool changing)
+static void print_command_list(const Usage *usage, bool changes_pair)
 {
-    FOR_EACH (const CommandHelp, verb, usage->verbs) {
-        if (verb->changes != changing)
+    FOR_EACH (const CommandHelp, command, usage->commands) {
+        if (command->changes_pair != changes_pair)
             continue;
         fputs(".SS ", stdout);
-        print_sentence(arena_printf(usage->arena, "%s%s%s", verb->name, *verb->operand ? " " : "",
-                                    verb->operand));
-        print_sentence(
-            arena_printf(usage->arena, "%c%s. For example:", toupper(*verb->help), verb->help + 1));
+        print_sentence(arena_printf(usage->arena, "%s%s%s", command->name,
+                                    *command->operand ? " " : "", command->operand));
+        print_sentence(arena_printf(usage->arena, "%s. For example:", command->help));
         fputs(".IP\n.B ", stdout);
-        print_sentence(arena_printf(usage->arena, "amqtop %s", verb->example));
-        print_switches(verb->own);
+        print_sentence(arena_printf(usage->arena, "amqtop %s", command->example));
+        print_option_list(command->options);
     }
 }
 
 static void print_commands(const Usage *usage)
 {
-    print_verbs(usage, false);
+    print_command_list(usage, false);
 }
 
 static void print_actions(const Usage *usage)
 {
-    print_switches(usage->of_actions);
-    print_verbs(usage, true);
+    print_option_list(usage->action_options);
+    print_command_list(usage, true);
 }
 
 static void print_options(const Usage *usage)
 {
-    print_switches(usage->general);
+    print_option_list(usage->general_options);
 }
 
 static void print_bindings(const Usage *usage)

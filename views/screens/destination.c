@@ -84,7 +84,7 @@ static void add_store(const DestinationRow *row, Panel *panel)
         return;
     Field *field = panel_text(panel, "store", STYLE_TEXT, row->store ? row->store->label : NULL);
     if (row->store_ambiguous)
-        line_add(panel->arena, &field->cell, STYLE_WARNING,
+        line_add(panel->arena, &field->value, STYLE_WARNING,
                  ", or another: two filters match it equally well");
 }
 
