@@ -69,7 +69,7 @@ const Option OPTIONS[] = {
      .help = "Print a text from the bundle, such as BROKER/log, and exit", .commands = "replay"},
     {"--output", NULL, "FILE", FIELD(TEXT, output),
      .help =
-         "The file to write, which must not exist (default: a new file in the current directory)",
+         "The file to write, which must not exist (default: PAIR-TIME.amqtop)",
      .commands = "bundle"},
     {0},
 };
