@@ -172,7 +172,7 @@ def test_a_bad_theme_is_refused_before_the_screen_opens(screen, start, tmp_path)
     theme.write_text("[theme]\nborder = pink\n")
     start("-o", f"theme={theme}")
     assert screen.exit_code() == 3
-    screen.wait_for('mine.ini:2: "pink" is no colour; use 0 to 255')
+    screen.wait_for('mine.ini:2: "pink" is not a colour; use 0 to 255')
 
 
 @pytest.mark.parametrize("term", ["no-such-terminal", "dumb"])

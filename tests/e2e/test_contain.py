@@ -63,7 +63,7 @@ def assert_leads_to_contain(amqtop: Amqtop, config: Path, evidence: str) -> None
     """Each command is run as the first on a machine that has no history."""
     forget_state(amqtop)
     status = amqtop.run("--config", config, "status")
-    assert status.returncode == 2 and "run amqtop contain" in status.stdout, status.stdout
+    assert status.returncode == 2 and "run `amqtop contain`" in status.stdout, status.stdout
     assert evidence in status.stdout
     forget_state(amqtop)
     finding = was_split_brain(amqtop, config)

@@ -46,7 +46,7 @@ class TestRunningPair:
         assert (code, faults(items)) == (2, {("mq-a", "jolokia-login"): "critical"})
         text = amqtop.run("--config", config, "doctor")
         assert text.returncode == 2 and "hunter2" not in text.stdout
-        assert "mend: set `user = NAME` and `password_env = VARIABLE`" in text.stdout
+        assert "fix: set `user = NAME` and `password_env = VARIABLE`" in text.stdout
 
     def test_a_host_out_of_reach_is_unseen(self, amqtop, lab, tmp_path):
         (tmp_path / "known_hosts").touch()

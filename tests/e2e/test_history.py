@@ -133,7 +133,7 @@ def test_replay_steps_through_the_ordinary_views(amqtop, lab):
         screen.type("8")
         screen.wait_for("down, was standby")
         screen.type("(")
-        screen.wait_for("record 1 of")
+        screen.wait_for("snapshot 1 of")
         screen.wait_for_no("down, was standby")
         screen.type("1}")
         screen.wait_for("a change", "NO-STANDBY", "mq-b +DOWN")
@@ -142,8 +142,8 @@ def test_replay_steps_through_the_ordinary_views(amqtop, lab):
         screen.type("q")
         assert screen.exit_code() == 0
         screen.start("--config", config, "replay", "--at", "2001-01-01 03:15")
-        screen.wait_for("record 1 of")
-    assert "is no time" in amqtop.run("--config", config, "replay", "--at", "noon").stderr
+        screen.wait_for("snapshot 1 of")
+    assert "is not a time" in amqtop.run("--config", config, "replay", "--at", "noon").stderr
 
 
 @pytest.mark.threads

@@ -177,7 +177,7 @@ def test_the_console_scans_on_request(amqtop, lab):
         screen.start("--config", lab.config(journal_rate="1kb"))
         screen.wait_for("HEALTHY")
         screen.press("5")
-        screen.wait_for("HELD BY", "KahaDB .* not scanned")
+        screen.wait_for("PINNED BY", "KahaDB .* not scanned")
         screen.press("Enter")
         screen.wait_for("Reading the journals; Esc cancels")
         screen.press("Escape")
@@ -196,7 +196,7 @@ def test_the_console_scans_on_request(amqtop, lab):
         screen.press("Escape")
         screen.wait_for("every file")
         screen.press("Escape")
-        screen.wait_for(r"HELD BY", "KahaDB .* ActiveMQ.DLQ")
+        screen.wait_for(r"PINNED BY", "KahaDB .* ActiveMQ.DLQ")
 
 
 @pytest.mark.long

@@ -93,7 +93,7 @@ def test_console_lists_the_pairs_and_the_alert_fires(amqtop, lab, dark, tmp_path
         screen.type("/east\n\n2")
         screen.wait_for("east +HEALTHY +east-a serves", "orders +queue +7")
         other.delete_lock()
-        screen.wait_for("Another pair needs you: north")
+        screen.wait_for("Another pair is critical: north")
         screen.press("0", "Escape")
         screen.wait_for("1 split-brain", "north +SPLIT-BRAIN", "west", "east")
         screen.press("q")

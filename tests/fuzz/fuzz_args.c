@@ -1,4 +1,4 @@
-/* The command line, with a word on each line. */
+/* Parses a command line, whose arguments are the lines of the input. */
 #include "tests/fuzz/fuzz.h"
 #include "tui/cli/args.h"
 

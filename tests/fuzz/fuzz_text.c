@@ -1,10 +1,11 @@
-/* Foreign text stays text in a selector, in JSON and on a terminal, and a secret in it is masked.
- */
+/* Untrusted text must stay inert in a selector, in JSON and on a terminal, and a secret in it must
+ * be masked. */
 #include "actions/common/selector.h"
 #include "probes/base/json.h"
 #include "probes/base/json_out.h"
 #include "probes/base/redact.h"
 #include "tests/fuzz/fuzz.h"
+#include "views/widgets/line.h"
 #include "views/widgets/text.h"
 
 static void check_selector(Arena *arena, const char *text)
@@ -32,6 +33,9 @@ static void check_terminal(Arena *arena, const char *text)
     const char *clean = text_clean(arena, text);
     CHECK(!strpbrk(clean, "\033\a\b\r\n") && str_equal(text_clean(arena, clean), clean));
     CHECK(text_width(arena_strndup(arena, clean, text_fit(clean, 20))) <= 20);
+    Lines lines = line_wrap_indented(arena, line_of(arena, STYLE_TEXT, text), 20, 8);
+    FOR_EACH (const Line, line, lines)
+        CHECK(line_width(*line) <= 20);
 }
 
 bool fuzz_one(Arena *arena, ByteSpan input)

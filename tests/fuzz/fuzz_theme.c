@@ -1,4 +1,4 @@
-/* A theme's file. */
+/* A theme file either loads with colours that each palette can show, or gives an error. */
 #include "tests/fuzz/fuzz.h"
 #include "tui/console/theme.h"
 
@@ -17,8 +17,9 @@ bool fuzz_one(Arena *arena, ByteSpan input)
         return false;
     for (Palette palette = 0; palette < PALETTE_COUNT; palette++)
         for (Style style = 0; style < STYLE_COUNT; style++) {
-            Appearance look = theme_appearance(&theme, palette, style, style % 2);
-            CHECK(can_show(palette, look.foreground) && can_show(palette, look.background));
+            Appearance appearance = theme_appearance(&theme, palette, style, style % 2);
+            CHECK(can_show(palette, appearance.foreground) &&
+                  can_show(palette, appearance.background));
         }
     return true;
 }

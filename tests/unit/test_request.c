@@ -58,7 +58,7 @@ static void assert_alike(const Request *a, const Request *b)
         assert_string_equal(option_value->value, request_value(b, option_value->name));
 }
 
-/* Marks and the audit log tell a colleague what to type. */
+/* Marker files and the audit log show another operator which command to type. */
 static void the_command_of_a_request_asks_for_the_same(void **state)
 {
     (void)state;
@@ -74,10 +74,10 @@ static void the_command_of_a_request_asks_for_the_same(void **state)
         }
 }
 
-static void slips_are_named(void **state)
+static void usage_errors_say_how_to_fix_them(void **state)
 {
     (void)state;
-    static const char *const SLIPS[][2] = {
+    static const char *const MISTAKES[][2] = {
         {"purge", "expected amqtop purge QUEUE"},
         {"stop a b", "quote a name that has spaces"},
         {"unsubscribe billing", "CLIENT NAME"},
@@ -93,11 +93,11 @@ static void slips_are_named(void **state)
         {"status --dry-run", "goes with an action"},
         {"purg q", "did you mean purge?"},
     };
-    for (size_t i = 0; i < COUNT_OF(SLIPS); i++) {
+    for (size_t i = 0; i < COUNT_OF(MISTAKES); i++) {
         Error error = {0};
-        assert_false(args_parse(test_arena(), str_split(test_arena(), SLIPS[i][0], " "), &(Args){0},
-                                &error));
-        assert_contains(error.text, SLIPS[i][1]);
+        assert_false(args_parse(test_arena(), str_split(test_arena(), MISTAKES[i][0], " "),
+                                &(Args){0}, &error));
+        assert_contains(error.text, MISTAKES[i][1]);
     }
 }
 
@@ -105,7 +105,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_command_of_a_request_asks_for_the_same),
-        cmocka_unit_test(slips_are_named),
+        cmocka_unit_test(usage_errors_say_how_to_fix_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

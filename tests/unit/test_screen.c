@@ -1,4 +1,4 @@
-/* Whole screens, from keys and snapshots that are built by hand. */
+/* Whole screens, drawn from hand-made snapshots after a sequence of keys. */
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,7 +35,7 @@ static int close_session(void **state)
     return 0;
 }
 
-/* The screen's text, checked for its size; or only the row that the cursor is on. */
+/* Returns the screen's text, or only that of the cursor's row, after checking the screen's size. */
 static const char *capture(bool cursor_only)
 {
     Arena *arena = arena_new();
@@ -114,7 +114,7 @@ static void the_pair_view(void **state)
     assert_string_equal(after(""), EXPECTED);
 }
 
-static void the_cursor_and_marks_follow_their_objects(void **state)
+static void the_cursor_and_the_selection_follow_their_objects(void **state)
 {
     (void)state;
     show_depths(3, 2, 1);
@@ -136,7 +136,7 @@ static void details_never_turn_into_those_of_another_row(void **state)
     show_depths(3, 2, 1);
     assert_contains(after("2\n"), "name       q.a");
     show_depths(-1, 2, 1);
-    assert_in_order(after(""), "q.a", "It is not listed now.");
+    assert_in_order(after(""), "q.a", "This row is no longer in the list.");
     assert_contains(cursor_after("\033"), "q.b");
 }
 
@@ -173,7 +173,7 @@ static void rows_are_sorted_again_only_when_something_changed(void **state)
     assert_ptr_not_equal(listing->rows.items, before);
 }
 
-static void a_pause_holds_the_lists_but_not_the_verdict(void **state)
+static void a_pause_freezes_the_lists_but_not_the_verdict(void **state)
 {
     (void)state;
     after("p");
@@ -213,7 +213,7 @@ static void a_split_brain_puts_both_figures_together(void **state)
     assert_in_order(after("2"), "SPLIT-BRAIN", "BROKER");
     assert_in_order(cursor_after("g"), "orders", "mq-a");
     assert_in_order(cursor_after("j"), "orders", "mq-b");
-    after("<<"); /* by broker, a column that is about to go */
+    after("<<"); /* sort by BROKER, a column that the next snapshot does not have */
     show_depths(1, 2, 3);
     assert_null(strstr(after(">"), "BROKER"));
 }
@@ -224,9 +224,9 @@ static void long_sentences_are_one_key_away(void **state)
     Snapshot *snapshot = show(sample_busy_catalog());
     snapshot->reason = arena_printf(test_arena(), "%0150d reason-end", 0);
     snapshot->brokers[1].evidence[EVIDENCE_SSH] =
-        (Evidence){arena_printf(test_arena(), "%0600d the-mend", 0), TONE_CRITICAL};
+        (Evidence){arena_printf(test_arena(), "%0600d the-fix", 0), TONE_CRITICAL};
     assert_in_order(after(""), "reason-end", "e in full");
-    assert_in_order(after("eG"), "the-mend", "/opt/activemq");
+    assert_in_order(after("eG"), "the-fix", "/opt/activemq");
 }
 
 static Browse *browse_of(const Message *message, Number depth)
@@ -301,7 +301,7 @@ static const char *chosen_command(const char *keys)
                                      : "";
 }
 
-static void an_action_stays_aimed_at_the_rows_that_were_chosen(void **state)
+static void an_action_keeps_the_rows_that_were_selected(void **state)
 {
     (void)state;
     session.pair = pair_allowing("purge");
@@ -323,7 +323,7 @@ static void an_action_that_is_off_says_why(void **state)
     assert_string_equal(chosen_command("\nj\nj\n\033"), "");
 }
 
-static const ActionStatus *random_account(Random *random)
+static const ActionStatus *random_status(Random *random)
 {
     ActionStatus *status = SHARED_NEW(ActionStatus);
     Arena *arena = shared_arena(status);
@@ -331,18 +331,17 @@ static const ActionStatus *random_account(Random *random)
     request.action = action_find("canary");
     *status = (ActionStatus){&request, "prod", (Stage)random_below(random, STAGE_ENDED + 1),
                              .result = RESULT_FAILED, .error = random_text(random, arena, 99)};
-    ReportLine remark = {TONE_WARNING, random_text(random, arena, 4),
-                         random_text(random, arena, 99)};
-    *ARRAY_PUSH(arena, status->plan) = *ARRAY_PUSH(arena, status->report) = remark;
+    ReportLine note = {TONE_WARNING, random_text(random, arena, 4), random_text(random, arena, 99)};
+    *ARRAY_PUSH(arena, status->plan) = *ARRAY_PUSH(arena, status->report) = note;
     for (size_t left = random_below(random, 12); left; left--)
         *ARRAY_PUSH(arena, status->steps) =
-            (ListedStep){{.title = remark.label, .command = remark.text},
+            (ListedStep){{.title = note.label, .command = note.text},
                          (StepState)random_below(random, STEP_FAILED + 1),
                          status->plan};
     status->progress = (StepProgress){"busy", "bytes", (Number)random_below(random, 99),
                                       (Number)random_below(random, 9)};
     if (random_below(random, 2))
-        status->prompt = (Prompt){.text = remark.text, .word = remark.label};
+        status->prompt = (Prompt){.text = note.text, .word = note.label};
     return status;
 }
 
@@ -358,7 +357,7 @@ static void the_wizard_fits_any_screen(void **state)
         session.height = 1 + (int)random_below(&random, 52);
         assert_null(strpbrk(after((char[]){KEYS[random_below(&random, sizeof KEYS - 1)], 0}),
                             "\033\r\t\a"));
-        session.wizard.status = random_account(&random);
+        session.wizard.status = random_status(&random);
         assert_null(strpbrk(after(""), "\033\r\t\a"));
         shared_release(session.wizard.status);
         session.wizard.status = NULL;
@@ -401,18 +400,18 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCREEN_TEST(the_pair_view),
-        SCREEN_TEST(the_cursor_and_marks_follow_their_objects),
+        SCREEN_TEST(the_cursor_and_the_selection_follow_their_objects),
         SCREEN_TEST(details_never_turn_into_those_of_another_row),
         SCREEN_TEST(unknown_sorts_last_either_way),
         SCREEN_TEST(a_filter_with_no_match_leaves_no_row_to_act_on),
         SCREEN_TEST(rows_are_sorted_again_only_when_something_changed),
-        SCREEN_TEST(a_pause_holds_the_lists_but_not_the_verdict),
+        SCREEN_TEST(a_pause_freezes_the_lists_but_not_the_verdict),
         SCREEN_TEST(a_list_that_could_not_be_read_does_not_look_empty),
         SCREEN_TEST(a_split_brain_puts_both_figures_together),
         SCREEN_TEST(long_sentences_are_one_key_away),
         SCREEN_TEST(a_sample_says_so_at_every_level),
         SCREEN_TEST(any_keys_at_any_size_give_a_whole_and_clean_screen),
-        SCREEN_TEST(an_action_stays_aimed_at_the_rows_that_were_chosen),
+        SCREEN_TEST(an_action_keeps_the_rows_that_were_selected),
         SCREEN_TEST(an_action_that_is_off_says_why),
         SCREEN_TEST(the_wizard_fits_any_screen),
         SCREEN_TEST(the_help_explains_every_column),

@@ -14,7 +14,7 @@ static _Noreturn void fail_with_the_echo_off(int terminal)
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     dup2(terminal, STDERR_FILENO);
     signals_begin(terminal);
-    signals_set_reset_sequence("<farewell>");
+    signals_set_reset_sequence("<reset>");
     struct termios modes;
     tcgetattr(terminal, &modes);
     modes.c_lflag &= ~(tcflag_t)ECHO;
@@ -22,7 +22,7 @@ static _Noreturn void fail_with_the_echo_off(int terminal)
     fatal("the end");
 }
 
-static void fatal_restores_the_terminal_before_it_speaks(void **state)
+static void fatal_restores_the_terminal_before_it_prints(void **state)
 {
     (void)state;
     int keyboard = posix_openpt(O_RDWR | O_NOCTTY), status = 0;
@@ -41,14 +41,14 @@ static void fatal_restores_the_terminal_before_it_speaks(void **state)
     char shown[128] = "";
     while (read(keyboard, shown + strlen(shown), sizeof shown - strlen(shown) - 1) > 0)
         continue;
-    assert_string_equal(shown, "<farewell>amqtop: the end\r\n");
+    assert_string_equal(shown, "<reset>amqtop: the end\r\n");
     close(keyboard);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(fatal_restores_the_terminal_before_it_speaks),
+        cmocka_unit_test(fatal_restores_the_terminal_before_it_prints),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -23,7 +23,7 @@ static Cell figure(const ViewContext *context, const void *row)
 static const View VIEW = {.row_id = row_id};
 static const Column COLUMN = {.kind = COLUMN_FIGURE, .cell = figure};
 
-/* Among them are figures that differ only past a float's precision, or lie beyond its range. */
+/* Some of the figures differ only beyond a float's precision, or lie outside its range. */
 static double random_figure(Random *random)
 {
     static const double BASES[] = {0, 1, 1e-60, 0x1p40, 1e300, INFINITY, NAN};

@@ -10,12 +10,12 @@
 #include "views/widgets/panel.h"
 #include "views/widgets/text.h"
 
-static const char *words_of(Line line)
+static const char *text_of(Line line)
 {
-    Buf words = {0};
+    Buf text = {0};
     FOR_EACH (const TextSpan, span, line)
-        buf_add_text(&words, span->text);
-    return buf_finish(&words, test_arena());
+        buf_add_text(&text, span->text);
+    return buf_finish(&text, test_arena());
 }
 
 static Line plain(const char *text)
@@ -50,14 +50,14 @@ static void the_c_locale_gets_only_ascii(void **state)
     (void)state;
     setlocale(LC_CTYPE, "C");
     assert_string_equal(text_clean(test_arena(), "注"), "\\xe6\\xb3\\xa8");
-    assert_string_equal(words_of(line_clip(test_arena(), plain("abcdef"), 4)), "abc~");
+    assert_string_equal(text_of(line_clip(test_arena(), plain("abcdef"), 4)), "abc~");
 }
 
 static void clipping_counts_cells(void **state)
 {
     (void)state;
-    assert_string_equal(words_of(line_fit(test_arena(), plain("注文キュー"), 6)), "注文… ");
-    assert_string_equal(words_of(line_clip_middle(test_arena(), plain("orders.eu.west.42"), 10)),
+    assert_string_equal(text_of(line_fit(test_arena(), plain("注文キュー"), 6)), "注文… ");
+    assert_string_equal(text_of(line_clip_middle(test_arena(), plain("orders.eu.west.42"), 10)),
                         "order….42");
 }
 
@@ -80,9 +80,9 @@ static void any_text_fits_and_wrapping_loses_none(void **state)
         Line line = plain(random_text(&random, arena, 12));
         line_printf(arena, &line, STYLE_GOOD, "`%s`", random_text(&random, arena, 12));
         int width = 2 + (int)random_below(&random, 30);
-        assert_string_equal(text_clean(arena, words_of(line)), words_of(line));
-        assert_int_equal(text_width(words_of(line_fit(arena, line, width))), width);
-        assert_in_range(text_width(words_of(line_clip_middle(arena, line, width))), 0, width);
+        assert_string_equal(text_clean(arena, text_of(line)), text_of(line));
+        assert_int_equal(text_width(text_of(line_fit(arena, line, width))), width);
+        assert_in_range(text_width(text_of(line_clip_middle(arena, line, width))), 0, width);
 
         Line joined = {0};
         Lines wrapped = line_wrap(arena, line, width);
@@ -90,7 +90,7 @@ static void any_text_fits_and_wrapping_loses_none(void **state)
             assert_in_range(line_width(*part), 0, width);
             line_append(arena, &joined, *part);
         }
-        assert_string_equal(without_spaces(words_of(joined)), without_spaces(words_of(line)));
+        assert_string_equal(without_spaces(text_of(joined)), without_spaces(text_of(line)));
     }
 }
 
@@ -103,7 +103,7 @@ static const char *wrapped_advice(const char *advice)
     Strings texts = {0};
     FOR_EACH (const Line, line, lines) {
         assert_in_range(line_width(*line), 1, 76);
-        *ARRAY_PUSH(test_arena(), texts) = words_of(*line);
+        *ARRAY_PUSH(test_arena(), texts) = text_of(*line);
     }
     return str_join(test_arena(), texts, "|");
 }
@@ -166,18 +166,18 @@ static void figures_read_well_and_unknown_is_never_zero(void **state)
     }
 }
 
-static void charts_draw_only_what_was_seen(void **state)
+static void charts_draw_only_known_samples(void **state)
 {
     (void)state;
     Arena *arena = test_arena();
     static const TrendSample SAMPLES[] = {{0, 5}, {6, 5}, {-3, 5}};
     Chart chart = {.trend = {SAMPLES, 2, 10}};
-    assert_string_equal(words_of(chart_sparkline(arena, chart, 4)), "▁▆··");
+    assert_string_equal(text_of(chart_sparkline(arena, chart, 4)), "▁▆··");
     chart = (Chart){{SAMPLES, 3, 15}, .level = true};
-    assert_string_equal(words_of(chart_sparkline(arena, chart, 4)), "▁▆▄·");
-    assert_string_equal(words_of(chart_gauge(arena, 50, 4)), "■■··");
-    assert_string_equal(words_of(chart_gauge(arena, 250, 4)), "■■■■");
-    assert_string_equal(words_of(chart_gauge(arena, NAN, 4)), "    ");
+    assert_string_equal(text_of(chart_sparkline(arena, chart, 4)), "▁▆▄·");
+    assert_string_equal(text_of(chart_gauge(arena, 50, 4)), "■■··");
+    assert_string_equal(text_of(chart_gauge(arena, 250, 4)), "■■■■");
+    assert_string_equal(text_of(chart_gauge(arena, NAN, 4)), "    ");
 }
 
 int main(void)
@@ -190,7 +190,7 @@ int main(void)
         cmocka_unit_test_setup(a_command_that_fits_the_width_is_never_split, use_utf8),
         cmocka_unit_test_setup(a_command_that_cannot_fit_wraps_like_other_text, use_utf8),
         cmocka_unit_test_setup(figures_read_well_and_unknown_is_never_zero, use_utf8),
-        cmocka_unit_test_setup(charts_draw_only_what_was_seen, use_utf8),
+        cmocka_unit_test_setup(charts_draw_only_known_samples, use_utf8),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -16,9 +16,10 @@ static bool load_text(const char *text, Theme *theme, Error *error)
     return loaded;
 }
 
-static bool is_legible(Appearance look)
+static bool is_legible(Appearance appearance)
 {
-    return look.foreground != look.background || look.foreground == COLOUR_DEFAULT;
+    return appearance.foreground != appearance.background ||
+           appearance.foreground == COLOUR_DEFAULT;
 }
 
 static bool same(Appearance a, Appearance b)
@@ -37,10 +38,11 @@ static void shipped_themes_are_legible_on_every_terminal(void **state)
         Palette palette = (Palette)(i % PALETTE_COUNT);
         assert_true(theme_load(NAMES[i / PALETTE_COUNT], &theme, &(Error){0}));
         for (Style style = 0; style < STYLE_COUNT; style++) {
-            Appearance look = theme_appearance(&theme, palette, style, false);
-            assert_true(is_legible(look) &&
+            Appearance appearance = theme_appearance(&theme, palette, style, false);
+            assert_true(is_legible(appearance) &&
                         is_legible(theme_appearance(&theme, palette, style, true)));
-            assert_true(look.foreground <= HIGHEST[palette] && look.background <= HIGHEST[palette]);
+            assert_true(appearance.foreground <= HIGHEST[palette] &&
+                        appearance.background <= HIGHEST[palette]);
         }
         Appearance text = theme_appearance(&theme, palette, STYLE_TEXT, false);
         assert_false(same(text, theme_appearance(&theme, palette, STYLE_TEXT, true)));
@@ -67,14 +69,14 @@ static void a_file_changes_only_the_roles_that_it_sets(void **state)
         same(theme.appearances[PALETTE_256][STYLE_TAB], light.appearances[PALETTE_256][STYLE_TAB]));
 }
 
-static void mistakes_name_the_line_and_the_mend(void **state)
+static void errors_name_the_line_and_the_fix(void **state)
 {
     (void)state;
     static const char *const CASES[][2] = {
         {"\ngod = red\n", ":2: there is no role \"god\"; use one of text, faint"},
-        {"good = gren\n", ":1: \"gren\" is no colour; use 0 to 255, default, black"},
-        {"good = 256\n", ":1: \"256\" is no colour"},
-        {"good = red on\n", ":1: \"on\" is no colour"},
+        {"good = gren\n", ":1: \"gren\" is not a colour; use 0 to 255, default, black"},
+        {"good = 256\n", ":1: \"256\" is not a colour"},
+        {"good = red on\n", ":1: \"on\" is not a colour"},
         {"good = #00ff00\n", ":1: good has no colour; give a name or a number"},
         {"base = drak\n", ":1: there is no theme \"drak\"; use one of dark, light"},
     };
@@ -108,7 +110,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shipped_themes_are_legible_on_every_terminal),
         cmocka_unit_test(a_file_changes_only_the_roles_that_it_sets),
-        cmocka_unit_test(mistakes_name_the_line_and_the_mend),
+        cmocka_unit_test(errors_name_the_line_and_the_fix),
         cmocka_unit_test(a_damaged_file_loads_or_says_why_not),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
