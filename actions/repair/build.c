@@ -1,4 +1,3 @@
-/* The step that builds the new store beside the old one, and reads it back. */
 #include "actions/repair/build.h"
 
 #include <errno.h>
@@ -27,7 +26,7 @@ enum { FILE_LIMIT = 10 * MINUTE };
 
 typedef struct {
     Task *task;
-    ARRAY(const RepairStore *) stores; /* that have new files */
+    ARRAY(const RepairStore *) stores; /* the stores that have new files */
     Number files, bytes;
 } Staging;
 
@@ -45,7 +44,8 @@ static const char *store_directory(Task *task, const RepairStore *store)
     return path_resolve(task->arena, repair->files.root, store->directory);
 }
 
-/* Whatever is in the store with a later time has been written by a broker. */
+/* Saves the time that the script printed, rounded up. Any file in the store with a later time has
+ * been written by a broker. */
 static void save_build_time(Task *task, char *printed)
 {
     printed[strcspn(printed, "\n")] = '\0';
@@ -56,7 +56,7 @@ bool repair_was_opened(const Task *task)
 {
     const Repair *repair = task->state;
     WallTime built_at = procedure_get_number(task, "built_at");
-    /* mKahaDB opens txStore last, and the swap has left that empty. */
+    /* mKahaDB opens txStore last, and the swap has left txStore empty. */
     FOR_EACH (const StorePart, part, repair->files.parts)
         if (part->kind == STORE_KAHADB || part->kind == STORE_TRANSACTIONS)
             FOR_EACH (const JournalEntry, journal, part->journals)

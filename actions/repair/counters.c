@@ -7,20 +7,20 @@
 #include "probes/model/event.h"
 #include "probes/model/names.h"
 
-/* Two readings of one start of a broker. */
+/* Two readings of the counters from one start of a broker. */
 typedef struct {
-    const MemoryExport *memory;   /* its browse, or NULL */
-    const BrokerCounters *before; /* that browse; NULL if there was none, or they were not read */
-    const BrokerCounters *last;   /* NULL if none covers all of the split-brain */
-    bool is_final;                /* nothing that it did afterwards can have been overwritten */
+    const MemoryExport *memory;   /* the broker's browse, or NULL */
+    const BrokerCounters *before; /* read before that browse; NULL if there is no such reading */
+    const BrokerCounters *last;   /* NULL if no reading covers the whole split-brain */
+    bool is_final; /* nothing that the broker did afterwards can have been overwritten */
 } Readings;
 
-/* A queue's or a subscription's. All are UNKNOWN if the broker did not give them. */
+/* One reading for a queue or a subscription. All are UNKNOWN if the broker did not give them. */
 typedef struct {
     Number pending, enqueued, dequeued, in_flight;
-    Number opened_with; /* may be UNKNOWN by itself */
+    Number opened_with; /* may be UNKNOWN even if the others are known */
     bool in_use;        /* by a consumer, now or since the broker started */
-    bool is_exact;      /* `pending` counts only messages that the store has for it */
+    bool is_exact;      /* `pending` counts only messages that the store has for this backlog */
 } Figures;
 
 static const Figures NOT_READ = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, false, false};
@@ -42,7 +42,8 @@ static Figures read_queue(const Readings *readings, const BrokerCounters *counte
     const DestinationCounters *row = find_destination(counters, destination);
     const ExportedQueue *listed =
         readings->memory ? memory_export_find_queue(readings->memory, destination->name) : NULL;
-    /* A queue that an advisory names and JMX does not has lost its MBean's name to another. */
+    /* A queue that an advisory names and JMX does not has lost its MBean's name to another
+     * queue. */
     if (!row)
         return listed ? NOT_READ : (Figures){.is_exact = true};
     if (!known(number_add(number_add(row->depth, row->enqueued), row->dequeued)))
@@ -57,7 +58,8 @@ static Figures read_queue(const Readings *readings, const BrokerCounters *counte
                      true};
 }
 
-/* The broker's count of a backlog strays once messages expire or a subscriber has come and gone. */
+/* The broker's count of a backlog becomes inexact once messages expire, or a subscriber has
+ * connected. */
 static Figures read_durable(Arena *arena, const BrokerCounters *counters,
                             const RepairDurable *durable)
 {
@@ -71,7 +73,8 @@ static Figures read_durable(Arena *arena, const BrokerCounters *counters,
             return NOT_READ;
         Number in_flight = MAX(row->in_flight, 0);
         bool in_use = row->online != NO || row->dispatched > 0 || row->dequeued;
-        /* Its own count of enqueues begins with the backlog, so only the topic's tells that. */
+        /* A subscription's count of enqueues starts at its backlog, so only the topic's count can
+         * tell what that backlog was. */
         bool gets_all = topic && known(topic->enqueued) && !durable->listed.selector &&
                         str_equal(row->topic, durable->destination->name);
         Number opened_with = gets_all ? MAX(row->pending - topic->enqueued, 0) : UNKNOWN;
@@ -91,9 +94,9 @@ static Number difference(Number later, Number earlier)
     return known(later) && known(earlier) ? later - earlier : UNKNOWN;
 }
 
-/* The survivor goes on serving after its last reading, but the store has all that it then does. So
- * its figures are those from before its browse, less what it may have given out since, or with
- * what it has taken in. */
+/* The survivor stays active after its last reading, but everything that it then does is in the
+ * store. So its bounds start from the reading before its browse. The lower bound subtracts what it
+ * may have dispatched since, and the upper bound adds what it has accepted since. */
 static BrokerCounts counts_of(const Readings *readings, SplitSide side, Figures before,
                               Figures last)
 {
@@ -114,13 +117,13 @@ static BrokerCounts counts_of(const Readings *readings, SplitSide side, Figures 
     if (counts.consumed == NO || (side == SIDE_LOSER && readings->is_final))
         counts.pending_at_least = base.pending;
     else if (known(counts.dequeued_since))
-        /* A depth and its counters are not read at one instant. */
+        /* A depth and its counters are not read at the same instant. */
         counts.pending_at_least =
             base.pending - counts.dequeued_since - (counts.dequeued_since ? counts.in_flight : 0);
     return counts;
 }
 
-/* The messages that it had at the end, and that its browse may have missed. */
+/* The most messages that the broker had at the end and that its browse can have missed. */
 static Number count_unsaved(const Readings *readings, SplitSide side,
                             const RepairDestination *destination, Figures before, Figures last)
 {
@@ -133,7 +136,7 @@ static Number count_unsaved(const Readings *readings, SplitSide side,
     return MAX(before.pending + since - (queue ? queue->saved : 0), 0);
 }
 
-/* A queue may have left no other trace. */
+/* A queue may have left no trace but its counters. */
 static void add_queues(RecordIndex *index, const BrokerCounters *counters)
 {
     FOR_EACH (const DestinationCounters, row, counters->destinations)
@@ -141,7 +144,7 @@ static void add_queues(RecordIndex *index, const BrokerCounters *counters)
             record_index_destination(index, DESTINATION_QUEUE, row->name);
 }
 
-/* Takes one queue's or subscription's counts into the docket's. */
+/* Updates the record index's counts for one queue or subscription. */
 typedef void CountsUpdate(BrokerCounts *stored, BrokerCounts counts,
                           const RepairDestination *destination, SplitSide side);
 
@@ -149,13 +152,13 @@ static void update_from_first_start(BrokerCounts *stored, BrokerCounts counts,
                                     const RepairDestination *destination, SplitSide side)
 {
     *stored = counts;
-    /* Without a fresh reading, nothing says how much the survivor has given out since. */
+    /* Without a fresh reading, nothing says how much the survivor has dispatched since. */
     if (side == SIDE_SURVIVOR && !known(counts.dequeued_since) && destination->has_acks)
         stored->pending_at_least = UNKNOWN;
 }
 
-/* A broker that restarts on a contested store counts what a torn index tells it. Its counters then
- * show only that there are consumers, and what they took during its browse. */
+/* A broker that restarts on a contested store takes its depths from a corrupt index. Its counters
+ * then show only that there are consumers, and what they consumed during its browse. */
 static void update_from_later_start(BrokerCounts *stored, BrokerCounts counts,
                                     const RepairDestination *destination, SplitSide side)
 {
@@ -194,8 +197,8 @@ static void apply_readings(RecordIndex *index, SplitSide side, Readings readings
     arena_free(arena);
 }
 
-/* A broker can fail and restart itself within a second, which is too quick to tell by the times.
- * Its id ends in the number of the start within its JVM. */
+/* A broker can fail and restart itself within a second, which is too quick to detect from the
+ * times. But its id ends in the number of the start within its JVM. */
 static bool may_have_restarted(const ContainRecord *contained, const BrokerCounters *counters)
 {
     const char *colon = counters->broker_id ? strrchr(counters->broker_id, ':') : NULL;
@@ -204,7 +207,8 @@ static bool may_have_restarted(const ContainRecord *contained, const BrokerCount
              counters->opened_at + EVENT_TIME_TOLERANCE < contained->overlap_began_at);
 }
 
-/* Whether it is of the start of the broker that opened the store for the split-brain. */
+/* Whether the counters are from the start of the broker in which it opened the store for the
+ * split-brain. */
 static bool is_of_first_start(const ContainRecord *contained, const ContainedProcess *process,
                               const BrokerCounters *counters)
 {
@@ -248,7 +252,8 @@ static Readings fresh_readings(const ContainedProcess *fresh)
                       read_again ? fresh->counters.items : &fresh->memory.counters, read_again};
 }
 
-/* For a survivor that has stopped since. What it wrote once the loser had stopped is intact. */
+/* The readings for a survivor that has stopped since the containment. What it wrote after the loser
+ * had stopped is intact. */
 static Readings contained_survivor(const ContainRecord *contained)
 {
     Readings readings = {.last = first_start_of(contained, &contained->survivor).last};

@@ -11,8 +11,8 @@ static const char *count_text(Arena *arena, Number count)
     return format_count(arena, figure_of(count));
 }
 
-/* A browsed message may be left out if an ack of that very send exists, and if one of the brokers
- * has counted that many as consumed. */
+/* The merge may leave out a browsed message only if an ack of that very send exists, and if the
+ * brokers have counted that many messages as consumed. Returns how many others it has left out. */
 static Number browsed_and_unexplained(const RecordIndex *index,
                                       const RepairDestination *destination)
 {
@@ -94,7 +94,7 @@ static void check_prepared(Arena *arena, const RecordIndex *index, const StoreSc
         FOR_EACH (RepairTransaction *const, tx, index->transactions)
             kept |= (*tx)->prepare.data && (*tx)->outcome == TX_PREPARED &&
                     transaction_is_scanned_as(*tx, transaction->name);
-        /* mKahaDB rolls back its own that txStore has not decided. */
+        /* mKahaDB rolls back a local transaction that txStore has not decided. */
         if (!kept && !str_starts(transaction->name, "TX:"))
             *ARRAY_PUSH(arena, *shortfalls) =
                 arena_printf(arena, "the prepared transaction %s would be lost", transaction->name);

@@ -1,30 +1,34 @@
-/* Which of the messages to deliver may have been consumed already, by an ack that is destroyed.
+/* A kept message may be a duplicate if a broker dispatched it, and the ack was then destroyed. With
+ * one writer, that is any message that has damage after it and that the browse did not show.
  *
- * After a split-brain each broker is weighed by itself. It cannot have given a message out if its
- * counters show no consumer, if it never had the message, if it still had it when it stopped, or if
- * the message lay deeper in the queue than all that it gave out. Whatever is left is in doubt.
+ * After a split-brain, each broker is considered separately. A broker cannot have dispatched a
+ * message if its counters show no consumer, if it never had the message, if it still had the
+ * message when it stopped, or if the message was deeper in the queue than all that it dispatched.
+ * Any other message may be a duplicate.
  *
  * A broker that died before its counters were read may have had consumers and left no sign of them,
- * since every ack can be overwritten. Without any sign, the messages that it could have given out
- * are listed apart, so that an idle queue does not hide those against which there is evidence. */
+ * since every ack can be overwritten. The messages that such a broker could have dispatched are
+ * listed separately, as `consumers_unknown`. Otherwise the whole backlog of an idle queue would
+ * bury the messages against which there is evidence. */
 #include "actions/repair/duplicates.h"
 
 #include "probes/model/event.h"
 
-/* What is known of one destination's messages as a whole. */
+/* What is known about one destination's messages, while they are visited in order. */
 typedef struct {
     const RecordIndex *index;
     const RepairDestination *destination;
     bool has_later_copy;
-    bool assumes_consumers; /* on a broker whose counters were not seen */
-    WallTime shared_until;  /* a message that is younger went to one broker alone; or UNKNOWN */
-    /* Of the messages before the one in hand. */
-    Number shared;                /* how many both brokers began with */
+    bool assumes_consumers; /* on a broker whose counters are unknown */
+    WallTime shared_until;  /* a newer message went to only one broker; or UNKNOWN */
+    /* Counts of the messages before the current one. */
+    Number shared;                /* how many both brokers started with */
     Number browsed[SIDES];        /* how many each broker showed in its last browse */
-    WallTime head_sent_at[SIDES]; /* the newest of those that it may have given out since */
+    WallTime head_sent_at[SIDES]; /* when the newest that each may since have dispatched was sent */
 } QueueFacts;
 
-/* Where a broker's counters were not seen, it takes a sign that there is a consumer at all. */
+/* If a broker's counters are unknown, it counts as having a consumer only if there is some sign of
+ * one. */
 static bool may_have_consumed(const QueueFacts *facts, const BrokerCounts counts[SIDES],
                               SplitSide side, bool has_acks)
 {
@@ -33,7 +37,8 @@ static bool may_have_consumed(const QueueFacts *facts, const BrokerCounts counts
     return facts->assumes_consumers || has_acks || counts[pair_peer(side)].consumed != NO;
 }
 
-/* It counts on the other broker having read the journal only once, when it opened the store. */
+/* This relies on each broker having read the other's records only once, when it opened the
+ * store. */
 static bool only_peer_had(const QueueFacts *facts, const KeptMessage *message, SplitSide side)
 {
     unsigned other = side == SIDE_LOSER ? IN_SURVIVOR_EXPORT | IN_BROWSE : IN_LOSER_EXPORT;
@@ -50,14 +55,14 @@ static bool loser_still_had(const QueueFacts *facts, const KeptMessage *message)
            facts->destination->counted[SIDE_LOSER].dequeued_since == 0;
 }
 
-/* Since the browse only the survivor has written, so an ack would be in the store. */
+/* Only the survivor has written since the browse, so an ack would be in the store. */
 static bool survivor_still_had(const QueueFacts *facts, const KeptMessage *message)
 {
     return !facts->index->restarted[SIDE_SURVIVOR] && message->found_in & IN_BROWSE &&
            message->found_in & IN_STORE;
 }
 
-/* How many of those in its browse a broker may have given to consumers; or UNKNOWN. */
+/* How many of the messages in its browse a broker may have dispatched; or UNKNOWN. */
 static Number head_length(const QueueFacts *facts, SplitSide side)
 {
     const BrokerCounts *counts = &facts->destination->counted[side];
@@ -65,8 +70,8 @@ static Number head_length(const QueueFacts *facts, SplitSide side)
                                          : number_add(counts->dequeued_since, counts->in_flight);
 }
 
-/* A queue gives out its oldest first. An ack of a newer message shows that this one did not, as
- * with selectors or message groups. */
+/* A queue dispatches its oldest message first. An ack of a newer message shows that this queue did
+ * not, as happens with selectors or message groups. */
 static bool was_too_deep(const QueueFacts *facts, const KeptMessage *message, SplitSide side)
 {
     const RepairDestination *destination = facts->destination;
@@ -122,18 +127,19 @@ static bool may_be_duplicate(const QueueFacts *facts, const KeptMessage *message
     if (!index->contested)
         return !browsed && store_damaged_between(message->ref->source->store,
                                                  message->effective_pos, UINT64_MAX);
-    /* It was written when the loser had stopped. */
+    /* The message was written after the loser had stopped. */
     if (facts->has_later_copy && message->found_in & IN_STORE &&
         !(message->found_in & IN_CONTAINMENT))
         return false;
-    /* Its producer may have sent it to both brokers, or both may have redelivered it. */
+    /* The producer may have sent the message to both brokers, or both may have redelivered it. */
     if (message->has_earlier_ack && !is_before_split(index, message))
         return true;
     return may_have_dispatched(facts, message, SIDE_SURVIVOR) ||
            may_have_dispatched(facts, message, SIDE_LOSER);
 }
 
-/* The second broker also takes up what the first writes while it replays the journal. */
+/* The broker that opens the store second also loads what the first one writes during that start-up,
+ * so the shared messages can be newer than the split. */
 static WallTime find_shared_until(const RecordIndex *index, KeptMessages messages)
 {
     WallTime until = index->split_at;

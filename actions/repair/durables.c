@@ -1,14 +1,15 @@
 #include "actions/repair/durables.h"
 
-/* Acks outlast the records of a subscription that is long gone, so they count only after damage. */
+/* The acks of a subscription that is long gone can outlast its records. So acks prove that a
+ * subscription exists only if they follow damage that may have taken its record. */
 static bool acks_prove_it_exists(const RepairDurable *durable, JournalPos ended)
 {
     return durable->first_ack > ended && !durable->info.data &&
            store_damaged_between(durable->destination->store, ended, durable->first_ack);
 }
 
-/* Clean-up deletes the record that ends a subscription, even while it keeps the one that began it.
- */
+/* The clean-up deletes the record that ends a subscription, even while it keeps the record that
+ * began it. */
 static bool was_removed_without_record(const RecordIndex *index, const RepairDurable *durable)
 {
     const RepairStore *store = durable->destination->store;
@@ -37,7 +38,8 @@ static void resolve_durable(const RecordIndex *index, RepairDurable *durable)
                        (durable->begins || lost_its_record);
     durable->recreated = durable->is_kept && !durable->begins;
     durable->ended = ended;
-    /* Each broker writes a record for it, and rewrites that once it knows of no backlog. */
+    /* In a split-brain each broker writes a record for the subscription, and writes it again once
+     * it knows of no backlog. So the first record that is left may not be the first. */
     durable->may_be_older =
         durable->recreated ||
         (index->contested &&

@@ -1,28 +1,36 @@
-/* Bounds on the number of lost messages: those that a broker accepted, that nobody consumed, and
- * that the new store lacks. Gaps in a producer's sequence bound nothing, since a message that was
- * never stored leaves one too. The brokers' counters do, and so does the size of any damage.
+/* Bounds on the losses
  *
- * In a split-brain both brokers begin with the same N messages, which the second one opened with.
- * If they end with depths S and L, then the messages still owed to consumers are those that each
- * accepted for itself and has left, and those of the N that neither has consumed. That is at least
- * S + L - N. It is more by those of the N that both consumed, which are no more than either broker
- * dequeued. What the new store holds is taken from that: all that may have been counted for the
- * lower bound, and for the upper one only the messages that are sure to be among those owed. */
+ * A message is lost if a broker accepted it, nobody consumed it, and the new store lacks it. Gaps
+ * in a producer's sequence bound nothing, since a message that was never stored leaves a gap too.
+ * The brokers' counters do give bounds, and with one writer so does the size of the damage.
+ *
+ * In a split-brain both brokers start with the same N messages: the depth with which the second one
+ * opened the store. Suppose that they end with the depths S and L. The messages still due to
+ * consumers are those that each broker accepted alone and still has, and those of the N that
+ * neither has consumed. That is at least S + L - N. It is higher by the number that both brokers
+ * consumed, which is at most the smaller of their dequeue counts. What the new store delivers is
+ * then subtracted. The lower bound subtracts every message that the counters may include. The upper
+ * bound subtracts only those that are sure to be among the messages due.
+ *
+ * For example, both brokers start with 100 messages. The survivor accepts 30 and dequeues 20, so S
+ * is 110. The loser accepts 50 and dequeues 5, so L is 145. Then 155 to 160 messages are due. If
+ * the new store delivers 150, of which 10 may be duplicates, then at least 155 - 150 = 5 messages
+ * are lost, and at most 160 - 140 = 20. */
 #include "actions/repair/losses.h"
 
 #include <sys/param.h>
 
 #include "probes/base/str.h"
 
-enum { MIN_ADD_BYTES = 100 }; /* bytes; its headers and its id, twice, take more than that */
+enum { MIN_ADD_BYTES = 100 }; /* an add's headers, and its id twice, take more than this */
 
 /* A queue or a subscription. */
 typedef struct {
-    const BrokerCounts *counted; /* by side */
+    const BrokerCounts *counted; /* by SplitSide */
     bool has_acks;
-    bool was_deleted;      /* at some time, so that its counters may have begun again */
-    Number delivered;      /* by the new store, but for those that came after the reading */
-    Number surely_counted; /* of those, the ones that were pending when the counters were read */
+    bool was_deleted;      /* at some time, so its counters may have started again */
+    Number delivered;      /* by the new store, less the messages that arrived after the reading */
+    Number surely_counted; /* of those, how many were pending when the counters were read */
     Number late_acks;      /* written after the survivor's counters were read */
 } Backlog;
 
@@ -36,7 +44,8 @@ static Number lesser_known(Number a, Number b)
     return known(a) && known(b) ? MIN(a, b) : MAX(a, b); /* UNKNOWN is below every number */
 }
 
-/* What the two began with. Without knowing which came second, it is one of the two figures. */
+/* The N that both brokers started with. If it is not known which broker was second, N is one of
+ * their two figures. */
 static Number shared_at_most(const RecordIndex *index, const BrokerCounts *counted)
 {
     if (index->opened_second != SIDES)
@@ -59,7 +68,8 @@ static Number pending_at_least(const Backlog *backlog, SplitSide side)
                     side == SIDE_SURVIVOR ? backlog->late_acks : 0);
 }
 
-/* By one broker's counters alone. The other may have consumed what both began with. */
+/* The fewest messages that are due, by the counters of one broker alone. The other broker may have
+ * consumed the messages that both started with. */
 static Number expected_by_one_broker(const RecordIndex *index, const Backlog *backlog,
                                      SplitSide side)
 {
@@ -95,14 +105,15 @@ static Number lost_at_most(const RecordIndex *index, const Backlog *backlog)
     Number shared = backlog->was_deleted ? 0 : shared_at_least(index, backlog->counted);
     Number counted_twice = MAX(shared - MIN(survivor->dequeued, loser->dequeued), 0);
     Number by_counters = both - counted_twice - backlog->surely_counted;
-    /* They have then missed some, as of an offline subscription without keepDurableSubsActive. */
+    /* The counters have then missed messages, as they do for an offline subscription without
+     * keepDurableSubsActive. */
     if (by_counters < 0)
         by_counters = UNKNOWN;
-    /* Nor can a message be lost that a browse saved. */
+    /* A message that a browse saved cannot be lost either. */
     return lesser_known(by_counters, number_add(survivor->unsaved, loser->unsaved));
 }
 
-/* With one writer, only a damaged range can have taken a message. */
+/* With one writer, only a damaged range can have destroyed a message. */
 static Number max_lost_in_damage(const RecordIndex *index, const RepairStore *store)
 {
     Number adds = 0;
@@ -113,7 +124,8 @@ static Number max_lost_in_damage(const RecordIndex *index, const RepairStore *st
     FOR_EACH (RepairDestination *const, destination, index->destinations) {
         if (!adds || (*destination)->store != store || (*destination)->kind != DESTINATION_TOPIC)
             continue;
-        /* It may also have taken a subscription's record, and so all of its messages. */
+        /* The damage may also have destroyed a subscription's record, and so all of its
+         * messages. */
         if (!index->durables_listed)
             return UNKNOWN;
         subscriptions = MAX(subscriptions, (Number)(*destination)->durables.count);
@@ -130,7 +142,7 @@ static bool was_counted(const RecordIndex *index, const KeptMessage *message)
             (tx->last_outcome_source && tx->last_outcome_source->found_in & index->counted_in));
 }
 
-/* The copy of the store that was kept just after the survivor's counters were read, or 0. */
+/* The copy of the store that was made just after the survivor's counters were read, or 0. */
 static unsigned copy_after_counters(const RecordIndex *index)
 {
     unsigned wanted = index->counted_in & IN_LAST_COPY ? IN_LAST_COPY : IN_LATER_COPY;
@@ -170,8 +182,8 @@ static void bound_queue(const RecordIndex *index, RepairDestination *destination
         (LossBounds){MAX(lost_at_least(index, &backlog), by_index), lost_at_most(index, &backlog)};
 }
 
-/* A selector's misses, and the other broker's messages if that lacked the subscription, are put in
- * the new store though they were not owed. */
+/* The new store gives a subscription some messages that were never due to it: those that its
+ * selector misses, and the other broker's messages if that broker lacked the subscription. */
 static bool gets_only_counted_messages(const RepairDurable *durable)
 {
     return !durable->listed.selector && !durable->recreated &&
@@ -192,7 +204,7 @@ static void bound_topic(const RecordIndex *index, RepairDestination *destination
                            all.pending - all.newer, all.surely_counted,      all.late_acks};
         if (!gets_only_counted_messages(durable) && known(lost_at_most(index, &backlog)))
             backlog.surely_counted = 0;
-        /* A wildcard's counters are of all its topics, so they prove no loss on any one. */
+        /* A wildcard's counters cover all its topics, so they prove no loss on any one topic. */
         if (!durable->listed.topic || str_equal(durable->listed.topic, destination->name))
             bounds->at_least = MAX(bounds->at_least, lost_at_least(index, &backlog));
         bounds->at_most = number_add(bounds->at_most, lost_at_most(index, &backlog));
@@ -213,7 +225,7 @@ void bound_losses(RecordIndex *index, MergeResult *merge)
         (destination->kind == DESTINATION_TOPIC ? bound_topic : bound_queue)(index, destination);
         if (!index->contested)
             bounds->at_most = destination->store ? destination->store->max_lost_in_damage : 0;
-        /* The counters then show a loss for which there is no cause. */
+        /* The counters show a loss that has no known cause. */
         if (known(bounds->at_most) && bounds->at_least > bounds->at_most) {
             destination->counts.unexplained =
                 index->contested ? 0 : bounds->at_least - bounds->at_most;
@@ -225,9 +237,8 @@ void bound_losses(RecordIndex *index, MergeResult *merge)
     merge->lost.at_most = index->contested ? by_counters : in_damage;
 }
 
-/* No queue counts a delayed message until it is due. Two brokers overwrite each other's in a shared
- * scheduler's store, and otherwise the loser's stay on its host. This comes last, since the other
- * judgements are of the journals' messages, for which the upper bounds do hold. */
+/* No queue counts a delayed message until it is due. Two brokers overwrite each other's delayed
+ * messages in a shared scheduler store, and otherwise the loser's stay on its host. */
 void allow_for_scheduled_messages(RecordIndex *index, MergeResult *merge)
 {
     if (!index->contested || !index->has_scheduler)
@@ -237,8 +248,10 @@ void allow_for_scheduled_messages(RecordIndex *index, MergeResult *merge)
         (*destination)->counts.bounds.at_most = UNKNOWN;
 }
 
-/* What is lost, as far as it has left a trace. A producer's last messages leave no gap.
- * These are names and estimates; loss_bounds.c has what is certain. */
+/* Estimates of the losses
+ *
+ * These name and count the losses that have left a trace: a damaged record that still has its id,
+ * or a gap in a producer's sequence. A producer's last messages leave no gap. */
 
 static void add_loss(RecordIndex *index, MergeResult *merge, Loss loss)
 {
@@ -252,7 +265,7 @@ static void add_loss(RecordIndex *index, MergeResult *merge, Loss loss)
     }
 }
 
-/* The mention that says most of when and where it was sent. */
+/* The ref that says most about when and where the message was sent. */
 static const MessageRef *best_ref(const MessageRefs *refs)
 {
     const MessageRef *best = refs->items;
@@ -270,8 +283,8 @@ static bool is_only_damaged(const MessageRefs *refs)
     return true;
 }
 
-/* Most gaps are innocent: clean-up has deleted the file. `before` is NULL for a producer's start.
- */
+/* Most gaps in a sequence are harmless: the messages were consumed, and the clean-up has deleted
+ * their file. `before` is NULL at the start of a producer's sequence. */
 static bool sequence_gap_is_suspect(const RecordIndex *index, const MessageRef *before,
                                     const MessageRefs *next)
 {
@@ -289,7 +302,7 @@ static bool sequence_gap_is_suspect(const RecordIndex *index, const MessageRef *
     return first && first->kind == GAP_DAMAGE && first->pos < ref_pos(after);
 }
 
-/* The destination of all that is left of the producer's messages; NULL if they have several. */
+/* The destination of all the producer's remaining messages; NULL if they have several. */
 static RepairDestination *only_destination(const RecordIndex *index, const MessageRef *first)
 {
     const MessageRef *end = index->refs.items + index->refs.count;
@@ -331,7 +344,8 @@ static void measure_damage(const RecordIndex *index, MergeResult *merge)
     merge->damaged_messages = average ? (merge->damaged_bytes + average - 1) / average : UNKNOWN;
 }
 
-/* All but what the survivor accepted for itself. */
+/* True for every message that the containment saved, except those that only the survivor
+ * accepted. */
 static bool loser_may_have_had(const RecordIndex *index, const MessageRefs *refs)
 {
     return refs->found_in & IN_CONTAINMENT &&
@@ -339,7 +353,7 @@ static bool loser_may_have_had(const RecordIndex *index, const MessageRefs *refs
              is_surely_since_split(index, best_ref(refs)->sent_at));
 }
 
-/* The loser's own count also covers messages that have left no trace. */
+/* The loser's depth also covers messages that have left no trace. */
 static void adjust_by_counters(const RecordIndex *index)
 {
     FOR_EACH (RepairDestination *const, each, index->destinations) {

@@ -1,4 +1,3 @@
-/* A repair's report, as people read it. */
 #include "actions/repair/markdown.h"
 
 #include <inttypes.h>
@@ -12,7 +11,8 @@ typedef struct {
     const RepairReport *report;
 } Document;
 
-/* As code, so that a name stays text and an id can be searched for. */
+/* Formats `text` as code, so that a name cannot be taken for markup and an id can be searched
+ * for. */
 static const char *code(const Document *doc, const char *text)
 {
     Buf span = {0};

@@ -1,3 +1,45 @@
+/* How a repair merges its sources
+ *
+ * When two brokers write to one journal, each overwrites records of the other. No single source
+ * then has all the messages, but there are several: the store as it is now, the copies that
+ * `contain` and `repair` made of it, the exports of both brokers' memory at the containment, and a
+ * fresh browse of the survivor. A replay cannot combine them, because they conflict and have no
+ * common order. So the merge sorts every record by message id (record_index.h), and decides each
+ * message separately.
+ *
+ * A message that any source has intact is kept, unless a source shows that it is gone:
+ *
+ *   1. An ack of that very send has taken effect. An id can be sent again after its ack, so
+ *      is_other_send() checks which send an ack belongs to.
+ *   2. The survivor's export had the message, and a complete browse of the same run of that broker
+ *      lacks it. It was consumed in between, even if the ack has been overwritten.
+ *   3. Its transaction was rolled back, or has no commit and cannot have lost one (transactions.c).
+ *   4. Its destination was deleted afterwards, by a broker that knew of the message.
+ *   5. The store is intact, and its db.data does not have the message (scans.c).
+ *
+ * A topic's message is kept for each subscription that existed when it was sent (durables.c) and
+ * has not acknowledged it. Where the evidence is incomplete, the message is kept and reported as a
+ * possible duplicate, since a duplicate does less harm than a loss.
+ *
+ * For example, the producer p sent to a queue before a split-brain, and q sent to the loser during
+ * it:
+ *
+ *                          survivor's  loser's  fresh
+ *   id   store      copy   export      export   browse   result
+ *   ---  ---------  -----  ----------  -------  ------   ---------------------------------
+ *   p:1  add, ack   add                yes               dropped by rule 1
+ *   p:2  add        add    yes         yes               dropped by rule 2
+ *   p:3  add        add    yes         yes      yes      kept; intact
+ *   q:1             add                                  kept; re-sent from the copy
+ *   q:2  damaged                                         lost; the damaged record names it
+ *   q:3                                yes               kept; re-sent from memory
+ *
+ * The loser still had p:1 and p:2, because it never saw the survivor's consumers take them. That
+ * does not keep them: one proof that a message is gone outweighs any number of sightings.
+ *
+ * The kept messages are then put in order (ordering.c) and checked for possible duplicates
+ * (duplicates.c), and the losses are bounded and estimated (losses.c). The result depends only on
+ * the sources, so a resumed repair computes the same result again. */
 #include "actions/repair/merge.h"
 
 #include "actions/repair/duplicates.h"
@@ -18,6 +60,7 @@ static bool is_prepared(const MessageRef *ref)
     return ref->tx && ref->tx->outcome == TX_PREPARED;
 }
 
+/* Rule 3. */
 static bool can_be_delivered(const MessageRef *ref)
 {
     if (ref->kind == REF_ACK || ref->kind == REF_DAMAGED_ADD)
@@ -25,6 +68,7 @@ static bool can_be_delivered(const MessageRef *ref)
     return took_effect(ref) || ref->tx->may_have_committed;
 }
 
+/* A record in a transaction takes effect at the commit. */
 static JournalPos effective_pos_of(const MessageRef *ref)
 {
     const RepairTransaction *tx = ref->tx;
@@ -39,10 +83,11 @@ static bool took_effect_after(const MessageRef *later, const MessageRef *earlier
                : ref_pos(later) > ref_pos(earlier);
 }
 
-/* Whether `ref` is of another send than the one that `ack` acknowledged. A message comes back
- * under its old id when it is redelivered through the scheduler, or moved or sent to the queue
- * again. Each broker writes forwards, so an ack never comes before its own add. With two writers it
- * can come after the add of a later send, and then only the broker's number tells them apart. */
+/* Whether `ref` belongs to another send than the one that `ack` acknowledged. A message comes back
+ * under its old id when it is redelivered through the scheduler, or is moved or sent to the queue
+ * again. Each broker writes forwards, so an ack never comes before its own add. With two writers,
+ * an ack can come after the add of a later send, and then only the broker's sequence number tells
+ * the sends apart. */
 static bool is_other_send(const RecordIndex *index, const MessageRef *ref, const MessageRef *ack)
 {
     if (!index->contested && ref->kind != REF_IN_MEMORY)
@@ -52,8 +97,8 @@ static bool is_other_send(const RecordIndex *index, const MessageRef *ref, const
             ref->broker_sequence != ack->broker_sequence);
 }
 
-/* A compaction's copy has lost its place among the records of its first file, and so is of no use
- * while that file still has the ack. */
+/* An ack that compaction copied has lost its exact place among the records of its original file. So
+ * the copy is ignored while that file still has the ack. */
 static bool is_redundant_copy(const MessageRefs *refs, const MessageRef *ack)
 {
     for (size_t i = 0; ack->copied && i < refs->count; i++) {
@@ -66,7 +111,7 @@ static bool is_redundant_copy(const MessageRefs *refs, const MessageRef *ack)
     return false;
 }
 
-/* By `durable`, or on a queue if that is NULL. */
+/* Rule 1, for the subscription `durable`, or for the queue if `durable` is NULL. */
 static bool is_acknowledged(const RecordIndex *index, const MessageRefs *refs,
                             const MessageRef *ref, const RepairDurable *durable)
 {
@@ -82,8 +127,8 @@ static bool has_complete_browse(const RecordIndex *index, const RepairDestinatio
     return index->browsed && !(destination->partial_in & IN_BROWSE);
 }
 
-/* A broker that deletes a queue does not know what the other has put in it, or still holds. The
- * record does not say which of them wrote it. */
+/* Rule 4. A broker that deletes a queue does not know what the other broker has put in it, or still
+ * has in memory. The record does not say which broker wrote it. */
 static bool survives_deletion(const RecordIndex *index, const MessageRefs *refs,
                               const MessageRef *ref)
 {
@@ -94,13 +139,13 @@ static bool survives_deletion(const RecordIndex *index, const MessageRefs *refs,
            (refs->found_in & IN_CONTAINMENT && is_surely_since_split(index, ref->sent_at));
 }
 
-/* Whether the survivor had it at the containment, and no longer does. */
+/* Rule 2. */
 static bool was_consumed_since(const RecordIndex *index, const MessageRefs *refs,
                                const MessageRef *ref)
 {
     bool was_exported = false;
     FOR_EACH (const MessageRef, other, *refs) {
-        /* A browse also leaves out what a transaction has acknowledged and not yet committed. */
+        /* A browse also leaves out a message that an uncommitted transaction has acknowledged. */
         if (other->kind == REF_ACK && !took_effect(other) && other->source->found_in & IN_STORE)
             return false;
         was_exported |=
@@ -118,8 +163,9 @@ static bool is_pending(const RecordIndex *index, const MessageRefs *refs, const 
            (!is_acknowledged(index, refs, ref, NULL) && !was_consumed_since(index, refs, ref));
 }
 
-/* Of two sends of one id, neither of them acknowledged, a queue keeps the first. But if an ack
- * between them may have been destroyed, the later one has the present headers. */
+/* Whether `next`, another send of the same id, takes the place of `first`. If neither was
+ * acknowledged, a queue keeps the first. But if an ack between the two may have been destroyed, the
+ * later send has the current headers. */
 static bool replaces(const RecordIndex *index, const MessageRef *next, const MessageRef *first)
 {
     if (index->contested || !first->source->store)
@@ -128,8 +174,9 @@ static bool replaces(const RecordIndex *index, const MessageRef *next, const Mes
            store_damaged_between(first->source->store, ref_pos(first), ref_pos(next));
 }
 
-/* Its `copy` is NULL if nothing is left of the message. Mentions come in the order of their places,
- * memory first, so of one send the last is the newest on disk. */
+/* Chooses the best ref that is still pending. The result's `ref` is NULL if there is none. The refs
+ * are sorted by position, with those from memory first, so the last ref of a send is its newest
+ * record on disk. */
 static KeptMessage find_pending(const RecordIndex *index, const MessageRefs *refs)
 {
     KeptMessage message = {0};
@@ -159,7 +206,8 @@ static bool is_in_scan(const ScannedIds *scanned_ids, const MessageRef *ref)
     return found;
 }
 
-/* One whose record was destroyed cannot be older than the split, or than the first damage. */
+/* Whether the subscription existed when the message arrived. A subscription whose record was
+ * destroyed cannot be older than the split-brain, or than the first damage. */
 static bool is_for_durable(const RecordIndex *index, const RepairDurable *durable,
                            const KeptMessage *message)
 {
@@ -201,7 +249,7 @@ static KeptMessage queue_message(const RecordIndex *index, const MessageRefs *re
                : message;
 }
 
-/* Notes what else the sources say of a message that is delivered. */
+/* Adds what the other refs say about a message that is kept. */
 static void annotate_message(const MessageRefs *refs, KeptMessage *message)
 {
     FOR_EACH (const MessageRef, ref, *refs) {
@@ -212,7 +260,7 @@ static void annotate_message(const MessageRefs *refs, KeptMessage *message)
     }
 }
 
-/* Whether it took effect after the last copy of the store was kept. */
+/* Whether the ack took effect after the last copy of the store was made. */
 static bool is_late_ack(const MessageRefs *refs, const MessageRef *ack)
 {
     if (ack->tx)
@@ -225,14 +273,14 @@ static bool is_late_ack(const MessageRefs *refs, const MessageRef *ack)
     return true;
 }
 
-/* Counts what the brokers' counters and the fresh browse are compared with. */
+/* Collects the counts that are compared with the brokers' counters and with the fresh browse. */
 static void count_acks(const MessageRefs *refs, bool delivered)
 {
     RepairDestination *destination = refs->items->destination;
     const MessageRef *browsed = NULL;
     WallTime sent_at = UNKNOWN;
     bool has_ack = false, browsed_has_ack = false;
-    /* Those from memory come first. */
+    /* The refs from memory come first. */
     FOR_EACH (const MessageRef, ref, *refs) {
         browsed = ref->source->found_in & IN_BROWSE ? ref : browsed;
         sent_at = known(sent_at) ? sent_at : ref->sent_at;
@@ -281,7 +329,8 @@ static void count_left_out(const MessageRefs *refs)
         counts->uncommitted++;
 }
 
-/* Copies of the store repeat each record, next to each other. */
+/* Keeps the adds and acks of prepared transactions. Each copy of the store repeats a record, and
+ * the repeats are adjacent. */
 static void keep_prepared(RecordIndex *index, const MessageRefs *refs, MergeResult *merge)
 {
     JournalPos last = 0;
@@ -294,9 +343,9 @@ static void keep_prepared(RecordIndex *index, const MessageRefs *refs, MergeResu
     }
 }
 
-/* All of them */
+/* All messages */
 
-/* The parcels are still in the order of the mentions, so this walks both backwards. */
+/* The kept messages are still in the order of the refs, so this walks both arrays backwards. */
 static void flag_overtaken(const RecordIndex *index, MergeResult *merge)
 {
     size_t at = index->refs.count;

@@ -1,5 +1,11 @@
-/* The order of the new journal. What is intact keeps the order of the old one. The rest is merged
- * in by the time it was sent, and then no producer's messages are left out of their sequence. */
+/* The messages that are intact in the store keep the order of the old journal. The others are
+ * merged in by the time at which they were sent. If that puts a producer's messages out of
+ * sequence, they are sorted again among the places that they occupy.
+ *
+ * For example, the journal has a:2, a:1 and b:1, sent at the times 500, 100 and 900, and only a
+ * broker's memory has c:1, sent at 700. The intact messages get the sort times 500, 500 and 900, so
+ * the new order is a:2, a:1, c:1, b:1. The producer a is not sorted again, because nothing of its
+ * own was merged in. */
 #include "actions/repair/ordering.h"
 
 #include <string.h>
@@ -9,7 +15,7 @@ static int compare_destinations(const KeptMessage *a, const KeptMessage *b)
     return destination_compare(a->ref->destination, b->ref->destination);
 }
 
-/* The docket is sorted by producer and sequence, so addresses in it are too. */
+/* The refs are sorted by producer and sequence, so their addresses are in that order too. */
 static int compare_sequence(const void *left, const void *right)
 {
     const KeptMessage *a = left, *b = right;
@@ -36,7 +42,7 @@ static int compare_time(const void *left, const void *right)
     return compare_position(a, b);
 }
 
-/* Intact messages get times that never fall, so that sorting by time leaves them as they are. */
+/* Intact messages get times that never decrease, so that sorting by time keeps their order. */
 static void assign_sort_times(KeptMessages messages)
 {
     const RepairDestination *destination = NULL;
@@ -62,7 +68,7 @@ static int compare_slots(const void *left, const void *right)
     return ORDER(a, b);
 }
 
-/* Deals one producer's messages out again over the places that they have. */
+/* Sorts one producer's messages by sequence number, among the places that they occupy. */
 static void put_in_sequence(KeptMessage **slots, size_t count)
 {
     bool any_merged_in = false;

@@ -12,7 +12,7 @@
 enum {
     DAMAGE_SEARCH_BYTES = 32 << 20,
     REF_SIZE_MASK = (1 << 28) - 1,
-    HEADERS_BYTES = 400, /* about what a record takes beside its body and properties */
+    HEADERS_BYTES = 400, /* about what a record takes besides the body and the properties */
 };
 
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
     RepairSource *source;
     Arena *scratch; /* for one batch or message */
     bool checksummed, live;
-    bool copying; /* the record in hand is one that ack compaction copied */
+    bool copying; /* the current record is one that ack compaction copied */
 } Indexer;
 
 static char *text_of(const Indexer *indexer, ByteSpan slice)
@@ -99,7 +99,7 @@ static RepairTransaction *transaction_of(const Indexer *indexer, const KahaTrans
     return record_index_transaction(indexer->index, buf_finish(&name, indexer->scratch));
 }
 
-/* From a TransactionId in OpenWire. */
+/* `id` is a TransactionId in OpenWire. */
 static RepairTransaction *transaction_named_by(const Indexer *indexer, ByteSpan id)
 {
     KahaTransaction transaction = {.key = id};
@@ -161,7 +161,8 @@ static void index_ack(const Indexer *indexer, const KahaRecord *record, Number o
     MessageRef ref = ref_of(indexer, record, offset);
     ref.kind = REF_ACK;
     ref.durable = durable_of(indexer, record);
-    /* A subscription's ack is stored as it came, and may name another message of its range. */
+    /* A subscription's ack is stored as the client sent it, so it may name another message of its
+     * range. */
     if (ref.durable || !codec_peek_ack(record->payload, &ref.broker_sequence))
         ref.broker_sequence = 0;
     record_index_add_ref(indexer->index, text_of(indexer, record->message_id), ref);
@@ -174,7 +175,7 @@ static void index_outcome(const Indexer *indexer, const KahaRecord *record, Numb
     if (!tx)
         return;
     if (source->store->is_tx_store) {
-        /* There a prepare is the decision to commit, and a commit only closes the entry. */
+        /* In txStore a prepare is the decision to commit, and a commit only closes the entry. */
         if (record->command == KAHA_PREPARE)
             transaction_set_outcome(tx, TX_COMMITTED, source->store, 0);
         return;
@@ -232,13 +233,14 @@ static void follow_compaction(Indexer *indexer, const KahaRecord *record)
         indexer->source->rewrites = (uint32_t)record->rewritten_from;
         indexer->copying = true;
     } else if (record->command != KAHA_REMOVE && record->command != KAHA_COMMIT) {
-        /* Compaction copies only those two. A broker that starts appends to the last file, even if
-         * that is a compaction's, and begins with a trace. */
+        /* Compaction copies only acks and commits. A broker that starts appends to the last file,
+         * even if compaction wrote it, and begins with a trace. */
         indexer->copying = false;
     }
 }
 
-/* Producer audits and ack maps name places in the old files. A replay works both out anew. */
+/* Producer audits and ack maps refer to the old files, so they are ignored. The broker's replay of
+ * the new store computes both again. */
 static void (*const HANDLERS[KAHA_REWRITTEN + 1])(const Indexer *, const KahaRecord *, Number) = {
     [KAHA_TRACE] = index_trace,
     [KAHA_ADD] = index_add,
@@ -306,6 +308,8 @@ static void index_damaged_adds(Indexer *indexer, const Buf *bytes, Number offset
     arena_free(indexer->scratch);
 }
 
+/* Looks for message ids in the damage of the current file, which is the gaps from `first_gap`
+ * on. */
 static bool search_damage(Indexer *indexer, KahaSource *reader, size_t first_gap, Error *error)
 {
     const RepairStore *store = indexer->source->store;
@@ -358,7 +362,7 @@ static bool read_journal(RecordIndex *index, JournalDirectory directory, const K
                           &has_end_marker, error) &&
         search_damage(&indexer, directory.reader, first_gap, error))
         return true;
-    /* Only a running broker's clean-up explains a file that was listed and is gone. */
+    /* Only the clean-up of a running broker explains a file that was listed and is now gone. */
     return directory.live && error->kind == ERROR_NOT_FOUND;
 }
 

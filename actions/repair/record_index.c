@@ -137,7 +137,8 @@ void transaction_set_outcome(RepairTransaction *tx, TransactionOutcome outcome,
     tx->ended_at = pos;
 }
 
-/* Only a number that prints back the same counts, so that the id can be put together again. */
+/* The last part of an id counts as a sequence number only if it prints back the same, so that
+ * ref_id() can put the id together again. */
 static Number sequence_in(const char *colon)
 {
     if (!colon || colon[1] < '0' || colon[1] > '9' || (colon[1] == '0' && colon[2]))
@@ -159,7 +160,7 @@ void record_index_add_ref(RecordIndex *index, const char *id, MessageRef ref)
         ref.destination->last_used = ref_pos(&ref);
 }
 
-/* Closing */
+/* Sorting */
 
 int destination_compare(const RepairDestination *a, const RepairDestination *b)
 {
@@ -196,7 +197,7 @@ static int compare_gaps(const void *left, const void *right)
     return a->pos != b->pos ? ORDER(a->pos, b->pos) : ORDER(a->kind, b->kind);
 }
 
-static void close_store(RecordIndex *index, RepairStore *store)
+static void sort_store(RecordIndex *index, RepairStore *store)
 {
     SORT(store->files, compare_files);
     size_t count = 0;
@@ -218,17 +219,18 @@ void record_index_sort(RecordIndex *index)
     SORT(index->refs, compare_refs);
     SORT(index->destinations, compare_destination_pointers);
     FOR_EACH (RepairStore *, store, index->stores)
-        close_store(index, *store);
+        sort_store(index, *store);
 }
 
-/* Asking */
+/* Queries */
 
 JournalPos ref_pos(const MessageRef *ref)
 {
     const RepairSource *source = ref->source;
     if (!source->store)
         return 0;
-    /* No journal file is longer than INT32_MAX, and the copies keep their order. */
+    /* No journal file is longer than INT32_MAX, so the copies sort after all of the original file's
+     * own records, and keep their order. */
     return ref->copied ? journal_pos(source->rewrites, (Number)INT32_MAX + ref->offset)
                        : journal_pos(source->file.id, ref->offset);
 }
@@ -342,7 +344,7 @@ bool destination_is_kept(const RecordIndex *index, const RepairDestination *dest
     if (messages_to_deliver(destination))
         return true;
     if (destination->kind == DESTINATION_TOPIC)
-        return false; /* its subscriptions bring it back */
+        return false; /* its subscriptions create it again */
     if (destination->listed_in & IN_BROWSE ||
         (index->browsed && !(destination->partial_in & IN_BROWSE)))
         return destination->listed_in & IN_BROWSE;

@@ -1,4 +1,4 @@
-/* `repair`: a new store, from all that is left of a contested or a torn one. */
+/* The `repair` action: its plan, its last steps and its guards. state.h describes the whole. */
 #include "actions/brokers/control.h"
 #include "actions/brokers/step_start.h"
 #include "actions/common/broker_config.h"
@@ -22,7 +22,7 @@ static bool compare(Task *task, void *unused)
 {
     (void)unused;
     Repair *repair = task->state;
-    /* The same sources give the same ruling, so a resumed run needs none to be saved. */
+    /* The same sources give the same merge, so a resumed run need not have saved it. */
     repair->built = repair->built || repair_read_and_merge(task, READ_AFTER_SWAP);
     if (!repair->built || !repair_compare(task) || !repair_save_report(task))
         return false;
@@ -34,7 +34,7 @@ static bool compare(Task *task, void *unused)
                      repair->unverified, task_broker_name(task, repair->survivor));
 }
 
-static bool clear_mark(Task *task, void *unused)
+static bool clear_marker(Task *task, void *unused)
 {
     (void)unused;
     const Repair *repair = task->state;
@@ -85,7 +85,7 @@ static void free_state(void *repair)
     record_index_free(((Repair *)repair)->index);
 }
 
-/* A resumed run takes the first one's choices. */
+/* A resumed run takes over the choices of the first run. */
 static bool make_choices(Task *task)
 {
     Repair *repair = task_defer(task, free_state, task->state);
@@ -132,7 +132,7 @@ static bool plan_start(Task *task)
                          "each queue and subscription was opened with what was put in it, and a "
                          "message of each store can be read",
                      .run = compare});
-    plan_step(task, (Step){"clear", "Clear the contested mark", .run = clear_mark});
+    plan_step(task, (Step){"clear", "Clear the contested mark", .run = clear_marker});
     return true;
 }
 
@@ -145,14 +145,14 @@ static bool plan(Task *task)
               task_broker_name(task, repair->survivor));
     if (procedure_rolls_back(task))
         return repair_plan_rollback(task);
-    /* Until the files move, a broker may have changed them since an earlier run. */
+    /* Until the files are moved, a broker may have changed them since an earlier run. */
     if (!procedure_has_begun(task, "aside")) {
         procedure_repeat(task, "build");
         if (!repair_read_and_merge(task, READ_FOR_PLAN))
             return false;
         repair_summarize_plan(task);
     }
-    /* It refuses if a broker has made a store of its own in the emptied folder. */
+    /* That step refuses if a broker has made a store of its own in the emptied directory. */
     if (!procedure_has_begun(task, "swap"))
         procedure_repeat(task, "aside");
     if (!procedure_has_done(task, "swap") && broker_with_clients(&task->now) == repair->survivor)
@@ -179,7 +179,7 @@ static void report(Task *task)
                     other, repair->contested ? "; first mend what caused the split-brain" : "");
 }
 
-/* Guards */
+/* Guards. They check what the plan has read, so they pass if the plan had nothing to read. */
 
 static bool has_cause(Task *task)
 {

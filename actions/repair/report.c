@@ -1,4 +1,3 @@
-/* The terms that both formats share, and the JSON. */
 #include "actions/repair/report.h"
 
 #include <inttypes.h>

@@ -1,4 +1,5 @@
-/* A repair's report, for application teams. See docs/runbook-repair.md for its format. */
+/* A repair's report, for application teams: its JSON form, and the wording that the JSON, the
+ * Markdown and the plan share. */
 #ifndef AMQTOP_ACTIONS_REPAIR_REPORT_H
 #define AMQTOP_ACTIONS_REPAIR_REPORT_H
 
@@ -11,32 +12,33 @@ typedef struct {
     const char *pair;
     WallTime at;
     const char *unverified; /* why the result is not verified; NULL if it is */
-    Strings sources;        /* a sentence for each, with what it lacks */
-    Strings directories;    /* in which the old files are kept */
-    Strings cross_checks;   /* that agree with the plan, as phrases */
+    Strings sources;        /* a sentence for each source, with what it lacks */
+    Strings directories;    /* where the old files are kept */
+    Strings cross_checks;   /* a phrase for each check that agrees with the plan */
     const RecordIndex *index;
     const MergeResult *merge;
 } RepairReport;
 
-/* The caller frees each. */
+/* The caller frees the result. */
 Buf repair_report_json(const RepairReport *report);
 
-/* The part of the JSON that has no ids: destinations, subscriptions, ranges and losses. */
+/* Adds the part of the JSON that has no lists of ids: destinations, subscriptions, damaged ranges
+ * and losses. */
 void repair_put_summary(JsonOut *out, const RecordIndex *index, const MergeResult *merge);
 
-/* For both formats, and the plan. */
+/* The shared wording. A text is in the arena, or is static. */
 bool destination_is_reported(const RecordIndex *index, const RepairDestination *destination);
-bool gap_is_dropped(const JournalGap *gap); /* a damaged range of the store as it is now */
+bool gap_is_dropped(const JournalGap *gap); /* it is damage in the present store */
 const char *gap_text(Arena *arena, const RepairStore *store, const JournalGap *gap);
 const char *loss_text(Arena *arena, const Loss *loss);
-const char *loss_place(Arena *arena, const Loss *loss);   /* its destination; NULL if not known */
+const char *loss_place(Arena *arena, const Loss *loss);   /* the destination, or NULL */
 const char *bounds_text(Arena *arena, LossBounds bounds); /* "3 to 40" */
 const char *unbounded_text(const RecordIndex *index);     /* why there is no upper bound */
 Number estimated_losses(const RecordIndex *index, const MergeResult *merge);
 const char *dropped_text(Arena *arena, const MergeResult *merge);
 const char *match_name(MatchKind kind);
 
-/* A list of ids that a report gives for each destination. */
+/* A list of message ids that the report gives for each destination. */
 typedef struct {
     const char *key, *title, *meaning;
     bool (*has)(const KeptMessage *message);
@@ -45,7 +47,8 @@ typedef struct {
 enum { ID_LIST_COUNT = 6 };
 extern const IdList ID_LISTS[ID_LIST_COUNT];
 
-/* What an application has to know of a transaction, or NULL if nothing. */
+/* What an application has to know about a transaction. transaction_note() returns NULL if there is
+ * nothing. */
 typedef struct {
     const char *key, *text;
 } TransactionNote;

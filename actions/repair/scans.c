@@ -1,6 +1,3 @@
-/* The journal scan's part in a repair. It shares no judgement with the ruling, so it is a witness
- * of the old store and of the new. It also reads the old index, which alone can tell a missing file
- * from one that was cleaned up, or knows of a deletion whose record was. */
 #include "actions/repair/scans.h"
 
 #include "actions/repair/cross_check.h"
@@ -52,7 +49,7 @@ void repair_free_scans(Repair *repair)
     repair->intact_stores.count = 0;
 }
 
-/* What only the index knows */
+/* What only db.data knows */
 
 typedef struct {
     Arena *arena;
@@ -68,14 +65,15 @@ static bool collect_id(void *context, const KahaRecord *record, Error *error)
     return true;
 }
 
-/* Takes the scan's word for which messages a queue or a subscription has. */
-static bool read_scanned_ids(Task *task, const IntactStore *scanned, const char *in_store,
+/* Takes the messages of a queue or a subscription from the scan, unless some of their records are
+ * gone. */
+static bool read_scanned_ids(Task *task, const IntactStore *scanned, const char *name,
                              ScannedIds *ids)
 {
     Repair *repair = task->state;
     IdCollector collector = {repair->index->arena, {.known = true}};
     Number gone;
-    if (!store_scanner_read_pending(scanned->scanner, in_store, collect_id, &collector, &gone,
+    if (!store_scanner_read_pending(scanned->scanner, name, collect_id, &collector, &gone,
                                     &task->error))
         return false;
     SORT(collector.found.ids, name_compare);
@@ -132,8 +130,9 @@ static bool trusts_db_data(const IntactStore *scanned)
            !store_damaged_between(scanned->store, 0, UINT64_MAX);
 }
 
-/* Clean-up deletes the records that delete a queue, end a subscription or roll a transaction back,
- * while it keeps the messages. A replay would bring those back, and a sound index says not to. */
+/* The clean-up deletes the records that delete a queue, remove a subscription or roll a transaction
+ * back, even while it keeps the messages. The merge would bring those messages back, so it follows
+ * an intact db.data where that has fewer. */
 static bool follow_db_data(Task *task)
 {
     Repair *repair = task->state;
@@ -158,7 +157,7 @@ static bool follow_db_data(Task *task)
     return true;
 }
 
-/* Witnesses */
+/* Cross-checks */
 
 static bool survivor_was_counted(const RecordIndex *index)
 {

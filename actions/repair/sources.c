@@ -1,4 +1,3 @@
-/* Finds a repair's sources, and reads them all into a docket. */
 #include "actions/repair/sources.h"
 
 #include <string.h>
@@ -45,7 +44,7 @@ static bool read_part(Task *task, const StorePart *part, ReadPhase phase)
     const RepairStore *store = record_index_store(repair->index, part->directory);
     if (!reader)
         return false;
-    /* A part that the new store brought has no old folder. */
+    /* A store that only the repair has created has no old directory. */
     if (!repair_read_journals(repair->index, directory, &task->error))
         return phase == READ_AFTER_SWAP && task->error.kind == ERROR_NOT_FOUND;
     bool has_files = repair->index->sources.count > before;
@@ -129,7 +128,8 @@ static void add_listing(RecordIndex *index, const MemoryExport *memory, unsigned
             continue;
         RepairDestination *own = record_index_destination(index, DESTINATION_TOPIC, listed->topic);
         add_listed_durable(index, own, listed, found_in);
-        /* The store has a wildcard's subscription under each topic that it covers, too. */
+        /* The store also has a wildcard's subscription under each topic that the wildcard
+         * covers. */
         if (strpbrk(listed->topic, "*>,"))
             FOR_EACH (RepairDestination *const, destination, index->destinations)
                 if (*destination != own && (*destination)->kind == DESTINATION_TOPIC &&
@@ -181,7 +181,8 @@ static bool is_repair_record(const ContainRecord *record)
     return str_equal(record->cause, REPAIR_CAUSE);
 }
 
-/* Only within one run of a broker does a message that has left its memory count as consumed. */
+/* A message that has left a broker's memory counts as consumed only if the broker has not restarted
+ * in between. */
 static unsigned export_kind(const ContainedProcess *process, const ContainRecord *fresh)
 {
     const char *run = process->memory.broker_id;
@@ -223,7 +224,7 @@ static void read_records(Task *task, ContainRecords all, const ContainRecord *fr
     }
     FOR_EACH (const ContainRecord, record, all) {
         all_read &= read_containment(task, record, later_browse, containments == 1);
-        /* A browse says nothing of the messages that an export found after it. */
+        /* A browse says nothing about the messages that a later export found. */
         if (record == fresh)
             later_browse = NULL;
     }
@@ -241,8 +242,8 @@ static void read_records(Task *task, ContainRecords all, const ContainRecord *fr
     }
 }
 
-/* A browse that stores every message as redelivered is worth that only if the journals lack some.
- */
+/* Under persistJMSRedelivered, a browse marks every message as redelivered. That is worth it only
+ * if the journals lack messages. */
 static bool skips_browse(Task *task)
 {
     const Repair *repair = task->state;
@@ -251,7 +252,7 @@ static bool skips_browse(Task *task)
            !(repair->index && repair_has_cause(repair->index));
 }
 
-/* The broker's lists and counters still serve as witnesses. */
+/* The broker's lists and counters still serve as cross-checks. */
 static bool list_without_browse(Task *task, MemoryExport *memory)
 {
     if (!task_refresh(task, REFRESH_LISTS))
@@ -285,8 +286,9 @@ bool repair_browse(Task *task, ContainRecord *fresh)
     fresh->survivor.broker = task_broker_name(task, repair->survivor);
     if (skips_browse(task))
         return list_without_browse(task, &fresh->survivor.memory);
-    /* Never what it would read from the journals: that may stop it, or give another's message in
-     * the place of its own, which would then pass for consumed. */
+    /* The browse must not make the broker read from the journals. Such a read may stop the broker,
+     * or return the other broker's message in place of its own, which would then seem to have been
+     * consumed. */
     MemoryExportOptions options = {repair->survivor, .limit = BROWSE_LIMIT, .about_to_stop = false};
     return contain_export_memory(task, fresh, &fresh->survivor, options);
 }
@@ -308,7 +310,8 @@ bool repair_count_again(Task *task, ContainRecord *fresh)
 
 /* Stores */
 
-/* The folder that the broker will look in, or NULL if its filters do not say. */
+/* The directory in which the broker will look for the destination, or NULL if the mKahaDB filters
+ * do not say. */
 static const char *directory_for(Task *task, const RepairDestination *destination)
 {
     const Repair *repair = task->state;
@@ -344,8 +347,8 @@ static bool check_stores_assigned(Task *task, const RecordIndex *index)
     return true;
 }
 
-/* The lowest that an index or activemq.xml records. Even a torn index seldom loses its first page.
- */
+/* The lowest OpenWire version that a db.data records, or failing that, activemq.xml. Even a corrupt
+ * db.data seldom loses its first page. */
 static Number recorded_version(Task *task, ReadPhase phase)
 {
     Repair *repair = task->state;
@@ -366,8 +369,8 @@ static Number recorded_version(Task *task, ReadPhase phase)
     return !found && configured > 0 && configured < lowest ? configured : lowest;
 }
 
-/* The new store keeps the old one's version, since a broker reads its scheduled jobs with it too.
- */
+/* The new store keeps the OpenWire version of the old one, because a broker also reads its
+ * scheduled jobs with that version. */
 static bool choose_version(Task *task, ReadPhase phase)
 {
     Repair *repair = task->state;
@@ -379,7 +382,7 @@ static bool choose_version(Task *task, ReadPhase phase)
     index->openwire_version = version;
     if (phase == READ_FOR_BUILD)
         procedure_set_number(task, NOTE_VERSION, version);
-    /* Any other record is converted, but these are kept byte for byte. */
+    /* Any other record can be converted, but a prepared transaction is kept byte for byte. */
     return !repair->merge.prepared.count || !index->has_old_layout || !index->has_new_layout ||
            TASK_FAIL(task,
                      "the store has messages of two OpenWire versions, and a repair cannot convert "
@@ -393,8 +396,8 @@ static bool read_all(Task *task, ReadPhase phase, ContainRecords records,
 {
     Repair *repair = task->state;
     record_index_free(repair->index);
-    memset(repair->readers, 0,
-           sizeof repair->readers); /* they look through a process of the time */
+    /* Each old reader goes through a broker process that may have ended since. */
+    memset(repair->readers, 0, sizeof repair->readers);
     repair->index = record_index_new();
     repair->index->contested = repair->contested;
     for (size_t broker = 0; broker < PAIR_SIZE; broker++)
@@ -415,14 +418,15 @@ static bool read_all(Task *task, ReadPhase phase, ContainRecords records,
            check_stores_assigned(task, repair->index) && choose_version(task, phase);
 }
 
-/* The browse that came last before the survivor stopped, if this repair took one. */
+/* The last browse before the survivor stopped, if this repair made one. */
 static const ContainRecord *saved_browse(Task *task, ContainRecords records)
 {
     const char *id = procedure_get(task, "browse");
     return id ? contain_records_find(records, id) : NULL;
 }
 
-/* Records are only ever added, at the end, so a count tells which the new store was made from. */
+/* Containment records are only ever appended, so their count says which of them the new store was
+ * built from. */
 static bool load_records(Task *task, ReadPhase phase, ContainRecords *records)
 {
     if (!contain_records_load(task, records))
@@ -455,6 +459,6 @@ bool repair_read_and_merge(Task *task, ReadPhase phase)
     bool unbrowsed = phase == READ_FOR_PLAN && skips_browse(task);
     if (!read_and_merge(task, phase))
         return false;
-    /* The journals have turned out to be damaged. */
+    /* If the journals have turned out to be damaged, read again with a browse. */
     return !unbrowsed || skips_browse(task) || read_and_merge(task, phase);
 }

@@ -1,7 +1,8 @@
 # shellcheck shell=sh
-# Makes the files of a new store beside the old one, and prints the time by the old one's storage.
-# Arguments: the folder that holds `lock`; then `clear` and the new store's folder, or `put`, a
-# file's path, its length, and the folder of the store that it is meant for. Its bytes are the input.
+# Writes the files of a new store next to the old one, and prints the time by the clock of the old
+# store's filesystem. Arguments: the directory that has `lock`, and then one of
+#   clear DIRECTORY          deletes the journal files of an earlier attempt
+#   put PATH BYTES STORE     writes standard input to PATH, for the store in the directory STORE
 
 # The new files may be on storage with another clock, and keep their times when they are moved.
 clock=$1/.amqtop/.clock.$$ partial=
@@ -15,7 +16,7 @@ clear)
     ;;
 put)
     mkdir -p "${2%/*}" "$4" && chmod "$(stat -L -c %a "$4")" "${2%/*}" || exit
-    # As open as the store's other files, for a standby that runs under another account.
+    # The file gets the mode of the store's others, for a standby that runs under another account.
     mode=$(stat -L -c %a "$4"/db-*.log "$4"/../*/db-*.log 2>/dev/null | head -n 1)
     partial=${2%/*}/.partial.$$
     cat >"$partial" || exit

@@ -8,7 +8,7 @@ const char *repair_path(Task *task, const char *name)
     return path_resolve(task->arena, ((Repair *)task->state)->directory, name);
 }
 
-/* A store that no filter leads to is left as it is. */
+/* A store that no mKahaDB filter leads to is left untouched. */
 bool repair_list_files(Task *task)
 {
     StoreFiles *files = &((Repair *)task->state)->files;
@@ -51,7 +51,6 @@ KahaSource *repair_reader(Task *task, size_t broker)
     return repair->readers[broker];
 }
 
-/* A host allows few SSH sessions. */
 void repair_disconnect_readers(Task *task)
 {
     Repair *repair = task->state;

@@ -1,4 +1,3 @@
-/* What a repair says: its plan, its report's files, and its last lines. */
 #include "actions/repair/summary.h"
 
 #include "actions/common/procedure.h"
@@ -7,7 +6,7 @@
 #include "probes/base/path.h"
 #include "probes/base/state.h"
 
-/* Of one kind; the JSON and the report have them all. */
+/* Limits on the lines of one kind. The JSON and the report have every line. */
 enum { MAX_LINES = 40, MAX_DETAILS = 6 };
 
 typedef void NoteFunction(Task *task, Tone tone, const char *label, const char *format, ...);
@@ -34,7 +33,7 @@ static void end_paragraph(const Paragraph *paragraph)
                                      figure_of(paragraph->lines - paragraph->max_lines)));
 }
 
-/* In the order of the sentence, which leaves out those that are 0. */
+/* In the order in which they are printed. A figure that is 0 is left out. */
 static const struct {
     size_t offset; /* in MergeCounts */
     const char *words;
@@ -48,7 +47,7 @@ static const struct {
     {offsetof(MergeCounts, prepared), "prepared"},
 };
 
-/* Of any number of lanes. */
+/* The sum over any number of destinations. */
 typedef struct {
     Number delivers, figures[COUNT_OF(FIGURES)];
     bool has_problem;
@@ -217,7 +216,7 @@ void repair_summarize_plan(Task *task)
     summarize_merge(task, plan_note, "planned");
 }
 
-/* Named after the repair's folder, so that a resumed run replaces the files. */
+/* The report is named after the repair's directory, so that a resumed run replaces it. */
 static const char *report_path(Task *task, const char *extension)
 {
     const Repair *repair = task->state;

@@ -1,4 +1,3 @@
-/* The steps that stop the brokers and change the old store for the new, and their rollback. */
 #include "actions/repair/swap.h"
 
 #include "actions/brokers/control.h"
@@ -11,8 +10,8 @@
 #include "probes/base/path.h"
 #include "probes/openwire/store_version.h"
 
-/* The new stores have no transaction for txStore to decide, and two writers tear it like the rest.
- */
+/* txStore is moved too. The new stores have no transaction for it to decide, and two writers
+ * corrupt it like any other store. */
 enum { WHOLE_STORE = FILES_ALL | FILES_OF_TX_STORE };
 
 enum { UPLOAD_LIMIT = 10 * MINUTE };
@@ -43,11 +42,12 @@ static bool save_survivor(Task *task, void *unused)
     if (!repair_list_files(task) || !store_back_up(task, &repair->files, backup_spec))
         return false;
     contain_add_backup(task, &record, repair->files.broker, backup_spec.directory);
-    /* After the copy, so that whatever the counters miss is in the store and not in the copy. */
+    /* The counters are read after the copy is made, so that whatever they miss is in the store and
+     * not in the copy. */
     if (!repair_count_again(task, &record))
         return false;
     if (record.survivor.memory.broker_id) {
-        /* A later browse is of another store than the one that the new was built from. */
+        /* A later browse is not of the store that the new one was built from. */
         if (!procedure_has_begun(task, "aside"))
             procedure_set(task, "browse", record.id);
         step_note(task, TONE_PLAIN, "%s saved",
@@ -72,7 +72,7 @@ static bool move_old_aside(Task *task, void *unused)
     return store_move_aside(task, &repair->files, repair_path(task, "old"), WHOLE_STORE);
 }
 
-/* Whether a broker that makes the index itself may give it another version. */
+/* Whether a broker that creates the index itself might give it another OpenWire version. */
 static bool needs_first_index(Task *task, Number version)
 {
     bool needs = version != OPENWIRE_DEFAULT_STORE;
@@ -130,7 +130,7 @@ static bool end_unchanged(Task *task, void *unused)
     return true;
 }
 
-/* The other goes first, or it would take over. */
+/* The other broker is stopped first, or it would take over. */
 static bool plan_holds(Task *task, size_t survivor)
 {
     return plan_broker_hold(task, pair_peer(survivor)) &&

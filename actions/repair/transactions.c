@@ -1,11 +1,9 @@
-/* How each transaction ended, and which subscriptions live, when the records that say so may have
- * been overwritten. */
 #include "actions/repair/transactions.h"
 
 #include <string.h>
 
-/* A broker shows and dispatches a message only once it is committed. That proves a commit, unless
- * the message may have come by another add. */
+/* A broker shows and dispatches a message only after it is committed. So a message that was browsed
+ * or acknowledged proves the commit, unless it may have come from another add. */
 static void prove_commit(const MessageRefs *refs)
 {
     RepairTransaction *tx = NULL;
@@ -22,9 +20,9 @@ static void prove_commit(const MessageRefs *refs)
         transaction_set_outcome(tx, TX_COMMITTED, NULL, 0);
 }
 
-/* Clean-up keeps a commit for as long as its messages, but not a rollback. So in a journal with
- * one writer, only damage can hide a commit. Two writers can also overwrite or delete it without
- * a trace, anywhere but in the undamaged end of the last file. */
+/* The clean-up keeps a commit for as long as the transaction's messages, but does not keep a
+ * rollback. So with one writer, only damage can hide a commit. Two writers can also overwrite or
+ * delete a commit without a trace, anywhere but in the undamaged end of the last file. */
 static bool commit_may_be_lost(const RecordIndex *index, const MessageRef *ref)
 {
     const RepairStore *store = ref->source->store;
@@ -37,7 +35,8 @@ static bool commit_may_be_lost(const RecordIndex *index, const MessageRef *ref)
            ref->source->file.id != store->files.items[store->files.count - 1];
 }
 
-/* It was written before both brokers gave all of its queue, and neither had it. */
+/* Whether the add was written before both brokers exported all of its queue. If the transaction had
+ * committed, one of the exports would have proved it. */
 static bool is_missing_from_exports(const RecordIndex *index, const MessageRef *ref)
 {
     return index->exported && ref->source->found_in & IN_FIRST_COPY && ref->kind == REF_ADD &&
@@ -62,7 +61,7 @@ void resolve_transactions(RecordIndex *index)
 {
     for (MessageRefs refs = {0}; message_refs_next(index, &refs);)
         prove_commit(&refs);
-    /* mKahaDB prepares in each store by itself, and then decides in txStore. */
+    /* mKahaDB prepares a local transaction in each store, and then decides it in txStore. */
     FOR_EACH (RepairTransaction *, tx, index->transactions)
         if ((*tx)->outcome == TX_PREPARED && !(*tx)->prepare.data)
             (*tx)->outcome = TX_OUTCOME_UNKNOWN;
@@ -73,18 +72,22 @@ void resolve_transactions(RecordIndex *index)
         (*tx)->may_have_committed &= !(*tx)->disproved;
 }
 
-/* Which transactions may have survived only in part. No record says how many messages a transaction
- * had. But a connection's transactions follow one another, so one is whole if none of that
- * connection's producers has lost a message that was sent while it was open. */
+/* Partial transactions
+ *
+ * No record says how many messages a transaction had. But the transactions of one connection follow
+ * one another. So a transaction is complete if no producer of its connection has lost a message
+ * that was sent while the transaction was open. */
 
 /* The messages of one connection. */
 typedef struct {
     const MessageRef *first, *end;
-    ARRAY(TimeSpan) gaps; /* in which one of its producers sent a message that no source has */
-    WallTime earliest_last_send; /* from when one of them may have sent more than is left */
+    ARRAY(TimeSpan) gaps; /* in each, a producer sent a message that no source has */
+    /* After this time, a producer may have sent messages that left no gap. */
+    WallTime earliest_last_send;
 } Connection;
 
-/* A producer's id is its connection's, a session's number and its own. */
+/* A producer's id is its connection's id, a session number and a producer number, separated by
+ * colons. */
 static size_t connection_length(const char *producer)
 {
     size_t length = strlen(producer);
@@ -100,7 +103,7 @@ static bool shares_connection(const char *producer, const char *other)
            (length == connection_length(other) && !strncmp(producer, other, length));
 }
 
-/* `before` is NULL at a producer's start. */
+/* `before` is NULL at the start of a producer's sequence. */
 static bool may_hide_a_loss(const RecordIndex *index, const MessageRef *before,
                             const MessageRef *after)
 {
@@ -140,7 +143,8 @@ static bool may_be_partial(const RecordIndex *index, const Connection *connectio
     FOR_EACH (const TimeSpan, gap, connection->gaps)
         if (gap->from <= tx->sent.to && tx->sent.from <= gap->to)
             return true;
-    /* A producer's last messages leave no gap, but a commit that follows intact shows none lost. */
+    /* A producer's last messages leave no gap. But if the journal is intact up to the commit, none
+     * of them is lost. */
     bool end_may_be_lost =
         tx->damaged_before_commit ||
         (!tx->ended_in &&

@@ -28,12 +28,13 @@ static bool spool_failed(Error *error)
                 strerror(errno));
 }
 
-/* The spool: each source is read once, in its own order, and the new order is another. */
+/* The spool. Each source is read once, in its own order, and the wanted records are copied to a
+ * temporary file. The new journal then takes them from there in the new order. */
 
 typedef struct {
     FILE *file;
     Number length;
-    KeptMessage **next, **end; /* wanted from the witness in hand, by offset */
+    KeptMessage **next, **end; /* the messages wanted from the current source, by offset */
     bool old_layout;           /* of the new store's messages */
 } Spooler;
 
@@ -55,7 +56,7 @@ static bool spool_add(Spooler *spooler, KahaRecord add, Error *error)
 {
     Buf bytes = {0}, frame = {0};
     add.command = KAHA_ADD;
-    /* A broker reads all of a store in one layout, and the old one may have had both. */
+    /* A broker reads a whole store in one OpenWire layout, and the old store may have had both. */
     if (openwire_has_old_layout(add.payload) != spooler->old_layout) {
         Arena *arena = arena_new();
         JmsMessage message;
@@ -99,7 +100,7 @@ static bool spool_exported(void *context, const JmsMessage *message, Number numb
     if (!is_wanted(spooler, number))
         return true;
     const MessageRef *ref = (*spooler->next)->ref;
-    /* The broker would never take a message that is not persistent out of the store again. */
+    /* The broker would never remove a non-persistent message from the store. */
     JmsMessage stored = *message;
     stored.persistent = true;
     stored.transaction = (ByteSpan){0};
@@ -117,7 +118,8 @@ static bool spool_exported(void *context, const JmsMessage *message, Number numb
     return spooled;
 }
 
-/* A source that fails past the last message wanted from it has given all that is needed. */
+/* A source that fails after the last message that is wanted from it has still given all that is
+ * needed. */
 static bool spool_source(Spooler *spooler, KahaSource *const *readers, Error *error)
 {
     const RepairSource *source = (*spooler->next)->ref->source;
@@ -170,7 +172,7 @@ static bool spool_all(const RecordIndex *index, MergeResult *merge, JournalOutpu
     return spooled && (fflush(output.spool) == 0 || spool_failed(error));
 }
 
-/* The files of one volume. After a failure, the calls here do nothing. */
+/* The files of one store. After a failure, these functions do nothing. */
 
 typedef struct {
     JournalOutput output;
@@ -192,7 +194,7 @@ static void end_file(JournalWriter *writer)
     buf_clear(&writer->file);
 }
 
-/* A batch for each record, so that any later damage takes as little as it can. */
+/* Each record gets its own batch, so that any later damage destroys as little as possible. */
 static void put_bytes(JournalWriter *writer, ByteSpan record)
 {
     if (writer->file.length + KAHA_BATCH_HEADER_BYTES + record.length + KAHA_MARKER_BYTES >
@@ -223,7 +225,8 @@ static void put_spooled(JournalWriter *writer, const KeptMessage *message)
     free(bytes);
 }
 
-/* With no listing to go by, the key is cut at its last colon: client ids often have colons. */
+/* If no broker listed the subscription, its key is split at the last colon, because client ids
+ * often contain colons. */
 static void add_subscription_info(Buf *frame, const RepairDurable *durable)
 {
     Arena *arena = arena_new();
@@ -268,15 +271,16 @@ static void put_ack(JournalWriter *writer, const KeptMessage *message, const Rep
     arena_free(arena);
 }
 
-/* A subscription is given all that follows its record. So the record goes just before the first
- * message that it lacks, and from there on it acknowledges those that it has had. */
+/* A subscription gets every message that follows its record. So the record goes just before the
+ * first message that is pending for it, and each later message that it has already consumed is
+ * followed by an ack. */
 static void put_message(JournalWriter *writer, const KeptMessage *message)
 {
     FOR_EACH (RepairDurable *const, durable, message->pending_for)
         if (!(*durable)->written)
             put_durable(writer, *durable);
     put_spooled(writer, message);
-    size_t next_pending = 0; /* both lists are in one order */
+    size_t next_pending = 0; /* both arrays are in the same order */
     FOR_EACH (RepairDurable *const, durable, message->ref->destination->durables) {
         if (next_pending < message->pending_for.count &&
             message->pending_for.items[next_pending] == *durable)
@@ -323,7 +327,7 @@ static void put_store(JournalWriter *writer, const RecordIndex *index, const Mer
     writer->file_length = store->file_length < MIN_FILE_BYTES   ? MIN_FILE_BYTES
                           : store->file_length > MAX_FILE_BYTES ? MAX_FILE_BYTES
                                                                 : (size_t)store->file_length;
-    size_t first = 0; /* the parcels are in the order of the lanes */
+    size_t first = 0; /* the messages are in the order of the destinations */
     FOR_EACH (RepairDestination *const, destination, index->destinations) {
         size_t end = first + (size_t)messages_to_deliver(*destination);
         if ((*destination)->store == store) {

@@ -1,4 +1,6 @@
-/* The grammar is in chapter 6 of the Java Object Serialization Specification. */
+/* Reads just enough of Java's serialization format for the ack map. The grammar is in chapter 6 of
+ * the Java Object Serialization Specification. A mismatch empties the stream, so that every later
+ * read fails too. */
 #include "probes/kahadb/format/ack_map.h"
 
 #include "probes/base/arena.h"
@@ -20,7 +22,7 @@ enum {
 
 typedef struct {
     ByteSpan rest;
-    ARRAY(int64_t) handles; /* the value of each that is an Integer */
+    ARRAY(int64_t) handles; /* by handle: an Integer's value, or NO_INTEGER */
 } JavaStream;
 
 static void expect(JavaStream *stream, uint64_t found, uint64_t wanted)
@@ -34,13 +36,13 @@ static uint64_t take(JavaStream *stream, size_t length)
     return kaha_take_uint(&stream->rest, length);
 }
 
-/* A class and its ancestors, all of whose fields are primitive. */
+/* Skips the descriptions of a class and its ancestors, all of whose fields are primitive. */
 static void skip_class(JavaStream *stream)
 {
     uint64_t tag;
     while ((tag = take(stream, 1)) == TC_CLASS_DESCRIPTION) {
         *HEAP_PUSH(stream->handles) = NO_INTEGER;
-        bytes_take(&stream->rest, take(stream, 2) + 9); /* its name, version and flags */
+        bytes_take(&stream->rest, take(stream, 2) + 9); /* the name, version and flags */
         for (uint64_t fields = take(stream, 2); fields && stream->rest.data; fields--) {
             take(stream, 1);
             bytes_take(&stream->rest, take(stream, 2));
@@ -68,7 +70,8 @@ static uint32_t take_integer(JavaStream *stream)
     return (uint32_t)value;
 }
 
-/* Its fields, then a block that ends with the count. */
+/* Reads the start of a HashMap or a HashSet, and returns its size. The object's fields come first,
+ * and then a block of data that ends with the size. */
 static uint64_t open_collection(JavaStream *stream, size_t field_bytes, size_t block_bytes)
 {
     expect(stream, take(stream, 1), TC_OBJECT);

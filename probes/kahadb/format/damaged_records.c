@@ -2,7 +2,7 @@
 
 #include "probes/openwire/jms.h"
 
-/* Protocol buffers' tags: a field's number, and how it is written. */
+/* Protobuf tags. A tag combines a field's number with its wire type. */
 enum {
     TAG_TYPE = 0x08,
     TAG_NAME = 0x12,
@@ -11,51 +11,52 @@ enum {
     TAG_PAYLOAD = 0x22
 };
 
-static int take_byte(ByteSpan *wire)
+static int take_byte(ByteSpan *rest)
 {
-    ByteSpan byte = bytes_take(wire, 1);
+    ByteSpan byte = bytes_take(rest, 1);
     return byte.data ? byte.data[0] : -1;
 }
 
-/* A field whose length fits in one byte. */
-static ByteSpan take_short(ByteSpan *wire, int tag)
+/* Takes a field whose length fits in one byte. */
+static ByteSpan take_short(ByteSpan *rest, int tag)
 {
-    int length = take_byte(wire) == tag ? take_byte(wire) : -1;
-    return length > 0 && length < 0x80 ? bytes_take(wire, (size_t)length) : (ByteSpan){0};
+    int length = take_byte(rest) == tag ? take_byte(rest) : -1;
+    return length > 0 && length < 0x80 ? bytes_take(rest, (size_t)length) : (ByteSpan){0};
 }
 
-/* An ack has the same fields as an add, up to what its payload is. */
-static bool starts_message(ByteSpan wire)
+/* Whether the next field is an OpenWire message. An ack has the same fields as an add, so only the
+ * type of the payload tells them apart. */
+static bool starts_message(ByteSpan rest)
 {
-    if (take_byte(&wire) != TAG_PAYLOAD)
+    if (take_byte(&rest) != TAG_PAYLOAD)
         return false;
-    while (take_byte(&wire) >= 0x80)
+    while (take_byte(&rest) >= 0x80)
         continue;
-    bytes_take_u32(&wire);
-    int type = take_byte(&wire);
+    bytes_take_u32(&rest);
+    int type = take_byte(&rest);
     return type >= JMS_PLAIN && type <= JMS_BLOB;
 }
 
-static bool take_add(ByteSpan *wire, KahaRecord *record)
+static bool take_add(ByteSpan *rest, KahaRecord *record)
 {
-    ByteSpan destination = take_short(wire, TAG_DESTINATION);
+    ByteSpan destination = take_short(rest, TAG_DESTINATION);
     int type = take_byte(&destination) == TAG_TYPE ? take_byte(&destination) : -1;
-    ByteSpan name = take_short(&destination, TAG_NAME), id = take_short(wire, TAG_ID);
+    ByteSpan name = take_short(&destination, TAG_NAME), id = take_short(rest, TAG_ID);
     if ((type != KAHA_QUEUE && type != KAHA_TOPIC) || !name.data || destination.length || !id.data)
         return false;
     *record = (KahaRecord){.command = KAHA_ADD,
                            .destination_type = (KahaDestinationType)type,
                            .destination = name,
                            .message_id = id};
-    return starts_message(*wire);
+    return starts_message(*rest);
 }
 
 bool kaha_next_damaged_add(ByteSpan *rest, KahaRecord *record)
 {
     for (; rest->length; rest->data++, rest->length--) {
-        ByteSpan wire = *rest;
-        if (*rest->data == TAG_DESTINATION && take_add(&wire, record)) {
-            *rest = wire;
+        ByteSpan after = *rest;
+        if (*rest->data == TAG_DESTINATION && take_add(&after, record)) {
+            *rest = after;
             return true;
         }
     }

@@ -1,4 +1,8 @@
-/* The layouts are those of the marshallers in MessageDatabase, BTreeNode and ListNode. */
+/* db.data is a file header followed by pages of 4 KiB. A node of a B-tree or of a list takes a
+ * chain of one or more pages. Page 0 has the metadata, which leads to the tree of destinations.
+ * Each destination leads to its tree of message locations, and a topic also to two lists of its
+ * subscriptions. The layouts are those of the marshallers in ActiveMQ's MessageDatabase, BTreeNode
+ * and ListNode. */
 #include "probes/kahadb/format/index.h"
 
 #include "probes/base/path.h"
@@ -8,7 +12,7 @@
 #include "probes/openwire/store_version.h"
 
 enum {
-    PAGE_BYTES = 4096, /* the file's own head takes as much */
+    PAGE_BYTES = 4096, /* the file header has the same size */
     PAGE_HEADER_BYTES = 21,
     PAGE_CONTINUED = 1,
     PAGE_LAST = 2,
@@ -27,7 +31,7 @@ enum {
 typedef struct {
     KahaIndex *index;
     LocationSearch search;
-    uint64_t next_leaf; /* by the last leaf's word, unless a part was passed over since */
+    uint64_t next_leaf; /* the page that the last leaf links to */
     bool contiguous;
     Error *error;
 } LocationWalk;
@@ -38,7 +42,8 @@ static bool fail_damaged_page(const KahaIndex *index, uint64_t page, Error *erro
                 (unsigned long long)page, index->path);
 }
 
-/* No page is needed twice, so reading more than there are means that they form a circle. */
+/* No page is needed twice, so reading more pages than the file has means that their links form a
+ * cycle. */
 static bool read_page(KahaIndex *index, uint64_t page, ByteSpan *bytes, Error *error)
 {
     if (page > UINT32_MAX)
@@ -51,7 +56,7 @@ static bool read_page(KahaIndex *index, uint64_t page, ByteSpan *bytes, Error *e
            fail_damaged_page(index, page, error);
 }
 
-/* What a chain of pages holds. The caller frees `node`, whatever the outcome. */
+/* Appends the contents of a chain of pages to `node`, which the caller frees even on failure. */
 static bool read_node(KahaIndex *index, uint64_t page, Buf *node, Error *error)
 {
     for (ByteSpan bytes; read_page(index, page, &bytes, error);) {
@@ -119,6 +124,8 @@ static void read_record(KahaIndex *index, IndexedDestination *topic, const char 
         (IndexedSubscription){key, .record = kaha_take_uint(rest, 8)};
 }
 
+/* Reads a subscription's entry in ackPositions. The last sequence number in it is that of the next
+ * message to arrive, and so is not pending. */
 static void read_runs(KahaIndex *index, IndexedDestination *topic, const char *key, ByteSpan *rest)
 {
     IndexedSubscription discarded = {0}, *found = FIND(&key, topic->subscriptions, name_compare);
@@ -150,7 +157,7 @@ bool indexed_subscription_has(const IndexedSubscription *subscription, uint64_t 
 
 /* Destinations */
 
-/* The key is the type's digit, a colon and the name. */
+/* The key is the digit of the destination's type, a colon and the name. */
 static const char *name_of(Arena *arena, ByteSpan key)
 {
     uint64_t type = kaha_take_uint(&key, 1) - '0';
@@ -186,7 +193,8 @@ static bool read_destination(KahaIndex *index, ByteSpan key, ByteSpan *rest, uin
     return true;
 }
 
-/* A node of a tree is a count, the keys, a flag, and then its children or its values. */
+/* A tree node is a count, the keys, a flag that is set for a branch, and then the node's children
+ * or its values. */
 /* NOLINTNEXTLINE(misc-no-recursion): the depth is limited */
 static bool read_destinations(KahaIndex *index, uint64_t page, int depth, Error *error)
 {
@@ -270,7 +278,8 @@ static JournalPos take_key(const KahaIndex *index, ByteSpan *keys)
     return kaha_take_uint(&key, 8);
 }
 
-/* A leaf that has split since its parent was read points to a page that the parent lacks. */
+/* The links between the leaves are checked, because a leaf that has split since its parent was read
+ * links to a page that the parent lacks. */
 static bool read_leaf(LocationWalk *walk, uint64_t page, ByteSpan keys, ByteSpan values,
                       JournalPos low, JournalPos high)
 {
@@ -331,7 +340,7 @@ static void put_page(Buf *file, Buf *content)
 {
     size_t end = file->length + PAGE_BYTES;
     loose_add_integer(file, PAGE_LAST, 1);
-    loose_add_integer(file, 0, 8); /* the transaction that wrote it */
+    loose_add_integer(file, 0, 8); /* the transaction that wrote the page */
     loose_add_integer(file, (int64_t)(PAGE_HEADER_BYTES + content->length), 8);
     loose_add_integer(file, 0, 4); /* a checksum, which no broker reads */
     buf_add(file, content->data, content->length);

@@ -1,6 +1,6 @@
-/* Reads the few pages of db.data that say what the journals cannot: which deletions have since
- * been cleaned up, and which files should be there. A live index changes under the reader, so
- * whatever does not add up is ERROR_MALFORMED. */
+/* Reads the few pages of db.data, the broker's index, that say what the journals cannot: which
+ * deletions the clean-up has since erased from the journals, and which files should exist. A
+ * running broker changes the index during the read, so any inconsistency is ERROR_MALFORMED. */
 #ifndef AMQTOP_KAHADB_FORMAT_INDEX_H
 #define AMQTOP_KAHADB_FORMAT_INDEX_H
 
@@ -16,22 +16,22 @@ typedef struct {
 typedef struct {
     const char *key; /* CLIENT:NAME */
     JournalPos record;
-    ARRAY(SequenceRun) runs; /* of the messages that it has yet to take, and the next to come */
+    ARRAY(SequenceRun) runs; /* its pending messages, and the next one to arrive */
     Number pending;
 } IndexedSubscription;
 
 typedef struct {
-    uint64_t locations_page;                  /* first, to sort by */
+    uint64_t locations_page;                  /* first, for u64_compare() */
     const char *name;                         /* queue://orders */
     uint64_t count_page;                      /* 0 before version 7 */
-    ARRAY(IndexedSubscription) subscriptions; /* by key */
+    ARRAY(IndexedSubscription) subscriptions; /* sorted by key */
 } IndexedDestination;
 
 typedef struct {
     int version;
-    Number openwire_version; /* UNKNOWN unless the first page was read, whatever came after */
-    JournalPos checkpoint;   /* it reflects the journal at least up to here */
-    JournalPos first_open_transaction, ack_map; /* as of then; 0 for none */
+    Number openwire_version; /* set once page 0 is read, even if a later page fails; else UNKNOWN */
+    JournalPos checkpoint;   /* the index reflects the journal at least up to here */
+    JournalPos first_open_transaction, ack_map; /* at the checkpoint; 0 for none */
     ARRAY(IndexedDestination) destinations;     /* in the order of their pages */
 
     Arena *arena;
@@ -40,25 +40,26 @@ typedef struct {
     uint64_t pages_read, highest_page;
 } KahaIndex;
 
-/* Adds the bytes of a db.data that knows of no message, and records this OpenWire version. A broker
- * replays every journal into it, as it does when it finds no index, and keeps the version. */
+/* Appends a db.data that has no messages and records this OpenWire version. A broker replays every
+ * journal file into such an index, as it does when it finds none, and keeps the version. */
 void index_put_empty(Buf *file, int openwire_version);
 
-/* Whatever the outcome, the caller passes `index` to index_close(). */
+/* The caller passes `index` to index_close() even on failure. */
 bool index_open(KahaIndex *index, KahaSource *source, const char *directory, Error *error);
 void index_close(KahaIndex *index);
 
-/* `*count` is UNKNOWN if the index keeps none. */
+/* Reads the destination's message count, which is UNKNOWN if the index keeps none. */
 bool index_count(KahaIndex *index, const IndexedDestination *destination, Number *count,
                  Error *error);
 
 typedef struct {
-    bool (*wants)(void *context, Number first_file, Number last_file); /* a part of the tree */
-    void (*found)(void *context, JournalPos pos, uint64_t sequence);   /* in order */
+    bool (*wants)(void *context, Number first_file, Number last_file); /* false skips a subtree */
+    void (*found)(void *context, JournalPos pos, uint64_t sequence);   /* in journal order */
     void *context;
 } LocationSearch;
 
-/* Where the destination's messages are. It may find some that were not wanted. */
+/* Reports where the destination's messages are, each with its sequence number in the order of
+ * delivery. It may also report messages in files that were not wanted. */
 bool index_locations(KahaIndex *index, const IndexedDestination *destination, LocationSearch search,
                      Error *error);
 

@@ -1,4 +1,4 @@
-/* A place in a journal. */
+/* A position in a journal, which ActiveMQ calls a Location. */
 #ifndef AMQTOP_KAHADB_FORMAT_JOURNAL_POS_H
 #define AMQTOP_KAHADB_FORMAT_JOURNAL_POS_H
 
@@ -6,7 +6,8 @@
 
 #include "probes/base/sort.h"
 
-/* A file's id and an offset in it, which sort as the journal does. 0 is nowhere. */
+/* The file id is in the high half and the offset in the low half, so positions sort in journal
+ * order. 0 means no position. */
 typedef uint64_t JournalPos;
 
 static inline JournalPos journal_pos(int64_t file, int64_t offset)
@@ -24,7 +25,7 @@ static inline int64_t pos_offset(JournalPos pos)
     return (uint32_t)pos;
 }
 
-/* For whatever starts with a Spot, or with a Number that is not negative. */
+/* Compares structs whose first member is a JournalPos, or a Number that is not negative. */
 static inline int u64_compare(const void *a, const void *b)
 {
     return ORDER(*(const JournalPos *)a, *(const JournalPos *)b);

@@ -1,14 +1,20 @@
+/* The reader tries to parse a batch at each offset. Where that fails, it searches for the next
+ * magic that begins an intact batch, and then classifies the bytes in between by how they start and
+ * end. A running broker may be in the middle of a write, so the first flaw in a file is reported
+ * only if it is still there when it has been read again. */
 #include "probes/kahadb/format/journal_reader.h"
 
 #include <string.h>
 #include <zlib.h>
 
 enum {
-    REREADS = 2,                /* at what seems a flaw, and may be a write in progress */
-    HOLE_MIN_ZEROS = 32 * 1024, /* zeros after the end marker that make the rest of a file a hole */
+    REREADS = 2,                /* of a suspected flaw, which may be a write in progress */
+    HOLE_MIN_ZEROS = 32 * 1024, /* after the end marker; so many zeros suggest a hole */
     HOLE_SLACK_BYTES = 16 * 1024,
-    MAX_WASTED_PASSES = 16, /* times the file's length: past that, it is made of false heads */
-    MARKER_SLACK = 8,       /* zeros that a last batch may end with */
+    /* The search for batches ends once false headers have cost this many times the file's
+     * length. */
+    MAX_WASTED_PASSES = 16,
+    MARKER_SLACK = 8, /* how many zeros the last batch may end with */
     PREALLOCATED_CHUNK = 1024 * 1024,
 };
 
@@ -20,8 +26,8 @@ typedef struct {
     bool failed;
 
     Buf bytes;    /* a window on the file */
-    Number start; /* its offset */
-    bool ended;   /* it reaches the file's end */
+    Number start; /* the file offset of the window */
+    bool ended;   /* the window reaches the end of the file */
     Number wasted_bytes;
 } Reader;
 
@@ -30,17 +36,17 @@ typedef enum { BATCH_INTACT, BATCH_NO_HEADER, BATCH_BROKEN, BATCH_BAD_CHECKSUM }
 typedef struct {
     BatchState state;
     KahaBatch batch;
-    Number claimed_end; /* by its head */
-    Number records_end; /* where its records stop adding up */
+    Number claimed_end; /* by the length in its header */
+    Number records_end; /* where the sizes of its records stop adding up */
 } BatchAttempt;
 
-/* What lies between a place that is no intact batch and the next that is. */
+/* The bytes between an offset that has no intact batch and the next offset that has one. */
 typedef struct {
     Number from;
-    bool at_marker;  /* it starts with an end marker */
-    Number next;     /* or UNKNOWN */
-    Number data_end; /* after the last byte that is not 0, but for preallocated end markers */
-    Number file_end; /* UNKNOWN if it was not reached */
+    bool at_marker;  /* the gap starts with an end marker */
+    Number next;     /* the offset of the next intact batch, or UNKNOWN */
+    Number data_end; /* after the last byte that preallocation cannot have written */
+    Number file_end; /* UNKNOWN if the search did not reach it */
 } Gap;
 
 static void reset_window(Reader *reader, Number offset)
@@ -50,8 +56,8 @@ static void reset_window(Reader *reader, Number offset)
     reader->ended = false;
 }
 
-/* All that the window has from `offset` on: at least `length` bytes, unless the file ends first.
- * Earlier views may move. */
+/* Returns all that the window has from `offset` on: at least `length` bytes, unless the file ends
+ * first. The call invalidates the spans that earlier calls returned. */
 static ByteSpan window_at(Reader *reader, Number offset, size_t length)
 {
     if (offset < reader->start || offset > reader->start + (Number)reader->bytes.length)
@@ -76,7 +82,8 @@ static bool has_marker(Reader *reader, Number offset)
            memcmp(bytes.data, KAHA_END_MARKER, KAHA_MARKER_BYTES) == 0;
 }
 
-/* The window grows only by records whose two lengths agree, so a wrong length costs no memory. */
+/* Returns how far into the batch at `offset` the records' sizes add up, to `end` at most. The
+ * window grows only by records whose two length fields agree, so a wrong length costs no memory. */
 static size_t follow_records(Reader *reader, Number offset, size_t end)
 {
     size_t at = KAHA_BATCH_HEADER_BYTES;
@@ -91,7 +98,8 @@ static size_t follow_records(Reader *reader, Number offset, size_t end)
     return at;
 }
 
-/* Whether `followed` stopped only at the limit. Such a batch must not be taken for damage. */
+/* Whether follow_records() stopped only because of the size limit. Such a batch must not be
+ * reported as damage. */
 static bool is_too_large(Reader *reader, Number offset, size_t followed, size_t end)
 {
     if (end <= KAHA_MAX_BATCH_BYTES || offset + (Number)end > reader->file->bytes)
@@ -141,8 +149,9 @@ static size_t without_last_zeros(const uint8_t *bytes, size_t length)
     return length;
 }
 
-/* The length without the last bytes that preallocation may have written: zeros, and with the
- * strategy chunked_zeros an end marker at the start of each chunk. `offset` is that of `bytes`. */
+/* Returns `length` less the last bytes that preallocation may have written: zeros, and with the
+ * strategy chunked_zeros an end marker at the start of each chunk. `offset` is the file offset of
+ * `bytes`. */
 static size_t without_preallocation(const uint8_t *bytes, size_t length, Number offset)
 {
     while ((length = without_last_zeros(bytes, length))) {
@@ -155,7 +164,8 @@ static size_t without_preallocation(const uint8_t *bytes, size_t length, Number 
     return length;
 }
 
-/* Moves `*at` to the next magic, and gives true; or as far as the window shows none. */
+/* Moves `*at` to the next batch magic and returns true. If the window has no magic, it moves `*at`
+ * past the bytes that were searched and returns false. */
 static bool skip_to_magic(Reader *reader, Number *at, Gap *gap)
 {
     ByteSpan bytes = window_at(reader, *at, 2 * KAHA_MAGIC_BYTES);
@@ -177,7 +187,8 @@ static bool skip_to_magic(Reader *reader, Number *at, Gap *gap)
     return magic != NULL;
 }
 
-/* Whether the file has no blocks but those up to `data_end`, and that of its last end marker. */
+/* Whether the rest of the file is a hole: the file has no blocks but those up to `data_end`, and
+ * the one with the end marker that preallocation wrote. */
 static bool is_hole(const Reader *reader, Number data_end, Number zeros_end)
 {
     return !reader->visitor.read_holes && zeros_end >= data_end + HOLE_MIN_ZEROS &&
@@ -203,7 +214,8 @@ static Gap find_next_batch(Reader *reader, Number from)
     return gap;
 }
 
-/* A write is one batch and its end marker, so what ends in a marker was written whole. */
+/* A broker writes a batch and its end marker in one write, so data that ends in a marker was
+ * written completely. */
 static bool is_half_written(Reader *reader, Number offset, const Gap *gap)
 {
     Number data_bytes = gap->data_end - offset;
@@ -216,7 +228,7 @@ static bool is_half_written(Reader *reader, Number offset, const Gap *gap)
            !(last - gap->data_end <= MARKER_SLACK && has_marker(reader, last));
 }
 
-/* Gives false for a clean end. */
+/* Fills in `flaw`. Returns false if the gap is only the normal end of the file. */
 static bool classify_flaw(Reader *reader, const BatchAttempt *attempt, const Gap *gap, Flaw *flaw)
 {
     Number offset = gap->from;
@@ -246,7 +258,7 @@ static bool classify_flaw(Reader *reader, const BatchAttempt *attempt, const Gap
 static void read_batches(Reader *reader, bool *has_end_marker)
 {
     int rereads = 0;
-    bool confirmed = false; /* the file has a flaw, so the next needs no second look */
+    bool confirmed = false; /* the file has a flaw, so later flaws need no reread */
     for (Number offset = 0; known(offset) && !reader->failed;) {
         BatchAttempt attempt = try_batch(reader, offset);
         if (attempt.state == BATCH_INTACT) {

@@ -1,4 +1,4 @@
-/* Walks a journal file from end to end, and finds its way back to the batches after damage. */
+/* Reads the batches of a journal file in order, and resynchronises after damage. */
 #ifndef AMQTOP_KAHADB_FORMAT_JOURNAL_READER_H
 #define AMQTOP_KAHADB_FORMAT_JOURNAL_READER_H
 
@@ -6,7 +6,8 @@
 #include "probes/kahadb/source/source.h"
 #include "probes/model/scan.h"
 
-/* A batch is this magic, the length of its records (4 bytes), their Adler-32 (8), and they. */
+/* A batch is this magic, the length of its records (4 bytes), their Adler-32 checksum (8 bytes, or
+ * 0 for none), and the records. The end marker follows the last batch of a file. */
 #define KAHA_BATCH_MAGIC "\0\0\0\x1c\x02WRITE BATCH"
 #define KAHA_END_MARKER "-qMa4"
 enum {
@@ -16,10 +17,10 @@ enum {
     KAHA_MAX_BATCH_BYTES = 512 * 1024 * 1024,
 };
 
-/* An intact batch: the sizes of its records add up, and its checksum, if it has one, is right. */
+/* An intact batch: the sizes of its records add up, and its checksum, if it has one, matches. */
 typedef struct {
-    Number offset;    /* of its head; the first record is KAHA_BATCH_HEADER_BYTES further on */
-    ByteSpan whole;   /* head and records; it lasts until the call returns */
+    Number offset;    /* of the batch's header in the file */
+    ByteSpan whole;   /* the header and the records; valid until the callback returns */
     ByteSpan records; /* for kaha_next_record() */
     bool checksummed;
 } KahaBatch;
@@ -30,21 +31,23 @@ static inline Number kaha_record_offset(const KahaBatch *batch, ByteSpan rest)
     return batch->offset + (rest.data - batch->whole.data);
 }
 
-/* Both are called in the order of the file. */
+/* The callbacks are called in the order of the file. */
 typedef struct {
-    bool (*batch)(void *context, const KahaBatch *batch, Error *error); /* false ends the walk */
-    /* FLAW_TAIL is any half-written last batch: outside the current file, that is a cut. */
+    /* Returning false stops the read with `error`. */
+    bool (*batch)(void *context, const KahaBatch *batch, Error *error);
+    /* FLAW_TAIL is any half-written last batch. Only the caller knows whether this is the current
+     * file; in any other, the flaw is a FLAW_CUT. */
     void (*flaw)(void *context, FlawKind kind, Number offset, Number length);
     void *context;
-    const KahaFile *next; /* the file that will be walked after this one, or NULL */
-    /* Read on where the rest of a file seems a hole. A second writer that has just preallocated a
-     * file may put a batch at its far end, which no broker would read. */
+    const KahaFile *next; /* the file to prefetch after this one, or NULL */
+    /* Read to the end even where the rest of the file looks like a hole. A second writer that has
+     * just preallocated the file may put a batch at its far end, where no broker would read it. */
     bool read_holes;
 } JournalVisitor;
 
-/* Memory is a few MB, or the largest batch whose records add up. A broker may be appending. If the
- * file has vanished, the error is ERROR_NOT_FOUND. `*marked` tells if an end marker follows the
- * last batch, which old brokers did not write. */
+/* Needs a few MB of memory, or the size of the largest batch whose records add up. A broker may be
+ * appending to the file. If the file has been deleted, the error is ERROR_NOT_FOUND.
+ * `*has_end_marker` says whether an end marker follows the last batch; old brokers wrote none. */
 bool kaha_read_journal(KahaSource *source, const KahaFile *file, JournalVisitor visitor,
                        bool *has_end_marker, Error *error);
 

@@ -3,14 +3,15 @@
 
 enum { VARINT = 0, FIXED_64 = 1, BYTES = 2, FIXED_32 = 5, FIELD_SLOTS = 7, DEFAULT_PRIORITY = 4 };
 
-/* One protobuf message. A field may be both: a local transaction has two with the number 1. */
+/* The fields of one protobuf message, by field number. A number may have both kinds of value: a
+ * local transaction's id has two fields with the number 1. */
 typedef struct {
     ByteSpan bytes[FIELD_SLOTS];
     int64_t numbers[FIELD_SLOTS];
-    unsigned has_number; /* a bit for each */
+    unsigned has_number; /* a bit for each field number */
 } Fields;
 
-/* Where a command keeps each part; 0 if it has none. */
+/* The field number of each part of a command; 0 if the command has no such part. */
 typedef struct {
     uint8_t transaction, destination, message_id, subscription, payload;
 } FieldNumbers;
@@ -29,30 +30,30 @@ static const FieldNumbers FIELD_NUMBERS[KAHA_REWRITTEN + 1] = {
     [KAHA_ACK_MAP] = {.payload = 1},
 };
 
-uint64_t kaha_take_uint(ByteSpan *wire, size_t length)
+uint64_t kaha_take_uint(ByteSpan *rest, size_t length)
 {
-    ByteSpan bytes = bytes_take(wire, length);
+    ByteSpan bytes = bytes_take(rest, length);
     uint64_t number = 0;
     for (size_t i = 0; i < bytes.length; i++)
         number = number << 8 | bytes.data[i];
     return number;
 }
 
-static uint64_t take_varint(ByteSpan *wire)
+static uint64_t take_varint(ByteSpan *rest)
 {
     uint64_t number = 0;
-    for (size_t i = 0; i < wire->length && i < 10; i++) {
-        number |= (uint64_t)(wire->data[i] & 0x7f) << (7 * i);
-        if (wire->data[i] < 0x80) {
-            *wire = (ByteSpan){wire->data + i + 1, wire->length - i - 1};
+    for (size_t i = 0; i < rest->length && i < 10; i++) {
+        number |= (uint64_t)(rest->data[i] & 0x7f) << (7 * i);
+        if (rest->data[i] < 0x80) {
+            *rest = (ByteSpan){rest->data + i + 1, rest->length - i - 1};
             return number;
         }
     }
-    *wire = (ByteSpan){0};
+    *rest = (ByteSpan){0};
     return 0;
 }
 
-/* Fields that a later broker may add land in slot 0, which is cleared at the end. */
+/* Fields that a later broker may add go to slot 0, which is cleared at the end. */
 static bool read_fields(ByteSpan message, Fields *fields)
 {
     *fields = (Fields){0};
@@ -98,6 +99,7 @@ static bool read_destination(ByteSpan destination, KahaRecord *record)
     return record->destination.data != NULL;
 }
 
+/* Reads the fields that only some commands have, and checks that the required ones are there. */
 static bool read_command_fields(const Fields *fields, KahaRecord *record)
 {
     switch (record->command) {

@@ -1,14 +1,22 @@
-/* The records in a batch. Nothing is allocated: every Wire points into the batch, and has no
- * `data` if its field is absent. Text has no NUL at its end. */
+/* The records of a KahaDB journal.
+ *
+ * probes/kahadb/format knows the bytes of a store, and nothing of their meaning. A journal is a row
+ * of files, db-1.log, db-2.log and so on. A file is a row of batches (journal_reader.h), and a
+ * batch is a row of records, each of which holds one command (this file). index.h reads db.data,
+ * and writer.h makes new journal files. Any input may be damaged, so every length is checked.
+ *
+ * Parsing a record allocates nothing. Every ByteSpan points into the batch, and has no `data` if
+ * its field is absent. Text is not terminated by a NUL. */
 #ifndef AMQTOP_KAHADB_FORMAT_RECORD_H
 #define AMQTOP_KAHADB_FORMAT_RECORD_H
 
 #include "probes/base/bytes.h"
 
-/* A record is its size (4 bytes), this type, a command (1), a varint length and a protobuf. */
+/* A record is its size (4 bytes), its type (1 byte, KAHA_USER_RECORD), its command (1 byte), the
+ * length of the rest (a varint), and a protobuf message. */
 enum { KAHA_USER_RECORD = 1, KAHA_RECORD_HEADER_BYTES = 5, KAHA_RECORD_PEEK_BYTES = 11 };
 
-/* As numbered in the journal. */
+/* The values are the command numbers in the journal. */
 typedef enum {
     KAHA_TRACE,
     KAHA_ADD,
@@ -21,24 +29,24 @@ typedef enum {
     KAHA_PRODUCER_AUDIT,
     KAHA_ACK_MAP,
     KAHA_UPDATE,
-    KAHA_FIRST_SCHEDULER, /* from here to KAHA_REWRITTEN: only in a scheduler's store */
+    KAHA_FIRST_SCHEDULER, /* from here up to KAHA_REWRITTEN: only in a scheduler's store */
     KAHA_REWRITTEN = 16,
 } KahaCommand;
 
 typedef enum { KAHA_QUEUE, KAHA_TOPIC, KAHA_TEMP_QUEUE, KAHA_TEMP_TOPIC } KahaDestinationType;
 
-/* mKahaDB stores a local transaction as an XA one of this format. */
+/* mKahaDB stores a local transaction as an XA transaction with this format id. */
 enum { KAHA_LOCAL_XA_FORMAT = 61616 };
 
 typedef struct {
-    ByteSpan key; /* the same bytes in each record of a transaction; absent outside one */
+    ByteSpan key; /* the same bytes in each record of a transaction; absent outside a transaction */
     bool xa;
-    int64_t number;  /* XA: the format; local: its number on the connection */
+    int64_t number;  /* XA: the format id; local: the transaction's number on its connection */
     ByteSpan global; /* XA: the global id; local: the connection's id */
     ByteSpan branch;
 } KahaTransaction;
 
-/* An update has the fields of the add that it wraps. */
+/* A KAHA_UPDATE has the fields of the add that it wraps. */
 typedef struct {
     KahaCommand command;
     ByteSpan whole; /* the record, from its size field on */
@@ -46,26 +54,28 @@ typedef struct {
     KahaDestinationType destination_type;
     ByteSpan destination;
     ByteSpan message_id;
-    ByteSpan subscription; /* CLIENT:NAME, also on a topic's acks */
-    /* OpenWire: the message, the ack, or the SubscriptionInfo, which an unsubscribe lacks. Else a
-     * trace's text, or the Java serialization of an audit or an ack map. */
+    ByteSpan subscription; /* CLIENT:NAME; a topic's acks have it too */
+    /* The message, the ack or the SubscriptionInfo, in OpenWire; an unsubscribe has no payload. For
+     * other commands, the text of a trace, or the Java serialization of a producer audit or an ack
+     * map. */
     ByteSpan payload;
     bool retroactive;
     bool priority_supported;
     int64_t priority;
-    int64_t rewritten_from; /* KAHA_REWRITTEN: the file whose acks follow */
+    int64_t rewritten_from; /* KAHA_REWRITTEN: the file from which ack compaction copied */
 } KahaRecord;
 
-/* Takes the first record off `rest`, which is not empty. False if it is no command that a broker
- * could load; it is then passed over, or all of `rest` is if its size is wrong. */
+/* Takes the first record off `rest`, which must not be empty. Returns false if the record is not a
+ * command that a broker could load. The record is then skipped, and if its size is wrong, so is all
+ * of `rest`. */
 bool kaha_next_record(ByteSpan *rest, KahaRecord *record);
 
-/* The size of the record that starts with `header`, or 0 if its two length fields disagree. It
- * needs KAHA_RECORD_PEEK_BYTES bytes, or all of a shorter record. */
+/* Returns the size of the record that starts with `header`, or 0 if its two length fields disagree.
+ * `header` must have KAHA_RECORD_PEEK_BYTES bytes, or all of a shorter record. */
 size_t kaha_record_size(ByteSpan header);
 
 /* Takes a big-endian number of up to 8 bytes. */
-uint64_t kaha_take_uint(ByteSpan *wire, size_t length);
+uint64_t kaha_take_uint(ByteSpan *rest, size_t length);
 
 const char *kaha_scheme(KahaDestinationType type); /* "queue://" */
 

@@ -10,7 +10,7 @@ ByteSpan kaha_text(const char *text)
     return (ByteSpan){(const unsigned char *)text, strlen(text)};
 }
 
-/* Protocol buffers. The numbers of the fields are those of journal-data.proto. */
+/* Protobuf encoding. The field numbers are those of ActiveMQ's journal-data.proto. */
 
 static void put_varint(Buf *buf, uint64_t value)
 {

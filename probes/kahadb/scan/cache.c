@@ -20,7 +20,7 @@ enum { MAX_CACHE_BYTES = 512 * 1024 * 1024, UNUSED_DAYS = 30 };
 
 #define NO_PAIR "local folders"
 
-/* In this machine's byte order; the parts follow. */
+/* The start of a cache file, in this machine's byte order. The summary's parts follow. */
 typedef struct {
     uint64_t version;
     Fingerprint stamp;
@@ -30,7 +30,7 @@ typedef struct {
 } EntryHeader;
 
 typedef struct {
-    Number used_at; /* first, to sort by */
+    Number used_at; /* first, for u64_compare() */
     Number bytes;
     const char *name;
 } CacheEntry;

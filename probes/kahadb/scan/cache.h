@@ -1,27 +1,31 @@
-/* Keeps the digests of one store's files under the user's state. It is only a short cut: whatever
- * goes wrong with it, the file is read instead. */
+/* Caches the summaries of one store's journal files in the user's state directory. The cache only
+ * saves time: after any error with it, the journal file is read instead. */
 #ifndef AMQTOP_KAHADB_SCAN_CACHE_H
 #define AMQTOP_KAHADB_SCAN_CACHE_H
 
 #include "probes/kahadb/scan/file_summary.h"
 
 typedef struct {
-    const char *directory; /* NULL if there is none to be had */
-    char prefix[20];       /* of this store's entries */
+    const char *directory; /* NULL if the cache cannot be used */
+    char prefix[20];       /* begins the names of this store's entries */
     bool grew;
 } SummaryCache;
 
-/* `pair` is NULL for a local folder. */
+/* `pair` is NULL for a store that was given as a local directory. */
 SummaryCache cache_open(Arena *arena, const char *pair, const char *store_path);
 
-/* Whether there is an entry with the file's stamp. It may yet fail to load. */
+/* Whether there is an entry with the file's stamp. The entry may still fail to load. */
 bool cache_has(const SummaryCache *cache, const KahaFile *file);
 
-/* `summary` starts zeroed, and stays so on false. */
+/* `summary` must be zeroed, and stays zeroed on failure. */
 bool cache_load(const SummaryCache *cache, const KahaFile *file, FileSummary *summary);
+
+/* Returns false if nothing was stored, as for a file whose stamp is not reliable. */
 bool cache_store(SummaryCache *cache, const KahaFile *file, const FileSummary *summary);
 
-/* Drops this store's entries for other files than `files`, and old ones of any store. */
+/* Deletes this store's entries for files that are not in `files`. It also deletes the least
+ * recently used entries of any store, if they are too old or the cache is too large. It does
+ * nothing unless an entry was stored. */
 void cache_trim(const SummaryCache *cache, KahaFiles files);
 
 #endif

@@ -1,10 +1,14 @@
-/* Two sets of books are compared, destination by destination: the ledger's, which say what the
- * store holds, and those of a rehearsed replay. Each new record is also applied to the second.
+/* Two PendingSets are compared, destination by destination. The `actual` set is the scanner's, and
+ * says what the store holds. The `replayed` set is that of a simulated rebuild. Each new record is
+ * also applied to the replayed set.
  *
- * A subscription that differs is removed or made anew. Messages that only the replay has are
- * acknowledged. A record can only add a message at the end of its destination, so the replay keeps
- * the longest run of first messages that it has in the right order, and each later one is
- * acknowledged and added again, with the bytes that it had. */
+ * A subscription that differs is removed, or created again. A message that only the replayed set
+ * has is acknowledged. A record can only add a message at the end of its destination. So the first
+ * messages stay for as long as the replayed set has them in the right order, and every later
+ * message is acknowledged and added again, with its original bytes.
+ *
+ * For example, if a queue holds "a b c d" and a rebuild would give "x a c d", then x is
+ * acknowledged, a stays, and b, c and d are each acknowledged and added again. */
 #include "probes/kahadb/scan/corrections.h"
 
 #include <inttypes.h>
@@ -17,20 +21,20 @@
 enum {
     BLOCK_BYTES = 1 << 20,
     BATCH_BYTES = 1 << 20,
-    FILE_BYTES = 31 << 20, /* so that with its last batch it is about as long as a broker's */
+    FILE_BYTES = 31 << 20, /* with its last batch, a file is then about as long as a broker's */
     SMALL_RECORD_BYTES = 150,
 };
 
 /* A pending message, and its place in the order of delivery. */
 typedef struct {
-    uint64_t sequence; /* the index's, where that is known */
+    uint64_t sequence; /* from the index, where the index has the message */
     const PendingMessage *message;
 } OrderedMessage;
 
 typedef struct {
     JournalPos pos;
     uint64_t sequence;
-    bool matched; /* the journals have it pending too */
+    bool matched; /* the message is pending in the journals too */
 } IndexEntry;
 
 typedef struct {
@@ -47,12 +51,13 @@ typedef struct {
     BlockCache blocks;
     Buf batch, file;
 
-    /* Of one destination. */
+    /* For the current destination. */
     const DestinationState *actual;
     DestinationState *replayed;
-    ARRAY(SubscriptionState *) subscriptions; /* the replay's, in step with the actual ones */
+    /* The replayed subscriptions, in the order of the actual ones. */
+    ARRAY(SubscriptionState *) subscriptions;
     ARRAY(OrderedMessage) pending;
-    ARRAY(IndexEntry) entries; /* by spot */
+    ARRAY(IndexEntry) entries; /* sorted by position */
 } Corrector;
 
 /* Writing */
@@ -78,7 +83,8 @@ static void end_file(Corrector *corrector)
     buf_clear(&corrector->file);
 }
 
-/* Adds a record, for the destination at hand if there is one. */
+/* Appends a record for the current destination, if there is one. Without a sink it only counts the
+ * bytes. */
 static void put(Corrector *corrector, KahaRecord record, const SubscriptionState *subscription)
 {
     corrector->result->bytes += SMALL_RECORD_BYTES;
@@ -98,7 +104,7 @@ static void put(Corrector *corrector, KahaRecord record, const SubscriptionState
         end_file(corrector);
 }
 
-/* The record lasts until the next is read. It is empty if nothing is being written. */
+/* The result is valid until the next call. It is empty if no files are being written. */
 static KahaRecord read_record(Corrector *corrector, JournalPos pos)
 {
     KahaRecord record = {0};
@@ -133,7 +139,7 @@ static void report_count(Corrector *corrector, const char *verb, Number count, c
 
 /* Subscriptions */
 
-/* `actual` points into the destination's own list. */
+/* `actual` points into the actual destination's array of subscriptions. */
 static SubscriptionState *replayed_subscription(const Corrector *corrector,
                                                 SubscriptionState *const *actual)
 {
@@ -186,7 +192,7 @@ static void add_entry(void *context, JournalPos pos, uint64_t sequence)
     *HEAP_PUSH(((Corrector *)context)->entries) = (IndexEntry){pos, sequence, false};
 }
 
-/* The index may be the very thing that is damaged, and the journals are then all there is. */
+/* The damage may be in the index itself. The corrections then go by the journals alone. */
 static void give_up_index(Corrector *corrector, const Error *error)
 {
     corrector->has_index = false;
@@ -197,7 +203,7 @@ static void give_up_index(Corrector *corrector, const Error *error)
     }
 }
 
-/* Whether the index has seen the last of the destination's records. */
+/* Whether the index reflects every record of the current destination. */
 static bool is_checkpointed(const Corrector *corrector)
 {
     const KahaIndex *index = &corrector->index;
@@ -248,7 +254,8 @@ static int in_delivery_order(const void *a, const void *b)
                : ORDER(left->message->position, right->message->position);
 }
 
-/* One that the index does not have yet comes after all those before it in the journals. */
+/* Lists the actual messages in the order of delivery. A message that the index does not have yet
+ * comes after all those that precede it in the journals. */
 static void list_pending(Corrector *corrector, const IndexedDestination *indexed)
 {
     corrector->pending.count = corrector->entries.count = 0;
@@ -283,8 +290,8 @@ static void put_ack(Corrector *corrector, ByteSpan id, PendingMessage *replayed,
         pending_release(&corrector->replay.set, replayed, subscription);
 }
 
-/* Acknowledges it for whoever has it in the replay and not in the store, where it may be NULL.
- * Gives whether anybody did. */
+/* Acknowledges the message for each backlog that has it in the replayed set and not in the actual
+ * one. `actual` is NULL if no actual backlog has it. Returns whether any ack was needed. */
 static bool acknowledge_surplus(Corrector *corrector, PendingMessage *replayed,
                                 const PendingMessage *actual)
 {
@@ -303,8 +310,9 @@ static bool acknowledge_surplus(Corrector *corrector, PendingMessage *replayed,
     return any;
 }
 
-/* Without the index, nothing says that such a message was rolled back, and the replay has found a
- * commit for it. So it is kept. */
+/* Acknowledges the messages that only the replayed set has, and returns their number. A message
+ * whose transaction has an unknown outcome is kept unless the index is trusted: the rebuild has
+ * found a commit for it, and only the index could show a rollback. */
 static Number acknowledge_all_gone(Corrector *corrector)
 {
     const PendingSet *set = &corrector->scanner->replay.set;
@@ -324,7 +332,8 @@ static Number acknowledge_all_gone(Corrector *corrector)
     return count;
 }
 
-/* Whether somebody who has it in the store does not have it in the replay, where it may be NULL. */
+/* Whether a backlog has the message in the actual set and lacks it in the replayed one. `replayed`
+ * is NULL if no replayed backlog has it. */
 static bool is_lacking(Corrector *corrector, const PendingMessage *replayed,
                        const PendingMessage *actual)
 {
@@ -337,8 +346,8 @@ static bool is_lacking(Corrector *corrector, const PendingMessage *replayed,
     return !corrector->actual->is_topic && !replayed;
 }
 
-/* The acks come first even where this replay lacks the message: one that reads the file which this
- * one skips must come to the same end. */
+/* The acks are written even if the simulated rebuild lacks the message. A broker that does read a
+ * compaction file which the simulation skips must reach the same result. */
 static void add_again(Corrector *corrector, PendingMessage *replayed, const PendingMessage *actual)
 {
     PendingSet *set = &corrector->replay.set;
@@ -376,7 +385,7 @@ static void correct_messages(Corrector *corrector)
         if (is_lacking(corrector, replayed, actual))
             lost++;
         else if (!replayed)
-            continue; /* it is only for a subscription that cannot be made again */
+            continue; /* only a subscription that cannot be created again has it */
         else if (replayed->pos != actual->pos)
             outdated++;
         else if (replayed->position < last_position)
@@ -434,7 +443,7 @@ static void correct_destinations(Corrector *corrector)
     name_tree_clear(&indexed);
 }
 
-/* What records cannot put right */
+/* What new records cannot correct */
 
 static const ReplayTransaction *find_prepared(const Replay *replay, const char *name)
 {
@@ -456,7 +465,8 @@ static void compare_prepared(Corrector *corrector, const Replay *these, const Re
     }
 }
 
-/* A broker appends to the highest file. If compaction wrote that, a replay would skip it again. */
+/* A broker appends to the highest file. If ack compaction wrote that file, the next rebuild would
+ * again skip what was appended. */
 static bool ends_in_compaction_file(const JournalSet *journals)
 {
     for (size_t i = journals->loaded.count; i-- > 0;)
@@ -477,13 +487,14 @@ static void add_last_file(Corrector *corrector)
 
 static const Flaw *find_half_written(const StoreScan *scan)
 {
-    FOR_EACH (const Flaw, remark, scan->harmless_flaws)
-        if (remark->kind == FLAW_TAIL)
-            return remark;
+    FOR_EACH (const Flaw, flaw, scan->harmless_flaws)
+        if (flaw->kind == FLAW_TAIL)
+            return flaw;
     return NULL;
 }
 
-/* A broker leaves out a half-written batch only in the highest file, so none may come after it. */
+/* A broker ignores a half-written batch only in the highest file, so no file may be added after
+ * it. */
 static void give_up_corrections(Corrector *corrector, const Flaw *half_written)
 {
     Corrections *result = corrector->result;
@@ -507,7 +518,7 @@ static uint64_t checksum_of_messages(const PendingSet *set, const DestinationSta
     FOR_EACH (const uint32_t, member, destination->members) {
         const PendingMessage *message = &set->messages.items[*member];
         pair[1] = message->id;
-        if (subscription ? subscription_has_pending(subscription, message) : message->references)
+        if (backlog_has(subscription, message))
             pair[0] = fingerprint_of((ByteSpan){(const uint8_t *)pair, sizeof pair});
     }
     return pair[0].low;
@@ -536,8 +547,8 @@ bool corrections_replay_checksum(StoreScanner *scanner, Number *checksum, Error 
     return done;
 }
 
-/* The journals give the order of delivery, unless an update or a commit is all that is left to show
- * where a message stands. */
+/* The journals give the order of delivery, unless an update or a commit that compaction moved is
+ * all that is left to show where a message belongs. The order then comes from the index. */
 static void open_index(Corrector *corrector)
 {
     const StoreScanner *scanner = corrector->scanner;

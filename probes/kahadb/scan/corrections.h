@@ -1,38 +1,45 @@
-/* Makes a replay of a store's journals end as the store stands now.
+/* Writes the extra journal records that make an index rebuild end with the store's present
+ * contents.
  *
- * A broker without an index replays its journals file by file, and on a sound store that can give
- * other messages than the index has. The clean-up deletes the record that removed a queue or a
- * subscription, and keeps older ones. A replay skips a whole ack compaction file while its source
- * exists, with all that a restarted broker has appended to it. Compaction moves acks and commits to
- * a later place. So records are added, in new files after the last, that put the difference right.
- * No file that exists is changed. */
+ * A broker without an index replays its journal file by file. Even on an undamaged store, that can
+ * give other messages than the index has, for three reasons:
+ *
+ *   - The clean-up deletes the record that removed a queue or a subscription, and keeps older ones.
+ *   - A rebuild skips a whole ack compaction file while the compacted file exists, including all
+ *     that a restarted broker has appended to it.
+ *   - Ack compaction moves acks and commits to a later position.
+ *
+ * The corrections go into new files after the last one. No existing file is changed. */
 #ifndef AMQTOP_KAHADB_SCAN_CORRECTIONS_H
 #define AMQTOP_KAHADB_SCAN_CORRECTIONS_H
 
 #include "probes/kahadb/scan/store_scanner.h"
 
-/* Gets each new journal file, by rising id. The last has no record that changes anything: it is
- * for the broker to append to, so that the others can be taken away again. */
+/* Receives each new journal file, in the order of the ids. The last file has no record that changes
+ * anything. It is there for the broker to append to, so that the other files can be removed
+ * again. */
 typedef struct {
     bool (*put)(void *context, Number id, const Buf *bytes, Error *error);
     void *context;
 } CorrectionSink;
 
-/* The texts are sentences, and belong to the arena. */
+/* The strings are sentences, and belong to the arena. */
 typedef struct {
-    Strings corrected;   /* what a plain replay would get wrong */
-    Strings uncorrected; /* what it gets wrong, or fails at, all the same */
-    Number bytes;        /* about what the new files take; 0 if there are none */
-    Number last_file;    /* the id of the last that was put; 0 for none */
-    Number checksum;     /* what corrections_replay_checksum() gives once they are in the store */
+    Strings corrected;   /* what a rebuild would get wrong without the new files */
+    Strings uncorrected; /* what a rebuild gets wrong, or fails at, even with them */
+    Number bytes;        /* the approximate size of the new files; 0 if none are needed */
+    Number last_file;    /* the id of the last file that the sink received; 0 for none */
+    /* What corrections_replay_checksum() returns once the files are in the store. */
+    Number checksum;
 } Corrections;
 
-/* With a zeroed sink it only finds out, and reads no message. `stopped`: no broker ran during the
- * scan. Memory is that of a second scan, and one journal file. */
+/* With a zeroed sink, this only works out the result, and reads no message. `stopped` means that no
+ * broker ran during the scan. It needs the memory of a second scan, and of one journal file. */
 bool corrections_make(StoreScanner *scanner, bool stopped, CorrectionSink sink, Arena *arena,
                       Corrections *result, Error *error);
 
-/* Of the subscriptions that a replay leaves, and of their and each queue's messages, in order. */
+/* Computes a checksum of what a rebuild leaves: the subscriptions, and the messages of each queue
+ * and subscription, in order. */
 bool corrections_replay_checksum(StoreScanner *scanner, Number *checksum, Error *error);
 
 #endif

@@ -6,7 +6,7 @@
 #include "probes/base/shared.h"
 #include "probes/openwire/store_version.h"
 
-enum { PRUNES_ACK_MAP = 6 }; /* from this version of the index on, it names no deleted file */
+enum { PRUNES_ACK_MAP = 6 }; /* from this index version on, the ack map names no deleted file */
 
 static const char *const CAUSES[] = {
     [FLAW_CHECKSUM] = "a batch has the wrong checksum",
@@ -30,7 +30,8 @@ static void add_flaw(StoreScan *scan, FlawKind kind, Number file, Number offset,
                arena_printf(arena, "db-%" PRId64 ".log, %s: %s", file, place, CAUSES[kind])};
 }
 
-/* Old brokers wrote no end markers, so one is expected only if a file nearby has one. */
+/* `is_finished` means that the broker has moved on from this file, so an incomplete end is damage.
+ * Old brokers wrote no end markers, so a marker is expected only if a file nearby has one. */
 static void assess_journal(StoreScan *scan, const LoadedJournal *journal, bool is_finished,
                            bool expects_marker)
 {
@@ -57,7 +58,8 @@ static size_t count_of(Flaws flaws, FlawKind kind, const Flaw **first)
     return count;
 }
 
-/* One torn write can leave stray bytes too, so by themselves they must be in several files. */
+/* One interrupted write can also leave stray bytes after an end marker. So stray bytes alone are a
+ * sign of two writers only if several files have them. */
 static void find_two_writers(StoreScan *scan)
 {
     Arena *arena = shared_arena(scan);
@@ -74,17 +76,19 @@ static void find_two_writers(StoreScan *scan)
             format_plural(arena, (Number)leftovers, "file"), first->file);
 }
 
-/* With no opening in the next file, the broker that ended that one with a marker wrote this too. */
+/* If no broker started in the next file, then the broker that ended that file with a marker also
+ * wrote the end of this one. */
 static bool next_has_end_marker(const JournalSet *journals, const LoadedJournal *journal)
 {
     const LoadedJournal *next = journal_set_find(journals, journal->file.id + 1);
     return next && next->facts.has_end_marker && !next->openings.count;
 }
 
-/* A replay skips a compaction file whose source exists by jumping to journalMaxFileLength plus the
- * size of its first record, and fails if the file goes on there. A file that a broker has filled
- * can, by a batch's head and the end marker. The limit is not in the store, so it is taken to be
- * the length of an ordinary file, or a whole number of KiB near that. */
+/* A rebuild skips an ack compaction file whose source exists by jumping to journalMaxFileLength
+ * plus the size of the first record, and it fails if the file continues there. A file that a broker
+ * has filled can be that long, by a batch header and the end marker. The store does not record
+ * journalMaxFileLength, so it is taken to be the length of an ordinary file, or a whole number of
+ * KiB near that length. */
 static bool is_too_long_to_skip(const JournalSet *journals, const LoadedJournal *journal)
 {
     enum { FIRST_RECORD = 11, MAX_OVERSHOOT = 64 };
@@ -193,7 +197,7 @@ void damage_add_missing(StoreScan *scan, const JournalSet *journals, MissingFile
     }
 }
 
-/* How many of the pending records have each layout. */
+/* How many pending records have each OpenWire layout. */
 typedef struct {
     Number old_messages, new_messages, old_subscriptions, new_subscriptions;
 } Layouts;
@@ -211,7 +215,7 @@ static Layouts count_layouts(const PendingSet *set)
     return layouts;
 }
 
-/* An old version reads a new subscription too, and leaves out its last field. */
+/* An old OpenWire version can read a new subscription too; it ignores the last field. */
 static Number unreadable_by(Layouts layouts, Number version)
 {
     return (version < OPENWIRE_NEW_MESSAGES ? layouts.new_messages : layouts.old_messages) +

@@ -1,7 +1,7 @@
-/* KahaDB gives each message of a topic to every durable subscription that the topic has at that
- * point of the journal, or at the commit if it was sent in a transaction. If a selector does not
+/* KahaDB gives a topic's message to every durable subscription that the topic has at that position
+ * in the journal, or at the commit if the message was sent in a transaction. If a selector does not
  * match, the broker acknowledges the message for that subscription a moment later. So the order of
- * the records says exactly what a subscription held when its removal was written. */
+ * the records says exactly what a subscription had pending when its removal was written. */
 #include "probes/kahadb/scan/durable_backlog.h"
 
 #include <string.h>
@@ -28,13 +28,15 @@ typedef struct {
 struct DurableBacklog {
     const StoreScanner *scanner;
     const char *key;
-    PendingSet set; /* each topic has this one subscription, which stays to keep its messages */
-    Strings topics; /* those that it has not been removed from */
+    /* Each topic in this set has only this one subscription. It is never unsubscribed there, so
+     * that its messages remain. */
+    PendingSet set;
+    Strings topics;        /* the topics from which the subscription has not been removed */
     NameTree transactions; /* of UncommittedAdds */
-    size_t visited;        /* postings */
+    size_t visited;        /* how many of the set's messages have been visited */
 
     KahaFiles files;
-    ARRAY(FilePosition) positions; /* how far each file has been read, by id */
+    ARRAY(FilePosition) positions; /* how far each file has been read, sorted by id */
     Number current;                /* the file that the broker was last seen to write to */
     bool deleted, damaged;
     Number gone;
@@ -91,11 +93,11 @@ static void end_transaction(DurableBacklog *backlog, const char *name, bool comm
 static void add_scanned_messages(DurableBacklog *backlog)
 {
     const StoreScanner *scanner = backlog->scanner;
-    size_t target = file_usage_row(&scanner->usage, backlog->key);
+    size_t row = file_usage_row(&scanner->usage, backlog->key);
     FOR_EACH (const BacklogOwner, owner, scanner->usage.owners)
-        if (owner->subscription && owner->target == target)
+        if (owner->subscription && owner->row == row)
             subscribe(backlog, owner->destination->name);
-    BacklogEntries entries = store_scanner_backlog(scanner, target);
+    BacklogEntries entries = store_scanner_backlog(scanner, row);
     FOR_EACH (const BacklogEntry, entry, entries) {
         const PendingMessage *message = &scanner->replay.set.messages.items[entry->message];
         const char *topic = scanner->usage.owners.items[entry->owner].destination->name;
@@ -137,7 +139,7 @@ void durable_backlog_free(DurableBacklog *backlog)
     free(backlog);
 }
 
-/* An acknowledgement in a transaction is passed over, so its message is kept. */
+/* An ack in a transaction is ignored, so its message is kept. */
 static void play_record(DurableBacklog *backlog, const RecordSummary *record, const char **names,
                         JournalPos pos)
 {
@@ -195,8 +197,8 @@ static void play_file(DurableBacklog *backlog, Number id, const FileSummary *sum
         backlog->current = id;
 }
 
-/* The newest file is read first. Otherwise the broker could fill one file after it was read and
- * begin the next before that is, and a commit would be played before its messages. */
+/* The newest file is read first. Otherwise the broker could finish one file after it was read, and
+ * begin the next before that file is read. A commit would then be played without its messages. */
 bool durable_backlog_follow(DurableBacklog *backlog, Error *error)
 {
     const JournalSet *journals = &backlog->scanner->journals;
@@ -230,7 +232,8 @@ bool durable_backlog_follow(DurableBacklog *backlog, Error *error)
 bool durable_backlog_visit(DurableBacklog *backlog, PendingVisitor *visit, void *context,
                            Error *error)
 {
-    /* A selector's verdict on the newest of these may not have been written when they were read. */
+    /* The acks for a selector's misses among the newest messages may not have been written when
+     * those messages were found, so the journal is read once more. */
     size_t found = backlog->set.messages.count;
     bool deleted = backlog->deleted;
     if (found > backlog->visited && backlog->topics.count &&

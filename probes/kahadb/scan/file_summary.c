@@ -10,7 +10,7 @@
 #include "probes/openwire/store_version.h"
 
 enum {
-    MAX_FLAWS = 1000, /* in one file; the last then covers the rest */
+    MAX_FLAWS = 1000, /* in one file; the last flaw then covers all further ones */
     MAX_NAME_BYTES = 64 * 1024,
     MAX_XID_PART_BYTES = 64,
 };
@@ -27,9 +27,9 @@ typedef struct {
     Arena *arena;
     NameTree names; /* of NumberedNames */
     Buf name;
-    Buf last_key; /* of a transaction: its records mostly come in a row */
+    Buf last_key; /* the key of the last transaction, whose records are mostly consecutive */
     uint32_t last_transaction;
-    bool copying; /* still within what a compaction wrote */
+    bool copying; /* still within the records that ack compaction copied */
 } Summarizer;
 
 static uint64_t mix(uint64_t state, uint64_t word, uint64_t odd)
@@ -64,6 +64,7 @@ bool fingerprints_equal(Fingerprint a, Fingerprint b)
 
 /* Names */
 
+/* Returns the number of the text in `summarizer->name`, and adds the text if it is new. */
 static uint32_t intern_name(Summarizer *summarizer)
 {
     const char *text = buf_text(&summarizer->name);
@@ -172,7 +173,7 @@ static void summarize_ack_map(FileSummary *summary, ByteSpan serialized, uint32_
     summary->facts.ack_map_is_valid = ack_map_read(serialized, links);
 }
 
-/* False for a record that a replay has no use for. */
+/* Returns false for a record that a replay does not need. */
 static bool summarize_command(Summarizer *summarizer, const KahaRecord *record,
                               RecordSummary *entry)
 {

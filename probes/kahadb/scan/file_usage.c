@@ -5,8 +5,8 @@
 #include "probes/base/str.h"
 
 enum {
-    MIN_BUCKETS = 16, /* of a Java HashMap, which doubles when three quarters full */
-    ACK_BYTES = 118,  /* an ack's record and its share of a batch's head, but for the names */
+    MIN_BUCKETS = 16, /* a Java HashMap starts with these, and doubles when 3/4 full */
+    ACK_BYTES = 118,  /* an ack's record and its share of a batch header, without the names */
 };
 
 typedef struct {
@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    size_t target;
+    size_t row;
 } NamedRow;
 
 size_t file_usage_index(const FileUsage *usage, JournalPos pos)
@@ -27,15 +27,15 @@ size_t file_usage_index(const FileUsage *usage, JournalPos pos)
 
 size_t file_usage_row(const FileUsage *usage, const char *name)
 {
-    FOR_EACH (const ScannedDestination, target, usage->destinations)
-        if (str_equal(target->name, name))
-            return (size_t)(target - usage->destinations.items);
+    FOR_EACH (const ScannedDestination, row, usage->rows)
+        if (str_equal(row->name, name))
+            return (size_t)(row - usage->rows.items);
     return NO_INDEX;
 }
 
-bool owner_is(const BacklogOwner *owner, size_t target)
+bool owner_is(const BacklogOwner *owner, size_t row)
 {
-    return target != NO_INDEX && (owner->target == target || owner->topic == target);
+    return row != NO_INDEX && (owner->row == row || owner->topic_row == row);
 }
 
 static const char *bare_name(const DestinationState *destination)
@@ -43,7 +43,7 @@ static const char *bare_name(const DestinationState *destination)
     return strstr(destination->name, "://") + strlen("://");
 }
 
-/* The destination's name is in it twice, and the message's id three times. */
+/* An ack contains the destination's name twice, and the message's id three times. */
 Number owner_ack_bytes(const BacklogOwner *owner)
 {
     const DestinationState *destination = owner->destination;
@@ -53,8 +53,9 @@ Number owner_ack_bytes(const BacklogOwner *owner)
     return ACK_BYTES + (Number)(2 * strlen(bare_name(destination)) + key) + 3 * id;
 }
 
-/* The broker keeps its destinations in a HashMap by "TYPE:NAME", and their order decides whether a
- * subscription's record is moved. */
+/* The broker keeps its destinations in a HashMap by "TYPE:NAME". The clean-up visits them in the
+ * order of that map, which decides whether a subscription's record is moved. This is Java's
+ * String.hashCode(), spread as HashMap spreads it. */
 static uint32_t bucket_of(const DestinationState *destination, size_t buckets)
 {
     uint32_t hash = (destination->is_topic ? '1' : '0') * 31U + ':';
@@ -63,26 +64,26 @@ static uint32_t bucket_of(const DestinationState *destination, size_t buckets)
     return (hash ^ hash >> 16) & (uint32_t)(buckets - 1);
 }
 
-static size_t add_row(FileUsage *usage, Arena *arena, ScannedDestination target)
+static size_t add_row(FileUsage *usage, Arena *arena, ScannedDestination row)
 {
-    target.oldest = UNKNOWN;
-    *ARRAY_PUSH(arena, usage->destinations) = target;
-    return usage->destinations.count - 1;
+    row.oldest = UNKNOWN;
+    *ARRAY_PUSH(arena, usage->rows) = row;
+    return usage->rows.count - 1;
 }
 
-/* A subscription to a wildcard has a seat on each topic, and is one tenant. */
+/* A subscription to a wildcard has a SubscriptionState on each topic, but only one row. */
 static size_t row_of_subscription(FileUsage *usage, Arena *arena, NameTree *subscriptions,
                                   const SubscriptionState *subscription)
 {
     NamedRow *named = name_tree_find(subscriptions, subscription->key);
     if (!named) {
         named = ARENA_NEW(arena, NamedRow);
-        ScannedDestination target = {SCANNED_SUBSCRIPTION, subscription->key,
-                                     .topic = subscription->destination->name};
-        *named = (NamedRow){subscription->key, add_row(usage, arena, target)};
+        ScannedDestination row = {SCANNED_SUBSCRIPTION, subscription->key,
+                                  .topic = subscription->destination->name};
+        *named = (NamedRow){subscription->key, add_row(usage, arena, row)};
         name_tree_add(subscriptions, named);
     }
-    return named->target;
+    return named->row;
 }
 
 static void add_owners(FileUsage *usage, Arena *arena, NameTree *subscriptions,
@@ -90,7 +91,7 @@ static void add_owners(FileUsage *usage, Arena *arena, NameTree *subscriptions,
 {
     BacklogOwner owner = {destination, NULL, NO_INDEX, NO_INDEX, rank, NO_INDEX};
     if (!destination->is_topic) {
-        owner.target =
+        owner.row =
             add_row(usage, arena, (ScannedDestination){SCANNED_QUEUE, .name = destination->name});
         *ARRAY_PUSH(arena, usage->owners) = owner;
         return;
@@ -98,11 +99,11 @@ static void add_owners(FileUsage *usage, Arena *arena, NameTree *subscriptions,
     FOR_EACH (SubscriptionState *const, subscription, destination->subscriptions) {
         if (!(*subscription)->active)
             continue;
-        if (owner.topic == NO_INDEX)
-            owner.topic = add_row(usage, arena,
-                                  (ScannedDestination){SCANNED_TOPIC, .name = destination->name});
+        if (owner.topic_row == NO_INDEX)
+            owner.topic_row = add_row(
+                usage, arena, (ScannedDestination){SCANNED_TOPIC, .name = destination->name});
         owner.subscription = *subscription;
-        owner.target = row_of_subscription(usage, arena, subscriptions, *subscription);
+        owner.row = row_of_subscription(usage, arena, subscriptions, *subscription);
         owner.record_file = file_usage_index(usage, (*subscription)->record);
         *ARRAY_PUSH(arena, usage->owners) = owner;
     }
@@ -132,11 +133,11 @@ static void keep_older(WallTime *oldest, WallTime time)
         *oldest = time;
 }
 
-static void count_message(ScannedDestination *target, const PendingMessage *message)
+static void count_message(ScannedDestination *row, const PendingMessage *message)
 {
-    target->pending++;
-    target->bytes += message->size;
-    keep_older(&target->oldest, message->sent_at);
+    row->pending++;
+    row->bytes += message->size;
+    keep_older(&row->oldest, message->sent_at);
 }
 
 static void add_to_file(FileUsage *usage, Arena *arena, const BacklogOwner *owner,
@@ -153,7 +154,7 @@ static void add_to_file(FileUsage *usage, Arena *arena, const BacklogOwner *owne
 static void add_backlog(FileUsage *usage, Arena *arena, const BacklogOwner *owner)
 {
     const SubscriptionState *subscription = owner->subscription;
-    ScannedDestination *topic = subscription ? &usage->destinations.items[owner->topic] : NULL;
+    ScannedDestination *topic = subscription ? &usage->rows.items[owner->topic_row] : NULL;
     bool counts_topic = topic && topic->pending < owner->destination->pending;
     if (!counts_topic && !(subscription ? subscription->pending : owner->destination->pending))
         return;
@@ -161,15 +162,15 @@ static void add_backlog(FileUsage *usage, Arena *arena, const BacklogOwner *owne
         const PendingMessage *message = &usage->set->messages.items[*member];
         if (counts_topic && message->references)
             count_message(topic, message);
-        if (subscription ? subscription_has_pending(subscription, message) : message->references) {
-            count_message(&usage->destinations.items[owner->target], message);
+        if (backlog_has(subscription, message)) {
+            count_message(&usage->rows.items[owner->row], message);
             add_to_file(usage, arena, owner, message);
         }
     }
 }
 
-/* The broker keeps everything from the first operation of any to the last of any. A txStore has no
- * operations, and keeps only the files of its records. */
+/* The broker keeps every file from the first operation of any open transaction to the last
+ * operation of any. A txStore has no operations, and keeps only the files that have its records. */
 static void add_transactions(FileUsage *usage, const Replay *replay)
 {
     size_t next = 0;
@@ -212,8 +213,8 @@ static void add_acks(FileUsage *usage, Arena *arena, const Replay *replay, ByteS
     buf_free(&all);
 }
 
-/* The audit is written anew at the first checkpoint after a message, and the map at the first after
- * a file gets its first ack. */
+/* The broker writes a new producer audit at the first checkpoint after a message. It writes a new
+ * ack map at the first checkpoint after a file gets its first ack, which add_link() allows for. */
 static void find_metadata(FileUsage *usage)
 {
     for (size_t i = 0; i < usage->journals->loaded.count; i++) {

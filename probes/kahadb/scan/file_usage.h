@@ -1,5 +1,6 @@
-/* Who has what in each file: the books, summed up for the clean-up's rules. Files are numbered by
- * their position on the shelf, and tenants by theirs in `destinations`. */
+/* What refers to each journal file: the result of a replay, summed up by file for the rules of the
+ * clean-up. Here a file is identified by its index in the JournalSet's `loaded`, and not by its id.
+ * A queue, topic or subscription is identified by its row, which is its index in `rows`. */
 #ifndef AMQTOP_KAHADB_SCAN_FILE_USAGE_H
 #define AMQTOP_KAHADB_SCAN_FILE_USAGE_H
 
@@ -7,14 +8,14 @@
 
 #define NO_INDEX SIZE_MAX
 
-/* A queue, or a subscription on one topic. */
+/* The owner of a backlog: a queue, or a subscription on one topic. */
 typedef struct {
     const DestinationState *destination;
     const SubscriptionState *subscription; /* NULL for a queue */
-    size_t target;
-    size_t topic;       /* the tenant that is its topic, or NOWHERE */
-    size_t rank;        /* when the clean-up comes to its destination */
-    size_t record_file; /* of a subscription, or NOWHERE */
+    size_t row;
+    size_t topic_row;   /* the row of a subscription's topic, or NO_INDEX */
+    size_t rank;        /* the destination's place in the order in which the clean-up visits them */
+    size_t record_file; /* the file with a subscription's record, or NO_INDEX */
 } BacklogOwner;
 
 typedef struct {
@@ -24,35 +25,35 @@ typedef struct {
 } PendingInFile;
 
 typedef struct {
-    ARRAY(PendingInFile) pending;         /* by rank */
-    ARRAY(size_t) acks_for;               /* other files, ascending */
-    const ReplayTransaction *transaction; /* that keeps it, or NULL */
+    ARRAY(PendingInFile) pending; /* sorted by the owner's rank */
+    ARRAY(size_t) acks_for;       /* the other files that this one has acks for, ascending */
+    const ReplayTransaction *transaction; /* an open one that pins the file, or NULL */
 } FileRefs;
 
 typedef struct {
     const PendingSet *set;
     const JournalSet *journals;
-    ARRAY(ScannedDestination) destinations; /* with their messages, but not yet their files */
-    ARRAY(BacklogOwner) owners;             /* by rank */
+    ARRAY(ScannedDestination) rows; /* with the message counts, but not yet the file counts */
+    ARRAY(BacklogOwner) owners;     /* sorted by rank */
     ARRAY(FileRefs) files;
     size_t current;
-    size_t audit_file, ack_map_file; /* or NOWHERE, if the record is about to be written anew */
+    size_t audit_file, ack_map_file; /* NO_INDEX if the broker is about to write a new one */
     bool has_acks;
 } FileUsage;
 
-/* It borrows `replay` and `journals`, and lives in the arena. `ack_map` is the AckLinks of the
- * last.
- */
+/* The result is in the arena, and borrows `replay` and `journals`. `ack_map` is the AckLinks of the
+ * last ack map in the journals. */
 FileUsage file_usage_make(Arena *arena, const Replay *replay, const JournalSet *journals,
                           ByteSpan ack_map);
 
-size_t file_usage_index(const FileUsage *usage, JournalPos pos); /* or NOWHERE */
-size_t file_usage_row(const FileUsage *usage, const char *name); /* or NOWHERE */
+size_t file_usage_index(const FileUsage *usage, JournalPos pos); /* or NO_INDEX */
+size_t file_usage_row(const FileUsage *usage, const char *name); /* or NO_INDEX */
 
-/* Whether `target` is the claimant, or its topic. */
-bool owner_is(const BacklogOwner *owner, size_t target);
+/* Whether `row` is the owner's own row, or that of its topic. */
+bool owner_is(const BacklogOwner *owner, size_t row);
 
-/* About what the broker writes to acknowledge one of the home's messages. */
+/* The approximate number of bytes that the broker writes to acknowledge one of the owner's
+ * messages. */
 Number owner_ack_bytes(const BacklogOwner *owner);
 
 #endif

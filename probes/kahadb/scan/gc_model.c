@@ -1,11 +1,49 @@
-/* Each step is one of MessageDatabase.checkpointUpdate(), in its order. */
+/* How KahaDB deletes journal files
+ *
+ * The broker never rewrites a journal file. It can only delete a whole file, and it tries to every
+ * 30 seconds, in MessageDatabase.checkpointUpdate(). One such round starts with every file as a
+ * candidate for deletion, and then strikes out:
+ *
+ *   1. The current file, and every file above it.
+ *   2. The file with the latest producer audit, and the file with the latest ack map. If the audit
+ *      is in the oldest file, the broker also writes a new audit, so a later round can delete it.
+ *   3. Every file from the first operation of any open or prepared transaction to the last.
+ *   4. For each destination in turn, every file with a pending message, and then every file with
+ *      the record of a durable subscription. But if that file is by then the lowest candidate, and
+ *      the subscription has nothing pending, the broker copies the record to the current file, and
+ *      the old file stays a candidate.
+ *   5. From the lowest file up, every file with an ack or a commit for a file that exists and is no
+ *      longer a candidate. Without that ack, a replay would bring the message back.
+ *
+ * The remaining candidates are deleted. A round that moves a record or deletes a file may allow the
+ * next round to delete more, so the simulation repeats rounds until one changes nothing.
+ *
+ * Rule 5 is why one forgotten message can keep a whole store. In this example nobody consumes from
+ * the queue `old`, and `busy` is consumed promptly:
+ *
+ *   file   records                         result
+ *   ----   -----------------------------   ----------------------------------
+ *   db-1   add a to old, add b to busy     kept by rule 4: a is pending
+ *   db-2   ack b, add c to busy            kept by rule 5: an ack for db-1
+ *   db-3   ack c                           kept by rule 5: an ack for db-2
+ *   db-4   add d to busy, ack d            deleted: its ack is for itself
+ *   db-5   add e and f to old              kept by rule 4
+ *   db-6   add g to busy                   kept by rule 1
+ *
+ * So `old` has messages in two files, but pins four. To forecast a purge, the simulation runs again
+ * as if the purged messages were gone. Without a, e and f, rule 4 strikes out nothing, so rule 5
+ * has no chain to follow, and db-1, db-2, db-3 and db-5 are deleted in one round. A purge of only a
+ * and e frees db-1, db-2 and db-3.
+ *
+ * The broker's ack compaction can break such a chain, by copying a file's acks into a new file. It
+ * is not simulated. */
 #include "probes/kahadb/scan/gc_model.h"
 
 typedef struct {
     const FileUsage *usage;
     GcInput input;
     GcResult result;
-    size_t *pinned_at; /* for each file, the rank of the first destination with a message in it */
+    size_t *pinned_at; /* for each file: the rank of the first destination with a message in it */
     bool *candidate;
     bool changed;
 } Gc;
@@ -14,7 +52,7 @@ static size_t first_pin(const Gc *gc, size_t file)
 {
     GcInput input = gc->input;
     FOR_EACH (const PendingInFile, in_file, gc->usage->files.items[file].pending)
-        if (!owner_is(in_file->owner, input.target) || (input.left && input.left[file]))
+        if (!owner_is(in_file->owner, input.row) || (input.left && input.left[file]))
             return in_file->owner->rank;
     return NO_INDEX;
 }
@@ -25,7 +63,8 @@ static void keep_file(Gc *gc, size_t file)
         gc->candidate[file] = false;
 }
 
-/* The lowest candidate that is left once the destinations up to `rank` have been looked at. */
+/* Returns the lowest candidate that is left once the messages of the destinations up to `rank` have
+ * struck out their files. */
 static size_t first_candidate(const Gc *gc, size_t from, size_t rank)
 {
     while (from < gc->usage->current && (!gc->candidate[from] || gc->pinned_at[from] <= rank))
@@ -33,7 +72,7 @@ static size_t first_candidate(const Gc *gc, size_t from, size_t rank)
     return from;
 }
 
-/* The audit is written anew if it is in the oldest file of all. */
+/* Rule 2. */
 static void keep_metadata(Gc *gc)
 {
     GcResult *result = &gc->result;
@@ -50,10 +89,10 @@ static void keep_metadata(Gc *gc)
 
 static bool has_backlog(const Gc *gc, const BacklogOwner *owner)
 {
-    return owner->subscription->pending && (gc->input.left || !owner_is(owner, gc->input.target));
+    return owner->subscription->pending && (gc->input.left || !owner_is(owner, gc->input.row));
 }
 
-/* A record is written anew if it is in the first candidate, and nothing is pending. */
+/* The part of rule 4 that is about subscriptions. */
 static void keep_subscriptions(Gc *gc)
 {
     size_t first = 0;
@@ -69,6 +108,7 @@ static void keep_subscriptions(Gc *gc)
     }
 }
 
+/* Rule 5. */
 static bool has_acks_for_kept(const Gc *gc, size_t file)
 {
     FOR_EACH (const size_t, other, gc->usage->files.items[file].acks_for)
@@ -97,19 +137,21 @@ static void run_round(Gc *gc)
     }
 }
 
+/* Takes away the messages, or the subscription, that the input names. Acks for the messages would
+ * make the broker write a new ack map. */
 static void apply_input(Gc *gc)
 {
     const FileUsage *usage = gc->usage;
     GcInput input = gc->input;
     for (size_t file = 0; file < usage->current; file++)
         gc->pinned_at[file] = first_pin(gc, file);
-    if (input.target == NO_INDEX)
+    if (input.row == NO_INDEX)
         return;
-    const ScannedDestination *target = &usage->destinations.items[input.target];
-    if (target->kind == SCANNED_SUBSCRIPTION && !input.left)
+    const ScannedDestination *purged = &usage->rows.items[input.row];
+    if (purged->kind == SCANNED_SUBSCRIPTION && !input.left)
         for (size_t i = 0; i < usage->owners.count; i++)
-            gc->result.moved[i] = usage->owners.items[i].target == input.target;
-    else if (target->pending)
+            gc->result.moved[i] = usage->owners.items[i].row == input.row;
+    else if (purged->pending)
         gc->result.ack_map_file = NO_INDEX;
 }
 

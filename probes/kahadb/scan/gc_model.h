@@ -1,18 +1,19 @@
-/* The broker's clean-up, run until it has nothing more to delete. Ack compaction is left out. */
+/* Simulates the broker's clean-up of journal files, until it has nothing more to delete. gc_model.c
+ * explains the rules, with a worked example. */
 #ifndef AMQTOP_KAHADB_SCAN_GC_MODEL_H
 #define AMQTOP_KAHADB_SCAN_GC_MODEL_H
 
 #include "probes/kahadb/scan/file_usage.h"
 
-/* What is taken away first. */
+/* What is purged or unsubscribed before the clean-up runs. */
 typedef struct {
-    size_t target;    /* NOWHERE for nothing */
-    const bool *left; /* for each file, whether it still has some there; NULL: all of it goes */
+    size_t row;       /* NO_INDEX for nothing */
+    const bool *left; /* for each file: whether the row still has messages there; NULL for none */
 } GcInput;
 
 typedef struct {
     bool *deleted; /* for each file */
-    bool *moved;   /* for each claimant: its record is removed, or written anew */
+    bool *moved;   /* for each owner: its subscription record was removed, or copied forward */
     size_t audit_file, ack_map_file;
 } GcResult;
 

@@ -2,7 +2,7 @@
 
 #include "probes/base/str.h"
 
-enum { MAX_ROUNDS = 4 }; /* of catching up with a broker that deletes files meanwhile */
+enum { MAX_ROUNDS = 4 }; /* of catching up with a broker that deletes files during the scan */
 
 const LoadedJournal *journal_set_find(const JournalSet *set, Number id)
 {
@@ -106,7 +106,7 @@ static Number bytes_to_read(const KahaFile *file)
     return file->allocated_bytes < file->bytes ? file->allocated_bytes : file->bytes;
 }
 
-/* A file that has vanished since the listing is left out. */
+/* A file that has been deleted since the listing is left out. */
 static bool read_listed(JournalSet *set, Error *error)
 {
     Number done = 0, total = 0;
@@ -129,7 +129,9 @@ static bool read_listed(JournalSet *set, Error *error)
     return !error->kind;
 }
 
-/* A deleted file's messages may have had their acks in files that went before they were read. */
+/* Drops the files that the latest listing lacks, and returns whether there were any. The acks for
+ * their messages may have been in files that were deleted before they could be read, so those
+ * messages would look pending. */
 static bool drop_vanished(JournalSet *set)
 {
     size_t kept = 0, count = set->loaded.count;
@@ -175,8 +177,9 @@ const FileSummary *journal_set_summary(const JournalSet *set, const LoadedJourna
     return had ? spare : NULL;
 }
 
-/* Above it may be a spare file that is empty, and those that compaction wrote. A broker that starts
- * writes to the highest, whatever it is, and begins with an opening. */
+/* Above the current file there may be an empty spare file, and files that ack compaction wrote. A
+ * broker that starts appends to the highest file, even if compaction wrote it, and begins with a
+ * start-up trace. */
 size_t journal_set_current(const JournalSet *set)
 {
     for (size_t i = set->loaded.count; i-- > 0;) {

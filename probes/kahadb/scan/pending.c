@@ -63,6 +63,8 @@ SubscriptionState *pending_subscription(PendingSet *set, DestinationState *desti
 
 /* Finding messages */
 
+/* Open addressing with linear probing. The table is never more than half full, and a slot is never
+ * emptied: a message that is no longer pending keeps its slot until the table grows. */
 static uint32_t *slot_of(const PendingSet *set, uint32_t destination, Fingerprint id)
 {
     size_t mask = set->slot_count - 1;
@@ -95,7 +97,7 @@ PendingMessage *pending_find(const PendingSet *set, const DestinationState *dest
     return message && message->references ? message : NULL;
 }
 
-/* Who awaits them */
+/* Backlogs */
 
 bool subscription_has_pending(const SubscriptionState *subscription, const PendingMessage *message)
 {

@@ -9,11 +9,13 @@ typedef struct {
     Arena *arena; /* the scan's */
     const FileUsage *usage;
     const GcResult *baseline;
-    size_t *cause; /* for each file, itself, or the end of the chain of acks that alone keeps it */
-    size_t *last_in; /* for each tenant, the last file in which it was counted */
+    /* For each file: the file itself, or if only its acks pin it, the file at the end of that chain
+     * of acks. */
+    size_t *cause;
+    size_t *last_in; /* for each row: 1 plus the last file that was counted for it */
 } Reporter;
 
-static FilePin *add_holder(const Reporter *reporter, size_t file, PinKind kind, const char *name)
+static FilePin *add_pin(const Reporter *reporter, size_t file, PinKind kind, const char *name)
 {
     FilePin *pin = ARRAY_PUSH(reporter->arena, reporter->scan->files.items[file].pins);
     *pin = (FilePin){kind, name, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN};
@@ -22,11 +24,11 @@ static FilePin *add_holder(const Reporter *reporter, size_t file, PinKind kind, 
 
 static void copy_destinations(const Reporter *reporter)
 {
-    FOR_EACH (const ScannedDestination, target, reporter->usage->destinations) {
+    FOR_EACH (const ScannedDestination, row, reporter->usage->rows) {
         ScannedDestination *copy = ARRAY_PUSH(reporter->arena, reporter->scan->destinations);
-        *copy = *target;
-        copy->name = arena_strdup(reporter->arena, target->name);
-        copy->topic = arena_strdup(reporter->arena, target->topic);
+        *copy = *row;
+        copy->name = arena_strdup(reporter->arena, row->name);
+        copy->topic = arena_strdup(reporter->arena, row->topic);
     }
 }
 
@@ -61,39 +63,38 @@ static void copy_transactions(const Reporter *reporter, const Replay *replay)
 
 static const char *name_of(const Reporter *reporter, const BacklogOwner *owner)
 {
-    return reporter->scan->destinations.items[owner->target].name;
+    return reporter->scan->destinations.items[owner->row].name;
 }
 
-static void add_direct_holders(const Reporter *reporter, size_t file)
+static void add_direct_pins(const Reporter *reporter, size_t file)
 {
     const FileRefs *refs = &reporter->usage->files.items[file];
     FOR_EACH (const PendingInFile, in_file, refs->pending) {
-        FilePin *pin = add_holder(reporter, file, PIN_MESSAGE, name_of(reporter, in_file->owner));
+        FilePin *pin = add_pin(reporter, file, PIN_MESSAGE, name_of(reporter, in_file->owner));
         pin->count = in_file->count;
         pin->oldest = in_file->oldest;
     }
     if (refs->transaction)
-        add_holder(reporter, file, PIN_TRANSACTION,
-                   arena_strdup(reporter->arena, refs->transaction->name))
+        add_pin(reporter, file, PIN_TRANSACTION,
+                arena_strdup(reporter->arena, refs->transaction->name))
             ->count = (Number)refs->transaction->operations.count;
     if (file == reporter->baseline->audit_file)
-        add_holder(reporter, file, PIN_METADATA, "producer audit");
+        add_pin(reporter, file, PIN_METADATA, "producer audit");
     if (file == reporter->baseline->ack_map_file)
-        add_holder(reporter, file, PIN_METADATA, "ack map");
+        add_pin(reporter, file, PIN_METADATA, "ack map");
     if (file >= reporter->usage->current)
-        add_holder(reporter, file, PIN_CURRENT,
-                   file == reporter->usage->current ? "being written"
-                                                    : "above the one being written");
+        add_pin(reporter, file, PIN_CURRENT,
+                file == reporter->usage->current ? "being written" : "above the one being written");
 }
 
-/* The file of the claimant's record, if that stays where it is; else NOWHERE. */
+/* The file with the owner's subscription record, or NO_INDEX if the clean-up moves that record. */
 static size_t kept_record(const Reporter *reporter, const BacklogOwner *owner)
 {
     bool moved = reporter->baseline->moved[owner - reporter->usage->owners.items];
     return moved ? NO_INDEX : owner->record_file;
 }
 
-static int compare_holders(const void *a, const void *b)
+static int compare_pins(const void *a, const void *b)
 {
     const FilePin *left = a, *right = b;
     return left->kind != right->kind     ? ORDER(left->kind, right->kind)
@@ -101,8 +102,8 @@ static int compare_holders(const void *a, const void *b)
                                          : strcmp(left->name, right->name);
 }
 
-/* Follows the oldest of the kept files that it has acks for. Those before it are done. */
-static void add_ack_holder(const Reporter *reporter, size_t file)
+/* Follows the acks to the oldest file that stays. The earlier files already have their `cause`. */
+static void add_ack_pin(const Reporter *reporter, size_t file)
 {
     const ScannedFile *files = reporter->scan->files.items;
     FOR_EACH (const size_t, other, reporter->usage->files.items[file].acks_for) {
@@ -114,7 +115,7 @@ static void add_ack_holder(const Reporter *reporter, size_t file)
         FilePin root = {.name = "other acks", .oldest = UNKNOWN};
         if (files[cause].pins.count)
             root = files[cause].pins.items[0];
-        FilePin *pin = add_holder(reporter, file, PIN_ACK, root.name);
+        FilePin *pin = add_pin(reporter, file, PIN_ACK, root.name);
         pin->acks_for = files[*other].id;
         pin->cause = files[cause].id;
         pin->oldest = root.oldest;
@@ -122,36 +123,37 @@ static void add_ack_holder(const Reporter *reporter, size_t file)
     }
 }
 
-static void find_holders(const Reporter *reporter)
+static void find_pins(const Reporter *reporter)
 {
     size_t files = reporter->usage->files.count;
     FOR_EACH (const BacklogOwner, owner, reporter->usage->owners)
         if (kept_record(reporter, owner) != NO_INDEX)
-            add_holder(reporter, owner->record_file, PIN_SUBSCRIPTION, name_of(reporter, owner));
+            add_pin(reporter, owner->record_file, PIN_SUBSCRIPTION, name_of(reporter, owner));
     for (size_t file = 0; file < files; file++) {
         reporter->cause[file] = file;
-        add_direct_holders(reporter, file);
-        SORT(reporter->scan->files.items[file].pins, compare_holders);
+        add_direct_pins(reporter, file);
+        SORT(reporter->scan->files.items[file].pins, compare_pins);
     }
     for (size_t file = 0; file < files; file++) {
         if (!reporter->baseline->deleted[file])
-            add_ack_holder(reporter, file);
-        SORT(reporter->scan->files.items[file].pins, compare_holders);
+            add_ack_pin(reporter, file);
+        SORT(reporter->scan->files.items[file].pins, compare_pins);
     }
 }
 
-static void credit(const Reporter *reporter, const BacklogOwner *owner, size_t file, Number files)
+static void add_pinned_files(const Reporter *reporter, const BacklogOwner *owner, size_t file,
+                             Number files)
 {
-    size_t destinations[] = {owner->target, owner->topic};
-    for (size_t i = 0; i < COUNT_OF(destinations) && destinations[i] != NO_INDEX; i++) {
-        if (reporter->last_in[destinations[i]] != file + 1)
-            reporter->scan->destinations.items[destinations[i]].files_pinned += files;
-        reporter->last_in[destinations[i]] = file + 1;
+    size_t rows[] = {owner->row, owner->topic_row};
+    for (size_t i = 0; i < COUNT_OF(rows) && rows[i] != NO_INDEX; i++) {
+        if (reporter->last_in[rows[i]] != file + 1)
+            reporter->scan->destinations.items[rows[i]].files_pinned += files;
+        reporter->last_in[rows[i]] = file + 1;
     }
 }
 
-/* A file counts with those that only its acks keep. */
-static void count_files_held(const Reporter *reporter)
+/* A backlog that pins a file also pins the files that are kept only by a chain of acks to it. */
+static void count_files_pinned(const Reporter *reporter)
 {
     const FileUsage *usage = reporter->usage;
     Number *weights = xcalloc(usage->files.count + 1, sizeof *weights);
@@ -159,30 +161,30 @@ static void count_files_held(const Reporter *reporter)
         weights[reporter->cause[file]]++;
     for (size_t file = 0; file < usage->files.count; file++) {
         FOR_EACH (const PendingInFile, in_file, usage->files.items[file].pending)
-            credit(reporter, in_file->owner, file, weights[file]);
+            add_pinned_files(reporter, in_file->owner, file, weights[file]);
         FOR_EACH (const BacklogOwner, owner, usage->owners)
             if (kept_record(reporter, owner) == file)
-                credit(reporter, owner, file, weights[file]);
+                add_pinned_files(reporter, owner, file, weights[file]);
     }
     free(weights);
 }
 
-static void count_files_freed(const Reporter *reporter, size_t number)
+static void count_files_freed(const Reporter *reporter, size_t row)
 {
-    ScannedDestination *target = &reporter->scan->destinations.items[number];
-    GcResult after = gc_simulate(reporter->usage, (GcInput){number, NULL});
+    ScannedDestination *destination = &reporter->scan->destinations.items[row];
+    GcResult after = gc_simulate(reporter->usage, (GcInput){row, NULL});
     for (size_t file = 0; file < reporter->usage->current; file++)
-        target->frees_files += gc_result_frees_file(reporter->baseline, &after, file);
+        destination->frees_files += gc_result_frees_file(reporter->baseline, &after, file);
     gc_result_free(&after);
-    if (target->files_pinned < target->frees_files)
-        target->files_pinned = target->frees_files;
+    if (destination->files_pinned < destination->frees_files)
+        destination->files_pinned = destination->frees_files;
 }
 
-/* Removing a subscription writes no acks; emptying its topic does. */
+/* Removing a subscription writes no acks, but emptying its topic does. */
 static void count_ack_bytes(const Reporter *reporter, const BacklogOwner *owner)
 {
     const SubscriptionState *subscription = owner->subscription;
-    reporter->scan->destinations.items[subscription ? owner->topic : owner->target].ack_bytes +=
+    reporter->scan->destinations.items[subscription ? owner->topic_row : owner->row].ack_bytes +=
         owner_ack_bytes(owner) *
         (subscription ? subscription->pending : owner->destination->pending);
 }
@@ -207,12 +209,12 @@ void pins_report(StoreScan *scan, const Replay *replay, const FileUsage *usage,
                          usage,
                          baseline,
                          xcalloc(usage->files.count + 1, sizeof(size_t)),
-                         xcalloc(usage->destinations.count + 1, sizeof(size_t))};
+                         xcalloc(usage->rows.count + 1, sizeof(size_t))};
     copy_destinations(&reporter);
     copy_files(&reporter);
     copy_transactions(&reporter, replay);
-    find_holders(&reporter);
-    count_files_held(&reporter);
+    find_pins(&reporter);
+    count_files_pinned(&reporter);
     for (size_t i = 0; i < scan->destinations.count; i++)
         if (scan->destinations.items[i].files_pinned)
             count_files_freed(&reporter, i);

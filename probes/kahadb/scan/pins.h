@@ -1,10 +1,12 @@
-/* Says who holds each file, and what each tenant holds and would free. */
+/* Reports what pins each journal file, and how many files each queue, topic and subscription pins
+ * and would free. */
 #ifndef AMQTOP_KAHADB_SCAN_PINS_H
 #define AMQTOP_KAHADB_SCAN_PINS_H
 
 #include "probes/kahadb/scan/gc_model.h"
 
-/* Fills in the scan's files, tenants and transactions. `baseline` supposes nothing. */
+/* Fills in the scan's files, destinations and transactions. `baseline` is the clean-up with nothing
+ * purged. */
 void pins_report(StoreScan *scan, const Replay *replay, const FileUsage *usage,
                  const GcResult *baseline);
 

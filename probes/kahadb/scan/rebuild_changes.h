@@ -1,4 +1,4 @@
-/* What an index rebuild would lose or bring back. */
+/* Reports what an index rebuild would lose or bring back. */
 #ifndef AMQTOP_KAHADB_SCAN_REBUILD_CHANGES_H
 #define AMQTOP_KAHADB_SCAN_REBUILD_CHANGES_H
 
@@ -6,11 +6,13 @@
 
 typedef ARRAY(RebuildChange) RebuildChanges;
 
-/* Each adds a row for every queue and subscription, with one side of it filled in. */
+/* Each adds a row for every queue and subscription. The first fills in only `rebuilt`, and the
+ * second only `now`. */
 void rebuild_changes_add_replayed(RebuildChanges *rows, Arena *arena, const PendingSet *set);
 void rebuild_changes_add_current(RebuildChanges *rows, Arena *arena, const PendingSet *set);
 
-/* Puts those that differ into the scan. Unless its `rebuild_known`, counts are not compared. */
+/* Joins the rows by name, and adds those that differ to the scan. Unless the scan's `rebuild_known`
+ * is set, it compares only which exist, and not their counts. */
 void rebuild_changes_report(RebuildChanges rows, StoreScan *scan);
 
 #endif

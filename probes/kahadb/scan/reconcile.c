@@ -7,13 +7,13 @@ typedef struct {
 
 typedef struct {
     const Reconciliation *work;
-    Number horizon; /* the last file that is deleted or damaged, within the store; or 0 */
+    Number horizon; /* the last damaged file, or the last deleted one above the oldest; or 0 */
 
-    /* Of one destination. */
+    /* For the current destination. */
     DestinationState *destination;
     const IndexedDestination *indexed;
     bool counts_differ;
-    ARRAY(IndexedMessage) messages; /* up to the horizon, if it is in doubt */
+    ARRAY(IndexedMessage) messages; /* the index's, up to the horizon, if the counts differ */
 } Reconciler;
 
 static Number find_horizon(const Reconciliation *work)
@@ -37,7 +37,7 @@ static const IndexedSubscription *find_indexed_subscription(const Reconciler *re
                : NULL;
 }
 
-static void note_missing(const Reconciler *reconciler, Number id, Number messages)
+static void add_missing(const Reconciler *reconciler, Number id, Number messages)
 {
     MissingFiles *missing = reconciler->work->missing;
     if (!missing->count || missing->items[missing->count - 1].id != id)
@@ -46,7 +46,8 @@ static void note_missing(const Reconciler *reconciler, Number id, Number message
     missing->items[missing->count - 1].messages += messages;
 }
 
-/* A file above all those listed is either new, or was there at the checkpoint. */
+/* A file above all the listed ones may just be new. It is missing only if it existed at the
+ * checkpoint. */
 static bool is_missing(const Reconciler *reconciler, Number id)
 {
     const JournalSet *journals = reconciler->work->journals;
@@ -56,12 +57,14 @@ static bool is_missing(const Reconciler *reconciler, Number id)
              id < journals->listed_ids.items[journals->listed_ids.count - 1]));
 }
 
-static void note_reference(const Reconciler *reconciler, JournalPos pos)
+static void check_reference(const Reconciler *reconciler, JournalPos pos)
 {
     if (pos && is_missing(reconciler, pos_file(pos)))
-        note_missing(reconciler, pos_file(pos), 0);
+        add_missing(reconciler, pos_file(pos), 0);
 }
 
+/* A range of files is of interest if it may have stale messages, or if one of its files is
+ * absent. */
 static bool wants_files(void *context, Number first, Number last)
 {
     const Reconciler *reconciler = context;
@@ -77,7 +80,7 @@ static void visit_location(void *context, JournalPos pos, uint64_t sequence)
     Reconciler *reconciler = context;
     bool missing = is_missing(reconciler, pos_file(pos));
     if (missing)
-        note_missing(reconciler, pos_file(pos), 1);
+        add_missing(reconciler, pos_file(pos), 1);
     if (missing || damage_covers(reconciler->work->scan, pos)) {
         reconciler->destination->vs_index.lost++;
         FOR_EACH (SubscriptionState *, subscription, reconciler->destination->subscriptions) {
@@ -96,8 +99,7 @@ static void reconcile_backlog(const Reconciler *reconciler, PendingMessage *mess
                               SubscriptionState *subscription, bool indexed)
 {
     PendingSet *set = &reconciler->work->replay->set;
-    bool pending =
-        subscription ? subscription_has_pending(subscription, message) : message->references != 0;
+    bool pending = backlog_has(subscription, message);
     if (indexed && !pending && message->outcome_unknown)
         pending_retain(set, message, subscription);
     else if (pending && !indexed && reconciler->work->trust_index)
@@ -134,7 +136,8 @@ static void reconcile_messages(const Reconciler *reconciler)
     }
 }
 
-/* Gives whether the counts of those that remain agree with the index. */
+/* Removes the subscriptions that the index lacks. Returns whether the counts of the others agree
+ * with the index. */
 static bool reconcile_subscriptions(const Reconciler *reconciler)
 {
     bool agree = true;
@@ -164,7 +167,7 @@ static bool reconcile_indexed(Reconciler *reconciler, const IndexedDestination *
     destination->vs_index.indexed = true;
     destination->exists |= destination->last_record <= work->index->checkpoint;
     FOR_EACH (const IndexedSubscription, in_index, indexed->subscriptions)
-        note_reference(reconciler, in_index->record);
+        check_reference(reconciler, in_index->record);
 
     Number count = UNKNOWN;
     bool subscriptions_agree = reconcile_subscriptions(reconciler);
@@ -197,8 +200,8 @@ static void reconcile_unindexed(Reconciler *reconciler, DestinationState *destin
 bool reconcile(const Reconciliation *work, Error *error)
 {
     Reconciler reconciler = {work, .horizon = find_horizon(work)};
-    note_reference(&reconciler, work->index->checkpoint);
-    note_reference(&reconciler, work->index->ack_map);
+    check_reference(&reconciler, work->index->checkpoint);
+    check_reference(&reconciler, work->index->ack_map);
     bool ok = true;
     FOR_EACH (const IndexedDestination, indexed, work->index->destinations)
         ok = ok && reconcile_indexed(&reconciler, indexed, error);

@@ -1,6 +1,8 @@
-/* Corrects the books by the index. The clean-up does not keep the record of a deleted queue or
- * subscription, nor always that of an ack or a commit, so a replay alone can show too much. That
- * can only be so for messages that are older than a deleted file, and only those are looked up. */
+/* Corrects a replay by the broker's index, and finds the missing files that the index refers to.
+ * The clean-up does not keep the record that deleted a queue or a subscription, and does not always
+ * keep an ack or a commit, so a replay alone can show messages that are gone. That can only affect
+ * messages that are older than a deleted or damaged file, so only those are looked up in the index.
+ */
 #ifndef AMQTOP_KAHADB_SCAN_RECONCILE_H
 #define AMQTOP_KAHADB_SCAN_RECONCILE_H
 
@@ -11,12 +13,12 @@ typedef struct {
     Replay *replay;
     const JournalSet *journals;
     KahaIndex *index;
-    const StoreScan *scan; /* with its bad ranges, and no missing files yet */
-    bool trust_index;      /* if not, no message is taken away: it is counted as doubtful */
-    MissingFiles *missing; /* is added to, in the shelf's arena */
+    const StoreScan *scan; /* has its damaged ranges, but no missing files yet */
+    bool trust_index;      /* if false, no message is removed; it is counted in `not_in_index` */
+    MissingFiles *missing; /* grows in the arena of `journals` */
 } Reconciliation;
 
-/* On failure, what was corrected until then stays so. */
+/* On failure, the corrections that were already made remain. */
 bool reconcile(const Reconciliation *work, Error *error);
 
 #endif

@@ -1,13 +1,63 @@
-/* The rules are those of MessageDatabase.process() and updateIndex(). */
+/* How a journal is replayed
+ *
+ * The journal is a log of commands, and the index is the result of applying them in order. A replay
+ * computes that result again, by the rules of MessageDatabase.process() and updateIndex():
+ *
+ *   - An add appends a message to a queue, or to each subscription that its topic has at that
+ *     moment. An add of an id that is already pending there is ignored.
+ *   - An ack (KAHA_REMOVE) takes the message from the queue, or from one subscription. An ack for
+ *     a message that is not pending is ignored.
+ *   - An update points a pending message at a new record, and keeps its place in the queue. If the
+ *     message is not pending, the update adds it.
+ *   - An add or an ack in a transaction does nothing until the commit, which applies them all in
+ *     order. A rollback drops them. A broker that starts drops every transaction that is not
+ *     prepared.
+ *   - Deleting a destination or a subscription drops its messages.
+ *
+ * For example, with a queue q, and a topic t that has the subscription S:
+ *
+ *   record                q      S    transaction T
+ *   -------------------   ----   --   -------------
+ *   subscribe S to t
+ *   add a to q            a
+ *   add b to q, in T      a           add b
+ *   add x to t            a      x    add b
+ *   ack a, in T           a      x    add b, ack a
+ *   add c to q            a c    x    add b, ack a
+ *   commit T              c b    x
+ *   ack x for S           c b
+ *
+ * b was written before c but is delivered after it, because b took effect only at the commit.
+ *
+ * Ack compaction makes the order of the files differ from the order of events. It copies the acks
+ * and commits of one file into a new file at the end, so that the old file can be deleted. Here
+ * db-2 had the commit of T, and was compacted into db-4:
+ *
+ *   db-1   add a to q, in T; add b to q, in T
+ *   db-3   ack a
+ *   db-4   KAHA_REWRITTEN from db-2; commit T
+ *
+ * The broker applied the commit before the ack, so its index has only b. REPLAY_HISTORY gets the
+ * same result, by cutting the files into segments and playing each copy in the place of its source:
+ * db-1, the copies in db-4, db-3, the rest of db-4. A broker that rebuilds its index plays db-1,
+ * db-3, db-4. It ignores the ack, since a is not yet pending, and so delivers a again.
+ * REPLAY_REBUILD imitates that, and the difference between the two modes is what rebuild-index has
+ * to correct.
+ *
+ * The clean-up can also delete a commit or a rollback outright. The adds of such a transaction are
+ * kept with `outcome_unknown`, and reconcile.c asks the index about them.
+ *
+ * Along the way, the replay notes which file each ack and commit refers to, as the broker does in
+ * its ack map. gc_model.c needs these links. */
 #include "probes/kahadb/scan/replay.h"
 
 #include <string.h>
 
 #include "probes/base/str.h"
 
-/* Some deeds of one volume, and when they happened. */
+/* Consecutive records of one file, with their place in the order of the replay. */
 typedef struct {
-    JournalPos order; /* the id of the file that had them first, then of this one */
+    JournalPos order; /* the id of the file that had the records first, then that of this file */
     const LoadedJournal *journal;
     size_t from, to;
     bool copied;
@@ -18,15 +68,15 @@ typedef ARRAY(Segment) Segments;
 typedef struct {
     Replay *replay;
     ReplayMode mode;
-    NameTree open; /* of Unfinished */
+    NameTree open; /* of ReplayTransactions */
     JournalPos checkpoint;
-    JournalPos ack_map; /* which has all the links up to itself */
+    JournalPos ack_map; /* the last ack map, which has all the links up to its own position */
 
-    /* Of the passage being played. */
+    /* For the segment that is being played. */
     const char **names;
-    void **resolved; /* the Home or Seat of each name, once it has been looked up */
+    void **resolved; /* for each name: its DestinationState or SubscriptionState, once looked up */
     bool copied;
-    bool linking; /* the deed being played is later than the ack map */
+    bool linking; /* the ack map does not cover the current record */
 } Replayer;
 
 static void add_link(Replayer *replayer, JournalPos from, JournalPos to)
@@ -113,7 +163,8 @@ static void add_to_transaction(Replayer *replayer, const ReplayOperation *operat
     operation->destination->exists |= operation->record.command == KAHA_ADD;
 }
 
-/* It has ended, and the record of how is gone. The index may yet show that it was committed. */
+/* Drops a transaction that has ended, but whose commit or rollback is gone. The index may yet show
+ * that it was committed. */
 static void abandon(Replay *replay, ReplayTransaction *transaction)
 {
     FOR_EACH (const ReplayOperation, operation, transaction->operations)
@@ -138,7 +189,7 @@ static void collect_open(Replayer *replayer)
     SORT(replay->open_transactions, compare_transactions);
 }
 
-/* A broker that starts keeps only the prepared ones. */
+/* A broker that starts keeps only the prepared transactions. */
 static void play_startup(Replayer *replayer)
 {
     Replay *replay = replayer->replay;
@@ -151,6 +202,7 @@ static void play_startup(Replayer *replayer)
     replay->open_transactions.count = 0;
 }
 
+/* Whether a transaction with no commit or rollback must have had one that is now deleted. */
 static bool had_ended(const ReplayTransaction *transaction, const KahaIndex *index)
 {
     return transaction->copied ||
@@ -187,7 +239,8 @@ static ReplayOperation operation_of(Replayer *replayer, const RecordSummary *rec
     return (ReplayOperation){*record, pos, *destination, *subscription};
 }
 
-/* The clean-up copies a subscription's record forward. Only a rebuild takes that for a new one. */
+/* The clean-up copies a subscription's record forward. Only a rebuild takes the copy for a new
+ * subscription, which matters if the subscription is retroactive. */
 static void subscribe(Replayer *replayer, const ReplayOperation *operation)
 {
     PendingSet *set = &replayer->replay->set;
@@ -222,7 +275,8 @@ static void play_record(Replayer *replayer, const RecordSummary *record, Journal
 {
     replayer->linking = !replayer->ack_map || (!replayer->copied && pos > replayer->ack_map);
     if (record->command == KAHA_TRACE) {
-        /* A replay leaves them open, and a commit that compaction has moved here still counts. */
+        /* A rebuild leaves transactions open across a broker start, so a commit that ack compaction
+         * has moved to a later file still counts. */
         if (replayer->mode != REPLAY_REBUILD)
             play_startup(replayer);
     } else if (record->destination) {
@@ -251,7 +305,8 @@ static void play_segment(Replayer *replayer, const Segment *segment, const FileS
     free(replayer->names);
 }
 
-/* While the source of a compaction is there, a rebuild skips the whole of the copy's file. */
+/* Copies are redundant while the file that they were compacted from exists. A rebuild then skips
+ * the whole compaction file, including what a broker has appended to it. */
 static Segments plan_segments(const JournalSet *journals, ReplayMode mode)
 {
     Segments segments = {0};
@@ -268,7 +323,8 @@ static Segments plan_segments(const JournalSet *journals, ReplayMode mode)
     return segments;
 }
 
-/* Those whose record is in no file still have their messages. */
+/* A subscription whose record is in no journal file still has its messages, so it is taken from the
+ * index. */
 static void subscribe_from_index(PendingSet *set, const JournalSet *journals,
                                  const KahaIndex *index)
 {
@@ -338,6 +394,8 @@ void replay_free(Replay *replay)
 
 /* mKahaDB */
 
+/* mKahaDB prepares a local transaction in each store that it wrote to, and decides it in
+ * txStore. */
 static bool spans_stores(const ReplayTransaction *transaction)
 {
     return transaction->prepared && str_starts(transaction->name, "TX:");
@@ -351,7 +409,7 @@ bool replay_needs_tx_store(const Replay *replay)
     return false;
 }
 
-/* Every transaction that a txStore names was decided: it records no rollback. */
+/* A txStore records no rollbacks, so every transaction that it names is to be committed. */
 static void commit_named(Replay *replay, const FileSummary *summary)
 {
     const char **names = file_summary_names(summary);

@@ -1,4 +1,5 @@
-/* Plays a store's records into books. */
+/* Replays a store's records into a PendingSet. replay.c explains the rules, with worked
+ * examples. */
 #ifndef AMQTOP_KAHADB_SCAN_REPLAY_H
 #define AMQTOP_KAHADB_SCAN_REPLAY_H
 
@@ -7,9 +8,9 @@
 #include "probes/kahadb/scan/pending.h"
 
 typedef enum {
-    REPLAY_HISTORY,  /* as it happened: acks that compaction moved take effect in their old place */
-    REPLAY_REBUILD,  /* as a broker does without an index: file by file */
-    REPLAY_TX_STORE, /* mKahaDB's txStore, where a prepare is a decision to commit */
+    REPLAY_HISTORY,  /* as it happened: ack compaction's copies take their old place */
+    REPLAY_REBUILD,  /* as a broker without an index does: file by file */
+    REPLAY_TX_STORE, /* for mKahaDB's txStore, where a prepare is the decision to commit */
 } ReplayMode;
 
 typedef struct {
@@ -22,7 +23,8 @@ typedef struct {
 typedef struct {
     const char *name;
     bool prepared;
-    bool copied; /* compaction moved its first operation, which it does to no open one's */
+    /* Ack compaction moved the first operation, which it never does to an open transaction. */
+    bool copied;
     JournalPos first, last;
     ARRAY(ReplayOperation) operations;
 } ReplayTransaction;
@@ -30,23 +32,23 @@ typedef struct {
 typedef struct {
     PendingSet set;
     ARRAY(ReplayTransaction *) open_transactions; /* oldest first */
-    ARRAY(AckLink) links; /* those that the last ack map lacks; some twice */
-    size_t checkpointed;  /* so many postings took effect before the index's checkpoint */
+    ARRAY(AckLink) links; /* the links that the last ack map lacks; may have duplicates */
+    size_t checkpointed;  /* how many of the set's messages took effect by the index's checkpoint */
 } Replay;
 
-/* `index` may be NULL. Whatever the outcome, the caller passes `replay` to replay_free(). */
+/* `index` may be NULL. The caller passes `replay` to replay_free() even on failure. */
 bool replay_run(Replay *replay, const JournalSet *journals, const KahaIndex *index, ReplayMode mode,
                 Error *error);
 void replay_free(Replay *replay);
 
-/* Whether the history and a rebuild are sure to leave the same messages. */
+/* Whether REPLAY_HISTORY and REPLAY_REBUILD are sure to leave the same messages. */
 bool replay_modes_agree(const JournalSet *journals, const KahaIndex *index);
 
-/* Commits the unfinished transactions that `tx_store` shows to have been decided, as the broker
- * does at its next start. */
+/* Commits the open transactions that `tx_store` shows to have been decided, as the broker does at
+ * its next start. */
 bool replay_apply_tx_store(Replay *replay, const JournalSet *tx_store, Error *error);
 
-/* Whether there is any for that to decide. */
+/* Whether any open transaction spans stores, so that replay_apply_tx_store() could change it. */
 bool replay_needs_tx_store(const Replay *replay);
 
 #endif

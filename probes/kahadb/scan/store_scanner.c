@@ -14,7 +14,7 @@ typedef struct {
     Error *error;
 
     KahaIndex opened;
-    KahaIndex *index; /* NULL if it is of no use */
+    KahaIndex *index; /* points to `opened`, or is NULL if the index is unusable */
     RebuildChanges rebuild;
     MissingFiles missing;
 } ScanRun;
@@ -24,7 +24,8 @@ static bool is_tx_store(const KahaStore *store)
     return str_equal(path_name(store->path), "txStore");
 }
 
-/* A broken link or a cancel ends the scan; a file that is missing or makes no sense need not. */
+/* A lost connection or a cancellation ends the scan. A file that is missing, unreadable or
+ * malformed need not. */
 static bool is_file_error(const Error *error)
 {
     return error->kind == ERROR_NOT_FOUND || error->kind == ERROR_MALFORMED ||
@@ -43,7 +44,8 @@ static bool continue_without_index(ScanRun *run)
     return true;
 }
 
-/* Before the journals, so that they are at least as new. */
+/* The index is opened before the journal files are read, so that they are at least as new as it
+ * is. */
 static bool open_index(ScanRun *run)
 {
     if (is_tx_store(run->store))
@@ -91,7 +93,8 @@ static bool add_rebuild_rows(ScanRun *run)
     return done;
 }
 
-/* The mark is in the folder that has the lock: the store's own, or with mKahaDB the one above. */
+/* The marker file is in the directory that has the lock: the store's own, or its parent with
+ * mKahaDB. */
 static bool has_contested_marker(const ScanRun *run)
 {
     JournalSet *journals = &run->scanner->journals;
@@ -100,9 +103,9 @@ static bool has_contested_marker(const ScanRun *run)
                      run->store->tx_store ? "../.amqtop/contested" : ".amqtop/contested");
     Buf start = {0};
     Error absent;
-    bool marked = kaha_read(journals->source, marker, 0, 1, &start, &absent);
+    bool exists = kaha_read(journals->source, marker, 0, 1, &start, &absent);
     buf_free(&start);
-    return marked;
+    return exists;
 }
 
 static bool reconcile_with_index(ScanRun *run)
@@ -255,18 +258,17 @@ static const PendingMessage *message_of(const StoreScanner *scanner, const Backl
     return &scanner->replay.set.messages.items[entry->message];
 }
 
-BacklogEntries store_scanner_backlog(const StoreScanner *scanner, size_t target)
+BacklogEntries store_scanner_backlog(const StoreScanner *scanner, size_t row)
 {
     BacklogEntries entries = {0};
     for (uint32_t i = 0; i < scanner->usage.owners.count; i++) {
         const BacklogOwner *owner = &scanner->usage.owners.items[i];
-        if (!owner_is(owner, target))
+        if (!owner_is(owner, row))
             continue;
         FOR_EACH (const uint32_t, member, owner->destination->members) {
             BacklogEntry entry = {*member, i};
             const PendingMessage *message = message_of(scanner, &entry);
-            if (owner->subscription ? subscription_has_pending(owner->subscription, message)
-                                    : message->references)
+            if (backlog_has(owner->subscription, message))
                 *HEAP_PUSH(entries) = entry;
         }
     }
@@ -274,6 +276,7 @@ BacklogEntries store_scanner_backlog(const StoreScanner *scanner, size_t target)
     return entries;
 }
 
+/* Whether the entry is the previous entry's message, for another subscription. */
 static bool repeats(BacklogEntries entries, const BacklogEntry *entry)
 {
     return entry > entries.items && entry[-1].message == entry->message;
@@ -351,9 +354,9 @@ static ByteSpan read_subscription(StoreScanner *scanner, const BacklogOwner *own
 
 ByteSpan store_scanner_read_subscription(StoreScanner *scanner, const char *target)
 {
-    size_t number = file_usage_row(&scanner->usage, target);
+    size_t row = file_usage_row(&scanner->usage, target);
     FOR_EACH (const BacklogOwner, owner, scanner->usage.owners)
-        if (owner->target == number && owner->record_file != NO_INDEX)
+        if (owner->row == row && owner->record_file != NO_INDEX)
             return read_subscription(scanner, owner);
     return (ByteSpan){0};
 }
@@ -364,7 +367,7 @@ typedef struct {
     const StoreScanner *scanner;
     PurgeScope scope;
     ARRAY(Fingerprint) ids;
-    bool *left, *taken; /* for each file: whether any of the tenant's messages in it are */
+    bool *left, *taken; /* for each file: whether messages of the target stay, and are purged */
     PurgeForecast forecast;
 } Forecaster;
 
@@ -383,13 +386,13 @@ static bool is_in_scope(const Forecaster *forecaster, const PendingMessage *mess
            (!scope.ids || FIND(&message->id, forecaster->ids, compare_ids));
 }
 
-/* Such an ack also has the transaction's id twice, and its consumer's id. */
+/* An ack in a transaction also has the transaction's id twice, and the consumer's id. */
 enum { TRANSACTED_ACK_BYTES = 156 };
 
-static void count_messages(Forecaster *forecaster, size_t target)
+static void count_messages(Forecaster *forecaster, size_t row)
 {
     const FileUsage *usage = &forecaster->scanner->usage;
-    BacklogEntries entries = store_scanner_backlog(forecaster->scanner, target);
+    BacklogEntries entries = store_scanner_backlog(forecaster->scanner, row);
     bool in_scope = false;
     FOR_EACH (const BacklogEntry, entry, entries) {
         const PendingMessage *message = message_of(forecaster->scanner, entry);
@@ -426,9 +429,8 @@ static void count_files(Forecaster *forecaster, Arena *arena, GcInput input)
 
 PurgeForecast store_scanner_forecast(const StoreScanner *scanner, Arena *arena, PurgeScope scope)
 {
-    size_t target = file_usage_row(&scanner->usage, scope.target),
-           files = scanner->usage.files.count;
-    if (target == NO_INDEX)
+    size_t row = file_usage_row(&scanner->usage, scope.target), files = scanner->usage.files.count;
+    if (row == NO_INDEX)
         return (PurgeForecast){0};
     Forecaster forecaster = {scanner, scope, .left = arena_alloc(arena, files, sizeof(bool)),
                              .taken = arena_alloc(arena, files, sizeof(bool))};
@@ -436,12 +438,12 @@ PurgeForecast store_scanner_forecast(const StoreScanner *scanner, Arena *arena, 
         FOR_EACH (const char *, id, *scope.ids)
             *HEAP_PUSH(forecaster.ids) = fingerprint_of_text(*id);
     SORT(forecaster.ids, compare_ids);
-    count_messages(&forecaster, target);
+    count_messages(&forecaster, row);
     free(forecaster.ids.items);
 
     bool whole = scope.first <= 0 && scope.sent_before <= 0 && !scope.ids;
-    if (whole && scanner->usage.destinations.items[target].kind == SCANNED_SUBSCRIPTION)
+    if (whole && scanner->usage.rows.items[row].kind == SCANNED_SUBSCRIPTION)
         forecaster.forecast.ack_bytes = 0;
-    count_files(&forecaster, arena, (GcInput){target, whole ? NULL : forecaster.left});
+    count_files(&forecaster, arena, (GcInput){row, whole ? NULL : forecaster.left});
     return forecaster.forecast;
 }

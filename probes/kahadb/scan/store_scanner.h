@@ -1,5 +1,21 @@
-/* A store as its broker sees it, worked out from its journals and checked against its index. One
- * thread uses a Ledger. Tenants are named as in model/scan.h: queue://orders, CLIENT:NAME. */
+/* Scans a KahaDB store: which messages are pending, what pins each journal file, and what is
+ * damaged. This is the entry point of probes/kahadb.
+ *
+ * The scan works out the store as its broker sees it, without a broker, and without writing to the
+ * store. It takes these steps, each in a module of probes/kahadb/scan:
+ *
+ *   journal_set   lists the files, and gets a file_summary of each, from the cache if it can
+ *   damage        reports corrupt ranges, missing files and signs of two writers
+ *   replay        plays the summaries into the set of pending messages
+ *   reconcile     corrects that set by db.data, for deletions whose records are gone
+ *   file_usage    sums up what refers to each file
+ *   gc_model      simulates the broker's clean-up on those sums
+ *   pins          reports what keeps each file, and what a purge would free
+ *
+ * The result is a StoreScan. The StoreScanner keeps the larger state behind that result, so that an
+ * action can read the pending messages or forecast a purge, and so that corrections and
+ * durable_backlog can build on it. Only one thread may use a scanner. A `target` is named as in
+ * model/scan.h: queue://orders, topic://prices or CLIENT:NAME. */
 #ifndef AMQTOP_KAHADB_SCAN_STORE_SCANNER_H
 #define AMQTOP_KAHADB_SCAN_STORE_SCANNER_H
 
@@ -11,66 +27,70 @@ typedef struct {
     JournalSet journals;
     Replay replay;
     FileUsage usage;
-    GcResult baseline; /* if nothing is taken away */
+    GcResult baseline; /* the clean-up with nothing purged */
 
-    const char *pair, *index_directory,
-        *tx_store;      /* as it was scanned with; in the shelf's arena */
-    bool index_trusted; /* it was compared, and the books follow it where the journals cannot tell
-                         */
+    /* Copied from the arguments of the scan, into the arena of `journals`. */
+    const char *pair, *index_directory, *tx_store;
+    /* The replay was reconciled with db.data, and follows it where the journals cannot tell. */
+    bool index_trusted;
 } StoreScanner;
 
 typedef struct {
-    const char *pair; /* under whose state the cache is kept; NULL for a local folder */
-    bool contested;   /* two brokers wrote the index, so it is not believed */
+    const char *pair; /* whose state directory has the cache; NULL for a local directory */
+    bool contested;   /* two brokers have written to the index, so it is not trusted */
 } StoreScannerOptions;
 
-/* NULL if the store could not be read; damage is no failure. It borrows `source`. */
+/* Scans the store. Returns NULL if the store could not be read; damage is not a failure. The
+ * scanner borrows `source`. */
 StoreScanner *store_scanner_open(KahaSource *source, const KahaStore *store,
                                  StoreScannerOptions options, Error *error);
 void store_scanner_free(StoreScanner *scanner); /* takes NULL */
 
-/* Gives up the source's SSH session, of which sshd allows few. The next read opens another. */
+/* Closes the source's SSH session, of which sshd allows few. The next read opens another. */
 void store_scanner_disconnect(StoreScanner *scanner);
 
-/* Borrowed; shared_retain() keeps it beyond the ledger. */
+/* The result is borrowed. shared_retain() keeps it beyond the life of the scanner. */
 const StoreScan *store_scanner_result(const StoreScanner *scanner);
 
-/* Gets the KAHA_ADD or KAHA_UPDATE of one message, whose `payload` is OpenWire.
- * The record lasts until the call returns; false ends the visit. */
+/* Receives the KAHA_ADD or KAHA_UPDATE of one message, whose `payload` is OpenWire. The record is
+ * valid until the call returns. Returning false stops with `error`. */
 typedef bool PendingVisitor(void *context, const KahaRecord *record, Error *error);
 
-/* Reads the tenant's pending messages in the order in which the broker took them. `*gone` counts
- * those whose record has been deleted or overwritten since the scan. An unknown tenant has none. */
+/* Reads the target's pending messages in the order in which the broker accepted them. `*gone`
+ * counts the messages whose record has been deleted or overwritten since the scan. An unknown
+ * target has no messages. */
 bool store_scanner_read_pending(StoreScanner *scanner, const char *target, PendingVisitor *visit,
                                 void *context, Number *gone, Error *error);
 
-/* The subscription's SubscriptionInfo, in OpenWire, which lasts as long as the ledger. It has no
- * data if the record cannot be read. */
+/* Reads a subscription's SubscriptionInfo, in OpenWire. The result lasts as long as the scanner,
+ * and has no `data` if the record cannot be read. */
 ByteSpan store_scanner_read_subscription(StoreScanner *scanner, const char *target);
 
-/* What is taken away: a queue's messages are acknowledged, and a subscription is removed. */
+/* What a forecast takes away. A queue's messages are acknowledged. A subscription is removed,
+ * unless only some of its messages are chosen. */
 typedef struct {
     const char *target;
-    Number first;         /* if above 0, only this many from the head */
+    Number first;         /* if above 0, only this many from the head of the queue */
     const Strings *ids;   /* if not NULL, only the messages with these ids */
-    WallTime sent_before; /* if above 0, only those sent before then */
-    bool at_most;         /* a selector may leave some of these; it changes only the wording */
-    bool transacted;      /* amqtop's own consumer acknowledges them, in transactions */
+    WallTime sent_before; /* if above 0, only the messages sent before this time */
+    bool at_most; /* a selector may leave some of these messages; this changes only the wording */
+    bool transacted; /* amqtop's own consumer acknowledges the messages, in transactions */
 } PurgeScope;
 
 typedef struct {
     Number messages;
-    ARRAY(Number) files; /* ids of those that the clean-up then deletes, and otherwise would not */
-    Number bytes_freed;  /* their length */
-    Number ack_bytes;    /* about what the broker writes to the journal */
-    bool acks_stay;      /* those acks refer to files that stay, so the store keeps them too */
+    ARRAY(Number) files; /* the ids of the files that the clean-up deletes only after the purge */
+    Number bytes_freed;  /* the total length of those files */
+    Number ack_bytes;    /* about how much the broker writes to the journal */
+    bool acks_stay;      /* the acks refer to files that stay, so the store keeps the acks too */
 } PurgeForecast;
 
 PurgeForecast store_scanner_forecast(const StoreScanner *scanner, Arena *arena, PurgeScope scope);
 
 enum { RECORD_BLOCK_BYTES = 1024 * 1024 };
 
-/* A pending message and who has yet to take it, by their positions in the books and the estate. */
+/* A pending message and one backlog that has it, as indexes into the replay's `messages` and the
+ * usage's `owners`. */
 typedef struct {
     uint32_t message;
     uint32_t owner;
@@ -78,20 +98,21 @@ typedef struct {
 
 typedef ARRAY(BacklogEntry) BacklogEntries;
 
-/* In order; a topic's message once for each of its subscriptions. The caller frees `items`. */
-BacklogEntries store_scanner_backlog(const StoreScanner *scanner, size_t target);
+/* Lists the row's pending messages in order. A topic's message is listed once for each of its
+ * subscriptions. The caller frees `items`. */
+BacklogEntries store_scanner_backlog(const StoreScanner *scanner, size_t row);
 
-/* How many of the tenant's first pending messages have records of exactly `bytes` in all, which is
- * what a broker gives as StoreMessageSize. UNKNOWN if no number of them has. */
+/* How many of the target's first pending messages have records of exactly `bytes` in total, which
+ * is the figure that a broker gives as StoreMessageSize. UNKNOWN if no count fits. */
 Number store_scanner_count_first(const StoreScanner *scanner, const char *target, Number bytes);
 
-/* Reads a message's record from the file at `path`. It lasts until the next read of `blocks`, and
- * `record->whole` is empty if it is no longer there. */
+/* Reads a message's record from the file at `path`. The record is valid until the next read of
+ * `blocks`. `record->whole` is empty if the record is no longer there. */
 bool pending_read_record(BlockCache *blocks, const char *path, const PendingMessage *message,
                          KahaRecord *record, Error *error);
 
-/* Plays the journals as a broker without an index does. Whatever the outcome, the caller passes
- * `replay` to replay_free(). */
+/* Replays the journal as a broker without an index does. The caller passes `replay` to
+ * replay_free() even on failure. */
 bool store_scanner_simulate_rebuild(const StoreScanner *scanner, Replay *replay, Error *error);
 
 #endif

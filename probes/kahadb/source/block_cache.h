@@ -1,4 +1,5 @@
-/* Reads here and there in files without a round trip for each: it keeps the last few blocks. */
+/* Random access to files without a round trip for each read. The most recently used blocks are kept
+ * in memory. */
 #ifndef AMQTOP_KAHADB_SOURCE_BLOCK_CACHE_H
 #define AMQTOP_KAHADB_SOURCE_BLOCK_CACHE_H
 
@@ -8,13 +9,13 @@
 enum { CACHED_BLOCKS = 12 };
 
 typedef struct {
-    const char *path; /* borrowed, and compared by address; NULL if the place is free */
+    const char *path; /* borrowed, and compared by address; NULL if the slot is free */
     Number offset;
     Number used_at;
     Buf bytes;
 } CachedBlock;
 
-/* The first two are the caller's to set; the rest starts zeroed. */
+/* The caller sets `source` and `block_bytes`, and zeroes the rest. */
 typedef struct {
     KahaSource *source;
     size_t block_bytes;
@@ -23,7 +24,7 @@ typedef struct {
     Buf joined;
 } BlockCache;
 
-/* `*bytes` lasts until the next call, and is short at the file's end. */
+/* `*bytes` is valid until the next call. It is shorter than `length` at the end of the file. */
 bool block_cache_read(BlockCache *cache, const char *path, Number offset, size_t length,
                       ByteSpan *bytes, Error *error);
 void block_cache_free(BlockCache *cache);

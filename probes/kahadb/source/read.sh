@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Prints a stretch of a file, then one letter: done, missing, forbidden or error.
+# Prints a range of a file, and then one letter: d (done), m (missing), f (forbidden) or e (error).
 # Arguments: the broker's pid or "", the file, the offset and the length.
 
 . probes/host/scripts/prelude.sh

@@ -15,9 +15,9 @@
 enum {
     MIN_CHUNK_BYTES = 4096,
     CHUNKS_PER_SECOND = 8,        /* under a rate limit */
-    HOLE_PROBE_BYTES = 64 * 1024, /* enough of a sparse file's hole to see that it is one */
-    MAX_TICK_SECONDS = 2,         /* seconds, of a filesystem's times */
-    MKAHADB_MAX_NAME = 64,        /* mKahaDB cuts longer names to this */
+    HOLE_PROBE_BYTES = 64 * 1024, /* enough of a sparse file's hole to recognise it */
+    MAX_TICK_SECONDS = 2,         /* the coarsest resolution of a filesystem's times */
+    MKAHADB_MAX_NAME = 64,        /* mKahaDB truncates a longer directory name */
 };
 
 struct KahaSource {
@@ -25,7 +25,7 @@ struct KahaSource {
     void *self;
     KahaSourceOptions options;
     size_t chunk;
-    double due; /* on clock_now(): when what has been read is paid for */
+    double due; /* on clock_now(): when the rate limit allows the next read */
     Number read, done, total;
 };
 
@@ -72,8 +72,9 @@ static int compare_times(struct timespec a, struct timespec b)
     return a.tv_sec != b.tv_sec ? ORDER(a.tv_sec, b.tv_sec) : ORDER(a.tv_nsec, b.tv_nsec);
 }
 
-/* amqtop 0.2.0 read a network filesystem through the host's cache, which can be stale though the
- * times are not. The last word keeps its digests of such files from being used. */
+/* amqtop 0.2.0 read network filesystems through the host's page cache, which can be stale even when
+ * the times are current. The word "direct" keeps the summaries that it cached for such files from
+ * being used. */
 static const char *stamp_of(Arena *arena, const DirectoryEntry *entry, bool on_network)
 {
     return arena_printf(arena, "%s %lld %lld.%09ld %lld.%09ld%s", entry->inode,
@@ -82,8 +83,9 @@ static const char *stamp_of(Arena *arena, const DirectoryEntry *entry, bool on_n
                         entry->changed.tv_nsec, on_network ? " direct" : "");
 }
 
-/* Two writes within one tick of the filesystem's clock leave the same times. That clock is past a
- * file's tick once another file has a later one. A file server's clock is not the host's. */
+/* Two writes within one tick of the filesystem's clock leave the same times, so a stamp is reliable
+ * only once that clock has moved on. A later ctime on another file proves that it has. So does the
+ * host's clock, except on a network filesystem, whose server has a clock of its own. */
 static KahaFiles files_of(Arena *arena, const char *directory, const DirectoryContents *contents)
 {
     struct timespec latest = {
@@ -133,7 +135,8 @@ static bool is_mkahadb_name(const char *name)
     return strchr(name, '#') || strlen(name) == MKAHADB_MAX_NAME || str_equal(name, "txStore");
 }
 
-/* What is not mKahaDB's, such as lost+found, may well be unreadable. */
+/* Adds the stores in the subdirectories. A subdirectory that is not mKahaDB's, such as lost+found,
+ * may be unreadable, and that is no error. */
 static bool add_children(KahaSource *source, Arena *arena, const char *directory,
                          DirectoryContents *top, KahaStores *stores, Error *error)
 {
@@ -192,7 +195,7 @@ void kaha_set_progress(KahaSource *source, Number done, Number total)
         source->options.progress(source->options.context, source->done, total);
 }
 
-/* Waits until what has been read is within the rate. */
+/* Waits until the bytes read so far are within the rate limit. */
 static bool throttle(KahaSource *source, Error *error)
 {
     double now = (double)clock_now();
@@ -230,8 +233,8 @@ bool kaha_read(KahaSource *source, const char *path, Number offset, size_t lengt
     return true;
 }
 
-/* A piece stops just past the blocks of a sparse file, where the reader may lose interest. The last
- * asks for a byte too many, and so finds the end. */
+/* A chunk ends just past the allocated blocks of a sparse file, because the caller may stop there.
+ * The last chunk asks for one byte too many, so that its short read shows the end of the file. */
 static FileRange chunk_at(const KahaSource *source, const KahaFile *file, Number offset)
 {
     Number blocks_end = file->allocated_bytes + HOLE_PROBE_BYTES, length = (Number)source->chunk;

@@ -1,5 +1,9 @@
-/* Reads a store's files, on this machine or on a host. It never writes. One thread uses a source.
- * Paths are absolute, and as the broker sees them. */
+/* Read access to a store's files.
+ *
+ * probes/kahadb/source hides whether a store is on this machine (source_local.c) or on a broker's
+ * host (source_ssh.c). A KahaSource finds stores, lists their journal files and reads ranges of
+ * them, with a rate limit, progress reports and cancellation. It never writes. Only one thread may
+ * use a source. Paths are absolute, and as the broker sees them. */
 #ifndef AMQTOP_KAHADB_SOURCE_SOURCE_H
 #define AMQTOP_KAHADB_SOURCE_SOURCE_H
 
@@ -9,39 +13,40 @@
 
 typedef struct KahaSource KahaSource;
 
-/* May be all zero. The pointers are borrowed for as long as the source lasts. */
+/* Every member may be zero. The pointers are borrowed for the life of the source. */
 typedef struct {
     const Wakeup *cancel;
-    Number rate; /* bytes a second at most; 0 for no limit */
-    /* Called often, with bytes of the store being scanned. */
+    Number rate; /* the most bytes per second; 0 for no limit */
+    /* Called after each read. Both figures are bytes of the store that is being scanned. */
     void (*progress)(void *context, Number done, Number total);
     void *context;
 } KahaSourceOptions;
 
-/* Neither does I/O. `pid` is the broker whose view of the mounts to take, or UNKNOWN; `sudo_user`
- * may be NULL. It borrows `ssh`, and opens a stream of its own. */
+/* Neither constructor does I/O. `pid` is the broker process whose view of the mounts is used, or
+ * UNKNOWN. `sudo_user` may be NULL. The source borrows `ssh`, and opens a session of its own. */
 KahaSource *kaha_source_local(KahaSourceOptions options);
 KahaSource *kaha_source_ssh(Ssh *ssh, Number pid, const char *sudo_user, KahaSourceOptions options);
 void kaha_source_free(KahaSource *source); /* takes NULL */
 
-/* Gives up its stream, of which sshd allows few. The next read opens another. */
+/* Closes the source's SSH session, of which sshd allows few. The next read opens another. */
 void kaha_source_disconnect(KahaSource *source);
 
-/* A folder on this machine as the operator typed it, made absolute if it exists. */
+/* Makes a local path absolute. A path that does not exist is returned as it was typed. */
 const char *kaha_local_path(Arena *arena, const char *typed);
 
-/* A folder with journal files in it. */
+/* A directory with journal files in it. */
 typedef struct {
-    const char *directory; /* "." for a plain KahaDB, else the folder's name; txStore is one */
+    /* "." for a plain KahaDB. With mKahaDB it is the name of the subdirectory, such as txStore. */
+    const char *directory;
     const char *path;
-    const char *index_directory; /* where db.data is; NULL for `path` */
+    const char *index_directory; /* where db.data is; NULL means `path` */
     const char *tx_store;        /* the path of mKahaDB's txStore, or NULL */
 } KahaStore;
 
 typedef ARRAY(KahaStore) KahaStores;
 
-/* `directory` itself if it is a store, and the stores right below it, by name. It is an error if
- * there is none. A scheduler's store is left out. */
+/* Finds `directory` itself if it is a store, and then the stores directly below it, sorted by name.
+ * A scheduler's store is left out. Finding no store is an error. */
 bool kaha_find_stores(KahaSource *source, Arena *arena, const char *directory, KahaStores *stores,
                       Error *error);
 
@@ -49,30 +54,31 @@ typedef struct {
     Number id;
     const char *path;
     Number bytes, allocated_bytes;
-    WallTime written_at;    /* its mtime */
-    const char *stamp;      /* its inode, size and times */
+    WallTime written_at;    /* the mtime */
+    const char *stamp;      /* the inode, size and times, as text to compare */
     bool stamp_is_reliable; /* any later write is sure to change the stamp */
 } KahaFile;
 
 typedef ARRAY(KahaFile) KahaFiles;
 
-/* The db-N.log files in `directory`, by id. */
+/* Lists the db-N.log files in `directory`, sorted by id, into the arena. */
 bool kaha_list_files(KahaSource *source, Arena *arena, const char *directory, KahaFiles *files,
                      Error *error);
 
-/* Appends to `bytes` up to `length` bytes from `offset`; fewer only at the file's end. A file that
+/* Appends `length` bytes from `offset` to `bytes`, or fewer at the end of the file. A file that
  * does not exist is ERROR_NOT_FOUND. */
 bool kaha_read(KahaSource *source, const char *path, Number offset, size_t length, Buf *bytes,
                Error *error);
 
-/* Appends the next piece of a file that is read from end to end, and fetches ahead: at its end, the
- * start of `next`, unless that is NULL. `*ended` is set at the end. */
+/* Appends the next chunk of a file that is being read from start to end, and prefetches the chunk
+ * after it. At the end of the file it sets `*ended`, and prefetches the start of `next`, which may
+ * be NULL. */
 bool kaha_read_next(KahaSource *source, const KahaFile *file, const KahaFile *next, Number offset,
                     Buf *bytes, bool *ended, Error *error);
 
-Number kaha_bytes_read(const KahaSource *source); /* so far */
+Number kaha_bytes_read(const KahaSource *source); /* since the source was made */
 
-/* Progress counts from here: `done` of `total`, and then what is read. */
+/* Sets the progress to `done` of `total` bytes. Each later read adds to `done`. */
 void kaha_set_progress(KahaSource *source, Number done, Number total);
 
 #endif

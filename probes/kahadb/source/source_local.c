@@ -1,4 +1,4 @@
-/* A store's files on this machine. */
+/* The SourceOps for a store on this machine. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -17,7 +17,7 @@ enum { CHUNK_BYTES = 256 * 1024, BLOCK_BYTES = 512 };
 #define CIFS_MAGIC 0xFF534D42U
 #define SMB2_MAGIC 0xFE534D42U
 
-/* host/uncached.sh says why such a filesystem's cache is not to be trusted. */
+/* host/scripts/uncached.sh says why the page cache of such a filesystem cannot be trusted. */
 static bool is_on_network(int fd)
 {
     struct statfs status;
@@ -25,7 +25,7 @@ static bool is_on_network(int fd)
     return type == NFS_SUPER_MAGIC || type == CIFS_MAGIC || type == SMB2_MAGIC;
 }
 
-/* Opening a file makes NFS ask the server for its times. */
+/* The file is opened first, because that makes NFS ask the server for its times. */
 static void add_journal(Arena *arena, int directory, const char *name, DirectoryContents *contents)
 {
     struct stat status;
@@ -69,7 +69,7 @@ static bool list(void *self, Arena *arena, const char *path, DirectoryContents *
     return !cause || source_fail(path, cause, error);
 }
 
-/* CIFS heeds O_DIRECT only when a file is opened, so fcntl() would not do. */
+/* CIFS obeys O_DIRECT only when a file is opened, so fcntl() would not work. */
 static int open_uncached(const char *path)
 {
     int flags = O_RDONLY | O_NONBLOCK | O_CLOEXEC, fd = open(path, flags);

@@ -1,4 +1,4 @@
-/* What a source needs of the machine that has the files. For the files of this folder. */
+/* The operations that a KahaSource needs from the machine that has the files. */
 #ifndef AMQTOP_KAHADB_SOURCE_SOURCE_OPS_H
 #define AMQTOP_KAHADB_SOURCE_SOURCE_OPS_H
 
@@ -10,15 +10,15 @@ typedef struct {
     const char *name;
     const char *inode;
     Number bytes, allocated_bytes;
-    struct timespec written, changed; /* its mtime and ctime */
+    struct timespec written, changed; /* the mtime and the ctime */
 } DirectoryEntry;
 
 typedef struct {
     ARRAY(DirectoryEntry) journals; /* regular files named db-*.log */
-    Strings others;                 /* which of db.data and scheduleDB.data are there */
-    Strings directories;            /* that are not hidden */
-    time_t now;                     /* by that machine's clock, before the files were looked at */
-    bool on_network;                /* its files are read past that machine's cache */
+    Strings others;                 /* which of db.data and scheduleDB.data exist */
+    Strings directories;            /* the subdirectories that are not hidden */
+    time_t now;                     /* by that machine's clock, just before the files were listed */
+    bool on_network;                /* the files are read past that machine's page cache */
 } DirectoryContents;
 
 typedef struct {
@@ -28,18 +28,18 @@ typedef struct {
 } FileRange;
 
 typedef struct {
-    size_t chunk; /* the most that is worth reading at once */
+    size_t chunk; /* the most bytes that are worth reading at once */
     bool (*list)(void *self, Arena *arena, const char *directory, DirectoryContents *contents,
                  Error *error);
     bool (*read)(void *self, FileRange range, Buf *bytes, Error *error);
-    void (*prefetch)(void *self, FileRange range); /* the next read; may be NULL */
+    void (*prefetch)(void *self, FileRange range); /* starts the next read; may be NULL */
     void (*rest)(void *self);                      /* may be NULL */
     void (*free)(void *self);
 } SourceOps;
 
 KahaSource *kaha_source_new(const SourceOps *ops, void *self, KahaSourceOptions options);
 
-/* Sets the error for an errno value, and gives false. */
+/* Sets the error for an errno value, and returns false. */
 bool source_fail(const char *path, int cause, Error *error);
 
 #endif

@@ -1,4 +1,5 @@
-/* A store's files on a host, through one kept shell. */
+/* The SourceOps for a store on a broker's host. All scripts run in one remote shell. A prefetch
+ * sends the read script without waiting, so that the host reads while amqtop parses. */
 #include <errno.h>
 #include <stdlib.h>
 
@@ -18,7 +19,7 @@ typedef struct {
     Shell *shell;
     const Wakeup *cancel;
     char *pid;
-    char *pending_path; /* of the read that is under way, or NULL */
+    char *pending_path; /* the file of the read that is in progress, or NULL */
     FileRange pending_range;
     Buf output;
 } SshSource;
@@ -47,7 +48,7 @@ static bool send_read(SshSource *remote, FileRange range, Error *error)
     return sent;
 }
 
-/* Waits for the read that is under way, if one is. */
+/* Waits for the read that is in progress, if there is one. */
 static bool finish_read(SshSource *remote, Error *error)
 {
     bool received = !remote->pending_path || receive(remote, remote->pending_path, error);
