@@ -1,5 +1,6 @@
 #include "actions/repair/write_journal.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -330,9 +331,12 @@ static void put_store(JournalWriter *writer, const RecordIndex *index, const Mer
     size_t first = 0; /* the messages are in the order of the destinations */
     FOR_EACH (RepairDestination *const, destination, index->destinations) {
         size_t end = first + (size_t)messages_to_deliver(*destination);
+        assert((*destination)->store || end == first);
         if ((*destination)->store == store) {
-            for (size_t i = first; i < end; i++)
+            for (size_t i = first; i < end; i++) {
+                assert(merge->messages.items[i].ref->destination == *destination);
                 put_message(writer, &merge->messages.items[i]);
+            }
             put_empty(writer, index, *destination);
         }
         first = end;

@@ -4,7 +4,7 @@
 
 #include "probes/base/path.h"
 #include "probes/kahadb/format/writer.h"
-#include "probes/kahadb/source/source_ops.h"
+#include "probes/kahadb/source/source.h"
 
 enum { PAGE_BYTES = 4096, MOST_PAGES = 256 };
 

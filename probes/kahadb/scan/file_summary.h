@@ -3,6 +3,8 @@
 #ifndef AMQTOP_KAHADB_SCAN_FILE_SUMMARY_H
 #define AMQTOP_KAHADB_SCAN_FILE_SUMMARY_H
 
+#include <assert.h>
+
 #include "probes/kahadb/format/ack_map.h"
 #include "probes/kahadb/format/journal_reader.h"
 
@@ -32,6 +34,8 @@ typedef struct {
     uint8_t command; /* a KahaCommand; a KAHA_TRACE is always a broker start */
     uint8_t flags;
 } RecordSummary;
+
+static_assert(sizeof(RecordSummary) == 48, "the cache stores this layout");
 
 enum {
     RECORD_IS_XA = 1,

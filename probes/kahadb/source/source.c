@@ -10,7 +10,6 @@
 #include "probes/base/str.h"
 #include "probes/host/journal_list.h"
 #include "probes/kahadb/format/journal_pos.h"
-#include "probes/kahadb/source/source_ops.h"
 
 enum {
     MIN_CHUNK_BYTES = 4096,
@@ -48,8 +47,8 @@ void kaha_source_free(KahaSource *source)
 
 void kaha_source_disconnect(KahaSource *source)
 {
-    if (source->ops->rest)
-        source->ops->rest(source->self);
+    if (source->ops->disconnect)
+        source->ops->disconnect(source->self);
 }
 
 bool source_fail(const char *path, int cause, Error *error)

@@ -9,6 +9,7 @@
 
 #include "probes/base/buf.h"
 #include "probes/base/number.h"
+#include "probes/kahadb/source/source_ops.h"
 #include "probes/link/ssh.h"
 
 typedef struct KahaSource KahaSource;
@@ -80,5 +81,11 @@ Number kaha_bytes_read(const KahaSource *source); /* since the source was made *
 
 /* Sets the progress to `done` of `total` bytes. Each later read adds to `done`. */
 void kaha_set_progress(KahaSource *source, Number done, Number total);
+
+/* For the implementations of SourceOps. The source passes `self` to each operation. */
+KahaSource *kaha_source_new(const SourceOps *ops, void *self, KahaSourceOptions options);
+
+/* Sets the error for an errno value, and returns false. */
+bool source_fail(const char *path, int cause, Error *error);
 
 #endif

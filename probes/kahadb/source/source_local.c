@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "probes/base/str.h"
-#include "probes/kahadb/source/source_ops.h"
+#include "probes/kahadb/source/source.h"
 
 enum { CHUNK_BYTES = 256 * 1024, BLOCK_BYTES = 512 };
 

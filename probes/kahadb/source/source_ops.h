@@ -4,7 +4,10 @@
 
 #include <sys/stat.h>
 
-#include "probes/kahadb/source/source.h"
+#include "probes/base/arena.h"
+#include "probes/base/buf.h"
+#include "probes/base/error.h"
+#include "probes/base/number.h"
 
 typedef struct {
     const char *name;
@@ -33,13 +36,8 @@ typedef struct {
                  Error *error);
     bool (*read)(void *self, FileRange range, Buf *bytes, Error *error);
     void (*prefetch)(void *self, FileRange range); /* starts the next read; may be NULL */
-    void (*rest)(void *self);                      /* may be NULL */
+    void (*disconnect)(void *self);                /* may be NULL */
     void (*free)(void *self);
 } SourceOps;
-
-KahaSource *kaha_source_new(const SourceOps *ops, void *self, KahaSourceOptions options);
-
-/* Sets the error for an errno value, and returns false. */
-bool source_fail(const char *path, int cause, Error *error);
 
 #endif

@@ -6,7 +6,7 @@
 #include "probes/base/str.h"
 #include "probes/host/journal_list.h"
 #include "probes/host/remote.h"
-#include "probes/kahadb/source/source_ops.h"
+#include "probes/kahadb/source/source.h"
 
 enum { CHUNK_BYTES = 4 * 1024 * 1024, REPLY_TIMEOUT = 2 * MINUTE };
 
