@@ -100,7 +100,7 @@ static FILE *open_spool(Task *task)
     int fd = mkostemp(path, O_CLOEXEC);
     FILE *spool = fd < 0 || unlink(path) ? NULL : fdopen(fd, "w+");
     if (!spool)
-        error_set(&task->error, ERROR_FAILED, "cannot make %s: %s", path, strerror(errno));
+        error_set(&task->error, ERROR_FAILED, "cannot create %s: %s", path, strerror(errno));
     return spool;
 }
 
@@ -153,8 +153,8 @@ bool repair_build(Task *task, void *unused)
     Staging staging = {.task = task};
     if (!build(task, &staging))
         return error_wrap(&task->error,
-                          "%s. The store's own files are unchanged: to serve from them again, run "
-                          "`amqtop repair --rollback` and `amqtop start %s`",
+                          "%s. The store's own files are unchanged: to use them again, run `amqtop "
+                          "repair --rollback` and `amqtop start %s`",
                           task->error.text, task_broker_name(task, repair->survivor));
     repair->built = true;
     step_note(task, TONE_GOOD, "%s in %s, %s, and a scan finds them all",

@@ -38,12 +38,12 @@ void compare_with_survivor(Arena *arena, const RecordIndex *index, Strings *shor
                 arena, "%s would lack %s that a browse has just shown, and that nobody consumed",
                 destination_address(arena, destination), format_plural(arena, browsed, "message"));
         else if (destination->counts.unexplained)
-            *ARRAY_PUSH(arena, *shortfalls) = arena_printf(
-                arena,
-                "%s would lack %s that the broker has counted, and no damage explains that. They "
-                "may not be persistent, and so be in no journal",
-                destination_address(arena, destination),
-                format_plural(arena, destination->counts.unexplained, "message"));
+            *ARRAY_PUSH(arena, *shortfalls) =
+                arena_printf(arena,
+                             "%s would lack %s that the broker has counted, and no damage explains "
+                             "that. They may be non-persistent messages, which are in no journal",
+                             destination_address(arena, destination),
+                             format_plural(arena, destination->counts.unexplained, "message"));
     }
 }
 

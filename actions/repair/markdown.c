@@ -101,8 +101,8 @@ static void put_destinations(Document *doc)
 static void put_durables(Document *doc)
 {
     heading(doc, "Durable subscriptions",
-            "One that was recreated had lost its record, and may be given messages from before it "
-            "began.");
+            "A recreated subscription had lost its record, and may be given messages from before "
+            "it began.");
     size_t before = doc->text.length;
     FOR_EACH (RepairDestination *const, destination, doc->report->index->destinations)
         FOR_EACH (RepairDurable *const, durable, (*destination)->durables)
@@ -117,17 +117,17 @@ static void put_durables(Document *doc)
 static void put_losses(Document *doc)
 {
     heading(doc, "Losses",
-            "A lost message is named by what is left of its record; it may also have been consumed "
-            "or rolled back by a record that is gone. Those possibly lost are gaps in a producer's "
-            "sequence, which messages that were never stored leave too. A producer's last messages "
-            "leave no gap, so compare with the producers' records.");
+            "A lost message is identified by what is left of its record. It may also have been "
+            "consumed or rolled back by a record that is gone. Possibly lost messages are gaps in "
+            "a producer's sequence; a message that was never stored also leaves a gap. A "
+            "producer's last messages leave no gap, so compare with the producers' records.");
     size_t before = doc->text.length;
     FOR_EACH (const Loss, loss, doc->report->merge->losses)
         buf_printf(&doc->text, "- %s on %s: %s\n", loss->is_known ? "Lost" : "Possibly lost",
                    loss->destination ? destination_code(doc, loss->destination)
                                      : "one of its producer's destinations",
                    code(doc, loss_text(doc->arena, loss)));
-    none_unless(doc, before, "No source names any.");
+    none_unless(doc, before, "No source identifies a lost message.");
 }
 
 static void put_dropped(Document *doc)
@@ -141,7 +141,7 @@ static void put_dropped(Document *doc)
 
 static void put_transactions(Document *doc)
 {
-    heading(doc, "Transactions", "Those that an application may have to look into.");
+    heading(doc, "Transactions", "Transactions that an application team may have to check.");
     size_t before = doc->text.length;
     FOR_EACH (RepairTransaction *const, tx, doc->report->index->transactions) {
         const TransactionNote *note = transaction_note(*tx);
@@ -183,7 +183,7 @@ Buf repair_report_markdown(const RepairReport *report)
         buf_printf(&doc.text, "**Not verified:** %s. What follows is the plan.\n",
                    code(&doc, report->unverified));
     else
-        buf_add_text(&doc.text, "**Verified:** a canary went through, and the witnesses below "
+        buf_add_text(&doc.text, "**Verified:** a canary went through, and the cross-checks below "
                                 "agree with this report.\n");
     put_total_loss(&doc);
     if (known(report->index->split_at))
@@ -194,9 +194,9 @@ Buf repair_report_markdown(const RepairReport *report)
     put_losses(&doc);
     put_dropped(&doc);
     put_transactions(&doc);
-    put_list(&doc, "Witnesses", "What the new store was compared with.", report->cross_checks);
+    put_list(&doc, "Cross-checks", "What the new store was compared with.", report->cross_checks);
     put_list(&doc, "Sources", "What was read.", report->sources);
-    put_list(&doc, "Kept files", "Nothing removes these.", report->directories);
+    put_list(&doc, "Backups", "amqtop never deletes these directories.", report->directories);
     for (size_t i = 0; i < ID_LIST_COUNT; i++)
         put_ids(&doc, &ID_LISTS[i]);
     arena_free(doc.arena);

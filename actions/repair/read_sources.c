@@ -263,7 +263,8 @@ static bool index_batch(void *context, const KahaBatch *batch, Error *error)
         Number offset = kaha_record_offset(batch, rest), left = (Number)rest.length;
         KahaRecord record;
         if (!kaha_next_record(&rest, &record)) {
-            add_damage(indexer, offset, left - (Number)rest.length, "a record that is no command");
+            add_damage(indexer, offset, left - (Number)rest.length,
+                       "a record that is not a valid command");
             continue;
         }
         follow_compaction(indexer, &record);
@@ -280,7 +281,7 @@ static void index_flaw(void *context, FlawKind kind, Number offset, Number lengt
 {
     static const char *const REASONS[] = {
         [FLAW_CHECKSUM] = "a batch whose checksum is wrong",
-        [FLAW_UNREADABLE] = "bytes that are no batch",
+        [FLAW_UNREADABLE] = "bytes that are not a batch",
         [FLAW_OVERWRITTEN] = "overwritten by a second writer",
         [FLAW_CUT] = "the file ends too soon",
         [FLAW_TAIL] = "a half-written batch",

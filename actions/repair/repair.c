@@ -29,8 +29,8 @@ static bool compare(Task *task, void *unused)
     procedure_set(task, "unverified", repair->unverified ? repair->unverified : "");
     return !repair->unverified || request_has(task->request, "--unverified") ||
            TASK_FAIL(task,
-                     "not verified: %s. %s serves from the new store; `amqtop repair` compares "
-                     "again, and with --unverified ends the repair as it is",
+                     "not verified: %s. %s is active on the new store. Run `amqtop repair` to "
+                     "compare again, or run it with --unverified to end the repair as it is",
                      repair->unverified, task_broker_name(task, repair->survivor));
 }
 
@@ -43,15 +43,15 @@ static bool clear_marker(Task *task, void *unused)
         return false;
     if (records.count && (Number)records.count != procedure_get_number(task, NOTE_RECORDS_USED)) {
         procedure_end(task);
-        return TASK_FAIL(task, "the new store lacks what has been saved since it was built, so no "
-                               "mark was cleared. Run `amqtop repair` again");
+        return TASK_FAIL(task, "the new store lacks what has been saved since it was built, so the "
+                               "contested marker was not cleared. Run `amqtop repair` again");
     }
     if (!shared_state_clear_contested(task))
         return false;
     if (!repair->unverified)
         return true;
     procedure_end(task);
-    return TASK_FAIL(task, "the repair is ended, and not verified: %s", repair->unverified);
+    return TASK_FAIL(task, "the repair has ended, but is not verified: %s", repair->unverified);
 }
 
 static bool is_usable(const Task *task, size_t broker)
@@ -91,8 +91,9 @@ static bool make_choices(Task *task)
     Repair *repair = task_defer(task, free_state, task->state);
     repair->files.broker = repair->survivor = choose_survivor(task);
     if (repair->survivor == NO_BROKER)
-        return TASK_FAIL(task,
-                         "no host that sees the store can be reached; `amqtop doctor` says why");
+        return TASK_FAIL(
+            task,
+            "no host with access to the store can be reached; run `amqtop doctor` to see why");
     if (!repair_list_files(task))
         return false;
     if (repair->files.through_process)
@@ -107,7 +108,7 @@ static bool make_choices(Task *task)
         task->now.snapshot->contested == YES || procedure_get_number(task, "contested") == 1;
     const char *unverified = procedure_get(task, "unverified");
     repair->unverified = !procedure_has_done(task, "compare") || !unverified
-                             ? "the repair has not come to its comparison"
+                             ? "the repair has not reached its comparison step"
                          : *unverified ? unverified
                                        : NULL;
     if (!known(procedure_get_number(task, NOTE_SPLIT_AT)))
@@ -126,13 +127,11 @@ static bool plan_start(Task *task)
         return false;
     plan_step(task, canary_step(task, repair->survivor));
     procedure_no_rollback_from(task, "canary");
-    plan_step(task,
-              (Step){"compare", "Compare with the plan, and write the report",
-                     .check =
-                         "each queue and subscription was opened with what was put in it, and a "
-                         "message of each store can be read",
-                     .run = compare});
-    plan_step(task, (Step){"clear", "Clear the contested mark", .run = clear_marker});
+    plan_step(task, (Step){"compare", "Compare with the plan, and write the report",
+                           .check = "each queue and subscription starts with the planned number of "
+                                    "messages, and a message of each store can be read",
+                           .run = compare});
+    plan_step(task, (Step){"clear", "Clear the contested marker", .run = clear_marker});
     return true;
 }
 
@@ -159,7 +158,7 @@ static bool plan(Task *task)
         memory_export_plan_filler(task);
     plan_note(task, TONE_PLAIN, "old store", "goes to %s", repair_path(task, "old"));
     plan_note(task, TONE_WARNING, "service",
-              "no broker serves until %s has replayed the new store; %s stays held",
+              "no broker is active until %s has replayed the new store; %s stays held",
               task_broker_name(task, repair->survivor),
               task_broker_name(task, pair_peer(repair->survivor)));
     store_plan_archive(task, &repair->files, repair_path(task, "old"));
@@ -175,8 +174,9 @@ static void report(Task *task)
         return;
     repair_summarize_result(task);
     if (procedure_has_done(task, "clear"))
-        report_note(task, TONE_WARNING, "next", "%s is no standby until `amqtop start %s`%s", other,
-                    other, repair->contested ? "; first mend what caused the split-brain" : "");
+        report_note(task, TONE_WARNING, "next",
+                    "%s is not a standby until you run `amqtop start %s`%s", other, other,
+                    repair->contested ? "; first fix what caused the split-brain" : "");
 }
 
 /* Guards. They check what the plan has read, so they pass if the plan had nothing to read. */
@@ -186,16 +186,16 @@ static bool has_cause(Task *task)
     const Repair *repair = task->state;
     if (!repair->index || repair_has_cause(repair->index) || procedure_is_resumed(task))
         return true;
-    return TASK_FAIL(task,
-                     "nothing to repair: the store is not contested, and its journals are whole. "
-                     "For a damaged index, use `amqtop rebuild-index`");
+    return TASK_FAIL(task, "nothing to repair: the store is not contested, and its journals are "
+                           "intact. For a damaged index, use `amqtop rebuild-index`");
 }
 
 static bool has_sources(Task *task)
 {
     const Repair *repair = task->state;
     return !repair->unreadable.count ||
-           TASK_FAIL(task, "%s. What only it has would be lost", repair->unreadable.items[0]);
+           TASK_FAIL(task, "%s. Any message that is only in that source would be lost",
+                     repair->unreadable.items[0]);
 }
 
 static bool has_no_shortfall(Task *task)
@@ -206,7 +206,8 @@ static bool has_no_shortfall(Task *task)
 static bool fits(Task *task, Number bytes, Number free_bytes, const char *place)
 {
     return !known(free_bytes) || bytes <= free_bytes ||
-           TASK_FAIL(task, "the repair needs about %s in %s, which has %s free. Make room there",
+           TASK_FAIL(task,
+                     "the repair needs about %s in %s, which has %s free. Free some space there",
                      format_bytes(task->arena, figure_of(bytes)), place,
                      format_bytes(task->arena, figure_of(free_bytes)));
 }

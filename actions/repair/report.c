@@ -32,24 +32,27 @@ static bool is_of_partial_transaction(const KeptMessage *message)
 
 const IdList ID_LISTS[ID_LIST_COUNT] = {
     {"resent", "Re-sent",
-     "The store had lost these, and a kept copy or a broker's memory had them. Each is delivered "
-     "once, under its own id. It is placed by the time it was sent: each producer's order is kept, "
-     "and the order between producers may have changed.",
+     "The store had lost these messages, and a backup or a broker's memory had them. Each is "
+     "delivered once, under its own id. It is placed by the time it was sent: each producer's "
+     "order is kept, and the order between producers may have changed.",
      message_is_resent},
     {"possible_duplicates", "Possibly delivered twice",
-     "No source shows these as acknowledged, but an acknowledgement may have been destroyed.",
+     "No source shows these messages as acknowledged, but an acknowledgement may have been "
+     "destroyed.",
      is_maybe_duplicate},
     {"consumers_unknown", "On a broker whose consumers are not known",
-     "A broker that stopped before its counters were read had these. Nothing shows a consumer "
-     "there, but if it had one and every acknowledgement was overwritten, the oldest come twice.",
+     "A broker that stopped before its counters were read had these messages. Nothing shows a "
+     "consumer on that broker, but if it had one and every acknowledgement was overwritten, the "
+     "oldest are delivered twice.",
      has_unknown_consumers},
     {"out_of_order", "Out of order",
-     "These arrive after a later message of the same producer has been consumed.", is_late},
+     "These messages arrive after a later message of the same producer has been consumed.",
+     is_late},
     {"unconfirmed", "Possibly never committed",
-     "These were sent in a transaction whose commit or rollback may have been destroyed.",
+     "These messages were sent in a transaction whose commit or rollback may have been destroyed.",
      is_unconfirmed},
     {"in_partial_transactions", "From transactions that may be incomplete",
-     "These were sent in a transaction that may have had more messages, which are lost.",
+     "These messages were sent in a transaction that may have had more messages, which are lost.",
      is_of_partial_transaction},
 };
 
@@ -153,17 +156,17 @@ const char *unbounded_text(const RecordIndex *index)
     if (index->has_scheduler)
         return "nothing counts the delayed messages that the brokers' schedulers had";
     if (!index->exported)
-        return "there is no one containment with both brokers' counters";
+        return "no single run of `amqtop contain` has both brokers' counters";
     if (index->restarted[SIDE_SURVIVOR] || index->restarted[SIDE_LOSER])
         return "a broker restarted, and its counters began again";
-    return "the brokers' last counters were not all seen, or do not add up";
+    return "the brokers' last counters could not all be read, or do not add up";
 }
 
 const char *dropped_text(Arena *arena, const MergeResult *merge)
 {
     if (!merge->damaged_bytes)
         return "No bytes of the stores' journals are dropped.";
-    return arena_printf(arena, "%s of the old journals, room for about %s of average size.",
+    return arena_printf(arena, "%s of the old journals, enough for about %s of average size.",
                         format_bytes(arena, figure_of(merge->damaged_bytes)),
                         format_plural(arena, merge->damaged_messages, "message"));
 }

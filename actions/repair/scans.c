@@ -191,7 +191,7 @@ bool repair_cross_check(Task *task)
         FOR_EACH (const IntactStore, scanned, repair->intact_stores)
             compare_with_scan(arena, repair->index, scanned->store,
                               store_scanner_result(scanned->scanner), false, &repair->shortfalls);
-        *ARRAY_PUSH(arena, repair->cross_checks) = "a scan of the old journals that are sound";
+        *ARRAY_PUSH(arena, repair->cross_checks) = "a scan of the old journals that are intact";
     }
     repair_free_scans(repair);
     return true;
@@ -214,8 +214,10 @@ bool repair_scan_new(Task *task, const RepairStore *store, const char *directory
     compare_with_scan(task->arena, repair->index, store, scan, true, &problems);
     store_scanner_free(scanner);
     return !problems.count ||
-           TASK_FAIL(task, "the new store is not what was to be written: %s. Check that storage",
-                     problems.items[0]);
+           TASK_FAIL(
+               task,
+               "the new store is not what was to be written: %s. Check the storage that it is on",
+               problems.items[0]);
 }
 
 bool repair_check_shortfalls(Task *task)
@@ -224,13 +226,14 @@ bool repair_check_shortfalls(Task *task)
     Number others = (Number)repair->shortfalls.count - 1;
     if (others < 0 || request_has(task->request, "--unverified"))
         return true;
-    return TASK_FAIL(task,
-                     "%s%s. To keep them, let consumers take them, or save a queue's with `amqtop "
-                     "export QUEUE --output FILE`. Then `amqtop repair --unverified` goes on "
-                     "without them. The file also has what the repair keeps, so send it to a spare "
-                     "queue: `amqtop restore FILE --to SPARE`",
-                     repair->shortfalls.items[0],
-                     others ? arena_printf(task->arena, " (and %s like it)",
-                                           format_plural(task->arena, others, "shortfall"))
-                            : "");
+    return TASK_FAIL(
+        task,
+        "%s%s. To keep these messages, let consumers take them, or save the queue with `amqtop "
+        "export QUEUE --output FILE`. Then run `amqtop repair --unverified` to continue without "
+        "them. The file also has the messages that the repair keeps, so restore it to a spare "
+        "queue: `amqtop restore FILE --to SPARE`",
+        repair->shortfalls.items[0],
+        others ? arena_printf(task->arena, " (and %s like it)",
+                              format_plural(task->arena, others, "shortfall"))
+               : "");
 }

@@ -72,8 +72,8 @@ static bool read_copy(Task *task, const char *path, size_t broker, unsigned foun
 static void read_backup(Task *task, const ContainBackup *backup, unsigned found_in)
 {
     Repair *repair = task->state;
-    const char *what =
-        arena_printf(task->arena, "the store as kept at %s", format_date(task->arena, backup->at));
+    const char *what = arena_printf(task->arena, "the store as backed up at %s",
+                                    format_date(task->arena, backup->at));
     size_t broker;
     step_status(task, "Reading %s", what);
     const char *path = contain_find_backup(task, backup, &broker);
@@ -260,12 +260,13 @@ static bool list_without_browse(Task *task, MemoryExport *memory)
     const Inventory *inventory = depth_check_inventory(task);
     if (!inventory)
         return true;
-    *memory = (MemoryExport){clock_wall(),
-                             clock_wall(),
-                             arena_strdup(task->arena, inventory->broker_id),
-                             .has_durables = true,
-                             .problem = "not browsed, which would mark its messages as redelivered",
-                             .counters = broker_counters_of(task->arena, inventory, clock_wall())};
+    *memory = (MemoryExport){
+        clock_wall(),
+        clock_wall(),
+        arena_strdup(task->arena, inventory->broker_id),
+        .has_durables = true,
+        .problem = "not browsed, because a browse would mark its messages as redelivered",
+        .counters = broker_counters_of(task->arena, inventory, clock_wall())};
     FOR_EACH (const DestinationCounters, row, memory->counters.destinations)
         if (row->kind == DESTINATION_QUEUE)
             *ARRAY_PUSH(task->arena, memory->queues) = (ExportedQueue){
@@ -340,10 +341,11 @@ static bool check_stores_assigned(Task *task, const RecordIndex *index)
 {
     FOR_EACH (RepairDestination *const, destination, index->destinations)
         if (!(*destination)->store && messages_to_deliver(*destination))
-            return TASK_FAIL(task,
-                             "no filter of activemq.xml says which store takes %s, which only "
-                             "a broker's memory had. Make that file readable, or add the filter",
-                             destination_address(task->arena, *destination));
+            return TASK_FAIL(
+                task,
+                "no mKahaDB filter in activemq.xml says which store takes %s, which only a "
+                "broker's memory had. Make activemq.xml readable, or add the filter",
+                destination_address(task->arena, *destination));
     return true;
 }
 

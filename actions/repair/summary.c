@@ -28,7 +28,7 @@ static void add_line(Paragraph *paragraph, Tone tone, const char *text)
 static void end_paragraph(const Paragraph *paragraph)
 {
     if (paragraph->lines > paragraph->max_lines)
-        paragraph->note(paragraph->task, TONE_PLAIN, "", "and %s more, which --json has",
+        paragraph->note(paragraph->task, TONE_PLAIN, "", "and %s more; --json lists them all",
                         format_count(paragraph->task->arena,
                                      figure_of(paragraph->lines - paragraph->max_lines)));
 }
@@ -40,7 +40,7 @@ static const struct {
 } FIGURES[] = {
     {offsetof(MergeCounts, intact), "intact on disk"},
     {offsetof(MergeCounts, from_memory), "only in memory"},
-    {offsetof(MergeCounts, from_copy), "only in a kept copy"},
+    {offsetof(MergeCounts, from_copy), "only in a backup"},
     {offsetof(MergeCounts, maybe_duplicate), "may be delivered twice"},
     {offsetof(MergeCounts, acknowledged), "acknowledged"},
     {offsetof(MergeCounts, uncommitted), "never committed"},
@@ -89,7 +89,7 @@ static const char *destination_text(Arena *arena, const RepairDestination *desti
         if ((*durable)->is_kept)
             buf_printf(&text, "\n  %s: %s pending%s", (*durable)->key,
                        format_count(arena, figure_of((*durable)->counts.pending)),
-                       (*durable)->recreated ? "; its record was lost, and is made anew" : "");
+                       (*durable)->recreated ? "; its record was lost, and is recreated" : "");
     return buf_finish(&text, arena);
 }
 
@@ -176,8 +176,9 @@ static void summarize_unknown_consumers(Task *task, NoteFunction *note, const Me
         count += message->consumers_unknown;
     if (count)
         note(task, TONE_WARNING, "twice",
-             "A broker whose counters were not seen had %s with no sign of a consumer. If it had "
-             "one and every ack was overwritten, the oldest come twice; the report lists them",
+             "A broker whose counters could not be read had %s with no sign of a consumer. If it "
+             "had one and every ack was overwritten, the oldest are delivered twice; the report "
+             "lists them",
              format_plural(task->arena, count, "message"));
 }
 
@@ -185,10 +186,9 @@ static void summarize_scheduler(Task *task, NoteFunction *note, const RecordInde
 {
     if (index->contested && index->has_scheduler)
         note(task, TONE_CRITICAL, "scheduler",
-             "Its store is neither repaired nor verified. If the brokers share it, both wrote to "
-             "it, "
-             "and delayed messages may be lost or unreadable. Look for JobScheduler errors in the "
-             "log");
+             "The scheduler's store is neither repaired nor verified. If the brokers share it, "
+             "both wrote to it, and delayed messages may be lost or unreadable. Look for "
+             "JobScheduler errors in the log");
 }
 
 static void summarize_merge(Task *task, NoteFunction *note, const char *key)
@@ -280,6 +280,7 @@ void repair_summarize_result(Task *task)
         summarize_files(task);
         summarize_merge(task, report_note, "result");
     }
-    report_note(task, TONE_PLAIN, "old store", "%s; nothing removes it", repair_path(task, "old"));
+    report_note(task, TONE_PLAIN, "old store", "%s; amqtop never deletes it",
+                repair_path(task, "old"));
     json_put_text(&task->json, "old_store", repair_path(task, "old"));
 }

@@ -142,11 +142,12 @@ static void plan_save(Task *task)
     const Repair *repair = task->state;
     Arena *arena = task->arena;
     const char *survivor = task_broker_name(task, repair->survivor);
-    plan_step(task,
-              (Step){"save", arena_printf(arena, "Browse %s, and keep its journals", survivor),
-                     "its memory goes when it stops, and its stop writes and deletes files",
-                     store_back_up_command(arena, &repair->files, repair_last_copy(task)),
-                     .run = save_survivor});
+    plan_step(
+        task,
+        (Step){"save", arena_printf(arena, "Browse %s, and back up its journals", survivor),
+               "its memory is lost when it stops, and stopping writes and deletes journal files",
+               store_back_up_command(arena, &repair->files, repair_last_copy(task)),
+               .run = save_survivor});
     if (!procedure_has_done(task, "swap"))
         procedure_repeat(task, "save");
 }
@@ -188,12 +189,14 @@ bool repair_plan_swap(Task *task)
     if (!plan_broker_stop(task, repair->survivor))
         return false;
     plan_store_unused_check(task);
-    plan_step(task, (Step){"build", "Build the new store",
-                           "every source is read again, since clients have gone on since the plan",
-                           repair_build_command(task),
-                           "it agrees with the broker's counts, its browse, and a scan of the old "
-                           "journals and of the new",
-                           .run = repair_build});
+    plan_step(
+        task,
+        (Step){"build", "Build the new store",
+               "every source is read again, because clients have stayed active since the plan",
+               repair_build_command(task),
+               "the new store agrees with the broker's counts, its browse, and a scan of the old "
+               "journals and of the new",
+               .run = repair_build});
     plan_step(task, (Step){"aside", "Move the old store aside",
                            .command = store_move_command(arena, &repair->files,
                                                          repair_path(task, "old"), WHOLE_STORE),

@@ -24,8 +24,8 @@ static KahaRecord record_on(const RepairDestination *destination, KahaCommand co
 static bool spool_failed(Error *error)
 {
     return FAIL(error, ERROR_FAILED,
-                "cannot use a temporary file in amqtop's state folder: %s. Make room there for the "
-                "pending messages, or set XDG_STATE_HOME",
+                "cannot use a temporary file in amqtop's state directory: %s. Free enough space "
+                "there for the pending messages, or set XDG_STATE_HOME",
                 strerror(errno));
 }
 

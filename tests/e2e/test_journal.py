@@ -151,7 +151,7 @@ def test_what_is_no_store_is_refused(amqtop, lab, copy, tmp_path):
     for arguments, words in [
             (["--dir", tmp_path / "empty"], "has no db-N.log"),
             (["--dir", tmp_path / "absent"], "does not exist"),
-            (["--dir", copy / "db-1.log"], "is not a folder"),
+            (["--dir", copy / "db-1.log"], "is not a directory"),
             (["--dir", copy, "other"], "there is no store other"),
             (["--dir", copy, "--rate", "fast"], "--rate"),
             (["--config", lab.config(ssh="none", jolokia_via="direct")], "over SSH")]:

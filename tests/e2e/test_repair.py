@@ -124,7 +124,7 @@ def test_a_fenced_host_and_no_jolokia(amqtop: Amqtop) -> None:
         assert unsure.code == 1 and "with --unverified" in unsure.json["error"], unsure
         assert amqtop.status(config).json["procedures"]
         ended = amqtop.act(config, *fenced, "--unverified")
-        assert ended.code == 1 and "ended, and not verified" in ended.json["error"], ended
+        assert ended.code == 1 and "has ended, but is not verified" in ended.json["error"], ended
         assert not amqtop.status(config).json["procedures"]
         assert [name for name, _ in drain(broker)] == [
             name for number, name in enumerate(ledger.sent[QUEUE]) if number not in (100, 600)]

@@ -225,8 +225,9 @@ static bool read_metadata(KahaIndex *index, ByteSpan rest, Error *error)
     take_optional_pos(&rest); /* the producer audit */
     index->version = (int)(kaha_take_uint(&rest, 4) & INT32_MAX);
     if (index->version < OLDEST_VERSION || index->version > VERSION_MESSAGE_COUNTS)
-        return FAIL(error, ERROR_MALFORMED, "%s is of version %d, and only %d to %d are read",
-                    index->path, index->version, OLDEST_VERSION, VERSION_MESSAGE_COUNTS);
+        return FAIL(error, ERROR_MALFORMED,
+                    "%s has index version %d, and amqtop reads only versions %d to %d", index->path,
+                    index->version, OLDEST_VERSION, VERSION_MESSAGE_COUNTS);
     index->ack_map = take_optional_pos(&rest);
     uint64_t openwire = rest.length ? kaha_take_uint(&rest, 4) : OPENWIRE_LEGACY_STORE;
     if (!rest.data || !openwire || openwire > MAX_OPENWIRE_VERSION)

@@ -164,12 +164,13 @@ static void correct_subscription(Corrector *corrector, const SubscriptionState *
                                   actual->key, format_plural(arena, actual->pending, "message")));
         return;
     }
-    add_sentence(corrector, &result->corrected,
-                 !actual->active
-                     ? arena_printf(arena, "%s was unsubscribed, and would come back with %s",
-                                    actual->key, format_plural(arena, replayed->pending, "message"))
-                     : arena_printf(arena, "the subscription %s would be %s", actual->key,
-                                    replayed->active ? "as it once was" : "lost"));
+    add_sentence(
+        corrector, &result->corrected,
+        !actual->active
+            ? arena_printf(arena, "%s was unsubscribed, and would come back with %s", actual->key,
+                           format_plural(arena, replayed->pending, "message"))
+            : arena_printf(arena, "the subscription %s would be %s", actual->key,
+                           replayed->active ? "restored from an outdated record" : "lost"));
     put(corrector, (KahaRecord){.command = KAHA_SUBSCRIPTION}, actual);
     pending_unsubscribe(&corrector->replay.set, replayed);
     if (!actual->active)

@@ -10,8 +10,8 @@ enum { PRUNES_ACK_MAP = 6 }; /* from this index version on, the ack map names no
 
 static const char *const CAUSES[] = {
     [FLAW_CHECKSUM] = "a batch has the wrong checksum",
-    [FLAW_UNREADABLE] = "these bytes are no journal records",
-    [FLAW_OVERWRITTEN] = "another write cuts into the batches, and intact ones follow",
+    [FLAW_UNREADABLE] = "these bytes are not journal records",
+    [FLAW_OVERWRITTEN] = "another write has overwritten these bytes, and intact batches follow",
     [FLAW_CUT] = "the file has been cut short",
     [FLAW_TAIL] = "the last batch is half written, as after a crash; a broker leaves it out",
     [FLAW_LEFTOVER] = "stray bytes lie after the end marker; no broker reads them",
@@ -72,7 +72,8 @@ static void find_two_writers(StoreScan *scan)
     size_t leftovers = count_of(scan->harmless_flaws, FLAW_LEFTOVER, &first);
     if (leftovers > (overwritten ? 0 : 1))
         *ARRAY_PUSH(arena, scan->two_writers) = arena_printf(
-            arena, "a longer write shows behind the end marker of %s, the first db-%" PRId64 ".log",
+            arena,
+            "the rest of a longer write follows the end marker in %s, first in db-%" PRId64 ".log",
             format_plural(arena, (Number)leftovers, "file"), first->file);
 }
 
@@ -177,7 +178,7 @@ static const char *describe_missing(Arena *arena, const MissingFile *file)
                                ? arena_printf(arena, "the index has %s in it",
                                               format_plural(arena, file->messages, "message"))
                            : file->by_index ? "the index refers to it"
-                                            : "the broker's map of acks refers to it";
+                                            : "the broker's ack map refers to it";
     return arena_printf(arena, "db-%" PRId64 ".log is missing: %s", file->id, evidence);
 }
 
@@ -241,13 +242,13 @@ void damage_assess_version(StoreScan *scan, const PendingSet *set)
     Layouts layouts = count_layouts(set);
     scan->readable_version = readable_version(layouts, scan->openwire_version);
     if (layouts.old_messages && layouts.new_messages)
-        scan->version_problem = arena_printf(
-            arena,
-            "no one OpenWire version reads this store, which has %s of a version before 10 and %s "
-            "of a later one. A broker stops at the first that it cannot read; `amqtop export QUEUE "
-            "--store STORE` reads them all",
-            format_plural(arena, layouts.old_messages, "message"),
-            format_count(arena, (double)layouts.new_messages));
+        scan->version_problem =
+            arena_printf(arena,
+                         "no single OpenWire version reads this store, which has %s of a version "
+                         "before 10 and %s of a later one. A broker stops at the first that it "
+                         "cannot read; `amqtop export QUEUE --store STORE` reads them all",
+                         format_plural(arena, layouts.old_messages, "message"),
+                         format_count(arena, (double)layouts.new_messages));
     else if (known(scan->openwire_version) && scan->readable_version != scan->openwire_version)
         scan->version_problem = arena_printf(
             arena,

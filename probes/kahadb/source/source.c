@@ -59,8 +59,8 @@ bool source_fail(const char *path, int cause, Error *error)
         return FAIL(error, ERROR_FORBIDDEN, "this user may not read %s; %s", path,
                     "use the broker's account, or over SSH set sudo = yes");
     if (cause == ENOTDIR)
-        return FAIL(error, ERROR_FAILED, "%s is not a folder; give the one that has db-N.log",
-                    path);
+        return FAIL(error, ERROR_FAILED,
+                    "%s is not a directory; give the directory that has db-N.log", path);
     return FAIL(error, ERROR_FAILED, "cannot read %s: %s; check its mount", path, strerror(cause));
 }
 
@@ -117,7 +117,8 @@ bool kaha_list_files(KahaSource *source, Arena *arena, const char *directory, Ka
     KahaFiles found = files_of(arena, directory, &contents);
     for (size_t i = 1; i < found.count; i++)
         if (found.items[i - 1].id == found.items[i].id)
-            return FAIL(error, ERROR_FAILED, "%s and %s have one number; move the stray one away",
+            return FAIL(error, ERROR_FAILED,
+                        "%s and %s have the same file number; move the stray file out of the store",
                         found.items[i - 1].path, found.items[i].path);
     *files = found;
     return true;
@@ -173,10 +174,10 @@ bool kaha_find_stores(KahaSource *source, Arena *arena, const char *directory, K
     if (stores->count)
         return true;
     if (top.journals.count)
-        return FAIL(error, ERROR_FAILED, "%s is a scheduler's store; give a KahaDB folder",
+        return FAIL(error, ERROR_FAILED, "%s is a scheduler's store; give a KahaDB directory",
                     directory);
-    return FAIL(error, ERROR_FAILED, "%s has no db-N.log, nor has a folder in it; %s", directory,
-                "give a KahaDB folder, or the parent of mKahaDB's");
+    return FAIL(error, ERROR_FAILED, "%s has no db-N.log, and no directory in it has one; %s",
+                directory, "give a KahaDB directory, or the parent directory of mKahaDB's stores");
 }
 
 /* Reading */
